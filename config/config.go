@@ -1,0 +1,113 @@
+// Package config turns jobs.yaml into a checked, immutable Config, and watches
+// for a new one.
+package config
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Config is a whole jobs file or folder, with every default filled in.
+type Config struct {
+	// Dir is the absolute folder that relative paths start at.
+	Dir       string
+	Scheduler Scheduler
+	Store     Store
+	History   History
+	// Pools gives each thread pool's size. It always has DefaultPool.
+	Pools map[string]int
+	// PluginDir is absolute.
+	PluginDir string
+	// Jobs are in the file's order, with unique keys.
+	Jobs []*Job
+	// Secrets lists each distinct env and file reference.
+	Secrets []data.Ref
+}
+
+// DefaultPool serves the jobs that name no pool.
+const DefaultPool = "default"
+
+// Scheduler holds the settings of the engine as a whole.
+type Scheduler struct {
+	Name             string
+	Timezone         *time.Location
+	MisfireThreshold time.Duration
+	ShutdownTimeout  time.Duration
+}
+
+// Store says where positions and history are kept.
+type Store struct {
+	Type StoreType
+}
+
+// StoreType is a value of store.type.
+type StoreType string
+
+// The stores.
+const (
+	StoreSQLite StoreType = "sqlite"
+	StoreMemory StoreType = "memory"
+)
+
+// History bounds what is kept of each job's past.
+type History struct {
+	Keep    time.Duration
+	MaxRuns int
+}
+
+// Job is what runs, and when.
+type Job struct {
+	// Key is group/name, or the name alone.
+	Key         string
+	Description string
+	Plugin      string
+	Pool        string
+	Data        *data.Value
+	// Timeout is zero when there is none.
+	Timeout  time.Duration
+	Triggers []*Trigger
+	// Digest changes with the job's meaning (its triggers and their calendars
+	// included), and not with layout, comments or the order of keys and triggers.
+	Digest uint64
+	// Pos is where the job starts; PluginPos is where its plugin is named.
+	Pos, PluginPos data.Position
+}
+
+// Trigger is one schedule of a job. No two of a job's triggers have the same
+// name, and no two unnamed ones have the same Schedule.Key and Calendar.
+type Trigger struct {
+	// Name is group/name, the name alone, or empty.
+	Name     string
+	Schedule *schedule.Spec
+	// Calendar is the name given to exclude, or empty.
+	Calendar string
+	// Misfire is never smart: that is resolved at load.
+	Misfire  Misfire
+	Priority int
+	Jitter   time.Duration
+	// Data is the trigger's data merged over the job's.
+	Data *data.Value
+	Pos  data.Position
+}
+
+// Label is how the trigger is shown: by name, or else by its schedule.
+func (t *Trigger) Label() string {
+	if t.Name != "" {
+		return t.Name
+	}
+	return t.Schedule.String()
+}
+
+// Misfire says what becomes of times that are later than the misfire threshold.
+type Misfire string
+
+// The misfire policies.
+const (
+	MisfireFireOnce          Misfire = "fire-once"
+	MisfireSkip              Misfire = "skip"
+	MisfireFireAll           Misfire = "fire-all"
+	MisfireNowExistingCount  Misfire = "now-existing-count"
+	MisfireNowRemainingCount Misfire = "now-remaining-count"
+)

@@ -1,0 +1,21 @@
+package engine
+
+import (
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Runner does the runs of one node. The loop calls it, so no method may block.
+type Runner interface {
+	// Start begins a run, and reports its result exactly once.
+	Start(start core.Start, to Reporter)
+	// Interrupt cancels every run in progress, for a shutdown.
+	Interrupt()
+}
+
+// Reporter hears from runs, on any goroutine, and never blocks them.
+type Reporter interface {
+	// Progress saves the output so far, so that a crash does not lose it.
+	Progress(output core.Output)
+	// Done is the last call for its run.
+	Done(result core.Result)
+}

@@ -1,0 +1,75 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Epoch is one leader's term.
+type Epoch int64
+
+var (
+	// ErrFenced is returned by a commit whose epoch is not the newest.
+	ErrFenced = errors.New("another engine has taken over the store")
+	// ErrNoRun is returned for an id that history does not have.
+	ErrNoRun = errors.New("no such run")
+)
+
+// Store saves and loads; it holds no scheduling rule. It is safe for
+// concurrent use, and neither reading nor pruning holds up a commit for long.
+type Store interface {
+	History
+	// Lead starts a new epoch. Once it returns, no commit of an older one can land.
+	Lead(ctx context.Context) (Epoch, error)
+	// Load returns what the commits so far have left.
+	Load(ctx context.Context) (core.Snapshot, error)
+	// Commit applies all of the changes durably, or none. After an error, it
+	// may have done either.
+	Commit(ctx context.Context, epoch Epoch, changes *core.Changes) error
+	// Queued returns up to limit queued requests that come after the cursor,
+	// ordered by due time and then id.
+	Queued(ctx context.Context, after Cursor, limit int) ([]core.Run, error)
+	// Prune deletes the records, with their output, that keep does not cover.
+	// It is called every few seconds, so its cost follows what it deletes.
+	Prune(ctx context.Context, keep Retention) error
+	Close() error
+}
+
+// History reads records, also while no engine runs.
+type History interface {
+	// Runs returns records, newest (greatest id) first.
+	Runs(ctx context.Context, filter RunFilter) ([]core.Run, error)
+	// Run returns one record, or ErrNoRun.
+	Run(ctx context.Context, id event.RunID) (core.Run, error)
+	// Output returns what is kept of a run's output, or nil.
+	Output(ctx context.Context, id event.RunID) ([]byte, error)
+}
+
+// RunFilter picks records. A zero field does not restrict them.
+type RunFilter struct {
+	Job    string
+	Before event.RunID
+	// Started leaves out the records that have no start time.
+	Started bool
+	Limit   int
+}
+
+// Cursor is a place in the queue of requests. The zero Cursor is before them all.
+type Cursor struct {
+	DueAt time.Time
+	Run   event.RunID
+}
+
+// Retention says which final records of each job stay. The others always do.
+type Retention struct {
+	// MaxRuns is how many stay at the most.
+	MaxRuns int
+	// Records that finished before Before go, but for the Newest of each job
+	// that still has a state.
+	Before time.Time
+	Newest int
+}
