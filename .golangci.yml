@@ -1,0 +1,90 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocognit
+    - gocritic
+    - intrange
+    - misspell
+    - modernize
+    - nilerr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - sqlclosecheck
+    - unconvert
+    - unparam
+    - usetesting
+    - wastedassign
+  settings:
+    gocognit:
+      min-complexity: 30
+    misspell:
+      ignore-rules: [cancelled, cancelling]
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      # The import rules of docs/architecture.md.
+      rules:
+        yaml:
+          files: ["!**/config/*.go", "!**/config/internal/**", "!$test"]
+          deny:
+            - {pkg: gopkg.in/yaml.v3, desc: only config reads YAML}
+        schedule:
+          files: ["**/schedule/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/sidereal-scheduler/sidereal/schedule]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: schedule stands alone}
+            - {pkg: os, desc: schedule does no I/O}
+        config:
+          files: ["**/config/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sidereal-scheduler/sidereal/config
+            - github.com/sidereal-scheduler/sidereal/schedule
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: config builds on schedule alone}
+        core:
+          files: ["**/engine/core/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sidereal-scheduler/sidereal/config
+            - github.com/sidereal-scheduler/sidereal/engine/event
+            - github.com/sidereal-scheduler/sidereal/schedule
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: the core only decides}
+            - {pkg: os, desc: the core does no I/O}
+            - {pkg: sync, desc: the core has no goroutines}
+            - {pkg: context, desc: the core never waits}
+        engine:
+          files: ["**/engine/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal/plugins, desc: the loop knows only its Runner}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal, desc: the loop knows only its Store}
+        plugins:
+          files: ["**/plugins/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/sidereal-scheduler/sidereal/plugins]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: plugins know nothing of the engine}
+        builtin:
+          files: ["**/plugins/builtin/**", "!$test"]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal/plugins/proto, desc: built-ins use the public SDK}
+            - {pkg: github.com/sidereal-scheduler/sidereal/plugins/host, desc: built-ins use the public SDK}
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/sidereal-scheduler/sidereal]
