@@ -1,0 +1,149 @@
+package data
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// RefKind says where a reference's value comes from.
+type RefKind string
+
+// The kinds of reference.
+const (
+	RefEnv  RefKind = "env"
+	RefFile RefKind = "file"
+	RefRun  RefKind = "run"
+)
+
+// Ref is one ${kind:name} in a text.
+type Ref struct {
+	Kind RefKind
+	// Name is a variable, a path, or a field of the run.
+	Name       string
+	Default    string
+	HasDefault bool
+}
+
+// String is the reference as it was typed.
+func (r Ref) String() string {
+	if r.HasDefault {
+		return "${" + string(r.Kind) + ":" + r.Name + ":-" + r.Default + "}"
+	}
+	return "${" + string(r.Kind) + ":" + r.Name + "}"
+}
+
+// RunFields lists the names that ${run:FIELD} takes.
+func RunFields() []string {
+	return []string{"run", "job", "trigger", "scheduled_at", "started_at", "attempt", "node"}
+}
+
+const escapeRemedy = "write $${ for a literal ${"
+
+var (
+	refOpening = regexp.MustCompile(`^\$\{([A-Za-z]+):`)
+	// What follows the colon in the shell's own forms: an operator, or an offset.
+	shellOperand = regexp.MustCompile(`^( *[-=?+(#]| *\$[^{]|\$\{#| *\d+ *[:}]|\w*:[\w$(])`)
+	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+)
+
+// Refs lists the references in a text. Its error is a Problem with no position.
+func Refs(text string) ([]Ref, error) {
+	var refs []Ref
+	_, err := expand(text, func(r Ref) (string, error) {
+		refs = append(refs, r)
+		return "", nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return refs, nil
+}
+
+// expand replaces each reference with its value, and $${ with ${.
+func expand(text string, resolve func(Ref) (string, error)) (string, error) {
+	var out strings.Builder
+	for {
+		i := strings.Index(text, "${")
+		if i < 0 {
+			break
+		}
+		out.WriteString(text[:i])
+		if i > 0 && text[i-1] == '$' {
+			out.WriteByte('{')
+			text = text[i+2:]
+			continue
+		}
+		ref, length, err := parseRef(text[i:])
+		if err != nil {
+			return "", err
+		}
+		value := "${"
+		if length > 0 {
+			if value, err = resolve(ref); err != nil {
+				return "", err
+			}
+		}
+		out.WriteString(value)
+		text = text[i+max(length, 2):]
+	}
+	if out.Len() == 0 {
+		return text, nil
+	}
+	return out.String() + text, nil
+}
+
+// parseRef reads the reference that text starts with. The length is 0 where
+// the ${ is the shell's.
+func parseRef(text string) (ref Ref, length int, err error) {
+	opening := refOpening.FindStringSubmatch(text)
+	if opening == nil {
+		return Ref{}, 0, nil
+	}
+	word, rest := opening[1], text[len(opening[0]):]
+	kind, near := Nearest(word, []string{"env", "file", "run", "input", "event"})
+	if !near || shellOperand.MatchString(rest) {
+		return Ref{}, 0, nil
+	}
+	body, _, closed := strings.Cut(rest, "}")
+	switch {
+	case kind == "input" || kind == "event":
+		return Ref{}, 0, Problem{Cause: fmt.Sprintf("unknown kind of reference %q", word), Remedy: "use env, file or run, or " + escapeRemedy}
+	case kind != word:
+		return Ref{}, 0, Problem{Cause: fmt.Sprintf("unknown kind of reference %q", word), Remedy: fmt.Sprintf("did you mean %q? If not, %s", kind, escapeRemedy)}
+	case !closed:
+		return Ref{}, 0, Problem{Cause: "the reference " + opening[0] + " is not closed", Remedy: "end it with }, or " + escapeRemedy}
+	case strings.Contains(body, "${"):
+		return Ref{}, 0, Problem{Cause: "the reference " + opening[0] + " holds another ${", Remedy: "references do not nest: write its name and default as plain text"}
+	}
+	ref.Kind = RefKind(kind)
+	ref.Name, ref.Default, ref.HasDefault = strings.Cut(body, ":-")
+	return ref, len(opening[0]) + len(body) + 1, ref.check()
+}
+
+func (r Ref) check() error {
+	switch {
+	case r.HasDefault && r.Kind != RefEnv:
+		return Problem{Cause: fmt.Sprintf("a %s reference takes no default", r.Kind), Remedy: "remove the :- and what follows it"}
+	case r.Kind == RefEnv && !variableName.MatchString(r.Name):
+		return Problem{Cause: quote(r.Name) + " is not the name of a variable", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
+	case r.Kind == RefFile && (r.Name == "" || r.Name != strings.TrimSpace(r.Name)):
+		return Problem{Cause: quote(r.Name) + " is not a path", Remedy: "write ${file:PATH}, with no space around the path"}
+	case r.Kind == RefRun && !slices.Contains(RunFields(), r.Name):
+		return Problem{Cause: "a run has no field " + quote(r.Name), Remedy: suggest(r.Name, RunFields())}
+	}
+	return nil
+}
+
+// holdsRef reports whether any of v is known only at run time. A malformed
+// reference counts: Refs is what reports it.
+func (v *Value) holdsRef() bool {
+	if v == nil {
+		return false
+	}
+	refs, err := Refs(v.Text)
+	return len(refs) > 0 || err != nil ||
+		slices.ContainsFunc(v.Items, (*Value).holdsRef) ||
+		slices.ContainsFunc(v.Fields, func(f Field) bool { return f.Value.holdsRef() })
+}

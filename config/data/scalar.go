@@ -1,0 +1,90 @@
+package data
+
+import (
+	"encoding/json"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+// maxNumberLength bounds the arithmetic that one scalar can ask for.
+const maxNumberLength = 1000
+
+var (
+	exactInteger = regexp.MustCompile(`^(0|-?[1-9]\d*)$`)
+	decimal      = regexp.MustCompile(`^[-+]?(\d+(_\d+)*(\.\d*)?|\.\d+)([eE][-+]?\d{1,3})?$`)
+	prefixed     = regexp.MustCompile(`^[-+]?0(x[0-9a-fA-F]+|o[0-7]+)$`)
+)
+
+// typed gives an unquoted scalar one of the allowed types. What fits none stays
+// text, for validation to refuse.
+func typed(text string, allowed types) any {
+	switch {
+	case text == "" || len(text) > maxNumberLength:
+		return text
+	case allowed.has(typeString):
+		return exact(text, allowed)
+	}
+	if allowed.has(typeBoolean) {
+		switch strings.ToLower(text) {
+		case "true", "yes", "on":
+			return true
+		case "false", "no", "off":
+			return false
+		}
+	}
+	if allowed.has(typeNumber) {
+		if n, ok := number(text); ok {
+			return n
+		}
+	}
+	return text
+}
+
+// exact is for where text would do as well, so nothing that was typed may be lost.
+func exact(text string, allowed types) any {
+	switch {
+	case allowed.has(typeBoolean) && (text == "true" || text == "false"):
+		return text == "true"
+	case !allowed.has(typeNumber) || !strings.Contains("-0123456789", text[:1]):
+		return text
+	case exactInteger.MatchString(text):
+		return json.Number(text)
+	case allowed.has(typeFraction) && strings.Contains(text, "."):
+		if f, err := strconv.ParseFloat(text, 64); err == nil && strconv.FormatFloat(f, 'f', -1, 64) == text {
+			return json.Number(text)
+		}
+	}
+	return text
+}
+
+// number rewrites any spelling of a number as JSON's, with no loss. A whole
+// number is written as one, since decoders refuse 1e3 for an integer.
+func number(text string) (json.Number, bool) {
+	if !decimal.MatchString(text) && !prefixed.MatchString(text) {
+		return "", false
+	}
+	// Unlike big.Int, big.Rat does not take a leading 0 for octal.
+	n, ok := new(big.Rat).SetString(text)
+	if !ok {
+		return "", false
+	}
+	digits, _ := n.FloatPrec()
+	return json.Number(n.FloatString(digits)), true
+}
+
+// empty is what a key with no value stands for.
+func empty(allowed types) any {
+	switch {
+	case allowed.has(typeNull):
+		return nil
+	case allowed.has(typeString):
+		return ""
+	case allowed.has(typeArray):
+		return []any{}
+	case allowed.has(typeObject):
+		return map[string]any{}
+	}
+	return nil
+}
