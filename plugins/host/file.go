@@ -1,0 +1,138 @@
+package host
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	filePrefix   = "sidereal-plugin-"
+	copyPrefix   = "plugin-copy"
+	socketPrefix = "plugin-dir" // go-plugin's choice.
+)
+
+// errChanged means that a load was overtaken: the file is no longer what was seen.
+var errChanged = errors.New("it keeps changing; try again once it is written")
+
+// dropIns lists the names of the drop-ins in dir, which need not exist.
+func dropIns(dir string) []string {
+	entries, _ := os.ReadDir(dir) // Describe reports a folder that cannot be read.
+	var names []string
+	for _, entry := range entries {
+		if name, ok := strings.CutPrefix(entry.Name(), filePrefix); ok && validName(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// validName leaves out paths, and the likes of NAME.tmp and NAME~.
+func validName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+	return name != "" && strings.Trim(name, allowed) == ""
+}
+
+// stamp is a file as it was seen once. Any write, chmod or swap changes it.
+// The zero stamp stands for a built-in.
+type stamp struct {
+	path              string
+	inode             uint64
+	size              int64
+	mode              uint32
+	modified, changed unix.Timespec
+}
+
+func stampOf(dir, name string) (stamp, error) {
+	if !validName(name) {
+		return stamp{}, fmt.Errorf("%q cannot name a plugin; use letters, digits, - and _", name)
+	}
+	path, err := filepath.Abs(filepath.Join(dir, filePrefix+name))
+	if err != nil {
+		return stamp{}, err
+	}
+	var stat unix.Stat_t
+	switch err := unix.Stat(path, &stat); {
+	case errors.Is(err, fs.ErrNotExist):
+		return stamp{}, fmt.Errorf("no plugin named %q; put its executable at %s", name, path)
+	case err != nil:
+		return stamp{}, fmt.Errorf("cannot read %s: %w", path, err)
+	}
+	return newStamp(path, &stat), nil
+}
+
+func newStamp(path string, stat *unix.Stat_t) stamp {
+	//nolint:unconvert // Mode is narrower on macOS.
+	return stamp{path, stat.Ino, stat.Size, uint32(stat.Mode), stat.Mtim, stat.Ctim}
+}
+
+// check refuses a file that must not be run, whatever is in it.
+func (s stamp) check() error {
+	switch {
+	case s.mode&unix.S_IFMT != unix.S_IFREG:
+		return errors.New("it is not a regular file; put the built executable there")
+	case s.mode&0o002 != 0:
+		return errors.New("it is world-writable, so anyone could change what runs; run chmod o-w on it")
+	case s.mode&0o111 == 0:
+		return errors.New("it is not executable; run chmod +x on it")
+	}
+	return nil
+}
+
+// copyTo copies the file to a folder of its own under dir, since a running
+// program cannot be overwritten, and returns the copy's path and SHA-256.
+func (s stamp) copyTo(dir string) (path, digest string, err error) {
+	source, err := os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", "", errChanged
+	} else if err != nil {
+		return "", "", err
+	}
+	defer source.Close()
+	folder, err := os.MkdirTemp(dir, copyPrefix)
+	if err != nil {
+		return "", "", err
+	}
+	path = filepath.Join(folder, filepath.Base(s.path))
+	digest, err = writeCopy(path, io.LimitReader(source, s.size))
+	var stat unix.Stat_t
+	if unix.Fstat(int(source.Fd()), &stat) != nil || newStamp(s.path, &stat) != s {
+		err = errChanged
+	}
+	if err != nil {
+		removeCopy(path)
+		return "", "", err
+	}
+	return path, digest, nil
+}
+
+func writeCopy(path string, content io.Reader) (digest string, err error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err != nil {
+		return "", err
+	}
+	hash := sha256.New()
+	_, err = io.Copy(io.MultiWriter(file, hash), content)
+	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
+}
+
+func removeCopy(path string) { _ = os.RemoveAll(filepath.Dir(path)) }
+
+// removeLeftovers removes only what a Host makes, in case dir is shared after all.
+func removeLeftovers(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), copyPrefix) || strings.HasPrefix(entry.Name(), socketPrefix) {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // The next start tries again.
+		}
+	}
+}

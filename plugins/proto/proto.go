@@ -1,0 +1,36 @@
+// Package proto is the wire protocol between Sidereal and its plugins, as
+// docs/protocol.md describes it. Plugins written in Go use package sdk instead.
+package proto
+
+//go:generate sh ../../tools/protoc/generate.sh plugin.proto
+
+const (
+	// Version is the protocol's version in the handshake. Additions keep it.
+	Version = 1
+
+	// CookieVar is set to CookieValue for a plugin, so that it can tell being
+	// started by Sidereal from being started by hand. It is no defence.
+	CookieVar   = "SIDEREAL_PLUGIN"
+	CookieValue = "job"
+
+	// LifelineVar holds the number of the descriptor that reads end-of-file
+	// when the plugin is to exit.
+	LifelineVar = "SIDEREAL_LIFELINE_FD"
+
+	// DirVar holds the folder that a drop-in was found in. It runs from a copy.
+	DirVar = "SIDEREAL_PLUGIN_DIR"
+
+	// MaxMessage is the size limit of a message in either direction.
+	MaxMessage = 4 << 20
+)
+
+// StartupVars lists the variables that belong to one plugin's start, and that
+// no other process should inherit.
+func StartupVars() []string {
+	return []string{
+		CookieVar, LifelineVar, DirVar,
+		"PLUGIN_MIN_PORT", "PLUGIN_MAX_PORT", "PLUGIN_PROTOCOL_VERSIONS",
+		"PLUGIN_UNIX_SOCKET_DIR", "PLUGIN_UNIX_SOCKET_GROUP",
+		"PLUGIN_CLIENT_CERT", "PLUGIN_MULTIPLEX_GRPC",
+	}
+}
