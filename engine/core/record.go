@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // Status is how far a record of history has come.
@@ -66,25 +65,8 @@ type JobState struct {
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 }
 
-// TriggerID names a trigger for as long as its schedule is unchanged.
-type TriggerID int64
-
-// Position is a trigger's place on its schedule.
-type Position struct {
-	ID  TriggerID `json:"id"`
-	Job string    `json:"job"`
-	// Schedule is the schedule's key. With Name and Calendar, it finds the
-	// trigger in a new config.
-	Schedule string `json:"schedule"`
-	Name     string `json:"name,omitempty"`
-	Calendar string `json:"calendar,omitempty"`
-	// Loaded is what relative instants count from.
-	Loaded time.Time `json:"loaded"`
-	// After is the position itself: no time up to it is owed.
-	After time.Time `json:"after"`
-	// Moves are the times that the calendar has moved across After.
-	Moves schedule.Moves `json:"moves,omitzero"`
-}
+// Session tells one start of an engine from another. It is random, and not zero.
+type Session uint64
 
 // Ledger is the scheduler's own state, written with every commit.
 type Ledger struct {
@@ -92,6 +74,14 @@ type Ledger struct {
 	Commit      int64       `json:"commit"`
 	LastRun     event.RunID `json:"last_run,string"`
 	LastTrigger TriggerID   `json:"last_trigger"`
+	// Session is the engine that made the commit.
+	Session Session `json:"session,string"`
+	// Clock is the latest time seen, which a clock set back does not lower.
+	Clock time.Time `json:"clock,omitzero"`
+	// Trusted is the time that history ages by. It follows the clock, but not
+	// across a jump; Doubted is how long engines have run since one.
+	Trusted time.Time     `json:"trusted,omitzero"`
+	Doubted time.Duration `json:"doubted,omitempty"`
 }
 
 // Snapshot is all that the core needs to carry on. It is zero for a new store.

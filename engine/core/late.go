@@ -1,0 +1,134 @@
+package core
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// punctual is how late a run may start and not be a catch-up, which has to
+// wait for its calendar.
+const punctual = time.Second
+
+// fire decides for a trigger that has a free slot and an idle job: it applies
+// the rules for late times, and starts what they leave.
+func (s *State) fire(t *trigger) {
+	if !t.startOf(t.Next).After(s.now) {
+		if s.misfired(t) && t.def.Misfire == config.MisfireSkip {
+			s.miss(t, justBefore(t.startable(s.now)))
+			t.LateSince = time.Time{}
+		}
+		if s.waitsForCalendar(t) {
+			return
+		}
+		s.catchUp(t)
+	}
+	switch {
+	case t.Next.IsZero():
+		if !t.spec.Startup() {
+			s.emit(event.TriggerFinished, t.Job, t.label())
+		}
+		s.sleep(t)
+	case t.startOf(t.Next).After(s.now):
+		t.held = ""
+		s.sleep(t)
+	default:
+		s.enqueue(t)
+	}
+}
+
+// catchUp starts the owed time that is to run now, if there is one.
+func (s *State) catchUp(t *trigger) {
+	if !s.due(t) {
+		return
+	}
+	if s.misfired(t) && t.restartsGrid() {
+		if s.restartGrid(t); !s.due(t) {
+			return
+		}
+	}
+	following := t.timeAfter(t.Next)
+	if !following.IsZero() && !following.After(s.now) {
+		s.missOvertaken(t)
+		following = t.timeAfter(t.Next)
+	}
+	if _, taken := t.Taken.find(t.Next); taken {
+		s.pass(t, t.Next, Skipped, event.ReasonRemoved)
+		t.LateSince = time.Time{}
+		return
+	}
+	s.start(t, following)
+}
+
+func (s *State) due(t *trigger) bool {
+	return !t.Next.IsZero() && !t.startOf(t.Next).After(s.now)
+}
+
+func (s *State) misfired(t *trigger) bool {
+	return s.now.Sub(t.startOf(t.oldest())) > s.cfg.Scheduler.MisfireThreshold
+}
+
+// startable returns the first instant whose time, if it is one, is not yet late at now.
+func (t *trigger) startable(now time.Time) time.Time {
+	last := t.latestDue(now)
+	if t.startOf(last).Before(now) {
+		return last.Add(time.Millisecond)
+	}
+	return last
+}
+
+func (t *trigger) runsEveryTime() bool {
+	return t.def.Misfire == config.MisfireFireAll || t.def.Misfire == config.MisfireNowExistingCount
+}
+
+func (t *trigger) restartsGrid() bool {
+	return t.def.Misfire == config.MisfireNowExistingCount || t.def.Misfire == config.MisfireNowRemainingCount
+}
+
+// missOvertaken records all the overdue times but the latest, unless the policy runs them all.
+func (s *State) missOvertaken(t *trigger) {
+	if t.runsEveryTime() {
+		return
+	}
+	now := s.now
+	if t.down && now.Equal(s.up) && s.misfired(t) {
+		now = justBefore(now) // A time at the very instant of the start was not missed.
+	}
+	if latest := t.latestDue(now); latest.After(t.Next) {
+		t.LateSince = t.oldest()
+		s.miss(t, justBefore(latest))
+	}
+}
+
+// restartGrid gives up the overdue times, and begins the interval again from now.
+func (s *State) restartGrid(t *trigger) {
+	before := justBefore(s.now)
+	left := t.times.Left(t.After)
+	if t.def.Misfire == config.MisfireNowRemainingCount && left > 0 {
+		left = t.times.Left(before) + 1
+	}
+	s.miss(t, before)
+	t.Grid, t.After, t.LateSince = Grid{Start: s.now, Left: left}, before, time.Time{}
+	t.Moves = t.spec.Bind(t.Loaded).Restart(s.now, left).Moves(before)
+	t.bind()
+	s.save(t)
+}
+
+// waitsForCalendar puts a catch-up off while its calendar excludes the present.
+func (s *State) waitsForCalendar(t *trigger) bool {
+	if t.Calendar == "" || !s.due(t) || s.now.Sub(t.startOf(t.oldest())) <= punctual {
+		return false
+	}
+	allowed, ever := t.times.Allowed(s.now)
+	switch {
+	case !ever:
+		s.miss(t, s.now)
+		return false
+	case allowed.After(s.now):
+		s.missOvertaken(t)
+		s.wakeAt(t, allowed)
+		return true
+	}
+	return false
+}

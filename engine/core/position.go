@@ -1,0 +1,85 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// TriggerID names a trigger for as long as its schedule is unchanged.
+type TriggerID int64
+
+// Position is a trigger's place on its schedule.
+type Position struct {
+	ID  TriggerID `json:"id"`
+	Job string    `json:"job"`
+	// Schedule is the schedule's key. With Name and Calendar, it finds the
+	// trigger in a new config.
+	Schedule string `json:"schedule"`
+	Name     string `json:"name,omitempty"`
+	Calendar string `json:"calendar,omitempty"`
+	// Loaded is what relative instants count from.
+	Loaded time.Time `json:"loaded"`
+	// Grid is set once a misfire has restarted the interval.
+	Grid Grid `json:"grid,omitzero"`
+
+	// After is the position itself: no time up to it is owed.
+	After time.Time `json:"after"`
+	// Next is the oldest time still owed, or zero once the schedule has ended.
+	Next time.Time `json:"next,omitzero"`
+	// Previous is the latest time on record, and LastRun the latest that ran.
+	Previous time.Time `json:"previous,omitzero"`
+	LastRun  time.Time `json:"last_run,omitzero"`
+	// LateSince is the oldest time given up in the present wait. The misfire
+	// threshold counts from it.
+	LateSince time.Time `json:"late_since,omitzero"`
+
+	// Moving says that the calendar moves times instead of dropping them, and
+	// Moves which ones it has moved across After.
+	Moving bool           `json:"moving,omitempty"`
+	Moves  schedule.Moves `json:"moves,omitzero"`
+
+	// Gaps are the latest record of times that did not run, and the few others
+	// that a clock coming back from a jump would most need to withdraw.
+	Gaps []Gap `json:"gaps,omitempty"`
+	// Closed are stretches after After that were run through before the clock came back.
+	Closed Times `json:"closed,omitempty"`
+
+	// RemovedAt is set while the trigger is out of the config. Until BackBy it
+	// may return as merely late; BackBy is cleared once that has passed.
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+	BackBy    time.Time `json:"back_by,omitzero"`
+	// Ran are the times it ran while another of the job's triggers could still
+	// return. Taken are those that the others ran while this one was away.
+	Ran   Times `json:"ran,omitempty"`
+	Taken Times `json:"taken,omitempty"`
+}
+
+// Grid is where a restarted interval begins, and how many times it has: -1 for no limit.
+type Grid struct {
+	Start time.Time `json:"start"`
+	Left  int64     `json:"left"`
+}
+
+// Gap is one record of consecutive times that did not run.
+type Gap struct {
+	Run    event.RunID  `json:"run,string"`
+	First  time.Time    `json:"first"`
+	Last   time.Time    `json:"last"`
+	Count  int64        `json:"count"`
+	Status Status       `json:"status"`
+	Reason event.Reason `json:"reason"`
+	// From is the position before First: nothing ran after it, up to Last.
+	From time.Time `json:"from"`
+}
+
+// Clone returns a copy that shares nothing that can change.
+func (p Position) Clone() Position {
+	p.Gaps = slices.Clone(p.Gaps)
+	p.Closed = slices.Clone(p.Closed)
+	p.Ran = slices.Clone(p.Ran)
+	p.Taken = slices.Clone(p.Taken)
+	return p
+}

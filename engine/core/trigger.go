@@ -1,0 +1,120 @@
+package core
+
+import (
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// trigger is a Position bound to its schedule.
+type trigger struct {
+	Position
+	job   *job
+	def   *config.Trigger // Nil while it is removed.
+	spec  *schedule.Spec
+	times *schedule.Schedule
+
+	timer seat // In State.timers.
+	line  seat // In its pool's queue or its job's, while it is due and cannot start.
+	// held is what last kept it from starting.
+	held event.Reason
+	// down says that it still owes times from before the engine started.
+	down  bool
+	dirty bool
+}
+
+func newTrigger(p Position, j *job) *trigger {
+	t := &trigger{Position: p, job: j}
+	t.timer.trigger, t.line.trigger = t, t
+	j.triggers = append(j.triggers, t)
+	return t
+}
+
+func (t *trigger) label() string {
+	if t.Name != "" {
+		return t.Name
+	}
+	return t.spec.String()
+}
+
+func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }
+
+func (t *trigger) oneShot() bool { return t.spec.MinGap() == 0 }
+
+// bind works out the trigger's times from its spec and position.
+func (t *trigger) bind() {
+	t.times = t.spec.Bind(t.Loaded)
+	if !t.Grid.Start.IsZero() {
+		t.times = t.times.Restart(t.Grid.Start, t.Grid.Left)
+	}
+	t.times = t.times.Resume(t.After, t.Moves)
+	t.Next = t.timeAfter(t.After)
+}
+
+// begin puts the trigger at the start of its schedule, as if first loaded at loaded.
+func (t *trigger) begin(loaded time.Time) {
+	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), Grid{}, time.Time{}
+	t.Moves = t.spec.Bind(loaded).Moves(t.After)
+	t.bind()
+}
+
+// advance moves the position to after, whose following time is next.
+func (t *trigger) advance(after, next time.Time) {
+	t.After, t.Next = after, next
+	t.Moves = t.times.Moves(after)
+	t.Closed, t.Taken = t.Closed.after(after), t.Taken.after(after)
+}
+
+// timeAfter returns the first time after at that has not been run through, or zero.
+func (t *trigger) timeAfter(at time.Time) time.Time {
+	for {
+		next, ok := t.times.Next(at)
+		if !ok {
+			return time.Time{}
+		}
+		closed, ok := t.Closed.find(next)
+		if !ok {
+			return next
+		}
+		at = instant(closed.Last)
+	}
+}
+
+// latestDue returns the latest owed time that may start by now. Next must be one.
+func (t *trigger) latestDue(now time.Time) time.Time {
+	for through := now; ; {
+		_, last := t.times.Span(justBefore(t.Next), through)
+		if closed, ok := t.Closed.find(last); ok {
+			through = instant(closed.First - 1)
+		} else if last.After(t.Next) && t.startOf(last).After(now) {
+			through = justBefore(last)
+		} else {
+			return later(last, t.Next)
+		}
+	}
+}
+
+// startOf returns when the run for a time may start. Its jitter is drawn from
+// the trigger and the time, so a restart does not draw it again.
+func (t *trigger) startOf(at time.Time) time.Time {
+	limit := uint64(t.def.Jitter.Milliseconds())
+	if limit == 0 {
+		return at
+	}
+	name := fnv.New64a()
+	name.Write([]byte(t.Job + ":" + t.Schedule))
+	draw := rand.NewPCG(name.Sum64(), uint64(at.UnixMilli())).Uint64()
+	return at.Add(time.Duration(draw%(limit+1)) * time.Millisecond)
+}
+
+// oldest is the oldest time that the present wait has covered.
+func (t *trigger) oldest() time.Time {
+	if t.LateSince.IsZero() {
+		return t.Next
+	}
+	return t.LateSince
+}

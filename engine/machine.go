@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Machine steps the core and commits what it decides. The live loop and the
+// simulators all turn this one, so what is tested is what ships.
+type Machine struct {
+	store Store
+	epoch Epoch
+	state *core.State
+	// doubtful is a batch whose commit failed, and so may or may not have landed.
+	doubtful *core.Batch
+}
+
+// NewMachine takes the lead of a store, and loads it.
+func NewMachine(ctx context.Context, store Store, id core.Identity) (*Machine, error) {
+	m := &Machine{store: store}
+	snapshot, err := m.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	m.state = core.New(id, snapshot)
+	return m, nil
+}
+
+// Turn makes one step, and returns its batch once that is safe to act on.
+//
+// It empties in of what it has dealt with. After an error the caller keeps in,
+// may add to it, and turns again. The batch is valid until the next turn.
+func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Batch, error) {
+	if m.doubtful != nil {
+		landed, err := m.settle(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if landed != nil {
+			in.drop()
+			return landed, nil
+		}
+	}
+	batch := m.state.Step(now, in.offer())
+	if batch.Dirty {
+		if err := m.store.Commit(ctx, m.epoch, &batch.Changes); err != nil {
+			m.doubtful = batch
+			return nil, fmt.Errorf("commit: %w", err)
+		}
+	}
+	in.drop()
+	return batch, nil
+}
+
+// settle finds out what became of the doubtful batch, and returns it if it
+// landed. If not, the core goes back to what the store has.
+func (m *Machine) settle(ctx context.Context) (*core.Batch, error) {
+	snapshot, err := m.load(ctx)
+	if err != nil {
+		return nil, err
+	}
+	batch := m.doubtful
+	m.doubtful = nil
+	if snapshot.Ledger.Commit == batch.Changes.Ledger.Commit {
+		return batch, nil
+	}
+	m.state = m.state.Reload(snapshot)
+	return nil, nil
+}
+
+// load leads first, so that no commit still on its way can land after the snapshot.
+func (m *Machine) load(ctx context.Context) (snapshot core.Snapshot, err error) {
+	if m.epoch, err = m.store.Lead(ctx); err != nil {
+		return snapshot, fmt.Errorf("take the lead: %w", err)
+	}
+	if snapshot, err = m.store.Load(ctx); err != nil {
+		return snapshot, fmt.Errorf("load: %w", err)
+	}
+	return snapshot, nil
+}
+
+// State is the core as the last turn left it, to be read and not stepped.
+func (m *Machine) State() *core.State { return m.state }

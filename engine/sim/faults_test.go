@@ -1,0 +1,87 @@
+package sim
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed of the fault simulator")
+	seeds     = flag.Uint64("seeds", 200, "how many seeds the fault simulator plays")
+)
+
+func TestThePromiseHoldsUnderFaults(t *testing.T) {
+	var total Tally
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		tally, err := Faults(t.Context(), seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		total.Runs += tally.Runs
+		total.Missed += tally.Missed
+		total.Skipped += tally.Skipped
+		total.Interrupted += tally.Interrupted
+		total.Doubtful += tally.Doubtful
+		total.Withdrawn += tally.Withdrawn
+	}
+	t.Logf("%d seeds: %+v", *seeds, total)
+	if *seeds >= 50 && min(total.Runs, total.Missed, total.Skipped, total.Interrupted, total.Doubtful, total.Withdrawn) == 0 {
+		t.Errorf("some kind of outcome never came up: %+v", total)
+	}
+}
+
+func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
+	first, _ := Faults(t.Context(), 7)
+	if again, _ := Faults(t.Context(), 7); again != first {
+		t.Errorf("seed 7 gave %+v, then %+v", first, again)
+	}
+}
+
+// Each bug is planted in the real source, through the compiler's overlay.
+func TestPlantedBugsAreCaught(t *testing.T) {
+	for _, bug := range []struct{ name, file, right, wrong, verdict string }{
+		{
+			"a start does not save its position", "core/dispatch.go",
+			"following.Before(s.up)\n\ts.save(t)", "following.Before(s.up)", "twice|records of",
+		},
+		{"missed times are not recorded", "core/gap.go", "\t\ts.saveGap(t, gap)\n", "", "has 0 records|does not have"},
+		{"a pool has a slot too many", "core/dispatch.go", "p.running < p.size", "p.running <= p.size", "runs in . slots"},
+		{"a reverted edit repeats a time", "core/run.go", "t.Ran = t.Ran.add(at)", "t.Ran = nil", "while it was away"},
+	} {
+		t.Run(bug.name, func(t *testing.T) {
+			t.Parallel()
+			overlay := plant(t, bug.file, bug.right, bug.wrong)
+			out, err := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "TestThePromiseHoldsUnderFaults", ".").CombinedOutput()
+			if err == nil || !regexp.MustCompile(`seed \d+: .*(`+bug.verdict+`)`).Match(out) {
+				t.Errorf("the simulator did not catch it as %q:\n%s", bug.verdict, out)
+			}
+		})
+	}
+}
+
+// plant returns an overlay in which one of the engine's files has wrong in place of right.
+func plant(t *testing.T, file, right, wrong string) string {
+	t.Helper()
+	path, err := filepath.Abs(filepath.Join("..", file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := os.ReadFile(path)
+	if err != nil || bytes.Count(source, []byte(right)) != 1 {
+		t.Fatalf("%s must have %q once: %v", file, right, err)
+	}
+	broken, overlay := filepath.Join(t.TempDir(), "broken.go"), filepath.Join(t.TempDir(), "overlay.json")
+	listing, _ := json.Marshal(map[string]map[string]string{"Replace": {path: broken}})
+	for name, content := range map[string][]byte{broken: bytes.Replace(source, []byte(right), []byte(wrong), 1), overlay: listing} {
+		if err := os.WriteFile(name, content, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return overlay
+}

@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const (
+	firstRetry = 50 * time.Millisecond
+	// reminder is how often a fault that goes on is logged again.
+	reminder = time.Minute
+)
+
+// trouble follows a run of failures, to pace retries and keep the log quiet.
+type trouble struct {
+	failures int
+	told     time.Time
+}
+
+// fail counts a failure, and reports whether to log it.
+func (t *trouble) fail() bool {
+	t.failures++
+	if t.failures > 1 && time.Since(t.told) < reminder {
+		return false
+	}
+	t.told = time.Now()
+	return true
+}
+
+func (t *trouble) backOff() time.Duration {
+	return min(firstRetry<<min(t.failures-1, 5), maxSleep)
+}
+
+func (l *loop) noteTrouble(err error) {
+	switch {
+	case err != nil && l.trouble.fail():
+		l.say(event.SchedulerError, "the store cannot be written: nothing starts until it can, and results wait", err)
+	case err == nil && l.trouble.failures > 0:
+		l.trouble.failures = 0
+		l.say(event.SchedulerWarning, "the store can be written again", nil)
+	}
+}
