@@ -1,0 +1,172 @@
+package event
+
+import (
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Level says how much attention an event needs.
+type Level string
+
+// The levels.
+const (
+	LevelInfo  Level = "info"
+	LevelWarn  Level = "warn"
+	LevelError Level = "error"
+)
+
+// Level follows from the kind. Output is info on any stream, since many
+// healthy commands write to stderr.
+func (e *Event) Level() Level {
+	switch e.Kind {
+	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, RunFailed:
+		return LevelError
+	case SchedulerWarning, RunCancelled, RunInterrupted, FireMissed:
+		return LevelWarn
+	}
+	return LevelInfo
+}
+
+// Summary is the event in one sentence.
+func (e *Event) Summary() string { return string(e.AppendSummary(nil)) }
+
+// AppendSummary appends Summary's text to b.
+func (e *Event) AppendSummary(b []byte) []byte {
+	if e.Note != "" {
+		return append(b, e.Note...)
+	}
+	b = e.appendHeadline(b)
+	cause, _, several := strings.Cut(strings.TrimSpace(e.Error), "\n")
+	if several && e.Kind == ConfigRejected {
+		return appendCount(append(b, ", with "...), int64(strings.Count(strings.TrimSpace(e.Error), "\n"))+1, "problem")
+	}
+	if cause == "" {
+		cause = e.Reason.words()
+	}
+	if cause == "" {
+		return b
+	}
+	return appendAll(b, ": ", strings.TrimSpace(cause))
+}
+
+func (e *Event) appendHeadline(b []byte) []byte {
+	noun, verb, _ := strings.Cut(string(e.Kind), ".")
+	switch e.Kind {
+	case RunStarted, RunSucceeded, RunFailed, RunCancelled, RunInterrupted:
+		return e.appendRun(b, verb)
+	case RunOutput:
+		if e.Job == "" {
+			return appendAll(b, "plugin ", e.Plugin, " wrote to ", string(e.Stream))
+		}
+		return appendAll(b, e.Job, " wrote to ", string(e.Stream))
+	case FireMissed, FireSkipped:
+		b = appendAll(b, e.Job, " ", verb, " ")
+		if e.Count > 1 {
+			return AppendTime(append(appendCount(b, e.Count, "time"), " from "...), e.ScheduledAt)
+		}
+		return AppendTime(append(b, "its time at "...), e.ScheduledAt)
+	case JobFailing:
+		return appendAll(b, e.Job, " is failing")
+	case JobHealthy:
+		return appendAll(b, e.Job, " is healthy again")
+	case JobAdded, JobChanged, JobRemoved, TriggerAdded, TriggerRemoved, TriggerFinished:
+		return e.appendChange(b, noun, verb)
+	case PluginLoaded, PluginRejected, PluginCrashed:
+		return appendAll(b, "plugin ", e.Plugin, " ", verb)
+	}
+	return appendAll(b, noun, " ", verb)
+}
+
+func (e *Event) appendRun(b []byte, verb string) []byte {
+	b = append(b, e.Job...)
+	if e.Kind == RunCancelled || e.Kind == RunInterrupted {
+		b = append(b, " was"...)
+	}
+	b = appendAll(b, " ", verb)
+	if e.Attempt > 1 {
+		b = strconv.AppendInt(append(b, " on attempt "...), int64(e.Attempt), 10)
+	}
+	switch {
+	case e.Took <= 0 || e.Reason == ReasonTimeout: // A timeout's error has the time.
+		return b
+	case e.Kind == RunSucceeded:
+		return appendTook(append(b, " in "...), e.Took)
+	}
+	return appendTook(append(b, " after "...), e.Took)
+}
+
+func (e *Event) appendChange(b []byte, noun, verb string) []byte {
+	switch {
+	case e.Job == "":
+		return appendAll(appendCount(b, e.Count, noun), " ", verb)
+	case noun == "job":
+		return appendAll(b, "job ", e.Job, " ", verb)
+	}
+	return appendAll(b, "trigger ", e.Job, ":", e.Trigger, " ", verb)
+}
+
+func (r Reason) words() string {
+	switch r {
+	case ReasonError:
+		return "it ended with an error"
+	case ReasonTimeout:
+		return "it timed out"
+	case ReasonCrash:
+		return "a crash cut it off"
+	case ReasonShutdown:
+		return "the engine shut down"
+	case ReasonDown:
+		return "the engine was down"
+	case ReasonLate:
+		return "the engine was running late"
+	case ReasonPoolFull:
+		return "its pool was full"
+	case ReasonOverlap:
+		return "its previous run was still going"
+	case ReasonRemoved:
+		return "it was out of the config"
+	}
+	return string(r)
+}
+
+func appendAll(b []byte, parts ...string) []byte {
+	for _, part := range parts {
+		b = append(b, part...)
+	}
+	return b
+}
+
+func appendCount(b []byte, n int64, noun string) []byte {
+	b = appendAll(strconv.AppendInt(b, n, 10), " ", noun)
+	if n != 1 {
+		b = append(b, 's')
+	}
+	return b
+}
+
+// appendTook gives about three figures: 12ms, 1.25s, 3m20s.
+func appendTook(b []byte, d time.Duration) []byte {
+	switch {
+	case d >= time.Minute:
+		d = d.Round(time.Second)
+	case d >= time.Second:
+		d = d.Round(10 * time.Millisecond)
+	default:
+		d = max(d.Round(time.Millisecond), time.Millisecond)
+	}
+	return append(b, d.String()...)
+}
+
+// FormatTime is RFC 3339 in UTC, with three digits of milliseconds if t has any.
+func FormatTime(t time.Time) string { return string(AppendTime(make([]byte, 0, 32), t)) }
+
+// AppendTime appends FormatTime's text to b.
+func AppendTime(b []byte, t time.Time) []byte {
+	b = t.UTC().AppendFormat(b, time.RFC3339) // The one layout with a fast path.
+	ms := t.Nanosecond() / int(time.Millisecond)
+	if ms == 0 {
+		return b
+	}
+	return append(b[:len(b)-1], '.', byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10), 'Z')
+}
