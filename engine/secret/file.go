@@ -1,0 +1,82 @@
+package secret
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFile = 1 << 20
+	// timeGrain is how far apart two writes can be and still leave a file with
+	// the same modification time, on the coarsest file systems.
+	timeGrain = 2 * time.Second
+)
+
+// readFile returns a file's text, less its last newline.
+func readFile(path string) (string, error) {
+	// Without O_NONBLOCK, opening a FIFO waits for a writer.
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return "", err
+	}
+	if !info.Mode().IsRegular() {
+		return "", fmt.Errorf("%s is not a regular file", path)
+	}
+	content, err := io.ReadAll(io.LimitReader(f, maxFile+1))
+	if err != nil {
+		return "", err
+	}
+	if len(content) > maxFile {
+		return "", fmt.Errorf("%s is larger than the limit of 1 MiB", path)
+	}
+	content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	text, hadNewline := strings.CutSuffix(string(content), "\n")
+	if hadNewline {
+		text = strings.TrimSuffix(text, "\r")
+	}
+	return text, err
+}
+
+// watchedFile is a file that the config refers to.
+type watchedFile struct {
+	source
+	seen atomic.Pointer[stamp]
+}
+
+// stamp is how a file looked just before it was read.
+type stamp struct {
+	info os.FileInfo
+	// settled is set if any later write must change the modification time.
+	settled bool
+}
+
+// readIfChanged returns a nil stamp if there is nothing new to learn.
+func (f *watchedFile) readIfChanged() (string, *stamp) {
+	info, err := os.Stat(f.name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
+		return "", nil
+	}
+	if old := f.seen.Load(); old != nil && old.settled &&
+		os.SameFile(old.info, info) && old.info.Size() == info.Size() && old.info.ModTime().Equal(info.ModTime()) {
+		return "", nil
+	}
+	now := &stamp{info: info, settled: time.Since(info.ModTime()).Abs() > timeGrain}
+	value, err := readFile(f.name)
+	if err != nil {
+		return "", nil
+	}
+	return value, now
+}

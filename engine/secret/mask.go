@@ -1,0 +1,64 @@
+package secret
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Mask returns text with every known secret masked.
+func (k *Keeper) Mask(text string) string {
+	p := k.memory.patterns.Load()
+	if p == nil || !p.contains(text) {
+		return text
+	}
+	masked, _ := p.appendMasked(nil, unfinished{text: text}, false)
+	return string(masked)
+}
+
+// Stream masks text that arrives in chunks, wherever they are cut. What it
+// returns is valid until its next call. The zero Stream is ready.
+type Stream struct {
+	held unfinished
+	out  []byte
+}
+
+// Write returns as much of the stream as is certain by now.
+func (s *Stream) Write(k *Keeper, chunk []byte) []byte { return s.mask(k, chunk, true) }
+
+// Flush ends the stream, and returns what was held back.
+func (s *Stream) Flush(k *Keeper) []byte { return s.mask(k, nil, false) }
+
+func (s *Stream) mask(k *Keeper, chunk []byte, more bool) []byte {
+	p := k.memory.patterns.Load()
+	if p == nil {
+		return chunk
+	}
+	s.held.text += string(chunk)
+	s.out, s.held = p.appendMasked(s.out[:0], s.held, more)
+	return s.out
+}
+
+// Sink passes events on with their Error, Note and Line masked.
+func (k *Keeper) Sink(next event.Sink) event.Sink { return maskingSink{k, next} }
+
+type maskingSink struct {
+	keeper *Keeper
+	next   event.Sink
+}
+
+func (s maskingSink) Publish(events ...event.Event) {
+	copied := false
+	for i := range events {
+		e := &events[i]
+		problem, note, line := s.keeper.Mask(e.Error), s.keeper.Mask(e.Note), s.keeper.Mask(e.Line)
+		if problem == e.Error && note == e.Note && line == e.Line {
+			continue
+		}
+		if !copied { // The slice is the caller's.
+			events, copied = slices.Clone(events), true
+		}
+		events[i].Error, events[i].Note, events[i].Line = problem, note, line
+	}
+	s.next.Publish(events...)
+}

@@ -1,0 +1,84 @@
+package secret
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+)
+
+// Of the values that no reference has any longer, the newest this many are remembered.
+const (
+	maxOldValues = 4096
+	maxOldBytes  = 8 << 20
+)
+
+// memory holds the values to mask, present and past.
+type memory struct {
+	// patterns is nil while there is nothing to mask.
+	patterns atomic.Pointer[patterns]
+
+	mu      sync.Mutex
+	values  map[string]*remembered
+	current map[source]*remembered
+	clock   int64
+}
+
+type remembered struct {
+	value     string
+	spellings []string
+	lastSeen  int64
+}
+
+// remember returns once the values are being masked.
+func (m *memory) remember(values map[source]string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.values == nil {
+		m.values, m.current = map[string]*remembered{}, map[source]*remembered{}
+	}
+	grown := false
+	for from, value := range values {
+		if !longEnough(value) {
+			continue
+		}
+		r := m.values[value]
+		if r == nil {
+			r = &remembered{value: value, spellings: spellings(value)}
+			m.values[value], grown = r, true
+		}
+		m.clock++
+		r.lastSeen, m.current[from] = m.clock, r
+	}
+	if !grown {
+		return
+	}
+	m.forgetOldest()
+	var all []string
+	for _, r := range m.values {
+		all = append(all, r.spellings...)
+	}
+	m.patterns.Store(newPatterns(all))
+}
+
+// retire makes every value an old one, until it is seen again.
+func (m *memory) retire() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	clear(m.current)
+}
+
+func (m *memory) forgetOldest() {
+	old := maps.Clone(m.values)
+	for _, r := range m.current {
+		delete(old, r.value)
+	}
+	size := 0
+	newestFirst := func(a, b *remembered) int { return cmp.Compare(b.lastSeen, a.lastSeen) }
+	for i, r := range slices.SortedFunc(maps.Values(old), newestFirst) {
+		if size += len(r.value); i >= maxOldValues || size > maxOldBytes {
+			delete(m.values, r.value)
+		}
+	}
+}
