@@ -1,0 +1,112 @@
+package eventlog
+
+import (
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const hexDigits = "0123456789abcdef"
+
+// AppendJSON appends the event as one JSON object, and a newline.
+func AppendJSON(b []byte, e *event.Event) []byte {
+	b = event.AppendTime(append(b, `{"time":"`...), e.Time)
+	b = append(append(b, `","level":"`...), e.Level()...)
+	b = append(append(b, `","event":"`...), e.Kind...)
+	b = append(b, `","summary":"`...)
+	start := len(b)
+	b = e.AppendSummary(b)
+	if start += plainLength(b[start:]); start < len(b) {
+		b = replaceFrom(start, len(b), appendEscaped(b, b[start:]))
+	}
+	b = append(b, '"')
+	b = appendField(b, `,"job":"`, e.Job)
+	b = appendField(b, `,"trigger":"`, e.Trigger)
+	if e.Run != 0 {
+		b = append(e.Run.Append(append(b, `,"run":"`...)), '"')
+	}
+	if !e.ScheduledAt.IsZero() {
+		b = append(event.AppendTime(append(b, `,"scheduled_at":"`...), e.ScheduledAt), '"')
+	}
+	if e.Attempt != 0 {
+		b = strconv.AppendInt(append(b, `,"attempt":`...), int64(e.Attempt), 10)
+	}
+	b = appendField(b, `,"node":"`, e.Node)
+	b = appendField(b, `,"plugin":"`, e.Plugin)
+	b = appendField(b, `,"reason":"`, string(e.Reason))
+	b = appendField(b, `,"error":"`, e.Error)
+	if e.Count != 0 {
+		b = strconv.AppendInt(append(b, `,"count":`...), e.Count, 10)
+	}
+	// A run that a crash cut off has no known length.
+	if e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunFailed {
+		b = strconv.AppendInt(append(b, `,"took_ms":`...), e.Took.Milliseconds(), 10)
+	}
+	b = appendField(b, `,"stream":"`, string(e.Stream))
+	if e.Kind == event.RunOutput {
+		b = append(appendEscaped(append(b, `,"line":"`...), e.Line), '"')
+	}
+	return append(b, '}', '\n')
+}
+
+// replaceFrom moves b[end:] over b[start:end]. It lets text be escaped with no
+// second buffer: append the escaped form, then drop the original.
+func replaceFrom(start, end int, b []byte) []byte { return append(b[:start], b[end:]...) }
+
+func appendField(b []byte, opening, value string) []byte {
+	if value == "" {
+		return b
+	}
+	return append(appendEscaped(append(b, opening...), value), '"')
+}
+
+// plainLength counts the bytes at the start of s that are printable ASCII, and
+// need no escape in JSON.
+func plainLength[T string | []byte](s T) int {
+	for i := range len(s) {
+		if c := s[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+			return i
+		}
+	}
+	return len(s)
+}
+
+func firstRune[T string | []byte](s T) (rune, int) {
+	return utf8.DecodeRuneInString(string(s[:min(len(s), utf8.UTFMax)]))
+}
+
+// appendEscaped appends the inside of a JSON string. A byte that is not UTF-8 becomes U+FFFD.
+func appendEscaped[T string | []byte](b []byte, s T) []byte {
+	for {
+		n := plainLength(s)
+		b = append(b, s[:n]...)
+		if n == len(s) {
+			return b
+		}
+		r, size := firstRune(s[n:])
+		switch {
+		case r == '"' || r == '\\':
+			b = append(b, '\\', byte(r))
+		case r == '\n':
+			b = append(b, `\n`...)
+		case r == '\t':
+			b = append(b, `\t`...)
+		case unsafeRune(r):
+			b = appendUnicodeEscape(b, r)
+		default:
+			b = utf8.AppendRune(b, r)
+		}
+		s = s[n+size:]
+	}
+}
+
+// unsafeRune reports whether r could steer a terminal, break a line, or
+// reorder the text around it.
+func unsafeRune(r rune) bool {
+	return r < ' ' || 0x7f <= r && r <= 0x9f || 0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
+}
+
+func appendUnicodeEscape(b []byte, r rune) []byte {
+	return append(b, '\\', 'u', hexDigits[r>>12&15], hexDigits[r>>8&15], hexDigits[r>>4&15], hexDigits[r&15])
+}
