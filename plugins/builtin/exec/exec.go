@@ -1,0 +1,166 @@
+// Package exec is the built-in plugin that runs a command.
+package exec
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// Job is the plugin's data.
+type Job struct {
+	Command Words             `json:"command" jsonschema:"required" jsonschema_description:"A script for the shell, or a program and its arguments as a list."`
+	Env     map[string]string `json:"env" jsonschema_description:"Variables to add to the environment."`
+	Dir     string            `json:"dir" jsonschema_description:"The working directory. It starts at, and defaults to, the config's folder."`
+	Stdin   string            `json:"stdin" jsonschema_description:"Text for the command's standard input."`
+	Shell   Words             `json:"shell" jsonschema_description:"The shell and its options as a list, or a shell to run with -ec. Default: /bin/sh."`
+	User    string            `json:"user" jsonschema_description:"USER or USER:GROUP to run as, by name or number."`
+	// Data reaches the command as SIDEREAL_DATA_<KEY>.
+	Data sdk.Rest `json:"-"`
+}
+
+// Words is either one text or a list of them.
+type Words struct {
+	Text string
+	List []string
+}
+
+// Schema implements sdk.Schema.
+func (Words) Schema() string {
+	return `{"type": ["string", "array"], "minLength": 1, "minItems": 1, "items": {"type": "string"}}`
+}
+
+// UnmarshalJSON reads either form.
+func (w *Words) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return json.Unmarshal(data, &w.List)
+	}
+	return json.Unmarshal(data, &w.Text)
+}
+
+// Run runs the command.
+func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
+	cmd, err := j.command(run)
+	if err != nil {
+		return err
+	}
+	return j.explain(run.Exec(ctx, cmd), cmd)
+}
+
+func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
+	args, err := j.args()
+	if err != nil {
+		return nil, err
+	}
+	cmd := &exec.Cmd{Args: args, Dir: j.Dir}
+	if !filepath.IsAbs(j.Dir) {
+		if cmd.Dir, err = filepath.Abs(filepath.Join(run.Dir, j.Dir)); err != nil {
+			return nil, err
+		}
+	}
+	if j.Stdin != "" {
+		cmd.Stdin = strings.NewReader(j.Stdin)
+	}
+	// Of two variables with one name, the later counts.
+	cmd.Env = append(os.Environ(), "PWD="+cmd.Dir)
+	if j.User != "" {
+		account, err := lookUpAccount(j.User)
+		if err != nil {
+			return nil, err
+		}
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account.credential}
+		cmd.Env = append(cmd.Env, account.env...)
+	}
+	variables, err := j.variables(run)
+	if err != nil {
+		return nil, err
+	}
+	cmd.Env = append(cmd.Env, variables...)
+	cmd.Path, err = j.find(args[0], cmd.Dir)
+	return cmd, err
+}
+
+func (j *Job) args() ([]string, error) {
+	args := j.Command.List
+	switch {
+	case len(args) > 0 && (j.Shell.Text != "" || len(j.Shell.List) > 0):
+		return nil, errors.New("a command that is a list runs with no shell; remove shell, or write the command as text")
+	case len(args) > 0:
+	case j.Command.Text == "":
+		return nil, errors.New("the command is empty")
+	case len(j.Shell.List) > 0:
+		args = slices.Concat(j.Shell.List, []string{j.Command.Text})
+	case j.Shell.Text != "":
+		args = []string{j.Shell.Text, "-ec", j.Command.Text}
+	default:
+		args = []string{"/bin/sh", "-ec", j.Command.Text}
+	}
+	if slices.ContainsFunc(args, hasNUL) {
+		return nil, errors.New("the command holds a NUL byte, which no argument can carry")
+	}
+	return args, nil
+}
+
+// find looks a program up as a shell would: in the job's own PATH, from its own directory.
+func (j *Job) find(program, dir string) (string, error) {
+	if strings.Contains(program, "/") {
+		return program, nil
+	}
+	search, ok := j.Env["PATH"]
+	if !ok {
+		search = os.Getenv("PATH")
+	}
+	for _, folder := range filepath.SplitList(search) {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if path, err := exec.LookPath(filepath.Join(folder, program)); err == nil {
+			return path, nil
+		}
+	}
+	if strings.Contains(program, " ") {
+		return "", fmt.Errorf("program %q not found; in a list, each argument is an item of its own", program)
+	}
+	return "", fmt.Errorf("program %q not found in PATH (%s); give its path, or set PATH under env", program, search)
+}
+
+// explain puts a command's failure in a user's terms.
+func (j *Job) explain(err error, cmd *exec.Cmd) error {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 127 && j.Command.Text != "" {
+		return fmt.Errorf("%w (the shell's status for a command not found)", err)
+	}
+	start, ok := errors.AsType[*fs.PathError](err)
+	if !ok || cmd.Process != nil {
+		return err
+	}
+	// A failed start does not say which of its steps failed.
+	if info, statErr := os.Stat(cmd.Dir); statErr != nil || !info.IsDir() {
+		return fmt.Errorf("cannot run in %s: there is no such folder; make it, or change dir", cmd.Dir)
+	}
+	remedy := ""
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		return fmt.Errorf("program %q not found from %s; if it is a script, check its #! line too", cmd.Path, cmd.Dir)
+	case errors.Is(err, syscall.EPERM) && j.User != "":
+		return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", j.User)
+	case errors.Is(err, syscall.EACCES):
+		remedy = "; check that it is executable, and that its user may enter " + cmd.Dir
+	case errors.Is(err, syscall.ENOEXEC):
+		remedy = "; a script needs a #! line"
+	case errors.Is(err, syscall.E2BIG):
+		remedy = "; an argument or a variable is too long (Linux allows 128 KiB each), so pass it as stdin"
+	}
+	return fmt.Errorf("cannot start %s: %w%s", cmd.Path, start.Err, remedy)
+}
+
+func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }

@@ -1,0 +1,56 @@
+package sdk
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"time"
+)
+
+// Rest takes the keys of the data map that no other field does. A job's struct
+// allows such keys by having an exported field of this type, tagged json:"-".
+type Rest map[string]json.RawMessage
+
+// Duration is a time.Duration that is written as in "90s" or "1h30m". A plain
+// time.Duration would have to be given in nanoseconds.
+type Duration time.Duration
+
+// UnmarshalText reads what time.ParseDuration does.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%q is not a duration; write one such as 90s or 1h30m", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// Schema describes a duration, so that a wrong one is refused with its line.
+func (Duration) Schema() string {
+	return `{"type": "string", "pattern": "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$"}`
+}
+
+// decode fills job, a pointer to the struct that s describes.
+func (s *shape) decode(data []byte, job Job) error {
+	if s.rest == nil {
+		return json.Unmarshal(data, job)
+	}
+	// encoding/json ignores case, so it must not see a key such as "Dir" beside a field for "dir".
+	var rest Rest
+	if err := json.Unmarshal(data, &rest); err != nil {
+		return err
+	}
+	known := Rest{}
+	for _, key := range s.keys {
+		if value, ok := rest[key]; ok {
+			known[key] = value
+			delete(rest, key)
+		}
+	}
+	reflect.ValueOf(job).Elem().FieldByIndex(s.rest).Set(reflect.ValueOf(rest))
+	data, err := json.Marshal(known)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, job)
+}

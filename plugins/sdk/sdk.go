@@ -1,0 +1,95 @@
+// Package sdk is all that a Sidereal plugin written in Go imports.
+//
+// A job is a struct with a Run method, and a plugin is a program that serves one:
+//
+//	func main() { sdk.Serve[Greet]() }
+//
+//	type Greet struct {
+//		Name string `json:"name" jsonschema:"required"`
+//	}
+//
+//	func (g Greet) Run(ctx context.Context, run *sdk.Run) error {
+//		run.Log.Info("hello", "name", g.Name)
+//		return nil
+//	}
+//
+// Build it as sidereal-plugin-greet in the plugin folder, and jobs can name it
+// with "plugin: greet".
+//
+// # Data
+//
+// Each run gets a fresh value of the struct, with the job's data map decoded
+// into it by encoding/json. Runs share one process and may overlap, so anything
+// else that they share needs a lock.
+//
+// The struct also gives the plugin its JSON Schema, which a jobs file is checked
+// against before anything runs. A key that no field takes is refused, unless the
+// struct has a field of type [Rest]. A key is optional unless its field is tagged
+// jsonschema:"required". That tag also takes limits, such as minimum=1 and
+// enum=gzip,enum=zstd: see package github.com/invopop/jsonschema. A type with an
+// UnmarshalText method, such as [Duration], is text. A type with a [Schema]
+// method describes itself.
+package sdk
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"time"
+)
+
+// Job is the work of a plugin.
+type Job interface {
+	// Run does one run. An error or a panic fails that run alone. When ctx ends,
+	// for a timeout or a shutdown, Run should return within a few seconds, or
+	// its process is replaced and then killed.
+	Run(ctx context.Context, run *Run) error
+}
+
+// Run describes one run of a job, and takes its output. To test a job, fill one
+// in and call the job's Run method.
+type Run struct {
+	// ID names the run. All its attempts share it, so it suits an idempotency key.
+	ID string
+	// Job is the job's key, as in "group1/job1".
+	Job string
+	// Trigger is the trigger's name, or its schedule if it has none.
+	Trigger string
+	// ScheduledAt is when the run was due, in UTC, however late it started.
+	ScheduledAt time.Time
+	// PreviousAt and NextAt are the trigger's times before and after that. Each
+	// is zero if there is none.
+	PreviousAt, NextAt time.Time
+	// Attempt counts from 1.
+	Attempt int
+	// Dir is the folder of the jobs file, where relative paths in data should
+	// start. It is not the process's working directory.
+	Dir string
+
+	// Stdout and Stderr take the run's output, from any goroutine, until the run
+	// ends. What is printed to os.Stdout is logged too, but as the plugin's
+	// output, since it cannot be told which run printed it.
+	Stdout, Stderr io.Writer
+	// Log writes records of level Info and above to the run's output, one a line.
+	Log *slog.Logger
+
+	link *runLink // Nil in a Run that a test has made.
+}
+
+// Serve runs the program as a plugin whose job is the struct T, and never
+// returns. T's Run method may have a value or a pointer receiver.
+//
+// Started by hand, the program says what it is and exits with status 1. Under
+// Sidereal it takes no notice of SIGINT, SIGTERM or SIGHUP: it ends when the
+// engine tells it to, or is gone.
+func Serve[T any, P interface {
+	*T
+	Job
+}]() {
+	if err := serve(func() Job { return P(new(T)) }); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(1)
+}
