@@ -1,0 +1,171 @@
+package schedule
+
+import (
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/cron"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+)
+
+// CalendarFields are a calendar's keys as typed. It excludes the union of them.
+type CalendarFields struct {
+	Name string
+	Zone *time.Location // nil: the trigger's
+
+	Dates, Annual, Monthdays, Weekdays, Hours, Cron []string
+
+	Include []*Calendar // each read in its own zone, or else this one's, or else the trigger's
+	Sources []Source
+}
+
+// NewCalendar checks a calendar. It gives either the calendar or all the
+// problems, of which excluding everything is one.
+func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
+	own := &rules{name: f.Name, sources: slices.Clone(f.Sources)}
+	c := &Calendar{name: f.Name, layers: []layer{{own, f.Zone}}}
+	var ps problems
+	for _, key := range [...]struct {
+		name  string
+		items []string
+		read  func(string) *Problem
+	}{
+		{"dates", f.Dates, own.readDate},
+		{"annual", f.Annual, own.readAnnual},
+		{"monthdays", f.Monthdays, own.readMonthdays},
+		{"weekdays", f.Weekdays, own.readWeekdays},
+		{"hours", f.Hours, own.readHours},
+		{"cron", f.Cron, c.readCron},
+	} {
+		for i, text := range key.items {
+			ps.add(key.name, i, key.read(tidy(text)))
+		}
+	}
+	if ps != nil {
+		return nil, ps
+	}
+	own.dates, own.hours = merge(own.dates), merge(own.hours)
+	for _, included := range f.Include {
+		c.include(included, f.Zone)
+	}
+	if c.excludesEverything() {
+		ps.addf("", "a calendar lists the times to leave out, so list only those", "calendar %q excludes every moment", f.Name)
+		return nil, ps
+	}
+	c.digest = c.makeDigest()
+	return c, nil
+}
+
+func (c *Calendar) include(other *Calendar, zone *time.Location) {
+	for _, l := range other.layers {
+		if l.zone == nil {
+			l.zone = zone
+		}
+		// Without this, calendars that include each other's includes would double at each level.
+		if !slices.Contains(c.layers, l) {
+			c.layers = append(c.layers, l)
+		}
+	}
+}
+
+// excludesEverything judges the rules that recur. Dates and sources run out, or
+// depend on today's date: [Spec.Blocked] judges those.
+func (c *Calendar) excludesEverything() bool {
+	var recurring Calendar
+	for _, l := range c.layers {
+		r := *l.rules
+		r.dates, r.sources = nil, nil
+		recurring.layers = append(recurring.layers, layer{&r, l.zone})
+	}
+	return recurring.allowed(wall.Of(2000, time.January, 1), time.UTC) == wall.Never
+}
+
+func (c *Calendar) makeDigest() uint64 {
+	h := fnv.New64a()
+	for _, l := range c.layers {
+		if l.zone != nil {
+			fmt.Fprint(h, zoneKey(l.zone))
+		}
+		fmt.Fprintln(h, l.dates, l.annual, l.monthdays, l.weekdays, l.hours)
+		for _, expr := range l.crons {
+			fmt.Fprintln(h, expr.Canonical())
+		}
+		for _, source := range l.sources {
+			fmt.Fprintln(h, source.Digest())
+		}
+	}
+	return max(h.Sum64(), 1)
+}
+
+func (r *rules) readDate(text string) *Problem {
+	date, err := time.Parse("2006-1-2", text)
+	if err != nil {
+		return refuse(text, "is not a date", "write year-month-day, as in 2027-12-24; a date of every year goes under annual")
+	}
+	r.dates = append(r.dates, span{date.UnixMilli(), date.UnixMilli() + wall.Day})
+	return nil
+}
+
+func (r *rules) readAnnual(text string) *Problem {
+	date, err := time.Parse("2006-1-2", "2000-"+text) // a leap year
+	if err != nil {
+		return refuse(text, "is not a day of the year", "write month-day, as in 12-24")
+	}
+	r.annual[date.Month()] |= 1 << date.Day()
+	return nil
+}
+
+func (r *rules) readMonthdays(text string) *Problem {
+	if strings.EqualFold(text, "last") || strings.EqualFold(text, "L") {
+		r.monthdays |= 1
+		return nil
+	}
+	fromText, toText, ranged := cutRange(text)
+	if !ranged {
+		toText = fromText
+	}
+	from, fromErr := strconv.Atoi(fromText)
+	to, toErr := strconv.Atoi(toText)
+	if fromErr != nil || toErr != nil || min(from, to) < 1 || max(from, to) > 31 {
+		return refuse(text, "is not a day of the month", "write 1 to 31, a range such as 1-5, or last")
+	}
+	for r.monthdays |= 1 << to; from != to; from = from%31 + 1 {
+		r.monthdays |= 1 << from
+	}
+	return nil
+}
+
+func (r *rules) readWeekdays(text string) *Problem {
+	days, problem := parseWeekdays(text)
+	r.weekdays |= days
+	return problem
+}
+
+func (r *rules) readHours(text string) *Problem {
+	hours, problem := parseHours(text)
+	r.hours = append(r.hours, span{hours.from, min(hours.until, wall.Day)}, span{0, hours.until - wall.Day})
+	return problem
+}
+
+// readCron gives an expression that names its zone a layer of its own.
+func (c *Calendar) readCron(text string) *Problem {
+	zone, text, problem := cutZonePrefix(text)
+	if problem != nil {
+		return problem
+	}
+	parsed, note := cron.Parse(text, "")
+	if note != nil {
+		return &Problem{Cause: note.Cause, Remedy: note.Remedy}
+	}
+	into := c.layers[0].rules
+	if zone != nil {
+		into = &rules{name: c.name}
+		c.layers = append(c.layers, layer{into, zone})
+	}
+	into.crons = append(into.crons, parsed.WholeMinutes())
+	return nil
+}

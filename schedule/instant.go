@@ -1,0 +1,154 @@
+package schedule
+
+import (
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+)
+
+// ParseTime reads an instant: RFC 3339; a time in zone, such as 2027-03-01 09:00
+// or 2027-03-01; or one relative to now: now, +2s, -1h, next-minute, next-hour.
+// Its error is a [Problem].
+func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) {
+	i, p := parseInstant(s, zone)
+	if p != nil {
+		return time.Time{}, *p
+	}
+	return toTime(i.resolve(toMillis(now), zone)), nil
+}
+
+func toTime(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
+
+// toMillis rounds down, and brings a time from outside our years to their edge.
+func toMillis(t time.Time) int64 {
+	switch seconds := t.Unix(); {
+	case seconds < wall.First/wall.Second:
+		return wall.First
+	case seconds >= wall.End/wall.Second:
+		return wall.End
+	}
+	return t.UnixMilli()
+}
+
+type instantKind uint8
+
+const (
+	unset instantKind = iota
+	absolute
+	afterLoad
+	nextMinute
+	nextHour
+	atStartup
+)
+
+// An instant is the value of at, start or end.
+type instant struct {
+	ms       int64 // since the epoch if absolute, since the load if afterLoad
+	kind     instantKind
+	dateOnly bool // written with no time of day
+	skipped  bool // written as a local time that daylight saving skips
+}
+
+func (i instant) given() bool    { return i.kind != unset }
+func (i instant) relative() bool { return i.kind > absolute }
+
+func (i instant) resolve(loaded int64, zone *time.Location) int64 {
+	unit := wall.Minute
+	switch i.kind {
+	case absolute:
+		return i.ms
+	case nextHour:
+		unit = wall.Hour
+		fallthrough
+	case nextMinute:
+		reading := wall.Reading(zone, loaded)
+		return loaded + wall.Floor(reading, unit) + unit - reading
+	default:
+		return loaded + i.ms
+	}
+}
+
+// key is the instant as stored keys hold it.
+func (i instant) key() string {
+	switch {
+	case i.kind == absolute:
+		return toTime(i.ms).Format("2006-01-02T15:04:05.999Z")
+	case i.kind == nextMinute:
+		return "next-minute"
+	case i.kind == nextHour:
+		return "next-hour"
+	case i.kind == atStartup:
+		return "startup"
+	case i.ms > 0:
+		return "+" + formatElapsed(i.ms)
+	case i.ms < 0:
+		return formatElapsed(i.ms)
+	}
+	return "now"
+}
+
+const instantRemedy = "write 2027-03-01 09:00, 2027-03-01, 2027-03-01T09:00:00Z, now, +2s, next-minute or next-hour"
+
+func parseInstant(text string, zone *time.Location) (instant, *Problem) {
+	text = tidy(text)
+	switch strings.ToLower(text) {
+	case "":
+		return instant{}, &Problem{Cause: "the time is empty", Remedy: instantRemedy}
+	case "now":
+		return instant{kind: afterLoad}, nil
+	case "next-minute", "next minute":
+		return instant{kind: nextMinute}, nil
+	case "next-hour", "next hour":
+		return instant{kind: nextHour}, nil
+	}
+	if text[0] != '+' && text[0] != '-' {
+		return parseDateTime(text, zone)
+	}
+	d, p := parseDuration(text[1:])
+	if text[0] == '-' {
+		d = -d
+	}
+	return instant{kind: afterLoad, ms: d.Milliseconds()}, p
+}
+
+// dateTime captures a date, hours and minutes, seconds, and an offset.
+var dateTime = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`)
+
+func parseDateTime(text string, zone *time.Location) (instant, *Problem) {
+	parts := dateTime.FindStringSubmatch(strings.ToUpper(text))
+	if parts == nil {
+		if _, ok := parseClock(text); ok {
+			return instant{}, refuse(text, "has no date", "write one, as in 2027-03-01 09:00, or use cron for a time on every day")
+		}
+		return instant{}, refuse(text, "is not a time", instantRemedy)
+	}
+	date, clock, seconds, offset := parts[1], parts[2], parts[3], strings.ReplaceAll(parts[4], ":", "")
+	i := instant{kind: absolute, dateOnly: clock == ""}
+	if i.dateOnly {
+		clock = "00:00"
+	}
+	if seconds == "" {
+		seconds = ":00"
+	}
+	numeric := "+0000"
+	if strings.ContainsAny(offset, "+-") {
+		numeric = (offset + "00")[:5]
+	}
+	t, err := time.Parse("2006-1-2 15:04:05-0700", date+" "+clock+seconds+numeric)
+	if err != nil {
+		return instant{}, refuse(text, "is not a date and time that exists", "check it against the order year-month-day hour:minute")
+	}
+	if i.ms = t.UnixMilli(); offset == "" {
+		place := wall.Locate(zone, i.ms)
+		i.ms, i.skipped = place.At, place.Skipped && !i.dateOnly
+	}
+	if i.ms < wall.First || i.ms >= wall.End {
+		return instant{}, refuse(text, "is outside the years 1 to 9999", "write a time within them")
+	}
+	return i, nil
+}
+
+// tidy leaves single spaces between words, and none around them.
+func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }

@@ -1,0 +1,299 @@
+package cron
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
+)
+
+// A unit names a field. The names seed H, so changing one would move users' jobs.
+type unit string
+
+const (
+	second      unit = "second"
+	minute      unit = "minute"
+	hour        unit = "hour"
+	dayOfMonth  unit = "day"
+	monthOfYear unit = "month"
+	dayOfWeek   unit = "weekday"
+	year        unit = "year"
+)
+
+// A field is a unit with the values that * stands for.
+type field struct {
+	unit      unit
+	low, high int
+}
+
+func (f field) span() int { return f.high - f.low + 1 }
+
+func (f field) malformed(text string) *Note {
+	remedy := fmt.Sprintf("write *, a value from %d to %d, a range a-b, a step */n, or a list of those", f.low, f.high)
+	switch {
+	case text == "?":
+		remedy = "write *, since ? belongs only in the day or the weekday"
+	case f.unit == dayOfMonth:
+		remedy += "; also L, L-3, 15W or LW"
+	case f.unit == monthOfYear:
+		remedy += "; names are JAN to DEC"
+	case f.unit == dayOfWeek:
+		remedy = "write *, a name from SUN to SAT, a range such as MON-FRI, FRI#3, FRIL, or a list of those"
+	}
+	return &Note{fmt.Sprintf("%s is not a valid %s", words.Quote(text), f.unit), remedy}
+}
+
+// number reads digits alone, where strconv would also take a sign.
+func number(text string) (int, bool) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	return int(n), err == nil
+}
+
+// value reads one number or name, which is a part of item.
+func (p *parser) value(f field, text, item string) (int, *Note) {
+	if day, ok := words.Weekday(text); ok && f.unit == dayOfWeek {
+		return f.low + int(day), nil
+	}
+	if month, ok := words.Month(text); ok && f.unit == monthOfYear {
+		return int(month), nil
+	}
+	n, ok := number(text)
+	if !ok {
+		return 0, f.malformed(item)
+	}
+	high := f.high
+	if f.unit == dayOfWeek {
+		p.numericWeekday, high = true, 7
+	}
+	if n >= f.low && n <= high {
+		return n, nil
+	}
+	remedy := fmt.Sprintf("write %d to %d", f.low, high)
+	switch {
+	case f.unit == dayOfWeek:
+		remedy += fmt.Sprintf(", where %d is Sunday, or a name such as SUN", f.low)
+	case p.hasSeconds && f.unit != year:
+		remedy += ", and mind that six or seven fields begin with seconds"
+	}
+	return 0, &Note{fmt.Sprintf("%s %d is out of range", f.unit, n), remedy}
+}
+
+func (p *parser) readList(f field, text string, add func(int)) *Note {
+	for item := range strings.SplitSeq(text, ",") {
+		if note := p.readItem(f, item, add); note != nil {
+			return note
+		}
+	}
+	return nil
+}
+
+// readItem reads a value, a range or an H, with or without a step.
+func (p *parser) readItem(f field, item string, add func(int)) *Note {
+	base, stepText, stepped := strings.Cut(item, "/")
+	step := 1
+	if stepped {
+		var note *Note
+		if step, note = f.step(stepText, item); note != nil {
+			return note
+		}
+	}
+	hashed := base != "" && (base[0] == 'H' || base[0] == 'h')
+	if hashed {
+		var ok bool
+		if base, ok = f.hashRange(base[1:], stepped); !ok {
+			return f.malformed(item)
+		}
+	}
+	first, length, note := p.readRange(f, base, item, stepped)
+	if note != nil {
+		return note
+	}
+	if length == f.span() {
+		p.doubtStep(f, item, step)
+	}
+	offset := 0
+	if hashed {
+		if !stepped {
+			step = length
+		}
+		offset = p.hash(f, min(step, length))
+	}
+	for ; offset < length; offset += step {
+		add(f.low + (first-f.low+offset)%f.span())
+	}
+	return nil
+}
+
+// readRange gives the first value, and how many there are from it on.
+func (p *parser) readRange(f field, base, item string, stepped bool) (first, length int, note *Note) {
+	if base == "*" || base == "" && stepped {
+		p.numericWeekday = p.numericWeekday || f.unit == dayOfWeek && stepped && p.sunday == 0
+		return f.low, f.span(), nil
+	}
+	from, to, ranged := strings.Cut(base, "-")
+	if first, note = p.value(f, from, item); note != nil {
+		return 0, 0, note
+	}
+	last := first
+	if ranged {
+		if last, note = p.value(f, to, item); note != nil {
+			return 0, 0, note
+		}
+	} else if stepped {
+		last = f.high
+	}
+	if last < first {
+		if f.unit == year {
+			return 0, 0, &Note{"the years " + base + " run backwards", fmt.Sprintf("write %d-%d", last, first)}
+		}
+		last += f.span()
+	}
+	return first, last - first + 1, nil
+}
+
+func (f field) step(text, item string) (int, *Note) {
+	step, ok := number(text)
+	switch {
+	case !ok:
+		return 0, f.malformed(item)
+	case step == 0:
+		return 0, &Note{fmt.Sprintf("the %s %s has a step of 0", f.unit, words.Quote(item)), "write a step of 1 or more, or none"}
+	case step > f.span():
+		return 0, &Note{
+			fmt.Sprintf("a step of %d is more than the %d values of the %s field, so it would match only the first", step, f.span(), f.unit),
+			"write " + f.asEvery(step) + " in place of cron",
+		}
+	}
+	return step, nil
+}
+
+func (f field) asEvery(step int) string {
+	switch f.unit {
+	case second, minute, hour:
+		return fmt.Sprintf("`every: %d%c`", step, f.unit[0])
+	case dayOfWeek:
+		return fmt.Sprintf("`every: %d days`", step)
+	default:
+		return fmt.Sprintf("`every: %d %ss`", step, f.unit)
+	}
+}
+
+// doubtStep notices a step over a whole field that does not divide it.
+func (p *parser) doubtStep(f field, item string, step int) {
+	if f.unit == year || f.unit == dayOfWeek || step == 1 {
+		return
+	}
+	if f.unit == dayOfMonth {
+		p.doubt(fmt.Sprintf("%s starts again each month, so its days are not always %d apart", item, step),
+			"write "+f.asEvery(step)+" for even gaps")
+	} else if rest := f.span() % step; rest != 0 {
+		p.doubt(fmt.Sprintf("%s starts again after %d %ss, so one gap is %s, not %d", item, f.span(), f.unit, words.Count(int64(rest), string(f.unit)), step),
+			"write "+f.asEvery(step)+" for even gaps")
+	}
+}
+
+// hashRange reads what follows an H: nothing, or a range in brackets.
+func (f field) hashRange(text string, stepped bool) (string, bool) {
+	switch {
+	case f.unit == year:
+		return "", false
+	case text == "" && f.unit == dayOfMonth && !stepped:
+		return "1-28", true // Every month has these.
+	case text == "":
+		return "*", true
+	}
+	text, opened := strings.CutPrefix(text, "(")
+	text, closed := strings.CutSuffix(text, ")")
+	return text, opened && closed && strings.Contains(text, "-")
+}
+
+// hash picks one of n values, the same one for a seed and a field for ever.
+func (p *parser) hash(f field, n int) int {
+	sum := sha256.Sum256([]byte(string(f.unit) + ":" + p.seed))
+	return int(binary.BigEndian.Uint64(sum[:]) % uint64(n))
+}
+
+func (p *parser) readDates(text string) *Note {
+	if text == "?" {
+		text = "*"
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		if note := p.readDate(item); note != nil {
+			return note
+		}
+	}
+	return nil
+}
+
+func (p *parser) readDate(item string) *Note {
+	f := field{dayOfMonth, 1, 31}
+	day, near := strings.CutSuffix(strings.ToUpper(item), "W")
+	if day == "L" {
+		day = "L-0"
+	}
+	offset, fromEnd := strings.CutPrefix(day, "L-")
+	if !fromEnd && !near {
+		return p.readItem(f, item, func(v int) { p.dates.plain |= 1 << v })
+	}
+	if !fromEnd {
+		n, note := p.value(f, day, item)
+		p.dates.near |= 1 << n
+		return note
+	}
+	n, ok := number(offset)
+	switch {
+	case !ok:
+		return f.malformed(item)
+	case n > 30:
+		return &Note{item + " lies before the start of every month", "write L-30 at most"}
+	case near:
+		p.dates.nearBeforeLast |= 1 << n
+	default:
+		p.dates.beforeLast |= 1 << n
+	}
+	return nil
+}
+
+func (p *parser) readWeekdays(text string) *Note {
+	if text == "?" {
+		text = "*"
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		if note := p.readWeekday(item); note != nil {
+			return note
+		}
+	}
+	return nil
+}
+
+func (p *parser) readWeekday(item string) *Note {
+	f := field{dayOfWeek, p.sunday, p.sunday + 6}
+	bit := func(v int) uint8 { return 1 << ((v - p.sunday + 7) % 7) }
+	if day, week, ok := strings.Cut(item, "#"); ok {
+		v, note := p.value(f, day, item)
+		if note != nil {
+			return note
+		}
+		k, ok := number(week)
+		if !ok || k < 1 || k > 5 {
+			return &Note{words.Quote(item) + " names no week of a month", "write 1 to 5 after the #, or a form such as FRIL for the last"}
+		}
+		p.weekdays.nth[k-1] |= bit(v)
+		return nil
+	}
+	day, last := strings.CutSuffix(strings.ToUpper(item), "L")
+	switch {
+	case !last:
+		return p.readItem(f, item, func(v int) { p.weekdays.plain |= bit(v) })
+	case day == "":
+		p.numericWeekday = p.numericWeekday || p.sunday == 0 // Spring's L is Sunday.
+		p.weekdays.plain |= bit(f.high)
+		return nil
+	}
+	v, note := p.value(f, day, item)
+	p.weekdays.last |= bit(v)
+	return note
+}

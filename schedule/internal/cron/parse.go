@@ -1,0 +1,250 @@
+package cron
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
+)
+
+// A Note is what is wrong or doubtful in an expression, and what to write instead.
+type Note struct{ Cause, Remedy string }
+
+// maxLength is several times the length of an expression that lists every value.
+const maxLength = 8192
+
+const layout = "write five fields (minute hour day month weekday), or six with seconds first, and a year may follow those"
+
+// Parsed is an expression with what was learnt from the way it was written.
+type Parsed struct {
+	Expr
+	Doubts     []Note // legal, but seldom meant
+	hasSeconds bool
+}
+
+// WholeMinutes is the expression as a calendar reads it: without a seconds
+// field, it matches every second of its minutes.
+func (p *Parsed) WholeMinutes() Expr {
+	e := p.Expr
+	if !p.hasSeconds {
+		e.seconds = allSixty
+	}
+	return e
+}
+
+// Parse reads five, six or seven fields, or a name such as @daily. The seed
+// chooses the values of H.
+func Parse(text, seed string) (Parsed, *Note) {
+	if len(text) > maxLength {
+		return Parsed{}, &Note{fmt.Sprintf("the expression is over the limit of %d characters", maxLength), "use ranges and steps"}
+	}
+	fields := strings.Fields(text)
+	if len(fields) > 0 && fields[0][0] == '@' {
+		expansion := expand(fields[0])
+		if expansion == "" || len(fields) > 1 {
+			return Parsed{}, &Note{
+				words.Quote(text) + " is not a known schedule",
+				"write @hourly, @daily, @weekly, @monthly, @yearly, @reboot or @every 5m",
+			}
+		}
+		fields = strings.Fields(expansion)
+	}
+	p := parser{seed: seed}
+	if note := p.parse(fields); note != nil {
+		return Parsed{}, note
+	}
+	return p.Parsed, nil
+}
+
+func expand(name string) string {
+	switch strings.ToLower(name) {
+	case "@hourly":
+		return "0 * * * *"
+	case "@daily", "@midnight":
+		return "0 0 * * *"
+	case "@weekly":
+		return "0 0 * * 0"
+	case "@monthly":
+		return "0 0 1 * *"
+	case "@yearly", "@annually":
+		return "0 0 1 1 *"
+	}
+	return ""
+}
+
+type parser struct {
+	Parsed
+	seed           string
+	sunday         int  // its number: 0 in crontab, 1 in Quartz
+	numericWeekday bool // the weekday field depends on that number
+}
+
+func (p *parser) parse(fields []string) *Note {
+	for _, text := range fields {
+		if text[0] == ',' || text[len(text)-1] == ',' {
+			return &Note{words.Quote(text) + " has a comma with no value beside it", "write a list with no spaces, as in 0,15,30"}
+		}
+	}
+	var note *Note
+	switch len(fields) {
+	case 5:
+		note = p.crontab(fields)
+	case 6, 7:
+		note = p.quartz(fields)
+	default:
+		return &Note{"the expression has " + words.Count(int64(len(fields)), "field"), layout}
+	}
+	if note != nil {
+		return note
+	}
+	p.simplify()
+	if !p.matchesSomeDay() {
+		return &Note{"no date matches " + words.Quote(p.describeDays()), "check the day against the month and year; L is the last day of any month"}
+	}
+	p.doubtWildcards(fields)
+	return nil
+}
+
+func (p *parser) crontab(fields []string) *Note {
+	open := func(text string) bool { return text[0] == '*' || text == "?" }
+	p.either = !open(fields[2]) && !open(fields[4])
+	if note := p.read(append([]string{"0"}, fields...)); note != nil {
+		return note
+	}
+	if p.either && !p.dates.all() && !p.weekdays.all() {
+		p.doubt("with both day fields given, a day that matches either one fires: "+p.describeDays(),
+			"for a weekday of a given week, write * as the day and a weekday such as MON#1; if both are meant, two triggers say so plainly")
+	}
+	return nil
+}
+
+func (p *parser) quartz(fields []string) *Note {
+	p.hasSeconds, p.sunday = true, 1
+	date, weekday := fields[3], fields[5]
+	if len(fields) == 6 && (fields[2] == "?" || fields[4] == "?") && date != "?" && weekday != "?" {
+		return &Note{
+			"this looks like an AWS expression, with the minute first and the year last, but six fields begin with seconds",
+			"write " + words.Quote("0 "+strings.Join(fields, " ")),
+		}
+	}
+	if date != "?" && weekday != "?" {
+		p.sunday = 0 // Such numbers are refused below, with both readings.
+	}
+	if note := p.read(fields); note != nil {
+		return note
+	}
+	switch {
+	case date == "?" && p.numericWeekday && !p.weekdays.all():
+		p.doubt(fmt.Sprintf("with ?, weekdays count from 1 for Sunday, so %s is %s, a day earlier than crontab reads it", weekday, p.weekdays.describe()),
+			"write "+p.weekdays.format()+" if that is meant")
+	case date == "?" || weekday == "?" || weekday == "*":
+	case date != "*":
+		return &Note{
+			fmt.Sprintf("both the day of the month (%s) and the weekday (%s) are given, which could mean either or both", date, weekday),
+			"put ? in one of them; use two triggers for either, or a form such as MON#1 for a weekday of a given week",
+		}
+	case p.numericWeekday:
+		return p.ambiguousWeekday(fields)
+	}
+	return nil
+}
+
+func (p *parser) ambiguousWeekday(fields []string) *Note {
+	with := func(w weekdays) string {
+		named := append([]string(nil), fields...)
+		named[5] = w.format()
+		return words.Quote(strings.Join(named, " "))
+	}
+	quartz := parser{seed: p.seed, sunday: 1}
+	if quartz.readWeekdays(fields[5]) != nil || quartz.weekdays == p.weekdays {
+		return &Note{
+			fmt.Sprintf("weekday %s is unclear in six or seven fields without ?, as Spring and Quartz number the days differently", fields[5]),
+			"write " + with(p.weekdays) + " if that is meant",
+		}
+	}
+	return &Note{
+		fmt.Sprintf("weekday %s is %s to Spring and crontab, but %s to Quartz", fields[5], p.weekdays.describe(), quartz.weekdays.describe()),
+		"write " + with(p.weekdays) + " or " + with(quartz.weekdays),
+	}
+}
+
+// read fills the sets from six or seven fields, seconds first.
+func (p *parser) read(fields []string) *Note {
+	if fields[3] == "?" && fields[5] == "?" {
+		return &Note{"both day fields are ?", "write * in one of them"}
+	}
+	var hours, months uint64
+	for _, f := range [...]struct {
+		field field
+		text  string
+		set   *uint64
+	}{
+		{field{second, 0, 59}, fields[0], &p.seconds},
+		{field{minute, 0, 59}, fields[1], &p.minutes},
+		{field{hour, 0, 23}, fields[2], &hours},
+		{field{monthOfYear, 1, 12}, fields[4], &months},
+	} {
+		if note := p.readList(f.field, f.text, func(v int) { *f.set |= 1 << v }); note != nil {
+			return note
+		}
+	}
+	p.hours, p.months = uint32(hours), uint16(months)
+	if note := p.readDates(fields[3]); note != nil {
+		return note
+	}
+	if note := p.readWeekdays(fields[5]); note != nil {
+		return note
+	}
+	if len(fields) == 6 || fields[6] == "*" {
+		return nil
+	}
+	p.years = new(yearSet)
+	return p.readList(field{year, firstYear, lastYear}, fields[6], p.years.add)
+}
+
+// simplify gives expressions that mean the same the same sets.
+func (e *Expr) simplify() {
+	if e.either && (e.dates.all() || e.weekdays.all()) {
+		e.either, e.dates.plain, e.weekdays.plain = false, allDates, allWeekdays
+	}
+	if e.dates.all() {
+		e.dates = dates{plain: allDates}
+	}
+	e.weekdays.last &^= e.weekdays.plain
+	for k := range e.weekdays.nth {
+		e.weekdays.nth[k] &^= e.weekdays.plain
+	}
+}
+
+func (e *Expr) matchesSomeDay() bool {
+	// Every kind of month comes round within 28 years.
+	until := firstYear + 28
+	if e.years != nil {
+		until = lastYear
+	}
+	for m, _ := monthOf(wall.Of(firstYear, 1, 1)); m.year <= until; m = m.following() {
+		if e.days(m) != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *parser) doubt(cause, remedy string) { p.Doubts = append(p.Doubts, Note{cause, remedy}) }
+
+// doubtWildcards notices a * left in a field finer than the one that was meant.
+func (p *parser) doubtWildcards(fields []string) {
+	meant := append([]string(nil), fields...)
+	minutes := len(fields) / 6
+	oneHour := !strings.ContainsAny(fields[minutes+1], "*-") || strings.Contains(fields[minutes+1], "/")
+	if fields[minutes] == "*" && oneHour && !p.EveryHour() {
+		meant[minutes] = "0"
+	}
+	if p.hasSeconds && fields[0] == "*" && meant[1] != "*" {
+		meant[0] = "0"
+	}
+	if text := strings.Join(meant, " "); text != strings.Join(fields, " ") {
+		p.doubt("this fires "+p.describeClock(), "write "+words.Quote(text)+" to fire once at the start instead")
+	}
+}

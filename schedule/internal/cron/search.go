@@ -1,0 +1,180 @@
+package cron
+
+import (
+	"math/bits"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+)
+
+// Next is the first matching reading at or after w, or [wall.Never].
+func (e *Expr) Next(w int64) int64 {
+	day := wall.Midnight(w)
+	clock, ok := e.clockFrom(secondsInto(day, w))
+	if !ok {
+		day, clock = day+wall.Day, e.firstClock()
+	}
+	switch matching := e.dayFrom(day); matching {
+	case wall.Never:
+		return wall.Never
+	case day:
+		return day + clock
+	default:
+		return matching + e.firstClock()
+	}
+}
+
+// secondsInto counts the whole seconds of the day that begin before w.
+func secondsInto(day, w int64) uint { return uint((w - day + wall.Second - 1) / wall.Second) }
+
+// lowest is the lowest member of the set that is at least from, or 64.
+func lowest(set uint64, from uint) uint { return uint(bits.TrailingZeros64(set >> from << from)) }
+
+// below counts the members of the set that are less than limit.
+func below(set uint64, limit uint) int64 { return size(set & (1<<limit - 1)) }
+
+func size(set uint64) int64 { return int64(bits.OnesCount64(set)) }
+
+func clockAt(h, m, s uint) int64 { return int64(h*3600+m*60+s) * wall.Second }
+
+func (e *Expr) firstClock() int64 {
+	return clockAt(lowest(uint64(e.hours), 0), lowest(e.minutes, 0), lowest(e.seconds, 0))
+}
+
+// clockFrom is the first matching time of day from a second of the day on.
+func (e *Expr) clockFrom(second uint) (int64, bool) {
+	h, m, s := second/3600, second/60%60, second%60
+	if e.hours>>h&1 != 0 {
+		if s = lowest(e.seconds, s); s < 60 && e.minutes>>m&1 != 0 {
+			return clockAt(h, m, s), true
+		}
+		if m = lowest(e.minutes, m+1); m < 60 {
+			return clockAt(h, m, lowest(e.seconds, 0)), true
+		}
+	}
+	h = lowest(uint64(e.hours), h+1)
+	return clockAt(h, lowest(e.minutes, 0), lowest(e.seconds, 0)), h < 24
+}
+
+// dayFrom is the first matching day from the given one on.
+func (e *Expr) dayFrom(day int64) int64 {
+	if e.everyDay() {
+		return day
+	}
+	m, from := monthOf(day)
+	for ; m.start <= wall.End && (e.years == nil || m.year <= lastYear); m, from = m.following(), 1 {
+		if d := lowest(e.days(m), uint(from)); d < 64 {
+			return m.day(int(d))
+		}
+	}
+	return wall.Never
+}
+
+func (e *Expr) matchesDay(day int64) bool {
+	m, d := monthOf(day)
+	return e.days(m)>>d&1 != 0
+}
+
+// Count is the number of matching readings in [from, until). Its cost grows
+// with the number of months.
+func (e *Expr) Count(from, until int64) int64 {
+	return e.countDays(wall.Midnight(from), wall.Midnight(until))*e.PerDay() +
+		e.countSinceMidnight(until) - e.countSinceMidnight(from)
+}
+
+// PerDay is the number of matches on a matching day.
+func (e *Expr) PerDay() int64 { return size(uint64(e.hours)) * size(e.minutes) * size(e.seconds) }
+
+func (e *Expr) countDays(from, until int64) int64 {
+	if from == until || e.everyDay() {
+		return (until - from) / wall.Day
+	}
+	m, d := monthOf(from)
+	n := -below(e.days(m), uint(d))
+	for ; m.day(m.length) < until; m = m.following() {
+		n += size(e.days(m))
+	}
+	return n + below(e.days(m), uint((until-m.start)/wall.Day)+1)
+}
+
+func (e *Expr) countSinceMidnight(w int64) int64 {
+	day := wall.Midnight(w)
+	if !e.everyDay() && !e.matchesDay(day) {
+		return 0
+	}
+	second := secondsInto(day, w)
+	h, m, s := second/3600, second/60%60, second%60
+	n := below(uint64(e.hours), h) * size(e.minutes) * size(e.seconds)
+	if e.hours>>h&1 != 0 {
+		n += below(e.minutes, m) * size(e.seconds)
+		if e.minutes>>m&1 != 0 {
+			n += below(e.seconds, s)
+		}
+	}
+	return n
+}
+
+// Covers reports whether e matches the second that holds the reading w, and a
+// later reading, at most the next midnight, until which the answer stays the same.
+func (e *Expr) Covers(w int64) (covered bool, until int64) {
+	day := wall.Midnight(w)
+	if !e.everyDay() && !e.matchesDay(day) {
+		return false, day + wall.Day
+	}
+	second := uint((w - day) / wall.Second)
+	clock, ok := e.clockFrom(second)
+	switch {
+	case !ok:
+		return false, day + wall.Day
+	case day+clock > w:
+		return false, day + clock
+	}
+	h, m, s := second/3600, second/60%60, second%60
+	switch {
+	case e.seconds != allSixty:
+		return true, day + clockAt(h, m, lowest(^e.seconds, s))
+	case e.minutes != allSixty:
+		return true, day + clockAt(h, lowest(^e.minutes, m), 0)
+	}
+	return true, day + clockAt(lowest(^uint64(e.hours), h), 0, 0)
+}
+
+// MinGap is the least distance between two matching readings, or 0 if there is only one.
+func (e *Expr) MinGap() int64 {
+	gap, spread := wall.Never, int64(0)
+	// Each field, from the finest up, repeats a block that is spread wide.
+	for _, field := range [...]struct {
+		set  uint64
+		unit int64
+	}{{e.seconds, wall.Second}, {e.minutes, wall.Minute}, {uint64(e.hours), wall.Hour}} {
+		first := lowest(field.set, 0)
+		last := first
+		for v := lowest(field.set, last+1); v < 64; last, v = v, lowest(field.set, v+1) {
+			gap = min(gap, int64(v-last)*field.unit-spread)
+		}
+		spread += int64(last-first) * field.unit
+	}
+	if days := e.minDayGap(); days != wall.Never {
+		gap = min(gap, days-spread)
+	}
+	if gap == wall.Never {
+		return 0
+	}
+	return gap
+}
+
+func (e *Expr) minDayGap() int64 {
+	// Without a year field, two 28-year cycles hold every pair of neighbours.
+	until := wall.Of(firstYear+57, 1, 1)
+	if e.years != nil {
+		until = wall.End
+	}
+	gap := wall.Never
+	for day := e.dayFrom(0); day < until && gap > wall.Day; {
+		next := e.dayFrom(day + wall.Day)
+		if next != wall.Never {
+			gap = min(gap, next-day)
+		}
+		day = next
+	}
+	return gap
+}

@@ -1,0 +1,143 @@
+package schedule
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+)
+
+// A Schedule is the times of a trigger. It is immutable, and safe for concurrent use.
+//
+// It has three layers, each with a next and a count. Points are what the grid
+// gives within the bounds. Nominal times are the points as instants. Times are
+// what the calendar makes of those.
+type Schedule struct {
+	spec        *Spec
+	grid        grid
+	from, until int64 // the bounds of the points
+	start, end  int64 // the bounds of the times; end is exclusive
+	loaded      int64
+	times       int64 // of an elapsed interval: 0 for no limit, -1 for none
+	resumed     *resumption
+	onWall      bool // the points are wall-clock readings
+}
+
+// Next is the first time strictly after the given one. It does not allocate.
+func (s *Schedule) Next(after time.Time) (time.Time, bool) {
+	t := s.next(toMillis(after)+1, wall.End)
+	if t == wall.Never {
+		return time.Time{}, false
+	}
+	return toTime(t), true
+}
+
+// Span counts the times in (after, through] and gives the last of them, or the
+// zero time. It does not visit each one.
+func (s *Schedule) Span(after, through time.Time) (n int64, last time.Time) {
+	until := toMillis(through) + 1
+	first := s.next(toMillis(after)+1, until)
+	if first == wall.Never {
+		return 0, time.Time{}
+	}
+	second := s.next(first+1, until)
+	if second == wall.Never {
+		return 1, toTime(first)
+	}
+	return 1 + s.count(second, until), toTime(s.last(second, until))
+}
+
+// Allowed is the first instant at or after t that the calendar allows.
+func (s *Schedule) Allowed(t time.Time) (time.Time, bool) {
+	if s.spec.calendar == nil {
+		return t.UTC(), true
+	}
+	ms := toMillis(t)
+	switch allowed := s.spec.calendar.allowed(ms, s.spec.zone); allowed {
+	case wall.Never:
+		return time.Time{}, false
+	case ms:
+		return t.UTC(), true
+	default:
+		return toTime(allowed), true
+	}
+}
+
+// next is the first time in [from, until), or Never.
+func (s *Schedule) next(from, until int64) int64 {
+	from, until = max(from, s.start), min(until, s.end)
+	if r := s.resumed; r != nil {
+		if from = max(from, r.at+1); r.catchUp && from == r.at+1 && from < until {
+			return from
+		}
+	}
+	t := wall.Never
+	switch {
+	case from >= until:
+	case s.spec.calendar == nil:
+		t = s.nextNominal(from)
+	case s.spec.onExcluded == skip:
+		t = s.nextAllowed(from, until)
+	default:
+		t = s.nextMoved(from, until)
+	}
+	if t >= until {
+		return wall.Never
+	}
+	return t
+}
+
+// count is the number of times in [from, until), where from is one of them and
+// not the first.
+func (s *Schedule) count(from, until int64) int64 {
+	until = min(until, s.end)
+	switch {
+	case s.spec.calendar == nil:
+		return s.countNominal(from, until)
+	case s.spec.onExcluded == skip:
+		return s.countAllowed(from, until)
+	}
+	return s.countMoved(from, until)
+}
+
+// last finds the last time in [known, until) by bisection. known is a time.
+func (s *Schedule) last(known, until int64) int64 {
+	until = min(until, s.end)
+	for {
+		following := s.next(known+1, until)
+		if following == wall.Never {
+			return known
+		}
+		middle := following + (until-following)/2
+		if known = s.next(middle, until); known == wall.Never {
+			known, until = following, middle
+		}
+	}
+}
+
+// nextAllowed leaps in turn to a nominal time and to the end of what excludes it.
+func (s *Schedule) nextAllowed(from, until int64) int64 {
+	t := s.nextNominal(from)
+	for search := newSearch(t, 100); t < until && search.goesOn(t); {
+		excluded, end := s.excludes(t)
+		if !excluded {
+			return t
+		}
+		t = s.nextNominal(end)
+	}
+	return wall.Never
+}
+
+func (s *Schedule) countAllowed(from, until int64) (n int64) {
+	for t := from; t < until; {
+		excluded, end := s.excludes(t)
+		if !excluded {
+			n += s.countNominal(t, min(end, until))
+		}
+		t = s.nextNominal(end)
+	}
+	return n
+}
+
+func (s *Schedule) excludes(t int64) (excluded bool, until int64) {
+	return s.spec.calendar.excludes(t, s.spec.zone)
+}

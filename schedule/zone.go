@@ -1,0 +1,144 @@
+package schedule
+
+import (
+	_ "embed" // for zoneNames
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
+)
+
+// zoneNames lists the IANA names, one a line. It serves suggestions only: a
+// zone that is newer than the list loads all the same.
+//
+//go:embed zones.txt
+var zoneNames string
+
+// LoadZone finds a zone by its IANA name. It refuses "" and "Local", which mean
+// different things on different machines. Its error is a [Problem].
+func LoadZone(name string) (*time.Location, error) {
+	name = strings.TrimSpace(name)
+	if name != "" && name != "Local" && name != "localtime" {
+		if zone, err := time.LoadLocation(name); err == nil {
+			return zone, nil
+		}
+	}
+	remedy := "write an IANA name such as Europe/Berlin, America/New_York or UTC"
+	if near := nearestZone(name); near != "" {
+		remedy = fmt.Sprintf("did you mean %q?", near)
+	}
+	return nil, Problem{Key: "timezone", Cause: "there is no time zone named " + words.Quote(name), Remedy: remedy}
+}
+
+// WallTime is the instant at which the clocks of a zone first reach a time: the
+// end of the gap if they skip it, and its first occurrence if they repeat it.
+// Values out of range carry over, as in [time.Date].
+func WallTime(year int, month time.Month, day, hour, minute, second int, zone *time.Location) time.Time {
+	reading := time.Date(year, month, day, hour, minute, second, 0, time.UTC).UnixMilli()
+	return toTime(wall.Instant(zone, reading))
+}
+
+// zoneKey is a zone's name in keys and digests.
+func zoneKey(zone *time.Location) string {
+	if name := zone.String(); name != "Etc/UTC" {
+		return name
+	}
+	return "UTC"
+}
+
+func nearestZone(typed string) string {
+	const longest = 64
+	if len(typed) > longest {
+		return ""
+	}
+	typed = strings.ToLower(strings.ReplaceAll(typed, " ", "_"))
+	if zone := zoneOfAbbreviation(typed); zone != "" {
+		return zone
+	}
+	if zone := zoneOfOffset(typed); zone != "" {
+		return zone
+	}
+	best, least := "", len(typed)/4+1
+	for name := range strings.FieldsSeq(zoneNames) {
+		lower := strings.ToLower(name)
+		d := distance(typed, lower)
+		if d == 0 {
+			return name
+		}
+		if d = min(d, distance(city(typed), city(lower))); d < least && (len(city(typed)) > 3 || d == 0) {
+			best, least = name, d
+		}
+	}
+	return best
+}
+
+func city(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
+
+func zoneOfAbbreviation(typed string) string {
+	switch typed {
+	case "z", "utc", "gmt":
+		return "UTC"
+	case "cet", "cest", "mez", "mesz":
+		return "Europe/Berlin"
+	case "eest":
+		return "Europe/Athens"
+	case "bst":
+		return "Europe/London"
+	case "msk":
+		return "Europe/Moscow"
+	case "et", "est", "edt":
+		return "America/New_York"
+	case "ct", "cst", "cdt":
+		return "America/Chicago"
+	case "mt", "mdt":
+		return "America/Denver"
+	case "pt", "pst", "pdt":
+		return "America/Los_Angeles"
+	case "ist":
+		return "Asia/Kolkata"
+	case "jst":
+		return "Asia/Tokyo"
+	case "aest", "aedt":
+		return "Australia/Sydney"
+	}
+	return ""
+}
+
+// zoneOfOffset reads the like of UTC+2 and -05:00.
+func zoneOfOffset(typed string) string {
+	offset := strings.TrimPrefix(strings.TrimPrefix(typed, "utc"), "gmt")
+	var hours, minutes int
+	if n, _ := fmt.Sscanf(offset, "%d:%d", &hours, &minutes); n == 0 || hours < -12 || hours > 14 {
+		return ""
+	}
+	switch {
+	case hours == 5 && minutes == 30:
+		return "Asia/Kolkata"
+	case minutes != 0:
+		return ""
+	case hours == 0:
+		return "UTC"
+	}
+	return fmt.Sprintf("Etc/GMT%+d", -hours) // These names have their signs reversed.
+}
+
+// distance counts the single-letter edits that turn a into b.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}
