@@ -24,6 +24,11 @@ type Config struct {
 	Jobs []*Job
 	// Secrets lists each distinct env and file reference.
 	Secrets []data.Ref
+
+	// doubts are the warnings that only the text of the files could show.
+	doubts Problems
+	// unsure marks the jobs whose data may be incomplete for a reported problem.
+	unsure map[*Job]bool
 }
 
 // DefaultPool serves the jobs that name no pool.
@@ -90,6 +95,11 @@ type Trigger struct {
 	// Data is the trigger's data merged over the job's.
 	Data *data.Value
 	Pos  data.Position
+
+	// places is where its schedule's keys were set, for warnings.
+	places []place
+	// timesDigest covers all that decides its times.
+	timesDigest digest
 }
 
 // Label is how the trigger is shown: by name, or else by its schedule.

@@ -1,0 +1,143 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+	"github.com/sidereal-scheduler/sidereal/schedule/holidays"
+	"github.com/sidereal-scheduler/sidereal/schedule/ics"
+)
+
+// calendar is one entry of calendars, built when it is first needed.
+type calendar struct {
+	namedItem[calendarKeys]
+	started, done bool
+	built         *schedule.Calendar // nil if it has a problem.
+}
+
+func (p *parser) buildCalendars() {
+	for _, item := range p.file.calendars.items {
+		p.calendars[item.name] = &calendar{namedItem: item}
+	}
+	for _, item := range p.file.calendars.items {
+		p.calendar(item.name, item.pos, nil)
+	}
+}
+
+// calendar returns the calendar that is named at pos, or nil after a problem.
+// path is the calendars whose include led here.
+func (p *parser) calendar(name string, pos data.Position, path []string) *schedule.Calendar {
+	c := p.calendars[name]
+	switch {
+	case c == nil:
+		names := slices.Sorted(maps.Keys(p.calendars))
+		p.report(pos, "no calendar named "+quote(name), suggest(name, names, "define it under calendars"))
+		return nil
+	case c.done:
+	case c.started:
+		circle := slices.Concat(path[slices.Index(path, name):], []string{name})
+		p.report(pos, "calendars include each other in a circle: "+quote(strings.Join(circle, " > ")), "remove one of these includes")
+	default:
+		c.started = true
+		c.built = p.buildCalendar(c, append(path, name))
+		c.done = true
+	}
+	return c.built
+}
+
+func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
+	k := c.keys
+	fields := schedule.CalendarFields{
+		Name: c.name, Zone: k.timezone.value,
+		Dates: k.dates.values(), Annual: k.annual.values(), Monthdays: k.monthdays.values(),
+		Weekdays: k.weekdays.values(), Hours: k.hours.values(), Cron: k.cron.values(),
+	}
+	for i, name := range k.include.values() {
+		if included := p.calendar(name, k.include.items[i].Pos, path); included != nil {
+			fields.Include = append(fields.Include, included)
+		} else {
+			c.bad = true
+		}
+	}
+	add := func(source schedule.Source) {
+		if source != nil {
+			fields.Sources = append(fields.Sources, source)
+		} else {
+			c.bad = true
+		}
+	}
+	for i, country := range k.holidays.values() {
+		add(p.holidays(country, k.holidays.items[i].Pos))
+	}
+	for i, name := range k.ics.values() {
+		add(p.icsFile(name, k.ics.items[i].Pos))
+	}
+	for _, cron := range k.cron.items {
+		p.checkComment(cron)
+	}
+
+	built, problems := schedule.NewCalendar(fields)
+	for _, problem := range problems {
+		p.report(locate(problem, k.keys(), c.pos), problem.Cause, problem.Remedy)
+	}
+	if c.bad || len(problems) > 0 || anyBad(k.keys()) {
+		return nil
+	}
+	return built
+}
+
+func (p *parser) holidays(country string, pos data.Position) schedule.Source {
+	source, err := holidays.New(country)
+	if err != nil {
+		p.reportError(pos, err)
+		return nil
+	}
+	return source
+}
+
+func (p *parser) icsFile(name string, pos data.Position) schedule.Source {
+	if strings.Contains(name, "://") {
+		p.report(pos, "ics takes a file, not a URL", "download it, with a job for example, and give its path")
+		return nil
+	}
+	f := p.readICS(name)
+	if f.Cause != "" {
+		p.report(pos, fmt.Sprintf("%s: %s", quote(name), f.Cause), f.Remedy)
+		return nil
+	}
+	source, err := ics.Parse(f.Content)
+	if err == nil {
+		return source
+	}
+	if bad, ok := errors.AsType[*ics.Error](err); ok {
+		// Every YAML file is in the folder that relative paths start at.
+		p.report(data.Position{File: absolute(filepath.Dir(pos.File), name), Line: bad.Line}, bad.Cause, bad.Remedy)
+	} else {
+		p.reportError(pos, err)
+	}
+	return nil
+}
+
+// locate finds the value that a schedule's problem is about.
+func locate(problem schedule.Problem, keys []key, otherwise data.Position) data.Position {
+	for _, k := range keys {
+		if k.name != problem.Key || !k.into.source().given() {
+			continue
+		}
+		if list, ok := k.into.(*texts); ok && problem.Index >= 0 && problem.Index < len(list.items) {
+			return list.items[problem.Index].Pos
+		}
+		return k.into.source().pos()
+	}
+	return otherwise
+}
+
+func anyBad(keys []key) bool {
+	return slices.ContainsFunc(keys, func(k key) bool { return k.into.source().bad })
+}

@@ -1,0 +1,60 @@
+package yamltree
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"strings"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+var (
+	errorPrefix   = regexp.MustCompile(`^yaml: (line \d+: )?`)
+	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
+)
+
+// syntaxProblem puts the library's error in a user's words, at its true place.
+func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
+	// The error's text has no column, and its line is often that of the
+	// enclosing map, or one short. The marks are only to be had from the
+	// decoder's own fields; the library is frozen, and tests hold them.
+	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
+	mark := func(owner, field string) data.Position {
+		m := state.FieldByName(owner).FieldByName(field)
+		return data.Position{File: name, Line: int(m.FieldByName("line").Int()) + 1, Column: int(m.FieldByName("column").Int()) + 1}
+	}
+	here, opened := mark("parser", "problem_mark"), mark("parser", "context_mark")
+	problem := func(pos data.Position, cause, remedy string) *data.Problem {
+		return &data.Problem{Pos: pos, Cause: cause, Remedy: remedy}
+	}
+
+	message := errorPrefix.ReplaceAllString(err.Error(), "")
+	if m := unknownAnchor.FindStringSubmatch(message); m != nil {
+		return problem(mark("event", "start_mark"), fmt.Sprintf("no anchor &%s comes before this alias in the file", m[1]),
+			"define it above, or put the value in quotes if it is text")
+	}
+	switch message {
+	case "found unexpected end of stream", "found unexpected document indicator":
+		return problem(opened, "this quote is never closed", "add the closing quote")
+	case "could not find expected ':'":
+		return problem(opened, "this is not of the form key: value", "add the colon and a space after it, or indent the line")
+	case "mapping values are not allowed in this context":
+		return problem(here, "this colon starts a map where none can be",
+			"check the indentation and the colon of the line above, or put the value in quotes")
+	case "found unknown escape character", "did not find expected hexdecimal number", "found invalid Unicode character escape code":
+		return problem(here, "within double quotes a backslash starts an escape, and this is none", `write \\, or use single quotes`)
+	case "did not find expected ',' or ']'", "did not find expected ',' or '}'":
+		return problem(here, fmt.Sprintf("the bracket at line %d, column %d needs a comma or its %c here", opened.Line, opened.Column, message[len(message)-2]),
+			"add it, or put quotes around a value that holds one of ? [ ] { }")
+	case "did not find expected key", "did not find expected '-' indicator", "block sequence entries are not allowed in this context":
+		return problem(here, "this does not fit the list or map that it is in",
+			"line it up with its neighbours; if it is part of a value, put the whole value in quotes")
+	}
+	if strings.HasPrefix(message, "exceeded max depth") {
+		return problem(here, tooDeep, tooDeepRemedy)
+	}
+	return problem(here, "this is not valid YAML ("+message+")", "check the indentation, or put the value in quotes")
+}

@@ -1,0 +1,67 @@
+package yamltree
+
+import (
+	"bytes"
+	"fmt"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// decodeText gives content as UTF-8 with plain line ends. It looks for bad
+// characters itself, since the YAML library does not say where they are.
+func decodeText(name string, content []byte) ([]byte, *data.Problem) {
+	const remedy = "save the file as UTF-8"
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, &data.Problem{Pos: data.Position{File: name}, Cause: err.Error(), Remedy: remedy}
+	}
+	if bytes.IndexByte(text, '\r') >= 0 {
+		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
+	}
+	for i := 0; i < len(text); {
+		if c := text[i]; c >= ' ' && c <= '~' || c == '\n' || c == '\t' {
+			i++
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		bad := slip{at: i}
+		switch {
+		case r == utf8.RuneError && size == 1:
+			bad.cause, bad.remedy = fmt.Sprintf("the byte 0x%02X is not UTF-8", text[i]), remedy
+		case r < 0xA0 && r != 0x85, r == 0xFFFE, r == 0xFFFF:
+			bad.cause, bad.remedy = fmt.Sprintf("YAML does not allow the control character %U", r), "remove it, and "+remedy
+		default:
+			i += size
+			continue
+		}
+		return nil, new(bad.problem(newLocator(name, text)))
+	}
+	return text, nil
+}
+
+// locator turns offsets, asked for in rising order, into positions.
+type locator struct {
+	text []byte
+	at   int
+	pos  data.Position
+}
+
+func newLocator(name string, text []byte) *locator {
+	return &locator{text: text, pos: data.Position{File: name, Line: 1, Column: 1}}
+}
+
+func (l *locator) position(offset int) data.Position {
+	passed := l.text[l.at:offset]
+	if i := bytes.LastIndexByte(passed, '\n'); i >= 0 {
+		l.pos.Line += bytes.Count(passed, []byte("\n"))
+		l.pos.Column = 1
+		passed = passed[i+1:]
+	}
+	l.pos.Column += utf8.RuneCount(passed)
+	l.at = offset
+	return l.pos
+}

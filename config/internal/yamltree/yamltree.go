@@ -1,0 +1,111 @@
+// Package yamltree reads YAML into a tree of data.Values, with aliases and
+// merge keys resolved, within the limits of a config.
+package yamltree
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"gopkg.in/yaml.v3"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// The limits of a config, with its aliases expanded.
+const (
+	MaxDepth = 64
+	MaxNodes = 5_000_000
+)
+
+// MaxProblems is where the search for mistakes is given up.
+const MaxProblems = 1000
+
+// Document is one file, read.
+type Document struct {
+	// Root is nil if the file is empty or could not be read to its end.
+	Root *data.Value
+	// Nodes is the size of Root with its aliases expanded.
+	Nodes    int
+	Problems []data.Problem
+	// Guessed marks the lines whose indentation had to be guessed at, so that
+	// nothing more can be said of them.
+	Guessed map[int]bool
+	// Comments holds each comment like "#3" that ends an unquoted value.
+	Comments map[*data.Value]string
+}
+
+// Read reads the file of that name, which may expand to budget nodes. It reads
+// on past the slips that it can mend, so that later mistakes are found too.
+func Read(name string, content []byte, budget int) *Document {
+	doc := &Document{}
+	text, problem := decodeText(name, content)
+	if problem != nil {
+		return doc.with(*problem)
+	}
+	found := survey(text, budget)
+	if found.limit != nil {
+		return doc.with(found.limit.problem(newLocator(name, text)))
+	}
+
+	var root *yaml.Node
+	if !slices.ContainsFunc(found.slips, slip.silent) {
+		root, problem = parse(name, text)
+	}
+	mended := root == nil && len(found.slips) > 0
+	if mended {
+		root, problem = doc.mend(name, text, found.slips)
+	}
+	if problem != nil {
+		doc.with(*problem)
+	}
+	if root != nil {
+		b := builder{doc: doc, file: name, budget: budget, mended: mended, anchors: map[*yaml.Node]*subtree{}}
+		if tree := b.build(root, 0); !b.stopped {
+			doc.Root = tree.value
+		}
+	}
+	return doc
+}
+
+func (d *Document) with(p data.Problem) *Document {
+	if len(d.Problems) < MaxProblems {
+		d.Problems = append(d.Problems, p)
+	}
+	return d
+}
+
+// parse returns the one document in text, or nil if there is none.
+func parse(name string, text []byte) (root *yaml.Node, problem *data.Problem) {
+	defer func() {
+		if r := recover(); r != nil {
+			root, problem = nil, &data.Problem{
+				Pos:    data.Position{File: name},
+				Cause:  fmt.Sprintf("this cannot be read as YAML (%v)", r),
+				Remedy: "undo the last edit",
+			}
+		}
+	}()
+	dec := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var doc yaml.Node
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return root, nil
+		case err != nil:
+			return nil, syntaxProblem(name, dec, err)
+		case doc.Content[0].Tag == "!!null" && doc.Content[0].Value == "":
+			// A stray --- hides nothing.
+		case root == nil:
+			root = doc.Content[0]
+		default:
+			return root, &data.Problem{
+				Pos:    data.Position{File: name, Line: doc.Line, Column: doc.Column},
+				Cause:  "a second YAML document starts here",
+				Remedy: "join the two, or make them two files in a folder",
+			}
+		}
+	}
+}

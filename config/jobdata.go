@@ -1,0 +1,180 @@
+package config
+
+import (
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// execPlugin is the plugin that command, env and dir are short for.
+const execPlugin = "exec"
+
+const maxDataSize = 1 << 20
+
+// dataMap is a map for a plugin, which only the plugin's schema can judge.
+type dataMap struct {
+	origin
+	value *data.Value
+}
+
+func (d *dataMap) read(p *parser, e entry) bool {
+	if e.Value.Kind == data.Map {
+		d.value = e.Value
+		p.summarise(d.value)
+	}
+	return p.mapOrEmpty(e, e.Value)
+}
+
+// argument is text for the exec plugin, in which references are resolved.
+type argument struct {
+	origin
+	value *data.Value
+}
+
+func (a *argument) read(p *parser, e entry) bool {
+	if !isScalar(e.Value) || strings.TrimSpace(e.Value.Text) == "" {
+		return p.misfit(e, e.Value)
+	}
+	if p.straightQuotes(e.Value) {
+		a.value = asText(e.Value)
+	}
+	return a.value != nil
+}
+
+// asText keeps a scalar from being read as a number, a boolean or null.
+func asText(v *data.Value) *data.Value {
+	return &data.Value{Kind: data.Quoted, Text: v.Text, Pos: v.Pos}
+}
+
+// word is asText for an item of a command or the value of a variable.
+func (p *parser) word(e entry, v *data.Value) (*data.Value, bool) {
+	if v.Kind == data.List || v.Kind == data.Map {
+		return nil, p.misfit(entry{e.Field, "text there, in quotes if it holds brackets or a colon"}, v)
+	}
+	p.doubtQuotes(v)
+	return asText(v), true
+}
+
+// command is a line for the shell, or a program and its arguments.
+type command struct{ argument }
+
+func (c *command) read(p *parser, e entry) bool {
+	if len(e.Value.Items) == 0 {
+		return c.argument.read(p, e)
+	}
+	words, ok := make([]*data.Value, len(e.Value.Items)), true
+	for i, item := range e.Value.Items {
+		var fits bool
+		words[i], fits = p.word(e, item)
+		ok = ok && fits
+	}
+	if ok {
+		c.value = &data.Value{Kind: data.List, Items: words, Pos: e.Value.Pos}
+	}
+	return ok
+}
+
+// environment is a command's variables.
+type environment struct{ argument }
+
+func (v *environment) read(p *parser, e entry) bool {
+	if len(e.Value.Fields) == 0 {
+		return p.mapOrEmpty(e, e.Value)
+	}
+	fields, ok := make([]data.Field, len(e.Value.Fields)), true
+	for i, f := range e.Value.Fields {
+		if f.Key == "" || strings.ContainsAny(f.Key, "=\x00") {
+			p.report(f.Pos, quote(f.Key)+" is not the name of a variable", "write NAME: value")
+			ok = false
+		}
+		value, fits := p.word(e, f.Value)
+		fields[i], ok = data.Field{Key: f.Key, Pos: f.Pos, Value: value}, ok && fits
+	}
+	if ok {
+		v.value = &data.Value{Kind: data.Map, Fields: fields, Pos: e.Value.Pos}
+	}
+	return ok
+}
+
+// shellCommand returns the line that a shell will run, or nil.
+func shellCommand(job *Job, v *data.Value) *data.Value {
+	if line := v.Get("command"); job.Plugin == execPlugin && line != nil && isScalar(line) {
+		return line
+	}
+	return nil
+}
+
+// summary is what one walk learns of a value.
+type summary struct {
+	digest digest
+	size   int // About that of its JSON.
+}
+
+// summarise walks v, checking its references and noting its secrets.
+func (p *parser) summarise(v *data.Value) summary {
+	if v == nil || v.Kind == data.Map && len(v.Fields) == 0 {
+		return summary{digest: newDigest(), size: len("{}")}
+	}
+	if known, ok := p.summaries[v]; ok {
+		return known
+	}
+	s := summary{digest: newDigest().number(uint64(kindOf(v))), size: len(`""`)}
+	switch v.Kind {
+	case data.Plain, data.Quoted:
+		s.digest, s.size = s.digest.text(v.Text), len(v.Text)
+		if v.Kind == data.Quoted {
+			s.size += len(`""`)
+		}
+		p.noteReferences(v)
+		p.doubtQuotes(v)
+	case data.List:
+		for _, item := range v.Items {
+			inner := p.summarise(item)
+			s.digest, s.size = s.digest.number(uint64(inner.digest)), s.size+inner.size+len(",")
+		}
+	case data.Map:
+		var fields unordered
+		for _, f := range v.Fields {
+			if refs, _ := data.Refs(f.Key); len(refs) > 0 {
+				p.report(f.Pos, "a key takes no reference", "write it out; only values are resolved")
+			}
+			inner := p.summarise(f.Value)
+			fields.add(inner.digest.text(f.Key))
+			s.size += len(f.Key) + len(`"":,`) + inner.size
+		}
+		s.digest = s.digest.number(uint64(fields))
+	}
+	// Aliases, defaults and triggers share values. Only small ones are walked again.
+	const small = 256
+	if s.size > small {
+		p.summaries[v] = s
+	}
+	return s
+}
+
+// kindOf ignores quotes where they cannot change a value's type.
+func kindOf(v *data.Value) data.Kind {
+	if v.Kind != data.Plain || strings.IndexAny(v.Text, "0123456789+-.") == 0 {
+		return v.Kind
+	}
+	if len(v.Text) <= len("false") {
+		switch strings.ToLower(v.Text) {
+		case "true", "false", "yes", "no", "on", "off":
+			return data.Plain
+		}
+	}
+	return data.Quoted
+}
+
+func (p *parser) noteReferences(v *data.Value) {
+	refs, err := data.Refs(v.Text)
+	if err != nil {
+		p.reportError(v.Pos, err)
+	}
+	for _, ref := range refs {
+		if ref.Kind != data.RefRun && !p.secrets[ref] {
+			p.secrets[ref] = true
+			p.cfg.Secrets = append(p.cfg.Secrets, ref)
+		}
+	}
+}

@@ -1,0 +1,231 @@
+package config
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+var update = flag.Bool("update", false, "rewrite the want files in testdata")
+
+// TestCases loads each folder of each archive in testdata. Its file named want
+// holds the problems, or else the config and its warnings.
+func TestCases(t *testing.T) {
+	t.Setenv("TZ", "UTC")
+	for name, archive := range archives(t) {
+		for i, f := range archive.Files {
+			if path.Base(f.Name) != "want" {
+				continue
+			}
+			t.Run(filepath.Base(name)+"/"+path.Dir(f.Name), func(t *testing.T) {
+				got := runCase(t, archive, path.Dir(f.Name)+"/")
+				if *update {
+					archive.Files[i].Data = []byte(got + "\n\n")
+				} else if want := strings.TrimSpace(string(f.Data)); got != want {
+					t.Errorf("got\n%s\nwant\n%s", got, want)
+				}
+			})
+		}
+		if *update {
+			write(t, name, string(txtar.Format(archive)))
+		}
+	}
+}
+
+func archives(t testing.TB) map[string]*txtar.Archive {
+	names, _ := filepath.Glob("testdata/*.txtar")
+	if len(names) == 0 {
+		t.Fatal("no archives in testdata")
+	}
+	all := map[string]*txtar.Archive{}
+	for _, name := range names {
+		archive, err := txtar.ParseFile(name)
+		must(t, err)
+		all[name] = archive
+	}
+	return all
+}
+
+func runCase(t *testing.T, archive *txtar.Archive, prefix string) string {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	target := "jobs.yaml"
+	for _, f := range archive.Files {
+		if name, ok := strings.CutPrefix(f.Name, prefix); ok {
+			write(t, name, string(f.Data))
+			if strings.HasPrefix(name, "conf/") {
+				target = "conf"
+			}
+		}
+	}
+	cfg, src, err := Load(target)
+	got := outcome(t, cfg, err)
+
+	// The Source must do as well, once the files are gone.
+	kept, err := json.Marshal(src)
+	must(t, err)
+	must(t, os.RemoveAll(target))
+	src = nil
+	must(t, json.Unmarshal(kept, &src))
+	cfg, err = Parse(src)
+	if again := outcome(t, cfg, err); again != got {
+		t.Errorf("from the Source:\n%s\nfrom the files:\n%s", again, got)
+	}
+	return strings.ReplaceAll(got, dir, "$DIR")
+}
+
+func outcome(t *testing.T, cfg *Config, err error) string {
+	problems, ok := errors.AsType[Problems](err)
+	if err != nil && !ok {
+		t.Fatalf("the error is a %T", err)
+	}
+	if cfg != nil {
+		problems = problems.Merge(cfg.CheckPlugins([]string{"exec", "remind", "any"}, schemas(t)))
+	}
+	if len(problems) > 0 {
+		return problems.Error()
+	}
+	lines := describe(cfg)
+	for _, w := range cfg.Warnings(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)) {
+		lines = append(lines, "warning: "+w.Error())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func schemas(t *testing.T) func(string) *data.Schema {
+	return func(plugin string) *data.Schema {
+		text, ok := map[string]string{
+			"exec":   `{"type": "object", "required": ["command"]}`,
+			"remind": `{"type": "object", "required": ["task"], "additionalProperties": false, "properties": {"task": {"type": "string"}, "count": {"type": "integer"}}}`,
+		}[plugin]
+		if !ok {
+			return nil
+		}
+		schema, err := data.CompileSchema([]byte(text))
+		must(t, err)
+		return schema
+	}
+}
+
+// describe leaves out the settings that are at their defaults.
+func describe(cfg *Config) []string {
+	var lines []string
+	settings := fmt.Sprintf("%v %v %v %v %s", cfg.Scheduler, cfg.Store, cfg.History, cfg.Pools, strings.Replace(cfg.PluginDir, cfg.Dir, ".", 1))
+	if settings != "{sidereal UTC 1m0s 25s} {sqlite} {720h0m0s 1000} map[default:10] ./plugins" {
+		lines = append(lines, "settings "+settings)
+	}
+	for _, job := range cfg.Jobs {
+		lines = append(lines, fmt.Sprintf("job %s: %s %s%s%s%s", job.Key, job.Plugin, show(job.Data),
+			unless("pool", job.Pool, DefaultPool), unless("timeout", job.Timeout, 0), unless("description", job.Description, "")))
+		for _, t := range job.Triggers {
+			lines = append(lines, fmt.Sprintf("  %s%s%s%s%s%s%s", t.Schedule.Describe(), unless("name", t.Name, ""), unless("calendar", t.Calendar, ""),
+				unless("misfire", t.Misfire, MisfireFireOnce), unless("priority", t.Priority, 5), unless("jitter", t.Jitter, 0), unless("data", show(t.Data), show(job.Data))))
+		}
+	}
+	if len(cfg.Secrets) > 0 {
+		lines = append(lines, fmt.Sprint("secrets ", cfg.Secrets))
+	}
+	return lines
+}
+
+func unless[T comparable](name string, value, usual T) string {
+	if value == usual {
+		return ""
+	}
+	return fmt.Sprintf(" %s=%v", name, value)
+}
+
+func show(v *data.Value) string {
+	var parts []string
+	switch {
+	case v == nil:
+		return "{}"
+	case v.Kind == data.Null:
+		return "null"
+	case v.Kind == data.Plain:
+		return v.Text
+	case v.Kind == data.Quoted:
+		return strconv.Quote(v.Text)
+	case v.Kind == data.List:
+		for _, item := range v.Items {
+			parts = append(parts, show(item))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	for _, f := range v.Fields {
+		parts = append(parts, f.Key+": "+show(f.Value))
+	}
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t testing.TB, name, content string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+	must(t, os.WriteFile(name, []byte(content), 0o644))
+}
+
+func parseText(text string) (*Config, error) {
+	return Parse(&Source{Path: "jobs.yaml", Abs: "/etc/jobs.yaml", Files: []File{{Name: "jobs.yaml", Content: []byte(text)}}})
+}
+
+func FuzzParse(f *testing.F) {
+	for _, archive := range archives(f) {
+		for _, file := range archive.Files {
+			if strings.HasSuffix(file.Name, ".yaml") {
+				f.Add(string(file.Data))
+			}
+		}
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		cfg, err := parseText(text)
+		if cfg != nil {
+			cfg.CheckPlugins([]string{"exec"}, func(string) *data.Schema { return nil })
+		}
+		problems, _ := errors.AsType[Problems](err)
+		if err == nil {
+			problems = cfg.Warnings(time.Now())
+			checkInvariants(t, cfg)
+		}
+		for _, p := range problems {
+			if p.Pos.File == "" || p.Cause == "" || p.Remedy == "" || strings.Contains(p.Error(), "\n") {
+				t.Errorf("malformed problem %#v", p)
+			}
+		}
+	})
+}
+
+// checkInvariants holds a good Config to what the engine relies on.
+func checkInvariants(t *testing.T, cfg *Config) {
+	var keys []string
+	for _, job := range cfg.Jobs {
+		if job.Key == "" || job.Plugin == "" || cfg.Pools[job.Pool] < 1 || job.Timeout < 0 || slices.Contains(keys, job.Key) {
+			t.Errorf("bad job %+v", job)
+		}
+		keys = append(keys, job.Key)
+		for _, trigger := range job.Triggers {
+			if trigger.Schedule == nil || trigger.Misfire == "" || trigger.Misfire == misfireSmart || trigger.Jitter < 0 {
+				t.Errorf("bad trigger %+v", trigger)
+			}
+		}
+	}
+}

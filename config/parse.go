@@ -1,0 +1,204 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// What holds until the file says otherwise.
+const (
+	defaultName             = "sidereal"
+	defaultMisfireThreshold = time.Minute
+	defaultShutdownTimeout  = 25 * time.Second
+	defaultKeep             = 30 * 24 * time.Hour
+	defaultMaxRuns          = 1000
+	defaultPoolSize         = 10
+	defaultPluginDir        = "plugins"
+	defaultPriority         = 5
+)
+
+// Parse makes a Config from src alone. Its error is Problems.
+//
+// If there are problems but the YAML could be read, a partial Config comes with
+// them. It is good only for CheckPlugins, so that all mistakes show at once.
+func Parse(src *Source) (*Config, error) {
+	return parse(src, func(name string) File {
+		if f, ok := findFile(src.ICS, name); ok {
+			return f
+		}
+		return File{Name: name, Cause: "the file was not kept with the config", Remedy: "load the config again"}
+	})
+}
+
+// parser holds what is needed only while a Config is built.
+type parser struct {
+	src     *Source
+	readICS func(name string) File
+	now     time.Time
+	cfg     *Config
+
+	file      fileKeys
+	defined   map[string]data.Position // Where each section, pool and calendar is.
+	jobs      map[string]data.Position
+	calendars map[string]*calendar
+	zones     zoneCache
+	blocked   map[digest]bool // Kept, as the search is long.
+	summaries map[*data.Value]summary
+	secrets   map[data.Ref]bool
+
+	documents map[string]*yamltree.Document
+	problems  map[Problem]bool
+}
+
+func parse(src *Source, readICS func(string) File) (*Config, error) {
+	p := &parser{
+		src: src, readICS: readICS, now: src.ReadAt, cfg: &Config{Dir: src.dir(), unsure: map[*Job]bool{}},
+		defined: map[string]data.Position{}, jobs: map[string]data.Position{}, calendars: map[string]*calendar{},
+		zones: zoneCache{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
+		documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
+	}
+	if p.now.IsZero() {
+		p.now = time.Now()
+	}
+	// With a file missing, what the others lack cannot be told.
+	if !p.readFiles() {
+		return nil, p.err()
+	}
+	p.settings()
+	p.buildCalendars()
+	p.file.jobs.each(p, "in a job", p.addJob)
+	return p.cfg, p.err()
+}
+
+// readFiles fills p.file, and reports whether every file could be read.
+func (p *parser) readFiles() bool {
+	whole, known, budget := true, true, yamltree.MaxNodes
+	for _, f := range p.src.Files {
+		doc := p.readYAML(f, budget)
+		if budget -= doc.Nodes; budget < 0 {
+			return false
+		}
+		if doc.Root == nil {
+			whole = false
+			continue
+		}
+		known = p.fill(&p.file, doc.Root, "at the top of the file") && known
+		if jobs := doc.Root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
+			p.report(jobs.Pos, "jobs is empty, as in a file that is half saved", noJobsRemedy)
+		}
+	}
+	switch where := (data.Position{File: p.src.Path}); {
+	case len(p.src.Files) == 0:
+		p.report(where, "the folder has no .yaml or .yml file", "add one, with jobs: [] if there are no jobs")
+		return false
+	case whole && known && !p.file.jobs.given():
+		p.report(where, "the config has no jobs key", noJobsRemedy)
+	}
+	return whole
+}
+
+const noJobsRemedy = "list the jobs, or write jobs: [] if there are none"
+
+// readYAML returns a document whose Root is a map, or nil.
+func (p *parser) readYAML(f File, budget int) *yamltree.Document {
+	if f.Cause != "" {
+		p.report(f.position(), f.Cause, f.Remedy)
+		return &yamltree.Document{}
+	}
+	doc := yamltree.Read(f.Name, f.Content, budget)
+	for _, problem := range doc.Problems {
+		p.report(problem.Pos, problem.Cause, problem.Remedy)
+	}
+	p.documents[f.Name] = doc
+	switch {
+	case doc.Root == nil && len(doc.Problems) == 0:
+		p.report(f.position(), "the file is empty", noJobsRemedy)
+	case doc.Root != nil && doc.Root.Kind != data.Map:
+		p.report(doc.Root.Pos, "the file is not a map of keys", "start it with the line jobs:, and list the jobs under that")
+		doc.Root = nil
+	}
+	return doc
+}
+
+func (p *parser) settings() {
+	f, cfg := &p.file, p.cfg
+	cfg.Scheduler = Scheduler{
+		Name:             cmp.Or(f.scheduler.name.value, defaultName),
+		Timezone:         f.scheduler.timezone.value,
+		MisfireThreshold: cmp.Or(f.scheduler.misfireThreshold.value, defaultMisfireThreshold),
+		ShutdownTimeout:  defaultShutdownTimeout,
+	}
+	if cfg.Scheduler.Timezone == nil {
+		cfg.Scheduler.Timezone = machineZone()
+	}
+	if f.scheduler.shutdownTimeout.given() {
+		cfg.Scheduler.ShutdownTimeout = f.scheduler.shutdownTimeout.value
+	}
+	cfg.Store.Type = cmp.Or(StoreType(f.store.kind.value), StoreSQLite)
+	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: cmp.Or(f.history.maxRuns.value, defaultMaxRuns)}
+	cfg.PluginDir = absolute(cfg.Dir, cmp.Or(f.plugins.dir.value, defaultPluginDir))
+
+	cfg.Pools = map[string]int{DefaultPool: defaultPoolSize}
+	for _, pool := range f.pools.items {
+		if !pool.keys.size.given() && !pool.bad {
+			p.report(pool.pos, fmt.Sprintf("the pool %s has no size", quote(pool.name)), "give it one, such as {size: 2}")
+		}
+		cfg.Pools[pool.name] = pool.keys.size.value
+	}
+}
+
+// once reports whether pos is the first place to define what.
+func (p *parser) once(what string, pos data.Position) bool {
+	if earlier, ok := p.defined[what]; ok {
+		p.report(pos, fmt.Sprintf("%s is already defined at %s", what, earlier), "keep it in one file")
+		return false
+	}
+	p.defined[what] = pos
+	return true
+}
+
+func (p *parser) report(pos data.Position, cause, remedy string) {
+	if doc := p.documents[pos.File]; !p.full() && (doc == nil || !doc.Guessed[pos.Line]) {
+		p.problems[Problem{Pos: pos, Cause: cause, Remedy: remedy}] = true
+	}
+}
+
+// reportError gives a position to another package's complaint.
+func (p *parser) reportError(pos data.Position, err error) {
+	if problem, ok := errors.AsType[schedule.Problem](err); ok {
+		p.report(pos, problem.Cause, problem.Remedy)
+	} else if problem, ok := errors.AsType[Problem](err); ok {
+		p.report(pos, problem.Cause, problem.Remedy)
+	} else {
+		p.report(pos, err.Error(), "")
+	}
+}
+
+// warn keeps a warning for Config.Warnings.
+func (p *parser) warn(pos data.Position, cause, remedy string) {
+	if len(p.cfg.doubts) < yamltree.MaxProblems {
+		p.cfg.doubts = append(p.cfg.doubts, Problem{Pos: pos, Cause: cause, Remedy: remedy})
+	}
+}
+
+func (p *parser) full() bool { return len(p.problems) >= yamltree.MaxProblems }
+
+func (p *parser) err() error {
+	problems := Problems(nil).Merge(slices.Collect(maps.Keys(p.problems)))
+	if p.full() {
+		problems = append(problems, Problem{
+			Pos:    data.Position{File: p.src.Path},
+			Cause:  fmt.Sprintf("the search stopped at %d problems", yamltree.MaxProblems),
+			Remedy: "fix these, and check again",
+		})
+	}
+	return problems.Err()
+}

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
+)
+
+// CheckPlugins checks that every job's plugin is among names, and that the data
+// of each run that the config calls for fits the plugin's schema: each trigger's
+// merged data, or the job's own if it has no trigger. schema is asked once for
+// each plugin in use, and may return nil to leave its data unchecked.
+func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.Schema) Problems {
+	var problems Problems
+	schemas := map[string]*data.Schema{}
+	for _, job := range c.Jobs {
+		if job.Plugin == "" || len(problems) >= yamltree.MaxProblems {
+			continue
+		}
+		if !slices.Contains(names, job.Plugin) {
+			problems = append(problems, c.missingPlugin(job, names))
+			continue
+		}
+		s, asked := schemas[job.Plugin]
+		if !asked {
+			s = schema(job.Plugin)
+			schemas[job.Plugin] = s
+		}
+		if s != nil && !c.unsure[job] {
+			problems = append(problems, checkJobData(job, s)...)
+		}
+	}
+	return problems.Merge(nil)
+}
+
+func (c *Config) missingPlugin(job *Job, names []string) Problem {
+	file := filepath.Join(c.PluginDir, "sidereal-plugin-"+job.Plugin)
+	remedy := "put its executable at " + file
+	if near, ok := data.Nearest(job.Plugin, names); ok {
+		remedy = fmt.Sprintf("did you mean %q? If not, %s", near, remedy)
+	}
+	return Problem{Pos: job.PluginPos, Cause: "no plugin named " + quote(job.Plugin), Remedy: remedy}
+}
+
+// checkJobData lets a job leave a required key to its triggers, if all give it.
+func checkJobData(job *Job, s *data.Schema) []Problem {
+	var problems []Problem
+	asItIs := len(job.Triggers) == 0
+	for _, t := range job.Triggers {
+		if t.Data == job.Data {
+			asItIs = true
+		} else {
+			problems = append(problems, s.Check(t.Data, t.Pos)...)
+		}
+	}
+	if asItIs {
+		problems = append(problems, s.Check(job.Data, job.Pos)...)
+	}
+	return problems
+}

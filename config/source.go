@@ -1,0 +1,225 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/schedule/ics"
+)
+
+// maxSize bounds all of a config's YAML files together.
+const maxSize = 64 << 20
+
+// Source is everything that a Config is made from, with references unresolved.
+// It survives JSON, so a config can be parsed again when its files are gone.
+type Source struct {
+	// Path is the file or folder as the user gave it, and Abs its absolute form.
+	Path   string `json:"path"`
+	Abs    string `json:"abs"`
+	Folder bool   `json:"folder,omitempty"`
+	// Files are the YAML files, by name.
+	Files []File `json:"files"`
+	// ICS are the files that calendars name.
+	ICS []File `json:"ics,omitempty"`
+	// ReadAt is the time from which schedules are judged, so that a Source that
+	// was good stays good. Zero means now.
+	ReadAt time.Time `json:"read_at,omitzero"`
+}
+
+// File is one file's content, or why there is none.
+type File struct {
+	// Name is the file's path: as shown in problems for a YAML file, and as the
+	// calendar gives it for an ICS file.
+	Name    string `json:"name"`
+	Content []byte `json:"content,omitempty"`
+	// Cause and Remedy are set if the file could not be read.
+	Cause  string `json:"cause,omitempty"`
+	Remedy string `json:"remedy,omitempty"`
+}
+
+// Load reads the file or folder at path, and the ICS files that it names, and
+// parses them as Parse does. The Source is never nil.
+func Load(path string) (*Config, *Source, error) {
+	src := readSource(path, true)
+	cfg, err := src.complete()
+	return cfg, src, err
+}
+
+// Dir returns the absolute folder that a config's path belongs to: the path
+// itself, if it is a folder. The file need not exist.
+func Dir(path string) (string, error) {
+	abs, err := filepath.Abs(path)
+	if err != nil || isFolder(path) {
+		return abs, err
+	}
+	return filepath.Dir(abs), nil
+}
+
+func isFolder(path string) bool {
+	if info, err := os.Stat(path); err == nil {
+		return info.IsDir()
+	}
+	return strings.HasSuffix(path, "/")
+}
+
+// Equal reports whether both hold the same files. A nil Source equals no other.
+func (s *Source) Equal(other *Source) bool {
+	if s == nil || other == nil {
+		return s == other
+	}
+	same := func(a, b File) bool {
+		return a.Name == b.Name && a.Cause == b.Cause && bytes.Equal(a.Content, b.Content)
+	}
+	return slices.EqualFunc(s.Files, other.Files, same) && slices.EqualFunc(s.ICS, other.ICS, same)
+}
+
+func (s *Source) dir() string {
+	if s.Folder {
+		return s.Abs
+	}
+	return filepath.Dir(s.Abs)
+}
+
+// complete parses s, and leaves in it just the ICS files that its calendars
+// name, reading those that it lacks.
+func (s *Source) complete() (*Config, error) {
+	had := s.ICS
+	s.ICS = nil
+	return parse(s, func(name string) File {
+		f, ok := findFile(s.ICS, name)
+		if !ok {
+			if f, ok = findFile(had, name); !ok {
+				f = s.readICS(name)
+			}
+			s.ICS = append(s.ICS, f)
+		}
+		return f
+	})
+}
+
+func findFile(files []File, name string) (File, bool) {
+	if i := slices.IndexFunc(files, func(f File) bool { return f.Name == name }); i >= 0 {
+		return files[i], true
+	}
+	return File{}, false
+}
+
+// readSource reads the YAML files. A pipe, as in <(git show …), can be read
+// only once, so it is taken only if the caller says so.
+func readSource(path string, pipeOK bool) *Source {
+	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0)}
+	names, err := yamlFiles(path)
+	if err == nil {
+		src.Abs, err = filepath.Abs(path)
+	}
+	if err != nil {
+		src.Files = []File{unreadable(path, err)}
+		return src
+	}
+	left := int64(maxSize)
+	for _, name := range names {
+		content, err := readFile(name, left, pipeOK && !src.Folder)
+		switch {
+		case errors.Is(err, errTooLarge):
+			src.Files = []File{{Name: name, Cause: "the config is past the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
+			return src
+		case err != nil:
+			src.Files = append(src.Files, unreadable(name, err))
+		default:
+			src.Files = append(src.Files, File{Name: name, Content: content})
+			left -= int64(len(content))
+		}
+	}
+	return src
+}
+
+// yamlFiles lists the files of the config at path.
+func yamlFiles(path string) ([]string, error) {
+	if !isFolder(path) {
+		return []string{path}, nil
+	}
+	entries, err := os.ReadDir(path)
+	var names []string
+	for _, entry := range entries {
+		ext := strings.ToLower(filepath.Ext(entry.Name()))
+		// Editors and Kubernetes start the names of their own files with these.
+		hidden := strings.ContainsAny(entry.Name()[:1], ".#~")
+		if name := filepath.Join(path, entry.Name()); (ext == ".yaml" || ext == ".yml") && !hidden && !isFolder(name) {
+			names = append(names, name)
+		}
+	}
+	return names, err
+}
+
+func (s *Source) readICS(name string) File {
+	content, err := readFile(absolute(s.dir(), name), ics.MaxSize, false)
+	switch {
+	case errors.Is(err, errTooLarge):
+		return File{Name: name, Cause: fmt.Sprintf("the file is past the limit of %d MiB", ics.MaxSize>>20), Remedy: "export fewer years"}
+	case err != nil:
+		return unreadable(name, err)
+	}
+	return File{Name: name, Content: content}
+}
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+var (
+	errTooLarge = errors.New("too large")
+	errNotAFile = errors.New("it is not a regular file")
+)
+
+func readFile(path string, limit int64, pipeOK bool) ([]byte, error) {
+	flags := os.O_RDONLY
+	if !pipeOK {
+		flags |= syscall.O_NONBLOCK // Opening a pipe would wait for a writer.
+	}
+	f, err := os.OpenFile(path, flags, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular() && !pipeOK:
+		return nil, errNotAFile
+	case info.Size() > limit:
+		return nil, errTooLarge
+	}
+	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
+	if n, err := content.ReadFrom(io.LimitReader(f, limit+1)); err != nil {
+		return nil, err
+	} else if n > limit {
+		return nil, errTooLarge
+	}
+	return content.Bytes(), nil
+}
+
+func unreadable(name string, err error) File {
+	if errors.Is(err, fs.ErrNotExist) {
+		return File{Name: name, Cause: "there is no such file", Remedy: "create it, or correct the path"}
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return File{Name: name, Cause: "the file cannot be read (" + err.Error() + ")", Remedy: "check the path and its permissions"}
+}
+
+func (f File) position() data.Position { return data.Position{File: f.Name} }

@@ -1,0 +1,184 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// table is a map of the file with a fixed set of keys.
+type table interface{ keys() []key }
+
+// tableOf is the pointer through which a T is filled.
+type tableOf[T any] interface {
+	*T
+	table
+}
+
+// setting holds the value of one key.
+type setting interface {
+	// read takes the value, or reports why not.
+	read(p *parser, e entry) bool
+	source() *origin
+}
+
+// entry is a key of a table, as it was found in the file.
+type entry struct {
+	*data.Field
+	about string
+}
+
+// origin says where a setting came from.
+type origin struct {
+	field *data.Field // nil if the key was left out.
+	bad   bool        // Its value was refused, so what depends on it is not checked.
+}
+
+func (o *origin) source() *origin    { return o }
+func (o *origin) given() bool        { return o.field != nil }
+func (o *origin) pos() data.Position { return o.field.Value.Pos }
+
+// first returns the first of the settings that is given, or else the last.
+func first[S setting](settings ...S) S {
+	for _, s := range settings {
+		if s.source().given() {
+			return s
+		}
+	}
+	return settings[len(settings)-1]
+}
+
+// fill reads the map v into t. It reports whether it knew every key.
+func (p *parser) fill(t table, v *data.Value, where string) (known bool) {
+	keys := t.keys()
+	known = true
+	for i := range v.Fields {
+		f := &v.Fields[i]
+		if j := slices.IndexFunc(keys, func(k key) bool { return k.name == f.Key }); j >= 0 {
+			k := keys[j]
+			*k.into.source() = origin{field: f, bad: !k.into.read(p, entry{f, k.about})}
+		} else if !strings.HasPrefix(f.Key, "x-") {
+			p.unknownKey(v, i, keys, where)
+			known = false
+		}
+	}
+	return known
+}
+
+func (p *parser) unknownKey(in *data.Value, index int, keys []key, where string) {
+	if p.full() {
+		return
+	}
+	f := in.Fields[index]
+	names := make([]string, len(keys))
+	for i, k := range keys {
+		names[i] = k.name
+	}
+	remedy := suggest(f.Key, names, "use "+oneOf(names))
+	switch before, _, colon := strings.Cut(f.Key, ":"); {
+	case colon && slices.Contains(names, before):
+		remedy = "put a space after the colon"
+	case f.Value.Kind == data.Null && f.Value.Text == "" && index > 0 && in.Fields[index-1].Pos.Line == f.Pos.Line:
+		remedy = fmt.Sprintf("within { } a comma ends a value, so put the value of %s in quotes", quote(in.Fields[index-1].Key))
+	}
+	p.report(f.Pos, fmt.Sprintf("unknown key %s %s", quote(f.Key), where), remedy)
+}
+
+// misfit reports a value of the wrong shape.
+func (p *parser) misfit(e entry, v *data.Value) bool {
+	switch v.Kind {
+	case data.Null:
+		p.report(v.Pos, e.Key+" has no value", "give it "+e.about)
+	case data.List:
+		p.report(v.Pos, e.Key+" cannot take a list here", "give it "+e.about)
+	case data.Map:
+		p.report(v.Pos, e.Key+" cannot take a map here", "give it "+e.about)
+	default:
+		p.report(v.Pos, e.Key+" cannot be "+quote(v.Text), "give it "+e.about)
+	}
+	return false
+}
+
+// mapOrEmpty reports whether v can stand for a map.
+func (p *parser) mapOrEmpty(e entry, v *data.Value) bool {
+	return v.Kind == data.Map || v.Kind == data.Null || p.misfit(e, v)
+}
+
+// section is a table that a config has once, in any one of its files.
+type section struct {
+	origin
+	of table
+}
+
+func (s *section) read(p *parser, e entry) bool {
+	return p.once(e.Key, e.Pos) && p.mapOrEmpty(e, e.Value) && p.fill(s.of, e.Value, "in "+e.Key)
+}
+
+// named is a map of tables by name, gathered from all files.
+type named[T any, P tableOf[T]] struct {
+	origin
+	items []namedItem[T]
+}
+
+type namedItem[T any] struct {
+	name string
+	pos  data.Position
+	keys *T
+	bad  bool
+}
+
+func (n *named[T, P]) read(p *parser, e entry) bool {
+	if !p.mapOrEmpty(e, e.Value) {
+		return false
+	}
+	for _, f := range e.Value.Fields {
+		if f.Key == "" {
+			p.report(f.Pos, "a name in "+e.Key+" is empty", "give it a name")
+		} else if what := quote(f.Key) + " in " + e.Key; p.once(what, f.Pos) {
+			item := namedItem[T]{name: f.Key, pos: f.Pos, keys: new(T)}
+			item.bad = !p.mapOrEmpty(e, f.Value) || !p.fill(P(item.keys), f.Value, "for "+what)
+			n.items = append(n.items, item)
+		}
+	}
+	return true
+}
+
+// list is a list of tables, gathered from all files. They are read one by one,
+// once the settings that they depend on are known.
+type list[T any, P tableOf[T]] struct {
+	origin
+	items []*data.Value
+}
+
+func (l *list[T, P]) read(p *parser, e entry) bool {
+	for _, item := range listOf(e.Value) {
+		if item.Kind == data.Map {
+			l.items = append(l.items, item)
+		} else {
+			p.report(item.Pos, "each of "+e.Key+" must be a map of keys", "write key: value, with a space after the colon")
+		}
+	}
+	return true
+}
+
+// each reads the tables in turn. known is false for one with an unknown key,
+// which may be a slip for any key that seems to be missing.
+func (l *list[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, known bool)) {
+	for i := 0; i < len(l.items) && !p.full(); i++ {
+		keys := new(T)
+		do(keys, l.items[i].Pos, p.fill(P(keys), l.items[i], where))
+	}
+}
+
+// listOf takes a single value for a list of one.
+func listOf(v *data.Value) []*data.Value {
+	switch v.Kind {
+	case data.List:
+		return v.Items
+	case data.Null:
+		return nil
+	}
+	return []*data.Value{v}
+}

@@ -1,0 +1,213 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// place is where a key of a schedule was set.
+type place struct {
+	key string
+	pos data.Position
+}
+
+// timing returns the key that says when a trigger fires. It may not be given.
+func (k *scheduleKeys) timing() *text { return first(&k.cron, &k.every, &k.at) }
+
+// over fills what k leaves out from outer. Data is merged elsewhere.
+func (k *policyKeys) over(outer *policyKeys) policyKeys {
+	return policyKeys{
+		timezone:   *first(&k.timezone, &outer.timezone),
+		exclude:    *first(&k.exclude, &outer.exclude),
+		onExcluded: *first(&k.onExcluded, &outer.onExcluded),
+		misfire:    *first(&k.misfire, &outer.misfire),
+		priority:   *first(&k.priority, &outer.priority),
+		jitter:     *first(&k.jitter, &outer.jitter),
+	}
+}
+
+func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
+	inherited := k.over(&p.file.defaults.policyKeys)
+	if name := inherited.exclude; name.value != "" {
+		p.calendar(name.value, name.pos(), nil)
+	}
+
+	if timing := k.timing(); timing.given() {
+		short := &triggerKeys{scheduleKeys: k.scheduleKeys}
+		if !k.triggers.given() {
+			// These can be meant for no other trigger, so they must fit this one.
+			short.timezone, short.misfire, short.jitter = k.timezone, k.misfire, k.jitter
+		}
+		p.addTrigger(job, short, &inherited, timing.field.Pos)
+	} else if known {
+		p.refuseStrays(k)
+	}
+
+	k.triggers.each(p, "in a trigger", func(t *triggerKeys, pos data.Position, known bool) {
+		if t.group.given() && !t.name.given() && known {
+			p.report(t.group.field.Pos, "this trigger has a group but no name", "give it a name")
+		}
+		if known || t.timing().given() {
+			p.addTrigger(job, t, &inherited, pos)
+		}
+		if !known || t.data.bad {
+			p.cfg.unsure[job] = true
+		}
+	})
+	p.refuseTwins(job)
+
+	excludes := func(t *Trigger) bool { return t.Calendar != "" }
+	if k.onExcluded.given() && !inherited.exclude.given() && known && !slices.ContainsFunc(job.Triggers, excludes) {
+		p.report(k.onExcluded.field.Pos, "on_excluded has no calendar to go by", "name a calendar with exclude, or remove it")
+	}
+}
+
+// refuseStrays reports the keys that only a job's short form gives a meaning.
+func (p *parser) refuseStrays(k *jobKeys) {
+	for _, key := range k.scheduleKeys.keys() {
+		if from := key.into.source(); from.given() {
+			p.report(from.field.Pos, key.name+" on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
+		}
+	}
+}
+
+func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, pos data.Position) {
+	k := &triggerKeys{scheduleKeys: own.scheduleKeys, policyKeys: own.over(inherited)}
+	t := &Trigger{
+		Name:     address(own.group.value, own.name.value),
+		Calendar: k.exclude.value,
+		Priority: defaultPriority,
+		Jitter:   k.jitter.value,
+		Data:     data.Merge(job.Data, own.data.value),
+		Pos:      pos,
+	}
+	job.Triggers = append(job.Triggers, t)
+	if k.priority.given() {
+		t.Priority = k.priority.value
+	}
+	if t.Data != job.Data {
+		p.checkData(job, t.Data, own.data.pos())
+	}
+	if t.Calendar == "" && !own.onExcluded.given() {
+		k.onExcluded = choice{}
+	}
+	if t.Schedule = p.schedule(job, t, k, own.timezone.given()); t.Schedule == nil {
+		return
+	}
+	t.Misfire = p.misfire(t.Schedule, &k.misfire, own.misfire.given())
+	if t.Jitter > 0 {
+		if gap := t.Schedule.MinGap(); gap > 0 && t.Jitter >= gap {
+			remedy := "shorten it"
+			if !own.jitter.given() {
+				remedy += ", or give that trigger its own"
+			}
+			p.report(k.jitter.pos(), fmt.Sprintf("a jitter of %s is not less than the time between two runs of %s",
+				k.jitter.field.Value.Text, quote(job.Key+":"+t.Label())), remedy)
+		}
+	}
+}
+
+// schedule returns nil if the trigger's keys have a problem.
+func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) *schedule.Spec {
+	fields := schedule.Fields{
+		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
+		Between: k.between.value, Days: k.days.values(), Times: int64(k.times.value),
+		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.bad,
+		Seed: job.Key, OnExcluded: k.onExcluded.value,
+	}
+	if k.cron.given() {
+		p.checkComment(k.cron.field.Value)
+	}
+	if k.days.given() && !k.days.bad && len(k.days.items) == 0 {
+		p.report(k.days.pos(), "days is empty, so the trigger would never fire", "list the days, or remove the key for all of them")
+	}
+	if t.Calendar != "" {
+		fields.Exclude = p.calendar(t.Calendar, k.exclude.pos(), nil)
+	}
+	noCalendar := k.exclude.bad || t.Calendar != "" && fields.Exclude == nil
+	if noCalendar {
+		fields.OnExcluded = ""
+	}
+	keys := k.keys()
+	if anyBad(k.scheduleKeys.keys()) {
+		return nil
+	}
+	spec, problems := schedule.Parse(fields)
+	for _, problem := range problems {
+		p.report(locate(problem, keys, t.Pos), problem.Cause, problem.Remedy)
+	}
+	if len(problems) > 0 || noCalendar || k.timezone.bad {
+		return nil
+	}
+	t.timesDigest = digestTimes(spec, fields)
+	if fields.Exclude != nil && p.isBlocked(spec, t.timesDigest) {
+		p.report(k.exclude.pos(), fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String())),
+			"a calendar lists the times not to run: exclude less, or change the schedule")
+	}
+	for _, key := range keys {
+		if from := key.into.source(); from.given() {
+			t.places = append(t.places, place{key.name, from.pos()})
+		}
+	}
+	return spec
+}
+
+func (p *parser) isBlocked(spec *schedule.Spec, key digest) bool {
+	blocked, known := p.blocked[key]
+	if !known {
+		blocked = spec.Blocked(p.now)
+		p.blocked[key] = blocked
+	}
+	return blocked
+}
+
+// misfire resolves smart, and an inherited policy that the schedule cannot have.
+func (p *parser) misfire(spec *schedule.Spec, policy *choice, own bool) Misfire {
+	switch m := Misfire(policy.value); m {
+	case "", misfireSmart:
+		if spec.Elapsed() > 0 && spec.Times() > 1 {
+			return MisfireNowExistingCount
+		}
+	case MisfireNowExistingCount, MisfireNowRemainingCount:
+		if spec.Elapsed() > 0 {
+			return m
+		}
+		if own {
+			p.report(policy.pos(), policy.value+" is only for an interval in elapsed time, such as every: 90s, with no between or days",
+				"use fire-once, skip or fire-all")
+		}
+	default:
+		return m
+	}
+	return MisfireFireOnce
+}
+
+// refuseTwins reports triggers that a reload could not tell apart.
+func (p *parser) refuseTwins(job *Job) {
+	if len(job.Triggers) < 2 {
+		return
+	}
+	type identity struct{ name, schedule, calendar string }
+	seen := map[identity]data.Position{}
+	for _, t := range job.Triggers {
+		id := identity{name: t.Name}
+		if t.Name == "" {
+			if t.Schedule == nil {
+				continue
+			}
+			id.schedule, id.calendar = t.Schedule.Key(), t.Calendar
+		}
+		switch earlier, taken := seen[id]; {
+		case !taken:
+			seen[id] = t.Pos
+		case t.Name != "":
+			p.report(t.Pos, fmt.Sprintf("the trigger %s is already defined on line %d", quote(t.Name), earlier.Line), "rename one of the two")
+		default:
+			p.report(t.Pos, fmt.Sprintf("this trigger has the same schedule as the one on line %d", earlier.Line), "remove one of the two, or give each a name")
+		}
+	}
+}

@@ -1,0 +1,65 @@
+package config
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// zoneCache loads each zone of a config once.
+type zoneCache map[string]loadedZone
+
+type loadedZone struct {
+	zone *time.Location
+	err  error
+}
+
+func (c zoneCache) load(name string) (*time.Location, error) {
+	found, ok := c[name]
+	if !ok {
+		found.zone, found.err = schedule.LoadZone(name)
+		c[name] = found
+	}
+	return found.zone, found.err
+}
+
+// machineZone returns the machine's zone under its IANA name, if it has one:
+// the name is shown, and is part of a schedule's key.
+func machineZone() *time.Location {
+	name, set := os.LookupEnv("TZ")
+	if !set {
+		name = "/etc/localtime"
+	}
+	name = cmp.Or(strings.TrimPrefix(name, ":"), "UTC")
+	if filepath.IsAbs(name) {
+		name = zoneOfFile(name)
+	}
+	if zone, err := schedule.LoadZone(name); err == nil {
+		return zone
+	}
+	if time.Local.String() == "UTC" { // What Go falls back to, with no zone file.
+		return time.UTC
+	}
+	return time.Local
+}
+
+// zoneOfFile follows links until one leads into the zone database. It stops at
+// the first, since the database's own links differ from machine to machine.
+func zoneOfFile(path string) string {
+	const maxLinks = 8
+	for range maxLinks {
+		if _, name, ok := strings.Cut(path, "/zoneinfo/"); ok {
+			return strings.TrimPrefix(name, "posix/")
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		path = absolute(filepath.Dir(path), target)
+	}
+	return path
+}
