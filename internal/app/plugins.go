@@ -1,0 +1,97 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+// plugins is a host that can judge a config.
+type plugins struct{ *host.Host }
+
+func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
+	opts.CopyDir, opts.Builtins = copyDir, builtin.Names()
+	h, err := host.New(opts)
+	return &plugins{h}, err
+}
+
+// check starts the plugins that a config uses, and checks its data against
+// their schemas. One that is there and will not start is broken: that harms its
+// own jobs, and is no fault of the config.
+func (p *plugins) check(ctx context.Context, cfg *config.Config) (faults, broken config.Problems) {
+	type described struct {
+		schema *data.Schema
+		err    error
+		user   *config.Job
+	}
+	names, used := p.Names(cfg.PluginDir), map[string]*described{}
+	var starts sync.WaitGroup
+	for _, job := range cfg.Jobs {
+		if used[job.Plugin] != nil || !slices.Contains(names, job.Plugin) {
+			continue
+		}
+		d := &described{user: job}
+		used[job.Plugin] = d
+		starts.Go(func() {
+			var plugin *host.Plugin
+			if plugin, d.err = p.Describe(ctx, cfg.PluginDir, job.Plugin); d.err == nil {
+				d.schema, d.err = schemaOf(plugin)
+			}
+		})
+	}
+	starts.Wait()
+	for _, d := range used {
+		if d.err != nil {
+			broken = append(broken, config.Problem{Pos: d.user.PluginPos, Cause: d.err.Error(), Remedy: "its jobs fail until it is mended"})
+		}
+	}
+	return cfg.CheckPlugins(names, func(name string) *data.Schema { return used[name].schema }), broken.Merge(nil)
+}
+
+func schemaOf(plugin *host.Plugin) (*data.Schema, error) {
+	schema, err := data.CompileSchema(plugin.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("the plugin %q describes its data wrongly: %w", plugin.Name, err)
+	}
+	return schema, nil
+}
+
+// Check loads a config, and starts its plugins to check their data. It writes
+// no state and needs no secret. Its error is config.Problems, all at once.
+func Check(ctx context.Context, path string) (*config.Config, error) {
+	cfg, _, err := config.Load(path)
+	return cfg, checkWithPlugins(ctx, cfg, err)
+}
+
+// checkWithPlugins adds what a passing host finds to the result of a load.
+func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) error {
+	if cfg == nil {
+		return loadErr
+	}
+	dir, err := os.MkdirTemp("", "sidereal-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	p, err := openPlugins(dir, host.Options{})
+	if err != nil {
+		return err
+	}
+	defer p.Close()
+	faults, broken := p.check(ctx, cfg)
+	return problemsOf(loadErr).Merge(faults).Merge(broken).Err()
+}
+
+// problemsOf returns the problems in an error from the config package, which has no other kind.
+func problemsOf(err error) config.Problems {
+	problems, _ := errors.AsType[config.Problems](err)
+	return problems
+}

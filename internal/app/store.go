@@ -1,0 +1,54 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+func (a *app) openStore(ctx context.Context, cfg *config.Config) (engine.Store, error) {
+	if cfg.Store.Type == config.StoreMemory {
+		a.say(event.Event{Kind: event.SchedulerWarning, Note: "created a new store in memory: " +
+			"a restart forgets what has run, so times can be repeated or lost"})
+		return memory.New(), nil
+	}
+	store, err := sqlite.Open(ctx, a.state.database())
+	if err != nil {
+		return nil, err
+	}
+	if store.Created() {
+		a.say(event.Event{Kind: event.SchedulerWarning, Note: fmt.Sprintf(
+			"created a new store in %s; if this is not the first start, the folder does not outlast restarts", a.state)})
+	}
+	return store, nil
+}
+
+// History is a store opened for reading.
+type History interface {
+	engine.History
+	io.Closer
+}
+
+// OpenHistory opens a config's history, whether or not an engine is running and
+// the config is good.
+func OpenHistory(ctx context.Context, configPath, stateDir string) (History, error) {
+	state, err := findState(configPath, stateDir)
+	if err != nil {
+		return nil, err
+	}
+	history, err := sqlite.OpenHistory(ctx, state.database())
+	if !errors.Is(err, sqlite.ErrNoStore) {
+		return history, err
+	}
+	if cfg, _, err := config.Load(configPath); err == nil && cfg.Store.Type == config.StoreMemory {
+		return nil, errors.New("the memory store keeps no history on disk; remove store.type to use SQLite")
+	}
+	return nil, fmt.Errorf("there is no store in %s; start the scheduler first, or give the -f or --state-dir that it runs with", state)
+}
