@@ -1,0 +1,266 @@
+package ics
+
+import (
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	stampRemedy = "write it as 20271224, 20271224T090000 or 20271224T090000Z"
+	// longestRepeat bounds how far before a year its occurrences are looked for.
+	longestRepeat = 366 * day
+	maxStamps     = 500_000
+)
+
+// reader turns the components of one file into entries.
+type reader struct {
+	definitions map[string]*component // Of zones, by zoneKey.
+	zones       map[string]*time.Location
+
+	rules, searchSteps, stamps int // Counted against their limits.
+}
+
+func newReader(components []*component) *reader {
+	rd := &reader{definitions: map[string]*component{}, zones: map[string]*time.Location{}}
+	for _, c := range components {
+		if id, ok := c.first("TZID"); ok && c.name == "VTIMEZONE" {
+			rd.definitions[zoneKey(id.value)] = c
+		}
+	}
+	return rd
+}
+
+// series is what the events with one UID say about each other.
+type series struct {
+	replaced  []property // The RECURRENCE-IDs of its overrides.
+	cancelled bool
+}
+
+func (rd *reader) entries(components []*component) ([]entry, error) {
+	var events []*component
+	byUID := map[string]series{}
+	for _, c := range components {
+		if c.name != "VEVENT" {
+			continue
+		}
+		events = append(events, c)
+		uid, _ := c.first("UID")
+		s := byUID[uid.value]
+		if id, ok := c.first("RECURRENCE-ID"); ok {
+			s.replaced = append(s.replaced, id)
+		} else if c.is("STATUS", "CANCELLED") {
+			s.cancelled = true
+		}
+		if uid.value != "" {
+			byUID[uid.value] = s
+		}
+	}
+	var entries []entry
+	for _, c := range events {
+		uid, _ := c.first("UID")
+		found, err := rd.event(c, byUID[uid.value])
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, found...)
+	}
+	return entries, nil
+}
+
+// event is a VEVENT whose first occurrence has been read.
+type event struct {
+	start  stamp
+	length length
+	except exceptions
+}
+
+func (rd *reader) event(c *component, s series) ([]entry, error) {
+	if err := checkEvent(c); err != nil {
+		return nil, err
+	}
+	_, overrides := c.first("RECURRENCE-ID")
+	if c.is("STATUS", "CANCELLED") || overrides && s.cancelled {
+		return nil, nil
+	}
+	e, err := rd.firstOccurrence(c)
+	if err != nil {
+		return nil, err
+	}
+	if overrides {
+		// It stands for one occurrence, even where it repeats its series' rule.
+		return e.appendOnce(nil, e.start, e.length), nil
+	}
+	if e.except, err = rd.exceptions(append(c.all("EXDATE"), s.replaced...), e.start); err != nil {
+		return nil, err
+	}
+	entries := e.appendOnce(nil, e.start, e.length)
+	for _, p := range c.all("RDATE") {
+		if entries, err = rd.appendDates(entries, e, p); err != nil {
+			return nil, err
+		}
+	}
+	for _, p := range c.all("RRULE") {
+		if e.length.rough() > longestRepeat {
+			return nil, p.fail("repeats an event that lasts over a year", "give the end of the first occurrence in DTEND, and that of the last in UNTIL")
+		}
+		r, err := rd.rule(p, e.start)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, entry{e.start.wall, e.start.zone, e.length, r, e.except})
+	}
+	return entries, nil
+}
+
+// checkEvent refuses what would otherwise be misread.
+func checkEvent(c *component) error {
+	for _, name := range []string{"DTSTART", "DTEND", "DURATION", "RECURRENCE-ID"} {
+		if all := c.all(name); len(all) > 1 {
+			return all[1].fail("is the second in this event", "give each event its own BEGIN:VEVENT and END:VEVENT")
+		}
+	}
+	if p, ok := c.first("EXRULE"); ok {
+		return p.fail("is not supported", "list the exceptions in EXDATE")
+	}
+	if p, _ := c.first("RECURRENCE-ID"); p.param("RANGE") != "" {
+		return p.fail("has a RANGE, which is not supported", "end the series there, and start a new one")
+	}
+	return nil
+}
+
+func (rd *reader) firstOccurrence(c *component) (event, error) {
+	p, err := c.require("DTSTART")
+	if err != nil {
+		return event{}, err
+	}
+	var e event
+	if e.start, err = rd.stamp(p, p.value); err != nil {
+		return e, err
+	}
+	if p, ok := c.first("DTEND"); ok {
+		e.length, err = rd.lengthUntil(p, p.value, e.start)
+	} else if p, ok := c.first("DURATION"); ok {
+		e.length, err = lengthOf(p, p.value)
+	}
+	if c.is("X-MICROSOFT-CDO-ALLDAYEVENT", "TRUE") || c.is("X-MICROSOFT-MSNCALENDAR-ALLDAYEVENT", "TRUE") {
+		e.start = stamp{wall: e.start.date(), isDate: true}
+		e.length = length{clock: (e.length.rough() + day/2).midnight()}
+	}
+	switch {
+	case e.length.rough() > 0:
+	case e.start.isDate:
+		e.length.clock = day
+	default:
+		e.length.elapsed = 1
+	}
+	return e, err
+}
+
+func (rd *reader) lengthUntil(p property, text string, start stamp) (length, error) {
+	end, err := rd.stamp(p, text)
+	if err != nil {
+		return length{}, err
+	}
+	l := lengthBetween(start, end)
+	if l.rough() < 0 {
+		return l, p.fail("ends before it starts", "correct the start or the end")
+	}
+	return l, nil
+}
+
+func lengthOf(p property, text string) (length, error) {
+	l, ok := parseLength(text)
+	if !ok {
+		return l, p.fail("has no valid duration", "write it as P2D or PT1H30M")
+	}
+	return l, nil
+}
+
+// appendDates appends the occurrences that an RDATE lists.
+func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, error) {
+	for item := range strings.SplitSeq(p.value, ",") {
+		from, until, isPeriod := strings.Cut(item, "/")
+		start, err := rd.stamp(p, from)
+		if err != nil {
+			return nil, err
+		}
+		l := e.length
+		switch {
+		case isPeriod && strings.ContainsAny(until, "Pp"):
+			l, err = lengthOf(p, until)
+		case isPeriod:
+			l, err = rd.lengthUntil(p, until, start)
+		case e.start.isDate:
+			start = stamp{wall: start.date(), isDate: true}
+		case start.isDate:
+			start = stamp{wall: start.wall + e.start.wall%day, zone: e.start.zone}
+		}
+		if err != nil {
+			return nil, err
+		}
+		if start.zone == nil {
+			start.zone = e.start.zone
+		}
+		entries = e.appendOnce(entries, start, l)
+	}
+	return entries, nil
+}
+
+func (e event) appendOnce(entries []entry, start stamp, l length) []entry {
+	if e.except.has(start.on(e.start.zone)) {
+		return entries
+	}
+	return append(entries, entry{start: start.wall, zone: start.zone, length: l})
+}
+
+// exceptions are the occurrences taken out of a series, on its own clock.
+type exceptions struct {
+	times, days map[wall]bool
+	digest      uint64
+}
+
+func (x exceptions) has(start wall) bool { return x.times[start] || x.days[start.midnight()] }
+
+func (rd *reader) exceptions(lists []property, start stamp) (exceptions, error) {
+	if len(lists) == 0 {
+		return exceptions{}, nil
+	}
+	x := exceptions{times: map[wall]bool{}, days: map[wall]bool{}}
+	for _, p := range lists {
+		for item := range strings.SplitSeq(p.value, ",") {
+			s, err := rd.stamp(p, item)
+			if err != nil {
+				return x, err
+			}
+			switch at := s.on(start.zone); {
+			case s.isDate || start.isDate:
+				x.days[s.date()] = true
+			case p.name == "RECURRENCE-ID" && at%day == 0 && start.wall%day != 0:
+				x.days[at] = true // Outlook at times names an occurrence by its day's midnight.
+			default:
+				x.times[at] = true
+			}
+		}
+	}
+	x.digest = digestOf(fmt.Appendln(nil, x.times, x.days))
+	return x, nil
+}
+
+// stamp reads one of the dates or times in p.
+func (rd *reader) stamp(p property, text string) (stamp, error) {
+	if rd.stamps++; rd.stamps > maxStamps {
+		return stamp{}, p.fail(fmt.Sprintf("is past the limit of %d dates and times", maxStamps), "export a shorter range of dates")
+	}
+	s, ok := parseStamp(text)
+	if !ok {
+		p.value = text
+		return s, p.fail("is no date or time", stampRemedy)
+	}
+	if s.isDate || s.zone != nil {
+		return s, nil
+	}
+	var err error
+	s.zone, err = rd.zone(p)
+	return s, err
+}

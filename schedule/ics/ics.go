@@ -1,0 +1,143 @@
+// Package ics makes a calendar of the events in an iCalendar file (RFC 5545).
+//
+// Every event that is not cancelled excludes its time, whether it shows as
+// busy or free. One with no end covers its day if it is all-day, and otherwise
+// its second. A repeating event starts and ends at the same time on the clock
+// all year.
+package ics
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/yearly"
+)
+
+// MaxSize is the size of the largest file, in bytes.
+const MaxSize = 16 << 20
+
+// Error is a mistake in a file. Line counts from 1; 0 means the whole file.
+type Error struct {
+	Line          int
+	Cause, Remedy string
+}
+
+func (e *Error) Error() string {
+	if e.Line == 0 {
+		return e.Cause + "; " + e.Remedy
+	}
+	return fmt.Sprintf("line %d: %s; %s", e.Line, e.Cause, e.Remedy)
+}
+
+// Parse reads a file's content. The error is an [*Error].
+func Parse(content []byte) (schedule.Source, error) {
+	if len(content) > MaxSize {
+		return nil, &Error{0, fmt.Sprintf("the calendar is over the limit of %d MiB", MaxSize>>20), "export a shorter range of dates"}
+	}
+	components, err := readComponents(content)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := newReader(components).entries(components)
+	if err != nil {
+		return nil, err
+	}
+	s := &source{entries: entries}
+	s.Cache = yearly.New(s.find)
+	for _, e := range entries {
+		s.digest += e.digest() // A sum, as the order of events means nothing.
+		s.last = max(s.last, e.end())
+	}
+	return s, nil
+}
+
+type source struct {
+	*yearly.Cache
+	entries []entry
+	last    wall
+	digest  uint64
+}
+
+// Last returns the last day that an event touches, as its midnight in UTC.
+func (s *source) Last() (time.Time, bool) {
+	if len(s.entries) == 0 || s.last >= forever {
+		return time.Time{}, false
+	}
+	return (s.last - 1).midnight().utc(), true
+}
+
+// Digest leaves out what does not exclude a time, such as titles and stamps.
+func (s *source) Digest() uint64 { return s.digest }
+
+func (s *source) find(year int, zone *time.Location) []schedule.Period {
+	// No two zones are two days apart.
+	from, until := dateOf(year, time.January, 1)-2*day, dateOf(year+1, time.January, 1)+2*day
+	var periods []schedule.Period
+	for _, e := range s.entries {
+		from := from - e.length.rough()
+		if e.rule == nil {
+			if from <= e.start && e.start < until {
+				periods = append(periods, e.period(e.start, zone))
+			}
+			continue
+		}
+		for start := range e.rule.between(from, until) {
+			if !e.except.has(start) {
+				periods = append(periods, e.period(start, zone))
+			}
+		}
+	}
+	return periods
+}
+
+// entry is one occurrence of an event, or all those that a rule adds after start.
+type entry struct {
+	start  wall
+	zone   *time.Location // nil: the calendar's.
+	length length
+	rule   *rule
+	except exceptions
+}
+
+func (e entry) period(start wall, zone *time.Location) schedule.Period {
+	if e.zone != nil {
+		zone = e.zone
+	}
+	return schedule.Period{From: start.in(zone), Until: e.length.after(start, zone)}
+}
+
+// end returns when the last occurrence ends.
+func (e entry) end() wall {
+	if e.rule == nil {
+		return e.start + e.length.rough()
+	}
+	if e.rule.last >= forever {
+		return forever
+	}
+	last := e.start
+	for start := range e.rule.between(e.rule.last-longestRepeat, e.rule.last+1) {
+		if !e.except.has(start) {
+			last = start
+		}
+	}
+	if last == e.start && e.rule.last-longestRepeat > last {
+		last = e.rule.last // Rarer than yearly: its limit is near enough.
+	}
+	return last + e.length.rough()
+}
+
+func (e entry) digest() uint64 {
+	text := fmt.Appendln(nil, e.start, e.length, e.zone == nil, e.zone.String())
+	if e.rule != nil {
+		text = fmt.Appendln(text, *e.rule, e.except.digest)
+	}
+	return digestOf(text)
+}
+
+func digestOf(data []byte) uint64 {
+	sum := sha256.Sum256(data)
+	return binary.BigEndian.Uint64(sum[:])
+}

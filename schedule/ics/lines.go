@@ -1,0 +1,188 @@
+package ics
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxDepth    = 16
+	maxLines    = 1_000_000
+	exportAgain = "export the calendar again"
+)
+
+// property is one unfolded line: NAME;PARAM=X:VALUE.
+type property struct {
+	line                int
+	name, params, value string
+}
+
+// component is a BEGIN and its END, with what lies between them.
+type component struct {
+	line       int
+	name       string
+	properties []property
+	children   []*component
+}
+
+// readComponents returns the components of all the calendars in a file.
+func readComponents(content []byte) ([]*component, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
+	if err != nil {
+		return nil, &Error{0, "the calendar is not text: " + err.Error(), "save it as UTF-8"}
+	}
+	open := []*component{{}}
+	for number, line := range unfold(string(text)) {
+		if number > maxLines {
+			return nil, &Error{number, fmt.Sprintf("the calendar is past the limit of %d lines", maxLines), "export a shorter range of dates"}
+		}
+		p, ok := splitProperty(number, line)
+		if len(open) == 1 && (p.name != "BEGIN" || !strings.EqualFold(p.value, "VCALENDAR")) {
+			return nil, &Error{number, fmt.Sprintf("expected BEGIN:VCALENDAR, found %.40q", line), "use an iCalendar (.ics) file"}
+		}
+		if !ok {
+			return nil, &Error{number, fmt.Sprintf("expected NAME:VALUE, found %.40q", line),
+				"start a line that continues another with a space; if the file is cut short, " + exportAgain}
+		}
+		if open, err = nest(open, p); err != nil {
+			return nil, err
+		}
+	}
+	if last := open[len(open)-1]; len(open) > 1 {
+		return nil, &Error{last.line, fmt.Sprintf("the file is cut short: this BEGIN:%.40s has no END", last.name), exportAgain}
+	}
+	if len(open[0].children) == 0 {
+		return nil, &Error{0, "the calendar file is empty", exportAgain}
+	}
+	var components []*component
+	for _, calendar := range open[0].children {
+		components = append(components, calendar.children...)
+	}
+	return components, nil
+}
+
+// nest adds a line to the innermost of the open components, and returns those still open.
+func nest(open []*component, p property) ([]*component, error) {
+	inner := open[len(open)-1]
+	switch p.name {
+	case "BEGIN":
+		child := &component{line: p.line, name: strings.ToUpper(p.value)}
+		if len(open) > maxDepth || child.name == "VCALENDAR" && len(open) > 1 || child.name == "VEVENT" && len(open) > 2 {
+			return nil, p.fail(fmt.Sprintf("comes before the END of line %d", inner.line), fmt.Sprintf("add END:%.40s", inner.name))
+		}
+		inner.children = append(inner.children, child)
+		return append(open, child), nil
+	case "END":
+		if !strings.EqualFold(p.value, inner.name) {
+			return nil, p.fail(fmt.Sprintf("does not match the BEGIN:%.40s of line %d", inner.name, inner.line), exportAgain)
+		}
+		return open[:len(open)-1], nil
+	}
+	inner.properties = append(inner.properties, p)
+	return open, nil
+}
+
+// unfold yields the lines that are not blank, each joined with those that
+// continue it, and with the number of the first.
+func unfold(text string) iter.Seq2[int, string] {
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	return func(yield func(int, string) bool) {
+		var joined strings.Builder
+		first, number := 0, 0
+		flush := func() bool {
+			line := strings.TrimSpace(joined.String())
+			joined.Reset()
+			return line == "" || yield(first, line)
+		}
+		for line := range strings.SplitSeq(text, "\n") {
+			number++
+			switch {
+			case line == "":
+			case first > 0 && (line[0] == ' ' || line[0] == '\t'):
+				joined.WriteString(line[1:])
+			case !flush():
+				return
+			default:
+				first = number
+				joined.WriteString(line)
+			}
+		}
+		flush()
+	}
+}
+
+func splitProperty(number int, line string) (property, bool) {
+	end := strings.IndexAny(line, ";:")
+	if end <= 0 {
+		return property{}, false
+	}
+	p := property{line: number, name: strings.ToUpper(strings.TrimSpace(line[:end]))}
+	colon := end
+	if line[end] == ';' {
+		// Outlook's zone names hold colons, not always in quotes. No time does,
+		// and no other value that follows parameters is read for its text.
+		if colon = strings.LastIndexByte(line, ':'); colon < end {
+			return property{}, false
+		}
+		p.params = line[end+1 : colon]
+	}
+	p.value = strings.TrimSpace(line[colon+1:])
+	return p, true
+}
+
+// param returns a parameter's value, or "".
+func (p property) param(name string) string {
+	quoted := false
+	params := strings.FieldsFunc(p.params, func(r rune) bool {
+		quoted = quoted != (r == '"')
+		return r == ';' && !quoted
+	})
+	for _, param := range params {
+		if key, value, _ := strings.Cut(param, "="); strings.EqualFold(strings.TrimSpace(key), name) {
+			return strings.Trim(value, `" `)
+		}
+	}
+	return ""
+}
+
+func (p property) fail(cause, remedy string) error {
+	return &Error{p.line, fmt.Sprintf("%s %.80q %s", p.name, p.value, cause), remedy}
+}
+
+// all returns the properties of that name.
+func (c *component) all(name string) []property {
+	var found []property
+	for _, p := range c.properties {
+		if p.name == name {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// first returns the first property of that name, or one with no value.
+func (c *component) first(name string) (property, bool) {
+	for _, p := range c.properties {
+		if p.name == name {
+			return p, true
+		}
+	}
+	return property{}, false
+}
+
+func (c *component) is(name, value string) bool {
+	p, _ := c.first(name)
+	return strings.EqualFold(p.value, value)
+}
+
+func (c *component) require(name string) (property, error) {
+	p, ok := c.first(name)
+	if !ok {
+		return p, &Error{c.line, fmt.Sprintf("this %s has no %s", c.name, name), "add one, or " + exportAgain}
+	}
+	return p, nil
+}

@@ -1,0 +1,261 @@
+package ics
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// These limits bound the work of expanding one year, and that of reading a file.
+const (
+	maxRules       = 10_000 // One that repeats within a day counts for each of its times.
+	maxTimesOfDay  = 96
+	maxSearchSteps = 20_000_000
+)
+
+// ruleText is an RRULE being read. It keeps the first mistake.
+type ruleText struct {
+	property property
+	parts    map[string]string // Those not read yet.
+	err      error
+}
+
+// rule reads the RRULE of something that first occurs at start.
+func (rd *reader) rule(p property, start stamp) (*rule, error) {
+	text := newRuleText(p)
+	r := &rule{
+		start:     start.wall,
+		frequency: text.frequency(),
+		interval:  text.count("INTERVAL", 1),
+		last:      text.until(start),
+		times:     text.times(start),
+		weekStart: text.weekStart(),
+		weekdays:  text.weekdays(),
+		months:    text.numbers("BYMONTH", 1, 12),
+		weeks:     text.numbers("BYWEEKNO", -53, 53),
+		yearDays:  text.numbers("BYYEARDAY", -366, 366),
+		monthDays: text.numbers("BYMONTHDAY", -31, 31),
+		positions: text.numbers("BYSETPOS", -366, 366),
+	}
+	count := text.count("COUNT", 0)
+	for _, name := range slices.Sorted(maps.Keys(text.parts)) {
+		text.fail(fmt.Sprintf("has the unknown part %.40q", name), "correct or remove it")
+	}
+	for w := range r.weekdays {
+		if w.nth != 0 && r.frequency < everyMonth {
+			text.fail("numbers a weekday, but is not monthly or yearly", "remove the number from BYDAY")
+		}
+	}
+	if rd.rules += len(r.times); rd.rules > maxRules {
+		text.fail(fmt.Sprintf("is past the limit of %d repeating events", maxRules), "export a shorter range of dates")
+	}
+	if text.err != nil {
+		return nil, text.err
+	}
+	r.takeDaysFromStart()
+	if count == 0 {
+		return r, nil
+	}
+	return r, rd.endAfter(r, count, p)
+}
+
+// takeDaysFromStart completes a rule that names no days.
+func (r *rule) takeDaysFromStart() {
+	if len(r.yearDays)+len(r.monthDays)+len(r.weekdays) > 0 {
+		return
+	}
+	_, month, dayOfMonth := r.start.utc().Date()
+	switch {
+	case r.frequency == everyWeek || len(r.weeks) > 0:
+		r.weekdays = map[nthWeekday]bool{{0, r.start.weekday()}: true}
+	case r.frequency == everyYear && len(r.months) == 0:
+		r.months = numbers{int(month): true}
+		fallthrough
+	case r.frequency != everyDay:
+		r.monthDays = numbers{dayOfMonth: true}
+	}
+}
+
+// endAfter turns a COUNT, which includes the start, into the rule's last time.
+func (rd *reader) endAfter(r *rule, count int, p property) error {
+	if count--; count == 0 {
+		r.last = r.start
+	}
+	for year := r.start.utc().Year(); count > 0 && dateOf(year, time.January, 1) <= r.last; year++ {
+		times, err := rd.expandYear(r, year, p)
+		if err != nil {
+			return err
+		}
+		if count <= len(times) {
+			r.last = times[count-1]
+		}
+		count -= len(times)
+	}
+	return nil
+}
+
+// expandYear returns a year's occurrences, and charges the search to the file.
+func (rd *reader) expandYear(r *rule, year int, p property) ([]wall, error) {
+	if rd.searchSteps += 366 * len(r.times); rd.searchSteps > maxSearchSteps {
+		return nil, p.fail("takes the calendar past its limit of days to search", "end long rules with UNTIL, not COUNT")
+	}
+	return slices.Collect(r.between(dateOf(year, time.January, 1), dateOf(year+1, time.January, 1))), nil
+}
+
+func newRuleText(p property) *ruleText {
+	t := &ruleText{property: p, parts: map[string]string{}}
+	for part := range strings.SplitSeq(strings.ToUpper(strings.ReplaceAll(p.value, " ", "")), ";") {
+		name, value, _ := strings.Cut(part, "=")
+		if _, twice := t.parts[name]; twice {
+			t.fail(fmt.Sprintf("has %.40q twice", name), "keep one")
+		}
+		if part != "" && !strings.HasPrefix(name, "X-") {
+			t.parts[name] = value
+		}
+	}
+	return t
+}
+
+func (t *ruleText) fail(cause, remedy string) {
+	if t.err == nil {
+		t.err = t.property.fail(cause, remedy)
+	}
+}
+
+func (t *ruleText) take(name string) (string, bool) {
+	value, ok := t.parts[name]
+	delete(t.parts, name)
+	return value, ok
+}
+
+func (t *ruleText) frequency() frequency {
+	value, _ := t.take("FREQ")
+	f := frequency(slices.Index([]string{"DAILY", "WEEKLY", "MONTHLY", "YEARLY"}, value) + 1)
+	if slices.Contains([]string{"HOURLY", "MINUTELY", "SECONDLY"}, value) {
+		t.fail("repeats more often than daily", "exclude such times with the calendar's hours or cron key")
+	} else if f == 0 {
+		t.fail("has no valid FREQ", "use DAILY, WEEKLY, MONTHLY or YEARLY")
+	}
+	return f
+}
+
+func (t *ruleText) count(name string, otherwise int) int {
+	value, ok := t.take(name)
+	if !ok {
+		return otherwise
+	}
+	return t.number(name, value, 1, math.MaxInt32)
+}
+
+// number reads an integer in a range. One that may count from the end is never 0.
+func (t *ruleText) number(name, value string, least, most int) int {
+	n, err := strconv.Atoi(value)
+	if err != nil || n < least || n > most || n == 0 && least < 0 {
+		remedy := fmt.Sprintf("use a number from %d to %d", least, most)
+		if least < 0 {
+			remedy += ", other than 0"
+		}
+		t.fail(fmt.Sprintf("has %.20q in %s", value, name), remedy)
+	}
+	return n
+}
+
+func (t *ruleText) numbers(name string, least, most int) numbers {
+	list, ok := t.take(name)
+	if !ok {
+		return nil
+	}
+	set := numbers{}
+	for value := range strings.SplitSeq(list, ",") {
+		if n := t.number(name, value, least, most); t.err == nil {
+			set[n] = true
+		}
+	}
+	return set
+}
+
+func (t *ruleText) weekday(name, value string) int {
+	weekday := slices.Index([]string{"MO", "TU", "WE", "TH", "FR", "SA", "SU"}, value)
+	if weekday < 0 {
+		t.fail(fmt.Sprintf("has a day in %s that is no weekday", name), "use MO, TU, WE, TH, FR, SA or SU")
+	}
+	return weekday
+}
+
+func (t *ruleText) weekStart() int {
+	value, ok := t.take("WKST")
+	if !ok {
+		return 0
+	}
+	return t.weekday("WKST", value)
+}
+
+func (t *ruleText) weekdays() map[nthWeekday]bool {
+	list, ok := t.take("BYDAY")
+	if !ok {
+		return nil
+	}
+	set := map[nthWeekday]bool{}
+	for value := range strings.SplitSeq(list, ",") {
+		name := strings.TrimLeft(value, "+-0123456789")
+		w := nthWeekday{weekday: t.weekday("BYDAY", name)}
+		if name != value {
+			w.nth = t.number("BYDAY", strings.TrimSuffix(value, name), -53, 53)
+		}
+		set[w] = true
+	}
+	return set
+}
+
+func (t *ruleText) times(start stamp) []wall {
+	times := []wall{0}
+	for _, part := range []struct {
+		name  string
+		unit  wall
+		count int
+	}{{"BYHOUR", hour, 24}, {"BYMINUTE", minute, 60}, {"BYSECOND", 1, 60}} {
+		values := slices.Sorted(maps.Keys(t.numbers(part.name, 0, part.count-1)))
+		if len(values) == 0 || start.isDate {
+			values = []int{int(start.wall/part.unit) % part.count}
+		}
+		var finer []wall
+		for _, coarse := range times {
+			for _, value := range values {
+				finer = append(finer, coarse+wall(value)*part.unit)
+			}
+		}
+		times = finer
+	}
+	if len(times) > maxTimesOfDay {
+		t.fail(fmt.Sprintf("repeats more than %d times a day", maxTimesOfDay), "exclude such times with the calendar's hours or cron key")
+	}
+	return times
+}
+
+// until returns the latest time, on the clock of start, at which an occurrence may begin.
+func (t *ruleText) until(start stamp) wall {
+	value, ok := t.take("UNTIL")
+	if !ok {
+		return forever
+	}
+	until, ok := parseStamp(value)
+	switch {
+	case !ok:
+		t.fail("has an UNTIL that is no date or time", stampRemedy)
+		return forever
+	case until.isDate:
+		return until.wall + day - 1
+	case !start.isDate:
+		return until.on(start.zone)
+	case until.zone != nil && until.wall%minute == 59:
+		// Google gives the end of the last day, where Outlook gives its start.
+		until.wall++
+		return until.date() - day
+	default:
+		return until.date()
+	}
+}
