@@ -25,9 +25,18 @@ func (p *parser) buildCalendars() {
 	for _, item := range p.file.calendars.items {
 		p.calendars[item.name] = &calendar{namedItem: item}
 	}
+	p.cfg.Calendars = make(map[string]*schedule.Calendar, len(p.calendars))
 	for _, item := range p.file.calendars.items {
-		p.calendar(item.name, item.pos, nil)
+		p.cfg.Calendars[item.name] = p.calendar(item.name, item.pos, nil)
 	}
+}
+
+// excluded returns the calendar that an exclude key names, if any.
+func (p *parser) excluded(name *optionalText) *schedule.Calendar {
+	if name.value == "" {
+		return nil
+	}
+	return p.calendar(name.value, name.pos(), nil)
 }
 
 // calendar returns the calendar that is named at pos, or nil after a problem.

@@ -18,6 +18,8 @@ type Config struct {
 	History   History
 	// Pools gives each thread pool's size. It always has DefaultPool.
 	Pools map[string]int
+	// Calendars are by name, whether or not a trigger uses them.
+	Calendars map[string]*schedule.Calendar
 	// PluginDir is absolute.
 	PluginDir string
 	// Jobs are in the file's order, with unique keys.

@@ -30,7 +30,7 @@ func (s *State) pass(t *trigger, through time.Time, status Status, reason event.
 		first := t.Next
 		count, last := t.times.Span(justBefore(first), t.Closed.clearUntil(first, through))
 		gap := s.openGap(t, status, reason)
-		gap.Last, gap.Count = last, gap.Count+count
+		gap.Last, gap.Until, gap.Count = last, last, gap.Count+count
 		s.saveGap(t, gap)
 
 		kind := event.FireMissed
@@ -64,7 +64,7 @@ func (s *State) openGap(t *trigger, status Status, reason event.Reason) *Gap {
 
 // weight is high for a gap that is long and recent, as a clock's jump leaves one.
 func (g Gap) weight(now time.Time) float64 {
-	return g.Last.Sub(g.From).Seconds() / (now.Sub(g.Last).Abs() + longStep).Seconds()
+	return g.Until.Sub(g.From).Seconds() / (now.Sub(g.Until).Abs() + longStep).Seconds()
 }
 
 func (s *State) saveGap(t *trigger, gap *Gap) {

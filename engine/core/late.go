@@ -53,7 +53,7 @@ func (s *State) catchUp(t *trigger) {
 		s.missOvertaken(t)
 		following = t.timeAfter(t.Next)
 	}
-	if _, taken := t.Taken.find(t.Next); taken {
+	if t.taken(t.Next) {
 		s.pass(t, t.Next, Skipped, event.ReasonRemoved)
 		t.LateSince = time.Time{}
 		return
@@ -109,8 +109,11 @@ func (s *State) restartGrid(t *trigger) {
 		left = t.times.Left(before) + 1
 	}
 	s.miss(t, before)
+	if n := len(t.Gaps); n > 0 && t.Gaps[n-1].Until.Equal(t.After) {
+		t.Gaps[n-1].Until = before
+	}
 	t.Grid, t.After, t.LateSince = Grid{Start: s.now, Left: left}, before, time.Time{}
-	t.Moves = t.spec.Bind(t.Loaded).Restart(s.now, left).Moves(before)
+	t.Moves = t.grid().Moves(before)
 	t.bind()
 	s.save(t)
 }

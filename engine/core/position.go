@@ -36,10 +36,10 @@ type Position struct {
 	// threshold counts from it.
 	LateSince time.Time `json:"late_since,omitzero"`
 
-	// Moving says that the calendar moves times instead of dropping them, and
-	// Moves which ones it has moved across After.
-	Moving bool           `json:"moving,omitempty"`
-	Moves  schedule.Moves `json:"moves,omitzero"`
+	// Exclusion is how it reads its calendar, and Moves are the times that this
+	// has moved across After.
+	Exclusion schedule.Exclusion `json:"exclusion,omitzero"`
+	Moves     schedule.Moves     `json:"moves,omitzero"`
 
 	// Gaps are the latest record of times that did not run, and the few others
 	// that a clock coming back from a jump would most need to withdraw.
@@ -71,8 +71,9 @@ type Gap struct {
 	Count  int64        `json:"count"`
 	Status Status       `json:"status"`
 	Reason event.Reason `json:"reason"`
-	// From is the position before First: nothing ran after it, up to Last.
-	From time.Time `json:"from"`
+	// From and Until are the positions before and after it: nothing ran between.
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
 }
 
 // Clone returns a copy that shares nothing that can change.

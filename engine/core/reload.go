@@ -8,7 +8,6 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // reload is the applying of one config.
@@ -16,9 +15,8 @@ type reload struct {
 	*State
 	booting bool
 	// first says that the positions come straight from the store.
-	first     bool
-	news      tally
-	calendars map[string]*schedule.Calendar
+	first bool
+	news  tally
 }
 
 // apply puts a config in force. It touches only the jobs that have changed.
@@ -102,7 +100,6 @@ func (r *reload) addTrigger(j *job, def *config.Trigger) *trigger {
 	if !t.oneShot() {
 		// An edit must not repeat what the job ran before the clock was set back.
 		loaded = later(loaded, j.lastRun().Add(time.Millisecond))
-		t.Closed = j.closed()
 	}
 	t.begin(loaded)
 	r.news.add(event.TriggerAdded, j.Key, t)
@@ -130,20 +127,20 @@ func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 		t.begin(r.now)
 		t.down = false
 	}
-	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.Calendar != was.Calendar || t.Moving != was.Moving {
+	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.Calendar != was.Calendar || t.Exclusion != was.Exclusion {
 		r.save(t)
 	}
 }
 
 func (t *trigger) adopt(def *config.Trigger) {
 	t.def, t.spec = def, def.Schedule
-	t.Name, t.Calendar, t.Moving = def.Name, def.Calendar, def.Schedule.Moving()
+	t.Name, t.Calendar, t.Exclusion = def.Name, def.Calendar, def.Schedule.Exclusion()
 }
 
 // closePast moves the position over the times that its calendar has dropped so
 // far, which a new calendar must not bring back as late ones.
 func (r *reload) closePast(t *trigger) {
-	if t.Calendar == "" || t.Moving {
+	if t.Calendar == "" || t.Exclusion.Move != 0 {
 		return
 	}
 	until := r.now

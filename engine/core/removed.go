@@ -47,7 +47,10 @@ func (s *State) awaitReturn(t *trigger) {
 
 // recall reads a schedule that only the store still has, for the times it owes.
 func (r *reload) recall(t *trigger) bool {
-	spec, err := schedule.ParseKey(t.Schedule, r.calendar(t.Calendar))
+	spec, err := schedule.ParseKey(t.Schedule, r.cfg.Calendars[t.Calendar])
+	if err == nil {
+		spec, err = spec.Excluding(t.Exclusion)
+	}
 	if err != nil {
 		e := r.emit(event.SchedulerError, t.Job, t.Name)
 		e.Note, e.Error = "forgetting a removed trigger whose schedule cannot be read", err.Error()
@@ -58,19 +61,6 @@ func (r *reload) recall(t *trigger) bool {
 	t.spec = spec
 	r.rebind(t)
 	return true
-}
-
-// calendar returns the config's calendar of that name, if any trigger uses it.
-func (r *reload) calendar(name string) *schedule.Calendar {
-	if name != "" && r.calendars == nil {
-		r.calendars = make(map[string]*schedule.Calendar)
-		for _, j := range r.cfg.Jobs {
-			for _, t := range j.Triggers {
-				r.calendars[t.Calendar] = t.Schedule.Calendar()
-			}
-		}
-	}
-	return r.calendars[name]
 }
 
 // giveUp records what a trigger owed when it was removed, now that it has not come back.
@@ -92,7 +82,7 @@ func (r *reload) restore(t *trigger) {
 	}
 	for _, other := range j.triggers {
 		if other != t {
-			t.Taken = t.Taken.union(other.Ran).union(other.Closed).after(t.After)
+			t.Taken = t.Taken.union(other.Ran).after(t.After)
 		}
 	}
 	t.RemovedAt, t.BackBy = time.Time{}, time.Time{}
@@ -101,6 +91,13 @@ func (r *reload) restore(t *trigger) {
 	}
 	r.save(t)
 	r.news.add(event.TriggerAdded, j.Key, t)
+}
+
+// taken reports whether the job has run at already, through another trigger
+// while this one was away or the clock was ahead.
+func (t *trigger) taken(at time.Time) bool {
+	_, taken := t.Taken.find(at)
+	return taken || slices.ContainsFunc(t.job.triggers, func(other *trigger) bool { return other.ranAhead(at) })
 }
 
 // awaitsReturn reports whether one of the job's triggers could yet come back as merely late.

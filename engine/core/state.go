@@ -155,10 +155,13 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 
 // NextWake returns when a step next has something to do, if nothing happens before.
 func (s *State) NextWake() (time.Time, bool) {
-	if s.stopping || s.timers.Len() == 0 {
-		return time.Time{}, false
+	wake, ok := s.sweepAt, len(s.lingering) > 0
+	if s.timers.Len() > 0 {
+		if first := instant(s.timers.entries[0].at); !ok || first.Before(wake) {
+			wake, ok = first, true
+		}
 	}
-	return instant(s.timers.entries[0].at), true
+	return wake, ok && !s.stopping
 }
 
 // Running returns how many runs have no result yet.

@@ -45,20 +45,25 @@ func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }
 
 func (t *trigger) oneShot() bool { return t.spec.MinGap() == 0 }
 
-// bind works out the trigger's times from its spec and position.
-func (t *trigger) bind() {
-	t.times = t.spec.Bind(t.Loaded)
-	if !t.Grid.Start.IsZero() {
-		t.times = t.times.Restart(t.Grid.Start, t.Grid.Left)
+// grid is the trigger's schedule, whatever its position.
+func (t *trigger) grid() *schedule.Schedule {
+	times := t.spec.Bind(t.Loaded)
+	if t.Grid.Start.IsZero() {
+		return times
 	}
-	t.times = t.times.Resume(t.After, t.Moves)
+	return times.Restart(t.Grid.Start, t.Grid.Left)
+}
+
+// bind works out the times that the trigger has from its position on.
+func (t *trigger) bind() {
+	t.times = t.grid().Resume(t.After, t.Moves)
 	t.Next = t.timeAfter(t.After)
 }
 
 // begin puts the trigger at the start of its schedule, as if first loaded at loaded.
 func (t *trigger) begin(loaded time.Time) {
 	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), Grid{}, time.Time{}
-	t.Moves = t.spec.Bind(loaded).Moves(t.After)
+	t.Moves = t.grid().Moves(t.After)
 	t.bind()
 }
 

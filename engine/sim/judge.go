@@ -19,6 +19,8 @@ type judge struct {
 	node    *Node
 	verdict error
 	tally   Tally
+	// clock is the time of the last commit.
+	clock time.Time
 
 	// offered is the config last handed to the engine, and inForce the one it last committed.
 	offered, inForce *config.Config
@@ -62,6 +64,12 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 		j.inForce = j.offered
 		j.openAccounts()
 	}
+	if j.clock.Sub(j.node.Now) > 24*time.Hour {
+		for _, a := range j.accounts {
+			a.removed = earliest(a.removed, j.node.Now)
+		}
+	}
+	j.clock = j.node.Now
 	for _, p := range changes.Positions {
 		j.notePosition(p)
 	}

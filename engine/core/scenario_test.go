@@ -1,0 +1,202 @@
+package core_test
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/diff"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+var update = flag.Bool("update", false, "rewrite the scenarios' expected decisions; review the diff like code")
+
+// A scenario is a text file of commands, each followed by the decisions it
+// leads to, indented. The clock starts at midnight UTC on Monday 4 January 2027.
+//
+//	start FILE          an engine starts
+//	load FILE           the file is edited
+//	until TIME          time passes
+//	stall TIME          time passes while the engine makes no step
+//	clock TIME          the clock is set
+//	crash, stop         the engine dies, or begins a shutdown
+//	takes JOB D [fail]  how the job's runs go from now on; at first they take no time
+//	history             the records, oldest first
+//	horizon             the time before which history is pruned
+func TestScenarios(t *testing.T) {
+	paths, _ := filepath.Glob("testdata/*.txt")
+	if len(paths) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txt"), func(t *testing.T) {
+			archive, err := txtar.ParseFile(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			got := play(t, archive)
+			if *update {
+				archive.Comment = got
+				if err := os.WriteFile(path, txtar.Format(archive), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if d := diff.Diff("want", archive.Comment, "got", got); d != nil {
+				t.Errorf("%s", d)
+			}
+		})
+	}
+}
+
+const firstDay = "2027-01-04"
+
+type scenario struct {
+	*testing.T
+	files []txtar.File
+	node  *sim.Node
+	out   strings.Builder
+	takes map[string]time.Duration
+	fails map[string]bool
+}
+
+func play(t *testing.T, archive *txtar.Archive) []byte {
+	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, fails: map[string]bool{}}
+	s.node = &sim.Node{Name: "test", Store: memory.New(), Now: s.time("00:00"), Work: s.work, Acted: s.show}
+	for line := range strings.Lines(string(archive.Comment)) {
+		if strings.HasPrefix(line, " ") {
+			continue
+		}
+		s.out.WriteString(line)
+		if words := strings.Fields(line); len(words) > 0 && words[0] != "#" {
+			s.do(words[0], words[1:])
+		}
+	}
+	return []byte(s.out.String())
+}
+
+func (s *scenario) do(command string, args []string) {
+	n := s.node
+	until := n.Now
+	switch command {
+	case "start":
+		s.must(n.Start(s.Context(), s.config(args[0])))
+	case "load":
+		n.Load(s.config(args[0]))
+	case "until":
+		until = s.time(args[0])
+	case "stall":
+		until = s.time(args[0])
+		n.Stall(until.Sub(n.Now))
+	case "clock":
+		n.Now = s.time(args[0])
+		until = n.Now
+	case "crash":
+		n.Crash()
+	case "stop":
+		n.Stop()
+	case "takes":
+		d, err := schedule.ParseDuration(args[1])
+		s.must(err)
+		s.takes[args[0]], s.fails[args[0]] = d, len(args) > 2
+	case "history":
+		s.history()
+	case "horizon":
+		s.say(short(n.Horizon()))
+	default:
+		s.Fatalf("unknown command %q", command)
+	}
+	s.must(n.RunUntil(s.Context(), until))
+}
+
+func (s *scenario) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *scenario) config(name string) *config.Config {
+	i := slices.IndexFunc(s.files, func(f txtar.File) bool { return f.Name == name })
+	if i < 0 {
+		s.Fatalf("no file %s", name)
+	}
+	content := s.files[i].Data
+	if !strings.Contains(string(content), "scheduler:") {
+		content = slices.Concat(content, []byte("scheduler: {timezone: UTC}\n"))
+	}
+	cfg, err := config.Parse(&config.Source{Abs: "/" + name, Files: []config.File{{Name: name, Content: content}}, ReadAt: s.node.Now})
+	s.must(err)
+	return cfg
+}
+
+func (s *scenario) time(text string) time.Time {
+	if !strings.Contains(text, "T") {
+		text = firstDay + "T" + text
+	}
+	t, err := schedule.ParseTime(text, time.UTC, time.Time{})
+	s.must(err)
+	return t
+}
+
+func short(t time.Time) string {
+	return strings.TrimPrefix(t.Format("2006-01-02T15:04:05.999"), firstDay+"T")
+}
+
+func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
+	if s.fails[start.Job.Key] {
+		return s.takes[start.Job.Key], core.Result{Status: core.Failed, Reason: event.ReasonError}
+	}
+	return s.takes[start.Job.Key], core.Result{Status: core.Succeeded}
+}
+
+func (s *scenario) say(words ...string) {
+	fmt.Fprintln(&s.out, " ", strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " "))
+}
+
+func (s *scenario) show(batch *core.Batch) {
+	for _, e := range batch.Events {
+		routine := e.Kind == event.ConfigLoaded || e.Kind == event.SchedulerStarted || e.Kind == event.RunSucceeded && e.Took == 0
+		first := (e.Kind == event.JobAdded || e.Kind == event.TriggerAdded) && batch.Changes.Ledger.Commit == 1 && e.Count == 0
+		if routine || first {
+			continue
+		}
+		words := []string{short(e.Time), string(e.Kind), e.Job}
+		if e.Trigger != "" && (e.Kind == event.TriggerAdded || e.Kind == event.TriggerRemoved) {
+			words = append(words, "("+e.Trigger+")")
+		}
+		if !e.ScheduledAt.IsZero() && !e.ScheduledAt.Equal(e.Time) {
+			words = append(words, "for", short(e.ScheduledAt))
+		}
+		s.say(append(words, times(e.Count), string(e.Reason))...)
+	}
+}
+
+func times(count int64) string {
+	if count <= 1 {
+		return ""
+	}
+	return fmt.Sprint("x", count)
+}
+
+func (s *scenario) history() {
+	records, err := s.node.Store.Runs(s.Context(), engine.RunFilter{})
+	s.must(err)
+	slices.SortFunc(records, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
+	for _, r := range records {
+		s.say(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason))
+	}
+}

@@ -1,0 +1,151 @@
+package engine_test
+
+import (
+	"errors"
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+func TestRunsStartOnTimeAndAReloadTakesEffect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `jobs: [{name: a, command: x, every: 1500ms}]`)
+		r.pass(3 * time.Second)
+		r.engine.Apply(parse(t, `jobs: [{name: b, command: x, at: +250ms}]`))
+		r.pass(time.Minute)
+		r.wantStarts("a 1.5s", "a 3s", "b 3.25s")
+	})
+}
+
+func TestResultsThatComeDuringACommitShareTheNext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `jobs: [{name: a, <<: &j {command: x, at: +1s}}, {name: b, <<: *j}, {name: c, <<: *j}, {name: d, <<: *j}]`)
+		r.store.set(func(s *testStore) { s.takes = 100 * time.Millisecond })
+		r.runner.take(map[string]time.Duration{"a": time.Millisecond, "b": 20 * time.Millisecond, "c": 30 * time.Millisecond, "d": 40 * time.Millisecond})
+		r.pass(time.Minute)
+		// No run starts before its commit has ended.
+		r.wantStarts("a 1.1s", "b 1.1s", "c 1.1s", "d 1.1s")
+		r.store.set(func(s *testStore) {
+			if want := []int{0, 4, 1, 3}; !slices.Equal(s.records, want) {
+				t.Errorf("records in each commit = %v, want %v", s.records, want)
+			}
+		})
+	})
+}
+
+func TestShutdown(t *testing.T) {
+	const jobs = `
+scheduler: {shutdown_timeout: 10s}
+jobs: [{name: quick, command: x, at: +1s}, {name: slow, command: x, at: +1s}, {name: never, command: x, at: +3s}]`
+	for _, c := range []struct {
+		name        string
+		slow        time.Duration
+		signals     int
+		takes       time.Duration
+		quick, last core.Status
+	}{
+		{"waits for runs", 8 * time.Second, 1, 7 * time.Second, core.Succeeded, core.Succeeded},
+		{"cancels at the timeout", time.Hour, 1, 10 * time.Second, core.Succeeded, core.Interrupted},
+		{"cancels at a second signal", time.Hour, 2, 0, core.Interrupted, core.Interrupted},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := start(t, jobs)
+				r.runner.take(map[string]time.Duration{"quick": 5 * time.Second, "slow": c.slow})
+				r.pass(2 * time.Second)
+				asked := time.Now()
+				for range c.signals {
+					r.engine.Stop()
+				}
+				if err := r.wait(); err != nil || time.Since(asked) != c.takes {
+					t.Errorf("stopped after %s with %v, want %s", time.Since(asked), err, c.takes)
+				}
+				r.wantHistory("quick "+string(c.quick), "slow "+string(c.last))
+				r.wantEvents(event.SchedulerStopped, 1)
+			})
+		})
+	}
+}
+
+func TestWhileTheStoreIsDownNothingStartsAndResultsWait(t *testing.T) {
+	for _, lands := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, `jobs: [{name: long, command: x, at: +1s}, {name: due, command: x, at: +3s}]`)
+			r.runner.take(map[string]time.Duration{"long": 5 * time.Second})
+			r.pass(2 * time.Second)
+			r.store.set(func(s *testStore) { s.down, s.lands = true, lands })
+			r.pass(30 * time.Second)
+			r.wantStarts("long 1s")
+			r.wantEvents(event.RunSucceeded, 0)
+			r.wantEvents(event.SchedulerError, 1)
+
+			r.store.set(func(s *testStore) { s.down = false })
+			r.pass(2 * time.Second)
+			r.wantHistory("long succeeded", "due succeeded")
+			r.wantEvents(event.RunStarted, 2)
+			r.wantEvents(event.RunSucceeded, 2)
+		})
+	}
+}
+
+func TestShutdownDoesNotWaitForADeadStore(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `jobs: [{name: a, command: x, at: +1s}]`)
+		r.runner.take(map[string]time.Duration{"a": time.Hour})
+		r.pass(2 * time.Second)
+		r.store.set(func(s *testStore) { s.down = true })
+		r.engine.Stop()
+		if err := r.wait(); !errors.Is(err, errDown) {
+			t.Errorf("Run = %v, want the store's error", err)
+		}
+	})
+}
+
+func TestAFencedEngineStops(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `jobs: [{name: a, command: x, every: 1s}]`)
+		if _, err := r.store.Lead(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		if err := r.wait(); !errors.Is(err, engine.ErrFenced) {
+			t.Errorf("Run = %v, want ErrFenced", err)
+		}
+		r.wantStarts()
+	})
+}
+
+func TestHistoryIsPruned(t *testing.T) {
+	for history, want := range map[string]int{"{max_runs: 3}": 3, "{keep: 20500ms}": 21, "{keep: 1s}": 10} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, "history: "+history+"\njobs: [{name: a, command: x, every: 1s, start: +300ms}]")
+			r.pass(60*time.Second + time.Millisecond)
+			if got := len(r.history()); got != want {
+				t.Errorf("with history %s, %d records are left, want %d", history, got, want)
+			}
+		})
+	}
+}
+
+func TestOutputSoFarIsSaved(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `jobs: [{name: a, command: x, at: +1s}]`)
+		r.runner.take(map[string]time.Duration{"a": time.Hour})
+		r.pass(2 * time.Second)
+		id := r.history()[0].ID
+		r.store.set(func(s *testStore) { s.down = true })
+		for _, text := range []string{"one", "one two", "one two three"} {
+			r.runner.to.Progress(core.Output{Run: id, Data: []byte(text)})
+			r.pass(time.Second)
+		}
+		r.store.set(func(s *testStore) { s.down = false })
+		r.pass(2 * time.Second)
+		if got, err := r.store.Output(t.Context(), id); string(got) != "one two three" {
+			t.Errorf("output = %q, %v", got, err)
+		}
+	})
+}

@@ -1,0 +1,181 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+)
+
+// rig is a live engine on synctest's virtual clock.
+type rig struct {
+	*testing.T
+	engine *engine.Engine
+	store  *testStore
+	runner *testRunner
+	wait   func() error
+
+	mu     sync.Mutex
+	events map[event.Kind]int
+}
+
+func parse(t *testing.T, yaml string) *config.Config {
+	t.Helper()
+	cfg, err := config.Parse(&config.Source{Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
+}
+
+func start(t *testing.T, yaml string) *rig {
+	r := &rig{
+		T: t, store: &testStore{Store: memory.New()}, events: map[event.Kind]int{},
+		runner: &testRunner{began: time.Now(), interrupted: make(chan struct{})},
+	}
+	r.engine = engine.New(engine.Options{Store: r.store, Runner: r.runner, Events: r})
+	cfg, done := parse(t, yaml), make(chan error)
+	go func() { done <- r.engine.Run(t.Context(), cfg) }()
+	r.wait = sync.OnceValue(func() error { return <-done })
+	t.Cleanup(func() { _ = r.wait() })
+	synctest.Wait()
+	return r
+}
+
+func (r *rig) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (r *rig) Publish(events ...event.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, e := range events {
+		r.events[e.Kind]++
+	}
+}
+
+func (r *rig) wantEvents(kind event.Kind, want int) {
+	r.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if got := r.events[kind]; got != want {
+		r.Errorf("%d of %s, want %d", got, kind, want)
+	}
+}
+
+func (r *rig) wantStarts(want ...string) {
+	r.Helper()
+	r.runner.mu.Lock()
+	defer r.runner.mu.Unlock()
+	if !slices.Equal(r.runner.starts, want) {
+		r.Errorf("starts = %q, want %q", r.runner.starts, want)
+	}
+}
+
+func (r *rig) history() []core.Run {
+	records, err := r.store.Runs(r.Context(), engine.RunFilter{})
+	if err != nil {
+		r.Fatal(err)
+	}
+	slices.Reverse(records)
+	return records
+}
+
+func (r *rig) wantHistory(want ...string) {
+	r.Helper()
+	var got []string
+	for _, record := range r.history() {
+		got = append(got, record.Job+" "+string(record.Status))
+	}
+	if !slices.Equal(got, want) {
+		r.Errorf("history = %q, want %q", got, want)
+	}
+}
+
+type testRunner struct {
+	began       time.Time
+	interrupted chan struct{}
+	interrupt   sync.Once
+
+	mu     sync.Mutex
+	takes  map[string]time.Duration
+	starts []string
+	to     engine.Reporter
+}
+
+func (r *testRunner) take(takes map[string]time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.takes = takes
+}
+
+func (r *testRunner) Start(start core.Start, to engine.Reporter) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.to, r.starts = to, append(r.starts, fmt.Sprint(start.Job.Key, " ", time.Since(r.began)))
+	ends := time.After(r.takes[start.Job.Key])
+	go func() {
+		result := core.Result{Run: start.Run, Status: core.Succeeded}
+		select {
+		case <-ends:
+		case <-r.interrupted:
+			result.Status, result.Reason = core.Interrupted, event.ReasonShutdown
+		}
+		result.FinishedAt = time.Now().UTC()
+		to.Done(result)
+	}()
+}
+
+func (r *testRunner) Interrupt() { r.interrupt.Do(func() { close(r.interrupted) }) }
+
+var errDown = errors.New("the disk is full")
+
+type testStore struct {
+	engine.Store
+	mu sync.Mutex
+	// While it is down every write fails. With lands, a commit lands all the same.
+	down, lands bool
+	takes       time.Duration
+	records     []int
+}
+
+func (s *testStore) set(change func(*testStore)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change(s)
+}
+
+func (s *testStore) Lead(ctx context.Context) (engine.Epoch, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.down {
+		return 0, errDown
+	}
+	return s.Store.Lead(ctx)
+}
+
+func (s *testStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) (err error) {
+	s.mu.Lock()
+	down, lands, takes := s.down, s.lands, s.takes
+	s.records = append(s.records, len(changes.Runs))
+	s.mu.Unlock()
+	time.Sleep(takes)
+	if !down || lands {
+		err = s.Store.Commit(ctx, epoch, changes)
+	}
+	if down {
+		return errDown
+	}
+	return err
+}
