@@ -1,0 +1,40 @@
+package memory
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
+)
+
+func kind() storetest.Kind {
+	return storetest.Kind{New: func(testing.TB) engine.Store { return New() }}
+}
+
+func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
+
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
+
+func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
+	s := New()
+	epoch, _ := s.Lead(t.Context())
+	var changes core.Changes
+	for n := range 2000 {
+		changes.Runs = append(changes.Runs,
+			core.Run{ID: event.RunID(n + 1), Job: fmt.Sprint(n), Status: core.Failed, FinishedAt: time.Unix(1, 0)})
+	}
+	if err := s.Commit(t.Context(), epoch, &changes); err != nil {
+		t.Fatal(err)
+	}
+	if err := s.Prune(t.Context(), engine.Retention{MaxRuns: 10, Before: time.Unix(2, 0), Newest: 1}); err != nil {
+		t.Fatal(err)
+	}
+	if rs := s.records; rs.all.Len()+rs.unexpired.Len()+len(rs.histories)+len(rs.touched) != 0 {
+		t.Errorf("left %d records, %d unexpired, %d histories, %d touched",
+			rs.all.Len(), rs.unexpired.Len(), len(rs.histories), len(rs.touched))
+	}
+}

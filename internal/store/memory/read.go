@@ -1,0 +1,93 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Queued returns up to limit queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+	if err := ctx.Err(); err != nil || limit <= 0 {
+		return nil, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var runs []core.Run
+	from := entry{at: after.DueAt.UnixMilli(), id: after.Run}
+	s.records.queued.AscendGreaterOrEqual(from, func(e entry) bool {
+		if e.at != from.at || e.id != from.id {
+			runs = append(runs, cloneRun(e.record.run))
+		}
+		return len(runs) < limit
+	})
+	return runs, nil
+}
+
+// Runs returns records, newest first.
+func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	if filter.Limit <= 0 {
+		filter.Limit = math.MaxInt
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if filter.Job == "" {
+		return newest(s.records.all, filter), nil
+	}
+	h := s.records.histories[filter.Job]
+	if h == nil {
+		return nil, nil
+	}
+	runs := append(newest(h.other, filter), newest(h.final, filter)...)
+	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
+	return runs[:min(len(runs), filter.Limit)], nil
+}
+
+func newest(byID *index, filter engine.RunFilter) []core.Run {
+	var runs []core.Run
+	last := entry{id: math.MaxInt64}
+	if filter.Before != 0 {
+		last.id = filter.Before - 1
+	}
+	byID.DescendLessOrEqual(last, func(e entry) bool {
+		if !filter.Started || !e.record.run.StartedAt.IsZero() {
+			runs = append(runs, cloneRun(e.record.run))
+		}
+		return len(runs) < filter.Limit
+	})
+	return runs
+}
+
+// Run returns one record, or [engine.ErrNoRun].
+func (s *Store) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+	if err := ctx.Err(); err != nil {
+		return core.Run{}, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if r := s.records.get(id); r != nil {
+		return cloneRun(r.run), nil
+	}
+	return core.Run{}, engine.ErrNoRun
+}
+
+// Output returns what is kept of a run's output, or nil.
+func (s *Store) Output(ctx context.Context, id event.RunID) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if r := s.records.get(id); r != nil {
+		return cloneOutput(r.output), nil
+	}
+	return nil, nil
+}

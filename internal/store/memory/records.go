@@ -1,0 +1,137 @@
+package memory
+
+import (
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+type record struct {
+	run    core.Run
+	output []byte
+}
+
+// entry is a record's place in an index, ordered by time and then id. An index
+// by id alone leaves the time out.
+type entry struct {
+	at     int64
+	id     event.RunID
+	record *record
+}
+
+type index = btree.BTreeG[entry]
+
+func (r *record) byID() entry { return entry{id: r.run.ID, record: r} }
+
+func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.ID, r} }
+
+// history is the records of one job.
+type history struct {
+	job          string
+	final, other *index
+	// expired are the final records that Prune has found old, and not deleted.
+	expired *index
+	touched bool
+}
+
+// records is all of history, with its indexes.
+type records struct {
+	all       *index
+	queued    *index // By due time.
+	unexpired *index // The final records that are in no history's expired, by finish.
+	running   map[event.RunID]*record
+	histories map[string]*history
+	// touched are the histories that Prune must look at.
+	touched []*history
+	nodes   *btree.FreeListG[entry]
+}
+
+func newRecords() *records {
+	rs := &records{
+		running:   map[event.RunID]*record{},
+		histories: map[string]*history{},
+		nodes:     btree.NewFreeListG[entry](btree.DefaultFreeListSize),
+	}
+	rs.all, rs.queued, rs.unexpired = rs.newIndex(), rs.newIndex(), rs.newIndex()
+	return rs
+}
+
+func (rs *records) newIndex() *index {
+	const degree = 32
+	return btree.NewWithFreeListG(degree, func(a, b entry) bool {
+		return a.at < b.at || a.at == b.at && a.id < b.id
+	}, rs.nodes)
+}
+
+func (rs *records) get(id event.RunID) *record {
+	e, _ := rs.all.Get(entry{id: id})
+	return e.record
+}
+
+func (rs *records) put(run core.Run) {
+	r := rs.get(run.ID)
+	if r == nil {
+		r = &record{run: run}
+		rs.all.ReplaceOrInsert(r.byID())
+	} else {
+		rs.unlink(r)
+		r.run = run
+	}
+	rs.link(r)
+}
+
+func (rs *records) remove(r *record) {
+	rs.unlink(r)
+	rs.all.Delete(r.byID())
+}
+
+func (rs *records) link(r *record) {
+	h := rs.histories[r.run.Job]
+	if h == nil {
+		h = &history{job: r.run.Job, final: rs.newIndex(), other: rs.newIndex(), expired: rs.newIndex()}
+		rs.histories[h.job] = h
+	}
+	switch {
+	case r.run.Status.Final():
+		h.final.ReplaceOrInsert(r.byID())
+		rs.unexpired.ReplaceOrInsert(r.byTime(r.run.FinishedAt))
+		rs.touch(h)
+	case r.run.Status == core.Queued:
+		h.other.ReplaceOrInsert(r.byID())
+		rs.queued.ReplaceOrInsert(r.byTime(r.run.DueAt))
+	default:
+		h.other.ReplaceOrInsert(r.byID())
+		rs.running[r.run.ID] = r
+	}
+}
+
+func (rs *records) unlink(r *record) {
+	h := rs.histories[r.run.Job]
+	switch {
+	case r.run.Status.Final():
+		h.final.Delete(r.byID())
+		h.expired.Delete(r.byID())
+		rs.unexpired.Delete(r.byTime(r.run.FinishedAt))
+	case r.run.Status == core.Queued:
+		h.other.Delete(r.byID())
+		rs.queued.Delete(r.byTime(r.run.DueAt))
+	default:
+		h.other.Delete(r.byID())
+		delete(rs.running, r.run.ID)
+	}
+	if h.empty() {
+		rs.touch(h) // For Prune to drop.
+	}
+}
+
+func (rs *records) touch(h *history) {
+	if !h.touched {
+		h.touched = true
+		rs.touched = append(rs.touched, h)
+	}
+}
+
+func (h *history) empty() bool { return h.final.Len()+h.other.Len() == 0 }

@@ -1,0 +1,85 @@
+package sqlite
+
+import (
+	"context"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Commit applies all of the changes durably, or none.
+func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+	leads := false
+	err := s.transact(ctx, writing, func(w *writer) {
+		leads = w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0`).
+			json(&changes.Ledger).int(int64(epoch)).exec()
+		if leads {
+			w.apply(changes)
+		}
+	})
+	if err == nil && !leads {
+		return engine.ErrFenced
+	}
+	return err
+}
+
+func (w *writer) apply(changes *core.Changes) {
+	for i := range changes.Jobs {
+		job := &changes.Jobs[i]
+		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).json(job).exec()
+	}
+	for i := range changes.Positions {
+		position := &changes.Positions[i]
+		w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
+			int(int64(position.ID)).json(position).exec()
+	}
+	for i := range changes.Runs {
+		w.putRun(&changes.Runs[i])
+	}
+	for _, output := range changes.Outputs {
+		w.putOutput(output)
+	}
+	for _, id := range changes.Withdrawn {
+		w.uncount(id)
+		w.query(`DELETE FROM runs WHERE id = ?`).int(int64(id)).exec()
+	}
+	for _, key := range changes.ForgottenJobs {
+		w.query(`DELETE FROM jobs WHERE key = ?`).text(key).exec()
+		w.census.touch(w.census.tallies[key])
+	}
+	for _, id := range changes.ForgottenPositions {
+		w.query(`DELETE FROM positions WHERE id = ?`).int(int64(id)).exec()
+	}
+}
+
+func (w *writer) putRun(run *core.Run) {
+	const (
+		set            = ` SET (` + runFields + `) = (` + runValues + `) `
+		putUnlessFinal = `INSERT INTO runs (id, ` + runFields + `) VALUES (?1, ` + runValues + `)
+			ON CONFLICT DO UPDATE` + set + `WHERE stage <> 2`
+	)
+	// Replacing a final record is rare, and only then is one to be uncounted.
+	if !w.query(putUnlessFinal).run(run).exec() {
+		w.uncount(run.ID)
+		w.query(`UPDATE runs` + set + `WHERE id = ?1`).run(run).exec()
+	}
+	if run.Status.Final() {
+		w.census.add(run)
+	}
+}
+
+// uncount takes a record that is about to go out of the census, if it is final.
+func (w *writer) uncount(id event.RunID) {
+	for row := range w.query(`SELECT job FROM runs WHERE id = ? AND stage = 2`).int(int64(id)).rows() {
+		w.census.remove(row.ColumnText(0), id)
+	}
+}
+
+func (w *writer) putOutput(output core.Output) {
+	if len(output.Data) == 0 {
+		w.query(`DELETE FROM outputs WHERE run = ?`).int(int64(output.Run)).exec()
+		return
+	}
+	w.query(`REPLACE INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).int(int64(output.Run)).blob(output.Data).exec()
+}

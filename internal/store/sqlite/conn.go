@@ -1,0 +1,162 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"net/url"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const busyTimeout = 5 * time.Second
+
+// conn is a connection with its prepared statements. It keeps its first error
+// and does nothing after it, so a transaction is checked once, at its end.
+// One that has failed is closed, never mended.
+type conn struct {
+	db         *sqlite3.Conn
+	statements map[string]*sqlite3.Stmt
+	err        error
+}
+
+// uri names a file, whatever characters its absolute path has.
+func uri(path, query string) string {
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: query, OmitHost: true}).String()
+}
+
+func connect(ctx context.Context, path, query string) (*conn, error) {
+	db, err := sqlite3.OpenContext(ctx, uri(path, query))
+	if err != nil {
+		return nil, err
+	}
+	c := &conn{db: db, statements: map[string]*sqlite3.Stmt{}}
+	c.check(db.BusyTimeout(busyTimeout))
+	return c, nil
+}
+
+// close also rolls back a transaction that is still open.
+func (c *conn) close() error {
+	for _, stmt := range c.statements {
+		_ = stmt.Close() // It only repeats the error of the statement's last use.
+	}
+	return c.db.Close()
+}
+
+func (c *conn) check(err error) {
+	if c.err == nil {
+		c.err = err
+	}
+}
+
+// statement is a prepared statement whose parameters are being bound, in order.
+type statement struct {
+	conn  *conn
+	stmt  *sqlite3.Stmt
+	bound int
+}
+
+func (c *conn) query(sql string) statement {
+	stmt := c.statements[sql]
+	if stmt == nil && c.err == nil {
+		stmt, _, c.err = c.db.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+		if c.err == nil {
+			c.statements[sql] = stmt
+		}
+	}
+	return statement{conn: c, stmt: stmt}
+}
+
+func (s statement) int(n int64) statement {
+	if s.bound++; s.conn.err == nil {
+		s.conn.err = s.stmt.BindInt64(s.bound, n)
+	}
+	return s
+}
+
+func (s statement) text(text string) statement {
+	if s.bound++; s.conn.err == nil {
+		s.conn.err = s.stmt.BindText(s.bound, text)
+	}
+	return s
+}
+
+func (s statement) blob(data []byte) statement {
+	if s.bound++; s.conn.err == nil {
+		s.conn.err = s.stmt.BindBlob(s.bound, data)
+	}
+	return s
+}
+
+func (s statement) json(document any) statement {
+	if s.bound++; s.conn.err == nil {
+		s.conn.err = s.stmt.BindJSON(s.bound, document)
+	}
+	return s
+}
+
+func (s statement) null() statement {
+	if s.bound++; s.conn.err == nil {
+		s.conn.err = s.stmt.BindNull(s.bound)
+	}
+	return s
+}
+
+// exec runs the statement, and reports whether it changed a row.
+func (s statement) exec() bool {
+	if s.conn.err == nil {
+		s.conn.err = s.stmt.Exec()
+	}
+	return s.conn.err == nil && s.conn.db.Changes() > 0
+}
+
+// rows runs the statement, and yields it at each row.
+func (s statement) rows() iter.Seq[*sqlite3.Stmt] {
+	return func(yield func(*sqlite3.Stmt) bool) {
+		if s.conn.err != nil {
+			return
+		}
+		for s.conn.err == nil && s.stmt.Step() {
+			if !yield(s.stmt) {
+				break
+			}
+		}
+		s.conn.check(s.stmt.Err())
+		s.conn.check(s.stmt.Reset())
+	}
+}
+
+// scanInt returns the first value of the first row, or 0.
+func (s statement) scanInt() int64 {
+	for row := range s.rows() {
+		return row.ColumnInt64(0)
+	}
+	return 0
+}
+
+// scanText returns the first value of the first row, or "".
+func (s statement) scanText() string {
+	for row := range s.rows() {
+		return row.ColumnText(0)
+	}
+	return ""
+}
+
+// explain names the file in an error, and adds the remedy where there is one.
+func explain(path string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, sqlite3.CORRUPT):
+		err = fmt.Errorf("%w (%w); %s", ErrCorrupt, err, corruptRemedy)
+	case errors.Is(err, sqlite3.NOTADB):
+		err = fmt.Errorf("%w, or its header is destroyed; %s", ErrForeign, corruptRemedy)
+	case errors.Is(err, sqlite3.FULL):
+		err = fmt.Errorf("%w; free some space on its disk", err)
+	case errors.Is(err, sqlite3.BUSY):
+		err = fmt.Errorf("%w; close the other program that is writing to it", err)
+	}
+	return fmt.Errorf("store %s: %w", path, err)
+}

@@ -1,0 +1,32 @@
+package sqlite
+
+import "golang.org/x/sys/unix"
+
+// networkFileSystem returns the name of the file system that a folder is on, or "" if it is local.
+func networkFileSystem(folder string) (string, error) {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(folder, &stat); err != nil {
+		return "", err
+	}
+	return networkName(uint32(stat.Type)), nil
+}
+
+// networkName lets FUSE and 9p pass: containers and their desktop hosts share local folders by them.
+func networkName(magic uint32) string {
+	const lustre, gpfs = 0x0bd00bd0, 0x47504653
+	switch magic {
+	case unix.NFS_SUPER_MAGIC:
+		return "NFS"
+	case unix.SMB_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC:
+		return "SMB"
+	case unix.CEPH_SUPER_MAGIC:
+		return "CephFS"
+	case unix.AFS_SUPER_MAGIC, unix.AFS_FS_MAGIC:
+		return "AFS"
+	case lustre:
+		return "Lustre"
+	case gpfs:
+		return "GPFS"
+	}
+	return ""
+}

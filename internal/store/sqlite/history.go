@@ -1,0 +1,179 @@
+package sqlite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// maxReaders is small because each connection has a heap of its own.
+const maxReaders = 4
+
+// History implements [engine.History] on read-only connections.
+type History struct {
+	path string
+	// slots holds a token for each read in progress.
+	slots chan struct{}
+
+	mu     sync.Mutex
+	idle   []*conn
+	closed bool
+	busy   sync.WaitGroup
+}
+
+var _ engine.History = (*History)(nil)
+
+// OpenHistory opens a store for reading, whether or not an engine runs on it.
+// It never creates or migrates one: the error is [ErrNoStore] if there is none.
+func OpenHistory(ctx context.Context, path string) (*History, error) {
+	h, err := openHistory(ctx, path, migrations)
+	return h, explain(path, err)
+}
+
+func openHistory(ctx context.Context, path string, schema fs.FS) (*History, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNoStore
+	}
+	switch version, err := inspect(ctx, path, schema, nil); {
+	case err != nil:
+		return nil, err
+	case version == 0:
+		return nil, ErrNoStore
+	case version < latestVersion(schema):
+		return nil, fmt.Errorf("%w; start this version's engine on it once, which migrates it", ErrOlder)
+	}
+	return newHistory(path), nil
+}
+
+func newHistory(path string) *History {
+	return &History{path: path, slots: make(chan struct{}, maxReaders)}
+}
+
+// Runs returns records, newest first.
+func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+	const (
+		matching = ` id < ?1 AND (NOT ?2 OR started_at IS NOT NULL) `
+		newest   = ` ORDER BY id DESC LIMIT ?3`
+		ofAll    = selectRuns + `WHERE` + matching + newest
+		ofJob    = selectRuns + `INDEXED BY queued_by_job WHERE stage = 0 AND job = ?4 AND` + matching + `UNION ALL ` +
+			selectRuns + `INDEXED BY running_by_job WHERE stage = 1 AND job = ?4 AND` + matching + `UNION ALL ` +
+			selectRuns + `INDEXED BY final_by_job WHERE stage = 2 AND job = ?4 AND` + matching + newest
+	)
+	before, limit, started := cmp.Or(int64(filter.Before), math.MaxInt64), cmp.Or(int64(filter.Limit), -1), int64(0)
+	if filter.Started {
+		started = 1
+	}
+	var runs []core.Run
+	err := h.read(ctx, func(c *conn) {
+		if filter.Job == "" {
+			runs = c.query(ofAll).int(before).int(started).int(limit).scanRuns()
+		} else {
+			runs = c.query(ofJob).int(before).int(started).int(limit).text(filter.Job).scanRuns()
+		}
+	})
+	return runs, err
+}
+
+// Run returns one record, or [engine.ErrNoRun].
+func (h *History) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+	var runs []core.Run
+	err := h.read(ctx, func(c *conn) { runs = c.query(selectRuns + `WHERE id = ?`).int(int64(id)).scanRuns() })
+	if err != nil || len(runs) == 0 {
+		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+	}
+	return runs[0], nil
+}
+
+// Output returns what is kept of a run's output, or nil.
+func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
+	var data []byte
+	err := h.read(ctx, func(c *conn) {
+		for row := range c.query(`SELECT data FROM outputs WHERE run = ?`).int(int64(id)).rows() {
+			data = row.ColumnBlob(0, nil)
+		}
+	})
+	return data, err
+}
+
+// Close waits for the reads in progress. Later ones fail.
+func (h *History) Close() error {
+	h.mu.Lock()
+	idle := h.idle
+	h.idle, h.closed = nil, true
+	h.mu.Unlock()
+	h.busy.Wait()
+	var err error
+	for _, c := range idle {
+		err = errors.Join(err, c.close())
+	}
+	return explain(h.path, err)
+}
+
+// read calls work on a connection that ctx interrupts.
+func (h *History) read(ctx context.Context, work func(*conn)) error {
+	select {
+	case h.slots <- struct{}{}:
+		defer func() { <-h.slots }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	c, ok := h.borrow()
+	if !ok {
+		return explain(h.path, fs.ErrClosed)
+	}
+	defer h.busy.Done()
+	if c == nil {
+		var err error
+		if c, err = connect(ctx, h.path, "mode=ro"); err != nil {
+			return explain(h.path, err)
+		}
+		c.protectSideFiles(h.path)
+	}
+	old := c.db.SetInterrupt(ctx)
+	work(c)
+	c.db.SetInterrupt(old)
+	err := c.err
+	h.giveBack(c)
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return explain(h.path, err)
+}
+
+// borrow starts a read, unless h is closed. The connection is nil if none is idle.
+func (h *History) borrow() (c *conn, ok bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed {
+		return nil, false
+	}
+	h.busy.Add(1)
+	if last := len(h.idle) - 1; last >= 0 {
+		c, h.idle = h.idle[last], h.idle[:last]
+	}
+	return c, true
+}
+
+func (h *History) giveBack(c *conn) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.closed || c.err != nil {
+		_ = c.close() // It has nothing to save.
+		return
+	}
+	h.idle = append(h.idle, c)
+}

@@ -1,0 +1,161 @@
+// Package sqlite is the default store: one file, whose commits survive a loss of power.
+//
+// One connection writes, and serves the engine's own reads. History is read on
+// others, which the write-ahead log keeps out of its way.
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Store implements [engine.Store].
+type Store struct {
+	*History
+	created bool
+
+	// turn holds a token while writer is in use. Unlike a mutex, it serves
+	// those who wait in order, so pruning cannot starve a commit.
+	turn   chan struct{}
+	writer *writer // nil after a failure, until it is next needed.
+	closed bool
+}
+
+var _ engine.Store = (*Store)(nil)
+
+// Open opens the store in a file, and creates or migrates it if need be. The
+// file's folder must exist. A file that it refuses, with [ErrNewer],
+// [ErrForeign] or [ErrCorrupt], is not written to.
+func Open(ctx context.Context, path string) (*Store, error) {
+	s, err := open(ctx, path, migrations)
+	return s, explain(path, err)
+}
+
+func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := createFile(path); err != nil {
+		return nil, err
+	}
+	version, err := inspect(ctx, path, schema, checkIntegrity)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{History: newHistory(path), created: version == 0, turn: make(chan struct{}, 1)}
+	if s.writer, err = newWriter(ctx, path); err != nil {
+		return nil, err
+	}
+	if version < latestVersion(schema) {
+		if err := migrate(ctx, path, schema); err != nil {
+			return nil, errors.Join(err, s.Close())
+		}
+	}
+	return s, nil
+}
+
+// Created reports whether Open found no store, and made this one.
+func (s *Store) Created() bool { return s.created }
+
+// Close waits for the calls in progress. Later ones fail.
+func (s *Store) Close() error {
+	err := s.History.Close() // First: the last connection to close folds the log into the file.
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	if s.writer != nil {
+		err = errors.Join(err, explain(s.path, s.writer.close()))
+	}
+	s.writer, s.closed = nil, true
+	return err
+}
+
+// transact calls work in a transaction. Once it has begun, ctx does not end it.
+func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	select {
+	case s.turn <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	err := s.transactInTurn(ctx, begin, work)
+	if w := s.writer; w != nil && w.logIsLong() {
+		go func() { // What is committed is durable, so its caller need not wait.
+			w.checkpoint()
+			<-s.turn
+		}()
+	} else {
+		<-s.turn
+	}
+	return explain(s.path, err)
+}
+
+func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*writer)) (err error) {
+	if s.closed {
+		return fs.ErrClosed
+	}
+	if s.writer == nil {
+		if s.writer, err = newWriter(ctx, s.path); err != nil {
+			return err
+		}
+	}
+	w := s.writer
+	w.query(begin).exec()
+	work(w)
+	w.query(`COMMIT`).exec()
+	if w.err != nil {
+		s.writer = nil
+		_ = w.close() // The first error is the one that says why.
+	}
+	return w.err
+}
+
+const (
+	reading = `BEGIN`
+	writing = `BEGIN IMMEDIATE`
+)
+
+// Lead starts a new epoch.
+func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
+	var epoch engine.Epoch
+	err := s.transact(ctx, writing, func(w *writer) {
+		epoch = engine.Epoch(w.query(`UPDATE ledger SET epoch = epoch + 1 RETURNING epoch`).scanInt())
+	})
+	return epoch, err
+}
+
+// Load returns what the commits so far have left.
+func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
+	var snapshot core.Snapshot
+	err := s.transact(ctx, reading, func(w *writer) {
+		if ledgers := scanDocuments[core.Ledger](w.query(`SELECT document FROM ledger`)); len(ledgers) == 1 {
+			snapshot.Ledger = ledgers[0]
+		} else {
+			w.check(corrupt("it has no ledger"))
+		}
+		snapshot.Jobs = scanDocuments[core.JobState](w.query(`SELECT document FROM jobs ORDER BY key`))
+		snapshot.Positions = scanDocuments[core.Position](w.query(`SELECT document FROM positions ORDER BY id`))
+		snapshot.Running = w.query(selectRuns + `INDEXED BY running_by_job WHERE stage = 1 ORDER BY id`).scanRuns()
+	})
+	return snapshot, err
+}
+
+// Queued returns up to limit queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+	// SQLite would seek (due_at, id) > (?, ?) by the time alone, and step over
+	// all the requests that share it.
+	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND due_at = ?1 AND id > ?2 UNION ALL ` +
+		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
+	var runs []core.Run
+	err := s.transact(ctx, reading, func(w *writer) {
+		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).scanRuns()
+	})
+	return runs, err
+}

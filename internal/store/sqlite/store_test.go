@@ -1,0 +1,187 @@
+package sqlite
+
+import (
+	"bytes"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
+)
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func newPath(tb testing.TB) string { return filepath.Join(tb.TempDir(), "store.db") }
+
+func mustOpen(tb testing.TB, path string) *Store {
+	tb.Helper()
+	s, err := Open(tb.Context(), path)
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, s.Close()) })
+	return s
+}
+
+// leader is a store with its epoch.
+type leader struct {
+	*Store
+	tb    testing.TB
+	epoch engine.Epoch
+	last  event.RunID
+}
+
+func lead(tb testing.TB, path string) *leader {
+	tb.Helper()
+	s := mustOpen(tb, path)
+	epoch, err := s.Lead(tb.Context())
+	must(tb, err)
+	snapshot, err := s.Load(tb.Context())
+	must(tb, err)
+	return &leader{s, tb, epoch, snapshot.Ledger.LastRun}
+}
+
+// add commits n succeeded runs, each with so many bytes of output.
+func (l *leader) add(n, outputSize int) error {
+	changes := core.Changes{Ledger: core.Ledger{LastRun: l.last}}
+	for range n {
+		changes.Ledger.LastRun++
+		id := changes.Ledger.LastRun
+		changes.Runs = append(changes.Runs, core.Run{ID: id, Job: "a", Status: core.Succeeded, FinishedAt: time.Unix(int64(id), 0)})
+		changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: bytes.Repeat([]byte("x"), outputSize)})
+	}
+	err := l.Commit(l.tb.Context(), l.epoch, &changes)
+	if err == nil {
+		l.last = changes.Ledger.LastRun
+	}
+	return err
+}
+
+func expectCount(tb testing.TB, h engine.History, want int) {
+	tb.Helper()
+	runs, err := h.Runs(tb.Context(), engine.RunFilter{})
+	must(tb, err)
+	if len(runs) != want {
+		tb.Fatalf("history has %d records, want %d", len(runs), want)
+	}
+}
+
+// execute runs SQL on a file as another program would.
+func execute(tb testing.TB, path, sql string) *sqlite3.Conn {
+	tb.Helper()
+	db, err := sqlite3.Open(path)
+	must(tb, err)
+	tb.Cleanup(func() { must(tb, db.Close()) })
+	must(tb, db.Exec(sql))
+	return db
+}
+
+func size(tb testing.TB, path string) int64 {
+	tb.Helper()
+	info, err := os.Stat(path)
+	must(tb, err)
+	return info.Size()
+}
+
+func kind() storetest.Kind {
+	return storetest.Kind{
+		New: func(tb testing.TB) engine.Store { return mustOpen(tb, newPath(tb)) },
+		Reopen: func(tb testing.TB, s engine.Store) engine.Store {
+			must(tb, s.Close())
+			return mustOpen(tb, s.(*Store).path)
+		},
+	}
+}
+
+func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
+
+func TestAgreesWithTheMemoryStore(t *testing.T) {
+	storetest.Compare(t, kind(), storetest.Kind{New: func(testing.TB) engine.Store { return memory.New() }})
+}
+
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
+
+func TestASecondHandleFencesTheFirst(t *testing.T) {
+	first := lead(t, newPath(t))
+	must(t, first.add(5, 0))
+	must(t, first.Prune(t.Context(), engine.Retention{MaxRuns: 5}))
+	second := lead(t, first.path)
+	if err := first.add(1, 0); !errors.Is(err, engine.ErrFenced) {
+		t.Fatalf("got %v, want ErrFenced", err)
+	}
+	// The first must not prune by the counts that it had.
+	must(t, second.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	must(t, first.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	expectCount(t, second, 3)
+}
+
+func TestACommitThatFailsHalfwayLeavesNothing(t *testing.T) {
+	l := lead(t, newPath(t))
+	must(t, l.add(3, 0))
+	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	must(t, l.transact(t.Context(), writing, func(w *writer) { w.query(`PRAGMA max_page_count = 50`).exec() }))
+
+	if err := l.add(100, 10_000); !errors.Is(err, sqlite3.FULL) {
+		t.Fatalf("got %v, want a full disk", err)
+	}
+	snapshot, err := l.Load(t.Context())
+	must(t, err)
+	if snapshot.Ledger.LastRun != 3 {
+		t.Errorf("the ledger has run %d, want 3", snapshot.Ledger.LastRun)
+	}
+	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	expectCount(t, l, 3)
+	must(t, l.add(100, 10_000))
+	expectCount(t, l, 103)
+}
+
+func TestSpaceIsReusedAndTheLogStaysBounded(t *testing.T) {
+	const mib, maxLog = 1 << 20, 3 * checkpointPages * pageSize
+	l := lead(t, newPath(t))
+	for range 70 {
+		must(t, l.add(4, mib/4))
+		must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 8}))
+		expectCount(t, l, min(8, int(l.last)))
+	}
+	if file, log := size(t, l.path), size(t, l.path+"-wal"); file > 4*mib || log > maxLog {
+		t.Errorf("after 70 MiB of output, of which 2 are kept, the file has %d bytes and its log %d", file, log)
+	}
+}
+
+func TestALongReaderNeitherStopsCommitsNorLeavesALongLog(t *testing.T) {
+	const stretch = checkpointPages * pageSize
+	l := lead(t, newPath(t))
+	reader := execute(t, l.path, `BEGIN; SELECT count(*) FROM runs`)
+	for range 3 {
+		must(t, l.add(1, stretch))
+	}
+	must(t, reader.Exec(`COMMIT`))
+	must(t, l.add(1, stretch))
+	must(t, l.add(1, 0))
+	if log := size(t, l.path+"-wal"); log > 2*stretch {
+		t.Errorf("the log still has %d bytes", log)
+	}
+}
+
+func TestCallsAfterCloseFail(t *testing.T) {
+	l := lead(t, newPath(t))
+	must(t, l.Close())
+	_, err := l.Runs(t.Context(), engine.RunFilter{})
+	for _, err := range []error{err, l.add(1, 0)} {
+		if !errors.Is(err, fs.ErrClosed) {
+			t.Errorf("got %v, want ErrClosed", err)
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package sqlite
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	pageSize = 4096
+	// checkpointPages is how long the log grows before it is copied to the file.
+	checkpointPages = 4000
+	// readerPatience is how long commits wait for readers to let go of an overlong log.
+	readerPatience = 100 * time.Millisecond
+
+	// writeOptions make a commit durable. Without fullfsync, macOS leaves it in the drive's cache.
+	writeOptions = "mode=rw&_pragma=busy_timeout(5000)&_pragma=synchronous(full)&_pragma=fullfsync(on)"
+)
+
+// writer is the connection that writes. Its census is true only of the
+// transactions that it has committed, so the two are dropped together.
+type writer struct {
+	*conn
+	census *census
+	// logPages is the length of the write-ahead log, and triedAt what that was
+	// at the last checkpoint.
+	logPages, triedAt int
+}
+
+func newWriter(ctx context.Context, path string) (*writer, error) {
+	c, err := connect(ctx, path, writeOptions)
+	if err != nil {
+		return nil, err
+	}
+	w := &writer{conn: c, census: newCensus(0)}
+	mode := w.query(`PRAGMA journal_mode = wal`).scanText()
+	const full = 2
+	if level := w.query(`PRAGMA synchronous`).scanInt(); mode != "wal" || level != full {
+		w.check(fmt.Errorf("commits would not be durable (journal_mode %s, synchronous %d); %s", mode, level, localDiskRemedy))
+	}
+	w.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, 2*checkpointPages*pageSize)).exec()
+	w.query(`PRAGMA cache_size = -16384`).exec() // In KiB.
+	w.query(`PRAGMA temp_store = memory`).exec() // A container may have nowhere else.
+	w.protectSideFiles(path)
+	if w.err != nil {
+		_ = w.close() // The first error is the one that says why.
+		return nil, w.err
+	}
+	// The hook takes the place of SQLite's own checkpoints.
+	w.db.WALHook(func(_ *sqlite3.Conn, _ string, pages int) error {
+		if pages <= w.logPages {
+			w.triedAt = 0 // The log has started over.
+		}
+		w.logPages = pages
+		return nil
+	})
+	return w, nil
+}
+
+func (w *writer) logIsLong() bool { return w.logPages >= w.triedAt+checkpointPages }
+
+// checkpoint copies the log to the file, so that the next commit starts it
+// over. A reader in the log prevents that, so it waits a moment for them. A
+// failure loses nothing: it is tried again once the log has grown as much again.
+func (w *writer) checkpoint() {
+	mode := sqlite3.CHECKPOINT_PASSIVE
+	if w.triedAt > 0 {
+		mode = sqlite3.CHECKPOINT_RESTART
+	}
+	w.triedAt = w.logPages
+	w.check(w.db.BusyTimeout(readerPatience))
+	_, _, _ = w.db.WALCheckpoint("main", mode)
+	w.check(w.db.BusyTimeout(busyTimeout))
+}

@@ -1,0 +1,124 @@
+package storetest
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// model is the plainest reading of [engine.Store]: it scans everything, for one
+// caller that always leads.
+type model struct {
+	ledger    core.Ledger
+	jobs      map[string]core.JobState
+	positions map[core.TriggerID]core.Position
+	runs      map[event.RunID]core.Run
+	outputs   map[event.RunID][]byte
+}
+
+func newModel() *model {
+	return &model{
+		jobs:      map[string]core.JobState{},
+		positions: map[core.TriggerID]core.Position{},
+		runs:      map[event.RunID]core.Run{},
+		outputs:   map[event.RunID][]byte{},
+	}
+}
+
+func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+	var values []V
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}
+
+func (m *model) where(keep func(core.Run) bool) []core.Run {
+	return nilIfEmpty(slices.DeleteFunc(inOrder(m.runs), func(r core.Run) bool { return !keep(r) }))
+}
+
+func (m *model) remove(id event.RunID) {
+	delete(m.runs, id)
+	delete(m.outputs, id)
+}
+
+func (m *model) Lead(context.Context) (engine.Epoch, error) { return 1, nil }
+
+func (m *model) Close() error { return nil }
+
+func (m *model) Load(context.Context) (core.Snapshot, error) {
+	running := m.where(func(r core.Run) bool { return r.Status == core.Running })
+	return core.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), Positions: inOrder(m.positions), Running: running}, nil
+}
+
+func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes) error {
+	m.ledger = changes.Ledger
+	for _, job := range changes.Jobs {
+		m.jobs[job.Key] = job
+	}
+	for _, position := range changes.Positions {
+		m.positions[position.ID] = position
+	}
+	for _, run := range changes.Runs {
+		m.runs[run.ID] = run
+	}
+	for _, output := range changes.Outputs {
+		if _, ok := m.runs[output.Run]; ok {
+			m.outputs[output.Run] = append([]byte(nil), output.Data...)
+		}
+	}
+	for _, id := range changes.Withdrawn {
+		m.remove(id)
+	}
+	for _, key := range changes.ForgottenJobs {
+		delete(m.jobs, key)
+	}
+	for _, id := range changes.ForgottenPositions {
+		delete(m.positions, id)
+	}
+	return nil
+}
+
+func (m *model) Queued(_ context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+	runs := m.where(func(r core.Run) bool {
+		return r.Status == core.Queued && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
+	})
+	slices.SortStableFunc(runs, func(a, b core.Run) int { return a.DueAt.Compare(b.DueAt) })
+	return runs[:min(limit, len(runs))], nil
+}
+
+func (m *model) Prune(_ context.Context, keep engine.Retention) error {
+	rank := map[string]int{}
+	for _, r := range slices.Backward(m.where(func(r core.Run) bool { return r.Status.Final() })) {
+		rank[r.Job]++
+		_, known := m.jobs[r.Job]
+		tooMany := keep.MaxRuns > 0 && rank[r.Job] > keep.MaxRuns
+		tooOld := r.FinishedAt.Before(keep.Before) && (!known || rank[r.Job] > keep.Newest)
+		if tooMany || tooOld {
+			m.remove(r.ID)
+		}
+	}
+	return nil
+}
+
+func (m *model) Runs(_ context.Context, f engine.RunFilter) ([]core.Run, error) {
+	runs := m.where(func(r core.Run) bool {
+		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero())
+	})
+	slices.Reverse(runs)
+	return runs[:min(cmp.Or(f.Limit, len(runs)), len(runs))], nil
+}
+
+func (m *model) Run(_ context.Context, id event.RunID) (core.Run, error) {
+	if run, ok := m.runs[id]; ok {
+		return run, nil
+	}
+	return core.Run{}, engine.ErrNoRun
+}
+
+func (m *model) Output(_ context.Context, id event.RunID) ([]byte, error) { return m.outputs[id], nil }

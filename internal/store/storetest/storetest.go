@@ -1,0 +1,176 @@
+// Package storetest is the conformance suite that every [engine.Store] passes.
+package storetest
+
+import (
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Kind is a kind of store.
+type Kind struct {
+	// New returns an empty store, and closes it when the test ends.
+	New func(testing.TB) engine.Store
+	// Reopen closes a store, and returns what a restart would find. It is nil
+	// for a kind that is not durable.
+	Reopen func(testing.TB, engine.Store) engine.Store
+}
+
+// Run runs the suite.
+func Run(t *testing.T, kind Kind) {
+	for name, test := range map[string]func(*subject){
+		"a new store is empty":                testEmpty,
+		"every field comes back":              testEveryField,
+		"awkward text comes back":             testAwkwardText,
+		"changes apply in order":              testOrder,
+		"nothing is shared with callers":      testNoAliasing,
+		"an old epoch is fenced":              testFencing,
+		"a cancelled commit does nothing":     testCancelled,
+		"readers see whole commits":           testAtomicity,
+		"requests are paged by due time":      testQueuePaging,
+		"history is filtered":                 testFilters,
+		"pruning keeps to the count":          testPruneByCount,
+		"pruning by age spares the newest":    testPruneByAge,
+		"pruning follows a changed retention": testPruneChangedRetention,
+		"pruning keeps up beside commits":     testPruneBesideCommits,
+	} {
+		t.Run(name, func(t *testing.T) { test(newSubject(t, kind)) })
+	}
+	t.Run("random use agrees with a model", func(t *testing.T) {
+		Compare(t, kind, Kind{New: func(testing.TB) engine.Store { return newModel() }})
+	})
+}
+
+// subject is a store under test, led. Its methods end the test at an error.
+type subject struct {
+	testing.TB
+	kind  Kind
+	store engine.Store
+	epoch engine.Epoch
+}
+
+func newSubject(tb testing.TB, kind Kind) *subject {
+	s := &subject{TB: tb, kind: kind, store: kind.New(tb)}
+	s.lead()
+	return s
+}
+
+func (s *subject) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *subject) equal(what string, got, want any) {
+	s.Helper()
+	if !reflect.DeepEqual(got, want) {
+		s.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func (s *subject) lead() {
+	s.Helper()
+	var err error
+	s.epoch, err = s.store.Lead(s.Context())
+	s.must(err)
+}
+
+func (s *subject) restart() {
+	s.Helper()
+	if s.kind.Reopen != nil {
+		s.store = s.kind.Reopen(s.TB, s.store)
+	}
+	s.lead()
+}
+
+func (s *subject) commit(changes core.Changes) {
+	s.Helper()
+	s.must(s.store.Commit(s.Context(), s.epoch, &changes))
+}
+
+func (s *subject) put(runs ...core.Run) {
+	s.Helper()
+	s.commit(core.Changes{Runs: runs})
+}
+
+func (s *subject) prune(keep engine.Retention) {
+	s.Helper()
+	s.must(s.store.Prune(s.Context(), keep))
+}
+
+func (s *subject) load() core.Snapshot {
+	s.Helper()
+	snapshot, err := s.store.Load(s.Context())
+	s.must(err)
+	return snapshot
+}
+
+func (s *subject) runs(filter engine.RunFilter) []core.Run {
+	s.Helper()
+	runs, err := s.store.Runs(s.Context(), filter)
+	s.must(err)
+	return nilIfEmpty(runs)
+}
+
+func (s *subject) queued(after engine.Cursor, limit int) []core.Run {
+	s.Helper()
+	runs, err := s.store.Queued(s.Context(), after, limit)
+	s.must(err)
+	return nilIfEmpty(runs)
+}
+
+func (s *subject) output(n int) []byte {
+	s.Helper()
+	data, err := s.store.Output(s.Context(), id(n))
+	s.must(err)
+	return data
+}
+
+// expect checks the numbers of the records that a filter picks.
+func (s *subject) expect(filter engine.RunFilter, want ...int) {
+	s.Helper()
+	s.equal("records", numbers(s.runs(filter)), want)
+}
+
+func nilIfEmpty(runs []core.Run) []core.Run {
+	if len(runs) == 0 {
+		return nil
+	}
+	return runs
+}
+
+func id(n int) event.RunID { return event.FirstRunID + event.RunID(n) }
+
+func numbers(runs []core.Run) []int {
+	var ns []int
+	for _, run := range runs {
+		ns = append(ns, int(run.ID-event.FirstRunID))
+	}
+	return ns
+}
+
+// at returns a time so many milliseconds into the tests' day.
+func at(ms int) time.Time {
+	return time.Date(2027, time.March, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(ms) * time.Millisecond)
+}
+
+// record returns the nth record, which reached its status at ms.
+func record(n int, job string, status core.Status, ms int) core.Run {
+	run := core.Run{ID: id(n), Job: job, ScheduledAt: at(ms), LastAt: at(ms), Count: 1, Status: status}
+	switch status {
+	case core.Queued:
+		run.DueAt = at(ms)
+	case core.Running:
+		run.StartedAt = at(ms)
+	case core.Missed, core.Skipped:
+		run.FinishedAt = at(ms)
+	default:
+		run.StartedAt, run.FinishedAt = at(ms), at(ms)
+	}
+	return run
+}
