@@ -1,8 +1,7 @@
 package config
 
 import (
-	"cmp"
-
+	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -35,22 +34,41 @@ type unordered uint64
 // add hashes once more, or two changes in last bytes could cancel in the sum.
 func (u *unordered) add(d digest) { *u += unordered(newDigest().number(uint64(d))) }
 
-func (p *parser) digest(job *Job) uint64 {
+// small is the size up to which a shared value is cheaper to hash again than to look up.
+const small = 256
+
+// digestText hashes a long text once, however many aliases it has.
+func (p *parser) digestText(v *data.Value) digest {
+	if len(v.Text) <= small {
+		return newDigest().text(v.Text)
+	}
+	d, ok := p.longTexts[v.Pos]
+	if !ok {
+		d = newDigest().text(v.Text)
+		p.longTexts[v.Pos] = d
+	}
+	return d
+}
+
+func (p *parser) digest(job *Job, k *jobKeys) uint64 {
 	var triggers unordered
 	for _, t := range job.Triggers {
 		triggers.add(p.summarise(t.Data).digest.text(t.Name).number(uint64(t.timesDigest)).text(t.Calendar).
 			text(string(t.Misfire)).number(uint64(t.Priority)).number(uint64(t.Jitter)))
 	}
-	return uint64(p.summarise(job.Data).digest.text(job.Key).text(job.Description).text(job.Plugin).text(job.Pool).
-		number(uint64(job.Timeout)).number(uint64(triggers)))
+	d := p.summarise(job.Data).digest.text(job.Key).text(job.Plugin).text(job.Pool).number(uint64(job.Timeout)).number(uint64(triggers))
+	if job.Description != "" {
+		d = d.number(uint64(p.digestText(k.description.field.Value)))
+	}
+	return uint64(d)
 }
 
-// digestTimes adds to a schedule's key what that leaves out: the calendar, and
-// the zone that it is read in.
+// digestTimes adds to a schedule's key what that leaves out: the calendar, the
+// zone that it is read in, and on_excluded, which the description has.
 func digestTimes(spec *schedule.Spec, f schedule.Fields) digest {
 	d := newDigest().text(spec.Key())
 	if f.Exclude != nil {
-		d = d.number(f.Exclude.Digest()).text(cmp.Or(f.OnExcluded, "skip")).text(f.Zone.String())
+		d = d.number(f.Exclude.Digest()).text(spec.Describe()).text(f.Zone.String())
 	}
 	return d
 }

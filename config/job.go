@@ -34,7 +34,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 	p.choosePlugin(job, k, known)
 	job.Data = p.jobData(job, k)
 	p.addTriggers(job, k, known)
-	job.Digest = p.digest(job)
+	job.Digest = p.digest(job, k)
 	if !known || k.data.bad || k.command.bad || k.env.bad || k.dir.bad {
 		p.cfg.unsure[job] = true
 	}

@@ -121,7 +121,7 @@ func (p *parser) summarise(v *data.Value) summary {
 	s := summary{digest: newDigest().number(uint64(kindOf(v))), size: len(`""`)}
 	switch v.Kind {
 	case data.Plain, data.Quoted:
-		s.digest, s.size = s.digest.text(v.Text), len(v.Text)
+		s.digest, s.size = s.digest.number(uint64(p.digestText(v))), len(v.Text)
 		if v.Kind == data.Quoted {
 			s.size += len(`""`)
 		}
@@ -145,7 +145,6 @@ func (p *parser) summarise(v *data.Value) summary {
 		s.digest = s.digest.number(uint64(fields))
 	}
 	// Aliases, defaults and triggers share values. Only small ones are walked again.
-	const small = 256
 	if s.size > small {
 		p.summaries[v] = s
 	}

@@ -125,7 +125,7 @@ func (k *policyKeys) keys() []key {
 		{"on_excluded", k.onExcluded.of("skip", "earlier", "later"), "skip, earlier or later"},
 		{"misfire", k.misfire.of(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
 			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once"},
-		{"priority", &k.priority, "a whole number, such as 5; the highest goes first"},
+		{"priority", &k.priority, "a rank for free slots, highest first, such as 5"},
 		{"jitter", &k.jitter, "the most by which a start is put off at random, such as 30s"},
 		{"data", &k.data, "a map for the plugin, such as {key: value}"},
 	}

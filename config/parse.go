@@ -52,6 +52,7 @@ type parser struct {
 	zones     zoneCache
 	blocked   map[digest]bool // Kept, as the search is long.
 	summaries map[*data.Value]summary
+	longTexts map[data.Position]digest
 	secrets   map[data.Ref]bool
 
 	documents map[string]*yamltree.Document
@@ -63,7 +64,7 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 		src: src, readICS: readICS, now: src.ReadAt, cfg: &Config{Dir: src.dir(), unsure: map[*Job]bool{}},
 		defined: map[string]data.Position{}, jobs: map[string]data.Position{}, calendars: map[string]*calendar{},
 		zones: zoneCache{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
-		documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
+		longTexts: map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
 	}
 	if p.now.IsZero() {
 		p.now = time.Now()
@@ -74,6 +75,8 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	}
 	p.settings()
 	p.buildCalendars()
+	p.pool(&p.file.defaults.pool)
+	p.excluded(&p.file.defaults.exclude)
 	p.file.jobs.each(p, "in a job", p.addJob)
 	return p.cfg, p.err()
 }

@@ -20,7 +20,7 @@ func (p *parser) literal(e entry, v *data.Value) bool {
 		return p.misfit(e, v)
 	}
 	if refs, err := data.Refs(v.Text); len(refs) > 0 || err != nil {
-		p.report(v.Pos, e.Key+" takes no reference", "write the value out; references are for a job's data, env, dir and a command's list form")
+		p.report(v.Pos, e.Key+" takes no reference", "write the value out, as only what a job is given to run with is resolved")
 		return false
 	}
 	return p.straightQuotes(v)

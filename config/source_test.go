@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func TestDir(t *testing.T) {
@@ -56,6 +57,30 @@ func TestMachineZone(t *testing.T) {
 		if got := cfg.Scheduler.Timezone.String(); got != want {
 			t.Errorf("TZ=%s gives %s, want %s", tz, got, want)
 		}
+	}
+}
+
+func TestAGoodFileStaysGood(t *testing.T) {
+	const text = `
+scheduler: {timezone: UTC}
+calendars: {weekend: {weekdays: [sat, sun]}}
+defaults: {exclude: weekend}
+jobs:
+  - {name: a, command: x, at: startup}
+  - {name: b, command: x, every: 1 week}
+  - {name: c, command: x, cron: "0 9 * * *", end: 2027-01-03 12:00}`
+	saturday := time.Date(2027, 1, 2, 0, 0, 0, 0, time.UTC)
+	cfg, err := Parse(&Source{Files: []File{{Name: "jobs.yaml", Content: []byte(text)}}, ReadAt: saturday})
+	must(t, err)
+	if got := cfg.Warnings(saturday).Error(); strings.Count(got, "excludes all its times") != 1 {
+		t.Errorf("warnings:\n%s", got)
+	}
+}
+
+func TestUnknownCountryIsPlaced(t *testing.T) {
+	_, err := parseText("calendars: {c: {holidays: [DE, Narnia]}}\njobs: []")
+	if !strings.HasPrefix(fmt.Sprint(err), "jobs.yaml:1:32: ") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -72,10 +72,7 @@ func (p *parser) unknownKey(in *data.Value, index int, keys []key, where string)
 		return
 	}
 	f := in.Fields[index]
-	names := make([]string, len(keys))
-	for i, k := range keys {
-		names[i] = k.name
-	}
+	names := keyNames(keys)
 	remedy := suggest(f.Key, names, "use "+oneOf(names))
 	switch before, _, colon := strings.Cut(f.Key, ":"); {
 	case colon && slices.Contains(names, before):
@@ -84,6 +81,14 @@ func (p *parser) unknownKey(in *data.Value, index int, keys []key, where string)
 		remedy = fmt.Sprintf("within { } a comma ends a value, so put the value of %s in quotes", quote(in.Fields[index-1].Key))
 	}
 	p.report(f.Pos, fmt.Sprintf("unknown key %s %s", quote(f.Key), where), remedy)
+}
+
+func keyNames(keys []key) []string {
+	names := make([]string, len(keys))
+	for i, k := range keys {
+		names[i] = k.name
+	}
+	return names
 }
 
 // misfit reports a value of the wrong shape.
@@ -138,7 +143,8 @@ func (n *named[T, P]) read(p *parser, e entry) bool {
 			p.report(f.Pos, "a name in "+e.Key+" is empty", "give it a name")
 		} else if what := quote(f.Key) + " in " + e.Key; p.once(what, f.Pos) {
 			item := namedItem[T]{name: f.Key, pos: f.Pos, keys: new(T)}
-			item.bad = !p.mapOrEmpty(e, f.Value) || !p.fill(P(item.keys), f.Value, "for "+what)
+			inner := entry{&data.Field{Key: what}, "a map with " + oneOf(keyNames(P(item.keys).keys()))}
+			item.bad = !p.mapOrEmpty(inner, f.Value) || !p.fill(P(item.keys), f.Value, "for "+what)
 			n.items = append(n.items, item)
 		}
 	}
@@ -153,6 +159,10 @@ type list[T any, P tableOf[T]] struct {
 }
 
 func (l *list[T, P]) read(p *parser, e entry) bool {
+	isKey := func(f data.Field) bool { return slices.Contains(keyNames(P(new(T)).keys()), f.Key) }
+	if e.Value.Kind == data.Map && !slices.ContainsFunc(e.Value.Fields, isKey) {
+		return p.misfit(e, e.Value) // Tables by name, not a single table.
+	}
 	for _, item := range listOf(e.Value) {
 		if item.Kind == data.Map {
 			l.items = append(l.items, item)

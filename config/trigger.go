@@ -32,9 +32,7 @@ func (k *policyKeys) over(outer *policyKeys) policyKeys {
 
 func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 	inherited := k.over(&p.file.defaults.policyKeys)
-	if name := inherited.exclude; name.value != "" {
-		p.calendar(name.value, name.pos(), nil)
-	}
+	p.excluded(&k.exclude) // Even if no trigger inherits it.
 
 	if timing := k.timing(); timing.given() {
 		short := &triggerKeys{scheduleKeys: k.scheduleKeys}
@@ -117,16 +115,13 @@ func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) 
 		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
 		Between: k.between.value, Days: k.days.values(), Times: int64(k.times.value),
 		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.bad,
-		Seed: job.Key, OnExcluded: k.onExcluded.value,
+		Seed: job.Key, Exclude: p.excluded(&k.exclude), OnExcluded: k.onExcluded.value,
 	}
 	if k.cron.given() {
 		p.checkComment(k.cron.field.Value)
 	}
 	if k.days.given() && !k.days.bad && len(k.days.items) == 0 {
 		p.report(k.days.pos(), "days is empty, so the trigger would never fire", "list the days, or remove the key for all of them")
-	}
-	if t.Calendar != "" {
-		fields.Exclude = p.calendar(t.Calendar, k.exclude.pos(), nil)
 	}
 	noCalendar := k.exclude.bad || t.Calendar != "" && fields.Exclude == nil
 	if noCalendar {
@@ -145,8 +140,7 @@ func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) 
 	}
 	t.timesDigest = digestTimes(spec, fields)
 	if fields.Exclude != nil && p.isBlocked(spec, t.timesDigest) {
-		p.report(k.exclude.pos(), fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String())),
-			"a calendar lists the times not to run: exclude less, or change the schedule")
+		p.report(k.exclude.pos(), fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String())), blockedRemedy)
 	}
 	for _, key := range keys {
 		if from := key.into.source(); from.given() {
@@ -156,10 +150,15 @@ func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) 
 	return spec
 }
 
+const blockedRemedy = "a calendar lists the times not to run: exclude less, or change the schedule"
+
+// isBlocked reports a schedule that its calendar leaves nothing of, whenever it
+// is loaded. Where that depends on the day, as for every: 1 week with no start,
+// it is only a warning, or a restart on a Sunday could turn a good file bad.
 func (p *parser) isBlocked(spec *schedule.Spec, key digest) bool {
 	blocked, known := p.blocked[key]
 	if !known {
-		blocked = spec.Blocked(p.now)
+		blocked = !spec.Relative() && spec.Blocked(p.now)
 		p.blocked[key] = blocked
 	}
 	return blocked

@@ -21,6 +21,13 @@ func (c *Config) Warnings(now time.Time) Problems {
 			for _, w := range t.Schedule.Warnings(now) {
 				found = append(found, Problem{Pos: t.placeOf(w.Key), Cause: w.Cause, Remedy: w.Remedy})
 			}
+			if t.Calendar != "" && t.Schedule.Blocked(now) {
+				found = append(found, Problem{
+					Pos:    t.placeOf("exclude"),
+					Cause:  fmt.Sprintf("if %s is first loaded now, the calendar %s excludes all its times", quote(job.Key+":"+t.Label()), quote(t.Calendar)),
+					Remedy: blockedRemedy,
+				})
+			}
 		}
 	}
 	return found.Merge(c.doubts)
@@ -53,7 +60,14 @@ func shellWarnings(job *Job, v *data.Value) (found Problems) {
 	if line == nil {
 		return nil
 	}
-	bare := unquoted(line.Text)
+	bare, closed := unquoted(line.Text)
+	if !closed && !strings.Contains(line.Text, "\n") { // A here-document may hold any quote.
+		found = append(found, Problem{
+			Pos:    line.Pos,
+			Cause:  "a quote in this command is never closed",
+			Remedy: "close it; if the rest was lost at a #, which YAML reads as a comment, put the whole command in quotes",
+		})
+	}
 	if strings.Contains(strings.ReplaceAll(bare, "||", ""), "|") && !strings.Contains(bare, "pipefail") && !namesPipefail(v.Get("shell")) && !isCase(bare) {
 		found = append(found, Problem{
 			Pos:    line.Pos,
@@ -79,7 +93,7 @@ func namesPipefail(shell *data.Value) bool {
 func isCase(script string) bool { return slices.Contains(strings.Fields(script), "esac") }
 
 // unquoted drops from a script what is quoted, escaped or a comment.
-func unquoted(script string) string {
+func unquoted(script string) (_ string, closed bool) {
 	var bare strings.Builder
 	var closer byte // What ends the stretch that is being dropped.
 	for i := 0; i < len(script); i++ {
@@ -99,5 +113,5 @@ func unquoted(script string) string {
 			bare.WriteByte(c)
 		}
 	}
-	return bare.String()
+	return bare.String(), closer == 0 || closer == '\n'
 }

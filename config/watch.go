@@ -76,7 +76,7 @@ func (w *watcher) look(ctx context.Context, polled bool) {
 	case w.changedAt.IsZero() || !slices.Equal(stamps, w.stamps):
 		w.stamps, w.changedAt, w.doubtful = stamps, time.Now(), true
 		w.hints.follow(w.path, files)
-	case !polled || !w.doubtful:
+	case !polled || !w.doubtful && !w.readFailed():
 		return
 	default:
 		w.doubtful = time.Since(w.changedAt) < coarsestClock
@@ -84,6 +84,12 @@ func (w *watcher) look(ctx context.Context, polled bool) {
 	if src := w.read(); !src.Equal(w.last) {
 		w.settle(ctx, src, false)
 	}
+}
+
+// readFailed reports an error at the last read, which may pass with no new stamp.
+func (w *watcher) readFailed() bool {
+	failed := func(f File) bool { return f.Cause != "" }
+	return w.last != nil && (slices.ContainsFunc(w.last.Files, failed) || slices.ContainsFunc(w.last.ICS, failed))
 }
 
 // settle loads the first content that two reads agree on, starting with src.
@@ -96,11 +102,8 @@ func (w *watcher) settle(ctx context.Context, src *Source, forced bool) {
 		if !steady && (time.Since(start) < patience || !src.Equal(w.read())) {
 			continue
 		}
-		if steady && !forced && src.Equal(w.last) {
+		if !forced && src.Equal(w.last) {
 			return
-		}
-		if !steady && src.Equal(w.last) {
-			continue
 		}
 		// complete changes its Source, and src may be compared again.
 		result := *src

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -220,6 +221,10 @@ func TestWatchDoubtsFreshStampsOnly(t *testing.T) {
 		if got := l.after(0); got != "a, b, c" {
 			t.Errorf("loaded %q", got)
 		}
+		// A failed read is tried again whatever the stamps say.
+		w.last = &Source{Files: []File{unreadable("jobs.yaml", syscall.EIO)}}
+		w.look(t.Context(), true)
+		l.expect(t, "d")
 	})
 }
 

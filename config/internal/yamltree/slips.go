@@ -24,6 +24,7 @@ const (
 	slipSpace                    // A non-breaking space where a space was meant.
 	slipReserved                 // A character that no unquoted value may start with.
 	slipTag                      // The "!" of a shell command, which YAML would drop.
+	slipFence                    // Of Markdown, pasted with the YAML.
 	slipHarmless                 // Valid YAML that the library refuses. It is blanked out.
 )
 
@@ -76,7 +77,7 @@ func rewrite(text []byte, slips []slip, tabWidth int) []byte {
 			out = utf8.AppendRune(out, standIns+rune(text[s.at]))
 		case slipTab:
 			out = append(out, bytes.ReplaceAll(text[s.at:s.end], []byte("\t"), bytes.Repeat([]byte(" "), tabWidth))...)
-		case slipSpace, slipHarmless:
+		case slipSpace, slipFence, slipHarmless:
 			out = append(out, bytes.Repeat([]byte(" "), utf8.RuneCount(text[s.at:s.end]))...)
 		}
 		done = s.end

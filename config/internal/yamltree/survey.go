@@ -73,6 +73,9 @@ func (s *surveyor) inBlock(c byte) {
 			s.note(slip{kind: slipHarmless, at: s.at, end: s.lineEnd(s.at)})
 		}
 		s.at = s.lineEnd(s.at)
+	case first && s.has(s.at, "```"):
+		s.note(slip{kind: slipFence, at: s.at, end: s.lineEnd(s.at), cause: "this is a Markdown fence, not YAML", remedy: "remove the line"})
+		s.at = s.lineEnd(s.at)
 	case first && (s.has(s.at, "---") || s.has(s.at, "...")) && s.blank(s.at+3):
 		s.at += 3
 		s.parent, s.blocks = -1, nil

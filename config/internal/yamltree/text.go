@@ -19,9 +19,7 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 	if err != nil {
 		return nil, &data.Problem{Pos: data.Position{File: name}, Cause: err.Error(), Remedy: remedy}
 	}
-	if bytes.IndexByte(text, '\r') >= 0 {
-		text = bytes.ReplaceAll(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	}
+	text = plainLineEnds(text)
 	for i := 0; i < len(text); {
 		if c := text[i]; c >= ' ' && c <= '~' || c == '\n' || c == '\t' {
 			i++
@@ -41,6 +39,25 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 		return nil, new(bad.problem(newLocator(name, text)))
 	}
 	return text, nil
+}
+
+// plainLineEnds works in place, so that a huge file costs no further copy.
+func plainLineEnds(text []byte) []byte {
+	first := bytes.IndexByte(text, '\r')
+	if first < 0 {
+		return text
+	}
+	out, afterCR := text[:first], false
+	for _, c := range text[first:] {
+		switch {
+		case c == '\r':
+			out = append(out, '\n')
+		case c != '\n' || !afterCR:
+			out = append(out, c)
+		}
+		afterCR = c == '\r'
+	}
+	return out
 }
 
 // locator turns offsets, asked for in rising order, into positions.

@@ -96,6 +96,7 @@ var bad = []struct{ name, text, want, tree string }{
 		"non-breaking spaces", "a:\n\u00a0\u00a0b:\u00a01\n  c: 2\n",
 		"f:2:1: this is a non-breaking space, which YAML does not take for a space", "{a: {b: 1, c: 2}}",
 	},
+	{"fence", "```yaml\na: 1\n```\n", "f:1:1: this is a Markdown fence, not YAML\nf:3:1: this is a Markdown fence, not YAML", "{a: 1}"},
 	{"Latin-1", "a: 1\nb: caf\xe9\n", "f:2:7: the byte 0xE9 is not UTF-8", "nothing"},
 	{"control", "a: \x1b[0m", "f:1:4: YAML does not allow the control character U+001B", "nothing"},
 	{"open quote", "a: 1\nb: 'x\nc: 2\n", "f:2:4: this quote is never closed", "nothing"},
