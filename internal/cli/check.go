@@ -1,0 +1,111 @@
+package cli
+
+import (
+	"errors"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+)
+
+// finding is the JSON of an error or a warning.
+type finding struct {
+	Level  event.Level `json:"level"`
+	File   string      `json:"file,omitempty"`
+	Line   int         `json:"line,omitempty"`
+	Column int         `json:"column,omitempty"`
+	Cause  string      `json:"cause"`
+	Remedy string      `json:"remedy,omitempty"`
+}
+
+func newCheck(c *console) *cobra.Command {
+	var path string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "check",
+		Short: "Find the mistakes in a config, and say its schedules in words",
+		Long: `Report every error in the config, or else each schedule in words and whatever
+is legal but seldom meant. Errors exit with 1; warnings do not.
+
+Plugins are started, to check each job's data. No job runs, no state is
+written, and references are not resolved, so no secret is needed.`,
+		Example: `  sidereal check
+  sidereal check -f deploy/jobs/ --json`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			// An interrupted check still removes its copies of the plugins.
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
+			cfg, err := app.Check(ctx, path)
+			stop()
+			if problems, ok := errors.AsType[config.Problems](err); ok && asJSON {
+				return errors.Join(err, c.findings(event.LevelError, problems))
+			}
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return c.checkedJSON(cfg, now())
+			}
+			c.checkedText(path, cfg, now())
+			return nil
+		},
+	}
+	configFlag(cmd, &path)
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (c *console) findings(level event.Level, problems config.Problems) error {
+	for _, p := range problems {
+		if err := c.json(finding{level, p.Pos.File, p.Pos.Line, p.Pos.Column, p.Cause, p.Remedy}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
+	for _, job := range cfg.Jobs {
+		for _, t := range job.Triggers {
+			next := show.Instants(comingTimes(t.Schedule, now, 1))
+			if err := c.json(upcoming{job.Key, t.Label(), t.Schedule.Describe(), next}); err != nil {
+				return err
+			}
+		}
+	}
+	return c.findings(event.LevelWarn, cfg.Warnings(now))
+}
+
+func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
+	table, triggers := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0
+	for _, job := range cfg.Jobs {
+		if triggers += len(job.Triggers); len(job.Triggers) == 0 {
+			table.Add(show.Plain, job.Key, "-", "-", noTrigger)
+		}
+		for _, t := range job.Triggers {
+			next := "-"
+			if at, ok := t.Schedule.Bind(now).Next(now); ok {
+				next = show.Time(at, show.Zone(t.Schedule, cfg.Scheduler.Timezone))
+			}
+			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe())
+		}
+	}
+	table.Print(c.out)
+	if len(cfg.Jobs) > 0 {
+		c.printf("")
+	}
+	warnings := cfg.Warnings(now)
+	for _, w := range warnings {
+		w.Cause = "warning: " + w.Cause
+		c.note("%s", w)
+	}
+	c.printf("%s is valid: %s, %s, %s", path,
+		show.Count(len(cfg.Jobs), "job"), show.Count(triggers, "trigger"), show.Count(len(warnings), "warning"))
+}

@@ -1,0 +1,121 @@
+// Package cli is the sidereal command line, a file for each command.
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+)
+
+// The exit statuses.
+const (
+	exitDone   = 0
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+// Main runs the command that the process was started with, and returns its exit status.
+func Main() int { return execute(os.Args[1:], os.Stdout, os.Stderr) }
+
+func execute(args []string, stdout, stderr io.Writer) int {
+	c := &console{stdout: stdout, stderr: stderr, out: bufio.NewWriterSize(stdout, 64<<10)}
+	root := newRoot(c)
+	root.SetArgs(args)
+	root.SetOut(c.out)
+	root.SetErr(stderr)
+	// Whatever cobra refuses before a command begins is wrong usage.
+	begun := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := readVariables(cmd.Flags())
+		begun = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteC()
+	if err = cmp.Or(err, c.out.Flush()); err == nil {
+		return exitDone
+	}
+	if problems, ok := errors.AsType[config.Problems](err); ok {
+		for _, p := range problems {
+			c.note("%s", p)
+		}
+		return exitFailed
+	}
+	for line := range strings.Lines("sidereal: " + err.Error()) {
+		c.note("%s", strings.TrimSuffix(line, "\n"))
+	}
+	if _, wrong := errors.AsType[usageError](err); begun && !wrong {
+		return exitFailed
+	}
+	c.note("Run \"%s --help\" for usage.", cmd.CommandPath())
+	return exitUsage
+}
+
+func newRoot(c *console) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sidereal",
+		Short: "A job scheduler that accounts for every scheduled time",
+		Long: `Sidereal runs the jobs in jobs.yaml. Every scheduled time ends in one outcome
+on record, and none runs twice by accident.`,
+		Example: `  sidereal check           find the mistakes in jobs.yaml
+  sidereal next            see when its jobs will run
+  sidereal run             run them
+  sidereal runs            see what happened`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	addGroup(root, "Run jobs:", newRun(c), newRuns(c), newLogs(c))
+	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c))
+	root.AddCommand(newVersion(c), newCompletion(c), newServePlugin())
+	root.SetHelpCommand(newHelp())
+	root.SetFlagErrorFunc(explainFlag)
+	for _, cmd := range root.Commands() {
+		nameVariables(cmd.Flags())
+	}
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
+
+// usageError is a mistake in how a command was called.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// console is where a command writes.
+type console struct {
+	// out is stdout, buffered. It keeps its first error, which fails the command.
+	out            *bufio.Writer
+	stdout, stderr io.Writer
+}
+
+// note writes a line to stderr, after what has been printed so far.
+func (c *console) note(format string, args ...any) {
+	c.out.Flush()
+	fmt.Fprintln(c.stderr, show.Text(fmt.Sprintf(format, args...)))
+}
+
+// printf writes a line to stdout, in which users' text cannot steer a terminal.
+func (c *console) printf(format string, args ...any) {
+	fmt.Fprintln(c.out, show.Text(fmt.Sprintf(format, args...)))
+}
+
+func (c *console) json(object any) error { return show.JSON(c.out, object) }
+
+func (c *console) table(headings ...string) *show.Table {
+	return show.NewTable(show.Coloured(c.stdout), headings...)
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// variableKey annotates a flag with its variable. Cobra's own flags have none.
+const variableKey = "variable"
+
+// nameVariables gives each flag its SIDEREAL_* variable, and says so in its help.
+func nameVariables(flags *pflag.FlagSet) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		name := "SIDEREAL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
+		f.Usage += " [$" + name + "]"
+		_ = flags.SetAnnotation(f.Name, variableKey, []string{name}) // The flag exists.
+	})
+}
+
+// readVariables fills the flags that were not given. An empty variable is unset.
+func readVariables(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		for _, name := range f.Annotations[variableKey] {
+			value := os.Getenv(name)
+			if value == "" || f.Changed {
+				continue
+			}
+			if list, ok := f.Value.(pflag.SliceValue); ok {
+				err = errors.Join(err, list.Replace(strings.Split(value, ",")))
+			} else if f.Value.Set(value) != nil {
+				err = errors.Join(err, fmt.Errorf("%s is %q; %s", name, value, remedyFor(f)))
+			}
+		}
+	})
+	return err
+}
+
+func remedyFor(f *pflag.Flag) string {
+	if f.Value.Type() == "bool" {
+		return "give it true or false"
+	}
+	return "give it a whole number, 0 or more"
+}
+
+// explainFlag adds a remedy to pflag's errors.
+func explainFlag(cmd *cobra.Command, err error) error {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
+		return fmt.Errorf("--%s is %q; %s", bad.GetFlag().Name, bad.GetValue(), remedyFor(bad.GetFlag()))
+	}
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		var names []string
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+		if near, ok := data.Nearest(unknown.GetSpecifiedName(), names); ok {
+			return fmt.Errorf("%w; did you mean --%s?", err, near)
+		}
+	}
+	return err
+}
+
+func configFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVarP(path, "config", "f", "jobs.yaml", "the `PATH` of the jobs file, or of a folder of them")
+	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // The flag exists.
+}
+
+func stateDirFlag(cmd *cobra.Command, dir *string) {
+	cmd.Flags().StringVar(dir, "state-dir", "", "the state `FOLDER`, if not .sidereal beside the config")
+	_ = cmd.MarkFlagDirname("state-dir") // The flag exists.
+}
+
+func jsonFlag(cmd *cobra.Command, on *bool) {
+	cmd.Flags().BoolVar(on, "json", false, "print JSON, one object a line")
+}
+
+// operands checks that a command is given the named arguments. Those in
+// brackets may be left out.
+func operands(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names, " and "))
+		}
+		if len(args) <= len(names) {
+			return nil
+		}
+		extra := args[len(names)]
+		if _, err := os.Stat(extra); err == nil && cmd.Flags().Lookup("config") != nil {
+			return fmt.Errorf("unexpected argument %q; to name the config, write -f %s", extra, extra)
+		}
+		return fmt.Errorf("unexpected argument %q", extra)
+	}
+}
+
+// readTime reads a flag's instant. One without an offset is in zone, and a
+// relative one counts from base.
+func readTime(flag, text string, zone *time.Location, base time.Time) (time.Time, error) {
+	at, err := schedule.ParseTime(text, zone, base)
+	if err != nil {
+		return time.Time{}, usagef("%s: %w", flag, err)
+	}
+	return at, nil
+}
+
+// readRange reads --from, and --until, which counts from it.
+func readRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
+	if p.From, err = readTime("--from", from, zone, now()); err != nil {
+		return p, err
+	}
+	if p.Until, err = readTime("--until", until, zone, p.From); err == nil && p.Until.Before(p.From) {
+		err = usagef("--until %s is before --from %s; give a later time, or a length such as +7d", until, from)
+	}
+	return p, err
+}
+
+// now is in whole seconds, so that intervals counted from it read well.
+func now() time.Time { return time.Now().Truncate(time.Second) }

@@ -1,0 +1,208 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// maxListed bounds the times that one list holds.
+const maxListed = 1_000_000
+
+type nextCommand struct {
+	*console
+	path, from, cron, timezone string
+	count                      uint
+	asJSON                     bool
+}
+
+// upcoming is the JSON of one trigger.
+type upcoming struct {
+	Job         string         `json:"job,omitempty"`
+	Trigger     string         `json:"trigger"`
+	Description string         `json:"description"`
+	Next        []show.Instant `json:"next"`
+}
+
+func newNext(c *console) *cobra.Command {
+	n := &nextCommand{console: c}
+	cmd := &cobra.Command{
+		Use:   "next [JOB...]",
+		Short: "Show the coming times of jobs, or of a cron expression",
+		Long: `Show each trigger's schedule in words, and its times after --from, as if the
+file were first loaded then. JOB is a key, a glob or JOB:TRIGGER.`,
+		Example: `  sidereal next
+  sidereal next backup 'reports/*' -n 10 --from 2027-03-01
+  sidereal next --cron '0 18 10 ? * 6#3' --timezone Europe/Berlin`,
+		ValidArgsFunction: completeJobs(&n.path, maxListed),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			given := cmd.Flags().Changed
+			switch {
+			case n.count < 1 || n.count > maxListed:
+				return usagef("-n is %d; give it from 1 to the limit of %d", n.count, maxListed)
+			case n.cron != "" && len(args) > 0:
+				return usagef("--cron takes no job, but %q follows; put the whole expression in quotes", args[0])
+			case given("cron") && given("config"):
+				return usagef("--cron reads no config; leave out -f, and give the zone with --timezone")
+			case n.cron != "" || given("cron"):
+				return n.expression()
+			case given("timezone"):
+				return usagef("--timezone goes with --cron; a job's zone is in the config")
+			}
+			return n.jobs(args)
+		},
+	}
+	configFlag(cmd, &n.path)
+	cmd.Flags().StringVar(&n.from, "from", "now", "the `TIME` to look ahead from")
+	cmd.Flags().UintVarP(&n.count, "count", "n", 5, "show `N` times of each trigger")
+	cmd.Flags().StringVar(&n.cron, "cron", "", "show this cron `EXPRESSION`, and read no config")
+	cmd.Flags().StringVar(&n.timezone, "timezone", "", "the `ZONE` of --cron, if not the machine's")
+	jsonFlag(cmd, &n.asJSON)
+	return cmd
+}
+
+func (n *nextCommand) expression() (err error) {
+	if strings.TrimSpace(n.cron) == "" {
+		return errors.New(`--cron is empty; give it an expression, such as "0 3 * * *"`)
+	}
+	fields := schedule.Fields{Cron: n.cron, Zone: time.Local, ZoneGiven: n.timezone != ""}
+	if fields.ZoneGiven {
+		if fields.Zone, err = schedule.LoadZone(n.timezone); err != nil {
+			return err
+		}
+	}
+	spec, problems := schedule.Parse(fields)
+	for _, problem := range problems {
+		err = errors.Join(err, problem)
+	}
+	if err != nil {
+		return err
+	}
+	zone := show.Zone(spec, fields.Zone)
+	from, err := readTime("--from", n.from, zone, now())
+	if err != nil {
+		return err
+	}
+	for _, warning := range spec.Warnings(from) {
+		n.note("warning: %s", warning)
+	}
+	return n.print("", &config.Trigger{Schedule: spec}, from, zone)
+}
+
+func (n *nextCommand) jobs(patterns []string) error {
+	cfg, _, err := config.Load(n.path)
+	if err != nil {
+		return err
+	}
+	from, err := readTime("--from", n.from, cfg.Scheduler.Timezone, now())
+	if err != nil {
+		return err
+	}
+	chosen, err := chooseTriggers(cfg, patterns)
+	if err != nil {
+		return err
+	}
+	if len(cfg.Jobs) == 0 {
+		n.note("%s has no jobs", n.path)
+	}
+	for _, job := range cfg.Jobs {
+		triggers, ok := chosen[job]
+		if ok && len(job.Triggers) == 0 && !n.asJSON {
+			n.printf("%s  %s", job.Key, noTrigger)
+		}
+		for _, t := range job.Triggers {
+			if !slices.Contains(triggers, t) {
+				continue
+			}
+			if err := n.print(job.Key, t, from, cfg.Scheduler.Timezone); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+const noTrigger = "has no trigger"
+
+// chooseTriggers returns what the patterns name, or everything if there are none.
+func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]*config.Trigger, error) {
+	chosen := map[*config.Job][]*config.Trigger{}
+	if len(patterns) == 0 {
+		for _, job := range cfg.Jobs {
+			chosen[job] = job.Triggers
+		}
+	}
+	for _, pattern := range patterns {
+		key, label, _ := strings.Cut(pattern, ":")
+		jobs, err := matchJobs(cfg, key)
+		if err != nil {
+			return nil, err
+		}
+		var labels []string
+		for _, job := range jobs {
+			if label == "" {
+				chosen[job] = slices.Clone(job.Triggers)
+				continue
+			}
+			for _, t := range job.Triggers {
+				if labels = append(labels, t.Label()); t.Label() == label {
+					chosen[job] = append(chosen[job], t)
+				}
+			}
+		}
+		if label != "" && !slices.Contains(labels, label) {
+			return nil, fmt.Errorf("%s has no trigger %q; %s", key, label, suggestTrigger(key, label, labels))
+		}
+	}
+	return chosen, nil
+}
+
+func suggestTrigger(job, typed string, labels []string) string {
+	if near, ok := data.Nearest(typed, labels); ok {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	return fmt.Sprintf(`"sidereal next %s" lists its triggers`, job)
+}
+
+func (n *nextCommand) print(job string, t *config.Trigger, from time.Time, zone *time.Location) error {
+	times := comingTimes(t.Schedule, from, int(n.count))
+	if n.asJSON {
+		return n.json(upcoming{job, t.Label(), t.Schedule.Describe(), show.Instants(times)})
+	}
+	if job != "" {
+		job += ":"
+	}
+	n.printf("%s%s  %s", job, t.Label(), t.Schedule.Describe())
+	zone = show.Zone(t.Schedule, zone)
+	for _, at := range times {
+		n.printf("  %s", show.Time(at, zone))
+	}
+	switch {
+	case t.Schedule.Startup():
+	case len(times) == 0:
+		n.printf("  no time after %s", show.Time(from, zone))
+	case len(times) < int(n.count):
+		n.printf("  and no more")
+	}
+	return nil
+}
+
+// comingTimes returns up to n times after from, of a trigger first loaded then.
+func comingTimes(spec *schedule.Spec, from time.Time, n int) (times []time.Time) {
+	bound := spec.Bind(from)
+	for ok := true; ok && len(times) < n; {
+		if from, ok = bound.Next(from); ok {
+			times = append(times, from)
+		}
+	}
+	return times
+}

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
+)
+
+func newRun(c *console) *cobra.Command {
+	var opts app.Options
+	var format string
+	cmd := &cobra.Command{
+		Use:   "run",
+		Short: "Run the scheduler",
+		Long: `Run the jobs, and print one event a line. Edits to the config and to the plugin
+folder take effect by themselves, or at SIGHUP.
+
+At SIGTERM or SIGINT nothing more starts, and runs get shutdown_timeout to
+finish. A second signal cancels them at once.`,
+		Example: `  sidereal run
+  sidereal run -f /etc/sidereal --state-dir /var/lib/sidereal
+  sidereal run --log-format text | tee sidereal.log`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			style, err := c.logStyle(eventlog.Format(format))
+			if err != nil {
+				return err
+			}
+			signals := make(chan os.Signal, 8)
+			signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+			// The log's reader going away must not end the runs. Unlike an
+			// ignored signal, a caught one is not handed down to the jobs.
+			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+			log := eventlog.New(c.stdout, style)
+			opts.Events, opts.Signals = log, signals
+			err = app.Run(cmd.Context(), opts)
+			if lost := log.Close(); lost != nil {
+				c.note("sidereal: %s", lost)
+			}
+			return err
+		},
+	}
+	configFlag(cmd, &opts.ConfigPath)
+	stateDirFlag(cmd, &opts.StateDir)
+	cmd.Flags().StringVar(&format, "log-format", "", "the log's `FORMAT`: text (default on a terminal) or json")
+	formats := []string{string(eventlog.FormatText), string(eventlog.FormatJSON)}
+	_ = cmd.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+	return cmd
+}
+
+func (c *console) logStyle(format eventlog.Format) (eventlog.Options, error) {
+	switch {
+	case format == "" && show.Terminal(c.stdout):
+		format = eventlog.FormatText
+	case format == "":
+		format = eventlog.FormatJSON
+	case format != eventlog.FormatText && format != eventlog.FormatJSON:
+		return eventlog.Options{}, usagef("unknown log format %q; use text or json", format)
+	}
+	return eventlog.Options{Format: format, Colour: show.Coloured(c.stdout)}, nil
+}

@@ -1,0 +1,87 @@
+package show
+
+import (
+	"bufio"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/width"
+)
+
+// Colour is a terminal's code for one.
+type Colour string
+
+// The colours. Plain is none.
+const (
+	Plain  Colour = ""
+	Bold   Colour = "\x1b[1m"
+	Red    Colour = "\x1b[31m"
+	Green  Colour = "\x1b[32m"
+	Yellow Colour = "\x1b[33m"
+	reset         = "\x1b[0m"
+)
+
+// Table aligns rows of users' text. A column that no row fills is left out.
+type Table struct {
+	coloured bool
+	rows     []row // The headings are the first.
+	widths   []int // Of the cells, without the headings.
+}
+
+type row struct {
+	colour Colour
+	cells  []string
+}
+
+// NewTable starts a table.
+func NewTable(coloured bool, headings ...string) *Table {
+	return &Table{coloured: coloured, rows: []row{{Bold, headings}}, widths: make([]int, len(headings))}
+}
+
+// Add appends a row, which has a cell for each heading.
+func (t *Table) Add(colour Colour, cells ...string) {
+	cells = slices.Clone(cells)
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(Text(cell), "\t", `\t`)
+		t.widths[i] = max(t.widths[i], Width(cells[i]))
+	}
+	t.rows = append(t.rows, row{colour, cells})
+}
+
+// Print writes the table, or nothing if it has no rows.
+func (t *Table) Print(w *bufio.Writer) {
+	if len(t.rows) == 1 {
+		return
+	}
+	for _, r := range t.rows {
+		var line strings.Builder
+		for i, cell := range r.cells {
+			if t.widths[i] > 0 {
+				line.WriteString(Pad(cell, max(t.widths[i], len(t.rows[0].cells[i]))) + "  ")
+			}
+		}
+		text := strings.TrimRight(line.String(), " ")
+		if t.coloured && r.colour != Plain {
+			text = string(r.colour) + text + reset
+		}
+		w.WriteString(text + "\n")
+	}
+}
+
+// Pad fills s with spaces to that many columns.
+func Pad(s string, columns int) string { return s + strings.Repeat(" ", max(columns-Width(s), 0)) }
+
+// Width is how many columns of a terminal s takes.
+func Width(s string) (columns int) {
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			columns += 2
+		default:
+			columns++
+		}
+	}
+	return columns
+}
