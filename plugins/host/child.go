@@ -72,6 +72,9 @@ func (c *child) start(handshakeEnv []string) error {
 		proc.Group(c.pid).Signal(syscall.SIGKILL)
 	}
 	c.mu.Unlock()
+	for _, pipe := range c.pipes {
+		pipe.Begin()
+	}
 	go func() {
 		defer close(c.exited)
 		if err := cmd.Wait(); cmd.ProcessState == nil {

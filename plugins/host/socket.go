@@ -18,8 +18,8 @@ type socket struct {
 	// Writes are numbered as they begin. reached is the number of the last one
 	// that may have reached the process.
 	begun, reached atomic.Int64
-	lost   chan struct{}
-	lose   func()
+	lost           chan struct{}
+	lose           func()
 }
 
 func newSocket() *socket {

@@ -68,7 +68,7 @@ func (w *watcher) noteKnown() {
 	defer w.host.mu.RUnlock()
 	for name, l := range w.host.loads {
 		if isClosed(l.done) && !isPassing(l.err) && !errors.Is(l.err, errChanged) && l.file.path != "" {
-			w.files[name] = &watched{file: l.file, load: l, known: true}
+			w.files[name] = &watched{file: l.file, since: l.ended, load: l, known: true}
 		}
 	}
 }

@@ -26,6 +26,7 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	var pipes []*proc.Pipe
 	for _, route := range []struct {
 		from *io.Writer
 		to   io.Writer
@@ -39,6 +40,7 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 		}
 		defer pipe.Finish()
 		*route.from = pipe.Child
+		pipes = append(pipes, pipe)
 	}
 	// A background child may hold a pipe that os/exec has made, as for cmd.Stdin.
 	cmd.WaitDelay = cmp.Or(cmd.WaitDelay, time.Second)
@@ -49,7 +51,7 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	if link == nil {
 		link = &runLink{sender: new(sender), children: new(children), grace: time.Second, ended: true}
 	}
-	err := link.exec(ctx, cmd)
+	err := link.exec(ctx, cmd, pipes)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exitError{exit}
 	} else if errors.Is(err, exec.ErrWaitDelay) {
@@ -58,7 +60,7 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	return err
 }
 
-func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd) error {
+func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd, pipes []*proc.Pipe) error {
 	// This covers the command from its fork until start has its group in hand.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -76,6 +78,9 @@ func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd) error {
 	})
 	// These fail only if the host is gone or the run has ended.
 	_ = l.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(group)}})
+	for _, pipe := range pipes {
+		pipe.Begin()
+	}
 	err = cmd.Wait()
 	if !uncancelled() {
 		<-terminated // A shell dies at once, but its children may be tidying up.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -21,39 +22,40 @@ type Pipe struct {
 	// Child is the end to give to the child.
 	Child *os.File
 
-	ours *os.File
-	done chan struct{}
+	ours    *os.File
+	to      io.Writer
+	copying sync.WaitGroup
 }
 
-// NewPipe starts copying to w. It ignores w's errors, so as never to block the child.
+// NewPipe returns a pipe to w. It ignores w's errors, so as never to block the child.
 func NewPipe(w io.Writer) (*Pipe, error) {
 	ours, child, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
-	p := &Pipe{Child: child, ours: ours, done: make(chan struct{})}
-	go p.copy(w)
-	return p, nil
+	return &Pipe{Child: child, ours: ours, to: w}, nil
 }
+
+// Begin starts copying. Call it once the child has started.
+func (p *Pipe) Begin() { p.copying.Go(p.copy) }
 
 // Finish returns once all that is in the pipe now has reached the writer, and closes it.
 func (p *Pipe) Finish() {
 	p.Child.Close()
 	_ = p.ours.SetReadDeadline(time.Unix(0, 1)) // Pipes take deadlines.
-	<-p.done
+	p.copying.Wait()
 	p.ours.Close()
 }
 
-func (p *Pipe) copy(w io.Writer) {
-	defer close(p.done)
+func (p *Pipe) copy() {
 	buf := make([]byte, firstBuffer)
 	for {
 		n, err := p.ours.Read(buf)
 		if n > 0 {
-			_, _ = w.Write(buf[:n])
+			_, _ = p.to.Write(buf[:n])
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			p.copyRest(w, buf)
+			p.copyRest(buf)
 		}
 		if err != nil {
 			return
@@ -65,7 +67,7 @@ func (p *Pipe) copy(w io.Writer) {
 }
 
 // copyRest reads without waiting. It is bounded, as a stray process may write for ever.
-func (p *Pipe) copyRest(w io.Writer, buf []byte) {
+func (p *Pipe) copyRest(buf []byte) {
 	raw, err := p.ours.SyscallConn()
 	if err != nil {
 		return
@@ -76,7 +78,7 @@ func (p *Pipe) copyRest(w io.Writer, buf []byte) {
 			if n <= 0 {
 				return
 			}
-			_, _ = w.Write(buf[:n])
+			_, _ = p.to.Write(buf[:n])
 			left -= n
 		}
 	})
