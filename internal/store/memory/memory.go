@@ -58,8 +58,7 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
-		position := s.positions[id]
-		snapshot.Positions = append(snapshot.Positions, position.Clone())
+		snapshot.Positions = append(snapshot.Positions, clonePosition(s.positions[id]))
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.records.running)) {
 		snapshot.Running = append(snapshot.Running, cloneRun(s.records.running[id].run))
@@ -82,7 +81,7 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 		s.jobs[job.Key] = job
 	}
 	for _, position := range changes.Positions {
-		s.positions[position.ID] = position.Clone()
+		s.positions[position.ID] = clonePosition(position)
 	}
 	for _, run := range changes.Runs {
 		s.records.put(cloneRun(run))
@@ -111,6 +110,13 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 
 // Close does nothing: the store stays usable, as a durable one can be reopened.
 func (s *Store) Close() error { return nil }
+
+// clonePosition also copies the moves, which Clone shares as the core never changes them.
+func clonePosition(position core.Position) core.Position {
+	position = position.Clone()
+	position.Moves.Early, position.Moves.Owed = slices.Clone(position.Moves.Early), slices.Clone(position.Moves.Owed)
+	return position
+}
 
 func cloneRun(run core.Run) core.Run {
 	if len(run.Inputs) == 0 {

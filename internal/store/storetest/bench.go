@@ -20,6 +20,7 @@ func Bench(b *testing.B, kind Kind) {
 			for w.started < size.records {
 				w.advance(size.jobs)
 			}
+			w.advance(0)
 			if size.records > 0 {
 				w.benchHistory(b)
 			}
