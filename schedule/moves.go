@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
@@ -64,7 +63,7 @@ func (s *Schedule) Moves(at time.Time) Moves {
 		}
 	}
 	if s.spec.onExcluded != skip {
-		s.crossings(t, func(positions []int64, length int64) {
+		s.crossings(t, func(_ wall.Place, positions []int64, length int64) {
 			for _, p := range positions {
 				if s.spec.onExcluded == earlier {
 					early = s.appendPoints(early, max(p, cut), p+length)
@@ -112,51 +111,51 @@ func (s *Schedule) Resume(at time.Time, m Moves) *Schedule {
 	if t < s.loaded || m.IsZero() && s.spec.onExcluded == skip {
 		return s
 	}
-	cut := s.position(t + 1)
-	done := gapsBetween(m.Owed, cut)
-	for _, e := range m.Early {
-		done = append(done, span{e[0], e[1]})
-	}
+	owed := toSpans(m.Owed)
+	done := append(owed.gaps(s.position(t+1)), toSpans(m.Early)...)
 	resumed := *s
 	resumed.resumed = &resumption{base: s, at: t, moves: m, done: merge(done)}
-	resumed.resumed.catchUp = s.owesPast(m.Owed, t) || s.spec.onExcluded == earlier && resumed.strands(t)
+	resumed.resumed.catchUp = s.owesPast(owed, t) || s.spec.onExcluded == earlier && resumed.strands(t)
 	return &resumed
 }
 
-// gapsBetween gives all before until that the ranges, which are in order, leave out.
-func gapsBetween(ranges [][2]int64, until int64) []span {
-	gaps, from := make([]span, 0, len(ranges)+1), -wall.Never
-	for _, r := range ranges {
-		gaps, from = append(gaps, span{from, r[0]}), r[1]
+func toSpans(ranges [][2]int64) spans {
+	all := make([]span, len(ranges))
+	for i, r := range ranges {
+		all[i] = span{r[0], r[1]}
 	}
-	return append(gaps, span{from, until})
+	return merge(all)
+}
+
+// without is the schedule less some of its points.
+func (s *Schedule) without(points []span) *Schedule {
+	rest := *s.base()
+	rest.resumed = &resumption{at: wall.First, done: merge(points)}
+	return &rest
 }
 
 // owesPast reports whether any of the owed points now has its place at or before at.
-func (s *Schedule) owesPast(owed [][2]int64, at int64) bool {
+func (s *Schedule) owesPast(owed spans, at int64) bool {
 	if len(owed) == 0 {
 		return false
 	}
-	only := *s
-	only.from, only.until = max(s.from, owed[0][0]), min(s.until, owed[len(owed)-1][1])
-	only.resumed = &resumption{at: wall.First, done: merge(gapsBetween(owed, wall.Never))}
-	return only.next(wall.First, at+1) != wall.Never
+	return s.without(owed.gaps(wall.Never)).next(wall.First, at+1) != wall.Never
 }
 
 // strands reports whether a point still to come is moved back to at or before,
 // where no point that is dealt with lands.
 func (s *Schedule) strands(at int64) (stranded bool) {
-	s.crossings(at, func(positions []int64, length int64) {
-		var toCome, dealtWith []int64
+	dealtWith := s.without(s.done().gaps(wall.Never))
+	s.crossings(at, func(place wall.Place, positions []int64, length int64) {
 		for _, p := range positions {
-			if wait := s.nextPoint(p) - p; wait < length {
-				toCome = append(toCome, wait)
-			} else {
-				dealtWith = append(dealtWith, s.base().nextPoint(p)-p)
+			// In a column, what holds for a stretch's first point holds for them all.
+			if wait := s.nextPoint(p) - p; wait < length && !stranded {
+				lands := place.At
+				if !place.Skipped {
+					lands += wait
+				}
+				stranded = lands < s.end && dealtWith.next(lands, lands+1) == wall.Never
 			}
-		}
-		for _, wait := range toCome {
-			stranded = stranded || !slices.Contains(dealtWith, wait)
 		}
 	})
 	return stranded

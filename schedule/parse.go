@@ -91,9 +91,9 @@ func (p *parser) readCron(text string) *Problem {
 func (p *parser) readZonePrefix(text string) (rest string, _ *Problem) {
 	zone, rest, problem := cutZonePrefix(text)
 	switch {
-	case zone == nil:
+	case zone == nil || zoneKey(zone) == zoneKey(p.Zone):
 		return rest, problem
-	case p.ZoneGiven && zoneKey(zone) != zoneKey(p.Zone):
+	case p.ZoneGiven:
 		return "", &Problem{Cause: "the expression names the zone " + zone.String() + ", but timezone is " + p.Zone.String(), Remedy: "keep one of them"}
 	}
 	p.spec.zone = zone

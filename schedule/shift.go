@@ -130,7 +130,7 @@ func (s *Schedule) countMoved(from, until int64) (n int64) {
 
 // crossings visits each column whose points may have been moved across the
 // instant at: those that land nearest to it, for each time of day.
-func (s *Schedule) crossings(at int64, visit func(positions []int64, length int64)) {
+func (s *Schedule) crossings(at int64, visit func(lands wall.Place, positions []int64, length int64)) {
 	zone, stride := s.spec.zone, int64(s.spec.onExcluded)*wall.Day
 	first := wall.EraAt(zone, at+1).Unreached(zone, at+1) + min(stride, 0)
 	var positions []int64
@@ -145,9 +145,12 @@ func (s *Schedule) crossings(at int64, visit func(positions []int64, length int6
 				length = min(length, s.start-place.At)
 				break
 			}
+			if !place.Skipped && place.At == wall.EraAt(zone, place.At).From {
+				length = 1 // The end of a gap shares its instant with the whole gap.
+			}
 			positions = positions[:0]
 			length = s.column(w, length, func(p int64) { positions = append(positions, p) })
-			visit(positions, length)
+			visit(place, positions, length)
 			break
 		}
 	}

@@ -39,3 +39,12 @@ func (ss spans) covers(v int64) (covered bool, until int64) {
 	}
 	return true, ss[i].until
 }
+
+// gaps gives all before until that the spans leave out.
+func (ss spans) gaps(until int64) []span {
+	gaps, from := make([]span, 0, len(ss)+1), -wall.Never
+	for _, s := range ss {
+		gaps, from = append(gaps, span{from, s.from}), s.until
+	}
+	return append(gaps, span{from, until})
+}

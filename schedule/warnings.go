@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
@@ -14,9 +15,13 @@ func (s *Spec) Warnings(now time.Time) []Problem {
 		ws.add("cron", 0, &Problem{Cause: doubt.Cause, Remedy: doubt.Remedy})
 	}
 	bound, t := s.Bind(now), toMillis(now)
-	if bound.nextNominal(t) == wall.Never && bound.next(t, wall.End) == wall.Never {
+	switch {
+	case bound.next(t, wall.End) != wall.Never:
+	case bound.nextNominal(t) == wall.Never:
 		s.warnOver(&ws, t)
 		return ws
+	case s.calendar != nil && !s.Blocked(now):
+		ws.addf("exclude", "remove the trigger if its work is done", "calendar %q leaves the trigger no time to come", s.calendar.name)
 	}
 	s.warnBounds(&ws, bound)
 	s.warnGap(&ws, bound, t)
@@ -28,30 +33,27 @@ func (s *Spec) Warnings(now time.Time) []Problem {
 
 // Blocked reports whether a trigger first loaded now has nominal times to come,
 // of which its calendar leaves none.
+//
+// So that a good file does not turn bad one day, that is only a warning for a
+// startup trigger, and for one that has had times and is near its end.
 func (s *Spec) Blocked(now time.Time) bool {
 	if s.calendar == nil || s.Startup() {
 		return false
 	}
 	bound, t := s.Bind(now), toMillis(now)
-	first := bound.nextNominal(t)
-	if first == wall.Never || bound.next(t, wall.End) != wall.Never {
+	if bound.nextNominal(t) == wall.Never || bound.next(t, wall.End) != wall.Never {
 		return false
 	}
-	// A schedule whose last times are excluded, or were moved earlier, has
-	// merely run its course: it must not turn a good file bad one day.
-	ends := bound.until < wall.End
-	return !ends || bound.next(max(bound.start, t-horizon), t) == wall.Never
+	endless := bound.nextNominal(t+horizon) != wall.Never
+	return endless || bound.next(t-horizon, t) == wall.Never
 }
 
-// ruleKey is the YAML key that holds the schedule.
+// ruleKey is the YAML key that holds a repeating schedule.
 func (s *Spec) ruleKey() string {
-	switch {
-	case s.kind == kindOnce:
-		return "at"
-	case s.kind == kindCron || s.label[0] != 'e':
-		return "cron"
+	if strings.HasPrefix(s.label, "every ") {
+		return "every"
 	}
-	return "every"
+	return "cron"
 }
 
 // warnOver says why a schedule has no times left.

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// zoneNames lists the IANA names, one a line. It serves suggestions only: a
-// zone that is newer than the list loads all the same.
+// zoneNames lists the IANA names, one a line. It is only for spotting mistakes:
+// a zone that is newer than the list loads all the same.
 //
 //go:embed zones.txt
 var zoneNames string
@@ -20,7 +20,7 @@ var zoneNames string
 // different things on different machines. Its error is a [Problem].
 func LoadZone(name string) (*time.Location, error) {
 	name = strings.TrimSpace(name)
-	if name != "" && name != "Local" && name != "localtime" {
+	if name != "" && name != "Local" && name != "localtime" && !miscased(name) {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil
 		}
@@ -30,6 +30,16 @@ func LoadZone(name string) (*time.Location, error) {
 		remedy = fmt.Sprintf("did you mean %q?", near)
 	}
 	return nil, Problem{Key: "timezone", Cause: "there is no time zone named " + words.Quote(name), Remedy: remedy}
+}
+
+// miscased spots a name that would load only where file names ignore case.
+func miscased(name string) bool {
+	for known := range strings.FieldsSeq(zoneNames) {
+		if len(known) == len(name) && strings.EqualFold(known, name) {
+			return known != name
+		}
+	}
+	return false
 }
 
 // WallTime is the instant at which the clocks of a zone first reach a time: the
@@ -60,14 +70,13 @@ func nearestZone(typed string) string {
 	if zone := zoneOfOffset(typed); zone != "" {
 		return zone
 	}
-	best, least := "", len(typed)/4+1
+	best, least := "", len(city(typed))/4+1
 	for name := range strings.FieldsSeq(zoneNames) {
 		lower := strings.ToLower(name)
-		d := distance(typed, lower)
-		if d == 0 {
+		if lower == typed {
 			return name
 		}
-		if d = min(d, distance(city(typed), city(lower))); d < least && (len(city(typed)) > 3 || d == 0) {
+		if d := distance(city(typed), city(lower)); d < least {
 			best, least = name, d
 		}
 	}

@@ -31,11 +31,16 @@ func (e *Expr) describeClock() string {
 		return describeHourly(hours, uint(minutes[0]), uint(seconds[0]))
 	}
 	text, ofHour := describeWithinHour(minutes, seconds)
-	switch {
+	switch step := stepOf(hours); {
 	case e.EveryHour() && ofHour:
 		return text + " of every hour"
 	case e.EveryHour():
 		return text
+	case step > 1 && len(hours) > 2:
+		from, to := clockAt(uint(hours[0]), 0, 0), clockAt(uint(hours[len(hours)-1]), 59, 0)
+		return text + " in every " + words.Ordinal(step) + " hour from " + words.Clock(from) + " to " + words.Clock(to)
+	case ofHour && len(hours) == 1:
+		return text + " of the hour " + describeHours(hours, 0, clockAt(0, 59, 0))
 	case ofHour:
 		return text + " of each hour " + describeHours(hours, 0, clockAt(0, 59, 0))
 	}
@@ -77,6 +82,9 @@ func describeHourly(hours []int, m, s uint) string {
 // describeWithinHour also reports whether its text names minutes of an hour.
 func describeWithinHour(minutes, seconds []int) (text string, ofHour bool) {
 	numbered := func(unit string, values []int) string {
+		if stepOf(values) > 1 && len(values) > 2*mostListed {
+			return describeValues(values, unit, "", strconv.Itoa)
+		}
 		if len(values) > 1 {
 			unit += "s"
 		}
@@ -136,7 +144,7 @@ func (e *Expr) describeDays() string {
 	if e.months != allMonths {
 		inMonths = " in " + months
 	}
-	byWeek := e.weekdays != weekdaysOnly(e.weekdays.plain)
+	byWeek := e.weekdays.byWeek()
 	var text string
 	switch {
 	case e.dates.all() && e.weekdays.all():
@@ -159,8 +167,6 @@ func (e *Expr) describeDays() string {
 	}
 	return text
 }
-
-func weekdaysOnly(set uint8) weekdays { return weekdays{plain: set} }
 
 // describeValues gives a long list with even steps as a rule.
 func describeValues(values []int, unit, article string, name func(int) string) string {

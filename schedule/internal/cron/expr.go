@@ -72,6 +72,9 @@ func (s *yearSet) members() []int {
 func (d dates) all() bool    { return d.plain == allDates }
 func (w weekdays) all() bool { return w.plain == allWeekdays }
 
+// byWeek reports whether any weekday is tied to a week of the month.
+func (w weekdays) byWeek() bool { return w != weekdays{plain: w.plain} }
+
 func (e *Expr) everyDay() bool {
 	return e.dates.all() && e.weekdays.all() && e.months == allMonths && e.years == nil
 }
@@ -154,7 +157,7 @@ func (w weekdays) in(m month) uint64 {
 		return (uint64(set)>>first | uint64(set)<<(7-first)) & allWeekdays << 1
 	}
 	days := firstWeek(w.plain) * weekly
-	if w == (weekdays{plain: w.plain}) {
+	if !w.byWeek() {
 		return days
 	}
 	days |= firstWeek(w.last) * weekly & (allWeekdays << (m.length - 6))

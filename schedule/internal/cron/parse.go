@@ -100,7 +100,7 @@ func (p *parser) parse(fields []string) *Note {
 	}
 	p.simplify()
 	if !p.matchesSomeDay() {
-		return &Note{"no date matches " + words.Quote(p.describeDays()), "check the day against the month and year; L is the last day of any month"}
+		return &Note{"no date matches, so it can never fire " + p.describeDays(), "check the day against the month and year; L is the last day of any month"}
 	}
 	p.doubtWildcards(fields)
 	return nil
@@ -114,7 +114,7 @@ func (p *parser) crontab(fields []string) *Note {
 	}
 	if p.either && !p.dates.all() && !p.weekdays.all() {
 		p.doubt("with both day fields given, a day that matches either one fires: "+p.describeDays(),
-			"for a weekday of a given week, write * as the day and a weekday such as MON#1; if both are meant, two triggers say so plainly")
+			"for the first Monday of a month write * and MON#1, or use two triggers if both are meant")
 	}
 	return nil
 }

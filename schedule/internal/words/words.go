@@ -109,8 +109,11 @@ func Runs(values []int, name func(int) string) []string {
 	return items
 }
 
-// Weekdays names a set of weekdays, whose bit 0 is Sunday, from Monday on.
+// Weekdays names a set of weekdays, whose bit 0 is Sunday.
 func Weekdays(set uint8) string {
-	fromMonday := uint64(set&^1) | uint64(set&1)<<7
-	return List(Runs(Members(fromMonday), func(d int) string { return time.Weekday(d % 7).String() }))
+	days := uint64(set)
+	if set>>time.Saturday&1 != 0 { // Keep the weekend together.
+		days = days&^1 | days&1<<7
+	}
+	return List(Runs(Members(days), func(d int) string { return time.Weekday(d % 7).String() }))
 }

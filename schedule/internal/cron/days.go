@@ -1,0 +1,91 @@
+package cron
+
+import (
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
+)
+
+// This file reads the two day fields, which add ?, L, W and # to the usual forms.
+
+func (p *parser) readDates(text string) *Note {
+	if text == "?" {
+		text = "*"
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		if note := p.readDate(item); note != nil {
+			return note
+		}
+	}
+	return nil
+}
+
+func (p *parser) readDate(item string) *Note {
+	f := field{dayOfMonth, 1, 31}
+	day, near := strings.CutSuffix(strings.ToUpper(item), "W")
+	if day == "L" {
+		day = "L-0"
+	}
+	offset, fromEnd := strings.CutPrefix(day, "L-")
+	if !fromEnd && !near {
+		return p.readItem(f, item, func(v int) { p.dates.plain |= 1 << v })
+	}
+	if !fromEnd {
+		n, note := p.value(f, day, item)
+		p.dates.near |= 1 << n
+		return note
+	}
+	n, ok := number(offset)
+	switch {
+	case !ok:
+		return f.malformed(item)
+	case n > 30:
+		return &Note{item + " lies before the start of every month", "write L-30 at most"}
+	case near:
+		p.dates.nearBeforeLast |= 1 << n
+	default:
+		p.dates.beforeLast |= 1 << n
+	}
+	return nil
+}
+
+func (p *parser) readWeekdays(text string) *Note {
+	if text == "?" {
+		text = "*"
+	}
+	for item := range strings.SplitSeq(text, ",") {
+		if note := p.readWeekday(item); note != nil {
+			return note
+		}
+	}
+	return nil
+}
+
+func (p *parser) readWeekday(item string) *Note {
+	f := field{dayOfWeek, p.sunday, p.sunday + 6}
+	bit := func(v int) uint8 { return 1 << ((v - p.sunday + 7) % 7) }
+	if day, week, ok := strings.Cut(item, "#"); ok {
+		v, note := p.value(f, day, item)
+		if note != nil {
+			return note
+		}
+		k, ok := number(week)
+		if !ok || k < 1 || k > 5 {
+			return &Note{words.Quote(item) + " names no week of a month", "write 1 to 5 after the #, or a form such as FRIL for the last"}
+		}
+		p.weekdays.nth[k-1] |= bit(v)
+		return nil
+	}
+	day, last := strings.CutSuffix(strings.ToUpper(item), "L")
+	switch {
+	case !last:
+		return p.readItem(f, item, func(v int) { p.weekdays.plain |= bit(v) })
+	case day == "":
+		p.numericWeekday = p.numericWeekday || p.sunday == 0 // Spring's L is Sunday.
+		p.weekdays.plain |= bit(f.high)
+		return nil
+	}
+	v, note := p.value(f, day, item)
+	p.weekdays.last |= bit(v)
+	return note
+}
