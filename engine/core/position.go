@@ -44,7 +44,7 @@ type Position struct {
 	// Gaps are the latest record of times that did not run, and the few others
 	// that a clock coming back from a jump would most need to withdraw.
 	Gaps []Gap `json:"gaps,omitempty"`
-	// Closed are stretches after After that were run through before the clock came back.
+	// Closed are the stretches that it ran through before the clock came back from them.
 	Closed Times `json:"closed,omitempty"`
 
 	// RemovedAt is set while the trigger is out of the config. Until BackBy it

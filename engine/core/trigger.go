@@ -71,7 +71,7 @@ func (t *trigger) begin(loaded time.Time) {
 func (t *trigger) advance(after, next time.Time) {
 	t.After, t.Next = after, next
 	t.Moves = t.times.Moves(after)
-	t.Closed, t.Taken = t.Closed.after(after), t.Taken.after(after)
+	t.Taken = t.Taken.after(after)
 }
 
 // timeAfter returns the first time after at that has not been run through, or zero.

@@ -120,6 +120,10 @@ func (j *judge) checkAccounted(a *account, records []core.Run) {
 	if !a.live {
 		due = earliest(due, a.removed)
 	}
+	if len(a.grids) > 0 {
+		// What a jump left in the future is on a grid that a restart has since replaced.
+		records = slices.DeleteFunc(records, func(r core.Run) bool { return r.LastAt.After(j.node.Now) })
+	}
 	horizon := due
 	for _, record := range records {
 		if record.LastAt.After(horizon) {
