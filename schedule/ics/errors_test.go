@@ -39,7 +39,7 @@ func TestMistakes(t *testing.T) {
 		{calendar(start + "RRULE:FREQ=DAILY;BYHOUR=1,2,3,4,5;BYMINUTE=1,2,3,4,5;BYSECOND=1,2,3,4,5"), 4, "times a day"},
 		{calendar(start + "RRULE:COUNT=3"), 4, "FREQ"},
 		{calendar(start + "RRULE:FREQ=DAILY;INTERVAL=0"), 4, "INTERVAL"},
-		{calendar(start + "RRULE:FREQ=DAILY;UNTILL=20280101"), 4, "unknown part"},
+		{calendar(start + "RRULE:FREQ=DAILY;ENDS=20280101"), 4, "unknown part"},
 		{calendar(start + "RRULE:FREQ=MONTHLY;BYMONTHDAY=0"), 4, "BYMONTHDAY"},
 		{calendar(start + "RRULE:FREQ=WEEKLY;BYDAY=MON"), 4, "no weekday"},
 		{calendar(start + "RRULE:FREQ=WEEKLY;BYDAY=2MO"), 4, "numbers a weekday"},

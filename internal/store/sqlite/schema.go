@@ -58,7 +58,7 @@ func inspect(ctx context.Context, path string, schema fs.FS, verify func(*conn))
 	if err != nil {
 		return 0, err
 	}
-	defer c.close() //nolint:errcheck // It has nothing to save.
+	defer c.close()
 
 	c.query(reading).exec()
 	if c.query(`SELECT count(*) FROM sqlite_schema WHERE name = ?`).text(versionTable).scanInt() == 0 {

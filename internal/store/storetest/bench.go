@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 	"time"
 
@@ -25,9 +26,11 @@ func Bench(b *testing.B, kind Kind) {
 				w.benchHistory(b)
 			}
 			b.Run("commit", func(b *testing.B) {
+				began := w.cpuTime()
 				for b.Loop() {
 					w.advance(benchBatch)
 				}
+				b.ReportMetric(float64((w.cpuTime()-began).Microseconds())/float64(b.N*benchBatch), "cpu-µs/run")
 				b.ReportMetric(float64(b.N*benchBatch)/b.Elapsed().Seconds(), "runs/s")
 			})
 		})
@@ -55,6 +58,13 @@ func (w *workload) benchHistory(b *testing.B) {
 			w.runs(engine.RunFilter{Job: w.jobs[0].Key, Limit: 20})
 		}
 	})
+}
+
+// cpuTime tells the store's own cost from that of the disk and of other processes.
+func (s *subject) cpuTime() time.Duration {
+	var usage syscall.Rusage
+	s.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 // workload fires its jobs in turn.

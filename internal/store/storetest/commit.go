@@ -49,8 +49,8 @@ func fill(v reflect.Value, next *int) {
 	case v.Kind() == reflect.Bool:
 		v.SetBool(true)
 	case v.Kind() == reflect.Struct:
-		for i := range v.NumField() {
-			fill(v.Field(i), next)
+		for _, field := range v.Fields() {
+			fill(field, next)
 		}
 	case v.Kind() == reflect.Array:
 		for i := range v.Len() {

@@ -16,6 +16,7 @@ const seeds, stepsPerSeed = 8, 200
 func Compare(t *testing.T, a, b Kind) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
 			got, want := newSubject(t, a), newSubject(t, b)
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keep: engine.Retention{MaxRuns: 8, Newest: 2}}
 			for step := range stepsPerSeed {

@@ -1,0 +1,64 @@
+package sqlite
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// instructions returns how many SQLite has run on the store's connections since the last call.
+func (s *Store) instructions() int {
+	s.turn <- struct{}{}
+	defer func() { <-s.turn }()
+	total := 0
+	for _, c := range append([]*conn{s.writer.conn}, s.idle...) {
+		for _, stmt := range c.statements {
+			total += stmt.Status(sqlite3.STMTSTATUS_VM_STEP, true)
+		}
+	}
+	return total
+}
+
+// A query that steps through the records takes several instructions for each.
+func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
+	const records = 5000
+	ctx, instant := t.Context(), time.Unix(records, 0).UTC()
+	l := lead(t, newPath(t))
+	changes := core.Changes{Jobs: []core.JobState{{Key: "a"}}}
+	for id := range event.RunID(records) {
+		changes.Runs = append(changes.Runs,
+			core.Run{ID: 1 + id, Job: "a", Status: core.Queued, DueAt: instant},
+			core.Run{ID: 1 + id + records, Job: "a", Status: core.Succeeded, FinishedAt: instant})
+	}
+	must(t, l.Commit(ctx, l.epoch, &changes))
+	l.last = 2 * records
+	keep := engine.Retention{MaxRuns: records, Before: instant, Newest: 10}
+	must(t, l.Prune(ctx, keep))
+
+	for name, call := range map[string]func() error{
+		"Load": func() error { _, err := l.Load(ctx); return err },
+		"Queued": func() error {
+			_, err := l.Queued(ctx, engine.Cursor{DueAt: instant, Run: records / 2}, 5)
+			return err
+		},
+		"Runs": func() error { _, err := l.Runs(ctx, engine.RunFilter{Before: records, Limit: 5}); return err },
+		"Runs of a job": func() error {
+			_, err := l.Runs(ctx, engine.RunFilter{Job: "a", Before: records + 3, Limit: 5})
+			return err
+		},
+		"Prune when idle":  func() error { return l.Prune(ctx, keep) },
+		"Commit and Prune": func() error { return errors.Join(l.add(2, 10), l.Prune(ctx, keep)) },
+	} {
+		l.instructions()
+		must(t, call())
+		if n := l.instructions(); n == 0 || n > records/2 {
+			t.Errorf("%s took %d instructions", name, n)
+		}
+	}
+}
