@@ -181,14 +181,14 @@ func (h hints) wait(ctx context.Context, limit time.Duration) {
 	}
 	select {
 	case <-h.notify.Events:
-	case <-h.notify.Errors:
+	case <-h.notify.Errors: //nolint:errcheck // A lost event is made up for by the next scan.
 	case <-time.After(limit):
 	case <-ctx.Done():
 	}
 	for {
 		select {
 		case <-h.notify.Events:
-		case <-h.notify.Errors:
+		case <-h.notify.Errors: //nolint:errcheck // A lost event is made up for by the next scan.
 		default:
 			return
 		}

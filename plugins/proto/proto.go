@@ -10,7 +10,8 @@ const (
 
 	// CookieVar is set to CookieValue for a plugin, so that it can tell being
 	// started by Sidereal from being started by hand. It is no defence.
-	CookieVar   = "SIDEREAL_PLUGIN"
+	CookieVar = "SIDEREAL_PLUGIN"
+	// CookieValue is the value of CookieVar.
 	CookieValue = "job"
 
 	// LifelineVar holds the number of the descriptor that reads end-of-file

@@ -57,7 +57,7 @@ func TestSchemaAllowsWhatDecodes(t *testing.T) {
 			"peer": "2001:db8::1", "raw": [1], "nested": [{"verbose": false}]}`, true},
 		{&typical{}, `{}`, false},
 		{&typical{}, `{"name": 1}`, false},
-		{&typical{}, `{"name": "a", "nmae": "b"}`, false},
+		{&typical{}, `{"name": "a", "other": "b"}`, false},
 		{&typical{}, `{"name": "a", "level": 0}`, false},
 		{&typical{}, `{"name": "a", "wait": "90"}`, false},
 		{&typical{}, `{"name": "a", "wait": 90}`, false},
