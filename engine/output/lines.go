@@ -26,7 +26,9 @@ func (s *Splitter) Write(chunk []byte, emit func(line []byte)) {
 		}
 		if !ended {
 			// One byte over may yet prove to be the CR of a CRLF.
-			s.partial = append(s.partial[:0], cutDown(line, MaxLine+1, emit)...)
+			if open := cutDown(line, MaxLine+1, emit); len(open) < len(line) || len(s.partial) == 0 {
+				s.partial = append(s.partial[:0], open...)
+			}
 			return
 		}
 		endLine(line, emit)
