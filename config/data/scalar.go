@@ -47,7 +47,7 @@ func exact(text string, allowed types) any {
 	switch {
 	case allowed.has(typeBoolean) && (text == "true" || text == "false"):
 		return text == "true"
-	case !allowed.has(typeNumber) || !strings.Contains("-0123456789", text[:1]):
+	case !allowed.has(typeNumber) || !strings.ContainsAny(text[:1], "-0123456789"):
 		return text
 	case exactInteger.MatchString(text):
 		return json.Number(text)

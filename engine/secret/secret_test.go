@@ -26,7 +26,7 @@ func write(t *testing.T, dir, name, content string) {
 func TestResolveFile(t *testing.T) {
 	dir := t.TempDir()
 	for content, want := range map[string]string{
-		"abc": "abc", "abc\n": "abc", "abc\r\n": "abc", "a\nb\n\n": "a\nb\n", " a \n": " a ", "": "",
+		"abc": "abc", "abc\n": "abc", "abc\r\n": "abc", "a\nb\n\n": "a\nb\n", "\ta \n": "\ta ", "": "",
 		"\xef\xbb\xbfabc\r\n": "abc", "\xff\xfea\x00\r\x00\n\x00": "a", "a\xff": "a\xff",
 	} {
 		write(t, dir, "s", content)
