@@ -1,0 +1,93 @@
+package worker
+
+import (
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
+	"github.com/sidereal-scheduler/sidereal/engine/secret"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+// New output is saved after saveDelay. Each save rewrites all that is kept, so
+// the delay grows to hold a run to saveRate bytes a second.
+const (
+	saveDelay = time.Second
+	saveRate  = 64 << 10
+)
+
+// recorder logs a run's output, and keeps it for history.
+type recorder struct {
+	run event.RunID
+	to  engine.Reporter
+
+	mu                  sync.Mutex
+	stdout, stderr, log printer
+	kept                output.Kept
+	// saving is set while there is output that a save is due for.
+	saving *time.Timer
+	delay  time.Duration
+}
+
+func newRecorder(secrets *secret.Keeper, events event.Sink, to engine.Reporter, like event.Event) *recorder {
+	r := &recorder{run: like.Run, to: to, delay: saveDelay}
+	of := func(stream event.Stream) printer {
+		like.Kind, like.Stream = event.RunOutput, stream
+		return printer{secrets: secrets, events: events, like: like, kept: &r.kept}
+	}
+	r.stdout, r.stderr, r.log = of(event.Stdout), of(event.Stderr), of(event.Log)
+	return r
+}
+
+func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.stderr, &r.log} }
+
+func (r *recorder) write(stream host.Stream, chunk []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saving == nil {
+		r.saving = time.AfterFunc(r.delay, r.save)
+	}
+	switch stream {
+	case host.Stdout:
+		r.stdout.write(chunk)
+	case host.Stderr:
+		r.stderr.write(chunk)
+	default:
+		r.log.write(chunk)
+	}
+}
+
+// save reports under the lock, so that it cannot come after the run's result.
+func (r *recorder) save() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saving == nil {
+		return
+	}
+	r.saving = nil
+	var open []output.Line
+	for _, p := range r.printers() {
+		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
+	}
+	if kept := r.kept.Encode(open...); kept != nil {
+		r.delay = max(saveDelay, time.Duration(len(kept))*time.Second/saveRate)
+		r.to.Progress(core.Output{Run: r.run, Data: kept})
+	}
+}
+
+// finish returns the kept output. No save follows it.
+func (r *recorder) finish() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saving != nil {
+		r.saving.Stop()
+		r.saving = nil
+	}
+	for _, p := range r.printers() {
+		p.finish()
+	}
+	return r.kept.Encode()
+}

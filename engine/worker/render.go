@@ -1,0 +1,94 @@
+package worker
+
+import (
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+// maxSchemas is far more than are in use at once. It only stops years of
+// plugin upgrades from piling up.
+const maxSchemas = 1024
+
+// schemaCache holds compiled schemas by their text.
+type schemaCache struct {
+	mu     sync.Mutex
+	byText map[string]func() (*data.Schema, error)
+}
+
+// Schema returns a plugin's schema, which is compiled only once.
+func (w *Worker) Schema(p *host.Plugin) (*data.Schema, error) {
+	schema, err := w.schemas.compiler(p.Schema)()
+	if err != nil {
+		return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
+	}
+	return schema, nil
+}
+
+// compiler leaves the compiling to its caller, so that other plugins' runs do not wait for it.
+func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	compile := c.byText[string(text)]
+	if compile == nil {
+		if c.byText == nil || len(c.byText) >= maxSchemas {
+			c.byText = map[string]func() (*data.Schema, error){}
+		}
+		compile = sync.OnceValues(func() (*data.Schema, error) { return data.CompileSchema(text) })
+		c.byText[string(text)] = compile
+	}
+	return compile
+}
+
+// rendering is the JSON of a data map that holds no reference, under one schema.
+type rendering struct {
+	schema *data.Schema
+	json   []byte
+}
+
+// render returns the run's data as its plugin gets it.
+func (r *run) render(p *host.Plugin) ([]byte, error) {
+	schema, err := r.worker.Schema(p)
+	if err != nil {
+		return nil, err
+	}
+	if cached, ok := r.setting.rendered.Load(r.Data); ok && cached.(rendering).schema == schema {
+		return cached.(rendering).json, nil
+	}
+	constant := true
+	json, err := schema.Render(r.Data, func(ref data.Ref) (string, error) {
+		constant = false
+		if ref.Kind == data.RefRun {
+			return r.field(ref.Name)
+		}
+		return r.worker.opts.Secrets.Resolve(r.setting.dir, ref)
+	})
+	if err == nil && constant {
+		r.setting.rendered.Store(r.Data, rendering{schema, json})
+	}
+	return json, err
+}
+
+func (r *run) field(name string) (string, error) {
+	switch name {
+	case "run":
+		return r.Run.String(), nil
+	case "job":
+		return r.Job.Key, nil
+	case "trigger":
+		return r.Trigger, nil
+	case "scheduled_at":
+		return event.FormatTime(r.ScheduledAt), nil
+	case "started_at":
+		return event.FormatTime(r.StartedAt), nil
+	case "attempt":
+		return strconv.Itoa(r.Attempt), nil
+	case "node":
+		return r.Node, nil
+	}
+	return "", fmt.Errorf("a run has no field %q", name)
+}

@@ -1,0 +1,28 @@
+package worker
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+func TestDataFollowsThePluginsVersion(t *testing.T) {
+	w := New(Options{})
+	r := &run{worker: w, setting: &setting{}}
+	r.Data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
+	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {
+		p := &host.Plugin{Schema: []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}
+		first, err := r.render(p)
+		if string(first) != want {
+			t.Fatalf("as %s: %s, %v", wanted, first, err)
+		}
+		if again, _ := r.render(p); &again[0] != &first[0] {
+			t.Error("constant data was rendered twice")
+		}
+	}
+	if _, err := w.Schema(&host.Plugin{Name: "odd", Schema: []byte(`{"type":5}`)}); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
+		t.Errorf("a bad schema: %v", err)
+	}
+}
