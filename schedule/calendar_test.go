@@ -117,8 +117,12 @@ func TestSearchesEnd(t *testing.T) {
 		"each time on its own":  {fields{Cron: "*/2 * * * * ?", Exclude: calendar(t, rules{Cron: []string{"*/2 * * * * ?"}})}, true, ""},
 		"an excluded one-shot":  {fields{At: "2027-01-02", Exclude: weekends}, true, ""},
 		"a month of seconds":    {fields{Cron: "* * * * * ?", Exclude: calendar(t, rules{Cron: []string{"* * * jan *"}})}, false, "2027-02-01 00:00"},
-		"a sparse schedule":     {fields{Every: "100 years", Start: "2027-01-02", Exclude: weekends}, false, "2127-01-02 00:00"},
-		"a course that is run":  {fields{Cron: "0 9 * * thu,sat", End: "2027-01-03", Exclude: weekends}, false, ""},
+		"moves under a fine calendar": {
+			fields{Cron: "0 9 1 5 *", OnExcluded: "later", Exclude: calendar(t, rules{Weekdays: []string{"sat"}, Cron: []string{"1/2 * * * * ?"}})},
+			false, "2027-05-02 09:00",
+		},
+		"a sparse schedule":    {fields{Every: "100 years", Start: "2027-01-02", Exclude: weekends}, false, "2127-01-02 00:00"},
+		"a course that is run": {fields{Cron: "0 9 * * thu,sat", End: "2027-01-03", Exclude: weekends}, false, ""},
 		"a startup on a day off": {
 			fields{At: "startup", Exclude: calendar(t, rules{Annual: []string{"01-01"}})}, false, "",
 		},

@@ -178,8 +178,8 @@ func (w world) daily(start time.Time) (tr trigger) {
 
 // hours is a range of times of day, which may wrap.
 func (w world) hours() (from, until time.Duration, text string) {
-	from = pick[time.Duration](w, 0, 1, 3, 5, 18, 45) * 30 * time.Minute
-	until = from + pick[time.Duration](w, 1, 2, 5, 16, 30)*30*time.Minute
+	from = time.Duration(pick(w, 0, 30, 90, 150, 540, 1350)) * time.Minute
+	until = from + time.Duration(pick(w, 30, 60, 150, 480, 900))*time.Minute
 	var midnight time.Time
 	return from, until, midnight.Add(from).Format("15:04-") + midnight.Add(until).Format("15:04")
 }

@@ -58,6 +58,12 @@ func TestDaylightSaving(t *testing.T) {
 			"2024-10-27 01:30, 2024-10-28 01:30, 2024-10-29 01:30",
 		},
 		{
+			"a start in the second copy, moved", fields{
+				Every: "1 day", Start: "2024-10-27T02:30:00+01:00", Times: 3, Zone: berlin,
+				Exclude: calendar(t, rules{Weekdays: []string{"sun"}}), OnExcluded: "later",
+			}, "2024-10-26", "2024-10-28 01:30, 2024-10-29 01:30",
+		},
+		{
 			"a window steps in elapsed time", fields{Every: "1h", Between: "01:00-03:00", Zone: berlin}, "2024-10-26 22",
 			"2024-10-26 23:00, 2024-10-27 00:00, 2024-10-27 01:00, 2024-10-27 02:00",
 		},

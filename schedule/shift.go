@@ -89,13 +89,31 @@ func (s *Schedule) arrivals(t int64, visit func(p int64)) (length int64) {
 	return 1
 }
 
-// soonestLanding skips, from t on, what no nominal time is near enough to reach.
+// soonestLanding skips, from t on, the days that no nominal time is near enough
+// to reach, and the times of day that none has.
 func (s *Schedule) soonestLanding(t int64) int64 {
 	const reach = (farthestMove + 2) * wall.Day
 	if s.spec.onExcluded == later {
-		return max(t, s.nextNominal(t-reach))
+		t = max(t, s.nextNominal(t-reach))
+	} else {
+		t = max(t, s.nextNominal(t)-reach)
 	}
-	return max(t, s.nextNominal(t)-reach)
+	if t >= wall.End {
+		return wall.Never
+	}
+	era := wall.EraAt(s.spec.zone, t)
+	if t == era.From { // This may be the end of a gap, which stands for other times of day.
+		return t
+	}
+	return min(t+s.idleClock(t+era.Offset), era.Until)
+}
+
+// idleClock is how long from the reading w on no day has a point, as far as is known.
+func (s *Schedule) idleClock(w int64) int64 {
+	if s.spec.expr == nil {
+		return 0
+	}
+	return s.spec.expr.NextClock(w) - w
 }
 
 func (s *Schedule) nextMoved(from, until int64) int64 {
@@ -134,8 +152,8 @@ func (s *Schedule) crossings(at int64, visit func(lands wall.Place, positions []
 	zone, stride := s.spec.zone, int64(s.spec.onExcluded)*wall.Day
 	first := wall.EraAt(zone, at+1).Unreached(zone, at+1) + min(stride, 0)
 	var positions []int64
-	for from, length := first, int64(0); from < first+wall.Day; from += length {
-		length = first + wall.Day - from
+	for from := first + s.idleClock(first); from < first+wall.Day; from += s.idleClock(from) {
+		length := first + wall.Day - from
 		for days, w := 0, from; days <= farthestMove; days, w = days+1, w+stride {
 			place, excluded, holds := s.locate(w)
 			if length = min(length, holds); excluded {
@@ -153,5 +171,6 @@ func (s *Schedule) crossings(at int64, visit func(lands wall.Place, positions []
 			visit(place, positions, length)
 			break
 		}
+		from += length
 	}
 }

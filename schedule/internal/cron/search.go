@@ -8,19 +8,25 @@ import (
 
 // Next is the first matching reading at or after w, or [wall.Never].
 func (e *Expr) Next(w int64) int64 {
+	w = e.NextClock(w)
 	day := wall.Midnight(w)
-	clock, ok := e.clockFrom(secondsInto(day, w))
-	if !ok {
-		day, clock = day+wall.Day, e.firstClock()
-	}
 	switch matching := e.dayFrom(day); matching {
 	case wall.Never:
 		return wall.Never
 	case day:
-		return day + clock
+		return w
 	default:
 		return matching + e.firstClock()
 	}
+}
+
+// NextClock is the first reading at or after w whose time of day matches, on any day.
+func (e *Expr) NextClock(w int64) int64 {
+	day := wall.Midnight(w)
+	if clock, ok := e.clockFrom(secondsInto(day, w)); ok {
+		return day + clock
+	}
+	return day + wall.Day + e.firstClock()
 }
 
 // secondsInto counts the whole seconds of the day that begin before w.
