@@ -23,7 +23,8 @@ type Options struct {
 	ConfigPath string
 	// StateDir is beside the config if it is empty.
 	StateDir string
-	Events   event.Sink
+	// Events never blocks. Output gets what jobs print, and may slow the one that prints.
+	Events, Output event.Sink
 	// Signals brings SIGHUP, which reloads, and those that stop the scheduler.
 	Signals <-chan os.Signal
 }
@@ -58,12 +59,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer unlock()
 
-	callbacks := a.hostCallbacks(worker.PluginOutput(secrets, opts.Events))
+	callbacks := a.hostCallbacks(worker.PluginOutput(secrets, opts.Output))
 	if a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks); err != nil {
 		return err
 	}
 	defer a.plugins.Close()
-	a.worker = worker.New(worker.Options{Plugins: a.plugins.Host, Secrets: secrets, Events: opts.Events})
+	a.worker = worker.New(worker.Options{Plugins: a.plugins.Host, Secrets: secrets, Events: opts.Output})
 
 	if cfg, err = a.firstConfig(ctx, cfg, src, loadErr); err != nil {
 		return err

@@ -40,7 +40,7 @@ finish. A second signal cancels them at once.`,
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 			log := eventlog.New(c.stdout, style)
-			opts.Events, opts.Signals = log, signals
+			opts.Events, opts.Output, opts.Signals = log, log.Output(), signals
 			err = app.Run(cmd.Context(), opts)
 			if lost := log.Close(); lost != nil {
 				c.note("sidereal: %s", lost)
