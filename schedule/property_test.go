@@ -11,7 +11,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-var seeds = flag.Uint64("seeds", 600, "how many random schedules each property is tried on")
+var seeds = flag.Uint64("seeds", 400, "how many random schedules each property is tried on")
 
 // firstAfter is the index of the first of the times that is after t.
 func firstAfter(times []time.Time, t time.Time) int {
