@@ -90,6 +90,9 @@ func (t *trigger) ranAhead(at time.Time) bool {
 	if _, closed := t.Closed.find(at); !closed {
 		return false
 	}
+	if !t.Grid.Start.IsZero() || t.spec.Relative() && t.spec.Times() > 0 {
+		return true // Its times may have been others then.
+	}
 	next, _ := t.times.Next(justBefore(at))
 	return next.Equal(at)
 }
