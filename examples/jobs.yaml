@@ -1,0 +1,33 @@
+# Run it with:  sidereal run -f examples/jobs.yaml
+# Then edit it: a saved change takes effect within a second.
+
+thread_pools:
+  reports: {size: 2}
+
+jobs:
+  # The short form: one command, one schedule.
+  - name: heartbeat
+    command: echo "still here, as due at $SIDEREAL_SCHEDULED_AT"
+    every: 2s
+    start: now
+
+  # Each key of data reaches a command as a variable. A trigger's data is merged over the job's.
+  - name: greet
+    group: demo
+    description: Greets at each start, and on weekday mornings in Berlin
+    command: echo "$SIDEREAL_DATA_GREETING, $SIDEREAL_DATA_NAME"
+    data: {greeting: Hello, name: world}
+    triggers:
+      - at: startup
+      - name: morning
+        cron: "0 9 * * mon-fri"
+        timezone: Europe/Berlin
+        data: {greeting: Guten Morgen}
+
+  # Quartz's cron works too. `sidereal check` says what each schedule means.
+  - name: report
+    group: demo
+    command: [echo, "closing the books for ${run:scheduled_at}"]
+    pool: reports
+    timeout: 10m
+    cron: "0 18 10 ? * 6#3"
