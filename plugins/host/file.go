@@ -132,7 +132,37 @@ func removeLeftovers(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), copyPrefix) || strings.HasPrefix(entry.Name(), socketPrefix) {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // The next start tries again.
+			removeLeftover(filepath.Join(dir, entry.Name()))
 		}
 	}
+}
+
+// removeLeftover ignores errors, since the next start tries again.
+func removeLeftover(path string) {
+	if target, err := os.Readlink(path); err == nil && filepath.Base(target) == filepath.Base(path) {
+		_ = os.RemoveAll(target)
+	}
+	_ = os.RemoveAll(path)
+}
+
+// socketBase is where to make sockets' folders: the private folder, unless it is too deep.
+func socketBase(private string) string {
+	// A socket's path has 104 bytes on macOS, and go-plugin adds up to 38.
+	const maxLength = 64
+	for _, dir := range []string{private, os.TempDir()} {
+		if len(dir) <= maxLength {
+			return dir
+		}
+	}
+	return "/tmp"
+}
+
+// noteSocketDir links to a socket's folder from the private folder, so that it
+// is found after a kill -9. It returns the path to remove.
+func noteSocketDir(dir, private string) string {
+	link := filepath.Join(private, filepath.Base(dir))
+	if os.Symlink(dir, link) != nil { // As when the folder is there itself.
+		return dir
+	}
+	return link
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"sync"
 	"time"
@@ -22,8 +21,6 @@ import (
 )
 
 const (
-	// A socket's path has 104 bytes on macOS, and go-plugin adds up to 38.
-	maxSocketBase = 64
 	// Fixed flow-control windows spare each run the pings that would size them.
 	streamWindow = 256 << 10
 	connWindow   = 16 << 20
@@ -35,6 +32,8 @@ type link struct {
 	runner *childRunner
 	socket *socket
 	conn   *grpc.ClientConn
+	// socketDir is the socket's folder, or a link to it, in the private folder.
+	socketDir string
 
 	mu   sync.Mutex
 	idle []*stream
@@ -58,7 +57,7 @@ func newLink(c *child, opts *Options) *link {
 		Plugins:          goplugin.PluginSet{},
 		AllowedProtocols: []goplugin.Protocol{goplugin.ProtocolGRPC},
 		RunnerFunc: func(_ hclog.Logger, cmd *exec.Cmd, socketDir string) (runner.Runner, error) {
-			l.runner.env, l.runner.socketDir = cmd.Env, socketDir
+			l.runner.env, l.socketDir = cmd.Env, noteSocketDir(socketDir, opts.CopyDir)
 			return l.runner, nil
 		},
 		SkipHostEnv:         true,
@@ -81,23 +80,13 @@ func newLink(c *child, opts *Options) *link {
 	return l
 }
 
-// socketBase prefers the private folder, which the next start cleans.
-func socketBase(copyDir string) string {
-	for _, dir := range []string{copyDir, os.TempDir()} {
-		if len(dir) <= maxSocketBase {
-			return dir
-		}
-	}
-	return "/tmp"
-}
-
 // connect starts the child and connects to it.
 func (l *link) connect() error {
 	// Once connected the socket's folder is not needed, so not even kill -9 leaves it behind.
-	defer func() { _ = os.RemoveAll(l.runner.socketDir) }()
+	defer func() { removeLeftover(l.socketDir) }()
 	client, err := l.client.Client()
 	if err != nil {
-		if l.runner.socketDir == "" {
+		if l.socketDir == "" {
 			return passing{fmt.Errorf("make a folder for its socket: %w", err)}
 		}
 		return err

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 // startEngine starts playEngine in a group of its own, under the given shell text.
@@ -67,7 +69,24 @@ func TestNothingOutlivesAKilledEngine(t *testing.T) {
 			must(t, engine.Process.Kill())
 			awaitGone(t, pids...)
 			t.Logf("all gone after %v", time.Since(killed))
+			wantCleanRestart(t, filepath.Join(f.dir, "copies"))
 		})
+	}
+}
+
+// wantCleanRestart checks that a new Host removes what a killed one left, here or elsewhere.
+func wantCleanRestart(t *testing.T, copyDir string) {
+	left, _ := filepath.Glob(filepath.Join(copyDir, "*"))
+	for _, path := range left {
+		if target, err := os.Readlink(path); err == nil {
+			left = append(left, target)
+		}
+	}
+	newFixture(t, func(o *host.Options) { o.CopyDir = copyDir })
+	for _, path := range left {
+		if _, err := os.Lstat(path); err == nil {
+			t.Errorf("%s is still there", path)
+		}
 	}
 }
 

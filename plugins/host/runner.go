@@ -14,7 +14,6 @@ type childRunner struct {
 	child     *child
 	socket    *socket
 	env       []string
-	socketDir string
 	handshake string
 	released  chan struct{} // Closed when the link is.
 }

@@ -91,8 +91,9 @@ func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd, pipes []*proc.Pipe) e
 }
 
 func terminate(group proc.Group, grace time.Duration) {
+	// A stopped process could not tidy up, and would get SIGHUP when the leader died.
+	group.Signal(syscall.SIGCONT)
 	group.Signal(syscall.SIGTERM)
-	group.Signal(syscall.SIGCONT) // A stopped process could not act on it.
 	group.Wait(time.Now().Add(grace))
 	group.Signal(syscall.SIGKILL)
 }
