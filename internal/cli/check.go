@@ -87,7 +87,7 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 	table, triggers := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0
 	for _, job := range cfg.Jobs {
 		if triggers += len(job.Triggers); len(job.Triggers) == 0 {
-			table.Add(show.Plain, job.Key, "-", "-", noTrigger)
+			table.Add(show.Plain, job.Key, "-", "-", "no trigger")
 		}
 		for _, t := range job.Triggers {
 			next := "-"

@@ -73,7 +73,7 @@ on record, and none runs twice by accident.`,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Run jobs:", newRun(c), newRuns(c), newLogs(c))
-	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c))
+	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
 	root.AddCommand(newVersion(c), newCompletion(c), newServePlugin())
 	root.SetHelpCommand(newHelp())
 	root.SetFlagErrorFunc(explainFlag)

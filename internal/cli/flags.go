@@ -108,13 +108,20 @@ func readTime(flag, text string, zone *time.Location, base time.Time) (time.Time
 	return at, nil
 }
 
+// century bounds a look ahead, which keeps sums of durations from overflowing.
+const century = 36525 * 24 * time.Hour
+
 // readRange reads --from, and --until, which counts from it.
 func readRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
 	if p.From, err = readTime("--from", from, zone, now()); err != nil {
 		return p, err
 	}
-	if p.Until, err = readTime("--until", until, zone, p.From); err == nil && p.Until.Before(p.From) {
+	switch p.Until, err = readTime("--until", until, zone, p.From); {
+	case err != nil:
+	case p.Until.Before(p.From):
 		err = usagef("--until %s is before --from %s; give a later time, or a length such as +7d", until, from)
+	case p.Until.Sub(p.From) > century:
+		err = usagef("--until %s is past the limit of 100 years from --from; give an earlier time", until)
 	}
 	return p, err
 }

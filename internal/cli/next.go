@@ -117,7 +117,7 @@ func (n *nextCommand) jobs(patterns []string) error {
 	for _, job := range cfg.Jobs {
 		triggers, ok := chosen[job]
 		if ok && len(job.Triggers) == 0 && !n.asJSON {
-			n.printf("%s  %s", job.Key, noTrigger)
+			n.printf("%s has no trigger", job.Key)
 		}
 		for _, t := range job.Triggers {
 			if !slices.Contains(triggers, t) {
@@ -130,8 +130,6 @@ func (n *nextCommand) jobs(patterns []string) error {
 	}
 	return nil
 }
-
-const noTrigger = "has no trigger"
 
 // chooseTriggers returns what the patterns name, or everything if there are none.
 func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]*config.Trigger, error) {
@@ -178,10 +176,11 @@ func (n *nextCommand) print(job string, t *config.Trigger, from time.Time, zone 
 	if n.asJSON {
 		return n.json(upcoming{job, t.Label(), t.Schedule.Describe(), show.Instants(times)})
 	}
-	if job != "" {
-		job += ":"
+	if job == "" {
+		n.printf("%s", t.Schedule.Describe())
+	} else {
+		n.printf("%s (%s): %s", job, t.Label(), t.Schedule.Describe())
 	}
-	n.printf("%s%s  %s", job, t.Label(), t.Schedule.Describe())
 	zone = show.Zone(t.Schedule, zone)
 	for _, at := range times {
 		n.printf("  %s", show.Time(at, zone))

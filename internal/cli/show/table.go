@@ -2,6 +2,7 @@ package show
 
 import (
 	"bufio"
+	"fmt"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,8 +20,15 @@ const (
 	Red    Colour = "\x1b[31m"
 	Green  Colour = "\x1b[32m"
 	Yellow Colour = "\x1b[33m"
-	reset         = "\x1b[0m"
 )
+
+// Paint gives text the colour.
+func (c Colour) Paint(text string) string {
+	if c == Plain {
+		return text
+	}
+	return string(c) + text + "\x1b[0m"
+}
 
 // Table aligns rows of users' text. A column that no row fills is left out.
 type Table struct {
@@ -62,10 +70,10 @@ func (t *Table) Print(w *bufio.Writer) {
 			}
 		}
 		text := strings.TrimRight(line.String(), " ")
-		if t.coloured && r.colour != Plain {
-			text = string(r.colour) + text + reset
+		if t.coloured {
+			text = r.colour.Paint(text)
 		}
-		w.WriteString(text + "\n")
+		fmt.Fprintln(w, text)
 	}
 }
 

@@ -1,0 +1,162 @@
+// Package compare works out what an edit to a config changes: settings, jobs,
+// and the coming times.
+package compare
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Verb says what an edit does to something.
+type Verb string
+
+// The verbs.
+const (
+	Added   Verb = "added"
+	Removed Verb = "removed"
+	Changed Verb = "changed"
+)
+
+// Change is one value before and after. An empty one is absent, or cannot be
+// told in a few words.
+type Change struct {
+	// Key is its path in the file, such as history.keep or data.env.MODE.
+	Key  string `json:"key"`
+	Verb Verb   `json:"change"`
+	// Trigger is the label of the trigger that has the key.
+	Trigger string `json:"trigger,omitempty"`
+	Old     string `json:"old,omitempty"`
+	New     string `json:"new,omitempty"`
+}
+
+// Job is what an edit does to one job.
+type Job struct {
+	Key     string
+	Verb    Verb
+	Changes []Change
+	Times
+}
+
+// Report is all that an edit changes. Jobs are in the new file's order, and
+// then the removed ones.
+type Report struct {
+	Settings []Change
+	Jobs     []Job
+}
+
+// Configs compares two configs, and their times after window.From up to and
+// including window.Until. Of a job's gained and lost times it lists the first few.
+func Configs(before, after *config.Config, window schedule.Period, listed int) Report {
+	had := make(map[string]*config.Job, len(before.Jobs))
+	for _, job := range before.Jobs {
+		had[job.Key] = job
+	}
+	report := Report{Settings: settings(before, after)}
+	var edits []edit
+	add := func(key string, verb Verb, old, now *config.Job) {
+		report.Jobs = append(report.Jobs, Job{Key: key, Verb: verb, Changes: jobChanges(old, now)})
+		edits = append(edits, newEdit(old, now))
+	}
+	for _, job := range after.Jobs {
+		if old := had[job.Key]; old == nil {
+			add(job.Key, Added, &config.Job{}, job)
+		} else if old.Digest != job.Digest {
+			add(job.Key, Changed, old, job)
+		}
+		delete(had, job.Key)
+	}
+	for _, job := range before.Jobs {
+		if had[job.Key] != nil {
+			add(job.Key, Removed, job, &config.Job{})
+		}
+	}
+	for i, times := range compareTimes(edits, window, listed) {
+		report.Jobs[i].Times = times
+	}
+	return report
+}
+
+// changes collects the values that differ.
+type changes []Change
+
+func (c *changes) add(key, old, now string) {
+	verb := Changed
+	switch {
+	case old == now:
+		return
+	case old == "":
+		verb = Added
+	case now == "":
+		verb = Removed
+	}
+	*c = append(*c, Change{Key: key, Verb: verb, Old: old, New: now})
+}
+
+func settings(a, b *config.Config) (c changes) {
+	c.add("scheduler.name", a.Scheduler.Name, b.Scheduler.Name)
+	c.add("scheduler.timezone", a.Scheduler.Timezone.String(), b.Scheduler.Timezone.String())
+	c.add("scheduler.misfire_threshold", schedule.FormatDuration(a.Scheduler.MisfireThreshold), schedule.FormatDuration(b.Scheduler.MisfireThreshold))
+	c.add("scheduler.shutdown_timeout", schedule.FormatDuration(a.Scheduler.ShutdownTimeout), schedule.FormatDuration(b.Scheduler.ShutdownTimeout))
+	c.add("store.type", string(a.Store.Type), string(b.Store.Type))
+	c.add("history.keep", schedule.FormatDuration(a.History.Keep), schedule.FormatDuration(b.History.Keep))
+	c.add("history.max_runs", strconv.Itoa(a.History.MaxRuns), strconv.Itoa(b.History.MaxRuns))
+	if a.PluginDir != b.PluginDir {
+		c.add("plugins.dir", pluginDir(a), pluginDir(b))
+	}
+	for _, name := range union(a.Pools, b.Pools) {
+		c.add("thread_pools."+name+".size", poolSize(a, name), poolSize(b, name))
+	}
+	old, now := calendars(a), calendars(b)
+	for _, name := range union(old, now) {
+		if old[name] != nil && now[name] != nil && old[name].Digest() != now[name].Digest() {
+			c = append(c, Change{Key: "calendars." + name, Verb: Changed})
+		}
+	}
+	return c
+}
+
+// pluginDir is relative to the config, as the two are often in different folders.
+func pluginDir(cfg *config.Config) string {
+	if dir, err := filepath.Rel(cfg.Dir, cfg.PluginDir); err == nil {
+		return dir
+	}
+	return cfg.PluginDir
+}
+
+func poolSize(cfg *config.Config, name string) string {
+	if size, ok := cfg.Pools[name]; ok {
+		return strconv.Itoa(size)
+	}
+	return ""
+}
+
+// calendars returns those that triggers use. Taking one up or dropping it shows on the trigger.
+func calendars(cfg *config.Config) map[string]*schedule.Calendar {
+	used := map[string]*schedule.Calendar{}
+	for _, job := range cfg.Jobs {
+		for _, t := range job.Triggers {
+			used[t.Calendar] = t.Schedule.Calendar()
+		}
+	}
+	return used
+}
+
+func union[V any](a, b map[string]V) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// optional is empty for a duration that is not set.
+func optional(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return schedule.FormatDuration(d)
+}

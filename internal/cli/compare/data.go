@@ -1,0 +1,93 @@
+package compare
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// addData compares maps key by key, and anything else whole. References stay as typed.
+func (c *changes) addData(key string, a, b *data.Value) {
+	if a == b {
+		return
+	}
+	if !isMap(a) || !isMap(b) {
+		c.addValue(key, a, b)
+		return
+	}
+	old, now := fields(a), fields(b)
+	if len(old)+len(now) == 0 && strings.Contains(key, ".") {
+		c.addValue(key, a, b)
+	}
+	for _, name := range union(old, now) {
+		c.addData(key+"."+name, old[name], now[name])
+	}
+}
+
+func (c *changes) addValue(key string, a, b *data.Value) {
+	if a != nil && b != nil && a.Text != "" && a.Text == b.Text && a.Kind != b.Kind && mayBeTyped(a.Text) {
+		// Only the quotes differ, and here they matter.
+		c.add(key, typedAs(a), typedAs(b))
+		return
+	}
+	c.add(key, flow(a, false), flow(b, false))
+}
+
+func isMap(v *data.Value) bool { return v == nil || v.Kind == data.Map }
+
+func fields(v *data.Value) map[string]*data.Value {
+	byKey := map[string]*data.Value{}
+	if v != nil {
+		for _, f := range v.Fields {
+			byKey[f.Key] = f.Value
+		}
+	}
+	return byKey
+}
+
+var numeric = regexp.MustCompile(`^[-+]?\.?\d[\w.+-]*$`)
+
+// mayBeTyped reports whether text with no quotes could reach a plugin as a number or a boolean.
+func mayBeTyped(text string) bool {
+	return numeric.MatchString(text) ||
+		slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text))
+}
+
+// typedAs keeps the quotes that can change a scalar's type or its extent.
+func typedAs(v *data.Value) string {
+	if v.Kind == data.Quoted && mayBeTyped(v.Text) || v.Text == "" || v.Text == "null" || strings.ContainsAny(v.Text, `,[]{}"`) {
+		return strconv.Quote(v.Text)
+	}
+	return v.Text
+}
+
+// flow writes a value on one line, with the keys of its maps in order.
+func flow(v *data.Value, nested bool) string {
+	if v == nil {
+		return ""
+	}
+	var parts []string
+	switch v.Kind {
+	case data.Null:
+		return "null"
+	case data.List:
+		for _, item := range v.Items {
+			parts = append(parts, flow(item, true))
+		}
+		return "[" + strings.Join(parts, ", ") + "]"
+	case data.Map:
+		byKey := fields(v)
+		for _, name := range slices.Sorted(maps.Keys(byKey)) {
+			parts = append(parts, name+": "+flow(byKey[name], true))
+		}
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	if nested || v.Text == "" || v.Text == "null" || strings.IndexAny(v.Text, "[{") == 0 {
+		return typedAs(v)
+	}
+	return v.Text
+}

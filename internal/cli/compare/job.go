@@ -1,0 +1,94 @@
+package compare
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+)
+
+// scheduleKey is the key of a change whose values are a trigger in words.
+const scheduleKey = "schedule"
+
+// jobChanges lists how two jobs differ. A job that is absent is the zero Job.
+func jobChanges(a, b *config.Job) (c changes) {
+	c.add("plugin", a.Plugin, b.Plugin)
+	if a.Key == b.Key || a.Pool+b.Pool != config.DefaultPool {
+		c.add("pool", a.Pool, b.Pool)
+	}
+	c.add("description", a.Description, b.Description)
+	c.add("timeout", optional(a.Timeout), optional(b.Timeout))
+	var jobData changes
+	jobData.addData("data", a.Data, b.Data)
+	c = append(c, jobData...)
+
+	for _, p := range pairTriggers(a.Triggers, b.Triggers) {
+		var own changes
+		var label string
+		switch {
+		case p.old == nil:
+			own.add(scheduleKey, "", p.now.Schedule.Describe())
+			own.addData("data", b.Data, p.now.Data)
+			label = p.now.Label()
+		case p.now == nil:
+			own.add(scheduleKey, p.old.Schedule.Describe(), "")
+			label = p.old.Label()
+		default:
+			own, label = triggerChanges(p.old, p.now), p.now.Label()
+		}
+		for _, change := range own {
+			// What a trigger only inherits has been told with the job.
+			if !slices.Contains(jobData, change) {
+				change.Trigger = label
+				c = append(c, change)
+			}
+		}
+	}
+	return c
+}
+
+func triggerChanges(a, b *config.Trigger) (c changes) {
+	c.add("name", a.Name, b.Name)
+	c.add(scheduleKey, a.Schedule.Describe(), b.Schedule.Describe())
+	c.add("misfire", string(a.Misfire), string(b.Misfire))
+	c.add("priority", strconv.Itoa(a.Priority), strconv.Itoa(b.Priority))
+	c.add("jitter", optional(a.Jitter), optional(b.Jitter))
+	c.addData("data", a.Data, b.Data)
+	return c
+}
+
+// pair is one trigger before and after. Either may be nil.
+type pair struct{ old, now *config.Trigger }
+
+// pairTriggers matches by name, then by schedule. If that leaves one on each
+// side, the one was edited into the other.
+func pairTriggers(before, after []*config.Trigger) []pair {
+	pairs, free := make([]pair, len(after)), slices.Clone(before)
+	for i, t := range after {
+		pairs[i].now = t
+	}
+	unpaired := len(after)
+	for _, fits := range []func(a, b *config.Trigger) bool{
+		func(a, b *config.Trigger) bool { return a.Name != "" && a.Name == b.Name },
+		func(a, b *config.Trigger) bool {
+			return a.Schedule.Key() == b.Schedule.Key() && a.Calendar == b.Calendar
+		},
+		func(a, b *config.Trigger) bool { return a.Schedule.Key() == b.Schedule.Key() },
+		func(_, _ *config.Trigger) bool { return len(free) == 1 && unpaired == 1 },
+	} {
+		for i, p := range pairs {
+			if p.old != nil {
+				continue
+			}
+			if k := slices.IndexFunc(free, func(t *config.Trigger) bool { return fits(t, p.now) }); k >= 0 {
+				pairs[i].old = free[k]
+				free = slices.Delete(free, k, k+1)
+				unpaired--
+			}
+		}
+	}
+	for _, t := range free {
+		pairs = append(pairs, pair{old: t})
+	}
+	return pairs
+}

@@ -1,0 +1,154 @@
+package compare
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// longestValue is how many characters of a value are shown.
+const longestValue = 120
+
+// Markdown writes the report as lists that read well as plain text too, with times in zone.
+func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Location) {
+	line := func(format string, args ...any) { fmt.Fprintln(w, show.Text(fmt.Sprintf(format, args...))) }
+	if len(r.Settings)+len(r.Jobs) == 0 {
+		line("Nothing changes.")
+		return
+	}
+	line("%s.", r.headline())
+	if len(r.Jobs) > 0 {
+		line("Times are compared from %s to %s.", show.Time(window.From, zone), show.Time(window.Until, zone))
+	}
+	line("")
+	for _, change := range r.Settings {
+		if change.Key == "scheduler.name" || change.Key == "store.type" {
+			line("- %s (this needs a restart)", change.markdown(Changed))
+		} else {
+			line("- %s", change.markdown(Changed))
+		}
+	}
+	for _, job := range r.Jobs {
+		line("- Job %s is %s", code(job.Key), job.Verb)
+		for _, change := range job.Changes {
+			if job.Verb != Removed || change.Key == scheduleKey {
+				line("  - %s", change.markdown(job.Verb))
+			}
+		}
+		for _, text := range job.sentences(window, zone) {
+			line("  - %s", text)
+		}
+	}
+}
+
+func (r Report) headline() string {
+	counts := map[Verb]int{}
+	for _, job := range r.Jobs {
+		counts[job.Verb]++
+	}
+	var parts []string
+	for _, verb := range []Verb{Added, Changed, Removed} {
+		if counts[verb] > 0 {
+			parts = append(parts, show.Count(counts[verb], "job")+" "+string(verb))
+		}
+	}
+	if len(r.Settings) > 0 {
+		parts = append(parts, show.Count(len(r.Settings), "setting")+" changed")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (j Job) sentences(window schedule.Period, zone *time.Location) (all []string) {
+	if j.Gained.Count > 0 {
+		all = append(all, "gains "+j.Gained.text(zone))
+	}
+	if j.Lost.Count > 0 {
+		all = append(all, "loses "+j.Lost.text(zone))
+	}
+	if all == nil && j.Verb == Changed {
+		all = append(all, "gains and loses no time")
+	}
+	if j.Until.Before(window.Until) {
+		all = append(all, "its times are so many that they were compared only up to "+show.Time(j.Until, zone))
+	}
+	return all
+}
+
+func (s Some) text(zone *time.Location) string {
+	text, joint := show.Count(s.Count, "time"), ": "
+	for _, at := range s.First {
+		text, joint = text+joint+show.Time(at, zone), ", "
+	}
+	if len(s.First) > 0 && s.Count > int64(len(s.First)) {
+		text += ", …"
+	}
+	return text
+}
+
+// markdown tells the change, as part of something that is added, changed or removed.
+func (c Change) markdown(within Verb) string {
+	subject, old, now := code(c.Key), code(c.Old), code(c.New)
+	if c.Verb == Changed {
+		a, b := excerpts(c.Old, c.New)
+		old, now = code(a), code(b)
+	}
+	switch {
+	case c.Key == scheduleKey:
+		subject, old, now = "trigger "+code(c.Trigger), prose(c.Old), prose(c.New)
+	case c.Trigger != "":
+		subject += " of trigger " + code(c.Trigger)
+	}
+	switch {
+	case within == Added && c.Verb == Added:
+		return subject + ": " + now
+	case within == Removed:
+		return subject + ": " + old
+	case c.Verb == Added:
+		return subject + " is added: " + now
+	case c.Verb == Removed:
+		return subject + " is removed: " + old
+	case c.Old == "":
+		return subject + " is changed"
+	}
+	return subject + ": " + old + " → " + now
+}
+
+// excerpts drops the start that two long values share, so that where they differ is shown.
+func excerpts(old, now string) (string, string) {
+	a, b, same := []rune(old), []rune(now), 0
+	for same < min(len(a), len(b)) && a[same] == b[same] {
+		same++
+	}
+	if max(len(a), len(b)) <= longestValue || same <= longestValue/2 {
+		return old, now
+	}
+	same -= longestValue / 4
+	return "…" + string(a[same:]), "…" + string(b[same:])
+}
+
+// code keeps users' text from being read as Markdown, HTML or a mention.
+func code(text string) string {
+	if runes := []rune(text); len(runes) > longestValue {
+		text = string(runes[:longestValue]) + "…"
+	}
+	fence := "`"
+	for strings.Contains(text, fence) {
+		fence += "`"
+	}
+	if fence != "`" {
+		text = " " + text + " "
+	}
+	return fence + text + fence
+}
+
+// prose leaves a schedule's words bare, unless a calendar's name in them could be read as markup.
+func prose(words string) string {
+	if strings.ContainsAny(words, "\\`*<[@#~&") {
+		return code(words)
+	}
+	return words
+}

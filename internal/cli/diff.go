@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/compare"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+)
+
+type diffCommand struct {
+	*console
+	from, until string
+	count       uint
+	asJSON      bool
+}
+
+// jobDiff is the JSON of one job that an edit touches.
+type jobDiff struct {
+	Job         string           `json:"job"`
+	Change      compare.Verb     `json:"change"`
+	Changes     []compare.Change `json:"changes"`
+	Gained      []show.Instant   `json:"gained"`
+	GainedCount int64            `json:"gained_count"`
+	Lost        []show.Instant   `json:"lost"`
+	LostCount   int64            `json:"lost_count"`
+	Until       show.Instant     `json:"until"`
+}
+
+func newDiff(c *console) *cobra.Command {
+	d := &diffCommand{console: c}
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Show what an edit changes, and the times gained and lost",
+		Long: `Compare two configs by meaning, not by text, and print Markdown for a pull
+request. References stay unresolved. It exits with 0 whether or not they differ.`,
+		Example: `  sidereal diff jobs.yaml jobs.new.yaml
+  sidereal diff <(git show main:jobs.yaml) jobs.yaml --until +30d`,
+		Args: operands("OLD", "NEW"),
+		RunE: func(_ *cobra.Command, args []string) error { return d.print(args[0], args[1]) },
+	}
+	cmd.Flags().StringVar(&d.from, "from", "now", "the `TIME` after which times are compared")
+	cmd.Flags().StringVar(&d.until, "until", "+365d", "the last `TIME` compared; a relative one counts from --from")
+	cmd.Flags().UintVarP(&d.count, "count", "n", 3, "list the first `N` times that a job gains and loses; all are counted")
+	jsonFlag(cmd, &d.asJSON)
+	return cmd
+}
+
+func (d *diffCommand) print(oldPath, newPath string) error {
+	if d.count > maxListed {
+		return usagef("-n is %d, past the limit of %d", d.count, maxListed)
+	}
+	before, after, err := loadBoth(oldPath, newPath)
+	if err != nil {
+		return err
+	}
+	zone := after.Scheduler.Timezone
+	window, err := readRange(d.from, d.until, zone)
+	if err != nil {
+		return err
+	}
+	report := compare.Configs(before, after, window, int(d.count))
+	if !d.asJSON {
+		report.Markdown(d.out, window, zone)
+		return nil
+	}
+	for _, setting := range report.Settings {
+		if err := d.json(setting); err != nil {
+			return err
+		}
+	}
+	for _, job := range report.Jobs {
+		if err := d.json(jobDiff{
+			Job: job.Key, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: show.Instant(job.Until),
+			Gained: show.Instants(job.Gained.First), GainedCount: job.Gained.Count,
+			Lost: show.Instants(job.Lost.First), LostCount: job.Lost.Count,
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// loadBoth reports the problems of both configs at once.
+func loadBoth(oldPath, newPath string) (before, after *config.Config, err error) {
+	before, _, oldErr := config.Load(oldPath)
+	after, _, newErr := config.Load(newPath)
+	oldProblems, _ := errors.AsType[config.Problems](oldErr)
+	newProblems, _ := errors.AsType[config.Problems](newErr)
+	return before, after, cmp.Or(oldProblems.Merge(newProblems).Err(), oldErr, newErr)
+}

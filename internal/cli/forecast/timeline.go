@@ -1,0 +1,134 @@
+package forecast
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// timeline prints the first runs and the first mishaps. Each has its own
+// allowance, so a mishap shows however many runs come before it.
+type timeline struct {
+	w        *bufio.Writer
+	stop     func(error) // Ends the simulation, if a write fails.
+	plan     sim.Forecast
+	coloured bool
+	jobs     map[string]*config.Job
+	// width is that of the column of jobs.
+	width int
+
+	runsLeft, mishapsLeft uint
+	// passed counts the lines left out since the last one printed.
+	passed       int64
+	printed, cut bool
+}
+
+func newTimeline(w *bufio.Writer, plan sim.Forecast, style Style, stop func(error)) *timeline {
+	const widest = 32 // One long key does not push every line to the right.
+	lines := cmp.Or(style.Lines, math.MaxUint)
+	l := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, mishapsLeft: lines}
+	for _, job := range plan.Config.Jobs {
+		l.jobs[job.Key] = job
+		l.width = max(l.width, min(show.Width(job.Key), widest))
+	}
+	return l
+}
+
+func (l *timeline) outage(p schedule.Period) {
+	text := "the engine is down until " + l.time(p.Until)
+	if p.Until.Equal(p.From) {
+		text = "the engine restarts"
+	}
+	l.print(show.Bold, p.From, text)
+}
+
+func (l *timeline) event(e *event.Event) {
+	switch e.Kind {
+	case event.RunStarted:
+		if l.allow(&l.runsLeft) {
+			l.printJob(show.Plain, e, l.startText(e))
+		}
+	case event.FireMissed, event.FireSkipped, event.RunFailed, event.RunInterrupted:
+		if l.allow(&l.mishapsLeft) {
+			l.printJob(show.Yellow, e, l.mishapText(e))
+		}
+	}
+}
+
+func (l *timeline) allow(left *uint) bool {
+	if *left == 0 {
+		l.passed++
+		return false
+	}
+	*left--
+	return true
+}
+
+func (l *timeline) startText(e *event.Event) string {
+	job, text := l.jobs[e.Job], "runs"
+	if length := l.plan.Takes(job); length > 0 {
+		text += " for " + show.Duration(min(length, cmp.Or(job.Timeout, length)))
+	}
+	if wait := e.Time.Sub(e.ScheduledAt); wait > 0 {
+		text += ", " + show.Duration(wait) + " after its time"
+	}
+	if len(job.Triggers) > 1 {
+		text += " (" + e.Trigger + ")"
+	}
+	return text
+}
+
+func (l *timeline) mishapText(e *event.Event) string {
+	switch {
+	case e.Kind == event.RunFailed:
+		return e.Error
+	case e.Kind == event.RunInterrupted:
+		return "was interrupted in its run of " + l.time(e.ScheduledAt)
+	case e.Count > 1:
+		return fmt.Sprintf("misses %d times from %s (%s)", e.Count, l.time(e.ScheduledAt), e.Reason)
+	}
+	return fmt.Sprintf("misses %s (%s)", l.time(e.ScheduledAt), e.Reason)
+}
+
+func (l *timeline) printJob(colour show.Colour, e *event.Event, text string) {
+	l.print(colour, e.Time, show.Pad(e.Job, l.width)+"  "+text)
+}
+
+func (l *timeline) print(colour show.Colour, at time.Time, text string) {
+	l.printPassed()
+	text = show.Text(l.time(at) + "  " + text)
+	if l.printed = true; l.coloured {
+		text = colour.Paint(text)
+	}
+	if _, err := fmt.Fprintln(l.w, text); err != nil {
+		l.stop(err)
+	}
+}
+
+func (l *timeline) printPassed() {
+	if l.passed == 0 {
+		return
+	}
+	hint := "; --lines 0 shows all"
+	if l.cut {
+		hint = ""
+	}
+	fmt.Fprintf(l.w, "… %s%s\n", show.Count(l.passed, "more line"), hint)
+	l.passed, l.cut = 0, true
+}
+
+func (l *timeline) end() {
+	if l.printPassed(); !l.printed {
+		fmt.Fprintln(l.w, "Nothing is due.")
+	}
+}
+
+func (l *timeline) time(t time.Time) string { return show.Time(t, l.plan.Config.Scheduler.Timezone) }

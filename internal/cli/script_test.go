@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"testing"
+	_ "time/tzdata"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"sidereal": func() { os.Exit(Main()) }})
+}
+
+// TestScripts types the commands in testdata. Set UPDATE=1 to rewrite what they expect.
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		UpdateScripts:       os.Getenv("UPDATE") != "",
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed},
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("TZ", "UTC")
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			return nil
+		},
+	})
+}
+
+// exits runs a program that must end with a status: exits STATUS PROGRAM ARGS.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	status := 0
+	err := ts.Exec(args[1], args[2:]...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		status, err = exit.ExitCode(), nil
+	}
+	ts.Check(err)
+	if strconv.Itoa(status) != args[0] {
+		ts.Fatalf("the exit status is %d", status)
+	}
+}
+
+// seed makes a store with a file's records, oldest first: seed STATE-DIR FILE COPIES.
+func seed(ts *testscript.TestScript, _ bool, args []string) {
+	copies, err := strconv.Atoi(args[2])
+	ts.Check(err)
+	var changes core.Changes
+	for line := range strings.Lines(strings.Repeat(ts.ReadFile(args[1]), copies)) {
+		var record struct {
+			core.Run
+			Output []output.Line
+		}
+		ts.Check(json.Unmarshal([]byte(line), &record))
+		record.ID = event.FirstRunID + event.RunID(len(changes.Runs)+1)
+		changes.Runs = append(changes.Runs, record.Run)
+		if record.Output != nil {
+			changes.Outputs = append(changes.Outputs, core.Output{Run: record.ID, Data: new(output.Kept).Encode(record.Output...)})
+		}
+	}
+	ctx := context.Background()
+	ts.Check(os.MkdirAll(ts.MkAbs(args[0]), 0o700))
+	store, err := sqlite.Open(ctx, ts.MkAbs(args[0]+"/sidereal.db"))
+	ts.Check(err)
+	epoch, err := store.Lead(ctx)
+	ts.Check(err)
+	ts.Check(errors.Join(store.Commit(ctx, epoch, &changes), store.Close()))
+}
