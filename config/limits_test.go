@@ -80,7 +80,7 @@ func TestDataLimit(t *testing.T) {
 }
 
 func TestProblemsAreBounded(t *testing.T) {
-	_, err := parseText("jobs:\n" + strings.Repeat("- {nmae: a}\n", 5000))
+	_, err := parseText("jobs:\n" + strings.Repeat("- {colour: a}\n", 5000))
 	problems, _ := errors.AsType[Problems](err)
 	if len(problems) != 1001 || problems[1000].Cause != "the search stopped at 1000 problems" {
 		t.Errorf("got %d problems", len(problems))

@@ -198,13 +198,13 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		cfg, err := parseText(text)
-		if cfg != nil {
-			cfg.CheckPlugins([]string{"exec"}, func(string) *data.Schema { return nil })
-		}
 		problems, _ := errors.AsType[Problems](err)
 		if err == nil {
 			problems = cfg.Warnings(time.Now())
 			checkInvariants(t, cfg)
+		}
+		if cfg != nil {
+			problems = problems.Merge(cfg.CheckPlugins([]string{"exec"}, schemas(t)))
 		}
 		for _, p := range problems {
 			if p.Pos.File == "" || p.Cause == "" || p.Remedy == "" || strings.Contains(p.Error(), "\n") {
