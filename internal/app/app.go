@@ -74,6 +74,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	// Not before now, so that a start that the store refuses leaves the folder as it was.
+	if !a.reloads.fileRejected.Load() {
+		a.keep(src)
+	}
 	node, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("name this node: %w", err)

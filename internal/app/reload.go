@@ -18,6 +18,8 @@ type reloads struct {
 	live atomic.Pointer[config.Config]
 	// fileRejected and pluginRefused say that one is waiting for the other to change.
 	fileRejected, pluginRefused atomic.Bool
+	// pluginsChanged is set by a change since the file began to be judged.
+	pluginsChanged atomic.Bool
 	// config and plugins make their watcher look again.
 	config, plugins chan struct{}
 }
@@ -38,15 +40,14 @@ func (a *app) firstConfig(ctx context.Context, cfg *config.Config, src *config.S
 	problems := a.judge(ctx, cfg, loadErr)
 	if len(problems) == 0 {
 		a.adopt(cfg)
-		a.keep(src)
 		return cfg, nil
 	}
 	good, ok := a.state.goodFrom(src)
 	if !ok {
 		return nil, a.refuseToStart(problems)
 	}
-	a.reject(problems, "running the last good config instead, until the file is mended")
 	a.adopt(good)
+	a.reject(problems, "running the last good config instead, until the file is mended")
 	return good, nil
 }
 
@@ -59,11 +60,15 @@ func (a *app) refuseToStart(err error) error {
 
 func (a *app) watchConfig(ctx context.Context, seen *config.Source) {
 	config.Watch(ctx, a.path, seen, a.reloads.config, func(cfg *config.Config, src *config.Source, err error) {
+		a.reloads.pluginsChanged.Store(false)
 		problems := a.judge(ctx, cfg, err)
 		switch {
 		case ctx.Err() != nil:
 		case len(problems) > 0:
 			a.reject(problems, "the config in force is unchanged")
+			if a.reloads.pluginsChanged.Load() {
+				poke(a.reloads.config) // The verdict may be stale already.
+			}
 		default:
 			a.adopt(cfg)
 			// Kept first, so that a config that was ever in force is there after a crash.
@@ -127,6 +132,7 @@ func (a *app) watchPlugins(ctx context.Context) {
 }
 
 func (a *app) retryFile() {
+	a.reloads.pluginsChanged.Store(true)
 	if a.reloads.fileRejected.Load() {
 		poke(a.reloads.config)
 	}
