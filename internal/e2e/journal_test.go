@@ -1,0 +1,143 @@
+//go:build linux
+
+package e2e
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+)
+
+// journalScript is a shell command that writes a run down as the probe does.
+const journalScript = `for step in begin end; do printf '{"step":"%s","job":"%s","run":"%s","at":"%s"}\n' ` +
+	`$step "$SIDEREAL_JOB" "$SIDEREAL_RUN" "$SIDEREAL_SCHEDULED_AT" >>journal; done`
+
+// entry is what a job wrote down as it began or ended a run.
+type entry struct {
+	Step, Job, Run, Say, Version string
+	At, Time                     time.Time
+	PID                          int
+}
+
+// record is a line of "sidereal runs --json".
+type record struct {
+	Run, Job, Status, Reason, Error string
+	At                              time.Time `json:"scheduled_at"`
+	Count                           int
+}
+
+func (r record) ran() bool { return r.Status != "missed" && r.Status != "skipped" }
+
+// decodeLines leaves out a last line that is still being written.
+func decodeLines[T any](s *site, text string) (values []T) {
+	s.t.Helper()
+	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
+		var value T
+		if err := json.Unmarshal([]byte(line), &value); err != nil {
+			s.t.Fatalf("%v in %q", err, line)
+		}
+		values = append(values, value)
+	}
+	return values
+}
+
+// journal returns all that the jobs have written down, in order.
+func (s *site) journal() []entry {
+	s.t.Helper()
+	content, err := os.ReadFile(s.path("journal"))
+	if !errors.Is(err, fs.ErrNotExist) {
+		must(s.t, err)
+	}
+	return decodeLines[entry](s, string(content))
+}
+
+// noted returns a job's entries for one step, "begin" or "end".
+func (s *site) noted(job, step string) []entry {
+	s.t.Helper()
+	return slices.DeleteFunc(s.journal(), func(n entry) bool { return n.Job != job || n.Step != step })
+}
+
+// awaitNoted waits until a job has written a step down n times, and returns the nth.
+func (s *site) awaitNoted(job, step string, n int) entry {
+	s.t.Helper()
+	s.until(job+" writes down its "+step, func() bool { return len(s.noted(job, step)) >= n })
+	return s.noted(job, step)[n-1]
+}
+
+// history returns a job's records by scheduled time.
+func (s *site) history(job string) []record {
+	s.t.Helper()
+	records := decodeLines[record](s, s.output("runs", job, "--json", "-n", "0"))
+	slices.SortStableFunc(records, func(a, b record) int { return a.At.Compare(b.At) })
+	return records
+}
+
+// audit sets a job's history against its journal, once the engine has stopped:
+// no time ran twice, each that ran is on record, and each success was seen to
+// its end. It returns the history.
+func (s *site) audit(job string) []record {
+	s.t.Helper()
+	ranAt, ended := map[int64]string{}, map[string]bool{}
+	for _, n := range s.noted(job, "begin") {
+		if _, twice := ranAt[n.At.UnixMilli()]; twice {
+			s.t.Errorf("%s ran twice for %v", job, n.At)
+		}
+		ranAt[n.At.UnixMilli()] = n.Run
+	}
+	for _, n := range s.noted(job, "end") {
+		ended[n.Run] = true
+	}
+	records := s.history(job)
+	for _, r := range records {
+		switch {
+		case r.Status == "running" || r.Status == "queued":
+			s.t.Errorf("no outcome: %+v", r)
+		case r.Status == "succeeded" && !ended[r.Run]:
+			s.t.Errorf("a success that the job knows nothing of: %+v", r)
+		case r.ran() && ranAt[r.At.UnixMilli()] == r.Run:
+			delete(ranAt, r.At.UnixMilli())
+		}
+	}
+	for at, run := range ranAt {
+		s.t.Errorf("%s ran for %v as %s, which is not on record", job, time.UnixMilli(at).UTC(), run)
+	}
+	return records
+}
+
+// auditEvery is audit for a job on an interval, each of whose times must be in exactly one record.
+func (s *site) auditEvery(job string, interval time.Duration) []record {
+	s.t.Helper()
+	records := s.audit(job)
+	if len(records) < 2 {
+		s.t.Fatalf("%s has too few records to judge: %+v", job, records)
+	}
+	for i, r := range records[1:] {
+		before := records[i]
+		if want := before.At.Add(time.Duration(before.Count) * interval); !r.At.Equal(want) {
+			s.t.Errorf("after %+v\ncomes %+v\nwant one at %v", before, r, want)
+		}
+	}
+	return records
+}
+
+// endedAs checks that a job has had one run, with an outcome such as "failed timeout".
+func (s *site) endedAs(job, want string) {
+	s.t.Helper()
+	if records := s.audit(job); len(records) != 1 || count(records, want) != 1 {
+		s.t.Errorf("the history of %s is %+v, want one run: %s", job, records, want)
+	}
+}
+
+// count returns how many times had an outcome: a status, and its reason if it has one.
+func count(records []record, outcome string) (times int) {
+	for _, r := range records {
+		if strings.TrimSpace(r.Status+" "+r.Reason) == outcome {
+			times += r.Count
+		}
+	}
+	return times
+}

@@ -1,0 +1,73 @@
+//go:build linux
+
+// Package e2e tests the real binary, with real plugins, files and signals.
+//
+// A test makes a site, which is a folder, and starts engines in it. It waits for
+// events and never for time, and it judges by the journal, where the jobs write
+// down what they ran. How long things take is logged, not asserted: use -v.
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+const repository = "../.."
+
+// binDir has the programs that TestMain builds.
+var binDir string
+
+func built(name string) string { return filepath.Join(binDir, name) }
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait, so more can go at once than there are cores. A
+	// -parallel on the command line is read later, and wins.
+	err := flag.Set("test.parallel", "8")
+	if err == nil {
+		binDir, err = os.MkdirTemp("", "sidereal-e2e-")
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+
+	build := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", binDir,
+		".", "./examples/remind", "./internal/e2e/testdata/probe")
+	build.Dir = repository
+	if out, err := build.CombinedOutput(); err != nil {
+		panic(fmt.Sprintf("%v: %v\n%s", build, err, out))
+	}
+	m.Run()
+}
+
+// dependOnSources lists the repository's folders. That is how go test learns
+// that a cached result is stale once the binary's sources change.
+var dependOnSources = sync.OnceValue(func() error {
+	return filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != repository && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
+})
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func readFile(t testing.TB, path ...string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(path...))
+	must(t, err)
+	return string(content)
+}

@@ -1,0 +1,199 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestSIGHUPReloads(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	began := time.Now()
+	e.signal(syscall.SIGHUP)
+	e.await(loaded())
+	t.Logf("from SIGHUP until the config is in force: %v", time.Since(began))
+	e.carriesOn("tick")
+	e.stop()
+	s.auditEvery("tick", tick)
+}
+
+func TestBadFileChangesNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	s.write("jobs.yaml", header+oneShot("good")+`  - {name: a, plugin: probe, evry: 1s}
+  - {name: b, plugin: probe, pool: defaults}
+  - {name: c, plugin: probe, data: {do: dance}}
+`)
+	problems := e.await(rejected("")).Error
+	for _, want := range []string{`jobs.yaml:4:\d+: .*"every"`, `jobs.yaml:5:\d+: .*"default"`, `jobs.yaml:6:\d+: .*crash`} {
+		if !regexp.MustCompile(want).MatchString(problems) {
+			t.Errorf("nothing matches %s in:\n%s", want, problems)
+		}
+	}
+	e.carriesOn("tick")
+	e.never(event{Job: "good"})
+
+	e.edit("jobs: []\n")
+	e.await(event{Event: "job.removed", Job: "tick"})
+}
+
+func TestRejectedFileIsTriedAgainWhenPluginsChange(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	s.write("jobs.yaml", ticking+"  - {name: new, plugin: latecomer, at: now}\n")
+	e.await(rejected("latecomer"))
+	s.install("latecomer", built("probe"))
+	e.await(succeeded("new"))
+	e.stop()
+	s.endedAs("new", "succeeded")
+
+	// The same goes for a file that was rejected at the start.
+	s.write("jobs.yaml", ticking+"  - {name: newer, plugin: straggler, at: now}\n")
+	e = s.start()
+	e.await(rejected("straggler"))
+	s.install("straggler", built("probe"))
+	e.await(succeeded("newer"))
+}
+
+func TestChangesThatNeedARestart(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	for _, change := range []struct{ key, yaml string }{
+		{"store", "store: {type: memory}\n"},
+		{"scheduler.name", "scheduler: {name: renamed}\n"},
+	} {
+		s.write("jobs.yaml", change.yaml+ticking+oneShot("new"))
+		if got := e.await(rejected(change.key)); !strings.Contains(got.Error, "restart") {
+			t.Errorf("no word of a restart in %v", got)
+		}
+	}
+	e.stop()
+	e.never(event{Job: "new"})
+	s.start().await(succeeded("new"))
+}
+
+func TestStartWithNoGoodConfig(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.refuses("jobs.yaml")
+	s.write("jobs.yaml", "jobs: [\n")
+	s.refuses("jobs.yaml:").await(rejected("jobs.yaml:"))
+	if _, err := os.Stat(s.path(".sidereal")); err == nil {
+		t.Error("a refused start left a state folder")
+	}
+
+	// Another file's last good config is not this one's.
+	s.write("other.yaml", ticking)
+	s.start("-f", "other.yaml").stop()
+	s.refuses("jobs.yaml:")
+}
+
+func TestLastGoodConfigIsTheLatest(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "jobs: []\n")
+	e := s.start()
+	e.edit(ticking)
+	e.kill()
+	must(t, os.Remove(s.path("jobs.yaml")))
+	for range 2 { // A start on a bad file must not keep that one.
+		e = s.start()
+		e.carriesOn("tick")
+		e.stop()
+	}
+}
+
+func TestRunKeepsItsDefinition(t *testing.T) {
+	t.Parallel()
+	saying := func(word string) string {
+		return header + "  - {name: slow, plugin: probe, every: 100ms, data: {gate: go, say: " + word + "}}\n"
+	}
+	s := newSite(t, saying("old"))
+	e := s.start()
+	s.awaitNoted("slow", "begin", 1)
+	e.edit("jobs: []\n")
+	e.edit(saying("new"))
+	s.open("go")
+	first, second := s.awaitNoted("slow", "end", 1), s.awaitNoted("slow", "end", 2)
+	if first.Say != "old" || second.Say != "new" {
+		t.Errorf("the runs said %q and %q, want old and new", first.Say, second.Say)
+	}
+	e.stop()
+	s.auditEvery("slow", tick)
+}
+
+func TestJobThatIsBackLateSkipsTheTimesBetween(t *testing.T) {
+	t.Parallel()
+	const settings = "scheduler: {misfire_threshold: 1s}\n"
+	s := newSite(t, settings+ticking)
+	e := s.start()
+	e.carriesOn("tick")
+	e.edit(settings + "jobs: [{name: timer, plugin: probe, at: +2s}]\n")
+	e.await(succeeded("timer"))
+	e.edit(settings + ticking)
+	e.carriesOn("tick")
+	e.stop()
+	if records := s.auditEvery("tick", tick); count(records, "skipped removed") < 19 {
+		t.Errorf("two seconds are not skipped as removed: %+v", records)
+	}
+}
+
+func TestICSEditTakesEffect(t *testing.T) {
+	t.Parallel()
+	closedAround := func(day time.Time) string {
+		return fmt.Sprintf("BEGIN:VCALENDAR\nVERSION:2.0\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:%s\nDTEND;VALUE=DATE:%s\nEND:VEVENT\nEND:VCALENDAR\n",
+			day.AddDate(0, 0, -2).Format("20060102"), day.AddDate(0, 0, 3).Format("20060102"))
+	}
+	s := newSite(t, "calendars: {closed: {ics: closed.ics}}\n"+ticking+"  - {name: shop, plugin: probe, every: 100ms, exclude: closed}\n")
+	s.write("closed.ics", closedAround(time.Now()))
+	e := s.start()
+	e.carriesOn("tick")
+
+	opened := time.Now().Truncate(time.Millisecond)
+	s.write("closed.ics", closedAround(time.Now().AddDate(0, 1, 0)))
+	e.await(loaded())
+	e.carriesOn("shop")
+
+	s.write("closed.ics", closedAround(time.Now()))
+	closed := e.await(loaded()).Time
+	e.carriesOn("tick")
+	e.stop()
+	for _, r := range s.auditEvery("shop", tick) {
+		if r.At.Before(opened) || r.At.After(closed) {
+			t.Errorf("%+v is outside the opening, from %v to %v", r, opened, closed)
+		}
+	}
+}
+
+func TestFolderOfFiles(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.write("conf/settings.yaml", "plugins: {dir: ../plugins}\n")
+	s.write("conf/tick.yml", ticking)
+	s.write("conf/notes.txt", "not: [yaml")
+	e := s.start("-f", "conf")
+	e.carriesOn("tick")
+
+	s.write("conf/added.yaml", "jobs:\n"+oneShot("added"))
+	e.await(succeeded("added"))
+	s.write("conf/twice.yaml", "jobs:\n"+tickJob)
+	if got := e.await(rejected("twice.yaml:2:")); !strings.Contains(got.Error, "tick.yml") {
+		t.Errorf("the other file is not named in %v", got)
+	}
+	must(t, os.Remove(s.path("conf/twice.yaml")))
+	must(t, os.Remove(s.path("conf/added.yaml")))
+	e.await(event{Event: "job.removed", Job: "added"})
+	e.stop()
+	s.env = []string{"SIDEREAL_CONFIG=conf"}
+	s.auditEvery("tick", tick)
+}
