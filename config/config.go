@@ -73,8 +73,25 @@ type Job struct {
 	Pool        string
 	Data        *data.Value
 	// Timeout is zero when there is none.
-	Timeout  time.Duration
+	Timeout time.Duration
+	Overlap Overlap
+	Retry   Retry
+	Recover bool
+	Paused  bool
+	// Inputs are the names of the values that a caller may give a run.
+	Inputs []string
+	// ExpectSuccessWithin is zero when nothing is expected.
+	ExpectSuccessWithin time.Duration
+	// Ping is a URL, with its references unresolved, or empty.
+	Ping string
+	// Priority is that of the runs that are asked for by hand.
+	Priority int
+	// Triggers are those with a schedule.
 	Triggers []*Trigger
+	After    []*After
+	Watches  []*WatchFiles
+	// Listener is set for an entry of listeners, which is a job like any other.
+	Listener *Listener
 	// Digest changes with the job's meaning (its triggers and their calendars
 	// included), and not with layout, comments or the order of keys and triggers.
 	Digest uint64
@@ -94,9 +111,9 @@ type Trigger struct {
 	Misfire  Misfire
 	Priority int
 	Jitter   time.Duration
-	// Data is the trigger's data merged over the job's.
-	Data *data.Value
-	Pos  data.Position
+	// Own is the trigger's data alone, and Data that merged over the job's.
+	Own, Data *data.Value
+	Pos       data.Position
 
 	// places is where its schedule's keys were set, for warnings.
 	places []place

@@ -5,6 +5,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -15,36 +17,54 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Options are an engine's parts.
+// ErrStopped is returned for a command or query that comes after the engine's end.
+var ErrStopped = errors.New("the scheduler has stopped")
+
+// Scheduler is a running scheduler, as its API, watchers and jobs see it.
+type Scheduler interface {
+	// Do carries out commands in one commit, and replies once that is durable.
+	// After an error they may yet take effect.
+	Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error)
+	// Ask says how things stand.
+	Ask(ctx context.Context, query core.Query) (core.Answer, error)
+}
+
+// Options are an engine's settings.
 type Options struct {
-	Store  Store
-	Runner Runner
 	Events event.Sink
 	Node   string
 }
 
-// Engine is one scheduler. Its methods are safe for concurrent use.
+// Engine is one scheduler. Its methods are safe for concurrent use, also before Run.
 type Engine struct {
 	Options
 	mail      mailbox
 	retention atomic.Pointer[Retention]
+	pulse     atomic.Pointer[Pulse]
+	ended     chan struct{}
+}
+
+// Pulse is the loop's sign of life.
+type Pulse struct {
+	// At is when it last turned, which it does at least every second or so. It is zero before the first turn.
+	At time.Time
+	// Err is why the store cannot be written, if it cannot.
+	Err      error
+	Stopping bool
 }
 
 // New returns an engine that has not started.
 func New(opts Options) *Engine {
-	return &Engine{Options: opts, mail: mailbox{arrived: make(chan struct{}, 1)}}
+	e := &Engine{Options: opts, mail: mailbox{arrived: make(chan struct{}, 1)}, ended: make(chan struct{})}
+	e.pulse.Store(&Pulse{})
+	return e
 }
 
-// Apply puts a config in force. The config.loaded event says when it is.
-func (e *Engine) Apply(cfg *config.Config) { e.mail.setConfig(cfg) }
-
-// Stop begins a shutdown: nothing more starts, and the runs in progress have
-// the config's shutdown timeout to end. A second call cancels them at once.
-func (e *Engine) Stop() { e.mail.stop() }
-
 // Run schedules cfg's jobs until a shutdown is complete.
-func (e *Engine) Run(ctx context.Context, cfg *config.Config) error {
-	machine, err := NewMachine(ctx, e.Store, core.Identity{Node: e.Node, Session: core.Session(rand.Uint64() | 1)})
+func (e *Engine) Run(ctx context.Context, store Store, runner Runner, cfg *config.Config) error {
+	defer close(e.ended)
+	session := core.Session(rand.Uint64() | 1)
+	machine, err := NewMachine(ctx, store, core.Identity{Node: e.Node, Session: session})
 	if err != nil {
 		return err
 	}
@@ -52,15 +72,70 @@ func (e *Engine) Run(ctx context.Context, cfg *config.Config) error {
 	defer janitor.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	janitor.Go(func() { e.prune(ctx) })
+	janitor.Go(func() { e.prune(ctx, store) })
 
-	l := loop{Engine: e, machine: machine, cfg: cfg, last: time.Now()}
+	l := loop{Engine: e, machine: machine, runner: runner, cfg: cfg, last: time.Now(), live: make(map[event.RunID]bool)}
 	l.inbox.Config = cfg
 	if err := l.run(ctx); err != nil {
+		l.cancel(true)
 		return err
 	}
-	e.say(event.SchedulerStopped, l.cfg.Scheduler.Name+" has stopped", nil)
+	e.Events.Publish(l.farewell())
 	return nil
+}
+
+// Apply puts a config in force. The config.loaded event says when it is.
+func (e *Engine) Apply(cfg *config.Config) { e.mail.post(func(m *mail) { m.Config = cfg }) }
+
+// Stop begins a shutdown: nothing more starts, and the runs in progress have
+// the config's shutdown timeout to end. A second call cancels them at once.
+func (e *Engine) Stop() { e.mail.post(func(m *mail) { m.stops++ }) }
+
+// Pulse returns the loop's latest sign of life.
+func (e *Engine) Pulse() Pulse { return *e.pulse.Load() }
+
+// Publish logs events from outside the core, and gives them to the listeners.
+func (e *Engine) Publish(events ...event.Event) {
+	e.Events.Publish(events...)
+	e.mail.notice(events...)
+}
+
+// Post is Do for a caller that does not wait. Before Run, its commands come before any start.
+func (e *Engine) Post(commands ...core.Command) <-chan []core.Reply {
+	o := order{commands, make(chan []core.Reply, 1)}
+	e.mail.post(func(m *mail) { m.orders = append(m.orders, o) })
+	return o.replies
+}
+
+// Do implements Scheduler.
+func (e *Engine) Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
+	if err := e.Pulse().Err; err != nil {
+		return nil, fmt.Errorf("the store cannot be written: %w", err)
+	}
+	return await(ctx, e.Post(commands...), e.ended)
+}
+
+// Ask implements Scheduler. It answers while the store is down, too.
+func (e *Engine) Ask(ctx context.Context, query core.Query) (core.Answer, error) {
+	q := question{query, make(chan core.Answer, 1)}
+	e.mail.post(func(m *mail) { m.questions = append(m.questions, q) })
+	return await(ctx, q.answer, e.ended)
+}
+
+func await[T any](ctx context.Context, result <-chan T, ended <-chan struct{}) (none T, err error) {
+	select {
+	case value := <-result:
+		return value, nil
+	case <-ctx.Done():
+		return none, ctx.Err()
+	case <-ended:
+	}
+	select {
+	case value := <-result:
+		return value, nil
+	default:
+		return none, ErrStopped
+	}
 }
 
 func (e *Engine) say(kind event.Kind, note string, err error) {
@@ -68,5 +143,5 @@ func (e *Engine) say(kind event.Kind, note string, err error) {
 	if err != nil {
 		ev.Error = err.Error()
 	}
-	e.Events.Publish(ev)
+	e.Publish(ev)
 }

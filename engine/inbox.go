@@ -15,7 +15,8 @@ type Inbox struct {
 
 // Empty reports whether nothing but time is waiting.
 func (b *Inbox) Empty() bool {
-	return b.Config == nil && !b.Stop && len(b.Results) == 0 && len(b.Progress) == 0
+	return b.Config == nil && b.Members == nil && !b.Stop && !b.Halt &&
+		len(b.Claims)+len(b.Results)+len(b.Progress)+len(b.Commands)+len(b.Notices) == 0
 }
 
 // AddProgress adds a run's output so far. It replaces any older output of that
@@ -44,12 +45,19 @@ func (b *Inbox) offer() core.Inputs {
 
 // drop removes what was offered, and keeps what has come since.
 func (b *Inbox) drop() {
-	b.Elapsed -= b.offered.Elapsed
-	b.Results = slices.Delete(b.Results, 0, len(b.offered.Results))
-	b.Progress = slices.Delete(b.Progress, 0, len(b.offered.Progress))
-	if b.Config == b.offered.Config {
+	was := &b.offered
+	b.Elapsed -= was.Elapsed
+	b.Claims = slices.Delete(b.Claims, 0, len(was.Claims))
+	b.Results = slices.Delete(b.Results, 0, len(was.Results))
+	b.Progress = slices.Delete(b.Progress, 0, len(was.Progress))
+	b.Commands = slices.Delete(b.Commands, 0, len(was.Commands))
+	b.Notices = slices.Delete(b.Notices, 0, len(was.Notices))
+	if b.Config == was.Config {
 		b.Config = nil
 	}
-	b.Stop = b.Stop && !b.offered.Stop
-	b.offered = core.Inputs{}
+	if len(was.Members) > 0 && len(b.Members) > 0 && &b.Members[0] == &was.Members[0] {
+		b.Members = nil
+	}
+	b.Stop, b.Halt = b.Stop && !was.Stop, b.Halt && !was.Halt
+	*was = core.Inputs{}
 }

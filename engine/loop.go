@@ -9,7 +9,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // maxSleep bounds every wait, since timers do not see a clock step or a suspend.
@@ -19,101 +18,109 @@ const maxSleep = time.Second
 type loop struct {
 	*Engine
 	machine *Machine
+	runner  Runner
 	inbox   Inbox
 	cfg     *config.Config
 	last    time.Time
-	// live counts the runs that were started and have not reported.
-	live int
-	// deadline is when a shutdown cancels what is left. It is zero until one begins.
-	deadline time.Time
-	trouble  trouble
+	// live are the runs that were started and have not reported: true for a listener's.
+	live map[event.RunID]bool
+	// orders wait for the replies to the inbox's commands, and questions for the turn to end.
+	orders    []order
+	questions []question
+	shutdown
+	trouble trouble
 }
 
 func (l *loop) run(ctx context.Context) error {
 	timer := time.NewTimer(maxSleep)
 	defer timer.Stop()
 	for {
-		now := l.gather()
-		batch, err := l.machine.Turn(ctx, now, &l.inbox)
-		if err == nil {
-			l.act(batch)
-		} else if l.hopeless(err) {
-			l.Runner.Interrupt()
-			return fmt.Errorf("the store failed: %w", err)
-		}
-		l.noteTrouble(err)
-
-		if !l.deadline.IsZero() {
-			if err == nil && l.live == 0 && l.inbox.Empty() {
-				return nil
-			}
-			if !now.Before(l.deadline) {
-				l.Runner.Interrupt()
+		l.gather()
+		if l.trouble.failures == 0 || !l.last.Before(l.trouble.retryAt) {
+			if err := l.turn(ctx); err != nil {
+				return err
 			}
 		}
-		arrived := l.mail.arrived
-		if err != nil {
-			arrived = nil // Results must not turn a failing store into a busy loop.
+		l.answer()
+		if l.windDown() {
+			return nil
 		}
 		timer.Reset(l.pause())
 		select {
-		case <-arrived:
+		case <-l.mail.arrived:
 		case <-timer.C:
 		case <-ctx.Done():
-			l.Runner.Interrupt()
 			return ctx.Err()
 		}
 	}
 }
 
-// gather moves the mail to the inbox, and returns the time.
-func (l *loop) gather() time.Time {
-	waiting := len(l.inbox.Results)
-	stops := l.mail.deliver(&l.inbox)
-	l.live -= len(l.inbox.Results) - waiting
-	now := time.Now()
+// gather moves the mail to the inbox, and reads the clock.
+func (l *loop) gather() {
+	mail, now := l.mail.collect(), time.Now()
 	l.inbox.Elapsed += now.Sub(l.last)
 	l.last = now
-	if l.inbox.Config != nil {
-		l.cfg = l.inbox.Config
+	if mail.Config != nil {
+		l.inbox.Config, l.cfg = mail.Config, mail.Config
 	}
-	if stops > 0 && l.deadline.IsZero() {
-		l.inbox.Stop, l.deadline = true, now.Add(l.cfg.Scheduler.ShutdownTimeout)
-		if l.live > 0 {
-			l.say(event.SchedulerWarning, fmt.Sprintf("stopping: waiting up to %s for the runs in progress (%d); a second signal cancels them",
-				schedule.FormatDuration(l.cfg.Scheduler.ShutdownTimeout), l.live), nil)
-		}
+	l.inbox.Results = append(l.inbox.Results, mail.Results...)
+	for i := range mail.Results {
+		delete(l.live, mail.Results[i].Run)
 	}
-	if stops > 1 {
-		l.deadline = now
+	for _, output := range mail.Progress {
+		l.inbox.AddProgress(output)
 	}
-	return now
+	l.inbox.Notices = bounded(l.inbox.Notices, mail.Notices)
+	for _, o := range mail.orders {
+		l.inbox.Commands = append(l.inbox.Commands, o.commands...)
+	}
+	l.orders, l.questions = append(l.orders, mail.orders...), mail.questions
+	l.heedStops(mail.stops)
+}
+
+// turn makes a step and acts on it. Its error is one that no retry can mend.
+func (l *loop) turn(ctx context.Context) error {
+	batch, err := l.machine.Turn(ctx, l.last, &l.inbox)
+	l.pulse.Store(&Pulse{At: l.last, Err: err, Stopping: l.stopping()})
+	if errors.Is(err, ErrFenced) || err != nil && l.pastCaring() {
+		return fmt.Errorf("the store failed: %w", err)
+	}
+	if l.noteTrouble(err); err == nil {
+		l.act(batch)
+	}
+	return nil
 }
 
 func (l *loop) act(batch *core.Batch) {
 	if len(batch.Events) > 0 {
 		l.Events.Publish(batch.Events...)
 	}
-	for _, start := range batch.Starts {
-		l.Runner.Start(start, &l.mail)
+	for i := range batch.Starts {
+		start := &batch.Starts[i]
+		l.live[start.Run] = start.Job.Listener != nil
+		l.runner.Start(*start, &l.mail)
 	}
-	l.live += len(batch.Starts)
+	for _, cancel := range batch.Cancels {
+		l.runner.Cancel(cancel.Run, cancel.Reason)
+	}
+	for replies := batch.Replies; len(l.orders) > 0 && len(l.orders[0].commands) <= len(replies); l.orders = l.orders[1:] {
+		n := len(l.orders[0].commands)
+		l.orders[0].replies <- replies[:n:n]
+		replies = replies[n:]
+	}
 	l.retain(l.cfg.History, l.machine.State().Horizon())
 }
 
-// hopeless reports whether there is no point in trying the store again.
-func (l *loop) hopeless(err error) bool {
-	if errors.Is(err, ErrFenced) {
-		return true
+func (l *loop) answer() {
+	for _, q := range l.questions {
+		q.answer <- l.machine.State().Answer(q.query)
 	}
-	stopping := !l.deadline.IsZero()
-	return stopping && l.live == 0 && (len(l.inbox.Results) == 0 || !l.last.Before(l.deadline))
 }
 
 // pause returns how long the loop may sleep if no mail comes.
 func (l *loop) pause() time.Duration {
 	if l.trouble.failures > 0 {
-		return l.trouble.backOff()
+		return time.Until(l.trouble.retryAt)
 	}
 	if !l.inbox.Empty() {
 		return 0

@@ -3,24 +3,44 @@ package engine
 import (
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
+
+// maxNotices bounds the events that wait for listeners while the store is down.
+const maxNotices = 1000
 
 // mailbox takes inputs from other goroutines without ever making them wait for a commit.
 type mailbox struct {
 	arrived chan struct{}
 
-	mu       sync.Mutex
-	config   *config.Config
-	results  []core.Result
-	progress []core.Output
-	stops    int
+	mu sync.Mutex
+	mail
 }
 
-func (m *mailbox) post(add func()) {
+// mail is what has arrived since the loop last looked.
+type mail struct {
+	core.Inputs
+	orders    []order
+	questions []question
+	// stops counts every request to stop so far.
+	stops int
+}
+
+// order is commands that are committed together, and where their replies go.
+type order struct {
+	commands []core.Command
+	replies  chan []core.Reply
+}
+
+type question struct {
+	query  core.Query
+	answer chan core.Answer
+}
+
+func (m *mailbox) post(add func(*mail)) {
 	m.mu.Lock()
-	add()
+	add(&m.mail)
 	m.mu.Unlock()
 	select {
 	case m.arrived <- struct{}{}:
@@ -28,32 +48,29 @@ func (m *mailbox) post(add func()) {
 	}
 }
 
-func (m *mailbox) setConfig(cfg *config.Config) { m.post(func() { m.config = cfg }) }
-
-func (m *mailbox) stop() { m.post(func() { m.stops++ }) }
+// collect empties the mailbox.
+func (m *mailbox) collect() mail {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	all := m.mail
+	m.mail = mail{stops: all.stops}
+	return all
+}
 
 // Done implements Reporter.
 func (m *mailbox) Done(result core.Result) {
-	m.post(func() { m.results = append(m.results, result) })
+	m.post(func(m *mail) { m.Results = append(m.Results, result) })
 }
 
 // Progress implements Reporter.
 func (m *mailbox) Progress(output core.Output) {
-	m.post(func() { m.progress = append(m.progress, output) })
+	m.post(func(m *mail) { m.Progress = append(m.Progress, output) })
 }
 
-// deliver empties the mailbox into an inbox, and returns how often a stop has been asked for.
-func (m *mailbox) deliver(to *Inbox) (stops int) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.config != nil {
-		to.Config, m.config = m.config, nil
-	}
-	to.Results = append(to.Results, m.results...)
-	for _, output := range m.progress {
-		to.AddProgress(output)
-	}
-	clear(m.results)
-	m.results, m.progress = m.results[:0], nil
-	return m.stops
+func (m *mailbox) notice(events ...event.Event) {
+	m.post(func(m *mail) { m.Notices = bounded(m.Notices, events) })
+}
+
+func bounded(notices, more []event.Event) []event.Event {
+	return append(notices, more[:min(len(more), max(maxNotices-len(notices), 0))]...)
 }

@@ -20,7 +20,7 @@ func (e *Engine) retain(history config.History, horizon time.Time) {
 }
 
 // prune is the janitor, which trims history beside the loop.
-func (e *Engine) prune(ctx context.Context) {
+func (e *Engine) prune(ctx context.Context, store Store) {
 	ticker := time.NewTicker(pruneEvery)
 	defer ticker.Stop()
 	var trouble trouble
@@ -34,7 +34,7 @@ func (e *Engine) prune(ctx context.Context) {
 		if keep == nil {
 			continue
 		}
-		if err := e.Store.Prune(ctx, *keep); err == nil {
+		if err := store.Prune(ctx, *keep); err == nil {
 			trouble.failures = 0
 		} else if ctx.Err() == nil && trouble.fail() {
 			e.say(event.SchedulerError, "history cannot be pruned", err)

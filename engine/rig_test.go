@@ -41,11 +41,11 @@ func parse(t *testing.T, yaml string) *config.Config {
 func start(t *testing.T, yaml string) *rig {
 	r := &rig{
 		T: t, store: &testStore{Store: memory.New()}, events: map[event.Kind]int{},
-		runner: &testRunner{began: time.Now(), interrupted: make(chan struct{})},
+		runner: &testRunner{began: time.Now(), cancels: map[event.RunID]chan event.Reason{}},
 	}
-	r.engine = engine.New(engine.Options{Store: r.store, Runner: r.runner, Events: r})
+	r.engine = engine.New(engine.Options{Events: r})
 	cfg, done := parse(t, yaml), make(chan error)
-	go func() { done <- r.engine.Run(t.Context(), cfg) }()
+	go func() { done <- r.engine.Run(t.Context(), r.store, r.runner, cfg) }()
 	r.wait = sync.OnceValue(func() error { return <-done })
 	t.Cleanup(func() { _ = r.wait() })
 	synctest.Wait()
@@ -104,14 +104,13 @@ func (r *rig) wantHistory(want ...string) {
 }
 
 type testRunner struct {
-	began       time.Time
-	interrupted chan struct{}
-	interrupt   sync.Once
+	began time.Time
 
-	mu     sync.Mutex
-	takes  map[string]time.Duration
-	starts []string
-	to     engine.Reporter
+	mu      sync.Mutex
+	takes   map[string]time.Duration
+	starts  []string
+	cancels map[event.RunID]chan event.Reason
+	to      engine.Reporter
 }
 
 func (r *testRunner) take(takes map[string]time.Duration) {
@@ -124,20 +123,30 @@ func (r *testRunner) Start(start core.Start, to engine.Reporter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.to, r.starts = to, append(r.starts, fmt.Sprint(start.Job.Key, " ", time.Since(r.began)))
-	ends := time.After(r.takes[start.Job.Key])
+	ends, cancelled := time.After(r.takes[start.Job.Key]), make(chan event.Reason, 1)
+	r.cancels[start.Run] = cancelled
 	go func() {
-		result := core.Result{Run: start.Run, Status: core.Succeeded}
+		result := core.Result{Ticket: start.Ticket, Status: core.Succeeded}
 		select {
 		case <-ends:
-		case <-r.interrupted:
-			result.Status, result.Reason = core.Interrupted, event.ReasonShutdown
+		case result.Reason = <-cancelled:
+			if result.Status = core.Cancelled; result.Reason == event.ReasonShutdown {
+				result.Status = core.Interrupted
+			}
 		}
 		result.FinishedAt = time.Now().UTC()
 		to.Done(result)
 	}()
 }
 
-func (r *testRunner) Interrupt() { r.interrupt.Do(func() { close(r.interrupted) }) }
+func (r *testRunner) Cancel(run event.RunID, reason event.Reason) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	select {
+	case r.cancels[run] <- reason:
+	default:
+	}
+}
 
 var errDown = errors.New("the disk is full")
 

@@ -30,9 +30,14 @@ type Store interface {
 	// Commit applies all of the changes durably, or none. After an error, it
 	// may have done either.
 	Commit(ctx context.Context, epoch Epoch, changes *core.Changes) error
-	// Queued returns up to limit queued requests that come after the cursor,
-	// ordered by due time and then id.
-	Queued(ctx context.Context, after Cursor, limit int) ([]core.Run, error)
+	// Queued returns up to limit of a job's queued requests that come after the
+	// cursor, ordered by due time and then id.
+	Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error)
+	// Keyed returns the job's request with that key, or ErrNoRun. A key outlasts
+	// its record until Retention.Before: then only ID, Job and Key are set.
+	Keyed(ctx context.Context, job, key string) (core.Run, error)
+	// Files returns what the job's watch has seen.
+	Files(ctx context.Context, job string) ([]core.SeenFile, error)
 	// Prune deletes the records, with their output, that keep does not cover.
 	// It is called every few seconds, so its cost follows what it deletes.
 	Prune(ctx context.Context, keep Retention) error
@@ -55,13 +60,12 @@ type RunFilter struct {
 	Before event.RunID
 	// Started leaves out the records that have no start time.
 	Started bool
-	Limit   int
-}
-
-// Cursor is a place in the queue of requests. The zero Cursor is before them all.
-type Cursor struct {
-	DueAt time.Time
-	Run   event.RunID
+	Status  core.Status
+	// From and Until pick the records whose times, from first to last, reach into [From, Until).
+	From, Until time.Time
+	// Since leaves out the records that finished before it.
+	Since time.Time
+	Limit int
 }
 
 // Retention says which final records of each job stay. The others always do.

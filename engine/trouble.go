@@ -14,22 +14,19 @@ const (
 
 // trouble follows a run of failures, to pace retries and keep the log quiet.
 type trouble struct {
-	failures int
-	told     time.Time
+	failures      int
+	told, retryAt time.Time
 }
 
 // fail counts a failure, and reports whether to log it.
 func (t *trouble) fail() bool {
+	t.retryAt = time.Now().Add(min(firstRetry<<min(t.failures, 5), maxSleep))
 	t.failures++
 	if t.failures > 1 && time.Since(t.told) < reminder {
 		return false
 	}
 	t.told = time.Now()
 	return true
-}
-
-func (t *trouble) backOff() time.Duration {
-	return min(firstRetry<<min(t.failures-1, 5), maxSleep)
 }
 
 func (l *loop) noteTrouble(err error) {

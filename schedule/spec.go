@@ -45,6 +45,9 @@ type Spec struct {
 // String is a short label, as typed: "0 3 * * *", "every 2s", "at next-minute".
 func (s *Spec) String() string { return s.label }
 
+// Zone is the zone that its times are read in.
+func (s *Spec) Zone() *time.Location { return s.zone }
+
 // Calendar is the calendar whose times are excluded, or nil.
 func (s *Spec) Calendar() *Calendar { return s.calendar }
 

@@ -1,8 +1,10 @@
 package core
 
 import (
+	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -12,76 +14,202 @@ const holdReview = time.Second
 
 // sleep takes the trigger out of any queue, until its next time.
 func (s *State) sleep(t *trigger) {
-	t.line.leave()
 	if t.Next.IsZero() {
-		t.timer.leave()
+		t.waiter.rest()
 		return
 	}
-	s.wakeAt(t, t.startOf(t.Next))
+	s.wakeAt(&t.waiter, t.startOf(t.Next))
 }
 
-func (s *State) wakeAt(t *trigger, at time.Time) {
-	s.timers.put(&t.timer, 0, at.UnixMilli())
+// wakeAt has the waiter wait for a time, and for nothing else.
+func (s *State) wakeAt(w *waiter, at time.Time) {
+	w.line.leave()
+	s.timers.put(&w.timer, 0, at.UnixMilli())
 }
 
 // wake deals with every timer that has run out.
 func (s *State) wake() {
 	for now := s.now.UnixMilli(); s.timers.Len() > 0 && s.timers.entries[0].at <= now; {
-		t := s.timers.take()
-		if t.removed() {
-			s.giveUp(t)
-		} else {
-			s.enqueue(t)
+		switch w := s.timers.take(); {
+		case w == w.job.deadline:
+			s.overdue(w.job)
+		case w.trigger != nil && w.trigger.removed():
+			s.giveUp(w.trigger)
+		default:
+			s.enqueue(w)
 		}
 	}
 }
 
-// enqueue puts a due trigger in line: behind its own job if that is running,
-// and otherwise for a slot.
-func (s *State) enqueue(t *trigger) {
-	q := &t.job.pool.waiting
-	if t.job.running > 0 {
-		q = &t.job.waiting
+// rearm sets the job's waiting runs and requests going again, after a change
+// that may have stopped or freed them.
+func (s *State) rearm(j *job) {
+	for _, r := range j.runs {
+		if r.record.Session == 0 {
+			s.wakeAt(&r.waiter, r.record.DueAt)
+		}
 	}
-	q.put(&t.line, t.def.Priority, t.oldest().UnixMilli())
-	s.queued = append(s.queued, t)
+	if j.backlog != nil {
+		s.armBacklog(j.backlog)
+	}
+	s.armDeadline(j)
+}
+
+// rank returns what the waiter's turn goes by: its priority, and since when it is due.
+func (w *waiter) rank() (priority int, since time.Time) {
+	switch {
+	case w.trigger != nil:
+		return w.trigger.def.Priority, w.trigger.oldest()
+	case w.run != nil:
+		return w.run.detail.Priority, w.run.record.DueAt
+	}
+	head := &w.backlog.window[0]
+	return head.Detail.Priority, head.DueAt
+}
+
+// enqueue puts a due waiter in line: behind its own job if that is running,
+// and otherwise for a slot.
+func (s *State) enqueue(w *waiter) {
+	j := w.job
+	if s.parks(w) || w.trigger != nil && s.skipsPaused(w.trigger) {
+		return
+	}
+	if w.overlaps() && (!s.ledger.Standby || j.listener) && !s.settleOverlap(w) {
+		return
+	}
+	q := &j.pool.waiting
+	if w.overlaps() {
+		q = &j.waiting
+	}
+	priority, since := w.rank()
+	q.put(&w.line, priority, since.UnixMilli())
+	if w.trigger != nil {
+		s.queued = append(s.queued, w)
+	}
+}
+
+// parks reports whether the waiter has to wait for more than time and a slot,
+// and if so leaves it out of every queue until the job is rearmed.
+func (s *State) parks(w *waiter) bool {
+	j := w.job
+	held := j.Paused && w.trigger == nil && (w.backlog == nil || !forced(&w.backlog.window[0]))
+	if j.def == nil || held || s.halted || s.stopping && !j.listener {
+		w.rest()
+		return true
+	}
+	return false
+}
+
+// overlaps reports whether the waiter's job is too busy for it. A run between
+// attempts counts as running, for everything but another such run.
+func (w *waiter) overlaps() bool {
+	if w.job.def.Overlap == config.OverlapAllow {
+		return false
+	}
+	if w.run != nil {
+		return w.job.executing > 0
+	}
+	return len(w.job.runs) > 0
+}
+
+// settleOverlap applies the job's policy, and reports whether the waiter is still due.
+func (s *State) settleOverlap(w *waiter) bool {
+	j, t := w.job, w.trigger
+	if w.run != nil || t != nil && !s.due(t) {
+		return true
+	}
+	// What was already owed when a run began waits for it. Otherwise a backlog,
+	// or the times that fire-all keeps, would do away with each other.
+	_, since := w.rank()
+	if t != nil && !t.runsEveryTime() {
+		since = t.latestDue(s.now)
+	}
+	switch {
+	case j.def.Overlap == config.OverlapReplace:
+		for _, r := range slices.Clone(j.runs) {
+			if since.After(r.began) {
+				s.cancel(r, event.ReasonReplaced)
+			}
+		}
+	case j.def.Overlap == config.OverlapSkip && t != nil && (!t.runsEveryTime() || !since.Before(j.runs[0].began)):
+		s.missDowntime(t, s.now)
+		s.skip(t, event.ReasonOverlap)
+		return false
+	}
+	return true
+}
+
+// skip records the trigger's overdue times as skipped, and puts it to sleep.
+func (s *State) skip(t *trigger, reason event.Reason) {
+	if s.due(t) {
+		s.pass(t, t.latestDue(s.now), Skipped, reason)
+	}
+	t.LateSince, t.held = time.Time{}, ""
+	s.settle(t)
 }
 
 // dispatch fills the free slots, and notes why the other due triggers wait.
 func (s *State) dispatch() {
 	for _, p := range s.pools {
-		for p.running < p.size && p.waiting.Len() > 0 {
-			if t := p.waiting.take(); t.job.running > 0 {
-				s.enqueue(t)
-			} else {
-				s.fire(t)
-			}
+		if !s.ledger.Standby || p.name == config.ListenerPool {
+			s.serve(p)
 		}
 	}
-	for _, t := range s.queued {
-		if t.line.queue != nil {
-			s.hold(t)
+	for _, w := range s.queued {
+		if w.line.queue != nil {
+			s.hold(w.trigger)
 		}
 	}
 	s.queued = emptied(s.queued)
 }
 
+func (s *State) serve(p *pool) {
+	// stranded need a plugin that no node with a free slot has.
+	var stranded []*waiter
+	for p.waiting.Len() > 0 && s.place(p, "") != nil {
+		w := p.waiting.take()
+		if s.parks(w) {
+			continue
+		}
+		switch node := s.place(p, w.job.def.Plugin); {
+		case w.overlaps():
+			s.enqueue(w)
+		case node == nil:
+			stranded = append(stranded, w)
+		case w.trigger != nil:
+			s.fire(w.trigger, node)
+		case w.run != nil:
+			s.hand(w.run, node)
+		default:
+			s.startRequest(w.backlog, node)
+		}
+	}
+	for _, w := range stranded {
+		priority, since := w.rank()
+		p.waiting.put(&w.line, priority, since.UnixMilli())
+	}
+}
+
 // hold keeps a due trigger waiting. The times that newer ones have overtaken go
 // on record as it waits, so a stuck job shows at once.
 func (s *State) hold(t *trigger) {
-	if t.startOf(t.Next).After(s.now) {
+	if !s.due(t) {
 		s.sleep(t) // The clock was set back.
 		return
 	}
 	s.missOvertaken(t)
-	t.held = event.ReasonPoolFull
-	if t.job.running > 0 {
+	switch {
+	case s.ledger.Standby:
+		t.held = event.ReasonStandby
+	case t.waiter.overlaps():
 		t.held = event.ReasonOverlap
+	default:
+		t.held, t.heldBy = event.ReasonPoolFull, s.holdersOf(t.job.pool)
 	}
-	if following := t.timeAfter(t.Next); following.IsZero() || t.runsEveryTime() {
-		t.timer.leave()
+	if following := t.timeAfter(t.Next); following.IsZero() || t.runsEveryTime() || s.ledger.Standby {
+		t.waiter.timer.leave()
 	} else {
-		s.wakeAt(t, later(t.startOf(following), s.now.Add(holdReview)))
+		s.timers.put(&t.waiter.timer, 0, later(t.startOf(following), s.now.Add(holdReview)).UnixMilli())
 	}
 }
 

@@ -30,8 +30,8 @@ func (s *State) pass(t *trigger, through time.Time, status Status, reason event.
 		first := t.Next
 		count, last := t.times.Span(justBefore(first), t.Closed.clearUntil(first, through))
 		gap := s.openGap(t, status, reason)
-		gap.Last, gap.Until, gap.Count = last, last, gap.Count+count
-		s.saveGap(t, gap)
+		gap.Last, gap.Until, gap.Count, gap.Why = last, last, gap.Count+count, t.why(reason)
+		s.saveGap(t.job, t, gap)
 
 		kind := event.FireMissed
 		if status == Skipped {
@@ -43,23 +43,40 @@ func (s *State) pass(t *trigger, through time.Time, status Status, reason event.
 	}
 }
 
+// why is what there is to say beyond the reason.
+func (t *trigger) why(reason event.Reason) string {
+	if reason == event.ReasonPoolFull {
+		return t.heldBy
+	}
+	return ""
+}
+
+func (t *trigger) lastGap() *Gap {
+	if len(t.Gaps) == 0 {
+		return nil
+	}
+	return &t.Gaps[len(t.Gaps)-1]
+}
+
 // openGap returns the record that the trigger's next time belongs in: the
 // latest, if nothing has come between, or a new one.
 func (s *State) openGap(t *trigger, status Status, reason event.Reason) *Gap {
 	from := t.After
 	if direct, _ := t.times.Next(t.After); !direct.Equal(t.Next) {
 		from = justBefore(t.Next) // A closed stretch lies between.
-	} else if n := len(t.Gaps); n > 0 {
-		if gap := &t.Gaps[n-1]; gap.Last.Equal(t.After) && gap.Status == status && gap.Reason == reason {
-			return gap
-		}
+	} else if gap := t.lastGap(); gap != nil && gap.Last.Equal(t.Previous) && gap.Status == status && gap.Reason == reason {
+		return gap
 	}
+	s.addGap(t, Gap{Run: s.newRunID(), From: from, First: t.Next, Status: status, Reason: reason})
+	return t.lastGap()
+}
+
+func (s *State) addGap(t *trigger, gap Gap) {
 	if len(t.Gaps) == maxGaps {
 		slightest := slices.MinFunc(t.Gaps, func(a, b Gap) int { return cmp.Compare(a.weight(s.now), b.weight(s.now)) })
 		t.Gaps = slices.DeleteFunc(t.Gaps, func(g Gap) bool { return g.Run == slightest.Run })
 	}
-	t.Gaps = append(t.Gaps, Gap{Run: s.newRunID(), From: from, First: t.Next, Status: status, Reason: reason})
-	return &t.Gaps[len(t.Gaps)-1]
+	t.Gaps = append(t.Gaps, gap)
 }
 
 // weight is high for a gap that is long and recent, as a clock's jump leaves one.
@@ -67,10 +84,14 @@ func (g Gap) weight(now time.Time) float64 {
 	return g.Until.Sub(g.From).Seconds() / (now.Sub(g.Until).Abs() + longStep).Seconds()
 }
 
-func (s *State) saveGap(t *trigger, gap *Gap) {
-	s.out.Changes.Runs = append(s.out.Changes.Runs, Run{
-		ID: gap.Run, Job: t.Job, Trigger: t.label(), TriggerID: t.ID,
-		ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
-		FinishedAt: s.now, Status: gap.Status, Reason: gap.Reason, Node: s.Node,
-	})
+// saveGap writes a gap's record. A listener's has no trigger.
+func (s *State) saveGap(j *job, t *trigger, gap *Gap) {
+	record := Run{
+		ID: gap.Run, Job: j.Key, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
+		FinishedAt: s.now, Status: gap.Status, Reason: gap.Reason, Error: gap.Why, Node: s.Node,
+	}
+	if t != nil {
+		record.Trigger, record.TriggerID = t.label(), t.ID
+	}
+	s.write(&record)
 }

@@ -13,8 +13,8 @@ const punctual = time.Second
 
 // fire decides for a trigger that has a free slot and an idle job: it applies
 // the rules for late times, and starts what they leave.
-func (s *State) fire(t *trigger) {
-	if !t.startOf(t.Next).After(s.now) {
+func (s *State) fire(t *trigger, node *Member) {
+	if s.due(t) {
 		if s.misfired(t) && t.def.Misfire == config.MisfireSkip {
 			s.miss(t, justBefore(t.startable(s.now)))
 			t.LateSince = time.Time{}
@@ -22,24 +22,30 @@ func (s *State) fire(t *trigger) {
 		if s.waitsForCalendar(t) {
 			return
 		}
-		s.catchUp(t)
+		s.catchUp(t, node)
 	}
+	s.settle(t)
+}
+
+// settle has a trigger that has moved on wait for whatever comes next.
+func (s *State) settle(t *trigger) {
 	switch {
 	case t.Next.IsZero():
 		if !t.spec.Startup() {
 			s.emit(event.TriggerFinished, t.Job, t.label())
 		}
+		s.retireAdded(t)
 		s.sleep(t)
 	case t.startOf(t.Next).After(s.now):
 		t.held = ""
 		s.sleep(t)
 	default:
-		s.enqueue(t)
+		s.enqueue(&t.waiter)
 	}
 }
 
 // catchUp starts the owed time that is to run now, if there is one.
-func (s *State) catchUp(t *trigger) {
+func (s *State) catchUp(t *trigger, node *Member) {
 	if !s.due(t) {
 		return
 	}
@@ -58,7 +64,7 @@ func (s *State) catchUp(t *trigger) {
 		t.LateSince = time.Time{}
 		return
 	}
-	s.start(t, following)
+	s.start(t, following, node)
 }
 
 func (s *State) due(t *trigger) bool {
@@ -109,8 +115,8 @@ func (s *State) restartGrid(t *trigger) {
 		left = t.times.Left(before) + 1
 	}
 	s.miss(t, before)
-	if n := len(t.Gaps); n > 0 && t.Gaps[n-1].Until.Equal(t.After) {
-		t.Gaps[n-1].Until = before
+	if gap := t.lastGap(); gap != nil && gap.Until.Equal(t.After) {
+		gap.Until = before
 	}
 	t.Grid, t.After, t.LateSince = Grid{Start: s.now, Left: left}, before, time.Time{}
 	t.Moves = t.grid().Moves(before)
@@ -130,7 +136,7 @@ func (s *State) waitsForCalendar(t *trigger) bool {
 		return false
 	case allowed.After(s.now):
 		s.missOvertaken(t)
-		s.wakeAt(t, allowed)
+		s.wakeAt(&t.waiter, allowed)
 		return true
 	}
 	return false

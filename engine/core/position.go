@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -20,6 +21,10 @@ type Position struct {
 	Schedule string `json:"schedule"`
 	Name     string `json:"name,omitempty"`
 	Calendar string `json:"calendar,omitempty"`
+	// Added is its definition, if that was given at run time.
+	Added *config.TriggerSpec `json:"added,omitempty"`
+	// Stopped says that a run has ended its schedule.
+	Stopped bool `json:"stopped,omitempty"`
 	// Loaded is what relative instants count from.
 	Loaded time.Time `json:"loaded"`
 	// Grid is set once a misfire has restarted the interval.
@@ -71,13 +76,15 @@ type Gap struct {
 	Count  int64        `json:"count"`
 	Status Status       `json:"status"`
 	Reason event.Reason `json:"reason"`
+	Why    string       `json:"why,omitempty"`
 	// From and Until are the positions before and after it: nothing ran between.
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
 }
 
-// Clone returns a copy that shares nothing that can change.
+// Clone returns a copy that shares nothing that can change: Added never does.
 func (p Position) Clone() Position {
+	p.Moves = schedule.Moves{Early: slices.Clone(p.Moves.Early), Owed: slices.Clone(p.Moves.Owed)}
 	p.Gaps = slices.Clone(p.Gaps)
 	p.Closed = slices.Clone(p.Closed)
 	p.Ran = slices.Clone(p.Ran)

@@ -2,41 +2,64 @@ package core
 
 import "container/heap"
 
-// queue orders triggers by priority, highest first, then by time, then by id.
+// waiter is something that waits for a time, and then for its turn to run: a
+// trigger, a run between attempts, or a job's backlog of requests. With none of
+// them, it is the job's deadline for a success.
+type waiter struct {
+	job     *job
+	trigger *trigger
+	run     *run
+	backlog *backlog
+	// order breaks ties, so that a step is repeatable.
+	order int64
+	timer seat // In State.timers.
+	line  seat // In its pool's queue or its job's, while it is due and cannot start.
+}
+
+func (w *waiter) init(j *job, order int64) {
+	w.job, w.order, w.timer.waiter, w.line.waiter = j, order, w, w
+}
+
+// rest takes the waiter out of every queue.
+func (w *waiter) rest() {
+	w.timer.leave()
+	w.line.leave()
+}
+
+// queue orders waiters by priority, highest first, and then by time.
 type queue struct {
 	entries []entry
 }
 
 type entry struct {
-	priority int
-	at       int64
-	id       TriggerID
-	seat     *seat
+	priority  int
+	at, order int64
+	seat      *seat
 }
 
-// seat is a trigger's handle on its place in a queue.
+// seat is a waiter's handle on its place in a queue.
 type seat struct {
-	trigger *trigger
-	queue   *queue // Nil while it is in none.
-	index   int
+	waiter *waiter
+	queue  *queue // Nil while it is in none.
+	index  int
 }
 
-// put adds the seat's trigger to q, or moves it there.
+// put adds the seat's waiter to q, or moves it there.
 func (q *queue) put(s *seat, priority int, at int64) {
 	if s.queue != q {
 		s.leave()
 		s.queue, s.index = q, len(q.entries)
 		q.entries = append(q.entries, entry{})
 	}
-	q.entries[s.index] = entry{priority, at, s.trigger.ID, s}
+	q.entries[s.index] = entry{priority, at, s.waiter.order, s}
 	heap.Fix(q, s.index)
 }
 
-// take removes and returns the first trigger.
-func (q *queue) take() *trigger {
+// take removes and returns the first waiter.
+func (q *queue) take() *waiter {
 	s := q.entries[0].seat
 	s.leave()
-	return s.trigger
+	return s.waiter
 }
 
 func (s *seat) leave() {
@@ -56,7 +79,7 @@ func (q *queue) Less(i, j int) bool {
 	case a.at != b.at:
 		return a.at < b.at
 	}
-	return a.id < b.id
+	return a.order < b.order
 }
 
 func (q *queue) Swap(i, j int) {

@@ -3,6 +3,7 @@ package core
 import (
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
@@ -13,6 +14,7 @@ type Status string
 const (
 	Queued      Status = "queued"
 	Running     Status = "running"
+	Retrying    Status = "retrying"
 	Succeeded   Status = "succeeded"
 	Failed      Status = "failed"
 	Cancelled   Status = "cancelled"
@@ -22,11 +24,11 @@ const (
 )
 
 // Final reports whether the status is an outcome.
-func (s Status) Final() bool { return s != Queued && s != Running }
+func (s Status) Final() bool { return s != Queued && s != Running && s != Retrying }
 
-// Run is one record of history: a run, a request that waits to run, or
-// consecutive times that did not run for one reason. Times are UTC, in whole
-// milliseconds, and zero where they do not apply.
+// Run is one record of history: a run with all its attempts, a request that
+// waits to run, or consecutive times that did not run for one reason. Times are
+// UTC, in whole milliseconds, and zero where they do not apply.
 type Run struct {
 	ID        event.RunID
 	Job       string
@@ -35,76 +37,65 @@ type Run struct {
 	// ScheduledAt and LastAt are the first and last of the Count times covered.
 	ScheduledAt, LastAt time.Time
 	Count               int64
-	// DueAt is when a queued request may start.
+	// DueAt is when a queued request, or a retry, may start.
 	DueAt time.Time
-	// Inputs are a request's payload.
-	Inputs map[string]string
-	// FinishedAt is set on every final record: for times that did not run, it
-	// is when the last of them was given up.
+	// Key is the name that a caller gave its request.
+	Key string
+	// StartedAt is when the first attempt began. FinishedAt is set on every final
+	// record: for times that did not run, it is when the last was given up.
 	StartedAt, FinishedAt time.Time
 	Status                Status
 	Reason                event.Reason
-	Error                 string
-	Attempt               int
-	Node                  string
+	// Error also names the veto, or the jobs that filled the pool.
+	Error   string
+	Attempt int
+	// Node is where it last ran. Session is the engine that has it now, if any.
+	Node    string
+	Session Session
+	// Detail is nil for most runs. What it points to never changes.
+	Detail *Detail
 }
+
+// Detail is the rest of what a run needs, to be started by any engine. Stores keep it as JSON.
+type Detail struct {
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Event is what a listener heard, and File what a watch saw.
+	Event *event.Event `json:"event,omitempty"`
+	File  Path         `json:"file,omitempty"`
+	// Data is the trigger's own data, unresolved, in case the trigger is gone by then.
+	Data       *data.Value `json:"data,omitempty"`
+	Priority   int         `json:"priority,omitempty"`
+	PreviousAt time.Time   `json:"previous_at,omitzero"`
+	NextAt     time.Time   `json:"next_at,omitzero"`
+	// Backfill runs change neither the job's state nor its last success.
+	Backfill bool `json:"backfill,omitempty"`
+
+	// Try counts the times that it has been handed to a node, after the first.
+	Try   int   `json:"try,omitempty"`
+	Phase Phase `json:"phase,omitempty"`
+	// Cleared says that no listener vetoed it.
+	Cleared bool `json:"cleared,omitempty"`
+	// Recoveries counts how often it has been cut off, and Recovering says that this attempt was.
+	Recoveries int  `json:"recoveries,omitempty"`
+	Recovering bool `json:"recovering,omitempty"`
+	// Cancelling is why it has been told to end.
+	Cancelling event.Reason `json:"cancelling,omitempty"`
+}
+
+// Path is a file's name, which need not be UTF-8, so JSON carries it as bytes.
+type Path []byte
+
+// Phase is a step that comes before a run's job hears of it.
+type Phase string
+
+// The phases. A run that is cut off in one has not run.
+const (
+	Asking  Phase = "asking"  // Its veto listeners are being asked.
+	Offered Phase = "offered" // Another node has yet to claim it.
+)
 
 // Output is what is kept of a run's output, in a form that stores do not read.
 type Output struct {
 	Run  event.RunID
 	Data []byte
-}
-
-// JobState is what is remembered of a job, apart from its triggers and history.
-// Stores keep it, Position and Ledger as JSON, so their tags are a stored format.
-type JobState struct {
-	Key     string `json:"key"`
-	Digest  uint64 `json:"digest,string"`
-	Failing bool   `json:"failing,omitempty"`
-	// RemovedAt is set while the job is out of the config.
-	RemovedAt time.Time `json:"removed_at,omitzero"`
-}
-
-// Session tells one start of an engine from another. It is random, and not zero.
-type Session uint64
-
-// Ledger is the scheduler's own state, written with every commit.
-type Ledger struct {
-	// Commit counts commits, so that a doubtful one can be looked for.
-	Commit      int64       `json:"commit"`
-	LastRun     event.RunID `json:"last_run,string"`
-	LastTrigger TriggerID   `json:"last_trigger"`
-	// Session is the engine that made the commit.
-	Session Session `json:"session,string"`
-	// Clock is the latest time seen, which a clock set back does not lower.
-	Clock time.Time `json:"clock,omitzero"`
-	// Trusted is the time that history ages by. It follows the clock, but not
-	// across a jump; Doubted is how long engines have run since one.
-	Trusted time.Time     `json:"trusted,omitzero"`
-	Doubted time.Duration `json:"doubted,omitempty"`
-}
-
-// Snapshot is all that the core needs to carry on. It is zero for a new store.
-type Snapshot struct {
-	Ledger    Ledger
-	Jobs      []JobState // By key.
-	Positions []Position // By id.
-	Running   []Run      // By id.
-}
-
-// Changes is one transaction. A store applies the fields in this order, and
-// each list in its own. It must not keep the lists: the core reuses them.
-type Changes struct {
-	Ledger Ledger
-	// Jobs, Positions, Runs and Outputs are each inserted, or replaced whole.
-	Jobs      []JobState
-	Positions []Position
-	Runs      []Run
-	// Outputs of runs that the store does not have are dropped.
-	Outputs []Output
-	// Withdrawn records are deleted, if they are still there.
-	Withdrawn []event.RunID
-	// ForgottenJobs lose their state; their history is left to pruning.
-	ForgottenJobs      []string
-	ForgottenPositions []TriggerID
 }

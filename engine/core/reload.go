@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,10 +11,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// reload is the applying of one config.
+// reload is the applying of one config, or of one change at run time.
 type reload struct {
 	*State
-	booting bool
+	// startup says that `at: startup` fires.
+	startup bool
 	// first says that the positions come straight from the store.
 	first bool
 	news  tally
@@ -21,31 +23,34 @@ type reload struct {
 
 // apply puts a config in force. It touches only the jobs that have changed.
 func (s *State) apply(cfg *config.Config, booting bool) {
-	r := reload{State: s, booting: booting, first: s.cfg == nil}
-	s.cfg, s.next = cfg, nil
+	r := reload{State: s, startup: booting && !s.Joined, first: s.cfg == nil}
+	s.cfg, s.next, s.audience = cfg, nil, audience{}
 	for name := range cfg.Pools {
 		s.pool(name)
 	}
 	for _, def := range cfg.Jobs {
 		j := s.job(def.Key)
-		j.seen = cfg
-		if j.def == nil || j.Digest != def.Digest {
+		j.seen, j.Added, j.Retired = cfg, nil, false
+		if j.def == nil || j.Digest != def.Digest || j.extended {
 			r.define(j, def)
 		}
+		s.join(j)
 	}
-	var gone []*job
+	var others []*job
 	for _, j := range s.jobs {
-		if j.seen != cfg && (j.def != nil || r.first) {
-			gone = append(gone, j)
+		if j.seen != cfg && (j.def != nil || j.Added != nil || r.first) {
+			others = append(others, j)
 		}
 	}
-	slices.SortFunc(gone, func(a, b *job) int { return strings.Compare(a.Key, b.Key) })
-	for _, j := range gone {
-		r.removeJob(j)
+	slices.SortFunc(others, func(a, b *job) int { return strings.Compare(a.Key, b.Key) })
+	for _, j := range others {
+		if j.seen = nil; !r.redefineAdded(j) {
+			r.removeJob(j)
+		}
 	}
 	s.pools = slices.DeleteFunc(s.pools, func(p *pool) bool {
 		p.size = cfg.Pools[p.name]
-		return p.size == 0 && p.running == 0
+		return p.size == 0 && p.running() == 0
 	})
 	r.news.flush(s)
 }
@@ -73,26 +78,37 @@ func (r *reload) define(j *job, def *config.Job) {
 		j.Digest, j.RemovedAt = def.Digest, time.Time{}
 		r.saveJob(j)
 	}
-	j.def, j.pool = def, r.pool(def.Pool)
+	j.def, j.pool, j.listener = def, r.pool(def.Pool), def.Listener != nil
 
 	matched := match(def.Triggers, j.triggers)
 	for _, t := range slices.Clone(j.triggers) {
-		if !slices.Contains(matched, t) {
+		if t.Added != nil {
+			r.keepAdded(t)
+		} else if !slices.Contains(matched, t) {
 			r.removeTrigger(t)
 		}
 	}
 	for i, t := range matched {
 		if t == nil {
-			t = r.addTrigger(j, def.Triggers[i])
+			t = r.introduce(j, def.Triggers[i])
 		} else {
 			r.keepTrigger(t, def.Triggers[i])
 		}
 		r.sleep(t)
 	}
+	if r.setPaused(j) {
+		r.news.add(pauseEvent(j.Paused), j.Key, nil)
+	}
+	for _, run := range j.runs {
+		if run.pool == nil && run.record.Session != 0 {
+			run.occupy(j.pool) // It was begun under another leader.
+		}
+	}
+	r.rearm(j)
 }
 
-// addTrigger starts a schedule from now.
-func (r *reload) addTrigger(j *job, def *config.Trigger) *trigger {
+// introduce starts a schedule from now.
+func (r *reload) introduce(j *job, def *config.Trigger) *trigger {
 	r.ledger.LastTrigger++
 	t := newTrigger(Position{ID: r.ledger.LastTrigger, Job: j.Key, Schedule: def.Schedule.Key()}, j)
 	t.adopt(def)
@@ -104,7 +120,7 @@ func (r *reload) addTrigger(j *job, def *config.Trigger) *trigger {
 	t.begin(loaded)
 	r.news.add(event.TriggerAdded, j.Key, t)
 	switch {
-	case t.spec.Startup() && !r.booting:
+	case t.spec.Startup() && !r.startup:
 		t.advance(loaded, time.Time{})
 	case t.Next.IsZero():
 		r.news.add(event.TriggerFinished, j.Key, t)
@@ -117,12 +133,16 @@ func (r *reload) addTrigger(j *job, def *config.Trigger) *trigger {
 func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 	was := t.Position
 	r.closePast(t)
+	if old := cmp.Or(t.Name, def.Schedule.String()); def.Name != t.Name && slices.Contains(t.job.PausedTriggers, old) {
+		r.markPaused(t.job, old, false)
+		r.markPaused(t.job, def.Label(), true)
+	}
 	t.adopt(def)
 	r.rebind(t)
 	if t.removed() {
 		r.restore(t)
 	}
-	if r.booting && t.spec.Startup() {
+	if r.startup && t.spec.Startup() {
 		r.pass(t, t.Next, Missed, event.ReasonDown)
 		t.begin(r.now)
 		t.down = false
@@ -155,38 +175,4 @@ func (r *reload) rebind(t *trigger) {
 	if r.first {
 		t.down = !t.removed() && t.Next.Before(r.up)
 	}
-}
-
-// match finds each definition's position, or nil. A position lasts as long as
-// its schedule, so it must have the same one; of those, the name decides, and
-// then one that no other definition names will do.
-func match(defs []*config.Trigger, have []*trigger) []*trigger {
-	matched := make([]*trigger, len(defs))
-	if len(have) == 0 {
-		return matched
-	}
-	free := make(map[string][]*trigger, len(have))
-	for _, t := range have {
-		free[t.Schedule] = append(free[t.Schedule], t)
-	}
-	pair := func(fits func(*config.Trigger, *trigger) bool) {
-		for i, def := range defs {
-			key := def.Schedule.Key()
-			k := slices.IndexFunc(free[key], func(t *trigger) bool { return matched[i] == nil && fits(def, t) })
-			if k >= 0 {
-				matched[i] = free[key][k]
-				free[key] = slices.Delete(free[key], k, k+1)
-			}
-		}
-	}
-	unclaimed := func(t *trigger) bool {
-		return t.Name == "" || !slices.ContainsFunc(defs, func(d *config.Trigger) bool { return d.Name == t.Name })
-	}
-	pair(func(d *config.Trigger, t *trigger) bool {
-		return d.Name == t.Name && (d.Name != "" || d.Calendar == t.Calendar && !t.removed())
-	})
-	pair(func(_ *config.Trigger, t *trigger) bool { return !t.removed() && unclaimed(t) })
-	pair(func(d *config.Trigger, t *trigger) bool { return d.Name == t.Name && d.Calendar == t.Calendar })
-	pair(func(_ *config.Trigger, t *trigger) bool { return unclaimed(t) })
-	return matched
 }

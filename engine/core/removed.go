@@ -1,7 +1,6 @@
 package core
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -10,7 +9,8 @@ import (
 )
 
 func (r *reload) removeJob(j *job) {
-	j.def, j.seen = nil, nil
+	j.def = nil
+	r.rearm(j)
 	r.lingering[j.Key] = j
 	if j.RemovedAt.IsZero() {
 		j.RemovedAt = r.now
@@ -29,10 +29,11 @@ func (r *reload) removeTrigger(t *trigger) {
 		return
 	}
 	t.def = nil
-	t.line.leave()
+	t.waiter.rest()
 	r.lingering[t.Job] = t.job
 	if !t.removed() {
 		t.RemovedAt, t.BackBy = r.now, r.now.Add(r.cfg.Scheduler.MisfireThreshold)
+		t.job.returning++
 		r.save(t)
 		r.news.add(event.TriggerRemoved, t.Job, t)
 	}
@@ -41,7 +42,7 @@ func (r *reload) removeTrigger(t *trigger) {
 
 func (s *State) awaitReturn(t *trigger) {
 	if !t.BackBy.IsZero() {
-		s.wakeAt(t, t.BackBy.Add(time.Millisecond))
+		s.wakeAt(&t.waiter, t.BackBy.Add(time.Millisecond))
 	}
 }
 
@@ -67,8 +68,16 @@ func (r *reload) recall(t *trigger) bool {
 func (s *State) giveUp(t *trigger) {
 	s.missDowntime(t, justBefore(t.RemovedAt))
 	s.pass(t, justBefore(t.RemovedAt), Skipped, event.ReasonRemoved)
-	t.BackBy, t.LateSince, t.held = time.Time{}, time.Time{}, ""
+	t.LateSince, t.held = time.Time{}, ""
+	t.stopReturning()
 	s.save(t)
+}
+
+func (t *trigger) stopReturning() {
+	if !t.BackBy.IsZero() {
+		t.BackBy = time.Time{}
+		t.job.returning--
+	}
 }
 
 // restore brings a removed trigger back, without the times that its job ran meanwhile.
@@ -85,7 +94,8 @@ func (r *reload) restore(t *trigger) {
 			t.Taken = t.Taken.union(other.Ran).after(t.After)
 		}
 	}
-	t.RemovedAt, t.BackBy = time.Time{}, time.Time{}
+	t.RemovedAt = time.Time{}
+	t.stopReturning()
 	if !r.due(t) {
 		t.held = ""
 	}
@@ -97,12 +107,7 @@ func (r *reload) restore(t *trigger) {
 // while this one was away or the clock was ahead.
 func (t *trigger) taken(at time.Time) bool {
 	_, taken := t.Taken.find(at)
-	return taken || slices.ContainsFunc(t.job.triggers, func(other *trigger) bool { return other.ranAhead(at) })
-}
-
-// awaitsReturn reports whether one of the job's triggers could yet come back as merely late.
-func (j *job) awaitsReturn() bool {
-	return slices.ContainsFunc(j.triggers, func(t *trigger) bool { return !t.BackBy.IsZero() })
+	return taken || t.job.rewound && slices.ContainsFunc(t.job.triggers, func(other *trigger) bool { return other.ranAhead(at) })
 }
 
 // lastRun is the latest time that any of the job's triggers ran.
@@ -111,35 +116,4 @@ func (j *job) lastRun() (last time.Time) {
 		last = later(last, t.LastRun)
 	}
 	return last
-}
-
-// sweep forgets, now and then, what has been removed for as long as history is kept.
-func (s *State) sweep() {
-	if len(s.lingering) == 0 || s.now.Before(s.sweepAt) {
-		return
-	}
-	s.sweepAt = s.now.Add(min(s.cfg.History.Keep, time.Minute))
-	horizon := s.Horizon()
-	for _, key := range slices.Sorted(maps.Keys(s.lingering)) {
-		j := s.lingering[key]
-		for _, t := range slices.Clone(j.triggers) {
-			if t.removed() && t.BackBy.IsZero() && t.RemovedAt.Before(horizon) {
-				s.forgetTrigger(t)
-			}
-		}
-		switch {
-		case slices.ContainsFunc(j.triggers, (*trigger).removed):
-		case j.def != nil:
-			delete(s.lingering, key)
-		case j.running == 0 && j.RemovedAt.Before(horizon):
-			delete(s.lingering, key)
-			delete(s.jobs, key)
-			s.out.Changes.ForgottenJobs = append(s.out.Changes.ForgottenJobs, key)
-		}
-	}
-}
-
-func (s *State) forgetTrigger(t *trigger) {
-	t.job.triggers = slices.DeleteFunc(t.job.triggers, func(other *trigger) bool { return other == t })
-	s.out.Changes.ForgottenPositions = append(s.out.Changes.ForgottenPositions, t.ID)
 }

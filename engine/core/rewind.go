@@ -17,6 +17,11 @@ func (s *State) rewind() {
 			j.RemovedAt = s.now
 			s.saveJob(j)
 		}
+		if j.SucceededAt.After(s.now) || j.ExpectedSince.After(s.now) {
+			j.SucceededAt, j.ExpectedSince = earlier(j.SucceededAt, s.now), earlier(j.ExpectedSince, s.now)
+			s.saveJob(j)
+			s.armDeadline(j)
+		}
 		withdrawn := make([]int64, len(j.triggers))
 		for i, t := range j.triggers {
 			withdrawn[i] = s.withdraw(t)
@@ -65,7 +70,7 @@ func (s *State) trim(t *trigger, gap *Gap) bool {
 	more, last := times.Span(gap.First, earlier(gap.Last, s.now))
 	gap.Count, gap.Last = 1+more, later(last, gap.First)
 	gap.Until = gap.Last
-	s.saveGap(t, gap)
+	s.saveGap(t.job, t, gap)
 	return true
 }
 
@@ -81,7 +86,7 @@ func (t *trigger) close(after, through time.Time) {
 		first = next
 	}
 	if !first.After(through) {
-		t.Closed = t.Closed.union(Times{stretch(first, through)})
+		t.Closed, t.job.rewound = t.Closed.union(Times{stretch(first, through)}), true
 	}
 }
 

@@ -1,69 +1,88 @@
 package core
 
 import (
-	"maps"
-	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// run is a run in progress.
+// run is a run that has begun and has no outcome. It is with a node if its
+// record has a session, and otherwise waits for one.
 type run struct {
+	waiter
 	record Run
-	job    *job
-	pool   *pool // The one it started in, which a reload does not change.
+	detail Detail
+	// cause is nil for a request, and after a restart.
+	cause *trigger
+	// pool is where it has a slot, which a reload does not change.
+	pool *pool
+	// began is when it was last handed to a node.
+	began time.Time
+	index int // In its job's runs.
 }
 
-func (s *State) track(r *run) {
-	s.runs[r.record.ID] = r
-	r.job.running++
+func (s *State) track(j *job, record Run) *run {
+	r := &run{record: record, index: len(j.runs)}
+	r.init(j, int64(record.ID))
+	if r.run = r; record.Detail != nil {
+		r.detail = *record.Detail
+	}
+	s.runs[record.ID], j.runs = r, append(j.runs, r)
+	return r
+}
+
+func (s *State) untrack(r *run) {
+	runs := r.job.runs
+	last := len(runs) - 1
+	runs[r.index], runs[last].index = runs[last], r.index
+	runs[last], r.job.runs = nil, runs[:last]
+	delete(s.runs, r.record.ID)
+	r.rest()
+}
+
+func (r *run) occupy(p *pool) {
+	r.pool = p
+	p.used[r.record.Session]++
+}
+
+// vacate takes the run back from its node.
+func (r *run) vacate() {
 	if r.pool != nil {
-		r.pool.running++
+		r.pool.used[r.record.Session]--
 	}
+	r.pool, r.record.Session, r.detail.Phase = nil, 0, ""
+	r.detail.Try++
+	r.job.executing--
 }
 
-// boot takes the store over: whatever it shows as running died with an earlier engine.
-func (s *State) boot() {
-	s.up, s.ledger.Session = s.now, s.Session
-	// Ids leave as idempotency keys, so neither another store nor a restored
-	// backup of this one may hand out the same ones.
-	if s.ledger.LastRun == 0 {
-		s.ledger.LastRun = event.FirstRunID + event.RunID(s.Session>>4)
-	} else {
-		s.ledger.LastRun += event.RunID(uint32(s.Session))
+// release lets what waits for the job try again.
+func (s *State) release(j *job) {
+	if j.executing > 0 {
+		return
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		s.finish(&Result{
-			Run: id, Status: Interrupted, Reason: event.ReasonCrash, FinishedAt: s.now,
-			Error: "the engine stopped while it was running",
-		})
+	for j.waiting.Len() > 0 {
+		s.wakeAt(j.waiting.take(), s.now)
 	}
-}
-
-func (s *State) newRunID() event.RunID {
-	s.ledger.LastRun++
-	return s.ledger.LastRun
 }
 
 // start runs the trigger's next time. The record and the advance are one
 // commit, which is what keeps a time from running twice.
-func (s *State) start(t *trigger, following time.Time) {
+func (s *State) start(t *trigger, following time.Time, node *Member) {
 	at, j := t.Next, t.job
-	r := &run{job: j, pool: j.pool, record: Run{
+	r := s.track(j, Run{
 		ID: s.newRunID(), Job: j.Key, Trigger: t.label(), TriggerID: t.ID,
-		ScheduledAt: at, LastAt: at, Count: 1, StartedAt: s.now,
-		Status: Running, Attempt: 1, Node: s.Node,
-	}}
-	s.track(r)
-	s.report(&r.record, event.RunStarted)
-	s.out.Starts = append(s.out.Starts, Start{
-		Run: r.record.ID, Job: j.def, Trigger: r.record.Trigger, Data: t.def.Data,
-		ScheduledAt: at, StartedAt: s.now, PreviousAt: t.Previous, NextAt: following,
-		Attempt: r.record.Attempt, Node: s.Node,
+		ScheduledAt: at, LastAt: at, Count: 1, Attempt: 1,
 	})
+	r.cause = t
+	r.detail = Detail{Data: t.def.Own, Priority: t.def.Priority, PreviousAt: t.Previous, NextAt: following}
+	if t.Added != nil {
+		r.detail.Inputs = t.Added.Inputs
+	}
+	s.hand(r, node)
 
-	if j.awaitsReturn() {
+	if j.returning > 0 {
 		t.Ran = t.Ran.add(at)
 	} else {
 		t.Ran = nil
@@ -72,71 +91,103 @@ func (s *State) start(t *trigger, following time.Time) {
 	s.advance(t, at, following)
 }
 
-// finish records how a run ended, and frees its slot and its job.
-func (s *State) finish(result *Result) {
-	r := s.runs[result.Run]
-	if r == nil {
-		return
+// hand gives a run a slot on a node.
+func (s *State) hand(r *run, node *Member) {
+	record := &r.record
+	if record.Status == Retrying && !r.detail.Recovering {
+		record.Attempt++
 	}
-	delete(s.runs, result.Run)
-	j, record := r.job, &r.record
-	record.Status, record.Reason, record.Error = result.Status, result.Reason, result.Error
-	record.FinishedAt = later(result.FinishedAt, record.StartedAt)
-	e := s.report(record, outcomeEvent(record.Status))
-	if record.Status != Interrupted {
-		e.Took = record.FinishedAt.Sub(record.StartedAt)
-	}
-	if result.Output != nil {
-		s.out.Changes.Outputs = append(s.out.Changes.Outputs, Output{Run: record.ID, Data: result.Output})
-	}
-	s.judgeHealth(j, record)
-
-	if r.pool != nil {
-		r.pool.running--
-	}
-	j.running--
-	for j.running == 0 && j.waiting.Len() > 0 {
-		s.enqueue(j.waiting.take())
-	}
+	record.Status, record.Reason, record.Error, record.DueAt = Running, "", "", time.Time{}
+	record.Node, record.Session = node.Node, node.Session
+	r.occupy(r.job.pool)
+	r.job.executing++
+	s.send(r)
 }
 
-func outcomeEvent(status Status) event.Kind {
-	switch status {
-	case Succeeded:
-		return event.RunSucceeded
-	case Cancelled:
-		return event.RunCancelled
-	case Interrupted:
-		return event.RunInterrupted
+// send tells the run's node what to do: ask its vetoes, or run its job.
+func (s *State) send(r *run) {
+	j, record, d := r.job, &r.record, &r.detail
+	r.began, d.Phase = s.now, ""
+	var vetoes []*config.Job
+	if !d.Cleared {
+		vetoes = s.vetoesOf(j, record.Trigger)
+	}
+	switch {
+	case len(vetoes) > 0:
+		d.Phase = Asking
+	case record.Session != s.Session:
+		d.Phase = Offered
 	default:
-		return event.RunFailed
+		s.begun(r)
+	}
+	s.writeRun(r)
+	own, merged := r.data()
+	s.out.Starts = append(s.out.Starts, Start{
+		Ticket: Ticket{Run: record.ID, Try: d.Try, DataVersion: j.DataVersion},
+		Job:    j.def, Trigger: record.Trigger, Data: merged, Own: own,
+		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
+		LastSuccessAt: j.LastSuccess, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
+		Recovering: d.Recovering, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
+		Vetoes: vetoes, Node: record.Node, Session: record.Session,
+	})
+}
+
+// data returns the run's data as the config has it now, so that a retry gains
+// from a mended file. What its trigger had serves if that is gone.
+func (r *run) data() (own, merged *data.Value) {
+	j, label := r.job, r.record.Trigger
+	if t := r.cause; t != nil && t.def != nil {
+		return t.def.Own, t.def.Data
+	}
+	for _, t := range j.triggers {
+		if t.def != nil && (t.ID == r.record.TriggerID || t.Name == label && label != "") {
+			return t.def.Own, t.def.Data
+		}
+	}
+	if cause := causeOf(j.def, label); cause != nil {
+		return cause.Own, cause.Data
+	}
+	return r.detail.Data, data.Merge(j.def.Data, r.detail.Data)
+}
+
+// begun notes that the job's own work is under way.
+func (s *State) begun(r *run) {
+	if r.detail.Phase = ""; r.record.StartedAt.IsZero() {
+		r.record.StartedAt = s.now
+	}
+	s.emitRun(event.RunStarted, &r.record)
+}
+
+func (s *State) claimed(ticket Ticket) {
+	if r := s.runs[ticket.Run]; r != nil && r.detail.Try == ticket.Try && r.detail.Phase == Offered {
+		s.begun(r)
+		s.writeRun(r)
 	}
 }
 
-// judgeHealth raises job.failing and job.healthy, once for each change.
-func (s *State) judgeHealth(j *job, record *Run) {
-	failing := record.Status != Succeeded
-	if record.Status == Cancelled || failing == j.Failing {
-		return
+// writeRun writes the record, with as much detail as it will need.
+func (s *State) writeRun(r *run) {
+	d, def := &r.detail, r.job.def
+	r.record.Detail = nil
+	switch asked := len(d.Inputs) > 0 || d.Event != nil || d.File != nil || d.Backfill; {
+	case r.record.Status.Final():
+		if asked {
+			r.record.Detail = &Detail{Inputs: d.Inputs, Event: d.Event, File: d.File, Backfill: d.Backfill}
+		}
+	case asked || d.Try > 0 || d.Phase != "" || d.Cancelling != "" || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
+		r.record.Detail = new(*d)
 	}
-	j.Failing = failing
-	s.saveJob(j)
-	if failing {
-		s.emitRun(record, event.JobFailing)
-	} else {
-		s.emitRun(record, event.JobHealthy)
-	}
+	s.write(&r.record)
 }
 
-// report writes a record, and tells of it.
-func (s *State) report(record *Run, kind event.Kind) *event.Event {
-	s.out.Changes.Runs = append(s.out.Changes.Runs, *record)
-	return s.emitRun(record, kind)
-}
-
-func (s *State) emitRun(record *Run, kind event.Kind) *event.Event {
-	e := s.emit(kind, record.Job, record.Trigger)
-	e.Run, e.ScheduledAt, e.Attempt, e.Node = record.ID, record.ScheduledAt, record.Attempt, record.Node
-	e.Reason, e.Error = record.Reason, record.Error
-	return e
+// cancel ends a run: at once if it is waiting, and otherwise when its node has.
+func (s *State) cancel(r *run, reason event.Reason) {
+	switch {
+	case r.record.Session == 0:
+		s.conclude(r, &Result{Status: Cancelled, Reason: reason, FinishedAt: s.now})
+	case r.detail.Cancelling == "":
+		r.detail.Cancelling = reason
+		s.writeRun(r)
+		s.out.Cancels = append(s.out.Cancels, Cancel{Run: r.record.ID, Session: r.record.Session, Reason: reason})
+	}
 }

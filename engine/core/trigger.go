@@ -18,10 +18,10 @@ type trigger struct {
 	spec  *schedule.Spec
 	times *schedule.Schedule
 
-	timer seat // In State.timers.
-	line  seat // In its pool's queue or its job's, while it is due and cannot start.
-	// held is what last kept it from starting.
-	held event.Reason
+	waiter waiter
+	// held is what last kept it from starting, and heldBy who filled its pool.
+	held   event.Reason
+	heldBy string
 	// down says that it still owes times from before the engine started.
 	down  bool
 	dirty bool
@@ -29,7 +29,12 @@ type trigger struct {
 
 func newTrigger(p Position, j *job) *trigger {
 	t := &trigger{Position: p, job: j}
-	t.timer.trigger, t.line.trigger = t, t
+	t.waiter.init(j, int64(p.ID))
+	t.waiter.trigger = t
+	if !p.BackBy.IsZero() {
+		j.returning++
+	}
+	j.rewound, j.extended = j.rewound || len(p.Closed) > 0, j.extended || p.Added != nil
 	j.triggers = append(j.triggers, t)
 	return t
 }
@@ -78,7 +83,7 @@ func (t *trigger) advance(after, next time.Time) {
 func (t *trigger) timeAfter(at time.Time) time.Time {
 	for {
 		next, ok := t.times.Next(at)
-		if !ok {
+		if !ok || t.Stopped {
 			return time.Time{}
 		}
 		closed, ok := t.Closed.find(next)
@@ -87,6 +92,17 @@ func (t *trigger) timeAfter(at time.Time) time.Time {
 		}
 		at = instant(closed.Last)
 	}
+}
+
+// timeBefore returns the trigger's last time before at, or zero if there is none for years.
+func (t *trigger) timeBefore(at time.Time) time.Time {
+	const furthest = 10 * 365 * 24 * time.Hour
+	for times, back := t.grid(), time.Second; back < furthest; back *= 4 {
+		if n, last := times.Span(at.Add(-back), justBefore(at)); n > 0 {
+			return last
+		}
+	}
+	return time.Time{}
 }
 
 // latestDue returns the latest owed time that may start by now. Next must be one.

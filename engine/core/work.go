@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -8,29 +9,68 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
+// Ticket names one handing of a run to a node. Its Result carries it back
+// unchanged, so that a late or repeated one is not taken for a newer try's.
+type Ticket struct {
+	Run         event.RunID
+	Try         int
+	DataVersion int64
+}
+
 // Start is a run to begin, once the batch that holds it is committed.
 type Start struct {
-	Run event.RunID
-	// Job is the definition that the run keeps to its end.
+	Ticket
+	// Job is the definition that the attempt keeps to its end.
 	Job     *config.Job
 	Trigger string
-	// Data is the merged data map.
-	Data                   *data.Value
+	// Data is the merged data map, and Own the trigger's part of it.
+	Data, Own              *data.Value
 	ScheduledAt, StartedAt time.Time
 	// PreviousAt and NextAt are the trigger's times around this one, or zero.
 	PreviousAt, NextAt time.Time
-	Attempt            int
-	Node               string
+	// LastSuccessAt is the scheduled time of the job's latest success, or zero.
+	LastSuccessAt time.Time
+	Attempt       int
+	// LastAttempt says that the job's retry key allows no other.
+	LastAttempt bool
+	Recovering  bool
+	Inputs      map[string]string
+	// Event is what a listener heard, and File what a watch saw.
+	Event *event.Event
+	File  Path
+	// State is the job's JSON object, or nil for an empty one.
+	State json.RawMessage
+	// Vetoes, if there are any, are to be asked in turn, and the job itself not run.
+	Vetoes []*config.Job
+	// Node and Session say where it is to run.
+	Node    string
+	Session Session
 }
 
-// Result is how a run ended.
+// Result is how a Start ended.
 type Result struct {
-	Run event.RunID
-	// Status is Succeeded, Failed, Cancelled or Interrupted.
+	Ticket
+	// Status is Succeeded, Failed, Cancelled or Interrupted. For Vetoes, it is
+	// Succeeded if none objected, and Skipped, with Error naming it, if one did.
+	// It is Queued if the node never took the run up.
 	Status     Status
 	Reason     event.Reason
 	Error      string
 	FinishedAt time.Time
 	// Output is nil if the run printed nothing.
 	Output []byte
+
+	// Permanent says that a failure is not worth a retry. RetryAfter asks for one.
+	Permanent  bool
+	RetryAfter time.Duration
+	// State, if the run changed it, and Commands are committed only with a success.
+	State    json.RawMessage
+	Commands []Command
+}
+
+// Cancel tells a node to end a run, which then reports as Cancelled for that reason.
+type Cancel struct {
+	Run     event.RunID
+	Session Session
+	Reason  event.Reason
 }

@@ -9,6 +9,8 @@ type Kind string
 // The events.
 const (
 	SchedulerStarted Kind = "scheduler.started"
+	SchedulerStandby Kind = "scheduler.standby"
+	SchedulerResumed Kind = "scheduler.resumed"
 	SchedulerStopped Kind = "scheduler.stopped"
 	SchedulerWarning Kind = "scheduler.warning"
 	SchedulerError   Kind = "scheduler.error"
@@ -23,6 +25,9 @@ const (
 	JobAdded   Kind = "job.added"
 	JobChanged Kind = "job.changed"
 	JobRemoved Kind = "job.removed"
+	JobPaused  Kind = "job.paused"
+	JobResumed Kind = "job.resumed"
+	JobOverdue Kind = "job.overdue"
 	JobFailing Kind = "job.failing"
 	JobHealthy Kind = "job.healthy"
 
@@ -32,6 +37,7 @@ const (
 
 	RunStarted     Kind = "run.started"
 	RunOutput      Kind = "run.output"
+	RunRetrying    Kind = "run.retrying"
 	RunSucceeded   Kind = "run.succeeded"
 	RunFailed      Kind = "run.failed"
 	RunCancelled   Kind = "run.cancelled"
@@ -51,6 +57,13 @@ const (
 	ReasonCrash    Reason = "crash"
 	ReasonShutdown Reason = "shutdown"
 
+	ReasonReplaced Reason = "replaced"
+	ReasonOperator Reason = "operator"
+
+	ReasonStandby  Reason = "standby"
+	ReasonPaused   Reason = "paused"
+	ReasonVetoed   Reason = "vetoed"
+	ReasonBacklog  Reason = "backlog"
 	ReasonDown     Reason = "down"
 	ReasonLate     Reason = "late"
 	ReasonPoolFull Reason = "pool-full"
@@ -68,29 +81,30 @@ const (
 	Log    Stream = "log"
 )
 
-// Event is one thing that happened. Fields that do not apply are zero.
+// Event is one thing that happened. Fields that do not apply are zero. Its tags
+// are how a listener's request stores it, not how the log shows it.
 type Event struct {
-	Time        time.Time
-	Kind        Kind
-	Job         string
-	Trigger     string
-	Run         RunID
-	ScheduledAt time.Time
-	Attempt     int
-	Node        string
-	Plugin      string
-	Reason      Reason
+	Time        time.Time `json:"time,omitzero"`
+	Kind        Kind      `json:"kind,omitzero"`
+	Job         string    `json:"job,omitzero"`
+	Trigger     string    `json:"trigger,omitzero"`
+	Run         RunID     `json:"run,omitzero"`
+	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
+	Attempt     int       `json:"attempt,omitzero"`
+	Node        string    `json:"node,omitzero"`
+	Plugin      string    `json:"plugin,omitzero"`
+	Reason      Reason    `json:"reason,omitzero"`
 	// Error may have several lines: config.rejected has one for each problem.
-	Error string
+	Error string `json:"error,omitzero"`
 	// Count is how many times a fire event covers. On job and trigger events
 	// with no Job, it is how many a large load changed.
-	Count  int64
-	Stream Stream
-	Line   string
-	// Took is how long a finished run took.
-	Took time.Duration
+	Count  int64  `json:"count,omitzero"`
+	Stream Stream `json:"stream,omitzero"`
+	Line   string `json:"line,omitzero"`
+	// Took is how long a finished run took, or how long a retry waits.
+	Took time.Duration `json:"took,omitzero"`
 	// Note is the summary of an event whose other fields do not make one.
-	Note string
+	Note string `json:"note,omitzero"`
 }
 
 // Sink receives events, from any goroutine. It must not block or keep the slice.

@@ -60,6 +60,12 @@ func (n *Node) Up() bool { return n.machine != nil }
 // Load hands the engine a new config.
 func (n *Node) Load(cfg *config.Config) { n.inbox.Config = cfg }
 
+// Do hands the engine a command. Its reply comes with a batch.
+func (n *Node) Do(command core.Command) { n.inbox.Commands = append(n.inbox.Commands, command) }
+
+// Answer says how things stand.
+func (n *Node) Answer(query core.Query) core.Answer { return n.machine.State().Answer(query) }
+
 // Stop tells the engine to start nothing more.
 func (n *Node) Stop() { n.inbox.Stop = true }
 
@@ -102,12 +108,18 @@ func (n *Node) turn(ctx context.Context) {
 	n.Acted(batch)
 	for i := range batch.Starts {
 		takes, result := n.Work(&batch.Starts[i])
-		result.Run = batch.Starts[i].Run
+		result.Ticket = batch.Starts[i].Ticket
 		ends := n.uptime + takes
 		at, _ := slices.BinarySearchFunc(n.running, ends, func(r pretendRun, ends time.Duration) int {
 			return cmp.Compare(ends, r.ends)
 		})
 		n.running = slices.Insert(n.running, at, pretendRun{ends, result})
+	}
+	for _, cancel := range batch.Cancels {
+		if i := slices.IndexFunc(n.running, func(r pretendRun) bool { return r.result.Run == cancel.Run }); i >= 0 {
+			result := core.Result{Ticket: n.running[i].result.Ticket, Status: core.Cancelled, Reason: cancel.Reason}
+			n.running = append(slices.Delete(n.running, i, i+1), pretendRun{n.uptime, result})
+		}
 	}
 }
 

@@ -44,7 +44,14 @@ type app struct {
 // config.Problems if it has no good config to start with.
 func Run(ctx context.Context, opts Options) (err error) {
 	secrets := secret.New()
-	a := &app{path: opts.ConfigPath, events: secrets.Sink(opts.Events), reloads: newReloads()}
+	node, err := os.Hostname()
+	if err != nil {
+		return fmt.Errorf("name this node: %w", err)
+	}
+	a := &app{path: opts.ConfigPath, reloads: newReloads()}
+	a.engine = engine.New(engine.Options{Events: secrets.Sink(opts.Events), Node: node})
+	// Masked on the way in too, since the listeners' requests are stored.
+	a.events = secrets.Sink(a.engine)
 	if a.state, err = findState(opts.ConfigPath, opts.StateDir); err != nil {
 		return err
 	}
@@ -78,16 +85,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if !a.reloads.fileRejected.Load() {
 		a.keep(src)
 	}
-	node, err := os.Hostname()
-	if err != nil {
-		return fmt.Errorf("name this node: %w", err)
-	}
-	a.engine = engine.New(engine.Options{Store: store, Runner: a.worker, Events: a.events, Node: node})
-	return a.serve(ctx, cfg, src, opts.Signals)
+	return a.serve(ctx, store, cfg, src, opts.Signals)
 }
 
 // serve runs the engine, with the watchers beside it.
-func (a *app) serve(ctx context.Context, cfg *config.Config, seen *config.Source, signals <-chan os.Signal) error {
+func (a *app) serve(ctx context.Context, store engine.Store, cfg *config.Config, seen *config.Source, signals <-chan os.Signal) error {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
 	serving, stopServing := context.WithCancel(ctx)
@@ -112,7 +114,7 @@ func (a *app) serve(ctx context.Context, cfg *config.Config, seen *config.Source
 			}
 		}
 	})
-	return a.engine.Run(ctx, cfg)
+	return a.engine.Run(ctx, store, a.worker, cfg)
 }
 
 // say publishes an event that the engine has no part in.

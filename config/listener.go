@@ -1,0 +1,58 @@
+package config
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// ListenerPool serves the listeners, and nothing else.
+const ListenerPool = "listeners"
+
+// Listener makes a job one that events trigger.
+type Listener struct {
+	// Events are whole event names, with any globs expanded. A veto has none.
+	Events []string
+	// Match is zero to match every job, and Except to leave none out.
+	Match, Except Matcher
+	// Veto has it asked before each matching run.
+	Veto bool
+	// Backlog is how many events may wait for it.
+	Backlog int
+}
+
+// Matcher picks jobs and triggers by globs. Each list that is given must have one that fits.
+type Matcher struct {
+	Jobs, Groups, Triggers []string
+}
+
+// Hears reports whether the listener follows that job and trigger. It hears
+// every event that has no job.
+func (l *Listener) Hears(job, trigger string) bool {
+	excepts := len(l.Except.Jobs)+len(l.Except.Groups)+len(l.Except.Triggers) > 0
+	return job == "" || l.Match.fits(job, trigger) && (!excepts || !l.Except.fits(job, trigger))
+}
+
+func (m Matcher) fits(job, trigger string) bool {
+	group, name, grouped := strings.Cut(job, "/")
+	if !grouped {
+		group, name = "", job
+	}
+	return fitsAny(m.Jobs, job, name) && fitsAny(m.Groups, group) && fitsAny(m.Triggers, trigger, trigger[strings.Index(trigger, "/")+1:])
+}
+
+func fitsAny(globs []string, names ...string) bool {
+	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return Fits(glob, name) })
+	})
+}
+
+// Fits reports whether name is glob, or matches it. A * matches across the / after a group.
+func Fits(glob, name string) bool {
+	if glob == name {
+		return true
+	}
+	const slash = "\x00"
+	fits, _ := path.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
+	return fits
+}

@@ -1,0 +1,56 @@
+package config
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// Overlap says what a job does about a new run while it is still running.
+type Overlap string
+
+// The overlap policies.
+const (
+	OverlapWait    Overlap = "wait"
+	OverlapSkip    Overlap = "skip"
+	OverlapAllow   Overlap = "allow"
+	OverlapReplace Overlap = "replace"
+)
+
+// Retry says how a failed run is tried again. It is zero for a job with no retry key.
+type Retry struct {
+	// Attempts counts the first.
+	Attempts        int
+	Delay, MaxDelay time.Duration
+	Multiplier      float64
+}
+
+// Cause is what the triggers that make requests have in common.
+type Cause struct {
+	// Label is its name, or else reads "after extract" or "watch inbox/*.csv".
+	Label string
+	// Description says it in words.
+	Description string
+	Priority    int
+	// Own is its data alone, and Data that merged over the job's.
+	Own, Data *data.Value
+	Pos       data.Position
+}
+
+// After runs a job when a run of another one ends.
+type After struct {
+	Cause
+	// Job is the other job's key.
+	Job string
+	// Statuses are among succeeded, failed, cancelled and interrupted.
+	Statuses []string
+}
+
+// WatchFiles runs a job for each file that matches a glob.
+type WatchFiles struct {
+	Cause
+	// Glob is absolute.
+	Glob string
+	// Settle is how long a file must stay unchanged.
+	Settle time.Duration
+}

@@ -1,0 +1,177 @@
+package core
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const (
+	// A page starts small, for a job whose requests are far off, and grows while they are due.
+	smallPage = 8
+	largePage = 2048
+)
+
+// Cursor is a place in a job's queue of requests. The zero Cursor is before them all.
+type Cursor struct {
+	DueAt time.Time
+	Run   event.RunID
+}
+
+func cursorOf(record *Run) Cursor { return Cursor{record.DueAt, record.ID} }
+
+func (c Cursor) compare(other Cursor) int {
+	return cmp.Or(c.DueAt.Compare(other.DueAt), cmp.Compare(c.Run, other.Run))
+}
+
+// Page is a job's first Limit queued requests after a cursor.
+type Page struct {
+	Job   string
+	After Cursor
+	Limit int
+	Runs  []Run
+}
+
+// backlog is a job's queue of requests. The store has them all, and the window
+// has its front, so a million that are pending cost no memory, and one job's
+// backlog does not stand in another's way.
+type backlog struct {
+	waiter
+	window []Run
+	// With more, the store may have others, all of them after edge.
+	more bool
+	edge Cursor
+	// limit is the size of the next page.
+	limit  int
+	hungry bool
+}
+
+// forcedDue sorts first a run that is asked for by hand while its job is paused, and lets it start.
+func forcedDue() time.Time { return instant(1) }
+
+func forced(record *Run) bool { return record.DueAt.Equal(forcedDue()) }
+
+func (s *State) backlogOf(j *job) *backlog {
+	if j.backlog == nil {
+		j.backlog = &backlog{limit: smallPage}
+		j.backlog.init(j, 0)
+		j.backlog.backlog = j.backlog
+	}
+	return j.backlog
+}
+
+// Wants lists the pages that the next step must be given, with their Runs read
+// after the last commit.
+func (s *State) Wants() []Page {
+	var pages []Page
+	for _, b := range s.hungry {
+		pages = append(pages, Page{Job: b.job.Key, After: b.edge, Limit: b.limit})
+	}
+	return pages
+}
+
+// feed asks for a page if the window is empty, or is all due and running low.
+func (s *State) feed(b *backlog) {
+	n := len(b.window)
+	if b.more && !b.hungry && (n == 0 || n < b.limit/2 && !b.window[n-1].DueAt.After(s.now)) {
+		b.hungry = true
+		s.hungry = append(s.hungry, b)
+	}
+}
+
+func (s *State) fill(pages []Page) {
+	s.hungry = nil
+	for _, page := range pages {
+		b := s.jobs[page.Job].backlog
+		b.window, b.more, b.hungry = append(b.window, page.Runs...), len(page.Runs) == page.Limit, false
+		if b.limit = smallPage; b.more {
+			last := &page.Runs[len(page.Runs)-1]
+			if b.edge = cursorOf(last); !last.DueAt.After(s.now) {
+				b.limit = min(4*page.Limit, largePage)
+			}
+		}
+		s.armBacklog(b)
+	}
+}
+
+// armBacklog has the backlog wait for its first request.
+func (s *State) armBacklog(b *backlog) {
+	s.feed(b)
+	if len(b.window) == 0 {
+		b.rest()
+		return
+	}
+	b.order = int64(b.window[0].ID)
+	s.wakeAt(&b.waiter, b.window[0].DueAt)
+}
+
+// request returns the record of a new request, to be pushed.
+func (s *State) request(j *job, trigger string, at time.Time, d *Detail) Run {
+	return Run{
+		ID: s.newRunID(), Job: j.Key, Trigger: trigger, ScheduledAt: at, LastAt: at, Count: 1,
+		DueAt: s.now, Status: Queued, Detail: d,
+	}
+}
+
+// push puts a request in its job's queue.
+func (s *State) push(j *job, record Run) {
+	s.write(&record)
+	j.Queued++
+	s.saveJob(j)
+	b := s.backlogOf(j)
+	if b.more && cursorOf(&record).compare(b.edge) > 0 {
+		return
+	}
+	i, _ := b.find(&record)
+	b.window = slices.Insert(b.window, i, record)
+	if last := len(b.window) - 1; last >= 2*largePage || last >= smallPage && b.window[last].DueAt.After(s.now) {
+		b.window, b.more, b.edge = slices.Delete(b.window, last, last+1), true, cursorOf(&b.window[last-1])
+	}
+	if i == 0 {
+		s.armBacklog(b)
+	}
+}
+
+// pull takes a request out of its job's queue. The caller writes what becomes of it.
+func (s *State) pull(j *job, record *Run) {
+	j.Queued--
+	s.saveJob(j)
+	b := s.backlogOf(j)
+	switch i, found := b.find(record); {
+	case found && i == 0:
+		b.window[0], b.window = Run{}, b.window[1:]
+		s.armBacklog(b)
+	case found:
+		b.window = slices.Delete(b.window, i, i+1)
+	}
+}
+
+func (b *backlog) find(record *Run) (int, bool) {
+	return slices.BinarySearchFunc(b.window, cursorOf(record), func(r Run, c Cursor) int { return cursorOf(&r).compare(c) })
+}
+
+// startRequest runs the backlog's first request.
+func (s *State) startRequest(b *backlog, node *Member) {
+	record := b.window[0]
+	if record.DueAt.After(s.now) {
+		s.armBacklog(b) // The clock was set back.
+		return
+	}
+	s.pull(b.job, &record)
+	record.Attempt = 1
+	s.hand(s.track(b.job, record), node)
+	if len(b.window) > 0 && !b.window[0].DueAt.After(s.now) {
+		b.timer.leave()
+		s.enqueue(&b.waiter)
+	}
+}
+
+// dismiss ends a queued request that is not to run.
+func (s *State) dismiss(j *job, record Run, status Status, reason event.Reason) Run {
+	s.pull(j, &record)
+	record.Status, record.Reason, record.DueAt, record.FinishedAt = status, reason, time.Time{}, s.now
+	s.write(&record)
+	return record
+}

@@ -1,0 +1,164 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Verb is what a Command does.
+type Verb string
+
+// The verbs, with the fields that each reads.
+const (
+	// DoTrigger queues a run of Job with Inputs: At a time, or now. With a Key that
+	// has been used, it moves that request if it is still queued, and otherwise
+	// does nothing.
+	DoTrigger Verb = "trigger"
+	// DoBackfill queues a run of Job's Trigger for the past time At.
+	DoBackfill Verb = "backfill"
+	// DoCancel ends Run, or Job's request with Key, or else all the runs that Job has begun.
+	DoCancel Verb = "cancel"
+	// DoPause and DoResume take the jobs that the glob Job matches or, with the glob Trigger, their triggers.
+	DoPause  Verb = "pause"
+	DoResume Verb = "resume"
+	// DoStandby starts nothing but listeners until DoStart. Note says why.
+	DoStandby Verb = "standby"
+	DoStart   Verb = "start"
+	// DoAddTrigger gives Job the trigger NewTrigger, in place of an added one of that name.
+	DoAddTrigger Verb = "add-trigger"
+	// DoRemoveTrigger removes Job's added Trigger. From a run, it also stops one of the file's.
+	DoRemoveTrigger Verb = "remove-trigger"
+	// DoAddJob adds NewJob, in place of an added one with its key. DoRemoveJob removes an added Job.
+	DoAddJob    Verb = "add-job"
+	DoRemoveJob Verb = "remove-job"
+	// DoResetState empties Job's state.
+	DoResetState Verb = "reset-state"
+	// DoFiles queues a run of Job's watch Trigger for each of the Files that has a
+	// stamp, and notes them all as seen.
+	DoFiles Verb = "files"
+)
+
+// Command is a change that is asked for at run time. It survives JSON.
+type Command struct {
+	Verb       Verb                `json:"verb"`
+	Job        string              `json:"job,omitempty"`
+	Trigger    string              `json:"trigger,omitempty"`
+	Run        event.RunID         `json:"run,omitempty,string"`
+	Key        string              `json:"key,omitempty"`
+	At         time.Time           `json:"at,omitzero"`
+	Inputs     map[string]string   `json:"inputs,omitempty"`
+	NewTrigger *config.TriggerSpec `json:"new_trigger,omitempty"`
+	NewJob     *config.JobSpec     `json:"new_job,omitempty"`
+	Files      []SeenFile          `json:"files,omitempty"`
+	Note       string              `json:"note,omitempty"`
+}
+
+// Reply is what a Command did.
+type Reply struct {
+	// Refusal is nil unless the command was refused, and so did nothing.
+	Refusal *Refusal `json:"refusal,omitempty"`
+	// Changed is false if there was nothing to do.
+	Changed bool `json:"changed,omitempty"`
+	// Moved says that DoTrigger moved a timer, and did not make one.
+	Moved bool `json:"moved,omitempty"`
+	// Runs are those that it queued, found by their key, or cancelled.
+	Runs []event.RunID `json:"runs,omitempty"`
+	// Names are the jobs, or the JOB:TRIGGERs, that it matched.
+	Names []string `json:"names,omitempty"`
+}
+
+// Fault is the kind of a Refusal.
+type Fault string
+
+// The faults.
+const (
+	NotFound Fault = "not-found"
+	Invalid  Fault = "invalid"
+	// Conflict is a change to what the file owns, or to something that has ended.
+	Conflict Fault = "conflict"
+)
+
+// Refusal is why a command or query was refused, with its remedy.
+type Refusal struct {
+	Fault   Fault  `json:"fault"`
+	Message string `json:"message"`
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
+func refuse(fault Fault, format string, args ...any) error {
+	return &Refusal{fault, fmt.Sprintf(format, args...)}
+}
+
+func refusalOf(err error) *Refusal {
+	if refusal, ok := errors.AsType[*Refusal](err); ok || err == nil {
+		return refusal
+	}
+	return &Refusal{Invalid, err.Error()}
+}
+
+func (s *State) obey(commands []Command, found []Run) {
+	if len(commands) == 0 {
+		return
+	}
+	known := newKnownRequests(found)
+	for i := range commands {
+		reply, err := s.do(&commands[i], known)
+		if err != nil {
+			reply = Reply{Refusal: refusalOf(err)}
+		}
+		s.out.Replies = append(s.out.Replies, reply)
+	}
+}
+
+func (s *State) do(c *Command, known *knownRequests) (Reply, error) {
+	switch c.Verb {
+	case DoStandby, DoStart:
+		return Reply{Changed: s.standBy(c.Verb == DoStandby, c.Note)}, nil
+	case DoPause, DoResume:
+		return s.pauseMatching(c)
+	case DoCancel:
+		return s.cancelAsked(c, known)
+	case DoAddJob:
+		return s.addJob(c.NewJob)
+	}
+	j, err := s.liveJob(c.Job)
+	if err != nil {
+		return Reply{}, err
+	}
+	switch c.Verb {
+	case DoTrigger:
+		return s.triggerByHand(j, c, known)
+	case DoBackfill:
+		return s.backfill(j, c)
+	case DoFiles:
+		return s.sawFiles(j, c)
+	case DoAddTrigger:
+		return s.addTrigger(j, c.NewTrigger)
+	case DoRemoveTrigger:
+		return s.removeAddedTrigger(j, c.Trigger)
+	case DoRemoveJob:
+		return s.removeAddedJob(j)
+	case DoResetState:
+		changed := j.data != nil
+		s.setData(j, nil)
+		return Reply{Changed: changed}, nil
+	}
+	return Reply{}, refuse(Invalid, "unknown command %q", c.Verb)
+}
+
+// liveJob returns a job that is in force.
+func (s *State) liveJob(key string) (*job, error) {
+	if j := s.jobs[key]; j != nil && j.def != nil {
+		return j, nil
+	}
+	if near, ok := data.Nearest(key, s.sortedKeys()); ok && s.jobs[near].def != nil {
+		return nil, refuse(NotFound, "no job named %q; did you mean %q?", key, near)
+	}
+	return nil, refuse(NotFound, "no job named %q; `sidereal jobs` lists them", key)
+}

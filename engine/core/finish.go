@@ -1,0 +1,178 @@
+package core
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const (
+	// maxRecoveries keeps a run that brings its engine down from doing so for ever.
+	maxRecoveries = 3
+	// maxAsked is how many attempts a job with no retry key may ask for itself.
+	maxAsked = 10
+)
+
+var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
+
+// finish takes in a result, and decides whether the run is over.
+func (s *State) finish(given *Result) {
+	r := s.runs[given.Run]
+	if r == nil || r.record.Session == 0 || r.detail.Try != given.Try {
+		return
+	}
+	result, d := *given, &r.detail
+	if result.Output != nil {
+		s.out.Changes.Outputs = append(s.out.Changes.Outputs, Output{Run: result.Run, Data: result.Output})
+	}
+	asking := d.Phase == Asking
+	if asking && result.Status == Succeeded {
+		d.Cleared = true
+		if d.Cancelling == "" && r.job.def != nil && !s.stopping {
+			d.Try++
+			s.send(r)
+			return
+		}
+	}
+	r.vacate()
+	unrun := result.Status == Queued || asking && (result.Status == Succeeded || result.Status == Interrupted)
+	if result.Status == Succeeded && !unrun {
+		if err := s.commitWork(r, &result); err != nil {
+			result.Status, result.Reason, result.Error = Failed, event.ReasonError, err.Error()
+		}
+	}
+	switch {
+	case d.Cancelling != "" && (unrun || result.Status != Succeeded):
+		s.conclude(r, &Result{Status: Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
+	case unrun:
+		s.postpone(r, 0)
+	case result.Status == Skipped:
+		s.vetoed(r, result.Error)
+	case !s.retry(r, &result):
+		s.conclude(r, &result)
+	}
+}
+
+// commitWork saves what a successful run changed: all of it, or with an error none.
+func (s *State) commitWork(r *run, result *Result) error {
+	j := r.job
+	if r.detail.Backfill {
+		return nil
+	}
+	if result.State != nil && result.DataVersion != j.DataVersion {
+		return errStateConflict
+	}
+	for i := range result.Commands {
+		if err := s.checkFromRun(&result.Commands[i]); err != nil {
+			return err
+		}
+	}
+	if result.State != nil {
+		s.setData(j, result.State)
+	}
+	for i := range result.Commands {
+		s.obeyRun(&result.Commands[i])
+	}
+	return nil
+}
+
+func (s *State) setData(j *job, json []byte) {
+	j.data = json
+	j.DataVersion++
+	s.saveJob(j)
+	s.out.Changes.Data = append(s.out.Changes.Data, JobData{Job: j.Key, JSON: json})
+}
+
+// retry has the run go again if its job asks for that, and reports whether it does.
+func (s *State) retry(r *run, result *Result) bool {
+	def, record, d := r.job.def, &r.record, &r.detail
+	if def == nil {
+		return false
+	}
+	attempts, delay := def.Retry.Attempts, result.RetryAfter
+	if attempts == 0 && delay > 0 {
+		attempts = maxAsked
+	}
+	recovers := result.Status == Interrupted && def.Recover && d.Recoveries < maxRecoveries
+	if !recovers && (result.Status != Failed || result.Permanent || record.Attempt >= attempts) {
+		return false
+	}
+	if delay == 0 && !recovers {
+		grown := float64(def.Retry.Delay) * math.Pow(def.Retry.Multiplier, float64(record.Attempt-1))
+		delay = time.Duration(min(grown, float64(def.Retry.MaxDelay)))
+	}
+	record.Status, record.Reason, record.Error = Retrying, result.Reason, result.Error
+	s.emitRun(event.RunRetrying, record).Took = delay
+	if d.Recovering = recovers; recovers {
+		d.Recoveries++
+	}
+	s.postpone(r, delay)
+	return true
+}
+
+// postpone has a run wait, with no slot, for its next try.
+func (s *State) postpone(r *run, delay time.Duration) {
+	// Rounded up, since a retry must not come early.
+	r.record.DueAt = instant(s.now.Add(delay + time.Millisecond - 1).UnixMilli())
+	s.writeRun(r)
+	s.wakeAt(&r.waiter, r.record.DueAt)
+	s.release(r.job)
+}
+
+// conclude records a run's outcome, with all that follows from it.
+func (s *State) conclude(r *run, result *Result) {
+	j, record := r.job, &r.record
+	s.untrack(r)
+	record.Status, record.Reason, record.Error = result.Status, result.Reason, result.Error
+	record.FinishedAt, record.DueAt = later(result.FinishedAt, record.StartedAt), time.Time{}
+	s.writeRun(r)
+	e := s.emitRun(outcomeEvent(record.Status), record)
+	if record.Status != Interrupted && !record.StartedAt.IsZero() {
+		e.Took = max(record.FinishedAt.Sub(r.began), 0)
+	}
+	s.judgeHealth(j, record, r.detail.Backfill)
+	s.follow(record, r.detail.Backfill)
+	s.release(j)
+}
+
+func outcomeEvent(status Status) event.Kind {
+	switch status {
+	case Succeeded:
+		return event.RunSucceeded
+	case Cancelled:
+		return event.RunCancelled
+	case Interrupted:
+		return event.RunInterrupted
+	default:
+		return event.RunFailed
+	}
+}
+
+// vetoed records a run as skipped: in one record with the time before it, if that was vetoed too.
+func (s *State) vetoed(r *run, why string) {
+	record := &r.record
+	s.untrack(r)
+	record.Status, record.Reason, record.Error, record.FinishedAt = Skipped, event.ReasonVetoed, why, s.now
+	record.Attempt = 0
+	s.writeRun(r)
+	e := s.emitRun(event.FireSkipped, record)
+	e.Count = 1
+	s.release(r.job)
+
+	i := slices.IndexFunc(r.job.triggers, func(t *trigger) bool { return t.ID == record.TriggerID })
+	if i < 0 || !r.job.triggers[i].After.Equal(record.ScheduledAt) {
+		return
+	}
+	t, at := r.job.triggers[i], record.ScheduledAt
+	if gap := t.lastGap(); gap != nil && gap.Last.Equal(r.detail.PreviousAt) && gap.Reason == event.ReasonVetoed && gap.Why == why {
+		gap.Last, gap.Until, gap.Count, e.Run = at, at, gap.Count+1, gap.Run
+		s.saveGap(t.job, t, gap)
+		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)
+	} else {
+		s.addGap(t, Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: Skipped, Reason: event.ReasonVetoed, Why: why})
+	}
+	s.save(t)
+}

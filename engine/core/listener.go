@@ -1,0 +1,135 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// audience is who follows what, in the config's order.
+type audience struct {
+	listeners map[event.Kind][]*job
+	vetoes    []*job
+	// followers are the jobs that come after each job.
+	followers map[string][]*job
+}
+
+func (a *audience) join(j *job) {
+	for _, after := range j.def.After {
+		if a.followers == nil {
+			a.followers = make(map[string][]*job)
+		}
+		if others := a.followers[after.Job]; len(others) == 0 || others[len(others)-1] != j {
+			a.followers[after.Job] = append(others, j)
+		}
+	}
+	l := j.def.Listener
+	if l == nil {
+		return
+	}
+	if l.Veto {
+		a.vetoes = append(a.vetoes, j)
+	}
+	for _, kind := range l.Events {
+		if a.listeners == nil {
+			a.listeners = make(map[event.Kind][]*job)
+		}
+		a.listeners[event.Kind(kind)] = append(a.listeners[event.Kind(kind)], j)
+	}
+}
+
+// hear gives the listeners the events that they have not had, and reports whether any was queued.
+func (s *State) hear() (queued bool) {
+	for ; s.heard < len(s.out.Events) && s.listeners != nil; s.heard++ {
+		queued = s.tell(&s.out.Events[s.heard]) || queued
+	}
+	return queued
+}
+
+// tell queues a run of each listener that hears e, in the commit that holds e's cause.
+func (s *State) tell(e *event.Event) (queued bool) {
+	listeners := s.listeners[e.Kind]
+	if len(listeners) == 0 {
+		return false
+	}
+	if j := s.jobs[e.Job]; j != nil && j.listener {
+		return false
+	}
+	heard := new(*e)
+	for _, j := range listeners {
+		switch l := j.def.Listener; {
+		case !l.Hears(heard.Job, heard.Trigger):
+		case j.Queued >= int64(l.Backlog):
+			s.drop(j, heard)
+		default:
+			j.Dropped = Gap{}
+			at := instant(heard.Time.UnixMilli())
+			s.push(j, s.request(j, string(heard.Kind), at, &Detail{Event: heard, Priority: j.def.Priority}))
+			queued = true
+		}
+	}
+	return queued
+}
+
+// drop puts on record an event that a listener's backlog has no room for.
+func (s *State) drop(j *job, e *event.Event) {
+	gap, at := &j.Dropped, instant(e.Time.UnixMilli())
+	if gap.Count == 0 {
+		*gap = Gap{Run: s.newRunID(), First: at, Status: Missed, Reason: event.ReasonBacklog}
+		lost := s.emit(event.FireMissed, j.Key, "")
+		lost.Run, lost.ScheduledAt, lost.Reason, lost.Count = gap.Run, at, gap.Reason, 1
+	}
+	gap.Last, gap.Count = later(at, gap.First), gap.Count+1
+	s.saveGap(j, nil, gap)
+	s.saveJob(j)
+}
+
+// vetoesOf returns the listeners to ask before a run.
+func (s *State) vetoesOf(j *job, trigger string) (defs []*config.Job) {
+	for _, veto := range s.vetoes {
+		if !j.listener && !veto.Paused && veto.def.Listener.Hears(j.Key, trigger) {
+			defs = append(defs, veto.def)
+		}
+	}
+	return defs
+}
+
+// follow queues the jobs that come after a run, with its scheduled time.
+func (s *State) follow(ended *Run, backfill bool) {
+	for _, j := range s.followers[ended.Job] {
+		for _, after := range j.def.After {
+			if after.Job != ended.Job || !slices.Contains(after.Statuses, string(ended.Status)) {
+				continue
+			}
+			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{Data: after.Own, Priority: after.Priority, Backfill: backfill})
+			if !slices.Contains(j.PausedTriggers, after.Label) {
+				s.push(j, record)
+				continue
+			}
+			record.Status, record.Reason, record.FinishedAt, record.Detail = Skipped, event.ReasonPaused, s.now, nil
+			s.write(&record)
+			s.emitRun(event.FireSkipped, &record).Count = 1
+		}
+	}
+}
+
+// causeOf returns the job's after or watch trigger with that label, if it has one.
+func causeOf(def *config.Job, label string) *config.Cause {
+	for _, cause := range causesOf(def) {
+		if cause.Label == label {
+			return cause
+		}
+	}
+	return nil
+}
+
+func causesOf(def *config.Job) (causes []*config.Cause) {
+	for _, after := range def.After {
+		causes = append(causes, &after.Cause)
+	}
+	for _, watch := range def.Watches {
+		causes = append(causes, &watch.Cause)
+	}
+	return causes
+}

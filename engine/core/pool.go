@@ -1,0 +1,108 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Member is an engine that is alive, and so keeps the runs that it has.
+type Member struct {
+	Session Session
+	Node    string
+	// Ready says that it takes new runs.
+	Ready bool
+	// Plugins are those that it has. Nil means all.
+	Plugins []string
+}
+
+// pool is a thread pool. Each member has size slots in it.
+type pool struct {
+	name    string
+	size    int
+	used    map[Session]int
+	waiting queue
+	// holders names the jobs in its slots, as they were at heldAt.
+	holders string
+	heldAt  time.Time
+}
+
+func (s *State) pool(name string) *pool {
+	i, found := slices.BinarySearchFunc(s.pools, name, func(p *pool, name string) int {
+		return strings.Compare(p.name, name)
+	})
+	if !found {
+		s.pools = slices.Insert(s.pools, i, &pool{name: name, used: make(map[Session]int)})
+	}
+	return s.pools[i]
+}
+
+func (p *pool) running() (n int) {
+	for _, used := range p.used {
+		n += used
+	}
+	return n
+}
+
+// place returns the member with the most free slots that has the plugin, or any
+// plugin if that is empty. This engine wins a tie, since it needs no offer.
+func (s *State) place(p *pool, plugin string) (best *Member) {
+	most := 0
+	for i := range s.members {
+		m := &s.members[i]
+		free := p.size - p.used[m.Session]
+		able := m.Ready && (plugin == "" || m.Plugins == nil || slices.Contains(m.Plugins, plugin))
+		if able && free > 0 && (free > most || free == most && m.Session == s.Session) {
+			best, most = m, free
+		}
+	}
+	return best
+}
+
+// regroup takes in who is alive. The runs of any other engine died with it.
+func (s *State) regroup(members []Member) {
+	if members != nil {
+		s.members = members
+	}
+	alive := func(session Session) bool {
+		return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session })
+	}
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		if r := s.runs[id]; r != nil && r.record.Session != 0 && !alive(r.record.Session) {
+			s.finish(&Result{
+				Ticket: Ticket{Run: id, Try: r.detail.Try}, Status: Interrupted, Reason: event.ReasonCrash,
+				Error: "the engine stopped while it was running", FinishedAt: s.now,
+			})
+		}
+	}
+	for _, p := range s.pools {
+		maps.DeleteFunc(p.used, func(session Session, _ int) bool { return !alive(session) })
+	}
+}
+
+// holdersOf names the jobs that fill a pool, for the record of a time that was lost to it.
+func (s *State) holdersOf(p *pool) string {
+	const named = 10
+	if !p.heldAt.Equal(s.now) {
+		p.heldAt, p.holders = s.now, "no node has the plugin and a free slot in the pool "+p.name
+		if keys := s.jobsIn(p, named); len(keys) > 0 {
+			p.holders = "the pool " + p.name + " was held by " + strings.Join(keys, ", ")
+		}
+	}
+	return p.holders
+}
+
+// jobsIn lists the first of the jobs that have a slot in p.
+func (s *State) jobsIn(p *pool, limit int) (keys []string) {
+	for _, r := range s.runs {
+		if r.pool == p {
+			keys = append(keys, r.job.Key)
+		}
+	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	return keys[:min(len(keys), limit)]
+}

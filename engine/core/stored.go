@@ -1,0 +1,120 @@
+package core
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// JobState is what is remembered of a job, apart from its triggers and history.
+// Stores keep it, Position and Ledger as JSON, so their tags are a stored format.
+// What its slices and pointers hold never changes.
+type JobState struct {
+	Key    string `json:"key"`
+	Digest uint64 `json:"digest,string"`
+	// Added is its definition, if that was given at run time, and Retired says that it was removed so.
+	Added   *config.JobSpec `json:"added,omitempty"`
+	Retired bool            `json:"retired,omitempty"`
+	// RemovedAt is set while the job is out of the config.
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+
+	// Paused says that it is paused, by the config or by hand. PausedByHand and
+	// PausedTriggers, which are labels, outlast reloads.
+	Paused         bool     `json:"paused,omitempty"`
+	PausedByHand   bool     `json:"paused_by_hand,omitempty"`
+	PausedTriggers []string `json:"paused_triggers,omitempty"`
+
+	// Last is its latest run to end. LastSuccess is the scheduled time of its latest success.
+	Last        Outcome   `json:"last,omitzero"`
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	// SucceededAt is when that ended, and ExpectedSince when success was first expected.
+	SucceededAt   time.Time `json:"succeeded_at,omitzero"`
+	ExpectedSince time.Time `json:"expected_since,omitzero"`
+	Failing       bool      `json:"failing,omitempty"`
+	Overdue       bool      `json:"overdue,omitempty"`
+
+	// Queued counts its queued requests.
+	Queued int64 `json:"queued,omitempty"`
+	// Dropped is the record of the events that a listener is losing to its backlog.
+	Dropped Gap `json:"dropped,omitzero"`
+	// DataVersion counts the changes to its JobData.
+	DataVersion int64 `json:"data_version,omitempty"`
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Run    event.RunID `json:"run,string"`
+	Status Status      `json:"status"`
+	At     time.Time   `json:"at"`
+}
+
+// JobData is the state that a job's runs keep for each other: a JSON object.
+type JobData struct {
+	Job  string
+	JSON json.RawMessage
+}
+
+// SeenFile is the version of a file that a job's watch has dealt with.
+type SeenFile struct {
+	Job  string
+	Path Path
+	// Stamp is empty if the file has gone.
+	Stamp string
+}
+
+// Session tells one start of an engine from another. It is random, and not zero.
+type Session uint64
+
+// Ledger is the scheduler's own state, written with every commit.
+type Ledger struct {
+	// Commit counts commits, so that a doubtful one can be looked for.
+	Commit      int64       `json:"commit"`
+	LastRun     event.RunID `json:"last_run,string"`
+	LastTrigger TriggerID   `json:"last_trigger"`
+	// Session is the engine that made the commit.
+	Session Session `json:"session,string"`
+	Standby bool    `json:"standby,omitempty"`
+	// Clock is the latest time seen, which a clock set back does not lower.
+	Clock time.Time `json:"clock,omitzero"`
+	// Trusted is the time that history ages by. It follows the clock, but not
+	// across a jump; Doubted is how long engines have run since one.
+	Trusted time.Time     `json:"trusted,omitzero"`
+	Doubted time.Duration `json:"doubted,omitempty"`
+}
+
+// Snapshot is all that the core needs to carry on. It is zero for a new store.
+type Snapshot struct {
+	Ledger    Ledger
+	Jobs      []JobState // By key.
+	Data      []JobData  // By job.
+	Positions []Position // By id.
+	// Running are the records that are running or retrying, by id.
+	Running []Run
+}
+
+// Changes is one transaction. A store applies the fields in this order, and
+// each list in its own. It must not keep the lists: the core reuses them.
+type Changes struct {
+	Ledger Ledger
+	// These are each inserted, or replaced whole.
+	Jobs      []JobState
+	Positions []Position
+	Runs      []Run
+	// Data with no JSON, and Files with no Stamp, are deleted.
+	Data  []JobData
+	Files []SeenFile
+	// Outputs of runs that the store does not have are dropped.
+	Outputs []Output
+	// Withdrawn records are deleted, if they are still there.
+	Withdrawn []event.RunID
+	// ForgottenJobs lose their state, data and files; their history is left to pruning.
+	ForgottenJobs      []string
+	ForgottenPositions []TriggerID
+}
+
+func (c *Changes) empty() bool {
+	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Data)+len(c.Files)+len(c.Outputs)+
+		len(c.ForgottenJobs)+len(c.ForgottenPositions) == 0
+}

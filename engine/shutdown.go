@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// lastWord is the least time that listeners have once the last job has ended,
+// so that they can tell of the runs that the shutdown cut off.
+const lastWord = 2 * time.Second
+
+// shutdown is how far the loop has come in stopping: first the jobs end, and then the listeners.
+type shutdown struct {
+	// deadline is when what is left is cancelled. It is zero until a shutdown begins.
+	deadline  time.Time
+	jobsEnded bool
+	halted    bool
+}
+
+func (l *loop) stopping() bool { return !l.deadline.IsZero() }
+
+func (l *loop) heedStops(stops int) {
+	if stops > 0 && !l.stopping() {
+		timeout := l.cfg.Scheduler.ShutdownTimeout
+		l.inbox.Stop, l.deadline = true, l.last.Add(timeout)
+		if len(l.live) > 0 {
+			l.say(event.SchedulerWarning, fmt.Sprintf("stopping: the runs in progress (%d) have %s to end; a second signal cancels them",
+				len(l.live), schedule.FormatDuration(timeout)), nil)
+		}
+	}
+	if stops > 1 {
+		l.halt()
+	}
+}
+
+func (l *loop) halt() {
+	if !l.halted {
+		l.halted, l.inbox.Halt, l.deadline = true, true, l.last
+	}
+}
+
+// windDown takes the shutdown's next step, and reports whether it is complete.
+func (l *loop) windDown() bool {
+	if !l.stopping() {
+		return false
+	}
+	if !l.jobsEnded && l.inbox.Empty() && !l.jobsLive() {
+		l.jobsEnded = true
+		l.inbox.Notices = append(l.inbox.Notices, l.farewell())
+		if least := l.last.Add(lastWord); !l.halted && least.After(l.deadline) {
+			l.deadline = least
+		}
+	}
+	if !l.last.Before(l.deadline) {
+		if l.jobsEnded {
+			l.halt()
+		}
+		l.cancel(l.halted)
+	}
+	return l.jobsEnded && len(l.live) == 0 && l.inbox.Empty() && (l.halted || !l.machine.State().Busy())
+}
+
+func (l *loop) jobsLive() bool {
+	for _, listener := range l.live {
+		if !listener {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *loop) cancel(listenersToo bool) {
+	for id, listener := range l.live {
+		if listenersToo || !listener {
+			l.runner.Cancel(id, event.ReasonShutdown)
+		}
+	}
+}
+
+// pastCaring reports whether a shutdown has nothing left that is worth waiting for the store.
+func (l *loop) pastCaring() bool {
+	late := !l.last.Before(l.deadline)
+	return l.stopping() && !l.jobsLive() && (late || len(l.live)+len(l.inbox.Results) == 0)
+}
+
+func (l *loop) farewell() event.Event {
+	return event.Event{Time: time.Now(), Kind: event.SchedulerStopped, Node: l.Node, Note: l.cfg.Scheduler.Name + " has stopped"}
+}
