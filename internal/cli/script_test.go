@@ -20,6 +20,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// Under the race detector, each plugin and command would wait a second to exit.
+	os.Setenv("GORACE", "atexit_sleep_ms=0")
 	testscript.Main(m, map[string]func(){"sidereal": func() { os.Exit(Main()) }})
 }
 
@@ -32,7 +34,7 @@ func TestScripts(t *testing.T) {
 		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TZ", "UTC")
-			env.Setenv("GORACE", "atexit_sleep_ms=0")
+			env.Setenv("GORACE", os.Getenv("GORACE"))
 			return nil
 		},
 	})
