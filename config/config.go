@@ -16,6 +16,7 @@ type Config struct {
 	Scheduler Scheduler
 	Store     Store
 	History   History
+	API       API
 	// Pools gives each thread pool's size. It always has DefaultPool.
 	Pools map[string]int
 	// Calendars are by name, whether or not a trigger uses them.
@@ -42,6 +43,21 @@ type Scheduler struct {
 	Timezone         *time.Location
 	MisfireThreshold time.Duration
 	ShutdownTimeout  time.Duration
+	// WaitFor is an http, https or tcp URL, with its references unresolved, or empty.
+	WaitFor string
+}
+
+// API says how the HTTP API is served on TCP. All of it may change at a reload.
+type API struct {
+	// Listen is host:port, or empty for no port.
+	Listen string
+	// Token and ReadToken are unresolved, and may be the secrets themselves.
+	Token, ReadToken string
+	// TLSCert and TLSKey are absolute paths. Both are set, or neither.
+	TLSCert, TLSKey string
+	// Plugins are those that a job added at run time may use.
+	Plugins []string
+	Pos     data.Position
 }
 
 // Store says where positions and history are kept.

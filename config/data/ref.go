@@ -12,9 +12,11 @@ type RefKind string
 
 // The kinds of reference.
 const (
-	RefEnv  RefKind = "env"
-	RefFile RefKind = "file"
-	RefRun  RefKind = "run"
+	RefEnv   RefKind = "env"
+	RefFile  RefKind = "file"
+	RefRun   RefKind = "run"
+	RefInput RefKind = "input"
+	RefEvent RefKind = "event"
 )
 
 // Ref is one ${kind:name} in a text.
