@@ -29,6 +29,8 @@ type remembered struct {
 	value     string
 	spellings []string
 	lastSeen  int64
+	// pinned is set if no reload can tell that the value is out of use.
+	pinned bool
 }
 
 // remember returns once the values are being masked.
@@ -62,6 +64,16 @@ func (m *memory) remember(values map[source]string) {
 	m.patterns.Store(newPatterns(all))
 }
 
+// pin has a value masked for good.
+func (m *memory) pin(value string) {
+	m.remember(map[source]string{{}: value})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if r := m.values[value]; r != nil {
+		r.pinned = true
+	}
+}
+
 // retire makes every value an old one, until it is seen again.
 func (m *memory) retire() {
 	m.mu.Lock()
@@ -74,6 +86,7 @@ func (m *memory) forgetOldest() {
 	for _, r := range m.current {
 		delete(old, r.value)
 	}
+	maps.DeleteFunc(old, func(_ string, r *remembered) bool { return r.pinned })
 	size := 0
 	newestFirst := func(a, b *remembered) int { return cmp.Compare(b.lastSeen, a.lastSeen) }
 	for i, r := range slices.SortedFunc(maps.Values(old), newestFirst) {

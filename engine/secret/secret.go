@@ -74,6 +74,9 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 	return value, nil
 }
 
+// Hide masks a token or password that was given as it is, and not by a reference.
+func (k *Keeper) Hide(value string) { k.memory.pin(value) }
+
 // Refresh learns the files that have changed. Called once a job's text has
 // arrived, it covers whatever the job can have read. It may wait on the disk.
 func (k *Keeper) Refresh() {

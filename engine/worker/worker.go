@@ -22,27 +22,41 @@ import (
 // maxError bounds a run's error, in bytes.
 const maxError = 4 << 10
 
-var (
-	errShutdown = errors.New("the engine shut down")
-	errTimeout  = errors.New("timed out")
-)
+var errTimeout = errors.New("timed out")
 
-// Options are a Worker's parts. All are needed.
+// cancellation is why the engine ended a run.
+type cancellation event.Reason
+
+func (c cancellation) Error() string { return "cancelled: " + string(c) }
+
+// Outputs reads a run's kept output, which is nil if it has none.
+type Outputs interface {
+	Output(ctx context.Context, run event.RunID) ([]byte, error)
+}
+
+// Options are a Worker's parts. All but Trace are needed.
 type Options struct {
 	Plugins *host.Host
 	Secrets *secret.Keeper
 	// Events gets run.output alone, already masked, on the goroutine of the run
 	// that printed it. So it may wait, which slows that run and no other.
 	Events event.Sink
+	// Warn gets what goes wrong beside a run, already masked.
+	Warn      func(event.Event)
+	Scheduler engine.Scheduler
+	Outputs   Outputs
+	// Trace is told of each attempt, and gives its W3C traceparent.
+	Trace func(*core.Start) (traceParent string, end func(*core.Result))
 }
 
 // Worker is an engine.Runner.
 type Worker struct {
-	opts      Options
-	ctx       context.Context
-	interrupt context.CancelCauseFunc
-	setting   atomic.Pointer[setting]
-	schemas   schemaCache
+	opts    Options
+	setting atomic.Pointer[setting]
+	schemas schemaCache
+
+	mu   sync.Mutex
+	runs map[event.RunID]*run
 }
 
 var _ engine.Runner = (*Worker)(nil)
@@ -56,9 +70,7 @@ type setting struct {
 
 // New returns a Worker that is ready once it has had SetConfig.
 func New(opts Options) *Worker {
-	w := &Worker{opts: opts}
-	w.ctx, w.interrupt = context.WithCancelCause(context.Background())
-	return w
+	return &Worker{opts: opts, runs: map[event.RunID]*run{}}
 }
 
 // SetConfig must come before any run of that config. It reads its secrets.
@@ -70,11 +82,47 @@ func (w *Worker) SetConfig(c *config.Config) {
 // Start begins a run on a goroutine of its own.
 func (w *Worker) Start(start core.Start, to engine.Reporter) {
 	r := &run{Start: start, worker: w, setting: w.setting.Load(), to: to}
-	go func() { to.Done(r.do()) }()
+	ctx, cancel := context.WithCancelCause(context.Background())
+	r.cancel = cancel
+	w.mu.Lock()
+	w.runs[start.Run] = r
+	w.mu.Unlock()
+	go func() {
+		result := r.do(ctx)
+		cancel(nil)
+		w.forget(r)
+		to.Done(result)
+	}()
 }
 
-// Interrupt cancels the runs in progress, and any that start later.
-func (w *Worker) Interrupt() { w.interrupt(errShutdown) }
+func (w *Worker) forget(r *run) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.runs[r.Run] == r {
+		delete(w.runs, r.Run)
+	}
+}
+
+func (w *Worker) find(id event.RunID) *run {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.runs[id]
+}
+
+// Cancel ends a run, if it is still going. The first reason stands.
+func (w *Worker) Cancel(id event.RunID, reason event.Reason) {
+	if r := w.find(id); r != nil {
+		r.cancel(cancellation(reason))
+	}
+}
+
+// Live returns the kept output so far of a run that is in progress here.
+func (w *Worker) Live(id event.RunID) ([]byte, bool) {
+	return nil, w.find(id) != nil
+}
+
+// Close gives the last pings a moment to go. Call it once every run has ended.
+func (w *Worker) Close() {}
 
 // run is one attempt, from its start to its result.
 type run struct {
@@ -82,12 +130,12 @@ type run struct {
 	worker  *Worker
 	setting *setting
 	to      engine.Reporter
+	cancel  context.CancelCauseFunc
 	// recorder is nil until the run prints.
 	recorder *recorder
 }
 
-func (r *run) do() core.Result {
-	ctx := r.worker.ctx
+func (r *run) do(ctx context.Context) core.Result {
 	if r.Job.Timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, r.Job.Timeout, errTimeout)
@@ -95,7 +143,7 @@ func (r *run) do() core.Result {
 	}
 	err := r.call(ctx)
 	result := r.judge(err, context.Cause(ctx))
-	result.Run, result.FinishedAt = r.Run, time.Now().UTC().Truncate(time.Millisecond)
+	result.Ticket, result.FinishedAt = r.Ticket, time.Now().UTC().Truncate(time.Millisecond)
 	if r.recorder != nil {
 		result.Output = r.recorder.finish()
 	}
@@ -139,8 +187,11 @@ func (r *run) judge(err, cancelled error) core.Result {
 		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + compact(r.Job.Timeout)}
 	case err == nil:
 		return core.Result{Status: core.Succeeded}
+	case errors.Is(cancelled, cancellation(event.ReasonShutdown)):
+		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
 	case cancelled != nil:
-		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: cancelled.Error()}
+		reason, _ := errors.AsType[cancellation](cancelled)
+		return core.Result{Status: core.Cancelled, Reason: event.Reason(reason)}
 	case errors.Is(err, host.ErrCrashed):
 		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
 	}
