@@ -94,3 +94,9 @@ func (d stateDir) goodFrom(like *config.Source) (*config.Config, bool) {
 	cfg, err := config.Parse(&src)
 	return cfg, err == nil
 }
+
+// StateDir returns the state folder of a config: given, or else the one beside it.
+func StateDir(configPath, given string) (string, error) {
+	dir, err := findState(configPath, given)
+	return string(dir), err
+}
