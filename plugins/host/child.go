@@ -147,6 +147,13 @@ func explainExec(err error) error {
 // woken then, in case it has been stopped.
 func (c *child) trust() { c.tripwire.Load(syscall.SIGCONT) }
 
+// tell writes a short line to the lifeline, or drops it if the process has stopped reading.
+func (c *child) tell(line string) {
+	if raw, err := c.lifeline.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { _, _ = syscall.Write(int(fd), []byte(line+"\n")) })
+	}
+}
+
 // cutLifeline asks the process to exit.
 func (c *child) cutLifeline() { c.lifeline.Close() }
 

@@ -94,6 +94,7 @@ type Host struct {
 	ctx   context.Context // Ends at Close.
 	close context.CancelCauseFunc
 	tasks sync.WaitGroup
+	lease lease
 
 	mu      sync.RWMutex
 	inForce map[string]*Plugin

@@ -42,7 +42,14 @@ type link struct {
 // stream carries one run at a time.
 type stream struct {
 	proto.Plugin_WorkClient
-	close context.CancelFunc
+	close   context.CancelFunc
+	sending sync.Mutex // A Cancel comes from another goroutine than a Reply.
+}
+
+func (s *stream) send(message *proto.HostMessage) error {
+	s.sending.Lock()
+	defer s.sending.Unlock()
+	return s.Send(message)
 }
 
 func newLink(c *child, opts *Options) *link {
@@ -134,7 +141,7 @@ func (l *link) take() (*stream, error) {
 		cancel()
 		return nil, err
 	}
-	return &stream{work, cancel}, nil
+	return &stream{Plugin_WorkClient: work, close: cancel}, nil
 }
 
 func (l *link) put(s *stream) {

@@ -71,8 +71,10 @@ func (pr *process) live(delay time.Duration, trial bool) {
 	err := pr.start()
 	started := err == nil
 	if started {
+		unsubscribe := pr.plugin.host.lease.subscribe(pr)
 		close(pr.ready)
 		err = pr.supervise()
+		unsubscribe()
 	}
 	crashed := pr.ctx.Err() == nil
 	pr.plugin.lose(pr, crashed)

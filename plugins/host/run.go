@@ -11,8 +11,6 @@ import (
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/durationpb"
-	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
@@ -40,18 +38,6 @@ func crashf(p *Plugin, format string, args ...any) error {
 	return crashError{fmt.Sprintf("plugin %q: ", p.Name) + fmt.Sprintf(format, args...)}
 }
 
-// Request is one attempt of a run.
-type Request struct {
-	Run, Job, Trigger string
-	// Dir is the config's folder.
-	Dir string
-	// PreviousAt and NextAt are zero if the trigger has no such time.
-	ScheduledAt, PreviousAt, NextAt time.Time
-	Attempt                         int
-	// Data is a JSON object.
-	Data []byte
-}
-
 // Stream says where a run wrote its output.
 type Stream int
 
@@ -70,57 +56,37 @@ const (
 // fresh process, and Run returns when the old one has been killed, which is
 // once its other runs have ended.
 //
-// The error is the job's own, or ctx's cause if the run was never sent, or else
-// wraps ErrCrashed. No run is sent twice.
-func (p *Plugin) Run(ctx context.Context, req Request, out func(stream Stream, chunk []byte)) error {
-	start := req.message(p.host.opts.CancelGrace)
+// state is the job's new state, or nil if the run failed or left it as it was.
+// The error is a *Failure, or ErrLeaseExpired, or ctx's cause if the run was
+// never sent, or else wraps ErrCrashed. No run is sent twice.
+func (p *Plugin) Run(ctx context.Context, req Request, out func(stream Stream, chunk []byte)) (state []byte, err error) {
 	for offer := 1; ; offer++ {
 		if ctx.Err() != nil {
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
-		r := &run{process: p.acquire(), out: out}
-		err := r.do(ctx, start)
-		p.release(r.process, r.gotResult, r.abandoned)
-		if !errors.Is(err, errUnsent) {
-			return err
-		}
-		if offer == maxOffers {
-			return crashf(p, "it was gone before it could take the run, %d times over", maxOffers)
+		r := &run{process: p.acquire(), request: &req, out: out}
+		err := r.do(ctx)
+		p.release(r.process, r.result != nil, r.abandoned)
+		switch {
+		case err == nil:
+			return req.outcome(r.result)
+		case req.Leased && errors.Is(err, ErrCrashed) && p.host.lease.hasLapsedSince(r.lease):
+			return nil, ErrLeaseExpired
+		case !errors.Is(err, errUnsent):
+			return nil, err
+		case offer == maxOffers:
+			return nil, crashf(p, "it was gone before it could take the run, %d times over", maxOffers)
 		}
 	}
-}
-
-func (req *Request) message(grace time.Duration) *proto.HostMessage {
-	data := req.Data
-	if len(data) == 0 {
-		data = []byte("{}")
-	}
-	return &proto.HostMessage{Kind: &proto.HostMessage_Start{Start: &proto.Start{
-		Run:         req.Run,
-		Job:         req.Job,
-		Trigger:     req.Trigger,
-		ScheduledAt: timestamp(req.ScheduledAt),
-		PreviousAt:  timestamp(req.PreviousAt),
-		NextAt:      timestamp(req.NextAt),
-		Attempt:     int32(req.Attempt),
-		Dir:         []byte(req.Dir),
-		Data:        data,
-		CancelGrace: durationpb.New(grace),
-	}}}
-}
-
-func timestamp(t time.Time) *timestamppb.Timestamp {
-	if t.IsZero() {
-		return nil
-	}
-	return timestamppb.New(t)
 }
 
 // run is one offer of a run to one process.
 type run struct {
-	process   *process
-	out       func(Stream, []byte)
-	gotResult bool
+	process *process
+	request *Request
+	out     func(Stream, []byte)
+	lease   *proto.Lease // As it stood at the start, if the run is leased.
+	result  *proto.Result
 
 	mu        sync.Mutex // Shared with the timer that abandons the run.
 	groups    map[proc.Group]*proc.Tripwire
@@ -129,20 +95,27 @@ type run struct {
 	ended     bool
 }
 
-func (r *run) do(ctx context.Context, start *proto.HostMessage) error {
+func (r *run) do(ctx context.Context) error {
 	pr := r.process
 	if err := pr.awaitReady(ctx); ctx.Err() != nil {
 		return context.Cause(ctx)
 	} else if err != nil {
 		return pr.crash()
 	}
+	start := r.request.start(pr.opts.CancelGrace)
+	if r.request.Leased {
+		if r.lease = pr.plugin.host.lease.current(); r.lease == nil {
+			return ErrLeaseExpired
+		}
+		start.Lease = r.lease
+	}
 	mark := pr.link.socket.mark()
-	s, err := r.send(start)
+	s, err := r.send(&proto.HostMessage{Kind: &proto.HostMessage_Start{Start: start}})
 	if err != nil {
 		return err
 	}
 	uncancelled := context.AfterFunc(ctx, func() { r.cancel(s) })
-	result, err := r.receive(s)
+	result, err := r.receive(ctx, s)
 	// A Cancel that is still on its way must not meet the next run.
 	if uncancelled() && err == nil {
 		pr.link.put(s)
@@ -153,17 +126,14 @@ func (r *run) do(ctx context.Context, start *proto.HostMessage) error {
 		return r.explain(err, mark)
 	}
 	r.end()
-	r.gotResult = true
-	if failure := result.GetFailure(); failure != nil {
-		return errors.New(failure.GetMessage())
-	}
+	r.result = result
 	return nil
 }
 
 func (r *run) send(start *proto.HostMessage) (*stream, error) {
 	s, err := r.process.link.take()
 	if err == nil {
-		if err = s.Send(start); err == nil {
+		if err = s.send(start); err == nil {
 			return s, nil
 		}
 		s.close()
@@ -187,7 +157,7 @@ func (r *run) isProcessLost(err error) bool {
 }
 
 // receive handles the run's messages, up to its result.
-func (r *run) receive(s *stream) (*proto.Result, error) {
+func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 	for {
 		message, err := s.Recv()
 		if err != nil {
@@ -206,6 +176,10 @@ func (r *run) receive(s *stream) (*proto.Result, error) {
 			r.adopt(proc.Group(kind.GroupStarted))
 		case *proto.PluginMessage_GroupEnded:
 			r.forget(proc.Group(kind.GroupEnded))
+		case *proto.PluginMessage_Call:
+			for _, reply := range answer(ctx, r.request.Scheduler, kind.Call) {
+				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv sees any error.
+			}
 		}
 	}
 }
@@ -237,7 +211,7 @@ func (r *run) cancel(s *stream) {
 		r.overdue = time.AfterFunc(r.process.opts.CancelGrace+reportTime, r.abandon)
 	}
 	r.mu.Unlock()
-	_ = s.Send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // receive sees any error.
+	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // receive sees any error.
 }
 
 func (r *run) abandon() {

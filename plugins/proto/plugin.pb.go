@@ -75,7 +75,7 @@ func (x Output_Stream) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Output_Stream.Descriptor instead.
 func (Output_Stream) EnumDescriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{6, 0}
+	return file_plugin_proto_rawDescGZIP(), []int{7, 0}
 }
 
 type DescribeRequest struct {
@@ -123,8 +123,10 @@ type Description struct {
 	// A promise to end all its processes, and exit, when the lifeline closes.
 	// A plugin that does not make it is killed at once when the host dies.
 	WatchesLifeline bool `protobuf:"varint,3,opt,name=watches_lifeline,json=watchesLifeline,proto3" json:"watches_lifeline,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// A promise to end leased runs in time. It asks for renewals on the lifeline.
+	HoldsLease    bool `protobuf:"varint,4,opt,name=holds_lease,json=holdsLease,proto3" json:"holds_lease,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Description) Reset() {
@@ -178,12 +180,20 @@ func (x *Description) GetWatchesLifeline() bool {
 	return false
 }
 
+func (x *Description) GetHoldsLease() bool {
+	if x != nil {
+		return x.HoldsLease
+	}
+	return false
+}
+
 type HostMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Kind:
 	//
 	//	*HostMessage_Start
 	//	*HostMessage_Cancel
+	//	*HostMessage_Reply
 	Kind          isHostMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -244,6 +254,15 @@ func (x *HostMessage) GetCancel() *Cancel {
 	return nil
 }
 
+func (x *HostMessage) GetReply() *Reply {
+	if x != nil {
+		if x, ok := x.Kind.(*HostMessage_Reply); ok {
+			return x.Reply
+		}
+	}
+	return nil
+}
+
 type isHostMessage_Kind interface {
 	isHostMessage_Kind()
 }
@@ -256,9 +275,15 @@ type HostMessage_Cancel struct {
 	Cancel *Cancel `protobuf:"bytes,2,opt,name=cancel,proto3,oneof"`
 }
 
+type HostMessage_Reply struct {
+	Reply *Reply `protobuf:"bytes,3,opt,name=reply,proto3,oneof"`
+}
+
 func (*HostMessage_Start) isHostMessage_Kind() {}
 
 func (*HostMessage_Cancel) isHostMessage_Kind() {}
+
+func (*HostMessage_Reply) isHostMessage_Kind() {}
 
 type Start struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -277,7 +302,27 @@ type Start struct {
 	// The data map: a JSON object, in UTF-8.
 	Data []byte `protobuf:"bytes,9,opt,name=data,proto3" json:"data,omitempty"`
 	// How long the run has to end after a Cancel.
-	CancelGrace   *durationpb.Duration `protobuf:"bytes,10,opt,name=cancel_grace,json=cancelGrace,proto3" json:"cancel_grace,omitempty"`
+	CancelGrace *durationpb.Duration `protobuf:"bytes,10,opt,name=cancel_grace,json=cancelGrace,proto3" json:"cancel_grace,omitempty"`
+	// Every input that the job declares. One that was not given is empty.
+	Inputs map[string][]byte `protobuf:"bytes,11,rep,name=inputs,proto3" json:"inputs,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// An earlier attempt was cut off by a crash or a shutdown.
+	Recovering bool `protobuf:"varint,12,opt,name=recovering,proto3" json:"recovering,omitempty"`
+	// The job's retry key allows no attempt after this one.
+	LastAttempt bool `protobuf:"varint,13,opt,name=last_attempt,json=lastAttempt,proto3" json:"last_attempt,omitempty"`
+	// The scheduled time of the job's last success. Unset if there is none.
+	LastSuccessAt *timestamppb.Timestamp `protobuf:"bytes,14,opt,name=last_success_at,json=lastSuccessAt,proto3" json:"last_success_at,omitempty"`
+	// The path of the file that a watch trigger found.
+	WatchFile []byte `protobuf:"bytes,15,opt,name=watch_file,json=watchFile,proto3" json:"watch_file,omitempty"`
+	// A listener's event, as a JSON object. Empty for a job.
+	Event []byte `protobuf:"bytes,16,opt,name=event,proto3" json:"event,omitempty"`
+	// The listener is being asked whether the run in its event may start.
+	Veto bool `protobuf:"varint,17,opt,name=veto,proto3" json:"veto,omitempty"`
+	// The job's state: a JSON object, {} at first.
+	State []byte `protobuf:"bytes,18,opt,name=state,proto3" json:"state,omitempty"`
+	// A W3C traceparent, if the run is traced.
+	TraceParent string `protobuf:"bytes,19,opt,name=trace_parent,json=traceParent,proto3" json:"trace_parent,omitempty"`
+	// Set if the run must not outlast the host's lease.
+	Lease         *Lease `protobuf:"bytes,20,opt,name=lease,proto3" json:"lease,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -382,6 +427,131 @@ func (x *Start) GetCancelGrace() *durationpb.Duration {
 	return nil
 }
 
+func (x *Start) GetInputs() map[string][]byte {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Start) GetRecovering() bool {
+	if x != nil {
+		return x.Recovering
+	}
+	return false
+}
+
+func (x *Start) GetLastAttempt() bool {
+	if x != nil {
+		return x.LastAttempt
+	}
+	return false
+}
+
+func (x *Start) GetLastSuccessAt() *timestamppb.Timestamp {
+	if x != nil {
+		return x.LastSuccessAt
+	}
+	return nil
+}
+
+func (x *Start) GetWatchFile() []byte {
+	if x != nil {
+		return x.WatchFile
+	}
+	return nil
+}
+
+func (x *Start) GetEvent() []byte {
+	if x != nil {
+		return x.Event
+	}
+	return nil
+}
+
+func (x *Start) GetVeto() bool {
+	if x != nil {
+		return x.Veto
+	}
+	return false
+}
+
+func (x *Start) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
+func (x *Start) GetTraceParent() string {
+	if x != nil {
+		return x.TraceParent
+	}
+	return ""
+}
+
+func (x *Start) GetLease() *Lease {
+	if x != nil {
+		return x.Lease
+	}
+	return nil
+}
+
+// Lease holds two readings of the machine's CLOCK_MONOTONIC, in nanoseconds.
+type Lease struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// When to cancel leased runs.
+	CancelAt int64 `protobuf:"varint,1,opt,name=cancel_at,json=cancelAt,proto3" json:"cancel_at,omitempty"`
+	// When nothing of them may be left.
+	KillAt        int64 `protobuf:"varint,2,opt,name=kill_at,json=killAt,proto3" json:"kill_at,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lease) Reset() {
+	*x = Lease{}
+	mi := &file_plugin_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lease) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lease) ProtoMessage() {}
+
+func (x *Lease) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lease.ProtoReflect.Descriptor instead.
+func (*Lease) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Lease) GetCancelAt() int64 {
+	if x != nil {
+		return x.CancelAt
+	}
+	return 0
+}
+
+func (x *Lease) GetKillAt() int64 {
+	if x != nil {
+		return x.KillAt
+	}
+	return 0
+}
+
 // Cancel asks the stream's run to end. It may cross that run's Result.
 type Cancel struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -391,7 +561,7 @@ type Cancel struct {
 
 func (x *Cancel) Reset() {
 	*x = Cancel{}
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -403,7 +573,7 @@ func (x *Cancel) String() string {
 func (*Cancel) ProtoMessage() {}
 
 func (x *Cancel) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[4]
+	mi := &file_plugin_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -416,7 +586,7 @@ func (x *Cancel) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Cancel.ProtoReflect.Descriptor instead.
 func (*Cancel) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{4}
+	return file_plugin_proto_rawDescGZIP(), []int{5}
 }
 
 type PluginMessage struct {
@@ -427,6 +597,7 @@ type PluginMessage struct {
 	//	*PluginMessage_Result
 	//	*PluginMessage_GroupStarted
 	//	*PluginMessage_GroupEnded
+	//	*PluginMessage_Call
 	Kind          isPluginMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -434,7 +605,7 @@ type PluginMessage struct {
 
 func (x *PluginMessage) Reset() {
 	*x = PluginMessage{}
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -446,7 +617,7 @@ func (x *PluginMessage) String() string {
 func (*PluginMessage) ProtoMessage() {}
 
 func (x *PluginMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[5]
+	mi := &file_plugin_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -459,7 +630,7 @@ func (x *PluginMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PluginMessage.ProtoReflect.Descriptor instead.
 func (*PluginMessage) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{5}
+	return file_plugin_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *PluginMessage) GetKind() isPluginMessage_Kind {
@@ -505,6 +676,15 @@ func (x *PluginMessage) GetGroupEnded() int32 {
 	return 0
 }
 
+func (x *PluginMessage) GetCall() *Call {
+	if x != nil {
+		if x, ok := x.Kind.(*PluginMessage_Call); ok {
+			return x.Call
+		}
+	}
+	return nil
+}
+
 type isPluginMessage_Kind interface {
 	isPluginMessage_Kind()
 }
@@ -527,6 +707,10 @@ type PluginMessage_GroupEnded struct {
 	GroupEnded int32 `protobuf:"varint,4,opt,name=group_ended,json=groupEnded,proto3,oneof"`
 }
 
+type PluginMessage_Call struct {
+	Call *Call `protobuf:"bytes,5,opt,name=call,proto3,oneof"`
+}
+
 func (*PluginMessage_Output) isPluginMessage_Kind() {}
 
 func (*PluginMessage_Result) isPluginMessage_Kind() {}
@@ -534,6 +718,8 @@ func (*PluginMessage_Result) isPluginMessage_Kind() {}
 func (*PluginMessage_GroupStarted) isPluginMessage_Kind() {}
 
 func (*PluginMessage_GroupEnded) isPluginMessage_Kind() {}
+
+func (*PluginMessage_Call) isPluginMessage_Kind() {}
 
 type Output struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -546,7 +732,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -558,7 +744,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[6]
+	mi := &file_plugin_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -571,7 +757,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{6}
+	return file_plugin_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Output) GetStream() Output_Stream {
@@ -592,14 +778,17 @@ func (x *Output) GetChunk() []byte {
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Unset if the run succeeded.
-	Failure       *Failure `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
+	Failure *Failure `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
+	// The job's new state: a JSON object of up to 1 MiB. Empty keeps the old one,
+	// and so does a failure.
+	State         []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -611,7 +800,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[7]
+	mi := &file_plugin_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -624,7 +813,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{7}
+	return file_plugin_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Result) GetFailure() *Failure {
@@ -634,16 +823,31 @@ func (x *Result) GetFailure() *Failure {
 	return nil
 }
 
+func (x *Result) GetState() []byte {
+	if x != nil {
+		return x.State
+	}
+	return nil
+}
+
 type Failure struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Message       string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
+	// No other attempt is to be made.
+	Permanent bool `protobuf:"varint,2,opt,name=permanent,proto3" json:"permanent,omitempty"`
+	// Asks for the next attempt after this long.
+	RetryAfter *durationpb.Duration `protobuf:"bytes,3,opt,name=retry_after,json=retryAfter,proto3" json:"retry_after,omitempty"`
+	// The answer "no" to a Start that has veto set. The message is the reason.
+	Veto bool `protobuf:"varint,4,opt,name=veto,proto3" json:"veto,omitempty"`
+	// The run was cancelled because the lease ran out.
+	LeaseExpired  bool `protobuf:"varint,5,opt,name=lease_expired,json=leaseExpired,proto3" json:"lease_expired,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -655,7 +859,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[8]
+	mi := &file_plugin_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -668,7 +872,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{8}
+	return file_plugin_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Failure) GetMessage() string {
@@ -678,20 +882,519 @@ func (x *Failure) GetMessage() string {
 	return ""
 }
 
+func (x *Failure) GetPermanent() bool {
+	if x != nil {
+		return x.Permanent
+	}
+	return false
+}
+
+func (x *Failure) GetRetryAfter() *durationpb.Duration {
+	if x != nil {
+		return x.RetryAfter
+	}
+	return nil
+}
+
+func (x *Failure) GetVeto() bool {
+	if x != nil {
+		return x.Veto
+	}
+	return false
+}
+
+func (x *Failure) GetLeaseExpired() bool {
+	if x != nil {
+		return x.LeaseExpired
+	}
+	return false
+}
+
+// Call asks something of the scheduler. A change is checked at once, and takes
+// effect only if the run succeeds.
+type Call struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Any number. The Reply repeats it.
+	Id uint64 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Types that are valid to be assigned to Kind:
+	//
+	//	*Call_ListJobs
+	//	*Call_AddTrigger
+	//	*Call_RemoveTrigger
+	Kind          isCall_Kind `protobuf_oneof:"kind"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Call) Reset() {
+	*x = Call{}
+	mi := &file_plugin_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Call) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Call) ProtoMessage() {}
+
+func (x *Call) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Call.ProtoReflect.Descriptor instead.
+func (*Call) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Call) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Call) GetKind() isCall_Kind {
+	if x != nil {
+		return x.Kind
+	}
+	return nil
+}
+
+func (x *Call) GetListJobs() *ListJobs {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_ListJobs); ok {
+			return x.ListJobs
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetAddTrigger() *AddTrigger {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_AddTrigger); ok {
+			return x.AddTrigger
+		}
+	}
+	return nil
+}
+
+func (x *Call) GetRemoveTrigger() *RemoveTrigger {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_RemoveTrigger); ok {
+			return x.RemoveTrigger
+		}
+	}
+	return nil
+}
+
+type isCall_Kind interface {
+	isCall_Kind()
+}
+
+type Call_ListJobs struct {
+	ListJobs *ListJobs `protobuf:"bytes,2,opt,name=list_jobs,json=listJobs,proto3,oneof"`
+}
+
+type Call_AddTrigger struct {
+	AddTrigger *AddTrigger `protobuf:"bytes,3,opt,name=add_trigger,json=addTrigger,proto3,oneof"`
+}
+
+type Call_RemoveTrigger struct {
+	RemoveTrigger *RemoveTrigger `protobuf:"bytes,4,opt,name=remove_trigger,json=removeTrigger,proto3,oneof"`
+}
+
+func (*Call_ListJobs) isCall_Kind() {}
+
+func (*Call_AddTrigger) isCall_Kind() {}
+
+func (*Call_RemoveTrigger) isCall_Kind() {}
+
+type ListJobs struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ListJobs) Reset() {
+	*x = ListJobs{}
+	mi := &file_plugin_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ListJobs) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ListJobs) ProtoMessage() {}
+
+func (x *ListJobs) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
+func (*ListJobs) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{11}
+}
+
+type AddTrigger struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Job   string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	// A JSON object with a trigger's keys, as in a jobs file. It needs a name,
+	// and takes inputs in place of data.
+	Trigger       []byte `protobuf:"bytes,2,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AddTrigger) Reset() {
+	*x = AddTrigger{}
+	mi := &file_plugin_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AddTrigger) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AddTrigger) ProtoMessage() {}
+
+func (x *AddTrigger) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AddTrigger.ProtoReflect.Descriptor instead.
+func (*AddTrigger) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *AddTrigger) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *AddTrigger) GetTrigger() []byte {
+	if x != nil {
+		return x.Trigger
+	}
+	return nil
+}
+
+type RemoveTrigger struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Job           string                 `protobuf:"bytes,1,opt,name=job,proto3" json:"job,omitempty"`
+	Trigger       string                 `protobuf:"bytes,2,opt,name=trigger,proto3" json:"trigger,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RemoveTrigger) Reset() {
+	*x = RemoveTrigger{}
+	mi := &file_plugin_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RemoveTrigger) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RemoveTrigger) ProtoMessage() {}
+
+func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RemoveTrigger.ProtoReflect.Descriptor instead.
+func (*RemoveTrigger) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *RemoveTrigger) GetJob() string {
+	if x != nil {
+		return x.Job
+	}
+	return ""
+}
+
+func (x *RemoveTrigger) GetTrigger() string {
+	if x != nil {
+		return x.Trigger
+	}
+	return ""
+}
+
+type Reply struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
+	// Why the call was refused. Empty if it was not.
+	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	Jobs  []*Job `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
+	// The list goes on in another Reply with the same id.
+	More          bool `protobuf:"varint,4,opt,name=more,proto3" json:"more,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reply) Reset() {
+	*x = Reply{}
+	mi := &file_plugin_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reply) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reply) ProtoMessage() {}
+
+func (x *Reply) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reply.ProtoReflect.Descriptor instead.
+func (*Reply) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Reply) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *Reply) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *Reply) GetJobs() []*Job {
+	if x != nil {
+		return x.Jobs
+	}
+	return nil
+}
+
+func (x *Reply) GetMore() bool {
+	if x != nil {
+		return x.More
+	}
+	return false
+}
+
+type Job struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	Description   string                 `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	Plugin        string                 `protobuf:"bytes,3,opt,name=plugin,proto3" json:"plugin,omitempty"`
+	Paused        bool                   `protobuf:"varint,4,opt,name=paused,proto3" json:"paused,omitempty"`
+	Triggers      []*Trigger             `protobuf:"bytes,5,rep,name=triggers,proto3" json:"triggers,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Job) Reset() {
+	*x = Job{}
+	mi := &file_plugin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Job) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Job) ProtoMessage() {}
+
+func (x *Job) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Job.ProtoReflect.Descriptor instead.
+func (*Job) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *Job) GetKey() string {
+	if x != nil {
+		return x.Key
+	}
+	return ""
+}
+
+func (x *Job) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Job) GetPlugin() string {
+	if x != nil {
+		return x.Plugin
+	}
+	return ""
+}
+
+func (x *Job) GetPaused() bool {
+	if x != nil {
+		return x.Paused
+	}
+	return false
+}
+
+func (x *Job) GetTriggers() []*Trigger {
+	if x != nil {
+		return x.Triggers
+	}
+	return nil
+}
+
+type Trigger struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its schedule in words.
+	Description string `protobuf:"bytes,2,opt,name=description,proto3" json:"description,omitempty"`
+	// Unset if it has no coming time.
+	Next *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=next,proto3" json:"next,omitempty"`
+	// It was added at run time, and is not in the jobs file.
+	Added         bool `protobuf:"varint,4,opt,name=added,proto3" json:"added,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Trigger) Reset() {
+	*x = Trigger{}
+	mi := &file_plugin_proto_msgTypes[16]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Trigger) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Trigger) ProtoMessage() {}
+
+func (x *Trigger) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[16]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
+func (*Trigger) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{16}
+}
+
+func (x *Trigger) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Trigger) GetDescription() string {
+	if x != nil {
+		return x.Description
+	}
+	return ""
+}
+
+func (x *Trigger) GetNext() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Next
+	}
+	return nil
+}
+
+func (x *Trigger) GetAdded() bool {
+	if x != nil {
+		return x.Added
+	}
+	return false
+}
+
 var File_plugin_proto protoreflect.FileDescriptor
 
 const file_plugin_proto_rawDesc = "" +
 	"\n" +
 	"\fplugin.proto\x12\x12sidereal.plugin.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\"\x11\n" +
-	"\x0fDescribeRequest\"j\n" +
+	"\x0fDescribeRequest\"\x8b\x01\n" +
 	"\vDescription\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x16\n" +
 	"\x06schema\x18\x02 \x01(\tR\x06schema\x12)\n" +
-	"\x10watches_lifeline\x18\x03 \x01(\bR\x0fwatchesLifeline\"~\n" +
+	"\x10watches_lifeline\x18\x03 \x01(\bR\x0fwatchesLifeline\x12\x1f\n" +
+	"\vholds_lease\x18\x04 \x01(\bR\n" +
+	"holdsLease\"\xb1\x01\n" +
 	"\vHostMessage\x121\n" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
-	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancelB\x06\n" +
-	"\x04kind\"\xf4\x02\n" +
+	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
+	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
+	"\x04kind\"\xa8\x06\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -704,14 +1407,34 @@ const file_plugin_proto_rawDesc = "" +
 	"\x03dir\x18\b \x01(\fR\x03dir\x12\x12\n" +
 	"\x04data\x18\t \x01(\fR\x04data\x12<\n" +
 	"\fcancel_grace\x18\n" +
-	" \x01(\v2\x19.google.protobuf.DurationR\vcancelGrace\"\b\n" +
-	"\x06Cancel\"\xcd\x01\n" +
+	" \x01(\v2\x19.google.protobuf.DurationR\vcancelGrace\x12=\n" +
+	"\x06inputs\x18\v \x03(\v2%.sidereal.plugin.v1.Start.InputsEntryR\x06inputs\x12\x1e\n" +
+	"\n" +
+	"recovering\x18\f \x01(\bR\n" +
+	"recovering\x12!\n" +
+	"\flast_attempt\x18\r \x01(\bR\vlastAttempt\x12B\n" +
+	"\x0flast_success_at\x18\x0e \x01(\v2\x1a.google.protobuf.TimestampR\rlastSuccessAt\x12\x1d\n" +
+	"\n" +
+	"watch_file\x18\x0f \x01(\fR\twatchFile\x12\x14\n" +
+	"\x05event\x18\x10 \x01(\fR\x05event\x12\x12\n" +
+	"\x04veto\x18\x11 \x01(\bR\x04veto\x12\x14\n" +
+	"\x05state\x18\x12 \x01(\fR\x05state\x12!\n" +
+	"\ftrace_parent\x18\x13 \x01(\tR\vtraceParent\x12/\n" +
+	"\x05lease\x18\x14 \x01(\v2\x19.sidereal.plugin.v1.LeaseR\x05lease\x1a9\n" +
+	"\vInputsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"=\n" +
+	"\x05Lease\x12\x1b\n" +
+	"\tcancel_at\x18\x01 \x01(\x03R\bcancelAt\x12\x17\n" +
+	"\akill_at\x18\x02 \x01(\x03R\x06killAt\"\b\n" +
+	"\x06Cancel\"\xfd\x01\n" +
 	"\rPluginMessage\x124\n" +
 	"\x06output\x18\x01 \x01(\v2\x1a.sidereal.plugin.v1.OutputH\x00R\x06output\x124\n" +
 	"\x06result\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.ResultH\x00R\x06result\x12%\n" +
 	"\rgroup_started\x18\x03 \x01(\x05H\x00R\fgroupStarted\x12!\n" +
 	"\vgroup_ended\x18\x04 \x01(\x05H\x00R\n" +
-	"groupEndedB\x06\n" +
+	"groupEnded\x12.\n" +
+	"\x04call\x18\x05 \x01(\v2\x18.sidereal.plugin.v1.CallH\x00R\x04callB\x06\n" +
 	"\x04kind\"\x84\x01\n" +
 	"\x06Output\x129\n" +
 	"\x06stream\x18\x01 \x01(\x0e2!.sidereal.plugin.v1.Output.StreamR\x06stream\x12\x14\n" +
@@ -721,11 +1444,49 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06STDOUT\x10\x00\x12\n" +
 	"\n" +
 	"\x06STDERR\x10\x01\x12\a\n" +
-	"\x03LOG\x10\x02\"?\n" +
+	"\x03LOG\x10\x02\"U\n" +
 	"\x06Result\x125\n" +
-	"\afailure\x18\x01 \x01(\v2\x1b.sidereal.plugin.v1.FailureR\afailure\"#\n" +
+	"\afailure\x18\x01 \x01(\v2\x1b.sidereal.plugin.v1.FailureR\afailure\x12\x14\n" +
+	"\x05state\x18\x02 \x01(\fR\x05state\"\xb6\x01\n" +
 	"\aFailure\x12\x18\n" +
-	"\amessage\x18\x01 \x01(\tR\amessage2\xaa\x01\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1c\n" +
+	"\tpermanent\x18\x02 \x01(\bR\tpermanent\x12:\n" +
+	"\vretry_after\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\n" +
+	"retryAfter\x12\x12\n" +
+	"\x04veto\x18\x04 \x01(\bR\x04veto\x12#\n" +
+	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\"\xea\x01\n" +
+	"\x04Call\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12;\n" +
+	"\tlist_jobs\x18\x02 \x01(\v2\x1c.sidereal.plugin.v1.ListJobsH\x00R\blistJobs\x12A\n" +
+	"\vadd_trigger\x18\x03 \x01(\v2\x1e.sidereal.plugin.v1.AddTriggerH\x00R\n" +
+	"addTrigger\x12J\n" +
+	"\x0eremove_trigger\x18\x04 \x01(\v2!.sidereal.plugin.v1.RemoveTriggerH\x00R\rremoveTriggerB\x06\n" +
+	"\x04kind\"\n" +
+	"\n" +
+	"\bListJobs\"8\n" +
+	"\n" +
+	"AddTrigger\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
+	"\atrigger\x18\x02 \x01(\fR\atrigger\";\n" +
+	"\rRemoveTrigger\x12\x10\n" +
+	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
+	"\atrigger\x18\x02 \x01(\tR\atrigger\"n\n" +
+	"\x05Reply\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12+\n" +
+	"\x04jobs\x18\x03 \x03(\v2\x17.sidereal.plugin.v1.JobR\x04jobs\x12\x12\n" +
+	"\x04more\x18\x04 \x01(\bR\x04more\"\xa2\x01\n" +
+	"\x03Job\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
+	"\x06plugin\x18\x03 \x01(\tR\x06plugin\x12\x16\n" +
+	"\x06paused\x18\x04 \x01(\bR\x06paused\x127\n" +
+	"\btriggers\x18\x05 \x03(\v2\x1b.sidereal.plugin.v1.TriggerR\btriggers\"\x85\x01\n" +
+	"\aTrigger\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12 \n" +
+	"\vdescription\x18\x02 \x01(\tR\vdescription\x12.\n" +
+	"\x04next\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04next\x12\x14\n" +
+	"\x05added\x18\x04 \x01(\bR\x05added2\xaa\x01\n" +
 	"\x06Plugin\x12P\n" +
 	"\bDescribe\x12#.sidereal.plugin.v1.DescribeRequest\x1a\x1f.sidereal.plugin.v1.Description\x12N\n" +
 	"\x04Work\x12\x1f.sidereal.plugin.v1.HostMessage\x1a!.sidereal.plugin.v1.PluginMessage(\x010\x01B6Z4github.com/sidereal-scheduler/sidereal/plugins/protob\x06proto3"
@@ -743,41 +1504,62 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(*DescribeRequest)(nil),       // 1: sidereal.plugin.v1.DescribeRequest
 	(*Description)(nil),           // 2: sidereal.plugin.v1.Description
 	(*HostMessage)(nil),           // 3: sidereal.plugin.v1.HostMessage
 	(*Start)(nil),                 // 4: sidereal.plugin.v1.Start
-	(*Cancel)(nil),                // 5: sidereal.plugin.v1.Cancel
-	(*PluginMessage)(nil),         // 6: sidereal.plugin.v1.PluginMessage
-	(*Output)(nil),                // 7: sidereal.plugin.v1.Output
-	(*Result)(nil),                // 8: sidereal.plugin.v1.Result
-	(*Failure)(nil),               // 9: sidereal.plugin.v1.Failure
-	(*timestamppb.Timestamp)(nil), // 10: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 11: google.protobuf.Duration
+	(*Lease)(nil),                 // 5: sidereal.plugin.v1.Lease
+	(*Cancel)(nil),                // 6: sidereal.plugin.v1.Cancel
+	(*PluginMessage)(nil),         // 7: sidereal.plugin.v1.PluginMessage
+	(*Output)(nil),                // 8: sidereal.plugin.v1.Output
+	(*Result)(nil),                // 9: sidereal.plugin.v1.Result
+	(*Failure)(nil),               // 10: sidereal.plugin.v1.Failure
+	(*Call)(nil),                  // 11: sidereal.plugin.v1.Call
+	(*ListJobs)(nil),              // 12: sidereal.plugin.v1.ListJobs
+	(*AddTrigger)(nil),            // 13: sidereal.plugin.v1.AddTrigger
+	(*RemoveTrigger)(nil),         // 14: sidereal.plugin.v1.RemoveTrigger
+	(*Reply)(nil),                 // 15: sidereal.plugin.v1.Reply
+	(*Job)(nil),                   // 16: sidereal.plugin.v1.Job
+	(*Trigger)(nil),               // 17: sidereal.plugin.v1.Trigger
+	nil,                           // 18: sidereal.plugin.v1.Start.InputsEntry
+	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
-	5,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
-	10, // 2: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	10, // 3: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	10, // 4: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	11, // 5: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
-	7,  // 6: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
-	8,  // 7: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	0,  // 8: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	9,  // 9: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	1,  // 10: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 11: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 12: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	6,  // 13: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	12, // [12:14] is the sub-list for method output_type
-	10, // [10:12] is the sub-list for method input_type
-	10, // [10:10] is the sub-list for extension type_name
-	10, // [10:10] is the sub-list for extension extendee
-	0,  // [0:10] is the sub-list for field type_name
+	6,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
+	15, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
+	19, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	19, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	19, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	20, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	18, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
+	19, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
+	8,  // 10: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
+	9,  // 11: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
+	11, // 12: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	0,  // 13: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	10, // 14: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	20, // 15: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	12, // 16: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	13, // 17: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	14, // 18: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	16, // 19: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	17, // 20: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	19, // 21: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	1,  // 22: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	3,  // 23: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	2,  // 24: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	7,  // 25: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	24, // [24:26] is the sub-list for method output_type
+	22, // [22:24] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -788,12 +1570,19 @@ func file_plugin_proto_init() {
 	file_plugin_proto_msgTypes[2].OneofWrappers = []any{
 		(*HostMessage_Start)(nil),
 		(*HostMessage_Cancel)(nil),
+		(*HostMessage_Reply)(nil),
 	}
-	file_plugin_proto_msgTypes[5].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[6].OneofWrappers = []any{
 		(*PluginMessage_Output)(nil),
 		(*PluginMessage_Result)(nil),
 		(*PluginMessage_GroupStarted)(nil),
 		(*PluginMessage_GroupEnded)(nil),
+		(*PluginMessage_Call)(nil),
+	}
+	file_plugin_proto_msgTypes[10].OneofWrappers = []any{
+		(*Call_ListJobs)(nil),
+		(*Call_AddTrigger)(nil),
+		(*Call_RemoveTrigger)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -801,7 +1590,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   9,
+			NumMessages:   18,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -18,6 +18,10 @@ const (
 	// when the plugin is to exit.
 	LifelineVar = "SIDEREAL_LIFELINE_FD"
 
+	// LeaseLine is the format of a renewal on the lifeline, less its line break.
+	// The numbers are the fields of a Lease.
+	LeaseLine = "lease %d %d"
+
 	// DirVar holds the folder that a drop-in was found in. It runs from a copy.
 	DirVar = "SIDEREAL_PLUGIN_DIR"
 

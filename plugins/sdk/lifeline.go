@@ -1,7 +1,8 @@
 package sdk
 
 import (
-	"io"
+	"bufio"
+	"fmt"
 	"os"
 	"os/exec"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // children are the process groups that runs have going.
@@ -19,22 +21,30 @@ type children struct {
 	groups   sync.Map // Keyed by proc.Group.
 }
 
-// watchLifeline ends the plugin, and all that it has started, when the host closes the pipe or dies.
-func watchLifeline(fd int) *children {
+// watchLifeline takes renewals of the lease, and ends the plugin when the host closes the pipe or dies.
+func (s *server) watchLifeline(fd int) {
 	syscall.CloseOnExec(fd)
-	c := new(children)
 	go func() {
-		_, _ = io.Copy(io.Discard, os.NewFile(uintptr(fd), "lifeline")) // An error ends it too.
-		c.starting.Lock()
-		for group := range c.groups.Range {
-			group.(proc.Group).Signal(syscall.SIGKILL)
+		for lines := bufio.NewScanner(os.NewFile(uintptr(fd), "lifeline")); lines.Scan(); { // An error ends it too.
+			var renewal proto.Lease
+			if _, err := fmt.Sscanf(lines.Text(), proto.LeaseLine, &renewal.CancelAt, &renewal.KillAt); err == nil {
+				s.lease.renew(&renewal)
+			}
 		}
-		if leadsSession() {
-			proc.EndSession(os.Getpid())
-		}
-		os.Exit(0)
+		s.children.exit(0)
 	}()
-	return c
+}
+
+// exit ends the plugin, and all that it has started.
+func (c *children) exit(status int) {
+	c.starting.Lock()
+	for group := range c.groups.Range {
+		group.(proc.Group).Signal(syscall.SIGKILL)
+	}
+	if leadsSession() {
+		proc.EndSession(os.Getpid())
+	}
+	os.Exit(status)
 }
 
 // leadsSession is false under a wrapper script, which this process cannot answer for.

@@ -1,14 +1,12 @@
 package sdk
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -17,59 +15,75 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-const (
-	maxChunk     = 32 << 10
-	maxErrorText = 64 << 10
-)
+const maxChunk = 32 << 10
 
 var errRunEnded = errors.New("the run has ended")
 
 // begin starts a run beside the stream's reader, which must stay free to hear a Cancel.
-func (s *server) begin(ctx context.Context, start *proto.Start, out *sender) context.CancelFunc {
-	ctx, cancel := context.WithCancel(ctx)
+func (s *server) begin(ctx context.Context, start *proto.Start, link *runLink) context.CancelFunc {
+	ctx, cancel := context.WithCancelCause(ctx)
+	release := s.lease.hold(start.GetLease(), cancel)
 	go func() {
-		link := &runLink{sender: out, children: s.children, grace: start.GetCancelGrace().AsDuration()}
 		run := newRun(start, link)
-		err := errors.New("the job ended its goroutine without returning")
+		result := &proto.Result{Failure: &proto.Failure{Message: "the job ended its goroutine without returning"}}
 		defer func() {
 			if value := recover(); value != nil {
-				err = fmt.Errorf("panic: %v", value)
+				result.Failure = failureOf(fmt.Errorf("panic: %v", value))
 				_, _ = run.Stderr.Write(debug.Stack())
 			}
-			cancel()
-			link.finish(err)
+			release()
+			if result.Failure == nil {
+				result.State = run.State.changes()
+			} else {
+				_, result.Failure.LeaseExpired = errors.AsType[leaseExpired](context.Cause(ctx))
+			}
+			cancel(nil)
+			_ = link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 		}()
-		err = s.perform(ctx, start.GetData(), run)
+		result.Failure = failureOf(s.perform(ctx, start.GetData(), run))
 	}()
-	return cancel
+	return func() { cancel(nil) }
 }
 
-// perform returns a plain error: the job's own may panic when it is read.
 func (s *server) perform(ctx context.Context, data []byte, run *Run) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
 	job := s.newJob()
 	if err := s.shape.decode(data, job); err != nil {
 		return fmt.Errorf("bad data: %w", err)
 	}
-	if err := job.Run(ctx, run); err != nil {
-		return errors.New(cmp.Or(err.Error(), "the job failed"))
-	}
-	return nil
+	return job.Run(ctx, run)
 }
 
 func newRun(start *proto.Start, link *runLink) *Run {
+	inputs := make(map[string]string, len(start.GetInputs()))
+	for name, value := range start.GetInputs() {
+		inputs[name] = string(value)
+	}
 	return &Run{
-		ID:          start.GetRun(),
-		Job:         start.GetJob(),
-		Trigger:     start.GetTrigger(),
-		ScheduledAt: timeOf(start.GetScheduledAt()),
-		PreviousAt:  timeOf(start.GetPreviousAt()),
-		NextAt:      timeOf(start.GetNextAt()),
-		Attempt:     int(start.GetAttempt()),
-		Dir:         string(start.GetDir()),
-		Stdout:      &output{link, proto.Output_STDOUT},
-		Stderr:      &output{link, proto.Output_STDERR},
-		Log:         slog.New(slog.NewTextHandler(&output{link, proto.Output_LOG}, &slog.HandlerOptions{ReplaceAttr: dropTime})),
-		link:        link,
+		ID:            start.GetRun(),
+		Job:           start.GetJob(),
+		Trigger:       start.GetTrigger(),
+		ScheduledAt:   timeOf(start.GetScheduledAt()),
+		PreviousAt:    timeOf(start.GetPreviousAt()),
+		NextAt:        timeOf(start.GetNextAt()),
+		Attempt:       int(start.GetAttempt()),
+		Dir:           string(start.GetDir()),
+		LastAttempt:   start.GetLastAttempt(),
+		Recovering:    start.GetRecovering(),
+		LastSuccessAt: timeOf(start.GetLastSuccessAt()),
+		Inputs:        inputs,
+		WatchFile:     string(start.GetWatchFile()),
+		Event:         start.GetEvent(),
+		Veto:          start.GetVeto(),
+		TraceParent:   start.GetTraceParent(),
+		State:         State{object: start.GetState()},
+		Scheduler:     scheduler{link},
+		Stdout:        &output{link, proto.Output_STDOUT},
+		Stderr:        &output{link, proto.Output_STDERR},
+		Log:           slog.New(slog.NewTextHandler(&output{link, proto.Output_LOG}, &slog.HandlerOptions{ReplaceAttr: dropTime})),
+		link:          link,
 	}
 }
 
@@ -101,6 +115,7 @@ type runLink struct {
 	children *children
 	grace    time.Duration
 	ended    bool // Guarded by sender.mu.
+	calls    calls
 }
 
 func (l *runLink) send(message *proto.PluginMessage) error {
@@ -115,18 +130,6 @@ func (l *runLink) sendLocked(message *proto.PluginMessage) error {
 	}
 	l.ended = message.GetResult() != nil
 	return l.stream.Send(message)
-}
-
-func (l *runLink) finish(err error) {
-	result := new(proto.Result)
-	if err != nil {
-		text := err.Error()
-		if len(text) > maxErrorText {
-			text = text[:maxErrorText] + "…"
-		}
-		result.Failure = &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
-	}
-	_ = l.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 }
 
 // output writes to one of a run's streams.

@@ -29,10 +29,18 @@
 // enum=gzip,enum=zstd: see package github.com/invopop/jsonschema. A type with an
 // UnmarshalText method, such as [Duration], is text. A type with a [Schema]
 // method describes itself.
+//
+// # Outcomes
+//
+// A run succeeds by returning nil. Only then are its [State] and its changes
+// through the [Scheduler] kept, in one commit with the success. An error is
+// retried as the job's retry key says, unless it is wrapped by [Permanent] or
+// [RetryAfter].
 package sdk
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"log/slog"
@@ -48,8 +56,8 @@ type Job interface {
 	Run(ctx context.Context, run *Run) error
 }
 
-// Run describes one run of a job, and takes its output. To test a job, fill one
-// in and call the job's Run method.
+// Run describes one run of a job, and takes its output. To test a job with no
+// engine, see package sdktest.
 type Run struct {
 	// ID names the run. All its attempts share it, so it suits an idempotency key.
 	ID string
@@ -67,6 +75,30 @@ type Run struct {
 	// Dir is the folder of the jobs file, where relative paths in data should
 	// start. It is not the process's working directory.
 	Dir string
+
+	// LastAttempt is true if the job's retry key allows no attempt after this one.
+	LastAttempt bool
+	// Recovering is true if an earlier attempt was cut off by a crash or a
+	// shutdown, and so may have left its work half done.
+	Recovering bool
+	// LastSuccessAt is the scheduled time of the job's last success, or zero.
+	LastSuccessAt time.Time
+	// Inputs holds what the caller gave for the inputs that the job declares.
+	Inputs map[string]string
+	// WatchFile is the path of the file that a watch trigger found.
+	WatchFile string
+	// Event is what a listener heard, as a JSON object. It is nil for a job.
+	Event json.RawMessage
+	// Veto is true if a listener is being asked whether a run may start. Event
+	// is then the run.started that would follow. Return nil to let it, or [Veto].
+	Veto bool
+	// TraceParent is a W3C traceparent to pass on, if the run is traced.
+	TraceParent string
+
+	// State is what the job keeps from one run to the next.
+	State State
+	// Scheduler lists jobs, and adds and removes triggers.
+	Scheduler Scheduler
 
 	// Stdout and Stderr take the run's output, from any goroutine, until the run
 	// ends. What is printed to os.Stdout is logged too, but as the plugin's

@@ -41,7 +41,9 @@ func serve(newJob func() Job) error {
 		syscall.SIGPIPE, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 
 	stdout, stderr := os.Stdout, os.Stderr
-	s := &server{newJob: newJob, shape: shape, children: watchLifeline(fd)}
+	s := &server{newJob: newJob, shape: shape, children: new(children)}
+	s.lease = &lease{kill: s.children.exit}
+	s.watchLifeline(fd)
 	s.settle = sync.OnceFunc(func() {
 		// go-plugin has swapped these for a relay, which loses the last words of a process.
 		os.Stdout, os.Stderr = stdout, stderr
@@ -77,6 +79,7 @@ type server struct {
 	newJob   func() Job
 	shape    *shape
 	children *children
+	lease    *lease
 	// settle undoes what the start did to the process, before any job sees it.
 	settle func()
 }
@@ -92,7 +95,7 @@ func (*server) GRPCClient(context.Context, *goplugin.GRPCBroker, *grpc.ClientCon
 
 func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
 	s.settle()
-	description := &proto.Description{Schema: s.shape.schema, WatchesLifeline: leadsSession()}
+	description := &proto.Description{Schema: s.shape.schema, WatchesLifeline: leadsSession(), HoldsLease: true}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		description.Version = build.Main.Version
 	}
@@ -101,7 +104,7 @@ func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 
 func (s *server) Work(work proto.Plugin_WorkServer) error {
 	out := &sender{stream: work}
-	cancel := context.CancelFunc(func() {})
+	link, cancel := new(runLink), context.CancelFunc(func() {})
 	for {
 		message, err := work.Recv()
 		if errors.Is(err, io.EOF) {
@@ -111,7 +114,10 @@ func (s *server) Work(work proto.Plugin_WorkServer) error {
 		}
 		switch kind := message.GetKind().(type) {
 		case *proto.HostMessage_Start:
-			cancel = s.begin(work.Context(), kind.Start, out)
+			link = &runLink{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration()}
+			cancel = s.begin(work.Context(), kind.Start, link)
+		case *proto.HostMessage_Reply:
+			link.calls.deliver(kind.Reply)
 		case *proto.HostMessage_Cancel:
 			cancel()
 		}

@@ -78,3 +78,10 @@ func Ending(state *os.ProcessState) string {
 	}
 	return fmt.Sprintf("exit status %d", state.ExitCode())
 }
+
+// Clock reads a clock that all processes of the machine share, and nobody sets.
+func Clock() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // It fails only for an unknown clock.
+	return time.Duration(now.Nano())
+}

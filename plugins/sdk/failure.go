@@ -1,0 +1,70 @@
+package sdk
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+)
+
+const maxErrorText = 64 << 10
+
+// Failure is an error that tells the engine what to do next. [Permanent],
+// [RetryAfter] and [Veto] make one. It may be wrapped; the outermost counts.
+type Failure struct {
+	Err        error
+	Permanent  bool
+	RetryAfter time.Duration
+	Veto       bool
+}
+
+func (f *Failure) Error() string { return f.Err.Error() }
+func (f *Failure) Unwrap() error { return f.Err }
+
+// Permanent fails the run for good, whatever attempts it has left. It returns
+// nil if err is nil.
+func Permanent(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Failure{Err: err, Permanent: true}
+}
+
+// RetryAfter fails this attempt, and asks for the next after d in place of the
+// job's own delay. It counts against retry.attempts; a job with no retry key may
+// ask up to 10 times. It returns nil if err is nil.
+func RetryAfter(d time.Duration, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Failure{Err: err, RetryAfter: max(d, time.Millisecond)}
+}
+
+// Veto stops the run that a listener is being asked about from starting. Unless
+// [Run.Veto] is true, it is an ordinary failure.
+func Veto(reason string) error {
+	return &Failure{Err: errors.New(cmp.Or(reason, "vetoed")), Veto: true}
+}
+
+// failureOf calls the methods of the job's error, which may panic.
+func failureOf(err error) *proto.Failure {
+	if err == nil {
+		return nil
+	}
+	text := cmp.Or(err.Error(), "the job failed")
+	if len(text) > maxErrorText {
+		text = text[:maxErrorText] + "…"
+	}
+	failure := &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
+	if f, ok := errors.AsType[*Failure](err); ok {
+		failure.Permanent, failure.Veto = f.Permanent, f.Veto
+		if f.RetryAfter > 0 {
+			failure.RetryAfter = durationpb.New(f.RetryAfter)
+		}
+	}
+	return failure
+}

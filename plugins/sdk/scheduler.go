@@ -1,0 +1,176 @@
+package sdk
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+)
+
+// Scheduler is a run's handle on the engine. Each change is checked at once, so
+// a bad schedule is an error there and then, but takes effect only if the run
+// succeeds. The run's own job and trigger are [Run.Job] and [Run.Trigger].
+type Scheduler interface {
+	// Jobs lists every job.
+	Jobs(ctx context.Context) ([]JobInfo, error)
+	// AddTrigger gives a job a trigger, which outlasts reloads and restarts.
+	AddTrigger(ctx context.Context, job string, trigger Trigger) error
+	// RemoveTrigger removes one of a job's triggers, by name.
+	RemoveTrigger(ctx context.Context, job, name string) error
+}
+
+// Trigger is a trigger to add. Its fields are the keys of one in a jobs file.
+// It needs a Name, and one of Cron, Every and At.
+type Trigger struct {
+	Name string `json:"name"`
+	Cron string `json:"cron,omitempty"`
+	// Every is an interval such as "90s" or "2 weeks".
+	Every string `json:"every,omitempty"`
+	// At is the time of a trigger that fires once.
+	At    time.Time `json:"at,omitzero"`
+	Start time.Time `json:"start,omitzero"`
+	End   time.Time `json:"end,omitzero"`
+	// Times is how often it fires in all. Zero is no limit.
+	Times      int64    `json:"times,omitempty"`
+	Between    string   `json:"between,omitempty"`
+	Days       []string `json:"days,omitempty"`
+	Timezone   string   `json:"timezone,omitempty"`
+	Exclude    string   `json:"exclude,omitempty"`
+	OnExcluded string   `json:"on_excluded,omitempty"`
+	Misfire    string   `json:"misfire,omitempty"`
+	// Priority is the job's if it is nil.
+	Priority *int   `json:"priority,omitempty"`
+	Jitter   string `json:"jitter,omitempty"`
+	// Inputs are given to each of its runs. The job must declare them.
+	Inputs map[string]string `json:"inputs,omitempty"`
+}
+
+// JobInfo describes a job.
+type JobInfo struct {
+	Key, Description, Plugin string
+	Paused                   bool
+	Triggers                 []TriggerInfo
+}
+
+// TriggerInfo describes one of a job's triggers.
+type TriggerInfo struct {
+	Name string
+	// Description is its schedule in words.
+	Description string
+	// Next is zero if it has no coming time.
+	Next time.Time
+	// Added is true if it was added at run time, and is not in the jobs file.
+	Added bool
+}
+
+// scheduler is the Scheduler at the other end of a run's stream.
+type scheduler struct{ link *runLink }
+
+func (s scheduler) Jobs(ctx context.Context) ([]JobInfo, error) {
+	listed, err := s.call(ctx, &proto.Call{Kind: &proto.Call_ListJobs{ListJobs: new(proto.ListJobs)}})
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]JobInfo, len(listed))
+	for i, job := range listed {
+		jobs[i] = JobInfo{Key: job.GetKey(), Description: job.GetDescription(), Plugin: job.GetPlugin(), Paused: job.GetPaused()}
+		for _, t := range job.GetTriggers() {
+			jobs[i].Triggers = append(jobs[i].Triggers, TriggerInfo{t.GetName(), t.GetDescription(), timeOf(t.GetNext()), t.GetAdded()})
+		}
+	}
+	return jobs, nil
+}
+
+func (s scheduler) AddTrigger(ctx context.Context, job string, trigger Trigger) error {
+	for name, value := range trigger.Inputs {
+		if !utf8.ValidString(value) { // JSON would change it.
+			return fmt.Errorf("the input %q is not UTF-8", name)
+		}
+	}
+	text, err := json.Marshal(trigger)
+	if err != nil {
+		return err
+	}
+	return s.change(ctx, job+string(text), &proto.Call{Kind: &proto.Call_AddTrigger{AddTrigger: &proto.AddTrigger{Job: job, Trigger: text}}})
+}
+
+func (s scheduler) RemoveTrigger(ctx context.Context, job, name string) error {
+	return s.change(ctx, job+name, &proto.Call{Kind: &proto.Call_RemoveTrigger{RemoveTrigger: &proto.RemoveTrigger{Job: job, Trigger: name}}})
+}
+
+// change first checks the call's text, since gRPC ends a stream at a message that it cannot send.
+func (s scheduler) change(ctx context.Context, text string, call *proto.Call) error {
+	const limit = 1 << 20
+	switch {
+	case len(text) > limit:
+		return errors.New("the request is over the limit of 1 MiB")
+	case !utf8.ValidString(text):
+		return errors.New("the name is not UTF-8")
+	}
+	_, err := s.call(ctx, call)
+	return err
+}
+
+func (s scheduler) call(ctx context.Context, call *proto.Call) ([]*proto.Job, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	var waiting *pending
+	call.Id, waiting = s.link.calls.open()
+	if err := s.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Call{Call: call}}); err != nil {
+		return nil, err
+	}
+	select {
+	case <-waiting.done:
+		return waiting.jobs, waiting.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// calls are a run's calls that have no reply yet.
+type calls struct {
+	mu      sync.Mutex
+	last    uint64
+	waiting map[uint64]*pending
+}
+
+type pending struct {
+	done chan struct{} // The fields below are complete when it is closed.
+	jobs []*proto.Job
+	err  error
+}
+
+func (c *calls) open() (uint64, *pending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.waiting == nil {
+		c.waiting = map[uint64]*pending{}
+	}
+	c.last++
+	c.waiting[c.last] = &pending{done: make(chan struct{})}
+	return c.last, c.waiting[c.last]
+}
+
+// deliver never blocks: the stream's reader calls it.
+func (c *calls) deliver(reply *proto.Reply) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	call := c.waiting[reply.GetId()]
+	if call == nil {
+		return
+	}
+	call.jobs = append(call.jobs, reply.GetJobs()...)
+	if reply.GetError() != "" {
+		call.err = errors.New(reply.GetError())
+	}
+	if !reply.GetMore() {
+		delete(c.waiting, reply.GetId())
+		close(call.done)
+	}
+}
