@@ -12,14 +12,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-// Store implements [engine.Store]. It shares no slice or map with its callers.
+// Store implements [engine.Store]. It shares with its callers only what never changes.
 type Store struct {
 	mu        sync.RWMutex
 	epoch     engine.Epoch
 	ledger    core.Ledger
 	jobs      map[string]core.JobState
 	positions map[core.TriggerID]core.Position
+	data      map[string][]byte
+	files     map[string]map[string]string // Stamps, by job and path.
 	records   *records
+	keys      *keys
 	// pruned is the retention of the last Prune.
 	pruned engine.Retention
 }
@@ -31,7 +34,10 @@ func New() *Store {
 	return &Store{
 		jobs:      map[string]core.JobState{},
 		positions: map[core.TriggerID]core.Position{},
+		data:      map[string][]byte{},
+		files:     map[string]map[string]string{},
 		records:   newRecords(),
+		keys:      newKeys(),
 	}
 }
 
@@ -57,11 +63,14 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
+	for _, job := range slices.Sorted(maps.Keys(s.data)) {
+		snapshot.Data = append(snapshot.Data, core.JobData{Job: job, JSON: bytes.Clone(s.data[job])})
+	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
-		snapshot.Positions = append(snapshot.Positions, clonePosition(s.positions[id]))
+		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.records.running)) {
-		snapshot.Running = append(snapshot.Running, cloneRun(s.records.running[id].run))
+		snapshot.Running = append(snapshot.Running, s.records.running[id].run)
 	}
 	return snapshot, nil
 }
@@ -81,10 +90,19 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 		s.jobs[job.Key] = job
 	}
 	for _, position := range changes.Positions {
-		s.positions[position.ID] = clonePosition(position)
+		s.positions[position.ID] = position.Clone()
 	}
 	for _, run := range changes.Runs {
-		s.records.put(cloneRun(run))
+		s.records.put(run)
+		s.keys.put(&run)
+	}
+	for _, data := range changes.Data {
+		if delete(s.data, data.Job); len(data.JSON) > 0 {
+			s.data[data.Job] = bytes.Clone(data.JSON)
+		}
+	}
+	for _, file := range changes.Files {
+		s.putFile(file)
 	}
 	for _, output := range changes.Outputs {
 		if r := s.records.get(output.Run); r != nil {
@@ -98,6 +116,8 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 	}
 	for _, key := range changes.ForgottenJobs {
 		delete(s.jobs, key)
+		delete(s.data, key)
+		delete(s.files, key)
 		if h := s.records.histories[key]; h != nil {
 			s.records.touch(h)
 		}
@@ -111,19 +131,15 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 // Close does nothing: the store stays usable, as a durable one can be reopened.
 func (s *Store) Close() error { return nil }
 
-// clonePosition also copies the moves, which Clone shares as the core never changes them.
-func clonePosition(position core.Position) core.Position {
-	position = position.Clone()
-	position.Moves.Early, position.Moves.Owed = slices.Clone(position.Moves.Early), slices.Clone(position.Moves.Owed)
-	return position
-}
-
-func cloneRun(run core.Run) core.Run {
-	if len(run.Inputs) == 0 {
-		run.Inputs = nil
+func (s *Store) putFile(file core.SeenFile) {
+	if file.Stamp == "" {
+		delete(s.files[file.Job], string(file.Path))
+		return
 	}
-	run.Inputs = maps.Clone(run.Inputs)
-	return run
+	if s.files[file.Job] == nil {
+		s.files[file.Job] = map[string]string{}
+	}
+	s.files[file.Job][string(file.Path)] = file.Stamp
 }
 
 func cloneOutput(data []byte) []byte {

@@ -14,7 +14,7 @@ func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
 	var left int
 	err := s.inSteps(ctx, func() bool {
 		s.noteRetention(keep)
-		more := s.expireOne(keep)
+		more := s.expireOne(keep) || s.keys.expireOne(keep.Before)
 		left = len(s.records.touched) // Those touched after this can wait.
 		return more
 	})

@@ -3,6 +3,7 @@ package memory
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 
@@ -11,22 +12,40 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Queued returns up to limit queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+// Queued returns up to limit of a job's queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
 	if err := ctx.Err(); err != nil || limit <= 0 {
 		return nil, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	h := s.records.histories[job]
+	if h == nil {
+		return nil, nil
+	}
 	var runs []core.Run
 	from := entry{at: after.DueAt.UnixMilli(), id: after.Run}
-	s.records.queued.AscendGreaterOrEqual(from, func(e entry) bool {
+	h.queued.AscendGreaterOrEqual(from, func(e entry) bool {
 		if e.at != from.at || e.id != from.id {
-			runs = append(runs, cloneRun(e.record.run))
+			runs = append(runs, e.record.run)
 		}
 		return len(runs) < limit
 	})
 	return runs, nil
+}
+
+// Files returns what the job's watch has seen, by path.
+func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var files []core.SeenFile
+	for _, path := range slices.Sorted(maps.Keys(s.files[job])) {
+		files = append(files, core.SeenFile{Job: job, Path: core.Path(path), Stamp: s.files[job][path]})
+	}
+	return files, nil
 }
 
 // Runs returns records, newest first.
@@ -58,12 +77,24 @@ func newest(byID *index, filter engine.RunFilter) []core.Run {
 		last.id = filter.Before - 1
 	}
 	byID.DescendLessOrEqual(last, func(e entry) bool {
-		if !filter.Started || !e.record.run.StartedAt.IsZero() {
-			runs = append(runs, cloneRun(e.record.run))
+		if picks(&filter, &e.record.run) {
+			runs = append(runs, e.record.run)
 		}
 		return len(runs) < filter.Limit
 	})
 	return runs
+}
+
+func picks(filter *engine.RunFilter, run *core.Run) bool {
+	switch {
+	case filter.Status != "" && run.Status != filter.Status,
+		filter.Started && run.StartedAt.IsZero(),
+		!filter.From.IsZero() && run.LastAt.Before(filter.From),
+		!filter.Until.IsZero() && !run.ScheduledAt.Before(filter.Until),
+		!filter.Since.IsZero() && run.FinishedAt.Before(filter.Since) && run.Status.Final():
+		return false
+	}
+	return true
 }
 
 // Run returns one record, or [engine.ErrNoRun].
@@ -74,7 +105,7 @@ func (s *Store) Run(ctx context.Context, id event.RunID) (core.Run, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if r := s.records.get(id); r != nil {
-		return cloneRun(r.run), nil
+		return r.run, nil
 	}
 	return core.Run{}, engine.ErrNoRun
 }

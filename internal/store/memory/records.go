@@ -9,6 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
+const degree = 32
+
 type record struct {
 	run    core.Run
 	output []byte
@@ -32,6 +34,7 @@ func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.I
 type history struct {
 	job          string
 	final, other *index
+	queued       *index // By due time.
 	// expired are the final records that Prune has found old, and not deleted.
 	expired *index
 	touched bool
@@ -40,7 +43,6 @@ type history struct {
 // records is all of history, with its indexes.
 type records struct {
 	all       *index
-	queued    *index // By due time.
 	unexpired *index // The final records that are in no history's expired, by finish.
 	running   map[event.RunID]*record
 	histories map[string]*history
@@ -55,12 +57,11 @@ func newRecords() *records {
 		histories: map[string]*history{},
 		nodes:     btree.NewFreeListG[entry](btree.DefaultFreeListSize),
 	}
-	rs.all, rs.queued, rs.unexpired = rs.newIndex(), rs.newIndex(), rs.newIndex()
+	rs.all, rs.unexpired = rs.newIndex(), rs.newIndex()
 	return rs
 }
 
 func (rs *records) newIndex() *index {
-	const degree = 32
 	return btree.NewWithFreeListG(degree, func(a, b entry) bool {
 		return a.at < b.at || a.at == b.at && a.id < b.id
 	}, rs.nodes)
@@ -91,7 +92,7 @@ func (rs *records) remove(r *record) {
 func (rs *records) link(r *record) {
 	h := rs.histories[r.run.Job]
 	if h == nil {
-		h = &history{job: r.run.Job, final: rs.newIndex(), other: rs.newIndex(), expired: rs.newIndex()}
+		h = &history{job: r.run.Job, final: rs.newIndex(), other: rs.newIndex(), queued: rs.newIndex(), expired: rs.newIndex()}
 		rs.histories[h.job] = h
 	}
 	switch {
@@ -101,7 +102,7 @@ func (rs *records) link(r *record) {
 		rs.touch(h)
 	case r.run.Status == core.Queued:
 		h.other.ReplaceOrInsert(r.byID())
-		rs.queued.ReplaceOrInsert(r.byTime(r.run.DueAt))
+		h.queued.ReplaceOrInsert(r.byTime(r.run.DueAt))
 	default:
 		h.other.ReplaceOrInsert(r.byID())
 		rs.running[r.run.ID] = r
@@ -117,7 +118,7 @@ func (rs *records) unlink(r *record) {
 		rs.unexpired.Delete(r.byTime(r.run.FinishedAt))
 	case r.run.Status == core.Queued:
 		h.other.Delete(r.byID())
-		rs.queued.Delete(r.byTime(r.run.DueAt))
+		h.queued.Delete(r.byTime(r.run.DueAt))
 	default:
 		h.other.Delete(r.byID())
 		delete(rs.running, r.run.ID)

@@ -13,14 +13,21 @@ import (
 type census struct {
 	// dataVersion changes when another connection writes, which voids the census.
 	dataVersion int64
-	// The records with ids up to counted are in the tallies.
-	counted event.RunID
-	tallies map[string]*tally
+	// The records up to counted are in the tallies, or all once it is complete.
+	counted  place
+	complete bool
+	tallies  map[string]*tally
 	// The records that finished up to swept are deleted, or in their tally's lists.
 	swept finish
 	// touched are the tallies that Prune must look at, as of the retention keep.
 	touched []*tally
 	keep    engine.Retention
+}
+
+// place is a place in the index final_by_job.
+type place struct {
+	job string
+	id  event.RunID
 }
 
 // finish is a place in the index final_by_time.
@@ -39,12 +46,10 @@ type tally struct {
 	touched         bool
 }
 
-const allCounted event.RunID = math.MaxInt64
-
 func newCensus(dataVersion int64) *census {
 	return &census{
 		dataVersion: dataVersion,
-		counted:     math.MinInt64,
+		counted:     place{id: math.MinInt64},
 		tallies:     map[string]*tally{},
 		swept:       finish{at: math.MinInt64},
 	}
@@ -68,8 +73,12 @@ func (c *census) touch(t *tally) {
 	}
 }
 
+func (c *census) covers(job string, id event.RunID) bool {
+	return c.complete || job < c.counted.job || job == c.counted.job && id <= c.counted.id
+}
+
 func (c *census) add(run *core.Run) {
-	if run.ID > c.counted {
+	if !c.covers(run.Job, run.ID) {
 		return
 	}
 	t := c.tally(run.Job)
@@ -80,7 +89,7 @@ func (c *census) add(run *core.Run) {
 }
 
 func (c *census) remove(job string, id event.RunID) {
-	if id <= c.counted {
+	if c.covers(job, id) {
 		c.tally(job).count--
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 // Commit applies all of the changes durably, or none.
@@ -37,6 +38,12 @@ func (w *writer) apply(changes *core.Changes) {
 	for i := range changes.Runs {
 		w.putRun(&changes.Runs[i])
 	}
+	for _, data := range changes.Data {
+		w.putData(data)
+	}
+	for _, file := range changes.Files {
+		w.putFile(file)
+	}
 	for _, output := range changes.Outputs {
 		w.putOutput(output)
 	}
@@ -46,6 +53,8 @@ func (w *writer) apply(changes *core.Changes) {
 	}
 	for _, key := range changes.ForgottenJobs {
 		w.query(`DELETE FROM jobs WHERE key = ?`).text(key).exec()
+		w.query(`DELETE FROM job_data WHERE job = ?`).text(key).exec()
+		w.query(`DELETE FROM files WHERE job = ?`).text(key).exec()
 		w.census.touch(w.census.tallies[key])
 	}
 	for _, id := range changes.ForgottenPositions {
@@ -55,8 +64,8 @@ func (w *writer) apply(changes *core.Changes) {
 
 func (w *writer) putRun(run *core.Run) {
 	const (
-		set            = ` SET (` + runFields + `) = (` + runValues + `) `
-		putUnlessFinal = `INSERT INTO runs (id, ` + runFields + `) VALUES (?1, ` + runValues + `)
+		set            = ` SET (` + runsql.Fields + `) = (` + runValues + `) `
+		putUnlessFinal = `INSERT INTO runs (id, ` + runsql.Fields + `) VALUES (?1, ` + runValues + `)
 			ON CONFLICT DO UPDATE` + set + `WHERE stage <> 2`
 	)
 	// Replacing a final record is rare, and only then is one to be uncounted.
@@ -67,6 +76,31 @@ func (w *writer) putRun(run *core.Run) {
 	if run.Status.Final() {
 		w.census.add(run)
 	}
+	if run.Key != "" {
+		put := w.query(`REPLACE INTO keys VALUES (?, ?, ?, ?)`).text(run.Job).text(run.Key).int(int64(run.ID))
+		if run.Status.Final() {
+			put.time(run.FinishedAt, true).exec()
+		} else {
+			put.null().exec()
+		}
+	}
+}
+
+func (w *writer) putData(data core.JobData) {
+	if len(data.JSON) == 0 {
+		w.query(`DELETE FROM job_data WHERE job = ?`).text(data.Job).exec()
+		return
+	}
+	w.query(`INSERT INTO job_data VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
+		text(data.Job).text(string(data.JSON)).exec()
+}
+
+func (w *writer) putFile(file core.SeenFile) {
+	if file.Stamp == "" {
+		w.query(`DELETE FROM files WHERE job = ? AND path = ?`).text(file.Job).blob(file.Path).exec()
+		return
+	}
+	w.query(`REPLACE INTO files VALUES (?, ?, ?)`).text(file.Job).blob(file.Path).text(file.Stamp).exec()
 }
 
 // uncount takes a record that is about to go out of the census, if it is final.

@@ -44,7 +44,7 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 	for name, call := range map[string]func() error{
 		"Load": func() error { _, err := l.Load(ctx); return err },
 		"Queued": func() error {
-			_, err := l.Queued(ctx, engine.Cursor{DueAt: instant, Run: records / 2}, 5)
+			_, err := l.Queued(ctx, "a", core.Cursor{DueAt: instant, Run: records / 2}, 5)
 			return err
 		},
 		"Runs": func() error { _, err := l.Runs(ctx, engine.RunFilter{Before: records, Limit: 5}); return err },

@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 // maxReaders is small because each connection has a heap of its own.
@@ -65,27 +66,38 @@ func newHistory(path string) *History {
 
 // Runs returns records, newest first.
 func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
-	const (
-		matching = ` id < ?1 AND (NOT ?2 OR started_at IS NOT NULL) `
-		newest   = ` ORDER BY id DESC LIMIT ?3`
-		ofAll    = selectRuns + `WHERE` + matching + newest
-		ofJob    = selectRuns + `INDEXED BY queued_by_job WHERE stage = 0 AND job = ?4 AND` + matching + `UNION ALL ` +
-			selectRuns + `INDEXED BY running_by_job WHERE stage = 1 AND job = ?4 AND` + matching + `UNION ALL ` +
-			selectRuns + `INDEXED BY final_by_job WHERE stage = 2 AND job = ?4 AND` + matching + newest
-	)
-	before, limit, started := cmp.Or(int64(filter.Before), math.MaxInt64), cmp.Or(int64(filter.Limit), -1), int64(0)
-	if filter.Started {
-		started = 1
-	}
+	const countRecent = `SELECT count(*) FROM (SELECT 1 FROM runs INDEXED BY final_by_time
+		WHERE stage = 2 AND finished_at >= ? AND id < ? LIMIT ?)`
 	var runs []core.Run
 	err := h.read(ctx, func(c *conn) {
-		if filter.Job == "" {
-			runs = c.query(ofAll).int(before).int(started).int(limit).scanRuns()
-		} else {
-			runs = c.query(ofJob).int(before).int(started).int(limit).text(filter.Job).scanRuns()
-		}
+		few := runsql.Recent(filter) &&
+			c.query(countRecent).int(runsql.Bound(filter.Since)).int(runsql.Before(filter)).int(runsql.Few).scanInt() < runsql.Few
+		runs = c.search(runsql.NewSearch(filter, few)).scanRuns()
 	})
 	return runs, err
+}
+
+func (c *conn) search(search *runsql.Search) statement {
+	newest := fmt.Sprintf(`id < ?%d ORDER BY id DESC LIMIT ?%d`, len(search.Args)+1, len(search.Args)+2)
+	var scans []string
+	for _, scan := range search.Scans {
+		index := `NOT INDEXED`
+		if scan.Index != "" {
+			index = `INDEXED BY ` + scan.Index
+		}
+		where := strings.ReplaceAll(scan.Where, "$", "?")
+		scans = append(scans, `SELECT id FROM (SELECT id FROM runs `+index+` WHERE `+where+` AND `+newest+`)`)
+	}
+	s := c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest)
+	for _, arg := range search.Args {
+		switch arg := arg.(type) {
+		case string:
+			s = s.text(arg)
+		case int64:
+			s = s.int(arg)
+		}
+	}
+	return s.int(search.Before).int(search.Limit)
 }
 
 // Run returns one record, or [engine.ErrNoRun].

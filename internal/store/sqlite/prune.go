@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 // A transaction of Prune ends after so many steps or so long, whichever is
@@ -22,8 +23,7 @@ const (
 // them all. Later ones look only at the jobs that have gained a final record,
 // lost their state or had one expire.
 func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
-	// Times are stored in whole milliseconds.
-	p := pruning{keep: keep, before: keep.Before.Add(time.Millisecond - 1).UnixMilli()}
+	p := pruning{keep: keep, before: runsql.Bound(keep.Before)}
 	for more := true; more; {
 		err := s.transact(ctx, writing, func(w *writer) {
 			p.resume(w)
@@ -65,10 +65,10 @@ func (p *pruning) resume(w *writer) {
 func (p *pruning) step() bool {
 	c := p.census
 	switch {
-	case c.counted != allCounted:
+	case !c.complete:
 		p.countPage()
 	case !p.swept:
-		p.swept = !p.sweepPage()
+		p.swept = !p.sweepPage() && !p.expireKeys()
 		p.left = len(c.touched)
 	case p.left == 0 || len(c.touched) == 0:
 		return false
@@ -84,15 +84,22 @@ func (p *pruning) step() bool {
 }
 
 func (p *pruning) countPage() {
+	const (
+		final = `SELECT job, id FROM runs INDEXED BY final_by_job WHERE stage = 2 AND `
+		query = final + `job = ?1 AND id > ?2 UNION ALL ` + final + `job > ?1 ORDER BY job, id LIMIT ?3`
+	)
 	c := p.census
-	page := p.query(`SELECT id, stage, job FROM runs WHERE id > ? ORDER BY id LIMIT ?`).int(int64(c.counted)).int(prunePage)
-	c.counted = allCounted
-	for row := range page.rows() {
-		c.counted = event.RunID(row.ColumnInt64(0))
-		if row.ColumnInt(1) == stageFinal {
-			c.tally(row.ColumnText(2)).count++
-		}
+	c.complete = true
+	for row := range p.query(query).text(c.counted.job).int(int64(c.counted.id)).int(prunePage).rows() {
+		c.counted, c.complete = place{row.ColumnText(0), event.RunID(row.ColumnInt64(1))}, false
+		c.tally(c.counted.job).count++
 	}
+}
+
+// expireKeys deletes a page of old keys, and reports whether it found any.
+func (p *pruning) expireKeys() bool {
+	return p.query(`DELETE FROM keys WHERE (job, key) IN (SELECT job, key FROM keys WHERE finished_at < ? LIMIT ?)`).
+		int(p.before).int(prunePage).exec()
 }
 
 // sweepPage hands newly expired records to their tallies, and reports whether it found any.

@@ -7,52 +7,30 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-)
-
-// The values of runs.stage. Queries spell them out, or SQLite would not use
-// the partial indexes.
-const (
-	stageQueued = iota
-	stageRunning
-	stageFinal
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 const (
-	// runFields are the columns of runs but for the id.
-	runFields = `job, trigger_name, trigger_id, scheduled_at, last_at, count, due_at, inputs,
-		started_at, finished_at, status, reason, error, attempt, node, stage`
-	runValues  = `?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17`
-	selectRuns = `SELECT id, ` + runFields + ` FROM runs `
+	runValues  = `?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19`
+	selectRuns = `SELECT id, ` + runsql.Fields + ` FROM runs `
 )
-
-func stageOf(status core.Status) int64 {
-	switch {
-	case status.Final():
-		return stageFinal
-	case status == core.Queued:
-		return stageQueued
-	default:
-		return stageRunning
-	}
-}
 
 // run binds the id, and then runValues.
 func (s statement) run(r *core.Run) statement {
-	stage := stageOf(r.Status)
+	stage := runsql.Stage(r.Status)
 	s = s.int(int64(r.ID)).text(r.Job).text(r.Trigger).int(int64(r.TriggerID)).
-		time(r.ScheduledAt, false).time(r.LastAt, false).int(r.Count).time(r.DueAt, stage == stageQueued)
-	if len(r.Inputs) == 0 {
-		s = s.null()
-	} else {
-		s = s.json(r.Inputs)
+		time(r.ScheduledAt, true).time(r.LastAt, true).int(r.Count).time(r.DueAt, stage == runsql.Queued).text(r.Key).
+		time(r.StartedAt, false).time(r.FinishedAt, stage == runsql.Final).
+		text(string(r.Status)).text(string(r.Reason)).text(r.Error).int(int64(r.Attempt)).text(r.Node).int(int64(r.Session))
+	if r.Detail == nil {
+		return s.null().int(stage)
 	}
-	return s.time(r.StartedAt, false).time(r.FinishedAt, stage == stageFinal).
-		text(string(r.Status)).text(string(r.Reason)).text(r.Error).int(int64(r.Attempt)).text(r.Node).int(stage)
+	return s.json(r.Detail).int(stage)
 }
 
-// time binds the zero time as NULL, unless an index needs to put it in order.
-func (s statement) time(t time.Time, indexed bool) statement {
-	if t.IsZero() && !indexed {
+// time binds the zero time as NULL, unless a query needs to put it in order.
+func (s statement) time(t time.Time, ordered bool) statement {
+	if t.IsZero() && !ordered {
 		return s.null()
 	}
 	return s.int(t.UnixMilli())
@@ -71,6 +49,7 @@ func (s statement) scanRuns() []core.Run {
 			LastAt:      columnTime(row, 5),
 			Count:       row.ColumnInt64(6),
 			DueAt:       columnTime(row, 7),
+			Key:         row.ColumnText(8),
 			StartedAt:   columnTime(row, 9),
 			FinishedAt:  columnTime(row, 10),
 			Status:      core.Status(row.ColumnText(11)),
@@ -78,9 +57,10 @@ func (s statement) scanRuns() []core.Run {
 			Error:       row.ColumnText(13),
 			Attempt:     row.ColumnInt(14),
 			Node:        row.ColumnText(15),
+			Session:     core.Session(row.ColumnInt64(16)),
 		}
-		if row.ColumnType(8) != sqlite3.NULL {
-			r.Inputs = columnJSON[map[string]string](s.conn, row, 8)
+		if row.ColumnType(17) != sqlite3.NULL {
+			r.Detail = columnJSON[*core.Detail](s.conn, row, 17)
 		}
 		runs = append(runs, r)
 	}

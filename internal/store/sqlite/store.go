@@ -5,6 +5,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 // Store implements [engine.Store].
@@ -141,21 +143,51 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 			w.check(corrupt("it has no ledger"))
 		}
 		snapshot.Jobs = scanDocuments[core.JobState](w.query(`SELECT document FROM jobs ORDER BY key`))
+		for row := range w.query(`SELECT job, document FROM job_data ORDER BY job`).rows() {
+			snapshot.Data = append(snapshot.Data, core.JobData{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
+		}
 		snapshot.Positions = scanDocuments[core.Position](w.query(`SELECT document FROM positions ORDER BY id`))
-		snapshot.Running = w.query(selectRuns + `INDEXED BY running_by_job WHERE stage = 1 ORDER BY id`).scanRuns()
+		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status
+			WHERE status <> 'succeeded' AND status IN ('running', 'retrying') ORDER BY id`).scanRuns()
 	})
 	return snapshot, err
 }
 
-// Queued returns up to limit queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+// Queued returns up to limit of a job's queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
 	// SQLite would seek (due_at, id) > (?, ?) by the time alone, and step over
 	// all the requests that share it.
-	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND due_at = ?1 AND id > ?2 UNION ALL ` +
-		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
+	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at = ?1 AND id > ?2 UNION ALL ` +
+		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
 	var runs []core.Run
 	err := s.transact(ctx, reading, func(w *writer) {
-		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).scanRuns()
+		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).text(job).scanRuns()
 	})
 	return runs, err
+}
+
+// Keyed returns the job's request with that key, or [engine.ErrNoRun].
+func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+	var runs []core.Run
+	err := s.transact(ctx, reading, func(w *writer) {
+		for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).text(job).text(key).rows() {
+			id := row.ColumnInt64(0)
+			runs = append(w.query(selectRuns+`WHERE id = ?`).int(id).scanRuns(), core.Run{ID: event.RunID(id), Job: job, Key: key})
+		}
+	})
+	if err != nil || len(runs) == 0 {
+		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+	}
+	return runs[0], nil
+}
+
+// Files returns what the job's watch has seen, by path.
+func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+	var files []core.SeenFile
+	err := s.read(ctx, func(c *conn) {
+		for row := range c.query(`SELECT path, stamp FROM files WHERE job = ? ORDER BY path`).text(job).rows() {
+			files = append(files, core.SeenFile{Job: job, Path: row.ColumnBlob(0, nil), Stamp: row.ColumnText(1)})
+		}
+	})
+	return files, err
 }

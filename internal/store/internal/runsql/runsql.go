@@ -1,0 +1,35 @@
+// Package runsql is what the SQL stores share: their tables of runs have the
+// same columns and indexes, and are searched alike.
+package runsql
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// The values of runs.stage. Queries spell them out, so that partial indexes apply.
+const (
+	Queued = iota
+	UnderWay
+	Final
+)
+
+// Fields are the columns of runs but for the id.
+const Fields = `job, trigger_name, trigger_id, scheduled_at, last_at, count, due_at, key,
+	started_at, finished_at, status, reason, error, attempt, node, session, detail, stage`
+
+// Stage returns the stage that a status belongs to.
+func Stage(status core.Status) int64 {
+	switch {
+	case status.Final():
+		return Final
+	case status == core.Queued:
+		return Queued
+	default:
+		return UnderWay
+	}
+}
+
+// Bound returns the first stored time, in whole milliseconds, that is not before t.
+func Bound(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }

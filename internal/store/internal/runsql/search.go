@@ -1,0 +1,127 @@
+package runsql
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Few is how many records are sooner sorted than searched for among the rest.
+const Few = 10_000
+
+// The conditions of the partial indexes, as the schemas have them.
+const (
+	notSucceeded = `status <> 'succeeded'`
+	regular      = `due_at = scheduled_at AND due_at = last_at AND started_at IS NULL`
+)
+
+// Scan is a walk of one index, which finds some of the records that a filter picks.
+type Scan struct {
+	// Index is empty for the table itself.
+	Index, Where string
+	// Ordered says that the walk meets them in the order of their ids.
+	Ordered bool
+}
+
+// Search is a filter in SQL. The newest of what its scans find are the answer,
+// and no record is found twice.
+type Search struct {
+	Scans []Scan
+	// Before and Limit are the filter's, and never zero. Each scan is to apply them.
+	Before, Limit int64
+	// Args, each a string or an int64, are the values of $1, $2 and so on.
+	Args []any
+
+	filter engine.RunFilter
+	where  string
+}
+
+// Recent reports whether the search depends on how many records have finished
+// since filter.Since. If so, the store counts them, up to Few.
+func Recent(filter engine.RunFilter) bool {
+	return !filter.Since.IsZero() && filter.Job == "" && (filter.Status == "" || filter.Status == core.Succeeded)
+}
+
+// Before returns the id below which a filter's records lie.
+func Before(filter engine.RunFilter) int64 { return cmp.Or(int64(filter.Before), math.MaxInt64) }
+
+// NewSearch chooses the indexes for a filter. few says that it is Recent, and the count is under Few.
+func NewSearch(filter engine.RunFilter, few bool) *Search {
+	s := &Search{Before: Before(filter), Limit: cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64), filter: filter}
+	if filter.Started {
+		s.where = ` AND started_at IS NOT NULL`
+	}
+	s.restrict(filter.Job != "", `job = %s`, filter.Job)
+	s.restrict(!filter.From.IsZero(), `last_at >= %s`, Bound(filter.From))
+	s.restrict(!filter.Until.IsZero(), `scheduled_at < %s`, Bound(filter.Until))
+	s.restrict(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, Bound(filter.Since))
+
+	switch status := filter.Status; {
+	case status == "" && filter.Job == "" && !few:
+		s.scan("", true, `TRUE`)
+	case status == "":
+		s.queued()
+		s.withStatus(core.Running)
+		s.withStatus(core.Retrying)
+		s.final(few, `stage = 2`)
+	case status == core.Queued:
+		s.queued()
+	case status == core.Succeeded:
+		s.final(few, `stage = 2 AND status = 'succeeded'`)
+	default:
+		s.withStatus(status)
+	}
+	return s
+}
+
+func (s *Search) arg(value any) string {
+	s.Args = append(s.Args, value)
+	return fmt.Sprint("$", len(s.Args))
+}
+
+func (s *Search) restrict(wanted bool, condition string, value any) {
+	if wanted {
+		s.where += " AND " + fmt.Sprintf(condition, s.arg(value))
+	}
+}
+
+func (s *Search) scan(index string, ordered bool, conditions ...string) {
+	s.Scans = append(s.Scans, Scan{index, strings.Join(conditions, " AND ") + s.where, ordered})
+}
+
+func (s *Search) withStatus(status core.Status) {
+	is := `status = ` + s.arg(string(status))
+	if s.filter.Job == "" || Stage(status) == UnderWay {
+		s.scan("by_status", true, notSucceeded, is)
+	} else {
+		s.scan("by_job_and_status", true, `stage <> 1`, notSucceeded, is)
+	}
+}
+
+// queued finds most requests of a given time by when they are due, which is the same.
+func (s *Search) queued() {
+	switch f := s.filter; {
+	case f.Started:
+	case f.Job != "" && !f.From.IsZero() && !f.Until.IsZero():
+		s.scan("queued_by_time", false, `stage = 0`, regular, `due_at >= `+s.arg(Bound(f.From)), `due_at < `+s.arg(Bound(f.Until)))
+	default:
+		s.withStatus(core.Queued)
+		return
+	}
+	s.scan("queued_irregular", false, `stage = 0`, `NOT (`+regular+`)`)
+}
+
+func (s *Search) final(few bool, condition string) {
+	switch {
+	case few:
+		s.scan("final_by_time", false, condition, `finished_at >= `+s.arg(Bound(s.filter.Since)))
+	case s.filter.Job != "":
+		s.scan("final_by_job", true, condition)
+	default:
+		s.scan("", true, condition)
+	}
+}

@@ -1,0 +1,76 @@
+package memory
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/google/btree"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+type keyName struct{ job, key string }
+
+// keyUse is the run that has a key.
+type keyUse struct {
+	keyName
+	run        event.RunID
+	finishedAt time.Time
+}
+
+// keys are the names that callers gave their requests.
+type keys struct {
+	uses map[keyName]keyUse
+	// ended are the uses whose run is final, by finish.
+	ended *btree.BTreeG[keyUse]
+}
+
+func newKeys() *keys {
+	return &keys{map[keyName]keyUse{}, btree.NewG(degree, func(a, b keyUse) bool {
+		return cmp.Or(a.finishedAt.Compare(b.finishedAt), cmp.Compare(a.job, b.job), cmp.Compare(a.key, b.key)) < 0
+	})}
+}
+
+func (k *keys) put(run *core.Run) {
+	if run.Key == "" {
+		return
+	}
+	use := keyUse{keyName{run.Job, run.Key}, run.ID, run.FinishedAt}
+	if old, used := k.uses[use.keyName]; used {
+		k.ended.Delete(old)
+	}
+	if k.uses[use.keyName] = use; run.Status.Final() {
+		k.ended.ReplaceOrInsert(use)
+	}
+}
+
+// expireOne forgets the oldest key, if it is old enough.
+func (k *keys) expireOne(before time.Time) bool {
+	oldest, ok := k.ended.Min()
+	if !ok || !oldest.finishedAt.Before(before) {
+		return false
+	}
+	k.ended.DeleteMin()
+	delete(k.uses, oldest.keyName)
+	return true
+}
+
+// Keyed returns the job's request with that key, or [engine.ErrNoRun].
+func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+	if err := ctx.Err(); err != nil {
+		return core.Run{}, err
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	use, used := s.keys.uses[keyName{job, key}]
+	if !used {
+		return core.Run{}, engine.ErrNoRun
+	}
+	if r := s.records.get(use.run); r != nil {
+		return r.run, nil
+	}
+	return core.Run{ID: use.run, Job: job, Key: key}, nil
+}
