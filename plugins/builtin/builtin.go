@@ -6,16 +6,23 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/exec"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/http"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/mail"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 // Names lists the built-in plugins.
-func Names() []string { return []string{"exec"} }
+func Names() []string { return []string{"exec", "http", "mail"} }
 
 // Serve turns this process into the named plugin. It returns only if there is none.
 func Serve(name string) error {
-	if name == "exec" {
+	switch name {
+	case "exec":
 		sdk.Serve[exec.Job]()
+	case "http":
+		sdk.Serve[http.Job]()
+	case "mail":
+		sdk.Serve[mail.Job]()
 	}
-	return fmt.Errorf("no built-in plugin is named %q; there is %s", name, strings.Join(Names(), ", "))
+	return fmt.Errorf("no built-in plugin is named %q; there are %s", name, strings.Join(Names(), ", "))
 }

@@ -1,0 +1,144 @@
+package http
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// request is what is to be sent next.
+type request struct {
+	method string
+	url    *url.URL
+	body   []byte
+	// Any server may see the public headers. The private ones, which replace
+	// them, are the user's, and are for the URL's own server alone.
+	public, private http.Header
+}
+
+func (j *Job) request(run *sdk.Run) (*request, error) {
+	target, err := j.target()
+	if err != nil {
+		return nil, err
+	}
+	req := &request{method: http.MethodGet, url: target, public: http.Header{"User-Agent": {"sidereal"}}}
+	req.public.Set("Idempotency-Key", run.ID)
+	if run.TraceParent != "" {
+		req.public.Set("Traceparent", run.TraceParent)
+	}
+	switch {
+	case j.Body != nil && j.JSON != nil:
+		return nil, errors.New("a request has one body; remove body or json")
+	case j.Body != nil:
+		req.method, req.body = http.MethodPost, []byte(*j.Body)
+		req.public.Set("Content-Type", "text/plain; charset=utf-8")
+	case j.JSON != nil:
+		req.method, req.body = http.MethodPost, j.JSON
+		req.public.Set("Content-Type", "application/json")
+	}
+	req.method = cmp.Or(strings.ToUpper(j.Method), req.method)
+	if req.private, err = j.headers(); err != nil {
+		return nil, err
+	}
+	if user := target.User; user != nil && req.private.Get("Authorization") == "" {
+		password, _ := user.Password()
+		req.private.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	return req, nil
+}
+
+func (j *Job) target() (*url.URL, error) {
+	target, err := url.Parse(strings.TrimSpace(j.URL))
+	if err != nil { // It quotes the URL.
+		return nil, errors.New("url is not a valid URL; check its port, and percent-encode any line break, any % and the punctuation in a password")
+	}
+	if !isWeb(target) {
+		return nil, errors.New("url must start with http:// or https:// and a host")
+	}
+	added := url.Values{}
+	for name, value := range j.Query {
+		added.Set(name, value)
+	}
+	if target.RawQuery != "" && len(added) > 0 {
+		target.RawQuery += "&"
+	}
+	// Every server reads %20 as a space, and not every one reads + so.
+	target.RawQuery += strings.ReplaceAll(added.Encode(), "+", "%20")
+	return target, nil
+}
+
+func isWeb(u *url.URL) bool {
+	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
+}
+
+func (j *Job) headers() (http.Header, error) {
+	header := http.Header{}
+	for _, name := range slices.Sorted(maps.Keys(j.Headers)) {
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
+			return nil, fmt.Errorf("%q is not the name of a header; write NAME: value", name)
+		case !httpguts.ValidHeaderFieldValue(j.Headers[name]):
+			return nil, fmt.Errorf("the header %s holds a line break or a control character, which no header can carry; send such text in query, body or json", name)
+		case strings.EqualFold(name, "Content-Length"), strings.EqualFold(name, "Transfer-Encoding"):
+			return nil, fmt.Errorf("the header %s follows from the body; remove it", name)
+		}
+		header.Add(name, j.Headers[name])
+	}
+	return header, nil
+}
+
+func (r *request) build(ctx context.Context) *http.Request {
+	target := *r.url
+	target.User, target.RawQuery = nil, strings.ReplaceAll(target.RawQuery, " ", "%20")
+	req := &http.Request{Method: r.method, URL: &target, Host: r.private.Get("Host"), Header: r.public.Clone()}
+	maps.Copy(req.Header, r.private)
+	if len(r.body) > 0 {
+		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body))
+	}
+	return req.WithContext(ctx)
+}
+
+func isRedirect(resp *http.Response) bool {
+	return resp.Header.Get("Location") != "" && slices.Contains([]int{301, 302, 303, 307, 308}, resp.StatusCode)
+}
+
+// redirect aims the request at where resp points, or says why it must not go there.
+func (r *request) redirect(resp *http.Response) error {
+	next, err := resp.Location()
+	if err != nil || !isWeb(next) {
+		return errors.New("a redirect to something that is not an http or https URL")
+	}
+	keepsMethod := resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect
+	if !keepsMethod && r.method != http.MethodGet && r.method != http.MethodHead {
+		return fmt.Errorf("a redirect that would turn the %s into a GET; set url to the final address, or add %d to expect_status if it means success", r.method, resp.StatusCode)
+	}
+	if origin(next) != origin(r.url) {
+		if len(r.body) > 0 {
+			return fmt.Errorf("a redirect that would send the body to %s; if it belongs there, set url to the final address", origin(next))
+		}
+		r.private = nil
+	}
+	r.url = next
+	return nil
+}
+
+func origin(u *url.URL) string {
+	port := "80"
+	if u.Scheme == "https" {
+		port = "443"
+	}
+	return u.Scheme + "://" + strings.TrimSuffix(strings.ToLower(u.Host), ":"+port)
+}

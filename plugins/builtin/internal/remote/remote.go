@@ -1,0 +1,75 @@
+// Package remote is what the built-in plugins that call a server have in common.
+package remote
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// defaultTimeout bounds an exchange whose job sets no limit of its own.
+const defaultTimeout = 30 * time.Second
+
+// Options are the data keys that say how to reach a server.
+type Options struct {
+	Timeout *sdk.Duration `json:"timeout" jsonschema_description:"The limit for the whole exchange. Default: 30s."`
+	CA      string        `json:"ca" jsonschema_description:"A PEM file of certificates to trust in place of the system's. Its path starts at the config's folder."`
+}
+
+// Exchange calls talk with a context that ends at the timeout, and with the
+// TLS settings to use.
+func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk func(context.Context, *tls.Config) error) error {
+	limit := defaultTimeout
+	if o.Timeout != nil {
+		limit = time.Duration(*o.Timeout)
+	}
+	if limit <= 0 {
+		return sdk.Permanent(fmt.Errorf("a timeout of %v leaves no time; write one such as 90s", limit))
+	}
+	trust, err := o.trust(run.Dir)
+	if err != nil {
+		return err
+	}
+	bounded, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	err = talk(bounded, trust)
+	_, decided := errors.AsType[*sdk.Failure](err)
+	switch _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); {
+	case err == nil, decided:
+		return err
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s: %w", server, ctx.Err())
+	case bounded.Err() != nil:
+		return fmt.Errorf("%s did not finish answering within %v; if it needs longer, set timeout under data", server, limit)
+	case untrusted:
+		return fmt.Errorf("%w; to trust a private authority, set ca to its PEM file", err)
+	}
+	return err
+}
+
+// trust reads the file at each run, so that a renewed one needs no reload.
+func (o Options) trust(dir string) (*tls.Config, error) {
+	if o.CA == "" {
+		return new(tls.Config), nil
+	}
+	path := o.CA
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(dir, path)
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read ca: %w", err)
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(pem) {
+		return nil, fmt.Errorf("%s holds no certificate; ca takes a PEM file, with a BEGIN CERTIFICATE line", path)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}

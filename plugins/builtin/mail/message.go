@@ -1,0 +1,93 @@
+package mail
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	netmail "net/mail"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/wneessen/go-mail"
+	"golang.org/x/net/idna"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/remote"
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// maxSubject, in characters, keeps a subject within what servers accept.
+const maxSubject = 500
+
+// Addresses is one text or a list of them. Each may hold several addresses, between commas.
+type Addresses []string
+
+// Schema implements sdk.Schema.
+func (Addresses) Schema() string { return `{"type": ["string", "array"], "items": {"type": "string"}}` }
+
+// UnmarshalJSON reads either form.
+func (a *Addresses) UnmarshalJSON(data []byte) error {
+	return remote.UnmarshalList(data, (*[]string)(a))
+}
+
+func (a Addresses) parse(key string) (all []*netmail.Address, err error) {
+	for _, text := range a {
+		if text = strings.TrimSpace(text); text == "" {
+			continue
+		}
+		if strings.ContainsAny(text, "\r\n") {
+			return nil, fmt.Errorf("%s holds a line break, which no address can carry; write several addresses as a list", key)
+		}
+		some, err := netmail.ParseAddressList(text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %q is not an address; write it as in ops@example.com or Ops <ops@example.com>", key, text)
+		}
+		all = append(all, some...)
+	}
+	return all, nil
+}
+
+func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
+	from, fromErr := Addresses{j.From}.parse("from")
+	to, toErr := j.To.parse("to")
+	cc, ccErr := j.Cc.parse("cc")
+	switch err := cmp.Or(fromErr, toErr, ccErr); {
+	case err != nil:
+		return nil, err
+	case len(from) != 1:
+		return nil, errors.New("from must be one address")
+	case len(to) == 0:
+		return nil, errors.New("to is empty; give an address")
+	}
+	m := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	m.FromMailAddress(from[0])
+	m.ToMailAddress(to...)
+	if len(cc) > 0 {
+		m.CcMailAddress(cc...)
+	}
+	m.Subject(subject(cmp.Or(j.Subject, run.Job)))
+	// Every attempt has the same id, by which a mailbox can drop a second copy.
+	domain, _ := idna.ToASCII(from[0].Address[strings.LastIndex(from[0].Address, "@")+1:])
+	m.SetMessageIDWithValue(run.ID + "@" + domain)
+	m.SetGenHeader("Auto-Submitted", "auto-generated")
+	m.SetBodyString(mail.TypeTextPlain, j.Body)
+	return m, nil
+}
+
+// subject makes one line of any text, since an alert must arrive whatever its error said.
+func subject(text string) string {
+	line := []rune(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
+	if len(line) > maxSubject {
+		line = append(line[:maxSubject-1], '…')
+	}
+	if !strings.Contains(string(line), "=?") {
+		return string(line)
+	}
+	// A reader would decode this text, and package mime does not encode ASCII.
+	var words []string
+	for part := range slices.Chunk(line, 11) { // An encoded word holds 45 bytes.
+		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(part)))+"?=")
+	}
+	return strings.Join(words, " ")
+}
