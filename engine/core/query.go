@@ -20,6 +20,11 @@ type Query struct {
 	// Job is a key or a glob; empty is all. With a key, a removed job is found
 	// too, and the answer has its data, its state and its removed triggers.
 	Job string
+	// List has a key taken as a glob is: for a job in force, if there is one.
+	List bool
+	// Search is text in a listed job's key or description, in any case, and Only a condition that it is in.
+	Search string
+	Only   Condition
 	// After and Limit page through the jobs by key. A Limit of 0 is none.
 	After string
 	Limit int
@@ -28,26 +33,54 @@ type Query struct {
 	From, Until time.Time
 }
 
+// Condition is something that is so of some jobs.
+type Condition string
+
+// The conditions.
+const (
+	IsFailing Condition = "failing"
+	IsOverdue Condition = "overdue"
+	IsPaused  Condition = "paused"
+	IsRunning Condition = "running"
+	IsQueued  Condition = "queued"
+	IsAdded   Condition = "added"
+)
+
 // Answer is the reply to a Query. It shares nothing that can change.
 type Answer struct {
-	Refusal  *Refusal
-	Now      time.Time
+	Refusal *Refusal
+	// Up is when the engine that schedules started.
+	Now, Up           time.Time
+	Standby, Stopping bool
+	// Zone is the scheduler's.
+	Zone string
+	// History is pruned of what ended before Horizon, and down to MaxRuns for each job.
+	Horizon time.Time
+	MaxRuns int
+
 	Overview *Overview
 	Jobs     []JobView
-	// More says that there are jobs after these.
-	More bool
+	// More says that there are jobs after these. Total counts those on all pages.
+	More  bool
+	Total int
 }
 
 // Answer reads the state, between steps.
 func (s *State) Answer(q Query) Answer {
-	a := Answer{Now: s.now}
+	if s.cfg == nil {
+		return Answer{Now: s.now, Refusal: &Refusal{Conflict, "the scheduler has no config in force yet"}}
+	}
+	a := Answer{
+		Now: s.now, Up: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
+		Zone: s.cfg.Scheduler.Timezone.String(), Horizon: s.Horizon(), MaxRuns: s.cfg.History.MaxRuns,
+	}
 	switch exact := s.jobs[q.Job]; {
-	case s.cfg == nil:
-		a.Refusal = &Refusal{Conflict, "the scheduler has no config in force yet"}
 	case q.Overview:
 		a.Overview = s.overview()
 	case q.Check != nil:
 		a.Refusal = refusalOf(s.checkFromRun(q.Check))
+	case q.List:
+		s.list(&q, &a)
 	case exact != nil:
 		a.Jobs = []JobView{s.viewJob(exact, &q, true)}
 	case q.Job != "" && !isGlob(q.Job):
@@ -60,21 +93,42 @@ func (s *State) Answer(q Query) Answer {
 }
 
 func (s *State) list(q *Query, a *Answer) {
-	keys := s.sortedKeys()
-	first, found := slices.BinarySearch(keys, q.After)
-	if found {
-		first++
-	}
-	for _, key := range keys[first:] {
+	search := strings.ToLower(q.Search)
+	for _, key := range s.sortedKeys() {
 		j := s.jobs[key]
-		if j.def == nil || q.Job != "" && !config.Fits(q.Job, key) {
+		if j.def == nil || !j.is(q.Only) || q.Job != "" && !config.Fits(q.Job, key) || !j.mentions(search) {
 			continue
 		}
-		if a.More = q.Limit > 0 && len(a.Jobs) == q.Limit; a.More {
-			return
+		switch a.Total++; {
+		case key <= q.After:
+		case q.Limit > 0 && len(a.Jobs) == q.Limit:
+			a.More = true
+		default:
+			a.Jobs = append(a.Jobs, s.viewJob(j, q, false))
 		}
-		a.Jobs = append(a.Jobs, s.viewJob(j, q, false))
 	}
+}
+
+func (j *job) is(c Condition) bool {
+	switch c {
+	case IsFailing:
+		return j.Failing
+	case IsOverdue:
+		return j.Overdue
+	case IsPaused:
+		return j.Paused || len(j.PausedTriggers) > 0
+	case IsRunning:
+		return len(j.runs) > 0
+	case IsQueued:
+		return j.Queued > 0
+	case IsAdded:
+		return j.Added != nil
+	}
+	return true
+}
+
+func (j *job) mentions(lower string) bool {
+	return lower == "" || strings.Contains(strings.ToLower(j.Key), lower) || strings.Contains(strings.ToLower(j.def.Description), lower)
 }
 
 func isGlob(text string) bool { return strings.ContainsAny(text, "*?[") }

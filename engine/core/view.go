@@ -14,11 +14,13 @@ import (
 // JobView is a job as it stands.
 type JobView struct {
 	JobState
-	Description, Plugin, Pool string
-	Listener                  *config.Listener
-	Overlap                   config.Overlap
-	Timeout                   time.Duration
-	Inputs                    []string
+	Description, Plugin, Pool    string
+	Listener                     *config.Listener
+	Overlap                      config.Overlap
+	Timeout, ExpectSuccessWithin time.Duration
+	Attempts                     int
+	Recover, PausedInFile        bool
+	Inputs                       []string
 	// Runs are the first of its Unfinished runs.
 	Runs       []Run
 	Unfinished int
@@ -28,6 +30,8 @@ type JobView struct {
 	// Data, whose references are unresolved, and State are given for a single job.
 	Data  *data.Value
 	State json.RawMessage
+	// PoolFull, for a single job too, says who holds its pool if no slot is free.
+	PoolFull string
 }
 
 // TriggerView is a trigger as it stands. An after or watch trigger has only the first three fields.
@@ -36,19 +40,29 @@ type TriggerView struct {
 	Paused             bool
 
 	Timed             bool
+	ID                TriggerID
 	Next, Previous    time.Time
 	Loaded, RemovedAt time.Time
-	Zone, Calendar    string
-	Misfire           config.Misfire
-	Priority          int
-	Added             *config.TriggerSpec
-	Stopped           bool
+	// Restarted is when a misfire began its interval again. Its times before that are not known.
+	Restarted      time.Time
+	Zone, Calendar string
+	// Moves says that its calendar moves times, and does not drop them.
+	Moves    bool
+	Jitter   time.Duration
+	Misfire  config.Misfire
+	Priority int
+	Added    *config.TriggerSpec
+	Stopped  bool
 	// Held is why it is due and has not started.
 	Held   event.Reason
 	HeldBy string
 	// Times are those that the query asked for, on its present schedule, also from
-	// before it was loaded. Excluded are those that its calendar drops or moves.
-	Times, Excluded []time.Time
+	// before it was loaded.
+	Times []time.Time
+	// For a single job, Excluded are those that its calendar drops or moves, and
+	// Before and After its times on each side of the range.
+	Excluded      []time.Time
+	Before, After time.Time
 }
 
 const runsShown = 20
@@ -62,9 +76,15 @@ func (s *State) viewJob(j *job, q *Query, whole bool) JobView {
 		v.NextRequest = later(b.window[0].DueAt, b.window[0].ScheduledAt)
 	}
 	for _, t := range j.triggers {
-		if whole || !t.removed() {
-			v.Triggers = append(v.Triggers, viewTrigger(t, q))
+		if !whole && t.removed() {
+			continue
 		}
+		view := viewTrigger(t, q)
+		if whole && q.Times > 0 {
+			view.Excluded, view.Before = t.excludedIn(q), t.timeBefore(q.From)
+			view.After, _ = t.grid().Next(justBefore(q.Until))
+		}
+		v.Triggers = append(v.Triggers, view)
 	}
 	if whole {
 		v.State = j.data
@@ -75,8 +95,11 @@ func (s *State) viewJob(j *job, q *Query, whole bool) JobView {
 	}
 	v.Description, v.Plugin, v.Pool, v.Listener = def.Description, def.Plugin, def.Pool, def.Listener
 	v.Overlap, v.Timeout, v.Inputs = def.Overlap, def.Timeout, def.Inputs
+	v.ExpectSuccessWithin, v.Attempts, v.Recover, v.PausedInFile = def.ExpectSuccessWithin, def.Retry.Attempts, def.Recover, def.Paused
 	if whole {
-		v.Data = def.Data
+		if v.Data = def.Data; s.place(j.pool, def.Plugin) == nil {
+			v.PoolFull = s.holdersOf(j.pool)
+		}
 	}
 	for _, cause := range causesOf(def) {
 		paused := j.Paused || slices.Contains(j.PausedTriggers, cause.Label)
@@ -87,29 +110,34 @@ func (s *State) viewJob(j *job, q *Query, whole bool) JobView {
 
 func viewTrigger(t *trigger, q *Query) TriggerView {
 	v := TriggerView{
-		Label: t.label(), Description: t.spec.Describe(), Paused: t.paused(), Timed: true,
-		Next: t.Next, Previous: t.Previous, Loaded: t.Loaded, RemovedAt: t.RemovedAt,
-		Zone: t.spec.Zone().String(), Calendar: t.Calendar, Added: t.Added, Stopped: t.Stopped,
+		Label: t.label(), Description: t.spec.Describe(), Paused: t.paused(), Timed: true, ID: t.ID,
+		Next: t.Next, Previous: t.Previous, Loaded: t.Loaded, RemovedAt: t.RemovedAt, Restarted: t.Grid.Start,
+		Zone: t.spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
 	}
 	if t.def != nil {
-		v.Misfire, v.Priority = t.def.Misfire, t.def.Priority
+		v.Misfire, v.Priority, v.Jitter = t.def.Misfire, t.def.Priority, t.def.Jitter
 	}
 	if t.waiter.line.queue != nil {
 		v.Held, v.HeldBy = t.held, t.why(t.held)
 	}
-	if q.Times == 0 {
-		return v
-	}
-	v.Times = timesIn(t.grid(), q)
-	if t.Calendar == "" {
-		return v
-	}
-	if spec, err := schedule.ParseKey(t.Schedule, nil); err == nil {
-		bare := trigger{Position: t.Position, spec: spec}
-		v.Excluded = slices.DeleteFunc(timesIn(bare.grid(), q), func(at time.Time) bool {
-			allowed, _ := t.times.Allowed(at)
-			return allowed.Equal(at)
-		})
+	if q.Times > 0 {
+		v.Times = timesIn(t.grid(), q)
 	}
 	return v
+}
+
+// excludedIn lists the times that the trigger would have in the query's range, but for its calendar.
+func (t *trigger) excludedIn(q *Query) []time.Time {
+	if t.Calendar == "" {
+		return nil
+	}
+	spec, err := schedule.ParseKey(t.Schedule, nil)
+	if err != nil {
+		return nil
+	}
+	bare := trigger{Position: t.Position, spec: spec}
+	return slices.DeleteFunc(timesIn(bare.grid(), q), func(at time.Time) bool {
+		allowed, _ := t.times.Allowed(at)
+		return allowed.Equal(at)
+	})
 }
