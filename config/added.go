@@ -1,68 +1,142 @@
 package config
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// TriggerSpec is a trigger that is added at run time, with its keys as the file
-// would have them. It is stored as JSON. It has inputs and no data, which could
-// replace a command or a URL.
-type TriggerSpec struct {
-	// Name is name or group/name, and is needed.
-	Name       string            `json:"name"`
-	Cron       string            `json:"cron,omitempty"`
-	Every      string            `json:"every,omitempty"`
-	At         string            `json:"at,omitempty"`
-	Start      string            `json:"start,omitempty"`
-	End        string            `json:"end,omitempty"`
-	Times      int64             `json:"times,omitempty"`
-	Between    string            `json:"between,omitempty"`
-	Days       []string          `json:"days,omitempty"`
-	Timezone   string            `json:"timezone,omitempty"`
-	Exclude    string            `json:"exclude,omitempty"`
-	OnExcluded string            `json:"on_excluded,omitempty"`
-	Misfire    string            `json:"misfire,omitempty"`
-	Priority   *int              `json:"priority,omitempty"`
-	Jitter     string            `json:"jitter,omitempty"`
-	Inputs     map[string]string `json:"inputs,omitempty"`
-}
-
-// JobSpec is a job that is added at run time. It is stored as JSON.
-type JobSpec struct {
-	Name        string `json:"name"`
-	Group       string `json:"group,omitempty"`
-	Description string `json:"description,omitempty"`
-	Plugin      string `json:"plugin"`
-	// Data is a JSON object. Nothing in it is ever taken for a reference.
-	Data    json.RawMessage `json:"data,omitempty"`
-	Pool    string          `json:"pool,omitempty"`
-	Overlap string          `json:"overlap,omitempty"`
-	Timeout string          `json:"timeout,omitempty"`
-	Retry   *RetrySpec      `json:"retry,omitempty"`
-	Recover *bool           `json:"recover,omitempty"`
-	Inputs  []string        `json:"inputs,omitempty"`
-}
-
-// RetrySpec is the retry key of a JobSpec.
-type RetrySpec struct {
-	Attempts   int     `json:"attempts"`
-	Delay      string  `json:"delay,omitempty"`
-	Multiplier float64 `json:"multiplier,omitempty"`
-	MaxDelay   string  `json:"max_delay,omitempty"`
-}
-
-// AddedTrigger checks spec as a trigger of job, whose defaults it takes.
+// AddedTrigger checks spec as a trigger of job, whose defaults it takes. Its
+// error is Problems, with no positions.
 func (c *Config) AddedTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
-	return nil, errors.ErrUnsupported
+	if err := job.CheckInputs(spec.Inputs); err != nil {
+		return nil, err
+	}
+	if spec.Name == "" {
+		return nil, Problems{{Cause: "this trigger has no name", Remedy: "give it one, by which it can be changed and removed"}}
+	}
+	var own triggerKeys
+	var inherited policyKeys
+	p := c.adding()
+	p.fill(&own, spec.value(), "in a trigger")
+	p.fill(&inherited, job.policy.value(), "in a job")
+	if !own.timing().given() {
+		p.report(data.Position{}, "this trigger has no schedule", "give it cron, every or at")
+		return nil, p.plainErr()
+	}
+	owner := &Job{Key: job.Key, Priority: job.Priority, Data: job.Data}
+	p.addTrigger(owner, &own, &inherited, data.Position{})
+	if err := p.plainErr(); err != nil {
+		return nil, err
+	}
+	owner.Triggers[0].places = nil
+	return owner.Triggers[0], nil
 }
 
 // AddedJob checks spec as a job beside the config's own, whose defaults it takes.
+// Its error is Problems, with no positions. [Job.CheckData] is left to the caller.
 func (c *Config) AddedJob(spec *JobSpec) (*Job, error) {
-	return nil, errors.ErrUnsupported
+	p := c.adding()
+	if plugin := cmp.Or(spec.Plugin, p.file.defaults.plugin.value); plugin == "" {
+		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
+	} else if !slices.Contains(c.API.Plugins, plugin) {
+		return nil, Problems{{Cause: "a job that is added at run time may not use the plugin " + quote(plugin), Remedy: "list it under api.plugins in the file"}}
+	}
+	if len(spec.Data) > maxDataSize {
+		return nil, Problems{{Cause: dataLimitCause, Remedy: dataLimitRemedy}}
+	}
+	own, err := data.FromJSON(spec.Data, yamltree.MaxDepth)
+	if err != nil {
+		p.reportError(data.Position{}, err)
+	}
+	var k jobKeys
+	p.addJob(&k, data.Position{}, p.fill(&k, spec.value(own), "in a job"))
+	if err := p.plainErr(); err != nil {
+		return nil, err
+	}
+	return p.cfg.Jobs[0], nil
 }
 
-// CheckInputs refuses inputs that the job does not declare, or that are too large or not text.
+// adding returns a parser that reads c, and writes only to a Config of its own.
+func (c *Config) adding() *parser {
+	p := newParser(&Source{}, &Config{
+		Dir: c.Dir, Scheduler: c.Scheduler, Pools: c.Pools, Calendars: c.Calendars,
+		unsure: map[*Job]bool{}, readAt: c.readAt, zones: cmp.Or(c.zones, &zoneCache{}),
+	})
+	if c.defaults != nil {
+		p.file.defaults = *c.defaults
+	}
+	return p
+}
+
+func (p *parser) plainErr() error {
+	problems, _ := errors.AsType[Problems](p.err())
+	for i := range problems {
+		problems[i].Pos = data.Position{}
+	}
+	return problems.Merge(nil).Err()
+}
+
+// withoutSecrets is the defaults of a job that is added at run time. Its author
+// chooses where its data is sent, so no env or file reference reaches it.
+func (k *defaultKeys) withoutSecrets() *defaultKeys {
+	open := *k
+	open.data.value, open.env.value, open.dir.value = dropSecrets(k.data.value), dropSecrets(k.env.value), dropSecrets(k.dir.value)
+	return &open
+}
+
+func dropSecrets(v *data.Value) *data.Value {
+	if v == nil {
+		return nil
+	}
+	if v.Kind != data.Map {
+		if _, ref := findRef(v, data.Ref.IsSecret); ref != nil {
+			return nil
+		}
+		return v
+	}
+	kept := &data.Value{Kind: data.Map, Pos: v.Pos}
+	for _, f := range v.Fields {
+		if f.Value = dropSecrets(f.Value); f.Value != nil {
+			kept.Fields = append(kept.Fields, f)
+		}
+	}
+	return kept
+}
+
+const maxInputsSize = 1 << 20
+
+// CheckInputs refuses inputs that the job does not declare, or that are too
+// large or not text. Its error is Problems, with no positions.
 func (j *Job) CheckInputs(inputs map[string]string) error {
+	size := 0
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		value := inputs[name]
+		switch size += len(name) + len(value); {
+		case !slices.Contains(j.Inputs, name):
+			return Problems{j.noInput(name)}
+		case size > maxInputsSize:
+			return Problems{{Cause: "the inputs are past the limit of 1 MiB in all", Remedy: "put the value in a file, and give the job its path"}}
+		case !utf8.ValidString(value):
+			return Problems{{Cause: "the input " + quote(name) + " is not UTF-8 text", Remedy: "encode it, as base64 for example"}}
+		case strings.ContainsRune(value, 0):
+			return Problems{{Cause: "the input " + quote(name) + " holds a NUL byte, which no variable can carry", Remedy: "encode it, as base64 for example"}}
+		}
+	}
 	return nil
+}
+
+func (j *Job) noInput(name string) Problem {
+	remedy := "add it to the job's inputs"
+	if j.Listener != nil {
+		remedy = "a listener takes none: use ${event:FIELD}"
+	}
+	return Problem{Cause: fmt.Sprintf("the %s %s has no input %s", j.noun(), quote(j.Key), quote(name)), Remedy: suggest(name, j.Inputs, remedy)}
 }

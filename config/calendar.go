@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -36,7 +37,15 @@ func (p *parser) excluded(name *optionalText) *schedule.Calendar {
 	if name.value == "" {
 		return nil
 	}
-	return p.calendar(name.value, name.pos(), nil)
+	built, ok := p.cfg.Calendars[name.value]
+	if !ok {
+		p.noCalendar(name.value, name.pos(), maps.Keys(p.cfg.Calendars))
+	}
+	return built
+}
+
+func (p *parser) noCalendar(name string, pos data.Position, names iter.Seq[string]) {
+	p.report(pos, "no calendar named "+quote(name), suggest(name, slices.Sorted(names), "define it under calendars"))
 }
 
 // calendar returns the calendar that is named at pos, or nil after a problem.
@@ -45,8 +54,7 @@ func (p *parser) calendar(name string, pos data.Position, path []string) *schedu
 	c := p.calendars[name]
 	switch {
 	case c == nil:
-		names := slices.Sorted(maps.Keys(p.calendars))
-		p.report(pos, "no calendar named "+quote(name), suggest(name, names, "define it under calendars"))
+		p.noCalendar(name, pos, maps.Keys(p.calendars))
 		return nil
 	case c.done:
 	case c.started:

@@ -17,13 +17,14 @@ type Config struct {
 	Store     Store
 	History   History
 	API       API
-	// Pools gives each thread pool's size. It always has DefaultPool.
+	// Pools gives each thread pool's size. It always has DefaultPool, and has
+	// ListenerPool if there are listeners.
 	Pools map[string]int
 	// Calendars are by name, whether or not a trigger uses them.
 	Calendars map[string]*schedule.Calendar
 	// PluginDir is absolute.
 	PluginDir string
-	// Jobs are in the file's order, with unique keys.
+	// Jobs are in the file's order, listeners last, with unique keys.
 	Jobs []*Job
 	// Secrets lists each distinct env and file reference.
 	Secrets []data.Ref
@@ -32,6 +33,13 @@ type Config struct {
 	doubts Problems
 	// unsure marks the jobs whose data may be incomplete for a reported problem.
 	unsure map[*Job]bool
+	// namePos and storePos are where a change that needs a restart is reported.
+	namePos, storePos data.Position
+
+	// The rest serves the jobs and triggers that are added at run time.
+	readAt   time.Time
+	defaults *defaultKeys
+	zones    *zoneCache
 }
 
 // DefaultPool serves the jobs that name no pool.
@@ -110,9 +118,13 @@ type Job struct {
 	Listener *Listener
 	// Digest changes with the job's meaning (its triggers and their calendars
 	// included), and not with layout, comments or the order of keys and triggers.
+	// It is never 0.
 	Digest uint64
 	// Pos is where the job starts; PluginPos is where its plugin is named.
 	Pos, PluginPos data.Position
+
+	// policy is what a trigger that is added at run time inherits. It is nil for nothing.
+	policy *policy
 }
 
 // Trigger is one schedule of a job. No two of a job's triggers have the same

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"math"
+
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -28,6 +30,28 @@ func (d digest) text(s string) digest {
 	return d.number(uint64(len(s)))
 }
 
+func (d digest) flags(flags ...bool) digest {
+	var bits uint64
+	for i, set := range flags {
+		if set {
+			bits |= 1 << i
+		}
+	}
+	return d.number(bits)
+}
+
+// set takes texts whose order means nothing.
+func (d digest) set(texts []string) digest {
+	var all unordered
+	for _, text := range texts {
+		all.add(newDigest().text(text))
+	}
+	return d.number(uint64(all))
+}
+
+// final is never 0, which stands for no job.
+func (d digest) final() uint64 { return max(uint64(d), 1) }
+
 // unordered joins digests whose order means nothing.
 type unordered uint64
 
@@ -39,7 +63,7 @@ const small = 256
 
 // digestText hashes a long text once, however many aliases it has.
 func (p *parser) digestText(v *data.Value) digest {
-	if len(v.Text) <= small {
+	if len(v.Text) <= small || !inFile(v.Pos) {
 		return newDigest().text(v.Text)
 	}
 	d, ok := p.longTexts[v.Pos]
@@ -57,10 +81,40 @@ func (p *parser) digest(job *Job, k *jobKeys) uint64 {
 			text(string(t.Misfire)).number(uint64(t.Priority)).number(uint64(t.Jitter)))
 	}
 	d := p.summarise(job.Data).digest.text(job.Key).text(job.Plugin).text(job.Pool).number(uint64(job.Timeout)).number(uint64(triggers))
+	d = d.text(string(job.Overlap)).flags(job.Recover, job.Paused).set(job.Inputs).
+		number(uint64(job.ExpectSuccessWithin)).text(job.Ping).number(uint64(job.Priority))
+	if r := job.Retry; r.Attempts > 0 {
+		d = d.number(uint64(r.Attempts)).number(uint64(r.Delay)).number(uint64(r.MaxDelay)).number(math.Float64bits(r.Multiplier))
+	}
+	if c := job.policy; c != nil {
+		d = d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
+	}
+	if l := job.Listener; l != nil {
+		d = d.set(l.Events).flags(l.Veto).number(uint64(l.Backlog))
+		for _, m := range []Matcher{l.Match, l.Except} {
+			d = d.set(m.Jobs).set(m.Groups).set(m.Triggers)
+		}
+	}
 	if job.Description != "" {
 		d = d.number(uint64(p.digestText(k.description.field.Value)))
 	}
-	return uint64(d)
+	return d.final()
+}
+
+// digestCauses completes a job's digest, once it is known which jobs it comes after.
+func (p *parser) digestCauses(job *Job) uint64 {
+	var causes unordered
+	common := func(c *Cause) digest {
+		return p.summarise(c.Data).digest.text(c.Label).text(c.Description).number(uint64(c.Priority))
+	}
+	for _, after := range job.After {
+		causes.add(common(&after.Cause).text(after.Job).set(after.Statuses))
+	}
+	for _, watch := range job.Watches {
+		// Its description has the glob as typed, so a copy of the file in another folder is no change.
+		causes.add(common(&watch.Cause).number(uint64(watch.Settle)))
+	}
+	return digest(job.Digest).number(uint64(causes)).final()
 }
 
 // digestTimes adds to a schedule's key what that leaves out: the calendar, the

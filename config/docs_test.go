@@ -25,7 +25,7 @@ func TestReferenceHasEveryKey(t *testing.T) {
 			}
 		}
 	}
-	for _, of := range []table{&fileKeys{}, &calendarKeys{}, &jobKeys{}, &triggerKeys{}} {
+	for _, of := range []table{&fileKeys{}, &calendarKeys{}, &jobKeys{}, &triggerKeys{}, &retryKeys{}, &afterKeys{}, &listenerKeys{}, &matcherKeys{}, &tlsKeys{}} {
 		check("", of)
 	}
 }

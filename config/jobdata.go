@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -9,7 +10,11 @@ import (
 // execPlugin is the plugin that command, env and dir are short for.
 const execPlugin = "exec"
 
-const maxDataSize = 1 << 20
+const (
+	maxDataSize     = 1 << 20
+	dataLimitCause  = "this data is past the limit of 1 MiB for a job"
+	dataLimitRemedy = "put it in a file, and give the job its path"
+)
 
 // dataMap is a map for a plugin, which only the plugin's schema can judge.
 type dataMap struct {
@@ -104,10 +109,41 @@ func shellCommand(job *Job, v *data.Value) *data.Value {
 	return nil
 }
 
+// checkVariables refuses the keys of exec's data that cannot reach a command as SIDEREAL_DATA_<KEY>.
+func (p *parser) checkVariables(v *data.Value) {
+	if v == nil {
+		return
+	}
+	keyOf := map[string]string{}
+	for _, f := range v.Fields {
+		switch f.Key {
+		case "command", "env", "dir", "stdin", "shell", "user":
+			continue
+		}
+		name := "SIDEREAL_DATA_" + strings.Map(func(r rune) rune {
+			if strings.ContainsRune("-. ", r) {
+				return '_'
+			}
+			return r
+		}, f.Key)
+		upper := strings.ToUpper(name)
+		if refs, _ := data.Refs(f.Key); len(refs) > 0 && inFile(f.Pos) {
+			continue // Reported as that.
+		}
+		if f.Key == "" || !data.IsVariableName(name) {
+			p.report(f.Pos, "the data key "+quote(f.Key)+" cannot name a variable for the command", "use ASCII letters, digits and _")
+		} else if other, taken := keyOf[upper]; taken {
+			p.report(f.Pos, fmt.Sprintf("the data keys %s and %s would both be %s", quote(other), quote(f.Key), upper), "rename one")
+		}
+		keyOf[upper] = f.Key
+	}
+}
+
 // summary is what one walk learns of a value.
 type summary struct {
 	digest digest
-	size   int // About that of its JSON.
+	size   int  // About that of its JSON.
+	refers bool // It holds a reference.
 }
 
 // summarise walks v, checking its references and noting its secrets.
@@ -119,28 +155,36 @@ func (p *parser) summarise(v *data.Value) summary {
 		return known
 	}
 	s := summary{digest: newDigest().number(uint64(kindOf(v))), size: len(`""`)}
+	if v.Typed {
+		s.digest = s.digest.flags(true)
+	}
 	switch v.Kind {
+	case data.Null:
+		s.digest = s.digest.text(v.Text)
 	case data.Plain, data.Quoted:
 		s.digest, s.size = s.digest.number(uint64(p.digestText(v))), len(v.Text)
 		if v.Kind == data.Quoted {
 			s.size += len(`""`)
 		}
-		p.noteReferences(v)
+		refs, _ := p.noteReferences(v)
+		s.refers = len(refs) > 0
 		p.doubtQuotes(v)
 	case data.List:
 		for _, item := range v.Items {
 			inner := p.summarise(item)
 			s.digest, s.size = s.digest.number(uint64(inner.digest)), s.size+inner.size+len(",")
+			s.refers = s.refers || inner.refers
 		}
 	case data.Map:
 		var fields unordered
 		for _, f := range v.Fields {
-			if refs, _ := data.Refs(f.Key); len(refs) > 0 {
+			if refs, _ := data.Refs(f.Key); len(refs) > 0 && inFile(f.Pos) {
 				p.report(f.Pos, "a key takes no reference", "write it out; only values are resolved")
 			}
 			inner := p.summarise(f.Value)
 			fields.add(inner.digest.text(f.Key))
 			s.size += len(f.Key) + len(`"":,`) + inner.size
+			s.refers = s.refers || inner.refers
 		}
 		s.digest = s.digest.number(uint64(fields))
 	}
@@ -165,15 +209,5 @@ func kindOf(v *data.Value) data.Kind {
 	return data.Quoted
 }
 
-func (p *parser) noteReferences(v *data.Value) {
-	refs, err := data.Refs(v.Text)
-	if err != nil {
-		p.reportError(v.Pos, err)
-	}
-	for _, ref := range refs {
-		if ref.Kind != data.RefRun && !p.secrets[ref] {
-			p.secrets[ref] = true
-			p.cfg.Secrets = append(p.cfg.Secrets, ref)
-		}
-	}
-}
+// inFile is false for a part of a job or trigger that is added at run time.
+func inFile(pos data.Position) bool { return pos.Line > 0 }

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
 // ListenerPool serves the listeners, and nothing else.
@@ -19,6 +21,8 @@ type Listener struct {
 	Veto bool
 	// Backlog is how many events may wait for it.
 	Backlog int
+
+	matchPos data.Position
 }
 
 // Matcher picks jobs and triggers by globs. Each list that is given must have one that fits.
@@ -29,8 +33,16 @@ type Matcher struct {
 // Hears reports whether the listener follows that job and trigger. It hears
 // every event that has no job.
 func (l *Listener) Hears(job, trigger string) bool {
-	excepts := len(l.Except.Jobs)+len(l.Except.Groups)+len(l.Except.Triggers) > 0
-	return job == "" || l.Match.fits(job, trigger) && (!excepts || !l.Except.fits(job, trigger))
+	return job == "" || l.Match.fits(job, trigger) && (l.Except.isZero() || !l.Except.fits(job, trigger))
+}
+
+func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers) == 0 }
+
+// fitsJob reports whether m fits any run of the job.
+func (m Matcher) fitsJob(j *Job) bool {
+	return j.Listener == nil && (m.fits(j.Key, ManualTrigger) ||
+		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.fits(j.Key, t.Label()) }) ||
+		slices.ContainsFunc(j.Causes(), func(c *Cause) bool { return m.fits(j.Key, c.Label) }))
 }
 
 func (m Matcher) fits(job, trigger string) bool {

@@ -4,12 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"flag"
-	"fmt"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -93,7 +91,7 @@ func outcome(t *testing.T, cfg *Config, err error) string {
 		t.Fatalf("the error is a %T", err)
 	}
 	if cfg != nil {
-		problems = problems.Merge(cfg.CheckPlugins([]string{"exec", "remind", "any"}, schemas(t)))
+		problems = problems.Merge(cfg.CheckPlugins([]string{"exec", "remind", "any", "http", "mail"}, schemas(t)))
 	}
 	if len(problems) > 0 {
 		return problems.Error()
@@ -118,57 +116,6 @@ func schemas(t *testing.T) func(string) *data.Schema {
 		must(t, err)
 		return schema
 	}
-}
-
-// describe leaves out the settings that are at their defaults.
-func describe(cfg *Config) []string {
-	var lines []string
-	settings := fmt.Sprintf("%v %v %v %v %s", cfg.Scheduler, cfg.Store, cfg.History, cfg.Pools, strings.Replace(cfg.PluginDir, cfg.Dir, ".", 1))
-	if settings != "{sidereal UTC 1m0s 25s} {sqlite} {720h0m0s 1000} map[default:10] ./plugins" {
-		lines = append(lines, "settings "+settings)
-	}
-	for _, job := range cfg.Jobs {
-		lines = append(lines, fmt.Sprintf("job %s: %s %s%s%s%s", job.Key, job.Plugin, show(job.Data),
-			unless("pool", job.Pool, DefaultPool), unless("timeout", job.Timeout, 0), unless("description", job.Description, "")))
-		for _, t := range job.Triggers {
-			lines = append(lines, fmt.Sprintf("  %s%s%s%s%s%s%s", t.Schedule.Describe(), unless("name", t.Name, ""), unless("calendar", t.Calendar, ""),
-				unless("misfire", t.Misfire, MisfireFireOnce), unless("priority", t.Priority, 5), unless("jitter", t.Jitter, 0), unless("data", show(t.Data), show(job.Data))))
-		}
-	}
-	if len(cfg.Secrets) > 0 {
-		lines = append(lines, fmt.Sprint("secrets ", cfg.Secrets))
-	}
-	return lines
-}
-
-func unless[T comparable](name string, value, usual T) string {
-	if value == usual {
-		return ""
-	}
-	return fmt.Sprintf(" %s=%v", name, value)
-}
-
-func show(v *data.Value) string {
-	var parts []string
-	switch {
-	case v == nil:
-		return "{}"
-	case v.Kind == data.Null:
-		return "null"
-	case v.Kind == data.Plain:
-		return v.Text
-	case v.Kind == data.Quoted:
-		return strconv.Quote(v.Text)
-	case v.Kind == data.List:
-		for _, item := range v.Items {
-			parts = append(parts, show(item))
-		}
-		return "[" + strings.Join(parts, ", ") + "]"
-	}
-	for _, f := range v.Fields {
-		parts = append(parts, f.Key+": "+show(f.Value))
-	}
-	return "{" + strings.Join(parts, ", ") + "}"
 }
 
 func must(t testing.TB, err error) {
@@ -220,6 +167,15 @@ func checkInvariants(t *testing.T, cfg *Config) {
 	for _, job := range cfg.Jobs {
 		if job.Key == "" || job.Plugin == "" || cfg.Pools[job.Pool] < 1 || job.Timeout < 0 || slices.Contains(keys, job.Key) {
 			t.Errorf("bad job %+v", job)
+		}
+		if r := job.Retry; job.Digest == 0 || job.Overlap == "" || (job.Pool == ListenerPool) != (job.Listener != nil) ||
+			r != (Retry{}) && (r.Attempts < 1 || r.Multiplier < 1 || r.MaxDelay < r.Delay) {
+			t.Errorf("bad job %+v", job)
+		}
+		for _, after := range job.After {
+			if len(after.Statuses) == 0 || !slices.ContainsFunc(cfg.Jobs, func(j *Job) bool { return j.Key == after.Job && j != job }) {
+				t.Errorf("bad after %+v", after)
+			}
 		}
 		keys = append(keys, job.Key)
 		for _, trigger := range job.Triggers {

@@ -21,6 +21,7 @@ const (
 	defaultKeep             = 30 * 24 * time.Hour
 	defaultMaxRuns          = 1000
 	defaultPoolSize         = 10
+	defaultListenerPoolSize = 4
 	defaultPluginDir        = "plugins"
 	defaultPriority         = 5
 )
@@ -42,14 +43,13 @@ func Parse(src *Source) (*Config, error) {
 type parser struct {
 	src     *Source
 	readICS func(name string) File
-	now     time.Time
 	cfg     *Config
 
 	file      fileKeys
 	defined   map[string]data.Position // Where each section, pool and calendar is.
-	jobs      map[string]data.Position
+	jobs      map[string]definition
 	calendars map[string]*calendar
-	zones     zoneCache
+	policies  map[policy]*policy
 	blocked   map[digest]bool // Kept, as the search is long.
 	summaries map[*data.Value]summary
 	longTexts map[data.Position]digest
@@ -59,15 +59,18 @@ type parser struct {
 	problems  map[Problem]bool
 }
 
-func parse(src *Source, readICS func(string) File) (*Config, error) {
-	p := &parser{
-		src: src, readICS: readICS, now: src.ReadAt, cfg: &Config{Dir: src.dir(), unsure: map[*Job]bool{}},
-		defined: map[string]data.Position{}, jobs: map[string]data.Position{}, calendars: map[string]*calendar{},
-		zones: zoneCache{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
+func newParser(src *Source, cfg *Config) *parser {
+	return &parser{
+		src: src, cfg: cfg, defined: map[string]data.Position{}, jobs: map[string]definition{}, calendars: map[string]*calendar{},
+		policies: map[policy]*policy{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
 		longTexts: map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
 	}
-	if p.now.IsZero() {
-		p.now = time.Now()
+}
+
+func parse(src *Source, readICS func(string) File) (*Config, error) {
+	p := newParser(src, &Config{Dir: src.dir(), unsure: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
+	if p.readICS = readICS; src.ReadAt.IsZero() {
+		p.cfg.readAt = time.Now()
 	}
 	// With a file missing, what the others lack cannot be told.
 	if !p.readFiles() {
@@ -78,6 +81,9 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.pool(&p.file.defaults.pool)
 	p.excluded(&p.file.defaults.exclude)
 	p.file.jobs.each(p, "in a job", p.addJob)
+	p.file.listeners.each(p, "in a listener", p.addListener)
+	p.linkJobs()
+	p.cfg.defaults = p.file.defaults.withoutSecrets()
 	return p.cfg, p.err()
 }
 
@@ -137,15 +143,15 @@ func (p *parser) settings() {
 		Name:             cmp.Or(f.scheduler.name.value, defaultName),
 		Timezone:         f.scheduler.timezone.value,
 		MisfireThreshold: cmp.Or(f.scheduler.misfireThreshold.value, defaultMisfireThreshold),
-		ShutdownTimeout:  defaultShutdownTimeout,
+		ShutdownTimeout:  f.scheduler.shutdownTimeout.or(defaultShutdownTimeout),
+		WaitFor:          f.scheduler.waitFor.value,
 	}
 	if cfg.Scheduler.Timezone == nil {
 		cfg.Scheduler.Timezone = machineZone()
 	}
-	if f.scheduler.shutdownTimeout.given() {
-		cfg.Scheduler.ShutdownTimeout = f.scheduler.shutdownTimeout.value
-	}
 	cfg.Store.Type = cmp.Or(StoreType(f.store.kind.value), StoreSQLite)
+	cfg.namePos, cfg.storePos = p.placeOf(&f.scheduler.name.origin), p.placeOf(&f.store.kind.origin)
+	cfg.API = p.api(&f.api)
 	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: cmp.Or(f.history.maxRuns.value, defaultMaxRuns)}
 	cfg.PluginDir = absolute(cfg.Dir, cmp.Or(f.plugins.dir.value, defaultPluginDir))
 
@@ -155,6 +161,11 @@ func (p *parser) settings() {
 			p.report(pool.pos, fmt.Sprintf("the pool %s has no size", quote(pool.name)), "give it one, such as {size: 2}")
 		}
 		cfg.Pools[pool.name] = pool.keys.size.value
+	}
+	if len(f.listeners.items) == 0 {
+		delete(cfg.Pools, ListenerPool)
+	} else if _, sized := cfg.Pools[ListenerPool]; !sized {
+		cfg.Pools[ListenerPool] = defaultListenerPoolSize
 	}
 }
 

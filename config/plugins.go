@@ -30,7 +30,7 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 			schemas[job.Plugin] = s
 		}
 		if s != nil && !c.unsure[job] {
-			problems = append(problems, checkJobData(job, s)...)
+			problems = append(problems, job.CheckData(s)...)
 		}
 	}
 	return problems.Merge(nil)
@@ -45,19 +45,9 @@ func (c *Config) missingPlugin(job *Job, names []string) Problem {
 	return Problem{Pos: job.PluginPos, Cause: "no plugin named " + quote(job.Plugin), Remedy: remedy}
 }
 
-// checkJobData lets a job leave a required key to its triggers, if all give it.
-func checkJobData(job *Job, s *data.Schema) []Problem {
-	var problems []Problem
-	asItIs := len(job.Triggers) == 0
-	for _, t := range job.Triggers {
-		if t.Data == job.Data {
-			asItIs = true
-		} else {
-			problems = append(problems, s.Check(t.Data, t.Pos)...)
-		}
-	}
-	if asItIs {
-		problems = append(problems, s.Check(job.Data, job.Pos)...)
-	}
+// CheckData lists what the plugin's schema refuses. A job may leave a required
+// key to its triggers, if all give it.
+func (j *Job) CheckData(s *data.Schema) (problems Problems) {
+	j.eachData(func(v *data.Value, pos data.Position) { problems = append(problems, s.Check(v, pos)...) })
 	return problems
 }

@@ -37,6 +37,20 @@ type Cause struct {
 	Pos       data.Position
 }
 
+// ManualTrigger stands for the trigger of a run that was asked for.
+const ManualTrigger = "manual"
+
+// Causes lists the job's after and watch triggers.
+func (j *Job) Causes() (causes []*Cause) {
+	for _, after := range j.After {
+		causes = append(causes, &after.Cause)
+	}
+	for _, watch := range j.Watches {
+		causes = append(causes, &watch.Cause)
+	}
+	return causes
+}
+
 // After runs a job when a run of another one ends.
 type After struct {
 	Cause

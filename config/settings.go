@@ -113,41 +113,38 @@ func (c *choice) read(p *parser, e entry) bool {
 	if !c.text.read(p, e) {
 		return false
 	}
-	if c.value = strings.ToLower(c.value); slices.Contains(c.options, c.value) {
-		return true
+	c.value = p.choose(e, e.Value, c.options)
+	return c.value != ""
+}
+
+// choose returns the option that v is, or "".
+func (p *parser) choose(e entry, v *data.Value, options []string) string {
+	word := strings.ToLower(strings.TrimSpace(v.Text))
+	if slices.Contains(options, word) {
+		return word
 	}
-	p.report(e.Value.Pos, fmt.Sprintf("unknown %s %s", e.Key, quote(e.Value.Text)), suggest(c.value, c.options, "use "+oneOf(c.options)))
-	c.value = ""
-	return false
+	p.report(v.Pos, fmt.Sprintf("unknown %s %s", e.Key, quote(v.Text)), suggest(word, options, "use "+oneOf(options)))
+	return ""
 }
 
-// texts is a list of scalars, or a single one.
-type texts struct {
+// boolean is true or false, in any of YAML's spellings.
+type boolean struct {
 	origin
-	items []*data.Value
+	value bool
 }
 
-func (t *texts) read(p *parser, e entry) bool {
-	if e.Value.Kind == data.Null {
+func (b *boolean) read(p *parser, e entry) bool {
+	if !p.literal(e, e.Value) {
+		return false
+	}
+	switch strings.ToLower(strings.TrimSpace(e.Value.Text)) {
+	case "true", "yes", "on":
+		b.value = true
+	case "false", "no", "off":
+	default:
 		return p.misfit(e, e.Value)
 	}
-	ok := true
-	for _, item := range listOf(e.Value) {
-		if p.literal(e, item) {
-			t.items = append(t.items, item)
-		} else {
-			ok = false
-		}
-	}
-	return ok
-}
-
-func (t *texts) values() []string {
-	var values []string
-	for _, item := range t.items {
-		values = append(values, strings.TrimSpace(item.Text))
-	}
-	return values
+	return true
 }
 
 // integer is a whole number in decimal, so 010 is ten.
@@ -167,6 +164,13 @@ func (n *integer) read(p *parser, e entry) bool {
 	}
 	n.value = value
 	return true
+}
+
+func (n *integer) or(otherwise int) int {
+	if n.given() {
+		return n.value
+	}
+	return otherwise
 }
 
 // count is an integer of 1 or more.
@@ -199,6 +203,13 @@ func (d *duration) read(p *parser, e entry) bool {
 	return err == nil
 }
 
+func (d *duration) or(otherwise time.Duration) time.Duration {
+	if d.given() {
+		return d.value
+	}
+	return otherwise
+}
+
 // period is a duration above 0.
 type period struct{ duration }
 
@@ -223,7 +234,7 @@ func (z *zone) read(p *parser, e entry) bool {
 		return false
 	}
 	var err error
-	if z.value, err = p.zones.load(strings.TrimSpace(e.Value.Text)); err != nil {
+	if z.value, err = p.cfg.zones.load(strings.TrimSpace(e.Value.Text)); err != nil {
 		p.reportError(e.Value.Pos, err)
 	}
 	return err == nil

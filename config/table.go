@@ -91,6 +91,20 @@ func keyNames(keys []key) []string {
 	return names
 }
 
+// only keeps the keys with those names.
+func only(keys []key, names ...string) []key {
+	return slices.DeleteFunc(keys, func(k key) bool { return !slices.Contains(names, k.name) })
+}
+
+// refuse reports each of keys that is given. cause follows the key's name.
+func (p *parser) refuse(keys []key, cause, remedy string) {
+	for _, k := range keys {
+		if from := k.into.source(); from.given() {
+			p.report(from.field.Pos, k.name+" "+cause, remedy)
+		}
+	}
+}
+
 // misfit reports a value of the wrong shape.
 func (p *parser) misfit(e entry, v *data.Value) bool {
 	switch v.Kind {
@@ -119,6 +133,19 @@ type section struct {
 
 func (s *section) read(p *parser, e entry) bool {
 	return p.once(e.Key, e.Pos) && p.mapOrEmpty(e, e.Value) && p.fill(s.of, e.Value, "in "+e.Key)
+}
+
+// nested is a table within another.
+type nested[T any, P tableOf[T]] struct {
+	origin
+	of T
+}
+
+func (n *nested[T, P]) read(p *parser, e entry) bool {
+	if e.Value.Kind != data.Map {
+		return p.misfit(e, e.Value)
+	}
+	return p.fill(P(&n.of), e.Value, "in "+e.Key) && !anyBad(P(&n.of).keys())
 }
 
 // named is a map of tables by name, gathered from all files.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -18,23 +19,48 @@ type place struct {
 // timing returns the key that says when a trigger fires. It may not be given.
 func (k *scheduleKeys) timing() *text { return first(&k.cron, &k.every, &k.at) }
 
-// over fills what k leaves out from outer. Data is merged elsewhere.
+// over fills what k leaves out from outer. Data and priority come from the Job.
 func (k *policyKeys) over(outer *policyKeys) policyKeys {
 	return policyKeys{
 		timezone:   *first(&k.timezone, &outer.timezone),
 		exclude:    *first(&k.exclude, &outer.exclude),
 		onExcluded: *first(&k.onExcluded, &outer.onExcluded),
 		misfire:    *first(&k.misfire, &outer.misfire),
-		priority:   *first(&k.priority, &outer.priority),
 		jitter:     *first(&k.jitter, &outer.jitter),
 	}
 }
 
+// policy is what is kept of a job's policyKeys, which would hold on to its YAML.
+type policy struct {
+	timezone, exclude, onExcluded, misfire string
+	jitter                                 time.Duration
+}
+
+// keep returns one policy for all the jobs that have it, and nil for none.
+func (p *parser) keep(k *policyKeys) *policy {
+	c := policy{exclude: k.exclude.value, onExcluded: k.onExcluded.value, misfire: k.misfire.value, jitter: k.jitter.value}
+	if k.timezone.value != nil {
+		c.timezone = k.timezone.value.String()
+	}
+	if c != (policy{}) && p.policies[c] == nil {
+		p.policies[c] = new(c)
+	}
+	return p.policies[c]
+}
+
 func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 	inherited := k.over(&p.file.defaults.policyKeys)
+	job.policy = p.keep(&inherited)
 	p.excluded(&k.exclude) // Even if no trigger inherits it.
 
-	if timing := k.timing(); timing.given() {
+	p.refuseStraySettle(&k.causeKeys, known)
+	if cause := k.cause(); cause.given() {
+		short := &triggerKeys{scheduleKeys: k.scheduleKeys, causeKeys: k.causeKeys}
+		if !k.triggers.given() {
+			short.timezone, short.exclude, short.misfire, short.jitter = k.timezone, k.exclude, k.misfire, k.jitter
+		}
+		p.addCauses(job, short, cause.field.Pos)
+	} else if timing := k.timing(); timing.given() {
 		short := &triggerKeys{scheduleKeys: k.scheduleKeys}
 		if !k.triggers.given() {
 			// These can be meant for no other trigger, so they must fit this one.
@@ -42,14 +68,17 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 		}
 		p.addTrigger(job, short, &inherited, timing.field.Pos)
 	} else if known {
-		p.refuseStrays(k)
+		p.refuse(k.scheduleKeys.keys(), "on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
 	}
 
 	k.triggers.each(p, "in a trigger", func(t *triggerKeys, pos data.Position, known bool) {
 		if t.group.given() && !t.name.given() && known {
 			p.report(t.group.field.Pos, "this trigger has a group but no name", "give it a name")
 		}
-		if known || t.timing().given() {
+		p.refuseStraySettle(&t.causeKeys, known)
+		if t.cause().given() {
+			p.addCauses(job, t, pos)
+		} else if known || t.timing().given() {
 			p.addTrigger(job, t, &inherited, pos)
 		}
 		if !known || t.data.bad {
@@ -64,29 +93,18 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 	}
 }
 
-// refuseStrays reports the keys that only a job's short form gives a meaning.
-func (p *parser) refuseStrays(k *jobKeys) {
-	for _, key := range k.scheduleKeys.keys() {
-		if from := key.into.source(); from.given() {
-			p.report(from.field.Pos, key.name+" on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
-		}
-	}
-}
-
 func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, pos data.Position) {
 	k := &triggerKeys{scheduleKeys: own.scheduleKeys, policyKeys: own.over(inherited)}
 	t := &Trigger{
 		Name:     address(own.group.value, own.name.value),
 		Calendar: k.exclude.value,
-		Priority: defaultPriority,
+		Priority: own.priority.or(job.Priority),
 		Jitter:   k.jitter.value,
+		Own:      own.data.value,
 		Data:     data.Merge(job.Data, own.data.value),
 		Pos:      pos,
 	}
 	job.Triggers = append(job.Triggers, t)
-	if k.priority.given() {
-		t.Priority = k.priority.value
-	}
 	if t.Data != job.Data {
 		p.checkData(job, t.Data, own.data.pos())
 	}
@@ -158,7 +176,7 @@ const blockedRemedy = "a calendar lists the times not to run: exclude less, or c
 func (p *parser) isBlocked(spec *schedule.Spec, key digest) bool {
 	blocked, known := p.blocked[key]
 	if !known {
-		blocked = !spec.Relative() && spec.Blocked(p.now)
+		blocked = !spec.Relative() && spec.Blocked(p.cfg.readAt)
 		p.blocked[key] = blocked
 	}
 	return blocked

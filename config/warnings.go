@@ -13,11 +13,11 @@ import (
 func (c *Config) Warnings(now time.Time) Problems {
 	var found Problems
 	for _, job := range c.Jobs {
-		found = append(found, shellWarnings(job, job.Data)...)
+		job.eachData(func(v *data.Value, _ data.Position) { found = append(found, shellWarnings(job, v)...) })
+		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.fitsJob) {
+			found = append(found, Problem{Pos: l.matchPos, Cause: "this match fits no job in the config", Remedy: "check its names: each of its keys must fit"})
+		}
 		for _, t := range job.Triggers {
-			if t.Data != job.Data {
-				found = append(found, shellWarnings(job, t.Data)...)
-			}
 			for _, w := range t.Schedule.Warnings(now) {
 				found = append(found, Problem{Pos: t.placeOf(w.Key), Cause: w.Cause, Remedy: w.Remedy})
 			}
@@ -42,6 +42,9 @@ func (t *Trigger) placeOf(key string) data.Position {
 
 // checkComment warns of a cron whose 6#3 was typed as 6 #3.
 func (p *parser) checkComment(cron *data.Value) {
+	if !inFile(cron.Pos) {
+		return
+	}
 	if comment, ok := p.documents[cron.Pos.File].Comments[cron]; ok && (len(comment) == 2 || comment[2] == ' ') {
 		p.warn(cron.Pos, fmt.Sprintf("YAML reads %q after a space as a comment, so this cron is %s", comment[:2], quote(cron.Text)),
 			"if it is part of the cron, remove the space before it")

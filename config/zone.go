@@ -5,26 +5,24 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// zoneCache loads each zone of a config once.
-type zoneCache map[string]loadedZone
+// zoneCache loads each zone of a config once. It is safe for concurrent use.
+type zoneCache struct{ byName sync.Map }
 
-type loadedZone struct {
-	zone *time.Location
-	err  error
-}
-
-func (c zoneCache) load(name string) (*time.Location, error) {
-	found, ok := c[name]
-	if !ok {
-		found.zone, found.err = schedule.LoadZone(name)
-		c[name] = found
+func (c *zoneCache) load(name string) (*time.Location, error) {
+	if known, ok := c.byName.Load(name); ok {
+		return known.(*time.Location), nil
 	}
-	return found.zone, found.err
+	zone, err := schedule.LoadZone(name)
+	if err == nil {
+		c.byName.Store(name, zone)
+	}
+	return zone, err
 }
 
 // machineZone returns the machine's zone under its IANA name, if it has one:

@@ -38,6 +38,8 @@ func fromNode(n *yaml.Node) *Value {
 		v.Kind, v.Text = Quoted, n.Value
 	case n.Tag != "!!null":
 		v.Kind, v.Text = Plain, n.Value
+	default:
+		v.Text = n.Value
 	}
 	return v
 }

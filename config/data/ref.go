@@ -22,7 +22,7 @@ const (
 // Ref is one ${kind:name} in a text.
 type Ref struct {
 	Kind RefKind
-	// Name is a variable, a path, or a field of the run.
+	// Name is a variable, a path, an input, or a field of the run or the event.
 	Name       string
 	Default    string
 	HasDefault bool
@@ -41,6 +41,17 @@ func RunFields() []string {
 	return []string{"run", "job", "trigger", "scheduled_at", "started_at", "attempt", "node"}
 }
 
+// EventFields lists the names that ${event:FIELD} takes.
+func EventFields() []string {
+	return []string{"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error", "count", "took_ms"}
+}
+
+// IsSecret reports whether the value comes from the engine's machine, and not from the run.
+func (r Ref) IsSecret() bool { return r.Kind == RefEnv || r.Kind == RefFile }
+
+// IsVariableName reports whether name can be that of an environment variable in any shell.
+func IsVariableName(name string) bool { return variableName.MatchString(name) }
+
 const escapeRemedy = "write $${ for a literal ${"
 
 var (
@@ -53,7 +64,7 @@ var (
 // Refs lists the references in a text. Its error is a Problem with no position.
 func Refs(text string) ([]Ref, error) {
 	var refs []Ref
-	_, err := expand(text, func(r Ref) (string, error) {
+	_, err := Expand(text, func(r Ref) (string, error) {
 		refs = append(refs, r)
 		return "", nil
 	})
@@ -63,8 +74,8 @@ func Refs(text string) ([]Ref, error) {
 	return refs, nil
 }
 
-// expand replaces each reference with its value, and $${ with ${.
-func expand(text string, resolve func(Ref) (string, error)) (string, error) {
+// Expand replaces each reference with its value, and $${ with ${. Values are not scanned.
+func Expand(text string, resolve func(Ref) (string, error)) (string, error) {
 	var out strings.Builder
 	for {
 		i := strings.Index(text, "${")
@@ -110,8 +121,6 @@ func parseRef(text string) (ref Ref, length int, err error) {
 	}
 	body, _, closed := strings.Cut(rest, "}")
 	switch {
-	case kind == "input" || kind == "event":
-		return Ref{}, 0, Problem{Cause: fmt.Sprintf("unknown kind of reference %q", word), Remedy: "use env, file or run, or " + escapeRemedy}
 	case kind != word:
 		return Ref{}, 0, Problem{Cause: fmt.Sprintf("unknown kind of reference %q", word), Remedy: fmt.Sprintf("did you mean %q? If not, %s", kind, escapeRemedy)}
 	case !closed:
@@ -127,13 +136,17 @@ func parseRef(text string) (ref Ref, length int, err error) {
 func (r Ref) check() error {
 	switch {
 	case r.HasDefault && r.Kind != RefEnv:
-		return Problem{Cause: fmt.Sprintf("a %s reference takes no default", r.Kind), Remedy: "remove the :- and what follows it"}
+		return Problem{Cause: fmt.Sprintf("${%s:…} takes no default", r.Kind), Remedy: "remove the :- and what follows it"}
 	case r.Kind == RefEnv && !variableName.MatchString(r.Name):
 		return Problem{Cause: quote(r.Name) + " is not the name of a variable", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
 	case r.Kind == RefFile && (r.Name == "" || r.Name != strings.TrimSpace(r.Name)):
 		return Problem{Cause: quote(r.Name) + " is not a path", Remedy: "write ${file:PATH}, with no space around the path"}
 	case r.Kind == RefRun && !slices.Contains(RunFields(), r.Name):
 		return Problem{Cause: "a run has no field " + quote(r.Name), Remedy: suggest(r.Name, RunFields())}
+	case r.Kind == RefEvent && !slices.Contains(EventFields(), r.Name):
+		return Problem{Cause: "an event has no field " + quote(r.Name), Remedy: suggest(r.Name, EventFields())}
+	case r.Kind == RefInput && !variableName.MatchString(r.Name):
+		return Problem{Cause: quote(r.Name) + " is not the name of an input", Remedy: "write ${input:NAME}, with letters, digits and _ in the name"}
 	}
 	return nil
 }

@@ -74,13 +74,13 @@ func number(text string) (json.Number, bool) {
 	return json.Number(n.FloatString(digits)), true
 }
 
-// empty is what a key with no value stands for.
-func empty(allowed types) any {
+// empty is what a key with no value stands for, or one whose word is null or ~.
+func empty(word string, allowed types) any {
 	switch {
 	case allowed.has(typeNull):
 		return nil
 	case allowed.has(typeString):
-		return ""
+		return word
 	case allowed.has(typeArray):
 		return []any{}
 	case allowed.has(typeObject):

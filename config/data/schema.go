@@ -127,8 +127,10 @@ func convert(v *Value, s *shape, resolve func(Ref) (string, error)) (_ any, err 
 	switch {
 	case v == nil:
 		return map[string]any{}, nil
+	case v.Typed:
+		return fromLiteral(v.Text), nil
 	case v.Kind == Null:
-		return empty(s.allowed()), nil
+		return empty(v.Text, s.allowed()), nil
 	case v.Kind == List:
 		list := make([]any, len(v.Items))
 		for i, item := range v.Items {
@@ -156,7 +158,7 @@ func convertScalar(v *Value, allowed types, resolve func(Ref) (string, error)) (
 			return text, nil
 		}
 		var err error
-		text, err = expand(text, func(r Ref) (string, error) {
+		text, err = Expand(text, func(r Ref) (string, error) {
 			// A password stays text when it happens to be all digits.
 			convertible = !allowed.has(typeString)
 			return resolve(r)

@@ -38,6 +38,8 @@ func TestTypingFollowsTheSchema(t *testing.T) {
 		{`{"type":"array"}`, "", `[]`},
 		{`{"type":"object"}`, "", `{}`},
 		{`{"type":["integer","null"]}`, "", `null`},
+		{`{"items":{"type":"string"}}`, "[null, ~, NULL]", `["null","~","NULL"]`},
+		{`{"items":{"type":["string","null"]}}`, "[null, ~]", `[null,null]`},
 		{command, "true", `"true"`},
 		{command, "[sleep, 5]", `["sleep","5"]`},
 		{`{"enum":["1","2"]}`, "1", `"1"`},

@@ -8,7 +8,7 @@ import "fmt"
 type Kind uint8
 
 // A Plain scalar takes the type that the plugin's schema wants; a Quoted one
-// is always text.
+// is always text. The numbers are stored.
 const (
 	Null Kind = iota
 	Plain
@@ -36,17 +36,22 @@ func (p Position) String() string {
 
 // Value is one node of a data map. It never changes once built, so jobs and
 // triggers share subtrees. A nil *Value is an empty map.
+//
+// Its tags are how a queued request stores it: with no positions, which the
+// next edit would make wrong.
 type Value struct {
-	Kind   Kind
-	Text   string   // Plain and Quoted: as typed, references unresolved.
-	Items  []*Value // List.
-	Fields []Field  // Map: in the file's order, keys unique.
-	Pos    Position
+	Kind Kind `json:"k,omitempty"`
+	// Typed marks a Null or Plain that came as JSON. It keeps its type, whatever the schema wants.
+	Typed  bool     `json:"j,omitempty"`
+	Text   string   `json:"t,omitempty"` // A scalar as typed, references unresolved.
+	Items  []*Value `json:"i,omitempty"` // List.
+	Fields []Field  `json:"f,omitempty"` // Map: in the file's order, keys unique.
+	Pos    Position `json:"-"`
 }
 
 // Field is one key of a map.
 type Field struct {
-	Key   string
-	Pos   Position
-	Value *Value
+	Key   string   `json:"k"`
+	Pos   Position `json:"-"`
+	Value *Value   `json:"v"`
 }

@@ -1,0 +1,153 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// predecessors is a list, or a single one, of names of jobs and maps of afterKeys.
+type predecessors struct {
+	origin
+	items []predecessor
+}
+
+type predecessor struct {
+	job      string
+	statuses []string
+	pos      data.Position
+}
+
+func (l *predecessors) read(p *parser, e entry) bool {
+	if e.Value.Kind == data.Null {
+		return p.misfit(e, e.Value)
+	}
+	items := listOf(e.Value)
+	for _, item := range items {
+		var table nested[afterKeys, *afterKeys]
+		k, inner := &table.of, entry{&data.Field{Key: e.Key, Value: item}, e.about}
+		switch {
+		case item.Kind != data.Map:
+			if k.job.read(p, inner) {
+				l.items = append(l.items, predecessor{k.job.value, []string{statusSucceeded}, item.Pos})
+			}
+		case !table.read(p, inner):
+		case !k.job.given():
+			p.report(item.Pos, "after names no job", "give it one, such as {job: extract}")
+		case !k.status.given():
+			l.items = append(l.items, predecessor{k.job.value, []string{statusSucceeded}, k.job.pos()})
+		default:
+			l.items = append(l.items, predecessor{k.job.value, k.status.chosen, k.job.pos()})
+		}
+	}
+	return p.notEmpty(e) && len(l.items) == len(items)
+}
+
+// linkJobs completes the triggers with no schedule, once every job is known.
+func (p *parser) linkJobs() {
+	for _, job := range p.cfg.Jobs {
+		if len(job.After)+len(job.Watches) == 0 {
+			continue
+		}
+		for _, after := range job.After {
+			after.Job = p.predecessorKey(job, after)
+			after.describe()
+		}
+		p.refuseSameLabels(job)
+		job.Digest = p.digestCauses(job)
+	}
+	p.refuseCircles()
+}
+
+// predecessorKey takes what was typed for a key, or else for a name in the job's own group.
+func (p *parser) predecessorKey(job *Job, after *After) string {
+	prefix := job.Key[:strings.Index(job.Key, "/")+1]
+	switch found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job); {
+	case found == nil:
+		p.report(after.Pos, "no job named "+quote(after.Job), p.suggestJob(after.Job, job, prefix))
+	case found.Listener != nil:
+		p.report(after.Pos, quote(after.Job)+" is a listener, which no job can come after", "name a job, or add a listener for the same events")
+	default:
+		return found.Key
+	}
+	return after.Job
+}
+
+func (p *parser) suggestJob(name string, from *Job, prefix string) string {
+	const otherwise, searches = "give the name of a job in the config, or group/name", 20
+	if len(p.problems) >= searches && len(p.cfg.Jobs) > 1000 { // Each search reads every job.
+		return otherwise
+	}
+	var keys []string
+	for _, job := range p.cfg.Jobs {
+		if job == from || job.Listener != nil {
+			continue
+		}
+		if strings.HasSuffix(job.Key, "/"+name) {
+			return "did you mean " + quote(job.Key) + "?"
+		}
+		if keys = append(keys, job.Key); prefix != "" && strings.HasPrefix(job.Key, prefix) {
+			keys = append(keys, job.Key[len(prefix):])
+		}
+	}
+	return suggest(name, keys, otherwise)
+}
+
+func (a *After) describe() {
+	label := "after " + a.Job
+	if !slices.Equal(a.Statuses, []string{statusSucceeded}) {
+		label += " " + oneOf(a.Statuses)
+	}
+	a.Label = cmp.Or(a.Label, label)
+	verbs := strings.NewReplacer("succeeded", "succeeds", "failed", "fails", "cancelled", "is cancelled", "interrupted", "is interrupted")
+	a.Description = "each time " + a.Job + " " + verbs.Replace(oneOf(a.Statuses))
+}
+
+// visit is a job on the way of a search, with how many of its After are followed.
+type visit struct {
+	job  *Job
+	next int
+}
+
+// refuseCircles keeps a stack of its own, since a chain may be as long as the config.
+func (p *parser) refuseCircles() {
+	const done = -1
+	depth := map[*Job]int{} // A job's place in path.
+	for _, root := range p.cfg.Jobs {
+		if _, seen := depth[root]; seen || len(root.After) == 0 {
+			continue
+		}
+		depth[root] = 0
+		for path := []visit{{job: root}}; len(path) > 0; {
+			top := &path[len(path)-1]
+			if top.next == len(top.job.After) {
+				depth[top.job], path = done, path[:len(path)-1]
+				continue
+			}
+			after := top.job.After[top.next]
+			top.next++
+			other := p.jobs[after.Job].job
+			if at, seen := depth[other]; !seen && other != nil {
+				depth[other], path = len(path), append(path, visit{job: other})
+			} else if seen && at != done {
+				p.report(after.Pos, "jobs come after each other in a circle, which would never end: "+showCircle(path[at:]), "remove one of these triggers")
+			}
+		}
+	}
+}
+
+// showCircle starts and ends at the last job, whose trigger closes the circle.
+func showCircle(circle []visit) string {
+	const most = 10
+	last := quote(circle[len(circle)-1].job.Key)
+	keys := []string{last}
+	for _, v := range circle[:min(len(circle)-1, most)] {
+		keys = append(keys, quote(v.job.Key))
+	}
+	if len(circle)-1 > most {
+		keys = append(keys, "…")
+	}
+	return strings.Join(append(keys, last), " after ")
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// What holds for a listener until the file says otherwise.
+const (
+	defaultBacklog          = 1000
+	defaultListenerTimeout  = time.Minute
+	defaultVetoTimeout      = 30 * time.Second
+	defaultListenerAttempts = 5
+)
+
+// unheardEvent would queue a run for each line of output.
+const unheardEvent = "run.output"
+
+// eventNames lists the events that a listener can hear.
+func eventNames() []string {
+	return []string{
+		"scheduler.started", "scheduler.standby", "scheduler.resumed", "scheduler.stopped", "scheduler.warning", "scheduler.error",
+		"config.loaded", "config.rejected",
+		"plugin.loaded", "plugin.rejected", "plugin.crashed",
+		"job.added", "job.changed", "job.removed", "job.paused", "job.resumed", "job.overdue", "job.failing", "job.healthy",
+		"trigger.added", "trigger.removed", "trigger.finished",
+		"run.started", "run.retrying", "run.succeeded", "run.failed", "run.cancelled", "run.interrupted",
+		"fire.missed", "fire.skipped",
+	}
+}
+
+// events are the names of events, or globs of them.
+type events struct{ globs }
+
+func (l *events) read(p *parser, e entry) bool {
+	return l.globs.read(p, e) && l.all(func(item *data.Value, glob string) bool {
+		switch {
+		case len(expandEvents(glob)) > 0:
+			return true
+		case Fits(glob, unheardEvent):
+			p.report(item.Pos, "a listener cannot hear "+unheardEvent, "read it from the log, or with sidereal logs")
+		default:
+			p.report(item.Pos, "no event is named "+quote(glob), suggestEvent(glob))
+		}
+		return false
+	})
+}
+
+func expandEvents(globs ...string) []string {
+	return slices.DeleteFunc(eventNames(), func(name string) bool { return !fitsAny(globs, name) })
+}
+
+func suggestEvent(typed string) string {
+	subject, word, dotted := strings.Cut(typed, ".")
+	if !dotted {
+		word = subject
+	}
+	// The right word may follow the wrong subject, or the other way round, as in job.failed.
+	const stem = 4
+	likely := slices.DeleteFunc(eventNames(), func(name string) bool {
+		return !strings.HasSuffix(name, "."+word) && (len(word) < stem || !strings.HasPrefix(name, subject+"."+word[:stem]))
+	})
+	if len(likely) > 0 {
+		for i, name := range likely {
+			likely[i] = quote(name)
+		}
+		return "did you mean " + oneOf(likely) + "?"
+	}
+	var families []string
+	for _, name := range eventNames() {
+		families = append(families, name[:strings.Index(name, ".")]+".*")
+	}
+	families = slices.Compact(families)
+	if kin := expandEvents(subject + ".*"); len(kin) > 0 {
+		return suggest(typed, kin, "use "+oneOf(kin))
+	}
+	return suggest(typed, append(eventNames(), families...), "use an event of "+oneOf(families))
+}
+
+// addListener builds a listener, which takes nothing from defaults.
+func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
+	l := &Listener{Match: k.match.of.matcher(), Except: k.except.of.matcher(), Veto: k.veto.value}
+	if k.match.given() {
+		l.matchPos = k.match.pos()
+	}
+	job := &Job{
+		Key: k.job.name.value, Pool: ListenerPool, Overlap: cmp.Or(Overlap(k.overlap.value), OverlapWait),
+		Recover: true, Paused: k.job.paused.value, Priority: defaultPriority, Listener: l, Pos: pos,
+	}
+	switch {
+	case l.Veto:
+		job.Timeout = k.job.timeout.or(defaultVetoTimeout)
+		p.refuse(only(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
+	case k.events.given():
+		l.Events, l.Backlog = expandEvents(k.events.values()...), k.backlog.or(defaultBacklog)
+		job.Timeout = k.job.timeout.or(defaultListenerTimeout)
+		job.Retry = cmp.Or(k.job.retry.value, new(retryKeys).policy(defaultListenerAttempts))
+	case known && !k.veto.bad:
+		p.report(pos, "this listener has no events", "list them, such as events: [job.failing], or write veto: true")
+	}
+	p.define(job, &k.job, &defaultKeys{}, known)
+	job.Digest = p.digest(job, &k.job)
+}
+
+func (k *matcherKeys) matcher() Matcher {
+	return Matcher{Jobs: k.job.values(), Groups: k.group.values(), Triggers: k.trigger.values()}
+}

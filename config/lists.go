@@ -1,0 +1,135 @@
+package config
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// texts is a list of scalars, or a single one.
+type texts struct {
+	origin
+	items []*data.Value
+}
+
+func (t *texts) read(p *parser, e entry) bool {
+	if e.Value.Kind == data.Null {
+		return p.misfit(e, e.Value)
+	}
+	ok := true
+	for _, item := range listOf(e.Value) {
+		if p.literal(e, item) {
+			t.items = append(t.items, item)
+		} else {
+			ok = false
+		}
+	}
+	return ok
+}
+
+func (t *texts) values() []string {
+	var values []string
+	for _, item := range t.items {
+		values = append(values, strings.TrimSpace(item.Text))
+	}
+	return values
+}
+
+// all reports whether every item fits. It asks of each, so that all are reported.
+func (t *texts) all(fits func(item *data.Value, text string) bool) bool {
+	ok := true
+	for _, item := range t.items {
+		ok = fits(item, strings.TrimSpace(item.Text)) && ok
+	}
+	return ok
+}
+
+// someTexts is texts that may not be empty.
+type someTexts struct{ texts }
+
+func (t *someTexts) read(p *parser, e entry) bool {
+	return p.notEmpty(e) && t.texts.read(p, e)
+}
+
+func (p *parser) notEmpty(e entry) bool {
+	if e.Value.Kind == data.List && len(e.Value.Items) == 0 {
+		p.report(e.Value.Pos, e.Key+" is empty", "give it "+e.about)
+		return false
+	}
+	return true
+}
+
+// choices are some of a few words. chosen has them in the order of options.
+type choices struct {
+	someTexts
+	options, chosen []string
+}
+
+func (c *choices) of(options ...string) *choices {
+	c.options = options
+	return c
+}
+
+func (c *choices) read(p *parser, e entry) bool {
+	given := map[string]bool{}
+	ok := c.someTexts.read(p, e)
+	for _, item := range c.items {
+		given[p.choose(e, item, c.options)] = true
+	}
+	c.chosen = slices.DeleteFunc(slices.Clone(c.options), func(option string) bool { return !given[option] })
+	return ok && !given[""]
+}
+
+// globs are patterns with *, ? and [ ].
+type globs struct{ someTexts }
+
+func (g *globs) read(p *parser, e entry) bool {
+	ok := g.someTexts.read(p, e)
+	return g.all(func(item *data.Value, glob string) bool {
+		fault, remedy := globFault(glob)
+		if fault != "" {
+			p.report(item.Pos, "the glob "+quote(glob)+" "+fault, remedy)
+		}
+		return fault == ""
+	}) && ok
+}
+
+// globFault also finds the shell's forms, which would quietly match something else.
+func globFault(glob string) (fault, remedy string) {
+	for part := range strings.SplitSeq(glob, "/") {
+		if _, err := path.Match(part, ""); err != nil {
+			return "is malformed", `close each [ with a ], or write \[ for the character itself`
+		}
+	}
+	_, braced, _ := strings.Cut(glob, "{")
+	switch inside, _, closed := strings.Cut(braced, "}"); {
+	case closed && strings.Contains(inside, ",") && !strings.Contains(glob, `\{`):
+		return "has { }, which only a shell expands", "give a list of globs"
+	case strings.Contains(glob, "[!") && !strings.Contains(glob, `\[!`):
+		return "has [!, which only a shell reads as not", "write [^ in its place"
+	}
+	return "", ""
+}
+
+// inputNames can each be a variable, and stay distinct as variables.
+type inputNames struct{ texts }
+
+func (n *inputNames) read(p *parser, e entry) bool {
+	ok, seen := n.texts.read(p, e), map[string]string{}
+	return n.all(func(item *data.Value, name string) bool {
+		upper := strings.ToUpper(name)
+		switch other, taken := seen[upper]; {
+		case !data.IsVariableName(name):
+			p.report(item.Pos, "the input "+quote(name)+" cannot name a variable", "use ASCII letters, digits and _, with no digit first")
+		case taken:
+			p.report(item.Pos, fmt.Sprintf("the inputs %s and %s would both be SIDEREAL_INPUT_%s", quote(other), quote(name), upper), "remove or rename one")
+		default:
+			seen[upper] = name
+			return true
+		}
+		return false
+	}) && ok
+}

@@ -1,0 +1,176 @@
+package config
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// noteReferences returns a scalar's references, and adds its secrets to the config's.
+func (p *parser) noteReferences(v *data.Value) (refs []data.Ref, ok bool) {
+	refs, err := data.Refs(v.Text)
+	if err != nil {
+		p.reportError(v.Pos, err)
+	}
+	for _, ref := range refs {
+		if ref.IsSecret() && !p.secrets[ref] {
+			p.secrets[ref] = true
+			p.cfg.Secrets = append(p.cfg.Secrets, ref)
+		}
+	}
+	return refs, err == nil
+}
+
+// eachRef visits the references in v, each with the scalar that holds it.
+func eachRef(v *data.Value, visit func(in *data.Value, ref data.Ref)) {
+	if v == nil {
+		return
+	}
+	refs, _ := data.Refs(v.Text)
+	for _, ref := range refs {
+		visit(v, ref)
+	}
+	for _, item := range v.Items {
+		eachRef(item, visit)
+	}
+	for _, f := range v.Fields {
+		eachRef(f.Value, visit)
+	}
+}
+
+// findRef returns the first reference in v of the wanted sort, or nil.
+func findRef(v *data.Value, wanted func(data.Ref) bool) (pos data.Position, found *data.Ref) {
+	eachRef(v, func(in *data.Value, ref data.Ref) {
+		if found == nil && wanted(ref) {
+			pos, found = in.Pos, &ref
+		}
+	})
+	return pos, found
+}
+
+func anyRef(data.Ref) bool    { return true }
+func fromRun(r data.Ref) bool { return !r.IsSecret() }
+
+// fromOutside reports text that someone other than the file's author may choose.
+// That is true of a trigger's name, as the API can add one.
+func fromOutside(r data.Ref) bool {
+	return r.Kind == data.RefInput || r.Kind == data.RefEvent || r.Kind == data.RefRun && r.Name == "trigger"
+}
+
+// checkScope refuses the references that this job's runs have no value for.
+func (p *parser) checkScope(job *Job, v *data.Value) {
+	if p.cfg.unsure[job] {
+		return
+	}
+	eachRef(v, func(in *data.Value, ref data.Ref) {
+		switch {
+		case p.full():
+		case ref.Kind == data.RefInput && !slices.Contains(job.Inputs, ref.Name):
+			p.reportError(in.Pos, job.noInput(ref.Name))
+		case ref.Kind == data.RefEvent && job.Listener == nil:
+			p.report(in.Pos, "only a listener has an event, for "+ref.String(), "use ${run:FIELD}, or move this under listeners")
+		}
+	})
+}
+
+// keepTextText keeps a reference's value from becoming code or an address, in the built-in plugins.
+func (p *parser) keepTextText(job *Job, v *data.Value) {
+	switch job.Plugin {
+	case execPlugin:
+		p.guardCommand(v.Get("command"))
+		objectTo(p.report, v.Get("shell"), fromOutside, "would choose the shell", "write the shell out")
+		objectTo(p.report, v.Get("user"), fromOutside, "would choose the user", "write the user out")
+		objectTo(p.warn, v.Get("dir"), fromOutside, "chooses the folder, and so the programs and files that the command finds", "pass it as an argument, for the command to check")
+		if env := v.Get("env"); env != nil {
+			for _, f := range env.Fields {
+				if loadsCode(f.Key) {
+					objectTo(p.report, f.Value, fromOutside, "in "+f.Key+" would choose the code that runs", "pass it in a variable of your own")
+				}
+			}
+		}
+	case "http":
+		objectTo(p.report, v.Get("url"), fromRun, "could send the request elsewhere, so a url takes only env and file references", "pass it in query")
+	case "mail":
+		objectTo(p.report, v.Get("server"), fromOutside, "would choose the server that gets the password", "write the server out, or use an env or file reference")
+	}
+}
+
+// objectTo tells of the first reference in v of that sort, and reports whether there is one.
+func objectTo(tell func(data.Position, string, string), v *data.Value, sort func(data.Ref) bool, cause, remedy string) bool {
+	pos, ref := findRef(v, sort)
+	if ref != nil {
+		tell(pos, ref.String()+" "+cause, remedy)
+	}
+	return ref != nil
+}
+
+func loadsCode(variable string) bool {
+	return strings.HasPrefix(variable, "LD_") || strings.HasPrefix(variable, "DYLD_") ||
+		slices.Contains([]string{"PATH", "BASH_ENV", "PYTHONPATH", "NODE_OPTIONS", "PERL5OPT", "RUBYOPT", "JAVA_TOOL_OPTIONS"}, variable)
+}
+
+func (p *parser) guardCommand(command *data.Value) {
+	if command == nil {
+		return
+	}
+	if isScalar(command) {
+		if pos, ref := findRef(command, anyRef); ref != nil {
+			p.report(pos, "a shell command takes no reference, since the shell would run what its value holds",
+				fmt.Sprintf(`set env: {NAME: %s} and write "$NAME", or give the command as a list`, quote(ref.String())))
+		}
+		return
+	}
+	for i, word := range command.Items {
+		if i == 0 {
+			objectTo(p.report, word, fromOutside, "would choose the program", "write the program out, and pass this as an argument")
+		}
+		// Any word may be a program, as after sudo, env or docker exec.
+		program, args := path.Base(word.Text), command.Items[i+1:]
+		cause := "is part of a script for " + program + ", which would run what its value holds"
+		switch strings.TrimRight(program, "0123456789.") {
+		case "sh", "ash", "bash", "dash", "ksh", "zsh", "fish":
+			const remedy = `pass it in env and write "$NAME"`
+			if script := scriptIn(shellOptions(args), "c"); !objectTo(p.report, script, fromOutside, cause, remedy) {
+				objectTo(p.warn, script, data.Ref.IsSecret, cause, remedy)
+			}
+		case "python", "psql":
+			objectTo(p.warn, scriptIn(args, "c"), fromOutside, cause, "pass it in env, or as an argument of its own")
+		case "perl", "ruby", "node", "mysql":
+			objectTo(p.warn, scriptIn(args, "e"), fromOutside, cause, "pass it in env, or as an argument of its own")
+		case "ssh":
+			objectTo(p.warn, &data.Value{Items: args}, fromOutside, "goes to ssh, which joins its arguments into a line for a shell", "pass it in stdin")
+			return
+		}
+	}
+}
+
+// near keeps a long list from being searched once for each of its words.
+const near = 16
+
+// shellOptions ends a shell's arguments at its script. What follows is the script's own.
+func shellOptions(args []*data.Value) []*data.Value {
+	takesWord := false // As the -o of -o pipefail does.
+	for i, arg := range args[:min(len(args), near)] {
+		option := strings.HasPrefix(arg.Text, "-") || strings.HasPrefix(arg.Text, "+")
+		if !option && !takesWord {
+			return args[:i+1]
+		}
+		takesWord = option && strings.HasSuffix(strings.ToLower(arg.Text), "o")
+	}
+	return args
+}
+
+// scriptIn returns the argument that follows the option with that letter, or nil.
+func scriptIn(args []*data.Value, letter string) *data.Value {
+	follows := false
+	for _, arg := range args[:min(len(args), near)] {
+		if follows && !strings.HasPrefix(arg.Text, "-") && arg.Text != "pipefail" {
+			return arg
+		}
+		follows = follows || strings.HasPrefix(arg.Text, "-") && !strings.HasPrefix(arg.Text, "--") && strings.Contains(arg.Text, letter)
+	}
+	return nil
+}
