@@ -64,7 +64,7 @@ type stamp struct {
 }
 
 // readIfChanged returns a nil stamp if there is nothing new to learn.
-func (f *watchedFile) readIfChanged() (string, *stamp) {
+func (f *watchedFile) readIfChanged(read func(string) (string, error)) (string, *stamp) {
 	info, err := os.Stat(f.name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 		return "", nil
@@ -74,7 +74,7 @@ func (f *watchedFile) readIfChanged() (string, *stamp) {
 		return "", nil
 	}
 	now := &stamp{info: info, settled: time.Since(info.ModTime()).Abs() > timeGrain}
-	value, err := readFile(f.name)
+	value, err := read(f.name)
 	if err != nil {
 		return "", nil
 	}

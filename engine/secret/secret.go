@@ -3,9 +3,11 @@
 package secret
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -23,31 +25,62 @@ const (
 // concurrent use.
 type Keeper struct {
 	memory    memory
-	files     atomic.Pointer[[]*watchedFile]
+	watched   atomic.Pointer[watched]
 	refreshed atomic.Pointer[time.Time]
+	// readers holds a file's turn to be read, by its source.
+	readers sync.Map
+	// read is readFile, but for tests of a mount that hangs.
+	read func(path string) (string, error)
 }
 
 // New returns a Keeper that knows no secret yet.
-func New() *Keeper { return &Keeper{} }
+func New() *Keeper { return &Keeper{read: readFile} }
 
 // Learn reads the references of a config, so that their values are masked
 // whichever job prints them. One that has no value now is no error until it is
 // used. Earlier values stay masked.
 func (k *Keeper) Learn(dir string, refs []data.Ref) {
-	var files []*watchedFile
-	values := map[source]string{}
+	files, values := &watched{folders: map[string]*folder{}}, map[source]string{}
 	for _, ref := range refs {
 		from := sourceOf(dir, ref)
 		switch ref.Kind {
 		case data.RefEnv:
 			values[from] = os.Getenv(ref.Name)
 		case data.RefFile:
-			files = append(files, &watchedFile{source: from})
+			files.add(from)
 		}
 	}
 	k.memory.retire()
-	k.sweep(files, values)
-	k.files.Store(&files)
+	k.memory.remember(values)
+	k.sweep(files)
+	k.watched.Store(files)
+}
+
+// ResolveContext is Resolve for a caller that must be able to give up on a
+// mount that hangs. Such a file ties up one thread, however many ask for it.
+func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (string, error) {
+	if ref.Kind != data.RefFile {
+		return k.Resolve(dir, ref)
+	}
+	held, _ := k.readers.LoadOrStore(sourceOf(dir, ref), make(chan struct{}, 1))
+	turn, done := held.(chan struct{}), make(chan struct{})
+	var value string
+	var err error
+	select {
+	case turn <- struct{}{}:
+		go func() {
+			value, err = k.Resolve(dir, ref)
+			<-turn
+			close(done)
+		}()
+	case <-ctx.Done():
+	}
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return "", fmt.Errorf("cannot read %s: %w", ref, context.Cause(ctx))
+	}
 }
 
 // Resolve returns the present value of an env or file reference, and learns
@@ -57,7 +90,7 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 	var value string
 	if ref.Kind == data.RefFile {
 		var err error
-		if value, err = readFile(from.name); err != nil {
+		if value, err = k.read(from.name); err != nil {
 			return "", fmt.Errorf("cannot read %s: %w", ref, err)
 		}
 	} else {
@@ -78,36 +111,20 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 func (k *Keeper) Hide(value string) { k.memory.pin(value) }
 
 // Refresh learns the files that have changed. Called once a job's text has
-// arrived, it covers whatever the job can have read. It may wait on the disk.
+// arrived, it covers whatever the job can have read. It may wait on the disk,
+// but for a mount that hangs only once, and briefly.
 func (k *Keeper) Refresh() {
-	files := k.files.Load()
-	if files == nil || len(*files) == 0 {
+	files := k.watched.Load()
+	if files == nil || files.count == 0 {
 		return
 	}
-	if len(*files) > alwaysChecked {
-		if last := k.refreshed.Load(); last != nil && time.Since(*last) < time.Duration(len(*files))*restPerFile {
+	if files.count > alwaysChecked {
+		if last := k.refreshed.Load(); last != nil && time.Since(*last) < time.Duration(files.count)*restPerFile {
 			return
 		}
 		defer func() { k.refreshed.Store(new(time.Now())) }()
 	}
-	k.sweep(*files, map[source]string{})
-}
-
-// sweep learns values, and with them the files that may have changed.
-func (k *Keeper) sweep(files []*watchedFile, values map[source]string) {
-	read := map[*watchedFile]*stamp{}
-	for _, f := range files {
-		if value, now := f.readIfChanged(); now != nil {
-			values[f.source], read[f] = value, now
-		}
-	}
-	if len(values) > 0 {
-		k.memory.remember(values)
-	}
-	// Only now may another sweep pass these files by.
-	for f, now := range read {
-		f.seen.Store(now)
-	}
+	k.sweep(files)
 }
 
 // source is a variable, or a file by its full path.
