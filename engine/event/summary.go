@@ -20,9 +20,9 @@ const (
 // healthy commands write to stderr.
 func (e *Event) Level() Level {
 	switch e.Kind {
-	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, RunFailed:
+	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, JobOverdue, RunFailed:
 		return LevelError
-	case SchedulerWarning, RunCancelled, RunInterrupted, FireMissed:
+	case SchedulerWarning, RunRetrying, RunCancelled, RunInterrupted, FireMissed:
 		return LevelWarn
 	}
 	return LevelInfo
@@ -33,13 +33,19 @@ func (e *Event) Summary() string { return string(e.AppendSummary(nil)) }
 
 // AppendSummary appends Summary's text to b.
 func (e *Event) AppendSummary(b []byte) []byte {
-	if e.Note != "" {
+	cause, _, several := strings.Cut(strings.TrimSpace(e.Error), "\n")
+	switch {
+	case e.Kind == SchedulerStandby || e.Kind == SchedulerResumed:
+		cause = e.Note
+	case e.Note != "" && strings.Contains(e.Note, cause):
 		return append(b, e.Note...)
+	case e.Note != "":
+		return appendAll(b, e.Note, ": ", strings.TrimSpace(cause))
 	}
 	b = e.appendHeadline(b)
-	cause, _, several := strings.Cut(strings.TrimSpace(e.Error), "\n")
 	if several && e.Kind == ConfigRejected {
-		return appendCount(append(b, ", with "...), int64(strings.Count(strings.TrimSpace(e.Error), "\n"))+1, "problem")
+		b = appendCount(append(b, ", with "...), int64(strings.Count(strings.TrimSpace(e.Error), "\n"))+1, "problem")
+		return appendAll(b, "; the first is ", strings.TrimSpace(cause))
 	}
 	if cause == "" {
 		cause = e.Reason.words()
@@ -55,12 +61,21 @@ func (e *Event) appendHeadline(b []byte) []byte {
 	switch e.Kind {
 	case RunStarted, RunSucceeded, RunFailed, RunCancelled, RunInterrupted:
 		return e.appendRun(b, verb)
+	case RunRetrying:
+		return e.appendRetry(b)
+	case SchedulerStandby:
+		return append(b, "the scheduler is on standby, and starts no jobs"...)
+	case SchedulerResumed:
+		return append(b, "the scheduler is starting jobs again"...)
 	case RunOutput:
 		if e.Job == "" {
 			return appendAll(b, "plugin ", e.Plugin, " wrote to ", string(e.Stream))
 		}
 		return appendAll(b, e.Job, " wrote to ", string(e.Stream))
 	case FireMissed, FireSkipped:
+		if e.Reason == ReasonBacklog {
+			return AppendTime(appendAll(b, "listener ", e.Job, " is dropping events, since "), e.ScheduledAt)
+		}
 		b = appendAll(b, e.Job, " ", verb, " ")
 		if e.Count > 1 {
 			return AppendTime(append(appendCount(b, e.Count, "time"), " from "...), e.ScheduledAt)
@@ -68,9 +83,11 @@ func (e *Event) appendHeadline(b []byte) []byte {
 		return AppendTime(append(b, "its time at "...), e.ScheduledAt)
 	case JobFailing:
 		return appendAll(b, e.Job, " is failing")
+	case JobOverdue:
+		return appendAll(b, e.Job, " is overdue")
 	case JobHealthy:
 		return appendAll(b, e.Job, " is healthy again")
-	case JobAdded, JobChanged, JobRemoved, TriggerAdded, TriggerRemoved, TriggerFinished:
+	case JobAdded, JobChanged, JobRemoved, JobPaused, JobResumed, TriggerAdded, TriggerRemoved, TriggerFinished:
 		return e.appendChange(b, noun, verb)
 	case PluginLoaded, PluginRejected, PluginCrashed:
 		return appendAll(b, "plugin ", e.Plugin, " ", verb)
@@ -96,11 +113,23 @@ func (e *Event) appendRun(b []byte, verb string) []byte {
 	return appendTook(append(b, " after "...), e.Took)
 }
 
+func (e *Event) appendRetry(b []byte) []byte {
+	// A recovery has no wait, where a retry after a plugin's crash has one.
+	if e.Reason == ReasonShutdown || e.Reason == ReasonCrash && e.Took == 0 {
+		return appendAll(b, e.Job, " was interrupted, and will run again")
+	}
+	b = strconv.AppendInt(appendAll(b, e.Job, " failed on attempt "), int64(e.Attempt), 10)
+	if e.Took <= 0 {
+		return append(b, ", and will try again at once"...)
+	}
+	return appendTook(append(b, ", and will try again in "...), e.Took)
+}
+
 func (e *Event) appendChange(b []byte, noun, verb string) []byte {
 	switch {
 	case e.Job == "":
 		return appendAll(appendCount(b, e.Count, noun), " ", verb)
-	case noun == "job":
+	case noun == "job" && e.Trigger == "":
 		return appendAll(b, "job ", e.Job, " ", verb)
 	}
 	return appendAll(b, "trigger ", e.Job, ":", e.Trigger, " ", verb)
@@ -116,6 +145,18 @@ func (r Reason) words() string {
 		return "a crash cut it off"
 	case ReasonShutdown:
 		return "the engine shut down"
+	case ReasonReplaced:
+		return "a newer run replaced it"
+	case ReasonOperator:
+		return "an operator asked for that"
+	case ReasonStandby:
+		return "the scheduler was on standby"
+	case ReasonPaused:
+		return "it was paused"
+	case ReasonVetoed:
+		return "a listener vetoed it"
+	case ReasonBacklog:
+		return "its backlog is full"
 	case ReasonDown:
 		return "the engine was down"
 	case ReasonLate:
@@ -145,7 +186,7 @@ func appendCount(b []byte, n int64, noun string) []byte {
 	return b
 }
 
-// appendTook gives about three figures: 12ms, 1.25s, 3m20s.
+// appendTook gives about three figures: 12ms, 1.25s, 3m20s, 1h.
 func appendTook(b []byte, d time.Duration) []byte {
 	switch {
 	case d >= time.Minute:
@@ -155,7 +196,8 @@ func appendTook(b []byte, d time.Duration) []byte {
 	default:
 		d = max(d.Round(time.Millisecond), time.Millisecond)
 	}
-	return append(b, d.String()...)
+	text := strings.Replace(d.String(), "m0s", "m", 1)
+	return append(b, strings.Replace(text, "h0m", "h", 1)...)
 }
 
 // FormatTime is RFC 3339 in UTC, with three digits of milliseconds if t has any.

@@ -27,9 +27,11 @@ func TestJSON(t *testing.T) {
 		`{"time":"2027-01-01T03:00:00Z","level":"info","event":"run.output","summary":"plugin p wrote to stdout","plugin":"p","stream":"stdout","line":""}`: {
 			Time: at, Kind: event.RunOutput, Plugin: "p", Stream: event.Stdout,
 		},
-		`{"time":"2027-01-01T03:00:00Z","level":"warn","event":"fire.missed","summary":"n","reason":"down","error":"e","count":3}`: {
+		`{"time":"2027-01-01T03:00:00Z","level":"warn","event":"fire.missed","summary":"n: e","reason":"down","error":"e","count":3}`: {
 			Time: at, Kind: event.FireMissed, Note: "n", Reason: event.ReasonDown, Error: "e", Count: 3,
 		},
+		`{"time":"2027-01-01T03:00:00Z","level":"warn","event":"run.retrying","summary":"a failed on attempt 1, and will try again in 10s",` +
+			`"job":"a","attempt":1,"retry_in_ms":10000}`: {Time: at, Kind: event.RunRetrying, Job: "a", Attempt: 1, Took: 10 * time.Second},
 	} {
 		if got := string(AppendJSON(nil, e)); got != want+"\n" {
 			t.Errorf("got  %swant %s", got, want)
@@ -55,11 +57,9 @@ func TestText(t *testing.T) {
 2027-01-01 04:00:00.000 INFO  run.output        backup ! \x1b[2Ja\rb\xff\u202e
 2027-01-01 04:00:00.000 ERROR run.failed        backup failed: panic
     at main.go:1
-2027-01-01 04:00:00.000 ERROR config.rejected   config rejected, with 2 problems
-    f:1: bad
+2027-01-01 04:00:00.000 ERROR config.rejected   config rejected, with 2 problems; the first is f:1: bad
     f:2: worse
-2027-01-01 04:00:00.000 WARN  scheduler.warning using the last good config
-    f:1: bad
+2027-01-01 04:00:00.000 WARN  scheduler.warning using the last good config: f:1: bad
 `
 	if string(got) != want {
 		t.Errorf("got\n%swant\n%s", got, want)

@@ -39,8 +39,11 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	if e.Count != 0 {
 		b = strconv.AppendInt(append(b, `,"count":`...), e.Count, 10)
 	}
-	// A run that a crash cut off has no known length.
-	if e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunFailed {
+	switch {
+	case e.Kind == event.RunRetrying:
+		b = strconv.AppendInt(append(b, `,"retry_in_ms":`...), e.Took.Milliseconds(), 10)
+	case e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunFailed:
+		// A run that a crash cut off has no known length.
 		b = strconv.AppendInt(append(b, `,"took_ms":`...), e.Took.Milliseconds(), 10)
 	}
 	b = appendField(b, `,"stream":"`, string(e.Stream))
