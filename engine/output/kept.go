@@ -20,6 +20,9 @@ const (
 	tagLog    = 'l'
 )
 
+// gapMark stands where lines were left out.
+const gapMark = "[... %d bytes left out, in %d lines ...]"
+
 // Line is one line of kept output. Text is as printed, so it may not be UTF-8.
 type Line struct {
 	Stream event.Stream
@@ -34,9 +37,24 @@ type Kept struct {
 	lostLines, lostBytes int64
 }
 
+// Resume returns a Kept that goes on from a stored one.
+func Resume(stored []byte) (k Kept) {
+	for _, line := range Decode(stored) {
+		if line.Stream == event.Log && k.tailSize == 0 && k.lostLines == 0 && k.headSize > keep-MaxLine {
+			var size, lines int64
+			if _, err := fmt.Sscanf(line.Text, gapMark, &size, &lines); err == nil {
+				k.lostBytes, k.lostLines = size, lines
+				continue
+			}
+		}
+		k.Add(line.Stream, []byte(line.Text))
+	}
+	return k
+}
+
 // Add takes a line, which holds no newline.
 func (k *Kept) Add(stream event.Stream, line []byte) {
-	if k.tailSize == 0 && k.headSize+len(line)/2 < keep {
+	if k.tailSize == 0 && k.lostLines == 0 && k.headSize+len(line)/2 < keep {
 		k.head = appendLine(k.head, stream, line)
 		k.headSize += len(line) + 1
 		return
@@ -63,7 +81,7 @@ func (k *Kept) Encode(open ...Line) []byte {
 	}
 	var mark []byte
 	if k.lostLines > 0 {
-		mark = appendLine(nil, event.Log, fmt.Appendf(nil, "[... %d bytes left out, in %d lines ...]", k.lostBytes, k.lostLines))
+		mark = appendLine(nil, event.Log, fmt.Appendf(nil, gapMark, k.lostBytes, k.lostLines))
 	}
 	stored := slices.Concat([]byte{version}, k.head, mark, k.tail)
 	for _, line := range open {

@@ -90,3 +90,20 @@ func TestKeepsBothEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestResumingIsAsIfNothingCameBetween(t *testing.T) {
+	for _, lines := range []int{0, 3, 6000, 20000} {
+		var whole, parts Kept
+		for round := range 3 {
+			parts = Resume(parts.Encode())
+			for i := range lines {
+				line := fmt.Appendf(nil, "%d %0*d", round, i%90, i)
+				whole.Add(event.Stderr, line)
+				parts.Add(event.Stderr, line)
+			}
+		}
+		if !slices.Equal(parts.Encode(), whole.Encode()) {
+			t.Errorf("three rounds of %d lines are kept differently", lines)
+		}
+	}
+}

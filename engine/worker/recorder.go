@@ -22,11 +22,15 @@ const (
 // recorder logs a run's output, and keeps it for history.
 type recorder struct {
 	run event.RunID
-	to  engine.Reporter
+	// to is nil if output is not to be saved as it comes.
+	to engine.Reporter
 
 	mu                  sync.Mutex
 	stdout, stderr, log printer
 	kept                output.Kept
+	// mark is to come between an earlier attempt's output and this one's.
+	mark  string
+	wrote bool
 	// saving is set while there is output that a save is due for.
 	saving *time.Timer
 	delay  time.Duration
@@ -47,7 +51,10 @@ func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.std
 func (r *recorder) write(stream host.Stream, chunk []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.saving == nil {
+	if !r.wrote && r.mark != "" {
+		r.kept.Add(event.Log, []byte(r.mark))
+	}
+	if r.wrote = true; r.saving == nil && r.to != nil {
 		r.saving = time.AfterFunc(r.delay, r.save)
 	}
 	switch stream {
@@ -68,23 +75,37 @@ func (r *recorder) save() {
 		return
 	}
 	r.saving = nil
-	var open []output.Line
-	for _, p := range r.printers() {
-		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
-	}
-	if kept := r.kept.Encode(open...); kept != nil {
+	if kept := r.encode(); kept != nil {
 		r.delay = max(saveDelay, time.Duration(len(kept))*time.Second/saveRate)
 		r.to.Progress(core.Output{Run: r.run, Data: kept})
 	}
 }
 
-// finish returns the kept output. No save follows it.
+// snapshot returns the kept output so far.
+func (r *recorder) snapshot() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.encode()
+}
+
+func (r *recorder) encode() []byte {
+	var open []output.Line
+	for _, p := range r.printers() {
+		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
+	}
+	return r.kept.Encode(open...)
+}
+
+// finish returns the kept output, or nil if there is nothing new. No save follows it.
 func (r *recorder) finish() []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.saving != nil {
 		r.saving.Stop()
 		r.saving = nil
+	}
+	if !r.wrote {
+		return nil
 	}
 	for _, p := range r.printers() {
 		p.finish()

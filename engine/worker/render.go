@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"sync"
@@ -50,27 +52,46 @@ type rendering struct {
 	json   []byte
 }
 
-// render returns the run's data as its plugin gets it.
-func (r *run) render(p *host.Plugin) ([]byte, error) {
-	schema, err := r.worker.Schema(p)
+// render returns the call's data as its plugin gets it.
+func (c *call) render(ctx context.Context, p *host.Plugin) ([]byte, error) {
+	schema, err := c.worker.Schema(p)
 	if err != nil {
 		return nil, err
 	}
-	if cached, ok := r.setting.rendered.Load(r.Data); ok && cached.(rendering).schema == schema {
+	if cached, ok := c.setting.rendered.Load(c.data); ok && cached.(rendering).schema == schema {
 		return cached.(rendering).json, nil
 	}
 	constant := true
-	json, err := schema.Render(r.Data, func(ref data.Ref) (string, error) {
+	text, err := schema.Render(c.data, func(ref data.Ref) (string, error) {
 		constant = false
-		if ref.Kind == data.RefRun {
-			return r.field(ref.Name)
-		}
-		return r.worker.opts.Secrets.Resolve(r.setting.dir, ref)
+		return c.resolve(ctx, ref)
 	})
 	if err == nil && constant {
-		r.setting.rendered.Store(r.Data, rendering{schema, json})
+		c.setting.rendered.Store(c.data, rendering{schema, text})
 	}
-	return json, err
+	return text, err
+}
+
+func (c *call) resolve(ctx context.Context, ref data.Ref) (string, error) {
+	switch ref.Kind {
+	case data.RefRun:
+		return c.field(ref.Name)
+	case data.RefInput:
+		return c.Inputs[ref.Name], nil
+	case data.RefEvent:
+		return eventField(c.event, ref.Name), nil
+	}
+	return c.worker.opts.Secrets.ResolveContext(ctx, c.setting.dir, ref)
+}
+
+// eventField gives a field of an event's JSON as text. One that it lacks is empty.
+func eventField(object []byte, name string) string {
+	var fields map[string]json.RawMessage
+	var text string
+	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields[name], &text) != nil {
+		return string(fields[name]) // A number, or nothing.
+	}
+	return text
 }
 
 func (r *run) field(name string) (string, error) {

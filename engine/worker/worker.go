@@ -4,12 +4,8 @@ package worker
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
@@ -18,16 +14,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
-
-// maxError bounds a run's error, in bytes.
-const maxError = 4 << 10
-
-var errTimeout = errors.New("timed out")
-
-// cancellation is why the engine ended a run.
-type cancellation event.Reason
-
-func (c cancellation) Error() string { return "cancelled: " + string(c) }
 
 // Outputs reads a run's kept output, which is nil if it has none.
 type Outputs interface {
@@ -41,10 +27,12 @@ type Options struct {
 	// Events gets run.output alone, already masked, on the goroutine of the run
 	// that printed it. So it may wait, which slows that run and no other.
 	Events event.Sink
-	// Warn gets what goes wrong beside a run, already masked.
-	Warn      func(event.Event)
+	// Warn gets the scheduler.warning of a ping that failed, already masked.
+	Warn func(event.Event)
+	// Scheduler answers the jobs that ask about jobs and triggers.
 	Scheduler engine.Scheduler
-	Outputs   Outputs
+	// Outputs has what a run's earlier attempts printed.
+	Outputs Outputs
 	// Trace is told of each attempt, and gives its W3C traceparent.
 	Trace func(*core.Start) (traceParent string, end func(*core.Result))
 }
@@ -54,6 +42,7 @@ type Worker struct {
 	opts    Options
 	setting atomic.Pointer[setting]
 	schemas schemaCache
+	pings   *pinger
 
 	mu   sync.Mutex
 	runs map[event.RunID]*run
@@ -70,7 +59,7 @@ type setting struct {
 
 // New returns a Worker that is ready once it has had SetConfig.
 func New(opts Options) *Worker {
-	return &Worker{opts: opts, runs: map[event.RunID]*run{}}
+	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), runs: map[event.RunID]*run{}}
 }
 
 // SetConfig must come before any run of that config. It reads its secrets.
@@ -116,101 +105,19 @@ func (w *Worker) Cancel(id event.RunID, reason event.Reason) {
 	}
 }
 
-// Live returns the kept output so far of a run that is in progress here.
+// Live returns the kept output so far of a run that is in progress here. It is
+// false while the store has all that there is: between attempts, and while
+// vetoes are asked.
 func (w *Worker) Live(id event.RunID) ([]byte, bool) {
-	return nil, w.find(id) != nil
+	r := w.find(id)
+	if r == nil || len(r.Vetoes) > 0 {
+		return nil, false
+	}
+	if rec := r.recorder.Load(); rec != nil {
+		return rec.snapshot(), true
+	}
+	return nil, !r.again()
 }
 
 // Close gives the last pings a moment to go. Call it once every run has ended.
-func (w *Worker) Close() {}
-
-// run is one attempt, from its start to its result.
-type run struct {
-	core.Start
-	worker  *Worker
-	setting *setting
-	to      engine.Reporter
-	cancel  context.CancelCauseFunc
-	// recorder is nil until the run prints.
-	recorder *recorder
-}
-
-func (r *run) do(ctx context.Context) core.Result {
-	if r.Job.Timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, r.Job.Timeout, errTimeout)
-		defer cancel()
-	}
-	err := r.call(ctx)
-	result := r.judge(err, context.Cause(ctx))
-	result.Ticket, result.FinishedAt = r.Ticket, time.Now().UTC().Truncate(time.Millisecond)
-	if r.recorder != nil {
-		result.Output = r.recorder.finish()
-	}
-	if result.Error != "" {
-		r.worker.opts.Secrets.Refresh()
-		result.Error = storable(r.worker.opts.Secrets.Mask(result.Error))
-	}
-	return result
-}
-
-func (r *run) call(ctx context.Context) error {
-	plugin, err := r.worker.opts.Plugins.Describe(ctx, r.setting.pluginDir, r.Job.Plugin)
-	if err != nil {
-		return err
-	}
-	rendered, err := r.render(plugin)
-	if err != nil {
-		return err
-	}
-	return plugin.Run(ctx, host.Request{
-		Run: r.Run.String(), Job: r.Job.Key, Trigger: r.Trigger, Dir: r.setting.dir,
-		ScheduledAt: r.ScheduledAt, PreviousAt: r.PreviousAt, NextAt: r.NextAt,
-		Attempt: r.Attempt, Data: rendered,
-	}, r.print)
-}
-
-func (r *run) print(stream host.Stream, chunk []byte) {
-	if r.recorder == nil {
-		r.recorder = newRecorder(r.worker.opts.Secrets, r.worker.opts.Events, r.to, event.Event{
-			Job: r.Job.Key, Trigger: r.Trigger, Run: r.Run, ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node,
-		})
-	}
-	r.recorder.write(stream, chunk)
-}
-
-// judge gives the outcome of a run that returned err. cancelled is why its
-// context had ended by then, if it had.
-func (r *run) judge(err, cancelled error) core.Result {
-	switch {
-	case errors.Is(cancelled, errTimeout):
-		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + compact(r.Job.Timeout)}
-	case err == nil:
-		return core.Result{Status: core.Succeeded}
-	case errors.Is(cancelled, cancellation(event.ReasonShutdown)):
-		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
-	case cancelled != nil:
-		reason, _ := errors.AsType[cancellation](cancelled)
-		return core.Result{Status: core.Cancelled, Reason: event.Reason(reason)}
-	case errors.Is(err, host.ErrCrashed):
-		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
-	}
-	return core.Result{Status: core.Failed, Reason: event.ReasonError, Error: err.Error()}
-}
-
-// compact writes a duration as people type it: 1h, not 1h0m0s.
-func compact(d time.Duration) string {
-	text := strings.Replace(d.String(), "m0s", "m", 1)
-	return strings.Replace(text, "h0m", "h", 1)
-}
-
-// storable makes an error short, and text that any database takes. Mask it
-// first: what a cut leaves of a secret would not be found.
-func storable(text string) string {
-	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
-	if len(text) <= maxError {
-		return text
-	}
-	start := strings.ToValidUTF8(text[:maxError], "")
-	return fmt.Sprintf("%s [... %d bytes left out]", start, len(text)-len(start))
-}
+func (w *Worker) Close() { w.pings.close() }

@@ -1,0 +1,65 @@
+package worker
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+const (
+	// maxError bounds a run's error, in bytes.
+	maxError = 4 << 10
+	// maxRetryAfter keeps a server's Retry-After from silencing a job, which counts as running while it waits.
+	maxRetryAfter = 24 * time.Hour
+	// maxAsked is how many attempts the core lets a job with no retry key ask for.
+	maxAsked = 10
+)
+
+var errTimeout = errors.New("timed out")
+
+// cancellation is why the engine ended a run.
+type cancellation event.Reason
+
+func (c cancellation) Error() string { return "cancelled: " + string(c) }
+
+// judge gives the outcome of a call that returned err. cancelled is why its
+// context had ended by then, if it had.
+func (c *call) judge(err, cancelled error) core.Result {
+	switch reason, _ := errors.AsType[cancellation](cancelled); {
+	case errors.Is(cancelled, errTimeout):
+		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + schedule.FormatDuration(c.def.Timeout)}
+	case err == nil:
+		return core.Result{Status: core.Succeeded}
+	case event.Reason(reason) == event.ReasonShutdown:
+		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
+	case cancelled != nil:
+		return core.Result{Status: core.Cancelled, Reason: event.Reason(reason)}
+	case errors.Is(err, host.ErrCrashed):
+		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
+	}
+	result := core.Result{Status: core.Failed, Reason: event.ReasonError, Error: err.Error()}
+	switch failure, own := errors.AsType[*host.Failure](err); {
+	case own && failure.Veto:
+		return core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, failure.Message)}
+	case own:
+		result.Permanent, result.RetryAfter = failure.Permanent, min(failure.RetryAfter, maxRetryAfter)
+	}
+	return result
+}
+
+// storable makes an error short, and text that any database takes. Mask it
+// first: what a cut leaves of a secret would not be found.
+func storable(text string) string {
+	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
+	if len(text) <= maxError {
+		return text
+	}
+	start := strings.ToValidUTF8(text[:maxError], "")
+	return fmt.Sprintf("%s [... %d bytes left out]", start, len(text)-len(start))
+}

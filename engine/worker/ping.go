@@ -1,0 +1,169 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/secret"
+)
+
+const (
+	pingTimeout = 10 * time.Second
+	// pingsAtOnce bounds the requests of all jobs, and pingsWaiting each job's queue.
+	pingsAtOnce  = 64
+	pingsWaiting = 16
+	lastPings    = 2 * time.Second
+)
+
+// signal is what a ping adds to its URL's path.
+type signal string
+
+const (
+	pingStart   signal = "start"
+	pingSuccess signal = ""
+	pingFail    signal = "fail"
+)
+
+// ping is one request to make. Its url has its references unresolved.
+type ping struct {
+	job, url, dir string
+	signal        signal
+}
+
+// pinger sends each job's pings in order, beside its runs.
+type pinger struct {
+	secrets *secret.Keeper
+	warn    func(event.Event)
+	ctx     context.Context
+	stop    context.CancelFunc
+	slots   chan struct{}
+	senders sync.WaitGroup
+
+	mu sync.Mutex
+	// queues has an entry for each job that has a sender.
+	queues map[string][]ping
+	// failing are the jobs that have been warned of, until a ping gets through.
+	failing map[string]bool
+	closed  bool
+}
+
+func newPinger(secrets *secret.Keeper, warn func(event.Event)) *pinger {
+	p := &pinger{secrets: secrets, warn: warn, slots: make(chan struct{}, pingsAtOnce), queues: map[string][]ping{}, failing: map[string]bool{}}
+	p.ctx, p.stop = context.WithCancel(context.Background())
+	return p
+}
+
+// send never waits. A full queue loses its oldest, since the newest says how the job stands.
+func (p *pinger) send(next ping) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return
+	}
+	queue, busy := p.queues[next.job]
+	if len(queue) == pingsWaiting {
+		queue = queue[1:]
+	}
+	if p.queues[next.job] = append(queue, next); !busy {
+		p.senders.Go(func() {
+			for due, ok := p.take(next.job); ok; due, ok = p.take(next.job) {
+				p.note(due.job, p.deliver(due))
+			}
+		})
+	}
+}
+
+func (p *pinger) take(job string) (ping, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	queue := p.queues[job]
+	if len(queue) == 0 {
+		delete(p.queues, job)
+		return ping{}, false
+	}
+	p.queues[job] = queue[1:]
+	return queue[0], true
+}
+
+// deliver's errors leave out the URL, which is all that it takes to ping.
+func (p *pinger) deliver(due ping) error {
+	p.slots <- struct{}{}
+	defer func() { <-p.slots }()
+	ctx, cancel := context.WithTimeout(p.ctx, pingTimeout)
+	defer cancel()
+	address, err := p.address(ctx, due)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return errNoURL
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil && ctx.Err() != nil {
+		return errors.New("it did not answer in time")
+	} else if err != nil {
+		return errors.Unwrap(err)
+	}
+	defer response.Body.Close()
+	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Only so that the connection is used again.
+	if response.StatusCode/100 != 2 {
+		return fmt.Errorf("it answered %s", response.Status)
+	}
+	return nil
+}
+
+var errNoURL = errors.New("it is not an http or https URL")
+
+func (p *pinger) address(ctx context.Context, due ping) (string, error) {
+	quoted, err := new(data.Schema).Render(&data.Value{Kind: data.Quoted, Text: due.url}, func(ref data.Ref) (string, error) {
+		return p.secrets.ResolveContext(ctx, due.dir, ref)
+	})
+	if err != nil {
+		return "", err
+	}
+	var text string
+	_ = json.Unmarshal(quoted, &text) // Text renders as a string.
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
+		return "", errNoURL
+	}
+	if due.signal != pingSuccess {
+		u = u.JoinPath(string(due.signal))
+	}
+	return u.String(), nil
+}
+
+// note warns of a job's first failure in a row.
+func (p *pinger) note(job string, err error) {
+	p.mu.Lock()
+	warned := p.failing[job]
+	if p.failing[job] = true; err == nil {
+		delete(p.failing, job)
+	}
+	p.mu.Unlock()
+	if err != nil && !warned {
+		p.warn(event.Event{
+			Time: time.Now(), Kind: event.SchedulerWarning, Job: job,
+			Note: "the ping of " + job + " failed", Error: storable(p.secrets.Mask(err.Error())),
+		})
+	}
+}
+
+func (p *pinger) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	defer p.stop()
+	defer time.AfterFunc(lastPings, p.stop).Stop()
+	p.senders.Wait()
+}
