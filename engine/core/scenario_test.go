@@ -34,7 +34,11 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	stall TIME          time passes while the engine makes no step
 //	clock TIME          the clock is set
 //	crash, stop         the engine dies, or begins a shutdown
-//	takes JOB D [fail]  how the job's runs go from now on; at first they take no time
+//	takes JOB D [HOW]   how the job's runs go from now on; at first they succeed at once. HOW is
+//	                    fail, fail-for-good, retry-in-90s, veto (for a listener), count (in its
+//	                    state), chain (sets itself a one-shot) or stop (removes its trigger)
+//	do VERB [JOB] [K=V] a command, with trigger, key, at, every or files
+//	state JOB           its state
 //	history             the records, oldest first
 //	horizon             the time before which history is pruned
 func TestScenarios(t *testing.T) {
@@ -70,11 +74,11 @@ type scenario struct {
 	node  *sim.Node
 	out   strings.Builder
 	takes map[string]time.Duration
-	fails map[string]bool
+	how   map[string]string
 }
 
 func play(t *testing.T, archive *txtar.Archive) []byte {
-	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, fails: map[string]bool{}}
+	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, how: map[string]string{}}
 	s.node = &sim.Node{Name: "test", Store: memory.New(), Now: s.time("00:00"), Work: s.work, Acted: s.show}
 	for line := range strings.Lines(string(archive.Comment)) {
 		if strings.HasPrefix(line, " ") {
@@ -111,7 +115,11 @@ func (s *scenario) do(command string, args []string) {
 	case "takes":
 		d, err := schedule.ParseDuration(args[1])
 		s.must(err)
-		s.takes[args[0]], s.fails[args[0]] = d, len(args) > 2
+		s.takes[args[0]], s.how[args[0]] = d, strings.Join(args[2:], "")
+	case "do":
+		n.Do(s.command(args))
+	case "state":
+		s.say(string(n.Answer(core.Query{Job: args[0]}).Jobs[0].State))
 	case "history":
 		s.history()
 	case "horizon":
@@ -156,13 +164,6 @@ func short(t time.Time) string {
 	return strings.TrimPrefix(t.Format("2006-01-02T15:04:05.999"), firstDay+"T")
 }
 
-func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
-	if s.fails[start.Job.Key] {
-		return s.takes[start.Job.Key], core.Result{Status: core.Failed, Reason: event.ReasonError}
-	}
-	return s.takes[start.Job.Key], core.Result{Status: core.Succeeded}
-}
-
 func (s *scenario) say(words ...string) {
 	fmt.Fprintln(&s.out, " ", strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " "))
 }
@@ -178,10 +179,23 @@ func (s *scenario) show(batch *core.Batch) {
 		if e.Trigger != "" && (e.Kind == event.TriggerAdded || e.Kind == event.TriggerRemoved) {
 			words = append(words, "("+e.Trigger+")")
 		}
+		if e.Attempt > 1 {
+			words = append(words, fmt.Sprint("#", e.Attempt))
+		}
+		if e.Kind == event.RunRetrying {
+			words = append(words, "in", e.Took.String())
+		}
 		if !e.ScheduledAt.IsZero() && !e.ScheduledAt.Equal(e.Time) {
 			words = append(words, "for", short(e.ScheduledAt))
 		}
 		s.say(append(words, times(e.Count), string(e.Reason))...)
+	}
+	for _, reply := range batch.Replies {
+		if reply.Refusal != nil {
+			s.say("refused:", reply.Refusal.Message)
+		} else if !reply.Changed {
+			s.say("nothing to do")
+		}
 	}
 }
 
@@ -197,6 +211,6 @@ func (s *scenario) history() {
 	s.must(err)
 	slices.SortFunc(records, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range records {
-		s.say(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason))
+		s.say(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error)
 	}
 }

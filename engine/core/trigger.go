@@ -68,7 +68,14 @@ func (t *trigger) bind() {
 // begin puts the trigger at the start of its schedule, as if first loaded at loaded.
 func (t *trigger) begin(loaded time.Time) {
 	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), Grid{}, time.Time{}
-	t.Moves = t.grid().Moves(t.After)
+	times := t.grid()
+	if next, _ := times.Next(t.After); next.Equal(loaded) {
+		// The very instant of the load counts only for a schedule that begins with it.
+		if first, _ := times.Next(instant(0)); first.Before(loaded) {
+			t.After = loaded
+		}
+	}
+	t.Moves = times.Moves(t.After)
 	t.bind()
 }
 

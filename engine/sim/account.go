@@ -81,11 +81,12 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 	}
 	of := map[*account][]core.Run{}
 	for _, record := range records {
-		if !record.Status.Final() {
+		if !record.Status.Final() && slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
 			j.fail("%s has no outcome for %s", record.Job, record.ScheduledAt)
 		}
-		a := j.byID[record.TriggerID]
-		of[a] = append(of[a], record)
+		if a := j.byID[record.TriggerID]; a != nil {
+			of[a] = append(of[a], record)
+		}
 	}
 	for _, a := range j.accounts {
 		switch {
@@ -165,6 +166,9 @@ func (a *account) times(through time.Time) (times []int64) {
 		}
 	}
 	s, from := a.def.Schedule.Bind(a.loaded), a.loaded
+	if first, _ := s.Next(milli(0)); first.Before(from) {
+		from = from.Add(time.Millisecond) // It was under way before the load.
+	}
 	for _, grid := range a.grids {
 		list(s, from, earliest(through, grid.Start.Add(-time.Millisecond)))
 		s, from = s.Restart(grid.Start, grid.Left), grid.Start

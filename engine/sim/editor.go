@@ -28,6 +28,7 @@ type draft struct {
 type draftJob struct {
 	name     string
 	pool     int
+	options  string
 	triggers []draftTrigger
 }
 
@@ -77,7 +78,9 @@ func (e *editor) edit() {
 	j := &d.jobs[i]
 	j.triggers = slices.Clone(j.triggers)
 	k := e.random.IntN(len(j.triggers))
-	switch e.random.IntN(11) {
+	switch e.random.IntN(13) {
+	case 11, 12:
+		j.options = e.options()
 	case 0, 1:
 		e.addJob()
 	case 2:
@@ -100,7 +103,7 @@ func (e *editor) edit() {
 }
 
 func (e *editor) addJob() {
-	j := draftJob{name: fmt.Sprint("job", e.random.IntN(8)), pool: e.random.IntN(2)}
+	j := draftJob{name: fmt.Sprint("job", e.random.IntN(8)), pool: e.random.IntN(2), options: e.options()}
 	if slices.ContainsFunc(e.current.jobs, func(other draftJob) bool { return other.name == j.name }) {
 		return
 	}
@@ -108,6 +111,16 @@ func (e *editor) addJob() {
 		e.addTrigger(&j)
 	}
 	e.current.jobs = append(e.current.jobs, j)
+}
+
+// maxAttempts is the most that any job's retry key allows.
+const maxAttempts = 3
+
+func (e *editor) options() string {
+	pick := func(options ...string) string { return options[e.random.IntN(len(options))] }
+	return pick("", "", "overlap: skip, ", "overlap: allow, ", "overlap: replace, ") +
+		pick("", fmt.Sprintf("retry: {attempts: %d, delay: 20s}, ", maxAttempts)) +
+		pick("", "recover: true, ") + pick("", "expect_success_within: 20m, ")
 }
 
 func (e *editor) addTrigger(j *draftJob) {
@@ -134,10 +147,16 @@ calendars:
   breaks: {cron: ["* 20-39 * * * ?"]}
   sunday: {weekdays: [sun]}
 thread_pools: {pool0: {size: %d}, pool1: {size: %d}}
+listeners:
+  - {name: alert, events: [run.failed, run.interrupted], command: work, retry: {attempts: 2}}
+  - {name: guard, veto: true, match: {job: "job[01]"}, command: work}
 jobs: [
 `, d.pools[0], d.pools[1])
-	for _, j := range d.jobs {
-		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, triggers: [\n", j.name, j.pool)
+	for i, j := range d.jobs {
+		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, %striggers: [\n", j.name, j.pool, j.options)
+		if i == 1 {
+			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].name)
+		}
 		for _, t := range j.triggers {
 			name := ""
 			if t.named {

@@ -2,13 +2,13 @@ package sim
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math/rand/v2"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
@@ -62,6 +62,8 @@ func (s *story) play(ctx context.Context) error {
 	}
 	s.calm, s.store.failures = true, 0
 	s.stepClock(-s.ahead)
+	s.node.Do(core.Command{Verb: core.DoStart})
+	s.node.Do(core.Command{Verb: core.DoResume, Job: "*"})
 	if err := s.pass(ctx, 5*time.Hour); err != nil {
 		return err
 	}
@@ -82,7 +84,9 @@ func (s *story) upTo(limit time.Duration) time.Duration {
 }
 
 func (s *story) mishap(ctx context.Context) error {
-	switch roll := s.random.IntN(100); {
+	switch roll := s.random.IntN(125); {
+	case roll >= 100:
+		s.operate()
 	case roll < 25:
 		s.files.edit()
 		return s.reload()
@@ -107,6 +111,25 @@ func (s *story) mishap(ctx context.Context) error {
 		s.ahead = 0
 	}
 	return nil
+}
+
+// operate does what an operator or an application might.
+func (s *story) operate() {
+	c := core.Command{Job: fmt.Sprint("job", s.random.IntN(8))}
+	key := func() string { return fmt.Sprint("key", s.random.IntN(30)) }
+	switch roll := s.random.IntN(12); {
+	case roll < 4:
+		// Enough timers that the core cannot hold them all.
+		for range s.random.IntN(40) {
+			s.node.Do(core.Command{Verb: core.DoTrigger, Job: c.Job, Key: key(), At: s.node.Now.Add(s.upTo(time.Hour) - s.ahead)})
+		}
+		c.Verb = core.DoTrigger
+	case roll < 6:
+		c.Verb, c.Key = core.DoCancel, key()
+	default:
+		c.Verb = []core.Verb{core.DoCancel, core.DoPause, core.DoResume, core.DoStandby, core.DoStart, core.DoStart}[roll-6]
+	}
+	s.node.Do(c)
 }
 
 func (s *story) stepClock(d time.Duration) { s.node.Now = s.node.Now.Add(d) }
@@ -156,49 +179,19 @@ func (s *story) load() (*config.Config, error) {
 	return cfg, err
 }
 
-func (s *story) work(*core.Start) (time.Duration, core.Result) {
+func (s *story) work(start *core.Start) (time.Duration, core.Result) {
+	done, asked := core.Result{Status: core.Succeeded}, len(start.Vetoes) > 0
+	if !asked {
+		done.State, _ = json.Marshal(counter{countOf(start.State) + 1})
+	}
 	switch roll := s.random.IntN(20); {
 	case s.calm:
-		return 0, core.Result{Status: core.Succeeded}
+		return 0, done
 	case roll == 0:
 		return s.upTo(20 * time.Minute), core.Result{Status: core.Failed, Reason: event.ReasonError}
+	case roll < 8 && asked:
+		return s.upTo(time.Second), core.Result{Status: core.Skipped, Error: "vetoed by guard"}
 	default:
-		return s.upTo(time.Minute), core.Result{Status: core.Succeeded}
+		return s.upTo(time.Minute), done
 	}
-}
-
-var errInjected = errors.New("injected fault")
-
-// faultyStore fails its next few calls. Half of the commits that fail land all the same.
-type faultyStore struct {
-	engine.Store
-	random   *rand.Rand
-	failures int
-	landed   func(changes *core.Changes, doubtful bool)
-}
-
-func (s *faultyStore) fails() bool {
-	s.failures = max(s.failures-1, -1)
-	return s.failures >= 0
-}
-
-func (s *faultyStore) Load(ctx context.Context) (core.Snapshot, error) {
-	if s.random.IntN(3) == 0 && s.fails() {
-		return core.Snapshot{}, errInjected
-	}
-	return s.Store.Load(ctx)
-}
-
-func (s *faultyStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
-	fails := s.fails()
-	if fails && s.random.IntN(2) == 0 {
-		return errInjected
-	}
-	if err := s.Store.Commit(ctx, epoch, changes); err != nil {
-		return err
-	}
-	if s.landed(changes, fails); fails {
-		return errInjected
-	}
-	return nil
 }

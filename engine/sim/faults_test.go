@@ -29,9 +29,13 @@ func TestThePromiseHoldsUnderFaults(t *testing.T) {
 		total.Interrupted += tally.Interrupted
 		total.Doubtful += tally.Doubtful
 		total.Withdrawn += tally.Withdrawn
+		total.Requests += tally.Requests
+		total.Retries += tally.Retries
+		total.Cancelled += tally.Cancelled
 	}
 	t.Logf("%d seeds: %+v", *seeds, total)
-	if *seeds >= 50 && min(total.Runs, total.Missed, total.Skipped, total.Interrupted, total.Doubtful, total.Withdrawn) == 0 {
+	if *seeds >= 50 && min(total.Runs, total.Missed, total.Skipped, total.Interrupted, total.Doubtful, total.Withdrawn,
+		total.Requests, total.Retries, total.Cancelled) == 0 {
 		t.Errorf("some kind of outcome never came up: %+v", total)
 	}
 }
@@ -50,8 +54,8 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 			"a start does not save its position", "core/dispatch.go",
 			"following.Before(s.up)\n\ts.save(t)", "following.Before(s.up)", "twice|records of",
 		},
-		{"missed times are not recorded", "core/gap.go", "\t\ts.saveGap(t, gap)\n", "", "has 0 records|does not have"},
-		{"a pool has a slot too many", "core/dispatch.go", "p.running < p.size", "p.running <= p.size", "runs in . slots"},
+		{"missed times are not recorded", "core/gap.go", "\t\ts.saveGap(t.job, t, gap)\n", "", "has 0 records|does not have"},
+		{"a pool has a slot too many", "core/pool.go", "p.size - p.used", "1 + p.size - p.used", "runs in . slots"},
 		{"a reverted edit repeats a time", "core/run.go", "t.Ran = t.Ran.add(at)", "t.Ran = nil", "while it was away"},
 	} {
 		t.Run(bug.name, func(t *testing.T) {

@@ -6,10 +6,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -28,7 +26,7 @@ type Forecast struct {
 
 // Run plays the forecast.
 func (f Forecast) Run(ctx context.Context) error {
-	n := &Node{Name: "simulated", Store: &forgetful{Store: memory.New()}, Now: f.From, Work: f.work, Acted: f.Watch}
+	n := &Node{Name: "simulated", Store: newForgetful(), Now: f.From, Work: f.work, Acted: f.Watch}
 	if err := n.Start(ctx, f.Config); err != nil {
 		return err
 	}
@@ -62,6 +60,9 @@ func (f Forecast) Run(ctx context.Context) error {
 }
 
 func (f Forecast) work(start *core.Start) (time.Duration, core.Result) {
+	if len(start.Vetoes) > 0 {
+		return 0, core.Result{Status: core.Succeeded}
+	}
 	takes := f.Takes(start.Job)
 	if limit := start.Job.Timeout; limit > 0 && takes > limit {
 		return limit, core.Result{
@@ -69,21 +70,4 @@ func (f Forecast) work(start *core.Start) (time.Duration, core.Result) {
 		}
 	}
 	return takes, core.Result{Status: core.Succeeded}
-}
-
-// forgetful is a store that keeps little history, so a long forecast needs no more memory than a short one.
-type forgetful struct {
-	engine.Store
-	records int
-}
-
-func (s *forgetful) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
-	const pruneAt = 10_000
-	if s.records += len(changes.Runs); s.records > pruneAt {
-		s.records = 0
-		if err := s.Prune(ctx, engine.Retention{MaxRuns: 1}); err != nil {
-			return err
-		}
-	}
-	return s.Store.Commit(ctx, epoch, changes)
 }

@@ -11,7 +11,7 @@ import (
 
 // Tally counts what a story held, to show that its checks had something to check.
 type Tally struct {
-	Runs, Missed, Skipped, Interrupted, Doubtful, Withdrawn int
+	Runs, Missed, Skipped, Interrupted, Doubtful, Withdrawn, Requests, Retries, Cancelled int
 }
 
 // judge watches commits and starts from outside the core, and holds them to the promise.
@@ -19,6 +19,7 @@ type judge struct {
 	node    *Node
 	verdict error
 	tally   Tally
+	books
 	// clock is the time of the last commit.
 	clock time.Time
 
@@ -42,7 +43,7 @@ type jobTime struct {
 
 func newJudge(node *Node) *judge {
 	return &judge{
-		node: node, accounts: map[accountKey]*account{}, byID: map[core.TriggerID]*account{},
+		node: node, books: newBooks(), accounts: map[accountKey]*account{}, byID: map[core.TriggerID]*account{},
 		records: map[event.RunID]core.Run{}, going: map[event.RunID]runningIn{}, ran: map[jobTime]map[*account]bool{},
 	}
 }
@@ -83,6 +84,7 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 		delete(j.records, id)
 		j.tally.Withdrawn++
 	}
+	j.balance(changes)
 }
 
 func (j *judge) noteRecord(record core.Run) {
@@ -94,12 +96,22 @@ func (j *judge) noteRecord(record core.Run) {
 	if record.Status.Final() && record.Status != core.Succeeded && record.Reason == "" {
 		j.fail("%s is %s for no reason", record.Job, record.Status)
 	}
+	if !known && record.TriggerID == 0 {
+		j.noteRequest(record)
+	}
+	if known && !old.Status.Final() && record.Status.Final() && record.Status != core.Skipped && record.Attempt > 0 {
+		j.noteOutcome(record)
+	}
 	switch record.Status {
 	case core.Running:
-		if record.ScheduledAt.After(j.node.Now) {
+		if due := old.DueAt; !known && record.ScheduledAt.After(j.node.Now) || old.Status == core.Queued && due.After(j.node.Now) {
 			j.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
 		}
-		j.noteRun(record)
+		if !known {
+			j.noteRun(record)
+		}
+	case core.Cancelled:
+		j.tally.Cancelled++
 	case core.Missed:
 		j.tally.Missed++
 	case core.Skipped:
@@ -144,18 +156,24 @@ func (j *judge) noteRun(record core.Run) {
 // acted sees each batch that the engine acts on.
 func (j *judge) acted(batch *core.Batch) {
 	for _, record := range batch.Changes.Runs {
-		if record.Status.Final() {
+		if record.Status != core.Running || record.Session == 0 {
 			delete(j.going, record.ID)
 		}
 	}
 	for _, start := range batch.Starts {
 		j.tally.Runs++
+		if len(start.Vetoes) == 0 {
+			j.noteBegun(&start)
+		}
+		if _, cleared := j.going[start.Run]; cleared {
+			continue // It has had its slot since its vetoes were asked.
+		}
 		if j.records[start.Run].Status != core.Running {
 			j.fail("%s started before its commit", start.Job.Key)
 		}
 		inPool := 1
 		for _, other := range j.going {
-			if other.job == start.Job.Key {
+			if other.job == start.Job.Key && start.Job.Overlap != config.OverlapAllow {
 				j.fail("%s overlaps itself", other.job)
 			}
 			if other.pool == start.Job.Pool {

@@ -1,0 +1,68 @@
+package core_test
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// work pretends a run, as the scenario's takes commands have said.
+func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
+	job := start.Job
+	if len(start.Vetoes) > 0 {
+		job = start.Vetoes[0]
+	}
+	takes, result := s.takes[job.Key], core.Result{Status: core.Succeeded}
+	if job.Timeout > 0 && takes > job.Timeout {
+		return job.Timeout, core.Result{Status: core.Failed, Reason: event.ReasonTimeout}
+	}
+	switch how := s.how[job.Key]; how {
+	case "fail", "fail-for-good", "retry-in-90s":
+		result = core.Result{Status: core.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
+		if how == "retry-in-90s" {
+			result.RetryAfter = 90 * time.Second
+		}
+	case "veto":
+		result = core.Result{Status: core.Skipped, Error: "vetoed by " + job.Key}
+	case "count":
+		var state struct{ N int }
+		_ = json.Unmarshal(start.State, &state) // There is none at first.
+		state.N++
+		result.State, _ = json.Marshal(state)
+	case "chain":
+		result.Commands = []core.Command{{Verb: core.DoAddTrigger, Job: job.Key, NewTrigger: &config.TriggerSpec{Name: "again", At: "+1m"}}}
+	case "stop":
+		result.Commands = []core.Command{{Verb: core.DoRemoveTrigger, Job: job.Key, Trigger: start.Trigger}}
+	}
+	return takes, result
+}
+
+func (s *scenario) command(args []string) core.Command {
+	c := core.Command{Verb: core.Verb(args[0])}
+	for _, arg := range args[1:] {
+		switch key, value, _ := strings.Cut(arg, "="); key {
+		case "trigger":
+			c.Trigger = value
+		case "key":
+			c.Key = value
+		case "at":
+			c.At = s.time(value)
+		case "every":
+			c.NewTrigger = &config.TriggerSpec{Name: c.Trigger, Every: value}
+		case "files":
+			for name := range strings.SplitSeq(value, ",") {
+				c.Files = append(c.Files, core.SeenFile{Path: core.Path(name), Stamp: "1"})
+			}
+		default:
+			c.Job = arg
+		}
+	}
+	if c.Verb == core.DoAddJob {
+		c.NewJob = &config.JobSpec{Name: c.Job, Plugin: "http", Data: json.RawMessage(`{"url": "http://localhost"}`)}
+	}
+	return c
+}
