@@ -1,0 +1,125 @@
+package watch
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+)
+
+// rule is a watch, with its glob taken apart.
+type rule struct {
+	*config.WatchFiles
+	// root is the deepest folder that has no wildcard, and parts are the patterns of the levels below it.
+	root  string
+	parts []string
+}
+
+// newRule takes as they are the folders that the glob shares with dir, the config's own.
+func newRule(dir string, watch *config.WatchFiles) *rule {
+	r := &rule{WatchFiles: watch, root: "/", parts: strings.Split(filepath.Clean(watch.Glob), "/")[1:]}
+	for ; len(r.parts) > 1; r.parts = r.parts[1:] {
+		next := filepath.Join(r.root, r.parts[0])
+		if !strings.HasPrefix(dir+"/", next+"/") {
+			name, plain := literal(r.parts[0])
+			if !plain {
+				break
+			}
+			next = filepath.Join(r.root, name)
+		}
+		r.root = next
+	}
+	return r
+}
+
+// literal returns the one name that a pattern matches, if it has no wildcard.
+func literal(pattern string) (name string, ok bool) {
+	var b []byte
+	for i := 0; i < len(pattern); i++ {
+		if strings.IndexByte("*?[", pattern[i]) >= 0 {
+			return "", false
+		}
+		if pattern[i] == '\\' && i+1 < len(pattern) {
+			i++
+		}
+		b = append(b, pattern[i])
+	}
+	return string(b), true
+}
+
+// fits matches as a shell does: only a leading dot matches one, and [!x] is [^x].
+func fits(pattern, name string) bool {
+	if name[0] == '.' && !strings.HasPrefix(pattern, ".") {
+		return false
+	}
+	if strings.Contains(pattern, "[!") {
+		pattern = strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, "[!", "[^").Replace(pattern)
+	}
+	ok, _ := filepath.Match(pattern, name) // The config refuses a malformed one.
+	return ok
+}
+
+// listing is one look at all that a job watches, by path.
+type listing struct {
+	files   map[string]found
+	folders map[string]folder
+}
+
+// found is a regular file, with the first rule that it matches.
+type found struct {
+	path    string
+	rule    *rule
+	version version
+	place   place
+}
+
+type folder struct {
+	place place
+	empty bool
+}
+
+// walk adds what parts match under dir. It goes on past an error, and returns the first.
+func (l *listing) walk(r *rule, dir string, parts []string) error {
+	names, at, err := readFolder(dir)
+	if err != nil {
+		return err
+	}
+	l.folders[dir] = folder{at, len(names) == 0}
+	for _, name := range names {
+		if !fits(parts[0], name) {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		var trouble error
+		if len(parts) > 1 {
+			trouble = l.walk(r, path, parts[1:])
+		} else if _, taken := l.files[path]; !taken {
+			var info os.FileInfo
+			if info, trouble = os.Stat(path); trouble == nil && info.Mode().IsRegular() {
+				l.files[path] = found{path, r, versionOf(info), at}
+			}
+		}
+		if !missing(trouble) {
+			err = cmp.Or(err, trouble)
+		}
+	}
+	return err
+}
+
+func readFolder(dir string) ([]string, place, error) {
+	// Without O_DIRECTORY, a FIFO that matches would wait for a writer.
+	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, place{}, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, place{}, err
+	}
+	names, err := f.Readdirnames(0)
+	return names, placeOf(info), err
+}

@@ -1,0 +1,105 @@
+package watch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+const (
+	// confirmAfter is how soon a file that seems to have gone is looked for again.
+	confirmAfter = 100 * time.Millisecond
+	// longAway is how long the files of a folder that is away are remembered.
+	longAway = 30 * 24 * time.Hour
+)
+
+// version tells one content of a file from the next. It leaves out what a chmod, a remount or a restore changes.
+type version struct{ size, modified int64 }
+
+func versionOf(info fs.FileInfo) version { return version{info.Size(), info.ModTime().UnixNano()} }
+
+// place tells a folder from the bare mount point that has its path while it is away.
+type place struct{ device, inode uint64 }
+
+func placeOf(info fs.FileInfo) place {
+	stat := info.Sys().(*syscall.Stat_t)
+	return place{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on darwin.
+}
+
+// record is a file that has been sent.
+type record struct {
+	version version
+	// place is its folder's, when the file was last there.
+	place place
+	// away is since when it cannot be found, and gone that its folder was there without it.
+	away time.Time
+	gone bool
+}
+
+const stampFormat = "%d %d %d %d"
+
+func (f *found) stamp() string {
+	return fmt.Sprintf(stampFormat, f.version.size, f.version.modified, f.place.device, f.place.inode)
+}
+
+func parseStamp(stamp string) *record {
+	r := new(record)
+	_, _ = fmt.Sscanf(stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.device, &r.place.inode) // Only stamp writes them.
+	return r
+}
+
+// findGone returns the files to forget. One that the globs no longer match is
+// remembered while it exists, so that undoing an edit runs nothing again.
+func (s *scanner) findGone(l *listing) (gone []core.SeenFile) {
+	now := time.Now()
+	for path, r := range s.seen {
+		if f, ok := l.files[path]; ok {
+			*r = record{version: r.version, place: f.place}
+			continue
+		}
+		if _, err := os.Lstat(path); !missing(err) {
+			*r = record{version: r.version, place: r.place}
+			continue
+		}
+		if r.away.IsZero() {
+			r.away = now
+		}
+		// Two looks must agree, since a mount can go in the middle of one.
+		before := r.gone
+		switch r.gone = l.wouldShow(filepath.Dir(path), r.place); {
+		case r.gone && before || now.Sub(r.away) > longAway:
+			gone = append(gone, core.SeenFile{Job: s.job, Path: core.Path(path)})
+		case r.gone:
+			s.lookBy(now.Add(confirmAfter))
+		}
+	}
+	return gone
+}
+
+func missing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// wouldShow reports whether a file of the folder that was at dir would be found, if it still existed.
+func (l *listing) wouldShow(dir string, was place) bool {
+	if f, listed := l.folders[dir]; listed {
+		return f.place == was
+	}
+	if info, err := os.Stat(dir); !missing(err) {
+		return err == nil && placeOf(info) == was
+	}
+	// The folder has gone too. That is certain if one above it is there, and in use.
+	for below := dir; below != "/"; below = filepath.Dir(below) {
+		if f, listed := l.folders[filepath.Dir(below)]; listed {
+			_, err := os.Lstat(below)
+			return missing(err) && !f.empty && f.place.device == was.device
+		}
+	}
+	return false
+}

@@ -1,0 +1,170 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const settle = 5 * time.Second
+
+// rig is a Watcher on real files and a virtual clock, with a scheduler that can be made to fail.
+type rig struct {
+	*testing.T
+	engine.Scheduler
+	dir     string
+	globs   []string
+	watcher *Watcher
+	stop    func()
+
+	mu            sync.Mutex
+	seen          map[string]core.SeenFile
+	ran, warnings []string
+	paused        string
+	// fault is what becomes of the next batch: "lost", or "late" to land only before the next command.
+	fault string
+	late  *core.Command
+}
+
+func scenario(t *testing.T, test func(*rig)) {
+	dir := filepath.Join(t.TempDir(), `.odd [a-z]*\`)
+	synctest.Test(t, func(t *testing.T) {
+		r := &rig{T: t, dir: dir, seen: map[string]core.SeenFile{}, stop: func() {}}
+		r.must(os.MkdirAll(r.path("in"), 0o700))
+		defer func() { r.stop() }()
+		test(r)
+	})
+}
+
+// watch starts the watcher, or reloads it. Each glob is its own label.
+func (r *rig) watch(globs ...string) {
+	if r.globs = globs; r.watcher == nil {
+		r.restart()
+	}
+	job := &config.Job{Key: "job"}
+	for _, glob := range globs {
+		job.Watches = append(job.Watches, &config.WatchFiles{Cause: config.Cause{Label: glob}, Glob: r.path(glob), Settle: settle})
+	}
+	r.watcher.SetConfig(&config.Config{Dir: r.dir, Jobs: []*config.Job{job}})
+}
+
+func (r *rig) restart() {
+	r.stop()
+	w := New(Options{Scheduler: r, Seen: r.Seen, Events: r, Mask: strings.NewReplacer("hunter2", "***", ".odd", "***").Replace})
+	w.hints.off = true // Their reader would stall the clock.
+	ctx, cancel := context.WithCancel(r.Context())
+	var running sync.WaitGroup
+	running.Go(func() { w.Run(ctx) })
+	r.watcher, r.stop = w, func() { cancel(); running.Wait() }
+	r.watch(r.globs...)
+}
+
+func (r *rig) Do(_ context.Context, commands ...core.Command) ([]core.Reply, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.late != nil {
+		r.apply(r.late)
+	}
+	c, fault := &commands[0], r.fault
+	switch r.fault, r.late = "", nil; {
+	case c.Trigger == r.paused:
+		return []core.Reply{{Refusal: &core.Refusal{Fault: core.Conflict}}}, nil
+	case fault == "":
+		r.apply(c)
+		return []core.Reply{{Changed: true}}, nil
+	case fault == "late":
+		r.late = c
+	}
+	return nil, errors.New("the store is down")
+}
+
+func (r *rig) apply(c *core.Command) {
+	for _, f := range c.Files {
+		if r.seen[string(f.Path)] = f; f.Stamp == "" {
+			delete(r.seen, string(f.Path))
+		} else if name := strings.TrimPrefix(string(f.Path), r.dir+"/"); len(r.globs) > 1 {
+			r.ran = append(r.ran, name+" by "+c.Trigger)
+		} else {
+			r.ran = append(r.ran, name)
+		}
+	}
+}
+
+func (r *rig) Seen(context.Context, string) ([]core.SeenFile, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.seen)), nil
+}
+
+func (r *rig) Publish(events ...event.Event) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warnings = append(r.warnings, events[0].Summary())
+}
+
+// after lets time pass, and checks what was run meanwhile, in any order.
+func (r *rig) after(d time.Duration, want ...string) {
+	r.Helper()
+	time.Sleep(d)
+	synctest.Wait()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Equal(slices.Sorted(slices.Values(r.ran)), slices.Sorted(slices.Values(want))) {
+		r.Errorf("ran %q, want %q", r.ran, want)
+	}
+	r.ran = nil
+}
+
+func (r *rig) expect(want ...string) { r.Helper(); r.after(time.Minute, want...) }
+
+func (r *rig) set(field *string, value string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	*field = value
+}
+
+func (r *rig) warnedOnce(of string) {
+	r.Helper()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.warnings) != 1 || !strings.Contains(r.warnings[0], of) {
+		r.Errorf("warned %q", r.warnings)
+	}
+	r.warnings = nil
+}
+
+func (r *rig) remembers(want int) {
+	r.Helper()
+	if seen, _ := r.Seen(r.Context(), ""); len(seen) != want {
+		r.Errorf("remembers %q", seen)
+	}
+}
+
+func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+
+func (r *rig) write(name, content string) {
+	r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o700))
+	r.must(os.WriteFile(r.path(name), []byte(content), 0o600))
+}
+
+func (r *rig) move(from, to string) { r.must(os.Rename(r.path(from), r.path(to))) }
+
+func (r *rig) must(err error) {
+	r.Helper()
+	if err != nil {
+		r.Fatal(err)
+	}
+}

@@ -1,0 +1,132 @@
+package watch
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// A scanner polls once a second, and hints wake it sooner. A large or slow
+// folder stretches both, to hold it to a small share of a core.
+const (
+	leastPoll, mostPoll = time.Second, 30 * time.Second
+	leastRest, mostRest = 25 * time.Millisecond, 2 * time.Second
+	pollPerCost         = 50
+	restPerCost         = 8
+)
+
+// scanner watches for one job, on one goroutine.
+type scanner struct {
+	*Watcher
+	job  string
+	wake chan struct{}
+
+	// seen is what the store has, by path. It is nil until that has been read.
+	seen map[string]*record
+	// doubtful is set after a command that may yet take effect.
+	doubtful bool
+	// pending are the files that are new or changed.
+	pending map[string]*candidate
+	// soon is when there is more to do, if that is known.
+	soon time.Time
+	// troubles are this round's warnings, and warned the last one's.
+	troubles, warned map[string]bool
+}
+
+// candidate is a file that has looked the same since a time.
+type candidate struct {
+	found
+	since time.Time
+}
+
+func (s *scanner) run(ctx context.Context) {
+	defer s.hints.follow(s.wake, nil)
+	for rules := s.rulesOf(s.job); rules != nil; rules = s.rulesOf(s.job) {
+		cost := s.round(ctx, rules)
+		poll := time.Now().Add(min(max(pollPerCost*cost, leastPoll), mostPoll))
+		if !s.soon.IsZero() && s.soon.Before(poll) {
+			poll = s.soon
+		}
+		if !sleep(ctx, min(max(restPerCost*cost, leastRest), mostRest), nil) || !sleep(ctx, time.Until(poll), s.wake) {
+			return
+		}
+	}
+}
+
+// sleep reports whether ctx is still going.
+func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+	case <-wake:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// round looks once, sends what there is to send, and returns how long the looking took.
+func (s *scanner) round(ctx context.Context, rules []*rule) (cost time.Duration) {
+	s.soon, s.warned, s.troubles = time.Time{}, s.troubles, map[string]bool{}
+	err := s.load(ctx, rules[0])
+	if err == nil {
+		began := time.Now()
+		l := s.list(rules)
+		gone, settled := s.findGone(l), s.findSettled(l, began)
+		cost = time.Since(began)
+		err = s.report(ctx, rules, gone, settled)
+	}
+	if err != nil && ctx.Err() == nil {
+		s.warn("the files that "+s.job+" watches have to wait", err)
+	}
+	return cost
+}
+
+func (s *scanner) list(rules []*rule) *listing {
+	l := &listing{files: map[string]found{}, folders: map[string]folder{}}
+	for _, r := range rules {
+		if err := l.walk(r, r.root, r.parts); err != nil {
+			s.warn(fmt.Sprintf("%s:%s cannot read its folder, and keeps trying", s.job, r.Label), err)
+		}
+	}
+	if s.hints.follow(s.wake, l.folders) {
+		s.lookBy(time.Now()) // Something may have come before the hints did.
+	}
+	return l
+}
+
+// findSettled returns the files that had stood still for long enough when the listing began.
+func (s *scanner) findSettled(l *listing, began time.Time) (settled []*candidate) {
+	pending, now := map[string]*candidate{}, time.Now()
+	for path, f := range l.files {
+		if r := s.seen[path]; r != nil && r.version == f.version {
+			continue
+		}
+		c := s.pending[path]
+		if c == nil || c.version != f.version {
+			c = &candidate{since: now}
+		}
+		c.found, pending[path] = f, c
+		if due := c.since.Add(f.rule.Settle); due.After(began) {
+			s.lookBy(due)
+		} else {
+			settled = append(settled, c)
+		}
+	}
+	s.pending = pending
+	return settled
+}
+
+func (s *scanner) lookBy(at time.Time) {
+	if s.soon.IsZero() || at.Before(s.soon) {
+		s.soon = at
+	}
+}
+
+// warn speaks once for as long as a trouble lasts.
+func (s *scanner) warn(note string, err error) {
+	if !s.warned[note] && !s.troubles[note] {
+		s.opts.Events.Publish(event.Event{Time: time.Now(), Kind: event.SchedulerWarning, Job: s.job, Note: note, Error: err.Error()})
+	}
+	s.troubles[note] = true
+}

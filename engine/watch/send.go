@@ -1,0 +1,110 @@
+package watch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+const (
+	// batchSize bounds one commit, which other jobs wait for.
+	batchSize = 500
+	// longOpen is how long a file may be idle and open for writing, before that is worth a warning.
+	longOpen = 10 * time.Minute
+)
+
+// load reads what the store has seen, unless that is known.
+func (s *scanner) load(ctx context.Context, via *rule) error {
+	if s.doubtful {
+		// Commands are taken in order, so a reply to this settles the last one's fate.
+		if _, err := s.send(ctx, via, nil); err != nil {
+			return err
+		}
+		s.doubtful, s.seen = false, nil
+	}
+	if s.seen != nil {
+		return nil
+	}
+	files, err := s.opts.Seen(ctx, s.job)
+	if err != nil {
+		return err
+	}
+	s.seen = make(map[string]*record, len(files))
+	for _, file := range files {
+		s.seen[string(file.Path)] = parseStamp(file.Stamp)
+	}
+	return nil
+}
+
+// report has the scheduler forget the files that have gone, and run those that
+// have settled, oldest first. What it refuses is left for another round.
+func (s *scanner) report(ctx context.Context, rules []*rule, gone []core.SeenFile, settled []*candidate) error {
+	slices.SortFunc(settled, func(a, b *candidate) int {
+		return cmp.Or(cmp.Compare(a.version.modified, b.version.modified), cmp.Compare(a.path, b.path))
+	})
+	for _, r := range rules {
+		own := slices.DeleteFunc(slices.Clone(settled), func(c *candidate) bool { return c.rule != r })
+		for taken := true; taken && len(gone)+len(own) > 0; {
+			forgotten := min(len(gone), batchSize)
+			fresh := min(len(own), batchSize-forgotten)
+			batch := append(slices.Clone(gone[:forgotten]), s.ready(own[:fresh])...)
+			if own = own[fresh:]; len(batch) == 0 {
+				continue
+			}
+			var err error
+			if taken, err = s.send(ctx, r, batch); err != nil {
+				return err
+			} else if taken {
+				gone = gone[forgotten:]
+			}
+		}
+	}
+	return nil
+}
+
+// ready takes a last look at each file, since earlier batches may have taken a while.
+func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
+	for _, c := range candidates {
+		if name := c.path[len(c.rule.root):]; s.opts.Mask != nil && s.opts.Mask(name) != name {
+			s.warn(s.job+" passes over "+s.opts.Mask(c.path), errors.New(
+				"its name holds the value of an ${env:} or ${file:} reference, and those are never stored; rename it"))
+			continue
+		}
+		if openForWriting(c.path) {
+			if time.Since(c.since) > longOpen {
+				s.warn(fmt.Sprintf("%s is waiting for %s", s.job, c.path), errors.New("a process still has it open for writing"))
+			}
+			continue
+		}
+		if info, err := os.Stat(c.path); err == nil && versionOf(info) == c.version {
+			files = append(files, core.SeenFile{Job: s.job, Path: core.Path(c.path), Stamp: c.stamp()})
+		}
+	}
+	return files
+}
+
+// send reports whether the scheduler took the files.
+func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (bool, error) {
+	replies, err := s.opts.Scheduler.Do(ctx, core.Command{Verb: core.DoFiles, Job: s.job, Trigger: r.Label, Files: files})
+	if err != nil {
+		s.doubtful = true
+		return false, err
+	}
+	if replies[0].Refusal != nil {
+		return false, nil
+	}
+	for _, file := range files {
+		if file.Stamp == "" {
+			delete(s.seen, string(file.Path))
+		} else {
+			s.seen[string(file.Path)] = parseStamp(file.Stamp)
+		}
+	}
+	return true, nil
+}

@@ -1,0 +1,35 @@
+package watch
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+const zfsMagic = 0x2fc12fc1
+
+// openForWriting reports whether some process is known to have the file open
+// for writing. The kernel refuses a read lease then, if it is ours to ask: that
+// takes the file's owner, or CAP_LEASE.
+func openForWriting(path string) bool {
+	var mount unix.Statfs_t
+	if unix.Statfs(path, &mount) != nil {
+		return false
+	}
+	switch uint32(mount.Type) {
+	case unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC,
+		unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, zfsMagic:
+	default:
+		return false // A network file system refuses leases for other reasons too.
+	}
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	if _, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err == nil {
+		// Closing is not enough, if a child that is being started has the descriptor too.
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
+	}
+	return errors.Is(err, unix.EAGAIN)
+}
