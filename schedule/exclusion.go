@@ -1,6 +1,9 @@
 package schedule
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Exclusion is how a trigger reads its calendar, which its key leaves out. It is
 // stored beside the key, and is zero for a trigger with no calendar.
@@ -24,7 +27,10 @@ func (s *Spec) Excluding(e Exclusion) (*Spec, error) {
 		return s, nil
 	}
 	zone, err := time.LoadLocation(e.Zone)
+	if err != nil {
+		return nil, fmt.Errorf("the zone of a trigger's calendar: %w", err)
+	}
 	whole := *s
 	whole.zone, whole.onExcluded = zone, direction(e.Move)
-	return &whole, err
+	return &whole, nil
 }

@@ -104,11 +104,11 @@ func (s *Schedule) ranges(all []span) (ranges [][2]int64) {
 // A nominal time that is dealt with does not come again, and one that the
 // calendar now skips is gone. Any other comes once. If its place is past, it comes
 // a millisecond after at, unless it has just been moved back onto a time that is
-// dealt with. Before the first load nothing is dealt with, so nothing changes.
+// dealt with. So even a trigger's first position needs its Moves.
 func (s *Schedule) Resume(at time.Time, m Moves) *Schedule {
 	s = s.base()
 	t := toMillis(at)
-	if t < s.loaded || m.IsZero() && s.spec.onExcluded == skip {
+	if m.IsZero() && s.spec.onExcluded == skip {
 		return s
 	}
 	owed := toSpans(m.Owed)

@@ -3,6 +3,7 @@ package schedule_test
 import (
 	"encoding/json"
 	"testing"
+	"time"
 )
 
 func TestEditingACalendar(t *testing.T) {
@@ -31,6 +32,27 @@ func TestEditingACalendar(t *testing.T) {
 		loaded, at := utc("2027-07-01"), utc(c.at)
 		moves := parse(t, c.before).Bind(loaded).Moves(at)
 		s := parse(t, c.after).Bind(loaded).Resume(at, moves)
+		if got := list(upcoming(s, at, 2)); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
+		}
+	}
+}
+
+// A trigger's first position is a millisecond before it is loaded.
+func TestEditingACalendarBeforeTheFirstTime(t *testing.T) {
+	const lastDay = "0 0 17 L * ?"
+	plain := fields{Cron: lastDay}
+	earlier := fields{Cron: lastDay, Exclude: calendar(t, rules{Weekdays: []string{"sat-sun"}}), OnExcluded: "earlier"}
+	for name, c := range map[string]struct {
+		before, after fields
+		want          string
+	}{
+		"moved back to before the load": {plain, earlier, "2027-07-30 18:00, 2027-08-31 17:00"},
+		"before the load all along":     {earlier, earlier, "2027-08-31 17:00, 2027-09-30 17:00"},
+	} {
+		loaded := utc("2027-07-30 18:00")
+		at := loaded.Add(-time.Millisecond)
+		s := parse(t, c.after).Bind(loaded).Resume(at, parse(t, c.before).Bind(loaded).Moves(at))
 		if got := list(upcoming(s, at, 2)); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", name, got, c.want)
 		}

@@ -84,14 +84,21 @@ type ledger struct {
 	due  []time.Time // under the calendar in force; zero if dropped
 }
 
-// resume works out when each time is due, and gives the times still to come.
-func (l *ledger) resume(at time.Time, e exclusion) (times []time.Time) {
-	start, end := l.bounds()
-	taken := map[time.Time]bool{}
+func (l *ledger) placeAll(e exclusion) {
+	start, _ := l.bounds()
 	for i, n := range l.nominals {
 		if l.due[i], _ = l.place(n, e); l.due[i].Before(start) {
 			l.due[i] = time.Time{}
 		}
+	}
+}
+
+// resume works out when each time is due, and gives the times still to come.
+func (l *ledger) resume(at time.Time, e exclusion) (times []time.Time) {
+	l.placeAll(e)
+	_, end := l.bounds()
+	taken := map[time.Time]bool{}
+	for i := range l.nominals {
 		taken[l.due[i]] = taken[l.due[i]] || l.done[i]
 	}
 	for i, n := range l.nominals {
@@ -134,7 +141,11 @@ func TestEditsRepeatAndLoseNothing(t *testing.T) {
 		w := newWorld(t, seed)
 		tr, e := w.trigger(), w.exclusion(t)
 		l := ledger{w, tr, make([]bool, len(tr.nominals)), make([]time.Time, len(tr.nominals))}
-		at, moves := w.from.Add(-time.Millisecond), schedule.Moves{}
+		// What the first calendar places before the load was never the trigger's to run.
+		at := w.from.Add(-time.Millisecond)
+		moves := tr.bind(t, w, e).Moves(at)
+		l.placeAll(e)
+		l.advance(at)
 		var history string
 		for range 8 {
 			history += fmt.Sprintf("\nat %s, with %+v: %v", at.Format(stamp), moves, e)
