@@ -96,6 +96,14 @@ func (s *State) fill(pages []Page) {
 	}
 }
 
+// dueAt is when a request may start. Only a timer waits for a clock that was set back.
+func (s *State) dueAt(record *Run) time.Time {
+	if record.Detail.Asked.IsZero() {
+		return record.DueAt
+	}
+	return earlier(record.DueAt, s.now)
+}
+
 // armBacklog has the backlog wait for its first request.
 func (s *State) armBacklog(b *backlog) {
 	s.feed(b)
@@ -104,14 +112,16 @@ func (s *State) armBacklog(b *backlog) {
 		return
 	}
 	b.order = int64(b.window[0].ID)
-	s.wakeAt(&b.waiter, b.window[0].DueAt)
+	s.wakeAt(&b.waiter, s.dueAt(&b.window[0]))
 }
 
-// request returns the record of a new request, to be pushed.
+// request returns the record of a new request that is due at once, to be pushed.
+// It queues by the trusted time, so that a clock's jump does not leave it in the future.
 func (s *State) request(j *job, trigger string, at time.Time, d *Detail) Run {
+	d.Asked = s.now
 	return Run{
 		ID: s.newRunID(), Job: j.Key, Trigger: trigger, ScheduledAt: at, LastAt: at, Count: 1,
-		DueAt: s.now, Status: Queued, Detail: d,
+		DueAt: earlier(s.now, s.ledger.Trusted), Status: Queued, Detail: d,
 	}
 }
 
@@ -155,14 +165,14 @@ func (b *backlog) find(record *Run) (int, bool) {
 // startRequest runs the backlog's first request.
 func (s *State) startRequest(b *backlog, node *Member) {
 	record := b.window[0]
-	if record.DueAt.After(s.now) {
+	if s.dueAt(&record).After(s.now) {
 		s.armBacklog(b) // The clock was set back.
 		return
 	}
 	s.pull(b.job, &record)
 	record.Attempt = 1
 	s.hand(s.track(b.job, record), node)
-	if len(b.window) > 0 && !b.window[0].DueAt.After(s.now) {
+	if len(b.window) > 0 && !s.dueAt(&b.window[0]).After(s.now) {
 		b.timer.leave()
 		s.enqueue(&b.waiter)
 	}

@@ -64,7 +64,7 @@ func (w *waiter) rank() (priority int, since time.Time) {
 		return w.run.detail.Priority, w.run.record.DueAt
 	}
 	head := &w.backlog.window[0]
-	return head.Detail.Priority, head.DueAt
+	return head.Detail.Priority, later(head.DueAt, head.Detail.Asked)
 }
 
 // enqueue puts a due waiter in line: behind its own job if that is running,

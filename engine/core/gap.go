@@ -58,6 +58,12 @@ func (t *trigger) lastGap() *Gap {
 	return &t.Gaps[len(t.Gaps)-1]
 }
 
+// adjoins reports whether at is the very next time after a gap.
+func (t *trigger) adjoins(gap *Gap, at time.Time) bool {
+	next, _ := t.times.Next(gap.Last)
+	return next.Equal(at)
+}
+
 // openGap returns the record that the trigger's next time belongs in: the
 // latest, if nothing has come between, or a new one.
 func (s *State) openGap(t *trigger, status Status, reason event.Reason) *Gap {

@@ -67,6 +67,8 @@ type Detail struct {
 	Priority   int         `json:"priority,omitempty"`
 	PreviousAt time.Time   `json:"previous_at,omitzero"`
 	NextAt     time.Time   `json:"next_at,omitzero"`
+	// Asked is when a request that is not a timer was made.
+	Asked time.Time `json:"asked,omitzero"`
 	// Backfill runs change neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
 

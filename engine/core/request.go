@@ -62,6 +62,7 @@ func (s *State) triggerByHand(j *job, c *Command, known *knownRequests) (Reply, 
 	if !c.At.IsZero() {
 		at := instant(c.At.Add(time.Millisecond - 1).UnixMilli())
 		record.Trigger, record.ScheduledAt, record.LastAt, record.DueAt = LabelTimer, at, at, at
+		record.Detail.Asked = time.Time{}
 	} else if j.Paused {
 		record.DueAt = forcedDue()
 	}

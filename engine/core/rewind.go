@@ -20,8 +20,14 @@ func (s *State) rewind() {
 		if j.SucceededAt.After(s.now) || j.ExpectedSince.After(s.now) {
 			j.SucceededAt, j.ExpectedSince = earlier(j.SucceededAt, s.now), earlier(j.ExpectedSince, s.now)
 			s.saveJob(j)
-			s.armDeadline(j)
 		}
+		for _, r := range j.runs {
+			if r.began = earlier(r.began, s.now); r.record.DueAt.After(s.now) {
+				r.record.DueAt = s.now
+				s.writeRun(r)
+			}
+		}
+		s.rearm(j)
 		withdrawn := make([]int64, len(j.triggers))
 		for i, t := range j.triggers {
 			withdrawn[i] = s.withdraw(t)

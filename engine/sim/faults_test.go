@@ -56,6 +56,11 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 		},
 		{"missed times are not recorded", "core/gap.go", "\t\ts.saveGap(t.job, t, gap)\n", "", "has 0 records|does not have"},
 		{"a pool has a slot too many", "core/pool.go", "p.size - p.used", "1 + p.size - p.used", "runs in . slots"},
+		{
+			"state is saved apart from the outcome", "core/finish.go",
+			"s.out.Changes.Data = append(", "_ = append(", "in its state after",
+		},
+		{"a follower is forgotten", "core/finish.go", "\ts.follow(record, r.detail.Backfill)\n", "", "runs short"},
 		{"a reverted edit repeats a time", "core/run.go", "t.Ran = t.Ran.add(at)", "t.Ran = nil", "while it was away"},
 	} {
 		t.Run(bug.name, func(t *testing.T) {

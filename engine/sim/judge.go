@@ -104,7 +104,7 @@ func (j *judge) noteRecord(record core.Run) {
 	}
 	switch record.Status {
 	case core.Running:
-		if due := old.DueAt; !known && record.ScheduledAt.After(j.node.Now) || old.Status == core.Queued && due.After(j.node.Now) {
+		if timer := old.Status == core.Queued && old.Trigger == core.LabelTimer; (!known || timer) && record.ScheduledAt.After(j.node.Now) {
 			j.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
 		}
 		if !known {
@@ -116,6 +116,11 @@ func (j *judge) noteRecord(record core.Run) {
 		j.tally.Missed++
 	case core.Skipped:
 		j.tally.Skipped++
+		if a := j.byID[record.TriggerID]; a != nil && old.Status == core.Running {
+			// It was vetoed, and so did not run after all.
+			delete(a.ran, record.ScheduledAt.UnixMilli())
+			delete(j.ran, jobTime{record.Job, record.ScheduledAt.UnixMilli()})
+		}
 	case core.Interrupted:
 		j.tally.Interrupted++
 		if _, going := j.going[record.ID]; going {
