@@ -149,3 +149,85 @@ func TestOutputSoFarIsSaved(t *testing.T) {
 		}
 	})
 }
+
+func TestListenersHearOfTheShutdownAndOfWhatItCutOff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `
+scheduler: {shutdown_timeout: 10s}
+jobs: [{name: slow, command: x, at: +1s}]
+listeners: [{name: alert, command: x, events: [run.interrupted, scheduler.stopped]}]`)
+		r.runner.take(map[string]time.Duration{"slow": time.Hour, "alert": 500 * time.Millisecond})
+		r.pass(2 * time.Second)
+		r.engine.Stop()
+		if err := r.wait(); err != nil {
+			t.Fatal(err)
+		}
+		r.wantStarts("slow 1s", "alert 12s", "alert 12.5s")
+		r.wantHistory("slow interrupted", "alert succeeded", "alert succeeded")
+		r.wantEvents(event.SchedulerStopped, 1)
+	})
+}
+
+func TestAStuckListenerIsLeftForTheNextStart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, `
+jobs: []
+listeners: [{name: alert, command: x, events: [config.rejected]}]`)
+		r.runner.take(map[string]time.Duration{"alert": time.Hour})
+		r.engine.Publish(event.Event{Time: time.Now(), Kind: event.ConfigRejected})
+		r.pass(time.Second)
+		r.engine.Stop()
+		if err := r.wait(); err != nil {
+			t.Fatal(err)
+		}
+		r.wantStarts("alert 0s")
+		r.wantHistory("alert retrying")
+	})
+}
+
+func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
+	for _, lands := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, `jobs: [{name: a, command: x}]`)
+			r.store.set(func(s *testStore) { s.down, s.lands = true, lands })
+			reply := r.engine.Post(core.Command{Verb: core.DoTrigger, Job: "a"})
+			r.pass(time.Minute)
+			if len(reply) > 0 {
+				t.Fatal("a reply came while the store was down")
+			}
+			if _, err := r.engine.Do(t.Context(), core.Command{Verb: core.DoTrigger, Job: "a"}); !errors.Is(err, errDown) {
+				t.Errorf("Do = %v, want the store's error at once", err)
+			}
+			if a, err := r.engine.Ask(t.Context(), core.Query{Overview: true}); err != nil || a.Overview.Jobs != 1 {
+				t.Errorf("Ask = %+v, %v", a, err)
+			}
+
+			r.store.set(func(s *testStore) { s.down = false })
+			got := <-reply
+			r.pass(time.Second)
+			if r.wantHistory("a succeeded"); got[0].Runs[0] != r.history()[0].ID {
+				t.Errorf("the reply names %v, and the run is %s", got[0].Runs, r.history()[0].ID)
+			}
+		})
+	}
+}
+
+func TestALongBacklogRunsInOrderAndHoldsUpNoOtherJob(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const requests = 5000 // More than the core keeps at hand.
+		r := start(t, "history: {max_runs: 9999}\njobs: [{name: busy, command: x}, {name: other, command: x}]")
+		r.runner.take(map[string]time.Duration{"busy": time.Millisecond})
+		commands := slices.Repeat([]core.Command{{Verb: core.DoTrigger, Job: "busy"}}, requests)
+		if _, err := r.engine.Do(t.Context(), append(commands, core.Command{Verb: core.DoTrigger, Job: "other"})...); err != nil {
+			t.Fatal(err)
+		}
+		r.pass(time.Minute)
+		began := r.runner.began
+		for i, record := range r.history() {
+			if want := time.Duration(i%requests) * time.Millisecond; record.Status != core.Succeeded || record.StartedAt.Sub(began) != want {
+				t.Fatalf("request %d is %s, and started at %s, not %s", i, record.Status, record.StartedAt.Sub(began), want)
+			}
+		}
+		r.wantEvents(event.RunSucceeded, requests+1)
+	})
+}

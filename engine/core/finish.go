@@ -167,7 +167,8 @@ func (s *State) vetoed(r *run, why string) {
 		return
 	}
 	t, at := r.job.triggers[i], record.ScheduledAt
-	if gap := t.lastGap(); gap != nil && gap.Reason == event.ReasonVetoed && gap.Why == why && t.adjoins(gap, at) {
+	gap := t.lastGap()
+	if gap != nil && gap.Reason == event.ReasonVetoed && gap.Why == why && gap.Last.Equal(r.detail.PreviousAt) && t.adjoins(gap, at) {
 		gap.Last, gap.Until, gap.Count, e.Run = at, at, gap.Count+1, gap.Run
 		s.saveGap(t.job, t, gap)
 		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)

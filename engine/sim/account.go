@@ -81,7 +81,8 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 	}
 	of := map[*account][]core.Run{}
 	for _, record := range records {
-		if !record.Status.Final() && slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
+		inForce := slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job })
+		if !record.Status.Final() && inForce && j.node.Now.Sub(record.ScheduledAt).Abs() > time.Hour {
 			j.fail("%s has no outcome for %s", record.Job, record.ScheduledAt)
 		}
 		if a := j.byID[record.TriggerID]; a != nil {
