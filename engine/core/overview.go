@@ -19,8 +19,7 @@ type Overview struct {
 
 	Jobs, Paused, Failing, Overdue, Unfinished int
 	Queued                                     int64
-	// Ill are the jobs that are failing or overdue.
-	Ill []JobView
+	FailingJobs, OverdueJobs                   []JobView
 	// Runs are unfinished, oldest first.
 	Runs []Run
 	// Next are the coming times, with those that are due and held first.
@@ -76,13 +75,14 @@ func (s *State) count(j *job, o *Overview) {
 		o.Paused++
 	}
 	if j.Failing {
-		o.Failing++
+		if o.Failing++; o.Failing <= listed {
+			o.FailingJobs = append(o.FailingJobs, s.viewJob(j, &Query{}, false))
+		}
 	}
 	if j.Overdue {
-		o.Overdue++
-	}
-	if (j.Failing || j.Overdue) && len(o.Ill) < listed {
-		o.Ill = append(o.Ill, s.viewJob(j, &Query{}, false))
+		if o.Overdue++; o.Overdue <= listed {
+			o.OverdueJobs = append(o.OverdueJobs, s.viewJob(j, &Query{}, false))
+		}
 	}
 }
 

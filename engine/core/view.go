@@ -3,6 +3,7 @@ package core
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -32,6 +33,36 @@ type JobView struct {
 	State json.RawMessage
 	// PoolFull, for a single job too, says who holds its pool if no slot is free.
 	PoolFull string
+}
+
+// NextAt is the soonest time of its unpaused triggers and its queued requests, or zero.
+func (v *JobView) NextAt() time.Time {
+	next := v.NextRequest
+	for i := range v.Triggers {
+		if t := &v.Triggers[i]; t.Fires() && (next.IsZero() || t.Next.Before(next)) {
+			next = t.Next
+		}
+	}
+	return next
+}
+
+// Schedule says in words when it runs.
+func (v *JobView) Schedule() string {
+	var parts []string
+	for i := range v.Triggers {
+		if t := &v.Triggers[i]; t.RemovedAt.IsZero() {
+			parts = append(parts, t.Description)
+		}
+	}
+	switch {
+	case v.Listener != nil && v.Listener.Veto:
+		return "before each run that it may veto"
+	case v.Listener != nil:
+		return "on " + strings.Join(v.Listener.Events, ", ")
+	case len(parts) == 0:
+		return "on demand"
+	}
+	return strings.Join(parts, "; ")
 }
 
 // TriggerView is a trigger as it stands. An after or watch trigger has only the first three fields.
@@ -64,6 +95,9 @@ type TriggerView struct {
 	Excluded      []time.Time
 	Before, After time.Time
 }
+
+// Fires reports whether it has a next time, and is to run it.
+func (t *TriggerView) Fires() bool { return !t.Next.IsZero() && !t.Paused && t.RemovedAt.IsZero() }
 
 const runsShown = 20
 

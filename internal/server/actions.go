@@ -1,0 +1,232 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// runsNamed bounds the ids in a Result.
+const runsNamed = 1000
+
+// note puts an action on record, with where it came from.
+func (s *Server) note(ctx context.Context, e event.Event, format string, args ...any) {
+	e.Kind, e.Note = api.EventAction, fmt.Sprintf(format, args...)+", asked for from "+callerOf(ctx).from
+	s.Record(e)
+}
+
+// commit carries out commands. If they may yet take effect after an error, that is on record too.
+func (s *Server) commit(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
+	replies, err := s.Scheduler.Do(ctx, commands...)
+	if err != nil {
+		s.note(ctx, event.Event{Job: commands[0].Job, Error: err.Error()}, "%s, not confirmed", describe(&commands[0]))
+	}
+	return replies, err
+}
+
+// do carries out one command, with a refusal as an error.
+func (s *Server) do(ctx context.Context, c core.Command) (core.Reply, error) {
+	replies, err := s.commit(ctx, c)
+	if err != nil {
+		return core.Reply{}, err
+	}
+	reply := replies[0]
+	if reply.Refusal != nil {
+		return reply, reply.Refusal
+	}
+	e := event.Event{Job: c.Job, Trigger: c.Trigger}
+	if len(reply.Runs) == 1 {
+		e.Run = reply.Runs[0]
+	}
+	s.note(ctx, e, "%s", describe(&c))
+	return reply, nil
+}
+
+func describe(c *core.Command) string {
+	switch {
+	case c.Run != 0:
+		return fmt.Sprintf("%s run %s", c.Verb, c.Run)
+	case c.Trigger != "":
+		return fmt.Sprintf("%s %s:%s", c.Verb, c.Job, c.Trigger)
+	case c.Job != "":
+		return fmt.Sprintf("%s %s", c.Verb, c.Job)
+	}
+	return string(c.Verb)
+}
+
+func (s *Server) change(ctx context.Context, c core.Command) (result api.Result, err error) {
+	reply, err := s.do(ctx, c)
+	addReply(&result, &reply)
+	return result, err
+}
+
+func addReply(result *api.Result, reply *core.Reply) {
+	result.Names = append(result.Names, reply.Names...)
+	if !reply.Changed {
+		return
+	}
+	result.Changed = true
+	for _, id := range reply.Runs {
+		if result.Count++; result.Count <= runsNamed {
+			result.Runs = append(result.Runs, id.String())
+		}
+	}
+}
+
+func triggerCommand(r *api.TriggerRequest) core.Command {
+	return core.Command{Verb: core.DoTrigger, Job: r.Job, Inputs: r.Inputs, At: r.At, Key: r.Key}
+}
+
+func triggered(job string, reply *core.Reply) api.Triggered {
+	switch {
+	case reply.Refusal != nil:
+		return api.Triggered{Job: job, Result: api.TriggerRefused, Error: (*api.Error)(failureOf(reply.Refusal))}
+	case reply.Moved:
+		return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerMoved}
+	case reply.Changed:
+		return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerQueued}
+	}
+	return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerDuplicate}
+}
+
+func (s *Server) trigger(ctx context.Context, in *body[api.TriggerRequest]) (api.Triggered, error) {
+	reply, err := s.do(ctx, triggerCommand(&in.Body))
+	if err != nil {
+		return api.Triggered{}, err
+	}
+	return triggered(in.Body.Job, &reply), nil
+}
+
+func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.BatchResult, error) {
+	commands := make([]core.Command, len(in.Body.Requests))
+	if len(commands) == 0 {
+		return api.BatchResult{}, invalid("body.requests: give at least one")
+	}
+	for i := range commands {
+		commands[i] = triggerCommand(&in.Body.Requests[i])
+	}
+	replies, err := s.commit(ctx, commands...)
+	if err != nil {
+		return api.BatchResult{}, err
+	}
+	results, counts, jobs := make([]api.Triggered, len(replies)), map[string]int64{}, []string{}
+	for i := range replies {
+		job := commands[i].Job
+		if results[i] = triggered(job, &replies[i]); replies[i].Refusal != nil {
+			continue
+		}
+		if counts[job]++; counts[job] == 1 {
+			jobs = append(jobs, job)
+		}
+	}
+	for _, job := range jobs {
+		s.note(ctx, event.Event{Job: job, Count: counts[job]}, "trigger %s, %d in a batch", job, counts[job])
+	}
+	return api.BatchResult{Results: results}, nil
+}
+
+func (s *Server) pause(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoPause, Job: in.Body.Job, Trigger: in.Body.Trigger})
+}
+
+func (s *Server) resume(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoResume, Job: in.Body.Job, Trigger: in.Body.Trigger})
+}
+
+func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.Result, error) {
+	r := in.Body
+	id, err := optionalRunID(r.Run)
+	switch {
+	case err != nil:
+		return api.Result{}, err
+	case (r.Run == "") == (r.Job == ""), r.Run != "" && (r.Key != "" || r.Queued), r.Key != "" && r.Queued:
+		return api.Result{}, invalid("give a run, or a job: alone, with a key, or with queued")
+	case r.Queued:
+		return s.cancelQueued(ctx, r.Job)
+	}
+	return s.change(ctx, core.Command{Verb: core.DoCancel, Run: id, Job: r.Job, Key: r.Key})
+}
+
+// cancelQueued withdraws a job's requests a page at a time, since there may be
+// a million. One that starts between its reading and its commit is cancelled too.
+func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Result, err error) {
+	if _, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job}); err != nil {
+		return result, err
+	}
+	err = s.eachPage(ctx, engine.RunFilter{Job: job, Status: core.Queued}, func(page []core.Run) (bool, error) {
+		commands := make([]core.Command, len(page))
+		for i := range page {
+			commands[i] = core.Command{Verb: core.DoCancel, Run: page[i].ID}
+		}
+		replies, err := s.commit(ctx, commands...)
+		for i := range replies {
+			addReply(&result, &replies[i])
+		}
+		return true, err
+	})
+	s.note(ctx, event.Event{Job: job, Count: int64(result.Count)}, "cancel the queued requests of %s", job)
+	if err != nil {
+		f := failureOf(err)
+		return result, fail(f.Status, "%s; %d requests are cancelled so far, so ask again for the rest", f.Detail, result.Count)
+	}
+	return result, nil
+}
+
+func (s *Server) standby(ctx context.Context, in *optional[api.StandbyRequest]) (api.Result, error) {
+	if in.Body.Off {
+		return s.change(ctx, core.Command{Verb: core.DoStart, Note: "an operator has ended the standby"})
+	}
+	return s.change(ctx, core.Command{Verb: core.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
+}
+
+func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
+	s.note(ctx, event.Event{}, "reload")
+	setup, err := s.Node.Reload(ctx)
+	if err != nil {
+		return api.Reloaded{}, err
+	}
+	return api.Reloaded{ConfigStatus: configStatus(setup), Jobs: len(setup.Config.Jobs)}, nil
+}
+
+func (s *Server) stop(ctx context.Context, in *optional[api.StopRequest]) (*body[api.Stopped], error) {
+	s.note(ctx, event.Event{}, "stop")
+	if s.Node.Stop(in.Body.Now); in.Body.Wait {
+		select {
+		case <-s.ended:
+		case <-ctx.Done():
+		}
+	}
+	return &body[api.Stopped]{api.Stopped{Stopped: s.hasEnded()}}, nil
+}
+
+func (s *Server) addJob(ctx context.Context, in *body[config.JobSpec]) (api.Result, error) {
+	spec := &in.Body
+	if err := s.Node.CheckJob(ctx, spec); err != nil {
+		return api.Result{}, cmp.Or[error](ctx.Err(), invalid("%s", err))
+	}
+	return s.change(ctx, core.Command{Verb: core.DoAddJob, Job: strings.TrimPrefix(spec.Group+"/"+spec.Name, "/"), NewJob: spec})
+}
+
+func (s *Server) removeJob(ctx context.Context, q *api.JobQuery) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoRemoveJob, Job: q.Job})
+}
+
+func (s *Server) addTrigger(ctx context.Context, in *body[api.NewTrigger]) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoAddTrigger, Job: in.Body.Job, Trigger: in.Body.Name, NewTrigger: &in.Body.TriggerSpec})
+}
+
+func (s *Server) removeTrigger(ctx context.Context, q *api.TriggerQuery) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
+}
+
+func (s *Server) resetState(ctx context.Context, q *api.JobQuery) (api.Result, error) {
+	return s.change(ctx, core.Command{Verb: core.DoResetState, Job: q.Job})
+}

@@ -1,0 +1,193 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// mostTimes bounds a backfill, which is one commit.
+const mostTimes = 10_000
+
+// pastTime is a time that a backfill may run, with what history says of it.
+type pastTime struct {
+	trigger                         *core.TriggerView
+	at                              time.Time
+	recorded, succeeded, unfinished bool
+}
+
+func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (api.Backfill, error) {
+	r := &in.Body
+	if err := checkStretch(r.From, r.Until); err != nil {
+		return api.Backfill{}, err
+	}
+	s.backfilling.Lock()
+	defer s.backfilling.Unlock()
+	plan, err := s.planBackfill(ctx, r)
+	if err != nil || r.DryRun || len(plan.Times) == 0 {
+		return plan, err
+	}
+	commands := make([]core.Command, len(plan.Times))
+	for i, t := range plan.Times {
+		commands[i] = core.Command{Verb: core.DoBackfill, Job: r.Job, Trigger: t.Trigger, At: t.ScheduledAt.Time}
+	}
+	replies, err := s.commit(ctx, commands...)
+	if err != nil {
+		return plan, err
+	}
+	var refusal error
+	for i, reply := range replies {
+		if reply.Refusal != nil {
+			refusal = reply.Refusal // Its trigger was edited just now.
+			continue
+		}
+		plan.Last = reply.Runs[0].String()
+		plan.Times[i].Run, plan.First = plan.Last, cmp.Or(plan.First, plan.Last)
+	}
+	if plan.Times = slices.DeleteFunc(plan.Times, func(t api.BackfillTime) bool { return t.Run == "" }); len(plan.Times) == 0 {
+		return plan, refusal
+	}
+	s.note(ctx, event.Event{Job: r.Job, Trigger: r.Trigger, Count: int64(len(plan.Times))},
+		"backfill %s from %s until %s", r.Job, event.FormatTime(r.From), event.FormatTime(r.Until))
+	return plan, nil
+}
+
+func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.Backfill, error) {
+	plan := api.Backfill{Job: r.Job, Times: []api.BackfillTime{}}
+	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: r.Job})
+	if err != nil {
+		return plan, err
+	}
+	if !r.From.Before(answer.Now) {
+		return plan, invalid("%s is not in the past; a backfill runs past times", event.FormatTime(r.From))
+	}
+	query := core.Query{Job: r.Job, Times: mostTimes + 1, From: r.From, Until: slices.MinFunc([]time.Time{r.Until, answer.Now}, time.Time.Compare)}
+	if answer, err = why.AskJob(ctx, s.Scheduler, query); err != nil {
+		return plan, err
+	}
+	times, err := pastTimes(&answer.Jobs[0], r.Trigger)
+	if err == nil {
+		err = s.markRecorded(ctx, &answer.Jobs[0], times)
+	}
+	if err == nil && !r.Again {
+		err = s.refusePruned(ctx, &answer, times)
+	}
+	for _, t := range times {
+		switch {
+		case t.unfinished:
+			plan.Unfinished++
+		case t.succeeded && !r.Again:
+			plan.Succeeded++
+		default:
+			plan.Times = append(plan.Times, api.BackfillTime{Trigger: t.trigger.Label, ScheduledAt: stamp(t.at)})
+		}
+	}
+	return plan, err
+}
+
+// pastTimes lists the times of the job's triggers, or of the one with that label, oldest first.
+func pastTimes(job *core.JobView, label string) (times []pastTime, err error) {
+	found := false
+	for i := range job.Triggers {
+		t := &job.Triggers[i]
+		if !t.Timed || !t.RemovedAt.IsZero() || label != "" && t.Label != label {
+			continue
+		}
+		found = true
+		for _, at := range t.Times {
+			times = append(times, pastTime{trigger: t, at: at, unfinished: !t.Next.IsZero() && !at.Before(t.Next)})
+		}
+	}
+	switch {
+	case !found && label != "":
+		return nil, fail(http.StatusNotFound, "%s has no trigger %q with a schedule", job.Key, label)
+	case !found:
+		return nil, invalid("%s has no schedule, and so no past times; `sidereal trigger` runs it", job.Key)
+	case len(times) > mostTimes:
+		return nil, invalid("a backfill takes %d times at the most; split the range", mostTimes)
+	}
+	slices.SortStableFunc(times, func(a, b pastTime) int { return a.at.Compare(b.at) })
+	return times, nil
+}
+
+// markRecorded notes what history says of each time. The record of a trigger
+// that has since been edited or renamed counts for any trigger with that time.
+func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pastTime) error {
+	if len(times) == 0 {
+		return nil
+	}
+	inForce := map[string]bool{}
+	for i := range job.Triggers {
+		inForce[job.Triggers[i].Label] = inForce[job.Triggers[i].Label] || job.Triggers[i].RemovedAt.IsZero()
+	}
+	filter := engine.RunFilter{Job: job.Key, From: times[0].at, Until: times[len(times)-1].at.Add(time.Millisecond)}
+	return s.eachPage(ctx, filter, func(page []core.Run) (bool, error) {
+		for i := range page {
+			r := &page[i]
+			if r.TriggerID == 0 && (r.Detail == nil || !r.Detail.Backfill) {
+				continue // A request is for no time of a schedule.
+			}
+			j, _ := slices.BinarySearchFunc(times, r.ScheduledAt, func(t pastTime, at time.Time) int { return t.at.Compare(at) })
+			for ; j < len(times) && !times[j].at.After(r.LastAt); j++ {
+				if t := &times[j]; r.Trigger == t.trigger.Label || !inForce[r.Trigger] {
+					t.recorded, t.succeeded, t.unfinished = true, t.succeeded || r.Status == core.Succeeded, t.unfinished || !r.Status.Final()
+				}
+			}
+		}
+		return true, nil
+	})
+}
+
+// refusePruned refuses the times that may have succeeded, for all that history knows.
+func (s *Server) refusePruned(ctx context.Context, answer *core.Answer, times []pastTime) error {
+	until, err := why.PrunedUntil(ctx, s.History, answer)
+	if err != nil {
+		return err
+	}
+	unknown := slices.DeleteFunc(slices.Clone(times), func(t pastTime) bool {
+		return t.recorded || t.unfinished || !t.at.Before(until)
+	})
+	if len(unknown) == 0 {
+		return nil
+	}
+	return fail(http.StatusConflict, "history is pruned for %d of the times, up to %s, so they may have succeeded; begin after that, or run them all with --again",
+		len(unknown), event.FormatTime(unknown[len(unknown)-1].at))
+}
+
+func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Progress, err error) {
+	first, err := optionalRunID(q.First)
+	if err != nil {
+		return p, err
+	}
+	last, err := optionalRunID(q.Last)
+	if err != nil {
+		return p, err
+	}
+	err = s.eachPage(ctx, engine.RunFilter{Job: q.Job, Before: last + 1}, func(page []core.Run) (bool, error) {
+		for i := range page {
+			switch r := &page[i]; {
+			case r.ID < first:
+				return false, nil
+			case r.Status == core.Queued:
+				p.Queued++
+			case !r.Status.Final():
+				p.Running++
+			case r.Status == core.Succeeded:
+				p.Succeeded++
+			default:
+				p.Failed++
+			}
+		}
+		return true, nil
+	})
+	p.Done = p.Queued+p.Running == 0
+	return p, err
+}

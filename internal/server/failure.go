@@ -1,0 +1,79 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+const problemType = "application/problem+json"
+
+// failure is an api.Error that huma can send.
+type failure api.Error
+
+func (f *failure) Error() string { return f.Detail }
+
+func (f *failure) GetStatus() int { return f.Status }
+
+func (f *failure) ContentType(string) string { return problemType }
+
+func fail(status int, format string, args ...any) *failure {
+	return &failure{Status: status, Title: http.StatusText(status), Detail: fmt.Sprintf(format, args...)}
+}
+
+func invalid(format string, args ...any) *failure {
+	return fail(http.StatusUnprocessableEntity, format, args...)
+}
+
+func tooLarge() *failure {
+	return fail(http.StatusRequestEntityTooLarge, "a request may be 1 MiB at the most; send less at a time")
+}
+
+// failureOf gives any error its status.
+func failureOf(err error) *failure {
+	if f, ok := errors.AsType[*failure](err); ok {
+		return f
+	}
+	if refusal, ok := errors.AsType[*core.Refusal](err); ok {
+		statuses := map[core.Fault]int{core.NotFound: http.StatusNotFound, core.Conflict: http.StatusConflict, core.Invalid: http.StatusUnprocessableEntity}
+		return fail(statuses[refusal.Fault], "%s", refusal.Message)
+	}
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fail(http.StatusServiceUnavailable, "the scheduler has not answered in time; a change may yet take effect")
+	}
+	return fail(http.StatusServiceUnavailable, "%s", err)
+}
+
+// plainFailure puts what huma found wrong with a request into one sentence, which repeats none of its values.
+func plainFailure(model *huma.ErrorModel) *failure {
+	const named = 10
+	if model.Status == http.StatusRequestEntityTooLarge {
+		return tooLarge()
+	}
+	var faults []string
+	for _, e := range model.Errors[:min(len(model.Errors), named)] {
+		faults = append(faults, strings.TrimPrefix(e.Location+": "+e.Message, ": "))
+	}
+	if len(faults) == 0 {
+		return fail(model.Status, "%s", model.Detail)
+	}
+	return fail(model.Status, "%s", strings.Join(faults, "; "))
+}
+
+// refuse answers a request that does not reach huma.
+func refuse(w http.ResponseWriter, f *failure) {
+	if f.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="sidereal"`)
+	}
+	w.Header().Set("Content-Type", problemType)
+	w.WriteHeader(f.Status)
+	_ = json.NewEncoder(w).Encode(f) // The client has gone.
+}

@@ -1,0 +1,168 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// ask is Scheduler.Ask, with a refusal as an error.
+func (s *Server) ask(ctx context.Context, q core.Query) (core.Answer, error) {
+	answer, err := s.Scheduler.Ask(ctx, q)
+	if err == nil && answer.Refusal != nil {
+		err = answer.Refusal
+	}
+	return answer, err
+}
+
+func listing(q *api.JobsQuery) core.Query {
+	return core.Query{List: true, Job: q.Job, Search: q.Search, Only: core.Condition(q.Only), After: q.After, Limit: q.Limit}
+}
+
+func nextPage(a *core.Answer) string {
+	if !a.More {
+		return ""
+	}
+	return a.Jobs[len(a.Jobs)-1].Key
+}
+
+func (s *Server) jobs(ctx context.Context, q *api.JobsQuery) (api.JobPage, error) {
+	answer, err := s.ask(ctx, listing(q))
+	page := api.JobPage{Jobs: make([]api.Job, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer)}
+	for i := range answer.Jobs {
+		page.Jobs[i] = jobOf(&answer.Jobs[i])
+	}
+	return page, err
+}
+
+func (s *Server) triggers(ctx context.Context, q *api.JobsQuery) (api.TriggerPage, error) {
+	jobs, err := s.jobs(ctx, q)
+	page := api.TriggerPage{Triggers: []api.Trigger{}, Next: jobs.Next}
+	for i := range jobs.Jobs {
+		page.Triggers = append(page.Triggers, jobs.Jobs[i].Triggers...)
+	}
+	return page, err
+}
+
+func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error) {
+	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: q.Job})
+	if err != nil {
+		return api.JobDetail{}, err
+	}
+	v := &answer.Jobs[0]
+	detail := api.JobDetail{
+		Job: jobOf(v), Overlap: string(v.Overlap), Timeout: durationOf(v.Timeout), ExpectSuccessWithin: durationOf(v.ExpectSuccessWithin),
+		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile, RemovedAt: stamp(v.RemovedAt),
+		Data: appendData(nil, v.Data), State: stateOf(v), Runs: api.RunsOf(v.Runs),
+	}
+	return detail, s.explainLast(ctx, v, &detail.Job)
+}
+
+func (s *Server) state(ctx context.Context, q *api.JobQuery) (api.State, error) {
+	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: q.Job})
+	if err != nil {
+		return api.State{}, err
+	}
+	return api.State{Job: q.Job, State: stateOf(&answer.Jobs[0])}, nil
+}
+
+func (s *Server) why(ctx context.Context, q *api.WhyQuery) (api.Why, error) {
+	return why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: s.History, Rejected: s.Node.Setup().Rejected}, *q)
+}
+
+// explainLast adds what went wrong with the job's last run.
+func (s *Server) explainLast(ctx context.Context, v *core.JobView, job *api.Job) error {
+	if job.Last == nil || job.Last.Status == core.Succeeded {
+		return nil
+	}
+	run, err := s.History.Run(ctx, v.Last.Run)
+	if errors.Is(err, engine.ErrNoRun) {
+		return nil
+	}
+	job.Last.Reason, job.Last.Error = run.Reason, run.Error
+	return err
+}
+
+func jobOf(v *core.JobView) api.Job {
+	job := api.Job{
+		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []api.Trigger{},
+		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
+		Running: v.Unfinished, Queued: v.Queued, NextAt: stamp(v.NextAt()), LastSuccessAt: stamp(v.LastSuccess),
+	}
+	if v.Last.Run != 0 {
+		job.Last = &api.Outcome{Run: v.Last.Run.String(), Status: v.Last.Status, FinishedAt: stamp(v.Last.At)}
+	}
+	for i := range v.Triggers {
+		if t := &v.Triggers[i]; t.RemovedAt.IsZero() {
+			job.Triggers = append(job.Triggers, triggerOf(v.Key, t))
+		}
+	}
+	return job
+}
+
+func triggerOf(job string, t *core.TriggerView) api.Trigger {
+	trigger := api.Trigger{
+		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.Timed,
+		NextAt: stamp(t.Next), PreviousAt: stamp(t.Previous), Timezone: t.Zone, Calendar: t.Calendar,
+		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.Held, HeldBy: t.HeldBy,
+	}
+	if t.Added != nil {
+		trigger.Inputs = t.Added.Inputs
+	}
+	return trigger
+}
+
+func stamp(t time.Time) api.Time { return api.Time{Time: t} }
+
+func durationOf(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return schedule.FormatDuration(d)
+}
+
+func stateOf(v *core.JobView) json.RawMessage {
+	if len(v.State) == 0 {
+		return json.RawMessage("{}")
+	}
+	return v.State
+}
+
+// appendData writes a data map as JSON, in the file's order. Only a plugin's
+// schema gives a scalar its type, so here each is the text that was typed.
+func appendData(b []byte, v *data.Value) []byte {
+	text := func(s string) {
+		quoted, _ := json.Marshal(s) // A string always can be.
+		b = append(b, quoted...)
+	}
+	switch {
+	case v == nil:
+		return append(b, "{}"...)
+	case v.Kind == data.Null:
+		return append(b, "null"...)
+	case v.Kind == data.List:
+		b = append(b, '[')
+		for i, item := range v.Items {
+			b = appendData(append(b, ","[:min(i, 1)]...), item)
+		}
+		return append(b, ']')
+	case v.Kind == data.Map:
+		b = append(b, '{')
+		for i, field := range v.Fields {
+			b = append(b, ","[:min(i, 1)]...)
+			text(field.Key)
+			b = appendData(append(b, ':'), field.Value)
+		}
+		return append(b, '}')
+	}
+	text(v.Text)
+	return b
+}

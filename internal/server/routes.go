@@ -1,0 +1,126 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func (s *Server) register() {
+	h := humago.New(s.routes, s.humaConfig())
+	handle(h, api.GetStatus, "status", "The scheduler at a glance", s.status)
+	handle(h, api.GetJobs, "list-jobs", "A page of jobs", s.jobs)
+	handle(h, api.GetJob, "get-job", "One job, with its data and state", s.job)
+	handle(h, api.GetState, "get-state", "A job's state", s.state)
+	handle(h, api.GetTriggers, "list-triggers", "The triggers of a page of jobs", s.triggers)
+	handle(h, api.GetTimeline, "timeline", "The records and coming times of a page of jobs", s.timeline)
+	handle(h, api.GetWhy, "why", "What became of a time, or what a job waits for", s.why)
+	handle(h, api.GetRuns, "list-runs", "A page of history, newest first", s.runs)
+	handle(h, api.GetRun, "get-run", "One record of history", s.run)
+	handle(h, api.GetOutput, "get-output", "What a run has printed", s.output)
+	handle(h, api.GetBackfill, "backfill-progress", "How far a backfill has come", s.progress)
+	handle(h, api.GetCalendars, "list-calendars", "The calendars", s.calendars)
+	handle(h, api.GetPools, "list-pools", "The thread pools", s.pools)
+	handle(h, api.GetPlugins, "list-plugins", "This node's plugins", s.plugins)
+	handle(h, api.GetConfig, "get-config", "The config in force, and why the file is not", s.config)
+	handle(h, api.GetOpenAPI, "openapi", "This document", document(h))
+	handleStream[api.Output](h, api.FollowOutput, "follow-output", "A run's output as it comes, until the run ends", s.follow)
+	handleStream[api.Event](h, api.GetEvents, "events", "Events as they happen", s.events)
+
+	handle(h, api.PostTrigger, "trigger", "Run a job now, or later", s.trigger)
+	handle(h, api.PostBatch, "trigger-many", "Ask for many runs in one commit", s.triggerMany)
+	handle(h, api.PostPause, "pause", "Pause jobs or triggers", s.pause)
+	handle(h, api.PostResume, "resume", "Resume jobs or triggers", s.resume)
+	handle(h, api.PostCancel, "cancel", "End runs, or withdraw requests", s.cancel)
+	handle(h, api.PostBackfill, "backfill", "Run a job's past times", s.backfill)
+	handle(h, api.PostStandby, "standby", "Enter or leave standby", s.standby)
+	handle(h, api.PostReload, "reload", "Read the file again", s.reload)
+	handle(h, api.PostJobs, "add-job", "Add a job", s.addJob)
+	handle(h, api.DeleteJob, "remove-job", "Remove a job that was added", s.removeJob)
+	handle(h, api.PostTriggers, "add-trigger", "Add a trigger to a job", s.addTrigger)
+	handle(h, api.DeleteTrigger, "remove-trigger", "Remove a trigger that was added", s.removeTrigger)
+	handle(h, api.DeleteState, "reset-state", "Empty a job's state", s.resetState)
+	// A shutdown takes as long as the config lets it.
+	huma.Register(h, operation(api.PostStop, "stop", "Shut this node down"), s.stop)
+}
+
+func (s *Server) humaConfig() huma.Config {
+	c := huma.DefaultConfig("Sidereal", "1")
+	// Its own pages load scripts from elsewhere, and its hook adds a field to every reply.
+	c.DocsPath, c.SchemasPath, c.OpenAPIPath, c.CreateHooks = "", "", "", nil
+	c.RejectUnknownQueryParameters = true
+	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	c.Security = []map[string][]string{{"token": {}}}
+	c.Transformers = []huma.Transformer{func(_ huma.Context, _ string, reply any) (any, error) {
+		if model, ok := reply.(*huma.ErrorModel); ok {
+			reply = plainFailure(model)
+		}
+		return masker(s.Mask).copyOf(reply), nil
+	}}
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[api.Time](), reflect.TypeOf(api.Time{}.Time))
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[api.Error]())
+	return c
+}
+
+// body is a request or a reply that is all in its JSON body.
+type body[T any] struct{ Body T }
+
+// optional is a request whose body may be left out.
+type optional[T any] struct {
+	Body T `required:"false"`
+}
+
+type nothing struct{}
+
+func operation(route api.Route, id, summary string) huma.Operation {
+	method, path, _ := strings.Cut(string(route), " ")
+	return huma.Operation{
+		Method: method, Path: api.Prefix + path, OperationID: id, Summary: summary,
+		DefaultStatus: http.StatusOK, MaxBodyBytes: maxRequest, BodyReadTimeout: patience,
+	}
+}
+
+func handle[In, Out any](h huma.API, route api.Route, id, summary string, answer func(context.Context, *In) (Out, error)) {
+	huma.Register(h, operation(route, id, summary), func(ctx context.Context, in *In) (*body[Out], error) {
+		ctx, cancel := context.WithTimeout(ctx, replyWithin)
+		defer cancel()
+		out, err := answer(ctx, in)
+		if err != nil {
+			return nil, failureOf(err)
+		}
+		return &body[Out]{out}, nil
+	})
+}
+
+// handleStream serves server-sent events of Item. Until open returns, the request can still be refused.
+func handleStream[Item, In any](h huma.API, route api.Route, id, summary string, open func(context.Context, *In) (func(*stream), error)) {
+	op := operation(route, id, summary)
+	item := h.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Item](), true, "")
+	op.Responses = map[string]*huma.Response{"200": {
+		Description: "Server-sent events, each with this as its data.",
+		Content:     map[string]*huma.MediaType{eventStream: {Schema: item}},
+	}}
+	huma.Register(h, op, func(ctx context.Context, in *In) (*huma.StreamResponse, error) {
+		send, err := open(ctx, in)
+		if err != nil {
+			return nil, failureOf(err)
+		}
+		return &huma.StreamResponse{Body: func(c huma.Context) {
+			r, w := humago.Unwrap(c)
+			send(newStream(w, r))
+		}}, nil
+	})
+}
+
+func document(h huma.API) func(context.Context, *nothing) (json.RawMessage, error) {
+	encoded := sync.OnceValues(func() ([]byte, error) { return json.Marshal(h.OpenAPI()) })
+	return func(context.Context, *nothing) (json.RawMessage, error) { return encoded() }
+}

@@ -1,0 +1,82 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// optionalRunID reads a run's id, which is zero if there is no text.
+func optionalRunID(text string) (event.RunID, error) {
+	id, ok := event.ParseRunID(text)
+	if !ok && text != "" {
+		return 0, invalid("%q is not a run's id, which is 13 letters and digits", text)
+	}
+	return id, nil
+}
+
+func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error) {
+	before, err := optionalRunID(q.Before)
+	if err != nil {
+		return api.RunPage{}, err
+	}
+	records, err := s.History.Runs(ctx, engine.RunFilter{
+		Job: q.Job, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
+	})
+	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
+		err = s.refuseUnknown(ctx, q.Job)
+	}
+	page := api.RunPage{Runs: api.RunsOf(records[:min(len(records), q.Limit)])}
+	if len(records) > q.Limit {
+		page.Next = page.Runs[q.Limit-1].Run
+	}
+	return page, err
+}
+
+// refuseUnknown tells a misspelt job from one that has no such records.
+func (s *Server) refuseUnknown(ctx context.Context, job string) error {
+	records, err := s.History.Runs(ctx, engine.RunFilter{Job: job, Limit: 1})
+	if err == nil && len(records) == 0 {
+		_, err = why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+	}
+	return err
+}
+
+type runPath struct {
+	Run string `path:"run" doc:"The run's id."`
+}
+
+func (s *Server) run(ctx context.Context, in *runPath) (api.Run, error) {
+	record, err := s.record(ctx, in.Run)
+	return api.RunOf(&record), err
+}
+
+func (s *Server) record(ctx context.Context, run string) (core.Run, error) {
+	id, ok := event.ParseRunID(run)
+	if ok {
+		if record, err := s.History.Run(ctx, id); !errors.Is(err, engine.ErrNoRun) {
+			return record, err
+		}
+	}
+	return core.Run{}, fail(http.StatusNotFound, "history has no run %q, or has pruned it; `sidereal runs` lists what it has", run)
+}
+
+// eachPage reads all the records that the filter picks, until use returns false.
+func (s *Server) eachPage(ctx context.Context, filter engine.RunFilter, use func([]core.Run) (more bool, err error)) error {
+	for filter.Limit = 1000; ; {
+		page, err := s.History.Runs(ctx, filter)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		if more, err := use(page); err != nil || !more || len(page) < filter.Limit {
+			return err
+		}
+		filter.Before = page[len(page)-1].ID
+	}
+}

@@ -1,0 +1,115 @@
+package server
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
+	answer, err := s.ask(ctx, core.Query{Overview: true})
+	if err != nil {
+		return api.Status{}, err
+	}
+	o := answer.Overview
+	status := api.Status{
+		Name: o.Name, Node: o.Node, Now: stamp(answer.Now), StartedAt: stamp(answer.Up), Standby: answer.Standby, Stopping: answer.Stopping,
+		ReadOnly: callerOf(ctx).right() == mayRead, Config: configStatus(s.Node.Setup()),
+		Counts:  api.Counts{Jobs: o.Jobs, Paused: o.Paused, Failing: o.Failing, Overdue: o.Overdue, Running: o.Unfinished, Queued: o.Queued},
+		Running: api.RunsOf(o.Runs), Next: make([]api.Trigger, len(o.Next)), Pools: poolsOf(o),
+		Failing: s.illJobs(ctx, o.FailingJobs), Overdue: s.illJobs(ctx, o.OverdueJobs),
+	}
+	if err := s.Node.Pulse().Err; err != nil {
+		status.StoreError = err.Error()
+	}
+	for i := range o.Next {
+		status.Next[i] = triggerOf(o.Next[i].Job, &o.Next[i].TriggerView)
+	}
+	for _, m := range o.Members {
+		status.Nodes = append(status.Nodes, api.Node{Name: m.Node, Leader: m.Node == o.Node, Ready: m.Ready})
+	}
+	return status, nil
+}
+
+func (s *Server) illJobs(ctx context.Context, views []core.JobView) []api.Job {
+	jobs := make([]api.Job, len(views))
+	// The status matters most when the store is in trouble, so it does without what that cannot give.
+	readable := s.Node.Pulse().Err == nil
+	for i := range views {
+		jobs[i] = jobOf(&views[i])
+		readable = readable && s.explainLast(ctx, &views[i], &jobs[i]) == nil
+	}
+	return jobs
+}
+
+func (s *Server) pools(ctx context.Context, _ *nothing) (api.Pools, error) {
+	answer, err := s.ask(ctx, core.Query{Overview: true})
+	if err != nil {
+		return api.Pools{}, err
+	}
+	return api.Pools{Pools: poolsOf(answer.Overview)}, nil
+}
+
+func poolsOf(o *core.Overview) []api.Pool {
+	pools := make([]api.Pool, len(o.Pools))
+	for i, p := range o.Pools {
+		pools[i] = api.Pool(p)
+	}
+	return pools
+}
+
+func (s *Server) plugins(ctx context.Context, _ *nothing) (api.Plugins, error) {
+	return api.Plugins{Plugins: s.Node.Plugins(ctx)}, nil
+}
+
+func (s *Server) calendars(context.Context, *nothing) (api.Calendars, error) {
+	cfg, users := s.Node.Setup().Config, map[string][]string{}
+	for _, job := range cfg.Jobs {
+		for _, t := range job.Triggers {
+			if t.Calendar != "" {
+				users[t.Calendar] = append(users[t.Calendar], job.Key+":"+t.Label())
+			}
+		}
+	}
+	list := []api.Calendar{}
+	for _, name := range slices.Sorted(maps.Keys(cfg.Calendars)) {
+		list = append(list, api.Calendar{Name: name, Triggers: append([]string{}, users[name]...)})
+	}
+	return api.Calendars{Calendars: list}, nil
+}
+
+// config names each setting that it shows, so that a new one, which may be a secret, stays out.
+func (s *Server) config(context.Context, *nothing) (api.Config, error) {
+	setup := s.Node.Setup()
+	c := setup.Config
+	return api.Config{
+		ConfigStatus: configStatus(setup),
+		Scheduler: api.SchedulerConfig{
+			Name: c.Scheduler.Name, Timezone: c.Scheduler.Timezone.String(),
+			MisfireThreshold: schedule.FormatDuration(c.Scheduler.MisfireThreshold), ShutdownTimeout: schedule.FormatDuration(c.Scheduler.ShutdownTimeout),
+		},
+		Store: string(c.Store.Type), History: api.HistoryConfig{Keep: schedule.FormatDuration(c.History.Keep), MaxRuns: c.History.MaxRuns},
+		ThreadPools: c.Pools, PluginDir: c.PluginDir, Jobs: len(c.Jobs),
+		API: api.AccessConfig{
+			Listen: c.API.Listen, Token: c.API.Token != "", ReadToken: c.API.ReadToken != "", TLS: c.API.TLSCert != "", Plugins: c.API.Plugins,
+		},
+	}, nil
+}
+
+func configStatus(setup Setup) api.ConfigStatus {
+	status := api.ConfigStatus{Path: setup.Path, LoadedAt: stamp(setup.LoadedAt)}
+	if setup.Rejected == nil {
+		return status
+	}
+	status.Rejected = &api.Rejection{Since: stamp(setup.Rejected.Since)}
+	for _, p := range setup.Rejected.Problems {
+		status.Rejected.Errors = append(status.Rejected.Errors, api.Problem{
+			File: p.Pos.File, Line: p.Pos.Line, Column: p.Pos.Column, Cause: p.Cause, Remedy: p.Remedy, Message: p.Error(),
+		})
+	}
+	return status
+}

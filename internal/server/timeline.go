@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+const mostLanes = 200
+
+func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeline, error) {
+	now := time.Now()
+	if q.From.IsZero() {
+		q.From = now.Add(-time.Hour)
+	}
+	if q.Until.IsZero() {
+		q.Until = later(now, q.From).Add(time.Hour)
+	}
+	if err := checkStretch(q.From, q.Until); err != nil {
+		return api.Timeline{}, err
+	}
+	query := listing(&q.JobsQuery)
+	query.Limit, query.Times, query.From, query.Until = min(q.Limit, mostLanes), q.PerJob+1, later(q.From, now), q.Until
+	answer, err := s.ask(ctx, query)
+	if err != nil {
+		return api.Timeline{}, err
+	}
+	timeline := api.Timeline{
+		Now: stamp(answer.Now), From: stamp(q.From), Until: stamp(q.Until),
+		Lanes: make([]api.Lane, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer),
+	}
+	for i := range answer.Jobs {
+		job := &answer.Jobs[i]
+		records, err := s.History.Runs(ctx, engine.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: q.PerJob + 1})
+		if err != nil {
+			return api.Timeline{}, err
+		}
+		coming := comingTimes(job)
+		timeline.Lanes[i] = api.Lane{
+			Job: job.Key, Paused: job.Paused, Failing: job.Failing,
+			Runs: api.RunsOf(records[:min(len(records), q.PerJob)]), MoreRuns: len(records) > q.PerJob,
+			Coming: coming[:min(len(coming), q.PerJob)], MoreComing: len(coming) > q.PerJob,
+		}
+	}
+	return timeline, nil
+}
+
+func comingTimes(job *core.JobView) []api.Time {
+	times := []api.Time{}
+	for i := range job.Triggers {
+		t := &job.Triggers[i]
+		for _, at := range t.Times {
+			if t.Fires() && !at.Before(t.Next) {
+				times = append(times, stamp(at))
+			}
+		}
+	}
+	slices.SortFunc(times, func(a, b api.Time) int { return a.Compare(b.Time) })
+	return times
+}
+
+func checkStretch(from, until time.Time) error {
+	switch {
+	case !until.After(from):
+		return invalid("until must come after from")
+	case from.Year() < 1970 || until.Year() > 9998:
+		return invalid("from and until must be in the years 1970 to 9998")
+	}
+	return nil
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

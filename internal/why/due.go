@@ -1,0 +1,157 @@
+package why
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// due answers for a time in the stretch that is, or was, scheduled. It gives no cause if there is none.
+func (in *inquiry) due(ctx context.Context) (api.Why, error) {
+	if why, err := in.onRecord(ctx); err != nil || why.Cause != "" {
+		return why, err
+	}
+	for i := range in.job.Triggers {
+		t := &in.job.Triggers[i]
+		if len(t.Times) == 0 || !inForce(t, t.Times[0]) {
+			continue
+		}
+		switch at := t.Times[0]; {
+		case t.Next.IsZero() || at.Before(t.Next):
+			return in.offRecord(ctx, t, at)
+		case !t.RemovedAt.IsZero():
+			return in.removed(t, at), nil
+		case at.After(in.Now):
+			return in.coming(t, at), nil
+		default:
+			return in.owed(t, at), nil
+		}
+	}
+	return api.Why{}, nil
+}
+
+// inForce reports whether the trigger was there to fire at that time.
+func inForce(t *core.TriggerView, at time.Time) bool {
+	return !at.Before(t.Loaded) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && !(t.Stopped && at.After(t.Previous))
+}
+
+// offRecord is for a time that its trigger is past, and that history does not have.
+func (in *inquiry) offRecord(ctx context.Context, t *core.TriggerView, at time.Time) (api.Why, error) {
+	reaches, err := reachesBack(ctx, in.History, in.job.Key, at, func(r core.Run) bool { return r.TriggerID == t.ID })
+	switch {
+	case at.Equal(t.Loaded) && !t.Before.IsZero():
+		return api.Why{}, err // A schedule that was already going does not count the instant of its load.
+	case reaches || at.After(t.Previous):
+		// Every time gets a record, and the oldest go first. So it was not a time then.
+		return in.say(api.CauseExcluded, at, "was not scheduled at %s: the calendar that its trigger %q had then excluded that time", in.clock(at), t.Label), err
+	}
+	return in.pruned(at), err
+}
+
+func (in *inquiry) pruned(at time.Time) api.Why {
+	return in.say(api.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep or history.max_runs", in.clock(at))
+}
+
+func (in *inquiry) removed(t *core.TriggerView, at time.Time) api.Why {
+	if t.Stopped {
+		return in.say(api.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q", in.clock(at), t.Label)
+	}
+	return in.say(api.CauseRemoved, at, "has no run for %s: its trigger %q was removed at %s", in.clock(at), t.Label, in.clock(t.RemovedAt))
+}
+
+// nothingDue says why the stretch holds no time.
+func (in *inquiry) nothingDue(ctx context.Context) (api.Why, error) {
+	if why := in.nearMiss(); why.Cause != "" {
+		return why, nil
+	}
+	if in.Rejected.touches(in.job) && in.Rejected.Since.Before(in.until) {
+		return in.say(api.CauseRejected, in.from, "has no time at %s in the config in force, and the edit to it is not in force: %s", in.clock(in.from), in.rejection()), nil
+	}
+	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t core.TriggerView) bool { return !t.Timed })
+	if len(timed) > 0 {
+		first := slices.MinFunc(timed, func(a, b core.TriggerView) int { return a.Loaded.Compare(b.Loaded) })
+		if !first.Loaded.Before(in.until) {
+			return in.addedLater(&first, in.from), nil
+		}
+	}
+	// Without a schedule for the stretch, only history can tell that nothing ran.
+	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t core.TriggerView) bool { return in.from.Before(t.Restarted) })) {
+		if until, err := PrunedUntil(ctx, in.History, &in.Answer); err != nil || in.from.Before(until) {
+			return in.pruned(in.from), err
+		}
+	}
+	return in.notDue(ctx)
+}
+
+// nearMiss is for a time that a trigger would have had, but for its calendar or its lifetime.
+func (in *inquiry) nearMiss() (why api.Why) {
+	for i := range in.job.Triggers {
+		switch t := &in.job.Triggers[i]; {
+		case len(t.Excluded) > 0 && inForce(t, t.Excluded[0]):
+			return in.excluded(t, t.Excluded[0])
+		case len(t.Times) == 0:
+		case !t.Times[0].After(t.Loaded):
+			why = in.addedLater(t, t.Times[0])
+		case why.Cause == "":
+			why = in.removed(t, t.Times[0])
+		}
+	}
+	return why
+}
+
+func (in *inquiry) excluded(t *core.TriggerView, at time.Time) api.Why {
+	upshot := "is not scheduled"
+	if t.Moves {
+		upshot = "has its run moved to another day"
+	}
+	return in.say(api.CauseExcluded, at, "%s: the calendar %q excludes %s%s", upshot, t.Calendar, in.clock(at), in.neighbours())
+}
+
+func (in *inquiry) addedLater(t *core.TriggerView, at time.Time) api.Why {
+	return in.say(api.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and times from before that run only by backfill",
+		in.clock(at), t.Label, in.clock(t.Loaded))
+}
+
+func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {
+	tense, when := "was", "at "+in.clock(in.from)
+	if in.from.After(in.Now) {
+		tense = "is"
+	}
+	if in.until.Sub(in.from) > time.Minute {
+		when = fmt.Sprintf("between %s and %s", in.clock(in.from), in.clock(in.until))
+	}
+	why := in.say(api.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.schedule(), in.neighbours())
+	going, err := in.goingAt(ctx, in.from)
+	if going != nil && !in.from.After(in.Now) {
+		why.Summary += fmt.Sprintf(" Its run for %s was in progress then (run %s).", in.clock(going.ScheduledAt), going.ID)
+		why.Run = new(api.RunOf(going))
+	}
+	return why, err
+}
+
+// neighbours names the job's times on each side of the stretch.
+func (in *inquiry) neighbours() string {
+	var before, after time.Time
+	for i := range in.job.Triggers {
+		t := &in.job.Triggers[i]
+		if t.Before.After(before) && inForce(t, t.Before) {
+			before = t.Before
+		}
+		if !t.After.IsZero() && inForce(t, t.After) && (after.IsZero() || t.After.Before(after)) {
+			after = t.After
+		}
+	}
+	switch {
+	case before.IsZero() && after.IsZero():
+		return ""
+	case before.IsZero():
+		return "; its first time after that is " + in.clock(after)
+	case after.IsZero():
+		return "; its last time before that is " + in.clock(before)
+	}
+	return fmt.Sprintf("; its nearest times are %s and %s", in.clock(before), in.clock(after))
+}

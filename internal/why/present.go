@@ -1,0 +1,188 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// present says what the job waits for now.
+func (in *inquiry) present(ctx context.Context) (api.Why, error) {
+	job, never := in.job, time.Time{}
+	for i := range job.Triggers {
+		if t := &job.Triggers[i]; t.RemovedAt.IsZero() && !t.Paused && !t.Next.IsZero() && !t.Next.After(in.Now) {
+			return in.owed(t, t.Next), nil
+		}
+	}
+	switch next := job.NextRequest; {
+	case len(job.Runs) > 0:
+		return in.tell(ctx, &job.Runs[0], job.Runs[0].ScheduledAt)
+	case in.Rejected.touches(job) && in.Rejected.Config != nil:
+		return in.say(api.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
+	case !job.RemovedAt.IsZero():
+		return in.say(api.CauseRemoved, never, "was removed at %s", in.clock(job.RemovedAt)), nil
+	case job.Paused || allPaused(job):
+		return in.say(api.CausePaused, never, "is paused, so its times are skipped; %s", in.toResume()), nil
+	case in.Standby && job.Listener == nil:
+		return in.say(api.CauseStandby, never, "cannot start: %s", standingBy), nil
+	case !next.IsZero() && !next.After(in.Now):
+		return in.queued(next, next), nil
+	}
+	return in.idle(ctx)
+}
+
+const standingBy = "the scheduler is in standby, which `sidereal standby --off` ends"
+
+func allPaused(job *core.JobView) (all bool) {
+	for i := range job.Triggers {
+		if t := &job.Triggers[i]; t.RemovedAt.IsZero() {
+			if all = t.Paused; !all {
+				return false
+			}
+		}
+	}
+	return all
+}
+
+func (in *inquiry) toResume() string {
+	if in.job.PausedInFile {
+		return "the file has `paused: true`"
+	}
+	return "`sidereal resume` ends that"
+}
+
+// idle is for a job that waits for nothing but its next time.
+func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
+	next := in.job.NextAt()
+	why := in.say(api.CauseScheduled, next, "waits for its next time, %s, in %s", in.clock(next), span(next.Sub(in.Now)))
+	if next.IsZero() {
+		why = in.say(api.CauseNotDue, next, "has no coming time: it runs %s", in.schedule())
+	}
+	last, err := in.latest(ctx)
+	if err != nil {
+		return why, err
+	}
+	if last != nil {
+		told, err := in.tell(ctx, last, last.LastAt)
+		if err != nil {
+			return why, err
+		}
+		if in.job.Failing {
+			told.Summary += " It" + strings.TrimPrefix(why.Summary, in.job.Key)
+			why = told
+		} else {
+			why.Summary += " It last" + strings.TrimPrefix(told.Summary, in.job.Key)
+			why.Run = told.Run
+		}
+	}
+	if in.Rejected.touches(in.job) {
+		why.Summary += " No edit is in force: " + in.rejection() + "."
+	}
+	return why, nil
+}
+
+// latest returns the run that has the job failing, or else its newest record with an outcome, or nil.
+func (in *inquiry) latest(ctx context.Context) (*core.Run, error) {
+	if in.job.Failing {
+		if run, err := in.History.Run(ctx, in.job.Last.Run); !errors.Is(err, engine.ErrNoRun) {
+			return &run, err
+		}
+	}
+	const candidates = 20
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Until: in.Now.Add(time.Millisecond), Limit: candidates})
+	for i := range records {
+		if records[i].Status.Final() {
+			return &records[i], err
+		}
+	}
+	return nil, err
+}
+
+func (in *inquiry) schedule() string {
+	words := in.job.Schedule()
+	if len(in.job.Triggers) == 0 {
+		return words
+	}
+	return fmt.Sprintf("by its schedule (%s)", words)
+}
+
+// coming is for a time in the future.
+func (in *inquiry) coming(t *core.TriggerView, at time.Time) api.Why {
+	switch {
+	case t.Paused:
+		return in.say(api.CausePaused, at, "is paused, so its time at %s will be skipped; %s", in.clock(at), in.toResume())
+	case in.Standby:
+		return in.say(api.CauseStandby, at, "is due at %s, but %s", in.clock(at), standingBy)
+	}
+	return in.say(api.CauseScheduled, at, "is due at %s, in %s", in.clock(at), span(at.Sub(in.Now)))
+}
+
+// owed is for a time that has come, and is not yet on record.
+func (in *inquiry) owed(t *core.TriggerView, at time.Time) api.Why {
+	if t.Paused {
+		return in.say(api.CausePaused, at, "skipped its time at %s because it is paused; %s", in.clock(at), in.toResume())
+	}
+	cause, obstacle := in.obstacle(t.Held, t.HeldBy)
+	switch {
+	case cause != "":
+	case in.Now.Sub(at) <= t.Jitter:
+		cause, obstacle = api.CauseScheduled, "its jitter lets it start up to "+span(t.Jitter)+" later"
+	case t.Calendar != "":
+		cause, obstacle = api.CauseExcluded, fmt.Sprintf("a late run waits until the calendar %q allows it", t.Calendar)
+	default:
+		cause, obstacle = api.CauseLate, "the engine is running late"
+	}
+	if at.Before(in.Up) {
+		obstacle = fmt.Sprintf("the engine was down until %s, and now %s", in.clock(in.Up), obstacle)
+	}
+	return in.say(cause, at, "has not started for %s: %s", in.clock(at), obstacle)
+}
+
+// queued is for a request that has not started.
+func (in *inquiry) queued(at, due time.Time) api.Why {
+	if due.After(in.Now) {
+		return in.say(api.CauseQueued, at, "has a request queued for %s, in %s", in.clock(at), span(due.Sub(in.Now)))
+	}
+	var held event.Reason
+	switch job := in.job; {
+	case !job.RemovedAt.IsZero():
+		held = event.ReasonRemoved
+	case job.Unfinished > 0 && job.Overlap != config.OverlapAllow:
+		held = event.ReasonOverlap
+	case job.PoolFull != "":
+		held = event.ReasonPoolFull
+	case job.Paused:
+		held = event.ReasonPaused
+	}
+	cause, obstacle := in.obstacle(held, in.job.PoolFull)
+	return in.say(cmp.Or(cause, api.CauseQueued), at, "has a request queued for %s: %s", in.clock(at), cmp.Or(obstacle, "it waits for its turn"))
+}
+
+// obstacle says what keeps a due run from starting, if anything does.
+func (in *inquiry) obstacle(held event.Reason, holders string) (api.Cause, string) {
+	switch {
+	case in.Stopping:
+		return api.CauseDown, "the engine is stopping"
+	case in.Standby && in.job.Listener == nil:
+		return api.CauseStandby, standingBy
+	case held == event.ReasonOverlap && len(in.job.Runs) > 0:
+		run := &in.job.Runs[0]
+		return api.CauseOverlap, fmt.Sprintf("its previous run is still going (run %s, started at %s)", run.ID, in.clock(run.StartedAt))
+	case held == event.ReasonPoolFull:
+		return api.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(in.job.PoolFull, holders))
+	case held == event.ReasonPaused:
+		return api.CausePaused, "it is paused; " + in.toResume()
+	case held == event.ReasonRemoved:
+		return api.CauseRemoved, "it is out of the config"
+	}
+	return "", ""
+}

@@ -1,0 +1,53 @@
+package why
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// reachesBack reports whether history has a record like that from before at.
+func reachesBack(ctx context.Context, history engine.History, job string, at time.Time, like func(core.Run) bool) (bool, error) {
+	records, err := history.Runs(ctx, engine.RunFilter{Job: job, Until: at, Limit: recordsRead})
+	return slices.ContainsFunc(records, like), err
+}
+
+// PrunedUntil returns the time before which the answer's job may have had
+// records that history has lost. It is zero if nothing can have been pruned.
+func PrunedUntil(ctx context.Context, history engine.History, a *core.Answer) (time.Time, error) {
+	job := &a.Jobs[0]
+	final, oldest := 0, a.Now
+	for filter := (engine.RunFilter{Job: job.Key, Limit: recordsRead}); ; {
+		records, err := history.Runs(ctx, filter)
+		if err != nil {
+			return time.Time{}, err
+		}
+		for i := range records {
+			if r := &records[i]; r.Status.Final() {
+				final++
+				// A backfill is newer than its time, and says nothing of its neighbours.
+				if !isBackfill(r) && r.ScheduledAt.Before(oldest) {
+					oldest = r.ScheduledAt
+				}
+			}
+		}
+		if len(records) < filter.Limit {
+			break
+		}
+		filter.Before = records[len(records)-1].ID
+	}
+	aged := oldest.Before(a.Horizon) || slices.ContainsFunc(job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.Loaded.Before(a.Horizon) })
+	scheduled := slices.ContainsFunc(job.Triggers, func(t core.TriggerView) bool { return t.Timed })
+	switch {
+	case final >= a.MaxRuns:
+		return oldest, nil
+	case !aged && (scheduled || final == 0):
+		return time.Time{}, nil
+	case oldest.Before(a.Horizon):
+		return oldest, nil
+	}
+	return a.Horizon, nil
+}

@@ -1,0 +1,160 @@
+package why
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// recordsRead bounds the records that are weighed for one stretch.
+const recordsRead = 2000
+
+// onRecord answers from history, if that has a time in the stretch.
+func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, From: in.from, Until: in.until, Limit: recordsRead})
+	records = slices.DeleteFunc(records, func(r core.Run) bool { return in.timeOf(&r).IsZero() })
+	if err != nil || len(records) == 0 {
+		return api.Why{}, err
+	}
+	// Whoever asks about a stretch wants to hear of its trouble.
+	first := slices.MinFunc(records, func(a, b core.Run) int {
+		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), in.timeOf(&a).Compare(in.timeOf(&b)), cmp.Compare(b.ID, a.ID))
+	})
+	at := in.timeOf(&first)
+	why, err := in.tell(ctx, &first, at)
+	if i := slices.IndexFunc(records, func(r core.Run) bool { return isBackfill(&r) && r.ScheduledAt.Equal(at) }); i >= 0 && !isBackfill(&first) {
+		why.Summary += fmt.Sprintf(" Its backfill, run %s, has the status %s.", records[i].ID, records[i].Status)
+	}
+	return why, err
+}
+
+func rank(r *core.Run) int {
+	switch {
+	case isBackfill(r):
+		return 2
+	case r.Status == core.Succeeded:
+		return 1
+	}
+	return 0
+}
+
+func isBackfill(r *core.Run) bool { return r.Detail != nil && r.Detail.Backfill }
+
+// timeOf returns the record's first time in the stretch. That is zero for a
+// record of many times, if the stretch falls between two of them.
+func (in *inquiry) timeOf(r *core.Run) time.Time {
+	if !r.ScheduledAt.Before(in.from) {
+		return r.ScheduledAt
+	}
+	i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.ID == r.TriggerID })
+	switch {
+	case i >= 0 && len(in.job.Triggers[i].Times) > 0 && !in.job.Triggers[i].Times[0].After(r.LastAt):
+		return in.job.Triggers[i].Times[0]
+	case r.LastAt.Before(in.until):
+		return r.LastAt
+	case i < 0 || r.LastAt.Before(in.job.Triggers[i].Restarted):
+		return in.from // The schedule that it had is no longer known.
+	}
+	return time.Time{}
+}
+
+// tell says what a record says of one of its times.
+func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api.Why, err error) {
+	when, run := in.clock(at), "run "+r.ID.String()
+	if isBackfill(r) {
+		run = "backfill " + run
+	}
+	switch r.Status {
+	case core.Succeeded:
+		why = in.say(api.CauseRan, at, "ran for %s%s, and succeeded in %s (%s)", when, in.lateness(r), span(r.FinishedAt.Sub(r.StartedAt)), run)
+	case core.Failed:
+		why = in.say(api.CauseFailed, at, "ran for %s%s, and failed%s: %s (%s)", when, in.lateness(r), attempt(r), trouble(r), run)
+	case core.Interrupted:
+		why = in.say(api.CauseInterrupted, at, "started for %s, and was interrupted: %s (%s)", when, trouble(r), run)
+	case core.Cancelled:
+		why = in.say(api.CauseCancelled, at, "had its run for %s cancelled: %s (%s)", when, words(r.Reason), run)
+	case core.Running:
+		why = in.say(api.CauseRunning, at, "started for %s%s, and has been running for %s (%s)", when, in.lateness(r), span(in.Now.Sub(r.StartedAt)), run)
+	case core.Retrying:
+		why = in.say(api.CauseRetrying, at, "ran for %s without success, and is to try again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
+	case core.Queued:
+		why = in.queued(at, r.DueAt)
+	case core.Missed, core.Skipped:
+		why, err = in.lost(ctx, r, at)
+	}
+	why.Run = new(api.RunOf(r))
+	return why, err
+}
+
+// lost is for a time that did not run.
+func (in *inquiry) lost(ctx context.Context, r *core.Run, at time.Time) (api.Why, error) {
+	cause := words(r.Reason)
+	if r.Error != "" {
+		cause += " (" + firstLine(r.Error) + ")"
+	}
+	if r.Reason == event.ReasonOverlap {
+		going, err := in.goingAt(ctx, at)
+		if err != nil {
+			return api.Why{}, err
+		}
+		if going != nil {
+			cause += fmt.Sprintf(" (run %s, started at %s)", going.ID, in.clock(going.StartedAt))
+		}
+	}
+	if r.Count > 1 {
+		cause += fmt.Sprintf("; it %s %d times in a row, from %s to %s", r.Status, r.Count, in.clock(r.ScheduledAt), in.clock(r.LastAt))
+	}
+	return in.say(api.Cause(r.Reason), at, "%s its time at %s because %s", r.Status, in.clock(at), cause), nil
+}
+
+// goingAt returns a run for an earlier time that was in progress from at to the end of the stretch, or some of that.
+func (in *inquiry) goingAt(ctx context.Context, at time.Time) (*core.Run, error) {
+	const candidates = 20
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Started: true, Until: at, Since: at, Limit: candidates})
+	if i := slices.IndexFunc(records, func(r core.Run) bool { return !r.StartedAt.After(at) || r.StartedAt.Before(in.until) }); i >= 0 {
+		return &records[i], err
+	}
+	return nil, err
+}
+
+func (in *inquiry) lateness(r *core.Run) string {
+	late := r.StartedAt.Sub(r.ScheduledAt)
+	switch {
+	case late < time.Second || isBackfill(r):
+		return ""
+	case r.ScheduledAt.Before(in.Up) && !r.StartedAt.Before(in.Up):
+		return fmt.Sprintf(", %s late since the engine was down until %s", span(late), in.clock(in.Up))
+	}
+	return fmt.Sprintf(", %s late", span(late))
+}
+
+func attempt(r *core.Run) string {
+	if r.Attempt > 1 {
+		return fmt.Sprintf(" on attempt %d", r.Attempt)
+	}
+	return ""
+}
+
+func trouble(r *core.Run) string { return cmp.Or(firstLine(r.Error), words(r.Reason)) }
+
+// words puts a reason as the log does.
+func words(reason event.Reason) string {
+	_, text, _ := strings.Cut((&event.Event{Kind: event.RunCancelled, Reason: reason}).Summary(), ": ")
+	return text
+}
+
+func span(d time.Duration) string {
+	if d >= 10*time.Second {
+		d = d.Round(time.Second)
+	}
+	return schedule.FormatDuration(max(d.Round(time.Millisecond), time.Millisecond))
+}
