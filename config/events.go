@@ -72,7 +72,8 @@ func suggestEvent(typed string) string {
 	}
 	var families []string
 	for _, name := range eventNames() {
-		families = append(families, name[:strings.Index(name, ".")]+".*")
+		family, _, _ := strings.Cut(name, ".")
+		families = append(families, family+".*")
 	}
 	families = slices.Compact(families)
 	if kin := expandEvents(subject + ".*"); len(kin) > 0 {

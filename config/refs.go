@@ -84,18 +84,28 @@ func (p *parser) keepTextText(job *Job, v *data.Value) {
 		objectTo(p.report, v.Get("shell"), fromOutside, "would choose the shell", "write the shell out")
 		objectTo(p.report, v.Get("user"), fromOutside, "would choose the user", "write the user out")
 		objectTo(p.warn, v.Get("dir"), fromOutside, "chooses the folder, and so the programs and files that the command finds", "pass it as an argument, for the command to check")
-		if env := v.Get("env"); env != nil {
-			for _, f := range env.Fields {
-				if loadsCode(f.Key) {
-					objectTo(p.report, f.Value, fromOutside, "in "+f.Key+" would choose the code that runs", "pass it in a variable of your own")
-				}
+		for _, f := range fieldsOf(v.Get("env")) {
+			if loadsCode(f.Key) {
+				objectTo(p.report, f.Value, fromOutside, "in "+f.Key+" would choose the code that runs", "pass it in a variable of your own")
 			}
 		}
 	case "http":
 		objectTo(p.report, v.Get("url"), fromRun, "could send the request elsewhere, so a url takes only env and file references", "pass it in query")
+		for _, f := range fieldsOf(v.Get("headers")) {
+			if strings.EqualFold(f.Key, "Host") {
+				objectTo(p.report, f.Value, fromOutside, "would choose the site that gets the request", "write the host out")
+			}
+		}
 	case "mail":
 		objectTo(p.report, v.Get("server"), fromOutside, "would choose the server that gets the password", "write the server out, or use an env or file reference")
 	}
+}
+
+func fieldsOf(v *data.Value) []data.Field {
+	if v == nil {
+		return nil
+	}
+	return v.Fields
 }
 
 // objectTo tells of the first reference in v of that sort, and reports whether there is one.

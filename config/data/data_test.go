@@ -73,7 +73,7 @@ func TestRefs(t *testing.T) {
 		"${ENV:A}":           `did you mean "env"?`,
 		"${run:jbo}":         `did you mean "job"?`,
 		"${input:a-b}":       "not the name of an input",
-		"${event:sumary}":    `did you mean "summary"?`,
+		"${event:summry}":    `did you mean "summary"?`,
 		"${inputs:a}":        `did you mean "input"?`,
 		"${env:}":            "not the name of a variable",
 		"${env: A}":          "not the name of a variable",
