@@ -164,6 +164,8 @@ type EventsQuery struct {
 
 // The events that the API adds to the scheduler's.
 const (
+	// EventListening names the TCP address that the API has begun to listen on.
+	EventListening event.Kind = "api.listening"
 	// EventAction records a change that was asked for, and where it came from.
 	EventAction event.Kind = "api.action"
 	// EventLost tells a reader that fell behind, and no other, the Count of the events that it lost.

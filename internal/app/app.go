@@ -7,15 +7,16 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
+	"github.com/sidereal-scheduler/sidereal/engine/watch"
 	"github.com/sidereal-scheduler/sidereal/engine/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/metrics"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
 )
 
 // Options say what to run, and where.
@@ -23,6 +24,8 @@ type Options struct {
 	ConfigPath string
 	// StateDir is beside the config if it is empty.
 	StateDir string
+	// Standby starts nothing until an operator says so.
+	Standby bool
 	// Events never blocks. Output gets what jobs print, and may slow the one that prints.
 	Events, Output event.Sink
 	// Signals brings SIGHUP, which reloads, and those that stop the scheduler.
@@ -33,25 +36,41 @@ type Options struct {
 type app struct {
 	path    string
 	state   stateDir
-	events  event.Sink
-	plugins *plugins
-	worker  *worker.Worker
-	engine  *engine.Engine
-	reloads reloads
+	secrets *secret.Keeper
+	// events masks what it is given. What goes to output is masked already.
+	events, output event.Sink
+	feed           server.Feed
+	metrics        *metrics.Metrics
+	engine         *engine.Engine
+	plugins        *plugins
+	reloads        reloads
+	standby        standby
+	shutdown       shutdown
+
+	// These need the store.
+	worker *worker.Worker
+	files  *watch.Watcher
+	access access
+}
+
+func newApp(opts *Options, node string) *app {
+	a := &app{path: opts.ConfigPath, secrets: secret.New(), reloads: newReloads()}
+	a.engine = engine.New(engine.Options{Node: node})
+	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
+	a.engine.Events = a.secrets.Sink(sinks{opts.Events, a.metrics, &a.feed})
+	// Masked on the way in too, since the listeners' requests are stored.
+	a.events, a.output = a.secrets.Sink(a.engine), sinks{&a.feed, opts.Output}
+	return a
 }
 
 // Run is the whole scheduler. It returns nil after an orderly shutdown, and
 // config.Problems if it has no good config to start with.
 func Run(ctx context.Context, opts Options) (err error) {
-	secrets := secret.New()
 	node, err := os.Hostname()
 	if err != nil {
 		return fmt.Errorf("name this node: %w", err)
 	}
-	a := &app{path: opts.ConfigPath, reloads: newReloads()}
-	a.engine = engine.New(engine.Options{Events: secrets.Sink(opts.Events), Node: node})
-	// Masked on the way in too, since the listeners' requests are stored.
-	a.events = secrets.Sink(a.engine)
+	a := newApp(&opts, node)
 	if a.state, err = findState(opts.ConfigPath, opts.StateDir); err != nil {
 		return err
 	}
@@ -66,12 +85,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer unlock()
 
-	callbacks := a.hostCallbacks(worker.PluginOutput(secrets, opts.Output))
+	callbacks := a.hostCallbacks(worker.PluginOutput(a.secrets, a.output))
 	if a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks); err != nil {
 		return err
 	}
 	defer a.plugins.Close()
-	a.worker = worker.New(worker.Options{Plugins: a.plugins.Host, Secrets: secrets, Events: opts.Output})
 
 	if cfg, err = a.firstConfig(ctx, cfg, src, loadErr); err != nil {
 		return err
@@ -82,43 +100,37 @@ func Run(ctx context.Context, opts Options) (err error) {
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
 	// Not before now, so that a start that the store refuses leaves the folder as it was.
-	if !a.reloads.fileRejected.Load() {
+	if a.setup().Rejected == nil {
 		a.keep(src)
 	}
-	return a.serve(ctx, store, cfg, src, opts.Signals)
-}
-
-// serve runs the engine, with the watchers beside it.
-func (a *app) serve(ctx context.Context, store engine.Store, cfg *config.Config, seen *config.Source, signals <-chan os.Signal) error {
-	var tasks sync.WaitGroup
-	defer tasks.Wait()
-	serving, stopServing := context.WithCancel(ctx)
-	defer stopServing()
-	watching, stopWatching := context.WithCancel(serving)
-	defer stopWatching()
-
-	tasks.Go(func() { a.watchConfig(watching, seen) })
-	tasks.Go(func() { a.watchPlugins(watching) })
-	tasks.Go(func() {
-		for {
-			select {
-			case <-serving.Done():
-				return
-			case signal := <-signals:
-				if signal == syscall.SIGHUP {
-					poke(a.reloads.config)
-				} else {
-					stopWatching()
-					a.engine.Stop()
-				}
-			}
-		}
-	})
-	return a.engine.Run(ctx, store, a.worker, cfg)
+	return a.serve(ctx, timedStore{store, a.metrics}, src, &opts)
 }
 
 // say publishes an event that the engine has no part in.
 func (a *app) say(e event.Event) {
 	e.Time = time.Now()
 	a.events.Publish(e)
+}
+
+// sinks gives each event to them all.
+type sinks []event.Sink
+
+func (s sinks) Publish(events ...event.Event) {
+	for _, sink := range s {
+		sink.Publish(events...)
+	}
+}
+
+// complaint logs a fault that is tried again and again: once, and then when it changes.
+type complaint struct{ last string }
+
+func (c *complaint) report(a *app, err error, note string) {
+	var text string
+	if err != nil {
+		text = err.Error()
+	}
+	if text != "" && text != c.last {
+		a.say(event.Event{Kind: event.SchedulerError, Note: note, Error: text})
+	}
+	c.last = text
 }

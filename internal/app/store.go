@@ -5,10 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
@@ -28,6 +31,18 @@ func (a *app) openStore(ctx context.Context, cfg *config.Config) (engine.Store, 
 			"created a new store in %s; if this is not the first start, the folder does not outlast restarts", a.state)})
 	}
 	return store, nil
+}
+
+// timedStore tells the metrics how long each commit takes.
+type timedStore struct {
+	engine.Store
+	metrics *metrics.Metrics
+}
+
+func (s timedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+	start := time.Now()
+	defer func() { s.metrics.ObserveCommit(time.Since(start)) }()
+	return s.Store.Commit(ctx, epoch, changes)
 }
 
 // History is a store opened for reading.

@@ -1,0 +1,92 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+)
+
+// node is the app as its API sees it.
+type node struct{ app *app }
+
+func (n node) Pulse() engine.Pulse { return n.app.engine.Pulse() }
+
+func (n node) Setup() server.Setup { return n.app.setup() }
+
+func (n node) Live(run event.RunID) ([]byte, bool) { return n.app.worker.Live(run) }
+
+func (n node) Stop(now bool) { n.app.stop(now) }
+
+func (n node) Plugins(ctx context.Context) []api.Plugin {
+	dir := n.Setup().Config.PluginDir
+	names := n.app.plugins.Names(dir)
+	list := make([]api.Plugin, len(names))
+	var starts sync.WaitGroup
+	for i, name := range names {
+		list[i] = api.Plugin{Name: name, Builtin: slices.Contains(builtin.Names(), name)}
+		starts.Go(func() {
+			plugin, err := n.app.plugins.Describe(ctx, dir, name)
+			if err == nil {
+				_, err = schemaOf(plugin)
+			}
+			if err != nil {
+				list[i].Error = err.Error()
+				return
+			}
+			list[i].Version, list[i].Schema = plugin.Version, plugin.Schema
+		})
+	}
+	starts.Wait()
+	return list
+}
+
+func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {
+	cfg := n.Setup().Config
+	job, err := cfg.AddedJob(spec)
+	if err != nil {
+		return err
+	}
+	plugin, err := n.app.plugins.Describe(ctx, cfg.PluginDir, job.Plugin)
+	if err != nil {
+		return err
+	}
+	schema, err := schemaOf(plugin)
+	if err != nil {
+		return err
+	}
+	problems := job.CheckData(schema)
+	for i := range problems {
+		problems[i].Pos = data.Position{} // It is in no file.
+	}
+	return problems.Err()
+}
+
+func (n node) Reload(ctx context.Context) (setup server.Setup, err error) {
+	answer := make(outcome, 1)
+	for asking := n.app.reloads.asked; setup.Config == nil; {
+		select {
+		case asking <- answer:
+			asking = nil
+		case setup = <-answer:
+		case <-n.app.shutdown.begun:
+		case <-ctx.Done():
+			return setup, ctx.Err()
+		}
+		if n.app.stopping() {
+			return setup, &core.Refusal{Fault: core.Conflict, Message: "the scheduler is stopping, and takes no new config"}
+		}
+	}
+	if setup.Rejected == nil {
+		_, err = n.app.engine.Do(ctx) // Its commit comes with the config's, or after it.
+	}
+	return setup, err
+}

@@ -1,0 +1,109 @@
+package app
+
+import (
+	"context"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/watch"
+	"github.com/sidereal-scheduler/sidereal/engine/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/tracing"
+)
+
+// lastSpans is how long a shutdown waits for a collector of traces.
+const lastSpans = 2 * time.Second
+
+// shutdown ends what has no place in one.
+type shutdown struct {
+	once  sync.Once
+	begun <-chan struct{}
+	begin context.CancelFunc
+}
+
+// serve runs the engine, with the API and the watchers beside it.
+func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source, opts *Options) error {
+	cfg := a.setup().Config
+	defer a.startWorker(ctx, store, cfg)()
+	a.files = watch.New(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, Mask: a.secrets.Mask})
+	a.files.SetConfig(cfg)
+
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	serving, stopServing := context.WithCancel(ctx)
+	defer stopServing()
+	watching, stopWatching := context.WithCancel(serving)
+	a.shutdown.begun, a.shutdown.begin = watching.Done(), stopWatching
+
+	a.standBy(opts.Standby, cfg)
+	closeAPI, err := a.openAPI(ctx, store)
+	defer closeAPI()
+	if err != nil {
+		return err
+	}
+	tasks.Go(func() { a.keepOpen(serving) })
+	tasks.Go(func() { a.heed(serving, opts.Signals) })
+	tasks.Go(func() { a.watchConfig(watching, seen) })
+	tasks.Go(func() { a.watchPlugins(watching) })
+	tasks.Go(func() { a.files.Run(watching) })
+	tasks.Go(func() { a.awaitApplication(watching) })
+	return a.engine.Run(ctx, store, a.worker, cfg)
+}
+
+// startWorker returns what ends the worker, once its runs have ended.
+func (a *app) startWorker(ctx context.Context, store engine.Store, cfg *config.Config) (end func()) {
+	trace, flush, err := tracing.Setup(ctx)
+	if err != nil {
+		a.say(event.Event{Kind: event.SchedulerError, Note: "no traces are sent", Error: err.Error()})
+	}
+	a.worker = worker.New(worker.Options{
+		Plugins: a.plugins.Host, Secrets: a.secrets, Events: a.output,
+		Warn: a.say, Scheduler: a.engine, Outputs: store, Trace: trace,
+	})
+	a.worker.SetConfig(cfg)
+	return func() {
+		a.worker.Close()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSpans)
+		defer cancel()
+		_ = flush(ctx) // The log has had its last line.
+	}
+}
+
+func (a *app) heed(ctx context.Context, signals <-chan os.Signal) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case signal := <-signals:
+			if signal == syscall.SIGHUP {
+				poke(a.reloads.config)
+			} else {
+				a.stop(a.stopping())
+			}
+		}
+	}
+}
+
+// stop begins a shutdown, if none has begun. With now, it cancels the runs in progress.
+func (a *app) stop(now bool) {
+	a.shutdown.once.Do(func() {
+		a.shutdown.begin()
+		a.engine.Stop()
+	})
+	if now {
+		a.engine.Stop()
+	}
+}
+
+func (a *app) stopping() bool {
+	select {
+	case <-a.shutdown.begun:
+		return true
+	default:
+		return false
+	}
+}

@@ -1,0 +1,117 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/waitfor"
+)
+
+// rewaitAfter is how soon a wait_for that cannot be resolved is tried again.
+const rewaitAfter = time.Second
+
+// standby is the wait for scheduler.wait_for, which ends for good once the
+// application answers or an operator takes over.
+type standby struct {
+	mu sync.Mutex
+	// cfg has the address to wait for. It is nil when there is no wait.
+	cfg *config.Config
+	// interrupt ends the present try.
+	interrupt context.CancelFunc
+}
+
+// standBy comes before the engine runs, and so before any start.
+func (a *app) standBy(asked bool, cfg *config.Config) {
+	switch {
+	case asked:
+		a.engine.Post(core.Command{Verb: core.DoStandby, Note: "on standby until `sidereal standby --off`"})
+	case cfg.Scheduler.WaitFor != "":
+		a.standby.cfg = cfg
+		a.engine.Post(core.Command{Verb: core.DoStandby, Note: "on standby until scheduler.wait_for answers"})
+	}
+}
+
+func (a *app) awaitApplication(ctx context.Context) {
+	var trouble complaint
+	for ctx.Err() == nil {
+		try, cancel := context.WithCancel(ctx)
+		cfg := a.standby.begin(cancel)
+		if cfg == nil {
+			cancel()
+			return
+		}
+		note, err := a.waitFor(try, cfg)
+		if err == nil {
+			a.standby.end(func() { a.engine.Post(core.Command{Verb: core.DoStart, Note: note}) })
+		} else if try.Err() == nil {
+			trouble.report(a, err, "scheduler.wait_for cannot be used, so the standby goes on")
+			select {
+			case <-try.Done():
+			case <-time.After(rewaitAfter):
+			}
+		}
+		cancel()
+	}
+}
+
+func (a *app) waitFor(ctx context.Context, cfg *config.Config) (note string, err error) {
+	if cfg.Scheduler.WaitFor == "" {
+		return "scheduler.wait_for is out of the config, so the standby ends", nil
+	}
+	address, err := a.resolve(cfg, cfg.Scheduler.WaitFor)
+	if err != nil {
+		return "", err
+	}
+	return "scheduler.wait_for has answered, so the standby ends", waitfor.Wait(ctx, address)
+}
+
+// begin returns the config of the next try, or nil.
+func (s *standby) begin(interrupt context.CancelFunc) *config.Config {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.interrupt = interrupt
+	return s.cfg
+}
+
+// follow has a wait that is still going take a new config's address.
+func (s *standby) follow(cfg *config.Config) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cfg != nil {
+		s.switchTo(cfg)
+	}
+}
+
+// end calls last if the wait was still going, before anyone else can end it.
+func (s *standby) end(last func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.cfg != nil {
+		s.switchTo(nil)
+		last()
+	}
+}
+
+func (s *standby) switchTo(cfg *config.Config) {
+	if s.cfg = cfg; s.interrupt != nil {
+		s.interrupt()
+	}
+}
+
+// operated is the scheduler as operators have it: their word on standby ends the wait.
+type operated struct {
+	engine.Scheduler
+	standby *standby
+}
+
+func (o operated) Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
+	if slices.ContainsFunc(commands, func(c core.Command) bool { return c.Verb == core.DoStandby || c.Verb == core.DoStart }) {
+		o.standby.end(func() {})
+	}
+	return o.Scheduler.Do(ctx, commands...)
+}
