@@ -13,7 +13,7 @@ import (
 func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
 	leads := false
 	err := s.transact(ctx, writing, func(w *writer) {
-		leads = w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0`).
+		leads = w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0 AND moved_to IS NULL`).
 			json(&changes.Ledger).int(int64(epoch)).exec()
 		if leads {
 			w.apply(changes)
@@ -77,12 +77,9 @@ func (w *writer) putRun(run *core.Run) {
 		w.census.add(run)
 	}
 	if run.Key != "" {
-		put := w.query(`REPLACE INTO keys VALUES (?, ?, ?, ?)`).text(run.Job).text(run.Key).int(int64(run.ID))
-		if run.Status.Final() {
-			put.time(run.FinishedAt, true).exec()
-		} else {
-			put.null().exec()
-		}
+		key := runsql.KeyOf(run)
+		w.query(`REPLACE INTO keys VALUES (?, ?, ?, ?)`).text(key.Job).text(key.Key).int(int64(key.Run)).
+			time(key.FinishedAt, key.Ended).exec()
 	}
 }
 

@@ -33,7 +33,7 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 	changes := core.Changes{Jobs: []core.JobState{{Key: "a"}}}
 	for id := range event.RunID(records) {
 		changes.Runs = append(changes.Runs,
-			core.Run{ID: 1 + id, Job: "a", Status: core.Queued, DueAt: instant},
+			core.Run{ID: 1 + id, Job: "a", Status: core.Queued, DueAt: instant, ScheduledAt: instant, LastAt: instant},
 			core.Run{ID: 1 + id + records, Job: "a", Status: core.Succeeded, FinishedAt: instant})
 	}
 	must(t, l.Commit(ctx, l.epoch, &changes))
@@ -41,6 +41,10 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 	keep := engine.Retention{MaxRuns: records, Before: instant, Newest: 10}
 	must(t, l.Prune(ctx, keep))
 
+	later := instant.Add(time.Hour)
+	runs := func(filter engine.RunFilter) func() error {
+		return func() error { _, err := l.Runs(ctx, filter); return err }
+	}
 	for name, call := range map[string]func() error{
 		"Load": func() error { _, err := l.Load(ctx); return err },
 		"Queued": func() error {
@@ -52,8 +56,13 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 			_, err := l.Runs(ctx, engine.RunFilter{Job: "a", Before: records + 3, Limit: 5})
 			return err
 		},
-		"Prune when idle":  func() error { return l.Prune(ctx, keep) },
-		"Commit and Prune": func() error { return errors.Join(l.add(2, 10), l.Prune(ctx, keep)) },
+		"Runs that failed":              runs(engine.RunFilter{Status: core.Failed}),
+		"Runs of a job that failed":     runs(engine.RunFilter{Job: "a", Status: core.Failed}),
+		"Runs of a job that are queued": runs(engine.RunFilter{Job: "a", Status: core.Queued, Limit: 5}),
+		"Requests at a time":            runs(engine.RunFilter{Job: "a", Status: core.Queued, From: later, Until: later.Add(time.Second)}),
+		"Runs started since":            runs(engine.RunFilter{Since: later, Started: true}),
+		"Prune when idle":               func() error { return l.Prune(ctx, keep) },
+		"Commit and Prune":              func() error { return errors.Join(l.add(2, 10), l.Prune(ctx, keep)) },
 	} {
 		l.instructions()
 		must(t, call())

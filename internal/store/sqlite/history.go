@@ -46,18 +46,25 @@ func openHistory(ctx context.Context, path string, schema fs.FS) (*History, erro
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrNoStore
-	}
-	switch version, err := inspect(ctx, path, schema, nil); {
+	switch version, err := existingVersion(ctx, path, schema); {
 	case err != nil:
 		return nil, err
-	case version == 0:
-		return nil, ErrNoStore
 	case version < latestVersion(schema):
 		return nil, fmt.Errorf("%w; start this version's engine on it once, which migrates it", ErrOlder)
 	}
 	return newHistory(path), nil
+}
+
+// existingVersion returns a store's schema version, or [ErrNoStore].
+func existingVersion(ctx context.Context, path string, schema fs.FS) (int64, error) {
+	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return 0, ErrNoStore
+	}
+	version, err := inspect(ctx, path, schema, nil)
+	if err == nil && version == 0 {
+		return 0, ErrNoStore
+	}
+	return version, err
 }
 
 func newHistory(path string) *History {

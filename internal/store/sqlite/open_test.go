@@ -33,6 +33,14 @@ func closedStore(t *testing.T, path string) {
 	must(t, l.Close())
 }
 
+func overwritePage(t *testing.T, path string) {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	must(t, err)
+	copy(content[len(content)-3*pageSize:], bytes.Repeat([]byte{0xa5}, pageSize))
+	must(t, os.WriteFile(path, content, 0o600))
+}
+
 func TestCreatedOnlyOnce(t *testing.T) {
 	path := newPath(t)
 	for _, want := range []bool{true, false} {
@@ -99,10 +107,7 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 		}, ErrCorrupt},
 		"a page overwritten": {func(t *testing.T, path string) {
 			closedStore(t, path)
-			content, err := os.ReadFile(path)
-			must(t, err)
-			copy(content[len(content)-3*pageSize:], bytes.Repeat([]byte{0xa5}, pageSize))
-			must(t, os.WriteFile(path, content, 0o600))
+			overwritePage(t, path)
 		}, ErrCorrupt},
 	} {
 		t.Run(name, func(t *testing.T) {

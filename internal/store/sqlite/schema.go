@@ -81,7 +81,10 @@ func inspect(ctx context.Context, path string, schema fs.FS, verify func(*conn))
 func checkIntegrity(c *conn) {
 	checks := []string{`PRAGMA quick_check(1)`}
 	if c.query(`PRAGMA page_count`).scanInt() > maxCheckedPages {
-		checks = []string{`PRAGMA quick_check(ledger)`, `PRAGMA quick_check(jobs)`, `PRAGMA quick_check(positions)`}
+		checks = []string{
+			`PRAGMA quick_check(ledger)`, `PRAGMA quick_check(jobs)`, `PRAGMA quick_check(positions)`,
+			`PRAGMA quick_check(job_data)`,
+		}
 	}
 	for _, check := range checks {
 		if finding := c.query(check).scanText(); finding != "ok" {

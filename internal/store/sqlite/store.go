@@ -32,10 +32,18 @@ var _ engine.Store = (*Store)(nil)
 
 // Open opens the store in a file, and creates or migrates it if need be. The
 // file's folder must exist. A file that it refuses, with [ErrNewer],
-// [ErrForeign] or [ErrCorrupt], is not written to.
+// [ErrForeign] or [ErrCorrupt], is not written to. One that has been copied
+// elsewhere is refused with [ErrRetired].
 func Open(ctx context.Context, path string) (*Store, error) {
 	s, err := open(ctx, path, migrations)
-	return s, explain(path, err)
+	if err != nil {
+		return nil, explain(path, err)
+	}
+	standing, err := s.Standing(ctx)
+	if err = cmp.Or(err, explain(path, standing.Err())); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
 }
 
 func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
@@ -128,6 +136,7 @@ const (
 func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
 	var epoch engine.Epoch
 	err := s.transact(ctx, writing, func(w *writer) {
+		w.check(w.standing().Err())
 		epoch = engine.Epoch(w.query(`UPDATE ledger SET epoch = epoch + 1 RETURNING epoch`).scanInt())
 	})
 	return epoch, err

@@ -10,10 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-const benchBatch = 100
-
-// Bench measures a kind of store: commits of 100 runs, each with its start, its
-// outcome and its trigger's position, and what else a long history could slow.
+// Bench measures a kind of store: commits of runs, each with its start, its outcome,
+// its job's state and its trigger's position, and what else a long history could slow.
 func Bench(b *testing.B, kind Kind) {
 	for _, size := range []struct{ jobs, records int }{{100, 0}, {10_000, 0}, {10_000, 1_000_000}} {
 		b.Run(fmt.Sprintf("jobs=%d,records=%d", size.jobs, size.records), func(b *testing.B) {
@@ -25,19 +23,37 @@ func Bench(b *testing.B, kind Kind) {
 			if size.records > 0 {
 				w.benchHistory(b)
 			}
-			b.Run("commit", func(b *testing.B) {
-				began := w.cpuTime()
-				for b.Loop() {
-					w.advance(benchBatch)
-				}
-				b.ReportMetric(float64((w.cpuTime()-began).Microseconds())/float64(b.N*benchBatch), "cpu-µs/run")
-				b.ReportMetric(float64(b.N*benchBatch)/b.Elapsed().Seconds(), "runs/s")
-			})
+			for _, batch := range []int{10, 100, 1000} {
+				b.Run(fmt.Sprint("commit ", batch), func(b *testing.B) { w.benchCommit(b, batch) })
+			}
 		})
 	}
 }
 
+func (w *workload) benchCommit(b *testing.B, batch int) {
+	began := w.cpuTime()
+	for b.Loop() {
+		w.advance(batch)
+	}
+	b.ReportMetric(float64((w.cpuTime()-began).Microseconds())/float64(b.N*batch), "cpu-µs/run")
+	b.ReportMetric(float64(b.N*batch)/b.Elapsed().Seconds(), "runs/s")
+}
+
+// queue gives one job so many timers.
+func (w *workload) queue(job string, timers int) {
+	for range timers / 1000 {
+		var runs []core.Run
+		for range 1000 {
+			w.started++
+			runs = append(runs, record(w.started, job, core.Queued, w.started))
+		}
+		w.put(runs...)
+	}
+}
+
 func (w *workload) benchHistory(b *testing.B) {
+	ran := w.started
+	w.queue("timers", ran)
 	keep := engine.Retention{MaxRuns: 1000, Before: at(0), Newest: 10}
 	began := time.Now()
 	w.prune(keep)
@@ -53,11 +69,33 @@ func (w *workload) benchHistory(b *testing.B) {
 			w.load()
 		}
 	})
-	b.Run("runs of a job", func(b *testing.B) {
-		for b.Loop() {
-			w.runs(engine.RunFilter{Job: w.jobs[0].Key, Limit: 20})
-		}
-	})
+	job, early, late := w.jobs[0].Key, at(len(w.jobs)), at(ran+1000)
+	for _, search := range []struct {
+		name   string
+		filter engine.RunFilter
+	}{
+		{"all", engine.RunFilter{}},
+		{"failed", engine.RunFilter{Status: core.Failed}},
+		{"running", engine.RunFilter{Status: core.Running}},
+		{"succeeded", engine.RunFilter{Status: core.Succeeded}},
+		{"a job", engine.RunFilter{Job: job}},
+		{"a job, failed", engine.RunFilter{Job: job, Status: core.Failed}},
+		{"a job, at a time", engine.RunFilter{Job: job, From: early, Until: early.Add(time.Millisecond)}},
+		{"timers", engine.RunFilter{Job: "timers", Status: core.Queued}},
+		{"timers, failed", engine.RunFilter{Job: "timers", Status: core.Failed}},
+		{"timers, started", engine.RunFilter{Job: "timers", Started: true}},
+		{"timers, at a time", engine.RunFilter{Job: "timers", From: late, Until: late.Add(time.Millisecond)}},
+		{"since just now", engine.RunFilter{Since: at(ran)}},
+		{"since just now, started", engine.RunFilter{Since: at(ran + 1), Started: true}},
+		{"since long ago", engine.RunFilter{Since: early}},
+	} {
+		search.filter.Limit = 100
+		b.Run("runs of "+search.name, func(b *testing.B) {
+			for b.Loop() {
+				w.runs(search.filter)
+			}
+		})
+	}
 }
 
 // cpuTime tells the store's own cost from that of the disk and of other processes.
@@ -88,10 +126,17 @@ func newWorkload(s *subject, jobs int) *workload {
 // advance ends the runs that are going, and starts n more, in one commit.
 func (w *workload) advance(n int) {
 	c := &w.changes
-	c.Runs, c.Positions = c.Runs[:0], c.Positions[:0]
+	c.Runs, c.Positions, c.Jobs = c.Runs[:0], c.Positions[:0], c.Jobs[:0]
 	for _, run := range w.running {
 		run.Status, run.FinishedAt = core.Succeeded, at(w.started)
+		if run.ID%1009 == 0 {
+			run.Status = core.Failed
+		}
 		c.Runs = append(c.Runs, run)
+		c.Jobs = append(c.Jobs, core.JobState{
+			Key: run.Job, Last: core.Outcome{Run: run.ID, Status: run.Status, At: run.FinishedAt},
+			LastSuccess: run.ScheduledAt, SucceededAt: run.FinishedAt,
+		})
 	}
 	w.running = w.running[:0]
 	for range n {

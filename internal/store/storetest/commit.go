@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"math"
-	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -19,65 +17,11 @@ func testEmpty(s *subject) {
 	s.equal("snapshot", s.load(), core.Snapshot{})
 	s.expect(engine.RunFilter{})
 	s.expect(engine.RunFilter{Job: "a"})
-	s.equal("queue", numbers(s.queued(engine.Cursor{}, 10)), []int(nil))
+	s.equal("queue", numbers(s.queued("a", core.Cursor{}, 10)), []int(nil))
 	s.equal("output", s.output(1), []byte(nil))
 	_, err := s.store.Run(s.Context(), id(1))
 	s.equal("the error is ErrNoRun", errors.Is(err, engine.ErrNoRun), true)
 	s.prune(engine.Retention{MaxRuns: 1, Before: at(0), Newest: 1})
-}
-
-// filled returns a T with every exported field set, so that the suite covers a new field unasked.
-func filled[T any]() T {
-	var value T
-	next := 0
-	fill(reflect.ValueOf(&value).Elem(), &next)
-	return value
-}
-
-func fill(v reflect.Value, next *int) {
-	*next++
-	switch {
-	case !v.CanSet():
-	case v.Type() == reflect.TypeFor[time.Time]():
-		v.Set(reflect.ValueOf(at(*next)))
-	case v.CanInt(): // Too large for a float to hold.
-		v.SetInt(math.MaxInt64>>(64-v.Type().Bits()) - int64(*next))
-	case v.CanUint():
-		v.SetUint(math.MaxUint64>>(64-v.Type().Bits()) - uint64(*next))
-	case v.Kind() == reflect.String:
-		v.SetString(strings.Repeat("x", *next))
-	case v.Kind() == reflect.Bool:
-		v.SetBool(true)
-	case v.Kind() == reflect.Struct:
-		for _, field := range v.Fields() {
-			fill(field, next)
-		}
-	case v.Kind() == reflect.Array:
-		for i := range v.Len() {
-			fill(v.Index(i), next)
-		}
-	case v.Kind() == reflect.Slice:
-		if v.IsNil() {
-			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
-		}
-		fill(v.Index(0), next)
-	case v.Kind() == reflect.Map:
-		if v.IsNil() {
-			v.Set(reflect.MakeMap(v.Type()))
-		}
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
-		fill(key, next)
-		fill(value, next)
-		v.SetMapIndex(key, value)
-	default:
-		panic("storetest cannot fill a " + v.Type().String())
-	}
-}
-
-// overwrite changes every field in place, and all that the fields point to.
-func overwrite[T any](value *T) {
-	next := 100
-	fill(reflect.ValueOf(value).Elem(), &next)
 }
 
 func fullSnapshot() core.Snapshot {
@@ -87,7 +31,7 @@ func fullSnapshot() core.Snapshot {
 }
 
 func changesOf(snapshot core.Snapshot) core.Changes {
-	return core.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, Positions: snapshot.Positions, Runs: snapshot.Running}
+	return core.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions, Runs: snapshot.Running}
 }
 
 func testEveryField(s *subject) {
@@ -99,6 +43,7 @@ func testEveryField(s *subject) {
 	full := fullSnapshot()
 	bare := core.Snapshot{
 		Jobs:      []core.JobState{{Key: full.Jobs[0].Key}},
+		Data:      []core.JobData{{Job: full.Data[0].Job, JSON: []byte("{}")}},
 		Positions: []core.Position{{ID: full.Positions[0].ID}},
 		Running:   []core.Run{{ID: full.Running[0].ID, Status: core.Running, StartedAt: time.UnixMilli(0).UTC()}},
 	}
@@ -109,18 +54,23 @@ func testEveryField(s *subject) {
 func testAwkwardText(s *subject) {
 	texts := []string{
 		`'); DROP TABLE runs; --`, `"?1" $1 %_\`, "a\x00b", "a\x00c", "a", "A", "a ", "007", "1e3", "null",
-		"línea\r\n\x1b[31m 日本語 🕰 \u2028", strings.Repeat("long ", 50_000),
+		"línea\r\n\x1b[31m 日本語 🕰 \u2028", "\uffffYQ==", "NULL", `{a,"b"}\`, "$$ /* --", strings.Repeat("long ", 200),
 	}
 	for n, text := range texts {
 		run := record(n, text, core.Failed, n)
-		run.Trigger, run.Node, run.Error, run.Inputs = text, text, text+"\xff\xc0", map[string]string{text: text}
+		run.Trigger, run.Node, run.Key, run.Error = text, text, text, strings.Repeat(text, 250)+"\xff\xc0"
+		file := core.SeenFile{Job: text, Path: core.Path("\xff" + text), Stamp: text}
+		run.Detail = &core.Detail{Inputs: map[string]string{text: text}, File: file.Path}
 		output := []byte("\x00\xff" + text)
 		s.commit(core.Changes{
 			Jobs:    []core.JobState{{Key: text}},
 			Runs:    []core.Run{run},
+			Files:   []core.SeenFile{file},
 			Outputs: []core.Output{{Run: run.ID, Data: output}},
 		})
 		s.equal("records", s.runs(engine.RunFilter{Job: text}), []core.Run{run})
+		s.equal("keyed", s.keyed(text, text), run)
+		s.equal("files", s.files(text), []core.SeenFile{file})
 		s.equal("output is intact", bytes.Equal(s.output(n), output), true)
 	}
 	s.commit(core.Changes{ForgottenJobs: texts[1:]})

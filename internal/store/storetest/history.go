@@ -6,31 +6,32 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 func testQueuePaging(s *subject) {
 	s.put(
-		record(1, "a", core.Queued, 30), record(2, "b", core.Queued, 10), record(3, "a", core.Queued, 20),
+		record(1, "a", core.Queued, 30), record(2, "a", core.Queued, 10), record(3, "a", core.Queued, 20),
 		record(4, "a", core.Queued, 10), record(5, "a", core.Queued, 10), record(6, "a", core.Running, 10),
-		record(7, "a", core.Queued, 10), core.Run{ID: id(8), Job: "a", Status: core.Queued},
+		record(7, "a", core.Queued, 10), core.Run{ID: id(8), Job: "a", Status: core.Queued}, record(9, "b", core.Queued, 10),
 	)
 	pages := func(size int) []int {
 		var all []int
-		for cursor := (engine.Cursor{}); ; {
-			page := s.queued(cursor, size)
+		for cursor := (core.Cursor{}); ; {
+			page := s.queued("a", cursor, size)
 			if len(page) > size {
 				s.Fatalf("a page of %d has %d requests", size, len(page))
 			}
 			if all = append(all, numbers(page)...); len(page) < size {
 				return all
 			}
-			cursor = engine.Cursor{DueAt: page[size-1].DueAt, Run: page[size-1].ID}
+			cursor = core.Cursor{DueAt: page[size-1].DueAt, Run: page[size-1].ID}
 		}
 	}
 	for size := 1; size <= 8; size++ {
 		s.equal("queue", pages(size), []int{8, 2, 4, 5, 7, 3, 1})
 	}
-	s.put(record(2, "b", core.Running, 10), record(1, "a", core.Queued, 5), record(5, "a", core.Cancelled, 10))
+	s.put(record(2, "a", core.Retrying, 10), record(1, "a", core.Queued, 5), record(5, "a", core.Cancelled, 10))
 	s.restart()
 	s.equal("queue", pages(2), []int{8, 1, 4, 7, 3})
 	s.equal("running", numbers(s.load().Running), []int{2, 6})
@@ -49,6 +50,39 @@ func testFilters(s *subject) {
 	s.expect(engine.RunFilter{Job: "a", Before: id(6), Limit: 3}, 5, 4, 3)
 	s.expect(engine.RunFilter{Job: "a", Before: id(5), Started: true, Limit: 1}, 1)
 	s.expect(engine.RunFilter{Job: "c"})
+}
+
+func testSearch(s *subject) {
+	gap, backfill := record(2, "a", core.Missed, 50), record(6, "a", core.Queued, 70)
+	gap.ScheduledAt, gap.LastAt, backfill.ScheduledAt, backfill.LastAt = at(20), at(40), at(30), at(30)
+	s.put(
+		record(1, "a", core.Succeeded, 10), gap, record(3, "b", core.Failed, 30), record(4, "a", core.Retrying, 0),
+		record(5, "a", core.Queued, 70), backfill, record(7, "a", core.Failed, 60),
+	)
+	s.expect(engine.RunFilter{Status: core.Failed}, 7, 3)
+	s.expect(engine.RunFilter{Status: core.Succeeded}, 1)
+	s.expect(engine.RunFilter{Status: core.Retrying, Job: "a"}, 4)
+	s.expect(engine.RunFilter{Status: core.Queued, Job: "a", Limit: 1}, 6)
+	s.expect(engine.RunFilter{Status: "no such\x00"})
+	s.expect(engine.RunFilter{Job: "a", From: at(30), Until: at(31)}, 6, 2)
+	s.expect(engine.RunFilter{Job: "a", From: at(70), Until: at(70).Add(time.Microsecond)}, 5)
+	s.expect(engine.RunFilter{From: at(40)}, 7, 5, 2)
+	s.expect(engine.RunFilter{From: at(40).Add(time.Microsecond)}, 7, 5)
+	s.expect(engine.RunFilter{Until: at(20)}, 4, 1)
+	s.expect(engine.RunFilter{Since: at(50)}, 7, 6, 5, 4, 2)
+	s.expect(engine.RunFilter{Since: at(30), Started: true, Before: id(7)}, 4, 3)
+}
+
+// testManyRecent has more records than a store would sort.
+func testManyRecent(s *subject) {
+	const n = runsql.Few + 10
+	var runs []core.Run
+	for i := range n {
+		runs = append(runs, record(i, "a", core.Succeeded, i))
+	}
+	s.put(append(runs, record(n, "a", core.Succeeded, 0), record(n+1, "a", core.Queued, 0))...)
+	s.expect(engine.RunFilter{Since: at(1), Limit: 3}, n+1, n-1, n-2)
+	s.expect(engine.RunFilter{Since: at(1), Before: id(3)}, 2, 1)
 }
 
 func testPruneByCount(s *subject) {

@@ -19,6 +19,9 @@ type model struct {
 	positions map[core.TriggerID]core.Position
 	runs      map[event.RunID]core.Run
 	outputs   map[event.RunID][]byte
+	data      map[string]core.JobData
+	files     map[string]core.SeenFile // By job and path.
+	keys      map[[2]string]core.Run
 }
 
 func newModel() *model {
@@ -27,6 +30,9 @@ func newModel() *model {
 		positions: map[core.TriggerID]core.Position{},
 		runs:      map[event.RunID]core.Run{},
 		outputs:   map[event.RunID][]byte{},
+		data:      map[string]core.JobData{},
+		files:     map[string]core.SeenFile{},
+		keys:      map[[2]string]core.Run{},
 	}
 }
 
@@ -52,8 +58,8 @@ func (m *model) Lead(context.Context) (engine.Epoch, error) { return 1, nil }
 func (m *model) Close() error { return nil }
 
 func (m *model) Load(context.Context) (core.Snapshot, error) {
-	running := m.where(func(r core.Run) bool { return r.Status == core.Running })
-	return core.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), Positions: inOrder(m.positions), Running: running}, nil
+	running := m.where(func(r core.Run) bool { return r.Status == core.Running || r.Status == core.Retrying })
+	return core.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), Data: inOrder(m.data), Positions: inOrder(m.positions), Running: running}, nil
 }
 
 func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes) error {
@@ -65,8 +71,22 @@ func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes)
 		m.positions[position.ID] = position
 	}
 	for _, run := range changes.Runs {
-		m.runs[run.ID] = run
+		if m.runs[run.ID] = run; run.Key != "" {
+			m.keys[[2]string{run.Job, run.Key}] = run
+		}
 	}
+	for _, data := range changes.Data {
+		m.data[data.Job] = data
+	}
+	for _, file := range changes.Files {
+		m.files[file.Job+" "+string(file.Path)] = file
+	}
+	maps.DeleteFunc(m.data, func(job string, d core.JobData) bool {
+		return d.JSON == nil || slices.Contains(changes.ForgottenJobs, job)
+	})
+	maps.DeleteFunc(m.files, func(_ string, f core.SeenFile) bool {
+		return f.Stamp == "" || slices.Contains(changes.ForgottenJobs, f.Job)
+	})
 	for _, output := range changes.Outputs {
 		if _, ok := m.runs[output.Run]; ok {
 			m.outputs[output.Run] = append([]byte(nil), output.Data...)
@@ -84,15 +104,33 @@ func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes)
 	return nil
 }
 
-func (m *model) Queued(_ context.Context, after engine.Cursor, limit int) ([]core.Run, error) {
+func (m *model) Queued(_ context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
 	runs := m.where(func(r core.Run) bool {
-		return r.Status == core.Queued && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
+		return r.Status == core.Queued && r.Job == job && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
 	})
 	slices.SortStableFunc(runs, func(a, b core.Run) int { return a.DueAt.Compare(b.DueAt) })
 	return runs[:min(limit, len(runs))], nil
 }
 
+func (m *model) Keyed(_ context.Context, job, key string) (core.Run, error) {
+	use, ok := m.keys[[2]string{job, key}]
+	if !ok {
+		return core.Run{}, engine.ErrNoRun
+	}
+	return cmp.Or(m.runs[use.ID], core.Run{ID: use.ID, Job: job, Key: key}), nil
+}
+
+func (m *model) Files(_ context.Context, job string) (files []core.SeenFile, _ error) {
+	for _, file := range inOrder(m.files) {
+		if file.Job == job {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
 func (m *model) Prune(_ context.Context, keep engine.Retention) error {
+	maps.DeleteFunc(m.keys, func(_ [2]string, r core.Run) bool { return r.Status.Final() && r.FinishedAt.Before(keep.Before) })
 	rank := map[string]int{}
 	for _, r := range slices.Backward(m.where(func(r core.Run) bool { return r.Status.Final() })) {
 		rank[r.Job]++
@@ -108,7 +146,9 @@ func (m *model) Prune(_ context.Context, keep engine.Retention) error {
 
 func (m *model) Runs(_ context.Context, f engine.RunFilter) ([]core.Run, error) {
 	runs := m.where(func(r core.Run) bool {
-		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero())
+		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero()) &&
+			(f.Status == "" || r.Status == f.Status) && !r.LastAt.Before(f.From) && (f.Until.IsZero() || r.ScheduledAt.Before(f.Until)) &&
+			(!r.Status.Final() || !r.FinishedAt.Before(f.Since))
 	})
 	slices.Reverse(runs)
 	return runs[:min(cmp.Or(f.Limit, len(runs)), len(runs))], nil

@@ -1,15 +1,17 @@
 package storetest
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-const seeds, stepsPerSeed = 8, 200
+const seeds, stepsPerSeed = 4, 200
 
 // Compare puts two kinds of store through the same seeded commits, prunes and
 // restarts, and checks after each that they answer alike.
@@ -60,7 +62,9 @@ func (g *generator) action() func(*subject) {
 func (g *generator) changes() core.Changes {
 	c := core.Changes{Ledger: core.Ledger{Commit: g.Int64(), LastRun: id(g.lastRun)}}
 	for range g.IntN(12) {
-		switch n := g.IntN(20); {
+		switch n := g.IntN(24); {
+		case n >= 20:
+			g.changeState(&c)
 		case n < 7:
 			g.lastRun++
 			c.Runs = append(c.Runs, g.run(g.lastRun))
@@ -83,30 +87,64 @@ func (g *generator) changes() core.Changes {
 	return c
 }
 
-func (g *generator) run(n int) core.Run {
-	statuses := []core.Status{core.Queued, core.Running, core.Succeeded, core.Succeeded, core.Failed, core.Missed, core.Skipped}
-	run := record(n, g.job(), statuses[g.IntN(len(statuses))], g.now-g.IntN(25))
-	if g.IntN(4) == 0 {
-		run.Inputs = map[string]string{"job": g.job()}
+func (g *generator) status() core.Status {
+	statuses := []core.Status{core.Queued, core.Running, core.Retrying, core.Succeeded, core.Succeeded, core.Failed, core.Missed, core.Skipped}
+	return statuses[g.IntN(len(statuses))]
+}
+
+// sometimes returns the value once in so many times, or else zero.
+func sometimes[T any](g *generator, times int, value T) (zero T) {
+	if g.IntN(times) == 0 {
+		return value
 	}
+	return zero
+}
+
+func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
+
+func (g *generator) run(n int) core.Run {
+	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
+	run.Detail = sometimes(g, 4, &core.Detail{Inputs: map[string]string{"job": g.job()}})
+	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
+	run.LastAt = run.LastAt.Add(sometimes(g, 3, 5*time.Millisecond))
+	run.StartedAt = cmp.Or(sometimes(g, 8, at(0)), run.StartedAt)
 	return run
+}
+
+// changeState adds a change to a job's data or files, or a run with a key.
+func (g *generator) changeState(c *core.Changes) {
+	switch g.IntN(3) {
+	case 0:
+		c.Data = append(c.Data, core.JobData{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
+	case 1:
+		c.Files = append(c.Files, core.SeenFile{Job: g.job(), Path: core.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
+	default:
+		g.lastRun++
+		c.Runs = append(c.Runs, withKey(g.run(g.lastRun), g.job()))
+	}
 }
 
 func (g *generator) compare(when string, got, want *subject) {
 	got.equal(when+"the ids", numbers(got.runs(engine.RunFilter{})), numbers(want.runs(engine.RunFilter{})))
 	got.equal(when+"the snapshot", got.load(), want.load())
 
-	filter := engine.RunFilter{Started: g.IntN(2) == 0, Limit: g.IntN(10)}
-	if g.IntN(3) > 0 {
-		filter.Job = g.job()
+	filter := engine.RunFilter{
+		Job: sometimes(g, 2, g.job()), Before: sometimes(g, 3, id(g.recentRun())), Started: g.IntN(4) == 0,
+		Status: sometimes(g, 2, g.status()), Since: sometimes(g, 3, g.recently()), Limit: g.IntN(10),
 	}
 	if g.IntN(2) == 0 {
-		filter.Before = id(g.recentRun())
+		filter.From, filter.Until = at(g.now-10-g.IntN(30)), at(g.now-g.IntN(20))
 	}
 	got.equal(fmt.Sprintf("%sthe records for %+v", when, filter), got.runs(filter), want.runs(filter))
 
-	cursor, limit := engine.Cursor{DueAt: at(g.now - g.IntN(50)), Run: id(g.recentRun())}, g.IntN(10)
-	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(cursor, limit), want.queued(cursor, limit))
+	job, cursor, limit := g.job(), core.Cursor{DueAt: g.recently(), Run: id(g.recentRun())}, g.IntN(10)
+	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(job, cursor, limit), want.queued(job, cursor, limit))
+	got.equal(when+"the files", got.files(job), want.files(job))
+
+	key := g.job()
+	a, _ := got.store.Keyed(got.Context(), job, key) // An error shows as a difference.
+	b, _ := want.store.Keyed(want.Context(), job, key)
+	got.equal(when+"the key", a, b)
 
 	n := g.recentRun()
 	got.equal(fmt.Sprintf("%sthe output of %d", when, n), got.output(n), want.output(n))

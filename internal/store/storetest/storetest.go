@@ -2,6 +2,7 @@
 package storetest
 
 import (
+	"errors"
 	"reflect"
 	"testing"
 	"time"
@@ -23,20 +24,25 @@ type Kind struct {
 // Run runs the suite.
 func Run(t *testing.T, kind Kind) {
 	for name, test := range map[string]func(*subject){
-		"a new store is empty":                testEmpty,
-		"every field comes back":              testEveryField,
-		"awkward text comes back":             testAwkwardText,
-		"changes apply in order":              testOrder,
-		"nothing is shared with callers":      testNoAliasing,
-		"an old epoch is fenced":              testFencing,
-		"a cancelled commit does nothing":     testCancelled,
-		"readers see whole commits":           testAtomicity,
-		"requests are paged by due time":      testQueuePaging,
-		"history is filtered":                 testFilters,
-		"pruning keeps to the count":          testPruneByCount,
-		"pruning by age spares the newest":    testPruneByAge,
-		"pruning follows a changed retention": testPruneChangedRetention,
-		"pruning keeps up beside commits":     testPruneBesideCommits,
+		"a new store is empty":                   testEmpty,
+		"every field comes back":                 testEveryField,
+		"awkward text comes back":                testAwkwardText,
+		"changes apply in order":                 testOrder,
+		"nothing is shared with callers":         testNoAliasing,
+		"an old epoch is fenced":                 testFencing,
+		"a cancelled commit does nothing":        testCancelled,
+		"readers see whole commits":              testAtomicity,
+		"requests are paged by due time":         testQueuePaging,
+		"history is searched by status and time": testSearch,
+		"a long recent history is searched":      testManyRecent,
+		"a key outlasts its record":              testKeys,
+		"data and files are kept":                testDataAndFiles,
+		"a large commit comes back":              testLargeCommit,
+		"history is filtered":                    testFilters,
+		"pruning keeps to the count":             testPruneByCount,
+		"pruning by age spares the newest":       testPruneByAge,
+		"pruning follows a changed retention":    testPruneChangedRetention,
+		"pruning keeps up beside commits":        testPruneBesideCommits,
 	} {
 		t.Run(name, func(t *testing.T) { test(newSubject(t, kind)) })
 	}
@@ -117,11 +123,29 @@ func (s *subject) runs(filter engine.RunFilter) []core.Run {
 	return nilIfEmpty(runs)
 }
 
-func (s *subject) queued(after engine.Cursor, limit int) []core.Run {
+func (s *subject) queued(job string, after core.Cursor, limit int) []core.Run {
 	s.Helper()
-	runs, err := s.store.Queued(s.Context(), after, limit)
+	runs, err := s.store.Queued(s.Context(), job, after, limit)
 	s.must(err)
 	return nilIfEmpty(runs)
+}
+
+// keyed returns the zero record for a key that is not in use.
+func (s *subject) keyed(job, key string) core.Run {
+	s.Helper()
+	run, err := s.store.Keyed(s.Context(), job, key)
+	if !errors.Is(err, engine.ErrNoRun) {
+		s.must(err)
+		s.equal("the key", run.Key, key)
+	}
+	return run
+}
+
+func (s *subject) files(job string) []core.SeenFile {
+	s.Helper()
+	files, err := s.store.Files(s.Context(), job)
+	s.must(err)
+	return files
 }
 
 func (s *subject) output(n int) []byte {
@@ -165,7 +189,7 @@ func record(n int, job string, status core.Status, ms int) core.Run {
 	switch status {
 	case core.Queued:
 		run.DueAt = at(ms)
-	case core.Running:
+	case core.Running, core.Retrying:
 		run.StartedAt = at(ms)
 	case core.Missed, core.Skipped:
 		run.FinishedAt = at(ms)

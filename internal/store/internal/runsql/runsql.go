@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 // The values of runs.stage. Queries spell them out, so that partial indexes apply.
@@ -33,3 +34,21 @@ func Stage(status core.Status) int64 {
 
 // Bound returns the first stored time, in whole milliseconds, that is not before t.
 func Bound(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
+
+// Key is a row of keys: the run that a caller's name for a request stands for.
+type Key struct {
+	Job, Key string
+	Run      event.RunID
+	// FinishedAt is set if the run has Ended.
+	FinishedAt time.Time
+	Ended      bool
+}
+
+// KeyOf returns the key of a record that has one.
+func KeyOf(run *core.Run) Key {
+	key := Key{Job: run.Job, Key: run.Key, Run: run.ID, Ended: run.Status.Final()}
+	if key.Ended {
+		key.FinishedAt = run.FinishedAt
+	}
+	return key
+}

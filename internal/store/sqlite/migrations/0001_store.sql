@@ -5,10 +5,10 @@ CREATE TABLE ledger (
     id       INTEGER PRIMARY KEY CHECK (id = 1),
     epoch    INTEGER NOT NULL,
     document TEXT NOT NULL,
-    moved_to TEXT, -- Where the store went, once it is retired.
-    move     TEXT  -- Tells that copy from any other.
+    identity TEXT NOT NULL,
+    moved_to TEXT -- Where the store went, once it is retired.
 ) STRICT;
-INSERT INTO ledger (id, epoch, document) VALUES (1, 0, '{}');
+INSERT INTO ledger VALUES (1, 0, '{}', hex(randomblob(16)), NULL);
 
 CREATE TABLE jobs (
     key      TEXT PRIMARY KEY,

@@ -1,0 +1,152 @@
+package postgres
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// escaped marks a text as base64. PostgreSQL holds neither NUL nor invalid UTF-8.
+const escaped = "\uffff"
+
+func encodeText(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsRune(text, 0) && !strings.HasPrefix(text, escaped) {
+		return text
+	}
+	return escaped + base64.StdEncoding.EncodeToString([]byte(text))
+}
+
+func decodeText(stored string) string {
+	if rest, ok := strings.CutPrefix(stored, escaped); ok {
+		if text, err := base64.StdEncoding.DecodeString(rest); err == nil {
+			return string(text)
+		}
+	}
+	return stored
+}
+
+// arrays turns rows into an array for each column, for a statement to unnest.
+type arrays struct {
+	columns [][]byte
+	next    int
+	err     error
+}
+
+// eachOf adds sql for the items, as often as their size needs. Its $1 is the
+// scheduler, and the rest are arrays of the values that row gives, in order.
+func eachOf[T any](t *transaction, items []T, sql string, row func(*arrays, *T)) {
+	var a arrays
+	for i := range items {
+		a.next = 0
+		if row(&a, &items[i]); i == len(items)-1 || a.size() >= messageSize {
+			t.own(sql, a.take()...)
+		}
+	}
+	t.fail(a.err)
+}
+
+// lastOf returns the last item of each key, as one statement cannot write a row twice.
+func lastOf[T any, K comparable](items []T, key func(*T) K) []T {
+	last := make(map[K]int, len(items))
+	for i := range items {
+		last[key(&items[i])] = i
+	}
+	if len(last) == len(items) {
+		return items
+	}
+	var kept []T
+	for i := range items {
+		if last[key(&items[i])] == i {
+			kept = append(kept, items[i])
+		}
+	}
+	return kept
+}
+
+// partition returns the items that pass a test, and those that do not.
+func partition[T any](items []T, test func(*T) bool) (passed, failed []T) {
+	for i := range items {
+		if test(&items[i]) {
+			passed = append(passed, items[i])
+		} else {
+			failed = append(failed, items[i])
+		}
+	}
+	return passed, failed
+}
+
+func (a *arrays) size() (size int) {
+	for _, column := range a.columns {
+		size += len(column)
+	}
+	return size
+}
+
+func (a *arrays) take() []any {
+	var literals []any
+	for _, column := range a.columns {
+		literals = append(literals, "{"+string(column[1:])+"}")
+	}
+	a.columns = nil
+	return literals
+}
+
+// element starts the row's next value, and returns its column.
+func (a *arrays) element() *[]byte {
+	if a.next == len(a.columns) {
+		a.columns = append(a.columns, nil)
+	}
+	column := &a.columns[a.next]
+	*column = append(*column, ',')
+	a.next++
+	return column
+}
+
+func (a *arrays) null() *arrays {
+	column := a.element()
+	*column = append(*column, "NULL"...)
+	return a
+}
+
+func (a *arrays) int(n int64) *arrays {
+	column := a.element()
+	*column = strconv.AppendInt(*column, n, 10)
+	return a
+}
+
+// time gives the zero time as NULL, unless a query needs to put it in order.
+func (a *arrays) time(t time.Time, ordered bool) *arrays {
+	if t.IsZero() && !ordered {
+		return a.null()
+	}
+	return a.int(t.UnixMilli())
+}
+
+func (a *arrays) text(text string) *arrays {
+	column := a.element()
+	quoted := append(slices.Grow(*column, len(text)+2), '"')
+	for _, b := range []byte(encodeText(text)) {
+		if b == '"' || b == '\\' {
+			quoted = append(quoted, '\\')
+		}
+		quoted = append(quoted, b)
+	}
+	quoted = append(quoted, '"')
+	*column = quoted
+	return a
+}
+
+// bytes gives text for the statement to decode(…, 'base64').
+func (a *arrays) bytes(data []byte) *arrays { return a.text(base64.StdEncoding.EncodeToString(data)) }
+
+func (a *arrays) json(document any) *arrays {
+	encoded, err := json.Marshal(document)
+	if err != nil {
+		a.err = err
+	}
+	return a.text(string(encoded))
+}

@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
+)
+
+// Commit applies all of the changes durably, or none, in one round trip.
+func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+	t := s.fenced(epoch, &changes.Ledger)
+	t.apply(changes)
+	t.putKeys(keysOf(changes.Runs))
+	return t.commit(ctx)
+}
+
+// fenced begins a transaction that fails with [engine.ErrFenced] unless its epoch is the newest.
+func (s *Store) fenced(epoch engine.Epoch, ledger *core.Ledger) *transaction {
+	t := s.begin(writing)
+	document, err := json.Marshal(ledger)
+	t.fail(err)
+	t.own(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), string(document))
+	return t
+}
+
+func (t *transaction) apply(changes *core.Changes) {
+	eachOf(t, lastOf(changes.Jobs, func(job *core.JobState) string { return job.Key }),
+		`INSERT INTO sidereal.jobs SELECT $1, * FROM unnest($2::text[], $3::text[])
+		ON CONFLICT (scheduler, job) DO UPDATE SET document = excluded.document`,
+		func(a *arrays, job *core.JobState) { a.text(job.Key).json(job) })
+	eachOf(t, lastOf(changes.Positions, func(p *core.Position) core.TriggerID { return p.ID }),
+		`INSERT INTO sidereal.positions SELECT $1, * FROM unnest($2::bigint[], $3::text[])
+		ON CONFLICT (scheduler, id) DO UPDATE SET document = excluded.document`,
+		func(a *arrays, p *core.Position) { a.int(int64(p.ID)).json(p) })
+	eachOf(t, lastOf(changes.Runs, func(run *core.Run) event.RunID { return run.ID }), putRuns, (*arrays).run)
+	t.putData(changes.Data)
+	t.putFiles(changes.Files)
+	t.putOutputs(changes.Outputs)
+	eachOf(t, changes.Withdrawn, `DELETE FROM sidereal.runs WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
+		func(a *arrays, id *event.RunID) { a.int(int64(*id)) })
+	t.forgetJobs(changes.ForgottenJobs)
+	eachOf(t, changes.ForgottenPositions, `DELETE FROM sidereal.positions WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
+		func(a *arrays, id *core.TriggerID) { a.int(int64(*id)) })
+}
+
+func (t *transaction) putData(data []core.JobData) {
+	gone, kept := partition(lastOf(data, func(d *core.JobData) string { return d.Job }),
+		func(d *core.JobData) bool { return len(d.JSON) == 0 })
+	eachOf(t, gone, `DELETE FROM sidereal.job_data WHERE scheduler = $1 AND job = ANY ($2::text[])`,
+		func(a *arrays, d *core.JobData) { a.text(d.Job) })
+	eachOf(t, kept, `INSERT INTO sidereal.job_data SELECT $1, * FROM unnest($2::text[], $3::text[])
+		ON CONFLICT (scheduler, job) DO UPDATE SET document = excluded.document`,
+		func(a *arrays, d *core.JobData) { a.text(d.Job).text(string(d.JSON)) })
+}
+
+func (t *transaction) putFiles(files []core.SeenFile) {
+	gone, kept := partition(lastOf(files, func(f *core.SeenFile) [2]string { return [2]string{f.Job, string(f.Path)} }),
+		func(f *core.SeenFile) bool { return f.Stamp == "" })
+	eachOf(t, gone, `DELETE FROM sidereal.files WHERE ctid = ANY (ARRAY(
+		SELECT (SELECT ctid FROM sidereal.files WHERE scheduler = $1 AND job = f.job AND digest = sha256(decode(f.path, 'base64')))
+		FROM unnest($2::text[], $3::text[]) f (job, path)))`,
+		func(a *arrays, f *core.SeenFile) { a.text(f.Job).bytes(f.Path) })
+	eachOf(t, kept, `INSERT INTO sidereal.files SELECT $1, job, sha256(decode(path, 'base64')), decode(path, 'base64'), stamp
+		FROM unnest($2::text[], $3::text[], $4::text[]) f (job, path, stamp)
+		ON CONFLICT (scheduler, job, digest) DO UPDATE SET stamp = excluded.stamp`,
+		func(a *arrays, f *core.SeenFile) { a.text(f.Job).bytes(f.Path).text(f.Stamp) })
+}
+
+func (t *transaction) putOutputs(outputs []core.Output) {
+	gone, kept := partition(lastOf(outputs, func(o *core.Output) event.RunID { return o.Run }),
+		func(o *core.Output) bool { return len(o.Data) == 0 })
+	eachOf(t, gone, `DELETE FROM sidereal.outputs WHERE scheduler = $1 AND run = ANY ($2::bigint[])`,
+		func(a *arrays, o *core.Output) { a.int(int64(o.Run)) })
+	// The lock keeps a record from being pruned under its output.
+	eachOf(t, kept, `INSERT INTO sidereal.outputs SELECT $1, run, decode(data, 'base64')
+		FROM unnest($2::bigint[], $3::text[]) o (run, data),
+			LATERAL (SELECT FROM sidereal.runs WHERE scheduler = $1 AND id = o.run FOR KEY SHARE) r
+		ON CONFLICT (scheduler, run) DO UPDATE SET data = excluded.data`,
+		func(a *arrays, o *core.Output) { a.int(int64(o.Run)).bytes(o.Data) })
+}
+
+func (t *transaction) forgetJobs(jobs []string) {
+	name := func(a *arrays, job *string) { a.text(*job) }
+	for _, table := range []string{"jobs", "job_data", "files"} {
+		eachOf(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, name)
+	}
+	// Pruning no longer spares their newest records.
+	eachOf(t, jobs, `INSERT INTO sidereal.tally_changes VALUES ($1, $2::text[], 0)`, name)
+}
+
+func keysOf(runs []core.Run) []runsql.Key {
+	var keys []runsql.Key
+	for i := range runs {
+		if run := &runs[i]; run.Key != "" {
+			keys = append(keys, runsql.KeyOf(run))
+		}
+	}
+	return lastOf(keys, func(k *runsql.Key) [2]string { return [2]string{k.Job, k.Key} })
+}
+
+func (t *transaction) putKeys(keys []runsql.Key) {
+	eachOf(t, keys, `INSERT INTO sidereal.keys SELECT $1, * FROM unnest($2::text[], $3::text[], $4::bigint[], $5::bigint[])
+		ON CONFLICT (scheduler, job, key) DO UPDATE SET run = excluded.run, finished_at = excluded.finished_at`,
+		func(a *arrays, k *runsql.Key) {
+			a.text(k.Job).text(k.Key).int(int64(k.Run)).time(k.FinishedAt, k.Ended)
+		})
+}

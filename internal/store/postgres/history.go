@@ -1,0 +1,147 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
+)
+
+// History implements [engine.History].
+type History struct {
+	*database
+	// slots holds a token for each read that may be long, so that commits find a connection.
+	slots chan struct{}
+}
+
+var _ engine.History = (*History)(nil)
+
+// OpenHistory opens a store for reading, whether or not an engine runs on it.
+// It does not wait for the database, and never creates or migrates a store: the
+// error is [ErrNoStore] if there is none.
+func OpenHistory(ctx context.Context, options Options) (*History, error) {
+	d, err := newDatabase(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.checkReadable(ctx); err != nil {
+		d.close()
+		return nil, err
+	}
+	return newHistory(d), nil
+}
+
+func (d *database) checkReadable(ctx context.Context) error {
+	switch version, err := d.inspect(ctx); {
+	case err != nil:
+		return err
+	case version == 0:
+		return d.explain(ErrNoStore)
+	case version < latestVersion():
+		return d.explain(fmt.Errorf("%w; run `sidereal store migrate`", ErrOlder))
+	}
+	var found int64
+	t := d.begin(reading)
+	t.own(`SELECT 1 FROM sidereal.schedulers WHERE scheduler = $1`).count(&found)
+	if err := t.commit(ctx); err != nil || found > 0 {
+		return err
+	}
+	return d.explain(ErrNoStore)
+}
+
+func newHistory(d *database) *History {
+	return &History{database: d, slots: make(chan struct{}, max(d.pool.Config().MaxConns/2, 1))}
+}
+
+// Name says which scheduler this is, and where, with no password.
+func (h *History) Name() string { return h.name }
+
+// Close waits for the calls in progress. Later ones fail.
+func (h *History) Close() error {
+	h.close()
+	return nil
+}
+
+// read commits a transaction that may be long.
+func (h *History) read(ctx context.Context, t *transaction) error {
+	select {
+	case h.slots <- struct{}{}:
+		defer func() { <-h.slots }()
+		return t.commit(ctx)
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(h.timeout):
+		return h.explain(fmt.Errorf("%w earlier reads for %s", errSilent, h.timeout))
+	}
+}
+
+// Runs returns records, newest first.
+func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+	recent := runsql.Few
+	if runsql.Recent(filter) {
+		t := h.begin(reading)
+		t.own(`SELECT count(*) FROM (SELECT FROM (SELECT id FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND finished_at >= $2`+
+			anySpared+` OFFSET 0) r WHERE id < $3 LIMIT $4) r`, runsql.Bound(filter.Since), runsql.Before(filter), runsql.Few).into(&recent)
+		if err := h.read(ctx, t); err != nil {
+			return nil, err
+		}
+	}
+	filter.Job, filter.Status = encodeText(filter.Job), core.Status(encodeText(string(filter.Status)))
+	var runs []core.Run
+	t := h.begin(reading)
+	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few)), &runs, scanRun)
+	err := h.read(ctx, t)
+	return runs, err
+}
+
+// anySpared lets a scan of final_by_time seek by the time.
+const anySpared = ` AND spared = ANY ('{f,t}')`
+
+func (t *transaction) search(search *runsql.Search) *statement {
+	n := len(search.Args)
+	ours := fmt.Sprintf(` FROM sidereal.runs WHERE scheduler = $%d AND `, n+1)
+	newest := func(id string) string { return fmt.Sprintf(` %[1]s < $%d ORDER BY %[1]s DESC LIMIT $%d`, id, n+2, n+3) }
+	var scans []string
+	for _, scan := range search.Scans {
+		found := `SELECT id` + ours + scan.Where
+		if scan.Index == "final_by_time" {
+			found += anySpared
+		}
+		switch {
+		case scan.Index == "":
+			scans = append(scans, found+` AND`+newest(`id`))
+		case scan.Ordered:
+			scans = append(scans, found+` AND`+newest(`id + 0`))
+		default: // The offset keeps the order from swaying the choice of index.
+			scans = append(scans, `SELECT id FROM (`+found+` OFFSET 0) r WHERE`+newest(`id`))
+		}
+	}
+	return t.query(fmt.Sprintf(`SELECT id, %s%sid = ANY (ARRAY((%s))) ORDER BY id DESC LIMIT $%d`,
+		runsql.Fields, ours, strings.Join(scans, `) UNION ALL (`), n+3), append(search.Args, t.scheduler, search.Before, search.Limit)...)
+}
+
+// Run returns one record, or [engine.ErrNoRun].
+func (h *History) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+	var runs []core.Run
+	t := h.begin(reading)
+	collect(t.own(selectRuns+`id = $2`, int64(id)), &runs, scanRun)
+	if err := t.commit(ctx); err != nil || len(runs) == 0 {
+		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+	}
+	return runs[0], nil
+}
+
+// Output returns what is kept of a run's output, or nil.
+func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
+	var data []byte
+	t := h.begin(reading)
+	t.own(`SELECT data FROM sidereal.outputs WHERE scheduler = $1 AND run = $2`, int64(id)).into(&data)
+	err := h.read(ctx, t)
+	return data, err
+}

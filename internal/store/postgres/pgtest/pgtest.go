@@ -1,0 +1,171 @@
+// Package pgtest runs throwaway PostgreSQL servers for tests, from the installed programs.
+package pgtest
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5"
+)
+
+// Server is a PostgreSQL server on loopback.
+type Server struct {
+	folder  *folder
+	bin     string
+	address string
+	// password is the superuser's.
+	password string
+	process  *process
+}
+
+// Start starts a server, and removes it when the test ends. Without PostgreSQL's
+// programs it skips the test, or fails it if CI is true. That takes a second or
+// two, so subtests do well to share one.
+func Start(tb testing.TB) *Server {
+	tb.Helper()
+	initdb, err := filepath.EvalSymlinks(find(tb, "initdb", "/usr/lib/postgresql/*/bin"))
+	must(tb, err)
+	s := &Server{folder: newFolder(tb), bin: filepath.Dir(initdb), address: freeAddress(tb), password: rand.Text()}
+	cmd := s.folder.command(initdb, "--pgdata=data", "--username=postgres", "--auth=scram-sha-256", "--encoding=UTF8",
+		"--locale=C", "--no-sync", "--pwfile="+s.folder.write(tb, "password", s.password))
+	if out, err := cmd.CombinedOutput(); err != nil {
+		tb.Fatalf("initdb: %v\n%s", err, out)
+	}
+	tb.Cleanup(s.Stop)
+	s.Resume(tb)
+	return s
+}
+
+// Stop ends the server at once, with no checkpoint, as pg_ctl stop -m immediate does.
+func (s *Server) Stop() {
+	s.process.stop()
+	s.process = nil
+}
+
+// Resume starts a stopped server at its old address, and waits until it has recovered.
+func (s *Server) Resume(tb testing.TB) {
+	tb.Helper()
+	host, port, _ := net.SplitHostPort(s.address)
+	s.process = s.folder.start(tb, "QUIT", filepath.Join(s.bin, "postgres"), "-D", "data", "-h", host, "-p", port,
+		"-c", "unix_socket_directories=", "-c", "max_connections=200")
+	s.process.await(tb, s.Superuser("postgres"))
+}
+
+// Restart is Stop and then Resume.
+func (s *Server) Restart(tb testing.TB) {
+	tb.Helper()
+	s.Stop()
+	s.Resume(tb)
+}
+
+// Database is a database, and a role to reach it as.
+type Database struct {
+	Address, Name, User, Password string
+}
+
+// URL returns the connection string.
+func (d Database) URL() string {
+	u := url.URL{Scheme: "postgres", User: url.UserPassword(d.User, d.Password), Host: d.Address, Path: d.Name}
+	return u.String()
+}
+
+// Connect returns a connection, and closes it when the test ends.
+func (d Database) Connect(tb testing.TB) *pgx.Conn {
+	tb.Helper()
+	conn, err := pgx.Connect(tb.Context(), d.URL()+"?default_query_exec_mode=simple_protocol")
+	must(tb, err)
+	tb.Cleanup(func() { _ = conn.Close(context.WithoutCancel(tb.Context())) }) // The server may be gone.
+	return conn
+}
+
+// Exec runs SQL, which may be several statements.
+func (d Database) Exec(tb testing.TB, sql string) {
+	tb.Helper()
+	conn := d.Connect(tb)
+	_, err := conn.Exec(tb.Context(), sql)
+	must(tb, err)
+	must(tb, conn.Close(tb.Context()))
+}
+
+// Superuser returns the way to a database as the superuser.
+func (s *Server) Superuser(database string) Database {
+	return Database{s.address, database, "postgres", s.password}
+}
+
+// NewDatabase makes an empty database, and returns it with its owner, who is no superuser.
+func (s *Server) NewDatabase(tb testing.TB) Database {
+	tb.Helper()
+	d := s.NewRole(tb, Database{Address: s.address, Name: newName("db")})
+	s.Superuser("postgres").Exec(tb, fmt.Sprintf(`CREATE DATABASE %s OWNER %s`, d.Name, d.User))
+	return d
+}
+
+// NewRole returns the database with a new role, which has been granted nothing.
+func (s *Server) NewRole(tb testing.TB, d Database) Database {
+	tb.Helper()
+	d.User, d.Password = newName("role"), rand.Text()
+	s.Superuser("postgres").Exec(tb, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD '%s'`, d.User, d.Password))
+	return d
+}
+
+// Bouncer puts a PgBouncer in transaction mode before a database, until the
+// test ends, and returns the way through it. If it is missing, it does as [Start] does.
+func Bouncer(tb testing.TB, d Database) Database {
+	tb.Helper()
+	program, f := find(tb, "pgbouncer", "/usr/sbin"), newFolder(tb)
+	serverHost, serverPort, _ := net.SplitHostPort(d.Address)
+	d.Address = freeAddress(tb)
+	host, port, _ := net.SplitHostPort(d.Address)
+	users := f.write(tb, "users", fmt.Sprintf("%q %q\n", d.User, d.Password))
+	// Each transaction gets another connection, wiped clean, so nothing can rely on a session.
+	config := f.write(tb, "pgbouncer.ini", fmt.Sprintf(`[databases]
+%s = host=%s port=%s
+[pgbouncer]
+listen_addr = %s
+listen_port = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = %s
+pool_mode = transaction
+max_client_conn = 500
+server_round_robin = 1
+server_reset_query_always = 1
+server_login_retry = 1
+`, d.Name, serverHost, serverPort, host, port, users))
+	p := f.start(tb, "TERM", program, config)
+	tb.Cleanup(p.stop)
+	p.await(tb, d)
+	return d
+}
+
+func newName(prefix string) string { return prefix + "_" + strings.ToLower(rand.Text()[:12]) }
+
+func freeAddress(tb testing.TB) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(tb, err)
+	defer listener.Close()
+	return listener.Addr().String()
+}
+
+func skipOrFail(tb testing.TB, reason string) {
+	tb.Helper()
+	if os.Getenv("CI") == "true" {
+		tb.Fatal(reason)
+	}
+	tb.Skip(reason)
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}

@@ -1,0 +1,90 @@
+package postgres
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
+)
+
+const (
+	selectRuns = `SELECT id, ` + runsql.Fields + ` FROM sidereal.runs WHERE scheduler = $1 AND `
+
+	putRuns = `INSERT INTO sidereal.runs (scheduler, id, ` + runsql.Fields + `) SELECT $1, * FROM unnest(
+		$2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[],
+		$10::text[], $11::bigint[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::bigint[], $17::text[],
+		$18::bigint[], $19::text[], $20::smallint[])
+		ON CONFLICT (scheduler, id) DO UPDATE SET (` + runsql.Fields + `, spared) = (
+		excluded.job, excluded.trigger_name, excluded.trigger_id, excluded.scheduled_at, excluded.last_at, excluded.count,
+		excluded.due_at, excluded.key, excluded.started_at, excluded.finished_at, excluded.status, excluded.reason,
+		excluded.error, excluded.attempt, excluded.node, excluded.session, excluded.detail, excluded.stage, false)`
+)
+
+// run gives a row of putRuns.
+func (a *arrays) run(r *core.Run) {
+	stage := runsql.Stage(r.Status)
+	a.int(int64(r.ID)).text(r.Job).text(r.Trigger).int(int64(r.TriggerID))
+	a.time(r.ScheduledAt, true).time(r.LastAt, true).int(r.Count).time(r.DueAt, stage == runsql.Queued).text(r.Key)
+	a.time(r.StartedAt, false).time(r.FinishedAt, stage == runsql.Final)
+	a.text(string(r.Status)).text(string(r.Reason)).text(r.Error).int(int64(r.Attempt)).text(r.Node).int(int64(r.Session))
+	if r.Detail == nil {
+		a.null().int(stage)
+	} else {
+		a.json(r.Detail).int(stage)
+	}
+}
+
+// scanRun reads a row of selectRuns.
+func scanRun(rows pgx.Rows) (r core.Run, err error) {
+	var session int64
+	var detail string
+	err = rows.Scan((*int64)(&r.ID), text(&r.Job), text(&r.Trigger), (*int64)(&r.TriggerID),
+		instant(&r.ScheduledAt), instant(&r.LastAt), &r.Count, instant(&r.DueAt), text(&r.Key),
+		instant(&r.StartedAt), instant(&r.FinishedAt), text((*string)(&r.Status)), text((*string)(&r.Reason)),
+		text(&r.Error), &r.Attempt, text(&r.Node), &session, text(&detail), nil)
+	if r.Session = core.Session(session); err != nil || detail == "" {
+		return r, err
+	}
+	r.Detail = new(core.Detail)
+	return r, json.Unmarshal([]byte(detail), r.Detail)
+}
+
+func scanText(rows pgx.Rows) (value string, err error) {
+	err = rows.Scan(text(&value))
+	return value, err
+}
+
+// scanDocument reads a row of one JSON column.
+func scanDocument[T any](rows pgx.Rows) (document T, err error) {
+	stored, err := scanText(rows)
+	if err == nil {
+		err = json.Unmarshal([]byte(stored), &document)
+	}
+	return document, err
+}
+
+// storedText scans what encodeText gave. NULL is empty.
+type storedText string
+
+func text(into *string) *storedText { return (*storedText)(into) }
+
+func (s *storedText) ScanText(value pgtype.Text) error {
+	*s = storedText(decodeText(value.String))
+	return nil
+}
+
+// storedTime scans milliseconds. NULL is the zero time.
+type storedTime time.Time
+
+func instant(into *time.Time) *storedTime { return (*storedTime)(into) }
+
+func (s *storedTime) ScanInt64(value pgtype.Int8) error {
+	if value.Valid {
+		*s = storedTime(time.UnixMilli(value.Int64).UTC())
+	}
+	return nil
+}

@@ -1,0 +1,152 @@
+// Package postgres is the store that nodes can share. One schema, sidereal,
+// holds any number of schedulers, each under its name.
+//
+// Every call is one transaction, and leaves nothing in the session, so it works
+// through a pooler in transaction mode.
+package postgres
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Store implements [engine.Store].
+type Store struct {
+	*History
+	created bool
+	// newest is the Retention.Newest that records were last spared by, or nil if that is unknown.
+	newest atomic.Pointer[int]
+}
+
+var _ engine.Store = (*Store)(nil)
+
+// Open opens a scheduler's store, and creates or migrates the schema if need
+// be. Until ctx ends, it waits for a database that is not up. One that it
+// refuses with [ErrNewer] is not written to.
+func Open(ctx context.Context, options Options) (*Store, error) {
+	d, err := newDatabase(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{History: newHistory(d)}
+	if err := persist(ctx, options.Waiting, func() error { return s.prepare(ctx) }); err != nil {
+		d.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *Store) prepare(ctx context.Context) error {
+	if err := s.migrate(ctx); err != nil {
+		return err
+	}
+	t := s.begin(writing)
+	// Asking first spares a wait for the leader's lock on the row.
+	t.own(`INSERT INTO sidereal.schedulers SELECT $1 WHERE NOT EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1)
+		ON CONFLICT DO NOTHING`)
+	t.own(`SELECT ledger IS NULL FROM sidereal.schedulers WHERE scheduler = $1`).into(&s.created)
+	return t.commit(ctx)
+}
+
+// Created reports whether Open found that nothing had ever been committed under the scheduler's name.
+func (s *Store) Created() bool { return s.created }
+
+// Lead starts a new epoch. It fails with [ErrCopying] while the store is part of a copy.
+func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
+	var epoch int64
+	var copying bool
+	t := s.begin(writing)
+	t.own(`UPDATE sidereal.schedulers SET epoch = epoch + (NOT copying)::int WHERE scheduler = $1 RETURNING epoch, copying`).
+		into(&epoch, &copying)
+	switch err := t.commit(ctx); {
+	case err != nil:
+		return 0, err
+	case copying:
+		return 0, s.explain(ErrCopying)
+	case epoch == 0:
+		return 0, s.explain(errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew"))
+	}
+	s.newest.Store(nil) // Another node may have pruned.
+	return engine.Epoch(epoch), nil
+}
+
+// Load returns what the commits so far have left.
+func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
+	var snapshot core.Snapshot
+	t := s.begin(reading)
+	t.own(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) (err error) {
+		snapshot.Ledger, err = scanDocument[core.Ledger](rows)
+		return err
+	}
+	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, scanDocument[core.JobState])
+	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.Data, scanData)
+	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
+		&snapshot.Positions, scanDocument[core.Position])
+	for _, status := range []core.Status{core.Running, core.Retrying} {
+		collect(t.own(selectRuns+`status = $2 ORDER BY id + 0`, string(status)), &snapshot.Running, scanRun)
+	}
+	if err := t.commit(ctx); err != nil {
+		return core.Snapshot{}, err
+	}
+	slices.SortFunc(snapshot.Jobs, func(a, b core.JobState) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(snapshot.Data, func(a, b core.JobData) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(snapshot.Running, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
+	return snapshot, nil
+}
+
+func scanData(rows pgx.Rows) (core.JobData, error) {
+	var job, document string
+	err := rows.Scan(text(&job), text(&document))
+	return core.JobData{Job: job, JSON: []byte(document)}, err
+}
+
+// Queued returns up to limit of a job's queued requests that come after the cursor.
+func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
+	var runs []core.Run
+	t := s.begin(reading)
+	collect(t.own(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`,
+		encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, scanRun)
+	err := t.commit(ctx)
+	return runs, err
+}
+
+// Keyed returns the job's request with that key, or [engine.ErrNoRun].
+func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+	const selectID = `SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = $2 AND key = $3`
+	var runs []core.Run
+	t := s.begin(reading)
+	collect(t.own(selectRuns+`id = (`+selectID+`)`, encodeText(job), encodeText(key)), &runs, scanRun)
+	collect(t.own(selectID, encodeText(job), encodeText(key)), &runs, func(rows pgx.Rows) (core.Run, error) {
+		pruned := core.Run{Job: job, Key: key}
+		err := rows.Scan((*int64)(&pruned.ID))
+		return pruned, err
+	})
+	if err := t.commit(ctx); err != nil || len(runs) == 0 {
+		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+	}
+	return runs[0], nil
+}
+
+// Files returns what the job's watch has seen, by path.
+func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+	var files []core.SeenFile
+	t := s.begin(reading)
+	collect(t.own(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job)), &files,
+		func(rows pgx.Rows) (core.SeenFile, error) {
+			file := core.SeenFile{Job: job}
+			err := rows.Scan((*[]byte)(&file.Path), text(&file.Stamp))
+			return file, err
+		})
+	err := s.read(ctx, t)
+	slices.SortFunc(files, func(a, b core.SeenFile) int { return bytes.Compare(a.Path, b.Path) })
+	return files, err
+}

@@ -1,0 +1,173 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+)
+
+// How a transaction begins.
+const (
+	reading = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
+	writing = `BEGIN ISOLATION LEVEL READ COMMITTED`
+	// pruning sees tallies and records as of one moment.
+	pruning = `BEGIN ISOLATION LEVEL REPEATABLE READ`
+)
+
+// messageSize is about the most that is sent at once.
+const messageSize = 2 << 20
+
+var errSilent = errors.New("the server has not answered")
+
+// settings are given anew in each transaction, as a pooler keeps no session.
+// Every query here has an index made for it, which the planner is to use even
+// when its statistics are stale, as they are after a burst.
+func settings(timeout, lockTimeout time.Duration) string {
+	return fmt.Sprintf(`SELECT set_config('statement_timeout', '%[1]d', true), set_config('lock_timeout', '%[2]d', true),
+		set_config('idle_in_transaction_session_timeout', '%[2]d', true), set_config('synchronous_commit', 'on', true),
+		set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
+		set_config('enable_sort', 'off', true), set_config('jit', 'off', true)`,
+		max(timeout.Milliseconds(), 1), max(lockTimeout.Milliseconds(), 1))
+}
+
+// transaction gathers statements, and commit sends them, from BEGIN to COMMIT,
+// as one message of the simple protocol. The server takes no lock until it has
+// all of that, and then needs no more from us, so a node that is frozen or cut
+// off holds up no other. The extended protocol has gaps that no timeout covers.
+//
+// A large transaction is several messages, and between them it is idle, which
+// the server bounds.
+type transaction struct {
+	*database
+	statements []*statement
+	// err is why a statement could not be made. Then none is sent.
+	err error
+}
+
+// statement is SQL with its arguments, and what to do with its result.
+type statement struct {
+	sql      string
+	args     []any
+	eachRow  func(pgx.Rows) error
+	affected *int64
+}
+
+func (d *database) begin(how string) *transaction {
+	t := &transaction{database: d}
+	t.query(how)
+	t.query(d.settings)
+	return t
+}
+
+// query adds a statement. Strings that come from users go through encodeText.
+func (t *transaction) query(sql string, args ...any) *statement {
+	s := &statement{sql: sql, args: args}
+	t.statements = append(t.statements, s)
+	return s
+}
+
+// own adds a statement whose $1 is the scheduler.
+func (t *transaction) own(sql string, args ...any) *statement {
+	return t.query(sql, append([]any{t.scheduler}, args...)...)
+}
+
+func (t *transaction) fail(err error) { t.err = cmp.Or(t.err, t.explain(err)) }
+
+// into has the statement's row scanned, if there is one.
+func (s *statement) into(values ...any) {
+	s.eachRow = func(rows pgx.Rows) error { return rows.Scan(values...) }
+}
+
+// count has n set to how many rows the statement returns or changes.
+func (s *statement) count(n *int64) { s.affected = n }
+
+// collect has each of a statement's rows appended to list.
+func collect[T any](s *statement, list *[]T, scan func(pgx.Rows) (T, error)) {
+	s.eachRow = func(rows pgx.Rows) error {
+		item, err := scan(rows)
+		*list = append(*list, item)
+		return err
+	}
+}
+
+func (s *statement) size() int {
+	size := len(s.sql)
+	for _, arg := range s.args {
+		if text, ok := arg.(string); ok {
+			size += len(text)
+		}
+	}
+	return size
+}
+
+// commit runs the transaction. It gives up once the server has been silent for the timeout.
+func (t *transaction) commit(ctx context.Context) error {
+	if err := cmp.Or(ctx.Err(), t.err); err != nil {
+		return err
+	}
+	t.query(`COMMIT`)
+	call, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watchdog := time.AfterFunc(t.timeout, cancel)
+	defer watchdog.Stop()
+
+	switch err := t.send(call, func() { watchdog.Reset(t.timeout) }); {
+	case err == nil:
+		return nil
+	case sqlState(err) == codeFenced:
+		return engine.ErrFenced
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case call.Err() != nil:
+		t.pool.Reset() // The other connections are unlikely to fare better.
+		return t.explain(fmt.Errorf("%w for %s", errSilent, t.timeout))
+	default:
+		return t.explain(err)
+	}
+}
+
+func (t *transaction) send(ctx context.Context, heard func()) error {
+	conn, err := t.pool.Acquire(ctx)
+	if err != nil {
+		return err
+	}
+	for left := t.statements; len(left) > 0; {
+		n := 0
+		for size := 0; n < len(left) && size < messageSize; n++ {
+			size += left[n].size()
+		}
+		if err := exchange(ctx, conn.Conn(), left[:n], heard); err != nil {
+			// That ends the transaction. The pool would wait for the server's goodbye.
+			_ = conn.Hijack().PgConn().Conn().Close()
+			return err
+		}
+		left = left[n:]
+	}
+	conn.Release()
+	return nil
+}
+
+// exchange is one round trip.
+func exchange(ctx context.Context, conn *pgx.Conn, statements []*statement, heard func()) error {
+	var batch pgx.Batch
+	for _, s := range statements {
+		batch.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
+			for heard(); s.eachRow != nil && rows.Next(); heard() {
+				if err := s.eachRow(rows); err != nil {
+					return err
+				}
+			}
+			if rows.Close(); s.affected != nil {
+				*s.affected = rows.CommandTag().RowsAffected()
+			}
+			return rows.Err()
+		})
+	}
+	return conn.SendBatch(ctx, &batch).Close()
+}

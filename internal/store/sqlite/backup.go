@@ -1,0 +1,63 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Backup writes a store, as of one commit, to a new file that only its owner
+// can read. An engine may be running on the store. If to exists, the error is [fs.ErrExist].
+func Backup(ctx context.Context, from, to string) error {
+	h, err := OpenHistory(ctx, from)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	if err := h.backUp(ctx, to); err != nil {
+		return fmt.Errorf("back up to %s: %w", to, err)
+	}
+	return nil
+}
+
+func (h *History) backUp(ctx context.Context, to string) error {
+	to, err := filepath.Abs(to)
+	if err != nil {
+		return err
+	}
+	// SQLite would apply a log that another store left there to the backup.
+	for _, path := range []string{to, to + "-wal"} {
+		if _, err := os.Lstat(path); err == nil {
+			return fmt.Errorf("%s: %w; choose another name", filepath.Base(path), fs.ErrExist)
+		}
+	}
+	partial, err := os.CreateTemp(filepath.Dir(to), ".sidereal-backup-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial.Name())
+	err = h.read(ctx, func(c *conn) { c.query(`VACUUM INTO ?`).text(partial.Name()).exec() })
+	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+		return err
+	}
+	return publish(partial.Name(), to)
+}
+
+// publish renames a file durably, unless the new name is taken.
+func publish(from, to string) error {
+	claim, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(claim.Close(), os.Rename(from, to)); err != nil {
+		return errors.Join(err, os.Remove(to))
+	}
+	folder, err := os.Open(filepath.Dir(to))
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
+}

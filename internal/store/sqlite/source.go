@@ -1,0 +1,105 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
+)
+
+// ErrRetired refuses to run on a store that has been copied elsewhere.
+var ErrRetired = errors.New("it is retired")
+
+// Standing is which store this is, and whether it may run.
+type Standing struct {
+	// Identity is random. A backup has the same.
+	Identity string
+	Epoch    engine.Epoch
+	// MovedTo is where a retired store went. Its Epoch no longer changes.
+	MovedTo string
+}
+
+// Err returns [ErrRetired], with where the store went, or nil.
+func (s Standing) Err() error {
+	if s.MovedTo == "" {
+		return nil
+	}
+	return fmt.Errorf("%w, as it was copied to %s; set store.type and store.url to run there", ErrRetired, s.MovedTo)
+}
+
+func (c *conn) standing() (s Standing) {
+	for row := range c.query(`SELECT identity, epoch, moved_to FROM ledger`).rows() {
+		s = Standing{row.ColumnText(0), engine.Epoch(row.ColumnInt64(1)), row.ColumnText(2)}
+	}
+	return s
+}
+
+// OpenSource opens a store that is to be copied. Unlike [Open] it takes a
+// retired one, and fails with [ErrNoStore] rather than create one.
+func OpenSource(ctx context.Context, path string) (*Store, error) {
+	if _, err := existingVersion(ctx, path, migrations); err != nil {
+		return nil, explain(path, err)
+	}
+	s, err := open(ctx, path, migrations)
+	return s, explain(path, err)
+}
+
+// Standing returns the store's standing.
+func (s *Store) Standing(ctx context.Context) (standing Standing, err error) {
+	err = s.transact(ctx, reading, func(w *writer) { standing = w.standing() })
+	return standing, err
+}
+
+// Retire stops the store from ever being led or committed to again. It fails
+// with [engine.ErrFenced] unless the epoch is the newest. History stays readable.
+func (s *Store) Retire(ctx context.Context, epoch engine.Epoch, movedTo string) error {
+	leads := false
+	err := s.transact(ctx, writing, func(w *writer) {
+		leads = w.query(`UPDATE ledger SET moved_to = ? WHERE epoch = ? AND moved_to IS NULL`).text(movedTo).int(int64(epoch)).exec()
+	})
+	if err == nil && !leads {
+		return engine.ErrFenced
+	}
+	return err
+}
+
+// Outputs returns up to limit outputs of the runs after an id, in order.
+func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error) {
+	var outputs []core.Output
+	err := s.read(ctx, func(c *conn) {
+		for row := range c.query(`SELECT run, data FROM outputs WHERE run > ? ORDER BY run LIMIT ?`).int(int64(after)).int(int64(limit)).rows() {
+			outputs = append(outputs, core.Output{Run: event.RunID(row.ColumnInt64(0)), Data: row.ColumnBlob(1, nil)})
+		}
+	})
+	return outputs, err
+}
+
+// Keys returns up to limit keys that come after one.
+func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error) {
+	const query = `SELECT job, key, run, finished_at, finished_at IS NOT NULL FROM keys WHERE (job, key) > (?, ?) ORDER BY job, key LIMIT ?`
+	var keys []runsql.Key
+	err := s.read(ctx, func(c *conn) {
+		for row := range c.query(query).text(after.Job).text(after.Key).int(int64(limit)).rows() {
+			keys = append(keys, runsql.Key{
+				Job: row.ColumnText(0), Key: row.ColumnText(1), Run: event.RunID(row.ColumnInt64(2)),
+				FinishedAt: columnTime(row, 3), Ended: row.ColumnBool(4),
+			})
+		}
+	})
+	return keys, err
+}
+
+// Watchers returns the jobs that have seen files.
+func (s *Store) Watchers(ctx context.Context) ([]string, error) {
+	var jobs []string
+	err := s.read(ctx, func(c *conn) {
+		for row := range c.query(`SELECT DISTINCT job FROM files`).rows() {
+			jobs = append(jobs, row.ColumnText(0))
+		}
+	})
+	return jobs, err
+}

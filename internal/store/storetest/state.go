@@ -1,0 +1,78 @@
+package storetest
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"reflect"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+func withKey(run core.Run, key string) core.Run {
+	run.Key = key
+	return run
+}
+
+func testKeys(s *subject) {
+	pending, done := withKey(record(1, "a", core.Queued, 0), "pending"), withKey(record(2, "a", core.Succeeded, 10), "done")
+	s.put(pending, withKey(record(2, "a", core.Queued, 0), "done"), done, record(3, "a", core.Succeeded, 50))
+	s.equal("a key's record", s.keyed("a", "done"), done)
+	s.equal("another job's key", s.keyed("b", "done"), core.Run{})
+	s.equal("no key", s.keyed("a", ""), core.Run{})
+
+	s.prune(engine.Retention{MaxRuns: 1, Before: at(10)})
+	s.restart()
+	s.equal("a pruned record's key", s.keyed("a", "done"), core.Run{ID: id(2), Job: "a", Key: "done"})
+
+	s.prune(engine.Retention{MaxRuns: 1, Before: at(11)})
+	s.equal("an expired key", s.keyed("a", "done"), core.Run{})
+	s.equal("a pending key", s.keyed("a", "pending"), pending)
+
+	again := withKey(record(4, "a", core.Queued, 0), "done")
+	s.put(again)
+	s.prune(engine.Retention{Before: at(100)})
+	s.equal("a key used again", s.keyed("a", "done"), again)
+}
+
+// noise returns bytes that do not compress.
+func noise(size int) []byte {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
+	return data
+}
+
+func testDataAndFiles(s *subject) {
+	// Spacing, order and digits are the job's own.
+	exact := core.JobData{Job: "a", JSON: []byte(`{"z": 1.10, "a": "\u0000", "n": 12345678901234567890}`)}
+	file := func(job, path, stamp string) core.SeenFile {
+		return core.SeenFile{Job: job, Path: core.Path(path), Stamp: stamp}
+	}
+	long := file("a", "z"+string(noise(4000)), "1")
+	s.commit(core.Changes{
+		Data:  []core.JobData{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
+		Files: []core.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
+	})
+	s.commit(core.Changes{Data: []core.JobData{{Job: "c"}}, Files: []core.SeenFile{file("a", "y", "")}})
+	s.equal("files", s.files("b"), []core.SeenFile{file("b", "y", "1")})
+	s.commit(core.Changes{ForgottenJobs: []string{"b"}})
+	s.restart()
+	s.equal("data", s.load().Data, []core.JobData{exact})
+	s.equal("files", s.files("a"), []core.SeenFile{file("a", "x", "2"), long})
+	s.equal("a forgotten job's files", len(s.files("b")), 0)
+}
+
+func testLargeCommit(s *subject) {
+	const runs = 12
+	var changes core.Changes
+	output := noise(512 << 10)
+	for n := runs; n > 0; n-- {
+		changes.Runs = append(changes.Runs, record(n, "a", core.Succeeded, n))
+		changes.Outputs = append(changes.Outputs, core.Output{Run: id(n), Data: output[n:]})
+	}
+	s.commit(changes)
+	s.equal("records are intact", reflect.DeepEqual(s.runs(engine.RunFilter{}), changes.Runs), true)
+	for n := runs; n > 0; n-- {
+		s.equal("output is intact", bytes.Equal(s.output(n), output[n:]), true)
+	}
+}

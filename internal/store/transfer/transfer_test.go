@@ -1,0 +1,238 @@
+package transfer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+const records = rowsPerPage + 100
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func expectError(t *testing.T, err, want error) {
+	t.Helper()
+	if !errors.Is(err, want) {
+		t.Fatalf("got %v, want %v", err, want)
+	}
+}
+
+func commit(t *testing.T, s engine.Store, changes core.Changes) {
+	t.Helper()
+	epoch, err := s.Lead(t.Context())
+	must(t, err)
+	must(t, s.Commit(t.Context(), epoch, &changes))
+}
+
+// move is a source with something of everything, and an empty target.
+type move struct {
+	*testing.T
+	db   pgtest.Database
+	from string
+	to   *postgres.Store
+}
+
+func newMove(t *testing.T, db pgtest.Database) *move {
+	m := &move{T: t, db: db, from: filepath.Join(t.TempDir(), "store.db")}
+	m.to = m.target("billing")
+	changes := core.Changes{
+		Ledger:    core.Ledger{Commit: 7, LastRun: records},
+		Jobs:      []core.JobState{{Key: "a", Queued: 1}},
+		Positions: []core.Position{{ID: 1, Job: "a"}},
+		Data:      []core.JobData{{Job: "a", JSON: []byte(`{"n": 1}`)}},
+		Files:     []core.SeenFile{{Job: "a", Path: core.Path("\xff"), Stamp: "1"}},
+	}
+	for id := event.RunID(1); id <= records; id++ {
+		run := core.Run{ID: id, Job: "a", Key: fmt.Sprint(id), Status: core.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
+		if changes.Runs = append(changes.Runs, run); id%10 == 0 {
+			changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: fmt.Append(nil, id)})
+		}
+	}
+	changes.Runs[0].Status, changes.Runs[1].Status = core.Queued, core.Retrying
+	m.onSource(func(s *sqlite.Store) {
+		commit(t, s, changes)
+		must(t, s.Prune(t.Context(), engine.Retention{MaxRuns: records - 3})) // Key 3 outlasts its record.
+	})
+	return m
+}
+
+func (m *move) target(name string) *postgres.Store {
+	s, err := postgres.Open(m.Context(), postgres.Options{URL: m.db.URL(), Scheduler: name, Timeout: time.Minute, LockTimeout: time.Minute})
+	must(m.T, err)
+	m.Cleanup(func() { must(m.T, s.Close()) })
+	return s
+}
+
+// onSource fails unless the source can run.
+func (m *move) onSource(work func(*sqlite.Store)) {
+	m.Helper()
+	s, err := sqlite.Open(m.Context(), m.from)
+	must(m.T, err)
+	work(s)
+	must(m.T, s.Close())
+}
+
+func (m *move) copy(progress func(Counts)) error {
+	_, err := Copy(m.Context(), m.from, m.to, progress)
+	return err
+}
+
+func (m *move) expectTargetBarred() {
+	m.Helper()
+	_, err := m.to.Lead(m.Context())
+	expectError(m.T, err, postgres.ErrCopying)
+}
+
+// answers returns what an engine could learn of a store.
+func (m *move) answers(s engine.Store) []any {
+	ctx := m.Context()
+	snapshot, err1 := s.Load(ctx)
+	runs, err2 := s.Runs(ctx, engine.RunFilter{})
+	output, err3 := s.Output(ctx, records)
+	pruned, err4 := s.Keyed(ctx, "a", "3")
+	queued, err5 := s.Queued(ctx, "a", core.Cursor{}, 5)
+	files, err6 := s.Files(ctx, "a")
+	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6))
+	return []any{snapshot, runs, output, pruned, queued, files}
+}
+
+// expectMoved checks that the target has it all, and that it alone can run.
+func (m *move) expectMoved() {
+	m.Helper()
+	_, err := sqlite.Open(m.Context(), m.from)
+	expectError(m.T, err, sqlite.ErrRetired)
+	if text := err.Error(); !strings.Contains(text, `"billing"`) || !strings.Contains(text, m.db.Address) || strings.Contains(text, m.db.Password) {
+		m.Errorf("the refusal is %q", text)
+	}
+	source, err := sqlite.OpenSource(m.Context(), m.from)
+	must(m.T, err)
+	defer source.Close()
+	if !reflect.DeepEqual(m.answers(source), m.answers(m.to)) {
+		m.Error("the stores differ")
+	}
+	_, err = source.Lead(m.Context())
+	expectError(m.T, err, sqlite.ErrRetired)
+	_, err = m.to.Lead(m.Context())
+	must(m.T, err)
+}
+
+func TestCopy(t *testing.T) {
+	server := pgtest.Start(t)
+	for name, test := range map[string]func(*move){
+		"moves everything, once":              testOnce,
+		"starts over after an interruption":   testInterrupted,
+		"finishes after the source retired":   testCutAtTheEnd,
+		"refuses a scheduler that has run":    testNotEmpty,
+		"notices a copy that is not the same": testDiffers,
+		"notices an engine on the source":     testEngineBeside,
+	} {
+		t.Run(name, func(t *testing.T) { test(newMove(t, server.NewDatabase(t))) })
+	}
+}
+
+func testOnce(m *move) {
+	counts, err := Copy(m.Context(), m.from, m.to, nil)
+	must(m.T, err)
+	if want := (Counts{Jobs: 1, Triggers: 1, Records: records - 1, Outputs: records / 10, Keys: records, Files: 1}); counts != want {
+		m.Errorf("copied %+v, want %+v", counts, want)
+	}
+	must(m.T, m.copy(nil))
+	m.expectMoved()
+	_, err = Copy(m.Context(), m.from, m.target("another"), nil)
+	expectError(m.T, err, sqlite.ErrRetired)
+
+	must(m.T, m.to.Prune(m.Context(), engine.Retention{MaxRuns: 5}))
+	history, err := sqlite.OpenHistory(m.Context(), m.from)
+	must(m.T, err)
+	defer history.Close()
+	for h, want := range map[engine.History]int{m.to: 7, history: records - 1} {
+		if runs, err := h.Runs(m.Context(), engine.RunFilter{}); len(runs) != want {
+			m.Errorf("a %T has %d records (%v), want %d", h, len(runs), err, want)
+		}
+	}
+}
+
+func testInterrupted(m *move) {
+	for _, pages := range []int{1, 2, 6} {
+		ctx, cancel := context.WithCancel(m.Context())
+		_, err := Copy(ctx, m.from, m.to, func(Counts) {
+			if pages--; pages == 0 {
+				cancel()
+			}
+		})
+		cancel()
+		expectError(m.T, err, context.Canceled)
+		m.expectTargetBarred()
+	}
+	_, err := Copy(m.Context(), newMove(m.T, m.db).from, m.to, nil)
+	expectError(m.T, err, postgres.ErrNotEmpty)
+
+	// The source runs on, and drops a record that the target has been given.
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{Withdrawn: []event.RunID{records}}) })
+	must(m.T, m.copy(nil))
+	m.expectMoved()
+}
+
+func testCutAtTheEnd(m *move) {
+	m.db.Exec(m, `ALTER TABLE sidereal.schedulers ADD CONSTRAINT cut CHECK (copying) NOT VALID`)
+	if m.copy(nil) == nil {
+		m.Fatal("the last step succeeded")
+	}
+	_, err := sqlite.Open(m.Context(), m.from)
+	expectError(m.T, err, sqlite.ErrRetired)
+	m.expectTargetBarred()
+	m.db.Exec(m, `ALTER TABLE sidereal.schedulers DROP CONSTRAINT cut`)
+	must(m.T, m.copy(nil))
+	m.expectMoved()
+}
+
+func testNotEmpty(m *move) {
+	commit(m.T, m.to, core.Changes{Jobs: []core.JobState{{Key: "theirs"}}})
+	expectError(m.T, m.copy(nil), postgres.ErrNotEmpty)
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+	if snapshot, err := m.to.Load(m.Context()); len(snapshot.Jobs) != 1 {
+		m.Errorf("the target has %+v (%v)", snapshot, err)
+	}
+}
+
+func testDiffers(m *move) {
+	err := m.copy(func(c Counts) {
+		if c.Files > 0 {
+			m.db.Exec(m, `UPDATE sidereal.runs SET attempt = 9 WHERE id = 50`)
+		}
+	})
+	if err == nil || !strings.Contains(err.Error(), "differs") {
+		m.Fatalf("got %v", err)
+	}
+	m.expectTargetBarred()
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+}
+
+func testEngineBeside(m *move) {
+	err := m.copy(func(c Counts) {
+		if c.Files > 0 {
+			m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+		}
+	})
+	if err == nil || !strings.Contains(err.Error(), "an engine ran") {
+		m.Fatalf("got %v", err)
+	}
+	m.expectTargetBarred()
+}

@@ -1,0 +1,126 @@
+package transfer
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
+)
+
+const (
+	rowsPerPage    = 2000
+	outputsPerPage = 100 // Each may be half a megabyte.
+)
+
+// store is one that can list all that it holds.
+type store interface {
+	engine.Store
+	Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error)
+	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
+	Watchers(ctx context.Context) ([]string, error)
+}
+
+// page is a part of a store, with its ledger.
+type page struct {
+	core.Changes
+	keys []runsql.Key
+}
+
+// walk visits all of a store, records before their outputs.
+func walk(ctx context.Context, s store, visit func(*page) error) error {
+	snapshot, err := s.Load(ctx)
+	if err != nil {
+		return err
+	}
+	put := func(changes core.Changes, keys ...runsql.Key) error {
+		changes.Ledger = snapshot.Ledger
+		return visit(&page{changes, keys})
+	}
+	if err := put(core.Changes{Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions}); err != nil {
+		return err
+	}
+	err = inPages(func(last core.Run) ([]core.Run, error) {
+		return s.Runs(ctx, engine.RunFilter{Before: last.ID, Limit: rowsPerPage})
+	}, func(runs []core.Run) error { return put(core.Changes{Runs: runs}) })
+	if err != nil {
+		return err
+	}
+	err = inPages(func(last core.Output) ([]core.Output, error) { return s.Outputs(ctx, last.Run, outputsPerPage) },
+		func(outputs []core.Output) error { return put(core.Changes{Outputs: outputs}) })
+	if err != nil {
+		return err
+	}
+	err = inPages(func(last runsql.Key) ([]runsql.Key, error) { return s.Keys(ctx, last, rowsPerPage) },
+		func(keys []runsql.Key) error { return put(core.Changes{}, keys...) })
+	if err != nil {
+		return err
+	}
+	return walkFiles(ctx, s, func(files []core.SeenFile) error { return put(core.Changes{Files: files}) })
+}
+
+// inPages visits each page that comes after the last item so far, from the zero one on.
+func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error {
+	for last := *new(T); ; {
+		items, err := next(last)
+		if err != nil || len(items) == 0 {
+			return err
+		}
+		if err := visit(items); err != nil {
+			return err
+		}
+		last = items[len(items)-1]
+	}
+}
+
+func walkFiles(ctx context.Context, s store, visit func([]core.SeenFile) error) error {
+	jobs, err := s.Watchers(ctx)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		files, err := s.Files(ctx, job)
+		if err != nil {
+			return err
+		}
+		if err := visit(files); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// summary is equal for stores with equal contents, whatever order they list them in.
+type summary struct {
+	Counts
+	// sum adds up a hash of every item.
+	sum uint64
+}
+
+func (s *summary) add(p *page) error {
+	s.Jobs += len(p.Jobs)
+	s.Triggers += len(p.Positions)
+	s.Records += len(p.Runs)
+	s.Outputs += len(p.Outputs)
+	s.Keys += len(p.keys)
+	s.Files += len(p.Files)
+	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.Data...), hash(s, p.Positions...),
+		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...))
+}
+
+func hash[T any](s *summary, items ...T) error {
+	for i := range items {
+		encoded, err := json.Marshal(&items[i])
+		if err != nil {
+			return err
+		}
+		digest := sha256.Sum256(encoded)
+		s.sum += binary.BigEndian.Uint64(digest[:])
+	}
+	return nil
+}
