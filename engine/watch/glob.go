@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -18,21 +19,23 @@ type rule struct {
 	parts []string
 }
 
-// newRule takes as they are the folders that the glob shares with dir, the config's own.
-func newRule(dir string, watch *config.WatchFiles) *rule {
+func newRule(watch *config.WatchFiles) *rule {
 	r := &rule{WatchFiles: watch, root: "/", parts: strings.Split(filepath.Clean(watch.Glob), "/")[1:]}
 	for ; len(r.parts) > 1; r.parts = r.parts[1:] {
-		next := filepath.Join(r.root, r.parts[0])
-		if !strings.HasPrefix(dir+"/", next+"/") {
-			name, plain := literal(r.parts[0])
-			if !plain {
-				break
-			}
-			next = filepath.Join(r.root, name)
+		name, plain := literal(r.parts[0])
+		if !plain {
+			break
 		}
-		r.root = next
+		r.root = filepath.Join(r.root, name)
 	}
 	return r
+}
+
+// Matches reports whether a watch takes the file at an absolute path.
+func Matches(watch *config.WatchFiles, path string) bool {
+	r := newRule(watch)
+	below, err := filepath.Rel(r.root, path)
+	return err == nil && filepath.IsLocal(below) && slices.EqualFunc(r.parts, strings.Split(below, "/"), fits)
 }
 
 // literal returns the one name that a pattern matches, if it has no wildcard.
@@ -50,13 +53,10 @@ func literal(pattern string) (name string, ok bool) {
 	return string(b), true
 }
 
-// fits matches as a shell does: only a leading dot matches one, and [!x] is [^x].
+// fits matches as a shell does: only a leading dot matches one.
 func fits(pattern, name string) bool {
 	if name[0] == '.' && !strings.HasPrefix(pattern, ".") {
 		return false
-	}
-	if strings.Contains(pattern, "[!") {
-		pattern = strings.NewReplacer(`\\`, `\\`, `\[`, `\[`, "[!", "[^").Replace(pattern)
 	}
 	ok, _ := filepath.Match(pattern, name) // The config refuses a malformed one.
 	return ok

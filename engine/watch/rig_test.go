@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -49,16 +50,25 @@ func scenario(t *testing.T, test func(*rig)) {
 	})
 }
 
-// watch starts the watcher, or reloads it. Each glob is its own label.
+// watch starts the watcher, or reloads it.
 func (r *rig) watch(globs ...string) {
 	if r.globs = globs; r.watcher == nil {
 		r.restart()
 	}
-	job := &config.Job{Key: "job"}
+	var triggers []string
 	for _, glob := range globs {
-		job.Watches = append(job.Watches, &config.WatchFiles{Cause: config.Cause{Label: glob}, Glob: r.path(glob), Settle: settle})
+		triggers = append(triggers, fmt.Sprintf("{watch: %q, settle: %s}", glob, settle))
 	}
-	r.watcher.SetConfig(&config.Config{Dir: r.dir, Jobs: []*config.Job{job}})
+	r.watcher.SetConfig(parse(r, r.dir, "jobs: [{name: job, command: x, triggers: ["+strings.Join(triggers, ", ")+"]}]"))
+}
+
+func parse(t testing.TB, dir, yaml string) *config.Config {
+	t.Helper()
+	cfg, err := config.Parse(&config.Source{Abs: filepath.Join(dir, "jobs.yaml"), Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return cfg
 }
 
 func (r *rig) restart() {
@@ -80,7 +90,7 @@ func (r *rig) Do(_ context.Context, commands ...core.Command) ([]core.Reply, err
 	}
 	c, fault := &commands[0], r.fault
 	switch r.fault, r.late = "", nil; {
-	case c.Trigger == r.paused:
+	case c.Trigger == "watch "+r.paused:
 		return []core.Reply{{Refusal: &core.Refusal{Fault: core.Conflict}}}, nil
 	case fault == "":
 		r.apply(c)
@@ -96,7 +106,7 @@ func (r *rig) apply(c *core.Command) {
 		if r.seen[string(f.Path)] = f; f.Stamp == "" {
 			delete(r.seen, string(f.Path))
 		} else if name := strings.TrimPrefix(string(f.Path), r.dir+"/"); len(r.globs) > 1 {
-			r.ran = append(r.ran, name+" by "+c.Trigger)
+			r.ran = append(r.ran, name+" by "+strings.TrimPrefix(c.Trigger, "watch "))
 		} else {
 			r.ran = append(r.ran, name)
 		}

@@ -97,7 +97,7 @@ func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (boo
 		return false, err
 	}
 	if replies[0].Refusal != nil {
-		return false, nil
+		return false, nil //nolint:nilerr // The trigger is paused, or not in force just now.
 	}
 	for _, file := range files {
 		if file.Stamp == "" {

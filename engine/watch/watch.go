@@ -48,7 +48,7 @@ func (w *Watcher) SetConfig(c *config.Config) {
 	wanted := map[string][]*rule{}
 	for _, job := range c.Jobs {
 		for _, watch := range job.Watches {
-			wanted[job.Key] = append(wanted[job.Key], newRule(c.Dir, watch))
+			wanted[job.Key] = append(wanted[job.Key], newRule(watch))
 		}
 	}
 	w.mu.Lock()

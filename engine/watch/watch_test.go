@@ -106,8 +106,8 @@ func TestWhatAGlobMatches(t *testing.T) {
 		r.must(os.Symlink("nowhere", r.path("in/dangling.csv")))
 		r.watch("in/*.csv")
 		r.expect(append(odd, "in/link.csv")...)
-		r.watch("in/.*", "in/[!a].txt", "in/*.txt", "in/*/x")
-		r.expect("in/.hidden.csv by in/.*", "in/b.txt by in/[!a].txt", "in/a.txt by in/*.txt", "in/dir.csv/x by in/*/x")
+		r.watch("in/.*", "in/[^a].txt", "in/*.txt", "in/*/x")
+		r.expect("in/.hidden.csv by in/.*", "in/b.txt by in/[^a].txt", "in/a.txt by in/*.txt", "in/dir.csv/x by in/*/x")
 	})
 }
 
