@@ -65,6 +65,9 @@ func (c *call) AddTrigger(ctx context.Context, job string, trigger []byte) error
 
 // RemoveTrigger implements host.Scheduler.
 func (c *call) RemoveTrigger(ctx context.Context, job, trigger string) error {
+	if c.holdsSecret([]byte(trigger)) {
+		return fmt.Errorf("cannot remove a trigger by that name: %w", errSecret)
+	}
 	return c.propose(ctx, core.Command{Verb: core.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
 }
 
@@ -91,7 +94,7 @@ func (c *call) ask(ctx context.Context, query core.Query) (core.Answer, error) {
 	return answer, err
 }
 
-// holdsSecret looks through JSON that is bound for the store. Masking would
+// holdsSecret looks through text or JSON that is bound for the store. Masking would
 // hand the next run a wrong value, so its callers refuse instead.
 func (c *call) holdsSecret(text []byte) bool {
 	secrets := c.worker.opts.Secrets

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,17 +12,22 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 // TestMain lets the test binary serve the built-in plugins, as sidereal does.
 func TestMain(m *testing.M) {
 	if len(os.Args) == 3 && os.Args[1] == "serve-plugin" {
+		if os.Args[2] == "probe" {
+			sdk.Serve[probe]()
+		}
 		fmt.Fprintln(os.Stderr, builtin.Serve(os.Args[2]))
 		os.Exit(1)
 	}
@@ -69,21 +75,47 @@ func await[T any](t *testing.T, c <-chan T) T {
 // rig is a Worker with a real host.
 type rig struct {
 	*Worker
-	dir string
-	log collector
+	dir      string
+	log      collector
+	warnings chan event.Event
+	cfg      *config.Config
+	engine   *engine.Engine
+	// stored and storeErr are what the store says of any run's output.
+	stored   []byte
+	storeErr error
 }
 
 func newRig(t testing.TB, secrets ...data.Ref) *rig {
 	t.Helper()
-	r := &rig{dir: t.TempDir()}
-	plugins, err := host.New(host.Options{CopyDir: t.TempDir(), Builtins: builtin.Names()})
+	r := &rig{dir: t.TempDir(), warnings: make(chan event.Event, 100), engine: engine.New(engine.Options{Events: &collector{}})}
+	plugins, err := host.New(host.Options{CopyDir: t.TempDir(), Builtins: append(builtin.Names(), "probe")})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(plugins.Close)
-	r.Worker = New(Options{Plugins: plugins, Secrets: secret.New(), Events: &r.log})
+	r.Worker = New(Options{
+		Plugins: plugins, Secrets: secret.New(), Events: &r.log, Scheduler: r.engine, Outputs: r,
+		Warn: func(e event.Event) { r.warnings <- e },
+	})
+	t.Cleanup(r.Close)
 	r.SetConfig(&config.Config{Dir: r.dir, PluginDir: filepath.Join(r.dir, "plugins"), Secrets: secrets})
 	return r
+}
+
+func (r *rig) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
+
+// load puts a config in force, and returns a run of its first job.
+func (r *rig) load(t testing.TB, yaml string) core.Start {
+	t.Helper()
+	var err error
+	r.cfg, err = config.Parse(&config.Source{Abs: filepath.Join(r.dir, "jobs.yaml"), Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.SetConfig(r.cfg)
+	start := command("")
+	start.Job, start.Data, start.LastAttempt = r.cfg.Jobs[0], r.cfg.Jobs[0].Data, true
+	return start
 }
 
 func (r *rig) start(start core.Start) reporter {
@@ -105,7 +137,7 @@ func command(script string, more ...string) core.Start {
 	}
 	at := time.Date(2027, 1, 1, 3, 0, 0, 0, time.UTC)
 	return core.Start{
-		Run: event.FirstRunID, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
+		Ticket: core.Ticket{Run: event.FirstRunID, DataVersion: 7}, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
 		ScheduledAt: at, StartedAt: at.Add(20 * time.Millisecond), Attempt: 1, Node: "web-1",
 	}
 }

@@ -2,7 +2,6 @@ package worker
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -125,14 +124,10 @@ func (p *pinger) deliver(due ping) error {
 var errNoURL = errors.New("it is not an http or https URL")
 
 func (p *pinger) address(ctx context.Context, due ping) (string, error) {
-	quoted, err := new(data.Schema).Render(&data.Value{Kind: data.Quoted, Text: due.url}, func(ref data.Ref) (string, error) {
-		return p.secrets.ResolveContext(ctx, due.dir, ref)
-	})
+	text, err := data.Expand(due.url, func(ref data.Ref) (string, error) { return p.secrets.ResolveContext(ctx, due.dir, ref) })
 	if err != nil {
 		return "", err
 	}
-	var text string
-	_ = json.Unmarshal(quoted, &text) // Text renders as a string.
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
 		return "", errNoURL

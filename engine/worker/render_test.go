@@ -10,15 +10,15 @@ import (
 
 func TestDataFollowsThePluginsVersion(t *testing.T) {
 	w := New(Options{})
-	r := &run{worker: w, setting: &setting{}}
-	r.Data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
+	r := &call{run: &run{worker: w, setting: &setting{}}}
+	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
 	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {
 		p := &host.Plugin{Schema: []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}
-		first, err := r.render(p)
+		first, err := r.render(t.Context(), p)
 		if string(first) != want {
 			t.Fatalf("as %s: %s, %v", wanted, first, err)
 		}
-		if again, _ := r.render(p); &again[0] != &first[0] {
+		if again, _ := r.render(t.Context(), p); &again[0] != &first[0] {
 			t.Error("constant data was rendered twice")
 		}
 	}

@@ -62,29 +62,41 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 		}
 	}
 	start.Attempt = 2
-	if got := texts(r.run(t, start).Output); !strings.HasSuffix(got[0], " 2 web-1") {
+	if got := texts(r.run(t, start).Output); !strings.HasSuffix(got[1], " 2 web-1") {
 		t.Errorf("the next run got %q", got)
 	}
 }
 
-func TestInterrupt(t *testing.T) {
+func TestCancel(t *testing.T) {
 	r := newRig(t)
-	runs := []reporter{r.start(command("echo up; sleep 600")), r.start(command("printf up; sleep 600"))}
-	for _, to := range runs {
-		if saved := await(t, to.progress); saved.Run != event.FirstRunID || !slices.Equal(texts(saved.Data), []string{"up"}) {
-			t.Errorf("saved %+v", saved)
+	start, other := command("printf up; sleep 600"), command("printf up; sleep 600")
+	other.Run++
+	bystander := r.start(other)
+	for reason, want := range map[event.Reason]core.Status{event.ReasonShutdown: core.Interrupted, event.ReasonReplaced: core.Cancelled} {
+		start.Try++
+		r.Cancel(start.Run, event.ReasonOperator) // It is gone, or yet to come.
+		to := r.start(start)
+		saved := await(t, to.progress)
+		if live, ok := r.Live(start.Run); !ok || saved.Run != start.Run || !slices.Equal(live, saved.Data) || !slices.Equal(texts(live), []string{"up"}) {
+			t.Errorf("saved %+v, with %q live", saved, live)
 		}
-	}
-	r.Interrupt()
-	for _, to := range append(runs, r.start(command("true"))) {
-		if got := await(t, to.done); got.Status != core.Interrupted || got.Reason != event.ReasonShutdown {
+		r.Cancel(start.Run, reason)
+		r.Cancel(start.Run, event.ReasonOperator)
+		if got := await(t, to.done); got.Status != want || got.Reason != reason || got.Ticket != start.Ticket {
 			t.Errorf("%+v", got)
 		}
+		if _, ok := r.Live(start.Run); ok {
+			t.Error("it is still live")
+		}
+	}
+	r.Cancel(other.Run, event.ReasonOperator)
+	if got := await(t, bystander.done); got.Reason != event.ReasonOperator {
+		t.Errorf("the other run: %+v", got)
 	}
 }
 
 func TestASuccessThatBeatsTheShutdownStands(t *testing.T) {
-	if got := new(run).judge(nil, errShutdown); got.Status != core.Succeeded {
+	if got := new(call).judge(nil, cancellation(event.ReasonShutdown)); got.Status != core.Succeeded {
 		t.Errorf("%+v", got)
 	}
 }
@@ -119,20 +131,10 @@ func TestErrorsAreStorable(t *testing.T) {
 	}
 }
 
-func TestCompact(t *testing.T) {
-	for _, want := range []string{"5s", "250ms", "10m", "1m30s", "1h", "1h30m", "10h5s"} {
-		if d, _ := time.ParseDuration(want); compact(d) != want {
-			t.Errorf("%s is written %s", want, compact(d))
-		}
-	}
-}
-
-// BenchmarkOverhead is a run's cost in the worker alone: the host turns an
-// interrupted run back before it reaches the plugin.
-func BenchmarkOverhead(b *testing.B) {
-	r, start, to := newRig(b), command("true"), newReporter()
-	<-r.start(start).done
-	r.Interrupt()
+// BenchmarkRun is a run of a job that does nothing, through the host and a plugin.
+func BenchmarkRun(b *testing.B) {
+	r, to := newRig(b), newReporter()
+	start := r.load(b, "jobs: [{name: a, plugin: probe}]")
 	for b.Loop() {
 		r.Start(start, to)
 		<-to.done
