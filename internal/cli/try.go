@@ -1,0 +1,172 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/try"
+)
+
+// tryOutcome is the JSON of how a try ended, with what a real run would have committed.
+type tryOutcome struct {
+	Job     string          `json:"job"`
+	Status  core.Status     `json:"status"`
+	Reason  event.Reason    `json:"reason,omitempty"`
+	Error   string          `json:"error,omitempty"`
+	TookMS  int64           `json:"took_ms"`
+	State   json.RawMessage `json:"state,omitempty"`
+	Changes []core.Command  `json:"changes,omitempty"`
+}
+
+type tryCommand struct {
+	*console
+	try.Request
+	path   string
+	inputs []string
+	asJSON bool
+	// mu guards the console, since a plugin may print beside its run, and after it.
+	mu    sync.Mutex
+	start *core.Start
+}
+
+func newTry(c *console) *cobra.Command {
+	t := &tryCommand{console: c}
+	cmd := &cobra.Command{
+		Use:   "try JOB",
+		Short: "Run a job once, here and now, with no scheduler",
+		Long: `Run a job or a listener once in the foreground. It does its real work, but
+nothing is stored: the state and the changes to triggers are only shown.
+
+Its timeout holds. It is not retried, no listener hears of it or is asked, and
+its ping is not sent. Ctrl-C cancels it.`,
+		Example: `  sidereal try backup
+  sidereal try export --input customer=42 --state '{"cursor": 100}'
+  sidereal try import --file samples/orders.csv
+  sidereal try page-me --event job.overdue`,
+		Args: operands("a job"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t.Job = args[0]
+			return t.run(cmd.Context())
+		},
+	}
+	configFlag(cmd, &t.path)
+	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&t.Trigger, "trigger", "", "run with the data of the trigger with this `NAME`")
+	cmd.Flags().StringVar(&t.State, "state", "", "the state to start from, as a `JSON` object")
+	cmd.Flags().StringVar(&t.File, "file", "", "the `PATH` of the file that a watch trigger saw")
+	cmd.Flags().StringVar(&t.Event, "event", "", "the `NAME` of the event that a listener gets a sample of")
+	jsonFlag(cmd, &t.asJSON)
+	return cmd
+}
+
+func (t *tryCommand) run(ctx context.Context) error {
+	t.Inputs = map[string]string{}
+	for _, input := range t.inputs {
+		name, value, ok := strings.Cut(input, "=")
+		if !ok {
+			return usagef("--input %q has no =; write --input NAME=VALUE", input)
+		}
+		t.Inputs[name] = value
+	}
+	cfg, _, err := config.Load(t.path)
+	if err != nil {
+		return err
+	}
+	start, err := try.Plan(cfg, t.Request)
+	if err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal ends the process, and its plugins with it.
+	t.start = start
+	result, err := try.Run(ctx, cfg, start, t)
+	t.mu.Lock()
+	t.start = nil
+	t.mu.Unlock()
+	if err != nil {
+		return err
+	}
+	return t.conclude(start, &result)
+}
+
+// Publish prints the run's lines as they come, each to the stream that it was written to.
+func (t *tryCommand) Publish(events ...event.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.start == nil {
+		return
+	}
+	for i := range events {
+		switch e := &events[i]; {
+		case t.asJSON:
+			_ = t.json(outputLine{t.start.Run.String(), t.Job, e.Stream, e.Line}) // The console keeps its first error.
+		case e.Stream == event.Stdout:
+			t.printf("%s", e.Line)
+		default:
+			t.note("%s", e.Line)
+		}
+	}
+	t.out.Flush()
+}
+
+func (t *tryCommand) conclude(start *core.Start, result *core.Result) error {
+	took := result.FinishedAt.Sub(start.StartedAt)
+	if t.asJSON {
+		outcome := tryOutcome{t.Job, result.Status, result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands}
+		if err := t.json(outcome); err != nil {
+			return err
+		}
+	}
+	switch {
+	case result.Status == core.Cancelled:
+		return fmt.Errorf("%s was cancelled", t.Job)
+	case result.Status != core.Succeeded && len(start.Vetoes) > 0:
+		return errors.New(start.Job.Key + " would not run: " + result.Error)
+	case result.Status != core.Succeeded:
+		return fmt.Errorf("%s failed: %s%s", t.Job, result.Error, retryWish(result))
+	case t.asJSON:
+	case len(start.Vetoes) > 0:
+		t.note("%s would let %s run", t.Job, start.Job.Key)
+	default:
+		t.note("%s succeeded in %s", t.Job, show.Duration(took))
+		t.showChanges(result)
+	}
+	return nil
+}
+
+func retryWish(result *core.Result) string {
+	switch {
+	case result.Permanent:
+		return "\nit asks not to be retried"
+	case result.RetryAfter > 0:
+		return "\nit asks to be retried after " + show.Duration(result.RetryAfter)
+	}
+	return ""
+}
+
+func (t *tryCommand) showChanges(result *core.Result) {
+	if result.State != nil {
+		t.note("it would save the state %s", result.State)
+	}
+	for _, c := range result.Commands {
+		if c.Verb == core.DoRemoveTrigger {
+			t.note("it would remove the trigger %s:%s", c.Job, c.Trigger)
+			continue
+		}
+		spec, _ := json.Marshal(c.NewTrigger) // It came as JSON.
+		t.note("it would add the trigger %s:%s, as %s", c.Job, c.NewTrigger.Name, spec)
+	}
+}

@@ -1,0 +1,81 @@
+// Package try runs one job once, through the real worker and plugin host, with
+// no engine and nothing stored.
+package try
+
+import (
+	"context"
+	"errors"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/secret"
+	"github.com/sidereal-scheduler/sidereal/engine/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+// Run does what Plan returned. Output gets each line as it is printed, masked,
+// from any goroutine. The end of ctx cancels the run.
+func Run(ctx context.Context, cfg *config.Config, start *core.Start, output event.Sink) (core.Result, error) {
+	copies, err := os.MkdirTemp("", "sidereal-try-")
+	if err != nil {
+		return core.Result{}, err
+	}
+	defer os.RemoveAll(copies)
+	secrets := secret.New()
+	plugins, err := host.New(host.Options{CopyDir: copies, Builtins: builtin.Names(), OnOutput: worker.PluginOutput(secrets, output)})
+	if err != nil {
+		return core.Result{}, err
+	}
+	defer plugins.Close()
+
+	// A first attempt with no ping needs neither Outputs nor Warn.
+	w := worker.New(worker.Options{Plugins: plugins, Secrets: secrets, Events: output, Scheduler: newPicture(ctx, cfg)})
+	defer w.Close()
+	w.SetConfig(cfg)
+	done := make(reporter, 1)
+	w.Start(*start, done)
+	defer context.AfterFunc(ctx, func() { w.Cancel(start.Run, event.ReasonOperator) })()
+	return <-done, nil
+}
+
+type reporter chan core.Result
+
+func (reporter) Progress(core.Output)      {}
+func (r reporter) Done(result core.Result) { r <- result }
+
+// picture answers a job's questions as a scheduler would that had just loaded the file.
+type picture struct {
+	state func() (*core.State, error)
+}
+
+func newPicture(ctx context.Context, cfg *config.Config) picture {
+	return picture{sync.OnceValues(func() (*core.State, error) {
+		machine, err := engine.NewMachine(ctx, memory.New(), core.Identity{Session: 1})
+		if err != nil {
+			return nil, err
+		}
+		var inbox engine.Inbox
+		inbox.Config, inbox.Commands = cfg, []core.Command{{Verb: core.DoStandby}}
+		_, err = machine.Turn(ctx, time.Now(), &inbox)
+		return machine.State(), err
+	})}
+}
+
+func (p picture) Ask(_ context.Context, query core.Query) (core.Answer, error) {
+	state, err := p.state()
+	if err != nil {
+		return core.Answer{}, err
+	}
+	return state.Answer(query), nil
+}
+
+func (picture) Do(context.Context, ...core.Command) ([]core.Reply, error) {
+	return nil, errors.New("a try changes nothing")
+}
