@@ -27,7 +27,7 @@ func benchmarkPlugin(b *testing.B, name string, d data) {
 		if err != nil {
 			return err
 		}
-		return p.Run(b.Context(), req, func(host.Stream, []byte) {})
+		return errorOf(p.Run(b.Context(), req, func(host.Stream, []byte) {}))
 	})
 }
 

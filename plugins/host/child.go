@@ -29,6 +29,7 @@ type program struct {
 // signals for the engine's group do not reach it, and all that it starts can be found.
 type child struct {
 	program program
+	private string // The Host's folder.
 	stdout  *handshake
 	stderr  *tail
 
@@ -36,6 +37,8 @@ type child struct {
 	lifeline *os.File
 	pipes    []*proc.Pipe
 	tripwire *proc.Tripwire
+	temp     proc.Temp
+	tempNote string
 
 	mu     sync.Mutex
 	pid    int
@@ -45,9 +48,10 @@ type child struct {
 	ending string
 }
 
-func newChild(program program, output func(stderr bool, chunk []byte)) *child {
+func newChild(program program, private string, output func(stderr bool, chunk []byte)) *child {
 	return &child{
 		program: program,
+		private: private,
 		stdout:  newHandshake(func(chunk []byte) { output(false, slices.Clone(chunk)) }),
 		stderr:  &tail{pass: func(chunk []byte) { output(true, slices.Clone(chunk)) }},
 		exited:  make(chan struct{}),
@@ -61,7 +65,9 @@ func (c *child) start(handshakeEnv []string) error {
 		return passing{err}
 	}
 	defer lifeline.Close()
-	cmd, err := c.execute(slices.Concat(inheritedEnv(), c.program.env, handshakeEnv), lifeline)
+	c.temp = proc.NewTemp(c.private)
+	c.tempNote = noteTemp(c.temp, c.private)
+	cmd, err := c.execute(slices.Concat(inheritedEnv(), c.program.env, handshakeEnv, []string{proto.TempVar + "=" + string(c.temp)}), lifeline)
 	if err != nil {
 		return explainExec(err)
 	}
@@ -143,6 +149,12 @@ func explainExec(err error) error {
 	return passing{err}
 }
 
+// mayHaveStarted is false for a reported group that must never be signalled. To
+// kill(2), 0 and 1 would mean our own group and every process.
+func (c *child) mayHaveStarted(group proc.Group) bool {
+	return group > 1 && int(group) != syscall.Getpgrp() && int(group) != c.pid
+}
+
 // trust leaves it to the process to clean up when the host dies. It is still
 // woken then, in case it has been stopped.
 func (c *child) trust() { c.tripwire.Load(syscall.SIGCONT) }
@@ -178,6 +190,8 @@ func (c *child) end() {
 		c.tripwire.Close()
 	}
 	c.cutLifeline()
+	c.temp.Remove()
+	_ = os.Remove(c.tempNote)
 	within(2*exitWait, func() {
 		for _, pipe := range c.pipes {
 			pipe.Finish()

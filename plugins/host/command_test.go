@@ -50,11 +50,18 @@ func TestSlowReaderLosesNoOutput(t *testing.T) {
 	const size = 5_000_000
 	var out strings.Builder
 	req := request(data{"command": `sleep 600 & head -c 5000000 /dev/zero | tr '\0' '\377'`, "env": data{"LC_ALL": "C"}})
-	must(t, newFixture(t).plugin("exec").Run(t.Context(), req, func(_ host.Stream, chunk []byte) {
+	must(t, errorOf(newFixture(t).plugin("exec").Run(t.Context(), req, func(_ host.Stream, chunk []byte) {
 		time.Sleep(100 * time.Microsecond)
 		out.Write(chunk)
-	}))
+	})))
 	if out.String() != strings.Repeat("\xff", size) {
 		t.Errorf("got %d bytes, want %d", out.Len(), size)
 	}
+}
+
+func TestCancelledCommandThatExitsCleanlyHasNotSucceeded(t *testing.T) {
+	t.Parallel()
+	g := begin(t, newFixture(t).plugin("exec"), data{"command": "trap 'exit 0' TERM; echo $$; while :; do sleep 0.01 || true; done"})
+	g.cancel()
+	wantError(t, g.wait(t), false, "the command was stopped")
 }

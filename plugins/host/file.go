@@ -13,11 +13,15 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 const (
 	filePrefix   = "sidereal-plugin-"
 	copyPrefix   = "plugin-copy"
+	tempPrefix   = "plugin-temp-"
 	socketPrefix = "plugin-dir" // go-plugin's choice.
 )
 
@@ -29,17 +33,20 @@ func dropIns(dir string) []string {
 	entries, _ := os.ReadDir(dir) // Describe reports a folder that cannot be read.
 	var names []string
 	for _, entry := range entries {
-		if name, ok := strings.CutPrefix(entry.Name(), filePrefix); ok && validName(name) {
+		if name, ok := strings.CutPrefix(entry.Name(), filePrefix); ok && CheckName(name) == nil {
 			names = append(names, name)
 		}
 	}
 	return names
 }
 
-// validName leaves out paths, and the likes of NAME.tmp and NAME~.
-func validName(name string) bool {
+// CheckName refuses what cannot name a plugin: paths, and the likes of NAME.tmp and NAME~.
+func CheckName(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-	return name != "" && strings.Trim(name, allowed) == ""
+	if name == "" || strings.Trim(name, allowed) != "" {
+		return fmt.Errorf("%q cannot name a plugin; use letters, digits, - and _", name)
+	}
+	return nil
 }
 
 // stamp is a file as it was seen once. Any write, chmod or swap changes it.
@@ -53,19 +60,25 @@ type stamp struct {
 }
 
 func stampOf(dir, name string) (stamp, error) {
-	if !validName(name) {
-		return stamp{}, fmt.Errorf("%q cannot name a plugin; use letters, digits, - and _", name)
+	if err := CheckName(name); err != nil {
+		return stamp{}, err
 	}
-	path, err := filepath.Abs(filepath.Join(dir, filePrefix+name))
+	file, err := stampAt(filepath.Join(dir, filePrefix+name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return stamp{}, fmt.Errorf("no plugin named %q; put its executable at %s", name, file.path)
+	}
+	return file, err
+}
+
+// stampAt sets the stamp's path even if there is no file.
+func stampAt(path string) (stamp, error) {
+	path, err := filepath.Abs(path)
 	if err != nil {
 		return stamp{}, err
 	}
 	var stat unix.Stat_t
-	switch err := unix.Stat(path, &stat); {
-	case errors.Is(err, fs.ErrNotExist):
-		return stamp{}, fmt.Errorf("no plugin named %q; put its executable at %s", name, path)
-	case err != nil:
-		return stamp{}, fmt.Errorf("cannot read %s: %w", path, err)
+	if err := unix.Stat(path, &stat); err != nil {
+		return stamp{path: path}, fmt.Errorf("cannot read %s: %w", path, err)
 	}
 	return newStamp(path, &stat), nil
 }
@@ -86,6 +99,18 @@ func (s stamp) check() error {
 		return errors.New("it is not executable; run chmod +x on it")
 	}
 	return nil
+}
+
+// program checks the file, and returns a copy of it to run.
+func (s stamp) program(private string) (_ program, digest string, err error) {
+	if err := s.check(); err != nil {
+		return program{}, "", err
+	}
+	path, digest, err := s.copyTo(private)
+	if err != nil {
+		return program{}, "", passing{fmt.Errorf("copy it to %s: %w", private, err)}
+	}
+	return program{path: path, args: []string{path}, env: []string{proto.DirVar + "=" + filepath.Dir(s.path)}, copy: true}, digest, nil
 }
 
 // copyTo copies the file to a folder of its own under dir, since a running
@@ -131,18 +156,31 @@ func removeCopy(path string) { _ = os.RemoveAll(filepath.Dir(path)) }
 func removeLeftovers(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), copyPrefix) || strings.HasPrefix(entry.Name(), socketPrefix) {
-			removeLeftover(filepath.Join(dir, entry.Name()))
+		if name := entry.Name(); strings.HasPrefix(name, copyPrefix) || strings.HasPrefix(name, socketPrefix) || strings.HasPrefix(name, tempPrefix) {
+			removeLeftover(filepath.Join(dir, name))
 		}
 	}
 }
 
 // removeLeftover ignores errors, since the next start tries again.
 func removeLeftover(path string) {
-	if target, err := os.Readlink(path); err == nil && filepath.Base(target) == filepath.Base(path) {
-		_ = os.RemoveAll(target)
+	if target, err := os.Readlink(path); err == nil {
+		switch filepath.Base(path) {
+		case filepath.Base(target):
+			_ = os.RemoveAll(target)
+		case tempPrefix + filepath.Base(target):
+			proc.Temp(target).Remove()
+		}
 	}
 	_ = os.RemoveAll(path)
+}
+
+// noteTemp links to a process's temporary paths from the private folder, so that
+// they are found after a kill -9. It returns the path to remove.
+func noteTemp(temp proc.Temp, private string) string {
+	link := filepath.Join(private, tempPrefix+filepath.Base(string(temp)))
+	_ = os.Symlink(string(temp), link) // A full disk is no reason not to start.
+	return link
 }
 
 // socketBase is where to make sockets' folders: the private folder, unless it is too deep.

@@ -134,9 +134,11 @@ func request(d data) host.Request {
 // run does a run and returns all its output.
 func run(ctx context.Context, p *host.Plugin, d data) (string, error) {
 	var out strings.Builder
-	err := p.Run(ctx, request(d), func(_ host.Stream, chunk []byte) { out.Write(chunk) })
+	_, err := p.Run(ctx, request(d), func(_ host.Stream, chunk []byte) { out.Write(chunk) })
 	return out.String(), err
 }
+
+func errorOf(_ []byte, err error) error { return err }
 
 func mustRun(t testing.TB, p *host.Plugin, d data) string {
 	t.Helper()
@@ -154,16 +156,21 @@ type going struct {
 
 func begin(t testing.TB, p *host.Plugin, d data) going {
 	t.Helper()
+	return beginRequest(t, p, request(d))
+}
+
+func beginRequest(t testing.TB, p *host.Plugin, req host.Request) going {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	g := going{cancel: cancel, result: make(chan error, 1)}
 	first := make(chan string, 1)
 	go func() {
-		g.result <- p.Run(ctx, request(d), func(_ host.Stream, chunk []byte) {
+		g.result <- errorOf(p.Run(ctx, req, func(_ host.Stream, chunk []byte) {
 			select {
 			case first <- string(chunk):
 			default:
 			}
-		})
+		}))
 	}()
 	select {
 	case line := <-first:

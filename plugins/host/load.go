@@ -5,12 +5,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
-	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // load is one try at bringing a file, or a built-in, into force.
@@ -186,21 +184,11 @@ func (h *Host) candidate(l *load) (*Plugin, error) {
 		p.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(l.name)))
 		return p, err
 	}
-	if err := l.file.check(); err != nil {
+	var err error
+	if p.program, p.Digest, err = l.file.program(h.opts.CopyDir); err != nil {
 		return nil, err
 	}
-	path, digest, err := l.file.copyTo(h.opts.CopyDir)
-	if err != nil {
-		return nil, passing{fmt.Errorf("copy it to %s: %w", h.opts.CopyDir, err)}
-	}
-	p.Digest = digest
-	p.program = program{
-		path: path,
-		args: []string{path},
-		env:  []string{proto.DirVar + "=" + filepath.Dir(l.file.path)},
-		copy: true,
-	}
 	// A replaced version can be run for as long as anyone holds it.
-	runtime.AddCleanup(p, removeCopy, path)
+	runtime.AddCleanup(p, removeCopy, p.program.path)
 	return p, nil
 }

@@ -60,9 +60,13 @@ func playEngine(dir, name, data string) {
 		panic(err)
 	}
 	defer h.Close()
+	leased := os.Getenv("LEASED") != ""
+	if leased {
+		keepLease(h)
+	}
 	p, err := h.Describe(context.Background(), dir, name)
 	if err == nil {
-		err = p.Run(context.Background(), host.Request{Dir: dir, Data: []byte(data)},
+		_, err = p.Run(context.Background(), host.Request{Dir: dir, Data: []byte(data), Leased: leased},
 			func(_ host.Stream, chunk []byte) { os.Stdout.Write(chunk) })
 	}
 	fmt.Println("result:", err)
@@ -117,6 +121,8 @@ func (p probe) Run(ctx context.Context, run *sdk.Run) error {
 			_, err := fmt.Fprint(run.Stdout, "too late")
 			fmt.Println(err)
 		}()
+	default:
+		return p.steer(ctx, run)
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	notAPlugin = "is it a Sidereal plugin? See docs/plugins.md"
+	notAPlugin = "is it a Sidereal plugin? See docs/writing-plugins.md"
 
 	// maxPreamble is how much a process may print before its handshake.
 	maxPreamble = 64 << 10

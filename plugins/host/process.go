@@ -68,7 +68,7 @@ func (pr *process) live(delay time.Duration, trial bool) {
 	defer close(pr.gone)
 	defer pr.stop(nil)
 	await(pr.ctx.Done(), delay)
-	err := pr.start()
+	err := pr.start(pr.describe)
 	started := err == nil
 	if started {
 		unsubscribe := pr.plugin.host.lease.subscribe(pr)
@@ -89,26 +89,30 @@ func (pr *process) live(delay time.Duration, trial bool) {
 	}
 }
 
-// start starts the program, connects to it and reads its description.
-func (pr *process) start() error {
+// start starts the program, connects to it and calls first, all within the time for a start.
+func (pr *process) start(first func(context.Context) error) error {
 	if err := pr.ctx.Err(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(pr.ctx, pr.opts.StartTimeout)
 	defer cancel()
 	name := pr.plugin.Name
-	pr.child = newChild(pr.plugin.program, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
+	pr.child = newChild(pr.plugin.program, pr.opts.CopyDir, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
 	pr.link = newLink(pr.child, pr.opts)
 	// go-plugin's calls have no deadlines, but they fail once the process is dead.
 	spare := context.AfterFunc(ctx, pr.child.kill)
 	err := pr.link.connect()
 	if err == nil {
-		pr.description, err = pr.link.describe(ctx)
+		err = first(ctx)
 	}
 	if !spare() || ctx.Err() != nil {
 		return passing{fmt.Errorf("it did not answer within %v of its start; %s", pr.opts.StartTimeout, notAPlugin)}
 	}
-	if err == nil && pr.description.GetWatchesLifeline() {
+	return err
+}
+
+func (pr *process) describe(ctx context.Context) (err error) {
+	if pr.description, err = pr.link.describe(ctx); pr.description.GetWatchesLifeline() {
 		pr.child.trust()
 	}
 	return err
@@ -172,6 +176,10 @@ func (pr *process) autopsy(err error, started bool) error {
 	case errors.Is(err, errDied):
 		err = errors.New("it closed its connection, so it was killed")
 	}
+	return pr.withLastLines(err)
+}
+
+func (pr *process) withLastLines(err error) error {
 	if last := pr.child.stderr.lastLines(); last != "" {
 		return fmt.Errorf("%w; its last lines on standard error:\n%s", err, last)
 	}

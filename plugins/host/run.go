@@ -229,8 +229,7 @@ func (r *run) abandon() {
 
 // adopt sees to it that a group ends with the run, or with the host.
 func (r *run) adopt(group proc.Group) {
-	// To kill(2), 0 and 1 would mean our own group and every process.
-	if group <= 1 || int(group) == syscall.Getpgrp() || int(group) == r.process.child.pid {
+	if !r.process.child.mayHaveStarted(group) {
 		return
 	}
 	r.mu.Lock()

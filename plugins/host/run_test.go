@@ -17,10 +17,10 @@ func TestRunGetsItsContextAndStreams(t *testing.T) {
 	f := newFixture(t)
 	at := time.Date(2027, 3, 1, 9, 0, 0, 5e6, time.FixedZone("", 3600))
 	got := map[host.Stream]string{}
-	must(t, f.plugin("probe").Run(t.Context(), host.Request{
+	must(t, errorOf(f.plugin("probe").Run(t.Context(), host.Request{
 		Run: "r7", Job: "g/j", Trigger: "often", Dir: "/caf\xe9", Attempt: 2,
 		ScheduledAt: at, NextAt: at.Add(time.Hour), Data: []byte(`{"do":"context"}`),
-	}, func(stream host.Stream, chunk []byte) { got[stream] += string(chunk) }))
+	}, func(stream host.Stream, chunk []byte) { got[stream] += string(chunk) })))
 	for stream, want := range map[host.Stream]string{
 		host.Stdout: "r7 g/j often 2 /caf\xe9\n",
 		host.Stderr: "2027-03-01 08:00:00.005 +0000 UTC true 2027-03-01 09:00:00.005 +0000 UTC\n",
@@ -72,7 +72,7 @@ func TestCancelReachesOnlyItsRun(t *testing.T) {
 	// A Cancel that crosses its run's result must not reach the next run.
 	for range 300 {
 		ctx, cancel := context.WithCancel(t.Context())
-		_ = p.Run(ctx, request(data{"do": "pid"}), func(host.Stream, []byte) { cancel() })
+		_, _ = p.Run(ctx, request(data{"do": "pid"}), func(host.Stream, []byte) { cancel() })
 		cancel()
 		mustRun(t, p, data{"do": "wait", "file": release})
 	}
@@ -117,13 +117,13 @@ func TestFloodSlowsOnlyItsRun(t *testing.T) {
 	flooding, result := make(chan struct{}), make(chan error)
 	go func() {
 		first := true
-		result <- p.Run(ctx, request(data{"do": "flood"}), func(host.Stream, []byte) {
+		result <- errorOf(p.Run(ctx, request(data{"do": "flood"}), func(host.Stream, []byte) {
 			if first {
 				close(flooding)
 				first = false
 			}
 			<-ctx.Done()
-		})
+		}))
 	}()
 	<-flooding
 	for range 200 {

@@ -79,7 +79,7 @@ func TestOldVersionDrainsAndStillRuns(t *testing.T) {
 	awaitGone(t, pidsIn(t, mustRun(t, old, data{"do": "pid"}))...)
 	eventually(t, "the old copy to be removed", func() bool {
 		runtime.GC()
-		copies, _ := os.ReadDir(f.copyDir)
+		copies, _ := filepath.Glob(filepath.Join(f.copyDir, "plugin-copy*"))
 		return len(copies) == 1
 	})
 	f.wantCount("crashed", 0)

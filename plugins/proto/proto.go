@@ -3,6 +3,7 @@
 package proto
 
 //go:generate sh ../../tools/protoc/generate.sh plugin.proto
+//go:generate protoc --python_out=../../examples/python/plugins plugin.proto
 
 const (
 	// Version is the protocol's version in the handshake. Additions keep it.
@@ -25,6 +26,10 @@ const (
 	// DirVar holds the folder that a drop-in was found in. It runs from a copy.
 	DirVar = "SIDEREAL_PLUGIN_DIR"
 
+	// TempVar holds the start of a path. Whatever has a path that starts so is
+	// removed when the process has ended.
+	TempVar = "SIDEREAL_TEMP_PREFIX"
+
 	// MaxMessage is the size limit of a message in either direction.
 	MaxMessage = 4 << 20
 )
@@ -33,7 +38,7 @@ const (
 // no other process should inherit.
 func StartupVars() []string {
 	return []string{
-		CookieVar, LifelineVar, DirVar,
+		CookieVar, LifelineVar, DirVar, TempVar,
 		"PLUGIN_MIN_PORT", "PLUGIN_MAX_PORT", "PLUGIN_PROTOCOL_VERSIONS",
 		"PLUGIN_UNIX_SOCKET_DIR", "PLUGIN_UNIX_SOCKET_GROUP",
 		"PLUGIN_CLIENT_CERT", "PLUGIN_MULTIPLEX_GRPC",

@@ -30,6 +30,16 @@ func (Duration) Schema() string {
 	return `{"type": "string", "pattern": "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$"}`
 }
 
+// Decode fills job, a pointer to a struct, from a data map in JSON, as [Serve]
+// does for each run. It is for tests.
+func Decode(data []byte, job Job) error {
+	s, err := shapeOf(job)
+	if err != nil {
+		return err
+	}
+	return s.decode(data, job)
+}
+
 // decode fills job, a pointer to the struct that s describes.
 func (s *shape) decode(data []byte, job Job) error {
 	if s.rest == nil {

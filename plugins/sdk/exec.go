@@ -3,10 +3,13 @@ package sdk
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -14,11 +17,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
+// markVar tells the processes of one command from those of another.
+const markVar = "SIDEREAL_COMMAND_ID"
+
 // Exec runs a command as part of the run, in place of cmd.Run. The command gets
 // a process group of its own, and nothing in that group outlives the call, the
-// plugin or the engine. When ctx ends the group gets SIGTERM and, after the
-// grace period, SIGKILL. Make cmd with exec.Command, not CommandContext, which
-// would kill it with no grace.
+// plugin or the engine. When ctx ends the group, and descendants that have left
+// it, get SIGTERM and, after the grace period, SIGKILL; the call then fails even
+// if the command exits with status 0. Make cmd with exec.Command, not
+// CommandContext, which would kill it with no grace.
 //
 // Where cmd.Stdout or cmd.Stderr is nil, that output becomes the run's. If the
 // command fails, the error wraps an [exec.ExitError].
@@ -47,17 +54,19 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, new(syscall.SysProcAttr))
 	cmd.SysProcAttr.Setpgid, cmd.SysProcAttr.Pgid = !cmd.SysProcAttr.Setsid, 0
 
-	link := r.link
-	if link == nil {
-		link = &runLink{sender: new(sender), children: new(children), grace: time.Second, ended: true}
-	}
-	err := link.exec(ctx, cmd, pipes)
+	err := r.linked().exec(ctx, cmd, pipes)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return exitError{exit}
-	} else if errors.Is(err, exec.ErrWaitDelay) {
-		return nil
 	}
 	return err
+}
+
+// linked stands in for the host in a Run that a test has made.
+func (r *Run) linked() *runLink {
+	if r.link == nil {
+		return &runLink{sender: new(sender), children: new(children), grace: time.Second, ended: true}
+	}
+	return r.link
 }
 
 func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd, pipes []*proc.Pipe) error {
@@ -66,36 +75,51 @@ func (l *runLink) exec(ctx context.Context, cmd *exec.Cmd, pipes []*proc.Pipe) e
 	defer runtime.UnlockOSThread()
 	proc.DieWithThread(cmd.SysProcAttr)
 
+	mark := markVar + "=" + rand.Text()
+	if cmd.Env == nil {
+		cmd.Env = cmd.Environ()
+	}
+	cmd.Env = append(slices.Clip(cmd.Env), mark)
 	group, release, err := l.children.start(cmd)
 	if err != nil {
 		return err
 	}
 	defer release()
+	family := proc.NewFamily(group, mark)
 	terminated := make(chan struct{})
 	uncancelled := context.AfterFunc(ctx, func() {
 		defer close(terminated)
-		terminate(group, l.grace)
+		family.Terminate(l.graceFor(context.Cause(ctx)))
 	})
 	// These fail only if the host is gone or the run has ended.
 	_ = l.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(group)}})
 	for _, pipe := range pipes {
 		pipe.Begin()
 	}
-	err = cmd.Wait()
-	if !uncancelled() {
-		<-terminated // A shell dies at once, but its children may be tidying up.
+	if err = cmd.Wait(); errors.Is(err, exec.ErrWaitDelay) {
+		err = nil
 	}
-	group.End()
+	switch {
+	case !uncancelled():
+		<-terminated // A shell dies at once, but its children may be tidying up.
+		if err == nil {
+			err = fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
+		}
+	case err != nil:
+		family.End() // A retry may follow.
+	default:
+		group.End() // Looking further would cost more than a short command does.
+	}
 	_ = l.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupEnded{GroupEnded: int32(group)}})
 	return err
 }
 
-func terminate(group proc.Group, grace time.Duration) {
-	// A stopped process could not tidy up, and would get SIGHUP when the leader died.
-	group.Signal(syscall.SIGCONT)
-	group.Signal(syscall.SIGTERM)
-	group.Wait(time.Now().Add(grace))
-	group.Signal(syscall.SIGKILL)
+// graceFor lets a command end before a lease's end would take the whole process.
+func (l *runLink) graceFor(cause error) time.Duration {
+	if expired, ok := errors.AsType[leaseExpired](cause); ok {
+		return min(l.grace, expired.left/2)
+	}
+	return l.grace
 }
 
 // exitError names a fatal signal as people know it.

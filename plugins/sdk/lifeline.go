@@ -16,9 +16,11 @@ import (
 
 // children are the process groups that runs have going.
 type children struct {
-	// starting is read-locked from a fork until its group is noted.
+	// starting is read-locked from a fork until its group is noted. exit locks it for good.
 	starting sync.RWMutex
 	groups   sync.Map // Keyed by proc.Group.
+	// temp starts the paths of their folders. It is empty if no host has given one.
+	temp proc.Temp
 }
 
 // watchLifeline takes renewals of the lease, and ends the plugin when the host closes the pipe or dies.
@@ -44,7 +46,18 @@ func (c *children) exit(status int) {
 	if leadsSession() {
 		proc.EndSession(os.Getpid())
 	}
+	c.temp.Remove()
 	os.Exit(status)
+}
+
+// MkdirTemp makes a private folder for a few small files, in memory where it
+// can. Remove it before the run ends. Unlike one from os.MkdirTemp, it is also
+// removed if the plugin or the engine is killed first.
+func (r *Run) MkdirTemp() (string, error) {
+	c := r.linked().children
+	c.starting.RLock()
+	defer c.starting.RUnlock()
+	return c.temp.Mkdir()
 }
 
 // leadsSession is false under a wrapper script, which this process cannot answer for.
@@ -70,6 +83,8 @@ func (c *children) start(cmd *exec.Cmd) (group proc.Group, release func(), err e
 	tripwire.Aim(group)
 	c.groups.Store(group, nil)
 	return group, func() {
+		c.starting.RLock() // If exit has killed the command, that is not to be reported as its own failure.
+		defer c.starting.RUnlock()
 		c.groups.Delete(group)
 		tripwire.Close()
 	}, nil

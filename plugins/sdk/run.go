@@ -78,7 +78,7 @@ func newRun(start *proto.Start, link *runLink) *Run {
 		Event:         start.GetEvent(),
 		Veto:          start.GetVeto(),
 		TraceParent:   start.GetTraceParent(),
-		State:         State{object: start.GetState()},
+		State:         State{given: start.GetState()},
 		Scheduler:     scheduler{link},
 		Stdout:        &output{link, proto.Output_STDOUT},
 		Stderr:        &output{link, proto.Output_STDERR},

@@ -25,9 +25,21 @@ type shape struct {
 	rest   []int    // The index of its Rest field, if it has one.
 }
 
+// SchemaOf returns the JSON Schema that [Serve] gives for job, a pointer to a struct.
+func SchemaOf(job Job) (string, error) {
+	s, err := shapeOf(job)
+	if err != nil {
+		return "", err
+	}
+	return s.schema, nil
+}
+
 func shapeOf(job Job) (s *shape, err error) {
-	t := reflect.TypeOf(job).Elem()
-	if t.Kind() != reflect.Struct {
+	t := reflect.TypeOf(job)
+	if t == nil || t.Kind() != reflect.Pointer {
+		return nil, fmt.Errorf("%v is not a pointer to a struct", t)
+	}
+	if t = t.Elem(); t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
 	s = new(shape)

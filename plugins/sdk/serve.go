@@ -16,6 +16,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
+	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
@@ -41,7 +42,7 @@ func serve(newJob func() Job) error {
 		syscall.SIGPIPE, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 
 	stdout, stderr := os.Stdout, os.Stderr
-	s := &server{newJob: newJob, shape: shape, children: new(children)}
+	s := &server{newJob: newJob, shape: shape, children: &children{temp: proc.Temp(os.Getenv(proto.TempVar))}}
 	s.lease = &lease{kill: s.children.exit}
 	s.watchLifeline(fd)
 	s.settle = sync.OnceFunc(func() {

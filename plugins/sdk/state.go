@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"sync"
+	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/internal/state"
 )
@@ -13,18 +13,18 @@ import (
 // next, and across restarts. What a run saves is committed with its success, or
 // not at all. The zero State is the empty object, which is how a job starts.
 type State struct {
-	mu     sync.Mutex
-	object []byte
-	saved  bool
+	given []byte
+	saved atomic.Value // Of []byte.
 }
 
 // Load decodes the state into value, a pointer to a struct or a map, as
 // json.Unmarshal does. Fields that the state lacks are left alone, so they can
 // hold defaults.
 func (s *State) Load(value any) error {
-	s.mu.Lock()
-	object := state.OrEmpty(s.object)
-	s.mu.Unlock()
+	object := s.changes()
+	if object == nil {
+		object = state.OrEmpty(s.given)
+	}
 	if err := json.Unmarshal(object, value); err != nil {
 		return fmt.Errorf("load the job's state: %w", err)
 	}
@@ -34,28 +34,29 @@ func (s *State) Load(value any) error {
 // Save replaces the whole state with value, which must encode as a JSON object.
 // If it fails, the state stays as it was.
 func (s *State) Save(value any) error {
+	object, err := encodeState(value)
+	if err != nil {
+		return fmt.Errorf("save the job's state: %w", err)
+	}
+	s.saved.Store(object)
+	return nil
+}
+
+func encodeState(value any) ([]byte, error) {
+	if text, ok := value.(json.RawMessage); ok {
+		return state.Compact(text) // Its errors are plainer than the encoder's.
+	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		return fmt.Errorf("save the job's state: %w", err)
+		return nil, err
 	}
-	object, err := state.Compact(text.Bytes())
-	if err != nil {
-		return fmt.Errorf("save the job's state: %w", err)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.object, s.saved = object, true
-	return nil
+	return state.Compact(text.Bytes())
 }
 
 // changes returns what was last saved, if anything was.
 func (s *State) changes() []byte {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.saved {
-		return nil
-	}
-	return s.object
+	object, _ := s.saved.Load().([]byte)
+	return object
 }

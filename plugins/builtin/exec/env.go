@@ -12,6 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
+// maxVariable is Linux's limit, held everywhere so that a job that works on one system works on all.
+const maxVariable = 128 << 10
+
 // variables returns what the job and the run add to the environment.
 func (j *Job) variables(run *sdk.Run) ([]string, error) {
 	var env []string
@@ -21,38 +24,62 @@ func (j *Job) variables(run *sdk.Run) ([]string, error) {
 		}
 		env = append(env, name+"="+j.Env[name])
 	}
-	data, err := dataVariables(j.Data)
+	texts := make(map[string]string, len(j.Data))
+	for key, value := range j.Data {
+		texts[key] = valueText(value)
+	}
+	data, err := keyedVariables("SIDEREAL_DATA_", "data key", texts)
 	if err != nil {
 		return nil, err
 	}
-	env = slices.Concat(env, data, []string{
+	inputs, err := keyedVariables("SIDEREAL_INPUT_", "input", run.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	env = slices.Concat(env, data, inputs, []string{
 		"SIDEREAL_JOB=" + run.Job,
 		"SIDEREAL_TRIGGER=" + run.Trigger,
 		"SIDEREAL_RUN=" + run.ID,
 		"SIDEREAL_SCHEDULED_AT=" + timeText(run.ScheduledAt),
 		"SIDEREAL_PREVIOUS_AT=" + timeText(run.PreviousAt),
+		"SIDEREAL_LAST_SUCCESS_AT=" + timeText(run.LastSuccessAt),
 		"SIDEREAL_ATTEMPT=" + strconv.Itoa(run.Attempt),
+		"SIDEREAL_RECOVERING=" + strconv.FormatBool(run.Recovering),
+		"SIDEREAL_WATCH_FILE=" + run.WatchFile,
+		"SIDEREAL_EVENT=" + string(run.Event),
 	})
-	if i := slices.IndexFunc(env, hasNUL); i >= 0 {
-		name, _, _ := strings.Cut(env[i], "=")
-		return nil, fmt.Errorf("%s would hold a NUL byte, which no variable can carry; pass it as stdin", name)
+	if run.TraceParent != "" {
+		env = append(env, "TRACEPARENT="+run.TraceParent)
 	}
-	return env, nil
+	return env, checkVariables(env)
 }
 
-func dataVariables(data sdk.Rest) ([]string, error) {
+func checkVariables(env []string) error {
+	for _, variable := range env {
+		switch name, _, _ := strings.Cut(variable, "="); {
+		case hasNUL(variable):
+			return fmt.Errorf("%s would hold a NUL byte, which no variable can carry; pass it as stdin", name)
+		case len(variable) >= maxVariable:
+			return fmt.Errorf("%s is too long: a variable holds less than 128 KiB; pass it as stdin, or pass a file's path", name)
+		}
+	}
+	return nil
+}
+
+// keyedVariables gives each value a variable, named by the prefix and its key.
+func keyedVariables(prefix, noun string, values map[string]string) ([]string, error) {
 	var env []string
 	keyOf := map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(data)) {
+	for _, key := range slices.Sorted(maps.Keys(values)) {
 		name, ok := variableName(key)
 		if !ok {
-			return nil, fmt.Errorf("the data key %q cannot name a variable; use ASCII letters, digits and _", key)
+			return nil, fmt.Errorf("the %s %q cannot name a variable; use ASCII letters, digits and _", noun, key)
 		}
 		if other, taken := keyOf[name]; taken {
-			return nil, fmt.Errorf("the data keys %q and %q would both be %s; rename one", other, key, name)
+			return nil, fmt.Errorf("the %ss %q and %q would both be %s; rename one", noun, other, key, prefix+name)
 		}
 		keyOf[name] = key
-		env = append(env, name+"="+valueText(data[key]))
+		env = append(env, prefix+name+"="+values[key])
 	}
 	return env, nil
 }
@@ -70,7 +97,7 @@ func variableName(key string) (string, bool) {
 			return "", false
 		}
 	}
-	return "SIDEREAL_DATA_" + string(name), key != ""
+	return string(name), key != ""
 }
 
 // valueText gives text as it is, null as nothing, and the rest as JSON.

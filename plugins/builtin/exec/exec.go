@@ -17,6 +17,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
+// vetoStatus is how a listener that is being asked says no.
+const vetoStatus = 99
+
 // Job is the plugin's data.
 type Job struct {
 	Command Words             `json:"command" jsonschema:"required" jsonschema_description:"A script for the shell, or a program and its arguments as a list."`
@@ -54,7 +57,24 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	if err != nil {
 		return err
 	}
-	return j.explain(run.Exec(ctx, cmd), cmd)
+	state, err := newStateFile(run, cmd.SysProcAttr.Credential)
+	if errors.Is(err, syscall.EPERM) && j.User != "" {
+		return j.notRoot()
+	} else if err != nil {
+		return fmt.Errorf("make the state file: %w", err)
+	}
+	defer state.remove()
+	cmd.Env = append(cmd.Env, "SIDEREAL_STATE_FILE="+state.path)
+	err = run.Exec(ctx, cmd)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && run.Veto && exit.ExitCode() == vetoStatus && ctx.Err() == nil {
+		return sdk.Veto(err.Error())
+	} else if err != nil {
+		return j.explain(err, cmd)
+	}
+	if err := state.saveTo(&run.State); err != nil {
+		return fmt.Errorf("the command succeeded, but left a bad SIDEREAL_STATE_FILE: %w", err)
+	}
+	return nil
 }
 
 func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
@@ -62,7 +82,7 @@ func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Args: args, Dir: j.Dir}
+	cmd := &exec.Cmd{Args: args, Dir: j.Dir, SysProcAttr: new(syscall.SysProcAttr)}
 	if !filepath.IsAbs(j.Dir) {
 		if cmd.Dir, err = filepath.Abs(filepath.Join(run.Dir, j.Dir)); err != nil {
 			return nil, err
@@ -78,7 +98,7 @@ func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
 		if err != nil {
 			return nil, err
 		}
-		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: account.credential}
+		cmd.SysProcAttr.Credential = account.credential
 		cmd.Env = append(cmd.Env, account.env...)
 	}
 	variables, err := j.variables(run)
@@ -152,15 +172,19 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	case errors.Is(err, syscall.ENOENT):
 		return fmt.Errorf("program %q not found from %s; if it is a script, check its #! line too", cmd.Path, cmd.Dir)
 	case errors.Is(err, syscall.EPERM) && j.User != "":
-		return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", j.User)
+		return j.notRoot()
 	case errors.Is(err, syscall.EACCES):
 		remedy = "; check that it is executable, and that its user may enter " + cmd.Dir
 	case errors.Is(err, syscall.ENOEXEC):
 		remedy = "; a script needs a #! line"
 	case errors.Is(err, syscall.E2BIG):
-		remedy = "; an argument or a variable is too long (Linux allows 128 KiB each), so pass it as stdin"
+		remedy = "; an argument is too long (Linux allows 128 KiB), or all of them are with the variables, so pass the text as stdin"
 	}
 	return fmt.Errorf("cannot start %s: %w%s", cmd.Path, start.Err, remedy)
+}
+
+func (j *Job) notRoot() error {
+	return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", j.User)
 }
 
 func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }

@@ -109,7 +109,8 @@ func TestErrors(t *testing.T) {
 		{`{"command": "true"}`, `{"a-b": 1, "A_b": 2}`, `"A_b" and "a-b" would both be SIDEREAL_DATA_A_B`},
 		{`{"command": "true"}`, `{"größe": 1}`, `"größe" cannot name a variable`},
 		{`{"command": "true"}`, `{"a": "\u0000"}`, "SIDEREAL_DATA_A would hold a NUL byte"},
-		{`{"command": "true"}`, `{"a": "` + strings.Repeat("x", 3<<20) + `"}`, "too long"},
+		{`{"command": "true"}`, `{"a": "` + strings.Repeat("x", 128<<10) + `"}`, "SIDEREAL_DATA_A is too long"},
+		{`{"command": "` + strings.Repeat("x", 3<<20) + `"}`, "", "an argument is too long"},
 	} {
 		if _, err := do(t, dir, c.fields, c.rest); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.fields, err, c.want)

@@ -25,10 +25,10 @@ func (g Group) Signal(sig syscall.Signal) {
 }
 
 // Wait waits until no process of the group is running, or until the deadline.
-func (g Group) Wait(deadline time.Time) {
-	poll(deadline, func() bool {
-		return syscall.Kill(-int(g), 0) != nil || len(running(unix.Getpgid, int(g))) == 0
-	})
+func (g Group) Wait(deadline time.Time) { poll(deadline, g.isGone) }
+
+func (g Group) isGone() bool {
+	return syscall.Kill(-int(g), 0) != nil || len(running(unix.Getpgid, int(g))) == 0
 }
 
 // End kills the group, and waits until it is gone.
@@ -50,13 +50,15 @@ func EndSession(id int) {
 	})
 }
 
-// running lists the other processes whose group or session is id. Zombies do
-// not count, since a container may have no init to reap them.
+// running lists the other processes whose group or session is id.
 func running(idOf func(pid int) (int, error), id int) []int {
 	self := os.Getpid()
 	return slices.DeleteFunc(allPIDs(), func(pid int) bool {
-		got, err := idOf(pid)
-		return err != nil || got != id || pid == self || isZombie(pid)
+		if got, err := idOf(pid); err != nil || got != id || pid == self {
+			return true
+		}
+		_, alive := parentOf(pid)
+		return !alive
 	})
 }
 

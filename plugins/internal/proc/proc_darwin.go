@@ -38,8 +38,18 @@ func allPIDs() []int {
 	return pids
 }
 
-func isZombie(pid int) bool {
+// parentOf does not count a zombie as alive.
+func parentOf(pid int) (parent int, alive bool) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
-	return err != nil || info.Proc.P_stat == zombie
+	if err != nil {
+		return 0, false
+	}
+	return int(info.Eproc.Ppid), info.Proc.P_stat != zombie
+}
+
+// environOf returns a process's arguments and first variables, each ended by NUL, if we may read them.
+func environOf(pid int) []byte {
+	environ, _ := unix.SysctlRaw("kern.procargs2", pid)
+	return environ
 }

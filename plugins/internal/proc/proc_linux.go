@@ -26,8 +26,20 @@ func allPIDs() []int {
 	return pids
 }
 
-func isZombie(pid int) bool {
-	stat, err := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The state follows the name, which is in brackets and may hold anything.
-	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+// parentOf does not count a zombie as alive, since a container may have no init to reap it.
+func parentOf(pid int) (parent int, alive bool) {
+	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
+	// The state and the parent follow the name, which is in brackets and may hold anything.
+	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
+	if len(fields) < 4 {
+		return 0, false
+	}
+	parent, err := strconv.Atoi(string(fields[2]))
+	return parent, err == nil && string(fields[1]) != "Z"
+}
+
+// environOf returns a process's first variables, each ended by NUL, if we may read them.
+func environOf(pid int) []byte {
+	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+	return environ
 }

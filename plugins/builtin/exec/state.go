@@ -1,0 +1,93 @@
+package exec
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// maxStateFile leaves room for the indentation that a state's limit does not count.
+const maxStateFile = 16 << 20
+
+// stateFile lends a job's state to a command. It has a folder to itself, where
+// the command can write a new file and rename it.
+type stateFile struct {
+	path  string
+	given json.RawMessage
+	owner *syscall.Credential // Nil if that is who we are.
+}
+
+func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
+	f := &stateFile{owner: owner}
+	if err := run.State.Load(&f.given); err != nil {
+		return nil, err
+	}
+	dir, err := run.MkdirTemp()
+	if err != nil {
+		return nil, err
+	}
+	f.path, f.given = filepath.Join(dir, "state.json"), append(f.given, '\n')
+	err = os.WriteFile(f.path, f.given, 0o600)
+	// The folder goes last: until then its new owner can swap nothing in it.
+	for _, path := range []string{f.path, dir} {
+		if err == nil && owner != nil {
+			err = os.Chown(path, int(owner.Uid), int(owner.Gid))
+		}
+	}
+	if err != nil {
+		f.remove()
+		return nil, err
+	}
+	return f, nil
+}
+
+func (f *stateFile) saveTo(state *sdk.State) error {
+	text, err := f.read()
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && string(f.given) == "{}\n":
+		return nil // Whether that meant "clear it" or "keep it", it is the same.
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.New("it is gone; write {} to clear it")
+	case err != nil || bytes.Equal(text, f.given):
+		return err
+	}
+	return state.Save(json.RawMessage(text))
+}
+
+// read takes only what the command could have written: we may have more rights than it had.
+func (f *stateFile) read() ([]byte, error) {
+	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("it is not a regular file")
+	case f.owner != nil && info.Sys().(*syscall.Stat_t).Uid != f.owner.Uid:
+		return nil, errors.New("it does not belong to the command's user")
+	case info.Size() > maxStateFile:
+		return nil, errors.New("it is far over the limit of 1 MiB; keep large things in a file of their own")
+	}
+	text := make([]byte, info.Size())
+	_, err = io.ReadFull(file, text)
+	return text, err
+}
+
+func (f *stateFile) remove() {
+	dir := filepath.Dir(f.path)
+	// Two calls do for most commands. Only our own folder is safe to go through by name.
+	if f.owner != nil || syscall.Unlink(f.path) != nil || syscall.Rmdir(dir) != nil {
+		_ = os.RemoveAll(dir) // What is left goes when the plugin ends.
+	}
+}

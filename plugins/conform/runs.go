@@ -1,0 +1,152 @@
+package conform
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	protobuf "google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+)
+
+const (
+	// A host keeps a stream for each run that it has ever had at once.
+	openStreams = 64
+	runsAtOnce  = 3
+	// headStart lets a job begin before the next message.
+	headStart = 100 * time.Millisecond
+)
+
+func (s *suite) start() *proto.HostMessage {
+	s.runs++
+	return &proto.HostMessage{Kind: &proto.HostMessage_Start{Start: &proto.Start{
+		Run:         "plugin-test-" + strconv.FormatInt(time.Now().UnixMilli(), 36) + "-" + strconv.Itoa(s.runs),
+		Job:         "plugin-test",
+		Trigger:     "plugin-test",
+		ScheduledAt: timestamppb.New(time.Now().Truncate(time.Second)),
+		Attempt:     1,
+		LastAttempt: true,
+		Dir:         []byte(s.Dir),
+		Data:        s.Data,
+		State:       []byte("{}"),
+		CancelGrace: durationpb.New(s.Patience * 4 / 5),
+	}}}
+}
+
+func (s *suite) run(ctx context.Context) (_ string, err error) {
+	if s.first, err = s.open(ctx); err != nil {
+		return "", err
+	}
+	s.first.send(s.start())
+	end, err := s.first.finish(ctx, s.RunTime)
+	switch {
+	case err != nil:
+		return "", err
+	case end.cancelled:
+		return fmt.Sprintf("the job was still going after %v, and ended when it was cancelled", s.RunTime), nil
+	case end.GetFailure() != nil:
+		return "the job failed, and said so as it should: " + end.GetFailure().GetMessage(), nil
+	}
+	s.succeeds = true
+	return "the job succeeded", nil
+}
+
+func (s *suite) reuse(ctx context.Context) (string, error) {
+	defer s.first.close()
+	s.first.send(s.start())
+	_, err := s.first.finish(ctx, s.RunTime)
+	return "a second run follows on the same stream", err
+}
+
+// concurrency ends the last run first, which fails if it waits for the others.
+func (s *suite) concurrency(ctx context.Context) (string, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	remedy := func(err error) error {
+		return fmt.Errorf("with %d streams open, %w; serve each stream and run in a thread or task of its own", openStreams, err)
+	}
+	var streams []*stream
+	for range openStreams {
+		st, err := s.open(ctx)
+		if err != nil {
+			return "", remedy(err)
+		}
+		streams = append(streams, st)
+	}
+	busy := streams[openStreams-runsAtOnce:]
+	for _, st := range busy {
+		st.send(s.start())
+		time.Sleep(headStart) // So that they begin in this order.
+	}
+	if _, err := s.health(ctx); err != nil {
+		return "", remedy(err)
+	}
+	deadline := time.Now().Add(s.RunTime)
+	for _, st := range slices.Backward(busy) {
+		if _, err := st.finish(ctx, time.Until(deadline)); err != nil {
+			return "", remedy(err)
+		}
+	}
+	return fmt.Sprintf("it does %d runs at once, and answers health checks, with %d streams open", runsAtOnce, openStreams), nil
+}
+
+func (s *suite) cancel(ctx context.Context) (string, error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer st.close()
+	st.send(s.start())
+	end, err := st.finish(ctx, headStart)
+	if err != nil {
+		return "", err
+	}
+	st.send(cancelMessage())
+	if err := s.stillRuns(ctx, st, s.start()); err != nil {
+		return "", fmt.Errorf("after a Cancel between runs, which it should ignore, %w", err)
+	}
+	if !end.cancelled || end.GetFailure() == nil {
+		return "it ignores a Cancel between runs; the job ended too soon to be cancelled, so try slower data too", nil
+	}
+	return "it ends a cancelled run in time, and ignores a Cancel between runs", nil
+}
+
+func (s *suite) unknown(ctx context.Context) (string, error) {
+	st, err := s.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer st.close()
+	kind, start := new(proto.HostMessage), s.start()
+	addUnknownField(kind)
+	addUnknownField(start.GetStart())
+	st.send(kind)
+	if err := s.stillRuns(ctx, st, start); err != nil {
+		return "", fmt.Errorf("after a message and a field from a later version, which it should ignore, %w", err)
+	}
+	return "it ignores a message and a field from a later version", nil
+}
+
+func addUnknownField(message protobuf.Message) {
+	message.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, 1000, protowire.BytesType), "later"))
+}
+
+// stillRuns checks that what was just sent brings no answer, and does the next run no harm.
+func (s *suite) stillRuns(ctx context.Context, st *stream, start *proto.HostMessage) error {
+	if err := st.wantSilence(ctx); err != nil {
+		return err
+	}
+	st.send(start)
+	end, err := st.finish(ctx, s.RunTime)
+	if err == nil && s.succeeds && !end.cancelled && end.GetFailure() != nil {
+		return errors.New("a run like the first, which succeeded, failed: " + end.GetFailure().GetMessage())
+	}
+	return err
+}

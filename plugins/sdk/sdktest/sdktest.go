@@ -1,0 +1,185 @@
+// Package sdktest runs a job in a test, with no engine and no plugin process.
+package sdktest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// Given is what a run starts with. All of it is optional.
+type Given struct {
+	// Data is the job's data map, as JSON. It is checked against the job's schema
+	// and decoded into the job. If it is empty, the job runs as it was passed.
+	Data string
+	// State is the job's state, as JSON: perhaps that of an earlier Result.
+	State string
+	// Run holds the rest: inputs, times, a listener's event. Left out, it is the
+	// first attempt of run "1" of the job "test", which its trigger "test" has
+	// scheduled now. Its writers, logger, state and scheduler are replaced.
+	Run sdk.Run
+	// Jobs is what the scheduler lists.
+	Jobs []sdk.JobInfo
+}
+
+// Result is what came of a run. As with the engine, one that fails leaves the
+// state as it was, and changes no trigger.
+type Result struct {
+	// Err is the job's error, or what was wrong with Given. Find an *sdk.Failure
+	// in it to see a veto, or what the job asked about retries.
+	Err                 error
+	Stdout, Stderr, Log string
+	// State is JSON with no spacing.
+	State string
+	// Added and Removed are in the order of the calls. Only an engine checks schedules.
+	Added   []Added
+	Removed []Removed
+}
+
+// Added is a call of AddTrigger.
+type Added struct {
+	Job     string
+	Trigger sdk.Trigger
+}
+
+// Removed is a call of RemoveTrigger.
+type Removed struct{ Job, Name string }
+
+// Run does one run of job, a pointer to the job's struct. End ctx to cancel it.
+func Run(ctx context.Context, job sdk.Job, given Given) Result {
+	var stdout, stderr, log output
+	scheduler := &scheduler{jobs: given.Jobs}
+	run := withDefaults(given.Run)
+	run.Stdout, run.Stderr, run.Scheduler, run.State = &stdout, &stderr, scheduler, sdk.State{}
+	run.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{ReplaceAttr: dropTime}))
+	if err := run.State.Save(json.RawMessage(cmp.Or(given.State, "{}"))); err != nil {
+		return Result{Err: fmt.Errorf("the given state: %w", err)}
+	}
+	result := Result{State: stateOf(run)}
+	if err := fill(job, given.Data); err != nil {
+		result.Err = fmt.Errorf("bad data: %w", err)
+		return result
+	}
+	result.Err = job.Run(ctx, run)
+	result.Stdout, result.Stderr, result.Log = stdout.String(), stderr.String(), log.String()
+	if result.Err == nil {
+		result.State = stateOf(run)
+		result.Added, result.Removed = scheduler.changes()
+	}
+	return result
+}
+
+func withDefaults(run sdk.Run) *sdk.Run {
+	run.ID, run.Job, run.Trigger = cmp.Or(run.ID, "1"), cmp.Or(run.Job, "test"), cmp.Or(run.Trigger, "test")
+	run.Attempt, run.Dir = cmp.Or(run.Attempt, 1), cmp.Or(run.Dir, ".")
+	run.ScheduledAt = cmp.Or(run.ScheduledAt, time.Now().Truncate(time.Second)).UTC()
+	return &run
+}
+
+func stateOf(run *sdk.Run) string {
+	var text json.RawMessage
+	_ = run.State.Load(&text) // A state is always JSON.
+	return string(text)
+}
+
+func fill(job sdk.Job, data string) error {
+	if data == "" {
+		return nil
+	}
+	schema, err := schemaOf(job)
+	if err != nil {
+		return err
+	}
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(data))
+	if err != nil {
+		return err
+	}
+	if err := schema.Validate(document); err != nil {
+		return err
+	}
+	return sdk.Decode([]byte(data), job)
+}
+
+func schemaOf(job sdk.Job) (*jsonschema.Schema, error) {
+	const url = "job:data"
+	text, err := sdk.SchemaOf(job)
+	if err != nil {
+		return nil, err
+	}
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	if err := compiler.AddResource(url, document); err != nil {
+		return nil, err
+	}
+	return compiler.Compile(url)
+}
+
+func dropTime(groups []string, attr slog.Attr) slog.Attr {
+	if len(groups) == 0 && attr.Key == slog.TimeKey {
+		return slog.Attr{}
+	}
+	return attr
+}
+
+// output takes writes from any goroutine.
+type output struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.Write(p)
+}
+
+func (o *output) String() string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.text.String()
+}
+
+// scheduler records changes.
+type scheduler struct {
+	jobs []sdk.JobInfo
+
+	mu      sync.Mutex
+	added   []Added
+	removed []Removed
+}
+
+func (s *scheduler) Jobs(context.Context) ([]sdk.JobInfo, error) { return s.jobs, nil }
+
+func (s *scheduler) AddTrigger(_ context.Context, job string, trigger sdk.Trigger) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.added = append(s.added, Added{job, trigger})
+	return nil
+}
+
+func (s *scheduler) RemoveTrigger(_ context.Context, job, name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.removed = append(s.removed, Removed{job, name})
+	return nil
+}
+
+func (s *scheduler) changes() ([]Added, []Removed) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.added, s.removed
+}
