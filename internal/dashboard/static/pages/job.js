@@ -1,0 +1,122 @@
+import { get } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { amended, runLink } from "../lib/route.js";
+import { capital, number, plural } from "../lib/text.js";
+import { stamp } from "../lib/time.js";
+import { action, cancel, change, readOnlyNote, runNow } from "../parts/actions.js";
+import { card, empty, facts, heading, note, table, tabs, when } from "../parts/blocks.js";
+import { turner } from "../parts/browse.js";
+import { durations } from "../parts/durations.js";
+import { badge, cause, conditions, icon, took } from "../parts/status.js";
+import { origin } from "./jobs.js";
+
+// exact keeps the digits of a number that a double would change, such as a 64-bit id in the state.
+const exact = (_, value, context) =>
+  typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
+
+export function job(params, app) {
+  const job = params.get("job");
+  return {
+    title: job ?? "Job",
+    async load() {
+      const [detail, why, history, started] = await Promise.all([
+        get("job", { job }, exact),
+        get("why", { job, at: params.get("at") }).catch((error) => ({ summary: error.message })),
+        get("runs", { job, status: params.get("status"), before: params.getAll("before").at(-1), limit: 20 }),
+        get("runs", { job, started: true, limit: 40 }),
+      ]);
+      return { detail, why, history, started };
+    },
+    view: ({ detail, why, history, started }, status) => [
+      heading([h("span.name", {}, detail.job), conditions(detail).map(badge), origin(detail)], detail.description, buttons(detail, status, app)),
+      readOnlyNote(status),
+      h("div.columns", {},
+        h("div.stack", {}, explanation(why, params), durations(started.runs), records(history, params)),
+        h("div.stack", {}, schedule(detail, status, app), settings(detail), json("Data", detail.data), json("State", detail.state))),
+    ],
+  };
+}
+
+function buttons({ job, inputs, paused, running, queued, ...detail }, status, app) {
+  const removed = detail.removed_at && "This job has been removed.";
+  const inFile = detail.paused_in_file && "The config has paused: true for this job, so only an edit can resume it.";
+  return h("div.buttons", {},
+    running > 0 && action("Cancel", status, () => cancel(app, `Cancel ${plural(running, "run")} of ${job}?`, { job })),
+    queued > 0 && action("Cancel queued", status, () => cancel(app, `Cancel ${plural(queued, "queued run")} of ${job}?`, { job, queued: true })),
+    action(paused ? "Resume" : "Pause", status, () => change(app, paused ? "resume" : "pause", { job }), { barred: removed || inFile }),
+    action("Run now", status, () => runNow(job, inputs), { barred: removed, primary: true }));
+}
+
+function explanation(why, params) {
+  const at = Date.parse(params.get("at"));
+  function onsubmit(event) {
+    event.preventDefault();
+    const local = new FormData(event.target).get("at");
+    location.hash = amended({ at: local && new Date(local).toISOString() });
+  }
+  return card("Why",
+    h("form.buttons", { onsubmit },
+      h("input", { type: "datetime-local", name: "at", max: "9999-01-01T00:00", "aria-label": "A time to ask about" }),
+      h("button", { type: "submit" }, "Ask")),
+    h("div.body", {},
+      h("p.sentence", {}, why.summary),
+      (why.run || at > 0) && h("div.links", {},
+        why.run && h("a", { href: runLink(why.run.run) }, "See the run"),
+        at > 0 && h("a", { href: amended({ at: null }) }, "Back to now"))));
+}
+
+const columns = [
+  { head: "Scheduled", width: "9.5rem", cell: (run) => h("a", { href: runLink(run.run) }, stamp(run.scheduled_at ?? run.started_at)) },
+  { head: "Outcome", cell: (run) => [badge(run.status), run.attempt > 1 && h("span.tag", {}, `Attempt ${run.attempt}`), note(cause(run))] },
+  { head: "Trigger", width: "22%", kind: "wide", cell: (run) => note(run.backfill ? "backfill" : run.trigger ?? "on demand") },
+  { head: "Took", width: "5.2rem", kind: "end", cell: took },
+];
+
+function records({ runs, next }, params) {
+  const only = params.get("status") ?? "";
+  const pages = turner(params, "before", next, "Newer", "Older");
+  return card("History",
+    tabs("Outcome", ["", "failed", "missed", "skipped"].map((name) => [capital(name || "all"), amended({ status: name, before: null }), name === only])),
+    runs.length ? table(runs, (run) => run.run, columns) : empty("Nothing is on record."),
+    pages && h("footer", {}, h("span", {}), pages));
+}
+
+function schedule(detail, status, app) {
+  if (!detail.triggers.length) return card("Schedule", null, h("p.body", {}, capital(detail.schedule)));
+  return card("Schedule", null, h("ul.rows", {}, detail.triggers.map((each) => {
+    const { trigger, paused, held, calendar } = each;
+    const toggle = () => change(app, paused ? "resume" : "pause", { job: detail.job, trigger });
+    const stopped = paused || detail.paused;
+    return h("li", { key: trigger },
+      icon(stopped ? "paused" : held ? "overdue" : "queued"),
+      h("div", {},
+        capital(each.description),
+        h("div.muted.small", {}, h("code", {}, trigger), [each.timezone, calendar && `excludes ${calendar}`, each.added && "added at run time"]
+          .filter(Boolean).map((text) => ` · ${text}`)),
+        h("div.muted.small", {}, stopped ? "Paused" : coming(each))),
+      !detail.paused && (paused || detail.triggers.length > 1) && action(paused ? "Resume" : "Pause", status, toggle));
+  })));
+}
+
+function coming({ timed, next_at: at, held, held_by: by }) {
+  if (held) return ["Due ", when(at), `, held: ${held}`, by && ` (${by})`];
+  return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "No time is left");
+}
+
+const settings = (detail) =>
+  card("Details", null, facts({
+    "Last success": detail.last_success_at ? when(detail.last_success_at) : "None yet",
+    "Success expected": detail.expect_success_within && `within ${detail.expect_success_within}`,
+    Queued: detail.queued > 0 && number(detail.queued),
+    Plugin: detail.plugin,
+    Pool: detail.pool,
+    Overlap: detail.overlap,
+    Timeout: detail.timeout,
+    Attempts: detail.attempts > 1 && detail.attempts,
+    Recover: detail.recover && "yes",
+    Inputs: detail.inputs?.join(", "),
+    Removed: detail.removed_at && when(detail.removed_at),
+  }));
+
+const json = (title, value) =>
+  card(title, null, Object.keys(value ?? {}).length ? h("pre", { tabindex: "0" }, JSON.stringify(value, null, 2)) : empty("Empty."));

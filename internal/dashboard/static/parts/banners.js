@@ -1,0 +1,38 @@
+// What is wrong with the scheduler as a whole, at the top of every page.
+import { Refusal } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { capital, plural } from "../lib/text.js";
+import { stamp } from "../lib/time.js";
+import { action, change } from "./actions.js";
+import { icon, tone } from "./status.js";
+
+const mostErrors = 100;
+
+const banner = (status, title, text, { list, button } = {}) =>
+  h("div.banner", { key: title, class: tone(status), role: "alert" },
+    icon(status), h("div", {}, h("strong", {}, title), " ", text, list), button);
+
+export const banners = (status, unreachable, app) => [
+  unreachable && outage(unreachable, status),
+  status?.store_error && banner("failed", "The store cannot be written.", `Nothing starts until it can: ${status.store_error}`),
+  status?.config.rejected && rejection(status.config),
+  status?.stopping && banner("standby", "The scheduler is stopping.", "It starts no new runs."),
+  status?.standby && !status.stopping && banner("standby", "The scheduler is in standby.", "Times that come due meanwhile will be late.", {
+    button: action("Leave standby", status, () => change(app, "standby", { off: true })),
+  }),
+];
+
+function outage(error, status) {
+  const stale = status ? `This page is as of ${stamp(status.now)}, and keeps trying.` : "This page keeps trying.";
+  if (error instanceof Refusal) return banner("failed", "The engine cannot answer.", `${capital(error.message)} · ${stale}`);
+  return banner("failed", "The engine cannot be reached.", stale);
+}
+
+function rejection({ rejected: { since, errors } }) {
+  const more = errors.length - mostErrors;
+  return banner("failed", "The config on disk is rejected.", `Since ${stamp(since)}. The last good one is still in force.`, {
+    list: h("ul", { tabindex: "0", "aria-label": "Errors" },
+      errors.slice(0, mostErrors).map(({ message }) => h("li", {}, message)),
+      more > 0 && h("li", {}, `${plural(more, "more error")}, which sidereal check lists`)),
+  });
+}

@@ -1,0 +1,43 @@
+// The pieces that pages are made of.
+import { h } from "../lib/dom.js";
+import { jobLink } from "../lib/route.js";
+import { relative, stamp } from "../lib/time.js";
+
+export const heading = (title, detail, ...beside) =>
+  h("div.heading", {}, h("div", {}, h("h1", {}, title), detail && h("p.muted", {}, detail)), beside);
+
+export const card = (title, aside, ...content) =>
+  h("section.card", { key: title, "aria-label": title }, h("header", {}, h("h2", {}, title), aside), content);
+
+export const empty = (text) => h("p.empty", {}, text);
+
+export const none = h("span.faint", {}, "–");
+
+export const when = (time) => (time ? h("time", { datetime: time, title: stamp(time) }, relative(time)) : none);
+
+export const jobName = (job) => h("a.name", { href: jobLink(job) }, job);
+
+// note is a second line in a cell. It is cut short, and whole under the pointer.
+export const note = (text) => text && h("div.note", { title: text }, text);
+
+// table takes columns of {head, cell, width, kind}. A phone leaves out those of the kind "wide".
+export const table = (rows, key, columns) =>
+  h("table", {},
+    h("thead", {}, h("tr", {}, columns.map(({ head, width, kind }) =>
+      h("th", { scope: "col", class: kind, style: width && `width: ${width}` }, head)))),
+    h("tbody", {}, rows.map((row) =>
+      h("tr", { key: key(row) }, columns.map(({ cell, kind }) => h("td", { class: kind }, cell(row) || none))))));
+
+// facts lists the terms that have a value.
+export const facts = (terms) =>
+  h("dl.facts", {}, Object.entries(terms).map(([term, value]) =>
+    value && h("div", { key: term }, h("dt", {}, term), h("dd", {}, value))));
+
+// tabs takes choices of [label, address, whether it is the present one].
+export const tabs = (label, choices) =>
+  h("nav.tabs", { "aria-label": label }, choices.map(([text, href, chosen]) =>
+    h("a", { href, "aria-current": chosen && "true" }, text)));
+
+// step is a link that looks like a button. With nowhere to go, it keeps its place and the focus.
+export const step = (label, href) =>
+  h("a.button", { href: href || null, role: "link", tabindex: href ? null : "-1", "aria-disabled": !href && "true" }, label);

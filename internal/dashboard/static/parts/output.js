@@ -1,0 +1,80 @@
+// A run's output, followed as it comes.
+import { stream } from "../lib/api.js";
+import { h } from "../lib/dom.js";
+import { plural } from "../lib/text.js";
+import { card, empty } from "./blocks.js";
+import { unfinished } from "./status.js";
+
+// Lines go into blocks, so that a redraw costs only the last. Past mostBlocks, the oldest go.
+const blockLines = 200;
+const mostBlocks = 50;
+const longestLine = 4000;
+// A colour or a cursor's move is spelt out like any escape, but faintly, to keep the rest legible.
+const escapes = /(\x1b\[[0-?]*[ -/]*[@-~])/;
+
+function line({ stream, line }) {
+  const over = line.length - longestLine;
+  const pieces = line.slice(0, longestLine).replace(/\r$/, "").split(escapes);
+  return h("div.line", { "data-stream": stream },
+    pieces.map((piece, i) => (i % 2 ? h("span.faint", {}, piece) : piece)),
+    over > 0 && h("span.faint", {}, ` … and ${plural(over, "more character")}`));
+}
+
+// output follows the run at path. It hands changed the record whenever there is more to show.
+export function output(path, changed) {
+  const blocks = [];
+  let last = [];
+  let dropped = 0;
+  let reply = null;
+  let following = null;
+  let frame = 0;
+  let atEnd = true;
+  let scrolledTo = 0;
+
+  const block = (lines) => h("div", { key: dropped + blocks.length }, [...lines]);
+
+  function add(more) {
+    reply = more;
+    for (const each of more.lines) {
+      if (last.push(line(each)) < blockLines) continue;
+      blocks.push(block(last));
+      last = [];
+      if (blocks.length > mostBlocks) {
+        blocks.shift();
+        dropped++;
+      }
+    }
+    cancelAnimationFrame(frame);
+    frame = requestAnimationFrame(() => changed(reply.run));
+  }
+
+  function onscroll({ target: pane }) {
+    if (pane.scrollHeight - pane.scrollTop - pane.clientHeight < 8) atEnd = true;
+    else if (pane.scrollTop < scrolledTo) atEnd = false;
+    scrolledTo = pane.scrollTop;
+  }
+
+  return {
+    // follow does nothing while a stream is open, so each refresh can call it to mend a broken one.
+    follow(signal) {
+      if (reply?.done || (following && !following.aborted)) return;
+      following = signal;
+      stream(`${path}/follow`, { from: reply?.next }, signal, add)
+        .catch(() => {}) // The refresh reports an engine that is gone.
+        .finally(() => following === signal && (following = null));
+    },
+
+    view(run) {
+      const cut = dropped > 0 && `The first ${plural(dropped * blockLines, "line")} are left out`;
+      const aside = h("span.muted", {}, [cut, unfinished(run) && "Live"].filter(Boolean).join(" · "));
+      if (!blocks.length && !last.length) return card("Output", aside, empty(reply?.done ? "There is no output." : "No output yet."));
+      return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0", onscroll }, blocks, block(last)));
+    },
+
+    // drawn keeps the newest line in sight, unless the reader has scrolled away from it.
+    drawn() {
+      const pane = document.querySelector(".output");
+      if (pane && atEnd) pane.scrollTop = pane.scrollHeight;
+    },
+  };
+}

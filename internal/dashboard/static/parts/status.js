@@ -1,0 +1,82 @@
+// Every status has a word and a shape of its own, as well as a colour.
+import { h } from "../lib/dom.js";
+import { capital, plural } from "../lib/text.js";
+import { now, span, stamp } from "../lib/time.js";
+
+const ring = "M8 1.75a6.25 6.25 0 1 0 0 12.5a6.25 6.25 0 1 0 0-12.5";
+const shapes = {
+  tick: `${ring}M5.4 8.2l1.8 1.8l3.4-3.8`,
+  cross: "M5.4 1.75h5.2l3.65 3.65v5.2l-3.65 3.65H5.4L1.75 10.6V5.4zM6 6l4 4M10 6l-4 4",
+  alert: "M8 2l6.5 11.5h-13zM8 6.6v2.8M8 11.5v0",
+  play: `${ring}M6.8 5.8v4.4L10.3 8z`,
+  pause: `${ring}M6.5 6v4M9.5 6v4`,
+  clock: `${ring}M8 4.8V8l2.2 1.4`,
+  again: "M13.6 9.5A5.8 5.8 0 1 1 12.6 4.5M13.2 1.8v3.1h-3.1",
+  barred: `${ring}M3.7 12.3l8.6-8.6`,
+  dash: `${ring}M5.5 8h5`,
+  ring,
+};
+
+const looks = {
+  succeeded: ["good", "tick"], healthy: ["good", "tick"], ready: ["good", "tick"],
+  failed: ["bad", "cross"], failing: ["bad", "cross"], interrupted: ["bad", "cross"],
+  missed: ["warn", "alert"], overdue: ["warn", "alert"], full: ["warn", "alert"], "not ready": ["warn", "alert"],
+  running: ["busy", "play"], retrying: ["warn", "again"],
+  queued: ["quiet", "clock"], paused: ["quiet", "pause"], standby: ["warn", "pause"],
+  cancelled: ["quiet", "barred"], removed: ["quiet", "barred"], skipped: ["quiet", "dash"], idle: ["quiet", "ring"],
+};
+
+const look = (status) => looks[status] ?? looks.idle;
+export const tone = (status) => look(status)[0];
+
+export const icon = (status) =>
+  h("svg.icon", { class: tone(status), viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: shapes[look(status)[1]] }));
+
+export const badge = (status) => h("span.badge", { class: tone(status) }, icon(status), capital(status));
+
+// conditions lists what holds for a job, the most pressing first.
+export function conditions(job) {
+  const { removed_at: removed, failing, overdue, running, paused, queued } = job;
+  const holding = Object.entries({ removed, failing, overdue, running, paused, queued }).filter(([, holds]) => holds);
+  if (holding.length) return holding.map(([name]) => name);
+  return [job.last_success_at ? "healthy" : "idle"];
+}
+
+const reasons = {
+  timeout: "it ran past its timeout",
+  crash: "a process crashed",
+  shutdown: "the scheduler shut down",
+  replaced: "a newer run replaced it",
+  operator: "an operator asked",
+  standby: "the scheduler was in standby",
+  paused: "it was paused",
+  vetoed: "a listener vetoed it",
+  backlog: "the listener's backlog was full",
+  down: "the scheduler was down",
+  late: "the scheduler was late",
+  "pool-full": "its pool was full",
+  overlap: "an earlier run was still going",
+  removed: "it was not in the config",
+};
+
+// cause says why a record has its status, or nothing if that needs no saying.
+export function cause(run) {
+  const reason = run.reason !== "error" && run.reason && capital(reasons[run.reason] ?? run.reason);
+  return [
+    run.count > 1 && `${plural(run.count, "time")}, to ${stamp(run.last_at)}`,
+    reason,
+    run.error,
+    run.retry_at && `Next attempt at ${stamp(run.retry_at)}`,
+  ].filter(Boolean).join(" · ");
+}
+
+export const unfinished = (run) => ["queued", "running", "retrying"].includes(run.status);
+
+// elapsed is how long a run took, or has taken so far, in milliseconds.
+export const elapsed = (run) => Math.max(0, (run.finished_at ? Date.parse(run.finished_at) : now()) - Date.parse(run.started_at));
+
+export const took = (run) => run.started_at && span(elapsed(run));
+
+// describe is a record in one line, for a mark on a chart.
+export const describe = (run) =>
+  [capital(run.status), stamp(run.scheduled_at ?? run.started_at), took(run), cause(run)].filter(Boolean).join(" · ");
