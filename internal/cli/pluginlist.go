@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+// listedPlugin is the JSON of a plugin.
+type listedPlugin struct {
+	Plugin   string          `json:"plugin"`
+	Builtin  bool            `json:"builtin"`
+	Version  string          `json:"version,omitempty"`
+	Keys     []string        `json:"keys,omitempty"`
+	Required []string        `json:"required,omitempty"`
+	Schema   json.RawMessage `json:"schema,omitempty"`
+	Error    string          `json:"error,omitempty"`
+}
+
+func newPluginList(c *console) *cobra.Command {
+	var path string
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the plugins, with their versions and data keys",
+		Long: `List the built-in plugins, and the drop-ins in the config's plugin folder. A star
+marks a required key. Each is started, to describe itself, and no job runs. One
+that will not start exits with 1.`,
+		Example: `  sidereal plugin list
+  sidereal plugin list -f deploy/jobs.yaml --json`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			dir, err := pluginDir(path, path == cmd.Flag("config").DefValue)
+			if err != nil {
+				return err
+			}
+			return withHost(cmd.Context(), func(ctx context.Context, h *host.Host) error {
+				names := h.Names(dir)
+				plugins := make([]listedPlugin, len(names))
+				var starts sync.WaitGroup
+				for i, name := range names {
+					starts.Go(func() { plugins[i] = listPlugin(ctx, h, dir, name) })
+				}
+				starts.Wait()
+				return c.listedPlugins(plugins, asJSON)
+			})
+		},
+	}
+	configFlag(cmd, &path)
+	jsonFlag(cmd, &asJSON)
+	return cmd
+}
+
+// pluginDir puts up with mistakes in jobs, which the list may be wanted to mend.
+func pluginDir(path string, optional bool) (string, error) {
+	if _, err := os.Stat(path); optional && errors.Is(err, fs.ErrNotExist) {
+		return "plugins", nil
+	}
+	cfg, _, err := config.Load(path)
+	if cfg == nil {
+		return "", err
+	}
+	return cfg.PluginDir, nil
+}
+
+func listPlugin(ctx context.Context, h *host.Host, dir, name string) listedPlugin {
+	listed := listedPlugin{Plugin: name, Builtin: slices.Contains(builtin.Names(), name)}
+	p, err := h.Describe(ctx, dir, name)
+	if err == nil {
+		_, err = data.CompileSchema(p.Schema)
+	}
+	if err != nil {
+		listed.Error = err.Error()
+		return listed
+	}
+	listed.Version, listed.Schema = p.Version, p.Schema
+	listed.Keys, listed.Required = dataKeys(p.Schema)
+	return listed
+}
+
+func dataKeys(schema []byte) (keys, required []string) {
+	type object struct {
+		Properties map[string]json.RawMessage `json:"properties"`
+		Required   []string                   `json:"required"`
+	}
+	var root struct {
+		object
+		Ref  string            `json:"$ref"`
+		Defs map[string]object `json:"$defs"`
+	}
+	_ = json.Unmarshal(schema, &root) // A part may be just true or false, which names no key.
+	// A type that holds itself is described by reference.
+	if target, ok := root.Defs[strings.TrimPrefix(root.Ref, "#/$defs/")]; ok {
+		root.object = target
+	}
+	return slices.Sorted(maps.Keys(root.Properties)), root.Required
+}
+
+func (c *console) listedPlugins(plugins []listedPlugin, asJSON bool) error {
+	var broken []error
+	table := c.table("PLUGIN", "KIND", "VERSION", "DATA KEYS")
+	for _, p := range plugins {
+		colour, kind := show.Plain, "drop-in"
+		if p.Builtin {
+			kind = "built-in"
+		}
+		if p.Error != "" {
+			colour, kind = show.Red, "broken"
+			broken = append(broken, fmt.Errorf("%s: %s", p.Plugin, p.Error))
+		}
+		if !asJSON {
+			table.Add(colour, p.Plugin, kind, cmp.Or(p.Version, "-"), p.starredKeys())
+		} else if err := c.json(p); err != nil {
+			return err
+		}
+	}
+	table.Print(c.out)
+	return errors.Join(broken...)
+}
+
+func (p listedPlugin) starredKeys() string {
+	keys := slices.Clone(p.Keys)
+	for i, key := range keys {
+		if slices.Contains(p.Required, key) {
+			keys[i] += "*"
+		}
+	}
+	return cmp.Or(strings.Join(keys, ", "), "-")
+}
