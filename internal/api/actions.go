@@ -1,7 +1,10 @@
 package api
 
 import (
+	"errors"
+	"fmt"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 )
@@ -23,6 +26,19 @@ type TriggerRequest struct {
 	Inputs map[string]string `json:"inputs,omitempty" doc:"Only those that the job declares."`
 	At     time.Time         `json:"at,omitzero" doc:"Makes it a timer. By default, now."`
 	Key    string            `json:"key,omitempty" doc:"Used again, it moves a request that is still queued, and otherwise does nothing."`
+}
+
+// checkText refuses what JSON cannot carry.
+func (r *TriggerRequest) checkText() error {
+	if !utf8.ValidString(r.Key) {
+		return errors.New("the key is not UTF-8 text; encode it, as base64 for example")
+	}
+	for name, value := range r.Inputs {
+		if !utf8.ValidString(value) {
+			return fmt.Errorf("the input %q is not UTF-8 text; encode it, as base64 for example", name)
+		}
+	}
+	return nil
 }
 
 // Triggered is what a TriggerRequest did.

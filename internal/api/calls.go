@@ -88,11 +88,19 @@ func (c *Client) Config(ctx context.Context) (Config, error) {
 
 // Trigger asks for a run.
 func (c *Client) Trigger(ctx context.Context, r TriggerRequest) (Triggered, error) {
+	if err := r.checkText(); err != nil {
+		return Triggered{}, err
+	}
 	return call[Triggered](ctx, c, request{route: PostTrigger, body: r})
 }
 
 // TriggerMany asks for many runs in one commit.
 func (c *Client) TriggerMany(ctx context.Context, requests []TriggerRequest) (BatchResult, error) {
+	for i := range requests {
+		if err := requests[i].checkText(); err != nil {
+			return BatchResult{}, err
+		}
+	}
 	return call[BatchResult](ctx, c, request{route: PostBatch, body: Batch{requests}})
 }
 

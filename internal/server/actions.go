@@ -181,7 +181,7 @@ func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Resul
 }
 
 func (s *Server) standby(ctx context.Context, in *optional[api.StandbyRequest]) (api.Result, error) {
-	if in.Body.Off {
+	if in.get().Off {
 		return s.change(ctx, core.Command{Verb: core.DoStart, Note: "an operator has ended the standby"})
 	}
 	return s.change(ctx, core.Command{Verb: core.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
@@ -198,7 +198,7 @@ func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
 
 func (s *Server) stop(ctx context.Context, in *optional[api.StopRequest]) (*body[api.Stopped], error) {
 	s.note(ctx, event.Event{}, "stop")
-	if s.Node.Stop(in.Body.Now); in.Body.Wait {
+	if s.Node.Stop(in.get().Now); in.get().Wait {
 		select {
 		case <-s.ended:
 		case <-ctx.Done():

@@ -148,12 +148,18 @@ func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pa
 
 // refusePruned refuses the times that may have succeeded, for all that history knows.
 func (s *Server) refusePruned(ctx context.Context, answer *core.Answer, times []pastTime) error {
+	unknown := slices.DeleteFunc(slices.Clone(times), func(t pastTime) bool { return t.recorded || t.unfinished })
+	if len(unknown) == 0 {
+		return nil
+	}
 	until, err := why.PrunedUntil(ctx, s.History, answer)
 	if err != nil {
 		return err
 	}
-	unknown := slices.DeleteFunc(slices.Clone(times), func(t pastTime) bool {
-		return t.recorded || t.unfinished || !t.at.Before(until)
+	unknown = slices.DeleteFunc(unknown, func(t pastTime) bool {
+		// It once had a record, unless a calendar that has since changed left it out.
+		recordedOnce := t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) && t.trigger.Calendar == ""
+		return !recordedOnce && !t.at.Before(until)
 	})
 	if len(unknown) == 0 {
 		return nil

@@ -3,10 +3,12 @@ package server
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"reflect"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -57,6 +59,8 @@ func (s *Server) humaConfig() huma.Config {
 	// Its own pages load scripts from elsewhere, and its hook adds a field to every reply.
 	c.DocsPath, c.SchemasPath, c.OpenAPIPath, c.CreateHooks = "", "", "", nil
 	c.RejectUnknownQueryParameters = true
+	strict := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: decode}
+	c.Formats = map[string]huma.Format{"application/json": strict, "json": strict}
 	c.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
 	c.Security = []map[string][]string{{"token": {}}}
 	c.Transformers = []huma.Transformer{func(_ huma.Context, _ string, reply any) (any, error) {
@@ -70,12 +74,25 @@ func (s *Server) humaConfig() huma.Config {
 	return c
 }
 
+// decode refuses what the decoder would change in silence, such as two keys into one.
+func decode(text []byte, into any) error {
+	if !utf8.Valid(text) {
+		return errors.New("it is not UTF-8 text")
+	}
+	return json.Unmarshal(text, into)
+}
+
 // body is a request or a reply that is all in its JSON body.
 type body[T any] struct{ Body T }
 
 // optional is a request whose body may be left out.
-type optional[T any] struct {
-	Body T `required:"false"`
+type optional[T any] struct{ Body *T }
+
+func (o *optional[T]) get() (request T) {
+	if o.Body != nil {
+		request = *o.Body
+	}
+	return request
 }
 
 type nothing struct{}

@@ -41,15 +41,14 @@ func inForce(t *core.TriggerView, at time.Time) bool {
 
 // offRecord is for a time that its trigger is past, and that history does not have.
 func (in *inquiry) offRecord(ctx context.Context, t *core.TriggerView, at time.Time) (api.Why, error) {
-	reaches, err := reachesBack(ctx, in.History, in.job.Key, at, func(r core.Run) bool { return r.TriggerID == t.ID })
-	switch {
-	case at.Equal(t.Loaded) && !t.Before.IsZero():
-		return api.Why{}, err // A schedule that was already going does not count the instant of its load.
-	case reaches || at.After(t.Previous):
-		// Every time gets a record, and the oldest go first. So it was not a time then.
-		return in.say(api.CauseExcluded, at, "was not scheduled at %s: the calendar that its trigger %q had then excluded that time", in.clock(at), t.Label), err
+	if at.Equal(t.Loaded) && !t.Before.IsZero() {
+		return api.Why{}, nil // A schedule that was already going does not count the instant of its load.
 	}
-	return in.pruned(at), err
+	if lost, err := in.mayBePruned(ctx, t, at); lost || err != nil {
+		return in.pruned(at), err
+	}
+	// Every time gets a record, so this was not a time then.
+	return in.say(api.CauseExcluded, at, "was not scheduled at %s: the calendar that its trigger %q had then excluded that time", in.clock(at), t.Label), nil
 }
 
 func (in *inquiry) pruned(at time.Time) api.Why {
@@ -124,9 +123,10 @@ func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {
 	if in.until.Sub(in.from) > time.Minute {
 		when = fmt.Sprintf("between %s and %s", in.clock(in.from), in.clock(in.until))
 	}
-	why := in.say(api.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.schedule(), in.neighbours())
+	why := in.say(api.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.job.Schedule(), in.neighbours())
 	going, err := in.goingAt(ctx, in.from)
-	if going != nil && !in.from.After(in.Now) {
+	// When an interrupted run ended is not known.
+	if going != nil && going.Status != core.Interrupted && !in.from.After(in.Now) {
 		why.Summary += fmt.Sprintf(" Its run for %s was in progress then (run %s).", in.clock(going.ScheduledAt), going.ID)
 		why.Run = new(api.RunOf(going))
 	}

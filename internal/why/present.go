@@ -65,7 +65,7 @@ func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
 	next := in.job.NextAt()
 	why := in.say(api.CauseScheduled, next, "waits for its next time, %s, in %s", in.clock(next), span(next.Sub(in.Now)))
 	if next.IsZero() {
-		why = in.say(api.CauseNotDue, next, "has no coming time: it runs %s", in.schedule())
+		why = in.say(api.CauseNotDue, next, "has no coming time: it runs %s", in.job.Schedule())
 	}
 	last, err := in.latest(ctx)
 	if err != nil {
@@ -105,14 +105,6 @@ func (in *inquiry) latest(ctx context.Context) (*core.Run, error) {
 		}
 	}
 	return nil, err
-}
-
-func (in *inquiry) schedule() string {
-	words := in.job.Schedule()
-	if len(in.job.Triggers) == 0 {
-		return words
-	}
-	return fmt.Sprintf("by its schedule (%s)", words)
 }
 
 // coming is for a time in the future.

@@ -9,10 +9,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-// reachesBack reports whether history has a record like that from before at.
-func reachesBack(ctx context.Context, history engine.History, job string, at time.Time, like func(core.Run) bool) (bool, error) {
-	records, err := history.Runs(ctx, engine.RunFilter{Job: job, Until: at, Limit: recordsRead})
-	return slices.ContainsFunc(records, like), err
+// mayBePruned reports whether history can have lost the record of a trigger's time.
+func (in *inquiry) mayBePruned(ctx context.Context, t *core.TriggerView, at time.Time) (bool, error) {
+	if at.After(t.Previous) {
+		return false, nil
+	}
+	older, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Until: at, Limit: recordsRead})
+	if err != nil || !slices.ContainsFunc(older, func(r core.Run) bool { return r.TriggerID == t.ID && r.Status.Final() }) {
+		return true, err
+	}
+	// The oldest go first, though a long run outlasts those that began after it.
+	until, err := PrunedUntil(ctx, in.History, &in.Answer)
+	return !until.IsZero() && t.Calendar == "", err
 }
 
 // PrunedUntil returns the time before which the answer's job may have had

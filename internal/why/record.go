@@ -153,8 +153,11 @@ func words(reason event.Reason) string {
 }
 
 func span(d time.Duration) string {
-	if d >= 10*time.Second {
-		d = d.Round(time.Second)
+	switch {
+	case d >= 10*time.Second:
+		return schedule.FormatDuration(d.Round(time.Second))
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
 	}
-	return schedule.FormatDuration(max(d.Round(time.Millisecond), time.Millisecond))
+	return max(d.Round(time.Millisecond), time.Millisecond).String()
 }

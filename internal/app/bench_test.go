@@ -1,0 +1,97 @@
+package app_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+const (
+	manyJobs   = 10_000
+	runsPerJob = 100
+	tickers    = 10
+)
+
+// fillHistory gives each job a run for each of the hours before until.
+func fillHistory(b *testing.B, dir string, until time.Time) {
+	must(b, os.MkdirAll(dir, 0o700))
+	store := sure(sqlite.Open(b.Context(), filepath.Join(dir, "sidereal.db")))
+	epoch := sure(store.Lead(b.Context()))
+	ledger := core.Ledger{LastRun: event.FirstRunID}
+	for hour := range runsPerJob {
+		at := until.Add(time.Duration(hour-runsPerJob) * time.Hour)
+		runs := make([]core.Run, manyJobs)
+		for i := range runs {
+			ledger.LastRun++
+			runs[i] = core.Run{
+				ID: ledger.LastRun, Job: jobKey(i), Trigger: "hourly", ScheduledAt: at, LastAt: at, Count: 1,
+				StartedAt: at, FinishedAt: at.Add(time.Second), Status: core.Succeeded, Attempt: 1, Node: "bench",
+			}
+		}
+		ledger.Commit++
+		must(b, store.Commit(b.Context(), epoch, &core.Changes{Ledger: ledger, Runs: runs}))
+	}
+	must(b, store.Close())
+}
+
+func jobKey(i int) string { return fmt.Sprintf("team%d/job%d", i%50, i) }
+
+// BenchmarkAnswers asks without a pause, with 10,000 jobs and a million runs in
+// history. It reports the slowest answer, and how late the ten jobs that run
+// each second meanwhile started.
+func BenchmarkAnswers(b *testing.B) {
+	var jobs strings.Builder
+	jobs.WriteString("jobs:\n")
+	for i := range manyJobs {
+		group, name, _ := strings.Cut(jobKey(i), "/")
+		schedule := "every: 1 day"
+		if i < tickers {
+			schedule = fmt.Sprintf("triggers: [{every: 1s, start: +%dms}]", 100*(i+1))
+		}
+		fmt.Fprintf(&jobs, "  - {name: %s, group: %s, command: ['true'], %s}\n", name, group, schedule)
+	}
+	s, until := newSite(b, jobs.String()), time.Now().UTC().Truncate(time.Hour)
+	fillHistory(b, s.opts.StateDir, until)
+	s.start()
+
+	ctx, job, old := b.Context(), jobKey(manyJobs/2), until.Add(-90*time.Hour)
+	for _, c := range []struct {
+		name string
+		ask  func() error
+	}{
+		{"status", func() error { return errorOf(s.Status(ctx)) }},
+		{"jobs", func() error { return errorOf(s.Jobs(ctx, api.JobsQuery{After: job})) }},
+		{"jobs-search", func() error { return errorOf(s.Jobs(ctx, api.JobsQuery{Job: "team*", Search: "job99"})) }},
+		{"runs", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{})) }},
+		{"runs-of-job", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Job: job})) }},
+		{"runs-failed", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Status: core.Failed})) }},
+		{"runs-long-ago", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{From: old, Until: old.Add(time.Hour)})) }},
+		{"timeline", func() error { return errorOf(s.Timeline(ctx, api.TimelineQuery{From: until.Add(-24 * time.Hour)})) }},
+		{"why-now", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job})) }},
+		{"why-ran", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job, At: old})) }},
+		{"why-not", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job, At: old.Add(time.Minute)})) }},
+	} {
+		b.Run(c.name, func(b *testing.B) {
+			var slowest, latest time.Duration
+			before := len(s.all(event.RunStarted))
+			for b.Loop() {
+				start := time.Now()
+				must(b, c.ask())
+				slowest = max(slowest, time.Since(start))
+			}
+			for _, e := range s.all(event.RunStarted)[before:] {
+				latest = max(latest, e.Time.Sub(e.ScheduledAt))
+			}
+			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
+			b.ReportMetric(latest.Seconds()*1000, "latest-start-ms")
+		})
+	}
+}

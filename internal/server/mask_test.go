@@ -1,0 +1,28 @@
+package server
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func TestMaskingCopiesAndKeepsTheShape(t *testing.T) {
+	mask := masker(strings.NewReplacer(`se"cret`, "***", "123456", "***", "running", "***").Replace)
+	detail := api.JobDetail{
+		Job:   api.Job{Job: "running", Last: &api.Outcome{Error: `a se"cret`}},
+		State: json.RawMessage(`{"se\"cret": ["se\u0022cret!", 123456, 7, true]}`),
+		Runs:  []api.Run{{Status: "running", Inputs: map[string]string{"pin": "123456"}}},
+	}
+	before, _ := json.Marshal(detail)
+	masked, err := json.Marshal(mask.copyOf(detail))
+	for _, want := range []string{`"job":"running"`, `"error":"a ***"`, `{"***":["***!","***",7,true]}`, `"status":"running"`, `{"pin":"***"}`} {
+		if !strings.Contains(string(masked), want) {
+			t.Errorf("%s lacks %s (%v)", masked, want, err)
+		}
+	}
+	if after, _ := json.Marshal(detail); string(after) != string(before) {
+		t.Errorf("the reply itself became %s", after)
+	}
+}

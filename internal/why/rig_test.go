@@ -1,0 +1,141 @@
+package why_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// rig is a real core on a virtual clock, first loaded on Monday 1 March 2027 at 00:30 UTC.
+type rig struct {
+	sim.Node
+	t        *testing.T
+	cfg      *config.Config
+	rejected *why.Edit
+	// takes is how long each job's runs take, if not 2s.
+	takes map[string]time.Duration
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// march reads a time such as "2 03:00" or "2 03:00:05".
+func march(t *testing.T, text string) time.Time {
+	t.Helper()
+	at, err := time.Parse("2006-01 2 15:04:05", "2027-03 "+text+strings.Repeat(":00", 2-strings.Count(text, ":")))
+	must(t, err)
+	return at
+}
+
+func (r *rig) parse(text string) (*config.Config, error) {
+	if !strings.Contains(text, "scheduler:") {
+		text += "\nscheduler: {timezone: UTC}"
+	}
+	return config.Parse(&config.Source{
+		Path: "jobs.yaml", Abs: "/site/jobs.yaml", ReadAt: r.Now, Files: []config.File{{Name: "jobs.yaml", Content: []byte(text)}},
+	})
+}
+
+func start(t *testing.T, text string) *rig {
+	t.Helper()
+	r := &rig{t: t, takes: map[string]time.Duration{}}
+	r.Node = sim.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
+	cfg, err := r.parse(text)
+	must(t, err)
+	r.cfg = cfg
+	r.boot()
+	return r
+}
+
+func (r *rig) boot() {
+	must(r.t, r.Start(r.t.Context(), r.cfg))
+	r.settle()
+}
+
+func (r *rig) settle() { must(r.t, r.RunUntil(r.t.Context(), r.Now)) }
+
+func (r *rig) until(at string) { must(r.t, r.RunUntil(r.t.Context(), march(r.t, at))) }
+
+// work fails the job named broken, and has every veto listener veto.
+func (r *rig) work(s *core.Start) (time.Duration, core.Result) {
+	switch takes, slow := r.takes[s.Job.Key]; {
+	case len(s.Vetoes) > 0:
+		return 0, core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: "vetoed by " + s.Vetoes[0].Key}
+	case s.Job.Key == "broken":
+		return time.Second, core.Result{Status: core.Failed, Reason: event.ReasonError, Error: "exit status 3\nand more"}
+	case slow:
+		return takes, core.Result{Status: core.Succeeded}
+	}
+	return 2 * time.Second, core.Result{Status: core.Succeeded}
+}
+
+// edit saves the file, which is put in force or rejected.
+func (r *rig) edit(text string) {
+	cfg, err := r.parse(text)
+	if problems, bad := errors.AsType[config.Problems](err); bad {
+		r.rejected = &why.Edit{Since: r.Now, Problems: problems, Config: cfg}
+		return
+	}
+	r.cfg, r.rejected = cfg, nil
+	r.Load(cfg)
+	r.settle()
+}
+
+func (r *rig) do(c core.Command) {
+	r.Node.Do(c)
+	r.settle()
+}
+
+func (r *rig) prune() {
+	must(r.t, r.Store.Prune(r.t.Context(), engine.Retention{MaxRuns: r.cfg.History.MaxRuns, Before: r.Horizon(), Newest: 1}))
+}
+
+// asker is the node as a scheduler that is only asked.
+type asker struct {
+	engine.Scheduler
+	node *sim.Node
+}
+
+func (a asker) Ask(_ context.Context, q core.Query) (core.Answer, error) {
+	return a.node.Answer(q), nil
+}
+
+func (r *rig) explain(q api.WhyQuery) (api.Why, error) {
+	r.settle()
+	return why.Explain(r.t.Context(), why.Sources{Scheduler: asker{node: &r.Node}, History: r.Store, Rejected: r.rejected}, q)
+}
+
+// expect asks about a time, or about now if at is empty.
+func (r *rig) expect(job, at string, cause api.Cause, phrases ...string) api.Why {
+	r.t.Helper()
+	q := api.WhyQuery{Job: job}
+	if at != "" {
+		q.At = march(r.t, at)
+	}
+	got, err := r.explain(q)
+	must(r.t, err)
+	if got.Cause != cause {
+		r.t.Errorf("why %s %s: the cause is %s, want %s: %s", job, at, got.Cause, cause, got.Summary)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(got.Summary, phrase) {
+			r.t.Errorf("why %s %s: %q lacks %q", job, at, got.Summary, phrase)
+		}
+	}
+	return got
+}

@@ -1,0 +1,214 @@
+package why_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+const (
+	nightly = `jobs: [{name: backup, command: "true", cron: "0 3 * * *"}]`
+	hourly  = `jobs: [{name: sync, command: "true", cron: "0 * * * *"}]`
+)
+
+func TestRan(t *testing.T) {
+	r := start(t, nightly)
+	r.until("1 12:00")
+	got := r.expect("backup", "1 03:00", api.CauseRan, "backup ran for 2027-03-01 03:00:00 UTC, and succeeded in 2s")
+	if got.Run == nil || got.Run.Status != core.Succeeded || !got.NextAt.Equal(march(t, "2 03:00")) {
+		t.Errorf("got %+v", got)
+	}
+	r.expect("backup", "", api.CauseScheduled, "2027-03-02 03:00:00 UTC, in 15h", "It last ran for 2027-03-01 03:00:00")
+	r.expect("backup", "2 03:00", api.CauseScheduled, "in 15h")
+}
+
+func TestFailed(t *testing.T) {
+	r := start(t, `jobs: [{name: broken, command: "false", cron: "0 3 * * *", retry: {attempts: 2, delay: 10m}}]`)
+	r.until("1 03:05")
+	r.expect("broken", "", api.CauseRetrying, "try again at 2027-03-01 03:10:01", "exit status 3")
+	r.until("1 12:00")
+	r.expect("broken", "1 03:00", api.CauseFailed, "failed on attempt 2: exit status 3 (run ")
+	r.expect("broken", "", api.CauseFailed, "exit status 3", "It waits for its next time")
+}
+
+func TestEngineDown(t *testing.T) {
+	r := start(t, hourly)
+	r.until("1 01:00:01")
+	r.Crash()
+	r.Stall(4*time.Hour + 20*time.Minute - time.Second)
+	r.boot()
+	r.until("1 05:30")
+	r.expect("sync", "1 01:00", api.CauseInterrupted, "the engine stopped")
+	r.expect("sync", "1 03:00", api.CauseDown, "missed its time at 2027-03-01 03:00:00 UTC because the engine was down", "3 times in a row")
+	if got := r.expect("sync", "1 03:30", api.CauseNotDue); got.Run != nil {
+		t.Errorf("a run is said to have outlived its engine: %s", got.Summary)
+	}
+	r.expect("sync", "1 05:00", api.CauseRan, "20m late since the engine was down until 2027-03-01 05:20:00")
+	r.expect("sync", "1 05:20", api.CauseNotDue, "Its run for 2027-03-01 05:00:00 UTC was in progress then")
+}
+
+func TestStandby(t *testing.T) {
+	r := start(t, hourly)
+	r.do(core.Command{Verb: core.DoStandby})
+	r.expect("sync", "", api.CauseStandby)
+	r.until("1 03:30")
+	r.expect("sync", "1 02:00", api.CauseStandby, "standby --off")
+	r.do(core.Command{Verb: core.DoStart})
+	r.until("1 03:40")
+	r.expect("sync", "1 02:00", api.CauseStandby, "missed its time")
+}
+
+func TestPoolFull(t *testing.T) {
+	r := start(t, `
+thread_pools: {default: {size: 1}}
+jobs:
+  - {name: hog, command: "true", at: "2027-03-01 00:45"}
+  - {name: sync, command: "true", cron: "0 * * * *"}
+  - {name: asked, command: "true"}`)
+	r.takes["hog"] = 3 * time.Hour
+	r.until("1 01:30")
+	r.do(core.Command{Verb: core.DoTrigger, Job: "asked"})
+	for _, job := range []string{"sync", "asked"} {
+		r.expect(job, "", api.CausePoolFull, "held by hog")
+	}
+	r.until("1 06:30")
+	r.expect("sync", "1 01:00", api.CausePoolFull, "missed", "the pool default was held by hog")
+}
+
+func TestStillRunning(t *testing.T) {
+	for _, policy := range []string{"wait", "skip"} {
+		r := start(t, hourly+"\ndefaults: {overlap: "+policy+"}")
+		r.takes["sync"] = 150 * time.Minute
+		r.until("1 01:30")
+		run := r.expect("sync", "", api.CauseRunning, "running for 30m").Run.Run
+		r.until("1 02:30")
+		r.expect("sync", "1 02:00", api.CauseOverlap, "still going", run)
+		r.until("1 09:00")
+		r.expect("sync", "1 02:00", api.CauseOverlap, "still going", run, "started at 2027-03-01 01:00:00")
+	}
+}
+
+func TestPaused(t *testing.T) {
+	r := start(t, hourly)
+	r.do(core.Command{Verb: core.DoPause, Job: "sync"})
+	r.until("1 03:30")
+	r.expect("sync", "", api.CausePaused, "sidereal resume")
+	r.expect("sync", "1 05:00", api.CausePaused, "will be skipped")
+	r.do(core.Command{Verb: core.DoResume, Job: "sync"})
+	r.expect("sync", "1 02:00", api.CausePaused, "skipped its time at 2027-03-01 02:00:00")
+
+	r.do(core.Command{Verb: core.DoBackfill, Job: "sync", Trigger: "0 * * * *", At: march(t, "1 02:00")})
+	r.until("1 03:40")
+	r.expect("sync", "1 02:00", api.CausePaused, "Its backfill", "succeeded")
+}
+
+func TestVetoed(t *testing.T) {
+	r := start(t, nightly+`
+listeners: [{name: freeze, veto: true, command: "exit 99"}]`)
+	r.until("3 12:00")
+	r.expect("backup", "2 03:00", api.CauseVetoed, "2027-03-02 03:00:00", "freeze")
+}
+
+func TestExcludedByCalendar(t *testing.T) {
+	const jobs = `
+jobs:
+  - {name: backup, command: "true", cron: "0 3 * * *", exclude: closed}
+  - {name: payday, command: "true", triggers: [{cron: "0 3 2 * *", exclude: closed, on_excluded: later}]}`
+	r := start(t, "calendars: {closed: {dates: [2027-03-02]}}"+jobs)
+	r.until("4 12:00")
+	r.expect("backup", "2 03:00", api.CauseExcluded, `the calendar "closed" excludes 2027-03-02 03:00:00`)
+	r.expect("payday", "2 03:00", api.CauseExcluded, "moved", "2027-03-03 03:00:00")
+	r.edit("calendars: {closed: {dates: [2027-12-24]}}" + jobs)
+	r.expect("backup", "2 03:00", api.CauseExcluded, "had then")
+}
+
+func TestNotDue(t *testing.T) {
+	r := start(t, `jobs: [{name: backup, command: "true", cron: "0 3 * * *"}, {name: asked, command: "true"}]`)
+	r.until("3 12:00")
+	r.expect("backup", "2 04:00", api.CauseNotDue, "was not due at 2027-03-02 04:00:00", "2027-03-02 03:00:00 UTC and 2027-03-03 03:00:00 UTC")
+	r.expect("asked", "2 04:00", api.CauseNotDue, "on demand")
+	r.expect("asked", "", api.CauseNotDue, "on demand")
+}
+
+func TestAddedLater(t *testing.T) {
+	r := start(t, "jobs: []")
+	r.until("2 12:00")
+	r.edit(`jobs: [{name: backup, command: "true", cron: "0 3 * * *"}, {name: tick, command: "true", every: 1h}]`)
+	r.until("3 12:00")
+	for _, job := range []string{"backup", "tick"} {
+		r.expect(job, "2 03:00", api.CauseAddedLater, "added later, at 2027-03-02 12:00:00")
+	}
+}
+
+func TestScheduleEdited(t *testing.T) {
+	r := start(t, nightly)
+	r.until("1 12:00")
+	r.edit(strings.Replace(nightly, "0 3", "0 4", 1))
+	r.until("2 12:00")
+	r.expect("backup", "1 03:00", api.CauseRan)
+	r.expect("backup", "1 04:00", api.CauseAddedLater)
+	r.expect("backup", "2 03:00", api.CauseRemoved, "removed at 2027-03-01 12:00:00")
+}
+
+func TestEditRejected(t *testing.T) {
+	r := start(t, `jobs: [{name: backup, command: "true", cron: "0 3 * * *"}, {name: other, command: "true", cron: "0 3 * * *"}]`)
+	r.until("1 12:00")
+	r.edit(`jobs:
+  - {name: other, command: "true", cron: "0 3 * * *"}
+  - {name: backup, command: "true", cron: "0 15 * * *"}
+  - {name: fresh, command: "true", cron: "0 15 * * *", pool: nowhere}`)
+	r.until("1 18:00")
+	for _, job := range []string{"backup", "fresh"} {
+		r.expect(job, "1 15:00", api.CauseRejected, "rejected at 2027-03-01 12:00:00", `jobs.yaml:4:`, "nowhere")
+		r.expect(job, "", api.CauseRejected)
+	}
+	r.expect("backup", "1 11:00", api.CauseNotDue)
+	r.expect("other", "1 15:00", api.CauseNotDue)
+
+	r.edit("jobs: [")
+	r.expect("other", "1 18:00", api.CauseRejected)
+}
+
+func TestHistoryPruned(t *testing.T) {
+	for _, history := range []string{"{max_runs: 5}", "{keep: 6h}"} {
+		r := start(t, hourly+"\nhistory: "+history)
+		r.until("1 20:30")
+		r.expect("sync", "1 03:00", api.CauseRan)
+		r.prune()
+		r.expect("sync", "1 03:00", api.CausePruned, "2027-03-01 03:00:00")
+		r.expect("sync", "1 03:30", api.CauseNotDue)
+		r.expect("sync", "1 20:00", api.CauseRan)
+	}
+}
+
+func TestTimesGivenLoosely(t *testing.T) {
+	r := start(t, `
+scheduler: {timezone: Europe/Berlin}
+jobs: [{name: odd, command: "true", triggers: [{every: 1h, start: "2027-03-01T01:00:17.250Z"}]}]`)
+	r.until("1 02:30")
+	r.do(core.Command{Verb: core.DoPause, Job: "odd"})
+	r.until("1 03:30")
+	for _, at := range []string{"1 02:00", "1 02:00:17"} {
+		r.expect("odd", at, api.CauseRan, "2027-03-01 03:00:17.25 CET")
+	}
+	r.expect("odd", "1 02:00:30", api.CauseNotDue)
+
+	day, err := r.explain(api.WhyQuery{Job: "odd", At: march(t, "1 00:00"), Until: march(t, "2 00:00")})
+	if err != nil || day.Cause != api.CausePaused {
+		t.Errorf("a day is not told by its trouble: %+v, %v", day, err)
+	}
+}
+
+func TestUnknownJob(t *testing.T) {
+	r := start(t, nightly)
+	for job, want := range map[string]string{"bakup": `did you mean "backup"?`, "back*": "not a glob"} {
+		_, err := r.explain(api.WhyQuery{Job: job})
+		if refusal, ok := errors.AsType[*core.Refusal](err); !ok || refusal.Fault != core.NotFound || !strings.Contains(refusal.Message, want) {
+			t.Errorf("%s: got %v, want %s", job, err, want)
+		}
+	}
+}
