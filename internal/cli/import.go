@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/user"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/importer"
+)
+
+func newImport(c *console) *cobra.Command {
+	var properties string
+	cmd := &cobra.Command{
+		Use:   "import FORMAT FILE",
+		Short: "Turn a crontab, CronJobs or Quartz XML into a jobs.yaml",
+		Long: `Import prints a jobs.yaml that means what FILE does. FILE may be - for standard
+input. What cannot be carried over is named on standard error, and in a comment
+at its place. FORMAT is one of:
+
+  crontab          a user's crontab
+  system-crontab   /etc/crontab or a file of /etc/cron.d, with a user column
+  supercronic      a crontab for supercronic
+  cronjob          Kubernetes manifests
+  quartz           job-scheduling-data XML, for Java or .NET`,
+		Example: `  crontab -l | sidereal import crontab - > jobs.yaml
+  kubectl get cronjobs -o yaml | sidereal import cronjob - > jobs.yaml
+  sidereal import quartz quartz_data.xml --properties quartz.properties > jobs.yaml`,
+		Args: operands("FORMAT", "FILE"),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return importer.Formats(), cobra.ShellCompDirectiveNoFileComp
+			}
+			return nil, cobra.ShellCompDirectiveDefault
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			format, path := importer.Format(args[0]), args[1]
+			switch {
+			case !slices.Contains(importer.Formats(), args[0]):
+				return usagef("unknown format %q; give one of %s", format, strings.Join(importer.Formats(), ", "))
+			case properties != "" && format != importer.Quartz:
+				return usagef("--properties is for import quartz")
+			case properties == "-" && path == "-":
+				return usagef("only one of FILE and --properties can be standard input")
+			}
+			return importFile(c, cmd.InOrStdin(), format, path, properties)
+		},
+	}
+	cmd.Flags().StringVar(&properties, "properties", "", "a quartz.properties `FILE`, for the name, thread count and misfire threshold")
+	return cmd
+}
+
+func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string) error {
+	opts := importer.Options{Now: now(), Zone: time.Local, Home: homeOf}
+	file, err := readImported(stdin, path)
+	if err == nil && properties != "" {
+		opts.Properties, err = readImported(stdin, properties)
+	}
+	if err != nil {
+		return err
+	}
+	result, err := importer.Import(format, *file, opts)
+	if err != nil {
+		return err
+	}
+	_, err = c.out.Write(result.YAML)
+	for _, warning := range result.Warnings {
+		c.note("%s: warning: %s", warning.Pos, warning.Cause)
+	}
+	return err
+}
+
+// readImported reads just past the limit, for the importer to refuse.
+func readImported(from io.Reader, path string) (*importer.File, error) {
+	name := "stdin"
+	if path != "-" {
+		f, err := os.Open(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+		}
+		defer f.Close()
+		name, from = path, f
+	}
+	content, err := io.ReadAll(io.LimitReader(from, importer.MaxSize+1))
+	return &importer.File{Name: name, Content: content}, err
+}
+
+func homeOf(name string) (string, bool) {
+	if name == "" {
+		home, err := os.UserHomeDir()
+		return home, err == nil
+	}
+	name, _, _ = strings.Cut(name, ":")
+	account, err := user.Lookup(name)
+	if err != nil {
+		return "", false
+	}
+	return account.HomeDir, account.HomeDir != ""
+}

@@ -1,0 +1,67 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// cronJob has its spec on line 4 and its container on line 5.
+func cronJob(spec, container string) string {
+	return fmt.Sprintf("kind: CronJob\nmetadata: {name: j}\nspec: {\n  %s,\n  jobTemplate: {spec: {template: {spec: {containers: [{image: app, %s}]}}}}}\n", spec, container)
+}
+
+const daily = `schedule: "@daily"`
+
+func TestArgumentsAreTheKubelets(t *testing.T) {
+	const env = `env: [{name: A, value: "a $(B)"}, {name: B, value: "$(A)!"}, {name: S, valueFrom: {secretKeyRef: {name: s, key: k}}}]`
+	for argument, want := range map[string]string{
+		"$(B) $(date) $(C)":     "a $(B)! $(date) $(C)",
+		"$$(A) $$$(A) $ $(A":    "$(A) $a $(B) $ $(A",
+		"${env:A} $$$${file:x}": "${env:A} $${file:x}",
+		"${env:A}=$(S)$(S)":     "${env:A}=<S><S>",
+		"$$$(S)":                "$<S>",
+		"1.10":                  "1.10",
+		"a\n  b\n\n":            "a\n  b\n\n",
+		"a\n\tb":                "a\n\tb",
+		"a\n \n# b\n---":        "a\n \n# b\n---",
+		"":                      "",
+	} {
+		cfg, _ := load(t, CronJob, cronJob(daily, fmt.Sprintf("command: [run], args: [%q], %s", argument, env)))
+		if got := execData(t, cfg.Jobs[0]).Command.List; !slices.Equal(got, []string{"run", want}) {
+			t.Errorf("%q became %q, want %q", argument, got, want)
+		}
+	}
+}
+
+func TestImageAloneFails(t *testing.T) {
+	cfg, _ := load(t, CronJob, cronJob(daily, "args: [true]"))
+	if got, err := execute(t, cfg.Jobs[0]); err == nil || got != "give this job a command in place of the image app\n" {
+		t.Errorf("printed %q (%v)", got, err)
+	}
+}
+
+func TestMalformedManifests(t *testing.T) {
+	good := cronJob(daily, "") + "---\n"
+	for source, want := range map[string]string{
+		cronJob(`schedule: "0 0 3 * * ?"`, ""):             `in:10: "0 0 3 * * ?" is not a CronJob's schedule`,
+		cronJob(`schedule: "0 24 * * *"`, ""):              "in:10: hour 24 is out of range",
+		cronJob(`suspend: true`, ""):                       "in:9: this CronJob has no schedule",
+		cronJob(daily+`, timeZone: Mars`, ""):              "in:10: there is no time zone",
+		cronJob(daily+`, concurrencyPolicy: Never`, ""):    "in:10: concurrencyPolicy is",
+		cronJob(daily+`, startingDeadlineSeconds: -1`, ""): "in:10: startingDeadlineSeconds is",
+		cronJob(daily, "command: work"):                    "in:11: command must be a list",
+		"kind: A\nkind: B":                                 `in:8:1: the key "kind" is already set on line 7`,
+		"kind: CronJob\nname: {{ .Values.name }}":          "in:8:8: a key must be text, not a list or a map; if this is a template",
+		"jobs: []":   "in:7: this is not a Kubernetes object",
+		"a: &a [*a]": "in:7:8: the alias *a is inside its own anchor",
+	} {
+		refused(t, CronJob, good+source, want)
+	}
+}
+
+func TestVariablesAreNotExpandedWithoutBound(t *testing.T) {
+	env := "env: [{name: A, value: " + strings.Repeat("x", 1000) + "}" + strings.Repeat(`, {name: A, value: "$(A)$(A)$(A)$(A)"}`, 40) + "]"
+	refused(t, CronJob, cronJob(daily, env), "in:5: written out as jobs")
+}

@@ -1,0 +1,169 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// crontab is a crontab being read.
+type crontab struct {
+	*conversion
+	format Format
+	// env and values hold the variables in force, and size is what writing them takes.
+	env    table
+	values map[string]string
+	size   int
+	// heading holds the comments that start the file, and pending those that wait for the next job.
+	heading, pending []string
+}
+
+var assignment = pattern(`^("[^"=]+"|'[^'=]+'|[^\s=]+)\s*=\s*(.*?)\s*$`)
+
+func (c *conversion) readCrontab(format Format, text string) {
+	t := &crontab{conversion: c, format: format, values: map[string]string{}}
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	entries := map[int]*entry{}
+	var commands []string
+	for i := 0; i < len(lines) && len(c.problems) < maxProblems && c.spend(i+1, 0); i++ {
+		lines[i] = strings.TrimLeft(lines[i], " \t")
+		if e := t.firstPass(i+1, lines[i]); e != nil && c.spend(e.line, jobCost) {
+			entries[i], commands = e, append(commands, e.command)
+		}
+	}
+	if len(c.problems) > 0 {
+		return
+	}
+	names := nameCommands(commands)
+	for i, line := range lines {
+		if e := entries[i]; e != nil && c.spend(e.line, t.size) {
+			t.addJob(e, names[len(c.jobs)])
+		} else if e == nil {
+			t.secondPass(i+1, line)
+		}
+	}
+	c.top.comments, c.top.footer = append(t.heading, c.top.comments...), trimBlank(t.pending)
+	c.unlimited()
+}
+
+// firstPass reads a line if it is a job. Under supercronic it reads variables
+// too, since they hold for the whole file.
+func (t *crontab) firstPass(number int, line string) *entry {
+	switch found := assignment().FindStringSubmatch(line); {
+	case strings.TrimSpace(line) == "" || line[0] == '#':
+	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
+		t.refuse(number, "this line is not UTF-8 text", "save the file as UTF-8")
+	case found == nil:
+		return t.readEntry(number, line)
+	case t.format == Supercronic:
+		t.assign(number, unquote(found[1]), unquote(found[2]))
+	}
+	return nil
+}
+
+// secondPass reads a line that is not a job.
+func (t *crontab) secondPass(number int, line string) {
+	switch {
+	case strings.TrimSpace(line) == "":
+		if len(t.pending) > 0 {
+			t.pending = append(t.pending, "")
+		}
+		if len(t.jobs) == 0 { // What stands apart from the first job is about the file.
+			t.heading, t.pending = append(t.heading, t.pending...), nil
+		}
+	case line[0] == '#':
+		t.pending = append(t.pending, line)
+	case t.format != Supercronic:
+		found := assignment().FindStringSubmatch(line)
+		t.assign(number, unquote(found[1]), unquote(found[2]))
+	}
+}
+
+func trimBlank(lines []string) []string {
+	for len(lines) > 0 && lines[len(lines)-1] == "" {
+		lines = lines[:len(lines)-1]
+	}
+	return lines
+}
+
+func unquote(s string) string {
+	if len(s) > 1 && (s[0] == '"' || s[0] == '\'') && s[len(s)-1] == s[0] {
+		return s[1 : len(s)-1]
+	}
+	return s
+}
+
+func (t *crontab) assign(line int, name, value string) {
+	t.env.put(name, literal(value))
+	if old, known := t.values[name]; known {
+		t.size -= len(old)
+	} else {
+		t.size += len(name) + partCost
+	}
+	t.values[name], t.size = value, t.size+len(value)
+	switch {
+	case value == "":
+	case name == "CRON_TZ":
+		t.zone(line, value)
+	case name == "TZ":
+		t.note(&t.top, line, "TZ reaches the commands alone, as it did; a schedule's zone is set by timezone")
+	case name == "MAILTO" && t.format != Supercronic:
+		t.todo(&t.top, line, "nothing is mailed to %s: output goes to the log and the history; for alerts, add a listener with plugin: mail", value)
+	case name == "RANDOM_DELAY" && t.format != Supercronic:
+		if _, err := strconv.ParseUint(value, 10, 16); err != nil {
+			t.refuse(line, fmt.Sprintf("RANDOM_DELAY is %.80q", value), "give it a number of minutes")
+		}
+	}
+}
+
+func (t *crontab) addJob(e *entry, name string) {
+	job := t.newJob(e.line, "", name)
+	job.comments, t.pending = t.pending, nil
+	t.schedule(job, e.line, e.timing)
+	if zone := t.values["CRON_TZ"]; zone != "" {
+		job.set("timezone", text(zone))
+	}
+	job.set("command", literal(e.command))
+	job.at("data").set("shell", listOf(literal(cmp.Or(t.values["SHELL"], "/bin/sh")), text("-c")))
+	job.set("misfire", word("skip"))
+	if t.format == Supercronic {
+		job.set("overlap", word("skip"))
+		t.noteOnce(e.line, "commands start in the config's folder, not in supercronic's; set dir if they rely on it")
+	} else {
+		job.set("overlap", word("allow"))
+		t.asCron(job, e)
+	}
+	t.env.addTo(job, "env")
+}
+
+// asCron adds what cron does and supercronic does not.
+func (t *crontab) asCron(job *node, e *entry) {
+	if e.user != "" {
+		job.at("data").set("user", text(e.user))
+		t.noteOnce(e.line, "a job runs as its user only if the scheduler runs as that user or as root")
+	} else {
+		t.noteOnce(e.line, "jobs run as the scheduler's user; dir is the home of the user who imported them")
+	}
+	if e.stdin != "" {
+		job.at("data").set("stdin", literal(e.stdin))
+		t.note(job, e.line, `cron ends a command at its first %% and sends the rest as input, and so does this job; a plain %% is written \%% in a crontab`)
+	}
+	if home, ok := t.Home(e.user); ok || t.values["HOME"] != "" {
+		job.set("dir", literal(cmp.Or(t.values["HOME"], home)))
+	} else {
+		t.todo(job, e.line, "cron starts this in the home of %s, which is not known on this machine; set dir", cmp.Or(e.user, "its owner"))
+	}
+	minutes, _ := strconv.Atoi(t.values["RANDOM_DELAY"])
+	if delay := time.Duration(minutes) * time.Minute; delay > 0 && delay < e.gap {
+		job.set("jitter", word(elapsed(delay)))
+	} else if delay > 0 {
+		t.note(job, e.line, "RANDOM_DELAY is left out, since jitter must be less than the time between two runs")
+	}
+	t.noteOnce(e.line, "commands inherit the scheduler's environment, where cron gave them a bare one")
+	if _, given := t.values["MAILTO"]; !given {
+		t.noteOnce(e.line, "cron mailed output to the job's owner; here it goes to the log and the history")
+	}
+}

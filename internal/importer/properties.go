@@ -1,0 +1,70 @@
+package importer
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var (
+	property       = pattern(`^([^\s=:]+)\s*[=:]?\s*(.*?)\s*$`)
+	propertyEscape = pattern(`\\(u[[:xdigit:]]{4}|.)`)
+	quartzPrefix   = pattern(`^(spring\.quartz\.properties\.)?(org\.)?quartz\.`)
+)
+
+// readProperties takes the scheduler's settings from a quartz.properties, or .NET's quartz.config.
+func (c *conversion) readProperties(file File) {
+	defer func(name string) { c.file = name }(c.file)
+	c.file = file.Name
+	var scheduler table
+	threads := int64(0)
+	for _, p := range propertiesIn(c.decode(file)) {
+		switch quartzPrefix().ReplaceAllString(p.name, "") {
+		case "scheduler.instanceName":
+			if name := safeName(p.text); name != "" {
+				scheduler.put("name", text(name))
+			}
+		case "threadPool.threadCount", "threadPool.maxConcurrency":
+			threads = c.integer(p, 0, 1, math.MaxInt32)
+		case "jobStore.misfireThreshold":
+			scheduler.put("misfire_threshold", word(elapsed(time.Duration(c.integer(p, 60_000, 1, longest.Milliseconds()))*time.Millisecond)))
+		default: // Its value may be a password.
+			c.note(&c.top, p.line, "the property %s is left out", p.name)
+		}
+	}
+	scheduler.addTo(&c.top, "scheduler")
+	if threads > 0 {
+		c.top.at("thread_pools").at("default").set("size", number(threads))
+	}
+}
+
+func propertiesIn(text string) (all []*element) {
+	lines := strings.Split(text, "\n")
+	for i := 0; i < len(lines); i++ {
+		first, line := i+1, strings.TrimSpace(lines[i])
+		if line == "" || line[0] == '#' || line[0] == '!' {
+			continue
+		}
+		var whole strings.Builder
+		for ; continues(line) && i+1 < len(lines); line = strings.TrimSpace(lines[i]) {
+			whole.WriteString(line[:len(line)-1])
+			i++
+		}
+		if found := property().FindStringSubmatch(whole.String() + line); found != nil {
+			all = append(all, &element{name: found[1], line: first, text: unescapeProperty(found[2])})
+		}
+	}
+	return all
+}
+
+func continues(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
+
+func unescapeProperty(value string) string {
+	return propertyEscape().ReplaceAllStringFunc(strings.ToValidUTF8(value, "\uFFFD"), func(escaped string) string {
+		if plain, err := strconv.Unquote(`"` + escaped + `"`); err == nil {
+			return plain
+		}
+		return escaped[1:]
+	})
+}

@@ -1,0 +1,172 @@
+package importer
+
+import (
+	"cmp"
+	"slices"
+)
+
+// quartzKey identifies a job or a trigger. Quartz's default group is the empty one.
+type quartzKey struct{ group, name string }
+
+func (c *conversion) keyOf(e *element, prefix string) quartzKey {
+	key := quartzKey{e.get(prefix + "group").text, c.required(e, prefix+"name").text}
+	if key.group == "DEFAULT" {
+		key.group = ""
+	}
+	return key
+}
+
+// quartz is a job_scheduling_data file being read.
+type quartz struct {
+	*conversion
+	byKey map[quartzKey]*quartzJob
+	// calendars names the calendar that stands for each of Quartz's.
+	calendars map[string]string
+	taken     names
+}
+
+type quartzJob struct {
+	*node
+	triggers []*node
+	names    names
+}
+
+func (c *conversion) readQuartz(text string) {
+	if c.Properties != nil {
+		c.readProperties(*c.Properties)
+	}
+	file := c.readXML(text)
+	if file == nil {
+		return
+	}
+	root := file.get("job-scheduling-data")
+	if !root.read {
+		c.refuse(1, "the file has no <job-scheduling-data> at its root", "give import quartz the file that Quartz's XML plugin loads, often quartz_data.xml or quartz_jobs.xml")
+		return
+	}
+	c.top.comments = slices.Concat(file.comments, root.comments, c.top.comments)
+	c.readDirectives(root)
+
+	q := &quartz{conversion: c, byKey: map[quartzKey]*quartzJob{}, calendars: map[string]string{}, taken: names{}}
+	var jobs, triggers []*element
+	for _, schedule := range root.all("schedule") {
+		c.top.comment(schedule.comments...)
+		jobs = append(jobs, schedule.all("job")...)
+		for _, holder := range schedule.all("trigger") {
+			if trigger := holder.get("cron", "simple", "calendar-interval"); trigger.read {
+				trigger.comments = slices.Concat(holder.comments, trigger.comments)
+				triggers = append(triggers, trigger)
+			}
+		}
+	}
+	for _, job := range q.latest(jobs) {
+		q.readJob(job)
+	}
+	for _, trigger := range q.latest(triggers) {
+		q.readTrigger(trigger)
+	}
+	for _, job := range q.byKey {
+		if len(job.triggers) > 0 {
+			job.set("triggers", listOf(job.triggers...))
+		}
+	}
+	c.leftOut(&c.top, file)
+}
+
+func (c *conversion) readDirectives(root *element) {
+	for _, block := range slices.Concat(root.all("pre-processing-commands"), root.all("processing-directives")) {
+		c.top.comment(block.allComments()...)
+		for _, directive := range block.children {
+			c.note(&c.top, directive.line, "<%s> is left out, as it steers Quartz's loader", directive.name)
+		}
+		block.children = nil
+	}
+}
+
+// latest drops each job or trigger that a later one with its key replaces.
+func (q *quartz) latest(elements []*element) []*element {
+	last := map[quartzKey]*element{}
+	for _, e := range elements {
+		last[q.keyOf(e, "")] = e
+	}
+	return slices.DeleteFunc(elements, func(e *element) bool {
+		key := q.keyOf(e, "")
+		if last[key] != e {
+			q.note(&q.top, e.line, "%q is left out, since the one on line %d has its name and replaces it", key.name, last[key].line)
+			e.children = nil
+		}
+		return last[key] != e
+	})
+}
+
+func (q *quartz) addJob(line int, key quartzKey) *quartzJob {
+	job := &quartzJob{node: q.newJob(line, key.group, key.name), names: names{}}
+	q.byKey[key] = job
+	return job
+}
+
+func (q *quartz) readJob(e *element) {
+	job := q.addJob(e.line, q.keyOf(e, ""))
+	job.comments = append(e.allComments(), job.comments...)
+	if description := e.get("description").text; description != "" {
+		job.set("description", text(description))
+	}
+	class := q.required(e, "job-class", "job-type")
+	command := job.set("command", failing("give this job a command or a plugin in place of the class "+class.text))
+	q.todo(command, class.line, "the class %s cannot run here; the job fails until it has a command or a plugin", class.text)
+	q.readData(job.node, e)
+	q.allowOverlap(job, e.line)
+	if q.boolean(e.get("recover")) {
+		job.set("recover", word("true"))
+	}
+	if durable := e.get("durability", "durable"); !q.boolean(durable) && durable.text != "" {
+		q.noteOnce(durable.line, "every job is durable here: it stays until it is taken out of the file")
+	}
+	q.leftOut(job.node, e)
+}
+
+func (q *quartz) allowOverlap(job *quartzJob, line int) {
+	job.set("overlap", word("allow"))
+	q.noteOnce(line, "runs of a job may overlap, as in Quartz; write overlap: wait for a class marked DisallowConcurrentExecution")
+}
+
+// jobOf returns a trigger's job, which Quartz's store may have had from elsewhere.
+func (q *quartz) jobOf(trigger *element) *quartzJob {
+	key := q.keyOf(trigger, "job-")
+	if job := q.byKey[key]; job != nil {
+		return job
+	}
+	job := q.addJob(trigger.line, key)
+	command := job.set("command", failing("give this job a command or a plugin"))
+	q.todo(command, trigger.line, "the file does not define the job %q, which fails until it has a command or a plugin", key.name)
+	q.allowOverlap(job, trigger.line)
+	return job
+}
+
+func (q *quartz) readData(n *node, e *element) {
+	entries := e.get("job-data-map").all("entry")
+	var data table
+	for _, entry := range entries {
+		key, value := q.required(entry, "key").text, literal(entry.get("value").text)
+		value.line = entry.line
+		// As they are, these would change what runs, and as whom.
+		if slices.Contains([]string{"command", "env", "dir", "stdin", "shell", "user"}, key) {
+			q.note(value, entry.line, "the data key %q is renamed, since it has a meaning for a command", key)
+			key = "quartz-" + key
+		}
+		data.put(key, value)
+	}
+	data.addTo(n, "data")
+}
+
+// calendar names an empty calendar, for the user to fill.
+func (q *quartz) calendar(e *element) string {
+	if q.calendars[e.text] == "" {
+		name := q.taken.claim("", cmp.Or(safeName(e.text), "calendar"), "-")
+		q.calendars[e.text] = name
+		calendar := q.top.at("calendars").set(name, new(node))
+		calendar.set("dates", listOf())
+		q.todo(calendar, e.line, "the calendar %q is defined in code; until its dates are listed here, it excludes nothing", e.text)
+	}
+	return q.calendars[e.text]
+}

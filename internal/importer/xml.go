@@ -1,0 +1,171 @@
+package importer
+
+import (
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+)
+
+const (
+	maxDepth    = 64
+	maxElements = 1_000_000
+)
+
+// element is an XML element, which knows whether it has been read.
+type element struct {
+	name     string
+	line     int
+	text     string
+	children []*element
+	// comments are those just before it, within it, or after it on its last line.
+	comments []string
+	read     bool
+}
+
+// readXML returns an element that holds the file's root, or nil. The decoder
+// fetches nothing, and knows no entity but XML's own five.
+func (c *conversion) readXML(text string) *element {
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // Its byte order mark has seen to that.
+			return input, nil
+		}
+		return charset.NewReaderLabel(label, input)
+	}
+	file := new(element)
+	err := file.fill(decoder, 0, new(maxElements))
+	if errors.Is(err, io.EOF) {
+		return file
+	}
+	line, _ := decoder.InputPos()
+	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
+		line, err = syntax.Line, errors.New(syntax.Msg)
+	}
+	remedy := "correct it"
+	switch {
+	case strings.Contains(err.Error(), "entity"):
+		remedy = "write & as &amp;, and write out any entity of the file's own"
+	case strings.Contains(err.Error(), "UTF-8"):
+		remedy = "save the file as UTF-8, or declare its encoding"
+	}
+	c.refuse(line, "this cannot be read as XML: "+err.Error(), remedy)
+	return nil
+}
+
+// fill reads up to the element's end. It counts each element off the budget.
+func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
+	if *budget--; *budget < 0 {
+		return errors.New("it is past the limit of a million elements")
+	}
+	if depth > maxDepth {
+		return fmt.Errorf("it is nested past the limit of %d levels", maxDepth)
+	}
+	var text strings.Builder
+	var pending []string
+	ended := 0 // The last line of its latest child.
+	for {
+		line, _ := decoder.InputPos()
+		token, err := decoder.Token()
+		if _, closed := token.(xml.EndElement); closed || err != nil {
+			e.text, e.comments = strings.TrimSpace(text.String()), append(e.comments, pending...)
+			return err
+		}
+		switch token := token.(type) {
+		case xml.CharData:
+			text.Write(token)
+		case xml.Comment:
+			if line == ended {
+				last := e.children[len(e.children)-1]
+				last.comments = append(last.comments, prose(last.name+": "+strings.TrimSpace(string(token)))...)
+			} else {
+				pending = append(pending, prose(string(token))...)
+			}
+		case xml.StartElement:
+			child := &element{name: token.Name.Local, line: line, comments: pending}
+			e.children, pending = append(e.children, child), nil
+			if err := child.fill(decoder, depth+1, budget); err != nil {
+				return err
+			}
+			ended, _ = decoder.InputPos()
+		}
+	}
+}
+
+// all returns the children of that name.
+func (e *element) all(name string) (found []*element) {
+	for _, child := range e.children {
+		if child.name == name {
+			child.read, found = true, append(found, child)
+		}
+	}
+	return found
+}
+
+// get returns the first child with one of the names, or else an empty element at e's line.
+func (e *element) get(names ...string) *element {
+	for _, child := range e.children {
+		for _, name := range names {
+			if child.name == name {
+				child.read = true
+				return child
+			}
+		}
+	}
+	return &element{name: names[0], line: e.line}
+}
+
+// allComments gathers those of e and of all within it.
+func (e *element) allComments() []string {
+	lines := e.comments
+	for _, child := range e.children {
+		lines = append(lines, child.allComments()...)
+	}
+	return lines
+}
+
+// leftOut tells of each element within e that was not read.
+func (c *conversion) leftOut(n *node, e *element) {
+	for _, child := range e.children {
+		if child.read {
+			c.leftOut(n, child)
+		} else if child.read = true; child.text != "" || len(child.children) > 0 {
+			c.note(n, child.line, "<%s> is left out, with no equivalent here", child.name)
+			child.children = nil
+		}
+	}
+}
+
+// required reads an element that must have text.
+func (c *conversion) required(parent *element, names ...string) *element {
+	e := parent.get(names...)
+	if e.text == "" {
+		c.refuse(e.line, fmt.Sprintf("this <%s> has no <%s>", parent.name, e.name), "add it")
+	}
+	return e
+}
+
+// integer reads a whole number within bounds, or gives otherwise if e is empty.
+func (c *conversion) integer(e *element, otherwise, least, most int64) int64 {
+	if e.text == "" {
+		return otherwise
+	}
+	n, err := strconv.ParseInt(e.text, 10, 64)
+	if err != nil || n < least || n > most {
+		c.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), fmt.Sprintf("give it a whole number from %d to %d", least, most))
+		return otherwise
+	}
+	return n
+}
+
+func (c *conversion) boolean(e *element) bool {
+	value, err := strconv.ParseBool(e.text)
+	if err != nil && e.text != "" {
+		c.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), "give it true or false")
+	}
+	return value
+}
