@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -86,8 +87,8 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	recent := runsql.Few
 	if runsql.Recent(filter) {
 		t := h.begin(reading)
-		t.own(`SELECT count(*) FROM (SELECT FROM (SELECT id FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND finished_at >= $2`+
-			anySpared+` OFFSET 0) r WHERE id < $3 LIMIT $4) r`, runsql.Bound(filter.Since), runsql.Before(filter), runsql.Few).into(&recent)
+		t.own(`SELECT count(*) FROM (SELECT`+finalByTime(`stage = 2 AND finished_at >= $2`)+` WHERE id < $3 LIMIT $4) recent`,
+			runsql.Bound(filter.Since), runsql.Before(filter), runsql.Few).into(&recent)
 		if err := h.read(ctx, t); err != nil {
 			return nil, err
 		}
@@ -97,33 +98,42 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	t := h.begin(reading)
 	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few)), &runs, scanRun)
 	err := h.read(ctx, t)
+	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs, err
 }
 
-// anySpared lets a scan of final_by_time seek by the time.
-const anySpared = ` AND spared = ANY ('{f,t}')`
+// finalByTime ends a query of final_by_time, which is searched once for each value of spared.
+func finalByTime(where string) string {
+	return ` FROM (VALUES (false), (true)) v (s), LATERAL (
+		SELECT id FROM sidereal.runs WHERE scheduler = $1 AND spared = s AND ` + where + ` OFFSET 0) r`
+}
 
+// search finds the records in no order. An OFFSET 0 keeps what is around a
+// subquery from swaying the choice of its index.
 func (t *transaction) search(search *runsql.Search) *statement {
-	n := len(search.Args)
-	ours := fmt.Sprintf(` FROM sidereal.runs WHERE scheduler = $%d AND `, n+1)
-	newest := func(id string) string { return fmt.Sprintf(` %[1]s < $%d ORDER BY %[1]s DESC LIMIT $%d`, id, n+2, n+3) }
+	before, limit := len(search.Args)+2, len(search.Args)+3
+	newest := func(id string) string {
+		return fmt.Sprintf(` %[1]s < $%[2]d ORDER BY %[1]s DESC LIMIT $%[3]d`, id, before, limit)
+	}
 	var scans []string
 	for _, scan := range search.Scans {
-		found := `SELECT id` + ours + scan.Where
-		if scan.Index == "final_by_time" {
-			found += anySpared
-		}
+		found := `SELECT id FROM sidereal.runs WHERE scheduler = $1 AND ` + scan.Where
 		switch {
 		case scan.Index == "":
-			scans = append(scans, found+` AND`+newest(`id`))
+			found += ` AND` + newest(`id`)
+		case scan.Index == "by_status":
+			found += ` AND` + newest(`0 + id`)
 		case scan.Ordered:
-			scans = append(scans, found+` AND`+newest(`id + 0`))
-		default: // The offset keeps the order from swaying the choice of index.
-			scans = append(scans, `SELECT id FROM (`+found+` OFFSET 0) r WHERE`+newest(`id`))
+			found += ` AND` + newest(`id + 0`)
+		case scan.Index == "final_by_time":
+			found = `SELECT id` + finalByTime(scan.Where)
+		default:
+			found += ` OFFSET 0`
 		}
+		scans = append(scans, `(`+found+`)`)
 	}
-	return t.query(fmt.Sprintf(`SELECT id, %s%sid = ANY (ARRAY((%s))) ORDER BY id DESC LIMIT $%d`,
-		runsql.Fields, ours, strings.Join(scans, `) UNION ALL (`), n+3), append(search.Args, t.scheduler, search.Before, search.Limit)...)
+	return t.own(`SELECT r.* FROM (SELECT id FROM (`+strings.Join(scans, ` UNION ALL `)+`) found WHERE`+newest(`id`)+`) page,
+		LATERAL (`+selectRuns+`id = page.id OFFSET 0) r`, append(search.Args, search.Before, search.Limit)...)
 }
 
 // Run returns one record, or [engine.ErrNoRun].

@@ -92,7 +92,7 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
 		&snapshot.Positions, scanDocument[core.Position])
 	for _, status := range []core.Status{core.Running, core.Retrying} {
-		collect(t.own(selectRuns+`status = $2 ORDER BY id + 0`, string(status)), &snapshot.Running, scanRun)
+		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, scanRun)
 	}
 	if err := t.commit(ctx); err != nil {
 		return core.Snapshot{}, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -72,8 +73,10 @@ func (t *transaction) query(sql string, args ...any) *statement {
 	return s
 }
 
-// own adds a statement whose $1 is the scheduler.
+// own adds a statement whose $1 is the scheduler. The name is hidden from the
+// planner, which takes one that its statistics lack to have no rows worth an index.
 func (t *transaction) own(sql string, args ...any) *statement {
+	sql = strings.ReplaceAll(sql, `scheduler = $1`, `scheduler = (SELECT $1::text)`)
 	return t.query(sql, append([]any{t.scheduler}, args...)...)
 }
 

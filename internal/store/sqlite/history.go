@@ -85,7 +85,7 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 }
 
 func (c *conn) search(search *runsql.Search) statement {
-	newest := fmt.Sprintf(`id < ?%d ORDER BY id DESC LIMIT ?%d`, len(search.Args)+1, len(search.Args)+2)
+	newest := fmt.Sprintf(`id < ?1 ORDER BY id DESC LIMIT ?%d`, len(search.Args)+2)
 	var scans []string
 	for _, scan := range search.Scans {
 		index := `NOT INDEXED`
@@ -95,7 +95,7 @@ func (c *conn) search(search *runsql.Search) statement {
 		where := strings.ReplaceAll(scan.Where, "$", "?")
 		scans = append(scans, `SELECT id FROM (SELECT id FROM runs `+index+` WHERE `+where+` AND `+newest+`)`)
 	}
-	s := c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest)
+	s := c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest).int(search.Before)
 	for _, arg := range search.Args {
 		switch arg := arg.(type) {
 		case string:
@@ -104,7 +104,7 @@ func (c *conn) search(search *runsql.Search) statement {
 			s = s.int(arg)
 		}
 	}
-	return s.int(search.Before).int(search.Limit)
+	return s.int(search.Limit)
 }
 
 // Run returns one record, or [engine.ErrNoRun].

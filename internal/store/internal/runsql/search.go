@@ -33,7 +33,7 @@ type Search struct {
 	Scans []Scan
 	// Before and Limit are the filter's, and never zero. Each scan is to apply them.
 	Before, Limit int64
-	// Args, each a string or an int64, are the values of $1, $2 and so on.
+	// Args, each a string or an int64, are the values of $2, $3 and so on. $1 is left to the store.
 	Args []any
 
 	filter engine.RunFilter
@@ -80,7 +80,7 @@ func NewSearch(filter engine.RunFilter, few bool) *Search {
 
 func (s *Search) arg(value any) string {
 	s.Args = append(s.Args, value)
-	return fmt.Sprint("$", len(s.Args))
+	return fmt.Sprint("$", len(s.Args)+1)
 }
 
 func (s *Search) restrict(wanted bool, condition string, value any) {

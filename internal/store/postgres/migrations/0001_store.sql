@@ -76,16 +76,16 @@ CREATE TABLE sidereal.runs (
     PRIMARY KEY (scheduler, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 
--- A query that orders by id + 0 is served by one of these, whatever the
--- statistics say, and never by stepping through the primary key.
-CREATE INDEX by_status ON sidereal.runs (scheduler, status, (id + 0)) WHERE status <> 'succeeded';
+-- A query picks its index, whatever the statistics say, by ordering by id, by
+-- id + 0 or by 0 + id, and by the conditions that it implies.
+CREATE INDEX by_status ON sidereal.runs (scheduler, status, (0 + id)) WHERE status <> 'succeeded';
 CREATE INDEX by_job_and_status ON sidereal.runs (scheduler, job, status, (id + 0))
     WHERE stage <> 1 AND status <> 'succeeded';
 CREATE INDEX queued_by_time ON sidereal.runs (scheduler, job, due_at, id) WHERE stage = 0;
 CREATE INDEX queued_irregular ON sidereal.runs (scheduler, job)
     WHERE stage = 0 AND NOT (due_at = scheduled_at AND due_at = last_at AND started_at IS NULL);
-CREATE INDEX final_by_job ON sidereal.runs (scheduler, job, (id + 0)) WHERE stage = 2;
-CREATE INDEX final_by_time ON sidereal.runs (scheduler, spared, finished_at) WHERE stage = 2;
+CREATE INDEX final_by_job ON sidereal.runs (scheduler, job, (id + 0)) WHERE stage = 2 AND job IS NOT NULL;
+CREATE INDEX final_by_time ON sidereal.runs (scheduler, spared, finished_at) WHERE stage = 2 AND finished_at IS NOT NULL;
 CREATE INDEX spared_by_job ON sidereal.runs (scheduler, job, (id + 0)) WHERE spared;
 
 CREATE TABLE sidereal.outputs (

@@ -1,0 +1,180 @@
+// Package clustertest is the conformance suite that every [engine.Cluster] passes.
+package clustertest
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Subject is an empty store, whose clock must move by itself.
+type Subject struct {
+	Store engine.Cluster
+	// Submit posts a FromApplication letter in a transaction that stays open until commit is called.
+	Submit func(body []byte) (commit func())
+}
+
+// A test outlives whatever lasts brief, and nothing that lasts long.
+const (
+	brief = 2 * time.Millisecond
+	long  = time.Hour
+)
+
+// The sessions. One has its top bit set, as a random one may.
+const (
+	leader core.Session = 3
+	second core.Session = 5
+	third  core.Session = 1<<63 + 1
+)
+
+// Run runs the suite.
+func Run(t *testing.T, newSubject func(*testing.T) Subject) {
+	for name, test := range map[string]func(*subject){
+		"a session is joined, renewed and left":   testSessions,
+		"an expired session counts until reaped":  testReaping,
+		"a live lease is not stolen":              testLease,
+		"a lease that ran out is renewed or lost": testLapsedLease,
+		"one of many candidates wins":             testElectionRace,
+		"a fenced decision does nothing":          testFencing,
+		"a letter is posted once":                 testLetters,
+		"a letter that commits late is read":      testLateLetter,
+		"a message stays until it is received":    testMessages,
+		"an offer is claimed once":                testClaims,
+		"an offer that is not claimed lapses":     testLapses,
+		"claiming and lapsing exclude each other": testClaimRace,
+		"renewing and reaping exclude each other": testReapRace,
+		"a change makes a revision":               testRevisions,
+		"a restart does not roll the config back": testRollback,
+		"hints reach a listener":                  testHints,
+	} {
+		t.Run(name, func(t *testing.T) { test(&subject{T: t, Subject: newSubject(t)}) })
+	}
+}
+
+// subject's methods end the test at an error.
+type subject struct {
+	*testing.T
+	Subject
+	epoch engine.Epoch
+}
+
+func (s *subject) must(err error) {
+	s.Helper()
+	if err != nil {
+		s.Fatal(err)
+	}
+}
+
+func (s *subject) equal(what string, got, want any) {
+	s.Helper()
+	if !reflect.DeepEqual(got, want) {
+		s.Fatalf("%s:\n got %+v\nwant %+v", what, got, want)
+	}
+}
+
+func (s *subject) fails(what string, err, want error) {
+	s.Helper()
+	if !errors.Is(err, want) {
+		s.Fatalf("%s: got %v, want %v", what, err, want)
+	}
+}
+
+// sync makes a report, whose session lasts long unless it says otherwise.
+func (s *subject) sync(r engine.Report) *engine.View {
+	s.Helper()
+	if r.Timeout == 0 {
+		r.Timeout = long
+	}
+	view, err := s.Store.Sync(s.Context(), &r)
+	s.must(err)
+	return view
+}
+
+func (s *subject) join(sessions ...core.Session) {
+	s.Helper()
+	for _, session := range sessions {
+		s.sync(engine.Report{Session: session, Join: true})
+	}
+}
+
+func (s *subject) elect(session core.Session, lease time.Duration) {
+	s.Helper()
+	epoch, err := s.Store.Elect(s.Context(), session, lease)
+	if s.must(err); epoch <= s.epoch {
+		s.Fatalf("epoch %d came after %d", epoch, s.epoch)
+	}
+	s.epoch = epoch
+}
+
+// form makes a cluster of three.
+func (s *subject) form() {
+	s.Helper()
+	s.join(leader, second, third)
+	s.elect(leader, long)
+}
+
+func (s *subject) collect() *engine.View {
+	s.Helper()
+	return s.sync(engine.Report{Session: leader, Lease: long, Collect: 1000, Reap: true})
+}
+
+func (s *subject) decide(d engine.Decision) {
+	s.Helper()
+	d.Changes = &core.Changes{}
+	s.must(s.Store.Decide(s.Context(), s.epoch, &d))
+}
+
+// outlive returns once the store's clock has moved on by brief.
+func (s *subject) outlive() {
+	s.Helper()
+	const onlooker core.Session = 7
+	now := func() time.Time { return s.sync(engine.Report{Session: onlooker, Join: true}).Now }
+	for until := now().Add(brief); !now().After(until); {
+		time.Sleep(brief)
+	}
+	s.must(s.Store.Leave(s.Context(), onlooker))
+}
+
+// body is JSON whose text must come back as it is.
+func body(n int) []byte { return fmt.Appendf(nil, `{"n": %d, "a":"'\\é\u0000"}`, n) }
+
+func (s *subject) number(text []byte) int {
+	s.Helper()
+	var content struct{ N int }
+	s.must(json.Unmarshal(text, &content))
+	s.equal("a body", string(text), string(body(content.N)))
+	return content.N
+}
+
+func (s *subject) wantLetters(view *engine.View, want ...string) {
+	s.Helper()
+	var got []string
+	for _, letter := range view.Letters {
+		got = append(got, fmt.Sprint(letter.Kind, " ", s.number(letter.Body)))
+	}
+	s.equal("letters", got, want)
+}
+
+func (s *subject) wantMessages(view *engine.View, want ...int) {
+	s.Helper()
+	var got []int
+	for _, message := range view.Messages {
+		got = append(got, s.number(message.Body))
+	}
+	s.equal("messages", got, want)
+}
+
+func (s *subject) wantPeers(view *engine.View, want ...core.Session) {
+	s.Helper()
+	var got []core.Session
+	for _, peer := range view.Peers {
+		got = append(got, peer.Session)
+	}
+	s.equal("peers", got, want)
+}

@@ -1,0 +1,173 @@
+package clustertest
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+func testLetters(s *subject) {
+	s.form()
+	for _, n := range []int{1, 1, 2, 1} {
+		s.sync(engine.Report{Session: third, Letter: body(n), Serial: int64(n)})
+	}
+	s.sync(engine.Report{Session: second, Serial: 1})
+	s.wantLetters(s.sync(engine.Report{Session: second, Letter: body(3), Serial: 1, Lease: long, Collect: 9}))
+	s.wantLetters(s.sync(engine.Report{Session: leader, Lease: long}))
+	s.wantLetters(s.sync(engine.Report{Session: leader, Lease: long, Collect: 2}), "node 1", "node 2")
+
+	view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, Letter: body(4), Serial: 1})
+	s.wantLetters(view, "node 1", "node 2", "node 3", "node 4")
+	s.equal("the sender", view.Letters[0].From, third)
+	s.decide(engine.Decision{Consumed: []int64{view.Letters[0].ID, view.Letters[2].ID}})
+	s.sync(engine.Report{Session: third, Letter: body(1), Serial: 1})
+	s.wantLetters(s.collect(), "node 2", "node 4")
+}
+
+func testLateLetter(s *subject) {
+	s.form()
+	commit := s.Submit(body(1))
+	s.Submit(body(2))()
+	view := s.collect()
+	s.wantLetters(view, "application 2")
+	s.decide(engine.Decision{Consumed: []int64{view.Letters[0].ID}})
+	commit()
+	s.wantLetters(s.collect(), "application 1")
+}
+
+func testMessages(s *subject) {
+	const absent core.Session = 99
+	s.form()
+	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{
+		{To: third, Body: body(1)}, {To: second, Body: body(2)}, {To: third, Body: body(3)}, {To: absent, Body: body(4)},
+	}})
+	s.outlive()
+	s.wantLetters(s.collect())
+	view := s.sync(engine.Report{Session: third})
+	s.wantMessages(view, 1, 3)
+	first := []int64{view.Messages[0].ID}
+	s.wantMessages(s.sync(engine.Report{Session: second, Received: first}), 2)
+	s.wantMessages(s.sync(engine.Report{Session: third}), 1, 3)
+	s.wantMessages(s.sync(engine.Report{Session: third, Received: first}), 3)
+	s.wantMessages(s.sync(engine.Report{Session: absent, Join: true}))
+}
+
+func offer(to core.Session, n int) engine.Message {
+	return engine.Message{To: to, Body: body(n), Receipt: body(-n)}
+}
+
+func testClaims(s *subject) {
+	s.form()
+	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(second, 1), {To: second, Body: body(2)}, offer(third, 3)}})
+	s.wantMessages(s.sync(engine.Report{Session: second}), 2)
+	s.wantLetters(s.collect())
+	for _, claim := range []bool{true, true, false} {
+		s.wantMessages(s.sync(engine.Report{Session: second, Claim: claim}), 1, 2)
+	}
+	s.must(s.Store.Leave(s.Context(), second))
+	s.wantLetters(s.collect(), "claimed -1")
+}
+
+func testLapses(s *subject) {
+	s.form()
+	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{offer(second, 1)}})
+	s.outlive()
+	s.wantMessages(s.sync(engine.Report{Session: second, Claim: true}))
+	s.wantLetters(s.collect(), "lapsed -1")
+
+	s.must(s.Store.Leave(s.Context(), third))
+	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{offer(third, 2)}})
+	s.outlive()
+	s.wantLetters(s.collect(), "lapsed -1", "lapsed -2")
+}
+
+func testClaimRace(s *subject) {
+	const offers = 60
+	s.form()
+	claim := engine.Report{Session: second, Timeout: long, Claim: true}
+	for n := 1; n <= offers; n++ {
+		s.decide(engine.Decision{OfferFor: time.Duration(1+n%12) * time.Millisecond / 2, Messages: []engine.Message{offer(second, n)}})
+		var claiming sync.WaitGroup
+		var err error
+		claiming.Go(func() { _, err = s.Store.Sync(s.Context(), &claim) })
+		s.collect()
+		claiming.Wait()
+		s.must(err)
+	}
+	got, want := map[int]string{}, map[int]string{}
+	for n := 1; n <= offers; n++ {
+		want[n] = string(engine.Lapsed)
+	}
+	for _, message := range s.sync(claim).Messages {
+		want[s.number(message.Body)] = string(engine.Claimed)
+	}
+	for _, letter := range s.collect().Letters {
+		got[-s.number(letter.Body)] += string(letter.Kind)
+	}
+	s.equal("what became of each offer", got, want)
+}
+
+func (s *subject) propose(digest string, on engine.Occasion, want int64) {
+	s.Helper()
+	got, err := s.Store.Propose(s.Context(), engine.File{Digest: digest, Source: []byte("\x00\xff" + digest)}, on)
+	s.must(err)
+	s.equal(fmt.Sprint("the revision after proposing ", digest), got, want)
+}
+
+func testRevisions(s *subject) {
+	revision, err := s.Store.Revision(s.Context())
+	s.must(err)
+	s.equal("the first revision", revision, engine.Revision{})
+	s.propose("a", engine.AtStart, 1)
+	s.propose("a", engine.AtStart, 1)
+	s.propose("a", engine.OnChange, 1)
+	s.propose("a", engine.Forced, 2)
+	s.propose("b", engine.OnChange, 3)
+	view := s.sync(engine.Report{Session: second, Join: true, Presence: engine.Presence{Digest: "b"}})
+	s.equal("the view's revision", fmt.Sprint(view.Revision, view.Digest), "3b")
+	s.propose("a", engine.OnChange, 4)
+	revision, err = s.Store.Revision(s.Context())
+	s.must(err)
+	s.equal("the revision", revision, engine.Revision{Number: 4, File: engine.File{Digest: "a", Source: []byte("\x00\xffa")}})
+}
+
+func testRollback(s *subject) {
+	s.propose("old", engine.AtStart, 1)
+	s.sync(engine.Report{Session: second, Join: true, Presence: engine.Presence{Digest: "old"}})
+	s.propose("new", engine.AtStart, 2)
+	s.sync(engine.Report{Session: third, Join: true, Presence: engine.Presence{Digest: "new"}})
+	s.propose("old", engine.AtStart, 2)
+	s.sync(engine.Report{Session: third, Timeout: brief, Presence: engine.Presence{Digest: "new"}})
+	s.outlive()
+	s.propose("old", engine.AtStart, 3)
+}
+
+func testHints(s *subject) {
+	s.form()
+	var heard sync.Map
+	var listening sync.WaitGroup
+	ctx, stop := context.WithCancel(s.Context())
+	defer listening.Wait()
+	defer stop()
+	listening.Go(func() { s.Store.Listen(ctx, func(h engine.Hint) { heard.Store(h, true) }) })
+
+	var serial int64
+	for hint, cause := range map[engine.Hint]func(){
+		{Session: third}: func() { s.decide(engine.Decision{Messages: []engine.Message{{To: third, Body: body(1)}}}) },
+		{Leader: true}:   func() { s.sync(engine.Report{Session: second, Letter: body(1), Serial: serial}) },
+		{All: true}:      func() { _, _ = s.Store.Propose(ctx, engine.File{Digest: "a", Source: body(1)}, engine.Forced) },
+	} {
+		// Those that come before the listener is ready are lost.
+		for deadline, ok := time.Now().Add(time.Minute), false; !ok; _, ok = heard.Load(hint) {
+			if serial++; time.Now().After(deadline) {
+				s.Fatalf("%+v never came", hint)
+			}
+			cause()
+			time.Sleep(brief)
+		}
+	}
+}

@@ -1,0 +1,138 @@
+package clustertest
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+func testSessions(s *subject) {
+	_, err := s.Store.Sync(s.Context(), &engine.Report{Session: second, Timeout: long})
+	s.fails("a sync before joining", err, engine.ErrNoSession)
+	s.join(third, second, second)
+	s.outlive()
+
+	presence := engine.Presence{
+		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, Considered: 2, Ready: true, Stopping: true, Veteran: true,
+	}
+	view := s.sync(engine.Report{Session: second, Presence: presence})
+	s.wantPeers(view, second, third)
+	renewed, other := view.Peers[0], view.Peers[1]
+	s.equal("the presence", renewed.Presence, presence)
+	s.equal("an empty presence", other.Presence, engine.Presence{})
+	if !renewed.Seen.After(other.Seen) || renewed.Seen.After(view.Now) || renewed.Expires.Sub(renewed.Seen) != long {
+		s.Errorf("at %s, the peers are %+v", view.Now, view.Peers)
+	}
+
+	for range 2 {
+		s.must(s.Store.Leave(s.Context(), third))
+	}
+	s.wantPeers(s.sync(engine.Report{Session: second}), second)
+	_, err = s.Store.Elect(s.Context(), third, long)
+	s.fails("an election after leaving", err, engine.ErrNoSession)
+}
+
+func testReaping(s *subject) {
+	s.form()
+	s.sync(engine.Report{Session: second, Timeout: brief})
+	s.sync(engine.Report{Session: third, Timeout: brief, Letter: body(1), Serial: 1})
+	s.outlive()
+	s.wantPeers(s.sync(engine.Report{Session: leader, Lease: long, Collect: 1}), leader, second, third)
+	s.wantPeers(s.sync(engine.Report{Session: second, Lease: long, Collect: 1, Reap: true}), leader, second, third)
+	s.wantPeers(s.collect(), leader, second)
+
+	_, err := s.Store.Sync(s.Context(), &engine.Report{Session: third, Timeout: long, Letter: body(2), Serial: 2})
+	s.fails("a sync after reaping", err, engine.ErrNoSession)
+	s.wantLetters(s.collect(), "node 1")
+}
+
+func testReapRace(s *subject) {
+	s.form()
+	for n := range 30 {
+		session := core.Session(100 + n)
+		s.sync(engine.Report{Session: session, Join: true, Timeout: brief})
+		s.outlive()
+		var renewal sync.WaitGroup
+		var err error
+		renewal.Go(func() { _, err = s.Store.Sync(s.Context(), &engine.Report{Session: session, Timeout: long}) })
+		listed := slices.ContainsFunc(s.collect().Peers, func(p engine.Peer) bool { return p.Session == session })
+		if renewal.Wait(); !listed {
+			s.fails("renewing a session that the leader saw gone", err, engine.ErrNoSession)
+		}
+	}
+}
+
+func testLease(s *subject) {
+	s.form()
+	_, err := s.Store.Elect(s.Context(), second, long)
+	s.fails("an election under a live lease", err, engine.ErrFenced)
+	s.decide(engine.Decision{}) // The epoch is as it was.
+	s.equal("the leader", s.sync(engine.Report{Session: second, Lease: long}).Leader, leader)
+	s.equal("the leader", s.sync(engine.Report{Session: third}).Leader, leader)
+
+	s.elect(leader, long)
+	s.equal("the leader after resigning", s.sync(engine.Report{Session: leader}).Leader, core.Session(0))
+	s.equal("the leader, unelected", s.collect().Leader, core.Session(0))
+	s.elect(third, long)
+	s.equal("the next leader", s.collect().Leader, third)
+	s.must(s.Store.Leave(s.Context(), third))
+	s.elect(second, long)
+}
+
+func testLapsedLease(s *subject) {
+	s.join(leader, second)
+	s.elect(leader, brief)
+	s.outlive()
+	s.equal("the leader, lapsed", s.sync(engine.Report{Session: second}).Leader, core.Session(0))
+	s.equal("the leader, renewed", s.collect().Leader, leader)
+	s.decide(engine.Decision{})
+
+	s.sync(engine.Report{Session: leader, Lease: brief, Letter: body(1), Serial: 1})
+	s.outlive()
+	s.elect(second, long)
+	view := s.collect()
+	s.equal("the leader, replaced", view.Leader, second)
+	s.wantLetters(view)
+}
+
+func testElectionRace(s *subject) {
+	errs := make([]error, 6)
+	for n := range errs {
+		s.join(core.Session(100 + n))
+	}
+	var candidates sync.WaitGroup
+	for n := range errs {
+		candidates.Go(func() { _, errs[n] = s.Store.Elect(s.Context(), core.Session(100+n), long) })
+	}
+	candidates.Wait()
+	s.equal("the winners", slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, engine.ErrFenced) }), []error{nil})
+}
+
+func testFencing(s *subject) {
+	s.form()
+	s.sync(engine.Report{Session: second, Letter: body(1), Serial: 1})
+	d := &engine.Decision{
+		Changes:  &core.Changes{Ledger: core.Ledger{Commit: 9}},
+		Consumed: []int64{s.collect().Letters[0].ID},
+		Messages: []engine.Message{{To: second, Body: body(2)}},
+	}
+	commits := func() int64 {
+		snapshot, err := s.Store.Load(s.Context())
+		s.must(err)
+		return snapshot.Ledger.Commit
+	}
+	old := s.epoch
+	s.elect(leader, long)
+	s.fails("a decision of an old epoch", s.Store.Decide(s.Context(), old, d), engine.ErrFenced)
+	s.equal("commits", commits(), int64(0))
+	s.wantLetters(s.collect(), "node 1")
+	s.wantMessages(s.sync(engine.Report{Session: second}))
+
+	s.must(s.Store.Decide(s.Context(), s.epoch, d))
+	s.equal("commits", commits(), int64(9))
+	s.wantLetters(s.collect())
+	s.wantMessages(s.sync(engine.Report{Session: second}), 2)
+}

@@ -1,0 +1,106 @@
+package memcluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+type session struct {
+	engine.Peer
+	serial int64
+}
+
+type message struct {
+	engine.Message
+	expires time.Time
+	claimed bool
+}
+
+func (m *message) onOffer() bool { return m.Receipt != nil && !m.claimed }
+
+func (s *Store) find(id core.Session) (int, bool) {
+	return slices.BinarySearchFunc(s.sessions, id, func(other *session, id core.Session) int { return cmp.Compare(other.Session, id) })
+}
+
+// Sync is a node's heartbeat, claim and posting.
+func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	i, there := s.find(r.Session)
+	if !there && !r.Join {
+		return nil, engine.ErrNoSession
+	}
+	if !there {
+		s.sessions = slices.Insert(s.sessions, i, &session{})
+	}
+	own, now := s.sessions[i], s.now()
+	own.Peer = engine.Peer{Session: r.Session, Presence: r.Presence, Seen: now, Expires: now.Add(r.Timeout)}
+	own.Plugins = slices.Clone(own.Plugins)
+	if r.Letter != nil && r.Serial > own.serial {
+		own.serial = r.Serial
+		s.post(engine.FromNode, r.Session, r.Letter)
+	}
+	view := &engine.View{Now: now, Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
+	if r.Lease == 0 {
+		s.release(r.Session)
+	} else if s.holder == r.Session {
+		if s.heldTo = now.Add(r.Lease); r.Collect > 0 {
+			s.sweep(r.Reap, now)
+			view.Letters = slices.Clone(s.inbox[:min(len(s.inbox), r.Collect)])
+		}
+	}
+	view.Leader, view.Peers = s.leader(), make([]engine.Peer, len(s.sessions))
+	for i, other := range s.sessions {
+		view.Peers[i] = other.Peer
+	}
+	return view, nil
+}
+
+func (s *Store) post(kind engine.LetterKind, from core.Session, body []byte) {
+	s.lastID++
+	s.inbox = append(s.inbox, engine.Letter{ID: s.lastID, Kind: kind, From: from, Body: bytes.Clone(body)})
+	s.hint(engine.Hint{Leader: true})
+}
+
+func (s *Store) deliver(r *engine.Report, now time.Time) (delivered []engine.Message) {
+	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool { return m.To == r.Session && slices.Contains(r.Received, m.ID) })
+	for _, m := range s.messages {
+		if m.To != r.Session {
+			continue
+		}
+		if m.onOffer() && r.Claim && now.Before(m.expires) {
+			m.claimed = true
+			s.post(engine.Claimed, 0, m.Receipt)
+		}
+		if !m.onOffer() {
+			delivered = append(delivered, engine.Message{ID: m.ID, Body: m.Body})
+		}
+	}
+	return delivered
+}
+
+func (s *Store) sweep(reap bool, now time.Time) {
+	if reap {
+		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return !now.Before(other.Expires) })
+	}
+	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool {
+		if !m.onOffer() {
+			_, there := s.find(m.To)
+			return !there
+		}
+		if now.Before(m.expires) {
+			return false
+		}
+		s.post(engine.Lapsed, 0, m.Receipt)
+		return true
+	})
+}

@@ -1,0 +1,108 @@
+package postgres
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+// The planner must find the right index whatever it believes of the tables.
+func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	for _, statistics := range []string{"none", "stale", "fresh"} {
+		t.Run(statistics, func(t *testing.T) {
+			db := server.NewDatabase(t)
+			must(t, lead(t, patient(db, "other")).add(t.Context(), 100, 1))
+			db.Exec(t, `ALTER TABLE sidereal.runs SET (autovacuum_enabled = off)`)
+			if statistics == "stale" {
+				db.Exec(t, `ANALYZE`)
+			}
+			options := patient(db, "a")
+			options.URL += "?pool_max_conns=1"
+			l := lead(t, options)
+			fillHistory(t, l)
+			if statistics == "fresh" {
+				db.Exec(t, `ANALYZE`)
+			}
+			for name, call := range costlyCalls(t, l) {
+				before := rowsRead(t, l)
+				must(t, call())
+				if n := rowsRead(t, l) - before; n > historySize/10 {
+					t.Errorf("%s read %d rows", name, n)
+				}
+			}
+			before := rowsRead(t, l)
+			if _, err := l.Runs(t.Context(), engine.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
+				t.Errorf("reading everything was not counted (%v)", err)
+			}
+		})
+	}
+}
+
+const historySize = 5000
+
+func second(n event.RunID) time.Time { return time.Unix(int64(n), 0).UTC() }
+
+func retention() engine.Retention {
+	return engine.Retention{MaxRuns: historySize, Before: second(1), Newest: 10}
+}
+
+// fillHistory gives job a many records, and then as many requests.
+func fillHistory(t *testing.T, l *leader) {
+	changes := core.Changes{Jobs: []core.JobState{{Key: "a"}}}
+	for id := event.RunID(1); id <= 2*historySize; id++ {
+		run := core.Run{ID: id, Job: "a", ScheduledAt: second(id), LastAt: second(id), Status: core.Succeeded, FinishedAt: second(id)}
+		if id > historySize {
+			run.Status, run.FinishedAt, run.DueAt, run.Key = core.Queued, time.Time{}, second(id), id.String()
+		}
+		changes.Runs = append(changes.Runs, run)
+	}
+	must(t, l.Commit(t.Context(), l.epoch, &changes))
+	l.ledger.LastRun = 2 * historySize
+	must(t, l.Prune(t.Context(), retention()))
+}
+
+func costlyCalls(t *testing.T, l *leader) map[string]func() error {
+	ctx, late := t.Context(), event.RunID(historySize*3/2)
+	runs := func(filter engine.RunFilter) func() error {
+		filter.Limit = 5
+		return func() error { _, err := l.Runs(ctx, filter); return err }
+	}
+	return map[string]func() error{
+		"Load":   func() error { _, err := l.Load(ctx); return err },
+		"Queued": func() error { _, err := l.Queued(ctx, "a", core.Cursor{DueAt: second(late)}, 5); return err },
+		"Keyed":  func() error { _, err := l.Keyed(ctx, "a", late.String()); return err },
+		"Withdraw": func() error {
+			return l.Commit(ctx, l.epoch, &core.Changes{Withdrawn: []event.RunID{late + 5}, ForgottenJobs: []string{"b"}})
+		},
+		"Commit and Prune":   func() error { return errors.Join(l.add(ctx, 3, 10), l.Prune(ctx, retention())) },
+		"all":                runs(engine.RunFilter{Before: late}),
+		"failed":             runs(engine.RunFilter{Status: core.Failed}),
+		"a job":              runs(engine.RunFilter{Job: "a", Before: historySize / 2}),
+		"a job, failed":      runs(engine.RunFilter{Job: "a", Status: core.Failed}),
+		"a job, queued":      runs(engine.RunFilter{Job: "a", Status: core.Queued}),
+		"another job":        runs(engine.RunFilter{Job: "b"}),
+		"another, started":   runs(engine.RunFilter{Job: "b", Started: true}),
+		"requests at a time": runs(engine.RunFilter{Job: "a", Status: core.Queued, From: second(late), Until: second(late + 1)}),
+		"since":              runs(engine.RunFilter{Since: second(late)}),
+		"started since":      runs(engine.RunFilter{Since: second(late), Started: true}),
+	}
+}
+
+// rowsRead counts the rows and index entries that the store's one connection has read.
+func rowsRead(t *testing.T, l *leader) (n int) {
+	_, err := l.pool.Exec(t.Context(), `SELECT pg_stat_force_next_flush()`)
+	if sqlState(err) == "42883" {
+		t.Skip("counting rows needs PostgreSQL 15")
+	}
+	must(t, err)
+	must(t, l.pool.QueryRow(t.Context(),
+		`SELECT sum(pg_stat_get_tuples_returned(oid)) FROM pg_class WHERE relnamespace = 'sidereal'::regnamespace`).Scan(&n))
+	return n
+}
