@@ -23,7 +23,7 @@ const unheardEvent = "run.output"
 // eventNames lists the events that a listener can hear.
 func eventNames() []string {
 	return []string{
-		"scheduler.started", "scheduler.standby", "scheduler.resumed", "scheduler.stopped", "scheduler.warning", "scheduler.error",
+		"scheduler.started", "scheduler.leading", "scheduler.standby", "scheduler.resumed", "scheduler.stopped", "scheduler.warning", "scheduler.error",
 		"config.loaded", "config.rejected",
 		"plugin.loaded", "plugin.rejected", "plugin.crashed",
 		"job.added", "job.changed", "job.removed", "job.paused", "job.resumed", "job.overdue", "job.failing", "job.healthy",

@@ -20,8 +20,8 @@ var errStateConflict = errors.New("the job's state changed while it ran, so its 
 
 // finish takes in a result, and decides whether the run is over.
 func (s *State) finish(given *Result) {
-	r := s.runs[given.Run]
-	if r == nil || r.record.Session == 0 || r.detail.Try != given.Try {
+	r := s.holding(given.Ticket)
+	if r == nil {
 		return
 	}
 	result, d := *given, &r.detail

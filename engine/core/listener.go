@@ -116,7 +116,7 @@ func (s *State) follow(ended *Run, backfill bool) {
 
 // causeOf returns the job's after or watch trigger with that label, if it has one.
 func causeOf(def *config.Job, label string) *config.Cause {
-	for _, cause := range causesOf(def) {
+	for _, cause := range def.Causes() {
 		if cause.Label == label {
 			return cause
 		}
@@ -124,12 +124,4 @@ func causeOf(def *config.Job, label string) *config.Cause {
 	return nil
 }
 
-func causesOf(def *config.Job) (causes []*config.Cause) {
-	for _, after := range def.After {
-		causes = append(causes, &after.Cause)
-	}
-	for _, watch := range def.Watches {
-		causes = append(causes, &watch.Cause)
-	}
-	return causes
-}
+func causesOf(def *config.Job) []*config.Cause { return def.Causes() }

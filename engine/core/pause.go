@@ -128,7 +128,7 @@ func (j *job) labels() (labels []string) {
 			labels = append(labels, t.label())
 		}
 	}
-	for _, cause := range causesOf(j.def) {
+	for _, cause := range j.def.Causes() {
 		labels = append(labels, cause.Label)
 	}
 	return labels

@@ -71,9 +71,13 @@ func (s *State) regroup(members []Member) {
 		return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session })
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		if r := s.runs[id]; r != nil && r.record.Session != 0 && !alive(r.record.Session) {
+		switch r := s.runs[id]; {
+		case r == nil || r.record.Session == 0 || alive(r.record.Session):
+		case r.detail.Phase == Offered:
+			s.finish(&Result{Ticket: r.ticket(), Status: Queued, FinishedAt: s.now})
+		default:
 			s.finish(&Result{
-				Ticket: Ticket{Run: id, Try: r.detail.Try}, Status: Interrupted, Reason: event.ReasonCrash,
+				Ticket: r.ticket(), Status: Interrupted, Reason: event.ReasonCrash,
 				Error: "the engine stopped while it was running", FinishedAt: s.now,
 			})
 		}

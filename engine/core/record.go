@@ -73,7 +73,9 @@ type Detail struct {
 	Backfill bool `json:"backfill,omitempty"`
 
 	// Try counts the times that it has been handed to a node, after the first.
-	Try   int   `json:"try,omitempty"`
+	Try int `json:"try,omitempty"`
+	// Term is its Ticket's, while it is with a node.
+	Term  int64 `json:"term,omitempty"`
 	Phase Phase `json:"phase,omitempty"`
 	// Cleared says that no listener vetoed it.
 	Cleared bool `json:"cleared,omitempty"`

@@ -60,10 +60,16 @@ func (s *State) announce(booting bool) {
 	if len(s.cfg.Jobs) == 1 {
 		jobs = "1 job"
 	}
-	s.emit(event.ConfigLoaded, "", "").Note = "the config is in force, with " + jobs
-	if booting {
+	if !booting || !s.Joined {
+		s.emit(event.ConfigLoaded, "", "").Note = "the config is in force, with " + jobs
+	}
+	switch name := s.cfg.Scheduler.Name; {
+	case booting && s.Term == 0:
 		e := s.emit(event.SchedulerStarted, "", "")
-		e.Node, e.Note = s.Node, s.cfg.Scheduler.Name+" is running"
+		e.Node, e.Note = s.Node, name+" is running"
+	case booting:
+		e := s.emit(event.SchedulerLeading, "", "")
+		e.Node, e.Note = s.Node, s.Node+" leads "+name
 	}
 }
 
@@ -76,6 +82,7 @@ func (r *reload) define(j *job, def *config.Job) {
 		}
 		r.news.add(kind, j.Key, nil)
 		j.Digest, j.RemovedAt = def.Digest, time.Time{}
+		j.Accepts, j.Listens = def.Inputs, def.Listener != nil
 		r.saveJob(j)
 	}
 	j.def, j.pool, j.listener = def, r.pool(def.Pool), def.Listener != nil

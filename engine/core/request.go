@@ -6,12 +6,13 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 // The labels of the runs that are asked for by hand.
 const (
-	LabelManual = "manual"
+	LabelManual = config.ManualTrigger
 	LabelTimer  = "timer"
 )
 

@@ -1,6 +1,8 @@
 package core
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -52,7 +54,7 @@ func (r *run) vacate() {
 	if r.pool != nil {
 		r.pool.used[r.record.Session]--
 	}
-	r.pool, r.record.Session, r.detail.Phase = nil, 0, ""
+	r.pool, r.record.Session, r.detail.Phase, r.detail.Term = nil, 0, "", 0
 	r.detail.Try++
 	r.job.executing--
 }
@@ -107,7 +109,7 @@ func (s *State) hand(r *run, node *Member) {
 // send tells the run's node what to do: ask its vetoes, or run its job.
 func (s *State) send(r *run) {
 	j, record, d := r.job, &r.record, &r.detail
-	r.began, d.Phase = s.now, ""
+	r.began, d.Phase, d.Term = s.now, "", s.Term
 	var vetoes []*config.Job
 	if !d.Cleared {
 		vetoes = s.vetoesOf(j, record.Trigger)
@@ -123,13 +125,25 @@ func (s *State) send(r *run) {
 	s.writeRun(r)
 	own, merged := r.data()
 	s.out.Starts = append(s.out.Starts, Start{
-		Ticket: Ticket{Run: record.ID, Try: d.Try, DataVersion: j.DataVersion},
-		Job:    j.def, Trigger: record.Trigger, Data: merged, Own: own,
+		Ticket: r.ticket(), Job: j.def, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
 		LastSuccessAt: j.LastSuccess, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
 		Recovering: d.Recovering, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
 		Vetoes: vetoes, Node: record.Node, Session: record.Session,
+		Leased: s.Term != 0 && j.def.Overlap != config.OverlapAllow,
 	})
+}
+
+func (r *run) ticket() Ticket {
+	return Ticket{Run: r.record.ID, Try: r.detail.Try, Term: r.detail.Term, DataVersion: r.job.DataVersion}
+}
+
+// holding returns the run that is with a node on that ticket, or nil.
+func (s *State) holding(t Ticket) *run {
+	if r := s.runs[t.Run]; r != nil && r.record.Session != 0 && r.detail.Try == t.Try && r.detail.Term == t.Term {
+		return r
+	}
+	return nil
 }
 
 // data returns the run's data as the config has it now, so that a retry gains
@@ -159,7 +173,7 @@ func (s *State) begun(r *run) {
 }
 
 func (s *State) claimed(ticket Ticket) {
-	if r := s.runs[ticket.Run]; r != nil && r.detail.Try == ticket.Try && r.detail.Phase == Offered {
+	if r := s.holding(ticket); r != nil && r.detail.Phase == Offered {
 		s.begun(r)
 		s.writeRun(r)
 	}
@@ -174,7 +188,7 @@ func (s *State) writeRun(r *run) {
 		if asked {
 			r.record.Detail = &Detail{Inputs: d.Inputs, Event: d.Event, File: d.File, Backfill: d.Backfill}
 		}
-	case asked || d.Try > 0 || d.Phase != "" || d.Cancelling != "" || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
+	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
 		r.record.Detail = new(*d)
 	}
 	s.write(&r.record)
@@ -189,5 +203,14 @@ func (s *State) cancel(r *run, reason event.Reason) {
 		r.detail.Cancelling = reason
 		s.writeRun(r)
 		s.out.Cancels = append(s.out.Cancels, Cancel{Run: r.record.ID, Session: r.record.Session, Reason: reason})
+	}
+}
+
+// repeatCancels tells nodes again what the last leader may not have lived to.
+func (s *State) repeatCancels() {
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		if r := s.runs[id]; r.record.Session != 0 && r.detail.Cancelling != "" {
+			s.out.Cancels = append(s.out.Cancels, Cancel{Run: id, Session: r.record.Session, Reason: r.detail.Cancelling})
+		}
 	}
 }

@@ -18,6 +18,8 @@ type Identity struct {
 	// Joined says that it takes over from a scheduler that never stopped, so
 	// `at: startup` does not fire, and a standby goes on.
 	Joined bool
+	// Term tells this spell as a cluster's leader from every other. It is zero outside a cluster.
+	Term int64
 }
 
 // State is the scheduler's memory between steps.
@@ -45,6 +47,8 @@ type State struct {
 
 	// up is when this engine started, and now the time of the present step.
 	up, now time.Time
+	// firstCommit is the number of the commit with which it took the store over.
+	firstCommit int64
 	step
 }
 
@@ -110,8 +114,8 @@ func New(id Identity, from Snapshot) *State {
 func (s *State) Reload(from Snapshot) *State {
 	fresh := New(s.Identity, from)
 	fresh.next, fresh.stopping, fresh.halted, fresh.members = s.cfg, s.stopping, s.halted, s.members
-	if from.Ledger.Session == s.Session {
-		fresh.up, fresh.now = s.up, s.now
+	if from.Ledger.Commit >= s.firstCommit {
+		fresh.up, fresh.now, fresh.firstCommit = s.up, s.now, s.firstCommit
 		fresh.ledger.Trusted, fresh.ledger.Doubted = s.ledger.Trusted, s.ledger.Doubted
 	}
 	for id, r := range fresh.runs {

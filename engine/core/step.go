@@ -26,6 +26,8 @@ type Inputs struct {
 	Notices []event.Event
 	// Stop means that nothing more may start, but for listeners. Halt stops those too.
 	Stop, Halt bool
+	// Commit makes the batch Dirty, for a caller that has more to put in its transaction.
+	Commit bool
 
 	// Pages and Found are what the store has just said to Wants.
 	Pages []Page
@@ -63,7 +65,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	s.stopping, s.halted = s.stopping || in.Stop || in.Halt, s.halted || in.Halt
 	s.reset()
 
-	booting := s.ledger.Session != s.Session
+	booting := s.firstCommit == 0
 	if booting {
 		s.boot()
 	}
@@ -88,6 +90,9 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	if in.Members != nil || booting {
 		s.regroup(in.Members)
 	}
+	if booting {
+		s.repeatCancels()
+	}
 	for i := range in.Notices {
 		s.tell(&in.Notices[i])
 	}
@@ -96,13 +101,13 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.wake()
 		s.dispatch()
 	}
-	s.seal(booting || in.Stop || len(in.Commands) > 0)
+	s.seal(booting || in.Stop || in.Commit || len(in.Commands) > 0)
 	return &s.out
 }
 
 // boot takes the store over.
 func (s *State) boot() {
-	s.up, s.ledger.Session = s.now, s.Session
+	s.up, s.ledger.Session, s.firstCommit = s.now, s.Session, s.ledger.Commit+1
 	s.ledger.Standby = s.ledger.Standby && s.Joined
 	// Ids leave as idempotency keys, so neither another store nor a restored
 	// backup of this one may hand out the same ones.

@@ -17,6 +17,10 @@ type JobState struct {
 	// Added is its definition, if that was given at run time, and Retired says that it was removed so.
 	Added   *config.JobSpec `json:"added,omitempty"`
 	Retired bool            `json:"retired,omitempty"`
+	// Accepts names its inputs, and Listens says that it is a listener. They let a
+	// store check what an application asks for.
+	Accepts []string `json:"accepts,omitempty"`
+	Listens bool     `json:"listens,omitempty"`
 	// RemovedAt is set while the job is out of the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 

@@ -12,8 +12,11 @@ import (
 // Ticket names one handing of a run to a node. Its Result carries it back
 // unchanged, so that a late or repeated one is not taken for a newer try's.
 type Ticket struct {
-	Run         event.RunID
-	Try         int
+	Run event.RunID
+	Try int
+	// Term is the leader's that handed it out. The next may give out the same Try,
+	// if the commit that had it did not land.
+	Term        int64
 	DataVersion int64
 }
 
@@ -21,7 +24,9 @@ type Ticket struct {
 type Start struct {
 	Ticket
 	// Job is the definition that the attempt keeps to its end.
-	Job     *config.Job
+	Job *config.Job
+	// Added is what Job was built from, if it was added at run time.
+	Added   *config.JobSpec
 	Trigger string
 	// Data is the merged data map, and Own the trigger's part of it.
 	Data, Own              *data.Value
@@ -39,12 +44,14 @@ type Start struct {
 	Event *event.Event
 	File  Path
 	// State is the job's JSON object, or nil for an empty one.
-	State json.RawMessage
+	State json.RawMessage `json:",omitempty"`
 	// Vetoes, if there are any, are to be asked in turn, and the job itself not run.
 	Vetoes []*config.Job
 	// Node and Session say where it is to run.
 	Node    string
 	Session Session
+	// Leased says that it must end before its node can be declared dead.
+	Leased bool
 }
 
 // Result is how a Start ended.
@@ -64,7 +71,7 @@ type Result struct {
 	Permanent  bool
 	RetryAfter time.Duration
 	// State, if the run changed it, and Commands are committed only with a success.
-	State    json.RawMessage
+	State    json.RawMessage `json:",omitempty"`
 	Commands []Command
 }
 

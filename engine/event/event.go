@@ -9,6 +9,7 @@ type Kind string
 // The events.
 const (
 	SchedulerStarted Kind = "scheduler.started"
+	SchedulerLeading Kind = "scheduler.leading"
 	SchedulerStandby Kind = "scheduler.standby"
 	SchedulerResumed Kind = "scheduler.resumed"
 	SchedulerStopped Kind = "scheduler.stopped"
