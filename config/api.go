@@ -89,6 +89,8 @@ func (l *link) read(p *parser, e entry) bool {
 		p.report(e.Value.Pos, e.Key+" is not a URL with the scheme "+oneOf(l.schemes), "write it whole, from "+l.schemes[0]+":// on")
 	case open:
 		return true
+	case err == nil && strings.HasPrefix(u.Scheme, "postgres"): // It may have a socket for a host, or several hosts.
+		return true
 	case err != nil || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()):
 		p.report(e.Value.Pos, e.Key+" is a malformed URL", "check its host and port, and write a space as %20 and a % as %25")
 	case u.Scheme == "tcp" && u.Port() == "":

@@ -33,8 +33,8 @@ type Config struct {
 	doubts Problems
 	// unsure marks the jobs whose data may be incomplete for a reported problem.
 	unsure map[*Job]bool
-	// namePos and storePos are where a change that needs a restart is reported.
-	namePos, storePos data.Position
+	// These are where a change that needs a restart is reported.
+	namePos, nodePos, storePos data.Position
 
 	// The rest serves the jobs and triggers that are added at run time.
 	readAt   time.Time
@@ -47,7 +47,9 @@ const DefaultPool = "default"
 
 // Scheduler holds the settings of the engine as a whole.
 type Scheduler struct {
-	Name             string
+	Name string
+	// Node is this node's name, or empty for the host's.
+	Node             string
 	Timezone         *time.Location
 	MisfireThreshold time.Duration
 	ShutdownTimeout  time.Duration
@@ -67,20 +69,6 @@ type API struct {
 	Plugins []string
 	Pos     data.Position
 }
-
-// Store says where positions and history are kept.
-type Store struct {
-	Type StoreType
-}
-
-// StoreType is a value of store.type.
-type StoreType string
-
-// The stores.
-const (
-	StoreSQLite StoreType = "sqlite"
-	StoreMemory StoreType = "memory"
-)
 
 // History bounds what is kept of each job's past.
 type History struct {

@@ -11,7 +11,9 @@ import (
 // describe leaves out the settings that are at their defaults.
 func describe(cfg *Config) []string {
 	var lines []string
-	settings := fmt.Sprintf("%v %v %v %v %s", cfg.Scheduler, cfg.Store, cfg.History, cfg.Pools, strings.Replace(cfg.PluginDir, cfg.Dir, ".", 1))
+	s := cfg.Scheduler
+	settings := fmt.Sprintf("{%s%s %v %v %v %s} {%s%s} %v %v %s", s.Name, unless("node", s.Node, ""), s.Timezone, s.MisfireThreshold, s.ShutdownTimeout, s.WaitFor,
+		cfg.Store.Type, unless("with", cfg.Store, Store{Type: cfg.Store.Type}), cfg.History, cfg.Pools, strings.Replace(cfg.PluginDir, cfg.Dir, ".", 1))
 	if settings != "{sidereal UTC 1m0s 25s } {sqlite} {720h0m0s 1000} map[default:10] ./plugins" {
 		lines = append(lines, "settings "+settings)
 	}

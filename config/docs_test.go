@@ -18,7 +18,9 @@ func TestReferenceHasEveryKey(t *testing.T) {
 	var check func(prefix string, of table)
 	check = func(prefix string, of table) {
 		for _, k := range of.keys() {
-			if s, ok := k.into.(*section); ok && k.name != "defaults" {
+			if s, ok := k.into.(*discreetSection); ok {
+				check(k.name+".", s.of)
+			} else if s, ok := k.into.(*section); ok && k.name != "defaults" {
 				check(k.name+".", s.of)
 			} else if !strings.Contains(page, "`"+prefix+k.name+"`") {
 				t.Errorf("the page lacks %s%s", prefix, k.name)

@@ -27,7 +27,7 @@ type fileKeys struct {
 func (k *fileKeys) keys() []key {
 	return []key{
 		{"scheduler", &section{of: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}"},
-		{"store", &section{of: &k.store}, "the place for positions and history, such as {type: sqlite}"},
+		{"store", &discreetSection{section{of: &k.store}}, "the place for positions and history, such as {type: sqlite}"},
 		{"history", &section{of: &k.history}, "the bounds of each job's history, such as {keep: 30d}"},
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}"},
 		{"plugins", &section{of: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}"},
@@ -42,7 +42,7 @@ func (k *fileKeys) keys() []key {
 const aboutZone = "a time zone, such as Europe/Berlin"
 
 type schedulerKeys struct {
-	name             name
+	name, node       name
 	timezone         zone
 	misfireThreshold period
 	shutdownTimeout  duration
@@ -52,6 +52,7 @@ type schedulerKeys struct {
 func (k *schedulerKeys) keys() []key {
 	return []key{
 		{"name", &k.name, "a name for this scheduler"},
+		{"node", &k.node, "a name for this node"},
 		{"timezone", &k.timezone, aboutZone},
 		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s"},
 		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s"},
@@ -59,10 +60,19 @@ func (k *schedulerKeys) keys() []key {
 	}
 }
 
-type storeKeys struct{ kind choice }
+type storeKeys struct {
+	kind                     choice
+	url                      link
+	leaderLease, nodeTimeout duration
+}
 
 func (k *storeKeys) keys() []key {
-	return []key{{"type", k.kind.of(string(StoreSQLite), string(StoreMemory)), "sqlite or memory"}}
+	return []key{
+		{"type", k.kind.of(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres"},
+		{"url", k.url.of("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`},
+		{"leader_lease", &k.leaderLease, "the time after which a silent leader is replaced, such as 10s"},
+		{"node_timeout", &k.nodeTimeout, "the time after which a silent node counts as dead, such as 60s"},
+	}
 }
 
 type historyKeys struct {

@@ -57,6 +57,7 @@ type parser struct {
 
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool
+	discreet  bool // Set within a discreetSection.
 }
 
 func newParser(src *Source, cfg *Config) *parser {
@@ -141,16 +142,17 @@ func (p *parser) settings() {
 	f, cfg := &p.file, p.cfg
 	cfg.Scheduler = Scheduler{
 		Name:             cmp.Or(f.scheduler.name.value, defaultName),
+		Node:             f.scheduler.node.value,
 		Timezone:         f.scheduler.timezone.value,
 		MisfireThreshold: cmp.Or(f.scheduler.misfireThreshold.value, defaultMisfireThreshold),
 		ShutdownTimeout:  f.scheduler.shutdownTimeout.or(defaultShutdownTimeout),
 		WaitFor:          f.scheduler.waitFor.value,
 	}
 	if cfg.Scheduler.Timezone == nil {
-		cfg.Scheduler.Timezone = machineZone()
+		cfg.Scheduler.Timezone = p.defaultZone()
 	}
-	cfg.Store.Type = cmp.Or(StoreType(f.store.kind.value), StoreSQLite)
-	cfg.namePos, cfg.storePos = p.placeOf(&f.scheduler.name.origin), p.placeOf(&f.store.kind.origin)
+	cfg.Store = p.store(&f.store)
+	cfg.namePos, cfg.nodePos, cfg.storePos = p.placeOf(&f.scheduler.name.origin), p.placeOf(&f.scheduler.node.origin), p.placeOf(&f.store.kind.origin)
 	cfg.API = p.api(&f.api)
 	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: cmp.Or(f.history.maxRuns.value, defaultMaxRuns)}
 	cfg.PluginDir = absolute(cfg.Dir, cmp.Or(f.plugins.dir.value, defaultPluginDir))
@@ -180,6 +182,9 @@ func (p *parser) once(what string, pos data.Position) bool {
 }
 
 func (p *parser) report(pos data.Position, cause, remedy string) {
+	if p.discreet {
+		cause, remedy = withhold(cause), withhold(remedy)
+	}
 	if doc := p.documents[pos.File]; !p.full() && (doc == nil || !doc.Guessed[pos.Line]) {
 		p.problems[Problem{Pos: pos, Cause: cause, Remedy: remedy}] = true
 	}

@@ -8,7 +8,12 @@ func (c *Config) NeedsRestart(live *Config) (problems Problems) {
 	if c.Scheduler.Name != live.Scheduler.Name {
 		problems = append(problems, Problem{Pos: c.namePos, Cause: "scheduler.name has changed from " + quote(live.Scheduler.Name), Remedy: remedy})
 	}
-	if c.Store != live.Store {
+	if c.Scheduler.Node != live.Scheduler.Node {
+		problems = append(problems, Problem{Pos: c.nodePos, Cause: "scheduler.node has changed", Remedy: remedy})
+	}
+	if c.Store.Type == live.Store.Type && c.Store != live.Store {
+		problems = append(problems, Problem{Pos: c.storePos, Cause: "the store's url, leader_lease or node_timeout has changed", Remedy: remedy})
+	} else if c.Store != live.Store {
 		problems = append(problems, Problem{Pos: c.storePos, Cause: "store has changed from " + string(live.Store.Type), Remedy: remedy})
 	}
 	return problems

@@ -34,6 +34,9 @@ type Source struct {
 	// ReadAt is the time from which schedules are judged, so that a Source that
 	// was good stays good. Zero means now.
 	ReadAt time.Time `json:"read_at,omitzero"`
+	// Zone names the zone of the machine that read it, which is the default for
+	// scheduler.timezone wherever it is parsed. Empty means this machine's.
+	Zone string `json:"zone,omitempty"`
 }
 
 // File is one file's content, or why there is none.
@@ -117,7 +120,7 @@ func findFile(files []File, name string) (File, bool) {
 // readSource reads the YAML files. A pipe, as in <(git show …), can be read
 // only once, so it is taken only if the caller says so.
 func readSource(path string, pipeOK bool) *Source {
-	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0)}
+	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: machineZone().String()}
 	names, err := yamlFiles(path)
 	if err == nil {
 		src.Abs, err = filepath.Abs(path)

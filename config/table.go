@@ -79,6 +79,9 @@ func (p *parser) unknownKey(in *data.Value, index int, keys []key, where string)
 		remedy = "put a space after the colon"
 	case f.Value.Kind == data.Null && f.Value.Text == "" && index > 0 && in.Fields[index-1].Pos.Line == f.Pos.Line:
 		remedy = fmt.Sprintf("within { } a comma ends a value, so put the value of %s in quotes", quote(in.Fields[index-1].Key))
+		if p.discreet {
+			f.Key, remedy = withheld, "within { } a comma ends a value, so put the value in quotes"
+		}
 	}
 	p.report(f.Pos, fmt.Sprintf("unknown key %s %s", quote(f.Key), where), remedy)
 }

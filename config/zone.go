@@ -25,6 +25,25 @@ func (c *zoneCache) load(name string) (*time.Location, error) {
 	return zone, err
 }
 
+// unnamedZone is Go's word for a machine's zone that has no IANA name.
+const unnamedZone = "Local"
+
+// defaultZone is the zone of the machine that read the files.
+func (p *parser) defaultZone() *time.Location {
+	switch p.src.Zone {
+	case "":
+		return machineZone()
+	case unnamedZone:
+		return time.Local
+	}
+	zone, err := p.cfg.zones.load(p.src.Zone)
+	if err != nil {
+		p.report(p.placeOf(&origin{}), "the config was read in the time zone "+quote(p.src.Zone)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
+		return time.UTC
+	}
+	return zone
+}
+
 // machineZone returns the machine's zone under its IANA name, if it has one:
 // the name is shown, and is part of a schedule's key.
 func machineZone() *time.Location {

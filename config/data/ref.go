@@ -43,7 +43,7 @@ func RunFields() []string {
 
 // EventFields lists the names that ${event:FIELD} takes.
 func EventFields() []string {
-	return []string{"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error", "count", "took_ms"}
+	return []string{"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error", "count", "took_ms", "retry_in_ms"}
 }
 
 // IsSecret reports whether the value comes from the engine's machine, and not from the run.

@@ -1,0 +1,101 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Store says where positions and history are kept. Only StorePostgres has more than a Type.
+type Store struct {
+	Type StoreType
+	// URL has its references unresolved, and may hold a password: never show it.
+	URL string
+	// LeaderLease is how long a silent leader keeps the lead.
+	LeaderLease time.Duration
+	// NodeTimeout is how long a silent node keeps its runs. It is never under LeaderLease.
+	NodeTimeout time.Duration
+}
+
+// StoreType is a value of store.type.
+type StoreType string
+
+// The stores.
+const (
+	StoreSQLite   StoreType = "sqlite"
+	StoreMemory   StoreType = "memory"
+	StorePostgres StoreType = "postgres"
+)
+
+// Below the least of each, one slow commit would pass for a death.
+const (
+	defaultLeaderLease, leastLeaderLease = 10 * time.Second, time.Second
+	defaultNodeTimeout, leastNodeTimeout = time.Minute, 3 * time.Second
+)
+
+func (p *parser) store(k *storeKeys) Store {
+	store := Store{Type: cmp.Or(StoreType(k.kind.value), StoreSQLite)}
+	if store.Type != StorePostgres {
+		if !k.kind.bad {
+			p.refuse(only(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
+		}
+		return store
+	}
+	if !k.url.given() {
+		p.report(k.kind.pos(), "a store on PostgreSQL needs a url", `give it one, such as url: "${env:SIDEREAL_STORE_URL}"`)
+	}
+	if !p.file.scheduler.name.given() {
+		p.report(k.kind.pos(), "a store on PostgreSQL needs scheduler.name, since all nodes with one name are one cluster", "give it one, such as scheduler: {name: billing}")
+	}
+	if p.cfg.Scheduler.Timezone == time.Local {
+		p.report(k.kind.pos(), "this machine's time zone has no name that the cluster's other nodes could load", "set scheduler.timezone")
+	}
+	store.URL = k.url.value
+	store.LeaderLease = p.atLeast(&k.leaderLease, leastLeaderLease, defaultLeaderLease)
+	store.NodeTimeout = p.atLeast(&k.nodeTimeout, leastNodeTimeout, defaultNodeTimeout)
+	if store.NodeTimeout < store.LeaderLease {
+		p.report(first(&k.nodeTimeout, &k.leaderLease).pos(), fmt.Sprintf("a node_timeout of %s is less than the leader_lease of %s",
+			schedule.FormatDuration(store.NodeTimeout), schedule.FormatDuration(store.LeaderLease)), "raise node_timeout, or lower leader_lease")
+	}
+	return store
+}
+
+func (p *parser) atLeast(d *duration, least, otherwise time.Duration) time.Duration {
+	if !d.given() || d.bad {
+		return otherwise
+	}
+	if d.value < least {
+		p.report(d.pos(), d.field.Key+" must be "+schedule.FormatDuration(least)+" or more", "raise it, or remove it for "+schedule.FormatDuration(otherwise))
+		return otherwise
+	}
+	return d.value
+}
+
+// discreetSection is one where a slip can put a password in any key or value.
+type discreetSection struct{ section }
+
+func (s *discreetSection) read(p *parser, e entry) bool {
+	p.discreet = true
+	defer func() { p.discreet = false }()
+	return s.section.read(p, e)
+}
+
+const withheld = "…"
+
+var (
+	quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	harmless  = regexp.MustCompile(`^"([\w.-]*|\$\{env:\w+\})"$`)
+)
+
+// withhold takes out of a message each quotation that is more than a word.
+func withhold(message string) string {
+	return quotation.ReplaceAllStringFunc(message, func(q string) string {
+		if harmless.MatchString(q) {
+			return q
+		}
+		return quote(withheld)
+	})
+}
