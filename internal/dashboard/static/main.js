@@ -54,6 +54,7 @@ function open() {
   const before = shown;
   const same = before?.id === id;
   before?.leave.abort();
+  if (!same) document.querySelector("dialog")?.close();
   // A search or a filter leaves the old rows up until the new ones come.
   shown = { id, page: (pages.get(page) ?? lost)(params, app), data: same ? before.data : null, leave: new AbortController() };
   draw();

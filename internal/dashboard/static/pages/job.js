@@ -6,13 +6,10 @@ import { stamp } from "../lib/time.js";
 import { action, cancel, change, readOnlyNote, runNow } from "../parts/actions.js";
 import { card, empty, facts, heading, note, table, tabs, when } from "../parts/blocks.js";
 import { turner } from "../parts/browse.js";
+import { dataCard, exact } from "../parts/data.js";
 import { durations } from "../parts/durations.js";
 import { badge, cause, conditions, icon, took } from "../parts/status.js";
 import { origin } from "./jobs.js";
-
-// exact keeps the digits of a number that a double would change, such as a 64-bit id in the state.
-const exact = (_, value, context) =>
-  typeof value === "number" && context && String(value) !== context.source ? JSON.rawJSON(context.source) : value;
 
 export function job(params, app) {
   const job = params.get("job");
@@ -32,7 +29,7 @@ export function job(params, app) {
       readOnlyNote(status),
       h("div.columns", {},
         h("div.stack", {}, explanation(why, params), durations(started.runs), records(history, params)),
-        h("div.stack", {}, schedule(detail, status, app), settings(detail), json("Data", detail.data), json("State", detail.state))),
+        h("div.stack", {}, schedule(detail, status, app), settings(detail), dataCard("Data", detail.data), dataCard("State", detail.state))),
     ],
   };
 }
@@ -68,8 +65,8 @@ function explanation(why, params) {
 const columns = [
   { head: "Scheduled", width: "9.5rem", cell: (run) => h("a", { href: runLink(run.run) }, stamp(run.scheduled_at ?? run.started_at)) },
   { head: "Outcome", cell: (run) => [badge(run.status), run.attempt > 1 && h("span.tag", {}, `Attempt ${run.attempt}`), note(cause(run))] },
-  { head: "Trigger", width: "22%", kind: "wide", cell: (run) => note(run.backfill ? "backfill" : run.trigger ?? "on demand") },
-  { head: "Took", width: "5.2rem", kind: "end", cell: took },
+  { head: "Trigger", width: "22%", kind: "wide", cell: (run) => note(run.backfill ? "backfill" : run.trigger) },
+  { head: "Took", width: "5.2rem", kind: "end wide", cell: took },
 ];
 
 function records({ runs, next }, params) {
@@ -91,7 +88,7 @@ function schedule(detail, status, app) {
       icon(stopped ? "paused" : held ? "overdue" : "queued"),
       h("div", {},
         capital(each.description),
-        h("div.muted.small", {}, h("code", {}, trigger), [each.timezone, calendar && `excludes ${calendar}`, each.added && "added at run time"]
+        h("div.muted.small", {}, h("code", {}, trigger), [calendar && `excludes ${calendar}`, each.added && "added at run time"]
           .filter(Boolean).map((text) => ` · ${text}`)),
         h("div.muted.small", {}, stopped ? "Paused" : coming(each))),
       !detail.paused && (paused || detail.triggers.length > 1) && action(paused ? "Resume" : "Pause", status, toggle));
@@ -117,6 +114,3 @@ const settings = (detail) =>
     Inputs: detail.inputs?.join(", "),
     Removed: detail.removed_at && when(detail.removed_at),
   }));
-
-const json = (title, value) =>
-  card(title, null, Object.keys(value ?? {}).length ? h("pre", { tabindex: "0" }, JSON.stringify(value, null, 2)) : empty("Empty."));

@@ -2,7 +2,7 @@
 import { h } from "../lib/dom.js";
 import { link, runLink } from "../lib/route.js";
 import { capital, number, plural } from "../lib/text.js";
-import { relative } from "../lib/time.js";
+import { relative, stamp } from "../lib/time.js";
 import { card, empty, heading, jobName, note, when } from "../parts/blocks.js";
 import { meter, use } from "../parts/pool.js";
 import { badge, cause, icon, took, tone } from "../parts/status.js";
@@ -21,7 +21,7 @@ function view(status) {
       h("div.stack", {},
         counts.failing > 0 && list("Failing", counts.failing, status.failing.map(failing)),
         counts.overdue > 0 && list("Overdue", counts.overdue, status.overdue.map(overdue)),
-        counts.running > 0 && list("Running", counts.running, status.running.map(running)),
+        counts.running > 0 && list("Running", counts.running, status.running.map((run) => running(run, status))),
         card("Next", h("a", { href: link("timeline") }, "Timeline"),
           status.next.length ? rows(status.next.map(next)) : empty("No time is coming."))),
       h("div.stack", {}, pools(status), nodes(status))),
@@ -47,7 +47,7 @@ const list = (title, count, items) =>
   card(title, count > mostRows && h("a", { href: link("jobs", { only: title.toLowerCase() }) }, `All ${number(count)}`), rows(items));
 
 const row = (key, status, job, detail, end) =>
-  h("li", { key }, icon(status), h("div", {}, jobName(job), note(detail)), h("div.end", {}, end));
+  h("li", { key }, icon(status), h("div.pair", {}, jobName(job), note(detail)), h("div.end", {}, end));
 
 const failing = ({ job, last }) =>
   row(job, "failing", job, last && cause(last),
@@ -56,8 +56,9 @@ const failing = ({ job, last }) =>
 const overdue = ({ job, schedule, last_success_at: success }) =>
   row(job, "overdue", job, capital(schedule), success ? ["Succeeded ", when(success)] : "No success yet");
 
-const running = (run) =>
-  row(run.run, run.status, run.job, [run.attempt > 1 && `Attempt ${run.attempt}`, cause(run), run.node && `On ${run.node}`].filter(Boolean).join(" · "),
+const running = (run, { nodes }) =>
+  row(run.run, run.status, run.job,
+    [run.attempt > 1 && `Attempt ${run.attempt}`, cause(run), nodes.length > 1 ? `On ${run.node}` : `Since ${stamp(run.started_at)}`].filter(Boolean).join(" · "),
     h("a", { href: runLink(run.run) }, run.status === "running" ? `Running for ${took(run)}` : capital(run.status)));
 
 function next({ job, trigger, description, next_at: at, held, held_by: by }) {

@@ -49,7 +49,7 @@ function details(run) {
     Started: run.started_at && [stamp(run.started_at), wait >= 1000 && h("span.muted", {}, ` +${span(wait)}`)],
     Finished: run.started_at && run.finished_at && stamp(run.finished_at),
     Took: took(run),
-    Trigger: run.trigger ?? "on demand",
+    Trigger: run.trigger,
     Backfill: run.backfill && "yes",
     Attempt: run.attempt > 1 && run.attempt,
     Node: run.node,

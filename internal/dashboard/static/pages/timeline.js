@@ -37,9 +37,10 @@ export function timeline(params) {
       heading("Timeline", `${stamp(reply.from)} to ${stamp(reply.until)}`,
         h("div.buttons", {},
           tabs("Span", zooms.map(({ name }) => [name, amended({ span: name, shift: null }), name === zoom.name])),
-          step("Earlier", amended({ shift: shift - 1 })),
-          step("Now", shift !== 0 && amended({ shift: null })),
-          step("Later", amended({ shift: shift + 1 })))),
+          h("div.buttons", {},
+            step("Earlier", amended({ shift: shift - 1 })),
+            step("Now", shift !== 0 && amended({ shift: null })),
+            step("Later", amended({ shift: shift + 1 }))))),
       finder(params),
       h("section.card", {}, reply.lanes.length ? lanes(reply) : noJobs(params), pager(params, limit, reply.lanes.length, reply)),
       h("ul.legend", { "aria-label": "Legend" }, legend.map(([kind, label]) => h("li", {}, h("span.mark", { class: kind }), label))),
@@ -56,7 +57,7 @@ function lanes(reply) {
     h("div.axis", { "aria-hidden": "true" },
       ticks(from, until, reply.tick).map((tick) => {
         const midnight = tick.getHours() + tick.getMinutes() === 0;
-        const room = Math.abs(percent(tick) - present) > 7 && Math.abs(percent(tick) - 50) < 46;
+        const room = Math.abs(percent(tick) - present) > 8 && Math.abs(percent(tick) - 50) < 47.5;
         return h("div", { key: +tick, style: place(tick) }, room && h("span", {}, (midnight ? weekday : clock)(tick)));
       }),
       present > 0 && present < 100 && h("div.now", { key: "now", style: place(reply.now) }, h("span", {}, "Now"))),

@@ -12,6 +12,8 @@ const longestLine = 4000;
 // A colour or a cursor's move is spelt out like any escape, but faintly, to keep the rest legible.
 const escapes = /(\x1b\[[0-?]*[ -/]*[@-~])/;
 
+const pane = () => document.querySelector(".output");
+
 function line({ stream, line }) {
   const over = line.length - longestLine;
   const pieces = line.slice(0, longestLine).replace(/\r$/, "").split(escapes);
@@ -29,7 +31,6 @@ export function output(path, changed) {
   let following = null;
   let frame = 0;
   let atEnd = true;
-  let scrolledTo = 0;
 
   const block = (lines) => h("div", { key: dropped + blocks.length }, [...lines]);
 
@@ -48,12 +49,6 @@ export function output(path, changed) {
     frame = requestAnimationFrame(() => changed(reply.run));
   }
 
-  function onscroll({ target: pane }) {
-    if (pane.scrollHeight - pane.scrollTop - pane.clientHeight < 8) atEnd = true;
-    else if (pane.scrollTop < scrolledTo) atEnd = false;
-    scrolledTo = pane.scrollTop;
-  }
-
   return {
     // follow does nothing while a stream is open, so each refresh can call it to mend a broken one.
     follow(signal) {
@@ -65,16 +60,17 @@ export function output(path, changed) {
     },
 
     view(run) {
+      const before = pane();
+      atEnd = !before || before.scrollHeight - before.scrollTop - before.clientHeight < 8;
       const cut = dropped > 0 && `The first ${plural(dropped * blockLines, "line")} are left out`;
       const aside = h("span.muted", {}, [cut, unfinished(run) && "Live"].filter(Boolean).join(" · "));
       if (!blocks.length && !last.length) return card("Output", aside, empty(reply?.done ? "There is no output." : "No output yet."));
-      return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0", onscroll }, blocks, block(last)));
+      return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0" }, blocks, block(last)));
     },
 
     // drawn keeps the newest line in sight, unless the reader has scrolled away from it.
     drawn() {
-      const pane = document.querySelector(".output");
-      if (pane && atEnd) pane.scrollTop = pane.scrollHeight;
+      if (atEnd) pane()?.scrollTo(0, pane().scrollHeight);
     },
   };
 }

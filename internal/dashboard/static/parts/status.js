@@ -39,7 +39,7 @@ export function conditions(job) {
   const { removed_at: removed, failing, overdue, running, paused, queued } = job;
   const holding = Object.entries({ removed, failing, overdue, running, paused, queued }).filter(([, holds]) => holds);
   if (holding.length) return holding.map(([name]) => name);
-  return [job.last_success_at ? "healthy" : "idle"];
+  return [job.last_success_at || job.last?.status === "succeeded" ? "healthy" : "idle"];
 }
 
 const reasons = {

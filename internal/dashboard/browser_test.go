@@ -1,0 +1,163 @@
+package dashboard_test
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/log"
+	"github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/chromedp"
+)
+
+// browser is a tab of headless Chromium. Its test fails on an error in the
+// console, and on a request for anything but the dashboard's address.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+	// home is that address, with a slash at its end.
+	home string
+
+	mu       sync.Mutex
+	requests []string
+	errors   []string
+	expected *regexp.Regexp
+}
+
+func launch(t *testing.T) *browser {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil && os.Getenv("CI") != "true" {
+		t.Skip("chromium is not on the PATH")
+	}
+	must(t, err)
+	t.Parallel()
+	// chromedp turns the sandbox off for root, and for nobody else.
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1280, 800),
+		chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
+	b := &browser{t: t}
+	ctx, cancel := context.WithTimeout(context.Background(), 5*patience)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	b.ctx, cancel = chromedp.NewContext(ctx, chromedp.WithListener(b.record))
+	t.Cleanup(cancel)
+	b.do()
+	return b
+}
+
+// visit opens the dashboard at an address. The audit comes before an engine that was started earlier is killed.
+func (b *browser) visit(address, fragment string) {
+	b.t.Helper()
+	b.home = address + "/"
+	b.t.Cleanup(b.audit)
+	b.do(chromedp.Navigate(b.home + fragment))
+}
+
+func (b *browser) signIn(e *engine, token string) {
+	b.t.Helper()
+	b.visit(e.URL, "#token="+url.PathEscape(token))
+	b.see("main", "Nodes")
+}
+
+func (b *browser) record(event any) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var problem string
+	switch e := event.(type) {
+	case *network.EventRequestWillBeSent:
+		b.requests = append(b.requests, e.Request.URL)
+	case *runtime.EventExceptionThrown:
+		problem = (&chromedp.ExceptionError{ExceptionDetails: e.ExceptionDetails}).Error()
+	case *runtime.EventConsoleAPICalled:
+		problem = fmt.Sprint("console.", e.Type)
+	case *log.EventEntryAdded:
+		if e.Entry.Level == "error" || e.Entry.Level == "warning" {
+			problem = e.Entry.Text + " " + e.Entry.URL
+		}
+	}
+	if problem != "" && (b.expected == nil || !b.expected.MatchString(problem)) {
+		b.errors = append(b.errors, problem)
+	}
+}
+
+// expect allows the errors that match. The browser itself logs each request that fails.
+func (b *browser) expect(pattern string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.expected = regexp.MustCompile(pattern)
+}
+
+func (b *browser) audit() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, problem := range b.errors {
+		b.t.Errorf("in the console: %s", problem)
+	}
+	for _, request := range b.requests {
+		// The icon of a date field is the browser's own.
+		if !strings.HasPrefix(request, b.home) && !strings.HasPrefix(request, "data:image/") {
+			b.t.Errorf("a request left %s: %s", b.home, request)
+		}
+	}
+	if len(b.requests) == 0 {
+		b.t.Error("no request was seen")
+	}
+}
+
+func (b *browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func eval[T any](b *browser, script string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](script))
+	must(b.t, err)
+	return value
+}
+
+// await waits until a script is true.
+func (b *browser) await(format string, args ...any) {
+	b.t.Helper()
+	script := fmt.Sprintf(format, args...)
+	for deadline := time.Now().Add(patience); !eval[bool](b, "Boolean("+script+")"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.t.Fatalf("never true: %s\nthe page says:\n%.3000s", script, eval[string](b, "document.body.innerText"))
+		}
+	}
+}
+
+// see waits until an element shows each of the texts.
+func (b *browser) see(selector string, texts ...string) {
+	b.t.Helper()
+	for _, text := range texts {
+		b.await("[...document.querySelectorAll(%q)].some(e => e.innerText.includes(%q))", selector, text)
+	}
+}
+
+// click clicks, with the mouse, the first link or button with that text, or the dialog's if one is open.
+func (b *browser) click(text string) {
+	b.t.Helper()
+	find := fmt.Sprintf(`[...(document.querySelector("dialog") ?? document).querySelectorAll("a[href], button")].find(e => e.innerText === %q)`, text)
+	b.await("%s", find)
+	b.do(chromedp.Click(chromedp.JSPath(find)))
+}
+
+// open goes to a page without loading the document again.
+func (b *browser) open(page string, params ...string) {
+	b.t.Helper()
+	query := url.Values{}
+	for i := 0; i < len(params); i += 2 {
+		query.Set(params[i], params[i+1])
+	}
+	eval[string](b, fmt.Sprintf("location.hash = %q", "#/"+page+"?"+query.Encode()))
+}

@@ -1,0 +1,23 @@
+// A job's data or state, laid out as its file would have it, so that a script keeps its lines.
+import { h } from "../lib/dom.js";
+import { card, empty } from "./blocks.js";
+
+// exact, a reviver, keeps the digits of a number that a double would change, such as a 64-bit id.
+export const exact = (_, value, context) =>
+  typeof value === "number" && context && String(value) !== context.source ? context.source : value;
+
+const mostEntries = 500;
+
+function tree(value) {
+  if (value === null || typeof value !== "object") return h("span.sentence", {}, String(value).replace(/\n$/, "") || '""');
+  const entries = Object.entries(value);
+  const list = Array.isArray(value);
+  if (!entries.length) return list ? "[]" : "{}";
+  return h("ul", {},
+    entries.slice(0, mostEntries).map(([name, inner]) =>
+      h("li", { class: list && "item" }, h("span.muted", {}, list ? "- " : `${name}: `), tree(inner))),
+    entries.length > mostEntries && h("li.muted", {}, `… and ${entries.length - mostEntries} more`));
+}
+
+export const dataCard = (title, value) =>
+  card(title, null, Object.keys(value ?? {}).length ? h("div.tree", { tabindex: "0" }, tree(value)) : empty("Empty."));
