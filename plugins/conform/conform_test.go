@@ -144,7 +144,10 @@ func check(t *testing.T, fault string, patience time.Duration) (findings []confo
 	}
 	opts := conform.Options{
 		Data: []byte("{}"), CheckSchema: refuse("bad schema"), CheckData: refuse("wants other data"),
-		Patience: patience, RunTime: 100 * time.Millisecond,
+		Patience: patience, RunTime: time.Minute,
+	}
+	if fault == "slow" || fault == "deaf" || fault == "one at a time" { // Their runs never end unasked.
+		opts.RunTime = time.Millisecond
 	}
 	conform.Check(t.Context(), h, path, opts, func(f conform.Finding) { findings = append(findings, f) })
 	return findings
@@ -180,7 +183,7 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 		{"bad schema", "schema", "refused", atOnce},
 		{"wants other data", "data", "refused", atOnce},
 		{"crash", "run", "it died (exit status 2)", atOnce},
-		{"two results", "run", "exactly one", atOnce},
+		{"two results", "", "exactly one", atOnce}, // A late one is seen by a later check.
 		{"bad state", "run", "not a JSON object", atOnce},
 		{"deaf", "run", "no Result within", byWaiting},
 		{"one run a stream", "stream reuse", "keep it open", atOnce},
@@ -194,7 +197,7 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 			t.Run(c.fault, func(t *testing.T) {
 				findings := check(t, c.fault, c.patience)
 				for _, f := range findings {
-					if f.Check == c.check && f.Status == conform.Failed && strings.Contains(f.Detail, c.detail) {
+					if strings.HasPrefix(f.Check, c.check) && f.Status == conform.Failed && strings.Contains(f.Detail, c.detail) {
 						return
 					}
 				}
