@@ -73,9 +73,12 @@ func (c *console) findings(level event.Level, problems config.Problems) error {
 
 func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 	for _, job := range cfg.Jobs {
+		var list []upcoming
 		for _, t := range job.Triggers {
-			next := show.Instants(comingTimes(t.Schedule, now, 1))
-			if err := c.json(upcoming{job.Key, t.Label(), t.Schedule.Describe(), next}); err != nil {
+			list = append(list, upcomingOf(job, t, comingTimes(t.Schedule, now, 1)))
+		}
+		for _, u := range append(list, untimed(job)...) {
+			if err := c.json(u); err != nil {
 				return err
 			}
 		}
@@ -84,17 +87,25 @@ func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 }
 
 func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
-	table, triggers := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0
+	table, triggers, listeners := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0, 0
 	for _, job := range cfg.Jobs {
-		if triggers += len(job.Triggers); len(job.Triggers) == 0 {
+		own := len(job.Triggers) + len(job.Causes())
+		if triggers += own; job.Listener != nil {
+			listeners++
+		} else if own == 0 {
 			table.Add(show.Plain, job.Key, "-", "-", "no trigger")
 		}
 		for _, t := range job.Triggers {
 			next := "-"
-			if at, ok := t.Schedule.Bind(now).Next(now); ok {
-				next = show.Time(at, show.Zone(t.Schedule, cfg.Scheduler.Timezone))
+			if job.Paused {
+				next = "paused"
+			} else if at, ok := t.Schedule.Bind(now).Next(now); ok {
+				next = show.Time(at, t.Schedule.Zone())
 			}
 			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe())
+		}
+		for _, u := range untimed(job) {
+			table.Add(show.Plain, job.Key, u.Trigger, "-", u.words())
 		}
 	}
 	table.Print(c.out)
@@ -106,6 +117,9 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 		w.Cause = "warning: " + w.Cause
 		c.note("%s", w)
 	}
-	c.printf("%s is valid: %s, %s, %s", path,
-		show.Count(len(cfg.Jobs), "job"), show.Count(triggers, "trigger"), show.Count(len(warnings), "warning"))
+	counts := show.Count(len(cfg.Jobs)-listeners, "job") + ", " + show.Count(triggers, "trigger")
+	if listeners > 0 {
+		counts += ", " + show.Count(listeners, "listener")
+	}
+	c.printf("%s is valid: %s, %s", path, counts, show.Count(len(warnings), "warning"))
 }

@@ -68,18 +68,18 @@ on record, and none runs twice by accident.`,
 		Example: `  sidereal check           find the mistakes in jobs.yaml
   sidereal next            see when its jobs will run
   sidereal run             run them
-  sidereal runs            see what happened`,
+  sidereal status          see what is wrong, and what to try`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "Run jobs:", newRun(c), newRuns(c), newLogs(c))
+	addGroup(root, "Run jobs:", newRun(c), newTry(c))
+	addGroup(root, "See what is going on:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newState(c), newHealth(c), newUI(c))
+	addGroup(root, "Step in:", newTrigger(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
 	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
-	root.AddCommand(newVersion(c), newCompletion(c), newServePlugin())
+	root.AddCommand(newImport(c), newPlugin(c), newVersion(c), newCompletion(c), newServePlugin())
 	root.SetHelpCommand(newHelp())
 	root.SetFlagErrorFunc(explainFlag)
-	for _, cmd := range root.Commands() {
-		nameVariables(cmd.Flags())
-	}
+	nameVariables(root)
 	return root
 }
 

@@ -56,7 +56,8 @@ func decodeLines[T any](t testing.TB, text string) (all []T) {
 }
 
 func eachFlag(visit func(cmd *cobra.Command, f *pflag.Flag, variable string)) {
-	for _, cmd := range newRoot(&console{}).Commands() {
+	for commands := newRoot(&console{}).Commands(); len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
+		cmd := commands[0]
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { visit(cmd, f, strings.Join(f.Annotations[variableKey], "")) })
 	}
 }
@@ -66,7 +67,8 @@ func TestFlagVariablesAreNotThoseOfARun(t *testing.T) {
 	ofARun := regexp.MustCompile(`^SIDEREAL_(JOB|TRIGGER|RUN|(SCHEDULED|PREVIOUS|LAST_SUCCESS)_AT|ATTEMPT|RECOVERING|(STATE|WATCH)_FILE|EVENT|(DATA|INPUT)_.*)$`)
 	eachFlag(func(cmd *cobra.Command, f *pflag.Flag, variable string) {
 		ofAPlugin := variable == proto.CookieVar || variable == proto.LifelineVar || variable == proto.DirVar
-		if variable == "" || ofARun.MatchString(variable) || ofAPlugin {
+		lacking := variable == "" && !ofARun.MatchString("SIDEREAL_"+strings.ToUpper(f.Name))
+		if lacking || ofARun.MatchString(variable) || ofAPlugin {
 			t.Errorf("%s --%s has the variable %q", cmd.Name(), f.Name, variable)
 		}
 	})

@@ -21,6 +21,7 @@ type diffCommand struct {
 // jobDiff is the JSON of one job that an edit touches.
 type jobDiff struct {
 	Job         string           `json:"job"`
+	Listener    bool             `json:"listener,omitempty"`
 	Change      compare.Verb     `json:"change"`
 	Changes     []compare.Change `json:"changes"`
 	Gained      []show.Instant   `json:"gained"`
@@ -74,7 +75,7 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 	}
 	for _, job := range report.Jobs {
 		if err := d.json(jobDiff{
-			Job: job.Key, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: show.Instant(job.Until),
+			Job: job.Key, Listener: job.Listener, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: show.Instant(job.Until),
 			Gained: show.Instants(job.Gained.First), GainedCount: job.Gained.Count,
 			Lost: show.Instants(job.Lost.First), LostCount: job.Lost.Count,
 		}); err != nil {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,8 +19,15 @@ import (
 const variableKey = "variable"
 
 // nameVariables gives each flag its SIDEREAL_* variable, and says so in its help.
-func nameVariables(flags *pflag.FlagSet) {
+func nameVariables(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		nameVariables(sub)
+	}
+	flags := cmd.Flags()
 	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Name == "trigger" || f.Name == "event" {
+			return // Those variables tell a job of its run, and a job may call sidereal.
+		}
 		name := "SIDEREAL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		f.Usage += " [$" + name + "]"
 		_ = flags.SetAnnotation(f.Name, variableKey, []string{name}) // The flag exists.
@@ -45,6 +53,9 @@ func readVariables(flags *pflag.FlagSet) (err error) {
 }
 
 func remedyFor(f *pflag.Flag) string {
+	if c, ok := f.Value.(choice); ok {
+		return "give it one of " + strings.Join(c.options, ", ")
+	}
 	if f.Value.Type() == "bool" {
 		return "give it true or false"
 	}
@@ -80,12 +91,45 @@ func jsonFlag(cmd *cobra.Command, on *bool) {
 	cmd.Flags().BoolVar(on, "json", false, "print JSON, one object a line")
 }
 
+// choice is the value of a flag that takes one of a few words.
+type choice struct {
+	chosen  *string
+	options []string
+}
+
+func (c choice) String() string { return *c.chosen }
+func (c choice) Type() string   { return "word" }
+
+func (c choice) Set(word string) error {
+	if !slices.Contains(c.options, word) {
+		return errors.ErrUnsupported // remedyFor has the words.
+	}
+	*c.chosen = word
+	return nil
+}
+
+func choiceFlag(cmd *cobra.Command, chosen *string, name, usage string, options ...string) {
+	cmd.Flags().Var(choice{chosen, options}, name, usage+": "+strings.Join(options, ", "))
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
+}
+
+// refuseEmpty catches a shell variable that was not set, where leaving the flag out would do more than was meant.
+func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+	for _, name := range names {
+		if f := flags.Lookup(name); f.Changed && f.Value.String() == "" {
+			return usagef("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
 // operands checks that a command is given the named arguments. Those in
 // brackets may be left out.
 func operands(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
-			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(names, " and "))
+			needed := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "[") })
+			return fmt.Errorf("%s needs %s", cmd.Name(), strings.Join(needed, " and "))
 		}
 		if len(args) <= len(names) {
 			return nil

@@ -2,38 +2,107 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"net/http"
 	"slices"
-
-	"github.com/spf13/cobra"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 )
 
-// historyFlags say where the store is, for the commands that read it.
-type historyFlags struct {
-	path, stateDir string
+// quickPatience is how long an engine has to answer, when the command can do without it.
+const quickPatience = 2 * time.Second
+
+// history is what an api.Client and a store can both tell. What it does not have is a 404.
+type history interface {
+	Runs(ctx context.Context, q api.RunsQuery) (api.RunPage, error)
+	Run(ctx context.Context, run string) (api.Run, error)
+	Output(ctx context.Context, run string, from int64) (api.Output, error)
 }
 
-func (h *historyFlags) add(cmd *cobra.Command) {
-	configFlag(cmd, &h.path)
-	stateDirFlag(cmd, &h.stateDir)
-	cmd.ValidArgsFunction = completeJobs(&h.path, 1)
+// withHistory lends use the engine's history or, if no local engine answers, the store's.
+func (t *target) withHistory(ctx context.Context, use func(history) error) error {
+	if t.url != "" {
+		return use(t.client)
+	}
+	probe, cancel := context.WithTimeout(ctx, quickPatience)
+	defer cancel()
+	silence := t.client.Healthy(probe)
+	if silence == nil {
+		return use(t.client)
+	}
+	store, err := app.OpenHistory(ctx, t.path, t.stateDir)
+	switch {
+	case err == nil:
+		defer store.Close()
+		return use(storedHistory{store, t.path})
+	case errors.Is(silence, api.ErrUnreachable):
+		return err
+	}
+	return use(t.client) // It is slow, but nothing else has its history.
 }
 
-func (h *historyFlags) open(ctx context.Context) (app.History, error) {
-	return app.OpenHistory(ctx, h.path, h.stateDir)
+// storedHistory reads a store as an engine would.
+type storedHistory struct {
+	store      engine.History
+	configPath string
 }
 
-// refuseUnknown is for a job with no records. It returns nil if the config has the job.
-func (h *historyFlags) refuseUnknown(key string) error {
-	cfg, _, _ := config.Load(h.path) // A file with mistakes still has names.
+func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunPage, err error) {
+	filter := engine.RunFilter{Job: q.Job, Status: q.Status, Started: q.Started, Limit: q.Limit}
+	if q.Before != "" {
+		filter.Before, _ = event.ParseRunID(q.Before)
+	}
+	records, err := h.store.Runs(ctx, filter)
+	if page.Runs = api.RunsOf(records); len(records) == q.Limit {
+		page.Next = page.Runs[q.Limit-1].Run
+	}
+	if err == nil && len(records) == 0 && q.Job != "" {
+		err = h.refuseUnknown(ctx, q.Job)
+	}
+	return page, err
+}
+
+func (h storedHistory) Run(ctx context.Context, run string) (api.Run, error) {
+	id, _ := event.ParseRunID(run)
+	record, err := h.store.Run(ctx, id)
+	if errors.Is(err, engine.ErrNoRun) {
+		err = notFound(`history has no run %s, or has pruned it; "sidereal runs" lists what it has`, run)
+	}
+	return api.RunOf(&record), err
+}
+
+// Output gives all that is kept, at once.
+func (h storedHistory) Output(ctx context.Context, run string, _ int64) (all api.Output, err error) {
+	id, _ := event.ParseRunID(run)
+	stored, err := h.store.Output(ctx, id)
+	for _, line := range output.Decode(stored) {
+		all.Lines = append(all.Lines, api.Line{Stream: line.Stream, Line: line.Text})
+	}
+	return all, err
+}
+
+// refuseUnknown returns nil if history or the config has the job.
+func (h storedHistory) refuseUnknown(ctx context.Context, key string) error {
+	if records, err := h.store.Runs(ctx, engine.RunFilter{Job: key, Limit: 1}); err != nil || len(records) > 0 {
+		return err
+	}
+	cfg, _, _ := config.Load(h.configPath) // A file with mistakes still has names.
 	switch {
 	case cfg == nil:
-		return fmt.Errorf(`history has no job named %q; "sidereal runs" lists what it has`, key)
+		return notFound(`history has no job named %q; "sidereal runs" lists what it has`, key)
 	case slices.ContainsFunc(cfg.Jobs, func(job *config.Job) bool { return job.Key == key }):
 		return nil
 	}
-	return fmt.Errorf("no job named %q, in history or in %s; %s", key, h.path, suggestJob(cfg, key))
+	return notFound("no job named %q, in history or in %s; %s", key, h.configPath, suggestJob(cfg, key))
+}
+
+func notFound(format string, args ...any) error {
+	return &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf(format, args...)}
 }

@@ -1,65 +1,106 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// matchJobs returns the job with that key or else, in the file's order, those
-// that it matches as a glob, whose * takes in the slash after a group too.
-func matchJobs(cfg *config.Config, pattern string) ([]*config.Job, error) {
-	if i := slices.IndexFunc(cfg.Jobs, func(job *config.Job) bool { return job.Key == pattern }); i >= 0 {
-		return cfg.Jobs[i : i+1], nil
-	}
-	flat := strings.NewReplacer("/", "\x00") // No name holds a control character.
-	var jobs []*config.Job
-	for _, job := range cfg.Jobs {
-		if ok, _ := path.Match(flat.Replace(pattern), flat.Replace(job.Key)); ok {
-			jobs = append(jobs, job)
-		}
-	}
-	if jobs == nil {
-		return nil, fmt.Errorf("no job matches %q; %s", pattern, suggestJob(cfg, pattern))
-	}
-	return jobs, nil
+// pageSize is the most that the API lists at once.
+const pageSize = 1000
+
+type jobsCommand struct {
+	target
+	query api.JobsQuery
 }
 
-// suggestJob is the remedy for a key that the config does not have.
-func suggestJob(cfg *config.Config, typed string) string {
-	keys, names := make([]string, len(cfg.Jobs)), make([]string, len(cfg.Jobs))
-	for i, job := range cfg.Jobs {
-		keys[i], names[i] = job.Key, path.Base(job.Key)
-	}
-	for _, options := range [][]string{keys, names} {
-		if near, ok := data.Nearest(typed, options); ok {
-			return fmt.Sprintf("did you mean %q?", keys[slices.Index(options, near)])
-		}
-	}
-	return `"sidereal next" lists the jobs`
+func newJobs(c *console) *cobra.Command {
+	j := &jobsCommand{target: target{console: c}, query: api.JobsQuery{Limit: pageSize}}
+	cmd := j.command(&cobra.Command{
+		Use:   "jobs [JOB]",
+		Short: "List the jobs in force, and how each stands",
+		Long:  "List the running scheduler's jobs and listeners, by key. JOB is a key or a glob.",
+		Example: `  sidereal jobs
+  sidereal jobs 'reports/*' --only failing
+  sidereal jobs --search invoice --json`,
+		Args: operands("[JOB]"),
+	}, j.list)
+	choiceFlag(cmd, &j.query.Only, "only", "list only the jobs in this `CONDITION`", "failing", "overdue", "paused", "running", "queued", "added")
+	cmd.Flags().StringVar(&j.query.Search, "search", "", "list only the jobs with this `TEXT` in their key or description")
+	return cmd
 }
 
-// completeJobs offers the keys of the config at *path for a command's first most arguments.
-func completeJobs(path *string, most int) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, typed string) (keys []cobra.Completion, _ cobra.ShellCompDirective) {
-		if len(args) >= most || readVariables(cmd.Flags()) != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+func (j *jobsCommand) list(ctx context.Context, args []string) error {
+	j.query.Job = strings.Join(args, "")
+	table, now := j.table("JOB", "STATE", "LAST RUN", "NEXT", "SCHEDULE"), time.Now()
+	for {
+		page, err := j.client.Jobs(ctx, j.query)
+		if err != nil {
+			return err
 		}
-		cfg, _, _ := config.Load(*path) // A file with mistakes still has names.
-		if cfg == nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
+		if page.Total == 0 {
+			return j.none(ctx)
 		}
-		for _, job := range cfg.Jobs {
-			if job.Key != "" && strings.HasPrefix(job.Key, typed) && !slices.Contains(args, job.Key) {
-				keys = append(keys, job.Key)
+		for i := range page.Jobs {
+			if !j.asJSON {
+				addJob(table, &page.Jobs[i], now)
+			} else if err := j.json(&page.Jobs[i]); err != nil {
+				return err
 			}
 		}
-		return keys, cobra.ShellCompDirectiveNoFileComp
+		if j.query.After = page.Next; page.Next == "" {
+			table.Print(j.out)
+			return nil
+		}
 	}
+}
+
+// none tells a misspelt key from a list that is empty.
+func (j *jobsCommand) none(ctx context.Context) error {
+	if key := j.query.Job; key != "" && !strings.ContainsAny(key, "*?[") {
+		if _, err := j.client.Job(ctx, key); err != nil {
+			return err
+		}
+	}
+	j.note("no job matches")
+	return nil
+}
+
+func addJob(table *show.Table, job *api.Job, now time.Time) {
+	last, colour := "-", show.Plain
+	if job.Last != nil {
+		last = fmt.Sprint(job.Last.Status, " ", show.Span(now.Sub(job.Last.FinishedAt.Time)), " ago")
+	}
+	if job.Failing || job.Overdue {
+		colour = show.Red
+	} else if job.Paused {
+		colour = show.Yellow
+	}
+	table.Add(colour, job.Job, stateOf(job), last, cmp.Or(show.Relative(job.NextAt.Time, now), "-"), show.Brief(job.Schedule))
+}
+
+func stateOf(job *api.Job) string {
+	var all []string
+	add := func(is bool, text string) {
+		if is {
+			all = append(all, text)
+		}
+	}
+	add(job.Failing, "failing")
+	add(job.Overdue, "overdue")
+	add(job.Paused, "paused")
+	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t api.Trigger) bool { return t.Paused }), "trigger paused")
+	add(job.Running > 0, "running")
+	add(job.Queued > 0, fmt.Sprint(job.Queued, " queued"))
+	add(all == nil, "idle")
+	add(job.Added, "not in the file")
+	return strings.Join(all, ", ")
 }

@@ -5,14 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/output"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -24,95 +23,102 @@ type outputLine struct {
 	Line   string       `json:"line"`
 }
 
-type logsCommand struct {
-	*console
-	historyFlags
-	asJSON bool
-}
+// unstartedError is about a job that exists, and has no run with output.
+type unstartedError struct{ error }
 
 func newLogs(c *console) *cobra.Command {
-	l := &logsCommand{console: c}
-	cmd := &cobra.Command{
+	t := &target{console: c}
+	var follow bool
+	cmd := t.command(&cobra.Command{
 		Use:   "logs JOB|RUN",
 		Short: "Print what a run printed",
 		Long: `Print the output of a run, or of a job's latest run that started, whether or
-not the scheduler is running. Which run it is goes to standard error.`,
+not the scheduler is running. Which run it is goes to standard error.
+
+--follow goes on until the run ends or, for a job, through each later run too.`,
 		Example: `  sidereal logs backup
+  sidereal logs backup --follow
   sidereal logs 1c9k2v0q7m3ab --json`,
 		Args: operands("a job or a run's id"),
-		RunE: func(cmd *cobra.Command, args []string) error { return l.print(cmd.Context(), args[0]) },
-	}
-	l.add(cmd)
-	jsonFlag(cmd, &l.asJSON)
+	}, func(ctx context.Context, args []string) error {
+		if follow {
+			return t.followLogs(ctx, args[0])
+		}
+		return t.withHistory(ctx, func(h history) error { return t.printLogs(ctx, h, args[0]) })
+	})
+	cmd.Flags().BoolVar(&follow, "follow", false, "keep printing the output as it comes")
 	return cmd
 }
 
-func (l *logsCommand) print(ctx context.Context, name string) error {
-	history, err := l.open(ctx)
+func (t *target) printLogs(ctx context.Context, h history, name string) error {
+	run, err := findRun(ctx, h, name)
 	if err != nil {
 		return err
 	}
-	defer history.Close()
-	run, err := l.find(ctx, history, name)
+	output, err := h.Output(ctx, run.Run, 0)
 	if err != nil {
 		return err
 	}
-	stored, err := history.Output(ctx, run.ID)
-	if err != nil {
-		return err
+	if len(output.Lines) > 0 {
+		t.note("%s: %s", introduce(&run), outcomeOf(&run))
+	} else {
+		t.note("%s: %s, with no output", introduce(&run), outcomeOf(&run))
 	}
-	lines := output.Decode(stored)
-	l.note("%s", introduce(&run, len(lines) > 0))
+	return t.printLines(&run, output.Lines, t.printLine)
+}
+
+func (t *target) printLine(line api.Line) { t.printf("%s", line.Line) }
+
+// printLines writes JSON, or else has text write each line.
+func (t *target) printLines(run *api.Run, lines []api.Line, text func(api.Line)) error {
 	for _, line := range lines {
-		if !l.asJSON {
-			l.printf("%s", line.Text)
-		} else if err := l.json(outputLine{run.ID.String(), run.Job, line.Stream, line.Text}); err != nil {
+		if !t.asJSON {
+			text(line)
+		} else if err := t.json(outputLine{run.Run, run.Job, line.Stream, line.Line}); err != nil {
 			return err
 		}
 	}
-	return nil
+	return t.out.Flush()
 }
 
-// find takes name for a run's id or, since a job may be named like one, a job's key.
-func (l *logsCommand) find(ctx context.Context, history engine.History, name string) (core.Run, error) {
-	if name == "" {
-		return core.Run{}, usagef("the argument is empty; give a job or a run's id")
-	}
-	id, isID := event.ParseRunID(name)
-	if isID {
-		if run, err := history.Run(ctx, id); !errors.Is(err, engine.ErrNoRun) {
+// findRun takes name for a run's id or, since a job may be named like one, a job's key.
+func findRun(ctx context.Context, h history, name string) (api.Run, error) {
+	var noRun error
+	if _, isID := event.ParseRunID(name); isID {
+		run, err := h.Run(ctx, name)
+		if !refusedWith(err, http.StatusNotFound) {
 			return run, err
 		}
+		noRun = err
 	}
 	for _, started := range []bool{true, false} {
-		runs, err := history.Runs(ctx, engine.RunFilter{Job: name, Started: started, Limit: 1})
-		switch {
+		switch page, err := h.Runs(ctx, api.RunsQuery{Job: name, Started: started, Limit: 1}); {
+		case refusedWith(err, http.StatusNotFound):
+			return api.Run{}, cmp.Or(noRun, err)
 		case err != nil:
-			return core.Run{}, err
-		case len(runs) > 0 && started:
-			return runs[0], nil
-		case len(runs) > 0:
-			return core.Run{}, fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)
+			return api.Run{}, err
+		case len(page.Runs) > 0 && started:
+			return page.Runs[0], nil
+		case len(page.Runs) > 0:
+			return api.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
 		}
 	}
-	switch unknown := l.refuseUnknown(name); {
-	case unknown == nil:
-		return core.Run{}, fmt.Errorf(`no run of %s is on record; "sidereal next %[1]s" shows its coming times`, name)
-	case isID:
-		return core.Run{}, fmt.Errorf(`history has no run %s, or has pruned it; "sidereal runs" lists what it has`, name)
-	default:
-		return core.Run{}, unknown
-	}
+	return api.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %[1]s" shows its coming times`, name)}
 }
 
-// introduce says which run this is, and how it ended.
-func introduce(run *core.Run, printed bool) string {
-	text := fmt.Sprintf("run %s of %s, scheduled for %s: %s", run.ID, run.Job, show.Time(run.ScheduledAt, time.Local), run.Status)
+func isUnstarted(err error) bool {
+	_, is := errors.AsType[unstartedError](err)
+	return is
+}
+
+func introduce(run *api.Run) string {
+	return fmt.Sprintf("run %s of %s, scheduled for %s", run.Run, run.Job, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local))
+}
+
+// outcomeOf is a run's status, with its cause.
+func outcomeOf(run *api.Run) string {
 	if why := cmp.Or(run.Error, string(run.Reason)); why != "" {
-		text += " (" + why + ")"
+		return fmt.Sprintf("%s (%s)", run.Status, why)
 	}
-	if !printed {
-		text += ", with no output"
-	}
-	return text
+	return string(run.Status)
 }

@@ -25,14 +25,6 @@ type nextCommand struct {
 	asJSON                     bool
 }
 
-// upcoming is the JSON of one trigger.
-type upcoming struct {
-	Job         string         `json:"job,omitempty"`
-	Trigger     string         `json:"trigger"`
-	Description string         `json:"description"`
-	Next        []show.Instant `json:"next"`
-}
-
 func newNext(c *console) *cobra.Command {
 	n := &nextCommand{console: c}
 	cmd := &cobra.Command{
@@ -87,7 +79,7 @@ func (n *nextCommand) expression() (err error) {
 	if err != nil {
 		return err
 	}
-	zone := show.Zone(spec, fields.Zone)
+	zone := spec.Zone()
 	from, err := readTime("--from", n.from, zone, now())
 	if err != nil {
 		return err
@@ -95,7 +87,7 @@ func (n *nextCommand) expression() (err error) {
 	for _, warning := range spec.Warnings(from) {
 		n.note("warning: %s", warning)
 	}
-	return n.print("", &config.Trigger{Schedule: spec}, from, zone)
+	return n.print(&config.Job{}, &config.Trigger{Schedule: spec}, from)
 }
 
 func (n *nextCommand) jobs(patterns []string) error {
@@ -115,15 +107,8 @@ func (n *nextCommand) jobs(patterns []string) error {
 		n.note("%s has no jobs", n.path)
 	}
 	for _, job := range cfg.Jobs {
-		triggers, ok := chosen[job]
-		if ok && len(job.Triggers) == 0 && !n.asJSON {
-			n.printf("%s has no trigger", job.Key)
-		}
-		for _, t := range job.Triggers {
-			if !slices.Contains(triggers, t) {
-				continue
-			}
-			if err := n.print(job.Key, t, from, cfg.Scheduler.Timezone); err != nil {
+		if labels, ok := chosen[job]; ok {
+			if err := n.printJob(job, labels, from); err != nil {
 				return err
 			}
 		}
@@ -131,12 +116,29 @@ func (n *nextCommand) jobs(patterns []string) error {
 	return nil
 }
 
-// chooseTriggers returns what the patterns name, or everything if there are none.
-func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]*config.Trigger, error) {
-	chosen := map[*config.Job][]*config.Trigger{}
+func (n *nextCommand) printJob(job *config.Job, labels []string, from time.Time) (err error) {
+	if len(labels) == 0 && !n.asJSON {
+		n.printf("%s has no trigger", job.Key)
+	}
+	for _, t := range job.Triggers {
+		if slices.Contains(labels, t.Label()) && err == nil {
+			err = n.print(job, t, from)
+		}
+	}
+	for _, u := range untimed(job) {
+		if slices.Contains(labels, u.Trigger) && err == nil {
+			err = n.heading(u)
+		}
+	}
+	return err
+}
+
+// chooseTriggers returns the labels that the patterns name, or all if there are none.
+func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]string, error) {
+	chosen := map[*config.Job][]string{}
 	if len(patterns) == 0 {
 		for _, job := range cfg.Jobs {
-			chosen[job] = job.Triggers
+			chosen[job] = labelsOf(job)
 		}
 	}
 	for _, pattern := range patterns {
@@ -145,23 +147,30 @@ func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]*c
 		if err != nil {
 			return nil, err
 		}
-		var labels []string
+		var all []string
 		for _, job := range jobs {
-			if label == "" {
-				chosen[job] = slices.Clone(job.Triggers)
-				continue
-			}
-			for _, t := range job.Triggers {
-				if labels = append(labels, t.Label()); t.Label() == label {
-					chosen[job] = append(chosen[job], t)
-				}
+			labels := labelsOf(job)
+			if all = append(all, labels...); label == "" {
+				chosen[job] = labels
+			} else if slices.Contains(labels, label) {
+				chosen[job] = append(chosen[job], label)
 			}
 		}
-		if label != "" && !slices.Contains(labels, label) {
-			return nil, fmt.Errorf("%s has no trigger %q; %s", key, label, suggestTrigger(key, label, labels))
+		if label != "" && !slices.Contains(all, label) {
+			return nil, fmt.Errorf("%s has no trigger %q; %s", key, label, suggestTrigger(key, label, all))
 		}
 	}
 	return chosen, nil
+}
+
+func labelsOf(job *config.Job) (labels []string) {
+	for _, t := range job.Triggers {
+		labels = append(labels, t.Label())
+	}
+	for _, u := range untimed(job) {
+		labels = append(labels, u.Trigger)
+	}
+	return labels
 }
 
 func suggestTrigger(job, typed string, labels []string) string {
@@ -171,17 +180,25 @@ func suggestTrigger(job, typed string, labels []string) string {
 	return fmt.Sprintf(`"sidereal next %s" lists its triggers`, job)
 }
 
-func (n *nextCommand) print(job string, t *config.Trigger, from time.Time, zone *time.Location) error {
+// heading prints a trigger in words or, as JSON, all of it.
+func (n *nextCommand) heading(u upcoming) error {
+	switch {
+	case n.asJSON:
+		return n.json(u)
+	case u.Job == "":
+		n.printf("%s", u.Description)
+	default:
+		n.printf("%s (%s): %s", u.Job, u.Trigger, u.words())
+	}
+	return nil
+}
+
+func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) error {
 	times := comingTimes(t.Schedule, from, int(n.count))
-	if n.asJSON {
-		return n.json(upcoming{job, t.Label(), t.Schedule.Describe(), show.Instants(times)})
+	if err := n.heading(upcomingOf(job, t, times)); err != nil || n.asJSON {
+		return err
 	}
-	if job == "" {
-		n.printf("%s", t.Schedule.Describe())
-	} else {
-		n.printf("%s (%s): %s", job, t.Label(), t.Schedule.Describe())
-	}
-	zone = show.Zone(t.Schedule, zone)
+	zone := t.Schedule.Zone()
 	for _, at := range times {
 		n.printf("  %s", show.Time(at, zone))
 	}

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 	_ "time/tzdata"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -18,6 +20,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
+
+// patience is how long a test waits for an engine, on a machine that may be loaded.
+const patience = time.Minute
 
 func TestMain(m *testing.M) {
 	// Under the race detector, each plugin and command would wait a second to exit.
@@ -31,7 +36,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		UpdateScripts:       os.Getenv("UPDATE") != "",
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed, "until": until, "capture": capture},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TZ", "UTC")
 			env.Setenv("GORACE", os.Getenv("GORACE"))
@@ -51,6 +56,28 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 	if strconv.Itoa(status) != args[0] {
 		ts.Fatalf("the exit status is %d", status)
 	}
+}
+
+// until runs a program again and again, until what it prints has a match: until PATTERN PROGRAM ARGS.
+func until(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	for deadline := time.Now().Add(patience); ; time.Sleep(50 * time.Millisecond) {
+		if err := ts.Exec(args[1], args[2:]...); err == nil && pattern.MatchString(ts.ReadFile("stdout")) {
+			return
+		}
+		if time.Now().After(deadline) {
+			ts.Fatalf("there is still no match")
+		}
+	}
+}
+
+// capture sets a variable to a pattern's group in the last output: capture NAME PATTERN.
+func capture(ts *testscript.TestScript, _ bool, args []string) {
+	found := regexp.MustCompile("(?m)" + args[1]).FindStringSubmatch(ts.ReadFile("stdout"))
+	if found == nil {
+		ts.Fatalf("there is no match")
+	}
+	ts.Setenv(args[0], found[1])
 }
 
 // seed makes a store with a file's records, oldest first: seed STATE-DIR FILE COPIES.

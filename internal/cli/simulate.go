@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -89,6 +90,9 @@ func (s *simulateCommand) plan() (plan sim.Forecast, err error) {
 		}
 		plan.Outages = append(plan.Outages, outage)
 	}
+	if i := slices.IndexFunc(plan.Config.Jobs, func(job *config.Job) bool { return len(job.Watches) > 0 }); i >= 0 {
+		s.note("warning: no file arrives in a simulation, so watch triggers such as that of %s do not fire", plan.Config.Jobs[i].Key)
+	}
 	lengths, err := readTakes(plan.Config, s.takes)
 	plan.Takes = func(job *config.Job) time.Duration { return lengths[job] }
 	return plan, err
@@ -109,7 +113,7 @@ func readOutage(text string, zone *time.Location, base time.Time) (p schedule.Pe
 }
 
 // readTakes gives jobs their lengths. A job's own key wins over any glob, and
-// otherwise the last that matches.
+// otherwise the last that matches. A glob leaves out the listeners.
 func readTakes(cfg *config.Config, rules []string) (map[*config.Job]time.Duration, error) {
 	lengths, named := map[*config.Job]time.Duration{}, map[*config.Job]bool{}
 	for _, rule := range rules {
@@ -129,7 +133,7 @@ func readTakes(cfg *config.Config, rules []string) (map[*config.Job]time.Duratio
 			return nil, fmt.Errorf("--takes: %w", err)
 		}
 		for _, job := range jobs {
-			if exact := job.Key == rule[:cut]; exact || !named[job] {
+			if exact := job.Key == rule[:cut]; exact || !named[job] && job.Listener == nil {
 				lengths[job], named[job] = length, exact
 			}
 		}

@@ -59,3 +59,23 @@ func TestTerminalGetsTextAndColour(t *testing.T) {
 		}
 	}
 }
+
+func TestBackfillDrawsABarOnATerminal(t *testing.T) {
+	terminal, screen := openTerminal(t)
+	path := writeConfig(t, `jobs: [{name: a, cron: "0 0 1 1 *", command: "case $SIDEREAL_SCHEDULED_AT in 2021*) sleep 600;; esac", timezone: UTC}]`)
+	startEngine(t, path)
+	status := make(chan int, 1)
+	go func() {
+		status <- execute([]string{"backfill", "a", "--from", "2020-01-01", "--until", "2022-01-01", "--again", "-f", path}, terminal, terminal)
+		terminal.Close()
+	}()
+	for shown, frame := bufio.NewReader(screen), ""; !strings.Contains(frame, "[###############---------------] 1 of 2, 1 running, 0 failed"); {
+		var err error
+		frame, err = shown.ReadString('\r')
+		must(t, err)
+	}
+	succeed(t, "cancel", "a", "-f", path)
+	if got := <-status; got != exitFailed {
+		t.Errorf("with a run cancelled, it exits with %d", got)
+	}
+}

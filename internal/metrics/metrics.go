@@ -41,6 +41,8 @@ type Metrics struct {
 	mu    sync.Mutex
 	jobs  map[string]*tally
 	other tally
+	// loaded says that a config has been in force.
+	loaded bool
 }
 
 // New returns metrics that have seen nothing.
@@ -108,8 +110,12 @@ func (m *Metrics) note(e *event.Event) {
 	case event.JobRemoved:
 		delete(m.jobs, e.Job)
 	case event.ConfigLoaded:
+		// The first may be of the last good config, which follows the file's rejection.
+		if m.loaded {
+			m.reloaded.Set(1)
+		}
 		m.reloads.WithLabelValues("loaded").Inc()
-		m.reloaded.Set(1)
+		m.loaded = true
 	case event.ConfigRejected:
 		m.reloads.WithLabelValues("rejected").Inc()
 		m.reloaded.Set(0)

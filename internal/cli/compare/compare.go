@@ -37,10 +37,13 @@ type Change struct {
 
 // Job is what an edit does to one job.
 type Job struct {
-	Key     string
-	Verb    Verb
-	Changes []Change
+	Key      string
+	Listener bool
+	Verb     Verb
+	Changes  []Change
 	Times
+	// timed says that either version has a schedule.
+	timed bool
 }
 
 // Report is all that an edit changes. Jobs are in the new file's order, and
@@ -60,7 +63,10 @@ func Configs(before, after *config.Config, window schedule.Period, listed int) R
 	report := Report{Settings: settings(before, after)}
 	var edits []edit
 	add := func(key string, verb Verb, old, now *config.Job) {
-		report.Jobs = append(report.Jobs, Job{Key: key, Verb: verb, Changes: jobChanges(old, now)})
+		report.Jobs = append(report.Jobs, Job{
+			Key: key, Verb: verb, Changes: jobChanges(old, now),
+			Listener: old.Listener != nil || now.Listener != nil, timed: len(old.Triggers)+len(now.Triggers) > 0,
+		})
 		edits = append(edits, newEdit(old, now))
 	}
 	for _, job := range after.Jobs {
@@ -103,12 +109,12 @@ func settings(a, b *config.Config) (c changes) {
 	c.add("scheduler.timezone", a.Scheduler.Timezone.String(), b.Scheduler.Timezone.String())
 	c.add("scheduler.misfire_threshold", schedule.FormatDuration(a.Scheduler.MisfireThreshold), schedule.FormatDuration(b.Scheduler.MisfireThreshold))
 	c.add("scheduler.shutdown_timeout", schedule.FormatDuration(a.Scheduler.ShutdownTimeout), schedule.FormatDuration(b.Scheduler.ShutdownTimeout))
+	c.addURL("scheduler.wait_for", a.Scheduler.WaitFor, b.Scheduler.WaitFor)
 	c.add("store.type", string(a.Store.Type), string(b.Store.Type))
 	c.add("history.keep", schedule.FormatDuration(a.History.Keep), schedule.FormatDuration(b.History.Keep))
 	c.add("history.max_runs", strconv.Itoa(a.History.MaxRuns), strconv.Itoa(b.History.MaxRuns))
-	if a.PluginDir != b.PluginDir {
-		c.add("plugins.dir", pluginDir(a), pluginDir(b))
-	}
+	c.addPath("plugins.dir", a, b, func(cfg *config.Config) string { return cfg.PluginDir })
+	c.addAPI(a, b)
 	for _, name := range union(a.Pools, b.Pools) {
 		c.add("thread_pools."+name+".size", poolSize(a, name), poolSize(b, name))
 	}
@@ -121,12 +127,15 @@ func settings(a, b *config.Config) (c changes) {
 	return c
 }
 
-// pluginDir is relative to the config, as the two are often in different folders.
-func pluginDir(cfg *config.Config) string {
-	if dir, err := filepath.Rel(cfg.Dir, cfg.PluginDir); err == nil {
-		return dir
+// addPath compares paths from each config's folder, as the two are often in different ones.
+func (c *changes) addPath(key string, a, b *config.Config, pathOf func(*config.Config) string) {
+	relative := func(cfg *config.Config) string {
+		path, _ := filepath.Rel(cfg.Dir, pathOf(cfg)) // Only a path that is not set fails.
+		return path
 	}
-	return cfg.PluginDir
+	if pathOf(a) != pathOf(b) {
+		c.add(key, relative(a), relative(b))
+	}
 }
 
 func poolSize(cfg *config.Config, name string) string {

@@ -18,9 +18,19 @@ func jobChanges(a, b *config.Job) (c changes) {
 	}
 	c.add("description", a.Description, b.Description)
 	c.add("timeout", optional(a.Timeout), optional(b.Timeout))
-	var jobData changes
-	jobData.addData("data", a.Data, b.Data)
-	c = append(c, jobData...)
+	c.addRunKeys(a, b)
+	c.addListener(a.Listener, b.Listener)
+	c.addData("data", a.Data, b.Data)
+	inherited := slices.Clone(c)
+	addOwn := func(label string, own changes) {
+		for _, change := range own {
+			// What a trigger only inherits has been told with the job.
+			if !slices.Contains(inherited, change) {
+				change.Trigger = label
+				c = append(c, change)
+			}
+		}
+	}
 
 	for _, p := range pairTriggers(a.Triggers, b.Triggers) {
 		var own changes
@@ -36,13 +46,36 @@ func jobChanges(a, b *config.Job) (c changes) {
 		default:
 			own, label = triggerChanges(p.old, p.now), p.now.Label()
 		}
-		for _, change := range own {
-			// What a trigger only inherits has been told with the job.
-			if !slices.Contains(jobData, change) {
-				change.Trigger = label
-				c = append(c, change)
-			}
-		}
+		addOwn(label, own)
+	}
+	old, now := causes(a), causes(b)
+	for _, label := range union(old, now) {
+		addOwn(label, causeChanges(old[label], now[label], b))
+	}
+	return c
+}
+
+// causes returns a job's after and watch triggers, by label.
+func causes(job *config.Job) map[string]*config.Cause {
+	byLabel := map[string]*config.Cause{}
+	for _, cause := range job.Causes() {
+		byLabel[cause.Label] = cause
+	}
+	return byLabel
+}
+
+// causeChanges compares two triggers with no schedule, either of which may be nil. job has b.
+func causeChanges(a, b *config.Cause, job *config.Job) (c changes) {
+	switch {
+	case a == nil:
+		c.add(scheduleKey, "", b.Description)
+		c.addData("data", job.Data, b.Data)
+	case b == nil:
+		c.add(scheduleKey, a.Description, "")
+	default:
+		c.add(scheduleKey, a.Description, b.Description)
+		c.add("priority", strconv.Itoa(a.Priority), strconv.Itoa(b.Priority))
+		c.addData("data", a.Data, b.Data)
 	}
 	return c
 }

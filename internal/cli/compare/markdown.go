@@ -33,7 +33,11 @@ func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Locatio
 		}
 	}
 	for _, job := range r.Jobs {
-		line("- Job %s is %s", code(job.Key), job.Verb)
+		noun := "Job"
+		if job.Listener {
+			noun = "Listener"
+		}
+		line("- %s %s is %s", noun, code(job.Key), job.Verb)
 		for _, change := range job.Changes {
 			if job.Verb != Removed || change.Key == scheduleKey {
 				line("  - %s", change.markdown(job.Verb))
@@ -46,14 +50,21 @@ func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Locatio
 }
 
 func (r Report) headline() string {
-	counts := map[Verb]int{}
+	jobs, listeners := map[Verb]int{}, map[Verb]int{}
 	for _, job := range r.Jobs {
-		counts[job.Verb]++
+		if job.Listener {
+			listeners[job.Verb]++
+		} else {
+			jobs[job.Verb]++
+		}
 	}
 	var parts []string
 	for _, verb := range []Verb{Added, Changed, Removed} {
-		if counts[verb] > 0 {
-			parts = append(parts, show.Count(counts[verb], "job")+" "+string(verb))
+		if jobs[verb] > 0 {
+			parts = append(parts, show.Count(jobs[verb], "job")+" "+string(verb))
+		}
+		if listeners[verb] > 0 {
+			parts = append(parts, show.Count(listeners[verb], "listener")+" "+string(verb))
 		}
 	}
 	if len(r.Settings) > 0 {
@@ -69,7 +80,7 @@ func (j Job) sentences(window schedule.Period, zone *time.Location) (all []strin
 	if j.Lost.Count > 0 {
 		all = append(all, "loses "+j.Lost.text(zone))
 	}
-	if all == nil && j.Verb == Changed {
+	if all == nil && j.Verb == Changed && j.timed {
 		all = append(all, "gains and loses no time")
 	}
 	if j.Until.Before(window.Until) {
@@ -103,6 +114,8 @@ func (c Change) markdown(within Verb) string {
 		subject += " of trigger " + code(c.Trigger)
 	}
 	switch {
+	case c.Old == "" && c.New == "":
+		return subject + " is " + string(c.Verb)
 	case within == Added && c.Verb == Added:
 		return subject + ": " + now
 	case within == Removed:
@@ -111,8 +124,6 @@ func (c Change) markdown(within Verb) string {
 		return subject + " is added: " + now
 	case c.Verb == Removed:
 		return subject + " is removed: " + old
-	case c.Old == "":
-		return subject + " is changed"
 	}
 	return subject + ": " + old + " → " + now
 }

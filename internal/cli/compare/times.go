@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -33,10 +32,10 @@ type Some struct {
 type edit struct{ old, now []*schedule.Spec }
 
 func newEdit(a, b *config.Job) (e edit) {
-	for _, t := range a.Triggers {
+	for _, t := range firing(a) {
 		e.old = append(e.old, t.Schedule)
 	}
-	for _, t := range b.Triggers {
+	for _, t := range firing(b) {
 		if i := slices.IndexFunc(e.old, func(old *schedule.Spec) bool { return sameTimes(old, t.Schedule) }); i >= 0 {
 			e.old = slices.Delete(e.old, i, i+1)
 		} else {
@@ -46,13 +45,20 @@ func newEdit(a, b *config.Job) (e edit) {
 	return e
 }
 
+func firing(job *config.Job) []*config.Trigger {
+	if job.Paused {
+		return nil
+	}
+	return job.Triggers
+}
+
 // sameTimes is true only where that is sure without looking at them.
 func sameTimes(a, b *schedule.Spec) bool {
 	if a.Key() != b.Key() || a.Calendar().Digest() != b.Calendar().Digest() {
 		return false
 	}
 	// A key leaves out on_excluded, and the zone that a calendar is read in.
-	return a.Calendar() == nil || a.Describe() == b.Describe() && show.Zone(a, nil) != nil
+	return a.Calendar() == nil || a.Describe() == b.Describe() && a.Zone().String() == b.Zone().String()
 }
 
 func (e edit) twoSided() bool { return len(e.old) > 0 && len(e.now) > 0 }

@@ -48,17 +48,18 @@ func Print(ctx context.Context, w *bufio.Writer, plan sim.Forecast, style Style)
 }
 
 func (t *tally) jobTable(style Style) *show.Table {
-	table := show.NewTable(style.Coloured, "JOB", "POOL", "TAKES", "RUNS", "TIMED OUT", "INTERRUPTED", "MISSED", "WORST WAIT")
+	table := show.NewTable(style.Coloured, "JOB", "POOL", "TAKES", "RUNS", "RETRIES", "TIMED OUT", "REPLACED", "INTERRUPTED", "MISSED", "SKIPPED", "WORST WAIT")
 	for _, def := range t.plan.Config.Jobs {
 		job, colour, takes := t.jobs[def.Key], show.Plain, ""
 		if length := t.plan.Takes(def); length > 0 {
 			takes = show.Duration(length)
 		}
-		if job.timedOut+job.interrupted > 0 || len(job.missed) > 0 {
+		if job.timedOut+job.interrupted+job.replaced > 0 || len(job.missed) > 0 {
 			colour = show.Yellow
 		}
 		table.Add(colour, def.Key, def.Pool, takes, strconv.FormatInt(job.runs, 10),
-			unlessZero(job.timedOut), unlessZero(job.interrupted), job.missedText(), show.Duration(job.worstWait))
+			unlessZero(job.retries), unlessZero(job.timedOut), unlessZero(job.replaced), unlessZero(job.interrupted),
+			cmp.Or(job.missed.String(), "0"), job.skipped.String(), show.Duration(job.worstWait))
 	}
 	return table
 }
@@ -70,19 +71,19 @@ func unlessZero(n int64) string {
 	return strconv.FormatInt(n, 10)
 }
 
-// missedText reads "0", "3 (down)" or "5 (3 down, 2 overlap)".
-func (j *jobTally) missedText() string {
+// String reads "3 (down)" or "5 (3 down, 2 overlap)", and is empty for none.
+func (b byReason) String() string {
 	var total int64
 	var parts []string
-	for _, reason := range slices.Sorted(maps.Keys(j.missed)) {
-		total += j.missed[reason]
-		if len(j.missed) == 1 {
+	for _, reason := range slices.Sorted(maps.Keys(b)) {
+		total += b[reason]
+		if len(b) == 1 {
 			return fmt.Sprintf("%d (%s)", total, reason)
 		}
-		parts = append(parts, fmt.Sprintf("%d %s", j.missed[reason], reason))
+		parts = append(parts, fmt.Sprintf("%d %s", b[reason], reason))
 	}
 	if total == 0 {
-		return "0"
+		return ""
 	}
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }

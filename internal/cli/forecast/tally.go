@@ -28,6 +28,8 @@ type tally struct {
 	witness witness
 	jobs    map[string]*jobTally
 	pools   map[string]*poolTally
+	// holding are the runs that have a slot.
+	holding map[event.RunID]bool
 	// outages are those yet to begin, in order.
 	outages []schedule.Period
 	// timed says that some job's runs take time.
@@ -37,9 +39,13 @@ type tally struct {
 type jobTally struct {
 	pool                        *poolTally
 	runs, timedOut, interrupted int64
-	missed                      map[event.Reason]int64
+	retries, replaced           int64
+	missed, skipped             byReason
 	worstWait                   time.Duration
 }
+
+// byReason counts times that did not run.
+type byReason map[event.Reason]int64
 
 type poolTally struct {
 	size, running, peak int
@@ -50,13 +56,13 @@ type poolTally struct {
 }
 
 func play(ctx context.Context, plan sim.Forecast, w witness) (*tally, error) {
-	t := &tally{plan: plan, witness: w, jobs: map[string]*jobTally{}, pools: map[string]*poolTally{}}
+	t := &tally{plan: plan, witness: w, jobs: map[string]*jobTally{}, pools: map[string]*poolTally{}, holding: map[event.RunID]bool{}}
 	t.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
 	for _, job := range plan.Config.Jobs {
 		if t.pools[job.Pool] == nil {
 			t.pools[job.Pool] = &poolTally{size: plan.Config.Pools[job.Pool], since: plan.From}
 		}
-		t.jobs[job.Key] = &jobTally{pool: t.pools[job.Pool], missed: map[event.Reason]int64{}}
+		t.jobs[job.Key] = &jobTally{pool: t.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
 		t.timed = t.timed || plan.Takes(job) > 0
 	}
 	plan.Watch = func(batch *core.Batch) {
@@ -82,6 +88,7 @@ func (t *tally) reach(now time.Time) {
 }
 
 func (t *tally) emptyPools(at time.Time) {
+	clear(t.holding)
 	for _, pool := range t.pools {
 		pool.change(at, -pool.running)
 	}
@@ -92,18 +99,36 @@ func (t *tally) add(e *event.Event) {
 	t.witness.event(e)
 	switch job := t.jobs[e.Job]; e.Kind {
 	case event.RunStarted:
-		job.runs++
-		job.worstWait = max(job.worstWait, e.Time.Sub(e.ScheduledAt))
+		if e.Attempt > 1 {
+			job.retries++
+		} else {
+			job.runs++
+			job.worstWait = max(job.worstWait, e.Time.Sub(e.ScheduledAt))
+		}
+		t.holding[e.Run] = true
 		job.pool.change(e.Time, +1)
+	case event.RunSucceeded, event.RunRetrying:
+		t.release(job, e)
 	case event.RunFailed:
 		job.timedOut++
-		fallthrough
-	case event.RunSucceeded:
-		job.pool.change(e.Time, -1)
+		t.release(job, e)
+	case event.RunCancelled:
+		job.replaced++
+		t.release(job, e)
 	case event.RunInterrupted:
 		job.interrupted++
-	case event.FireMissed, event.FireSkipped:
+	case event.FireMissed:
 		job.missed[e.Reason] += e.Count
+	case event.FireSkipped:
+		job.skipped[e.Reason] += e.Count
+	}
+}
+
+// release frees a run's slot, unless it was waiting for a retry or an outage has freed it.
+func (t *tally) release(job *jobTally, e *event.Event) {
+	if t.holding[e.Run] {
+		delete(t.holding, e.Run)
+		job.pool.change(e.Time, -1)
 	}
 }
 

@@ -56,7 +56,7 @@ func (l *timeline) event(e *event.Event) {
 		if l.allow(&l.runsLeft) {
 			l.printJob(show.Plain, e, l.startText(e))
 		}
-	case event.FireMissed, event.FireSkipped, event.RunFailed, event.RunInterrupted:
+	case event.FireMissed, event.FireSkipped, event.RunFailed, event.RunInterrupted, event.RunRetrying, event.RunCancelled, event.JobOverdue:
 		if l.allow(&l.mishapsLeft) {
 			l.printJob(show.Yellow, e, l.mishapText(e))
 		}
@@ -77,25 +77,39 @@ func (l *timeline) startText(e *event.Event) string {
 	if length := l.plan.Takes(job); length > 0 {
 		text += " for " + show.Duration(min(length, cmp.Or(job.Timeout, length)))
 	}
-	if wait := e.Time.Sub(e.ScheduledAt); wait > 0 {
+	if e.Attempt > 1 {
+		text += fmt.Sprint(", on attempt ", e.Attempt)
+	} else if wait := e.Time.Sub(e.ScheduledAt); wait > 0 {
 		text += ", " + show.Duration(wait) + " after its time"
 	}
-	if len(job.Triggers) > 1 {
+	if len(job.Triggers) != 1 || len(job.After) > 0 {
 		text += " (" + e.Trigger + ")"
 	}
 	return text
 }
 
 func (l *timeline) mishapText(e *event.Event) string {
+	verb := "misses"
+	if e.Kind == event.FireSkipped {
+		verb = "skips"
+	}
 	switch {
 	case e.Kind == event.RunFailed:
 		return e.Error
+	case e.Kind == event.RunRetrying && e.Reason == event.ReasonTimeout:
+		return e.Error + ", and tries again in " + show.Duration(e.Took)
+	case e.Kind == event.RunRetrying:
+		return "was interrupted in its run of " + l.time(e.ScheduledAt) + ", and recovers"
+	case e.Kind == event.RunCancelled:
+		return "has its run of " + l.time(e.ScheduledAt) + " replaced"
+	case e.Kind == event.JobOverdue:
+		return "is overdue"
 	case e.Kind == event.RunInterrupted:
 		return "was interrupted in its run of " + l.time(e.ScheduledAt)
 	case e.Count > 1:
-		return fmt.Sprintf("misses %d times from %s (%s)", e.Count, l.time(e.ScheduledAt), e.Reason)
+		return fmt.Sprintf("%s %d times from %s (%s)", verb, e.Count, l.time(e.ScheduledAt), e.Reason)
 	}
-	return fmt.Sprintf("misses %s (%s)", l.time(e.ScheduledAt), e.Reason)
+	return fmt.Sprintf("%s %s (%s)", verb, l.time(e.ScheduledAt), e.Reason)
 }
 
 func (l *timeline) printJob(colour show.Colour, e *event.Event, text string) {

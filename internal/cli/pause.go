@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func newPause(c *console) *cobra.Command {
+	t := &target{console: c}
+	return t.command(&cobra.Command{
+		Use:   "pause JOB[:TRIGGER]",
+		Short: "Skip a job's times until it is resumed",
+		Long: `Pause jobs, or some of their triggers. Either part may be a glob, which leaves
+out the listeners. A run in progress carries on. The times that pass are
+recorded as skipped, and the pause outlasts reloads and restarts.`,
+		Example: `  sidereal pause backup
+  sidereal pause 'reports/*'
+  sidereal pause backup:nightly`,
+		Args: operands("a job"),
+	}, func(ctx context.Context, args []string) error {
+		return t.choose(ctx, args[0], t.client.Pause, "paused", "already paused")
+	})
+}
+
+func newResume(c *console) *cobra.Command {
+	t := &target{console: c}
+	return t.command(&cobra.Command{
+		Use:   "resume JOB[:TRIGGER]",
+		Short: "Undo a pause",
+		Long: `Resume jobs, or some of their triggers, from their next times. Either part may
+be a glob. A trigger that was paused by itself is resumed by itself.`,
+		Example: `  sidereal resume backup
+  sidereal resume '*:*'`,
+		Args: operands("a job"),
+	}, func(ctx context.Context, args []string) error {
+		return t.choose(ctx, args[0], t.client.Resume, "resumed", "not paused by hand")
+	})
+}
+
+// choose makes a change to the jobs or triggers that a pattern picks.
+func (t *target) choose(ctx context.Context, pattern string, change func(context.Context, api.Selection) (api.Result, error), done, unchanged string) error {
+	job, trigger, err := splitTrigger(pattern)
+	if err != nil {
+		return err
+	}
+	result, err := change(ctx, api.Selection{Job: job, Trigger: trigger})
+	switch {
+	case err != nil:
+		return err
+	case !result.Changed:
+		return t.tell(result, "%s: %s", unchanged, some(result.Names, len(result.Names)))
+	}
+	return t.tell(result, "%s %s", done, some(result.Names, len(result.Names)))
+}
+
+// splitTrigger reads JOB or JOB:TRIGGER.
+func splitTrigger(text string) (job, trigger string, err error) {
+	job, trigger, both := strings.Cut(text, ":")
+	if both && (job == "" || trigger == "") {
+		err = usagef("%q lacks a name on one side of its colon; write JOB or JOB:TRIGGER", text)
+	}
+	return job, trigger, err
+}
+
+// some lists the first few of all the names.
+func some(names []string, all int) string {
+	const most = 10
+	if all <= most {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:min(most, len(names))], ", "), all-most)
+}

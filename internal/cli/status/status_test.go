@@ -1,0 +1,63 @@
+package status
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func render(t *testing.T, reply string, coloured bool) string {
+	t.Helper()
+	var s api.Status
+	if err := json.Unmarshal([]byte(reply), &s); err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	w := bufio.NewWriter(&text)
+	Print(w, &s, Style{Coloured: coloured, Suggest: func(words ...string) string { return "sidereal " + strings.Join(words, " ") }})
+	w.Flush()
+	return text.String()
+}
+
+func TestTheManualShowsWhatIsPrinted(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/commands.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := render(t, `{"name": "billing", "node": "web-1", "now": "2027-03-01T03:20:00Z", "started_at": "2027-02-26T01:00:00Z",
+		"counts": {"jobs": 42, "paused": 2, "failing": 1, "running": 1},
+		"failing": [{"job": "backup", "next_at": "2027-03-02T03:00:00Z", "last_success_at": "2027-02-28T03:00:00Z",
+			"last": {"status": "failed", "finished_at": "2027-03-01T03:02:00Z", "error": "exit status 1: disk full"}}],
+		"running": [{"job": "reports/sales", "run": "1c9k2v0q7m3ab", "status": "running", "started_at": "2027-03-01T01:15:00Z"}],
+		"next": [{"job": "reports/stock", "next_at": "2027-03-01T03:15:00Z", "held": "pool-full"},
+			{"job": "sync", "next_at": "2027-03-01T03:25:00Z", "description": "every 5 minutes"}],
+		"pools": [{"name": "default", "size": 10}, {"name": "reports", "size": 1, "running": 1, "waiting": 1, "holders": ["reports/sales"]}]}`, false)
+	if !strings.Contains(string(page), "```text\n"+got+"```") {
+		t.Errorf("it prints\n%s", got)
+	}
+}
+
+func TestEveryTroubleIsToldAsText(t *testing.T) {
+	const escape = `\u001b[2J`
+	ill := strings.Repeat(`,{"job": "ill`+escape+`", "paused": true, "last": {"error": "`+escape+`"}}`, 20)[1:]
+	reply := `{"name": "` + escape + `", "standby": true, "store_error": "disk ` + escape + `",
+		"config": {"rejected": {"errors": [{"message": "bad ` + escape + `"}]}}, "counts": {"failing": 70, "overdue": 60},
+		"failing": [` + ill + `], "overdue": [` + ill + `], "nodes": [{"name": "a", "ready": true, "leader": true}, {"name": "b"}]}`
+	got := render(t, reply, false)
+	for _, want := range []string{
+		"the store cannot be written, on standby, the jobs file is rejected, 70 jobs failing, 60 jobs overdue, a node takes no runs\n",
+		`disk \x1b[2J`, `bad \x1b[2J`, "sidereal standby --off", "sidereal resume ill",
+		"the other 62:  sidereal jobs --only failing", "the other 52:  sidereal jobs --only overdue",
+	} {
+		if !strings.Contains(got, want) || strings.Contains(got, "\x1b") {
+			t.Errorf("it lacks %q, or has an escape:\n%s", want, got)
+		}
+	}
+	if got := render(t, reply, true); !strings.HasPrefix(got, "\x1b[31m") || strings.Contains(got, "\x1b[2J") {
+		t.Errorf("in colour it prints %q", got)
+	}
+}

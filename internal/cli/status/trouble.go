@@ -1,0 +1,138 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+)
+
+func (p *page) engineTroubles() {
+	if p.StoreError != "" {
+		p.alarm("Nothing starts until the store can be written: %s", p.StoreError)
+		p.line(show.Plain, "  The engine keeps trying, and carries on by itself once that is mended.")
+	}
+	if p.Stopping {
+		p.alarm("The engine is shutting down, and waits for %s.", show.Count(p.Counts.Running, "run"))
+		p.try("cancel what is left", "stop", "--now")
+	} else if p.Standby {
+		p.alarm("No job starts on standby. Times that pass meanwhile are late.")
+		p.try("start jobs again", "standby", "--off")
+	}
+}
+
+func (p *page) rejection() {
+	rejected := p.Config.Rejected
+	if rejected == nil {
+		return
+	}
+	p.alarm("%s was rejected %s, so the last good config is still in force.", p.Config.Path, p.ago(rejected.Since))
+	for _, problem := range first(rejected.Errors, mostRows) {
+		p.line(show.Plain, "  %s", problem.Message)
+	}
+	p.more(len(rejected.Errors), "reload")
+	p.try("confirm, once it is mended", "reload")
+}
+
+func (p *page) failing() {
+	if len(p.Failing) == 0 {
+		return
+	}
+	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
+	for _, job := range first(p.Failing, mostRows) {
+		last := cmp.Or(job.Last, &api.Outcome{})
+		table.Add(show.Red, job.Job, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(job.LastSuccessAt), p.nextOf(&job), cause(last.Error, last.Reason))
+	}
+	p.section(table, len(p.Failing))
+	job := p.Failing[0]
+	if job.Last != nil && job.Running > 0 { // Its latest run is then not the one that failed.
+		p.try("see why it failed", "logs", job.Last.Run)
+	} else {
+		p.try("see why it failed", "logs", job.Job)
+	}
+	if !job.Listener && job.Running == 0 {
+		p.try("run it again now", "trigger", job.Job, "--wait")
+	}
+	p.more(p.Counts.Failing, "jobs", "--only", "failing")
+}
+
+func (p *page) overdue() {
+	if len(p.Overdue) == 0 {
+		return
+	}
+	table := p.table("OVERDUE", "LAST SUCCESS", "NEXT")
+	for _, job := range first(p.Overdue, mostRows) {
+		table.Add(show.Red, job.Job, p.ago(job.LastSuccessAt), p.nextOf(&job))
+	}
+	p.section(table, len(p.Overdue))
+	job := p.Overdue[0]
+	if p.try("see what it waits for", "why", job.Job); job.Paused {
+		p.try("let it run", "resume", job.Job)
+	}
+	p.more(p.Counts.Overdue, "jobs", "--only", "overdue")
+}
+
+func (p *page) waiting() {
+	// Standby holds every job, and has been told.
+	held := slices.DeleteFunc(slices.Clone(p.held), func(t api.Trigger) bool { return t.Held == event.ReasonStandby })
+	if len(held) == 0 {
+		return
+	}
+	table := p.table("HELD UP", "DUE", "REASON", "BY")
+	for _, t := range first(held, mostRows) {
+		table.Add(show.Yellow, t.Job, p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
+	}
+	p.section(table, len(held))
+	p.try("see what it waits for", "why", held[0].Job)
+	if blocker := p.blockerOf(&held[0]); blocker != nil {
+		p.try("end the run of "+blocker.Job+" that is in its way", "cancel", blocker.Run)
+	}
+}
+
+// blockerOf returns the oldest run that holds a trigger up, if that is certain.
+func (p *page) blockerOf(t *api.Trigger) *api.Run {
+	holders := []string{t.Job}
+	if t.Held != event.ReasonOverlap {
+		crowded := slices.DeleteFunc(slices.Clone(p.Pools), func(pool api.Pool) bool { return pool.Waiting == 0 })
+		if t.Held != event.ReasonPoolFull || len(crowded) != 1 {
+			return nil
+		}
+		holders = crowded[0].Holders
+	}
+	if i := slices.IndexFunc(p.Running, func(run api.Run) bool { return slices.Contains(holders, run.Job) }); i >= 0 {
+		return &p.Running[i]
+	}
+	return nil
+}
+
+func (p *page) alarm(format string, args ...any) {
+	fmt.Fprintln(p.w)
+	p.line(show.Red, format, args...)
+}
+
+func (p *page) nextOf(job *api.Job) string {
+	switch {
+	case job.Running > 0:
+		return "running"
+	case job.Paused:
+		return "paused"
+	case job.NextAt.IsZero():
+		return "not due"
+	case job.NextAt.Before(p.Now.Time):
+		return "held up"
+	}
+	return p.when(job.NextAt)
+}
+
+// ago is for a time that is past, if there is one.
+func (p *page) ago(t api.Time) string {
+	if t.IsZero() {
+		return "never"
+	}
+	return show.Span(p.Now.Sub(t.Time)) + " ago"
+}
+
+func cause(text string, reason event.Reason) string { return show.Brief(cmp.Or(text, string(reason))) }

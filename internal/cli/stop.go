@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func newStop(c *console) *cobra.Command {
+	t := &target{console: c}
+	request := api.StopRequest{Wait: true}
+	cmd := t.command(&cobra.Command{
+		Use:   "stop",
+		Short: "Shut the scheduler down, and wait until it has",
+		Long: `Shut the scheduler down, as SIGTERM does: nothing more starts, and the runs in
+progress get shutdown_timeout to finish.`,
+		Example: `  sidereal stop
+  sidereal stop --now`,
+		Args: operands(),
+	}, func(ctx context.Context, _ []string) error {
+		t.bePatient()
+		if !request.Now {
+			t.nameRunning(ctx)
+		}
+		reply, err := t.client.Stop(ctx, request)
+		if err != nil {
+			return err
+		}
+		if !reply.Stopped {
+			return errors.New("the scheduler is stopping, but did not confirm that it has")
+		}
+		if t.url == "" {
+			awaitRelease(filepath.Dir(t.where))
+		}
+		return t.tell(reply, "the scheduler has stopped")
+	})
+	cmd.Flags().BoolVar(&request.Now, "now", false, "cancel the runs in progress at once")
+	return cmd
+}
+
+// nameRunning says what a shutdown will wait for.
+func (t *target) nameRunning(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, quickPatience)
+	defer cancel()
+	status, err := t.client.Status(ctx)
+	if err != nil || status.ReadOnly {
+		return
+	}
+	var jobs []string
+	for _, run := range status.Running {
+		if run.RetryAt.IsZero() {
+			jobs = append(jobs, run.Job)
+		}
+	}
+	if jobs != nil {
+		t.note("waiting for %s; to cancel instead:  %s", some(jobs, len(jobs)), t.suggest("stop", "--now"))
+	}
+}
+
+// awaitRelease gives an engine that has replied the time to close its store and
+// let go of the state folder, so that the next command can use that.
+func awaitRelease(stateDir string) {
+	lock, err := os.Open(filepath.Join(stateDir, "sidereal.lock"))
+	if err != nil {
+		return
+	}
+	defer lock.Close()
+	// Bounded, since a supervisor may already have started the next engine.
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+			return
+		}
+	}
+}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+)
+
+type triggerCommand struct {
+	target
+	inputs  []string
+	at, key string
+	wait    bool
+}
+
+func newTrigger(c *console) *cobra.Command {
+	t := &triggerCommand{target: target{console: c}}
+	cmd := t.command(&cobra.Command{
+		Use:   "trigger JOB",
+		Short: "Run a job now, or at a given time",
+		Long: `Ask for a run. The request is on record before this returns, and waits until the
+job can run. With --key, asking again runs nothing twice: it moves a timer that
+is still pending, and otherwise does nothing.
+
+--wait prints the run's output, and exits with 1 unless it succeeds. Ctrl-C ends
+the wait, and not the run.`,
+		Example: `  sidereal trigger backup --wait
+  sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
+		Args: operands("a job"),
+	}, t.trigger)
+	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&t.at, "at", "", "run at this `TIME`, which is in the job's zone unless it has an offset")
+	cmd.Flags().StringVar(&t.key, "key", "", "the request's `NAME`, so that it can be repeated, moved or cancelled")
+	cmd.Flags().BoolVar(&t.wait, "wait", false, "print the output, and exit as the run does")
+	return cmd
+}
+
+func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error) {
+	request := api.TriggerRequest{Job: args[0], Key: t.key}
+	if err := refuseEmpty(t.flags, "at", "key"); err != nil {
+		return err
+	}
+	if request.Inputs, err = readInputs(t.inputs); err != nil {
+		return err
+	}
+	var due string
+	if t.at != "" {
+		zone, err := t.zoneOf(ctx, request.Job, "")
+		if err != nil {
+			return err
+		}
+		now := time.Now()
+		if request.At, err = zone.read("--at", t.at, now); err != nil {
+			return err
+		}
+		due = fmt.Sprintf(" for %s (%s)", show.Time(request.At.Truncate(time.Second), zone.Location), show.Relative(request.At, now))
+	}
+	reply, err := t.client.Trigger(ctx, request)
+	if err != nil {
+		return err
+	}
+	news := fmt.Sprintf("run %s of %s is queued%s", reply.Run, reply.Job, due)
+	switch reply.Result {
+	case api.TriggerMoved:
+		news = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, reply.Job, due)
+	case api.TriggerDuplicate:
+		news = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
+	}
+	if !t.wait {
+		return t.tell(reply, "%s", news)
+	}
+	t.note("%s", news)
+	if t.at == "" {
+		t.explainDelay(ctx, reply)
+	}
+	return t.await(ctx, reply.Run)
+}
+
+// readInputs reads the values of --input.
+func readInputs(pairs []string) (map[string]string, error) {
+	inputs := map[string]string{}
+	for _, pair := range pairs {
+		name, value, ok := strings.Cut(pair, "=")
+		if !ok {
+			return nil, usagef("--input %q has no =; write --input NAME=VALUE", pair)
+		}
+		if _, twice := inputs[name]; twice {
+			return nil, usagef("--input %s is given twice; keep one", name)
+		}
+		if !utf8.ValidString(pair) { // JSON would change it.
+			return nil, usagef("--input %q is not UTF-8 text; encode it, or pass a file's name", name)
+		}
+		inputs[name] = value
+	}
+	return inputs, nil
+}
+
+// explainDelay says what the job waits for, if the run has not begun within a second.
+func (t *triggerCommand) explainDelay(ctx context.Context, asked api.Triggered) {
+	for range 20 {
+		if run, err := t.client.Run(ctx, asked.Run); err != nil || run.Status != core.Queued {
+			return
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	if why, err := t.client.Why(ctx, api.WhyQuery{Job: asked.Job}); err == nil {
+		t.note("it has not started: %s", why.Summary)
+	}
+}
+
+func (t *triggerCommand) await(ctx context.Context, id string) error {
+	run, err := t.follow(ctx, id, func(line api.Line) {
+		if line.Stream == event.Stdout {
+			t.printf("%s", line.Line)
+		} else {
+			t.note("%s", line.Line)
+		}
+	})
+	if err == nil && t.asJSON {
+		err = t.json(run)
+	}
+	switch {
+	case err != nil:
+		return err
+	case run.Status != core.Succeeded:
+		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, outcomeOf(&run))
+	}
+	t.note("%s succeeded in %s", run.Job, show.Duration(run.FinishedAt.Sub(run.StartedAt.Time)))
+	return nil
+}

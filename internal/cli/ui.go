@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/cli/ui"
+)
+
+// signIn is the JSON of ui.
+type signIn struct {
+	URL string `json:"url"`
+}
+
+func newUI(c *console) *cobra.Command {
+	t := &target{console: c}
+	var port uint
+	cmd := t.command(&cobra.Command{
+		Use:   "ui",
+		Short: "Serve the dashboard, and print a link that signs in",
+		Long: `Serve the dashboard on this machine's loopback address until Ctrl-C, for an engine
+that may have only its socket. Whoever has the link can do all that you can, for
+as long as this command runs.`,
+		Example: `  sidereal ui
+  ssh -tL 7500:127.0.0.1:7500 web-1 sidereal ui --port 7500 -f /etc/sidereal`,
+		Args: operands(),
+	}, func(ctx context.Context, _ []string) error { return t.serveUI(ctx, port) })
+	cmd.Flags().UintVar(&port, "port", 0, "listen on this `PORT`, and not on any that is free")
+	return cmd
+}
+
+func (t *target) serveUI(ctx context.Context, port uint) error {
+	if port > math.MaxUint16 {
+		return usagef("--port is %d; give one up to %d", port, math.MaxUint16)
+	}
+	t.bePatient()
+	first, cancel := context.WithTimeout(ctx, usualPatience)
+	defer cancel()
+	if _, err := t.client.Config(first); err != nil {
+		return err
+	}
+	token := rand.Text()
+	handler, err := ui.Handler(t.client, token, t.explain)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port))
+	if err != nil {
+		return fmt.Errorf("%w; give another --port", err)
+	}
+	defer listener.Close()
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	link := fmt.Sprintf("http://%s/#token=%s", listener.Addr(), token)
+	if err := errors.Join(t.tell(signIn{link}, "%s", link), t.out.Flush()); err != nil {
+		return err
+	}
+	t.note("Open that link to sign in. Ctrl-C ends the dashboard, and not the scheduler.")
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: usualPatience}
+	context.AfterFunc(ctx, func() { server.Close() })
+	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
