@@ -93,10 +93,13 @@ func (s *State) Answer(q Query) Answer {
 }
 
 func (s *State) list(q *Query, a *Answer) {
-	search := strings.ToLower(q.Search)
+	search, fits := strings.ToLower(q.Search), fitting(q.Job)
 	for _, key := range s.sortedKeys() {
+		if !fits(key) {
+			continue
+		}
 		j := s.jobs[key]
-		if j.def == nil || !j.is(q.Only) || q.Job != "" && !config.Fits(q.Job, key) || !j.mentions(search) {
+		if j.def == nil || !j.is(q.Only) || !j.mentions(search) {
 			continue
 		}
 		switch a.Total++; {
@@ -107,6 +110,16 @@ func (s *State) list(q *Query, a *Answer) {
 			a.Jobs = append(a.Jobs, s.viewJob(j, q, false))
 		}
 	}
+}
+
+// fitting is config.Fits for one glob, and spares most keys the matching. An empty glob fits all.
+func fitting(glob string) func(key string) bool {
+	start := glob
+	if i := strings.IndexAny(glob, `*?[\`); i >= 0 {
+		start = glob[:i]
+	}
+	anyEnd := glob == "" || glob == start+"*"
+	return func(key string) bool { return strings.HasPrefix(key, start) && (anyEnd || config.Fits(glob, key)) }
 }
 
 func (j *job) is(c Condition) bool {

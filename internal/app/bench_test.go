@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -44,6 +45,13 @@ func fillHistory(b *testing.B, dir string, until time.Time) {
 
 func jobKey(i int) string { return fmt.Sprintf("team%d/job%d", i%50, i) }
 
+// cpuTime is what the process has used, client and scheduler together. It holds up on a busy machine.
+func cpuTime(b *testing.B) time.Duration {
+	var used syscall.Rusage
+	must(b, syscall.Getrusage(syscall.RUSAGE_SELF, &used))
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
 // BenchmarkAnswers asks without a pause, with 10,000 jobs and a million runs in
 // history. It reports the slowest answer, and how late the ten jobs that run
 // each second meanwhile started.
@@ -81,7 +89,7 @@ func BenchmarkAnswers(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var slowest, latest time.Duration
-			before := len(s.all(event.RunStarted))
+			before, cpu := len(s.all(event.RunStarted)), cpuTime(b)
 			for b.Loop() {
 				start := time.Now()
 				must(b, c.ask())
@@ -90,6 +98,7 @@ func BenchmarkAnswers(b *testing.B) {
 			for _, e := range s.all(event.RunStarted)[before:] {
 				latest = max(latest, e.Time.Sub(e.ScheduledAt))
 			}
+			b.ReportMetric((cpuTime(b)-cpu).Seconds()*1000/float64(b.N), "cpu-ms/op")
 			b.ReportMetric(slowest.Seconds()*1000, "slowest-ms")
 			b.ReportMetric(latest.Seconds()*1000, "latest-start-ms")
 		})

@@ -9,17 +9,17 @@ import (
 )
 
 func TestMaskingCopiesAndKeepsTheShape(t *testing.T) {
-	mask := masker(strings.NewReplacer(`se"cret`, "***", "123456", "***", "running", "***").Replace)
+	mask := strings.NewReplacer(`se"cret`, "***", "123456", "***", "running", "***").Replace
 	detail := api.JobDetail{
 		Job:   api.Job{Job: "running", Last: &api.Outcome{Error: `a se"cret`}},
 		State: json.RawMessage(`{"se\"cret": ["se\u0022cret!", 123456, 7, true]}`),
 		Runs:  []api.Run{{Status: "running", Inputs: map[string]string{"pin": "123456"}}},
 	}
 	before, _ := json.Marshal(detail)
-	masked, err := json.Marshal(mask.copyOf(detail))
+	got, err := json.Marshal(masked(detail, mask))
 	for _, want := range []string{`"job":"running"`, `"error":"a ***"`, `{"***":["***!","***",7,true]}`, `"status":"running"`, `{"pin":"***"}`} {
-		if !strings.Contains(string(masked), want) {
-			t.Errorf("%s lacks %s (%v)", masked, want, err)
+		if !strings.Contains(string(got), want) {
+			t.Errorf("%s lacks %s (%v)", got, want, err)
 		}
 	}
 	if after, _ := json.Marshal(detail); string(after) != string(before) {

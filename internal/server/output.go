@@ -61,7 +61,7 @@ func (s *Server) sendOutput(st *stream, run *core.Run, from int64) {
 			out.Lines, seen = place.advance(stored), stored
 		}
 		if out.Next = place.next; len(out.Lines) > 0 || record.Status != told.Status || record.Attempt != told.Attempt {
-			line, _ := json.Marshal(masker(s.Mask).copyOf(out)) // It holds nothing that cannot be.
+			line, _ := json.Marshal(masked(out, s.Mask)) // It holds nothing that cannot be.
 			st.add(append(line, '\n'))
 			told = record
 		}

@@ -67,7 +67,7 @@ func (s *Server) humaConfig() huma.Config {
 		if model, ok := reply.(*huma.ErrorModel); ok {
 			reply = plainFailure(model)
 		}
-		return masker(s.Mask).copyOf(reply), nil
+		return masked(reply, s.Mask), nil
 	}}
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[api.Time](), reflect.TypeOf(api.Time{}.Time))
 	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[api.Error]())

@@ -91,7 +91,7 @@ func TestAStalledReaderDelaysNothingAndIsToldWhatItLost(t *testing.T) {
 		if waited := time.Since(start); waited > 0 {
 			t.Errorf("publishing waited for %s", waited)
 		}
-		resp, err := http.ReadResponse(reply, nil)
+		resp, err := http.ReadResponse(reply, nil) //nolint:bodyclose // That would read to an end that never comes.
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -36,7 +36,7 @@ func (in *inquiry) due(ctx context.Context) (api.Why, error) {
 
 // inForce reports whether the trigger was there to fire at that time.
 func inForce(t *core.TriggerView, at time.Time) bool {
-	return !at.Before(t.Loaded) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && !(t.Stopped && at.After(t.Previous))
+	return !at.Before(t.Loaded) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && (!t.Stopped || !at.After(t.Previous))
 }
 
 // offRecord is for a time that its trigger is past, and that history does not have.

@@ -97,7 +97,7 @@ func (r *rig) edit(text string) {
 }
 
 func (r *rig) do(c core.Command) {
-	r.Node.Do(c)
+	r.Do(c)
 	r.settle()
 }
 
