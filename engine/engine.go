@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -17,8 +16,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// ErrStopped is returned for a command or query that comes after the engine's end.
-var ErrStopped = errors.New("the scheduler has stopped")
+var (
+	// ErrStopped is returned for a command or query that comes after the engine's end.
+	ErrStopped = errors.New("the scheduler has stopped")
+	// ErrNoLeader is returned for one that a cluster's node could not get a response to.
+	ErrNoLeader = errors.New("the cluster has no leader that this node can reach; try again in a few seconds")
+)
 
 // Scheduler is a running scheduler, as its API, watchers and jobs see it.
 type Scheduler interface {
@@ -33,6 +36,8 @@ type Scheduler interface {
 type Options struct {
 	Events event.Sink
 	Node   string
+	// Clock is the machine's wall clock. The default is time.Now.
+	Clock func() time.Time
 }
 
 // Engine is one scheduler. Its methods are safe for concurrent use, also before Run.
@@ -51,6 +56,10 @@ type Pulse struct {
 	// Err is why the store cannot be written, if it cannot.
 	Err      error
 	Stopping bool
+	// Leading says that it is the one that schedules, as an engine on its own always is.
+	Leading bool
+	// Roster is nil outside a cluster, and while the node has no session.
+	Roster *Roster
 }
 
 // New returns an engine that has not started.
@@ -63,28 +72,31 @@ func New(opts Options) *Engine {
 // Run schedules cfg's jobs until a shutdown is complete.
 func (e *Engine) Run(ctx context.Context, store Store, runner Runner, cfg *config.Config) error {
 	defer close(e.ended)
-	session := core.Session(rand.Uint64() | 1)
-	machine, err := NewMachine(ctx, store, core.Identity{Node: e.Node, Session: session})
+	machine, err := NewMachine(ctx, store, core.Identity{Node: e.Node, Session: randomSession()})
 	if err != nil {
 		return err
 	}
-	var janitor sync.WaitGroup
-	defer janitor.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	janitor.Go(func() { e.prune(ctx, store) })
-
-	l := loop{Engine: e, machine: machine, runner: runner, cfg: cfg, last: time.Now(), live: make(map[event.RunID]bool)}
-	l.inbox.Config = cfg
-	if err := l.run(ctx); err != nil {
-		l.cancel(true)
+	l := e.newLoop(runner)
+	l.role = &solo{loop: l, machine: machine, last: time.Now()}
+	l.role.take(mail{Inputs: core.Inputs{Config: cfg}})
+	if err := l.runBeside(ctx, store); err != nil {
 		return err
 	}
 	e.Events.Publish(l.farewell())
 	return nil
 }
 
-// Apply puts a config in force. The config.loaded event says when it is.
+func randomSession() core.Session { return core.Session(rand.Uint64() | 1) }
+
+// wall returns the wall clock's time, given time.Now's.
+func (e *Engine) wall(now time.Time) time.Time {
+	if e.Clock != nil {
+		return e.Clock()
+	}
+	return now
+}
+
+// Apply puts a config in force, outside a cluster. The config.loaded event says when it is.
 func (e *Engine) Apply(cfg *config.Config) { e.mail.post(func(m *mail) { m.Config = cfg }) }
 
 // Stop begins a shutdown: nothing more starts, and the runs in progress have
@@ -101,8 +113,12 @@ func (e *Engine) Publish(events ...event.Event) {
 }
 
 // Post is Do for a caller that does not wait. Before Run, its commands come before any start.
+// In a cluster they wait for a leader, and the channel is closed if their replies are lost.
 func (e *Engine) Post(commands ...core.Command) <-chan []core.Reply {
-	o := order{commands, make(chan []core.Reply, 1)}
+	return e.order(newOrder(commands, true))
+}
+
+func (e *Engine) order(o order) <-chan []core.Reply {
 	e.mail.post(func(m *mail) { m.orders = append(m.orders, o) })
 	return o.replies
 }
@@ -112,36 +128,43 @@ func (e *Engine) Do(ctx context.Context, commands ...core.Command) ([]core.Reply
 	if err := e.Pulse().Err; err != nil {
 		return nil, fmt.Errorf("the store cannot be written: %w", err)
 	}
-	return await(ctx, e.Post(commands...), e.ended)
+	return await(ctx, e.order(newOrder(commands, false)), e.ended)
 }
 
-// Ask implements Scheduler. It answers while the store is down, too.
+// Ask implements Scheduler. An engine on its own answers while the store is down, too.
 func (e *Engine) Ask(ctx context.Context, query core.Query) (core.Answer, error) {
 	q := question{query, make(chan core.Answer, 1)}
 	e.mail.post(func(m *mail) { m.questions = append(m.questions, q) })
 	return await(ctx, q.answer, e.ended)
 }
 
-func await[T any](ctx context.Context, result <-chan T, ended <-chan struct{}) (none T, err error) {
+func await[T any](ctx context.Context, result <-chan T, ended <-chan struct{}) (value T, err error) {
+	var answered bool
 	select {
-	case value := <-result:
-		return value, nil
+	case value, answered = <-result:
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return value, ctx.Err()
 	case <-ended:
+		select {
+		case value, answered = <-result:
+		default:
+			return value, ErrStopped
+		}
 	}
-	select {
-	case value := <-result:
-		return value, nil
-	default:
-		return none, ErrStopped
+	if !answered {
+		return value, ErrNoLeader
 	}
+	return value, nil
 }
 
 func (e *Engine) say(kind event.Kind, note string, err error) {
-	ev := event.Event{Time: time.Now(), Kind: kind, Node: e.Node, Note: note}
+	e.Publish(ownEvent(e.wall(time.Now()), e.Node, kind, note, err))
+}
+
+func ownEvent(at time.Time, node string, kind event.Kind, note string, err error) event.Event {
+	e := event.Event{Time: at, Kind: kind, Node: node, Note: note}
 	if err != nil {
-		ev.Error = err.Error()
+		e.Error = err.Error()
 	}
-	e.Publish(ev)
+	return e
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 // maxSleep bounds every wait, since timers do not see a clock step or a suspend.
@@ -17,18 +17,50 @@ const maxSleep = time.Second
 // loop is what only the engine's own goroutine touches.
 type loop struct {
 	*Engine
-	machine *Machine
-	runner  Runner
-	inbox   Inbox
-	cfg     *config.Config
-	last    time.Time
+	role   role
+	runner Runner
+	last   time.Time
 	// live are the runs that were started and have not reported: true for a listener's.
-	live map[event.RunID]bool
-	// orders wait for the replies to the inbox's commands, and questions for the turn to end.
-	orders    []order
-	questions []question
+	live map[core.Ticket]bool
 	shutdown
 	trouble trouble
+}
+
+// role is what differs between an engine on its own and a cluster's node.
+type role interface {
+	take(mail)
+	// turn does what is due, and sets the pulse.
+	turn(context.Context) error
+	// answer serves questions, also while the store is down.
+	answer()
+	pause() time.Duration
+	config() *config.Config
+	// settled reports whether the store has all that was taken, and hasResults whether it lacks a result.
+	settled() bool
+	hasResults() bool
+	// busy reports whether listeners have runs that a shutdown should wait for.
+	busy() bool
+}
+
+func (e *Engine) newLoop(runner Runner) *loop {
+	return &loop{Engine: e, runner: runner, live: make(map[core.Ticket]bool)}
+}
+
+// runBeside runs the loop, with the janitor and any other helpers beside it.
+func (l *loop) runBeside(ctx context.Context, store Store, helpers ...func(context.Context)) error {
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	beside.Go(func() { l.prune(ctx, store) })
+	for _, helper := range helpers {
+		beside.Go(func() { helper(ctx) })
+	}
+	err := l.run(ctx)
+	if err != nil {
+		l.cancel(true)
+	}
+	return err
 }
 
 func (l *loop) run(ctx context.Context) error {
@@ -37,11 +69,13 @@ func (l *loop) run(ctx context.Context) error {
 	for {
 		l.gather()
 		if l.trouble.failures == 0 || !l.last.Before(l.trouble.retryAt) {
-			if err := l.turn(ctx); err != nil {
-				return err
+			err := l.role.turn(ctx)
+			if errors.Is(err, ErrFenced) || err != nil && l.pastCaring() {
+				return fmt.Errorf("the store failed: %w", err)
 			}
+			l.noteTrouble(err)
 		}
-		l.answer()
+		l.role.answer()
 		if l.windDown() {
 			return nil
 		}
@@ -55,66 +89,25 @@ func (l *loop) run(ctx context.Context) error {
 	}
 }
 
-// gather moves the mail to the inbox, and reads the clock.
+// gather takes in the mail, and reads the clock.
 func (l *loop) gather() {
-	mail, now := l.mail.collect(), time.Now()
-	l.inbox.Elapsed += now.Sub(l.last)
-	l.last = now
-	if mail.Config != nil {
-		l.inbox.Config, l.cfg = mail.Config, mail.Config
-	}
-	l.inbox.Results = append(l.inbox.Results, mail.Results...)
+	mail := l.mail.collect()
+	l.last = time.Now()
 	for i := range mail.Results {
-		delete(l.live, mail.Results[i].Run)
+		delete(l.live, mail.Results[i].Ticket)
 	}
-	for _, output := range mail.Progress {
-		l.inbox.AddProgress(output)
-	}
-	l.inbox.Notices = bounded(l.inbox.Notices, mail.Notices)
-	for _, o := range mail.orders {
-		l.inbox.Commands = append(l.inbox.Commands, o.commands...)
-	}
-	l.orders, l.questions = append(l.orders, mail.orders...), mail.questions
+	l.role.take(mail)
 	l.heedStops(mail.stops)
 }
 
-// turn makes a step and acts on it. Its error is one that no retry can mend.
-func (l *loop) turn(ctx context.Context) error {
-	batch, err := l.machine.Turn(ctx, l.last, &l.inbox)
-	l.pulse.Store(&Pulse{At: l.last, Err: err, Stopping: l.stopping()})
-	if errors.Is(err, ErrFenced) || err != nil && l.pastCaring() {
-		return fmt.Errorf("the store failed: %w", err)
-	}
-	if l.noteTrouble(err); err == nil {
-		l.act(batch)
-	}
-	return nil
+func (l *loop) start(start core.Start) {
+	l.live[start.Ticket] = start.Job.Listener != nil
+	l.runner.Start(start, &l.mail)
 }
 
-func (l *loop) act(batch *core.Batch) {
-	if len(batch.Events) > 0 {
-		l.Events.Publish(batch.Events...)
-	}
-	for i := range batch.Starts {
-		start := &batch.Starts[i]
-		l.live[start.Run] = start.Job.Listener != nil
-		l.runner.Start(*start, &l.mail)
-	}
-	for _, cancel := range batch.Cancels {
-		l.runner.Cancel(cancel.Run, cancel.Reason)
-	}
-	for replies := batch.Replies; len(l.orders) > 0 && len(l.orders[0].commands) <= len(replies); l.orders = l.orders[1:] {
-		n := len(l.orders[0].commands)
-		l.orders[0].replies <- replies[:n:n]
-		replies = replies[n:]
-	}
-	l.retain(l.cfg.History, l.machine.State().Horizon())
-}
-
-func (l *loop) answer() {
-	for _, q := range l.questions {
-		q.answer <- l.machine.State().Answer(q.query)
-	}
+func (l *loop) beat(pulse Pulse) {
+	pulse.At, pulse.Stopping = l.last, l.stopping()
+	l.pulse.Store(&pulse)
 }
 
 // pause returns how long the loop may sleep if no mail comes.
@@ -122,13 +115,7 @@ func (l *loop) pause() time.Duration {
 	if l.trouble.failures > 0 {
 		return time.Until(l.trouble.retryAt)
 	}
-	if !l.inbox.Empty() {
-		return 0
-	}
-	pause := maxSleep
-	if wake, ok := l.machine.State().NextWake(); ok {
-		pause = min(pause, time.Until(wake))
-	}
+	pause := min(l.role.pause(), maxSleep)
 	if l.deadline.After(l.last) {
 		pause = min(pause, time.Until(l.deadline))
 	}

@@ -13,15 +13,20 @@ import (
 // simulators all turn this one, so what is tested is what ships.
 type Machine struct {
 	store Store
-	epoch Epoch
-	state *core.State
+	// lead and commit are the store's, or a cluster's in their place.
+	lead   func(context.Context) (Epoch, error)
+	commit func(context.Context, Epoch, *core.Batch) error
+	epoch  Epoch
+	state  *core.State
 	// doubtful is a batch whose commit failed, and so may or may not have landed.
 	doubtful *core.Batch
 }
 
 // NewMachine takes the lead of a store, and loads it.
 func NewMachine(ctx context.Context, store Store, id core.Identity) (*Machine, error) {
-	m := &Machine{store: store}
+	m := &Machine{store: store, lead: store.Lead, commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
+		return store.Commit(ctx, epoch, &batch.Changes)
+	}}
 	snapshot, err := m.load(ctx)
 	if err != nil {
 		return nil, err
@@ -33,7 +38,7 @@ func NewMachine(ctx context.Context, store Store, id core.Identity) (*Machine, e
 // Turn makes one step, and returns its batch once that is safe to act on.
 //
 // It empties in of what it has dealt with. After an error the caller keeps in,
-// may add to it, and turns again. The batch is valid until the next turn.
+// may add to it, and turns again; but not after ErrFenced. The batch is valid until the next turn.
 func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Batch, error) {
 	if m.doubtful != nil {
 		landed, err := m.settle(ctx)
@@ -51,8 +56,10 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 	}
 	batch := m.state.Step(now, inputs)
 	if batch.Dirty {
-		if err := m.store.Commit(ctx, m.epoch, &batch.Changes); err != nil {
-			m.doubtful = batch
+		if err := m.commit(ctx, m.epoch, batch); err != nil {
+			if !errors.Is(err, ErrFenced) {
+				m.doubtful = batch
+			}
 			return nil, fmt.Errorf("commit: %w", err)
 		}
 	}
@@ -90,24 +97,28 @@ func (m *Machine) lookUp(ctx context.Context, in *core.Inputs) (err error) {
 }
 
 // settle finds out what became of the doubtful batch, and returns it if it
-// landed. If not, the core goes back to what the store has.
+// landed. If not, the core goes back to what the store has. If another engine
+// has committed since, there is no telling.
 func (m *Machine) settle(ctx context.Context) (*core.Batch, error) {
 	snapshot, err := m.load(ctx)
 	if err != nil {
 		return nil, err
 	}
 	batch := m.doubtful
-	m.doubtful = nil
-	if snapshot.Ledger.Commit == batch.Changes.Ledger.Commit {
+	switch stored, own := &snapshot.Ledger, &batch.Changes.Ledger; {
+	case stored.Commit == own.Commit && stored.Session == own.Session:
+		m.doubtful = nil
 		return batch, nil
+	case stored.Commit == own.Commit-1:
+		m.doubtful, m.state = nil, m.state.Reload(snapshot)
+		return nil, nil
 	}
-	m.state = m.state.Reload(snapshot)
-	return nil, nil
+	return nil, ErrFenced
 }
 
 // load leads first, so that no commit still on its way can land after the snapshot.
 func (m *Machine) load(ctx context.Context) (snapshot core.Snapshot, err error) {
-	if m.epoch, err = m.store.Lead(ctx); err != nil {
+	if m.epoch, err = m.lead(ctx); err != nil {
 		return snapshot, fmt.Errorf("take the lead: %w", err)
 	}
 	if snapshot, err = m.store.Load(ctx); err != nil {

@@ -25,12 +25,30 @@ type mail struct {
 	questions []question
 	// stops counts every request to stop so far.
 	stops int
+
+	// These are for a cluster's node.
+	proposals []proposal
+	prepared  *prepared
+	hints     map[Hint]bool
+}
+
+func (m *mail) hear(h Hint) {
+	if m.hints == nil {
+		m.hints = map[Hint]bool{}
+	}
+	m.hints[h] = true
 }
 
 // order is commands that are committed together, and where their replies go.
 type order struct {
 	commands []core.Command
 	replies  chan []core.Reply
+	// patient says that it waits for as long as a cluster has no leader.
+	patient bool
+}
+
+func newOrder(commands []core.Command, patient bool) order {
+	return order{commands, make(chan []core.Reply, 1), patient}
 }
 
 type question struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -24,8 +25,9 @@ func (l *loop) stopping() bool { return !l.deadline.IsZero() }
 
 func (l *loop) heedStops(stops int) {
 	if stops > 0 && !l.stopping() {
-		timeout := l.cfg.Scheduler.ShutdownTimeout
-		l.inbox.Stop, l.deadline = true, l.last.Add(timeout)
+		timeout := l.role.config().Scheduler.ShutdownTimeout
+		l.deadline = l.last.Add(timeout)
+		l.role.take(mail{Inputs: core.Inputs{Stop: true}})
 		if len(l.live) > 0 {
 			l.say(event.SchedulerWarning, fmt.Sprintf("stopping: the runs in progress (%d) have %s to end; a second signal cancels them",
 				len(l.live), schedule.FormatDuration(timeout)), nil)
@@ -38,7 +40,8 @@ func (l *loop) heedStops(stops int) {
 
 func (l *loop) halt() {
 	if !l.halted {
-		l.halted, l.inbox.Halt, l.deadline = true, true, l.last
+		l.halted, l.deadline = true, l.last
+		l.role.take(mail{Inputs: core.Inputs{Halt: true}})
 	}
 }
 
@@ -47,9 +50,9 @@ func (l *loop) windDown() bool {
 	if !l.stopping() {
 		return false
 	}
-	if !l.jobsEnded && l.inbox.Empty() && !l.jobsLive() {
+	if !l.jobsEnded && l.role.settled() && !l.jobsLive() {
 		l.jobsEnded = true
-		l.inbox.Notices = append(l.inbox.Notices, l.farewell())
+		l.role.take(mail{Inputs: core.Inputs{Notices: []event.Event{l.farewell()}}})
 		if least := l.last.Add(lastWord); !l.halted && least.After(l.deadline) {
 			l.deadline = least
 		}
@@ -60,7 +63,7 @@ func (l *loop) windDown() bool {
 		}
 		l.cancel(l.halted)
 	}
-	return l.jobsEnded && len(l.live) == 0 && l.inbox.Empty() && (l.halted || !l.machine.State().Busy())
+	return l.jobsEnded && len(l.live) == 0 && l.role.settled() && (l.halted || !l.role.busy())
 }
 
 func (l *loop) jobsLive() bool {
@@ -73,9 +76,9 @@ func (l *loop) jobsLive() bool {
 }
 
 func (l *loop) cancel(listenersToo bool) {
-	for id, listener := range l.live {
+	for ticket, listener := range l.live {
 		if listenersToo || !listener {
-			l.runner.Cancel(id, event.ReasonShutdown)
+			l.runner.Cancel(ticket.Run, event.ReasonShutdown)
 		}
 	}
 }
@@ -83,9 +86,9 @@ func (l *loop) cancel(listenersToo bool) {
 // pastCaring reports whether a shutdown has nothing left that is worth waiting for the store.
 func (l *loop) pastCaring() bool {
 	late := !l.last.Before(l.deadline)
-	return l.stopping() && !l.jobsLive() && (late || len(l.live)+len(l.inbox.Results) == 0)
+	return l.stopping() && !l.jobsLive() && (late || len(l.live) == 0 && !l.role.hasResults())
 }
 
 func (l *loop) farewell() event.Event {
-	return event.Event{Time: time.Now(), Kind: event.SchedulerStopped, Node: l.Node, Note: l.cfg.Scheduler.Name + " has stopped"}
+	return ownEvent(l.wall(time.Now()), l.Node, event.SchedulerStopped, l.role.config().Scheduler.Name+" has stopped", nil)
 }

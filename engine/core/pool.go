@@ -87,6 +87,17 @@ func (s *State) regroup(members []Member) {
 	}
 }
 
+// Sessions lists the engines that have runs.
+func (s *State) Sessions() (sessions []Session) {
+	for _, r := range s.runs {
+		if r.record.Session != 0 {
+			sessions = append(sessions, r.record.Session)
+		}
+	}
+	slices.Sort(sessions)
+	return slices.Compact(sessions)
+}
+
 // holdersOf names the jobs that fill a pool, for the record of a time that was lost to it.
 func (s *State) holdersOf(p *pool) string {
 	const named = 10

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// RunCluster is Run for one node of a cluster. Propose takes the place of Apply.
+func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, membership Membership) error {
+	defer close(e.ended)
+	l, began := e.newLoop(runner), time.Now()
+	m := &member{loop: l, node: NewNode(NodeOptions{
+		Membership: membership, Name: e.Node, Store: store, Events: e.Events, NewSession: randomSession,
+		Start: l.start, Cancel: runner.Cancel,
+		Clock: func() Reading {
+			now := time.Now()
+			return Reading{Wall: e.wall(now).Round(0), Uptime: now.Sub(began)}
+		},
+	})}
+	l.role, m.outdated = m, make(chan struct{}, 1)
+	listen := func(ctx context.Context) {
+		store.Listen(ctx, func(h Hint) { e.mail.post(func(m *mail) { m.hear(h) }) })
+	}
+	if err := l.runBeside(ctx, store, listen, m.fetch); err != nil {
+		return err
+	}
+	if err := m.node.Leave(ctx); err != nil {
+		e.say(event.SchedulerWarning, "the other nodes cannot be told that this one has stopped, and will find out", err)
+	}
+	e.Events.Publish(l.farewell())
+	return nil
+}
+
+// Propose puts a cluster node's file in force on all nodes. Commands that are given after it come after it.
+func (e *Engine) Propose(file File, on Occasion) {
+	e.mail.post(func(m *mail) { m.proposals = append(m.proposals, proposal{file, on}) })
+}
+
+type proposal struct {
+	file File
+	on   Occasion
+}
+
+// prepared is what Membership.Prepare made of a revision.
+type prepared struct {
+	number int64
+	cfg    *config.Config
+	err    error
+}
+
+// member is the role of a cluster's node.
+type member struct {
+	loop *loop
+	node *Node
+	// outdated sets fetch going, and fetching says that it has yet to report.
+	outdated          chan struct{}
+	fetching, leading bool
+}
+
+func (m *member) take(mail mail) {
+	n := m.node
+	for _, p := range mail.proposals {
+		n.Propose(p.file, p.on)
+	}
+	if p := mail.prepared; p != nil {
+		m.fetching = false
+		n.Adopt(p.number, p.cfg, p.err)
+	}
+	for hint := range mail.hints {
+		n.Hear(hint)
+	}
+	for _, output := range mail.Progress {
+		n.Progress(output)
+	}
+	for i := range mail.Results {
+		n.Done(mail.Results[i])
+	}
+	n.Notice(mail.Notices...)
+	for i := range mail.orders {
+		n.outbox.requests = append(n.outbox.requests, request{order: &mail.orders[i]})
+	}
+	for i := range mail.questions {
+		n.outbox.requests = append(n.outbox.requests, request{question: &mail.questions[i]})
+	}
+	if mail.Stop || mail.Halt {
+		n.Stop(mail.Halt)
+	}
+}
+
+func (m *member) turn(ctx context.Context) error {
+	n := m.node
+	if patience, bound := n.Patience(); bound && patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, patience)
+		defer cancel()
+	}
+	err := n.Turn(ctx)
+	if n.Outdated() && !m.fetching {
+		m.fetching = true
+		m.outdated <- struct{}{}
+	}
+	leading := n.Leading()
+	m.loop.beat(Pulse{Err: err, Leading: leading, Roster: n.Roster()})
+	if leading && err == nil {
+		m.loop.retain(n.term.cfg.History, n.term.machine.State().Horizon())
+	} else {
+		m.loop.retention.Store(nil)
+	}
+	if leading != m.leading {
+		m.leading = leading
+		n.opts.Leading(leading)
+	}
+	return err
+}
+
+// fetch reads and prepares revisions beside the loop.
+func (m *member) fetch(ctx context.Context) {
+	opts := &m.node.opts
+	var retry <-chan time.Time
+	var trouble trouble
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-m.outdated:
+		case <-retry:
+		}
+		revision, err := opts.Store.Revision(ctx)
+		if err != nil {
+			if trouble.fail() && ctx.Err() == nil {
+				m.loop.say(event.SchedulerError, "the cluster's config cannot be read", err)
+			}
+			retry = time.After(time.Until(trouble.retryAt))
+			continue
+		}
+		trouble.failures = 0
+		cfg, err := opts.Prepare(ctx, revision)
+		m.loop.mail.post(func(m *mail) { m.prepared = &prepared{revision.Number, cfg, err} })
+	}
+}
+
+func (m *member) answer()                { m.node.answer() }
+func (m *member) pause() time.Duration   { return m.node.Pause() }
+func (m *member) config() *config.Config { return cmp.Or(m.node.current.cfg, m.node.opts.Config) }
+func (m *member) settled() bool          { return m.node.Settled() }
+
+func (m *member) hasResults() bool {
+	n := m.node
+	return len(n.outbox.results)+len(n.posted.results) > 0 || n.term != nil && len(n.term.own.results) > 0
+}
+
+func (m *member) busy() bool {
+	t := m.node.term
+	return t != nil && (!t.booted || t.machine.State().Busy())
+}

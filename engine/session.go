@@ -1,0 +1,209 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// maxLetters is how many letters go into one commit.
+const maxLetters = 1000
+
+// Roster is the cluster as a node last saw it. It never changes.
+type Roster struct {
+	// Self is the node's own session. The rest is as in a View.
+	Self, Leader core.Session
+	Now          time.Time
+	Revision     int64
+	Digest       string
+	Peers        []Peer
+}
+
+// Fresh reports whether a peer's heartbeat is recent enough for it to be given runs.
+func (r *Roster) Fresh(p *Peer) bool { return r.Now.Sub(p.Seen) < staleAfter }
+
+// session is what a node loses when it is declared dead.
+type session struct {
+	id core.Session
+	// roster is nil until it has joined, which was at joinedAt by the store's clock.
+	roster   *Roster
+	joinedAt time.Time
+	// renewed is when its last heartbeat was sent, and steadySince its first since any failure.
+	renewed     Reading
+	steadySince *Reading
+	// leaderConsidered is the leader's Presence.Considered, or zero.
+	leaderConsidered int64
+
+	// letter is sent until a Sync succeeds. It was made from posted.
+	letter   []byte
+	posted   outbox
+	serial   int64
+	received []int64
+	// forwarded are the requests that await the leader's response, by number.
+	forwarded   map[int64]request
+	lastRequest int64
+}
+
+func (n *Node) newSession() {
+	n.endLeased()
+	n.stepDown()
+	n.outbox.results = append(n.posted.results, n.outbox.results...)
+	for _, r := range n.forwarded {
+		r.fail()
+	}
+	n.session = session{id: n.opts.NewSession(), forwarded: map[int64]request{}}
+}
+
+// Roster returns the cluster as the node last saw it, or nil while it has no session.
+func (n *Node) Roster() *Roster { return n.roster }
+
+func (n *Node) sync(ctx context.Context) (*View, error) {
+	sent := n.opts.Clock()
+	if err := n.seal(); err != nil {
+		return nil, err
+	}
+	report := n.report(sent)
+	view, err := n.opts.Store.Sync(ctx, report)
+	if err != nil {
+		return nil, fmt.Errorf("heartbeat: %w", err)
+	}
+	n.renew(view, sent)
+	n.letter, n.posted, n.received = nil, outbox{}, nil
+	n.survey(view)
+	n.due = n.presence().differs(&report.Presence)
+	if report.Collect > 0 {
+		n.term.roster, n.term.behind = n.roster, len(view.Letters) == maxLetters
+	}
+	for _, message := range view.Messages {
+		n.received = append(n.received, message.ID)
+		n.open(message.Body)
+	}
+	return view, nil
+}
+
+func (n *Node) report(now Reading) *Report {
+	r := &Report{
+		Session: n.id, Join: n.roster == nil, Presence: *n.presence(), Timeout: n.opts.NodeTimeout,
+		Letter: n.letter, Serial: n.serial, Received: n.received,
+	}
+	r.Claim = r.Presence.Ready
+	if n.term != nil {
+		r.Lease = n.opts.LeaderLease
+		if !n.term.filled {
+			// After an outage of the store, the others get time to come back.
+			r.Collect, r.Reap = maxLetters, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter
+		}
+	}
+	return r
+}
+
+// presence is not Ready until the node knows that it has joined, so a session
+// that a repeated Join brings back from the dead has never had a run.
+func (n *Node) presence() *Presence {
+	return &Presence{
+		Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
+		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran,
+	}
+}
+
+func (p *Presence) differs(told *Presence) bool {
+	return p.Ready != told.Ready || p.Veteran != told.Veteran
+}
+
+func (n *Node) renew(view *View, sent Reading) {
+	got, first := n.opts.Clock(), n.clock.epoch.IsZero()
+	n.clock.set(view.Now, sent, got)
+	if first {
+		notices := n.outbox.notices
+		n.outbox.notices = nil
+		n.Notice(notices...)
+	}
+	if n.renewed = sent; n.steadySince == nil {
+		n.steadySince = new(got)
+	}
+	if left := n.opts.NodeTimeout - got.since(sent); left > 0 {
+		n.opts.Renewed(left)
+	}
+}
+
+// survey takes in who is there. A veteran that has been heard from since this
+// node joined shows that the cluster never stopped.
+func (n *Node) survey(view *View) {
+	if n.roster == nil {
+		n.joinedAt = view.Now
+	}
+	n.roster = &Roster{Self: n.id, Leader: view.Leader, Now: view.Now, Revision: view.Revision, Digest: view.Digest, Peers: view.Peers}
+	n.inForce, n.leaderConsidered = view.Revision, 0
+	veterans := false
+	for i := range view.Peers {
+		p := &view.Peers[i]
+		veterans, n.veteran = veterans || p.Veteran, n.veteran || p.Veteran && p.Seen.After(n.joinedAt)
+		if p.Session == view.Leader {
+			n.leaderConsidered = p.Considered
+			n.ledAt = max(n.ledAt, p.Seen.Sub(n.clock.epoch))
+		}
+	}
+	if !n.started && n.current.cfg != nil && (n.veteran || !veterans || view.Now.Sub(n.joinedAt) >= staleAfter) {
+		n.started = true
+		n.say(event.SchedulerStarted, n.current.cfg.Scheduler.Name+" is running", nil)
+	}
+}
+
+// trust is how long after a heartbeat the node keeps its leased runs going. They have the rest of its session to end in.
+func (n *Node) trust() time.Duration { return n.opts.NodeTimeout * 2 / 3 }
+
+// Patience returns how long a turn may wait for the store, if it has runs to end by then.
+func (n *Node) Patience() (time.Duration, bool) {
+	for _, ending := range n.leased {
+		if !ending {
+			return n.trust() - (n.opts.Clock().Uptime - n.renewed.Uptime), true
+		}
+	}
+	return 0, false
+}
+
+func (n *Node) endLeased() {
+	told := 0
+	for _, ticket := range slices.SortedFunc(maps.Keys(n.leased), func(a, b core.Ticket) int { return cmp.Compare(a.Run, b.Run) }) {
+		if !n.leased[ticket] {
+			n.leased[ticket] = true
+			n.opts.Cancel(ticket.Run, event.ReasonShutdown)
+			told++
+		}
+	}
+	if told > 0 {
+		n.say(event.SchedulerError, fmt.Sprintf("this node is out of touch with the store, so it ends the runs (%d) that another may start again", told), nil)
+	}
+}
+
+// begin starts a run, unless the node has been frozen for so long that others may have given it up.
+func (n *Node) begin(start *core.Start) {
+	if n.opts.Clock().since(n.renewed) >= n.trust() {
+		n.handBack(start.Ticket)
+		return
+	}
+	if start.Leased {
+		n.leased[start.Ticket] = false
+	}
+	n.opts.Start(*start)
+}
+
+func (n *Node) handBack(ticket core.Ticket) {
+	n.Done(core.Result{Ticket: ticket, Status: core.Queued, FinishedAt: n.opts.Clock().Wall})
+}
+
+// Done takes the result of a Start.
+func (n *Node) Done(result core.Result) {
+	if n.leased[result.Ticket] && result.Status == core.Interrupted {
+		result.Reason, result.Error = event.ReasonCrash, "its node lost touch with the store"
+	}
+	delete(n.leased, result.Ticket)
+	result.FinishedAt = n.clock.convert(result.FinishedAt, n.opts.Clock())
+	n.outbox.results = append(n.outbox.results, result)
+}

@@ -1,0 +1,227 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// term is one spell as the leader.
+type term struct {
+	session core.Session
+	machine *Machine
+	// booted says that its first commit has landed, and stepped is the uptime of its last.
+	booted  bool
+	stepped time.Duration
+	// roster is as it was when the inbox was last read. behind says that there was more in that.
+	roster *Roster
+	behind bool
+
+	// The core has been given these.
+	cfg              *config.Config
+	revision         int64
+	members          []core.Member
+	stopping, halted bool
+	step
+}
+
+// step is the inputs of one commit. Once filled, they stay as they are until that has landed.
+type step struct {
+	filled bool
+	inbox  Inbox
+	// own came from this node, and consumed are the letters that had the rest.
+	own      outbox
+	consumed []int64
+	callers  []caller
+}
+
+// caller is who waits for a step: another node, an order of this one, or neither.
+type caller struct {
+	call
+	from  core.Session
+	order *order
+}
+
+// suited reports whether no other node would make a better leader.
+func (n *Node) suited() bool {
+	refused := n.considered == n.inForce && n.current.number != n.inForce
+	return !slices.ContainsFunc(n.roster.Peers, func(p Peer) bool {
+		return p.Session != n.id && p.Ready && n.roster.Fresh(&p) && (n.stopping || refused && p.Revision == n.inForce)
+	})
+}
+
+// stand takes the lead, if that is free and falls to this node.
+func (n *Node) stand(ctx context.Context) error {
+	if n.roster.Leader != 0 || !n.started || n.Outdated() || n.stopping && !n.veteran || !n.suited() {
+		return nil
+	}
+	t := &term{session: n.id, stepped: n.opts.Clock().Uptime}
+	t.machine = &Machine{
+		store: n.opts.Store,
+		lead: func(ctx context.Context) (Epoch, error) {
+			return n.opts.Store.Elect(ctx, t.session, n.opts.LeaderLease)
+		},
+		commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
+			messages, err := t.messages(batch)
+			if err != nil {
+				return err
+			}
+			return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: offerFor})
+		},
+	}
+	snapshot, err := t.machine.load(ctx)
+	if err != nil {
+		return err
+	}
+	t.machine.state = core.New(core.Identity{Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch)}, snapshot)
+	n.term, n.due = t, true
+	return nil
+}
+
+// stepDown makes the node a follower. Its next heartbeat gives up the lease, if it still has that.
+func (n *Node) stepDown() {
+	t := n.term
+	if n.term, n.due = nil, true; t == nil {
+		return
+	}
+	doubtful := t.machine.doubtful
+	n.outbox.putBack(t.own, doubtful != nil)
+	if doubtful != nil {
+		for i := range doubtful.Starts {
+			if start := &doubtful.Starts[i]; start.Session == t.session {
+				n.handBack(start.Ticket)
+			}
+		}
+	}
+	if t.booted && !n.stopping {
+		n.say(event.SchedulerWarning, "this node no longer leads; its runs carry on", nil)
+	}
+}
+
+// lead makes one step, and acts on it.
+func (n *Node) lead(ctx context.Context, letters []Letter) error {
+	t := n.term
+	if !t.filled {
+		if t.cfg == nil && n.Outdated() {
+			return nil // The last leader may have had the newer one.
+		}
+		n.fill(letters)
+	}
+	now := n.opts.Clock()
+	t.inbox.Elapsed = now.Uptime - t.stepped
+	batch, err := t.machine.Turn(ctx, n.clock.at(now), &t.inbox)
+	if err != nil {
+		return err
+	}
+	n.due = n.due || t.behind || !n.veteran
+	t.booted, t.stepped, n.veteran = true, now.Uptime, true
+	n.act(batch)
+	t.step = step{}
+	return nil
+}
+
+func (n *Node) fill(letters []Letter) {
+	t := n.term
+	t.filled, t.own = true, n.outbox.take(n.heeded())
+	in := &t.inbox
+	if t.cfg == nil && !n.veteran {
+		t.expect(caller{call: call{Commands: n.opts.Opening}})
+	}
+	if t.cfg != n.current.cfg {
+		in.Config, t.cfg = n.current.cfg, n.current.cfg
+	}
+	t.revision = n.current.number
+	if members := n.members(); !slices.EqualFunc(members, t.members, sameMember) {
+		in.Members, t.members = members, members
+	}
+	in.Stop, in.Halt = n.stopping && !t.stopping, n.halted && !t.halted
+	t.stopping, t.halted = n.stopping, n.halted
+
+	for i := range letters {
+		in.Commit, t.consumed = true, append(t.consumed, letters[i].ID)
+		if err := t.read(&letters[i]); err != nil {
+			n.say(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", letters[i].ID), err)
+		}
+	}
+	in.Results, in.Progress = append(in.Results, t.own.results...), append(in.Progress, t.own.progress...)
+	in.Notices = append(in.Notices, t.own.notices...)
+	t.own.requests = slices.DeleteFunc(t.own.requests, func(r request) bool {
+		if r.order != nil {
+			t.expect(caller{call: call{Commands: r.order.commands}, order: r.order})
+		} else {
+			n.outbox.requests = append(n.outbox.requests, r) // It needs no commit.
+		}
+		return r.order == nil
+	})
+}
+
+func (t *term) expect(c caller) {
+	t.inbox.Commands, t.callers = append(t.inbox.Commands, c.Commands...), append(t.callers, c)
+}
+
+// members lists who keeps their runs. A session that has gone counts until
+// the inbox has been read to its end, since its results may be there.
+func (n *Node) members() []core.Member {
+	t := n.term
+	members := make([]core.Member, len(t.roster.Peers))
+	for i := range members {
+		p := &t.roster.Peers[i]
+		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
+		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: p.Plugins}
+	}
+	if t.behind {
+		for _, session := range t.machine.State().Sessions() {
+			if !slices.ContainsFunc(members, func(m core.Member) bool { return m.Session == session }) {
+				members = append(members, core.Member{Session: session})
+			}
+		}
+	}
+	return members
+}
+
+func sameMember(a, b core.Member) bool {
+	return a.Session == b.Session && a.Ready == b.Ready && (a.Plugins == nil) == (b.Plugins == nil) && slices.Equal(a.Plugins, b.Plugins)
+}
+
+// replies pairs each caller with its part of the batch's replies.
+func (t *term) replies(batch *core.Batch) iter.Seq2[*caller, []core.Reply] {
+	return func(yield func(*caller, []core.Reply) bool) {
+		rest := batch.Replies
+		for i := range t.callers {
+			n := len(t.callers[i].Commands)
+			if !yield(&t.callers[i], rest[:n:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+func (n *Node) act(batch *core.Batch) {
+	if len(batch.Events) > 0 {
+		n.opts.Events.Publish(batch.Events...)
+	}
+	for i := range batch.Starts {
+		if start := &batch.Starts[i]; start.Session == n.id {
+			n.begin(start)
+		}
+	}
+	for _, cancel := range batch.Cancels {
+		if cancel.Session == n.id {
+			n.opts.Cancel(cancel.Run, cancel.Reason)
+		}
+	}
+	for c, replies := range n.term.replies(batch) {
+		if c.order != nil {
+			c.order.replies <- replies
+		} else if c.from == 0 && len(replies) > 0 && replies[0].Refusal != nil {
+			n.say(event.SchedulerWarning, fmt.Sprintf("an application's %s of %s is refused", c.Commands[0].Verb, c.Commands[0].Job), replies[0].Refusal)
+		}
+	}
+}
