@@ -57,7 +57,7 @@ at its place. FORMAT is one of:
 }
 
 func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string) error {
-	opts := importer.Options{Now: now(), Zone: time.Local, Home: homeOf}
+	opts := importer.Options{Now: now(), Local: time.Local, Home: homeOf}
 	file, err := readImported(stdin, path)
 	if err == nil && properties != "" {
 		opts.Properties, err = readImported(stdin, properties)

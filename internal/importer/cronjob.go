@@ -35,6 +35,9 @@ func (c *conversion) readManifests(text string) {
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		c.problems = append(c.problems, problems...)
 	}
+	if strings.TrimSpace(text) == "" && len(c.problems) == 0 {
+		c.refuse(0, "the file is empty", "check the command that wrote it")
+	}
 	m := &manifests{conversion: c, variables: map[string]string{}, taken: names{}}
 	for _, doc := range documents {
 		m.offset, m.comments = doc.Offset, doc.Comments
@@ -51,6 +54,8 @@ func (c *conversion) readManifests(text string) {
 	m.shareDeadline()
 	c.unlimited()
 }
+
+var kindName = pattern(`^[A-Z][A-Za-z\d-]*$`)
 
 // readObject reads a document or an item of a list, which ends before the given line.
 func (m *manifests) readObject(o *object, end int, implied string) {
@@ -69,6 +74,9 @@ func (m *manifests) readObject(o *object, end int, implied string) {
 	case "":
 		m.refuse(o.line, "this is not a Kubernetes object: it has no kind", "give it kind: CronJob, or remove it")
 	default:
+		if strings.EqualFold(kind, "CronJob") || !kindName().MatchString(kind) {
+			m.refuse(o.get("kind").line, fmt.Sprintf("%.80q is not a kind of object", kind), "for a CronJob, write kind: CronJob")
+		}
 		m.takeComments(end)
 		m.note(&m.top, o.line, "the %s %q is left out, as it is not a CronJob", kind, o.get("metadata", "name").text())
 	}

@@ -43,6 +43,7 @@ func TestImageAloneFails(t *testing.T) {
 }
 
 func TestMalformedManifests(t *testing.T) {
+	refused(t, CronJob, "\n", "in: the file is empty")
 	good := cronJob(daily, "") + "---\n"
 	for source, want := range map[string]string{
 		cronJob(`schedule: "0 0 3 * * ?"`, ""):             `in:10: "0 0 3 * * ?" is not a CronJob's schedule`,
@@ -54,8 +55,9 @@ func TestMalformedManifests(t *testing.T) {
 		cronJob(daily, "command: work"):                    "in:11: command must be a list",
 		"kind: A\nkind: B":                                 `in:8:1: the key "kind" is already set on line 7`,
 		"kind: CronJob\nname: {{ .Values.name }}":          "in:8:8: a key must be text, not a list or a map; if this is a template",
-		"jobs: []":   "in:7: this is not a Kubernetes object",
-		"a: &a [*a]": "in:7:8: the alias *a is inside its own anchor",
+		"kind: cronjob":                                    `in:7: "cronjob" is not a kind`,
+		"jobs: []":                                         "in:7: this is not a Kubernetes object",
+		"a: &a [*a]":                                       "in:7:8: the alias *a is inside its own anchor",
 	} {
 		refused(t, CronJob, good+source, want)
 	}

@@ -98,7 +98,8 @@ func FuzzCrontab(f *testing.F) {
 			}
 		}
 		text = strings.TrimSpace(strings.ToValidUTF8(text, ""))
-		if text == "" || strings.ContainsAny(text, "\r\n\x00") || len(text) > 1000 {
+		if text == "" || strings.ContainsAny(text, "\r\n\x00") || len(text) > 1000 ||
+			text[0] == '=' { // That would make @daily a variable.
 			return
 		}
 		cfg, _ := load(t, Supercronic, fmt.Sprintf("#%s\nA='%[1]s'\n@daily %[1]s", text))

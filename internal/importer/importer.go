@@ -56,8 +56,8 @@ type File struct {
 
 // Options supply what a file leaves to the machine that it is used on.
 type Options struct {
-	Now  time.Time
-	Zone *time.Location
+	Now   time.Time
+	Local *time.Location
 	// Home finds a user's home folder. The empty name is the present user.
 	Home func(user string) (string, bool)
 	// Properties is a quartz.properties, or nil.

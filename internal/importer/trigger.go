@@ -132,29 +132,29 @@ func (t *quartzTrigger) instant(e *element) string {
 	if at, err := time.Parse(withOffset, e.text); err == nil {
 		return at.Format(withOffset)
 	}
-	at, err := schedule.ParseTime(e.text, t.Options.Zone, t.Now)
+	at, err := schedule.ParseTime(e.text, t.Local, t.Now)
 	switch {
 	case err != nil || e.text[0] < '0' || e.text[0] > '9':
 		t.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), "write a time such as 2027-03-01T09:00:00Z")
 	case t.zoneName != "":
 		t.note(t.out, e.line, "Quartz reads %s in its machine's zone, which is taken to be this machine's", e.text)
-		return at.In(t.Options.Zone).Format(withOffset)
+		return at.In(t.Local).Format(withOffset)
 	}
-	return at.In(t.Options.Zone).Format(localTime)
+	return at.In(t.Local).Format(localTime)
 }
 
 // check has the schedule judged, and makes an interval's end exclusive, as Quartz's is.
 func (t *quartzTrigger) check() {
-	t.Fields.Zone = t.Options.Zone
+	t.Zone = t.Local
 	if zone, err := schedule.LoadZone(t.zoneName); err == nil {
-		t.Fields.Zone = zone
+		t.Zone = zone
 	}
 	spec, problems := schedule.Parse(t.Fields)
 	if problems != nil {
 		t.refuse(t.source.line, problems[0].Cause, problems[0].Remedy)
 		return
 	}
-	if start, _ := schedule.ParseTime(t.Start, t.Fields.Zone, t.Now); strings.Contains(t.Every, "month") && start.In(t.Fields.Zone).Day() > 28 {
+	if start, _ := schedule.ParseTime(t.Start, t.Zone, t.Now); strings.Contains(t.Every, "month") && start.In(t.Zone).Day() > 28 {
 		t.note(t.out, t.source.line, "after a short month this returns to its start's date, where Quartz stays on the earlier one")
 	}
 	times := spec.Bind(t.Now)
@@ -162,10 +162,10 @@ func (t *quartzTrigger) check() {
 		t.note(t.out, t.source.line, "all its times are past, and none from before its first load will run")
 		return
 	}
-	if end, err := schedule.ParseTime(t.End, t.Fields.Zone, t.Now); err == nil && t.Every != "" && !spec.Relative() && t.End != t.Start {
+	if end, err := schedule.ParseTime(t.End, t.Zone, t.Now); err == nil && t.Every != "" && !spec.Relative() && t.End != t.Start {
 		before := end.Add(-time.Millisecond)
 		if _, fires := times.Next(before); fires {
-			t.End = before.In(t.Fields.Zone).Format(withOffset)
+			t.End = before.In(t.Zone).Format(withOffset)
 		}
 	}
 }

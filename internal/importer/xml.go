@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -109,11 +110,9 @@ func (e *element) all(name string) (found []*element) {
 // get returns the first child with one of the names, or else an empty element at e's line.
 func (e *element) get(names ...string) *element {
 	for _, child := range e.children {
-		for _, name := range names {
-			if child.name == name {
-				child.read = true
-				return child
-			}
+		if slices.Contains(names, child.name) {
+			child.read = true
+			return child
 		}
 	}
 	return &element{name: names[0], line: e.line}

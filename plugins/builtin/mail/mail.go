@@ -106,9 +106,10 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 		mail.WithTimeout(time.Until(deadline) + time.Minute), // So that ctx ends first.
 		mail.WithTLSConfig(trust), mail.WithoutNoop(), mail.WithoutRset(),
 	}
-	if to.encryption == None {
+	switch to.encryption { // go-mail's default is to insist on STARTTLS.
+	case None:
 		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
-	} else if to.encryption == Implicit {
+	case Implicit:
 		options = append(options, mail.WithSSL())
 	}
 	if j.Username != "" {
