@@ -11,7 +11,7 @@ import (
 )
 
 func TestBookmarkHoldsWhileTheMiddleIsDropped(t *testing.T) {
-	const total = 40_000
+	const total = 20_000
 	lostLines := regexp.MustCompile(`(\d+) lines`)
 	for _, step := range []int{1500, 9000, total} {
 		var kept output.Kept

@@ -33,7 +33,7 @@ func (s *Server) register() {
 	handle(h, api.GetPools, "list-pools", "The thread pools", s.pools)
 	handle(h, api.GetPlugins, "list-plugins", "This node's plugins", s.plugins)
 	handle(h, api.GetConfig, "get-config", "The config in force, and why the file is not", s.config)
-	handle(h, api.GetOpenAPI, "openapi", "This document", document(h))
+	handle(h, api.GetOpenAPI, "openapi", "This document", documentOf(h).get)
 	handleStream[api.Output](h, api.FollowOutput, "follow-output", "A run's output as it comes, until the run ends", s.follow)
 	handleStream[api.Event](h, api.GetEvents, "events", "Events as they happen", s.events)
 
@@ -137,7 +137,15 @@ func handleStream[Item, In any](h huma.API, route api.Route, id, summary string,
 	})
 }
 
-func document(h huma.API) func(context.Context, *nothing) (json.RawMessage, error) {
-	encoded := sync.OnceValues(func() ([]byte, error) { return json.Marshal(h.OpenAPI()) })
-	return func(context.Context, *nothing) (json.RawMessage, error) { return encoded() }
+// document is the OpenAPI document. It holds no user's text, so it is kept from masking, which could only spoil it.
+type document struct{ encode func() ([]byte, error) }
+
+func documentOf(h huma.API) document {
+	return document{sync.OnceValues(func() ([]byte, error) { return json.Marshal(h.OpenAPI()) })}
 }
+
+func (d document) get(context.Context, *nothing) (document, error) { return d, nil }
+
+func (d document) MarshalJSON() ([]byte, error) { return d.encode() }
+
+func (document) Schema(huma.Registry) *huma.Schema { return &huma.Schema{Type: huma.TypeObject} }

@@ -82,11 +82,12 @@ const eventsRequest = "GET /api/v1/events?event=run.*&job=g/* HTTP/1.1\nHost: x\
 
 func TestAStalledReaderDelaysNothingAndIsToldWhatItLost(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const published = 100_000
+		const published = 300 // Over twice the backlog.
+		line := strings.Repeat("x", 32<<10)
 		s, reply := stalled(t, eventsRequest)
 		start := time.Now()
 		for range published {
-			s.Feed.Publish(event.Event{Kind: event.RunOutput, Job: "g/a"}, event.Event{Kind: event.JobAdded, Job: "g/a"}, event.Event{Kind: event.RunOutput, Job: "b"})
+			s.Feed.Publish(event.Event{Kind: event.RunOutput, Job: "g/a", Line: line}, event.Event{Kind: event.JobAdded, Job: "g/a"}, event.Event{Kind: event.RunOutput, Job: "b"})
 		}
 		if waited := time.Since(start); waited > 0 {
 			t.Errorf("publishing waited for %s", waited)
