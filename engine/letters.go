@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -89,6 +90,7 @@ func (n *Node) open(body []byte) {
 	}
 	for i := range d.Offers {
 		if o := &d.Offers[i]; n.complete(o, d.Revision) {
+			n.claimed[o.Ticket] = n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond)
 			n.begin(&o.Start)
 		} else {
 			n.handBack(o.Ticket)

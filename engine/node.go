@@ -67,6 +67,8 @@ type Node struct {
 	outbox outbox
 	// leased are its leased runs: true once they have been told to end.
 	leased map[core.Ticket]bool
+	// claimed has when each run that it was offered began.
+	claimed map[core.Ticket]time.Time
 
 	// due says that it has reason to Sync before the next poll.
 	due bool
@@ -79,7 +81,7 @@ type Node struct {
 
 // NewNode returns a node that joins at its first turn.
 func NewNode(opts NodeOptions) *Node {
-	n := &Node{opts: opts, leased: map[core.Ticket]bool{}, ledAt: opts.Clock().Uptime}
+	n := &Node{opts: opts, leased: map[core.Ticket]bool{}, claimed: map[core.Ticket]time.Time{}, ledAt: opts.Clock().Uptime}
 	n.file, n.proposal = opts.File, new(AtStart)
 	n.newSession()
 	return n

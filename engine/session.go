@@ -203,7 +203,8 @@ func (n *Node) Done(result core.Result) {
 	if n.leased[result.Ticket] && result.Status == core.Interrupted {
 		result.Reason, result.Error = event.ReasonCrash, "its node lost touch with the store"
 	}
+	result.ClaimedAt, result.FinishedAt = n.claimed[result.Ticket], n.clock.convert(result.FinishedAt, n.opts.Clock())
 	delete(n.leased, result.Ticket)
-	result.FinishedAt = n.clock.convert(result.FinishedAt, n.opts.Clock())
+	delete(n.claimed, result.Ticket)
 	n.outbox.results = append(n.outbox.results, result)
 }

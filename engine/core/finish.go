@@ -29,6 +29,9 @@ func (s *State) finish(given *Result) {
 		s.out.Changes.Outputs = append(s.out.Changes.Outputs, Output{Run: result.Run, Data: result.Output})
 	}
 	asking := d.Phase == Asking
+	if !asking && !result.ClaimedAt.IsZero() {
+		r.began, r.record.StartedAt = result.ClaimedAt, earlier(r.record.StartedAt, result.ClaimedAt)
+	}
 	if asking && result.Status == Succeeded {
 		d.Cleared = true
 		if d.Cancelling == "" && r.job.def != nil && !s.stopping {

@@ -12,6 +12,9 @@ import (
 
 // work pretends a run, as the scenario's takes commands have said.
 func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
+	if s.remote(start.Session) {
+		return never, core.Result{}
+	}
 	job := start.Job
 	if len(start.Vetoes) > 0 {
 		job = start.Vetoes[0]

@@ -38,6 +38,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    fail, fail-for-good, retry-in-90s, veto (for a listener), count (in its
 //	                    state), chain (sets itself a one-shot) or stop (removes its trigger)
 //	do VERB [JOB] [K=V] a command, with trigger, key, at, every or files
+//	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
+//	nodes NODE...       these are the nodes that are alive
+//	claim, lapse, report JOB [N]  what becomes of the latest start of JOB on another node, or the Nth
 //	state JOB           its state
 //	history             the records, oldest first
 //	horizon             the time before which history is pruned
@@ -75,6 +78,7 @@ type scenario struct {
 	out   strings.Builder
 	takes map[string]time.Duration
 	how   map[string]string
+	cluster
 }
 
 func play(t *testing.T, archive *txtar.Archive) []byte {
@@ -118,6 +122,12 @@ func (s *scenario) do(command string, args []string) {
 		s.takes[args[0]], s.how[args[0]] = d, strings.Join(args[2:], "")
 	case "do":
 		n.Do(s.command(args))
+	case "lead":
+		s.lead(s.config(args[0]), args[1:])
+	case "nodes":
+		s.nodes(args)
+	case "claim", "lapse", "report":
+		s.hear(command, args)
 	case "state":
 		s.say(string(n.Answer(core.Query{Job: args[0]}).Jobs[0].State))
 	case "history":
@@ -190,6 +200,7 @@ func (s *scenario) show(batch *core.Batch) {
 		}
 		s.say(append(words, times(e.Count), string(e.Reason))...)
 	}
+	s.showMessages(batch)
 	for _, reply := range batch.Replies {
 		if reply.Refusal != nil {
 			s.say("refused:", reply.Refusal.Message)

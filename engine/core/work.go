@@ -64,6 +64,8 @@ type Result struct {
 	Reason     event.Reason
 	Error      string
 	FinishedAt time.Time
+	// ClaimedAt is when an offered run began, which the leader hears of only later.
+	ClaimedAt time.Time `json:",omitzero"`
 	// Output is nil if the run printed nothing.
 	Output []byte
 

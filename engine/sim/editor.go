@@ -169,6 +169,6 @@ jobs: [
 	return b.String() + "  ]\n"
 }
 
-func (d draft) parse() (*config.Config, error) {
-	return config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(d.yaml())}}})
+func parse(yaml string) (*config.Config, error) {
+	return config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
 }

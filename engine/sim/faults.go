@@ -174,7 +174,7 @@ func (s *story) reload() error {
 }
 
 func (s *story) load() (*config.Config, error) {
-	cfg, err := s.files.current.parse()
+	cfg, err := parse(s.files.current.yaml())
 	s.judge.offered = cfg
 	return cfg, err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"testing"
 )
@@ -40,36 +41,81 @@ func TestThePromiseHoldsUnderFaults(t *testing.T) {
 	}
 }
 
+func TestThePromiseHoldsInACluster(t *testing.T) {
+	var total ClusterTally
+	sums := reflect.ValueOf(&total).Elem()
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		tally, err := ClusterFaults(t.Context(), seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for i := range sums.NumField() {
+			sums.Field(i).SetInt(sums.Field(i).Int() + reflect.ValueOf(tally).Field(i).Int())
+		}
+	}
+	t.Logf("%d seeds: %+v", *seeds, total)
+	for field, sum := range sums.Fields() {
+		if *seeds >= 50 && sum.IsZero() {
+			t.Errorf("no story had any %s", field.Name)
+		}
+	}
+}
+
 func TestASeedAlwaysTellsTheSameStory(t *testing.T) {
 	first, _ := Faults(t.Context(), 7)
 	if again, _ := Faults(t.Context(), 7); again != first {
 		t.Errorf("seed 7 gave %+v, then %+v", first, again)
 	}
+	cluster, _ := ClusterFaults(t.Context(), 8)
+	if again, _ := ClusterFaults(t.Context(), 8); again != cluster {
+		t.Errorf("seed 8 gave %+v, then %+v", cluster, again)
+	}
 }
 
 // Each bug is planted in the real source, through the compiler's overlay.
 func TestPlantedBugsAreCaught(t *testing.T) {
-	for _, bug := range []struct{ name, file, right, wrong, verdict string }{
+	const (
+		alone, cluster = "UnderFaults", "InACluster"
+		decide         = "return n.opts.Store.Decide("
+	)
+	for _, bug := range []struct{ name, story, file, right, wrong, verdict string }{
 		{
-			"a start does not save its position", "core/dispatch.go",
+			"a start does not save its position", alone, "core/dispatch.go",
 			"following.Before(s.up)\n\ts.save(t)", "following.Before(s.up)", "twice|records of",
 		},
-		{"missed times are not recorded", "core/gap.go", "\t\ts.saveGap(t.job, t, gap)\n", "", "has 0 records|does not have"},
-		{"a pool has a slot too many", "core/pool.go", "p.size - p.used", "1 + p.size - p.used", "runs in . slots"},
+		{"missed times are not recorded", alone, "core/gap.go", "\t\ts.saveGap(t.job, t, gap)\n", "", "has 0 records|does not have"},
+		{"a pool has a slot too many", alone, "core/pool.go", "p.size - p.used", "1 + p.size - p.used", "runs in . slots"},
+		{"state is not saved", alone, "core/finish.go", "s.out.Changes.Data = append(", "_ = append(", "in its state after"},
+		{"a follower is forgotten", alone, "core/finish.go", "\ts.follow(record, r.detail.Backfill)\n", "", "runs short"},
+		{"a reverted edit repeats a time", alone, "core/run.go", "t.Ran = t.Ran.add(at)", "t.Ran = nil", "while it was away"},
 		{
-			"state is saved apart from the outcome", "core/finish.go",
-			"s.out.Changes.Data = append(", "_ = append(", "in its state after",
+			"no epoch check", cluster, "../internal/store/memory/memory.go",
+			"epoch != s.epoch || ", "", "twice|overlaps itself|has a record of|in its state after|does not give it",
 		},
-		{"a follower is forgotten", "core/finish.go", "\ts.follow(record, r.detail.Backfill)\n", "", "runs short"},
-		{"a reverted edit repeats a time", "core/run.go", "t.Ran = t.Ran.add(at)", "t.Ran = nil", "while it was away"},
+		{
+			"start before commit", cluster, "term.go", decide,
+			`for _, start := range batch.Starts { if start.Session == n.id { n.begin(&start) } }
+			batch.Starts = nil
+			` + decide,
+			"does not give it",
+		},
+		{
+			"state written apart from the outcome", cluster, "term.go", decide,
+			`apart := &core.Changes{Ledger: batch.Changes.Ledger, Data: batch.Changes.Data}
+			defer n.opts.Store.Decide(ctx, epoch, &Decision{Changes: apart})
+			batch.Changes.Data = nil
+			` + decide,
+			"in its state after",
+		},
 	} {
 		t.Run(bug.name, func(t *testing.T) {
 			t.Parallel()
 			overlay := plant(t, bug.file, bug.right, bug.wrong)
-			out, err := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", "TestThePromiseHoldsUnderFaults", ".").CombinedOutput()
+			out, err := exec.Command("go", "test", "-vet=off", "-overlay", overlay, "-run", bug.story, ".").CombinedOutput()
 			if err == nil || !regexp.MustCompile(`seed \d+: .*(`+bug.verdict+`)`).Match(out) {
 				t.Errorf("the simulator did not catch it as %q:\n%s", bug.verdict, out)
 			}
+			t.Logf("%s", regexp.MustCompile(`seed \d+: .*`).Find(out))
 		})
 	}
 }

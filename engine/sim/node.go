@@ -42,9 +42,14 @@ type pretendRun struct {
 }
 
 // Start boots an engine with cfg. It makes no step until time is run.
-func (n *Node) Start(ctx context.Context, cfg *config.Config) (err error) {
+func (n *Node) Start(ctx context.Context, cfg *config.Config) error {
 	n.session++
-	n.machine, err = engine.NewMachine(ctx, n.Store, core.Identity{Node: n.Name, Session: n.session})
+	return n.StartAs(ctx, cfg, core.Identity{Node: n.Name, Session: n.session})
+}
+
+// StartAs is Start with an identity of the caller's choosing.
+func (n *Node) StartAs(ctx context.Context, cfg *config.Config, id core.Identity) (err error) {
+	n.machine, err = engine.NewMachine(ctx, n.Store, id)
 	n.inbox.Config = cfg
 	return err
 }
@@ -62,6 +67,9 @@ func (n *Node) Load(cfg *config.Config) { n.inbox.Config = cfg }
 
 // Do hands the engine a command. Its reply comes with a batch.
 func (n *Node) Do(command core.Command) { n.inbox.Commands = append(n.inbox.Commands, command) }
+
+// Inputs are those of its next step, for the caller to add to.
+func (n *Node) Inputs() *core.Inputs { return &n.inbox.Inputs }
 
 // Answer says how things stand.
 func (n *Node) Answer(query core.Query) core.Answer { return n.machine.State().Answer(query) }
@@ -116,7 +124,7 @@ func (n *Node) turn(ctx context.Context) {
 		n.running = slices.Insert(n.running, at, pretendRun{ends, result})
 	}
 	for _, cancel := range batch.Cancels {
-		if i := slices.IndexFunc(n.running, func(r pretendRun) bool { return r.result.Run == cancel.Run }); i >= 0 {
+		if i := slices.IndexFunc(n.running, func(r pretendRun) bool { return r.result.Run == cancel.Run }); i >= 0 && cancel.Session == n.machine.State().Session {
 			result := core.Result{Ticket: n.running[i].result.Ticket, Status: core.Cancelled, Reason: cancel.Reason}
 			n.running = append(slices.Delete(n.running, i, i+1), pretendRun{n.uptime, result})
 		}

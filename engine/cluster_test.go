@@ -1,0 +1,274 @@
+package engine_test
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+const (
+	tick = `jobs: [{name: tick, command: x, cron: "* * * * * ?", overlap: allow}, {name: boot, command: x, at: startup}]`
+	// pair fills the leader's one slot, so the second job runs on another node.
+	pair = `{thread_pools: {default: {size: 1}}, jobs: [{name: first, command: x, at: +5s}, {name: second, command: x, at: +6s, recover: true}]}`
+	idle = `jobs: [{name: a, command: x, inputs: [n]}]`
+)
+
+func TestAKilledLeaderIsReplacedWithinItsLease(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		a, _ := c.join("a", tick), c.join("b", tick)
+		c.pass(2500 * time.Millisecond)
+		a.kill()
+		c.pass(11 * time.Second)
+		c.wantLog(event.SchedulerLeading, "a", "b")
+		c.wantStarts("boot a 0s", "tick a 1s", "tick a 2s", "tick b 12.8s", "tick b 13s")
+		if missed := c.records(core.Missed); len(missed) != 1 || missed[0].Count != 9 || missed[0].Reason != event.ReasonDown {
+			c.Errorf("missed = %+v", missed)
+		}
+	})
+}
+
+func TestAStoppingLeaderHandsOverAndFinishesItsRuns(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.takes["first"] = 20 * time.Second
+		a, b := c.join("a", pair), c.join("b", pair)
+		c.pass(5500 * time.Millisecond)
+		a.Stop()
+		c.pass(time.Second)
+		if a.Pulse().Leading || a.leads.Load() || !b.Pulse().Leading || !b.leads.Load() {
+			c.Error("the lead was not handed over")
+		}
+		c.must(a.wait())
+		c.pass(time.Second)
+		c.wantStarts("first a 5s", "second b 6s")
+		c.wantLog(event.RunSucceeded, "b", "a")
+		if peers := b.Pulse().Roster.Peers; len(peers) != 1 {
+			c.Errorf("peers = %+v", peers)
+		}
+	})
+}
+
+func TestNodesThatStopTogetherLeaveNothingUnrecorded(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.takes["first"], c.takes["second"] = 10*time.Second, 20*time.Second
+		a, b := c.join("a", pair), c.join("b", pair)
+		c.pass(7 * time.Second)
+		a.Stop()
+		b.Stop()
+		c.must(errors.Join(a.wait(), b.wait()))
+		c.wantLog(event.RunSucceeded, "a", "b")
+	})
+}
+
+func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		const file = `jobs: [{name: boot, command: x, at: startup}]`
+		a := c.join("a", file)
+		a.do(core.Command{Verb: core.DoStandby})
+		b := c.join("b", file)
+		a.Stop()
+		if c.must(a.wait()); !b.ask(core.Query{}).Standby {
+			c.Error("the standby ended at a takeover")
+		}
+		b.do(core.Command{Verb: core.DoStart})
+		c.pass(time.Second)
+		c.wantRuns("boot", 1)
+
+		b.kill()
+		c.opening = []core.Command{{Verb: core.DoStandby}}
+		next := c.join("c", file)
+		c.pass(11 * time.Second)
+		c.wantRuns("boot", 1)
+		next.do(core.Command{Verb: core.DoStart})
+		c.wantRuns("boot", 2)
+	})
+}
+
+func TestANodeThatIsCutOffEndsItsRunsInTime(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.takes["first"], c.takes["second"] = time.Hour, time.Hour
+		c.join("a", pair)
+		b := c.join("b", pair)
+		c.pass(10 * time.Second)
+		b.hang(true)
+		c.join("c", pair)
+		c.pass(41 * time.Second)
+		if b.going.Load() != 0 || time.Duration(b.left.Load()) != time.Minute {
+			c.Errorf("b has %d runs, and was last promised %d", b.going.Load(), b.left.Load())
+		}
+		c.wantRuns("second", 1)
+		c.pass(20 * time.Second)
+		c.wantRuns("second", 2)
+		b.hang(false)
+		c.pass(10 * time.Second)
+		if roster := b.Pulse().Roster; len(roster.Peers) != 3 {
+			c.Errorf("b did not come back: %+v", roster)
+		}
+	})
+}
+
+func TestResultsOutlastAnOutageOfTheStore(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.takes["first"], c.takes["second"] = 10*time.Second, 10*time.Second
+		a, b := c.join("a", pair), c.join("b", pair)
+		c.pass(7 * time.Second)
+		a.down.Store(true)
+		b.down.Store(true)
+		c.pass(5 * time.Minute)
+		a.down.Store(false)
+		c.pass(time.Second)
+		b.down.Store(false)
+		c.pass(5 * time.Second)
+		c.wantLog(event.RunSucceeded, "a", "b")
+	})
+}
+
+func TestAWrongClockChangesNothing(t *testing.T) {
+	for _, skew := range []time.Duration{5 * time.Minute, -5 * time.Minute} {
+		inCluster(t, func(c *cluster) {
+			c.skew, c.takes["first"], c.takes["second"] = skew, 3*time.Second, 3*time.Second
+			c.join("a", pair)
+			c.join("b", pair)
+			c.pass(10 * time.Second)
+			c.wantStarts("first a 5s", "second b 6s")
+			c.wantLog(event.RunSucceeded, "a", "b")
+			for _, r := range c.records(core.Succeeded) {
+				if !r.StartedAt.Equal(r.ScheduledAt) || r.FinishedAt.Sub(r.StartedAt) != 3*time.Second {
+					c.Errorf("record = %+v", r)
+				}
+			}
+		})
+	}
+}
+
+func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		a, b := c.join("a", tick), c.join("b", tick)
+		began := time.Now()
+		if reply := b.do(core.Command{Verb: core.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Fault != core.NotFound {
+			c.Errorf("reply = %+v", reply)
+		}
+		if reply := b.do(core.Command{Verb: core.DoTrigger, Job: "tick", At: began.AddDate(9000, 0, 0)}); reply.Refusal == nil {
+			c.Errorf("reply = %+v", reply)
+		}
+		for _, query := range []core.Query{{Job: "tick"}, {Overview: true}, {}} {
+			theirs, own := b.ask(query), a.ask(query)
+			got, _ := json.Marshal(theirs)
+			want, _ := json.Marshal(own)
+			if string(got) != string(want) || query.Job != "" && theirs.Jobs[0].State != nil {
+				c.Errorf("answer = %s\nwant %s", got, want)
+			}
+		}
+		if took := time.Since(began); took > 0 {
+			c.Errorf("the responses waited %s for a poll", took)
+		}
+
+		a.kill()
+		if _, err := b.Ask(c.Context(), core.Query{}); !errors.Is(err, engine.ErrNoLeader) {
+			c.Errorf("with no leader: %v", err)
+		}
+		if replies := <-b.Post(core.Command{Verb: core.DoPause, Job: "tick"}); len(replies) != 1 || !replies[0].Changed {
+			c.Errorf("a posted command got %+v", replies)
+		}
+	})
+}
+
+func TestAnApplicationsCommandStartsWithinASecondByPollingAlone(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.deaf, c.plugins["a"] = true, []string{}
+		c.join("a", idle)
+		c.join("b", idle)
+		c.pass(time.Second)
+		for _, body := range []string{`{"verb": "trigger", "job": "gone"}`, `[`, `{"verb": "trigger", "job": "a", "inputs": {"n": "1"}}`} {
+			c.store.Submit([]byte(body))
+		}
+		c.pass(time.Second)
+		c.wantRuns("a", 1)
+		c.wantLog(event.RunSucceeded, "b")
+		c.wantLog(event.SchedulerWarning, "a")
+		c.wantLog(event.SchedulerError, "a")
+	})
+}
+
+func TestAResultBehindALongInboxOutlastsItsSession(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.takes["first"], c.takes["second"] = time.Hour, 3*time.Second
+		a, b := c.join("a", pair), c.join("b", pair)
+		c.pass(7 * time.Second)
+		a.down.Store(true)
+		for range 2500 {
+			c.store.Submit([]byte(`{"verb": "start"}`))
+		}
+		b.Stop()
+		c.must(b.wait())
+		a.down.Store(false)
+		c.pass(2 * time.Second)
+		c.wantLog(event.RunSucceeded, "b")
+	})
+}
+
+func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
+	const file = `{api: {plugins: [exec]}, listeners: [{name: hears, events: [plugin.crashed], command: x}],
+  jobs: [{name: a, command: x, triggers: [{at: +5s, data: {dir: /own}}]}]}`
+	inCluster(t, func(c *cluster) {
+		c.plugins["a"] = []string{}
+		c.join("a", file)
+		b := c.join("b", file)
+		b.do(core.Command{Verb: core.DoAddJob, NewJob: &config.JobSpec{Name: "added", Plugin: "exec", Data: json.RawMessage(`{"command": "y"}`)}})
+		b.do(core.Command{Verb: core.DoTrigger, Job: "added"})
+		c.pass(time.Second)
+		b.Publish(event.Event{Time: time.Now(), Kind: event.PluginCrashed, Plugin: "p"})
+		c.pass(5 * time.Second)
+		if len(c.started) != 3 {
+			c.Fatalf("starts = %q", c.starts)
+		}
+		added, heard, timed := c.started[0], c.started[1], c.started[2]
+		if added.Data.Fields[0].Value.Text != "y" || heard.Event.Plugin != "p" || timed.Data != timed.Job.Triggers[0].Data || !timed.Leased {
+			c.Errorf("starts = %+v", c.started)
+		}
+	})
+}
+
+func TestRevisions(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		const newer = `jobs: [{name: b, command: x}]`
+		has := func(n *clusterNode, want string) {
+			c.Helper()
+			n.do()
+			if got := n.ask(core.Query{}).Jobs; len(got) != 1 || got[0].Key != want {
+				c.Errorf("jobs = %+v, want %s", got, want)
+			}
+		}
+		c.join("a", idle)
+		b := c.join("b", newer)
+		has(b, "b")
+		old := c.join("c", idle)
+		has(old, "b")
+		if roster := old.Pulse().Roster; roster.Digest != newer || !slices.ContainsFunc(roster.Peers, func(p engine.Peer) bool { return p.Digest == idle }) {
+			c.Errorf("roster = %+v", roster)
+		}
+		old.Propose(fileOf(idle), engine.Forced)
+		has(old, "a")
+	})
+}
+
+func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.join("a", idle)
+		b := c.join("b", idle)
+		b.Propose(fileOf(tick+" # not for a"), engine.OnChange)
+		c.pass(1500 * time.Millisecond)
+		c.wantLog(event.ConfigRejected, "a")
+		c.wantStarts("tick b 1s")
+
+		b.Propose(fileOf(idle+" # not for a, not for b"), engine.OnChange)
+		c.pass(time.Second)
+		c.wantStarts("tick b 1s", "tick b 2s")
+	})
+}

@@ -1,0 +1,209 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
+)
+
+// cluster is live engines on one store, on synctest's virtual clock.
+type cluster struct {
+	*testing.T
+	store *memcluster.Store
+	began time.Time
+	// These are set before the nodes that they are for join.
+	takes   map[string]time.Duration
+	plugins map[string][]string
+	opening []core.Command
+	skew    time.Duration
+	deaf    bool
+
+	mu      sync.Mutex
+	starts  []string
+	started []core.Start
+	log     map[event.Kind][]string // The nodes that events name.
+}
+
+func inCluster(t *testing.T, test func(*cluster)) {
+	synctest.Test(t, func(t *testing.T) {
+		test(&cluster{
+			T: t, store: memcluster.New(time.Now), began: time.Now(),
+			takes: map[string]time.Duration{}, plugins: map[string][]string{}, log: map[event.Kind][]string{},
+		})
+	})
+}
+
+// clusterNode is an engine, with its runner and its way to the store.
+type clusterNode struct {
+	*engine.Engine
+	c      *cluster
+	runner testRunner
+	kill   func()
+	wait   func() error
+
+	// While it is down its calls fail. If it hangs too, they take long to.
+	down, hangs, leads atomic.Bool
+	going, left        atomic.Int64
+}
+
+func fileOf(yaml string) engine.File { return engine.File{Digest: yaml, Source: []byte(yaml)} }
+
+func (c *cluster) join(name, yaml string) *clusterNode {
+	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
+	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
+	membership := engine.Membership{
+		File: fileOf(yaml), Config: parse(c.T, yaml), Opening: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
+		Prepare: func(_ context.Context, revision engine.Revision) (*config.Config, error) {
+			if strings.Contains(revision.Digest, "not for "+name) {
+				return nil, errors.New("unknown key")
+			}
+			return parse(c.T, string(revision.Source)), nil
+		},
+		Plugins: func() []string { return c.plugins[name] },
+		Renewed: func(left time.Duration) { n.left.Store(int64(left)) },
+		Leading: n.leads.Store,
+	}
+	ctx, cancel := context.WithCancel(c.Context())
+	done := make(chan error)
+	go func() { done <- n.RunCluster(ctx, link{c.store, n}, n, membership) }()
+	n.wait = sync.OnceValue(func() error { return <-done })
+	n.kill = func() { cancel(); _ = n.wait() }
+	c.Cleanup(n.kill)
+	synctest.Wait()
+	if !n.Pulse().Leading {
+		c.pass(200 * time.Millisecond) // Until the others' next heartbeat.
+		c.pass(200 * time.Millisecond)
+	}
+	return n
+}
+
+func (n *clusterNode) hang(on bool) {
+	n.down.Store(on)
+	n.hangs.Store(on)
+}
+
+func (n *clusterNode) Start(start core.Start, to engine.Reporter) {
+	c := n.c
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.starts, c.started = append(c.starts, fmt.Sprint(start.Job.Key, " ", n.Node, " ", time.Since(c.began))), append(c.started, start)
+	n.going.Add(1)
+	n.runner.Start(start, reporter{to, n})
+}
+
+func (n *clusterNode) Cancel(run event.RunID, reason event.Reason) { n.runner.Cancel(run, reason) }
+
+type reporter struct {
+	engine.Reporter
+	n *clusterNode
+}
+
+func (r reporter) Done(result core.Result) {
+	r.n.going.Add(-1)
+	result.FinishedAt = r.n.Clock()
+	r.Reporter.Done(result)
+}
+
+func (n *clusterNode) do(commands ...core.Command) (first core.Reply) {
+	n.c.Helper()
+	replies, err := n.Do(n.c.Context(), commands...)
+	n.c.must(err)
+	if synctest.Wait(); len(commands) > 0 {
+		first = replies[0]
+	}
+	return first
+}
+
+func (n *clusterNode) ask(query core.Query) core.Answer {
+	n.c.Helper()
+	answer, err := n.Ask(n.c.Context(), query)
+	n.c.must(err)
+	return answer
+}
+
+type link struct {
+	engine.Cluster
+	n *clusterNode
+}
+
+func (l link) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+	for l.n.hangs.Load() && ctx.Err() == nil {
+		time.Sleep(100 * time.Millisecond)
+	}
+	if l.n.down.Load() {
+		return nil, errDown
+	}
+	return l.Cluster.Sync(ctx, r)
+}
+
+func (l link) Listen(ctx context.Context, hear func(engine.Hint)) {
+	if !l.n.c.deaf {
+		l.Cluster.Listen(ctx, hear)
+	}
+}
+
+func (c *cluster) Publish(events ...event.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, e := range events {
+		c.log[e.Kind] = append(c.log[e.Kind], e.Node)
+	}
+}
+
+func (c *cluster) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func (c *cluster) must(err error) {
+	c.Helper()
+	if err != nil {
+		c.Fatal(err)
+	}
+}
+
+func (c *cluster) wantLog(kind event.Kind, nodes ...string) {
+	c.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Equal(c.log[kind], nodes) {
+		c.Errorf("%s came for %q, want %q", kind, c.log[kind], nodes)
+	}
+}
+
+func (c *cluster) wantStarts(want ...string) {
+	c.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !slices.Equal(c.starts, want) {
+		c.Errorf("starts = %q, want %q", c.starts, want)
+	}
+}
+
+func (c *cluster) wantRuns(job string, want int) {
+	c.Helper()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if got := slices.DeleteFunc(slices.Clone(c.started), func(s core.Start) bool { return s.Job.Key != job }); len(got) != want {
+		c.Errorf("starts = %q, want %d of %s", c.starts, want, job)
+	}
+}
+
+func (c *cluster) records(status core.Status) []core.Run {
+	records, err := c.store.Runs(c.Context(), engine.RunFilter{Status: status})
+	c.must(err)
+	return records
+}

@@ -1,0 +1,83 @@
+package core_test
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// never is how long a run on another node takes, unless the scenario reports it.
+const never = 1000 * time.Hour
+
+// cluster is a scenario's other nodes. A node's session is its letter.
+type cluster struct {
+	leader core.Identity
+	// sent are the starts on other nodes, by job.
+	sent map[string][]core.Ticket
+}
+
+func (c *cluster) remote(session core.Session) bool {
+	return c.leader.Term > 0 && session != c.leader.Session
+}
+
+func (s *scenario) lead(cfg *config.Config, nodes []string) {
+	if s.sent == nil {
+		s.sent = map[string][]core.Ticket{}
+	}
+	s.leader = core.Identity{Node: nodes[0][:1], Session: core.Session(nodes[0][0]), Joined: s.leader.Term > 0, Term: s.leader.Term + 1}
+	s.node.Crash()
+	s.must(s.node.StartAs(s.Context(), cfg, s.leader))
+	s.nodes(nodes)
+}
+
+func (s *scenario) nodes(words []string) {
+	in := s.node.Inputs()
+	for _, word := range words {
+		name, state, _ := strings.Cut(word, "=")
+		m := core.Member{Session: core.Session(name[0]), Node: name, Ready: state != "stale"}
+		if m.Ready && state != "" {
+			m.Plugins = []string{state}
+		}
+		in.Members = append(in.Members, m)
+	}
+}
+
+func (s *scenario) hear(what string, args []string) {
+	in, tickets := s.node.Inputs(), s.sent[args[0]]
+	nth := len(tickets)
+	if len(args) > 1 {
+		nth, _ = strconv.Atoi(args[1])
+	}
+	switch ticket := tickets[nth-1]; what {
+	case "claim":
+		in.Claims = append(in.Claims, ticket)
+	case "lapse":
+		in.Results = append(in.Results, core.Result{Ticket: ticket, Status: core.Queued})
+	default:
+		result := core.Result{Ticket: ticket, Status: core.Succeeded, FinishedAt: s.node.Now}
+		if s.how[args[0]] == "fail" {
+			result.Status, result.Reason = core.Failed, event.ReasonError
+		}
+		in.Results = append(in.Results, result)
+	}
+}
+
+func (s *scenario) showMessages(batch *core.Batch) {
+	for _, start := range batch.Starts {
+		if key, what := start.Job.Key, "offer"; s.remote(start.Session) {
+			if s.sent[key] = append(s.sent[key], start.Ticket); len(start.Vetoes) > 0 {
+				what = "ask the vetoes of"
+			}
+			s.say(short(s.node.Now), "to", start.Node+":", what, key)
+		}
+	}
+	for _, cancel := range batch.Cancels {
+		if s.remote(cancel.Session) {
+			s.say(short(s.node.Now), "to", string(rune(cancel.Session))+":", "cancel")
+		}
+	}
+}
