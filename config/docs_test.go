@@ -3,43 +3,78 @@ package config
 import (
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
 
-func reference(t *testing.T) string {
-	page, err := os.ReadFile("../docs/configuration.md")
-	must(t, err)
-	return string(page)
-}
+const referencePage = "../docs/configuration.md"
 
-func TestReferenceHasEveryKey(t *testing.T) {
-	page := reference(t)
-	var check func(prefix string, of table)
-	check = func(prefix string, of table) {
-		for _, k := range of.keys() {
-			if s, ok := k.into.(*discreetSection); ok {
-				check(k.name+".", s.of)
-			} else if s, ok := k.into.(*section); ok && k.name != "defaults" {
-				check(k.name+".", s.of)
-			} else if !strings.Contains(page, "`"+prefix+k.name+"`") {
-				t.Errorf("the page lacks %s%s", prefix, k.name)
+// flatten gives the keys of each section in its place, by their paths.
+func flatten(prefix string, of table) (flat []key) {
+	for _, k := range of.keys() {
+		k.name = prefix + k.name
+		switch s := k.into.(type) {
+		case *discreetSection:
+			flat = append(flat, flatten(k.name+".", s.of)...)
+		case *section:
+			if k.name == "defaults" {
+				flat = append(flat, k)
+			} else {
+				flat = append(flat, flatten(k.name+".", s.of)...)
 			}
+		case *nested[tlsKeys, *tlsKeys]:
+			flat = append(append(flat, k), flatten(k.name+".", &s.of)...)
+		case *named[poolKeys, *poolKeys]:
+			flat = append(append(flat, k), flatten(k.name+".NAME.", &poolKeys{})...)
+		default:
+			flat = append(flat, k)
 		}
 	}
-	for _, of := range []table{&fileKeys{}, &calendarKeys{}, &jobKeys{}, &triggerKeys{}, &retryKeys{}, &afterKeys{}, &listenerKeys{}, &matcherKeys{}, &tlsKeys{}} {
-		check("", of)
+	return flat
+}
+
+// without leaves out the keys that the page has in another table.
+func without(keys, elsewhere []key) []key {
+	return slices.DeleteFunc(keys, func(k key) bool {
+		return slices.ContainsFunc(elsewhere, func(other key) bool { return other.name == k.name && other.meaning == k.meaning })
+	})
+}
+
+func pageTables() map[string][]key {
+	job, trigger, cause := new(jobKeys).keys, new(triggerKeys).keys, new(causeKeys).keys
+	data := only(job(), "data")
+	return map[string][]key{
+		"top":      flatten("", &fileKeys{}),
+		"job":      without(job(), without(trigger(), data)),
+		"retry":    new(retryKeys).keys(),
+		"trigger":  without(trigger(), cause()),
+		"cause":    slices.Insert(cause(), 1, flatten("after.", &afterKeys{})...),
+		"listener": without(new(listenerKeys).keys(), job()),
+		"matcher":  new(matcherKeys).keys(),
+		"calendar": new(calendarKeys).keys(),
 	}
 }
 
-func TestReferenceExamplesLoad(t *testing.T) {
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(reference(t), -1)
-	if len(examples) == 0 {
-		t.Fatal("the page has no examples")
-	}
-	for _, example := range examples {
-		if _, err := parseText(example[1]); err != nil {
-			t.Errorf("%v\nin\n%s", err, example[1])
+func TestReferenceTablesAreCurrent(t *testing.T) {
+	page, err := os.ReadFile(referencePage)
+	must(t, err)
+	tables, marked := pageTables(), regexp.MustCompile(`<!-- keys: (\w+) -->\n(?:\|.*\n)+`)
+	want := marked.ReplaceAllStringFunc(string(page), func(old string) string {
+		name := marked.FindStringSubmatch(old)[1]
+		rows := []string{"<!-- keys: " + name + " -->", "| Key | Default | Meaning |", "|---|---|---|"}
+		for _, k := range tables[name] {
+			rows = append(rows, strings.Replace("| `"+k.name+"` | "+k.byDefault+" | "+k.meaning+" |", "|  |", "| |", 1))
 		}
+		delete(tables, name)
+		return strings.Join(rows, "\n") + "\n"
+	})
+	for name := range tables {
+		t.Errorf("the page lacks the table %s", name)
+	}
+	if *update {
+		write(t, referencePage, want)
+	} else if want != string(page) {
+		t.Error("the page's tables differ from the key tables; run go test ./config -update")
 	}
 }

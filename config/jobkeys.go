@@ -17,14 +17,21 @@ const misfireSmart = "smart"
 
 func (k *policyKeys) keys() []key {
 	return []key{
-		{"timezone", &k.timezone, aboutZone},
-		{"exclude", &k.exclude, "the name of one calendar, which may include others"},
-		{"on_excluded", k.onExcluded.of("skip", "earlier", "later"), "skip, earlier or later"},
+		{"timezone", &k.timezone, aboutZone,
+			"`scheduler.timezone`", "The zone of wall-clock times."},
+		{"exclude", &k.exclude, "the name of one calendar, which may include others",
+			"", "The name of one calendar, whose times are not scheduled."},
+		{"on_excluded", k.onExcluded.of("skip", "earlier", "later"), "skip, earlier or later",
+			"`skip`", "What becomes of an excluded time: `skip`, or move it to the nearest allowed day, `earlier` or `later`."},
 		{"misfire", k.misfire.of(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
-			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once"},
-		{"priority", &k.priority, "a rank for free slots, highest first, such as 5"},
-		{"jitter", &k.jitter, "the most by which a start is put off at random, such as 30s"},
-		{"data", &k.data, "a map for the plugin, such as {key: value}"},
+			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once",
+			"`smart`", "What becomes of late times: `smart`, `fire-once`, `skip` or `fire-all`. For an elapsed interval with no `between` or `days`, also `now-existing-count` and `now-remaining-count`."},
+		{"priority", &k.priority, "a rank for free slots, highest first, such as 5",
+			"`5`", "The highest gets a free slot first."},
+		{"jitter", &k.jitter, "the most by which a start is put off at random, such as 30s",
+			"`0`", "A start is put off by up to this much. It must be less than the shortest gap between two times."},
+		{"data", &k.data, "a map for the plugin, such as {key: value}",
+			"", "A map for the plugin, checked against the plugin's schema."},
 	}
 }
 
@@ -37,14 +44,22 @@ type scheduleKeys struct {
 
 func (k *scheduleKeys) keys() []key {
 	return []key{
-		{"cron", &k.cron, `one cron expression, such as "0 3 * * *"`},
-		{"every", &k.every, "an interval, such as 90s or 2 weeks"},
-		{"at", &k.at, "one time, such as 2027-03-01 09:00, or startup"},
-		{"start", &k.start, "the earliest time, such as 2027-03-01 09:00"},
-		{"end", &k.end, "the latest time, such as 2027-12-31 18:00"},
-		{"times", &k.times, "the total number of times, such as 5"},
-		{"between", &k.between, `one part of the day, such as "09:00-17:00"`},
-		{"days", &k.days, "days of the week, such as [mon, fri]"},
+		{"cron", &k.cron, `one cron expression, such as "0 3 * * *"`,
+			"", "Five fields as in a crontab, six or seven as in Quartz, or `@daily` and its kin."},
+		{"every", &k.every, "an interval, such as 90s or 2 weeks",
+			"", "Elapsed time (`90s`) or calendar time (`2 weeks`)."},
+		{"at", &k.at, "one time, such as 2027-03-01 09:00, or startup",
+			"", "One instant, or `startup` for each start of the engine."},
+		{"start", &k.start, "the earliest time, such as 2027-03-01 09:00",
+			"", "The first instant allowed."},
+		{"end", &k.end, "the latest time, such as 2027-12-31 18:00",
+			"", "The last instant allowed."},
+		{"times", &k.times, "the total number of times, such as 5",
+			"", "The total number of scheduled times."},
+		{"between", &k.between, `one part of the day, such as "09:00-17:00"`,
+			"", "With `every`, the part of the day: `09:00-17:00`."},
+		{"days", &k.days, "days of the week, such as [mon, fri]",
+			"", "With `every`, the days of the week: `[mon, fri]`."},
 	}
 }
 
@@ -57,9 +72,12 @@ type causeKeys struct {
 
 func (k *causeKeys) keys() []key {
 	return []key{
-		{"after", &k.after, "the job to come after, such as extract or {job: extract, status: [failed]}"},
-		{"watch", &k.watch, `the files to run for, such as "inbox/*.csv"`},
-		{"settle", &k.settle, "the time for which a watched file must stay unchanged, such as 2s"},
+		{"after", &k.after, "the job to come after, such as extract or {job: extract, status: [failed]}",
+			"", "A job, or a map of `job` and `status`. This job runs each time a run of that one ends so."},
+		{"watch", &k.watch, `the files to run for, such as "inbox/*.csv"`,
+			"", "A glob. The job runs once for each file that is there, appears or changes."},
+		{"settle", &k.settle, "the time for which a watched file must stay unchanged, such as 2s",
+			"`2s`", "How long a watched file must stay unchanged first."},
 	}
 }
 
@@ -72,8 +90,10 @@ const statusSucceeded = "succeeded"
 
 func (k *afterKeys) keys() []key {
 	return []key{
-		{"job", &k.job, "the name of a job, or group/name"},
-		{"status", k.status.of(statusSucceeded, "failed", "cancelled", "interrupted"), "the ways that its run may end, such as [succeeded, failed]"},
+		{"job", &k.job, "the name of a job, or group/name",
+			required, "That job's key. If no job has that key, it is a name in this job's own group."},
+		{"status", k.status.of(statusSucceeded, "failed", "cancelled", "interrupted"), "the ways that its run may end, such as [succeeded, failed]",
+			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`."},
 	}
 }
 
@@ -86,8 +106,10 @@ type triggerKeys struct {
 
 func (k *triggerKeys) keys() []key {
 	return slices.Concat([]key{
-		{"name", &k.name, "a name for the trigger"},
-		{"group", &k.group, "a name for the trigger's group"},
+		{"name", &k.name, "a name for the trigger",
+			"", "Makes its address `JOB:name`. Two triggers of a job with the same schedule and calendar need names."},
+		{"group", &k.group, "a name for the trigger's group",
+			"", "With `name`, makes its address `JOB:group/name`."},
 	}, k.scheduleKeys.keys(), k.causeKeys.keys(), k.policyKeys.keys())
 }
 
@@ -99,12 +121,21 @@ type retryKeys struct {
 
 func (k *retryKeys) keys() []key {
 	return []key{
-		{"attempts", &k.attempts, "the most attempts in all, the first included, such as 3"},
-		{"delay", &k.delay, "the wait before the second attempt, such as 10s"},
-		{"multiplier", &k.multiplier, "the factor by which each wait is longer than the last, such as 2"},
-		{"max_delay", &k.maxDelay, "the longest wait, such as 10m"},
+		{"attempts", &k.attempts, "the most attempts in all, the first included, such as 3",
+			required, "The most attempts in all, the first included."},
+		{"delay", &k.delay, "the wait before the second attempt, such as 10s",
+			"`10s`, or `max_delay` if that is less", "The wait before the second attempt."},
+		{"multiplier", &k.multiplier, "the factor by which each wait is longer than the last, such as 2",
+			"`2`", "Each wait is this many times the last. At least 1."},
+		{"max_delay", &k.maxDelay, "the longest wait, such as 10m",
+			"`10m`, or `delay` if that is more", "The longest wait."},
 	}
 }
+
+const (
+	aboutTimeout = "the longest that a run may take, such as 1h"
+	aboutRetry   = "the most attempts in all, such as 3, or a map such as {attempts: 3, delay: 10s}"
+)
 
 // defaultKeys are the keys of a job that make sense for all jobs.
 type defaultKeys struct {
@@ -125,18 +156,30 @@ type defaultKeys struct {
 
 func (k *defaultKeys) keys() []key {
 	return append([]key{
-		{"group", &k.group, "a name for the job's group"},
-		{"plugin", &k.plugin, "the name of a plugin, such as exec"},
-		{"env", &k.env, "variables for the command, such as {NAME: value}"},
-		{"dir", &k.dir, "the folder that the command runs in"},
-		{"pool", &k.pool, "the name of a thread pool"},
-		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace"},
-		{"timeout", &k.timeout, "the longest that a run may take, such as 1h"},
-		{"retry", &k.retry, "the most attempts in all, such as 3, or a map such as {attempts: 3, delay: 10s}"},
-		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false"},
-		{"paused", &k.paused, "true to skip its times, or false"},
-		{"inputs", &k.inputs, "the names of the values that a caller may give a run, such as [customer]"},
-		{"expect_success_within", &k.expect, "the longest time with no success before job.overdue is raised, such as 25h"},
+		{"group", &k.group, "a name for the job's group",
+			"", "Makes the job's key `group/name`."},
+		{"plugin", &k.plugin, "the name of a plugin, such as exec",
+			"", "The plugin that runs it. It needs this or `command`."},
+		{"env", &k.env, "variables for the command, such as {NAME: value}",
+			"", "A map of variables for the command."},
+		{"dir", &k.dir, "the folder that the command runs in",
+			"the config's folder", "Where the command runs."},
+		{"pool", &k.pool, "the name of a thread pool",
+			"`default`", "Its thread pool."},
+		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace",
+			"`wait`", "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it."},
+		{"timeout", &k.timeout, aboutTimeout,
+			"none", "A run that takes longer is cancelled, then killed. `0` means none."},
+		{"retry", &k.retry, aboutRetry,
+			"none", "How a failed run is tried again: a number of attempts, or a map."},
+		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false",
+			"`false`", "With `true`, a run that a crash or shutdown cut off runs again, three times at most."},
+		{"paused", &k.paused, "true to skip its times, or false",
+			"`false`", "With `true`, its times are recorded as skipped."},
+		{"inputs", &k.inputs, "the names of the values that a caller may give a run, such as [customer]",
+			"", "The names of the text values that a caller may give a run. Each is ASCII letters, digits and `_`, with no digit first, and no two differ only in case."},
+		{"expect_success_within", &k.expect, "the longest time with no success before job.overdue is raised, such as 25h",
+			"none", "`job.overdue` is raised when this long passes with no success."},
 	}, k.policyKeys.keys()...)
 }
 
@@ -153,11 +196,16 @@ type jobKeys struct {
 
 func (k *jobKeys) keys() []key {
 	return slices.Concat([]key{
-		{"name", &k.name, "a name for the job"},
-		{"description", &k.description, "some words on what the job does"},
-		{"command", &k.command, "a line for the shell, or a list of a program and its arguments"},
-		{"ping", k.ping.of("http", "https"), "a URL to tell of each start, success and failure"},
-		{"triggers", &k.triggers, "a list of triggers, each starting with a dash"},
+		{"name", &k.name, "a name for the job",
+			required, "The job's key, unless it has a group. Keys are unique. A name or group holds no `/`, `:` or control character."},
+		{"description", &k.description, "some words on what the job does",
+			"", "Free text."},
+		{"command", &k.command, "a line for the shell, or a list of a program and its arguments",
+			"", "A line for the shell, or a list of a program and its arguments."},
+		{"ping", k.ping.of("http", "https"), "a URL to tell of each start, success and failure",
+			"", "An `http://` or `https://` URL that is told of each start, success and failure."},
+		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
+			"", "A list of triggers. A job with none runs only on demand."},
 	}, k.scheduleKeys.keys(), k.causeKeys.keys(), k.defaultKeys.keys())
 }
 
@@ -172,22 +220,36 @@ type listenerKeys struct {
 
 func (k *listenerKeys) keys() []key {
 	return append([]key{
-		{"name", &k.job.name, "a name for the listener"},
-		{"events", &k.events, "the events to run for, such as [job.failing, job.overdue]"},
-		{"match", &k.match, "the jobs and triggers to follow, such as {group: billing}"},
-		{"except", &k.except, "the jobs and triggers to leave out, such as {job: heartbeat}"},
-		{"veto", &k.veto, "true to be asked before each run, or false"},
-		{"backlog", &k.backlog, "the most events that may wait for it, such as 1000"},
-		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapAllow)), "wait or allow"},
-	}, only(k.job.keys(), "description", "command", "plugin", "env", "dir", "timeout", "retry", "paused", "data")...)
+		{"name", &k.job.name, "a name for the listener",
+			required, "No job or other listener may have it as its key."},
+		{"events", &k.events, "the events to run for, such as [job.failing, job.overdue]",
+			"", "Events' names, or globs such as `run.*`. Required, but for a veto. `run.output` is never heard."},
+		{"match", &k.match, "the jobs and triggers to follow, such as {group: billing}",
+			"every job", "The jobs and triggers to follow. Every key that is given must fit. `check` warns if no job does."},
+		{"except", &k.except, "the jobs and triggers to leave out, such as {job: heartbeat}",
+			"", "The same, for what to leave out. An event with no job passes both."},
+		{"veto", &k.veto, "true to be asked before each run, or false",
+			"`false`", "With `true`, it is asked before each matching run, and takes no `events`, `backlog`, `overlap` or `retry`."},
+		{"backlog", &k.backlog, "the most events that may wait for it, such as 1000",
+			"`1000`", "How many events may wait for it. Those past that are dropped, on record."},
+		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapAllow)), "wait or allow",
+			"`wait`", "`wait` keeps the events in order; `allow` handles several at once."},
+		{"timeout", &k.job.timeout, aboutTimeout,
+			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
+		{"retry", &k.job.retry, aboutRetry,
+			"`5`", "How a failed run is tried again, as for a job."},
+	}, only(k.job.keys(), "description", "command", "plugin", "env", "dir", "paused", "data")...)
 }
 
 type matcherKeys struct{ job, group, trigger globs }
 
 func (k *matcherKeys) keys() []key {
 	return []key{
-		{"job", &k.job, `names of jobs, or globs such as "backup-*"`},
-		{"group", &k.group, `names of groups, or globs such as "team-*"`},
-		{"trigger", &k.trigger, `names of triggers, or globs such as "eu-*"`},
+		{"job", &k.job, `names of jobs, or globs such as "backup-*"`,
+			"", "A glob or a list of them, for a job's name with or without its group."},
+		{"group", &k.group, `names of groups, or globs such as "team-*"`,
+			"", "A glob or a list of them, for a job's group."},
+		{"trigger", &k.trigger, `names of triggers, or globs such as "eu-*"`,
+			"", "A glob or a list of them, for a trigger's name with or without its group. That of a run that was asked for is `manual`."},
 	}
 }

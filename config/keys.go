@@ -1,14 +1,19 @@
 package config
 
-// key is one key of the file. The tables here and in jobkeys.go are the
-// only place that names them.
+// key is one key of the file. The parser, the JSON Schema and the tables of
+// docs/configuration.md are all made from the tables here and in jobkeys.go.
 type key struct {
 	name string
 	// into takes the value, and its type says what values fit.
 	into setting
 	// about describes the value, in words that can follow "give it".
 	about string
+	// byDefault and meaning are Markdown, for the schema and the docs.
+	byDefault, meaning string
 }
+
+// required is the byDefault of a key that must be given.
+const required = "required"
 
 // fileKeys is the top level of a file.
 type fileKeys struct {
@@ -26,16 +31,26 @@ type fileKeys struct {
 
 func (k *fileKeys) keys() []key {
 	return []key{
-		{"scheduler", &section{of: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}"},
-		{"store", &discreetSection{section{of: &k.store}}, "the place for positions and history, such as {type: sqlite}"},
-		{"history", &section{of: &k.history}, "the bounds of each job's history, such as {keep: 30d}"},
-		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}"},
-		{"plugins", &section{of: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}"},
-		{"api", &section{of: &k.api}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`},
-		{"defaults", &section{of: &k.defaults}, "keys for all jobs, such as {timeout: 1h}"},
-		{"calendars", &k.calendars, "calendars by name, such as {closed: {weekdays: [sat, sun]}}"},
-		{"jobs", &k.jobs, "a list of jobs, each starting with a dash"},
-		{"listeners", &k.listeners, "a list of listeners, each starting with a dash"},
+		{"scheduler", &section{of: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}",
+			"", "The settings of the engine."},
+		{"store", &discreetSection{section{of: &k.store}}, "the place for positions and history, such as {type: sqlite}",
+			"", "Where positions and history are kept."},
+		{"history", &section{of: &k.history}, "the bounds of each job's history, such as {keep: 30d}",
+			"", "How much of each job's past is kept."},
+		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
+			"`default: {size: 10}`", "Pools, by name. `default` always exists. `listeners`, of size 4, serves the listeners and no job."},
+		{"plugins", &section{of: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}",
+			"", "Where drop-in plugins are."},
+		{"api", &section{of: &k.api}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
+			"", "The HTTP API's port and tokens."},
+		{"defaults", &section{of: &k.defaults}, "keys for all jobs, such as {timeout: 1h}",
+			"", "Keys for every job."},
+		{"calendars", &k.calendars, "calendars by name, such as {closed: {weekdays: [sat, sun]}}",
+			"", "Calendars, by name. Each lists the times not to run."},
+		{"jobs", &k.jobs, "a list of jobs, each starting with a dash",
+			"", "A list of jobs."},
+		{"listeners", &k.listeners, "a list of listeners, each starting with a dash",
+			"", "A list of listeners, which are jobs that events trigger."},
 	}
 }
 
@@ -51,12 +66,18 @@ type schedulerKeys struct {
 
 func (k *schedulerKeys) keys() []key {
 	return []key{
-		{"name", &k.name, "a name for this scheduler"},
-		{"node", &k.node, "a name for this node"},
-		{"timezone", &k.timezone, aboutZone},
-		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s"},
-		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s"},
-		{"wait_for", k.waitFor.of("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432"},
+		{"name", &k.name, "a name for this scheduler",
+			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it names the cluster. A change needs a restart."},
+		{"node", &k.node, "a name for this node",
+			"the host name", "This node's name, in history and in a cluster. A change needs a restart."},
+		{"timezone", &k.timezone, aboutZone,
+			"the machine's", "The IANA zone of triggers that name none. The machine's comes from `TZ`, or else `/etc/localtime`."},
+		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s",
+			"`60s`", "How late a time may be before its trigger's `misfire` policy decides."},
+		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s",
+			"`25s`", "How long runs get to finish at shutdown, before they are cancelled."},
+		{"wait_for", k.waitFor.of("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432",
+			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stands by until it answers."},
 	}
 }
 
@@ -68,10 +89,14 @@ type storeKeys struct {
 
 func (k *storeKeys) keys() []key {
 	return []key{
-		{"type", k.kind.of(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres"},
-		{"url", k.url.of("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`},
-		{"leader_lease", &k.leaderLease, "the time after which a silent leader is replaced, such as 10s"},
-		{"node_timeout", &k.nodeTimeout, "the time after which a silent node counts as dead, such as 60s"},
+		{"type", k.kind.of(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres",
+			"`sqlite`", "`sqlite`, in the state folder; `postgres`, for a cluster; or `memory`, which forgets everything at exit. Any change to `store` needs a restart."},
+		{"url", k.url.of("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`,
+			"", "The database's `postgres://` URL. `type: postgres` needs it, and no other type takes it."},
+		{"leader_lease", &k.leaderLease, "the time after which a silent leader is replaced, such as 10s",
+			"`10s`", "With PostgreSQL, how long a silent leader keeps the lead. At least `1s`."},
+		{"node_timeout", &k.nodeTimeout, "the time after which a silent node counts as dead, such as 60s",
+			"`60s`", "With PostgreSQL, how long a silent node keeps its runs. At least `3s`, and at least `leader_lease`."},
 	}
 }
 
@@ -82,8 +107,10 @@ type historyKeys struct {
 
 func (k *historyKeys) keys() []key {
 	return []key{
-		{"keep", &k.keep, "the time for which records are kept, such as 30d"},
-		{"max_runs", &k.maxRuns, "the number of records to keep for each job, such as 1000"},
+		{"keep", &k.keep, "the time for which records are kept, such as 30d",
+			"`30d`", "How long records are kept."},
+		{"max_runs", &k.maxRuns, "the number of records to keep for each job, such as 1000",
+			"`1000`", "How many records are kept for each job."},
 	}
 }
 
@@ -96,11 +123,16 @@ type apiKeys struct {
 
 func (k *apiKeys) keys() []key {
 	return []key{
-		{"listen", &k.listen, `a host and a port, such as "127.0.0.1:7433"`},
-		{"token", &k.token, `the token that may do everything, such as "${file:/run/secrets/token}"`},
-		{"read_token", &k.readToken, `the token that may only read, such as "${env:READ_TOKEN}"`},
-		{"tls", &k.tls, "the files for TLS, such as {cert: cert.pem, key: key.pem}"},
-		{"plugins", &k.plugins, "the plugins that a job added through the API may use, such as [http]"},
+		{"listen", &k.listen, `a host and a port, such as "127.0.0.1:7433"`,
+			"no port", "`HOST:PORT` for the HTTP API, which is always on a socket in the state folder."},
+		{"token", &k.token, `the token that may do everything, such as "${file:/run/secrets/token}"`,
+			"", "The token that may do everything on that port. With no token, the port serves only health and metrics."},
+		{"read_token", &k.readToken, `the token that may only read, such as "${env:READ_TOKEN}"`,
+			"", "A different token, which may only read."},
+		{"tls", &k.tls, "the files for TLS, such as {cert: cert.pem, key: key.pem}",
+			"", "The files for serving HTTPS."},
+		{"plugins", &k.plugins, "the plugins that a job added through the API may use, such as [http]",
+			"none", "The plugins that a job added through the API may use."},
 	}
 }
 
@@ -108,21 +140,29 @@ type tlsKeys struct{ cert, key text }
 
 func (k *tlsKeys) keys() []key {
 	return []key{
-		{"cert", &k.cert, "a PEM file with the certificate and its chain"},
-		{"key", &k.key, "a PEM file with the private key"},
+		{"cert", &k.cert, "a PEM file with the certificate and its chain",
+			required, "A PEM file with the certificate and its chain."},
+		{"key", &k.key, "a PEM file with the private key",
+			required, "A PEM file with the private key."},
 	}
 }
 
 type poolKeys struct{ size count }
 
 func (k *poolKeys) keys() []key {
-	return []key{{"size", &k.size, "the number of runs that may go at once, such as 10"}}
+	return []key{
+		{"size", &k.size, "the number of runs that may go at once, such as 10",
+			required, "The most runs that the pool has going at once, on each node."},
+	}
 }
 
 type pluginKeys struct{ dir text }
 
 func (k *pluginKeys) keys() []key {
-	return []key{{"dir", &k.dir, "the folder that holds drop-in plugins"}}
+	return []key{
+		{"dir", &k.dir, "the folder that holds drop-in plugins",
+			"`plugins`", "The folder of drop-in plugins."},
+	}
 }
 
 type calendarKeys struct {
@@ -133,15 +173,25 @@ type calendarKeys struct {
 
 func (k *calendarKeys) keys() []key {
 	return []key{
-		{"dates", &k.dates, "dates, such as [2027-12-24]"},
-		{"annual", &k.annual, "days of every year, such as [12-24]"},
-		{"monthdays", &k.monthdays, "days of every month, such as [1, 15]"},
-		{"weekdays", &k.weekdays, "days of the week, such as [sat, sun]"},
-		{"hours", &k.hours, `times of every day, such as ["22:00-06:00"]`},
-		{"cron", &k.cron, `cron expressions, such as ["* * 0-6 ? * MON"]`},
-		{"holidays", &k.holidays, "countries, such as DE"},
-		{"ics", &k.ics, "iCalendar files, such as closed.ics"},
-		{"include", &k.include, "the names of other calendars"},
-		{"timezone", &k.timezone, aboutZone},
+		{"dates", &k.dates, "dates, such as [2027-12-24]",
+			"", "Those days: `[2027-12-24]`."},
+		{"annual", &k.annual, "days of every year, such as [12-24]",
+			"", "Those days of every year: `[12-24]`."},
+		{"monthdays", &k.monthdays, "days of every month, such as [1, 15]",
+			"", "Those days of every month: `[1, 15]`."},
+		{"weekdays", &k.weekdays, "days of the week, such as [sat, sun]",
+			"", "Those days of every week: `[sat, sun]`."},
+		{"hours", &k.hours, `times of every day, such as ["22:00-06:00"]`,
+			"", "From the first time up to, but not including, the second: `['22:00-06:00']`."},
+		{"cron", &k.cron, `cron expressions, such as ["* * 0-6 ? * MON"]`,
+			"", "Every time that matches: `['* * 0-6 ? * MON']`."},
+		{"holidays", &k.holidays, "countries, such as DE",
+			"", "A country's public holidays: `DE`."},
+		{"ics", &k.ics, "iCalendar files, such as closed.ics",
+			"", "The events of an iCalendar file, which is watched as the config is."},
+		{"include", &k.include, "the names of other calendars",
+			"", "What those other calendars exclude."},
+		{"timezone", &k.timezone, aboutZone,
+			"the trigger's", "The zone that the other keys are read in."},
 	}
 }

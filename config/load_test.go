@@ -17,7 +17,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-var update = flag.Bool("update", false, "rewrite the want files in testdata")
+var update = flag.Bool("update", false, "rewrite the want files in testdata, and the key tables in the docs")
 
 // TestCases loads each folder of each archive in testdata. Its file named want
 // holds the problems, or else the config and its warnings.

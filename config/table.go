@@ -21,6 +21,8 @@ type tableOf[T any] interface {
 type setting interface {
 	// read takes the value, or reports why not.
 	read(p *parser, e entry) bool
+	// form describes the values that read takes.
+	form(at formPlace) *data.Form
 	source() *origin
 }
 
