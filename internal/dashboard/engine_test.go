@@ -85,7 +85,7 @@ func start(t *testing.T, config string) *engine {
 		}
 		must(t, json.Unmarshal(lines.Bytes(), &event))
 		if event.Event == api.EventListening {
-			e.Client, err = api.Remote(event.Summary[strings.Index(event.Summary, "http"):], fullToken)
+			e.Client, err = api.Remote(strings.TrimPrefix(event.Summary, "the API is listening on "), fullToken)
 			must(t, err)
 		}
 	}
