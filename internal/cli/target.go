@@ -166,16 +166,16 @@ func refusedWith(err error, status int) bool {
 
 // suggest writes a command for the same engine, ready to be pasted into a shell.
 func (t *target) suggest(words ...string) string {
-	line := "sidereal"
+	line := []string{"sidereal"}
 	for _, word := range words {
-		line += " " + show.Word(word)
+		line = append(line, show.Word(word))
 	}
 	for _, name := range []string{"config", "state-dir", "url", "token-file", "ca-file"} {
 		if f := t.flags.Lookup(name); f.Changed {
-			line += " --" + name + " " + show.Word(f.Value.String())
+			line = append(line, "--"+name, show.Word(f.Value.String()))
 		}
 	}
-	return line
+	return strings.Join(line, " ")
 }
 
 // tell prints a reply: as JSON, or else as the sentence.

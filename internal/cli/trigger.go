@@ -113,7 +113,7 @@ func (t *triggerCommand) explainDelay(ctx context.Context, asked api.Triggered) 
 		time.Sleep(50 * time.Millisecond)
 	}
 	if why, err := t.client.Why(ctx, api.WhyQuery{Job: asked.Job}); err == nil {
-		t.note("it has not started: %s", why.Summary)
+		t.note("%s", why.Summary)
 	}
 }
 

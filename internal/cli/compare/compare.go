@@ -106,11 +106,17 @@ func (c *changes) add(key, old, now string) {
 
 func settings(a, b *config.Config) (c changes) {
 	c.add("scheduler.name", a.Scheduler.Name, b.Scheduler.Name)
+	c.add("scheduler.node", a.Scheduler.Node, b.Scheduler.Node)
 	c.add("scheduler.timezone", a.Scheduler.Timezone.String(), b.Scheduler.Timezone.String())
 	c.add("scheduler.misfire_threshold", schedule.FormatDuration(a.Scheduler.MisfireThreshold), schedule.FormatDuration(b.Scheduler.MisfireThreshold))
 	c.add("scheduler.shutdown_timeout", schedule.FormatDuration(a.Scheduler.ShutdownTimeout), schedule.FormatDuration(b.Scheduler.ShutdownTimeout))
 	c.addURL("scheduler.wait_for", a.Scheduler.WaitFor, b.Scheduler.WaitFor)
 	c.add("store.type", string(a.Store.Type), string(b.Store.Type))
+	c.addSecret("store.url", a.Store.URL, b.Store.URL)
+	if a.Store.Type == b.Store.Type {
+		c.add("store.leader_lease", optional(a.Store.LeaderLease), optional(b.Store.LeaderLease))
+		c.add("store.node_timeout", optional(a.Store.NodeTimeout), optional(b.Store.NodeTimeout))
+	}
 	c.add("history.keep", schedule.FormatDuration(a.History.Keep), schedule.FormatDuration(b.History.Keep))
 	c.add("history.max_runs", strconv.Itoa(a.History.MaxRuns), strconv.Itoa(b.History.MaxRuns))
 	c.addPath("plugins.dir", a, b, func(cfg *config.Config) string { return cfg.PluginDir })

@@ -26,7 +26,7 @@ func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Locatio
 	}
 	line("")
 	for _, change := range r.Settings {
-		if change.Key == "scheduler.name" || change.Key == "store.type" {
+		if change.Key == "scheduler.name" || change.Key == "scheduler.node" || strings.HasPrefix(change.Key, "store.") {
 			line("- %s (this needs a restart)", change.markdown(Changed))
 		} else {
 			line("- %s", change.markdown(Changed))
