@@ -3,14 +3,18 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-ARG TARGETOS TARGETARCH
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -ldflags='-s -w' -o /out/sidereal .
+ARG TARGETOS TARGETARCH VERSION
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/sidereal \
+    -ldflags="-s -w -X github.com/sidereal-scheduler/sidereal/internal/cli.givenVersion=$VERSION" .
 
 # Alpine brings the shell and the CA certificates that commands need.
+# Cron times are found faster with tzdata's zones than with those in the binary.
 FROM alpine:3.23
-RUN addgroup -S -g 65532 sidereal \
- && adduser -S -D -H -u 65532 -G sidereal -h /var/lib/sidereal sidereal \
- && install -d -m 0700 -o 65532 -g 65532 /var/lib/sidereal
+RUN apk add --no-cache tzdata \
+ && echo sidereal:x:65532: >>/etc/group \
+ && echo sidereal:x:65532:65532::/var/lib/sidereal:/sbin/nologin >>/etc/passwd \
+ && mkdir -m 0700 /var/lib/sidereal \
+ && chown 65532:65532 /var/lib/sidereal
 COPY --from=build /out/sidereal /usr/local/bin/sidereal
 
 # Mount your folder over /etc/sidereal. A file mounted by itself can miss edits.
@@ -21,6 +25,8 @@ VOLUME /var/lib/sidereal
 
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
+
+HEALTHCHECK --interval=15s --timeout=10s --start-period=30s CMD ["sidereal", "health"]
 
 # As PID 1, sidereal passes signals on and reaps orphans: it needs no --init.
 # Stop it with a timeout above scheduler.shutdown_timeout (docker stop -t 30).

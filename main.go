@@ -6,6 +6,8 @@ import (
 	"os"
 	_ "time/tzdata" // Zones must work in an image that has none.
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+
 	"github.com/sidereal-scheduler/sidereal/internal/cli"
 	"github.com/sidereal-scheduler/sidereal/internal/initproc"
 )
@@ -18,5 +20,8 @@ func main() {
 		}
 		os.Exit(status)
 	}
+	// The runtime follows a container's CPU limit by itself, but not its memory
+	// limit. An error means that there is none to be found, as on macOS.
+	_, _ = memlimit.Set()
 	os.Exit(cli.Main())
 }

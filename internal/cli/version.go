@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"cmp"
 	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
 )
+
+// givenVersion is set by the linker where Go has no checkout to read, as in the Dockerfile.
+var givenVersion string
 
 // build says what a binary was made from.
 type build struct {
@@ -38,9 +42,9 @@ func newVersion(c *console) *cobra.Command {
 
 // thisBuild reads what the Go tool stamped in, from the checkout's tag and commit.
 func thisBuild() build {
-	b := build{Version: "(devel)", Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
+	b := build{Version: cmp.Or(givenVersion, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	info, ok := debug.ReadBuildInfo()
-	if !ok || info.Main.Version == "" {
+	if !ok || info.Main.Version == "" || givenVersion != "" {
 		return b
 	}
 	b.Version = info.Main.Version
