@@ -221,7 +221,7 @@ func (w *world) config(edition int) *config.Config {
 	text := fmt.Sprintf(`scheduler: {timezone: UTC, misfire_threshold: 5s}
 thread_pools: {default: {size: %d}}
 listeners:
-  - {name: alert, events: [run.interrupted], command: work}
+  - {name: alert, events: [run.interrupted], command: work, retry: {attempts: 2, delay: 1s}}
   - {name: guard, veto: true, match: {job: guarded}, command: work}
 jobs:
   - {name: waits, cron: "*/3 * * * * ?", command: work%d}
