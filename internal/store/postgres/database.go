@@ -100,6 +100,15 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
+// Password returns the one that a URL would log in with, or nothing if it is not valid.
+func Password(url string) string {
+	config, err := parseURL(url)
+	if err != nil {
+		return ""
+	}
+	return config.ConnConfig.Password
+}
+
 // hasStrayPassword reports whether the @ that ends a password has landed in another part.
 func hasStrayPassword(config *pgx.ConnConfig) bool {
 	for name := range config.RuntimeParams {

@@ -25,6 +25,9 @@ const grantsNote = `-- Makes Sidereal's schema, or brings it up to date. It is s
 -- If the scheduler's role is not the one that runs this, it then needs:
 --   GRANT USAGE ON SCHEMA sidereal TO the_role;
 --   GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sidereal TO the_role;
+-- An application that schedules runs needs only:
+--   GRANT USAGE ON SCHEMA sidereal TO its_role;
+--   GRANT EXECUTE ON FUNCTION sidereal.schedule, sidereal.unschedule TO its_role;
 `
 
 // bookkeeping asks before it creates, as IF NOT EXISTS needs the right to create.
@@ -53,6 +56,20 @@ END IF; END $migration$`
 // it, a role that may only read and write the tables can open the store.
 func MigrationSQL() string {
 	return grantsNote + writing + ";\n" + strings.Join(migrationStatements(), ";\n\n") + ";\nCOMMIT;\n"
+}
+
+// Migrate does to the schema what [Open] would, without waiting for the
+// database, and returns its versions before and after. Zero means none.
+func Migrate(ctx context.Context, options Options) (from, to int, err error) {
+	d, err := newDatabase(ctx, options)
+	if err != nil {
+		return 0, 0, err
+	}
+	defer d.close()
+	if from, err = d.inspect(ctx); err != nil {
+		return 0, 0, err
+	}
+	return from, latestVersion(), d.migrate(ctx)
 }
 
 func migrationFiles() []string {

@@ -19,7 +19,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-// Store implements [engine.Store].
+// Store implements [engine.Cluster].
 type Store struct {
 	*History
 	created bool
@@ -27,7 +27,9 @@ type Store struct {
 	newest atomic.Pointer[int]
 }
 
-var _ engine.Store = (*Store)(nil)
+var _ engine.Cluster = (*Store)(nil)
+
+var errGone = errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew")
 
 // Open opens a scheduler's store, and creates or migrates the schema if need
 // be. Until ctx ends, it waits for a database that is not up. One that it
@@ -73,7 +75,7 @@ func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
 	case copying:
 		return 0, s.explain(ErrCopying)
 	case epoch == 0:
-		return 0, s.explain(errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew"))
+		return 0, s.explain(errGone)
 	}
 	s.newest.Store(nil) // Another node may have pruned.
 	return engine.Epoch(epoch), nil

@@ -1,6 +1,7 @@
 package pgtest
 
 import (
+	"bytes"
 	"net"
 	"sync"
 	"testing"
@@ -15,6 +16,17 @@ type Proxy struct {
 	// How many more bytes pass each way. Below zero, all do.
 	toServer, toClient int
 	roundTrips         int
+	// cuts is closed to close the connections so far.
+	cuts chan struct{}
+	trap *trap
+}
+
+// trap waits for a client to send a text.
+type trap struct {
+	text   []byte
+	sprung chan struct{}
+	// release lets the rest of the request through. If it is nil, the reply is lost instead.
+	release <-chan struct{}
 }
 
 // NewProxy starts a proxy, which passes everything until told otherwise.
@@ -23,7 +35,7 @@ func NewProxy(tb testing.TB, d Database) *Proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, listener.Close()) })
-	p := &Proxy{Database: d, toServer: -1, toClient: -1}
+	p := &Proxy{Database: d, toServer: -1, toClient: -1, cuts: make(chan struct{})}
 	p.Database.Address = listener.Addr().String()
 	ended := tb.Context().Done()
 	go func() {
@@ -46,6 +58,40 @@ func (p *Proxy) Pass(toServer, toClient int) {
 	p.toServer, p.toClient = toServer, toClient
 }
 
+// Cut closes every connection, black holes too.
+func (p *Proxy) Cut() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	close(p.cuts)
+	p.cuts = make(chan struct{})
+}
+
+// LoseReplyTo passes on the next request that holds the text, and nothing that
+// comes back on its connection. The channel is closed when there has been one.
+func (p *Proxy) LoseReplyTo(text string) <-chan struct{} { return p.StallAt(text, nil) }
+
+// StallAt passes on the next request that holds the text only as far as that,
+// until release is closed. The channel is closed when there has been one.
+func (p *Proxy) StallAt(text string, release <-chan struct{}) <-chan struct{} {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.trap = &trap{[]byte(text), make(chan struct{}), release}
+	return p.trap.sprung
+}
+
+// spring returns the trap that a request sets off, or nil.
+func (p *Proxy) spring(l *link, request []byte) *trap {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := p.trap
+	if t == nil || !bytes.Contains(request, t.text) {
+		return nil
+	}
+	p.trap, l.deaf = nil, t.release == nil
+	close(t.sprung)
+	return t
+}
+
 // RoundTrips counts the times that a client has spoken after the server.
 func (p *Proxy) RoundTrips() int {
 	p.mu.Lock()
@@ -54,7 +100,7 @@ func (p *Proxy) RoundTrips() int {
 }
 
 // link is one connection through the proxy, under the proxy's lock.
-type link struct{ lost, asking bool }
+type link struct{ lost, deaf, asking bool }
 
 func (p *Proxy) serve(client net.Conn, address string, ended <-chan struct{}) {
 	defer client.Close()
@@ -63,10 +109,16 @@ func (p *Proxy) serve(client net.Conn, address string, ended <-chan struct{}) {
 		return
 	}
 	defer server.Close()
+	p.mu.Lock()
+	cut := p.cuts
+	p.mu.Unlock()
 	var l link
 	go p.relay(&l, client, server, &p.toServer)
 	go p.relay(&l, server, client, &p.toClient)
-	<-ended
+	select {
+	case <-ended:
+	case <-cut:
+	}
 }
 
 func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
@@ -74,7 +126,14 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 	for {
 		n, err := from.Read(buffer)
 		n, lost := p.admit(l, n, allowance)
-		_, _ = to.Write(buffer[:n]) // The other relay sees the failure.
+		passing := buffer[:n]
+		if t := p.spring(l, passing); t != nil && t.release != nil {
+			at := bytes.Index(passing, t.text)
+			_, _ = to.Write(passing[:at]) // The other relay sees the failure.
+			passing = passing[at:]
+			<-t.release
+		}
+		_, _ = to.Write(passing) // Likewise.
 		if err != nil {
 			if !lost {
 				_ = to.Close()
@@ -88,10 +147,10 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 func (p *Proxy) admit(l *link, n int, allowance *int) (int, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if l.lost || n == 0 {
-		return 0, l.lost
-	}
 	asking := allowance == &p.toServer
+	if l.lost || n == 0 || l.deaf && !asking {
+		return 0, l.lost || l.deaf
+	}
 	if asking && !l.asking {
 		p.roundTrips++
 	}
