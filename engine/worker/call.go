@@ -81,7 +81,7 @@ func (c *call) request() host.Request {
 		Run: c.Run.String(), Job: c.Job.Key, Trigger: c.Trigger, Dir: c.setting.dir,
 		ScheduledAt: c.ScheduledAt, PreviousAt: c.PreviousAt, NextAt: c.NextAt, LastSuccessAt: c.LastSuccessAt,
 		Attempt: c.Attempt, Recovering: c.Recovering, LastAttempt: c.LastAttempt,
-		WatchFile: c.File, Event: c.event, Veto: c.veto, TraceParent: c.traceParent, Scheduler: c,
+		WatchFile: c.File, Event: c.event, Veto: c.veto, TraceParent: c.traceParent, Scheduler: c, Leased: c.Leased,
 	}
 	if !c.veto {
 		request.State = c.State

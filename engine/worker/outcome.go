@@ -40,6 +40,8 @@ func (c *call) judge(err, cancelled error) core.Result {
 		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
 	case cancelled != nil:
 		return core.Result{Status: core.Cancelled, Reason: event.Reason(reason)}
+	case errors.Is(err, host.ErrLeaseExpired):
+		return core.Result{Status: core.Interrupted, Reason: event.ReasonCrash, Error: "its node lost touch with the store"}
 	case errors.Is(err, host.ErrCrashed):
 		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
 	}

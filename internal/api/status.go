@@ -89,6 +89,11 @@ type Node struct {
 	Leader bool   `json:"leader"`
 	// Ready says that it takes new runs.
 	Ready bool `json:"ready"`
+	// The rest is for a cluster. Silent says that its heartbeat, last at SeenAt, is overdue.
+	SeenAt Time `json:"seen_at,omitzero"`
+	Silent bool `json:"silent,omitempty"`
+	// FileDiffers says that its own jobs file is not the one in force.
+	FileDiffers bool `json:"file_differs,omitempty"`
 }
 
 // Calendar is a set of excluded times.

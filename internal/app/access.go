@@ -35,7 +35,7 @@ func (a *app) openAPI(ctx context.Context, history engine.History) (end func(), 
 		Feed: &a.feed, Record: a.say, Mask: a.secrets.Mask, Dashboard: dashboard.Handler(), Metrics: a.metrics,
 	})
 	a.access.server = s
-	cfg := a.setup().Config
+	cfg := a.reloads.own.Load()
 	a.setTokens(cfg)
 	if err := a.listen(ctx, cfg); err != nil {
 		return s.Close, err
@@ -59,7 +59,7 @@ func (a *app) keepOpen(ctx context.Context) {
 func (a *app) reopen(ctx context.Context) {
 	a.access.mu.Lock()
 	defer a.access.mu.Unlock()
-	cfg := a.setup().Config
+	cfg := a.reloads.own.Load()
 	a.setTokens(cfg)
 	if err := a.listen(ctx, cfg); ctx.Err() == nil {
 		a.access.port.report(a, err, "the API's port is not as the config has it; trying again")

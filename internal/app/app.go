@@ -5,7 +5,6 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
-	"github.com/sidereal-scheduler/sidereal/engine/watch"
 	"github.com/sidereal-scheduler/sidereal/engine/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
@@ -49,13 +47,15 @@ type app struct {
 
 	// These need the store.
 	worker *worker.Worker
-	files  *watch.Watcher
+	files  files
 	access access
+	// cluster is nil unless the store is PostgreSQL.
+	cluster *cluster
 }
 
-func newApp(opts *Options, node string) *app {
+func newApp(opts *Options) *app {
 	a := &app{path: opts.ConfigPath, secrets: secret.New(), reloads: newReloads()}
-	a.engine = engine.New(engine.Options{Node: node})
+	a.engine = engine.New(engine.Options{})
 	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
 	a.engine.Events = a.secrets.Sink(sinks{opts.Events, a.metrics, &a.feed})
 	// Masked on the way in too, since the listeners' requests are stored.
@@ -66,20 +66,16 @@ func newApp(opts *Options, node string) *app {
 // Run is the whole scheduler. It returns nil after an orderly shutdown, and
 // config.Problems if it has no good config to start with.
 func Run(ctx context.Context, opts Options) (err error) {
-	node, err := os.Hostname()
-	if err != nil {
-		return fmt.Errorf("name this node: %w", err)
-	}
-	a := newApp(&opts, node)
+	a := newApp(&opts)
 	if a.state, err = findState(opts.ConfigPath, opts.StateDir); err != nil {
 		return err
 	}
 	cfg, src, loadErr := config.Load(a.path)
-	if loadErr != nil && !a.state.exists() {
+	if loadErr != nil && !a.state.exists() && !namesCluster(cfg) {
 		// There is nothing to fall back on, so leave no folder behind.
 		return a.refuseToStart(checkWithPlugins(ctx, cfg, loadErr))
 	}
-	unlock, err := a.state.lock()
+	unlock, err := a.state.lock("stop it, or give this one its own --state-dir")
 	if err != nil {
 		return err
 	}
@@ -94,8 +90,13 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if cfg, err = a.firstConfig(ctx, cfg, src, loadErr); err != nil {
 		return err
 	}
-	store, err := a.openStore(ctx, cfg)
-	if err != nil {
+	if a.engine.Node, err = nodeName(cfg); err != nil {
+		return err
+	}
+	store, err := a.openStore(ctx, cfg, src, opts.Signals)
+	if errors.Is(err, errCalledOff) {
+		return nil
+	} else if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
@@ -103,7 +104,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if a.setup().Rejected == nil {
 		a.keep(src)
 	}
-	return a.serve(ctx, timedStore{store, a.metrics}, src, &opts)
+	return a.serve(ctx, store, src, &opts)
 }
 
 // say publishes an event that the engine has no part in.

@@ -2,7 +2,11 @@ package app
 
 import (
 	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -14,6 +18,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
+
+// nodeName returns scheduler.node, or the host's name. Two nodes of a cluster may share that.
+func nodeName(cfg *config.Config) (string, error) {
+	if cfg.Scheduler.Node != "" {
+		return cfg.Scheduler.Node, nil
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return "", fmt.Errorf("name this node: %w; set scheduler.node", err)
+	}
+	if cfg.Store.Type == config.StorePostgres {
+		name += "-" + strings.ToLower(rand.Text()[:4])
+	}
+	return name, nil
+}
 
 // node is the app as its API sees it.
 type node struct{ app *app }
@@ -86,6 +105,8 @@ func (n node) Reload(ctx context.Context) (setup server.Setup, err error) {
 		}
 	}
 	if setup.Rejected == nil {
+		// In a cluster, this node may adopt it a moment after the leader.
+		setup.Config = n.app.reloads.own.Load()
 		_, err = n.app.engine.Do(ctx) // Its commit comes with the config's, or after it.
 	}
 	return setup, err

@@ -25,8 +25,8 @@ func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
 
 // check starts the plugins that a config uses, and checks its data against
 // their schemas. One that is there and will not start is broken: that harms its
-// own jobs, and is no fault of the config.
-func (p *plugins) check(ctx context.Context, cfg *config.Config) (faults, broken config.Problems) {
+// own jobs, and is no fault of the config. Those elsewhere are on other nodes.
+func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string) (faults, broken config.Problems) {
 	type described struct {
 		schema *data.Schema
 		err    error
@@ -53,7 +53,22 @@ func (p *plugins) check(ctx context.Context, cfg *config.Config) (faults, broken
 			broken = append(broken, config.Problem{Pos: d.user.PluginPos, Cause: d.err.Error(), Remedy: "its jobs fail until it is mended"})
 		}
 	}
-	return cfg.CheckPlugins(names, func(name string) *data.Schema { return used[name].schema }), broken.Merge(nil)
+	return cfg.CheckPlugins(append(names, elsewhere...), func(name string) *data.Schema {
+		if d := used[name]; d != nil {
+			return d.schema
+		}
+		return nil
+	}), broken.Merge(nil)
+}
+
+// pluginsOf lists the plugins that a config uses.
+func pluginsOf(cfg *config.Config) (names []string) {
+	for _, job := range cfg.Jobs {
+		if !slices.Contains(names, job.Plugin) {
+			names = append(names, job.Plugin)
+		}
+	}
+	return names
 }
 
 func schemaOf(plugin *host.Plugin) (*data.Schema, error) {
@@ -86,7 +101,7 @@ func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) er
 		return err
 	}
 	defer p.Close()
-	faults, broken := p.check(ctx, cfg)
+	faults, broken := p.check(ctx, cfg, nil)
 	return problemsOf(loadErr).Merge(faults).Merge(broken).Err()
 }
 

@@ -3,7 +3,6 @@ package app
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -28,6 +27,9 @@ func (a *app) watchPlugins(ctx context.Context) {
 }
 
 func (a *app) retryFile() {
+	if a.cluster != nil {
+		a.cluster.listPlugins()
+	}
 	a.reloads.pluginsChanged.Store(true)
 	if a.setup().Rejected != nil {
 		poke(a.reloads.config)
@@ -57,13 +59,7 @@ func (a *app) acceptPlugin(candidate *host.Plugin) error {
 		return err
 	}
 	live := a.setup().Config
-	var names []string
-	for _, job := range live.Jobs {
-		if !slices.Contains(names, job.Plugin) {
-			names = append(names, job.Plugin)
-		}
-	}
-	problems := live.CheckPlugins(names, func(name string) *data.Schema {
+	problems := live.CheckPlugins(pluginsOf(live), func(name string) *data.Schema {
 		if name == candidate.Name {
 			return schema
 		}

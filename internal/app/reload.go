@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,8 +15,11 @@ import (
 
 // reloads is what the two watchers share.
 type reloads struct {
-	// setup is replaced by one goroutine at a time.
+	// setup is replaced under mu.
+	mu    sync.Mutex
 	setup atomic.Pointer[server.Setup]
+	// own is this node's last good file. In a cluster, another's may be in force.
+	own atomic.Pointer[config.Config]
 	// pluginRefused says that a plugin is waiting for the config to change.
 	pluginRefused atomic.Bool
 	// pluginsChanged is set by a change since the file began to be judged.
@@ -48,19 +52,37 @@ func (a *app) setup() server.Setup {
 	return server.Setup{Path: a.path}
 }
 
-// firstConfig returns the config to start with: the file, or else the last good one.
+func (a *app) changeSetup(change func(*server.Setup)) {
+	a.reloads.mu.Lock()
+	defer a.reloads.mu.Unlock()
+	setup := a.setup()
+	change(&setup)
+	a.reloads.setup.Store(&setup)
+}
+
+// firstConfig returns the config to start with: the file, or else the last good
+// one, or else as much of the file as it takes to ask a cluster for its own.
 func (a *app) firstConfig(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error) (*config.Config, error) {
 	problems := a.judge(ctx, cfg, loadErr)
 	if len(problems) == 0 {
+		a.accept(cfg)
 		a.choose(cfg)
 		return cfg, nil
 	}
-	good, ok := a.state.goodFrom(src)
-	if !ok {
+	good, _, ok := a.state.goodFrom(src)
+	if !ok && !namesCluster(cfg) {
 		return nil, a.refuseToStart(problems)
 	}
+	if !ok {
+		good = cfg
+	}
+	a.accept(good)
 	a.choose(good)
-	a.reject(cfg, problems, "running the last good config instead, until the file is mended")
+	if good.Store.Type == config.StorePostgres {
+		a.reject(cfg, problems, "going by the cluster's config instead, until the file is mended")
+	} else {
+		a.reject(cfg, problems, "running the last good config instead, until the file is mended")
+	}
 	return good, nil
 }
 
@@ -78,7 +100,7 @@ func (a *app) watchConfig(ctx context.Context, seen *config.Source) {
 		select {
 		case <-ctx.Done():
 		case waiting := <-answerable:
-			a.consider(ctx, cfg, src, err)
+			a.consider(ctx, cfg, src, err, len(waiting) > 0)
 			for _, w := range waiting {
 				w <- a.setup()
 			}
@@ -108,7 +130,7 @@ func (r *reloads) relay(ctx context.Context, force chan<- struct{}, answerable c
 }
 
 // consider puts a loaded config in force, or rejects it.
-func (a *app) consider(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error) {
+func (a *app) consider(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error, asked bool) {
 	a.reloads.pluginsChanged.Store(false)
 	switch problems := a.judge(ctx, cfg, loadErr); {
 	case ctx.Err() != nil:
@@ -118,14 +140,19 @@ func (a *app) consider(ctx context.Context, cfg *config.Config, src *config.Sour
 			poke(a.reloads.config) // The verdict may be stale already.
 		}
 	default:
-		a.choose(cfg)
-		a.worker.SetConfig(cfg)
+		a.accept(cfg)
 		a.reopen(ctx)
 		// Kept first, so that a config that was ever in force is there after a crash.
 		a.keep(src)
-		a.engine.Apply(cfg)
-		// After Apply, so that the core knows the triggers that it is told of.
-		a.files.SetConfig(cfg)
+		if a.cluster != nil {
+			a.cluster.propose(src, asked)
+		} else {
+			a.choose(cfg)
+			a.worker.SetConfig(cfg)
+			a.engine.Apply(cfg)
+			// After Apply, so that the core knows the triggers that it is told of.
+			a.files.setConfig(cfg)
+		}
 		a.standby.follow(cfg)
 	}
 }
@@ -136,8 +163,8 @@ func (a *app) judge(ctx context.Context, cfg *config.Config, loadErr error) conf
 	if cfg == nil {
 		return problems
 	}
-	faults, _ := a.plugins.check(ctx, cfg) // The host reports broken plugins itself.
-	if live := a.setup().Config; live != nil && loadErr == nil {
+	faults, _ := a.plugins.check(ctx, cfg, a.pluginsElsewhere(cfg)) // The host reports broken plugins itself.
+	if live := a.reloads.own.Load(); live != nil && loadErr == nil {
 		faults = append(faults, cfg.NeedsRestart(live)...)
 	}
 	return problems.Merge(faults)
@@ -145,22 +172,29 @@ func (a *app) judge(ctx context.Context, cfg *config.Config, loadErr error) conf
 
 // reject takes as much of the file as could be read, which may be nil.
 func (a *app) reject(cfg *config.Config, problems config.Problems, upshot string) {
-	setup, since := a.setup(), time.Now()
-	if setup.Rejected != nil {
-		since = setup.Rejected.Since
-	}
-	setup.Rejected = &why.Edit{Since: since, Problems: problems, Config: cfg}
-	a.reloads.setup.Store(&setup)
+	a.changeSetup(func(setup *server.Setup) {
+		since := time.Now()
+		if setup.Rejected != nil {
+			since = setup.Rejected.Since
+		}
+		setup.Rejected = &why.Edit{Since: since, Problems: problems, Config: cfg}
+	})
 	a.say(event.Event{
 		Kind: event.ConfigRejected, Error: problems.Error(), Count: int64(len(problems)),
 		Note: fmt.Sprintf("%s is rejected; %s", a.path, upshot),
 	})
 }
 
+// accept takes cfg as this node's own file.
+func (a *app) accept(cfg *config.Config) {
+	a.reloads.own.Store(cfg)
+	a.changeSetup(func(setup *server.Setup) { setup.Rejected = nil })
+}
+
 // choose makes cfg the config that this node goes by.
 func (a *app) choose(cfg *config.Config) {
 	old := a.setup().Config
-	a.reloads.setup.Store(&server.Setup{Path: a.path, Config: cfg, LoadedAt: time.Now()})
+	a.changeSetup(func(setup *server.Setup) { setup.Config, setup.LoadedAt = cfg, time.Now() })
 	if a.reloads.pluginRefused.Swap(false) || old != nil && old.PluginDir != cfg.PluginDir {
 		poke(a.reloads.plugins)
 	}

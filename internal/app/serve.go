@@ -29,8 +29,7 @@ type shutdown struct {
 func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source, opts *Options) error {
 	cfg := a.setup().Config
 	defer a.startWorker(ctx, store, cfg)()
-	a.files = watch.New(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, Mask: a.secrets.Mask})
-	a.files.SetConfig(cfg)
+	a.files.init(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, Mask: a.secrets.Mask}, cfg)
 
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
@@ -39,7 +38,7 @@ func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source
 	watching, stopWatching := context.WithCancel(serving)
 	a.shutdown.begun, a.shutdown.begin = watching.Done(), stopWatching
 
-	a.standBy(opts.Standby, cfg)
+	opening := a.standBy(opts.Standby, a.reloads.own.Load())
 	closeAPI, err := a.openAPI(ctx, store)
 	defer closeAPI()
 	if err != nil {
@@ -49,9 +48,16 @@ func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source
 	tasks.Go(func() { a.heed(serving, opts.Signals) })
 	tasks.Go(func() { a.watchConfig(watching, seen) })
 	tasks.Go(func() { a.watchPlugins(watching) })
-	tasks.Go(func() { a.files.Run(watching) })
+	tasks.Go(func() { a.files.run(watching) })
 	tasks.Go(func() { a.awaitApplication(watching) })
-	return a.engine.Run(ctx, store, a.worker, cfg)
+	if opening != nil {
+		a.engine.Post(opening...)
+	}
+	if a.cluster != nil {
+		return a.cluster.run(ctx, opening)
+	}
+	a.files.lead(true)
+	return a.engine.Run(ctx, timedStore{store, a.metrics}, a.worker, cfg)
 }
 
 // startWorker returns what ends the worker, once its runs have ended.

@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/waitfor"
 )
 
@@ -25,14 +26,29 @@ type standby struct {
 	interrupt context.CancelFunc
 }
 
-// standBy comes before the engine runs, and so before any start.
-func (a *app) standBy(asked bool, cfg *config.Config) {
+// standBy returns the commands that must come before any start. In a cluster,
+// wait_for holds back only this node: it is its own application that it waits for.
+func (a *app) standBy(asked bool, cfg *config.Config) []core.Command {
+	if cfg.Scheduler.WaitFor != "" && (!asked || a.cluster != nil) {
+		a.standby.cfg = cfg
+	}
+	if a.cluster != nil && a.standby.waiting() {
+		a.say(event.Event{Kind: event.SchedulerStandby, Node: a.engine.Node, Note: "this node takes no runs until scheduler.wait_for answers"})
+	}
 	switch {
 	case asked:
-		a.engine.Post(core.Command{Verb: core.DoStandby, Note: "on standby until `sidereal standby --off`"})
-	case cfg.Scheduler.WaitFor != "":
-		a.standby.cfg = cfg
-		a.engine.Post(core.Command{Verb: core.DoStandby, Note: "on standby until scheduler.wait_for answers"})
+		return []core.Command{{Verb: core.DoStandby, Note: "on standby until `sidereal standby --off`"}}
+	case a.cluster == nil && a.standby.waiting():
+		return []core.Command{{Verb: core.DoStandby, Note: "on standby until scheduler.wait_for answers"}}
+	}
+	return nil
+}
+
+func (a *app) endStandby(note string) {
+	if a.cluster != nil {
+		a.say(event.Event{Kind: event.SchedulerWarning, Node: a.engine.Node, Note: note})
+	} else {
+		a.engine.Post(core.Command{Verb: core.DoStart, Note: note})
 	}
 }
 
@@ -47,7 +63,7 @@ func (a *app) awaitApplication(ctx context.Context) {
 		}
 		note, err := a.waitFor(try, cfg)
 		if err == nil {
-			a.standby.end(func() { a.engine.Post(core.Command{Verb: core.DoStart, Note: note}) })
+			a.standby.end(func() { a.endStandby(note) })
 		} else if try.Err() == nil {
 			trouble.report(a, err, "scheduler.wait_for cannot be used, so the standby goes on")
 			select {
@@ -68,6 +84,12 @@ func (a *app) waitFor(ctx context.Context, cfg *config.Config) (note string, err
 		return "", err
 	}
 	return "scheduler.wait_for has answered, so the standby ends", waitfor.Wait(ctx, address)
+}
+
+func (s *standby) waiting() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.cfg != nil
 }
 
 // begin returns the config of the next try, or nil.

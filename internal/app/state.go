@@ -37,9 +37,14 @@ func (d stateDir) exists() bool {
 	return err == nil
 }
 
+func (d stateDir) hasDatabase() bool {
+	_, err := os.Stat(d.database())
+	return err == nil
+}
+
 // lock makes the folder if need be, and keeps other engines out of it. The
 // kernel lets go of the lock however the process ends.
-func (d stateDir) lock() (unlock func(), err error) {
+func (d stateDir) lock(remedy string) (unlock func(), err error) {
 	file, err := d.openLock()
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; name a writable one with --state-dir", err)
@@ -48,7 +53,7 @@ func (d stateDir) lock() (unlock func(), err error) {
 	if errors.Is(err, syscall.EWOULDBLOCK) {
 		file.Close()
 		holder, _ := os.ReadFile(file.Name())
-		return nil, fmt.Errorf("another engine (process %s) is already using the state folder %s; stop it, or give this one its own --state-dir", holder, d)
+		return nil, fmt.Errorf("another engine (process %s) is already using the state folder %s; %s", holder, d, remedy)
 	}
 	if err != nil {
 		file.Close()
@@ -85,14 +90,30 @@ func (d stateDir) keepGood(src *config.Source) error {
 }
 
 // goodFrom returns the last good config, if it came from the same path as like.
-func (d stateDir) goodFrom(like *config.Source) (*config.Config, bool) {
+func (d stateDir) goodFrom(like *config.Source) (*config.Config, *config.Source, bool) {
 	var src config.Source
 	content, err := os.ReadFile(d.lastGood())
 	if err != nil || json.Unmarshal(content, &src) != nil || src.Abs != like.Abs {
-		return nil, false
+		return nil, nil, false
 	}
 	cfg, err := config.Parse(&src)
-	return cfg, err == nil
+	return cfg, &src, err == nil
+}
+
+// settings returns the config that says where an engine's store is: the file,
+// or else the last good one, or else what can be read of the file, which may be nil.
+func (d stateDir) settings(path string) *config.Config {
+	cfg, src, err := config.Load(path)
+	if err != nil {
+		if good, _, ok := d.goodFrom(src); ok {
+			return good
+		}
+	}
+	return cfg
+}
+
+func (d stateDir) noStore() error {
+	return fmt.Errorf("there is no store in %s; start the scheduler first, or give the -f or --state-dir that it runs with", d)
 }
 
 // StateDir returns the state folder of a config: given, or else the one beside it.

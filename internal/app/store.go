@@ -5,18 +5,24 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
-func (a *app) openStore(ctx context.Context, cfg *config.Config) (engine.Store, error) {
+func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (engine.Store, error) {
+	if cfg.Store.Type == config.StorePostgres {
+		return a.openCluster(ctx, cfg, src, signals)
+	}
 	if cfg.Store.Type == config.StoreMemory {
 		a.say(event.Event{Kind: event.SchedulerWarning, Note: "created a new store in memory: " +
 			"a restart forgets what has run, so times can be repeated or lost"})
@@ -58,12 +64,20 @@ func OpenHistory(ctx context.Context, configPath, stateDir string) (History, err
 	if err != nil {
 		return nil, err
 	}
+	cfg := state.settings(configPath)
+	if cfg != nil && cfg.Store.Type == config.StorePostgres {
+		options, err := postgresOptions(secret.New(), cfg)
+		if err != nil {
+			return nil, err
+		}
+		return postgres.OpenHistory(ctx, options)
+	}
 	history, err := sqlite.OpenHistory(ctx, state.database())
 	if !errors.Is(err, sqlite.ErrNoStore) {
 		return history, err
 	}
-	if cfg, _, err := config.Load(configPath); err == nil && cfg.Store.Type == config.StoreMemory {
+	if cfg != nil && cfg.Store.Type == config.StoreMemory {
 		return nil, errors.New("the memory store keeps no history on disk; remove store.type to use SQLite")
 	}
-	return nil, fmt.Errorf("there is no store in %s; start the scheduler first, or give the -f or --state-dir that it runs with", state)
+	return nil, state.noStore()
 }

@@ -1,10 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -12,6 +16,9 @@ import (
 
 func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 	answer, err := s.ask(ctx, core.Query{Overview: true})
+	if cause := s.Node.Pulse().Err; cause != nil && errors.Is(err, engine.ErrNoLeader) {
+		err = fmt.Errorf("this node cannot reach the store: %w", cause)
+	}
 	if err != nil {
 		return api.Status{}, err
 	}
@@ -29,10 +36,26 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 	for i := range o.Next {
 		status.Next[i] = triggerOf(o.Next[i].Job, &o.Next[i].TriggerView)
 	}
-	for _, m := range o.Members {
-		status.Nodes = append(status.Nodes, api.Node{Name: m.Node, Leader: m.Node == o.Node, Ready: m.Ready})
-	}
+	status.Nodes = nodesOf(o, s.Node.Pulse().Roster)
 	return status, nil
+}
+
+// nodesOf joins the leader's word on who gets runs with this node's roster, which is nil outside a cluster.
+func nodesOf(o *core.Overview, roster *engine.Roster) []api.Node {
+	if roster == nil {
+		return []api.Node{{Name: o.Node, Leader: true, Ready: true}}
+	}
+	nodes := make([]api.Node, len(roster.Peers))
+	for i := range nodes {
+		p := &roster.Peers[i]
+		ready := slices.ContainsFunc(o.Members, func(m core.Member) bool { return m.Session == p.Session && m.Ready })
+		nodes[i] = api.Node{
+			Name: p.Node, Leader: p.Session == roster.Leader, Ready: ready && !p.Stopping && (p.Plugins == nil || len(p.Plugins) > 0),
+			SeenAt: stamp(p.Seen), Silent: !roster.Fresh(p), FileDiffers: p.Digest != roster.Digest,
+		}
+	}
+	slices.SortStableFunc(nodes, func(a, b api.Node) int { return cmp.Compare(a.Name, b.Name) })
+	return nodes
 }
 
 func (s *Server) illJobs(ctx context.Context, views []core.JobView) []api.Job {

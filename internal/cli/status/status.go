@@ -69,7 +69,7 @@ func (p *page) verdict() {
 	add(p.Config.Rejected != nil, "the jobs file is rejected")
 	add(p.Counts.Failing > 0, show.Count(p.Counts.Failing, "job")+" failing")
 	add(p.Counts.Overdue > 0, show.Count(p.Counts.Overdue, "job")+" overdue")
-	add(slices.ContainsFunc(p.Nodes, func(n api.Node) bool { return !n.Ready }) && len(p.Nodes) > 1, "a node takes no runs")
+	add(slices.ContainsFunc(p.Nodes, func(n api.Node) bool { return !n.Ready }), "a node takes no runs")
 	switch {
 	case troubles != nil:
 		p.line(show.Red, "%s needs attention: %s", p.Name, strings.Join(troubles, ", "))
@@ -131,8 +131,8 @@ func (p *page) pools() {
 }
 
 func (p *page) nodes() {
-	if len(p.Nodes) < 2 {
-		return
+	if len(p.Nodes) == 0 || len(p.Nodes) == 1 && p.Nodes[0].SeenAt.IsZero() {
+		return // It is no cluster.
 	}
 	table := p.table("NODE", "ROLE")
 	for _, node := range p.Nodes {
@@ -142,6 +142,12 @@ func (p *page) nodes() {
 		}
 		if node.Leader {
 			role = "leads, and " + role
+		}
+		if node.Silent {
+			role += "; silent for " + show.Span(p.Now.Sub(node.SeenAt.Time))
+		}
+		if node.FileDiffers {
+			role, colour = role+"; its file differs from the one in force", show.Yellow
 		}
 		table.Add(colour, node.Name, role)
 	}

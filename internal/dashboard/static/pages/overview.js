@@ -73,7 +73,8 @@ const pools = (status) =>
       h("li.pool", { key: pool.name }, h("div.name", {}, pool.name), h("div.end", {}, use(pool, status)), meter(pool, status)))));
 
 const nodes = (status) =>
-  card("Nodes", null, h("ul.rows", {}, status.nodes.map((node) =>
-    h("li", { key: node.name },
-      h("div", {}, h("span.name", {}, node.name), node.leader && h("span.tag", {}, "Leader")),
+  card("Nodes", null, h("ul.rows", {}, status.nodes.map((node, i) =>
+    h("li", { key: `${i} ${node.name}` },
+      h("div", {}, h("span.name", {}, node.name), node.leader && h("span.tag", {}, "Leader"),
+        node.file_differs && h("span.tag", {}, "File differs"), node.silent && h("span.tag", {}, "Silent")),
       badge(node.ready ? "ready" : "not ready")))));

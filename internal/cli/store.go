@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/store/transfer"
+)
+
+// progressEvery is how often a long copy says how far it has come.
+const progressEvery = 5 * time.Second
+
+func newStore(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "store",
+		Short: "Back up, move and migrate the store",
+		Example: `  sidereal store backup monday.db
+  sidereal store copy
+  sidereal store migrate --print`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return cmd.Help()
+			}
+			return usagef("unknown command %q; there are backup, copy and migrate", args[0])
+		},
+	}
+	cmd.AddCommand(newStoreBackup(c), newStoreCopy(c), newStoreMigrate(c))
+	return cmd
+}
+
+func newStoreBackup(c *console) *cobra.Command {
+	var path, stateDir string
+	cmd := &cobra.Command{
+		Use:   "backup FILE",
+		Short: "Write the SQLite store to a new file",
+		Long: `Write the SQLite store, as of one moment, to a new file. The engine may be
+running. To restore it, put it in an empty state folder as sidereal.db.`,
+		Example: "  sidereal store backup /backups/sidereal-$(date +%F).db",
+		Args:    operands("a file to write"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if args[0] == "" {
+				return usagef("the argument is empty; give a file to write")
+			}
+			if err := app.BackUp(cmd.Context(), path, stateDir, args[0]); err != nil {
+				return err
+			}
+			c.printf("backed the store up to %s", args[0])
+			return nil
+		},
+	}
+	configFlag(cmd, &path)
+	stateDirFlag(cmd, &stateDir)
+	return cmd
+}
+
+func newStoreCopy(c *console) *cobra.Command {
+	var path, stateDir string
+	cmd := &cobra.Command{
+		Use:   "copy",
+		Short: "Move the SQLite store to PostgreSQL",
+		Long: `Copy all of the state folder's SQLite store to the PostgreSQL database that the
+config names, check the copy, and retire the source so that it cannot run beside
+the cluster. Stop the engine and edit the config first, and start the nodes
+after. If it fails, run it again.`,
+		Example: `  sidereal stop
+  $EDITOR jobs.yaml        # scheduler.name, and store: {type: postgres, url: …}
+  sidereal store copy`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			told := time.Now()
+			to, n, err := app.CopyStore(cmd.Context(), path, stateDir, func(n transfer.Counts) {
+				if time.Since(told) >= progressEvery {
+					told = time.Now()
+					c.note("%s and %s so far", show.Count(n.Records, "record"), show.Count(n.Outputs, "output"))
+				}
+			})
+			if err != nil {
+				return err
+			}
+			if n == (transfer.Counts{}) {
+				c.printf("%s has all that there is to copy", to)
+			} else {
+				c.printf("copied %s, %s and %s to %s", show.Count(n.Jobs, "job"), show.Count(n.Triggers, "trigger"), show.Count(n.Records, "record"), to)
+			}
+			c.printf(`the SQLite store is retired; start the nodes with "sidereal run"`)
+			return nil
+		},
+	}
+	configFlag(cmd, &path)
+	stateDirFlag(cmd, &stateDir)
+	return cmd
+}
+
+func newStoreMigrate(c *console) *cobra.Command {
+	var path string
+	var printOnly bool
+	cmd := &cobra.Command{
+		Use:   "migrate",
+		Short: "Make or update the schema in PostgreSQL, or print its SQL",
+		Long: `Make the schema "sidereal" in the config's PostgreSQL database, or bring it up to
+date. A node does that as it starts, so this is for a role that may not.
+--print needs neither a config nor a database.`,
+		Example: `  sidereal store migrate
+  sidereal store migrate --print | psql -v ON_ERROR_STOP=1 billing`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if printOnly {
+				_, err := fmt.Fprint(c.out, postgres.MigrationSQL())
+				return err
+			}
+			switch from, to, err := app.Migrate(cmd.Context(), path); {
+			case err != nil:
+				return err
+			case from == to:
+				c.printf("the schema is up to date, at version %d", to)
+			default:
+				c.printf("brought the schema to version %d", to)
+			}
+			return nil
+		},
+	}
+	configFlag(cmd, &path)
+	cmd.Flags().BoolVar(&printOnly, "print", false, "print the SQL, and change nothing")
+	return cmd
+}
