@@ -49,4 +49,5 @@ checksum:
   name_template: checksums.txt
 
 release:
+  github: {owner: sidereal-scheduler, name: sidereal}
   draft: true
