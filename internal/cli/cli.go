@@ -76,7 +76,7 @@ on record, and none runs twice by accident.`,
 	addGroup(root, "See what is going on:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newState(c), newHealth(c), newUI(c))
 	addGroup(root, "Step in:", newTrigger(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
 	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
-	root.AddCommand(newImport(c), newPlugin(c), newVersion(c), newCompletion(c), newServePlugin())
+	root.AddCommand(newImport(c), newPlugin(c), newStore(c), newVersion(c), newCompletion(c), newServePlugin())
 	root.SetHelpCommand(newHelp())
 	root.SetFlagErrorFunc(explainFlag)
 	nameVariables(root)

@@ -1,0 +1,183 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bufio"
+	"encoding/json"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+const (
+	clusterHead = "scheduler: {name: fleet, shutdown_timeout: 1s, misfire_threshold: 5s}\nplugins: {dir: ../plugins}\nhistory: {max_runs: 100000}\n"
+	// A store's settings: the defaults, and quick ones that fit many faults into a test.
+	usualStore = `store: {type: postgres, url: "${env:STORE_URL}"}` + "\n"
+	quickStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 2s, node_timeout: 5s}` + "\n"
+
+	quickLease, quickTimeout = 2 * time.Second, 5 * time.Second
+)
+
+// fleet is a site with a database, and a folder for each node.
+type fleet struct {
+	*site
+	server *pgtest.Server
+	db     pgtest.Database
+	nodes  []*node
+
+	// heard is what the witnesses have written down, as far as reader has come.
+	heard  []testimony
+	reader *bufio.Reader
+	rest   []byte
+}
+
+// node is a folder, and the last engine that was started there.
+type node struct {
+	*engine
+	name  string
+	proxy *pgtest.Proxy
+	// ledAt is when it last took the lead, among its events before next.
+	ledAt time.Time
+	next  int
+}
+
+// newFleet returns one with no node. Its own commands reach the database directly.
+func newFleet(t *testing.T) *fleet {
+	t.Helper()
+	server := pgtest.Start(t)
+	f := &fleet{site: newSite(t, ""), server: server, db: server.NewDatabase(t)}
+	f.env = []string{"STORE_URL=" + f.db.URL()}
+	f.install("witness", built("witness"))
+	file, err := os.Create(f.path("testimony"))
+	must(t, err)
+	t.Cleanup(func() { file.Close() })
+	f.reader = bufio.NewReader(file)
+	return f
+}
+
+// add starts a node, which has a proxy of its own before db.
+func (f *fleet) add(name, jobs string, db pgtest.Database, args ...string) *node {
+	f.t.Helper()
+	n := &node{name: name, proxy: pgtest.NewProxy(f.t, db)}
+	f.nodes = append(f.nodes, n)
+	f.write(n.file(), jobs)
+	f.boot(n, args...)
+	return n
+}
+
+func (n *node) file() string { return n.name + "/jobs.yaml" }
+
+// boot starts a node's engine, and waits until it has joined.
+func (f *fleet) boot(n *node, args ...string) {
+	f.t.Helper()
+	cmd := f.command(built("sidereal"), append([]string{"run", "-f", n.file()}, args...)...)
+	cmd.Env = append(cmd.Env, "STORE_URL="+n.proxy.Database.URL())
+	n.engine, n.ledAt, n.next = f.spawn(cmd).listen(), time.Time{}, 0
+	n.await(event{Event: "scheduler.started"})
+}
+
+// ask runs a command on a node.
+func (n *node) ask(args ...string) string {
+	n.t.Helper()
+	return n.output(append(args, "-f", n.file())...)
+}
+
+// leader returns the node that was the last to take the lead.
+func (f *fleet) leader() (leader *node) {
+	f.t.Helper()
+	f.until("a node leads", func() bool {
+		for _, n := range f.nodes {
+			for more := true; more; {
+				var e event
+				if e, more = n.take(event{Event: "scheduler.leading"}, &n.next); more {
+					n.ledAt = e.Time
+				}
+			}
+			if !n.ledAt.IsZero() && (leader == nil || n.ledAt.After(leader.ledAt)) {
+				leader = n
+			}
+		}
+		return leader != nil
+	})
+	return leader
+}
+
+// testimony is a line that the witness plugin wrote.
+type testimony struct {
+	Step, Job, Run, Node string
+	At, Time             time.Time
+	Attempt, N, Edition  int
+	Recovering           bool
+}
+
+// hear returns all that the witnesses have written down.
+func (f *fleet) hear() []testimony {
+	f.t.Helper()
+	for {
+		line, err := f.reader.ReadBytes('\n')
+		if f.rest = append(f.rest, line...); err != nil {
+			return f.heard
+		}
+		var said testimony
+		must(f.t, json.Unmarshal(f.rest, &said))
+		f.heard, f.rest = append(f.heard, said), nil
+	}
+}
+
+// awaitWitness returns the first testimony from now on that passes a test.
+func (f *fleet) awaitWitness(what string, test func(testimony) bool) (found testimony) {
+	f.t.Helper()
+	next := len(f.hear())
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		for heard := f.hear(); next < len(heard); next++ {
+			if test(heard[next]) {
+				return heard[next]
+			}
+		}
+	}
+	f.t.Fatalf("gave up waiting until %s; the nodes' troubles:\n%s", what, f.troubles())
+	return found
+}
+
+// awaitAll waits until each name has come up in a run for a time that is still to come.
+func (f *fleet) awaitAll(what string, count int, name func(testimony) string) {
+	f.t.Helper()
+	now, seen := time.Now(), map[string]bool{}
+	f.awaitWitness(what, func(said testimony) bool {
+		if said.At.After(now) && name(said) != "" {
+			seen[name(said)] = true
+		}
+		return len(seen) == count
+	})
+}
+
+func (f *fleet) awaitEveryNode() {
+	f.t.Helper()
+	f.awaitAll("every node runs jobs", len(f.nodes), func(said testimony) string { return said.Node })
+}
+
+// troubles returns what each node last said of itself.
+func (f *fleet) troubles() string {
+	var text strings.Builder
+	for _, n := range f.nodes {
+		var own []string
+		for _, e := range n.all(event{}) {
+			if strings.HasPrefix(e.Event, "scheduler.") {
+				own = append(own, n.name+" "+e.String()+"\n")
+			}
+		}
+		text.WriteString(strings.Join(own[max(0, len(own)-8):], "") + n.stderr())
+	}
+	return text.String()
+}
+
+func (f *fleet) stopAll() {
+	f.t.Helper()
+	for _, n := range f.nodes {
+		n.stop()
+	}
+}

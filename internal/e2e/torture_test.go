@@ -1,0 +1,224 @@
+//go:build linux
+
+package e2e
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+var tortureFor = flag.Duration("torture", 0, "put a cluster with 200 jobs through faults for this long, and not one with 16 through each once")
+
+// jobKind is what a job does, and what the judge allows it.
+type jobKind struct {
+	name, keys, data          string
+	recovers, retries, counts bool
+}
+
+func jobKinds() []jobKind {
+	return []jobKind{
+		{name: "plain", keys: "overlap: skip", data: "alone: true"},
+		{name: "parallel", keys: "overlap: allow, misfire: fire-all", data: "lasts: 1500ms"},
+		{name: "recover", keys: "overlap: wait, recover: true", data: "alone: true, lasts: 300ms", recovers: true},
+		{name: "retry", keys: "overlap: wait, retry: {attempts: 3, delay: 100ms}", data: "alone: true, flaky: true", retries: true},
+		{name: "count", keys: "overlap: wait", data: "alone: true, count: true, lasts: 100ms", counts: true},
+		{name: "recount", keys: "overlap: wait, recover: true", data: "alone: true, count: true, lasts: 300ms", recovers: true, counts: true},
+		{name: "wait", keys: "overlap: wait", data: "alone: true, lasts: 600ms"},
+		// It outlasts a node's timeout, so only its lease keeps it from overlapping.
+		{name: "long", keys: "overlap: wait", data: "alone: true, lasts: 8s"},
+	}
+}
+
+func kindOf(job string) jobKind {
+	kinds := jobKinds()
+	return kinds[slices.IndexFunc(kinds, func(k jobKind) bool { return strings.HasPrefix(job, k.name+"-") })]
+}
+
+// witnesses is a list of one-second jobs. Each edition changes them all.
+func witnesses(jobs, edition int) string {
+	text, kinds := "thread_pools: {default: {size: 100}}\njobs:\n", jobKinds()
+	for i := range jobs {
+		k := kinds[i%len(kinds)]
+		text += fmt.Sprintf("  - {name: %s-%d, plugin: witness, every: 1s, %s, data: {edition: %d, %s}}\n", k.name, i, k.keys, edition, k.data)
+	}
+	return text
+}
+
+// torture is a fleet under faults, each of which mends what it broke.
+type torture struct {
+	*fleet
+	jobs, edition int
+}
+
+type fault struct {
+	name    string
+	inflict func()
+}
+
+// commitMark is in every commit of a leader.
+const commitMark = "sidereal.fence("
+
+func (c *torture) faults() []fault {
+	return []fault{
+		{"kill -9 of the leader", func() { c.crash(c.leader()) }},
+		{"kill -9 of a follower", func() { c.crash(c.follower()) }},
+		{"SIGSTOP of the leader, until it counts as dead", func() { c.freeze(c.leader(), quickTimeout+2*time.Second, func() {}) }},
+		{"SIGSTOP of the leader in mid-commit", func() {
+			release := make(chan struct{})
+			n := c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.StallAt(commitMark, release) })
+			c.freeze(n, quickLease, func() { close(release) })
+		}},
+		{"a commit whose reply is lost", func() {
+			c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.LoseReplyTo(commitMark) })
+		}},
+		{"a follower's call whose reply is lost", func() { c.follower().proxy.LoseReplyTo("sidereal.report(") }},
+		{"every connection cut", func() {
+			for _, n := range c.nodes {
+				n.proxy.Cut()
+			}
+		}},
+		{"a node's connections black-holed", func() {
+			n := c.nodes[rand.N(len(c.nodes))]
+			n.proxy.Pass(0, 0)
+			time.Sleep(quickTimeout + time.Second)
+			n.proxy.Pass(-1, -1)
+		}},
+		{"PostgreSQL restarted with -m immediate", func() { c.server.Restart(c.t) }},
+		{"a rolling restart with a changed config", c.roll},
+	}
+}
+
+func (c *torture) follower() *node {
+	return c.nodes[(slices.Index(c.nodes, c.leader())+1+rand.N(len(c.nodes)-1))%len(c.nodes)]
+}
+
+func (c *torture) crash(n *node) {
+	n.signal(syscall.SIGKILL)
+	n.awaitExit(-1)
+	c.boot(n)
+}
+
+// freeze stops a leader for so long at the least, and until another has taken over.
+func (c *torture) freeze(n *node, d time.Duration, beforeThaw func()) {
+	n.signal(syscall.SIGSTOP)
+	time.Sleep(d)
+	c.until("another node leads", func() bool { return c.leader() != n })
+	beforeThaw()
+	n.signal(syscall.SIGCONT)
+}
+
+// trapLeader sets a trap for the leader, and again should the lead move first.
+func (c *torture) trapLeader(set func(*pgtest.Proxy) <-chan struct{}) (n *node) {
+	var sprung <-chan struct{}
+	c.until("the leader commits", func() bool {
+		select {
+		case <-sprung:
+			return true
+		default:
+		}
+		if leader := c.leader(); leader != n {
+			if n != nil {
+				n.proxy.Disarm()
+			}
+			n, sprung = leader, set(leader.proxy)
+		}
+		return false
+	})
+	return n
+}
+
+func (c *torture) config() string { return clusterHead + quickStore + witnesses(c.jobs, c.edition) }
+
+func (c *torture) roll() {
+	c.edition++
+	for _, n := range c.nodes {
+		n.stop()
+		c.write(n.file(), c.config())
+		c.boot(n)
+	}
+	c.awaitWitness("the new config is in force", func(said testimony) bool { return said.Edition == c.edition })
+}
+
+// longestPause returns the longest time since last in which no run began.
+func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
+	for _, said := range heard {
+		if said.Step == "begin" && said.Time.After(last) {
+			longest, last = max(longest, said.Time.Sub(last)), said.Time
+		}
+	}
+	return longest
+}
+
+// TestTorture is the fault harness. Its third node goes through PgBouncer.
+func TestTorture(t *testing.T) {
+	t.Parallel()
+	c := &torture{fleet: newFleet(t), jobs: 16}
+	if *tortureFor > 0 {
+		c.jobs = 200
+	}
+	c.add("a", c.config(), c.db)
+	c.add("b", c.config(), c.db)
+	c.add("c", c.config(), pgtest.Bouncer(t, c.db))
+	c.awaitEveryNode()
+
+	began, faults, pauses := time.Now(), c.faults(), map[string]timings{}
+	for round := 0; round == 0 || time.Since(began) < *tortureFor; round++ {
+		for _, i := range rand.Perm(len(faults)) {
+			time.Sleep(rand.N(time.Second)) // The jobs' times are a second apart.
+			from := time.Now()
+			t.Logf("%4.0fs: %s", time.Since(began).Seconds(), faults[i].name)
+			faults[i].inflict()
+			c.awaitEveryNode()
+			pauses[faults[i].name] = append(pauses[faults[i].name], longestPause(c.hear(), from))
+		}
+	}
+	c.awaitAll("no job is stuck", c.jobs, func(said testimony) string { return said.Job })
+	c.stopAll()
+
+	outcomes := c.judge()
+	t.Logf("%d nodes and %d jobs for %s; the longest pause in starts at each fault:", len(c.nodes), c.jobs, time.Since(began).Round(time.Second))
+	for _, f := range faults {
+		t.Logf("%8d × %s: %v", len(pauses[f.name]), f.name, pauses[f.name])
+	}
+	t.Log("scheduled times, by outcome:")
+	for _, outcome := range slices.Sorted(maps.Keys(outcomes)) {
+		t.Logf("%8d %s", outcomes[outcome], outcome)
+	}
+}
+
+// TestTakeover has the default lease and timeout.
+func TestTakeover(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	jobs := clusterHead + usualStore + `jobs:
+  - {name: tick, plugin: witness, every: 100ms, overlap: allow}
+  - {name: held, plugin: witness, every: 1s, overlap: wait, data: {lasts: 1h}}
+`
+	first := f.add("a", jobs, f.db)
+	first.await(event{Event: "run.started", Job: "held"})
+	f.add("b", jobs, f.db)
+	f.add("c", jobs, f.db)
+	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		f.awaitWitness("the cluster is at work", func(said testimony) bool { return time.Since(said.At) < time.Second })
+		old := f.leader()
+		sent := time.Now()
+		old.signal(sig)
+		// A time from after the signal can only be the next leader's.
+		resumed := f.awaitWitness("runs resume", func(said testimony) bool { return said.At.After(sent.Add(20 * time.Millisecond)) })
+		t.Logf("runs resumed %s after the leader was %s", resumed.Time.Sub(sent).Round(time.Millisecond), sig)
+		f.until("another node leads", func() bool { return f.leader() != old })
+	}
+	held := decodeLines[record](f.site, f.leader().ask("runs", "held", "--json", "--status", "running"))
+	if time.Since(first.began) < time.Minute && (len(held) != 1 || len(slices.DeleteFunc(f.hear(), func(s testimony) bool { return s.Job != "held" })) != 1) {
+		t.Errorf("the dead node's run was given up before its timeout: %+v", held)
+	}
+}

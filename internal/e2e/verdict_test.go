@@ -1,0 +1,144 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	sidereal "github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+)
+
+// dossier is all that is known of a one-second job, once its cluster has stopped.
+type dossier struct {
+	kind    jobKind
+	records []core.Run
+	heard   []testimony
+	// state is what the store has of a job that counts.
+	state string
+}
+
+// breaches sets what the job wrote down against its history.
+func (d *dossier) breaches() (found []string) {
+	report := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
+	slices.SortFunc(d.records, func(a, b core.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	byID := map[string]*core.Run{}
+	for i := range d.records {
+		r := &d.records[i]
+		if byID[r.ID.String()] = r; i > 0 {
+			before := &d.records[i-1]
+			if want := before.ScheduledAt.Add(time.Duration(before.Count) * time.Second); !r.ScheduledAt.Equal(want) {
+				report("not one record for each time: one for %v comes where %v is due", r.ScheduledAt, want)
+			}
+		}
+		if r.Status == core.Running {
+			report("no outcome for %v", r.ScheduledAt)
+		}
+	}
+	last := map[string]testimony{}
+	for _, said := range d.heard {
+		before, again := last[said.Run]
+		switch r := byID[said.Run]; {
+		case said.Step == "overlap":
+			report("overlapped: %+v", said)
+		case r == nil || !r.ScheduledAt.Equal(said.At) || r.Status == core.Missed || r.Status == core.Skipped:
+			report("ran with no record: %+v", said)
+		case said.Time.Before(said.At):
+			report("ran early: %+v", said)
+		case said.Step == "begin" && again && (!d.kind.recovers || !said.Recovering) && (!d.kind.retries || said.Attempt <= before.Attempt):
+			report("ran twice: %+v after %+v", said, before)
+		}
+		last[said.Run] = said
+	}
+	var counts []int
+	for i := range d.records {
+		if r := &d.records[i]; r.Status == core.Succeeded {
+			said := last[r.ID.String()]
+			if counts = append(counts, said.N); said.Step != "end" {
+				report("a success that the job knows nothing of, for %v", r.ScheduledAt)
+			}
+		}
+	}
+	if slices.Sort(counts); d.kind.counts && !countsUp(counts, d.state) {
+		report("lost an update: its %d successes found %v, and left %s", len(counts), counts, d.state)
+	}
+	return found
+}
+
+// countsUp reports whether each success found what the one before it left.
+func countsUp(found []int, state string) bool {
+	for i, n := range found {
+		if n != i {
+			return false
+		}
+	}
+	return state == fmt.Sprintf(`{"N":%d}`, len(found))
+}
+
+// judge fails the test at any breach, and returns how many times had each outcome.
+func (f *fleet) judge() (outcomes map[string]int64) {
+	f.t.Helper()
+	ctx := f.t.Context()
+	store, err := postgres.Open(ctx, postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
+	must(f.t, err)
+	defer store.Close()
+	snapshot, err := store.Load(ctx)
+	must(f.t, err)
+	dossiers := map[string]*dossier{}
+	for i := range snapshot.Jobs {
+		job := snapshot.Jobs[i].Key
+		d := &dossier{kind: kindOf(job)}
+		d.records, err = store.Runs(ctx, sidereal.RunFilter{Job: job})
+		must(f.t, err)
+		dossiers[job] = d
+	}
+	for _, data := range snapshot.Data {
+		dossiers[data.Job].state = string(data.JSON)
+	}
+	for _, said := range f.hear() {
+		dossiers[said.Job].heard = append(dossiers[said.Job].heard, said)
+	}
+	outcomes = map[string]int64{}
+	for job, d := range dossiers {
+		if found := d.breaches(); len(found) > 0 {
+			f.t.Errorf("%s has %d breaches, the first being: %.1000s", job, len(found), found[0])
+		}
+		for i := range d.records {
+			outcomes[strings.TrimSpace(string(d.records[i].Status)+" "+string(d.records[i].Reason))] += d.records[i].Count
+		}
+	}
+	return outcomes
+}
+
+func TestTheJudgeSeesEachBreach(t *testing.T) {
+	t.Parallel()
+	for want, tamper := range map[string]func(*dossier){
+		"":                             func(*dossier) {},
+		"not one record for each time": func(d *dossier) { d.records[0].Count = 2 },
+		"no outcome":                   func(d *dossier) { d.records[1].Status = core.Running },
+		"overlapped":                   func(d *dossier) { d.heard[2].Step = "overlap" },
+		"ran with no record":           func(d *dossier) { d.records = d.records[:1] },
+		"ran early":                    func(d *dossier) { d.heard[0].Time = time.Time{} },
+		"ran twice":                    func(d *dossier) { d.heard = append(d.heard[:2:2], d.heard...) },
+		"a success":                    func(d *dossier) { d.heard = d.heard[:3] },
+		"lost an update":               func(d *dossier) { d.heard[3].N = 0 },
+	} {
+		d := &dossier{kind: jobKind{counts: true}, state: `{"N":2}`}
+		for n, r := range []core.Run{{ID: 1}, {ID: 2}} {
+			r.ScheduledAt, r.Count, r.Status = time.Unix(int64(n), 0), 1, core.Succeeded
+			d.records = append(d.records, r)
+			for _, step := range []string{"begin", "end"} {
+				d.heard = append(d.heard, testimony{Step: step, Run: r.ID.String(), At: r.ScheduledAt, Time: r.ScheduledAt, N: n})
+			}
+		}
+		tamper(d)
+		if got := strings.Join(d.breaches(), "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
+			t.Errorf("the judge found %q, want %q", got, want)
+		}
+	}
+}
