@@ -79,6 +79,13 @@ func (p *Proxy) StallAt(text string, release <-chan struct{}) <-chan struct{} {
 	return p.trap.sprung
 }
 
+// Disarm undoes a LoseReplyTo or StallAt that is still waiting.
+func (p *Proxy) Disarm() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.trap = nil
+}
+
 // spring returns the trap that a request sets off, or nil.
 func (p *Proxy) spring(l *link, request []byte) *trap {
 	p.mu.Lock()
