@@ -26,6 +26,7 @@ type finding struct {
 
 func newCheck(c *console) *cobra.Command {
 	var path string
+	format := "text"
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check",
@@ -36,14 +37,21 @@ is legal but seldom meant. Errors exit with 1; warnings do not.
 Plugins are started, to check each job's data. No job runs, no state is
 written, and references are not resolved, so no secret is needed.`,
 		Example: `  sidereal check
-  sidereal check -f deploy/jobs/ --json`,
+  sidereal check -f deploy/jobs/ --json
+  sidereal check --format github`,
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if asJSON && format != "text" {
+				return usagef("--json and --format %s are two formats; give one", format)
+			}
 			// An interrupted check still removes its copies of the plugins.
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			cfg, err := app.Check(ctx, path)
 			stop()
+			if format == "github" {
+				return c.checkedGitHub(cfg, err)
+			}
 			if problems, ok := errors.AsType[config.Problems](err); ok && asJSON {
 				return errors.Join(err, c.findings(event.LevelError, problems))
 			}
@@ -59,6 +67,7 @@ written, and references are not resolved, so no secret is needed.`,
 	}
 	configFlag(cmd, &path)
 	jsonFlag(cmd, &asJSON)
+	choiceFlag(cmd, &format, "format", "for people, or as annotations in GitHub Actions", "text", "github")
 	return cmd
 }
 
