@@ -8,8 +8,9 @@ import (
 
 // Bind gives the schedule of a trigger that was first loaded at that time.
 //
-// Relative instants count from it. Without start, so does times, and an every
-// first fires one interval after it, or on its daily grid if it has between or days.
+// Relative instants count from it. Without start, times counts those strictly
+// after it, and an every first fires one interval after it, or on its daily grid
+// if it has between or days.
 func (s *Spec) Bind(loaded time.Time) *Schedule { return s.bind(toMillis(loaded)) }
 
 func (s *Spec) bind(loaded int64) *Schedule {
@@ -44,6 +45,9 @@ func (s *Spec) bind(loaded int64) *Schedule {
 	if s.end.given() {
 		b.end = min(b.end, s.end.resolve(loaded, s.zone)+1)
 		b.until = b.position(b.end)
+	}
+	if !s.start.given() && s.kind != kindElapsed {
+		origin++ // A time at the very instant of the load does not run, so it must not count.
 	}
 	if s.times > 0 {
 		b.keepFirst(s.times, origin)

@@ -85,7 +85,8 @@ func TestFirstLoad(t *testing.T) {
 		{"relative bounds", fields{Every: "2s", Start: "+2s", End: "+6s"}, loaded, "2027-01-31 10:20:32, 2027-01-31 10:20:34, 2027-01-31 10:20:36"},
 		{"months keep their day", fields{Every: "1 month", Times: 2}, loaded, "2027-02-28 10:20:30, 2027-03-31 10:20:30"},
 		{"a window keeps its grid", fields{Every: "4h", Between: "9:00-17:00", Times: 3}, loaded, "2027-01-31 13:00, 2027-01-31 17:00, 2027-02-01 09:00"},
-		{"times counts from the load", fields{Cron: "30 20 * * * ?", Times: 2}, loaded, loaded + ", 2027-01-31 11:20:30"},
+		{"times counts after the load", fields{Cron: "30 20 * * * ?", Times: 2}, loaded, loaded + ", 2027-01-31 11:20:30, 2027-01-31 12:20:30"},
+		{"or from a start at it", fields{Cron: "30 20 * * * ?", Start: "now", Times: 2}, loaded, loaded + ", 2027-01-31 11:20:30"},
 		{
 			"a night belongs to the day it opens", fields{Every: "4h", Between: "22:00-06:00", Days: []string{"mon"}}, loaded,
 			"2027-02-01 22:00, 2027-02-02 02:00, 2027-02-02 06:00, 2027-02-08 22:00",
@@ -118,8 +119,8 @@ func TestSpanOfAYear(t *testing.T) {
 func TestABillionTimes(t *testing.T) {
 	loaded := utc("2027-01-01")
 	s := parse(t, fields{Cron: "* * * * * ?", Times: 1e9, Zone: zone(t, "Europe/Berlin")}).Bind(loaded)
-	n, last := s.Span(loaded.Add(-time.Millisecond), utc("9999-01-01"))
-	if want := loaded.Add((1e9 - 1) * time.Second); n != 1e9 || !last.Equal(want) {
+	n, last := s.Span(loaded, utc("9999-01-01"))
+	if want := loaded.Add(1e9 * time.Second); n != 1e9 || !last.Equal(want) {
 		t.Errorf("%d times up to %v, want a billion up to %v", n, last, want)
 	}
 }
@@ -180,6 +181,17 @@ func TestMinGapIsTheLeastGap(t *testing.T) {
 		}
 		if got := spec.MinGap(); got != want {
 			t.Errorf("%v: MinGap is %v, want %v", spec, got, want)
+		}
+	}
+}
+
+func TestTimesAreAllAfterALoadThatFallsOnOne(t *testing.T) {
+	loaded := utc("2027-01-01")
+	for _, f := range []fields{{Cron: "@hourly"}, {Cron: "@daily"}, {Every: "1h", Between: "00:00-12:00"}, {Every: "1h"}, {Every: "1 day"}} {
+		f.Times = 3
+		spec := parse(t, f)
+		if n, _ := spec.Bind(loaded).Span(loaded, loaded.AddDate(1, 0, 0)); n != 3 {
+			t.Errorf("%s has %d times after the load, want 3", spec, n)
 		}
 	}
 }
