@@ -23,7 +23,7 @@ func TestKeysNeverChange(t *testing.T) {
 			crons("@daily", "@MIDNIGHT", "0 0 * * *", " 00\t0  * * * ", "0 0 0 * * ?", "0 0 0 ? * * *", "0 0 ? * *", "*/60 */24 1-31 * mon", "0 0 * * 0-7"),
 			fields{Cron: "@daily", Exclude: closed, OnExcluded: "Later"},
 		),
-		"cron=0 0 9 * * MON-FRI" + berlin:                       crons("0 9 * * 1-5", "0 9 ? * 1-5", "0 9 * * Monday-FRIDAY", "0 9 * * mon-5", "0 9 * * mon,tues,wed,thurs,fri", "0 0 9 ? * 2-6"),
+		"cron=0 0 9 * * MON-FRI" + berlin:                       crons("0 9 * * 1-5", "0 9 ? * mon-fri", "0 9 * * Monday-FRIDAY", "0 9 * * mon-5", "0 9 * * mon,tues,wed,thurs,fri", "0 0 9 ? * 2-6"),
 		"cron=0 0 9 * 1-2,11-12 SUN,SAT" + berlin:               crons("0 9 * nov-February 6-7", "0 9 * 11-2 sat-sun", "0 0 9 ? 1,2,NOV/1 L,1"),
 		"cron=0 18 10 * * FRI#3" + berlin:                       crons("0 18 10 ? * 6#3", "18 10 * * 5#3", "0 18 10 * * friday#3"),
 		"cron=0 0 0 * * MON,FRIL" + berlin:                      crons("0 0 0 ? * 6L,2,2#1", "0 0 * * mon,5l"),

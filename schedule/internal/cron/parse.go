@@ -1,6 +1,7 @@
 package cron
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -52,9 +53,30 @@ func Parse(text, seed string) (Parsed, *Note) {
 	}
 	p := parser{seed: seed}
 	if note := p.parse(fields); note != nil {
-		return Parsed{}, note
+		return Parsed{}, cmp.Or(pastedWithMore(fields), note)
 	}
 	return p.Parsed, nil
+}
+
+// pastedWithMore explains a refused expression that was copied with the text around it.
+func pastedWithMore(fields []string) *Note {
+	if inner, ok := strings.CutPrefix(strings.Join(fields, " "), "cron("); ok {
+		return &Note{
+			"cron(…) is AWS's form, which has no seconds",
+			"write " + words.Quote("0 "+strings.TrimSuffix(inner, ")")),
+		}
+	}
+	if len(fields) <= 5 || new(parser).parse(fields[:5]) != nil {
+		return nil
+	}
+	// A step such as /2 may be a weekday, and anything else with a slash in front is a path.
+	if extra := fields[5]; !strings.ContainsAny(extra[:1], "/.~#") || strings.Trim(extra, "/0123456789") == "" {
+		return nil
+	}
+	return &Note{
+		words.Quote(strings.Join(fields[5:], " ")) + " is not part of a schedule",
+		"write " + words.Quote(strings.Join(fields[:5], " ")) + " alone; what to run goes under command",
+	}
 }
 
 func expand(name string) string {
@@ -112,6 +134,11 @@ func (p *parser) crontab(fields []string) *Note {
 	if note := p.read(append([]string{"0"}, fields...)); note != nil {
 		return note
 	}
+	if fields[2] == "?" && p.numericWeekday {
+		if quartz, differs := p.quartzWeekdays(fields[4]); differs {
+			return p.twoWeekdays(fields, "crontab", quartz)
+		}
+	}
 	if p.either && !p.dates.all() && !p.weekdays.all() {
 		p.doubt("with both day fields given, a day that matches either one fires: "+p.describeDays(),
 			"for the first Monday of a month write * and MON#1, or use two triggers if both are meant")
@@ -151,22 +178,36 @@ func (p *parser) quartz(fields []string) *Note {
 }
 
 func (p *parser) ambiguousWeekday(fields []string) *Note {
-	with := func(w weekdays) string {
-		named := append([]string(nil), fields...)
-		named[5] = w.format()
-		return words.Quote(strings.Join(named, " "))
-	}
-	quartz := parser{seed: p.seed, sunday: 1}
-	if quartz.readWeekdays(fields[5]) != nil || quartz.weekdays == p.weekdays {
-		return &Note{
-			fmt.Sprintf("weekday %s is unclear in six or seven fields without ?, as Spring and Quartz number the days differently", fields[5]),
-			"write " + with(p.weekdays) + " if that is meant",
-		}
+	if quartz, differs := p.quartzWeekdays(fields[5]); differs {
+		return p.twoWeekdays(fields, "Spring and crontab", quartz)
 	}
 	return &Note{
-		fmt.Sprintf("weekday %s is %s to Spring and crontab, but %s to Quartz", fields[5], p.weekdays.describe(), quartz.weekdays.describe()),
-		"write " + with(p.weekdays) + " or " + with(quartz.weekdays),
+		fmt.Sprintf("weekday %s is unclear in six or seven fields without ?, as Spring and Quartz number the days differently", fields[5]),
+		"write " + withWeekdays(fields, p.weekdays) + " if that is meant",
 	}
+}
+
+// quartzWeekdays returns Quartz's reading of a weekday field, if it has one that differs from crontab's.
+func (p *parser) quartzWeekdays(text string) (_ weekdays, differs bool) {
+	quartz := parser{seed: p.seed, sunday: 1}
+	note := quartz.readWeekdays(text)
+	return quartz.weekdays, note == nil && quartz.weekdays != p.weekdays
+}
+
+func (p *parser) twoWeekdays(fields []string, others string, quartz weekdays) *Note {
+	return &Note{
+		fmt.Sprintf("weekday %s is %s to %s, but %s to Quartz", fields[weekdayIndex(fields)], p.weekdays.describe(), others, quartz.describe()),
+		"write " + withWeekdays(fields, p.weekdays) + " or " + withWeekdays(fields, quartz),
+	}
+}
+
+func weekdayIndex(fields []string) int { return min(len(fields), 6) - 1 }
+
+// withWeekdays quotes the expression with its weekdays named.
+func withWeekdays(fields []string, w weekdays) string {
+	named := append([]string(nil), fields...)
+	named[weekdayIndex(fields)] = w.format()
+	return words.Quote(strings.Join(named, " "))
 }
 
 // read fills the sets from six or seven fields, seconds first.
