@@ -54,7 +54,10 @@ func first[S setting](settings ...S) S {
 
 // fill reads the map v into t. It reports whether it knew every key.
 func (p *parser) fill(t table, v *data.Value, where string) (known bool) {
-	keys := t.keys()
+	return p.fillKeys(t.keys(), v, where)
+}
+
+func (p *parser) fillKeys(keys []key, v *data.Value, where string) (known bool) {
 	known = true
 	for i := range v.Fields {
 		f := &v.Fields[i]
@@ -206,11 +209,18 @@ func (l *list[T, P]) read(p *parser, e entry) bool {
 }
 
 // each reads the tables in turn. known is false for one with an unknown key,
-// which may be a slip for any key that seems to be missing.
+// which may be a slip for any key that seems to be missing. One table serves
+// them all, as its keys are costly to list, so do must not keep it.
 func (l *list[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, known bool)) {
+	if len(l.items) == 0 {
+		return
+	}
+	table := new(T)
+	keys := P(table).keys()
+	blank := *table // With the options that keys has set.
 	for i := 0; i < len(l.items) && !p.full(); i++ {
-		keys := new(T)
-		do(keys, l.items[i].Pos, p.fill(P(keys), l.items[i], where))
+		*table = blank
+		do(table, l.items[i].Pos, p.fillKeys(keys, l.items[i], where))
 	}
 }
 
