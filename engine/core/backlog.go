@@ -48,10 +48,8 @@ type backlog struct {
 	hungry bool
 }
 
-// forcedDue sorts first a run that is asked for by hand while its job is paused, and lets it start.
+// forcedDue puts a forced request ahead of those that wait for the pause to end.
 func forcedDue() time.Time { return instant(1) }
-
-func forced(record *Run) bool { return record.DueAt.Equal(forcedDue()) }
 
 func (s *State) backlogOf(j *job) *backlog {
 	if j.backlog == nil {

@@ -59,12 +59,20 @@ func (s *State) rearm(j *job) {
 func (w *waiter) rank() (priority int, since time.Time) {
 	switch {
 	case w.trigger != nil:
-		return w.trigger.def.Priority, w.trigger.oldest()
+		return w.trigger.def.Priority, later(w.trigger.oldest(), w.trigger.caughtUp)
 	case w.run != nil:
 		return w.run.detail.Priority, w.run.record.DueAt
 	}
 	head := &w.backlog.window[0]
 	return head.Detail.Priority, later(head.DueAt, head.Detail.Asked)
+}
+
+// detail is that of the run, or of the backlog's first request.
+func (w *waiter) detail() *Detail {
+	if w.run != nil {
+		return &w.run.detail
+	}
+	return w.backlog.window[0].Detail
 }
 
 // enqueue puts a due waiter in line: behind its own job if that is running,
@@ -92,7 +100,7 @@ func (s *State) enqueue(w *waiter) {
 // and if so leaves it out of every queue until the job is rearmed.
 func (s *State) parks(w *waiter) bool {
 	j := w.job
-	held := j.Paused && w.trigger == nil && (w.backlog == nil || !forced(&w.backlog.window[0]))
+	held := j.Paused && w.trigger == nil && !w.detail().Forced
 	if j.def == nil || held || s.halted || s.stopping && !j.listener {
 		w.rest()
 		return true
@@ -109,6 +117,10 @@ func (w *waiter) overlaps() bool {
 	if w.run != nil {
 		return w.job.executing > 0
 	}
+	if w.job.Paused {
+		// The retries that the pause holds up must not hold up a run by hand.
+		return slices.ContainsFunc(w.job.runs, func(r *run) bool { return r.record.Session != 0 || r.detail.Forced })
+	}
 	return len(w.job.runs) > 0
 }
 
@@ -121,7 +133,7 @@ func (s *State) settleOverlap(w *waiter) bool {
 	// What was already owed when a run began waits for it. Otherwise a backlog,
 	// or the times that fire-all keeps, would do away with each other.
 	_, since := w.rank()
-	if t != nil && !t.runsEveryTime() {
+	if t != nil {
 		since = t.latestDue(s.now)
 	}
 	switch {
@@ -131,7 +143,7 @@ func (s *State) settleOverlap(w *waiter) bool {
 				s.cancel(r, event.ReasonReplaced)
 			}
 		}
-	case j.def.Overlap == config.OverlapSkip && t != nil && (!t.runsEveryTime() || !since.Before(j.runs[0].began)):
+	case j.def.Overlap == config.OverlapSkip && t != nil && (!t.runsEveryTime() || !t.Next.Before(j.runs[0].began)):
 		s.missDowntime(t, s.now)
 		s.skip(t, event.ReasonOverlap)
 		return false
@@ -206,7 +218,14 @@ func (s *State) hold(t *trigger) {
 	default:
 		t.held, t.heldBy = event.ReasonPoolFull, s.holdersOf(t.job.pool)
 	}
-	if following := t.timeAfter(t.Next); following.IsZero() || t.runsEveryTime() || s.ledger.Standby {
+	following := t.timeAfter(t.Next)
+	if t.runsEveryTime() {
+		// It loses no time, but a new one may have a run to replace.
+		if following = (time.Time{}); t.job.def.Overlap == config.OverlapReplace {
+			following = t.timeAfter(t.latestDue(s.now))
+		}
+	}
+	if following.IsZero() || s.ledger.Standby {
 		t.waiter.timer.leave()
 	} else {
 		s.timers.put(&t.waiter.timer, 0, later(t.startOf(following), s.now.Add(holdReview)).UnixMilli())

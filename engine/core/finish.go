@@ -12,8 +12,8 @@ import (
 const (
 	// maxRecoveries keeps a run that brings its engine down from doing so for ever.
 	maxRecoveries = 3
-	// maxAsked is how many attempts a job with no retry key may ask for itself.
-	maxAsked = 10
+	// MaxAsked is how many attempts a job with no retry key may ask for itself.
+	MaxAsked = 10
 )
 
 var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
@@ -34,7 +34,7 @@ func (s *State) finish(given *Result) {
 	}
 	if asking && result.Status == Succeeded {
 		d.Cleared = true
-		if d.Cancelling == "" && r.job.def != nil && !s.stopping {
+		if d.Cancelling == "" && r.job.def != nil && !s.stopping && s.ready(r.record.Session) {
 			d.Try++
 			s.send(r)
 			return
@@ -97,7 +97,7 @@ func (s *State) retry(r *run, result *Result) bool {
 	}
 	attempts, delay := def.Retry.Attempts, result.RetryAfter
 	if attempts == 0 && delay > 0 {
-		attempts = maxAsked
+		attempts = MaxAsked
 	}
 	recovers := result.Status == Interrupted && def.Recover && d.Recoveries < maxRecoveries
 	if !recovers && (result.Status != Failed || result.Permanent || record.Attempt >= attempts) {

@@ -31,16 +31,20 @@ func (s *State) pass(t *trigger, through time.Time, status Status, reason event.
 		count, last := t.times.Span(justBefore(first), t.Closed.clearUntil(first, through))
 		gap := s.openGap(t, status, reason)
 		gap.Last, gap.Until, gap.Count, gap.Why = last, last, gap.Count+count, t.why(reason)
-		s.saveGap(t.job, t, gap)
-
-		kind := event.FireMissed
-		if status == Skipped {
-			kind = event.FireSkipped
-		}
-		e := s.emit(kind, t.Job, t.label())
-		e.Run, e.ScheduledAt, e.Reason, e.Count = gap.Run, first, reason, count
+		s.tellGap(t, gap, first, count)
 		s.advance(t, last, t.timeAfter(last))
 	}
+}
+
+// tellGap writes a gap that has gained count times from first on, and tells of them.
+func (s *State) tellGap(t *trigger, gap *Gap, first time.Time, count int64) {
+	s.saveGap(t.job, t, gap)
+	kind := event.FireMissed
+	if gap.Status == Skipped {
+		kind = event.FireSkipped
+	}
+	e := s.emit(kind, t.Job, t.label())
+	e.Run, e.ScheduledAt, e.Reason, e.Count = gap.Run, first, gap.Reason, count
 }
 
 // why is what there is to say beyond the reason.

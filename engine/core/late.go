@@ -131,8 +131,9 @@ func (s *State) waitsForCalendar(t *trigger) bool {
 	}
 	allowed, ever := t.times.Allowed(s.now)
 	switch {
-	case !ever:
-		s.miss(t, s.now)
+	case !ever || t.def.Misfire == config.MisfireSkip && allowed.Sub(t.startOf(t.oldest())) > s.cfg.Scheduler.MisfireThreshold:
+		s.miss(t, s.now) // It is not going to run, and must not make a later time look late.
+		t.LateSince = time.Time{}
 		return false
 	case allowed.After(s.now):
 		s.missOvertaken(t)

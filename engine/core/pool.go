@@ -62,11 +62,12 @@ func (s *State) place(p *pool, plugin string) (best *Member) {
 	return best
 }
 
-// regroup takes in who is alive. The runs of any other engine died with it.
-func (s *State) regroup(members []Member) {
-	if members != nil {
-		s.members = members
-	}
+func (s *State) ready(session Session) bool {
+	return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session && m.Ready })
+}
+
+// regroup ends the runs of the engines that are no longer members: they died with them.
+func (s *State) regroup() {
 	alive := func(session Session) bool {
 		return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session })
 	}

@@ -21,6 +21,8 @@ type Position struct {
 	Schedule string `json:"schedule"`
 	Name     string `json:"name,omitempty"`
 	Calendar string `json:"calendar,omitempty"`
+	// Typed is the schedule as it was written, if the trigger has no name.
+	Typed string `json:"typed,omitempty"`
 	// Added is its definition, if that was given at run time.
 	Added *config.TriggerSpec `json:"added,omitempty"`
 	// Stopped says that a run has ended its schedule.

@@ -69,6 +69,8 @@ type Detail struct {
 	NextAt     time.Time   `json:"next_at,omitzero"`
 	// Asked is when a request that is not a timer was made.
 	Asked time.Time `json:"asked,omitzero"`
+	// Forced says that it was asked for by hand while its job was paused.
+	Forced bool `json:"forced,omitempty"`
 	// Backfill runs change neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
 

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -140,12 +139,13 @@ func (r *reload) introduce(j *job, def *config.Trigger) *trigger {
 func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 	was := t.Position
 	r.closePast(t)
-	if old := cmp.Or(t.Name, def.Schedule.String()); def.Name != t.Name && slices.Contains(t.job.PausedTriggers, old) {
+	if old := t.label(); def.Label() != old && slices.Contains(t.job.PausedTriggers, old) {
 		r.markPaused(t.job, old, false)
 		r.markPaused(t.job, def.Label(), true)
 	}
 	t.adopt(def)
 	r.rebind(t)
+	r.noteExcluded(t, &was)
 	if t.removed() {
 		r.restore(t)
 	}
@@ -154,14 +154,34 @@ func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 		t.begin(r.now)
 		t.down = false
 	}
-	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.Calendar != was.Calendar || t.Exclusion != was.Exclusion {
+	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.Typed != was.Typed || t.Calendar != was.Calendar || t.Exclusion != was.Exclusion {
 		r.save(t)
+	}
+}
+
+// noteExcluded puts on record a time that was due and waiting when an edit of its calendar dropped it.
+func (r *reload) noteExcluded(t *trigger, was *Position) {
+	at := was.Next
+	dropping := t.Calendar != "" && t.Exclusion.Move == 0 && was.Exclusion.Move == 0
+	if dropping && !at.IsZero() && at.Before(r.now) && (t.Next.IsZero() || t.Next.After(at)) {
+		r.addGap(t, Gap{
+			Run: r.newRunID(), From: t.After, First: at, Last: at, Until: at, Count: 1,
+			Status: Skipped, Reason: event.ReasonRemoved, Why: "an edit excluded it by the calendar " + t.Calendar,
+		})
+		r.tellGap(t, t.lastGap(), at, 1)
+		r.advance(t, at, t.Next)
+	}
+	if !r.due(t) {
+		t.LateSince, t.held = time.Time{}, ""
 	}
 }
 
 func (t *trigger) adopt(def *config.Trigger) {
 	t.def, t.spec = def, def.Schedule
 	t.Name, t.Calendar, t.Exclusion = def.Name, def.Calendar, def.Schedule.Exclusion()
+	if t.Typed = ""; t.Name == "" {
+		t.Typed = def.Label()
+	}
 }
 
 // closePast moves the position over the times that its calendar has dropped so

@@ -65,7 +65,7 @@ func (s *State) triggerByHand(j *job, c *Command, known *knownRequests) (Reply, 
 		record.Trigger, record.ScheduledAt, record.LastAt, record.DueAt = LabelTimer, at, at, at
 		record.Detail.Asked = time.Time{}
 	} else if j.Paused {
-		record.DueAt = forcedDue()
+		record.DueAt, record.Detail.Forced = forcedDue(), true
 	}
 	if record.Key = c.Key; used {
 		s.pull(j, &old)

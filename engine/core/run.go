@@ -20,9 +20,9 @@ type run struct {
 	cause *trigger
 	// pool is where it has a slot, which a reload does not change.
 	pool *pool
-	// began is when it was last handed to a node.
-	began time.Time
-	index int // In its job's runs.
+	// began is when it was last handed to a node, and due when it could first have been.
+	began, due time.Time
+	index      int // In its job's runs.
 }
 
 func (s *State) track(j *job, record Run) *run {
@@ -77,7 +77,10 @@ func (s *State) start(t *trigger, following time.Time, node *Member) {
 		ID: s.newRunID(), Job: j.Key, Trigger: t.label(), TriggerID: t.ID,
 		ScheduledAt: at, LastAt: at, Count: 1, Attempt: 1,
 	})
-	r.cause = t
+	r.cause, r.record.DueAt = t, t.startOf(at)
+	if t.caughtUp = (time.Time{}); t.runsEveryTime() && s.misfired(t) {
+		t.caughtUp = s.now
+	}
 	r.detail = Detail{Data: t.def.Own, Priority: t.def.Priority, PreviousAt: t.Previous, NextAt: following}
 	if t.Added != nil {
 		r.detail.Inputs = t.Added.Inputs
@@ -99,6 +102,7 @@ func (s *State) hand(r *run, node *Member) {
 	if record.Status == Retrying && !r.detail.Recovering {
 		record.Attempt++
 	}
+	r.due = later(record.DueAt, r.detail.Asked)
 	record.Status, record.Reason, record.Error, record.DueAt = Running, "", "", time.Time{}
 	record.Node, record.Session = node.Node, node.Session
 	r.occupy(r.job.pool)
@@ -169,7 +173,9 @@ func (s *State) begun(r *run) {
 	if r.detail.Phase = ""; r.record.StartedAt.IsZero() {
 		r.record.StartedAt = s.now
 	}
-	s.emitRun(event.RunStarted, &r.record)
+	if e := s.emitRun(event.RunStarted, &r.record); !r.due.IsZero() {
+		e.Late = max(s.now.Sub(r.due), 0)
+	}
 }
 
 func (s *State) claimed(ticket Ticket) {

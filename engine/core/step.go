@@ -64,6 +64,9 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	s.now = instant(now.UnixMilli())
 	s.stopping, s.halted = s.stopping || in.Stop || in.Halt, s.halted || in.Halt
 	s.reset()
+	if in.Members != nil {
+		s.members = in.Members
+	}
 
 	booting := s.firstCommit == 0
 	if booting {
@@ -88,7 +91,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.finish(&in.Results[i])
 	}
 	if in.Members != nil || booting {
-		s.regroup(in.Members)
+		s.regroup()
 	}
 	if booting {
 		s.repeatCancels()

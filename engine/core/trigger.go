@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"hash/fnv"
 	"math/rand/v2"
 	"time"
@@ -22,6 +23,9 @@ type trigger struct {
 	// held is what last kept it from starting, and heldBy who filled its pool.
 	held   event.Reason
 	heldBy string
+	// caughtUp is when it last started a misfired time. Its backlog takes its turns
+	// from then, so that it does not keep a pool from the triggers that are on time.
+	caughtUp time.Time
 	// down says that it still owes times from before the engine started.
 	down  bool
 	dirty bool
@@ -40,10 +44,7 @@ func newTrigger(p Position, j *job) *trigger {
 }
 
 func (t *trigger) label() string {
-	if t.Name != "" {
-		return t.Name
-	}
-	return t.spec.String()
+	return cmp.Or(t.Name, t.Typed)
 }
 
 func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }

@@ -104,6 +104,8 @@ type Event struct {
 	Line   string `json:"line,omitzero"`
 	// Took is how long a finished run took, or how long a retry waits.
 	Took time.Duration `json:"took,omitzero"`
+	// Late is how long after it was due a run started.
+	Late time.Duration `json:"late,omitzero"`
 	// Note is the summary of an event whose other fields do not make one.
 	Note string `json:"note,omitzero"`
 }
