@@ -18,9 +18,10 @@ const top = "../.."
 
 // written returns each jobs file that the project shows its users, by where it is.
 func written(t *testing.T) map[string]string {
+	_, body, _ := strings.Cut(starter, "\n\n")
 	found := map[string]string{
 		"the starter":             starter,
-		"the starter uncommented": regexp.MustCompile(`(?m)^( *)# (  |- |listeners:)`).ReplaceAllString(starter[strings.Index(starter, "\njobs:"):], "$1$2"),
+		"the starter uncommented": regexp.MustCompile(`(?m)^( *)# (  |- |listeners:)`).ReplaceAllString(body, "$1$2"),
 	}
 	block := regexp.MustCompile("(?s)```ya?ml\n(.*?)```")
 	foreign := regexp.MustCompile(`(?m)^(apiVersion|services|scrape_configs):`) // Kubernetes', Compose's and Prometheus's.
