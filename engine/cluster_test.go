@@ -235,6 +235,16 @@ func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 	})
 }
 
+func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		c.loseJoin.Store(true)
+		a := c.join("a", idle)
+		if roster := a.Pulse().Roster; len(roster.Peers) != 2 || roster.Leader != roster.Self {
+			c.Errorf("the session of a doubtful Join was used: %+v", roster)
+		}
+	})
+}
+
 func TestRevisions(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		const newer = `jobs: [{name: b, command: x}]`

@@ -30,6 +30,8 @@ type cluster struct {
 	opening []core.Command
 	skew    time.Duration
 	deaf    bool
+	// loseJoin loses the reply to the next Join.
+	loseJoin atomic.Bool
 
 	mu      sync.Mutex
 	starts  []string
@@ -146,7 +148,11 @@ func (l link) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) 
 	if l.n.down.Load() {
 		return nil, errDown
 	}
-	return l.Cluster.Sync(ctx, r)
+	view, err := l.Cluster.Sync(ctx, r)
+	if r.Join && l.n.c.loseJoin.Swap(false) {
+		return nil, errDown
+	}
+	return view, err
 }
 
 func (l link) Listen(ctx context.Context, hear func(engine.Hint)) {

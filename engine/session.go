@@ -71,6 +71,10 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	report := n.report(sent)
 	view, err := n.opts.Store.Sync(ctx, report)
 	if err != nil {
+		if report.Join {
+			// It may yet land, even after a Leave, and must not bring back a session that was used.
+			n.id = n.opts.NewSession()
+		}
 		return nil, fmt.Errorf("heartbeat: %w", err)
 	}
 	n.renew(view, sent)
@@ -103,8 +107,7 @@ func (n *Node) report(now Reading) *Report {
 	return r
 }
 
-// presence is not Ready until the node knows that it has joined, so a session
-// that a repeated Join brings back from the dead has never had a run.
+// presence is not Ready until the node knows that it has joined, since it gives up a session whose Join fails.
 func (n *Node) presence() *Presence {
 	return &Presence{
 		Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,

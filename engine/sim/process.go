@@ -47,16 +47,9 @@ func (w *world) boot(machine int) {
 	if machine == 0 {
 		p.plugins = []string{"exec"}
 	}
-	sessions := 0
 	p.node = engine.NewNode(engine.NodeOptions{
 		Name: p.name, Store: &link{w.store, p}, Events: w, Start: p.start, Cancel: p.cancelRun, Clock: p.clock,
-		NewSession: func() core.Session {
-			if sessions++; sessions > 1 {
-				w.tally.Rejoins++
-				w.troubled[p.name] = true
-			}
-			return core.Session(w.random.Uint64() | 1)
-		},
+		NewSession: func() core.Session { return core.Session(w.random.Uint64() | 1) },
 		Membership: engine.Membership{
 			File: fileOf(w.edition), Config: w.config(w.edition), LeaderLease: leaderLease, NodeTimeout: nodeTimeout,
 			Plugins: func() []string { return p.plugins }, Renewed: func(left time.Duration) { p.leasedUntil = w.now.Add(left * 9 / 10) },

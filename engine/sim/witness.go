@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -77,6 +78,11 @@ func (w *world) Publish(events ...event.Event) {
 		case event.SchedulerLeading:
 			if w.tally.Terms++; w.firstLed.IsZero() {
 				w.firstLed = w.now
+			}
+		case event.SchedulerError:
+			if strings.Contains(events[i].Note, "declared dead") {
+				w.tally.Rejoins++
+				w.troubled[events[i].Node] = true
 			}
 		case event.ConfigRejected:
 			w.tally.Refusals++
