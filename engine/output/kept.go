@@ -11,18 +11,6 @@ import (
 // keep is how much of each end of a run's output stays, to the nearest line.
 const keep = 256 << 10
 
-// The stored form is the version byte, then for each line its stream's tag,
-// its bytes and a newline.
-const (
-	version   = 1
-	tagStdout = 'o'
-	tagStderr = 'e'
-	tagLog    = 'l'
-)
-
-// gapMark stands where lines were left out.
-const gapMark = "[... %d bytes left out, in %d lines ...]"
-
 // Line is one line of kept output. Text is as printed, so it may not be UTF-8.
 type Line struct {
 	Stream event.Stream
@@ -37,17 +25,14 @@ type Kept struct {
 	lostLines, lostBytes int64
 }
 
-// Resume returns a Kept that goes on from a stored one.
+// Resume returns a Kept that goes on from a stored one, whose open lines it ends.
 func Resume(stored []byte) (k Kept) {
-	for _, line := range Decode(stored) {
-		if line.Stream == event.Log && k.tailSize == 0 && k.lostLines == 0 && k.headSize > keep-MaxLine {
-			var size, lines int64
-			if _, err := fmt.Sscanf(line.Text, gapMark, &size, &lines); err == nil {
-				k.lostBytes, k.lostLines = size, lines
-				continue
-			}
+	for e := range entries(stored) {
+		if e.lostLines > 0 {
+			k.lostBytes, k.lostLines = e.lostBytes, e.lostLines
+		} else {
+			k.Add(e.stream, e.text)
 		}
-		k.Add(line.Stream, []byte(line.Text))
 	}
 	return k
 }
@@ -55,11 +40,11 @@ func Resume(stored []byte) (k Kept) {
 // Add takes a line, which holds no newline.
 func (k *Kept) Add(stream event.Stream, line []byte) {
 	if k.tailSize == 0 && k.lostLines == 0 && k.headSize+len(line)/2 < keep {
-		k.head = appendLine(k.head, stream, line)
+		k.head = appendLine(k.head, tagOf(stream), line)
 		k.headSize += len(line) + 1
 		return
 	}
-	k.tail = appendLine(k.tail, stream, line)
+	k.tail = appendLine(k.tail, tagOf(stream), line)
 	k.tailSize += len(line) + 1
 	for k.tailSize > keep {
 		oldest := bytes.IndexByte(k.tail, '\n') // Its tag stands in for its newline.
@@ -81,45 +66,11 @@ func (k *Kept) Encode(open ...Line) []byte {
 	}
 	var mark []byte
 	if k.lostLines > 0 {
-		mark = appendLine(nil, event.Log, fmt.Appendf(nil, gapMark, k.lostBytes, k.lostLines))
+		mark = appendLine(nil, tagGap, fmt.Appendf(nil, gapCounts, k.lostBytes, k.lostLines))
 	}
 	stored := slices.Concat([]byte{version}, k.head, mark, k.tail)
 	for _, line := range open {
-		stored = appendLine(stored, line.Stream, []byte(line.Text))
+		stored = appendLine(stored, tagOf(line.Stream)&^ended, []byte(line.Text))
 	}
 	return stored
-}
-
-func appendLine(b []byte, stream event.Stream, line []byte) []byte {
-	tag := byte(tagLog)
-	switch stream {
-	case event.Stdout:
-		tag = tagStdout
-	case event.Stderr:
-		tag = tagStderr
-	}
-	return append(append(append(b, tag), line...), '\n')
-}
-
-// Decode reads the stored form. Where output was left out, a line of the Log
-// stream says how much.
-func Decode(stored []byte) []Line {
-	if len(stored) == 0 {
-		return nil
-	}
-	if stored[0] != version {
-		return []Line{{event.Log, fmt.Sprintf("[this output is stored in format %d, which needs a newer sidereal]", stored[0])}}
-	}
-	var lines []Line
-	for record := range bytes.Lines(stored[1:]) {
-		line := Line{event.Log, string(bytes.TrimSuffix(record[1:], []byte("\n")))}
-		switch record[0] {
-		case tagStdout:
-			line.Stream = event.Stdout
-		case tagStderr:
-			line.Stream = event.Stderr
-		}
-		lines = append(lines, line)
-	}
-	return lines
 }

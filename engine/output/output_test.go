@@ -45,7 +45,7 @@ func TestLinesDoNotDependOnChunks(t *testing.T) {
 }
 
 func TestStoredForm(t *testing.T) {
-	const stored = "\x01oa\ne\nl\xff\x00\noopen\n"
+	const stored = "\x01oa\ne\nl\xff\x00\nOopen\n"
 	lines := []Line{{event.Stdout, "a"}, {event.Stderr, ""}, {event.Log, "\xff\x00"}, {event.Stdout, "open"}}
 	var k Kept
 	if k.Encode() != nil || Decode(nil) != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
 )
 
 // Run is one record of history: a run with all its attempts, a queued request,
@@ -88,7 +89,9 @@ type Output struct {
 	// Run is the record as it stands.
 	Run   Run    `json:"run"`
 	Lines []Line `json:"lines"`
-	// Next is the From that gives the lines after these.
+	// Open are the lines that have no end yet. Each comes again in Lines, whole.
+	Open []Line `json:"open,omitempty"`
+	// Next is the From that gives what comes after Lines.
 	Next int64 `json:"next"`
 	// Done says that the run has ended, and that there are no more lines.
 	Done bool `json:"done"`
@@ -98,6 +101,15 @@ type Output struct {
 type Line struct {
 	Stream event.Stream `json:"stream" enum:"stdout,stderr,log"`
 	Line   string       `json:"line"`
+}
+
+// LinesOf returns kept lines as the API shows them. It is never nil.
+func LinesOf(kept []output.Line) []Line {
+	lines := make([]Line, len(kept))
+	for i, line := range kept {
+		lines[i] = Line{line.Stream, line.Text}
+	}
+	return lines
 }
 
 // WhyQuery asks what became of a job's time or, with no At, what the job waits for now.

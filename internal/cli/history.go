@@ -79,13 +79,10 @@ func (h storedHistory) Run(ctx context.Context, run string) (api.Run, error) {
 }
 
 // Output gives all that is kept, at once.
-func (h storedHistory) Output(ctx context.Context, run string, _ int64) (all api.Output, err error) {
+func (h storedHistory) Output(ctx context.Context, run string, _ int64) (api.Output, error) {
 	id, _ := event.ParseRunID(run)
 	stored, err := h.store.Output(ctx, id)
-	for _, line := range output.Decode(stored) {
-		all.Lines = append(all.Lines, api.Line{Stream: line.Stream, Line: line.Text})
-	}
-	return all, err
+	return api.Output{Lines: api.LinesOf(output.Decode(stored))}, err
 }
 
 // refuseUnknown returns nil if history or the config has the job.

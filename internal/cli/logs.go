@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -59,12 +60,13 @@ func (t *target) printLogs(ctx context.Context, h history, name string) error {
 	if err != nil {
 		return err
 	}
-	if len(output.Lines) > 0 {
+	lines := slices.Concat(output.Lines, output.Open)
+	if len(lines) > 0 {
 		t.note("%s: %s", introduce(&run), outcomeOf(&run))
 	} else {
 		t.note("%s: %s, with no output", introduce(&run), outcomeOf(&run))
 	}
-	return t.printLines(&run, output.Lines, t.printLine)
+	return t.printLines(&run, lines, t.printLine)
 }
 
 func (t *target) printLine(line api.Line) { t.printf("%s", line.Line) }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -32,9 +33,12 @@ func (s *Server) kept(ctx context.Context, run string) (record core.Run, stored 
 
 func (s *Server) output(ctx context.Context, in *outputRequest) (api.Output, error) {
 	record, stored, err := s.kept(ctx, in.Run)
-	place := bookmark{next: in.From}
-	lines := place.advance(stored)
-	return api.Output{Run: api.RunOf(&record), Lines: lines, Next: place.next, Done: record.Status.Final()}, err
+	return outputOf(&record, stored, in.From), err
+}
+
+func outputOf(record *core.Run, stored []byte, from int64) api.Output {
+	piece := output.Read(stored, from, record.Status.Final())
+	return api.Output{Run: api.RunOf(record), Lines: api.LinesOf(piece.Lines), Open: api.LinesOf(piece.Open), Next: piece.Next, Done: record.Status.Final()}
 }
 
 func (s *Server) follow(ctx context.Context, in *outputRequest) (func(*stream), error) {
@@ -50,22 +54,19 @@ func (s *Server) sendOutput(st *stream, run *core.Run, from int64) {
 	defer tick.Stop()
 	var told core.Run
 	var seen []byte
-	for place := (bookmark{next: from}); ; news.take() {
+	for ; ; news.take() {
 		last := s.hasEnded()
 		record, stored, err := s.kept(st.ctx, run.ID.String())
 		if err != nil {
 			return
 		}
-		out := api.Output{Run: api.RunOf(&record), Lines: []api.Line{}, Done: record.Status.Final()}
-		if !bytes.Equal(stored, seen) {
-			out.Lines, seen = place.advance(stored), stored
-		}
-		if out.Next = place.next; len(out.Lines) > 0 || record.Status != told.Status || record.Attempt != told.Attempt {
+		if !bytes.Equal(stored, seen) || record.Status != told.Status || record.Attempt != told.Attempt {
+			out := outputOf(&record, stored, from)
 			line, _ := json.Marshal(masked(out, s.Mask)) // It holds nothing that cannot be.
 			st.add(append(line, '\n'))
-			told = record
+			told, seen, from = record, stored, out.Next
 		}
-		if !st.flush() || out.Done || last {
+		if !st.flush() || record.Status.Final() || last {
 			return
 		}
 		select {

@@ -64,8 +64,9 @@ export function output(path, changed) {
       atEnd = !before || before.scrollHeight - before.scrollTop - before.clientHeight < 8;
       const cut = dropped > 0 && `The first ${plural(dropped * blockLines, "line")} are left out`;
       const aside = h("span.muted", {}, [cut, unfinished(run) && "Live"].filter(Boolean).join(" · "));
-      if (!blocks.length && !last.length) return card("Output", aside, empty(reply?.done ? "There is no output." : "No output yet."));
-      return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0" }, blocks, block(last)));
+      const newest = [...last, ...(reply?.open ?? []).map(line)];
+      if (!blocks.length && !newest.length) return card("Output", aside, empty(reply?.done ? "There is no output." : "No output yet."));
+      return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0" }, blocks, block(newest)));
     },
 
     // drawn keeps the newest line in sight, unless the reader has scrolled away from it.

@@ -1,0 +1,109 @@
+package output
+
+import (
+	"bytes"
+	"fmt"
+	"iter"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// The stored form is the version byte, then for each line its stream's tag,
+// its bytes and a newline. Where lines were left out, a gap counts them.
+const (
+	version   = 1
+	tagStdout = 'o'
+	tagStderr = 'e'
+	tagLog    = 'l'
+	tagGap    = 'g'
+	gapCounts = "%d %d"
+	// ended is the bit that the tag of an open line lacks, which makes it a capital.
+	ended = 'a' - 'A'
+)
+
+func tagOf(stream event.Stream) byte {
+	switch stream {
+	case event.Stdout:
+		return tagStdout
+	case event.Stderr:
+		return tagStderr
+	}
+	return tagLog
+}
+
+func appendLine(b []byte, tag byte, line []byte) []byte {
+	return append(append(append(b, tag), line...), '\n')
+}
+
+// entry is a stored line or, if it has lost lines, a gap.
+type entry struct {
+	stream               event.Stream
+	text                 []byte
+	open                 bool
+	lostLines, lostBytes int64
+}
+
+func entries(stored []byte) iter.Seq[entry] {
+	return func(yield func(entry) bool) {
+		if len(stored) == 0 {
+			return
+		}
+		if stored[0] != version {
+			yield(entry{stream: event.Log, text: fmt.Appendf(nil, "[this output is stored in format %d, which needs a newer sidereal]", stored[0])})
+			return
+		}
+		for record := range bytes.Lines(stored[1:]) {
+			e := entry{stream: event.Log, text: bytes.TrimSuffix(record[1:], []byte("\n")), open: record[0]&ended == 0}
+			switch record[0] | ended {
+			case tagStdout:
+				e.stream = event.Stdout
+			case tagStderr:
+				e.stream = event.Stderr
+			case tagGap:
+				_, _ = fmt.Sscanf(string(e.text), gapCounts, &e.lostBytes, &e.lostLines) // A damaged one is shown as it is.
+			}
+			if !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+// Piece is what a reader of a run's output has yet to see.
+type Piece struct {
+	// Lines have ended. Where some were left out, a line of the Log stream says how many.
+	Lines []Line
+	// Open lines may yet grow, and come again in Lines once they have ended.
+	Open []Line
+	// Next is the place after Lines.
+	Next int64
+}
+
+// Read returns the stored lines from a place on. A place counts lines as they
+// were printed, so it holds while the middle of a long output is dropped. Once
+// the run is final, no line is open.
+func Read(stored []byte, from int64, final bool) (p Piece) {
+	for e := range entries(stored) {
+		if e.open && !final {
+			if p.Next >= from { // Otherwise this is older than what the reader has seen.
+				p.Open = append(p.Open, Line{e.stream, string(e.text)})
+			}
+			continue
+		}
+		p.Next += max(e.lostLines, 1)
+		switch unread := p.Next - from; {
+		case unread <= 0:
+		case e.lostLines == 0:
+			p.Lines = append(p.Lines, Line{e.stream, string(e.text)})
+		case unread < e.lostLines:
+			p.Lines = append(p.Lines, Line{event.Log, fmt.Sprintf("[... %d lines left out ...]", unread)})
+		default:
+			p.Lines = append(p.Lines, Line{event.Log, fmt.Sprintf("[... %d bytes left out, in %d lines ...]", e.lostBytes, e.lostLines)})
+		}
+	}
+	p.Next = max(p.Next, from)
+	return p
+}
+
+// Decode returns all the stored lines, the open ones included.
+func Decode(stored []byte) []Line { return Read(stored, 0, true).Lines }
