@@ -156,11 +156,18 @@ func (s *Server) refusePruned(ctx context.Context, answer *core.Answer, times []
 	if err != nil {
 		return err
 	}
-	unknown = slices.DeleteFunc(unknown, func(t pastTime) bool {
-		// It once had a record, unless a calendar that has since changed left it out.
-		recordedOnce := t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) && t.trigger.Calendar == ""
-		return !recordedOnce && !t.at.Before(until)
-	})
+	// A time that its trigger has passed once had a record, unless a calendar that has since
+	// changed left it out. Only an older record shows that it was not pruning instead.
+	passed := func(t pastTime) bool { return t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) }
+	excluded := map[*core.TriggerView]bool{}
+	for _, t := range unknown {
+		if _, known := excluded[t.trigger]; !known && passed(t) && t.trigger.Calendar != "" {
+			if excluded[t.trigger], err = why.HasOlder(ctx, s.History, answer.Jobs[0].Key, t.trigger.ID, t.at); err != nil {
+				return err
+			}
+		}
+	}
+	unknown = slices.DeleteFunc(unknown, func(t pastTime) bool { return (!passed(t) || excluded[t.trigger]) && !t.at.Before(until) })
 	if len(unknown) == 0 {
 		return nil
 	}
@@ -175,6 +182,9 @@ func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Prog
 	}
 	last, err := optionalRunID(q.Last)
 	if err != nil {
+		return p, err
+	}
+	if err := s.refuseUnknown(ctx, q.Job); err != nil {
 		return p, err
 	}
 	err = s.eachPage(ctx, engine.RunFilter{Job: q.Job, Before: last + 1}, func(page []core.Run) (bool, error) {

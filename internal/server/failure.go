@@ -60,7 +60,11 @@ func plainFailure(model *huma.ErrorModel) *failure {
 	}
 	var faults []string
 	for _, e := range model.Errors[:min(len(model.Errors), named)] {
-		faults = append(faults, strings.TrimPrefix(e.Location+": "+e.Message, ": "))
+		message := e.Message
+		if strings.HasPrefix(message, "invalid date/time") {
+			message = "expected a time such as 2027-03-01T09:00:00Z; in an address, write the + of an offset as %2B"
+		}
+		faults = append(faults, strings.TrimPrefix(e.Location+": "+message, ": "))
 	}
 	if len(faults) == 0 {
 		return fail(model.Status, "%s", model.Detail)

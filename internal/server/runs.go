@@ -26,6 +26,9 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 	if err != nil {
 		return api.RunPage{}, err
 	}
+	if !q.Until.IsZero() && !q.Until.After(q.From) {
+		return api.RunPage{}, invalid("until must come after from")
+	}
 	records, err := s.History.Runs(ctx, engine.RunFilter{
 		Job: q.Job, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
 	})

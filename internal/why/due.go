@@ -111,8 +111,11 @@ func (in *inquiry) excluded(t *core.TriggerView, at time.Time) api.Why {
 }
 
 func (in *inquiry) addedLater(t *core.TriggerView, at time.Time) api.Why {
-	return in.say(api.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and times from before that run only by backfill",
-		in.clock(at), t.Label, in.clock(t.Loaded))
+	upshot := "times from before that run only by backfill"
+	if len(t.Times) == 0 {
+		upshot = "has no such time for a backfill to run"
+	}
+	return in.say(api.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and %s", in.clock(at), t.Label, in.clock(t.Loaded), upshot)
 }
 
 func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {

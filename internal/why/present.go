@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,21 +24,41 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 			return in.owed(t, t.Next), nil
 		}
 	}
-	switch next := job.NextRequest; {
-	case len(job.Runs) > 0:
+	if len(job.Runs) > 0 {
 		return in.tell(ctx, &job.Runs[0], job.Runs[0].ScheduledAt)
+	}
+	next := job.NextRequest
+	waiting := !next.IsZero() && !next.After(in.Now)
+	if waiting && job.Paused {
+		switch run, err := in.forcedAt(ctx, next); {
+		case err != nil:
+			return api.Why{}, err
+		case run != nil:
+			return in.tell(ctx, run, next)
+		}
+	}
+	switch {
 	case in.Rejected.touches(job) && in.Rejected.Config != nil:
 		return in.say(api.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
 	case !job.RemovedAt.IsZero():
 		return in.say(api.CauseRemoved, never, "was removed at %s", in.clock(job.RemovedAt)), nil
+	case waiting:
+		return in.queued(next, next), nil
 	case job.Paused || allPaused(job):
 		return in.say(api.CausePaused, never, "is paused, so its times are skipped; %s", in.toResume()), nil
 	case in.Standby && job.Listener == nil:
 		return in.say(api.CauseStandby, never, "cannot start: %s", standingBy), nil
-	case !next.IsZero() && !next.After(in.Now):
-		return in.queued(next, next), nil
 	}
 	return in.idle(ctx)
+}
+
+// forcedAt returns the queued run that was asked for at that time though its job is paused, or nil.
+func (in *inquiry) forcedAt(ctx context.Context, at time.Time) (*core.Run, error) {
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Status: core.Queued, From: at, Until: at.Add(time.Millisecond), Limit: recordsRead})
+	if i := slices.IndexFunc(records, func(r core.Run) bool { return r.DueAt.Before(r.ScheduledAt) }); i >= 0 {
+		return &records[i], err
+	}
+	return nil, err
 }
 
 const standingBy = "the scheduler is in standby, which `sidereal standby --off` ends"
@@ -54,10 +75,13 @@ func allPaused(job *core.JobView) (all bool) {
 }
 
 func (in *inquiry) toResume() string {
-	if in.job.PausedInFile {
+	switch {
+	case in.job.PausedInFile:
 		return "the file has `paused: true`"
+	case in.job.Paused:
+		return "`sidereal resume` ends that"
 	}
-	return "`sidereal resume` ends that"
+	return fmt.Sprintf("the pause is on the trigger, so give `sidereal resume` that, or %q", in.job.Key+":*")
 }
 
 // idle is for a job that waits for nothing but its next time.
@@ -139,7 +163,7 @@ func (in *inquiry) owed(t *core.TriggerView, at time.Time) api.Why {
 	return in.say(cause, at, "has not started for %s: %s", in.clock(at), obstacle)
 }
 
-// queued is for a request that has not started.
+// queued is for a request that has not started. One that is due before its time goes ahead of a pause.
 func (in *inquiry) queued(at, due time.Time) api.Why {
 	if due.After(in.Now) {
 		return in.say(api.CauseQueued, at, "has a request queued for %s, in %s", in.clock(at), span(due.Sub(in.Now)))
@@ -148,12 +172,12 @@ func (in *inquiry) queued(at, due time.Time) api.Why {
 	switch job := in.job; {
 	case !job.RemovedAt.IsZero():
 		held = event.ReasonRemoved
+	case job.Paused && !due.Before(at):
+		held = event.ReasonPaused
 	case job.Unfinished > 0 && job.Overlap != config.OverlapAllow:
 		held = event.ReasonOverlap
 	case job.PoolFull != "":
 		held = event.ReasonPoolFull
-	case job.Paused:
-		held = event.ReasonPaused
 	}
 	cause, obstacle := in.obstacle(held, in.job.PoolFull)
 	return in.say(cmp.Or(cause, api.CauseQueued), at, "has a request queued for %s: %s", in.clock(at), cmp.Or(obstacle, "it waits for its turn"))

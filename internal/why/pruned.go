@@ -14,13 +14,18 @@ func (in *inquiry) mayBePruned(ctx context.Context, t *core.TriggerView, at time
 	if at.After(t.Previous) {
 		return false, nil
 	}
-	older, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Until: at, Limit: recordsRead})
-	if err != nil || !slices.ContainsFunc(older, func(r core.Run) bool { return r.TriggerID == t.ID && r.Status.Final() }) {
+	if older, err := HasOlder(ctx, in.History, in.job.Key, t.ID, at); err != nil || !older {
 		return true, err
 	}
 	// The oldest go first, though a long run outlasts those that began after it.
 	until, err := PrunedUntil(ctx, in.History, &in.Answer)
 	return !until.IsZero() && t.Calendar == "", err
+}
+
+// HasOlder reports whether history still has a final record of the trigger from before that time.
+func HasOlder(ctx context.Context, history engine.History, job string, trigger core.TriggerID, at time.Time) (bool, error) {
+	older, err := history.Runs(ctx, engine.RunFilter{Job: job, Until: at, Limit: recordsRead})
+	return slices.ContainsFunc(older, func(r core.Run) bool { return r.TriggerID == trigger && r.Status.Final() && !isBackfill(&r) }), err
 }
 
 // PrunedUntil returns the time before which the answer's job may have had

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,12 +30,41 @@ func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
 	first := slices.MinFunc(records, func(a, b core.Run) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), in.timeOf(&a).Compare(in.timeOf(&b)), cmp.Compare(b.ID, a.ID))
 	})
+	if t := in.heldUp(); t != nil && first.Status == core.Succeeded {
+		return in.owed(t, t.Next), nil
+	}
 	at := in.timeOf(&first)
 	why, err := in.tell(ctx, &first, at)
 	if i := slices.IndexFunc(records, func(r core.Run) bool { return isBackfill(&r) && r.ScheduledAt.Equal(at) }); i >= 0 && !isBackfill(&first) {
 		why.Summary += fmt.Sprintf(" Its backfill, run %s, has the status %s.", records[i].ID, records[i].Status)
 	}
+	if in.until.Sub(in.from) > time.Minute && len(records) > 1 {
+		why.Summary += tally(records)
+	}
 	return why, err
+}
+
+// heldUp returns a trigger that has a time in the stretch which has come, and is not on record.
+func (in *inquiry) heldUp() *core.TriggerView {
+	for i := range in.job.Triggers {
+		if t := &in.job.Triggers[i]; t.Fires() && t.Next.Before(in.until) && !t.Next.Before(in.from) && t.Next.Before(in.Now) {
+			return t
+		}
+	}
+	return nil
+}
+
+// tally counts a stretch's records by status, since the sentence tells of only one.
+func tally(records []core.Run) string {
+	counts := map[core.Status]int{}
+	for i := range records {
+		counts[records[i].Status]++
+	}
+	var parts []string
+	for _, status := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprint(counts[status], " ", status))
+	}
+	return fmt.Sprintf(" Of %d records from that stretch: %s.", len(records), strings.Join(parts, ", "))
 }
 
 func rank(r *core.Run) int {

@@ -142,6 +142,9 @@ func TestAddedLater(t *testing.T) {
 	for _, job := range []string{"backup", "tick"} {
 		r.expect(job, "2 03:00", api.CauseAddedLater, "added later, at 2027-03-02 12:00:00")
 	}
+	r.expect("backup", "2 03:00", api.CauseAddedLater, "only by backfill")
+	r.expect("backup", "2 03:30", api.CauseAddedLater, "no such time")
+	r.expect("tick", "2 03:00", api.CauseAddedLater, "no such time")
 }
 
 func TestScheduleEdited(t *testing.T) {

@@ -1,0 +1,52 @@
+package why_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// crowded has sync succeed twice, and then another job take the only slot.
+func crowded(t *testing.T) *rig {
+	r := start(t, `
+thread_pools: {default: {size: 1}}
+jobs: [{name: sync, command: "true", cron: "0 * * * *"}, {name: hog, command: "true"}]`)
+	r.takes["hog"] = 24 * time.Hour
+	r.until("1 02:30")
+	r.do(core.Command{Verb: core.DoTrigger, Job: "hog"})
+	return r
+}
+
+func TestADayThatBeganWellIsToldByWhatIsHeldUp(t *testing.T) {
+	r := crowded(t)
+	day := api.WhyQuery{Job: "sync", At: march(t, "1 00:00"), Until: march(t, "2 00:00")}
+	if got, err := r.explain(day); err != nil || got.Cause != api.CauseRan || !strings.Contains(got.Summary, "2 succeeded") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	r.until("1 03:30")
+	if got, err := r.explain(day); err != nil || got.Cause != api.CausePoolFull || !strings.Contains(got.Summary, "03:00:00") {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	r.expect("sync", "1 02:00", api.CauseRan)
+}
+
+func TestAPauseHoldsRequestsButNotARunByHand(t *testing.T) {
+	r := crowded(t)
+	r.do(core.Command{Verb: core.DoPause, Job: "sync"})
+	r.do(core.Command{Verb: core.DoTrigger, Job: "sync", At: march(t, "1 02:35")})
+	r.until("1 02:40")
+	r.expect("sync", "", api.CausePaused, "request queued")
+	r.expect("sync", "1 02:35", api.CausePaused)
+	r.do(core.Command{Verb: core.DoTrigger, Job: "sync"})
+	r.expect("sync", "", api.CausePoolFull, "hog")
+	r.expect("sync", "1 02:40", api.CausePoolFull, "hog")
+}
+
+func TestAPausedTriggerIsNotResumedByItsJob(t *testing.T) {
+	r := start(t, hourly)
+	r.do(core.Command{Verb: core.DoPause, Job: "sync", Trigger: "*"})
+	r.expect("sync", "", api.CausePaused, `"sync:*"`)
+}
