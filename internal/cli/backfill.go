@@ -108,6 +108,7 @@ func (b *backfillCommand) await(ctx context.Context, plan *api.Backfill) error {
 	if err := b.out.Flush(); err != nil {
 		return err
 	}
+	b.explainDelay(ctx, plan.Job, plan.First)
 	p, err := b.watch(ctx, plan)
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
@@ -81,10 +82,18 @@ func addJob(table *show.Table, job *api.Job, now time.Time) {
 	}
 	if job.Failing || job.Overdue {
 		colour = show.Red
-	} else if job.Paused {
+	} else if job.Paused || heldBy(job) != "" {
 		colour = show.Yellow
 	}
 	table.Add(colour, job.Job, stateOf(job), last, cmp.Or(show.Relative(job.NextAt.Time, now), "-"), show.Brief(job.Schedule))
+}
+
+// heldBy is why one of the job's triggers is due and has not started, if one is.
+func heldBy(job *api.Job) (reason event.Reason) {
+	for i := range job.Triggers {
+		reason = cmp.Or(reason, job.Triggers[i].Held)
+	}
+	return reason
 }
 
 func stateOf(job *api.Job) string {
@@ -99,6 +108,7 @@ func stateOf(job *api.Job) string {
 	add(job.Paused, "paused")
 	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t api.Trigger) bool { return t.Paused }), "trigger paused")
 	add(job.Running > 0, "running")
+	add(heldBy(job) != "", fmt.Sprintf("held up (%s)", heldBy(job)))
 	add(job.Queued > 0, fmt.Sprint(job.Queued, " queued"))
 	add(all == nil, "idle")
 	add(job.Added, "not in the file")

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -38,7 +39,15 @@ be a glob. A trigger that was paused by itself is resumed by itself.`,
   sidereal resume '*:*'`,
 		Args: operands("a job"),
 	}, func(ctx context.Context, args []string) error {
-		return t.choose(ctx, args[0], t.client.Resume, "resumed", "not paused by hand")
+		if err := t.choose(ctx, args[0], t.client.Resume, "resumed", "not paused by hand"); err != nil {
+			return err
+		}
+		// A glob, or a job with its trigger, is no job's key.
+		job, err := t.client.Job(ctx, args[0])
+		if err == nil && slices.ContainsFunc(job.Triggers, func(trigger api.Trigger) bool { return trigger.Paused }) {
+			t.note("%s still has a paused trigger; to resume that too:  %s", job.Job.Job, t.suggest("resume", job.Job.Job+":*"))
+		}
+		return nil
 	})
 }
 

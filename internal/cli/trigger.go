@@ -80,7 +80,7 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	}
 	t.note("%s", news)
 	if t.at == "" {
-		t.explainDelay(ctx, reply)
+		t.explainDelay(ctx, reply.Job, reply.Run)
 	}
 	return t.await(ctx, reply.Run)
 }
@@ -105,14 +105,14 @@ func readInputs(pairs []string) (map[string]string, error) {
 }
 
 // explainDelay says what the job waits for, if the run has not begun within a second.
-func (t *triggerCommand) explainDelay(ctx context.Context, asked api.Triggered) {
+func (t *target) explainDelay(ctx context.Context, job, id string) {
 	for range 20 {
-		if run, err := t.client.Run(ctx, asked.Run); err != nil || run.Status != core.Queued {
+		if run, err := t.client.Run(ctx, id); err != nil || run.Status != core.Queued {
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	if why, err := t.client.Why(ctx, api.WhyQuery{Job: asked.Job}); err == nil {
+	if why, err := t.client.Why(ctx, api.WhyQuery{Job: job}); err == nil {
 		t.note("%s", why.Summary)
 	}
 }

@@ -13,8 +13,9 @@ import (
 )
 
 var (
-	clockAlone = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
-	dateAlone  = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
+	clockAlone     = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
+	dateAlone      = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
+	startsWithYear = regexp.MustCompile(`^\d{4}`)
 )
 
 func newWhy(c *console) *cobra.Command {
@@ -29,7 +30,8 @@ TIME is in the job's zone. A time of day alone is the latest one past, and a
 date alone is that whole day.`,
 		Example: `  sidereal why backup
   sidereal why backup 03:00
-  sidereal why backup 2027-03-01 03:00`,
+  sidereal why backup 2027-03-01 03:00
+  sidereal why backup -- -2h`,
 		Args: operands("a job", "[DATE]", "[TIME]"),
 	}, t.why)
 }
@@ -64,8 +66,15 @@ func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err 
 		year, month, date := t.In(z.Location).Date()
 		return time.Date(year, month, date+later, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 	}
+	dated := text
 	if clockAlone.MatchString(text) {
-		if at, err = z.read("TIME", day(now, 0)+" "+text, now); at.After(now) && err == nil {
+		dated = day(now, 0) + " " + text
+	}
+	if _, err := readTime("TIME", dated, z.Location, now); err != nil && !startsWithYear.MatchString(text) {
+		return at, until, usagef("TIME: %q is not a time; write 03:00, 2027-03-01, 2027-03-01 03:00, 2027-03-01T03:00:00Z or now", text)
+	}
+	if dated != text {
+		if at, err = z.read("TIME", dated, now); at.After(now) && err == nil {
 			at, err = z.read("TIME", day(now, -1)+" "+text, now)
 		}
 		return at, until, err
