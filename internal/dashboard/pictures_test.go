@@ -43,13 +43,11 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b := launch(t)
 	e, config, failed := showcase(t)
 	b.signIn(e, fullToken)
-	b.see("main", "1 overdue", "2 of 2", "waiting")
+	b.see("main", "1 overdue", "2 of 2", "waiting", "web-1")
 	if *readme {
 		_, err := chromedp.Call(b.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
 		must(t, err)
 		b.emulate(1200, "light")
-		// The node has this machine's name, which is not for publishing.
-		eval[string](b, `document.querySelector("[aria-label=Nodes] .name").firstChild.data = "web-1"`)
 		if size := b.photograph(filepath.Join(repository, "docs", "dashboard.png")); size > 200_000 {
 			t.Errorf("the picture has %d bytes, which is much for a README", size)
 		}

@@ -1,5 +1,5 @@
 # What the pictures show. Its commands only act the part.
-scheduler: {name: shop, timezone: UTC}
+scheduler: {name: shop, node: web-1, timezone: UTC}
 thread_pools:
   default: {size: 10}
   reports: {size: 2}

@@ -1,0 +1,78 @@
+package dashboard_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func TestAJobsCancelButtonsAndTheBannersOfAnAilingEngine(t *testing.T) {
+	b := launch(t)
+	e := start(t, `jobs: [{name: slow, command: "printf 'no end yet'; until [ -e go ]; do sleep 0.05; done"}]`)
+	var diskFull atomic.Bool
+	b.visit(withStoreError(t, e, &diskFull), "#token="+fullToken)
+	expect := func(run string, want core.Status) {
+		t.Helper()
+		if got, err := e.Run(t.Context(), run); err != nil || got.Status != want {
+			t.Fatalf("the run is %s, want %s (%v)", got.Status, want, err)
+		}
+	}
+	running, queued := e.trigger("slow", nil), e.trigger("slow", nil)
+	b.open("run", "run", running)
+	b.see(".output", "no end yet")
+
+	b.click("slow")
+	b.click("Cancel queued")
+	b.see("dialog", "1 queued run of slow")
+	b.click("Yes, cancel")
+	b.await(`!document.querySelector("dialog")`)
+	expect(queued, core.Cancelled)
+	expect(running, core.Running)
+	b.click("Cancel")
+	b.click("Yes, cancel")
+	e.awaitEnd(running)
+	expect(running, core.Cancelled)
+
+	b.open("run", "run", e.trigger("slow", nil))
+	b.see("h1", "Running")
+	diskFull.Store(true)
+	_, err := e.Stop(t.Context(), api.StopRequest{})
+	must(t, err)
+	b.see(".banner", "The store cannot be written.", "the disk is full", "The scheduler is stopping.")
+	b.open("jobs") // The proxy cannot close while a run is followed.
+	b.see("tbody", "slow")
+}
+
+// withStoreError returns the address of a proxy to the engine. While failing is set, it adds a store error to the status.
+func withStoreError(t *testing.T, e *engine, failing *atomic.Bool) string {
+	target, err := url.Parse(e.URL)
+	must(t, err)
+	relay := httputil.NewSingleHostReverseProxy(target)
+	relay.ModifyResponse = func(reply *http.Response) error {
+		if !failing.Load() || reply.Request.URL.Path != api.Prefix+"/status" {
+			return nil
+		}
+		defer reply.Body.Close()
+		var status api.Status
+		if err := json.NewDecoder(reply.Body).Decode(&status); err != nil {
+			return err
+		}
+		status.StoreError = "the disk is full"
+		text, err := json.Marshal(status)
+		reply.Body = io.NopCloser(bytes.NewReader(text))
+		reply.Header.Del("Content-Length")
+		return err
+	}
+	proxy := httptest.NewServer(relay)
+	t.Cleanup(proxy.Close)
+	return proxy.URL
+}
