@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -113,6 +114,14 @@ func (s *Server) NewRole(tb testing.TB, d Database) Database {
 	d.User, d.Password = newName("role"), rand.Text()
 	s.Superuser("postgres").Exec(tb, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD '%s'`, d.User, d.Password))
 	return d
+}
+
+// Dump returns a database as SQL that [Database.Exec] can run.
+func (s *Server) Dump(tb testing.TB, d Database) []byte {
+	tb.Helper()
+	script, err := s.folder.command(filepath.Join(s.bin, "pg_dump"), "--inserts", "--no-owner", d.URL()).Output()
+	must(tb, err)
+	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAll(script, nil) // Those are for psql.
 }
 
 // Bouncer puts a PgBouncer in transaction mode before a database, until the

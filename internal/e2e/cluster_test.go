@@ -1,0 +1,186 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// saying is a cluster's config, with a job that prints a word.
+func saying(word string) string {
+	return clusterHead + usualStore + "jobs:\n  - {name: say, command: [echo, " + word + "]}\n"
+}
+
+// says waits until the config that a node goes by prints the word.
+func (n *node) says(word string) {
+	n.t.Helper()
+	n.until("the job says "+word, func() bool { return strings.Contains(n.ask("trigger", "say", "--wait"), word) })
+}
+
+// differing waits until a node's status has so many nodes, with one leader, and so many whose file differs.
+func (n *node) differing(nodes, files int) {
+	n.t.Helper()
+	n.until(fmt.Sprint(files, " files differ"), func() bool {
+		status, err := api.Local(n.path(n.name + "/.sidereal")).Status(n.t.Context())
+		names, leaders, differing := map[string]bool{}, 0, 0
+		for _, peer := range status.Nodes {
+			if names[peer.Name] = true; peer.Leader {
+				leaders++
+			}
+			if peer.FileDiffers {
+				differing++
+			}
+		}
+		return err == nil && len(names) == nodes && leaders == 1 && differing == files
+	})
+}
+
+func TestAClustersConfig(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	a := f.add("a", saying("one"), f.db)
+	a.await(event{Event: "scheduler.warning", Summary: "new store"})
+	a.says("one")
+	b := f.add("b", saying("one"), f.db)
+	b.never(event{Summary: "new store"})
+	b.differing(2, 0)
+
+	f.write(b.file(), saying("two"))
+	a.says("two")
+	a.differing(2, 1)
+	if status := b.ask("status"); !strings.Contains(status, "its file differs") || !strings.Contains(status, "leads") {
+		t.Errorf("the status is:\n%s", status)
+	}
+
+	// An old file does not come back by a restart, but does when asked for.
+	a.stop()
+	f.boot(a)
+	a.says("two")
+	a.ask("reload")
+	b.says("one")
+
+	// Nor does a bad one take the last good file's place, even where no node has the one in force.
+	a.stop()
+	b.stop()
+	f.write(b.file(), "jobs: [")
+	f.boot(b)
+	b.await(event{Event: "config.rejected", Summary: "cluster's config"})
+	b.says("one")
+
+	c := f.add("c", saying("three")+"  - {name: bad, evry: 1s}\n", f.db)
+	c.await(rejected("evry"))
+	b.stop()
+	c.says("one")
+	f.write(c.file(), saying("three"))
+	c.says("three")
+	c.stop()
+
+	if got := c.ask("logs", "say"); !strings.Contains(got, "three") || !strings.Contains(b.ask("runs"), "succeeded") {
+		t.Errorf("with no engine, the last output is %q", got)
+	}
+}
+
+func TestWorkGoesToTheNodesThatCanDoIt(t *testing.T) {
+	t.Parallel()
+	var up atomic.Bool
+	application := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !up.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer application.Close()
+	f := newFleet(t)
+	jobs := `scheduler: {name: fleet, wait_for: "${env:APPLICATION:-` + application.URL + `}"}` + "\n" + usualStore + `jobs:
+  - {name: rare, plugin: probe, data: {say: hello}}
+  - {name: files, watch: ../inbox/*, settle: 10ms, command: ["true"]}
+`
+	f.place("b/plugins/sidereal-plugin-probe", strings.NewReader(readFile(t, built("probe"))), 0o755)
+	f.write("inbox/first", "")
+	a := f.add("a", jobs, f.db)
+	a.await(event{Event: "scheduler.warning", Summary: "no plugin probe"})
+	a.await(event{Event: "scheduler.leading"})
+	f.until("the file is queued", func() bool { return strings.Contains(a.ask("runs", "files"), "queued") })
+	a.never(event{Event: "run.started"})
+	up.Store(true)
+	a.await(succeeded("files"))
+
+	b := f.add("b", jobs, f.db)
+	if got := a.ask("trigger", "rare", "--wait"); !strings.Contains(got, "hello") {
+		t.Errorf("the leader shows %q of a run on another node", got)
+	}
+	b.await(event{Job: "rare", Line: "hello"})
+
+	f.write("a/jobs.yaml", jobs+"  - {name: typo, plugin: prob}\n")
+	a.await(rejected(`no plugin named "prob"`))
+
+	f.write("inbox/second", "")
+	a.await(succeeded("files"))
+	a.stop()
+	f.write("inbox/third", "")
+	b.await(succeeded("files"))
+	b.stop()
+	if records := decodeLines[record](f.site, b.ask("runs", "files", "--json")); len(records) != 3 {
+		t.Errorf("three files made the runs %+v", records)
+	}
+}
+
+func TestStandbyIsTheClusters(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	jobs := clusterHead + usualStore + witnesses(1, 0) + "  - {name: boot, command: [\"true\"], at: startup}\n"
+	a := f.add("a", jobs, f.db, "--standby")
+	a.await(event{Event: "scheduler.standby"})
+	b := f.add("b", jobs, f.db)
+	a.never(event{Event: "run.started"})
+	b.ask("standby", "--off")
+	a.await(succeeded("boot"))
+
+	f.add("c", jobs, f.db, "--standby")
+	a.await(event{Event: "scheduler.standby"})
+	a.stop()
+	f.until("the next leader is on standby", func() bool {
+		status, err := api.Local(f.path("b/.sidereal")).Status(t.Context())
+		return err == nil && status.Standby
+	})
+	if records := decodeLines[record](f.site, b.ask("runs", "boot", "--json")); len(records) != 1 {
+		t.Errorf("at: startup made the runs %+v", records)
+	}
+}
+
+func TestWaitsForTheDatabaseAndHidesItsPassword(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.server.Stop()
+	f.write("jobs.yaml", "scheduler: {name: fleet}\nstore: {type: postgres, url: '"+f.db.URL()+"'}\njobs: [{name: leak, command: [cat, jobs.yaml]}]\n")
+	waiting := event{Event: "scheduler.warning", Summary: "waiting for the database"}
+	first := f.launch()
+	first.await(waiting)
+	first.signal(syscall.SIGHUP)
+	first.stop()
+
+	e := f.launch()
+	e.await(waiting)
+	f.server.Resume(t)
+	e.await(loaded())
+	config, err := api.Local(f.path(".sidereal")).Config(t.Context())
+	must(t, err)
+	shown := []string{f.output("trigger", "leak", "--wait"), f.output("status", "--json"), fmt.Sprint(config)}
+	e.stop()
+	if !strings.Contains(shown[0], "postgres://") {
+		t.Errorf("the job printed %q", shown[0])
+	}
+	for _, text := range slices.Concat(shown, []string{first.log.String(), e.log.String(), f.output("logs", "leak")}) {
+		if strings.Contains(text, f.db.Password) {
+			t.Errorf("the password is in %s", text)
+		}
+	}
+}

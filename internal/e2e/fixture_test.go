@@ -1,0 +1,216 @@
+//go:build linux
+
+package e2e
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	sidereal "github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+var newFixture = flag.String("fixture", "", "keep a store of each kind in testdata/stores, under this version's `name`")
+
+// fixtureJobs leave something of everything in a store.
+const fixtureJobs = `scheduler: {name: fleet, node: web-1, timezone: UTC}
+history: {keep: 36500d}
+api: {plugins: [probe]}
+listeners: [{name: ear, events: [job.failing], plugin: probe, data: {say: "${event:job}"}}]
+jobs:
+  - {name: once, plugin: probe, at: now, data: {say: hello}}
+  - {name: follows, plugin: probe, after: once}
+  - {name: fails, plugin: probe, at: now, data: {do: fail}}
+  - {name: retries, plugin: probe, at: now, retry: {attempts: 2, delay: 36500d}, data: {do: fail}}
+  - {name: held, plugin: probe, at: now, data: {gate: never}}
+  - {name: count, plugin: witness, data: {count: true}}
+  - {name: timer, plugin: probe, inputs: [to], data: {say: "${input:to}"}}
+  - {name: paused, plugin: probe, every: 100ms}
+  - {name: files, plugin: probe, watch: jobs.yaml, settle: 10ms}
+`
+
+// keptStore is a kind of store, on a site whose config is for that kind.
+type keptStore struct {
+	*site
+	open    func() sidereal.Store
+	dump    func() []byte
+	restore func([]byte)
+}
+
+func sqliteKept(t *testing.T) *keptStore {
+	s := newSite(t, fixtureJobs)
+	s.install("witness", built("witness"))
+	return &keptStore{
+		site: s,
+		open: func() sidereal.Store {
+			store, err := sqlite.Open(t.Context(), s.path(".sidereal/sidereal.db"))
+			must(t, err)
+			return store
+		},
+		dump: func() []byte {
+			s.output("store", "backup", "backup.db")
+			return []byte(readFile(t, s.path("backup.db")))
+		},
+		restore: func(content []byte) { s.write(".sidereal/sidereal.db", string(content)) },
+	}
+}
+
+func postgresKept(t *testing.T) *keptStore {
+	f := newFleet(t)
+	f.write("jobs.yaml", quickStore+fixtureJobs)
+	return &keptStore{
+		site: f.site,
+		open: func() sidereal.Store {
+			store, err := postgres.Open(t.Context(), postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
+			must(t, err)
+			return store
+		},
+		dump: func() []byte {
+			f.db.Exec(t, `SELECT sidereal.schedule('fleet', 'timer', '2999-01-01Z', '{"to": "the inbox"}', 'unread')`)
+			f.db.Exec(t, `INSERT INTO sidereal.messages (scheduler, session, body, expires) SELECT scheduler, session, '{}', seen FROM sidereal.sessions`)
+			return f.server.Dump(t, f.db)
+		},
+		restore: func(script []byte) { f.db.Exec(t, string(script)) },
+	}
+}
+
+func TestKeptStores(t *testing.T) {
+	t.Parallel()
+	for kind, newStore := range map[string]func(*testing.T) *keptStore{"sqlite": sqliteKept, "postgres": postgresKept} {
+		if *newFixture != "" {
+			newStore(t).keep(filepath.Join("testdata/stores", *newFixture+"-"+kind))
+		}
+		listings, _ := filepath.Glob("testdata/stores/*-" + kind + ".txt") // The pattern is valid.
+		if len(listings) == 0 {
+			t.Errorf("no %s store is kept", kind)
+		}
+		for _, listing := range listings {
+			name := strings.TrimSuffix(listing, ".txt")
+			t.Run(filepath.Base(name), func(t *testing.T) { newStore(t).check(name) })
+		}
+	}
+}
+
+// keep fills a store, kills its engine, and writes it down with a listing.
+func (k *keptStore) keep(name string) {
+	e, client := k.start(), api.Local(k.path(".sidereal"))
+	k.output("trigger", "count", "--wait")
+	store := k.open()
+	must(k.t, errors.Join(store.Prune(k.t.Context(), sidereal.Retention{}), store.Close())) // That keeps all, and counts it.
+	k.output("trigger", "timer", "--at", "2999-01-01T00:00:00Z", "--key", "pending", "--input", "to=Zoë")
+	k.output("pause", "paused")
+	var trigger api.NewTrigger
+	must(k.t, json.Unmarshal([]byte(`{"job": "timer", "name": "yearly", "cron": "0 0 1 1 *", "inputs": {"to": "all"}}`), &trigger))
+	_, err := client.AddTrigger(k.t.Context(), trigger)
+	must(k.t, err)
+	_, err = client.AddJob(k.t.Context(), addedJob(k.t, `{"name": "added", "plugin": "probe", "data": {"say": "added"}}`))
+	must(k.t, err)
+	for _, want := range []event{succeeded("follows"), succeeded("ear"), succeeded("files"), {Event: "run.retrying"}, {Event: "fire.skipped"}} {
+		e.await(want)
+	}
+	e.kill()
+
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err = packer.Write(k.dump())
+	must(k.t, errors.Join(err, packer.Close(), os.MkdirAll(filepath.Dir(name), 0o755)))
+	must(k.t, errors.Join(os.WriteFile(name+".gz", packed.Bytes(), 0o644), os.WriteFile(name+".txt", []byte(k.listing()), 0o644)))
+}
+
+// check reads all that was listed, and then has an engine carry on from it.
+func (k *keptStore) check(name string) {
+	unpacker, err := gzip.NewReader(strings.NewReader(readFile(k.t, name+".gz")))
+	must(k.t, err)
+	content, err := io.ReadAll(unpacker)
+	must(k.t, err)
+	k.restore(content)
+	listing := "\n" + k.listing()
+	for line := range strings.Lines(readFile(k.t, name+".txt")) {
+		if !strings.Contains(listing, "\n"+line) {
+			k.t.Errorf("it no longer has %s", line)
+		}
+	}
+
+	e := k.start()
+	e.await(event{Event: "run.interrupted", Job: "held"})
+	k.output("trigger", "count", "--wait")
+	k.output("trigger", "added", "--wait")
+	k.output("trigger", "timer", "--key", "pending", "--input", "to=now", "--wait")
+	if state := k.output("state", "count"); !strings.Contains(state, `"N": 2`) || !strings.Contains(k.output("logs", "once"), "hello") {
+		k.t.Errorf("it has lost its output, or its state, which is %s", state)
+	}
+	e.stop()
+	for _, unwanted := range []string{"once", "follows", "fails", "retries", "paused"} {
+		e.never(event{Event: "run.started", Job: unwanted})
+	}
+	e.never(event{Event: "job.updated"})
+	e.never(event{Event: "scheduler.error"})
+}
+
+// listing returns all that an engine could learn of the store, a value a line.
+func (k *keptStore) listing() string {
+	ctx, store := k.t.Context(), k.open()
+	defer store.Close()
+	var text strings.Builder
+	add := func(name string) func(any, error) {
+		return func(value any, err error) {
+			must(k.t, err)
+			list(&text, name, reflect.ValueOf(value))
+		}
+	}
+	add("Load")(store.Load(ctx))
+	runs, err := store.Runs(ctx, sidereal.RunFilter{})
+	add("Runs")(runs, err)
+	for i := range runs {
+		add(fmt.Sprintf("Runs[%d].Output", i))(store.Output(ctx, runs[i].ID))
+	}
+	add("Queued")(store.Queued(ctx, "timer", core.Cursor{}, 10))
+	add("Keyed")(store.Keyed(ctx, "timer", "pending"))
+	add("Files")(store.Files(ctx, "files"))
+	if cluster, ok := store.(sidereal.Cluster); ok {
+		revision, err := cluster.Revision(ctx)
+		add("Revision")([]any{revision.Number, revision.Digest, len(revision.Source)}, err)
+	}
+	return text.String()
+}
+
+// list goes by Go's names and not by JSON's, which are what is under test.
+func list(w io.Writer, path string, v reflect.Value) {
+	switch {
+	case !v.CanInterface() || v.IsZero():
+	case v.Type() == reflect.TypeFor[time.Time]():
+		fmt.Fprintln(w, path, v.Interface().(time.Time).UTC().Format(time.RFC3339Nano))
+	case v.Kind() == reflect.Pointer || v.Kind() == reflect.Interface:
+		list(w, path, v.Elem())
+	case v.Kind() == reflect.Struct:
+		for field, value := range v.Fields() {
+			list(w, path+"."+field.Name, value)
+		}
+	case v.Kind() == reflect.Map:
+		for key, value := range v.Seq2() {
+			list(w, fmt.Sprintf("%s[%v]", path, key), value)
+		}
+	case v.Kind() == reflect.String || v.Kind() == reflect.Slice && v.Type().Elem().Kind() == reflect.Uint8:
+		fmt.Fprintf(w, "%s %q\n", path, v.Interface())
+	case v.Kind() == reflect.Slice:
+		for i := range v.Len() {
+			list(w, fmt.Sprintf("%s[%d]", path, i), v.Index(i))
+		}
+	default:
+		fmt.Fprintln(w, path, v.Interface())
+	}
+}

@@ -1,0 +1,91 @@
+package postgres
+
+import (
+	"context"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+// skewed is a node whose clock is wrong. Its runs end at once.
+type skewed struct {
+	*engine.Engine
+	starts chan<- begun
+}
+
+// begun is a start, with the true time.
+type begun struct {
+	core.Start
+	at time.Time
+}
+
+func (s skewed) Start(start core.Start, to engine.Reporter) {
+	s.starts <- begun{start, time.Now()}
+	to.Done(core.Result{Ticket: start.Ticket, Status: core.Succeeded, FinishedAt: s.Clock()})
+}
+
+func (skewed) Cancel(event.RunID, event.Reason) {}
+
+func (skewed) Publish(...event.Event) {}
+
+func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
+	t.Parallel()
+	db := pgtest.Start(t).NewDatabase(t)
+	const jobs = `jobs: [{name: a, command: x, every: 50ms, overlap: allow}, {name: b, command: x, every: 50ms, overlap: allow}]`
+	cfg, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: []byte(jobs)}}})
+	must(t, err)
+	starts := make(chan begun, 1<<16)
+	var running sync.WaitGroup
+	defer running.Wait()
+	join := func(skew time.Duration) skewed {
+		node := skewed{engine.New(engine.Options{Node: skew.String(), Events: skewed{}, Clock: func() time.Time { return time.Now().Add(skew) }}), starts}
+		store := mustOpen(t, patient(db, "clocks"))
+		running.Go(func() {
+			err := node.RunCluster(t.Context(), store, node, engine.Membership{
+				File: engine.File{Digest: "one", Source: []byte(jobs)}, Config: cfg, LeaderLease: time.Minute, NodeTimeout: time.Hour,
+				Prepare: func(context.Context, engine.Revision) (*config.Config, error) { return cfg, nil },
+				Plugins: func() []string { return nil }, Renewed: func(time.Duration) {}, Leading: func(bool) {},
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+		return node
+	}
+	ran := map[string]bool{}
+	awaitRuns := func(node skewed, leading bool) {
+		for runs, deadline := 0, time.After(2*time.Minute); runs < 5; {
+			select {
+			case s := <-starts:
+				name := s.Job.Key + " " + s.ScheduledAt.String()
+				// Each test of the clock is against this machine's, which is the database's too.
+				if ran[name] || s.at.Before(s.ScheduledAt) || s.at.Sub(s.ScheduledAt) > 4*time.Minute {
+					t.Errorf("%s began at %v on the node that is %s off; begun before: %v", name, s.at, s.Node, ran[name])
+				}
+				if ran[name] = true; s.Node == node.Node && node.Pulse().Leading == leading {
+					runs++
+				}
+			case <-deadline:
+				t.Errorf("the node that is %s off gets no runs", node.Node)
+				return
+			}
+		}
+	}
+	slow := join(-5 * time.Minute)
+	awaitRuns(slow, true)
+	fast := join(5 * time.Minute)
+	awaitRuns(fast, false)
+	slow.Stop()
+	awaitRuns(fast, true)
+	exact := join(0)
+	awaitRuns(exact, false)
+	fast.Stop()
+	awaitRuns(exact, true)
+	exact.Stop()
+}
