@@ -27,7 +27,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // Schema describes a duration, so that a wrong one is refused with its line.
 func (Duration) Schema() string {
-	return `{"type": "string", "pattern": "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$"}`
+	return `{"type": "string", "examples": ["90s", "1h30m"],
+		"pattern": "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$"}`
 }
 
 // Decode fills job, a pointer to a struct, from a data map in JSON, as [Serve]

@@ -2,6 +2,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,8 +10,10 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -24,7 +27,7 @@ const vetoStatus = 99
 type Job struct {
 	Command Words             `json:"command" jsonschema:"required" jsonschema_description:"A script for the shell, or a program and its arguments as a list."`
 	Env     map[string]string `json:"env" jsonschema_description:"Variables to add to the environment."`
-	Dir     string            `json:"dir" jsonschema_description:"The working directory. It starts at, and defaults to, the config's folder."`
+	Dir     string            `json:"dir" jsonschema_description:"The working directory. It starts at, and defaults to, the config's folder. ~ is the user's home."`
 	Stdin   string            `json:"stdin" jsonschema_description:"Text for the command's standard input."`
 	Shell   Words             `json:"shell" jsonschema_description:"The shell and its options as a list, or a shell to run with -ec. Default: /bin/sh."`
 	User    string            `json:"user" jsonschema_description:"USER or USER:GROUP to run as, by name or number."`
@@ -82,32 +85,47 @@ func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Args: args, Dir: j.Dir, SysProcAttr: new(syscall.SysProcAttr)}
-	if !filepath.IsAbs(j.Dir) {
-		if cmd.Dir, err = filepath.Abs(filepath.Join(run.Dir, j.Dir)); err != nil {
+	var as account
+	if j.User != "" {
+		if as, err = lookUpAccount(j.User); err != nil {
 			return nil, err
 		}
+	}
+	cmd := &exec.Cmd{Args: args, SysProcAttr: &syscall.SysProcAttr{Credential: as.credential}}
+	if cmd.Dir, err = j.workingDir(run, as); err != nil {
+		return nil, err
 	}
 	if j.Stdin != "" {
 		cmd.Stdin = strings.NewReader(j.Stdin)
-	}
-	// Of two variables with one name, the later counts.
-	cmd.Env = append(os.Environ(), "PWD="+cmd.Dir)
-	if j.User != "" {
-		account, err := lookUpAccount(j.User)
-		if err != nil {
-			return nil, err
-		}
-		cmd.SysProcAttr.Credential = account.credential
-		cmd.Env = append(cmd.Env, account.env...)
 	}
 	variables, err := j.variables(run)
 	if err != nil {
 		return nil, err
 	}
-	cmd.Env = append(cmd.Env, variables...)
+	// Of two variables with one name, the later counts.
+	cmd.Env = slices.Concat(os.Environ(), []string{"PWD=" + cmd.Dir}, as.variables(), variables)
 	cmd.Path, err = j.find(args[0], cmd.Dir)
 	return cmd, err
+}
+
+// workingDir reads ~ as the command's own shell would.
+func (j *Job) workingDir(run *sdk.Run, as account) (string, error) {
+	dir := j.Dir
+	if dir == "~" || strings.HasPrefix(dir, "~/") {
+		home := cmp.Or(j.Env["HOME"], as.home, os.Getenv("HOME"))
+		if home == "" { // A service manager may set none.
+			me, err := user.LookupId(strconv.Itoa(os.Geteuid()))
+			if err != nil {
+				return "", fmt.Errorf("cannot run in %s: this user has no home; set HOME under env, or change dir", dir)
+			}
+			home = me.HomeDir
+		}
+		dir = filepath.Join(home, dir[1:])
+	}
+	if filepath.IsAbs(dir) {
+		return dir, nil
+	}
+	return filepath.Abs(filepath.Join(run.Dir, dir))
 }
 
 func (j *Job) args() ([]string, error) {

@@ -59,12 +59,15 @@ func configDir(t *testing.T) string {
 
 func TestCommands(t *testing.T) {
 	dir := configDir(t)
+	t.Setenv("HOME", dir+"/bin")
 	for _, c := range []struct{ fields, rest, want string }{
 		{`{"command": "echo a; echo b >&2"}`, "", "a"},
 		{`{"command": ["echo", "$(id)", "a  b"]}`, "", "$(id) a  b"},
 		{`{"command": "pwd"}`, "", dir},
 		{`{"command": ["printenv", "PWD"], "dir": "bin"}`, "", dir + "/bin"},
 		{`{"command": "pwd", "dir": "/"}`, "", "/"},
+		{`{"command": "pwd", "dir": "~"}`, "", dir + "/bin"},
+		{`{"command": "pwd", "dir": "~/bin", "env": {"HOME": "` + dir + `"}}`, "", dir + "/bin"},
 		{`{"command": ["./tool", "x"], "dir": "bin"}`, "", "tool x"},
 		{`{"command": ["tool"], "env": {"PATH": "bin"}}`, "", "tool"},
 		{`{"command": "echo \"$A\"", "env": {"A": "$(id) \"'\n."}}`, "", "$(id) \"'\n."},
@@ -100,6 +103,7 @@ func TestErrors(t *testing.T) {
 		{`{"command": ["./plain"]}`, "", "check that it is executable"},
 		{`{"command": ["./headless"]}`, "", "needs a #! line"},
 		{`{"command": "true", "dir": "absent"}`, "", "cannot run in " + dir + "/absent: there is no such folder"},
+		{`{"command": "true", "dir": "~draft"}`, "", "cannot run in " + dir + "/~draft:"},
 		{`{"command": ""}`, "", "the command is empty"},
 		{`{"command": ["true"], "shell": "bash"}`, "", "runs with no shell"},
 		{`{"command": "true\u0000"}`, "", "NUL byte"},
@@ -119,12 +123,12 @@ func TestErrors(t *testing.T) {
 }
 
 func TestUser(t *testing.T) {
-	got, err := do(t, "/", `{"command": "echo $(id -u) $(id -G) $USER", "user": "54321:54322"}`, "")
+	got, err := do(t, "/", `{"command": "echo $(id -u) $(id -G) $USER $PWD", "dir": "~/tmp", "user": "54321:54322"}`, "")
 	if os.Geteuid() != 0 {
 		if err == nil || !strings.Contains(err.Error(), "runs as root") {
 			t.Errorf("got %q, %v", got, err)
 		}
-	} else if got != "54321 54322 54321\n" {
+	} else if got != "54321 54322 54321 /tmp\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
 

@@ -9,10 +9,17 @@ import (
 	"syscall"
 )
 
-// account is whom a command runs as.
+// account is whom a command runs as. The zero one changes nothing.
 type account struct {
 	credential *syscall.Credential // Nil if that is who we are.
-	env        []string
+	name, home string
+}
+
+func (a account) variables() []string {
+	if a.name == "" {
+		return nil
+	}
+	return []string{"HOME=" + a.home, "USER=" + a.name, "LOGNAME=" + a.name}
 }
 
 // lookUpAccount reads USER or USER:GROUP. A user's number needs no entry in
@@ -31,10 +38,10 @@ func lookUpAccount(spec string) (account, error) {
 		credential.Uid, _ = parseID(entry.Uid)
 		credential.Gid, _ = parseID(entry.Gid)
 		credential.Groups = otherGroups(entry)
-		a.env = []string{"HOME=" + entry.HomeDir, "USER=" + entry.Username, "LOGNAME=" + entry.Username}
+		a.name, a.home = entry.Username, entry.HomeDir
 	case numbered && hasGroup:
 		credential.Uid = uid
-		a.env = []string{"HOME=/", "USER=" + name, "LOGNAME=" + name}
+		a.name, a.home = name, "/"
 	default:
 		return a, fmt.Errorf("no user %q on this machine; add it, or give numbers as UID:GID", name)
 	}

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/invopop/jsonschema"
+
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/remote"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
@@ -20,13 +22,18 @@ const maxRedirects = 10
 // Job is the plugin's data.
 type Job struct {
 	URL     string            `json:"url" jsonschema:"required,minLength=1" jsonschema_description:"An http or https URL."`
-	Method  string            `json:"method" jsonschema:"pattern=^[A-Za-z-]+$" jsonschema_description:"Default: GET, or POST with a body or json."`
+	Method  string            `json:"method" jsonschema:"pattern=^[A-Za-z-]+$,example=GET,example=PUT" jsonschema_description:"Default: GET, or POST with a body or json."`
 	Query   map[string]string `json:"query" jsonschema_description:"Parameters to encode and add to the URL."`
 	Headers map[string]string `json:"headers" jsonschema_description:"Headers to send."`
 	Body    *string           `json:"body" jsonschema_description:"Text to send as it is."`
 	JSON    json.RawMessage   `json:"json" jsonschema_description:"A value to send as JSON."`
 	Expect  Statuses          `json:"expect_status" jsonschema_description:"The status, or list of them, that means success. Default: 200 to 299."`
 	remote.Options
+}
+
+// JSONSchemaExtend has body beside json refused before anything runs.
+func (Job) JSONSchemaExtend(schema *jsonschema.Schema) {
+	schema.Extras = map[string]any{"dependentSchemas": json.RawMessage(`{"json": {"properties": {"body": false}}}`)}
 }
 
 // Statuses is one HTTP status, or a list of them.

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/invopop/jsonschema"
 	"github.com/wneessen/go-mail"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/remote"
@@ -31,6 +32,11 @@ type Job struct {
 	Subject  string     `json:"subject" jsonschema_description:"One line. Default: the job's key."`
 	Body     string     `json:"body" jsonschema_description:"Plain text."`
 	remote.Options
+}
+
+// JSONSchemaExtend has half a login refused before anything runs.
+func (Job) JSONSchemaExtend(schema *jsonschema.Schema) {
+	schema.DependentRequired = map[string][]string{"username": {"password"}, "password": {"username"}}
 }
 
 // Encryption is when a connection turns to TLS.
