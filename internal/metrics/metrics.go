@@ -54,7 +54,7 @@ func New(opts Options) *Metrics {
 			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 5},
 		}),
 		lateness: prometheus.NewHistogram(prometheus.HistogramOpts{
-			Name: "sidereal_start_lateness_seconds", Help: "How long after its scheduled time a run starts.",
+			Name: "sidereal_start_lateness_seconds", Help: "How long after it is due a run starts.",
 			Buckets: []float64{.001, .005, .01, .05, .1, .5, 1, 5, 15, 60, 300, 3600},
 		}),
 		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -98,8 +98,8 @@ func (m *Metrics) Publish(events ...event.Event) {
 func (m *Metrics) note(e *event.Event) {
 	switch e.Kind {
 	case event.RunStarted:
-		if e.Attempt <= 1 && !e.ScheduledAt.IsZero() {
-			m.lateness.Observe(max(e.Time.Sub(e.ScheduledAt), 0).Seconds())
+		if e.Attempt <= 1 {
+			m.lateness.Observe(max(e.Late, 0).Seconds())
 		}
 	case event.RunSucceeded, event.RunFailed, event.RunCancelled, event.RunInterrupted:
 		m.tallyOf(e.Job).ended(e)

@@ -68,9 +68,9 @@ func busy() *Metrics {
 	m := New(Options{Scheduler: s})
 	m.ObserveCommit(2 * time.Millisecond)
 	m.Publish(
-		event.Event{Kind: event.RunStarted, Job: "backup", Attempt: 1, ScheduledAt: at, Time: at.Add(3 * time.Second)},
+		event.Event{Kind: event.RunStarted, Job: "backup", Attempt: 1, ScheduledAt: at, Time: at.Add(time.Minute), Late: 3 * time.Second},
 		event.Event{Kind: event.RunRetrying, Job: "backup", Took: time.Hour},
-		event.Event{Kind: event.RunStarted, Job: "backup", Attempt: 2, ScheduledAt: at, Time: at.Add(time.Hour)},
+		event.Event{Kind: event.RunStarted, Job: "backup", Attempt: 2, ScheduledAt: at, Time: at.Add(time.Hour), Late: time.Second},
 		event.Event{Kind: event.RunFailed, Job: "backup", Took: 10 * time.Second},
 		event.Event{Kind: event.RunInterrupted, Job: "backup"},
 		event.Event{Kind: event.FireMissed, Job: "backup", Reason: event.ReasonDown, Count: 3},
