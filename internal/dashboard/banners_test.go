@@ -17,7 +17,10 @@ import (
 
 func TestAJobsCancelButtonsAndTheBannersOfAnAilingEngine(t *testing.T) {
 	b := launch(t)
-	e := start(t, `jobs: [{name: slow, command: "printf 'no end yet'; until [ -e go ]; do sleep 0.05; done"}]`)
+	e := start(t, `thread_pools: {default: {size: 1}}
+jobs:
+  - {name: slow, command: "printf 'no end yet'; until [ -e go ]; do sleep 0.05; done"}
+  - {name: tick, every: 200ms, command: "true"}`)
 	var diskFull atomic.Bool
 	b.visit(withStoreError(t, e, &diskFull), "#token="+fullToken)
 	expect := func(run string, want core.Status) {
@@ -30,6 +33,8 @@ func TestAJobsCancelButtonsAndTheBannersOfAnAilingEngine(t *testing.T) {
 	b.open("run", "run", running)
 	b.see(".output", "no end yet")
 
+	b.click("Jobs")
+	b.see("tbody", "Held up")
 	b.click("slow")
 	b.click("Cancel queued")
 	b.see("dialog", "1 queued run of slow")

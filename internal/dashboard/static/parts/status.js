@@ -21,7 +21,7 @@ const looks = {
   succeeded: ["good", "tick"], healthy: ["good", "tick"], ready: ["good", "tick"],
   failed: ["bad", "cross"], failing: ["bad", "cross"], interrupted: ["bad", "cross"],
   missed: ["warn", "alert"], overdue: ["warn", "alert"], full: ["warn", "alert"], "not ready": ["warn", "alert"],
-  running: ["busy", "play"], retrying: ["warn", "again"],
+  "held up": ["warn", "clock"], running: ["busy", "play"], retrying: ["warn", "again"],
   queued: ["quiet", "clock"], paused: ["quiet", "pause"], standby: ["warn", "pause"],
   cancelled: ["quiet", "barred"], removed: ["quiet", "barred"], skipped: ["quiet", "dash"], idle: ["quiet", "ring"],
 };
@@ -37,7 +37,8 @@ export const badge = (status) => h("span.badge", { class: tone(status) }, icon(s
 // conditions lists what holds for a job, the most pressing first.
 export function conditions(job) {
   const { removed_at: removed, failing, overdue, running, paused, queued } = job;
-  const holding = Object.entries({ removed, failing, overdue, running, paused, queued }).filter(([, holds]) => holds);
+  const held = job.triggers?.some((trigger) => trigger.held);
+  const holding = Object.entries({ removed, failing, overdue, running, paused, "held up": held, queued }).filter(([, holds]) => holds);
   if (holding.length) return holding.map(([name]) => name);
   return [job.last_success_at || job.last?.status === "succeeded" ? "healthy" : "idle"];
 }
