@@ -140,3 +140,16 @@ func BenchmarkRun(b *testing.B) {
 		<-to.done
 	}
 }
+
+func TestOnlyALeasedRunEndsWithTheLease(t *testing.T) {
+	r := newRig(t)
+	r.opts.Plugins.Lease(time.Second)
+	leased := command("sleep 600")
+	leased.Leased = true
+	if got := r.run(t, leased); got.Status != core.Interrupted || got.Reason != event.ReasonCrash {
+		t.Errorf("a leased run ended as %+v", got)
+	}
+	if got := r.run(t, command("true")); got.Status != core.Succeeded {
+		t.Errorf("a run with no lease ended as %+v", got)
+	}
+}

@@ -46,7 +46,7 @@ func (a *app) standBy(asked bool, cfg *config.Config) []core.Command {
 
 func (a *app) endStandby(note string) {
 	if a.cluster != nil {
-		a.say(event.Event{Kind: event.SchedulerWarning, Node: a.engine.Node, Note: note})
+		a.say(event.Event{Kind: event.SchedulerResumed, Node: a.engine.Node, Note: note})
 	} else {
 		a.engine.Post(core.Command{Verb: core.DoStart, Note: note})
 	}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
@@ -183,4 +184,76 @@ func TestWaitsForTheDatabaseAndHidesItsPassword(t *testing.T) {
 			t.Errorf("the password is in %s", text)
 		}
 	}
+}
+
+func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	jobs := clusterHead + usualStore + `jobs:
+  - {name: now, plugin: witness, at: now}
+  - {name: hangs, plugin: witness, every: 100ms, overlap: skip, timeout: 500ms, data: {lasts: 1h}}
+  - {name: gated, plugin: probe, every: 100ms, overlap: wait, data: {gate: ` + f.path("gate") + `}}
+`
+	// They start together, on a database with no schema.
+	for _, name := range []string{"a", "b", "c"} {
+		f.ignite(f.prepare(name, jobs, f.db))
+	}
+	for _, n := range f.nodes {
+		n.await(event{Event: "scheduler.started"})
+	}
+	leader := f.leader()
+	leader.await(succeeded("now"))
+	leader.await(event{Event: "run.started", Job: "gated"})
+	for range 2 {
+		leader.await(event{Event: "run.failed", Job: "hangs", Reason: "timeout"})
+		leader.await(event{Event: "fire.skipped", Job: "hangs", Reason: "overlap"})
+	}
+
+	// The run ends while there is no store to tell.
+	f.server.Stop()
+	leader.await(event{Event: "scheduler.error", Summary: "nothing starts"})
+	f.open("gate")
+	f.server.Resume(t)
+	f.until("the job runs again", func() bool {
+		return count(decodeLines[record](f.site, f.askStore("runs", "gated", "--json")), "succeeded") > 2
+	})
+	f.stopAll()
+	if ran := slices.DeleteFunc(f.hear(), func(said testimony) bool { return said.Job != "now" || said.Step != "begin" }); len(ran) != 1 {
+		t.Errorf("at: now ran as %+v", ran)
+	}
+}
+
+// askStore runs a command that reads history, where it finds no engine.
+func (f *fleet) askStore(args ...string) string {
+	f.t.Helper()
+	return f.output(append(args, "-f", f.nodes[0].file(), "--state-dir", "none")...)
+}
+
+// BenchmarkIdleCluster gives the cost of three nodes with nothing due.
+func BenchmarkIdleCluster(b *testing.B) {
+	f := newFleet(b)
+	for _, name := range []string{"a", "b", "c"} {
+		f.add(name, saying("nothing"), f.db)
+	}
+	conn := f.db.Connect(b)
+	used := func() (nodes, server time.Duration, trips int) {
+		for _, n := range f.nodes {
+			nodes, trips = nodes+process(n.cmd.Process.Pid).cpuTime(), trips+n.proxy.RoundTrips()
+		}
+		var backends []int
+		must(b, conn.QueryRow(b.Context(), `SELECT array_agg(pid) FROM pg_stat_activity WHERE application_name = 'sidereal'`).Scan(&backends))
+		for _, pid := range backends {
+			server += process(pid).cpuTime()
+		}
+		return nodes, server, trips
+	}
+	nodesBefore, serverBefore, tripsBefore := used()
+	for b.Loop() {
+		time.Sleep(time.Second)
+	}
+	nodes, server, trips := used()
+	nodeSeconds := b.Elapsed().Seconds() * float64(len(f.nodes))
+	b.ReportMetric(100*(nodes-nodesBefore).Seconds()/nodeSeconds, "%cpu/node")
+	b.ReportMetric(100*(server-serverBefore).Seconds()/nodeSeconds, "%server-cpu/node")
+	b.ReportMetric(float64(trips-tripsBefore)/nodeSeconds, "trips/s/node")
 }

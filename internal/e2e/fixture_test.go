@@ -157,7 +157,7 @@ func (k *keptStore) check(name string) {
 	for _, unwanted := range []string{"once", "follows", "fails", "retries", "paused"} {
 		e.never(event{Event: "run.started", Job: unwanted})
 	}
-	e.never(event{Event: "job.updated"})
+	e.never(event{Event: "job.changed"})
 	e.never(event{Event: "scheduler.error"})
 }
 

@@ -46,7 +46,7 @@ type node struct {
 }
 
 // newFleet returns one with no node. Its own commands reach the database directly.
-func newFleet(t *testing.T) *fleet {
+func newFleet(t testing.TB) *fleet {
 	t.Helper()
 	server := pgtest.Start(t)
 	f := &fleet{site: newSite(t, ""), server: server, db: server.NewDatabase(t)}
@@ -62,10 +62,16 @@ func newFleet(t *testing.T) *fleet {
 // add starts a node, which has a proxy of its own before db.
 func (f *fleet) add(name, jobs string, db pgtest.Database, args ...string) *node {
 	f.t.Helper()
+	n := f.prepare(name, jobs, db)
+	f.boot(n, args...)
+	return n
+}
+
+func (f *fleet) prepare(name, jobs string, db pgtest.Database) *node {
+	f.t.Helper()
 	n := &node{name: name, proxy: pgtest.NewProxy(f.t, db)}
 	f.nodes = append(f.nodes, n)
 	f.write(n.file(), jobs)
-	f.boot(n, args...)
 	return n
 }
 
@@ -74,10 +80,15 @@ func (n *node) file() string { return n.name + "/jobs.yaml" }
 // boot starts a node's engine, and waits until it has joined.
 func (f *fleet) boot(n *node, args ...string) {
 	f.t.Helper()
+	f.ignite(n, args...)
+	n.await(event{Event: "scheduler.started"})
+}
+
+func (f *fleet) ignite(n *node, args ...string) {
+	f.t.Helper()
 	cmd := f.command(built("sidereal"), append([]string{"run", "-f", n.file()}, args...)...)
 	cmd.Env = append(cmd.Env, "STORE_URL="+n.proxy.Database.URL())
 	n.engine, n.ledAt, n.next = f.spawn(cmd).listen(), time.Time{}, 0
-	n.await(event{Event: "scheduler.started"})
 }
 
 // ask runs a command on a node.
