@@ -61,7 +61,7 @@ CREATE INDEX by_job_and_status ON runs (job, status) WHERE stage <> 1 AND status
 CREATE INDEX queued_by_time ON runs (job, due_at) WHERE stage = 0;
 CREATE INDEX queued_irregular ON runs (job)
     WHERE stage = 0 AND NOT (due_at = scheduled_at AND due_at = last_at AND started_at IS NULL);
-CREATE INDEX final_by_job ON runs (job) WHERE stage = 2;
+CREATE INDEX final_by_job ON runs (job, id, last_at, scheduled_at) WHERE stage = 2;
 CREATE INDEX final_by_time ON runs (finished_at) WHERE stage = 2;
 
 -- A key outlasts its run's record.
