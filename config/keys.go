@@ -41,7 +41,7 @@ func (k *fileKeys) keys() []key {
 			"`default: {size: 10}`", "Pools, by name. `default` always exists. `listeners`, of size 4, serves the listeners and no job."},
 		{"plugins", &section{of: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}",
 			"", "Where drop-in plugins are."},
-		{"api", &section{of: &k.api}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
+		{"api", &discreetSection{section{of: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
 			"", "The HTTP API's port and tokens."},
 		{"defaults", &section{of: &k.defaults}, "keys for all jobs, such as {timeout: 1h}",
 			"", "Keys for every job."},

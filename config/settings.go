@@ -78,11 +78,18 @@ func (t *prose) read(p *parser, e entry) bool {
 	return true
 }
 
+// maxName keeps a key well inside what a database can index.
+const maxName = 255
+
 // name is a part of an address such as group/job:group/trigger.
 type name struct{ text }
 
 func (n *name) read(p *parser, e entry) bool {
 	if !n.text.read(p, e) {
+		return false
+	}
+	if len(n.value) > maxName {
+		p.report(e.Value.Pos, fmt.Sprintf("the %s is longer than the limit of %d bytes", e.Key, maxName), "shorten it")
 		return false
 	}
 	i := strings.IndexFunc(n.value, func(r rune) bool { return r == '/' || r == ':' || unicode.IsControl(r) })

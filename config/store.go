@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -74,7 +77,7 @@ func (p *parser) atLeast(d *duration, least, otherwise time.Duration) time.Durat
 	return d.value
 }
 
-// discreetSection is one where a slip can put a password in any key or value.
+// discreetSection is one where a slip can put a password or token in any key or value.
 type discreetSection struct{ section }
 
 func (s *discreetSection) read(p *parser, e entry) bool {
@@ -87,13 +90,16 @@ const withheld = "…"
 
 var (
 	quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	harmless  = regexp.MustCompile(`^"([\w.-]*|\$\{env:\w+\})"$`)
+	harmless  = regexp.MustCompile(`^"(\$\{env:\w+\}|127\.0\.0\.1:\d+|\d{0,5}|\d{1,5} ?[a-z]{1,7})"$`)
 )
 
-// withhold takes out of a message each quotation that is more than a word.
+// withhold takes out of a message each quotation but for a reference, loopback, a short
+// number or duration, and our own words as they are or mistyped.
 func withhold(message string) string {
+	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()),
+		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"})
 	return quotation.ReplaceAllStringFunc(message, func(q string) string {
-		if harmless.MatchString(q) {
+		if _, ours := data.Nearest(strings.Trim(q, `"`), words); ours || harmless.MatchString(q) {
 			return q
 		}
 		return quote(withheld)

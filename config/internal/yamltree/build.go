@@ -114,7 +114,7 @@ func (b *builder) checkTag(n *yaml.Node) {
 	switch n.Tag {
 	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!timestamp", "!!seq", "!!map", "!!merge":
 	default:
-		b.report(b.position(n), fmt.Sprintf("the YAML tag %q has no meaning here", n.Tag),
+		b.report(b.position(n), "a value that starts with ! is a YAML tag, which has no meaning here",
 			"remove it, or put the value in quotes if it is text")
 	}
 }

@@ -32,8 +32,9 @@ func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
 	}
 
 	message := errorPrefix.ReplaceAllString(err.Error(), "")
-	if m := unknownAnchor.FindStringSubmatch(message); m != nil {
-		return problem(mark("event", "start_mark"), fmt.Sprintf("no anchor &%s comes before this alias in the file", m[1]),
+	if unknownAnchor.MatchString(message) {
+		// It is not quoted, since it may be a password that starts with a *.
+		return problem(mark("event", "start_mark"), "a value that starts with * is an alias, and no anchor of that name comes before it",
 			"define it above, or put the value in quotes if it is text")
 	}
 	switch message {

@@ -105,14 +105,14 @@ var bad = []struct{ name, text, want, tree string }{
 	{"no colon", "a: 'x'\nb\nc: 1", "f:2:1: this is not of the form key: value", "nothing"},
 	{"indentation", "a:\n  - b: 1\n    c: 2\n   d: 3\n", "f:4:4: this does not fit the list or map that it is in", "nothing"},
 	{"escape", `a: "C:\dir"`, "f:1:7: within double quotes a backslash starts an escape, and this is none", "nothing"},
-	{"unknown anchor", "a: 1\nb: *nope", "f:2:4: no anchor &nope comes before this alias in the file", "nothing"},
+	{"unknown anchor", "a: 1\nb: *nope", "f:2:4: a value that starts with * is an alias, and no anchor of that name comes before it", "nothing"},
 	{"circle", "a: &x [*x]", "f:1:8: the alias *x is inside its own anchor", "nothing"},
 	{"second document", "a: 1\n---\nb: 2\n", "f:2:1: a second YAML document starts here", "{a: 1}"},
 	{"duplicate", "a: 1\nb: 2\na: 3", `f:3:1: the key "a" is already set on line 1`, "{a: 1, b: 2}"},
 	{"duplicate among many", "{a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,\nr,a}", "f:2:1: the key \"r\" is already set on line 1\nf:2:3: the key \"a\" is already set on line 1", ""},
 	{"odd keys", "<<: {[x]: 1}\n1: 2", "f:1:6: a key must be text, not a list or a map", "{1: 2}"},
 	{"merge of text", "<<: x", "f:1:5: << merges maps, and this is not one", "{}"},
-	{"tag", "a: !env HOME", `f:1:4: the YAML tag "!env" has no meaning here`, ""},
+	{"tag", "a: !env HOME", `f:1:4: a value that starts with ! is a YAML tag, which has no meaning here`, ""},
 }
 
 func TestProblems(t *testing.T) {
