@@ -20,14 +20,19 @@ const journalScript = `for step in begin end; do printf '{"step":"%s","job":"%s"
 type entry struct {
 	Step, Job, Run, Say, Version string
 	At, Time                     time.Time
-	PID                          int
+	PID, Attempt                 int
+	Recovering                   bool
+	// Key is the input of that name, File a watch's file, and Event a listener's.
+	Key, File, Event string
 }
 
 // record is a line of "sidereal runs --json".
 type record struct {
 	Run, Job, Status, Reason, Error string
 	At                              time.Time `json:"scheduled_at"`
-	Count                           int
+	RetryAt                         time.Time `json:"retry_at"`
+	Count, Attempt                  int
+	Key                             string
 }
 
 func (r record) ran() bool { return r.Status != "missed" && r.Status != "skipped" }

@@ -116,11 +116,7 @@ func TestAsPID1(t *testing.T) {
 		unshare = append(unshare, "--map-root-user")
 	}
 	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
-		giveUp := t.Skipf
-		if os.Getenv("CI") == "true" {
-			giveUp = t.Fatalf
-		}
-		giveUp("cannot make a PID namespace: %v: %s", err, strings.TrimSpace(string(out)))
+		skipUnlessCI(t, "cannot make a PID namespace: %v: %s", err, strings.TrimSpace(string(out)))
 	}
 	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run")...)).listen()
 	e.await(loaded())

@@ -5,6 +5,7 @@ package e2e
 import (
 	"errors"
 	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -98,6 +101,13 @@ func (s *site) output(args ...string) string {
 		s.t.Fatalf("sidereal %v: %v\n%s", args, err, &stderr)
 	}
 	return string(out)
+}
+
+// client calls the API of the engine that runs here.
+func (s *site) client() *api.Client {
+	client := api.Local(s.path(".sidereal"))
+	client.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // So that it needs no closing.
+	return client
 }
 
 // refuses starts an engine that must exit with status 1, and say why.

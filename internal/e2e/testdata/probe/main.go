@@ -24,7 +24,7 @@ func main() { sdk.Serve[Probe]() }
 
 // Probe is the job.
 type Probe struct {
-	Do string `json:"do" jsonschema:"enum=fail,enum=crash,enum=hang,enum=flood,enum=count"`
+	Do string `json:"do" jsonschema:"enum=fail,enum=crash,enum=hang,enum=flood,enum=count,enum=tally,enum=plan"`
 	// Say is printed and written down.
 	Say string `json:"say"`
 	// Gate names a file. The run goes on until it exists.
@@ -46,6 +46,14 @@ func (p Probe) Run(ctx context.Context, run *sdk.Run) error {
 		fmt.Fprintln(run.Stdout, p.Say)
 	}
 	switch p.Do {
+	case "tally":
+		if err := tally(run); err != nil {
+			return err
+		}
+	case "plan":
+		if err := plan(ctx, run); err != nil {
+			return err
+		}
 	case "fail":
 		run.Log.Info("failing", "with", p.Say)
 		return errors.New("failed with " + p.Say)
@@ -63,6 +71,31 @@ func (p Probe) Run(ctx context.Context, run *sdk.Run) error {
 		return err
 	}
 	return p.note(run, "end")
+}
+
+// tally adds one to the counter in the job's state.
+func tally(run *sdk.Run) error {
+	var state struct{ N int }
+	if err := run.State.Load(&state); err != nil {
+		return err
+	}
+	state.N++
+	return run.State.Save(state)
+}
+
+// plan prints the jobs, hands the job "follow-up" a trigger, and removes the run's own if it was added.
+func plan(ctx context.Context, run *sdk.Run) error {
+	jobs, err := run.Scheduler.Jobs(ctx)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		fmt.Fprintln(run.Stdout, "job", job.Key)
+	}
+	if run.Job == "follow-up" {
+		return run.Scheduler.RemoveTrigger(ctx, run.Job, run.Trigger)
+	}
+	return run.Scheduler.AddTrigger(ctx, "follow-up", sdk.Trigger{Name: run.Job, Every: "50ms", Inputs: map[string]string{"key": run.Job}})
 }
 
 func (p Probe) awaitGate(ctx context.Context) error {
@@ -88,5 +121,6 @@ func (p Probe) note(run *sdk.Run, step string) error {
 	return json.NewEncoder(file).Encode(map[string]any{
 		"step": step, "job": run.Job, "run": run.ID, "at": run.ScheduledAt,
 		"time": time.Now(), "say": p.Say, "pid": os.Getpid(), "version": version,
+		"attempt": run.Attempt, "recovering": run.Recovering, "key": run.Inputs["key"], "file": run.WatchFile, "event": string(run.Event),
 	})
 }

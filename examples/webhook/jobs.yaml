@@ -1,0 +1,25 @@
+# A Slack-style message when a job starts failing, and one when it is well
+# again, however many runs fail between. In this folder:
+#
+#   export SLACK_WEBHOOK=https://chat.example.com/hooks/ops
+#   sidereal try chat --event job.failing    # sends a sample
+#   sidereal run
+#   touch heartbeat                          # in another terminal
+jobs:
+  - name: heartbeat
+    description: Check that the application has touched its file in the last five minutes
+    every: 1s
+    start: now
+    command: test -n "$(find heartbeat -mmin -5)"
+
+listeners:
+  - name: chat
+    events: [job.failing, job.healthy, config.rejected]
+    plugin: http
+    # While the chat server is down, the messages wait in order.
+    retry: {attempts: 10, delay: 1s}
+    data:
+      # The URL is a secret. As a reference, it is never stored or logged.
+      url: "${env:SLACK_WEBHOOK}"
+      # The summary is encoded as JSON, whatever it holds.
+      json: {text: "${event:summary}"}

@@ -1,0 +1,76 @@
+//go:build linux
+
+package e2e
+
+import (
+	"io"
+	"mime"
+	"mime/quotedprintable"
+	"net/mail"
+	"strings"
+	"testing"
+)
+
+// awkward can be a file's name, and would not survive a shell, a template or a header.
+const awkward = "a \"b\" 'c' $(touch hit) `touch hit` ${file:key} ${env:HOME} %41+&=#é\\n\n.\nBcc: x@example.com"
+
+func TestTextStaysText(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ section, cause, reference string }{
+		"input": {"", "inputs: [text]", "${input:text}"},
+		"error": {"listeners:", "events: [run.failed]", "${event:error}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, strings.NewReplacer("SECTION", c.section, "CAUSE", c.cause, "TEXT", `"`+c.reference+`"`).Replace(`jobs:
+  - {name: fails, plugin: probe, inputs: [text], data: {do: fail, say: "${input:text}"}}
+SECTION
+  - {name: argument, CAUSE, command: [sh, -c, 'printf %s "$1" > argument', sh, TEXT]}
+  - {name: variable, CAUSE, command: 'printf %s "$T" > variable', env: {T: TEXT}}
+  - {name: web, CAUSE, plugin: http, data: {url: "${env:HOOK}", query: {q: TEXT}, json: {text: TEXT}}}
+  - {name: header, CAUSE, plugin: http, data: {url: "${env:HOOK}", headers: {X-Text: TEXT}}}
+  - name: mail
+    <<: {CAUSE}
+    plugin: mail
+    data: {server: "${env:SMTP}", tls: none, from: a@example.com, to: b@example.com, subject: TEXT, body: TEXT}
+`))
+			web, messages := s.hook("HOOK"), s.mailbox()
+			s.write("key", "not to be read")
+			e, want := s.start(), awkward
+			switch name {
+			case "input":
+				for _, job := range []string{"argument", "variable", "web", "header", "mail"} {
+					s.output("trigger", job, "--input", "text="+awkward)
+				}
+			case "error":
+				s.output("trigger", "fails", "--input", "text="+awkward)
+				want = "failed with " + awkward
+			}
+			for _, job := range []string{"argument", "variable"} {
+				e.await(succeeded(job))
+				equal(t, job, readFile(t, s.path(job)), want)
+			}
+			e.await(event{Event: "run.failed", Job: "header", Error: "no header can carry"})
+			e.await(succeeded("web"))
+			got := receive(s, web.calls)
+			equal(t, "JSON body", got.Text, want)
+			equal(t, "query", got.url.Query().Get("q"), want)
+			e.await(succeeded("mail"))
+			checkMail(t, receive(s, messages), want)
+			equal(t, "what a shell would have made", s.shell("find . -name hit"), "")
+		})
+	}
+}
+
+func checkMail(t *testing.T, text, want string) {
+	t.Helper()
+	message, err := mail.ReadMessage(strings.NewReader(text))
+	must(t, err)
+	subject, err := new(mime.WordDecoder).DecodeHeader(message.Header.Get("Subject"))
+	must(t, err)
+	body, err := io.ReadAll(quotedprintable.NewReader(message.Body))
+	must(t, err)
+	equal(t, "Bcc", message.Header.Get("Bcc"), "")
+	equal(t, "subject", subject, strings.ReplaceAll(want, "\n", " "))
+	equal(t, "mail body", strings.TrimSuffix(string(body), "\n"), want)
+}
