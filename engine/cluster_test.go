@@ -245,6 +245,20 @@ func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
 	})
 }
 
+func TestOnlyTheLeaderReportsFiles(t *testing.T) {
+	inCluster(t, func(c *cluster) {
+		const jobs = `jobs: [{name: w, command: x, watch: "in/*"}]`
+		a, b := c.join("a", jobs), c.join("b", jobs)
+		seen := core.Command{Verb: core.DoFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []core.SeenFile{{Path: core.Path("f"), Stamp: "1"}}}
+		if _, err := b.Do(c.Context(), seen); !errors.Is(err, engine.ErrNoLeader) {
+			c.Errorf("a follower's files: %v", err)
+		}
+		if reply := a.do(seen); !reply.Changed {
+			c.Errorf("the leader's files: %+v", reply)
+		}
+	})
+}
+
 func TestRevisions(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		const newer = `jobs: [{name: b, command: x}]`

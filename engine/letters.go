@@ -48,6 +48,10 @@ func (n *Node) seal() (err error) {
 	n.posted = n.outbox.take(n.heeded())
 	letter := nodeLetter{Results: n.posted.results, Progress: n.posted.progress, Notices: n.posted.notices}
 	for _, r := range n.posted.requests {
+		if r.fromWatch() {
+			r.fail() // The next leader's watcher may have found the same files.
+			continue
+		}
 		n.lastRequest++
 		c := call{Number: n.lastRequest}
 		if r.order != nil {

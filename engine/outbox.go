@@ -33,6 +33,10 @@ func (r request) fail() {
 
 func (r request) patient() bool { return r.order != nil && r.order.patient }
 
+func (r request) fromWatch() bool {
+	return r.order != nil && slices.ContainsFunc(r.order.commands, func(c core.Command) bool { return c.Verb == core.DoFiles })
+}
+
 // ready reports whether there is anything to take.
 func (b *outbox) ready(requestsToo bool) bool {
 	return len(b.results)+len(b.progress)+len(b.notices) > 0 || requestsToo && len(b.requests) > 0
