@@ -18,8 +18,6 @@ const (
 	// A store's settings: the defaults, and quick ones that fit many faults into a test.
 	usualStore = `store: {type: postgres, url: "${env:STORE_URL}"}` + "\n"
 	quickStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 2s, node_timeout: 5s}` + "\n"
-
-	quickLease, quickTimeout = 2 * time.Second, 5 * time.Second
 )
 
 // fleet is a site with a database, and a folder for each node.

@@ -33,8 +33,8 @@ func jobKinds() []jobKind {
 		{name: "count", keys: "overlap: wait", data: "alone: true, count: true, lasts: 100ms", counts: true},
 		{name: "recount", keys: "overlap: wait, recover: true", data: "alone: true, count: true, lasts: 300ms", recovers: true, counts: true},
 		{name: "wait", keys: "overlap: wait", data: "alone: true, lasts: 600ms"},
-		// It outlasts a node's timeout, so only its lease keeps it from overlapping.
-		{name: "long", keys: "overlap: wait", data: "alone: true, lasts: 8s"},
+		// It lasts until the faults are over, so only its lease keeps it from overlapping.
+		{name: "long", keys: "overlap: wait", data: "alone: true, gated: true, lasts: 200ms"},
 	}
 }
 
@@ -71,11 +71,14 @@ func (c *torture) faults() []fault {
 	return []fault{
 		{"kill -9 of the leader", func() { c.crash(c.leader()) }},
 		{"kill -9 of a follower", func() { c.crash(c.follower()) }},
-		{"SIGSTOP of the leader, until it counts as dead", func() { c.freeze(c.leader(), quickTimeout+2*time.Second, func() {}) }},
+		{"SIGSTOP of the leader, past its lease", func() { c.freeze(c.leader(), func() {}) }},
+		{"SIGSTOP of a node, until it counts as dead", func() {
+			c.silence(func(n *node) { n.signal(syscall.SIGSTOP) }).signal(syscall.SIGCONT)
+		}},
 		{"SIGSTOP of the leader in mid-commit", func() {
 			release := make(chan struct{})
 			n := c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.StallAt(commitMark, release) })
-			c.freeze(n, quickLease, func() { close(release) })
+			c.freeze(n, func() { close(release) })
 		}},
 		{"a commit whose reply is lost", func() {
 			c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.LoseReplyTo(commitMark) })
@@ -86,11 +89,8 @@ func (c *torture) faults() []fault {
 				n.proxy.Cut()
 			}
 		}},
-		{"a node's connections black-holed", func() {
-			n := c.nodes[rand.N(len(c.nodes))]
-			n.proxy.Pass(0, 0)
-			time.Sleep(quickTimeout + time.Second)
-			n.proxy.Pass(-1, -1)
+		{"a node black-holed, until it counts as dead", func() {
+			c.silence(func(n *node) { n.proxy.Pass(0, 0) }).proxy.Pass(-1, -1)
 		}},
 		{"PostgreSQL restarted with -m immediate", func() { c.server.Restart(c.t) }},
 		{"a rolling restart with a changed config", c.roll},
@@ -107,10 +107,27 @@ func (c *torture) crash(n *node) {
 	c.boot(n)
 }
 
-// freeze stops a leader for so long at the least, and until another has taken over.
-func (c *torture) freeze(n *node, d time.Duration, beforeThaw func()) {
+// silence picks a node that has a long run, and returns it once that job has begun again elsewhere.
+func (c *torture) silence(how func(*node)) *node {
+	latest := func() (begun testimony) {
+		for _, said := range slices.Backward(c.hear()) {
+			if said.Job == "long-7" && said.Step == "begin" {
+				return said
+			}
+		}
+		return begun
+	}
+	c.until("a long run begins", func() bool { return latest().Run != "" })
+	before := latest()
+	n := c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == before.Node })]
+	how(n)
+	c.until("its job begins again", func() bool { return latest().Run != before.Run })
+	return n
+}
+
+// freeze stops a leader until another has taken over.
+func (c *torture) freeze(n *node, beforeThaw func()) {
 	n.signal(syscall.SIGSTOP)
-	time.Sleep(d)
 	c.until("another node leads", func() bool { return c.leader() != n })
 	beforeThaw()
 	n.signal(syscall.SIGCONT)
@@ -181,6 +198,7 @@ func TestTorture(t *testing.T) {
 			pauses[faults[i].name] = append(pauses[faults[i].name], longestPause(c.hear(), from))
 		}
 	}
+	c.open("gate")
 	c.awaitAll("no job is stuck", c.jobs, func(said testimony) string { return said.Job })
 	c.stopAll()
 

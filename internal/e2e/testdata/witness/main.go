@@ -23,7 +23,9 @@ type Witness struct {
 	// Count has it add one to its state.
 	Count bool `json:"count"`
 	// Flaky fails the first attempt at one time in four.
-	Flaky   bool         `json:"flaky"`
+	Flaky bool `json:"flaky"`
+	// Gated has it last again and again, until there is a file "gate".
+	Gated   bool         `json:"gated"`
 	Lasts   sdk.Duration `json:"lasts"`
 	Edition int          `json:"edition"`
 }
@@ -61,10 +63,14 @@ func (w Witness) Run(ctx context.Context, run *sdk.Run) error {
 	if w.Flaky && run.Attempt == 1 && run.ScheduledAt.Unix()%4 == 0 {
 		return errors.New("the first attempt fails")
 	}
-	select {
-	case <-time.After(time.Duration(w.Lasts)):
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	for closed := true; closed; {
+		select {
+		case <-time.After(time.Duration(w.Lasts)):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		_, err := os.Stat(filepath.Join(run.Dir, "..", "gate"))
+		closed = w.Gated && err != nil
 	}
 	if w.Count {
 		if err := run.State.Save(struct{ N int }{state.N + 1}); err != nil {
