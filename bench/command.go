@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/bench/witness"
+)
+
+const succeeded = `"run.succeeded"`
+
+// command runs on the built-in plugin, which keeps no book, so its runs are counted from the log.
+func command(b *bench) ([]figure, error) {
+	s, err := b.newSite(oneNode())
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	p := burstOf(b.scaled(smallBurst))
+	p.work = `command: "true"`
+	due, err := s.begin(p)
+	if err != nil {
+		return nil, err
+	}
+	saw, err := s.finishByLog(p.jobs)
+	if err != nil {
+		return nil, err
+	}
+	if err := audit(p.slots(due), saw); err != nil {
+		return nil, err
+	}
+	bare, err := b.bareCommands(p.jobs, s.pool)
+	if err != nil {
+		return nil, err
+	}
+	return []figure{rateFigure(saw.rate(due), peer{"os/exec", bare}, 0.8)}, nil
+}
+
+// finishByLog waits for n successes, stops the engine, and returns all that it logged.
+func (s *site) finishByLog(n int) (saw runs, _ error) {
+	file, err := os.Open(s.engines[0].log)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var log bytes.Buffer
+	count := func() int {
+		_, _ = io.Copy(&log, file) // The last read reports a failure.
+		return bytes.Count(log.Bytes(), []byte(succeeded))
+	}
+	err = errors.Join(s.await(n, count), s.stop())
+	if _, unread := io.Copy(&log, file); err != nil || unread != nil {
+		return nil, errors.Join(err, unread)
+	}
+	for line := range bytes.Lines(log.Bytes()) {
+		if !bytes.Contains(line, []byte(succeeded)) {
+			continue
+		}
+		var e struct {
+			Time time.Time `json:"time"`
+			Job  int64     `json:"job,string"`
+			Due  time.Time `json:"scheduled_at"`
+		}
+		if err := json.Unmarshal(line, &e); err != nil {
+			return nil, err
+		}
+		saw = append(saw, witness.Entry{Slot: witness.Slot{Job: e.Job, Due: e.Due.UnixMilli()}, At: e.Time.UnixMicro()})
+	}
+	return saw, nil
+}
+
+// bareCommands returns the rate of the same commands with no scheduler.
+func (b *bench) bareCommands(n, atOnce int) (float64, error) {
+	var (
+		workers sync.WaitGroup
+		started atomic.Int64
+	)
+	errs, began := make([]error, atOnce), time.Now()
+	for i := range atOnce {
+		workers.Go(func() {
+			for errs[i] == nil && b.ctx.Err() == nil && started.Add(1) <= int64(n) {
+				errs[i] = exec.Command("/bin/sh", "-c", "true").Run()
+			}
+		})
+	}
+	workers.Wait()
+	return float64(n) / time.Since(began).Seconds(), errors.Join(append(errs, b.ctx.Err())...)
+}

@@ -1,0 +1,69 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// lateness runs each job every second, and measures five seconds after two of warming up.
+func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure, error) {
+	return func(b *bench) ([]figure, error) {
+		n := b.scaled(jobs)
+		o, err := b.play(oneNode(), steady(n, time.Second, 7*time.Second))
+		if err != nil {
+			return nil, err
+		}
+		late := o.lateness(o.due.Add(2 * time.Second))
+		early := slices.DeleteFunc(o.lateness(o.due), func(ms float64) bool { return ms >= 0 })
+		name := map[string]string{"ram": "Quartz in memory", "pg": "Quartz on PostgreSQL"}[quartzStore]
+		quartz := b.bestOfQuartz(name, "late:"+quartzStore, n, slices.Min, func(r quartzResult) float64 { return r.P99 })
+		return []figure{
+			{measure: "p50", unit: "ms", value: percentile(late, 50)},
+			{measure: "p99", unit: "ms", value: percentile(late, 99), peer: quartz, target: goal},
+			{measure: "early", unit: "runs", value: float64(len(early)), target: limit(0)},
+		}, nil
+	}
+}
+
+// edit changes one job among many, while ten others run every 100 ms.
+func edit(b *bench) ([]figure, error) {
+	s, err := b.newSite(oneNode())
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	const edited = "  - {name: edited, plugin: noop, every: %dh}\n"
+	daily := dailyJobs(b.scaled(100_000))
+	// They go on for as long as a whole load may take, and a little more.
+	length := plan{others: daily}.lead() + 3*time.Second
+	p := steady(10, 100*time.Millisecond, length)
+	p.others = daily + fmt.Sprintf(edited, 1)
+	due, err := s.begin(p)
+	if err != nil {
+		return nil, err
+	}
+	p.others = daily + fmt.Sprintf(edited, 2)
+	jobs := p.yaml(due)
+	if err := s.sleep(time.Second); err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	if err := s.reload(jobs); err != nil {
+		return nil, err
+	}
+	took := time.Since(began)
+	if time.Since(due) > length {
+		return nil, fmt.Errorf("the reload took %s, and outlasted the jobs that were to show its effect", took)
+	}
+	saw, err := s.finish(p.slots(due))
+	if err != nil {
+		return nil, err
+	}
+	return []figure{
+		{measure: "reload", unit: "ms", value: milliseconds(took)},
+		{measure: "latest start", unit: "ms", value: slices.Max(saw.lateness(began)), target: limit(100)},
+	}, nil
+}
+
+func milliseconds(d time.Duration) float64 { return d.Seconds() * 1000 }

@@ -1,0 +1,206 @@
+// Bench measures the sidereal binary beside its peers. See docs/performance.md.
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+)
+
+type options struct {
+	only                    *regexp.Regexp
+	repeats, scale          int
+	soak                    time.Duration
+	json, river             bool
+	quartz, binary, profile string
+}
+
+// bench is what the scenarios share.
+type bench struct {
+	options
+	ctx context.Context
+	// root is the module's folder. Programs are built in bin, and all else goes in scratch.
+	root, bin, scratch string
+	postgres           postgres
+	quartzSaid         map[string]quartzResult
+	current            scenario
+	profiles           int
+	failed             bool
+}
+
+type scenario struct {
+	name  string
+	store store
+	run   func(*bench) ([]figure, error)
+}
+
+func (s scenario) String() string { return s.name + "/" + string(s.store) }
+
+func scenarios() []scenario {
+	return []scenario{
+		{"burst", inMemory, burstInMemory},
+		{"burst", onSQLite, burstOnSQLite},
+		{"burst-pool-100", onSQLite, wideBurstOnSQLite},
+		{"burst", onPostgres, burstOnPostgres(1, "pg")},
+		{"burst-2-nodes", onPostgres, burstOnPostgres(2, "pg2")},
+		{"requests-pool-10", onPostgres, requests(10)},
+		{"requests-pool-1000", onPostgres, requests(1000)},
+		{"lateness", onSQLite, lateness(1000, "ram", timesPeer(atMost, 2))},
+		{"lateness", onPostgres, lateness(50, "pg", timesPeer(atMost, 1))},
+		{"10-jobs", onSQLite, fewJobs},
+		{"100000-jobs", onSQLite, manyJobs},
+		{"cron", "none", cronNext},
+		{"command", onSQLite, command},
+		{"growth-jobs", onSQLite, growthOfJobs},
+		{"growth-timers", onSQLite, growthOfStore(addTimers)},
+		{"growth-history", onSQLite, growthOfStore(addHistory)},
+		{"edit", onSQLite, edit},
+		{"soak", onSQLite, soak},
+	}
+}
+
+func main() {
+	log.SetFlags(log.Ltime)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := (&bench{options: parseFlags(), ctx: ctx}).run()
+	stop()
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func parseFlags() options {
+	o := options{only: regexp.MustCompile("")}
+	flag.Func("only", fmt.Sprint("run the scenarios that match this `regexp`, of ", scenarios()), func(s string) (err error) {
+		o.only, err = regexp.Compile(s)
+		return err
+	})
+	flag.IntVar(&o.repeats, "repeats", 3, "how many times to run each scenario")
+	flag.IntVar(&o.scale, "scale", 1, "divide the numbers of jobs and runs by this, for a quick try")
+	flag.DurationVar(&o.soak, "soak", 0, "also run the soak, once, for this long (in full, 30m)")
+	flag.BoolVar(&o.json, "json", false, "print JSON lines in place of a table")
+	flag.StringVar(&o.quartz, "quartz", "", "the `script` that measures Quartz")
+	flag.BoolVar(&o.river, "river", true, "measure River beside the requests on PostgreSQL")
+	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
+	flag.StringVar(&o.profile, "profile", "", "record CPU profiles with perf, in this `folder`")
+	flag.Parse()
+	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.soak != 0 && o.soak < shortestSoak {
+		fmt.Fprintln(os.Stderr, "bench takes flags only; --repeats and --scale are 1 or more, and --soak at least", shortestSoak)
+		os.Exit(2)
+	}
+	return o
+}
+
+func (b *bench) run() (err error) {
+	var chosen []scenario
+	for _, s := range scenarios() {
+		if b.only.MatchString(s.String()) && (s.name != "soak" || b.soak > 0) {
+			chosen = append(chosen, s)
+		}
+	}
+	if len(chosen) == 0 {
+		return errors.New("--only matches no scenario: --help lists them, and the soak needs --soak")
+	}
+	if b.scratch, err = os.MkdirTemp("", "bench"); err != nil {
+		return err
+	}
+	defer os.RemoveAll(b.scratch)
+	defer b.postgres.close()
+	if err := b.prepare(); err != nil {
+		return err
+	}
+	var figures []figure
+	for repeat := range b.repeats {
+		b.quartzSaid = map[string]quartzResult{}
+		for _, s := range chosen {
+			if b.ctx.Err() == nil && (s.name != "soak" || repeat == 0) {
+				figures = append(figures, b.measure(s)...)
+			}
+		}
+	}
+	if err = report(os.Stdout, summarize(figures), b.json); err == nil && b.failed {
+		err = errors.New("not every scenario passed")
+	}
+	return cmp.Or(err, b.ctx.Err())
+}
+
+func (b *bench) measure(s scenario) []figure {
+	b.current = s
+	log.Print(s)
+	figures, err := s.run(b)
+	if err != nil {
+		b.fail(err)
+	}
+	for i := range figures {
+		figures[i].scenario = s
+	}
+	return figures
+}
+
+// fail reports a fault, and lets the other measurements go on. To lack PostgreSQL is no fault.
+func (b *bench) fail(err error) {
+	if _, ok := errors.AsType[skipped](err); ok {
+		log.Printf("%s: skipped: %v", b.current, err)
+		return
+	}
+	log.Printf("%s FAILED: %v", b.current, err)
+	b.failed = true
+}
+
+// prepare builds the programs. A profile keeps them, for their symbols.
+func (b *bench) prepare() error {
+	goMod, err := output(exec.CommandContext(b.ctx, "go", "env", "GOMOD"))
+	if err != nil {
+		return err
+	}
+	b.root = filepath.Dir(strings.TrimSpace(string(goMod)))
+	if b.bin, err = filepath.Abs(cmp.Or(b.profile, b.scratch)); err != nil {
+		return err
+	}
+	if b.binary == "" {
+		if b.binary, err = b.build(".", "sidereal"); err != nil {
+			return err
+		}
+	}
+	_, err = b.build("bench/noop", pluginFile)
+	return err
+}
+
+func (b *bench) build(folder, name string) (string, error) {
+	path := filepath.Join(b.bin, name)
+	cmd := exec.CommandContext(b.ctx, "go", "build", "-buildvcs=false", "-o", path, ".")
+	cmd.Dir, cmd.Env = filepath.Join(b.root, folder), append(os.Environ(), "CGO_ENABLED=0")
+	_, err := output(cmd)
+	return path, err
+}
+
+// output runs a program, whose complaints go to ours.
+func output(cmd *exec.Cmd) ([]byte, error) {
+	cmd.Stderr = os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		err = fmt.Errorf("%s: %w", filepath.Base(cmd.Path), err)
+	}
+	return out, err
+}
+
+func (b *bench) scaled(n int) int { return max(1, n/b.scale) }
+
+func (b *bench) sleep(d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-b.ctx.Done():
+	}
+	return b.ctx.Err()
+}

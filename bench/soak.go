@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	shortestSoak = 20 * time.Second
+	// flat is the most that a gauge may grow by and be called flat.
+	flat = 1.1
+)
+
+// gauge is something that must not grow.
+type gauge struct {
+	name, unit string
+	read       func() (float64, error)
+	samples    []float64
+}
+
+// soak runs 100 jobs that print, ten times a second, while all else changes around them.
+func soak(b *bench) ([]figure, error) {
+	s, err := b.newSite(oneNode())
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	p := steady(b.scaled(100), 100*time.Millisecond, b.soak)
+	p.work = "plugin: noop, data: {say: a line of output from the soak}"
+	due, err := s.begin(p)
+	if err != nil {
+		return nil, err
+	}
+	e := s.engines[0]
+	gauges := []*gauge{
+		{name: "memory", unit: "MiB", read: func() (float64, error) { return s.sum(memory) }},
+		{name: "goroutines", unit: "goroutines", read: func() (float64, error) { return e.metric("go_goroutines") }},
+		{name: "open files", unit: "files", read: func() (float64, error) { return s.sum(openFiles) }},
+		{name: "store", unit: "MiB", read: func() (float64, error) { return e.fileSize("sidereal.db") }},
+		{name: "WAL", unit: "MiB", read: func() (float64, error) { return e.fileSize("sidereal.db-wal") }},
+	}
+	swaps, err := s.churn(p, due, gauges)
+	if err != nil {
+		return nil, err
+	}
+	saw, err := s.finish(p.slots(due))
+	if err != nil {
+		return nil, err
+	}
+	if n := len(saw.byProcess()); n != swaps+1 {
+		err = fmt.Errorf("%d plugin processes served the runs, with %d swaps", n, swaps)
+	}
+	late := saw.lateness(due)
+	figures := []figure{
+		{measure: "p99", unit: "ms", value: percentile(late, 99)},
+		{measure: "latest start", unit: "ms", value: slices.Max(late)},
+	}
+	for _, g := range gauges {
+		f, growing := g.judge()
+		figures, err = append(figures, f), errors.Join(err, growing)
+	}
+	return figures, err
+}
+
+// churn edits the file and reads the gauges each second, and swaps the plugin each minute.
+func (s *site) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
+	warmUp, swapEvery := min(5*time.Minute, s.soak/2), min(time.Minute, s.soak/4)
+	for second := 1; time.Since(due) < s.soak-time.Second; second++ {
+		if err := s.sleep(time.Until(due.Add(time.Duration(second) * time.Second))); err != nil {
+			return 0, err
+		}
+		var readings []string
+		for _, g := range gauges {
+			value, err := g.read()
+			if err != nil {
+				return 0, err
+			}
+			if time.Since(due) > warmUp {
+				g.samples = append(g.samples, value)
+			}
+			readings = append(readings, g.name+" "+rounded(value))
+		}
+		p.others = fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", second)
+		if err := s.reload(p.yaml(due)); err != nil {
+			return 0, err
+		}
+		// The last edition needs time to be noticed.
+		if next := time.Duration(swaps+1) * swapEvery; time.Since(due) >= next && next+swapEvery/2 < s.soak {
+			swaps++
+			log.Printf("after %s: %s", next, strings.Join(readings, ", "))
+			if err := s.install(swaps); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return swaps, nil
+}
+
+// judge compares the medians of the first and last thirds of the samples.
+func (g *gauge) judge() (figure, error) {
+	f, third := figure{measure: g.name, unit: g.unit, target: timesPeer(atMost, flat)}, len(g.samples)/3
+	if third == 0 {
+		return f, fmt.Errorf("%s: too few samples", g.name)
+	}
+	f.value, f.peer = percentile(g.samples[len(g.samples)-third:], 50), peer{"after warming up", percentile(g.samples[:third], 50)}
+	if f.value > flat*f.peer.value {
+		return f, fmt.Errorf("%s grew from %s to %s", g.name, rounded(f.peer.value), rounded(f.value))
+	}
+	return f, nil
+}
+
+func (e *engine) metric(name string) (float64, error) {
+	reply, err := e.api.HTTP.Get(e.api.URL + "/metrics")
+	if err != nil {
+		return 0, err
+	}
+	defer reply.Body.Close()
+	for lines := bufio.NewScanner(reply.Body); reply.StatusCode == http.StatusOK && lines.Scan(); {
+		if value, ok := strings.CutPrefix(lines.Text(), name+" "); ok {
+			return strconv.ParseFloat(value, 64)
+		}
+	}
+	return 0, fmt.Errorf("/metrics (%s) has no %s", reply.Status, name)
+}
+
+// fileSize is in MiB, of a file in the state folder.
+func (e *engine) fileSize(name string) (float64, error) {
+	info, err := os.Stat(filepath.Join(e.state, name))
+	if err != nil {
+		return 0, err
+	}
+	return float64(info.Size()) / mebibyte, nil
+}
