@@ -57,7 +57,7 @@ func fromRun(r data.Ref) bool { return !r.IsSecret() }
 // fromOutside reports text that someone other than the file's author may choose.
 // That is true of a trigger's name, as the API can add one.
 func fromOutside(r data.Ref) bool {
-	return r.Kind == data.RefInput || r.Kind == data.RefEvent || r.Kind == data.RefRun && r.Name == "trigger"
+	return r.Kind == data.RefInput || r.Kind == data.RefEvent || r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "file")
 }
 
 // checkScope refuses the references that this job's runs have no value for.

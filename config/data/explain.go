@@ -77,7 +77,16 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 	if e.unresolved && p.value.holdsRef() {
 		return nil
 	}
-	return p.problem(broken(p.value, failure.ErrorKind))
+	cause, remedy := broken(p.value, failure.ErrorKind)
+	part := e.schema.parts[failure.SchemaURL]
+	if _, ok := failure.ErrorKind.(*kind.Pattern); ok && part != nil && len(part.Examples) > 0 {
+		remedy = "write one such as " + strings.Join(spell(part.Examples...), " or ")
+	}
+	if _, rule, ok := strings.Cut(failure.SchemaURL, "/dependentSchemas/"); ok {
+		key, _, _ := strings.Cut(rule, "/")
+		cause += " beside " + key
+	}
+	return p.problem(cause, remedy)
 }
 
 // undecided reports whether the failure is in a branch of an "if" that a

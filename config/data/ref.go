@@ -38,7 +38,7 @@ func (r Ref) String() string {
 
 // RunFields lists the names that ${run:FIELD} takes.
 func RunFields() []string {
-	return []string{"run", "job", "trigger", "scheduled_at", "started_at", "attempt", "node"}
+	return []string{"run", "job", "trigger", "scheduled_at", "started_at", "attempt", "node", "file"}
 }
 
 // EventFields lists the names that ${event:FIELD} takes.

@@ -48,7 +48,8 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 		refs = append(refs, "${run:"+field+"}")
 	}
 	start := command(`echo "$SIDEREAL_DATA_X"; printf last >&2`, "x", strings.Join(refs, " "))
-	const fields = "1000000000000 g/job daily 2027-01-01T03:00:00Z 2027-01-01T03:00:00.020Z 1 web-1"
+	start.File = core.Path("/in/a")
+	const fields = "1000000000000 g/job daily 2027-01-01T03:00:00Z 2027-01-01T03:00:00.020Z 1 web-1 /in/a"
 	want := []output.Line{{Stream: event.Stdout, Text: fields}, {Stream: event.Stderr, Text: "last"}}
 	if got := output.Decode(r.run(t, start).Output); !slices.Equal(got, want) || len(r.log.all()) != len(want) {
 		t.Fatalf("kept %q, logged %v", got, r.log.all())
@@ -62,7 +63,7 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 		}
 	}
 	start.Attempt = 2
-	if got := texts(r.run(t, start).Output); !strings.HasSuffix(got[1], " 2 web-1") {
+	if got := texts(r.run(t, start).Output); !strings.HasSuffix(got[1], " 2 web-1 /in/a") {
 		t.Errorf("the next run got %q", got)
 	}
 }

@@ -17,8 +17,9 @@ const awkward = "a \"b\" 'c' $(touch hit) `touch hit` ${file:key} ${env:HOME} %4
 func TestTextStaysText(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ section, cause, reference string }{
-		"input": {"", "inputs: [text]", "${input:text}"},
-		"error": {"listeners:", "events: [run.failed]", "${event:error}"},
+		"input":     {"", "inputs: [text]", "${input:text}"},
+		"file name": {"", "watch: in/*, settle: 50ms", "${run:file}"},
+		"error":     {"listeners:", "events: [run.failed]", "${event:error}"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -42,6 +43,9 @@ SECTION
 				for _, job := range []string{"argument", "variable", "web", "header", "mail"} {
 					s.output("trigger", job, "--input", "text="+awkward)
 				}
+			case "file name":
+				s.write("in/"+awkward, "")
+				want = s.path("in/" + awkward)
 			case "error":
 				s.output("trigger", "fails", "--input", "text="+awkward)
 				want = "failed with " + awkward
@@ -73,4 +77,9 @@ func checkMail(t *testing.T, text, want string) {
 	equal(t, "Bcc", message.Header.Get("Bcc"), "")
 	equal(t, "subject", subject, strings.ReplaceAll(want, "\n", " "))
 	equal(t, "mail body", strings.TrimSuffix(string(body), "\n"), want)
+}
+
+func TestFileNameCannotBePartOfAScript(t *testing.T) {
+	t.Parallel()
+	newSite(t, `jobs: [{name: a, watch: in/*, command: [sh, -c, "cat ${run:file}"]}]`).refuses("is part of a script")
 }

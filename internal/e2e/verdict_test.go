@@ -37,7 +37,7 @@ func (d *dossier) breaches() (found []string) {
 			}
 		}
 		if r.Status == core.Running {
-			report("no outcome for %v", r.ScheduledAt)
+			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
 	}
 	last := map[string]testimony{}
@@ -111,6 +111,9 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 		for i := range d.records {
 			outcomes[strings.TrimSpace(string(d.records[i].Status)+" "+string(d.records[i].Reason))] += d.records[i].Count
 		}
+	}
+	if f.t.Failed() {
+		f.t.Log(f.troubles())
 	}
 	return outcomes
 }
