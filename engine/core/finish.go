@@ -51,7 +51,7 @@ func (s *State) finish(given *Result) {
 	case d.Cancelling != "" && (unrun || result.Status != Succeeded):
 		s.conclude(r, &Result{Status: Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
 	case unrun:
-		s.postpone(r, 0)
+		s.takeBack(r)
 	case result.Status == Skipped:
 		s.vetoed(r, result.Error)
 	case !s.retry(r, &result):
@@ -114,6 +114,26 @@ func (s *State) retry(r *run, result *Result) bool {
 	}
 	s.postpone(r, delay)
 	return true
+}
+
+// takeBack has a run wait again for an attempt that its job never heard of.
+func (s *State) takeBack(r *run) {
+	record := &r.record
+	if record.Attempt > 1 || !record.StartedAt.IsZero() {
+		if record.Status = Retrying; !r.detail.Recovering {
+			record.Attempt--
+		}
+		s.postpone(r, 0)
+		return
+	}
+	s.untrack(r)
+	r.detail.Asked = earlier(record.ScheduledAt, s.now)
+	record.Status, record.Attempt, record.Node, record.Detail = Queued, 0, "", new(r.detail)
+	if record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted); r.detail.Forced {
+		record.DueAt = forcedDue()
+	}
+	s.push(r.job, *record)
+	s.release(r.job)
 }
 
 // postpone has a run wait, with no slot, for its next try.

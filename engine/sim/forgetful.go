@@ -34,6 +34,7 @@ func (s *forgetful) Commit(ctx context.Context, epoch engine.Epoch, changes *cor
 		}
 		switch {
 		case record.Status == core.Queued:
+			delete(s.running, record.ID)
 			s.queued[record.ID], rest.Runs = true, append(rest.Runs, *record)
 		case record.Status.Final():
 			delete(s.running, record.ID)

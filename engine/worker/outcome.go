@@ -17,8 +17,6 @@ const (
 	maxError = 4 << 10
 	// maxRetryAfter keeps a server's Retry-After from silencing a job, which counts as running while it waits.
 	maxRetryAfter = 24 * time.Hour
-	// maxAsked is how many attempts the core lets a job with no retry key ask for.
-	maxAsked = 10
 )
 
 var errTimeout = errors.New("timed out")

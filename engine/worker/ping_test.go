@@ -49,7 +49,7 @@ func TestPingsAgreeWithTheCore(t *testing.T) {
 		`command: "false", retry: {attempts: 3, delay: 1ms}`:                     strings.Repeat(start, 3) + fail,
 		`command: "[ $SIDEREAL_ATTEMPT = 2 ]", retry: {attempts: 3, delay: 1ms}`: start + start + "?x=1",
 		`plugin: probe, data: {do: give up}, retry: {attempts: 3}`:               start + fail,
-		`plugin: probe, data: {do: wait, text: 1ms}`:                             strings.Repeat(start, maxAsked) + fail,
+		`plugin: probe, data: {do: wait, text: 1ms}`:                             strings.Repeat(start, core.MaxAsked) + fail,
 		`plugin: probe, data: {do: wait, text: 1ms}, retry: {attempts: 2}`:       start + start + fail,
 		`plugin: probe, group: guarded`:                                          fail,
 	} {

@@ -66,7 +66,7 @@ func (c *call) render(ctx context.Context, p *host.Plugin) ([]byte, error) {
 		constant = false
 		return c.resolve(ctx, ref)
 	})
-	if err == nil && constant {
+	if err == nil && constant && c.setting.room.Add(-1) >= 0 {
 		c.setting.rendered.Store(c.data, rendering{schema, text})
 	}
 	return text, err
@@ -110,6 +110,8 @@ func (r *run) field(name string) (string, error) {
 		return strconv.Itoa(r.Attempt), nil
 	case "node":
 		return r.Node, nil
+	case "file":
+		return string(r.File), nil
 	}
 	return "", fmt.Errorf("a run has no field %q", name)
 }

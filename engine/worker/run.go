@@ -86,7 +86,7 @@ func (r *run) failsForGood(result *core.Result) bool {
 	case result.Status != core.Failed:
 		return false
 	case result.RetryAfter > 0 && r.Job.Retry.Attempts == 0:
-		return r.Attempt >= maxAsked
+		return r.Attempt >= core.MaxAsked
 	}
 	return result.Permanent || r.LastAttempt
 }

@@ -55,6 +55,8 @@ var _ engine.Runner = (*Worker)(nil)
 type setting struct {
 	dir, pluginDir string
 	rendered       sync.Map // *data.Value to rendering.
+	// room bounds it, since data that is merged afresh for a run is never looked up again.
+	room atomic.Int64
 }
 
 // New returns a Worker that is ready once it has had SetConfig.
@@ -65,7 +67,9 @@ func New(opts Options) *Worker {
 // SetConfig must come before any run of that config. It reads its secrets.
 func (w *Worker) SetConfig(c *config.Config) {
 	w.opts.Secrets.Learn(c.Dir, c.Secrets)
-	w.setting.Store(&setting{dir: c.Dir, pluginDir: c.PluginDir})
+	s := &setting{dir: c.Dir, pluginDir: c.PluginDir}
+	s.room.Store(int64(4*len(c.Jobs) + 1024))
+	w.setting.Store(s)
 }
 
 // Start begins a run on a goroutine of its own.

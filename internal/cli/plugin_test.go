@@ -59,7 +59,7 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantConformance(t, binary)
-	wantPluginFailure(t, exitFailed, []string{"test", binary, "--data", `{"nmae": "x"}`}, "FAIL  data", "nmae", "skip  run", "failed 1 check")
+	wantPluginFailure(t, exitFailed, []string{"test", binary, "--data", `{"naem": "x"}`}, "FAIL  data", "naem", "skip  run", "failed 1 check")
 	succeed(t, "check")
 	if list := succeed(t, "plugin", "list"); !regexp.MustCompile(`(?m)^my-job +drop-in +\S+ +name$`).MatchString(list) {
 		t.Errorf("the list is\n%s", list)
