@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/user"
 	"slices"
 	"strings"
 	"time"
@@ -57,7 +56,7 @@ at its place. FORMAT is one of:
 }
 
 func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string) error {
-	opts := importer.Options{Now: now(), Local: time.Local, Home: homeOf}
+	opts := importer.Options{Now: now(), Local: time.Local}
 	file, err := readImported(stdin, path)
 	if err == nil && properties != "" {
 		opts.Properties, err = readImported(stdin, properties)
@@ -89,17 +88,4 @@ func readImported(from io.Reader, path string) (*importer.File, error) {
 	}
 	content, err := io.ReadAll(io.LimitReader(from, importer.MaxSize+1))
 	return &importer.File{Name: name, Content: content}, err
-}
-
-func homeOf(name string) (string, bool) {
-	if name == "" {
-		home, err := os.UserHomeDir()
-		return home, err == nil
-	}
-	name, _, _ = strings.Cut(name, ":")
-	account, err := user.Lookup(name)
-	if err != nil {
-		return "", false
-	}
-	return account.HomeDir, account.HomeDir != ""
 }

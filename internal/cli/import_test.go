@@ -21,7 +21,6 @@ func runImport(input string, args ...string) (stdout, stderr string, err error) 
 }
 
 func TestImportPassesCheck(t *testing.T) {
-	t.Setenv("HOME", "/home/shop")
 	const quartz = "<job-scheduling-data><schedule>\n<job><name>j</name><job-class>B</job-class></job></schedule></job-scheduling-data>"
 	path := writeConfig(t, quartz)
 	for _, c := range []struct {
@@ -29,8 +28,8 @@ func TestImportPassesCheck(t *testing.T) {
 		args           []string
 		stdout, stderr string
 	}{
-		{"MAILTO=ops\n0 3 * * * backup", []string{"crontab", "-"}, "dir: /home/shop\n", "stdin:1: warning: nothing is mailed to ops"},
-		{"@daily no-such-user backup", []string{"system-crontab", "-"}, "user: no-such-user", "stdin:1: warning: cron starts this in the home of no-such-user"},
+		{"MAILTO=ops\n0 3 * * * backup", []string{"crontab", "-"}, `dir: "~"`, "stdin:1: warning: nothing is mailed to ops"},
+		{"@daily no-such-user backup", []string{"system-crontab", "-"}, "user: no-such-user", "stdin:1: warning: a job runs as its user only if"},
 		{"org.quartz.threadPool.threadCount=3", []string{"quartz", path, "--properties", "-"}, "size: 3", path + ":2: warning: the class B"},
 	} {
 		stdout, stderr, err := runImport(c.input, c.args...)

@@ -145,17 +145,13 @@ func (t *crontab) asCron(job *node, e *entry) {
 		job.at("data").set("user", text(e.user))
 		t.noteOnce(e.line, "a job runs as its user only if the scheduler runs as that user or as root")
 	} else {
-		t.noteOnce(e.line, "jobs run as the scheduler's user; dir is the home of the user who imported them")
+		t.noteOnce(e.line, "jobs run as the scheduler's user, and start in that user's home")
 	}
 	if e.stdin != "" {
 		job.at("data").set("stdin", literal(e.stdin))
 		t.note(job, e.line, `cron ends a command at its first %% and sends the rest as input, and so does this job; a plain %% is written \%% in a crontab`)
 	}
-	if home, ok := t.Home(e.user); ok || t.values["HOME"] != "" {
-		job.set("dir", literal(cmp.Or(t.values["HOME"], home)))
-	} else {
-		t.todo(job, e.line, "cron starts this in the home of %s, which is not known on this machine; set dir", cmp.Or(e.user, "its owner"))
-	}
+	job.set("dir", text("~")) // It follows both the user and a HOME line.
 	minutes, _ := strconv.Atoi(t.values["RANDOM_DELAY"])
 	if delay := time.Duration(minutes) * time.Minute; delay > 0 && delay < e.gap {
 		job.set("jitter", word(elapsed(delay)))

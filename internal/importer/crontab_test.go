@@ -42,7 +42,7 @@ func TestMalformedCrontabs(t *testing.T) {
 	}{
 		{Crontab, "*/@STEP@ * * * * work", `"*/@STEP@" is not a valid minute`},
 		{Crontab, "60 * * * * work", "minute 60 is out of range"},
-		{Crontab, "no crontab for ann", "this line is not a job"},
+		{Crontab, "no crontab for root", "this line is not a job"},
 		{Crontab, "* * * * *", "this line has no command"},
 		{Crontab, "0 0 3 * * * work", "the schedule has more than five fields"},
 		{Crontab, "@often work", `"@often" is not a known schedule`},

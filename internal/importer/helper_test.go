@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +25,7 @@ type failer interface {
 func loadTime() time.Time { return time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC) }
 
 func options() Options {
-	return Options{Now: loadTime(), Local: time.UTC, Home: func(user string) (string, bool) { return "/home/" + cmp.Or(user, "shop"), user != "ghost" }}
+	return Options{Now: loadTime(), Local: time.UTC}
 }
 
 func convert(format Format, source string) (*Result, error) {

@@ -58,8 +58,6 @@ type File struct {
 type Options struct {
 	Now   time.Time
 	Local *time.Location
-	// Home finds a user's home folder. The empty name is the present user.
-	Home func(user string) (string, bool)
 	// Properties is a quartz.properties, or nil.
 	Properties *File
 }
