@@ -36,7 +36,8 @@ func (d *dossier) breaches() (found []string) {
 				report("not one record for each time: one for %v comes where %v is due", r.ScheduledAt, want)
 			}
 		}
-		if r.Status == core.Running {
+		// An offer that was open when the last node stopped is the next leader's to take back.
+		if r.Status == core.Running && (r.Detail == nil || r.Detail.Phase != core.Offered) {
 			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
 	}
