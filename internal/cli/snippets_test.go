@@ -16,6 +16,10 @@ import (
 
 const top = "../.."
 
+func pages() []string {
+	return append(sure(filepath.Glob(top+"/*.md")), sure(filepath.Glob(top+"/docs/*.md"))...)
+}
+
 // written returns each jobs file that the project shows its users, by where it is.
 func written(t *testing.T) map[string]string {
 	_, body, _ := strings.Cut(starter, "\n\n")
@@ -25,7 +29,7 @@ func written(t *testing.T) map[string]string {
 	}
 	block := regexp.MustCompile("(?s)```ya?ml\n(.*?)```")
 	foreign := regexp.MustCompile(`(?m)^(apiVersion|services|scrape_configs):`) // Kubernetes', Compose's and Prometheus's.
-	for _, page := range append(sure(filepath.Glob(top+"/*.md")), sure(filepath.Glob(top+"/docs/*.md"))...) {
+	for _, page := range pages() {
 		text := readFile(t, page)
 		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
 			if snippet := text[at[2]:at[3]]; !foreign.MatchString(snippet) {
