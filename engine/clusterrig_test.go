@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -30,6 +31,9 @@ type cluster struct {
 	opening []core.Command
 	skew    time.Duration
 	deaf    bool
+	// state is what every run leaves.
+	state       json.RawMessage
+	lookUpTakes time.Duration
 	// loseJoin loses the reply to the next Join.
 	loseJoin atomic.Bool
 
@@ -115,7 +119,7 @@ type reporter struct {
 
 func (r reporter) Done(result core.Result) {
 	r.n.going.Add(-1)
-	result.FinishedAt = r.n.Clock()
+	result.FinishedAt, result.State = r.n.Clock(), r.n.c.state
 	r.Reporter.Done(result)
 }
 
@@ -153,6 +157,11 @@ func (l link) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) 
 		return nil, errDown
 	}
 	return view, err
+}
+
+func (l link) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+	time.Sleep(l.n.c.lookUpTakes)
+	return l.Cluster.Keyed(ctx, job, key)
 }
 
 func (l link) Listen(ctx context.Context, hear func(engine.Hint)) {

@@ -13,10 +13,17 @@ import (
 // nodeLetter is the body of a FromNode letter. Its tags, and those of the types
 // below, pass between nodes, which may be of two versions during an upgrade.
 type nodeLetter struct {
-	Results  []core.Result `json:"results,omitempty"`
+	Results  []sentResult  `json:"results,omitempty"`
 	Progress []core.Output `json:"progress,omitempty"`
 	Notices  []event.Event `json:"notices,omitempty"`
 	Calls    []call        `json:"calls,omitempty"`
+}
+
+// sentResult has its State as bytes. As JSON, one that is nested deeply enough
+// would make the whole letter unreadable. So it is with offers and answers.
+type sentResult struct {
+	core.Result
+	State []byte `json:",omitempty"`
 }
 
 // call is a request on its way to the leader: a Query, or else Commands.
@@ -35,9 +42,9 @@ type dispatch struct {
 }
 
 type response struct {
-	Number  int64           `json:"number"`
-	Replies []core.Reply    `json:"replies,omitempty"`
-	Answer  json.RawMessage `json:"answer,omitempty"`
+	Number  int64        `json:"number"`
+	Replies []core.Reply `json:"replies,omitempty"`
+	Answer  []byte       `json:"answer,omitempty"`
 }
 
 // seal makes the next letter of a node that does not lead, unless the last is still to be sent.
@@ -46,7 +53,10 @@ func (n *Node) seal() (err error) {
 		return nil
 	}
 	n.posted = n.outbox.take(n.heeded())
-	letter := nodeLetter{Results: n.posted.results, Progress: n.posted.progress, Notices: n.posted.notices}
+	letter := nodeLetter{Progress: n.posted.progress, Notices: n.posted.notices}
+	for _, result := range n.posted.results {
+		letter.Results = append(letter.Results, sentResult{result, result.State})
+	}
 	for _, r := range n.posted.requests {
 		if r.fromWatch() {
 			r.fail() // The next leader's watcher may have found the same files.
@@ -59,7 +69,7 @@ func (n *Node) seal() (err error) {
 		} else {
 			c.Query = &r.question.query
 		}
-		if _, err := json.Marshal(c); err != nil {
+		if err := c.check(); err != nil {
 			r.refuse(err)
 			continue
 		}
@@ -71,6 +81,15 @@ func (n *Node) seal() (err error) {
 		return fmt.Errorf("write to the leader: %w", err)
 	}
 	return nil
+}
+
+// check returns why a call would spoil its letter, and the results in that.
+func (c call) check() error {
+	text, err := json.Marshal(nodeLetter{Calls: []call{c}})
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, new(nodeLetter))
 }
 
 func refusal(err error) *core.Refusal {
@@ -115,7 +134,7 @@ func (n *Node) open(body []byte) {
 	}
 }
 
-func encodeAnswer(answer core.Answer) json.RawMessage {
+func encodeAnswer(answer core.Answer) []byte {
 	text, err := json.Marshal(answer)
 	if err != nil {
 		return encodeAnswer(core.Answer{Refusal: refusal(err)})
@@ -123,7 +142,7 @@ func encodeAnswer(answer core.Answer) json.RawMessage {
 	return text
 }
 
-func decodeAnswer(text json.RawMessage) (answer core.Answer) {
+func decodeAnswer(text []byte) (answer core.Answer) {
 	if err := json.Unmarshal(text, &answer); err != nil {
 		return core.Answer{Refusal: refusal(err)}
 	}
@@ -162,8 +181,11 @@ func (t *term) read(letter *Letter) error {
 		if err := json.Unmarshal(letter.Body, &l); err != nil {
 			return err
 		}
-		in.Results, in.Progress = append(in.Results, l.Results...), append(in.Progress, l.Progress...)
-		in.Notices = append(in.Notices, l.Notices...)
+		for _, sent := range l.Results {
+			sent.Result.State = sent.State
+			in.Results = append(in.Results, sent.Result)
+		}
+		in.Progress, in.Notices = append(in.Progress, l.Progress...), append(in.Notices, l.Notices...)
 		for _, c := range l.Calls {
 			t.expect(caller{call: c, from: letter.From})
 		}

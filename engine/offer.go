@@ -15,10 +15,11 @@ type offer struct {
 	core.Start
 	JobKey   string
 	VetoKeys []string `json:",omitempty"`
+	State    []byte   `json:",omitempty"`
 }
 
 func offerOf(start *core.Start) offer {
-	o := offer{Start: *start, JobKey: start.Job.Key}
+	o := offer{Start: *start, JobKey: start.Job.Key, State: start.State}
 	for _, veto := range start.Vetoes {
 		o.VetoKeys = append(o.VetoKeys, veto.Key)
 	}
@@ -45,6 +46,7 @@ func (n *Node) complete(o *offer, revision int64) bool {
 		}
 		o.Vetoes = append(o.Vetoes, veto)
 	}
+	o.Start.State = o.State
 	o.Own, o.Data = dataOf(o.Job, o.Trigger, o.Own)
 	return true
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// maxLetters is how many letters go into one commit.
-const maxLetters = 1000
-
 // Roster is the cluster as a node last saw it. It never changes.
 type Roster struct {
 	// Self is the node's own session. The rest is as in a View.
@@ -82,7 +79,7 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	n.survey(view)
 	n.due = n.presence().differs(&report.Presence)
 	if report.Collect > 0 {
-		n.term.roster, n.term.behind = n.roster, len(view.Letters) == maxLetters
+		n.term.roster, n.term.behind = n.roster, len(view.Letters) == report.Collect
 	}
 	for _, message := range view.Messages {
 		n.received = append(n.received, message.ID)
@@ -101,7 +98,7 @@ func (n *Node) report(now Reading) *Report {
 		r.Lease = n.opts.LeaderLease
 		if !n.term.filled {
 			// After an outage of the store, the others get time to come back.
-			r.Collect, r.Reap = maxLetters, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter
+			r.Collect, r.Reap = n.term.portion, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter
 		}
 	}
 	return r

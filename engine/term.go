@@ -12,6 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
+// These bound how many letters the leader asks for at once.
+const firstPortion, maxPortion = 32, 1000
+
 // term is one spell as the leader.
 type term struct {
 	session core.Session
@@ -22,6 +25,8 @@ type term struct {
 	// roster is as it was when the inbox was last read. behind says that there was more in that.
 	roster *Roster
 	behind bool
+	// portion is how many letters to read next.
+	portion int
 
 	// The core has been given these.
 	cfg              *config.Config
@@ -61,7 +66,7 @@ func (n *Node) stand(ctx context.Context) error {
 	if n.roster.Leader != 0 || !n.started || n.Outdated() || n.stopping && !n.veteran || !n.suited() {
 		return nil
 	}
-	t := &term{session: n.id, stepped: n.opts.Clock().Uptime}
+	t := &term{session: n.id, stepped: n.opts.Clock().Uptime, portion: firstPortion}
 	t.machine = &Machine{
 		store: n.opts.Store,
 		lead: func(ctx context.Context) (Epoch, error) {
@@ -119,11 +124,27 @@ func (n *Node) lead(ctx context.Context, letters []Letter) error {
 	if err != nil {
 		return err
 	}
+	if len(letters) > 0 {
+		t.pace(n.opts.Clock().since(n.renewed))
+	}
 	n.due = n.due || t.behind || !n.veteran
 	t.booted, t.stepped, n.veteran = true, now.Uptime, true
 	n.act(batch)
 	t.step = step{}
 	return nil
+}
+
+// pace sets the next portion by how long the last took. A letter may be large, or
+// cost a round trip, and a step that outlasts the lease would defeat each leader in turn.
+func (t *term) pace(took time.Duration) {
+	switch {
+	case !t.behind:
+		t.portion = firstPortion
+	case took < pollEvery:
+		t.portion = min(2*t.portion, maxPortion)
+	case took > 2*pollEvery:
+		t.portion = max(t.portion/2, firstPortion)
+	}
 }
 
 func (n *Node) fill(letters []Letter) {
