@@ -26,8 +26,8 @@ func cronNext(b *bench) ([]figure, error) {
 		times, best := spec.Bind(from), time.Duration(math.MaxInt64)
 		for range rounds {
 			began := time.Now()
-			for i := range time.Duration(calls) {
-				next, _ := times.Next(from.Add(i * step))
+			for i := range calls {
+				next, _ := times.Next(from.Add(time.Duration(i) * step))
 				checksum += next.Unix()
 			}
 			best = min(best, time.Since(began))

@@ -46,6 +46,8 @@ func (b *bench) runQuartz(scenario string, result *quartzResult) error {
 			return err
 		}
 		cmd.Env = append(cmd.Env, fmt.Sprintf("PG_URL=jdbc:postgresql://%s/%s?user=%s&password=%s", db.Address, db.Name, db.User, db.Password))
+		// The script's own allowance for loading is too tight when there are few jobs.
+		cmd.Env = append(cmd.Env, "JAVA_OPTS=-DleadMs=6000 "+os.Getenv("JAVA_OPTS"))
 	}
 	line, err := output(cmd)
 	if err != nil {
