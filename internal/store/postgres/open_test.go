@@ -67,7 +67,7 @@ func testDBA(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	_ = refused(t, patient(ours, "a"), "grants")
 	for line := range strings.Lines(MigrationSQL()) {
 		if grant, ok := strings.CutPrefix(line, "--   "); ok {
-			db.Exec(t, strings.ReplaceAll(grant, "the_role", ours.User))
+			db.Exec(t, strings.NewReplacer("the_role", ours.User, "its_role", ours.User).Replace(grant))
 		}
 	}
 	l := lead(t, patient(ours, "a"))
