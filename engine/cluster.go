@@ -117,7 +117,8 @@ type View struct {
 	Peers []Peer
 	// Messages are all of the session's, but for unclaimed offers, by ID. Only ID and Body are set.
 	Messages []Message
-	// Letters are the first in the inbox, by ID, if step 7 was taken. One may
+	// Letters are the first in the inbox, by ID, if step 7 was taken. Those from
+	// applications come last, so that a burst of them holds up no node. One may
 	// turn up behind others with greater IDs, and each stays until it is consumed.
 	Letters []Letter
 }

@@ -82,6 +82,7 @@ func (r *reload) define(j *job, def *config.Job) {
 		r.news.add(kind, j.Key, nil)
 		j.Digest, j.RemovedAt = def.Digest, time.Time{}
 		j.Accepts, j.Listens = def.Inputs, def.Listener != nil
+		j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
 		r.saveJob(j)
 	}
 	j.def, j.pool, j.listener = def, r.pool(def.Pool), def.Listener != nil

@@ -50,7 +50,7 @@ func (s *State) triggerByHand(j *job, c *Command, known *knownRequests) (Reply, 
 		return Reply{}, err
 	case j.listener:
 		return Reply{}, refuse(Invalid, "%s is a listener, which only events run; `sidereal try` tries one", j.Key)
-	case len(j.def.Watches) > 0 && len(j.triggers)+len(j.def.After) == 0:
+	case j.OnlyWatches:
 		return Reply{}, refuse(Invalid, "%s runs only for a watched file; touch one to run it again, or use `sidereal try --file`", j.Key)
 	case len(c.Key) > maxKey || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
 		return Reply{}, refuse(Invalid, "a key must be text of at most %d bytes", maxKey)

@@ -21,6 +21,8 @@ type JobState struct {
 	// store check what an application asks for.
 	Accepts []string `json:"accepts,omitempty"`
 	Listens bool     `json:"listens,omitempty"`
+	// OnlyWatches says that every run of it needs a file.
+	OnlyWatches bool `json:"only_watches,omitempty"`
 	// RemovedAt is set while the job is out of the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 

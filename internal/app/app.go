@@ -22,6 +22,8 @@ type Options struct {
 	ConfigPath string
 	// StateDir is beside the config if it is empty.
 	StateDir string
+	// Node overrides scheduler.node, so that replicas can share one file.
+	Node string
 	// Standby starts nothing until an operator says so.
 	Standby bool
 	// Events never blocks. Output gets what jobs print, and may slow the one that prints.
@@ -90,7 +92,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if cfg, err = a.firstConfig(ctx, cfg, src, loadErr); err != nil {
 		return err
 	}
-	if a.engine.Node, err = nodeName(cfg); err != nil {
+	if a.engine.Node, err = nodeName(opts.Node, cfg); err != nil {
 		return err
 	}
 	store, err := a.openStore(ctx, cfg, src, opts.Signals)

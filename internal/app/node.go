@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -19,10 +20,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// nodeName returns scheduler.node, or the host's name. Two nodes of a cluster may share that.
-func nodeName(cfg *config.Config) (string, error) {
-	if cfg.Scheduler.Node != "" {
-		return cfg.Scheduler.Node, nil
+// nodeName returns the name given, scheduler.node, or the host's name. Two nodes of a cluster may share that.
+func nodeName(given string, cfg *config.Config) (string, error) {
+	if name := cmp.Or(given, cfg.Scheduler.Node); name != "" {
+		return name, nil
 	}
 	name, err := os.Hostname()
 	if err != nil {

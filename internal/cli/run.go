@@ -51,6 +51,7 @@ finish. A second signal cancels them at once.`,
 	configFlag(cmd, &opts.ConfigPath)
 	stateDirFlag(cmd, &opts.StateDir)
 	cmd.Flags().BoolVar(&opts.Standby, "standby", false, "start no job until \"sidereal standby --off\"")
+	cmd.Flags().StringVar(&opts.Node, "node", "", "this node's `NAME`, in place of scheduler.node")
 	cmd.Flags().StringVar(&format, "log-format", "", "the log's `FORMAT`: text (default on a terminal) or json")
 	formats := []string{string(eventlog.FormatText), string(eventlog.FormatJSON)}
 	_ = cmd.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

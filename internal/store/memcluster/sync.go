@@ -55,7 +55,13 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 	} else if s.holder == r.Session {
 		if s.heldTo = now.Add(r.Lease); r.Collect > 0 {
 			s.sweep(r.Reap, now)
-			view.Letters = slices.Clone(s.inbox[:min(len(s.inbox), r.Collect)])
+			for _, applications := range []bool{false, true} {
+				for _, letter := range s.inbox {
+					if (letter.Kind == engine.FromApplication) == applications && len(view.Letters) < r.Collect {
+						view.Letters = append(view.Letters, letter)
+					}
+				}
+			}
 		}
 	}
 	view.Leader, view.Peers = s.leader(), make([]engine.Peer, len(s.sessions))

@@ -33,8 +33,11 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 	collect(t.own(`SELECT id, body FROM sidereal.messages WHERE scheduler = $1 AND session = $2 AND receipt IS NULL ORDER BY id`, own),
 		&view.Messages, scanMessage)
 	if r.Collect > 0 {
-		collect(t.own(`SELECT id, kind, sender, body FROM sidereal.inbox WHERE scheduler = $1
-			AND EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2) ORDER BY id LIMIT $3`, own, r.Collect),
+		collect(t.own(`SELECT id, kind, sender, body FROM (
+				(SELECT * FROM sidereal.inbox WHERE scheduler = $1 AND kind <> 'application' ORDER BY id LIMIT $3) UNION ALL
+				(SELECT * FROM sidereal.inbox WHERE scheduler = $1 AND kind = 'application' ORDER BY id LIMIT $3)
+			) letters WHERE EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2)
+			ORDER BY kind = 'application', id LIMIT $3`, own, r.Collect),
 			&view.Letters, scanLetter)
 	}
 	var now, leader int64

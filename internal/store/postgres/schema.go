@@ -25,6 +25,7 @@ const grantsNote = `-- Makes Sidereal's schema, or brings it up to date. It is s
 -- If the scheduler's role is not the one that runs this, it then needs:
 --   GRANT USAGE ON SCHEMA sidereal TO the_role;
 --   GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sidereal TO the_role;
+--   GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA sidereal TO the_role;
 -- An application that schedules runs needs only:
 --   GRANT USAGE ON SCHEMA sidereal TO its_role;
 --   GRANT EXECUTE ON FUNCTION sidereal.schedule, sidereal.unschedule TO its_role;

@@ -183,6 +183,7 @@ CREATE TABLE sidereal.inbox (
     body      text NOT NULL,
     PRIMARY KEY (scheduler, id)
 ) WITH (vacuum_truncate = false);
+CREATE INDEX inbox_from_nodes ON sidereal.inbox (scheduler, id) WHERE kind <> 'application';
 
 CREATE TABLE sidereal.messages (
     scheduler text COLLATE "C",
@@ -305,6 +306,8 @@ BEGIN
     ELSIF octet_length(request_key) > 1024 THEN
         RAISE 'the key is past the limit of 1024 bytes' USING ERRCODE = 'program_limit_exceeded', HINT = 'Use a hash of it.';
     END IF;
+    -- A SQL_ASCII database takes any bytes, and the leader could not read them back. This raises an error for them.
+    PERFORM convert_to(request_key, 'UTF8');
     -- jsonb refuses some escapes, and no part that is read here has any.
     RETURN regexp_replace(state, E'\\\\u[0-9a-fA-F]{4}', E'\\\\u0020', 'g');
 END $$;
@@ -321,6 +324,8 @@ BEGIN
         RAISE 'the job % has been removed', quote_literal(job) USING ERRCODE = 'undefined_object', HINT = '"sidereal jobs" lists those there are.';
     ELSIF state ? 'listens' THEN
         RAISE '% is a listener, which only events run', quote_literal(job) USING ERRCODE = 'invalid_parameter_value';
+    ELSIF state ? 'only_watches' THEN
+        RAISE '% runs only for a watched file', quote_literal(job) USING ERRCODE = 'invalid_parameter_value';
     ELSIF due < '1971-01-01' OR due >= '9999-01-01' THEN
         RAISE 'the year must be from 1971 to 9998' USING ERRCODE = 'invalid_parameter_value';
     ELSIF jsonb_typeof(given) <> 'object' THEN
@@ -328,6 +333,7 @@ BEGIN
     ELSIF octet_length(given::text) > 1048576 THEN
         RAISE 'the inputs are past the limit of 1 MiB' USING ERRCODE = 'program_limit_exceeded', HINT = 'Give the job the id of a row to read.';
     END IF;
+    PERFORM convert_to(given::text, 'UTF8');
     FOR entry IN SELECT * FROM jsonb_each(given) AS e (name, value) LOOP
         IF NOT coalesce(state -> 'accepts', '[]') ? entry.name THEN
             RAISE 'the job % has no input %', quote_literal(job), quote_literal(entry.name)

@@ -1,0 +1,48 @@
+package postgres
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
+	t.Parallel()
+	server := pgtest.Start(t)
+	server.Superuser("postgres").Exec(t, `CREATE DATABASE ascii ENCODING 'SQL_ASCII' TEMPLATE template0`)
+	db := server.Superuser("ascii")
+	s, ctx := mustOpen(t, patient(db, "s")), t.Context()
+	report := &engine.Report{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 2}
+	_, err := s.Sync(ctx, report)
+	must(t, err)
+	epoch, err := s.Elect(ctx, 1, time.Hour)
+	must(t, err)
+	jobs := []core.JobState{{Key: "job", Accepts: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
+	must(t, s.Decide(ctx, epoch, &engine.Decision{Changes: &core.Changes{Jobs: jobs}}))
+
+	app := db.Connect(t)
+	_, err = app.Exec(ctx, `SET client_encoding = 'SQL_ASCII'`)
+	must(t, err)
+	for call, why := range map[string]string{
+		`schedule('s', 'job', key => E'caf\xe9')`:             "invalid byte sequence",
+		`schedule('s', 'job', inputs => E'{"x": "caf\xe9"}')`: "invalid byte sequence",
+		`unschedule('s', 'job', E'caf\xe9')`:                  "invalid byte sequence",
+		`schedule('s', 'inbox')`:                              "only for a watched file",
+	} {
+		if _, err := app.Exec(ctx, `SELECT sidereal.`+call); err == nil || !strings.Contains(err.Error(), why) {
+			t.Errorf("%s: got %v, want %q", call, err, why)
+		}
+	}
+
+	db.Exec(t, `SELECT sidereal.schedule('s', 'job') FROM generate_series(1, 5)`)
+	report.Letter, report.Serial = []byte(`{}`), 1
+	view, err := s.Sync(ctx, report)
+	must(t, err)
+	if l := view.Letters; len(l) != 2 || l[0].Kind != engine.FromNode || l[1].Kind != engine.FromApplication {
+		t.Errorf("the node's letter is not read ahead of the applications': %+v", l)
+	}
+}
