@@ -69,7 +69,7 @@ func (k *schedulerKeys) keys() []key {
 		{"name", &k.name, "a name for this scheduler",
 			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it names the cluster. A change needs a restart."},
 		{"node", &k.node, "a name for this node",
-			"the host name", "This node's name, in history and in a cluster. A change needs a restart."},
+			"the host name", "This node's name in history. In a cluster, the default is made unique. A change needs a restart."},
 		{"timezone", &k.timezone, aboutZone,
 			"the machine's", "The IANA zone of triggers that name none. The machine's comes from `TZ`, or else `/etc/localtime`."},
 		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s",

@@ -200,7 +200,13 @@ func (r *reload) closePast(t *trigger) {
 
 func (r *reload) rebind(t *trigger) {
 	t.bind()
-	if r.first {
-		t.down = !t.removed() && t.Next.Before(r.up)
+	if !r.first || t.removed() {
+		return
+	}
+	// In a cluster, a job that is running was holding its times up before the lead changed.
+	if j := t.job; r.Joined && j.def != nil && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow {
+		t.held = event.ReasonOverlap
+	} else {
+		t.down = t.Next.Before(r.up)
 	}
 }

@@ -195,6 +195,7 @@ func (a *app) accept(cfg *config.Config) {
 func (a *app) choose(cfg *config.Config) {
 	old := a.setup().Config
 	a.changeSetup(func(setup *server.Setup) { setup.Config, setup.LoadedAt = cfg, time.Now() })
+	a.warnOfUnset(cfg, old)
 	if a.reloads.pluginRefused.Swap(false) || old != nil && old.PluginDir != cfg.PluginDir {
 		poke(a.reloads.plugins)
 	}

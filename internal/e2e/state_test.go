@@ -111,3 +111,11 @@ func TestSecretsAppearNowhere(t *testing.T) {
 		}
 	}
 }
+
+func TestAnUnsetVariableIsNamedAtTheStart(t *testing.T) {
+	t.Parallel()
+	e := newSite(t, `jobs: [{name: a, command: [echo, "${env:NOT_SET_HERE}", "${env:PATH}", "${env:NOR_THIS:-x}"]}]`).start()
+	if got := e.await(event{Event: "scheduler.warning", Summary: "not set"}).Summary; !strings.HasSuffix(got, ": NOT_SET_HERE") {
+		t.Errorf("the warning is %q", got)
+	}
+}
