@@ -38,6 +38,27 @@ func TestResultsThatComeDuringACommitShareTheNext(t *testing.T) {
 	})
 }
 
+func TestAPoolOfQuickRunsIsRefilledByOneCommit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, "thread_pools: {default: {size: 3}}\njobs: [{name: a, <<: &j {command: x, overlap: allow}}, {name: b, <<: *j}, {name: c, <<: *j}]")
+		r.store.set(func(s *testStore) { s.takes = 100 * time.Millisecond })
+		r.runner.take(map[string]time.Duration{"a": 100 * time.Microsecond, "b": 200 * time.Microsecond, "c": 300 * time.Microsecond})
+		var commands []core.Command
+		for i := range 60 {
+			commands = append(commands, core.Command{Verb: core.DoTrigger, Job: string(rune('a' + i%3))})
+		}
+		r.engine.Post(commands...)
+		r.pass(time.Minute)
+		r.wantEvents(event.RunSucceeded, 60)
+		r.store.set(func(s *testStore) {
+			// Twenty rounds of three, and a few commits at the start and the end. Split in two, the pool needs forty.
+			if len(s.records) > 25 {
+				t.Errorf("%d commits, with these many records: %v", len(s.records), s.records)
+			}
+		})
+	})
+}
+
 func TestShutdown(t *testing.T) {
 	const jobs = `
 scheduler: {shutdown_timeout: 10s}

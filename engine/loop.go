@@ -14,6 +14,13 @@ import (
 // maxSleep bounds every wait, since timers do not see a clock step or a suspend.
 const maxSleep = time.Second
 
+const (
+	// minLinger is about a round trip to a plugin: a quicker commit is not worth saving.
+	minLinger = 250 * time.Microsecond
+	// maxLinger bounds how late lingering can make another job.
+	maxLinger = 2 * time.Millisecond
+)
+
 // loop is what only the engine's own goroutine touches.
 type loop struct {
 	*Engine
@@ -22,6 +29,8 @@ type loop struct {
 	last   time.Time
 	// live are the runs that were started and have not reported: true for a listener's.
 	live map[core.Ticket]bool
+	// ended and started count the results and the starts of the present turn.
+	ended, started int
 	shutdown
 	trouble trouble
 }
@@ -79,6 +88,9 @@ func (l *loop) run(ctx context.Context) error {
 		if l.windDown() {
 			return nil
 		}
+		if l.linger(timer) {
+			continue
+		}
 		timer.Reset(l.pause())
 		select {
 		case <-l.mail.arrived:
@@ -89,10 +101,30 @@ func (l *loop) run(ctx context.Context) error {
 	}
 }
 
+// linger lets the runs that have just refilled their slots end before the next
+// commit, and reports whether it waited. Otherwise the first result would have
+// that commit to itself, and a pool of quick runs would need twice as many. It
+// waits no longer than the turn took, which is what it can save.
+func (l *loop) linger(timer *time.Timer) bool {
+	took := time.Since(l.last)
+	if l.ended == 0 || l.started < l.ended || took < minLinger || l.stopping() {
+		return false
+	}
+	timer.Reset(min(took, maxLinger))
+	for want := l.mail.results() + l.started; l.mail.results() < min(want, len(l.live)); {
+		select {
+		case <-l.mail.arrived:
+		case <-timer.C:
+			return true
+		}
+	}
+	return true
+}
+
 // gather takes in the mail, and reads the clock.
 func (l *loop) gather() {
 	mail := l.mail.collect()
-	l.last = time.Now()
+	l.last, l.ended, l.started = time.Now(), len(mail.Results), 0
 	for i := range mail.Results {
 		delete(l.live, mail.Results[i].Ticket)
 	}
@@ -102,6 +134,7 @@ func (l *loop) gather() {
 
 func (l *loop) start(start core.Start) {
 	l.live[start.Ticket] = start.Job.Listener != nil
+	l.started++
 	l.runner.Start(start, &l.mail)
 }
 

@@ -75,6 +75,13 @@ func (m *mailbox) collect() mail {
 	return all
 }
 
+// results counts those that are waiting.
+func (m *mailbox) results() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return len(m.Results)
+}
+
 // Done implements Reporter.
 func (m *mailbox) Done(result core.Result) {
 	m.post(func(m *mail) { m.Results = append(m.Results, result) })
