@@ -8,6 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -94,7 +95,7 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 		case a.loaded.IsZero():
 			j.fail("%s was never given a position", a)
 		case a.rewound || a.def.Schedule.Startup():
-			j.checkAlive(a)
+			j.checkAlive(a, of[a])
 		default:
 			j.checkAccounted(a, of[a])
 		}
@@ -103,13 +104,14 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 }
 
 // checkAlive checks that a clock's jump has not silenced a frequent, endless trigger.
-func (j *judge) checkAlive(a *account) {
+func (j *judge) checkAlive(a *account, records []core.Run) {
 	spec := a.def.Schedule
 	if _, endless := spec.Bind(j.node.Now).Next(j.node.Now.AddDate(1, 0, 0)); !a.live || !endless || spec.MinGap() > 5*time.Minute || spec.MinGap() == 0 {
 		return
 	}
-	for at := range a.ran {
-		if j.node.Now.Sub(milli(at)).Abs() < time.Hour {
+	for _, r := range records {
+		// Under overlap: skip, another trigger with the same times may rightly take them all.
+		if (!r.StartedAt.IsZero() || r.Reason == event.ReasonOverlap) && j.node.Now.Sub(r.LastAt).Abs() < time.Hour {
 			return
 		}
 	}
