@@ -20,8 +20,8 @@ const (
 // unheardEvent would queue a run for each line of output.
 const unheardEvent = "run.output"
 
-// eventNames lists the events that a listener can hear.
-func eventNames() []string {
+// EventNames lists the events that a listener can hear.
+func EventNames() []string {
 	return []string{
 		"scheduler.started", "scheduler.leading", "scheduler.standby", "scheduler.resumed", "scheduler.stopped", "scheduler.warning", "scheduler.error",
 		"config.loaded", "config.rejected",
@@ -51,7 +51,7 @@ func (l *events) read(p *parser, e entry) bool {
 }
 
 func expandEvents(globs ...string) []string {
-	return slices.DeleteFunc(eventNames(), func(name string) bool { return !fitsAny(globs, name) })
+	return slices.DeleteFunc(EventNames(), func(name string) bool { return !fitsAny(globs, name) })
 }
 
 func suggestEvent(typed string) string {
@@ -61,7 +61,7 @@ func suggestEvent(typed string) string {
 	}
 	// The right word may follow the wrong subject, or the other way round, as in job.failed.
 	const stem = 4
-	likely := slices.DeleteFunc(eventNames(), func(name string) bool {
+	likely := slices.DeleteFunc(EventNames(), func(name string) bool {
 		return !strings.HasSuffix(name, "."+word) && (len(word) < stem || !strings.HasPrefix(name, subject+"."+word[:stem]))
 	})
 	if len(likely) > 0 {
@@ -71,7 +71,7 @@ func suggestEvent(typed string) string {
 		return "did you mean " + oneOf(likely) + "?"
 	}
 	var families []string
-	for _, name := range eventNames() {
+	for _, name := range EventNames() {
 		family, _, _ := strings.Cut(name, ".")
 		families = append(families, family+".*")
 	}
@@ -79,7 +79,7 @@ func suggestEvent(typed string) string {
 	if kin := expandEvents(subject + ".*"); len(kin) > 0 {
 		return suggest(typed, kin, "use "+oneOf(kin))
 	}
-	return suggest(typed, append(eventNames(), families...), "use an event of "+oneOf(families))
+	return suggest(typed, append(EventNames(), families...), "use an event of "+oneOf(families))
 }
 
 // addListener builds a listener, which takes nothing from defaults.

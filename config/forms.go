@@ -84,7 +84,7 @@ func (c *choices) form(at formPlace) *data.Form {
 }
 
 func (*events) form(formPlace) *data.Form {
-	return oneOrMore(anyOf(enum(eventNames()...), &data.Form{Type: []string{"string"}, Pattern: `[*?\[]`}), 1)
+	return oneOrMore(anyOf(enum(EventNames()...), &data.Form{Type: []string{"string"}, Pattern: `[*?\[]`}), 1)
 }
 
 func (*integer) form(formPlace) *data.Form {

@@ -23,7 +23,7 @@ func TestEventNamesAreTheEngines(t *testing.T) {
 			kinds = append(kinds, kind)
 		}
 	}
-	names := append(eventNames(), unheardEvent)
+	names := append(EventNames(), unheardEvent)
 	slices.Sort(names)
 	if slices.Sort(kinds); !slices.Equal(names, kinds) {
 		t.Errorf("config has %v\nengine has %v", names, kinds)

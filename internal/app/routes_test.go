@@ -170,6 +170,7 @@ func TestBadRequestsAreRefusedClearly(t *testing.T) {
 		{"GET /runs?before=x", "", 422, "id"},
 		{"GET /runs/x/follow", "", 404, "no run"},
 		{"GET /events?event=[", "", 422, "glob"},
+		{"GET /events?event=run.faild", "", 422, "run.faild"},
 		{"GET /trigger", "", 405, "takes POST"},
 		{"GET /nothing", "", 404, "openapi.json"},
 	} {
