@@ -123,5 +123,3 @@ func causeOf(def *config.Job, label string) *config.Cause {
 	}
 	return nil
 }
-
-func causesOf(def *config.Job) []*config.Cause { return def.Causes() }

@@ -135,7 +135,7 @@ func (s *State) viewJob(j *job, q *Query, whole bool) JobView {
 			v.PoolFull = s.holdersOf(j.pool)
 		}
 	}
-	for _, cause := range causesOf(def) {
+	for _, cause := range def.Causes() {
 		paused := j.Paused || slices.Contains(j.PausedTriggers, cause.Label)
 		v.Triggers = append(v.Triggers, TriggerView{Label: cause.Label, Description: cause.Description, Paused: paused})
 	}
