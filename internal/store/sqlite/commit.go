@@ -6,6 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -28,12 +29,13 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 func (w *writer) apply(changes *core.Changes) {
 	for i := range changes.Jobs {
 		job := &changes.Jobs[i]
-		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).json(job).exec()
+		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
+			text(job.Key).rawText(w.encoded(document.AppendJob(w.buffer[:0], job))).exec()
 	}
 	for i := range changes.Positions {
 		position := &changes.Positions[i]
 		w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-			int(int64(position.ID)).json(position).exec()
+			int(int64(position.ID)).rawText(w.encoded(document.AppendPosition(w.buffer[:0], position))).exec()
 	}
 	for i := range changes.Runs {
 		w.putRun(&changes.Runs[i])
@@ -60,6 +62,12 @@ func (w *writer) apply(changes *core.Changes) {
 	for _, id := range changes.ForgottenPositions {
 		w.query(`DELETE FROM positions WHERE id = ?`).int(int64(id)).exec()
 	}
+}
+
+func (w *writer) encoded(text []byte, err error) []byte {
+	w.buffer = text
+	w.check(err)
+	return text
 }
 
 func (w *writer) putRun(run *core.Run) {

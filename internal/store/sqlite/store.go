@@ -119,7 +119,7 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 	w := s.writer
 	w.query(begin).exec()
 	work(w)
-	w.query(`COMMIT`).exec()
+	w.log.gather(func() { w.query(`COMMIT`).exec() })
 	if w.err != nil {
 		s.writer = nil
 		_ = w.close() // The first error is the one that says why.

@@ -24,13 +24,16 @@ const (
 type writer struct {
 	*conn
 	census *census
+	log    *logFile
+	// buffer is for one document at a time.
+	buffer []byte
 	// logPages is the length of the write-ahead log, and triedAt what that was
 	// at the last checkpoint.
 	logPages, triedAt int
 }
 
 func newWriter(ctx context.Context, path string) (*writer, error) {
-	c, err := connect(ctx, path, writeOptions)
+	c, err := connect(ctx, path, writeOptions+"&vfs="+gatheringVFS())
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +47,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	w.query(`PRAGMA cache_size = -16384`).exec() // In KiB.
 	w.query(`PRAGMA temp_store = memory`).exec() // A container may have nowhere else.
 	w.protectSideFiles(path)
-	if w.err != nil {
+	if w.log = logOf(c); w.err != nil {
 		_ = w.close() // The first error is the one that says why.
 		return nil, w.err
 	}

@@ -1,0 +1,69 @@
+// Package document writes the JSON of the two states that each run changes. It
+// gives what encoding/json would, which reads them back, in a fifth of the time.
+package document
+
+import (
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// AppendJob appends a job's state.
+func AppendJob(b []byte, j *core.JobState) ([]byte, error) {
+	o := open(b)
+	o.key("key").text(j.Key)
+	o.key("digest").quotedUint(j.Digest)
+	optional(&o, "added", &j.Added, j.Added != nil)
+	optional(&o, "retired", &j.Retired, j.Retired)
+	optional(&o, "accepts", &j.Accepts, len(j.Accepts) > 0)
+	optional(&o, "listens", &j.Listens, j.Listens)
+	optional(&o, "only_watches", &j.OnlyWatches, j.OnlyWatches)
+	o.optionalTime("removed_at", j.RemovedAt)
+	optional(&o, "paused", &j.Paused, j.Paused)
+	optional(&o, "paused_by_hand", &j.PausedByHand, j.PausedByHand)
+	optional(&o, "paused_triggers", &j.PausedTriggers, len(j.PausedTriggers) > 0)
+	if j.Last != (core.Outcome{}) {
+		o.key("last").begin()
+		o.key("run").quotedInt(int64(j.Last.Run))
+		o.key("status").text(string(j.Last.Status))
+		o.key("at").time(j.Last.At)
+		o.end()
+	}
+	o.optionalTime("last_success", j.LastSuccess)
+	o.optionalTime("succeeded_at", j.SucceededAt)
+	o.optionalTime("expected_since", j.ExpectedSince)
+	optional(&o, "failing", &j.Failing, j.Failing)
+	optional(&o, "overdue", &j.Overdue, j.Overdue)
+	optional(&o, "queued", &j.Queued, j.Queued != 0)
+	optional(&o, "dropped", &j.Dropped, j.Dropped != core.Gap{})
+	optional(&o, "data_version", &j.DataVersion, j.DataVersion != 0)
+	return o.close()
+}
+
+// AppendPosition appends a trigger's position.
+func AppendPosition(b []byte, p *core.Position) ([]byte, error) {
+	o := open(b)
+	o.key("id").int(int64(p.ID))
+	o.key("job").text(p.Job)
+	o.key("schedule").text(p.Schedule)
+	o.optionalText("name", p.Name)
+	o.optionalText("calendar", p.Calendar)
+	o.optionalText("typed", p.Typed)
+	optional(&o, "added", &p.Added, p.Added != nil)
+	optional(&o, "stopped", &p.Stopped, p.Stopped)
+	o.key("loaded").time(p.Loaded)
+	optional(&o, "grid", &p.Grid, p.Grid != core.Grid{})
+	o.key("after").time(p.After)
+	o.optionalTime("next", p.Next)
+	o.optionalTime("previous", p.Previous)
+	o.optionalTime("last_run", p.LastRun)
+	o.optionalTime("late_since", p.LateSince)
+	optional(&o, "exclusion", &p.Exclusion, p.Exclusion != schedule.Exclusion{})
+	optional(&o, "moves", &p.Moves, !p.Moves.IsZero())
+	optional(&o, "gaps", &p.Gaps, len(p.Gaps) > 0)
+	optional(&o, "closed", &p.Closed, len(p.Closed) > 0)
+	o.optionalTime("removed_at", p.RemovedAt)
+	o.optionalTime("back_by", p.BackBy)
+	optional(&o, "ran", &p.Ran, len(p.Ran) > 0)
+	optional(&o, "taken", &p.Taken, len(p.Taken) > 0)
+	return o.close()
+}

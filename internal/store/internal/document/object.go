@@ -1,0 +1,80 @@
+package document
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// object is JSON that is being written. It keeps its first error.
+type object struct {
+	b   []byte
+	err error
+}
+
+func open(b []byte) object { return object{b: append(b, '{')} }
+
+func (o *object) close() ([]byte, error) { return append(o.b, '}'), o.err }
+
+func (o *object) begin() { o.b = append(o.b, '{') }
+
+func (o *object) end() { o.b = append(o.b, '}') }
+
+func (o *object) key(name string) *object {
+	if o.b[len(o.b)-1] != '{' {
+		o.b = append(o.b, ',')
+	}
+	o.b = append(append(append(o.b, '"'), name...), `":`...)
+	return o
+}
+
+func (o *object) int(n int64) { o.b = strconv.AppendInt(o.b, n, 10) }
+
+func (o *object) quotedInt(n int64) { o.b = append(strconv.AppendInt(append(o.b, '"'), n, 10), '"') }
+
+func (o *object) quotedUint(n uint64) { o.b = append(strconv.AppendUint(append(o.b, '"'), n, 10), '"') }
+
+func (o *object) text(text string) {
+	if strings.ContainsFunc(text, needsEscape) {
+		marshal(o, new(text))
+		return
+	}
+	o.b = append(append(append(o.b, '"'), text...), '"')
+}
+
+func needsEscape(r rune) bool {
+	return r < ' ' || r > '~' || r == '"' || r == '\\' || r == '<' || r == '>' || r == '&'
+}
+
+func (o *object) time(t time.Time) {
+	b, err := t.AppendText(append(o.b, '"'))
+	if o.err = cmp.Or(o.err, err); err == nil {
+		o.b = append(b, '"')
+	}
+}
+
+func (o *object) optionalText(name, text string) {
+	if text != "" {
+		o.key(name).text(text)
+	}
+}
+
+func (o *object) optionalTime(name string, t time.Time) {
+	if !t.IsZero() {
+		o.key(name).time(t)
+	}
+}
+
+// optional leaves a field that few states have to encoding/json.
+func optional[T any](o *object, name string, value *T, present bool) {
+	if present {
+		marshal(o.key(name), value)
+	}
+}
+
+func marshal[T any](o *object, value *T) {
+	text, err := json.Marshal(value)
+	o.b, o.err = append(o.b, text...), cmp.Or(o.err, err)
+}
