@@ -15,8 +15,8 @@ import (
 const maxSleep = time.Second
 
 const (
-	// minLinger is about a round trip to a plugin: a quicker commit is not worth saving.
-	minLinger = 250 * time.Microsecond
+	// runCost is about what a run that does nothing adds to a turn, and then takes in its plugin.
+	runCost = 50 * time.Microsecond
 	// maxLinger bounds how late lingering can make another job.
 	maxLinger = 2 * time.Millisecond
 )
@@ -31,12 +31,15 @@ type loop struct {
 	live map[core.Ticket]bool
 	// ended and started count the results and the starts of the present turn.
 	ended, started int
+	// spare is an empty list for the mailbox's next results.
+	spare []core.Result
 	shutdown
 	trouble trouble
 }
 
 // role is what differs between an engine on its own and a cluster's node.
 type role interface {
+	// take does not keep the list of results.
 	take(mail)
 	// turn does what is due, and sets the pulse.
 	turn(context.Context) error
@@ -104,10 +107,11 @@ func (l *loop) run(ctx context.Context) error {
 // linger lets the runs that have just refilled their slots end before the next
 // commit, and reports whether it waited. Otherwise the first result would have
 // that commit to itself, and a pool of quick runs would need twice as many. It
-// waits no longer than the turn took, which is what it can save.
+// waits no longer than the turn took, which is what it can save. After a turn
+// that was mostly its runs' own cost, the next had better overlap with them.
 func (l *loop) linger(timer *time.Timer) bool {
 	took := time.Since(l.last)
-	if l.ended == 0 || l.started < l.ended || took < minLinger || l.stopping() {
+	if l.ended == 0 || l.started < l.ended || took < time.Duration(l.started)*runCost || l.stopping() {
 		return false
 	}
 	timer.Reset(min(took, maxLinger))
@@ -123,13 +127,15 @@ func (l *loop) linger(timer *time.Timer) bool {
 
 // gather takes in the mail, and reads the clock.
 func (l *loop) gather() {
-	mail := l.mail.collect()
+	mail := l.mail.collect(l.spare)
 	l.last, l.ended, l.started = time.Now(), len(mail.Results), 0
 	for i := range mail.Results {
 		delete(l.live, mail.Results[i].Ticket)
 	}
 	l.role.take(mail)
 	l.heedStops(mail.stops)
+	clear(mail.Results)
+	l.spare = mail.Results[:0]
 }
 
 func (l *loop) start(start core.Start) {

@@ -66,12 +66,12 @@ func (m *mailbox) post(add func(*mail)) {
 	}
 }
 
-// collect empties the mailbox.
-func (m *mailbox) collect() mail {
+// collect empties the mailbox, which puts its next results in spare.
+func (m *mailbox) collect(spare []core.Result) mail {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	all := m.mail
-	m.mail = mail{stops: all.stops}
+	m.mail = mail{Inputs: core.Inputs{Results: spare}, stops: all.stops}
 	return all
 }
 

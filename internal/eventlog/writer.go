@@ -19,6 +19,8 @@ const (
 	healthyRate = 1 << 20
 	// pieceSize is about how much is written between looks at the reader's pace.
 	pieceSize = 64 << 10
+	// gatherTime is the least pause between writes, so that a burst's lines share them.
+	gatherTime = 2 * time.Millisecond
 	// A buffer larger than this is let go once the burst that grew it is over.
 	idleBuffer = 1 << 20
 )
@@ -72,6 +74,7 @@ func (w *writer) run() {
 // rest waits for more lines. Time spent with nothing to write restores patience.
 func (w *writer) rest() {
 	start := time.Now()
+	time.Sleep(gatherTime)
 	<-w.log.wake
 	w.earn(time.Since(start))
 }

@@ -10,6 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
+// Most documents fit in so many bytes, once they have all their times.
+const jobRoom, positionRoom = 256, 320
+
 // Commit applies all of the changes durably, or none.
 func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
 	leads := false
@@ -28,14 +31,10 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 
 func (w *writer) apply(changes *core.Changes) {
 	for i := range changes.Jobs {
-		job := &changes.Jobs[i]
-		w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-			text(job.Key).rawText(w.encoded(document.AppendJob(w.buffer[:0], job))).exec()
+		w.putJob(&changes.Jobs[i])
 	}
 	for i := range changes.Positions {
-		position := &changes.Positions[i]
-		w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-			int(int64(position.ID)).rawText(w.encoded(document.AppendPosition(w.buffer[:0], position))).exec()
+		w.putPosition(&changes.Positions[i])
 	}
 	for i := range changes.Runs {
 		w.putRun(&changes.Runs[i])
@@ -64,9 +63,28 @@ func (w *writer) apply(changes *core.Changes) {
 	}
 }
 
-func (w *writer) encoded(text []byte, err error) []byte {
-	w.buffer = text
+func (w *writer) putJob(job *core.JobState) {
+	text, err := document.AppendJob(w.buffer[:0], job)
 	w.check(err)
+	w.buffer = padded(text, jobRoom)
+	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).rawText(w.buffer).exec()
+}
+
+func (w *writer) putPosition(position *core.Position) {
+	text, err := document.AppendPosition(w.buffer[:0], position)
+	w.check(err)
+	w.buffer = padded(text, positionRoom)
+	w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
+		int(int64(position.ID)).rawText(w.buffer).exec()
+}
+
+// padded fills a document's room with spaces. A row that keeps its size is
+// overwritten where it is, while one that grows has its neighbours' pages written too.
+func padded(text []byte, room int) []byte {
+	const step = 64
+	for len(text) < room || len(text)%step != 0 {
+		text = append(text, ' ')
+	}
 	return text
 }
 

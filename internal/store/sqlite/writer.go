@@ -11,7 +11,7 @@ import (
 const (
 	pageSize = 4096
 	// checkpointPages is how long the log grows before it is copied to the file.
-	checkpointPages = 4000
+	checkpointPages = 1000
 	// readerPatience is how long commits wait for readers to let go of an overlong log.
 	readerPatience = 100 * time.Millisecond
 
