@@ -59,6 +59,26 @@ func TestAPoolOfQuickRunsIsRefilledByOneCommit(t *testing.T) {
 	})
 }
 
+func TestALargePoolCommitsOneHalfWhileTheOtherRuns(t *testing.T) {
+	// A commit of 50 ms is worth sharing among all the runs that there are.
+	for takes, want := range map[time.Duration]int{time.Millisecond: 100, 50 * time.Millisecond: 200} {
+		synctest.Test(t, func(t *testing.T) {
+			r := start(t, "thread_pools: {default: {size: 100}}\njobs: [{name: a, command: x, overlap: allow}]")
+			r.store.set(func(s *testStore) { s.takes = takes })
+			r.runner.take(map[string]time.Duration{"a": 500 * time.Microsecond})
+			r.engine.Post(slices.Repeat([]core.Command{{Verb: core.DoTrigger, Job: "a"}}, 1000)...)
+			r.pass(time.Minute)
+			r.wantEvents(event.RunSucceeded, 1000)
+			r.store.set(func(s *testStore) {
+				// Each result, and the start that takes its slot, is a record.
+				if usual := slices.Sorted(slices.Values(s.records))[len(s.records)/2]; usual != want {
+					t.Errorf("commits of %s have these many records, want %d in most: %v", takes, want, s.records)
+				}
+			})
+		})
+	}
+}
+
 func TestShutdown(t *testing.T) {
 	const jobs = `
 scheduler: {shutdown_timeout: 10s}

@@ -14,13 +14,6 @@ import (
 // maxSleep bounds every wait, since timers do not see a clock step or a suspend.
 const maxSleep = time.Second
 
-const (
-	// runCost is about what a run that does nothing adds to a turn, and then takes in its plugin.
-	runCost = 50 * time.Microsecond
-	// maxLinger bounds how late lingering can make another job.
-	maxLinger = 2 * time.Millisecond
-)
-
 // loop is what only the engine's own goroutine touches.
 type loop struct {
 	*Engine
@@ -29,8 +22,7 @@ type loop struct {
 	last   time.Time
 	// live are the runs that were started and have not reported: true for a listener's.
 	live map[core.Ticket]bool
-	// ended and started count the results and the starts of the present turn.
-	ended, started int
+	pace
 	// spare is an empty list for the mailbox's next results.
 	spare []core.Result
 	shutdown
@@ -91,7 +83,7 @@ func (l *loop) run(ctx context.Context) error {
 		if l.windDown() {
 			return nil
 		}
-		if l.linger(timer) {
+		if l.took = time.Since(l.last); l.linger(timer) {
 			continue
 		}
 		timer.Reset(l.pause())
@@ -104,31 +96,10 @@ func (l *loop) run(ctx context.Context) error {
 	}
 }
 
-// linger lets the runs that have just refilled their slots end before the next
-// commit, and reports whether it waited. Otherwise the first result would have
-// that commit to itself, and a pool of quick runs would need twice as many. It
-// waits no longer than the turn took, which is what it can save. After a turn
-// that was mostly its runs' own cost, the next had better overlap with them.
-func (l *loop) linger(timer *time.Timer) bool {
-	took := time.Since(l.last)
-	if l.ended == 0 || l.started < l.ended || took < time.Duration(l.started)*runCost || l.stopping() {
-		return false
-	}
-	timer.Reset(min(took, maxLinger))
-	for want := l.mail.results() + l.started; l.mail.results() < min(want, len(l.live)); {
-		select {
-		case <-l.mail.arrived:
-		case <-timer.C:
-			return true
-		}
-	}
-	return true
-}
-
 // gather takes in the mail, and reads the clock.
 func (l *loop) gather() {
-	mail := l.mail.collect(l.spare)
-	l.last, l.ended, l.started = time.Now(), len(mail.Results), 0
+	mail := l.mail.collect(l.spare, l.portion())
+	l.last, l.results, l.starts = time.Now(), len(mail.Results), 0
 	for i := range mail.Results {
 		delete(l.live, mail.Results[i].Ticket)
 	}
@@ -140,7 +111,7 @@ func (l *loop) gather() {
 
 func (l *loop) start(start core.Start) {
 	l.live[start.Ticket] = start.Job.Listener != nil
-	l.started++
+	l.starts++
 	l.runner.Start(start, &l.mail)
 }
 

@@ -60,19 +60,28 @@ func (m *mailbox) post(add func(*mail)) {
 	m.mu.Lock()
 	add(&m.mail)
 	m.mu.Unlock()
+	m.ring()
+}
+
+func (m *mailbox) ring() {
 	select {
 	case m.arrived <- struct{}{}:
 	default:
 	}
 }
 
-// collect empties the mailbox, which puts its next results in spare.
-func (m *mailbox) collect(spare []core.Result) mail {
+// collect empties the mailbox, but for the results past a limit. It puts its next ones in spare.
+func (m *mailbox) collect(spare []core.Result, limit int) mail {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	all := m.mail
-	m.mail = mail{Inputs: core.Inputs{Results: spare}, stops: all.stops}
-	return all
+	taken := m.mail
+	if len(taken.Results) > limit {
+		taken.Results, spare = taken.Results[:limit], append(spare, taken.Results[limit:]...)
+		clear(m.Results[limit:])
+		m.ring()
+	}
+	m.mail = mail{Inputs: core.Inputs{Results: spare}, stops: taken.stops}
+	return taken
 }
 
 // results counts those that are waiting.
