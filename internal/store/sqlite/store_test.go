@@ -161,7 +161,7 @@ func TestSpaceIsReusedAndTheLogStaysBounded(t *testing.T) {
 }
 
 func TestALongReaderNeitherStopsCommitsNorLeavesALongLog(t *testing.T) {
-	const stretch = checkpointPages * pageSize
+	const stretch = overlongPages * pageSize
 	l := lead(t, newPath(t))
 	reader := execute(t, l.path, `BEGIN; SELECT count(*) FROM runs`)
 	for range 3 {
@@ -170,7 +170,7 @@ func TestALongReaderNeitherStopsCommitsNorLeavesALongLog(t *testing.T) {
 	must(t, reader.Exec(`COMMIT`))
 	must(t, l.add(1, stretch))
 	must(t, l.add(1, 0))
-	if log := size(t, l.path+"-wal"); log > 2*stretch {
+	if log := size(t, l.path+"-wal"); log > stretch {
 		t.Errorf("the log still has %d bytes", log)
 	}
 }

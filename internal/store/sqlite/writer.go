@@ -11,8 +11,10 @@ import (
 const (
 	pageSize = 4096
 	// checkpointPages is how long the log grows before it is copied to the file.
+	// A commit that overwrites the log syncs twice as fast as one that extends it.
 	checkpointPages = 1000
-	// readerPatience is how long commits wait for readers to let go of an overlong log.
+	// Each time that readers have made it overlongPages longer, commits wait readerPatience for them.
+	overlongPages  = 4000
 	readerPatience = 100 * time.Millisecond
 
 	// writeOptions make a commit durable. Without fullfsync, macOS leaves it in the drive's cache.
@@ -27,9 +29,9 @@ type writer struct {
 	log    *logFile
 	// buffer is for one document at a time.
 	buffer []byte
-	// logPages is the length of the write-ahead log, and triedAt what that was
-	// at the last checkpoint.
-	logPages, triedAt int
+	// logPages is the length of the write-ahead log. triedAt is what that was
+	// at the last checkpoint, and waitedAt at the last that waited.
+	logPages, triedAt, waitedAt int
 }
 
 func newWriter(ctx context.Context, path string) (*writer, error) {
@@ -43,7 +45,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	if level := w.query(`PRAGMA synchronous`).scanInt(); mode != "wal" || level != full {
 		w.check(fmt.Errorf("commits would not be durable (journal_mode %s, synchronous %d); %s", mode, level, localDiskRemedy))
 	}
-	w.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, 2*checkpointPages*pageSize)).exec()
+	w.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, overlongPages*pageSize)).exec()
 	w.query(`PRAGMA cache_size = -16384`).exec() // In KiB.
 	w.query(`PRAGMA temp_store = memory`).exec() // A container may have nowhere else.
 	w.protectSideFiles(path)
@@ -54,7 +56,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	// The hook takes the place of SQLite's own checkpoints.
 	w.db.WALHook(func(_ *sqlite3.Conn, _ string, pages int) error {
 		if pages <= w.logPages {
-			w.triedAt = 0 // The log has started over.
+			w.triedAt, w.waitedAt = 0, 0 // The log has started over.
 		}
 		w.logPages = pages
 		return nil
@@ -65,12 +67,12 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 func (w *writer) logIsLong() bool { return w.logPages >= w.triedAt+checkpointPages }
 
 // checkpoint copies the log to the file, so that the next commit starts it
-// over. A reader in the log prevents that, so it waits a moment for them. A
-// failure loses nothing: it is tried again once the log has grown as much again.
+// over. A reader in the log prevents that, so an overlong one waits a moment
+// for them. A failure loses nothing: it is tried again once the log has grown as much again.
 func (w *writer) checkpoint() {
 	mode := sqlite3.CHECKPOINT_PASSIVE
-	if w.triedAt > 0 {
-		mode = sqlite3.CHECKPOINT_RESTART
+	if w.triedAt > 0 && w.logPages >= w.waitedAt+overlongPages {
+		mode, w.waitedAt = sqlite3.CHECKPOINT_RESTART, w.logPages
 	}
 	w.triedAt = w.logPages
 	w.check(w.db.BusyTimeout(readerPatience))
