@@ -1,8 +1,8 @@
 package postgres
 
 import (
+	"cmp"
 	"encoding/base64"
-	"encoding/json"
 	"slices"
 	"strconv"
 	"strings"
@@ -33,7 +33,9 @@ func decodeText(stored string) string {
 type arrays struct {
 	columns [][]byte
 	next    int
-	err     error
+	// buffer is for one document at a time.
+	buffer []byte
+	err    error
 }
 
 // eachOf adds sql for the items, as often as their size needs. Its $1 is the
@@ -143,10 +145,8 @@ func (a *arrays) text(text string) *arrays {
 // bytes gives text for the statement to decode(…, 'base64').
 func (a *arrays) bytes(data []byte) *arrays { return a.text(base64.StdEncoding.EncodeToString(data)) }
 
-func (a *arrays) json(document any) *arrays {
-	encoded, err := json.Marshal(document)
-	if err != nil {
-		a.err = err
-	}
+// document takes what an encoder of JSON returns.
+func (a *arrays) document(encoded []byte, err error) *arrays {
+	a.buffer, a.err = encoded, cmp.Or(a.err, err)
 	return a.text(string(encoded))
 }

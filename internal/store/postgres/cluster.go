@@ -28,59 +28,42 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 	if r.Collect > 0 {
 		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.Reap)
 	}
-	// Each statement sees what was committed before it, so their order matters.
-	collect(t.own(`SELECT session, presence, seen, expires FROM sidereal.sessions WHERE scheduler = $1`), &view.Peers, scanPeer)
-	collect(t.own(`SELECT id, body FROM sidereal.messages WHERE scheduler = $1 AND session = $2 AND receipt IS NULL ORDER BY id`, own),
-		&view.Messages, scanMessage)
-	if r.Collect > 0 {
-		collect(t.own(`SELECT id, kind, sender, body FROM (
-				(SELECT * FROM sidereal.inbox WHERE scheduler = $1 AND kind <> 'application' ORDER BY id LIMIT $3) UNION ALL
-				(SELECT * FROM sidereal.inbox WHERE scheduler = $1 AND kind = 'application' ORDER BY id LIMIT $3)
-			) letters WHERE EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2)
-			ORDER BY kind = 'application', id LIMIT $3`, own, r.Collect),
-			&view.Letters, scanLetter)
-	}
-	var now, leader int64
-	t.own(`SELECT coalesce(max(number), 0), max(digest) FROM sidereal.revisions WHERE scheduler = $1`).into(&view.Revision, text(&view.Digest))
-	t.own(`SELECT sidereal.clock(), coalesce(CASE WHEN leased_to > sidereal.clock() THEN leader END, 0)
-		FROM sidereal.schedulers WHERE scheduler = $1`).into(&now, &leader)
+	t.own(`SELECT * FROM sidereal.survey($1, $2, $3)`, own, r.Collect).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
 	switch err := t.commit(ctx); {
 	case err != nil:
 		return nil, err
-	case now == 0:
+	case view.Now.IsZero():
 		return nil, s.explain(errGone)
 	case !there:
 		return nil, engine.ErrNoSession
 	}
-	view.Now, view.Leader = time.UnixMicro(now).UTC(), core.Session(leader)
 	slices.SortFunc(view.Peers, func(a, b engine.Peer) int { return cmp.Compare(a.Session, b.Session) })
 	return &view, nil
 }
 
-func scanPeer(rows pgx.Rows) (p engine.Peer, err error) {
-	var session, seen, expires int64
-	var presence []byte
-	if err := rows.Scan(&session, &presence, &seen, &expires); err != nil {
-		return p, err
+// scanPart adds a row of sidereal.survey to a view.
+func scanPart(rows pgx.Rows, view *engine.View) error {
+	var part, kind, content string
+	var number, sender, since, until int64
+	if err := rows.Scan(&part, &number, &kind, &sender, text(&content), &since, &until); err != nil {
+		return err
 	}
-	p.Session, p.Seen, p.Expires = core.Session(session), time.UnixMicro(seen).UTC(), time.UnixMicro(expires).UTC()
-	err = json.Unmarshal(presence, &p.Presence)
-	return p, err
-}
-
-func scanMessage(rows pgx.Rows) (m engine.Message, err error) {
-	var body string
-	err = rows.Scan(&m.ID, text(&body))
-	m.Body = []byte(body)
-	return m, err
-}
-
-func scanLetter(rows pgx.Rows) (l engine.Letter, err error) {
-	var sender int64
-	var body string
-	err = rows.Scan(&l.ID, (*string)(&l.Kind), &sender, text(&body))
-	l.From, l.Body = core.Session(sender), []byte(body)
-	return l, err
+	switch part {
+	case "peer":
+		peer := engine.Peer{Session: core.Session(number), Seen: time.UnixMicro(since).UTC(), Expires: time.UnixMicro(until).UTC()}
+		err := json.Unmarshal([]byte(content), &peer.Presence)
+		view.Peers = append(view.Peers, peer)
+		return err
+	case "message":
+		view.Messages = append(view.Messages, engine.Message{ID: number, Body: []byte(content)})
+	case "letter":
+		view.Letters = append(view.Letters, engine.Letter{ID: number, Kind: engine.LetterKind(kind), From: core.Session(sender), Body: []byte(content)})
+	case "revision":
+		view.Revision, view.Digest = number, content
+	case "clock":
+		view.Leader, view.Now = core.Session(number), time.UnixMicro(since).UTC()
+	}
+	return nil
 }
 
 // Elect gives the session the lease, and starts a new epoch. It fails with
@@ -114,13 +97,8 @@ func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisi
 	t := s.fenced(epoch, &d.Changes.Ledger)
 	t.apply(d.Changes)
 	t.putKeys(keysOf(d.Changes.Runs))
-	eachOf(t, d.Consumed, `DELETE FROM sidereal.inbox WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
-		func(a *arrays, id *int64) { a.int(*id) })
-	eachOf(t, d.Messages, fmt.Sprintf(`WITH sent AS (
-			INSERT INTO sidereal.messages (scheduler, session, body, receipt, expires)
-			SELECT $1, session, body, nullif(receipt, ''), sidereal.clock() + %d
-			FROM unnest($2::bigint[], $3::text[], $4::text[]) m (session, body, receipt) RETURNING session
-		) SELECT pg_notify('%s', session::text) FROM sent`, d.OfferFor.Microseconds(), s.channel()),
+	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
+	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
 		func(a *arrays, m *engine.Message) { a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt)) })
 	return t.commit(ctx)
 }

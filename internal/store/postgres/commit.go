@@ -7,6 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -21,21 +22,21 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 // fenced begins a transaction that fails with [engine.ErrFenced] unless its epoch is the newest.
 func (s *Store) fenced(epoch engine.Epoch, ledger *core.Ledger) *transaction {
 	t := s.begin(writing)
-	document, err := json.Marshal(ledger)
+	text, err := json.Marshal(ledger)
 	t.fail(err)
-	t.own(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), string(document))
+	t.own(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), string(text))
 	return t
 }
 
 func (t *transaction) apply(changes *core.Changes) {
 	eachOf(t, lastOf(changes.Jobs, func(job *core.JobState) string { return job.Key }),
-		`INSERT INTO sidereal.jobs SELECT $1, * FROM unnest($2::text[], $3::text[])
-		ON CONFLICT (scheduler, job) DO UPDATE SET document = excluded.document`,
-		func(a *arrays, job *core.JobState) { a.text(job.Key).json(job) })
+		`SELECT sidereal.put_jobs($1, $2, $3)`,
+		func(a *arrays, job *core.JobState) { a.text(job.Key).document(document.AppendJob(a.buffer[:0], job)) })
 	eachOf(t, lastOf(changes.Positions, func(p *core.Position) core.TriggerID { return p.ID }),
-		`INSERT INTO sidereal.positions SELECT $1, * FROM unnest($2::bigint[], $3::text[])
-		ON CONFLICT (scheduler, id) DO UPDATE SET document = excluded.document`,
-		func(a *arrays, p *core.Position) { a.int(int64(p.ID)).json(p) })
+		`SELECT sidereal.put_positions($1, $2, $3)`,
+		func(a *arrays, p *core.Position) {
+			a.int(int64(p.ID)).document(document.AppendPosition(a.buffer[:0], p))
+		})
 	eachOf(t, lastOf(changes.Runs, func(run *core.Run) event.RunID { return run.ID }), putRuns, (*arrays).run)
 	t.putData(changes.Data)
 	t.putFiles(changes.Files)

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -42,6 +43,38 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 				t.Errorf("reading everything was not counted (%v)", err)
 			}
 		})
+	}
+}
+
+// The inbox is empty nearly always, and so when it is analysed.
+func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
+	t.Parallel()
+	ctx, db := t.Context(), pgtest.Start(t).NewDatabase(t)
+	options := patient(db, "a")
+	options.URL += "?pool_max_conns=1"
+	l := lead(t, options)
+	report := &engine.Report{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 10}
+	_, err := l.Sync(ctx, report)
+	must(t, err)
+	epoch, err := l.Elect(ctx, report.Session, report.Lease)
+	must(t, err)
+	db.Exec(t, `ALTER TABLE sidereal.inbox SET (autovacuum_enabled = off)`)
+	db.Exec(t, `VACUUM ANALYZE sidereal.inbox`)
+	db.Exec(t, fmt.Sprintf(`INSERT INTO sidereal.inbox (scheduler, kind, body) SELECT 'a', 'application', '{}' FROM generate_series(1, %d)`, historySize))
+
+	// A function's plan may change at its sixth call.
+	for range 8 {
+		before := rowsRead(t, l)
+		view, err := l.Sync(ctx, report)
+		must(t, err)
+		decision := &engine.Decision{Changes: &core.Changes{}}
+		for _, letter := range view.Letters {
+			decision.Consumed = append(decision.Consumed, letter.ID)
+		}
+		must(t, l.Decide(ctx, epoch, decision))
+		if n := rowsRead(t, l) - before; len(view.Letters) != report.Collect || n > historySize/10 {
+			t.Errorf("taking %d letters read %d rows", len(view.Letters), n)
+		}
 	}
 }
 

@@ -58,7 +58,7 @@ type database struct {
 	// name is the scheduler and its address, with no password.
 	name     string
 	timeout  time.Duration
-	settings string
+	settings []string
 }
 
 func newDatabase(ctx context.Context, options Options) (*database, error) {

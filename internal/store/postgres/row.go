@@ -14,14 +14,7 @@ import (
 const (
 	selectRuns = `SELECT id, ` + runsql.Fields + ` FROM sidereal.runs WHERE scheduler = $1 AND `
 
-	putRuns = `INSERT INTO sidereal.runs (scheduler, id, ` + runsql.Fields + `) SELECT $1, * FROM unnest(
-		$2::bigint[], $3::text[], $4::text[], $5::bigint[], $6::bigint[], $7::bigint[], $8::bigint[], $9::bigint[],
-		$10::text[], $11::bigint[], $12::bigint[], $13::text[], $14::text[], $15::text[], $16::bigint[], $17::text[],
-		$18::bigint[], $19::text[], $20::smallint[])
-		ON CONFLICT (scheduler, id) DO UPDATE SET (` + runsql.Fields + `, spared) = (
-		excluded.job, excluded.trigger_name, excluded.trigger_id, excluded.scheduled_at, excluded.last_at, excluded.count,
-		excluded.due_at, excluded.key, excluded.started_at, excluded.finished_at, excluded.status, excluded.reason,
-		excluded.error, excluded.attempt, excluded.node, excluded.session, excluded.detail, excluded.stage, false)`
+	putRuns = `SELECT sidereal.put_runs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`
 )
 
 // run gives a row of putRuns.
@@ -34,7 +27,7 @@ func (a *arrays) run(r *core.Run) {
 	if r.Detail == nil {
 		a.null().int(stage)
 	} else {
-		a.json(r.Detail).int(stage)
+		a.document(json.Marshal(r.Detail)).int(stage)
 	}
 }
 

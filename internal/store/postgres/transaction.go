@@ -29,12 +29,18 @@ var errSilent = errors.New("the server has not answered")
 // settings are given anew in each transaction, as a pooler keeps no session.
 // Every query here has an index made for it, which the planner is to use even
 // when its statistics are stale, as they are after a burst.
-func settings(timeout, lockTimeout time.Duration) string {
-	return fmt.Sprintf(`SELECT set_config('statement_timeout', '%[1]d', true), set_config('lock_timeout', '%[2]d', true),
-		set_config('idle_in_transaction_session_timeout', '%[2]d', true), set_config('synchronous_commit', 'on', true),
-		set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-		set_config('enable_sort', 'off', true), set_config('jit', 'off', true)`,
-		max(timeout.Milliseconds(), 1), max(lockTimeout.Milliseconds(), 1))
+func settings(timeout, lockTimeout time.Duration) []string {
+	locks := max(lockTimeout.Milliseconds(), 1)
+	return []string{
+		fmt.Sprint(`SET LOCAL statement_timeout = `, max(timeout.Milliseconds(), 1)),
+		fmt.Sprint(`SET LOCAL lock_timeout = `, locks),
+		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, locks),
+		`SET LOCAL synchronous_commit = on`,
+		`SET LOCAL enable_seqscan = off`,
+		`SET LOCAL enable_bitmapscan = off`,
+		`SET LOCAL enable_sort = off`,
+		`SET LOCAL jit = off`,
+	}
 }
 
 // transaction gathers statements, and commit sends them, from BEGIN to COMMIT,
@@ -62,7 +68,9 @@ type statement struct {
 func (d *database) begin(how string) *transaction {
 	t := &transaction{database: d}
 	t.query(how)
-	t.query(d.settings)
+	for _, setting := range d.settings {
+		t.query(setting)
+	}
 	return t
 }
 
