@@ -83,7 +83,7 @@ func (l *loop) run(ctx context.Context) error {
 		if l.windDown() {
 			return nil
 		}
-		if l.took = time.Since(l.last); l.linger(timer) {
+		if l.note(time.Since(l.last)); l.linger(timer) {
 			continue
 		}
 		timer.Reset(l.pause())

@@ -11,27 +11,32 @@ const (
 	// maxLinger bounds how late lingering can make a result or a command.
 	maxLinger = 2 * time.Millisecond
 
-	// A turn is ample if it starts ampleRuns, in under ampleCost each.
-	ampleRuns = 32
-	ampleCost = 100 * time.Microsecond
+	// A turn is large from largeTurn starts on. If they take under runCost each,
+	// its time goes on them, and not on the commit that they share.
+	largeTurn = 32
+	runCost   = 100 * time.Microsecond
 )
 
-// pace sizes the commits of a busy loop by its last turn. A few quick runs are
-// best recorded together, and many in halves, of which one runs while the other commits.
+// pace sizes the commits of a busy loop. A few quick runs are best recorded
+// together, and many in halves, of which one runs while the other commits.
 type pace struct {
+	// results, starts and took describe the last turn.
 	results, starts int
 	took            time.Duration
+	// halves says that the last large turn had little to gain from being larger.
+	halves bool
 }
 
-// ample reports whether the turn's time went on its runs, and not on the commit that they shared.
-func (p *pace) ample() bool {
-	return p.starts >= ampleRuns && p.took < time.Duration(p.starts)*ampleCost
+func (p *pace) note(took time.Duration) {
+	if p.took = took; p.starts >= largeTurn {
+		p.halves = took < time.Duration(p.starts)*runCost
+	}
 }
 
 // portion returns how many results the next turn is to take at the most.
 func (l *loop) portion() int {
-	if l.ample() {
-		return (len(l.live) + 1) / 2
+	if l.halves {
+		return max((len(l.live)+1)/2, largeTurn)
 	}
 	return math.MaxInt
 }
@@ -41,11 +46,11 @@ func (l *loop) portion() int {
 // to itself, and a pool of quick runs would need twice as many. It waits no
 // longer than the turn took, which is what it can save, nor past a time that is due.
 func (l *loop) linger(timer *time.Timer) bool {
-	if l.starts < max(l.results, 1) || l.took < minLinger || l.ample() || l.stopping() {
+	if l.starts < max(l.results, 1) || l.took < minLinger || l.stopping() {
 		return false
 	}
 	timer.Reset(min(l.took, maxLinger, l.pause()))
-	for want := l.mail.results() + l.starts; l.mail.results() < min(want, len(l.live)); {
+	for want := l.mail.results() + l.starts; l.mail.results() < min(want, len(l.live), l.portion()); {
 		select {
 		case <-l.mail.arrived:
 		case <-timer.C:
