@@ -70,7 +70,7 @@ func (s *Store) expireOne(keep engine.Retention) bool {
 	}
 	s.records.unexpired.DeleteMin()
 	h := s.records.histories[oldest.record.run.Job]
-	h.expired.ReplaceOrInsert(oldest.record.byID())
+	s.records.insert(&h.expired, oldest.record.byID())
 	s.records.touch(h)
 	return true
 }

@@ -25,7 +25,7 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 	}
 	var runs []core.Run
 	from := entry{at: after.DueAt.UnixMilli(), id: after.Run}
-	h.queued.AscendGreaterOrEqual(from, func(e entry) bool {
+	h.queuedByTime.AscendGreaterOrEqual(from, func(e entry) bool {
 		if e.at != from.at || e.id != from.id {
 			runs = append(runs, e.record.run)
 		}
@@ -61,11 +61,15 @@ func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, 
 	if filter.Job == "" {
 		return newest(s.records.all, filter), nil
 	}
-	h := s.records.histories[filter.Job]
-	if h == nil {
-		return nil, nil
+	var runs []core.Run
+	if h := s.records.histories[filter.Job]; h != nil {
+		runs = append(newest(&h.queued, filter), newest(&h.final, filter)...)
 	}
-	runs := append(newest(h.other, filter), newest(h.final, filter)...)
+	for id, r := range s.records.running {
+		if r.run.Job == filter.Job && (filter.Before == 0 || id < filter.Before) && picks(&filter, &r.run) {
+			runs = append(runs, r.run)
+		}
+	}
 	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs[:min(len(runs), filter.Limit)], nil
 }

@@ -30,13 +30,13 @@ func (r *record) byID() entry { return entry{id: r.run.ID, record: r} }
 
 func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.ID, r} }
 
-// history is the records of one job.
+// history is the records of one job, but for those under way.
 type history struct {
-	job          string
-	final, other *index
-	queued       *index // By due time.
+	job           string
+	final, queued index
+	queuedByTime  index
 	// expired are the final records that Prune has found old, and not deleted.
-	expired *index
+	expired index
 	touched bool
 }
 
@@ -67,7 +67,18 @@ func (rs *records) newIndex() *index {
 	}, rs.nodes)
 }
 
+// insert sets a history's index up when it is needed, as most jobs use only one of theirs.
+func (rs *records) insert(into *index, e entry) {
+	if into.Len() == 0 {
+		*into = *rs.newIndex()
+	}
+	into.ReplaceOrInsert(e)
+}
+
 func (rs *records) get(id event.RunID) *record {
+	if r := rs.running[id]; r != nil {
+		return r
+	}
 	e, _ := rs.all.Get(entry{id: id})
 	return e.record
 }
@@ -89,39 +100,41 @@ func (rs *records) remove(r *record) {
 	rs.all.Delete(r.byID())
 }
 
+func (r *record) underWay() bool { return r.run.Status != core.Queued && !r.run.Status.Final() }
+
 func (rs *records) link(r *record) {
+	if r.underWay() {
+		rs.running[r.run.ID] = r
+		return
+	}
 	h := rs.histories[r.run.Job]
 	if h == nil {
-		h = &history{job: r.run.Job, final: rs.newIndex(), other: rs.newIndex(), queued: rs.newIndex(), expired: rs.newIndex()}
+		h = &history{job: r.run.Job}
 		rs.histories[h.job] = h
 	}
-	switch {
-	case r.run.Status.Final():
-		h.final.ReplaceOrInsert(r.byID())
-		rs.unexpired.ReplaceOrInsert(r.byTime(r.run.FinishedAt))
-		rs.touch(h)
-	case r.run.Status == core.Queued:
-		h.other.ReplaceOrInsert(r.byID())
-		h.queued.ReplaceOrInsert(r.byTime(r.run.DueAt))
-	default:
-		h.other.ReplaceOrInsert(r.byID())
-		rs.running[r.run.ID] = r
+	if r.run.Status == core.Queued {
+		rs.insert(&h.queued, r.byID())
+		rs.insert(&h.queuedByTime, r.byTime(r.run.DueAt))
+		return
 	}
+	rs.insert(&h.final, r.byID())
+	rs.unexpired.ReplaceOrInsert(r.byTime(r.run.FinishedAt))
+	rs.touch(h)
 }
 
 func (rs *records) unlink(r *record) {
+	if r.underWay() {
+		delete(rs.running, r.run.ID)
+		return
+	}
 	h := rs.histories[r.run.Job]
-	switch {
-	case r.run.Status.Final():
+	if r.run.Status == core.Queued {
+		h.queued.Delete(r.byID())
+		h.queuedByTime.Delete(r.byTime(r.run.DueAt))
+	} else {
 		h.final.Delete(r.byID())
 		h.expired.Delete(r.byID())
 		rs.unexpired.Delete(r.byTime(r.run.FinishedAt))
-	case r.run.Status == core.Queued:
-		h.other.Delete(r.byID())
-		h.queued.Delete(r.byTime(r.run.DueAt))
-	default:
-		h.other.Delete(r.byID())
-		delete(rs.running, r.run.ID)
 	}
 	if h.empty() {
 		rs.touch(h) // For Prune to drop.
@@ -135,4 +148,4 @@ func (rs *records) touch(h *history) {
 	}
 }
 
-func (h *history) empty() bool { return h.final.Len()+h.other.Len() == 0 }
+func (h *history) empty() bool { return h.final.Len()+h.queued.Len() == 0 }
