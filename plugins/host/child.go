@@ -23,6 +23,8 @@ type program struct {
 	path      string
 	args, env []string
 	copy      bool // The path is our copy of a drop-in.
+	// digest tells one content of a drop-in from another, within one Host.
+	digest uint64
 }
 
 // child is a plugin's operating-system process. It leads a session of its own:

@@ -1,10 +1,9 @@
 package host
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"io/fs"
 	"os"
@@ -102,52 +101,54 @@ func (s stamp) check() error {
 }
 
 // program checks the file, and returns a copy of it to run.
-func (s stamp) program(private string) (_ program, digest string, err error) {
+func (s stamp) program(private string, seed maphash.Seed) (program, error) {
 	if err := s.check(); err != nil {
-		return program{}, "", err
+		return program{}, err
 	}
-	path, digest, err := s.copyTo(private)
+	var hash maphash.Hash // SHA-256 would be a quarter of the engine's start.
+	hash.SetSeed(seed)
+	path, err := s.copyTo(private, &hash)
 	if err != nil {
-		return program{}, "", passing{fmt.Errorf("copy it to %s: %w", private, err)}
+		return program{}, passing{fmt.Errorf("copy it to %s: %w", private, err)}
 	}
-	return program{path: path, args: []string{path}, env: []string{proto.DirVar + "=" + filepath.Dir(s.path)}, copy: true}, digest, nil
+	env := []string{proto.DirVar + "=" + filepath.Dir(s.path)}
+	return program{path: path, args: []string{path}, env: env, copy: true, digest: hash.Sum64()}, nil
 }
 
 // copyTo copies the file to a folder of its own under dir, since a running
-// program cannot be overwritten, and returns the copy's path and SHA-256.
-func (s stamp) copyTo(dir string) (path, digest string, err error) {
+// program cannot be overwritten, and to hash. It returns the copy's path.
+func (s stamp) copyTo(dir string, hash io.Writer) (string, error) {
 	source, err := os.OpenFile(s.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", "", errChanged
+		return "", errChanged
 	} else if err != nil {
-		return "", "", err
+		return "", err
 	}
 	defer source.Close()
 	folder, err := os.MkdirTemp(dir, copyPrefix)
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	path = filepath.Join(folder, filepath.Base(s.path))
-	digest, err = writeCopy(path, io.LimitReader(source, s.size))
+	path := filepath.Join(folder, filepath.Base(s.path))
+	err = writeCopy(path, io.TeeReader(io.LimitReader(source, s.size), hash))
 	var stat unix.Stat_t
 	if unix.Fstat(int(source.Fd()), &stat) != nil || newStamp(s.path, &stat) != s {
 		err = errChanged
 	}
 	if err != nil {
 		removeCopy(path)
-		return "", "", err
-	}
-	return path, digest, nil
-}
-
-func writeCopy(path string, content io.Reader) (digest string, err error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
-	if err != nil {
 		return "", err
 	}
-	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(file, hash), content)
-	return hex.EncodeToString(hash.Sum(nil)), errors.Join(err, file.Close())
+	return path, nil
+}
+
+func writeCopy(path string, content io.Reader) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, content)
+	return errors.Join(err, file.Close())
 }
 
 func removeCopy(path string) { _ = os.RemoveAll(filepath.Dir(path)) }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"os"
 	"path/filepath"
@@ -95,6 +96,7 @@ type Host struct {
 	close context.CancelCauseFunc
 	tasks sync.WaitGroup
 	lease lease
+	seed  maphash.Seed
 
 	mu      sync.RWMutex
 	inForce map[string]*Plugin
@@ -115,7 +117,7 @@ func New(opts Options) (*Host, error) {
 	}
 	opts.CopyDir = dir
 	removeLeftovers(dir)
-	h := &Host{opts: opts.withDefaults(), inForce: map[string]*Plugin{}, loads: map[string]*load{}}
+	h := &Host{opts: opts.withDefaults(), seed: maphash.MakeSeed(), inForce: map[string]*Plugin{}, loads: map[string]*load{}}
 	h.ctx, h.close = context.WithCancelCause(context.Background())
 	return h, nil
 }

@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"runtime"
@@ -20,7 +19,7 @@ type load struct {
 	earlier error
 
 	done   chan struct{} // The fields below are set when it is closed.
-	digest string
+	digest uint64
 	err    error
 	ended  time.Time
 }
@@ -139,8 +138,8 @@ func (h *Host) bringIn(ctx context.Context, l *load, old *Plugin) error {
 	if err != nil {
 		return err
 	}
-	l.digest = p.Digest
-	if old != nil && old.Digest == p.Digest {
+	l.digest = p.program.digest
+	if old != nil && old.program.digest == l.digest {
 		p.discard()
 		return nil
 	}
@@ -181,11 +180,10 @@ func (h *Host) candidate(l *load) (*Plugin, error) {
 	if l.file.path == "" {
 		self, err := proc.Self()
 		p.program = program{path: self, args: []string{"sidereal", "serve-plugin", l.name}}
-		p.Digest = fmt.Sprintf("%x", sha256.Sum256([]byte(l.name)))
 		return p, err
 	}
 	var err error
-	if p.program, p.Digest, err = l.file.program(h.opts.CopyDir); err != nil {
+	if p.program, err = l.file.program(h.opts.CopyDir, h.seed); err != nil {
 		return nil, err
 	}
 	// A replaced version can be run for as long as anyone holds it.

@@ -18,8 +18,6 @@ type Plugin struct {
 	Name string
 	// Version is the plugin's own word for its version. It may be empty.
 	Version string
-	// Digest tells versions apart: for a drop-in, the SHA-256 of its file, in hex.
-	Digest string
 	// Schema is the JSON Schema of its data.
 	Schema []byte
 

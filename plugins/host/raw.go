@@ -27,7 +27,7 @@ func (h *Host) Launch(ctx context.Context, path string) (*Raw, error) {
 		return nil, err
 	}
 	p := &Plugin{Name: filepath.Base(path), host: h}
-	if p.program, _, err = file.program(h.opts.CopyDir); err != nil {
+	if p.program, err = file.program(h.opts.CopyDir, h.seed); err != nil {
 		return nil, err
 	}
 	pr := &process{plugin: p, opts: &h.opts, ctx: ctx}

@@ -109,7 +109,7 @@ func (w *watcher) advance(ctx context.Context, name string, f *watched) bool {
 	switch l := f.load; {
 	case time.Since(f.since) < settleTime:
 	case w.host.isBuiltin(name):
-		return !f.dealtWith && w.refuse(name, f, "", fmt.Errorf(
+		return !f.dealtWith && w.refuse(name, f, 0, fmt.Errorf(
 			"cannot load %s: %q is a built-in plugin; give the file another name", f.file.path, name))
 	case l == nil:
 		f.load = w.begin(ctx, name, f.file)
@@ -146,10 +146,10 @@ func (w *watcher) begin(ctx context.Context, name string, file stamp) *load {
 }
 
 // refuse reports a bad content, unless it was the last one reported, and says whether it did.
-func (w *watcher) refuse(name string, f *watched, digest string, err error) bool {
+func (w *watcher) refuse(name string, f *watched, digest uint64, err error) bool {
 	f.dealtWith = true
-	refusal := digest
-	if refusal == "" { // It was refused unread.
+	refusal := fmt.Sprint(digest)
+	if digest == 0 { // It was refused unread.
 		refusal = fmt.Sprint(f.file.size, err)
 	}
 	if refusal == f.refusal {
