@@ -46,6 +46,7 @@ type parser struct {
 	cfg     *Config
 
 	file      fileKeys
+	trigger   *mergedTrigger           // Made when first needed.
 	defined   map[string]data.Position // Where each section, pool and calendar is.
 	jobs      map[string]definition
 	calendars map[string]*calendar

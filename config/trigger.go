@@ -94,7 +94,7 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 }
 
 func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, pos data.Position) {
-	k := &triggerKeys{scheduleKeys: own.scheduleKeys, policyKeys: own.over(inherited)}
+	k := p.merge(own, inherited)
 	t := &Trigger{
 		Name:     address(own.group.value, own.name.value),
 		Calendar: k.exclude.value,
@@ -127,8 +127,24 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 	}
 }
 
+// mergedTrigger is a trigger's keys over those that it inherits.
+type mergedTrigger struct {
+	triggerKeys
+	all, ofSchedule []key
+}
+
+// merge has one table serve every trigger, as its keys are costly to list.
+func (p *parser) merge(own *triggerKeys, inherited *policyKeys) *mergedTrigger {
+	if p.trigger == nil {
+		p.trigger = new(mergedTrigger)
+		p.trigger.all, p.trigger.ofSchedule = p.trigger.keys(), p.trigger.scheduleKeys.keys()
+	}
+	p.trigger.triggerKeys = triggerKeys{scheduleKeys: own.scheduleKeys, policyKeys: own.over(inherited)}
+	return p.trigger
+}
+
 // schedule returns nil if the trigger's keys have a problem.
-func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) *schedule.Spec {
+func (p *parser) schedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool) *schedule.Spec {
 	fields := schedule.Fields{
 		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
 		Between: k.between.value, Days: k.days.values(), Times: int64(k.times.value),
@@ -145,13 +161,12 @@ func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) 
 	if noCalendar {
 		fields.OnExcluded = ""
 	}
-	keys := k.keys()
-	if anyBad(k.scheduleKeys.keys()) {
+	if anyBad(k.ofSchedule) {
 		return nil
 	}
 	spec, problems := schedule.Parse(fields)
 	for _, problem := range problems {
-		p.report(locate(problem, keys, t.Pos), problem.Cause, problem.Remedy)
+		p.report(locate(problem, k.all, t.Pos), problem.Cause, problem.Remedy)
 	}
 	if len(problems) > 0 || noCalendar || k.timezone.bad {
 		return nil
@@ -160,7 +175,7 @@ func (p *parser) schedule(job *Job, t *Trigger, k *triggerKeys, zoneGiven bool) 
 	if fields.Exclude != nil && p.isBlocked(spec, t.timesDigest) {
 		p.report(k.exclude.pos(), fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String())), blockedRemedy)
 	}
-	for _, key := range keys {
+	for _, key := range k.all {
 		if from := key.into.source(); from.given() {
 			t.places = append(t.places, place{key.name, from.pos()})
 		}
