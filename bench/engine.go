@@ -46,21 +46,31 @@ func (s *site) startEngine(node int, flags []string) (*engine, error) {
 
 // awaitReady returns once the log says that it has started and, if it leads, that its jobs are in force.
 func (e *engine) awaitReady(leads bool) error {
-	for began := time.Now(); time.Since(began) < patience; {
-		log, err := os.ReadFile(e.log)
-		if err != nil {
+	if err := e.awaitEvent("scheduler.started"); err != nil || !leads {
+		return err
+	}
+	return e.awaitEvent("config.loaded")
+}
+
+// awaitEvent returns once the log has an event of that kind.
+func (e *engine) awaitEvent(kind string) error {
+	file, err := os.Open(e.log)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var log bytes.Buffer
+	for began, mark := time.Now(), []byte(`"`+kind+`"`); time.Since(began) < patience; {
+		if _, err := log.ReadFrom(file); err != nil || bytes.Contains(log.Bytes(), mark) {
 			return err
-		}
-		if bytes.Contains(log, []byte(`"scheduler.started"`)) && (!leads || bytes.Contains(log, []byte(`"config.loaded"`))) {
-			return nil
 		}
 		select {
 		case <-e.exited:
-			return fmt.Errorf("the engine exited before it was ready, after this log:\n%.2000s", log)
+			return fmt.Errorf("the engine exited before its %s, after this log:\n%.2000s", kind, &log)
 		case <-time.After(time.Millisecond + time.Since(began)/200):
 		}
 	}
-	return fmt.Errorf("the engine was not ready within %s", patience)
+	return fmt.Errorf("the engine logged no %s within %s", kind, patience)
 }
 
 func (e *engine) stop() error {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -49,7 +50,7 @@ func edit(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	began := time.Now()
-	if err := s.reload(jobs); err != nil {
+	if err := errors.Join(s.write(jobs), s.engines[0].awaitEvent("job.changed")); err != nil {
 		return nil, err
 	}
 	took := time.Since(began)

@@ -35,14 +35,7 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 		}
 		s.join(j)
 	}
-	var others []*job
-	for _, j := range s.jobs {
-		if j.seen != cfg && (j.def != nil || j.Added != nil || r.first) {
-			others = append(others, j)
-		}
-	}
-	slices.SortFunc(others, func(a, b *job) int { return strings.Compare(a.Key, b.Key) })
-	for _, j := range others {
+	for _, j := range r.others() {
 		if j.seen = nil; !r.redefineAdded(j) {
 			r.removeJob(j)
 		}
@@ -52,6 +45,20 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 		return p.size == 0 && p.running() == 0
 	})
 	r.news.flush(s)
+}
+
+// others lists the jobs that the config does not have, but for those that had left already.
+func (r *reload) others() (others []*job) {
+	if len(r.jobs) == len(r.cfg.Jobs) {
+		return nil
+	}
+	for _, j := range r.jobs {
+		if j.seen != r.cfg && (j.def != nil || j.Added != nil || r.first) {
+			others = append(others, j)
+		}
+	}
+	slices.SortFunc(others, func(a, b *job) int { return strings.Compare(a.Key, b.Key) })
+	return others
 }
 
 func (s *State) announce(booting bool) {

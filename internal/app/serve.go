@@ -53,6 +53,8 @@ func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source
 	if opening != nil {
 		a.engine.Post(opening...)
 	}
+	jobs := len(cfg.Jobs)
+	tasks.Go(func() { a.returnMemory(watching, jobs) })
 	if a.cluster != nil {
 		return a.cluster.run(ctx, opening)
 	}
