@@ -83,16 +83,26 @@ func (p *pruning) step() bool {
 	return true
 }
 
+// countPage counts a page of one job's records, and after its last moves to the next job.
 func (p *pruning) countPage() {
 	const (
-		final = `SELECT job, id FROM runs INDEXED BY final_by_job WHERE stage = 2 AND `
-		query = final + `job = ?1 AND id > ?2 UNION ALL ` + final + `job > ?1 ORDER BY job, id LIMIT ?3`
+		final = ` FROM runs INDEXED BY final_by_job WHERE stage = 2 AND `
+		rest  = final + `job = ?1 AND id > ?2`
 	)
 	c := p.census
+	job, after := c.counted.job, int64(c.counted.id)
+	// Stepping over rows is quicker than counting them.
+	for row := range p.query(`SELECT id` + rest + ` ORDER BY id LIMIT 1 OFFSET ?3`).text(job).int(after).int(prunePage - 1).rows() {
+		c.counted.id = event.RunID(row.ColumnInt64(0))
+		c.tally(job).count += prunePage
+		return
+	}
+	if n := p.query(`SELECT count(*)` + rest).text(job).int(after).scanInt(); n > 0 {
+		c.tally(job).count += int(n)
+	}
 	c.complete = true
-	for row := range p.query(query).text(c.counted.job).int(int64(c.counted.id)).int(prunePage).rows() {
-		c.counted, c.complete = place{row.ColumnText(0), event.RunID(row.ColumnInt64(1))}, false
-		c.tally(c.counted.job).count++
+	for row := range p.query(`SELECT job` + final + `job > ?1 ORDER BY job LIMIT 1`).text(job).rows() {
+		c.counted, c.complete = place{row.ColumnText(0), math.MinInt64}, false
 	}
 }
 
