@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 	"time"
 
@@ -183,5 +184,46 @@ func TestCallsAfterCloseFail(t *testing.T) {
 		if !errors.Is(err, fs.ErrClosed) {
 			t.Errorf("got %v, want ErrClosed", err)
 		}
+	}
+}
+
+// A count that is too high would delete records that are to be kept.
+func TestANewCensusCountsEachJobExactly(t *testing.T) {
+	const kept = 3
+	l := lead(t, newPath(t))
+	sizes := []int{prunePage + 1, 1, prunePage, kept, prunePage - 1, 2 * prunePage, kept + 1, 2*prunePage + 1}
+	var changes core.Changes
+	for job, size := range sizes {
+		for range size {
+			l.last++
+			changes.Runs = append(changes.Runs, core.Run{ID: l.last, Job: strconv.Itoa(job), Status: core.Succeeded, FinishedAt: time.Unix(1, 0)})
+		}
+	}
+	must(t, l.Commit(t.Context(), l.epoch, &changes))
+	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: kept}))
+	for job, size := range sizes {
+		runs, err := l.Runs(t.Context(), engine.RunFilter{Job: strconv.Itoa(job)})
+		if must(t, err); len(runs) != min(size, kept) {
+			t.Errorf("of %d records, %d are left", size, len(runs))
+		}
+	}
+}
+
+func TestARunLeavesItsDocumentsTheSizeTheyWere(t *testing.T) {
+	l, now := lead(t, newPath(t)), time.UnixMilli(1_800_000_000_123).UTC()
+	job := core.JobState{Key: "billing/invoices", Digest: 1 << 63}
+	position := core.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", Typed: "0 6 * * *", Loaded: now, After: now, Next: now}
+	commit := func() (size int64) {
+		must(t, l.Commit(t.Context(), l.epoch, &core.Changes{Jobs: []core.JobState{job}, Positions: []core.Position{position}}))
+		must(t, l.read(t.Context(), func(c *conn) {
+			size = c.query(`SELECT length(jobs.document || positions.document) FROM jobs, positions`).scanInt()
+		}))
+		return size
+	}
+	before := commit()
+	job.Last, job.LastSuccess, job.SucceededAt = core.Outcome{Run: 1 << 62, Status: core.Succeeded, At: now}, now, now
+	position.Previous, position.LastRun = now, now
+	if after := commit(); before == 0 || after != before {
+		t.Errorf("they had %d bytes, and have %d", before, after)
 	}
 }
