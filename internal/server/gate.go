@@ -97,7 +97,7 @@ func (s *Server) gate(identify func(*http.Request) caller) http.Handler {
 				return
 			}
 			r.Header.Set("Content-Type", "application/json") // It is the only kind, though curl -d calls it a form.
-			s.routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
+			s.routes().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
 		case c.local || !s.tokens.Load().none():
 			s.Dashboard.ServeHTTP(w, r)
 		default:
@@ -121,7 +121,7 @@ func (s *Server) admit(c caller, r *http.Request) *failure {
 	case r.ContentLength > maxRequest:
 		return tooLarge()
 	}
-	if _, pattern := s.routes.Handler(r); pattern == "" {
+	if _, pattern := s.routes().Handler(r); pattern == "" {
 		return s.noRoute(r)
 	}
 	return nil
@@ -130,7 +130,7 @@ func (s *Server) admit(c caller, r *http.Request) *failure {
 func (s *Server) noRoute(r *http.Request) *failure {
 	other := *r
 	for _, other.Method = range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
-		if _, pattern := s.routes.Handler(&other); pattern != "" {
+		if _, pattern := s.routes().Handler(&other); pattern != "" {
 			return fail(http.StatusMethodNotAllowed, "%s takes %s, and not %s", r.URL.Path, other.Method, r.Method)
 		}
 	}

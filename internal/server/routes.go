@@ -16,8 +16,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
-func (s *Server) register() {
-	h := humago.New(s.routes, s.humaConfig())
+func (s *Server) register() *http.ServeMux {
+	routes := http.NewServeMux()
+	h := humago.New(routes, s.humaConfig())
 	handle(h, api.GetStatus, "status", "The scheduler at a glance", s.status)
 	handle(h, api.GetJobs, "list-jobs", "A page of jobs", s.jobs)
 	handle(h, api.GetJob, "get-job", "One job, with its data and state", s.job)
@@ -52,6 +53,7 @@ func (s *Server) register() {
 	handle(h, api.DeleteState, "reset-state", "Empty a job's state", s.resetState)
 	// A shutdown takes as long as the config lets it.
 	huma.Register(h, operation(api.PostStop, "stop", "Shut this node down"), s.stop)
+	return routes
 }
 
 func (s *Server) humaConfig() huma.Config {

@@ -72,7 +72,8 @@ type Options struct {
 // Server is the API. It listens nowhere until it is told to.
 type Server struct {
 	Options
-	routes *http.ServeMux
+	// routes are made at the first request, as their schemas would slow every start.
+	routes func() *http.ServeMux
 	tokens atomic.Pointer[tokens]
 	// backfilling keeps two backfills from queueing the same times.
 	backfilling sync.Mutex
@@ -86,9 +87,9 @@ type Server struct {
 
 // New returns a Server.
 func New(opts Options) *Server {
-	s := &Server{Options: opts, routes: http.NewServeMux(), ended: make(chan struct{})}
+	s := &Server{Options: opts, ended: make(chan struct{})}
 	s.tokens.Store(&tokens{})
-	s.register()
+	s.routes = sync.OnceValue(s.register)
 	return s
 }
 
