@@ -119,7 +119,10 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 	w := s.writer
 	w.query(begin).exec()
 	work(w)
-	w.log.gather(func() { w.query(`COMMIT`).exec() })
+	w.check(w.log.gather(func() error {
+		w.query(`COMMIT`).exec()
+		return w.err
+	}))
 	if w.err != nil {
 		s.writer = nil
 		_ = w.close() // The first error is the one that says why.

@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"errors"
+	"fmt"
 	"sync"
 
 	"github.com/ncruces/go-sqlite3"
@@ -28,7 +30,8 @@ func (o logOpener) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.Fil
 }
 
 // logFile makes one write of a commit's pages, where SQLite makes two for each.
-// No other connection can tell, since a commit shows only after its sync.
+// No other connection can tell, since a commit shows only after its sync. The
+// commit that starts the log over syncs its header first, and so goes as it comes.
 type logFile struct {
 	vfs.File
 	gathering bool
@@ -41,16 +44,23 @@ type logFile struct {
 func logOf(c *conn) *logFile {
 	file, err := c.db.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
 	c.check(err)
-	log, _ := file.(*logFile)
+	log, ok := file.(*logFile)
+	if !ok {
+		c.check(fmt.Errorf("its write-ahead log is a %T", file))
+	}
 	return log
 }
 
 // gather holds back what commit writes, up to its sync. What a failed one leaves
 // is dropped, since another connection may have that place in the log by then.
-func (f *logFile) gather(commit func()) {
+func (f *logFile) gather(commit func() error) error {
 	f.gathering = true
-	commit()
+	err := commit()
+	if err == nil && len(f.pending) > 0 {
+		err = errors.New("a commit was not synced")
+	}
 	f.gathering, f.pending = false, f.pending[:0]
+	return err
 }
 
 func (f *logFile) WriteAt(p []byte, offset int64) (int, error) {

@@ -73,7 +73,9 @@ func TestAGatheredWriteThatFailsFailsItsCommit(t *testing.T) {
 func TestWhatAFailedCommitLeftIsNeverWritten(t *testing.T) {
 	l := lead(t, newPath(t))
 	spy, log := spyOn(l), l.writer.log
-	log.gather(func() { _, _ = log.WriteAt([]byte("no sync follows"), 0) })
+	if log.gather(func() error { _, err := log.WriteAt([]byte("no sync follows"), 0); return err }) == nil {
+		t.Error("a commit with no sync succeeded")
+	}
 	must(t, log.Sync(vfs.SYNC_FULL))
 	if slices.Contains(spy.calls, "write") {
 		t.Errorf("the log got %v", spy.calls)
