@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,8 +26,21 @@ func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure,
 	}
 }
 
+// editBySaving leaves the edit to the watcher.
+func editBySaving(b *bench) ([]figure, error) {
+	return b.edit(func(s *site, jobs string) error {
+		if err := s.write(jobs); err != nil {
+			return err
+		}
+		return s.engines[0].awaitEvent("job.changed")
+	})
+}
+
+// editAndReload also asks for a reload, which reads the file again if the watcher came first.
+func editAndReload(b *bench) ([]figure, error) { return b.edit((*site).reload) }
+
 // edit changes one job among many, while ten others run every 100 ms.
-func edit(b *bench) ([]figure, error) {
+func (b *bench) edit(apply func(s *site, jobs string) error) ([]figure, error) {
 	s, err := b.newSite(oneNode())
 	if err != nil {
 		return nil, err
@@ -50,7 +62,7 @@ func edit(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	began := time.Now()
-	if err := errors.Join(s.write(jobs), s.engines[0].awaitEvent("job.changed")); err != nil {
+	if err := apply(s, jobs); err != nil {
 		return nil, err
 	}
 	took := time.Since(began)

@@ -65,7 +65,8 @@ func scenarios() []scenario {
 		{"growth-jobs", onSQLite, growthOfJobs},
 		{"growth-timers", onSQLite, growthOfStore(addTimers)},
 		{"growth-history", onSQLite, growthOfStore(addHistory)},
-		{"edit", onSQLite, edit},
+		{"edit", onSQLite, editBySaving},
+		{"edit-and-reload", onSQLite, editAndReload},
 		{"soak", onSQLite, soak},
 	}
 }
