@@ -5,8 +5,8 @@ import (
 	"runtime/debug"
 )
 
-// manyJobs is how many it takes for a load to leave tens of MiB behind.
-const manyJobs = 20_000
+// manyJobs is how many it takes for a load to leave a few MiB behind.
+const manyJobs = 1000
 
 // returnMemory gives back what the first load of many jobs has used, as an idle
 // engine would keep that for minutes. After a reload that is left to the runtime:
