@@ -50,9 +50,12 @@ func needsEscape(r rune) bool {
 
 func (o *object) time(t time.Time) {
 	b, err := t.AppendText(append(o.b, '"'))
-	if o.err = cmp.Or(o.err, err); err == nil {
-		o.b = append(b, '"')
+	if err != nil {
+		o.err = cmp.Or(o.err, err)
+		return
 	}
+	b = append(b, '"')
+	o.b = b
 }
 
 func (o *object) optionalText(name, text string) {
