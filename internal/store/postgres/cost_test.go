@@ -58,9 +58,12 @@ func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
 	must(t, err)
 	epoch, err := l.Elect(ctx, report.Session, report.Lease)
 	must(t, err)
-	db.Exec(t, `ALTER TABLE sidereal.inbox SET (autovacuum_enabled = off)`)
-	db.Exec(t, `VACUUM ANALYZE sidereal.inbox`)
-	db.Exec(t, fmt.Sprintf(`INSERT INTO sidereal.inbox (scheduler, kind, body) SELECT 'a', 'application', '{}' FROM generate_series(1, %d)`, historySize))
+	fill := fmt.Sprintf(`INSERT INTO sidereal.inbox (scheduler, kind, body) SELECT 'a', 'application', '{}' FROM generate_series(1, %d)`, historySize)
+	for _, sql := range []string{
+		`ALTER TABLE sidereal.inbox SET (autovacuum_enabled = off)`, fill, `DELETE FROM sidereal.inbox`, `VACUUM ANALYZE sidereal.inbox`, fill,
+	} {
+		db.Exec(t, sql)
+	}
 
 	// A function's plan may change at its sixth call.
 	for range 8 {
