@@ -6,8 +6,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -72,25 +70,17 @@ func (s *site) cpuDuring(wait func() error) (time.Duration, error) {
 	return time.Duration(after - before), err
 }
 
-// profile has perf record the processes until the next phase, if that was asked for.
+// profile has perf record the whole machine, and so PostgreSQL and commands too, until the next phase, if that was asked for.
 func (s *site) profile(phase string) {
 	if s.options.profile == "" {
 		return
 	}
 	s.endProfile()
-	processes, err := s.processes()
-	var ids []string
-	for _, p := range processes {
-		ids = append(ids, strconv.Itoa(p.PID))
-	}
 	s.profiles++
 	file := filepath.Join(s.bin, fmt.Sprintf("%02d-%s-%s-%s.perf", s.profiles, s.current.name, s.current.store, phase))
-	perf := exec.Command("perf", "record", "--quiet", "-e", "cpu-clock", "-F", "2000", "-g", "-o", file, "-p", strings.Join(ids, ","))
+	perf := exec.Command("perf", "record", "--quiet", "-e", "cpu-clock", "-F", "2000", "-g", "-a", "--no-bpf-event", "-o", file)
 	perf.Stderr = os.Stderr
-	if err == nil {
-		err = perf.Start()
-	}
-	if err != nil {
+	if err := perf.Start(); err != nil {
 		s.fail(err)
 		return
 	}
