@@ -67,7 +67,7 @@ func (w *writer) putJob(job *core.JobState) {
 	text, err := document.AppendJob(w.buffer[:0], job)
 	w.check(err)
 	w.buffer = padded(text, jobRoom)
-	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).rawText(w.buffer).exec()
+	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).text(string(w.buffer)).exec()
 }
 
 func (w *writer) putPosition(position *core.Position) {
@@ -75,7 +75,7 @@ func (w *writer) putPosition(position *core.Position) {
 	w.check(err)
 	w.buffer = padded(text, positionRoom)
 	w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		int(int64(position.ID)).rawText(w.buffer).exec()
+		int(int64(position.ID)).text(string(w.buffer)).exec()
 }
 
 // padded fills a document's room with spaces. A row that keeps its size is

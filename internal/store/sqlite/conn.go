@@ -83,13 +83,6 @@ func (s statement) text(text string) statement {
 	return s
 }
 
-func (s statement) rawText(text []byte) statement {
-	if s.bound++; s.conn.err == nil {
-		s.conn.err = s.stmt.BindRawText(s.bound, text)
-	}
-	return s
-}
-
 func (s statement) blob(data []byte) statement {
 	if s.bound++; s.conn.err == nil {
 		s.conn.err = s.stmt.BindBlob(s.bound, data)

@@ -91,7 +91,7 @@ func (p *pruning) countPage() {
 	)
 	c := p.census
 	job, after := c.counted.job, int64(c.counted.id)
-	// Stepping over rows is quicker than counting them.
+	// A page that has a last row is full, and needs no count.
 	for row := range p.query(`SELECT id` + rest + ` ORDER BY id LIMIT 1 OFFSET ?3`).text(job).int(after).int(prunePage - 1).rows() {
 		c.counted.id = event.RunID(row.ColumnInt64(0))
 		c.tally(job).count += prunePage
