@@ -65,8 +65,8 @@ func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, 
 	if h := s.records.histories[filter.Job]; h != nil {
 		runs = append(newest(&h.queued, filter), newest(&h.final, filter)...)
 	}
-	for id, r := range s.records.running {
-		if r.run.Job == filter.Job && (filter.Before == 0 || id < filter.Before) && picks(&filter, &r.run) {
+	for _, r := range s.records.running {
+		if r.run.Job == filter.Job && picks(&filter, &r.run) {
 			runs = append(runs, r.run)
 		}
 	}
@@ -91,7 +91,8 @@ func newest(byID *index, filter engine.RunFilter) []core.Run {
 
 func picks(filter *engine.RunFilter, run *core.Run) bool {
 	switch {
-	case filter.Status != "" && run.Status != filter.Status,
+	case filter.Before != 0 && run.ID >= filter.Before,
+		filter.Status != "" && run.Status != filter.Status,
 		filter.Started && run.StartedAt.IsZero(),
 		!filter.From.IsZero() && run.LastAt.Before(filter.From),
 		!filter.Until.IsZero() && !run.ScheduledAt.Before(filter.Until),
