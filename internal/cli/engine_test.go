@@ -57,6 +57,14 @@ func (c *child) await(pattern string) string {
 	return ""
 }
 
+// awaitExit reads to the end of the output.
+func (c *child) awaitExit() {
+	c.t.Helper()
+	for c.lines.Scan() {
+	}
+	must(c.t, c.lines.Err())
+}
+
 func startEngine(t *testing.T, path string) *child {
 	t.Helper()
 	engine := startChild(t, "run", "-f", path)
@@ -80,8 +88,8 @@ func refuse(t *testing.T, status int, text string, args ...string) {
 	}
 }
 
-// startRemote starts an engine on TLS, and returns its URL and the file of its certificate.
-func startRemote(t *testing.T) (url, certificate string) {
+// startRemote starts an engine on TLS, and returns it with its URL and the file of its certificate.
+func startRemote(t *testing.T) (engine *child, url, certificate string) {
 	lender := httptest.NewTLSServer(nil) // It has a certificate for loopback, and finds a free port.
 	pair, address := lender.TLS.Certificates[0], lender.Listener.Addr()
 	lender.Close()
@@ -93,12 +101,11 @@ jobs: [{name: greet, command: echo hello}]`, address))
 	certificate = filepath.Join(filepath.Dir(path), "cert.pem")
 	must(t, os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), 0o600))
 	must(t, os.WriteFile(filepath.Join(filepath.Dir(path), "key.pem"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
-	startEngine(t, path)
-	return "https://" + address.String(), certificate
+	return startEngine(t, path), "https://" + address.String(), certificate
 }
 
 func TestRemoteEngine(t *testing.T) {
-	url, certificate := startRemote(t)
+	_, url, certificate := startRemote(t)
 	t.Setenv("SIDEREAL_URL", url)
 	refuse(t, exitFailed, "name that with --ca-file", "status")
 	t.Setenv("SIDEREAL_CA_FILE", certificate)
@@ -183,13 +190,12 @@ func TestFrozenEngine(t *testing.T) {
 
 func TestUI(t *testing.T) {
 	local := writeConfig(t, "jobs: [{name: greet, command: echo hello}]")
-	startEngine(t, local)
-	checkUI(t, []string{"-f", local})
-	url, certificate := startRemote(t)
-	checkUI(t, []string{"--url", url, "--ca-file", certificate, "--token-file", writeConfig(t, "full-0123456789abcdef")})
+	checkUI(t, startEngine(t, local), []string{"-f", local})
+	remote, url, certificate := startRemote(t)
+	checkUI(t, remote, []string{"--url", url, "--ca-file", certificate, "--token-file", writeConfig(t, "full-0123456789abcdef")})
 }
 
-func checkUI(t *testing.T, engine []string) {
+func checkUI(t *testing.T, process *child, engine []string) {
 	link := startChild(t, append([]string{"ui"}, engine...)...).await(`^http://127\.0\.0\.1:\d+/#token=\w{26}$`)
 	base, token, _ := strings.Cut(link, "/#token=")
 	_, port, _ := net.SplitHostPort(strings.TrimPrefix(base, "http://"))
@@ -213,5 +219,6 @@ func checkUI(t *testing.T, engine []string) {
 	expect(http.StatusForbidden, "another origin", "POST /api/v1/pause", token, "127.0.0.1", "http://other.example")
 	expect(http.StatusOK, `"changed":true`, "POST /api/v1/pause", token, "127.0.0.1", base)
 	succeed(t, append([]string{"stop"}, engine...)...)
+	process.awaitExit() // Until then it may still answer, that it has stopped.
 	expect(http.StatusBadGateway, `"detail"`, "GET /api/v1/jobs", token, "127.0.0.1", "")
 }
