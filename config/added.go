@@ -37,6 +37,7 @@ func (c *Config) AddedTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 		return nil, err
 	}
 	owner.Triggers[0].places = nil
+	owner.Triggers[0].Refusals = withoutPositions(owner.Refusals)
 	return owner.Triggers[0], nil
 }
 
@@ -61,7 +62,9 @@ func (c *Config) AddedJob(spec *JobSpec) (*Job, error) {
 	if err := p.plainErr(); err != nil {
 		return nil, err
 	}
-	return p.cfg.Jobs[0], nil
+	job := p.cfg.Jobs[0]
+	job.Refusals = withoutPositions(job.Refusals)
+	return job, nil
 }
 
 // adding returns a parser that reads c, and writes only to a Config of its own.
@@ -78,17 +81,23 @@ func (c *Config) adding() *parser {
 
 func (p *parser) plainErr() error {
 	problems, _ := errors.AsType[Problems](p.err())
+	return withoutPositions(problems).Err()
+}
+
+func withoutPositions(problems Problems) Problems {
 	for i := range problems {
 		problems[i].Pos = data.Position{}
 	}
-	return problems.Merge(nil).Err()
+	return problems.Merge(nil)
 }
 
 // withoutSecrets is the defaults of a job that is added at run time. Its author
 // chooses where its data is sent, so no env or file reference reaches it.
 func (k *defaultKeys) withoutSecrets() *defaultKeys {
 	open := *k
-	open.data.value, open.env.value, open.dir.value = dropSecrets(k.data.value), dropSecrets(k.env.value), dropSecrets(k.dir.value)
+	open.data.value = dropSecrets(k.data.value)
+	open.env.value = dropSecrets(k.env.value)
+	open.dir.value = dropSecrets(k.dir.value)
 	return &open
 }
 

@@ -26,11 +26,11 @@ func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
 	beside := "cannot go with " + from.field.Key
 	const apart = "list them as separate triggers, each of which runs the job by itself"
 	if k.after.given() {
-		p.refuse(only(k.keys(), "watch"), beside, apart)
+		p.rejectKeys(only(k.keys(), "watch"), beside, apart)
 	}
-	p.refuse(only(k.keys(), "cron", "every", "at"), beside, apart)
+	p.rejectKeys(only(k.keys(), "cron", "every", "at"), beside, apart)
 	if !k.timing().given() {
-		p.refuse(only(k.keys(), "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
+		p.rejectKeys(only(k.keys(), "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
 			beside+", which has no schedule", "remove it")
 	}
 	if k.name.given() && max(len(k.after.items), len(k.watch.items)) > 1 {

@@ -31,6 +31,8 @@ type Config struct {
 
 	// doubts are the warnings that only the text of the files could show.
 	doubts Problems
+	// refusals are those of all jobs, and those that affect none.
+	refusals Problems
 	// unsure marks the jobs whose data may be incomplete for a reported problem.
 	unsure map[*Job]bool
 	// These are where a change that needs a restart is reported.
@@ -86,10 +88,12 @@ type Job struct {
 	Data        *data.Value
 	// Timeout is zero when there is none.
 	Timeout time.Duration
-	Overlap Overlap
-	Retry   Retry
-	Recover bool
-	Paused  bool
+	// KillGrace is how long a cancelled run gets to stop. Zero means the default.
+	KillGrace time.Duration
+	Overlap   Overlap
+	Retry     Retry
+	Recover   bool
+	Paused    bool
 	// Inputs are the names of the values that a caller may give a run.
 	Inputs []string
 	// ExpectSuccessWithin is zero when nothing is expected.
@@ -104,6 +108,9 @@ type Job struct {
 	Watches  []*WatchFiles
 	// Listener is set for an entry of listeners, which is a job like any other.
 	Listener *Listener
+	// Refusals are the mistakes in it that fail each of its runs. They can depend
+	// on the machine, so Digest leaves them out.
+	Refusals Problems
 	// Digest changes with the job's meaning (its triggers and their calendars
 	// included), and not with layout, comments or the order of keys and triggers.
 	// It is never 0.
@@ -130,6 +137,8 @@ type Trigger struct {
 	// Own is the trigger's data alone, and Data that merged over the job's.
 	Own, Data *data.Value
 	Pos       data.Position
+	// Refusals is set only for a trigger that is added at run time. It is as Job.Refusals.
+	Refusals Problems
 
 	// places is where its schedule's keys were set, for warnings.
 	places []place

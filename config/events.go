@@ -95,7 +95,7 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
 	switch {
 	case l.Veto:
 		job.Timeout = k.job.timeout.or(defaultVetoTimeout)
-		p.refuse(only(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
+		p.rejectKeys(only(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
 	case k.events.given():
 		l.Events, l.Backlog = expandEvents(k.events.values()...), k.backlog.or(defaultBacklog)
 		job.Timeout = k.job.timeout.or(defaultListenerTimeout)

@@ -71,6 +71,7 @@ func (*link) form(formPlace) *data.Form {
 }
 func (*boolean) form(formPlace) *data.Form   { return anyOf(truth(true), truth(false)) }
 func (*argument) form(formPlace) *data.Form  { return scalarLike(notBlank) }
+func (*stdinText) form(formPlace) *data.Form { return scalarLike("") }
 func (*dataMap) form(formPlace) *data.Form   { return ofType("object", "null") }
 func (*texts) form(formPlace) *data.Form     { return oneOrMore(scalarLike(notBlank), 0) }
 func (*someTexts) form(formPlace) *data.Form { return oneOrMore(scalarLike(notBlank), 1) }

@@ -44,6 +44,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 // define gives a job or a listener its place in the config, and what it runs.
 func (p *parser) define(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
 	job.Description = k.description.value
+	job.KillGrace = first(&k.killGrace, &defaults.killGrace).value
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 
 	switch earlier, taken := p.jobs[job.Key]; {
@@ -60,7 +61,7 @@ func (p *parser) define(job *Job, k *jobKeys, defaults *defaultKeys, known bool)
 		p.jobs[job.Key] = definition{job, k.name.pos()}
 	}
 
-	if !known || k.data.bad || k.command.bad || k.env.bad || k.dir.bad {
+	if !known || k.data.bad || k.command.bad || k.env.bad || k.dir.bad || k.user.bad || k.shell.bad || k.stdin.bad {
 		p.cfg.unsure[job] = true
 	}
 	p.choosePlugin(job, k, defaults, known)
@@ -93,7 +94,7 @@ func (p *parser) pool(name *text) string {
 
 func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
 	plugin := first(&k.plugin, &defaults.plugin)
-	short := first[setting](&k.command, &k.env, &k.dir).source()
+	short := first[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
 	switch {
 	case k.plugin.given() && short.given() && k.plugin.value != execPlugin && !k.plugin.bad:
 		p.report(short.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", short.field.Key, job.noun(), quote(k.plugin.value)),
@@ -114,8 +115,13 @@ func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known
 func (p *parser) jobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
 	base, own := defaults.data.value, k.data.value
 	if job.Plugin == execPlugin {
-		base = p.withShortForms(base, &defaults.env.argument, &defaults.dir)
-		own = p.withShortForms(own, &k.command.argument, &k.env.argument, &k.dir)
+		own = p.withShortForms(own, &k.command.argument, &k.env.argument, &k.dir, &k.user, &k.shell.argument, &k.stdin.argument)
+		inherited := []*argument{&defaults.env.argument, &defaults.dir, &defaults.user}
+		// A command that is a list has no shell, so it takes none from defaults.
+		if command := own.Get("command"); command == nil || command.Kind != data.List {
+			inherited = append(inherited, &defaults.shell.argument)
+		}
+		base = p.withShortForms(base, inherited...)
 	}
 	merged := data.Merge(base, own)
 	p.checkData(job, merged, job.Pos)

@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// execPlugin is the plugin that command, env and dir are short for.
+// execPlugin is the plugin that command, env, dir, user, shell and stdin are short for.
 const execPlugin = "exec"
 
 const (
@@ -77,6 +77,17 @@ func (c *command) read(p *parser, e entry) bool {
 		c.value = &data.Value{Kind: data.List, Items: words, Pos: e.Value.Pos}
 	}
 	return ok
+}
+
+// stdinText is a command's standard input. Unlike an argument, it may be blank.
+type stdinText struct{ argument }
+
+func (s *stdinText) read(p *parser, e entry) bool {
+	if !isScalar(e.Value) {
+		return p.misfit(e, e.Value)
+	}
+	s.value = asText(e.Value)
+	return true
 }
 
 // environment is a command's variables.

@@ -139,18 +139,21 @@ const (
 
 // defaultKeys are the keys of a job that make sense for all jobs.
 type defaultKeys struct {
-	group   name
-	plugin  name
-	env     environment
-	dir     argument
-	pool    text
-	overlap choice
-	timeout duration
-	retry   retry
-	recover boolean
-	paused  boolean
-	inputs  inputNames
-	expect  duration
+	group     name
+	plugin    name
+	env       environment
+	dir       argument
+	user      argument
+	shell     command
+	killGrace period
+	pool      text
+	overlap   choice
+	timeout   duration
+	retry     retry
+	recover   boolean
+	paused    boolean
+	inputs    inputNames
+	expect    duration
 	policyKeys
 }
 
@@ -164,12 +167,18 @@ func (k *defaultKeys) keys() []key {
 			"", "A map of variables for the command."},
 		{"dir", &k.dir, "the folder that the command runs in",
 			"the config's folder", "Where the command runs."},
+		{"user", &k.user, "the account that the command runs as, such as backup or 1000:1000",
+			"the scheduler's own", "`USER` or `USER:GROUP` to run the command as, by name or number."},
+		{"shell", &k.shell, "a shell such as bash, or a list such as [sh, -c]",
+			"[the default shell](plugins.md#exec)", "A shell, which is run with `-ec`, or a list of a shell and its options."},
 		{"pool", &k.pool, "the name of a thread pool",
 			"`default`", "Its thread pool."},
 		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace",
 			"`wait`", "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it."},
 		{"timeout", &k.timeout, aboutTimeout,
 			"none", "A run that takes longer is cancelled, then killed. `0` means none."},
+		{"kill_grace", &k.killGrace, "the time between the request to stop and the kill, such as 30s",
+			"`5s`", "How long a run that is cancelled or has timed out gets to stop before it is killed."},
 		{"retry", &k.retry, aboutRetry,
 			"none", "How a failed run is tried again: a number of attempts, or a map."},
 		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false",
@@ -187,6 +196,7 @@ type jobKeys struct {
 	name        name
 	description prose
 	command     command
+	stdin       stdinText
 	ping        link
 	triggers    list[triggerKeys, *triggerKeys]
 	scheduleKeys
@@ -202,6 +212,8 @@ func (k *jobKeys) keys() []key {
 			"", "Free text."},
 		{"command", &k.command, "a line for the shell, or a list of a program and its arguments",
 			"", "A line for the shell, or a list of a program and its arguments."},
+		{"stdin", &k.stdin, "text for the command's standard input",
+			"", "Text for the command's standard input."},
 		{"ping", k.ping.of("http", "https"), "a URL to tell of each start, success and failure",
 			"", "An `http://` or `https://` URL that is told of each start, success and failure."},
 		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
@@ -238,7 +250,7 @@ func (k *listenerKeys) keys() []key {
 			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
 		{"retry", &k.job.retry, aboutRetry,
 			"`5`", "How a failed run is tried again, as for a job."},
-	}, only(k.job.keys(), "description", "command", "plugin", "env", "dir", "paused", "data")...)
+	}, only(k.job.keys(), "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
 }
 
 type matcherKeys struct{ job, group, trigger globs }

@@ -43,7 +43,7 @@ func (p *parser) store(k *storeKeys) Store {
 	store := Store{Type: cmp.Or(StoreType(k.kind.value), StoreSQLite)}
 	if store.Type != StorePostgres {
 		if !k.kind.bad {
-			p.refuse(only(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
+			p.rejectKeys(only(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
 		}
 		return store
 	}

@@ -104,8 +104,8 @@ func only(keys []key, names ...string) []key {
 	return slices.DeleteFunc(keys, func(k key) bool { return !slices.Contains(names, k.name) })
 }
 
-// refuse reports each of keys that is given. cause follows the key's name.
-func (p *parser) refuse(keys []key, cause, remedy string) {
+// rejectKeys reports each of keys that is given. cause follows the key's name.
+func (p *parser) rejectKeys(keys []key, cause, remedy string) {
 	for _, k := range keys {
 		if from := k.into.source(); from.given() {
 			p.report(from.field.Pos, k.name+" "+cause, remedy)

@@ -68,7 +68,7 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
 		}
 		p.addTrigger(job, short, &inherited, timing.field.Pos)
 	} else if known {
-		p.refuse(k.scheduleKeys.keys(), "on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
+		p.rejectKeys(k.scheduleKeys.keys(), "on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
 	}
 
 	k.triggers.each(p, "in a trigger", func(t *triggerKeys, pos data.Position, known bool) {

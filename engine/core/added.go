@@ -27,6 +27,9 @@ func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger,
 	if err != nil {
 		return nil, err
 	}
+	if len(def.Refusals) > 0 {
+		return nil, def.Refusals
+	}
 	if t := j.trigger(def.Name); t != nil && t.Added == nil || causeOf(j.def, def.Name) != nil {
 		return nil, refuse(Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
 	}
@@ -134,6 +137,9 @@ func (s *State) addJob(spec *config.JobSpec) (Reply, error) {
 	def, err := s.cfg.AddedJob(spec)
 	if err != nil {
 		return Reply{}, err
+	}
+	if len(def.Refusals) > 0 {
+		return Reply{}, def.Refusals
 	}
 	if j := s.jobs[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
 		// Even a removed one: its state, and the jobs that come after it, are the file's.

@@ -30,7 +30,7 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 	for _, def := range cfg.Jobs {
 		j := s.job(def.Key)
 		j.seen, j.Added, j.Retired = cfg, nil, false
-		if j.def == nil || j.Digest != def.Digest || j.extended {
+		if j.def == nil || j.Digest != def.Digest || j.extended || !slices.Equal(j.def.Refusals, def.Refusals) {
 			r.define(j, def)
 		}
 		s.join(j)

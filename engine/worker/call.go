@@ -57,6 +57,9 @@ func (c *call) do(ctx context.Context) core.Result {
 }
 
 func (c *call) invoke(ctx context.Context) (state []byte, err error) {
+	if len(c.def.Refusals) > 0 {
+		return nil, &host.Failure{Message: c.def.Refusals.Error(), Permanent: true}
+	}
 	plugin, err := c.worker.opts.Plugins.Describe(ctx, c.setting.pluginDir, c.def.Plugin)
 	if err != nil {
 		return nil, err

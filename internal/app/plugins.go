@@ -102,7 +102,7 @@ func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) er
 	}
 	defer p.Close()
 	faults, broken := p.check(ctx, cfg, nil)
-	return problemsOf(loadErr).Merge(faults).Merge(broken).Err()
+	return problemsOf(loadErr).Merge(cfg.Refusals()).Merge(faults).Merge(broken).Err()
 }
 
 // problemsOf returns the problems in an error from the config package, which has no other kind.

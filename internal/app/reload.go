@@ -166,6 +166,7 @@ func (a *app) judge(ctx context.Context, cfg *config.Config, loadErr error) conf
 	faults, _ := a.plugins.check(ctx, cfg, a.pluginsElsewhere(cfg)) // The host reports broken plugins itself.
 	if live := a.reloads.own.Load(); live != nil && loadErr == nil {
 		faults = append(faults, cfg.NeedsRestart(live)...)
+		faults = append(faults, cfg.RefusalsSince(live)...)
 	}
 	return problems.Merge(faults)
 }
@@ -196,6 +197,7 @@ func (a *app) choose(cfg *config.Config) {
 	old := a.setup().Config
 	a.changeSetup(func(setup *server.Setup) { setup.Config, setup.LoadedAt = cfg, time.Now() })
 	a.warnOfUnset(cfg, old)
+	a.reportRefusals(cfg)
 	if a.reloads.pluginRefused.Swap(false) || old != nil && old.PluginDir != cfg.PluginDir {
 		poke(a.reloads.plugins)
 	}

@@ -128,27 +128,6 @@ func (j *Job) workingDir(run *sdk.Run, as account) (string, error) {
 	return filepath.Abs(filepath.Join(run.Dir, dir))
 }
 
-func (j *Job) args() ([]string, error) {
-	args := j.Command.List
-	switch {
-	case len(args) > 0 && (j.Shell.Text != "" || len(j.Shell.List) > 0):
-		return nil, errors.New("a command that is a list runs with no shell; remove shell, or write the command as text")
-	case len(args) > 0:
-	case j.Command.Text == "":
-		return nil, errors.New("the command is empty")
-	case len(j.Shell.List) > 0:
-		args = slices.Concat(j.Shell.List, []string{j.Command.Text})
-	case j.Shell.Text != "":
-		args = []string{j.Shell.Text, "-ec", j.Command.Text}
-	default:
-		args = []string{"/bin/sh", "-ec", j.Command.Text}
-	}
-	if slices.ContainsFunc(args, hasNUL) {
-		return nil, errors.New("the command holds a NUL byte, which no argument can carry")
-	}
-	return args, nil
-}
-
 // find looks a program up as a shell would: in the job's own PATH, from its own directory.
 func (j *Job) find(program, dir string) (string, error) {
 	if strings.Contains(program, "/") {
@@ -174,8 +153,8 @@ func (j *Job) find(program, dir string) (string, error) {
 
 // explain puts a command's failure in a user's terms.
 func (j *Job) explain(err error, cmd *exec.Cmd) error {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 127 && j.Command.Text != "" {
-		return fmt.Errorf("%w (the shell's status for a command not found)", err)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return j.explainStatus(exit)
 	}
 	start, ok := errors.AsType[*fs.PathError](err)
 	if !ok || cmd.Process != nil {
