@@ -49,9 +49,14 @@ linters:
           list-mode: lax
           allow:
             - github.com/sidereal-scheduler/sidereal/config
+            - github.com/sidereal-scheduler/sidereal/internal/shell
             - github.com/sidereal-scheduler/sidereal/schedule
           deny:
-            - {pkg: github.com/sidereal-scheduler/sidereal, desc: config builds on schedule alone}
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: config builds on schedule and internal/shell alone}
+        shell:
+          files: ["**/internal/shell/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: internal/shell stands alone}
         core:
           files: ["**/engine/core/**", "!$test"]
           list-mode: lax
@@ -72,7 +77,9 @@ linters:
         plugins:
           files: ["**/plugins/**", "!$test"]
           list-mode: lax
-          allow: [github.com/sidereal-scheduler/sidereal/plugins]
+          allow:
+            - github.com/sidereal-scheduler/sidereal/internal/shell
+            - github.com/sidereal-scheduler/sidereal/plugins
           deny:
             - {pkg: github.com/sidereal-scheduler/sidereal, desc: plugins know nothing of the engine}
         builtin:

@@ -1,0 +1,67 @@
+package shell
+
+import "errors"
+
+// Default is the shell that runs a script unless the script needs bash.
+const Default = "/bin/sh"
+
+// System describes the shells of a machine or a container.
+type System struct {
+	// ShHasPipefail is true if /bin/sh accepts -o pipefail.
+	ShHasPipefail bool
+	// Bash is the path of bash, or empty if there is none.
+	Bash string
+}
+
+// The cause and the remedy of [ErrNoPipefail].
+const (
+	NoPipefailCause  = "this command has a pipeline, which could hide a failure: /bin/sh has no pipefail option, and bash is not installed"
+	NoPipefailRemedy = "install bash, or write each step to a file in place of the pipe; to check only the last command of a pipeline, set shell: /bin/sh"
+)
+
+// ErrNoPipefail means that the system has no shell that can run a pipeline safely.
+var ErrNoPipefail = errors.New(NoPipefailCause + "; " + NoPipefailRemedy)
+
+// HasPipefail reports whether the system has any shell with pipefail.
+func (s System) HasPipefail() bool { return s.ShHasPipefail || s.Bash != "" }
+
+// Command returns the program and the arguments that run a script, so that a failure
+// anywhere in a pipeline fails it. It calls probe only if the script may run a pipeline.
+func Command(script string, probe func() (System, error)) ([]string, error) {
+	plain := []string{Default, "-ec", script}
+	use := Pipelines(script)
+	if use == NoPipeline {
+		return plain, nil
+	}
+	system, err := probe()
+	switch {
+	case err != nil:
+		return nil, err
+	case system.ShHasPipefail:
+		return []string{Default, "-o", "pipefail", "-ec", script}, nil
+	case system.Bash != "":
+		return bashCommand(system.Bash, script), nil
+	case use == HasPipeline:
+		return nil, ErrNoPipefail
+	}
+	return plain, nil
+}
+
+// bashCommand runs a script that was written for /bin/sh, without changing its meaning.
+func bashCommand(bash, script string) []string {
+	return []string{
+		bash,
+		"--posix",
+		"--norc",         // Under sshd, bash would read ~/.bashrc.
+		"-O", "xpg_echo", // echo interprets backslashes.
+		"-p", // Take no functions or options from the environment.
+		"+B", // {a,b} stays one word.
+		"-o", "pipefail",
+		"-ec", bashPrelude + script,
+	}
+}
+
+// bashPrelude turns -p off after start-up, because -p also disables CDPATH. It then
+// restores echo -n, which bash prints as text when it has both --posix and xpg_echo.
+// It has no newline, so that the script's line numbers stay the same.
+const bashPrelude = `set +p; echo() { local IFS=' '; case ${1-} in -n) shift; printf %b "$*";; *) builtin echo "$@";; esac; }; `

@@ -1,0 +1,72 @@
+package shell
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os/exec"
+	"sync"
+	"time"
+)
+
+const probeTimeout = 30 * time.Second
+
+var local = prober{
+	sh: Default,
+	// The system's folders come before PATH, because every user can run what is in them.
+	bashPaths: []string{"/bin/bash", "/usr/bin/bash", "/usr/local/bin/bash", "bash"},
+}
+
+// Local describes this machine. It starts /bin/sh once in the life of the process.
+func Local() (System, error) { return local.probe() }
+
+type prober struct {
+	sh        string
+	bashPaths []string
+
+	mu       sync.Mutex
+	shProbed bool
+	system   System
+}
+
+// probe does not remember an error, which may be temporary, or that bash is
+// missing, so that installing it needs no restart.
+func (p *prober) probe() (System, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.shProbed {
+		has, err := acceptsPipefail(p.sh)
+		if err != nil {
+			return System{}, fmt.Errorf("cannot tell whether %s has pipefail: %w", p.sh, err)
+		}
+		p.system.ShHasPipefail = has
+		p.shProbed = true
+	}
+	if !p.system.HasPipefail() {
+		p.system.Bash = findProgram(p.bashPaths)
+	}
+	return p.system, nil
+}
+
+func acceptsPipefail(sh string) (bool, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), probeTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, sh, "-o", "pipefail", "-c", ":")
+	cmd.Env = []string{}
+	cmd.Dir = "/"
+	err := cmd.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.Exited() || errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func findProgram(candidates []string) string {
+	for _, candidate := range candidates {
+		if path, err := exec.LookPath(candidate); err == nil {
+			return path
+		}
+	}
+	return ""
+}
