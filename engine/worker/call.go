@@ -60,7 +60,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	if len(c.def.Refusals) > 0 {
 		return nil, &host.Failure{Message: c.def.Refusals.Error(), Permanent: true}
 	}
-	plugin, err := c.worker.opts.Plugins.Describe(ctx, c.setting.pluginDir, c.def.Plugin)
+	plugin, err := c.plugin(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -84,9 +84,12 @@ func (c *call) request() host.Request {
 		Run: c.Run.String(), Job: c.Job.Key, Trigger: c.Trigger, Dir: c.setting.dir,
 		ScheduledAt: c.ScheduledAt, PreviousAt: c.PreviousAt, NextAt: c.NextAt, LastSuccessAt: c.LastSuccessAt,
 		Attempt: c.Attempt, Recovering: c.Recovering, LastAttempt: c.LastAttempt,
+		Timeout: c.def.Timeout, KillGrace: c.def.KillGrace,
 		WatchFile: c.File, Event: c.event, Veto: c.veto, TraceParent: c.traceParent, Scheduler: c, Leased: c.Leased,
 	}
-	if !c.veto {
+	if c.veto {
+		request.Listener = c.def.Key
+	} else {
 		request.State = c.State
 	}
 	if len(c.Job.Inputs) > 0 {

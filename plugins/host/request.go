@@ -21,6 +21,10 @@ type Request struct {
 	ScheduledAt, PreviousAt, NextAt, LastSuccessAt time.Time
 	Attempt                                        int
 	Recovering, LastAttempt                        bool
+	// Timeout tells the plugin the job's timeout, or is zero. The caller enforces it.
+	Timeout time.Duration
+	// KillGrace is how long the run has to end once it is cancelled. Zero means Options.CancelGrace.
+	KillGrace time.Duration
 	// Data and State are JSON objects. Nil is the empty one.
 	Data, State []byte
 	// Inputs should hold every input that the job declares, given or not.
@@ -29,7 +33,9 @@ type Request struct {
 	// Event is a listener's event, as JSON.
 	Event []byte
 	// Veto asks a listener whether the run in Event may start.
-	Veto        bool
+	Veto bool
+	// Listener is the key of the listener that Veto asks.
+	Listener    string
 	TraceParent string
 	// Scheduler answers the job's calls. If it is nil they are refused.
 	Scheduler Scheduler
@@ -65,6 +71,7 @@ func (req *Request) start(grace time.Duration) *proto.Start {
 		Dir:           []byte(req.Dir),
 		Data:          state.OrEmpty(req.Data),
 		CancelGrace:   durationpb.New(grace),
+		Timeout:       duration(req.Timeout),
 		Inputs:        inputs,
 		Recovering:    req.Recovering,
 		LastAttempt:   req.LastAttempt,
@@ -72,6 +79,7 @@ func (req *Request) start(grace time.Duration) *proto.Start {
 		WatchFile:     req.WatchFile,
 		Event:         req.Event,
 		Veto:          req.Veto,
+		Listener:      validText(req.Listener),
 		State:         state.OrEmpty(req.State),
 		TraceParent:   validText(req.TraceParent),
 	}
@@ -115,6 +123,13 @@ func timestamp(t time.Time) *timestamppb.Timestamp {
 		return nil
 	}
 	return timestamppb.New(t)
+}
+
+func duration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
 }
 
 // validText makes text fit for a protobuf string.

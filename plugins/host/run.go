@@ -1,6 +1,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,7 +103,7 @@ func (r *run) do(ctx context.Context) error {
 	} else if err != nil {
 		return pr.crash()
 	}
-	start := r.request.start(pr.opts.CancelGrace)
+	start := r.request.start(r.grace())
 	if r.request.Leased {
 		if r.lease = pr.plugin.host.lease.current(); r.lease == nil {
 			return ErrLeaseExpired
@@ -200,15 +201,19 @@ func (r *run) explain(err error, mark int64) error {
 	case pr.link.socket.silentSince(mark):
 		return errUnsent
 	case r.abandoned && errors.Is(pr.err, errDrained):
-		return crashf(pr.plugin, "the run was still going %v after it was cancelled, so its process was killed", pr.opts.CancelGrace)
+		return crashf(pr.plugin, "the run was still going %v after it was cancelled, so its process was killed", r.grace())
 	}
 	return pr.crash()
+}
+
+func (r *run) grace() time.Duration {
+	return cmp.Or(r.request.KillGrace, r.process.opts.CancelGrace)
 }
 
 func (r *run) cancel(s *stream) {
 	r.mu.Lock()
 	if !r.ended {
-		r.overdue = time.AfterFunc(r.process.opts.CancelGrace+reportTime, r.abandon)
+		r.overdue = time.AfterFunc(r.grace()+reportTime, r.abandon)
 	}
 	r.mu.Unlock()
 	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // receive sees any error.

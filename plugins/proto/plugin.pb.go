@@ -322,7 +322,14 @@ type Start struct {
 	// A W3C traceparent, if the run is traced.
 	TraceParent string `protobuf:"bytes,19,opt,name=trace_parent,json=traceParent,proto3" json:"trace_parent,omitempty"`
 	// Set if the run must not outlast the host's lease.
-	Lease         *Lease `protobuf:"bytes,20,opt,name=lease,proto3" json:"lease,omitempty"`
+	Lease *Lease `protobuf:"bytes,20,opt,name=lease,proto3" json:"lease,omitempty"`
+	// The job's timeout, after which the host sends Cancel. Unset if it has none.
+	Timeout *durationpb.Duration `protobuf:"bytes,21,opt,name=timeout,proto3" json:"timeout,omitempty"`
+	// A random text. Start the SIDEREAL_COMMAND_ID variable of each command with
+	// it, so that the host can find a command that was never reported.
+	CommandId string `protobuf:"bytes,22,opt,name=command_id,json=commandId,proto3" json:"command_id,omitempty"`
+	// The key of the listener that is being asked. Empty unless veto is set.
+	Listener      string `protobuf:"bytes,23,opt,name=listener,proto3" json:"listener,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -497,6 +504,27 @@ func (x *Start) GetLease() *Lease {
 	return nil
 }
 
+func (x *Start) GetTimeout() *durationpb.Duration {
+	if x != nil {
+		return x.Timeout
+	}
+	return nil
+}
+
+func (x *Start) GetCommandId() string {
+	if x != nil {
+		return x.CommandId
+	}
+	return ""
+}
+
+func (x *Start) GetListener() string {
+	if x != nil {
+		return x.Listener
+	}
+	return ""
+}
+
 // Lease holds two readings of the machine's CLOCK_MONOTONIC, in nanoseconds.
 type Lease struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -598,6 +626,7 @@ type PluginMessage struct {
 	//	*PluginMessage_GroupStarted
 	//	*PluginMessage_GroupEnded
 	//	*PluginMessage_Call
+	//	*PluginMessage_Unkillable
 	Kind          isPluginMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -685,6 +714,15 @@ func (x *PluginMessage) GetCall() *Call {
 	return nil
 }
 
+func (x *PluginMessage) GetUnkillable() string {
+	if x != nil {
+		if x, ok := x.Kind.(*PluginMessage_Unkillable); ok {
+			return x.Unkillable
+		}
+	}
+	return ""
+}
+
 type isPluginMessage_Kind interface {
 	isPluginMessage_Kind()
 }
@@ -703,12 +741,19 @@ type PluginMessage_GroupStarted struct {
 }
 
 type PluginMessage_GroupEnded struct {
-	// The id of a reported process group of which nothing is left.
+	// The id of a reported process group that is no longer part of the run.
+	// The host leaves any process that is still in it running.
 	GroupEnded int32 `protobuf:"varint,4,opt,name=group_ended,json=groupEnded,proto3,oneof"`
 }
 
 type PluginMessage_Call struct {
 	Call *Call `protobuf:"bytes,5,opt,name=call,proto3,oneof"`
+}
+
+type PluginMessage_Unkillable struct {
+	// Names the processes of a reported group that SIGKILL has not ended. The
+	// host then waits for the next group_ended with no deadline.
+	Unkillable string `protobuf:"bytes,6,opt,name=unkillable,proto3,oneof"`
 }
 
 func (*PluginMessage_Output) isPluginMessage_Kind() {}
@@ -720,6 +765,8 @@ func (*PluginMessage_GroupStarted) isPluginMessage_Kind() {}
 func (*PluginMessage_GroupEnded) isPluginMessage_Kind() {}
 
 func (*PluginMessage_Call) isPluginMessage_Kind() {}
+
+func (*PluginMessage_Unkillable) isPluginMessage_Kind() {}
 
 type Output struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -840,7 +887,10 @@ type Failure struct {
 	// The answer "no" to a Start that has veto set. The message is the reason.
 	Veto bool `protobuf:"varint,4,opt,name=veto,proto3" json:"veto,omitempty"`
 	// The run was cancelled because the lease ran out.
-	LeaseExpired  bool `protobuf:"varint,5,opt,name=lease_expired,json=leaseExpired,proto3" json:"lease_expired,omitempty"`
+	LeaseExpired bool `protobuf:"varint,5,opt,name=lease_expired,json=leaseExpired,proto3" json:"lease_expired,omitempty"`
+	// The message says how a command ended. The host adds the run's last line of
+	// output to it.
+	CommandFailed bool `protobuf:"varint,6,opt,name=command_failed,json=commandFailed,proto3" json:"command_failed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -906,6 +956,13 @@ func (x *Failure) GetVeto() bool {
 func (x *Failure) GetLeaseExpired() bool {
 	if x != nil {
 		return x.LeaseExpired
+	}
+	return false
+}
+
+func (x *Failure) GetCommandFailed() bool {
+	if x != nil {
+		return x.CommandFailed
 	}
 	return false
 }
@@ -1394,7 +1451,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\xa8\x06\n" +
+	"\x04kind\"\x98\a\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -1420,21 +1477,28 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04veto\x18\x11 \x01(\bR\x04veto\x12\x14\n" +
 	"\x05state\x18\x12 \x01(\fR\x05state\x12!\n" +
 	"\ftrace_parent\x18\x13 \x01(\tR\vtraceParent\x12/\n" +
-	"\x05lease\x18\x14 \x01(\v2\x19.sidereal.plugin.v1.LeaseR\x05lease\x1a9\n" +
+	"\x05lease\x18\x14 \x01(\v2\x19.sidereal.plugin.v1.LeaseR\x05lease\x123\n" +
+	"\atimeout\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1d\n" +
+	"\n" +
+	"command_id\x18\x16 \x01(\tR\tcommandId\x12\x1a\n" +
+	"\blistener\x18\x17 \x01(\tR\blistener\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"=\n" +
 	"\x05Lease\x12\x1b\n" +
 	"\tcancel_at\x18\x01 \x01(\x03R\bcancelAt\x12\x17\n" +
 	"\akill_at\x18\x02 \x01(\x03R\x06killAt\"\b\n" +
-	"\x06Cancel\"\xfd\x01\n" +
+	"\x06Cancel\"\x9f\x02\n" +
 	"\rPluginMessage\x124\n" +
 	"\x06output\x18\x01 \x01(\v2\x1a.sidereal.plugin.v1.OutputH\x00R\x06output\x124\n" +
 	"\x06result\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.ResultH\x00R\x06result\x12%\n" +
 	"\rgroup_started\x18\x03 \x01(\x05H\x00R\fgroupStarted\x12!\n" +
 	"\vgroup_ended\x18\x04 \x01(\x05H\x00R\n" +
 	"groupEnded\x12.\n" +
-	"\x04call\x18\x05 \x01(\v2\x18.sidereal.plugin.v1.CallH\x00R\x04callB\x06\n" +
+	"\x04call\x18\x05 \x01(\v2\x18.sidereal.plugin.v1.CallH\x00R\x04call\x12 \n" +
+	"\n" +
+	"unkillable\x18\x06 \x01(\tH\x00R\n" +
+	"unkillableB\x06\n" +
 	"\x04kind\"\x84\x01\n" +
 	"\x06Output\x129\n" +
 	"\x06stream\x18\x01 \x01(\x0e2!.sidereal.plugin.v1.Output.StreamR\x06stream\x12\x14\n" +
@@ -1447,14 +1511,15 @@ const file_plugin_proto_rawDesc = "" +
 	"\x03LOG\x10\x02\"U\n" +
 	"\x06Result\x125\n" +
 	"\afailure\x18\x01 \x01(\v2\x1b.sidereal.plugin.v1.FailureR\afailure\x12\x14\n" +
-	"\x05state\x18\x02 \x01(\fR\x05state\"\xb6\x01\n" +
+	"\x05state\x18\x02 \x01(\fR\x05state\"\xdd\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1c\n" +
 	"\tpermanent\x18\x02 \x01(\bR\tpermanent\x12:\n" +
 	"\vretry_after\x18\x03 \x01(\v2\x19.google.protobuf.DurationR\n" +
 	"retryAfter\x12\x12\n" +
 	"\x04veto\x18\x04 \x01(\bR\x04veto\x12#\n" +
-	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\"\xea\x01\n" +
+	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\x12%\n" +
+	"\x0ecommand_failed\x18\x06 \x01(\bR\rcommandFailed\"\xea\x01\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12;\n" +
 	"\tlist_jobs\x18\x02 \x01(\v2\x1c.sidereal.plugin.v1.ListJobsH\x00R\blistJobs\x12A\n" +
@@ -1539,27 +1604,28 @@ var file_plugin_proto_depIdxs = []int32{
 	18, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
 	19, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
 	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	8,  // 10: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
-	9,  // 11: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	11, // 12: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	0,  // 13: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	10, // 14: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	20, // 15: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	12, // 16: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	13, // 17: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	14, // 18: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	16, // 19: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	17, // 20: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	19, // 21: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	1,  // 22: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 23: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 24: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	7,  // 25: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	24, // [24:26] is the sub-list for method output_type
-	22, // [22:24] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	20, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	8,  // 11: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
+	9,  // 12: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
+	11, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	0,  // 14: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	10, // 15: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	20, // 16: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	12, // 17: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	13, // 18: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	14, // 19: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	16, // 20: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	17, // 21: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	19, // 22: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	1,  // 23: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	3,  // 24: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	2,  // 25: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	7,  // 26: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	25, // [25:27] is the sub-list for method output_type
+	23, // [23:25] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -1578,6 +1644,7 @@ func file_plugin_proto_init() {
 		(*PluginMessage_GroupStarted)(nil),
 		(*PluginMessage_GroupEnded)(nil),
 		(*PluginMessage_Call)(nil),
+		(*PluginMessage_Unkillable)(nil),
 	}
 	file_plugin_proto_msgTypes[10].OneofWrappers = []any{
 		(*Call_ListJobs)(nil),

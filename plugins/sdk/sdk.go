@@ -26,7 +26,8 @@
 // against before anything runs. A key that no field takes is refused, unless the
 // struct has a field of type [Rest]. A key is optional unless its field is tagged
 // jsonschema:"required". That tag also takes limits, such as minimum=1 and
-// enum=gzip,enum=zstd: see package github.com/invopop/jsonschema. A type with an
+// enum=gzip,enum=zstd: see package github.com/invopop/jsonschema. With
+// default=VALUE, it gives the value of a key that is left out. A type with an
 // UnmarshalText method, such as [Duration], is text. A type with a [Schema]
 // method describes itself.
 //
@@ -59,7 +60,8 @@ type Job interface {
 // Run describes one run of a job, and takes its output. To test a job with no
 // engine, see package sdktest.
 type Run struct {
-	// ID names the run. All its attempts share it, so it suits an idempotency key.
+	// ID names the run. All its attempts share it, and so do the veto listeners
+	// that are asked about it. For a server that drops repeats, use [Run.IdempotencyKey].
 	ID string
 	// Job is the job's key, as in "group1/job1".
 	Job string
@@ -72,6 +74,9 @@ type Run struct {
 	PreviousAt, NextAt time.Time
 	// Attempt counts from 1.
 	Attempt int
+	// Timeout is the job's timeout, or zero if it has none. The engine enforces
+	// it by ending the context, which has no deadline of its own.
+	Timeout time.Duration
 	// Dir is the folder of the jobs file, where relative paths in data should
 	// start. It is not the process's working directory.
 	Dir string
@@ -92,6 +97,9 @@ type Run struct {
 	// Veto is true if a listener is being asked whether a run may start. Event
 	// is then the run.started that would follow. Return nil to let it, or [Veto].
 	Veto bool
+	// Listener is the key of the veto listener that is being asked. It is empty
+	// unless Veto is true.
+	Listener string
 	// TraceParent is a W3C traceparent to pass on, if the run is traced.
 	TraceParent string
 
