@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -114,11 +115,24 @@ func (p *pinger) deliver(due ping) error {
 		return errors.Unwrap(err)
 	}
 	defer response.Body.Close()
-	_, _ = io.CopyN(io.Discard, response.Body, 4<<10) // Only so that the connection is used again.
+	body, err := io.ReadAll(io.LimitReader(response.Body, 4<<10))
 	if response.StatusCode/100 != 2 {
 		return fmt.Errorf("it answered %s", response.Status)
 	}
+	if err != nil {
+		return fmt.Errorf("its answer was incomplete: %w", err)
+	}
+	answer := strings.TrimSpace(string(body))
+	if explanation, ignored := ignoredPings[answer]; ignored {
+		return fmt.Errorf("it answered %q: %s", answer, explanation)
+	}
 	return nil
+}
+
+// ignoredPings explains the bodies that Healthchecks sends, with status 200, for a ping that it did not record.
+var ignoredPings = map[string]string{
+	"OK (not found)":    "no check has this URL; copy the check's ping URL again",
+	"OK (rate limited)": "the ping was ignored because there were too many; ping from a job that runs less often",
 }
 
 var errNoURL = errors.New("it is not an http or https URL")

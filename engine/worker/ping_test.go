@@ -103,3 +103,22 @@ func TestCloseGivesUpOnAMonitorThatHangs(t *testing.T) {
 		t.Error("no warning came")
 	}
 }
+
+func TestAnIgnoredPingHasFailed(t *testing.T) {
+	for body, want := range map[string]string{
+		"OK": "", "": "", "Created": "", `{"ok": true, "note": "not found"}`: "",
+		"OK (not found)": "no check has this URL", "OK (not found)\n": "no check has this URL", "OK (rate limited)": "too many",
+	} {
+		monitor(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) })
+		r := newRig(t)
+		result := r.run(t, r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`))
+		r.pings.senders.Wait()
+		warning := ""
+		if len(r.warnings) > 0 {
+			warning = (<-r.warnings).Error
+		}
+		if result.Status != core.Succeeded || (warning == "") != (want == "") || !strings.Contains(warning, want) {
+			t.Errorf("with the answer %q, the run %s and the warning is %q", body, result.Status, warning)
+		}
+	}
+}
