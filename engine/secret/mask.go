@@ -6,13 +6,26 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Mask returns text with every known secret masked.
-func (k *Keeper) Mask(text string) string {
+// Mask returns output or an error with every known or likely secret masked.
+func (k *Keeper) Mask(text string) string { return k.mask(text, maskInOutput) }
+
+// MaskDeclared masks only the values that the config declares to be secrets. It
+// is for data such as a state, which a wrong guess would corrupt.
+func (k *Keeper) MaskDeclared(text string) string { return k.mask(text, maskEverywhere) }
+
+// HoldsReference reports whether text holds the value of an env or file
+// reference. Such text must not be stored.
+func (k *Keeper) HoldsReference(text string) bool {
 	p := k.memory.patterns.Load()
-	if p == nil || !p.contains(text) {
+	return p != nil && p.contains(text, neverStore)
+}
+
+func (k *Keeper) mask(text string, least protection) string {
+	p := k.memory.patterns.Load()
+	if p == nil || !p.contains(text, least) {
 		return text
 	}
-	masked, _ := p.appendMasked(nil, unfinished{text: text}, false)
+	masked, _ := p.appendMasked(nil, unfinished{text: text}, least, false)
 	return string(masked)
 }
 
@@ -35,7 +48,7 @@ func (s *Stream) mask(k *Keeper, chunk []byte, more bool) []byte {
 		return chunk
 	}
 	s.held.text += string(chunk)
-	s.out, s.held = p.appendMasked(s.out[:0], s.held, more)
+	s.out, s.held = p.appendMasked(s.out[:0], s.held, maskInOutput, more)
 	return s.out
 }
 
@@ -51,7 +64,7 @@ func (s maskingSink) Publish(events ...event.Event) {
 	copied := false
 	for i := range events {
 		e := &events[i]
-		problem, note, line := s.keeper.Mask(e.Error), s.keeper.Mask(e.Note), s.keeper.Mask(e.Line)
+		problem, note, line := s.keeper.Mask(e.Error), s.keeper.MaskDeclared(e.Note), s.keeper.Mask(e.Line)
 		if problem == e.Error && note == e.Note && line == e.Line {
 			continue
 		}

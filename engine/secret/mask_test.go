@@ -12,7 +12,7 @@ import (
 func knowing(values ...string) *Keeper {
 	k, all := New(), map[source]string{}
 	for i, value := range values {
-		all[source{name: fmt.Sprint(i)}] = value
+		all[source{name: fmt.Sprint(i), protection: neverStore}] = value
 	}
 	k.memory.remember(all)
 	return k
@@ -115,19 +115,24 @@ func TestSink(t *testing.T) {
 }
 
 func BenchmarkStream(b *testing.B) {
-	chunk := []byte(strings.Repeat("2027-01-01 copied 4096 rows from orders to the archive in 12 ms\n", 512))
-	for _, n := range []int{1, 1000} {
-		b.Run(fmt.Sprint(n, " secrets"), func(b *testing.B) {
-			secrets := make([]string, n)
-			for i := range secrets {
-				secrets[i] = fmt.Sprintf("%x/+", uint64(i+1)*0x9e3779b97f4a7c15)
-			}
-			k := knowing(secrets...)
-			var s Stream
-			b.SetBytes(int64(len(chunk)))
-			for b.Loop() {
-				s.Write(k, chunk)
-			}
-		})
+	for _, input := range []struct{ name, line string }{
+		{"plain", "2027-01-01 copied 4096 rows from orders to the archive in 12 ms\n"},
+		{"escapes", `{"at":"2027-01-01T09:00:00+01:00","msg":"GET \"/a%20b?c=d%2Fe\" 200\n","ms":12}` + "\n"},
+	} {
+		chunk := []byte(strings.Repeat(input.line, 512))
+		for _, n := range []int{1, 1000} {
+			b.Run(fmt.Sprint(input.name, "/", n, " secrets"), func(b *testing.B) {
+				secrets := make([]string, n)
+				for i := range secrets {
+					secrets[i] = fmt.Sprintf("%x/+", uint64(i+1)*0x9e3779b97f4a7c15)
+				}
+				k := knowing(secrets...)
+				var s Stream
+				b.SetBytes(int64(len(chunk)))
+				for b.Loop() {
+					s.Write(k, chunk)
+				}
+			})
+		}
 	}
 }

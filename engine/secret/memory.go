@@ -26,11 +26,22 @@ type memory struct {
 }
 
 type remembered struct {
-	value     string
-	spellings []string
+	value      string
+	protection protection
+	spellings  []string
+	// passwords are the spellings of the passwords in any URLs that the value holds.
+	passwords []string
 	lastSeen  int64
 	// pinned is set if no reload can tell that the value is out of use.
 	pinned bool
+}
+
+func newRemembered(value string) *remembered {
+	r := &remembered{value: value, spellings: spellings(value)}
+	for _, password := range URLPasswords(value) {
+		r.passwords = append(r.passwords, spellings(password)...)
+	}
+	return r
 }
 
 // remember returns once the values are being masked.
@@ -47,8 +58,13 @@ func (m *memory) remember(values map[source]string) {
 		}
 		r := m.values[value]
 		if r == nil {
-			r = &remembered{value: value, spellings: spellings(value)}
-			m.values[value], grown = r, true
+			r = newRemembered(value)
+			m.values[value] = r
+			grown = true
+		}
+		if from.protection > r.protection {
+			r.protection = from.protection
+			grown = true
 		}
 		m.clock++
 		r.lastSeen, m.current[from] = m.clock, r
@@ -57,16 +73,21 @@ func (m *memory) remember(values map[source]string) {
 		return
 	}
 	m.forgetOldest()
-	var all []string
+	var all []pattern
 	for _, r := range m.values {
-		all = append(all, r.spellings...)
+		for _, text := range r.spellings {
+			all = append(all, pattern{text, r.protection})
+		}
+		for _, text := range r.passwords {
+			all = append(all, pattern{text, maskInOutput})
+		}
 	}
 	m.patterns.Store(newPatterns(all))
 }
 
 // pin has a value masked for good.
 func (m *memory) pin(value string) {
-	m.remember(map[source]string{{}: value})
+	m.remember(map[source]string{{protection: maskEverywhere}: value})
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if r := m.values[value]; r != nil {

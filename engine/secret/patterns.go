@@ -1,8 +1,11 @@
 package secret
 
 import (
+	"cmp"
 	"slices"
+	"sort"
 	"strings"
+	"unicode/utf8"
 )
 
 // Mask stands in for a secret, or for several that overlap.
@@ -10,20 +13,46 @@ const Mask = "***"
 
 const filterBits = 19
 
-// patterns finds any of a fixed set of texts, each minLength bytes or more, at
-// a cost that barely depends on how many there are.
+// protection says where a value must not appear. Each level includes those before it.
+type protection uint8
+
+const (
+	// maskInOutput is for values that only look like secrets, such as an inherited PGPASSWORD.
+	maskInOutput protection = iota
+	// maskEverywhere also covers the API's replies and the notes of events.
+	maskEverywhere
+	// neverStore also refuses a state, trigger or file name that holds the value.
+	neverStore
+)
+
+// pattern is a text to mask, of minLength bytes or more.
+type pattern struct {
+	text       string
+	protection protection
+}
+
+// patterns finds any of a fixed set of texts, at a cost that barely depends on
+// how many there are. Encoders differ in which characters they escape and how,
+// so each character matches both itself and any escape sequence for it.
 type patterns struct {
-	sorted []string
+	sorted []pattern
+	// byFirstByte holds the part of sorted that starts with each byte.
+	byFirstByte [256][]pattern
 	// filter has a bit set for the first minLength bytes of each text.
 	filter [1 << filterBits / 64]uint64
 }
 
-func newPatterns(texts []string) *patterns {
-	slices.Sort(texts)
-	p := &patterns{sorted: slices.Compact(texts)}
-	for _, text := range p.sorted {
-		h := hashStart(text)
+func newPatterns(all []pattern) *patterns {
+	slices.SortFunc(all, func(a, b pattern) int {
+		return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(b.protection, a.protection))
+	})
+	p := &patterns{sorted: slices.CompactFunc(all, func(a, b pattern) bool { return a.text == b.text })}
+	for _, pattern := range p.sorted {
+		h := hashStart(pattern.text)
 		p.filter[h/64] |= 1 << (h % 64)
+	}
+	for b := range p.byFirstByte {
+		p.byFirstByte[b] = withByteAt(p.sorted, 0, byte(b))
 	}
 	return p
 }
@@ -34,52 +63,120 @@ func hashStart(s string) uint64 {
 	return start * 0x9e3779b97f4a7c15 >> (64 - filterBits)
 }
 
-// skip returns the first place, from i on, that the filter cannot rule out.
-func (p *patterns) skip(text string, i int) int {
-	for ; i+minLength <= len(text); i++ {
-		if h := hashStart(text[i:]); p.filter[h/64]&(1<<(h%64)) != 0 {
-			break
+// withByteAt returns the candidates that have b at an index. The candidates
+// are sorted, and are equal before that index.
+func withByteAt(candidates []pattern, index int, b byte) []pattern {
+	if len(candidates) > 0 && len(candidates[0].text) == index {
+		candidates = candidates[1:]
+	}
+	from := sort.Search(len(candidates), func(i int) bool { return candidates[i].text[index] >= b })
+	candidates = candidates[from:]
+	to := sort.Search(len(candidates), func(i int) bool { return candidates[i].text[index] > b })
+	return candidates[:to]
+}
+
+// skip returns the first index, from i on, at which a pattern may start. It
+// does not rule out the last bytes of the text, which may be a pattern's start.
+func (p *patterns) skip(escapes *escapeFinder, i int) int {
+	text := escapes.text
+	if i >= len(text) {
+		return i
+	}
+	escape := escapes.next(i)
+	for plain := text[:escape]; i+minLength <= len(plain); i++ {
+		if h := hashStart(plain[i:]); p.filter[h/64]&(1<<(h%64)) != 0 {
+			return i
 		}
+	}
+	// The filter needs minLength bytes with no escape sequence among them.
+	for i < escape && len(p.byFirstByte[text[i]]) == 0 {
+		i++
 	}
 	return i
 }
 
-// longest is the length of the longest pattern that text starts with, or 0.
-func (p *patterns) longest(text string) int {
-	for len(text) >= minLength {
-		i, found := slices.BinarySearch(p.sorted, text)
-		if found {
-			return len(text)
+// match is the result of comparing the patterns with a text at one index.
+type match struct {
+	// end is the index after the longest match, or 0 if there is none.
+	end int
+	// undecided is set if more text could give a match, or a longer one.
+	undecided bool
+}
+
+// cursor is a comparison in progress.
+type cursor struct {
+	// index is the next byte of the text.
+	index int
+	// candidates are the patterns whose first matched bytes agree with the text.
+	candidates []pattern
+	matched    int
+	// literal are the kinds of escape sequence that are no longer decoded. An
+	// encoder that left one as it was leaves them all, which bounds the search.
+	literal escapeKinds
+}
+
+// advance keeps the candidates that continue with b.
+func (p *patterns) advance(c *cursor, b byte) {
+	if c.matched == 0 {
+		c.candidates = p.byFirstByte[b]
+	} else {
+		c.candidates = withByteAt(c.candidates, c.matched, b)
+	}
+	c.matched++
+}
+
+// matchAt compares text, from an index on, with the patterns that have at least the given protection.
+func (p *patterns) matchAt(text string, index int, least protection) match {
+	return p.matchFrom(text, cursor{index: index, candidates: p.sorted}, least)
+}
+
+func (p *patterns) matchFrom(text string, c cursor, least protection) (m match) {
+	for len(c.candidates) > 0 {
+		if first := c.candidates[0]; len(first.text) == c.matched {
+			if first.protection >= least {
+				m.end = max(m.end, c.index)
+			}
+			if len(c.candidates) == 1 {
+				break
+			}
 		}
-		if i == 0 {
+		if c.index == len(text) {
+			m.undecided = true
 			break
 		}
-		// Any pattern that text starts with, the one sorted before it starts with too.
-		before, shared := p.sorted[i-1], 0
-		if strings.HasPrefix(text, before) {
-			return len(before)
+		rest := text[c.index:]
+		kind := escapeKindOf[rest[0]] &^ c.literal
+		var buf [utf8.UTFMax]byte
+		var decoded []byte
+		size := 0
+		if kind != 0 {
+			decoded, size = unescape(buf[:0], rest)
+			m.undecided = m.undecided || size == 0 && mayBeCutEscape(rest)
 		}
-		for before[shared] == text[shared] {
-			shared++
+		if size == 0 {
+			p.advance(&c, rest[0])
+			c.index++
+			continue
 		}
-		text = text[:shared]
+		// The secret itself may hold what looks like an escape sequence.
+		asIs := c
+		asIs.literal |= kind
+		other := p.matchFrom(text, asIs, least)
+		m.end = max(m.end, other.end)
+		m.undecided = m.undecided || other.undecided
+		for _, b := range decoded {
+			p.advance(&c, b)
+		}
+		c.index += size
 	}
-	return 0
+	return m
 }
 
-// begins reports whether more bytes after text could complete a pattern.
-func (p *patterns) begins(text string) bool {
-	i, found := slices.BinarySearch(p.sorted, text)
-	if found {
-		i++
-	}
-	return i < len(p.sorted) && strings.HasPrefix(p.sorted[i], text)
-}
-
-// contains reports whether text holds any pattern.
-func (p *patterns) contains(text string) bool {
-	for i := p.skip(text, 0); i+minLength <= len(text); i = p.skip(text, i+1) {
-		if p.longest(text[i:]) > 0 {
+// contains reports whether text holds any pattern with at least the given protection.
+func (p *patterns) contains(text string, least protection) bool {
+	escapes := &escapeFinder{text: text}
+	for i := p.skip(escapes, 0); i+minLength <= len(text); i = p.skip(escapes, i+1) {
+		if p.matchAt(text, i, least).end > 0 {
 			return true
 		}
 	}
@@ -95,22 +192,25 @@ type unfinished struct {
 
 // appendMasked appends text with its patterns masked. If more is to follow, it
 // holds back an end that may be the start of one.
-func (p *patterns) appendMasked(b []byte, u unfinished, more bool) ([]byte, unfinished) {
+func (p *patterns) appendMasked(b []byte, u unfinished, least protection, more bool) ([]byte, unfinished) {
 	text, done := u.text, u.masked
-	i := p.skip(text, 0)
-	for ; i < len(text); i = p.skip(text, i+1) {
-		if more && p.begins(text[i:]) {
+	escapes := &escapeFinder{text: text}
+	i := p.skip(escapes, 0)
+	for ; i < len(text); i = p.skip(escapes, i+1) {
+		m := p.matchAt(text, i, least)
+		if more && m.undecided {
 			break
 		}
-		if n := p.longest(text[i:]); n > 0 {
+		if m.end > 0 {
 			if i >= done {
 				b = append(append(b, text[done:i]...), Mask...)
 			}
-			done = max(done, i+n)
+			done = max(done, m.end)
 		}
 	}
 	if done < i {
-		b, done = append(b, text[done:i]...), i
+		b = append(b, text[done:i]...)
+		done = i
 	}
 	return b, unfinished{text: text[i:], masked: done - i}
 }

@@ -38,9 +38,13 @@ func New() *Keeper { return &Keeper{read: readFile} }
 
 // Learn reads the references of a config, so that their values are masked
 // whichever job prints them. One that has no value now is no error until it is
-// used. Earlier values stay masked.
-func (k *Keeper) Learn(dir string, refs []data.Ref) {
+// used. Earlier values stay masked. The likely secrets of the environment, and
+// any others that are given, are masked in output and errors only.
+func (k *Keeper) Learn(dir string, refs []data.Ref, likely ...string) {
 	files, values := &watched{folders: map[string]*folder{}}, map[source]string{}
+	for _, value := range append(inheritedSecrets(os.Environ()), likely...) {
+		values[source{name: value, protection: maskInOutput}] = value
+	}
 	for _, ref := range refs {
 		from := sourceOf(dir, ref)
 		switch ref.Kind {
@@ -127,15 +131,16 @@ func (k *Keeper) Refresh() {
 	k.sweep(files)
 }
 
-// source is a variable, or a file by its full path.
+// source is a variable, or a file by its full path. It has no kind if the value did not come from a reference.
 type source struct {
-	kind data.RefKind
-	name string
+	kind       data.RefKind
+	name       string
+	protection protection
 }
 
 func sourceOf(dir string, ref data.Ref) source {
 	if ref.Kind == data.RefFile && !filepath.IsAbs(ref.Name) {
-		return source{ref.Kind, filepath.Join(dir, ref.Name)}
+		return source{ref.Kind, filepath.Join(dir, ref.Name), neverStore}
 	}
-	return source{ref.Kind, ref.Name}
+	return source{ref.Kind, ref.Name, neverStore}
 }

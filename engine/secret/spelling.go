@@ -2,12 +2,9 @@ package secret
 
 import (
 	"encoding/json"
-	"fmt"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -17,15 +14,16 @@ const minLength = 6
 
 func longEnough(text string) bool { return utf8.RuneCountInString(text) >= minLength }
 
-// spellings lists the ways in which a value, or one of its lines, may be printed.
+// spellings lists the texts to search for: a value, and each of its lines.
 func spellings(value string) []string {
 	var all []string
 	for _, text := range append(strings.Split(value, "\n"), value) {
 		// A shell drops the space around a value, so match without it.
 		trimmed := strings.TrimSpace(text)
+		text = strings.TrimSuffix(text, "\r")
 		if longEnough(trimmed) {
 			all = appendSpellings(all, trimmed)
-		} else if text = strings.TrimSuffix(text, "\r"); trimmed != "" && longEnough(text) {
+		} else if trimmed != "" && longEnough(text) {
 			all = appendSpellings(all, text)
 		}
 	}
@@ -33,6 +31,9 @@ func spellings(value string) []string {
 	return slices.Clone(slices.Compact(all))
 }
 
+// appendSpellings adds text and its usual encodings. The search decodes one
+// level of escapes, so these find a value that was encoded twice, as in a URL
+// that is a parameter of another, or JSON inside a JSON string.
 func appendSpellings(all []string, text string) []string {
 	query := url.QueryEscape(text)
 	if query == text {
@@ -42,27 +43,12 @@ func appendSpellings(all []string, text string) []string {
 	encoder := json.NewEncoder(&encoded)
 	encoder.SetEscapeHTML(false)
 	_ = encoder.Encode(text) // A string always encodes.
-	forHTML, _ := json.Marshal(text)
 	plain := unquoted(strings.TrimSpace(encoded.String()))
+	forHTML, _ := json.Marshal(text)
 	return append(all, text,
-		plain, unquoted(string(forHTML)), asciiJSON(plain), strings.ReplaceAll(asciiJSON(plain), "/", `\/`),
-		unquoted(strconv.Quote(text)), unquoted(strconv.QuoteToASCII(text)),
-		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(text),
-		(&url.URL{Path: text}).EscapedPath(), url.User(text).String(),
+		plain, unquoted(string(forHTML)), strings.ReplaceAll(plain, "/", `\/`),
+		query, strings.ReplaceAll(query, "+", "%20"),
 	)
 }
 
 func unquoted(quoted string) string { return quoted[1 : len(quoted)-1] }
-
-// asciiJSON escapes all that is not ASCII, as many JSON encoders do.
-func asciiJSON(text string) string {
-	var b []byte
-	for _, unit := range utf16.Encode([]rune(text)) {
-		if unit < utf8.RuneSelf {
-			b = append(b, byte(unit))
-		} else {
-			b = fmt.Appendf(b, `\u%04x`, unit)
-		}
-	}
-	return string(b)
-}

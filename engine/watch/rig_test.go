@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -73,7 +74,7 @@ func parse(t testing.TB, dir, yaml string) *config.Config {
 
 func (r *rig) restart() {
 	r.stop()
-	w := New(Options{Scheduler: r, Seen: r.Seen, Events: r, Mask: strings.NewReplacer("hunter2", "***", ".odd", "***").Replace})
+	w := New(Options{Scheduler: r, Seen: r.Seen, Events: r, HoldsSecret: regexp.MustCompile(`hunter2|\.odd`).MatchString})
 	w.hints.off = true // Their reader would stall the clock.
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup

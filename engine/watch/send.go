@@ -71,8 +71,8 @@ func (s *scanner) report(ctx context.Context, rules []*rule, gone []core.SeenFil
 // ready takes a last look at each file, since earlier batches may have taken a while.
 func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 	for _, c := range candidates {
-		if name := c.path[len(c.rule.root):]; s.opts.Mask != nil && s.opts.Mask(name) != name {
-			s.warn(s.job+" passes over "+s.opts.Mask(c.path), errors.New(
+		if name := c.path[len(c.rule.root):]; s.opts.HoldsSecret != nil && s.opts.HoldsSecret(name) {
+			s.warn(s.job+" passes over "+c.path, errors.New(
 				"its name holds the value of an ${env:} or ${file:} reference, and those are never stored; rename it"))
 			continue
 		}

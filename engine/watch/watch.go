@@ -16,15 +16,15 @@ import (
 // lastLook is how long Run waits for its scanners, which a mount that hangs can hold for ever.
 const lastLook = time.Second
 
-// Options are a Watcher's parts. All but Mask are needed.
+// Options are a Watcher's parts. All but HoldsSecret are needed.
 type Options struct {
 	Scheduler engine.Scheduler
 	// Seen reads what the store has of a job's files.
 	Seen func(ctx context.Context, job string) ([]core.SeenFile, error)
-	// Events gets the warnings.
+	// Events gets the warnings, and must mask the secrets in them.
 	Events event.Sink
-	// Mask masks secrets. A file with one in its name is not run, since names are stored.
-	Mask func(text string) string
+	// HoldsSecret finds the names of files that must not run, since names are stored.
+	HoldsSecret func(name string) bool
 }
 
 // Watcher has a scanner for each job that watches.

@@ -143,7 +143,7 @@ func TestANameThatHoldsASecretIsNotStored(t *testing.T) {
 		r.write("in/hunter2.csv", "x")
 		r.watch("in/*")
 		r.expect()
-		r.warnedOnce("in/***.csv: its name holds")
+		r.warnedOnce("in/hunter2.csv: its name holds")
 		r.move("in/hunter2.csv", "in/a.csv")
 		r.expect("in/a.csv")
 	})

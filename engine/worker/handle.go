@@ -99,8 +99,7 @@ func (c *call) ask(ctx context.Context, query core.Query) (core.Answer, error) {
 func (c *call) holdsSecret(text []byte) bool {
 	secrets := c.worker.opts.Secrets
 	secrets.Refresh()
-	holds := func(s string) bool { return secrets.Mask(s) != s }
-	if holds(string(text)) {
+	if secrets.HoldsReference(string(text)) {
 		return true
 	}
 	// An escape can hide one.
@@ -108,7 +107,7 @@ func (c *call) holdsSecret(text []byte) bool {
 	decoder.UseNumber()
 	for escaped := bytes.ContainsRune(text, '\\'); escaped; {
 		token, err := decoder.Token()
-		if s, _ := token.(string); err != nil || holds(s) {
+		if s, _ := token.(string); err != nil || secrets.HoldsReference(s) {
 			return err == nil
 		}
 	}

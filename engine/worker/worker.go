@@ -66,7 +66,7 @@ func New(opts Options) *Worker {
 
 // SetConfig must come before any run of that config. It reads its secrets.
 func (w *Worker) SetConfig(c *config.Config) {
-	w.opts.Secrets.Learn(c.Dir, c.Secrets)
+	w.opts.Secrets.Learn(c.Dir, c.Secrets, literalPasswords(c)...)
 	s := &setting{dir: c.Dir, pluginDir: c.PluginDir}
 	s.room.Store(int64(4*len(c.Jobs) + 1024))
 	w.setting.Store(s)

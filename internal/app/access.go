@@ -32,7 +32,7 @@ type access struct {
 func (a *app) openAPI(ctx context.Context, history engine.History) (end func(), err error) {
 	s := server.New(server.Options{
 		Scheduler: operated{a.engine, &a.standby}, History: history, Node: node{a},
-		Feed: &a.feed, Record: a.say, Mask: a.secrets.Mask, Dashboard: dashboard.Handler(), Metrics: a.metrics,
+		Feed: &a.feed, Record: a.say, Mask: a.secrets.MaskDeclared, Dashboard: dashboard.Handler(), Metrics: a.metrics,
 	})
 	a.access.server = s
 	cfg := a.reloads.own.Load()

@@ -29,7 +29,7 @@ type shutdown struct {
 func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source, opts *Options) error {
 	cfg := a.setup().Config
 	defer a.startWorker(ctx, store, cfg)()
-	a.files.init(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, Mask: a.secrets.Mask}, cfg)
+	a.files.init(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, HoldsSecret: a.secrets.HoldsReference}, cfg)
 
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
