@@ -56,8 +56,10 @@ type History interface {
 
 // RunFilter picks records. A zero field does not restrict them.
 type RunFilter struct {
-	Job    string
-	Before event.RunID
+	Job string
+	// Trigger is a trigger's label. It is given only with Job.
+	Trigger string
+	Before  event.RunID
 	// Started leaves out the records that have no start time.
 	Started bool
 	Status  core.Status

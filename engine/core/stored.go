@@ -70,6 +70,12 @@ type SeenFile struct {
 	Stamp string
 }
 
+// RequestKey is a caller's key for one request of a job.
+type RequestKey struct {
+	Job, Key string
+	Run      event.RunID
+}
+
 // Session tells one start of an engine from another. It is random, and not zero.
 type Session uint64
 
@@ -113,6 +119,8 @@ type Changes struct {
 	Files []SeenFile
 	// Outputs of runs that the store does not have are dropped.
 	Outputs []Output
+	// FreedKeys are deleted, each only if it still belongs to its run.
+	FreedKeys []RequestKey
 	// Withdrawn records are deleted, if they are still there.
 	Withdrawn []event.RunID
 	// ForgottenJobs lose their state, data and files; their history is left to pruning.
