@@ -44,6 +44,8 @@ const (
 	IsRunning Condition = "running"
 	IsQueued  Condition = "queued"
 	IsAdded   Condition = "added"
+	// HasAdded is true of an added job, and of a job that has had an added trigger.
+	HasAdded Condition = "has-added"
 )
 
 // Answer is the reply to a Query. It shares nothing that can change.
@@ -136,6 +138,8 @@ func (j *job) is(c Condition) bool {
 		return j.Queued > 0
 	case IsAdded:
 		return j.Added != nil
+	case HasAdded:
+		return j.Added != nil || j.extended
 	}
 	return true
 }

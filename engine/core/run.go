@@ -129,7 +129,7 @@ func (s *State) send(r *run) {
 	s.writeRun(r)
 	own, merged := r.data()
 	s.out.Starts = append(s.out.Starts, Start{
-		Ticket: r.ticket(), Job: j.def, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
+		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
 		LastSuccessAt: j.LastSuccess, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
 		Recovering: d.Recovering, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,

@@ -25,6 +25,8 @@ type Start struct {
 	Ticket
 	// Job is the definition that the attempt keeps to its end.
 	Job *config.Job
+	// Config is the config that Job is part of. The run gets that config's plugins.
+	Config *config.Config `json:"-"`
 	// Added is what Job was built from, if it was added at run time.
 	Added   *config.JobSpec
 	Trigger string
