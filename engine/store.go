@@ -28,13 +28,18 @@ type Store interface {
 	// Load returns what the commits so far have left.
 	Load(ctx context.Context) (core.Snapshot, error)
 	// Commit applies all of the changes durably, or none. After an error, it
-	// may have done either.
+	// may have done either. A record that is replaced keeps its output, even if
+	// its Job changes.
 	Commit(ctx context.Context, epoch Epoch, changes *core.Changes) error
 	// Queued returns up to limit of a job's queued requests that come after the
 	// cursor, ordered by due time and then id.
 	Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error)
 	// Keyed returns the job's request with that key, or ErrNoRun. A key outlasts
 	// its record until Retention.Before: then only ID, Job and Key are set.
+	//
+	// Writing a record gives it its key, unless the key belongs to a run with a
+	// greater id. That also holds for a key that was freed earlier. Writing a
+	// record under another job does not free its key under the previous job.
 	Keyed(ctx context.Context, job, key string) (core.Run, error)
 	// Files returns what the job's watch has seen.
 	Files(ctx context.Context, job string) ([]core.SeenFile, error)

@@ -42,6 +42,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 		"a lease that ran out is renewed or lost": testLapsedLease,
 		"one of many candidates wins":             testElectionRace,
 		"a fenced decision does nothing":          testFencing,
+		"a decision sets and frees keys":          testKeys,
 		"a letter is posted once":                 testLetters,
 		"a letter that commits late is read":      testLateLetter,
 		"a message stays until it is received":    testMessages,

@@ -40,10 +40,23 @@ func (k *keys) put(run *core.Run) {
 	}
 	use := keyUse{keyName{run.Job, run.Key}, run.ID, run.FinishedAt}
 	if old, used := k.uses[use.keyName]; used {
+		if old.run > run.ID {
+			return
+		}
 		k.ended.Delete(old)
 	}
-	if k.uses[use.keyName] = use; run.Status.Final() {
+	k.uses[use.keyName] = use
+	if run.Status.Final() {
 		k.ended.ReplaceOrInsert(use)
+	}
+}
+
+// free deletes a key if it still belongs to its run.
+func (k *keys) free(key core.RequestKey) {
+	use, used := k.uses[keyName{key.Job, key.Key}]
+	if used && use.run == key.Run {
+		k.ended.Delete(use)
+		delete(k.uses, use.keyName)
 	}
 }
 

@@ -109,6 +109,9 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 			r.output = cloneOutput(output.Data)
 		}
 	}
+	for _, key := range changes.FreedKeys {
+		s.keys.free(key)
+	}
 	for _, id := range changes.Withdrawn {
 		if r := s.records.get(id); r != nil {
 			s.records.remove(r)

@@ -92,6 +92,7 @@ func newest(byID *index, filter engine.RunFilter) []core.Run {
 func picks(filter *engine.RunFilter, run *core.Run) bool {
 	switch {
 	case filter.Before != 0 && run.ID >= filter.Before,
+		filter.Trigger != "" && run.Trigger != filter.Trigger,
 		filter.Status != "" && run.Status != filter.Status,
 		filter.Started && run.StartedAt.IsZero(),
 		!filter.From.IsZero() && run.LastAt.Before(filter.From),

@@ -95,8 +95,7 @@ func (s *Store) Elect(ctx context.Context, session core.Session, lease time.Dura
 // Decide is Commit, with the rest of a leader's decision in its transaction.
 func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
 	t := s.fenced(epoch, &d.Changes.Ledger)
-	t.apply(d.Changes)
-	t.putKeys(keysOf(d.Changes.Runs))
+	t.apply(d.Changes, keysOf(d.Changes.Runs))
 	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
 	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
 		func(a *arrays, m *engine.Message) { a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt)) })

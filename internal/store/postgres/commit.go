@@ -1,8 +1,10 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -14,8 +16,7 @@ import (
 // Commit applies all of the changes durably, or none, in one round trip.
 func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
 	t := s.fenced(epoch, &changes.Ledger)
-	t.apply(changes)
-	t.putKeys(keysOf(changes.Runs))
+	t.apply(changes, keysOf(changes.Runs))
 	return t.commit(ctx)
 }
 
@@ -28,7 +29,7 @@ func (s *Store) fenced(epoch engine.Epoch, ledger *core.Ledger) *transaction {
 	return t
 }
 
-func (t *transaction) apply(changes *core.Changes) {
+func (t *transaction) apply(changes *core.Changes, keys []runsql.Key) {
 	eachOf(t, lastOf(changes.Jobs, func(job *core.JobState) string { return job.Key }),
 		`SELECT sidereal.put_jobs($1, $2, $3)`,
 		func(a *arrays, job *core.JobState) { a.text(job.Key).document(document.AppendJob(a.buffer[:0], job)) })
@@ -41,6 +42,8 @@ func (t *transaction) apply(changes *core.Changes) {
 	t.putData(changes.Data)
 	t.putFiles(changes.Files)
 	t.putOutputs(changes.Outputs)
+	t.putKeys(keys)
+	t.freeKeys(changes.FreedKeys)
 	eachOf(t, changes.Withdrawn, `DELETE FROM sidereal.runs WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
 		func(a *arrays, id *event.RunID) { a.int(int64(*id)) })
 	t.forgetJobs(changes.ForgottenJobs)
@@ -93,6 +96,7 @@ func (t *transaction) forgetJobs(jobs []string) {
 	eachOf(t, jobs, `INSERT INTO sidereal.tally_changes VALUES ($1, $2::text[], 0)`, name)
 }
 
+// keysOf returns each key of the records once, with the greatest id that has it.
 func keysOf(runs []core.Run) []runsql.Key {
 	var keys []runsql.Key
 	for i := range runs {
@@ -100,13 +104,22 @@ func keysOf(runs []core.Run) []runsql.Key {
 			keys = append(keys, runsql.KeyOf(run))
 		}
 	}
+	slices.SortStableFunc(keys, func(a, b runsql.Key) int { return cmp.Compare(a.Run, b.Run) })
 	return lastOf(keys, func(k *runsql.Key) [2]string { return [2]string{k.Job, k.Key} })
 }
 
 func (t *transaction) putKeys(keys []runsql.Key) {
 	eachOf(t, keys, `INSERT INTO sidereal.keys SELECT $1, * FROM unnest($2::text[], $3::text[], $4::bigint[], $5::bigint[])
-		ON CONFLICT (scheduler, job, key) DO UPDATE SET run = excluded.run, finished_at = excluded.finished_at`,
+		ON CONFLICT (scheduler, job, key) DO UPDATE SET run = excluded.run, finished_at = excluded.finished_at WHERE keys.run <= excluded.run`,
 		func(a *arrays, k *runsql.Key) {
 			a.text(k.Job).text(k.Key).int(int64(k.Run)).time(k.FinishedAt, k.Ended)
 		})
+}
+
+func (t *transaction) freeKeys(keys []core.RequestKey) {
+	// The subquery looks up each key in the primary index, whatever the statistics say.
+	eachOf(t, keys, `DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(
+		SELECT (SELECT ctid FROM sidereal.keys WHERE scheduler = $1 AND job = f.job AND key = f.key AND run = f.run)
+		FROM unnest($2::text[], $3::text[], $4::bigint[]) f (job, key, run)))`,
+		func(a *arrays, k *core.RequestKey) { a.text(k.Job).text(k.Key).int(int64(k.Run)) })
 }

@@ -60,8 +60,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 // Put is Commit, but for the keys, which are given and not taken from the records.
 func (c *Copy) Put(ctx context.Context, changes *core.Changes, keys []runsql.Key) error {
 	t := c.store.fenced(c.epoch, &changes.Ledger)
-	t.apply(changes)
-	t.putKeys(keys)
+	t.apply(changes, keys)
 	return t.commit(ctx)
 }
 

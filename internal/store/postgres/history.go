@@ -93,7 +93,9 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 			return nil, err
 		}
 	}
-	filter.Job, filter.Status = encodeText(filter.Job), core.Status(encodeText(string(filter.Status)))
+	filter.Job = encodeText(filter.Job)
+	filter.Trigger = encodeText(filter.Trigger)
+	filter.Status = core.Status(encodeText(string(filter.Status)))
 	var runs []core.Run
 	t := h.begin(reading)
 	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few)), &runs, scanRun)

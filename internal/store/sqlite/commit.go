@@ -48,6 +48,9 @@ func (w *writer) apply(changes *core.Changes) {
 	for _, output := range changes.Outputs {
 		w.putOutput(output)
 	}
+	for _, key := range changes.FreedKeys {
+		w.query(`DELETE FROM keys WHERE job = ? AND key = ? AND run = ?`).text(key.Job).text(key.Key).int(int64(key.Run)).exec()
+	}
 	for _, id := range changes.Withdrawn {
 		w.uncount(id)
 		w.query(`DELETE FROM runs WHERE id = ?`).int(int64(id)).exec()
@@ -104,8 +107,8 @@ func (w *writer) putRun(run *core.Run) {
 	}
 	if run.Key != "" {
 		key := runsql.KeyOf(run)
-		w.query(`REPLACE INTO keys VALUES (?, ?, ?, ?)`).text(key.Job).text(key.Key).int(int64(key.Run)).
-			time(key.FinishedAt, key.Ended).exec()
+		w.query(`INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`).
+			text(key.Job).text(key.Key).int(int64(key.Run)).time(key.FinishedAt, key.Ended).exec()
 	}
 }
 

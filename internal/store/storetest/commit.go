@@ -69,7 +69,10 @@ func testAwkwardText(s *subject) {
 			Outputs: []core.Output{{Run: run.ID, Data: output}},
 		})
 		s.equal("records", s.runs(engine.RunFilter{Job: text}), []core.Run{run})
+		s.equal("a trigger's records", s.runs(engine.RunFilter{Job: text, Trigger: text}), []core.Run{run})
 		s.equal("keyed", s.keyed(text, text), run)
+		s.commit(core.Changes{FreedKeys: []core.RequestKey{keyOf(run)}})
+		s.equal("a freed key", s.keyed(text, text), core.Run{})
 		s.equal("files", s.files(text), []core.SeenFile{file})
 		s.equal("output is intact", bytes.Equal(s.output(n), output), true)
 	}

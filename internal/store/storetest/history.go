@@ -52,6 +52,64 @@ func testFilters(s *subject) {
 	s.expect(engine.RunFilter{Job: "c"})
 }
 
+func testTriggerFilter(s *subject) {
+	var runs []core.Run
+	for _, status := range []core.Status{core.Succeeded, core.Failed, core.Running, core.Queued} {
+		for _, trigger := range []string{"x", "y", ""} {
+			run := record(len(runs)+1, "a", status, 10)
+			run.Trigger = trigger
+			runs = append(runs, run)
+		}
+	}
+	otherJob := record(13, "b", core.Failed, 10)
+	otherJob.Trigger = "x"
+	s.put(append(runs, otherJob)...)
+	s.expect(engine.RunFilter{Job: "a", Trigger: "x"}, 10, 7, 4, 1)
+	s.expect(engine.RunFilter{Job: "a", Trigger: "x", Before: id(10), Limit: 2}, 7, 4)
+	s.expect(engine.RunFilter{Job: "a", Trigger: "y", Status: core.Failed}, 5)
+	s.expect(engine.RunFilter{Job: "a", Trigger: "y", From: at(10), Until: at(11)}, 11, 8, 5, 2)
+	s.expect(engine.RunFilter{Job: "a", Trigger: "z"})
+}
+
+// testChangedJob writes records again under another job, as renaming a job does.
+func testChangedJob(s *subject) {
+	records := func(job string) []core.Run {
+		return []core.Run{
+			record(1, job, core.Succeeded, 1), record(2, job, core.Failed, 2), record(3, job, core.Succeeded, 3),
+			withKey(record(4, job, core.Queued, 4), "k"),
+		}
+	}
+	s.commit(core.Changes{
+		Jobs:    []core.JobState{{Key: "old"}, {Key: "new"}},
+		Runs:    append(records("old"), record(5, "new", core.Succeeded, 200)),
+		Outputs: []core.Output{{Run: id(3), Data: []byte("final")}, {Run: id(4), Data: []byte("queued")}},
+	})
+	keep := engine.Retention{MaxRuns: 3, Before: at(100), Newest: 3}
+	s.prune(keep)
+	s.expect(engine.RunFilter{Job: "old"}, 4, 3, 2, 1)
+
+	s.commit(core.Changes{Runs: records("new"), FreedKeys: []core.RequestKey{keyOf(records("old")[3])}})
+	s.expect(engine.RunFilter{Job: "old"})
+	s.expect(engine.RunFilter{Job: "new"}, 5, 4, 3, 2, 1)
+	s.equal("the old job's queue", numbers(s.queued("old", core.Cursor{}, 10)), []int(nil))
+	s.equal("the new job's queue", numbers(s.queued("new", core.Cursor{}, 10)), []int{4})
+	s.equal("the old job's key", s.keyed("old", "k"), core.Run{})
+	s.equal("the new job's key", s.keyed("new", "k"), records("new")[3])
+	s.equal("a final record's output", string(s.output(3)), "final")
+	s.equal("a queued record's output", string(s.output(4)), "queued")
+
+	// The moved records count against the new job's limit only.
+	s.put(record(6, "old", core.Succeeded, 200), record(7, "old", core.Succeeded, 200), record(8, "old", core.Succeeded, 200))
+	s.prune(engine.Retention{MaxRuns: 3, Newest: 3})
+	s.expect(engine.RunFilter{}, 8, 7, 6, 5, 4, 3, 2)
+
+	// They expire once the new job has enough newer records.
+	keep.MaxRuns = 100
+	s.put(record(9, "new", core.Succeeded, 200))
+	s.prune(keep)
+	s.expect(engine.RunFilter{Job: "new"}, 9, 5, 4, 3)
+}
+
 func testSearch(s *subject) {
 	gap, backfill := record(2, "a", core.Missed, 50), record(6, "a", core.Queued, 70)
 	gap.ScheduledAt, gap.LastAt, backfill.ScheduledAt, backfill.LastAt = at(20), at(40), at(30), at(30)

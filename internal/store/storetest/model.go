@@ -71,10 +71,15 @@ func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes)
 		m.positions[position.ID] = position
 	}
 	for _, run := range changes.Runs {
-		if m.runs[run.ID] = run; run.Key != "" {
-			m.keys[[2]string{run.Job, run.Key}] = run
+		m.runs[run.ID] = run
+		name := [2]string{run.Job, run.Key}
+		if run.Key != "" && m.keys[name].ID <= run.ID {
+			m.keys[name] = run
 		}
 	}
+	maps.DeleteFunc(m.keys, func(_ [2]string, r core.Run) bool {
+		return slices.Contains(changes.FreedKeys, core.RequestKey{Job: r.Job, Key: r.Key, Run: r.ID})
+	})
 	for _, data := range changes.Data {
 		m.data[data.Job] = data
 	}
@@ -148,7 +153,7 @@ func (m *model) Runs(_ context.Context, f engine.RunFilter) ([]core.Run, error) 
 	runs := m.where(func(r core.Run) bool {
 		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero()) &&
 			(f.Status == "" || r.Status == f.Status) && !r.LastAt.Before(f.From) && (f.Until.IsZero() || r.ScheduledAt.Before(f.Until)) &&
-			(!r.Status.Final() || !r.FinishedAt.Before(f.Since))
+			(!r.Status.Final() || !r.FinishedAt.Before(f.Since)) && (f.Trigger == "" || r.Trigger == f.Trigger)
 	})
 	slices.Reverse(runs)
 	return runs[:min(cmp.Or(f.Limit, len(runs)), len(runs))], nil

@@ -36,9 +36,13 @@ type generator struct {
 	*rand.Rand
 	now, lastRun int
 	keep         engine.Retention
+	// keys are all the keys that records have been given, oldest first.
+	keys []core.RequestKey
 }
 
 func (g *generator) job() string { return string(rune('a' + g.IntN(3))) }
+
+func (g *generator) trigger() string { return []string{"", "x", "y"}[g.IntN(3)] }
 
 func (g *generator) recentRun() int { return max(0, g.lastRun+1-g.IntN(20)) }
 
@@ -62,7 +66,9 @@ func (g *generator) action() func(*subject) {
 func (g *generator) changes() core.Changes {
 	c := core.Changes{Ledger: core.Ledger{Commit: g.Int64(), LastRun: id(g.lastRun)}}
 	for range g.IntN(12) {
-		switch n := g.IntN(24); {
+		switch n := g.IntN(28); {
+		case n >= 23:
+			g.changeKey(&c)
 		case n >= 20:
 			g.changeState(&c)
 		case n < 7:
@@ -104,6 +110,7 @@ func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
 
 func (g *generator) run(n int) core.Run {
 	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
+	run.Trigger = g.trigger()
 	run.Detail = sometimes(g, 4, &core.Detail{Inputs: map[string]string{"job": g.job()}})
 	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
 	run.LastAt = run.LastAt.Add(sometimes(g, 3, 5*time.Millisecond))
@@ -111,17 +118,30 @@ func (g *generator) run(n int) core.Run {
 	return run
 }
 
-// changeState adds a change to a job's data or files, or a run with a key.
+// changeState adds a change to a job's data or files.
 func (g *generator) changeState(c *core.Changes) {
-	switch g.IntN(3) {
-	case 0:
+	if g.IntN(2) == 0 {
 		c.Data = append(c.Data, core.JobData{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
-	case 1:
+	} else {
 		c.Files = append(c.Files, core.SeenFile{Job: g.job(), Path: core.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
-	default:
-		g.lastRun++
-		c.Runs = append(c.Runs, withKey(g.run(g.lastRun), g.job()))
 	}
+}
+
+// changeKey frees a recent key, or gives a key to a new or an existing record.
+func (g *generator) changeKey(c *core.Changes) {
+	if len(g.keys) > 0 && g.IntN(3) == 0 {
+		recent := g.keys[max(0, len(g.keys)-8):]
+		c.FreedKeys = append(c.FreedKeys, recent[g.IntN(len(recent))])
+		return
+	}
+	n := g.recentRun()
+	if g.IntN(2) == 0 {
+		g.lastRun++
+		n = g.lastRun
+	}
+	run := withKey(g.run(n), g.job())
+	c.Runs = append(c.Runs, run)
+	g.keys = append(g.keys, keyOf(run))
 }
 
 func (g *generator) compare(when string, got, want *subject) {
@@ -131,6 +151,9 @@ func (g *generator) compare(when string, got, want *subject) {
 	filter := engine.RunFilter{
 		Job: sometimes(g, 2, g.job()), Before: sometimes(g, 3, id(g.recentRun())), Started: g.IntN(4) == 0,
 		Status: sometimes(g, 2, g.status()), Since: sometimes(g, 3, g.recently()), Limit: g.IntN(10),
+	}
+	if filter.Job != "" {
+		filter.Trigger = g.trigger()
 	}
 	if g.IntN(2) == 0 {
 		filter.From, filter.Until = at(g.now-10-g.IntN(30)), at(g.now-g.IntN(20))

@@ -35,6 +35,48 @@ func testKeys(s *subject) {
 	s.equal("a key used again", s.keyed("a", "done"), again)
 }
 
+func keyOf(run core.Run) core.RequestKey {
+	return core.RequestKey{Job: run.Job, Key: run.Key, Run: run.ID}
+}
+
+func testFreedKeys(s *subject) {
+	first := withKey(record(1, "a", core.Queued, 0), "k")
+	otherJob := withKey(record(2, "b", core.Queued, 0), "k")
+	s.put(first, otherJob)
+	cancelled := withKey(record(1, "a", core.Cancelled, 10), "k")
+	s.commit(core.Changes{
+		Runs:      []core.Run{cancelled},
+		FreedKeys: []core.RequestKey{keyOf(first), {Job: "a", Key: "never used", Run: id(1)}},
+	})
+	s.restart()
+	s.equal("a freed key", s.keyed("a", "k"), core.Run{})
+	s.equal("another job's key", s.keyed("b", "k"), otherJob)
+	s.equal("the record of a freed key", s.runs(engine.RunFilter{Job: "a"}), []core.Run{cancelled})
+
+	second := withKey(record(3, "a", core.Queued, 20), "k")
+	s.put(second)
+	s.commit(core.Changes{FreedKeys: []core.RequestKey{keyOf(first)}})
+	s.prune(engine.Retention{Before: at(100)})
+	s.equal("a key that was freed for an earlier run", s.keyed("a", "k"), second)
+
+	third := withKey(record(4, "a", core.Queued, 40), "k")
+	s.commit(core.Changes{
+		Runs:      []core.Run{withKey(record(3, "a", core.Cancelled, 30), "k"), third},
+		FreedKeys: []core.RequestKey{keyOf(second)},
+	})
+	s.equal("a key that was freed and used again in one commit", s.keyed("a", "k"), third)
+}
+
+func testKeyStaysWithGreaterID(s *subject) {
+	newest := withKey(record(3, "a", core.Queued, 0), "k")
+	s.put(newest, withKey(record(2, "a", core.Succeeded, 0), "k"))
+	s.equal("the key after one commit", s.keyed("a", "k"), newest)
+	s.put(withKey(record(1, "a", core.Succeeded, 0), "k"))
+	s.equal("the key after a later commit", s.keyed("a", "k"), newest)
+	s.prune(engine.Retention{Before: at(100)})
+	s.equal("the key after the older runs expired", s.keyed("a", "k"), newest)
+}
+
 // noise returns bytes that do not compress.
 func noise(size int) []byte {
 	data := make([]byte, size)

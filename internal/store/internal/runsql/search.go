@@ -56,6 +56,7 @@ func NewSearch(filter engine.RunFilter, few bool) *Search {
 		s.where = ` AND started_at IS NOT NULL`
 	}
 	s.restrict(filter.Job != "", `job = %s`, filter.Job)
+	s.restrict(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
 	s.restrict(!filter.From.IsZero(), `last_at >= %s`, Bound(filter.From))
 	s.restrict(!filter.Until.IsZero(), `scheduled_at < %s`, Bound(filter.Until))
 	s.restrict(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, Bound(filter.Since))
