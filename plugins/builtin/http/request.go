@@ -35,7 +35,7 @@ func (j *Job) request(run *sdk.Run) (*request, error) {
 		return nil, err
 	}
 	req := &request{method: http.MethodGet, url: target, public: http.Header{"User-Agent": {"sidereal"}}}
-	req.public.Set("Idempotency-Key", run.ID)
+	req.public.Set("Idempotency-Key", run.IdempotencyKey())
 	if run.TraceParent != "" {
 		req.public.Set("Traceparent", run.TraceParent)
 	}

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/textproto"
 	"net/url"
+	"os"
 	"strings"
 	"time"
 
@@ -107,7 +108,9 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
 	deadline, _ := ctx.Deadline()
+	hostname, _ := os.Hostname() // Without one, the address is used.
 	options := []mail.Option{
+		mail.WithHELO(ehloName(hostname, conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr())),
 		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
 		mail.WithTimeout(time.Until(deadline) + time.Minute), // So that ctx ends first.
 		mail.WithTLSConfig(trust), mail.WithoutNoop(), mail.WithoutRset(),

@@ -181,3 +181,17 @@ func TestServerDefaults(t *testing.T) {
 		}
 	}
 }
+
+func TestAVetoHasItsOwnMessageID(t *testing.T) {
+	job, ids := Job{From: "jobs@example.com", To: Addresses{"ops@example.com"}}, map[string]bool{}
+	for _, listener := range []string{"", "guard", "guard", "other guard"} {
+		message, err := job.message(&sdk.Run{ID: "r1", Veto: listener != "", Listener: listener})
+		if err != nil {
+			t.Fatal(err)
+		}
+		ids[message.GetMessageID()] = true
+	}
+	if len(ids) != 3 {
+		t.Errorf("a job and two listeners have the ids %v", ids)
+	}
+}

@@ -69,7 +69,7 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 	m.Subject(subject(cmp.Or(j.Subject, run.Job)))
 	// Every attempt has the same id, by which a mailbox can drop a second copy.
 	domain, _ := idna.ToASCII(from[0].Address[strings.LastIndex(from[0].Address, "@")+1:])
-	m.SetMessageIDWithValue(run.ID + "@" + domain)
+	m.SetMessageIDWithValue(run.IdempotencyKey() + "@" + domain)
 	m.SetGenHeader("Auto-Submitted", "auto-generated")
 	m.SetBodyString(mail.TypeTextPlain, j.Body)
 	return m, nil

@@ -30,6 +30,7 @@ type relay struct {
 
 // heard is what a relay was told.
 type heard struct {
+	ehlo     string
 	envelope []string
 	login    string
 	inClear  []string // The verbs.
@@ -100,6 +101,7 @@ func (r *relay) obey(text *textproto.Conn, verb, argument string) string {
 	}
 	switch verb {
 	case "EHLO":
+		r.ehlo = argument
 		if r.tls != nil {
 			_ = text.PrintfLine("250-relay\r\n250-STARTTLS")
 		}

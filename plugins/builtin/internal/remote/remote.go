@@ -2,6 +2,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
@@ -19,16 +20,18 @@ const defaultTimeout = 30 * time.Second
 
 // Options are the data keys that say how to reach a server.
 type Options struct {
-	Timeout *sdk.Duration `json:"timeout" jsonschema_description:"The limit for the whole exchange. Default: 30s."`
+	Timeout *sdk.Duration `json:"timeout" jsonschema_description:"The limit for the whole exchange. Default: the job's timeout, or 30s if it has none."`
 	CA      string        `json:"ca" jsonschema_description:"A PEM file of certificates to trust in place of the system's. Its path starts at the config's folder."`
 }
 
 // Exchange calls talk with a context that ends at the timeout, and with the
 // TLS settings to use.
 func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk func(context.Context, *tls.Config) error) error {
-	limit := defaultTimeout
+	limit := cmp.Or(run.Timeout, defaultTimeout)
+	remedy := "give the job a longer timeout"
 	if o.Timeout != nil {
 		limit = time.Duration(*o.Timeout)
+		remedy = "raise timeout under data"
 	}
 	if limit <= 0 {
 		return sdk.Permanent(fmt.Errorf("a timeout of %v leaves no time; write one such as 90s", limit))
@@ -47,7 +50,7 @@ func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", server, ctx.Err())
 	case bounded.Err() != nil:
-		return fmt.Errorf("%s did not finish answering within %v; if it needs longer, set timeout under data", server, limit)
+		return fmt.Errorf("%s did not finish answering within %v; if it needs longer, %s", server, limit, remedy)
 	case untrusted:
 		return fmt.Errorf("%w; to trust a private authority, set ca to its PEM file", err)
 	}
