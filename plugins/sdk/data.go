@@ -3,6 +3,7 @@ package sdk
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
 	"time"
 )
@@ -32,7 +33,8 @@ func (Duration) Schema() string {
 }
 
 // Decode fills job, a pointer to a struct, from a data map in JSON, as [Serve]
-// does for each run. It is for tests.
+// does for each run. A field that is still zero, and whose key is missing, gets
+// its default. It is for tests.
 func Decode(data []byte, job Job) error {
 	s, err := shapeOf(job)
 	if err != nil {
@@ -42,14 +44,25 @@ func Decode(data []byte, job Job) error {
 }
 
 // decode fills job, a pointer to the struct that s describes.
-func (s *shape) decode(data []byte, job Job) error {
-	if s.rest == nil {
-		return json.Unmarshal(data, job)
+func (s *shape) decode(data []byte, job Job) (err error) {
+	if s.rest != nil {
+		if data, err = s.takeRest(data, job); err != nil {
+			return err
+		}
 	}
-	// encoding/json ignores case, so it must not see a key such as "Dir" beside a field for "dir".
-	var rest Rest
-	if err := json.Unmarshal(data, &rest); err != nil {
+	if err := json.Unmarshal(data, job); err != nil || !s.defaults.found {
 		return err
+	}
+	return s.defaults.apply(reflect.ValueOf(job).Elem(), data)
+}
+
+// takeRest fills job's Rest field, and returns the data for its other fields.
+func (s *shape) takeRest(data []byte, job Job) ([]byte, error) {
+	// encoding/json ignores case, so it must not see a key such as "Dir" beside a field for "dir".
+	field := reflect.ValueOf(job).Elem().FieldByIndex(s.rest)
+	rest := maps.Clone(field.Interface().(Rest)) // A test may have set some.
+	if err := json.Unmarshal(data, &rest); err != nil {
+		return nil, err
 	}
 	known := Rest{}
 	for _, key := range s.keys {
@@ -58,10 +71,6 @@ func (s *shape) decode(data []byte, job Job) error {
 			delete(rest, key)
 		}
 	}
-	reflect.ValueOf(job).Elem().FieldByIndex(s.rest).Set(reflect.ValueOf(rest))
-	data, err := json.Marshal(known)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, job)
+	field.Set(reflect.ValueOf(rest))
+	return json.Marshal(known)
 }

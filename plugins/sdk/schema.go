@@ -23,6 +23,8 @@ type shape struct {
 	schema string
 	keys   []string // Those that its fields take.
 	rest   []int    // The index of its Rest field, if it has one.
+
+	defaults defaults
 }
 
 // SchemaOf returns the JSON Schema that [Serve] gives for job, a pointer to a struct.
@@ -64,6 +66,10 @@ func shapeOf(job Job) (s *shape, err error) {
 		Mapper:                     ownSchema,
 	}
 	schema := reflector.ReflectFromType(t)
+	s.defaults.fields = map[reflect.Type][]dataField{}
+	if err := s.defaults.collect(t); err != nil {
+		return nil, err
+	}
 	object := schema
 	if schema.Ref != "" {
 		object = schema.Definitions[t.Name()]

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -21,6 +22,7 @@ import (
 type Given struct {
 	// Data is the job's data map, as JSON. It is checked against the job's schema
 	// and decoded into the job. If it is empty, the job runs as it was passed.
+	// Either way, a field that is zero gets its default, unless Data has its key.
 	Data string
 	// State is the job's state, as JSON: perhaps that of an earlier Result.
 	State string
@@ -66,6 +68,9 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 		return Result{Err: fmt.Errorf("the given state: %w", err)}
 	}
 	result := Result{State: stateOf(run)}
+	if given.Data == "" {
+		job = asPointer(job)
+	}
 	if err := fill(job, given.Data); err != nil {
 		result.Err = fmt.Errorf("bad data: %w", err)
 		return result
@@ -92,9 +97,24 @@ func stateOf(run *sdk.Run) string {
 	return string(text)
 }
 
+// asPointer copies a struct that was passed by value, so that its defaults can be set.
+func asPointer(job sdk.Job) sdk.Job {
+	value := reflect.ValueOf(job)
+	if value.Kind() != reflect.Struct {
+		return job
+	}
+	pointer := reflect.New(value.Type())
+	pointer.Elem().Set(value)
+	return pointer.Interface().(sdk.Job)
+}
+
 func fill(job sdk.Job, data string) error {
 	if data == "" {
-		return nil
+		_, decodesItself := job.(json.Unmarshaler)
+		if decodesItself || reflect.Indirect(reflect.ValueOf(job)).Kind() != reflect.Struct {
+			return nil // It has no default= tags to apply.
+		}
+		return sdk.Decode([]byte("{}"), job)
 	}
 	schema, err := schemaOf(job)
 	if err != nil {

@@ -72,3 +72,29 @@ func TestRefusesWhatTheEngineWould(t *testing.T) {
 		t.Errorf("with a job that cannot be filled, got %v", got.Err)
 	}
 }
+
+type withDefault struct {
+	Count int      `json:"count" jsonschema:"default=3"`
+	Other sdk.Rest `json:"-"`
+}
+
+func (j *withDefault) Run(_ context.Context, run *sdk.Run) error {
+	_, err := fmt.Fprint(run.Stdout, j.Count, len(j.Other))
+	return err
+}
+
+func TestDefaultsApply(t *testing.T) {
+	for _, c := range []struct {
+		job        withDefault
+		data, want string
+	}{
+		{withDefault{}, "", "3 0"},
+		{withDefault{}, `{}`, "3 0"},
+		{withDefault{}, `{"count": 0}`, "0 0"},
+		{withDefault{Count: 5, Other: sdk.Rest{"x": []byte("1")}}, "", "5 1"},
+	} {
+		if got := sdktest.Run(t.Context(), &c.job, sdktest.Given{Data: c.data}); got.Err != nil || got.Stdout != c.want {
+			t.Errorf("with %q: %+v, want %q", c.data, got, c.want)
+		}
+	}
+}
