@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -10,6 +11,8 @@ import (
 )
 
 const defaultSettle = 2 * time.Second
+
+var leadingParents = regexp.MustCompile(`^(\.\./)+`)
 
 // cause returns the key that gives a trigger with no schedule. It may not be given.
 func (k *causeKeys) cause() *origin { return first[setting](&k.after, &k.watch).source() }
@@ -74,7 +77,11 @@ func (p *parser) addWatch(job *Job, cause Cause, glob string, settle time.Durati
 	cause.Description = fmt.Sprintf("for each file that matches %s, once it has not changed for %s", glob, settle)
 	// The folder's own name is no pattern.
 	dir := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(p.cfg.Dir)
-	job.Watches = append(job.Watches, &WatchFiles{Cause: cause, Glob: absolute(dir, glob), Settle: settle})
+	watch := &WatchFiles{Cause: cause, Glob: absolute(dir, glob), Settle: settle}
+	if parents := leadingParents.FindString(glob); parents != "" {
+		watch.Parent = p.cfg.Dir + "/" + parents
+	}
+	job.Watches = append(job.Watches, watch)
 }
 
 // refuseSameLabels reports the triggers with no schedule that could not be told from another.

@@ -65,6 +65,9 @@ type WatchFiles struct {
 	Cause
 	// Glob is absolute.
 	Glob string
+	// Parent is set for a glob that starts with "..". It is the config's folder and
+	// those elements, not cleaned, since a symbolic link changes where they lead.
+	Parent string
 	// Settle is how long a file must stay unchanged.
 	Settle time.Duration
 }

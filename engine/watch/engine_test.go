@@ -119,7 +119,7 @@ func BenchmarkPoll(b *testing.B) {
 	s := &scanner{Watcher: &Watcher{hints: hints{off: true}}, seen: map[string]*record{}}
 	rules := []*rule{newRule(parse(b, dir, `jobs: [{name: job, command: x, watch: "*"}]`).Jobs[0].Watches[0])}
 	for path, f := range s.list(rules).files {
-		s.seen[path] = parseStamp(f.stamp())
+		s.seen[path] = recordOf(core.SeenFile{Path: core.Path(path), Stamp: f.stamp()})
 	}
 	for b.Loop() {
 		s.round(b.Context(), rules)

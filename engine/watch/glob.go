@@ -31,9 +31,32 @@ func newRule(watch *config.WatchFiles) *rule {
 	return r
 }
 
+// resolved returns the rule to use now. If the config's folder is reached through
+// a symbolic link, ../in may be beside the link's target or beside the link. The
+// first is what a command sees, however the config's path is spelled, so it is
+// used if it exists.
+func (r *rule) resolved() *rule {
+	if r.Parent == "" {
+		return r
+	}
+	parent, err := config.Abs(r.Parent)
+	if err != nil {
+		return r
+	}
+	below, _ := filepath.Rel(filepath.Clean(r.Parent), r.root) // Both are absolute.
+	physical := &rule{WatchFiles: r.WatchFiles, root: filepath.Join(parent, below), parts: r.parts}
+	if _, err := os.Stat(physical.root); missing(err) {
+		return r
+	}
+	return physical
+}
+
 // Matches reports whether a watch takes the file at an absolute path.
 func Matches(watch *config.WatchFiles, path string) bool {
-	r := newRule(watch)
+	return newRule(watch).resolved().matches(path)
+}
+
+func (r *rule) matches(path string) bool {
 	below, err := filepath.Rel(r.root, path)
 	return err == nil && filepath.IsLocal(below) && slices.EqualFunc(r.parts, strings.Split(below, "/"), fits)
 }

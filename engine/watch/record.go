@@ -35,6 +35,8 @@ func placeOf(info fs.FileInfo) place {
 // record is a file that has been sent.
 type record struct {
 	version version
+	// storedPaths are the paths under which the store has it.
+	storedPaths []string
 	// place is its folder's, when the file was last there.
 	place place
 	// away is since when it cannot be found, and gone that its folder was there without it.
@@ -48,9 +50,9 @@ func (f *found) stamp() string {
 	return fmt.Sprintf(stampFormat, f.version.size, f.version.modified, f.place.device, f.place.inode)
 }
 
-func parseStamp(stamp string) *record {
-	r := new(record)
-	_, _ = fmt.Sscanf(stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.device, &r.place.inode) // Only stamp writes them.
+func recordOf(file core.SeenFile) *record {
+	r := &record{storedPaths: []string{string(file.Path)}}
+	_, _ = fmt.Sscanf(file.Stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.device, &r.place.inode) // Only stamp writes them.
 	return r
 }
 
@@ -60,11 +62,11 @@ func (s *scanner) findGone(l *listing) (gone []core.SeenFile) {
 	now := time.Now()
 	for path, r := range s.seen {
 		if f, ok := l.files[path]; ok {
-			*r = record{version: r.version, place: f.place}
+			*r = record{version: r.version, storedPaths: r.storedPaths, place: f.place}
 			continue
 		}
 		if _, err := os.Lstat(path); !missing(err) {
-			*r = record{version: r.version, place: r.place}
+			*r = record{version: r.version, storedPaths: r.storedPaths, place: r.place}
 			continue
 		}
 		if r.away.IsZero() {

@@ -27,10 +27,12 @@ const settle = 5 * time.Second
 type rig struct {
 	*testing.T
 	engine.Scheduler
-	dir     string
-	globs   []string
-	watcher *Watcher
-	stop    func()
+	dir string
+	// configDir is the config's folder, below dir.
+	configDir string
+	globs     []string
+	watcher   *Watcher
+	stop      func()
 
 	mu            sync.Mutex
 	seen          map[string]core.SeenFile
@@ -60,7 +62,7 @@ func (r *rig) watch(globs ...string) {
 	for _, glob := range globs {
 		triggers = append(triggers, fmt.Sprintf("{watch: %q, settle: %s}", glob, settle))
 	}
-	r.watcher.SetConfig(parse(r, r.dir, "jobs: [{name: job, command: x, triggers: ["+strings.Join(triggers, ", ")+"]}]"))
+	r.watcher.SetConfig(parse(r, r.path(r.configDir), "jobs: [{name: job, command: x, triggers: ["+strings.Join(triggers, ", ")+"]}]"))
 }
 
 func parse(t testing.TB, dir, yaml string) *config.Config {

@@ -3,6 +3,7 @@ package watch
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -23,7 +24,7 @@ type scanner struct {
 	job  string
 	wake chan struct{}
 
-	// seen is what the store has, by path. It is nil until that has been read.
+	// seen is what the store has, by the path at which each file was last found. It is nil until that has been read.
 	seen map[string]*record
 	// doubtful is set after a command that may yet take effect.
 	doubtful bool
@@ -71,7 +72,12 @@ func (s *scanner) round(ctx context.Context, rules []*rule) (cost time.Duration)
 	err := s.load(ctx, rules[0])
 	if err == nil {
 		began := time.Now()
+		rules = slices.Clone(rules)
+		for i, r := range rules {
+			rules[i] = r.resolved()
+		}
 		l := s.list(rules)
+		s.followAliases(l, rules)
 		gone, settled := s.findGone(l), s.findSettled(l, began)
 		cost = time.Since(began)
 		err = s.report(ctx, rules, gone, settled)

@@ -37,7 +37,7 @@ func (s *scanner) load(ctx context.Context, via *rule) error {
 	}
 	s.seen = make(map[string]*record, len(files))
 	for _, file := range files {
-		s.seen[string(file.Path)] = parseStamp(file.Stamp)
+		s.seen[string(file.Path)] = recordOf(file)
 	}
 	return nil
 }
@@ -91,7 +91,18 @@ func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 
 // send reports whether the scheduler took the files.
 func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (bool, error) {
-	replies, err := s.opts.Scheduler.Do(ctx, core.Command{Verb: core.DoFiles, Job: s.job, Trigger: r.Label, Files: files})
+	// Any change to a file removes what is stored under its other paths.
+	var aliases []core.SeenFile
+	for _, file := range files {
+		if old := s.seen[string(file.Path)]; old != nil {
+			for _, path := range old.storedPaths {
+				if path != string(file.Path) && s.seen[path] == nil {
+					aliases = append(aliases, core.SeenFile{Job: s.job, Path: core.Path(path)})
+				}
+			}
+		}
+	}
+	replies, err := s.opts.Scheduler.Do(ctx, core.Command{Verb: core.DoFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
 	if err != nil {
 		s.doubtful = true
 		return false, err
@@ -103,7 +114,7 @@ func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (boo
 		if file.Stamp == "" {
 			delete(s.seen, string(file.Path))
 		} else {
-			s.seen[string(file.Path)] = parseStamp(file.Stamp)
+			s.seen[string(file.Path)] = recordOf(file)
 		}
 	}
 	return true, nil
