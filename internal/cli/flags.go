@@ -52,8 +52,50 @@ func readVariables(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// singleValue is the value of a flag that takes one. pflag would keep the last
+// of several, and ignore the others.
+type singleValue struct {
+	pflag.Value
+	flag *pflag.Flag
+}
+
+// conflictingValues is the error for such a flag that is given two different values.
+type conflictingValues struct{ flag, first, second string }
+
+func (e conflictingValues) Error() string {
+	remedy := "give it once"
+	if e.flag == "config" {
+		remedy = "give it once; to use several files, put them in a folder and name the folder"
+	}
+	return fmt.Sprintf("--%s is given twice, as %q and %q; %s", e.flag, e.first, e.second, remedy)
+}
+
+func (v singleValue) Set(text string) error {
+	before := v.String()
+	if err := v.Value.Set(text); err != nil {
+		return err
+	}
+	if v.flag.Changed && v.String() != before {
+		return conflictingValues{v.flag.Name, before, v.String()}
+	}
+	return nil
+}
+
+// refuseConflictingValues applies singleValue to every flag that does not take a list.
+func refuseConflictingValues(cmd *cobra.Command) {
+	for _, sub := range cmd.Commands() {
+		refuseConflictingValues(sub)
+	}
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if _, isList := f.Value.(pflag.SliceValue); !isList {
+			f.Value = singleValue{f.Value, f}
+		}
+	})
+}
+
 func remedyFor(f *pflag.Flag) string {
-	if c, ok := f.Value.(choice); ok {
+	single, _ := f.Value.(singleValue)
+	if c, ok := single.Value.(choice); ok {
 		return "give it one of " + strings.Join(c.options, ", ")
 	}
 	if f.Value.Type() == "bool" {
@@ -64,6 +106,9 @@ func remedyFor(f *pflag.Flag) string {
 
 // explainFlag adds a remedy to pflag's errors.
 func explainFlag(cmd *cobra.Command, err error) error {
+	if conflict, ok := errors.AsType[conflictingValues](err); ok {
+		return conflict
+	}
 	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
 		return fmt.Errorf("--%s is %q; %s", bad.GetFlag().Name, bad.GetValue(), remedyFor(bad.GetFlag()))
 	}
