@@ -8,6 +8,7 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/s
     -ldflags="-s -w -X github.com/sidereal-scheduler/sidereal/internal/cli.givenVersion=$VERSION" .
 
 # Alpine brings the shell and the CA certificates that commands need.
+# Its /bin/sh has pipefail, so pipelines need no bash.
 # Cron times are found faster with tzdata's zones than with those in the binary.
 FROM alpine:3.23
 RUN apk add --no-cache tzdata \

@@ -155,6 +155,8 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 	}
 	if job.Plugin == execPlugin {
 		p.checkVariables(v)
+		p.checkUserKey(job, v)
+		p.checkPipelines(job, v)
 	}
 	if s.refers {
 		p.checkScope(job, v)

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -112,14 +113,6 @@ func (v *environment) read(p *parser, e entry) bool {
 	return ok
 }
 
-// shellCommand returns the line that a shell will run, or nil.
-func shellCommand(job *Job, v *data.Value) *data.Value {
-	if line := v.Get("command"); job.Plugin == execPlugin && line != nil && isScalar(line) {
-		return line
-	}
-	return nil
-}
-
 // checkVariables refuses the keys of exec's data that cannot reach a command as SIDEREAL_DATA_<KEY>.
 func (p *parser) checkVariables(v *data.Value) {
 	if v == nil {
@@ -127,21 +120,14 @@ func (p *parser) checkVariables(v *data.Value) {
 	}
 	keyOf := map[string]string{}
 	for _, f := range v.Fields {
-		switch f.Key {
-		case "command", "env", "dir", "stdin", "shell", "user":
+		if slices.Contains(execKeys, f.Key) {
 			continue
 		}
-		name := "SIDEREAL_DATA_" + strings.Map(func(r rune) rune {
-			if strings.ContainsRune("-. ", r) {
-				return '_'
-			}
-			return r
-		}, f.Key)
-		upper := strings.ToUpper(name)
+		upper := dataVariable(f.Key)
 		if refs, _ := data.Refs(f.Key); len(refs) > 0 && inFile(f.Pos) {
 			continue // Reported as that.
 		}
-		if f.Key == "" || !data.IsVariableName(name) {
+		if f.Key == "" || !data.IsVariableName("_"+keySeparators.Replace(f.Key)) {
 			p.report(f.Pos, "the data key "+quote(f.Key)+" cannot name a variable for the command", "use ASCII letters, digits and _")
 		} else if other, taken := keyOf[upper]; taken {
 			p.report(f.Pos, fmt.Sprintf("the data keys %s and %s would both be %s", quote(other), quote(f.Key), upper), "rename one")

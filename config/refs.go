@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
 // noteReferences returns a scalar's references, and adds its secrets to the config's.
@@ -143,7 +144,7 @@ func (p *parser) guardCommand(command *data.Value) {
 		switch strings.TrimRight(program, "0123456789.") {
 		case "sh", "ash", "bash", "dash", "ksh", "zsh", "fish":
 			const remedy = `pass it in env and write "$NAME"`
-			if script := scriptIn(shellOptions(args), "c"); !objectTo(p.report, script, fromOutside, cause, remedy) {
+			if script := shellScriptIn(args); !objectTo(p.report, script, fromOutside, cause, remedy) {
 				objectTo(p.warn, script, data.Ref.IsSecret, cause, remedy)
 			}
 		case "python", "psql":
@@ -160,24 +161,22 @@ func (p *parser) guardCommand(command *data.Value) {
 // near keeps a long list from being searched once for each of its words.
 const near = 16
 
-// shellOptions ends a shell's arguments at its script. What follows is the script's own.
-func shellOptions(args []*data.Value) []*data.Value {
-	takesWord := false // As the -o of -o pipefail does.
-	for i, arg := range args[:min(len(args), near)] {
-		option := strings.HasPrefix(arg.Text, "-") || strings.HasPrefix(arg.Text, "+")
-		if !option && !takesWord {
-			return args[:i+1]
-		}
-		takesWord = option && strings.HasSuffix(strings.ToLower(arg.Text), "o")
+// shellScriptIn returns the script among a shell's arguments, or nil.
+func shellScriptIn(args []*data.Value) *data.Value {
+	args = args[:min(len(args), near)]
+	var options shell.Options
+	operands := options.Read(resolvedTexts(args))
+	if !options.Command || len(operands) == 0 {
+		return nil
 	}
-	return args
+	return args[len(args)-len(operands)]
 }
 
 // scriptIn returns the argument that follows the option with that letter, or nil.
 func scriptIn(args []*data.Value, letter string) *data.Value {
 	follows := false
 	for _, arg := range args[:min(len(args), near)] {
-		if follows && !strings.HasPrefix(arg.Text, "-") && arg.Text != "pipefail" {
+		if follows && !strings.HasPrefix(arg.Text, "-") {
 			return arg
 		}
 		follows = follows || strings.HasPrefix(arg.Text, "-") && !strings.HasPrefix(arg.Text, "--") && strings.Contains(arg.Text, letter)

@@ -44,6 +44,11 @@ func Nearest(word string, options []string) (string, bool) {
 	return options[best], true
 }
 
+// IsTypo reports whether word is meant, or differs from it by one letter that is added, dropped, changed or swapped.
+func IsTypo(word, meant string) bool {
+	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && distance([]rune(word), []rune(meant)) <= 1
+}
+
 // distance counts the letters added, dropped, changed or swapped with a neighbour.
 func distance(a, b []rune) int {
 	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)

@@ -12,7 +12,9 @@ jobs:
 
   # A crontab's five fields work, and so do Quartz's six or seven.
   # - name: backup
-  #   command: pg_dump -f app.tmp app && mv app.tmp app.sql
+  #   command: |   # stops at the first line that fails
+  #     pg_dump -f app.tmp app
+  #     mv app.tmp app.sql
   #   cron: "0 3 * * *"
   #   timezone: Europe/Berlin
   #   timeout: 1h

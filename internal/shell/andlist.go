@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"slices"
+	"path"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -135,22 +135,15 @@ func isTest(args []string) bool {
 	if len(args) == 0 {
 		return false
 	}
-	hasOption := func(letter string) bool {
-		return slices.ContainsFunc(args[1:], func(arg string) bool {
-			return arg == "--quiet" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, letter)
-		})
-	}
-	switch strings.TrimPrefix(strings.TrimPrefix(args[0], "/usr"), "/bin/") {
+	switch path.Base(args[0]) {
 	case "test", "[", "[[", "type", "which":
 		return true
 	case "command":
-		return hasOption("v")
-	case "grep":
-		return hasOption("q")
+		return hasOption(args, "v")
 	case "cmp":
-		return hasOption("s")
+		return hasOption(args, "s")
 	}
-	return false
+	return isQuietGrep(args)
 }
 
 // readsStatus reports whether a statement uses the status of the one before it.
@@ -168,7 +161,7 @@ func readsStatus(stmt *syntax.Stmt) bool {
 		if len(args) == 1 && (args[0] == "exit" || args[0] == "return") {
 			return true
 		}
-		if len(args) > 0 && (args[0] == "echo" || args[0] == "printf") {
+		if isPrint(args) {
 			return false // Printing the status does not fail the script.
 		}
 	case *syntax.DeclClause, *syntax.TestClause, *syntax.ArithmCmd:

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -52,6 +53,19 @@ func unescape(literal string, inDoubleQuotes bool) string {
 	return text.String()
 }
 
+// hasOption reports whether a command has the one-letter option, alone or among others.
+func hasOption(args []string, letter string) bool {
+	return slices.ContainsFunc(args[1:], func(arg string) bool {
+		return strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.Contains(arg, letter)
+	})
+}
+
+func isQuietGrep(args []string) bool {
+	return len(args) > 0 && path.Base(args[0]) == "grep" && (hasOption(args, "q") || slices.Contains(args, "--quiet"))
+}
+
+func isPrint(args []string) bool { return len(args) > 0 && (args[0] == "echo" || args[0] == "printf") }
+
 // evaluated returns the arguments that the current shell will run as scripts.
 func evaluated(args []string) []string {
 	if len(args) < 2 {
@@ -72,6 +86,11 @@ type Invocation struct {
 	// Name is the shell's name, without its folder or version.
 	Name   string
 	Script *Script
+}
+
+// HasKnownSyntax is false for a shell whose extensions the parser may reject.
+func (i Invocation) HasKnownSyntax() bool {
+	return i.Name != "zsh" && !strings.HasSuffix(i.Name, "ksh")
 }
 
 // FindInvocation finds a shell with a -c option in a program's arguments. The

@@ -1,6 +1,9 @@
 package shell
 
-import "errors"
+import (
+	"errors"
+	"strings"
+)
 
 // Default is the shell that runs a script unless the script needs bash.
 const Default = "/bin/sh"
@@ -57,11 +60,23 @@ func bashCommand(bash, script string) []string {
 		"-p", // Take no functions or options from the environment.
 		"+B", // {a,b} stays one word.
 		"-o", "pipefail",
-		"-ec", bashPrelude + script,
+		"-ec", bashPrelude(script) + script,
 	}
 }
 
-// bashPrelude turns -p off after start-up, because -p also disables CDPATH. It then
-// restores echo -n, which bash prints as text when it has both --posix and xpg_echo.
-// It has no newline, so that the script's line numbers stay the same.
-const bashPrelude = `set +p; echo() { local IFS=' '; case ${1-} in -n) shift; printf %b "$*";; *) builtin echo "$@";; esac; }; `
+// bashPrelude comes before the script. It has no newline, so that line numbers stay the same.
+func bashPrelude(script string) string {
+	const prelude = "set +p; " // -p is only for start-up. It would also disable CDPATH.
+	if strings.Contains(script, "echo") || maySourceOrEval(script) {
+		return prelude + dashEcho
+	}
+	return prelude
+}
+
+// dashEcho corrects what --posix with xpg_echo leaves different from dash's echo:
+// bash would print -n as text, and would interpret \x, \u, \U and \E.
+// The C locale keeps the replacement fast on long text.
+const dashEcho = `echo() { local IFS=' ' end='\n' text c; ` +
+	`case ${1-} in -n) end=; shift;; esac; text="$*"; ` +
+	`case $text in *\\[xuUE]*) local LC_ALL=C; for c in \\ x u U E; do text=${text//"\\$c"/"\\0134"${c#\\}}; done;; esac; ` +
+	`printf "%b$end" "$text"; }; `

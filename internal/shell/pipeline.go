@@ -86,3 +86,18 @@ func (s *Script) SetsPipefail() bool {
 	}
 	return false
 }
+
+// PipesToQuietGrep reports whether a pipeline ends in grep -q, which exits without reading
+// all of its input. It ignores echo and printf, whose output usually fits in the pipe.
+func (s *Script) PipesToQuietGrep() bool {
+	for cmd := range nodes[*syntax.BinaryCmd](s.file) {
+		reader, ok := cmd.Y.Cmd.(*syntax.CallExpr)
+		if !isPipe(cmd) || !ok || !isQuietGrep(arguments(reader)) {
+			continue
+		}
+		if writer, ok := cmd.X.Cmd.(*syntax.CallExpr); !ok || !isPrint(arguments(writer)) {
+			return true
+		}
+	}
+	return false
+}

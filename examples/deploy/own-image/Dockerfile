@@ -1,5 +1,6 @@
 # For jobs that need your application's code and tools. The binary is static,
-# so any Linux image will do. With the images my-app and sidereal built:
+# so any Linux image will do. A command with a pipeline needs bash, or a /bin/sh
+# that has pipefail. With the images my-app and sidereal built:
 #
 #   docker build -t my-app-jobs .
 #   docker run --stop-timeout 40 -v my-app-jobs:/var/lib/sidereal my-app-jobs

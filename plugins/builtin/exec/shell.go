@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"syscall"
+
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
 // args returns the program and the arguments that run the command.
@@ -21,7 +24,10 @@ func (j *Job) args() ([]string, error) {
 	case j.Shell.Text != "":
 		args = []string{j.Shell.Text, "-ec", j.Command.Text}
 	default:
-		args = []string{"/bin/sh", "-ec", j.Command.Text}
+		var err error
+		if args, err = shell.Command(j.Command.Text, shell.Local); err != nil {
+			return nil, err
+		}
 	}
 	if slices.ContainsFunc(args, hasNUL) {
 		return nil, errors.New("the command holds a NUL byte, which no argument can carry")
@@ -29,10 +35,23 @@ func (j *Job) args() ([]string, error) {
 	return args, nil
 }
 
+// A shell reports a command that a signal killed as 128 plus the signal's number.
+const (
+	notFoundStatus = 127
+	sigpipeStatus  = 128 + int(syscall.SIGPIPE)
+)
+
 // explainStatus adds what an exit status means when it comes from a shell.
-func (j *Job) explainStatus(exit *exec.ExitError) error {
-	if j.Command.Text != "" && exit.ExitCode() == 127 {
-		return fmt.Errorf("%w (the shell's status for a command not found)", exit)
+func (j *Job) explainStatus(err error) error {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	switch {
+	case !ok:
+		return err
+	case exit.ExitCode() == notFoundStatus && j.Command.Text != "":
+		return fmt.Errorf("%w (the shell's status for a command not found)", err)
+	case exit.ExitCode() == sigpipeStatus:
+		return fmt.Errorf("%w (SIGPIPE: a command wrote to a pipe after its reader, such as head or grep -q, had exited; "+
+			"use a reader that reads all of its input, such as sed -n 1p)", err)
 	}
-	return exit
+	return err
 }
