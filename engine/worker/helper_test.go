@@ -17,6 +17,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
@@ -83,11 +84,14 @@ type rig struct {
 	// stored and storeErr are what the store says of any run's output.
 	stored   []byte
 	storeErr error
+	// store has the records, if a test runs the engine on it.
+	store *memory.Store
 }
 
 func newRig(t testing.TB, secrets ...data.Ref) *rig {
 	t.Helper()
 	r := &rig{dir: t.TempDir(), warnings: make(chan event.Event, 100), engine: engine.New(engine.Options{Events: &collector{}})}
+	r.store = memory.New()
 	plugins, err := host.New(host.Options{CopyDir: t.TempDir(), Builtins: append(builtin.Names(), "probe")})
 	if err != nil {
 		t.Fatal(err)
@@ -103,6 +107,8 @@ func newRig(t testing.TB, secrets ...data.Ref) *rig {
 }
 
 func (r *rig) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
+
+func (r *rig) Run(ctx context.Context, id event.RunID) (core.Run, error) { return r.store.Run(ctx, id) }
 
 // load puts a config in force, and returns a run of its first job.
 func (r *rig) load(t testing.TB, yaml string) core.Start {

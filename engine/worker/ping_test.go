@@ -10,7 +10,6 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
 // monitor serves the URL in $WORKER_TEST_PING, and returns what it has been asked so far.
@@ -61,7 +60,7 @@ func TestPingsAgreeWithTheCore(t *testing.T) {
 				r.engine.Stop()
 			}
 		})
-		if err := r.engine.Run(t.Context(), memory.New(), r.Worker, r.cfg); err != nil {
+		if err := r.engine.Run(t.Context(), r.store, r.Worker, r.cfg); err != nil {
 			t.Fatal(err)
 		}
 		r.pings.senders.Wait()
