@@ -56,7 +56,7 @@ at its place. FORMAT is one of:
 }
 
 func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string) error {
-	opts := importer.Options{Now: now(), Local: time.Local}
+	opts := importer.Options{Now: now(), Local: time.Local, Machine: importer.LocalMachine{}}
 	file, err := readImported(stdin, path)
 	if err == nil && properties != "" {
 		opts.Properties, err = readImported(stdin, properties)

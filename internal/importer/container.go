@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // readPod takes what runs from a pod's first container.
@@ -18,26 +20,68 @@ func (m *manifests) readPod(job *node, pod *object) {
 	main.get("name")
 	pod.get("restartPolicy") // Either way, backoffLimit decides.
 
-	env := m.readEnv(job, main)
+	user := m.readUser(job, main, pod)
+	env := m.readEnv(job, main, user != "")
 	m.readCommand(job, main, env)
 	if dir := main.get("workingDir").text(); dir != "" {
 		job.set("dir", literal(dir))
+	} else if user != "" { // That user may not be allowed to enter the config's folder.
+		job.set("dir", text("/"))
+		m.noteOnce(main.line, "a job with runAsUser and no workingDir starts in /, not in its image's WORKDIR")
+	} else {
+		m.noteOnce(main.line, "a job with no workingDir starts in the config's folder, not in its image's WORKDIR")
 	}
 	env.addTo(job, "env")
-	if user := runAs(main, pod, "runAsUser"); user != "" {
-		if group := runAs(main, pod, "runAsGroup"); group != "" {
-			user += ":" + group
-		}
-		job.at("data").set("user", literal(user))
+	if user != "" {
+		job.set("user", text(user))
 	}
+	m.readGracePeriod(job, pod)
 	for _, other := range slices.Concat(pod.get("initContainers").items(), containers[1:]) {
 		m.todo(job, other.line, "the container %q (image %s) is not run; a job has one command", other.get("name").text(), other.get("image").text())
 		other.read = nil // All of it is left out.
 	}
 }
 
-func runAs(container, pod *object, key string) string {
-	return cmp.Or(container.get("securityContext", key).text(), pod.get("securityContext", key).text())
+// securitySetting returns the container's setting, or else the pod's.
+func securitySetting(container, pod *object, key string) *object {
+	own := container.get("securityContext", key)
+	if shared := pod.get("securityContext", key); own.missing() {
+		return shared
+	}
+	return own
+}
+
+// readUser returns the value of the job's user key, or "" if the manifest names no user.
+func (m *manifests) readUser(job *node, container, pod *object) string {
+	uid := securitySetting(container, pod, "runAsUser")
+	gid := securitySetting(container, pod, "runAsGroup")
+	nonRoot := securitySetting(container, pod, "runAsNonRoot")
+	if nonRoot.isTrue() && uid.count(0) == 0 {
+		m.todo(job, nonRoot.line, "runAsNonRoot is not enforced; set user, so that this job does not run as root")
+	}
+	if uid.missing() {
+		m.noteOnce(container.line, "a job with no runAsUser runs as the scheduler's user, not as its image's USER")
+		if !gid.missing() {
+			m.todo(job, gid.line, "runAsGroup is left out, since there is no runAsUser; write user: USER:%d", gid.count(0))
+		}
+		return ""
+	}
+	m.noteOnce(uid.line, needsRoot)
+	if gid.missing() {
+		m.note(job, uid.line, "with no runAsGroup, the group was the user's in the image, or else 0; write user: \"%d:GID\" if this job relies on it", uid.count(0))
+		return strconv.FormatInt(uid.count(0), 10)
+	}
+	return fmt.Sprintf("%d:%d", uid.count(0), gid.count(0))
+}
+
+func (m *manifests) readGracePeriod(job *node, pod *object) {
+	const defaultSeconds = 30
+	period := pod.get("terminationGracePeriodSeconds")
+	seconds := period.count(defaultSeconds)
+	grace := job.set("kill_grace", word(elapsed(time.Duration(max(1, seconds))*time.Second)))
+	if seconds == 0 {
+		m.note(grace, period.line, "terminationGracePeriodSeconds is raised from 0, since kill_grace must be longer than that")
+	}
 }
 
 func (m *manifests) readCommand(job *node, container *object, env *environment) {
@@ -89,7 +133,8 @@ type environment struct {
 	open bool
 }
 
-func (m *manifests) readEnv(job *node, container *object) *environment {
+// readEnv reads a container's variables. A job with its own user does not inherit the scheduler's.
+func (m *manifests) readEnv(job *node, container *object, hasUser bool) *environment {
 	env := &environment{values: map[string]template{}}
 	for _, from := range container.get("envFrom").items() {
 		env.open = true
@@ -97,7 +142,11 @@ func (m *manifests) readEnv(job *node, container *object) *environment {
 		if secret := from.get("secretRef"); !secret.missing() {
 			source = fmt.Sprintf("Secret %q", secret.get("name").text())
 		}
-		m.todo(job, from.line, "give the scheduler the variables of the %s, which commands inherit from it", source)
+		if hasUser {
+			m.todo(job, from.line, "give the scheduler the variables of the %s, and list each under env as NAME: ${env:NAME}, since a job with another user does not inherit them", source)
+		} else {
+			m.todo(job, from.line, "give the scheduler the variables of the %s, which commands inherit from it", source)
+		}
 	}
 	for _, item := range container.get("env").items() {
 		name, from := item.get("name").text(), item.get("valueFrom")
@@ -138,13 +187,19 @@ func (m *manifests) outside(n *node, name string, from *object) string {
 	if m.variables[id] == "" {
 		m.variables[id] = m.taken.claim("", cmp.Or(notInVariable().ReplaceAllString(name, "_"), "_"), "_")
 	}
+	if fallback != "" {
+		source += "; without it, the job's variable is empty instead of unset"
+	}
 	m.todo(n, from.line, "set %s for the scheduler, to %s", m.variables[id], source)
 	return m.variables[id] + fallback
 }
 
 var (
-	expansion = pattern(`\$\$|\$\([^)]*\)`)
-	upperCase = pattern(`^[A-Z_][A-Z\d_]*$`)
+	expansion    = pattern(`\$\$|\$\([^)]*\)`)
+	upperCase    = pattern(`^[A-Z_][A-Z\d_]*$`)
+	variableName = pattern(`^[A-Za-z_][\w.-]*$`)
+	// serviceVariable matches the variables that the kubelet adds for each Service.
+	serviceVariable = pattern(`^[A-Z][A-Z\d_]*_SERVICE_(HOST|PORT(_[A-Z\d_]+)?)$`)
 )
 
 // expand does what the kubelet does: $$ is $, and $(NAME) is a variable if there is one.
@@ -185,9 +240,15 @@ func (m *manifests) lookUp(n *node, line int, token string, env *environment) te
 	if value, ok := env.values[name]; ok {
 		return value
 	}
-	if env.open && upperCase().MatchString(name) {
+	switch {
+	case env.open && upperCase().MatchString(name):
 		m.todo(n, line, "%s is taken to come from envFrom; set it for the scheduler", token)
 		return template{"", name, ""}
+	case serviceVariable().MatchString(name):
+		m.todo(n, line, "%s is taken to come from a Service; set it for the scheduler", token)
+		return template{"", name, ""}
+	case env.open && variableName().MatchString(name):
+		m.note(n, line, "%s is kept as text; if it comes from envFrom, write it as an ${env:} reference", token)
 	}
 	return template{token}
 }

@@ -87,6 +87,7 @@ func (c *conversion) schedule(job *node, line int, t timing) {
 	switch {
 	case len(t.crons) == 1 && strings.EqualFold(t.crons[0], "@reboot"):
 		job.set("at", word("startup"))
+		c.note(job, line, "this runs each time the scheduler starts, where @reboot ran only after the machine booted")
 	case len(t.crons) == 1:
 		job.set("cron", text(t.crons[0]))
 	case len(t.crons) > 1:
@@ -102,18 +103,50 @@ func (c *conversion) schedule(job *node, line int, t timing) {
 
 var (
 	randomPick = pattern(`(\w*)~(\w*)`)
-	backwards  = pattern(`(\d+)-(\d+)`)
+	valueRange = pattern(`(\w+)-(\w+)`)
+	// quartzOnly matches the items L, W, H and #, which neither cron nor Kubernetes has.
+	quartzOnly = pattern(`(?i)#|(^|,)(H|L|LW|\d+[LW]|[a-z]{3}L)($|[,(/-])`)
+	// notInVixie matches a ?, and a step with no range before it.
+	notInVixie = pattern(`\?|(^|,)\w+/`)
 )
+
+// valueOf reads a number, or the name of a month or a weekday.
+func valueOf(item string) (int, bool) {
+	if n, err := strconv.Atoi(item); err == nil {
+		return n, true
+	}
+	name := strings.ToLower(item[:min(3, len(item))])
+	if i := slices.Index(strings.Fields("jan feb mar apr may jun jul aug sep oct nov dec"), name); i >= 0 {
+		return i + 1, true
+	}
+	i := slices.Index(strings.Fields("sun mon tue wed thu fri sat"), name)
+	return i, i >= 0
+}
+
+// noteWrappedRanges notes each range that ends before it starts. Only Quartz reads one as we do.
+func (t *timing) noteWrappedRanges(fields []string) {
+	for _, found := range valueRange().FindAllStringSubmatch(strings.Join(fields, " "), -1) {
+		from, fromOK := valueOf(found[1])
+		to, toOK := valueOf(found[2])
+		if fromOK && toOK && to < from {
+			t.notes = append(t.notes, fmt.Sprintf("the range %s wraps round here, where most crons match nothing for it", found[0]))
+		}
+	}
+}
+
+func (t *timing) noteExtension(field string) {
+	t.notes = append(t.notes, fmt.Sprintf("%s is not standard in this format, so the job may not have run at these times; check them with sidereal next", field))
+}
 
 // vixie reads the five fields of cron itself, which are ours but for cronie's random picks.
 func vixie(fields []string) (t timing, _ *schedule.Problem) {
 	fields = slices.Clone(fields)
+	t.noteWrappedRanges(fields)
 	for i, field := range fields {
-		for _, r := range backwards().FindAllStringSubmatch(field, -1) {
-			from, _ := strconv.Atoi(r[1])
-			if to, _ := strconv.Atoi(r[2]); to < from {
-				t.notes = append(t.notes, fmt.Sprintf("the range %s wraps round here, where most crons match nothing for it", r[0]))
-			}
+		if i == weekdayField && strings.Contains(field, "#") {
+			t.notes = append(t.notes, fmt.Sprintf("%s picks one week of the month here, where Debian's and Ubuntu's cron ignore the # and run the job every week", field))
+		} else if quartzOnly().MatchString(field) || notInVixie().MatchString(field) {
+			t.noteExtension(field)
 		}
 		b := boundsOf(i, 5)
 		fields[i] = randomPick().ReplaceAllStringFunc(field, func(pick string) string {
@@ -146,8 +179,14 @@ func eitherDay(fields []string, open ...string) ([]string, bool) {
 // kubernetes reads a CronJob's schedule, less any zone.
 func kubernetes(fields []string) (t timing, _ *schedule.Problem) {
 	switch {
-	case len(fields) > 0 && fields[0][0] == '@' && fields[0] != "@reboot":
+	case len(fields) > 0 && fields[0][0] == '@' && !strings.EqualFold(fields[0], "@reboot"):
 	case len(fields) == 5:
+		t.noteWrappedRanges(fields)
+		for _, field := range fields {
+			if quartzOnly().MatchString(field) {
+				t.noteExtension(field)
+			}
+		}
 		fields, _ = eitherDay(strings.Fields(strings.ReplaceAll(strings.Join(fields, " "), "?", "*")), "*", "*/1")
 	default:
 		return t, &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a CronJob's schedule", strings.Join(fields, " ")), Remedy: "write five fields, or a name such as @daily"}
@@ -158,6 +197,7 @@ func kubernetes(fields []string) (t timing, _ *schedule.Problem) {
 
 // supercronic reads five fields, with a year after them, or with a second before them too.
 func supercronic(fields []string) (t timing, _ *schedule.Problem) {
+	t.noteWrappedRanges(fields)
 	second, year := "0", "*"
 	if len(fields) == 7 {
 		second, fields = fields[0], fields[1:]

@@ -35,9 +35,6 @@ func (c *conversion) readManifests(text string) {
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		c.problems = append(c.problems, problems...)
 	}
-	if strings.TrimSpace(text) == "" && len(c.problems) == 0 {
-		c.refuse(0, "the file is empty", "check the command that wrote it")
-	}
 	m := &manifests{conversion: c, variables: map[string]string{}, taken: names{}}
 	for _, doc := range documents {
 		m.offset, m.comments = doc.Offset, doc.Comments
@@ -124,7 +121,10 @@ func (m *manifests) readSchedule(job *node, spec *object) {
 	}
 	fields, zoneName, zoneLine := strings.Fields(source.text()), zone.text(), zone.line
 	if len(fields) > 0 && (strings.HasPrefix(fields[0], "TZ=") || strings.HasPrefix(fields[0], "CRON_TZ=")) {
-		_, zoneName, _ = strings.Cut(fields[0], "=") // The controller lets it win.
+		_, zoneName, _ = strings.Cut(fields[0], "=")
+		if zone.text() != "" && zone.text() != zoneName {
+			m.note(job, zone.line, "timeZone is left out, since the zone in schedule overrides it")
+		}
 		fields, zoneLine = fields[1:], source.line
 	}
 	t, problem := kubernetes(fields)
@@ -183,8 +183,15 @@ func (m *manifests) readLimits(job *node, spec *object) {
 		job.set("recover", word("true"))
 	}
 	whole := spec.get("activeDeadlineSeconds")
-	ofJob, ofPod := whole.count(math.MaxInt64), spec.get("template", "spec", "activeDeadlineSeconds").count(math.MaxInt64)
-	if seconds := min(ofJob, ofPod); seconds < math.MaxInt64 {
+	limit := spec.get("template", "spec", "activeDeadlineSeconds")
+	if whole.count(math.MaxInt64) < limit.count(math.MaxInt64) {
+		limit = whole
+	}
+	seconds := limit.count(math.MaxInt64)
+	if limit.text() == "0" { // A timeout of 0 would mean no limit.
+		m.refuse(limit.line, "activeDeadlineSeconds is 0, which ends each run at once", "raise it or remove it; to stop the runs, set suspend: true")
+	}
+	if seconds < math.MaxInt64 {
 		timeout := job.set("timeout", word(elapsed(time.Duration(seconds)*time.Second)))
 		if !whole.missing() && retries > 0 {
 			m.note(timeout, whole.line, "activeDeadlineSeconds bounded all attempts together, and timeout bounds each")

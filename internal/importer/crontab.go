@@ -59,7 +59,7 @@ func (t *crontab) firstPass(number int, line string) *entry {
 	case found == nil:
 		return t.readEntry(number, line)
 	case t.format == Supercronic:
-		t.assign(number, unquote(found[1]), unquote(found[2]))
+		t.assign(number, found[1], found[2])
 	}
 	return nil
 }
@@ -78,7 +78,7 @@ func (t *crontab) secondPass(number int, line string) {
 		t.pending = append(t.pending, line)
 	case t.format != Supercronic:
 		found := assignment().FindStringSubmatch(line)
-		t.assign(number, unquote(found[1]), unquote(found[2]))
+		t.assign(number, found[1], found[2])
 	}
 }
 
@@ -96,69 +96,104 @@ func unquote(s string) string {
 	return s
 }
 
-func (t *crontab) assign(line int, name, value string) {
+// assign sets a variable. Its name and value may be in quotes.
+func (t *crontab) assign(line int, quotedName, quotedValue string) {
+	name := unquote(quotedName)
+	value := unquote(quotedValue)
+	if name == "LOGNAME" && t.format != Supercronic {
+		t.note(&t.top, line, "LOGNAME is left out, since cron does not let a crontab change it")
+		return
+	}
+	if value == quotedValue && strings.IndexAny(value, `"'`) == 0 {
+		t.note(&t.top, line, "the value of %s does not end with the quote that it starts with, so its quotes and any comment after them are part of it", name)
+	}
 	t.env.put(name, literal(value))
 	if old, known := t.values[name]; known {
 		t.size -= len(old)
 	} else {
 		t.size += len(name) + partCost
 	}
-	t.values[name], t.size = value, t.size+len(value)
-	switch {
-	case value == "":
-	case name == "CRON_TZ":
+	t.values[name] = value
+	t.size += len(value)
+	if value != "" {
+		t.checkSetting(line, name, value)
+	}
+}
+
+// checkSetting checks a variable that changes what cron itself does.
+func (t *crontab) checkSetting(line int, name, value string) {
+	switch name {
+	case "CRON_TZ":
 		t.zone(line, value)
-	case name == "TZ":
-		t.note(&t.top, line, "TZ reaches the commands alone, as it did; a schedule's zone is set by timezone")
-	case name == "MAILTO" && t.format != Supercronic:
+	case "TZ":
+		t.note(&t.top, line, "TZ is passed to the commands and does not change a schedule's zone; set timezone for that")
+	}
+	if t.format == Supercronic {
+		return
+	}
+	switch name {
+	case "CRON_TZ":
+		t.noteOnce(line, "CRON_TZ is now timezone, as cronie reads it; Debian's and Ubuntu's cron ignore it, so remove timezone if yours did")
+	case "MAILTO":
 		t.todo(&t.top, line, "nothing is mailed to %s: output goes to the log and the history; for alerts, add a listener with plugin: mail", value)
-	case name == "RANDOM_DELAY" && t.format != Supercronic:
+	case "RANDOM_DELAY":
 		if _, err := strconv.ParseUint(value, 10, 16); err != nil {
 			t.refuse(line, fmt.Sprintf("RANDOM_DELAY is %.80q", value), "give it a number of minutes")
 		}
+		t.noteOnce(line, "RANDOM_DELAY is now jitter, which picks a delay for each run; cronie keeps one delay until it restarts, and other crons ignore it")
+	case "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "CRON_WITHIN", "MLS_LEVEL", "XDG_SESSION_CLASS":
+		t.note(&t.top, line, "%s is passed to the commands, but does not have the effect that some crons give it", name)
 	}
 }
 
 func (t *crontab) addJob(e *entry, name string) {
 	job := t.newJob(e.line, "", name)
-	job.comments, t.pending = t.pending, nil
+	job.comments = t.pending
+	t.pending = nil
 	t.schedule(job, e.line, e.timing)
+	t.checkUserColumn(job, e)
 	if zone := t.values["CRON_TZ"]; zone != "" {
 		job.set("timezone", text(zone))
 	}
 	job.set("command", literal(e.command))
-	job.at("data").set("shell", listOf(literal(cmp.Or(t.values["SHELL"], "/bin/sh")), text("-c")))
+	// This is never moved to defaults, so that a job added later gets the default shell.
+	job.set("shell", listOf(literal(cmp.Or(t.values["SHELL"], "/bin/sh")), text("-c")))
 	job.set("misfire", word("skip"))
-	if t.format == Supercronic {
+	if t.format == Supercronic || e.singleInstance {
 		job.set("overlap", word("skip"))
-		t.noteOnce(e.line, "commands start in the config's folder, not in supercronic's; set dir if they rely on it")
 	} else {
 		job.set("overlap", word("allow"))
+	}
+	if t.format == Supercronic {
+		t.noteOnce(e.line, "commands start in the config's folder, not in supercronic's; set dir if they rely on it")
+	} else {
 		t.asCron(job, e)
 	}
 	t.env.addTo(job, "env")
 }
 
+const needsRoot = "a job runs as its user only if the scheduler runs as that user or as root"
+
 // asCron adds what cron does and supercronic does not.
 func (t *crontab) asCron(job *node, e *entry) {
 	if e.user != "" {
-		job.at("data").set("user", text(e.user))
-		t.noteOnce(e.line, "a job runs as its user only if the scheduler runs as that user or as root")
+		job.set("user", text(e.user))
+		t.noteOnce(e.line, needsRoot)
+		t.noteOnce(e.line, "a job whose user is the scheduler's inherits the scheduler's environment, where cron gave it a minimal one")
 	} else {
 		t.noteOnce(e.line, "jobs run as the scheduler's user, and start in that user's home")
+		t.noteOnce(e.line, "commands inherit the scheduler's environment, where cron gave them a minimal one")
 	}
 	if e.stdin != "" {
-		job.at("data").set("stdin", literal(e.stdin))
-		t.note(job, e.line, `cron ends a command at its first %% and sends the rest as input, and so does this job; a plain %% is written \%% in a crontab`)
+		job.set("stdin", literal(e.stdin))
 	}
-	job.set("dir", text("~")) // It follows both the user and a HOME line.
+	job.set("dir", t.workingDir(e))
 	minutes, _ := strconv.Atoi(t.values["RANDOM_DELAY"])
 	if delay := time.Duration(minutes) * time.Minute; delay > 0 && delay < e.gap {
 		job.set("jitter", word(elapsed(delay)))
 	} else if delay > 0 {
 		t.note(job, e.line, "RANDOM_DELAY is left out, since jitter must be less than the time between two runs")
 	}
-	t.noteOnce(e.line, "commands inherit the scheduler's environment, where cron gave them a bare one")
 	if _, given := t.values["MAILTO"]; !given {
 		t.noteOnce(e.line, "cron mailed output to the job's owner; here it goes to the log and the history")
 	}

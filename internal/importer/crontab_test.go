@@ -18,6 +18,7 @@ func TestCommandsRunAsUnderCron(t *testing.T) {
 		lines, want string
 	}{
 		{Crontab, "@daily false; echo on", "on\n"},
+		{Crontab, "@daily false | cat", ""},
 		{Crontab, "@daily pwd", home + "\n"},
 		{Crontab, `@daily echo 50\% '#' ok # gone`, "50% # ok\n"},
 		{Crontab, `@daily cat%one%two \% \n`, "one\ntwo % \\n\n"},
@@ -53,6 +54,16 @@ func TestMalformedCrontabs(t *testing.T) {
 		{SystemCrontab, "@daily /bin/work now", `"/bin/work" is not a user's name`},
 		{SystemCrontab, "@daily work", "this line has no command after its user"},
 		{Supercronic, "@reboot work", "supercronic has no @reboot"},
+		{Crontab, "\x1b[32m0 3 * * * work", "this line has a terminal's colour codes"},
+		{Crontab, "0\u00a00 3 * * * work", "this schedule has a non-breaking space"},
+		{Supercronic, "0 3 * * *\u00a0work now", "this schedule has a non-breaking space"},
+		{Crontab, "@daily -x work", `"-x" is not one of cron's flags`},
+		{Crontab, "@daily -n -s", "this line has no command"},
+		{SystemCrontab, "@daily rsync -av a b", `"-av" is not one of cron's flags; remove it: the flags before a command are -n, -q and -s; or use import crontab`},
+		{Crontab, "0 0 3 * * MON-FRI work", "the schedule has more than five fields"},
+		{Crontab, "0 3 * * * 2030 work", "the schedule has more than five fields"},
+		{SystemCrontab, "0 0 3 * * 1 root work", "the schedule has more than five fields"},
+		{Supercronic, "0 3 * * * 1969 work", "year 1969 is out of range"},
 		{Supercronic, "0 25 * * * work", "hour 25 is out of range"},
 	} {
 		refused(t, c.format, "# caf\xe9\n"+c.line, "in:2: "+c.want)
@@ -74,6 +85,11 @@ func TestNames(t *testing.T) {
 		{"curl -s https://example.com/hook/other", "curl-2"},
 		{"curl-2", "curl-2-2"},
 		{"$RUN", "job"},
+		{`echo "a; b | c" && publish`, "publish"},
+		{"if test -d $(dirname $(which x)); then rotate; fi", "rotate"},
+		{"bash -lc 'cd /srv && bin/index'", "index"},
+		{"> out.log collect", "collect"},
+		{"broken $(date +", "job-2"},
 	} {
 		commands, want = append(commands, c[0]), append(want, c[1])
 	}

@@ -12,6 +12,8 @@ type entry struct {
 	line int
 	timing
 	user, command, stdin string
+	// singleInstance is set by the -s flag.
+	singleInstance bool
 }
 
 var userName = pattern(`^\w[\w.@-]*\$?(:\w[\w.-]*)?$`)
@@ -33,7 +35,7 @@ func (t *crontab) readEntry(number int, line string) *entry {
 	case problem != nil:
 		t.refuse(number, problem.Cause, problem.Remedy)
 	case strings.TrimSpace(e.command) == "" && t.format == SystemCrontab:
-		t.refuse(number, "this line has no command after its user", "add one, or use import crontab for a file with no user column")
+		t.refuse(number, "this line has no command after its user", "add one, or "+useUserFormat)
 	case strings.TrimSpace(e.command) == "":
 		t.refuse(number, "this line has no command", "add one after the schedule")
 	default:
@@ -45,10 +47,19 @@ func (t *crontab) readEntry(number int, line string) *entry {
 // cutFields takes up to n fields off a line.
 func cutFields(line string, n int) (fields []string, rest string) {
 	for rest = line; len(fields) < n && rest != ""; {
-		end := strings.IndexAny(rest+" ", " \t")
-		fields, rest = append(fields, rest[:end]), strings.TrimLeft(rest[end:], " \t")
+		var field string
+		field, rest = cutField(rest)
+		fields = append(fields, field)
 	}
 	return fields, rest
+}
+
+func cutField(line string) (field, rest string) {
+	end := strings.IndexAny(line, " \t")
+	if end < 0 {
+		return line, ""
+	}
+	return line[:end], strings.TrimLeft(line[end:], " \t")
 }
 
 // cutSchedule takes a name such as @daily off a line, or else n fields.
@@ -56,7 +67,13 @@ func cutSchedule(line string, n int) (fields []string, rest string, _ *schedule.
 	if strings.HasPrefix(line, "@") {
 		n = 1
 	}
-	if fields, rest = cutFields(line, n); len(fields) < n {
+	fields, rest = cutFields(line, n)
+	switch taken := line[:len(line)-len(rest)]; {
+	case strings.Contains(taken, "\x1b"):
+		return nil, "", &schedule.Problem{Cause: "this line has a terminal's colour codes", Remedy: "import the file itself, or the output of crontab -l"}
+	case strings.Contains(taken, "\u00a0"):
+		return nil, "", &schedule.Problem{Cause: "this schedule has a non-breaking space, which cron does not take for a space", Remedy: "type its spaces again"}
+	case len(fields) < n:
 		return nil, "", &schedule.Problem{
 			Cause:  "this line is not a job, a variable or a comment",
 			Remedy: "write five fields and a command, or NAME=value, or start it with #",
@@ -64,6 +81,9 @@ func cutSchedule(line string, n int) (fields []string, rest string, _ *schedule.
 	}
 	return fields, rest, nil
 }
+
+// scheduleField matches text that starts with a weekday or year field.
+var scheduleField = pattern(`^(\*|(?i:\?|\d|sun|mon|tue|wed|thu|fri|sat)(?i:[\d,/#L-]|sun|mon|tue|wed|thu|fri|sat)*([ \t]|$))`)
 
 func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 	line, unlogged := strings.CutPrefix(line, "-")
@@ -75,66 +95,99 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 		return problem
 	}
 	if unlogged {
-		e.notes = append(e.notes, "the - that kept this job out of cron's log is left out: every run is on record")
+		e.notes = append(e.notes, "the - that kept this job out of cron's log is left out: every run is recorded")
 	}
-	switch next, after := cutFields(rest, 1); {
-	case len(next) == 0:
-	case rest[0] == '*' || next[0] == "?":
+	if scheduleField().MatchString(rest) {
 		return &schedule.Problem{Cause: "the schedule has more than five fields", Remedy: "remove one, or use import supercronic if the file is for that"}
-	case hasUser && !userName().MatchString(next[0]):
-		return &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a user's name", next[0]), Remedy: "add one, or use import crontab for a file with no user column"}
-	case hasUser:
-		e.user, rest = next[0], after
-	case next[0] == "root":
-		e.notes = append(e.notes, "this command starts with root; if that is its user, use import system-crontab")
 	}
-	if option, after := cutFields(rest, 1); len(option) > 0 && option[0] == "-n" {
-		rest, e.notes = after, append(e.notes, "-n, which mails output only on failure, is left out; a listener on run.failed does that")
+	if hasUser && rest != "" {
+		e.user, rest = cutField(rest)
+		if !userName().MatchString(e.user) {
+			return &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a user's name", e.user), Remedy: "add one, or " + useUserFormat}
+		}
 	}
-	e.command, e.stdin = splitInput(rest)
+	if rest, problem = e.cutFlags(rest); problem != nil {
+		return problem
+	}
+	if option := dcronOption().FindString(rest); option != "" {
+		e.notes = append(e.notes, fmt.Sprintf("%.80q only sets a variable here; if it was an option for dcron, rewrite it as the job's name, an every trigger or an after trigger", option))
+	}
+	e.readCommand(rest)
 	return nil
 }
 
-// splitInput ends a command at its first unescaped %. The rest is its input, with a line break for each later one.
-func splitInput(line string) (command, input string) {
-	var parts []string
-	var part strings.Builder
-	for i := 0; i < len(line); i++ {
-		switch {
-		case line[i] == '%':
-			parts = append(parts, part.String())
-			part.Reset()
-			continue
-		case strings.HasPrefix(line[i:], `\%`):
-			i++
-		case strings.HasPrefix(line[i:], `\\`):
-			part.WriteByte('\\')
-			i++
+var dcronOption = pattern(`^(ID|FREQ|AFTER)=\S+`)
+
+// cutFlags reads the flags that cronie and the BSD crons allow before a command.
+func (e *entry) cutFlags(line string) (rest string, _ *schedule.Problem) {
+	var flags string
+	for strings.HasPrefix(line, "-") {
+		var field string
+		field, line = cutField(line)
+		if field == "-" || strings.Trim(field[1:], "nqs") != "" {
+			remedy := "remove it: the flags before a command are -n, -q and -s"
+			if e.user != "" {
+				remedy += "; or " + useUserFormat
+			}
+			return "", &schedule.Problem{Cause: fmt.Sprintf("%.80q is not one of cron's flags", field), Remedy: remedy}
 		}
-		part.WriteByte(line[i])
+		flags += field
 	}
-	parts = append(parts, part.String())
-	if input = strings.Join(parts[1:], "\n"); input != "" && !strings.HasSuffix(input, "\n") {
-		input += "\n"
+	if strings.Contains(flags, "n") {
+		e.notes = append(e.notes, "-n, which mails output only on failure, is left out; a listener on run.failed does that")
 	}
-	return parts[0], input
+	if strings.Contains(flags, "q") {
+		e.notes = append(e.notes, "-q, which keeps this job out of cron's log, is left out: every run is recorded")
+	}
+	if strings.Contains(flags, "s") {
+		e.singleInstance = true
+		e.notes = append(e.notes, "-s, which allows one run at a time, is now overlap: skip")
+	}
+	return line, nil
 }
 
+// readCommand splits the rest of a line at its first unescaped %, as Debian's
+// cron does. The command and its standard input have different escapes.
+func (e *entry) readCommand(line string) {
+	command := beforeInput().FindString(line)
+	e.command = strings.NewReplacer(`\\`, `\`, `\%`, "%").Replace(command)
+	if strings.Contains(command, `\\`) {
+		e.notes = append(e.notes, `each \\ in this command is now \, as Debian's and Ubuntu's cron read it; other crons, such as cronie, keep both, so double it again if yours did`)
+	}
+	input := strings.TrimPrefix(line[len(command):], "%")
+	e.stdin = strings.NewReplacer(`\%`, "%", "%", "\n").Replace(input)
+	if e.stdin != "" && !strings.HasSuffix(e.stdin, "\n") {
+		e.stdin += "\n"
+	}
+	if len(command) < len(line) {
+		e.notes = append(e.notes, `cron ends a command at its first % and sends the rest as input, and so does this job; a plain % is written \% in a crontab`)
+	}
+}
+
+var beforeInput = pattern(`^(\\.|[^%])*`)
+
 // readSupercronic takes the longest schedule that the line starts with, as supercronic does.
-func (e *entry) readSupercronic(line string) (problem *schedule.Problem) {
+func (e *entry) readSupercronic(line string) *schedule.Problem {
 	if strings.HasPrefix(line, "@reboot") {
 		return &schedule.Problem{Cause: "supercronic has no @reboot", Remedy: "use import crontab if the file is for cron"}
 	}
+	var problem *schedule.Problem
 	for n := 7; n >= 5; n-- {
-		var fields []string
-		switch fields, e.command, problem = cutSchedule(line, n); {
-		case problem != nil:
-		case len(fields) == 1:
+		fields, command, cutProblem := cutSchedule(line, n)
+		if cutProblem != nil {
+			problem = cutProblem
+			continue
+		}
+		// A longer schedule had a mistake. Its last field must not become the command.
+		if problem != nil && len(fields) > 1 && scheduleField().MatchString(command) {
+			return problem
+		}
+		e.command = command
+		if len(fields) == 1 {
 			return e.add(fields...)
-		default:
-			if e.timing, problem = supercronic(fields); problem == nil {
-				return nil
-			}
+		}
+		if e.timing, problem = supercronic(fields); problem == nil {
+			return nil
 		}
 	}
 	return problem

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +26,20 @@ type failer interface {
 func loadTime() time.Time { return time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC) }
 
 func options() Options {
-	return Options{Now: loadTime(), Local: time.UTC}
+	return Options{Now: loadTime(), Local: time.UTC, Machine: testMachine{}}
+}
+
+// testMachine has a fixed set of users and programs, so that the hints are the same everywhere.
+type testMachine struct{}
+
+func (testMachine) Home(user string) (string, bool) {
+	return "/home/" + user, slices.Contains([]string{"root", "www", "www-data", "nobody", "mail", "git"}, user)
+}
+
+func (testMachine) HasFolder(dir string) bool { return dir != "/home/nobody" }
+
+func (testMachine) HasProgram(name string) bool {
+	return slices.Contains([]string{"cat", "curl", "rsync", "mail", "git"}, name)
 }
 
 func convert(format Format, source string) (*Result, error) {
@@ -53,6 +67,22 @@ func refused(t *testing.T, format Format, source, want string) {
 	_, err := convert(format, source)
 	if _, ok := errors.AsType[config.Problems](err); !ok || !strings.HasPrefix(err.Error(), want) {
 		t.Errorf("%.200q gave %.300v, want %s", source, err, want)
+	}
+}
+
+// warned wants an import to have a warning that starts as given.
+func warned(t *testing.T, format Format, source, want string) {
+	t.Helper()
+	if _, result := load(t, format, source); !strings.Contains("\n"+result.Warnings.Error(), "\n"+want) {
+		t.Errorf("%q has no warning %q:\n%v", source, want, result.Warnings)
+	}
+}
+
+// notWarned wants an import to have no warning that contains the text.
+func notWarned(t *testing.T, format Format, source, text string) {
+	t.Helper()
+	if _, result := load(t, format, source); strings.Contains(result.Warnings.Error(), text) {
+		t.Errorf("%q has a warning with %q:\n%v", source, text, result.Warnings)
 	}
 }
 

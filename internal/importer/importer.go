@@ -58,6 +58,8 @@ type File struct {
 type Options struct {
 	Now   time.Time
 	Local *time.Location
+	// Machine is required for the crontab formats.
+	Machine Machine
 	// Properties is a quartz.properties, or nil.
 	Properties *File
 }
@@ -71,19 +73,12 @@ type Result struct {
 
 // Import converts a file. Malformed input gives a config.Problems.
 func Import(format Format, file File, opts Options) (*Result, error) {
-	c := &conversion{Options: opts, file: file.Name, said: map[string]bool{}, names: names{}}
-	switch text := c.decode(file); format {
-	case Crontab, SystemCrontab, Supercronic:
-		c.readCrontab(format, text)
-	case CronJob:
-		c.readManifests(text)
-	case Quartz:
-		c.readQuartz(text)
-	default:
+	if !slices.Contains(Formats(), string(format)) {
 		return nil, fmt.Errorf("unknown format %q", format)
 	}
+	c := read(format, file, opts)
 	if len(c.problems) > 0 {
-		return nil, c.problems.Merge(nil)
+		return nil, c.explainRefusal(format, file)
 	}
 	if len(c.jobs) == 0 {
 		c.note(&c.top, 0, "the file schedules nothing")
@@ -93,6 +88,49 @@ func Import(format Format, file File, opts Options) (*Result, error) {
 		return nil, err
 	}
 	return &Result{YAML: out.Bytes(), Warnings: c.warnings.Merge(nil)}, nil
+}
+
+func read(format Format, file File, opts Options) *conversion {
+	c := &conversion{Options: opts, file: file.Name, said: map[string]bool{}, names: names{}}
+	text := c.decode(file)
+	// A crontab may be empty. Any other empty file is the output of a command that failed.
+	if (format == CronJob || format == Quartz) && strings.TrimSpace(text) == "" {
+		if len(c.problems) == 0 {
+			c.refuse(0, "the file is empty", "check the command that wrote it")
+		}
+		return c
+	}
+	switch format {
+	case Crontab, SystemCrontab, Supercronic:
+		c.readCrontab(format, text)
+	case CronJob:
+		c.readManifests(text)
+	case Quartz:
+		c.readQuartz(text)
+	}
+	return c
+}
+
+// explainRefusal returns the problems of a file. If the file is valid in an
+// unrelated format, it names that format instead.
+func (c *conversion) explainRefusal(format Format, file File) config.Problems {
+	others := []Format{CronJob, Quartz}
+	if slices.Contains(others, format) {
+		others = append(others, Crontab, Supercronic)
+	}
+	for _, other := range others {
+		if other == format {
+			continue
+		}
+		if attempt := read(other, file, c.Options); len(attempt.problems) == 0 && len(attempt.jobs) > 0 {
+			return config.Problems{{
+				Pos:    data.Position{File: file.Name},
+				Cause:  fmt.Sprintf("this file is not in the %s format", format),
+				Remedy: fmt.Sprintf("use import %s, which can read it", other),
+			}}
+		}
+	}
+	return c.problems.Merge(nil)
 }
 
 // conversion is one import under way.
@@ -164,7 +202,14 @@ func (c *conversion) spend(line, size int) bool {
 
 // verify refuses what a config cannot hold, such as data past its limit, at the source's line.
 func (c *conversion) verify(out *writer) error {
-	_, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: out.Bytes()}}, ReadAt: c.Now})
+	cfg, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: out.Bytes()}}, ReadAt: c.Now})
+	if err == nil {
+		// These can depend on the machine, so they do not stop the import.
+		for _, p := range cfg.Refusals() {
+			c.note(new(node), out.origin(p.Pos.Line), "sidereal check will report an error: %s; %s", p.Cause, p.Remedy)
+		}
+		return nil
+	}
 	problems, ok := errors.AsType[config.Problems](err)
 	if !ok {
 		return err
@@ -194,7 +239,7 @@ func (c *conversion) unlimited() {
 }
 
 func (c *conversion) document() *node {
-	for _, key := range []string{"timezone", "overlap", "misfire", "dir", "env"} {
+	for _, key := range []string{"timezone", "overlap", "misfire", "kill_grace", "dir", "env"} {
 		c.hoist(key)
 	}
 	order := []string{"scheduler", "thread_pools", "calendars", "defaults"}
@@ -210,7 +255,7 @@ func (c *conversion) hoist(key string) {
 		return
 	}
 	common := c.jobs[0].get(key)
-	if common == nil || slices.ContainsFunc(common.children, func(n *node) bool { return n.comments != nil }) ||
+	if common == nil || common.comments != nil || slices.ContainsFunc(common.children, func(n *node) bool { return n.comments != nil }) ||
 		slices.ContainsFunc(c.jobs, func(job *node) bool { return !common.equal(job.get(key)) }) {
 		return
 	}

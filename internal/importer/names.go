@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
 // names holds the keys in use, each with the last number that was put after it.
@@ -34,40 +36,48 @@ func (c *conversion) address(n *node, taken names, group, name string) {
 	if newGroup != "" {
 		n.set("group", text(newGroup))
 	}
-	if newName != name || newGroup != group {
-		c.note(n, n.line, "%q is renamed, since a name or group holds no / or : and is used once", path.Join(group, name))
+	if safeName(name) != name || newGroup != group {
+		c.note(n, n.line, "%q is renamed, since a name or group cannot contain /, :, ${ or a control character", path.Join(group, name))
+	} else if newName != name {
+		c.note(n, n.line, "%q is renamed, since an earlier one has that name; both will run, so remove one if it was meant to replace the other", path.Join(group, name))
 	}
 }
 
 var (
-	commandBreak = pattern(`&&|\|\||[;|]`)
-	substitution = pattern("`[^`]*`|\\$\\([^)]*\\)")
-	preparation  = pattern(`^(cd|source|\.|export|test|\[\[?|sleep|umask|set|command|echo|date|if|fi)$`)
-	launcher     = pattern(`^(env|exec|then|nice|ionice|nohup|sudo|flock|timeout|chronic|cronic|(ba|da|z)?sh|(python|php|perl|ruby|node)[\d.]*|.*\.lock)$`)
-	extension    = pattern(`\.(sh|bash|py|php|pl|rb|js)$`)
-	plainWord    = pattern(`^\pL[\pL\d_.:-]{0,39}$`)
+	preparation = pattern(`^(cd|source|\.|export|test|\[|sleep|umask|set|command|echo|date)$`)
+	launcher    = pattern(`^(env|exec|nice|ionice|nohup|sudo|flock|timeout|chronic|cronic|(ba|da|z)?sh|(python|php|perl|ruby|node)[\d.]*|.*\.lock)$`)
+	extension   = pattern(`\.(sh|bash|py|php|pl|rb|js)$`)
+	plainWord   = pattern(`^\pL[\pL\d_.:-]{0,39}$`)
 )
 
-// wordsOf picks from a command line its main program, then that program's plain arguments.
-func wordsOf(command string) (words []string) {
-	for _, step := range commandBreak().Split(substitution().ReplaceAllString(command, ""), -1) {
-		step, _, _ = strings.Cut(step, ">")
-		var found []string
-		fields := strings.Fields(strings.NewReplacer("(", " ", ")", " ", "{ ", " ").Replace(step))
-		for _, field := range fields {
-			base := path.Base(strings.Trim(field, `"'`))
-			// An option's value or a URL may be a secret.
-			if field[0] != '-' && !strings.Contains(field, "=") && !strings.Contains(field, "://") &&
-				plainWord().MatchString(base) && (len(found) > 0 || !launcher().MatchString(base)) {
-				found = append(found, safeName(extension().ReplaceAllString(base, "")))
-			}
+// wordsOf picks from a script its main program, then that program's plain arguments.
+func wordsOf(script *shell.Script) []string {
+	var fallback []string
+	for _, args := range script.Commands() {
+		found := plainWords(args)
+		if inner, ok := shell.FindInvocation(args); ok && len(found) == 0 {
+			found = wordsOf(inner.Script)
 		}
 		switch {
-		case len(fields) == 0 || len(found) == 0:
-		case !preparation().MatchString(fields[0]):
+		case len(found) == 0:
+		case !preparation().MatchString(args[0]):
 			return found
-		case words == nil || fields[0] == "echo":
-			words = found[:1]
+		case fallback == nil || args[0] == "echo":
+			fallback = found[:1]
+		}
+	}
+	return fallback
+}
+
+// plainWords picks the arguments that can be part of a name, from the first that is not a launcher.
+func plainWords(args []string) (words []string) {
+	for _, arg := range args {
+		// An option's value or a URL may be a secret. An argument with a space is a script or a message.
+		if strings.HasPrefix(arg, "-") || strings.ContainsAny(arg, "= ") || strings.Contains(arg, "://") {
+			continue
+		}
+		if base := path.Base(arg); plainWord().MatchString(base) && (len(words) > 0 || !launcher().MatchString(base)) {
+			words = append(words, safeName(extension().ReplaceAllString(base, "")))
 		}
 	}
 	return words
@@ -77,7 +87,7 @@ func wordsOf(command string) (words []string) {
 func nameCommands(commands []string) []string {
 	words, kin := make([][]string, len(commands)), map[string][]string{}
 	for i, command := range commands {
-		words[i] = append(wordsOf(command), "", "")[:2]
+		words[i] = append(wordsOf(shell.Parse(command)), "", "")[:2]
 		program, argument := words[i][0], words[i][1]
 		if seen := kin[program]; len(seen) < 2 && !slices.Contains(seen, argument) {
 			kin[program] = append(seen, argument)

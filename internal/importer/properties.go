@@ -22,7 +22,13 @@ func (c *conversion) readProperties(file File) {
 	for _, p := range propertiesIn(c.decode(file)) {
 		switch quartzPrefix().ReplaceAllString(p.name, "") {
 		case "scheduler.instanceName":
-			if name := safeName(p.text); name != "" {
+			name := safeName(p.text)
+			if strings.Contains(name, "\uFFFD") {
+				c.refuse(p.line, "this line is not UTF-8 text", `save the file as UTF-8, or write the characters as \u escapes`)
+			} else if name != p.text {
+				c.note(&c.top, p.line, "the scheduler's name is changed to %q, since a name cannot contain /, :, ${ or a control character", name)
+			}
+			if name != "" {
 				scheduler.put("name", text(name))
 			}
 		case "threadPool.threadCount", "threadPool.maxConcurrency":

@@ -29,6 +29,7 @@ type quartzJob struct {
 	*node
 	triggers []*node
 	names    names
+	dataKeys *dataKeys
 }
 
 func (c *conversion) readQuartz(text string) {
@@ -40,12 +41,18 @@ func (c *conversion) readQuartz(text string) {
 		return
 	}
 	root := file.get("job-scheduling-data")
+	// .NET's configuration section is also named quartz. It holds <add> elements.
+	if old := file.get("quartz"); !root.read && old.read && len(old.all("add")) == 0 {
+		c.refuse(old.line, "this file is in the old Quartz 1.x format, with <quartz> at its root, which import does not read",
+			"convert it to the <job-scheduling-data> format of Quartz 1.8 and later, or write its jobs by hand as the manual's Coming from Quartz page shows")
+		return
+	}
 	if !root.read {
 		c.refuse(1, "the file has no <job-scheduling-data> at its root", "give import quartz the file that Quartz's XML plugin loads, often quartz_data.xml or quartz_jobs.xml")
 		return
 	}
 	c.top.comments = slices.Concat(file.comments, root.comments, c.top.comments)
-	c.readDirectives(root)
+	keepFirst := c.readDirectives(root)
 
 	q := &quartz{conversion: c, byKey: map[quartzKey]*quartzJob{}, calendars: map[string]string{}, taken: names{}}
 	var jobs, triggers []*element
@@ -59,10 +66,10 @@ func (c *conversion) readQuartz(text string) {
 			}
 		}
 	}
-	for _, job := range q.latest(jobs) {
+	for _, job := range q.unique(jobs, keepFirst) {
 		q.readJob(job)
 	}
-	for _, trigger := range q.latest(triggers) {
+	for _, trigger := range q.unique(triggers, keepFirst) {
 		q.readTrigger(trigger)
 	}
 	for _, job := range q.byKey {
@@ -70,37 +77,47 @@ func (c *conversion) readQuartz(text string) {
 			job.set("triggers", listOf(job.triggers...))
 		}
 	}
+	if file.text != "" {
+		c.note(&c.top, root.line, "the text outside <%s> is left out", root.name)
+	}
 	c.leftOut(&c.top, file)
 }
 
-func (c *conversion) readDirectives(root *element) {
+// readDirectives notes the loader's directives. It reports whether the first of two items with one key is kept.
+func (c *conversion) readDirectives(root *element) (keepFirst bool) {
 	for _, block := range slices.Concat(root.all("pre-processing-commands"), root.all("processing-directives")) {
 		c.top.comment(block.allComments()...)
 		for _, directive := range block.children {
-			c.note(&c.top, directive.line, "<%s> is left out, as it steers Quartz's loader", directive.name)
+			c.note(&c.top, directive.line, "<%s> is left out, as it is a directive for Quartz's loader", directive.name)
+			if directive.name == "overwrite-existing-data" && directive.text != "" {
+				keepFirst = !c.boolean(directive)
+			}
 		}
-		block.children = nil
+		block.discard()
 	}
+	return keepFirst
 }
 
-// latest drops each job or trigger that a later one with its key replaces.
-func (q *quartz) latest(elements []*element) []*element {
-	last := map[quartzKey]*element{}
+// unique keeps one job or trigger for each key: the first, or else the last.
+func (q *quartz) unique(elements []*element, keepFirst bool) []*element {
+	kept := map[quartzKey]*element{}
 	for _, e := range elements {
-		last[q.keyOf(e, "")] = e
+		if key := q.keyOf(e, ""); kept[key] == nil || !keepFirst {
+			kept[key] = e
+		}
 	}
 	return slices.DeleteFunc(elements, func(e *element) bool {
 		key := q.keyOf(e, "")
-		if last[key] != e {
-			q.note(&q.top, e.line, "%q is left out, since the one on line %d has its name and replaces it", key.name, last[key].line)
-			e.children = nil
+		if kept[key] != e {
+			q.note(&q.top, e.line, "%q is left out, since Quartz uses the one on line %d, which has the same name", key.name, kept[key].line)
+			e.discard()
 		}
-		return last[key] != e
+		return kept[key] != e
 	})
 }
 
 func (q *quartz) addJob(line int, key quartzKey) *quartzJob {
-	job := &quartzJob{node: q.newJob(line, key.group, key.name), names: names{}}
+	job := &quartzJob{node: q.newJob(line, key.group, key.name), names: names{}, dataKeys: newDataKeys()}
 	q.byKey[key] = job
 	return job
 }
@@ -114,7 +131,7 @@ func (q *quartz) readJob(e *element) {
 	class := q.required(e, "job-class", "job-type")
 	command := job.set("command", failing("give this job a command or a plugin in place of the class "+class.text))
 	q.todo(command, class.line, "the class %s cannot run here; the job fails until it has a command or a plugin", class.text)
-	q.readData(job.node, e)
+	q.readData(job.node, e, job.dataKeys)
 	q.allowOverlap(job, e.line)
 	if q.boolean(e.get("recover")) {
 		job.set("recover", word("true"))
@@ -141,22 +158,6 @@ func (q *quartz) jobOf(trigger *element) *quartzJob {
 	q.todo(command, trigger.line, "the file does not define the job %q, which fails until it has a command or a plugin", key.name)
 	q.allowOverlap(job, trigger.line)
 	return job
-}
-
-func (q *quartz) readData(n *node, e *element) {
-	entries := e.get("job-data-map").all("entry")
-	var data table
-	for _, entry := range entries {
-		key, value := q.required(entry, "key").text, literal(entry.get("value").text)
-		value.line = entry.line
-		// As they are, these would change what runs, and as whom.
-		if slices.Contains([]string{"command", "env", "dir", "stdin", "shell", "user"}, key) {
-			q.note(value, entry.line, "the data key %q is renamed, since it has a meaning for a command", key)
-			key = "quartz-" + key
-		}
-		data.put(key, value)
-	}
-	data.addTo(n, "data")
 }
 
 // calendar names an empty calendar, for the user to fill.

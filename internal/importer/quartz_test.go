@@ -2,6 +2,7 @@ package importer
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -138,8 +139,80 @@ func TestMalformedQuartz(t *testing.T) {
 		`<!DOCTYPE a [<!ENTITY e SYSTEM "e.txt">]>` + "\n<a>&e;</a>": "in:2: this cannot be read as XML: invalid character entity &e;",
 		strings.Repeat("<a>", 100):                                   "in:1: this cannot be read as XML: it is nested past the limit",
 		"<job-scheduling-data>\n<schedule>":                          "in:2: this cannot be read as XML: unexpected EOF",
-		"<beans/>":                                                   "in:1: the file has no <job-scheduling-data>",
+		"\n<quartz><job><job-detail/></job></quartz>":                "in:2: this file is in the old Quartz 1.x format",
+		quartzFile("cron", cron+"start-time=2027-02-30T00:00:00"):    "in:3: start-time: ",
+		"\n":       "in: the file is empty",
+		"<beans/>": "in:1: the file has no <job-scheduling-data>",
 	} {
 		refused(t, Quartz, source, want)
+	}
+}
+
+func TestQuartzDifferencesAreNoted(t *testing.T) {
+	const cron = "cron-expression=0 0 0 * * ?; "
+	plain := quartzFile("simple", "")
+	for source, want := range map[string]string{
+		strings.Replace(plain, "<job>", `<job enabled="false">`, 1):        "in:2: the attribute enabled of <job> is left out",
+		strings.Replace(plain, "<job>", `<job><listener class="a.B"/>`, 1): "in:2: <listener> is left out",
+		plain + "more":                                                                             "in:1: the text outside <job-scheduling-data>",
+		quartzFile("simple", "job-data-map=a=1"):                                                   "in:3: the text directly inside <job-data-map>",
+		quartzFile("cron", cron+cron):                                                              "in:3: this second <cron-expression> is left out",
+		quartzFile("simple", "repeat-interval=1000"):                                               "in:3: repeat-interval is left out",
+		quartzFile("simple", "repeat-count=-1; repeat-interval=1000"):                              "in:3: this counts from the trigger's first load",
+		quartzFile("calendar-interval", "repeat-interval=1"):                                       "in:3: this counts from the trigger's first load",
+		quartzFile("cron", cron+"start-time=2020-01-01T00:00:00Z"):                                 "in:3: a time from before a trigger's first load",
+		quartzFile("cron", cron+"start-time=2030-01-01T00:00:00Z; start-time-seconds-in-future=0"): "in:3: start-time is left out",
+	} {
+		warned(t, Quartz, source, want)
+	}
+}
+
+func TestOverwriteDirectiveChoosesBetweenDuplicates(t *testing.T) {
+	for overwrite, want := range map[string]string{"true": "second", "false": "first"} {
+		cfg, _ := load(t, Quartz, "<job-scheduling-data><processing-directives><overwrite-existing-data>"+overwrite+
+			"</overwrite-existing-data></processing-directives><schedule>"+
+			"<job><name>j</name><description>first</description><job-class>A</job-class></job>"+
+			"<job><name>j</name><description>second</description><job-class>A</job-class></job></schedule></job-scheduling-data>")
+		if len(cfg.Jobs) != 1 || cfg.Jobs[0].Description != want {
+			t.Errorf("with overwrite %s, the job is the %s", overwrite, cfg.Jobs[0].Description)
+		}
+	}
+}
+
+func TestDataKeysPassCheck(t *testing.T) {
+	keys := []string{
+		"command", "env", "dir", "stdin", "shell", "user", "quartz-user", "User", "usr", "runAs", "timeout", "username",
+		"a.b", "a_b", "a:b", "${env:A}", "名前", "住所", "region",
+	}
+	entries := func(owner string) string {
+		var b strings.Builder
+		for _, key := range keys {
+			fmt.Fprintf(&b, "<entry><key>%s</key><value>set by the %s</value></entry>", key, owner)
+		}
+		return b.String()
+	}
+	ofJob := "<job-data-map>" + entries("job") + "</job-data-map></job>"
+	slices.Reverse(keys)
+	cfg, _ := load(t, Quartz, strings.Replace(quartzFile("simple", "job-data-map="+entries("trigger")), "</job>", ofJob, 1))
+	if problems := cfg.Refusals().Merge(cfg.Warnings(loadTime())); len(problems) > 0 {
+		t.Errorf("check reports:\n%v", problems)
+	}
+	got := string(rendered(t, cfg.Jobs[0].Triggers[0].Data))
+	if strings.Count(got, "set by the trigger") != len(keys) || strings.Contains(got, "set by the job") || !strings.Contains(got, `"region":`) {
+		t.Errorf("the trigger's data is %s", got)
+	}
+}
+
+func TestSchedulerNameIsNotChangedSilently(t *testing.T) {
+	for name, want := range map[string]string{"shop/eu": `p:1: the scheduler's name is changed to "shop-eu"`, "caf\xe9": "p:1: this line is not UTF-8"} {
+		opts := options()
+		opts.Properties = &File{Name: "p", Content: []byte("org.quartz.scheduler.instanceName=" + name)}
+		result, err := Import(Quartz, File{Name: "in", Content: []byte(quartzFile("simple", ""))}, opts)
+		if err == nil {
+			err = result.Warnings
+		}
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gave %v", name, err)
+		}
 	}
 }

@@ -2,6 +2,7 @@ package importer
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -13,6 +14,7 @@ import (
 // quartzTrigger is a trigger being read.
 type quartzTrigger struct {
 	*quartz
+	job    *quartzJob
 	source *element
 	out    *node
 	schedule.Fields
@@ -21,7 +23,7 @@ type quartzTrigger struct {
 
 func (q *quartz) readTrigger(e *element) {
 	job, key := q.jobOf(e), q.keyOf(e, "")
-	t := &quartzTrigger{quartz: q, source: e, out: &node{line: e.line}}
+	t := &quartzTrigger{quartz: q, job: job, source: e, out: &node{line: e.line}}
 	t.out.comment(append(e.allComments(), prose(e.get("description").text)...)...)
 	q.address(t.out, job.names, key.group, key.name)
 
@@ -70,7 +72,9 @@ const longest = time.Duration(math.MaxInt64)
 func (t *quartzTrigger) readSimple() {
 	repeats := t.integer(t.source.get("repeat-count"), 0, -1, math.MaxInt32-1)
 	if repeats == 0 {
-		t.source.get("repeat-interval")
+		if given := t.source.get("repeat-interval"); strings.Trim(given.text, "0") != "" {
+			t.note(t.out, given.line, "repeat-interval is left out, since a trigger with no repeats fires once")
+		}
 		t.At = "startup"
 		return
 	}
@@ -101,11 +105,15 @@ func (t *quartzTrigger) readCalendarInterval() {
 func (t *quartzTrigger) readBounds() {
 	t.Start, t.End = t.instant(t.source.get("start-time")), t.instant(t.source.get("end-time"))
 	delay := t.source.get("start-time-seconds-in-future")
+	if delay.text != "" && t.Start != "" {
+		t.note(t.out, delay.line, "start-time is left out, since start-time-seconds-in-future overrides it")
+		t.Start = ""
+	}
 	if seconds := t.integer(delay, 0, 0, math.MaxInt32); seconds > 0 {
 		t.Start = "+" + elapsed(time.Duration(seconds)*time.Second)
 	}
-	if strings.HasPrefix(t.Start, "+") || t.Start == "" && t.Times > 0 {
-		t.note(t.out, delay.line, "this counts from the trigger's first load, where Quartz counts from each")
+	if strings.HasPrefix(t.Start, "+") || t.Start == "" && t.Every != "" {
+		t.note(t.out, delay.line, "this counts from the trigger's first load, where Quartz counts from each load")
 	}
 	switch {
 	case t.At != "":
@@ -133,8 +141,11 @@ func (t *quartzTrigger) instant(e *element) string {
 		return at.Format(withOffset)
 	}
 	at, err := schedule.ParseTime(e.text, t.Local, t.Now)
-	switch {
-	case err != nil || e.text[0] < '0' || e.text[0] > '9':
+	problem, explained := errors.AsType[schedule.Problem](err)
+	switch startsWithDigit := '0' <= e.text[0] && e.text[0] <= '9'; {
+	case explained && startsWithDigit:
+		t.refuse(e.line, e.name+": "+problem.Cause, problem.Remedy)
+	case err != nil || !startsWithDigit:
 		t.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), "write a time such as 2027-03-01T09:00:00Z")
 	case t.zoneName != "":
 		t.note(t.out, e.line, "Quartz reads %s in its machine's zone, which is taken to be this machine's", e.text)
@@ -161,6 +172,9 @@ func (t *quartzTrigger) check() {
 	if _, more := times.Next(t.Now.Add(-time.Millisecond)); !more {
 		t.note(t.out, t.source.line, "all its times are past, and none from before its first load will run")
 		return
+	}
+	if start, err := schedule.ParseTime(t.Start, t.Zone, t.Now); err == nil && start.Before(t.Now.Add(-time.Second)) {
+		t.noteOnce(t.source.line, "a time from before a trigger's first load does not run, where Quartz treats it as a misfire")
 	}
 	if end, err := schedule.ParseTime(t.End, t.Zone, t.Now); err == nil && t.Every != "" && !spec.Relative() && t.End != t.Start {
 		before := end.Add(-time.Millisecond)
@@ -220,5 +234,5 @@ func (t *quartzTrigger) write() {
 	if calendar := t.source.get("calendar-name"); calendar.text != "" {
 		t.out.set("exclude", text(t.calendar(calendar)))
 	}
-	t.readData(t.out, t.source)
+	t.readData(t.out, t.source, t.job.dataKeys)
 }

@@ -68,7 +68,7 @@ func (w *writer) comments(indent string, lines []string) {
 		}
 		// YAML has more line breaks than \n, and any would end the comment.
 		w.line(indent + strings.TrimSpace(strings.Map(func(r rune) rune {
-			if unicode.IsGraphic(r) {
+			if unicode.IsGraphic(r) || unicode.Is(unicode.Join_Control, r) {
 				return r
 			}
 			return ' '

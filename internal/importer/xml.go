@@ -23,6 +23,8 @@ type element struct {
 	line     int
 	text     string
 	children []*element
+	// attributes holds only names, since Quartz's format has no attribute to carry over.
+	attributes []string
 	// comments are those just before it, within it, or after it on its last line.
 	comments []string
 	read     bool
@@ -87,7 +89,7 @@ func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
 				pending = append(pending, prose(string(token))...)
 			}
 		case xml.StartElement:
-			child := &element{name: token.Name.Local, line: line, comments: pending}
+			child := &element{name: token.Name.Local, line: line, attributes: attributeNames(token), comments: pending}
 			e.children, pending = append(e.children, child), nil
 			if err := child.fill(decoder, depth+1, budget); err != nil {
 				return err
@@ -127,16 +129,53 @@ func (e *element) allComments() []string {
 	return lines
 }
 
-// leftOut tells of each element within e that was not read.
+// discard removes the content of an element that has been reported as a whole.
+func (e *element) discard() {
+	e.text = ""
+	e.attributes = nil
+	e.children = nil
+}
+
+// leftOut notes what was not read in e: attributes, text between elements, and
+// elements. It then discards e's content, so that nothing is noted twice.
 func (c *conversion) leftOut(n *node, e *element) {
+	for _, name := range e.attributes {
+		c.note(n, e.line, "the attribute %s of <%s> is left out, with no equivalent here", name, e.name)
+	}
+	if e.text != "" && slices.Contains(containers(), e.name) {
+		c.note(n, e.line, "the text directly inside <%s> is left out, since only elements belong there", e.name)
+	}
+	used := map[string]int{}
 	for _, child := range e.children {
-		if child.read {
+		line, repeated := used[child.name]
+		switch {
+		case child.read:
+			used[child.name] = child.line
 			c.leftOut(n, child)
-		} else if child.read = true; child.text != "" || len(child.children) > 0 {
+		case child.text == "" && len(child.children)+len(child.attributes) == 0:
+		case repeated:
+			c.note(n, child.line, "this second <%s> is left out, and the one on line %d is used", child.name, line)
+		default:
 			c.note(n, child.line, "<%s> is left out, with no equivalent here", child.name)
-			child.children = nil
 		}
 	}
+	e.discard()
+}
+
+// containers names the elements that hold other elements and no text.
+func containers() []string {
+	return []string{"job-scheduling-data", "schedule", "job", "trigger", "cron", "simple", "calendar-interval", "job-data-map", "entry"}
+}
+
+// attributeNames leaves out the attributes that only identify the schema.
+func attributeNames(start xml.StartElement) (names []string) {
+	for _, attribute := range start.Attr {
+		name := attribute.Name
+		if name.Space != "xmlns" && !slices.Contains([]string{"xmlns", "schemaLocation", "noNamespaceSchemaLocation", "version"}, name.Local) {
+			names = append(names, name.Local)
+		}
+	}
+	return names
 }
 
 // required reads an element that must have text.

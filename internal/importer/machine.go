@@ -1,0 +1,42 @@
+package importer
+
+import (
+	"os"
+	"os/exec"
+	"os/user"
+)
+
+// Machine describes the machine that the import runs on. A crontab does not say
+// whether it has a user column, so the hints about that depend on the machine.
+type Machine interface {
+	// Home returns a user's home folder, and whether the user exists.
+	Home(user string) (dir string, found bool)
+	// HasFolder reports whether a folder exists.
+	HasFolder(dir string) bool
+	// HasProgram reports whether a program is in PATH.
+	HasProgram(name string) bool
+}
+
+// LocalMachine is the Machine of this process.
+type LocalMachine struct{}
+
+// Home implements Machine.
+func (LocalMachine) Home(name string) (string, bool) {
+	account, err := user.Lookup(name)
+	if err != nil {
+		return "", false
+	}
+	return account.HomeDir, true
+}
+
+// HasFolder implements Machine. A folder that this user may not look at is taken to exist.
+func (LocalMachine) HasFolder(dir string) bool {
+	_, err := os.Stat(dir)
+	return !os.IsNotExist(err)
+}
+
+// HasProgram implements Machine.
+func (LocalMachine) HasProgram(name string) bool {
+	_, err := exec.LookPath(name)
+	return err == nil
+}
