@@ -89,8 +89,8 @@ func countries() map[string]place {
 		"GB": {description: "the bank holidays of England and Wales", rules: allObserved(weekendToWorkday,
 			newYear, goodFriday, easterMonday, christmas, boxingDay,
 			nth(1, time.Monday, time.May).except(2020), once(2020, time.May, 8), // Early May
-			last(time.Monday, time.May).except(2022), once(2022, time.June, 2), // Spring
-			last(time.Monday, time.August), // Summer
+			lastMonday(time.May).except(2022), once(2022, time.June, 2), // Spring
+			lastMonday(time.August),        // Summer
 			once(2022, time.June, 3),       // Platinum Jubilee
 			once(2022, time.September, 19), // Funeral of Elizabeth II
 			once(2023, time.May, 8),        // Coronation of Charles III
@@ -118,7 +118,7 @@ func countries() map[string]place {
 		"IE": publicHolidays("Ireland", []rule{
 			newYear, rule{date: saintBrigidsDay}.since(2023), easterMonday, christmas, boxingDay,
 			nth(1, time.Monday, time.May), nth(1, time.Monday, time.June), nth(1, time.Monday, time.August),
-			last(time.Monday, time.October),
+			lastMonday(time.October),
 			fixed(time.March, 17),      // Saint Patrick's Day
 			once(2022, time.March, 18), // Day of Remembrance and Recognition
 		}),
@@ -270,7 +270,7 @@ func countries() map[string]place {
 			newYear, armisticeDay, christmas,
 			nth(3, time.Monday, time.January),    // Martin Luther King Jr. Day
 			nth(3, time.Monday, time.February),   // Washington's Birthday
-			last(time.Monday, time.May),          // Memorial Day
+			lastMonday(time.May),                 // Memorial Day
 			fixed(time.June, 19).since(2021),     // Juneteenth
 			fixed(time.July, 4),                  // Independence Day
 			nth(1, time.Monday, time.September),  // Labor Day

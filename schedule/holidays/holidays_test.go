@@ -112,7 +112,7 @@ func TestRulesInOtherYears(t *testing.T) {
 		if missing := subtract(strings.Fields(c.holidays), got); missing != "" {
 			t.Errorf("%s in %d, %s: %s must be a holiday", c.code, c.year, c.what, missing)
 		}
-		for _, day := range strings.Fields(c.working) {
+		for day := range strings.FieldsSeq(c.working) {
 			if slices.Contains(got, day) {
 				t.Errorf("%s in %d, %s: %s must not be a holiday", c.code, c.year, c.what, day)
 			}

@@ -61,10 +61,8 @@ func nth(n int, weekday time.Weekday, month time.Month) rule {
 	return onOrAfter(weekday, month, 7*n-6)
 }
 
-// last is a holiday on the last such weekday of a month.
-func last(weekday time.Weekday, month time.Month) rule {
-	return nth(1, weekday, month+1).plus(-7)
-}
+// lastMonday is a holiday on the last Monday of a month.
+func lastMonday(month time.Month) rule { return nth(1, time.Monday, month+1).plus(-7) }
 
 // plus is the day so many days after the holiday, which must occur in every year.
 func (r rule) plus(days int) rule {
