@@ -31,6 +31,7 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 		`schedule('s', 'job', key => E'caf\xe9')`:             "invalid byte sequence",
 		`schedule('s', 'job', inputs => E'{"x": "caf\xe9"}')`: "invalid byte sequence",
 		`unschedule('s', 'job', E'caf\xe9')`:                  "invalid byte sequence",
+		`schedule('s', E'job:caf\xe9')`:                       "invalid byte sequence",
 		`schedule('s', 'inbox')`:                              "only for a watched file",
 	} {
 		if _, err := app.Exec(ctx, `SELECT sidereal.`+call); err == nil || !strings.Contains(err.Error(), why) {

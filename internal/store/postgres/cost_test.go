@@ -117,6 +117,9 @@ func costlyCalls(t *testing.T, l *leader) map[string]func() error {
 		"Withdraw": func() error {
 			return l.Commit(ctx, l.epoch, &core.Changes{Withdrawn: []event.RunID{late + 5}, ForgottenJobs: []string{"b"}})
 		},
+		"free a key": func() error {
+			return l.Commit(ctx, l.epoch, &core.Changes{FreedKeys: []core.RequestKey{{Job: "a", Key: (late + 6).String(), Run: late + 6}}})
+		},
 		"Commit and Prune":   func() error { return errors.Join(l.add(ctx, 3, 10), l.Prune(ctx, retention())) },
 		"all":                runs(engine.RunFilter{Before: late}),
 		"failed":             runs(engine.RunFilter{Status: core.Failed}),

@@ -65,11 +65,7 @@ func testDBA(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	db.Exec(t, MigrationSQL())
 	db.Exec(t, MigrationSQL())
 	_ = refused(t, patient(ours, "a"), "grants")
-	for line := range strings.Lines(MigrationSQL()) {
-		if grant, ok := strings.CutPrefix(line, "--   "); ok {
-			db.Exec(t, strings.NewReplacer("the_role", ours.User, "its_role", ours.User).Replace(grant))
-		}
-	}
+	grant(t, db, ours, ours)
 	l := lead(t, patient(ours, "a"))
 	must(t, l.add(t.Context(), 5, 10))
 	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 2}))
