@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -43,6 +44,11 @@ func (c *Calendar) Digest() uint64 {
 	return c.digest
 }
 
+// HasSources reports whether it, or a calendar that it includes, has a [Source].
+func (c *Calendar) HasSources() bool {
+	return slices.ContainsFunc(c.layers, func(l layer) bool { return len(l.sources) > 0 })
+}
+
 // A layer is the rules of one calendar with the zone in which they are read.
 type layer struct {
 	*rules
@@ -58,6 +64,8 @@ type rules struct {
 	hours     spans      // since midnight
 	crons     []cron.Expr
 	sources   []Source
+
+	cronDescriptions []string
 }
 
 // excludes reports whether the instant t is excluded, and a later instant until

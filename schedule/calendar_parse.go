@@ -102,21 +102,26 @@ func (c *Calendar) makeDigest() uint64 {
 }
 
 func (r *rules) readDate(text string) *Problem {
-	date, err := time.Parse("2006-1-2", text)
-	if err != nil {
-		return refuse(text, "is not a date", "write year-month-day, as in 2027-12-24; a date of every year goes under annual")
+	date, clock, offset := splitDateTime(text)
+	// Spreadsheets write a date with the time 00:00.
+	if ms, ok := parseClock(clock); clock != "" && (!ok || ms != 0 || offset != "") {
+		return refuse(text, "has a time of day, but dates excludes whole days", "write the date alone, or put the period in an ics file")
 	}
-	r.dates = append(r.dates, span{date.UnixMilli(), date.UnixMilli() + wall.Day})
-	return nil
+	midnight, problem := parseDate(date)
+	if problem == nil {
+		r.dates = append(r.dates, span{midnight, midnight + wall.Day})
+	} else if _, _, notAnnual := parseAnnualDate(text); notAnnual == nil {
+		problem.Remedy += "; a date of every year goes under annual"
+	}
+	return problem
 }
 
 func (r *rules) readAnnual(text string) *Problem {
-	date, err := time.Parse("2006-1-2", "2000-"+text) // a leap year
-	if err != nil {
-		return refuse(text, "is not a day of the year", "write month-day, as in 12-24")
+	month, day, problem := parseAnnualDate(text)
+	if problem == nil {
+		r.annual[month] |= 1 << day
 	}
-	r.annual[date.Month()] |= 1 << date.Day()
-	return nil
+	return problem
 }
 
 func (r *rules) readMonthdays(text string) *Problem {
@@ -167,5 +172,6 @@ func (c *Calendar) readCron(text string) *Problem {
 		c.layers = append(c.layers, layer{into, zone})
 	}
 	into.crons = append(into.crons, parsed.WholeMinutes())
+	into.cronDescriptions = append(into.cronDescriptions, describeCron(text, parsed.Describe()))
 	return nil
 }

@@ -1,9 +1,6 @@
 package schedule
 
-import (
-	"fmt"
-	"time"
-)
+import "fmt"
 
 // Exclusion is how a trigger reads its calendar, which its key leaves out. It is
 // stored beside the key, and is zero for a trigger with no calendar.
@@ -26,7 +23,7 @@ func (s *Spec) Excluding(e Exclusion) (*Spec, error) {
 	if s.calendar == nil {
 		return s, nil
 	}
-	zone, err := time.LoadLocation(e.Zone)
+	zone, err := ZoneNamed(e.Zone)
 	if err != nil {
 		return nil, fmt.Errorf("the zone of a trigger's calendar: %w", err)
 	}

@@ -1,20 +1,23 @@
 package schedule
 
 import (
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// ParseTime reads an instant: RFC 3339; a time in zone, such as 2027-03-01 09:00
-// or 2027-03-01; or one relative to now: now, +2s, -1h, next-minute, next-hour.
-// Its error is a [Problem].
+// ParseTime reads an instant: RFC 3339; a time in zone, such as 2027-03-01 09:00,
+// 2027/03/01 or 1 Mar 2027; or one relative to now: now, +2s, -1h, next-minute,
+// next-hour. Its error is a [Problem].
 func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) {
 	i, p := parseInstant(s, zone)
 	if p != nil {
 		return time.Time{}, *p
+	}
+	if zone == UnknownZone && (i.local || i.kind == nextHour) {
+		return time.Time{}, *refuse(s, "depends on the time zone, and the one in TZ or /etc/localtime cannot be loaded",
+			"correct that, or give an offset, as in 2027-03-01T09:00:00+01:00")
 	}
 	return toTime(i.resolve(toMillis(now), zone)), nil
 }
@@ -48,6 +51,7 @@ type instant struct {
 	ms       int64 // since the epoch if absolute, since the load if afterLoad
 	kind     instantKind
 	dateOnly bool // written with no time of day
+	local    bool // written with no offset from UTC
 	skipped  bool // written as a local time that daylight saving skips
 }
 
@@ -113,34 +117,24 @@ func parseInstant(text string, zone *time.Location) (instant, *Problem) {
 	return instant{kind: afterLoad, ms: d.Milliseconds()}, p
 }
 
-// dateTime captures a date, hours and minutes, seconds, and an offset.
-var dateTime = regexp.MustCompile(`^(\d{4}-\d\d?-\d\d?)(?:[T ](\d\d?:\d\d)(:\d\d(?:\.\d+)?)? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`)
-
 func parseDateTime(text string, zone *time.Location) (instant, *Problem) {
-	parts := dateTime.FindStringSubmatch(strings.ToUpper(text))
-	if parts == nil {
-		if _, ok := parseClock(text); ok {
-			return instant{}, refuse(text, "has no date", "write one, as in 2027-03-01 09:00, or use cron for a time on every day")
-		}
+	if _, ok := parseClock(text); ok {
+		return instant{}, refuse(text, "has no date", "write one, as in 2027-03-01 09:00, or use cron for a time on every day")
+	}
+	if !LooksLikeDate(text) {
 		return instant{}, refuse(text, "is not a time", instantRemedy)
 	}
-	date, clock, seconds, offset := parts[1], parts[2], parts[3], strings.ReplaceAll(parts[4], ":", "")
-	i := instant{kind: absolute, dateOnly: clock == ""}
-	if i.dateOnly {
-		clock = "00:00"
+	date, clock, offset := splitDateTime(text)
+	midnight, problem := parseDate(date)
+	if problem != nil {
+		return instant{}, problem
 	}
-	if seconds == "" {
-		seconds = ":00"
-	}
-	numeric := "+0000"
-	if strings.ContainsAny(offset, "+-") {
-		numeric = (offset + "00")[:5]
-	}
-	t, err := time.Parse("2006-1-2 15:04:05-0700", date+" "+clock+seconds+numeric)
-	if err != nil {
+	sinceMidnight, ok := parseClockAndOffset(clock, offset)
+	if !ok {
 		return instant{}, refuse(text, "is not a date and time that exists", "check it against the order year-month-day hour:minute")
 	}
-	if i.ms = t.UnixMilli(); offset == "" {
+	i := instant{kind: absolute, ms: midnight + sinceMidnight, dateOnly: clock == "", local: offset == ""}
+	if i.local {
 		place := wall.Locate(zone, i.ms)
 		i.ms, i.skipped = place.At, place.Skipped && !i.dateOnly
 	}
@@ -148,6 +142,23 @@ func parseDateTime(text string, zone *time.Location) (instant, *Problem) {
 		return instant{}, refuse(text, "is outside the years 1 to 9999", "write a time within them")
 	}
 	return i, nil
+}
+
+// parseClockAndOffset returns a time of day less its offset from UTC, in milliseconds.
+func parseClockAndOffset(clock, offset string) (int64, bool) {
+	if clock == "" {
+		return 0, true
+	}
+	numeric := "+0000"
+	if strings.ContainsAny(offset, "+-") {
+		numeric = (strings.ReplaceAll(offset, ":", "") + "00")[:5]
+	}
+	for _, layout := range []string{"15:04:05", "15:04", "3:04:05PM", "3:04PM", "3PM"} {
+		if t, err := time.Parse("2006 "+layout+" -0700", "1970 "+clock+" "+numeric); err == nil {
+			return t.UnixMilli(), true
+		}
+	}
+	return 0, false
 }
 
 // tidy leaves single spaces between words, and none around them.

@@ -89,7 +89,7 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		name, value, _ := strings.Cut(part, "=")
 		parts[name] = value
 	}
-	zone, err := time.LoadLocation(parts["zone"])
+	zone, err := ZoneNamed(parts["zone"])
 	if err != nil {
 		return nil, err
 	}

@@ -91,7 +91,7 @@ func (p *parser) readCron(text string) *Problem {
 func (p *parser) readZonePrefix(text string) (rest string, _ *Problem) {
 	zone, rest, problem := cutZonePrefix(text)
 	switch {
-	case zone == nil || zoneKey(zone) == zoneKey(p.Zone):
+	case zone == nil || zoneKey(zone) == zoneKey(p.Zone) && p.Zone != UnknownZone:
 		return rest, problem
 	case p.ZoneGiven:
 		return "", &Problem{Cause: "the expression names the zone " + zone.String() + ", but timezone is " + p.Zone.String(), Remedy: "keep one of them"}

@@ -57,7 +57,7 @@ func TestTimes(t *testing.T) {
 		}
 	}
 	for text, says := range map[string]string{
-		"": "empty", "tomorrow": "not a time", "01/03/2027": "not a time", "2027-02-30": "exists", "2027-03-01 25:00": "exists",
+		"": "empty", "tomorrow": "not a time", "01/03/2027": "ambiguous", "2027-02-30": "exists", "2027-03-01 25:00": "exists",
 		"+5": "no unit", "9am": "no date", "9999-12-31T23:00:00-05:00": "years 1 to 9999",
 	} {
 		_, err := schedule.ParseTime(text, berlin, now)

@@ -16,6 +16,8 @@ import (
 //go:embed zones.txt
 var zoneNames string
 
+const zoneRemedy = "write an IANA name such as Europe/Berlin, America/New_York or UTC"
+
 // LoadZone finds a zone by its IANA name. It refuses "" and "Local", which mean
 // different things on different machines. Its error is a [Problem].
 func LoadZone(name string) (*time.Location, error) {
@@ -25,7 +27,7 @@ func LoadZone(name string) (*time.Location, error) {
 			return zone, nil
 		}
 	}
-	remedy := "write an IANA name such as Europe/Berlin, America/New_York or UTC"
+	remedy := zoneRemedy
 	if near := nearestZone(name); near != "" {
 		remedy = fmt.Sprintf("did you mean %q?", near)
 	}
@@ -52,7 +54,7 @@ func WallTime(year int, month time.Month, day, hour, minute, second int, zone *t
 
 // zoneKey is a zone's name in keys and digests.
 func zoneKey(zone *time.Location) string {
-	if name := zone.String(); name != "Etc/UTC" {
+	if name := zone.String(); name != "Etc/UTC" && zone != UnknownZone {
 		return name
 	}
 	return "UTC"

@@ -1,0 +1,161 @@
+package schedule
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
+)
+
+const dateRemedy = "write year-month-day, as in 2027-12-24"
+
+var (
+	// dateField matches a number, which may be an ordinal, or a word.
+	dateField = regexp.MustCompile(`(?i)(\d{1,8})(?:st|nd|rd|th)?|[a-z]+`)
+	// dateShape matches fields and what may separate them.
+	dateShape = regexp.MustCompile(`(?i)^[a-z\d][a-z\d ,./–-]*$`)
+)
+
+// dateFields is a date as typed, before the order of its numbers is known.
+type dateFields struct {
+	numbers []string
+	month   time.Month // Zero unless it is given by name.
+	weekday string     // The name of a weekday that comes first, or empty.
+}
+
+func splitDate(text string) (f dateFields, ok bool) {
+	if !dateShape.MatchString(text) {
+		return f, false
+	}
+	for i, match := range dateField.FindAllStringSubmatch(text, -1) {
+		month, isMonth := words.Month(match[0])
+		weekday, isWeekday := words.Weekday(match[0])
+		switch {
+		case match[1] != "":
+			f.numbers = append(f.numbers, match[1])
+		case isMonth && f.month == 0:
+			f.month = month
+		case isWeekday && i == 0:
+			f.weekday = weekday.String()
+		default:
+			return f, false
+		}
+	}
+	return f, true
+}
+
+// IsDate reports whether text is a date with no time of day.
+func IsDate(text string) bool {
+	_, problem := parseDate(tidy(text))
+	return problem == nil
+}
+
+// LooksLikeDate reports whether text starts like a date, even one that [ParseTime] refuses.
+func LooksLikeDate(text string) bool {
+	date, _, _ := splitDateTime(tidy(text))
+	f, ok := splitDate(date)
+	return ok && (len(f.numbers) > 1 || f.month != 0 || len(f.numbers) == 1 && len(f.numbers[0]) == 8)
+}
+
+// parseDate reads a date in any common order, and returns the reading of its
+// midnight. It refuses one that can be read in two ways.
+func parseDate(text string) (int64, *Problem) {
+	f, ok := splitDate(text)
+	if !ok {
+		return 0, refuse(text, "is not a date", dateRemedy)
+	}
+	n := f.numbers
+	if f.month == 0 && len(n) == 1 && len(n[0]) == 8 {
+		n = []string{n[0][:4], n[0][4:6], n[0][6:]}
+	}
+	fields := len(n)
+	if f.month != 0 {
+		fields++
+	}
+	yearFirst := len(n) > 0 && len(n[0]) == 4
+	yearLast := len(n) > 0 && len(n[len(n)-1]) == 4
+	switch {
+	case fields == 2 && !yearFirst && !yearLast:
+		return 0, refuse(text, "has no year", dateRemedy)
+	case fields != 3:
+		return 0, refuse(text, "is not a date", dateRemedy)
+	case !yearFirst && !yearLast:
+		return 0, refuse(text, "has no year of four digits", dateRemedy)
+	}
+	year, rest := atoi(n[0]), n[1:]
+	if !yearFirst {
+		year, rest = atoi(n[len(n)-1]), n[:len(n)-1]
+	}
+	month, day := f.month, atoi(rest[len(rest)-1])
+	switch first := atoi(rest[0]); {
+	case month != 0:
+	case yearFirst || day > 12 || day == first:
+		month = time.Month(first)
+	case first > 12 || min(first, day) == 0:
+		month, day = time.Month(day), first
+	default:
+		return 0, refuse(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", first, time.Month(day), day, time.Month(first)),
+			fmt.Sprintf("write %04d-%02d-%02d or %04[1]d-%02[3]d-%02[2]d", year, day, first))
+	}
+	if !dateExists(year, month, day) {
+		return 0, refuse(text, "is not a date that exists", dateRemedy)
+	}
+	midnight := wall.Of(year, month, day)
+	if actual := wall.Weekday(midnight).String(); f.weekday != "" && f.weekday != actual {
+		return 0, refuse(text, "is a "+actual+", not a "+f.weekday, "correct the date or the weekday")
+	}
+	return midnight, nil
+}
+
+// parseAnnualDate reads month-day, or a day with the name of its month.
+func parseAnnualDate(text string) (time.Month, int, *Problem) {
+	const leapYear = 2000
+	f, ok := splitDate(text)
+	var month time.Month
+	var day int
+	switch n := f.numbers; {
+	case !ok || f.weekday != "":
+	case f.month != 0 && len(n) == 1:
+		month, day = f.month, atoi(n[0])
+	case f.month != 0 || len(n) != 2:
+	case text == n[0]+"-"+n[1]:
+		month, day = time.Month(atoi(n[0])), atoi(n[1])
+	default: // With another separator, either number can be the month.
+		a, b := atoi(n[0]), atoi(n[1])
+		month, day = time.Month(min(a, b)), max(a, b)
+		if a != b && month > 0 && day <= 12 {
+			return 0, 0, refuse(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", a, time.Month(b), b, time.Month(a)),
+				fmt.Sprintf("write month-day: %02d-%02d or %02[2]d-%02[1]d", b, a))
+		}
+	}
+	if !dateExists(leapYear, month, day) {
+		return 0, 0, refuse(text, "is not a day of the year", "write month-day, as in 12-24")
+	}
+	return month, day, nil
+}
+
+func dateExists(year int, month time.Month, day int) bool {
+	return month >= time.January && month <= time.December && day >= 1 && day <= wall.DaysIn(year, month)
+}
+
+// atoi reads digits that a pattern has matched.
+func atoi(digits string) int {
+	n, _ := strconv.Atoi(digits)
+	return n
+}
+
+// dateTime captures a date, a time of day, and an offset.
+var dateTime = regexp.MustCompile(`(?i)^(.*?\d)(?:T|,? (?:at )?)(\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?| ?[ap]m)) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
+
+// splitDateTime returns all of text as the date if it has no time of day.
+func splitDateTime(text string) (date, clock, offset string) {
+	parts := dateTime.FindStringSubmatch(text)
+	if parts == nil {
+		return text, "", ""
+	}
+	return parts[1], strings.ToUpper(strings.ReplaceAll(parts[2], " ", "")), parts[3]
+}
