@@ -2,6 +2,7 @@ package ics
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -31,43 +32,6 @@ func newReader(components []*component) *reader {
 	return rd
 }
 
-// series is what the events with one UID say about each other.
-type series struct {
-	replaced  []property // The RECURRENCE-IDs of its overrides.
-	cancelled bool
-}
-
-func (rd *reader) entries(components []*component) ([]entry, error) {
-	var events []*component
-	byUID := map[string]series{}
-	for _, c := range components {
-		if c.name != "VEVENT" {
-			continue
-		}
-		events = append(events, c)
-		uid, _ := c.first("UID")
-		s := byUID[uid.value]
-		if id, ok := c.first("RECURRENCE-ID"); ok {
-			s.replaced = append(s.replaced, id)
-		} else if c.is("STATUS", "CANCELLED") {
-			s.cancelled = true
-		}
-		if uid.value != "" {
-			byUID[uid.value] = s
-		}
-	}
-	var entries []entry
-	for _, c := range events {
-		uid, _ := c.first("UID")
-		found, err := rd.event(c, byUID[uid.value])
-		if err != nil {
-			return nil, err
-		}
-		entries = append(entries, found...)
-	}
-	return entries, nil
-}
-
 // event is a VEVENT whose first occurrence has been read.
 type event struct {
 	start  stamp
@@ -80,7 +44,7 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 		return nil, err
 	}
 	_, overrides := c.first("RECURRENCE-ID")
-	if c.is("STATUS", "CANCELLED") || overrides && s.cancelled {
+	if c.cancelled() || overrides && s.cancelled {
 		return nil, nil
 	}
 	e, err := rd.firstOccurrence(c)
@@ -116,8 +80,11 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 // checkEvent refuses what would otherwise be misread.
 func checkEvent(c *component) error {
 	for _, name := range []string{"DTSTART", "DTEND", "DURATION", "RECURRENCE-ID"} {
-		if all := c.all(name); len(all) > 1 {
-			return all[1].fail("is the second in this event", "give each event its own BEGIN:VEVENT and END:VEVENT")
+		all := c.all(name)
+		for _, p := range all {
+			if p.value != all[0].value || p.params != all[0].params {
+				return p.fail("is the second in this event", "give each event its own BEGIN:VEVENT and END:VEVENT")
+			}
 		}
 	}
 	if p, ok := c.first("EXRULE"); ok {
@@ -135,6 +102,7 @@ func (rd *reader) firstOccurrence(c *component) (event, error) {
 		return event{}, err
 	}
 	var e event
+	declaredDate := strings.EqualFold(p.param("VALUE"), "DATE")
 	if e.start, err = rd.stamp(p, p.value); err != nil {
 		return e, err
 	}
@@ -143,24 +111,54 @@ func (rd *reader) firstOccurrence(c *component) (event, error) {
 	} else if p, ok := c.first("DURATION"); ok {
 		e.length, err = lengthOf(p, p.value)
 	}
-	if c.is("X-MICROSOFT-CDO-ALLDAYEVENT", "TRUE") || c.is("X-MICROSOFT-MSNCALENDAR-ALLDAYEVENT", "TRUE") {
+	markedAllDay := slices.ContainsFunc(allDayProperties, func(name string) bool { return c.is(name, "TRUE") })
+	e.normalize(declaredDate, markedAllDay)
+	if e.start.zone == nil && !e.wholeDays() {
+		e.start.zone = c.defaultZone
+	}
+	return e, err
+}
+
+// allDayProperties mark an event as all-day, whatever times it has.
+var allDayProperties = []string{"X-MICROSOFT-CDO-ALLDAYEVENT", "X-MICROSOFT-MSNCALENDAR-ALLDAYEVENT"}
+
+// normalize recognises an all-day event that is written with times, and
+// gives a length to an event that has none.
+func (e *event) normalize(declaredDate, markedAllDay bool) {
+	rough := e.length.rough()
+	fromMidnight := e.start.wall%day == 0
+	if fromMidnight && rough%day >= day-minute { // It ends at 23:59.
+		rough = rough.midnight() + day
+		e.length = length{clock: rough}
+	}
+	switch {
+	case markedAllDay:
 		e.start = stamp{wall: e.start.date(), isDate: true}
-		e.length = length{clock: (e.length.rough() + day/2).midnight()}
+		e.length = length{clock: (rough + day/2).midnight()}
+	case declaredDate && (rough == 0 || fromMidnight && rough%day == 0):
+		e.start = stamp{wall: e.start.declaredDate(), isDate: true}
+		e.length = length{clock: rough}
 	}
 	switch {
 	case e.length.rough() > 0:
-	case e.start.isDate:
+	case e.start.wall%day == 0 && e.start.zone != time.UTC: // Midnight in UTC is an ordinary time in most places.
 		e.length.clock = day
 	default:
 		e.length.elapsed = 1
 	}
-	return e, err
+}
+
+func (e event) wholeDays() bool {
+	return e.start.isDate || e.start.wall%day == 0 && e.length.rough()%day == 0
 }
 
 func (rd *reader) lengthUntil(p property, text string, start stamp) (length, error) {
 	end, err := rd.stamp(p, text)
 	if err != nil {
 		return length{}, err
+	}
+	if end.isDate && !start.isDate && end.wall == start.wall.midnight() {
+		end.wall += day // An end that is only the date of the start means the end of that day.
 	}
 	l := lengthBetween(start, end)
 	if l.rough() < 0 {
@@ -179,7 +177,7 @@ func lengthOf(p property, text string) (length, error) {
 
 // appendDates appends the occurrences that an RDATE lists.
 func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, error) {
-	for item := range strings.SplitSeq(p.value, ",") {
+	for item := range listItems(p.value) {
 		from, until, isPeriod := strings.Cut(item, "/")
 		start, err := rd.stamp(p, from)
 		if err != nil {
@@ -193,7 +191,7 @@ func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, er
 			l, err = rd.lengthUntil(p, until, start)
 		case e.start.isDate:
 			start = stamp{wall: start.date(), isDate: true}
-		case start.isDate:
+		case start.isDate || p.declaresDate(start):
 			start = stamp{wall: start.wall + e.start.wall%day, zone: e.start.zone}
 		}
 		if err != nil {
@@ -228,13 +226,13 @@ func (rd *reader) exceptions(lists []property, start stamp) (exceptions, error) 
 	}
 	x := exceptions{times: map[wall]bool{}, days: map[wall]bool{}}
 	for _, p := range lists {
-		for item := range strings.SplitSeq(p.value, ",") {
+		for item := range listItems(p.value) {
 			s, err := rd.stamp(p, item)
 			if err != nil {
 				return x, err
 			}
 			switch at := s.on(start.zone); {
-			case s.isDate || start.isDate:
+			case s.isDate || start.isDate || p.declaresDate(s):
 				x.days[s.date()] = true
 			case p.name == "RECURRENCE-ID" && at%day == 0 && start.wall%day != 0:
 				x.days[at] = true // Outlook at times names an occurrence by its day's midnight.
@@ -263,4 +261,9 @@ func (rd *reader) stamp(p property, text string) (stamp, error) {
 	var err error
 	s.zone, err = rd.zone(p)
 	return s, err
+}
+
+// declaresDate reports whether s is a midnight that p declares to be a date.
+func (p property) declaresDate(s stamp) bool {
+	return s.wall%day == 0 && strings.EqualFold(p.param("VALUE"), "DATE")
 }

@@ -1,8 +1,8 @@
 // Package ics makes a calendar of the events in an iCalendar file (RFC 5545).
 //
 // Every event that is not cancelled excludes its time, whether it shows as
-// busy or free. One with no end covers its day if it is all-day, and otherwise
-// its second. A repeating event starts and ends at the same time on the clock
+// busy or free. One with no end covers its day if it is all-day or starts at
+// a local midnight, and otherwise its second. A repeating event starts and ends at the same time on the clock
 // all year.
 package ics
 
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/schedule"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/yearly"
 )
 
@@ -33,7 +34,7 @@ func (e *Error) Error() string {
 }
 
 // Parse reads a file's content. The error is an [*Error].
-func Parse(content []byte) (schedule.Source, error) {
+func Parse(content []byte) (*Source, error) {
 	if len(content) > MaxSize {
 		return nil, &Error{0, fmt.Sprintf("the calendar is over the limit of %d MiB", MaxSize>>20), "export a shorter range of dates"}
 	}
@@ -41,28 +42,60 @@ func Parse(content []byte) (schedule.Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	entries, err := newReader(components).entries(components)
-	if err != nil {
-		return nil, err
+	rd := newReader(components)
+	events := currentEvents(components)
+	byUID := seriesByUID(events)
+	s := &Source{}
+	for _, c := range events {
+		entries, err := rd.event(c, byUID[c.value("UID")])
+		if err != nil {
+			return nil, err
+		}
+		if len(entries) == 0 {
+			continue
+		}
+		s.entries = append(s.entries, entries...)
+		s.events++
+		if entries[0].length.rough() == 1 {
+			s.instantEvents++
+		}
 	}
-	s := &source{entries: entries}
 	s.Cache = yearly.New(s.find)
-	for _, e := range entries {
+	for _, e := range s.entries {
 		s.digest += e.digest() // A sum, as the order of events means nothing.
 		s.last = max(s.last, e.end())
 	}
 	return s, nil
 }
 
-type source struct {
+// Source is the events of one file, as a [schedule.Source].
+type Source struct {
 	*yearly.Cache
 	entries []entry
 	last    wall
 	digest  uint64
+
+	events        int // Those that exclude anything.
+	instantEvents int // Those of them that have no length.
+}
+
+// Describe says in words what the file excludes, given its name.
+func (s *Source) Describe(name string) string {
+	if s.events == 0 {
+		return "nothing from " + name + ", which has no events"
+	}
+	text := "the " + words.Count(int64(s.events), "event") + " in " + name
+	if last, ends := s.Last(); ends {
+		text += ", up to " + last.Format("2 January 2006")
+	}
+	if s.instantEvents > 0 {
+		text += fmt.Sprintf(" (only one second for the %d with no length)", s.instantEvents)
+	}
+	return text
 }
 
 // Last returns the last day that an event touches, as its midnight in UTC.
-func (s *source) Last() (time.Time, bool) {
+func (s *Source) Last() (time.Time, bool) {
 	if len(s.entries) == 0 || s.last >= forever {
 		return time.Time{}, false
 	}
@@ -70,9 +103,9 @@ func (s *source) Last() (time.Time, bool) {
 }
 
 // Digest leaves out what does not exclude a time, such as titles and stamps.
-func (s *source) Digest() uint64 { return s.digest }
+func (s *Source) Digest() uint64 { return s.digest }
 
-func (s *source) find(year int, zone *time.Location) []schedule.Period {
+func (s *Source) find(year int, zone *time.Location) []schedule.Period {
 	// No two zones are two days apart.
 	from, until := dateOf(year, time.January, 1)-2*day, dateOf(year+1, time.January, 1)+2*day
 	var periods []schedule.Period

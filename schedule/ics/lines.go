@@ -3,16 +3,31 @@ package ics
 import (
 	"fmt"
 	"iter"
+	"regexp"
 	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 const (
 	maxDepth    = 16
 	maxLines    = 1_000_000
 	exportAgain = "export the calendar again"
+)
+
+var (
+	// startsWithKeyword matches a line that decides times, and so must never be skipped.
+	startsWithKeyword = regexp.MustCompile(`^(BEGIN|END|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE|RECURRENCE-ID|STATUS|TZID|TZOFFSET)`)
+	// indentedFile matches a file whose lines are indented for layout, as a template writes them.
+	indentedFile = regexp.MustCompile(`(?m)^[ \t]*BEGIN:V[A-Z]+[ \t]*\n+[ \t]+[A-Z-]+[;:]|^[ \t]+(BEGIN|END):V(EVENT|CALENDAR)[ \t]*$`)
+	// indentation matches the space before a property in such a file.
+	indentation = regexp.MustCompile(`(?m)^[ \t]+([A-Z][A-Z-]+[;:])`)
+	// stampValue matches the colon before a value that starts with a date.
+	stampValue = regexp.MustCompile(`: *\d{4}-?\d\d-?\d\d`)
 )
 
 // property is one unfolded line: NAME;PARAM=X:VALUE.
@@ -27,6 +42,8 @@ type component struct {
 	name       string
 	properties []property
 	children   []*component
+	// defaultZone is the zone that its calendar names for times that have none, or nil.
+	defaultZone *time.Location
 }
 
 // readComponents returns the components of all the calendars in a file.
@@ -36,18 +53,27 @@ func readComponents(content []byte) ([]*component, error) {
 		return nil, &Error{0, "the calendar is not text: " + err.Error(), "save it as UTF-8"}
 	}
 	open := []*component{{}}
-	for number, line := range unfold(string(text)) {
+	inText := false // The last property holds free text.
+	// Files that were joined have a byte order mark each.
+	for number, line := range unfold(strings.ReplaceAll(string(text), "\ufeff", "")) {
 		if number > maxLines {
 			return nil, &Error{number, fmt.Sprintf("the calendar is past the limit of %d lines", maxLines), "export a shorter range of dates"}
 		}
 		p, ok := splitProperty(number, line)
 		if len(open) == 1 && (p.name != "BEGIN" || !strings.EqualFold(p.value, "VCALENDAR")) {
+			if len(open[0].children) > 0 && !startsWithKeyword.MatchString(line) {
+				continue // Web servers append comments to a calendar.
+			}
 			return nil, &Error{number, fmt.Sprintf("expected BEGIN:VCALENDAR, found %.40q", line), "use an iCalendar (.ics) file"}
+		}
+		if !ok && inText && !startsWithKeyword.MatchString(line) {
+			continue // The text has a line break that was not escaped.
 		}
 		if !ok {
 			return nil, &Error{number, fmt.Sprintf("expected NAME:VALUE, found %.40q", line),
 				"start a line that continues another with a space; if the file is cut short, " + exportAgain}
 		}
+		inText = !startsWithKeyword.MatchString(p.name)
 		if open, err = nest(open, p); err != nil {
 			return nil, err
 		}
@@ -60,6 +86,10 @@ func readComponents(content []byte) ([]*component, error) {
 	}
 	var components []*component
 	for _, calendar := range open[0].children {
+		zone, _ := schedule.LoadZone(calendar.value("X-WR-TIMEZONE")) // It is only a hint, and may be missing.
+		for _, c := range calendar.children {
+			c.defaultZone = zone
+		}
 		components = append(components, calendar.children...)
 	}
 	return components, nil
@@ -82,7 +112,9 @@ func nest(open []*component, p property) ([]*component, error) {
 		}
 		return open[:len(open)-1], nil
 	}
-	inner.properties = append(inner.properties, p)
+	if p.value != "" { // An empty property is the same as none.
+		inner.properties = append(inner.properties, p)
+	}
 	return open, nil
 }
 
@@ -90,6 +122,9 @@ func nest(open []*component, p property) ([]*component, error) {
 // continue it, and with the number of the first.
 func unfold(text string) iter.Seq2[int, string] {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	if indentedFile.MatchString(text) {
+		text = indentation.ReplaceAllString(text, "$1")
+	}
 	return func(yield func(int, string) bool) {
 		var joined strings.Builder
 		first, number := 0, 0
@@ -123,9 +158,15 @@ func splitProperty(number int, line string) (property, bool) {
 	p := property{line: number, name: strings.ToUpper(strings.TrimSpace(line[:end]))}
 	colon := end
 	if line[end] == ';' {
-		// Outlook's zone names hold colons, not always in quotes. No time does,
-		// and no other value that follows parameters is read for its text.
-		if colon = strings.LastIndexByte(line, ':'); colon < end {
+		// Outlook's zone names hold colons, not always in quotes. Of the values
+		// that follow parameters, only dates and times need their own colons.
+		colon = strings.LastIndexByte(line, ':')
+		if strings.Count(line, ":") > 1 {
+			if found := stampValue.FindStringIndex(line); found != nil {
+				colon = found[0]
+			}
+		}
+		if colon < end {
 			return property{}, false
 		}
 		p.params = line[end+1 : colon]
@@ -174,9 +215,17 @@ func (c *component) first(name string) (property, bool) {
 	return property{}, false
 }
 
-func (c *component) is(name, value string) bool {
+// value returns the value of the first property of that name, or "".
+func (c *component) value(name string) string {
 	p, _ := c.first(name)
-	return strings.EqualFold(p.value, value)
+	return p.value
+}
+
+func (c *component) is(name, value string) bool { return strings.EqualFold(c.value(name), value) }
+
+// listItems yields the items of a list that are not empty. Some programs escape its commas.
+func listItems(list string) iter.Seq[string] {
+	return strings.FieldsFuncSeq(strings.ReplaceAll(list, `\,`, ","), func(r rune) bool { return r == ',' })
 }
 
 func (c *component) require(name string) (property, error) {

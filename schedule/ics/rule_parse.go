@@ -106,11 +106,19 @@ func (rd *reader) expandYear(r *rule, year int, p property) ([]wall, error) {
 	return slices.Collect(r.between(dateOf(year, time.January, 1), dateOf(year+1, time.January, 1))), nil
 }
 
+// neutralParts change nothing. A COUNT below 1 is how some programs write a rule with no count.
+var neutralParts = []string{"COUNT=0", "COUNT=-1", "RSCALE=GREGORIAN", "SKIP=OMIT"}
+
 func newRuleText(p property) *ruleText {
 	t := &ruleText{property: p, parts: map[string]string{}}
-	for part := range strings.SplitSeq(strings.ToUpper(strings.ReplaceAll(p.value, " ", "")), ";") {
-		name, value, _ := strings.Cut(part, "=")
-		if _, twice := t.parts[name]; twice {
+	// Some programs escape a rule as if it were text, or repeat the property's name.
+	rule := strings.NewReplacer(" ", "", `\`, "").Replace(strings.ToUpper(p.value))
+	for part := range strings.SplitSeq(strings.TrimPrefix(rule, "RRULE:"), ";") {
+		name, value, assigns := strings.Cut(part, "=")
+		if assigns && value == "" || slices.Contains(neutralParts, part) {
+			continue
+		}
+		if earlier, twice := t.parts[name]; twice && earlier != value {
 			t.fail(fmt.Sprintf("has %.40q twice", name), "keep one")
 		}
 		if part != "" && !strings.HasPrefix(name, "X-") {
@@ -170,7 +178,7 @@ func (t *ruleText) numbers(name string, least, most int) numbers {
 		return nil
 	}
 	set := numbers{}
-	for value := range strings.SplitSeq(list, ",") {
+	for value := range listItems(list) {
 		if n := t.number(name, value, least, most); t.err == nil {
 			set[n] = true
 		}
@@ -200,7 +208,7 @@ func (t *ruleText) weekdays() map[nthWeekday]bool {
 		return nil
 	}
 	set := map[nthWeekday]bool{}
-	for value := range strings.SplitSeq(list, ",") {
+	for value := range listItems(list) {
 		name := strings.TrimLeft(value, "+-0123456789")
 		w := nthWeekday{weekday: t.weekday("BYDAY", name)}
 		if name != value {

@@ -51,18 +51,34 @@ type stamp struct {
 	isDate bool
 }
 
+// stampPattern captures a date, a time of day and an offset. It also takes the
+// hyphens, colons and offsets of ISO 8601, which iCalendar leaves out.
+var stampPattern = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?([0-5]\d)(?::?([0-5]\d)(?:\.\d+)?)?|T)?(Z*|[+-]\d\d:?\d\d)$`)
+
 func parseStamp(text string) (stamp, bool) {
-	text, isUTC := strings.CutSuffix(strings.ToUpper(strings.TrimSpace(text)), "Z")
-	s := stamp{isDate: !strings.Contains(text, "T")}
-	layout := "20060102T150405"
-	if s.isDate {
-		layout = "20060102"
-	} else if isUTC {
-		s.zone = time.UTC
+	parts := stampPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	if parts == nil {
+		return stamp{}, false
 	}
-	t, err := time.Parse(layout, text)
-	s.wall = wallOf(t)
-	return s, err == nil && t.Year() > 0
+	date, err := time.Parse("20060102", parts[1]+parts[2]+parts[3])
+	clock := number(parts[4])*hour + number(parts[5])*minute + number(parts[6])
+	s := stamp{wall: wallOf(date) + clock, isDate: parts[4] == ""}
+	switch offset := parts[7]; {
+	case s.isDate || offset == "":
+	case offset[0] == 'Z':
+		s.zone = time.UTC
+	default:
+		if s.zone = fixedZone(offset); s.zone == nil {
+			return stamp{}, false
+		}
+	}
+	return s, err == nil && date.Year() > 0 && clock <= day
+}
+
+// number reads digits that a pattern has matched. A part that is left out is 0.
+func number(digits string) wall {
+	n, _ := strconv.Atoi(digits)
+	return wall(n)
 }
 
 // on returns what the clock in zone shows at s. With either zone missing, it is s as written.
@@ -78,6 +94,15 @@ func (s stamp) on(zone *time.Location) wall {
 func (s stamp) date() wall {
 	if s.zone == time.UTC && s.wall%day > 10*hour {
 		return s.wall.midnight() + day
+	}
+	return s.wall.midnight()
+}
+
+// declaredDate returns the day that s names where the file says that it is a
+// date. A time such as 23:00 in UTC is the next day's midnight, converted.
+func (s stamp) declaredDate() wall {
+	if s.wall%day > 12*hour && s.wall%(30*minute) == 0 {
+		return s.date()
 	}
 	return s.wall.midnight()
 }
@@ -106,9 +131,6 @@ func parseLength(text string) (length, bool) {
 	if match == nil || strings.Join(match[1:], "") == "" {
 		return length{}, false
 	}
-	part := func(i int) wall {
-		n, _ := strconv.Atoi(match[i]) // A part that is left out is 0.
-		return wall(n)
-	}
+	part := func(i int) wall { return number(match[i]) }
 	return length{clock: (7*part(1) + part(2)) * day, elapsed: part(3)*hour + part(4)*minute + part(5)}, true
 }

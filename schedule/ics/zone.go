@@ -2,22 +2,23 @@ package ics
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	ical "github.com/arran4/golang-ical"
+
+	"github.com/sidereal-scheduler/sidereal/schedule"
+	"github.com/sidereal-scheduler/sidereal/schedule/internal/tzif"
 )
 
 const (
 	// The years for which a file's own zone has its changes worked out.
 	firstZoneYear, lastZoneYear = 1970, 2400
 
-	maxZones       = 1000
-	maxZoneParams  = 1024
-	maxZoneOffsets = 255
+	maxZones      = 1000
+	maxZoneParams = 1024
 )
 
 // zoneKey makes a zone's name the same as a parameter, which is quoted, and
@@ -45,6 +46,9 @@ func (rd *reader) zone(p property) (*time.Location, error) {
 		zone, _ = time.LoadLocation(id) // An unknown one is reported below.
 	}
 	if zone == nil && definition == nil {
+		zone = undefinedZone(id)
+	}
+	if zone == nil && definition == nil {
 		return nil, &Error{p.line, fmt.Sprintf("the time zone %.80q is unknown, and the file does not define it", id), "use a name such as Europe/Berlin"}
 	}
 	var err error
@@ -53,6 +57,36 @@ func (rd *reader) zone(p property) (*time.Location, error) {
 	}
 	rd.zones[id] = zone
 	return zone, err
+}
+
+// undefinedZone reads the other names that programs give to a zone which they
+// do not define: GMT+0100, or an IANA name after a prefix. It returns nil for any other.
+func undefinedZone(id string) *time.Location {
+	if offset, ok := strings.CutPrefix(id, "GMT"); ok {
+		return fixedZone(offset)
+	}
+	if offset, ok := strings.CutPrefix(id, "UTC"); ok {
+		return fixedZone(offset)
+	}
+	if !strings.HasPrefix(id, "/") {
+		return nil
+	}
+	for more := true; more; {
+		_, id, more = strings.Cut(id, "/")
+		if zone, err := schedule.LoadZone(id); err == nil {
+			return zone
+		}
+	}
+	return nil
+}
+
+// fixedZone returns the zone of an offset such as +01:00, or nil.
+func fixedZone(text string) *time.Location {
+	seconds, ok := parseOffset(text)
+	if !ok {
+		return nil
+	}
+	return time.FixedZone(fmt.Sprint(seconds), int(seconds)) // The digest goes by the name.
 }
 
 // change is a moment at which a zone's offset from UTC changes.
@@ -106,13 +140,16 @@ func (rd *reader) onsets(observance *component, before *time.Location) ([]wall, 
 	}
 	var onsets []wall
 	for _, p := range append([]property{start}, observance.all("RDATE")...) {
-		for item := range strings.SplitSeq(p.value, ",") {
+		for item := range listItems(p.value) {
 			s, ok := parseStamp(item)
 			if !ok {
 				return nil, p.fail("is no date or time", stampRemedy)
 			}
 			onsets = append(onsets, s.on(before))
 		}
+	}
+	if len(onsets) == 0 {
+		return nil, start.fail("is no date or time", stampRemedy)
 	}
 	for _, p := range observance.all("RRULE") {
 		r, err := rd.rule(p, stamp{wall: onsets[0], zone: before})
@@ -138,47 +175,36 @@ func offset(observance *component, name string) (wall, error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, layout := range []string{"-0700", "-070000"} {
-		if t, err := time.Parse(layout, p.value); err == nil {
-			_, seconds := t.Zone()
-			return wall(seconds), nil
-		}
+	seconds, ok := parseOffset(p.value)
+	if !ok {
+		return 0, p.fail("is no offset from UTC", "write it as +0100 or -0530")
 	}
-	return 0, p.fail("is no offset from UTC", "write it as +0100 or -0530")
+	return seconds, nil
 }
 
-// location builds a zone by way of the TZif format (RFC 8536), the only way
-// that package time offers. It is named by its content, for the digest.
+func parseOffset(text string) (wall, bool) {
+	for _, layout := range []string{"-0700", "-070000", "-07:00", "-07"} {
+		if t, err := time.Parse(layout, text); err == nil {
+			_, seconds := t.Zone()
+			return wall(seconds), true
+		}
+	}
+	return 0, false
+}
+
+// location builds a zone that is named by its content, for the digest.
 func location(changes []change) (*time.Location, bool) {
 	if len(changes) == 0 {
 		return nil, false
 	}
-	offsets := []wall{changes[0].from}
-	var times, kinds []byte
+	content := tzif.Zone{Offset: int64(changes[0].from)}
 	for _, c := range changes {
-		if !slices.Contains(offsets, c.to) {
-			offsets = append(offsets, c.to)
-		}
-		if len(offsets) > maxZoneOffsets {
-			return nil, false
-		}
-		times = binary.BigEndian.AppendUint64(times, uint64(c.at-unixEpoch))
-		kinds = append(kinds, byte(slices.Index(offsets, c.to)))
+		content.Transitions = append(content.Transitions, tzif.Transition{At: int64(c.at - unixEpoch), Offset: int64(c.to)})
 	}
-	data := slices.Concat(tzifHeader(0, 0, 0), tzifHeader(len(changes), len(offsets), 1), times, kinds)
-	for _, offset := range offsets {
-		data = append(binary.BigEndian.AppendUint32(data, uint32(offset)), 0, 0)
+	data, ok := content.Encode()
+	if !ok {
+		return nil, false
 	}
-	data = append(data, 0) // The one abbreviation, which is empty.
-
 	zone, err := time.LoadLocationFromTZData(fmt.Sprintf("%x", digestOf(data)), data)
 	return zone, err == nil
-}
-
-func tzifHeader(changes, offsets, abbreviationBytes int) []byte {
-	header := append([]byte("TZif2"), make([]byte, 15)...)
-	for _, count := range []int{0, 0, 0, changes, offsets, abbreviationBytes} {
-		header = binary.BigEndian.AppendUint32(header, uint32(count))
-	}
-	return header
 }
