@@ -72,6 +72,7 @@ func (c *Config) adding() *parser {
 	p := newParser(&Source{}, &Config{
 		Dir: c.Dir, Scheduler: c.Scheduler, Pools: c.Pools, Calendars: c.Calendars,
 		unsure: map[*Job]bool{}, readAt: c.readAt, zones: cmp.Or(c.zones, &zoneCache{}),
+		zoneProblem: c.zoneProblem, calendarRefusals: c.calendarRefusals,
 	})
 	if c.defaults != nil {
 		p.file.defaults = *c.defaults

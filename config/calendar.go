@@ -27,6 +27,7 @@ func (p *parser) buildCalendars() {
 		p.calendars[item.name] = &calendar{namedItem: item}
 	}
 	p.cfg.Calendars = make(map[string]*schedule.Calendar, len(p.calendars))
+	p.cfg.calendarRefusals = map[string]Problems{}
 	for _, item := range p.file.calendars.items {
 		p.cfg.Calendars[item.name] = p.calendar(item.name, item.pos, nil)
 	}
@@ -78,22 +79,33 @@ func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
 	for i, name := range k.include.values() {
 		if included := p.calendar(name, k.include.items[i].Pos, path); included != nil {
 			fields.Include = append(fields.Include, included)
+			p.refuseCalendar(c.name, p.cfg.calendarRefusals[name]...)
 		} else {
 			c.bad = true
 		}
 	}
-	add := func(source schedule.Source) {
-		if source != nil {
+	for i, place := range k.holidays.values() {
+		pos := k.holidays.items[i].Pos
+		source, err := holidays.New(place)
+		if limited, ok := source.(schedule.LimitedSource); ok {
+			err = limited.CheckYear(p.cfg.readAt.Year())
+		}
+		if refused, ok := errors.AsType[*holidays.RefusedError](err); ok {
+			// The calendar is built without the place, so that its triggers keep their positions.
+			p.refuseCalendar(c.name, Problem{Pos: pos, Cause: refused.Cause, Remedy: refused.Remedy})
+		} else if err != nil {
+			p.reportError(pos, err)
+			c.bad = true
+		} else {
+			fields.Sources = append(fields.Sources, schedule.Described(source, holidays.Describe(place)))
+		}
+	}
+	for i, name := range k.ics.values() {
+		if source := p.icsFile(name, k.ics.items[i].Pos); source != nil {
 			fields.Sources = append(fields.Sources, source)
 		} else {
 			c.bad = true
 		}
-	}
-	for i, country := range k.holidays.values() {
-		add(p.holidays(country, k.holidays.items[i].Pos))
-	}
-	for i, name := range k.ics.values() {
-		add(p.icsFile(name, k.ics.items[i].Pos))
 	}
 	for _, cron := range k.cron.items {
 		p.checkComment(cron)
@@ -109,13 +121,13 @@ func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
 	return built
 }
 
-func (p *parser) holidays(country string, pos data.Position) schedule.Source {
-	source, err := holidays.New(country)
-	if err != nil {
-		p.reportError(pos, err)
-		return nil
+// refuseCalendar records mistakes that stop the jobs that use a calendar. They
+// are errors even if no job does.
+func (p *parser) refuseCalendar(name string, problems ...Problem) {
+	for _, problem := range problems {
+		p.refuse(nil, problem.Pos, problem.Cause, problem.Remedy)
+		p.cfg.calendarRefusals[name] = p.cfg.calendarRefusals[name].Merge(Problems{problem})
 	}
-	return source
 }
 
 func (p *parser) icsFile(name string, pos data.Position) schedule.Source {
@@ -130,7 +142,7 @@ func (p *parser) icsFile(name string, pos data.Position) schedule.Source {
 	}
 	source, err := ics.Parse(f.Content)
 	if err == nil {
-		return source
+		return schedule.Described(source, source.Describe(name))
 	}
 	if bad, ok := errors.AsType[*ics.Error](err); ok {
 		// Every YAML file is in the folder that relative paths start at.

@@ -42,6 +42,10 @@ type Config struct {
 	readAt   time.Time
 	defaults *defaultKeys
 	zones    *zoneCache
+	// zoneProblem says why Scheduler.Timezone is schedule.UnknownZone, if it is.
+	zoneProblem Problem
+	// calendarRefusals are, by calendar, the mistakes that stop the jobs that use it.
+	calendarRefusals map[string]Problems
 }
 
 // DefaultPool serves the jobs that name no pool.

@@ -37,6 +37,8 @@ type Source struct {
 	// Zone names the zone of the machine that read it, which is the default for
 	// scheduler.timezone wherever it is parsed. Empty means this machine's.
 	Zone string `json:"zone,omitempty"`
+	// ZoneProblem says why that machine's zone could not be loaded, or is nil.
+	ZoneProblem *Problem `json:"zone_problem,omitempty"`
 }
 
 // File is one file's content, or why there is none.
@@ -61,7 +63,7 @@ func Load(path string) (*Config, *Source, error) {
 // Dir returns the absolute folder that a config's path belongs to: the path
 // itself, if it is a folder. The file need not exist.
 func Dir(path string) (string, error) {
-	abs, err := filepath.Abs(path)
+	abs, err := Abs(path)
 	if err != nil || isFolder(path) {
 		return abs, err
 	}
@@ -120,10 +122,11 @@ func findFile(files []File, name string) (File, bool) {
 // readSource reads the YAML files. A pipe, as in <(git show …), can be read
 // only once, so it is taken only if the caller says so.
 func readSource(path string, pipeOK bool) *Source {
-	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: machineZone().String()}
+	zone, zoneProblem := MachineZone()
+	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: zone.String(), ZoneProblem: zoneProblem}
 	names, err := yamlFiles(path)
 	if err == nil {
-		src.Abs, err = filepath.Abs(path)
+		src.Abs, err = Abs(path)
 	}
 	if err != nil {
 		src.Files = []File{unreadable(path, err)}

@@ -53,7 +53,7 @@ func (p *parser) store(k *storeKeys) Store {
 	if !p.file.scheduler.name.given() {
 		p.report(k.kind.pos(), "a store on PostgreSQL needs scheduler.name, since all nodes with one name are one cluster", "give it one, such as scheduler: {name: billing}")
 	}
-	if p.cfg.Scheduler.Timezone == time.Local {
+	if zone := p.cfg.Scheduler.Timezone; zone == time.Local && zone != schedule.UnknownZone {
 		p.report(k.kind.pos(), "this machine's time zone has no name that the cluster's other nodes could load", "set scheduler.timezone")
 	}
 	store.URL = k.url.value

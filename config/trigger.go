@@ -172,8 +172,20 @@ func (p *parser) schedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool
 		return nil
 	}
 	t.timesDigest = digestTimes(spec, fields)
+	if spec.NeedsUnknownZone() {
+		p.refuseUnknownZone(job, t)
+	}
+	for _, problem := range p.cfg.calendarRefusals[t.Calendar] {
+		p.refuse(job, problem.Pos, problem.Cause, problem.Remedy)
+	}
 	if fields.Exclude != nil && p.isBlocked(spec, t.timesDigest) {
-		p.report(k.exclude.pos(), fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String())), blockedRemedy)
+		cause := fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String()))
+		if fields.Exclude.HasSources() {
+			// An upgrade can change which days holidays and ics give, and must not stop the other jobs.
+			p.refuse(job, k.exclude.pos(), cause, blockedRemedy)
+		} else {
+			p.report(k.exclude.pos(), cause, blockedRemedy)
+		}
 	}
 	for _, key := range k.all {
 		if from := key.into.source(); from.given() {

@@ -1,7 +1,8 @@
 package config
 
 import (
-	"cmp"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,40 +29,72 @@ func (c *zoneCache) load(name string) (*time.Location, error) {
 // unnamedZone is Go's word for a machine's zone that has no IANA name.
 const unnamedZone = "Local"
 
+// localtimePath holds the machine's zone when TZ is not set.
+const localtimePath = "/etc/localtime"
+
 // defaultZone is the zone of the machine that read the files.
 func (p *parser) defaultZone() *time.Location {
-	switch p.src.Zone {
-	case "":
-		return machineZone()
-	case unnamedZone:
-		return time.Local
+	name, problem := p.src.Zone, p.src.ZoneProblem
+	if name == "" || name == unnamedZone && time.Local == schedule.UnknownZone {
+		var zone *time.Location
+		zone, problem = MachineZone()
+		name = zone.String()
 	}
-	zone, err := p.cfg.zones.load(p.src.Zone)
+	zone, err := schedule.ZoneNamed(name)
 	if err != nil {
-		p.report(p.placeOf(&origin{}), "the config was read in the time zone "+quote(p.src.Zone)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
+		p.report(p.placeOf(&origin{}), "the config was read in the time zone "+quote(name)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
 		return time.UTC
+	}
+	if problem != nil {
+		p.cfg.zoneProblem = *problem
+		p.warn(p.placeOf(&origin{}), problem.Cause, problem.Remedy)
 	}
 	return zone
 }
 
-// machineZone returns the machine's zone under its IANA name, if it has one:
-// the name is shown, and is part of a schedule's key.
-func machineZone() *time.Location {
-	name, set := os.LookupEnv("TZ")
-	if !set {
-		name = "/etc/localtime"
+// MachineZone returns the zone that TZ or /etc/localtime gives. It has its IANA
+// name if there is one, because the name is shown and is part of a schedule's key.
+// If the zone cannot be loaded, it returns [schedule.UnknownZone] and the problem.
+func MachineZone() (*time.Location, *Problem) {
+	value, set := os.LookupEnv("TZ")
+	name := strings.TrimPrefix(value, ":")
+	if !set || name == "localtime" {
+		name = localtimePath
 	}
-	name = cmp.Or(strings.TrimPrefix(name, ":"), "UTC")
+	load := schedule.ParseTZ
 	if filepath.IsAbs(name) {
-		name = zoneOfFile(name)
+		load = loadZoneFile
 	}
-	if zone, err := schedule.LoadZone(name); err == nil {
-		return zone
+	zone, err := load(name)
+	problem, failed := errors.AsType[schedule.Problem](err)
+	switch {
+	case !failed:
+		return zone, nil
+	case set:
+		return schedule.UnknownZone, &Problem{Cause: "the variable TZ cannot be used: " + problem.Cause, Remedy: problem.Remedy}
 	}
-	if time.Local.String() == "UTC" { // What Go falls back to, with no zone file.
-		return time.UTC
+	return schedule.UnknownZone, &Problem{Cause: "the machine's time zone cannot be loaded: " + problem.Cause, Remedy: problem.Remedy}
+}
+
+// loadZoneFile's error is a [schedule.Problem].
+func loadZoneFile(path string) (*time.Location, error) {
+	const maxZoneSize = 1 << 20
+	if zone, err := schedule.LoadZone(zoneOfFile(path)); err == nil {
+		return zone, nil
 	}
-	return time.Local
+	if _, err := os.Lstat(path); path == localtimePath && errors.Is(err, fs.ErrNotExist) {
+		return time.UTC, nil // A machine with no zone set, such as a container, is on UTC.
+	}
+	const remedy = "link it to a file of the zone database, or set TZ to a name such as Europe/Berlin"
+	content, err := readFile(path, maxZoneSize, false)
+	if err != nil {
+		return nil, schedule.Problem{Cause: quote(path) + ": " + unreadable(path, err).Cause, Remedy: remedy}
+	}
+	zone, err := time.LoadLocationFromTZData(unnamedZone, content)
+	if err != nil {
+		return nil, schedule.Problem{Cause: quote(path) + " is not a time zone file", Remedy: remedy}
+	}
+	return zone, nil
 }
 
 // zoneOfFile follows links until one leads into the zone database. It stops at
@@ -79,4 +112,10 @@ func zoneOfFile(path string) string {
 		path = absolute(filepath.Dir(path), target)
 	}
 	return path
+}
+
+// refuseUnknownZone stops a job whose trigger needs the machine's zone, which cannot be loaded.
+func (p *parser) refuseUnknownZone(job *Job, t *Trigger) {
+	problem := p.cfg.zoneProblem
+	p.refuse(job, t.Pos, "this trigger has no timezone, and "+problem.Cause, "set scheduler.timezone, or correct the machine's zone and restart: "+problem.Remedy)
 }

@@ -2,7 +2,9 @@ package cli
 
 import (
 	"errors"
+	"maps"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,6 +26,12 @@ type finding struct {
 	Remedy string      `json:"remedy,omitempty"`
 }
 
+// calendarDescription is the JSON of one calendar. It excludes a time that any one item covers.
+type calendarDescription struct {
+	Calendar string   `json:"calendar"`
+	Excludes []string `json:"excludes"`
+}
+
 func newCheck(c *console) *cobra.Command {
 	var path string
 	format := "text"
@@ -31,8 +39,8 @@ func newCheck(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Find the mistakes in a config, and say its schedules in words",
-		Long: `Report every error in the config, or else each schedule in words and whatever
-is legal but seldom meant. Errors exit with 1; warnings do not.
+		Long: `Report every error in the config, or else each schedule and calendar in words
+and whatever is legal but seldom meant. Errors exit with 1; warnings do not.
 
 Plugins are started, to check each job's data. No job runs, no state is
 written, and references are not resolved, so no secret is needed.`,
@@ -92,6 +100,11 @@ func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 			}
 		}
 	}
+	for _, calendar := range describeCalendars(cfg) {
+		if err := c.json(calendar); err != nil {
+			return err
+		}
+	}
 	return c.findings(event.LevelWarn, cfg.Warnings(now))
 }
 
@@ -121,6 +134,9 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 	if len(cfg.Jobs) > 0 {
 		c.printf("")
 	}
+	for _, calendar := range describeCalendars(cfg) {
+		c.printCalendar(calendar)
+	}
 	warnings := cfg.Warnings(now)
 	for _, w := range warnings {
 		w.Cause = "warning: " + w.Cause
@@ -131,4 +147,26 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 		counts += ", " + show.Count(listeners, "listener")
 	}
 	c.printf("%s is valid: %s, %s", path, counts, show.Count(len(warnings), "warning"))
+}
+
+func describeCalendars(cfg *config.Config) (list []calendarDescription) {
+	for _, name := range slices.Sorted(maps.Keys(cfg.Calendars)) {
+		list = append(list, calendarDescription{name, append([]string{}, cfg.Calendars[name].Describe()...)})
+	}
+	return list
+}
+
+func (c *console) printCalendar(d calendarDescription) {
+	switch len(d.Excludes) {
+	case 0:
+		c.printf("Calendar %s excludes nothing.", d.Calendar)
+	case 1:
+		c.printf("Calendar %s excludes %s.", d.Calendar, d.Excludes[0])
+	default:
+		c.printf("Calendar %s excludes each of these:", d.Calendar)
+		for _, item := range d.Excludes {
+			c.printf("  - %s", item)
+		}
+	}
+	c.printf("")
 }

@@ -24,7 +24,10 @@ const (
 )
 
 // Main runs the command that the process was started with, and returns its exit status.
-func Main() int { return execute(os.Args[1:], os.Stdout, os.Stderr) }
+func Main() int {
+	setLocalZone()
+	return execute(os.Args[1:], os.Stdout, os.Stderr)
+}
 
 func execute(args []string, stdout, stderr io.Writer) int {
 	c := &console{stdout: stdout, stderr: stderr, out: bufio.NewWriterSize(stdout, 64<<10)}
@@ -37,6 +40,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := readVariables(cmd.Flags())
 		begun = err == nil
+		c.warnOfUnknownZone(cmd)
 		return err
 	}
 	cmd, err := root.ExecuteC()
@@ -81,6 +85,7 @@ on record, and none runs twice by accident.`,
 	root.SetHelpCommand(newHelp())
 	root.SetFlagErrorFunc(explainFlag)
 	nameVariables(root)
+	refuseConflictingValues(root)
 	return root
 }
 

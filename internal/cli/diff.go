@@ -58,6 +58,13 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 	if err != nil {
 		return err
 	}
+	if err := after.Refusals().Err(); err != nil {
+		return err
+	}
+	for _, refusal := range before.Refusals() { // The new config may be the one that corrects them.
+		refusal.Cause = "warning: " + refusal.Cause
+		d.note("%s", refusal)
+	}
 	zone := after.Scheduler.Timezone
 	window, err := readRange(d.from, d.until, zone)
 	if err != nil {

@@ -38,7 +38,7 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 	if name == time.Local.String() || name == "Local" {
 		return jobZone{time.Local, name == "Local" && t.url != ""}, nil
 	}
-	zone, err := schedule.LoadZone(name)
+	zone, err := schedule.ZoneNamed(name)
 	return jobZone{Location: zone}, err
 }
 

@@ -79,6 +79,9 @@ func (n *nextCommand) expression() (err error) {
 	if err != nil {
 		return err
 	}
+	if spec.NeedsUnknownZone() {
+		return unknownZoneError("give --timezone")
+	}
 	zone := spec.Zone()
 	from, err := readTime("--from", n.from, zone, now())
 	if err != nil {
@@ -106,14 +109,19 @@ func (n *nextCommand) jobs(patterns []string) error {
 	if len(cfg.Jobs) == 0 {
 		n.note("%s has no jobs", n.path)
 	}
+	var refusals config.Problems
 	for _, job := range cfg.Jobs {
-		if labels, ok := chosen[job]; ok {
-			if err := n.printJob(job, labels, from); err != nil {
-				return err
-			}
+		labels, ok := chosen[job]
+		if !ok {
+			continue
+		}
+		if len(job.Refusals) > 0 {
+			refusals = append(refusals, job.Refusals...)
+		} else if err := n.printJob(job, labels, from); err != nil {
+			return err
 		}
 	}
-	return nil
+	return refusals.Merge(nil).Err()
 }
 
 func (n *nextCommand) printJob(job *config.Job, labels []string, from time.Time) (err error) {
@@ -195,6 +203,11 @@ func (n *nextCommand) heading(u upcoming) error {
 
 func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) error {
 	times := comingTimes(t.Schedule, from, int(n.count))
+	for _, at := range append([]time.Time{from}, times...) {
+		if err := t.Schedule.CheckKnown(at); err != nil {
+			return fmt.Errorf("%s: %w", job.Key, err)
+		}
+	}
 	if err := n.heading(upcomingOf(job, t, times)); err != nil || n.asJSON {
 		return err
 	}

@@ -73,12 +73,18 @@ func (s *simulateCommand) plan() (plan sim.Forecast, err error) {
 	if plan.Config, _, err = config.Load(s.path); err != nil {
 		return plan, err
 	}
+	if err := plan.Config.Refusals().Err(); err != nil {
+		return plan, err
+	}
 	zone := plan.Config.Scheduler.Timezone
 	span, err := readRange(s.from, s.until, zone)
 	if err != nil {
 		return plan, err
 	}
 	plan.From, plan.Until = span.From, span.Until
+	if err := checkCalendarsKnown(plan.Config, span); err != nil {
+		return plan, err
+	}
 	for _, text := range s.outages {
 		outage, err := readOutage(text, zone, plan.From)
 		if err != nil {
@@ -139,6 +145,18 @@ func readTakes(cfg *config.Config, rules []string) (map[*config.Job]time.Duratio
 		}
 	}
 	return lengths, nil
+}
+
+// checkCalendarsKnown refuses a range that reaches years whose holidays are not known.
+func checkCalendarsKnown(cfg *config.Config, span schedule.Period) error {
+	for _, job := range cfg.Jobs {
+		for _, t := range job.Triggers {
+			if err := cmp.Or(t.Schedule.CheckKnown(span.From), t.Schedule.CheckKnown(span.Until)); err != nil {
+				return fmt.Errorf("%s: %w", job.Key, err)
+			}
+		}
+	}
+	return nil
 }
 
 // printEvents waits for its reader, where the log of a live engine would drop lines.

@@ -10,13 +10,10 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-var (
-	clockAlone     = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
-	dateAlone      = regexp.MustCompile(`^\d{4}-\d\d?-\d\d?$`)
-	startsWithYear = regexp.MustCompile(`^\d{4}`)
-)
+var clockAlone = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
 
 func newWhy(c *console) *cobra.Command {
 	t := &target{console: c}
@@ -32,7 +29,7 @@ date alone is that whole day.`,
   sidereal why backup 03:00
   sidereal why backup 2027-03-01 03:00
   sidereal why backup -- -2h`,
-		Args: operands("a job", "[DATE]", "[TIME]"),
+		Args: operands("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
 	}, t.why)
 }
 
@@ -70,7 +67,7 @@ func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err 
 	if clockAlone.MatchString(text) {
 		dated = day(now, 0) + " " + text
 	}
-	if _, err := readTime("TIME", dated, z.Location, now); err != nil && !startsWithYear.MatchString(text) {
+	if _, err := readTime("TIME", dated, time.UTC, now); err != nil && !schedule.LooksLikeDate(text) {
 		return at, until, usagef("TIME: %q is not a time; write 03:00, 2027-03-01, 2027-03-01 03:00, 2027-03-01T03:00:00Z or now", text)
 	}
 	if dated != text {
@@ -79,7 +76,7 @@ func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err 
 		}
 		return at, until, err
 	}
-	if at, err = z.read("TIME", text, now.Truncate(time.Second)); dateAlone.MatchString(text) && err == nil {
+	if at, err = z.read("TIME", text, now.Truncate(time.Second)); schedule.IsDate(text) && err == nil {
 		until, err = z.read("TIME", day(at, 1), now)
 	}
 	return at, until, err

@@ -13,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // Sources are what an answer is drawn from.
@@ -89,7 +90,7 @@ func (in *inquiry) ask(ctx context.Context, key string) (err error) {
 		return err
 	}
 	in.job, in.zone = &in.Jobs[0], zoneNamed(in.Zone)
-	if i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed }); i >= 0 {
+	if i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.RemovedAt.IsZero() }); i >= 0 {
 		in.zone = zoneNamed(in.job.Triggers[i].Zone)
 	}
 	return nil
@@ -111,7 +112,7 @@ func AskJob(ctx context.Context, scheduler engine.Scheduler, q core.Query) (core
 }
 
 func zoneNamed(name string) *time.Location {
-	zone, err := time.LoadLocation(name)
+	zone, err := schedule.ZoneNamed(name)
 	if err != nil {
 		return time.UTC // Every time is shown with its zone.
 	}
