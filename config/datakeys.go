@@ -87,8 +87,11 @@ func dataKeyWarnings(v *data.Value) (found Problems) {
 			continue
 		}
 		meant := similarJobKey(foldKey(f.Key))
+		if meant == "" || meant == "user" && v.Get("user") != nil {
+			continue
+		}
 		variable := dataVariable(f.Key)
-		if meant == "" || meant == "user" && v.Get("user") != nil || mentionsVariable(v, variable) {
+		if mentionsVariable(v, variable) {
 			continue
 		}
 		remedy := "write " + meant + " outside data"
@@ -113,7 +116,7 @@ func similarJobKey(key string) string {
 	}
 	// The other keys are one letter away from too many ordinary words.
 	for _, meant := range []string{"command", "stdin", "shell", "timeout", "timezone", "overlap", "retry", "recover", "misfire", "priority", "jitter"} {
-		if data.IsTypo(key, meant) {
+		if strings.HasPrefix(key, meant[:1]) && data.IsTypo(key, meant) {
 			return meant
 		}
 	}

@@ -91,7 +91,7 @@ func (w *scriptWarnings) add(cause, remedy string) {
 func (w *scriptWarnings) checkDefaultShell(text string) {
 	script := shell.Parse(text)
 	w.checkScript(shell.Invocation{Name: "sh", Script: script, Options: shell.Options{Errexit: true, Pipefail: true}}, "")
-	if shell.Pipelines(text) == shell.PossiblePipeline && lacksPipefail() {
+	if script.Pipelines() == shell.PossiblePipeline && lacksPipefail() {
 		w.add("a pipeline in the text that this command sources or evaluates could hide a failure: /bin/sh has no pipefail option, and bash is not installed",
 			"install bash, or set shell: /bin/sh if that text has no pipeline")
 	}

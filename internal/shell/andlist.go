@@ -19,6 +19,9 @@ type AndList struct {
 // even though errexit is on. options are those that the shell starts with.
 // It leaves out a list that starts with a test, and one whose status is read next.
 func (s *Script) UncheckedAndLists(options Options) []AndList {
+	if !strings.Contains(s.text, "&&") {
+		return nil
+	}
 	finder := andListFinder{text: s.text, options: options}
 	finder.statements(s.file.Stmts, false)
 	return finder.found

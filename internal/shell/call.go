@@ -43,6 +43,9 @@ func unquote(parts []syntax.WordPart, inDoubleQuotes bool) string {
 
 // unescape removes the backslashes that the parser leaves in a literal.
 func unescape(literal string, inDoubleQuotes bool) string {
+	if !strings.Contains(literal, `\`) {
+		return literal
+	}
 	var text strings.Builder
 	for i := 0; i < len(literal); i++ {
 		if literal[i] == '\\' && i+1 < len(literal) && (!inDoubleQuotes || strings.IndexByte("$`\"\\", literal[i+1]) >= 0) {
@@ -112,6 +115,9 @@ func findInvocation(args []string, depth int) (Invocation, bool) {
 
 // Invocations lists the shells that the script starts with a script of their own.
 func (s *Script) Invocations() []Invocation {
+	if !strings.Contains(s.text, "sh") { // Every shell's name has it.
+		return nil
+	}
 	var found []Invocation
 	for call := range nodes[*syntax.CallExpr](s.file) {
 		if invocation, ok := findInvocation(arguments(call), s.depth+1); ok {

@@ -78,6 +78,9 @@ func (s *Script) pipelinesRunBy(args []string) PipelineUse {
 
 // SetsPipefail reports whether the script turns pipefail on or off itself.
 func (s *Script) SetsPipefail() bool {
+	if !strings.Contains(s.text, "pipefail") {
+		return false
+	}
 	for call := range nodes[*syntax.CallExpr](s.file) {
 		args := arguments(call)
 		if slices.Contains(args, "pipefail") && slices.Contains([]string{"set", "setopt", "shopt"}, args[0]) {
@@ -90,6 +93,9 @@ func (s *Script) SetsPipefail() bool {
 // PipesToQuietGrep reports whether a pipeline ends in grep -q, which exits without reading
 // all of its input. It ignores echo and printf, whose output usually fits in the pipe.
 func (s *Script) PipesToQuietGrep() bool {
+	if !strings.Contains(s.text, "grep") {
+		return false
+	}
 	for cmd := range nodes[*syntax.BinaryCmd](s.file) {
 		reader, ok := cmd.Y.Cmd.(*syntax.CallExpr)
 		if !isPipe(cmd) || !ok || !isQuietGrep(arguments(reader)) {

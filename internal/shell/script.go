@@ -61,6 +61,9 @@ func (s *Script) HasUnclosedQuote() bool {
 
 // FindUnquoted returns the first of chars that is outside quotes, comments and here-documents.
 func (s *Script) FindUnquoted(chars string) (char rune, found bool) {
+	if !strings.ContainsAny(s.text, chars) {
+		return 0, false
+	}
 	hereDocuments := map[*syntax.Word]bool{}
 	for redirect := range nodes[*syntax.Redirect](s.file) {
 		hereDocuments[redirect.Hdoc] = true
