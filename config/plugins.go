@@ -1,6 +1,7 @@
 package config
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -50,4 +51,20 @@ func (c *Config) missingPlugin(job *Job, names []string) Problem {
 func (j *Job) CheckData(s *data.Schema) (problems Problems) {
 	j.eachData(func(v *data.Value, pos data.Position) { problems = append(problems, s.Check(v, pos)...) })
 	return problems
+}
+
+// CheckAddedTrigger lists what the plugin's schema refuses in the runs of a trigger
+// that was added at run time. They have the job's own data, with the trigger's inputs.
+func (j *Job) CheckAddedTrigger(s *data.Schema, trigger *TriggerSpec) Problems {
+	if problems := s.Check(j.Data, j.Pos); len(problems) > 0 {
+		return problems
+	}
+	if _, ref := findRef(j.Data, func(r data.Ref) bool { return r.Kind != data.RefInput }); ref != nil {
+		return nil // Only a run can resolve that reference.
+	}
+	_, err := s.Render(j.Data, func(r data.Ref) (string, error) { return trigger.Inputs[r.Name], nil })
+	if problem, ok := errors.AsType[Problem](err); ok {
+		return Problems{problem}
+	}
+	return nil
 }

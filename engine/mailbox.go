@@ -27,9 +27,10 @@ type mail struct {
 	stops int
 
 	// These are for a cluster's node.
-	proposals []proposal
-	prepared  *prepared
-	hints     map[Hint]bool
+	proposals     []proposal
+	prepared      *prepared
+	retryRevision bool
+	hints         map[Hint]bool
 }
 
 func (m *mail) hear(h Hint) {

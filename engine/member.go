@@ -40,6 +40,9 @@ func (e *Engine) Propose(file File, on Occasion) {
 	e.mail.post(func(m *mail) { m.proposals = append(m.proposals, proposal{file, on}) })
 }
 
+// RetryRevision has a cluster's node prepare the revision in force again, if it has rejected it.
+func (e *Engine) RetryRevision() { e.mail.post(func(m *mail) { m.retryRevision = true }) }
+
 type proposal struct {
 	file File
 	on   Occasion
@@ -59,6 +62,8 @@ type member struct {
 	// outdated sets fetch going, and fetching says that it has yet to report.
 	outdated          chan struct{}
 	fetching, leading bool
+	// retry is set by RetryRevision. It waits for the result of a fetch in progress.
+	retry bool
 }
 
 func (m *member) take(mail mail) {
@@ -70,6 +75,7 @@ func (m *member) take(mail mail) {
 		m.fetching = false
 		n.Adopt(p.number, p.cfg, p.err)
 	}
+	m.retry = m.retry || mail.retryRevision
 	for hint := range mail.hints {
 		n.Hear(hint)
 	}
@@ -99,9 +105,12 @@ func (m *member) turn(ctx context.Context) error {
 		defer cancel()
 	}
 	err := n.Turn(ctx)
-	if n.Outdated() && !m.fetching {
-		m.fetching = true
-		m.outdated <- struct{}{}
+	if !m.fetching {
+		m.fetching = n.Outdated() || m.retry && n.hasRejectedRevision()
+		m.retry = false
+		if m.fetching {
+			m.outdated <- struct{}{}
+		}
 	}
 	leading := n.Leading()
 	m.loop.beat(Pulse{Err: err, Leading: leading, Roster: n.Roster()})

@@ -46,6 +46,7 @@ func (n *Node) complete(o *offer, revision int64) bool {
 		}
 		o.Vetoes = append(o.Vetoes, veto)
 	}
+	o.Config = c.cfg
 	o.Start.State = o.State
 	o.Own, o.Data = dataOf(o.Job, o.Trigger, o.Own)
 	return true

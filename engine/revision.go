@@ -53,6 +53,9 @@ func (n *Node) heeded() bool {
 // Outdated reports whether the caller should fetch and prepare the revision in force, for Adopt.
 func (n *Node) Outdated() bool { return n.proposal == nil && n.considered != n.inForce }
 
+// hasRejectedRevision reports whether the node could not use the last revision that it prepared.
+func (n *Node) hasRejectedRevision() bool { return n.current.number != n.considered }
+
 // Adopt takes what Membership.Prepare made of a revision.
 func (n *Node) Adopt(number int64, cfg *config.Config, err error) {
 	n.considered, n.inForce, n.due = number, max(n.inForce, number), true

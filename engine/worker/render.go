@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -22,9 +23,13 @@ type schemaCache struct {
 	byText map[string]func() (*data.Schema, error)
 }
 
-// Schema returns a plugin's schema, which is compiled only once.
-func (w *Worker) Schema(p *host.Plugin) (*data.Schema, error) {
-	schema, err := w.schemas.compiler(p.Schema)()
+// runSchema returns the schema that a plugin's next run must fit. Each is compiled only once.
+func (w *Worker) runSchema(ctx context.Context, p *host.Plugin) (*data.Schema, error) {
+	text, err := p.RunSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := w.schemas.compiler(text)()
 	if err != nil {
 		return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
 	}
@@ -49,25 +54,31 @@ func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
 // rendering is the JSON of a data map that holds no reference, under one schema.
 type rendering struct {
 	schema *data.Schema
-	json   []byte
+	// withheld are the plugin's withheld variables, which the data does not refer to.
+	withheld []string
+	json     []byte
+}
+
+func (r rendering) fits(schema *data.Schema, p *host.Plugin) bool {
+	return r.schema == schema && slices.Equal(r.withheld, p.Withheld)
 }
 
 // render returns the call's data as its plugin gets it.
 func (c *call) render(ctx context.Context, p *host.Plugin) ([]byte, error) {
-	schema, err := c.worker.Schema(p)
+	schema, err := c.worker.runSchema(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	if cached, ok := c.setting.rendered.Load(c.data); ok && cached.(rendering).schema == schema {
+	if cached, ok := c.setting.rendered.Load(c.data); ok && cached.(rendering).fits(schema, p) {
 		return cached.(rendering).json, nil
 	}
 	constant := true
-	text, err := schema.Render(c.data, func(ref data.Ref) (string, error) {
+	text, err := schema.Render(c.passWithheld(ctx, p.Withheld), func(ref data.Ref) (string, error) {
 		constant = false
 		return c.resolve(ctx, ref)
 	})
 	if err == nil && constant && c.setting.room.Add(-1) >= 0 {
-		c.setting.rendered.Store(c.data, rendering{schema, text})
+		c.setting.rendered.Store(c.data, rendering{schema, p.Withheld, text})
 	}
 	return text, err
 }

@@ -23,7 +23,7 @@ func TestDataFollowsThePluginsVersion(t *testing.T) {
 			t.Error("constant data was rendered twice")
 		}
 	}
-	if _, err := w.Schema(&host.Plugin{Name: "odd", Schema: []byte(`{"type":5}`)}); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
+	if _, err := w.runSchema(t.Context(), &host.Plugin{Name: "odd", Schema: []byte(`{"type":5}`)}); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
 		t.Errorf("a bad schema: %v", err)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -15,9 +14,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
-// Outputs reads a run's kept output, which is nil if it has none.
+// Outputs reads what the store has of a run.
 type Outputs interface {
+	// Output returns its kept output, which is nil if it has none.
 	Output(ctx context.Context, run event.RunID) ([]byte, error)
+	Run(ctx context.Context, run event.RunID) (core.Run, error)
 }
 
 // Options are a Worker's parts. All but Trace are needed.
@@ -31,7 +32,7 @@ type Options struct {
 	Warn func(event.Event)
 	// Scheduler answers the jobs that ask about jobs and triggers.
 	Scheduler engine.Scheduler
-	// Outputs has what a run's earlier attempts printed.
+	// Outputs has what a run's earlier attempts printed, and the outcomes that pings wait for.
 	Outputs Outputs
 	// Trace is told of each attempt, and gives its W3C traceparent.
 	Trace func(*core.Start) (traceParent string, end func(*core.Result))
@@ -41,8 +42,10 @@ type Options struct {
 type Worker struct {
 	opts    Options
 	setting atomic.Pointer[setting]
-	schemas schemaCache
-	pings   *pinger
+	// superseded maps each earlier config that is still reachable, by weak pointer, to its *setting.
+	superseded sync.Map
+	schemas    schemaCache
+	pings      *pinger
 
 	mu   sync.Mutex
 	runs map[event.RunID]*run
@@ -50,31 +53,14 @@ type Worker struct {
 
 var _ engine.Runner = (*Worker)(nil)
 
-// setting is what the worker has of one config. A reload replaces it, and so
-// lets go of what was rendered.
-type setting struct {
-	dir, pluginDir string
-	rendered       sync.Map // *data.Value to rendering.
-	// room bounds it, since data that is merged afresh for a run is never looked up again.
-	room atomic.Int64
-}
-
 // New returns a Worker that is ready once it has had SetConfig.
 func New(opts Options) *Worker {
 	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), runs: map[event.RunID]*run{}}
 }
 
-// SetConfig must come before any run of that config. It reads its secrets.
-func (w *Worker) SetConfig(c *config.Config) {
-	w.opts.Secrets.Learn(c.Dir, c.Secrets, literalPasswords(c)...)
-	s := &setting{dir: c.Dir, pluginDir: c.PluginDir}
-	s.room.Store(int64(4*len(c.Jobs) + 1024))
-	w.setting.Store(s)
-}
-
 // Start begins a run on a goroutine of its own.
 func (w *Worker) Start(start core.Start, to engine.Reporter) {
-	r := &run{Start: start, worker: w, setting: w.setting.Load(), to: to}
+	r := &run{Start: start, worker: w, setting: w.settingOf(start.Config), to: to}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	r.cancel = cancel
 	w.mu.Lock()

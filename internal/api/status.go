@@ -48,6 +48,17 @@ type ConfigStatus struct {
 	LoadedAt Time   `json:"loaded_at"`
 	// Rejected is set while the file on disk is not the one in force.
 	Rejected *Rejection `json:"rejected,omitempty"`
+	// RejectedPlugins are the files in the answering node's plugin folder that are not in use.
+	RejectedPlugins []RejectedPlugin `json:"rejected_plugins,omitempty"`
+}
+
+// RejectedPlugin is a plugin's file that will not start, or is not compatible with the active config.
+type RejectedPlugin struct {
+	Name  string `json:"name"`
+	Since Time   `json:"since"`
+	Error string `json:"error"`
+	// OlderActive says that runs use an earlier version of the plugin.
+	OlderActive bool `json:"older_active"`
 }
 
 // Rejection is why the file on disk is not in force.
@@ -171,6 +182,8 @@ type EventsQuery struct {
 const (
 	// EventListening names the TCP address that the API has begun to listen on.
 	EventListening event.Kind = "api.listening"
+	// EventWithheld names a variable that jobs do not inherit, because api or store.url refers to it.
+	EventWithheld event.Kind = "config.withheld"
 	// EventAction records a change that was asked for, and where it came from.
 	EventAction event.Kind = "api.action"
 	// EventLost tells a reader that fell behind, and no other, the Count of the events that it lost.

@@ -44,6 +44,8 @@ type app struct {
 	engine         *engine.Engine
 	plugins        *plugins
 	reloads        reloads
+	upgrades       upgrades
+	withheld       withheld
 	standby        standby
 	shutdown       shutdown
 
@@ -84,6 +86,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	defer unlock()
 
 	callbacks := a.hostCallbacks(worker.PluginOutput(a.secrets, a.output))
+	callbacks.Withheld = a.withheldAtStart(cfg, src, loadErr)
 	if a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks); err != nil {
 		return err
 	}

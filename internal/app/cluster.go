@@ -123,6 +123,7 @@ func (c *cluster) parse(revision engine.Revision) (*config.Config, error) {
 }
 
 // prepare refuses a revision whose data this node's plugins would not take.
+// It activates the candidates that go with the revision.
 func (c *cluster) prepare(ctx context.Context, revision engine.Revision) (*config.Config, error) {
 	a := c.app
 	cfg, err := c.parse(revision)
@@ -130,11 +131,18 @@ func (c *cluster) prepare(ctx context.Context, revision engine.Revision) (*confi
 		return nil, err
 	}
 	used := pluginsOf(cfg)
-	if faults, _ := a.plugins.check(ctx, cfg, used); len(faults) > 0 {
+	// The engine answers no query until this returns, so the last list of added jobs is used.
+	p := pending{candidates: a.plugins.Candidates(ctx, cfg.PluginDir), added: a.upgrades.lastAdded()}
+	a.upgrades.mu.Lock()
+	defer a.upgrades.mu.Unlock()
+	s := a.selectPlugins(ctx, cfg, p)
+	// The node that proposed the revision has checked the added jobs against its active plugins.
+	if faults := a.checkData(ctx, cfg, used, nil, s); len(faults) > 0 {
+		poke(a.reloads.candidates)
 		return nil, faults
 	}
 	a.choose(cfg)
-	a.worker.SetConfig(cfg)
+	a.worker.SetConfig(cfg, s.accepted...)
 	a.files.setConfig(cfg)
 	here := c.listPlugins()
 	if lacking := slices.DeleteFunc(used, func(name string) bool { return slices.Contains(here, name) }); len(lacking) > 0 {

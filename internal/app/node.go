@@ -40,14 +40,18 @@ type node struct{ app *app }
 
 func (n node) Pulse() engine.Pulse { return n.app.engine.Pulse() }
 
-func (n node) Setup() server.Setup { return n.app.setup() }
+func (n node) Setup() server.Setup {
+	setup := n.app.setup()
+	setup.RejectedPlugins = n.app.rejectedPlugins()
+	return setup
+}
 
 func (n node) Live(run event.RunID) ([]byte, bool) { return n.app.worker.Live(run) }
 
 func (n node) Stop(now bool) { n.app.stop(now) }
 
 func (n node) Plugins(ctx context.Context) []api.Plugin {
-	dir := n.Setup().Config.PluginDir
+	dir := n.app.setup().Config.PluginDir
 	names := n.app.plugins.Names(dir)
 	list := make([]api.Plugin, len(names))
 	var starts sync.WaitGroup
@@ -70,16 +74,12 @@ func (n node) Plugins(ctx context.Context) []api.Plugin {
 }
 
 func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {
-	cfg := n.Setup().Config
+	cfg := n.app.setup().Config
 	job, err := cfg.AddedJob(spec)
 	if err != nil {
 		return err
 	}
-	plugin, err := n.app.plugins.Describe(ctx, cfg.PluginDir, job.Plugin)
-	if err != nil {
-		return err
-	}
-	schema, err := schemaOf(plugin)
+	schema, err := n.app.plugins.schema(ctx, cfg.PluginDir, job.Plugin)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
 // check starts the plugins that a config uses, and checks its data against
 // their schemas. One that is there and will not start is broken: that harms its
 // own jobs, and is no fault of the config. Those elsewhere are on other nodes.
-func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string) (faults, broken config.Problems) {
+// It skips the plugins that have a replacement, which the caller has checked.
+func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string, replacements ...*host.Plugin) (faults, broken config.Problems) {
 	type described struct {
 		schema *data.Schema
 		err    error
@@ -40,12 +41,9 @@ func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []str
 		}
 		d := &described{user: job}
 		used[job.Plugin] = d
-		starts.Go(func() {
-			var plugin *host.Plugin
-			if plugin, d.err = p.Describe(ctx, cfg.PluginDir, job.Plugin); d.err == nil {
-				d.schema, d.err = schemaOf(plugin)
-			}
-		})
+		if !slices.ContainsFunc(replacements, func(r *host.Plugin) bool { return r.Name == job.Plugin }) {
+			starts.Go(func() { d.schema, d.err = p.schema(ctx, cfg.PluginDir, job.Plugin) })
+		}
 	}
 	starts.Wait()
 	for _, d := range used {
@@ -59,6 +57,15 @@ func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []str
 		}
 		return nil
 	}), broken.Merge(nil)
+}
+
+// schema returns the schema of a plugin's active version.
+func (p *plugins) schema(ctx context.Context, dir, name string) (*data.Schema, error) {
+	plugin, err := p.Describe(ctx, dir, name)
+	if err != nil {
+		return nil, err
+	}
+	return schemaOf(plugin)
 }
 
 // pluginsOf lists the plugins that a config uses.
@@ -96,7 +103,7 @@ func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) er
 		return err
 	}
 	defer os.RemoveAll(dir)
-	p, err := openPlugins(dir, host.Options{})
+	p, err := openPlugins(dir, host.Options{Withheld: config.WithheldNames(cfg)})
 	if err != nil {
 		return err
 	}

@@ -2,16 +2,29 @@ package app
 
 import (
 	"context"
-	"fmt"
 	"strings"
+	"time"
 
-	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
+)
+
+const (
+	// revalidateEvery is how often a rejected plugin is validated again, since
+	// the added job that it rejects may have been deleted.
+	revalidateEvery = time.Minute
+	// requeryAfter replaces it while the engine does not answer.
+	requeryAfter = 2 * time.Second
 )
 
 // watchPlugins follows the live config's plugin folder.
 func (a *app) watchPlugins(ctx context.Context) {
+	validating := make(chan struct{})
+	go func() {
+		defer close(validating)
+		a.validateCandidates(ctx)
+	}()
 	for ctx.Err() == nil {
 		watch, stop := context.WithCancel(ctx)
 		go func() {
@@ -21,24 +34,60 @@ func (a *app) watchPlugins(ctx context.Context) {
 			case <-watch.Done():
 			}
 		}()
-		a.plugins.Watch(watch, a.setup().Config.PluginDir, a.retryFile)
+		a.plugins.Watch(watch, a.setup().Config.PluginDir, a.pluginFilesChanged)
 		stop()
 	}
+	<-validating
 }
 
-func (a *app) retryFile() {
+func (a *app) pluginFilesChanged() {
 	if a.cluster != nil {
 		a.cluster.listPlugins()
 	}
+	poke(a.reloads.candidates)
+	a.retryRejected()
+}
+
+// validateCandidates calls replacePlugins after each change, until ctx ends.
+func (a *app) validateCandidates(ctx context.Context) {
+	for delay := revalidateEvery; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-a.reloads.candidates:
+		case <-time.After(delay):
+		}
+		if err := a.replacePlugins(ctx); err != nil {
+			delay = requeryAfter
+		} else if delay == requeryAfter {
+			delay = revalidateEvery
+			a.retryRejected()
+		}
+	}
+}
+
+// retryRejected validates a rejected file, or a cluster's rejected revision, again.
+func (a *app) retryRejected() {
+	if a.cluster != nil {
+		a.engine.RetryRevision()
+	}
 	a.reloads.pluginsChanged.Store(true)
 	if a.setup().Rejected != nil {
-		poke(a.reloads.config)
+		poke(a.reloads.retry)
 	}
+}
+
+// rejectedPlugins lists the files in the plugin folder that are not in use.
+func (a *app) rejectedPlugins() []api.RejectedPlugin {
+	var list []api.RejectedPlugin
+	for _, r := range a.plugins.Rejections(a.setup().Config.PluginDir) {
+		list = append(list, api.RejectedPlugin{Name: r.Name, Since: api.Time{Time: r.Since}, Error: r.Err.Error(), OlderActive: r.OlderActive})
+	}
+	return list
 }
 
 func (a *app) hostCallbacks(output func(name string, stderr bool, chunk []byte)) host.Options {
 	return host.Options{
-		Accept: a.acceptPlugin,
 		OnLoaded: func(p *host.Plugin) {
 			a.say(event.Event{Kind: event.PluginLoaded, Plugin: p.Name, Note: strings.TrimSpace("loaded the plugin " + p.Name + " " + p.Version)})
 		},
@@ -50,24 +99,4 @@ func (a *app) hostCallbacks(output func(name string, stderr bool, chunk []byte))
 		},
 		OnOutput: output,
 	}
-}
-
-// acceptPlugin refuses a replacement that the live config's jobs could not run on.
-func (a *app) acceptPlugin(candidate *host.Plugin) error {
-	schema, err := schemaOf(candidate)
-	if err != nil {
-		return err
-	}
-	live := a.setup().Config
-	problems := live.CheckPlugins(pluginsOf(live), func(name string) *data.Schema {
-		if name == candidate.Name {
-			return schema
-		}
-		return nil
-	})
-	if len(problems) == 0 {
-		return nil
-	}
-	a.reloads.pluginRefused.Store(true)
-	return fmt.Errorf("it rejects the config in force; give its jobs data that both versions take, or change both and restart:\n%w", problems)
 }

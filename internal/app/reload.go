@@ -1,14 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -20,12 +23,16 @@ type reloads struct {
 	setup atomic.Pointer[server.Setup]
 	// own is this node's last good file. In a cluster, another's may be in force.
 	own atomic.Pointer[config.Config]
-	// pluginRefused says that a plugin is waiting for the config to change.
-	pluginRefused atomic.Bool
+	// restartScripts is set by a reload that an operator has asked for.
+	restartScripts atomic.Bool
 	// pluginsChanged is set by a change since the file began to be judged.
 	pluginsChanged atomic.Bool
 	// config and plugins make their watcher look again.
 	config, plugins chan struct{}
+	// retry is config, for a rejected file that may fit the plugins now.
+	retry chan struct{}
+	// candidates has the plugins that are not active validated again.
+	candidates chan struct{}
 	// asked is config, for those who wait for the outcome.
 	asked chan outcome
 }
@@ -34,7 +41,10 @@ type reloads struct {
 type outcome chan server.Setup
 
 func newReloads() reloads {
-	return reloads{config: make(chan struct{}, 1), plugins: make(chan struct{}, 1), asked: make(chan outcome)}
+	return reloads{
+		config: make(chan struct{}, 1), plugins: make(chan struct{}, 1), retry: make(chan struct{}, 1), candidates: make(chan struct{}, 1),
+		asked: make(chan outcome),
+	}
 }
 
 func poke(c chan<- struct{}) {
@@ -63,7 +73,7 @@ func (a *app) changeSetup(change func(*server.Setup)) {
 // firstConfig returns the config to start with: the file, or else the last good
 // one, or else as much of the file as it takes to ask a cluster for its own.
 func (a *app) firstConfig(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error) (*config.Config, error) {
-	problems := a.judge(ctx, cfg, loadErr)
+	problems := a.validate(ctx, cfg, loadErr, nil, selection{})
 	if len(problems) == 0 {
 		a.accept(cfg)
 		a.choose(cfg)
@@ -100,9 +110,12 @@ func (a *app) watchConfig(ctx context.Context, seen *config.Source) {
 		select {
 		case <-ctx.Done():
 		case waiting := <-answerable:
-			a.consider(ctx, cfg, src, err, len(waiting) > 0)
+			accepted := a.reload(ctx, cfg, src, err, len(waiting) > 0)
 			for _, w := range waiting {
-				w <- a.setup()
+				setup := node{a}.Setup()
+				// A cluster's node activates them a moment later, with the revision.
+				setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p api.RejectedPlugin) bool { return accepted.accepts(p.Name) })
+				w <- setup
 			}
 		}
 	})
@@ -117,9 +130,13 @@ func (r *reloads) relay(ctx context.Context, force chan<- struct{}, answerable c
 		select {
 		case <-ctx.Done():
 			return
+		case <-r.retry:
+			wanted = force
 		case <-r.config:
+			r.restartScripts.Store(true)
 			wanted = force
 		case w := <-r.asked:
+			r.restartScripts.Store(true)
 			wanted, waiting = force, append(waiting, w)
 		case wanted <- struct{}{}:
 			wanted, waiting, heard = nil, nil, append(heard, waiting...)
@@ -129,41 +146,73 @@ func (r *reloads) relay(ctx context.Context, force chan<- struct{}, answerable c
 	}
 }
 
-// consider puts a loaded config in force, or rejects it.
-func (a *app) consider(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error, asked bool) {
-	a.reloads.pluginsChanged.Store(false)
-	switch problems := a.judge(ctx, cfg, loadErr); {
-	case ctx.Err() != nil:
-	case len(problems) > 0:
-		a.reject(cfg, problems, "the config in force is unchanged")
-		if a.reloads.pluginsChanged.Load() {
-			poke(a.reloads.config) // The verdict may be stale already.
-		}
-	default:
-		a.accept(cfg)
-		a.reopen(ctx)
-		// Kept first, so that a config that was ever in force is there after a crash.
-		a.keep(src)
-		if a.cluster != nil {
-			a.cluster.propose(src, asked)
-		} else {
-			a.choose(cfg)
-			a.worker.SetConfig(cfg)
-			a.engine.Apply(cfg)
-			// After Apply, so that the core knows the triggers that it is told of.
-			a.files.setConfig(cfg)
-		}
-		a.standby.follow(cfg)
+// reload activates a loaded config with the plugin versions that go with it, or
+// rejects it. It returns those versions.
+func (a *app) reload(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error, asked bool) selection {
+	dir := cmp.Or(cfg, a.setup().Config).PluginDir
+	restart := a.reloads.restartScripts.Swap(false)
+	if restart {
+		a.plugins.Reload(ctx, dir)
 	}
+	a.reloads.pluginsChanged.Store(false)
+	var p pending
+	if cfg != nil {
+		p.candidates = a.plugins.Candidates(ctx, dir)
+		if a.refreshAdded(ctx, &p) && a.cluster != nil {
+			a.engine.RetryRevision()
+		}
+	}
+	s, problems := a.applyIfValid(ctx, cfg, src, loadErr, p, asked)
+	if len(problems) == 0 || ctx.Err() != nil {
+		return s
+	}
+	a.reject(cfg, problems, "the config in force is unchanged")
+	if a.reloads.pluginsChanged.Load() {
+		poke(a.reloads.retry) // The verdict may be stale already.
+	}
+	if restart {
+		_ = a.replacePlugins(ctx) // The reply shows a failure as a rejected plugin.
+	}
+	poke(a.reloads.candidates)
+	return selection{}
 }
 
-// judge returns everything that keeps a loaded config from coming into force.
-func (a *app) judge(ctx context.Context, cfg *config.Config, loadErr error) config.Problems {
+// applyIfValid returns the problems of a config that it does not apply.
+func (a *app) applyIfValid(ctx context.Context, cfg *config.Config, src *config.Source, loadErr error, p pending, asked bool) (selection, config.Problems) {
+	// A cluster's node takes the lock later, when it prepares the revision.
+	if a.cluster == nil {
+		a.upgrades.mu.Lock()
+		defer a.upgrades.mu.Unlock()
+	}
+	s := a.selectPlugins(ctx, cfg, p)
+	if problems := a.validate(ctx, cfg, loadErr, p.added, s); len(problems) > 0 || ctx.Err() != nil {
+		return selection{}, problems
+	}
+	a.accept(cfg)
+	a.reopen(ctx)
+	// Kept first, so that a config that was ever in force is there after a crash.
+	a.keep(src)
+	a.recordRejections(s)
+	if a.cluster != nil {
+		a.cluster.propose(src, asked)
+	} else {
+		a.choose(cfg)
+		a.worker.SetConfig(cfg, s.accepted...)
+		a.engine.Apply(cfg)
+		// After Apply, so that the core knows the triggers that it is told of.
+		a.files.setConfig(cfg)
+	}
+	a.standby.follow(cfg)
+	return s, nil
+}
+
+// validate returns everything that keeps a loaded config from coming into force.
+func (a *app) validate(ctx context.Context, cfg *config.Config, loadErr error, added []addedJob, s selection) config.Problems {
 	problems := problemsOf(loadErr)
 	if cfg == nil {
 		return problems
 	}
-	faults, _ := a.plugins.check(ctx, cfg, a.pluginsElsewhere(cfg)) // The host reports broken plugins itself.
+	faults := a.checkData(ctx, cfg, a.pluginsElsewhere(cfg), added, s)
 	if live := a.reloads.own.Load(); live != nil && loadErr == nil {
 		faults = append(faults, cfg.NeedsRestart(live)...)
 		faults = append(faults, cfg.RefusalsSince(live)...)
@@ -189,6 +238,7 @@ func (a *app) reject(cfg *config.Config, problems config.Problems, upshot string
 // accept takes cfg as this node's own file.
 func (a *app) accept(cfg *config.Config) {
 	a.reloads.own.Store(cfg)
+	a.updateWithheld()
 	a.changeSetup(func(setup *server.Setup) { setup.Rejected = nil })
 }
 
@@ -196,9 +246,11 @@ func (a *app) accept(cfg *config.Config) {
 func (a *app) choose(cfg *config.Config) {
 	old := a.setup().Config
 	a.changeSetup(func(setup *server.Setup) { setup.Config, setup.LoadedAt = cfg, time.Now() })
+	a.updateWithheld()
 	a.warnOfUnset(cfg, old)
 	a.reportRefusals(cfg)
-	if a.reloads.pluginRefused.Swap(false) || old != nil && old.PluginDir != cfg.PluginDir {
+	poke(a.reloads.candidates)
+	if old != nil && old.PluginDir != cfg.PluginDir {
 		poke(a.reloads.plugins)
 	}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 func newPluginTest(c *console) *cobra.Command {
-	var dataText string
+	var path, dataText string
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "test BINARY",
@@ -26,7 +26,8 @@ description, schema, runs, cancellation and lifeline. A failed check exits with 
 
 This really runs the plugin's job, 8 times, so give it data that does no harm. A
 run still going after 2 s is cancelled. To test cancellation well, give data
-that makes the job slow.`,
+that makes the job slow. If there is a config, the plugin does not inherit the
+variables that its api and store.url refer to.`,
 		Example: `  sidereal plugin test plugins/sidereal-plugin-greet
   sidereal plugin test ./count --data '{"steps": 100, "pause": 1}'`,
 		Args: operands("BINARY"),
@@ -35,8 +36,12 @@ that makes the job slow.`,
 			if err != nil {
 				return err
 			}
+			_, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
+			if err != nil {
+				return err
+			}
 			c.note("This really runs the plugin's job, several times.")
-			return withHost(cmd.Context(), func(ctx context.Context, h *host.Host) error {
+			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *host.Host) error {
 				failed := 0
 				conform.Check(ctx, h, args[0], opts, func(f conform.Finding) {
 					if f.Status == conform.Failed {
@@ -52,6 +57,7 @@ that makes the job slow.`,
 		},
 	}
 	cmd.Flags().StringVar(&dataText, "data", "{}", "the job's data, as a `JSON` object")
+	configFlag(cmd, &path)
 	jsonFlag(cmd, &asJSON)
 	return cmd
 }

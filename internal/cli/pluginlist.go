@@ -47,11 +47,11 @@ that will not start exits with 1.`,
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := pluginDir(path, path == cmd.Flag("config").DefValue)
+			dir, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
 			if err != nil {
 				return err
 			}
-			return withHost(cmd.Context(), func(ctx context.Context, h *host.Host) error {
+			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *host.Host) error {
 				names := h.Names(dir)
 				plugins := make([]listedPlugin, len(names))
 				var starts sync.WaitGroup
@@ -68,16 +68,17 @@ that will not start exits with 1.`,
 	return cmd
 }
 
-// pluginDir puts up with mistakes in jobs, which the list may be wanted to mend.
-func pluginDir(path string, optional bool) (string, error) {
+// pluginSettings returns a config's plugin folder and withheld variables. It
+// ignores mistakes in jobs, since the list may be needed to fix them.
+func pluginSettings(path string, optional bool) (dir string, withheld []string, err error) {
 	if _, err := os.Stat(path); optional && errors.Is(err, fs.ErrNotExist) {
-		return "plugins", nil
+		return "plugins", nil, nil
 	}
 	cfg, _, err := config.Load(path)
 	if cfg == nil {
-		return "", err
+		return "", nil, err
 	}
-	return cfg.PluginDir, nil
+	return cfg.PluginDir, config.WithheldNames(cfg), nil
 }
 
 func listPlugin(ctx context.Context, h *host.Host, dir, name string) listedPlugin {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -15,9 +16,10 @@ func newReload(c *console) *cobra.Command {
 	return t.command(&cobra.Command{
 		Use:   "reload",
 		Short: "Have the config read again, and say whether it is in force",
-		Long: `Have the scheduler read its config now, and wait for the verdict. Edits take
-effect without this; it serves to confirm one, as in a deployment. A rejected
-config exits with 1, with its errors.`,
+		Long: `Have the scheduler read its config and its plugins now, and wait for the result.
+Edits take effect without this; it serves to confirm one, as in a deployment. It
+also restarts the plugins that are scripts, whose other files may have changed.
+A rejected config or plugin exits with 1, with its errors.`,
 		Example: "  cp jobs.new.yaml jobs.yaml && sidereal reload",
 		Args:    operands(),
 	}, t.reload)
@@ -25,13 +27,23 @@ config exits with 1, with its errors.`,
 
 func (t *target) reload(ctx context.Context, _ []string) error {
 	reply, err := t.client.Reload(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case reply.Rejected == nil:
-		return t.tell(reply, "%s is in force, with %s", reply.Path, show.Count(reply.Jobs, "job"))
-	case t.asJSON:
+	}
+	summary := fmt.Sprintf("%s is in force, with %s", reply.Path, show.Count(reply.Jobs, "job"))
+	if reply.Rejected == nil && len(reply.RejectedPlugins) == 0 {
+		return t.tell(reply, "%s", summary)
+	}
+	if t.asJSON {
 		err = t.json(reply)
+	}
+	for _, plugin := range reply.RejectedPlugins {
+		for line := range strings.SplitSeq(plugin.Error, "\n") {
+			t.note("%s", line)
+		}
+	}
+	if reply.Rejected == nil {
+		return errors.Join(fmt.Errorf("%s, but the scheduler has rejected %s", summary, show.Count(len(reply.RejectedPlugins), "plugin")), err)
 	}
 	for _, problem := range reply.Rejected.Errors {
 		t.note("%s", problem.Message)

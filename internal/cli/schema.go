@@ -24,11 +24,11 @@ plugin folder. One that will not start is left out, and exits with 1.`,
 		Args:              operands(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, err := pluginDir(path, path == cmd.Flag("config").DefValue)
+			dir, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
 			if err != nil {
 				return err
 			}
-			schema, err := editorSchema(cmd.Context(), dir)
+			schema, err := editorSchema(cmd.Context(), dir, withheld...)
 			_, _ = c.out.Write(schema) // It keeps its error.
 			return err
 		},
@@ -38,10 +38,10 @@ plugin folder. One that will not start is left out, and exits with 1.`,
 }
 
 // editorSchema returns a schema beside its error if only some plugins are at fault.
-func editorSchema(ctx context.Context, pluginDir string) ([]byte, error) {
+func editorSchema(ctx context.Context, pluginDir string, withheld ...string) ([]byte, error) {
 	plugins := map[string]*data.Schema{}
 	var broken []error
-	err := withHost(ctx, func(ctx context.Context, h *host.Host) error {
+	err := withHost(ctx, withheld, func(ctx context.Context, h *host.Host) error {
 		for _, name := range h.Names(pluginDir) {
 			var schema *data.Schema
 			p, err := h.Describe(ctx, pluginDir, name)

@@ -117,7 +117,7 @@ func (s *Server) events(_ context.Context, q *api.EventsQuery) (_ func(*stream),
 	if len(q.Events) > mostGlobs {
 		return nil, invalid("event takes %d names at the most; use a glob, such as run.*", mostGlobs)
 	}
-	names := append(config.EventNames(), string(event.RunOutput), string(api.EventListening), string(api.EventAction), string(api.EventLost))
+	names := append(config.EventNames(), string(event.RunOutput), string(api.EventListening), string(api.EventAction), string(api.EventLost), string(api.EventWithheld))
 	for _, glob := range q.Events {
 		if !slices.ContainsFunc(names, func(name string) bool { return config.Fits(glob, name) }) {
 			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)

@@ -54,6 +54,8 @@ type Setup struct {
 	LoadedAt time.Time
 	// Rejected is nil while the file on disk is the one in force.
 	Rejected *why.Edit
+	// RejectedPlugins are the files in the plugin folder that are not in use.
+	RejectedPlugins []api.RejectedPlugin
 }
 
 // Options are a Server's parts. All are needed.

@@ -124,7 +124,7 @@ func (s *Server) config(context.Context, *nothing) (api.Config, error) {
 }
 
 func configStatus(setup Setup) api.ConfigStatus {
-	status := api.ConfigStatus{Path: setup.Path, LoadedAt: stamp(setup.LoadedAt)}
+	status := api.ConfigStatus{Path: setup.Path, LoadedAt: stamp(setup.LoadedAt), RejectedPlugins: setup.RejectedPlugins}
 	if setup.Rejected == nil {
 		return status
 	}

@@ -29,7 +29,9 @@ func Run(ctx context.Context, cfg *config.Config, start *core.Start, output even
 	}
 	defer os.RemoveAll(copies)
 	secrets := secret.New()
-	plugins, err := host.New(host.Options{CopyDir: copies, Builtins: builtin.Names(), OnOutput: worker.PluginOutput(secrets, output)})
+	plugins, err := host.New(host.Options{
+		CopyDir: copies, Builtins: builtin.Names(), Withheld: config.WithheldNames(cfg), OnOutput: worker.PluginOutput(secrets, output),
+	})
 	if err != nil {
 		return core.Result{}, err
 	}

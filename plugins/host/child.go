@@ -9,7 +9,6 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -30,10 +29,11 @@ type program struct {
 // child is a plugin's operating-system process. It leads a session of its own:
 // signals for the engine's group do not reach it, and all that it starts can be found.
 type child struct {
-	program program
-	private string // The Host's folder.
-	stdout  *handshake
-	stderr  *tail
+	program  program
+	withheld []string
+	private  string // The Host's folder.
+	stdout   *handshake
+	stderr   *tail
 
 	// Set by start, and released by end.
 	lifeline *os.File
@@ -50,13 +50,14 @@ type child struct {
 	ending string
 }
 
-func newChild(program program, private string, output func(stderr bool, chunk []byte)) *child {
+func newChild(p *Plugin, private string, output func(stderr bool, chunk []byte)) *child {
 	return &child{
-		program: program,
-		private: private,
-		stdout:  newHandshake(func(chunk []byte) { output(false, slices.Clone(chunk)) }),
-		stderr:  &tail{pass: func(chunk []byte) { output(true, slices.Clone(chunk)) }},
-		exited:  make(chan struct{}),
+		program:  p.program,
+		withheld: p.Withheld,
+		private:  private,
+		stdout:   newHandshake(func(chunk []byte) { output(false, slices.Clone(chunk)) }),
+		stderr:   &tail{pass: func(chunk []byte) { output(true, slices.Clone(chunk)) }},
+		exited:   make(chan struct{}),
 	}
 }
 
@@ -69,7 +70,7 @@ func (c *child) start(handshakeEnv []string) error {
 	defer lifeline.Close()
 	c.temp = proc.NewTemp(c.private)
 	c.tempNote = noteTemp(c.temp, c.private)
-	cmd, err := c.execute(slices.Concat(inheritedEnv(), c.program.env, handshakeEnv, []string{proto.TempVar + "=" + string(c.temp)}), lifeline)
+	cmd, err := c.execute(slices.Concat(inheritedEnv(c.withheld), c.program.env, handshakeEnv, []string{proto.TempVar + "=" + string(c.temp)}), lifeline)
 	if err != nil {
 		return explainExec(err)
 	}
@@ -127,15 +128,6 @@ func (c *child) execute(env []string, lifeline *os.File) (*exec.Cmd, error) {
 		}
 		time.Sleep(pause)
 	}
-}
-
-// inheritedEnv is the environment without what is meant for the engine alone.
-func inheritedEnv() []string {
-	startup := proto.StartupVars()
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return strings.HasPrefix(name, "SIDEREAL_") || slices.Contains(startup, name)
-	})
 }
 
 func explainExec(err error) error {

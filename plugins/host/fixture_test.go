@@ -80,10 +80,21 @@ func (f *fixture) wantCount(kind string, n int) {
 	}
 }
 
+// watch follows the plugin folder, and activates every candidate.
 func (f *fixture) watch() (stop func()) {
+	return f.watchWith(func(candidate *host.Plugin) { f.Activate(candidate) })
+}
+
+func (f *fixture) watchWith(decide func(candidate *host.Plugin)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var done sync.WaitGroup
-	done.Go(func() { f.Watch(ctx, f.dir, func() { f.note("changed", "") }) })
+	changed := func() {
+		for _, candidate := range f.Candidates(ctx, f.dir) {
+			decide(candidate)
+		}
+		f.note("changed", "")
+	}
+	done.Go(func() { f.Watch(ctx, f.dir, changed) })
 	stop = func() {
 		cancel()
 		done.Wait()

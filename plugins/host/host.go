@@ -1,7 +1,8 @@
 // Package host finds, starts, supervises and swaps plugin processes.
 //
 // A Host knows plugins by name. Each name has one version in force, a Plugin,
-// which starts a process when a run needs one.
+// which starts a process when a run needs one. A newer version is a candidate
+// until the caller has validated it and calls Activate.
 package host
 
 import (
@@ -32,10 +33,10 @@ type Options struct {
 	// Builtins are the plugins that this program serves when it is started with
 	// the arguments "serve-plugin NAME".
 	Builtins []string
+	// Withheld names the environment variables that no plugin inherits, until
+	// Withhold changes the list.
+	Withheld []string
 
-	// Accept is asked before a drop-in found by Watch replaces a version in
-	// force. Nil accepts.
-	Accept func(candidate *Plugin) error
 	// OnLoaded hears that a version has come into force.
 	OnLoaded func(p *Plugin)
 	// OnRejected hears from Watch, once for each bad content, that a file was
@@ -59,8 +60,7 @@ type Options struct {
 	// hears of it, since it may be half written. Default 2 s.
 	RejectDelay time.Duration
 	// RetryInterval is how often Watch tries a file again whose refusal may
-	// pass: it was slow to start, could not be copied, or Accept refused it.
-	// Default 1 minute.
+	// pass: it was slow to start, or could not be copied. Default 1 minute.
 	RetryInterval time.Duration
 }
 
@@ -71,9 +71,6 @@ func (o Options) withDefaults() Options {
 	o.IdleTimeout = cmp.Or(o.IdleTimeout, 30*time.Second)
 	o.RejectDelay = cmp.Or(o.RejectDelay, 2*time.Second)
 	o.RetryInterval = cmp.Or(o.RetryInterval, time.Minute)
-	if o.Accept == nil {
-		o.Accept = func(*Plugin) error { return nil }
-	}
 	if o.OnLoaded == nil {
 		o.OnLoaded = func(*Plugin) {}
 	}
@@ -98,9 +95,10 @@ type Host struct {
 	lease lease
 	seed  maphash.Seed
 
-	mu      sync.RWMutex
-	inForce map[string]*Plugin
-	loads   map[string]*load // The latest for each name.
+	mu       sync.RWMutex
+	inForce  map[string]*Plugin
+	loads    map[string]*load // The latest for each name.
+	withheld []string
 }
 
 // New returns a Host that has started nothing yet.
@@ -118,6 +116,7 @@ func New(opts Options) (*Host, error) {
 	opts.CopyDir = dir
 	removeLeftovers(dir)
 	h := &Host{opts: opts.withDefaults(), seed: maphash.MakeSeed(), inForce: map[string]*Plugin{}, loads: map[string]*load{}}
+	h.withheld = opts.Withheld
 	h.ctx, h.close = context.WithCancelCause(context.Background())
 	return h, nil
 }

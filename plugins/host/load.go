@@ -10,18 +10,36 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
 )
 
-// load is one try at bringing a file, or a built-in, into force.
+// load is one attempt to start a file, or a built-in, and to read its schema.
 type load struct {
 	name   string
 	file   stamp
 	cancel context.CancelCauseFunc
 	// earlier is why the same file failed before, if this is a retry.
 	earlier error
+	// since is when the same file was first loaded.
+	since time.Time
+
+	// plugin is the version that the file holds, and rejection is why the caller
+	// has not activated it. Host.mu guards both.
+	plugin    *Plugin
+	rejection error
 
 	done   chan struct{} // The fields below are set when it is closed.
 	digest uint64
 	err    error
 	ended  time.Time
+}
+
+// isOf reports whether l is a load of file that was not cancelled. l may be nil.
+func (l *load) isOf(file stamp) bool {
+	return l != nil && l.file == file && (!isClosed(l.done) || !errors.Is(l.err, errChanged))
+}
+
+func (h *Host) lastLoad(name string) *load {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	return h.loads[name]
 }
 
 // passing marks a refusal that the same file may not meet again.
@@ -77,7 +95,7 @@ func (h *Host) current(name string) *Plugin {
 // loadFor returns the load that Describe should wait for, or nil if a version
 // has come into force meanwhile. It outlives ctx, since others share it.
 func (h *Host) loadFor(ctx context.Context, name string, file stamp) *load {
-	return h.begin(context.WithoutCancel(ctx), name, file, func(last *load) (*load, bool) {
+	return h.begin(context.WithoutCancel(ctx), name, file, false, func(last *load) (*load, bool) {
 		switch {
 		case h.inForce[name] != nil:
 			return nil, true
@@ -92,30 +110,38 @@ func (h *Host) loadFor(ctx context.Context, name string, file stamp) *load {
 }
 
 // begin starts a load that overtakes the name's last one, unless instead,
-// which is called under the Host's lock, has another answer.
-func (h *Host) begin(ctx context.Context, name string, file stamp, instead func(last *load) (*load, bool)) *load {
+// which is called under the Host's lock, has another answer. With restart, a file
+// gives a new version even if its content is that of the active one.
+func (h *Host) begin(ctx context.Context, name string, file stamp, restart bool, instead func(last *load) (*load, bool)) *load {
 	h.mu.Lock()
 	last := h.loads[name]
 	if l, ok := instead(last); ok {
 		h.mu.Unlock()
 		return l
 	}
-	l := &load{name: name, file: file, done: make(chan struct{})}
+	l := &load{name: name, file: file, since: time.Now(), done: make(chan struct{})}
 	ctx, l.cancel = context.WithCancelCause(ctx)
 	if last != nil {
 		last.cancel(errChanged)
-		if last.file == file && file.path != "" && isClosed(last.done) && isPassing(last.err) {
+		if last.plugin != nil {
+			last.plugin.dropIfUnused()
+		}
+		if !restart && last.file == file && file.path != "" && isClosed(last.done) && isPassing(last.err) {
 			l.earlier = last.err
+			l.since = last.since
 		}
 	}
 	h.loads[name] = l
-	old := h.inForce[name]
+	reusable := h.inForce[name]
 	h.mu.Unlock()
+	if restart {
+		reusable = nil
+	}
 
 	h.spawn(func() {
 		defer close(l.done)
 		defer l.cancel(nil)
-		err := h.bringIn(ctx, l, old)
+		err := h.loadFile(ctx, l, reusable)
 		if err != nil && ctx.Err() != nil {
 			err = errChanged
 		}
@@ -129,54 +155,54 @@ func (h *Host) begin(ctx context.Context, name string, file stamp, instead func(
 	return l
 }
 
-// bringIn does a load. It replaces old, which is nil for a first load.
-func (h *Host) bringIn(ctx context.Context, l *load, old *Plugin) error {
+// loadFile does a load. It starts no process if the file holds the version reusable, which may be nil.
+func (h *Host) loadFile(ctx context.Context, l *load, reusable *Plugin) error {
 	if err := context.Cause(h.ctx); err != nil {
 		return err
 	}
-	p, err := h.candidate(l)
+	p, err := h.newPlugin(l)
 	if err != nil {
 		return err
 	}
 	l.digest = p.program.digest
-	if old != nil && old.program.digest == l.digest {
+	if reusable != nil && reusable.program.digest == l.digest {
 		p.discard()
-		return nil
+		return h.finishLoad(ctx, l, reusable.original)
 	}
 	err = p.describe(ctx)
-	if err == nil && old != nil {
-		if err = h.opts.Accept(p); err != nil {
-			err = passing{err}
-		}
-	}
 	if err == nil {
-		err = h.install(ctx, p)
+		err = h.finishLoad(ctx, l, p)
 	}
 	if err != nil {
 		p.discard()
-		return err
 	}
-	if old != nil {
-		old.retire()
-	}
-	h.opts.OnLoaded(p)
-	return nil
+	return err
 }
 
-// install puts p in force, unless its load has been overtaken or called off.
-func (h *Host) install(ctx context.Context, p *Plugin) error {
+// finishLoad records p as the result of l, unless l has been cancelled.
+// A plugin's first version is activated at once. A later one becomes a candidate.
+func (h *Host) finishLoad(ctx context.Context, l *load, p *Plugin) error {
 	h.mu.Lock()
-	defer h.mu.Unlock()
 	if err := ctx.Err(); err != nil {
+		h.mu.Unlock()
 		return err
 	}
-	h.inForce[p.Name] = p
+	l.plugin = p
+	first := h.inForce[p.Name] == nil
+	if first {
+		h.setActive(p)
+	}
+	h.mu.Unlock()
+	if first {
+		h.opts.OnLoaded(p)
+	}
 	return nil
 }
 
-// candidate returns a Plugin that is ready to be started.
-func (h *Host) candidate(l *load) (*Plugin, error) {
-	p := &Plugin{Name: l.name, host: h}
+// newPlugin returns a Plugin that is ready to be started.
+func (h *Host) newPlugin(l *load) (*Plugin, error) {
+	p := &Plugin{Name: l.name, Withheld: h.withheldNames(), host: h}
+	p.original = p
 	if l.file.path == "" {
 		self, err := proc.Self()
 		p.program = program{path: self, args: []string{"sidereal", "serve-plugin", l.name}}
@@ -186,6 +212,7 @@ func (h *Host) candidate(l *load) (*Plugin, error) {
 	if p.program, err = l.file.program(h.opts.CopyDir, h.seed); err != nil {
 		return nil, err
 	}
+	p.script = isScript(l.file)
 	// A replaced version can be run for as long as anyone holds it.
 	runtime.AddCleanup(p, removeCopy, p.program.path)
 	return p, nil

@@ -20,15 +20,31 @@ type Plugin struct {
 	Version string
 	// Schema is the JSON Schema of its data.
 	Schema []byte
+	// Withheld names the environment variables that its processes do not inherit.
+	Withheld []string
 
 	host    *Host
 	program program
+	script  bool
+	// original is the Plugin that was loaded from the file: this one, or the one
+	// that it is a clone of. It owns the copy of the file.
+	original *Plugin
+	// used is set once it has been activated or dropped. Host.mu guards it.
+	used bool
 
 	mu      sync.Mutex // Also guards the counts in its processes.
 	current *process   // Takes new runs. Nil when there is none.
 	retired bool       // No longer in force, so it keeps no idle process.
 	backoff time.Duration
 	restart time.Time // No process starts before this.
+}
+
+// clone returns the same version with no process, and with another environment.
+func (p *Plugin) clone(withheld []string) *Plugin {
+	return &Plugin{
+		Name: p.Name, Version: p.Version, Schema: p.Schema, Withheld: withheld,
+		host: p.host, program: p.program, script: p.script, original: p.original,
+	}
 }
 
 // describe starts the first process, and fills in what it says of itself.
@@ -40,10 +56,8 @@ func (p *Plugin) describe(ctx context.Context) error {
 	if err := pr.awaitReady(ctx); err != nil {
 		return err
 	}
-	p.Version, p.Schema = pr.description.GetVersion(), []byte(pr.description.GetSchema())
-	if len(p.Schema) == 0 {
-		p.Schema = []byte(`{"type":"object"}`)
-	}
+	p.Version = pr.description.GetVersion()
+	p.Schema = schemaIn(pr.description)
 	if !json.Valid(p.Schema) {
 		return errors.New("the schema that it describes its data with is not JSON; fix its Describe call")
 	}

@@ -97,7 +97,7 @@ func (pr *process) start(first func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(pr.ctx, pr.opts.StartTimeout)
 	defer cancel()
 	name := pr.plugin.Name
-	pr.child = newChild(pr.plugin.program, pr.opts.CopyDir, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
+	pr.child = newChild(pr.plugin, pr.opts.CopyDir, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
 	pr.link = newLink(pr.child, pr.opts)
 	// go-plugin's calls have no deadlines, but they fail once the process is dead.
 	spare := context.AfterFunc(ctx, pr.child.kill)

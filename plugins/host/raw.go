@@ -26,7 +26,7 @@ func (h *Host) Launch(ctx context.Context, path string) (*Raw, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Plugin{Name: filepath.Base(path), host: h}
+	p := &Plugin{Name: filepath.Base(path), Withheld: h.withheldNames(), host: h}
 	if p.program, err = file.program(h.opts.CopyDir, h.seed); err != nil {
 		return nil, err
 	}

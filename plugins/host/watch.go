@@ -19,8 +19,8 @@ const (
 
 // Watch follows dir, which need not exist yet, and returns when ctx ends. It
 // loads each new or changed drop-in once the file has stopped changing, and
-// calls changed when a file has been taken, refused or deleted. A deleted
-// file's version stays in force.
+// calls changed when a file has been loaded, refused or deleted. A replacement
+// is then among the Candidates. A deleted file's version stays in force.
 func (h *Host) Watch(ctx context.Context, dir string, changed func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -106,22 +106,28 @@ func (w *watcher) scan(ctx context.Context) (news, busy bool) {
 // advance takes a file's next step, if it is due, and reports whether that is news.
 func (w *watcher) advance(ctx context.Context, name string, f *watched) bool {
 	opts := &w.host.opts
+	if last := w.host.lastLoad(name); f.load != nil && last != f.load && last.file == f.file {
+		// Reload has loaded the same file again.
+		*f = watched{file: f.file, since: time.Now(), load: last}
+	}
 	switch l := f.load; {
 	case time.Since(f.since) < settleTime:
 	case w.host.isBuiltin(name):
-		return !f.dealtWith && w.refuse(name, f, 0, fmt.Errorf(
-			"cannot load %s: %q is a built-in plugin; give the file another name", f.file.path, name))
+		return !f.dealtWith && w.refuse(name, f, 0, builtinNameError(name, f.file))
 	case l == nil:
 		f.load = w.begin(ctx, name, f.file)
 	case !isClosed(l.done):
 	case errors.Is(l.err, errChanged):
 		f.load, f.since = nil, time.Now()
+	case f.dealtWith && l.err == nil:
+		w.reportRejection(f)
 	case f.dealtWith:
 		if isPassing(l.err) && time.Since(l.ended) >= opts.RetryInterval {
 			f.load, f.dealtWith = nil, false
 		}
 	case l.err == nil:
-		f.dealtWith, f.refusal = true, ""
+		f.dealtWith = true
+		w.reportRejection(f)
 		return !f.known
 	case time.Since(f.since) >= opts.RejectDelay:
 		return w.refuse(name, f, l.digest, l.err) && !f.known
@@ -129,20 +135,35 @@ func (w *watcher) advance(ctx context.Context, name string, f *watched) bool {
 	return false
 }
 
-// begin loads the file, or joins Describe's load of it.
+// begin loads the file, or joins another load of it.
 func (w *watcher) begin(ctx context.Context, name string, file stamp) *load {
-	return w.host.begin(ctx, name, file, func(last *load) (*load, bool) {
-		if last == nil || last.file != file {
+	return w.host.begin(ctx, name, file, false, func(last *load) (*load, bool) {
+		if !last.isOf(file) {
 			return nil, false
 		}
-		if !isClosed(last.done) {
-			return last, true
-		}
-		recent := time.Since(last.ended) < w.host.opts.RetryInterval
-		// A refusal by Accept is asked again by a new Watch: the config may have changed.
-		wait := recent && w.host.inForce[name] == nil
-		return last, !errors.Is(last.err, errChanged) && (wait || !isPassing(last.err))
+		retry := isClosed(last.done) && isPassing(last.err) && time.Since(last.ended) >= w.host.opts.RetryInterval
+		return last, !retry
 	})
+}
+
+// reportRejection reports a candidate that the caller has rejected. It waits
+// for RejectDelay, because the config that goes with it may be about to arrive.
+func (w *watcher) reportRejection(f *watched) {
+	l := f.load
+	w.host.mu.RLock()
+	candidate := w.host.isCandidate(l)
+	rejection := l.rejection
+	w.host.mu.RUnlock()
+	switch {
+	case !candidate:
+		f.refusal = ""
+	case rejection != nil && time.Since(f.since) >= w.host.opts.RejectDelay:
+		w.refuse(l.name, f, l.digest, rejection)
+	}
+}
+
+func builtinNameError(name string, file stamp) error {
+	return fmt.Errorf("cannot load %s: %q is a built-in plugin; give the file another name", file.path, name)
 }
 
 // refuse reports a bad content, unless it was the last one reported, and says whether it did.

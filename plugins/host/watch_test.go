@@ -2,15 +2,12 @@ package host_test
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strconv"
 	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
@@ -139,40 +136,4 @@ func TestFileIsTakenOnceItIsWholeAndExecutable(t *testing.T) {
 		t.Errorf("loaded %q", got)
 	}
 	f.wantCount("rejected", 0)
-}
-
-func TestAcceptJudgesReplacementsOnly(t *testing.T) {
-	t.Parallel()
-	for name, retry := range map[string]time.Duration{"by a new Watch": time.Hour, "in time": 10 * time.Millisecond} {
-		t.Run("asked again "+name, func(t *testing.T) {
-			t.Parallel()
-			var fits atomic.Bool
-			f := newFixture(t, func(o *host.Options) {
-				o.RetryInterval = retry
-				o.Accept = func(candidate *host.Plugin) error {
-					wantText(t, string(candidate.Schema), `"do"`)
-					if !fits.Load() {
-						return errors.New("job1 does not fit")
-					}
-					return nil
-				}
-			})
-			f.write("job", wrapper(t, "exec"), 0o755)
-			stop := f.watch()
-			f.await("loaded", 1)
-			old := f.plugin("job")
-			f.swap("job", wrapper(t, "true; exec"), 0o755)
-			wantText(t, f.await("rejected", 1), "job1 does not fit")
-			if f.plugin("job") != old {
-				t.Error("the refused version took over")
-			}
-			fits.Store(true)
-			if retry == time.Hour {
-				stop()
-				f.watch()
-			}
-			f.await("loaded", 2)
-			f.wantCount("rejected", 1)
-		})
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
@@ -35,6 +36,20 @@ func (p *page) rejection() {
 	}
 	p.more(len(rejected.Errors), "reload")
 	p.try("confirm, once it is mended", "reload")
+}
+
+func (p *page) rejectedPlugins() {
+	for _, plugin := range p.Config.RejectedPlugins {
+		result := "it cannot run any job"
+		if plugin.OlderActive {
+			result = "its old version is still in use"
+		}
+		p.alarm("The plugin %s was rejected %s, so %s.", plugin.Name, p.ago(plugin.Since), result)
+		for _, line := range first(strings.Split(plugin.Error, "\n"), mostRows) {
+			p.line(show.Plain, "  %s", line)
+		}
+		p.try("confirm, once it is fixed", "reload")
+	}
 }
 
 func (p *page) failing() {

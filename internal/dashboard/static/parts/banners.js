@@ -16,6 +16,7 @@ export const banners = (status, unreachable, app) => [
   unreachable && outage(unreachable, status),
   status?.store_error && banner("failed", "The store cannot be written.", `Nothing starts until it can: ${status.store_error}`),
   status?.config.rejected && rejection(status.config),
+  ...(status?.config.rejected_plugins ?? []).map(rejectedPlugin),
   status?.stopping && banner("standby", "The scheduler is stopping.", "It starts no new runs."),
   status?.standby && !status.stopping && banner("standby", "The scheduler is in standby.", "Times that come due meanwhile will be late.", {
     button: action("Leave standby", status, () => change(app, "standby", { off: true })),
@@ -34,5 +35,12 @@ function rejection({ rejected: { since, errors } }) {
     list: h("ul", { tabindex: "0", "aria-label": "Errors" },
       errors.slice(0, mostErrors).map(({ message }) => h("li", {}, message)),
       more > 0 && h("li", {}, `${plural(more, "more error")}, which sidereal check lists`)),
+  });
+}
+
+function rejectedPlugin({ name, since, error, older_active }) {
+  const result = older_active ? "Its old version is still in use." : "It cannot run any job.";
+  return banner("failed", `The plugin ${name} is rejected.`, `Since ${stamp(since)}. ${result}`, {
+    list: h("ul", { tabindex: "0", "aria-label": "Errors" }, error.split("\n").slice(0, mostErrors).map((line) => h("li", {}, line))),
   });
 }
