@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,17 +40,44 @@ func TestCancelKillsWhatIgnoresIt(t *testing.T) {
 	wantGone(t, g.pids...)
 }
 
-func TestBackgroundChildEndsWithItsRun(t *testing.T) {
+func TestDaemonKeepsPrintingAfterItsPluginHasEnded(t *testing.T) {
 	t.Parallel()
-	out := mustRun(t, newFixture(t).plugin("exec"), data{"command": "trap '' TERM; sleep 600 & echo $!"})
-	wantGone(t, pidsIn(t, out)...)
+	for _, killed := range []bool{false, true} {
+		f := newFixture(t)
+		gate := filepath.Join(t.TempDir(), "gate")
+		first, rest, _ := strings.Cut(mustRun(t, f.plugin("probe"), data{"do": "daemon", "file": gate}), "\n")
+		pids := pidsIn(t, first)
+		plugin, daemon := pids[0], pids[1]
+		wantText(t, rest, "left running", fmt.Sprintf("(pid %d)", daemon))
+		if killed {
+			must(t, syscall.Kill(plugin, syscall.SIGKILL))
+		}
+		f.Close()
+		awaitGone(t, plugin)
+		must(t, os.WriteFile(gate, nil, 0o600))
+		awaitGone(t, daemon)
+		if _, err := os.Stat(gate); err == nil {
+			t.Errorf("plugin killed = %t: the daemon did not finish its work", killed)
+		}
+	}
+}
+
+func TestKillGraceReplacesTheDefault(t *testing.T) {
+	t.Parallel()
+	p := newFixture(t, func(o *host.Options) { o.CancelGrace = time.Millisecond }).plugin("exec")
+	// The cleanup outlasts both the default grace period and the host's deadline after it.
+	req := request(data{"command": "trap 'sleep 1.2; exit 7' TERM; echo $$; while :; do sleep 0.01 || true; done"})
+	req.KillGrace = time.Hour
+	g := beginRequest(t, p, req)
+	g.cancel()
+	wantError(t, g.wait(t), false, "exit status 7")
 }
 
 func TestSlowReaderLosesNoOutput(t *testing.T) {
 	t.Parallel()
 	const size = 5_000_000
 	var out strings.Builder
-	req := request(data{"command": `sleep 600 & head -c 5000000 /dev/zero | tr '\0' '\377'`, "env": data{"LC_ALL": "C"}})
+	req := request(data{"command": `head -c 5000000 /dev/zero | tr '\0' '\377'`, "env": data{"LC_ALL": "C"}})
 	must(t, errorOf(newFixture(t).plugin("exec").Run(t.Context(), req, func(_ host.Stream, chunk []byte) {
 		time.Sleep(100 * time.Microsecond)
 		out.Write(chunk)

@@ -20,11 +20,12 @@ func TestCancelEndsDescendantsInOtherGroups(t *testing.T) {
 	orphan := `(timeout 600 sh -c 'trap "" TERM; until [ -e alone ]; do sleep 0.01; done; echo $PPID $$; exec sleep 600' &); touch alone; sleep 600`
 	bystander := begin(t, p, data{"dir": t.TempDir(), "command": orphan})
 	for name, command := range map[string]string{
-		"a group":             "timeout 600 " + stubborn + "; true",
-		"a group in a group":  "timeout 600 timeout 600 " + stubborn + "; true",
-		"with no environment": "env -i timeout 600 " + stubborn + "; true",
-		"a session":           "setsid -w " + stubborn + "; true",
-		"an orphan":           orphan,
+		"a group":                       "timeout 600 " + stubborn + "; true",
+		"a group in a group":            "timeout 600 timeout 600 " + stubborn + "; true",
+		"with no environment":           "env -i timeout 600 " + stubborn + "; true",
+		"a session":                     "setsid -w " + stubborn + "; true",
+		"an orphan with no environment": strings.Replace(orphan, "(timeout", "(env -i timeout", 1),
+		"an orphan":                     orphan,
 	} {
 		g := begin(t, p, data{"dir": t.TempDir(), "command": command})
 		g.cancel()
@@ -39,7 +40,8 @@ func TestCancelEndsDescendantsInOtherGroups(t *testing.T) {
 
 func TestFailureLeavesNothingBesideTheRetry(t *testing.T) {
 	t.Parallel()
-	out, err := run(t.Context(), newFixture(t).plugin("exec"), data{
+	p := newFixture(t, func(o *host.Options) { o.CancelGrace = 50 * time.Millisecond }).plugin("exec")
+	out, err := run(t.Context(), p, data{
 		"dir":     t.TempDir(),
 		"command": "timeout 600 " + stubborn + " > pids & until [ -s pids ]; do sleep 0.01; done; cat pids; exit 1",
 	})
@@ -53,6 +55,14 @@ func TestKilledPluginLeavesNoOtherGroup(t *testing.T) {
 	plugin := pidsIn(t, mustRun(t, p, data{"command": "echo $PPID"}))[0]
 	g := begin(t, p, data{"command": "timeout 600 " + stubborn + "; true"})
 	must(t, syscall.Kill(plugin, syscall.SIGKILL))
+	wantError(t, g.wait(t), true)
+	wantGone(t, g.pids...)
+}
+
+func TestKilledPluginLeavesNoCommandThatItHadNotReported(t *testing.T) {
+	t.Parallel()
+	g := begin(t, newFixture(t).plugin("bare"), data{"do": "wait, unreported"})
+	must(t, syscall.Kill(g.pids[0], syscall.SIGKILL))
 	wantError(t, g.wait(t), true)
 	wantGone(t, g.pids...)
 }

@@ -115,6 +115,10 @@ func (p probe) Run(ctx context.Context, run *sdk.Run) error {
 	case "stray":
 		fmt.Println(strings.Repeat("x", 1<<20))
 		fmt.Fprintln(os.Stderr, `{"@message":1}`)
+	case "daemon": // It has the run's pipes, and prints when the file appears.
+		cmd := exec.Command("sh", "-ec", `(until [ -e "$0" ]; do sleep 0.01; done; seq 100000; seq 100000 >&2; rm "$0") & echo $PPID $!`, p.File)
+		cmd.WaitDelay = 10 * time.Millisecond
+		return run.Exec(ctx, cmd)
 	case "late":
 		go func() {
 			_ = waitForFile(context.Background(), p.File)
@@ -196,12 +200,15 @@ func (bare) Work(stream proto.Plugin_WorkServer) error {
 		}
 		sleep := exec.Command("sleep", "600")
 		sleep.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		sleep.Env = []string{proto.CommandVar + "=" + message.GetStart().GetCommandId()}
 		if err := sleep.Start(); err != nil {
 			return err
 		}
 		pids := fmt.Appendln(nil, os.Getpid(), sleep.Process.Pid)
 		_ = stream.Send(&proto.PluginMessage{}) // As a kind from a later version would look.
-		_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(sleep.Process.Pid)}})
+		if !strings.Contains(data, "unreported") {
+			_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(sleep.Process.Pid)}})
+		}
 		_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_Output{Output: &proto.Output{Chunk: pids}}})
 		if !strings.Contains(data, "wait") {
 			_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: &proto.Result{}}})

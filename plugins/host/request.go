@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"crypto/rand"
 	"strings"
 	"time"
 
@@ -39,6 +40,9 @@ type Request struct {
 	TraceParent string
 	// Scheduler answers the job's calls. If it is nil they are refused.
 	Scheduler Scheduler
+	// OnUnkillable, if set, gets the names of the run's processes that SIGKILL has
+	// not ended, and then "" when they have ended. Run calls it on the caller's goroutine.
+	OnUnkillable func(processes string)
 	// Leased ends the run if the lease runs out. See Host.Lease.
 	Leased bool
 }
@@ -51,6 +55,8 @@ type Failure struct {
 	RetryAfter time.Duration
 	// Veto is set only for a Request that has it.
 	Veto bool
+	// CommandFailed means that Message says how a command ended, and its output may say why.
+	CommandFailed bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -81,6 +87,7 @@ func (req *Request) start(grace time.Duration) *proto.Start {
 		Veto:          req.Veto,
 		Listener:      validText(req.Listener),
 		State:         state.OrEmpty(req.State),
+		CommandId:     rand.Text(),
 		TraceParent:   validText(req.TraceParent),
 	}
 }
@@ -104,7 +111,7 @@ func (req *Request) outcome(result *proto.Result) ([]byte, error) {
 }
 
 func (req *Request) failure(sent *proto.Failure) error {
-	failure := &Failure{Message: cmp.Or(sent.GetMessage(), "the job failed")}
+	failure := &Failure{Message: cmp.Or(sent.GetMessage(), "the job failed"), CommandFailed: sent.GetCommandFailed()}
 	switch {
 	case sent.GetLeaseExpired() && req.Leased:
 		return ErrLeaseExpired

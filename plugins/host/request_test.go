@@ -119,9 +119,9 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 		{"probe", data{"do": "retry now"}, false, host.Failure{Message: "no", RetryAfter: time.Millisecond}},
 		{"probe", data{"do": "veto"}, true, host.Failure{Message: "frozen", Veto: true}},
 		{"probe", data{"do": "veto"}, false, host.Failure{Message: "frozen"}},
-		{"exec", data{"command": "exit 99"}, true, host.Failure{Message: "exit status 99", Veto: true}},
-		{"exec", data{"command": "exit 99"}, false, host.Failure{Message: "exit status 99"}},
-		{"exec", data{"command": "exit 98"}, true, host.Failure{Message: "exit status 98"}},
+		{"exec", data{"command": "exit 99"}, true, host.Failure{Message: "exit status 99", CommandFailed: true, Veto: true}},
+		{"exec", data{"command": "exit 99"}, false, host.Failure{Message: "exit status 99", CommandFailed: true}},
+		{"exec", data{"command": "exit 98"}, true, host.Failure{Message: "exit status 98", CommandFailed: true}},
 	} {
 		req := request(c.data)
 		req.Veto = c.asked

@@ -49,7 +49,8 @@ const (
 	Log    = Stream(proto.Output_LOG)
 )
 
-// Run does one run, and returns when it has ended and nothing of it is left.
+// Run does one run, and returns when it has ended, as have the process groups
+// that its plugin has not released. It waits even for those that cannot be killed.
 // out is called on the caller's goroutine and may keep its chunk; if it is
 // slow, it slows this run alone.
 //
@@ -61,6 +62,7 @@ const (
 // The error is a *Failure, or ErrLeaseExpired, or ctx's cause if the run was
 // never sent, or else wraps ErrCrashed. No run is sent twice.
 func (p *Plugin) Run(ctx context.Context, req Request, out func(stream Stream, chunk []byte)) (state []byte, err error) {
+	proc.ReserveThreads()
 	for offer := 1; ; offer++ {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -88,12 +90,17 @@ type run struct {
 	out     func(Stream, []byte)
 	lease   *proto.Lease // As it stood at the start, if the run is leased.
 	result  *proto.Result
+	// commandID and sentAt find a command that the plugin had no time to report.
+	commandID string
+	sentAt    time.Time
 
-	mu        sync.Mutex // Shared with the timer that abandons the run.
-	groups    map[proc.Group]*proc.Tripwire
-	overdue   *time.Timer
-	abandoned bool
-	ended     bool
+	mu      sync.Mutex // Shared with the timer that abandons the run.
+	groups  map[proc.Group]*proc.Tripwire
+	overdue *time.Timer
+	// unkillable is true while the run waits for processes that SIGKILL has not ended.
+	unkillable bool
+	abandoned  bool
+	ended      bool
 }
 
 func (r *run) do(ctx context.Context) error {
@@ -110,6 +117,8 @@ func (r *run) do(ctx context.Context) error {
 		}
 		start.Lease = r.lease
 	}
+	r.commandID = start.GetCommandId()
+	r.sentAt = time.Now()
 	mark := pr.link.socket.mark()
 	s, err := r.send(&proto.HostMessage{Kind: &proto.HostMessage_Start{Start: start}})
 	if err != nil {
@@ -177,6 +186,9 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 			r.adopt(proc.Group(kind.GroupStarted))
 		case *proto.PluginMessage_GroupEnded:
 			r.forget(proc.Group(kind.GroupEnded))
+			r.setUnkillable("")
+		case *proto.PluginMessage_Unkillable:
+			r.setUnkillable(kind.Unkillable)
 		case *proto.PluginMessage_Call:
 			for _, reply := range answer(ctx, r.request.Scheduler, kind.Call) {
 				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv sees any error.
@@ -191,6 +203,7 @@ func (r *run) explain(err error, mark int64) error {
 	lost := r.isProcessLost(err)
 	if lost {
 		<-pr.gone
+		r.adoptUnreported()
 	}
 	r.end()
 	switch {
@@ -222,7 +235,8 @@ func (r *run) cancel(s *stream) {
 func (r *run) abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.ended {
+	// A plugin that waits for unkillable processes is not at fault.
+	if r.ended || r.abandoned || r.unkillable {
 		return
 	}
 	r.abandoned = true
@@ -230,47 +244,4 @@ func (r *run) abandon() {
 		group.Signal(syscall.SIGKILL)
 	}
 	r.process.plugin.abandon(r.process)
-}
-
-// adopt sees to it that a group ends with the run, or with the host.
-func (r *run) adopt(group proc.Group) {
-	if !r.process.child.mayHaveStarted(group) {
-		return
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if _, known := r.groups[group]; known {
-		return
-	}
-	tripwire, err := proc.NewTripwire()
-	if err == nil { // Without one it is still ended in every case but the host's death.
-		tripwire.Aim(group)
-	}
-	if r.groups == nil {
-		r.groups = map[proc.Group]*proc.Tripwire{}
-	}
-	r.groups[group] = tripwire
-}
-
-func (r *run) forget(group proc.Group) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if tripwire := r.groups[group]; tripwire != nil {
-		tripwire.Close()
-	}
-	delete(r.groups, group)
-}
-
-// end ends the groups that the run has left. The timer changes nothing after it.
-func (r *run) end() {
-	r.mu.Lock()
-	r.ended = true
-	if r.overdue != nil {
-		r.overdue.Stop()
-	}
-	r.mu.Unlock()
-	for group := range r.groups {
-		group.End()
-		r.forget(group)
-	}
 }

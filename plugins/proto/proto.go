@@ -30,6 +30,9 @@ const (
 	// removed when the process has ended.
 	TempVar = "SIDEREAL_TEMP_PREFIX"
 
+	// CommandVar marks a command's processes. Its value starts with Start's command_id.
+	CommandVar = "SIDEREAL_COMMAND_ID"
+
 	// MaxMessage is the size limit of a message in either direction.
 	MaxMessage = 4 << 20
 )

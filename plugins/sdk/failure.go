@@ -3,6 +3,7 @@ package sdk
 import (
 	"cmp"
 	"errors"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -60,6 +61,7 @@ func failureOf(err error) *proto.Failure {
 		text = text[:maxErrorText] + "…"
 	}
 	failure := &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
+	_, failure.CommandFailed = errors.AsType[*exec.ExitError](err)
 	if f, ok := errors.AsType[*Failure](err); ok {
 		failure.Permanent, failure.Veto = f.Permanent, f.Veto
 		if f.RetryAfter > 0 {

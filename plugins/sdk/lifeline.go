@@ -18,7 +18,7 @@ import (
 type children struct {
 	// starting is read-locked from a fork until its group is noted. exit locks it for good.
 	starting sync.RWMutex
-	groups   sync.Map // Keyed by proc.Group.
+	groups   sync.Map // Each proc.Group has its *proc.Tripwire.
 	// temp starts the paths of their folders. It is empty if no host has given one.
 	temp proc.Temp
 }
@@ -37,11 +37,15 @@ func (s *server) watchLifeline(fd int) {
 	}()
 }
 
-// exit ends the plugin, and all that it has started.
+// exit ends the plugin, and the commands that are in progress.
 func (c *children) exit(status int) {
 	c.starting.Lock()
+	var groups []proc.Group
 	for group := range c.groups.Range {
-		group.(proc.Group).Signal(syscall.SIGKILL)
+		groups = append(groups, group.(proc.Group))
+	}
+	if len(groups) > 0 {
+		proc.NewFamily(groups...).End()
 	}
 	if leadsSession() {
 		proc.EndSession(os.Getpid())
@@ -50,8 +54,8 @@ func (c *children) exit(status int) {
 	os.Exit(status)
 }
 
-// MkdirTemp makes a private folder for a few small files, in memory where it
-// can. Remove it before the run ends. Unlike one from os.MkdirTemp, it is also
+// MkdirTemp makes a private folder for a few small files, in memory if there is
+// room. Remove it before the run ends. Unlike one from os.MkdirTemp, it is also
 // removed if the plugin or the engine is killed first.
 func (r *Run) MkdirTemp() (string, error) {
 	c := r.linked().children
@@ -66,26 +70,36 @@ func leadsSession() bool {
 	return err == nil && session == os.Getpid()
 }
 
-// start starts a command that leads a group, and has the kernel kill that group
-// if this process dies. Call release when the group is gone.
-func (c *children) start(cmd *exec.Cmd) (group proc.Group, release func(), err error) {
+// start starts a command that leads a group. Until release is called, the kernel
+// kills that group if this process dies.
+func (c *children) start(cmd *exec.Cmd) (group proc.Group, err error) {
 	tripwire, err := proc.NewTripwire()
 	if err != nil {
-		return 0, nil, err
+		return 0, err
 	}
 	c.starting.RLock()
 	defer c.starting.RUnlock()
-	if err := cmd.Start(); err != nil {
+	err = proc.Start(cmd, func() {
+		group = proc.Group(cmd.Process.Pid)
+		tripwire.Aim(group)
+		c.groups.Store(group, tripwire)
+	})
+	if err != nil {
 		tripwire.Close()
-		return 0, nil, err
 	}
-	group = proc.Group(cmd.Process.Pid)
-	tripwire.Aim(group)
-	c.groups.Store(group, nil)
-	return group, func() {
-		c.starting.RLock() // If exit has killed the command, that is not to be reported as its own failure.
-		defer c.starting.RUnlock()
-		c.groups.Delete(group)
-		tripwire.Close()
-	}, nil
+	return group, err
+}
+
+// release lets the processes that are left in a group outlive the plugin.
+func (c *children) release(group proc.Group) {
+	c.starting.RLock() // If exit has killed the command, that is not to be reported as its own failure.
+	defer c.starting.RUnlock()
+	if tripwire, ok := c.groups.LoadAndDelete(group); ok {
+		tripwire.(*proc.Tripwire).Disarm()
+	}
+}
+
+func (c *children) isRunning(group proc.Group) bool {
+	_, ok := c.groups.Load(group)
+	return ok
 }

@@ -116,8 +116,10 @@ type runLink struct {
 	*sender
 	children *children
 	grace    time.Duration
-	ended    bool // Guarded by sender.mu.
-	calls    calls
+	// commandID starts the mark of each command.
+	commandID string
+	ended     bool // Guarded by sender.mu.
+	calls     calls
 }
 
 func (l *runLink) send(message *proto.PluginMessage) error {

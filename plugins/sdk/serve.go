@@ -41,6 +41,7 @@ func serve(newJob func() Job) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP,
 		syscall.SIGPIPE, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 
+	proc.ReserveThreads()
 	stdout, stderr := os.Stdout, os.Stderr
 	s := &server{newJob: newJob, shape: shape, children: &children{temp: proc.Temp(os.Getenv(proto.TempVar))}}
 	s.lease = &lease{kill: s.children.exit}
@@ -115,7 +116,7 @@ func (s *server) Work(work proto.Plugin_WorkServer) error {
 		}
 		switch kind := message.GetKind().(type) {
 		case *proto.HostMessage_Start:
-			link = &runLink{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration()}
+			link = &runLink{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration(), commandID: kind.Start.GetCommandId()}
 			cancel = s.begin(work.Context(), kind.Start, link)
 		case *proto.HostMessage_Reply:
 			link.calls.deliver(kind.Reply)

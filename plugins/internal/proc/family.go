@@ -2,87 +2,175 @@ package proc
 
 import (
 	"bytes"
-	"maps"
+	"context"
+	"errors"
 	"os"
+	"slices"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
-// Family is a command's process group, and the groups that its descendants have
-// moved to, as GNU timeout does.
-//
-// A session for each command would name them all, but would hide a new command
-// from whoever sweeps our session after we are killed. So they are found by
-// their parents or, once orphaned, by a variable that they have inherited.
+// unkillableAfter is how long a process may outlast SIGKILL before it is reported.
+const unkillableAfter = 250 * time.Millisecond
+
+// Family is the processes of one command: those in its session or its process
+// group, and their descendants. An orphan in a session of its own is a daemon,
+// and is not a member. A Family is for one goroutine at a time.
 type Family struct {
-	groups map[Group]bool
-	mark   []byte
+	// ids are the process groups and sessions that had members at the last scan.
+	ids map[Group]bool
 }
 
-// NewFamily returns the family of a command that was given mark, a NAME=VALUE of its own.
-func NewFamily(group Group, mark string) *Family {
-	return &Family{groups: map[Group]bool{group: true}, mark: []byte(mark + "\x00")}
+// NewFamily returns the family of the processes that lead these groups, and perhaps sessions.
+func NewFamily(leaders ...Group) *Family {
+	f := &Family{ids: map[Group]bool{}}
+	for _, leader := range leaders {
+		f.ids[leader] = true
+	}
+	return f
 }
 
-// Terminate asks the family to end, and after the grace period ends it.
+// Wait reports whether the family ended by itself before ctx did.
+func (f *Family) Wait(ctx context.Context) bool {
+	return poll(ctx, func() bool { return len(f.Members()) == 0 })
+}
+
+// Terminate sends SIGTERM, and waits until the family has ended or the grace period is over.
 func (f *Family) Terminate(grace time.Duration) {
-	deadline := time.Now().Add(grace)
-	f.find()
-	// A stopped process could not tidy up, and would get SIGHUP when the leader died.
+	if len(f.Members()) == 0 {
+		return
+	}
+	// A stopped process could not clean up, and would get SIGHUP when the leader died.
 	f.signal(syscall.SIGCONT)
 	f.signal(syscall.SIGTERM)
-	poll(deadline, func() bool {
-		// The number of a group that is gone may be given to another.
-		maps.DeleteFunc(f.groups, func(g Group, _ bool) bool { return g.isGone() })
-		return len(f.groups) == 0
-	})
-	f.End()
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	f.Wait(ctx)
 }
 
-// End kills the family, and waits until it is gone.
-func (f *Family) End() {
-	poll(time.Now().Add(killWait), func() bool {
-		found := f.find()
+// Kill sends SIGKILL until the family has ended. That can take any time, since a
+// member may belong to another user or be stuck in the kernel. In that case Kill
+// calls unkillable once, and from then on it also returns when ctx ends.
+func (f *Family) Kill(ctx context.Context, unkillable func(Processes)) {
+	var members Processes
+	ended := func() bool {
+		members = f.Members()
 		f.signal(syscall.SIGKILL)
-		return !found
-	})
+		return len(members) == 0
+	}
+	// The last check covers a first scan that took all the time before it sent a signal.
+	if pollFor(unkillableAfter, ended) || ended() {
+		return
+	}
+	unkillable(members)
+	poll(ctx, ended)
+}
+
+// End is Kill for a caller that cannot wait for unkillable processes.
+func (f *Family) End() {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	f.Kill(ctx, func(Processes) { cancel() })
 }
 
 func (f *Family) signal(sig syscall.Signal) {
-	for group := range f.groups {
+	for group := range f.ids {
 		group.Signal(sig)
 	}
 }
 
-// find adds the groups of all descendants, and reports whether any is running.
-// An orphan in a session of its own is a daemon, and is left alone.
-func (f *Family) find() (found bool) {
-	ours, self := Group(syscall.Getpgrp()), os.Getpid()
-	session, _ := unix.Getsid(0)
-	var members []int
-	children, groupOf := map[int][]int{}, map[int]Group{}
-	for _, pid := range allPIDs() {
-		id, err := unix.Getpgid(pid)
-		if err != nil || id <= 1 || Group(id) == ours {
-			continue
-		}
-		parent, alive := parentOf(pid)
-		if !alive {
-			continue
-		}
-		children[parent], groupOf[pid] = append(children[parent], pid), Group(id)
-		sid, _ := unix.Getsid(pid)
-		if f.groups[Group(id)] || sid == session && parent != self && bytes.Contains(environOf(pid), f.mark) {
-			members = append(members, pid)
+// Members lists the members that are running.
+func (f *Family) Members() Processes { return f.membersAmong(scan()) }
+
+// membersAmong also updates f.ids. An id with no member is dropped, since the kernel may reuse it.
+func (f *Family) membersAmong(all Processes) Processes {
+	ours := Group(syscall.Getpgrp())
+	var members Processes
+	children := map[int]Processes{}
+	for _, p := range all {
+		switch {
+		case p.zombie || p.group == ours || p.group <= 1:
+		case f.ids[p.group] || f.ids[p.session]:
+			members = append(members, p)
+		default:
+			children[p.parent] = append(children[p.parent], p)
 		}
 	}
+	ids := map[Group]bool{}
 	for i := 0; i < len(members); i++ {
-		pid := members[i]
-		f.groups[groupOf[pid]] = true
-		members = append(members, children[pid]...)
-		delete(children, pid)
+		p := members[i]
+		members = append(members, children[p.pid]...)
+		ids[p.group] = true
+		if f.ids[p.session] {
+			ids[p.session] = true
+		}
 	}
-	return len(members) > 0
+	for group := range f.ids {
+		// With hidepid, /proc does not list the processes of other users.
+		listed := slices.ContainsFunc(all, func(p Process) bool { return p.group == group })
+		if !listed && group.exists() {
+			members = append(members, Process{pid: int(group), name: "process group"})
+			ids[group] = true
+		}
+	}
+	f.ids = ids
+	return members
+}
+
+// exists counts zombies, and processes that we may not signal.
+func (g Group) exists() bool { return !errors.Is(syscall.Kill(-int(g), 0), syscall.ESRCH) }
+
+// MembersAndDaemons lists the members, and any other process that started at or
+// after since and has mark in its environment.
+func (f *Family) MembersAndDaemons(mark string, since time.Time) Processes {
+	all := scan()
+	found := f.membersAmong(all)
+	for _, p := range all.marked(mark, since) {
+		if !slices.Contains(found, p) {
+			found = append(found, p)
+		}
+	}
+	return found
+}
+
+// MarkedGroups lists the groups of the processes that started at or after since
+// and have mark in their environment.
+func MarkedGroups(mark string, since time.Time) []Group {
+	var groups []Group
+	for _, p := range scan().marked(mark, since) {
+		groups = append(groups, p.group)
+	}
+	return groups
+}
+
+// marked checks the start time first, because reading an environment is slow.
+func (ps Processes) marked(mark string, since time.Time) Processes {
+	maxAge := time.Since(since) + time.Second // The kernel's start times are coarse.
+	return slices.DeleteFunc(slices.Clone(ps), func(p Process) bool {
+		return p.zombie || p.age > maxAge || !bytes.Contains(environOf(p.pid), []byte(mark))
+	})
+}
+
+// MayHaveDescendants is false if a child of this process, which has been waited
+// for, has certainly left no process running. It is much cheaper than a scan.
+// isOtherCommand tells the groups that are known to be unrelated.
+func MayHaveDescendants(child int, isOtherCommand func(Group) bool) bool {
+	// Ids are given out in order, so a descendant's lies between the child's and the latest.
+	const maxChecked = 500
+	latest := latestPID()
+	if latest < child || latest > child+maxChecked {
+		return true
+	}
+	ours, self := syscall.Getpgrp(), os.Getpid()
+	for pid := child + 1; pid <= latest; pid++ {
+		group, err := syscall.Getpgid(pid)
+		if err != nil || group == ours || group == 0 || isOtherCommand(Group(group)) {
+			continue
+		}
+		if p, ok := inspect(pid); !ok || p.parent != self {
+			return true
+		}
+	}
+	// A descendant may have forked and exited during the loop.
+	return Group(child).exists()
 }

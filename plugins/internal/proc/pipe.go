@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync"
+	"os/exec"
 	"syscall"
 	"time"
 )
@@ -16,20 +16,34 @@ const (
 	pipeCapacity = 1 << 20
 )
 
+// OpenPipe is os.Pipe for a child's standard stream. The child can reopen it as
+// /dev/stderr or the like, whichever user it is or becomes. That gives nobody else
+// access: the only path to the pipe is /proc/PID/fd, which has its own check.
+func OpenPipe() (r, w *os.File, err error) {
+	if r, w, err = os.Pipe(); err == nil {
+		_ = r.Chmod(0o666) // macOS refuses this, and does not need it.
+	}
+	return r, w, err
+}
+
 // Pipe carries a child's output to a writer. Unlike the pipes of os/exec it
-// can be finished, with nothing lost, while a stray process holds it open.
+// can be finished, with nothing lost, while another process holds it open.
 type Pipe struct {
 	// Child is the end to give to the child.
 	Child *os.File
 
-	ours    *os.File
-	to      io.Writer
-	copying sync.WaitGroup
+	ours *os.File
+	to   io.Writer
+	// done is nil until Begin. Once it is closed, the fields below are set.
+	done chan struct{}
+	// inUse is true if a process still had the pipe open when copying stopped.
+	inUse bool
+	err   error
 }
 
-// NewPipe returns a pipe to w. It ignores w's errors, so as never to block the child.
+// NewPipe returns a pipe to w. If w fails, the pipe is closed.
 func NewPipe(w io.Writer) (*Pipe, error) {
-	ours, child, err := os.Pipe()
+	ours, child, err := OpenPipe()
 	if err != nil {
 		return nil, err
 	}
@@ -37,22 +51,72 @@ func NewPipe(w io.Writer) (*Pipe, error) {
 }
 
 // Begin starts copying. Call it once the child has started.
-func (p *Pipe) Begin() { p.copying.Go(p.copy) }
+func (p *Pipe) Begin() {
+	p.Child.Close()
+	p.done = make(chan struct{})
+	go func() {
+		defer close(p.done)
+		if p.copy(); p.err != nil {
+			p.ours.Close()
+		}
+	}()
+}
+
+// Done is closed when every process has closed the pipe and all its output has been copied.
+func (p *Pipe) Done() <-chan struct{} { return p.done }
 
 // Finish returns once all that is in the pipe now has reached the writer, and closes it.
 func (p *Pipe) Finish() {
-	p.Child.Close()
-	_ = p.ours.SetReadDeadline(time.Unix(0, 1)) // Pipes take deadlines.
-	p.copying.Wait()
+	p.stop()
 	p.ours.Close()
+}
+
+// Detach is like Finish, but a process that still has the pipe open can go on
+// writing to it. That output is discarded. Detach returns the writer's error.
+func (p *Pipe) Detach() error {
+	p.stop()
+	if p.inUse {
+		discard(p.ours)
+	} else {
+		p.ours.Close()
+	}
+	return p.err
+}
+
+// discard has a pipe read to its end, and closed. It leaves that to a cat process, which
+// outlives this one, so that the writers never get SIGPIPE.
+func discard(pipe *os.File) {
+	cat := exec.Command("cat")
+	cat.Stdin = pipe
+	cat.Dir = "/"
+	cat.Env = []string{}
+	cat.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	err := cat.Start()
+	go func() {
+		defer pipe.Close()
+		if err == nil {
+			_ = Wait(cat)
+		}
+		// This has work to do only if cat could not start, or was killed.
+		_ = pipe.SetReadDeadline(time.Time{})
+		_, _ = io.Copy(io.Discard, pipe)
+	}()
+}
+
+func (p *Pipe) stop() {
+	p.Child.Close()
+	if p.done != nil {
+		_ = p.ours.SetReadDeadline(time.Unix(0, 1)) // Pipes take deadlines.
+		<-p.done
+	}
 }
 
 func (p *Pipe) copy() {
 	buf := make([]byte, firstBuffer)
-	for {
+	for p.err == nil {
 		n, err := p.ours.Read(buf)
 		if n > 0 {
-			_, _ = p.to.Write(buf[:n])
+			_, p.err = p.to.Write(buf[:n])
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
 			p.copyRest(buf)
@@ -66,19 +130,20 @@ func (p *Pipe) copy() {
 	}
 }
 
-// copyRest reads without waiting. It is bounded, as a stray process may write for ever.
+// copyRest reads without waiting. It is bounded, as a process may write for ever.
 func (p *Pipe) copyRest(buf []byte) {
 	raw, err := p.ours.SyscallConn()
 	if err != nil {
 		return
 	}
 	_ = raw.Control(func(fd uintptr) {
-		for left := pipeCapacity; left > 0; {
+		for left := pipeCapacity; left > 0 && p.err == nil; {
 			n, _ := syscall.Read(int(fd), buf)
+			p.inUse = n != 0
 			if n <= 0 {
 				return
 			}
-			_, _ = p.to.Write(buf[:n])
+			_, p.err = p.to.Write(buf[:n])
 			left -= n
 		}
 	})

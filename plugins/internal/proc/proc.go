@@ -1,18 +1,18 @@
-// Package proc holds what both the host and the SDK need so that a process
-// leaves nothing behind: no child, no unread output.
+// Package proc holds what both the host and the SDK need to start processes,
+// read their output, and end them with their descendants.
 package proc
 
 import (
+	"context"
 	"fmt"
 	"os"
-	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 )
 
-// killWait bounds the wait for killed processes: one that is stuck in the
+// killWait bounds EndSession's wait for killed processes: one that is stuck in the
 // kernel, or has become another user's, may never go.
 const killWait = 3 * time.Second
 
@@ -24,50 +24,44 @@ func (g Group) Signal(sig syscall.Signal) {
 	_ = syscall.Kill(-int(g), sig) // It fails if there is nothing to signal.
 }
 
-// Wait waits until no process of the group is running, or until the deadline.
-func (g Group) Wait(deadline time.Time) { poll(deadline, g.isGone) }
+// End kills the group's family, and waits a moment for it to go.
+func (g Group) End() { NewFamily(g).End() }
 
-func (g Group) isGone() bool {
-	return syscall.Kill(-int(g), 0) != nil || len(running(unix.Getpgid, int(g))) == 0
-}
-
-// End kills the group, and waits until it is gone.
-func (g Group) End() {
-	if syscall.Kill(-int(g), syscall.SIGKILL) == nil {
-		g.Wait(time.Now().Add(killWait))
-	}
-}
-
-// EndSession kills every process in a session but the caller, and waits until
-// they are gone. That finds the groups that nobody has heard of.
+// EndSession kills every process in a session but the caller, and waits a
+// moment for them to go. That finds the groups that were never reported.
 func EndSession(id int) {
-	poll(time.Now().Add(killWait), func() bool {
-		left := running(unix.Getsid, id)
-		for _, pid := range left {
-			_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just exited.
-		}
-		return len(left) == 0
-	})
-}
-
-// running lists the other processes whose group or session is id.
-func running(idOf func(pid int) (int, error), id int) []int {
 	self := os.Getpid()
-	return slices.DeleteFunc(allPIDs(), func(pid int) bool {
-		if got, err := idOf(pid); err != nil || got != id || pid == self {
-			return true
+	pollFor(killWait, func() bool {
+		ended := true
+		for _, pid := range allPIDs() {
+			if session, err := unix.Getsid(pid); err != nil || session != id || pid == self {
+				continue
+			}
+			if p, ok := inspect(pid); ok && !p.zombie {
+				_ = syscall.Kill(pid, syscall.SIGKILL) // It may have just exited.
+				ended = false
+			}
 		}
-		_, alive := parentOf(pid)
-		return !alive
+		return ended
 	})
 }
 
-func poll(deadline time.Time, done func() bool) {
-	pause := 200 * time.Microsecond
-	for !done() && time.Now().Before(deadline) {
-		time.Sleep(pause)
-		pause = min(2*pause, 50*time.Millisecond)
+// poll reports whether done returned true before ctx ended. It asks less often as time passes.
+func poll(ctx context.Context, done func() bool) bool {
+	for began := time.Now(); !done(); {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-time.After(min(time.Millisecond+time.Since(began)/4, time.Second)):
+		}
 	}
+	return true
+}
+
+func pollFor(limit time.Duration, done func() bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	defer cancel()
+	return poll(ctx, done)
 }
 
 // Ending says how a process ended: "exit status 3", "killed by signal SIGKILL".

@@ -3,6 +3,7 @@ package proc
 import (
 	"os"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -10,8 +11,8 @@ import (
 // Self returns a path that runs this program.
 func Self() (string, error) { return os.Executable() }
 
-// DieWithThread does nothing: macOS has no parent-death signal.
-func DieWithThread(*syscall.SysProcAttr) {}
+// dieWithThread does nothing: macOS has no parent-death signal.
+func dieWithThread(*syscall.SysProcAttr) {}
 
 // Tripwire does nothing on macOS, where a pipe cannot choose its signal. The
 // lifeline alone ends plugins there.
@@ -26,6 +27,9 @@ func (*Tripwire) Aim(Group) {}
 // Load does nothing.
 func (*Tripwire) Load(syscall.Signal) {}
 
+// Disarm does nothing.
+func (*Tripwire) Disarm() {}
+
 // Close does nothing.
 func (*Tripwire) Close() {}
 
@@ -38,15 +42,33 @@ func allPIDs() []int {
 	return pids
 }
 
-// parentOf does not count a zombie as alive.
-func parentOf(pid int) (parent int, alive bool) {
+// inspect is false if the process is gone.
+func inspect(pid int) (Process, bool) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
-		return 0, false
+		return Process{}, false
 	}
-	return int(info.Eproc.Ppid), info.Proc.P_stat != zombie
+	session, _ := unix.Getsid(pid) // A zombie has none.
+	return Process{
+		pid:     pid,
+		name:    unix.ByteSliceToString(info.Proc.P_comm[:]),
+		parent:  int(info.Eproc.Ppid),
+		group:   Group(info.Eproc.Pgid),
+		session: Group(session),
+		age:     time.Since(time.Unix(info.Proc.P_starttime.Unix())),
+		zombie:  info.Proc.P_stat == zombie,
+	}, true
 }
+
+// latestPID is unknown on macOS.
+func latestPID() int { return 0 }
+
+// awaitExit does nothing: on macOS, threads do not count against the process limit.
+func awaitExit(int) {}
+
+// ReserveThreads does nothing, for the same reason.
+func ReserveThreads() {}
 
 // environOf returns a process's arguments and first variables, each ended by NUL, if we may read them.
 func environOf(pid int) []byte {

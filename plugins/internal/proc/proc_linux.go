@@ -4,16 +4,19 @@ import (
 	"bytes"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Self returns a path that runs this very program, even after an upgrade has
 // replaced its file.
 func Self() (string, error) { return "/proc/self/exe", nil }
 
-// DieWithThread has the kernel kill the child when the thread that started it
-// ends. Lock the goroutine to its thread for as long as the child lives.
-func DieWithThread(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
+// dieWithThread has the kernel kill the child when the thread that started it ends.
+func dieWithThread(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
 func allPIDs() []int {
 	entries, _ := os.ReadDir("/proc") // Without /proc, only known groups are ended.
@@ -26,16 +29,69 @@ func allPIDs() []int {
 	return pids
 }
 
-// parentOf does not count a zombie as alive, since a container may have no init to reap it.
-func parentOf(pid int) (parent int, alive bool) {
-	stat, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/stat")
-	// The state and the parent follow the name, which is in brackets and may hold anything.
-	fields := bytes.SplitN(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" "), 4)
-	if len(fields) < 4 {
-		return 0, false
+// inspect is false if the process is gone or hidden.
+func inspect(pid int) (Process, bool) {
+	var buf [1024]byte
+	stat := string(readStart("/proc/"+strconv.Itoa(pid)+"/stat", buf[:]))
+	// The name is in brackets and may hold anything. The other fields follow it.
+	open, closing := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	fields := strings.Fields(stat[closing+1:])
+	if open < 0 || len(fields) < 20 {
+		return Process{}, false
 	}
-	parent, err := strconv.Atoi(string(fields[2]))
-	return parent, err == nil && string(fields[1]) != "Z"
+	field := func(number int) int { // As proc(5) numbers them.
+		value, _ := strconv.Atoi(fields[number-3])
+		return value
+	}
+	const tick = 10 * time.Millisecond
+	var uptime unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // It fails only for an unknown clock.
+	return Process{
+		pid:     pid,
+		name:    stat[open+1 : closing],
+		parent:  field(4),
+		group:   Group(field(5)),
+		session: Group(field(6)),
+		age:     time.Duration(uptime.Nano()) - time.Duration(field(22))*tick,
+		// The state is the first thread's, and other threads may still be running.
+		zombie: (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
+	}, true
+}
+
+// latestPID returns the id that the kernel gave out last, or 0 if that is unknown.
+func latestPID() int {
+	var buf [128]byte
+	load := bytes.TrimSpace(readStart("/proc/loadavg", buf[:]))
+	pid, _ := strconv.Atoi(string(load[bytes.LastIndexByte(load, ' ')+1:]))
+	return pid
+}
+
+// readStart reads the start of a file in /proc, with fewer system calls than os.ReadFile.
+func readStart(path string, buf []byte) []byte {
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	n, _ := unix.Read(fd, buf)
+	return buf[:max(n, 0)]
+}
+
+// awaitExit waits for a child to exit without reaping it, and without holding a
+// thread as os.Process.Wait does. Before Linux 5.10 it returns at once.
+func awaitExit(pid int) {
+	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
+	if err != nil {
+		return
+	}
+	pidfd := os.NewFile(uintptr(fd), "pidfd")
+	defer pidfd.Close()
+	if raw, err := pidfd.SyscallConn(); err == nil {
+		_ = raw.Read(func(fd uintptr) bool {
+			n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
+			return n > 0 || err != nil
+		})
+	}
 }
 
 // environOf returns a process's first variables, each ended by NUL, if we may read them.

@@ -34,6 +34,12 @@ func (t *Tripwire) Aim(g Group) { t.set(unix.F_SETOWN, -int(g)) }
 // Load sets the signal to send.
 func (t *Tripwire) Load(sig syscall.Signal) { t.set(unix.F_SETSIG, int(sig)) }
 
+// Disarm closes the tripwire without firing it. Call it in place of Close.
+func (t *Tripwire) Disarm() {
+	t.Aim(0)
+	t.Close()
+}
+
 // Close fires the tripwire. Call it once.
 func (t *Tripwire) Close() {
 	for _, fd := range t.ends {

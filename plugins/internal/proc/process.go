@@ -1,0 +1,54 @@
+package proc
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+)
+
+// Process is what one scan saw of a process.
+type Process struct {
+	pid, parent int
+	// A session has the id of its leader's group.
+	group, session Group
+	// name is the program's name. Its arguments are left out, as they may hold secrets.
+	name string
+	age  time.Duration
+	// zombie processes count as ended, since a container may have no init to reap them.
+	zombie bool
+}
+
+// Processes is a list of processes.
+type Processes []Process
+
+// String names the first few on one line: "gzip (pid 12), sleep (pid 14)".
+func (ps Processes) String() string {
+	const maxNamed = 10
+	var names []string
+	for _, p := range ps[:min(len(ps), maxNamed)] {
+		quoted := strconv.Quote(p.name)
+		names = append(names, fmt.Sprintf("%s (pid %d)", quoted[1:len(quoted)-1], p.pid))
+	}
+	if len(ps) > maxNamed {
+		names = append(names, fmt.Sprintf("and %d more", len(ps)-maxNamed))
+	}
+	return strings.Join(names, ", ")
+}
+
+// scanning allows one scan at a time, so that many runs that end together do not each need a thread.
+var scanning sync.Mutex
+
+// scan lists the processes that we may see.
+func scan() Processes {
+	scanning.Lock()
+	defer scanning.Unlock()
+	var all Processes
+	for _, pid := range allPIDs() {
+		if p, ok := inspect(pid); ok {
+			all = append(all, p)
+		}
+	}
+	return all
+}

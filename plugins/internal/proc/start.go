@@ -1,0 +1,48 @@
+package proc
+
+import (
+	"os/exec"
+	"runtime"
+	"sync"
+)
+
+// maxStarters bounds the threads that start commands.
+const maxStarters = 4
+
+// starters run functions on threads that last as long as this process. A
+// parent-death signal needs such a thread, and one for each command would count
+// against the process limit.
+var starters = sync.OnceValue(func() chan<- func() {
+	tasks := make(chan func())
+	for range min(runtime.GOMAXPROCS(0), maxStarters) {
+		go func() {
+			runtime.LockOSThread()
+			for task := range tasks {
+				task()
+			}
+		}()
+	}
+	return tasks
+})
+
+// Start starts a command that the kernel kills if this process dies. Its
+// SysProcAttr must be set. Start calls started, if the command has started,
+// before it returns.
+func Start(cmd *exec.Cmd, started func()) error {
+	dieWithThread(cmd.SysProcAttr)
+	result := make(chan error, 1)
+	starters() <- func() {
+		err := cmd.Start()
+		if err == nil {
+			started()
+		}
+		result <- err
+	}
+	return <-result
+}
+
+// Wait is cmd.Wait, but holds no thread while the command runs.
+func Wait(cmd *exec.Cmd) error {
+	awaitExit(cmd.Process.Pid)
+	return cmd.Wait()
+}
