@@ -56,7 +56,7 @@ func (w *Words) UnmarshalJSON(data []byte) error {
 
 // Run runs the command.
 func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
-	cmd, err := j.command(run)
+	cmd, err := j.command(ctx, run)
 	if err != nil {
 		return err
 	}
@@ -70,7 +70,7 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	cmd.Env = append(cmd.Env, "SIDEREAL_STATE_FILE="+state.path)
 	err = run.Exec(ctx, cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && run.Veto && exit.ExitCode() == vetoStatus && ctx.Err() == nil {
-		return sdk.Veto(err.Error())
+		return &sdk.Failure{Err: err, Veto: true}
 	} else if err != nil {
 		return j.explain(err, cmd)
 	}
@@ -80,14 +80,14 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	return nil
 }
 
-func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
+func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 	args, err := j.args()
 	if err != nil {
 		return nil, err
 	}
 	var as account
 	if j.User != "" {
-		if as, err = lookUpAccount(j.User); err != nil {
+		if as, err = lookUpAccount(ctx, j.User); err != nil {
 			return nil, err
 		}
 	}
@@ -103,8 +103,8 @@ func (j *Job) command(run *sdk.Run) (*exec.Cmd, error) {
 		return nil, err
 	}
 	// Of two variables with one name, the later counts.
-	cmd.Env = slices.Concat(os.Environ(), []string{"PWD=" + cmd.Dir}, as.variables(), variables)
-	cmd.Path, err = j.find(args[0], cmd.Dir)
+	cmd.Env = slices.Concat(as.environment(), []string{"PWD=" + cmd.Dir}, variables)
+	cmd.Path, err = find(args[0], cmd.Dir, cmd.Env)
 	return cmd, err
 }
 
@@ -129,13 +129,15 @@ func (j *Job) workingDir(run *sdk.Run, as account) (string, error) {
 }
 
 // find looks a program up as a shell would: in the job's own PATH, from its own directory.
-func (j *Job) find(program, dir string) (string, error) {
+func find(program, dir string, env []string) (string, error) {
 	if strings.Contains(program, "/") {
 		return program, nil
 	}
-	search, ok := j.Env["PATH"]
-	if !ok {
-		search = os.Getenv("PATH")
+	search := ""
+	for _, variable := range env {
+		if value, ok := strings.CutPrefix(variable, "PATH="); ok {
+			search = value
+		}
 	}
 	for _, folder := range filepath.SplitList(search) {
 		if !filepath.IsAbs(folder) {
@@ -153,12 +155,9 @@ func (j *Job) find(program, dir string) (string, error) {
 
 // explain puts a command's failure in a user's terms.
 func (j *Job) explain(err error, cmd *exec.Cmd) error {
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return j.explainStatus(exit)
-	}
 	start, ok := errors.AsType[*fs.PathError](err)
 	if !ok || cmd.Process != nil {
-		return err
+		return j.explainStatus(err)
 	}
 	// A failed start does not say which of its steps failed.
 	if info, statErr := os.Stat(cmd.Dir); statErr != nil || !info.IsDir() {
@@ -172,6 +171,8 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 		return j.notRoot()
 	case errors.Is(err, syscall.EACCES):
 		remedy = "; check that it is executable, and that its user may enter " + cmd.Dir
+	case errors.Is(err, syscall.EAGAIN):
+		remedy = "; the limit on processes has been reached, so raise it (ulimit -u, TasksMax or --pids-limit) or use a smaller pool"
 	case errors.Is(err, syscall.ENOEXEC):
 		remedy = "; a script needs a #! line"
 	case errors.Is(err, syscall.E2BIG):

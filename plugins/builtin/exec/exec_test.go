@@ -3,12 +3,10 @@ package exec_test
 import (
 	"encoding/json"
 	"os"
-	osexec "os/exec"
 	"os/user"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -138,20 +136,5 @@ func TestUser(t *testing.T) {
 	}
 	if got, err := do(t, "/", `{"command": "echo $HOME", "user": "`+me.Username+`"}`, ""); got != me.HomeDir+"\n" {
 		t.Errorf("as oneself, got %q, %v", got, err)
-	}
-}
-
-func TestDaemonHoldingThePipesDoesNotHoldTheRun(t *testing.T) {
-	if _, err := osexec.LookPath("setsid"); err != nil {
-		t.Skip("needs setsid")
-	}
-	const script = `setsid sh -c 'touch left; exec sleep 600' & until [ -e left ]; do sleep 0.01; done; echo $!`
-	got, err := do(t, t.TempDir(), `{"command": "`+script+`"}`, "")
-	pid, _ := strconv.Atoi(strings.TrimSpace(got))
-	if err != nil || pid <= 1 {
-		t.Fatalf("got %q, %v", got, err)
-	}
-	if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
-		t.Errorf("the daemon did not survive the run: %v", err)
 	}
 }

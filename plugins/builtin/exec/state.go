@@ -13,8 +13,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// maxStateFile leaves room for the indentation that a state's limit does not count.
-const maxStateFile = 16 << 20
+const (
+	// maxStateFile leaves room for the indentation that a state's limit does not count.
+	maxStateFile = 16 << 20
+	emptyState   = "{}\n"
+	// unavailable is a path that nobody can read or create, not even root.
+	unavailable = "/dev/null/no-space-for-the-state-file"
+)
 
 // stateFile lends a job's state to a command. It has a folder to itself, where
 // the command can write a new file and rename it.
@@ -24,34 +29,60 @@ type stateFile struct {
 	owner *syscall.Credential // Nil if that is who we are.
 }
 
+// newStateFile does not fail for lack of space if the job has no state, so that
+// an alert about a full disk can run. The path then leads nowhere, and a command
+// that tries to use it gets an error.
 func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
 	f := &stateFile{owner: owner}
 	if err := run.State.Load(&f.given); err != nil {
 		return nil, err
 	}
+	f.given = append(f.given, '\n')
+	err := f.write(run)
+	if err == nil {
+		return f, f.chown()
+	}
+	if string(f.given) != emptyState {
+		return nil, err
+	}
+	run.Log.Warn("SIDEREAL_STATE_FILE cannot be used in this run", "error", err)
+	return &stateFile{path: unavailable}, nil
+}
+
+func (f *stateFile) write(run *sdk.Run) error {
 	dir, err := run.MkdirTemp()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	f.path, f.given = filepath.Join(dir, "state.json"), append(f.given, '\n')
-	err = os.WriteFile(f.path, f.given, 0o600)
+	f.path = filepath.Join(dir, "state.json")
+	if err = os.WriteFile(f.path, f.given, 0o600); err != nil {
+		f.remove()
+	}
+	return err
+}
+
+// chown gives the file to the command's user, or else removes it.
+func (f *stateFile) chown() error {
+	if f.owner == nil {
+		return nil
+	}
 	// The folder goes last: until then its new owner can swap nothing in it.
-	for _, path := range []string{f.path, dir} {
-		if err == nil && owner != nil {
-			err = os.Chown(path, int(owner.Uid), int(owner.Gid))
+	for _, path := range []string{f.path, filepath.Dir(f.path)} {
+		if err := os.Chown(path, int(f.owner.Uid), int(f.owner.Gid)); err != nil {
+			f.remove()
+			return err
 		}
 	}
-	if err != nil {
-		f.remove()
-		return nil, err
-	}
-	return f, nil
+	return nil
 }
 
 func (f *stateFile) saveTo(state *sdk.State) error {
+	if f.path == unavailable {
+		return nil
+	}
 	text, err := f.read()
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && string(f.given) == "{}\n":
+	case errors.Is(err, fs.ErrNotExist) && string(f.given) == emptyState:
 		return nil // Whether that meant "clear it" or "keep it", it is the same.
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("it is gone; write {} to clear it")
@@ -85,6 +116,9 @@ func (f *stateFile) read() ([]byte, error) {
 }
 
 func (f *stateFile) remove() {
+	if f.path == unavailable {
+		return
+	}
 	dir := filepath.Dir(f.path)
 	// Two calls do for most commands. Only our own folder is safe to go through by name.
 	if f.owner != nil || syscall.Unlink(f.path) != nil || syscall.Rmdir(dir) != nil {

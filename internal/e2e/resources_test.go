@@ -1,0 +1,87 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+func TestCommandsRunWhenTemporaryFoldersAreFull(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+jobs:
+  - name: count
+    command: |
+      echo "state $(cat "$SIDEREAL_STATE_FILE")"
+      echo "{\"by\": \"$SIDEREAL_RUN\"}" > "$SIDEREAL_STATE_FILE.new"
+      mv "$SIDEREAL_STATE_FILE.new" "$SIDEREAL_STATE_FILE"
+  - {name: alert, command: "true"}
+  - {name: first, command: 'echo "{\"a\": 1}" > "$SIDEREAL_STATE_FILE"'}
+  - {name: fill, command: 'cat /dev/zero >> /dev/shm/cache || true'}
+  - {name: lock, command: 'for dir in /tmp /var/tmp; do mount --rbind $dir $dir; mount -o remount,bind,ro $dir; done'}
+`)
+	// The engine has mounts of its own. Its folder is one, so that it stays writable.
+	unshare := []string{"--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs -o size=8m none /dev/shm; mount --bind "$PWD" "$PWD"; cd "$PWD"; exec "$@"`, "sh"}
+	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
+		skipUnlessCI(t, "unshare cannot make a mount namespace here: %v: %s", err, out)
+	}
+	s.env = []string{"TMPDIR=/tmp"}
+	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run")...)).listen()
+	e.await(event{Event: "scheduler.started"})
+	run := func(job, outcome, cause string) {
+		t.Helper()
+		s.output("trigger", job)
+		e.await(event{Event: outcome, Job: job, Error: cause})
+	}
+	run("count", "run.succeeded", "")
+	run("fill", "run.succeeded", "")
+	run("fill", "run.succeeded", "") // This takes the space of the first one's state file.
+	run("count", "run.succeeded", "")
+	e.await(event{Job: "count", Line: `state {"by":`})
+
+	run("lock", "run.succeeded", "")
+	run("alert", "run.succeeded", "")
+	run("count", "run.failed", "every temporary folder is full or read-only")
+	run("first", "run.failed", "no-space-for-the-state-file")
+	e.stop()
+}
+
+func TestBurstAtTheProcessLimitSparesOtherRuns(t *testing.T) {
+	t.Parallel()
+	needRoot(t) // The limit counts all of a user's processes, so the engine needs a user of its own.
+	const limit = 100
+	s := newSite(t, `
+thread_pools: {burst: {size: 100}}
+jobs:
+  - {name: backup, command: 'mkfifo gate; echo ready; read line < gate'}
+  - {name: burst, pool: burst, overlap: allow, command: [sleep, "600"]}
+`)
+	uid := 1_000_000 + os.Getpid()
+	must(t, os.Chown(s.dir, uid, uid))
+	for _, dir := range []string{filepath.Dir(s.dir), binDir} {
+		must(t, os.Chmod(dir, 0o755))
+	}
+	s.env = []string{"GOMAXPROCS=4"}
+	e := s.spawn(s.command("setpriv", "--reuid="+strconv.Itoa(uid), "--regid="+strconv.Itoa(uid), "--clear-groups", "--pdeathsig=KILL",
+		"prlimit", fmt.Sprint("--nproc=", limit), built("sidereal"), "run")).listen()
+	e.await(event{Event: "scheduler.started"})
+	s.output("trigger", "backup")
+	e.await(event{Job: "backup", Line: "ready"})
+
+	_, err := s.client().TriggerMany(t.Context(), slices.Repeat([]api.TriggerRequest{{Job: "burst"}}, limit))
+	must(t, err)
+	e.await(event{Event: "run.failed", Job: "burst", Error: "the limit on processes has been reached"})
+	s.overwrite("gate", "go on\n")
+	e.await(succeeded("backup"))
+	s.output("stop", "--now")
+	e.awaitExit(0)
+	e.never(event{Event: "plugin.crashed"})
+	e.never(event{Reason: "crash"})
+}

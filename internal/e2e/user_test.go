@@ -1,0 +1,46 @@
+//go:build linux
+
+package e2e
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestAnotherUserCanOpenTheStandardStreams(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	s := newSite(t, `
+jobs:
+  - {name: key, user: "54321", dir: /, stdin: in, command: 'cat /dev/stdin > /dev/stdout; echo " as $(id -u)"; echo > /dev/stderr'}
+  - {name: itself, dir: /, command: [setpriv, --reuid=54321, sh, -ec, 'echo > /dev/stderr; echo out > /dev/stdout']}
+`)
+	for job, want := range map[string]string{"key": "in as 54321", "itself": "out"} {
+		if got := s.output("try", job); !strings.Contains(got, want) {
+			t.Errorf("%s printed %q", job, got)
+		}
+	}
+}
+
+func TestAnotherUserGetsALoginEnvironment(t *testing.T) {
+	t.Parallel()
+	needRoot(t)
+	s := newSite(t, `
+jobs:
+  - {name: other, user: "54321", dir: /, env: {OWN: x, PASSED: "${env:SHARED}"}, command: [env]}
+  - {name: same, user: root, command: [printenv, ENGINES]}
+`)
+	s.env = []string{"ENGINES=private", "SHARED=on purpose", "TZ=Asia/Tokyo"}
+	got := "\n" + s.output("try", "other")
+	for _, want := range []string{"HOME=/\n", "USER=54321\n", "LOGNAME=54321\n", "SHELL=/bin/sh\n", "PATH=/usr/local/sbin:", "TZ=Asia/Tokyo\n", "OWN=x\n", "PASSED=", "SIDEREAL_JOB=other\n"} {
+		if !strings.Contains(got, "\n"+want) {
+			t.Errorf("no %q in:%s", want, got)
+		}
+	}
+	if strings.Contains(got, "ENGINES") || strings.Contains(got, "SHARED") {
+		t.Errorf("the engine's variables are in:%s", got)
+	}
+	if got := s.output("try", "same"); !strings.Contains(got, "private") {
+		t.Errorf("the engine's own user got %q", got)
+	}
+}
