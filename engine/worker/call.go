@@ -41,13 +41,16 @@ func (c *call) do(ctx context.Context) core.Result {
 		defer cancel()
 	}
 	state, err := c.invoke(ctx)
-	result := c.judge(err, context.Cause(ctx))
+	cancelled := context.Cause(ctx)
+	var kept []byte
+	if rec := c.recorder.Load(); rec != nil {
+		kept = rec.finish()
+	}
+	result := c.judge(err, cancelled)
+	result.Output = kept
 	result.Ticket, result.FinishedAt = c.Ticket, time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == core.Succeeded && !c.veto {
 		result.State, result.Commands = state, c.commands
-	}
-	if rec := c.recorder.Load(); rec != nil {
-		result.Output = rec.finish()
 	}
 	if result.Error != "" {
 		c.worker.opts.Secrets.Refresh()
@@ -84,7 +87,7 @@ func (c *call) request() host.Request {
 		Run: c.Run.String(), Job: c.Job.Key, Trigger: c.Trigger, Dir: c.setting.dir,
 		ScheduledAt: c.ScheduledAt, PreviousAt: c.PreviousAt, NextAt: c.NextAt, LastSuccessAt: c.LastSuccessAt,
 		Attempt: c.Attempt, Recovering: c.Recovering, LastAttempt: c.LastAttempt,
-		Timeout: c.def.Timeout, KillGrace: c.def.KillGrace,
+		Timeout: c.def.Timeout, KillGrace: c.def.KillGrace, OnUnkillable: c.reportUnkillable,
 		WatchFile: c.File, Event: c.event, Veto: c.veto, TraceParent: c.traceParent, Scheduler: c, Leased: c.Leased,
 	}
 	if c.veto {

@@ -31,7 +31,8 @@ func (c cancellation) Error() string { return "cancelled: " + string(c) }
 func (c *call) judge(err, cancelled error) core.Result {
 	switch reason, _ := errors.AsType[cancellation](cancelled); {
 	case errors.Is(cancelled, errTimeout):
-		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + schedule.FormatDuration(c.def.Timeout)}
+		message := "timed out after " + schedule.FormatDuration(c.def.Timeout) + c.quoteLastLine("; last output: ")
+		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: message}
 	case err == nil:
 		return core.Result{Status: core.Succeeded}
 	case event.Reason(reason) == event.ReasonShutdown:
@@ -44,9 +45,13 @@ func (c *call) judge(err, cancelled error) core.Result {
 		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
 	}
 	result := core.Result{Status: core.Failed, Reason: event.ReasonError, Error: err.Error()}
-	switch failure, own := errors.AsType[*host.Failure](err); {
+	failure, own := errors.AsType[*host.Failure](err)
+	if own && failure.CommandFailed {
+		result.Error += c.quoteLastLine(": ")
+	}
+	switch {
 	case own && failure.Veto:
-		return core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, failure.Message)}
+		return core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, result.Error)}
 	case own:
 		result.Permanent, result.RetryAfter = failure.Permanent, min(failure.RetryAfter, maxRetryAfter)
 	}

@@ -24,6 +24,7 @@ type printer struct {
 	masker secret.Stream
 	lines  output.Splitter
 	batch  []event.Event
+	recent recent
 }
 
 func (p *printer) write(chunk []byte) {
@@ -51,6 +52,7 @@ func (p *printer) add(line []byte) {
 		p.kept.Add(p.like.Stream, line)
 	}
 	p.like.Line = string(line)
+	p.recent.add(p.like.Line)
 	if p.batch = append(p.batch, p.like); len(p.batch) == maxBatch {
 		p.publish()
 	}

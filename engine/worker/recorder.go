@@ -1,6 +1,8 @@
 package worker
 
 import (
+	"bytes"
+	"cmp"
 	"sync"
 	"time"
 
@@ -31,6 +33,8 @@ type recorder struct {
 	// mark is to come between an earlier attempt's output and this one's.
 	mark  string
 	wrote bool
+	// pinned is a line of the Log stream that saves include, however much is printed after it.
+	pinned string
 	// saving is set while there is output that a save is due for.
 	saving *time.Timer
 	delay  time.Duration
@@ -93,7 +97,24 @@ func (r *recorder) encode() []byte {
 	for _, p := range r.printers() {
 		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
 	}
-	return r.kept.Encode(open...)
+	kept := r.kept.Encode(open...)
+	if r.pinned != "" && !bytes.Contains(kept, []byte(r.pinned)) {
+		return r.kept.Encode(append(open, output.Line{Stream: event.Log, Text: r.pinned})...)
+	}
+	return kept
+}
+
+func (r *recorder) pin(line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pinned = line
+}
+
+// lastText returns the last line of text on standard error, or else on standard output. Call it after finish.
+func (r *recorder) lastText() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.stderr.recent.lastText(), r.stdout.recent.lastText())
 }
 
 // finish returns the kept output, or nil if there is nothing new. No save follows it.

@@ -83,7 +83,7 @@ func TestVetoes(t *testing.T) {
 		{`command: 'echo {\"a\":1} >$SIDEREAL_STATE_FILE'`, "succeeded  ", []string{"first a run.started {}", "second a veto listener has no state", "third asked"}, nil},
 		{`plugin: probe, data: {do: veto}`, "skipped vetoed vetoed by second: not today", []string{"first a"}, nil},
 		{`command: "echo no; exit 99"`, "skipped vetoed vetoed by second: ", []string{"first a", "second no"}, nil},
-		{`command: "echo oops; exit 1"`, "failed error the veto listener second failed: exit status 1", []string{"first a", "second oops"}, []string{"oops"}},
+		{`command: "echo oops; exit 1"`, "failed error the veto listener second failed: exit status 1: oops", []string{"first a", "second oops"}, []string{"oops"}},
 		{`command: "kill -9 $PPID; sleep 600"`, "failed crash the veto listener second failed: ", []string{"first a"}, nil},
 		{`command: sleep 600, timeout: 50ms`, "failed timeout the veto listener second failed: timed out after 50ms", []string{"first a"}, nil},
 	} {
