@@ -45,7 +45,19 @@ func splitDate(text string) (f dateFields, ok bool) {
 			return f, false
 		}
 	}
+	if f.month == 0 && len(f.numbers) == 1 && len(f.numbers[0]) == 8 {
+		digits := f.numbers[0]
+		f.numbers = []string{digits[:4], digits[4:6], digits[6:]}
+	}
 	return f, true
+}
+
+// count is how many of year, month and day are given.
+func (f dateFields) count() int {
+	if f.month != 0 {
+		return len(f.numbers) + 1
+	}
+	return len(f.numbers)
 }
 
 // IsDate reports whether text is a date with no time of day.
@@ -58,7 +70,7 @@ func IsDate(text string) bool {
 func LooksLikeDate(text string) bool {
 	date, _, _ := splitDateTime(tidy(text))
 	f, ok := splitDate(date)
-	return ok && (len(f.numbers) > 1 || f.month != 0 || len(f.numbers) == 1 && len(f.numbers[0]) == 8)
+	return ok && (f.count() == 2 || f.count() == 3)
 }
 
 // parseDate reads a date in any common order, and returns the reading of its
@@ -69,19 +81,14 @@ func parseDate(text string) (int64, *Problem) {
 		return 0, refuse(text, "is not a date", dateRemedy)
 	}
 	n := f.numbers
-	if f.month == 0 && len(n) == 1 && len(n[0]) == 8 {
-		n = []string{n[0][:4], n[0][4:6], n[0][6:]}
-	}
-	fields := len(n)
-	if f.month != 0 {
-		fields++
-	}
 	yearFirst := len(n) > 0 && len(n[0]) == 4
 	yearLast := len(n) > 0 && len(n[len(n)-1]) == 4
 	switch {
-	case fields == 2 && !yearFirst && !yearLast:
+	case f.count() == 1 && yearFirst:
+		return 0, refuse(text, "is only a year", "give the whole date, in quotes if it has a comma")
+	case f.count() == 2 && !yearFirst && !yearLast:
 		return 0, refuse(text, "has no year", dateRemedy)
-	case fields != 3:
+	case f.count() != 3:
 		return 0, refuse(text, "is not a date", dateRemedy)
 	case !yearFirst && !yearLast:
 		return 0, refuse(text, "has no year of four digits", dateRemedy)
@@ -151,9 +158,12 @@ func atoi(digits string) int {
 // dateTime captures a date, a time of day, and an offset.
 var dateTime = regexp.MustCompile(`(?i)^(.*?\d)(?:T|,? (?:at )?)(\d\d?(?::\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?| ?[ap]m)) ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?$`)
 
+// compactTime matches the start of 20270301T090000, whose time has no colons.
+var compactTime = regexp.MustCompile(`^(\d{8}T\d\d)(\d\d)(\d\d)`)
+
 // splitDateTime returns all of text as the date if it has no time of day.
 func splitDateTime(text string) (date, clock, offset string) {
-	parts := dateTime.FindStringSubmatch(text)
+	parts := dateTime.FindStringSubmatch(compactTime.ReplaceAllString(text, "$1:$2:$3"))
 	if parts == nil {
 		return text, "", ""
 	}

@@ -39,10 +39,13 @@ func (s *Spec) Describe() string {
 }
 
 func (s *Spec) zoneName() string {
-	if name := s.zone.String(); name != "Local" {
-		return name
+	switch {
+	case s.zone == UnknownZone:
+		return "unknown time zone"
+	case s.zone.String() == "Local":
+		return "local time"
 	}
-	return "local time"
+	return s.zone.String()
 }
 
 func (s *Spec) describeRule() string {

@@ -105,7 +105,7 @@ func (s *simulateCommand) plan() (plan sim.Forecast, err error) {
 }
 
 func readOutage(text string, zone *time.Location, base time.Time) (p schedule.Period, err error) {
-	ends := strings.Split(text, "/")
+	ends := splitAtSlashes(text)
 	if len(ends) != 2 {
 		return p, usagef("--outage %q is not two times with a slash between; write it as +2h/+5h or 2027-03-01T02:00/2027-03-01T05:00", text)
 	}
@@ -116,6 +116,20 @@ func readOutage(text string, zone *time.Location, base time.Time) (p schedule.Pe
 		err = usagef("--outage %q ends before it begins; give the earlier time first, and count relative ones both from --from", text)
 	}
 	return p, err
+}
+
+// splitAtSlashes splits text at each slash that is not part of a date.
+func splitAtSlashes(text string) (times []string) {
+	const dateParts = 3
+	for parts := strings.Split(text, "/"); len(parts) > 0; {
+		n := 1
+		if len(parts) >= dateParts && schedule.LooksLikeDate(strings.Join(parts[:dateParts], "/")) {
+			n = dateParts
+		}
+		times = append(times, strings.Join(parts[:n], "/"))
+		parts = parts[n:]
+	}
+	return times
 }
 
 // readTakes gives jobs their lengths. A job's own key wins over any glob, and

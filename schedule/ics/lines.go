@@ -22,8 +22,9 @@ const (
 var (
 	// startsWithKeyword matches a line that decides times, and so must never be skipped.
 	startsWithKeyword = regexp.MustCompile(`^(BEGIN|END|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE|RECURRENCE-ID|STATUS|TZID|TZOFFSET)`)
-	// indentedFile matches a file whose lines are indented for layout, as a template writes them.
-	indentedFile = regexp.MustCompile(`(?m)^[ \t]*BEGIN:V[A-Z]+[ \t]*\n+[ \t]+[A-Z-]+[;:]|^[ \t]+(BEGIN|END):V(EVENT|CALENDAR)[ \t]*$`)
+	// indentedFile matches a file whose lines are indented for layout, as a template
+	// writes them. In any other, no line continues a BEGIN.
+	indentedFile = regexp.MustCompile(`BEGIN:V[A-Z]+[ \t]*\n+[ \t]+[A-Z-]+[;:]`)
 	// indentation matches the space before a property in such a file.
 	indentation = regexp.MustCompile(`(?m)^[ \t]+([A-Z][A-Z-]+[;:])`)
 	// stampValue matches the colon before a value that starts with a date.
