@@ -105,6 +105,9 @@ func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 			return err
 		}
 	}
+	if err := c.findings(event.LevelInfo, cfg.WithheldNotices()); err != nil {
+		return err
+	}
 	return c.findings(event.LevelWarn, cfg.Warnings(now))
 }
 
@@ -136,6 +139,10 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 	}
 	for _, calendar := range describeCalendars(cfg) {
 		c.printCalendar(calendar)
+	}
+	for _, notice := range cfg.WithheldNotices() {
+		notice.Cause = "note: " + notice.Cause
+		c.note("%s", notice)
 	}
 	warnings := cfg.Warnings(now)
 	for _, w := range warnings {
