@@ -56,11 +56,16 @@ func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error)
 		if err := in.ask(ctx, q.Job); err != nil {
 			return in.unknown(q.Job, err)
 		}
+		answer := in.due
 		if q.At.IsZero() {
-			return in.present(ctx)
+			answer = in.present
 		}
-		if why, err := in.due(ctx); err != nil || why.Cause != "" {
+		why, err := answer(ctx)
+		if err != nil {
 			return why, err
+		}
+		if why.Cause != "" {
+			return in.addUnkillable(ctx, why)
 		}
 	}
 	return in.nothingDue(ctx)
