@@ -99,6 +99,7 @@ func (k *defaultKeys) withoutSecrets() *defaultKeys {
 	open.data.value = dropSecrets(k.data.value)
 	open.env.value = dropSecrets(k.env.value)
 	open.dir.value = dropSecrets(k.dir.value)
+	open.shell.value = dropSecrets(k.shell.value)
 	return &open
 }
 
