@@ -33,9 +33,13 @@ func (r *run) do(ctx context.Context) (result core.Result) {
 	if r.Job.Ping == "" {
 		return result
 	}
-	if result.Status == core.Succeeded {
+	switch {
+	case result.Status == core.Succeeded && (result.State != nil || len(result.Commands) > 0):
+		// The engine fails the attempt if it cannot apply these changes.
+		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, confirm: r.recordedSignal})
+	case result.Status == core.Succeeded:
 		r.ping(pingSuccess)
-	} else if r.failsForGood(&result) {
+	case r.failsForGood(&result):
 		r.ping(pingFail)
 	}
 	return result
