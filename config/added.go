@@ -31,7 +31,7 @@ func (c *Config) AddedTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 		p.report(data.Position{}, "this trigger has no schedule", "give it cron, every or at")
 		return nil, p.plainErr()
 	}
-	owner := &Job{Key: job.Key, Priority: job.Priority, Data: job.Data}
+	owner := &Job{Key: job.Key, RenamedFrom: job.RenamedFrom, Priority: job.Priority, Data: job.Data}
 	p.addTrigger(owner, &own, &inherited, data.Position{})
 	if err := p.plainErr(); err != nil {
 		return nil, err

@@ -33,6 +33,8 @@ type Config struct {
 	doubts Problems
 	// refusals are those of all jobs, and those that affect none.
 	refusals Problems
+	// renames has the job that lists each former key.
+	renames map[string]*Job
 	// unsure marks the jobs whose data may be incomplete for a reported problem.
 	unsure map[*Job]bool
 	// These are where a change that needs a restart is reported.
@@ -85,7 +87,9 @@ type History struct {
 // Job is what runs, and when.
 type Job struct {
 	// Key is group/name, or the name alone.
-	Key         string
+	Key string
+	// RenamedFrom lists its former keys, oldest first.
+	RenamedFrom []string
 	Description string
 	Plugin      string
 	Pool        string
@@ -110,6 +114,8 @@ type Job struct {
 	Triggers []*Trigger
 	After    []*After
 	Watches  []*WatchFiles
+	// DataTriggers are those of Triggers, After and Watches that have their own data, in that order.
+	DataTriggers []DataTrigger
 	// Listener is set for an entry of listeners, which is a job like any other.
 	Listener *Listener
 	// Refusals are the mistakes in it that fail each of its runs. They can depend

@@ -86,6 +86,9 @@ func (p *parser) digest(job *Job, k *jobKeys) uint64 {
 	if r := job.Retry; r.Attempts > 0 {
 		d = d.number(uint64(r.Attempts)).number(uint64(r.Delay)).number(uint64(r.MaxDelay)).number(math.Float64bits(r.Multiplier))
 	}
+	for _, key := range job.RenamedFrom {
+		d = d.text(key)
+	}
 	if job.KillGrace > 0 {
 		d = d.text("kill_grace").number(uint64(job.KillGrace))
 	}

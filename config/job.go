@@ -44,6 +44,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 // define gives a job or a listener its place in the config, and what it runs.
 func (p *parser) define(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
 	job.Description = k.description.value
+	p.readRenames(job, &k.renamedFrom)
 	job.KillGrace = first(&k.killGrace, &defaults.killGrace).value
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 

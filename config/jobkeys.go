@@ -194,6 +194,7 @@ func (k *defaultKeys) keys() []key {
 
 type jobKeys struct {
 	name        name
+	renamedFrom someTexts
 	description prose
 	command     command
 	stdin       stdinText
@@ -208,6 +209,8 @@ func (k *jobKeys) keys() []key {
 	return slices.Concat([]key{
 		{"name", &k.name, "a name for the job",
 			required, "The job's key, unless it has a group. Keys are unique. A name or group holds no `/`, `:` or control character."},
+		{"renamed_from", &k.renamedFrom, "the key that the job had before, such as backup or ops/backup",
+			"", "The key that it had before, or a list of all its former keys, oldest first. It [keeps all that it had](reloading.md#renaming-a-job) under them."},
 		{"description", &k.description, "some words on what the job does",
 			"", "Free text."},
 		{"command", &k.command, "a line for the shell, or a list of a program and its arguments",
@@ -250,7 +253,7 @@ func (k *listenerKeys) keys() []key {
 			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
 		{"retry", &k.job.retry, aboutRetry,
 			"`5`", "How a failed run is tried again, as for a job."},
-	}, only(k.job.keys(), "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
+	}, only(k.job.keys(), "renamed_from", "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
 }
 
 type matcherKeys struct{ job, group, trigger globs }

@@ -45,16 +45,17 @@ type parser struct {
 	readICS func(name string) File
 	cfg     *Config
 
-	file      fileKeys
-	trigger   *mergedTrigger           // Made when first needed.
-	defined   map[string]data.Position // Where each section, pool and calendar is.
-	jobs      map[string]definition
-	calendars map[string]*calendar
-	policies  map[policy]*policy
-	blocked   map[digest]bool // Kept, as the search is long.
-	summaries map[*data.Value]summary
-	longTexts map[data.Position]digest
-	secrets   map[data.Ref]bool
+	file       fileKeys
+	trigger    *mergedTrigger           // Made when first needed.
+	defined    map[string]data.Position // Where each section, pool and calendar is.
+	jobs       map[string]definition
+	formerKeys map[string]definition // The job that lists each under renamed_from.
+	calendars  map[string]*calendar
+	policies   map[policy]*policy
+	blocked    map[digest]bool // Kept, as the search is long.
+	summaries  map[*data.Value]summary
+	longTexts  map[data.Position]digest
+	secrets    map[data.Ref]bool
 
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool
@@ -65,7 +66,8 @@ func newParser(src *Source, cfg *Config) *parser {
 	return &parser{
 		src: src, cfg: cfg, defined: map[string]data.Position{}, jobs: map[string]definition{}, calendars: map[string]*calendar{},
 		policies: map[policy]*policy{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
-		longTexts: map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
+		formerKeys: map[string]definition{},
+		longTexts:  map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
 	}
 }
 
@@ -85,6 +87,10 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.file.jobs.each(p, "in a job", p.addJob)
 	p.file.listeners.each(p, "in a listener", p.addListener)
 	p.linkJobs()
+	p.checkRenames()
+	for _, job := range p.cfg.Jobs {
+		p.listDataTriggers(job)
+	}
 	p.cfg.defaults = p.file.defaults.withoutSecrets()
 	return p.cfg, p.err()
 }

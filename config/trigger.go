@@ -149,7 +149,7 @@ func (p *parser) schedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool
 		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
 		Between: k.between.value, Days: k.days.values(), Times: int64(k.times.value),
 		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.bad,
-		Seed: job.Key, Exclude: p.excluded(&k.exclude), OnExcluded: k.onExcluded.value,
+		Seed: job.seed(), Exclude: p.excluded(&k.exclude), OnExcluded: k.onExcluded.value,
 	}
 	if k.cron.given() {
 		p.checkComment(k.cron.field.Value)

@@ -19,6 +19,8 @@ import (
 var (
 	// ErrStopped is returned for a command or query that comes after the engine's end.
 	ErrStopped = errors.New("the scheduler has stopped")
+	// ErrStoreDown is returned for commands that were not passed on, and so have no effect.
+	ErrStoreDown = errors.New("the store cannot be written")
 	// ErrNoLeader is returned for one that a cluster's node could not get a response to.
 	ErrNoLeader = errors.New("the cluster has no leader that this node can reach; try again in a few seconds")
 )
@@ -26,7 +28,7 @@ var (
 // Scheduler is a running scheduler, as its API, watchers and jobs see it.
 type Scheduler interface {
 	// Do carries out commands in one commit, and replies once that is durable.
-	// After an error they may yet take effect.
+	// After an error other than ErrStoreDown they may yet take effect.
 	Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error)
 	// Ask says how things stand.
 	Ask(ctx context.Context, query core.Query) (core.Answer, error)
@@ -126,7 +128,7 @@ func (e *Engine) order(o order) <-chan []core.Reply {
 // Do implements Scheduler.
 func (e *Engine) Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
 	if err := e.Pulse().Err; err != nil {
-		return nil, fmt.Errorf("the store cannot be written: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrStoreDown, err)
 	}
 	return await(ctx, e.order(newOrder(commands, false)), e.ended)
 }

@@ -163,6 +163,7 @@ func (t *term) read(letter *Letter) error {
 		if err := json.Unmarshal(letter.Body, &command); err != nil {
 			return err
 		}
+		command.Accepted = true
 		t.expect(caller{call: call{Commands: []core.Command{command}}})
 	case Claimed, Lapsed:
 		var tickets []core.Ticket

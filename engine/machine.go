@@ -51,7 +51,7 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 		}
 	}
 	inputs := in.offer()
-	if err := m.lookUp(ctx, &inputs); err != nil {
+	if err := readInputs(ctx, m.store, m.state, &inputs); err != nil {
 		return nil, fmt.Errorf("read requests: %w", err)
 	}
 	batch := m.state.Step(now, inputs)
@@ -65,35 +65,6 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 	}
 	in.drop()
 	return batch, nil
-}
-
-// lookUp reads the requests that the step needs. Nothing is committed between
-// this and the step, so they are as the core left them.
-func (m *Machine) lookUp(ctx context.Context, in *core.Inputs) (err error) {
-	in.Pages = m.state.Wants()
-	for i := range in.Pages {
-		page := &in.Pages[i]
-		if page.Runs, err = m.store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
-			return err
-		}
-	}
-	for _, c := range in.Commands {
-		var record core.Run
-		switch {
-		case c.Run != 0:
-			record, err = m.store.Run(ctx, c.Run)
-		case c.Key != "":
-			record, err = m.store.Keyed(ctx, c.Job, c.Key)
-		default:
-			continue
-		}
-		if err == nil {
-			in.Found = append(in.Found, record)
-		} else if !errors.Is(err, ErrNoRun) {
-			return err
-		}
-	}
-	return nil
 }
 
 // settle finds out what became of the doubtful batch, and returns it if it

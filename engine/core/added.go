@@ -33,7 +33,26 @@ func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger,
 	if t := j.trigger(def.Name); t != nil && t.Added == nil || causeOf(j.def, def.Name) != nil {
 		return nil, refuse(Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
 	}
-	return def, nil
+	if t := j.addedTrigger(def.Name); t != nil && t.continues(def) {
+		return def, nil
+	}
+	return def, s.checkNotExpired(j, def)
+}
+
+// addedTrigger returns the job's added trigger with that name, even if the config does not allow it, or nil.
+func (j *job) addedTrigger(name string) *trigger {
+	for _, t := range j.triggers {
+		if t.Added != nil && t.Name == name {
+			return t
+		}
+	}
+	return nil
+}
+
+// continues reports whether def is the same schedule as the trigger's. A relative
+// one-shot never is, since it is meant afresh each time, as when a run sets its own next time.
+func (t *trigger) continues(def *config.Trigger) bool {
+	return t.Schedule == def.Schedule.Key() && (!t.oneShot() || !t.spec.Relative())
 }
 
 func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (Reply, error) {
@@ -42,22 +61,14 @@ func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (Reply, error) {
 		return Reply{}, err
 	}
 	r, reply := reload{State: s}, Reply{Changed: true, Names: []string{j.Key + ":" + def.Name}}
-	for _, t := range slices.Clone(j.triggers) {
-		if t.Added != nil && t.removed() && t.Name == def.Name {
-			s.forgetTrigger(t)
-		}
-	}
-	t := j.trigger(def.Name)
-	// A relative one-shot is meant afresh each time, as when a run sets its own next time.
-	if t != nil && t.Schedule == def.Schedule.Key() && (!t.oneShot() || !t.spec.Relative()) {
-		reply.Changed = !reflect.DeepEqual(t.Added, spec)
+	t := j.addedTrigger(def.Name)
+	if t != nil && t.continues(def) {
+		reply.Changed = t.removed() || !reflect.DeepEqual(t.Added, spec)
 		r.keepTrigger(t, def)
 	} else {
-		if t != nil {
-			s.dropTrigger(t)
-		}
-		t = r.introduce(j, def)
+		t = r.replaceAdded(j, t, def)
 	}
+	t.buildError = ""
 	t.Added, j.extended = spec, true
 	s.save(t)
 	s.sleep(t)
@@ -66,17 +77,23 @@ func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (Reply, error) {
 	return reply, nil
 }
 
-func (s *State) removeAddedTrigger(j *job, label string) (Reply, error) {
-	switch t := j.trigger(label); {
-	case t == nil && causeOf(j.def, label) == nil:
-		return Reply{}, refuse(NotFound, "%s has no trigger %q", j.Key, label)
-	case t == nil || t.Added == nil:
-		return Reply{}, refuse(Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
-	default:
-		s.dropTrigger(t)
-		s.markPaused(j, label, false)
-		return Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
+func (s *State) removeAddedTrigger(key, label string) (Reply, error) {
+	// The added triggers of a removed job can be deleted too.
+	if j := s.jobs[key]; j != nil {
+		if t := j.addedTrigger(label); t != nil {
+			s.dropTrigger(t)
+			s.markPaused(j, label, false)
+			return Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
+		}
 	}
+	j, err := s.liveJob(key)
+	switch {
+	case err != nil:
+		return Reply{}, err
+	case j.trigger(label) == nil && causeOf(j.def, label) == nil:
+		return Reply{}, refuse(NotFound, "%s has no trigger %q", j.Key, label)
+	}
+	return Reply{}, refuse(Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
 }
 
 // dropTrigger removes an added trigger for good.
@@ -97,7 +114,7 @@ func (s *State) retireAdded(t *trigger) {
 
 // checkFromRun checks one of the changes that a run asks for with its success.
 func (s *State) checkFromRun(c *Command) error {
-	j, err := s.liveJob(c.Job)
+	j, err := s.liveJob(s.currentKey(c.Job))
 	switch {
 	case err != nil:
 		return err
@@ -114,7 +131,7 @@ func (s *State) checkFromRun(c *Command) error {
 
 // obeyRun makes a change that checkFromRun has passed. Removing a trigger that is not there is none.
 func (s *State) obeyRun(c *Command) {
-	j := s.jobs[c.Job]
+	j := s.jobs[s.currentKey(c.Job)]
 	switch t := j.trigger(c.Trigger); {
 	case c.Verb == DoAddTrigger:
 		_, _ = s.addTrigger(j, c.NewTrigger)
@@ -124,7 +141,7 @@ func (s *State) obeyRun(c *Command) {
 	case !t.Stopped:
 		s.pass(t, s.now, Skipped, event.ReasonRemoved)
 		t.Stopped, t.Next = true, time.Time{}
-		s.emit(event.TriggerRemoved, j.Key, t.label()).Note = j.Key + ":" + t.label() + " was stopped by a run, until its schedule is changed"
+		s.emit(event.TriggerRemoved, j.Key, t.label()).Note = j.Key + ":" + t.label() + " was stopped by a run; `sidereal resume` starts it again"
 		s.save(t)
 		s.sleep(t)
 	}
@@ -146,6 +163,9 @@ func (s *State) addJob(spec *config.JobSpec) (Reply, error) {
 		return Reply{}, refuse(Conflict, "%s is, or lately was, in the file; choose another name", def.Key)
 	}
 	r, j := reload{State: s}, s.job(def.Key)
+	if err := s.checkReplacement(j, def); err != nil {
+		return Reply{}, err
+	}
 	reply := Reply{Changed: j.def == nil || j.Digest != def.Digest, Names: []string{def.Key}}
 	j.Added, j.Retired = spec, false
 	s.saveJob(j)
@@ -154,7 +174,34 @@ func (s *State) addJob(spec *config.JobSpec) (Reply, error) {
 	return reply, nil
 }
 
-func (s *State) removeAddedJob(j *job) (Reply, error) {
+// checkReplacement refuses a new definition of an added job that its triggers or requests could not run with.
+func (s *State) checkReplacement(j *job, def *config.Job) error {
+	if j.def == nil || j.Digest == def.Digest {
+		return nil
+	}
+	for _, t := range j.triggers {
+		if t.Added == nil || t.removed() || t.Next.IsZero() {
+			continue
+		}
+		if _, err := s.cfg.AddedTrigger(def, t.Added); err != nil {
+			return refuse(Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
+		}
+	}
+	for _, name := range j.def.Inputs {
+		if j.Queued > 0 && !slices.Contains(def.Inputs, name) {
+			return refuse(Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
+				j.Key, counted(j.Queued, "queued request"), name)
+		}
+	}
+	return nil
+}
+
+func (s *State) removeAddedJob(key string) (Reply, error) {
+	j := s.jobs[key]
+	if j == nil || j.def == nil && !j.disabled() {
+		_, err := s.liveJob(key)
+		return Reply{}, err
+	}
 	if j.Added == nil {
 		return Reply{}, refuse(Conflict, "%s is in the file; remove it there, or pause it", j.Key)
 	}
@@ -163,6 +210,7 @@ func (s *State) removeAddedJob(j *job) (Reply, error) {
 	}
 	r := reload{State: s}
 	j.Retired = true
+	s.saveJob(j)
 	r.removeJob(j)
 	r.news.flush(s)
 	return Reply{Changed: true, Names: []string{j.Key}}, nil
@@ -175,35 +223,48 @@ func (r *reload) redefineAdded(j *job) bool {
 	}
 	def, err := r.cfg.AddedJob(j.Added)
 	if err == nil {
+		j.buildError = ""
 		r.define(j, def)
-	} else if j.RemovedAt.IsZero() {
-		e := r.emit(event.SchedulerError, j.Key, "")
-		e.Note, e.Error = j.Key+", which was added at run time, is set aside until the config allows it", err.Error()
+		return true
 	}
-	return err == nil
+	if j.buildError == "" {
+		e := r.emit(event.SchedulerError, j.Key, "")
+		e.Note = j.Key + ", which was added at run time, cannot run with this config"
+		e.Error = err.Error()
+	}
+	j.buildError = err.Error()
+	return false
 }
 
-// keepAdded builds an added trigger under its job's new definition.
-func (r *reload) keepAdded(t *trigger) {
+// keepAdded builds an added trigger under its job's new definition, and reports whether that still allows it.
+func (r *reload) keepAdded(t *trigger) bool {
 	def, err := r.cfg.AddedTrigger(t.job.def, t.Added)
-	switch {
-	case err != nil:
-		if !t.removed() {
-			e := r.emit(event.SchedulerError, t.Job, t.Name)
-			e.Note, e.Error = t.Job+":"+t.Name+", which was added at run time, is set aside until the config allows it", err.Error()
-		}
+	if err != nil {
+		t.buildError = err.Error()
 		r.removeTrigger(t)
-		return
-	case def.Schedule.Key() != t.Schedule: // The zone that it inherits has changed.
-		spec, j := t.Added, t.job
-		if t.spec != nil || r.recall(t) {
-			r.dropTrigger(t)
-		}
-		t = r.introduce(j, def)
-		t.Added = spec
-	default:
+		return false
+	}
+	t.buildError = ""
+	if def.Schedule.Key() == t.Schedule {
 		r.keepTrigger(t, def)
+	} else { // The zone that it inherits has changed.
+		t = r.rezoneAdded(t, def)
 	}
 	r.sleep(t)
 	r.retireAdded(t)
+	return true
+}
+
+// rezoneAdded replaces an added trigger whose times have moved. A one-off that has run does not run again.
+func (r *reload) rezoneAdded(old *trigger, def *config.Trigger) *trigger {
+	j, spec, finished := old.job, old.Added, old.Next.IsZero()
+	if old.spec == nil && !r.recall(old) {
+		old = nil
+	}
+	t := r.replaceAdded(j, old, def)
+	t.Added = spec
+	if finished && t.oneShot() && !t.Next.IsZero() {
+		t.advance(t.Next, time.Time{})
+	}
+	return t
 }

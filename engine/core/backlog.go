@@ -179,7 +179,7 @@ func (s *State) startRequest(b *backlog, node *Member) {
 // dismiss ends a queued request that is not to run.
 func (s *State) dismiss(j *job, record Run, status Status, reason event.Reason) Run {
 	s.pull(j, &record)
-	record.Status, record.Reason, record.DueAt, record.FinishedAt = status, reason, time.Time{}, s.now
+	record.end(status, reason, s.now)
 	s.write(&record)
 	return record
 }

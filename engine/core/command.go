@@ -15,9 +15,9 @@ type Verb string
 
 // The verbs, with the fields that each reads.
 const (
-	// DoTrigger queues a run of Job with Inputs: At a time, or now. With a Key that
-	// has been used, it moves that request if it is still queued, and otherwise
-	// does nothing.
+	// DoTrigger queues a run of Job with Inputs, and with the data of Trigger if that
+	// is given: At a time, or now. With a Key that is in use, it moves that request
+	// if it is still queued, and otherwise does nothing.
 	DoTrigger Verb = "trigger"
 	// DoBackfill queues a run of Job's Trigger for the past time At.
 	DoBackfill Verb = "backfill"
@@ -36,6 +36,9 @@ const (
 	// DoAddJob adds NewJob, in place of an added one with its key. DoRemoveJob removes an added Job.
 	DoAddJob    Verb = "add-job"
 	DoRemoveJob Verb = "remove-job"
+	// DoRemoveOrphans removes Job's added triggers that cannot run, and Job itself
+	// if it was added and the config no longer allows it.
+	DoRemoveOrphans Verb = "remove-orphans"
 	// DoResetState empties Job's state.
 	DoResetState Verb = "reset-state"
 	// DoFiles queues a run of Job's watch Trigger for each of the Files that has a
@@ -56,6 +59,9 @@ type Command struct {
 	NewJob     *config.JobSpec     `json:"new_job,omitempty"`
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
+	// Accepted says that its caller has already been told of success, as by
+	// sidereal.schedule in SQL. It follows a rename, and a refusal is recorded.
+	Accepted bool `json:"accepted,omitempty"`
 }
 
 // Reply is what a Command did.
@@ -102,15 +108,15 @@ func refusalOf(err error) *Refusal {
 	return &Refusal{Invalid, err.Error()}
 }
 
-func (s *State) obey(commands []Command, found []Run) {
-	if len(commands) == 0 {
-		return
-	}
-	known := newKnownRequests(found)
-	for i := range commands {
-		reply, err := s.do(&commands[i], known)
+func (s *State) obey(commands []Command, known *knownRequests) {
+	for _, c := range commands {
+		if c.Accepted {
+			c.Job = s.currentKey(c.Job)
+		}
+		reply, err := s.do(&c, known)
 		if err != nil {
 			reply = Reply{Refusal: refusalOf(err)}
+			s.recordRefused(&c, reply.Refusal)
 		}
 		s.out.Replies = append(s.out.Replies, reply)
 	}
@@ -126,6 +132,12 @@ func (s *State) do(c *Command, known *knownRequests) (Reply, error) {
 		return s.cancelAsked(c, known)
 	case DoAddJob:
 		return s.addJob(c.NewJob)
+	case DoRemoveJob:
+		return s.removeAddedJob(c.Job)
+	case DoRemoveTrigger:
+		return s.removeAddedTrigger(c.Job, c.Trigger)
+	case DoRemoveOrphans:
+		return s.removeOrphanedTriggers(c.Job)
 	}
 	j, err := s.liveJob(c.Job)
 	if err != nil {
@@ -140,10 +152,6 @@ func (s *State) do(c *Command, known *knownRequests) (Reply, error) {
 		return s.sawFiles(j, c)
 	case DoAddTrigger:
 		return s.addTrigger(j, c.NewTrigger)
-	case DoRemoveTrigger:
-		return s.removeAddedTrigger(j, c.Trigger)
-	case DoRemoveJob:
-		return s.removeAddedJob(j)
 	case DoResetState:
 		changed := j.data != nil
 		s.setData(j, nil)
@@ -156,6 +164,9 @@ func (s *State) do(c *Command, known *knownRequests) (Reply, error) {
 func (s *State) liveJob(key string) (*job, error) {
 	if j := s.jobs[key]; j != nil && j.def != nil {
 		return j, nil
+	}
+	if current := s.currentKey(key); current != key {
+		return nil, refuse(NotFound, "the job %q was renamed to %q", key, current)
 	}
 	if near, ok := data.Nearest(key, s.sortedKeys()); ok && s.jobs[near].def != nil {
 		return nil, refuse(NotFound, "no job named %q; did you mean %q?", key, near)

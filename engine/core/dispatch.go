@@ -138,6 +138,10 @@ func (s *State) settleOverlap(w *waiter) bool {
 	}
 	switch {
 	case j.def.Overlap == config.OverlapReplace:
+		replaces := slices.ContainsFunc(j.runs, func(r *run) bool { return since.After(r.began) && r.detail.Cancelling == "" })
+		if replaces && s.needsVetoes(w) {
+			return !s.askBeforeReplacing(w)
+		}
 		for _, r := range slices.Clone(j.runs) {
 			if since.After(r.began) {
 				s.cancel(r, event.ReasonReplaced)

@@ -3,7 +3,6 @@ package core
 import (
 	"errors"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -34,7 +33,7 @@ func (s *State) finish(given *Result) {
 	}
 	if asking && result.Status == Succeeded {
 		d.Cleared = true
-		if d.Cancelling == "" && r.job.def != nil && !s.stopping && s.ready(r.record.Session) {
+		if s.mayProceed(r) {
 			d.Try++
 			s.send(r)
 			return
@@ -53,7 +52,7 @@ func (s *State) finish(given *Result) {
 	case unrun:
 		s.takeBack(r)
 	case result.Status == Skipped:
-		s.vetoed(r, result.Error)
+		s.vetoed(r, &result)
 	case !s.retry(r, &result):
 		s.conclude(r, &result)
 	}
@@ -127,7 +126,10 @@ func (s *State) takeBack(r *run) {
 		return
 	}
 	s.untrack(r)
-	r.detail.Asked = earlier(record.ScheduledAt, s.now)
+	if r.detail.Asked.IsZero() {
+		r.detail.Asked = record.ScheduledAt
+	}
+	r.detail.Asked = earlier(r.detail.Asked, s.now)
 	record.Status, record.Attempt, record.Node, record.Detail = Queued, 0, "", new(r.detail)
 	if record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted); r.detail.Forced {
 		record.DueAt = forcedDue()
@@ -156,8 +158,11 @@ func (s *State) conclude(r *run, result *Result) {
 	if record.Status != Interrupted && !record.StartedAt.IsZero() {
 		e.Took = max(record.FinishedAt.Sub(r.began), 0)
 	}
-	s.judgeHealth(j, record, r.detail.Backfill)
-	s.follow(record, r.detail.Backfill)
+	if record.withdrawn() {
+		s.freeKey(record)
+	}
+	s.recordOutcome(r)
+	s.follow(r)
 	s.release(j)
 }
 
@@ -172,31 +177,4 @@ func outcomeEvent(status Status) event.Kind {
 	default:
 		return event.RunFailed
 	}
-}
-
-// vetoed records a run as skipped: in one record with the time before it, if that was vetoed too.
-func (s *State) vetoed(r *run, why string) {
-	record := &r.record
-	s.untrack(r)
-	record.Status, record.Reason, record.Error, record.FinishedAt = Skipped, event.ReasonVetoed, why, s.now
-	record.Attempt = 0
-	s.writeRun(r)
-	e := s.emitRun(event.FireSkipped, record)
-	e.Count = 1
-	s.release(r.job)
-
-	i := slices.IndexFunc(r.job.triggers, func(t *trigger) bool { return t.ID == record.TriggerID })
-	if i < 0 || !r.job.triggers[i].After.Equal(record.ScheduledAt) {
-		return
-	}
-	t, at := r.job.triggers[i], record.ScheduledAt
-	gap := t.lastGap()
-	if gap != nil && gap.Reason == event.ReasonVetoed && gap.Why == why && gap.Last.Equal(r.detail.PreviousAt) && t.adjoins(gap, at) {
-		gap.Last, gap.Until, gap.Count, e.Run = at, at, gap.Count+1, gap.Run
-		s.saveGap(t.job, t, gap)
-		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)
-	} else {
-		s.addGap(t, Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: Skipped, Reason: event.ReasonVetoed, Why: why})
-	}
-	s.save(t)
 }

@@ -19,13 +19,14 @@ func (s *State) sweep() {
 		j := s.lingering[key]
 		for _, t := range slices.Clone(j.triggers) {
 			if since, idle := t.idleSince(); idle && t.BackBy.IsZero() && since.Before(horizon) {
-				s.forgetTrigger(t)
+				s.expireTrigger(t)
 			}
 		}
 		switch {
 		case slices.ContainsFunc(j.triggers, func(t *trigger) bool { _, idle := t.idleSince(); return idle }):
 		case j.def != nil:
 			delete(s.lingering, key)
+		case j.disabled() || s.awaitsMove(j) || j.RenamedTo != "" && s.keepsFormerKey(j, horizon):
 		case j.RemovedAt.Before(horizon):
 			s.forgetJob(j)
 		}
@@ -35,9 +36,19 @@ func (s *State) sweep() {
 // idleSince returns when the trigger was removed or, if it was added at run time, ran out of times.
 func (t *trigger) idleSince() (time.Time, bool) {
 	if t.removed() {
-		return t.RemovedAt, true
+		// An orphan is kept until someone deletes it or fixes the config, unless its job was removed.
+		return t.RemovedAt, !t.orphaned() || t.job.def == nil && !t.job.disabled()
 	}
 	return t.After, t.Added != nil && t.Next.IsZero()
+}
+
+// expireTrigger forgets an idle trigger. Its job remembers how far its added triggers got.
+func (s *State) expireTrigger(t *trigger) {
+	if j := t.job; t.Added != nil && t.Previous.After(j.ForgottenUntil) {
+		j.ForgottenUntil = t.Previous
+		s.saveJob(j)
+	}
+	s.forgetTrigger(t)
 }
 
 func (s *State) forgetTrigger(t *trigger) {
@@ -65,6 +76,7 @@ func (s *State) forgetJob(j *job) {
 		}
 	}
 	if len(j.runs) == 0 {
+		s.unlinkFormerKey(j)
 		delete(s.lingering, j.Key)
 		delete(s.jobs, j.Key)
 		s.keys = nil

@@ -85,24 +85,18 @@ func (s *State) drop(j *job, e *event.Event) {
 	s.saveJob(j)
 }
 
-// vetoesOf returns the listeners to ask before a run.
-func (s *State) vetoesOf(j *job, trigger string) (defs []*config.Job) {
-	for _, veto := range s.vetoes {
-		if !j.listener && !veto.Paused && veto.def.Listener.Hears(j.Key, trigger) {
-			defs = append(defs, veto.def)
-		}
-	}
-	return defs
-}
-
-// follow queues the jobs that come after a run, with its scheduled time.
-func (s *State) follow(ended *Run, backfill bool) {
+// follow queues the jobs that come after a run, with its scheduled time and
+// those of its inputs that they declare too.
+func (s *State) follow(r *run) {
+	ended := &r.record
 	for _, j := range s.followers[ended.Job] {
 		for _, after := range j.def.After {
 			if after.Job != ended.Job || !slices.Contains(after.Statuses, string(ended.Status)) {
 				continue
 			}
-			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{Data: after.Own, Priority: after.Priority, Backfill: backfill})
+			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{
+				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Data: after.Own, Priority: after.Priority, Backfill: r.detail.Backfill,
+			})
 			if !slices.Contains(j.PausedTriggers, after.Label) {
 				s.push(j, record)
 				continue
@@ -112,6 +106,18 @@ func (s *State) follow(ended *Run, backfill bool) {
 			s.emitRun(event.FireSkipped, &record).Count = 1
 		}
 	}
+}
+
+func sharedInputs(given map[string]string, declared []string) (shared map[string]string) {
+	for _, name := range declared {
+		if value, ok := given[name]; ok {
+			if shared == nil {
+				shared = make(map[string]string, len(declared))
+			}
+			shared[name] = value
+		}
+	}
+	return shared
 }
 
 // causeOf returns the job's after or watch trigger with that label, if it has one.

@@ -19,7 +19,11 @@ type Overview struct {
 
 	Jobs, Paused, Failing, Overdue, Unfinished int
 	Queued                                     int64
-	FailingJobs, OverdueJobs                   []JobView
+	// OrphanedRequests are among the Queued.
+	OrphanedRequests         int64
+	OrphanedTriggers         int
+	Orphans                  []Orphans
+	FailingJobs, OverdueJobs []JobView
 	// Runs are unfinished, oldest first.
 	Runs []Run
 	// Next are the coming times, with those that are due and held first.
@@ -46,7 +50,10 @@ func (s *State) overview() *Overview {
 	}
 	var next []*trigger
 	for _, key := range s.sortedKeys() {
-		if j := s.jobs[key]; j.def != nil {
+		j := s.jobs[key]
+		o.Queued += j.Queued
+		o.countOrphans(j)
+		if j.def != nil {
 			s.count(j, o)
 			next = soonest(next, j.triggers)
 		}
@@ -70,7 +77,6 @@ func (s *State) overview() *Overview {
 
 func (s *State) count(j *job, o *Overview) {
 	o.Jobs++
-	o.Queued += j.Queued
 	if j.Paused {
 		o.Paused++
 	}
@@ -83,6 +89,18 @@ func (s *State) count(j *job, o *Overview) {
 		if o.Overdue++; o.Overdue <= listed {
 			o.OverdueJobs = append(o.OverdueJobs, s.viewJob(j, &Query{}, false))
 		}
+	}
+}
+
+func (o *Overview) countOrphans(j *job) {
+	orphans, has := j.orphans()
+	if !has {
+		return
+	}
+	o.OrphanedRequests += orphans.Requests
+	o.OrphanedTriggers += orphans.Triggers
+	if len(o.Orphans) < listed {
+		o.Orphans = append(o.Orphans, orphans)
 	}
 }
 

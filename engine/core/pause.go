@@ -82,6 +82,10 @@ func (s *State) pauseMatching(c *Command) (reply Reply, err error) {
 			j.PausedByHand, reply.Changed = pause, true
 			s.saveJob(j)
 		}
+		// A glob is how everything is resumed after maintenance, which should not undo what a job decided.
+		if !pause && j.Key == c.Job {
+			s.restartStopped(j, "*", &reply)
+		}
 		if s.setPaused(j) {
 			news.add(pauseEvent(pause), j.Key, nil)
 		}
@@ -94,6 +98,9 @@ func (s *State) pauseMatching(c *Command) (reply Reply, err error) {
 }
 
 func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *Reply) {
+	if !pause {
+		s.restartStopped(j, glob, reply)
+	}
 	for _, label := range j.labels() {
 		if !config.Fits(glob, label) {
 			continue
@@ -109,6 +116,22 @@ func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *Reply) {
 		}
 		s.markPaused(j, label, pause)
 		s.emit(pauseEvent(pause), j.Key, label)
+		reply.Changed = true
+	}
+}
+
+// restartStopped starts again the file's triggers that a run has stopped. The times since then are skipped.
+func (s *State) restartStopped(j *job, glob string, reply *Reply) {
+	for _, t := range j.triggers {
+		if !t.Stopped || t.removed() || !config.Fits(glob, t.label()) {
+			continue
+		}
+		t.Stopped = false
+		t.Next = t.timeAfter(t.After)
+		s.pass(t, s.now, Skipped, event.ReasonRemoved)
+		s.save(t)
+		s.sleep(t)
+		s.emit(event.JobResumed, j.Key, t.label())
 		reply.Changed = true
 	}
 }

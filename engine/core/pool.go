@@ -49,13 +49,21 @@ func (p *pool) running() (n int) {
 
 // place returns the member with the most free slots that has the plugin, or any
 // plugin if that is empty. This engine wins a tie, since it needs no offer.
-func (s *State) place(p *pool, plugin string) (best *Member) {
+func (s *State) place(p *pool, plugin string) *Member {
+	if m := s.leastBusy(p, plugin); m != nil && p.used[m.Session] < p.size {
+		return m
+	}
+	return nil
+}
+
+// leastBusy is place, but also returns a member that has no free slot.
+func (s *State) leastBusy(p *pool, plugin string) (best *Member) {
 	most := 0
 	for i := range s.members {
 		m := &s.members[i]
 		free := p.size - p.used[m.Session]
 		able := m.Ready && (plugin == "" || m.Plugins == nil || slices.Contains(m.Plugins, plugin))
-		if able && free > 0 && (free > most || free == most && m.Session == s.Session) {
+		if able && (best == nil || free > most || free == most && m.Session == s.Session) {
 			best, most = m, free
 		}
 	}

@@ -1,6 +1,7 @@
 package core_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"strings"
 	"time"
@@ -19,11 +20,17 @@ func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
 	if len(start.Vetoes) > 0 {
 		job = start.Vetoes[0]
 	}
-	takes, result := s.takes[job.Key], core.Result{Status: core.Succeeded}
+	name := job.Key
+	if _, ok := s.takes[name+":"+start.Trigger]; ok {
+		name += ":" + start.Trigger
+	}
+	takes, result := s.takes[name], core.Result{Status: core.Succeeded}
 	if job.Timeout > 0 && takes > job.Timeout {
 		return job.Timeout, core.Result{Status: core.Failed, Reason: event.ReasonTimeout}
 	}
-	switch how := s.how[job.Key]; how {
+	switch how := s.how[name]; how {
+	case "tell":
+		s.say("it gets", string(must(json.Marshal(start.Inputs))), "from", start.Trigger, "with the last success", short(start.LastSuccessAt))
 	case "fail", "fail-for-good", "retry-in-90s":
 		result = core.Result{Status: core.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
 		if how == "retry-in-90s" {
@@ -46,8 +53,17 @@ func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
 
 func (s *scenario) command(args []string) core.Command {
 	c := core.Command{Verb: core.Verb(args[0])}
+	newTrigger := func() *config.TriggerSpec {
+		c.NewTrigger = cmp.Or(c.NewTrigger, &config.TriggerSpec{Name: c.Trigger})
+		return c.NewTrigger
+	}
 	for _, arg := range args[1:] {
-		switch key, value, _ := strings.Cut(arg, "="); key {
+		key, value, isSetting := strings.Cut(arg, "=")
+		if !isSetting && key != "accepted" {
+			c.Job = arg
+			continue
+		}
+		switch key {
 		case "trigger":
 			c.Trigger = value
 		case "key":
@@ -55,17 +71,39 @@ func (s *scenario) command(args []string) core.Command {
 		case "at":
 			c.At = s.time(value)
 		case "every":
-			c.NewTrigger = &config.TriggerSpec{Name: c.Trigger, Every: value}
+			newTrigger().Every = value
+		case "once":
+			newTrigger().At = s.time(value).Format(time.RFC3339)
+		case "start":
+			newTrigger().Start = s.time(value).Format(time.RFC3339)
+		case "misfire":
+			newTrigger().Misfire = value
+		case "input":
+			name, text, _ := strings.Cut(value, ":")
+			if c.NewTrigger != nil {
+				c.NewTrigger.Inputs = map[string]string{name: text}
+			} else {
+				c.Inputs = map[string]string{name: text}
+			}
+		case "accepted":
+			c.Accepted = true
 		case "files":
 			for name := range strings.SplitSeq(value, ",") {
 				c.Files = append(c.Files, core.SeenFile{Path: core.Path(name), Stamp: "1"})
 			}
 		default:
-			c.Job = arg
+			s.Fatalf("unknown setting %q", key)
 		}
 	}
 	if c.Verb == core.DoAddJob {
 		c.NewJob = &config.JobSpec{Name: c.Job, Plugin: "http", Data: json.RawMessage(`{"url": "http://localhost"}`)}
 	}
 	return c
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }

@@ -44,6 +44,8 @@ const (
 	IsRunning Condition = "running"
 	IsQueued  Condition = "queued"
 	IsAdded   Condition = "added"
+	// HasOrphans is the one condition that lists removed jobs too.
+	HasOrphans Condition = "orphaned"
 	// HasAdded is true of an added job, and of a job that has had an added trigger.
 	HasAdded Condition = "has-added"
 )
@@ -83,7 +85,7 @@ func (s *State) Answer(q Query) Answer {
 		a.Refusal = refusalOf(s.checkFromRun(q.Check))
 	case q.List:
 		s.list(&q, &a)
-	case exact != nil:
+	case exact != nil && exact.RenamedTo == "":
 		a.Jobs = []JobView{s.viewJob(exact, &q, true)}
 	case q.Job != "" && !isGlob(q.Job):
 		_, err := s.liveJob(q.Job)
@@ -101,7 +103,10 @@ func (s *State) list(q *Query, a *Answer) {
 			continue
 		}
 		j := s.jobs[key]
-		if j.def == nil || !j.is(q.Only) || !j.mentions(search) {
+		if j.def == nil && (q.Only != HasOrphans && q.Job != key || !j.is(HasOrphans)) {
+			continue
+		}
+		if !j.is(q.Only) || !j.mentions(search) {
 			continue
 		}
 		switch a.Total++; {
@@ -138,6 +143,9 @@ func (j *job) is(c Condition) bool {
 		return j.Queued > 0
 	case IsAdded:
 		return j.Added != nil
+	case HasOrphans:
+		_, has := j.orphans()
+		return has
 	case HasAdded:
 		return j.Added != nil || j.extended
 	}
@@ -145,7 +153,8 @@ func (j *job) is(c Condition) bool {
 }
 
 func (j *job) mentions(lower string) bool {
-	return lower == "" || strings.Contains(strings.ToLower(j.Key), lower) || strings.Contains(strings.ToLower(j.def.Description), lower)
+	return lower == "" || strings.Contains(strings.ToLower(j.Key), lower) ||
+		j.def != nil && strings.Contains(strings.ToLower(j.def.Description), lower)
 }
 
 func isGlob(text string) bool { return strings.ContainsAny(text, "*?[") }

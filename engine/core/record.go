@@ -56,12 +56,26 @@ type Run struct {
 	Detail *Detail
 }
 
+// end gives a queued request an outcome.
+func (r *Run) end(status Status, reason event.Reason, now time.Time) {
+	r.Status = status
+	r.Reason = reason
+	r.DueAt = time.Time{}
+	r.FinishedAt = now
+}
+
+// withdrawn reports whether the request was cancelled before it started. Its key is then free.
+func (r *Run) withdrawn() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
+
 // Detail is the rest of what a run needs, to be started by any engine. Stores keep it as JSON.
 type Detail struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Event is what a listener heard, and File what a watch saw.
 	Event *event.Event `json:"event,omitempty"`
 	File  Path         `json:"file,omitempty"`
+	// Stamp is the version of File, and Vetoes counts how often it has been vetoed.
+	Stamp  string `json:"stamp,omitempty"`
+	Vetoes int    `json:"vetoes,omitempty"`
 	// Data is the trigger's own data, unresolved, in case the trigger is gone by then.
 	Data       *data.Value `json:"data,omitempty"`
 	Priority   int         `json:"priority,omitempty"`

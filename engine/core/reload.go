@@ -18,6 +18,10 @@ type reload struct {
 	// first says that the positions come straight from the store.
 	first bool
 	news  tally
+	// renamed are the jobs that have just been given a new key.
+	renamed map[*job]bool
+	// pausedAfter are the jobs that have a paused trigger. It is nil until a rename needs it.
+	pausedAfter []*job
 }
 
 // apply puts a config in force. It touches only the jobs that have changed.
@@ -27,6 +31,7 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 	for name := range cfg.Pools {
 		s.pool(name)
 	}
+	r.renameJobs()
 	for _, def := range cfg.Jobs {
 		j := s.job(def.Key)
 		j.seen, j.Added, j.Retired = cfg, nil, false
@@ -86,22 +91,36 @@ func (r *reload) define(j *job, def *config.Job) {
 		if added {
 			kind = event.JobAdded
 		}
-		r.news.add(kind, j.Key, nil)
+		if !r.renamed[j] {
+			r.news.add(kind, j.Key, nil)
+		}
 		j.Digest, j.RemovedAt = def.Digest, time.Time{}
 		j.Accepts, j.Listens = def.Inputs, def.Listener != nil
 		j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
 		r.saveJob(j)
 	}
+	if labels := def.TriggersToChoose(); len(labels) < 2 && j.NeedsTrigger != nil {
+		j.NeedsTrigger = nil
+		r.saveJob(j)
+	} else if len(labels) >= 2 && !slices.Equal(labels, j.NeedsTrigger) {
+		j.NeedsTrigger = labels
+		r.saveJob(j)
+	}
 	j.def, j.pool, j.listener = def, r.pool(def.Pool), def.Listener != nil
 
 	matched := match(def.Triggers, j.triggers)
+	var orphaned []*trigger
 	for _, t := range slices.Clone(j.triggers) {
 		if t.Added != nil {
-			r.keepAdded(t)
+			known := t.buildError != ""
+			if !r.keepAdded(t) && t.orphaned() && !known {
+				orphaned = append(orphaned, t)
+			}
 		} else if !slices.Contains(matched, t) {
 			r.removeTrigger(t)
 		}
 	}
+	r.reportOrphanedTriggers(j, orphaned)
 	for i, t := range matched {
 		if t == nil {
 			t = r.introduce(j, def.Triggers[i])
@@ -118,11 +137,19 @@ func (r *reload) define(j *job, def *config.Job) {
 			run.occupy(j.pool) // It was begun under another leader.
 		}
 	}
+	r.setExpectation(j)
+	r.matchTriggerHealth(j)
 	r.rearm(j)
 }
 
 // introduce starts a schedule from now.
 func (r *reload) introduce(j *job, def *config.Trigger) *trigger {
+	t := r.newPosition(j, def)
+	r.announceTrigger(t)
+	return t
+}
+
+func (r *reload) newPosition(j *job, def *config.Trigger) *trigger {
 	r.ledger.LastTrigger++
 	t := newTrigger(Position{ID: r.ledger.LastTrigger, Job: j.Key, Schedule: def.Schedule.Key()}, j)
 	t.adopt(def)
@@ -132,15 +159,18 @@ func (r *reload) introduce(j *job, def *config.Trigger) *trigger {
 		loaded = later(loaded, j.lastRun().Add(time.Millisecond))
 	}
 	t.begin(loaded)
-	r.news.add(event.TriggerAdded, j.Key, t)
-	switch {
-	case t.spec.Startup() && !r.startup:
+	if t.spec.Startup() && !r.startup {
 		t.advance(loaded, time.Time{})
-	case t.Next.IsZero():
-		r.news.add(event.TriggerFinished, j.Key, t)
 	}
 	r.save(t)
 	return t
+}
+
+func (r *reload) announceTrigger(t *trigger) {
+	r.news.add(event.TriggerAdded, t.Job, t)
+	if t.Next.IsZero() && !t.spec.Startup() {
+		r.news.add(event.TriggerFinished, t.Job, t)
+	}
 }
 
 // keepTrigger carries a position over to the trigger's new definition.

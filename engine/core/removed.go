@@ -12,13 +12,17 @@ func (r *reload) removeJob(j *job) {
 	j.def = nil
 	r.rearm(j)
 	r.lingering[j.Key] = j
-	if j.RemovedAt.IsZero() {
+	justRemoved := j.RemovedAt.IsZero()
+	if justRemoved {
 		j.RemovedAt = r.now
 		r.saveJob(j)
 		r.news.add(event.JobRemoved, j.Key, nil)
 	}
 	for _, t := range slices.Clone(j.triggers) {
 		r.removeTrigger(t)
+	}
+	if justRemoved {
+		r.warnOfOrphans(j)
 	}
 }
 

@@ -1,7 +1,11 @@
 package core
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -25,7 +29,7 @@ type knownRequests struct {
 }
 
 func newKnownRequests(found []Run) *knownRequests {
-	k := &knownRequests{map[event.RunID]Run{}, map[[2]string]event.RunID{}}
+	k := new(knownRequests)
 	for _, record := range found {
 		k.note(record)
 	}
@@ -33,9 +37,14 @@ func newKnownRequests(found []Run) *knownRequests {
 }
 
 func (k *knownRequests) note(record Run) {
+	if k.byID == nil {
+		k.byID = map[event.RunID]Run{}
+		k.byKey = map[[2]string]event.RunID{}
+	}
 	k.byID[record.ID] = record
 	if record.Key != "" {
-		k.byKey[[2]string{record.Job, record.Key}] = record.ID
+		name := [2]string{record.Job, record.Key}
+		k.byKey[name] = max(k.byKey[name], record.ID)
 	}
 }
 
@@ -44,38 +53,156 @@ func (k *knownRequests) withKey(job, key string) (Run, bool) {
 	return record, ok
 }
 
-func (s *State) triggerByHand(j *job, c *Command, known *knownRequests) (Reply, error) {
-	switch err := j.def.CheckInputs(c.Inputs); {
-	case err != nil:
-		return Reply{}, err
-	case j.listener:
-		return Reply{}, refuse(Invalid, "%s is a listener, which only events run; `sidereal try` tries one", j.Key)
-	case j.OnlyWatches:
-		return Reply{}, refuse(Invalid, "%s runs only for a watched file; touch one to run it again, or use `sidereal try --file`", j.Key)
-	case len(c.Key) > maxKey || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
-		return Reply{}, refuse(Invalid, "a key must be text of at most %d bytes", maxKey)
-	case !c.At.IsZero() && (c.At.Year() < 1971 || c.At.Year() > 9998):
-		return Reply{}, refuse(Invalid, "a timer's year must be from 1971 to 9998")
+// newestWithKey looks under the job's former keys too.
+func (k *knownRequests) newestWithKey(j *job, key string) (Run, bool) {
+	newest, found := k.withKey(j.Key, key)
+	for _, former := range j.formerKeys {
+		if record, ok := k.withKey(former, key); ok && record.ID > newest.ID {
+			newest, found = record, true
+		}
 	}
-	old, used := known.withKey(j.Key, c.Key)
+	return newest, found
+}
+
+// freeKey lets the request's key be used again.
+func (s *State) freeKey(record *Run) {
+	if record.Key != "" {
+		s.out.Changes.FreedKeys = append(s.out.Changes.FreedKeys, RequestKey{Job: record.Job, Key: record.Key, Run: record.ID})
+	}
+}
+
+func checkRequest(j *job, c *Command) error {
+	switch {
+	case j.listener:
+		return refuse(Invalid, "%s is a listener, which only events run; `sidereal try` tries one", j.Key)
+	case j.OnlyWatches:
+		return needsFile(j.Key)
+	case len(c.Key) > maxKey || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
+		return refuse(Invalid, "a key must be text of at most %d bytes", maxKey)
+	case !c.At.IsZero() && (c.At.Year() < 1971 || c.At.Year() > 9998):
+		return refuse(Invalid, "a timer's year must be from 1971 to 9998")
+	}
+	return j.def.CheckInputs(c.Inputs)
+}
+
+func needsFile(name string) error {
+	return refuse(Invalid, "%s runs only for a watched file; touch one to run it again, or use `sidereal try --file`", name)
+}
+
+// chooseTrigger returns the label of the trigger that a request runs as, or "" for none.
+func chooseTrigger(j *job, named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	labels := j.def.TriggersToChoose()
+	switch len(labels) {
+	case 0:
+		return "", nil
+	case 1:
+		return labels[0], nil
+	}
+	return "", refuse(Invalid, "each trigger of %s has its own data, so name one, as in %q; its triggers are %s",
+		j.Key, j.Key+":"+labels[0], listLabels(labels))
+}
+
+func listLabels(labels []string) string {
+	const maxListed = 20
+	if len(labels) > maxListed {
+		return fmt.Sprintf("%s and %d more", listLabels(labels[:maxListed]), len(labels)-maxListed)
+	}
+	quoted := make([]string, len(labels))
+	for i, label := range labels {
+		quoted[i] = strconv.Quote(label)
+	}
+	return strings.Join(quoted, ", ")
+}
+
+// UnknownTrigger is the refusal for a label that is not among a job's labels.
+func UnknownTrigger(job, label string, labels []string) error {
+	if len(labels) == 0 {
+		return refuse(NotFound, "%s has no trigger %q, nor any other", job, label)
+	}
+	return refuse(NotFound, "%s has no trigger %q; its triggers are %s", job, label, listLabels(labels))
+}
+
+// requestDetail returns what a run by hand takes from its job and from the trigger with that label.
+func requestDetail(j *job, label string, inputs map[string]string) (*Detail, error) {
+	if label == "" {
+		return &Detail{Inputs: inputs, Priority: j.def.Priority}, nil
+	}
+	if t := j.trigger(label); t != nil {
+		if t.Added != nil && len(t.Added.Inputs) > 0 {
+			given := inputs
+			inputs = maps.Clone(t.Added.Inputs)
+			maps.Copy(inputs, given)
+		}
+		return &Detail{Inputs: inputs, Data: t.def.Own, Priority: t.def.Priority}, nil
+	}
+	cause := causeOf(j.def, label)
+	switch {
+	case cause == nil:
+		return nil, UnknownTrigger(j.Key, label, j.labels())
+	case slices.ContainsFunc(j.def.Watches, func(w *config.WatchFiles) bool { return w.Label == label }):
+		return nil, needsFile(j.Key + ":" + label)
+	}
+	return &Detail{Inputs: inputs, Data: cause.Own, Priority: cause.Priority}, nil
+}
+
+func (s *State) triggerByHand(j *job, c *Command, known *knownRequests) (Reply, error) {
+	if err := checkRequest(j, c); err != nil {
+		return Reply{}, err
+	}
+	old, used := known.newestWithKey(j, c.Key)
+	used = used && !old.withdrawn()
 	if used && old.Status != Queued {
 		return Reply{Runs: []event.RunID{old.ID}}, nil
 	}
-	record := s.request(j, LabelManual, s.now, &Detail{Inputs: c.Inputs, Priority: j.def.Priority})
+	label, err := chooseTrigger(j, c.Trigger)
+	if err != nil {
+		return Reply{}, err
+	}
+	detail, err := requestDetail(j, label, c.Inputs)
+	if err != nil {
+		return Reply{}, err
+	}
+	record := s.request(j, cmp.Or(label, LabelManual), s.now, detail)
+	record.Key = c.Key
 	if !c.At.IsZero() {
 		at := instant(c.At.Add(time.Millisecond - 1).UnixMilli())
-		record.Trigger, record.ScheduledAt, record.LastAt, record.DueAt = LabelTimer, at, at, at
-		record.Detail.Asked = time.Time{}
+		record.Trigger = cmp.Or(label, LabelTimer)
+		record.ScheduledAt, record.LastAt, record.DueAt = at, at, at
+		detail.Asked = time.Time{}
 	} else if j.Paused {
-		record.DueAt, record.Detail.Forced = forcedDue(), true
+		record.DueAt = forcedDue()
+		detail.Forced = true
 	}
-	if record.Key = c.Key; used {
-		s.pull(j, &old)
+	if used {
+		s.pull(s.job(old.Job), &old)
+		if old.Job != j.Key {
+			s.freeKey(&old)
+		}
 		record.ID = old.ID
 	}
 	s.push(j, record)
 	known.note(record)
 	return Reply{Changed: true, Moved: used, Runs: []event.RunID{record.ID}}, nil
+}
+
+// recordRefused records as failed a request that its caller takes for accepted.
+func (s *State) recordRefused(c *Command, refusal *Refusal) {
+	j := s.jobs[c.Job]
+	if !c.Accepted || c.Verb != DoTrigger || j == nil {
+		return
+	}
+	at := s.now
+	if !c.At.IsZero() {
+		at = instant(c.At.UnixMilli())
+	}
+	r := s.track(j, Run{
+		ID: s.newRunID(), Job: j.Key, Trigger: LabelTimer, ScheduledAt: at, LastAt: at, Count: 1,
+		Detail: &Detail{Inputs: c.Inputs},
+	})
+	s.conclude(r, &Result{Status: Failed, Reason: event.ReasonError, Error: refusal.Message, FinishedAt: s.now})
 }
 
 func (s *State) backfill(j *job, c *Command) (Reply, error) {
@@ -101,12 +228,15 @@ func (s *State) sawFiles(j *job, c *Command) (Reply, error) {
 	if cause == nil {
 		return Reply{}, refuse(NotFound, "%s has no trigger %q", j.Key, c.Trigger)
 	}
-	if slices.Contains(j.PausedTriggers, cause.Label) {
+	if s.awaitsMove(j) {
+		return Reply{}, refuse(Conflict, "%s was renamed, and its seen files are still being moved", j.Key)
+	}
+	if len(c.Files) > 0 && slices.Contains(j.PausedTriggers, cause.Label) {
 		return Reply{}, refuse(Conflict, "%s:%s is paused", j.Key, cause.Label)
 	}
 	for _, file := range c.Files {
 		if file.Job = j.Key; file.Stamp != "" {
-			s.push(j, s.request(j, cause.Label, s.now, &Detail{File: file.Path, Data: cause.Own, Priority: cause.Priority}))
+			s.push(j, s.request(j, cause.Label, s.now, &Detail{File: file.Path, Stamp: file.Stamp, Data: cause.Own, Priority: cause.Priority}))
 		}
 		s.out.Changes.Files = append(s.out.Changes.Files, file)
 	}
@@ -122,12 +252,12 @@ func (s *State) cancelAsked(c *Command, known *knownRequests) (Reply, error) {
 		return s.cancelRecord(record, known), nil
 	}
 	j := s.jobs[c.Job]
-	if j == nil {
+	if j == nil || j.RenamedTo != "" {
 		_, err := s.liveJob(c.Job)
 		return Reply{}, err
 	}
 	if c.Key != "" {
-		record, ok := known.withKey(j.Key, c.Key)
+		record, ok := known.newestWithKey(j, c.Key)
 		if !ok {
 			return Reply{}, refuse(NotFound, "%s has no request with the key %q", j.Key, c.Key)
 		}
@@ -147,6 +277,7 @@ func (s *State) cancelRecord(record Run, known *knownRequests) Reply {
 		s.cancel(r, event.ReasonOperator)
 	} else if reply.Changed = record.Status == Queued; reply.Changed {
 		record = s.dismiss(s.job(record.Job), record, Cancelled, event.ReasonOperator)
+		s.freeKey(&record)
 		s.emitRun(event.RunCancelled, &record)
 		known.note(record)
 	}

@@ -61,7 +61,8 @@ func (r *run) vacate() {
 
 // release lets what waits for the job try again.
 func (s *State) release(j *job) {
-	if j.executing > 0 {
+	// Under overlap: replace, a run may be waiting only for its turn to ask the vetoes.
+	if j.executing > 0 && (j.def == nil || j.def.Overlap != config.OverlapReplace) {
 		return
 	}
 	for j.waiting.Len() > 0 {
@@ -128,10 +129,20 @@ func (s *State) send(r *run) {
 	}
 	s.writeRun(r)
 	own, merged := r.data()
+	lastSuccess, othersFailing := j.LastSuccess, false
+	if len(j.TriggerHealth) > 0 {
+		i := r.healthIndex()
+		lastSuccess = j.TriggerHealth[i].LastSuccess
+		othersFailing = j.failingBesides(i)
+	}
+	var vetoedStamp *string
+	if d.Vetoes > 0 {
+		vetoedStamp = new(d.Stamp)
+	}
 	s.out.Starts = append(s.out.Starts, Start{
 		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
-		LastSuccessAt: j.LastSuccess, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
+		LastSuccessAt: lastSuccess, OthersFailing: othersFailing, VetoedStamp: vetoedStamp, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
 		Recovering: d.Recovering, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
 		Vetoes: vetoes, Node: record.Node, Session: record.Session,
 		Leased: s.Term != 0 && j.def.Overlap != config.OverlapAllow,
@@ -158,7 +169,7 @@ func (r *run) data() (own, merged *data.Value) {
 		return t.def.Own, t.def.Data
 	}
 	for _, t := range j.triggers {
-		if t.def != nil && (t.ID == r.record.TriggerID || t.Name == label && label != "") {
+		if t.def != nil && (t.ID == r.record.TriggerID || label != "" && t.matchesLabel(label, r.record.TriggerID)) {
 			return t.def.Own, t.def.Data
 		}
 	}

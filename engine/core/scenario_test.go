@@ -37,7 +37,11 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	takes JOB D [HOW]   how the job's runs go from now on; at first they succeed at once. HOW is
 //	                    fail, fail-for-good, retry-in-90s, veto (for a listener), count (in its
 //	                    state), chain (sets itself a one-shot) or stop (removes its trigger)
-//	do VERB [JOB] [K=V] a command, with trigger, key, at, every or files
+//	                    or tell (prints what it is given). JOB may be JOB:TRIGGER
+//	do VERB [JOB] [K=V] a command, with trigger, key, at, input (NAME:VALUE), accepted or files,
+//	                    or for a new trigger every, once, start or misfire
+//	notes               from now on, events are shown with their own summaries
+//	orphans             the work that cannot run
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
 //	nodes NODE...       these are the nodes that are alive
 //	claim, lapse, report JOB [N]  what becomes of the latest start of JOB on another node, or the Nth
@@ -78,6 +82,7 @@ type scenario struct {
 	out   strings.Builder
 	takes map[string]time.Duration
 	how   map[string]string
+	notes bool
 	cluster
 }
 
@@ -130,6 +135,12 @@ func (s *scenario) do(command string, args []string) {
 		s.hear(command, args)
 	case "state":
 		s.say(string(n.Answer(core.Query{Job: args[0]}).Jobs[0].State))
+	case "notes":
+		s.notes = true
+	case "orphans":
+		for _, o := range n.Answer(core.Query{Overview: true}).Overview.Orphans {
+			s.say(o.Job+":", o.Summary()+";", o.Error)
+		}
 	case "history":
 		s.history()
 	case "horizon":
@@ -198,7 +209,11 @@ func (s *scenario) show(batch *core.Batch) {
 		if !e.ScheduledAt.IsZero() && !e.ScheduledAt.Equal(e.Time) {
 			words = append(words, "for", short(e.ScheduledAt))
 		}
-		s.say(append(words, times(e.Count), string(e.Reason))...)
+		words = append(words, times(e.Count), string(e.Reason))
+		if s.notes && e.Note != "" && e.Kind != event.TriggerAdded {
+			words = append(words, "-", e.Summary())
+		}
+		s.say(words...)
 	}
 	s.showMessages(batch)
 	for _, reply := range batch.Replies {

@@ -44,6 +44,8 @@ type State struct {
 	// lingering are the jobs that are removed or have a removed trigger.
 	lingering map[string]*job
 	sweepAt   time.Time
+	// moving are the former keys under which the store still has data.
+	moving map[string]*job
 
 	// up is when this engine started, and now the time of the present step.
 	up, now time.Time
@@ -72,6 +74,10 @@ type job struct {
 	// that one was added at run time.
 	rewound, extended bool
 	listener          bool
+	// formerKeys are the keys that it had before renames, while those are remembered.
+	formerKeys []string
+	// buildError is why the config does not allow it, if it was added at run time.
+	buildError string
 	// seen marks the jobs of a config while it is applied.
 	seen  *config.Config
 	dirty bool
@@ -86,12 +92,21 @@ func New(id Identity, from Snapshot) *State {
 		members:   []Member{{Session: id.Session, Node: id.Node, Ready: true}},
 		runs:      make(map[event.RunID]*run),
 		lingering: make(map[string]*job),
+		moving:    make(map[string]*job),
 	}
 	for _, state := range from.Jobs {
 		j := &job{JobState: state}
 		if s.jobs[state.Key] = j; j.Queued > 0 {
 			s.backlogOf(j).more = true
 			s.feed(j.backlog)
+		}
+	}
+	for _, state := range from.Jobs {
+		if to := s.jobs[state.RenamedTo]; to != nil {
+			to.formerKeys = append(to.formerKeys, state.Key)
+		}
+		if state.Moving {
+			s.moving[state.Key] = s.jobs[state.Key]
 		}
 	}
 	for _, data := range from.Data {
@@ -128,7 +143,7 @@ func (s *State) Reload(from Snapshot) *State {
 
 // NextWake returns when a step next has something to do, if nothing happens before.
 func (s *State) NextWake() (time.Time, bool) {
-	if len(s.hungry) > 0 {
+	if len(s.hungry)+len(s.moving) > 0 {
 		return s.now, true
 	}
 	wake, ok := s.sweepAt, len(s.lingering) > 0 && !s.stopping

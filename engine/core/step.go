@@ -29,8 +29,10 @@ type Inputs struct {
 	// Commit makes the batch Dirty, for a caller that has more to put in its transaction.
 	Commit bool
 
-	// Pages and Found are what the store has just said to Wants.
+	// Pages and Moves are what the store has just said to Wants and PendingMoves.
+	// Found are the records that those moves and the commands name by id or key.
 	Pages []Page
+	Moves []Move
 	Found []Run
 }
 
@@ -73,6 +75,10 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.boot()
 	}
 	s.fill(in.Pages)
+	known := newKnownRequests(in.Found)
+	for i := range in.Moves {
+		s.applyMove(&in.Moves[i], known)
+	}
 	if in.Config != nil {
 		s.apply(in.Config, booting)
 		s.announce(booting)
@@ -81,7 +87,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	}
 	s.watchClock(last, in.Elapsed, booting)
 	// Commands come before anything else can change what the store said of their requests.
-	s.obey(in.Commands, in.Found)
+	s.obey(in.Commands, known)
 
 	s.out.Changes.Outputs = append(s.out.Changes.Outputs, in.Progress...)
 	for _, ticket := range in.Claims {

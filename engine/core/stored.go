@@ -23,8 +23,16 @@ type JobState struct {
 	Listens bool     `json:"listens,omitempty"`
 	// OnlyWatches says that every run of it needs a file.
 	OnlyWatches bool `json:"only_watches,omitempty"`
+	// NeedsTrigger lists the triggers of which a request must name one, if it must.
+	NeedsTrigger []string `json:"needs_trigger,omitempty"`
 	// RemovedAt is set while the job is out of the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
+	// RenamedTo is set if Key is a former key of that job. Moving then says that
+	// the store still has requests, history or seen files under Key.
+	RenamedTo string `json:"renamed_to,omitempty"`
+	Moving    bool   `json:"moving,omitempty"`
+	// ForgottenUntil is the latest time of the finished added triggers that have been forgotten.
+	ForgottenUntil time.Time `json:"forgotten_until,omitzero"`
 
 	// Paused says that it is paused, by the config or by hand. PausedByHand and
 	// PausedTriggers, which are labels, outlast reloads.
@@ -40,6 +48,9 @@ type JobState struct {
 	ExpectedSince time.Time `json:"expected_since,omitzero"`
 	Failing       bool      `json:"failing,omitempty"`
 	Overdue       bool      `json:"overdue,omitempty"`
+	// TriggerHealth is set if any trigger has its own data. The job is then failing or
+	// overdue while any of these is.
+	TriggerHealth []TriggerHealth `json:"trigger_health,omitempty"`
 
 	// Queued counts its queued requests.
 	Queued int64 `json:"queued,omitempty"`
@@ -129,6 +140,6 @@ type Changes struct {
 }
 
 func (c *Changes) empty() bool {
-	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Data)+len(c.Files)+len(c.Outputs)+
+	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Data)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
 		len(c.ForgottenJobs)+len(c.ForgottenPositions) == 0
 }

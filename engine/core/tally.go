@@ -32,6 +32,14 @@ func (y *tally) add(kind event.Kind, job string, t *trigger) {
 	y.events = append(y.events, e)
 }
 
+// addNote notes a change to a job that has its own summary.
+func (y *tally) addNote(kind event.Kind, job, note string) {
+	y.add(kind, job, nil)
+	if y.counts[kind] <= manyChanges {
+		y.events[len(y.events)-1].Note = note
+	}
+}
+
 func (y *tally) flush(s *State) {
 	counted := make(map[event.Kind]bool)
 	for _, e := range y.events {

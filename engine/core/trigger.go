@@ -26,25 +26,40 @@ type trigger struct {
 	// caughtUp is when it last started a misfired time. Its backlog takes its turns
 	// from then, so that it does not keep a pool from the triggers that are on time.
 	caughtUp time.Time
+	// buildError is why the config does not allow it, if it was added at run time.
+	buildError string
 	// down says that it still owes times from before the engine started.
 	down  bool
 	dirty bool
 }
 
 func newTrigger(p Position, j *job) *trigger {
-	t := &trigger{Position: p, job: j}
-	t.waiter.init(j, int64(p.ID))
+	t := &trigger{Position: p}
+	j.attach(t)
+	return t
+}
+
+// attach makes t, which is in no queue, one of the job's triggers.
+func (j *job) attach(t *trigger) {
+	t.job = j
+	t.waiter.init(j, int64(t.ID))
 	t.waiter.trigger = t
-	if !p.BackBy.IsZero() {
+	if !t.BackBy.IsZero() {
 		j.returning++
 	}
-	j.rewound, j.extended = j.rewound || len(p.Closed) > 0, j.extended || p.Added != nil
+	j.rewound = j.rewound || len(t.Closed) > 0
+	j.extended = j.extended || t.Added != nil
 	j.triggers = append(j.triggers, t)
-	return t
 }
 
 func (t *trigger) label() string {
 	return cmp.Or(t.Name, t.Typed)
+}
+
+// matchesLabel reports whether a run with that label and trigger id is the trigger's.
+// An unnamed trigger's label can pass to another, so it serves only for a request.
+func (t *trigger) matchesLabel(label string, id TriggerID) bool {
+	return t.Name == label || id == 0 && t.Typed == label
 }
 
 func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -31,6 +32,8 @@ type JobView struct {
 	// Data, whose references are unresolved, and State are given for a single job.
 	Data  *data.Value
 	State json.RawMessage
+	// Orphans is set if the job has any.
+	Orphans *Orphans `json:",omitempty"`
 	// PoolFull, for a single job too, says who holds its pool if no slot is free.
 	PoolFull string
 }
@@ -44,6 +47,26 @@ func (v *JobView) NextAt() time.Time {
 		}
 	}
 	return next
+}
+
+// HealthOf returns the health of the trigger with that label, or nil if it shares the job's.
+func (v *JobView) HealthOf(label string) *TriggerHealth {
+	i := slices.IndexFunc(v.TriggerHealth, func(h TriggerHealth) bool { return h.Trigger == label && h.RemovedAt.IsZero() })
+	if i < 0 {
+		return nil
+	}
+	return &v.TriggerHealth[i]
+}
+
+// LastOutcome returns the latest run of a failing trigger, with that trigger's
+// label, or else the job's latest run. Another trigger's success does not hide a failure.
+func (v *JobView) LastOutcome() (last Outcome, trigger string) {
+	for _, h := range v.TriggerHealth {
+		if isFailing(h) && !h.Last.At.Before(last.At) {
+			last, trigger = h.Last, h.Trigger
+		}
+	}
+	return cmp.Or(last, v.Last), trigger
 }
 
 // Schedule says in words when it runs.
@@ -84,12 +107,16 @@ type TriggerView struct {
 	Priority int
 	Added    *config.TriggerSpec
 	Stopped  bool
+	// Orphaned is why it cannot run, if it was added at run time and the config does not allow it.
+	Orphaned string `json:",omitempty"`
 	// Held is why it is due and has not started.
 	Held   event.Reason
 	HeldBy string
 	// Times are those that the query asked for, on its present schedule, also from
 	// before it was loaded.
 	Times []time.Time
+	// TimesError is set if Times may be wrong, because the calendar does not cover the query's range.
+	TimesError string
 	// For a single job, Excluded are those that its calendar drops or moves, and
 	// Before and After its times on each side of the range.
 	Excluded      []time.Time
@@ -109,8 +136,11 @@ func (s *State) viewJob(j *job, q *Query, whole bool) JobView {
 	if b := j.backlog; b != nil && len(b.window) > 0 {
 		v.NextRequest = later(b.window[0].DueAt, b.window[0].ScheduledAt)
 	}
+	if o, has := j.orphans(); has {
+		v.Orphans = &o
+	}
 	for _, t := range j.triggers {
-		if !whole && t.removed() {
+		if !whole && t.removed() && !t.orphaned() {
 			continue
 		}
 		view := viewTrigger(t, q)
@@ -148,6 +178,9 @@ func viewTrigger(t *trigger, q *Query) TriggerView {
 		Next: t.Next, Previous: t.Previous, Loaded: t.Loaded, RemovedAt: t.RemovedAt, Restarted: t.Grid.Start,
 		Zone: t.spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
 	}
+	if t.orphaned() {
+		v.Orphaned = t.orphanError()
+	}
 	if t.def != nil {
 		v.Misfire, v.Priority, v.Jitter = t.def.Misfire, t.def.Priority, t.def.Jitter
 	}
@@ -156,6 +189,11 @@ func viewTrigger(t *trigger, q *Query) TriggerView {
 	}
 	if q.Times > 0 {
 		v.Times = timesIn(t.grid(), q)
+		if err := t.spec.CheckKnown(q.From); err != nil {
+			v.TimesError = err.Error()
+		} else if err := t.spec.CheckKnown(justBefore(q.Until)); err != nil {
+			v.TimesError = err.Error()
+		}
 	}
 	return v
 }

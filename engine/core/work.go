@@ -35,8 +35,11 @@ type Start struct {
 	ScheduledAt, StartedAt time.Time
 	// PreviousAt and NextAt are the trigger's times around this one, or zero.
 	PreviousAt, NextAt time.Time
-	// LastSuccessAt is the scheduled time of the job's latest success, or zero.
+	// LastSuccessAt is the scheduled time of the job's latest success, or zero. For a
+	// trigger with its own data it is that trigger's, and OthersFailing says that
+	// the job stays failing even if this run succeeds.
 	LastSuccessAt time.Time
+	OthersFailing bool `json:",omitempty"`
 	Attempt       int
 	// LastAttempt says that the job's retry key allows no other.
 	LastAttempt bool
@@ -45,6 +48,9 @@ type Start struct {
 	// Event is what a listener heard, and File what a watch saw.
 	Event *event.Event
 	File  Path
+	// VetoedStamp is set if File has been vetoed before. If the file no longer has
+	// that stamp, the run must end as Skipped and Permanent.
+	VetoedStamp *string `json:",omitempty"`
 	// State is the job's JSON object, or nil for an empty one.
 	State json.RawMessage `json:",omitempty"`
 	// Vetoes, if there are any, are to be asked in turn, and the job itself not run.

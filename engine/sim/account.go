@@ -41,7 +41,7 @@ func (j *judge) openAccounts() {
 	}
 	for _, job := range j.inForce.Jobs {
 		for _, def := range job.Triggers {
-			key := accountKey{job.Key, def.Schedule.Key()}
+			key := accountKey{firstKey(job.Key), def.Schedule.Key()}
 			if j.accounts[key] == nil {
 				j.accounts[key] = &account{accountKey: key, ran: map[int64]bool{}}
 			}
@@ -82,7 +82,10 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 	}
 	of := map[*account][]core.Run{}
 	for _, record := range records {
-		inForce := slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job })
+		inForce := slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return firstKey(job.Key) == firstKey(record.Job) })
+		if inForce && !slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
+			j.fail("a record is still under the former key %s", record.Job)
+		}
 		if !record.Status.Final() && inForce && j.node.Now.Sub(record.ScheduledAt).Abs() > time.Hour {
 			j.fail("%s has no outcome for %s", record.Job, record.ScheduledAt)
 		}

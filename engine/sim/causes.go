@@ -3,6 +3,7 @@ package sim
 import (
 	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -49,7 +50,7 @@ func (j *judge) noteRequest(record core.Run) {
 		}
 		j.keys[key] = record.ID
 	}
-	if record.Trigger != core.LabelManual && record.Trigger != core.LabelTimer {
+	if strings.HasPrefix(record.Trigger, "after ") || strings.HasPrefix(record.Trigger, "run.") {
 		j.owed[[2]string{record.Job, record.Trigger}]--
 	}
 }
@@ -61,8 +62,8 @@ func (j *judge) noteOutcome(record core.Run) {
 	}
 	for _, job := range j.inForce.Jobs {
 		for _, after := range job.After {
-			if after.Job == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
-				j.owed[[2]string{job.Key, after.Label}]++
+			if firstKey(after.Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
+				j.owed[[2]string{firstKey(job.Key), after.Label}]++
 			}
 		}
 		kind := "run." + string(record.Status)

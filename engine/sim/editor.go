@@ -27,9 +27,25 @@ type draft struct {
 
 type draftJob struct {
 	name     string
+	renamed  bool
 	pool     int
 	options  string
 	triggers []draftTrigger
+}
+
+func (j *draftJob) key() string {
+	if j.renamed {
+		return j.name + renamedSuffix
+	}
+	return j.name
+}
+
+// renamedFrom is empty under the first key, since reverting a rename needs no renamed_from.
+func (j *draftJob) renamedFrom() string {
+	if j.renamed {
+		return "renamed_from: " + j.name + ", "
+	}
+	return ""
 }
 
 type draftTrigger struct {
@@ -78,7 +94,9 @@ func (e *editor) edit() {
 	j := &d.jobs[i]
 	j.triggers = slices.Clone(j.triggers)
 	k := e.random.IntN(len(j.triggers))
-	switch e.random.IntN(13) {
+	switch e.random.IntN(15) {
+	case 13, 14:
+		j.renamed = !j.renamed
 	case 11, 12:
 		j.options = e.options()
 	case 0, 1:
@@ -149,18 +167,21 @@ calendars:
 thread_pools: {pool0: {size: %d}, pool1: {size: %d}}
 listeners:
   - {name: alert, events: [run.failed, run.interrupted], command: work, retry: {attempts: 2}}
-  - {name: guard, veto: true, match: {job: "job[01]"}, command: work}
+  - {name: guard, veto: true, match: {job: "job[01]*"}, command: work}
 jobs: [
 `, d.pools[0], d.pools[1])
 	for i, j := range d.jobs {
-		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, %striggers: [\n", j.name, j.pool, j.options)
+		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
 		if i == 1 {
-			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].name)
+			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].key())
 		}
 		for _, t := range j.triggers {
 			name := ""
 			if t.named {
 				name = fmt.Sprintf("name: t%d, ", t.id)
+			}
+			if t.id%3 == 0 {
+				name += fmt.Sprintf("data: {tenant: %d}, ", t.id)
 			}
 			fmt.Fprintf(&b, "    {%s%s, %s},\n", name, t.schedule, t.options)
 		}

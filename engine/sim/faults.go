@@ -116,6 +116,9 @@ func (s *story) mishap(ctx context.Context) error {
 // operate does what an operator or an application might.
 func (s *story) operate() {
 	c := core.Command{Job: fmt.Sprint("job", s.random.IntN(8))}
+	if s.random.IntN(4) == 0 {
+		c.Job += renamedSuffix
+	}
 	key := func() string { return fmt.Sprint("key", s.random.IntN(30)) }
 	switch roll := s.random.IntN(12); {
 	case roll < 4:

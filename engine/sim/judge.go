@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -34,7 +35,11 @@ type judge struct {
 	ran map[jobTime]map[*account]bool
 }
 
-type runningIn struct{ job, pool string }
+type runningIn struct {
+	job, pool string
+	// asking says that its vetoes are asked before it may replace a run, which needs no slot.
+	asking bool
+}
 
 type jobTime struct {
 	job string
@@ -58,6 +63,7 @@ func (j *judge) crashed() { clear(j.going) }
 
 // committed sees each commit that lands, whether or not the engine is told so.
 func (j *judge) committed(changes *core.Changes, doubtful bool) {
+	changes = underFirstKeys(changes)
 	if doubtful {
 		j.tally.Doubtful++
 	}
@@ -89,7 +95,13 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 
 func (j *judge) noteRecord(record core.Run) {
 	old, known := j.records[record.ID]
+	if known && old.Status.Final() && reflect.DeepEqual(old, record) {
+		return // A rename has moved it.
+	}
 	j.records[record.ID] = record
+	if key := [2]string{record.Job, record.Key}; record.Status == core.Cancelled && record.StartedAt.IsZero() && j.keys[key] == record.ID {
+		delete(j.keys, key)
+	}
 	if known && old.Status.Final() && (old.Status != record.Status || !old.StartedAt.IsZero()) {
 		j.fail("%s's outcome changed from %s to %s", record.Job, old.Status, record.Status)
 	}
@@ -170,15 +182,23 @@ func (j *judge) acted(batch *core.Batch) {
 		if len(start.Vetoes) == 0 {
 			j.noteBegun(&start)
 		}
-		if _, cleared := j.going[start.Run]; cleared {
+		if before, cleared := j.going[start.Run]; cleared && !before.asking {
 			continue // It has had its slot since its vetoes were asked.
 		}
 		if j.records[start.Run].Status != core.Running {
 			j.fail("%s started before its commit", start.Job.Key)
 		}
+		job := firstKey(start.Job.Key)
+		if len(start.Vetoes) > 0 && start.Job.Overlap == config.OverlapReplace {
+			j.going[start.Run] = runningIn{job, start.Job.Pool, true}
+			continue
+		}
 		inPool := 1
 		for _, other := range j.going {
-			if other.job == start.Job.Key && start.Job.Overlap != config.OverlapAllow {
+			if other.asking {
+				continue
+			}
+			if other.job == job && start.Job.Overlap != config.OverlapAllow {
 				j.fail("%s overlaps itself", other.job)
 			}
 			if other.pool == start.Job.Pool {
@@ -188,7 +208,7 @@ func (j *judge) acted(batch *core.Batch) {
 		if size := j.inForce.Pools[start.Job.Pool]; inPool > size {
 			j.fail("%s has %d runs in %d slots", start.Job.Pool, inPool, size)
 		}
-		j.going[start.Run] = runningIn{start.Job.Key, start.Job.Pool}
+		j.going[start.Run] = runningIn{job, start.Job.Pool, false}
 	}
 }
 

@@ -22,7 +22,7 @@ func bugs() []bug {
 			"missed times are not recorded", alone, "core/gap.go", "s.write(&record)", "if PLANTED { return }\n",
 			"has 0 records|does not have|record was withdrawn",
 		},
-		{"a pool has a slot too many", alone, "core/pool.go", "able := m.Ready", "if PLANTED { free++ }\n", "runs in . slots"},
+		{"a pool has a slot too many", alone, "core/pool.go", "p.used[m.Session] < p.size", "PLANTED && p.used[m.Session] == p.size || m != nil && ", "runs in . slots"},
 		{"state is not saved", alone, "core/finish.go", "s.out.Changes.Data = ", "if PLANTED { return }\n", "in its state after"},
 		{"a follower is forgotten", alone, "core/listener.go", "for _, j := range s.followers", "if PLANTED { return }\n", "runs short"},
 		{"a reverted edit repeats a time", alone, "core/run.go", "t.LastRun, t.LateSince", "if PLANTED { t.Ran = nil }\n", "while it was away"},

@@ -93,7 +93,7 @@ func (r *rig) Do(_ context.Context, commands ...core.Command) ([]core.Reply, err
 	}
 	c, fault := &commands[0], r.fault
 	switch r.fault, r.late = "", nil; {
-	case c.Trigger == "watch "+r.paused:
+	case c.Trigger == "watch "+r.paused && len(c.Files) > 0:
 		return []core.Reply{{Refusal: &core.Refusal{Fault: core.Conflict}}}, nil
 	case fault == "":
 		r.apply(c)

@@ -26,8 +26,6 @@ type scanner struct {
 
 	// seen is what the store has, by the path at which each file was last found. It is nil until that has been read.
 	seen map[string]*record
-	// doubtful is set after a command that may yet take effect.
-	doubtful bool
 	// pending are the files that are new or changed.
 	pending map[string]*candidate
 	// soon is when there is more to do, if that is known.
@@ -70,7 +68,7 @@ func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
 func (s *scanner) round(ctx context.Context, rules []*rule) (cost time.Duration) {
 	s.soon, s.warned, s.troubles = time.Time{}, s.troubles, map[string]bool{}
 	err := s.load(ctx, rules[0])
-	if err == nil {
+	if s.seen != nil {
 		began := time.Now()
 		rules = slices.Clone(rules)
 		for i, r := range rules {

@@ -19,17 +19,15 @@ const (
 	longOpen = 10 * time.Minute
 )
 
-// load reads what the store has seen, unless that is known.
+// load reads what the store has seen, unless that is known. It leaves s.seen nil
+// while the scheduler is not ready for the job's files, as just after a rename.
 func (s *scanner) load(ctx context.Context, via *rule) error {
-	if s.doubtful {
-		// Commands are taken in order, so a reply to this settles the last one's fate.
-		if _, err := s.send(ctx, via, nil); err != nil {
-			return err
-		}
-		s.doubtful, s.seen = false, nil
-	}
 	if s.seen != nil {
 		return nil
+	}
+	// Commands are taken in order, so the store then has the effect of all earlier ones.
+	if ready, err := s.send(ctx, via, nil); err != nil || !ready {
+		return err
 	}
 	files, err := s.opts.Seen(ctx, s.job)
 	if err != nil {
@@ -104,7 +102,7 @@ func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (boo
 	}
 	replies, err := s.opts.Scheduler.Do(ctx, core.Command{Verb: core.DoFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
 	if err != nil {
-		s.doubtful = true
+		s.seen = nil // The command may yet take effect.
 		return false, err
 	}
 	if replies[0].Refusal != nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -62,6 +63,12 @@ func (c *call) do(ctx context.Context) core.Result {
 func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	if len(c.def.Refusals) > 0 {
 		return nil, &host.Failure{Message: c.def.Refusals.Error(), Permanent: true}
+	}
+	// An edit made while the engine was down may have renamed an input. The run must not go ahead without it.
+	for name := range c.Inputs {
+		if !slices.Contains(c.Job.Inputs, name) {
+			return nil, &host.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
+		}
 	}
 	plugin, err := c.plugin(ctx)
 	if err != nil {

@@ -4,10 +4,12 @@ import (
 	"context"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/watch"
 )
 
 // run is one Start, up to its result: an attempt, or the asking of its vetoes.
@@ -25,6 +27,12 @@ type run struct {
 func (r *run) again() bool { return r.Attempt > 1 || r.Recovering }
 
 func (r *run) do(ctx context.Context) (result core.Result) {
+	if r.VetoedStamp != nil && watch.Superseded(core.SeenFile{Path: r.File, Stamp: *r.VetoedStamp}) {
+		return core.Result{
+			Ticket: r.Ticket, Status: core.Skipped, Permanent: true, FinishedAt: time.Now().UTC().Truncate(time.Millisecond),
+			Error: "the file was changed or deleted while it was vetoed",
+		}
+	}
 	if len(r.Vetoes) == 0 {
 		result = r.attempt(ctx)
 	} else if result = r.askVetoes(ctx); result.Status != core.Failed {
@@ -33,13 +41,11 @@ func (r *run) do(ctx context.Context) (result core.Result) {
 	if r.Job.Ping == "" {
 		return result
 	}
-	switch {
-	case result.Status == core.Succeeded && (result.State != nil || len(result.Commands) > 0):
-		// The engine fails the attempt if it cannot apply these changes.
-		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, confirm: r.recordedSignal})
-	case result.Status == core.Succeeded:
+	// The monitor has one check for the job, which one trigger's success must not turn green.
+	succeeded := result.Status == core.Succeeded
+	if succeeded && !r.OthersFailing {
 		r.ping(pingSuccess)
-	case r.failsForGood(&result):
+	} else if succeeded || r.failsForGood(&result) {
 		r.ping(pingFail)
 	}
 	return result

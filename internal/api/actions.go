@@ -9,6 +9,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
+// MayHaveTakenEffect ends the error of a change whose outcome is not known.
+const MayHaveTakenEffect = "the change may have taken effect, or may yet do so; check before you repeat it, unless it has a key"
+
 // Result is what a change did.
 type Result struct {
 	// Changed is false if there was nothing to do.
@@ -22,10 +25,11 @@ type Result struct {
 
 // TriggerRequest asks for a run.
 type TriggerRequest struct {
-	Job    string            `json:"job" minLength:"1"`
-	Inputs map[string]string `json:"inputs,omitempty" doc:"Only those that the job declares."`
-	At     time.Time         `json:"at,omitzero" doc:"Makes it a timer. By default, now."`
-	Key    string            `json:"key,omitempty" doc:"Used again, it moves a request that is still queued, and otherwise does nothing."`
+	Job     string            `json:"job" minLength:"1"`
+	Trigger string            `json:"trigger,omitempty" doc:"Runs it with this trigger's data. It is needed if the job has several triggers, and each has its own data."`
+	Inputs  map[string]string `json:"inputs,omitempty" doc:"Only those that the job declares."`
+	At      time.Time         `json:"at,omitzero" doc:"Makes it a timer. By default, now."`
+	Key     string            `json:"key,omitempty" doc:"Used again, it moves a request that is still queued, and otherwise does nothing. Cancelling a queued request frees its key."`
 }
 
 // checkText refuses what JSON cannot carry.
@@ -80,10 +84,11 @@ type Selection struct {
 
 // CancelRequest names a Run, or a Job. A Job alone is all the runs that it has begun.
 type CancelRequest struct {
-	Run    string `json:"run,omitempty"`
-	Job    string `json:"job,omitempty"`
-	Key    string `json:"key,omitempty" doc:"With job, only its request with this key."`
-	Queued bool   `json:"queued,omitempty" doc:"With job, its queued requests (timers and backfills too) in place of the runs that it has begun."`
+	Run      string `json:"run,omitempty"`
+	Job      string `json:"job,omitempty"`
+	Key      string `json:"key,omitempty" doc:"With job, only its request with this key."`
+	Queued   bool   `json:"queued,omitempty" doc:"With job, its queued requests (timers and backfills too) in place of the runs that it has begun."`
+	Orphaned bool   `json:"orphaned,omitempty" doc:"With job, what the config no longer lets run: its added triggers and, if the job is removed, its queued requests."`
 }
 
 // BackfillRequest asks for a job's past times to be run.

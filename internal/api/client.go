@@ -124,7 +124,11 @@ func (c *Client) send(ctx context.Context, method, path string, body io.Reader) 
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {
-		return nil, plainly(err)
+		err = plainly(err)
+		if method != http.MethodGet && !errors.Is(err, ErrUnreachable) {
+			err = fmt.Errorf("%w; %s", err, MayHaveTakenEffect)
+		}
+		return nil, err
 	}
 	if resp.StatusCode == http.StatusOK {
 		return resp.Body, nil

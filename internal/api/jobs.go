@@ -17,7 +17,7 @@ type JobQuery struct {
 type JobsQuery struct {
 	Job    string `query:"job" doc:"A key or a glob."`
 	Search string `query:"search" doc:"Text in the key or the description, in any case."`
-	Only   string `query:"only" enum:"failing,overdue,paused,running,queued,added" doc:"Only the jobs in this condition."`
+	Only   string `query:"only" enum:"failing,overdue,paused,running,queued,added,orphaned" doc:"Only the jobs in this condition."`
 	After  string `query:"after" doc:"The next of the page before."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"How many jobs."`
 }
@@ -54,14 +54,29 @@ type Job struct {
 	Queued  int64 `json:"queued"`
 	// NextAt is the soonest time of its unpaused triggers and its queued requests.
 	NextAt Time `json:"next_at,omitzero"`
-	// Last is its latest run to end, and LastSuccessAt the scheduled time of its latest success.
-	Last          *Outcome `json:"last,omitempty"`
-	LastSuccessAt Time     `json:"last_success_at,omitzero"`
+	// Last is its latest run to end or, while a trigger with its own data is failing, that trigger's.
+	Last *Outcome `json:"last,omitempty"`
+	// LastSuccessAt is the scheduled time of its latest success.
+	LastSuccessAt Time `json:"last_success_at,omitzero"`
+	// RemovedAt is set for a job that is out of the config.
+	RemovedAt Time     `json:"removed_at,omitzero"`
+	Orphaned  *Orphans `json:"orphaned,omitempty"`
+}
+
+// Orphans counts the work that was accepted for a job at run time, and that the config no longer lets run.
+type Orphans struct {
+	Job string `json:"job"`
+	// Requests are queued, and Triggers were added and have times left.
+	Requests int64  `json:"requests"`
+	Triggers int    `json:"triggers"`
+	Error    string `json:"error"`
 }
 
 // Outcome is how a run ended.
 type Outcome struct {
-	Run        string      `json:"run"`
+	Run string `json:"run"`
+	// Trigger is set for the failure of a trigger that has its own data.
+	Trigger    string      `json:"trigger,omitempty"`
 	Status     core.Status `json:"status"`
 	FinishedAt Time        `json:"finished_at"`
 	// Reason and Error are given in a Status and a JobDetail, while history has the run.
@@ -81,7 +96,6 @@ type JobDetail struct {
 	Recover  bool `json:"recover,omitempty"`
 	// PausedInFile says that only an edit can resume it.
 	PausedInFile bool `json:"paused_in_file,omitempty"`
-	RemovedAt    Time `json:"removed_at,omitzero"`
 	// Data is an object, with its references unresolved and its scalars as they were typed.
 	Data json.RawMessage `json:"data"`
 	// State is the object that its runs keep for each other.
@@ -107,6 +121,16 @@ type Trigger struct {
 	// Added says that it was added at run time, with these Inputs.
 	Added  bool              `json:"added,omitempty"`
 	Inputs map[string]string `json:"inputs,omitempty"`
+	// Orphaned is why it cannot run, if it was added at run time and the config no longer allows it.
+	Orphaned string `json:"orphaned,omitempty"`
+	// Stopped says that a run has removed it, though it is in the file. A resume starts it again.
+	Stopped bool `json:"stopped,omitempty"`
+	// HasData says that it has its own data, and so the four fields of health that follow.
+	HasData       bool     `json:"has_data,omitempty"`
+	Failing       bool     `json:"failing,omitempty"`
+	Overdue       bool     `json:"overdue,omitempty"`
+	Last          *Outcome `json:"last,omitempty"`
+	LastSuccessAt Time     `json:"last_success_at,omitzero"`
 	// Timed is false for an after or watch trigger, which has none of the fields below.
 	Timed bool `json:"timed"`
 	// NextAt is left out once it has no time left.

@@ -64,6 +64,7 @@ func RunsOf(records []core.Run) []Run {
 // RunsQuery picks a page of history, newest first.
 type RunsQuery struct {
 	Job     string      `query:"job" doc:"A job's key."`
+	Trigger string      `query:"trigger" doc:"With job, a trigger's name."`
 	Status  core.Status `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
 	Started bool        `query:"started" doc:"Only the records of runs that started."`
 	From    time.Time   `query:"from" doc:"Only the records with a scheduled time from this one on."`
@@ -114,15 +115,17 @@ func LinesOf(kept []output.Line) []Line {
 
 // WhyQuery asks what became of a job's time or, with no At, what the job waits for now.
 type WhyQuery struct {
-	Job string    `query:"job" required:"true" doc:"The job's key."`
-	At  time.Time `query:"at" doc:"A whole minute, or a whole second, stands for all of it."`
+	Job     string    `query:"job" required:"true" doc:"The job's key."`
+	Trigger string    `query:"trigger" doc:"Asks about this trigger alone."`
+	At      time.Time `query:"at" doc:"A whole minute, or a whole second, stands for all of it."`
 	// Until is for a day, say, which At alone cannot tell from its first minute.
 	Until time.Time `query:"until" doc:"With at, asks about the stretch from at up to this time."`
 }
 
 // Why is the answer to a WhyQuery.
 type Why struct {
-	Job string `json:"job"`
+	Job     string `json:"job"`
+	Trigger string `json:"trigger,omitempty"`
 	// At is the scheduled time that it speaks of, if there is one.
 	At    Time  `json:"at,omitzero"`
 	Cause Cause `json:"cause"`

@@ -22,8 +22,9 @@ type Status struct {
 	Config   ConfigStatus `json:"config"`
 	Counts   Counts       `json:"counts"`
 
-	Failing []Job `json:"failing"`
-	Overdue []Job `json:"overdue"`
+	Failing  []Job     `json:"failing"`
+	Overdue  []Job     `json:"overdue"`
+	Orphaned []Orphans `json:"orphaned"`
 	// Running are running or retrying, oldest first.
 	Running []Run `json:"running"`
 	// Next are the triggers whose times come first, so any that are held lead.
@@ -40,6 +41,9 @@ type Counts struct {
 	Overdue int   `json:"overdue"`
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
+	// OrphanedRequests, which are among the Queued, and OrphanedTriggers cannot run with the active config.
+	OrphanedRequests int64 `json:"orphaned_requests"`
+	OrphanedTriggers int   `json:"orphaned_triggers"`
 }
 
 // ConfigStatus says which config is in force.

@@ -50,9 +50,10 @@ type app struct {
 	shutdown       shutdown
 
 	// These need the store.
-	worker *worker.Worker
-	files  files
-	access access
+	history engine.History
+	worker  *worker.Worker
+	files   files
+	access  access
 	// cluster is nil unless the store is PostgreSQL.
 	cluster *cluster
 }

@@ -216,6 +216,7 @@ func (a *app) validate(ctx context.Context, cfg *config.Config, loadErr error, a
 	if live := a.reloads.own.Load(); live != nil && loadErr == nil {
 		faults = append(faults, cfg.NeedsRestart(live)...)
 		faults = append(faults, cfg.RefusalsSince(live)...)
+		faults = append(faults, a.brokenByEdit(ctx, cfg)...)
 	}
 	return problems.Merge(faults)
 }

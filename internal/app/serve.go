@@ -28,6 +28,7 @@ type shutdown struct {
 // serve runs the engine, with the API and the watchers beside it.
 func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source, opts *Options) error {
 	cfg := a.setup().Config
+	a.history = store
 	defer a.startWorker(ctx, store, cfg)()
 	a.files.init(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, HoldsSecret: a.secrets.HoldsReference}, cfg)
 

@@ -22,7 +22,8 @@ func newCancel(c *console) *cobra.Command {
 		Use:   "cancel JOB|RUN",
 		Short: "End a run, or withdraw requests",
 		Long: `Cancel a run, or all that a job has begun, with their retries. The job's queued
-requests, such as timers and backfills, stay unless --key or --queued picks them.`,
+requests, such as timers and backfills, stay unless --key or --queued picks them.
+Cancelling a queued request frees its key.`,
 		Example: `  sidereal cancel backup
   sidereal cancel 1c9k2v0q7m3ab
   sidereal cancel remind --key customer-42
@@ -31,6 +32,7 @@ requests, such as timers and backfills, stay unless --key or --queued picks them
 	}, x.cancel)
 	cmd.Flags().StringVar(&x.request.Key, "key", "", "cancel only the job's request with this `NAME`")
 	cmd.Flags().BoolVar(&x.request.Queued, "queued", false, "withdraw all the job's queued requests, and leave its runs in progress")
+	cmd.Flags().BoolVar(&x.request.Orphaned, "orphaned", false, "delete the job's requests and added triggers that the config no longer lets run")
 	return cmd
 }
 
@@ -41,6 +43,9 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	name, r := args[0], x.request
 	if r.Queued && r.Key != "" {
 		return usagef("--key picks one request, and --queued all of them; give one or the other")
+	}
+	if r.Orphaned {
+		return x.cancelOrphaned(ctx, name)
 	}
 	if r.Queued {
 		x.bePatient()
@@ -71,6 +76,23 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 		x.note("%s still has %s; to withdraw them:  %s", name, show.Count(job.Queued, "queued request"), x.suggest("cancel", name, "--queued"))
 	}
 	return nil
+}
+
+func (x *cancelCommand) cancelOrphaned(ctx context.Context, job string) error {
+	if x.request.Queued || x.request.Key != "" {
+		return usagef("--orphaned cannot go with --key or --queued; give one of them")
+	}
+	x.bePatient()
+	result, err := x.client.Cancel(ctx, api.CancelRequest{Job: job, Orphaned: true})
+	switch {
+	case err != nil:
+		return err
+	case !result.Changed:
+		return x.tell(result, "%s has nothing orphaned", job)
+	case len(result.Names) == 0:
+		return x.tell(result, "cancelled %s", show.Count(result.Count, "queued request"))
+	}
+	return x.tell(result, "cancelled %s, and removed %s", show.Count(result.Count, "queued request"), some(result.Names, len(result.Names)))
 }
 
 func (x *cancelCommand) report(result api.Result, err error, nothing string) error {

@@ -32,7 +32,11 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	// Before the search for the latest, so that no run falls between the two.
-	starts, ended := t.startsOf(ctx, name)
+	job, trigger, err := splitTrigger(name)
+	if err != nil {
+		return err
+	}
+	starts, ended := t.startsOf(ctx, job)
 	latest, err := findRun(ctx, t.client, name)
 	switch {
 	case isUnstarted(err):
@@ -40,14 +44,14 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	case err != nil:
 		return err
 	default:
-		if err := t.followOne(ctx, &latest); err != nil || latest.Job != name {
+		if err := t.followOne(ctx, &latest); err != nil || latest.Job != job {
 			return err
 		}
 	}
 	for e := range starts {
 		if e.Event == api.EventLost {
 			t.note("some runs are left out, since they come faster than they can be printed")
-		} else if e.Run != latest.Run {
+		} else if e.Run != latest.Run && (trigger == "" || e.Trigger == trigger) {
 			if err := t.followOne(ctx, &api.Run{Run: e.Run, Job: e.Job, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
 				return err
 			}

@@ -55,7 +55,7 @@ type storedHistory struct {
 }
 
 func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunPage, err error) {
-	filter := engine.RunFilter{Job: q.Job, Status: q.Status, Started: q.Started, Limit: q.Limit}
+	filter := engine.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit}
 	if q.Before != "" {
 		filter.Before, _ = event.ParseRunID(q.Before)
 	}
@@ -65,6 +65,9 @@ func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunP
 	}
 	if err == nil && len(records) == 0 && q.Job != "" {
 		err = h.refuseUnknown(ctx, q.Job)
+	}
+	if err == nil && len(records) == 0 && q.Trigger != "" {
+		err = h.refuseUnknownTrigger(ctx, q.Job, q.Trigger)
 	}
 	return page, err
 }
@@ -98,6 +101,14 @@ func (h storedHistory) refuseUnknown(ctx context.Context, key string) error {
 		return nil
 	}
 	return notFound("no job named %q, in history or in %s; %s", key, h.configPath, suggestJob(cfg, key))
+}
+
+// refuseUnknownTrigger returns nil if history has the trigger. It may be one that was added at run time, so the config cannot tell.
+func (h storedHistory) refuseUnknownTrigger(ctx context.Context, job, trigger string) error {
+	if records, err := h.store.Runs(ctx, engine.RunFilter{Job: job, Trigger: trigger, Limit: 1}); err != nil || len(records) > 0 {
+		return err
+	}
+	return notFound(`history has no record of a trigger %q of %s; "sidereal runs %[2]s" lists what it has`, trigger, job)
 }
 
 func notFound(format string, args ...any) error {

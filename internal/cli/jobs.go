@@ -34,7 +34,7 @@ func newJobs(c *console) *cobra.Command {
   sidereal jobs --search invoice --json`,
 		Args: operands("[JOB]"),
 	}, j.list)
-	choiceFlag(cmd, &j.query.Only, "only", "list only the jobs in this `CONDITION`", "failing", "overdue", "paused", "running", "queued", "added")
+	choiceFlag(cmd, &j.query.Only, "only", "list only the jobs in this `CONDITION`", "failing", "overdue", "paused", "running", "queued", "added", "orphaned")
 	cmd.Flags().StringVar(&j.query.Search, "search", "", "list only the jobs with this `TEXT` in their key or description")
 	return cmd
 }
@@ -80,7 +80,7 @@ func addJob(table *show.Table, job *api.Job, now time.Time) {
 	if job.Last != nil {
 		last = fmt.Sprint(job.Last.Status, " ", show.Span(now.Sub(job.Last.FinishedAt.Time)), " ago")
 	}
-	if job.Failing || job.Overdue {
+	if job.Failing || job.Overdue || job.Orphaned != nil {
 		colour = show.Red
 	} else if job.Paused || heldBy(job) != "" {
 		colour = show.Yellow
@@ -96,6 +96,20 @@ func heldBy(job *api.Job) (reason event.Reason) {
 	return reason
 }
 
+// triggersIn names, in brackets, the job's triggers that are in a condition.
+func triggersIn(job *api.Job, condition func(*api.Trigger) bool) string {
+	var labels []string
+	for i := range job.Triggers {
+		if t := &job.Triggers[i]; condition(t) {
+			labels = append(labels, t.Trigger)
+		}
+	}
+	if labels == nil {
+		return ""
+	}
+	return " (" + some(labels, len(labels)) + ")"
+}
+
 func stateOf(job *api.Job) string {
 	var all []string
 	add := func(is bool, text string) {
@@ -103,8 +117,10 @@ func stateOf(job *api.Job) string {
 			all = append(all, text)
 		}
 	}
-	add(job.Failing, "failing")
-	add(job.Overdue, "overdue")
+	add(!job.RemovedAt.IsZero(), "removed")
+	add(job.Orphaned != nil, "has orphaned work")
+	add(job.Failing, "failing"+triggersIn(job, func(t *api.Trigger) bool { return t.Failing }))
+	add(job.Overdue, "overdue"+triggersIn(job, func(t *api.Trigger) bool { return t.Overdue }))
 	add(job.Paused, "paused")
 	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t api.Trigger) bool { return t.Paused }), "trigger paused")
 	add(job.Running > 0, "running")

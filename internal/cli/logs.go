@@ -31,7 +31,7 @@ func newLogs(c *console) *cobra.Command {
 	t := &target{console: c}
 	var follow bool
 	cmd := t.command(&cobra.Command{
-		Use:   "logs JOB|RUN",
+		Use:   "logs JOB[:TRIGGER]|RUN",
 		Short: "Print what a run printed",
 		Long: `Print the output of a run, or of a job's latest run that started, whether or
 not the scheduler is running. Which run it is goes to standard error.
@@ -93,8 +93,12 @@ func findRun(ctx context.Context, h history, name string) (api.Run, error) {
 		}
 		noRun = err
 	}
+	job, trigger, err := splitTrigger(name)
+	if err != nil {
+		return api.Run{}, err
+	}
 	for _, started := range []bool{true, false} {
-		switch page, err := h.Runs(ctx, api.RunsQuery{Job: name, Started: started, Limit: 1}); {
+		switch page, err := h.Runs(ctx, api.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1}); {
 		case refusedWith(err, http.StatusNotFound):
 			return api.Run{}, cmp.Or(noRun, err)
 		case err != nil:
@@ -105,7 +109,7 @@ func findRun(ctx context.Context, h history, name string) (api.Run, error) {
 			return api.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
 		}
 	}
-	return api.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %[1]s" shows its coming times`, name)}
+	return api.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %s" shows its coming times`, name, job)}
 }
 
 func isUnstarted(err error) bool {

@@ -34,7 +34,10 @@ func newResume(c *console) *cobra.Command {
 		Use:   "resume JOB[:TRIGGER]",
 		Short: "Undo a pause",
 		Long: `Resume jobs, or some of their triggers, from their next times. Either part may
-be a glob. A trigger that was paused by itself is resumed by itself.`,
+be a glob. A trigger that was paused by itself is resumed by itself.
+
+It also starts again a trigger of the file that a run has removed, unless JOB is
+a glob with no TRIGGER.`,
 		Example: `  sidereal resume backup
   sidereal resume '*:*'`,
 		Args: operands("a job"),
@@ -74,6 +77,14 @@ func splitTrigger(text string) (job, trigger string, err error) {
 		err = usagef("%q lacks a name on one side of its colon; write JOB or JOB:TRIGGER", text)
 	}
 	return job, trigger, err
+}
+
+// joinTrigger is the reverse of splitTrigger.
+func joinTrigger(job, trigger string) string {
+	if trigger == "" {
+		return job
+	}
+	return job + ":" + trigger
 }
 
 // some lists the first few of all the names.

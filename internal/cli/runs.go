@@ -25,7 +25,7 @@ type runsCommand struct {
 func newRuns(c *console) *cobra.Command {
 	r := &runsCommand{target: target{console: c}}
 	cmd := r.command(&cobra.Command{
-		Use:   "runs [JOB]",
+		Use:   "runs [JOB[:TRIGGER]]",
 		Short: "List what became of each scheduled time",
 		Long: `List history, newest first, whether or not the scheduler is running. Times in a
 row that did not run, for one reason, are one record with their count.`,
@@ -42,9 +42,13 @@ row that did not run, for one reason, are one record with their count.`,
 	return cmd
 }
 
-func (r *runsCommand) list(ctx context.Context, h history, job string) error {
+func (r *runsCommand) list(ctx context.Context, h history, name string) error {
+	job, trigger, err := splitTrigger(name)
+	if err != nil {
+		return err
+	}
 	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
-	query, now := api.RunsQuery{Job: job, Status: core.Status(r.status), Limit: pageSize}, time.Now()
+	query, now := api.RunsQuery{Job: job, Trigger: trigger, Status: core.Status(r.status), Limit: pageSize}, time.Now()
 	var listed uint
 	for more := true; more; {
 		if r.count > 0 {

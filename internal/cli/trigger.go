@@ -25,15 +25,19 @@ type triggerCommand struct {
 func newTrigger(c *console) *cobra.Command {
 	t := &triggerCommand{target: target{console: c}}
 	cmd := t.command(&cobra.Command{
-		Use:   "trigger JOB",
+		Use:   "trigger JOB[:TRIGGER]",
 		Short: "Run a job now, or at a given time",
 		Long: `Ask for a run. The request is on record before this returns, and waits until the
 job can run. With --key, asking again runs nothing twice: it moves a timer that
 is still pending, and otherwise does nothing.
 
+With a trigger, the run gets that trigger's data. If each of the job's triggers
+has its own data, the only one is used, or one of several must be named.
+
 --wait prints the run's output, and exits with 1 unless it succeeds. Ctrl-C ends
 the wait, and not the run.`,
 		Example: `  sidereal trigger backup --wait
+  sidereal trigger invoices:acme
   sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
 		Args: operands("a job"),
 	}, t.trigger)
@@ -45,7 +49,10 @@ the wait, and not the run.`,
 }
 
 func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error) {
-	request := api.TriggerRequest{Job: args[0], Key: t.key}
+	request := api.TriggerRequest{Key: t.key}
+	if request.Job, request.Trigger, err = splitTrigger(args[0]); err != nil {
+		return err
+	}
 	if err := refuseEmpty(t.flags, "at", "key"); err != nil {
 		return err
 	}
@@ -54,7 +61,7 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	}
 	var due string
 	if t.at != "" {
-		zone, err := t.zoneOf(ctx, request.Job, "")
+		zone, err := t.zoneOf(ctx, request.Job, request.Trigger)
 		if err != nil {
 			return err
 		}
@@ -68,10 +75,10 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err != nil {
 		return err
 	}
-	news := fmt.Sprintf("run %s of %s is queued%s", reply.Run, reply.Job, due)
+	news := fmt.Sprintf("run %s of %s is queued%s", reply.Run, args[0], due)
 	switch reply.Result {
 	case api.TriggerMoved:
-		news = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, reply.Job, due)
+		news = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, args[0], due)
 	case api.TriggerDuplicate:
 		news = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
 	}

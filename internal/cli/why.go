@@ -18,7 +18,7 @@ var clockAlone = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
 func newWhy(c *console) *cobra.Command {
 	t := &target{console: c}
 	return t.command(&cobra.Command{
-		Use:   "why JOB [TIME]",
+		Use:   "why JOB[:TRIGGER] [TIME]",
 		Short: "Say why a job did or did not run",
 		Long: `Say in a sentence what became of a job's time, or why nothing was due then. With
 no TIME, say what the job waits for now.
@@ -34,9 +34,13 @@ date alone is that whole day.`,
 }
 
 func (t *target) why(ctx context.Context, args []string) error {
-	query := api.WhyQuery{Job: args[0]}
+	job, trigger, err := splitTrigger(args[0])
+	if err != nil {
+		return err
+	}
+	query := api.WhyQuery{Job: job, Trigger: trigger}
 	if len(args) > 1 {
-		zone, err := t.zoneOf(ctx, query.Job, "")
+		zone, err := t.zoneOf(ctx, job, trigger)
 		if err != nil {
 			return err
 		}
@@ -95,7 +99,7 @@ func remedyOf(why *api.Why, present bool) (purpose string, command []string) {
 	case cause == api.CauseRejected:
 		return "see the mistakes", []string{"status"}
 	case !present && why.Run != nil && why.Run.Status == core.Missed && !why.At.IsZero():
-		return "run that time now", []string{"backfill", why.Job, "--from", why.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
+		return "run that time now", []string{"backfill", joinTrigger(why.Job, why.Trigger), "--from", why.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
 	}
 	return "", nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -26,10 +28,11 @@ func (s *Server) note(ctx context.Context, e event.Event, format string, args ..
 // commit carries out commands. If they may yet take effect after an error, that is on record too.
 func (s *Server) commit(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
 	replies, err := s.Scheduler.Do(ctx, commands...)
-	if err != nil {
-		s.note(ctx, event.Event{Job: commands[0].Job, Error: err.Error()}, "%s, not confirmed", describe(&commands[0]))
+	if err == nil {
+		return replies, nil
 	}
-	return replies, err
+	s.note(ctx, event.Event{Job: commands[0].Job, Error: err.Error()}, "%s, not confirmed", describe(&commands[0]))
+	return nil, unconfirmed(err)
 }
 
 // do carries out one command, with a refusal as an error.
@@ -82,7 +85,7 @@ func addReply(result *api.Result, reply *core.Reply) {
 }
 
 func triggerCommand(r *api.TriggerRequest) core.Command {
-	return core.Command{Verb: core.DoTrigger, Job: r.Job, Inputs: r.Inputs, At: r.At, Key: r.Key}
+	return core.Command{Verb: core.DoTrigger, Job: r.Job, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
 }
 
 func triggered(job string, reply *core.Reply) api.Triggered {
@@ -147,12 +150,50 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 	switch {
 	case err != nil:
 		return api.Result{}, err
-	case (r.Run == "") == (r.Job == ""), r.Run != "" && (r.Key != "" || r.Queued), r.Key != "" && r.Queued:
-		return api.Result{}, invalid("give a run, or a job: alone, with a key, or with queued")
+	case (r.Run == "") == (r.Job == ""), trueCount(r.Run != "", r.Key != "", r.Queued, r.Orphaned) > 1:
+		return api.Result{}, invalid("give a run, or a job: alone, or with one of key, queued and orphaned")
+	case r.Orphaned:
+		return s.cancelOrphaned(ctx, r.Job)
 	case r.Queued:
 		return s.cancelQueued(ctx, r.Job)
 	}
-	return s.change(ctx, core.Command{Verb: core.DoCancel, Run: id, Job: r.Job, Key: r.Key})
+	result, err := s.change(ctx, core.Command{Verb: core.DoCancel, Run: id, Job: r.Job, Key: r.Key})
+	if err != nil && r.Key != "" && failureOf(err).Status == http.StatusNotFound && s.recentlyCancelled(ctx, r.Job, r.Key) {
+		return api.Result{}, nil
+	}
+	return result, err
+}
+
+// recentlyCancelled lets a caller repeat a cancel whose reply was lost, though the first has freed the key.
+func (s *Server) recentlyCancelled(ctx context.Context, job, key string) bool {
+	const searched = 1000
+	records, _ := s.History.Runs(ctx, engine.RunFilter{Job: job, Status: core.Cancelled, Limit: searched})
+	return slices.ContainsFunc(records, func(r core.Run) bool { return r.Key == key })
+}
+
+func trueCount(conditions ...bool) (n int) {
+	for _, holds := range conditions {
+		if holds {
+			n++
+		}
+	}
+	return n
+}
+
+// cancelOrphaned deletes the added triggers that cannot run, and a removed job's queued requests.
+func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Result, err error) {
+	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+	if err != nil {
+		return result, err
+	}
+	if o := answer.Jobs[0].Orphans; o != nil && o.Requests > 0 {
+		if result, err = s.cancelQueued(ctx, job); err != nil {
+			return result, err
+		}
+	}
+	reply, err := s.do(ctx, core.Command{Verb: core.DoRemoveOrphans, Job: job})
+	addReply(&result, &reply)
+	return result, err
 }
 
 // cancelQueued withdraws a job's requests a page at a time, since there may be
@@ -191,7 +232,7 @@ func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
 	s.note(ctx, event.Event{}, "reload")
 	setup, err := s.Node.Reload(ctx)
 	if err != nil {
-		return api.Reloaded{}, err
+		return api.Reloaded{}, unconfirmed(err)
 	}
 	return api.Reloaded{ConfigStatus: configStatus(setup), Jobs: len(setup.Config.Jobs)}, nil
 }

@@ -101,6 +101,9 @@ func pastTimes(job *core.JobView, label string) (times []pastTime, err error) {
 		if !t.Timed || !t.RemovedAt.IsZero() || label != "" && t.Label != label {
 			continue
 		}
+		if t.TimesError != "" {
+			return nil, invalid("%s", t.TimesError)
+		}
 		found = true
 		for _, at := range t.Times {
 			times = append(times, pastTime{trigger: t, at: at, unfinished: !t.Next.IsZero() && !at.Before(t.Next)})
@@ -184,7 +187,7 @@ func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Prog
 	if err != nil {
 		return p, err
 	}
-	if err := s.refuseUnknown(ctx, q.Job); err != nil {
+	if err := s.refuseUnknown(ctx, q.Job, ""); err != nil {
 		return p, err
 	}
 	err = s.eachPage(ctx, engine.RunFilter{Job: q.Job, Before: last + 1}, func(page []core.Run) (bool, error) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
@@ -47,9 +48,21 @@ func failureOf(err error) *failure {
 		return fail(statuses[refusal.Fault], "%s", refusal.Message)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fail(http.StatusServiceUnavailable, "the scheduler has not answered in time; a change may yet take effect")
+		return fail(http.StatusServiceUnavailable, "the scheduler has not answered in time")
 	}
 	return fail(http.StatusServiceUnavailable, "%s", err)
+}
+
+// unconfirmed is failureOf for a change. Its 503 says whether the change may have been made.
+func unconfirmed(err error) *failure {
+	f := failureOf(err)
+	switch {
+	case f.Status != http.StatusServiceUnavailable:
+		return f
+	case errors.Is(err, engine.ErrStoreDown):
+		return fail(f.Status, "%s; nothing was changed", f.Detail)
+	}
+	return fail(f.Status, "%s; %s", f.Detail, api.MayHaveTakenEffect)
 }
 
 // plainFailure puts what huma found wrong with a request into one sentence, which repeats none of its values.

@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -60,10 +61,10 @@ func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error
 	v := &answer.Jobs[0]
 	detail := api.JobDetail{
 		Job: jobOf(v), Overlap: string(v.Overlap), Timeout: durationOf(v.Timeout), ExpectSuccessWithin: durationOf(v.ExpectSuccessWithin),
-		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile, RemovedAt: stamp(v.RemovedAt),
+		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile,
 		Data: appendData(nil, v.Data), State: stateOf(v), Runs: api.RunsOf(v.Runs),
 	}
-	return detail, s.explainLast(ctx, v, &detail.Job)
+	return detail, s.explainLast(ctx, &detail.Job)
 }
 
 func (s *Server) state(ctx context.Context, q *api.JobQuery) (api.State, error) {
@@ -78,17 +79,36 @@ func (s *Server) why(ctx context.Context, q *api.WhyQuery) (api.Why, error) {
 	return why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: s.History, Rejected: s.Node.Setup().Rejected}, *q)
 }
 
-// explainLast adds what went wrong with the job's last run.
-func (s *Server) explainLast(ctx context.Context, v *core.JobView, job *api.Job) error {
-	if job.Last == nil || job.Last.Status == core.Succeeded {
+// explainLast adds what went wrong with the last run of the job, and of its first failing triggers.
+func (s *Server) explainLast(ctx context.Context, job *api.Job) error {
+	const maxExplained = 10
+	outcomes := []*api.Outcome{job.Last}
+	for i := range job.Triggers {
+		if t := &job.Triggers[i]; t.Failing && len(outcomes) < maxExplained {
+			outcomes = append(outcomes, t.Last)
+		}
+	}
+	for _, last := range outcomes {
+		if last == nil || last.Status == core.Succeeded {
+			continue
+		}
+		id, _ := event.ParseRunID(last.Run)
+		run, err := s.History.Run(ctx, id)
+		if err != nil && !errors.Is(err, engine.ErrNoRun) {
+			return err
+		}
+		last.Reason = run.Reason
+		last.Error = run.Error
+	}
+	return nil
+}
+
+// outcomeOf returns nil if there has been no run.
+func outcomeOf(last core.Outcome, trigger string) *api.Outcome {
+	if last.Run == 0 {
 		return nil
 	}
-	run, err := s.History.Run(ctx, v.Last.Run)
-	if errors.Is(err, engine.ErrNoRun) {
-		return nil
-	}
-	job.Last.Reason, job.Last.Error = run.Reason, run.Error
-	return err
+	return &api.Outcome{Run: last.Run.String(), Trigger: trigger, Status: last.Status, FinishedAt: stamp(last.At)}
 }
 
 func jobOf(v *core.JobView) api.Job {
@@ -96,14 +116,22 @@ func jobOf(v *core.JobView) api.Job {
 		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []api.Trigger{},
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
 		Running: v.Unfinished, Queued: v.Queued, NextAt: stamp(v.NextAt()), LastSuccessAt: stamp(v.LastSuccess),
-	}
-	if v.Last.Run != 0 {
-		job.Last = &api.Outcome{Run: v.Last.Run.String(), Status: v.Last.Status, FinishedAt: stamp(v.Last.At)}
+		RemovedAt: stamp(v.RemovedAt), Last: outcomeOf(v.LastOutcome()), Orphaned: (*api.Orphans)(v.Orphans),
 	}
 	for i := range v.Triggers {
-		if t := &v.Triggers[i]; t.RemovedAt.IsZero() {
-			job.Triggers = append(job.Triggers, triggerOf(v.Key, t))
+		t := &v.Triggers[i]
+		if !t.RemovedAt.IsZero() && t.Orphaned == "" {
+			continue
 		}
+		trigger := triggerOf(v.Key, t)
+		if h := v.HealthOf(t.Label); h != nil {
+			trigger.HasData = true
+			trigger.Failing = h.Failing
+			trigger.Overdue = h.Overdue
+			trigger.Last = outcomeOf(h.Last, "")
+			trigger.LastSuccessAt = stamp(h.LastSuccess)
+		}
+		job.Triggers = append(job.Triggers, trigger)
 	}
 	return job
 }
@@ -112,7 +140,10 @@ func triggerOf(job string, t *core.TriggerView) api.Trigger {
 	trigger := api.Trigger{
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.Timed,
 		NextAt: stamp(t.Next), PreviousAt: stamp(t.Previous), Timezone: t.Zone, Calendar: t.Calendar,
-		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.Held, HeldBy: t.HeldBy,
+		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.Held, HeldBy: t.HeldBy, Stopped: t.Stopped, Orphaned: t.Orphaned,
+	}
+	if t.Orphaned != "" {
+		trigger.NextAt = api.Time{}
 	}
 	if t.Added != nil {
 		trigger.Inputs = t.Added.Inputs

@@ -29,11 +29,14 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 	if !q.Until.IsZero() && !q.Until.After(q.From) {
 		return api.RunPage{}, invalid("until must come after from")
 	}
+	if q.Trigger != "" && q.Job == "" {
+		return api.RunPage{}, invalid("trigger needs a job beside it")
+	}
 	records, err := s.History.Runs(ctx, engine.RunFilter{
-		Job: q.Job, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
+		Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
 	})
 	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
-		err = s.refuseUnknown(ctx, q.Job)
+		err = s.refuseUnknown(ctx, q.Job, q.Trigger)
 	}
 	page := api.RunPage{Runs: api.RunsOf(records[:min(len(records), q.Limit)])}
 	if len(records) > q.Limit {
@@ -42,13 +45,17 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 	return page, err
 }
 
-// refuseUnknown tells a misspelt job from one that has no such records.
-func (s *Server) refuseUnknown(ctx context.Context, job string) error {
-	records, err := s.History.Runs(ctx, engine.RunFilter{Job: job, Limit: 1})
-	if err == nil && len(records) == 0 {
-		_, err = why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+// refuseUnknown tells a misspelt job or trigger from one that has no such records.
+func (s *Server) refuseUnknown(ctx context.Context, job, trigger string) error {
+	records, err := s.History.Runs(ctx, engine.RunFilter{Job: job, Trigger: trigger, Limit: 1})
+	if err != nil || len(records) > 0 {
+		return err
 	}
-	return err
+	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+	if err != nil || trigger == "" {
+		return err
+	}
+	return why.CheckTrigger(&answer.Jobs[0], trigger)
 }
 
 type runPath struct {

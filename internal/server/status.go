@@ -33,6 +33,12 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 	if err := s.Node.Pulse().Err; err != nil {
 		status.StoreError = err.Error()
 	}
+	status.Counts.OrphanedRequests = o.OrphanedRequests
+	status.Counts.OrphanedTriggers = o.OrphanedTriggers
+	status.Orphaned = make([]api.Orphans, len(o.Orphans))
+	for i, orphans := range o.Orphans {
+		status.Orphaned[i] = api.Orphans(orphans)
+	}
 	for i := range o.Next {
 		status.Next[i] = triggerOf(o.Next[i].Job, &o.Next[i].TriggerView)
 	}
@@ -64,7 +70,7 @@ func (s *Server) illJobs(ctx context.Context, views []core.JobView) []api.Job {
 	readable := s.Node.Pulse().Err == nil
 	for i := range views {
 		jobs[i] = jobOf(&views[i])
-		readable = readable && s.explainLast(ctx, &views[i], &jobs[i]) == nil
+		readable = readable && s.explainLast(ctx, &jobs[i]) == nil
 	}
 	return jobs
 }

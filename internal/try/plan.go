@@ -113,6 +113,12 @@ func pickTrigger(start *core.Start, req Request) error {
 	}
 	if len(left) == 1 {
 		start.Trigger, start.Data = left[0].label, left[0].data
+	} else if labels := start.Job.TriggersToChoose(); req.Trigger == "" && len(labels) > 0 {
+		if len(labels) > 1 {
+			return fmt.Errorf("each trigger of %s has its own data, so name one with --trigger; it has %q", req.Job, labels)
+		}
+		req.Trigger = labels[0]
+		return pickTrigger(start, req)
 	}
 	return nil
 }

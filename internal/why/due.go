@@ -57,7 +57,7 @@ func (in *inquiry) pruned(at time.Time) api.Why {
 
 func (in *inquiry) removed(t *core.TriggerView, at time.Time) api.Why {
 	if t.Stopped {
-		return in.say(api.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q", in.clock(at), t.Label)
+		return in.say(api.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q, which `sidereal resume` starts again", in.clock(at), t.Label)
 	}
 	return in.say(api.CauseRemoved, at, "has no run for %s: its trigger %q was removed at %s", in.clock(at), t.Label, in.clock(t.RemovedAt))
 }

@@ -24,8 +24,8 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 			return in.owed(t, t.Next), nil
 		}
 	}
-	if len(job.Runs) > 0 {
-		return in.tell(ctx, &job.Runs[0], job.Runs[0].ScheduledAt)
+	if run := in.runInProgress(); run != nil {
+		return in.tell(ctx, run, run.ScheduledAt)
 	}
 	next := job.NextRequest
 	waiting := !next.IsZero() && !next.After(in.Now)
@@ -40,6 +40,8 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 	switch {
 	case in.Rejected.touches(job) && in.Rejected.Config != nil:
 		return in.say(api.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
+	case !job.RemovedAt.IsZero() && in.orphanNote() != "":
+		return in.say(api.CauseRemoved, never, "was removed at %s, so %s", in.clock(job.RemovedAt), in.orphanNote()), nil
 	case !job.RemovedAt.IsZero():
 		return in.say(api.CauseRemoved, never, "was removed at %s", in.clock(job.RemovedAt)), nil
 	case waiting:
@@ -88,8 +90,14 @@ func (in *inquiry) toResume() string {
 func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
 	next := in.job.NextAt()
 	why := in.say(api.CauseScheduled, next, "waits for its next time, %s, in %s", in.clock(next), span(next.Sub(in.Now)))
-	if next.IsZero() {
+	obstacle := cmp.Or(in.stoppedNote(), in.orphanNote())
+	switch {
+	case next.IsZero() && obstacle != "":
+		why = in.say(api.CauseRemoved, next, "has no coming time: %s", obstacle)
+	case next.IsZero():
 		why = in.say(api.CauseNotDue, next, "has no coming time: it runs %s", in.job.Schedule())
+	case obstacle != "":
+		why.Summary += " But " + obstacle + "."
 	}
 	last, err := in.latest(ctx)
 	if err != nil {
@@ -101,10 +109,10 @@ func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
 			return why, err
 		}
 		if in.job.Failing {
-			told.Summary += " It" + strings.TrimPrefix(why.Summary, in.job.Key)
+			told.Summary += " It" + strings.TrimPrefix(why.Summary, in.subject())
 			why = told
 		} else {
-			why.Summary += " It last" + strings.TrimPrefix(told.Summary, in.job.Key)
+			why.Summary += " It last" + strings.TrimPrefix(told.Summary, in.subject())
 			why.Run = told.Run
 		}
 	}
@@ -117,12 +125,13 @@ func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
 // latest returns the run that has the job failing, or else its newest record with an outcome, or nil.
 func (in *inquiry) latest(ctx context.Context) (*core.Run, error) {
 	if in.job.Failing {
-		if run, err := in.History.Run(ctx, in.job.Last.Run); !errors.Is(err, engine.ErrNoRun) {
+		last, _ := in.job.LastOutcome()
+		if run, err := in.History.Run(ctx, last.Run); !errors.Is(err, engine.ErrNoRun) {
 			return &run, err
 		}
 	}
 	const candidates = 20
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Until: in.Now.Add(time.Millisecond), Limit: candidates})
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Trigger: in.trigger, Until: in.Now.Add(time.Millisecond), Limit: candidates})
 	for i := range records {
 		if records[i].Status.Final() {
 			return &records[i], err

@@ -21,7 +21,7 @@ const recordsRead = 2000
 
 // onRecord answers from history, if that has a time in the stretch.
 func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, From: in.from, Until: in.until, Limit: recordsRead})
+	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Trigger: in.trigger, From: in.from, Until: in.until, Limit: recordsRead})
 	records = slices.DeleteFunc(records, func(r core.Run) bool { return in.timeOf(&r).IsZero() })
 	if err != nil || len(records) == 0 {
 		return api.Why{}, err
@@ -103,6 +103,9 @@ func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api
 	if isBackfill(r) {
 		run = "backfill " + run
 	}
+	if in.job.HealthOf(r.Trigger) != nil {
+		run += fmt.Sprintf(", trigger %q", r.Trigger)
+	}
 	switch r.Status {
 	case core.Succeeded:
 		why = in.say(api.CauseRan, at, "ran for %s%s, and succeeded in %s (%s)", when, in.lateness(r), span(r.FinishedAt.Sub(r.StartedAt)), run)
@@ -118,6 +121,9 @@ func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api
 		why = in.say(api.CauseRetrying, at, "ran for %s without success, and is to try again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
 	case core.Queued:
 		why = in.queued(at, r.DueAt)
+		if r.Reason == event.ReasonVetoed {
+			why = in.say(api.CauseVetoed, at, "has a file waiting since %s, and will ask again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
+		}
 	case core.Missed, core.Skipped:
 		why, err = in.lost(ctx, r, at)
 	}

@@ -36,8 +36,10 @@ type Edit struct {
 type inquiry struct {
 	Sources
 	core.Answer
-	job  *core.JobView
-	zone *time.Location
+	job *core.JobView
+	// trigger is the label of the one trigger that is asked about, or empty.
+	trigger string
+	zone    *time.Location
 	// from and until are the stretch that is asked about.
 	from, until time.Time
 }
@@ -50,12 +52,18 @@ func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error)
 	case q.At.Year() > 9998 || q.Until.Year() > 9998:
 		return api.Why{}, &core.Refusal{Fault: core.Invalid, Message: "the year must be before 9999"}
 	}
-	in := &inquiry{Sources: from}
+	in := &inquiry{Sources: from, trigger: q.Trigger}
 	for _, stretch := range stretches(q) {
 		in.from, in.until = stretch[0], stretch[1]
 		if err := in.ask(ctx, q.Job); err != nil {
 			return in.unknown(q.Job, err)
 		}
+		if q.Trigger != "" {
+			if err := in.narrow(); err != nil {
+				return api.Why{}, err
+			}
+		}
+		in.chooseZone()
 		answer := in.due
 		if q.At.IsZero() {
 			answer = in.present
@@ -94,11 +102,16 @@ func (in *inquiry) ask(ctx context.Context, key string) (err error) {
 	if in.Answer, err = AskJob(ctx, in.Scheduler, query); err != nil {
 		return err
 	}
-	in.job, in.zone = &in.Jobs[0], zoneNamed(in.Zone)
+	in.job = &in.Jobs[0]
+	return nil
+}
+
+// chooseZone takes that of the first trigger with a schedule, or else the scheduler's.
+func (in *inquiry) chooseZone() {
+	in.zone = zoneNamed(in.Zone)
 	if i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.RemovedAt.IsZero() }); i >= 0 {
 		in.zone = zoneNamed(in.job.Triggers[i].Zone)
 	}
-	return nil
 }
 
 // AskJob asks about the one job whose key the query gives. Its error may be a *core.Refusal.
@@ -132,8 +145,8 @@ func (in *inquiry) clock(t time.Time) string {
 // say makes an answer. Its sentence begins with the job's key.
 func (in *inquiry) say(cause api.Cause, at time.Time, format string, args ...any) api.Why {
 	return api.Why{
-		Job: in.job.Key, At: api.Time{Time: at}, Cause: cause, NextAt: api.Time{Time: in.job.NextAt()},
-		Summary: in.job.Key + " " + fmt.Sprintf(format, args...) + ".",
+		Job: in.job.Key, Trigger: in.trigger, At: api.Time{Time: at}, Cause: cause, NextAt: api.Time{Time: in.job.NextAt()},
+		Summary: in.subject() + " " + fmt.Sprintf(format, args...) + ".",
 	}
 }
 

@@ -3,6 +3,7 @@
 package compare
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -57,8 +58,12 @@ type Report struct {
 // including window.Until. Of a job's gained and lost times it lists the first few.
 func Configs(before, after *config.Config, window schedule.Period, listed int) Report {
 	had := make(map[string]*config.Job, len(before.Jobs))
+	successors, renamed := after.Successors(before), map[*config.Job]*config.Job{}
 	for _, job := range before.Jobs {
 		had[job.Key] = job
+		if next := successors[job.Key]; next != nil && next.Key != job.Key {
+			renamed[next] = job
+		}
 	}
 	report := Report{Settings: settings(before, after)}
 	var edits []edit
@@ -70,12 +75,15 @@ func Configs(before, after *config.Config, window schedule.Period, listed int) R
 		edits = append(edits, newEdit(old, now))
 	}
 	for _, job := range after.Jobs {
-		if old := had[job.Key]; old == nil {
+		old := cmp.Or(had[job.Key], renamed[job])
+		if old == nil {
 			add(job.Key, Added, &config.Job{}, job)
-		} else if old.Digest != job.Digest {
+			continue
+		}
+		if old.Digest != job.Digest {
 			add(job.Key, Changed, old, job)
 		}
-		delete(had, job.Key)
+		delete(had, old.Key)
 	}
 	for _, job := range before.Jobs {
 		if had[job.Key] != nil {

@@ -3,6 +3,7 @@ package compare
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 )
@@ -12,12 +13,18 @@ const scheduleKey = "schedule"
 
 // jobChanges lists how two jobs differ. A job that is absent is the zero Job.
 func jobChanges(a, b *config.Job) (c changes) {
+	inBoth := a.Key != "" && b.Key != ""
+	if inBoth {
+		c.add("name", a.Key, b.Key)
+	}
+	c.add("renamed_from", strings.Join(a.RenamedFrom, ", "), strings.Join(b.RenamedFrom, ", "))
 	c.add("plugin", a.Plugin, b.Plugin)
-	if a.Key == b.Key || a.Pool+b.Pool != config.DefaultPool {
+	if inBoth || a.Pool+b.Pool != config.DefaultPool {
 		c.add("pool", a.Pool, b.Pool)
 	}
 	c.add("description", a.Description, b.Description)
 	c.add("timeout", optional(a.Timeout), optional(b.Timeout))
+	c.add("kill_grace", optional(a.KillGrace), optional(b.KillGrace))
 	c.addRunKeys(a, b)
 	c.addListener(a.Listener, b.Listener)
 	c.addData("data", a.Data, b.Data)

@@ -50,6 +50,7 @@ func Print(w *bufio.Writer, s *api.Status, style Style) {
 	p.rejectedPlugins()
 	p.failing()
 	p.overdue()
+	p.orphans()
 	p.waiting()
 	p.running()
 	p.next()
@@ -71,6 +72,7 @@ func (p *page) verdict() {
 	add(len(p.Config.RejectedPlugins) > 0, show.Count(len(p.Config.RejectedPlugins), "plugin")+" rejected")
 	add(p.Counts.Failing > 0, show.Count(p.Counts.Failing, "job")+" failing")
 	add(p.Counts.Overdue > 0, show.Count(p.Counts.Overdue, "job")+" overdue")
+	add(len(p.Orphaned) > 0, "work that was added at run time cannot run")
 	add(slices.ContainsFunc(p.Nodes, func(n api.Node) bool { return !n.Ready }), "a node takes no runs")
 	switch {
 	case troubles != nil:

@@ -52,42 +52,75 @@ func (p *page) rejectedPlugins() {
 	}
 }
 
+// healthRow is a job that is failing or overdue, or one of its triggers that has its own data.
+type healthRow struct {
+	// name is JOB or JOB:TRIGGER.
+	name string
+	api.Job
+}
+
+// healthRows has a row for each trigger that is in the condition, and one for each job that has no such trigger.
+func healthRows(jobs []api.Job, inCondition func(*api.Trigger) bool) (rows []healthRow) {
+	for _, job := range jobs {
+		before := len(rows)
+		for i := range job.Triggers {
+			if t := &job.Triggers[i]; inCondition(t) {
+				row := healthRow{job.Job + ":" + t.Trigger, job}
+				row.Last = t.Last
+				row.LastSuccessAt = t.LastSuccessAt
+				row.NextAt = t.NextAt
+				row.Paused = t.Paused
+				rows = append(rows, row)
+			}
+		}
+		if len(rows) == before {
+			rows = append(rows, healthRow{job.Job, job})
+		}
+	}
+	return rows
+}
+
 func (p *page) failing() {
-	if len(p.Failing) == 0 {
+	rows := healthRows(p.Failing, func(t *api.Trigger) bool { return t.Failing })
+	if len(rows) == 0 {
 		return
 	}
 	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
-	for _, job := range first(p.Failing, mostRows) {
-		last := cmp.Or(job.Last, &api.Outcome{})
-		table.Add(show.Red, job.Job, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(job.LastSuccessAt), p.nextOf(&job), cause(last.Error, last.Reason))
+	for _, row := range first(rows, mostRows) {
+		last := cmp.Or(row.Last, &api.Outcome{})
+		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), cause(last.Error, last.Reason))
 	}
-	p.section(table, len(p.Failing))
-	job := p.Failing[0]
-	if job.Last != nil && job.Running > 0 { // Its latest run is then not the one that failed.
-		p.try("see why it failed", "logs", job.Last.Run)
+	p.section(table, len(rows))
+	row := rows[0]
+	if row.Last != nil && row.Running > 0 { // Its latest run is then not the one that failed.
+		p.try("see why it failed", "logs", row.Last.Run)
 	} else {
-		p.try("see why it failed", "logs", job.Job)
+		p.try("see why it failed", "logs", row.name)
 	}
-	if !job.Listener && job.Running == 0 {
-		p.try("run it again now", "trigger", job.Job, "--wait")
+	if !row.Listener && row.Running == 0 {
+		p.try("run it again now", "trigger", row.name, "--wait")
 	}
-	p.more(p.Counts.Failing, "jobs", "--only", "failing")
+	p.more(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
 }
 
 func (p *page) overdue() {
-	if len(p.Overdue) == 0 {
+	rows := healthRows(p.Overdue, func(t *api.Trigger) bool { return t.Overdue })
+	if len(rows) == 0 {
 		return
 	}
 	table := p.table("OVERDUE", "LAST SUCCESS", "NEXT")
-	for _, job := range first(p.Overdue, mostRows) {
-		table.Add(show.Red, job.Job, p.ago(job.LastSuccessAt), p.nextOf(&job))
+	for _, row := range first(rows, mostRows) {
+		table.Add(show.Red, row.name, p.ago(row.LastSuccessAt), p.nextOf(&row.Job))
 	}
-	p.section(table, len(p.Overdue))
-	job := p.Overdue[0]
-	if p.try("see what it waits for", "why", job.Job); job.Paused {
-		p.try("let it run", "resume", job.Job)
+	p.section(table, len(rows))
+	row := rows[0]
+	p.try("see what it waits for", "why", row.name)
+	if p.Overdue[0].Paused {
+		p.try("let it run", "resume", row.Job.Job)
+	} else if row.Paused {
+		p.try("let it run", "resume", row.name)
 	}
-	p.more(p.Counts.Overdue, "jobs", "--only", "overdue")
+	p.more(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")
 }
 
 func (p *page) waiting() {

@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -26,18 +25,9 @@ var _ engine.History = (*History)(nil)
 
 // OpenHistory opens a store for reading, whether or not an engine runs on it.
 // It does not wait for the database, and never creates or migrates a store: the
-// error is [ErrNoStore] if there is none. It reads from a standby only if it
-// finds no primary.
+// error is [ErrNoStore] if there is none.
 func OpenHistory(ctx context.Context, options Options) (*History, error) {
-	h, err := openHistory(ctx, options, primaryOnly)
-	if errors.Is(err, errNotWritable) {
-		return openHistory(ctx, options, anyServer)
-	}
-	return h, err
-}
-
-func openHistory(ctx context.Context, options Options, choice serverChoice) (*History, error) {
-	d, err := newDatabase(ctx, options, choice)
+	d, err := newDatabase(ctx, options)
 	if err != nil {
 		return nil, err
 	}

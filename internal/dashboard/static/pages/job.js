@@ -41,7 +41,7 @@ function buttons({ job, inputs, paused, running, queued, ...detail }, status, ap
     running > 0 && action("Cancel", status, () => cancel(app, `Cancel ${plural(running, "run")} of ${job}?`, { job })),
     queued > 0 && action("Cancel queued", status, () => cancel(app, `Cancel ${plural(queued, "queued run")} of ${job}?`, { job, queued: true })),
     action(paused ? "Resume" : "Pause", status, () => change(app, paused ? "resume" : "pause", { job }), { barred: removed || inFile }),
-    action("Run now", status, () => runNow(job, inputs), { barred: removed, primary: true }));
+    action("Run now", status, () => runNow({ job, inputs, triggers: detail.triggers }), { barred: removed, primary: true }));
 }
 
 function explanation(why, params) {
@@ -82,20 +82,25 @@ function schedule(detail, status, app) {
   if (!detail.triggers.length) return card("Schedule", null, h("p.body", {}, capital(detail.schedule)));
   return card("Schedule", null, h("ul.rows", {}, detail.triggers.map((each) => {
     const { trigger, paused, held, calendar } = each;
-    const toggle = () => change(app, paused ? "resume" : "pause", { job: detail.job, trigger });
-    const stopped = paused || detail.paused;
+    const resumable = paused || each.stopped;
+    const toggle = () => change(app, resumable ? "resume" : "pause", { job: detail.job, trigger });
+    const stopped = resumable || detail.paused;
+    const trouble = (each.failing || each.orphaned) ? "failing" : each.overdue && "overdue";
     return h("li", { key: trigger },
-      icon(stopped ? "paused" : held ? "overdue" : "queued"),
+      icon(trouble || (stopped ? "paused" : held ? "overdue" : "queued")),
       h("div", {},
         capital(each.description),
         h("div.muted.small", {}, h("code", {}, trigger), [calendar && `excludes ${calendar}`, each.added && "added at run time"]
           .filter(Boolean).map((text) => ` · ${text}`)),
-        h("div.muted.small", {}, stopped ? "Paused" : coming(each))),
-      !detail.paused && (paused || detail.triggers.length > 1) && action(paused ? "Resume" : "Pause", status, toggle));
+        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? "Paused" : coming(each)),
+        each.failing && h("div.small", {}, h("a", { href: runLink(each.last.run) }, "Failing"), each.last.error && `: ${each.last.error}`),
+        each.overdue && h("div.small", {}, "Overdue")),
+      !detail.paused && !each.orphaned && (resumable || detail.triggers.length > 1) && action(resumable ? "Resume" : "Pause", status, toggle));
   })));
 }
 
-function coming({ timed, next_at: at, held, held_by: by }) {
+function coming({ timed, next_at: at, held, held_by: by, orphaned }) {
+  if (orphaned) return `Cannot run: ${orphaned}`;
   if (held) return ["Due ", when(at), `, held: ${held}`, by && ` (${by})`];
   return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "No time is left");
 }

@@ -50,7 +50,7 @@ const row = (key, status, job, detail, end) =>
   h("li", { key }, icon(status), h("div.pair", {}, jobName(job), note(detail)), h("div.end", {}, end));
 
 const failing = ({ job, last }) =>
-  row(job, "failing", job, last && cause(last),
+  row(job, "failing", job, last && [last.trigger && `Trigger ${last.trigger}`, cause(last)].filter(Boolean).join(" · "),
     last && h("a", { href: runLink(last.run) }, `${capital(last.status)} `, when(last.finished_at)));
 
 const overdue = ({ job, schedule, last_success_at: success }) =>

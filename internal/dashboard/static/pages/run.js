@@ -27,7 +27,7 @@ export function run(params, app) {
 }
 
 function view(run, lines, status, app) {
-  const again = async () => runNow(run.job, (await get("job", { job: run.job })).inputs, run.inputs);
+  const again = async () => runNow(await get("job", { job: run.job }), run);
   const why = cause(run);
   return [
     heading([jobName(run.job), badge(run.status)], ["Run ", h("code", {}, run.run)],

@@ -18,14 +18,27 @@ export function action(label, status, act, { barred, primary } = {}) {
 // change makes a change, and shows its effect.
 export const change = (app, path, body) => post(path, body).then(app.refresh);
 
-export const runNow = (job, names = [], values = {}) =>
+// triggerChoice offers the triggers that have their own data. A run with none is offered only if the job has such a trigger.
+function triggerChoice(triggers, chosen) {
+  const labels = triggers.filter((each) => each.has_data).map((each) => each.trigger);
+  if (!labels.length) return null;
+  if (labels.length < triggers.length) labels.unshift("");
+  return h("label", {}, "With the data of the trigger",
+    h("select", { name: "trigger" }, labels.map((label) => h("option", { value: label, selected: label === chosen }, label || "None"))));
+}
+
+// runNow takes a job's details, and the run to repeat if there is one.
+export const runNow = ({ job, inputs: names = [], triggers }, { inputs: values = {}, trigger } = {}) =>
   dialog({
     title: `Run ${job} now?`, confirm: "Run",
-    content: names.map((name) =>
-      h("label", {}, name, h("input", { name: `input ${name}`, value: values[name], autocomplete: "off", spellcheck: "false" }))),
+    content: [
+      triggerChoice(triggers, trigger),
+      names.map((name) =>
+        h("label", {}, name, h("input", { name: `input ${name}`, value: values[name], autocomplete: "off", spellcheck: "false" }))),
+    ],
     async submit(form) {
       const inputs = Object.fromEntries(names.map((name) => [name, form.get(`input ${name}`)]).filter(([, value]) => value));
-      location.hash = runLink((await post("trigger", { job, inputs })).run);
+      location.hash = runLink((await post("trigger", { job, inputs, trigger: form.get("trigger") ?? "" })).run);
     },
   });
 

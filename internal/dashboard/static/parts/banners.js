@@ -1,6 +1,7 @@
 // What is wrong with the scheduler as a whole, at the top of every page.
 import { Refusal } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { link } from "../lib/route.js";
 import { capital, plural } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
 import { action, change } from "./actions.js";
@@ -17,6 +18,7 @@ export const banners = (status, unreachable, app) => [
   status?.store_error && banner("failed", "The store cannot be written.", `Nothing starts until it can: ${status.store_error}`),
   status?.config.rejected && rejection(status.config),
   ...(status?.config.rejected_plugins ?? []).map(rejectedPlugin),
+  status?.orphaned.length > 0 && orphans(status.orphaned),
   status?.stopping && banner("standby", "The scheduler is stopping.", "It starts no new runs."),
   status?.standby && !status.stopping && banner("standby", "The scheduler is in standby.", "Times that come due meanwhile will be late.", {
     button: action("Leave standby", status, () => change(app, "standby", { off: true })),
@@ -28,6 +30,13 @@ function outage(error, status) {
   if (error instanceof Refusal) return banner("failed", "The engine cannot answer.", `${capital(error.message)} · ${stale}`);
   return banner("failed", "The engine cannot be reached.", stale);
 }
+
+const orphans = (jobs) =>
+  banner("failed", "Work that was added at run time cannot run.", "Put back what the config had. For a renamed job, add renamed_from.", {
+    list: h("ul", { tabindex: "0", "aria-label": "Jobs" }, jobs.map(({ job, requests, triggers, error }) =>
+      h("li", {}, h("a", { href: link("job", { job }) }, job),
+        `: ${plural(requests, "queued request")} and ${plural(triggers, "added trigger")}; ${error}`))),
+  });
 
 function rejection({ rejected: { since, errors } }) {
   const more = errors.length - mostErrors;

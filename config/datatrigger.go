@@ -1,0 +1,45 @@
+package config
+
+import "github.com/sidereal-scheduler/sidereal/config/data"
+
+// DataTrigger is a trigger of any kind that has its own data. Such a trigger
+// does different work from the job's others, so it has its own health.
+type DataTrigger struct {
+	Label string
+	Own   *data.Value
+	// Digest is that of Own.
+	Digest uint64
+}
+
+// listDataTriggers runs once every trigger has its label.
+func (p *parser) listDataTriggers(job *Job) {
+	add := func(label string, own *data.Value) {
+		job.DataTriggers = append(job.DataTriggers, DataTrigger{Label: label, Own: own, Digest: p.summarise(own).digest.final()})
+	}
+	for _, t := range job.Triggers {
+		if hasFields(t.Own) && t.Schedule != nil {
+			add(t.Label(), t.Own)
+		}
+	}
+	for _, cause := range job.Causes() {
+		if hasFields(cause.Own) {
+			add(cause.Label, cause.Own)
+		}
+	}
+}
+
+func hasFields(v *data.Value) bool { return v != nil && len(v.Fields) > 0 }
+
+// TriggersToChoose returns the labels of the triggers that a caller can run, if
+// every trigger has its own data. The job's own data is then incomplete, so a
+// request must use one of them. Otherwise it returns nil.
+func (j *Job) TriggersToChoose() (labels []string) {
+	if len(j.DataTriggers) < len(j.Triggers)+len(j.After)+len(j.Watches) {
+		return nil
+	}
+	// The watches come last, and cannot run without a file.
+	for _, t := range j.DataTriggers[:len(j.Triggers)+len(j.After)] {
+		labels = append(labels, t.Label)
+	}
+	return labels
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// seed chooses the values of H. A renamed job keeps the seed of its first key.
+func (j *Job) seed() string {
+	if len(j.RenamedFrom) > 0 {
+		return j.RenamedFrom[0]
+	}
+	return j.Key
+}
+
+// readRenames gives a job its former keys.
+func (p *parser) readRenames(job *Job, k *someTexts) {
+	job.RenamedFrom = k.values()
+	for i, key := range job.RenamedFrom {
+		pos := k.items[i].Pos
+		earlier, taken := p.formerKeys[key]
+		switch {
+		case strings.Contains(key, ":") || strings.Count(key, "/") > 1:
+			p.report(pos, quote(key)+" is not a job's key", "write the name that the job had, or group/name")
+		case taken:
+			p.report(pos, fmt.Sprintf("%s is already in renamed_from at %s", quote(key), earlier.pos), "keep one of the two")
+		default:
+			p.formerKeys[key] = definition{job, pos}
+		}
+	}
+}
+
+// checkRenames runs once every job is known.
+func (p *parser) checkRenames() {
+	for key, renamed := range p.formerKeys {
+		if existing, ok := p.jobs[key]; ok {
+			p.report(renamed.pos, fmt.Sprintf("renamed_from names %s, which is still defined at %s", quote(key), existing.pos),
+				"give the key that this job had before, or remove renamed_from")
+		}
+		if p.cfg.renames == nil {
+			p.cfg.renames = map[string]*Job{}
+		}
+		p.cfg.renames[key] = renamed.job
+	}
+}
+
+// Renamed returns the job that lists key under renamed_from, or nil.
+func (c *Config) Renamed(key string) *Job { return c.renames[key] }
+
+// Successors returns, by key, the job of c that continues each job of active.
+// That is the job with the same key, or the one that it is renamed to.
+func (c *Config) Successors(active *Config) map[string]*Job {
+	jobs := make(map[string]*Job, len(c.Jobs))
+	maps.Copy(jobs, c.renames)
+	for _, job := range c.Jobs {
+		jobs[job.Key] = job
+	}
+	for _, old := range active.Jobs {
+		// A rename can be reverted, or changed to yet another key.
+		for _, key := range old.RenamedFrom {
+			if jobs[old.Key] == nil && jobs[key] != nil {
+				jobs[old.Key] = jobs[key]
+			}
+		}
+	}
+	return jobs
+}
+
+// Renames returns the former keys of each job that has any, by its present key.
+func (c *Config) Renames() map[string][]string {
+	renames := make(map[string][]string, len(c.renames))
+	for _, job := range c.renames {
+		renames[job.Key] = job.RenamedFrom
+	}
+	return renames
+}
+
+// MovedByRename reports the jobs that c renames a second time without their
+// first key, where that would move the times that H chose.
+func (c *Config) MovedByRename(active *Config) (problems Problems) {
+	for _, old := range active.Jobs {
+		job := c.renames[old.Key]
+		if job == nil || job.seed() == old.seed() {
+			continue
+		}
+		moved := slices.ContainsFunc(job.Triggers, func(t *Trigger) bool {
+			return slices.ContainsFunc(old.Triggers, func(was *Trigger) bool {
+				return was.Schedule.String() == t.Schedule.String() && was.Schedule.Key() != t.Schedule.Key() &&
+					strings.Contains(t.Schedule.String(), "H")
+			})
+		})
+		if moved {
+			keys := append(slices.Clone(old.RenamedFrom), old.Key)
+			problems = append(problems, data.Problem{
+				Pos:    job.Pos,
+				Cause:  fmt.Sprintf("the times that H chose for %s come from the key %s, so this rename would move them", quote(old.Key), quote(old.seed())),
+				Remedy: "write renamed_from: [" + strings.Join(keys, ", ") + "]",
+			})
+		}
+	}
+	return problems
+}

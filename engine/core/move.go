@@ -1,0 +1,80 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// movesPerStep bounds how many renamed jobs one step reads the store for.
+const movesPerStep = 32
+
+// Move is part of what the store still has under a renamed job's former key.
+type Move struct {
+	From, To string
+	// Runs are queued requests, first due first, and then records of history.
+	Runs []Run
+	// Done says that Runs are the last. Files, the seen files that To lacks, are then given too.
+	Done  bool
+	Files []SeenFile
+}
+
+// PendingMoves lists the moves that the next step should be given, with the rest
+// of their fields read after the last commit. The caller may leave some out.
+func (s *State) PendingMoves() (moves []Move) {
+	if len(s.moving) == 0 {
+		return nil
+	}
+	keys := slices.Sorted(maps.Keys(s.moving))
+	for _, key := range keys[:min(len(keys), movesPerStep)] {
+		moves = append(moves, Move{From: key, To: s.moving[key].RenamedTo})
+	}
+	return moves
+}
+
+// applyMove stores what was read under the job's present key.
+func (s *State) applyMove(m *Move, known *knownRequests) {
+	from, to := s.jobs[m.From], s.jobs[m.To]
+	slices.SortFunc(m.Runs, func(a, b Run) int { return cmp.Compare(a.ID, b.ID) })
+	for _, record := range m.Runs {
+		s.moveRecord(record, from, to, known)
+	}
+	if !m.Done {
+		return
+	}
+	for _, file := range m.Files {
+		s.out.Changes.Files = append(s.out.Changes.Files,
+			SeenFile{Job: from.Key, Path: file.Path}, SeenFile{Job: to.Key, Path: file.Path, Stamp: file.Stamp})
+	}
+	from.Moving = false
+	delete(s.moving, from.Key)
+	s.saveJob(from)
+}
+
+func (s *State) moveRecord(record Run, from, to *job, known *knownRequests) {
+	s.freeKey(&record)
+	if record.Status == Queued {
+		s.pull(from, &record)
+	}
+	record.Job = to.Key
+	// The caller used the key again under the new name, before the two jobs were merged.
+	if other, used := known.withKey(to.Key, record.Key); used && other.ID > record.ID && record.Status == Queued {
+		record.end(Cancelled, event.ReasonReplaced, s.now)
+	}
+	if record.Status == Queued {
+		s.push(to, record)
+	} else {
+		s.write(&record)
+	}
+	if record.withdrawn() {
+		s.freeKey(&record)
+	}
+	known.note(record)
+}
+
+// awaitsMove reports whether the store still has some of the job's data under a former key.
+func (s *State) awaitsMove(j *job) bool {
+	return slices.ContainsFunc(j.formerKeys, func(key string) bool { return s.moving[key] != nil })
+}

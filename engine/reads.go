@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
+const moveBatch = 250
+
+// readInputs reads from the store what the next step needs. Nothing is committed
+// between this and the step, so the records are as the core left them.
+func readInputs(ctx context.Context, store Store, state *core.State, in *core.Inputs) (err error) {
+	in.Pages = state.Wants()
+	for i := range in.Pages {
+		page := &in.Pages[i]
+		if page.Runs, err = store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
+			return err
+		}
+	}
+	r := reader{store: store, in: in}
+	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
+		return err
+	}
+	return r.readNamedRecords(ctx, state)
+}
+
+type reader struct {
+	store Store
+	in    *core.Inputs
+}
+
+// found adds the result of a look-up to the inputs, unless the store has no such record.
+func (r reader) found(record core.Run, err error) error {
+	if err == nil {
+		r.in.Found = append(r.in.Found, record)
+	} else if errors.Is(err, ErrNoRun) {
+		return nil
+	}
+	return err
+}
+
+// readNamedRecords reads the records that the commands name by id or by key.
+func (r reader) readNamedRecords(ctx context.Context, state *core.State) error {
+	if len(r.in.Commands) == 0 {
+		return nil
+	}
+	ownersOf := state.KeyOwners(r.in.Config)
+	for _, c := range r.in.Commands {
+		if c.Run != 0 {
+			if err := r.found(r.store.Run(ctx, c.Run)); err != nil {
+				return err
+			}
+		}
+		if c.Key == "" {
+			continue
+		}
+		for _, job := range ownersOf(c.Job) {
+			if err := r.found(r.store.Keyed(ctx, job, c.Key)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (r reader) readMoves(ctx context.Context, moves []core.Move) error {
+	room := moveBatch
+	for _, move := range moves {
+		if room <= 0 {
+			break
+		}
+		if err := r.readMove(ctx, &move, room); err != nil {
+			return err
+		}
+		r.in.Moves = append(r.in.Moves, move)
+		room -= len(move.Runs)
+	}
+	return nil
+}
+
+// readMove reads the queue first, so that requests start in order while the rest is moved.
+func (r reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
+	if move.Runs, err = r.store.Queued(ctx, move.From, core.Cursor{}, limit); err != nil {
+		return err
+	}
+	for _, record := range move.Runs {
+		if record.Key != "" {
+			if err := r.found(r.store.Keyed(ctx, move.To, record.Key)); err != nil {
+				return err
+			}
+		}
+	}
+	if len(move.Runs) > 0 {
+		return nil
+	}
+	if move.Runs, err = r.store.Runs(ctx, RunFilter{Job: move.From, Limit: limit}); err != nil {
+		return err
+	}
+	move.Done = len(move.Runs) < limit
+	if move.Done {
+		move.Files, err = r.filesToMove(ctx, move)
+	}
+	return err
+}
+
+// filesToMove leaves out the files that the job has already seen under its new key.
+func (r reader) filesToMove(ctx context.Context, move *core.Move) ([]core.SeenFile, error) {
+	files, err := r.store.Files(ctx, move.From)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	newer, err := r.store.Files(ctx, move.To)
+	seen := make(map[string]bool, len(newer))
+	for _, file := range newer {
+		seen[string(file.Path)] = true
+	}
+	return slices.DeleteFunc(files, func(file core.SeenFile) bool { return seen[string(file.Path)] }), err
+}

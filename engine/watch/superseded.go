@@ -1,0 +1,20 @@
+package watch
+
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Superseded reports whether a file has changed or been deleted since it had its
+// stamp. It is false if that cannot be told, as when the file's share is not mounted.
+func Superseded(file core.SeenFile) bool {
+	path, was := string(file.Path), recordOf(file)
+	info, err := os.Stat(path)
+	if err == nil {
+		return file.Stamp != "" && versionOf(info) != was.version
+	}
+	folder, folderErr := os.Stat(filepath.Dir(path))
+	return missing(err) && folderErr == nil && (file.Stamp == "" || placeOf(folder).inode == was.place.inode)
+}
