@@ -120,7 +120,7 @@ var dcronOption = pattern(`^(ID|FREQ|AFTER)=\S+`)
 
 // cutFlags reads the flags that cronie and the BSD crons allow before a command.
 func (e *entry) cutFlags(line string) (rest string, _ *schedule.Problem) {
-	var flags string
+	var given []string
 	for strings.HasPrefix(line, "-") {
 		var field string
 		field, line = cutField(line)
@@ -131,8 +131,9 @@ func (e *entry) cutFlags(line string) (rest string, _ *schedule.Problem) {
 			}
 			return "", &schedule.Problem{Cause: fmt.Sprintf("%.80q is not one of cron's flags", field), Remedy: remedy}
 		}
-		flags += field
+		given = append(given, field)
 	}
+	flags := strings.Join(given, "")
 	if strings.Contains(flags, "n") {
 		e.notes = append(e.notes, "-n, which mails output only on failure, is left out; a listener on run.failed does that")
 	}
