@@ -18,11 +18,12 @@ type overheard struct {
 
 func (s overheard) Listen(ctx context.Context, hear func(engine.Hint)) { s.direct.Listen(ctx, hear) }
 
-func subjects(db, direct pgtest.Database) func(*testing.T) clustertest.Subject {
+// subjects opens stores on db. They listen through direct, and applications connect to application.
+func subjects(db, direct, application pgtest.Database) func(*testing.T) clustertest.Subject {
 	return func(t *testing.T) clustertest.Subject {
 		s := mustOpen(t, patient(db, rand.Text()[:8]))
 		return clustertest.Subject{Store: overheard{s, mustOpen(t, patient(direct, s.scheduler))}, Submit: func(body []byte) func() {
-			tx, err := db.Connect(t).Begin(t.Context())
+			tx, err := application.Connect(t).Begin(t.Context())
 			must(t, err)
 			_, err = tx.Exec(t.Context(), `INSERT INTO sidereal.inbox (scheduler, kind, body) VALUES ($1, 'application', $2)`, s.scheduler, string(body))
 			must(t, err)
@@ -34,6 +35,9 @@ func subjects(db, direct pgtest.Database) func(*testing.T) clustertest.Subject {
 func TestClusterConformance(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Start(t).NewDatabase(t)
-	t.Run("direct", func(t *testing.T) { clustertest.Run(t, subjects(db, db)) })
-	t.Run("through PgBouncer", func(t *testing.T) { clustertest.Run(t, subjects(pgtest.Bouncer(t, db), db)) })
+	t.Run("direct", func(t *testing.T) { clustertest.Run(t, subjects(db, db, db)) })
+	t.Run("through PgBouncer", func(t *testing.T) {
+		pooled := pgtest.Bouncer(t, db)
+		clustertest.Run(t, subjects(pooled, db, pooled))
+	})
 }

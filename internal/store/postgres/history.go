@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -25,9 +26,18 @@ var _ engine.History = (*History)(nil)
 
 // OpenHistory opens a store for reading, whether or not an engine runs on it.
 // It does not wait for the database, and never creates or migrates a store: the
-// error is [ErrNoStore] if there is none.
+// error is [ErrNoStore] if there is none. It reads from a standby only if it
+// finds no primary.
 func OpenHistory(ctx context.Context, options Options) (*History, error) {
-	d, err := newDatabase(ctx, options)
+	h, err := openHistory(ctx, options, primaryOnly)
+	if errors.Is(err, errNotWritable) {
+		return openHistory(ctx, options, anyServer)
+	}
+	return h, err
+}
+
+func openHistory(ctx context.Context, options Options, choice serverChoice) (*History, error) {
+	d, err := newDatabase(ctx, options, choice)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,11 @@ func (s *Store) Listen(ctx context.Context, hear func(engine.Hint)) {
 
 // listen returns nil if there is no point in listening.
 func (s *Store) listen(ctx context.Context, hear func(engine.Hint)) error {
-	conn, err := pgx.ConnectConfig(ctx, s.pool.Config().ConnConfig)
+	config := s.pool.Config().ConnConfig
+	if err := s.primary.preferLast(ctx, config); err != nil {
+		return err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}

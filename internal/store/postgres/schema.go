@@ -62,7 +62,7 @@ func MigrationSQL() string {
 // Migrate does to the schema what [Open] would, without waiting for the
 // database, and returns its versions before and after. Zero means none.
 func Migrate(ctx context.Context, options Options) (from, to int, err error) {
-	d, err := newDatabase(ctx, options)
+	d, err := newDatabase(ctx, options, primaryOnly)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -91,6 +91,9 @@ func migrationStatements() []string {
 
 // inspect returns the schema's version, 0 if there is none, and writes nothing.
 func (d *database) inspect(ctx context.Context) (version int, err error) {
+	if err := d.connect(ctx); err != nil {
+		return 0, err
+	}
 	var exists bool
 	var encoding string
 	t := d.begin(reading)

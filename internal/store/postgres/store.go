@@ -32,10 +32,10 @@ var _ engine.Cluster = (*Store)(nil)
 var errGone = errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew")
 
 // Open opens a scheduler's store, and creates or migrates the schema if need
-// be. Until ctx ends, it waits for a database that is not up. One that it
-// refuses with [ErrNewer] is not written to.
+// be. Until ctx ends, it waits for a database that is not up, or is read-only.
+// One that it refuses with [ErrNewer] is not written to.
 func Open(ctx context.Context, options Options) (*Store, error) {
-	d, err := newDatabase(ctx, options)
+	d, err := newDatabase(ctx, options, primaryOnly)
 	if err != nil {
 		return nil, err
 	}

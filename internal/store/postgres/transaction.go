@@ -36,6 +36,8 @@ func settings(timeout, lockTimeout time.Duration) []string {
 		fmt.Sprint(`SET LOCAL lock_timeout = `, locks),
 		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, locks),
 		`SET LOCAL synchronous_commit = on`,
+		`SET LOCAL bytea_output = hex`, // pgx reads no other format.
+		`SET LOCAL array_nulls = on`,   // Array literals contain NULL.
 		`SET LOCAL enable_seqscan = off`,
 		`SET LOCAL enable_bitmapscan = off`,
 		`SET LOCAL enable_sort = off`,
@@ -138,6 +140,9 @@ func (t *transaction) commit(ctx context.Context) error {
 	case call.Err() != nil:
 		t.pool.Reset() // The other connections are unlikely to fare better.
 		return t.explain(fmt.Errorf("%w for %s", errSilent, t.timeout))
+	case sqlState(err) == codeReadOnly:
+		t.pool.Reset() // New connections look for the primary again.
+		return t.explain(err)
 	default:
 		return t.explain(err)
 	}

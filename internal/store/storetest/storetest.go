@@ -55,6 +55,13 @@ func Run(t *testing.T, kind Kind) {
 	})
 }
 
+// RunValues runs the quick part of the suite that writes and reads each type of value.
+func RunValues(t *testing.T, kind Kind) {
+	for _, test := range []func(*subject){testEveryField, testAwkwardText, testDataAndFiles, testKeys, testSearch, testPruneByCount} {
+		test(newSubject(t, kind))
+	}
+}
+
 // subject is a store under test, led. Its methods end the test at an error.
 type subject struct {
 	testing.TB

@@ -44,6 +44,30 @@ func Start(tb testing.TB) *Server {
 	return s
 }
 
+// Standby starts a hot standby of the server, with the same roles and passwords,
+// and removes it when the test ends.
+func (s *Server) Standby(tb testing.TB) *Server {
+	tb.Helper()
+	standby := &Server{folder: newFolder(tb), bin: s.bin, address: freeAddress(tb), password: s.password}
+	cmd := standby.folder.command(filepath.Join(s.bin, "pg_basebackup"), "--pgdata=data", "--write-recovery-conf",
+		"--checkpoint=fast", "--no-sync", "--dbname="+s.Superuser("postgres").URL())
+	if out, err := cmd.CombinedOutput(); err != nil {
+		tb.Fatalf("pg_basebackup: %v\n%s", err, out)
+	}
+	tb.Cleanup(standby.Stop)
+	standby.Resume(tb)
+	return standby
+}
+
+// Promote makes a standby a primary, and waits until it is one.
+func (s *Server) Promote(tb testing.TB) {
+	tb.Helper()
+	s.Superuser("postgres").Exec(tb, `SELECT pg_promote(true, 120)`)
+}
+
+// Address returns the server's host and port.
+func (s *Server) Address() string { return s.address }
+
 // Stop ends the server at once, with no checkpoint, as pg_ctl stop -m immediate does.
 func (s *Server) Stop() {
 	s.process.stop()

@@ -1,0 +1,92 @@
+package postgres
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+var errBadURL = errors.New("store.url is not a valid PostgreSQL URL, or has a bad parameter; " +
+	"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any @ : / ? # % in the password percent-encoded")
+
+// parseURL quotes nothing of a bad URL, where the password could be any part.
+func parseURL(connString string) (*pgxpool.Config, error) {
+	connString = strings.TrimSpace(connString)
+	config, err := pgxpool.ParseConfig(withHostsForAddresses(connString))
+	if file, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, fmt.Errorf("store.url names a file that cannot be read: %w", file)
+	}
+	if err != nil || connString == "" || hasStrayPassword(config.ConnConfig) {
+		return nil, errBadURL
+	}
+	if err := applyClientParameters(&config.ConnConfig.Config); err != nil {
+		return nil, fmt.Errorf("store.url: %w", err)
+	}
+	return config, nil
+}
+
+// Password returns the one that a URL would log in with, or nothing if it is not valid.
+func Password(connString string) string {
+	config, err := parseURL(connString)
+	if err != nil {
+		return ""
+	}
+	return config.ConnConfig.Password
+}
+
+// hasStrayPassword reports whether the @ that ends a password has landed in another part.
+func hasStrayPassword(config *pgx.ConnConfig) bool {
+	for name := range config.RuntimeParams {
+		if strings.Contains(name, "@") {
+			return true
+		}
+	}
+	return strings.Contains(config.Database, "@") || strings.Index(config.Host, "@") > 0
+}
+
+// withHostsForAddresses makes each hostaddr its own host name, if it has none.
+// Otherwise pgx would assume the default Unix socket, and ignore sslmode.
+func withHostsForAddresses(connString string) string {
+	// A single port is valid with any number of hosts.
+	config, err := pgconn.ParseConfig(withParameter(connString, "port", "5432"))
+	if err != nil || config.RuntimeParams["hostaddr"] == "" {
+		return connString
+	}
+	addresses := strings.Split(config.RuntimeParams["hostaddr"], ",")
+	hosts := hostsOf(config)
+	if len(hosts) == 1 && len(addresses) > 1 {
+		return withParameter(connString, "host", strings.Join(addresses, ","))
+	}
+	if len(hosts) != len(addresses) {
+		return connString
+	}
+	var names []string
+	for i, host := range hosts {
+		name := host[0].Host
+		if isSocket(name) {
+			name = cmp.Or(addresses[i], name)
+		}
+		names = append(names, name)
+	}
+	return withParameter(connString, "host", strings.Join(names, ","))
+}
+
+// withParameter appends a parameter, which overrides an earlier one of that name.
+func withParameter(connString, name, value string) string {
+	if !strings.HasPrefix(connString, "postgres://") && !strings.HasPrefix(connString, "postgresql://") {
+		escaper := strings.NewReplacer(`\`, `\\`, `'`, `\'`)
+		return fmt.Sprintf("%s %s='%s'", connString, name, escaper.Replace(value))
+	}
+	separator := "?"
+	if strings.Contains(connString, "?") {
+		separator = "&"
+	}
+	return strings.TrimSuffix(connString, "&") + separator + name + "=" + url.PathEscape(value)
+}
