@@ -59,7 +59,7 @@ func writeStarter(path string) (file string, err error) {
 		return "", err
 	}
 	file = path
-	if abs, _ := filepath.Abs(path); abs == dir { // Dir has shown that Abs works.
+	if abs, _ := config.Abs(path); abs == dir { // Dir has shown that Abs works.
 		file = filepath.Join(path, "jobs.yaml")
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {

@@ -1,0 +1,44 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestAWatchedFileRunsOnceHoweverTheConfigsPathIsSpelled(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.write("app/jobs.yaml", `jobs: [{name: import, watch: in/*, settle: 50ms, command: 'basename "$SIDEREAL_WATCH_FILE" >> ran'}]`)
+	s.shell("mkdir app/in && ln -s app current && ln -s app/in inbox")
+	var want strings.Builder
+	for i, path := range []string{"app/jobs.yaml", s.path("current/jobs.yaml"), "inbox/../jobs.yaml", "current", s.path("app/in/../jobs.yaml")} {
+		// The newest file is queued last, so any repeat would run before it.
+		s.write(fmt.Sprint("app/in/", i), "")
+		fmt.Fprintln(&want, i)
+		e := s.start("-f", path)
+		e.await(succeeded("import"))
+		e.stop()
+		equal(t, "the files that ran after -f "+path, readFile(t, s.path("app/ran")), want.String())
+	}
+}
+
+// Kubernetes updates a ConfigMap by swapping the link ..data, and deleting the folder that it led to.
+func TestAWatchedFileRunsOnceAcrossAConfigMapUpdate(t *testing.T) {
+	t.Parallel()
+	const jobs = `jobs: [{name: import, watch: ../in/*, settle: 50ms, dir: .., command: 'basename "$SIDEREAL_WATCH_FILE" >> ran'}]`
+	s := newSite(t, "")
+	s.write("config/..v1/jobs.yaml", jobs)
+	s.write("config/..v2/jobs.yaml", jobs+"\nhistory: {keep: 3d}")
+	s.shell("ln -s ..v1 config/..data && ln -s ..data/jobs.yaml config/jobs.yaml")
+	s.write("in/a", "")
+	e := s.start("-f", "config/jobs.yaml", "--state-dir", "state")
+	e.await(succeeded("import"))
+	s.shell("ln -s ..v2 config/..next && mv -T config/..next config/..data && rm -r config/..v1")
+	e.await(loaded())
+	s.write("in/b", "")
+	e.await(succeeded("import"))
+	equal(t, "the files that ran", readFile(t, s.path("ran")), "a\nb\n")
+}
