@@ -31,12 +31,16 @@ const (
 	pingStart   signal = "start"
 	pingSuccess signal = ""
 	pingFail    signal = "fail"
+	// pingNone is for an attempt that turns out not to be the run's last. It is not sent.
+	pingNone signal = "none"
 )
 
 // ping is one request to make. Its url has its references unresolved.
 type ping struct {
 	job, url, dir string
 	signal        signal
+	// confirm, if set, waits for the run's recorded outcome, and replaces signal.
+	confirm func(context.Context) (signal, error)
 }
 
 // pinger sends each job's pings in order, beside its runs.
@@ -96,6 +100,12 @@ func (p *pinger) take(job string) (ping, bool) {
 
 // deliver's errors leave out the URL, which is all that it takes to ping.
 func (p *pinger) deliver(due ping) error {
+	if due.confirm != nil {
+		var err error
+		if due.signal, err = due.confirm(p.ctx); err != nil || due.signal == pingNone {
+			return err
+		}
+	}
 	p.slots <- struct{}{}
 	defer func() { <-p.slots }()
 	ctx, cancel := context.WithTimeout(p.ctx, pingTimeout)

@@ -121,3 +121,37 @@ func TestAnIgnoredPingHasFailed(t *testing.T) {
 		}
 	}
 }
+
+// TestASuccessIsPingedOnlyOnceItsStateIsSaved starts two runs from the same
+// state. Both change it, so the one that ends second fails.
+func TestASuccessIsPingedOnlyOnceItsStateIsSaved(t *testing.T) {
+	for attempts, want := range map[string][]string{
+		"1": {"", "/fail", "/start", "/start"},
+		"2": {"", "", "/start", "/start", "/start"},
+	} {
+		asked, r := monitor(t, func(http.ResponseWriter, *http.Request) {}), newRig(t)
+		r.load(t, `jobs:
+  - name: a
+    overlap: allow
+    triggers: [{name: x, at: startup}, {name: y, at: startup}]
+    retry: {attempts: `+attempts+`, delay: 1ms}
+    ping: "${env:WORKER_TEST_PING}"
+    command: printf '{"by":"%s"}' "$SIDEREAL_TRIGGER" > "$SIDEREAL_STATE_FILE"`)
+		ended := 0
+		r.engine.Events = sinkFunc(func(e event.Event) {
+			if e.Kind == event.RunSucceeded || e.Kind == event.RunFailed {
+				ended++
+				if ended == 2 {
+					r.engine.Stop()
+				}
+			}
+		})
+		if err := r.engine.Run(t.Context(), r.store, r.Worker, r.cfg); err != nil {
+			t.Fatal(err)
+		}
+		r.pings.senders.Wait()
+		if got := slices.Sorted(slices.Values(asked())); !slices.Equal(got, want) || len(r.warnings) > 0 {
+			t.Errorf("with %s attempts: pinged %q, with %d warnings", attempts, got, len(r.warnings))
+		}
+	}
+}

@@ -41,11 +41,13 @@ func (r *run) do(ctx context.Context) (result core.Result) {
 	if r.Job.Ping == "" {
 		return result
 	}
-	// The monitor has one check for the job, which one trigger's success must not turn green.
-	succeeded := result.Status == core.Succeeded
-	if succeeded && !r.OthersFailing {
-		r.ping(pingSuccess)
-	} else if succeeded || r.failsForGood(&result) {
+	switch {
+	case result.Status == core.Succeeded && (result.State != nil || len(result.Commands) > 0):
+		// The engine fails the attempt if it cannot apply these changes.
+		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, confirm: r.recordedSignal})
+	case result.Status == core.Succeeded:
+		r.ping(r.successSignal())
+	case r.failsForGood(&result):
 		r.ping(pingFail)
 	}
 	return result
