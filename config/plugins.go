@@ -1,10 +1,10 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
@@ -56,15 +56,30 @@ func (j *Job) CheckData(s *data.Schema) (problems Problems) {
 // CheckAddedTrigger lists what the plugin's schema refuses in the runs of a trigger
 // that was added at run time. They have the job's own data, with the trigger's inputs.
 func (j *Job) CheckAddedTrigger(s *data.Schema, trigger *TriggerSpec) Problems {
-	if problems := s.Check(j.Data, j.Pos); len(problems) > 0 {
-		return problems
-	}
-	if _, ref := findRef(j.Data, func(r data.Ref) bool { return r.Kind != data.RefInput }); ref != nil {
-		return nil // Only a run can resolve that reference.
-	}
-	_, err := s.Render(j.Data, func(r data.Ref) (string, error) { return trigger.Inputs[r.Name], nil })
-	if problem, ok := errors.AsType[Problem](err); ok {
-		return Problems{problem}
-	}
-	return nil
+	return s.Check(withInputs(j.Data, trigger.Inputs), j.Pos)
 }
+
+// withInputs returns a copy of v with each scalar resolved that refers only to inputs.
+func withInputs(v *data.Value, inputs map[string]string) *data.Value {
+	if _, ref := findRef(v, isInput); ref == nil {
+		return v
+	}
+	resolved := *v
+	resolved.Items = slices.Clone(v.Items)
+	for i, item := range v.Items {
+		resolved.Items[i] = withInputs(item, inputs)
+	}
+	resolved.Fields = slices.Clone(v.Fields)
+	for i, f := range v.Fields {
+		resolved.Fields[i].Value = withInputs(f.Value, inputs)
+	}
+	if _, other := findRef(v, func(r data.Ref) bool { return !isInput(r) }); isScalar(v) && other == nil {
+		text, _ := data.Expand(v.Text, func(r data.Ref) (string, error) { return inputs[r.Name], nil }) // The parser has checked it.
+		// An input takes the type that the schema wants, and is never a reference.
+		resolved.Kind = data.Plain
+		resolved.Text = strings.ReplaceAll(text, "${", "$${")
+	}
+	return &resolved
+}
+
+func isInput(r data.Ref) bool { return r.Kind == data.RefInput }

@@ -79,6 +79,7 @@ func (a *app) firstConfig(ctx context.Context, cfg *config.Config, src *config.S
 		a.choose(cfg)
 		return cfg, nil
 	}
+	a.withheld.startFile.Store(cfg)
 	good, _, ok := a.state.goodFrom(src)
 	if !ok && !namesCluster(cfg) {
 		return nil, a.refuseToStart(problems)
@@ -188,6 +189,7 @@ func (a *app) applyIfValid(ctx context.Context, cfg *config.Config, src *config.
 	if problems := a.validate(ctx, cfg, loadErr, p.added, s); len(problems) > 0 || ctx.Err() != nil {
 		return selection{}, problems
 	}
+	a.withheld.startFile.Store(nil)
 	a.accept(cfg)
 	a.reopen(ctx)
 	// Kept first, so that a config that was ever in force is there after a crash.

@@ -3,14 +3,19 @@ package app
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
-// withheld is the list of variables that the log has named as withheld.
+// withheld tracks the variables that jobs and plugins do not inherit.
 type withheld struct {
+	// startFile is a file that was rejected at the start, until a reload accepts one.
+	// Its variables are withheld too, because the environment was set up for it.
+	startFile atomic.Pointer[config.Config]
+
 	mu     sync.Mutex
 	logged []string
 }
@@ -20,7 +25,7 @@ type withheld struct {
 func (a *app) updateWithheld() {
 	a.withheld.mu.Lock()
 	defer a.withheld.mu.Unlock()
-	configs := []*config.Config{a.reloads.own.Load(), a.setup().Config}
+	configs := []*config.Config{a.reloads.own.Load(), a.setup().Config, a.withheld.startFile.Load()}
 	names := config.WithheldNames(configs...)
 	a.plugins.Withhold(names)
 	for _, variable := range config.Withheld(configs...) {

@@ -174,7 +174,7 @@ func TestUpgradeIsCheckedAgainstAddedJobs(t *testing.T) {
 
 func TestUpgradeIsCheckedAgainstAddedTriggers(t *testing.T) {
 	t.Parallel()
-	const jobs = "jobs: [{name: report, plugin: probe, inputs: [action], data: {do: '${input:action}'}}]\n"
+	const jobs = "jobs: [{name: report, plugin: probe, inputs: [action], data: {do: '${input:action}', say: '${run:job}'}}]\n"
 	s := newSite(t, jobs)
 	e := s.start()
 	var trigger api.NewTrigger

@@ -137,6 +137,22 @@ func TestReloadChangesWhatIsWithheld(t *testing.T) {
 	}
 }
 
+func TestStartOnARejectedFileWithholdsItsVariablesToo(t *testing.T) {
+	t.Parallel()
+	const jobs = "jobs: [{name: plain, command: env >plain.env}, {name: drop-in, plugin: spy}]\n"
+	s := newSite(t, `api: {token: "${env:READ_ACCESS}"}`+"\n"+jobs)
+	s.installSpy()
+	s.start().stop()
+
+	s.env = withheldEnv
+	s.write("jobs.yaml", `api: {token: "${env:FULL_ACCESS}"}`+"\nmistake: true\n"+jobs)
+	e := s.start()
+	s.output("trigger", "plain", "--wait")
+	s.wantInherited("plain", "OTHER")
+	s.wantInherited("plugins/spy", "OTHER")
+	e.stop()
+}
+
 func TestAnotherUserGetsAWithheldVariableOnlyFromEnv(t *testing.T) {
 	t.Parallel()
 	if os.Geteuid() != 0 {
