@@ -81,11 +81,11 @@ func (f *fixture) wantCount(kind string, n int) {
 }
 
 // watch follows the plugin folder, and activates every candidate.
-func (f *fixture) watch() (stop func()) {
-	return f.watchWith(func(candidate *host.Plugin) { f.Activate(candidate) })
+func (f *fixture) watch() {
+	f.watchWith(func(candidate *host.Plugin) { f.Activate(candidate) })
 }
 
-func (f *fixture) watchWith(decide func(candidate *host.Plugin)) (stop func()) {
+func (f *fixture) watchWith(decide func(candidate *host.Plugin)) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var done sync.WaitGroup
 	changed := func() {
@@ -95,12 +95,10 @@ func (f *fixture) watchWith(decide func(candidate *host.Plugin)) (stop func()) {
 		f.note("changed", "")
 	}
 	done.Go(func() { f.Watch(ctx, f.dir, changed) })
-	stop = func() {
+	f.t.Cleanup(func() {
 		cancel()
 		done.Wait()
-	}
-	f.t.Cleanup(stop)
-	return stop
+	})
 }
 
 func (f *fixture) plugin(name string) *host.Plugin {
