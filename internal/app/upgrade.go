@@ -139,7 +139,7 @@ func (a *app) activeDeployment(ctx context.Context) deployment {
 // recordRejections has status and the log show the candidates that s rejects.
 func (a *app) recordRejections(s selection) {
 	for candidate, problems := range s.rejected {
-		a.plugins.Reject(candidate, fmt.Errorf("it is not compatible with the active config, so the old version stays in use until the config fits:\n%w", problems))
+		a.plugins.Reject(candidate, fmt.Errorf("it is not compatible with the active config: %w", problems))
 	}
 }
 

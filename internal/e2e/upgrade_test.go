@@ -121,14 +121,15 @@ func TestReloadConfirmsAnUpgrade(t *testing.T) {
 		t.Errorf("the rejected plugins are %+v", got)
 	}
 	status := s.output("status")
-	for _, want := range []string{"needs attention: 1 plugin rejected", "its old version is still in use", "  jobs.yaml:2:"} {
+	for _, want := range []string{"needs attention: 1 plugin rejected", "its old version is still in use", "active config: jobs.yaml:2:"} {
 		if !strings.Contains(status, want) {
 			t.Errorf("status lacks %q:\n%s", want, status)
 		}
 	}
 
 	// An edit that fits the old version does not wait for the new one.
-	e.edit(oldJobs("probe") + "  - {name: extra, command: 'true'}\n")
+	s.write("jobs.yaml", oldJobs("probe")+"  - {name: extra, command: 'true'}\n")
+	e.await(event{Event: "job.added", Job: "extra"})
 
 	s.install("probe", built("probe"))
 	s.output("reload")
@@ -157,7 +158,6 @@ func TestUpgradeIsCheckedAgainstAddedJobs(t *testing.T) {
 	s.upgrade("plugins/sidereal-plugin-probe")
 	s.write("jobs.yaml", head+"jobs: []\n")
 	s.reloadFails("rejected 1 plugin", "the data of tenant")
-	e.edit(head + oldJobs("probe"))
 
 	s.write("jobs.yaml", head+newJobs("probe"))
 	s.reloadFails("jobs.yaml is rejected", "the data of tenant")

@@ -101,6 +101,15 @@ func TestCommandsWithholdVariablesFromPlugins(t *testing.T) {
 		s.output(strings.Fields(command)...)
 		s.wantInherited("plugins/spy", "OTHER")
 	}
+	for _, args := range [][]string{{"check"}, {"check", "--json"}} {
+		out, err := s.command(built("sidereal"), args...).CombinedOutput()
+		must(t, err)
+		for _, want := range []string{"FULL_ACCESS is withheld", "READ_ACCESS is withheld", "${env:READ_ACCESS}"} {
+			if !strings.Contains(string(out), want) {
+				t.Errorf("%v does not say %q:\n%s", args, want, out)
+			}
+		}
+	}
 }
 
 func TestReloadChangesWhatIsWithheld(t *testing.T) {
