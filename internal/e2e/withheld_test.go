@@ -85,7 +85,7 @@ jobs:
 	must(t, err)
 	e.await(succeeded("added"))
 	if env := readFile(t, s.path("added.env")); strings.Contains(env, "full-0123") || strings.Contains(env, "read-0123") {
-		t.Errorf("an added job got a token:\n%s", env)
+		t.Error("an added job got a token")
 	}
 	s.wantInherited("asks", "READ", "OTHER")
 	e.stop()
