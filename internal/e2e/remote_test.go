@@ -5,6 +5,7 @@ package e2e
 import (
 	"net/http"
 	"net/http/httptest"
+	"sync"
 	"testing"
 )
 
@@ -28,4 +29,31 @@ listeners:
 	if len(distinct) != 3 {
 		t.Errorf("the job and its two vetoes sent the keys %v", distinct)
 	}
+}
+
+func TestAVetoedFileIsNotAnsweredWithAReplay(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	answers := map[string]int{}
+	// The server vetoes twice, and repeats its answer for a key that it has seen.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		key := r.Header.Get("Idempotency-Key")
+		if answers[key] == 0 {
+			answers[key] = http.StatusPreconditionFailed
+			if len(answers) > 2 {
+				answers[key] = http.StatusOK
+			}
+		}
+		w.WriteHeader(answers[key])
+	}))
+	defer server.Close()
+	s := newSite(t, `
+jobs: [{name: import, watch: in/*, settle: 50ms, command: "true"}]
+listeners: [{name: guard, veto: true, plugin: http, data: {url: "${env:SERVER}"}}]
+`)
+	s.env = []string{"SERVER=" + server.URL, "NO_PROXY=*"}
+	s.write("in/a", "")
+	s.start().await(succeeded("import"))
 }
