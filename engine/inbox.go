@@ -51,6 +51,7 @@ func (b *Inbox) drop() {
 	b.Results = slices.Delete(b.Results, 0, len(was.Results))
 	b.Progress = slices.Delete(b.Progress, 0, len(was.Progress))
 	b.Commands = slices.Delete(b.Commands, 0, len(was.Commands))
+	b.Witnessed = slices.Delete(b.Witnessed, 0, len(was.Witnessed))
 	b.Notices = slices.Delete(b.Notices, 0, len(was.Notices))
 	if b.Config == was.Config {
 		b.Config = nil

@@ -25,6 +25,11 @@ func readInputs(ctx context.Context, store Store, state *core.State, in *core.In
 	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
 		return err
 	}
+	for i := range in.Witnessed {
+		if err := r.found(store.Run(ctx, in.Witnessed[i].Run)); err != nil {
+			return err
+		}
+	}
 	return r.readNamedRecords(ctx, state)
 }
 

@@ -161,6 +161,7 @@ func (n *Node) fill(letters []Letter) {
 	if members := n.members(); !slices.EqualFunc(members, t.members, sameMember) {
 		in.Members, t.members = members, members
 	}
+	in.Behind = t.behind
 	in.Stop, in.Halt = n.stopping && !t.stopping, n.halted && !t.halted
 	t.stopping, t.halted = n.stopping, n.halted
 

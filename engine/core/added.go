@@ -239,6 +239,9 @@ func (r *reload) redefineAdded(j *job) bool {
 // keepAdded builds an added trigger under its job's new definition, and reports whether that still allows it.
 func (r *reload) keepAdded(t *trigger) bool {
 	def, err := r.cfg.AddedTrigger(t.job.def, t.Added)
+	if err == nil {
+		err = def.Refusals.Err()
+	}
 	if err != nil {
 		t.buildError = err.Error()
 		r.removeTrigger(t)

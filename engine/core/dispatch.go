@@ -79,6 +79,9 @@ func (w *waiter) detail() *Detail {
 // and otherwise for a slot.
 func (s *State) enqueue(w *waiter) {
 	j := w.job
+	if w.backlog != nil && s.skipRestoredRequests(w.backlog) {
+		return
+	}
 	if s.parks(w) || w.trigger != nil && s.skipsPaused(w.trigger) {
 		return
 	}

@@ -20,7 +20,7 @@ var errStateConflict = errors.New("the job's state changed while it ran, so its 
 // finish takes in a result, and decides whether the run is over.
 func (s *State) finish(given *Result) {
 	r := s.holding(given.Ticket)
-	if r == nil {
+	if r == nil || given.Lapsed && r.detail.MaybeClaimed {
 		return
 	}
 	result, d := *given, &r.detail
@@ -28,12 +28,13 @@ func (s *State) finish(given *Result) {
 		s.out.Changes.Outputs = append(s.out.Changes.Outputs, Output{Run: result.Run, Data: result.Output})
 	}
 	asking := d.Phase == Asking
+	r.maybeHandled = s.mayHaveBeenHandled(r, &result)
 	if !asking && !result.ClaimedAt.IsZero() {
 		r.began, r.record.StartedAt = result.ClaimedAt, earlier(r.record.StartedAt, result.ClaimedAt)
 	}
 	if asking && result.Status == Succeeded {
 		d.Cleared = true
-		if s.mayProceed(r) {
+		if !r.maybeHandled && s.mayProceed(r) {
 			d.Try++
 			s.send(r)
 			return
@@ -49,6 +50,8 @@ func (s *State) finish(given *Result) {
 	switch {
 	case d.Cancelling != "" && (unrun || result.Status != Succeeded):
 		s.conclude(r, &Result{Status: Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
+	case r.maybeHandled && (unrun || asking):
+		s.skipRestoredRun(r)
 	case unrun:
 		s.takeBack(r)
 	case result.Status == Skipped:
@@ -106,6 +109,12 @@ func (s *State) retry(r *run, result *Result) bool {
 		grown := float64(def.Retry.Delay) * math.Pow(def.Retry.Multiplier, float64(record.Attempt-1))
 		delay = time.Duration(min(grown, float64(def.Retry.MaxDelay)))
 	}
+	if r.maybeHandled && (recovers || result.FinishedAt.Add(delay).Before(s.ledger.RestoredAt)) {
+		record.Error = result.Error
+		s.skipRestoredRun(r)
+		return true
+	}
+	r.maybeHandled = false
 	record.Status, record.Reason, record.Error = Retrying, result.Reason, result.Error
 	s.emitRun(event.RunRetrying, record).Took = delay
 	if d.Recovering = recovers; recovers {

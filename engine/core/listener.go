@@ -97,11 +97,15 @@ func (s *State) follow(r *run) {
 			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{
 				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Data: after.Own, Priority: after.Priority, Backfill: r.detail.Backfill,
 			})
-			if !slices.Contains(j.PausedTriggers, after.Label) {
+			switch {
+			case slices.Contains(j.PausedTriggers, after.Label):
+				record.end(Skipped, event.ReasonPaused, s.now)
+			case r.maybeHandled:
+				record.end(Skipped, event.ReasonRestored, s.now)
+			default:
 				s.push(j, record)
 				continue
 			}
-			record.Status, record.Reason, record.FinishedAt, record.Detail = Skipped, event.ReasonPaused, s.now, nil
 			s.write(&record)
 			s.emitRun(event.FireSkipped, &record).Count = 1
 		}

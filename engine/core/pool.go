@@ -82,7 +82,7 @@ func (s *State) regroup() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		switch r := s.runs[id]; {
 		case r == nil || r.record.Session == 0 || alive(r.record.Session):
-		case r.detail.Phase == Offered:
+		case r.detail.Phase == Offered && !r.detail.MaybeClaimed:
 			s.finish(&Result{Ticket: r.ticket(), Status: Queued, FinishedAt: s.now})
 		default:
 			s.finish(&Result{

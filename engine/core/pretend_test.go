@@ -89,7 +89,7 @@ func (s *scenario) command(args []string) core.Command {
 			c.Accepted = true
 		case "files":
 			for name := range strings.SplitSeq(value, ",") {
-				c.Files = append(c.Files, core.SeenFile{Path: core.Path(name), Stamp: "1"})
+				c.Files = append(c.Files, core.SeenFile{Path: core.Path(name), Stamp: "1", PresentSince: c.At})
 			}
 		default:
 			s.Fatalf("unknown setting %q", key)

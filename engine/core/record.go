@@ -98,6 +98,10 @@ type Detail struct {
 	// Recoveries counts how often it has been cut off, and Recovering says that this attempt was.
 	Recoveries int  `json:"recoveries,omitempty"`
 	Recovering bool `json:"recovering,omitempty"`
+	// MaybeClaimed says that the store may have lost its node's claim, so that only the node can say that it did not run.
+	MaybeClaimed bool `json:"maybe_claimed,omitempty"`
+	// Restored says that it was with a node when the store was restored, and that no node has said that it still is.
+	Restored bool `json:"restored,omitempty"`
 	// Cancelling is why it has been told to end.
 	Cancelling event.Reason `json:"cancelling,omitempty"`
 }

@@ -236,11 +236,23 @@ func (s *State) sawFiles(j *job, c *Command) (Reply, error) {
 	}
 	for _, file := range c.Files {
 		if file.Job = j.Key; file.Stamp != "" {
-			s.push(j, s.request(j, cause.Label, s.now, &Detail{File: file.Path, Stamp: file.Stamp, Data: cause.Own, Priority: cause.Priority}))
+			s.queueFile(j, cause, &file)
 		}
+		file.PresentSince = time.Time{}
 		s.out.Changes.Files = append(s.out.Changes.Files, file)
 	}
 	return Reply{Changed: true}, nil
+}
+
+func (s *State) queueFile(j *job, cause *config.Cause, file *SeenFile) {
+	record := s.request(j, cause.Label, s.now, &Detail{File: file.Path, Stamp: file.Stamp, Data: cause.Own, Priority: cause.Priority})
+	if !s.skipsRestoredFile(file) {
+		s.push(j, record)
+		return
+	}
+	record.end(Skipped, event.ReasonRestored, s.now)
+	s.write(&record)
+	s.emitRun(event.FireSkipped, &record).Count = 1
 }
 
 func (s *State) cancelAsked(c *Command, known *knownRequests) (Reply, error) {

@@ -23,6 +23,8 @@ type run struct {
 	// began is when it was last handed to a node, and due when it could first have been.
 	began, due time.Time
 	index      int // In its job's runs.
+	// maybeHandled is State.mayHaveBeenHandled of the result that is being taken in.
+	maybeHandled bool
 }
 
 func (s *State) track(j *job, record Run) *run {
@@ -55,6 +57,8 @@ func (r *run) vacate() {
 		r.pool.used[r.record.Session]--
 	}
 	r.pool, r.record.Session, r.detail.Phase, r.detail.Term = nil, 0, "", 0
+	r.detail.MaybeClaimed = false
+	r.detail.Restored = false
 	r.detail.Try++
 	r.job.executing--
 }
@@ -115,6 +119,7 @@ func (s *State) hand(r *run, node *Member) {
 func (s *State) send(r *run) {
 	j, record, d := r.job, &r.record, &r.detail
 	r.began, d.Phase, d.Term = s.now, "", s.Term
+	d.MaybeClaimed = false
 	var vetoes []*config.Job
 	if !d.Cleared {
 		vetoes = s.vetoesOf(j, record.Trigger)
@@ -205,7 +210,7 @@ func (s *State) writeRun(r *run) {
 		if asked {
 			r.record.Detail = &Detail{Inputs: d.Inputs, Event: d.Event, File: d.File, Backfill: d.Backfill}
 		}
-	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
+	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Restored || d.MaybeClaimed || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
 		r.record.Detail = new(*d)
 	}
 	s.write(&r.record)

@@ -40,6 +40,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    or tell (prints what it is given). JOB may be JOB:TRIGGER
 //	do VERB [JOB] [K=V] a command, with trigger, key, at, input (NAME:VALUE), accepted or files,
 //	                    or for a new trigger every, once, start or misfire
+//	backup, restore     the store is copied, or the engine dies and the copy is put back and marked
 //	notes               from now on, events are shown with their own summaries
 //	orphans             the work that cannot run
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
@@ -77,18 +78,20 @@ const firstDay = "2027-01-04"
 
 type scenario struct {
 	*testing.T
-	files []txtar.File
-	node  *sim.Node
-	out   strings.Builder
-	takes map[string]time.Duration
-	how   map[string]string
-	notes bool
+	files         []txtar.File
+	node          *sim.Node
+	out           strings.Builder
+	takes         map[string]time.Duration
+	how           map[string]string
+	notes         bool
+	store, backup *memory.Store
 	cluster
 }
 
 func play(t *testing.T, archive *txtar.Archive) []byte {
 	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, how: map[string]string{}}
-	s.node = &sim.Node{Name: "test", Store: memory.New(), Now: s.time("00:00"), Work: s.work, Acted: s.show}
+	s.store = memory.New()
+	s.node = &sim.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
 	for line := range strings.Lines(string(archive.Comment)) {
 		if strings.HasPrefix(line, " ") {
 			continue
@@ -135,6 +138,13 @@ func (s *scenario) do(command string, args []string) {
 		s.hear(command, args)
 	case "state":
 		s.say(string(n.Answer(core.Query{Job: args[0]}).Jobs[0].State))
+	case "backup":
+		s.backup = s.store.Clone()
+	case "restore":
+		n.Crash()
+		s.store = s.backup
+		n.Store = s.store
+		s.markRestored()
 	case "notes":
 		s.notes = true
 	case "orphans":
@@ -149,6 +159,15 @@ func (s *scenario) do(command string, args []string) {
 		s.Fatalf("unknown command %q", command)
 	}
 	s.must(n.RunUntil(s.Context(), until))
+}
+
+func (s *scenario) markRestored() {
+	epoch, err := s.store.Lead(s.Context())
+	s.must(err)
+	snapshot, err := s.store.Load(s.Context())
+	s.must(err)
+	snapshot.Ledger.Restored = true
+	s.must(s.store.Commit(s.Context(), epoch, &core.Changes{Ledger: snapshot.Ledger}))
 }
 
 func (s *scenario) must(err error) {

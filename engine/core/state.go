@@ -20,6 +20,11 @@ type Identity struct {
 	Joined bool
 	// Term tells this spell as a cluster's leader from every other. It is zero outside a cluster.
 	Term int64
+	// Server tells one start of a cluster's database server from another.
+	Server string
+	// LostThrough is not zero if the store may have lost commits that no node can
+	// repeat. It is the number of the latest that any node has seen.
+	LostThrough int64
 }
 
 // State is the scheduler's memory between steps.
@@ -46,6 +51,9 @@ type State struct {
 	sweepAt   time.Time
 	// moving are the former keys under which the store still has data.
 	moving map[string]*job
+
+	// witnessedTimes are the times that nodes have reported during a restore, by trigger.
+	witnessedTimes map[TriggerID][]time.Time
 
 	// up is when this engine started, and now the time of the present step.
 	up, now time.Time
@@ -131,6 +139,7 @@ func (s *State) Reload(from Snapshot) *State {
 	fresh.next, fresh.stopping, fresh.halted, fresh.members = s.cfg, s.stopping, s.halted, s.members
 	if from.Ledger.Commit >= s.firstCommit {
 		fresh.up, fresh.now, fresh.firstCommit = s.up, s.now, s.firstCommit
+		fresh.witnessedTimes = s.witnessedBefore
 		fresh.ledger.Trusted, fresh.ledger.Doubted = s.ledger.Trusted, s.ledger.Doubted
 	}
 	for id, r := range fresh.runs {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -24,6 +25,10 @@ type Inputs struct {
 	Commands []Command
 	// Notices are events from outside the core, for the listeners. They are not published again.
 	Notices []event.Event
+	// Witnessed are the runs that nodes tell of after a failover. Behind says that
+	// the cluster's inbox has more than these inputs, so a restore cannot end yet.
+	Witnessed []WitnessedRun
+	Behind    bool
 	// Stop means that nothing more may start, but for listeners. Halt stops those too.
 	Stop, Halt bool
 	// Commit makes the batch Dirty, for a caller that has more to put in its transaction.
@@ -56,6 +61,8 @@ type step struct {
 	touchedJobs []*job
 	// queued have joined a queue.
 	queued []*waiter
+	// witnessedBefore is witnessedTimes as the last commit left it.
+	witnessedBefore map[TriggerID][]time.Time
 	// heard is how many of the events the listeners have had.
 	heard int
 }
@@ -66,6 +73,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	s.now = instant(now.UnixMilli())
 	s.stopping, s.halted = s.stopping || in.Stop || in.Halt, s.halted || in.Halt
 	s.reset()
+	s.witnessedBefore = maps.Clone(s.witnessedTimes)
 	if in.Members != nil {
 		s.members = in.Members
 	}
@@ -86,6 +94,12 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.apply(s.next, booting)
 	}
 	s.watchClock(last, in.Elapsed, booting)
+	if booting && s.ledger.Restored {
+		s.beginRestore()
+	}
+	if len(in.Witnessed) > 0 {
+		s.adoptWitnessed(in.Witnessed, known)
+	}
 	// Commands come before anything else can change what the store said of their requests.
 	s.obey(in.Commands, known)
 
@@ -106,16 +120,23 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.tell(&in.Notices[i])
 	}
 	s.sweep()
-	for again := true; again; again = s.hear() {
-		s.wake()
-		s.dispatch()
+	restoring := s.ledger.Restored
+	if restoring && !in.Behind {
+		s.finishRestore()
 	}
-	s.seal(booting || in.Stop || in.Commit || len(in.Commands) > 0)
+	for again := true; again; again = s.hear() {
+		if !s.ledger.Restored {
+			s.wake()
+			s.dispatch()
+		}
+	}
+	s.seal(booting || restoring || in.Stop || in.Commit || len(in.Commands) > 0)
 	return &s.out
 }
 
 // boot takes the store over.
 func (s *State) boot() {
+	s.noteFailover()
 	s.up, s.ledger.Session, s.firstCommit = s.now, s.Session, s.ledger.Commit+1
 	s.ledger.Standby = s.ledger.Standby && s.Joined
 	// Ids leave as idempotency keys, so neither another store nor a restored

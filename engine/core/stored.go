@@ -79,6 +79,9 @@ type SeenFile struct {
 	Path Path
 	// Stamp is empty if the file has gone.
 	Stamp string
+	// PresentSince is when the file last changed, if it was already there when its
+	// watch began. It is not stored.
+	PresentSince time.Time `json:",omitzero"`
 }
 
 // RequestKey is a caller's key for one request of a job.
@@ -105,6 +108,15 @@ type Ledger struct {
 	// across a jump; Doubted is how long engines have run since one.
 	Trusted time.Time     `json:"trusted,omitzero"`
 	Doubted time.Duration `json:"doubted,omitempty"`
+
+	// Restored marks a store that was put back to an earlier state. The next engine
+	// skips what has fallen due, and then clears it.
+	Restored bool `json:"restored,omitempty"`
+	// RestoredAt is when the last restore began, and RestoredRun the last id that was given before it ended.
+	RestoredAt  time.Time   `json:"restored_at,omitzero"`
+	RestoredRun event.RunID `json:"restored_run,omitempty,string"`
+	// Server is that of the Identity that made the commit.
+	Server string `json:"server,omitempty"`
 }
 
 // Snapshot is all that the core needs to carry on. It is zero for a new store.

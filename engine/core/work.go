@@ -77,6 +77,9 @@ type Result struct {
 	// Output is nil if the run printed nothing.
 	Output []byte
 
+	// Lapsed says that it is Queued because the store saw no claim of its offer.
+	Lapsed bool `json:"-"`
+
 	// Permanent says that a failure is not worth a retry. RetryAfter asks for one.
 	Permanent  bool
 	RetryAfter time.Duration

@@ -70,6 +70,7 @@ const (
 	ReasonPoolFull Reason = "pool-full"
 	ReasonOverlap  Reason = "overlap"
 	ReasonRemoved  Reason = "removed"
+	ReasonRestored Reason = "restored"
 )
 
 // Stream says where a line of output came from.

@@ -166,7 +166,9 @@ func (r Reason) words() string {
 	case ReasonOverlap:
 		return "its previous run was still going"
 	case ReasonRemoved:
-		return "it was out of the config"
+		return "it was out of the config, or an edit excluded it"
+	case ReasonRestored:
+		return "the store was restored, and does not know whether it ran"
 	}
 	return string(r)
 }

@@ -26,7 +26,7 @@ type scanner struct {
 
 	// seen is what the store has, by the path at which each file was last found. It is nil until that has been read.
 	seen map[string]*record
-	// pending are the files that are new or changed.
+	// pending are the files that are new or changed. It is nil before the first look.
 	pending map[string]*candidate
 	// soon is when there is more to do, if that is known.
 	soon time.Time
@@ -38,6 +38,8 @@ type scanner struct {
 type candidate struct {
 	found
 	since time.Time
+	// initial says that it was already there at the scanner's first look.
+	initial bool
 }
 
 func (s *scanner) run(ctx context.Context) {
@@ -108,7 +110,7 @@ func (s *scanner) findSettled(l *listing, began time.Time) (settled []*candidate
 		}
 		c := s.pending[path]
 		if c == nil || c.version != f.version {
-			c = &candidate{since: now}
+			c = &candidate{since: now, initial: s.pending == nil}
 		}
 		c.found, pending[path] = f, c
 		if due := c.since.Add(f.rule.Settle); due.After(began) {

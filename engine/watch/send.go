@@ -81,7 +81,11 @@ func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 			continue
 		}
 		if info, err := os.Stat(c.path); err == nil && versionOf(info) == c.version {
-			files = append(files, core.SeenFile{Job: s.job, Path: core.Path(c.path), Stamp: c.stamp()})
+			file := core.SeenFile{Job: s.job, Path: core.Path(c.path), Stamp: c.stamp()}
+			if c.initial {
+				file.PresentSince = changeTime(info)
+			}
+			files = append(files, file)
 		}
 	}
 	return files

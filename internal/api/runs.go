@@ -160,6 +160,7 @@ const (
 	CausePaused   Cause = "paused"
 	CauseVetoed   Cause = "vetoed"
 	CauseRemoved  Cause = "removed"
+	CauseRestored Cause = "restored"
 	CauseBacklog  Cause = "backlog"
 )
 

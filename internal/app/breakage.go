@@ -135,7 +135,11 @@ func (c *editCheck) checkTriggers(view *core.JobView, next *config.Job) {
 		if t.Added == nil || t.Next.IsZero() || t.Orphaned != "" {
 			continue
 		}
-		if _, err := c.next.AddedTrigger(next, t.Added); err != nil {
+		def, err := c.next.AddedTrigger(next, t.Added)
+		if err == nil {
+			err = def.Refusals.Err()
+		}
+		if err != nil {
 			triggers.add(fmt.Sprintf("%q", view.Key+":"+t.Label), err)
 		}
 	}

@@ -58,6 +58,7 @@ const reasons = {
   "pool-full": "its pool was full",
   overlap: "an earlier run was still going",
   removed: "it was not in the config",
+  restored: "the store was restored, and does not know whether it ran",
 };
 
 // cause says why a record has its status, or nothing if that needs no saying.

@@ -1,0 +1,179 @@
+package core
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// lostCommitMargin puts the commits after a loss beyond any number that a lost one can have had.
+const lostCommitMargin = 1_000_000
+
+// WitnessedRun is a node's own account of an attempt that it began. It stands in for the commits that the store has lost.
+type WitnessedRun struct {
+	Ticket
+	Job, Trigger           string
+	ScheduledAt, StartedAt time.Time
+	Attempt                int
+	Node                   string
+	Session                Session
+
+	Inputs   map[string]string
+	Event    *event.Event
+	File     Path
+	Own      *data.Value
+	Backfill bool
+	// Result is nil while the attempt is in progress.
+	Result *Result
+}
+
+// noteFailover compares the store's server with the one that took the last commit.
+// It must come before the first commit is numbered.
+func (s *State) noteFailover() {
+	l := &s.ledger
+	if s.LostThrough > 0 {
+		l.Restored = true
+		l.Commit = max(l.Commit, s.LostThrough) + lostCommitMargin
+	}
+	changed := l.Server != "" && l.Server != s.Server
+	l.Server = s.Server
+	if !changed && s.LostThrough == 0 {
+		return
+	}
+	// A node's claim of an offer may be among what was lost.
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		if r := s.runs[id]; r.record.Session != 0 {
+			r.detail.MaybeClaimed = true
+			s.writeRun(r)
+		}
+	}
+}
+
+// HeldTickets lists the tickets that each session holds, by the records.
+func (s *State) HeldTickets() map[Session][]Ticket {
+	held := map[Session][]Ticket{}
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		if r := s.runs[id]; r.record.Session != 0 {
+			held[r.record.Session] = append(held[r.record.Session], r.ticket())
+		}
+	}
+	return held
+}
+
+// adoptWitnessed records what the nodes ran, in the order in which it began.
+func (s *State) adoptWitnessed(runs []WitnessedRun, known *knownRequests) {
+	latestTry := map[event.RunID]int{}
+	for i := range runs {
+		latestTry[runs[i].Run] = max(latestTry[runs[i].Run], runs[i].Try)
+	}
+	byStart := func(a, b WitnessedRun) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run))
+	}
+	for _, w := range slices.SortedFunc(slices.Values(runs), byStart) {
+		if w.Try < latestTry[w.Run] {
+			continue
+		}
+		if r := s.runForWitness(&w, known); r != nil {
+			s.adopt(r, &w)
+			known.note(r.record)
+		}
+	}
+}
+
+// runForWitness returns the run that w tells of, with no node, or nil if the store knows as much.
+func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
+	if r := s.runs[w.Run]; r != nil {
+		if r.detail.Try > w.Try {
+			return nil
+		}
+		if r.record.Session != 0 {
+			r.vacate()
+		}
+		r.rest()
+		return r
+	}
+	record, stored := known.byID[w.Run]
+	switch {
+	case stored && record.Status == Queued:
+		if record.Detail.Try > w.Try {
+			return nil
+		}
+		s.pull(s.job(record.Job), &record)
+		record.Job = s.currentKey(record.Job)
+		return s.track(s.job(record.Job), record)
+	case stored && (record.Reason != event.ReasonRestored || record.Attempt > w.Attempt):
+		return nil
+	}
+	j := s.job(s.currentKey(w.Job))
+	if j.def == nil {
+		s.lingering[j.Key] = j
+	}
+	if !stored {
+		record = Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
+		record.TriggerID = s.noteWitnessedTime(j, w)
+	}
+	record.Detail = &Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.Own, Backfill: w.Backfill}
+	s.ledger.LastRun = max(s.ledger.LastRun, w.Run)
+	return s.track(j, record)
+}
+
+// noteWitnessedTime returns the trigger that still owes the run's time, or zero if none does.
+func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) TriggerID {
+	at := w.ScheduledAt
+	for _, t := range j.triggers {
+		if !s.ledger.Restored || t.spec == nil || t.label() != w.Trigger || t.Next.IsZero() || at.Before(t.Next) {
+			continue
+		}
+		if !t.timeAfter(justBefore(at)).Equal(at) || slices.ContainsFunc(s.witnessedTimes[t.ID], at.Equal) {
+			continue
+		}
+		if s.witnessedTimes == nil {
+			s.witnessedTimes = map[TriggerID][]time.Time{}
+		}
+		s.witnessedTimes[t.ID] = append(s.witnessedTimes[t.ID], at)
+		return t.ID
+	}
+	return 0
+}
+
+// adopt gives the run to the node that has told of it, and takes in its result if it has ended.
+func (s *State) adopt(r *run, w *WitnessedRun) {
+	j, record, d := r.job, &r.record, &r.detail
+	record.Status = Running
+	record.Reason = ""
+	record.Error = ""
+	record.DueAt = time.Time{}
+	record.FinishedAt = time.Time{}
+	record.StartedAt = earliestSet(record.StartedAt, w.StartedAt)
+	record.Attempt = w.Attempt
+	record.Node = w.Node
+	record.Session = w.Session
+	d.Try = w.Try
+	d.Term = w.Term
+	d.Cleared = true
+	d.Restored = w.Result != nil
+	r.began = w.StartedAt
+	j.executing++
+	if j.pool != nil {
+		r.occupy(j.pool)
+	}
+	// Lost commits changed the state. The latest change that a node has is the best that is known.
+	superseded := w.DataVersion < j.DataVersion
+	if w.DataVersion > j.DataVersion {
+		j.DataVersion = w.DataVersion
+		s.saveJob(j)
+	}
+	s.writeRun(r)
+	if w.Result == nil {
+		return
+	}
+	result := *w.Result
+	if superseded && j.def != nil {
+		result.State = nil
+	}
+	s.finish(&result)
+}

@@ -1,0 +1,115 @@
+package core
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// A store that was restored from a backup, or that lost commits in a failover,
+// does not know what ran after its last commit. So nothing that fell due before
+// the restore may run by itself. It is recorded as skipped, for an operator to decide.
+//
+// A restore begins in an engine's first step. It ends in the same step, unless a
+// cluster's inbox has more to read. Nothing starts in between.
+
+// beginRestore marks the runs in progress, whose later fate the store may have lost.
+func (s *State) beginRestore() {
+	s.ledger.RestoredAt = s.now
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		if r := s.runs[id]; r.record.Session != 0 {
+			r.detail.Restored = true
+			s.writeRun(r)
+		}
+	}
+	s.emit(event.SchedulerWarning, "", "").Note = "the store was restored to an earlier state, so what fell due before now may have run already; " +
+		"it is recorded as skipped, with the reason restored, and `sidereal backfill` can run it"
+}
+
+// finishRestore skips the owed times and the due retries. Requests are skipped as they reach the front of their queues.
+func (s *State) finishRestore() {
+	s.ledger.Restored = false
+	s.ledger.RestoredRun = s.ledger.LastRun
+	for _, key := range s.sortedKeys() {
+		j := s.jobs[key]
+		for _, t := range j.triggers {
+			if t.spec != nil && (!t.removed() || !t.BackBy.IsZero()) {
+				s.skipOwedTimes(t)
+			}
+		}
+		for _, r := range slices.Clone(j.runs) {
+			if r.record.Session == 0 && r.record.DueAt.Before(s.ledger.RestoredAt) {
+				s.skipRestoredRun(r)
+			}
+		}
+	}
+	s.witnessedTimes = nil
+}
+
+// skipOwedTimes leaves out the times that a node has reported, which have their records.
+func (s *State) skipOwedTimes(t *trigger) {
+	before := t.Next
+	for _, at := range slices.SortedFunc(slices.Values(s.witnessedTimes[t.ID]), time.Time.Compare) {
+		s.pass(t, justBefore(at), Skipped, event.ReasonRestored)
+		if t.Next.Equal(at) {
+			t.LastRun = at
+			s.advance(t, at, t.timeAfter(at))
+		}
+	}
+	s.pass(t, justBefore(s.ledger.RestoredAt), Skipped, event.ReasonRestored)
+	if t.Next.Equal(before) || t.removed() {
+		return
+	}
+	t.LateSince = time.Time{}
+	t.held = ""
+	s.sleep(t)
+	s.retireAdded(t)
+}
+
+// skipRestoredRun ends a run that is with no node, in place of its next attempt.
+func (s *State) skipRestoredRun(r *run) {
+	s.untrack(r)
+	r.record.end(Skipped, event.ReasonRestored, s.now)
+	s.writeRun(r)
+	s.emitRun(event.FireSkipped, &r.record).Count = 1
+	s.release(r.job)
+}
+
+// predatesRestore reports whether a queued request was made, and fell due, before the last restore.
+func (s *State) predatesRestore(record *Run) bool {
+	l := &s.ledger
+	return record.ID <= l.RestoredRun && record.DueAt.Before(l.RestoredAt) && record.Detail.Asked.Before(l.RestoredAt)
+}
+
+// skipRestoredRequests skips such requests at the front of a queue, and reports whether there were any.
+func (s *State) skipRestoredRequests(b *backlog) bool {
+	var count int64
+	var first Run
+	for len(b.window) > 0 && s.predatesRestore(&b.window[0]) {
+		record := s.dismiss(b.job, b.window[0], Skipped, event.ReasonRestored)
+		if count == 0 {
+			first = record
+		}
+		count++
+	}
+	if count > 0 {
+		s.emitRun(event.FireSkipped, &first).Count = count
+	}
+	return count > 0
+}
+
+// mayHaveBeenHandled reports whether a commit that the store has lost may already
+// have dealt with the result: by retrying the run, or by starting its followers.
+func (s *State) mayHaveBeenHandled(r *run, result *Result) bool {
+	if !r.detail.Restored {
+		return false
+	}
+	return r.detail.Phase == Asking || result.Status == Interrupted || result.Status == Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
+}
+
+// skipsRestoredFile reports whether a watched file was there before the last restore.
+func (s *State) skipsRestoredFile(file *SeenFile) bool {
+	return !file.PresentSince.IsZero() && file.PresentSince.Before(s.ledger.RestoredAt)
+}

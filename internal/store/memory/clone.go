@@ -1,0 +1,31 @@
+package memory
+
+import (
+	"maps"
+)
+
+// Clone returns a copy of the store as it stands, as a backup or a replica would have it.
+func (s *Store) Clone() *Store {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	c := New()
+	c.epoch = s.epoch
+	c.ledger = s.ledger
+	maps.Copy(c.jobs, s.jobs)
+	maps.Copy(c.positions, s.positions)
+	maps.Copy(c.data, s.data)
+	for job, stamps := range s.files {
+		c.files[job] = maps.Clone(stamps)
+	}
+	s.records.all.Ascend(func(e entry) bool {
+		c.records.put(e.record.run)
+		c.records.get(e.id).output = e.record.output
+		return true
+	})
+	maps.Copy(c.keys.uses, s.keys.uses)
+	s.keys.ended.Ascend(func(use keyUse) bool {
+		c.keys.ended.ReplaceOrInsert(use)
+		return true
+	})
+	return c
+}
