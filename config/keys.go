@@ -186,7 +186,7 @@ func (k *calendarKeys) keys() []key {
 		{"cron", &k.cron, `cron expressions, such as ["* * 0-6 ? * MON"]`,
 			"", "Every time that matches: `['* * 0-6 ? * MON']`."},
 		{"holidays", &k.holidays, "countries, such as DE",
-			"", "A country's public holidays: `DE`."},
+			"", "The [public holidays](holidays.md) of a country or region: `DE`, `DE-BY`."},
 		{"ics", &k.ics, "iCalendar files, such as closed.ics",
 			"", "The events of an iCalendar file, which is watched as the config is."},
 		{"include", &k.include, "the names of other calendars",
