@@ -8,10 +8,34 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
+
+// startWithOwnMounts starts an engine in a mount namespace with a small /dev/shm,
+// after some shell text. The site is a mount too, so that it stays writable.
+func (s *site) startWithOwnMounts(before string, args ...string) *engine {
+	s.t.Helper()
+	script := `mount -t tmpfs -o size=8m none /dev/shm; mount --bind "$PWD" "$PWD"; cd "$PWD"` + "\n" + before + "\n" + `exec "$@"`
+	unshare := []string{"--map-root-user", "--mount", "sh", "-ec", script, "sh"}
+	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
+		skipUnlessCI(s.t, "unshare cannot make a mount namespace here: %v: %s", err, out)
+	}
+	e := s.spawn(s.command("unshare", slices.Concat(unshare, []string{built("sidereal"), "run"}, args)...)).listen()
+	e.await(event{Event: "scheduler.started"})
+	return e
+}
+
+func TestPluginStartsWhenTMPDIRCannotBeWritten(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `jobs: [{name: a, every: 100ms, command: "true"}]`)
+	// The state folder is too deep to hold the plugin's socket.
+	e := s.startWithOwnMounts("mkdir -p /dev/shm/t; mount -t tmpfs -o ro none /dev/shm/t; export TMPDIR=/dev/shm/t", "--state-dir", strings.Repeat("d", 70))
+	e.await(succeeded("a"))
+	e.stop()
+}
 
 func TestCommandsRunWhenTemporaryFoldersAreFull(t *testing.T) {
 	t.Parallel()
@@ -27,14 +51,7 @@ jobs:
   - {name: fill, command: 'cat /dev/zero >> /dev/shm/cache || true'}
   - {name: lock, command: 'for dir in /tmp /var/tmp; do mount --rbind $dir $dir; mount -o remount,bind,ro $dir; done'}
 `)
-	// The engine has mounts of its own. Its folder is one, so that it stays writable.
-	unshare := []string{"--map-root-user", "--mount", "sh", "-ec", `mount -t tmpfs -o size=8m none /dev/shm; mount --bind "$PWD" "$PWD"; cd "$PWD"; exec "$@"`, "sh"}
-	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
-		skipUnlessCI(t, "unshare cannot make a mount namespace here: %v: %s", err, out)
-	}
-	s.env = []string{"TMPDIR=/tmp"}
-	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run")...)).listen()
-	e.await(event{Event: "scheduler.started"})
+	e := s.startWithOwnMounts("export TMPDIR=/tmp")
 	run := func(job, outcome, cause string) {
 		t.Helper()
 		s.output("trigger", job)

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -184,16 +185,12 @@ func noteTemp(temp proc.Temp, private string) string {
 	return link
 }
 
-// socketBase is where to make sockets' folders: the private folder, unless it is too deep.
+// socketBase is where to make sockets' folders: the private folder, unless it is too deep or full.
 func socketBase(private string) string {
 	// A socket's path has 104 bytes on macOS, and go-plugin adds up to 38.
 	const maxLength = 64
-	for _, dir := range []string{private, os.TempDir()} {
-		if len(dir) <= maxLength {
-			return dir
-		}
-	}
-	return "/tmp"
+	dirs := slices.DeleteFunc([]string{private, os.TempDir()}, func(dir string) bool { return len(dir) > maxLength })
+	return proc.FirstWritable(dirs...)
 }
 
 // noteSocketDir links to a socket's folder from the private folder, so that it

@@ -67,6 +67,17 @@ func (t Temp) Mkdir() (string, error) {
 	return "", fmt.Errorf("every temporary folder is full or read-only (%s); free some space, or set TMPDIR", strings.Join(dirs, ", "))
 }
 
+// FirstWritable returns the first of dirs, or else of the shared temporary
+// folders, that can be written and has space. It returns /tmp if none can.
+func FirstWritable(dirs ...string) string {
+	for _, dir := range slices.Concat(dirs, sharedDirs()) {
+		if unix.Access(dir, unix.W_OK|unix.X_OK) == nil && hasRoom(dir, 1) {
+			return dir
+		}
+	}
+	return "/tmp"
+}
+
 // hasRoom takes a total of zero to mean that the file system has no limit.
 func hasRoom(dir string, bytes uint64) bool {
 	var fs unix.Statfs_t
