@@ -140,7 +140,7 @@ func (c *command) stop(ctx context.Context, family *proc.Family) {
 
 // logLeftRunning names the processes that outlive the command.
 func (c *command) logLeftRunning() {
-	if !proc.MayHaveDescendants(int(c.group), c.link.children.isRunning) {
+	if !proc.MayHaveDescendants(c.group, c.mark, c.link.children.isRunning) {
 		return
 	}
 	family := proc.NewFamily(c.group)

@@ -21,6 +21,15 @@ const (
 	unavailable = "/dev/null/no-space-for-the-state-file"
 )
 
+// fileSlots bounds the runs that create or remove a state file at one time. Each
+// holds a thread while it does, and at the process limit no more can be made.
+var fileSlots = make(chan struct{}, 4)
+
+func takeFileSlot() (release func()) {
+	fileSlots <- struct{}{}
+	return func() { <-fileSlots }
+}
+
 // stateFile lends a job's state to a command. It has a folder to itself, where
 // the command can write a new file and rename it.
 type stateFile struct {
@@ -33,7 +42,7 @@ type stateFile struct {
 // an alert about a full disk can run. The path then leads nowhere, and a command
 // that tries to use it gets an error.
 func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
-	f := &stateFile{owner: owner}
+	f := &stateFile{path: unavailable, owner: owner}
 	if err := run.State.Load(&f.given); err != nil {
 		return nil, err
 	}
@@ -42,6 +51,7 @@ func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
 	if err == nil {
 		return f, f.chown()
 	}
+	f.remove()
 	if string(f.given) != emptyState {
 		return nil, err
 	}
@@ -50,15 +60,13 @@ func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
 }
 
 func (f *stateFile) write(run *sdk.Run) error {
+	defer takeFileSlot()()
 	dir, err := run.MkdirTemp()
 	if err != nil {
 		return err
 	}
 	f.path = filepath.Join(dir, "state.json")
-	if err = os.WriteFile(f.path, f.given, 0o600); err != nil {
-		f.remove()
-	}
-	return err
+	return os.WriteFile(f.path, f.given, 0o600)
 }
 
 // chown gives the file to the command's user, or else removes it.
@@ -119,6 +127,7 @@ func (f *stateFile) remove() {
 	if f.path == unavailable {
 		return
 	}
+	defer takeFileSlot()()
 	dir := filepath.Dir(f.path)
 	// Two calls do for most commands. Only our own folder is safe to go through by name.
 	if f.owner != nil || syscall.Unlink(f.path) != nil || syscall.Rmdir(dir) != nil {

@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // unkillableAfter is how long a process may outlast SIGKILL before it is reported.
@@ -147,30 +148,35 @@ func MarkedGroups(mark string, since time.Time) []Group {
 func (ps Processes) marked(mark string, since time.Time) Processes {
 	maxAge := time.Since(since) + time.Second // The kernel's start times are coarse.
 	return slices.DeleteFunc(slices.Clone(ps), func(p Process) bool {
-		return p.zombie || p.age > maxAge || !bytes.Contains(environOf(p.pid), []byte(mark))
+		return p.zombie || p.group == 0 || p.age > maxAge || !bytes.Contains(environOf(p.pid), []byte(mark))
 	})
 }
 
-// MayHaveDescendants is false if a child of this process, which has been waited
-// for, has certainly left no process running. It is much cheaper than a scan.
-// isOtherCommand tells the groups that are known to be unrelated.
-func MayHaveDescendants(child int, isOtherCommand func(Group) bool) bool {
-	// Ids are given out in order, so a descendant's lies between the child's and the latest.
+// MayHaveDescendants is false if a command that led a session has left no process
+// in it, and none with mark in its environment. It is much cheaper than a scan.
+// isOtherCommand tells the sessions that are known to be unrelated.
+func MayHaveDescendants(leader Group, mark string, isOtherCommand func(Group) bool) bool {
+	// Ids are given out in order, so a descendant's lies between the leader's and the latest.
 	const maxChecked = 500
-	latest := latestPID()
-	if latest < child || latest > child+maxChecked {
-		return true
-	}
-	ours, self := syscall.Getpgrp(), os.Getpid()
-	for pid := child + 1; pid <= latest; pid++ {
-		group, err := syscall.Getpgid(pid)
-		if err != nil || group == ours || group == 0 || isOtherCommand(Group(group)) {
-			continue
-		}
-		if p, ok := inspect(pid); !ok || p.parent != self {
+	ours, _ := unix.Getsid(0)
+	for checked := int(leader); ; {
+		latest := latestPID()
+		if latest < checked || latest > int(leader)+maxChecked {
 			return true
 		}
+		if latest == checked {
+			return false
+		}
+		// A descendant may fork and exit meanwhile, so the latest id is read again.
+		for checked < latest {
+			checked++
+			session, err := unix.Getsid(checked)
+			if err != nil || session == 0 || session == ours || isOtherCommand(Group(session)) {
+				continue
+			}
+			if Group(session) == leader || bytes.Contains(environOf(checked), []byte(mark)) {
+				return true
+			}
+		}
 	}
-	// A descendant may have forked and exited during the loop.
-	return Group(child).exists()
 }

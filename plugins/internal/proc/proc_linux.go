@@ -36,7 +36,7 @@ func inspect(pid int) (Process, bool) {
 	// The name is in brackets and may hold anything. The other fields follow it.
 	open, closing := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[closing+1:])
-	if open < 0 || len(fields) < 20 {
+	if open < 0 || len(fields) < 49 {
 		return Process{}, false
 	}
 	field := func(number int) int { // As proc(5) numbers them.
@@ -47,12 +47,13 @@ func inspect(pid int) (Process, bool) {
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // It fails only for an unknown clock.
 	return Process{
-		pid:     pid,
-		name:    stat[open+1 : closing],
-		parent:  field(4),
-		group:   Group(field(5)),
-		session: Group(field(6)),
-		age:     time.Duration(uptime.Nano()) - time.Duration(field(22))*tick,
+		pid:        pid,
+		name:       stat[open+1 : closing],
+		parent:     field(4),
+		group:      Group(field(5)),
+		session:    Group(field(6)),
+		age:        time.Duration(uptime.Nano()) - time.Duration(field(22))*tick,
+		environEnd: field(51),
 		// The state is the first thread's, and other threads may still be running.
 		zombie: (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
 	}, true
@@ -95,7 +96,17 @@ func awaitExit(pid int) {
 }
 
 // environOf returns a process's first variables, each ended by NUL, if we may read them.
-func environOf(pid int) []byte {
-	environ, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+func environOf(pid int) (environ []byte) {
+	pollFor(time.Second, func() bool {
+		// In the middle of an exec, the file is empty.
+		before, ok := inspect(pid)
+		var err error
+		environ, err = os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
+		if len(environ) > 0 || err != nil || !ok || before.zombie {
+			return true
+		}
+		after, _ := inspect(pid)
+		return before.environEnd != 0 && after.environEnd == before.environEnd
+	})
 	return environ
 }

@@ -16,6 +16,8 @@ type Process struct {
 	// name is the program's name. Its arguments are left out, as they may hold secrets.
 	name string
 	age  time.Duration
+	// environEnd is the address where its environment ends, on Linux. It is 0 during an exec.
+	environEnd int
 	// zombie processes count as ended, since a container may have no init to reap them.
 	zombie bool
 }
