@@ -25,14 +25,15 @@ type Store interface {
 	History
 	// Lead starts a new epoch. Once it returns, no commit of an older one can land.
 	Lead(ctx context.Context) (Epoch, error)
-	// Load returns what the commits so far have left.
+	// Load returns what the commits so far have left. It calls OmitInputs on each
+	// retrying record as it reads it.
 	Load(ctx context.Context) (core.Snapshot, error)
 	// Commit applies all of the changes durably, or none. After an error, it
 	// may have done either. A record that is replaced keeps its output, even if
 	// its Job changes.
 	Commit(ctx context.Context, epoch Epoch, changes *core.Changes) error
 	// Queued returns up to limit of a job's queued requests that come after the
-	// cursor, ordered by due time and then id.
+	// cursor, ordered by due time and then id. It may return fewer: see [core.PageBytes].
 	Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error)
 	// Keyed returns the job's request with that key, or ErrNoRun. A key outlasts
 	// its record until Retention.Before: then only ID, Job and Key are set.
@@ -73,6 +74,8 @@ type RunFilter struct {
 	// Since leaves out the records that finished before it.
 	Since time.Time
 	Limit int
+	// Paged lets the store return fewer than Limit: see [core.PageBytes].
+	Paged bool
 }
 
 // Retention says which final records of each job stay. The others always do.
