@@ -47,8 +47,10 @@ type Engine struct {
 	Options
 	mail      mailbox
 	retention atomic.Pointer[Retention]
-	pulse     atomic.Pointer[Pulse]
-	ended     chan struct{}
+	// pruneErr is set while pruning keeps failing.
+	pruneErr atomic.Pointer[error]
+	pulse    atomic.Pointer[Pulse]
+	ended    chan struct{}
 }
 
 // Pulse is the loop's sign of life.

@@ -12,11 +12,21 @@ const (
 	pruneEvery = 2 * time.Second
 	// newestKept records of each job outlast history.keep, so that a yearly job has a past.
 	newestKept = 10
+	// pruneFailuresReported is how many attempts in a row must fail before PruneError reports it.
+	pruneFailuresReported = 3
 )
 
 // retain tells the janitor what history must keep.
 func (e *Engine) retain(history config.History, horizon time.Time) {
 	e.retention.Store(&Retention{MaxRuns: history.MaxRuns, Before: horizon, Newest: min(newestKept, history.MaxRuns)})
+}
+
+// PruneError returns why pruning keeps failing, or nil. It is nil on a node that does not lead.
+func (e *Engine) PruneError() error {
+	if err := e.pruneErr.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // prune is the janitor, which trims history beside the loop.
@@ -30,14 +40,23 @@ func (e *Engine) prune(ctx context.Context, store Store) {
 			return
 		case <-ticker.C:
 		}
-		keep := e.retention.Load()
-		if keep == nil {
+		var err error
+		if keep := e.retention.Load(); keep != nil {
+			err = store.Prune(ctx, *keep)
+		}
+		if ctx.Err() != nil {
+			return
+		}
+		if err == nil {
+			trouble.failures = 0
+			e.pruneErr.Store(nil)
 			continue
 		}
-		if err := store.Prune(ctx, *keep); err == nil {
-			trouble.failures = 0
-		} else if ctx.Err() == nil && trouble.fail() {
+		if trouble.fail() {
 			e.say(event.SchedulerError, "history cannot be pruned", err)
+		}
+		if trouble.failures >= pruneFailuresReported {
+			e.pruneErr.Store(&err)
 		}
 	}
 }
