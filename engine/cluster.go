@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
@@ -44,6 +45,8 @@ type Cluster interface {
 	// Lead does. It returns ErrFenced if another's lease has not run out, and
 	// ErrNoSession if the session is not there.
 	Elect(ctx context.Context, session core.Session, lease time.Duration) (Epoch, error)
+	// TakeOver is Elect, but also succeeds while the session from holds the lease.
+	TakeOver(ctx context.Context, session, from core.Session, lease time.Duration) (Epoch, error)
 	// Decide is Commit, fenced in the same way, with the rest of the decision in its transaction.
 	Decide(ctx context.Context, epoch Epoch, d *Decision) error
 	// Leave deletes the session, if it is there, and gives up its lease, if it holds that.
@@ -80,22 +83,8 @@ type Report struct {
 	Reap    bool
 }
 
-// Presence is what a node says of itself. Stores keep it as JSON, and read only Digest.
-type Presence struct {
-	Node string `json:"node"`
-	// Plugins are those that it has. Nil means all.
-	Plugins []string `json:"plugins"`
-	// Digest is that of its own file.
-	Digest string `json:"digest"`
-	// Revision is the one that it goes by, and Considered the newest that it has tried to.
-	Revision   int64 `json:"revision"`
-	Considered int64 `json:"considered"`
-	// Ready says that it takes runs, and would lead.
-	Ready    bool `json:"ready"`
-	Stopping bool `json:"stopping"`
-	// Veteran says that it has been part of the cluster while that was scheduling.
-	Veteran bool `json:"veteran"`
-}
+// Presence is what a node says of itself.
+type Presence = wire.Presence
 
 // Peer is a session, as it last reported.
 type Peer struct {
@@ -141,7 +130,7 @@ const (
 	FromNode LetterKind = "node"    // A Report's Letter.
 	Claimed  LetterKind = "claimed" // An offer's Receipt.
 	Lapsed   LetterKind = "lapsed"  // An offer's Receipt.
-	// FromApplication is one core.Command, posted inside an application's own
+	// FromApplication is one wire.Command, posted inside an application's own
 	// transaction. It gets no reply; a refusal is logged.
 	FromApplication LetterKind = "application"
 )

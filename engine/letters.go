@@ -1,50 +1,20 @@
 package engine
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// nodeLetter is the body of a FromNode letter. Its tags, and those of the types
-// below, pass between nodes, which may be of two versions during an upgrade.
-type nodeLetter struct {
-	Results  []sentResult  `json:"results,omitempty"`
-	Progress []core.Output `json:"progress,omitempty"`
-	Notices  []event.Event `json:"notices,omitempty"`
-	Calls    []call        `json:"calls,omitempty"`
-}
-
-// sentResult has its State as bytes. As JSON, one that is nested deeply enough
-// would make the whole letter unreadable. So it is with offers and answers.
-type sentResult struct {
-	core.Result
-	State []byte `json:",omitempty"`
-}
-
 // call is a request on its way to the leader: a Query, or else Commands.
 type call struct {
-	Number   int64          `json:"number"`
-	Commands []core.Command `json:"commands,omitempty"`
-	Query    *core.Query    `json:"query,omitempty"`
-}
-
-// dispatch is the body of a Message.
-type dispatch struct {
-	Revision  int64         `json:"revision,omitempty"`
-	Offers    []offer       `json:"offers,omitempty"`
-	Cancels   []core.Cancel `json:"cancels,omitempty"`
-	Responses []response    `json:"responses,omitempty"`
-}
-
-type response struct {
-	Number  int64        `json:"number"`
-	Replies []core.Reply `json:"replies,omitempty"`
-	Answer  []byte       `json:"answer,omitempty"`
+	Number   int64
+	Commands []core.Command
+	Query    *core.Query
 }
 
 // seal makes the next letter of a node that does not lead, unless the last is still to be sent.
@@ -53,9 +23,11 @@ func (n *Node) seal() (err error) {
 		return nil
 	}
 	n.posted = n.outbox.take(n.heeded())
-	letter := nodeLetter{Progress: n.posted.progress, Notices: n.posted.notices}
-	for _, result := range n.posted.results {
-		letter.Results = append(letter.Results, sentResult{result, result.State})
+	letter := wire.ToLeader{
+		Version:  wire.Version,
+		Results:  wire.Map(n.posted.results, wire.FromResult),
+		Progress: wire.Map(n.posted.progress, wire.FromOutput),
+		Notices:  wire.Map(n.posted.notices, wire.FromEvent),
 	}
 	for _, r := range n.posted.requests {
 		if r.fromWatch() {
@@ -63,33 +35,35 @@ func (n *Node) seal() (err error) {
 			continue
 		}
 		n.lastRequest++
-		c := call{Number: n.lastRequest}
+		c := wire.Call{Number: n.lastRequest}
 		if r.order != nil {
-			c.Commands = r.order.commands
+			c.Commands = wire.Map(r.order.commands, wire.FromCommand)
 		} else {
-			c.Query = &r.question.query
+			c.Query = new(wire.FromQuery(r.question.query))
 		}
-		if err := c.check(); err != nil {
+		if err := checkCall(c); err != nil {
 			r.refuse(err)
 			continue
 		}
-		letter.Calls, n.forwarded[c.Number] = append(letter.Calls, c), r
+		letter.Calls = append(letter.Calls, c)
+		n.forwarded[c.Number] = r
 	}
 	n.serial++
-	if n.letter, err = json.Marshal(letter); err != nil {
+	if n.letter, err = wire.Encode(letter); err != nil {
 		n.outbox.results = n.posted.results
 		return fmt.Errorf("write to the leader: %w", err)
 	}
 	return nil
 }
 
-// check returns why a call would spoil its letter, and the results in that.
-func (c call) check() error {
-	text, err := json.Marshal(nodeLetter{Calls: []call{c}})
+// checkCall returns an error if the call would make its letter unreadable, with the results in it.
+func checkCall(c wire.Call) error {
+	body, err := wire.Encode(wire.ToLeader{Calls: []wire.Call{c}})
 	if err != nil {
 		return err
 	}
-	return json.Unmarshal(text, new(nodeLetter))
+	_, err = wire.Decode[wire.ToLeader](body)
+	return err
 }
 
 func refusal(err error) *core.Refusal {
@@ -106,52 +80,57 @@ func (r request) refuse(err error) {
 
 // open acts on a message from a leader.
 func (n *Node) open(body []byte) {
-	var d dispatch
-	if err := json.Unmarshal(body, &d); err != nil {
+	message, err := wire.Decode[wire.ToNode](body)
+	if err != nil {
 		n.say(event.SchedulerError, "a message from the leader cannot be read; run one version on all nodes", err)
 		return
 	}
-	for i := range d.Offers {
-		if o := &d.Offers[i]; n.complete(o, d.Revision) {
-			n.claimed[o.Ticket] = n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond)
-			n.begin(&o.Start)
-		} else {
-			n.handBack(o.Ticket)
+	for i := range message.Offers {
+		start, ok := n.startOf(&message.Offers[i], message.Revision)
+		if !ok {
+			n.handBack(start.Ticket)
+			continue
 		}
+		n.claimed[start.Ticket] = n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond)
+		n.begin(&start)
 	}
-	for _, cancel := range d.Cancels {
+	for _, cancel := range message.Cancels {
 		n.opts.Cancel(cancel.Run, cancel.Reason)
 	}
-	for _, got := range d.Responses {
-		r, waiting := n.forwarded[got.Number]
-		switch delete(n.forwarded, got.Number); {
-		case !waiting:
-		case r.order != nil:
-			r.order.replies <- got.Replies
-		default:
-			r.question.answer <- decodeAnswer(got.Answer)
-		}
+	for _, response := range message.Responses {
+		n.handleResponse(response)
 	}
+}
+
+func (n *Node) handleResponse(response wire.Response) {
+	r, waiting := n.forwarded[response.Number]
+	if !waiting {
+		return
+	}
+	r.partialAnswer = append(r.partialAnswer, response.Answer...)
+	if response.More {
+		n.forwarded[response.Number] = r
+		return
+	}
+	delete(n.forwarded, response.Number)
+	if r.order != nil {
+		r.order.replies <- wire.Map(response.Replies, wire.Reply.Core)
+		return
+	}
+	answer, err := wire.DecodeAnswer(r.partialAnswer)
+	if err != nil {
+		r.refuse(err)
+		return
+	}
+	r.question.answer <- answer
 }
 
 func encodeAnswer(answer core.Answer) []byte {
-	text, err := json.Marshal(answer)
+	body, err := wire.EncodeAnswer(answer)
 	if err != nil {
 		return encodeAnswer(core.Answer{Refusal: refusal(err)})
 	}
-	return text
-}
-
-func decodeAnswer(text []byte) (answer core.Answer) {
-	if err := json.Unmarshal(text, &answer); err != nil {
-		return core.Answer{Refusal: refusal(err)}
-	}
-	for i := range answer.Jobs {
-		if job := &answer.Jobs[i]; string(job.State) == "null" {
-			job.State = nil
-		}
-	}
-	return answer
+	return body
 }
 
 // read adds a letter to the leader's next step.
@@ -159,41 +138,48 @@ func (t *term) read(letter *Letter) error {
 	in := &t.inbox
 	switch letter.Kind {
 	case FromApplication:
-		var command core.Command
-		if err := json.Unmarshal(letter.Body, &command); err != nil {
+		command, err := wire.Decode[wire.Command](letter.Body)
+		if err != nil {
 			return err
 		}
 		command.Accepted = true
-		t.expect(caller{call: call{Commands: []core.Command{command}}})
+		t.expect(caller{call: call{Commands: []core.Command{command.Core()}}})
 	case Claimed, Lapsed:
-		var tickets []core.Ticket
-		if err := json.Unmarshal(letter.Body, &tickets); err != nil {
+		receipt, err := wire.Decode[wire.Receipt](letter.Body)
+		if err != nil {
 			return err
 		}
-		for _, ticket := range tickets {
+		for _, ticket := range receipt {
 			if letter.Kind == Claimed {
-				in.Claims = append(in.Claims, ticket)
+				in.Claims = append(in.Claims, ticket.Core())
 			} else {
-				in.Results = append(in.Results, core.Result{Ticket: ticket, Status: core.Queued, FinishedAt: t.roster.Now})
+				in.Results = append(in.Results, core.Result{Ticket: ticket.Core(), Status: core.Queued, FinishedAt: t.roster.Now})
 			}
 		}
 	case FromNode:
-		var l nodeLetter
-		if err := json.Unmarshal(letter.Body, &l); err != nil {
+		message, err := wire.Decode[wire.ToLeader](letter.Body)
+		if err != nil {
 			return err
 		}
-		for _, sent := range l.Results {
-			sent.Result.State = sent.State
-			in.Results = append(in.Results, sent.Result)
-		}
-		in.Progress, in.Notices = append(in.Progress, l.Progress...), append(in.Notices, l.Notices...)
-		for _, c := range l.Calls {
-			t.expect(caller{call: c, from: letter.From})
-		}
+		t.readFromNode(letter.From, &message)
 	default:
 		return fmt.Errorf("its kind is %q", letter.Kind)
 	}
 	return nil
+}
+
+func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
+	in := &t.inbox
+	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Core)...)
+	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Core)...)
+	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Core)...)
+	for _, sent := range message.Calls {
+		c := call{Number: sent.Number, Commands: wire.Map(sent.Commands, wire.Command.Core)}
+		if sent.Query != nil {
+			c.Query = new(sent.Query.Core())
+		}
+		t.expect(caller{call: c, from: from})
+	}
 }
 
 // messages returns what a batch has for other nodes. Offers come before what may cancel them.
@@ -202,20 +188,21 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 	for i := range batch.Starts {
 		if start := &batch.Starts[i]; start.Session != t.session {
 			d := offers.to(start.Session)
-			d.Revision, d.Offers = t.revision, append(d.Offers, offerOf(start))
+			d.Revision = t.revision
+			d.Offers = append(d.Offers, wire.FromOffer(*start))
 		}
 	}
 	for _, cancel := range batch.Cancels {
 		if cancel.Session != t.session {
 			d := others.to(cancel.Session)
-			d.Cancels = append(d.Cancels, cancel)
+			d.Cancels = append(d.Cancels, wire.FromCancel(cancel))
 		}
 	}
 	for c, replies := range t.replies(batch) {
 		if c.from == 0 {
 			continue
 		}
-		r := response{Number: c.Number, Replies: replies}
+		r := wire.Response{Number: c.Number, Replies: wire.Map(replies, wire.FromReply)}
 		if c.Query != nil {
 			r.Answer = encodeAnswer(t.machine.State().Answer(*c.Query))
 		}
@@ -232,31 +219,31 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 	return messages, nil
 }
 
-// mailing has one dispatch for each session, however much there is to say.
+// mailing has one message for each session, however much there is to say.
 type mailing []*envelope
 
 type envelope struct {
 	to core.Session
-	dispatch
+	wire.ToNode
 }
 
-func (m *mailing) to(session core.Session) *dispatch {
+func (m *mailing) to(session core.Session) *wire.ToNode {
 	i := slices.IndexFunc(*m, func(e *envelope) bool { return e.to == session })
 	if i < 0 {
-		i, *m = len(*m), append(*m, &envelope{to: session})
+		i, *m = len(*m), append(*m, &envelope{session, wire.ToNode{Version: wire.Version}})
 	}
-	return &(*m)[i].dispatch
+	return &(*m)[i].ToNode
 }
 
 func (e *envelope) message() (m Message, err error) {
 	m.To = e.to
-	if m.Body, err = json.Marshal(&e.dispatch); err != nil || len(e.Offers) == 0 {
+	if m.Body, err = wire.Encode(e.ToNode); err != nil || len(e.Offers) == 0 {
 		return m, err
 	}
-	tickets := make([]core.Ticket, len(e.Offers))
+	tickets := make(wire.Receipt, len(e.Offers))
 	for i := range e.Offers {
 		tickets[i] = e.Offers[i].Ticket
 	}
-	m.Receipt, err = json.Marshal(tickets)
+	m.Receipt, err = wire.Encode(tickets)
 	return m, err
 }

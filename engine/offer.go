@@ -7,49 +7,34 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
-// offer is a Start with names in place of what the config has.
-type offer struct {
-	core.Start
-	JobKey   string
-	VetoKeys []string `json:",omitempty"`
-	State    []byte   `json:",omitempty"`
-}
-
-func offerOf(start *core.Start) offer {
-	o := offer{Start: *start, JobKey: start.Job.Key, State: start.State}
-	for _, veto := range start.Vetoes {
-		o.VetoKeys = append(o.VetoKeys, veto.Key)
-	}
-	o.Job, o.Data, o.Vetoes = nil, nil, nil
-	return o
-}
-
-// complete fills an offer in from the revision that it was made under, and reports whether it could.
-func (n *Node) complete(o *offer, revision int64) bool {
+// startOf completes an offer from the revision that it was made under, and reports whether it could.
+func (n *Node) startOf(offer *wire.Offer, revision int64) (core.Start, bool) {
+	start := offer.Core()
 	c := &n.current
 	if c.number != revision {
 		c = &n.previous
 	}
 	if c.number != revision || c.cfg == nil {
-		return false
+		return start, false
 	}
-	if o.Job = c.job(o.JobKey, o.Added); o.Job == nil {
-		return false
+	start.Job = c.job(offer.JobKey, offer.Added)
+	if start.Job == nil {
+		return start, false
 	}
-	for _, key := range o.VetoKeys {
+	for _, key := range offer.VetoKeys {
 		veto := c.job(key, nil)
 		if veto == nil {
-			return false
+			return start, false
 		}
-		o.Vetoes = append(o.Vetoes, veto)
+		start.Vetoes = append(start.Vetoes, veto)
 	}
-	o.Config = c.cfg
-	o.Start.State = o.State
-	o.Own, o.Data = dataOf(o.Job, o.Trigger, o.Own)
-	return true
+	start.Config = c.cfg
+	start.Own, start.Data = dataOf(start.Job, start.Trigger, start.Own)
+	return start, true
 }
 
 // catalogue is a revision as a node has parsed it.

@@ -20,6 +20,8 @@ type outbox struct {
 type request struct {
 	order    *order
 	question *question
+	// partialAnswer is what has arrived so far of the answer to a question.
+	partialAnswer []byte
 }
 
 // fail tells the caller that no response will come.

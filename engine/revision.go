@@ -47,6 +47,9 @@ func (n *Node) heeded() bool {
 	if n.term != nil {
 		considered = n.considered
 	}
+	if n.term == nil && n.leaderToReplace() != nil {
+		return false
+	}
 	return n.proposal == nil && considered > 0 && considered >= min(n.proposed, n.inForce)
 }
 

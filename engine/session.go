@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -77,7 +78,7 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	n.renew(view, sent)
 	n.letter, n.posted, n.received = nil, outbox{}, nil
 	n.survey(view)
-	n.due = n.presence().differs(&report.Presence)
+	n.due = presenceChanged(n.presence(), &report.Presence)
 	if report.Collect > 0 {
 		n.term.roster, n.term.behind = n.roster, len(view.Letters) == report.Collect
 	}
@@ -107,12 +108,12 @@ func (n *Node) report(now Reading) *Report {
 // presence is not Ready until the node knows that it has joined, since it gives up a session whose Join fails.
 func (n *Node) presence() *Presence {
 	return &Presence{
-		Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
+		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
 		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran,
 	}
 }
 
-func (p *Presence) differs(told *Presence) bool {
+func presenceChanged(p, told *Presence) bool {
 	return p.Ready != told.Ready || p.Veteran != told.Veteran
 }
 

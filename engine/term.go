@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -57,19 +58,27 @@ type caller struct {
 func (n *Node) suited() bool {
 	refused := n.considered == n.inForce && n.current.number != n.inForce
 	return !slices.ContainsFunc(n.roster.Peers, func(p Peer) bool {
-		return p.Session != n.id && p.Ready && n.roster.Fresh(&p) && (n.stopping || refused && p.Revision == n.inForce)
+		better := n.stopping || p.Revision == n.inForce && (refused || p.Version > wire.Version)
+		return better && p.Session != n.id && p.Ready && n.roster.Fresh(&p)
 	})
 }
 
-// stand takes the lead, if that is free and falls to this node.
+// stand takes the lead if this node is suited, and the lead is free or held by an older release.
 func (n *Node) stand(ctx context.Context) error {
-	if n.roster.Leader != 0 || !n.started || n.Outdated() || n.stopping && !n.veteran || !n.suited() {
+	older := n.leaderToReplace()
+	if n.roster.Leader != 0 && older == nil {
+		return nil
+	}
+	if !n.started || n.Outdated() || n.stopping && !n.veteran || !n.suited() {
 		return nil
 	}
 	t := &term{session: n.id, stepped: n.opts.Clock().Uptime, portion: firstPortion}
 	t.machine = &Machine{
 		store: n.opts.Store,
 		lead: func(ctx context.Context) (Epoch, error) {
+			if older != nil {
+				return n.opts.Store.TakeOver(ctx, t.session, older.Session, n.opts.LeaderLease)
+			}
 			return n.opts.Store.Elect(ctx, t.session, n.opts.LeaderLease)
 		},
 		commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
@@ -86,6 +95,9 @@ func (n *Node) stand(ctx context.Context) error {
 	}
 	t.machine.state = core.New(core.Identity{Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch)}, snapshot)
 	n.term, n.due = t, true
+	if older != nil {
+		n.say(event.SchedulerWarning, fmt.Sprintf("this node takes the lead from %s, which runs an older release", older.Node), nil)
+	}
 	return nil
 }
 
@@ -195,7 +207,7 @@ func (n *Node) members() []core.Member {
 	for i := range members {
 		p := &t.roster.Peers[i]
 		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
-		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: p.Plugins}
+		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: p.Plugins, Older: p.Version == 0}
 	}
 	if t.behind {
 		for _, session := range t.machine.State().Sessions() {

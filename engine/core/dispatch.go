@@ -183,14 +183,14 @@ func (s *State) dispatch() {
 }
 
 func (s *State) serve(p *pool) {
-	// stranded need a plugin that no node with a free slot has.
+	// stranded cannot run on any node that has a free slot.
 	var stranded []*waiter
-	for p.waiting.Len() > 0 && s.place(p, "") != nil {
+	for p.waiting.Len() > 0 && s.place(p, nil) != nil {
 		w := p.waiting.take()
 		if s.parks(w) {
 			continue
 		}
-		switch node := s.place(p, w.job.def.Plugin); {
+		switch node := s.place(p, w.job); {
 		case w.overlaps():
 			s.enqueue(w)
 		case node == nil:

@@ -17,6 +17,16 @@ type Member struct {
 	Ready bool
 	// Plugins are those that it has. Nil means all.
 	Plugins []string
+	// Older says that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
+	Older bool
+}
+
+// canRun reports whether the member can take the job's runs.
+func (m *Member) canRun(j *job) bool {
+	if m.Older && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
+		return false
+	}
+	return m.Plugins == nil || slices.Contains(m.Plugins, j.def.Plugin)
 }
 
 // pool is a thread pool. Each member has size slots in it.
@@ -47,22 +57,22 @@ func (p *pool) running() (n int) {
 	return n
 }
 
-// place returns the member with the most free slots that has the plugin, or any
-// plugin if that is empty. This engine wins a tie, since it needs no offer.
-func (s *State) place(p *pool, plugin string) *Member {
-	if m := s.leastBusy(p, plugin); m != nil && p.used[m.Session] < p.size {
+// place returns the member with the most free slots that can run the job, or any
+// job if that is nil. This engine wins a tie, since it needs no offer.
+func (s *State) place(p *pool, j *job) *Member {
+	if m := s.leastBusy(p, j); m != nil && p.used[m.Session] < p.size {
 		return m
 	}
 	return nil
 }
 
 // leastBusy is place, but also returns a member that has no free slot.
-func (s *State) leastBusy(p *pool, plugin string) (best *Member) {
+func (s *State) leastBusy(p *pool, j *job) (best *Member) {
 	most := 0
 	for i := range s.members {
 		m := &s.members[i]
 		free := p.size - p.used[m.Session]
-		able := m.Ready && (plugin == "" || m.Plugins == nil || slices.Contains(m.Plugins, plugin))
+		able := m.Ready && (j == nil || m.canRun(j))
 		if able && (best == nil || free > most || free == most && m.Session == s.Session) {
 			best, most = m, free
 		}

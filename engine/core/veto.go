@@ -36,7 +36,7 @@ func (s *State) needsVetoes(w *waiter) bool {
 // is queued, and only then replaces the old one.
 func (s *State) askBeforeReplacing(w *waiter) bool {
 	j := w.job
-	node := s.leastBusy(j.pool, j.def.Plugin)
+	node := s.leastBusy(j.pool, j)
 	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == Asking }) {
 		return false
 	}

@@ -40,6 +40,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 		"an expired session counts until reaped":  testReaping,
 		"a live lease is not stolen":              testLease,
 		"a lease that ran out is renewed or lost": testLapsedLease,
+		"a lease is taken over from its holder":   testTakeOver,
 		"one of many candidates wins":             testElectionRace,
 		"a fenced decision does nothing":          testFencing,
 		"a decision sets and frees keys":          testKeys,

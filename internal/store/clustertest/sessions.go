@@ -82,6 +82,17 @@ func testLease(s *subject) {
 	s.elect(second, long)
 }
 
+func testTakeOver(s *subject) {
+	s.form()
+	_, err := s.Store.TakeOver(s.Context(), second, third, long)
+	s.fails("a takeover from a session that does not lead", err, engine.ErrFenced)
+	_, err = s.Store.TakeOver(s.Context(), second, leader, long)
+	s.must(err)
+	s.equal("the leader", s.collect().Leader, second)
+	err = s.Store.Decide(s.Context(), s.epoch, &engine.Decision{Changes: &core.Changes{}})
+	s.fails("a decision of the former leader", err, engine.ErrFenced)
+}
+
 func testLapsedLease(s *subject) {
 	s.join(leader, second)
 	s.elect(leader, brief)

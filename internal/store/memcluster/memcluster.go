@@ -40,12 +40,17 @@ func New(now func() time.Time) *Store {
 
 // Elect gives the session the lease, and starts a new epoch.
 func (s *Store) Elect(ctx context.Context, id core.Session, lease time.Duration) (engine.Epoch, error) {
+	return s.TakeOver(ctx, id, id, lease)
+}
+
+// TakeOver is Elect, but also succeeds while the session from holds the lease.
+func (s *Store) TakeOver(ctx context.Context, id, from core.Session, lease time.Duration) (engine.Epoch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, there := s.find(id); !there {
 		return 0, engine.ErrNoSession
 	}
-	if leader := s.leader(); leader != 0 && leader != id {
+	if leader := s.leader(); leader != 0 && leader != id && leader != from {
 		return 0, engine.ErrFenced
 	}
 	epoch, err := s.Lead(ctx)

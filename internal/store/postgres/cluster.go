@@ -69,14 +69,19 @@ func scanPart(rows pgx.Rows, view *engine.View) error {
 // Elect gives the session the lease, and starts a new epoch. It fails with
 // [ErrCopying] while the store is part of a copy.
 func (s *Store) Elect(ctx context.Context, session core.Session, lease time.Duration) (engine.Epoch, error) {
+	return s.TakeOver(ctx, session, session, lease)
+}
+
+// TakeOver is Elect, but also succeeds while the session from holds the lease.
+func (s *Store) TakeOver(ctx context.Context, session, from core.Session, lease time.Duration) (engine.Epoch, error) {
 	const candidate = `SELECT FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`
 	var epoch, there int64
 	var copying bool
 	t := s.begin(writing)
 	t.own(candidate+` FOR SHARE`, int64(session)).count(&there)
 	t.own(`UPDATE sidereal.schedulers SET epoch = epoch + 1, leader = $2, leased_to = sidereal.clock() + $3
-		WHERE scheduler = $1 AND NOT copying AND (leader IS NULL OR leader = $2 OR leased_to <= sidereal.clock()) AND EXISTS (`+candidate+`)
-		RETURNING epoch`, int64(session), lease.Microseconds()).into(&epoch)
+		WHERE scheduler = $1 AND NOT copying AND (leader IS NULL OR leader IN ($2, $4) OR leased_to <= sidereal.clock()) AND EXISTS (`+candidate+`)
+		RETURNING epoch`, int64(session), lease.Microseconds(), int64(from)).into(&epoch)
 	t.own(`SELECT copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&copying)
 	switch err := t.commit(ctx); {
 	case err != nil:

@@ -1,0 +1,139 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// verbRunTrigger is sent for a core.DoTrigger that names a trigger. A leader of
+// version 0 would ignore the name and run the job with the wrong data. It refuses this verb.
+const verbRunTrigger core.Verb = "run-named-trigger"
+
+// Command is a change that is asked for at run time.
+type Command struct {
+	Verb       core.Verb           `json:"verb"`
+	Job        string              `json:"job,omitzero"`
+	Trigger    string              `json:"trigger,omitzero"`
+	Run        event.RunID         `json:"run,omitzero,string"`
+	Key        string              `json:"key,omitzero"`
+	At         time.Time           `json:"at,omitzero"`
+	Inputs     map[string]string   `json:"inputs,omitzero"`
+	NewTrigger *config.TriggerSpec `json:"new_trigger,omitzero"`
+	NewJob     *config.JobSpec     `json:"new_job,omitzero"`
+	Files      []File              `json:"files,omitzero"`
+	Note       string              `json:"note,omitzero"`
+	Accepted   bool                `json:"accepted,omitzero"`
+}
+
+// FromCommand converts from the engine's type.
+func FromCommand(c core.Command) Command {
+	if c.Verb == core.DoTrigger && c.Trigger != "" {
+		c.Verb = verbRunTrigger
+	}
+	return Command{
+		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
+		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
+	}
+}
+
+// Core converts to the engine's type.
+func (c Command) Core() core.Command {
+	if c.Verb == verbRunTrigger {
+		c.Verb = core.DoTrigger
+	}
+	return core.Command{
+		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
+		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Core), Note: c.Note, Accepted: c.Accepted,
+	}
+}
+
+// File is the version of a file that a watch has seen.
+type File struct {
+	Job          string    `json:"Job,omitzero"`
+	Path         []byte    `json:"Path,omitzero"`
+	Stamp        string    `json:"Stamp,omitzero"`
+	PresentSince time.Time `json:"PresentSince,omitzero"`
+}
+
+// FromFile converts from the engine's type.
+func FromFile(f core.SeenFile) File {
+	return File{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
+}
+
+// Core converts to the engine's type.
+func (f File) Core() core.SeenFile {
+	return core.SeenFile{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
+}
+
+// Reply is what a Command did.
+type Reply struct {
+	Refusal *Refusal      `json:"refusal,omitzero"`
+	Changed bool          `json:"changed,omitzero"`
+	Moved   bool          `json:"moved,omitzero"`
+	Runs    []event.RunID `json:"runs,omitzero"`
+	Names   []string      `json:"names,omitzero"`
+}
+
+// FromReply converts from the engine's type.
+func FromReply(r core.Reply) Reply {
+	return Reply{
+		Refusal: optional(r.Refusal, FromRefusal), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
+	}
+}
+
+// Core converts to the engine's type.
+func (r Reply) Core() core.Reply {
+	return core.Reply{
+		Refusal: optional(r.Refusal, Refusal.Core), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
+	}
+}
+
+// Refusal is why a command or query was refused.
+type Refusal struct {
+	Fault   core.Fault `json:"fault"`
+	Message string     `json:"message"`
+}
+
+// FromRefusal converts from the engine's type.
+func FromRefusal(r core.Refusal) Refusal {
+	return Refusal{Fault: r.Fault, Message: r.Message}
+}
+
+// Core converts to the engine's type.
+func (r Refusal) Core() core.Refusal {
+	return core.Refusal{Fault: r.Fault, Message: r.Message}
+}
+
+// Query asks the leader for the state of the scheduler or its jobs.
+type Query struct {
+	Overview bool           `json:"Overview,omitzero"`
+	Check    *Command       `json:"Check,omitzero"`
+	Job      string         `json:"Job,omitzero"`
+	List     bool           `json:"List,omitzero"`
+	Search   string         `json:"Search,omitzero"`
+	Only     core.Condition `json:"Only,omitzero"`
+	After    string         `json:"After,omitzero"`
+	Limit    int            `json:"Limit,omitzero"`
+	Times    int            `json:"Times,omitzero"`
+	From     time.Time      `json:"From,omitzero"`
+	Until    time.Time      `json:"Until,omitzero"`
+}
+
+// FromQuery converts from the engine's type.
+func FromQuery(q core.Query) Query {
+	return Query{
+		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
+		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
+	}
+}
+
+// Core converts to the engine's type.
+func (q Query) Core() core.Query {
+	return core.Query{
+		Overview: q.Overview, Check: optional(q.Check, Command.Core), Job: q.Job, List: q.List, Search: q.Search,
+		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
+	}
+}

@@ -1,0 +1,147 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Ticket identifies one assignment of a run to a node.
+type Ticket struct {
+	Run         event.RunID `json:"Run,omitzero"`
+	Try         int         `json:"Try,omitzero"`
+	Term        int64       `json:"Term,omitzero"`
+	DataVersion int64       `json:"DataVersion,omitzero"`
+}
+
+// FromTicket converts from the engine's type.
+func FromTicket(t core.Ticket) Ticket {
+	return Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
+}
+
+// Core converts to the engine's type.
+func (t Ticket) Core() core.Ticket {
+	return core.Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
+}
+
+// Offer is a run for a node to start. It names the job and its vetoes, which the
+// node looks up in its own copy of the config.
+type Offer struct {
+	Ticket
+	JobKey        string            `json:"JobKey,omitzero"`
+	VetoKeys      []string          `json:"VetoKeys,omitzero"`
+	Added         *config.JobSpec   `json:"Added,omitzero"`
+	Trigger       string            `json:"Trigger,omitzero"`
+	Own           *data.Value       `json:"Own,omitzero"`
+	ScheduledAt   time.Time         `json:"ScheduledAt,omitzero"`
+	StartedAt     time.Time         `json:"StartedAt,omitzero"`
+	PreviousAt    time.Time         `json:"PreviousAt,omitzero"`
+	NextAt        time.Time         `json:"NextAt,omitzero"`
+	LastSuccessAt time.Time         `json:"LastSuccessAt,omitzero"`
+	OthersFailing bool              `json:"OthersFailing,omitzero"`
+	Attempt       int               `json:"Attempt,omitzero"`
+	LastAttempt   bool              `json:"LastAttempt,omitzero"`
+	Recovering    bool              `json:"Recovering,omitzero"`
+	Inputs        map[string]string `json:"Inputs,omitzero"`
+	Event         *Event            `json:"Event,omitzero"`
+	File          []byte            `json:"File,omitzero"`
+	VetoedStamp   *string           `json:"VetoedStamp,omitzero"`
+	// State is sent as bytes. As JSON, a deeply nested state would make the whole message unreadable.
+	State   []byte       `json:"State,omitzero"`
+	Node    string       `json:"Node,omitzero"`
+	Session core.Session `json:"Session,omitzero"`
+	Leased  bool         `json:"Leased,omitzero"`
+}
+
+// FromOffer converts from the engine's type.
+func FromOffer(o core.Start) Offer {
+	return Offer{
+		Ticket: FromTicket(o.Ticket), JobKey: o.Job.Key, VetoKeys: Map(o.Vetoes, jobKey), Added: o.Added,
+		Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
+		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
+		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Event: optional(o.Event, FromEvent),
+		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
+	}
+}
+
+// Core converts to the engine's type.
+func (o Offer) Core() core.Start {
+	return core.Start{
+		Ticket: o.Ticket.Core(), Added: o.Added, Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt,
+		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
+		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
+		Inputs: o.Inputs, Event: optional(o.Event, Event.Core), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
+		Node: o.Node, Session: o.Session, Leased: o.Leased,
+	}
+}
+
+func jobKey(job *config.Job) string { return job.Key }
+
+// Result is how a run ended.
+type Result struct {
+	Ticket
+	Status     core.Status   `json:"Status,omitzero"`
+	Reason     event.Reason  `json:"Reason,omitzero"`
+	Error      string        `json:"Error,omitzero"`
+	FinishedAt time.Time     `json:"FinishedAt,omitzero"`
+	ClaimedAt  time.Time     `json:"ClaimedAt,omitzero"`
+	Output     []byte        `json:"Output,omitzero"`
+	Permanent  bool          `json:"Permanent,omitzero"`
+	RetryAfter time.Duration `json:"RetryAfter,omitzero"`
+	State      []byte        `json:"State,omitzero"`
+	Commands   []Command     `json:"Commands,omitzero"`
+}
+
+// FromResult converts from the engine's type.
+func FromResult(r core.Result) Result {
+	return Result{
+		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
+		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
+		Commands: Map(r.Commands, FromCommand),
+	}
+}
+
+// Core converts to the engine's type.
+func (r Result) Core() core.Result {
+	return core.Result{
+		Ticket: r.Ticket.Core(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
+		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
+		Commands: Map(r.Commands, Command.Core),
+	}
+}
+
+// Output is a run's output so far.
+type Output struct {
+	Run  event.RunID `json:"Run,omitzero"`
+	Data []byte      `json:"Data,omitzero"`
+}
+
+// FromOutput converts from the engine's type.
+func FromOutput(o core.Output) Output {
+	return Output{Run: o.Run, Data: o.Data}
+}
+
+// Core converts to the engine's type.
+func (o Output) Core() core.Output {
+	return core.Output{Run: o.Run, Data: o.Data}
+}
+
+// Cancel tells a node to end a run.
+type Cancel struct {
+	Run     event.RunID  `json:"Run,omitzero"`
+	Session core.Session `json:"Session,omitzero"`
+	Reason  event.Reason `json:"Reason,omitzero"`
+}
+
+// FromCancel converts from the engine's type.
+func FromCancel(c core.Cancel) Cancel {
+	return Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
+}
+
+// Core converts to the engine's type.
+func (c Cancel) Core() core.Cancel {
+	return core.Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
+}

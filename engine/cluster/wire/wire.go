@@ -1,0 +1,127 @@
+// Package wire is the format of what the nodes of a cluster send each other.
+//
+// Nodes of two releases share a database during an upgrade. So every field has
+// an explicit JSON name, which never changes and is never reused, and a reader
+// ignores the names that it does not know. The golden files in testdata pin the bytes.
+//
+// Five types from other packages are sent as they are: config.JobSpec,
+// config.TriggerSpec, data.Value, core.JobState and core.Detail. Stores keep
+// them as JSON, so their names are explicit and fixed too.
+//
+// To add a field, add it here and to both conversions, and run the tests with
+// -update. If an older node would do the wrong thing by ignoring the field,
+// also raise Version, and do not send the field to older nodes.
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+)
+
+// Version is the version of the format that this release writes. The first
+// release sends no version, which reads as 0.
+//
+// Version 1 adds Offer.VetoedStamp, Offer.OthersFailing, requests that name a
+// trigger, and answers in several parts.
+const Version = 1
+
+// Presence is what a node says of itself in each heartbeat. Stores keep it as JSON, and read only Digest.
+type Presence struct {
+	Version int    `json:"version,omitzero"`
+	Node    string `json:"node"`
+	// Plugins are those that it has. Nil means all.
+	Plugins []string `json:"plugins"`
+	// Digest is that of its own file.
+	Digest string `json:"digest"`
+	// Revision is the one that it uses, and Considered the newest that it has tried to use.
+	Revision   int64 `json:"revision"`
+	Considered int64 `json:"considered"`
+	// Ready says that it takes runs, and would lead.
+	Ready    bool `json:"ready"`
+	Stopping bool `json:"stopping"`
+	// Veteran says that it has been part of the cluster while that was scheduling.
+	Veteran bool `json:"veteran"`
+	// Latency is how long its heartbeats currently take to commit.
+	Latency time.Duration `json:"latency,omitzero"`
+	// Backlogged says that it leads, and has not read all of its inbox.
+	Backlogged bool `json:"backlogged,omitzero"`
+}
+
+// ToLeader is a message from a follower.
+type ToLeader struct {
+	Version  int      `json:"version,omitzero"`
+	Results  []Result `json:"results,omitempty"`
+	Progress []Output `json:"progress,omitempty"`
+	Notices  []Event  `json:"notices,omitempty"`
+	Calls    []Call   `json:"calls,omitempty"`
+}
+
+// Call is a request that awaits a Response with its Number. It has either a Query or Commands.
+type Call struct {
+	Number   int64     `json:"number"`
+	Commands []Command `json:"commands,omitempty"`
+	Query    *Query    `json:"query,omitempty"`
+}
+
+// ToNode is a message from the leader.
+type ToNode struct {
+	Version int `json:"version,omitzero"`
+	// Revision is the config revision that the Offers were made under.
+	Revision  int64      `json:"revision,omitempty"`
+	Offers    []Offer    `json:"offers,omitempty"`
+	Cancels   []Cancel   `json:"cancels,omitempty"`
+	Responses []Response `json:"responses,omitempty"`
+}
+
+// Response is the leader's response to a Call.
+type Response struct {
+	Number  int64   `json:"number"`
+	Replies []Reply `json:"replies,omitempty"`
+	// Answer is from EncodeAnswer. If More is set, it continues in the next Response with this Number.
+	Answer []byte `json:"answer,omitempty"`
+	More   bool   `json:"more,omitzero"`
+}
+
+// Receipt lists the offers of one message. The store gives it to the leader once they are claimed or have lapsed.
+type Receipt []Ticket
+
+// Message is anything that is sent by itself. A Command is what sidereal.schedule sends from SQL.
+type Message interface {
+	ToLeader | ToNode | Receipt | Command | Presence | answer
+}
+
+// Encode returns a message's bytes.
+func Encode[M Message](message M) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false) // Escaping can make users' text six times as large.
+	err := encoder.Encode(&message)
+	return bytes.TrimSuffix(buffer.Bytes(), []byte("\n")), err
+}
+
+// Decode reads a message of any version.
+func Decode[M Message](body []byte) (message M, err error) {
+	err = json.Unmarshal(body, &message)
+	return message, err
+}
+
+// Map converts each item of a list. A nil list stays nil.
+func Map[From, To any](list []From, convert func(From) To) []To {
+	if list == nil {
+		return nil
+	}
+	converted := make([]To, len(list))
+	for i := range list {
+		converted[i] = convert(list[i])
+	}
+	return converted
+}
+
+// optional converts a value that may be nil.
+func optional[From, To any](value *From, convert func(From) To) *To {
+	if value == nil {
+		return nil
+	}
+	return new(convert(*value))
+}
