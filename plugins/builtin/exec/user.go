@@ -70,7 +70,7 @@ func lookUpAccount(ctx context.Context, spec string) (account, error) {
 
 func lookUpUser(ctx context.Context, name string) (account, error) {
 	uid, numbered := parseID(name)
-	entry, err := findUser(ctx, name)
+	entry, err := FindUser(ctx, name)
 	switch {
 	case err != nil:
 		return account{}, fmt.Errorf("cannot look up the user %q: %w", name, err)
@@ -123,9 +123,9 @@ func groupID(ctx context.Context, group string) (uint32, error) {
 	return 0, fmt.Errorf("no group %q on this machine; add it, or give its number", group)
 }
 
-// findUser takes a name or a number, and returns nil if there is no such user.
+// FindUser takes a name or a number, and returns nil if there is no such user.
 // In a static binary, os/user reads only /etc/passwd, so getent asks the rest of NSS.
-func findUser(ctx context.Context, key string) (*user.User, error) {
+func FindUser(ctx context.Context, key string) (*user.User, error) {
 	lookUp := user.Lookup
 	if _, numbered := parseID(key); numbered {
 		lookUp = user.LookupId
@@ -140,7 +140,7 @@ func findUser(ctx context.Context, key string) (*user.User, error) {
 	return &user.User{Username: fields[0], Uid: fields[2], Gid: fields[3], HomeDir: fields[len(fields)-2]}, nil
 }
 
-// findGroup is like findUser.
+// findGroup is like FindUser.
 func findGroup(ctx context.Context, key string) (*user.Group, error) {
 	lookUp := user.LookupGroup
 	if _, numbered := parseID(key); numbered {
