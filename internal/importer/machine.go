@@ -1,9 +1,11 @@
 package importer
 
 import (
+	"context"
 	"os"
-	"os/exec"
-	"os/user"
+	osexec "os/exec"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/exec"
 )
 
 // Machine describes the machine that the import runs on. A crontab does not say
@@ -20,10 +22,10 @@ type Machine interface {
 // LocalMachine is the Machine of this process.
 type LocalMachine struct{}
 
-// Home implements Machine.
+// Home implements Machine. It finds a user in the same way as a run does.
 func (LocalMachine) Home(name string) (string, bool) {
-	account, err := user.Lookup(name)
-	if err != nil {
+	account, err := exec.FindUser(context.Background(), name)
+	if err != nil || account == nil {
 		return "", false
 	}
 	return account.HomeDir, true
@@ -37,6 +39,6 @@ func (LocalMachine) HasFolder(dir string) bool {
 
 // HasProgram implements Machine.
 func (LocalMachine) HasProgram(name string) bool {
-	_, err := exec.LookPath(name)
+	_, err := osexec.LookPath(name)
 	return err == nil
 }
