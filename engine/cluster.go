@@ -97,6 +97,8 @@ type Peer struct {
 type View struct {
 	// Now is the store's clock, read as late in the call as may be.
 	Now time.Time
+	// Position is read after Messages and Peers.
+	Position StorePosition
 	// Leader holds a lease that has not run out. It is zero if none does.
 	Leader core.Session
 	// Revision and Digest are those of the revision in force, or zero.
@@ -147,6 +149,12 @@ type Message struct {
 // Decision is a leader's commit.
 type Decision struct {
 	Changes *core.Changes
+	// Unless Server is empty, the commit fails with ErrFenced if the store has
+	// another server, or a latest commit whose number is not Previous.
+	Server   string
+	Previous int64
+	// Replayed are letters to delete, each only if its content is the same.
+	Replayed []LetterID
 	// Consumed are the IDs of letters to delete.
 	Consumed []int64
 	Messages []Message

@@ -19,15 +19,16 @@ type call struct {
 
 // seal makes the next letter of a node that does not lead, unless the last is still to be sent.
 func (n *Node) seal() (err error) {
-	if n.letter != nil || n.term != nil || n.roster == nil || !n.outbox.ready(n.heeded()) {
+	if n.letter != nil || n.term != nil || n.roster == nil || !n.hasMail() {
 		return nil
 	}
 	n.posted = n.outbox.take(n.heeded())
 	letter := wire.ToLeader{
-		Version:  wire.Version,
-		Results:  wire.Map(n.posted.results, wire.FromResult),
-		Progress: wire.Map(n.posted.progress, wire.FromOutput),
-		Notices:  wire.Map(n.posted.notices, wire.FromEvent),
+		Version:   wire.Version,
+		Results:   wire.Map(n.posted.results, wire.FromResult),
+		Progress:  wire.Map(n.posted.progress, wire.FromOutput),
+		Notices:   wire.Map(n.posted.notices, wire.FromEvent),
+		Witnessed: n.failover.nextReport(),
 	}
 	for _, r := range n.posted.requests {
 		if r.fromWatch() {
@@ -55,6 +56,9 @@ func (n *Node) seal() (err error) {
 	}
 	return nil
 }
+
+// hasMail reports whether the node has anything for its next letter.
+func (n *Node) hasMail() bool { return n.outbox.ready(n.heeded()) || len(n.failover.unreported) > 0 }
 
 // checkCall returns an error if the call would make its letter unreadable, with the results in it.
 func checkCall(c wire.Call) error {
@@ -86,6 +90,9 @@ func (n *Node) open(body []byte) {
 		return
 	}
 	for i := range message.Offers {
+		if n.repeatResult(message.Offers[i].Ticket.Core()) {
+			continue
+		}
 		start, ok := n.startOf(&message.Offers[i], message.Revision)
 		if !ok {
 			n.handBack(start.Ticket)
@@ -96,6 +103,9 @@ func (n *Node) open(body []byte) {
 	}
 	for _, cancel := range message.Cancels {
 		n.opts.Cancel(cancel.Run, cancel.Reason)
+	}
+	for _, ticket := range message.Audits {
+		n.audit(ticket.Core())
 	}
 	for _, response := range message.Responses {
 		n.handleResponse(response)
@@ -153,7 +163,7 @@ func (t *term) read(letter *Letter) error {
 			if letter.Kind == Claimed {
 				in.Claims = append(in.Claims, ticket.Core())
 			} else {
-				in.Results = append(in.Results, core.Result{Ticket: ticket.Core(), Status: core.Queued, FinishedAt: t.roster.Now})
+				in.Results = append(in.Results, core.Result{Ticket: ticket.Core(), Status: core.Queued, Lapsed: true, FinishedAt: t.roster.Now})
 			}
 		}
 	case FromNode:
@@ -173,6 +183,9 @@ func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
 	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Core)...)
 	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Core)...)
 	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Core)...)
+	if t.restores {
+		in.Witnessed = append(in.Witnessed, wire.Map(message.Witnessed, wire.WitnessedRun.Core)...)
+	}
 	for _, sent := range message.Calls {
 		c := call{Number: sent.Number, Commands: wire.Map(sent.Commands, wire.Command.Core)}
 		if sent.Query != nil {
@@ -196,6 +209,12 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 		if cancel.Session != t.session {
 			d := others.to(cancel.Session)
 			d.Cancels = append(d.Cancels, wire.FromCancel(cancel))
+		}
+	}
+	for _, audit := range batch.Audits {
+		if audit.Session != t.session {
+			d := others.to(audit.Session)
+			d.Audits = append(d.Audits, wire.FromTicket(audit.Ticket))
 		}
 	}
 	for c, replies := range t.replies(batch) {

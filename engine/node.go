@@ -70,6 +70,11 @@ type Node struct {
 	// claimed has when each run that it was offered began.
 	claimed map[core.Ticket]time.Time
 
+	// These outlast a session, to restore what the store loses.
+	failover failover
+	journal  journal
+	attempts attemptLog
+
 	// due says that it has reason to Sync before the next poll.
 	due bool
 	// started says that it knows whether the cluster was already scheduling, as veteran has it.
@@ -95,6 +100,9 @@ func (n *Node) Turn(ctx context.Context) error {
 	err := n.turn(ctx)
 	switch {
 	case err == nil:
+	case errors.Is(err, ErrNoSession) && n.shouldRejoin():
+		n.stepDown()
+		err = nil
 	case errors.Is(err, ErrNoSession):
 		n.say(event.SchedulerError, "this node was out of touch for so long that it was declared dead; it joins again", nil)
 		n.newSession()
@@ -159,7 +167,7 @@ func (n *Node) Pause() time.Duration {
 }
 
 func (n *Node) untilSync() time.Duration {
-	if n.due || n.term == nil && n.outbox.ready(n.heeded()) {
+	if n.due || n.term == nil && n.hasMail() {
 		return 0
 	}
 	return pollEvery - n.opts.Clock().since(n.renewed)

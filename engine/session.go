@@ -55,6 +55,7 @@ func (n *Node) newSession() {
 	for _, r := range n.forwarded {
 		r.fail()
 	}
+	n.failover.sending = 0
 	n.session = session{id: n.opts.NewSession(), forwarded: map[int64]request{}}
 }
 
@@ -69,13 +70,18 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	report := n.report(sent)
 	view, err := n.opts.Store.Sync(ctx, report)
 	if err != nil {
-		if report.Join {
+		if n.roster == nil {
 			// It may yet land, even after a Leave, and must not bring back a session that was used.
 			n.id = n.opts.NewSession()
 		}
 		return nil, fmt.Errorf("heartbeat: %w", err)
 	}
+	if n.rejoinFailed(view) {
+		n.failover.rejoining = true // So that it does not try again.
+		return nil, ErrNoSession
+	}
 	n.renew(view, sent)
+	n.observeStore(view)
 	n.letter, n.posted, n.received = nil, outbox{}, nil
 	n.survey(view)
 	n.due = presenceChanged(n.presence(), &report.Presence)
@@ -91,7 +97,7 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 
 func (n *Node) report(now Reading) *Report {
 	r := &Report{
-		Session: n.id, Join: n.roster == nil, Presence: *n.presence(), Timeout: n.opts.NodeTimeout,
+		Session: n.id, Join: n.roster == nil || n.failover.rejoining, Presence: *n.presence(), Timeout: n.opts.NodeTimeout,
 		Letter: n.letter, Serial: n.serial, Received: n.received,
 	}
 	r.Claim = r.Presence.Ready
@@ -99,7 +105,7 @@ func (n *Node) report(now Reading) *Report {
 		r.Lease = n.opts.LeaderLease
 		if !n.term.filled {
 			// After an outage of the store, the others get time to come back.
-			r.Collect, r.Reap = n.term.portion, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter
+			r.Collect, r.Reap = n.term.portion, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.awaitsSilentNodes()
 		}
 	}
 	return r
@@ -109,12 +115,12 @@ func (n *Node) report(now Reading) *Report {
 func (n *Node) presence() *Presence {
 	return &Presence{
 		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
-		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran,
+		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran, Store: n.knowledge(),
 	}
 }
 
 func presenceChanged(p, told *Presence) bool {
-	return p.Ready != told.Ready || p.Veteran != told.Veteran
+	return p.Ready != told.Ready || p.Veteran != told.Veteran || p.Store.Server != told.Store.Server
 }
 
 func (n *Node) renew(view *View, sent Reading) {
@@ -192,6 +198,7 @@ func (n *Node) begin(start *core.Start) {
 	if start.Leased {
 		n.leased[start.Ticket] = false
 	}
+	n.attempts.begin(start, n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond), n.failover.latest.Number)
 	n.opts.Start(*start)
 }
 
@@ -207,5 +214,6 @@ func (n *Node) Done(result core.Result) {
 	result.ClaimedAt, result.FinishedAt = n.claimed[result.Ticket], n.clock.convert(result.FinishedAt, n.opts.Clock())
 	delete(n.leased, result.Ticket)
 	delete(n.claimed, result.Ticket)
+	n.attempts.end(result, n.failover.latest.Number, n.opts.Clock().Uptime)
 	n.outbox.results = append(n.outbox.results, result)
 }

@@ -20,6 +20,10 @@ const firstPortion, maxPortion = 32, 1000
 type term struct {
 	session core.Session
 	machine *Machine
+	// server is the store's, and previous its latest commit. restores says that the term begins with a restore.
+	server   string
+	previous CommitID
+	restores bool
 	// booted says that its first commit has landed, and stepped is the uptime of its last.
 	booted  bool
 	stepped time.Duration
@@ -42,9 +46,10 @@ type step struct {
 	filled bool
 	inbox  Inbox
 	// own came from this node, and consumed are the letters that had the rest.
-	own      outbox
-	consumed []int64
-	callers  []caller
+	own         outbox
+	consumed    []int64
+	consumedIDs []LetterID
+	callers     []caller
 }
 
 // caller is who waits for a step: another node, an order of this one, or neither.
@@ -65,6 +70,9 @@ func (n *Node) suited() bool {
 
 // stand takes the lead if this node is suited, and the lead is free or held by an older release.
 func (n *Node) stand(ctx context.Context) error {
+	if replaying, err := n.replay(ctx); replaying {
+		return err
+	}
 	older := n.leaderToReplace()
 	if n.roster.Leader != 0 && older == nil {
 		return nil
@@ -72,9 +80,13 @@ func (n *Node) stand(ctx context.Context) error {
 	if !n.started || n.Outdated() || n.stopping && !n.veteran || !n.suited() {
 		return nil
 	}
-	t := &term{session: n.id, stepped: n.opts.Clock().Uptime, portion: firstPortion}
+	plan := n.planRecovery()
+	if plan.wait {
+		return nil
+	}
+	t := &term{session: n.id, server: n.failover.stored.Server, stepped: n.opts.Clock().Uptime, portion: firstPortion}
 	t.machine = &Machine{
-		store: n.opts.Store,
+		store: guardedStore{n.opts.Store, n, t},
 		lead: func(ctx context.Context) (Epoch, error) {
 			if older != nil {
 				return n.opts.Store.TakeOver(ctx, t.session, older.Session, n.opts.LeaderLease)
@@ -86,14 +98,21 @@ func (n *Node) stand(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: offerFor})
+			return n.decide(ctx, t, epoch, &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: offerFor})
 		},
 	}
 	snapshot, err := t.machine.load(ctx)
 	if err != nil {
 		return err
 	}
-	t.machine.state = core.New(core.Identity{Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch)}, snapshot)
+	t.previous = commitOf(&snapshot.Ledger)
+	if t.previous != n.failover.stored.Commit && n.awaitsSilentNodes() {
+		return ErrFenced // The plan was made for an earlier state of the store.
+	}
+	t.restores = plan.lostThrough > 0 || snapshot.Ledger.Restored
+	t.machine.state = core.New(core.Identity{
+		Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch), Server: t.server, LostThrough: plan.lostThrough,
+	}, snapshot)
 	n.term, n.due = t, true
 	if older != nil {
 		n.say(event.SchedulerWarning, fmt.Sprintf("this node takes the lead from %s, which runs an older release", older.Node), nil)
@@ -141,6 +160,7 @@ func (n *Node) lead(ctx context.Context, letters []Letter) error {
 	}
 	n.due = n.due || t.behind || !n.veteran
 	t.booted, t.stepped, n.veteran = true, now.Uptime, true
+	n.noteCommitted(batch)
 	n.act(batch)
 	t.step = step{}
 	return nil
@@ -179,6 +199,7 @@ func (n *Node) fill(letters []Letter) {
 
 	for i := range letters {
 		in.Commit, t.consumed = true, append(t.consumed, letters[i].ID)
+		t.consumedIDs = append(t.consumedIDs, IDOf(&letters[i]))
 		if err := t.read(&letters[i]); err != nil {
 			n.say(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", letters[i].ID), err)
 		}
@@ -209,7 +230,7 @@ func (n *Node) members() []core.Member {
 		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
 		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: p.Plugins, Older: p.Version == 0}
 	}
-	if t.behind {
+	if t.behind || n.awaitsSilentNodes() {
 		for _, session := range t.machine.State().Sessions() {
 			if !slices.ContainsFunc(members, func(m core.Member) bool { return m.Session == session }) {
 				members = append(members, core.Member{Session: session})

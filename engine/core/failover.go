@@ -53,15 +53,19 @@ func (s *State) noteFailover() {
 	}
 }
 
-// HeldTickets lists the tickets that each session holds, by the records.
-func (s *State) HeldTickets() map[Session][]Ticket {
-	held := map[Session][]Ticket{}
+// Audit asks a node whether it has a run that the records give to it.
+type Audit struct {
+	Ticket
+	Session Session
+}
+
+// requestAudits asks about each run whose claim or result the store may have lost.
+func (s *State) requestAudits() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		if r := s.runs[id]; r.record.Session != 0 {
-			held[r.record.Session] = append(held[r.record.Session], r.ticket())
+		if r := s.runs[id]; r.detail.MaybeClaimed {
+			s.out.Audits = append(s.out.Audits, Audit{r.ticket(), r.record.Session})
 		}
 	}
-	return held
 }
 
 // adoptWitnessed records what the nodes ran, in the order in which it began.

@@ -24,7 +24,11 @@ func (s *State) beginRestore() {
 			s.writeRun(r)
 		}
 	}
-	s.emit(event.SchedulerWarning, "", "").Note = "the store was restored to an earlier state, so what fell due before now may have run already; " +
+	kind := event.SchedulerWarning
+	if s.LostThrough > 0 {
+		kind = event.SchedulerError // Nobody asked for this restore.
+	}
+	s.emit(kind, "", "").Note = "the store was restored to an earlier state, so what fell due before now may have run already; " +
 		"it is recorded as skipped, with the reason restored, and `sidereal backfill` can run it"
 }
 

@@ -148,7 +148,7 @@ func (s *State) send(r *run) {
 		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
 		LastSuccessAt: lastSuccess, OthersFailing: othersFailing, VetoedStamp: vetoedStamp, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
-		Recovering: d.Recovering, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
+		Recovering: d.Recovering, Backfill: d.Backfill, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
 		Vetoes: vetoes, Node: record.Node, Session: record.Session,
 		Leased: s.Term != 0 && j.def.Overlap != config.OverlapAllow,
 	})

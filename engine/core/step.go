@@ -48,6 +48,7 @@ type Batch struct {
 	Dirty   bool
 	Starts  []Start
 	Cancels []Cancel
+	Audits  []Audit
 	Events  []event.Event
 	// Replies answer the Commands, in order.
 	Replies []Reply
@@ -97,7 +98,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	if booting && s.ledger.Restored {
 		s.beginRestore()
 	}
-	if len(in.Witnessed) > 0 {
+	if s.ledger.Restored {
 		s.adoptWitnessed(in.Witnessed, known)
 	}
 	// Commands come before anything else can change what the store said of their requests.
@@ -115,6 +116,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	}
 	if booting {
 		s.repeatCancels()
+		s.requestAudits()
 	}
 	for i := range in.Notices {
 		s.tell(&in.Notices[i])
@@ -159,6 +161,7 @@ func (s *State) reset() {
 	*c = Changes{Jobs: emptied(c.Jobs), Positions: emptied(c.Positions), Runs: emptied(c.Runs)}
 	s.out.Starts, s.out.Events = emptied(s.out.Starts), emptied(s.out.Events)
 	s.out.Cancels, s.out.Replies = nil, nil
+	s.out.Audits = nil
 	s.touched, s.touchedJobs, s.heard = emptied(s.touched), emptied(s.touchedJobs), 0
 }
 

@@ -44,6 +44,7 @@ type Start struct {
 	// LastAttempt says that the job's retry key allows no other.
 	LastAttempt bool
 	Recovering  bool
+	Backfill    bool
 	Inputs      map[string]string
 	// Event is what a listener heard, and File what a watch saw.
 	Event *event.Event

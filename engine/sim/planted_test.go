@@ -15,7 +15,7 @@ import (
 type bug struct{ name, story, file, place, code, verdict string }
 
 func bugs() []bug {
-	const alone, cluster, decide = "UnderFaults", "InACluster", "return n.opts.Store.Decide("
+	const alone, cluster, decide = "UnderFaults", "InACluster", "return n.decide("
 	return []bug{
 		{"a start does not save its position", alone, "core/dispatch.go", "\ts.save(t)\n", "if PLANTED { return }\n", "twice|records of"},
 		{
@@ -41,7 +41,7 @@ func bugs() []bug {
 			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
 				outcome := batch.Changes
 				outcome.Data = nil
-				if err := n.opts.Store.Decide(ctx, epoch, &Decision{&outcome, t.consumed, messages, offerFor}); err != nil { return err }
+				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: offerFor}); err != nil { return err }
 				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, Data: batch.Changes.Data}})
 			}
 			`, "in its state after",

@@ -45,6 +45,7 @@ type Offer struct {
 	Attempt       int               `json:"Attempt,omitzero"`
 	LastAttempt   bool              `json:"LastAttempt,omitzero"`
 	Recovering    bool              `json:"Recovering,omitzero"`
+	Backfill      bool              `json:"Backfill,omitzero"`
 	Inputs        map[string]string `json:"Inputs,omitzero"`
 	Event         *Event            `json:"Event,omitzero"`
 	File          []byte            `json:"File,omitzero"`
@@ -64,6 +65,7 @@ func FromOffer(o core.Start) Offer {
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
+		Backfill: o.Backfill,
 	}
 }
 
@@ -75,6 +77,7 @@ func (o Offer) Core() core.Start {
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Event: optional(o.Event, Event.Core), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
+		Backfill: o.Backfill,
 	}
 }
 

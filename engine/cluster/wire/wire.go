@@ -45,7 +45,8 @@ type Presence struct {
 	// Latency is how long its heartbeats currently take to commit.
 	Latency time.Duration `json:"latency,omitzero"`
 	// Backlogged says that it leads, and has not read all of its inbox.
-	Backlogged bool `json:"backlogged,omitzero"`
+	Backlogged bool           `json:"backlogged,omitzero"`
+	Store      StoreKnowledge `json:"store,omitzero"`
 }
 
 // ToLeader is a message from a follower.
@@ -55,6 +56,8 @@ type ToLeader struct {
 	Progress []Output `json:"progress,omitempty"`
 	Notices  []Event  `json:"notices,omitempty"`
 	Calls    []Call   `json:"calls,omitempty"`
+	// Witnessed are sent after a failover.
+	Witnessed []WitnessedRun `json:"witnessed,omitempty"`
 }
 
 // Call is a request that awaits a Response with its Number. It has either a Query or Commands.
@@ -72,6 +75,8 @@ type ToNode struct {
 	Offers    []Offer    `json:"offers,omitempty"`
 	Cancels   []Cancel   `json:"cancels,omitempty"`
 	Responses []Response `json:"responses,omitempty"`
+	// Audits are tickets that the records give to the node. It sends a result for each that it is not running.
+	Audits []Ticket `json:"audits,omitempty"`
 }
 
 // Response is the leader's response to a Call.

@@ -122,6 +122,7 @@ func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
 	wantCarried(t, FromCommand)
 	wantCarried(t, FromReply)
 	wantCarried(t, FromQuery)
+	wantCarried(t, FromWitnessedRun)
 
 	answer := filled[core.Answer]()
 	wantSame(t, "core.Answer", reflect.ValueOf(must(DecodeAnswer(must(EncodeAnswer(answer))))), reflect.ValueOf(answer))

@@ -28,14 +28,16 @@ type Store struct {
 	lastID   int64
 	revision engine.Revision
 	digests  map[string]bool
-	hearers  []*func(engine.Hint)
+	// server stands for both the server and its timeline.
+	server  string
+	hearers []*func(engine.Hint)
 }
 
 var _ engine.Cluster = (*Store)(nil)
 
 // New returns an empty store whose clock is now.
 func New(now func() time.Time) *Store {
-	return &Store{Store: memory.New(), now: now, digests: map[string]bool{}}
+	return &Store{Store: memory.New(), now: now, server: "1", digests: map[string]bool{}}
 }
 
 // Elect gives the session the lease, and starts a new epoch.
@@ -78,8 +80,14 @@ func (s *Store) release(id core.Session) {
 func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if !s.continues(d) {
+		return engine.ErrFenced
+	}
 	if err := s.Commit(ctx, epoch, d.Changes); err != nil {
 		return err
+	}
+	for _, id := range d.Replayed {
+		s.inbox = slices.DeleteFunc(s.inbox, func(l engine.Letter) bool { return l.ID == id.ID && engine.IDOf(&l) == id })
 	}
 	s.inbox = slices.DeleteFunc(s.inbox, func(l engine.Letter) bool { return slices.Contains(d.Consumed, l.ID) })
 	for _, m := range d.Messages {

@@ -49,7 +49,7 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 		own.serial = r.Serial
 		s.post(engine.FromNode, r.Session, r.Letter)
 	}
-	view := &engine.View{Now: now, Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
+	view := &engine.View{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
 	if r.Lease == 0 {
 		s.release(r.Session)
 	} else if s.holder == r.Session {

@@ -2,6 +2,8 @@ package memory
 
 import (
 	"maps"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
 
 // Clone returns a copy of the store as it stands, as a backup or a replica would have it.
@@ -28,4 +30,11 @@ func (s *Store) Clone() *Store {
 		return true
 	})
 	return c
+}
+
+// Ledger returns that of the latest commit.
+func (s *Store) Ledger() core.Ledger {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.ledger
 }

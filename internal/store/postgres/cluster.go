@@ -29,6 +29,7 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.Reap)
 	}
 	t.own(`SELECT * FROM sidereal.survey($1, $2, $3)`, own, r.Collect).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
+	t.readPosition(&view.Position)
 	switch err := t.commit(ctx); {
 	case err != nil:
 		return nil, err
@@ -38,6 +39,9 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 		return nil, engine.ErrNoSession
 	}
 	slices.SortFunc(view.Peers, func(a, b engine.Peer) int { return cmp.Compare(a.Session, b.Session) })
+	if err := s.addTimeline(ctx, &view.Position); err != nil {
+		return nil, err
+	}
 	return &view, nil
 }
 
@@ -99,7 +103,9 @@ func (s *Store) TakeOver(ctx context.Context, session, from core.Session, lease 
 
 // Decide is Commit, with the rest of a leader's decision in its transaction.
 func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
-	t := s.fenced(epoch, &d.Changes.Ledger)
+	t := s.begin(writing)
+	t.checkPosition(d)
+	t.fence(epoch, &d.Changes.Ledger)
 	t.apply(d.Changes, keysOf(d.Changes.Runs))
 	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
 	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),

@@ -23,10 +23,14 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 // fenced begins a transaction that fails with [engine.ErrFenced] unless its epoch is the newest.
 func (s *Store) fenced(epoch engine.Epoch, ledger *core.Ledger) *transaction {
 	t := s.begin(writing)
+	t.fence(epoch, ledger)
+	return t
+}
+
+func (t *transaction) fence(epoch engine.Epoch, ledger *core.Ledger) {
 	text, err := json.Marshal(ledger)
 	t.fail(err)
 	t.own(`SELECT sidereal.fence($1, $2, $3)`, int64(epoch), string(text))
-	return t
 }
 
 func (t *transaction) apply(changes *core.Changes, keys []runsql.Key) {

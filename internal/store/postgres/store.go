@@ -22,7 +22,9 @@ import (
 // Store implements [engine.Cluster].
 type Store struct {
 	*History
-	created bool
+	// timeline has the Timeline of the last server that was asked.
+	timeline atomic.Pointer[engine.StorePosition]
+	created  bool
 	// newest is the Retention.Newest that records were last spared by, or nil if that is unknown.
 	newest atomic.Pointer[int]
 }

@@ -1,0 +1,128 @@
+package engine
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// maxAttemptBytes bounds the attempts that a node recalls after they have ended.
+const maxAttemptBytes = 12 << 20
+
+// attemptLog is what a node has lately done with the tickets that it was given.
+// The store may lose the commits that say the same.
+type attemptLog struct {
+	byTicket map[core.Ticket]*attempt
+	// ended are those with a result, oldest first.
+	ended []*attempt
+	bytes int
+	// forgottenThrough is the latest commit that the node knew when a forgotten attempt ended.
+	forgottenThrough int64
+}
+
+type attempt struct {
+	core.WitnessedRun
+	// ranJob is false if the node only asked vetoes, or handed the ticket back.
+	ranJob bool
+	// startCommit and endCommit are the latest commits that the node knew at those moments.
+	startCommit, endCommit int64
+	endedAt                time.Duration
+	bytes                  int
+}
+
+// ticketKey leaves out the state's version, which the records do not keep.
+func ticketKey(t core.Ticket) core.Ticket {
+	t.DataVersion = 0
+	return t
+}
+
+func (l *attemptLog) find(t core.Ticket) *attempt { return l.byTicket[ticketKey(t)] }
+
+func (l *attemptLog) put(a *attempt) {
+	if l.byTicket == nil {
+		l.byTicket = map[core.Ticket]*attempt{}
+	}
+	l.byTicket[ticketKey(a.Ticket)] = a
+}
+
+func (l *attemptLog) begin(s *core.Start, startedAt time.Time, commit int64) {
+	l.put(&attempt{ranJob: len(s.Vetoes) == 0, startCommit: commit, WitnessedRun: core.WitnessedRun{
+		Ticket: s.Ticket, Job: s.Job.Key, Trigger: s.Trigger, ScheduledAt: s.ScheduledAt, StartedAt: startedAt, Attempt: s.Attempt,
+		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, Own: s.Own, Backfill: s.Backfill,
+	}})
+}
+
+func (l *attemptLog) end(result core.Result, commit int64, now time.Duration) {
+	a := l.find(result.Ticket)
+	if a == nil {
+		a = &attempt{WitnessedRun: core.WitnessedRun{Ticket: result.Ticket}}
+		l.put(a)
+	}
+	if a.Result != nil {
+		return
+	}
+	if len(result.Output) > maxRecalledOutput {
+		result.Output = nil
+	}
+	a.Result = &result
+	a.endCommit = commit
+	a.endedAt = now
+	a.bytes = recordOverhead*(2+len(result.Commands)) + inputBytes(a.Inputs) + len(result.Output) + len(result.State) + len(result.Error)
+	l.ended = append(l.ended, a)
+	l.bytes += a.bytes
+	l.trim(now)
+}
+
+// trim forgets the attempts that ended first, by size and by age.
+func (l *attemptLog) trim(now time.Duration) {
+	for len(l.ended) > 0 && (l.bytes > maxAttemptBytes || now-l.ended[0].endedAt > recallFor) {
+		oldest := l.ended[0]
+		l.ended[0] = nil
+		l.ended = l.ended[1:]
+		l.bytes -= oldest.bytes
+		l.forgottenThrough = oldest.endCommit
+		delete(l.byTicket, ticketKey(oldest.Ticket))
+	}
+}
+
+// unknownTo lists the attempts that a store at that commit may not have, and those still in progress.
+func (l *attemptLog) unknownTo(stored int64) (runs []core.WitnessedRun) {
+	for a := range maps.Values(l.byTicket) {
+		if a.ranJob && (a.startCommit > stored || a.Result == nil) {
+			runs = append(runs, a.WitnessedRun)
+		}
+	}
+	slices.SortFunc(runs, func(a, b core.WitnessedRun) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run), cmp.Compare(a.Try, b.Try))
+	})
+	return runs
+}
+
+// audit answers the leader about a ticket that the records give to this node. A
+// run in progress needs no answer.
+func (n *Node) audit(ticket core.Ticket) {
+	switch {
+	case n.repeatResult(ticket):
+	case n.failover.mayHaveForgotten:
+		n.Done(core.Result{
+			Ticket: ticket, Status: core.Interrupted, Reason: event.ReasonCrash, FinishedAt: n.opts.Clock().Wall,
+			Error: "the store lost commits, and its node no longer knows how it ended",
+		})
+	default:
+		n.handBack(ticket)
+	}
+}
+
+// repeatResult reports whether the node has had the ticket before, and sends its result again if it has one.
+// A store that has lost commits may deliver an offer a second time.
+func (n *Node) repeatResult(ticket core.Ticket) bool {
+	a := n.attempts.find(ticket)
+	if a != nil && a.Result != nil {
+		n.outbox.results = append(n.outbox.results, *a.Result)
+	}
+	return a != nil
+}

@@ -1,0 +1,154 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+const (
+	// recallFor is the longest replication lag from which the nodes can recover exactly.
+	recallFor = 15 * time.Minute
+	// maxJournalBytes bounds the journal, so a busy leader recalls less than recallFor.
+	maxJournalBytes = 24 << 20
+	// maxRecalledOutput bounds the output that is kept with one commit or result. Records matter more.
+	maxRecalledOutput = 16 << 10
+	// recordOverhead is about the size in memory of a record, a position or a job's state.
+	recordOverhead = 400
+)
+
+// journal holds a leader's latest commits, in order and with no gap, so that it
+// can make them again if the store loses them.
+type journal struct {
+	entries []journalEntry
+	bytes   int
+}
+
+type journalEntry struct {
+	previous CommitID
+	changes  core.Changes
+	consumed []LetterID
+	// confirmed is false while the commit may or may not have landed. Only the last entry can be so.
+	confirmed bool
+	madeAt    time.Duration
+	bytes     int
+}
+
+func (e *journalEntry) id() CommitID { return commitOf(&e.changes.Ledger) }
+
+func commitOf(ledger *core.Ledger) CommitID {
+	return CommitID{Number: ledger.Commit, Session: ledger.Session}
+}
+
+// LetterID identifies a letter by its content too, since a store that has lost commits gives out ids again.
+type LetterID struct {
+	ID     int64
+	Digest [sha256.Size]byte
+}
+
+// IDOf returns the letter's LetterID.
+func IDOf(letter *Letter) LetterID { return LetterID{letter.ID, sha256.Sum256(letter.Body)} }
+
+// add appends a commit that is about to be sent. It replaces one that was not confirmed.
+func (j *journal) add(previous CommitID, changes *core.Changes, consumed []LetterID, now time.Duration) {
+	j.dropUnconfirmed()
+	if last := j.last(); last != nil && last.id() != previous {
+		*j = journal{}
+	}
+	e := journalEntry{previous: previous, changes: *changes, consumed: consumed, madeAt: now}
+	e.bytes = detach(&e.changes) + len(consumed)*sha256.Size
+	j.entries = append(j.entries, e)
+	j.bytes += e.bytes
+	j.trim(now)
+}
+
+// detach copies what the core reuses, drops large output, and returns about how many bytes are left.
+func detach(c *core.Changes) (bytes int) {
+	c.Jobs = slices.Clone(c.Jobs)
+	c.Runs = slices.Clone(c.Runs)
+	c.Positions = slices.Clone(c.Positions)
+	for i := range c.Positions {
+		c.Positions[i] = c.Positions[i].Clone()
+	}
+	c.Outputs = slices.DeleteFunc(slices.Clone(c.Outputs), func(o core.Output) bool {
+		fits := bytes+len(o.Data) <= maxRecalledOutput
+		if fits {
+			bytes += len(o.Data)
+		}
+		return !fits
+	})
+	bytes += recordOverhead * (1 + len(c.Jobs) + len(c.Runs) + len(c.Positions) + len(c.Files))
+	for i := range c.Runs {
+		if d := c.Runs[i].Detail; d != nil {
+			bytes += inputBytes(d.Inputs)
+		}
+		bytes += len(c.Runs[i].Error)
+	}
+	for _, data := range c.Data {
+		bytes += len(data.JSON)
+	}
+	return bytes
+}
+
+func inputBytes(inputs map[string]string) (bytes int) {
+	for name, value := range inputs {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
+// trim forgets the oldest entries, by size and by age.
+func (j *journal) trim(now time.Duration) {
+	for len(j.entries) > 0 && (j.bytes > maxJournalBytes || now-j.entries[0].madeAt > recallFor) {
+		j.bytes -= j.entries[0].bytes
+		j.entries[0] = journalEntry{}
+		j.entries = j.entries[1:]
+	}
+}
+
+func (j *journal) last() *journalEntry {
+	if len(j.entries) == 0 {
+		return nil
+	}
+	return &j.entries[len(j.entries)-1]
+}
+
+// unconfirmed returns the entry whose commit may or may not have landed, or nil.
+func (j *journal) unconfirmed() *journalEntry {
+	if last := j.last(); last != nil && !last.confirmed {
+		return last
+	}
+	return nil
+}
+
+func (j *journal) dropUnconfirmed() {
+	if e := j.unconfirmed(); e != nil {
+		j.bytes -= e.bytes
+		j.entries = slices.Delete(j.entries, len(j.entries)-1, len(j.entries))
+	}
+}
+
+// span returns the numbers of the first and last confirmed commits, or zeros.
+func (j *journal) span() (first, last int64) {
+	confirmed := j.entries
+	if j.unconfirmed() != nil {
+		confirmed = confirmed[:len(confirmed)-1]
+	}
+	if len(confirmed) == 0 {
+		return 0, 0
+	}
+	return confirmed[0].previous.Number + 1, confirmed[len(confirmed)-1].id().Number
+}
+
+// after returns the confirmed entry that follows a commit, or nil.
+func (j *journal) after(previous CommitID) *journalEntry {
+	i, found := slices.BinarySearchFunc(j.entries, previous.Number, func(e journalEntry, number int64) int {
+		return int(e.previous.Number - number)
+	})
+	if !found || j.entries[i].previous != previous || !j.entries[i].confirmed {
+		return nil
+	}
+	return &j.entries[i]
+}

@@ -1,0 +1,60 @@
+package memcluster
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+)
+
+// Replica returns a copy of the store as it stands, for FailOver.
+func (s *Store) Replica() *Store {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := New(s.now)
+	r.copyFrom(s)
+	r.Store = s.Clone()
+	return r
+}
+
+// FailOver replaces the store's content with a replica's, under a new server and timeline.
+func (s *Store) FailOver(replica *Store) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.copyFrom(replica)
+	s.Store = replica.Store
+	s.server += "+"
+}
+
+func (s *Store) copyFrom(from *Store) {
+	s.sessions = clonePointers(from.sessions)
+	s.messages = clonePointers(from.messages)
+	s.holder = from.holder
+	s.heldTo = from.heldTo
+	s.inbox = slices.Clone(from.inbox)
+	s.lastID = from.lastID
+	s.revision = from.revision
+	s.digests = maps.Clone(from.digests)
+}
+
+func clonePointers[T any](list []*T) []*T {
+	cloned := make([]*T, len(list))
+	for i, item := range list {
+		cloned[i] = new(*item)
+	}
+	return cloned
+}
+
+func (s *Store) position() engine.StorePosition {
+	ledger := s.Ledger()
+	return engine.StorePosition{
+		Server: s.server, Timeline: s.server,
+		Commit: engine.CommitID{Number: ledger.Commit, Session: ledger.Session}, CommitServer: ledger.Server,
+	}
+}
+
+// continues reports whether a decision follows the store's latest commit, on this server.
+func (s *Store) continues(d *engine.Decision) bool {
+	at := s.position()
+	return d.Server == "" || d.Server == at.Server && d.Previous == at.Commit.Number
+}

@@ -1,0 +1,65 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// serverID differs between any two starts of any servers, and needs no privilege.
+const serverID = `(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text`
+
+// readPosition adds a statement that fills in all of a position but its timeline.
+func (t *transaction) readPosition(at *engine.StorePosition) {
+	t.own(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+		var document string
+		var ledger core.Ledger
+		if err := rows.Scan(&at.Server, &document); err != nil {
+			return err
+		}
+		err := json.Unmarshal([]byte(document), &ledger)
+		at.Commit = engine.CommitID{Number: ledger.Commit, Session: ledger.Session}
+		at.CommitServer = ledger.Server
+		return err
+	}
+}
+
+// addTimeline asks each server once. Some hosted servers do not tell their timeline, which then stays empty.
+func (s *Store) addTimeline(ctx context.Context, at *engine.StorePosition) error {
+	if known := s.timeline.Load(); known != nil && known.Server == at.Server {
+		at.Timeline = known.Timeline
+		return nil
+	}
+	t := s.begin(reading)
+	t.own(`SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8) FROM sidereal.schedulers WHERE scheduler = $1`).into(&at.Timeline)
+	if err := t.commit(ctx); err != nil && !isUnsupported(err) {
+		return err
+	}
+	s.timeline.Store(new(*at))
+	return nil
+}
+
+// isUnsupported reports an error of the classes for a missing feature, function, privilege or setting.
+func isUnsupported(err error) bool {
+	failure, ok := errors.AsType[*pgconn.PgError](err)
+	return ok && (failure.Code[:2] == "0A" || failure.Code[:2] == "42" || failure.Code == "55000")
+}
+
+// checkPosition adds statements that fence a decision which does not continue the
+// store, and that delete the letters which it consumed the first time.
+func (t *transaction) checkPosition(d *engine.Decision) {
+	if d.Server == "" {
+		return
+	}
+	t.own(`SELECT sidereal.fence($1, 0, NULL) FROM sidereal.schedulers
+		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
+	eachOf(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
+		WHERE scheduler = $1 AND id = letter AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
+		func(a *arrays, id *engine.LetterID) { a.int(id.ID).bytes(id.Digest[:]) })
+}
