@@ -178,7 +178,7 @@ func (k *defaultKeys) keys() []key {
 		{"timeout", &k.timeout, aboutTimeout,
 			"none", "A run that takes longer is cancelled, then killed. `0` means none."},
 		{"kill_grace", &k.killGrace, "the time between the request to stop and the kill, such as 30s",
-			"`4s`", "How long a run that is cancelled or has timed out gets to stop before it is killed."},
+			"`4s`", "How long a run's processes get to end before they are killed, after a cancellation, a timeout or a failure."},
 		{"retry", &k.retry, aboutRetry,
 			"none", "How a failed run is tried again: a number of attempts, or a map."},
 		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false",

@@ -16,9 +16,10 @@ import (
 
 // These tests are about work that the engine has accepted at run time.
 
-func (s *site) addTrigger(job string, spec config.TriggerSpec) {
+// addTrigger adds one to the job remind.
+func (s *site) addTrigger(spec config.TriggerSpec) {
 	s.t.Helper()
-	_, err := s.client().AddTrigger(s.t.Context(), api.NewTrigger{Job: job, TriggerSpec: spec})
+	_, err := s.client().AddTrigger(s.t.Context(), api.NewTrigger{Job: "remind", TriggerSpec: spec})
 	must(s.t, err)
 }
 
@@ -36,7 +37,7 @@ func (s *site) prints(command string, texts ...string) {
 func TestAOneOffWhoseTimeHasPassedRuns(t *testing.T) {
 	t.Parallel()
 	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
-	e.addTrigger("remind", config.TriggerSpec{Name: "late", At: time.Now().Add(-2 * time.Second).Format(time.RFC3339)})
+	e.addTrigger(config.TriggerSpec{Name: "late", At: time.Now().Add(-2 * time.Second).Format(time.RFC3339)})
 	e.await(succeeded("remind"))
 
 	old := config.TriggerSpec{Name: "old", At: time.Now().AddDate(0, 0, -31).Format(time.RFC3339)}
@@ -56,9 +57,9 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 `
 	e := newSite(t, jobs).start()
 	customer := map[string]string{"customer": "42"}
-	e.addTrigger("remind", config.TriggerSpec{Name: "a", At: "+1h", Inputs: customer})
-	e.addTrigger("remind", config.TriggerSpec{Name: "b", At: "+1h", Inputs: customer})
-	e.addTrigger("remind", config.TriggerSpec{Name: "c", Cron: "@yearly", Exclude: "closed"})
+	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h", Inputs: customer})
+	e.addTrigger(config.TriggerSpec{Name: "b", At: "+1h", Inputs: customer})
+	e.addTrigger(config.TriggerSpec{Name: "c", Cron: "@yearly", Exclude: "closed"})
 	_, err := e.client().AddJob(t.Context(), config.JobSpec{Name: "added", Plugin: "probe", Pool: "slow"})
 	must(t, err)
 	e.output("pause", "remind")
@@ -92,8 +93,8 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	t.Parallel()
 	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
-	e.addTrigger("remind", config.TriggerSpec{Name: "a", At: "+1h"})
-	e.addTrigger("remind", config.TriggerSpec{Name: "b", At: "+1h"})
+	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h"})
+	e.addTrigger(config.TriggerSpec{Name: "b", At: "+1h"})
 	e.output("trigger", "remind", "--at", "+1h", "--key", "timer")
 	e.edit("jobs: []")
 	e.await(event{Event: "scheduler.warning", Summary: "1 queued request and 2 added triggers"})
