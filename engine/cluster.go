@@ -36,8 +36,8 @@ type Cluster interface {
 	//     r.Lease from now, or gives it up if that is zero.
 	//  7. If the session still holds the lease and r.Collect is not zero: deletes
 	//     the expired sessions, if r.Reap; deletes each unclaimed offer that has
-	//     expired, and posts its Receipt as Lapsed; and deletes the messages, but
-	//     for unclaimed offers, whose session is not there.
+	//     expired or is for a session in r.Withdraw, and posts its Receipt as Lapsed;
+	//     and deletes the messages, but for unclaimed offers, whose session is not there.
 	//  8. Reads the View: Peers before Letters, so that whatever a missing session
 	//     posted or claimed can be seen.
 	Sync(ctx context.Context, r *Report) (*View, error)
@@ -81,6 +81,11 @@ type Report struct {
 	// Collect is how many letters to read at the most.
 	Collect int
 	Reap    bool
+	// Withdraw are the sessions whose unclaimed offers are to lapse now.
+	Withdraw []core.Session
+	// MaxBytes limits the View's Messages, and separately its Letters. Each list
+	// ends once its bodies add up to that many bytes. Zero means no limit.
+	MaxBytes int
 }
 
 // Presence is what a node says of itself.
@@ -106,12 +111,14 @@ type View struct {
 	Digest   string
 	// Peers are all of the sessions, expired ones too, in the order of their Session.
 	Peers []Peer
-	// Messages are all of the session's, but for unclaimed offers, by ID. Only ID and Body are set.
+	// Messages are the session's, but for unclaimed offers, by ID. Only ID and Body are set.
 	Messages []Message
 	// Letters are the first in the inbox, by ID, if step 7 was taken. Those from
 	// applications come last, so that a burst of them holds up no node. One may
 	// turn up behind others with greater IDs, and each stays until it is consumed.
 	Letters []Letter
+	// MoreMessages and MoreLetters say that Report.MaxBytes left some out.
+	MoreMessages, MoreLetters bool
 }
 
 // Letter is an entry of the inbox, which the leader consumes.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,7 +23,7 @@ func (n *Node) seal() (err error) {
 	if n.letter != nil || n.term != nil || n.roster == nil || !n.hasMail() {
 		return nil
 	}
-	n.posted = n.outbox.take(n.heeded())
+	n.posted = n.outbox.take(n.heeded(), n.opts.BatchBytes)
 	letter := wire.ToLeader{
 		Version:   wire.Version,
 		Results:   wire.Map(n.posted.results, wire.FromResult),
@@ -51,7 +52,7 @@ func (n *Node) seal() (err error) {
 	}
 	n.serial++
 	if n.letter, err = wire.Encode(letter); err != nil {
-		n.outbox.results = n.posted.results
+		n.outbox.results = append(n.posted.results, n.outbox.results...)
 		return fmt.Errorf("write to the leader: %w", err)
 	}
 	return nil
@@ -191,29 +192,29 @@ func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
 		if sent.Query != nil {
 			c.Query = new(sent.Query.Core())
 		}
-		t.expect(caller{call: c, from: from})
+		t.expect(caller{call: c, from: from, version: message.Version})
 	}
 }
 
 // messages returns what a batch has for other nodes. Offers come before what may cancel them.
 func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
-	var offers, others mailing
+	offers, others := mailing{limit: t.batchBytes}, mailing{limit: t.batchBytes}
 	for i := range batch.Starts {
 		if start := &batch.Starts[i]; start.Session != t.session {
-			d := offers.to(start.Session)
+			d := offers.to(start.Session, startSize(start))
 			d.Revision = t.revision
 			d.Offers = append(d.Offers, wire.FromOffer(*start))
 		}
 	}
 	for _, cancel := range batch.Cancels {
 		if cancel.Session != t.session {
-			d := others.to(cancel.Session)
+			d := others.to(cancel.Session, itemOverhead)
 			d.Cancels = append(d.Cancels, wire.FromCancel(cancel))
 		}
 	}
 	for _, audit := range batch.Audits {
 		if audit.Session != t.session {
-			d := others.to(audit.Session)
+			d := others.to(audit.Session, itemOverhead)
 			d.Audits = append(d.Audits, wire.FromTicket(audit.Ticket))
 		}
 	}
@@ -221,14 +222,12 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 		if c.from == 0 {
 			continue
 		}
-		r := wire.Response{Number: c.Number, Replies: wire.Map(replies, wire.FromReply)}
-		if c.Query != nil {
-			r.Answer = encodeAnswer(t.machine.State().Answer(*c.Query))
+		for _, r := range t.responses(c, replies) {
+			d := others.to(c.from, itemOverhead*(1+len(r.Replies))+len(r.Answer))
+			d.Responses = append(d.Responses, r)
 		}
-		d := others.to(c.from)
-		d.Responses = append(d.Responses, r)
 	}
-	for _, e := range slices.Concat(offers, others) {
+	for _, e := range slices.Concat(offers.envelopes, others.envelopes) {
 		message, err := e.message()
 		if err != nil {
 			return nil, fmt.Errorf("write to a node: %w", err)
@@ -238,20 +237,55 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 	return messages, nil
 }
 
-// mailing has one message for each session, however much there is to say.
-type mailing []*envelope
+// maxWholeAnswer bounds an answer to a node of version 0, which must read it in one heartbeat.
+const maxWholeAnswer = 16 << 20
+
+// responses returns the response to another node's call. A large answer is split into several.
+func (t *term) responses(c *caller, replies []core.Reply) (responses []wire.Response) {
+	if c.Query == nil {
+		return []wire.Response{{Number: c.Number, Replies: wire.Map(replies, wire.FromReply)}}
+	}
+	answer := encodeAnswer(t.machine.State().Answer(*c.Query))
+	if c.version == 0 {
+		if len(answer) > maxWholeAnswer {
+			answer = encodeAnswer(core.Answer{Refusal: refusal(errors.New("the answer is too large for this node's release; ask an upgraded node"))})
+		}
+		return []wire.Response{{Number: c.Number, Answer: answer}}
+	}
+	for part := range slices.Chunk(answer, t.batchBytes) {
+		responses = append(responses, wire.Response{Number: c.Number, Answer: part, More: true})
+	}
+	responses[len(responses)-1].More = false
+	return responses
+}
+
+// mailing groups items into as few messages as its limit on their size allows.
+type mailing struct {
+	limit     int
+	envelopes []*envelope
+}
 
 type envelope struct {
-	to core.Session
+	to   core.Session
+	size int
 	wire.ToNode
 }
 
-func (m *mailing) to(session core.Session) *wire.ToNode {
-	i := slices.IndexFunc(*m, func(e *envelope) bool { return e.to == session })
-	if i < 0 {
-		i, *m = len(*m), append(*m, &envelope{session, wire.ToNode{Version: wire.Version}})
+// to returns the message for the session that an item of that size is to be added to.
+func (m *mailing) to(session core.Session, size int) *wire.ToNode {
+	for _, e := range slices.Backward(m.envelopes) {
+		if e.to != session {
+			continue
+		}
+		if e.size+size > m.limit {
+			break
+		}
+		e.size += size
+		return &e.ToNode
 	}
-	return &(*m)[i].ToNode
+	e := &envelope{to: session, size: size, ToNode: wire.ToNode{Version: wire.Version}}
+	m.envelopes = append(m.envelopes, e)
+	return &e.ToNode
 }
 
 func (e *envelope) message() (m Message, err error) {

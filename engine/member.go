@@ -3,6 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -13,9 +16,19 @@ import (
 func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, membership Membership) error {
 	defer close(e.ended)
 	l, began := e.newLoop(runner), time.Now()
+	var uploads sync.WaitGroup
+	defer uploads.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	m := &member{loop: l, node: NewNode(NodeOptions{
 		Membership: membership, Name: e.Node, Store: store, Events: e.Events, NewSession: randomSession,
 		Start: l.start, Cancel: runner.Cancel,
+		Background: func(work func(context.Context)) {
+			uploads.Go(func() {
+				work(ctx)
+				e.mail.post(func(m *mail) { m.hear(Hint{All: true}) })
+			})
+		},
 		Clock: func() Reading {
 			now := time.Now()
 			return Reading{Wall: e.wall(now).Round(0), Uptime: now.Sub(began)}
@@ -25,7 +38,7 @@ func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, m
 	listen := func(ctx context.Context) {
 		store.Listen(ctx, func(h Hint) { e.mail.post(func(m *mail) { m.hear(h) }) })
 	}
-	if err := l.runBeside(ctx, store, listen, m.fetch); err != nil {
+	if err := l.runBeside(ctx, store, listen, m.fetch, m.keepAlive); err != nil {
 		return err
 	}
 	if err := m.node.Leave(ctx); err != nil {
@@ -64,6 +77,8 @@ type member struct {
 	fetching, leading bool
 	// retry is set by RetryRevision. It waits for the result of a fetch in progress.
 	retry bool
+	// deadline cancels the turn in progress, if the node has runs to end by then.
+	deadline atomic.Pointer[time.Timer]
 }
 
 func (m *member) take(mail mail) {
@@ -86,12 +101,14 @@ func (m *member) take(mail mail) {
 		n.Done(mail.Results[i])
 	}
 	n.Notice(mail.Notices...)
+	var requests []request
 	for i := range mail.orders {
-		n.outbox.requests = append(n.outbox.requests, request{order: &mail.orders[i]})
+		requests = append(requests, request{order: &mail.orders[i]})
 	}
 	for i := range mail.questions {
-		n.outbox.requests = append(n.outbox.requests, request{question: &mail.questions[i]})
+		requests = append(requests, request{question: &mail.questions[i]})
 	}
+	n.outbox.addRequests(requests)
 	if mail.Stop || mail.Halt {
 		n.Stop(mail.Halt)
 	}
@@ -100,11 +117,16 @@ func (m *member) take(mail mail) {
 func (m *member) turn(ctx context.Context) error {
 	n := m.node
 	if patience, bound := n.Patience(); bound && patience > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, patience)
-		defer cancel()
+		var cancel context.CancelCauseFunc
+		ctx, cancel = context.WithCancelCause(ctx)
+		defer cancel(nil)
+		m.deadline.Store(time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) }))
+		defer func() { m.deadline.Swap(nil).Stop() }()
 	}
 	err := n.Turn(ctx)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		err = context.Cause(ctx)
+	}
 	if !m.fetching {
 		m.fetching = n.Outdated() || m.retry && n.hasRejectedRevision()
 		m.retry = false
@@ -124,6 +146,31 @@ func (m *member) turn(ctx context.Context) error {
 		n.opts.Leading(leading)
 	}
 	return err
+}
+
+// keepAlive sends the leader's heartbeats while its turn waits for a long commit or read.
+func (m *member) keepAlive(ctx context.Context) {
+	ticker := time.NewTicker(pollEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		patience, renewed := m.node.KeepAlive(ctx)
+		if !renewed {
+			continue
+		}
+		if deadline := m.deadline.Load(); deadline != nil {
+			deadline.Reset(patience)
+		}
+		// The health check must not take the long turn for a hung loop.
+		last := m.loop.pulse.Load()
+		pulse := *last
+		pulse.At = time.Now()
+		m.loop.pulse.CompareAndSwap(last, &pulse)
+	}
 }
 
 // fetch reads and prepares revisions beside the loop.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -12,8 +13,8 @@ import (
 
 const (
 	pollEvery = 200 * time.Millisecond
-	offerFor  = time.Second
-	// staleAfter is the silence after which a node is not counted on. It outlasts a retry's pause.
+	// staleAfter is the silence after which a node gets no runs, and loses the offers
+	// that it has not claimed. It outlasts a retry's pause.
 	staleAfter = 2 * time.Second
 	// leaderlessAfter is the leader's silence after which callers stop waiting for it.
 	leaderlessAfter = 3 * time.Second
@@ -52,6 +53,10 @@ type NodeOptions struct {
 	// Start and Cancel are the Runner's. Results come back through Done.
 	Start  func(core.Start)
 	Cancel func(event.RunID, event.Reason)
+	// Background runs work beside the loop, and has the node Sync when it is done.
+	Background func(work func(context.Context))
+	// BatchBytes is about how much is sent at once. The default is 512 KiB.
+	BatchBytes int
 }
 
 // Node is one member of a cluster, with no goroutine of its own. The live loop
@@ -75,19 +80,24 @@ type Node struct {
 	journal  journal
 	attempts attemptLog
 
+	latency   latency
+	keepAlive keepAlive
+
 	// due says that it has reason to Sync before the next poll.
 	due bool
 	// started says that it knows whether the cluster was already scheduling, as veteran has it.
 	started, veteran bool
 	stopping, halted bool
-	// ledAt is the uptime at which a leader last gave a sign of life.
+	// ledAt is the uptime at which a leader last gave a sign of life, plus the allowance for slow commits.
 	ledAt time.Duration
 }
 
 // NewNode returns a node that joins at its first turn.
 func NewNode(opts NodeOptions) *Node {
+	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
 	n := &Node{opts: opts, leased: map[core.Ticket]bool{}, claimed: map[core.Ticket]time.Time{}, ledAt: opts.Clock().Uptime}
 	n.file, n.proposal = opts.File, new(AtStart)
+	n.outbox.rewriteBytes = map[core.Ticket]int{}
 	n.newSession()
 	return n
 }
@@ -189,7 +199,7 @@ func (n *Node) Stop(halt bool) { n.stopping, n.halted, n.due = true, n.halted ||
 
 // Settled reports whether the store has all that the node has been told of its runs.
 func (n *Node) Settled() bool {
-	return !n.due && !n.outbox.ready(false) && (n.term == nil || !n.term.filled)
+	return !n.due && n.upload == nil && !n.outbox.ready(false) && (n.term == nil || !n.term.filled)
 }
 
 // Leave ends the session of a node that has stopped, is settled and has no runs.

@@ -8,8 +8,26 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// outbox is what a node has for the leader.
+// These bound the bytes that wait in an outbox. Results and progress need no
+// bound of their own, because each run holds a slot until the leader has its result.
+const (
+	maxNoticeBytes  = 4 << 20
+	maxRequestBytes = 32 << 20
+)
+
+// outbox is what a node has for the leader. It is taken in batches.
 type outbox struct {
+	outgoing
+	// holdProgress keeps the progress back while the leader has a backlog. Here a
+	// run's newer output replaces its older output, and in the leader's inbox it would not.
+	holdProgress bool
+	// rewriteBytes has the size of each run's inputs, if they are large. They count
+	// towards its result's size, because the leader writes them again with the outcome.
+	rewriteBytes map[core.Ticket]int
+}
+
+// outgoing is the content of an outbox, or one batch of it.
+type outgoing struct {
 	results  []core.Result
 	progress []core.Output
 	notices  []event.Event
@@ -41,20 +59,90 @@ func (r request) fromWatch() bool {
 
 // ready reports whether there is anything to take.
 func (b *outbox) ready(requestsToo bool) bool {
-	return len(b.results)+len(b.progress)+len(b.notices) > 0 || requestsToo && len(b.requests) > 0
+	return len(b.results)+len(b.notices) > 0 || len(b.progress) > 0 && !b.holdProgress || requestsToo && len(b.requests) > 0
 }
 
-func (b *outbox) take(requestsToo bool) outbox {
-	taken := *b
-	if *b = (outbox{}); !requestsToo {
-		b.requests, taken.requests = taken.requests, nil
+// take removes a batch. Of each kind, it has the oldest item and up to limit bytes more.
+func (b *outbox) take(requestsToo bool, limit int) (batch outgoing) {
+	batch.results = b.takeResults(limit)
+	batch.notices = takeFirst(&b.notices, limit, eventSize)
+	if !b.holdProgress {
+		batch.progress = takeFirst(&b.progress, limit, outputSize)
 	}
+	if requestsToo {
+		batch.requests = takeFirst(&b.requests, limit, requestSize)
+	}
+	return batch
+}
+
+// takeResults lets small results pass large ones, so that a job with large results does not delay other jobs.
+func (b *outbox) takeResults(limit int) []core.Result {
+	taken := b.results[:0]
+	var left []core.Result
+	for i, result := range b.results {
+		size := resultSize(&result) + b.rewriteBytes[result.Ticket]
+		if i > 0 && size > limit {
+			left = append(left, result)
+			continue
+		}
+		if i > 0 {
+			limit -= size
+		}
+		taken = append(taken, result)
+		delete(b.rewriteBytes, result.Ticket)
+	}
+	b.results = left
 	return taken
+}
+
+// takeFirst removes the first item of a list, and those after it that fit in limit bytes.
+func takeFirst[T any](list *[]T, limit int, size func(*T) int) []T {
+	all := *list
+	for i := 1; i < len(all); i++ {
+		limit -= size(&all[i])
+		if limit < 0 {
+			*list = slices.Clone(all[i:])
+			return all[:i]
+		}
+	}
+	*list = nil
+	return all
+}
+
+func totalSize[T any](list []T, size func(*T) int) (total int) {
+	for i := range list {
+		total += size(&list[i])
+	}
+	return total
+}
+
+func (b *outbox) addResult(result core.Result) {
+	b.results = append(b.results, result)
+	if result.Output != nil {
+		// Older output that was sent in a later batch would replace the result's.
+		b.progress = slices.DeleteFunc(b.progress, func(o core.Output) bool { return o.Run == result.Run })
+	}
+}
+
+// addRequests fails the requests that there is no room for, unless their callers wait without limit.
+func (b *outbox) addRequests(requests []request) {
+	if len(requests) == 0 {
+		return
+	}
+	waiting := totalSize(b.requests, requestSize)
+	for _, r := range requests {
+		if waiting >= maxRequestBytes && !r.patient() {
+			r.fail()
+			continue
+		}
+		waiting += requestSize(&r)
+		b.requests = append(b.requests, r)
+	}
 }
 
 // putBack returns what the leader did not take in. If it may have done, only
 // the results go again, since it knows a repeated one by its ticket.
-func (b *outbox) putBack(taken outbox, doubtful bool) {
+func (b *outbox) putBack(taken outgoing, doubtful bool) {
 	b.results = append(taken.results, b.results...)
 	if !doubtful {
 		b.notices, b.requests = append(taken.notices, b.notices...), append(taken.requests, b.requests...)
@@ -67,11 +155,18 @@ func (b *outbox) putBack(taken outbox, doubtful bool) {
 
 // Progress takes a run's output so far, in place of any older.
 func (n *Node) Progress(output core.Output) {
-	n.outbox.progress = append(slices.DeleteFunc(n.outbox.progress, func(o core.Output) bool { return o.Run == output.Run }), output)
+	if i := slices.IndexFunc(n.outbox.progress, func(o core.Output) bool { return o.Run == output.Run }); i >= 0 {
+		n.outbox.progress[i] = output
+		return
+	}
+	n.outbox.progress = append(n.outbox.progress, output)
 }
 
 // Notice gives events to the listeners.
 func (n *Node) Notice(events ...event.Event) {
+	if len(events) == 0 || totalSize(n.outbox.notices, eventSize) >= maxNoticeBytes {
+		return
+	}
 	from := len(n.outbox.notices)
 	n.outbox.notices = bounded(n.outbox.notices, events)
 	for i := from; i < len(n.outbox.notices) && !n.clock.epoch.IsZero(); i++ {

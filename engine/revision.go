@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -13,11 +14,21 @@ type revisions struct {
 	// file is its own. proposal is why that is still to be proposed, or nil.
 	file     File
 	proposal *Occasion
+	// upload is the proposal that is being sent, or nil.
+	upload *upload
 	// inForce is the store's revision, proposed what its own last proposal left
 	// in force, and considered the last that it has tried to parse.
 	inForce, proposed, considered int64
 	// previous serves the offers that were on their way when current came.
 	current, previous catalogue
+}
+
+// upload is one call of the store's Propose. Its outcome may be read once done is set.
+type upload struct {
+	proposal *Occasion
+	number   int64
+	err      error
+	done     atomic.Bool
 }
 
 // Propose has the node's file, which has changed or is forced, put in force for the cluster.
@@ -33,12 +44,40 @@ func (n *Node) publish(ctx context.Context) error {
 	if n.proposal == nil {
 		return nil
 	}
-	number, err := n.opts.Store.Propose(ctx, n.file, *n.proposal)
-	if err != nil {
-		return fmt.Errorf("publish the config: %w", err)
+	if n.upload == nil {
+		n.startUpload(ctx)
 	}
-	n.proposal, n.inForce, n.proposed = nil, number, number
+	u := n.upload
+	if !u.done.Load() {
+		return nil
+	}
+	n.upload = nil
+	if u.err != nil {
+		return fmt.Errorf("publish the config: %w", u.err)
+	}
+	n.inForce, n.proposed = max(n.inForce, u.number), u.number
+	// The file may have been proposed again during the upload.
+	if n.proposal == u.proposal {
+		n.proposal = nil
+	} else {
+		n.due = true
+	}
 	return nil
+}
+
+// startUpload sends a large file beside the loop, so that heartbeats and jobs carry on.
+func (n *Node) startUpload(ctx context.Context) {
+	u, file := &upload{proposal: n.proposal}, n.file
+	n.upload = u
+	send := func(ctx context.Context) {
+		u.number, u.err = n.opts.Store.Propose(ctx, file, *u.proposal)
+		u.done.Store(true)
+	}
+	if len(file.Source) > n.opts.BatchBytes {
+		n.opts.Background(send)
+	} else {
+		send(ctx)
+	}
 }
 
 // heeded reports whether there is a leader that has seen the node's file, as its requests may count on.

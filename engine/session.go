@@ -21,10 +21,12 @@ type Roster struct {
 	Revision     int64
 	Digest       string
 	Peers        []Peer
+	// latency is that of the node's own heartbeats.
+	latency time.Duration
 }
 
 // Fresh reports whether a peer's heartbeat is recent enough for it to be given runs.
-func (r *Roster) Fresh(p *Peer) bool { return r.Now.Sub(p.Seen) < staleAfter }
+func (r *Roster) Fresh(p *Peer) bool { return r.Now.Sub(p.Seen) < staleAfter+r.allowance(p) }
 
 // session is what a node loses when it is declared dead.
 type session struct {
@@ -40,7 +42,7 @@ type session struct {
 
 	// letter is sent until a Sync succeeds. It was made from posted.
 	letter   []byte
-	posted   outbox
+	posted   outgoing
 	serial   int64
 	received []int64
 	// forwarded are the requests that await the leader's response, by number.
@@ -82,11 +84,12 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	}
 	n.renew(view, sent)
 	n.observeStore(view)
-	n.letter, n.posted, n.received = nil, outbox{}, nil
+	n.letter, n.posted, n.received = nil, outgoing{}, nil
 	n.survey(view)
-	n.due = presenceChanged(n.presence(), &report.Presence)
+	n.due = view.MoreMessages || presenceChanged(n.presence(), &report.Presence)
 	if report.Collect > 0 {
-		n.term.roster, n.term.behind = n.roster, len(view.Letters) == report.Collect
+		n.term.roster = n.roster
+		n.term.behind = view.MoreLetters || len(view.Letters) == report.Collect
 	}
 	for _, message := range view.Messages {
 		n.received = append(n.received, message.ID)
@@ -98,17 +101,29 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 func (n *Node) report(now Reading) *Report {
 	r := &Report{
 		Session: n.id, Join: n.roster == nil || n.failover.rejoining, Presence: *n.presence(), Timeout: n.opts.NodeTimeout,
-		Letter: n.letter, Serial: n.serial, Received: n.received,
+		Letter: n.letter, Serial: n.serial, Received: n.received, MaxBytes: batchesPerRead * n.opts.BatchBytes,
 	}
 	r.Claim = r.Presence.Ready
 	if n.term != nil {
-		r.Lease = n.opts.LeaderLease
+		r.Lease = n.lease()
 		if !n.term.filled {
 			// After an outage of the store, the others get time to come back.
 			r.Collect, r.Reap = n.term.portion, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.awaitsSilentNodes()
+			r.Withdraw = n.roster.notClaiming()
 		}
 	}
 	return r
+}
+
+// notClaiming lists the sessions that cannot be expected to claim an offer. Any
+// other claims it in its next heartbeat, however long the database takes to show it.
+func (r *Roster) notClaiming() (sessions []core.Session) {
+	for i := range r.Peers {
+		if p := &r.Peers[i]; !p.Ready || !r.Fresh(p) {
+			sessions = append(sessions, p.Session)
+		}
+	}
+	return sessions
 }
 
 // presence is not Ready until the node knows that it has joined, since it gives up a session whose Join fails.
@@ -116,6 +131,7 @@ func (n *Node) presence() *Presence {
 	return &Presence{
 		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
 		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran, Store: n.knowledge(),
+		Latency: n.latency.current, Backlogged: n.term != nil && n.term.behind,
 	}
 }
 
@@ -126,6 +142,7 @@ func presenceChanged(p, told *Presence) bool {
 func (n *Node) renew(view *View, sent Reading) {
 	got, first := n.opts.Clock(), n.clock.epoch.IsZero()
 	n.clock.set(view.Now, sent, got)
+	n.latency.observe(min(got.Uptime-sent.Uptime, n.opts.LeaderLease/2))
 	if first {
 		notices := n.outbox.notices
 		n.outbox.notices = nil
@@ -145,7 +162,11 @@ func (n *Node) survey(view *View) {
 	if n.roster == nil {
 		n.joinedAt = view.Now
 	}
-	n.roster = &Roster{Self: n.id, Leader: view.Leader, Now: view.Now, Revision: view.Revision, Digest: view.Digest, Peers: view.Peers}
+	n.roster = &Roster{
+		Self: n.id, Leader: view.Leader, Now: view.Now, Revision: view.Revision, Digest: view.Digest, Peers: view.Peers,
+		latency: n.latency.current,
+	}
+	n.outbox.holdProgress = false
 	n.inForce, n.leaderConsidered = view.Revision, 0
 	veterans := false
 	for i := range view.Peers {
@@ -153,10 +174,12 @@ func (n *Node) survey(view *View) {
 		veterans, n.veteran = veterans || p.Veteran, n.veteran || p.Veteran && p.Seen.After(n.joinedAt)
 		if p.Session == view.Leader {
 			n.leaderConsidered = p.Considered
-			n.ledAt = max(n.ledAt, p.Seen.Sub(n.clock.epoch))
+			n.ledAt = max(n.ledAt, p.Seen.Sub(n.clock.epoch)+n.roster.allowance(p))
+			n.outbox.holdProgress = p.Backlogged
 		}
 	}
-	if !n.started && n.current.cfg != nil && (n.veteran || !veterans || view.Now.Sub(n.joinedAt) >= staleAfter) {
+	waited := view.Now.Sub(n.joinedAt) >= staleAfter+allowanceFor(n.latency.current)
+	if !n.started && n.current.cfg != nil && (n.veteran || !veterans || waited) {
 		n.started = true
 		n.say(event.SchedulerStarted, n.current.cfg.Scheduler.Name+" is running", nil)
 	}
@@ -199,6 +222,9 @@ func (n *Node) begin(start *core.Start) {
 		n.leased[start.Ticket] = false
 	}
 	n.attempts.begin(start, n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond), n.failover.latest.Number)
+	if size := inputBytes(start.Inputs); size > itemOverhead {
+		n.outbox.rewriteBytes[start.Ticket] = size
+	}
 	n.opts.Start(*start)
 }
 
@@ -215,5 +241,5 @@ func (n *Node) Done(result core.Result) {
 	delete(n.leased, result.Ticket)
 	delete(n.claimed, result.Ticket)
 	n.attempts.end(result, n.failover.latest.Number, n.opts.Clock().Uptime)
-	n.outbox.results = append(n.outbox.results, result)
+	n.outbox.addResult(result)
 }

@@ -19,7 +19,9 @@ const firstPortion, maxPortion = 32, 1000
 // term is one spell as the leader.
 type term struct {
 	session core.Session
-	machine *Machine
+	// batchBytes is NodeOptions.BatchBytes.
+	batchBytes int
+	machine    *Machine
 	// server is the store's, and previous its latest commit. restores says that the term begins with a restore.
 	server   string
 	previous CommitID
@@ -46,7 +48,7 @@ type step struct {
 	filled bool
 	inbox  Inbox
 	// own came from this node, and consumed are the letters that had the rest.
-	own         outbox
+	own         outgoing
 	consumed    []int64
 	consumedIDs []LetterID
 	callers     []caller
@@ -55,8 +57,10 @@ type step struct {
 // caller is who waits for a step: another node, an order of this one, or neither.
 type caller struct {
 	call
-	from  core.Session
-	order *order
+	from core.Session
+	// version is that of the wire format on the node that it is from.
+	version int
+	order   *order
 }
 
 // suited reports whether no other node would make a better leader.
@@ -84,21 +88,24 @@ func (n *Node) stand(ctx context.Context) error {
 	if plan.wait {
 		return nil
 	}
-	t := &term{session: n.id, server: n.failover.stored.Server, stepped: n.opts.Clock().Uptime, portion: firstPortion}
+	t := &term{session: n.id, server: n.failover.stored.Server, stepped: n.opts.Clock().Uptime, portion: firstPortion, batchBytes: n.opts.BatchBytes}
 	t.machine = &Machine{
-		store: guardedStore{n.opts.Store, n, t},
+		store: leaderReads{guardedStore{n.opts.Store, n, t}, n},
 		lead: func(ctx context.Context) (Epoch, error) {
 			if older != nil {
-				return n.opts.Store.TakeOver(ctx, t.session, older.Session, n.opts.LeaderLease)
+				return n.opts.Store.TakeOver(ctx, t.session, older.Session, n.lease())
 			}
-			return n.opts.Store.Elect(ctx, t.session, n.opts.LeaderLease)
+			return n.opts.Store.Elect(ctx, t.session, n.lease())
 		},
 		commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
 			messages, err := t.messages(batch)
 			if err != nil {
 				return err
 			}
-			return n.decide(ctx, t, epoch, &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: offerFor})
+			// An offer is withdrawn when its node goes silent. OfferFor only clears away those of nodes that have left.
+			decision := &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: n.opts.NodeTimeout}
+			defer n.keepLease()()
+			return n.decide(ctx, t, epoch, decision)
 		},
 	}
 	snapshot, err := t.machine.load(ctx)
@@ -181,11 +188,12 @@ func (t *term) pace(took time.Duration) {
 
 func (n *Node) fill(letters []Letter) {
 	t := n.term
-	t.filled, t.own = true, n.outbox.take(n.heeded())
+	t.filled, t.own = true, n.outbox.take(n.heeded(), n.opts.BatchBytes)
 	in := &t.inbox
 	if t.cfg == nil && !n.veteran {
 		t.expect(caller{call: call{Commands: n.opts.Opening}})
 	}
+	n.readLetters(letters)
 	if t.cfg != n.current.cfg {
 		in.Config, t.cfg = n.current.cfg, n.current.cfg
 	}
@@ -197,13 +205,6 @@ func (n *Node) fill(letters []Letter) {
 	in.Stop, in.Halt = n.stopping && !t.stopping, n.halted && !t.halted
 	t.stopping, t.halted = n.stopping, n.halted
 
-	for i := range letters {
-		in.Commit, t.consumed = true, append(t.consumed, letters[i].ID)
-		t.consumedIDs = append(t.consumedIDs, IDOf(&letters[i]))
-		if err := t.read(&letters[i]); err != nil {
-			n.say(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", letters[i].ID), err)
-		}
-	}
 	in.Results, in.Progress = append(in.Results, t.own.results...), append(in.Progress, t.own.progress...)
 	in.Notices = append(in.Notices, t.own.notices...)
 	t.own.requests = slices.DeleteFunc(t.own.requests, func(r request) bool {
@@ -214,6 +215,27 @@ func (n *Node) fill(letters []Letter) {
 		}
 		return r.order == nil
 	})
+}
+
+// readLetters adds letters to the step, until their results make it rewrite too
+// many bytes of records. The others stay in the inbox for the next step.
+func (n *Node) readLetters(letters []Letter) {
+	t := n.term
+	room := batchesPerRead * t.batchBytes
+	for i := range letters {
+		if room <= 0 {
+			t.behind = true
+			return
+		}
+		t.inbox.Commit = true
+		t.consumed = append(t.consumed, letters[i].ID)
+		t.consumedIDs = append(t.consumedIDs, IDOf(&letters[i]))
+		before := len(t.inbox.Results)
+		if err := t.read(&letters[i]); err != nil {
+			n.say(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", letters[i].ID), err)
+		}
+		room -= totalSize(t.inbox.Results[before:], func(r *core.Result) int { return inputBytes(t.machine.State().InputsOf(r.Run)) })
+	}
 }
 
 func (t *term) expect(c caller) {

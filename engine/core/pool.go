@@ -106,6 +106,14 @@ func (s *State) regroup() {
 	}
 }
 
+// InputsOf returns the inputs of an unfinished run. Each change to the run writes them again.
+func (s *State) InputsOf(id event.RunID) map[string]string {
+	if r := s.runs[id]; r != nil {
+		return r.detail.Inputs
+	}
+	return nil
+}
+
 // Sessions lists the engines that have runs.
 func (s *State) Sessions() (sessions []Session) {
 	for _, r := range s.runs {

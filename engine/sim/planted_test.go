@@ -41,7 +41,7 @@ func bugs() []bug {
 			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
 				outcome := batch.Changes
 				outcome.Data = nil
-				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: offerFor}); err != nil { return err }
+				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: decision.OfferFor}); err != nil { return err }
 				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, Data: batch.Changes.Data}})
 			}
 			`, "in its state after",

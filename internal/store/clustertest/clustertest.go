@@ -49,6 +49,8 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 		"a message stays until it is received":    testMessages,
 		"an offer is claimed once":                testClaims,
 		"an offer that is not claimed lapses":     testLapses,
+		"a withdrawn offer lapses at once":        testWithdrawal,
+		"a view is limited in bytes":              testByteLimit,
 		"claiming and lapsing exclude each other": testClaimRace,
 		"renewing and reaping exclude each other": testReapRace,
 		"a change makes a revision":               testRevisions,

@@ -85,6 +85,35 @@ func testLapses(s *subject) {
 	s.wantLetters(s.collect(), "lapsed -1", "lapsed -2")
 }
 
+func testWithdrawal(s *subject) {
+	s.form()
+	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(third, 1)}})
+	s.sync(engine.Report{Session: third, Claim: true})
+	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(second, 2), offer(third, 3)}})
+	s.sync(engine.Report{Session: second, Lease: long, Collect: 9, Withdraw: []core.Session{second}}) // It does not lead.
+	view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, Withdraw: []core.Session{third}})
+	s.wantLetters(view, "claimed -1", "lapsed -3")
+	s.wantMessages(s.sync(engine.Report{Session: third, Claim: true}), 1)
+	s.wantMessages(s.sync(engine.Report{Session: second, Claim: true}), 2)
+}
+
+func testByteLimit(s *subject) {
+	s.form()
+	for n := 1; n <= 3; n++ {
+		s.sync(engine.Report{Session: second, Letter: body(n), Serial: int64(n)})
+		s.decide(engine.Decision{Messages: []engine.Message{{To: leader, Body: body(n)}}})
+	}
+	size := len(body(1))
+	for maxBytes, count := range map[int]int{1: 1, size: 1, size + 1: 2, 2*size + 1: 3, 0: 3} {
+		view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, MaxBytes: maxBytes})
+		s.wantMessages(view, []int{1, 2, 3}[:count]...)
+		s.wantLetters(view, []string{"node 1", "node 2", "node 3"}[:count]...)
+		s.equal("more messages", view.MoreMessages, count < 3)
+		s.equal("more letters", view.MoreLetters, count < 3)
+		s.wantPeers(view, leader, second, third)
+	}
+}
+
 func testClaimRace(s *subject) {
 	const offers = 60
 	s.form()

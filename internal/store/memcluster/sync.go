@@ -54,7 +54,7 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 		s.release(r.Session)
 	} else if s.holder == r.Session {
 		if s.heldTo = now.Add(r.Lease); r.Collect > 0 {
-			s.sweep(r.Reap, now)
+			s.sweep(r, now)
 			for _, applications := range []bool{false, true} {
 				for _, letter := range s.inbox {
 					if (letter.Kind == engine.FromApplication) == applications && len(view.Letters) < r.Collect {
@@ -64,11 +64,25 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 			}
 		}
 	}
+	view.Messages, view.MoreMessages = limit(view.Messages, r.MaxBytes, func(m engine.Message) []byte { return m.Body })
+	view.Letters, view.MoreLetters = limit(view.Letters, r.MaxBytes, func(l engine.Letter) []byte { return l.Body })
 	view.Leader, view.Peers = s.leader(), make([]engine.Peer, len(s.sessions))
 	for i, other := range s.sessions {
 		view.Peers[i] = other.Peer
 	}
 	return view, nil
+}
+
+// limit ends a list once its bodies add up to maxBytes, and reports whether that left any out.
+func limit[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
+	size := 0
+	for i, item := range list {
+		if maxBytes > 0 && size >= maxBytes {
+			return list[:i], true
+		}
+		size += len(body(item))
+	}
+	return list, false
 }
 
 func (s *Store) post(kind engine.LetterKind, from core.Session, body []byte) {
@@ -94,8 +108,8 @@ func (s *Store) deliver(r *engine.Report, now time.Time) (delivered []engine.Mes
 	return delivered
 }
 
-func (s *Store) sweep(reap bool, now time.Time) {
-	if reap {
+func (s *Store) sweep(r *engine.Report, now time.Time) {
+	if r.Reap {
 		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return !now.Before(other.Expires) })
 	}
 	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool {
@@ -103,7 +117,7 @@ func (s *Store) sweep(reap bool, now time.Time) {
 			_, there := s.find(m.To)
 			return !there
 		}
-		if now.Before(m.expires) {
+		if now.Before(m.expires) && !slices.Contains(r.Withdraw, m.To) {
 			return false
 		}
 		s.post(engine.Lapsed, 0, m.Receipt)

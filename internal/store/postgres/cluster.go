@@ -11,8 +11,23 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 )
+
+// withdrawOffers makes the unclaimed offers of some sessions expire, for sidereal.sweep to find.
+const withdrawOffers = `UPDATE sidereal.messages SET expires = 0 WHERE scheduler = $1 AND session = ANY ($3::bigint[]) AND id = ANY (ARRAY(
+	SELECT id FROM sidereal.messages WHERE scheduler = $1 AND session = ANY ($3::bigint[]) AND receipt IS NOT NULL
+		AND EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2)
+	FOR UPDATE SKIP LOCKED))`
+
+// surveyWithin is sidereal.survey, with no content in the messages and letters that
+// are past a limit in bytes. The server knows a body's length without reading it.
+const surveyWithin = `SELECT part, number, kind, sender,
+		CASE WHEN part NOT IN ('message', 'letter') OR $4 = 0
+			OR sum(octet_length(content)) OVER (PARTITION BY part ORDER BY ordinality) - octet_length(content) < $4 THEN content END,
+		since, until
+	FROM sidereal.survey($1, $2, $3) WITH ORDINALITY ORDER BY part, ordinality`
 
 // Sync is a node's heartbeat, claim and posting, in one round trip.
 func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
@@ -26,9 +41,12 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 		s.channel(), own, r.Join, string(presence), encodeText(r.Presence.Digest), r.Timeout.Microseconds(),
 		encodeText(string(r.Letter)), r.Serial, r.Received, r.Claim, r.Lease.Microseconds()).into(&there)
 	if r.Collect > 0 {
+		if len(r.Withdraw) > 0 {
+			t.own(withdrawOffers, own, wire.Map(r.Withdraw, func(session core.Session) int64 { return int64(session) }))
+		}
 		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.Reap)
 	}
-	t.own(`SELECT * FROM sidereal.survey($1, $2, $3)`, own, r.Collect).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
+	t.own(surveyWithin, own, r.Collect, r.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
 	t.readPosition(&view.Position)
 	switch err := t.commit(ctx); {
 	case err != nil:
@@ -47,11 +65,18 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 
 // scanPart adds a row of sidereal.survey to a view.
 func scanPart(rows pgx.Rows, view *engine.View) error {
-	var part, kind, content string
+	var part, kind string
+	var stored *string
 	var number, sender, since, until int64
-	if err := rows.Scan(&part, &number, &kind, &sender, text(&content), &since, &until); err != nil {
+	if err := rows.Scan(&part, &number, &kind, &sender, &stored, &since, &until); err != nil {
 		return err
 	}
+	if stored == nil {
+		view.MoreMessages = view.MoreMessages || part == "message"
+		view.MoreLetters = view.MoreLetters || part == "letter"
+		return nil
+	}
+	content := decodeText(*stored)
 	switch part {
 	case "peer":
 		peer := engine.Peer{Session: core.Session(number), Seen: time.UnixMicro(since).UTC(), Expires: time.UnixMicro(until).UTC()}
@@ -106,10 +131,16 @@ func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisi
 	t := s.begin(writing)
 	t.checkPosition(d)
 	t.fence(epoch, &d.Changes.Ledger)
+	fenceEnd := len(t.statements)
 	t.apply(d.Changes, keysOf(d.Changes.Runs))
 	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
 	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
 		func(a *arrays, m *engine.Message) { a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt)) })
+	if t.size() >= messageSize {
+		// The fence locks the row that has the lease. If it came first, the lease could
+		// not be renewed during the upload. It undoes the whole transaction from the end too.
+		t.moveToEnd(fenceEnd)
+	}
 	return t.commit(ctx)
 }
 

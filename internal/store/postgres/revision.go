@@ -10,6 +10,7 @@ import (
 // Propose makes a file the revision in force, if the occasion allows it.
 func (s *Store) Propose(ctx context.Context, file engine.File, on engine.Occasion) (number int64, err error) {
 	t := s.begin(writing)
+	t.allowFor(base64.StdEncoding.EncodedLen(len(file.Source)))
 	t.own(`SELECT sidereal.propose($1, $2, $3, decode($4, 'base64'), $5, $6)`, s.channel(), encodeText(file.Digest),
 		base64.StdEncoding.EncodeToString(file.Source), on == engine.AtStart, on == engine.Forced).into(&number)
 	err = t.commit(ctx)
@@ -18,7 +19,14 @@ func (s *Store) Propose(ctx context.Context, file engine.File, on engine.Occasio
 
 // Revision returns the one in force, or the zero value.
 func (s *Store) Revision(ctx context.Context) (r engine.Revision, err error) {
+	var size int
 	t := s.begin(reading)
+	t.own(`SELECT octet_length(source) FROM sidereal.revisions WHERE scheduler = $1`).into(&size)
+	if err := t.commit(ctx); err != nil {
+		return r, err
+	}
+	t = s.begin(reading)
+	t.allowFor(2 * size) // The server sends bytes in hexadecimal.
 	t.own(`SELECT number, digest, source FROM sidereal.revisions WHERE scheduler = $1`).into(&r.Number, text(&r.Digest), &r.Source)
 	err = t.commit(ctx)
 	return r, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,6 +25,13 @@ const (
 // messageSize is about the most that is sent at once.
 const messageSize = 2 << 20
 
+// slowestLink is the rate, in bytes a second, that a single large value is given time for.
+const slowestLink = 2 << 20
+
+// readTimeout is the statement_timeout of reads, which includes the time to send
+// the rows. The client gives up much sooner if the rows stop coming.
+const readTimeout = 5 * time.Minute
+
 var errSilent = errors.New("the server has not answered")
 
 // settings are given anew in each transaction, as a pooler keeps no session.
@@ -32,7 +40,7 @@ var errSilent = errors.New("the server has not answered")
 func settings(timeout, lockTimeout time.Duration) []string {
 	locks := max(lockTimeout.Milliseconds(), 1)
 	return []string{
-		fmt.Sprint(`SET LOCAL statement_timeout = `, max(timeout.Milliseconds(), 1)),
+		statementTimeout(timeout),
 		fmt.Sprint(`SET LOCAL lock_timeout = `, locks),
 		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, locks),
 		`SET LOCAL synchronous_commit = on`,
@@ -55,6 +63,10 @@ func settings(timeout, lockTimeout time.Duration) []string {
 type transaction struct {
 	*database
 	statements []*statement
+	// preamble counts the statements that begin it.
+	preamble int
+	// maxSilence is how long the server may say nothing.
+	maxSilence time.Duration
 	// err is why a statement could not be made. Then none is sent.
 	err error
 }
@@ -68,12 +80,38 @@ type statement struct {
 }
 
 func (d *database) begin(how string) *transaction {
-	t := &transaction{database: d}
+	t := &transaction{database: d, maxSilence: d.timeout}
 	t.query(how)
 	for _, setting := range d.settings {
 		t.query(setting)
 	}
+	if how == reading {
+		t.query(statementTimeout(readTimeout))
+	}
+	t.preamble = len(t.statements)
 	return t
+}
+
+func statementTimeout(timeout time.Duration) string {
+	return fmt.Sprint(`SET LOCAL statement_timeout = `, max(timeout.Milliseconds(), 1))
+}
+
+// allowFor extends the timeouts of the following statements by the time to transfer one value of that size.
+func (t *transaction) allowFor(size int) {
+	t.maxSilence += time.Duration(size) * time.Second / slowestLink
+	t.query(statementTimeout(t.maxSilence))
+}
+
+// moveToEnd moves the statements between the preamble and that index behind all others.
+func (t *transaction) moveToEnd(index int) {
+	t.statements = slices.Concat(t.statements[:t.preamble], t.statements[index:], t.statements[t.preamble:index])
+}
+
+func (t *transaction) size() (size int) {
+	for _, s := range t.statements {
+		size += s.size()
+	}
+	return size
 }
 
 // query adds a statement. Strings that come from users go through encodeText.
@@ -127,10 +165,10 @@ func (t *transaction) commit(ctx context.Context) error {
 	t.query(`COMMIT`)
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watchdog := time.AfterFunc(t.timeout, cancel)
+	watchdog := time.AfterFunc(t.maxSilence, cancel)
 	defer watchdog.Stop()
 
-	switch err := t.send(call, func() { watchdog.Reset(t.timeout) }); {
+	switch err := t.send(call, func() { watchdog.Reset(t.maxSilence) }); {
 	case err == nil:
 		return nil
 	case sqlState(err) == codeFenced:
@@ -139,7 +177,7 @@ func (t *transaction) commit(ctx context.Context) error {
 		return ctx.Err()
 	case call.Err() != nil:
 		t.pool.Reset() // The other connections are unlikely to fare better.
-		return t.explain(fmt.Errorf("%w for %s", errSilent, t.timeout))
+		return t.explain(fmt.Errorf("%w for %s", errSilent, t.maxSilence))
 	case sqlState(err) == codeReadOnly:
 		t.pool.Reset() // New connections look for the primary again.
 		return t.explain(err)

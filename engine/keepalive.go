@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// keepAlive lets another goroutine send the leader's heartbeats while its loop
+// waits for a long commit or read. It covers only calls to the store, which fail
+// if they make no progress. So a loop that hangs still loses the lease.
+type keepAlive struct {
+	mu sync.Mutex
+	// report is the heartbeat to send, or nil while no call is in progress.
+	report *Report
+	// session's last heartbeat was sent at renewed. The next is due after interval.
+	session  core.Session
+	renewed  Reading
+	interval time.Duration
+}
+
+// keepLease allows KeepAlive to send heartbeats until the returned function is called.
+func (n *Node) keepLease() (done func()) {
+	n.setKeepAlive(&Report{Session: n.id, Presence: *n.presence(), Timeout: n.opts.NodeTimeout, Lease: n.lease(), MaxBytes: 1})
+	return func() { n.setKeepAlive(nil) }
+}
+
+func (n *Node) setKeepAlive(report *Report) {
+	k := &n.keepAlive
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.session == n.id && k.renewed.Uptime > n.renewed.Uptime {
+		n.renewed = k.renewed
+		n.due = true
+	}
+	k.report = report
+	k.session = n.id
+	k.renewed = n.renewed
+	// A commit that is only slow holds a lock that the heartbeat would wait for.
+	k.interval = min(n.opts.LeaderLease/4, time.Second) + allowanceFor(n.latency.current)
+}
+
+// KeepAlive sends a heartbeat if the leader has been waiting for the store for
+// long enough. If it renewed the lease, it returns the new Patience and true.
+// Unlike the other methods, it may be called during a Turn.
+func (n *Node) KeepAlive(ctx context.Context) (time.Duration, bool) {
+	k, sent := &n.keepAlive, n.opts.Clock()
+	k.mu.Lock()
+	report := k.report
+	due := report != nil && sent.since(k.renewed) >= k.interval
+	k.mu.Unlock()
+	if !due {
+		return 0, false
+	}
+	view, err := n.opts.Store.Sync(ctx, report)
+	if err != nil || view.Leader != report.Session {
+		return 0, false // The loop's next call finds out what is wrong.
+	}
+	k.mu.Lock()
+	if k.session == report.Session && sent.Uptime > k.renewed.Uptime {
+		k.renewed = sent
+	}
+	k.mu.Unlock()
+	took := n.opts.Clock().since(sent)
+	if took < n.opts.NodeTimeout {
+		n.opts.Renewed(n.opts.NodeTimeout - took)
+	}
+	return n.trust() - took, true
+}
+
+// leaderReads is the store, with the lease kept during each read that a step makes.
+type leaderReads struct {
+	Store
+	node *Node
+}
+
+func (s leaderReads) Load(ctx context.Context) (core.Snapshot, error) {
+	defer s.node.keepLease()()
+	return s.Store.Load(ctx)
+}
+
+func (s leaderReads) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
+	defer s.node.keepLease()()
+	return s.Store.Queued(ctx, job, after, limit)
+}
+
+func (s leaderReads) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+	defer s.node.keepLease()()
+	return s.Store.Run(ctx, id)
+}
+
+func (s leaderReads) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+	defer s.node.keepLease()()
+	return s.Store.Keyed(ctx, job, key)
+}
+
+func (s leaderReads) Runs(ctx context.Context, filter RunFilter) ([]core.Run, error) {
+	defer s.node.keepLease()()
+	return s.Store.Runs(ctx, filter)
+}
+
+func (s leaderReads) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+	defer s.node.keepLease()()
+	return s.Store.Files(ctx, job)
+}
