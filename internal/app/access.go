@@ -40,7 +40,7 @@ func (a *app) openAPI(ctx context.Context, history engine.History) (end func(), 
 	if err := a.listen(ctx, cfg); err != nil {
 		return s.Close, err
 	}
-	return s.Close, s.ListenSocket(ctx, string(a.state))
+	return s.Close, a.listenOnSocket(ctx)
 }
 
 func (a *app) keepOpen(ctx context.Context) {

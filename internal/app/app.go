@@ -3,6 +3,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -48,6 +49,7 @@ type app struct {
 	withheld       withheld
 	standby        standby
 	shutdown       shutdown
+	stateWatch     stateWatch
 
 	// These need the store.
 	history engine.History
@@ -80,11 +82,11 @@ func Run(ctx context.Context, opts Options) (err error) {
 		// There is nothing to fall back on, so leave no folder behind.
 		return a.refuseToStart(checkWithPlugins(ctx, cfg, loadErr))
 	}
-	unlock, err := a.state.lock("stop it, or give this one its own --state-dir")
+	a.stateWatch.lock, err = a.state.lock("stop it, or give this one its own --state-dir")
 	if err != nil {
 		return err
 	}
-	defer unlock()
+	defer a.stateWatch.lock.Release()
 
 	callbacks := a.hostCallbacks(worker.PluginOutput(a.secrets, a.output))
 	callbacks.Withheld = a.withheldAtStart(cfg, src, loadErr)
@@ -109,8 +111,12 @@ func Run(ctx context.Context, opts Options) (err error) {
 	// Not before now, so that a start that the store refuses leaves the folder as it was.
 	if a.setup().Rejected == nil {
 		a.keep(src)
+	} else {
+		a.watchLastGood(src)
 	}
-	return a.serve(ctx, store, src, &opts)
+	err = a.serve(ctx, store, src, &opts)
+	// If the state folder ended the engine, its error says why.
+	return cmp.Or(a.closeState(ctx), err)
 }
 
 // say publishes an event that the engine has no part in.

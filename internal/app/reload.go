@@ -259,7 +259,9 @@ func (a *app) choose(cfg *config.Config) {
 }
 
 func (a *app) keep(src *config.Source) {
-	if err := a.state.keepGood(src); err != nil {
+	a.stateWatch.filesMu.Lock()
+	defer a.stateWatch.filesMu.Unlock()
+	if err := a.writeLastGood(src); err != nil {
 		a.say(event.Event{Kind: event.SchedulerError, Note: "the config cannot be kept for a start with a bad file", Error: err.Error()})
 	}
 }

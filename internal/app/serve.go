@@ -57,10 +57,15 @@ func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source
 	jobs := len(cfg.Jobs)
 	tasks.Go(func() { a.returnMemory(watching, jobs) })
 	if a.cluster != nil {
+		// The database keeps nodes from repeating each other's runs, so this one's may finish.
+		tasks.Go(func() { a.watchState(serving, func() { a.stop(false) }) })
 		return a.cluster.run(ctx, opening)
 	}
+	running, halt := context.WithCancel(ctx)
+	defer halt()
+	tasks.Go(func() { a.watchState(serving, halt) })
 	a.files.lead(true)
-	return a.engine.Run(ctx, timedStore{store, a.metrics}, a.worker, cfg)
+	return a.engine.Run(running, guardedStore{timedStore{store, a.metrics}, a}, a.worker, cfg)
 }
 
 // startWorker returns what ends the worker, once its runs have ended.

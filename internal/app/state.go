@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
-	"syscall"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 )
 
 // stateDir is the absolute path of the state folder.
@@ -42,39 +41,35 @@ func (d stateDir) hasDatabase() bool {
 	return err == nil
 }
 
-// lock makes the folder if need be, and keeps other engines out of it. The
-// kernel lets go of the lock however the process ends.
-func (d stateDir) lock(remedy string) (unlock func(), err error) {
-	file, err := d.openLock()
+// lock makes the folder if need be, and keeps other engines out of it.
+func (d stateDir) lock(remedy string) (*statelock.Lock, error) {
+	lock, err := statelock.Acquire(string(d))
+	if _, held := errors.AsType[*statelock.HeldError](err); held {
+		return nil, fmt.Errorf("%w; %s", err, remedy)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the state folder: %w; name a writable one with --state-dir", err)
 	}
-	err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		file.Close()
-		holder, _ := os.ReadFile(file.Name())
-		return nil, fmt.Errorf("another engine (process %s) is already using the state folder %s; %s", holder, d, remedy)
-	}
-	if err != nil {
-		file.Close()
-		return nil, fmt.Errorf("lock the state folder %s: %w", d, err)
-	}
-	// The id only serves the message above, so a full disk need not stop the start.
-	_ = os.WriteFile(file.Name(), []byte(strconv.Itoa(os.Getpid())), 0o600)
-	return func() { file.Close() }, nil
+	d.writeGitignore()
+	return lock, nil
 }
 
-func (d stateDir) openLock() (*os.File, error) {
-	if err := os.MkdirAll(string(d), 0o700); err != nil {
-		return nil, err
+// gitignore names each file, since the folder may hold other files too.
+const gitignore = `# Written by Sidereal. These files belong to the engine that runs here.
+/.gitignore
+/last-good-config.json*
+/plugin-copies/
+/sidereal.db*
+/sidereal.lock
+/sidereal.sock
+`
+
+// writeGitignore keeps a .gitignore that has any content. The engine can run without one, so it ignores errors.
+func (d stateDir) writeGitignore() {
+	path := d.file(".gitignore")
+	if info, err := os.Lstat(path); err != nil || info.Size() == 0 {
+		_ = os.WriteFile(path, []byte(gitignore), 0o600)
 	}
-	// An empty folder was made for us, perhaps as a volume of another owner. Any
-	// other may be shared, and is left as it is: our own files are private.
-	entries, _ := os.ReadDir(string(d))
-	if info, err := os.Stat(string(d)); err == nil && len(entries) == 0 && info.Mode()&os.ModeSticky == 0 {
-		_ = os.Chmod(string(d), 0o700)
-	}
-	return os.OpenFile(d.file("sidereal.lock"), os.O_CREATE|os.O_RDWR, 0o600)
 }
 
 // keepGood saves a config, with its references unresolved, for a start that finds a bad file.
@@ -113,6 +108,9 @@ func (d stateDir) settings(path string) *config.Config {
 }
 
 func (d stateDir) noStore() error {
+	if pid, held := statelock.Holder(string(d)); held {
+		return fmt.Errorf("an engine (process %d) is using %s, but its store is not there now; see the engine's log, and try again", pid, d)
+	}
 	return fmt.Errorf("there is no store in %s; start the scheduler first, or give the -f or --state-dir that it runs with", d)
 }
 

@@ -32,6 +32,7 @@ func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Sou
 	if err != nil {
 		return nil, err
 	}
+	a.stateWatch.database = store
 	if store.Created() {
 		a.say(event.Event{Kind: event.SchedulerWarning, Note: fmt.Sprintf(
 			"created a new store in %s; if this is not the first start, the folder does not outlast restarts", a.state)})

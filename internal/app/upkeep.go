@@ -49,11 +49,11 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 	if !state.hasDatabase() {
 		return "", counts, fmt.Errorf("there is no SQLite store in %s to copy; give the --state-dir that the scheduler ran with", state)
 	}
-	unlock, err := state.lock("stop it before the copy")
+	lock, err := state.lock("stop it before the copy")
 	if err != nil {
 		return "", counts, err
 	}
-	defer unlock()
+	defer lock.Release()
 
 	opening, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)

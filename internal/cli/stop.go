@@ -3,14 +3,13 @@ package cli
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 )
 
 func newStop(c *console) *cobra.Command {
@@ -67,14 +66,9 @@ func (t *target) nameRunning(ctx context.Context) {
 // awaitRelease gives an engine that has replied the time to close its store and
 // let go of the state folder, so that the next command can use that.
 func awaitRelease(stateDir string) {
-	lock, err := os.Open(filepath.Join(stateDir, "sidereal.lock"))
-	if err != nil {
-		return
-	}
-	defer lock.Close()
 	// Bounded, since a supervisor may already have started the next engine.
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_SH|syscall.LOCK_NB); !errors.Is(err, syscall.EWOULDBLOCK) {
+		if _, held := statelock.Holder(stateDir); !held {
 			return
 		}
 	}

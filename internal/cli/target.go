@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -19,6 +21,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 )
 
 // tokenVariable has no flag, since any user can read a process's arguments.
@@ -26,6 +29,9 @@ const tokenVariable = "SIDEREAL_TOKEN"
 
 // usualPatience is how long an engine has to begin its reply.
 const usualPatience = 30 * time.Second
+
+// socketPatience is how long an engine that holds the state folder's lock has to open its socket.
+const socketPatience = time.Second
 
 // target is the engine that a command speaks to, and what such commands share.
 type target struct {
@@ -98,7 +104,25 @@ func (t *target) connectLocal() error {
 	dir, err := app.StateDir(t.path, t.stateDir)
 	t.client, t.where = api.Local(dir), api.SocketPath(dir)
 	t.transport = t.client.HTTP.Transport.(*http.Transport)
+	t.transport.DialContext = retryWhileLocked(dir, t.transport.DialContext)
 	return err
+}
+
+type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
+
+// retryWhileLocked waits for the socket of an engine that is starting, or restoring its state folder.
+func retryWhileLocked(stateDir string, dial dialFunc) dialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		for deadline := time.Now().Add(socketPatience); ; time.Sleep(20 * time.Millisecond) {
+			conn, err := dial(ctx, network, address)
+			if err == nil || errors.Is(err, fs.ErrPermission) || ctx.Err() != nil || time.Now().After(deadline) {
+				return conn, err
+			}
+			if _, held := statelock.Holder(stateDir); !held {
+				return nil, err
+			}
+		}
+	}
 }
 
 func (t *target) connectRemote() (err error) {
@@ -146,6 +170,10 @@ func (t *target) explain(err error) error {
 	case unreachable && errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("this user may not open %s; run the command as the engine's user, or give --url", t.where)
 	case unreachable:
+		if pid, held := statelock.Holder(filepath.Dir(t.where)); held {
+			return fmt.Errorf("an engine is running (process %d), but nothing listens on %s; it is starting or stopping, "+
+				"or its state folder was deleted or moved; see its log, and do not start another", pid, t.where)
+		}
 		return fmt.Errorf(`no engine is running: nothing listens on %s; start one with "sidereal run", or give the -f, --state-dir or --url of one that runs`, t.where)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("the engine at %s did not answer in time, and may be hung; a change that was asked for may yet take effect", t.where)

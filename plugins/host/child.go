@@ -24,6 +24,8 @@ type program struct {
 	copy      bool // The path is our copy of a drop-in.
 	// digest tells one content of a drop-in from another, within one Host.
 	digest uint64
+	// pinned is set for a copy that may be started more than once.
+	pinned *pinnedCopy
 }
 
 // child is a plugin's operating-system process. It leads a session of its own:

@@ -212,6 +212,10 @@ func (h *Host) newPlugin(l *load) (*Plugin, error) {
 	if p.program, err = l.file.program(h.opts.CopyDir, h.seed); err != nil {
 		return nil, err
 	}
+	if p.program.pinned, err = pinCopy(p.program, l.file.path, h.seed); err != nil {
+		removeCopy(p.program.path)
+		return nil, passing{err}
+	}
 	p.script = isScript(l.file)
 	// A replaced version can be run for as long as anyone holds it.
 	runtime.AddCleanup(p, removeCopy, p.program.path)

@@ -115,6 +115,7 @@ func (p *Plugin) retire() {
 func (p *Plugin) discard() {
 	p.retire()
 	if p.program.copy {
+		p.program.pinned.close()
 		removeCopy(p.program.path)
 	}
 }

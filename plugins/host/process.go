@@ -99,6 +99,9 @@ func (pr *process) start(first func(context.Context) error) error {
 	name := pr.plugin.Name
 	pr.child = newChild(pr.plugin, pr.opts.CopyDir, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
 	pr.link = newLink(pr.child, pr.opts)
+	if err := restoreFiles(pr.opts.CopyDir, pr.plugin.program); err != nil {
+		return err
+	}
 	// go-plugin's calls have no deadlines, but they fail once the process is dead.
 	spare := context.AfterFunc(ctx, pr.child.kill)
 	err := pr.link.connect()

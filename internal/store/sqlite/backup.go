@@ -10,7 +10,8 @@ import (
 )
 
 // Backup writes a store, as of one commit, to a new file that only its owner
-// can read. An engine may be running on the store. If to exists, the error is [fs.ErrExist].
+// can read, and marks that file as restored. An engine may be running on the store.
+// If to exists, the error is [fs.ErrExist].
 func Backup(ctx context.Context, from, to string) error {
 	h, err := OpenHistory(ctx, from)
 	if err != nil {
@@ -40,10 +41,23 @@ func (h *History) backUp(ctx context.Context, to string) error {
 	}
 	defer os.Remove(partial.Name())
 	err = h.read(ctx, func(c *conn) { c.query(`VACUUM INTO ?`).text(partial.Name()).exec() })
+	if err == nil {
+		err = markBackup(ctx, partial.Name())
+	}
 	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return err
 	}
 	return publish(partial.Name(), to)
+}
+
+// markBackup leaves the file out of WAL mode, so that it stays a single file.
+func markBackup(ctx context.Context, path string) error {
+	c, err := connect(ctx, path, "mode=rw")
+	if err != nil {
+		return err
+	}
+	c.markRestored()
+	return errors.Join(c.err, c.close())
 }
 
 // publish renames a file durably, unless the new name is taken.
@@ -55,7 +69,11 @@ func publish(from, to string) error {
 	if err := errors.Join(claim.Close(), os.Rename(from, to)); err != nil {
 		return errors.Join(err, os.Remove(to))
 	}
-	folder, err := os.Open(filepath.Dir(to))
+	return syncFolder(filepath.Dir(to))
+}
+
+func syncFolder(path string) error {
+	folder, err := os.Open(path)
 	if err != nil {
 		return err
 	}

@@ -8,8 +8,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path/filepath"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -25,6 +27,7 @@ type Store struct {
 	// those who wait in order, so pruning cannot starve a commit.
 	turn   chan struct{}
 	writer *writer // nil after a failure, until it is next needed.
+	files  *pinnedFiles
 	closed bool
 }
 
@@ -62,10 +65,15 @@ func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
 	if s.writer, err = newWriter(ctx, path); err != nil {
 		return nil, err
 	}
+	if s.files, err = pinFiles(path); err != nil {
+		return nil, errors.Join(err, s.writer.close())
+	}
 	if version < latestVersion(schema) {
 		if err := migrate(ctx, path, schema); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
+		// From now on the log holds only pages that the writer has cached, which Recover relies on.
+		s.writer.checkpoint()
 	}
 	return s, nil
 }
@@ -79,8 +87,10 @@ func (s *Store) Close() error {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	if s.writer != nil {
+		s.writer.keepSideFiles(false)
 		err = errors.Join(err, explain(s.path, s.writer.close()))
 	}
+	s.files.close()
 	s.writer, s.closed = nil, true
 	return err
 }
@@ -96,7 +106,7 @@ func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) 
 		return ctx.Err()
 	}
 	err := s.transactInTurn(ctx, begin, work)
-	if w := s.writer; w != nil && w.logIsLong() {
+	if w := s.writer; w != nil && err == nil && w.logIsLong() {
 		go func() { // What is committed is durable, so its caller need not wait.
 			w.checkpoint()
 			<-s.turn
@@ -110,6 +120,9 @@ func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) 
 func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*writer)) (err error) {
 	if s.closed {
 		return fs.ErrClosed
+	}
+	if changes := s.fileChanges(); len(changes) > 0 {
+		return fmt.Errorf("%w: %s", ErrFilesChanged, strings.Join(changes, ", "))
 	}
 	if s.writer == nil {
 		if s.writer, err = newWriter(ctx, s.path); err != nil {

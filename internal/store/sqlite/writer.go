@@ -40,6 +40,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 		return nil, err
 	}
 	w := &writer{conn: c, census: newCensus(0)}
+	w.keepSideFiles(true)
 	mode := w.query(`PRAGMA journal_mode = wal`).scanText()
 	const full = 2
 	if level := w.query(`PRAGMA synchronous`).scanInt(); mode != "wal" || level != full {
@@ -62,6 +63,13 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 		return nil
 	})
 	return w, nil
+}
+
+// keepSideFiles says whether the log and its index stay when the writer is closed.
+// They do after a failure, so that the next writer uses the files that are pinned.
+func (w *writer) keepSideFiles(keep bool) {
+	_, err := w.db.FileControl("main", sqlite3.FCNTL_PERSIST_WAL, keep)
+	w.check(err)
 }
 
 func (w *writer) logIsLong() bool { return w.logPages >= w.triedAt+checkpointPages }

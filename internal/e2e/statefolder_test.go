@@ -1,0 +1,275 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// whileFrozen runs act before the engine can notice anything.
+func (e *engine) whileFrozen(act func()) {
+	e.t.Helper()
+	e.signal(syscall.SIGSTOP)
+	e.until("the engine is stopped", func() bool {
+		return strings.Contains(readFile(e.t, fmt.Sprintf("/proc/%d/status", e.cmd.Process.Pid)), "(stopped)")
+	})
+	act()
+	e.signal(syscall.SIGCONT)
+}
+
+// awaitCompleteFolder waits until a state folder has all of its files.
+func (s *site) awaitCompleteFolder(dir string) {
+	s.t.Helper()
+	for _, name := range []string{"sidereal.lock", ".gitignore", "last-good-config.json", "plugin-copies", "sidereal.sock"} {
+		s.until(name+" is back", func() bool {
+			info, err := os.Stat(s.path(filepath.Join(dir, name)))
+			return err == nil && (info.Size() > 0 || !info.Mode().IsRegular())
+		})
+	}
+}
+
+func TestAChangedStateFolderIsRestored(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ script, says string }{
+		"deleted":            {"rm -r .sidereal", "sidereal.db was deleted"},
+		"emptied":            {"find .sidereal -mindepth 1 -delete", "was emptied or replaced"},
+		"moved":              {"mv .sidereal elsewhere", "sidereal.db was moved"},
+		"replaced by a copy": {"cp -a .sidereal copy; rm -r .sidereal; mv copy .sidereal", "renamed the other database to sidereal.db.replaced-"},
+		"log deleted":        {"rm .sidereal/sidereal.db-wal", "sidereal.db-wal was deleted"},
+		"lock deleted":       {"rm .sidereal/sidereal.lock", "lost its lock file"},
+		"socket deleted":     {"rm .sidereal/sidereal.sock", ": sidereal.sock"},
+		"config emptied":     {": > .sidereal/last-good-config.json", ": last-good-config.json"},
+		"copies deleted":     {"rm -r .sidereal/plugin-copies", ": plugin-copies"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, ticking+oneShot("once"))
+			e := s.start()
+			e.await(succeeded("once"))
+			e.whileFrozen(func() {
+				s.shell(c.script)
+				s.refuses(fmt.Sprintf("another engine (process %d)", e.cmd.Process.Pid))
+			})
+			e.await(event{Summary: c.says})
+			s.awaitCompleteFolder(".sidereal")
+			e.carriesOn("tick")
+			if history := s.output("runs", "once"); !strings.Contains(history, "succeeded") {
+				t.Errorf("the history is lost:\n%s", history)
+			}
+			s.output("status")
+			e.stop()
+
+			s.write("jobs.yaml", "jobs: [") // The start needs the last good config.
+			e = s.start()
+			e.carriesOn("tick")
+			e.stop()
+			e.never(event{Summary: "new store"})
+			e.never(event{Reason: "restored"})
+			s.auditEvery("tick", tick)
+			s.endedAs("once", "succeeded")
+		})
+	}
+}
+
+func TestNoCommandAdvisesASecondEngine(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	running := fmt.Sprintf("(process %d)", e.cmd.Process.Pid)
+	e.whileFrozen(func() {
+		s.shell("rm -r .sidereal")
+		s.fails(running, "status")
+		s.fails(running, "runs")
+		s.fails(running, "store", "backup", "backup.db")
+	})
+	e.await(event{Summary: "sidereal.sock"})
+	s.output("stop")
+	e.awaitExit(0)
+	s.fails(`start one with "sidereal run"`, "status")
+}
+
+func TestTheMemoryStoreKeepsASecondEngineOut(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "store: {type: memory}\n"+ticking)
+	e := s.start()
+	e.whileFrozen(func() {
+		s.shell("rm -r .sidereal")
+		s.refuses("another engine")
+	})
+	s.awaitCompleteFolder(".sidereal")
+	e.carriesOn("tick")
+	s.refuses("another engine")
+	e.stop()
+}
+
+func TestAStoreThatIsDeletedJustBeforeAStopIsKept(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking+oneShot("once"))
+	e := s.start("--state-dir", "var/lib/state")
+	e.await(succeeded("once"))
+	e.whileFrozen(func() {
+		s.shell("rm -r var")
+		s.refuses("another engine", "--state-dir", "var/lib/state")
+		e.signal(syscall.SIGTERM)
+	})
+	<-e.exited
+	if history := s.output("runs", "once", "--state-dir", "var/lib/state"); !strings.Contains(history, "succeeded") {
+		t.Errorf("the history is lost:\n%s", history)
+	}
+}
+
+func TestADeletedParentFolderIsLeftForADeploymentAndThenCreated(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start("--state-dir", "var/state")
+	e.carriesOn("tick")
+	e.whileFrozen(func() { s.shell("rm -r var") })
+	e.await(event{Event: "scheduler.error", Error: "which holds the state folder, is gone"})
+	e.await(event{Summary: "written the store back"})
+	s.awaitCompleteFolder("var/state")
+	e.carriesOn("tick")
+	e.stop()
+}
+
+func TestTheStateFolderFollowsASwappedLink(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking+oneShot("once"))
+	s.shell("mkdir one two; ln -s one current")
+	linked := []string{"--state-dir", "current/state"}
+	e := s.start(linked...)
+	e.await(succeeded("once"))
+	for _, release := range []string{"two", "one", "two"} {
+		e.whileFrozen(func() {
+			s.shell("ln -sfn " + release + " current")
+			s.refuses("another engine", linked...)
+		})
+		e.await(event{Summary: "written the store back"})
+		s.awaitCompleteFolder(release + "/state")
+		s.refuses("another engine", "--state-dir", "one/state")
+		s.refuses("another engine", "--state-dir", "two/state")
+		e.carriesOn("tick")
+	}
+	e.stop()
+	e = s.start(linked...)
+	e.carriesOn("tick")
+	e.stop()
+	s.env = []string{"SIDEREAL_STATE_DIR=current/state"}
+	s.auditEvery("tick", tick)
+
+	// The store that was left behind does not know what has run since.
+	e = s.start("--state-dir", "one/state")
+	e.await(event{Event: "fire.skipped", Job: "tick", Reason: "restored"})
+	e.stop()
+}
+
+func TestAnEngineStopsWhenItsPathLeadsToAnotherEngine(t *testing.T) {
+	t.Parallel()
+	for _, store := range []string{"sqlite", "memory"} {
+		t.Run(store, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, "store: {type: "+store+"}\n"+ticking)
+			s.shell("mkdir one two; ln -s one current")
+			first := s.start("--state-dir", "current/state")
+			first.carriesOn("tick")
+			var second *engine
+			first.whileFrozen(func() {
+				second = s.start("--state-dir", "two/state")
+				second.carriesOn("tick")
+				s.shell("ln -sfn two current")
+			})
+			first.awaitExit(1)
+			if said := first.stderr(); !strings.Contains(said, fmt.Sprintf("another engine (process %d)", second.cmd.Process.Pid)) {
+				t.Errorf("the first engine said: %s", said)
+			}
+			if saved, _ := filepath.Glob(s.path("two/state/sidereal.db.saved-*")); store == "sqlite" && len(saved) != 1 {
+				t.Errorf("the first engine saved %v", saved)
+			}
+			second.carriesOn("tick")
+			s.output("status", "--state-dir", "two/state")
+			second.stop()
+			for _, earlier := range first.all(event{Event: "run.started"}) {
+				for _, later := range second.all(event{Event: "run.started"}) {
+					if earlier.At.Equal(later.At) {
+						t.Errorf("both engines ran %v", earlier.At)
+					}
+				}
+			}
+		})
+	}
+}
+
+func TestAnEngineStopsWhenABackupIsCopiedOverItsStore(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	e := s.start()
+	e.carriesOn("tick")
+	s.output("store", "backup", "backup.db")
+	e.carriesOn("tick")
+	e.whileFrozen(func() { s.shell("cp backup.db .sidereal/sidereal.db") })
+	e.await(event{Event: "scheduler.error", Error: "sidereal.db was overwritten"})
+	e.awaitExit(1)
+
+	e = s.start()
+	e.await(event{Event: "fire.skipped", Job: "tick", Reason: "restored"})
+	e.carriesOn("tick")
+	e.stop()
+}
+
+func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `jobs:
+  - {name: crash, plugin: probe, data: {do: crash}}
+  - {name: work, plugin: probe}
+`)
+	e := s.start()
+	for _, script := range []string{
+		// Only the original is left.
+		`f=$(echo .sidereal/plugin-copies/*/sidereal-plugin-probe); chmod u+w "$f"; : > "$f"`,
+		// Only the open file is left.
+		`rm -r .sidereal/plugin-copies plugins`,
+	} {
+		s.output("trigger", "crash")
+		e.await(event{Event: "plugin.crashed"})
+		s.shell(script)
+		s.output("trigger", "work")
+		e.await(succeeded("work"))
+	}
+	e.stop()
+}
+
+func TestGitIgnoresTheStateFolder(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	if s.command("git", "init").Run() != nil {
+		skipUnlessCI(t, "git is not installed")
+	}
+	e := s.start()
+	e.carriesOn("tick")
+	if status := s.shell("git status --porcelain --untracked-files=all"); strings.Contains(status, ".sidereal") || !strings.Contains(status, "jobs.yaml") {
+		t.Errorf("git status says:\n%s", status)
+	}
+	e.stop()
+}
+
+func TestANodeRestoresItsStateFolder(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+ticking)
+	e := f.start()
+	e.carriesOn("tick")
+	e.whileFrozen(func() {
+		f.shell("rm -r .sidereal")
+		f.refuses("another engine")
+	})
+	e.await(event{Summary: "was deleted or moved"})
+	f.awaitCompleteFolder(".sidereal")
+	f.output("status")
+	e.carriesOn("tick")
+	e.stop()
+	f.auditEvery("tick", tick)
+}
