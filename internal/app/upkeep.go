@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
@@ -55,13 +56,7 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 	}
 	defer lock.Release()
 
-	opening, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	options.Waiting = giveUp
-	target, err := postgres.Open(opening, options)
-	if opening.Err() != nil {
-		err = context.Cause(opening)
-	}
+	target, err := openWithoutWaiting(ctx, options)
 	if err != nil {
 		return "", counts, err
 	}
@@ -72,6 +67,56 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 	return target.Name(), counts, nil
 }
 
+// openWithoutWaiting fails if the database is not up, where a node would wait for it.
+func openWithoutWaiting(ctx context.Context, options postgres.Options) (*postgres.Store, error) {
+	opening, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	options.Waiting = giveUp
+	store, err := postgres.Open(opening, options)
+	if err != nil && opening.Err() != nil {
+		err = context.Cause(opening)
+	}
+	return store, err
+}
+
+// MarkRestored marks a config's store as restored from a backup, and returns what
+// the store is called. It calls waiting if it must wait to see whether nodes are alive.
+func MarkRestored(ctx context.Context, configPath, stateDir string, waiting func(time.Duration)) (string, error) {
+	state, err := findState(configPath, stateDir)
+	if err != nil {
+		return "", err
+	}
+	switch cfg := state.settings(configPath); {
+	case cfg != nil && cfg.Store.Type == config.StorePostgres:
+		return markPostgresRestored(ctx, cfg, waiting)
+	case cfg != nil && cfg.Store.Type == config.StoreMemory:
+		return "", errMemoryStore
+	case !state.hasDatabase():
+		return "", fmt.Errorf("there is no store in %s; put the backup there as sidereal.db, or give the -f or --state-dir that the scheduler runs with", state)
+	}
+	lock, err := state.lock("stop it, restore the backup, and then mark it")
+	if err != nil {
+		return "", err
+	}
+	defer lock.Release()
+	return state.database(), sqlite.MarkRestored(ctx, state.database())
+}
+
+func markPostgresRestored(ctx context.Context, cfg *config.Config, waiting func(time.Duration)) (string, error) {
+	options, err := postgresOptions(secret.New(), cfg)
+	if err != nil {
+		return "", err
+	}
+	store, err := openWithoutWaiting(ctx, options)
+	if err != nil {
+		return "", err
+	}
+	defer store.Close()
+	return store.Name(), store.MarkRestored(ctx, waiting)
+}
+
+var errMemoryStore = errors.New("the memory store keeps nothing on disk; remove store.type to use SQLite")
+
 // BackUp writes a config's SQLite store to a new file, whether or not an engine is running.
 func BackUp(ctx context.Context, configPath, stateDir, to string) error {
 	state, err := findState(configPath, stateDir)
@@ -81,7 +126,7 @@ func BackUp(ctx context.Context, configPath, stateDir, to string) error {
 	if cfg := state.settings(configPath); cfg != nil && cfg.Store.Type == config.StorePostgres {
 		return errors.New("this store is on PostgreSQL; back it up with pg_dump --schema=sidereal")
 	} else if cfg != nil && cfg.Store.Type == config.StoreMemory {
-		return errors.New("the memory store keeps nothing on disk; remove store.type to use SQLite")
+		return errMemoryStore
 	}
 	if err := sqlite.Backup(ctx, state.database(), to); !errors.Is(err, sqlite.ErrNoStore) {
 		return err

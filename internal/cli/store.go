@@ -18,18 +18,19 @@ const progressEvery = 5 * time.Second
 func newStore(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "store",
-		Short: "Back up, move and migrate the store",
+		Short: "Back up, restore, move and migrate the store",
 		Example: `  sidereal store backup monday.db
+  sidereal store mark-restored
   sidereal store copy
   sidereal store migrate --print`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			return usagef("unknown command %q; there are backup, copy and migrate", args[0])
+			return usagef("unknown command %q; there are backup, copy, mark-restored and migrate", args[0])
 		},
 	}
-	cmd.AddCommand(newStoreBackup(c), newStoreCopy(c), newStoreMigrate(c))
+	cmd.AddCommand(newStoreBackup(c), newStoreCopy(c), newStoreMarkRestored(c), newStoreMigrate(c))
 	return cmd
 }
 
@@ -39,7 +40,8 @@ func newStoreBackup(c *console) *cobra.Command {
 		Use:   "backup FILE",
 		Short: "Write the SQLite store to a new file",
 		Long: `Write the SQLite store, as of one moment, to a new file. The engine may be
-running. To restore it, put it in an empty state folder as sidereal.db.`,
+running. To restore it, put it in an empty state folder as sidereal.db. The
+first start from it skips everything that fell due before that start.`,
 		Example: "  sidereal store backup /backups/sidereal-$(date +%F).db",
 		Args:    operands("a file to write"),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -50,6 +52,35 @@ running. To restore it, put it in an empty state folder as sidereal.db.`,
 				return err
 			}
 			c.printf("backed the store up to %s", args[0])
+			return nil
+		},
+	}
+	configFlag(cmd, &path)
+	stateDirFlag(cmd, &stateDir)
+	return cmd
+}
+
+func newStoreMarkRestored(c *console) *cobra.Command {
+	var path, stateDir string
+	cmd := &cobra.Command{
+		Use:   "mark-restored",
+		Short: "Mark a store as restored from a backup, so that nothing runs twice",
+		Long: `Mark the store as restored from a backup. The next start then skips everything
+that fell due before it, since that may have run after the backup was taken.
+Run this after the restore, and before any engine or node starts. A file that
+"sidereal store backup" wrote has the mark already.`,
+		Example: `  psql -v ON_ERROR_STOP=1 billing < monday.sql
+  sidereal store mark-restored`,
+		Args:              operands(),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			name, err := app.MarkRestored(cmd.Context(), path, stateDir, func(wait time.Duration) {
+				c.note("the store lists recent nodes; waiting up to %v to see whether any is still running", wait.Truncate(time.Second)+time.Second)
+			})
+			if err != nil {
+				return err
+			}
+			c.printf("marked %s as restored; the next start skips what fell due before it", name)
 			return nil
 		},
 	}
