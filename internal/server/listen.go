@@ -47,7 +47,13 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 	if unix, ok := l.(*net.UnixListener); ok {
 		unix.SetUnlinkOnClose(false) // Its short name is gone by then.
 	}
-	l = &socketListener{Listener: l, remove: sync.OnceFunc(func() { _ = os.Remove(path) })}
+	bound, _ := os.Lstat(path) // If it is gone already, the Chmod below fails.
+	l = &socketListener{Listener: l, remove: sync.OnceFunc(func() {
+		// Another engine may have its own socket there by now.
+		if found, err := os.Lstat(path); err == nil && os.SameFile(found, bound) {
+			_ = os.Remove(path)
+		}
+	})}
 	if err := os.Chmod(path, 0o600); err != nil {
 		l.Close()
 		return fmt.Errorf("make the socket private: %w", err)
