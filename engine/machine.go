@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 // Machine steps the core and commits what it decides. The live loop and the
@@ -56,7 +57,7 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 	}
 	batch := m.state.Step(now, inputs)
 	if batch.Dirty {
-		if err := m.commit(ctx, m.epoch, batch); err != nil {
+		if err := m.restoreAndCommit(ctx, batch); err != nil {
 			if !errors.Is(err, ErrFenced) {
 				m.doubtful = batch
 			}
@@ -65,6 +66,15 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 	}
 	in.drop()
 	return batch, nil
+}
+
+// restoreAndCommit first reads the inputs that the core left in the store, which the batch's records need.
+func (m *Machine) restoreAndCommit(ctx context.Context, batch *core.Batch) error {
+	err := batch.RestoreInputs(func(id event.RunID) (core.Run, error) { return m.store.Run(ctx, id) })
+	if err != nil {
+		return fmt.Errorf("read a run's inputs: %w", err)
+	}
+	return m.commit(ctx, m.epoch, batch)
 }
 
 // settle finds out what became of the doubtful batch, and returns it if it

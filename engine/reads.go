@@ -13,15 +13,14 @@ const moveBatch = 250
 
 // readInputs reads from the store what the next step needs. Nothing is committed
 // between this and the step, so the records are as the core left them.
-func readInputs(ctx context.Context, store Store, state *core.State, in *core.Inputs) (err error) {
+func readInputs(ctx context.Context, store Store, state *core.State, in *core.Inputs) error {
+	r := reader{store: store, in: in}
 	in.Pages = state.Wants()
 	for i := range in.Pages {
-		page := &in.Pages[i]
-		if page.Runs, err = store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
+		if err := r.readPage(ctx, &in.Pages[i]); err != nil {
 			return err
 		}
 	}
-	r := reader{store: store, in: in}
 	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
 		return err
 	}
@@ -36,11 +35,37 @@ func readInputs(ctx context.Context, store Store, state *core.State, in *core.In
 type reader struct {
 	store Store
 	in    *core.Inputs
+	// bytes is the memory of the pages and the found records so far.
+	bytes int
+}
+
+// readPage reads one request only, once the step has read core.StepBytes: each job needs its first to take its turn.
+func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
+	if r.bytes >= core.StepBytes {
+		page.Limit = 1
+	}
+	if page.Runs, err = r.store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
+		return err
+	}
+	page.More = core.PageIsFull(page.Runs, page.Limit)
+	for i := range page.Runs {
+		r.count(&page.Runs[i])
+	}
+	return nil
+}
+
+// count adds a record to the bytes that were read. Past the limit, it omits the record's inputs.
+func (r *reader) count(record *core.Run) {
+	if r.bytes >= core.StepBytes {
+		record.OmitInputs()
+	}
+	r.bytes += core.RecordOverhead + record.Size()
 }
 
 // found adds the result of a look-up to the inputs, unless the store has no such record.
-func (r reader) found(record core.Run, err error) error {
+func (r *reader) found(record core.Run, err error) error {
 	if err == nil {
+		r.count(&record)
 		r.in.Found = append(r.in.Found, record)
 	} else if errors.Is(err, ErrNoRun) {
 		return nil
@@ -49,7 +74,7 @@ func (r reader) found(record core.Run, err error) error {
 }
 
 // readNamedRecords reads the records that the commands name by id or by key.
-func (r reader) readNamedRecords(ctx context.Context, state *core.State) error {
+func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error {
 	if len(r.in.Commands) == 0 {
 		return nil
 	}
@@ -72,10 +97,11 @@ func (r reader) readNamedRecords(ctx context.Context, state *core.State) error {
 	return nil
 }
 
-func (r reader) readMoves(ctx context.Context, moves []core.Move) error {
+func (r *reader) readMoves(ctx context.Context, moves []core.Move) error {
 	room := moveBatch
+	bytes := 0
 	for _, move := range moves {
-		if room <= 0 {
+		if room <= 0 || bytes >= core.StepBytes {
 			break
 		}
 		if err := r.readMove(ctx, &move, room); err != nil {
@@ -83,12 +109,13 @@ func (r reader) readMoves(ctx context.Context, moves []core.Move) error {
 		}
 		r.in.Moves = append(r.in.Moves, move)
 		room -= len(move.Runs)
+		bytes += core.SizeOf(move.Runs)
 	}
 	return nil
 }
 
 // readMove reads the queue first, so that requests start in order while the rest is moved.
-func (r reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
+func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
 	if move.Runs, err = r.store.Queued(ctx, move.From, core.Cursor{}, limit); err != nil {
 		return err
 	}
@@ -102,10 +129,10 @@ func (r reader) readMove(ctx context.Context, move *core.Move, limit int) (err e
 	if len(move.Runs) > 0 {
 		return nil
 	}
-	if move.Runs, err = r.store.Runs(ctx, RunFilter{Job: move.From, Limit: limit}); err != nil {
+	if move.Runs, err = r.store.Runs(ctx, RunFilter{Job: move.From, Limit: limit, Paged: true}); err != nil {
 		return err
 	}
-	move.Done = len(move.Runs) < limit
+	move.Done = !core.PageIsFull(move.Runs, limit)
 	if move.Done {
 		move.Files, err = r.filesToMove(ctx, move)
 	}
@@ -113,7 +140,7 @@ func (r reader) readMove(ctx context.Context, move *core.Move, limit int) (err e
 }
 
 // filesToMove leaves out the files that the job has already seen under its new key.
-func (r reader) filesToMove(ctx context.Context, move *core.Move) ([]core.SeenFile, error) {
+func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]core.SeenFile, error) {
 	files, err := r.store.Files(ctx, move.From)
 	if err != nil || len(files) == 0 {
 		return nil, err

@@ -32,6 +32,8 @@ type Page struct {
 	After Cursor
 	Limit int
 	Runs  []Run
+	// More says that the store may have other requests after Runs.
+	More bool
 }
 
 // backlog is a job's queue of requests. The store has them all, and the window
@@ -40,6 +42,8 @@ type Page struct {
 type backlog struct {
 	waiter
 	window []Run
+	// size adds up the Size of the window's records. Only setWindow changes either.
+	size int
 	// With more, the store may have others, all of them after edge.
 	more bool
 	edge Cursor
@@ -73,7 +77,7 @@ func (s *State) Wants() []Page {
 // feed asks for a page if the window is empty, or is all due and running low.
 func (s *State) feed(b *backlog) {
 	n := len(b.window)
-	if b.more && !b.hungry && (n == 0 || n < b.limit/2 && !b.window[n-1].DueAt.After(s.now)) {
+	if b.more && !b.hungry && (n == 0 || n < b.limit/2 && b.bytes() < s.windowLimit/2 && !b.window[n-1].DueAt.After(s.now)) {
 		b.hungry = true
 		s.hungry = append(s.hungry, b)
 	}
@@ -83,11 +87,13 @@ func (s *State) fill(pages []Page) {
 	s.hungry = nil
 	for _, page := range pages {
 		b := s.jobs[page.Job].backlog
-		b.window, b.more, b.hungry = append(b.window, page.Runs...), len(page.Runs) == page.Limit, false
+		s.setWindow(b, append(b.window, page.Runs...), SizeOf(page.Runs))
+		b.more = page.More
+		b.hungry = false
 		if b.limit = smallPage; b.more {
 			last := &page.Runs[len(page.Runs)-1]
 			if b.edge = cursorOf(last); !last.DueAt.After(s.now) {
-				b.limit = min(4*page.Limit, largePage)
+				b.limit = min(max(4*len(page.Runs), smallPage), largePage)
 			}
 		}
 		s.armBacklog(b)
@@ -133,9 +139,11 @@ func (s *State) push(j *job, record Run) {
 		return
 	}
 	i, _ := b.find(&record)
-	b.window = slices.Insert(b.window, i, record)
+	s.setWindow(b, slices.Insert(b.window, i, record), record.Size())
 	if last := len(b.window) - 1; last >= 2*largePage || last >= smallPage && b.window[last].DueAt.After(s.now) {
-		b.window, b.more, b.edge = slices.Delete(b.window, last, last+1), true, cursorOf(&b.window[last-1])
+		s.removeFromWindow(b, last)
+		b.more = true
+		b.edge = cursorOf(&b.window[last-1])
 	}
 	if i == 0 {
 		s.armBacklog(b)
@@ -147,13 +155,29 @@ func (s *State) pull(j *job, record *Run) {
 	j.Queued--
 	s.saveJob(j)
 	b := s.backlogOf(j)
-	switch i, found := b.find(record); {
-	case found && i == 0:
-		b.window[0], b.window = Run{}, b.window[1:]
-		s.armBacklog(b)
-	case found:
-		b.window = slices.Delete(b.window, i, i+1)
+	i, found := b.find(record)
+	if !found {
+		return
 	}
+	s.removeFromWindow(b, i)
+	if i == 0 {
+		s.armBacklog(b)
+	}
+}
+
+func (s *State) removeFromWindow(b *backlog, i int) {
+	size := b.window[i].Size()
+	var window []Run
+	if i == 0 {
+		b.window[0] = Run{}
+		window = b.window[1:]
+	} else {
+		window = slices.Delete(b.window, i, i+1)
+	}
+	if len(window) == smallPage {
+		window = slices.Clone(window) // Frees an array that may have held a long window.
+	}
+	s.setWindow(b, window, -size)
 }
 
 func (b *backlog) find(record *Run) (int, bool) {

@@ -152,6 +152,7 @@ func (s *State) postpone(r *run, delay time.Duration) {
 	// Rounded up, since a retry must not come early.
 	r.record.DueAt = instant(s.now.Add(delay + time.Millisecond - 1).UnixMilli())
 	s.writeRun(r)
+	s.keepInputs(r)
 	s.wakeAt(&r.waiter, r.record.DueAt)
 	s.release(r.job)
 }

@@ -62,15 +62,15 @@ func (s *State) forgetTrigger(t *trigger) {
 // forgetJob ends what a removed job still has waiting, a page at a time, and then forgets it.
 func (s *State) forgetJob(j *job) {
 	for _, r := range slices.Clone(j.runs) {
-		if r.record.Session == 0 {
+		if r.record.Session == 0 && s.mayRewrite(&r.record) {
 			s.cancel(r, event.ReasonRemoved)
 		}
 	}
 	if b := j.backlog; b != nil {
-		for len(b.window) > 0 {
+		for len(b.window) > 0 && s.mayRewrite(&b.window[0]) {
 			s.dismiss(j, b.window[0], Skipped, event.ReasonRemoved)
 		}
-		if b.more {
+		if b.more || len(b.window) > 0 {
 			b.limit, s.sweepAt = largePage, s.now
 			return
 		}
@@ -82,4 +82,14 @@ func (s *State) forgetJob(j *job) {
 		s.keys = nil
 		s.out.Changes.ForgottenJobs = append(s.out.Changes.ForgottenJobs, j.Key)
 	}
+}
+
+// mayRewrite reports whether this step has room to write one more record of a forgotten job. If not, the next step goes on.
+func (s *State) mayRewrite(record *Run) bool {
+	if s.rewrittenBytes >= StepBytes {
+		s.sweepAt = s.now
+		return false
+	}
+	s.rewrittenBytes += record.StoredSize()
+	return true
 }

@@ -95,7 +95,8 @@ func (s *State) follow(r *run) {
 				continue
 			}
 			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{
-				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Data: after.Own, Priority: after.Priority, Backfill: r.detail.Backfill,
+				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Omitted: r.detail.Omitted.inheritedBy(j.def.Inputs),
+				Data: after.Own, Priority: after.Priority, Backfill: r.detail.Backfill,
 			})
 			switch {
 			case slices.Contains(j.PausedTriggers, after.Label):

@@ -70,6 +70,8 @@ func (r *Run) withdrawn() bool { return r.Status == Cancelled && r.StartedAt.IsZ
 // Detail is the rest of what a run needs, to be started by any engine. Stores keep it as JSON.
 type Detail struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
+	// Omitted is set in place of Inputs that were left in the store. It is never stored.
+	Omitted *OmittedInputs `json:"-"`
 	// Event is what a listener heard, and File what a watch saw.
 	Event *event.Event `json:"event,omitempty"`
 	File  Path         `json:"file,omitempty"`

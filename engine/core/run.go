@@ -25,6 +25,8 @@ type run struct {
 	index      int // In its job's runs.
 	// maybeHandled is State.mayHaveBeenHandled of the result that is being taken in.
 	maybeHandled bool
+	// keptBytes is its part of State.retryBytes.
+	keptBytes int
 }
 
 func (s *State) track(j *job, record Run) *run {
@@ -43,6 +45,7 @@ func (s *State) untrack(r *run) {
 	runs[r.index], runs[last].index = runs[last], r.index
 	runs[last], r.job.runs = nil, runs[:last]
 	delete(s.runs, r.record.ID)
+	s.releaseInputs(r)
 	r.rest()
 }
 
@@ -110,6 +113,7 @@ func (s *State) hand(r *run, node *Member) {
 	r.due = later(record.DueAt, r.detail.Asked)
 	record.Status, record.Reason, record.Error, record.DueAt = Running, "", "", time.Time{}
 	record.Node, record.Session = node.Node, node.Session
+	s.releaseInputs(r)
 	r.occupy(r.job.pool)
 	r.job.executing++
 	s.send(r)
@@ -205,10 +209,10 @@ func (s *State) claimed(ticket Ticket) {
 func (s *State) writeRun(r *run) {
 	d, def := &r.detail, r.job.def
 	r.record.Detail = nil
-	switch asked := len(d.Inputs) > 0 || d.Event != nil || d.File != nil || d.Backfill; {
+	switch asked := len(d.Inputs) > 0 || d.Omitted != nil || d.Event != nil || d.File != nil || d.Backfill; {
 	case r.record.Status.Final():
 		if asked {
-			r.record.Detail = &Detail{Inputs: d.Inputs, Event: d.Event, File: d.File, Backfill: d.Backfill}
+			r.record.Detail = &Detail{Inputs: d.Inputs, Omitted: d.Omitted, Event: d.Event, File: d.File, Backfill: d.Backfill}
 		}
 	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Restored || d.MaybeClaimed || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
 		r.record.Detail = new(*d)

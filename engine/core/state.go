@@ -45,6 +45,7 @@ type State struct {
 	timers queue
 	// hungry are the backlogs that need a page from the store.
 	hungry []*backlog
+	waitingMemory
 	audience
 	// lingering are the jobs that are removed or have a removed trigger.
 	lingering map[string]*job
@@ -102,6 +103,7 @@ func New(id Identity, from Snapshot) *State {
 		lingering: make(map[string]*job),
 		moving:    make(map[string]*job),
 	}
+	s.windowLimit = maxWindowBytes
 	for _, state := range from.Jobs {
 		j := &job{JobState: state}
 		if s.jobs[state.Key] = j; j.Queued > 0 {

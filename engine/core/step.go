@@ -66,6 +66,8 @@ type step struct {
 	witnessedBefore map[TriggerID][]time.Time
 	// heard is how many of the events the listeners have had.
 	heard int
+	// rewrittenBytes is the size of the records that have been ended because their job is forgotten.
+	rewrittenBytes int
 }
 
 // Step brings the state up to now.
@@ -133,6 +135,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		}
 	}
 	s.seal(booting || restoring || in.Stop || in.Commit || len(in.Commands) > 0)
+	s.limitMemory()
 	return &s.out
 }
 
@@ -162,6 +165,7 @@ func (s *State) reset() {
 	s.out.Starts, s.out.Events = emptied(s.out.Starts), emptied(s.out.Events)
 	s.out.Cancels, s.out.Replies = nil, nil
 	s.out.Audits = nil
+	s.rewrittenBytes = 0
 	s.touched, s.touchedJobs, s.heard = emptied(s.touched), emptied(s.touchedJobs), 0
 }
 
@@ -170,6 +174,7 @@ func emptied[T any](list []T) []T {
 	if cap(list) > worthKeeping {
 		return nil
 	}
+	clear(list) // The items may point to large inputs or output.
 	return list[:0]
 }
 

@@ -155,20 +155,16 @@ func (c *editCheck) checkRequests(ctx context.Context, old, next *config.Job) er
 	var requests breakage
 	for _, status := range []core.Status{core.Queued, core.Retrying} {
 		filter := engine.RunFilter{Job: old.Key, Status: status, Limit: breakagePage}
-		for {
-			page, err := c.history.Runs(ctx, filter)
-			if err != nil {
-				return err
-			}
+		err := engine.EachPage(ctx, c.history, filter, func(page []core.Run) (bool, error) {
 			for i := range page {
 				if err := lostInput(&page[i], old, next); err != nil {
 					requests.add("run "+page[i].ID.String(), err)
 				}
 			}
-			if len(page) < filter.Limit {
-				break
-			}
-			filter.Before = page[len(page)-1].ID
+			return true, nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	c.report(requests, next.Pos, "waiting request", fmt.Sprintf("of %q", old.Key),

@@ -70,7 +70,11 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.records.running)) {
-		snapshot.Running = append(snapshot.Running, s.records.running[id].run)
+		run := s.records.running[id].run
+		if run.Status == core.Retrying {
+			run.OmitInputs()
+		}
+		snapshot.Running = append(snapshot.Running, run)
 	}
 	return snapshot, nil
 }

@@ -31,7 +31,19 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 		}
 		return len(runs) < limit
 	})
-	return runs, nil
+	return cutPage(runs), nil
+}
+
+// cutPage ends a page at core.PageBytes.
+func cutPage(runs []core.Run) []core.Run {
+	size := 0
+	for i := range runs {
+		size += runs[i].Size()
+		if size >= core.PageBytes {
+			return runs[:i+1]
+		}
+	}
+	return runs
 }
 
 // Files returns what the job's watch has seen, by path.
@@ -53,13 +65,21 @@ func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, 
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	runs := s.search(filter)
+	if filter.Paged {
+		runs = cutPage(runs)
+	}
+	return runs, nil
+}
+
+func (s *Store) search(filter engine.RunFilter) []core.Run {
 	if filter.Limit <= 0 {
 		filter.Limit = math.MaxInt
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if filter.Job == "" {
-		return newest(s.records.all, filter), nil
+		return newest(s.records.all, filter)
 	}
 	var runs []core.Run
 	if h := s.records.histories[filter.Job]; h != nil {
@@ -71,7 +91,7 @@ func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, 
 		}
 	}
 	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
-	return runs[:min(len(runs), filter.Limit)], nil
+	return runs[:min(len(runs), filter.Limit)]
 }
 
 func newest(byID *index, filter engine.RunFilter) []core.Run {

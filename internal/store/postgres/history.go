@@ -108,7 +108,7 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	filter.Status = core.Status(encodeText(string(filter.Status)))
 	var runs []core.Run
 	t := h.begin(reading)
-	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few)), &runs, scanRun)
+	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few), filter.Paged), &runs, scanRun)
 	err := h.read(ctx, t)
 	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs, err
@@ -122,7 +122,7 @@ func finalByTime(where string) string {
 
 // search finds the records in no order. An OFFSET 0 keeps what is around a
 // subquery from swaying the choice of its index.
-func (t *transaction) search(search *runsql.Search) *statement {
+func (t *transaction) search(search *runsql.Search, paged bool) *statement {
 	before, limit := len(search.Args)+2, len(search.Args)+3
 	newest := func(id string) string {
 		return fmt.Sprintf(` %[1]s < $%[2]d ORDER BY %[1]s DESC LIMIT $%[3]d`, id, before, limit)
@@ -144,8 +144,24 @@ func (t *transaction) search(search *runsql.Search) *statement {
 		}
 		scans = append(scans, `(`+found+`)`)
 	}
-	return t.own(`SELECT r.* FROM (SELECT id FROM (`+strings.Join(scans, ` UNION ALL `)+`) found WHERE`+newest(`id`)+`) page,
-		LATERAL (`+selectRuns+`id = page.id OFFSET 0) r`, append(search.Args, search.Before, search.Limit)...)
+	query := `SELECT r.* FROM (SELECT id FROM (` + strings.Join(scans, ` UNION ALL `) + `) found WHERE` + newest(`id`) + `) page,
+		LATERAL (` + selectRuns + `id = page.id OFFSET 0) r`
+	if paged {
+		query = cutPage(query, `id DESC`)
+	}
+	return t.own(query, append(search.Args, search.Before, search.Limit)...)
+}
+
+// cutPage ends a query of runs once their Size is sure to add up to core.PageBytes.
+// JSON takes up to six bytes for one, and a detail has some fields that Size leaves out.
+// The server knows the length of a long text without reading it.
+func cutPage(query, order string) string {
+	const storedBytes, uncounted = 6 * core.PageBytes, 4096
+	return fmt.Sprintf(`SELECT id, %[1]s FROM (
+		SELECT *, sum(greatest(coalesce(octet_length(detail), 0) + octet_length(error) - %[4]d, 0))
+			OVER (ORDER BY %[3]s ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_bytes
+		FROM (%[2]s) whole) sized
+		WHERE coalesce(earlier_bytes, 0) < %[5]d ORDER BY %[3]s`, runsql.Fields, query, order, uncounted, storedBytes)
 }
 
 // Run returns one record, or [engine.ErrNoRun].

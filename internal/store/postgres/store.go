@@ -96,7 +96,7 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
 		&snapshot.Positions, scanDocument[core.Position])
 	for _, status := range []core.Status{core.Running, core.Retrying} {
-		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, scanRun)
+		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, scanUnfinished)
 	}
 	if err := t.commit(ctx); err != nil {
 		return core.Snapshot{}, err
@@ -105,6 +105,15 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 	slices.SortFunc(snapshot.Data, func(a, b core.JobData) int { return cmp.Compare(a.Job, b.Job) })
 	slices.SortFunc(snapshot.Running, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return snapshot, nil
+}
+
+// scanUnfinished is scanRun, but omits the inputs of a retrying record.
+func scanUnfinished(rows pgx.Rows) (core.Run, error) {
+	run, err := scanRun(rows)
+	if run.Status == core.Retrying {
+		run.OmitInputs()
+	}
+	return run, err
 }
 
 func scanData(rows pgx.Rows) (core.JobData, error) {
@@ -117,8 +126,8 @@ func scanData(rows pgx.Rows) (core.JobData, error) {
 func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
 	var runs []core.Run
 	t := s.begin(reading)
-	collect(t.own(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`,
-		encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, scanRun)
+	query := cutPage(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
+	collect(t.own(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, scanRun)
 	err := t.commit(ctx)
 	return runs, err
 }

@@ -79,7 +79,12 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	err := h.read(ctx, func(c *conn) {
 		few := runsql.Recent(filter) &&
 			c.query(countRecent).int(runsql.Bound(filter.Since)).int(runsql.Before(filter)).int(runsql.Few).scanInt() < runsql.Few
-		runs = c.search(runsql.NewSearch(filter, few)).scanRuns()
+		search := c.search(runsql.NewSearch(filter, few))
+		if filter.Paged {
+			runs = search.scanPage()
+		} else {
+			runs = search.scanRuns()
+		}
 	})
 	return runs, err
 }

@@ -1,6 +1,8 @@
 package sqlite
 
 import (
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
@@ -37,34 +39,68 @@ func (s statement) time(t time.Time, ordered bool) statement {
 }
 
 // scanRuns returns the rows of a selectRuns.
-func (s statement) scanRuns() []core.Run {
+func (s statement) scanRuns() []core.Run { return slices.Collect(s.runs()) }
+
+// scanPage is scanRuns, but stops at core.PageBytes.
+func (s statement) scanPage() []core.Run {
 	var runs []core.Run
-	for row := range s.rows() {
-		r := core.Run{
-			ID:          event.RunID(row.ColumnInt64(0)),
-			Job:         row.ColumnText(1),
-			Trigger:     row.ColumnText(2),
-			TriggerID:   core.TriggerID(row.ColumnInt64(3)),
-			ScheduledAt: columnTime(row, 4),
-			LastAt:      columnTime(row, 5),
-			Count:       row.ColumnInt64(6),
-			DueAt:       columnTime(row, 7),
-			Key:         row.ColumnText(8),
-			StartedAt:   columnTime(row, 9),
-			FinishedAt:  columnTime(row, 10),
-			Status:      core.Status(row.ColumnText(11)),
-			Reason:      event.Reason(row.ColumnText(12)),
-			Error:       row.ColumnText(13),
-			Attempt:     row.ColumnInt(14),
-			Node:        row.ColumnText(15),
-			Session:     core.Session(row.ColumnInt64(16)),
+	size := 0
+	for run := range s.runs() {
+		runs = append(runs, run)
+		size += run.Size()
+		if size >= core.PageBytes {
+			break
 		}
-		if row.ColumnType(17) != sqlite3.NULL {
-			r.Detail = columnJSON[*core.Detail](s.conn, row, 17)
-		}
-		runs = append(runs, r)
 	}
 	return runs
+}
+
+// scanUnfinished is scanRuns, but omits the inputs of retrying records.
+func (s statement) scanUnfinished() []core.Run {
+	var runs []core.Run
+	for run := range s.runs() {
+		if run.Status == core.Retrying {
+			run.OmitInputs()
+		}
+		runs = append(runs, run)
+	}
+	return runs
+}
+
+func (s statement) runs() iter.Seq[core.Run] {
+	return func(yield func(core.Run) bool) {
+		for row := range s.rows() {
+			if !yield(s.scanRun(row)) {
+				return
+			}
+		}
+	}
+}
+
+func (s statement) scanRun(row *sqlite3.Stmt) core.Run {
+	r := core.Run{
+		ID:          event.RunID(row.ColumnInt64(0)),
+		Job:         row.ColumnText(1),
+		Trigger:     row.ColumnText(2),
+		TriggerID:   core.TriggerID(row.ColumnInt64(3)),
+		ScheduledAt: columnTime(row, 4),
+		LastAt:      columnTime(row, 5),
+		Count:       row.ColumnInt64(6),
+		DueAt:       columnTime(row, 7),
+		Key:         row.ColumnText(8),
+		StartedAt:   columnTime(row, 9),
+		FinishedAt:  columnTime(row, 10),
+		Status:      core.Status(row.ColumnText(11)),
+		Reason:      event.Reason(row.ColumnText(12)),
+		Error:       row.ColumnText(13),
+		Attempt:     row.ColumnInt(14),
+		Node:        row.ColumnText(15),
+		Session:     core.Session(row.ColumnInt64(16)),
+	}
+	if row.ColumnType(17) != sqlite3.NULL {
+		r.Detail = columnJSON[*core.Detail](s.conn, row, 17)
+	}
+	return r
 }
 
 // scanDocuments returns the rows of a query for one JSON column.

@@ -1,0 +1,47 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// EachPage reads the records that the filter picks, newest first, until use
+// returns false. A page has up to filter.Limit records, and is bounded in bytes.
+func EachPage(ctx context.Context, history History, filter RunFilter, use func([]core.Run) (more bool, err error)) error {
+	filter.Paged = true
+	for {
+		page, err := history.Runs(ctx, filter)
+		if err != nil || len(page) == 0 {
+			return err
+		}
+		full := core.PageIsFull(page, filter.Limit)
+		filter.Before = page[len(page)-1].ID
+		if more, err := use(page); err != nil || !more || !full {
+			return err
+		}
+	}
+}
+
+// BoundedHistory is a History for one request that reads many records. Once
+// it has returned core.PageBytes of them, it omits the inputs of the rest. It
+// is not safe for concurrent use.
+type BoundedHistory struct {
+	History
+	returned int
+}
+
+// Runs implements History. The filter must have a Limit.
+func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) (records []core.Run, err error) {
+	err = EachPage(ctx, h.History, filter, func(page []core.Run) (bool, error) {
+		for _, record := range page[:min(len(page), filter.Limit-len(records))] {
+			if h.returned >= core.PageBytes {
+				record.OmitInputs()
+			}
+			h.returned += record.Size()
+			records = append(records, record)
+		}
+		return len(records) < filter.Limit, nil
+	})
+	return records, err
+}
