@@ -31,6 +31,9 @@ func (s *State) sweep() {
 			s.forgetJob(j)
 		}
 	}
+	if s.rewrittenBytes >= StepBytes {
+		s.sweepAt = s.now
+	}
 }
 
 // idleSince returns when the trigger was removed or, if it was added at run time, ran out of times.
@@ -82,14 +85,4 @@ func (s *State) forgetJob(j *job) {
 		s.keys = nil
 		s.out.Changes.ForgottenJobs = append(s.out.Changes.ForgottenJobs, j.Key)
 	}
-}
-
-// mayRewrite reports whether this step has room to write one more record of a forgotten job. If not, the next step goes on.
-func (s *State) mayRewrite(record *Run) bool {
-	if s.rewrittenBytes >= StepBytes {
-		s.sweepAt = s.now
-		return false
-	}
-	s.rewrittenBytes += record.StoredSize()
-	return true
 }

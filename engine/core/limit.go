@@ -117,3 +117,13 @@ func (s *State) trimWindow(b *backlog) {
 	}
 	s.setWindow(b, kept.window, kept.size-b.size)
 }
+
+// mayRewrite reports whether this step has room to write the record, as one of
+// many that are ended together. If not, the next step is due at once.
+func (s *State) mayRewrite(record *Run) bool {
+	if s.rewrittenBytes >= StepBytes {
+		return false
+	}
+	s.rewrittenBytes += record.StoredSize()
+	return true
+}

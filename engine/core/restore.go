@@ -13,7 +13,7 @@ import (
 // the restore may run by itself. It is recorded as skipped, for an operator to decide.
 //
 // A restore begins in an engine's first step. It ends in the same step, unless a
-// cluster's inbox has more to read. Nothing starts in between.
+// cluster's inbox has more to read or many retries have large inputs. Nothing starts in between.
 
 // beginRestore marks the runs in progress, whose later fate the store may have lost.
 func (s *State) beginRestore() {
@@ -34,6 +34,9 @@ func (s *State) beginRestore() {
 
 // finishRestore skips the owed times and the due retries. Requests are skipped as they reach the front of their queues.
 func (s *State) finishRestore() {
+	if !s.skipLargeRetries() {
+		return
+	}
 	s.ledger.Restored = false
 	s.ledger.RestoredRun = s.ledger.LastRun
 	for _, key := range s.sortedKeys() {
@@ -50,6 +53,21 @@ func (s *State) finishRestore() {
 		}
 	}
 	s.witnessedTimes = nil
+}
+
+// skipLargeRetries skips as many of the due retries with omitted inputs as one step may, and reports whether that was all.
+func (s *State) skipLargeRetries() bool {
+	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
+		r := s.runs[id]
+		if r.record.Session != 0 || !r.record.InputsOmitted() || !r.record.DueAt.Before(s.ledger.RestoredAt) {
+			continue
+		}
+		if !s.mayRewrite(&r.record) {
+			return false
+		}
+		s.skipRestoredRun(r)
+	}
+	return true
 }
 
 // skipOwedTimes leaves out the times that a node has reported, which have their records.
@@ -91,7 +109,13 @@ func (s *State) predatesRestore(record *Run) bool {
 func (s *State) skipRestoredRequests(b *backlog) bool {
 	var count int64
 	var first Run
+	postponed := false
 	for len(b.window) > 0 && s.predatesRestore(&b.window[0]) {
+		if !s.mayRewrite(&b.window[0]) {
+			s.wakeAt(&b.waiter, s.now.Add(time.Millisecond))
+			postponed = true
+			break
+		}
 		record := s.dismiss(b.job, b.window[0], Skipped, event.ReasonRestored)
 		if count == 0 {
 			first = record
@@ -101,7 +125,7 @@ func (s *State) skipRestoredRequests(b *backlog) bool {
 	if count > 0 {
 		s.emitRun(event.FireSkipped, &first).Count = count
 	}
-	return count > 0
+	return count > 0 || postponed
 }
 
 // mayHaveBeenHandled reports whether a commit that the store has lost may already

@@ -66,7 +66,7 @@ type step struct {
 	witnessedBefore map[TriggerID][]time.Time
 	// heard is how many of the events the listeners have had.
 	heard int
-	// rewrittenBytes is the size of the records that have been ended because their job is forgotten.
+	// rewrittenBytes is the size of the records that mayRewrite has allowed.
 	rewrittenBytes int
 }
 
