@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -97,9 +98,12 @@ func (m *mailbox) Done(result core.Result) {
 	m.post(func(m *mail) { m.Results = append(m.Results, result) })
 }
 
-// Progress implements Reporter.
+// Progress implements Reporter. It replaces the run's older output, which would pile up during a commit that hangs.
 func (m *mailbox) Progress(output core.Output) {
-	m.post(func(m *mail) { m.Progress = append(m.Progress, output) })
+	m.post(func(m *mail) {
+		m.Progress = slices.DeleteFunc(m.Progress, func(o core.Output) bool { return o.Run == output.Run })
+		m.Progress = append(m.Progress, output)
+	})
 }
 
 func (m *mailbox) notice(events ...event.Event) {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -31,6 +32,8 @@ type Run struct {
 	Inputs   map[string]string `json:"inputs,omitempty"`
 	File     string            `json:"file,omitempty"`
 	Backfill bool              `json:"backfill,omitempty"`
+	// InputsOmitted says that it has large inputs that this reply leaves out. GET /runs/RUN always has them.
+	InputsOmitted bool `json:"inputs_omitted,omitempty"`
 }
 
 // RunOf returns a record as the API shows it.
@@ -48,6 +51,7 @@ func RunOf(r *core.Run) Run {
 	}
 	if d := r.Detail; d != nil {
 		run.Inputs, run.File, run.Backfill = d.Inputs, string(d.File), d.Backfill
+		run.InputsOmitted = r.InputsOmitted()
 	}
 	return run
 }
@@ -59,6 +63,19 @@ func RunsOf(records []core.Run) []Run {
 		runs[i] = RunOf(&records[i])
 	}
 	return runs
+}
+
+// BoundedRunsOf is RunsOf, but omits large inputs once the list has core.PageBytes.
+func BoundedRunsOf(records []core.Run) []Run {
+	records = slices.Clone(records)
+	size := 0
+	for i := range records {
+		if size >= core.PageBytes {
+			records[i].OmitInputs()
+		}
+		size += records[i].Size()
+	}
+	return RunsOf(records)
 }
 
 // RunsQuery picks a page of history, newest first.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
@@ -55,13 +56,14 @@ type storedHistory struct {
 }
 
 func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunPage, err error) {
-	filter := engine.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit}
+	filter := engine.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit, Paged: true}
 	if q.Before != "" {
 		filter.Before, _ = event.ParseRunID(q.Before)
 	}
 	records, err := h.store.Runs(ctx, filter)
-	if page.Runs = api.RunsOf(records); len(records) == q.Limit {
-		page.Next = page.Runs[q.Limit-1].Run
+	page.Runs = api.RunsOf(records)
+	if core.PageIsFull(records, q.Limit) {
+		page.Next = page.Runs[len(records)-1].Run
 	}
 	if err == nil && len(records) == 0 && q.Job != "" {
 		err = h.refuseUnknown(ctx, q.Job)

@@ -27,7 +27,13 @@ func (s *Server) note(ctx context.Context, e event.Event, format string, args ..
 
 // commit carries out commands. If they may yet take effect after an error, that is on record too.
 func (s *Server) commit(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
-	replies, err := s.Scheduler.Do(ctx, commands...)
+	// The commands wait in memory even if the client has gone, so the request keeps its part of the budget.
+	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyWithin)
+	defer cancel()
+	if err := ctx.Err(); err != nil {
+		return nil, fail(http.StatusServiceUnavailable, "%s; nothing more was changed", failureOf(err).Detail)
+	}
+	replies, err := s.Scheduler.Do(waiting, commands...)
 	if err == nil {
 		return replies, nil
 	}
@@ -156,6 +162,8 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 		return s.cancelOrphaned(ctx, r.Job)
 	case r.Queued:
 		return s.cancelQueued(ctx, r.Job)
+	case r.Job != "" && r.Key == "":
+		return s.cancelRuns(ctx, r.Job)
 	}
 	result, err := s.change(ctx, core.Command{Verb: core.DoCancel, Run: id, Job: r.Job, Key: r.Key})
 	if err != nil && r.Key != "" && failureOf(err).Status == http.StatusNotFound && s.recentlyCancelled(ctx, r.Job, r.Key) {
@@ -164,10 +172,40 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 	return result, err
 }
 
+// cancelRuns ends a job's unfinished runs. Each is rewritten with its inputs, so
+// retries that are too large for one commit are cancelled first, a page at a time.
+func (s *Server) cancelRuns(ctx context.Context, job string) (result api.Result, err error) {
+	err = s.eachPage(ctx, engine.RunFilter{Job: job, Status: core.Retrying}, func(page []core.Run) (bool, error) {
+		if core.SizeOf(page) < core.PageBytes {
+			return true, nil
+		}
+		return true, s.cancelEach(ctx, page, &result)
+	})
+	if err != nil {
+		return result, err
+	}
+	reply, err := s.do(ctx, core.Command{Verb: core.DoCancel, Job: job})
+	addReply(&result, &reply)
+	return result, err
+}
+
+// cancelEach cancels the records in one commit, and adds them to result.
+func (s *Server) cancelEach(ctx context.Context, records []core.Run, result *api.Result) error {
+	commands := make([]core.Command, len(records))
+	for i := range records {
+		commands[i] = core.Command{Verb: core.DoCancel, Run: records[i].ID}
+	}
+	replies, err := s.commit(ctx, commands...)
+	for i := range replies {
+		addReply(result, &replies[i])
+	}
+	return err
+}
+
 // recentlyCancelled lets a caller repeat a cancel whose reply was lost, though the first has freed the key.
 func (s *Server) recentlyCancelled(ctx context.Context, job, key string) bool {
 	const searched = 1000
-	records, _ := s.History.Runs(ctx, engine.RunFilter{Job: job, Status: core.Cancelled, Limit: searched})
+	records, _ := s.boundedHistory().Runs(ctx, engine.RunFilter{Job: job, Status: core.Cancelled, Limit: searched})
 	return slices.ContainsFunc(records, func(r core.Run) bool { return r.Key == key })
 }
 
@@ -203,15 +241,7 @@ func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Resul
 		return result, err
 	}
 	err = s.eachPage(ctx, engine.RunFilter{Job: job, Status: core.Queued}, func(page []core.Run) (bool, error) {
-		commands := make([]core.Command, len(page))
-		for i := range page {
-			commands[i] = core.Command{Verb: core.DoCancel, Run: page[i].ID}
-		}
-		replies, err := s.commit(ctx, commands...)
-		for i := range replies {
-			addReply(&result, &replies[i])
-		}
-		return true, err
+		return true, s.cancelEach(ctx, page, &result)
 	})
 	s.note(ctx, event.Event{Job: job, Count: int64(result.Count)}, "cancel the queued requests of %s", job)
 	if err != nil {

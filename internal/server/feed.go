@@ -11,19 +11,26 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
-	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 )
 
 const (
 	// readerBacklog bounds what waits for one reader, in bytes. An event counts as its text and eventSize.
 	readerBacklog = 4 << 20
 	eventSize     = 256
+	// feedBacklog bounds what waits for all readers together. Past it, each may still
+	// have minReaderBacklog, so that stalled readers do not cut off one that keeps up.
+	feedBacklog      = 32 << 20
+	minReaderBacklog = 64 << 10
+	// largeEvent is the size from which an event's JSON may not fit a small reply.
+	largeEvent = 2 << 10
 )
 
 // Feed hands events, already masked, to the API's readers. It never waits for one. The zero Feed is ready.
 type Feed struct {
 	mu      sync.Mutex
 	readers atomic.Pointer[[]*reader]
+	// size adds up the sizes of the readers.
+	size atomic.Int64
 }
 
 // reader is one stream's filter and backlog.
@@ -34,18 +41,24 @@ type reader struct {
 	arrived chan struct{}
 
 	mu      sync.Mutex
-	waiting []event.Event
-	size    int
+	waiting []*event.Event
+	// size also counts the events that were taken and are not yet sent.
+	size int64
+	left bool
 	// lost counts the events that came after those waiting.
 	lost int64
 }
 
 // Publish implements event.Sink.
 func (f *Feed) Publish(events ...event.Event) {
-	if readers := f.readers.Load(); readers != nil {
-		for _, r := range *readers {
-			r.offer(events)
-		}
+	readers := f.readers.Load()
+	if readers == nil || len(*readers) == 0 {
+		return
+	}
+	// The readers share one copy of each event.
+	copies := make([]*event.Event, len(events))
+	for _, r := range *readers {
+		f.offer(r, events, copies)
 	}
 }
 
@@ -64,6 +77,10 @@ func (f *Feed) join(r *reader) (leave func()) {
 		change(func(all []*reader) []*reader {
 			return slices.DeleteFunc(all, func(other *reader) bool { return other == r })
 		})
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.left = true
+		f.size.Add(-r.size)
 	}
 }
 
@@ -77,18 +94,24 @@ func (r *reader) wants(e *event.Event) bool {
 	return slices.ContainsFunc(r.kinds, func(glob string) bool { return config.Fits(glob, string(e.Kind)) })
 }
 
-func (r *reader) offer(events []event.Event) {
+func sizeOf(e *event.Event) int64 { return int64(eventSize + len(e.Line) + len(e.Error) + len(e.Note)) }
+
+func (f *Feed) offer(r *reader, events []event.Event, copies []*event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range events {
 		switch e := &events[i]; {
-		case !r.wants(e):
+		case r.left || !r.wants(e):
 			continue
-		case r.size >= readerBacklog:
+		case r.lost > 0 || r.size >= readerBacklog || r.size >= minReaderBacklog && f.size.Load() >= feedBacklog:
 			r.lost++
 		default:
-			r.waiting = append(r.waiting, *e)
-			r.size += eventSize + len(e.Line) + len(e.Error) + len(e.Note)
+			if copies[i] == nil {
+				copies[i] = new(*e)
+			}
+			r.waiting = append(r.waiting, copies[i])
+			r.size += sizeOf(e)
+			f.size.Add(sizeOf(e))
 		}
 		select {
 		case r.arrived <- struct{}{}:
@@ -97,18 +120,26 @@ func (r *reader) offer(events []event.Event) {
 	}
 }
 
-// take returns what has waited, and after that word of what was lost.
-func (r *reader) take() []event.Event {
+// drain calls use for each event that has waited, and after that for word of what was lost. It stops if use returns false.
+func (f *Feed) drain(r *reader, use func(*event.Event) bool) bool {
 	r.mu.Lock()
-	defer r.mu.Unlock()
-	events := r.waiting
-	if r.lost > 0 {
-		events = append(events, event.Event{
-			Time: time.Now(), Kind: api.EventLost, Count: r.lost, Note: fmt.Sprintf("%d events were left out here, since this reader fell behind", r.lost),
-		})
+	events, lost := r.waiting, r.lost
+	r.waiting = nil
+	r.lost = 0
+	r.mu.Unlock()
+	for i, e := range events {
+		if !use(e) {
+			return false
+		}
+		events[i] = nil
+		r.mu.Lock()
+		r.size -= sizeOf(e)
+		r.mu.Unlock()
+		f.size.Add(-sizeOf(e))
 	}
-	r.waiting, r.size, r.lost = nil, 0, 0
-	return events
+	return lost == 0 || use(&event.Event{
+		Time: time.Now(), Kind: api.EventLost, Count: lost, Note: fmt.Sprintf("%d events were left out here, since this reader fell behind", lost),
+	})
 }
 
 func (s *Server) events(_ context.Context, q *api.EventsQuery) (_ func(*stream), err error) {
@@ -133,7 +164,7 @@ func (s *Server) sendEvents(st *stream, r *reader) {
 	defer s.Feed.join(r)()
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
-	for line, last := []byte(nil), false; st.flush() && !last; {
+	for last := false; st.flush() && !last; {
 		select {
 		case <-st.ctx.Done():
 			return
@@ -142,9 +173,21 @@ func (s *Server) sendEvents(st *stream, r *reader) {
 		case <-r.arrived:
 		case <-tick.C:
 		}
-		for _, e := range r.take() {
-			line = eventlog.AppendJSON(line[:0], &e)
-			st.add(line)
+		if !s.Feed.drain(r, st.sendEvent) {
+			return
 		}
 	}
+}
+
+// sendEvent flushes whenever a small reply is half full, and reports whether the stream goes on.
+func (st *stream) sendEvent(e *event.Event) bool {
+	large := sizeOf(e) >= largeEvent
+	if large && st.w.reserve(st.ctx, st.w.budget.reads, 1) != nil {
+		return false
+	}
+	st.addEvent(e)
+	if large || len(st.buf) >= smallReply/2 {
+		return st.flush()
+	}
+	return true
 }

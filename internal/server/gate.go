@@ -83,7 +83,8 @@ func (s *Server) bearer(r *http.Request) caller {
 // gate is all that a listener serves. Whatever is under the API's prefix needs a right.
 func (s *Server) gate(identify func(*http.Request) caller) http.Handler {
 	return http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
-		w := impatientWriter{rw}
+		w := &replyWriter{ResponseWriter: rw, ctx: r.Context(), budget: s.budget}
+		defer w.release()
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		switch c, path := identify(r), r.URL.Path; {
 		case path == api.PathHealth || path == api.PathReady:
@@ -92,12 +93,18 @@ func (s *Server) gate(identify func(*http.Request) caller) http.Handler {
 			s.Metrics.ServeHTTP(w, r)
 		case strings.HasPrefix(path, "/api/"):
 			w.Header().Set("Cache-Control", "no-store")
-			if refusal := s.admit(c, r); refusal != nil {
+			refusal := s.admit(c, r)
+			if refusal == nil {
+				refusal = w.reserveFor(r)
+			}
+			if refusal != nil {
 				refuse(w, refusal)
 				return
 			}
 			r.Header.Set("Content-Type", "application/json") // It is the only kind, though curl -d calls it a form.
-			s.routes().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), callerKey{}, c)))
+			ctx := context.WithValue(r.Context(), callerKey{}, c)
+			ctx = context.WithValue(ctx, replyWriterKey{}, w)
+			s.routes().ServeHTTP(w, r.WithContext(ctx))
 		case c.local || !s.tokens.Load().none():
 			s.Dashboard.ServeHTTP(w, r)
 		default:
@@ -159,21 +166,4 @@ func (s *Server) probe(w http.ResponseWriter, ready bool) {
 		return
 	}
 	fmt.Fprintln(w, "ok")
-}
-
-// impatientWriter gives up on a client that has stopped reading.
-type impatientWriter struct{ http.ResponseWriter }
-
-func (w impatientWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
-
-// Write goes piece by piece, so that a slow link is not taken for a stall.
-func (w impatientWriter) Write(b []byte) (written int, err error) {
-	const piece = 64 << 10
-	for err == nil && written < len(b) {
-		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(patience)) // The write fails if this does.
-		var n int
-		n, err = w.ResponseWriter.Write(b[written:min(written+piece, len(b))])
-		written += n
-	}
-	return written, err
 }

@@ -62,7 +62,7 @@ func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error
 	detail := api.JobDetail{
 		Job: jobOf(v), Overlap: string(v.Overlap), Timeout: durationOf(v.Timeout), ExpectSuccessWithin: durationOf(v.ExpectSuccessWithin),
 		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile,
-		Data: appendData(nil, v.Data), State: stateOf(v), Runs: api.RunsOf(v.Runs),
+		Data: appendData(nil, v.Data), State: stateOf(v), Runs: api.BoundedRunsOf(v.Runs),
 	}
 	return detail, s.explainLast(ctx, &detail.Job)
 }
@@ -76,7 +76,7 @@ func (s *Server) state(ctx context.Context, q *api.JobQuery) (api.State, error) 
 }
 
 func (s *Server) why(ctx context.Context, q *api.WhyQuery) (api.Why, error) {
-	return why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: s.History, Rejected: s.Node.Setup().Rejected}, *q)
+	return why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: s.boundedHistory(), Rejected: s.Node.Setup().Rejected}, *q)
 }
 
 // explainLast adds what went wrong with the last run of the job, and of its first failing triggers.

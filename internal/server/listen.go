@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"syscall"
 
+	"golang.org/x/net/netutil"
+
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -48,7 +50,7 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 		unix.SetUnlinkOnClose(false) // Its short name is gone by then.
 	}
 	bound, _ := os.Lstat(path) // If it is gone already, the Chmod below fails.
-	l = &socketListener{Listener: l, remove: sync.OnceFunc(func() {
+	l = &socketListener{Listener: netutil.LimitListener(l, maxConnections), remove: sync.OnceFunc(func() {
 		// Another engine may have its own socket there by now.
 		if found, err := os.Lstat(path); err == nil && os.SameFile(found, bound) {
 			_ = os.Remove(path)
@@ -104,6 +106,7 @@ func (s *Server) ListenPort(ctx context.Context, p Port) (opened net.Addr, err e
 	if err != nil {
 		return nil, fmt.Errorf("cannot use api.listen: %w; free the port, or choose another", err)
 	}
+	l = netutil.LimitListener(l, maxConnections)
 	if cert != nil {
 		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return cert.Load(), nil }
 		l = tls.NewListener(l, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: current})

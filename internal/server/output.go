@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"hash/maphash"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
@@ -33,7 +35,23 @@ func (s *Server) kept(ctx context.Context, run string) (record core.Run, stored 
 
 func (s *Server) output(ctx context.Context, in *outputRequest) (api.Output, error) {
 	record, stored, err := s.kept(ctx, in.Run)
-	return outputOf(&record, stored, in.From), err
+	if err == nil {
+		err = reserveForLines(ctx, stored)
+	}
+	if err != nil {
+		return api.Output{}, err
+	}
+	return outputOf(&record, stored, in.From), nil
+}
+
+// reserveForLines waits for its turn to decode an output of very many lines, each of which takes some 200 bytes.
+func reserveForLines(ctx context.Context, stored []byte) error {
+	const manyLines = 20_000
+	if bytes.Count(stored, []byte("\n")) < manyLines {
+		return nil
+	}
+	w := replyWriterOf(ctx)
+	return w.reserve(ctx, w.budget.longOutput, 1)
 }
 
 func outputOf(record *core.Run, stored []byte, from int64) api.Output {
@@ -43,30 +61,57 @@ func outputOf(record *core.Run, stored []byte, from int64) api.Output {
 
 func (s *Server) follow(ctx context.Context, in *outputRequest) (func(*stream), error) {
 	record, err := s.record(ctx, in.Run)
-	return func(st *stream) { s.sendOutput(st, &record, in.From) }, err
+	f := &follower{run: record.ID, from: in.From, seed: maphash.MakeSeed()}
+	return func(st *stream) { s.sendOutput(st, f) }, err
 }
 
-func (s *Server) sendOutput(st *stream, run *core.Run, from int64) {
+// follower is what a client has been told of a run. It holds neither the record nor the output, which may be large.
+type follower struct {
+	run     event.RunID
+	from    int64
+	status  core.Status
+	attempt int
+	// digest is the hash of the stored output, under seed.
+	digest uint64
+	seed   maphash.Seed
+}
+
+// addNews queues what has changed since the follower was last told.
+func (s *Server) addNews(st *stream, f *follower) error {
+	if err := st.w.reserve(st.ctx, st.w.budget.reads, 1); err != nil {
+		return err
+	}
+	record, stored, err := s.kept(st.ctx, f.run.String())
+	if err != nil {
+		return err
+	}
+	digest := maphash.Bytes(f.seed, stored)
+	if digest == f.digest && record.Status == f.status && record.Attempt == f.attempt {
+		return nil
+	}
+	if err := reserveForLines(st.ctx, stored); err != nil {
+		return err
+	}
+	out := outputOf(&record, stored, f.from)
+	line, _ := json.Marshal(masked(out, s.Mask)) // It holds nothing that cannot be.
+	st.add(append(line, '\n'))
+	f.from = out.Next
+	f.status = record.Status
+	f.attempt = record.Attempt
+	f.digest = digest
+	return nil
+}
+
+func (s *Server) sendOutput(st *stream, f *follower) {
 	// The run's events end a wait early, so that its end is told at once.
-	news := &reader{run: run.ID, arrived: make(chan struct{}, 1)}
+	news := &reader{run: f.run, arrived: make(chan struct{}, 1)}
 	defer s.Feed.join(news)()
 	tick := time.NewTicker(followEvery)
 	defer tick.Stop()
-	var told core.Run
-	var seen []byte
-	for ; ; news.take() {
+	for {
+		s.Feed.drain(news, func(*event.Event) bool { return true })
 		last := s.hasEnded()
-		record, stored, err := s.kept(st.ctx, run.ID.String())
-		if err != nil {
-			return
-		}
-		if !bytes.Equal(stored, seen) || record.Status != told.Status || record.Attempt != told.Attempt {
-			out := outputOf(&record, stored, from)
-			line, _ := json.Marshal(masked(out, s.Mask)) // It holds nothing that cannot be.
-			st.add(append(line, '\n'))
-			told, seen, from = record, stored, out.Next
-		}
-		if !st.flush() || record.Status.Final() || last {
+		if s.addNews(st, f) != nil || !st.flush() || f.status.Final() || last {
 			return
 		}
 		select {

@@ -132,9 +132,14 @@ func handleStream[Item, In any](h huma.API, route api.Route, id, summary string,
 		if err != nil {
 			return nil, failureOf(err)
 		}
-		return &huma.StreamResponse{Body: func(c huma.Context) {
-			r, w := humago.Unwrap(c)
-			send(newStream(w, r))
+		w := replyWriterOf(ctx)
+		w.release()
+		if !w.budget.streams.TryAcquire(1) {
+			return nil, fail(http.StatusServiceUnavailable, "%d streams are open, which is the limit; close one, or try again later", maxStreams)
+		}
+		return &huma.StreamResponse{Body: func(huma.Context) {
+			defer w.budget.streams.Release(1)
+			send(newStream(ctx, w))
 		}}, nil
 	})
 }

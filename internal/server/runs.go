@@ -32,18 +32,23 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 	if q.Trigger != "" && q.Job == "" {
 		return api.RunPage{}, invalid("trigger needs a job beside it")
 	}
-	records, err := s.History.Runs(ctx, engine.RunFilter{
+	filter := engine.RunFilter{
 		Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
-	})
+		Paged: true,
+	}
+	records, err := s.History.Runs(ctx, filter)
 	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
 		err = s.refuseUnknown(ctx, q.Job, q.Trigger)
 	}
 	page := api.RunPage{Runs: api.RunsOf(records[:min(len(records), q.Limit)])}
-	if len(records) > q.Limit {
-		page.Next = page.Runs[q.Limit-1].Run
+	if core.PageIsFull(records, filter.Limit) {
+		page.Next = page.Runs[len(page.Runs)-1].Run
 	}
 	return page, err
 }
+
+// boundedHistory is for one request that reads many records, and can do without their inputs.
+func (s *Server) boundedHistory() engine.History { return &engine.BoundedHistory{History: s.History} }
 
 // refuseUnknown tells a misspelt job or trigger from one that has no such records.
 func (s *Server) refuseUnknown(ctx context.Context, job, trigger string) error {
@@ -79,14 +84,6 @@ func (s *Server) record(ctx context.Context, run string) (core.Run, error) {
 
 // eachPage reads all the records that the filter picks, until use returns false.
 func (s *Server) eachPage(ctx context.Context, filter engine.RunFilter, use func([]core.Run) (more bool, err error)) error {
-	for filter.Limit = 1000; ; {
-		page, err := s.History.Runs(ctx, filter)
-		if err != nil || len(page) == 0 {
-			return err
-		}
-		if more, err := use(page); err != nil || !more || len(page) < filter.Limit {
-			return err
-		}
-		filter.Before = page[len(page)-1].ID
-	}
+	filter.Limit = 1000
+	return engine.EachPage(ctx, s.History, filter, use)
 }

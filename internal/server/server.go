@@ -77,6 +77,7 @@ type Server struct {
 	// routes are made at the first request, as their schemas would slow every start.
 	routes func() *http.ServeMux
 	tokens atomic.Pointer[tokens]
+	budget *budget
 	// backfilling keeps two backfills from queueing the same times.
 	backfilling sync.Mutex
 	// ended is closed once the scheduler has stopped.
@@ -89,7 +90,7 @@ type Server struct {
 
 // New returns a Server.
 func New(opts Options) *Server {
-	s := &Server{Options: opts, ended: make(chan struct{})}
+	s := &Server{Options: opts, budget: newBudget(), ended: make(chan struct{})}
 	s.tokens.Store(&tokens{})
 	s.routes = sync.OnceValue(s.register)
 	return s
@@ -120,6 +121,7 @@ func (s *Server) serve(l net.Listener, handler http.Handler) *listener {
 		// What it would log, such as a failed handshake, is the client's trouble.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
+	closeIdleWhenFull(srv)
 	s.serving.Go(func() { _ = srv.Serve(l) }) // It ends when l is closed.
 	return &listener{Listener: l, server: srv}
 }

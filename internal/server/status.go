@@ -27,7 +27,7 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 		Name: o.Name, Node: o.Node, Now: stamp(answer.Now), StartedAt: stamp(answer.Up), Standby: answer.Standby, Stopping: answer.Stopping,
 		ReadOnly: callerOf(ctx).right() == mayRead, Config: configStatus(s.Node.Setup()),
 		Counts:  api.Counts{Jobs: o.Jobs, Paused: o.Paused, Failing: o.Failing, Overdue: o.Overdue, Running: o.Unfinished, Queued: o.Queued},
-		Running: api.RunsOf(o.Runs), Next: make([]api.Trigger, len(o.Next)), Pools: poolsOf(o),
+		Running: api.BoundedRunsOf(o.Runs), Next: make([]api.Trigger, len(o.Next)), Pools: poolsOf(o),
 		Failing: s.illJobs(ctx, o.FailingJobs), Overdue: s.illJobs(ctx, o.OverdueJobs),
 	}
 	if err := s.Node.Pulse().Err; err != nil {

@@ -4,6 +4,9 @@ import (
 	"context"
 	"net/http"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 )
 
 const (
@@ -15,15 +18,15 @@ const (
 // stream sends server-sent events.
 type stream struct {
 	ctx  context.Context //nolint:containedctx // A stream is one request.
-	w    http.ResponseWriter
+	w    *replyWriter
 	buf  []byte
 	sent time.Time
 }
 
-func newStream(w http.ResponseWriter, r *http.Request) *stream {
+func newStream(ctx context.Context, w *replyWriter) *stream {
 	w.Header().Set("Content-Type", eventStream)
 	w.Header().Set("X-Accel-Buffering", "no")
-	return &stream{ctx: r.Context(), w: w}
+	return &stream{ctx: ctx, w: w}
 }
 
 // add queues an event whose data is one line, with its newline.
@@ -31,8 +34,16 @@ func (st *stream) add(line []byte) {
 	st.buf = append(append(append(st.buf, "data: "...), line...), '\n')
 }
 
+// addEvent is add for an event of the log.
+func (st *stream) addEvent(e *event.Event) {
+	st.buf = append(st.buf, "data: "...)
+	st.buf = eventlog.AppendJSON(st.buf, e)
+	st.buf = append(st.buf, '\n')
+}
+
 // flush sends what is queued, and reports whether the stream goes on.
 func (st *stream) flush() bool {
+	defer st.w.release()
 	if callerOf(st.ctx).right() == mayNot {
 		return false
 	}
@@ -43,6 +54,10 @@ func (st *stream) flush() bool {
 		st.buf = append(st.buf, ":\n\n"...)
 	}
 	_, err := st.w.Write(st.buf)
-	st.buf, st.sent = st.buf[:0], time.Now()
+	st.sent = time.Now()
+	st.buf = st.buf[:0]
+	if cap(st.buf) > smallReply {
+		st.buf = nil
+	}
 	return err == nil && http.NewResponseController(st.w).Flush() == nil
 }

@@ -10,7 +10,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
-const mostLanes = 200
+const (
+	mostLanes = 200
+	// mostRecords bounds the records of all lanes together.
+	mostRecords = 20_000
+)
 
 func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeline, error) {
 	now := time.Now()
@@ -33,16 +37,18 @@ func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeli
 		Now: stamp(answer.Now), From: stamp(q.From), Until: stamp(q.Until),
 		Lanes: make([]api.Lane, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer),
 	}
+	history := s.boundedHistory()
+	perJob := min(q.PerJob, mostRecords/max(len(answer.Jobs), 1))
 	for i := range answer.Jobs {
 		job := &answer.Jobs[i]
-		records, err := s.History.Runs(ctx, engine.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: q.PerJob + 1})
+		records, err := history.Runs(ctx, engine.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: perJob + 1})
 		if err != nil {
 			return api.Timeline{}, err
 		}
 		coming := comingTimes(job)
 		timeline.Lanes[i] = api.Lane{
 			Job: job.Key, Paused: job.Paused, Failing: job.Failing,
-			Runs: api.RunsOf(records[:min(len(records), q.PerJob)]), MoreRuns: len(records) > q.PerJob,
+			Runs: api.RunsOf(records[:min(len(records), perJob)]), MoreRuns: len(records) > perJob,
 			Coming: coming[:min(len(coming), q.PerJob)], MoreComing: len(coming) > q.PerJob,
 		}
 	}

@@ -1,0 +1,165 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// These bound the memory of all requests together. Each connection may also have one small body and one small reply.
+const (
+	// maxBodyBytes bounds the bodies that are being read or acted on. Decoding takes many times their size.
+	maxBodyBytes = 4 * maxRequest
+	smallBody    = 8 << 10
+	// maxUnsentBytes bounds the replies that are being sent.
+	maxUnsentBytes = 16 << 20
+	smallReply     = 32 << 10
+	// busyPatience replaces patience while other replies wait for room.
+	busyPatience = time.Second
+
+	// How many requests of each kind are worked on at once.
+	maxReads    = 4
+	maxStatuses = 4
+	maxCancels  = 32
+	maxStreams  = 256
+)
+
+// budget is the memory that all clients share. A request waits for its part, in order of arrival.
+type budget struct {
+	bodies, unsent *semaphore.Weighted
+	// The status and cancels have their own slots, so that they do not wait behind long reads.
+	reads, statuses, cancels *semaphore.Weighted
+	// longOutput lets one reply at a time decode an output of very many lines.
+	longOutput *semaphore.Weighted
+	streams    *semaphore.Weighted
+	// waitingToSend counts the replies that wait for room in unsent.
+	waitingToSend atomic.Int32
+}
+
+func newBudget() *budget {
+	return &budget{
+		bodies: semaphore.NewWeighted(maxBodyBytes), unsent: semaphore.NewWeighted(maxUnsentBytes),
+		reads: semaphore.NewWeighted(maxReads), statuses: semaphore.NewWeighted(maxStatuses), cancels: semaphore.NewWeighted(maxCancels),
+		longOutput: semaphore.NewWeighted(1), streams: semaphore.NewWeighted(maxStreams),
+	}
+}
+
+// slotsFor returns the slots of a route that may hold many records in memory, or nil for any other.
+func (b *budget) slotsFor(r *http.Request) *semaphore.Weighted {
+	switch api.Route(r.Method + " " + strings.TrimPrefix(r.URL.Path, api.Prefix)) {
+	case api.GetStatus:
+		return b.statuses
+	case api.PostCancel:
+		return b.cancels
+	case api.PostBackfill:
+		return b.reads
+	case api.GetEvents, api.GetPlugins:
+		return nil
+	}
+	if r.Method == http.MethodGet || r.Method == http.MethodHead {
+		return b.reads
+	}
+	return nil
+}
+
+// replyWriter sends one request's reply within the budget, and gives up on a client that has stopped reading.
+type replyWriter struct {
+	http.ResponseWriter
+	ctx    context.Context //nolint:containedctx // It is one request's.
+	budget *budget
+	// held is what the request has taken from the budget to build its reply.
+	held []reservation
+}
+
+type reservation struct {
+	from   *semaphore.Weighted
+	amount int64
+}
+
+type replyWriterKey struct{}
+
+func replyWriterOf(ctx context.Context) *replyWriter {
+	w, _ := ctx.Value(replyWriterKey{}).(*replyWriter)
+	return w
+}
+
+func (w *replyWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
+
+// reserveFor waits until there is room to read the request's body and to build its reply.
+func (w *replyWriter) reserveFor(r *http.Request) *failure {
+	ctx, cancel := context.WithTimeout(w.ctx, replyWithin)
+	defer cancel()
+	size := r.ContentLength
+	if size < 0 {
+		size = maxRequest
+	}
+	var err error
+	if size > smallBody {
+		err = w.reserve(ctx, w.budget.bodies, size)
+	}
+	if slots := w.budget.slotsFor(r); slots != nil && err == nil {
+		err = w.reserve(ctx, slots, 1)
+	}
+	if err != nil {
+		return fail(http.StatusServiceUnavailable, "the API is busy with other requests, and nothing was changed; try again")
+	}
+	return nil
+}
+
+// reserve takes from the budget, until the next write or release.
+func (w *replyWriter) reserve(ctx context.Context, from *semaphore.Weighted, amount int64) error {
+	if err := from.Acquire(ctx, amount); err != nil {
+		return err
+	}
+	w.held = append(w.held, reservation{from, amount})
+	return nil
+}
+
+func (w *replyWriter) release() {
+	for _, r := range w.held {
+		r.from.Release(r.amount)
+	}
+	w.held = w.held[:0]
+}
+
+// Write exchanges what the request has reserved for room to send b, so that a slow client holds up no slot.
+func (w *replyWriter) Write(b []byte) (int, error) {
+	if len(b) <= smallReply {
+		w.release()
+		return w.writePieces(b, false)
+	}
+	size := min(int64(len(b)), maxUnsentBytes)
+	if !w.budget.unsent.TryAcquire(size) {
+		w.budget.waitingToSend.Add(1)
+		err := w.budget.unsent.Acquire(w.ctx, size)
+		w.budget.waitingToSend.Add(-1)
+		if err != nil {
+			return 0, err
+		}
+	}
+	defer w.budget.unsent.Release(size)
+	w.release()
+	return w.writePieces(b, true)
+}
+
+// writePieces goes piece by piece, so that a slow link is not taken for a stall.
+func (w *replyWriter) writePieces(b []byte, large bool) (written int, err error) {
+	const piece = 64 << 10
+	for err == nil && written < len(b) {
+		wait := patience
+		if large && w.budget.waitingToSend.Load() > 0 {
+			wait = busyPatience
+		}
+		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(wait)) // The write fails if this does.
+		var n int
+		n, err = w.ResponseWriter.Write(b[written:min(written+piece, len(b))])
+		written += n
+	}
+	return written, err
+}
