@@ -171,7 +171,7 @@ listeners:
 jobs: [
 `, d.pools[0], d.pools[1])
 	for i, j := range d.jobs {
-		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
+		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
 		if i == 1 {
 			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].key())
 		}

@@ -33,6 +33,8 @@ type story struct {
 	store  *faultyStore
 	files  *editor
 	judge  *judge
+	// largeInputs draws the inputs of timers. It is nil in the stories whose timers have none.
+	largeInputs *rand.Rand
 	// calm ends the faults, so that everything owed can be settled.
 	calm bool
 	// ahead is how far a jump has put the clock ahead.
@@ -44,6 +46,9 @@ func newStory(seed uint64) *story {
 	// The night before Berlin's clocks go forward.
 	start := time.Date(2027, 3, 27, 20, 0, 0, 0, time.UTC).Add(time.Duration(random.IntN(7200)) * time.Second)
 	s := &story{random: random, files: newEditor(random, start)}
+	if seed%2 == 0 {
+		s.largeInputs = rand.New(rand.NewPCG(seed, 1))
+	}
 	s.node = &Node{Name: "sim", Now: start, Work: s.work}
 	s.judge = newJudge(s.node)
 	s.store = &faultyStore{Store: memory.New(), random: random, landed: s.judge.committed}
@@ -124,8 +129,13 @@ func (s *story) operate() {
 	case roll < 4:
 		// Enough timers that the core cannot hold them all.
 		for range s.random.IntN(40) {
-			s.node.Do(core.Command{Verb: core.DoTrigger, Job: c.Job, Key: key(), At: s.node.Now.Add(s.upTo(time.Hour) - s.ahead)})
+			timer := core.Command{Verb: core.DoTrigger, Job: c.Job, Key: key(), At: s.node.Now.Add(s.upTo(time.Hour) - s.ahead)}
+			if s.largeInputs != nil {
+				timer.Inputs = randomInputs(s.largeInputs)
+			}
+			s.node.Do(timer)
 		}
+		s.queueLargeRequests()
 		c.Verb = core.DoTrigger
 	case roll < 6:
 		c.Verb, c.Key = core.DoCancel, key()
@@ -133,6 +143,19 @@ func (s *story) operate() {
 		c.Verb = []core.Verb{core.DoCancel, core.DoPause, core.DoResume, core.DoStandby, core.DoStart, core.DoStart}[roll-6]
 	}
 	s.node.Do(c)
+}
+
+// queueLargeRequests sometimes asks for more bytes of runs at once than the core keeps in memory.
+func (s *story) queueLargeRequests() {
+	if s.largeInputs == nil || s.largeInputs.IntN(3) > 0 {
+		return
+	}
+	jobs := s.files.current.jobs
+	for i := range jobs[:min(len(jobs), 2)] {
+		for range 20 + s.largeInputs.IntN(30) {
+			s.node.Do(core.Command{Verb: core.DoTrigger, Job: jobs[i].key(), Inputs: randomInputs(s.largeInputs)})
+		}
+	}
 }
 
 func (s *story) stepClock(d time.Duration) { s.node.Now = s.node.Now.Add(d) }
@@ -190,6 +213,8 @@ func (s *story) work(start *core.Start) (time.Duration, core.Result) {
 	switch roll := s.random.IntN(20); {
 	case s.calm:
 		return 0, done
+	case len(start.Inputs) > 0 && !asked && roll < 10:
+		return 0, core.Result{Status: core.Failed, Reason: event.ReasonError}
 	case roll == 0:
 		return s.upTo(20 * time.Minute), core.Result{Status: core.Failed, Reason: event.ReasonError}
 	case roll < 8 && asked:

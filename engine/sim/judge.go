@@ -29,6 +29,7 @@ type judge struct {
 	accounts         map[accountKey]*account
 	byID             map[core.TriggerID]*account
 	records          map[event.RunID]core.Run
+	inputs           map[event.RunID]map[string]string
 	// going are the runs in progress, each with its pool.
 	going map[event.RunID]runningIn
 	// ran has each time that a job ran, with the triggers it had when it did.
@@ -49,6 +50,7 @@ type jobTime struct {
 func newJudge(node *Node) *judge {
 	return &judge{
 		node: node, books: newBooks(), accounts: map[accountKey]*account{}, byID: map[core.TriggerID]*account{},
+		inputs:  map[event.RunID]map[string]string{},
 		records: map[event.RunID]core.Run{}, going: map[event.RunID]runningIn{}, ran: map[jobTime]map[*account]bool{},
 	}
 }
@@ -80,6 +82,7 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 	for _, p := range changes.Positions {
 		j.notePosition(p)
 	}
+	j.checkInputs(changes)
 	for _, record := range changes.Runs {
 		j.noteRecord(record)
 	}
@@ -179,6 +182,7 @@ func (j *judge) acted(batch *core.Batch) {
 	}
 	for _, start := range batch.Starts {
 		j.tally.Runs++
+		j.checkStartInputs(start.Run, start.Job.Key, start.Inputs)
 		if len(start.Vetoes) == 0 {
 			j.noteBegun(&start)
 		}

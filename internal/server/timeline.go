@@ -13,7 +13,7 @@ import (
 const (
 	mostLanes = 200
 	// mostRecords bounds the records of all lanes together.
-	mostRecords = 20_000
+	mostRecords = 24_000
 )
 
 func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeline, error) {
