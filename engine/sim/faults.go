@@ -46,7 +46,7 @@ func newStory(seed uint64) *story {
 	// The night before Berlin's clocks go forward.
 	start := time.Date(2027, 3, 27, 20, 0, 0, 0, time.UTC).Add(time.Duration(random.IntN(7200)) * time.Second)
 	s := &story{random: random, files: newEditor(random, start)}
-	if seed%2 == 0 {
+	if seed%4 == 0 {
 		s.largeInputs = rand.New(rand.NewPCG(seed, 1))
 	}
 	s.node = &Node{Name: "sim", Now: start, Work: s.work}

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -107,9 +108,16 @@ func (w *replyWriter) reserveFor(r *http.Request) *failure {
 		err = w.reserve(ctx, slots, 1)
 	}
 	if err != nil {
+		w.discardBody(r)
 		return fail(http.StatusServiceUnavailable, "the API is busy with other requests, and nothing was changed; try again")
 	}
 	return nil
+}
+
+// discardBody lets a client finish sending, without which it may not read the refusal.
+func (w *replyWriter) discardBody(r *http.Request) {
+	_ = http.NewResponseController(w.ResponseWriter).SetReadDeadline(time.Now().Add(patience)) // The read fails if this does.
+	_, _ = io.CopyN(io.Discard, r.Body, maxRequest)                                            // The refusal is the same either way.
 }
 
 // reserve takes from the budget, until the next write or release.

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"time"
@@ -55,7 +56,8 @@ func (s statement) scanPage() []core.Run {
 	return runs
 }
 
-// scanUnfinished is scanRuns, but omits the inputs of retrying records.
+// scanUnfinished is scanRuns, but omits the inputs of retrying records, and sorts
+// by id. SQLite would sort the whole rows in memory.
 func (s statement) scanUnfinished() []core.Run {
 	var runs []core.Run
 	for run := range s.runs() {
@@ -64,6 +66,7 @@ func (s statement) scanUnfinished() []core.Run {
 		}
 		runs = append(runs, run)
 	}
+	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return runs
 }
 

@@ -173,7 +173,7 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 		}
 		snapshot.Positions = scanDocuments[core.Position](w.query(`SELECT document FROM positions ORDER BY id`))
 		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status
-			WHERE status <> 'succeeded' AND status IN ('running', 'retrying') ORDER BY id`).scanUnfinished()
+			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`).scanUnfinished()
 	})
 	return snapshot, err
 }
