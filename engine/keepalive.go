@@ -16,6 +16,8 @@ type keepAlive struct {
 	mu sync.Mutex
 	// report is the heartbeat to send, or nil while no call is in progress.
 	report *Report
+	// server is the one that the call was sent to. A heartbeat that reaches another does not count.
+	server string
 	// session's last heartbeat was sent at renewed. The next is due after interval.
 	session  core.Session
 	renewed  Reading
@@ -37,6 +39,7 @@ func (n *Node) setKeepAlive(report *Report) {
 		n.due = true
 	}
 	k.report = report
+	k.server = n.failover.stored.Server
 	k.session = n.id
 	k.renewed = n.renewed
 	// A commit that is only slow holds a lock that the heartbeat would wait for.
@@ -49,14 +52,14 @@ func (n *Node) setKeepAlive(report *Report) {
 func (n *Node) KeepAlive(ctx context.Context) (time.Duration, bool) {
 	k, sent := &n.keepAlive, n.opts.Clock()
 	k.mu.Lock()
-	report := k.report
+	report, server := k.report, k.server
 	due := report != nil && sent.since(k.renewed) >= k.interval
 	k.mu.Unlock()
 	if !due {
 		return 0, false
 	}
 	view, err := n.opts.Store.Sync(ctx, report)
-	if err != nil || view.Leader != report.Session {
+	if err != nil || view.Leader != report.Session || view.Position.Server != server {
 		return 0, false // The loop's next call finds out what is wrong.
 	}
 	k.mu.Lock()

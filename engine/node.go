@@ -55,7 +55,7 @@ type NodeOptions struct {
 	Cancel func(event.RunID, event.Reason)
 	// Background runs work beside the loop, and has the node Sync when it is done.
 	Background func(work func(context.Context))
-	// BatchBytes is about how much is sent at once. The default is 512 KiB.
+	// BatchBytes is about how much is sent at once. The default is 1 MiB.
 	BatchBytes int
 }
 

@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// defaultBatchBytes takes 40 ms on a link of 100 Mbit/s.
-	defaultBatchBytes = 512 << 10
+	// defaultBatchBytes takes about 0.1 s on a link of 100 Mbit/s.
+	defaultBatchBytes = 1 << 20
 	// batchesPerRead is how many batches a node reads in one heartbeat.
-	batchesPerRead = 4
+	batchesPerRead = 3
 	// itemOverhead is about what an item's fields of fixed size take in a message.
 	itemOverhead = 200
 )
