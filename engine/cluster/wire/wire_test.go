@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -232,11 +233,14 @@ func flatten(body []byte) map[string]any {
 	return values
 }
 
+// retired lists the paths of the fields that the core no longer has. Their names must not be used again.
+func retired() []string { return []string{} }
+
 func wantValuesKept(t *testing.T, file string, before, after []byte) {
 	t.Helper()
 	kept := flatten(after)
 	for path, value := range flatten(before) {
-		if kept[path] != value {
+		if kept[path] != value && !slices.Contains(retired(), path) {
 			t.Errorf("%s: %s was %v, and is now %v", file, path, value, kept[path])
 		}
 	}
