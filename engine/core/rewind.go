@@ -11,6 +11,7 @@ import (
 // rewind brings every position that lies in the future back to now.
 func (s *State) rewind() {
 	s.ledger.Clock, s.sweepAt = s.now, s.now
+	s.beginWithdrawal()
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		j := s.jobs[key]
 		if j.RemovedAt.After(s.now) {
@@ -38,7 +39,7 @@ func (s *State) rewind() {
 	}
 }
 
-// withdraw takes back the trigger's records of future times that did not run,
+// withdraw takes back the future records that the position remembers,
 // and closes the stretches between them. It returns how many times it freed.
 func (s *State) withdraw(t *trigger) (count int64) {
 	if t.spec.Startup() {
@@ -51,7 +52,7 @@ func (s *State) withdraw(t *trigger) (count int64) {
 			t.close(from, gap.From)
 			from = later(from, gap.Until)
 			count += gap.Count
-			if !s.trim(t, &gap) {
+			if !s.trim(t, &gap, s.now) {
 				s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, gap.Run)
 				continue
 			}
@@ -64,23 +65,23 @@ func (s *State) withdraw(t *trigger) (count int64) {
 	return count
 }
 
-// trim cuts a record down to the times that are past, if it has any.
-func (s *State) trim(t *trigger, gap *Gap) bool {
-	if gap.First.After(s.now) {
+// trim cuts a record down to its times up to through, and reports whether it has any.
+func (s *State) trim(t *trigger, gap *Gap, through time.Time) bool {
+	if gap.First.After(through) {
 		return false
 	}
 	times := t.spec.Bind(t.Loaded)
 	if t.spec.Elapsed() > 0 {
 		times = times.Restart(gap.First, -1) // Its grid may since have been restarted.
 	}
-	more, last := times.Span(gap.First, earlier(gap.Last, s.now))
+	more, last := times.Span(gap.First, earlier(gap.Last, through))
 	gap.Count, gap.Last = 1+more, later(last, gap.First)
 	gap.Until = gap.Last
 	s.saveGap(t.job, t, gap)
 	return true
 }
 
-// close marks the trigger's times in (after, through] as never to run again.
+// close marks the trigger's times in (after, through] as not to run again, unless withdrawRecord reopens them.
 func (t *trigger) close(after, through time.Time) {
 	first := after.Add(time.Millisecond)
 	if !first.Before(t.Grid.Start) && t.Calendar == "" {
@@ -92,7 +93,8 @@ func (t *trigger) close(after, through time.Time) {
 		first = next
 	}
 	if !first.After(through) {
-		t.Closed, t.job.rewound = t.Closed.union(Times{stretch(first, through)}), true
+		t.Closed = append(t.Closed.without(first, through), stretch(first, through))
+		t.job.rewound = true
 	}
 }
 

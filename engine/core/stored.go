@@ -108,6 +108,8 @@ type Ledger struct {
 	// across a jump; Doubted is how long engines have run since one.
 	Trusted time.Time     `json:"trusted,omitzero"`
 	Doubted time.Duration `json:"doubted,omitempty"`
+	// Withdrawal is set while the records that a clock's jump left in the future are being withdrawn.
+	Withdrawal Withdrawal `json:"withdrawal,omitzero"`
 
 	// Restored marks a store that was put back to an earlier state. The next engine
 	// skips what has fallen due, and then clears it.

@@ -62,6 +62,22 @@ func (ts Times) union(other Times) Times {
 	return ts
 }
 
+// without returns a set of whole stretches, less the instants from first to last.
+// The result is exact, so maxStrides does not apply: a wider stretch would leave times with no record.
+func (ts Times) without(first, last time.Time) Times {
+	cut := stretch(first, last)
+	rest := make(Times, 0, len(ts)+1)
+	for _, s := range ts {
+		if s.First < cut.First {
+			rest = append(rest, Stride{First: s.First, Last: min(s.Last, cut.First-1), Step: 1})
+		}
+		if s.Last > cut.Last {
+			rest = append(rest, Stride{First: max(s.First, cut.Last+1), Last: s.Last, Step: 1})
+		}
+	}
+	return rest
+}
+
 // after drops the strides that end by t.
 func (ts Times) after(t time.Time) Times {
 	if len(ts) == 0 {
