@@ -72,3 +72,9 @@ func (f *factor) read(p *parser, e entry) bool {
 	f.value = value
 	return true
 }
+
+// DelayAfter returns the wait between a failed attempt, counted from 1, and the next.
+func (r Retry) DelayAfter(attempt int) time.Duration {
+	grown := float64(r.Delay) * math.Pow(r.Multiplier, float64(attempt-1))
+	return time.Duration(min(grown, float64(r.MaxDelay)))
+}

@@ -44,6 +44,9 @@ const (
 	// DoFiles queues a run of Job's watch Trigger for each of the Files that has a
 	// stamp, and notes them all as seen.
 	DoFiles Verb = "files"
+	// DoRecordAlert records the run that delivered Alert to the listener Job, or
+	// queues one if it was not delivered. With a Key that is in use, it does nothing.
+	DoRecordAlert Verb = "record-alert"
 )
 
 // Command is a change that is asked for at run time. It survives JSON.
@@ -59,6 +62,7 @@ type Command struct {
 	NewJob     *config.JobSpec     `json:"new_job,omitempty"`
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
+	Alert      *Alert              `json:"alert,omitempty"`
 	// Accepted says that its caller has already been told of success, as by
 	// sidereal.schedule in SQL. It follows a rename, and a refusal is recorded.
 	Accepted bool `json:"accepted,omitempty"`
@@ -150,6 +154,8 @@ func (s *State) do(c *Command, known *knownRequests) (Reply, error) {
 		return s.backfill(j, c)
 	case DoFiles:
 		return s.sawFiles(j, c)
+	case DoRecordAlert:
+		return s.recordAlert(j, c, known)
 	case DoAddTrigger:
 		return s.addTrigger(j, c.NewTrigger)
 	case DoResetState:

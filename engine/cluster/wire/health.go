@@ -1,0 +1,43 @@
+package wire
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+// Health is the part of a Presence that says what does not work.
+type Health struct {
+	// BrokenPlugins are those that the node has, and cannot start.
+	BrokenPlugins []string `json:"broken_plugins,omitzero"`
+
+	// Only the leader sets the fields below.
+
+	// Blocked is why due runs do not start. OthersRun says that some other jobs still do.
+	Blocked   string `json:"blocked,omitzero"`
+	OthersRun bool   `json:"others_run,omitzero"`
+	// PruneError is why pruning keeps failing.
+	PruneError string `json:"prune_error,omitzero"`
+	// PausedListeners are the listeners of scheduler.error that a command has paused.
+	// A follower needs them when it cannot reach the store.
+	PausedListeners []string `json:"paused_listeners,omitzero"`
+}
+
+// Alert is the event that says that the store is down, and what became of it at one listener.
+type Alert struct {
+	Event      Event     `json:"event"`
+	Attempt    int       `json:"attempt,omitzero"`
+	StartedAt  time.Time `json:"started_at,omitzero"`
+	FinishedAt time.Time `json:"finished_at,omitzero"`
+	Output     []byte    `json:"output,omitzero"`
+}
+
+// FromAlert converts from the engine's type.
+func FromAlert(a core.Alert) Alert {
+	return Alert{Event: FromEvent(a.Event), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
+}
+
+// Core converts to the engine's type.
+func (a Alert) Core() core.Alert {
+	return core.Alert{Event: a.Event.Core(), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
+}
