@@ -108,6 +108,10 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
+	// The wait for a database may have been long enough for the folder to change.
+	if _, err := a.checkStore(ctx, 0); err != nil {
+		return err
+	}
 	// Not before now, so that a start that the store refuses leaves the folder as it was.
 	if a.setup().Rejected == nil {
 		a.keep(src)

@@ -54,6 +54,19 @@ func (d stateDir) lock(remedy string) (*statelock.Lock, error) {
 	return lock, nil
 }
 
+// makeLinkTarget creates the folder that d leads to, if d is a symbolic link.
+// It is not for a start, where a missing target may be a volume that is not mounted.
+func (d stateDir) makeLinkTarget() {
+	target, err := os.Readlink(string(d))
+	if err != nil {
+		return
+	}
+	if !filepath.IsAbs(target) {
+		target = filepath.Dir(string(d)) + "/" + target // Join would resolve .. without regard to links.
+	}
+	_ = os.Mkdir(target, 0o700) // If it is still missing, locking it fails and says so.
+}
+
 // gitignore names each file, since the folder may hold other files too.
 const gitignore = `# Written by Sidereal. These files belong to the engine that runs here.
 /.gitignore

@@ -95,8 +95,8 @@ func (a *app) watchState(ctx context.Context, halt func()) {
 	}
 }
 
-// closeState puts the store back at its path, if it is not there, before it is
-// closed. It returns what ended the engine, or why the store could not be saved.
+// closeState puts the store back at its path before it is closed, or else saves a
+// copy. It returns what ended the engine, or why the store could not be put back.
 func (a *app) closeState(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	w := &a.stateWatch
@@ -104,12 +104,20 @@ func (a *app) closeState(ctx context.Context) error {
 		return w.fatal
 	}
 	_, err := a.checkStore(ctx, 0)
-	if _, taken := errors.AsType[*statelock.HeldError](err); !taken {
-		return err
+	if err == nil {
+		return nil
 	}
-	path, saveErr := w.database.SaveCopy(ctx)
+	dir := string(a.state)
+	if _, taken := errors.AsType[*statelock.HeldError](err); !taken {
+		var tempErr error
+		if dir, tempErr = os.MkdirTemp("", "sidereal-saved-"); tempErr != nil {
+			return errors.Join(err, tempErr)
+		}
+		defer os.Remove(dir) // This fails, as it should, if the store was saved there.
+	}
+	path, saveErr := w.database.SaveCopy(ctx, dir)
 	if path != "" {
-		err = fmt.Errorf("%w, and has saved its store as %s", err, path)
+		err = fmt.Errorf("%w; the engine has saved its store as %s", err, path)
 	}
 	return errors.Join(err, saveErr)
 }
@@ -163,7 +171,7 @@ func (a *app) renewLock(waitForParent time.Duration) error {
 		if w.parentMissingSince.IsZero() {
 			w.parentMissingSince = time.Now()
 		}
-		if time.Since(w.parentMissingSince) < waitForParent {
+		if time.Since(w.parentMissingSince) < waitForParent && !a.stopping() {
 			return fmt.Errorf("%s, which holds the state folder, is gone; it is created again after %v", parent, waitForParent)
 		}
 	}
@@ -171,6 +179,7 @@ func (a *app) renewLock(waitForParent time.Duration) error {
 	if a.state.exists() {
 		what = fmt.Sprintf("the state folder %s was emptied or replaced, or lost its lock file", a.state)
 	}
+	a.state.makeLinkTarget()
 	err := w.lock.Renew()
 	if _, taken := errors.AsType[*statelock.HeldError](err); taken {
 		return a.failState(fmt.Errorf("the state folder was replaced, and %w; this engine stops so that no time runs twice", err))

@@ -117,10 +117,41 @@ func TestAStoreThatIsDeletedJustBeforeAStopIsKept(t *testing.T) {
 		s.refuses("another engine", "--state-dir", "var/lib/state")
 		e.signal(syscall.SIGTERM)
 	})
-	<-e.exited
+	e.awaitExit(0)
 	if history := s.output("runs", "once", "--state-dir", "var/lib/state"); !strings.Contains(history, "succeeded") {
 		t.Errorf("the history is lost:\n%s", history)
 	}
+}
+
+func TestAStoreThatCannotBePutBackIsSavedAtTheStop(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking+oneShot("once"))
+	s.shell("mkdir temp")
+	s.env = []string{"TMPDIR=" + s.path("temp")}
+	e := s.start()
+	e.await(succeeded("once"))
+	e.whileFrozen(func() { s.shell("rm -r .sidereal; touch .sidereal") })
+	e.await(event{Event: "scheduler.error", Summary: "cannot be restored yet"})
+	e.signal(syscall.SIGTERM)
+	e.awaitExit(1)
+	_, saved, _ := strings.Cut(strings.TrimSpace(e.stderr()), "saved its store as ")
+	must(t, os.Remove(s.path(".sidereal")))
+	must(t, os.Mkdir(s.path(".sidereal"), 0o700))
+	must(t, os.Rename(saved, s.path(".sidereal/sidereal.db")))
+	s.endedAs("once", "succeeded")
+}
+
+func TestTheTargetOfALinkedStateFolderIsCreatedAgain(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, ticking)
+	s.shell("mkdir -p shared/state; ln -s shared/state .sidereal")
+	e := s.start()
+	e.whileFrozen(func() { s.shell("rm -r shared/state") })
+	e.await(event{Summary: "written the store back"})
+	s.awaitCompleteFolder("shared/state")
+	e.carriesOn("tick")
+	e.stop()
+	s.auditEvery("tick", tick)
 }
 
 func TestADeletedParentFolderIsLeftForADeploymentAndThenCreated(t *testing.T) {
@@ -260,8 +291,16 @@ func TestANodeRestoresItsStateFolder(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
 	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+ticking)
-	e := f.start()
+	f.server.Stop()
+	e := f.launch()
+	e.await(event{Summary: "waiting for the database"})
+	f.shell("rm -r .sidereal")
+	f.refuses("another engine")
+	f.server.Resume(t)
+	e.await(event{Summary: "was deleted or moved"})
 	e.carriesOn("tick")
+	f.awaitCompleteFolder(".sidereal")
+
 	e.whileFrozen(func() {
 		f.shell("rm -r .sidereal")
 		f.refuses("another engine")

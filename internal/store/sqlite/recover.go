@@ -90,15 +90,15 @@ func (s *Store) recoverFiles(ctx context.Context, r *Recovery) error {
 	return nil
 }
 
-// SaveCopy writes the store to a new file beside its path, for an engine that has
-// lost its folder to another. It returns the file's path, or "" if the store is still in place.
-func (s *Store) SaveCopy(ctx context.Context) (string, error) {
+// SaveCopy writes the store to a new file in dir and closes it, for an engine that cannot
+// use its folder any more. It returns the file's path, or "" if the store is still in place.
+func (s *Store) SaveCopy(ctx context.Context, dir string) (string, error) {
 	s.turn <- struct{}{}
 	defer func() { <-s.turn }()
 	if s.closed || len(s.fileChanges()) == 0 {
 		return "", nil
 	}
-	path := datedName(s.path, "saved")
+	path := datedName(filepath.Join(dir, filepath.Base(s.path)), "saved")
 	if err := s.copyTo(ctx, path); err != nil {
 		removeDatabase(path)
 		return "", explain(s.path, err)
