@@ -70,6 +70,37 @@ func (s guardedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *c
 	return s.Store.Commit(ctx, epoch, changes)
 }
 
+func (s guardedStore) Queued(ctx context.Context, job string, after core.Cursor, limit int) (runs []core.Run, err error) {
+	err = s.withRepair(ctx, func() error {
+		runs, err = s.Store.Queued(ctx, job, after, limit)
+		return err
+	})
+	return runs, err
+}
+
+func (s guardedStore) Keyed(ctx context.Context, job, key string) (run core.Run, err error) {
+	err = s.withRepair(ctx, func() error {
+		run, err = s.Store.Keyed(ctx, job, key)
+		return err
+	})
+	return run, err
+}
+
+func (s guardedStore) Prune(ctx context.Context, keep engine.Retention) error {
+	return s.withRepair(ctx, func() error { return s.Store.Prune(ctx, keep) })
+}
+
+// withRepair repeats a call that was the first to find the store's files changed, after a repair.
+func (s guardedStore) withRepair(ctx context.Context, call func() error) error {
+	if err := call(); !errors.Is(err, sqlite.ErrFilesChanged) {
+		return err
+	}
+	if _, err := s.app.checkStore(ctx, parentDelay); err != nil {
+		return err
+	}
+	return call()
+}
+
 // watchState repairs the state folder until ctx ends. It calls halt if the engine must not go on.
 func (a *app) watchState(ctx context.Context, halt func()) {
 	tick := time.NewTicker(stateCheckInterval)

@@ -63,6 +63,7 @@ func TestAChangedStateFolderIsRestored(t *testing.T) {
 			}
 			s.output("status")
 			e.stop()
+			e.never(event{Error: "changed by another program"})
 
 			s.write("jobs.yaml", "jobs: [") // The start needs the last good config.
 			e = s.start()
