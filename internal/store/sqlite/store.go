@@ -173,7 +173,7 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 		}
 		snapshot.Positions = scanDocuments[core.Position](w.query(`SELECT document FROM positions ORDER BY id`))
 		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status
-			WHERE status <> 'succeeded' AND status IN ('running', 'retrying') ORDER BY id`).scanRuns()
+			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`).scanUnfinished()
 	})
 	return snapshot, err
 }
@@ -186,7 +186,7 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
 	var runs []core.Run
 	err := s.transact(ctx, reading, func(w *writer) {
-		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).text(job).scanRuns()
+		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).text(job).scanPage()
 	})
 	return runs, err
 }

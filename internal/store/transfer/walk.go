@@ -46,7 +46,7 @@ func walk(ctx context.Context, s store, visit func(*page) error) error {
 		return err
 	}
 	err = inPages(func(last core.Run) ([]core.Run, error) {
-		return s.Runs(ctx, engine.RunFilter{Before: last.ID, Limit: rowsPerPage})
+		return s.Runs(ctx, engine.RunFilter{Paged: true, Before: last.ID, Limit: rowsPerPage})
 	}, func(runs []core.Run) error { return put(core.Changes{Runs: runs}) })
 	if err != nil {
 		return err
