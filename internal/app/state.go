@@ -101,7 +101,7 @@ func (d stateDir) keepGood(src *config.Source) error {
 func (d stateDir) goodFrom(like *config.Source) (*config.Config, *config.Source, bool) {
 	var src config.Source
 	content, err := os.ReadFile(d.lastGood())
-	if err != nil || json.Unmarshal(content, &src) != nil || src.Abs != like.Abs {
+	if err != nil || json.Unmarshal(content, &src) != nil || !src.SamePath(like) {
 		return nil, nil, false
 	}
 	cfg, err := config.Parse(&src)
