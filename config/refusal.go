@@ -9,7 +9,7 @@ import (
 
 // refuse records a mistake that stops one job, but leaves the rest of the config
 // usable. An engine starts on such a config, and fails each run of that job.
-// The job is nil for a mistake that affects no job.
+// The job is nil for a mistake that stops no job.
 func (p *parser) refuse(job *Job, pos data.Position, cause, remedy string) {
 	problem := Problem{Pos: pos, Cause: cause, Remedy: remedy}
 	if job != nil && !slices.Contains(job.Refusals, problem) {

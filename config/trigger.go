@@ -175,6 +175,10 @@ func (p *parser) schedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool
 	if spec.NeedsUnknownZone() {
 		p.refuseUnknownZone(job, t)
 	}
+	if problem := spec.AmbiguousEnd(p.cfg.readAt); problem != nil {
+		// The job is not stopped, since all its times before that day are certain.
+		p.refuse(nil, k.end.pos(), "in "+quote(job.Key)+", "+problem.Cause, problem.Remedy)
+	}
 	for _, problem := range p.cfg.calendarRefusals[t.Calendar] {
 		p.refuse(job, problem.Pos, problem.Cause, problem.Remedy)
 	}

@@ -23,7 +23,7 @@ func (s *Spec) Warnings(now time.Time) []Problem {
 	case s.calendar != nil && !s.Blocked(now):
 		ws.addf("exclude", "remove the trigger if its work is done", "calendar %q leaves the trigger no time to come", s.calendar.name)
 	}
-	s.warnBounds(&ws, bound)
+	s.warnBounds(&ws)
 	s.warnGap(&ws, bound, t)
 	if s.calendar != nil {
 		s.calendar.warnRunOut(&ws, wall.Reading(s.zone, t))
@@ -73,7 +73,7 @@ func (s *Spec) warnOver(ws *problems, now int64) {
 	}
 }
 
-func (s *Spec) warnBounds(ws *problems, bound *Schedule) {
+func (s *Spec) warnBounds(ws *problems) {
 	startKey := "start"
 	if s.kind == kindOnce {
 		startKey = "at"
@@ -85,16 +85,6 @@ func (s *Spec) warnBounds(ws *problems, bound *Schedule) {
 		if b.skipped {
 			ws.addf(b.key, "write a time that exists on that day", "daylight saving skips this time, so it is read as %s", s.describeTime(b.ms))
 		}
-	}
-	if !s.end.dateOnly {
-		return
-	}
-	// Look past the end, to see whether it cuts off times of its own day.
-	open := *s
-	open.end = instant{}
-	if open.bind(bound.loaded).nextNominal(s.end.ms+1) < s.end.ms+wall.Day {
-		date := toTime(s.end.ms).In(s.zone).Format(time.DateOnly)
-		ws.addf("end", "write "+date+" 23:59:59 to include that day", "a date alone means its first moment, so the later times of %s are left out", date)
 	}
 }
 

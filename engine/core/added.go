@@ -36,6 +36,9 @@ func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger,
 	if t := j.addedTrigger(def.Name); t != nil && t.continues(def) {
 		return def, nil
 	}
+	if problem := def.Schedule.AmbiguousEnd(s.now); problem != nil {
+		return nil, config.Problems{{Cause: problem.Cause, Remedy: problem.Remedy}}
+	}
 	return def, s.checkNotExpired(j, def)
 }
 

@@ -25,7 +25,7 @@ func (a *app) reportRefusals(cfg *config.Config) {
 	if len(keys) > maxNamed {
 		keys = append(keys[:maxNamed], fmt.Sprintf("and %d more", len(keys)-maxNamed))
 	}
-	note := a.path + " has errors, which affect no job yet"
+	note := a.path + " has errors, but no job is stopped by them"
 	if len(keys) > 0 {
 		note = a.path + " has errors; every run of these jobs fails until they are fixed: " + strings.Join(keys, ", ")
 	}
