@@ -62,6 +62,22 @@ func (s *Schedule) Allowed(t time.Time) (time.Time, bool) {
 	}
 }
 
+// AllowedFor is how long the calendar allows every instant from t on, up to limit.
+func (s *Schedule) AllowedFor(t time.Time, limit time.Duration) time.Duration {
+	if s.spec.calendar == nil {
+		return limit
+	}
+	from := toMillis(t)
+	for ms := from; ms < from+limit.Milliseconds(); {
+		excluded, until := s.excludes(ms)
+		if excluded {
+			return toDuration(ms - from)
+		}
+		ms = until
+	}
+	return limit
+}
+
 // next is the first time in [from, until), or Never.
 func (s *Schedule) next(from, until int64) int64 {
 	from, until = max(from, s.start), min(until, s.end)

@@ -143,16 +143,17 @@ func (t *trigger) latestDue(now time.Time) time.Time {
 }
 
 // startOf returns when the run for a time may start. Its jitter is drawn from
-// the trigger and the time, so a restart does not draw it again.
+// the trigger and the time, so a restart does not draw it again. The start
+// comes before the next period that the calendar excludes.
 func (t *trigger) startOf(at time.Time) time.Time {
-	limit := uint64(t.def.Jitter.Milliseconds())
-	if limit == 0 {
+	if t.def.Jitter == 0 {
 		return at
 	}
 	name := fnv.New64a()
 	name.Write([]byte(t.Job + ":" + t.Schedule))
 	draw := rand.NewPCG(name.Sum64(), uint64(at.UnixMilli())).Uint64()
-	return at.Add(time.Duration(draw%(limit+1)) * time.Millisecond)
+	allowed := t.times.AllowedFor(at, t.def.Jitter+time.Millisecond)
+	return at.Add(time.Duration(draw%uint64(max(allowed.Milliseconds(), 1))) * time.Millisecond)
 }
 
 // oldest is the oldest time that the present wait has covered.
