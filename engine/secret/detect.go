@@ -12,7 +12,7 @@ var (
 	// masking its value would only damage output. PGPASSWORD=123456 is a secret.
 	quantityName = regexp.MustCompile(`(?i)(^|_)(TTL|TIMEOUT|LIFETIME|EXPIR[A-Z]*|AGE|INTERVAL|DURATION|SECONDS|MS|LENGTH|SIZE|COUNT|LIMIT|MIN|MAX)(_|$)`)
 	quantity     = regexp.MustCompile(`^([0-9.]+(ms|s|m|h|d)?)+$`)
-	switchValue  = regexp.MustCompile(`(?i)^(enabled?|disabled?|required|optional)$`)
+	switchValue  = regexp.MustCompile(`(?i)^(enabled?|disabled?|required|optional|true|false|yes|no|on|off|[01]?)$`)
 
 	// The last @ ends the login, since people leave an @ in a password unescaped.
 	loginPassword     = regexp.MustCompile(`://[^\s"/:]*:([^\s"/]+)@`)
@@ -24,11 +24,20 @@ func inheritedSecrets(environ []string) (secrets []string) {
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		if isSecretVariable(name, value) {
-			secrets = append(secrets, value)
+			secrets = append(secrets, withContext(value, variable))
 		}
 		secrets = append(secrets, URLPasswords(value)...)
 	}
 	return secrets
+}
+
+// withContext returns a secret or, if it is too short to be masked by itself, the text around it.
+func withContext(secret, context string) string {
+	// A short text that starts with $ is a shell variable, and not a secret.
+	if longEnough(secret) || strings.HasPrefix(secret, "$") {
+		return secret
+	}
+	return context
 }
 
 func isSecretVariable(name, value string) bool {
@@ -39,7 +48,8 @@ func isSecretVariable(name, value string) bool {
 
 // URLPasswords returns the passwords of the URLs in text, both as they are
 // written and decoded. It does not use url.Parse, which refuses many connection
-// strings that drivers accept, and finds no URL inside other text.
+// strings that drivers accept, and finds no URL inside other text. A short password
+// comes with its login or its parameter's name.
 func URLPasswords(text string) (passwords []string) {
 	if !strings.Contains(text, "://") {
 		return nil
@@ -47,7 +57,7 @@ func URLPasswords(text string) (passwords []string) {
 	for _, expression := range []*regexp.Regexp{loginPassword, parameterPassword} {
 		for _, match := range expression.FindAllStringSubmatch(text, -1) {
 			written := match[1]
-			passwords = append(passwords, written)
+			passwords = append(passwords, withContext(written, match[0]))
 			if decoded, err := url.PathUnescape(written); err == nil && decoded != written {
 				passwords = append(passwords, decoded)
 			}

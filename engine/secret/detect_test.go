@@ -29,6 +29,10 @@ func TestWhichInheritedValuesAreMasked(t *testing.T) {
 		"USE_SECRET=Disabled":              "Disabled",
 		"EMPTY_SECRET=":                    "",
 
+		"DB=postgres://app:abc@db/app":                         "postgres***db/app",
+		"DB=redis://:x@cache":                                  "redis***cache",
+		"DB=jdbc:mysql://db/app?password=abc&user=a":           "jdbc:mysql://db/app***&user=a",
+		"DB=postgres://app:$PW@db/app":                         "postgres://app:$PW@db/app",
 		"DB=postgres://app:hunter2@db/app":                     "postgres://app:***@db/app",
 		"DB=postgres://app:p@ss#1?x@db1:5432,db2/app":          "postgres://app:***@db1:5432,db2/app",
 		"DB=redis://:hunter2@a redis://me@x.org:hunter3@b":     "redis://:***@a redis://me@x.org:***@b",
@@ -71,5 +75,12 @@ func TestWhereEachKindOfSecretIsProtected(t *testing.T) {
 	}
 	if _, err := k.Resolve(dir, env("TEST_PASSWORD")); err != nil || !k.HoldsReference("inherited") {
 		t.Errorf("an inherited value is not refused once a reference names it (%v)", err)
+	}
+}
+
+func TestAShortSecretIsMaskedBesideItsName(t *testing.T) {
+	k := knowing(inheritedSecrets([]string{"PGPASSWORD=abc", "USE_SECRET=true", "EMPTY_SECRET="})...)
+	if got := k.Mask("abc PGPASSWORD=abc USE_SECRET=true EMPTY_SECRET="); got != "abc *** USE_SECRET=true EMPTY_SECRET=" {
+		t.Errorf("got %s", got)
 	}
 }

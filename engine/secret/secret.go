@@ -111,6 +111,14 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 	return value, nil
 }
 
+// LearnLikely masks values in output and errors. They count as old values, of
+// which only the newest are kept, so the caller gives them again for each use.
+func (k *Keeper) LearnLikely(values []string) {
+	for _, value := range values {
+		k.memory.remember(map[source]string{{protection: maskInOutput}: value})
+	}
+}
+
 // Hide masks a token or password that was given as it is, and not by a reference.
 func (k *Keeper) Hide(value string) { k.memory.pin(value) }
 

@@ -74,6 +74,10 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.Added != nil {
+		// SetConfig has learned only the passwords of the file's jobs.
+		c.worker.opts.Secrets.LearnLikely(urlPasswords(c.data))
+	}
 	request := c.request()
 	if request.Data, err = c.render(ctx, plugin); err != nil {
 		return nil, err

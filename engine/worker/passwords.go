@@ -11,27 +11,29 @@ import (
 
 // literalPasswords returns the passwords of the URLs that are typed into jobs' data.
 func literalPasswords(c *config.Config) (passwords []string) {
-	var visit func(*data.Value)
-	visit = func(v *data.Value) {
-		if v == nil {
-			return
-		}
-		passwords = append(passwords, secret.URLPasswords(v.Text)...)
-		for _, item := range v.Items {
-			visit(item)
-		}
-		for _, field := range v.Fields {
-			visit(field.Value)
-		}
-	}
 	for _, job := range c.Jobs {
-		visit(job.Data)
+		passwords = append(passwords, urlPasswords(job.Data)...)
 		for _, trigger := range job.Triggers {
-			visit(trigger.Own)
+			passwords = append(passwords, urlPasswords(trigger.Own)...)
 		}
 		for _, cause := range job.Causes() {
-			visit(cause.Own)
+			passwords = append(passwords, urlPasswords(cause.Own)...)
 		}
+	}
+	return passwords
+}
+
+// urlPasswords returns the passwords of the URLs anywhere in v.
+func urlPasswords(v *data.Value) []string {
+	if v == nil {
+		return nil
+	}
+	passwords := secret.URLPasswords(v.Text)
+	for _, item := range v.Items {
+		passwords = append(passwords, urlPasswords(item)...)
+	}
+	for _, field := range v.Fields {
+		passwords = append(passwords, urlPasswords(field.Value)...)
 	}
 	// A reference or a shell variable only names a password, and errors must be able to quote it.
 	return slices.DeleteFunc(passwords, func(password string) bool {

@@ -49,3 +49,16 @@ func TestAnInheritedSecretIsMaskedInErrorsAndRefusesNothing(t *testing.T) {
 		t.Errorf("the state is %s", state)
 	}
 }
+
+func TestURLPasswordsOfAddedJobsAndShortOnesAreMasked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "api: {plugins: [exec]}\njobs: []\n")
+	e := s.start()
+	_, err := s.client().AddJob(t.Context(), addedJob(t, `{"name": "added", "plugin": "exec",
+		"data": {"command": "echo $A $B; exit 1", "env": {"A": "postgres://app:added-password@db", "B": "amqp://guest:guest@mq"}}}`))
+	must(t, err)
+	s.output("trigger", "added")
+	const masked = "postgres://app:***@db amqp***mq"
+	e.await(event{Event: "run.output", Line: masked})
+	e.await(event{Event: "run.failed", Error: masked})
+}
