@@ -46,16 +46,18 @@ func (s *scanner) followAliases(l *listing, rules []*rule) {
 
 // isAlias reports whether a path, recorded in the given folder, named this file.
 func (f *found) isAlias(oldPath string, oldFolder place) bool {
-	if !strings.HasSuffix(oldPath, f.path[len(f.rule.root):]) {
-		return false
-	}
-	if oldFolder == f.place {
+	return strings.HasSuffix(oldPath, f.path[len(f.rule.root):]) && sameFolder(f.place, oldPath, oldFolder)
+}
+
+// sameFolder reports whether a folder is the one in which oldPath was recorded.
+func sameFolder(folder place, oldPath string, oldFolder place) bool {
+	if oldFolder == folder {
 		return true
 	}
 	info, err := os.Stat(filepath.Dir(oldPath))
 	if err == nil {
-		return placeOf(info) == f.place
+		return placeOf(info) == folder
 	}
 	// The old path is gone, and a reboot or a remount may have changed the device's number.
-	return missing(err) && oldFolder.inode == f.place.inode
+	return missing(err) && oldFolder.inode == folder.inode
 }

@@ -27,6 +27,7 @@ type run struct {
 func (r *run) again() bool { return r.Attempt > 1 || r.Recovering }
 
 func (r *run) do(ctx context.Context) (result core.Result) {
+	r.updateFilePath(ctx)
 	if r.VetoedStamp != nil && watch.Superseded(core.SeenFile{Path: r.File, Stamp: *r.VetoedStamp}) {
 		return core.Result{
 			Ticket: r.Ticket, Status: core.Skipped, Permanent: true, FinishedAt: time.Now().UTC().Truncate(time.Millisecond),

@@ -42,3 +42,21 @@ func TestAWatchedFileRunsOnceAcrossAConfigMapUpdate(t *testing.T) {
 	e.await(succeeded("import"))
 	equal(t, "the files that ran", readFile(t, s.path("ran")), "a\nb\n")
 }
+
+func TestAQueuedFileRunsAtItsNewPathAfterItsFolderIsMoved(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "")
+	s.write("old/jobs.yaml", `jobs: [{name: import, watch: in/*, settle: 50ms, command: 'cat "$SIDEREAL_WATCH_FILE" >> ran'}]`)
+	s.write("old/in/a", "a\n")
+	e := s.start("-f", "old/jobs.yaml", "--standby")
+	s.until("the file is queued", func() bool {
+		return strings.Contains(s.output("runs", "-f", "old/jobs.yaml", "--json"), `"queued"`)
+	})
+	e.stop()
+	s.shell("mv old new")
+	e = s.start("-f", "new/jobs.yaml")
+	e.await(succeeded("import"))
+	s.write("new/in/b", "b\n")
+	e.await(succeeded("import"))
+	equal(t, "the files that ran", readFile(t, s.path("new/ran")), "a\nb\n")
+}
