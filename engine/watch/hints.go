@@ -21,6 +21,8 @@ type hints struct {
 	// followers has who to wake for each folder, and followed each one's folders.
 	followers map[string]map[chan<- struct{}]bool
 	followed  map[chan<- struct{}]map[string]folder
+	// writers tracks the same folders.
+	writers writers
 }
 
 // follow has a change in these folders, and no others, poke wake. It reports whether any is new.
@@ -32,9 +34,11 @@ func (h *hints) follow(wake chan<- struct{}, folders map[string]folder) (grown b
 	// Not under the lock, since these touch the disk.
 	for _, dir := range dropped {
 		_ = notify.Remove(dir)
+		h.writers.remove(dir)
 	}
 	for _, dir := range added {
 		_ = notify.Add(dir)
+		h.writers.add(dir)
 	}
 	return len(added) > 0
 }
@@ -101,6 +105,7 @@ func (h *hints) relay(notify *fsnotify.Watcher) {
 }
 
 func (h *hints) close() {
+	h.writers.close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.off = true; h.notify != nil {

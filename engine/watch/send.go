@@ -74,7 +74,7 @@ func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 				"its name holds the value of an ${env:} or ${file:} reference, and those are never stored; rename it"))
 			continue
 		}
-		if openForWriting(c.path) {
+		if s.hints.writers.has(c.path) || openForWriting(c.path) {
 			if time.Since(c.since) > longOpen {
 				s.warn(fmt.Sprintf("%s is waiting for %s", s.job, c.path), errors.New("a process still has it open for writing"))
 			}
