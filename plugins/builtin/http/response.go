@@ -21,26 +21,34 @@ const (
 
 // judge shows the final response, and gives the run's outcome.
 func (j *Job) judge(resp *http.Response, run *sdk.Run) error {
-	broken := show(resp.Body, run)
+	truncated, broken := show(resp.Body, run)
 	switch {
 	case run.Veto && resp.StatusCode == http.StatusPreconditionFailed:
 		return sdk.Veto(answer(resp))
 	case !j.Expect.allow(resp.StatusCode):
 		return j.refusal(resp, run)
-	case broken != nil:
+	}
+	if truncated {
+		// Hanging up could stop the server's work, and would hide a response that breaks off.
+		_, broken = io.Copy(io.Discard, resp.Body)
+	}
+	if broken != nil {
 		return fmt.Errorf("%s, then broke off: %w", answer(resp), broken)
 	}
 	return nil
 }
 
-func show(body io.Reader, run *sdk.Run) error {
+// show prints the start of a body, and reports whether there is more.
+func show(body io.Reader, run *sdk.Run) (truncated bool, err error) {
 	shown, err := io.Copy(run.Stdout, io.LimitReader(body, maxResponse))
-	if shown == maxResponse {
-		if more, _ := io.CopyN(io.Discard, body, 1); more > 0 {
-			fmt.Fprintf(run.Stderr, "the response is over %d KiB; the rest was not read\n", maxResponse>>10)
-		}
+	if err != nil || shown < maxResponse {
+		return false, err
 	}
-	return err
+	more, err := io.Copy(io.Discard, io.LimitReader(body, 1))
+	if more > 0 {
+		fmt.Fprintf(run.Stderr, "the response is over %d KiB; the rest is not shown\n", maxResponse>>10)
+	}
+	return more > 0 && err == nil, err
 }
 
 // answer leaves out the server's own wording, which may repeat the URL.

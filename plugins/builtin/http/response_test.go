@@ -63,6 +63,8 @@ func TestRetryAfterWithoutDate(t *testing.T) {
 }
 
 func TestResponseIsOutput(t *testing.T) {
+	const truncated = "the response is over 256 KiB; the rest is not shown\n"
+	start := strings.Repeat("x", 256<<10)
 	for _, c := range []struct {
 		reply          http.HandlerFunc
 		want           remotetest.Outcome
@@ -74,10 +76,18 @@ func TestResponseIsOutput(t *testing.T) {
 			_, _ = io.WriteString(w, "half")
 		}, "failed", "half", ""},
 		{func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, strings.Repeat("x", 1<<20))
+		}, "ok", start, truncated},
+		{func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = io.WriteString(w, strings.Repeat("x", 1<<20))
+			panic(http.ErrAbortHandler)
+		}, "failed", start, truncated},
+		{func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusInternalServerError)
 			for err := error(nil); err == nil; {
 				_, err = io.WriteString(w, strings.Repeat("x", 4096))
 			}
-		}, "ok", strings.Repeat("x", 256<<10), "the response is over 256 KiB; the rest was not read\n"},
+		}, "failed", start, truncated},
 	} {
 		var stdout, stderr strings.Builder
 		expect(t, data{"url": plain(t, c.reply).hook()}, sdk.Run{Stdout: &stdout, Stderr: &stderr}, c.want, "answered")
