@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/textproto"
 	"net/url"
 	"os"
 	"strings"
@@ -69,10 +68,11 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 		return sdk.Permanent(err)
 	}
 	return j.Exchange(ctx, run, to.String(), func(ctx context.Context, trust *tls.Config) error {
-		if err := j.send(ctx, to, trust, message); err != nil {
+		reply, err := j.send(ctx, to, trust, message, run.LastAttempt)
+		if err != nil {
 			return failure(fmt.Errorf("%s: %w", to, err))
 		}
-		_, _ = fmt.Fprintf(run.Stdout, "%s accepted the message: %s\n", to, message.ServerResponse()) // It is sent either way.
+		_, _ = fmt.Fprintf(run.Stdout, "%s accepted the message: %s\n", to, reply) // It is sent either way.
 		return nil
 	})
 }
@@ -97,11 +97,11 @@ func (j *Job) server() (server, error) {
 	return s, nil
 }
 
-func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *mail.Msg) error {
+func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *mail.Msg, lastAttempt bool) (reply string, err error) {
 	trust.ServerName = to.host
 	conn, err := to.dial(ctx, trust)
 	if err != nil {
-		return err
+		return "", err
 	}
 	// go-mail heeds a context only while it dials, and leaves a failed session open.
 	defer conn.Close()
@@ -113,7 +113,7 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 		mail.WithHELO(ehloName(hostname, conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr())),
 		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
 		mail.WithTimeout(time.Until(deadline) + time.Minute), // So that ctx ends first.
-		mail.WithTLSConfig(trust), mail.WithoutNoop(), mail.WithoutRset(),
+		mail.WithTLSConfig(trust), mail.WithoutNoop(),
 	}
 	switch to.encryption { // go-mail's default is to insist on STARTTLS.
 	case None:
@@ -127,14 +127,15 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 	}
 	client, err := mail.NewClient(to.host, options...)
 	if err != nil {
-		return err
+		return "", err
 	}
-	if err := client.DialWithContext(ctx); err != nil {
-		return err
+	session, err := client.DialToSMTPClientWithContext(ctx)
+	if err != nil {
+		return "", err
 	}
 	// A failed goodbye must not have an accepted message sent again.
-	defer client.Close()
-	return client.Send(message)
+	defer func() { _ = client.CloseWithSMTPClient(session) }()
+	return submit(session, message, lastAttempt)
 }
 
 func (s server) dial(ctx context.Context, trust *tls.Config) (net.Conn, error) {
@@ -146,14 +147,8 @@ func (s server) dial(ctx context.Context, trust *tls.Config) (net.Conn, error) {
 
 // failure marks the replies by which a server refuses for good.
 func failure(err error) error {
-	code := 0
-	if reply, ok := errors.AsType[*textproto.Error](err); ok {
-		code = reply.Code
-	} else if refusal, ok := errors.AsType[*mail.SendError](err); ok {
-		code = refusal.ErrorCode()
-	}
 	switch {
-	case code/100 == 5:
+	case replyCode(err)/100 == 5:
 		return sdk.Permanent(err)
 	case strings.Contains(err.Error(), "does not support STARTTLS"): // go-mail has no value for it.
 		return errors.New("the server does not offer STARTTLS, so nothing was sent; for a trusted relay that needs no login, write tls: none")

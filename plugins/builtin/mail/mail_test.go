@@ -195,3 +195,26 @@ func TestAVetoHasItsOwnMessageID(t *testing.T) {
 		t.Errorf("a job and two listeners have the ids %v", ids)
 	}
 }
+
+func TestOneRefusedRecipientDoesNotStopTheOthers(t *testing.T) {
+	for _, c := range []struct {
+		reply       string
+		lastAttempt bool
+		want        remotetest.Outcome
+		sent        bool
+	}{
+		{"550 no such user", false, "permanent", true},
+		{"450 greylisted", false, "failed", false},
+		{"450 greylisted", true, "permanent", true},
+	} {
+		r := &relay{replies: map[string]string{"RCPT TO:<gone@example.com>": c.reply}}
+		d := to(r.start(t), data{"tls": "none", "to": "gone@example.com, ops@example.com"})
+		got, err := remotetest.Run(t.Context(), t, new(Job), d, sdk.Run{LastAttempt: c.lastAttempt})
+		if got != c.want || !strings.Contains(err.Error(), "gone@example.com") {
+			t.Errorf("%+v: %s (%v)", c, got, err)
+		}
+		if sent := r.stop().message != ""; sent != c.sent {
+			t.Errorf("%+v: sent is %t", c, sent)
+		}
+	}
+}

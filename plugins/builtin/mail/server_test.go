@@ -18,7 +18,7 @@ type relay struct {
 	tls       *tls.Config
 	implicit  bool
 	mechanism string
-	// replies replaces the reply to a verb, or to "." for a message. An empty one hangs up.
+	// replies replaces the reply to a verb or a whole command, or to "." for a message. An empty one hangs up.
 	replies map[string]string
 	// stall, if set, is called in place of the greeting.
 	stall func()
@@ -85,6 +85,9 @@ func (r *relay) session(conn net.Conn) {
 		verb, argument, _ := strings.Cut(line, " ")
 		if !secure {
 			r.inClear = append(r.inClear, verb)
+		}
+		if _, ok := r.replies[line]; ok {
+			verb = line
 		}
 		var replaced bool
 		if reply, replaced = r.replies[verb]; !replaced {
