@@ -14,6 +14,11 @@ const moveBatch = 250
 // readInputs reads from the store what the next step needs. Nothing is committed
 // between this and the step, so the records are as the core left them.
 func readInputs(ctx context.Context, store Store, state *core.State, in *core.Inputs) error {
+	notRun, err := readWithdrawalPage(ctx, store, state)
+	if err != nil {
+		return err
+	}
+	in.NotRun = notRun
 	r := reader{store: store, in: in}
 	in.Pages = state.Wants()
 	for i := range in.Pages {

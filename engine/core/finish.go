@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"math"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -106,8 +105,7 @@ func (s *State) retry(r *run, result *Result) bool {
 		return false
 	}
 	if delay == 0 && !recovers {
-		grown := float64(def.Retry.Delay) * math.Pow(def.Retry.Multiplier, float64(record.Attempt-1))
-		delay = time.Duration(min(grown, float64(def.Retry.MaxDelay)))
+		delay = def.Retry.DelayAfter(record.Attempt)
 	}
 	if r.maybeHandled && (recovers || result.FinishedAt.Add(delay).Before(s.ledger.RestoredAt)) {
 		record.Error = result.Error

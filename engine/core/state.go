@@ -154,7 +154,7 @@ func (s *State) Reload(from Snapshot) *State {
 
 // NextWake returns when a step next has something to do, if nothing happens before.
 func (s *State) NextWake() (time.Time, bool) {
-	if len(s.hungry)+len(s.moving) > 0 || s.rewrittenBytes >= StepBytes {
+	if len(s.hungry)+len(s.moving) > 0 || s.rewrittenBytes >= StepBytes || s.withdrawing() {
 		return s.now, true
 	}
 	wake, ok := s.sweepAt, len(s.lingering) > 0 && !s.stopping

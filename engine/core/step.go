@@ -39,6 +39,8 @@ type Inputs struct {
 	Pages []Page
 	Moves []Move
 	Found []Run
+	// NotRun is the page that PendingWithdrawal asked for.
+	NotRun []Run
 }
 
 // Batch is what a step decided. It is valid until the next step.
@@ -95,6 +97,9 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.announce(booting)
 	} else if s.next != nil {
 		s.apply(s.next, booting)
+	}
+	if s.withdrawing() {
+		s.continueWithdrawal(in.NotRun)
 	}
 	s.watchClock(last, in.Elapsed, booting)
 	if booting && s.ledger.Restored {
