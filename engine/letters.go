@@ -95,7 +95,8 @@ func (n *Node) open(body []byte) {
 			continue
 		}
 		start, ok := n.startOf(&message.Offers[i], message.Revision)
-		if !ok {
+		// A lost commit may have given the run to another node.
+		if !ok || message.Server != "" && message.Server != n.failover.stored.Server {
 			n.handBack(start.Ticket)
 			continue
 		}
@@ -203,6 +204,7 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 		if start := &batch.Starts[i]; start.Session != t.session {
 			d := offers.to(start.Session, startSize(start))
 			d.Revision = t.revision
+			d.Server = t.server
 			d.Offers = append(d.Offers, wire.FromOffer(*start))
 		}
 	}

@@ -55,6 +55,7 @@ type world struct {
 	edition  int
 	editions map[int]*config.Config
 	witness
+	failovers
 }
 
 type appointment struct {
@@ -65,7 +66,7 @@ type appointment struct {
 func newWorld(ctx context.Context, seed uint64) *world {
 	w := &world{
 		ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), now: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC),
-		hints: seed%2 == 0, editions: map[int]*config.Config{}, witness: newWitness(),
+		hints: seed%2 == 0, editions: map[int]*config.Config{}, witness: newWitness(), failovers: failovers{forgotten: map[int]bool{}},
 	}
 	w.store = memcluster.New(func() time.Time { return w.now })
 	return w
@@ -153,7 +154,9 @@ func (w *world) mishap() {
 			p.spring(atOnce)
 		}
 	}
-	switch w.random.IntN(13) {
+	switch w.random.IntN(14) {
+	case 13:
+		w.failOver(outage >> w.random.IntN(8))
 	case 0, 1:
 		strike(func() { p.restart(outage) })
 	case 2, 3, 4:

@@ -89,6 +89,9 @@ func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, e
 		}
 		return never, err
 	})
+	if err == nil {
+		l.p.noteView(view)
+	}
 	return view, err
 }
 

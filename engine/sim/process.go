@@ -34,6 +34,7 @@ type process struct {
 	born time.Time
 	skew time.Duration
 	faults
+	storeView
 
 	going []*execution
 	done  []core.Result

@@ -18,6 +18,7 @@ import (
 type ClusterTally struct {
 	Runs, Offered, Recovered, Interrupted, Requests      int
 	Boots, Terms, Rejoins, Refusals, Fenced, LostReplies int
+	Failovers, Restores                                  int
 }
 
 // witness keeps what the pretended jobs write down, to be set against the history.
@@ -53,6 +54,8 @@ type execution struct {
 	// counts says that it adds one to the state, in which it saw that many.
 	counts bool
 	saw    int
+	// unreported says that the store was restored without word from its node.
+	unreported bool
 	// status is empty until it has ended.
 	status core.Status
 	ended  time.Time
@@ -80,6 +83,9 @@ func (w *world) Publish(events ...event.Event) {
 				w.firstLed = w.now
 			}
 		case event.SchedulerError:
+			if strings.Contains(events[i].Note, "was restored") {
+				w.noteRestore()
+			}
 			if strings.Contains(events[i].Note, "declared dead") {
 				w.tally.Rejoins++
 				w.troubled[events[i].Node] = true
@@ -97,7 +103,7 @@ func (w *world) begin(p *process, start *core.Start) *execution {
 	switch record, _ := w.store.Run(w.ctx, start.Run); {
 	case start.ScheduledAt.After(w.now):
 		w.fail("%s started before its time, %s", job.Key, start.ScheduledAt)
-	case record.Status != core.Running || record.Session != start.Session:
+	case p.syncs > 0 && (record.Status != core.Running || record.Session != start.Session):
 		w.fail("%s started while the store does not give it to %s", job.Key, p.name)
 	case p.plugins != nil && !slices.Contains(p.plugins, job.Plugin):
 		w.fail("%s started on a node with no %s", job.Key, job.Plugin)
@@ -153,7 +159,9 @@ func (w *world) settle() {
 		if i := slices.IndexFunc(snapshot.Data, func(d core.JobData) bool { return d.Job == job.Key }); i >= 0 {
 			state = snapshot.Data[i]
 		}
-		w.checkState(job.Key, countOf(state.JSON), records)
+		if !w.restored { // Otherwise the last changes of a dead node are lost.
+			w.checkState(job.Key, countOf(state.JSON), records)
+		}
 	}
 	for _, job := range slices.Sorted(maps.Keys(periods())) {
 		records, _ := w.store.Runs(w.ctx, engine.RunFilter{Job: job})
@@ -185,13 +193,14 @@ func (w *world) checkRecords(job *core.JobState, records []core.Run) {
 			}
 		case e == nil && (r.Status == core.Succeeded || r.Status == core.Failed && r.Job != "guarded"):
 			w.fail("%s is recorded as %s for %s, and never ran", r.Job, r.Status, r.ScheduledAt)
-		case e == nil || r.Status == core.Cancelled || r.Reason == event.ReasonRemoved:
+		case e == nil || e.unreported || r.Status == core.Cancelled || r.Reason == event.ReasonRemoved:
 		case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 			w.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
 		case !w.disturbed[e.node] && r.FinishedAt.Sub(e.ended).Abs() > 10*time.Millisecond:
 			w.fail("%s ended at %s, and is recorded as at %s", r.Job, e.ended, r.FinishedAt)
 		}
 	}
+	maps.DeleteFunc(last, func(_ event.RunID, e *execution) bool { return e.unreported })
 	if len(last) > 0 {
 		w.fail("%s has %d runs with no record", job.Key, len(last))
 	}
@@ -243,7 +252,7 @@ func (w *world) checkRequests(records []core.Run) {
 	}
 	for n, replies := range w.requests {
 		count, sure := recorded[strconv.Itoa(n)], replies == nil || len(replies) > 0
-		if w.tally.Requests += count; count > 1 || sure && count == 0 {
+		if w.tally.Requests += count; count > 1 || sure && count == 0 && !w.forgotten[n] {
 			w.fail("request %d has %d records", n, count)
 		}
 	}

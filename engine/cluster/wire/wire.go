@@ -70,6 +70,8 @@ type Call struct {
 // ToNode is a message from the leader.
 type ToNode struct {
 	Version int `json:"version,omitzero"`
+	// Server is the database server that the message was written to. After a failover its offers are void.
+	Server string `json:"server,omitzero"`
 	// Revision is the config revision that the Offers were made under.
 	Revision  int64      `json:"revision,omitempty"`
 	Offers    []Offer    `json:"offers,omitempty"`

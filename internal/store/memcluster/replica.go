@@ -58,3 +58,10 @@ func (s *Store) continues(d *engine.Decision) bool {
 	at := s.position()
 	return d.Server == "" || d.Server == at.Server && d.Previous == at.Commit.Number
 }
+
+// Server names the present server.
+func (s *Store) Server() string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.server
+}
