@@ -62,6 +62,11 @@ type failover struct {
 	rejoining bool
 }
 
+// pending reports whether no leader has yet recovered from a failover.
+func (f *failover) pending() bool {
+	return f.mayHaveLost && (f.missing || f.stored.CommitServer != f.stored.Server)
+}
+
 // knowledge is the node's part in step 2.
 func (n *Node) knowledge() wire.StoreKnowledge {
 	f := &n.failover
@@ -227,9 +232,9 @@ func (n *Node) surveyKnowledge() (k peerKnowledge) {
 		}
 		k.forked = k.forked || known.Latest.Number == at.Commit.Number && known.Latest != at.Commit
 		k.replayable = k.replayable || n.roster.Fresh(p) && known.JournalFirst <= at.Commit.Number+1 && at.Commit.Number < known.JournalLast
-		if known.Latest == k.latest {
-			k.accounted = k.accounted || p.Session == k.latest.Session
-			k.vouched = k.vouched || known.Led
+		if known.Latest == k.latest && p.Session == k.latest.Session {
+			k.accounted = true
+			k.vouched = known.Led
 		}
 	}
 	return k

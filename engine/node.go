@@ -212,6 +212,9 @@ func (n *Node) Leave(ctx context.Context) error {
 		}
 	}
 	n.stepDown()
+	if n.failover.pending() {
+		return nil // Its session stays, to tell the next leader what it knew.
+	}
 	return n.opts.Store.Leave(ctx, n.id)
 }
 

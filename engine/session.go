@@ -87,7 +87,7 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	n.letter, n.posted, n.received = nil, outgoing{}, nil
 	n.survey(view)
 	n.due = view.MoreMessages || presenceChanged(n.presence(), &report.Presence)
-	if report.Collect > 0 {
+	if report.Collect > 0 && n.term != nil {
 		n.term.roster = n.roster
 		n.term.behind = view.MoreLetters || len(view.Letters) == report.Collect
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -165,19 +166,20 @@ func (s *State) adopt(r *run, w *WitnessedRun) {
 	if j.pool != nil {
 		r.occupy(j.pool)
 	}
-	// Lost commits changed the state. The latest change that a node has is the best that is known.
-	superseded := w.DataVersion < j.DataVersion
+	// Lost commits have changed the state since the store's version of it.
 	if w.DataVersion > j.DataVersion {
 		j.DataVersion = w.DataVersion
 		s.saveJob(j)
 	}
 	s.writeRun(r)
-	if w.Result == nil {
-		return
+	if w.Result != nil {
+		s.finish(w.Result)
 	}
-	result := *w.Result
-	if superseded && j.def != nil {
-		result.State = nil
-	}
-	s.finish(&result)
+}
+
+// stateSuperseded reports whether a later run of the job has started from the state
+// that this one left, in commits that were lost. Its own change then needs no saving.
+func (r *run) stateSuperseded(result *Result) bool {
+	def := r.job.def
+	return r.maybeHandled && result.DataVersion < r.job.DataVersion && (def == nil || def.Overlap != config.OverlapAllow)
 }

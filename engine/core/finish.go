@@ -66,6 +66,9 @@ func (s *State) commitWork(r *run, result *Result) error {
 	if r.detail.Backfill {
 		return nil
 	}
+	if r.stateSuperseded(result) {
+		result.State = nil
+	}
 	if result.State != nil && result.DataVersion != j.DataVersion {
 		return errStateConflict
 	}

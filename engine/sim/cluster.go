@@ -196,6 +196,7 @@ func (w *world) operate(p *process) {
 	case roll < 3:
 		w.requests = append(w.requests, p.node.Do(ask))
 	case roll < 5:
+		ask.At = w.now // As sidereal.schedule sets it.
 		body, _ := json.Marshal(ask)
 		w.store.Submit(body)
 		w.requests = append(w.requests, nil)

@@ -15,8 +15,8 @@ const maxLag = 6 * time.Second
 type failovers struct {
 	// lagging says that a replica has stopped following, and will be promoted.
 	lagging bool
-	// restored says that a leader found no node that could make all the lost commits again.
-	restored bool
+	// restoredAt is when a leader last found no node that could make all the lost commits again.
+	restoredAt time.Time
 	// forgotten has the requests, by number, that may have been lost with their commits.
 	forgotten map[int]bool
 }
@@ -75,11 +75,15 @@ func (w *world) hasUnseenLeader(replica core.Ledger) bool {
 	})
 }
 
-// noteRestore excuses the store from knowing what only silent or dead nodes knew.
+// noteRestore, after a commit that begins a restore, excuses the store from knowing what only silent or dead nodes knew.
 func (w *world) noteRestore() {
 	const syncsToReport = 3
+	at := w.store.Ledger().RestoredAt
+	if !at.After(w.restoredAt) {
+		return
+	}
+	w.restoredAt = at
 	w.tally.Restores++
-	w.restored = true
 	for _, executions := range w.executions {
 		for _, e := range executions {
 			reported := slices.ContainsFunc(w.processes[:], func(p *process) bool {

@@ -123,6 +123,7 @@ func (l *link) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisio
 		if err != nil {
 			l.p.tally.Fenced++
 		}
+		l.p.noteRestore()
 		for _, message := range sent.Messages {
 			l.hint(engine.Hint{Session: message.To})
 		}

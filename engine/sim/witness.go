@@ -83,9 +83,6 @@ func (w *world) Publish(events ...event.Event) {
 				w.firstLed = w.now
 			}
 		case event.SchedulerError:
-			if strings.Contains(events[i].Note, "was restored") {
-				w.noteRestore()
-			}
 			if strings.Contains(events[i].Note, "declared dead") {
 				w.tally.Rejoins++
 				w.troubled[events[i].Node] = true
@@ -159,7 +156,7 @@ func (w *world) settle() {
 		if i := slices.IndexFunc(snapshot.Data, func(d core.JobData) bool { return d.Job == job.Key }); i >= 0 {
 			state = snapshot.Data[i]
 		}
-		if !w.restored { // Otherwise the last changes of a dead node are lost.
+		if w.restoredAt.IsZero() { // Otherwise the last changes of a dead node are lost.
 			w.checkState(job.Key, countOf(state.JSON), records)
 		}
 	}
@@ -188,7 +185,7 @@ func (w *world) checkRecords(job *core.JobState, records []core.Run) {
 				w.fail("%s has no outcome for %s", r.Job, r.ScheduledAt)
 			}
 		case r.Status == core.Interrupted:
-			if w.tally.Interrupted++; !w.troubled[r.Node] {
+			if w.tally.Interrupted++; !w.troubled[r.Node] && (e == nil || !e.unreported) {
 				w.fail("%s for %s was interrupted on %s, where nothing went wrong", r.Job, r.ScheduledAt, r.Node)
 			}
 		case e == nil && (r.Status == core.Succeeded || r.Status == core.Failed && r.Job != "guarded"):
@@ -248,7 +245,10 @@ func (w *world) checkAccounted(job string, records []core.Run) {
 func (w *world) checkRequests(records []core.Run) {
 	recorded := map[string]int{}
 	for _, r := range records {
-		recorded[r.Detail.Inputs["n"]]++
+		// After a restore, an application's request can be skipped beside the record that its node reports.
+		if n := r.Detail.Inputs["n"]; r.Reason != event.ReasonRestored {
+			recorded[n]++
+		}
 	}
 	for n, replies := range w.requests {
 		count, sure := recorded[strconv.Itoa(n)], replies == nil || len(replies) > 0
