@@ -28,10 +28,10 @@ type attempt struct {
 	core.WitnessedRun
 	// ranJob is false if the node only asked vetoes, or handed the ticket back.
 	ranJob bool
-	// startCommit and endCommit are the latest commits that the node knew at those moments.
-	startCommit, endCommit int64
-	endedAt                time.Duration
-	bytes                  int
+	// endCommit is the latest commit that the node knew when it ended.
+	endCommit int64
+	endedAt   time.Duration
+	bytes     int
 }
 
 // ticketKey leaves out the state's version, which the records do not keep.
@@ -49,8 +49,8 @@ func (l *attemptLog) put(a *attempt) {
 	l.byTicket[ticketKey(a.Ticket)] = a
 }
 
-func (l *attemptLog) begin(s *core.Start, startedAt time.Time, commit int64) {
-	l.put(&attempt{ranJob: len(s.Vetoes) == 0, startCommit: commit, WitnessedRun: core.WitnessedRun{
+func (l *attemptLog) begin(s *core.Start, startedAt time.Time) {
+	l.put(&attempt{ranJob: len(s.Vetoes) == 0, WitnessedRun: core.WitnessedRun{
 		Ticket: s.Ticket, Job: s.Job.Key, Trigger: s.Trigger, ScheduledAt: s.ScheduledAt, StartedAt: startedAt, Attempt: s.Attempt,
 		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, Own: s.Own, Backfill: s.Backfill,
 	}})
@@ -91,8 +91,10 @@ func (l *attemptLog) trim(now time.Duration) {
 
 // unknownTo lists the attempts that a store at that commit may not have, and those still in progress.
 func (l *attemptLog) unknownTo(stored int64) (runs []core.WitnessedRun) {
+	// A result is committed some time after it ends. Reporting one that the store has does no harm.
+	const margin = 1000
 	for a := range maps.Values(l.byTicket) {
-		if a.ranJob && (a.startCommit > stored || a.Result == nil) {
+		if a.ranJob && (a.Result == nil || a.endCommit+margin >= stored) {
 			runs = append(runs, a.WitnessedRun)
 		}
 	}

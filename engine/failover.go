@@ -96,6 +96,7 @@ func (n *Node) observeStore(view *View) {
 		f.led = f.leads
 		f.mayHaveLost = false
 		n.stepDown()
+		n.failForwarded()
 	}
 	if behind && !f.missing {
 		n.say(event.SchedulerError, fmt.Sprintf("the store has lost its last commits, from %d to %d, as in a failover to an asynchronous replica; "+
@@ -110,6 +111,15 @@ func (n *Node) observeStore(view *View) {
 		f.latest = at.Commit
 	}
 	f.leads = n.term != nil && view.Leader == n.id
+}
+
+// failForwarded gives up the calls that were written to another server. A lost
+// commit may have carried them out, so no leader does so again.
+func (n *Node) failForwarded() {
+	for _, r := range n.forwarded {
+		r.fail()
+	}
+	clear(n.forwarded)
 }
 
 // knowsOfLoss reports whether a peer's heartbeat shows that the store may have lost commits.
@@ -145,6 +155,9 @@ func (n *Node) beginRecovery(view *View) {
 	f.mayHaveLost = true
 	f.mayHaveForgotten = n.attempts.forgottenThrough > 0 && n.attempts.forgottenThrough >= stored
 	f.unreported = n.attempts.unknownTo(stored)
+	for i := range f.unreported {
+		n.repeatResult(f.unreported[i].Ticket)
+	}
 	n.due = true
 	n.stepDown()
 	// Other nodes may have acted on a commit that was in flight. Making it again is safe either way.
@@ -199,6 +212,20 @@ type recoveryPlan struct {
 	wait bool
 	// lostThrough is as in core.Identity.
 	lostThrough int64
+}
+
+// reportedSessions lists the nodes that have reported since a failover. It is nil if there has been none.
+func (n *Node) reportedSessions() []core.Session {
+	if !n.failover.mayHaveLost {
+		return nil
+	}
+	sessions := []core.Session{}
+	for i := range n.roster.Peers {
+		if p := &n.roster.Peers[i]; p.Store.Server == n.failover.stored.Server {
+			sessions = append(sessions, p.Session)
+		}
+	}
+	return sessions
 }
 
 // peerKnowledge sums up the heartbeats.

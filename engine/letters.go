@@ -30,6 +30,7 @@ func (n *Node) seal() (err error) {
 		Progress:  wire.Map(n.posted.progress, wire.FromOutput),
 		Notices:   wire.Map(n.posted.notices, wire.FromEvent),
 		Witnessed: n.failover.nextReport(),
+		Server:    n.failover.stored.Server,
 	}
 	for _, r := range n.posted.requests {
 		if r.fromWatch() {
@@ -187,6 +188,9 @@ func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
 	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Core)...)
 	if t.restores {
 		in.Witnessed = append(in.Witnessed, wire.Map(message.Witnessed, wire.WitnessedRun.Core)...)
+	}
+	if message.Server != "" && message.Server != t.server {
+		return
 	}
 	for _, sent := range message.Calls {
 		c := call{Number: sent.Number, Commands: wire.Map(sent.Commands, wire.Command.Core)}

@@ -54,9 +54,7 @@ func (n *Node) newSession() {
 	n.endLeased()
 	n.stepDown()
 	n.outbox.results = append(n.posted.results, n.outbox.results...)
-	for _, r := range n.forwarded {
-		r.fail()
-	}
+	n.failForwarded()
 	n.failover.sending = 0
 	n.session = session{id: n.opts.NewSession(), forwarded: map[int64]request{}}
 }
@@ -221,7 +219,7 @@ func (n *Node) begin(start *core.Start) {
 	if start.Leased {
 		n.leased[start.Ticket] = false
 	}
-	n.attempts.begin(start, n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond), n.failover.latest.Number)
+	n.attempts.begin(start, n.clock.at(n.opts.Clock()).UTC().Truncate(time.Millisecond))
 	if size := inputBytes(start.Inputs); size > itemOverhead {
 		n.outbox.rewriteBytes[start.Ticket] = size
 	}

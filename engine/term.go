@@ -119,6 +119,7 @@ func (n *Node) stand(ctx context.Context) error {
 	t.restores = plan.lostThrough > 0 || snapshot.Ledger.Restored
 	t.machine.state = core.New(core.Identity{
 		Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch), Server: t.server, LostThrough: plan.lostThrough,
+		Reported: n.reportedSessions(),
 	}, snapshot)
 	n.term, n.due = t, true
 	if older != nil {

@@ -49,6 +49,7 @@ func (s *State) noteFailover() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		if r := s.runs[id]; r.record.Session != 0 {
 			r.detail.MaybeClaimed = true
+			r.detail.MaybeEnded = r.detail.MaybeEnded || s.Reported != nil && !slices.Contains(s.Reported, r.record.Session)
 			s.writeRun(r)
 		}
 	}

@@ -102,6 +102,8 @@ type Detail struct {
 	Recovering bool `json:"recovering,omitempty"`
 	// MaybeClaimed says that the store may have lost its node's claim, so that only the node can say that it did not run.
 	MaybeClaimed bool `json:"maybe_claimed,omitempty"`
+	// MaybeEnded says that the store may have lost its result, and that its node has been silent since.
+	MaybeEnded bool `json:"maybe_ended,omitempty"`
 	// Restored says that it was with a node when the store was restored, and that no node has said that it still is.
 	Restored bool `json:"restored,omitempty"`
 	// Cancelling is why it has been told to end.

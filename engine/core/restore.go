@@ -132,7 +132,7 @@ func (s *State) skipRestoredRequests(b *backlog) bool {
 // have dealt with the result: by retrying the run, or by starting its followers.
 func (s *State) mayHaveBeenHandled(r *run, result *Result) bool {
 	if !r.detail.Restored {
-		return false
+		return r.detail.MaybeEnded && result.Status == Interrupted && r.detail.Phase != Asking
 	}
 	return r.detail.Phase == Asking || result.Status == Interrupted || result.Status == Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
 }

@@ -61,6 +61,7 @@ func (r *run) vacate() {
 	}
 	r.pool, r.record.Session, r.detail.Phase, r.detail.Term = nil, 0, "", 0
 	r.detail.MaybeClaimed = false
+	r.detail.MaybeEnded = false
 	r.detail.Restored = false
 	r.detail.Try++
 	r.job.executing--

@@ -25,6 +25,8 @@ type Identity struct {
 	// LostThrough is not zero if the store may have lost commits that no node can
 	// repeat. It is the number of the latest that any node has seen.
 	LostThrough int64
+	// Reported is not nil after a failover. It lists the nodes that have told what they know.
+	Reported []Session
 }
 
 // State is the scheduler's memory between steps.

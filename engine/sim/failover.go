@@ -96,3 +96,8 @@ func (w *world) noteRestore() {
 		w.forgotten[n] = true
 	}
 }
+
+// gone reports whether a node has ended, or has been out of touch for long enough to lose its runs.
+func (w *world) gone(node string) bool {
+	return w.troubled[node] || !slices.ContainsFunc(w.processes[:], func(p *process) bool { return p.name == node })
+}

@@ -185,12 +185,17 @@ func (w *world) checkRecords(job *core.JobState, records []core.Run) {
 				w.fail("%s has no outcome for %s", r.Job, r.ScheduledAt)
 			}
 		case r.Status == core.Interrupted:
-			if w.tally.Interrupted++; !w.troubled[r.Node] && (e == nil || !e.unreported) {
+			w.tally.Interrupted++
+			// After a failover, only its node could have said that an offer was not claimed.
+			excused := e == nil && w.tally.Failovers > 0 || e != nil && e.unreported
+			if !w.troubled[r.Node] && !excused {
 				w.fail("%s for %s was interrupted on %s, where nothing went wrong", r.Job, r.ScheduledAt, r.Node)
 			}
 		case e == nil && (r.Status == core.Succeeded || r.Status == core.Failed && r.Job != "guarded"):
 			w.fail("%s is recorded as %s for %s, and never ran", r.Job, r.Status, r.ScheduledAt)
 		case e == nil || e.unreported || r.Status == core.Cancelled || r.Reason == event.ReasonRemoved:
+		case r.Reason == event.ReasonRestored && r.Attempt > 0 && (e.status != core.Succeeded || w.gone(e.node)):
+			// Its retry or recovery was skipped.
 		case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 			w.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
 		case !w.disturbed[e.node] && r.FinishedAt.Sub(e.ended).Abs() > 10*time.Millisecond:

@@ -56,6 +56,8 @@ type ToLeader struct {
 	Progress []Output `json:"progress,omitempty"`
 	Notices  []Event  `json:"notices,omitempty"`
 	Calls    []Call   `json:"calls,omitempty"`
+	// Server is the database server that the node last reached. After a failover the Calls are void.
+	Server string `json:"server,omitzero"`
 	// Witnessed are sent after a failover.
 	Witnessed []WitnessedRun `json:"witnessed,omitempty"`
 }
