@@ -46,6 +46,36 @@ func (p *parser) checkRenames() {
 		}
 		p.cfg.renames[key] = renamed.job
 	}
+	for _, job := range p.cfg.Jobs {
+		if job.Listener != nil {
+			p.checkMatchAfterRenames(job.Listener)
+		}
+	}
+}
+
+// checkMatchAfterRenames reports a match that still has a renamed job's former
+// name or group. Its listener would stop alerting on the job, or stop vetoing it.
+func (p *parser) checkMatchAfterRenames(l *Listener) {
+	for _, key := range slices.Sorted(maps.Keys(p.formerKeys)) {
+		job := p.formerKeys[key].job
+		byKey := Matcher{Jobs: l.Match.Jobs, Groups: l.Match.Groups}
+		if !byKey.fits(key, "") || byKey.fits(job.Key, "") {
+			continue
+		}
+		// A name or group that another job still has may be meant for that job.
+		var parts []Matcher
+		for _, name := range byKey.Jobs {
+			parts = append(parts, Matcher{Jobs: []string{name}, Groups: byKey.Groups})
+		}
+		for _, group := range byKey.Groups {
+			parts = append(parts, Matcher{Jobs: byKey.Jobs, Groups: []string{group}})
+		}
+		isStale := func(m Matcher) bool { return m.fits(key, "") && !slices.ContainsFunc(p.cfg.Jobs, m.fitsJob) }
+		if slices.ContainsFunc(parts, isStale) {
+			p.report(l.matchPos, fmt.Sprintf("this match fits %s, which was renamed to %s", quote(key), quote(job.Key)),
+				"write the new name or group here")
+		}
+	}
 }
 
 // Renamed returns the job that lists key under renamed_from, or nil.
