@@ -11,7 +11,7 @@ import (
 // A trigger that is added at run time may arrive after its first time: the
 // request was slow, or the run that added it went on working. Such a time is
 // late, and the trigger's misfire policy decides. The past times of a schedule
-// that began long ago and still goes on are not owed, as for a trigger in the file.
+// that began long ago are not owed, as for a trigger in the file.
 
 // firstOwedTime returns the past time that a newly added trigger owes first, or zero.
 func (s *State) firstOwedTime(def *config.Trigger) time.Time {
@@ -24,7 +24,9 @@ func (s *State) firstOwedTime(def *config.Trigger) time.Time {
 		return time.Time{}
 	}
 	if _, continues := times.Next(justBefore(s.now)); !continues {
-		first, _ = times.Next(justBefore(s.Horizon()))
+		if first.Before(s.Horizon()) {
+			return time.Time{} // Such as a cron schedule with no start, whose end has passed.
+		}
 		return first
 	}
 	if s.now.Sub(first) > s.cfg.Scheduler.MisfireThreshold {

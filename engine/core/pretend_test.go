@@ -76,6 +76,8 @@ func (s *scenario) command(args []string) core.Command {
 			newTrigger().At = s.time(value).Format(time.RFC3339)
 		case "start":
 			newTrigger().Start = s.time(value).Format(time.RFC3339)
+		case "end":
+			newTrigger().End = s.time(value).Format(time.RFC3339)
 		case "misfire":
 			newTrigger().Misfire = value
 		case "input":
