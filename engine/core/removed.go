@@ -68,13 +68,23 @@ func (r *reload) recall(t *trigger) bool {
 	return true
 }
 
+// keepsItsTime reports whether the trigger still owes its time however long it is
+// orphaned. A one-off that was added at run time does, as a queued request does.
+func (t *trigger) keepsItsTime() bool { return t.Added != nil && t.oneShot() }
+
 // giveUp records what a trigger owed when it was removed, now that it has not come back.
 func (s *State) giveUp(t *trigger) {
-	s.missDowntime(t, justBefore(t.RemovedAt))
-	s.pass(t, justBefore(t.RemovedAt), Skipped, event.ReasonRemoved)
+	if !t.keepsItsTime() {
+		s.skipOwedAtRemoval(t)
+	}
 	t.LateSince, t.held = time.Time{}, ""
 	t.stopReturning()
 	s.save(t)
+}
+
+func (s *State) skipOwedAtRemoval(t *trigger) {
+	s.missDowntime(t, justBefore(t.RemovedAt))
+	s.pass(t, justBefore(t.RemovedAt), Skipped, event.ReasonRemoved)
 }
 
 func (t *trigger) stopReturning() {
@@ -87,14 +97,21 @@ func (t *trigger) stopReturning() {
 // restore brings a removed trigger back, without the times that its job ran meanwhile.
 func (r *reload) restore(t *trigger) {
 	j := t.job
-	if t.BackBy.IsZero() || r.now.After(t.BackBy) {
+	switch {
+	case t.keepsItsTime():
+		// If the store was restored from a backup meanwhile, the time may have run already.
+		if restoredAt := r.ledger.RestoredAt; restoredAt.After(t.RemovedAt) {
+			r.pass(t, justBefore(restoredAt), Skipped, event.ReasonRestored)
+		}
+		t.held = event.ReasonRemoved
+	case t.BackBy.IsZero() || r.now.After(t.BackBy):
 		r.giveUp(t)
 		r.pass(t, later(justBefore(r.now), j.lastRun()), Skipped, event.ReasonRemoved)
-	} else if t.held == "" {
+	case t.held == "":
 		t.held = event.ReasonRemoved
 	}
 	for _, other := range j.triggers {
-		if other != t {
+		if other != t && !t.keepsItsTime() {
 			t.Taken = t.Taken.union(other.Ran).after(t.After)
 		}
 	}

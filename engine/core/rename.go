@@ -119,7 +119,7 @@ func (r *reload) dropDuplicateTriggers(older, newer *job) {
 		if !t.removed() {
 			t.RemovedAt = r.now
 		}
-		r.giveUp(t)
+		r.skipOwedAtRemoval(t)
 		r.forgetTrigger(t)
 	}
 }
