@@ -87,7 +87,8 @@ func isFailing(h TriggerHealth) bool { return h.Failing && h.RemovedAt.IsZero() 
 func isOverdue(h TriggerHealth) bool { return h.Overdue && h.RemovedAt.IsZero() }
 
 // splitHealth makes the first entries of a job that had one health for all its
-// runs. The triggers that it already had keep the job's last success.
+// runs. The triggers that it already had keep the job's last success. A failure
+// goes to the triggers that may have caused it, or else to the job's other runs.
 func (s *State) splitHealth(j *job) []TriggerHealth {
 	shared := TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
 	isNew := map[*data.Value]bool{}
@@ -96,18 +97,51 @@ func (s *State) splitHealth(j *job) []TriggerHealth {
 			isNew[t.def.Own] = true
 		}
 	}
+	failed := j.possiblyFailedTriggers()
+	lastRun := j.lastRun()
 	var entries []TriggerHealth
 	for _, def := range j.def.DataTriggers {
-		if !isNew[def.Own] {
-			h := shared
-			h.Trigger = def.Label
-			h.DataDigest = def.Digest
-			entries = append(entries, h)
+		if isNew[def.Own] {
+			continue
+		}
+		h := shared
+		h.Trigger = def.Label
+		h.DataDigest = def.Digest
+		if i := slices.IndexFunc(failed, func(t *trigger) bool { return t.def.Own == def.Own }); i >= 0 {
+			h.Failing = true
+			if failed[i].LastRun.Equal(lastRun) {
+				h.Last = j.Last
+			}
+		}
+		entries = append(entries, h)
+	}
+	othersFailed := slices.ContainsFunc(failed, func(t *trigger) bool { return j.usesEntry(len(j.def.DataTriggers), t.def.Own) })
+	if othersFailed || !slices.ContainsFunc(entries, isFailing) {
+		shared.Last = j.Last
+		shared.Failing = j.Failing
+	}
+	return append(entries, shared)
+}
+
+// possiblyFailedTriggers returns the triggers of a failing job that have run since its last success.
+func (j *job) possiblyFailedTriggers() []*trigger {
+	if !j.Failing {
+		return nil
+	}
+	var ranAfter, ranAtSuccess []*trigger
+	for _, t := range j.triggers {
+		switch {
+		case t.def == nil || t.LastRun.IsZero():
+		case t.LastRun.After(j.LastSuccess):
+			ranAfter = append(ranAfter, t)
+		case t.LastRun.Equal(j.LastSuccess):
+			ranAtSuccess = append(ranAtSuccess, t)
 		}
 	}
-	shared.Last = j.Last
-	shared.Failing = j.Failing
-	return append(entries, shared)
+	if len(ranAtSuccess) > 1 { // Which of them succeeded is not known.
+		return append(ranAfter, ranAtSuccess...)
+	}
+	return ranAfter
 }
 
 // pairHealth finds each definition's entry: by label and data, then by label, then by data.
