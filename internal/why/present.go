@@ -40,6 +40,8 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 	switch {
 	case in.Rejected.touches(job) && in.Rejected.Config != nil:
 		return in.say(api.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
+	case !job.RemovedAt.IsZero() && job.Added == nil && job.Orphans != nil && in.trigger == "":
+		return in.say(api.CauseRemoved, never, "was removed at %s, so %s cannot run", in.clock(job.RemovedAt), job.Orphans.Summary()), nil
 	case !job.RemovedAt.IsZero() && in.orphanNote() != "":
 		return in.say(api.CauseRemoved, never, "was removed at %s, so %s", in.clock(job.RemovedAt), in.orphanNote()), nil
 	case !job.RemovedAt.IsZero():

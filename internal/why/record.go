@@ -167,10 +167,18 @@ func (in *inquiry) lateness(r *core.Run) string {
 	switch {
 	case late < time.Second || isBackfill(r):
 		return ""
+	case in.addedAfterItsTime(r):
+		return fmt.Sprintf(", %s late because its trigger was added after that time", span(late))
 	case r.ScheduledAt.Before(in.Up) && !r.StartedAt.Before(in.Up):
 		return fmt.Sprintf(", %s late since the engine was down until %s", span(late), in.clock(in.Up))
 	}
 	return fmt.Sprintf(", %s late", span(late))
+}
+
+func (in *inquiry) addedAfterItsTime(r *core.Run) bool {
+	return slices.ContainsFunc(in.job.Triggers, func(t core.TriggerView) bool {
+		return t.Added != nil && t.ID == r.TriggerID && t.Loaded.After(r.ScheduledAt)
+	})
 }
 
 func attempt(r *core.Run) string {
