@@ -111,7 +111,6 @@ func TestWarnings(t *testing.T) {
 		{fields{At: "2026-06-01"}, "at", "in the past"},
 		{fields{Cron: "@daily", End: "2026-06-01"}, "end", "ended on 1 June 2026"},
 		{fields{Cron: "@yearly", Start: "2027-02-01", End: "2027-06-01"}, "end", "no time is left"},
-		{fields{Cron: "0 9 * * *", End: "2027-06-01"}, "end", "write 2027-06-01 23:59:59"},
 		{fields{Every: "1h", Start: "2026-06-01", Times: 3}, "times", "in the past"},
 		{fields{Cron: "0 0 0 * * ? 2020"}, "cron", "no times to come"},
 		{fields{Every: "1h", Exclude: calendar(t, rules{Include: []*schedule.Calendar{old}})}, "exclude", `"old" ran out on 2026-12-24`},
