@@ -26,6 +26,13 @@ func (s *State) missDowntime(t *trigger, through time.Time) {
 // pass records the owed times up to through as not run. However many they are,
 // they are counted and not visited.
 func (s *State) pass(t *trigger, through time.Time, status Status, reason event.Reason) {
+	if s.ledger.Restored {
+		s.skipRestoredTimes(t, through)
+	}
+	s.recordGaps(t, through, status, reason)
+}
+
+func (s *State) recordGaps(t *trigger, through time.Time, status Status, reason event.Reason) {
 	for !t.Next.IsZero() && !t.Next.After(through) {
 		first := t.Next
 		count, last := t.times.Span(justBefore(first), t.Closed.clearUntil(first, through))

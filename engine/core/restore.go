@@ -70,17 +70,26 @@ func (s *State) skipLargeRetries() bool {
 	return true
 }
 
-// skipOwedTimes leaves out the times that a node has reported, which have their records.
-func (s *State) skipOwedTimes(t *trigger) {
-	before := t.Next
+// skipRestoredTimes skips the times up to through that fell due before the restore.
+// It leaves out those that a node has reported, which have their records.
+func (s *State) skipRestoredTimes(t *trigger, through time.Time) {
 	for _, at := range slices.SortedFunc(slices.Values(s.witnessedTimes[t.ID]), time.Time.Compare) {
-		s.pass(t, justBefore(at), Skipped, event.ReasonRestored)
+		if at.After(through) {
+			break
+		}
+		s.recordGaps(t, justBefore(at), Skipped, event.ReasonRestored)
 		if t.Next.Equal(at) {
 			t.LastRun = at
 			s.advance(t, at, t.timeAfter(at))
 		}
 	}
-	s.pass(t, justBefore(s.ledger.RestoredAt), Skipped, event.ReasonRestored)
+	s.recordGaps(t, earlier(through, justBefore(s.ledger.RestoredAt)), Skipped, event.ReasonRestored)
+}
+
+// skipOwedTimes ends the restore for one trigger.
+func (s *State) skipOwedTimes(t *trigger) {
+	before := t.Next
+	s.skipRestoredTimes(t, s.ledger.RestoredAt)
 	if t.Next.Equal(before) || t.removed() {
 		return
 	}
