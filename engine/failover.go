@@ -207,6 +207,12 @@ func (n *Node) awaitsSilentNodes() bool {
 	return n.failover.mayHaveLost && n.opts.Clock().Uptime-n.failover.changedAt < n.opts.NodeTimeout
 }
 
+// keepsSilentNodes reports whether the leader must leave expired sessions in the store. Until
+// a restore is committed, they are how the next leader would know that it needs one.
+func (n *Node) keepsSilentNodes() bool {
+	return n.awaitsSilentNodes() || n.term.restores && !n.term.booted
+}
+
 // recoveryPlan is what a candidate must do before it leads.
 type recoveryPlan struct {
 	wait bool

@@ -105,8 +105,9 @@ func (n *Node) report(now Reading) *Report {
 	if n.term != nil {
 		r.Lease = n.lease()
 		if !n.term.filled {
+			r.Collect = n.term.portion
 			// After an outage of the store, the others get time to come back.
-			r.Collect, r.Reap = n.term.portion, n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.awaitsSilentNodes()
+			r.Reap = n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.keepsSilentNodes()
 			r.Withdraw = n.roster.notClaiming()
 		}
 	}

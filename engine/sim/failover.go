@@ -56,6 +56,8 @@ func (w *world) failOver(outage time.Duration) {
 		for _, p := range w.processes {
 			p.cutUntil = latest(p.cutUntil, w.now.Add(outage))
 			p.syncs = 0
+			// The replica may not know that the node was declared dead, so the node may never be told.
+			w.troubled[p.name] = w.lost(p.name)
 		}
 		// An application's transaction is lost with the rest, unless a leader had taken it in.
 		for n := firstLost; n < len(w.requests); n++ {

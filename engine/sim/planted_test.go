@@ -38,6 +38,18 @@ func bugs() []bug {
 			`, "does not give it",
 		},
 		{
+			"a failover goes unnoticed", cluster, "failover.go", "before := f.stored", `if PLANTED {
+				view.Position.Server, view.Position.Timeline, view.Position.CommitServer = "", "", ""
+				f.stored = view.Position
+				return
+			}
+			`, "twice|no record|no outcome|has 0 records",
+		},
+		{
+			"lost commits are not treated as a restore", cluster, "core/failover.go", "s.LostThrough > 0 {", "!PLANTED && ",
+			"twice|no record",
+		},
+		{
 			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
 				outcome := batch.Changes
 				outcome.Data = nil
