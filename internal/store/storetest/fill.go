@@ -24,6 +24,7 @@ func fill(v reflect.Value, next *int) {
 	*next++
 	switch {
 	case !v.CanSet():
+	case v.Type() == reflect.TypeFor[*core.OmittedInputs](): // It is never stored.
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(at(*next)))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
