@@ -15,6 +15,8 @@ const (
 	maxQuoted = 200
 	// recentLines is how many of a stream's last lines are considered.
 	recentLines = 16
+	// recentBytes bounds their size together, since each run in progress holds them.
+	recentBytes = 2 * output.MaxLine
 	// minAmongBinary is the length below which a line of binary output may be text by chance.
 	minAmongBinary = 12
 )
@@ -28,6 +30,7 @@ var escapeSequence = regexp.MustCompile(`\x1b(\][^\a\x1b]*(\a|\x1b\\)|\[[0-?]*[ 
 type recent struct {
 	lines [recentLines]string
 	count int
+	size  int
 	// continues is true if the last line was so long that the next is its rest.
 	continues bool
 }
@@ -39,8 +42,16 @@ func (r *recent) add(line string) {
 	if isRest && !strings.Contains(line, "\r") || strings.TrimSpace(line) == "" {
 		return
 	}
-	r.lines[r.count%recentLines] = line
+	r.set(r.count, line)
 	r.count++
+	for oldest := r.count; r.size > recentBytes; oldest++ {
+		r.set(oldest, "")
+	}
+}
+
+func (r *recent) set(i int, line string) {
+	r.size += len(line) - len(r.lines[i%recentLines])
+	r.lines[i%recentLines] = line
 }
 
 // lastText returns the last line that is text with a letter or a digit in it, or "".

@@ -22,7 +22,8 @@ import (
 
 const (
 	// Fixed flow-control windows spare each run the pings that would size them.
-	streamWindow = 256 << 10
+	// Each run that floods its output has up to streamWindow of it waiting in memory.
+	streamWindow = 64 << 10
 	connWindow   = 16 << 20
 )
 
