@@ -23,12 +23,18 @@ var (
 func inheritedSecrets(environ []string) (secrets []string) {
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
-		if isSecretVariable(name, value) {
-			secrets = append(secrets, withContext(value, variable))
-		}
+		secrets = append(secrets, VariableSecrets(name, value)...)
 		secrets = append(secrets, URLPasswords(value)...)
 	}
 	return secrets
+}
+
+// VariableSecrets returns the text to mask if a variable's name suggests a secret.
+func VariableSecrets(name, value string) []string {
+	if !isSecretVariable(name, value) {
+		return nil
+	}
+	return []string{withContext(value, name+"="+value)}
 }
 
 // withContext returns a secret or, if it is too short to be masked by itself, the text around it.

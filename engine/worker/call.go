@@ -76,7 +76,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	}
 	if c.Added != nil {
 		// SetConfig has learned only the passwords of the file's jobs.
-		c.worker.opts.Secrets.LearnLikely(urlPasswords(c.data))
+		c.worker.opts.Secrets.LearnLikely(typedSecrets(c.data))
 	}
 	request := c.request()
 	if request.Data, err = c.render(ctx, plugin); err != nil {

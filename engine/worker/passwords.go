@@ -9,34 +9,46 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
 )
 
-// literalPasswords returns the passwords of the URLs that are typed into jobs' data.
+// literalPasswords returns the likely secrets that are typed into jobs' data.
 func literalPasswords(c *config.Config) (passwords []string) {
 	for _, job := range c.Jobs {
-		passwords = append(passwords, urlPasswords(job.Data)...)
+		passwords = append(passwords, typedSecrets(job.Data)...)
 		for _, trigger := range job.Triggers {
-			passwords = append(passwords, urlPasswords(trigger.Own)...)
+			passwords = append(passwords, typedSecrets(trigger.Own)...)
 		}
 		for _, cause := range job.Causes() {
-			passwords = append(passwords, urlPasswords(cause.Own)...)
+			passwords = append(passwords, typedSecrets(cause.Own)...)
 		}
 	}
 	return passwords
 }
 
-// urlPasswords returns the passwords of the URLs anywhere in v.
+// typedSecrets returns the passwords of a data map's URLs, and the likely secrets in its env.
+func typedSecrets(v *data.Value) []string {
+	if v == nil {
+		return nil
+	}
+	secrets := urlPasswords(v)
+	if env := v.Get("env"); env != nil {
+		for _, field := range env.Fields {
+			secrets = append(secrets, secret.VariableSecrets(field.Key, field.Value.Text)...)
+		}
+	}
+	// A reference only names a secret, and errors must be able to quote it.
+	return slices.DeleteFunc(secrets, func(text string) bool { return strings.Contains(text, "${") })
+}
+
+// urlPasswords returns the passwords of the URLs anywhere in v, except for shell variables.
 func urlPasswords(v *data.Value) []string {
 	if v == nil {
 		return nil
 	}
-	passwords := secret.URLPasswords(v.Text)
+	passwords := slices.DeleteFunc(secret.URLPasswords(v.Text), func(password string) bool { return strings.HasPrefix(password, "$") })
 	for _, item := range v.Items {
 		passwords = append(passwords, urlPasswords(item)...)
 	}
 	for _, field := range v.Fields {
 		passwords = append(passwords, urlPasswords(field.Value)...)
 	}
-	// A reference or a shell variable only names a password, and errors must be able to quote it.
-	return slices.DeleteFunc(passwords, func(password string) bool {
-		return strings.HasPrefix(password, "$") || strings.Contains(password, "${")
-	})
+	return passwords
 }

@@ -62,3 +62,11 @@ func TestURLPasswordsOfAddedJobsAndShortOnesAreMasked(t *testing.T) {
 	e.await(event{Event: "run.output", Line: masked})
 	e.await(event{Event: "run.failed", Error: masked})
 }
+
+func TestASecretThatIsTypedIntoEnvIsMasked(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `jobs:
+  - {name: fails, at: startup, env: {PGPASSWORD: typed-password, PGHOST: typed-host}, command: 'echo $PGHOST $PGPASSWORD; exit 1'}
+`)
+	s.start().await(event{Event: "run.failed", Error: "typed-host ***"})
+}
