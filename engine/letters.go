@@ -193,7 +193,7 @@ func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
 		return
 	}
 	for _, sent := range message.Calls {
-		c := call{Number: sent.Number, Commands: wire.Map(sent.Commands, wire.Command.Core)}
+		c := call{Number: sent.Number, Commands: t.adjustStaleCommands(from, wire.Map(sent.Commands, wire.Command.Core))}
 		if sent.Query != nil {
 			c.Query = new(sent.Query.Core())
 		}

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"os"
 	"slices"
 	"strings"
@@ -113,9 +112,43 @@ func TestNothingRunsAgainFromABackupThatWasCopiedToPostgreSQL(t *testing.T) {
 	}.check()
 }
 
+func TestARequestThatANodeHadForwardedIsSkippedAfterARestore(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t)
+	jobs := clusterHead + `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 5s, node_timeout: 10s}
+jobs: [{name: forwarded, plugin: probe}]
+`
+	leader := f.add("a", jobs, f.db)
+	leader.await(event{Event: "scheduler.leading"})
+	follower := f.add("b", jobs, f.db)
+	follower.ask("status")
+	trigger := f.command(built("sidereal"), "trigger", "forwarded", "-f", follower.file())
+	var dump []byte
+	leader.whileFrozen(func() {
+		must(t, trigger.Start())
+		f.until("the request is in the inbox", func() bool { return countRows(t, f.db, `inbox WHERE body LIKE '%forwarded%'`) > 0 })
+		follower.whileFrozen(func() { dump = f.server.Dump(t, f.db) })
+	})
+	_ = trigger.Wait() // The reply is lost if the leader changes meanwhile.
+	follower.stop()
+	leader.stop()
+
+	restored := f.server.NewDatabase(t)
+	restored.Exec(t, string(dump))
+	f.env = []string{"STORE_URL=" + restored.URL()}
+	leader.ask("store", "mark-restored")
+	n := f.add("c", jobs, restored)
+	if got := n.await(event{Job: "forwarded"}); got.Reason != "restored" {
+		t.Errorf("the request led to %v", got)
+	}
+	n.stop()
+}
+
 func countRows(t *testing.T, db pgtest.Database, table string) (rows int) {
 	t.Helper()
-	must(t, db.Connect(t).QueryRow(context.Background(), `SELECT count(*) FROM sidereal.`+table).Scan(&rows))
+	conn := db.Connect(t)
+	defer conn.Close(t.Context())
+	must(t, conn.QueryRow(t.Context(), `SELECT count(*) FROM sidereal.`+table).Scan(&rows))
 	return rows
 }
 
