@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -36,6 +37,8 @@ type Membership struct {
 	LeaderLease, NodeTimeout time.Duration
 	// Plugins lists the node's. Nil means all.
 	Plugins func() []string
+	// Health says what does not work. It may be nil.
+	Health func() wire.Health
 	// Renewed is told at each heartbeat how long it is until the node may be declared dead.
 	Renewed func(left time.Duration)
 	// Leading is told when the node gains or loses the lead.

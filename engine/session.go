@@ -130,7 +130,7 @@ func (n *Node) presence() *Presence {
 	return &Presence{
 		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
 		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran, Store: n.knowledge(),
-		Latency: n.latency.current, Backlogged: n.term != nil && n.term.behind,
+		Latency: n.latency.current, Backlogged: n.term != nil && n.term.behind, Health: n.health(),
 	}
 }
 

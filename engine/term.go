@@ -251,7 +251,7 @@ func (n *Node) members() []core.Member {
 	for i := range members {
 		p := &t.roster.Peers[i]
 		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
-		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: p.Plugins, Older: p.Version == 0}
+		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: t.roster.usablePlugins(p), Older: p.Version == 0}
 	}
 	if t.behind || n.awaitsSilentNodes() {
 		for _, session := range t.machine.State().Sessions() {

@@ -46,13 +46,13 @@ func (w *world) boot(machine int) {
 	w.tally.Boots++
 	p := &process{world: w, machine: machine, name: fmt.Sprint("node", w.tally.Boots), born: w.now, wakeAt: w.now, skew: w.skew()}
 	if machine == 0 {
-		p.plugins = []string{"exec"}
+		p.plugins = w.pluginsOfFirstMachine()
 	}
 	p.node = engine.NewNode(engine.NodeOptions{
 		Name: p.name, Store: &link{w.store, p}, Events: w, Start: p.start, Cancel: p.cancelRun, Clock: p.clock,
 		NewSession: func() core.Session { return core.Session(w.random.Uint64() | 1) },
 		Membership: engine.Membership{
-			File: fileOf(w.edition), Config: w.config(w.edition), LeaderLease: leaderLease, NodeTimeout: nodeTimeout,
+			File: fileOf(w.edition), Config: w.config(w.edition), LeaderLease: leaderLease, NodeTimeout: nodeTimeout, Health: p.health,
 			Plugins: func() []string { return p.plugins }, Renewed: func(left time.Duration) { p.leasedUntil = w.now.Add(left * 9 / 10) },
 		},
 	})
@@ -165,6 +165,7 @@ func (p *process) start(start core.Start) {
 	if p.dead {
 		return
 	}
+	p.checkPluginWorks(&start)
 	e := p.begin(p, &start)
 	p.going = append(p.going, e)
 	takes, result := p.upTo(time.Second), core.Result{Status: core.Succeeded}

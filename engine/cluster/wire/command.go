@@ -26,6 +26,7 @@ type Command struct {
 	Files      []File              `json:"files,omitzero"`
 	Note       string              `json:"note,omitzero"`
 	Accepted   bool                `json:"accepted,omitzero"`
+	Alert      *Alert              `json:"alert,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -36,6 +37,7 @@ func FromCommand(c core.Command) Command {
 	return Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
+		Alert: optional(c.Alert, FromAlert),
 	}
 }
 
@@ -47,6 +49,7 @@ func (c Command) Core() core.Command {
 	return core.Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Core), Note: c.Note, Accepted: c.Accepted,
+		Alert: optional(c.Alert, Alert.Core),
 	}
 }
 

@@ -46,6 +46,7 @@ type Presence struct {
 	Latency time.Duration `json:"latency,omitzero"`
 	// Backlogged says that it leads, and has not read all of its inbox.
 	Backlogged bool           `json:"backlogged,omitzero"`
+	Health     Health         `json:"health,omitzero"`
 	Store      StoreKnowledge `json:"store,omitzero"`
 }
 
