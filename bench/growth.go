@@ -6,8 +6,7 @@ import (
 	"time"
 )
 
-// holders is how many jobs the timers or the records belong to. A million
-// records are then as many as the default history.max_runs keeps.
+// holders is how many jobs the timers or the records belong to.
 const holders = 1000
 
 // burden is what an engine pays at one size.

@@ -34,6 +34,10 @@ func soak(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	defer s.close()
+	// History reaches this size within the warm-up, so the store must be flat after it.
+	// A run adds about 450 bytes, and there are ten a second for each job.
+	warmUpBytes := 450 * 10 * float64(b.scaled(100)) * s.warmUp().Seconds()
+	s.settings += fmt.Sprintf("history: {max_size: %.0fB}\n", max(min(warmUpBytes/4, 32*mebibyte), 1e6))
 	p := steady(b.scaled(100), 100*time.Millisecond, b.soak)
 	p.work = "plugin: noop, data: {say: a line of output from the soak}"
 	due, err := s.begin(p)
@@ -71,9 +75,11 @@ func soak(b *bench) ([]figure, error) {
 	return figures, err
 }
 
+func (s *site) warmUp() time.Duration { return min(5*time.Minute, s.soak/2) }
+
 // churn edits the file and reads the gauges each second, and swaps the plugin each minute.
 func (s *site) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
-	warmUp, swapEvery := min(5*time.Minute, s.soak/2), min(time.Minute, s.soak/4)
+	warmUp, swapEvery := s.warmUp(), min(time.Minute, s.soak/4)
 	for second := 1; time.Since(due) < s.soak-time.Second; second++ {
 		if err := s.sleep(time.Until(due.Add(time.Duration(second) * time.Second))); err != nil {
 			return 0, err

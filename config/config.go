@@ -80,8 +80,11 @@ type API struct {
 
 // History bounds what is kept of each job's past.
 type History struct {
-	Keep    time.Duration
+	Keep time.Duration
+	// MaxRuns is 0 for no limit.
 	MaxRuns int
+	// MaxSize is for all jobs together.
+	MaxSize ByteSize
 }
 
 // Job is what runs, and when.

@@ -14,7 +14,7 @@ func describe(cfg *Config) []string {
 	s := cfg.Scheduler
 	settings := fmt.Sprintf("{%s%s %v %v %v %s} {%s%s} %v %v %s", s.Name, unless("node", s.Node, ""), s.Timezone, s.MisfireThreshold, s.ShutdownTimeout, s.WaitFor,
 		cfg.Store.Type, unless("with", cfg.Store, Store{Type: cfg.Store.Type}), cfg.History, cfg.Pools, strings.Replace(cfg.PluginDir, cfg.Dir, ".", 1))
-	if settings != "{sidereal UTC 1m0s 25s } {sqlite} {720h0m0s 1000} map[default:10] ./plugins" {
+	if settings != "{sidereal UTC 1m0s 25s } {sqlite} {720h0m0s 0 1GiB} map[default:10] ./plugins" {
 		lines = append(lines, "settings "+settings)
 	}
 	if cfg.API.Pos.Line > 0 {

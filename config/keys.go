@@ -103,6 +103,7 @@ func (k *storeKeys) keys() []key {
 type historyKeys struct {
 	keep    period
 	maxRuns count
+	maxSize byteSize
 }
 
 func (k *historyKeys) keys() []key {
@@ -110,7 +111,9 @@ func (k *historyKeys) keys() []key {
 		{"keep", &k.keep, "the time for which records are kept, such as 30d",
 			"`30d`", "How long records are kept."},
 		{"max_runs", &k.maxRuns, "the number of records to keep for each job, such as 1000",
-			"`1000`", "How many records are kept for each job."},
+			"no limit", "How many records are kept for each job. [Successes are deleted first](stores.md#history)."},
+		{"max_size", &k.maxSize, "the size of all records and their output, such as 500MiB",
+			"`1GiB`", "How large all records and their output may grow. On SQLite, never more than [half of the room on the disk](stores.md#history). The memory store's default is `64MiB`."},
 	}
 }
 

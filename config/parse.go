@@ -19,7 +19,8 @@ const (
 	defaultMisfireThreshold = time.Minute
 	defaultShutdownTimeout  = 25 * time.Second
 	defaultKeep             = 30 * 24 * time.Hour
-	defaultMaxRuns          = 1000
+	defaultMaxSize          = 1 << 30
+	defaultMaxSizeInMemory  = 64 << 20
 	defaultPoolSize         = 10
 	defaultListenerPoolSize = 4
 	defaultPluginDir        = "plugins"
@@ -161,7 +162,11 @@ func (p *parser) settings() {
 	cfg.Store = p.store(&f.store)
 	cfg.namePos, cfg.nodePos, cfg.storePos = p.placeOf(&f.scheduler.name.origin), p.placeOf(&f.scheduler.node.origin), p.placeOf(&f.store.kind.origin)
 	cfg.API = p.api(&f.api)
-	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: cmp.Or(f.history.maxRuns.value, defaultMaxRuns)}
+	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: f.history.maxRuns.value, MaxSize: defaultMaxSize}
+	if cfg.Store.Type == StoreMemory {
+		cfg.History.MaxSize = defaultMaxSizeInMemory
+	}
+	cfg.History.MaxSize = cmp.Or(f.history.maxSize.value, cfg.History.MaxSize)
 	cfg.PluginDir = absolute(cfg.Dir, cmp.Or(f.plugins.dir.value, defaultPluginDir))
 
 	cfg.Pools = map[string]int{DefaultPool: defaultPoolSize}

@@ -47,6 +47,9 @@ type Engine struct {
 	Options
 	mail      mailbox
 	retention atomic.Pointer[Retention]
+	// newOutput counts the bytes of output since the last pruning. pruneNow starts the next one early.
+	newOutput atomic.Int64
+	pruneNow  chan struct{}
 	// pruneErr is set while pruning keeps failing.
 	pruneErr atomic.Pointer[error]
 	pulse    atomic.Pointer[Pulse]
@@ -69,6 +72,7 @@ type Pulse struct {
 // New returns an engine that has not started.
 func New(opts Options) *Engine {
 	e := &Engine{Options: opts, mail: mailbox{arrived: make(chan struct{}, 1)}, ended: make(chan struct{})}
+	e.pruneNow = make(chan struct{}, 1)
 	e.pulse.Store(&Pulse{})
 	return e
 }

@@ -5,20 +5,36 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
 const (
 	pruneEvery = 2 * time.Second
+	// pruneAfterOutput is how many bytes of output start pruning early, before they can fill a small disk.
+	pruneAfterOutput = 1 << 20
 	// newestKept records of each job outlast history.keep, so that a yearly job has a past.
 	newestKept = 10
 	// pruneFailuresReported is how many attempts in a row must fail before PruneError reports it.
 	pruneFailuresReported = 3
 )
 
-// retain tells the janitor what history must keep.
+// retain sets the limits for pruning.
 func (e *Engine) retain(history config.History, horizon time.Time) {
-	e.retention.Store(&Retention{MaxRuns: history.MaxRuns, Before: horizon, Newest: min(newestKept, history.MaxRuns)})
+	e.retention.Store(&Retention{Before: horizon, Newest: newestKept, MaxRuns: history.MaxRuns, MaxSize: int64(history.MaxSize)})
+}
+
+// noteOutput counts outputs that have been committed.
+func (e *Engine) noteOutput(outputs []core.Output) {
+	for _, output := range outputs {
+		if e.newOutput.Add(int64(len(output.Data))) < pruneAfterOutput {
+			continue
+		}
+		select {
+		case e.pruneNow <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // PruneError returns why pruning keeps failing, or nil. It is nil on a node that does not lead.
@@ -29,7 +45,7 @@ func (e *Engine) PruneError() error {
 	return nil
 }
 
-// prune is the janitor, which trims history beside the loop.
+// prune applies the limits to history, beside the loop.
 func (e *Engine) prune(ctx context.Context, store Store) {
 	ticker := time.NewTicker(pruneEvery)
 	defer ticker.Stop()
@@ -39,7 +55,9 @@ func (e *Engine) prune(ctx context.Context, store Store) {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
+		case <-e.pruneNow:
 		}
+		e.newOutput.Store(0)
 		var err error
 		if keep := e.retention.Load(); keep != nil {
 			err = store.Prune(ctx, *keep)

@@ -44,6 +44,10 @@ func (s *solo) turn(ctx context.Context) error {
 	s.last = l.last
 	batch, err := s.machine.Turn(ctx, l.wall(l.last), &s.inbox)
 	l.beat(Pulse{Err: err, Leading: !errors.Is(err, ErrFenced)})
+	if !errors.Is(err, ErrFenced) {
+		// The limits apply even if the commit failed, since a lower one may free a full disk.
+		l.retain(s.cfg.History, s.machine.State().HorizonFor(s.cfg.History.Keep))
+	}
 	if err == nil {
 		s.act(batch)
 	}
@@ -66,7 +70,7 @@ func (s *solo) act(batch *core.Batch) {
 		s.orders[0].replies <- replies[:n:n]
 		replies = replies[n:]
 	}
-	l.retain(s.cfg.History, s.machine.State().Horizon())
+	l.noteOutput(batch.Changes.Outputs)
 }
 
 func (s *solo) answer() {

@@ -44,7 +44,7 @@ type Store interface {
 	Keyed(ctx context.Context, job, key string) (core.Run, error)
 	// Files returns what the job's watch has seen.
 	Files(ctx context.Context, job string) ([]core.SeenFile, error)
-	// Prune deletes the records, with their output, that keep does not cover.
+	// Prune deletes the records and output that keep does not cover.
 	// It is called every few seconds, so its cost follows what it deletes.
 	Prune(ctx context.Context, keep Retention) error
 	Close() error
@@ -58,6 +58,12 @@ type History interface {
 	Run(ctx context.Context, id event.RunID) (core.Run, error)
 	// Output returns what is kept of a run's output, or nil.
 	Output(ctx context.Context, id event.RunID) ([]byte, error)
+	// Pruned returns the scheduled times of the job's records that Prune has deleted.
+	// Read it after the records, so that it covers any that were deleted meanwhile.
+	//
+	// It is kept only while the job has a state. Committing a state with RenamedTo
+	// adds the times to those of that job.
+	Pruned(ctx context.Context, job string) (Pruned, error)
 }
 
 // RunFilter picks records. A zero field does not restrict them.
@@ -78,12 +84,39 @@ type RunFilter struct {
 	Paged bool
 }
 
-// Retention says which final records of each job stay. The others always do.
+// Retention says which final records stay. The others always do. Its limits
+// apply in the order of the fields, and each deletes what ended first.
+// A failure here is any final record that is not a success.
 type Retention struct {
-	// MaxRuns is how many stay at the most.
-	MaxRuns int
-	// Records that finished before Before go, but for the Newest of each job
-	// that still has a state.
+	// Records that finished before Before are deleted, except the Newest of
+	// each job that still has a state.
 	Before time.Time
 	Newest int
+	// MaxRuns limits each job's records, unless it is 0. Successes are deleted first, but
+	// half of MaxRuns of them may always stay. Failures are deleted only if they alone exceed it.
+	MaxRuns int
+	// MaxSize limits the bytes of all records and their output, unless it is 0. What
+	// is deleted first is the output of successes, then that of failures, then successes,
+	// and then failures. Each of the first three may keep a twentieth of MaxSize.
+	// Each deletion is from the job that has the most bytes of that kind.
+	MaxSize int64
+}
+
+// Pruned bounds the scheduled times of a job's deleted records.
+type Pruned struct {
+	// Any covers all of them.
+	Any TimeRange
+	// Succeeded covers the successes that a schedule started, and Backfilled those that a backfill started.
+	Succeeded, Backfilled TimeRange
+}
+
+// TimeRange includes both of its ends. The zero value is empty.
+type TimeRange struct{ First, Last time.Time }
+
+// Contains reports whether t is in the range.
+func (r TimeRange) Contains(t time.Time) bool { return r.Overlaps(t, t.Add(1)) }
+
+// Overlaps reports whether the range has a time in [from, until).
+func (r TimeRange) Overlaps(from, until time.Time) bool {
+	return !r.Last.IsZero() && !from.After(r.Last) && until.After(r.First)
 }

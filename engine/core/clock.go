@@ -16,7 +16,10 @@ const (
 )
 
 // Horizon is the time before which history has been kept long enough.
-func (s *State) Horizon() time.Time { return s.ledger.Trusted.Add(-s.cfg.History.Keep) }
+func (s *State) Horizon() time.Time { return s.HorizonFor(s.cfg.History.Keep) }
+
+// HorizonFor is Horizon for a history.keep that may not be active yet.
+func (s *State) HorizonFor(keep time.Duration) time.Time { return s.ledger.Trusted.Add(-keep) }
 
 // watchClock notices steps of the clock since the last step, made at last.
 func (s *State) watchClock(last time.Time, elapsed time.Duration, booting bool) {

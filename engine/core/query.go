@@ -58,7 +58,7 @@ type Answer struct {
 	Standby, Stopping bool
 	// Zone is the scheduler's.
 	Zone string
-	// History is pruned of what ended before Horizon, and down to MaxRuns for each job.
+	// Horizon and MaxRuns are limits on history. Nodes of earlier versions read them to tell what was pruned.
 	Horizon time.Time
 	MaxRuns int
 

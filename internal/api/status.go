@@ -163,7 +163,8 @@ type SchedulerConfig struct {
 // HistoryConfig is the history key of a Config.
 type HistoryConfig struct {
 	Keep    string `json:"keep"`
-	MaxRuns int    `json:"max_runs"`
+	MaxRuns int    `json:"max_runs,omitempty" doc:"Left out if there is no limit."`
+	MaxSize string `json:"max_size"`
 }
 
 // AccessConfig is the api key of a Config. It says whether each token is set, and no more.

@@ -22,6 +22,8 @@ type pastTime struct {
 	trigger                         *core.TriggerView
 	at                              time.Time
 	recorded, succeeded, unfinished bool
+	// hasOwnRecord is true if history has the record that the trigger made for this time, and not only a backfill's.
+	hasOwnRecord bool
 }
 
 func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (api.Backfill, error) {
@@ -78,7 +80,7 @@ func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.
 		err = s.markRecorded(ctx, &answer.Jobs[0], times)
 	}
 	if err == nil && !r.Again {
-		err = s.refusePruned(ctx, &answer, times)
+		err = s.refusePruned(ctx, answer.Jobs[0].Key, times)
 	}
 	for _, t := range times {
 		switch {
@@ -142,6 +144,7 @@ func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pa
 			for ; j < len(times) && !times[j].at.After(r.LastAt); j++ {
 				if t := &times[j]; r.Trigger == t.trigger.Label || !inForce[r.Trigger] {
 					t.recorded, t.succeeded, t.unfinished = true, t.succeeded || r.Status == core.Succeeded, t.unfinished || !r.Status.Final()
+					t.hasOwnRecord = t.hasOwnRecord || r.TriggerID == t.trigger.ID && (r.Detail == nil || !r.Detail.Backfill)
 				}
 			}
 		}
@@ -149,33 +152,47 @@ func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pa
 	})
 }
 
-// refusePruned refuses the times that may have succeeded, for all that history knows.
-func (s *Server) refusePruned(ctx context.Context, answer *core.Answer, times []pastTime) error {
-	unknown := slices.DeleteFunc(slices.Clone(times), func(t pastTime) bool { return t.recorded || t.unfinished })
-	if len(unknown) == 0 {
-		return nil
-	}
-	until, err := why.PrunedUntil(ctx, s.History, answer)
+// refusePruned refuses the times that may have had a success whose record is gone.
+func (s *Server) refusePruned(ctx context.Context, job string, times []pastTime) error {
+	pruned, err := s.History.Pruned(ctx, job)
 	if err != nil {
 		return err
 	}
-	// A time that its trigger has passed once had a record, unless a calendar that has since
-	// changed left it out. Only an older record shows that it was not pruning instead.
-	passed := func(t pastTime) bool { return t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) }
-	excluded := map[*core.TriggerView]bool{}
-	for _, t := range unknown {
-		if _, known := excluded[t.trigger]; !known && passed(t) && t.trigger.Calendar != "" {
-			if excluded[t.trigger], err = why.HasOlder(ctx, s.History, answer.Jobs[0].Key, t.trigger.ID, t.at); err != nil {
-				return err
+	var refused []time.Time
+	hasOlder := map[*core.TriggerView]bool{}
+	for _, t := range times {
+		if t.succeeded || t.unfinished {
+			continue
+		}
+		unknown := pruned.Backfilled.Contains(t.at) || !t.hasOwnRecord && pruned.Succeeded.Contains(t.at)
+		// A time that its trigger has passed once had a record, unless a calendar that has since changed
+		// left it out. An older record shows that this one is not still under the job's former key.
+		if !unknown && !t.recorded && t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) {
+			if _, asked := hasOlder[t.trigger]; !asked && t.trigger.Calendar != "" {
+				if hasOlder[t.trigger], err = s.hasOlderRecord(ctx, job, t); err != nil {
+					return err
+				}
 			}
+			unknown = !hasOlder[t.trigger]
+		}
+		if unknown {
+			refused = append(refused, t.at)
 		}
 	}
-	unknown = slices.DeleteFunc(unknown, func(t pastTime) bool { return (!passed(t) || excluded[t.trigger]) && !t.at.Before(until) })
-	if len(unknown) == 0 {
+	if len(refused) == 0 {
 		return nil
 	}
 	return fail(http.StatusConflict, "history is pruned for %d of the times, up to %s, so they may have succeeded; begin after that, or run them all with --again",
-		len(unknown), event.FormatTime(unknown[len(unknown)-1].at))
+		len(refused), event.FormatTime(refused[len(refused)-1]))
+}
+
+// hasOlderRecord reports whether history has a final record that the time's trigger made before that time.
+func (s *Server) hasOlderRecord(ctx context.Context, job string, t pastTime) (bool, error) {
+	const searched = 2000
+	older, err := s.boundedHistory().Runs(ctx, engine.RunFilter{Job: job, Until: t.at, Limit: searched})
+	return slices.ContainsFunc(older, func(r core.Run) bool {
+		return r.TriggerID == t.trigger.ID && r.Status.Final() && (r.Detail == nil || !r.Detail.Backfill)
+	}), err
 }
 
 func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Progress, err error) {

@@ -121,7 +121,7 @@ func (s *Server) config(context.Context, *nothing) (api.Config, error) {
 			Name: c.Scheduler.Name, Timezone: c.Scheduler.Timezone.String(),
 			MisfireThreshold: schedule.FormatDuration(c.Scheduler.MisfireThreshold), ShutdownTimeout: schedule.FormatDuration(c.Scheduler.ShutdownTimeout),
 		},
-		Store: string(c.Store.Type), History: api.HistoryConfig{Keep: schedule.FormatDuration(c.History.Keep), MaxRuns: c.History.MaxRuns},
+		Store: string(c.Store.Type), History: api.HistoryConfig{Keep: schedule.FormatDuration(c.History.Keep), MaxRuns: c.History.MaxRuns, MaxSize: c.History.MaxSize.String()},
 		ThreadPools: c.Pools, PluginDir: c.PluginDir, Jobs: len(c.Jobs),
 		API: api.AccessConfig{
 			Listen: c.API.Listen, Token: c.API.Token != "", ReadToken: c.API.ReadToken != "", TLS: c.API.TLSCert != "", Plugins: c.API.Plugins,

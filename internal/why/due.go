@@ -44,7 +44,7 @@ func (in *inquiry) offRecord(ctx context.Context, t *core.TriggerView, at time.T
 	if at.Equal(t.Loaded) && !t.Before.IsZero() {
 		return api.Why{}, nil // A schedule that was already going does not count the instant of its load.
 	}
-	if lost, err := in.mayBePruned(ctx, t, at); lost || err != nil {
+	if lost, err := in.mayBePruned(ctx, at, at.Add(time.Millisecond)); err != nil || lost && !at.After(t.Previous) {
 		return in.pruned(at), err
 	}
 	// Every time gets a record, so this was not a time then.
@@ -52,7 +52,7 @@ func (in *inquiry) offRecord(ctx context.Context, t *core.TriggerView, at time.T
 }
 
 func (in *inquiry) pruned(at time.Time) api.Why {
-	return in.say(api.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep or history.max_runs", in.clock(at))
+	return in.say(api.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep, history.max_runs or history.max_size", in.clock(at))
 }
 
 func (in *inquiry) removed(t *core.TriggerView, at time.Time) api.Why {
@@ -79,7 +79,7 @@ func (in *inquiry) nothingDue(ctx context.Context) (api.Why, error) {
 	}
 	// Without a schedule for the stretch, only history can tell that nothing ran.
 	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t core.TriggerView) bool { return in.from.Before(t.Restarted) })) {
-		if until, err := PrunedUntil(ctx, in.History, &in.Answer); err != nil || in.from.Before(until) {
+		if lost, err := in.mayBePruned(ctx, in.from, in.until); err != nil || lost {
 			return in.pruned(in.from), err
 		}
 	}

@@ -126,7 +126,8 @@ func settings(a, b *config.Config) (c changes) {
 		c.add("store.node_timeout", optional(a.Store.NodeTimeout), optional(b.Store.NodeTimeout))
 	}
 	c.add("history.keep", schedule.FormatDuration(a.History.Keep), schedule.FormatDuration(b.History.Keep))
-	c.add("history.max_runs", strconv.Itoa(a.History.MaxRuns), strconv.Itoa(b.History.MaxRuns))
+	c.add("history.max_runs", maxRuns(a), maxRuns(b))
+	c.add("history.max_size", a.History.MaxSize.String(), b.History.MaxSize.String())
 	c.addPath("plugins.dir", a, b, func(cfg *config.Config) string { return cfg.PluginDir })
 	c.addAPI(a, b)
 	for _, name := range union(a.Pools, b.Pools) {
@@ -182,4 +183,11 @@ func optional(d time.Duration) string {
 		return ""
 	}
 	return schedule.FormatDuration(d)
+}
+
+func maxRuns(cfg *config.Config) string {
+	if cfg.History.MaxRuns == 0 {
+		return "no limit"
+	}
+	return strconv.Itoa(cfg.History.MaxRuns)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Store implements [engine.Store]. It shares with its callers only what never changes.
@@ -23,8 +24,8 @@ type Store struct {
 	files     map[string]map[string]string // Stamps, by job and path.
 	records   *records
 	keys      *keys
-	// pruned is the retention of the last Prune.
-	pruned engine.Retention
+	pruned    map[string][]pruning.Span
+	pruner    pruning.Pruner
 }
 
 var _ engine.Store = (*Store)(nil)
@@ -38,6 +39,7 @@ func New() *Store {
 		files:     map[string]map[string]string{},
 		records:   newRecords(),
 		keys:      newKeys(),
+		pruned:    map[string][]pruning.Span{},
 	}
 }
 
@@ -92,6 +94,11 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 	s.ledger = changes.Ledger
 	for _, job := range changes.Jobs {
 		s.jobs[job.Key] = job
+		if job.RenamedTo != "" {
+			for _, span := range s.pruned[job.Key] {
+				s.addPruned(job.RenamedTo, span)
+			}
+		}
 	}
 	for _, position := range changes.Positions {
 		s.positions[position.ID] = position.Clone()
@@ -110,7 +117,7 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 	}
 	for _, output := range changes.Outputs {
 		if r := s.records.get(output.Run); r != nil {
-			r.output = cloneOutput(output.Data)
+			s.records.setOutput(r, cloneOutput(output.Data))
 		}
 	}
 	for _, key := range changes.FreedKeys {
@@ -125,6 +132,7 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 		delete(s.jobs, key)
 		delete(s.data, key)
 		delete(s.files, key)
+		delete(s.pruned, key)
 		if h := s.records.histories[key]; h != nil {
 			s.records.touch(h)
 		}

@@ -30,11 +30,14 @@ func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
 	if err := s.Commit(t.Context(), epoch, &changes); err != nil {
 		t.Fatal(err)
 	}
-	if err := s.Prune(t.Context(), engine.Retention{MaxRuns: 10, Before: time.Unix(2, 0), Newest: 1}); err != nil {
-		t.Fatal(err)
+	// The second call drops the histories that the first one emptied.
+	for range 2 {
+		if err := s.Prune(t.Context(), engine.Retention{MaxRuns: 10, Before: time.Unix(2, 0), Newest: 1}); err != nil {
+			t.Fatal(err)
+		}
 	}
-	if rs := s.records; rs.all.Len()+rs.unexpired.Len()+len(rs.histories)+len(rs.touched) != 0 {
-		t.Errorf("left %d records, %d unexpired, %d histories, %d touched",
-			rs.all.Len(), rs.unexpired.Len(), len(rs.histories), len(rs.touched))
+	if rs := s.records; rs.all.Len()+len(s.pruned)+len(rs.histories)+len(rs.touched) != 0 {
+		t.Errorf("left %d records, %d jobs with spans, %d histories, %d touched",
+			rs.all.Len(), len(s.pruned), len(rs.histories), len(rs.touched))
 	}
 }

@@ -3,107 +3,141 @@ package memory
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
-// Prune deletes the records that keep does not cover. It looks only at the
-// jobs that have gained a final record, lost their state or had one expire.
+// Prune deletes what keep does not cover.
 func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
-	var left int
-	err := s.inSteps(ctx, func() bool {
-		s.noteRetention(keep)
-		more := s.expireOne(keep) || s.keys.expireOne(keep.Before)
-		left = len(s.records.touched) // Those touched after this can wait.
-		return more
-	})
-	if err != nil {
-		return err
-	}
-	return s.inSteps(ctx, func() bool {
-		rs := s.records
-		if left == 0 || len(rs.touched) == 0 {
-			return false
-		}
-		if h := rs.touched[0]; !s.trimOne(h, keep) {
-			rs.touched[0], rs.touched, h.touched = nil, rs.touched[1:], false
-			left--
-			if h.empty() {
-				delete(rs.histories, h.job)
-			}
-		}
-		return true
-	})
-}
-
-// inSteps calls step under the lock until it returns false, and lets commits in between.
-func (s *Store) inSteps(ctx context.Context, step func() bool) error {
-	const stepsPerLock = 500
+	const keysPerLock = 500
 	for more := true; more; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
 		s.mu.Lock()
-		for i := 0; more && i < stepsPerLock; i++ {
-			more = step()
+		for i := 0; more && i < keysPerLock; i++ {
+			more = s.keys.expireOne(keep.Before)
 		}
 		s.mu.Unlock()
 	}
-	return nil
+	return s.pruner.Prune(ctx, prunable{s}, keep, nil)
 }
 
-func (s *Store) noteRetention(keep engine.Retention) {
-	if keep.MaxRuns != s.pruned.MaxRuns || keep.Newest != s.pruned.Newest {
-		for _, h := range s.records.histories {
-			s.records.touch(h)
+// Pruned returns the scheduled times of the job's records that Prune has deleted.
+func (s *Store) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return pruning.PrunedOf(s.pruned[job]), ctx.Err()
+}
+
+// addPruned widens the job's span of that kind.
+func (s *Store) addPruned(job string, span pruning.Span) {
+	spans := s.pruned[job]
+	if i := slices.IndexFunc(spans, func(old pruning.Span) bool { return old.Kind == span.Kind }); i >= 0 {
+		spans[i] = spans[i].Union(span)
+		return
+	}
+	span.Job = job
+	s.pruned[job] = append(spans, span)
+}
+
+// prunable implements [pruning.Store].
+type prunable struct{ *Store }
+
+func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, false, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, h := range s.records.touched {
+		jobs = append(jobs, h.job)
+		h.touched = false
+		if h.empty() {
+			delete(s.records.histories, h.job)
 		}
 	}
-	s.pruned = keep
+	s.records.touched = nil
+	return jobs, false, nil
 }
 
-// expireOne hands the oldest record to its history, if it is old enough.
-func (s *Store) expireOne(keep engine.Retention) bool {
-	oldest, ok := s.records.unexpired.Min()
-	if !ok || !oldest.record.run.FinishedAt.Before(keep.Before) {
-		return false
+func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	usages := make([]pruning.Usage, len(jobs))
+	for i, job := range jobs {
+		h := s.records.histories[job]
+		if h == nil {
+			continue
+		}
+		usage := &usages[i]
+		_, usage.HasState = s.jobs[job]
+		usage.OldestEnd = math.MaxInt64
+		for kind := range pruning.Kinds {
+			usage.Tallies[kind] = pruning.Tally{Count: int64(h.byEnd[kind].Len()), Bytes: h.bytes[kind]}
+			if oldest, found := h.byEnd[kind].Min(); found {
+				usage.OldestEnd = min(usage.OldestEnd, oldest.at)
+			}
+		}
 	}
-	s.records.unexpired.DeleteMin()
-	h := s.records.histories[oldest.record.run.Job]
-	s.records.insert(&h.expired, oldest.record.byID())
-	s.records.touch(h)
-	return true
+	return usages, ctx.Err()
 }
 
-// trimOne deals with one record of h, and reports whether it found one.
-func (s *Store) trimOne(h *history, keep engine.Retention) bool {
-	if keep.MaxRuns > 0 && h.final.Len() > keep.MaxRuns {
-		oldest, _ := h.final.Min()
-		s.records.remove(oldest.record)
-		return true
-	}
-	oldest, ok := h.expired.Min()
-	if !ok || oldest.id >= s.firstSpared(h, keep.Newest) {
-		return false
-	}
-	if r := oldest.record; r.run.FinishedAt.Before(keep.Before) {
-		s.records.remove(r)
-	} else { // Before has moved back since it expired.
-		h.expired.DeleteMin()
-		s.records.unexpired.ReplaceOrInsert(r.byTime(r.run.FinishedAt))
-	}
-	return true
-}
-
-// firstSpared returns the id from which on a job's records stay at any age.
-func (s *Store) firstSpared(h *history, newest int) event.RunID {
-	first := event.RunID(math.MaxInt64)
-	if _, known := s.jobs[h.job]; known && newest > 0 {
-		h.final.Descend(func(e entry) bool {
-			first = e.id
-			newest--
-			return newest > 0
+func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	lists := make([][]pruning.Item, len(requests))
+	for i, request := range requests {
+		h := s.records.histories[request.Job]
+		if h == nil {
+			continue
+		}
+		h.byEnd[request.Kind].AscendLessThan(entry{at: request.Before, id: math.MinInt64}, func(e entry) bool {
+			lists[i] = append(lists[i], e.record.item(request.Kind))
+			return int64(len(lists[i])) < request.Limit
 		})
 	}
-	return first
+	return lists, ctx.Err()
+}
+
+func (r *record) item(kind pruning.Kind) pruning.Item {
+	run := &r.run
+	item := pruning.Item{Job: run.Job, Kind: kind, Run: run.ID, FinishedAt: run.FinishedAt.UnixMilli()}
+	if kind.IsOutput() {
+		item.Bytes = pruning.OutputBytes(r.output)
+		return item
+	}
+	item.Bytes = pruning.RecordBytes(run)
+	item.OutputBytes = pruning.OutputBytes(r.output)
+	item.ScheduledAt = run.ScheduledAt.UnixMilli()
+	item.LastAt = run.LastAt.UnixMilli()
+	item.Scheduled = run.TriggerID != 0
+	item.Backfill = run.Detail != nil && run.Detail.Backfill
+	return item
+}
+
+func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, span := range pruning.Spans(items) {
+		if _, hasState := s.jobs[span.Job]; hasState {
+			s.addPruned(span.Job, span)
+		}
+	}
+	for _, item := range items {
+		r := s.records.get(item.Run)
+		switch {
+		case r == nil || !r.run.Status.Final() || r.run.Job != item.Job || r.run.FinishedAt.UnixMilli() != item.FinishedAt:
+		case item.Kind.IsOutput():
+			s.records.setOutput(r, nil)
+		default:
+			s.records.remove(r)
+		}
+	}
+	return nil
 }

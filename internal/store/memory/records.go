@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 const degree = 32
@@ -35,18 +36,18 @@ type history struct {
 	job           string
 	final, queued index
 	queuedByTime  index
-	// expired are the final records that Prune has found old, and not deleted.
-	expired index
+	// byEnd and bytes are the final records and their output, for each kind.
+	byEnd   [pruning.Kinds]index
+	bytes   [pruning.Kinds]int64
 	touched bool
 }
 
 // records is all of history, with its indexes.
 type records struct {
 	all       *index
-	unexpired *index // The final records that are in no history's expired, by finish.
 	running   map[event.RunID]*record
 	histories map[string]*history
-	// touched are the histories that Prune must look at.
+	// touched are the histories that have changed since the last Prune.
 	touched []*history
 	nodes   *btree.FreeListG[entry]
 }
@@ -57,7 +58,7 @@ func newRecords() *records {
 		histories: map[string]*history{},
 		nodes:     btree.NewFreeListG[entry](btree.DefaultFreeListSize),
 	}
-	rs.all, rs.unexpired = rs.newIndex(), rs.newIndex()
+	rs.all = rs.newIndex()
 	return rs
 }
 
@@ -95,6 +96,12 @@ func (rs *records) put(run core.Run) {
 	rs.link(r)
 }
 
+func (rs *records) setOutput(r *record, output []byte) {
+	rs.unlink(r)
+	r.output = output
+	rs.link(r)
+}
+
 func (rs *records) remove(r *record) {
 	rs.unlink(r)
 	rs.all.Delete(r.byID())
@@ -118,7 +125,13 @@ func (rs *records) link(r *record) {
 		return
 	}
 	rs.insert(&h.final, r.byID())
-	rs.unexpired.ReplaceOrInsert(r.byTime(r.run.FinishedAt))
+	kind := pruning.KindOf(r.run.Status)
+	rs.insert(&h.byEnd[kind], r.byTime(r.run.FinishedAt))
+	h.bytes[kind] += pruning.RecordBytes(&r.run)
+	if r.output != nil {
+		rs.insert(&h.byEnd[kind.Output()], r.byTime(r.run.FinishedAt))
+		h.bytes[kind.Output()] += pruning.OutputBytes(r.output)
+	}
 	rs.touch(h)
 }
 
@@ -133,8 +146,12 @@ func (rs *records) unlink(r *record) {
 		h.queuedByTime.Delete(r.byTime(r.run.DueAt))
 	} else {
 		h.final.Delete(r.byID())
-		h.expired.Delete(r.byID())
-		rs.unexpired.Delete(r.byTime(r.run.FinishedAt))
+		kind := pruning.KindOf(r.run.Status)
+		h.byEnd[kind].Delete(r.byTime(r.run.FinishedAt))
+		h.bytes[kind] -= pruning.RecordBytes(&r.run)
+		h.byEnd[kind.Output()].Delete(r.byTime(r.run.FinishedAt))
+		h.bytes[kind.Output()] -= pruning.OutputBytes(r.output)
+		rs.touch(h)
 	}
 	if h.empty() {
 		rs.touch(h) // For Prune to drop.

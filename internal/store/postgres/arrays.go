@@ -51,6 +51,16 @@ func eachOf[T any](t *transaction, items []T, sql string, row func(*arrays, *T))
 	t.fail(a.err)
 }
 
+// columnsOf returns the arrays for one statement. There must be at least one item.
+func columnsOf[T any](items []T, row func(*arrays, *T)) []any {
+	var a arrays
+	for i := range items {
+		a.next = 0
+		row(&a, &items[i])
+	}
+	return a.take()
+}
+
 // lastOf returns the last item of each key, as one statement cannot write a row twice.
 func lastOf[T any, K comparable](items []T, key func(*T) K) []T {
 	last := make(map[K]int, len(items))

@@ -122,7 +122,6 @@ func (s *Store) TakeOver(ctx context.Context, session, from core.Session, lease 
 	case epoch == 0:
 		return 0, engine.ErrFenced
 	}
-	s.newest.Store(nil) // Another node may have pruned.
 	return engine.Epoch(epoch), nil
 }
 

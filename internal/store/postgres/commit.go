@@ -53,6 +53,7 @@ func (t *transaction) apply(changes *core.Changes, keys []runsql.Key) {
 	t.forgetJobs(changes.ForgottenJobs)
 	eachOf(t, changes.ForgottenPositions, `DELETE FROM sidereal.positions WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
 		func(a *arrays, id *core.TriggerID) { a.int(int64(*id)) })
+	t.movePruned(changes)
 }
 
 func (t *transaction) putData(data []core.JobData) {

@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -44,7 +45,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 	if c.epoch == 0 {
 		return nil, s.explain(ErrNotEmpty)
 	}
-	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs"} {
+	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs", "pruned"} {
 		for deleted := int64(1); deleted > 0; {
 			t := s.fenced(c.epoch, &core.Ledger{})
 			t.own(`DELETE FROM sidereal.`+table+` WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.`+table+
@@ -58,9 +59,11 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 }
 
 // Put is Commit, but for the keys, which are given and not taken from the records.
-func (c *Copy) Put(ctx context.Context, changes *core.Changes, keys []runsql.Key) error {
+// The jobs of the pruned spans must be in the copy already.
+func (c *Copy) Put(ctx context.Context, changes *core.Changes, keys []runsql.Key, pruned []pruning.Span) error {
 	t := c.store.fenced(c.epoch, &changes.Ledger)
 	t.apply(changes, keys)
+	t.putSpans(pruned)
 	return t.commit(ctx)
 }
 

@@ -120,17 +120,20 @@ func costlyCalls(t *testing.T, l *leader) map[string]func() error {
 		"free a key": func() error {
 			return l.Commit(ctx, l.epoch, &core.Changes{FreedKeys: []core.RequestKey{{Job: "a", Key: (late + 6).String(), Run: late + 6}}})
 		},
-		"Commit and Prune":   func() error { return errors.Join(l.add(ctx, 3, 10), l.Prune(ctx, retention())) },
-		"all":                runs(engine.RunFilter{Before: late}),
-		"failed":             runs(engine.RunFilter{Status: core.Failed}),
-		"a job":              runs(engine.RunFilter{Job: "a", Before: historySize / 2}),
-		"a job, failed":      runs(engine.RunFilter{Job: "a", Status: core.Failed}),
-		"a job, queued":      runs(engine.RunFilter{Job: "a", Status: core.Queued}),
-		"another job":        runs(engine.RunFilter{Job: "b"}),
-		"another, started":   runs(engine.RunFilter{Job: "b", Started: true}),
-		"requests at a time": runs(engine.RunFilter{Job: "a", Status: core.Queued, From: second(late), Until: second(late + 1)}),
-		"since":              runs(engine.RunFilter{Since: second(late)}),
-		"started since":      runs(engine.RunFilter{Since: second(late), Started: true}),
+		"Commit and Prune":        func() error { return errors.Join(l.add(ctx, 3, 10), l.Prune(ctx, retention())) },
+		"Prune by size":           func() error { return l.Prune(ctx, engine.Retention{MaxSize: 301 * (historySize - 2)}) },
+		"a job, at a time":        runs(engine.RunFilter{Job: "a", From: second(historySize / 2), Until: second(historySize/2 + 1)}),
+		"a job, in progress then": runs(engine.RunFilter{Job: "a", Since: second(historySize / 2), Until: second(historySize / 2), Started: true}),
+		"all":                     runs(engine.RunFilter{Before: late}),
+		"failed":                  runs(engine.RunFilter{Status: core.Failed}),
+		"a job":                   runs(engine.RunFilter{Job: "a", Before: historySize / 2}),
+		"a job, failed":           runs(engine.RunFilter{Job: "a", Status: core.Failed}),
+		"a job, queued":           runs(engine.RunFilter{Job: "a", Status: core.Queued}),
+		"another job":             runs(engine.RunFilter{Job: "b"}),
+		"another, started":        runs(engine.RunFilter{Job: "b", Started: true}),
+		"requests at a time":      runs(engine.RunFilter{Job: "a", Status: core.Queued, From: second(late), Until: second(late + 1)}),
+		"since":                   runs(engine.RunFilter{Since: second(late)}),
+		"started since":           runs(engine.RunFilter{Since: second(late), Started: true}),
 	}
 }
 

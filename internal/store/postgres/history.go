@@ -106,6 +106,13 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	filter.Job = encodeText(filter.Job)
 	filter.Trigger = encodeText(filter.Trigger)
 	filter.Status = core.Status(encodeText(string(filter.Status)))
+	if search := runsql.TimeSearch(filter); search != nil {
+		t := h.begin(reading)
+		t.countFew(search).into(&recent)
+		if err := h.read(ctx, t); err != nil {
+			return nil, err
+		}
+	}
 	var runs []core.Run
 	t := h.begin(reading)
 	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few), filter.Paged), &runs, scanRun)
@@ -118,6 +125,16 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 func finalByTime(where string) string {
 	return ` FROM (VALUES (false), (true)) v (s), LATERAL (
 		SELECT id FROM sidereal.runs WHERE scheduler = $1 AND spared = s AND ` + where + ` OFFSET 0) r`
+}
+
+// countFew counts what a search by time finds, up to [runsql.Few].
+func (t *transaction) countFew(search *runsql.Search) *statement {
+	var scans []string
+	for _, scan := range search.Scans {
+		scans = append(scans, `(SELECT id FROM sidereal.runs WHERE scheduler = $1 AND `+scan.Where+` ORDER BY `+scan.Key+` OFFSET 0)`)
+	}
+	return t.own(fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM (%s) found WHERE id < %d LIMIT %d) few`,
+		strings.Join(scans, ` UNION ALL `), search.Before, runsql.Few), search.Args...)
 }
 
 // search finds the records in no order. An OFFSET 0 keeps what is around a
@@ -137,6 +154,8 @@ func (t *transaction) search(search *runsql.Search, paged bool) *statement {
 			found += ` AND` + newest(`0 + id`)
 		case scan.Ordered:
 			found += ` AND` + newest(`id + 0`)
+		case scan.Key != "":
+			found += ` ORDER BY ` + scan.Key + ` OFFSET 0`
 		case scan.Index == "final_by_time":
 			found = `SELECT id` + finalByTime(scan.Where)
 		default:

@@ -2,112 +2,223 @@ package postgres
 
 import (
 	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 const (
-	// A transaction of Prune deletes at most a page of records, and folds in a page of tally changes.
+	// A transaction deletes up to prunePage keys, or adds up to foldPage rows of tally_changes to usage.
 	prunePage = 1000
 	foldPage  = 200
-	// maxConflicts is how often in a row a transaction may lose to a commit.
-	maxConflicts = 10
 )
 
-// Pruning passes over the rows that a commit has locked, so the two do not deadlock.
-const (
-	// firstSpared is the id from which on the records of c.job stay at any age. $2 is Retention.Newest.
-	firstSpared = `coalesce((SELECT min(id) FROM (
-		SELECT id FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = c.job ORDER BY id + 0 DESC LIMIT $2) newest
-		WHERE EXISTS (SELECT FROM sidereal.jobs WHERE scheduler = $1 AND job = c.job OFFSET 0)), 9223372036854775807)`
+// widenSpan ends an insert into sidereal.pruned.
+const widenSpan = ` ON CONFLICT (scheduler, job, kind) DO UPDATE
+	SET first_at = least(pruned.first_at, excluded.first_at), last_at = greatest(pruned.last_at, excluded.last_at)`
 
-	// reviewAll has every job looked at again.
-	reviewAll = `INSERT INTO sidereal.tally_changes SELECT $1, array_agg(job), 0
-		FROM (SELECT job, row_number() OVER () / 100 AS page FROM sidereal.tallies WHERE scheduler = $1) t GROUP BY page`
-
-	// pageOfChanges ends a query for the tally changes that are next in turn.
-	pageOfChanges = ` FROM sidereal.tally_changes WHERE scheduler = $1 LIMIT `
-
-	// uncover unmarks the changed jobs' records that are no longer among their newest.
-	uncover = `UPDATE sidereal.runs SET spared = false WHERE scheduler = $1 AND id = ANY (ARRAY(
-		SELECT id FROM (SELECT DISTINCT unnest(jobs) AS job FROM (SELECT jobs` + pageOfChanges + `$3) page) c, LATERAL (
-			SELECT id FROM sidereal.runs WHERE scheduler = $1 AND spared AND job = c.job ORDER BY id + 0 OFFSET 0) r
-		WHERE id < ` + firstSpared + `))`
-
-	fold = `WITH changes AS (
-			DELETE FROM sidereal.tally_changes WHERE ctid = ANY (ARRAY(SELECT ctid` + pageOfChanges + `$2)) RETURNING jobs, change
-		), folded AS (
-			INSERT INTO sidereal.tallies AS t SELECT $1, job, sum(change) FROM changes, unnest(jobs) job GROUP BY job HAVING sum(change) <> 0
-			ON CONFLICT (scheduler, job) DO UPDATE SET finals = t.finals + excluded.finals
-		) SELECT count(*) FROM changes`
-
-	// trim deletes each job's oldest records beyond $2, once the tallies are complete.
-	trim = `DELETE FROM sidereal.runs WHERE scheduler = $1 AND id = ANY (ARRAY(
-		SELECT id FROM sidereal.runs WHERE scheduler = $1 AND id = ANY (ARRAY(
-			SELECT id FROM sidereal.tallies t, LATERAL (
-				SELECT id FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = t.job ORDER BY id + 0 LIMIT t.finals - $2) r
-			WHERE t.scheduler = $1 AND t.finals > $2 AND NOT EXISTS (SELECT FROM sidereal.tally_changes WHERE scheduler = $1) LIMIT $3))
-		FOR UPDATE SKIP LOCKED))`
-
-	// expire deletes the records that finished before $3, or marks them as spared, so as not to meet them again.
-	expire = `WITH old AS MATERIALIZED (
-			SELECT id, id >= ` + firstSpared + ` AS spare FROM (
-				SELECT id, job FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND NOT spared AND finished_at < $3
-				ORDER BY finished_at LIMIT $4 FOR UPDATE SKIP LOCKED) c
-		), marked AS (
-			UPDATE sidereal.runs SET spared = true WHERE scheduler = $1 AND id = ANY (ARRAY(SELECT id FROM old WHERE spare))
-		), deleted AS (
-			DELETE FROM sidereal.runs WHERE scheduler = $1 AND id = ANY (ARRAY(SELECT id FROM old WHERE NOT spare))
-		) SELECT count(*) FROM old`
-
-	expireKeys = `DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(
-		SELECT ctid FROM sidereal.keys WHERE scheduler = $1 AND finished_at < $2 ORDER BY finished_at LIMIT $3 FOR UPDATE SKIP LOCKED))`
-)
-
-// Prune deletes the records that keep does not cover. It looks only at the
-// jobs that have gained a final record or lost their state, and at the records
-// that have expired.
+// Prune deletes what keep does not cover. It skips the rows that a commit has locked.
 func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
-	if last := s.newest.Load(); last == nil || *last != keep.Newest {
+	if err := s.pruner.Prune(ctx, prunable{s}, keep, nil); err != nil {
+		return err
+	}
+	for deleted := int64(prunePage); deleted == prunePage; {
 		t := s.begin(writing)
-		t.own(reviewAll)
+		t.own(`DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.keys
+			WHERE scheduler = $1 AND finished_at < $2 ORDER BY finished_at LIMIT $3 FOR UPDATE SKIP LOCKED))`,
+			runsql.Bound(keep.Before), prunePage).count(&deleted)
 		if err := t.commit(ctx); err != nil {
 			return err
 		}
-		s.newest.Store(&keep.Newest)
 	}
-	var folded, records, keys int64
-	err := s.inSteps(ctx, func(t *transaction) {
-		t.own(uncover, keep.Newest, foldPage)
-		t.own(fold, foldPage).into(&folded)
-		t.own(`DELETE FROM sidereal.tallies WHERE scheduler = $1 AND finals = 0`)
-		if keep.MaxRuns > 0 {
-			t.own(trim, keep.MaxRuns, prunePage).count(&records)
-		}
-	}, func() bool { return folded == foldPage || records == prunePage })
-	if err != nil {
-		return err
-	}
-	return s.inSteps(ctx, func(t *transaction) {
-		t.own(expire, keep.Newest, runsql.Bound(keep.Before), prunePage).into(&records)
-		t.own(expireKeys, runsql.Bound(keep.Before), prunePage).count(&keys)
-	}, func() bool { return records == prunePage || keys == prunePage })
+	return nil
 }
 
-// inSteps commits step, and again for as long as there is more to do.
-func (s *Store) inSteps(ctx context.Context, step func(*transaction), more func() bool) error {
-	for conflicts := 0; ; {
-		t := s.begin(pruning)
-		step(t)
-		err := t.commit(ctx)
-		switch code := sqlState(err); {
-		case (code == codeSerialization || code == codeDeadlock) && conflicts < maxConflicts:
-			conflicts++
-		case err != nil || !more():
-			return err
-		default:
-			conflicts = 0
+// Pruned returns the scheduled times of the job's records that Prune has deleted.
+func (h *History) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+	var spans []pruning.Span
+	t := h.begin(reading)
+	collect(t.own(selectSpans+`job = $2`, encodeText(job)), &spans, scanSpan)
+	err := h.read(ctx, t)
+	return pruning.PrunedOf(spans), err
+}
+
+// PrunedSpans returns up to limit of all jobs' spans that come after one.
+func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
+	var spans []pruning.Span
+	t := h.begin(reading)
+	collect(t.own(selectSpans+`(job, kind) > ($2, $3) ORDER BY job, kind LIMIT $4`, encodeText(after.Job), int(after.Kind), limit),
+		&spans, scanSpan)
+	err := h.read(ctx, t)
+	return spans, err
+}
+
+const selectSpans = `SELECT job, kind, first_at, last_at FROM sidereal.pruned WHERE scheduler = $1 AND `
+
+func scanSpan(rows pgx.Rows) (span pruning.Span, err error) {
+	err = rows.Scan(text(&span.Job), (*int)(&span.Kind), &span.First, &span.Last)
+	return span, err
+}
+
+// hasState is true if the job in the row named j has a state.
+const hasState = `EXISTS (SELECT FROM sidereal.jobs WHERE scheduler = $1 AND job = j.job OFFSET 0)`
+
+func (t *transaction) putSpans(spans []pruning.Span) {
+	eachOf(t, spans, `INSERT INTO sidereal.pruned SELECT $1, *
+		FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[]) j (job) WHERE `+hasState+widenSpan,
+		func(a *arrays, span *pruning.Span) {
+			a.text(span.Job).int(int64(span.Kind)).int(span.First).int(span.Last)
+		})
+}
+
+// movePruned gives renamed jobs the spans of their former keys, and deletes those of forgotten jobs.
+// It comes last in a commit, as it does in pruning, so that the two take their locks in the same order.
+func (t *transaction) movePruned(changes *core.Changes) {
+	for i := range changes.Jobs {
+		if job := &changes.Jobs[i]; job.RenamedTo != "" {
+			t.own(`INSERT INTO sidereal.pruned SELECT $1, $3, kind, first_at, last_at FROM sidereal.pruned WHERE scheduler = $1 AND job = $2`+
+				widenSpan, encodeText(job.Key), encodeText(job.RenamedTo))
 		}
 	}
+	eachOf(t, changes.ForgottenJobs, `DELETE FROM sidereal.pruned WHERE scheduler = $1 AND job = ANY ($2::text[])`,
+		func(a *arrays, job *string) { a.text(*job) })
+}
+
+// prunable implements [pruning.Store].
+type prunable struct{ *Store }
+
+// fold adds a page of tally_changes to usage. It returns each of their jobs with the length of the page.
+const fold = `WITH changes AS (
+		DELETE FROM sidereal.tally_changes WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.tally_changes WHERE scheduler = $1 LIMIT $2))
+		RETURNING jobs, kinds, sizes, change
+	), sums AS (
+		SELECT job, kind, sum(change) AS items, sum(change * size) AS bytes
+		FROM changes, unnest(jobs, kinds, sizes) c (job, kind, size) GROUP BY job, kind
+	), folded AS (
+		INSERT INTO sidereal.usage AS u SELECT $1, * FROM sums WHERE kind IS NOT NULL
+		ON CONFLICT (scheduler, job, kind) DO UPDATE SET items = u.items + excluded.items, bytes = u.bytes + excluded.bytes
+	) SELECT job, (SELECT count(*) FROM changes) FROM sums`
+
+// Changed returns all jobs in a new epoch, since another node may have folded changes. It
+// also does after an error, since a transaction whose reply was lost may have folded some.
+func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err error) {
+	lastEpoch := s.foldedEpoch
+	s.foldedEpoch = 0
+	var epoch int64
+	changed := map[string]bool{}
+	for folded := foldPage; folded == foldPage; {
+		folded = 0
+		t := s.begin(writing)
+		t.own(`SELECT epoch FROM sidereal.schedulers WHERE scheduler = $1`).into(&epoch)
+		t.own(fold, foldPage).eachRow = func(rows pgx.Rows) error {
+			var job string
+			err := rows.Scan(text(&job), &folded)
+			changed[job] = true
+			return err
+		}
+		if err := t.commit(ctx); err != nil {
+			return nil, false, err
+		}
+	}
+	all = lastEpoch == 0 || epoch != lastEpoch
+	if all {
+		t := s.begin(reading)
+		collect(t.own(`SELECT DISTINCT job FROM sidereal.usage WHERE scheduler = $1`), &jobs, scanText)
+		if err := t.commit(ctx); err != nil {
+			return nil, false, err
+		}
+	} else {
+		jobs = slices.Collect(maps.Keys(changed))
+	}
+	s.foldedEpoch = epoch
+	return jobs, all, nil
+}
+
+// Usage also deletes the jobs' rows of usage that have reached zero.
+func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
+	const (
+		rowsOfJobs = ` FROM unnest($2::text[]) WITH ORDINALITY j (job, place), LATERAL (
+			SELECT ctid AS address, kind, items, bytes FROM sidereal.usage WHERE scheduler = $1 AND job = j.job OFFSET 0) u`
+		query = `WITH emptied AS (
+				DELETE FROM sidereal.usage WHERE ctid = ANY (ARRAY(SELECT address` + rowsOfJobs + ` WHERE items = 0)) AND items = 0 AND bytes = 0
+			) SELECT place - 1, kind, items, bytes, ` + hasState + `, (
+				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = j.job AND ` + runsql.Kind + ` = u.kind
+				ORDER BY finished_at, id LIMIT 1)` + rowsOfJobs
+	)
+	usages := make([]pruning.Usage, len(jobs))
+	for i := range usages {
+		usages[i].OldestEnd = math.MaxInt64
+	}
+	t := s.begin(writing)
+	t.own(query, columnsOf(jobs, func(a *arrays, job *string) { a.text(*job) })...).eachRow = func(rows pgx.Rows) error {
+		var place, kind int
+		var tally pruning.Tally
+		var hasState bool
+		var oldestEnd *int64
+		if err := rows.Scan(&place, &kind, &tally.Count, &tally.Bytes, &hasState, &oldestEnd); err != nil {
+			return err
+		}
+		usage := &usages[place]
+		usage.Tallies[kind] = tally
+		usage.HasState = hasState
+		if oldestEnd != nil {
+			usage.OldestEnd = min(usage.OldestEnd, *oldestEnd)
+		}
+		return nil
+	}
+	err := t.commit(ctx)
+	return usages, err
+}
+
+func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
+	const query = `SELECT place - 1, i.* FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
+		WITH ORDINALITY r (job, kind, before, most, place), LATERAL (
+			(SELECT id, finished_at, sidereal.record_size(job, trigger_name, key, error, detail),
+				coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` + runsql.PrunedFields + `
+			FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = r.job AND ` + runsql.Kind + ` = r.kind AND finished_at < r.before
+			ORDER BY finished_at, id LIMIT r.most)
+			UNION ALL
+			(SELECT run, finished_at, 100 + octet_length(data), 0, 0, 0, false, false
+			FROM sidereal.outputs WHERE scheduler = $1 AND job = r.job AND kind = r.kind AND finished_at < r.before
+			ORDER BY finished_at, run LIMIT r.most)
+		) i`
+	args := columnsOf(requests, func(a *arrays, r *pruning.Request) { a.text(r.Job).int(int64(r.Kind)).int(r.Before).int(r.Limit) })
+	lists := make([][]pruning.Item, len(requests))
+	t := s.begin(reading)
+	t.own(query, args...).eachRow = func(rows pgx.Rows) error {
+		var place int
+		var item pruning.Item
+		err := rows.Scan(&place, (*int64)(&item.Run), &item.FinishedAt, &item.Bytes,
+			&item.OutputBytes, &item.ScheduledAt, &item.LastAt, &item.Scheduled, &item.Backfill)
+		item.Job = requests[place].Job
+		item.Kind = requests[place].Kind
+		lists[place] = append(lists[place], item)
+		return err
+	}
+	err := t.commit(ctx)
+	return lists, err
+}
+
+func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
+	// The innermost query has only the primary key to go by, so it uses no other index.
+	const query = `DELETE FROM sidereal.%[1]s WHERE ctid = ANY (ARRAY(
+		SELECT address FROM unnest($2::bigint[], $3::text[], $4::bigint[]) i (id, job, finished_at), LATERAL (
+			SELECT ctid AS address, job, finished_at, %[3]s AS final FROM sidereal.%[1]s WHERE scheduler = $1 AND %[2]s = i.id
+			OFFSET 0 FOR UPDATE SKIP LOCKED) r
+		WHERE final AND r.job = i.job AND r.finished_at = i.finished_at))`
+	row := func(a *arrays, item *pruning.Item) { a.int(int64(item.Run)).text(item.Job).int(item.FinishedAt) }
+	outputs, records := partition(items, func(item *pruning.Item) bool { return item.Kind.IsOutput() })
+	t := s.begin(writing)
+	eachOf(t, outputs, fmt.Sprintf(query, "outputs", "run", "true"), row)
+	eachOf(t, records, fmt.Sprintf(query, "runs", "id", "stage = 2"), row)
+	t.putSpans(pruning.Spans(items))
+	return t.commit(ctx)
 }

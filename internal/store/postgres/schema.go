@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"time"
 )
 
 // Why a database is refused.
@@ -20,6 +21,8 @@ var (
 //
 //go:embed migrations/*.sql
 var migrations embed.FS
+
+const migrationTimeout = time.Hour
 
 const grantsNote = `-- Makes Sidereal's schema, or brings it up to date. It is safe to run again.
 -- If the scheduler's role is not the one that runs this, it then needs:
@@ -123,7 +126,12 @@ func (d *database) migrate(ctx context.Context) error {
 	if version, err := d.inspect(ctx); err != nil || version == latestVersion() {
 		return err
 	}
+	// A migration may read and index all of history, which takes longer than any other call.
 	t := d.begin(writing)
+	t.maxSilence = migrationTimeout
+	t.query(statementTimeout(migrationTimeout))
+	t.query(`SET LOCAL enable_seqscan = on`)
+	t.query(`SET LOCAL enable_sort = on`)
 	for _, sql := range migrationStatements() {
 		t.query(sql)
 	}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Store implements [engine.Cluster].
@@ -25,8 +26,9 @@ type Store struct {
 	// timeline has the Timeline of the last server that was asked.
 	timeline atomic.Pointer[engine.StorePosition]
 	created  bool
-	// newest is the Retention.Newest that records were last spared by, or nil if that is unknown.
-	newest atomic.Pointer[int]
+	pruner   pruning.Pruner
+	// foldedEpoch is the epoch in which pruner last saw all changes, or 0. Only pruner's calls use it.
+	foldedEpoch int64
 }
 
 var _ engine.Cluster = (*Store)(nil)
@@ -79,7 +81,6 @@ func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
 	case epoch == 0:
 		return 0, s.explain(errGone)
 	}
-	s.newest.Store(nil) // Another node may have pruned.
 	return engine.Epoch(epoch), nil
 }
 

@@ -18,8 +18,6 @@ import (
 const (
 	reading = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
 	writing = `BEGIN ISOLATION LEVEL READ COMMITTED`
-	// pruning sees tallies and records as of one moment.
-	pruning = `BEGIN ISOLATION LEVEL REPEATABLE READ`
 )
 
 // messageSize is about the most that is sent at once.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -52,14 +51,13 @@ func (w *writer) apply(changes *core.Changes) {
 		w.query(`DELETE FROM keys WHERE job = ? AND key = ? AND run = ?`).text(key.Job).text(key.Key).int(int64(key.Run)).exec()
 	}
 	for _, id := range changes.Withdrawn {
-		w.uncount(id)
 		w.query(`DELETE FROM runs WHERE id = ?`).int(int64(id)).exec()
 	}
 	for _, key := range changes.ForgottenJobs {
 		w.query(`DELETE FROM jobs WHERE key = ?`).text(key).exec()
 		w.query(`DELETE FROM job_data WHERE job = ?`).text(key).exec()
 		w.query(`DELETE FROM files WHERE job = ?`).text(key).exec()
-		w.census.touch(w.census.tallies[key])
+		w.query(`DELETE FROM pruned WHERE job = ?`).text(key).exec()
 	}
 	for _, id := range changes.ForgottenPositions {
 		w.query(`DELETE FROM positions WHERE id = ?`).int(int64(id)).exec()
@@ -71,6 +69,10 @@ func (w *writer) putJob(job *core.JobState) {
 	w.check(err)
 	w.buffer = padded(text, jobRoom)
 	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).text(string(w.buffer)).exec()
+	if job.RenamedTo != "" {
+		w.query(`INSERT INTO pruned SELECT ?2, kind, first_at, last_at FROM pruned WHERE job = ?1` + widenSpan).
+			text(job.Key).text(job.RenamedTo).exec()
+	}
 }
 
 func (w *writer) putPosition(position *core.Position) {
@@ -92,19 +94,8 @@ func padded(text []byte, room int) []byte {
 }
 
 func (w *writer) putRun(run *core.Run) {
-	const (
-		set            = ` SET (` + runsql.Fields + `) = (` + runValues + `) `
-		putUnlessFinal = `INSERT INTO runs (id, ` + runsql.Fields + `) VALUES (?1, ` + runValues + `)
-			ON CONFLICT DO UPDATE` + set + `WHERE stage <> 2`
-	)
-	// Replacing a final record is rare, and only then is one to be uncounted.
-	if !w.query(putUnlessFinal).run(run).exec() {
-		w.uncount(run.ID)
-		w.query(`UPDATE runs` + set + `WHERE id = ?1`).run(run).exec()
-	}
-	if run.Status.Final() {
-		w.census.add(run)
-	}
+	w.query(`INSERT INTO runs (id, ` + runsql.Fields + `) VALUES (?1, ` + runValues + `)
+		ON CONFLICT DO UPDATE SET (` + runsql.Fields + `) = (` + runValues + `)`).run(run).exec()
 	if run.Key != "" {
 		key := runsql.KeyOf(run)
 		w.query(`INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`).
@@ -129,17 +120,10 @@ func (w *writer) putFile(file core.SeenFile) {
 	w.query(`REPLACE INTO files VALUES (?, ?, ?)`).text(file.Job).blob(file.Path).text(file.Stamp).exec()
 }
 
-// uncount takes a record that is about to go out of the census, if it is final.
-func (w *writer) uncount(id event.RunID) {
-	for row := range w.query(`SELECT job FROM runs WHERE id = ? AND stage = 2`).int(int64(id)).rows() {
-		w.census.remove(row.ColumnText(0), id)
-	}
-}
-
 func (w *writer) putOutput(output core.Output) {
-	if len(output.Data) == 0 {
-		w.query(`DELETE FROM outputs WHERE run = ?`).int(int64(output.Run)).exec()
-		return
+	// REPLACE would not fire the trigger that uncounts the old output.
+	w.query(`DELETE FROM outputs WHERE run = ?`).int(int64(output.Run)).exec()
+	if len(output.Data) > 0 {
+		w.query(`INSERT INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).int(int64(output.Run)).blob(output.Data).exec()
 	}
-	w.query(`REPLACE INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).int(int64(output.Run)).blob(output.Data).exec()
 }

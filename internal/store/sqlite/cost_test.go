@@ -32,15 +32,17 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 	l := lead(t, newPath(t))
 	changes := core.Changes{Jobs: []core.JobState{{Key: "a"}}}
 	for id := range event.RunID(records) {
+		ended := instant.Add(-time.Duration(records-id) * time.Minute)
 		changes.Runs = append(changes.Runs,
 			core.Run{ID: 1 + id, Job: "a", Status: core.Queued, DueAt: instant, ScheduledAt: instant, LastAt: instant},
-			core.Run{ID: 1 + id + records, Job: "a", Status: core.Succeeded, FinishedAt: instant})
+			core.Run{ID: 1 + id + records, Job: "a", Status: core.Succeeded, FinishedAt: ended, ScheduledAt: ended, LastAt: ended})
 	}
 	must(t, l.Commit(ctx, l.epoch, &changes))
 	l.last = 2 * records
-	keep := engine.Retention{MaxRuns: records, Before: instant, Newest: 10}
+	keep := engine.Retention{MaxRuns: records, Before: instant.Add(-records * time.Minute), Newest: 10, MaxSize: 1 << 30}
 	must(t, l.Prune(ctx, keep))
 
+	earlier := instant.Add(-records / 2 * time.Minute)
 	later := instant.Add(time.Hour)
 	runs := func(filter engine.RunFilter) func() error {
 		return func() error { _, err := l.Runs(ctx, filter); return err }
@@ -56,13 +58,16 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 			_, err := l.Runs(ctx, engine.RunFilter{Job: "a", Before: records + 3, Limit: 5})
 			return err
 		},
-		"Runs that failed":              runs(engine.RunFilter{Status: core.Failed}),
-		"Runs of a job that failed":     runs(engine.RunFilter{Job: "a", Status: core.Failed}),
-		"Runs of a job that are queued": runs(engine.RunFilter{Job: "a", Status: core.Queued, Limit: 5}),
-		"Requests at a time":            runs(engine.RunFilter{Job: "a", Status: core.Queued, From: later, Until: later.Add(time.Second)}),
-		"Runs started since":            runs(engine.RunFilter{Since: later, Started: true}),
-		"Prune when idle":               func() error { return l.Prune(ctx, keep) },
-		"Commit and Prune":              func() error { return errors.Join(l.add(2, 10), l.Prune(ctx, keep)) },
+		"Runs that failed":               runs(engine.RunFilter{Status: core.Failed}),
+		"Runs of a job that failed":      runs(engine.RunFilter{Job: "a", Status: core.Failed}),
+		"Runs of a job that are queued":  runs(engine.RunFilter{Job: "a", Status: core.Queued, Limit: 5}),
+		"Requests at a time":             runs(engine.RunFilter{Job: "a", Status: core.Queued, From: later, Until: later.Add(time.Second)}),
+		"Runs started since":             runs(engine.RunFilter{Since: later, Started: true}),
+		"Runs of a job at a time":        runs(engine.RunFilter{Job: "a", From: earlier, Until: earlier.Add(time.Second)}),
+		"Runs of a job in progress then": runs(engine.RunFilter{Job: "a", Since: earlier, Until: earlier, Started: true}),
+		"Prune by size":                  func() error { return l.Prune(ctx, engine.Retention{MaxSize: 301 * (records - 2)}) },
+		"Prune when idle":                func() error { return l.Prune(ctx, keep) },
+		"Commit and Prune":               func() error { return errors.Join(l.add(2, 10), l.Prune(ctx, keep)) },
 	} {
 		l.instructions()
 		must(t, call())

@@ -10,3 +10,5 @@ func networkFileSystem(folder string) (string, error) {
 	}
 	return unix.ByteSliceToString(stat.Fstypename[:]), nil
 }
+
+func availableBytes(stat *unix.Statfs_t) int64 { return int64(stat.Bavail * uint64(stat.Bsize)) }

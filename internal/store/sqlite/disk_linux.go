@@ -30,3 +30,5 @@ func networkName(magic uint32) string {
 	}
 	return ""
 }
+
+func availableBytes(stat *unix.Statfs_t) int64 { return int64(stat.Bavail * uint64(stat.Frsize)) }

@@ -79,6 +79,9 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	err := h.read(ctx, func(c *conn) {
 		few := runsql.Recent(filter) &&
 			c.query(countRecent).int(runsql.Bound(filter.Since)).int(runsql.Before(filter)).int(runsql.Few).scanInt() < runsql.Few
+		if byTime := runsql.TimeSearch(filter); byTime != nil {
+			few = c.countFew(byTime) < runsql.Few
+		}
 		search := c.search(runsql.NewSearch(filter, few))
 		if filter.Paged {
 			runs = search.scanPage()
@@ -100,7 +103,21 @@ func (c *conn) search(search *runsql.Search) statement {
 		where := strings.ReplaceAll(scan.Where, "$", "?")
 		scans = append(scans, `SELECT id FROM (SELECT id FROM runs `+index+` WHERE `+where+` AND `+newest+`)`)
 	}
-	s := c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest).int(search.Before)
+	return c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest).searchArgs(search).int(search.Limit)
+}
+
+// countFew counts what a search finds, up to [runsql.Few].
+func (c *conn) countFew(search *runsql.Search) int64 {
+	var scans []string
+	for _, scan := range search.Scans {
+		scans = append(scans, `SELECT 1 FROM runs INDEXED BY `+scan.Index+` WHERE `+strings.ReplaceAll(scan.Where, "$", "?")+` AND +id < ?1`)
+	}
+	return c.query(fmt.Sprintf(`SELECT count(*) FROM (%s LIMIT %d)`, strings.Join(scans, ` UNION ALL `), runsql.Few)).searchArgs(search).scanInt()
+}
+
+// searchArgs binds a search's Before, and then its Args.
+func (s statement) searchArgs(search *runsql.Search) statement {
+	s = s.int(search.Before)
 	for _, arg := range search.Args {
 		switch arg := arg.(type) {
 		case string:
@@ -109,7 +126,7 @@ func (c *conn) search(search *runsql.Search) statement {
 			s = s.int(arg)
 		}
 	}
-	return s.int(search.Limit)
+	return s
 }
 
 // Run returns one record, or [engine.ErrNoRun].

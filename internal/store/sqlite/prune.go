@@ -2,180 +2,200 @@ package sqlite
 
 import (
 	"context"
+	"errors"
 	"math"
-	"slices"
 	"time"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// A transaction of Prune ends after so many steps or so long, whichever is
-// first. A step reads one page of rows, or deletes one record.
+// A transaction of Prune ends after prunePage rows or after pruneTime, whichever is first.
 const (
-	pruneSteps = 1000
-	pruneTime  = 2 * time.Millisecond
-	prunePage  = 500
+	prunePage = 500
+	pruneTime = 2 * time.Millisecond
 )
 
-// Prune deletes the records that keep does not cover. The first call counts
-// them all. Later ones look only at the jobs that have gained a final record,
-// lost their state or had one expire.
+// widenSpan ends an insert into pruned.
+const widenSpan = ` ON CONFLICT DO UPDATE SET first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)`
+
+// Prune deletes what keep does not cover. If keep has a MaxSize, history is
+// also limited to half of the room on the disk.
 func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
-	p := pruning{keep: keep, before: runsql.Bound(keep.Before)}
-	for more := true; more; {
-		err := s.transact(ctx, writing, func(w *writer) {
-			p.resume(w)
-			began := time.Now()
-			for i := 0; more && w.err == nil && i < pruneSteps && time.Since(began) < pruneTime; i++ {
-				more = p.step()
-			}
+	err := s.pruner.Prune(ctx, prunable{s}, keep, func(size int64) (int64, error) { return s.diskLimit(ctx, size) })
+	if err != nil {
+		return err
+	}
+	for more := true; more && err == nil; {
+		err = s.deletePage(ctx, func(w *writer, limit int) {
+			more = w.query(`DELETE FROM keys WHERE (job, key) IN (SELECT job, key FROM keys WHERE finished_at < ? LIMIT ?)`).
+				int(runsql.Bound(keep.Before)).int(int64(limit)).exec()
 		})
+	}
+	return err
+}
+
+// deletePage commits work, which deletes up to limit rows. On a full disk the
+// transaction must fit in the existing log, so it is tried again with lower limits.
+func (s *Store) deletePage(ctx context.Context, work func(w *writer, limit int)) error {
+	for limit := prunePage; ; limit = max(limit/8, 1) {
+		err := s.transact(ctx, writing, func(w *writer) { work(w, limit) })
+		if limit == 1 || !errors.Is(err, sqlite3.FULL) {
+			return err
+		}
+	}
+}
+
+// Pruned returns the scheduled times of the job's records that Prune has deleted.
+func (h *History) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+	var spans []pruning.Span
+	err := h.read(ctx, func(c *conn) { spans = c.query(selectSpans + `WHERE job = ?`).text(job).scanSpans() })
+	return pruning.PrunedOf(spans), err
+}
+
+// PrunedSpans returns up to limit of all jobs' spans that come after one.
+func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
+	var spans []pruning.Span
+	err := h.read(ctx, func(c *conn) {
+		spans = c.query(selectSpans + `WHERE (job, kind) > (?, ?) ORDER BY job, kind LIMIT ?`).
+			text(after.Job).int(int64(after.Kind)).int(int64(limit)).scanSpans()
+	})
+	return spans, err
+}
+
+const selectSpans = `SELECT job, kind, first_at, last_at FROM pruned `
+
+func (s statement) scanSpans() []pruning.Span {
+	var spans []pruning.Span
+	for row := range s.rows() {
+		spans = append(spans, pruning.Span{
+			Job: row.ColumnText(0), Kind: pruning.SpanKind(row.ColumnInt(1)), First: row.ColumnInt64(2), Last: row.ColumnInt64(3),
+		})
+	}
+	return spans
+}
+
+// prunable implements [pruning.Store].
+type prunable struct{ *Store }
+
+// trackChanges has one connection list the jobs that its own writes change.
+// The list is in memory, so it can be emptied on a full disk.
+const trackChanges = `
+	CREATE TEMP TABLE IF NOT EXISTS changed (job TEXT PRIMARY KEY) WITHOUT ROWID;
+	CREATE TEMP TRIGGER IF NOT EXISTS usage_inserted AFTER INSERT ON main.usage
+		BEGIN INSERT INTO changed VALUES (new.job) ON CONFLICT DO NOTHING; END;
+	CREATE TEMP TRIGGER IF NOT EXISTS usage_updated AFTER UPDATE ON main.usage
+		BEGIN INSERT INTO changed VALUES (new.job) ON CONFLICT DO NOTHING; END;
+	CREATE TEMP TRIGGER IF NOT EXISTS job_deleted AFTER DELETE ON main.jobs
+		BEGIN INSERT INTO changed VALUES (old.key) ON CONFLICT DO NOTHING; END`
+
+func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err error) {
+	err = s.transact(ctx, reading, func(w *writer) {
+		query := `SELECT job FROM changed`
+		version := w.query(`PRAGMA data_version`).scanInt()
+		all = version != w.trackedVersion
+		if all {
+			w.check(w.db.Exec(trackChanges))
+			w.trackedVersion = version
+			query = `SELECT DISTINCT job FROM usage`
+		}
+		for row := range w.query(query).rows() {
+			jobs = append(jobs, row.ColumnText(0))
+		}
+		w.query(`DELETE FROM changed`).exec()
+	})
+	return jobs, all, err
+}
+
+const ofJobAndKind = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND ` + runsql.Kind + ` = ?2`
+
+func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
+	usages := make([]pruning.Usage, len(jobs))
+	err := s.transact(ctx, reading, func(w *writer) {
+		for i, job := range jobs {
+			usage := &usages[i]
+			usage.HasState = w.query(`SELECT 1 FROM jobs WHERE key = ?`).text(job).scanInt() == 1
+			usage.OldestEnd = math.MaxInt64
+			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).text(job).rows() {
+				kind := pruning.Kind(row.ColumnInt(0))
+				usage.Tallies[kind] = pruning.Tally{Count: row.ColumnInt64(1), Bytes: row.ColumnInt64(2)}
+				if !kind.IsOutput() {
+					end := w.query(`SELECT finished_at` + ofJobAndKind + ` ORDER BY finished_at LIMIT 1`).text(job).int(int64(kind)).scanInt()
+					usage.OldestEnd = min(usage.OldestEnd, end)
+				}
+			}
+		}
+	})
+	return usages, err
+}
+
+func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
+	const (
+		outputs = `SELECT run, finished_at, size FROM final_outputs WHERE job = ?1 AND kind = ?2 AND finished_at < ?3
+			ORDER BY finished_at, run LIMIT ?4`
+		records = `SELECT id, finished_at, size, (SELECT 100 + length(data) FROM outputs WHERE run = id), ` + runsql.PrunedFields +
+			ofJobAndKind + ` AND finished_at < ?3 ORDER BY finished_at, id LIMIT ?4`
+	)
+	lists := make([][]pruning.Item, len(requests))
+	err := s.transact(ctx, reading, func(w *writer) {
+		for i, r := range requests {
+			query := records
+			if r.Kind.IsOutput() {
+				query = outputs
+			}
+			for row := range w.query(query).text(r.Job).int(int64(r.Kind)).int(r.Before).int(r.Limit).rows() {
+				item := pruning.Item{
+					Job: r.Job, Kind: r.Kind, Run: event.RunID(row.ColumnInt64(0)), FinishedAt: row.ColumnInt64(1), Bytes: row.ColumnInt64(2),
+				}
+				if !r.Kind.IsOutput() {
+					item.OutputBytes = row.ColumnInt64(3)
+					item.ScheduledAt = row.ColumnInt64(4)
+					item.LastAt = row.ColumnInt64(5)
+					item.Scheduled = row.ColumnBool(6)
+					item.Backfill = row.ColumnBool(7)
+				}
+				lists[i] = append(lists[i], item)
+			}
+		}
+	})
+	return lists, err
+}
+
+func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
+	for len(items) > 0 {
+		var done int
+		err := s.deletePage(ctx, func(w *writer, limit int) { done = w.deleteItems(items[:min(limit, len(items))]) })
 		if err != nil {
 			return err
 		}
+		items = items[done:]
 	}
 	return nil
 }
 
-// pruning is one call of Prune. What it has left to do is in the census, so it
-// can be given up between any two transactions.
-type pruning struct {
-	keep   engine.Retention
-	before int64
-
-	*writer
-	of    *census // The one that the fields below are about.
-	swept bool
-	left  int // Tallies to trim. Those that commits touch meanwhile can wait.
-}
-
-func (p *pruning) resume(w *writer) {
-	if version := w.query(`PRAGMA data_version`).scanInt(); version != w.census.dataVersion {
-		w.census = newCensus(version)
-	}
-	if p.writer = w; p.of != w.census {
-		p.of, p.swept = w.census, false
-	}
-	w.census.retain(p.keep, p.before)
-}
-
-// step reports whether there may be more to do.
-func (p *pruning) step() bool {
-	c := p.census
-	switch {
-	case !c.complete:
-		p.countPage()
-	case !p.swept:
-		p.swept = !p.sweepPage() && !p.expireKeys()
-		p.left = len(c.touched)
-	case p.left == 0 || len(c.touched) == 0:
-		return false
-	case !p.trimOne(c.touched[0]):
-		t := c.touched[0]
-		c.touched[0], c.touched, t.touched = nil, c.touched[1:], false
-		p.left--
-		if t.count == 0 {
-			delete(c.tallies, t.job)
+// deleteItems deletes items until pruneTime has passed, and returns how many it dealt with.
+func (w *writer) deleteItems(items []pruning.Item) int {
+	const unchanged = ` FROM runs WHERE id = ?1 AND stage = 2 AND job = ?2 AND finished_at = ?3`
+	began := time.Now()
+	done := 0
+	for _, item := range items {
+		query := `DELETE` + unchanged
+		if item.Kind.IsOutput() {
+			query = `DELETE FROM outputs WHERE run = (SELECT id` + unchanged + `)`
+		}
+		w.query(query).int(int64(item.Run)).text(item.Job).int(item.FinishedAt).exec()
+		done++
+		if time.Since(began) >= pruneTime {
+			break
 		}
 	}
-	return true
-}
-
-// countPage counts a page of one job's records, and after its last moves to the next job.
-func (p *pruning) countPage() {
-	const (
-		final = ` FROM runs INDEXED BY final_by_job WHERE stage = 2 AND `
-		rest  = final + `job = ?1 AND id > ?2`
-	)
-	c := p.census
-	job, after := c.counted.job, int64(c.counted.id)
-	// A page that has a last row is full, and needs no count.
-	for row := range p.query(`SELECT id` + rest + ` ORDER BY id LIMIT 1 OFFSET ?3`).text(job).int(after).int(prunePage - 1).rows() {
-		c.counted.id = event.RunID(row.ColumnInt64(0))
-		c.tally(job).count += prunePage
-		return
+	for _, span := range pruning.Spans(items[:done]) {
+		w.query(`INSERT INTO pruned SELECT key, ?2, ?3, ?4 FROM jobs WHERE key = ?1` + widenSpan).
+			text(span.Job).int(int64(span.Kind)).int(span.First).int(span.Last).exec()
 	}
-	if n := p.query(`SELECT count(*)` + rest).text(job).int(after).scanInt(); n > 0 {
-		c.tally(job).count += int(n)
-	}
-	c.complete = true
-	for row := range p.query(`SELECT job` + final + `job > ?1 ORDER BY job LIMIT 1`).text(job).rows() {
-		c.counted, c.complete = place{row.ColumnText(0), math.MinInt64}, false
-	}
-}
-
-// expireKeys deletes a page of old keys, and reports whether it found any.
-func (p *pruning) expireKeys() bool {
-	return p.query(`DELETE FROM keys WHERE (job, key) IN (SELECT job, key FROM keys WHERE finished_at < ? LIMIT ?)`).
-		int(p.before).int(prunePage).exec()
-}
-
-// sweepPage hands newly expired records to their tallies, and reports whether it found any.
-func (p *pruning) sweepPage() bool {
-	const (
-		expired = `SELECT finished_at, id, job FROM runs INDEXED BY final_by_time WHERE stage = 2 AND finished_at < ?3 AND `
-		query   = expired + `finished_at = ?1 AND id > ?2 UNION ALL ` + expired + `finished_at > ?1 ORDER BY finished_at, id LIMIT ?4`
-	)
-	c := p.census
-	from := c.swept
-	for row := range p.query(query).int(from.at).int(int64(from.id)).int(p.before).int(prunePage).rows() {
-		c.swept = finish{row.ColumnInt64(0), event.RunID(row.ColumnInt64(1))}
-		t := c.tally(row.ColumnText(2))
-		t.expired = append(t.expired, c.swept.id)
-	}
-	return c.swept != from
-}
-
-// trimOne deals with one record of a job, and reports whether it found one.
-func (p *pruning) trimOne(t *tally) bool {
-	if p.keep.MaxRuns > 0 && t.count > p.keep.MaxRuns {
-		p.query(`DELETE FROM runs WHERE id = (SELECT min(id) FROM runs INDEXED BY final_by_job WHERE stage = 2 AND job = ?)`).
-			text(t.job).exec()
-		t.count--
-		return true
-	}
-	if len(t.expired)+len(t.spared) == 0 {
-		return false
-	}
-	id, found := t.takeExpired(p.firstSpared(t))
-	// The record may have been replaced, or Before moved back, since it was listed.
-	if found && p.query(`DELETE FROM runs WHERE id = ? AND stage = 2 AND job = ? AND finished_at < ?`).
-		int(int64(id)).text(t.job).int(p.before).exec() {
-		t.count--
-	}
-	return found
-}
-
-// firstSpared returns the id from which on a job's records stay at any age.
-func (p *pruning) firstSpared(t *tally) event.RunID {
-	const query = `SELECT id FROM runs INDEXED BY final_by_job
-		WHERE stage = 2 AND job = ?1 AND EXISTS (SELECT 1 FROM jobs WHERE key = ?1) ORDER BY id DESC LIMIT 1 OFFSET ?2`
-	if spared := min(p.keep.Newest, t.count); spared > 0 {
-		for row := range p.query(query).text(t.job).int(int64(spared - 1)).rows() {
-			return event.RunID(row.ColumnInt64(0))
-		}
-	}
-	return math.MaxInt64
-}
-
-// takeExpired takes an id below firstSpared off the tally's lists.
-func (t *tally) takeExpired(firstSpared event.RunID) (event.RunID, bool) {
-	for len(t.expired) > 0 {
-		id := t.expired[0]
-		if t.expired = t.expired[1:]; id < firstSpared {
-			return id, true
-		}
-		if i, listed := slices.BinarySearch(t.spared, id); !listed {
-			t.spared = slices.Insert(t.spared, i, id)
-		}
-	}
-	t.expired = nil
-	if len(t.spared) == 0 || t.spared[0] >= firstSpared {
-		return 0, false
-	}
-	id := t.spared[0]
-	t.spared = t.spared[1:]
-	return id, true
+	return done
 }

@@ -13,9 +13,12 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/ncruces/go-sqlite3"
+
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Store implements [engine.Store].
@@ -29,6 +32,8 @@ type Store struct {
 	writer *writer // nil after a failure, until it is next needed.
 	files  *pinnedFiles
 	closed bool
+
+	pruner pruning.Pruner
 }
 
 var _ engine.Store = (*Store)(nil)
@@ -61,6 +66,7 @@ func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	releaseSpace(path)
 	s := &Store{History: newHistory(path), created: version == 0, turn: make(chan struct{}, 1)}
 	if s.writer, err = newWriter(ctx, path); err != nil {
 		return nil, err
@@ -89,6 +95,7 @@ func (s *Store) Close() error {
 	if s.writer != nil {
 		s.writer.keepSideFiles(false)
 		err = errors.Join(err, explain(s.path, s.writer.close()))
+		reserveSpace(s.path)
 	}
 	s.files.close()
 	s.writer, s.closed = nil, true
@@ -96,6 +103,7 @@ func (s *Store) Close() error {
 }
 
 // transact calls work in a transaction. Once it has begun, ctx does not end it.
+// On a full disk it may call work twice.
 func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) error {
 	if err := ctx.Err(); err != nil {
 		return err
@@ -106,6 +114,10 @@ func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) 
 		return ctx.Err()
 	}
 	err := s.transactInTurn(ctx, begin, work)
+	if errors.Is(err, sqlite3.FULL) {
+		// Nothing was committed. The new writer has started the log over, which may be all that was needed.
+		err = s.transactInTurn(ctx, begin, work)
+	}
 	if w := s.writer; w != nil && err == nil && w.logIsLong() {
 		go func() { // What is committed is durable, so its caller need not wait.
 			w.checkpoint()
@@ -131,14 +143,17 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 	}
 	w := s.writer
 	w.query(begin).exec()
-	work(w)
+	if begin == writing {
+		w.allocating(work)
+	} else {
+		work(w)
+	}
 	w.check(w.log.gather(func() error {
 		w.query(`COMMIT`).exec()
 		return w.err
 	}))
 	if w.err != nil {
-		s.writer = nil
-		_ = w.close() // The first error is the one that says why.
+		s.replaceWriter(ctx)
 	}
 	return w.err
 }

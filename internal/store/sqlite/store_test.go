@@ -132,10 +132,11 @@ func TestACommitThatFailsHalfwayLeavesNothing(t *testing.T) {
 	l := lead(t, newPath(t))
 	must(t, l.add(3, 0))
 	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
-	must(t, l.transact(t.Context(), writing, func(w *writer) { w.query(`PRAGMA max_page_count = 50`).exec() }))
+	const refuse = `CREATE TEMP TRIGGER refuse AFTER INSERT ON outputs WHEN new.run = 50 BEGIN SELECT raise(FAIL, 'refused'); END`
+	must(t, l.transact(t.Context(), writing, func(w *writer) { w.query(refuse).exec() }))
 
-	if err := l.add(100, 10_000); !errors.Is(err, sqlite3.FULL) {
-		t.Fatalf("got %v, want a full disk", err)
+	if err := l.add(100, 10_000); !errors.Is(err, sqlite3.CONSTRAINT) {
+		t.Fatalf("got %v, want the trigger's error", err)
 	}
 	snapshot, err := l.Load(t.Context())
 	must(t, err)
@@ -188,7 +189,7 @@ func TestCallsAfterCloseFail(t *testing.T) {
 }
 
 // A count that is too high would delete records that are to be kept.
-func TestANewCensusCountsEachJobExactly(t *testing.T) {
+func TestEachJobIsCountedExactly(t *testing.T) {
 	const kept = 3
 	l := lead(t, newPath(t))
 	sizes := []int{prunePage + 1, 1, prunePage, kept, prunePage - 1, 2 * prunePage, kept + 1, 2*prunePage + 1}

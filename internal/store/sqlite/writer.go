@@ -21,12 +21,14 @@ const (
 	writeOptions = "mode=rw&_pragma=busy_timeout(5000)&_pragma=synchronous(full)&_pragma=fullfsync(on)"
 )
 
-// writer is the connection that writes. Its census is true only of the
-// transactions that it has committed, so the two are dropped together.
+// writer is the connection that writes.
 type writer struct {
 	*conn
-	census *census
-	log    *logFile
+	log *logFile
+	// logAllocated is true once the log file has minLogBytes.
+	logAllocated bool
+	// trackedVersion is the data_version as of which the table changed is complete, or 0.
+	trackedVersion int64
 	// buffer is for one document at a time.
 	buffer []byte
 	// logPages is the length of the write-ahead log. triedAt is what that was
@@ -39,7 +41,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := &writer{conn: c, census: newCensus(0)}
+	w := &writer{conn: c}
 	w.keepSideFiles(true)
 	mode := w.query(`PRAGMA journal_mode = wal`).scanText()
 	const full = 2
@@ -62,6 +64,7 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 		w.logPages = pages
 		return nil
 	})
+	w.checkpoint() // On a full disk, the next commit fits only if it starts the log over.
 	return w, nil
 }
 

@@ -147,7 +147,7 @@ func testPruneByCount(s *subject) {
 	s.commit(core.Changes{
 		Jobs: []core.JobState{{Key: "a"}},
 		Runs: []core.Run{
-			record(1, "a", core.Running, 0), record(2, "a", core.Queued, 0), record(3, "a", core.Succeeded, 9),
+			record(1, "a", core.Running, 0), record(2, "a", core.Queued, 0), record(3, "a", core.Succeeded, 0),
 			record(4, "b", core.Failed, 0), record(5, "a", core.Missed, 1), record(6, "a", core.Succeeded, 2),
 		},
 		Outputs: []core.Output{{Run: id(3), Data: []byte("old")}, {Run: id(6), Data: []byte("new")}},
@@ -165,7 +165,7 @@ func testPruneByCount(s *subject) {
 
 	s.put(record(7, "a", core.Succeeded, 4))
 	s.prune(keep)
-	s.expect(engine.RunFilter{}, 7, 6, 4, 2, 1)
+	s.expect(engine.RunFilter{}, 7, 5, 4, 2, 1)
 }
 
 func testPruneByAge(s *subject) {
@@ -178,15 +178,15 @@ func testPruneByAge(s *subject) {
 	})
 	keep := engine.Retention{MaxRuns: 100, Before: at(100), Newest: 2}
 	s.prune(keep)
-	s.expect(engine.RunFilter{}, 5, 4, 2, 1)
+	s.expect(engine.RunFilter{}, 5, 2, 1)
 
 	keep.Before = at(100).Add(time.Microsecond)
 	s.prune(keep)
-	s.expect(engine.RunFilter{}, 5, 4, 1)
+	s.expect(engine.RunFilter{}, 5, 2, 1)
 
 	s.put(record(7, "a", core.Succeeded, 200))
 	s.prune(keep)
-	s.expect(engine.RunFilter{}, 7, 5, 1)
+	s.expect(engine.RunFilter{}, 7, 2, 1)
 
 	s.commit(core.Changes{ForgottenJobs: []string{"a"}})
 	s.prune(keep)

@@ -22,6 +22,7 @@ type model struct {
 	data      map[string]core.JobData
 	files     map[string]core.SeenFile // By job and path.
 	keys      map[[2]string]core.Run
+	pruned    map[string]engine.Pruned
 }
 
 func newModel() *model {
@@ -33,6 +34,7 @@ func newModel() *model {
 		data:      map[string]core.JobData{},
 		files:     map[string]core.SeenFile{},
 		keys:      map[[2]string]core.Run{},
+		pruned:    map[string]engine.Pruned{},
 	}
 }
 
@@ -66,6 +68,9 @@ func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes)
 	m.ledger = changes.Ledger
 	for _, job := range changes.Jobs {
 		m.jobs[job.Key] = job
+		if job.RenamedTo != "" {
+			m.addPruned(job.RenamedTo, m.pruned[job.Key])
+		}
 	}
 	for _, position := range changes.Positions {
 		m.positions[position.ID] = position
@@ -102,6 +107,7 @@ func (m *model) Commit(_ context.Context, _ engine.Epoch, changes *core.Changes)
 	}
 	for _, key := range changes.ForgottenJobs {
 		delete(m.jobs, key)
+		delete(m.pruned, key)
 	}
 	for _, id := range changes.ForgottenPositions {
 		delete(m.positions, id)
@@ -132,21 +138,6 @@ func (m *model) Files(_ context.Context, job string) (files []core.SeenFile, _ e
 		}
 	}
 	return files, nil
-}
-
-func (m *model) Prune(_ context.Context, keep engine.Retention) error {
-	maps.DeleteFunc(m.keys, func(_ [2]string, r core.Run) bool { return r.Status.Final() && r.FinishedAt.Before(keep.Before) })
-	rank := map[string]int{}
-	for _, r := range slices.Backward(m.where(func(r core.Run) bool { return r.Status.Final() })) {
-		rank[r.Job]++
-		_, known := m.jobs[r.Job]
-		tooMany := keep.MaxRuns > 0 && rank[r.Job] > keep.MaxRuns
-		tooOld := r.FinishedAt.Before(keep.Before) && (!known || rank[r.Job] > keep.Newest)
-		if tooMany || tooOld {
-			m.remove(r.ID)
-		}
-	}
-	return nil
 }
 
 func (m *model) Runs(_ context.Context, f engine.RunFilter) ([]core.Run, error) {

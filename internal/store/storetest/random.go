@@ -1,6 +1,7 @@
 package storetest
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"math/rand/v2"
@@ -51,8 +52,10 @@ func (g *generator) action() func(*subject) {
 	switch n := g.IntN(100); {
 	case n < 2:
 		return (*subject).restart
-	case n < 6:
-		g.keep.MaxRuns, g.keep.Newest = g.IntN(12), g.IntN(4)
+	case n < 10:
+		g.keep.MaxRuns = sometimes(g, 2, g.IntN(12))
+		g.keep.Newest = g.IntN(4)
+		g.keep.MaxSize = sometimes(g, 2, g.Int64N(6000))
 		fallthrough
 	case n < 40:
 		g.keep.Before = at(g.now - 25 + g.IntN(20))
@@ -77,11 +80,11 @@ func (g *generator) changes() core.Changes {
 		case n < 11:
 			c.Runs = append(c.Runs, g.run(g.recentRun()))
 		case n < 13:
-			c.Outputs = append(c.Outputs, core.Output{Run: id(g.recentRun()), Data: []byte("output")[:g.IntN(4)]})
+			c.Outputs = append(c.Outputs, core.Output{Run: id(g.recentRun()), Data: bytes.Repeat([]byte("output"), g.IntN(4)*g.IntN(40))})
 		case n < 14:
 			c.Withdrawn = append(c.Withdrawn, id(g.recentRun()))
 		case n < 17:
-			c.Jobs = append(c.Jobs, core.JobState{Key: g.job(), Digest: g.Uint64()})
+			c.Jobs = append(c.Jobs, core.JobState{Key: g.job(), Digest: g.Uint64(), RenamedTo: sometimes(g, 8, g.job())})
 		case n < 18:
 			c.Positions = append(c.Positions, core.Position{ID: core.TriggerID(g.IntN(5)), After: at(g.now)})
 		case g.IntN(3) == 0:
@@ -111,9 +114,13 @@ func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
 func (g *generator) run(n int) core.Run {
 	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
 	run.Trigger = g.trigger()
-	run.Detail = sometimes(g, 4, &core.Detail{Inputs: map[string]string{"job": g.job()}})
+	run.Detail = sometimes(g, 4, &core.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0})
+	run.TriggerID = core.TriggerID(g.IntN(2))
 	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
 	run.LastAt = run.LastAt.Add(sometimes(g, 3, 5*time.Millisecond))
+	if run.Status.Final() {
+		run.FinishedAt = run.FinishedAt.Add(sometimes(g, 12, 10*time.Second) - sometimes(g, 8, 3*time.Millisecond))
+	}
 	run.StartedAt = cmp.Or(sometimes(g, 8, at(0)), run.StartedAt)
 	return run
 }
@@ -156,13 +163,18 @@ func (g *generator) compare(when string, got, want *subject) {
 		filter.Trigger = g.trigger()
 	}
 	if g.IntN(2) == 0 {
-		filter.From, filter.Until = at(g.now-10-g.IntN(30)), at(g.now-g.IntN(20))
+		filter.From = at(g.now - 10 - g.IntN(30))
+	}
+	if g.IntN(2) == 0 {
+		filter.Until = at(g.now - g.IntN(20))
 	}
 	got.equal(fmt.Sprintf("%sthe records for %+v", when, filter), got.runs(filter), want.runs(filter))
 
 	job, cursor, limit := g.job(), core.Cursor{DueAt: g.recently(), Run: id(g.recentRun())}, g.IntN(10)
 	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(job, cursor, limit), want.queued(job, cursor, limit))
 	got.equal(when+"the files", got.files(job), want.files(job))
+
+	got.equal(when+"the pruned times", got.pruned(job), want.pruned(job))
 
 	key := g.job()
 	a, _ := got.store.Keyed(got.Context(), job, key) // An error shows as a difference.

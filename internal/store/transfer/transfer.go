@@ -64,7 +64,7 @@ func fill(ctx context.Context, source *sqlite.Store, to *postgres.Store, origin 
 	}
 	var written, found summary
 	err = walk(ctx, source, func(p *page) error {
-		if err := errors.Join(written.add(p), target.Put(ctx, &p.Changes, p.keys)); err != nil {
+		if err := errors.Join(written.add(p), target.Put(ctx, &p.Changes, p.keys, p.pruned)); err != nil {
 			return err
 		}
 		if progress != nil {

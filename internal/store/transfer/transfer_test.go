@@ -60,7 +60,7 @@ func newMove(t *testing.T, db pgtest.Database) *move {
 		Files:     []core.SeenFile{{Job: "a", Path: core.Path("\xff"), Stamp: "1"}},
 	}
 	for id := event.RunID(1); id <= records; id++ {
-		run := core.Run{ID: id, Job: "a", Key: fmt.Sprint(id), Status: core.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
+		run := core.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: core.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
 		if changes.Runs = append(changes.Runs, run); id%10 == 0 {
 			changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: fmt.Append(nil, id)})
 		}
@@ -109,8 +109,9 @@ func (m *move) answers(s engine.Store) []any {
 	pruned, err4 := s.Keyed(ctx, "a", "3")
 	queued, err5 := s.Queued(ctx, "a", core.Cursor{}, 5)
 	files, err6 := s.Files(ctx, "a")
-	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6))
-	return []any{snapshot, runs, output, pruned, queued, files}
+	times, err7 := s.Pruned(ctx, "a")
+	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7))
+	return []any{snapshot, runs, output, pruned, queued, files, times}
 }
 
 // expectMoved checks that the target has it all, and that it alone can run.

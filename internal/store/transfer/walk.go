@@ -10,6 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -23,13 +24,15 @@ type store interface {
 	engine.Store
 	Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error)
 	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
+	PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error)
 	Watchers(ctx context.Context) ([]string, error)
 }
 
 // page is a part of a store, with its ledger.
 type page struct {
 	core.Changes
-	keys []runsql.Key
+	keys   []runsql.Key
+	pruned []pruning.Span
 }
 
 // walk visits all of a store, records before their outputs.
@@ -40,7 +43,7 @@ func walk(ctx context.Context, s store, visit func(*page) error) error {
 	}
 	put := func(changes core.Changes, keys ...runsql.Key) error {
 		changes.Ledger = snapshot.Ledger
-		return visit(&page{changes, keys})
+		return visit(&page{Changes: changes, keys: keys})
 	}
 	if err := put(core.Changes{Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions}); err != nil {
 		return err
@@ -58,6 +61,13 @@ func walk(ctx context.Context, s store, visit func(*page) error) error {
 	}
 	err = inPages(func(last runsql.Key) ([]runsql.Key, error) { return s.Keys(ctx, last, rowsPerPage) },
 		func(keys []runsql.Key) error { return put(core.Changes{}, keys...) })
+	if err != nil {
+		return err
+	}
+	err = inPages(func(last pruning.Span) ([]pruning.Span, error) { return s.PrunedSpans(ctx, last, rowsPerPage) },
+		func(spans []pruning.Span) error {
+			return visit(&page{Changes: core.Changes{Ledger: snapshot.Ledger}, pruned: spans})
+		})
 	if err != nil {
 		return err
 	}
@@ -110,7 +120,7 @@ func (s *summary) add(p *page) error {
 	s.Keys += len(p.keys)
 	s.Files += len(p.Files)
 	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.Data...), hash(s, p.Positions...),
-		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...))
+		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...))
 }
 
 func hash[T any](s *summary, items ...T) error {

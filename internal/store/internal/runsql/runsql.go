@@ -52,3 +52,10 @@ func KeyOf(run *core.Run) Key {
 	}
 	return key
 }
+
+// Kind is a final record's pruning.Kind, spelt as in the index final_by_end.
+const Kind = `CAST(status <> 'succeeded' AS integer)`
+
+// PrunedFields are the last four fields of a pruning.Item. JSON escapes the
+// quotes in users' text, so the pattern matches only the detail's own field.
+const PrunedFields = `scheduled_at, last_at, trigger_id <> 0, coalesce(detail LIKE '%"backfill":true%', false)`

@@ -17,7 +17,12 @@ const Few = 10_000
 const (
 	notSucceeded = `status <> 'succeeded'`
 	regular      = `due_at = scheduled_at AND due_at = last_at AND started_at IS NULL`
+	oneTime      = `last_at = scheduled_at`
+	endedOnTime  = `finished_at - scheduled_at BETWEEN 0 AND 10000`
 )
+
+// onTimeMillis is the upper bound in endedOnTime.
+const onTimeMillis = 10_000
 
 // Scan is a walk of one index, which finds some of the records that a filter picks.
 type Scan struct {
@@ -25,6 +30,8 @@ type Scan struct {
 	Index, Where string
 	// Ordered says that the walk meets them in the order of their ids.
 	Ordered bool
+	// Key, if set, is the order of an index by time. PostgreSQL chooses the index by it.
+	Key string
 }
 
 // Search is a filter in SQL. The newest of what its scans find are the answer,
@@ -46,11 +53,22 @@ func Recent(filter engine.RunFilter) bool {
 	return !filter.Since.IsZero() && filter.Job == "" && (filter.Status == "" || filter.Status == core.Succeeded)
 }
 
+// TimeSearch returns the search for a job's final records by their times. It is nil if the
+// filter has no such search. Otherwise the store counts what it finds, up to Few.
+func TimeSearch(filter engine.RunFilter) *Search {
+	timed := !filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()
+	if filter.Job == "" || !timed || filter.Status != "" && filter.Status != core.Succeeded {
+		return nil
+	}
+	s := newSearch(filter)
+	s.finalByJobAndTime(`stage = 2`)
+	return s
+}
+
 // Before returns the id below which a filter's records lie.
 func Before(filter engine.RunFilter) int64 { return cmp.Or(int64(filter.Before), math.MaxInt64) }
 
-// NewSearch chooses the indexes for a filter. few says that it is Recent, and the count is under Few.
-func NewSearch(filter engine.RunFilter, few bool) *Search {
+func newSearch(filter engine.RunFilter) *Search {
 	s := &Search{Before: Before(filter), Limit: cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64), filter: filter}
 	if filter.Started {
 		s.where = ` AND started_at IS NOT NULL`
@@ -60,7 +78,13 @@ func NewSearch(filter engine.RunFilter, few bool) *Search {
 	s.restrict(!filter.From.IsZero(), `last_at >= %s`, Bound(filter.From))
 	s.restrict(!filter.Until.IsZero(), `scheduled_at < %s`, Bound(filter.Until))
 	s.restrict(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, Bound(filter.Since))
+	return s
+}
 
+// NewSearch chooses the indexes for a filter. few says that it is Recent or
+// has a TimeSearch, and that the count is under Few.
+func NewSearch(filter engine.RunFilter, few bool) *Search {
+	s := newSearch(filter)
 	switch status := filter.Status; {
 	case status == "" && filter.Job == "" && !few:
 		s.scan("", true, `TRUE`)
@@ -91,7 +115,7 @@ func (s *Search) restrict(wanted bool, condition string, value any) {
 }
 
 func (s *Search) scan(index string, ordered bool, conditions ...string) {
-	s.Scans = append(s.Scans, Scan{index, strings.Join(conditions, " AND ") + s.where, ordered})
+	s.Scans = append(s.Scans, Scan{Index: index, Where: strings.Join(conditions, " AND ") + s.where, Ordered: ordered})
 }
 
 func (s *Search) withStatus(status core.Status) {
@@ -118,6 +142,8 @@ func (s *Search) queued() {
 
 func (s *Search) final(few bool, condition string) {
 	switch {
+	case few && s.filter.Job != "":
+		s.finalByJobAndTime(condition)
 	case few:
 		s.scan("final_by_time", false, condition, `finished_at >= `+s.arg(Bound(s.filter.Since)))
 	case s.filter.Job != "":
@@ -125,4 +151,24 @@ func (s *Search) final(few bool, condition string) {
 	default:
 		s.scan("", true, condition)
 	}
+}
+
+// finalByJobAndTime finds most records of a given time by when they ended, which is
+// soon after it. So a run that ends on time needs no index entry for its scheduled time.
+func (s *Search) finalByJobAndTime(condition string) {
+	scan := func(index, key string, conditions ...string) {
+		s.scan(index, false, append(conditions, condition)...)
+		s.Scans[len(s.Scans)-1].Key = key
+	}
+	from := Bound(s.filter.From)
+	lastEnd := int64(math.MaxInt64)
+	if !s.filter.Until.IsZero() {
+		lastEnd = Bound(s.filter.Until) + onTimeMillis
+	}
+	ended := `finished_at BETWEEN ` + s.arg(max(from, Bound(s.filter.Since))) + ` AND ` + s.arg(lastEnd)
+	for _, kind := range []string{"0", "1"} {
+		scan("final_by_end", `finished_at, id`, Kind+` = `+kind, ended, oneTime, endedOnTime)
+	}
+	scan("final_late", `scheduled_at`, `scheduled_at >= `+s.arg(from), oneTime, `NOT (`+endedOnTime+`)`)
+	scan("final_ranges", `last_at`, `last_at <> scheduled_at`)
 }

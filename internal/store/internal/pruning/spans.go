@@ -1,0 +1,78 @@
+package pruning
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+)
+
+// SpanKind names a field of [engine.Pruned]. The values are stored.
+type SpanKind int
+
+// The kinds of span.
+const (
+	AnySpan SpanKind = iota
+	SucceededSpan
+	BackfilledSpan
+)
+
+// Span is one field of a job's [engine.Pruned], as stores keep it.
+type Span struct {
+	Job         string
+	Kind        SpanKind
+	First, Last int64
+}
+
+// Union returns the smallest span that covers both.
+func (s Span) Union(other Span) Span {
+	s.First = min(s.First, other.First)
+	s.Last = max(s.Last, other.Last)
+	return s
+}
+
+// Spans returns the scheduled times of the records among items, with one span for each job and kind.
+func Spans(items []Item) []Span {
+	var spans []Span
+	places := map[Span]int{}
+	add := func(span Span) {
+		key := Span{Job: span.Job, Kind: span.Kind}
+		if i, found := places[key]; found {
+			spans[i] = spans[i].Union(span)
+			return
+		}
+		places[key] = len(spans)
+		spans = append(spans, span)
+	}
+	for _, item := range items {
+		if item.Kind.IsOutput() {
+			continue
+		}
+		// A cancelled request may have been for a time far in the future.
+		add(Span{item.Job, AnySpan, min(item.ScheduledAt, item.FinishedAt), min(item.LastAt, item.FinishedAt)})
+		switch {
+		case item.Kind != Success:
+		case item.Backfill:
+			add(Span{item.Job, BackfilledSpan, item.ScheduledAt, item.LastAt})
+		case item.Scheduled:
+			add(Span{item.Job, SucceededSpan, item.ScheduledAt, item.LastAt})
+		}
+	}
+	return spans
+}
+
+// PrunedOf converts one job's stored spans.
+func PrunedOf(spans []Span) engine.Pruned {
+	var pruned engine.Pruned
+	for _, span := range spans {
+		times := engine.TimeRange{First: time.UnixMilli(span.First).UTC(), Last: time.UnixMilli(span.Last).UTC()}
+		switch span.Kind {
+		case AnySpan:
+			pruned.Any = times
+		case SucceededSpan:
+			pruned.Succeeded = times
+		case BackfilledSpan:
+			pruned.Backfilled = times
+		}
+	}
+	return pruned
+}

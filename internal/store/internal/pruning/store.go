@@ -1,0 +1,113 @@
+// Package pruning decides what to delete from history under an [engine.Retention].
+// Each store supplies the counting, listing and deleting.
+package pruning
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// Kind is a class of what history holds. The values are stored.
+type Kind int
+
+// A failure is any final record that is not a success.
+const (
+	Success Kind = iota
+	Failure
+	SuccessOutput
+	FailureOutput
+
+	// Kinds is the number of kinds.
+	Kinds
+)
+
+// KindOf returns the kind of a final record.
+func KindOf(status core.Status) Kind {
+	if status == core.Succeeded {
+		return Success
+	}
+	return Failure
+}
+
+// IsOutput reports whether k is output, and not a record.
+func (k Kind) IsOutput() bool { return k >= SuccessOutput }
+
+// Output returns the kind of the output of a record of kind k.
+func (k Kind) Output() Kind { return k + SuccessOutput }
+
+// The overheads estimate the fixed columns and the index entries. The SQL schemas repeat these formulas.
+const (
+	recordOverhead = 300
+	outputOverhead = 100
+)
+
+// RecordBytes returns what a final record counts towards Retention.MaxSize.
+func RecordBytes(r *core.Run) int64 {
+	size := recordOverhead + len(r.Job) + len(r.Trigger) + len(r.Key) + len(r.Error)
+	if r.Detail != nil {
+		detail, _ := json.Marshal(r.Detail) // A detail that cannot be encoded counts as empty.
+		size += len(detail)
+	}
+	return int64(size)
+}
+
+// OutputBytes returns what a final record's output counts towards Retention.MaxSize.
+func OutputBytes(output []byte) int64 {
+	if len(output) == 0 {
+		return 0
+	}
+	return int64(outputOverhead + len(output))
+}
+
+// Tally is the amount of one kind that a job has.
+type Tally struct{ Count, Bytes int64 }
+
+// Usage is what history holds for one job. Times in this package are Unix milliseconds.
+type Usage struct {
+	Tallies [Kinds]Tally
+	// HasState is false for a job that has been forgotten.
+	HasState bool
+	// OldestEnd is when its oldest record ended. It has no meaning if there is no record.
+	OldestEnd int64
+}
+
+// Request asks for up to Limit of a job's items of one kind that ended before Before.
+type Request struct {
+	Job    string
+	Kind   Kind
+	Before int64
+	Limit  int64
+}
+
+// Item is a final record, or the output of one.
+type Item struct {
+	Job        string
+	Kind       Kind
+	Run        event.RunID
+	FinishedAt int64
+	Bytes      int64
+
+	// The remaining fields are set only for a record.
+	OutputBytes         int64
+	ScheduledAt, LastAt int64
+	// Scheduled is true if a trigger's schedule started the run.
+	Scheduled, Backfill bool
+}
+
+// Store is what a [Pruner] needs from a store. No method may hold up commits for long.
+type Store interface {
+	// Changed returns the jobs whose tallies have changed or whose state has been
+	// deleted since the last call. If the store cannot tell, as on the first
+	// call, it returns every job that has history, and all is true.
+	Changed(ctx context.Context) (jobs []string, all bool, err error)
+	// Usage returns the usage of each job, in the same order.
+	Usage(ctx context.Context, jobs []string) ([]Usage, error)
+	// Oldest returns the items for each request, by end time and then id.
+	Oldest(ctx context.Context, requests []Request) ([][]Item, error)
+	// Delete deletes the items, but not one whose job or end time has changed.
+	// No later than it deletes a record, it saves the record's [Spans] if the job has a state.
+	Delete(ctx context.Context, items []Item) error
+}

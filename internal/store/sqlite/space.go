@@ -1,0 +1,113 @@
+package sqlite
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+
+	"github.com/ncruces/go-sqlite3"
+	"github.com/ncruces/go-sqlite3/vfs"
+	"golang.org/x/sys/unix"
+)
+
+// Deleting rows writes to the log, so it needs disk space. Three rules let pruning work on a full disk:
+//
+//   - A transaction allocates its new pages in the database file before it commits.
+//     A checkpoint therefore needs no space, and the log can always start over.
+//   - The log file is at least minLogBytes long, and it is not deleted when the disk fills up.
+//   - Closing the store deletes the log, so a reserve file holds its space until the next start.
+const (
+	minLogBytes = 512 << 10
+	// reserveBytes also covers the log's index and the other small files of a start.
+	reserveBytes = minLogBytes + 256<<10
+)
+
+func reservePath(path string) string { return resolve(path) + "-reserve" }
+
+// reserveSpace writes the reserve file, or as much of it as fits. The store works without it.
+func reserveSpace(path string) {
+	content := make([]byte, reserveBytes)
+	rand.Read(content) // A file system may compress zeros.
+	_ = os.WriteFile(reservePath(path), content, fileMode)
+}
+
+// releaseSpace deletes the reserve file, if there is one.
+func releaseSpace(path string) { _ = os.Remove(reservePath(path)) }
+
+// minDiskLimit keeps a small history whole when other programs fill the disk.
+const minDiskLimit = 1 << 20
+
+// diskLimit returns half of the room for history, given the present size of
+// history. The room is that size plus the free space on the disk and in the file.
+func (s *Store) diskLimit(ctx context.Context, size int64) (int64, error) {
+	var stat unix.Statfs_t
+	folder := filepath.Dir(resolve(s.path))
+	if err := unix.Statfs(folder, &stat); err != nil {
+		return 0, explain(s.path, &fs.PathError{Op: "statfs", Path: folder, Err: err})
+	}
+	if stat.Blocks == 0 {
+		return math.MaxInt64, nil // Some FUSE file systems report no size.
+	}
+	var freePages int64
+	err := s.transact(ctx, reading, func(w *writer) { freePages = w.query(`PRAGMA freelist_count`).scanInt() })
+	room := size + freePages*pageSize + availableBytes(&stat)
+	return max(room/2, minDiskLimit), err
+}
+
+// allocating calls work, which is in a write transaction, and allocates the pages that it adds to the database.
+func (w *writer) allocating(work func(*writer)) {
+	if !w.logAllocated && w.err == nil {
+		// A shorter log may still be enough, and the commit reports it if not.
+		w.logAllocated = extend(w.log.File, 0, minLogBytes) == nil
+	}
+	before := w.query(`PRAGMA page_count`).scanInt()
+	work(w)
+	after := w.query(`PRAGMA page_count`).scanInt()
+	if after <= before {
+		return
+	}
+	pointer, err := w.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
+	w.check(err)
+	file, ok := pointer.(vfs.File)
+	if !ok {
+		w.check(fmt.Errorf("its file is a %T", pointer))
+		return
+	}
+	// A checkpoint on another connection writes only the pages below before.
+	w.check(extend(file, before*pageSize, after*pageSize))
+}
+
+var zeros [64 << 10]byte
+
+// extend appends zeros to a file until it has the given size. It writes nothing below the offset from.
+func extend(file vfs.File, from, size int64) error {
+	offset, err := file.Size()
+	offset = max(offset, from)
+	for err == nil && offset < size {
+		var n int
+		n, err = file.WriteAt(zeros[:min(size-offset, int64(len(zeros)))], offset)
+		offset += int64(n)
+	}
+	if err != nil {
+		// The VFS hides the error number. The usual cause is a full disk or a quota.
+		return fmt.Errorf("%w (%w)", sqlite3.FULL, err)
+	}
+	return nil
+}
+
+// replaceWriter closes a writer that has failed. On a full disk it first opens
+// the next one, since closing the last connection would delete the log.
+func (s *Store) replaceWriter(ctx context.Context) {
+	failed := s.writer
+	s.writer = nil
+	if errors.Is(failed.err, sqlite3.FULL) {
+		_ = failed.db.Exec(`ROLLBACK`)       // SQLite may have rolled back already.
+		s.writer, _ = newWriter(ctx, s.path) // After an error, the next transaction tries again.
+	}
+	_ = failed.close() // The first error is the one that says why.
+}
