@@ -91,6 +91,7 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 		}
 		if a := j.byID[record.TriggerID]; a != nil {
 			of[a] = append(of[a], record)
+			j.checkWithdrawn(a, &record)
 		}
 	}
 	for _, a := range j.accounts {
@@ -104,6 +105,14 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 		}
 	}
 	return j.verdict
+}
+
+// checkWithdrawn checks that a clock's jump has left no record that a future time did not run.
+func (j *judge) checkWithdrawn(a *account, record *core.Run) {
+	notRun := record.Status == core.Missed || record.Status == core.Skipped
+	if notRun && !a.def.Schedule.Startup() && record.LastAt.After(j.node.Now) {
+		j.fail("%s still has a %s record (%s) for the future time %s", a, record.Status, record.Reason, record.LastAt)
+	}
 }
 
 // checkAlive checks that a clock's jump has not silenced a frequent, endless trigger.

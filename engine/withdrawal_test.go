@@ -1,0 +1,90 @@
+package engine_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+)
+
+// skippedPages can fail every read of skipped records but the first.
+type skippedPages struct {
+	engine.Store
+	failsAfterFirst bool
+	reads           int
+}
+
+func (s *skippedPages) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+	if filter.Status == core.Skipped {
+		s.reads++
+	}
+	if s.failsAfterFirst && s.reads > 1 {
+		return nil, errDown
+	}
+	return s.Store.Runs(ctx, filter)
+}
+
+// The jump leaves two pages of records, and the engine crashes before it has read both.
+func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
+	const minutes = 600
+	ctx := t.Context()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	store, err := sqlite.Open(ctx, t.TempDir()+"/sidereal.db")
+	must(err)
+	defer store.Close()
+	cfg := parse(t, `jobs: [{name: slow, command: x, cron: "* * * * *", overlap: skip}]`)
+	start := time.Date(2027, 1, 4, 0, 0, 30, 0, time.UTC)
+	ahead, takes := start.AddDate(0, 0, 3), 70*time.Second
+	pages := &skippedPages{Store: store}
+	node := &sim.Node{Name: "test", Store: pages, Now: start, Acted: func(*core.Batch) {}}
+	node.Work = func(*core.Start) (time.Duration, core.Result) { return takes, core.Result{Status: core.Succeeded} }
+	future := func(status core.Status) []core.Run {
+		records, err := store.Runs(ctx, engine.RunFilter{Status: status, From: ahead.Add(time.Minute)})
+		must(err)
+		return records
+	}
+
+	must(node.Start(ctx, cfg))
+	must(node.RunUntil(ctx, start))
+	node.Now = ahead
+	must(node.RunUntil(ctx, ahead.Add(minutes*time.Minute)))
+	if got := len(future(core.Skipped)); got < minutes/2-1 {
+		t.Fatalf("the jump left only %d skipped records", got)
+	}
+
+	node.Now = start
+	pages.failsAfterFirst = true
+	must(node.RunUntil(ctx, start.Add(time.Second)))
+	if len(future(core.Skipped)) == 0 {
+		t.Fatal("the crash came after the last page")
+	}
+	node.Crash()
+	pages.failsAfterFirst = false
+	must(node.Start(ctx, cfg))
+	must(node.RunUntil(ctx, start.Add(2*time.Second)))
+	if left := future(core.Skipped); len(left) > 0 {
+		t.Fatalf("%d future records are left", len(left))
+	}
+
+	takes = 0
+	node.Stall(ahead.Sub(node.Now))
+	must(node.RunUntil(ctx, ahead.Add(minutes*time.Minute)))
+	runs := map[time.Time]int{}
+	for _, record := range future(core.Succeeded) {
+		runs[record.ScheduledAt]++
+	}
+	for at := ahead.Truncate(time.Minute).Add(2 * time.Minute); at.Before(node.Now.Add(-2 * time.Minute)); at = at.Add(time.Minute) {
+		if runs[at] != 1 {
+			t.Fatalf("%s ran %d times", at, runs[at])
+		}
+	}
+}
