@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	Node   string
 	// Clock is the machine's wall clock. The default is time.Now.
 	Clock func() time.Time
+	// Mask, if set, hides the secrets in an error of the store.
+	Mask func(string) string
 }
 
 // Engine is one scheduler. Its methods are safe for concurrent use, also before Run.
@@ -54,6 +57,12 @@ type Engine struct {
 	pruneErr atomic.Pointer[error]
 	pulse    atomic.Pointer[Pulse]
 	ended    chan struct{}
+
+	outage        outage
+	alerts        alerts
+	brokenPlugins atomic.Pointer[[]string]
+	// leaderHealth is nil on a node that does not lead.
+	leaderHealth atomic.Pointer[wire.Health]
 }
 
 // Pulse is the loop's sign of life.
@@ -67,6 +76,7 @@ type Pulse struct {
 	Leading bool
 	// Roster is nil outside a cluster, and while the node has no session.
 	Roster *Roster
+	Readiness
 }
 
 // New returns an engine that has not started.
@@ -165,8 +175,12 @@ func await[T any](ctx context.Context, result <-chan T, ended <-chan struct{}) (
 	return value, nil
 }
 
+// say logs an event, and gives it to the listeners. During an outage they have had the alert, so a store's error is only logged.
 func (e *Engine) say(kind event.Kind, note string, err error) {
-	e.Publish(ownEvent(e.wall(time.Now()), e.Node, kind, note, err))
+	logged := e.logMasked(kind, note, err)
+	if kind != event.SchedulerError || err == nil || !e.outage.open.Load() {
+		e.mail.notice(logged)
+	}
 }
 
 func ownEvent(at time.Time, node string, kind event.Kind, note string, err error) event.Event {

@@ -27,6 +27,7 @@ type loop struct {
 	spare []core.Result
 	shutdown
 	trouble trouble
+	monitor readinessMonitor
 }
 
 // role is what differs between an engine on its own and a cluster's node.
@@ -44,6 +45,8 @@ type role interface {
 	hasResults() bool
 	// busy reports whether listeners have runs that a shutdown should wait for.
 	busy() bool
+	// state is the core. It may be called only while the pulse says Leading.
+	state() *core.State
 }
 
 func (e *Engine) newLoop(runner Runner) *loop {
@@ -54,6 +57,7 @@ func (e *Engine) newLoop(runner Runner) *loop {
 func (l *loop) runBeside(ctx context.Context, store Store, helpers ...func(context.Context)) error {
 	var beside sync.WaitGroup
 	defer beside.Wait()
+	defer l.alerts.deliveries.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	beside.Go(func() { l.prune(ctx, store) })
@@ -74,13 +78,17 @@ func (l *loop) run(ctx context.Context) error {
 		l.gather()
 		if l.trouble.failures == 0 || !l.last.Before(l.trouble.retryAt) {
 			err := l.role.turn(ctx)
-			if errors.Is(err, ErrFenced) || err != nil && l.pastCaring() {
+			if errors.Is(err, ErrFenced) {
 				return fmt.Errorf("the store failed: %w", err)
 			}
-			l.noteTrouble(err)
+			l.trackOutage(ctx, err)
+			if err != nil && l.pastCaring() && !l.waitsForAlerts() {
+				return fmt.Errorf("the store failed: %w", err)
+			}
+			l.checkReadiness(err)
 		}
 		l.role.answer()
-		if l.windDown() {
+		if l.windDown() && !l.waitsForAlerts() {
 			return nil
 		}
 		if l.note(time.Since(l.last)); l.linger(timer) {
@@ -117,6 +125,7 @@ func (l *loop) start(start core.Start) {
 
 func (l *loop) beat(pulse Pulse) {
 	pulse.At, pulse.Stopping = l.last, l.stopping()
+	pulse.Readiness = l.monitor.readiness
 	l.pulse.Store(&pulse)
 }
 

@@ -19,6 +19,8 @@ type shutdown struct {
 	deadline  time.Time
 	jobsEnded bool
 	halted    bool
+	// forced says that a second request to stop has come.
+	forced bool
 }
 
 func (l *loop) stopping() bool { return !l.deadline.IsZero() }
@@ -34,6 +36,7 @@ func (l *loop) heedStops(stops int) {
 		}
 	}
 	if stops > 1 {
+		l.forced = true
 		l.halt()
 	}
 }

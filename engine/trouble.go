@@ -1,10 +1,6 @@
 package engine
 
-import (
-	"time"
-
-	"github.com/sidereal-scheduler/sidereal/engine/event"
-)
+import "time"
 
 const (
 	firstRetry = 50 * time.Millisecond
@@ -27,14 +23,4 @@ func (t *trouble) fail() bool {
 	}
 	t.told = time.Now()
 	return true
-}
-
-func (l *loop) noteTrouble(err error) {
-	switch {
-	case err != nil && l.trouble.fail():
-		l.say(event.SchedulerError, "the store cannot be written: nothing starts until it can, and results wait", err)
-	case err == nil && l.trouble.failures > 0:
-		l.trouble.failures = 0
-		l.say(event.SchedulerWarning, "the store can be written again", nil)
-	}
 }

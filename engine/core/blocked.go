@@ -31,10 +31,10 @@ func (s *State) Blocker(broken []string) Blocker {
 	return cmp.Or(s.unclaimedOffer(), s.missingNode(), s.brokenPlugin(broken))
 }
 
-// unclaimedOffer looks for a run that has been offered more than once.
+// unclaimedOffer looks for a run that no node has claimed. That is a fault if it lasts, and nothing else starts.
 func (s *State) unclaimedOffer() Blocker {
 	for _, r := range s.runs {
-		if r.detail.Phase == Offered && r.detail.Try > 0 {
+		if r.detail.Phase == Offered {
 			return Blocker{Cause: "runs are offered to other nodes, which do not claim them in time"}
 		}
 	}

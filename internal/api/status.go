@@ -17,6 +17,10 @@ type Status struct {
 	Stopping  bool   `json:"stopping"`
 	// StoreError is why the store cannot be written. Nothing starts meanwhile.
 	StoreError string `json:"store_error,omitempty"`
+	// Blocked is the scheduler's own fault that keeps due runs from starting.
+	Blocked string `json:"blocked,omitempty"`
+	// PruneError is why pruning keeps failing. History grows meanwhile.
+	PruneError string `json:"prune_error,omitempty"`
 	// ReadOnly says that the caller's token cannot change anything.
 	ReadOnly bool         `json:"read_only,omitempty"`
 	Config   ConfigStatus `json:"config"`

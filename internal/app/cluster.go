@@ -25,6 +25,8 @@ type cluster struct {
 	first engine.File
 	// proposed is the digest of its own file's last good content.
 	proposed string
+	// warnedOfZone is for prepare alone.
+	warnedOfZone bool
 
 	listing sync.Mutex
 	plugins atomic.Pointer[[]string]
@@ -79,12 +81,12 @@ func fileOf(src *config.Source) engine.File {
 }
 
 func (c *cluster) run(ctx context.Context, opening []core.Command) error {
-	a, cfg := c.app, c.app.setup().Config
+	a, cfg := c.app, c.fallbackConfig(ctx)
 	c.listPlugins()
 	return a.engine.RunCluster(ctx, c, a.worker, engine.Membership{
 		File: c.first, Config: cfg, Prepare: c.prepare, Opening: opening,
 		LeaderLease: cfg.Store.LeaderLease, NodeTimeout: cfg.Store.NodeTimeout,
-		Plugins: c.offered, Renewed: a.plugins.Lease, Leading: a.files.lead,
+		Plugins: c.offered, Health: a.engine.Health, Renewed: a.plugins.Lease, Leading: a.files.lead,
 	})
 }
 
@@ -98,13 +100,17 @@ func (c *cluster) propose(src *config.Source, asked bool) {
 	c.app.engine.Propose(file, on)
 }
 
-// Propose leaves the revision as it is for a bad file.
+// Propose leaves the revision as it is for a bad file, and keeps its default zone for a good one.
 func (c *cluster) Propose(ctx context.Context, file engine.File, on engine.Occasion) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
 	}
-	return c.Cluster.Propose(ctx, file, on)
+	src, err := c.inClusterZone(ctx, file)
+	if err != nil {
+		return 0, err
+	}
+	return c.Cluster.Propose(ctx, fileOf(src), on)
 }
 
 // Decide tells the metrics how long each commit takes.
@@ -144,6 +150,7 @@ func (c *cluster) prepare(ctx context.Context, revision engine.Revision) (*confi
 	a.choose(cfg)
 	a.worker.SetConfig(cfg, s.accepted...)
 	a.files.setConfig(cfg)
+	c.warnOfOtherZone(cfg, revision)
 	here := c.listPlugins()
 	if lacking := slices.DeleteFunc(used, func(name string) bool { return slices.Contains(here, name) }); len(lacking) > 0 {
 		a.say(event.Event{Kind: event.SchedulerWarning, Node: a.engine.Node, Note: fmt.Sprintf(
@@ -156,6 +163,7 @@ func (c *cluster) listPlugins() []string {
 	c.listing.Lock()
 	defer c.listing.Unlock()
 	names := c.app.plugins.Names(c.app.setup().Config.PluginDir)
+	c.app.reportBrokenPlugins() // First, so that a broken plugin is never offered as a working one.
 	c.plugins.Store(&names)
 	return names
 }

@@ -15,12 +15,15 @@ import (
 )
 
 // plugins is a host that can judge a config.
-type plugins struct{ *host.Host }
+type plugins struct {
+	*host.Host
+	health *pluginHealth
+}
 
 func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
 	opts.CopyDir, opts.Builtins = copyDir, builtin.Names()
 	h, err := host.New(opts)
-	return &plugins{h}, err
+	return &plugins{Host: h, health: newPluginHealth()}, err
 }
 
 // check starts the plugins that a config uses, and checks its data against

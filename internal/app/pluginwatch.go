@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -20,11 +21,10 @@ const (
 
 // watchPlugins follows the live config's plugin folder.
 func (a *app) watchPlugins(ctx context.Context) {
-	validating := make(chan struct{})
-	go func() {
-		defer close(validating)
-		a.validateCandidates(ctx)
-	}()
+	var tasks sync.WaitGroup
+	defer tasks.Wait()
+	tasks.Go(func() { a.validateCandidates(ctx) })
+	tasks.Go(func() { a.probeCrashedPlugins(ctx) })
 	for ctx.Err() == nil {
 		watch, stop := context.WithCancel(ctx)
 		go func() {
@@ -37,13 +37,13 @@ func (a *app) watchPlugins(ctx context.Context) {
 		a.plugins.Watch(watch, a.setup().Config.PluginDir, a.pluginFilesChanged)
 		stop()
 	}
-	<-validating
 }
 
 func (a *app) pluginFilesChanged() {
 	if a.cluster != nil {
 		a.cluster.listPlugins()
 	}
+	poke(a.plugins.health.changes)
 	poke(a.reloads.candidates)
 	a.retryRejected()
 }
@@ -90,12 +90,14 @@ func (a *app) hostCallbacks(output func(name string, stderr bool, chunk []byte))
 	return host.Options{
 		OnLoaded: func(p *host.Plugin) {
 			a.say(event.Event{Kind: event.PluginLoaded, Plugin: p.Name, Note: strings.TrimSpace("loaded the plugin " + p.Name + " " + p.Version)})
+			poke(a.plugins.health.changes)
 		},
 		OnRejected: func(name string, err error) {
 			a.say(event.Event{Kind: event.PluginRejected, Plugin: name, Error: err.Error()})
 		},
 		OnCrashed: func(name string, err error) {
 			a.say(event.Event{Kind: event.PluginCrashed, Plugin: name, Error: err.Error()})
+			a.plugins.health.noteCrash(name)
 		},
 		OnOutput: output,
 	}

@@ -49,12 +49,16 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config, signals <-ch
 	if err != nil {
 		return nil, err
 	}
+	a.engine.Mask = a.secrets.Mask
+	alert := startAlert{app: a, cfg: cfg, began: time.Now()}
+	defer alert.close(ctx)
 	var told time.Time
 	options.Waiting = func(err error) {
 		if time.Since(told) >= waitReminder {
 			told = time.Now()
 			a.say(event.Event{Kind: event.SchedulerWarning, Note: "waiting for the database", Error: err.Error()})
 		}
+		alert.failed(ctx, err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	var heeding sync.WaitGroup

@@ -44,6 +44,6 @@ not mend them. It needs no token.`,
 		}
 		return err
 	})
-	cmd.Flags().BoolVar(&ready, "ready", false, "also fail while it is starting or stopping, or cannot write its store")
+	cmd.Flags().BoolVar(&ready, "ready", false, "also fail while it is starting or stopping, cannot write or prune its store, or cannot start due jobs")
 	return cmd
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
@@ -144,22 +143,11 @@ func (s *Server) noRoute(r *http.Request) *failure {
 	return fail(http.StatusNotFound, "there is no route %s; %s/openapi.json lists them", r.URL.Path, api.Prefix)
 }
 
-// stuckAfter is how long the loop may go without turning, and be healthy.
-const stuckAfter = 30 * time.Second
-
 func (s *Server) probe(w http.ResponseWriter, ready bool) {
-	var trouble string
-	// These replies need no token, so they leave the details to the status.
-	switch pulse := s.Node.Pulse(); {
-	case !pulse.At.IsZero() && time.Since(pulse.At) > stuckAfter:
-		trouble = fmt.Sprintf("the scheduler has made no step for %s", time.Since(pulse.At).Round(time.Second))
-	case !ready:
-	case pulse.At.IsZero():
-		trouble = "the scheduler is starting"
-	case pulse.Err != nil:
-		trouble = "the store cannot be written; `sidereal status` says why"
-	case pulse.Stopping:
-		trouble = "the scheduler is stopping"
+	pulse := s.Node.Pulse()
+	trouble := unhealthy(&pulse)
+	if ready {
+		trouble = unready(&pulse)
 	}
 	if trouble != "" {
 		refuse(w, fail(http.StatusServiceUnavailable, "%s", trouble))

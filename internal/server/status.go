@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
@@ -15,6 +16,10 @@ import (
 )
 
 func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
+	pulse := s.Node.Pulse()
+	if cause := unanswerable(&pulse); cause != "" {
+		return api.Status{}, fail(http.StatusServiceUnavailable, "%s", cause)
+	}
 	answer, err := s.ask(ctx, core.Query{Overview: true})
 	if cause := s.Node.Pulse().Err; cause != nil && errors.Is(err, engine.ErrNoLeader) {
 		err = fmt.Errorf("this node cannot reach the store: %w", cause)
@@ -33,6 +38,8 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 	if err := s.Node.Pulse().Err; err != nil {
 		status.StoreError = err.Error()
 	}
+	status.Blocked = pulse.Blocked
+	status.PruneError = pulse.PruneError
 	status.Counts.OrphanedRequests = o.OrphanedRequests
 	status.Counts.OrphanedTriggers = o.OrphanedTriggers
 	status.Orphaned = make([]api.Orphans, len(o.Orphans))

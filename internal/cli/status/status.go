@@ -66,6 +66,8 @@ func (p *page) verdict() {
 		}
 	}
 	add(p.StoreError != "", "the store cannot be written")
+	add(p.Blocked != "", "due runs cannot start")
+	add(p.PruneError != "", "history cannot be pruned")
 	add(p.Stopping, "stopping")
 	add(p.Standby, "on standby")
 	add(p.Config.Rejected != nil, "the jobs file is rejected")

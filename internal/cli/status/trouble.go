@@ -16,6 +16,12 @@ func (p *page) engineTroubles() {
 		p.alarm("Nothing starts until the store can be written: %s", p.StoreError)
 		p.line(show.Plain, "  The engine keeps trying, and carries on by itself once that is mended.")
 	}
+	if p.Blocked != "" {
+		p.alarm("Due runs cannot start: %s", p.Blocked)
+	}
+	if p.PruneError != "" {
+		p.alarm("History cannot be pruned, so the store keeps growing: %s", p.PruneError)
+	}
 	if p.Stopping {
 		p.alarm("The engine is shutting down, and waits for %s.", show.Count(p.Counts.Running, "run"))
 		p.try("cancel what is left", "stop", "--now")

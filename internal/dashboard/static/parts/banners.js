@@ -16,6 +16,8 @@ const banner = (status, title, text, { list, button } = {}) =>
 export const banners = (status, unreachable, app) => [
   unreachable && outage(unreachable, status),
   status?.store_error && banner("failed", "The store cannot be written.", `Nothing starts until it can: ${status.store_error}`),
+  status?.blocked && banner("failed", "Due runs cannot start.", `Cause: ${status.blocked}`),
+  status?.prune_error && banner("failed", "History cannot be pruned.", `The store keeps growing: ${status.prune_error}`),
   status?.config.rejected && rejection(status.config),
   ...(status?.config.rejected_plugins ?? []).map(rejectedPlugin),
   status?.orphaned.length > 0 && orphans(status.orphaned),
