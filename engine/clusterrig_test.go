@@ -34,6 +34,8 @@ type cluster struct {
 	// state is what every run leaves.
 	state       json.RawMessage
 	lookUpTakes time.Duration
+	// slowLink is nil, or stands between each node and the store.
+	slowLink func(engine.Cluster) engine.Cluster
 	// loseJoin loses the reply to the next Join.
 	loseJoin atomic.Bool
 
@@ -84,7 +86,11 @@ func (c *cluster) join(name, yaml string) *clusterNode {
 	}
 	ctx, cancel := context.WithCancel(c.Context())
 	done := make(chan error)
-	go func() { done <- n.RunCluster(ctx, link{c.store, n}, n, membership) }()
+	var store engine.Cluster = link{c.store, n}
+	if c.slowLink != nil {
+		store = c.slowLink(store)
+	}
+	go func() { done <- n.RunCluster(ctx, store, n, membership) }()
 	n.wait = sync.OnceValue(func() error { return <-done })
 	n.kill = func() { cancel(); _ = n.wait() }
 	c.Cleanup(n.kill)

@@ -183,7 +183,7 @@ func (s *State) dispatch() {
 }
 
 func (s *State) serve(p *pool) {
-	// stranded cannot run on any node that has a free slot.
+	// stranded cannot run on any node that has a free slot, or do not fit in this step.
 	var stranded []*waiter
 	for p.waiting.Len() > 0 && s.place(p, nil) != nil {
 		w := p.waiting.take()
@@ -193,7 +193,7 @@ func (s *State) serve(p *pool) {
 		switch node := s.place(p, w.job); {
 		case w.overlaps():
 			s.enqueue(w)
-		case node == nil:
+		case node == nil || !s.takeRoom(w, node):
 			stranded = append(stranded, w)
 		case w.trigger != nil:
 			s.fire(w.trigger, node)

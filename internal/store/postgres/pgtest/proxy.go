@@ -5,6 +5,7 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Proxy stands between clients and a database, and loses what it is told to.
@@ -19,6 +20,9 @@ type Proxy struct {
 	// cuts is closed to close the connections so far.
 	cuts chan struct{}
 	trap *trap
+	// rate is in bytes a second, or zero for no limit. busyUntil is when each direction is next free.
+	rate      int
+	busyUntil map[*int]time.Time
 }
 
 // trap waits for a client to send a text.
@@ -56,6 +60,26 @@ func (p *Proxy) Pass(toServer, toClient int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.toServer, p.toClient = toServer, toClient
+}
+
+// Throttle limits all connections together to that many bytes a second, each way.
+func (p *Proxy) Throttle(rate int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.rate = rate
+	p.busyUntil = map[*int]time.Time{}
+}
+
+// delay returns how long n more bytes take to pass in a direction.
+func (p *Proxy) delay(direction *int, n int) time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.rate == 0 {
+		return 0
+	}
+	delay := max(time.Until(p.busyUntil[direction]), 0) + time.Duration(n)*time.Second/time.Duration(p.rate)
+	p.busyUntil[direction] = time.Now().Add(delay)
+	return delay
 }
 
 // Cut closes every connection, black holes too.
@@ -134,6 +158,7 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 		n, err := from.Read(buffer)
 		n, lost := p.admit(l, n, allowance)
 		passing := buffer[:n]
+		time.Sleep(p.delay(allowance, n))
 		if t := p.spring(l, passing); t != nil && t.release != nil {
 			at := bytes.Index(passing, t.text)
 			_, _ = to.Write(passing[:at]) // The other relay sees the failure.

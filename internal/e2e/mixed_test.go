@@ -1,0 +1,92 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/api"
+)
+
+// firstRelease is the commit whose nodes must be able to share a database with this one's.
+const firstRelease = "8e76d24"
+
+// buildFirstRelease builds it from the repository's history, and returns the binary.
+func buildFirstRelease(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	archive := exec.Command("git", "archive", "-o", filepath.Join(dir, "source.tar"), firstRelease)
+	archive.Dir = repository
+	if out, err := archive.CombinedOutput(); err != nil {
+		t.Skipf("this copy has no git history with commit %s: %v: %s", firstRelease, err, out)
+	}
+	for _, args := range [][]string{{"tar", "-xf", "source.tar"}, {"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", "first", "."}} {
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Dir = dir
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %v\n%s", cmd, err, out)
+		}
+	}
+	return filepath.Join(dir, "first")
+}
+
+// addReady starts a node with a binary, and waits for it as Kubernetes does.
+func (f *fleet) addReady(name, binary, jobs string) *node {
+	f.t.Helper()
+	n := f.prepare(name, jobs, f.db)
+	n.engine = f.spawn(f.command(binary, "run", "-f", n.file(), "--node", name)).listen()
+	f.until(name+" is ready", func() bool { return api.Local(f.path(name+"/.sidereal")).Ready(f.t.Context()) == nil })
+	return n
+}
+
+func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
+	t.Parallel()
+	old := buildFirstRelease(t)
+	f := newFleet(t)
+	// Each trigger of the last job has its own health, which the first release does not know of.
+	jobs := "scheduler: {name: fleet, misfire_threshold: 1m}\nplugins: {dir: ../plugins}\n" + usualStore + witnesses(7, 0) +
+		"  - {name: parallel-regions, plugin: witness, overlap: allow, triggers: [{name: eu, every: 1s, data: {edition: 1}}, {name: us, every: 1000d, start: 2100-01-01, data: {edition: 2}}]}\n"
+	oldLeader := f.addReady("old1", old, jobs)
+	oldLeader.await(event{Event: "scheduler.leading"})
+	oldFollower := f.addReady("old2", old, jobs)
+	f.awaitEveryNode()
+
+	first := f.addReady("new1", built("sidereal"), jobs)
+	first.await(event{Event: "scheduler.warning", Summary: "takes the lead from old1"})
+	ledAt := first.await(event{Event: "scheduler.leading"}).Time
+	for range 3 {
+		f.awaitEveryNode()
+	}
+
+	// An old node's commands and queries reach the new leader.
+	client := api.Local(f.path("old2/.sidereal"))
+	status, err := client.Status(t.Context())
+	if must(t, err); len(status.Nodes) != 3 {
+		t.Errorf("an old node's status has the nodes %+v", status.Nodes)
+	}
+	_, err = client.Pause(t.Context(), api.Selection{Job: "plain-0"})
+	must(t, err)
+	first.await(event{Event: "job.paused", Job: "plain-0"})
+	first.ask("resume", "plain-0")
+
+	oldLeader.stop()
+	second := f.addReady("new2", built("sidereal"), jobs)
+	oldFollower.stop()
+	f.awaitWitness("the second new node runs a job", func(said testimony) bool { return said.Node == "new2" })
+	second.stop()
+	first.stop()
+
+	for _, n := range f.nodes {
+		n.never(event{Event: "scheduler.error"})
+		n.never(event{Event: "run.interrupted"})
+	}
+	for _, said := range f.hear() {
+		if said.Job == "parallel-regions" && said.At.After(ledAt.Add(time.Second)) && said.Node[:3] == "old" {
+			t.Errorf("an old node was given %+v", said)
+		}
+	}
+	t.Log(f.judge())
+}
