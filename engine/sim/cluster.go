@@ -29,7 +29,7 @@ const (
 )
 
 // ClusterFaults plays one seed's story of three nodes that are killed, frozen,
-// cut off, restarted with other configs and given wrong clocks. It returns how
+// cut off, slowed down, restarted with other configs and given wrong clocks. It returns how
 // the promise was broken, if it was.
 func ClusterFaults(ctx context.Context, seed uint64) (ClusterTally, error) {
 	w := newWorld(ctx, seed)
@@ -56,6 +56,7 @@ type world struct {
 	editions map[int]*config.Config
 	witness
 	failovers
+	slowness
 }
 
 type appointment struct {
@@ -68,13 +69,16 @@ func newWorld(ctx context.Context, seed uint64) *world {
 		ctx: ctx, random: rand.New(rand.NewPCG(seed, 1)), now: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC),
 		hints: seed%2 == 0, editions: map[int]*config.Config{}, witness: newWitness(), failovers: failovers{forgotten: map[int]bool{}},
 	}
-	w.store = memcluster.New(func() time.Time { return w.now })
+	w.store = memcluster.New(func() time.Time { return w.now.Add(-w.callAge) })
 	return w
 }
 
 func (w *world) play() {
 	for i := range w.processes {
 		w.boot(i)
+	}
+	if w.oneIn(4) {
+		w.playSlowPhase()
 	}
 	for range clusterMishaps {
 		w.pass(w.upTo(8 * time.Second))
@@ -83,7 +87,7 @@ func (w *world) play() {
 	w.pass(2 * nodeTimeout)
 	w.calm = true
 	w.processes[0].node.Do(core.Command{Verb: core.DoResume, Job: "*"})
-	w.pass(calmFor)
+	w.checkLiveness()
 	w.settle()
 }
 
@@ -154,7 +158,11 @@ func (w *world) mishap() {
 			p.spring(atOnce)
 		}
 	}
-	switch w.random.IntN(14) {
+	switch w.random.IntN(16) {
+	case 15:
+		w.slowLinkUntil[p.machine] = w.now.Add(outage)
+	case 14:
+		w.slowCommits(outage)
 	case 13:
 		w.failOver(outage >> w.random.IntN(8))
 	case 0, 1:
@@ -223,7 +231,7 @@ func (w *world) config(edition int) *config.Config {
 		return cfg
 	}
 	text := fmt.Sprintf(`scheduler: {timezone: UTC, misfire_threshold: 5s}
-thread_pools: {default: {size: %d}}
+thread_pools: {default: {size: %d}, burst: {size: 4}}
 listeners:
   - {name: alert, events: [run.interrupted], command: work, retry: {attempts: 2, delay: 1s}}
   - {name: guard, veto: true, match: {job: guarded}, command: work}
@@ -235,6 +243,7 @@ jobs:
   - {name: overlaps, cron: "*/6 * * * * ?", command: work, overlap: allow, recover: true}
   - {name: guarded, cron: "*/10 * * * * ?", command: work}
   - {name: fetches, cron: "*/12 * * * * ?", plugin: http, data: {url: "http://localhost"}}
+  - {name: burst, inputs: [n], pool: burst, overlap: allow, plugin: http, data: {url: "http://localhost"}}
   - {name: asked, inputs: [n], command: work}
 `, 1+edition, edition)
 	if edition%2 == 1 {

@@ -70,6 +70,11 @@ func (l *link) call(before moment, do func() (moment, error)) error {
 	return err
 }
 
+// write is call, for one that commits.
+func (l *link) write(before moment, do func() (moment, error)) error {
+	return l.call(before, l.committing(do))
+}
+
 func (l *link) hint(h engine.Hint) {
 	for _, p := range l.p.processes {
 		if p.hints && !p.dead && !p.cutUntil.After(p.now) {
@@ -80,7 +85,10 @@ func (l *link) hint(h engine.Hint) {
 }
 
 func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, err error) {
-	err = l.call(never, func() (_ moment, err error) {
+	if !l.carry(len(r.Letter)) {
+		return nil, errInjected
+	}
+	err = l.write(never, func() (_ moment, err error) {
 		if view, err = l.Cluster.Sync(ctx, r); r.Letter != nil {
 			l.hint(engine.Hint{Leader: true})
 		}
@@ -89,6 +97,9 @@ func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, e
 		}
 		return never, err
 	})
+	if err == nil && (!l.carry(viewSize(view)) || l.p.dead) {
+		return nil, errInjected
+	}
 	if err == nil {
 		l.p.noteView(view)
 	}
@@ -96,7 +107,7 @@ func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, e
 }
 
 func (l *link) Elect(ctx context.Context, session core.Session, lease time.Duration) (epoch engine.Epoch, err error) {
-	err = l.call(never, func() (_ moment, err error) {
+	err = l.write(never, func() (_ moment, err error) {
 		epoch, err = l.Cluster.Elect(ctx, session, lease)
 		return never, err
 	})
@@ -118,7 +129,8 @@ func (l *link) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisio
 	for i := range c.Positions {
 		c.Positions[i] = c.Positions[i].Clone()
 	}
-	return l.call(beforeCommit, func() (moment, error) {
+	l.upload(ctx, d)
+	return l.write(beforeCommit, func() (moment, error) {
 		err := l.Cluster.Decide(ctx, epoch, &sent)
 		if err != nil {
 			l.p.tally.Fenced++
@@ -132,7 +144,7 @@ func (l *link) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisio
 }
 
 func (l *link) Propose(ctx context.Context, file engine.File, on engine.Occasion) (number int64, err error) {
-	err = l.call(never, func() (_ moment, err error) {
+	err = l.write(never, func() (_ moment, err error) {
 		number, err = l.Cluster.Propose(ctx, file, on)
 		return never, err
 	})
@@ -140,5 +152,5 @@ func (l *link) Propose(ctx context.Context, file engine.File, on engine.Occasion
 }
 
 func (l *link) Leave(ctx context.Context, session core.Session) error {
-	return l.call(never, func() (moment, error) { return never, l.Cluster.Leave(ctx, session) })
+	return l.write(never, func() (moment, error) { return never, l.Cluster.Leave(ctx, session) })
 }

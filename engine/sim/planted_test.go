@@ -38,6 +38,15 @@ func bugs() []bug {
 			`, "does not give it",
 		},
 		{
+			"all waiting results go in one letter", cluster, "outbox.go", "batch.results = b.takeResults", "if PLANTED { limit = 1 << 30 }\n",
+			"while the store was slow|where nothing went wrong",
+		},
+		{
+			"an offer expires a second after it is written", cluster, "term.go", decide, "if PLANTED { decision.OfferFor = time.Second }\n",
+			"while the store was slow",
+		},
+		{"a broken plugin takes runs", cluster, "placement.go", "len(p.Health.BrokenPlugins) == 0", "PLANTED || ", "is broken"},
+		{
 			"a failover goes unnoticed", cluster, "failover.go", "before := f.stored", `if PLANTED {
 				view.Position.Server, view.Position.Timeline, view.Position.CommitServer = "", "", ""
 				f.stored = view.Position

@@ -49,7 +49,7 @@ func (w *world) boot(machine int) {
 		p.plugins = w.pluginsOfFirstMachine()
 	}
 	p.node = engine.NewNode(engine.NodeOptions{
-		Name: p.name, Store: &link{w.store, p}, Events: w, Start: p.start, Cancel: p.cancelRun, Clock: p.clock,
+		Name: p.name, Store: &link{w.store, p}, Events: w, Start: p.start, Cancel: p.cancelRun, Clock: p.clock, BatchBytes: batchBytes,
 		NewSession: func() core.Session { return core.Session(w.random.Uint64() | 1) },
 		Membership: engine.Membership{
 			File: fileOf(w.edition), Config: w.config(w.edition), LeaderLease: leaderLease, NodeTimeout: nodeTimeout, Health: p.health,
@@ -170,6 +170,8 @@ func (p *process) start(start core.Start) {
 	p.going = append(p.going, e)
 	takes, result := p.upTo(time.Second), core.Result{Status: core.Succeeded}
 	switch roll := p.random.IntN(20); {
+	case start.Job.Key == burstJob:
+		takes, result = p.burstResult()
 	case p.calm:
 		takes /= 20
 	case roll == 0:

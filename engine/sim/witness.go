@@ -18,6 +18,7 @@ import (
 type ClusterTally struct {
 	Runs, Offered, Recovered, Interrupted, Requests      int
 	Boots, Terms, Rejoins, Refusals, Fenced, LostReplies int
+	SlowCommits, SlowTransfers                           int
 	Failovers, Restores                                  int
 }
 
