@@ -118,6 +118,9 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 	if j.def == nil {
 		s.lingering[j.Key] = j
 	}
+	if !stored && w.Result != nil && !w.Backfill && j.skippedByRestore(w) {
+		return nil
+	}
 	if !stored {
 		record = Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
 		record.TriggerID = s.noteWitnessedTime(j, w)
@@ -125,6 +128,17 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 	record.Detail = &Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.Own, Backfill: w.Backfill}
 	s.ledger.LastRun = max(s.ledger.LastRun, w.Run)
 	return s.track(j, record)
+}
+
+// skippedByRestore reports whether an earlier restore, which had no report from the node, has recorded the run's time.
+func (j *job) skippedByRestore(w *WitnessedRun) bool {
+	covers := func(g Gap) bool {
+		return g.Reason == event.ReasonRestored && !w.ScheduledAt.Before(g.First) && !w.ScheduledAt.After(g.Last)
+	}
+	return slices.ContainsFunc(j.triggers, func(t *trigger) bool {
+		return t.spec != nil && t.label() == w.Trigger && slices.ContainsFunc(t.Gaps, covers) &&
+			t.timeAfter(justBefore(w.ScheduledAt)).Equal(w.ScheduledAt)
+	})
 }
 
 // noteWitnessedTime returns the trigger that still owes the run's time, or zero if none does.

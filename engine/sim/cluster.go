@@ -84,7 +84,7 @@ func (w *world) play() {
 		w.pass(w.upTo(8 * time.Second))
 		w.mishap()
 	}
-	w.pass(2 * nodeTimeout)
+	w.pass(maxLag + 2*nodeTimeout) // The last fault may be a failover, and a restart that comes with it.
 	w.calm = true
 	w.processes[0].node.Do(core.Command{Verb: core.DoResume, Job: "*"})
 	w.checkLiveness()
