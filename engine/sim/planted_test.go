@@ -27,8 +27,10 @@ func bugs() []bug {
 		{"a follower is forgotten", alone, "core/listener.go", "for _, j := range s.followers", "if PLANTED { return }\n", "runs short"},
 		{"a reverted edit repeats a time", alone, "core/run.go", "t.LastRun, t.LateSince", "if PLANTED { t.Ran = nil }\n", "while it was away"},
 		{
-			"no epoch check", cluster, "../internal/store/memory/memory.go", "epoch != s.epoch", "!PLANTED && ",
-			"twice|overlaps itself|has a record of|in its state after|does not give it",
+			// The check of the previous commit refuses a former leader too, so both are removed.
+			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.continues(d) {",
+			`if PLANTED { epoch, _ = s.Lead(ctx); d.Server = "" }` + "\n",
+			"twice|overlaps itself|has a record of|in its state after|does not give it|no record",
 		},
 		{
 			"start before commit", cluster, "term.go", decide, `if PLANTED {
