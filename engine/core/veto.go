@@ -81,6 +81,8 @@ func (s *State) vetoed(r *run, result *Result) {
 	if keepsFile {
 		s.deferFile(r, s.newRunID(), why)
 	}
+	// The clock may have come back from a jump while the listeners were asked.
+	s.withdrawRecord(record, s.ledger.Clock)
 
 	i := slices.IndexFunc(r.job.triggers, func(t *trigger) bool { return t.ID == record.TriggerID })
 	if i < 0 || !r.job.triggers[i].After.Equal(record.ScheduledAt) {

@@ -119,7 +119,9 @@ func (j *judge) noteRecord(record core.Run) {
 	}
 	switch record.Status {
 	case core.Running:
-		if timer := old.Status == core.Queued && old.Trigger == core.LabelTimer; (!known || timer) && record.ScheduledAt.After(j.node.Now) {
+		// A timer that was queued again has already been due, even if the clock has since been set back.
+		timer := old.Status == core.Queued && old.Trigger == core.LabelTimer && old.Detail.Try == 0
+		if (!known || timer) && record.ScheduledAt.After(j.node.Now) {
 			j.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
 		}
 		if !known {
