@@ -95,7 +95,9 @@ func TestResumingIsAsIfNothingCameBetween(t *testing.T) {
 	for _, lines := range []int{0, 3, 6000, 20000} {
 		var whole, parts Kept
 		for round := range 3 {
-			parts = Resume(parts.Encode())
+			stored := parts.Encode()
+			parts = Kept{}
+			parts.Resume(stored)
 			for i := range lines {
 				line := fmt.Appendf(nil, "%d %0*d", round, i%90, i)
 				whole.Add(event.Stderr, line)

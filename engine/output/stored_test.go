@@ -55,7 +55,9 @@ func TestALineIsGivenOnceAndWhole(t *testing.T) {
 	expect(early, false, "[] []")
 
 	// A crash ends an open line, whether the run is recovered or not.
-	kept = Resume(kept.Encode(Line{event.Stdout, "cut"}))
+	earlier := kept.Encode(Line{event.Stdout, "cut"})
+	kept = Kept{}
+	kept.Resume(earlier)
 	kept.Add(event.Log, []byte("[... 9 bytes left out, in 5 lines ...]"))
 	expect(kept.Encode(), false, "[{stdout cut} {log [... 9 bytes left out, in 5 lines ...]}] []")
 	expect(kept.Encode(Line{event.Stderr, "last"}), true, "[{stderr last}] []")

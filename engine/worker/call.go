@@ -11,7 +11,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
@@ -134,9 +133,11 @@ func (c *call) newRecorder() *recorder {
 	if c.veto {
 		to = nil
 	}
-	return newRecorder(c.worker.opts.Secrets, c.worker.opts.Events, to, event.Event{
+	rec := newRecorder(c.worker.opts.Secrets, c.worker.opts.Events, to, event.Event{
 		Job: c.def.Key, Trigger: c.Trigger, Run: c.Run, ScheduledAt: c.ScheduledAt, Attempt: c.Attempt, Node: c.Node,
 	})
+	rec.kept.Budget = c.worker.outputBudget
+	return rec
 }
 
 // recall has the call's output go on from that of the run's earlier attempts.
@@ -152,6 +153,7 @@ func (c *call) recall() {
 		note += "; the earlier output could not be read"
 	}
 	rec := c.newRecorder()
-	rec.kept, rec.mark = output.Resume(earlier), fmt.Sprintf("[attempt %d%s]", c.Attempt, note)
+	rec.kept.Resume(earlier)
+	rec.mark = fmt.Sprintf("[attempt %d%s]", c.Attempt, note)
 	c.recorder.Store(rec)
 }

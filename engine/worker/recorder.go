@@ -125,6 +125,7 @@ func (r *recorder) finish() []byte {
 		r.saving.Stop()
 		r.saving = nil
 	}
+	defer r.kept.Release()
 	if !r.wrote {
 		return nil
 	}

@@ -4,12 +4,15 @@ package worker
 
 import (
 	"context"
+	"math"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
@@ -46,6 +49,8 @@ type Worker struct {
 	superseded sync.Map
 	schemas    schemaCache
 	pings      *pinger
+	// outputBudget is nil if the process has no memory limit.
+	outputBudget *output.Budget
 
 	mu   sync.Mutex
 	runs map[event.RunID]*run
@@ -55,7 +60,16 @@ var _ engine.Runner = (*Worker)(nil)
 
 // New returns a Worker that is ready once it has had SetConfig.
 func New(opts Options) *Worker {
-	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), runs: map[event.RunID]*run{}}
+	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}}
+}
+
+// newOutputBudget gives kept output a sixteenth of the memory limit. Saving it takes about twice as much again.
+func newOutputBudget() *output.Budget {
+	limit := debug.SetMemoryLimit(-1)
+	if limit == math.MaxInt64 {
+		return nil
+	}
+	return output.NewBudget(limit / 16)
 }
 
 // Start begins a run on a goroutine of its own.
