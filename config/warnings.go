@@ -16,6 +16,7 @@ func (c *Config) Warnings(now time.Time) Problems {
 			job.eachData(func(v *data.Value, _ data.Position) {
 				found = append(found, shellWarnings(v)...)
 				found = append(found, dataKeyWarnings(v)...)
+				found = append(found, loginEnvWarnings(v)...)
 			})
 		}
 		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.fitsJob) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
 // WithheldVariable is an environment variable that jobs and plugins do not
@@ -75,14 +74,10 @@ func (j *Job) CommandRefersTo(v *data.Value, name string) bool {
 	}
 	// Most commands do not contain the name, and need no parsing.
 	mentions := func(word *data.Value) bool { return strings.Contains(word.Text, name) }
-	if mentions(command) {
-		return slices.Contains(shell.Variables(resolvedText(command)), name)
-	}
-	if !slices.ContainsFunc(command.Items, mentions) {
+	if !mentions(command) && !slices.ContainsFunc(command.Items, mentions) {
 		return false
 	}
-	invocation, ok := shell.FindInvocation(resolvedTexts(command.Items))
-	return ok && slices.Contains(invocation.Script.Variables(), name)
+	return slices.Contains(commandVariables(command), name)
 }
 
 // WithheldNotices returns the notice of each variable that c withholds.

@@ -167,3 +167,29 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 		})
 	}
 }
+
+func TestAListenerThatLeavesADaemonSucceeds(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+jobs: [{name: a, at: startup, command: exit 1}]
+listeners:
+  - {name: alert, events: [job.failing], timeout: 6s, command: 'until [ -e gate ]; do sleep 0.05; done &'}
+`)
+	defer s.open("gate")
+	e := s.start()
+	e.await(event{Job: "alert", Line: "left running"})
+	e.await(succeeded("alert"))
+	e.never(event{Event: "run.retrying", Job: "alert"})
+	s.open("gate")
+	e.stop()
+}
+
+func TestACancelledRunSaysThatOnlyABackgroundProcessWasLeft(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `jobs: [{name: a, at: startup, command: '(`+afterExit+`; sleep 0.2; echo exited; exec sleep 600) &'}]`)
+	e := s.start()
+	e.await(event{Job: "a", Line: "exited"})
+	s.output("cancel", "a")
+	e.await(event{Job: "a", Line: "a background process kept its output open"})
+	e.stop()
+}

@@ -44,3 +44,17 @@ jobs:
 		t.Errorf("the engine's own user got %q", got)
 	}
 }
+
+func TestAnEmptyUserDoesNotRunAsTheEngine(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+jobs:
+  - {name: reference, at: startup, user: "${env:ACCOUNT}", command: "true"}
+  - {name: blank, at: startup, data: {user: }, command: "true"}
+`)
+	s.env = []string{"ACCOUNT="}
+	e := s.start()
+	e.await(event{Event: "run.failed", Job: "reference", Error: "user is empty"})
+	e.await(event{Event: "run.failed", Job: "blank", Error: "user is empty"})
+	e.stop()
+}

@@ -82,8 +82,13 @@ func TestRunAsUser(t *testing.T) {
 		podWith("securityContext: {runAsUser: 5, runAsGroup: 6}", "command: [id], securityContext: {runAsUser: 0}"): "0:6",
 		podWith("securityContext: {runAsGroup: 6}", "command: [id]"):                                                "",
 	} {
-		if cfg, _ := load(t, CronJob, source); execData(t, cfg.Jobs[0]).User != want {
-			t.Errorf("the user is %q, want %q, in\n%s", execData(t, cfg.Jobs[0]).User, want, source)
+		cfg, _ := load(t, CronJob, source)
+		got := ""
+		if user := execData(t, cfg.Jobs[0]).User; user != nil {
+			got = *user
+		}
+		if got != want {
+			t.Errorf("the user is %q, want %q, in\n%s", got, want, source)
 		}
 	}
 }

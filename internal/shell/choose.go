@@ -75,8 +75,11 @@ func bashPrelude(script string) string {
 
 // dashEcho corrects what --posix with xpg_echo leaves different from dash's echo:
 // bash would print -n as text, and would interpret \x, \u, \U and \E.
-// The C locale keeps the replacement fast on long text.
-const dashEcho = `echo() { local IFS=' ' end='\n' text c; ` +
-	`case ${1-} in -n) end=; shift;; esac; text="$*"; ` +
-	`case $text in *\\[xuUE]*) local LC_ALL=C; for c in \\ x u U E; do text=${text//"\\$c"/"\\0134"${c#\\}}; done;; esac; ` +
-	`printf "%b$end" "$text"; }; `
+// The C locale keeps the replacement fast on long text. The function uses no name
+// that a script may have made read-only, and hides its own steps from set -x.
+const dashEcho = `echo() { { local _echo_end='\n' _echo_text _echo_char; ` +
+	`case ${1-} in -n) _echo_end=; shift;; esac; ` +
+	`printf -v _echo_text ' %s' "$@"; _echo_text=${_echo_text# }; ` +
+	`case $_echo_text in *\\[xuUE]*) local LC_ALL=C || :; for _echo_char in \\ x u U E; do ` +
+	`_echo_text=${_echo_text//"\\$_echo_char"/"\\0134"${_echo_char#\\}}; done;; esac; } 2>/dev/null; ` +
+	`printf "%b$_echo_end" "$_echo_text"; }; `

@@ -63,16 +63,19 @@ func TestBashKeepsTheMeaningOfAScript(t *testing.T) {
 		"SHELLOPTS=noexec", "BASHOPTS=nullglob", "BASH_FUNC_cat%%=() { echo function; }",
 	}
 	for script, want := range map[string]string{
-		`echo 'a\tb' | cat`:                               "a\tb\n",
-		`echo -n 'a\tb' c | cat`:                          "a\tb c",
-		`IFS=:; echo -n a b; echo -n; echo`:               "a b\n",
-		`set -u; echo; echo -n %s -n`:                     "\n%s -n",
-		`echo {a,b} no-such-file*`:                        "{a,b} no-such-file*\n",
-		`echo '\u0022 \\u0022 \\\x41 \E \101 \0101 \" &'`: `\u0022 \u0022 \\x41 \E A A \" &` + "\n",
-		`echo 'a\cb'; echo -e c`:                          "a-e c\n",
-		`cd bin`:                                          "/usr/bin\n",
-		`echo $#; env | sed -n /^POSIX/p`:                 "0\n",
-		"# comment\necho a":                               "a\n",
+		`echo 'a\tb' | cat`:                                     "a\tb\n",
+		`echo -n 'a\tb' c | cat`:                                "a\tb c",
+		`IFS=:; echo -n a b; echo -n; echo`:                     "a b\n",
+		`set -u; echo; echo -n %s -n`:                           "\n%s -n",
+		`echo {a,b} no-such-file*`:                              "{a,b} no-such-file*\n",
+		`echo '\u0022 \\u0022 \\\x41 \E \101 \0101 \" &'`:       `\u0022 \u0022 \\x41 \E A A \" &` + "\n",
+		`echo 'a\cb'; echo -e c`:                                "a-e c\n",
+		`readonly IFS text=1 end=2 c=3; echo $text $end $c`:     "1 2 3\n",
+		`readonly LC_ALL=C; echo '\x41' '' a`:                   `\x41  a` + "\n",
+		`(set -x; echo a) 2>&1 | grep -c -e local -e case || :`: "0\n",
+		`cd bin`:                          "/usr/bin\n",
+		`echo $#; env | sed -n /^POSIX/p`: "0\n",
+		"# comment\necho a":               "a\n",
 	} {
 		args := bashCommand(bash, script)
 		cmd := exec.Command(args[0], args[1:]...)

@@ -111,11 +111,16 @@ func (c *command) wait(ctx context.Context) error {
 		c.stop(ctx, proc.NewFamily(c.group))
 	})
 	err := proc.Wait(c.cmd)
-	if err == nil {
+	succeeded := err == nil && ctx.Err() == nil
+	if succeeded {
 		c.stdio.awaitOutputs(ctx, cmp.Or(c.cmd.WaitDelay, pipeWait))
 	}
 	if !uncancelled() {
 		<-stopped // A shell dies at once, but its children may be cleaning up.
+		if succeeded {
+			c.run.logLine("the command had exited with status 0, but a background process kept its output open; " +
+				"to leave a daemon running, redirect its output, as in: daemon >daemon.log 2>&1 &")
+		}
 		return cmp.Or(err, fmt.Errorf("the command was stopped: %w", context.Cause(ctx)))
 	}
 	if err != nil {

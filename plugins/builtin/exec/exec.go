@@ -16,12 +16,17 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// vetoStatus is how a listener that is being asked says no.
-const vetoStatus = 99
+const (
+	// vetoStatus is how a listener that is being asked says no.
+	vetoStatus = 99
+	// maxListenerWait is how long a listener's output may stay open after it has succeeded.
+	maxListenerWait = 30 * time.Second
+)
 
 // Job is the plugin's data.
 type Job struct {
@@ -30,7 +35,7 @@ type Job struct {
 	Dir     string            `json:"dir" jsonschema_description:"The working directory. It starts at, and defaults to, the config's folder. ~ is the user's home."`
 	Stdin   string            `json:"stdin" jsonschema_description:"Text for the command's standard input."`
 	Shell   Words             `json:"shell" jsonschema_description:"The shell and its options as a list, or a shell to run with -ec. Default: /bin/sh."`
-	User    string            `json:"user" jsonschema_description:"USER or USER:GROUP to run as, by name or number."`
+	User    *string           `json:"user" jsonschema_description:"USER or USER:GROUP to run as, by name or number."`
 	// Data reaches the command as SIDEREAL_DATA_<KEY>.
 	Data sdk.Rest `json:"-"`
 }
@@ -61,13 +66,18 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 		return err
 	}
 	state, err := newStateFile(run, cmd.SysProcAttr.Credential)
-	if errors.Is(err, syscall.EPERM) && j.User != "" {
+	if errors.Is(err, syscall.EPERM) && j.User != nil {
 		return j.notRoot()
 	} else if err != nil {
 		return fmt.Errorf("make the state file: %w", err)
 	}
 	defer state.remove()
 	cmd.Env = append(cmd.Env, "SIDEREAL_STATE_FILE="+state.path)
+	if len(run.Event) > 0 {
+		// A listener's default timeout is as long as the default wait for output. A daemon
+		// that kept the output open would cause a timeout, and each retry would repeat the alert.
+		cmd.WaitDelay = min(run.Timeout/2, maxListenerWait)
+	}
 	err = run.Exec(ctx, cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && run.Veto && exit.ExitCode() == vetoStatus && ctx.Err() == nil {
 		return &sdk.Failure{Err: err, Veto: true}
@@ -86,8 +96,8 @@ func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 		return nil, err
 	}
 	var as account
-	if j.User != "" {
-		if as, err = lookUpAccount(ctx, j.User); err != nil {
+	if j.User != nil {
+		if as, err = lookUpAccount(ctx, *j.User); err != nil {
 			return nil, err
 		}
 	}
@@ -167,7 +177,7 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return fmt.Errorf("program %q not found from %s; if it is a script, check its #! line too", cmd.Path, cmd.Dir)
-	case errors.Is(err, syscall.EPERM) && j.User != "":
+	case errors.Is(err, syscall.EPERM) && j.User != nil:
 		return j.notRoot()
 	case errors.Is(err, syscall.EACCES):
 		remedy = "; check that it is executable, and that its user may enter " + cmd.Dir
@@ -182,7 +192,7 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 }
 
 func (j *Job) notRoot() error {
-	return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", j.User)
+	return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", *j.User)
 }
 
 func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }

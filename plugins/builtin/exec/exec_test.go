@@ -106,6 +106,7 @@ func TestErrors(t *testing.T) {
 		{`{"command": ["true"], "shell": "bash"}`, "", "runs with no shell"},
 		{`{"command": "true\u0000"}`, "", "NUL byte"},
 		{`{"command": "true", "env": {"A=B": ""}}`, "", `"A=B" cannot name a variable`},
+		{`{"command": "true", "user": ""}`, "", "user is empty"},
 		{`{"command": "true", "user": "no-such-user"}`, "", `no user "no-such-user"`},
 		{`{"command": "true", "user": "0:no-such-group"}`, "", `no group "no-such-group"`},
 		{`{"command": "true"}`, `{"a-b": 1, "A_b": 2}`, `"A_b" and "a-b" would both be SIDEREAL_DATA_A_B`},

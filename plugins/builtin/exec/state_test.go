@@ -16,7 +16,10 @@ import (
 // withState runs a script that has the state file's path in $F, and checks that nothing is left there.
 func withState(t *testing.T, user, state, script string) sdktest.Result {
 	t.Helper()
-	job := &exec.Job{Dir: "/", User: user, Command: exec.Words{Text: `F=$SIDEREAL_STATE_FILE; echo "$F"; ` + script}}
+	job := &exec.Job{Dir: "/", Command: exec.Words{Text: `F=$SIDEREAL_STATE_FILE; echo "$F"; ` + script}}
+	if user != "" {
+		job.User = &user
+	}
 	got := sdktest.Run(t.Context(), job, sdktest.Given{State: state})
 	var path string
 	path, got.Stdout, _ = strings.Cut(got.Stdout, "\n")

@@ -52,6 +52,9 @@ func localeVariables() []string {
 // lookUpAccount reads USER or USER:GROUP. A number needs no entry in the user
 // database, as is common in containers.
 func lookUpAccount(ctx context.Context, spec string) (account, error) {
+	if spec == "" {
+		return account{}, errors.New("user is empty; give it an account, or remove it to run as the scheduler's user")
+	}
 	name, group, hasGroup := strings.Cut(spec, ":")
 	a, err := lookUpUser(ctx, name)
 	if err != nil {
