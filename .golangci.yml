@@ -86,7 +86,7 @@ linters:
           files: ["**/plugins/builtin/**", "!$test"]
           deny:
             - {pkg: github.com/sidereal-scheduler/sidereal/plugins/proto, desc: built-ins use the public SDK}
-            - {pkg: github.com/sidereal-scheduler/sidereal/plugins/host, desc: built-ins use the public SDK}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/pluginhost, desc: built-ins use the public SDK}
   exclusions:
     presets: [std-error-handling]
 

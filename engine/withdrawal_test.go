@@ -7,7 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
-	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
@@ -45,7 +45,7 @@ func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
 	start := time.Date(2027, 1, 4, 0, 0, 30, 0, time.UTC)
 	ahead, takes := start.AddDate(0, 0, 3), 70*time.Second
 	pages := &skippedPages{Store: store}
-	node := &sim.Node{Name: "test", Store: pages, Now: start, Acted: func(*core.Batch) {}}
+	node := &simtest.Node{Name: "test", Store: pages, Now: start, Acted: func(*core.Batch) {}}
 	node.Work = func(*core.Start) (time.Duration, core.Result) { return takes, core.Result{Status: core.Succeeded} }
 	future := func(status core.Status) []core.Run {
 		records, err := store.Runs(ctx, engine.RunFilter{Status: status, From: ahead.Add(time.Minute)})

@@ -18,7 +18,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/sim"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -79,7 +79,7 @@ const firstDay = "2027-01-04"
 type scenario struct {
 	*testing.T
 	files         []txtar.File
-	node          *sim.Node
+	node          *simtest.Node
 	out           strings.Builder
 	takes         map[string]time.Duration
 	how           map[string]string
@@ -91,7 +91,7 @@ type scenario struct {
 func play(t *testing.T, archive *txtar.Archive) []byte {
 	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, how: map[string]string{}}
 	s.store = memory.New()
-	s.node = &sim.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
+	s.node = &simtest.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
 	for line := range strings.Lines(string(archive.Comment)) {
 		if strings.HasPrefix(line, " ") {
 			continue

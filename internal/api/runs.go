@@ -6,7 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/output"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
 // Run is one record of history: a run with all its attempts, a queued request,

@@ -12,10 +12,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/secret"
-	"github.com/sidereal-scheduler/sidereal/engine/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
 // Options say what to run, and where.

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/watch"
+	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
 // files serves the watch triggers while this node leads. Each term has a new

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 // reprobeEvery is how often a loaded plugin that would not start is tried again.
@@ -21,7 +21,7 @@ type pluginHealth struct {
 	mu sync.Mutex
 	// crashed are the names to probe, and unstartable the versions that have failed a probe.
 	crashed     map[string]bool
-	unstartable map[string]*host.Plugin
+	unstartable map[string]*pluginhost.Plugin
 }
 
 func newPluginHealth() *pluginHealth {
@@ -51,7 +51,7 @@ func (h *pluginHealth) takeSuspects() map[string]bool {
 func (a *app) probeCrashedPlugins(ctx context.Context) {
 	h := a.plugins.health
 	for ctx.Err() == nil {
-		active, unstartable := a.plugins.Active(), map[string]*host.Plugin{}
+		active, unstartable := a.plugins.Active(), map[string]*pluginhost.Plugin{}
 		for name := range h.takeSuspects() {
 			if p := active[name]; p != nil && p.Probe(ctx) != nil {
 				unstartable[name] = p

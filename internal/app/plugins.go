@@ -10,19 +10,19 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 // plugins is a host that can judge a config.
 type plugins struct {
-	*host.Host
+	*pluginhost.Host
 	health *pluginHealth
 }
 
-func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
+func openPlugins(copyDir string, opts pluginhost.Options) (*plugins, error) {
 	opts.CopyDir, opts.Builtins = copyDir, builtin.Names()
-	h, err := host.New(opts)
+	h, err := pluginhost.New(opts)
 	return &plugins{Host: h, health: newPluginHealth()}, err
 }
 
@@ -30,7 +30,7 @@ func openPlugins(copyDir string, opts host.Options) (*plugins, error) {
 // their schemas. One that is there and will not start is broken: that harms its
 // own jobs, and is no fault of the config. Those elsewhere are on other nodes.
 // It skips the plugins that have a replacement, which the caller has checked.
-func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string, replacements ...*host.Plugin) (faults, broken config.Problems) {
+func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string, replacements ...*pluginhost.Plugin) (faults, broken config.Problems) {
 	type described struct {
 		schema *data.Schema
 		err    error
@@ -44,7 +44,7 @@ func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []str
 		}
 		d := &described{user: job}
 		used[job.Plugin] = d
-		if !slices.ContainsFunc(replacements, func(r *host.Plugin) bool { return r.Name == job.Plugin }) {
+		if !slices.ContainsFunc(replacements, func(r *pluginhost.Plugin) bool { return r.Name == job.Plugin }) {
 			starts.Go(func() { d.schema, d.err = p.schema(ctx, cfg.PluginDir, job.Plugin) })
 		}
 	}
@@ -81,7 +81,7 @@ func pluginsOf(cfg *config.Config) (names []string) {
 	return names
 }
 
-func schemaOf(plugin *host.Plugin) (*data.Schema, error) {
+func schemaOf(plugin *pluginhost.Plugin) (*data.Schema, error) {
 	schema, err := data.CompileSchema(plugin.Schema)
 	if err != nil {
 		return nil, fmt.Errorf("the plugin %q describes its data wrongly: %w", plugin.Name, err)
@@ -106,7 +106,7 @@ func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) er
 		return err
 	}
 	defer os.RemoveAll(dir)
-	p, err := openPlugins(dir, host.Options{Withheld: config.WithheldNames(cfg)})
+	p, err := openPlugins(dir, pluginhost.Options{Withheld: config.WithheldNames(cfg)})
 	if err != nil {
 		return err
 	}

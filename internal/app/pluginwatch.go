@@ -8,7 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
 const (
@@ -86,9 +86,9 @@ func (a *app) rejectedPlugins() []api.RejectedPlugin {
 	return list
 }
 
-func (a *app) hostCallbacks(output func(name string, stderr bool, chunk []byte)) host.Options {
-	return host.Options{
-		OnLoaded: func(p *host.Plugin) {
+func (a *app) hostCallbacks(output func(name string, stderr bool, chunk []byte)) pluginhost.Options {
+	return pluginhost.Options{
+		OnLoaded: func(p *pluginhost.Plugin) {
 			a.say(event.Event{Kind: event.PluginLoaded, Plugin: p.Name, Note: strings.TrimSpace("loaded the plugin " + p.Name + " " + p.Version)})
 			poke(a.plugins.health.changes)
 		},

@@ -12,8 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
 const (

@@ -10,9 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/watch"
-	"github.com/sidereal-scheduler/sidereal/engine/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/tracing"
+	"github.com/sidereal-scheduler/sidereal/internal/watch"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
 )
 
 // lastSpans is how long a shutdown waits for a collector of traces.

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
 )
 
 const (

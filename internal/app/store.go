@@ -12,11 +12,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
 func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (engine.Store, error) {

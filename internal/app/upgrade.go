@@ -10,7 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
 // upgrades keeps the active config and the active plugin versions compatible.
@@ -32,7 +32,7 @@ func (u *upgrades) lastAdded() []addedJob {
 // pending is what a config is validated with.
 type pending struct {
 	// candidates are the plugin versions on disk that are not active.
-	candidates []*host.Plugin
+	candidates []*pluginhost.Plugin
 	added      []addedJob
 	// addedErr is set if the engine did not answer. added is then an older list.
 	addedErr error
@@ -54,18 +54,18 @@ func (a *app) refreshAdded(ctx context.Context, p *pending) (changed bool) {
 
 // selection divides the candidates by whether they accept a config's data.
 type selection struct {
-	accepted []*host.Plugin
-	rejected map[*host.Plugin]config.Problems
+	accepted []*pluginhost.Plugin
+	rejected map[*pluginhost.Plugin]config.Problems
 }
 
 func (s selection) accepts(plugin string) bool {
-	return slices.ContainsFunc(s.accepted, func(p *host.Plugin) bool { return p.Name == plugin })
+	return slices.ContainsFunc(s.accepted, func(p *pluginhost.Plugin) bool { return p.Name == plugin })
 }
 
 // selectPlugins validates each candidate against cfg. A job has one plugin, so
 // the result for one candidate does not depend on the others.
 func (a *app) selectPlugins(ctx context.Context, cfg *config.Config, p pending) selection {
-	s := selection{rejected: map[*host.Plugin]config.Problems{}}
+	s := selection{rejected: map[*pluginhost.Plugin]config.Problems{}}
 	for _, candidate := range p.candidates {
 		if problems := a.checkCandidate(ctx, cfg, candidate, p); len(problems) > 0 {
 			s.rejected[candidate] = problems
@@ -76,7 +76,7 @@ func (a *app) selectPlugins(ctx context.Context, cfg *config.Config, p pending) 
 	return s
 }
 
-func (a *app) checkCandidate(ctx context.Context, cfg *config.Config, candidate *host.Plugin, p pending) config.Problems {
+func (a *app) checkCandidate(ctx context.Context, cfg *config.Config, candidate *pluginhost.Plugin, p pending) config.Problems {
 	schema, err := schemaOf(candidate)
 	if err != nil {
 		return config.Problems{{Cause: err.Error()}}

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/secret"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 	"github.com/sidereal-scheduler/sidereal/internal/store/transfer"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
 // Migrate brings the schema of a config's PostgreSQL database up to date, and

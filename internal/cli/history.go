@@ -12,9 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
 // quickPatience is how long an engine has to answer, when the command can do without it.

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 func newPlugin(c *console) *cobra.Command {
@@ -35,7 +35,7 @@ func newPlugin(c *console) *cobra.Command {
 }
 
 // withHost lends use a host that leaves nothing behind, even if it is interrupted.
-func withHost(ctx context.Context, withheld []string, use func(context.Context, *host.Host) error) error {
+func withHost(ctx context.Context, withheld []string, use func(context.Context, *pluginhost.Host) error) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
 	dir, err := os.MkdirTemp("", "sidereal-copies-")
@@ -43,7 +43,7 @@ func withHost(ctx context.Context, withheld []string, use func(context.Context, 
 		return err
 	}
 	defer os.RemoveAll(dir)
-	h, err := host.New(host.Options{CopyDir: dir, Builtins: builtin.Names(), Withheld: withheld})
+	h, err := pluginhost.New(pluginhost.Options{CopyDir: dir, Builtins: builtin.Names(), Withheld: withheld})
 	if err != nil {
 		return err
 	}

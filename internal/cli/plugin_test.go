@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/conform"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost/conform"
 )
 
 // wantPluginFailure runs a plugin command that must exit with a status, and print the parts.
@@ -65,7 +65,7 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 		t.Errorf("the list is\n%s", list)
 	}
 
-	h, err := host.New(host.Options{CopyDir: t.TempDir()})
+	h, err := pluginhost.New(pluginhost.Options{CopyDir: t.TempDir()})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,7 +75,7 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
-	state, err := p.Run(t.Context(), host.Request{State: []byte(`{"greetings":6}`)}, func(_ host.Stream, chunk []byte) { out.Write(chunk) })
+	state, err := p.Run(t.Context(), pluginhost.Request{State: []byte(`{"greetings":6}`)}, func(_ pluginhost.Stream, chunk []byte) { out.Write(chunk) })
 	if out.String() != "hello, world (greeting 7)\n" || string(state) != `{"greetings":7}` {
 		t.Errorf("as a drop-in it gives %q, %s, %v", &out, state, err)
 	}

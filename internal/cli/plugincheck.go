@@ -11,8 +11,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
-	"github.com/sidereal-scheduler/sidereal/plugins/conform"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost/conform"
 )
 
 func newPluginTest(c *console) *cobra.Command {
@@ -41,7 +41,7 @@ variables that its api and store.url refer to.`,
 				return err
 			}
 			c.note("This really runs the plugin's job, several times.")
-			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *host.Host) error {
+			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *pluginhost.Host) error {
 				failed := 0
 				conform.Check(ctx, h, args[0], opts, func(f conform.Finding) {
 					if f.Status == conform.Failed {

@@ -18,8 +18,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 // listedPlugin is the JSON of a plugin.
@@ -51,7 +51,7 @@ that will not start exits with 1.`,
 			if err != nil {
 				return err
 			}
-			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *host.Host) error {
+			return withHost(cmd.Context(), withheld, func(ctx context.Context, h *pluginhost.Host) error {
 				names := h.Names(dir)
 				plugins := make([]listedPlugin, len(names))
 				var starts sync.WaitGroup
@@ -81,7 +81,7 @@ func pluginSettings(path string, optional bool) (dir string, withheld []string, 
 	return cfg.PluginDir, config.WithheldNames(cfg), nil
 }
 
-func listPlugin(ctx context.Context, h *host.Host, dir, name string) listedPlugin {
+func listPlugin(ctx context.Context, h *pluginhost.Host, dir, name string) listedPlugin {
 	listed := listedPlugin{Plugin: name, Builtin: slices.Contains(builtin.Names(), name)}
 	p, err := h.Describe(ctx, dir, name)
 	if err == nil {

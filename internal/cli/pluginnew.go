@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/scaffold"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 func newPluginNew(c *console) *cobra.Command {
@@ -29,7 +29,7 @@ the one that --sdk names, or else one around this folder or this program.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
 			name := args[0]
-			if err := host.CheckName(name); err != nil {
+			if err := pluginhost.CheckName(name); err != nil {
 				return usageError{err}
 			}
 			if slices.Contains(builtin.Names(), name) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
 func newSchema(c *console) *cobra.Command {
@@ -41,7 +41,7 @@ plugin folder. One that will not start is left out, and exits with 1.`,
 func editorSchema(ctx context.Context, pluginDir string, withheld ...string) ([]byte, error) {
 	plugins := map[string]*data.Schema{}
 	var broken []error
-	err := withHost(ctx, withheld, func(ctx context.Context, h *host.Host) error {
+	err := withHost(ctx, withheld, func(ctx context.Context, h *pluginhost.Host) error {
 		for _, name := range h.Names(pluginDir) {
 			var schema *data.Schema
 			p, err := h.Describe(ctx, pluginDir, name)

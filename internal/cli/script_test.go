@@ -17,8 +17,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
 // patience is how long a test waits for an engine, on a machine that may be loaded.

@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
-	"github.com/sidereal-scheduler/sidereal/engine/sim"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -28,7 +28,7 @@ func march(day int) time.Time { return time.Date(2027, 3, day, 0, 0, 0, 0, time.
 // simulated is a real core on a virtual clock, as a scheduler that is only asked.
 type simulated struct {
 	engine.Scheduler
-	node *sim.Node
+	node *simtest.Node
 }
 
 func (s simulated) Ask(_ context.Context, q core.Query) (core.Answer, error) {
@@ -36,14 +36,14 @@ func (s simulated) Ask(_ context.Context, q core.Query) (core.Answer, error) {
 }
 
 // afterTenDays serves a daily job whose calendar left out 8 March, and no longer does.
-func afterTenDays(t *testing.T) (*Server, *sim.Node) {
+func afterTenDays(t *testing.T) (*Server, *simtest.Node) {
 	closedOn := func(date string) *config.Config {
 		text := "scheduler: {timezone: UTC}\ncalendars: {closed: {dates: [" + date + "]}}\njobs: [{name: daily, command: x, cron: 0 3 * * *, exclude: closed}]"
 		cfg, err := config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", ReadAt: march(1), Files: []config.File{{Name: "jobs.yaml", Content: []byte(text)}}})
 		must(t, err)
 		return cfg
 	}
-	node := &sim.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*core.Start) (time.Duration, core.Result) {
+	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*core.Start) (time.Duration, core.Result) {
 		return time.Second, core.Result{Status: core.Succeeded}
 	}}
 	must(t, node.Start(t.Context(), closedOn("2027-03-08")))

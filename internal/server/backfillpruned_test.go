@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
-	"github.com/sidereal-scheduler/sidereal/engine/sim"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -27,7 +27,7 @@ func TestPrunedSuccessesBetweenKeptFailures(t *testing.T) {
 		}
 		return time.Second, core.Result{Status: core.Succeeded}
 	}
-	node := &sim.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: work}
+	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: work}
 	must(t, node.Start(ctx, cfg))
 	must(t, node.RunUntil(ctx, march(6)))
 	node.Do(core.Command{Verb: core.DoBackfill, Job: "daily", Trigger: node.Answer(core.Query{Job: "daily"}).Jobs[0].Triggers[0].Label, At: march(2).Add(3 * time.Hour)})

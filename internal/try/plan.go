@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/watch"
+	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
 // Request is what to try. Only Job is needed.

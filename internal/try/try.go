@@ -13,11 +13,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/secret"
-	"github.com/sidereal-scheduler/sidereal/engine/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
-	"github.com/sidereal-scheduler/sidereal/plugins/host"
 )
 
 // Run does what Plan returned. Output gets each line as it is printed, masked,
@@ -29,7 +29,7 @@ func Run(ctx context.Context, cfg *config.Config, start *core.Start, output even
 	}
 	defer os.RemoveAll(copies)
 	secrets := secret.New()
-	plugins, err := host.New(host.Options{
+	plugins, err := pluginhost.New(pluginhost.Options{
 		CopyDir: copies, Builtins: builtin.Names(), Withheld: config.WithheldNames(cfg), OnOutput: worker.PluginOutput(secrets, output),
 	})
 	if err != nil {

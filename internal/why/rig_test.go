@@ -11,15 +11,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/sim"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 // rig is a real core on a virtual clock, first loaded on Monday 1 March 2027 at 00:30 UTC.
 type rig struct {
-	sim.Node
+	simtest.Node
 	t        *testing.T
 	cfg      *config.Config
 	rejected *why.Edit
@@ -54,7 +54,7 @@ func (r *rig) parse(text string) (*config.Config, error) {
 func start(t *testing.T, text string) *rig {
 	t.Helper()
 	r := &rig{t: t, takes: map[string]time.Duration{}}
-	r.Node = sim.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
+	r.Node = simtest.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
 	cfg, err := r.parse(text)
 	must(t, err)
 	r.cfg = cfg
@@ -108,7 +108,7 @@ func (r *rig) prune() {
 // asker is the node as a scheduler that is only asked.
 type asker struct {
 	engine.Scheduler
-	node *sim.Node
+	node *simtest.Node
 }
 
 func (a asker) Ask(_ context.Context, q core.Query) (core.Answer, error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sidereal-scheduler/sidereal/engine/output"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
 // addUnkillable adds a sentence to an answer about a run in progress, or about a

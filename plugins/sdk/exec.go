@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 

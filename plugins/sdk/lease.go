@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 

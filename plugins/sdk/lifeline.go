@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 

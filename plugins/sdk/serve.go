@@ -16,7 +16,7 @@ import (
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"sync/atomic"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/state"
+	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
 )
 
 // State is a JSON object of up to 1 MiB that a job keeps from one run to the
@@ -23,7 +23,7 @@ type State struct {
 func (s *State) Load(value any) error {
 	object := s.changes()
 	if object == nil {
-		object = state.OrEmpty(s.given)
+		object = jobstate.OrEmpty(s.given)
 	}
 	if err := json.Unmarshal(object, value); err != nil {
 		return fmt.Errorf("load the job's state: %w", err)
@@ -44,7 +44,7 @@ func (s *State) Save(value any) error {
 
 func encodeState(value any) ([]byte, error) {
 	if text, ok := value.(json.RawMessage); ok {
-		return state.Compact(text) // Its errors are plainer than the encoder's.
+		return jobstate.Compact(text) // Its errors are plainer than the encoder's.
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
@@ -52,7 +52,7 @@ func encodeState(value any) ([]byte, error) {
 	if err := encoder.Encode(value); err != nil {
 		return nil, err
 	}
-	return state.Compact(text.Bytes())
+	return jobstate.Compact(text.Bytes())
 }
 
 // changes returns what was last saved, if anything was.

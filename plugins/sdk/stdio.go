@@ -9,7 +9,7 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/plugins/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
 // stdio is the pipes of a command's standard streams. It takes the place of

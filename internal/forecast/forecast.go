@@ -1,0 +1,135 @@
+// Package forecast tells a simulation to people: a timeline, then the totals of
+// each job and each pool.
+package forecast
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+)
+
+// Style says how a forecast is printed.
+type Style struct {
+	// Lines is how many runs the timeline shows, and how many mishaps. Zero is all.
+	Lines    uint
+	Coloured bool
+}
+
+// Print plays the plan and writes what happened.
+func Print(ctx context.Context, w *bufio.Writer, plan simtest.Forecast, style Style) error {
+	zone := plan.Config.Scheduler.Timezone
+	fmt.Fprintf(w, "From %s to %s:\n\n", show.Time(plan.From, zone), show.Time(plan.Until, zone))
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	line := newTimeline(w, plan, style, stop)
+	totals, err := play(ctx, plan, line)
+	if err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	line.end()
+	if len(plan.Config.Jobs) == 0 {
+		return nil
+	}
+	fmt.Fprintln(w)
+	totals.jobTable(style).Print(w)
+	fmt.Fprintln(w)
+	totals.poolTable(style).Print(w)
+	return totals.advise(ctx, w)
+}
+
+func (t *tally) jobTable(style Style) *show.Table {
+	table := show.NewTable(style.Coloured, "JOB", "POOL", "TAKES", "RUNS", "RETRIES", "TIMED OUT", "REPLACED", "INTERRUPTED", "MISSED", "SKIPPED", "WORST WAIT")
+	for _, def := range t.plan.Config.Jobs {
+		job, colour, takes := t.jobs[def.Key], show.Plain, ""
+		if length := t.plan.Takes(def); length > 0 {
+			takes = show.Duration(length)
+		}
+		if job.timedOut+job.interrupted+job.replaced > 0 || len(job.missed) > 0 {
+			colour = show.Yellow
+		}
+		table.Add(colour, def.Key, def.Pool, takes, strconv.FormatInt(job.runs, 10),
+			unlessZero(job.retries), unlessZero(job.timedOut), unlessZero(job.replaced), unlessZero(job.interrupted),
+			cmp.Or(job.missed.String(), "0"), job.skipped.String(), show.Duration(job.worstWait))
+	}
+	return table
+}
+
+func unlessZero(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return strconv.FormatInt(n, 10)
+}
+
+// String reads "3 (down)" or "5 (3 down, 2 overlap)", and is empty for none.
+func (b byReason) String() string {
+	var total int64
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(b)) {
+		total += b[reason]
+		if len(b) == 1 {
+			return fmt.Sprintf("%d (%s)", total, reason)
+		}
+		parts = append(parts, fmt.Sprintf("%d %s", b[reason], reason))
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
+}
+
+func (t *tally) poolTable(style Style) *show.Table {
+	table := show.NewTable(style.Coloured, "POOL", "SIZE", "PEAK", "AVERAGE", "FULL FOR")
+	seconds := max(t.plan.Until.Sub(t.plan.From), time.Millisecond).Seconds()
+	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
+		pool := t.pools[name]
+		table.Add(show.Plain, name, strconv.Itoa(pool.size), strconv.Itoa(pool.peak),
+			strconv.FormatFloat(pool.slotSeconds/seconds, 'f', 2, 64), show.Duration(pool.full))
+	}
+	return table
+}
+
+// advise says what size each pool that was full would need, by playing the plan
+// again with room for every job.
+func (t *tally) advise(ctx context.Context, w *bufio.Writer) error {
+	if !t.timed {
+		fmt.Fprintln(w, "\nRuns took no time here. To size a pool, give their lengths with --takes JOB=5m.")
+		return nil
+	}
+	roomy, cfg := t.plan, *t.plan.Config
+	roomy.Config, cfg.Pools = &cfg, maps.Clone(cfg.Pools)
+	var full []string
+	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
+		if t.pools[name].full > 0 {
+			full, cfg.Pools[name] = append(full, name), math.MaxInt
+		}
+	}
+	if full == nil {
+		return nil
+	}
+	if err := w.Flush(); err != nil {
+		return err
+	}
+	free, err := play(ctx, roomy, silence{})
+	if err != nil {
+		return err
+	}
+	gap := "\n"
+	for _, name := range full {
+		if needed := free.pools[name].peak; needed > t.pools[name].size {
+			fmt.Fprintf(w, "%sWith size %d, no run would wait for a slot in pool %s.\n", gap, needed, show.Text(name))
+			gap = ""
+		}
+	}
+	return nil
+}

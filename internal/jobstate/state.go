@@ -1,0 +1,53 @@
+// Package jobstate holds the rules for a job's state, which both sides apply.
+package jobstate
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"unicode/utf8"
+)
+
+// Limit is the size of the largest state, without its spacing.
+const Limit = 1 << 20
+
+// ErrTooLarge refuses a state past Limit.
+var ErrTooLarge = errors.New("it is over the limit of 1 MiB; keep large things in a file or a database")
+
+// Compact returns a state without its spacing, or says why it is not one.
+func Compact(text []byte) ([]byte, error) {
+	var compact bytes.Buffer
+	switch err := json.Compact(&compact, text); {
+	case len(bytes.TrimSpace(text)) == 0:
+		return nil, errors.New("it is empty; write {} to clear it")
+	case err != nil:
+		return nil, fmt.Errorf("it is not JSON: %w", err)
+	case compact.Bytes()[0] != '{':
+		return nil, errors.New(`it is not a JSON object; write one such as {"cursor": 42}`)
+	case !utf8.Valid(compact.Bytes()):
+		return nil, errors.New("it is not UTF-8")
+	case compact.Len() > Limit:
+		return nil, ErrTooLarge
+	}
+	return compact.Bytes(), nil
+}
+
+// OrEmpty returns text, or the state that a job starts with if there is none.
+func OrEmpty(text []byte) []byte {
+	if len(text) == 0 {
+		return []byte("{}")
+	}
+	return text
+}
+
+// Same reports whether two states differ in no more than spacing, escapes and the order of keys.
+func Same(a, b []byte) bool { return bytes.Equal(a, b) || reflect.DeepEqual(parse(a), parse(b)) }
+
+func parse(text []byte) (value any) {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()        // As floats, neighbouring large ids would be equal.
+	_ = decoder.Decode(&value) // What is not JSON is nil, which no object equals.
+	return value
+}

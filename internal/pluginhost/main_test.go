@@ -1,0 +1,217 @@
+package pluginhost_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// TestMain lets the test binary play each part: a plugin, and an engine to kill.
+func TestMain(m *testing.M) {
+	switch args := strings.Join(os.Args[1:], " "); {
+	case args == "serve-plugin probe", strings.HasPrefix(filepath.Base(os.Args[0]), "sidereal-plugin-"):
+		sdk.Serve[probe]()
+	case args == "serve-plugin bare":
+		panic(serveBare())
+	case strings.HasPrefix(args, "serve-plugin "):
+		panic(builtin.Serve(os.Args[2]))
+	case strings.HasPrefix(args, "play-engine "):
+		playEngine(os.Args[2], os.Args[3], os.Args[4])
+	default:
+		os.Setenv("GORACE", "atexit_sleep_ms=0") // Or each plugin lingers a second.
+		os.Exit(m.Run())
+	}
+}
+
+// playEngine does one run, and prints what comes of it.
+func playEngine(dir, name, data string) {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT)
+	h, err := pluginhost.New(pluginhost.Options{
+		CopyDir:       filepath.Join(dir, "copies"),
+		Builtins:      []string{"exec", "probe", "bare"},
+		StartTimeout:  patience,
+		HealthTimeout: patience,
+		OnCrashed:     func(_ string, err error) { fmt.Println("crashed:", err) },
+		OnOutput: func(name string, _ bool, chunk []byte) {
+			if name != "bare" {
+				os.Stdout.Write(chunk)
+			}
+		},
+	})
+	if err != nil {
+		panic(err)
+	}
+	defer h.Close()
+	leased := os.Getenv("LEASED") != ""
+	if leased {
+		keepLease(h)
+	}
+	p, err := h.Describe(context.Background(), dir, name)
+	if err == nil {
+		_, err = p.Run(context.Background(), pluginhost.Request{Dir: dir, Data: []byte(data), Leased: leased},
+			func(_ pluginhost.Stream, chunk []byte) { os.Stdout.Write(chunk) })
+	}
+	fmt.Println("result:", err)
+}
+
+// editionMark comes before the name that is appended to a copy of the test binary.
+const editionMark = "\x00edition:"
+
+// probe is a job that does as its data says.
+type probe struct {
+	Do   string `json:"do"`
+	File string `json:"file"`
+}
+
+func (p probe) Run(ctx context.Context, run *sdk.Run) error {
+	switch p.Do {
+	case "pid":
+		fmt.Fprint(run.Stdout, os.Getpid())
+	case "edition":
+		return printEdition(run)
+	case "context":
+		fmt.Fprintln(run.Stdout, run.ID, run.Job, run.Trigger, run.Attempt, run.Dir)
+		fmt.Fprintln(run.Stderr, run.ScheduledAt, run.PreviousAt.IsZero(), run.NextAt)
+		run.Log.Warn("low", "left", 3)
+	case "fail":
+		return errors.New("out of \xff paper")
+	case "panic":
+		panic("no paper")
+	case "crash":
+		appendLine(p.File, run.ID)
+		fmt.Fprintln(os.Stderr, "last words")
+		os.Exit(7)
+	case "note":
+		appendLine(p.File, run.ID)
+	case "wait":
+		fmt.Fprintln(run.Stdout, os.Getpid())
+		return waitForFile(ctx, p.File)
+	case "ignore":
+		fmt.Fprintln(run.Stdout, os.Getpid())
+		select {}
+	case "flood":
+		for ctx.Err() == nil {
+			_, _ = run.Stdout.Write(make([]byte, 5<<20))
+		}
+		return ctx.Err()
+	case "stray":
+		fmt.Println(strings.Repeat("x", 1<<20))
+		fmt.Fprintln(os.Stderr, `{"@message":1}`)
+	case "daemon": // It has the run's pipes, and prints when the file appears.
+		cmd := exec.Command("sh", "-ec", `(until [ -e "$0" ]; do sleep 0.01; done; seq 100000; seq 100000 >&2; rm "$0") & echo $PPID $!`, p.File)
+		cmd.WaitDelay = 10 * time.Millisecond
+		return run.Exec(ctx, cmd)
+	case "late":
+		go func() {
+			_ = waitForFile(context.Background(), p.File)
+			_, err := fmt.Fprint(run.Stdout, "too late")
+			fmt.Println(err)
+		}()
+	default:
+		return p.steer(ctx, run)
+	}
+	return nil
+}
+
+func printEdition(run *sdk.Run) error {
+	self, err := os.Open(os.Args[0])
+	if err != nil {
+		return err
+	}
+	defer self.Close()
+	end := make([]byte, 32)
+	if _, err := self.Seek(-int64(len(end)), io.SeekEnd); err != nil {
+		return err
+	}
+	if _, err := self.Read(end); err != nil {
+		return err
+	}
+	_, edition, _ := bytes.Cut(end, []byte(editionMark))
+	_, err = run.Stdout.Write(edition)
+	return err
+}
+
+func waitForFile(ctx context.Context, path string) error {
+	for ctx.Err() == nil {
+		if _, err := os.Stat(path); err == nil {
+			return nil
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return ctx.Err()
+}
+
+func appendLine(path, line string) {
+	if file, err := os.OpenFile(path, os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600); err == nil {
+		fmt.Fprintln(file, line)
+		file.Close()
+	}
+}
+
+// bare is a careless plugin with neither the SDK nor go-plugin. It does not
+// watch the lifeline, and leaves the group that it starts to the host.
+type bare struct {
+	proto.UnimplementedPluginServer
+}
+
+func serveBare() error {
+	path := filepath.Join(os.Getenv("PLUGIN_UNIX_SOCKET_DIR"), "socket")
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		return err
+	}
+	server := grpc.NewServer()
+	proto.RegisterPluginServer(server, bare{})
+	fmt.Printf("starting\nalmost there...1|1|unix|%s|grpc\n", path)
+	return server.Serve(listener)
+}
+
+func (bare) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
+	return &proto.Description{Version: "0.1"}, nil
+}
+
+func (bare) Work(stream proto.Plugin_WorkServer) error {
+	for {
+		message, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		data := string(message.GetStart().GetData())
+		if strings.Contains(data, "break") {
+			return errors.New("an exception")
+		}
+		sleep := exec.Command("sleep", "600")
+		sleep.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+		sleep.Env = []string{proto.CommandVar + "=" + message.GetStart().GetCommandId()}
+		if err := sleep.Start(); err != nil {
+			return err
+		}
+		pids := fmt.Appendln(nil, os.Getpid(), sleep.Process.Pid)
+		_ = stream.Send(&proto.PluginMessage{}) // As a kind from a later version would look.
+		if !strings.Contains(data, "unreported") {
+			_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(sleep.Process.Pid)}})
+		}
+		_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_Output{Output: &proto.Output{Chunk: pids}}})
+		if !strings.Contains(data, "wait") {
+			_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: &proto.Result{}}})
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package simtest
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+)
+
+var errInjected = errors.New("injected fault")
+
+// faultyStore fails its next few calls. Half of the commits that fail land all the same.
+type faultyStore struct {
+	engine.Store
+	random   *rand.Rand
+	failures int
+	landed   func(changes *core.Changes, doubtful bool)
+}
+
+func (s *faultyStore) fails() bool {
+	s.failures = max(s.failures-1, -1)
+	return s.failures >= 0
+}
+
+func (s *faultyStore) Load(ctx context.Context) (core.Snapshot, error) {
+	if s.random.IntN(3) == 0 && s.fails() {
+		return core.Snapshot{}, errInjected
+	}
+	return s.Store.Load(ctx)
+}
+
+func (s *faultyStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+	fails := s.fails()
+	if fails && s.random.IntN(2) == 0 {
+		return errInjected
+	}
+	if err := s.Store.Commit(ctx, epoch, changes); err != nil {
+		return err
+	}
+	if s.landed(changes, fails); fails {
+		return errInjected
+	}
+	return nil
+}

@@ -1,0 +1,62 @@
+package simtest
+
+import (
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
+
+// inputName is the input that every job of a story declares.
+const inputName = "doc"
+
+// largestInput is shared by all requests, so that large inputs cost the simulator no memory.
+var largestInput = sync.OnceValue(func() string { return strings.Repeat("x", 1_000_000) })
+
+// randomInputs returns inputs of which a few fill a page, and a few dozen the core's memory for waiting runs.
+func randomInputs(random *rand.Rand) map[string]string {
+	text := largestInput()
+	return map[string]string{inputName: text[:len(text)-random.IntN(len(text)/2)]}
+}
+
+// checkInputs checks that a record keeps the inputs that it was queued with, and
+// that a follower gets those of a run that ended in the same commit.
+func (j *judge) checkInputs(changes *core.Changes) {
+	ended := map[int]bool{}
+	for i := range changes.Runs {
+		record := &changes.Runs[i]
+		inputs := inputsOf(record)
+		old, known := j.inputs[record.ID]
+		// A request is replaced when its key is used again.
+		replaceable := record.Status == core.Queued && record.Key != ""
+		switch {
+		case record.InputsOmitted():
+			j.fail("%s was committed without its inputs", record.Job)
+		case known && !replaceable && !maps.Equal(old, inputs):
+			j.fail("%s lost its inputs", record.Job)
+		case !known && strings.HasPrefix(record.Trigger, "after ") && !ended[len(inputs[inputName])]:
+			j.fail("%s did not get the inputs of the run that it follows", record.Job)
+		}
+		if record.Status.Final() {
+			ended[len(inputs[inputName])] = true
+		}
+		j.inputs[record.ID] = inputs
+	}
+}
+
+// checkStartInputs checks that a run starts with the inputs of its record.
+func (j *judge) checkStartInputs(run event.RunID, job string, inputs map[string]string) {
+	if !maps.Equal(inputs, j.inputs[run]) {
+		j.fail("%s started without its inputs", job)
+	}
+}
+
+func inputsOf(record *core.Run) map[string]string {
+	if record.Detail == nil {
+		return nil
+	}
+	return record.Detail.Inputs
+}

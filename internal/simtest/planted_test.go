@@ -1,0 +1,130 @@
+package simtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// bug is code that goes in front of a place in one of the engine's files. In it, PLANTED is true if this bug is on.
+type bug struct{ name, story, file, place, code, verdict string }
+
+func bugs() []bug {
+	const alone, cluster, decide = "UnderFaults", "InACluster", "return n.decide("
+	return []bug{
+		{"a start does not save its position", alone, "core/dispatch.go", "\ts.save(t)\n", "if PLANTED { return }\n", "twice|records of"},
+		{
+			"missed times are not recorded", alone, "core/gap.go", "s.write(&record)", "if PLANTED { return }\n",
+			"has 0 records|does not have|record was withdrawn",
+		},
+		{"a pool has a slot too many", alone, "core/pool.go", "p.used[m.Session] < p.size", "PLANTED && p.used[m.Session] == p.size || m != nil && ", "runs in . slots"},
+		{"state is not saved", alone, "core/finish.go", "s.out.Changes.Data = ", "if PLANTED { return }\n", "in its state after"},
+		{"a follower is forgotten", alone, "core/listener.go", "for _, j := range s.followers", "if PLANTED { return }\n", "runs short"},
+		{"a reverted edit repeats a time", alone, "core/run.go", "t.LastRun, t.LateSince", "if PLANTED { t.Ran = nil }\n", "while it was away"},
+		{
+			// The check of the previous commit refuses a former leader too, so both are removed.
+			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.continues(d) {",
+			`if PLANTED { epoch, _ = s.Lead(ctx); d.Server = "" }` + "\n",
+			"twice|overlaps itself|has a record of|in its state after|does not give it|no record",
+		},
+		{
+			"start before commit", cluster, "term.go", decide, `if PLANTED {
+				for _, start := range batch.Starts { if start.Session == n.id { n.begin(&start) } }
+				batch.Starts = nil
+			}
+			`, "does not give it",
+		},
+		{
+			"all waiting results go in one letter", cluster, "outbox.go", "batch.results = b.takeResults", "if PLANTED { limit = 1 << 30 }\n",
+			"while the store was slow|where nothing went wrong",
+		},
+		{
+			"an offer expires a second after it is written", cluster, "term.go", decide, "if PLANTED { decision.OfferFor = time.Second }\n",
+			"while the store was slow",
+		},
+		{"a broken plugin takes runs", cluster, "placement.go", "len(p.Health.BrokenPlugins) == 0", "PLANTED || ", "is broken"},
+		{
+			"a failover goes unnoticed", cluster, "failover.go", "before := f.stored", `if PLANTED {
+				view.Position.Server, view.Position.Timeline, view.Position.CommitServer = "", "", ""
+				f.stored = view.Position
+				return
+			}
+			`, "twice|no record|no outcome|has 0 records",
+		},
+		{
+			"lost commits are not treated as a restore", cluster, "core/failover.go", "s.LostThrough > 0 {", "!PLANTED && ",
+			"twice|no record",
+		},
+		{
+			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
+				outcome := batch.Changes
+				outcome.Data = nil
+				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: decision.OfferFor}); err != nil { return err }
+				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, Data: batch.Changes.Data}})
+			}
+			`, "in its state after",
+		},
+	}
+}
+
+// The bugs are planted in the real source, through the compiler's overlay. One
+// build has them all, and the environment says which is on.
+func TestPlantedBugsAreCaught(t *testing.T) {
+	binary := filepath.Join(t.TempDir(), "planted")
+	if out, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", plant(t), "-o", binary, ".").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	for _, bug := range bugs() {
+		t.Run(bug.name, func(t *testing.T) {
+			cmd := exec.Command(binary, "-test.run", bug.story)
+			cmd.Env = append(os.Environ(), "PLANTED="+bug.name)
+			out, err := cmd.CombinedOutput()
+			verdict := regexp.MustCompile(`seed \d+: .*(` + bug.verdict + `).*`).Find(out)
+			if err == nil || verdict == nil {
+				t.Fatalf("the simulator did not catch it as %q:\n%s", bug.verdict, out)
+			}
+			t.Logf("%s", verdict)
+		})
+	}
+}
+
+// plant returns the path of an overlay that has the bugs.
+func plant(t *testing.T) string {
+	must := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	sources := map[string]string{}
+	for _, bug := range bugs() {
+		path, err := filepath.Abs(filepath.Join("../../engine", bug.file))
+		must(err)
+		if sources[path] == "" {
+			source, err := os.ReadFile(path)
+			must(err)
+			sources[path] = string(source)
+		}
+		if strings.Count(sources[path], bug.place) == 0 {
+			t.Fatalf("%s does not have %q", bug.file, bug.place)
+		}
+		at, code := strings.LastIndex(sources[path], bug.place), strings.ReplaceAll(bug.code, "PLANTED", fmt.Sprintf("(planted == %q)", bug.name))
+		sources[path] = sources[path][:at] + code + sources[path][at:]
+		dir := filepath.Dir(path)
+		sources[filepath.Join(dir, "planted.go")] = "package " + filepath.Base(dir) + `; import "os"; var planted = os.Getenv("PLANTED")`
+	}
+	dir, replace := t.TempDir(), map[string]string{}
+	for path, source := range sources {
+		replace[path] = filepath.Join(dir, fmt.Sprint(len(replace), ".go"))
+		must(os.WriteFile(replace[path], []byte(source), 0o600))
+	}
+	listing, err := json.Marshal(map[string]map[string]string{"Replace": replace})
+	must(err)
+	overlay := filepath.Join(dir, "overlay.json")
+	must(os.WriteFile(overlay, listing, 0o600))
+	return overlay
+}

@@ -1,0 +1,115 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+)
+
+const (
+	// One run's changes to triggers are one commit, which other jobs wait for.
+	maxCommands     = 10_000
+	maxCommandBytes = 4 << 20
+	// jobsPage is how many jobs the engine's loop is asked for at once.
+	jobsPage = 500
+)
+
+var errSecret = errors.New("it holds the value of an ${env:} or ${file:} reference, and those are never stored; " +
+	"leave the value out or, if it is no secret, do not give it by reference")
+
+// Jobs implements host.Scheduler.
+func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) {
+	for query := (core.Query{Limit: jobsPage}); ; {
+		answer, err := c.ask(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		for i := range answer.Jobs {
+			view := &answer.Jobs[i]
+			if query.After = view.Key; view.Listener == nil {
+				jobs = append(jobs, jobInfo(view))
+			}
+		}
+		if !answer.More {
+			return jobs, nil
+		}
+	}
+}
+
+func jobInfo(view *core.JobView) pluginhost.JobInfo {
+	job := pluginhost.JobInfo{Key: view.Key, Description: view.Description, Plugin: view.Plugin, Paused: view.Paused}
+	for _, t := range view.Triggers {
+		job.Triggers = append(job.Triggers, pluginhost.TriggerInfo{Name: t.Label, Description: t.Description, Next: t.Next, Added: t.Added != nil})
+	}
+	return job
+}
+
+// AddTrigger implements host.Scheduler.
+func (c *call) AddTrigger(ctx context.Context, job string, trigger []byte) error {
+	spec, decoder := new(config.TriggerSpec), json.NewDecoder(bytes.NewReader(trigger))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(spec); err != nil {
+		return fmt.Errorf("cannot read the trigger: %w", err)
+	}
+	if c.holdsSecret(trigger) {
+		return fmt.Errorf("cannot add the trigger: %w", errSecret)
+	}
+	return c.propose(ctx, core.Command{Verb: core.DoAddTrigger, Job: job, NewTrigger: spec}, len(trigger))
+}
+
+// RemoveTrigger implements host.Scheduler.
+func (c *call) RemoveTrigger(ctx context.Context, job, trigger string) error {
+	if c.holdsSecret([]byte(trigger)) {
+		return fmt.Errorf("cannot remove a trigger by that name: %w", errSecret)
+	}
+	return c.propose(ctx, core.Command{Verb: core.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
+}
+
+// propose keeps a command for the run's success, if the engine would take it now.
+func (c *call) propose(ctx context.Context, command core.Command, size int) error {
+	switch {
+	case c.veto:
+		return errors.New("a veto listener cannot change triggers")
+	case len(c.commands) == maxCommands || c.commandBytes+size > maxCommandBytes:
+		return fmt.Errorf("one run's changes to triggers are past the limit of %d, or %d MiB; leave the rest to the next run", maxCommands, maxCommandBytes>>20)
+	}
+	if _, err := c.ask(ctx, core.Query{Check: &command}); err != nil {
+		return err
+	}
+	c.commands, c.commandBytes = append(c.commands, command), c.commandBytes+size
+	return nil
+}
+
+func (c *call) ask(ctx context.Context, query core.Query) (core.Answer, error) {
+	answer, err := c.worker.opts.Scheduler.Ask(ctx, query)
+	if err == nil && answer.Refusal != nil {
+		err = answer.Refusal
+	}
+	return answer, err
+}
+
+// holdsSecret looks through text or JSON that is bound for the store. Masking would
+// hand the next run a wrong value, so its callers refuse instead.
+func (c *call) holdsSecret(text []byte) bool {
+	secrets := c.worker.opts.Secrets
+	secrets.Refresh()
+	if secrets.HoldsReference(string(text)) {
+		return true
+	}
+	// An escape can hide one.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	for escaped := bytes.ContainsRune(text, '\\'); escaped; {
+		token, err := decoder.Token()
+		if s, _ := token.(string); err != nil || secrets.HoldsReference(s) {
+			return err == nil
+		}
+	}
+	return false
+}

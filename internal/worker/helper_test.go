@@ -1,0 +1,156 @@
+package worker
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
+)
+
+// TestMain lets the test binary serve the built-in plugins, as sidereal does.
+func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && os.Args[1] == "serve-plugin" {
+		if os.Args[2] == "probe" {
+			sdk.Serve[probe]()
+		}
+		fmt.Fprintln(os.Stderr, builtin.Serve(os.Args[2]))
+		os.Exit(1)
+	}
+	os.Exit(m.Run())
+}
+
+type collector struct {
+	mu     sync.Mutex
+	events []event.Event
+}
+
+func (c *collector) Publish(events ...event.Event) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.events = append(c.events, events...)
+}
+
+func (c *collector) all() []event.Event {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.events)
+}
+
+type reporter struct {
+	progress chan core.Output
+	done     chan core.Result
+}
+
+func newReporter() reporter { return reporter{make(chan core.Output, 1000), make(chan core.Result, 1)} }
+
+func (r reporter) Progress(o core.Output)  { r.progress <- o }
+func (r reporter) Done(result core.Result) { r.done <- result }
+
+func await[T any](t *testing.T, c <-chan T) T {
+	t.Helper()
+	select {
+	case v := <-c:
+		return v
+	case <-time.After(time.Minute):
+		t.Fatal("no report came")
+		panic("unreachable")
+	}
+}
+
+// rig is a Worker with a real host.
+type rig struct {
+	*Worker
+	dir      string
+	log      collector
+	warnings chan event.Event
+	cfg      *config.Config
+	engine   *engine.Engine
+	// stored and storeErr are what the store says of any run's output.
+	stored   []byte
+	storeErr error
+	// store has the records, if a test runs the engine on it.
+	store *memory.Store
+}
+
+func newRig(t testing.TB, secrets ...data.Ref) *rig {
+	t.Helper()
+	r := &rig{dir: t.TempDir(), warnings: make(chan event.Event, 100), engine: engine.New(engine.Options{Events: &collector{}})}
+	r.store = memory.New()
+	plugins, err := pluginhost.New(pluginhost.Options{CopyDir: t.TempDir(), Builtins: append(builtin.Names(), "probe")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(plugins.Close)
+	r.Worker = New(Options{
+		Plugins: plugins, Secrets: secret.New(), Events: &r.log, Scheduler: r.engine, Outputs: r,
+		Warn: func(e event.Event) { r.warnings <- e },
+	})
+	t.Cleanup(r.Close)
+	r.SetConfig(&config.Config{Dir: r.dir, PluginDir: filepath.Join(r.dir, "plugins"), Secrets: secrets})
+	return r
+}
+
+func (r *rig) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
+
+func (r *rig) Run(ctx context.Context, id event.RunID) (core.Run, error) { return r.store.Run(ctx, id) }
+
+// load puts a config in force, and returns a run of its first job.
+func (r *rig) load(t testing.TB, yaml string) core.Start {
+	t.Helper()
+	var err error
+	r.cfg, err = config.Parse(&config.Source{Abs: filepath.Join(r.dir, "jobs.yaml"), Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	r.SetConfig(r.cfg)
+	start := command("")
+	start.Job, start.Data, start.LastAttempt = r.cfg.Jobs[0], r.cfg.Jobs[0].Data, true
+	return start
+}
+
+func (r *rig) start(start core.Start) reporter {
+	to := newReporter()
+	r.Start(start, to)
+	return to
+}
+
+func (r *rig) run(t *testing.T, start core.Start) core.Result {
+	t.Helper()
+	return await(t, r.start(start).done)
+}
+
+// command is a run of the exec plugin, with more data as keys and values.
+func command(script string, more ...string) core.Start {
+	v := &data.Value{Kind: data.Map}
+	for pair := range slices.Chunk(append(more, "command", script), 2) {
+		v.Fields = append(v.Fields, data.Field{Key: pair[0], Value: &data.Value{Kind: data.Quoted, Text: pair[1]}})
+	}
+	at := time.Date(2027, 1, 1, 3, 0, 0, 0, time.UTC)
+	return core.Start{
+		Ticket: core.Ticket{Run: event.FirstRunID, DataVersion: 7}, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
+		ScheduledAt: at, StartedAt: at.Add(20 * time.Millisecond), Attempt: 1, Node: "web-1",
+	}
+}
+
+func texts(kept []byte) (lines []string) {
+	for _, line := range output.Decode(kept) {
+		lines = append(lines, line.Text)
+	}
+	return lines
+}

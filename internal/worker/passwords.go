@@ -1,0 +1,54 @@
+package worker
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+)
+
+// literalPasswords returns the likely secrets that are typed into jobs' data.
+func literalPasswords(c *config.Config) (passwords []string) {
+	for _, job := range c.Jobs {
+		passwords = append(passwords, typedSecrets(job.Data)...)
+		for _, trigger := range job.Triggers {
+			passwords = append(passwords, typedSecrets(trigger.Own)...)
+		}
+		for _, cause := range job.Causes() {
+			passwords = append(passwords, typedSecrets(cause.Own)...)
+		}
+	}
+	return passwords
+}
+
+// typedSecrets returns the passwords of a data map's URLs, and the likely secrets in its env.
+func typedSecrets(v *data.Value) []string {
+	if v == nil {
+		return nil
+	}
+	secrets := urlPasswords(v)
+	if env := v.Get("env"); env != nil {
+		for _, field := range env.Fields {
+			secrets = append(secrets, secret.VariableSecrets(field.Key, field.Value.Text)...)
+		}
+	}
+	// A reference only names a secret, and errors must be able to quote it.
+	return slices.DeleteFunc(secrets, func(text string) bool { return strings.Contains(text, "${") })
+}
+
+// urlPasswords returns the passwords of the URLs anywhere in v, except for shell variables.
+func urlPasswords(v *data.Value) []string {
+	if v == nil {
+		return nil
+	}
+	passwords := slices.DeleteFunc(secret.URLPasswords(v.Text), func(password string) bool { return strings.HasPrefix(password, "$") })
+	for _, item := range v.Items {
+		passwords = append(passwords, urlPasswords(item)...)
+	}
+	for _, field := range v.Fields {
+		passwords = append(passwords, urlPasswords(field.Value)...)
+	}
+	return passwords
+}

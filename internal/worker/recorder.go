@@ -1,0 +1,136 @@
+package worker
+
+import (
+	"bytes"
+	"cmp"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+)
+
+// New output is saved after saveDelay. Each save rewrites all that is kept, so
+// the delay grows to hold a run to saveRate bytes a second.
+const (
+	saveDelay = time.Second
+	saveRate  = 64 << 10
+)
+
+// recorder logs a run's output, and keeps it for history.
+type recorder struct {
+	run event.RunID
+	// to is nil if output is not to be saved as it comes.
+	to engine.Reporter
+
+	mu                  sync.Mutex
+	stdout, stderr, log printer
+	kept                output.Kept
+	// mark is to come between an earlier attempt's output and this one's.
+	mark  string
+	wrote bool
+	// pinned is a line of the Log stream that saves include, however much is printed after it.
+	pinned string
+	// saving is set while there is output that a save is due for.
+	saving *time.Timer
+	delay  time.Duration
+}
+
+func newRecorder(secrets *secret.Keeper, events event.Sink, to engine.Reporter, like event.Event) *recorder {
+	r := &recorder{run: like.Run, to: to, delay: saveDelay}
+	of := func(stream event.Stream) printer {
+		like.Kind, like.Stream = event.RunOutput, stream
+		return printer{secrets: secrets, events: events, like: like, kept: &r.kept}
+	}
+	r.stdout, r.stderr, r.log = of(event.Stdout), of(event.Stderr), of(event.Log)
+	return r
+}
+
+func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.stderr, &r.log} }
+
+func (r *recorder) write(stream pluginhost.Stream, chunk []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.wrote && r.mark != "" {
+		r.kept.Add(event.Log, []byte(r.mark))
+	}
+	if r.wrote = true; r.saving == nil && r.to != nil {
+		r.saving = time.AfterFunc(r.delay, r.save)
+	}
+	switch stream {
+	case pluginhost.Stdout:
+		r.stdout.write(chunk)
+	case pluginhost.Stderr:
+		r.stderr.write(chunk)
+	default:
+		r.log.write(chunk)
+	}
+}
+
+// save reports under the lock, so that it cannot come after the run's result.
+func (r *recorder) save() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saving == nil {
+		return
+	}
+	r.saving = nil
+	if kept := r.encode(); kept != nil {
+		r.delay = max(saveDelay, time.Duration(len(kept))*time.Second/saveRate)
+		r.to.Progress(core.Output{Run: r.run, Data: kept})
+	}
+}
+
+// snapshot returns the kept output so far.
+func (r *recorder) snapshot() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.encode()
+}
+
+func (r *recorder) encode() []byte {
+	var open []output.Line
+	for _, p := range r.printers() {
+		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
+	}
+	kept := r.kept.Encode(open...)
+	if r.pinned != "" && !bytes.Contains(kept, []byte(r.pinned)) {
+		return r.kept.Encode(append(open, output.Line{Stream: event.Log, Text: r.pinned})...)
+	}
+	return kept
+}
+
+func (r *recorder) pin(line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.pinned = line
+}
+
+// lastText returns the last line of text on standard error, or else on standard output. Call it after finish.
+func (r *recorder) lastText() string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.stderr.recent.lastText(), r.stdout.recent.lastText())
+}
+
+// finish returns the kept output, or nil if there is nothing new. No save follows it.
+func (r *recorder) finish() []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.saving != nil {
+		r.saving.Stop()
+		r.saving = nil
+	}
+	defer r.kept.Release()
+	if !r.wrote {
+		return nil
+	}
+	for _, p := range r.printers() {
+		p.finish()
+	}
+	return r.kept.Encode()
+}

@@ -1,0 +1,128 @@
+package worker
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+)
+
+// maxSchemas is far more than are in use at once. It only stops years of
+// plugin upgrades from piling up.
+const maxSchemas = 1024
+
+// schemaCache holds compiled schemas by their text.
+type schemaCache struct {
+	mu     sync.Mutex
+	byText map[string]func() (*data.Schema, error)
+}
+
+// runSchema returns the schema that a plugin's next run must fit. Each is compiled only once.
+func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin) (*data.Schema, error) {
+	text, err := p.RunSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	schema, err := w.schemas.compiler(text)()
+	if err != nil {
+		return nil, fmt.Errorf("plugin %q: %w", p.Name, err)
+	}
+	return schema, nil
+}
+
+// compiler leaves the compiling to its caller, so that other plugins' runs do not wait for it.
+func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	compile := c.byText[string(text)]
+	if compile == nil {
+		if c.byText == nil || len(c.byText) >= maxSchemas {
+			c.byText = map[string]func() (*data.Schema, error){}
+		}
+		compile = sync.OnceValues(func() (*data.Schema, error) { return data.CompileSchema(text) })
+		c.byText[string(text)] = compile
+	}
+	return compile
+}
+
+// rendering is the JSON of a data map that holds no reference, under one schema.
+type rendering struct {
+	schema *data.Schema
+	// withheld are the plugin's withheld variables, which the data does not refer to.
+	withheld []string
+	json     []byte
+}
+
+func (r rendering) fits(schema *data.Schema, p *pluginhost.Plugin) bool {
+	return r.schema == schema && slices.Equal(r.withheld, p.Withheld)
+}
+
+// render returns the call's data as its plugin gets it.
+func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error) {
+	schema, err := c.worker.runSchema(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	if cached, ok := c.setting.rendered.Load(c.data); ok && cached.(rendering).fits(schema, p) {
+		return cached.(rendering).json, nil
+	}
+	constant := true
+	text, err := schema.Render(c.passWithheld(ctx, p.Withheld), func(ref data.Ref) (string, error) {
+		constant = false
+		return c.resolve(ctx, ref)
+	})
+	if err == nil && constant && c.setting.room.Add(-1) >= 0 {
+		c.setting.rendered.Store(c.data, rendering{schema, p.Withheld, text})
+	}
+	return text, err
+}
+
+func (c *call) resolve(ctx context.Context, ref data.Ref) (string, error) {
+	switch ref.Kind {
+	case data.RefRun:
+		return c.field(ref.Name)
+	case data.RefInput:
+		return c.Inputs[ref.Name], nil
+	case data.RefEvent:
+		return eventField(c.event, ref.Name), nil
+	}
+	return c.worker.opts.Secrets.ResolveContext(ctx, c.setting.dir, ref)
+}
+
+// eventField gives a field of an event's JSON as text. One that it lacks is empty.
+func eventField(object []byte, name string) string {
+	var fields map[string]json.RawMessage
+	var text string
+	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields[name], &text) != nil {
+		return string(fields[name]) // A number, or nothing.
+	}
+	return text
+}
+
+func (r *run) field(name string) (string, error) {
+	switch name {
+	case "run":
+		return r.Run.String(), nil
+	case "job":
+		return r.Job.Key, nil
+	case "trigger":
+		return r.Trigger, nil
+	case "scheduled_at":
+		return event.FormatTime(r.ScheduledAt), nil
+	case "started_at":
+		return event.FormatTime(r.StartedAt), nil
+	case "attempt":
+		return strconv.Itoa(r.Attempt), nil
+	case "node":
+		return r.Node, nil
+	case "file":
+		return string(r.File), nil
+	}
+	return "", fmt.Errorf("a run has no field %q", name)
+}

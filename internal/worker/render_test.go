@@ -1,0 +1,29 @@
+package worker
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+)
+
+func TestDataFollowsThePluginsVersion(t *testing.T) {
+	w := New(Options{})
+	r := &call{run: &run{worker: w, setting: &setting{}}}
+	r.setting.room.Store(2)
+	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
+	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {
+		p := &pluginhost.Plugin{Schema: []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}
+		first, err := r.render(t.Context(), p)
+		if string(first) != want {
+			t.Fatalf("as %s: %s, %v", wanted, first, err)
+		}
+		if again, _ := r.render(t.Context(), p); &again[0] != &first[0] {
+			t.Error("constant data was rendered twice")
+		}
+	}
+	if _, err := w.runSchema(t.Context(), &pluginhost.Plugin{Name: "odd", Schema: []byte(`{"type":5}`)}); err == nil || !strings.Contains(err.Error(), `plugin "odd"`) {
+		t.Errorf("a bad schema: %v", err)
+	}
+}

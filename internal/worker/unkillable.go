@@ -1,0 +1,30 @@
+package worker
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
+)
+
+// reportUnkillable says in the run's output that it waits for processes that
+// cannot be killed. It also warns, since the run's failure comes only when they end.
+func (c *call) reportUnkillable(processes string) {
+	if processes == "" {
+		c.recorder.Load().pin("")
+		c.print(pluginhost.Log, []byte(output.UnkillableEnded+"\n"))
+		return
+	}
+	processes = oneLine(c.worker.opts.Secrets.Mask(processes))
+	c.print(pluginhost.Log, []byte(output.UnkillablePrefix+processes+"\n"))
+	c.recorder.Load().pin(output.UnkillablePrefix + processes)
+	if warn := c.worker.opts.Warn; warn != nil {
+		warn(event.Event{
+			Time: time.Now(), Kind: event.SchedulerWarning, Job: c.def.Key, Run: c.Run,
+			Note: fmt.Sprintf("%s has processes that cannot be killed: %s; run %s counts as running until they end, or until you kill them as root",
+				c.def.Key, processes, c.Run),
+		})
+	}
+}
