@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // The alert that says that the store is down cannot be committed first, so it is
@@ -32,10 +32,10 @@ type delivery struct {
 	runner   Runner
 	cfg      *config.Config
 	listener *config.Job
-	alert    core.Alert
+	alert    model.Alert
 	// run is the id that the listener sees. The record gets an id in sequence, and has this one as its key.
 	run     event.RunID
-	results chan core.Result
+	results chan model.Result
 }
 
 // sendAlert starts a delivery to each listener of the event. The end of retries
@@ -46,8 +46,8 @@ func (e *Engine) sendAlert(ctx, retries context.Context, runner Runner, cfg *con
 			continue
 		}
 		d := &delivery{
-			engine: e, runner: runner, cfg: cfg, listener: job, alert: core.Alert{Event: *alert},
-			run: event.FirstRunID + event.RunID(rand.Int64N(int64(event.FirstRunID))), results: make(chan core.Result, 1),
+			engine: e, runner: runner, cfg: cfg, listener: job, alert: model.Alert{Event: *alert},
+			run: event.FirstRunID + event.RunID(rand.Int64N(int64(event.FirstRunID))), results: make(chan model.Result, 1),
 		}
 		if job.Paused || slices.Contains(pausedByHand, job.Key) {
 			d.record()
@@ -66,15 +66,15 @@ func (d *delivery) deliver(ctx, retries context.Context) {
 	defer d.record()
 	for attempt := 1; ; attempt++ {
 		result := d.attempt(ctx, attempt)
-		if result.Status == core.Succeeded {
-			d.alert = core.Alert{Event: d.alert.Event, Attempt: attempt, StartedAt: startedAt, FinishedAt: result.FinishedAt, Output: result.Output}
+		if result.Status == model.Succeeded {
+			d.alert = model.Alert{Event: d.alert.Event, Attempt: attempt, StartedAt: startedAt, FinishedAt: result.FinishedAt, Output: result.Output}
 			return
 		}
 		e.Events.Publish(event.Event{
 			Time: e.wall(time.Now()), Kind: event.SchedulerWarning, Node: e.Node, Error: result.Error,
 			Note: fmt.Sprintf("attempt %d to tell the listener %s that the store is down failed", attempt, d.listener.Key),
 		})
-		if result.Status != core.Failed || result.Permanent || attempt >= retry.Attempts {
+		if result.Status != model.Failed || result.Permanent || attempt >= retry.Attempts {
 			return
 		}
 		delay := result.RetryAfter
@@ -89,10 +89,10 @@ func (d *delivery) deliver(ctx, retries context.Context) {
 	}
 }
 
-func (d *delivery) attempt(ctx context.Context, attempt int) core.Result {
+func (d *delivery) attempt(ctx context.Context, attempt int) model.Result {
 	alert := new(d.alert.Event)
-	d.runner.Start(core.Start{
-		Ticket: core.Ticket{Run: d.run, Try: attempt - 1}, Job: d.listener, Config: d.cfg, Data: d.listener.Data,
+	d.runner.Start(model.Start{
+		Ticket: model.Ticket{Run: d.run, Try: attempt - 1}, Job: d.listener, Config: d.cfg, Data: d.listener.Data,
 		Trigger: string(alert.Kind), Event: alert, ScheduledAt: alert.Time, StartedAt: d.engine.wall(time.Now()),
 		Attempt: attempt, LastAttempt: attempt >= d.listener.Retry.Attempts, Node: alert.Node,
 	}, d)
@@ -108,7 +108,7 @@ func (d *delivery) attempt(ctx context.Context, attempt int) core.Result {
 // record posts the command, which waits for the store. It posts it again if the reply is lost.
 func (d *delivery) record() {
 	e := d.engine
-	command := core.Command{Verb: core.DoRecordAlert, Job: d.listener.Key, Key: d.run.String(), Alert: &d.alert}
+	command := model.Command{Verb: model.DoRecordAlert, Job: d.listener.Key, Key: d.run.String(), Alert: &d.alert}
 	replies := e.Post(command)
 	go func() {
 		for {
@@ -121,7 +121,7 @@ func (d *delivery) record() {
 }
 
 // Progress implements Reporter. There is no store to save it in.
-func (d *delivery) Progress(core.Output) {}
+func (d *delivery) Progress(model.Output) {}
 
 // Done implements Reporter.
-func (d *delivery) Done(result core.Result) { d.results <- result }
+func (d *delivery) Done(result model.Result) { d.results <- result }

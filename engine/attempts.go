@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // maxAttemptBytes bounds the attempts that a node recalls after they have ended.
@@ -16,7 +17,7 @@ const maxAttemptBytes = 12 << 20
 // attemptLog is what a node has lately done with the tickets that it was given.
 // The store may lose the commits that say the same.
 type attemptLog struct {
-	byTicket map[core.Ticket]*attempt
+	byTicket map[model.Ticket]*attempt
 	// ended are those with a result, oldest first.
 	ended []*attempt
 	bytes int
@@ -35,28 +36,28 @@ type attempt struct {
 }
 
 // ticketKey leaves out the state's version, which the records do not keep.
-func ticketKey(t core.Ticket) core.Ticket {
+func ticketKey(t model.Ticket) model.Ticket {
 	t.DataVersion = 0
 	return t
 }
 
-func (l *attemptLog) find(t core.Ticket) *attempt { return l.byTicket[ticketKey(t)] }
+func (l *attemptLog) find(t model.Ticket) *attempt { return l.byTicket[ticketKey(t)] }
 
 func (l *attemptLog) put(a *attempt) {
 	if l.byTicket == nil {
-		l.byTicket = map[core.Ticket]*attempt{}
+		l.byTicket = map[model.Ticket]*attempt{}
 	}
 	l.byTicket[ticketKey(a.Ticket)] = a
 }
 
-func (l *attemptLog) begin(s *core.Start, startedAt time.Time) {
+func (l *attemptLog) begin(s *model.Start, startedAt time.Time) {
 	l.put(&attempt{ranJob: len(s.Vetoes) == 0, WitnessedRun: core.WitnessedRun{
 		Ticket: s.Ticket, Job: s.Job.Key, Trigger: s.Trigger, ScheduledAt: s.ScheduledAt, StartedAt: startedAt, Attempt: s.Attempt,
 		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, Own: s.Own, Backfill: s.Backfill,
 	}})
 }
 
-func (l *attemptLog) end(result core.Result, commit int64, now time.Duration) {
+func (l *attemptLog) end(result model.Result, commit int64, now time.Duration) {
 	a := l.find(result.Ticket)
 	if a == nil {
 		a = &attempt{WitnessedRun: core.WitnessedRun{Ticket: result.Ticket}}
@@ -106,12 +107,12 @@ func (l *attemptLog) unknownTo(stored int64) (runs []core.WitnessedRun) {
 
 // audit answers the leader about a ticket that the records give to this node. A
 // run in progress needs no answer.
-func (n *Node) audit(ticket core.Ticket) {
+func (n *Node) audit(ticket model.Ticket) {
 	switch {
 	case n.repeatResult(ticket):
 	case n.failover.mayHaveForgotten:
-		n.Done(core.Result{
-			Ticket: ticket, Status: core.Interrupted, Reason: event.ReasonCrash, FinishedAt: n.opts.Clock().Wall,
+		n.Done(model.Result{
+			Ticket: ticket, Status: model.Interrupted, Reason: event.ReasonCrash, FinishedAt: n.opts.Clock().Wall,
 			Error: "the store lost commits, and its node no longer knows how it ended",
 		})
 	default:
@@ -121,7 +122,7 @@ func (n *Node) audit(ticket core.Ticket) {
 
 // repeatResult reports whether the node has had the ticket before, and sends its result again if it has one.
 // A store that has lost commits may deliver an offer a second time.
-func (n *Node) repeatResult(ticket core.Ticket) bool {
+func (n *Node) repeatResult(ticket model.Ticket) bool {
 	a := n.attempts.find(ticket)
 	if a != nil && a.Result != nil {
 		n.outbox.results = append(n.outbox.results, *a.Result)

@@ -9,8 +9,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -28,7 +29,7 @@ func TestAKilledLeaderIsReplacedWithinItsLease(t *testing.T) {
 		c.pass(11 * time.Second)
 		c.wantLog(event.SchedulerLeading, "a", "b")
 		c.wantStarts("boot a 0s", "tick a 1s", "tick a 2s", "tick b 12.8s", "tick b 13s")
-		if missed := c.records(core.Missed); len(missed) != 1 || missed[0].Count != 9 || missed[0].Reason != event.ReasonDown {
+		if missed := c.records(model.Missed); len(missed) != 1 || missed[0].Count != 9 || missed[0].Reason != event.ReasonDown {
 			c.Errorf("missed = %+v", missed)
 		}
 	})
@@ -70,22 +71,22 @@ func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		const file = `jobs: [{name: boot, command: x, at: startup}]`
 		a := c.join("a", file)
-		a.do(core.Command{Verb: core.DoStandby})
+		a.do(model.Command{Verb: model.DoStandby})
 		b := c.join("b", file)
 		a.Stop()
-		if c.must(a.wait()); !b.ask(core.Query{}).Standby {
+		if c.must(a.wait()); !b.ask(model.Query{}).Standby {
 			c.Error("the standby ended at a takeover")
 		}
-		b.do(core.Command{Verb: core.DoStart})
+		b.do(model.Command{Verb: model.DoStart})
 		c.pass(time.Second)
 		c.wantRuns("boot", 1)
 
 		b.kill()
-		c.opening = []core.Command{{Verb: core.DoStandby}}
+		c.opening = []model.Command{{Verb: model.DoStandby}}
 		next := c.join("c", file)
 		c.pass(11 * time.Second)
 		c.wantRuns("boot", 1)
-		next.do(core.Command{Verb: core.DoStart})
+		next.do(model.Command{Verb: model.DoStart})
 		c.wantRuns("boot", 2)
 	})
 }
@@ -138,7 +139,7 @@ func TestAWrongClockChangesNothing(t *testing.T) {
 			c.pass(10 * time.Second)
 			c.wantStarts("first a 5s", "second b 6s")
 			c.wantLog(event.RunSucceeded, "a", "b")
-			for _, r := range c.records(core.Succeeded) {
+			for _, r := range c.records(model.Succeeded) {
 				if !r.StartedAt.Equal(r.ScheduledAt) || r.FinishedAt.Sub(r.StartedAt) != 3*time.Second {
 					c.Errorf("record = %+v", r)
 				}
@@ -151,13 +152,13 @@ func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		a, b := c.join("a", tick), c.join("b", tick)
 		began := time.Now()
-		if reply := b.do(core.Command{Verb: core.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Fault != core.NotFound {
+		if reply := b.do(model.Command{Verb: model.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Fault != model.NotFound {
 			c.Errorf("reply = %+v", reply)
 		}
-		if reply := b.do(core.Command{Verb: core.DoTrigger, Job: "tick", At: began.AddDate(9000, 0, 0)}); reply.Refusal == nil {
+		if reply := b.do(model.Command{Verb: model.DoTrigger, Job: "tick", At: began.AddDate(9000, 0, 0)}); reply.Refusal == nil {
 			c.Errorf("reply = %+v", reply)
 		}
-		for _, query := range []core.Query{{Job: "tick"}, {Overview: true}, {}} {
+		for _, query := range []model.Query{{Job: "tick"}, {Overview: true}, {}} {
 			theirs, own := b.ask(query), a.ask(query)
 			got, _ := json.Marshal(theirs)
 			want, _ := json.Marshal(own)
@@ -170,10 +171,10 @@ func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
 		}
 
 		a.kill()
-		if _, err := b.Ask(c.Context(), core.Query{}); !errors.Is(err, engine.ErrNoLeader) {
+		if _, err := b.Ask(c.Context(), model.Query{}); !errors.Is(err, engine.ErrNoLeader) {
 			c.Errorf("with no leader: %v", err)
 		}
-		if replies := <-b.Post(core.Command{Verb: core.DoPause, Job: "tick"}); len(replies) != 1 || !replies[0].Changed {
+		if replies := <-b.Post(model.Command{Verb: model.DoPause, Job: "tick"}); len(replies) != 1 || !replies[0].Changed {
 			c.Errorf("a posted command got %+v", replies)
 		}
 	})
@@ -220,8 +221,8 @@ func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 		c.plugins["a"] = []string{}
 		c.join("a", file)
 		b := c.join("b", file)
-		b.do(core.Command{Verb: core.DoAddJob, NewJob: &config.JobSpec{Name: "added", Plugin: "exec", Data: json.RawMessage(`{"command": "y"}`)}})
-		b.do(core.Command{Verb: core.DoTrigger, Job: "added"})
+		b.do(model.Command{Verb: model.DoAddJob, NewJob: &config.JobSpec{Name: "added", Plugin: "exec", Data: json.RawMessage(`{"command": "y"}`)}})
+		b.do(model.Command{Verb: model.DoTrigger, Job: "added"})
 		c.pass(time.Second)
 		b.Publish(event.Event{Time: time.Now(), Kind: event.PluginCrashed, Plugin: "p"})
 		c.pass(5 * time.Second)
@@ -249,7 +250,7 @@ func TestOnlyTheLeaderReportsFiles(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		const jobs = `jobs: [{name: w, command: x, watch: "in/*"}]`
 		a, b := c.join("a", jobs), c.join("b", jobs)
-		seen := core.Command{Verb: core.DoFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []core.SeenFile{{Path: core.Path("f"), Stamp: "1"}}}
+		seen := model.Command{Verb: model.DoFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []model.SeenFile{{Path: model.Path("f"), Stamp: "1"}}}
 		if _, err := b.Do(c.Context(), seen); !errors.Is(err, engine.ErrNoLeader) {
 			c.Errorf("a follower's files: %v", err)
 		}
@@ -265,7 +266,7 @@ func TestRevisions(t *testing.T) {
 		has := func(n *clusterNode, want string) {
 			c.Helper()
 			n.do()
-			if got := n.ask(core.Query{}).Jobs; len(got) != 1 || got[0].Key != want {
+			if got := n.ask(model.Query{}).Jobs; len(got) != 1 || got[0].Key != want {
 				c.Errorf("jobs = %+v, want %s", got, want)
 			}
 		}
@@ -274,10 +275,10 @@ func TestRevisions(t *testing.T) {
 		has(b, "b")
 		old := c.join("c", idle)
 		has(old, "b")
-		if roster := old.Pulse().Roster; roster.Digest != newer || !slices.ContainsFunc(roster.Peers, func(p engine.Peer) bool { return p.Digest == idle }) {
+		if roster := old.Pulse().Roster; roster.Digest != newer || !slices.ContainsFunc(roster.Peers, func(p store.Peer) bool { return p.Digest == idle }) {
 			c.Errorf("roster = %+v", roster)
 		}
-		old.Propose(fileOf(idle), engine.Forced)
+		old.Propose(fileOf(idle), store.Forced)
 		has(old, "a")
 	})
 }
@@ -286,12 +287,12 @@ func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.join("a", idle)
 		b := c.join("b", idle)
-		b.Propose(fileOf(tick+" # not for a"), engine.OnChange)
+		b.Propose(fileOf(tick+" # not for a"), store.OnChange)
 		c.pass(1500 * time.Millisecond)
 		c.wantLog(event.ConfigRejected, "a")
 		c.wantStarts("tick b 1s")
 
-		b.Propose(fileOf(idle+" # not for a, not for b"), engine.OnChange)
+		b.Propose(fileOf(idle+" # not for a, not for b"), store.OnChange)
 		c.pass(time.Second)
 		c.wantStarts("tick b 1s", "tick b 2s")
 	})

@@ -15,8 +15,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
@@ -28,20 +29,20 @@ type cluster struct {
 	// These are set before the nodes that they are for join.
 	takes   map[string]time.Duration
 	plugins map[string][]string
-	opening []core.Command
+	opening []model.Command
 	skew    time.Duration
 	deaf    bool
 	// state is what every run leaves.
 	state       json.RawMessage
 	lookUpTakes time.Duration
 	// slowLink is nil, or stands between each node and the store.
-	slowLink func(engine.Cluster) engine.Cluster
+	slowLink func(store.Cluster) store.Cluster
 	// loseJoin loses the reply to the next Join.
 	loseJoin atomic.Bool
 
 	mu      sync.Mutex
 	starts  []string
-	started []core.Start
+	started []model.Start
 	log     map[event.Kind][]string // The nodes that events name.
 }
 
@@ -67,14 +68,16 @@ type clusterNode struct {
 	going, left        atomic.Int64
 }
 
-func fileOf(yaml string) engine.File { return engine.File{Digest: yaml, Source: []byte(yaml)} }
+func fileOf(yaml string) store.ConfigFile {
+	return store.ConfigFile{Digest: yaml, Source: []byte(yaml)}
+}
 
 func (c *cluster) join(name, yaml string) *clusterNode {
 	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
 	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
 	membership := engine.Membership{
 		File: fileOf(yaml), Config: parse(c.T, yaml), Opening: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
-		Prepare: func(_ context.Context, revision engine.Revision) (*config.Config, error) {
+		Prepare: func(_ context.Context, revision store.Revision) (*config.Config, error) {
 			if strings.Contains(revision.Digest, "not for "+name) {
 				return nil, errors.New("unknown key")
 			}
@@ -86,7 +89,7 @@ func (c *cluster) join(name, yaml string) *clusterNode {
 	}
 	ctx, cancel := context.WithCancel(c.Context())
 	done := make(chan error)
-	var store engine.Cluster = link{c.store, n}
+	var store store.Cluster = link{c.store, n}
 	if c.slowLink != nil {
 		store = c.slowLink(store)
 	}
@@ -107,7 +110,7 @@ func (n *clusterNode) hang(on bool) {
 	n.hangs.Store(on)
 }
 
-func (n *clusterNode) Start(start core.Start, to engine.Reporter) {
+func (n *clusterNode) Start(start model.Start, to engine.Reporter) {
 	c := n.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -123,13 +126,13 @@ type reporter struct {
 	n *clusterNode
 }
 
-func (r reporter) Done(result core.Result) {
+func (r reporter) Done(result model.Result) {
 	r.n.going.Add(-1)
 	result.FinishedAt, result.State = r.n.Clock(), r.n.c.state
 	r.Reporter.Done(result)
 }
 
-func (n *clusterNode) do(commands ...core.Command) (first core.Reply) {
+func (n *clusterNode) do(commands ...model.Command) (first model.Reply) {
 	n.c.Helper()
 	replies, err := n.Do(n.c.Context(), commands...)
 	n.c.must(err)
@@ -139,7 +142,7 @@ func (n *clusterNode) do(commands ...core.Command) (first core.Reply) {
 	return first
 }
 
-func (n *clusterNode) ask(query core.Query) core.Answer {
+func (n *clusterNode) ask(query model.Query) model.Answer {
 	n.c.Helper()
 	answer, err := n.Ask(n.c.Context(), query)
 	n.c.must(err)
@@ -147,11 +150,11 @@ func (n *clusterNode) ask(query core.Query) core.Answer {
 }
 
 type link struct {
-	engine.Cluster
+	store.Cluster
 	n *clusterNode
 }
 
-func (l link) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+func (l link) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
 	for l.n.hangs.Load() && ctx.Err() == nil {
 		time.Sleep(100 * time.Millisecond)
 	}
@@ -165,12 +168,12 @@ func (l link) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) 
 	return view, err
 }
 
-func (l link) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+func (l link) Keyed(ctx context.Context, job, key string) (model.Run, error) {
 	time.Sleep(l.n.c.lookUpTakes)
 	return l.Cluster.Keyed(ctx, job, key)
 }
 
-func (l link) Listen(ctx context.Context, hear func(engine.Hint)) {
+func (l link) Listen(ctx context.Context, hear func(store.Hint)) {
 	if !l.n.c.deaf {
 		l.Cluster.Listen(ctx, hear)
 	}
@@ -218,13 +221,13 @@ func (c *cluster) wantRuns(job string, want int) {
 	c.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if got := slices.DeleteFunc(slices.Clone(c.started), func(s core.Start) bool { return s.Job.Key != job }); len(got) != want {
+	if got := slices.DeleteFunc(slices.Clone(c.started), func(s model.Start) bool { return s.Job.Key != job }); len(got) != want {
 		c.Errorf("starts = %q, want %d of %s", c.starts, want, job)
 	}
 }
 
-func (c *cluster) records(status core.Status) []core.Run {
-	records, err := c.store.Runs(c.Context(), engine.RunFilter{Status: status})
+func (c *cluster) records(status model.Status) []model.Run {
+	records, err := c.store.Runs(c.Context(), store.RunFilter{Status: status})
 	c.must(err)
 	return records
 }

@@ -15,6 +15,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 var (
@@ -30,9 +32,9 @@ var (
 type Scheduler interface {
 	// Do carries out commands in one commit, and replies once that is durable.
 	// After an error other than ErrStoreDown they may yet take effect.
-	Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error)
+	Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error)
 	// Ask says how things stand.
-	Ask(ctx context.Context, query core.Query) (core.Answer, error)
+	Ask(ctx context.Context, query model.Query) (model.Answer, error)
 }
 
 // Options are an engine's settings.
@@ -49,13 +51,13 @@ type Options struct {
 type Engine struct {
 	Options
 	mail      mailbox
-	retention atomic.Pointer[Retention]
+	retention atomic.Pointer[store.Retention]
 	// newOutput counts the bytes of output since the last pruning. pruneNow starts the next one early.
 	newOutput atomic.Int64
 	pruneNow  chan struct{}
 	// pruneErr is set while pruning keeps failing.
 	pruneErr atomic.Pointer[error]
-	pulse    atomic.Pointer[Pulse]
+	pulse    atomic.Pointer[Health]
 	ended    chan struct{}
 
 	outage        outage
@@ -65,8 +67,8 @@ type Engine struct {
 	leaderHealth atomic.Pointer[wire.Health]
 }
 
-// Pulse is the loop's sign of life.
-type Pulse struct {
+// Health is the loop's sign of life.
+type Health struct {
 	// At is when it last turned, which it does at least every second or so. It is zero before the first turn.
 	At time.Time
 	// Err is why the store cannot be written, if it cannot.
@@ -83,12 +85,12 @@ type Pulse struct {
 func New(opts Options) *Engine {
 	e := &Engine{Options: opts, mail: mailbox{arrived: make(chan struct{}, 1)}, ended: make(chan struct{})}
 	e.pruneNow = make(chan struct{}, 1)
-	e.pulse.Store(&Pulse{})
+	e.pulse.Store(&Health{})
 	return e
 }
 
 // Run schedules cfg's jobs until a shutdown is complete.
-func (e *Engine) Run(ctx context.Context, store Store, runner Runner, cfg *config.Config) error {
+func (e *Engine) Run(ctx context.Context, store store.Store, runner Runner, cfg *config.Config) error {
 	defer close(e.ended)
 	machine, err := NewMachine(ctx, store, core.Identity{Node: e.Node, Session: randomSession()})
 	if err != nil {
@@ -104,7 +106,7 @@ func (e *Engine) Run(ctx context.Context, store Store, runner Runner, cfg *confi
 	return nil
 }
 
-func randomSession() core.Session { return core.Session(rand.Uint64() | 1) }
+func randomSession() model.Session { return model.Session(rand.Uint64() | 1) }
 
 // wall returns the wall clock's time, given time.Now's.
 func (e *Engine) wall(now time.Time) time.Time {
@@ -122,7 +124,7 @@ func (e *Engine) Apply(cfg *config.Config) { e.mail.post(func(m *mail) { m.Confi
 func (e *Engine) Stop() { e.mail.post(func(m *mail) { m.stops++ }) }
 
 // Pulse returns the loop's latest sign of life.
-func (e *Engine) Pulse() Pulse { return *e.pulse.Load() }
+func (e *Engine) Pulse() Health { return *e.pulse.Load() }
 
 // Publish logs events from outside the core, and gives them to the listeners.
 func (e *Engine) Publish(events ...event.Event) {
@@ -132,17 +134,17 @@ func (e *Engine) Publish(events ...event.Event) {
 
 // Post is Do for a caller that does not wait. Before Run, its commands come before any start.
 // In a cluster they wait for a leader, and the channel is closed if their replies are lost.
-func (e *Engine) Post(commands ...core.Command) <-chan []core.Reply {
+func (e *Engine) Post(commands ...model.Command) <-chan []model.Reply {
 	return e.order(newOrder(commands, true))
 }
 
-func (e *Engine) order(o order) <-chan []core.Reply {
+func (e *Engine) order(o order) <-chan []model.Reply {
 	e.mail.post(func(m *mail) { m.orders = append(m.orders, o) })
 	return o.replies
 }
 
 // Do implements Scheduler.
-func (e *Engine) Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
+func (e *Engine) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
 	if err := e.Pulse().Err; err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrStoreDown, err)
 	}
@@ -150,8 +152,8 @@ func (e *Engine) Do(ctx context.Context, commands ...core.Command) ([]core.Reply
 }
 
 // Ask implements Scheduler. An engine on its own answers while the store is down, too.
-func (e *Engine) Ask(ctx context.Context, query core.Query) (core.Answer, error) {
-	q := question{query, make(chan core.Answer, 1)}
+func (e *Engine) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
+	q := question{query, make(chan model.Answer, 1)}
 	e.mail.post(func(m *mail) { m.questions = append(m.questions, q) })
 	return await(ctx, q.answer, e.ended)
 }

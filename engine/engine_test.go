@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func TestRunsStartOnTimeAndAReloadTakesEffect(t *testing.T) {
@@ -43,9 +43,9 @@ func TestAPoolOfQuickRunsIsRefilledByOneCommit(t *testing.T) {
 		r := start(t, "thread_pools: {default: {size: 3}}\njobs: [{name: a, <<: &j {command: x, overlap: allow}}, {name: b, <<: *j}, {name: c, <<: *j}]")
 		r.store.set(func(s *testStore) { s.takes = 100 * time.Millisecond })
 		r.runner.take(map[string]time.Duration{"a": 100 * time.Microsecond, "b": 200 * time.Microsecond, "c": 300 * time.Microsecond})
-		var commands []core.Command
+		var commands []model.Command
 		for i := range 60 {
-			commands = append(commands, core.Command{Verb: core.DoTrigger, Job: string(rune('a' + i%3))})
+			commands = append(commands, model.Command{Verb: model.DoTrigger, Job: string(rune('a' + i%3))})
 		}
 		r.engine.Post(commands...)
 		r.pass(time.Minute)
@@ -66,7 +66,7 @@ func TestALargePoolCommitsOneHalfWhileTheOtherRuns(t *testing.T) {
 			r := start(t, "thread_pools: {default: {size: 100}}\njobs: [{name: a, command: x, overlap: allow}]")
 			r.store.set(func(s *testStore) { s.takes = takes })
 			r.runner.take(map[string]time.Duration{"a": 500 * time.Microsecond})
-			r.engine.Post(slices.Repeat([]core.Command{{Verb: core.DoTrigger, Job: "a"}}, 1000)...)
+			r.engine.Post(slices.Repeat([]model.Command{{Verb: model.DoTrigger, Job: "a"}}, 1000)...)
 			r.pass(time.Minute)
 			r.wantEvents(event.RunSucceeded, 1000)
 			r.store.set(func(s *testStore) {
@@ -88,11 +88,11 @@ jobs: [{name: quick, command: x, at: +1s}, {name: slow, command: x, at: +1s}, {n
 		slow        time.Duration
 		signals     int
 		takes       time.Duration
-		quick, last core.Status
+		quick, last model.Status
 	}{
-		{"waits for runs", 8 * time.Second, 1, 7 * time.Second, core.Succeeded, core.Succeeded},
-		{"cancels at the timeout", time.Hour, 1, 10 * time.Second, core.Succeeded, core.Interrupted},
-		{"cancels at a second signal", time.Hour, 2, 0, core.Interrupted, core.Interrupted},
+		{"waits for runs", 8 * time.Second, 1, 7 * time.Second, model.Succeeded, model.Succeeded},
+		{"cancels at the timeout", time.Hour, 1, 10 * time.Second, model.Succeeded, model.Interrupted},
+		{"cancels at a second signal", time.Hour, 2, 0, model.Interrupted, model.Interrupted},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -153,7 +153,7 @@ func TestAFencedEngineStops(t *testing.T) {
 		if _, err := r.store.Lead(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		if err := r.wait(); !errors.Is(err, engine.ErrFenced) {
+		if err := r.wait(); !errors.Is(err, store.ErrFenced) {
 			t.Errorf("Run = %v, want ErrFenced", err)
 		}
 		r.wantStarts()
@@ -180,7 +180,7 @@ func TestOutputSoFarIsSaved(t *testing.T) {
 		id := r.history()[0].ID
 		r.store.set(func(s *testStore) { s.down = true })
 		for _, text := range []string{"one", "one two", "one two three"} {
-			r.runner.to.Progress(core.Output{Run: id, Data: []byte(text)})
+			r.runner.to.Progress(model.Output{Run: id, Data: []byte(text)})
 			r.pass(time.Second)
 		}
 		r.store.set(func(s *testStore) { s.down = false })
@@ -231,15 +231,15 @@ func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, `jobs: [{name: a, command: x}]`)
 			r.store.set(func(s *testStore) { s.down, s.lands = true, lands })
-			reply := r.engine.Post(core.Command{Verb: core.DoTrigger, Job: "a"})
+			reply := r.engine.Post(model.Command{Verb: model.DoTrigger, Job: "a"})
 			r.pass(time.Minute)
 			if len(reply) > 0 {
 				t.Fatal("a reply came while the store was down")
 			}
-			if _, err := r.engine.Do(t.Context(), core.Command{Verb: core.DoTrigger, Job: "a"}); !errors.Is(err, errDown) {
+			if _, err := r.engine.Do(t.Context(), model.Command{Verb: model.DoTrigger, Job: "a"}); !errors.Is(err, errDown) {
 				t.Errorf("Do = %v, want the store's error at once", err)
 			}
-			if a, err := r.engine.Ask(t.Context(), core.Query{Overview: true}); err != nil || a.Overview.Jobs != 1 {
+			if a, err := r.engine.Ask(t.Context(), model.Query{Overview: true}); err != nil || a.Overview.Jobs != 1 {
 				t.Errorf("Ask = %+v, %v", a, err)
 			}
 
@@ -258,14 +258,14 @@ func TestALongBacklogRunsInOrderAndHoldsUpNoOtherJob(t *testing.T) {
 		const requests = 5000 // More than the core keeps at hand.
 		r := start(t, "history: {max_runs: 9999}\njobs: [{name: busy, command: x}, {name: other, command: x}]")
 		r.runner.take(map[string]time.Duration{"busy": time.Millisecond})
-		commands := slices.Repeat([]core.Command{{Verb: core.DoTrigger, Job: "busy"}}, requests)
-		if _, err := r.engine.Do(t.Context(), append(commands, core.Command{Verb: core.DoTrigger, Job: "other"})...); err != nil {
+		commands := slices.Repeat([]model.Command{{Verb: model.DoTrigger, Job: "busy"}}, requests)
+		if _, err := r.engine.Do(t.Context(), append(commands, model.Command{Verb: model.DoTrigger, Job: "other"})...); err != nil {
 			t.Fatal(err)
 		}
 		r.pass(time.Minute)
 		began := r.runner.began
 		for i, record := range r.history() {
-			if want := time.Duration(i%requests) * time.Millisecond; record.Status != core.Succeeded || record.StartedAt.Sub(began) != want {
+			if want := time.Duration(i%requests) * time.Millisecond; record.Status != model.Succeeded || record.StartedAt.Sub(began) != want {
 				t.Fatalf("request %d is %s, and started at %s, not %s", i, record.Status, record.StartedAt.Sub(began), want)
 			}
 		}

@@ -10,6 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // A failover to an asynchronous replica can lose the last commits, with any
@@ -24,27 +26,14 @@ import (
 //     If commits are still missing, or may be, it starts as after a restore.
 //  5. The leader asks each node about the runs that the records give to it.
 
-// CommitID identifies a leader's commit.
-type CommitID = wire.CommitID
-
-// StorePosition says which server holds the store, and how far its commits go.
-type StorePosition struct {
-	// Server changes when the server restarts or is replaced. Timeline changes
-	// when a replica is promoted, and is empty if the server does not tell.
-	Server, Timeline string
-	// Commit is the latest, and CommitServer the Server for which it was first made.
-	Commit       CommitID
-	CommitServer string
-}
-
 // maxReportBytes bounds the witnessed runs of one letter, but for the first.
 const maxReportBytes = 256 << 10
 
 // failover is a node's knowledge of the store's past.
 type failover struct {
 	// stored is as of the last heartbeat, and latest is the latest commit that the node has made or seen.
-	stored StorePosition
-	latest CommitID
+	stored store.ServerPosition
+	latest store.CommitID
 	// leads says that the node was the leader when it last reached the store, and led that it was so before the last change.
 	leads, led bool
 	// changedAt is the uptime at which it found the present server, or found that the store had gone back.
@@ -57,7 +46,7 @@ type failover struct {
 	unreported []core.WitnessedRun
 	sending    int
 	// reported is the position up to which the node has nothing left to report.
-	reported StorePosition
+	reported store.ServerPosition
 	// rejoining says that the store lacks the node's session, though it cannot have expired.
 	rejoining bool
 }
@@ -79,7 +68,7 @@ func (n *Node) knowledge() wire.StoreKnowledge {
 }
 
 // observeStore compares a heartbeat's view with what the node knows. It comes before the view is used.
-func (n *Node) observeStore(view *View) {
+func (n *Node) observeStore(view *store.ClusterView) {
 	f, now, at := &n.failover, n.opts.Clock().Uptime, view.Position
 	f.unreported = f.unreported[f.sending:]
 	f.sending = 0
@@ -103,7 +92,7 @@ func (n *Node) observeStore(view *View) {
 			"nothing starts until the nodes have restored what they know", at.Commit.Number+1, f.latest.Number), nil)
 	}
 	promoted := before.Server != "" && at.Timeline != before.Timeline
-	if !f.mayHaveLost && (behind || promoted || slices.ContainsFunc(view.Peers, func(p Peer) bool { return knowsOfLoss(&p, at) })) {
+	if !f.mayHaveLost && (behind || promoted || slices.ContainsFunc(view.Peers, func(p store.Peer) bool { return knowsOfLoss(&p, at) })) {
 		n.beginRecovery(view)
 	}
 	f.missing = at.Commit.Number < f.latest.Number
@@ -123,16 +112,16 @@ func (n *Node) failForwarded() {
 }
 
 // knowsOfLoss reports whether a peer's heartbeat shows that the store may have lost commits.
-func knowsOfLoss(p *Peer, at StorePosition) bool {
+func knowsOfLoss(p *store.Peer, at store.ServerPosition) bool {
 	return p.Store.Server != "" && p.Store.Timeline != at.Timeline || p.Store.Latest.Number > at.Commit.Number
 }
 
 // resolveUnconfirmed settles the journal's last commit, if the store or another node shows what became of it.
-func (n *Node) resolveUnconfirmed(view *View) {
+func (n *Node) resolveUnconfirmed(view *store.ClusterView) {
 	e := n.journal.unconfirmed()
 	switch {
 	case e == nil:
-	case view.Position.Commit == e.id() || slices.ContainsFunc(view.Peers, func(p Peer) bool { return p.Store.Latest == e.id() }):
+	case view.Position.Commit == e.id() || slices.ContainsFunc(view.Peers, func(p store.Peer) bool { return p.Store.Latest == e.id() }):
 		n.confirmCommit(e.id())
 	case view.Position.Commit.Number > e.previous.Number:
 		n.journal.dropUnconfirmed()
@@ -140,7 +129,7 @@ func (n *Node) resolveUnconfirmed(view *View) {
 }
 
 // confirmCommit notes that the node's own commit has landed.
-func (n *Node) confirmCommit(id CommitID) {
+func (n *Node) confirmCommit(id store.CommitID) {
 	if e := n.journal.unconfirmed(); e != nil && e.id() == id {
 		e.confirmed = true
 	}
@@ -150,7 +139,7 @@ func (n *Node) confirmCommit(id CommitID) {
 }
 
 // beginRecovery gathers what the node has to report.
-func (n *Node) beginRecovery(view *View) {
+func (n *Node) beginRecovery(view *store.ClusterView) {
 	f, stored := &n.failover, view.Position.Commit.Number
 	f.mayHaveLost = true
 	f.mayHaveForgotten = n.attempts.forgottenThrough > 0 && n.attempts.forgottenThrough >= stored
@@ -167,7 +156,7 @@ func (n *Node) beginRecovery(view *View) {
 	if r := n.roster; r != nil && r.Digest != view.Digest {
 		n.considered = 0 // The revision's number may have been used for another file.
 		if r.Digest == n.file.Digest && view.Revision <= r.Revision {
-			n.Propose(n.file, OnChange)
+			n.Propose(n.file, store.OnChange)
 		}
 	}
 }
@@ -194,7 +183,7 @@ func (n *Node) shouldRejoin() bool {
 }
 
 // rejoinFailed reports whether a session that was created again had been ended after all, as by a jump of the store's clock.
-func (n *Node) rejoinFailed(view *View) bool {
+func (n *Node) rejoinFailed(view *store.ClusterView) bool {
 	f := &n.failover
 	rejoined := f.rejoining
 	f.rejoining = false
@@ -221,11 +210,11 @@ type recoveryPlan struct {
 }
 
 // reportedSessions lists the nodes that have reported since a failover. It is nil if there has been none.
-func (n *Node) reportedSessions() []core.Session {
+func (n *Node) reportedSessions() []model.Session {
 	if !n.failover.mayHaveLost {
 		return nil
 	}
-	sessions := []core.Session{}
+	sessions := []model.Session{}
 	for i := range n.roster.Peers {
 		if p := &n.roster.Peers[i]; p.Store.Server == n.failover.stored.Server {
 			sessions = append(sessions, p.Session)
@@ -237,7 +226,7 @@ func (n *Node) reportedSessions() []core.Session {
 // peerKnowledge sums up the heartbeats.
 type peerKnowledge struct {
 	// latest is the latest commit that any node knows.
-	latest CommitID
+	latest store.CommitID
 	// forked says that a node knows another commit with the number of the store's latest.
 	forked bool
 	// silent says that a node has not reported to this server.
@@ -299,7 +288,7 @@ func (n *Node) planRecovery() recoveryPlan {
 // hasReported reports whether the node's last heartbeat told the present server all that it knows.
 func (n *Node) hasReported() bool {
 	own := n.knowledge()
-	return own.Server == n.failover.stored.Server && slices.ContainsFunc(n.roster.Peers, func(p Peer) bool {
+	return own.Server == n.failover.stored.Server && slices.ContainsFunc(n.roster.Peers, func(p store.Peer) bool {
 		return p.Session == n.id && p.Store.Server == own.Server && p.Store.Latest == own.Latest
 	})
 }
@@ -317,7 +306,7 @@ func (n *Node) replay(ctx context.Context) (bool, error) {
 	}
 	epoch, err := n.opts.Store.Elect(ctx, n.id, n.opts.LeaderLease)
 	for began := n.opts.Clock(); err == nil && e != nil && n.opts.Clock().since(began) < pollEvery; e = n.journal.after(e.id()) {
-		err = n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &e.changes, Previous: e.previous.Number, Server: at.Server, Replayed: e.consumed})
+		err = n.opts.Store.Decide(ctx, epoch, &store.Decision{Changes: &e.changes, Previous: e.previous.Number, Server: at.Server, Replayed: e.consumed})
 	}
 	if err == nil && e == nil {
 		n.say(event.SchedulerWarning, "this node has made its lost commits again", nil)
@@ -328,32 +317,32 @@ func (n *Node) replay(ctx context.Context) (bool, error) {
 
 // guardedStore is the store as a leader's Machine sees it.
 type guardedStore struct {
-	Cluster
+	store.Cluster
 	node *Node
 	term *term
 }
 
 // Load refuses a store that is behind what the term builds on.
-func (s guardedStore) Load(ctx context.Context) (core.Snapshot, error) {
+func (s guardedStore) Load(ctx context.Context) (model.Snapshot, error) {
 	snapshot, err := s.Cluster.Load(ctx)
 	known := s.node.failover.stored.Commit.Number
 	if s.term.machine.state != nil {
 		known = max(known, s.term.previous.Number)
 	}
 	if err == nil && snapshot.Ledger.Commit < known {
-		return snapshot, ErrFenced
+		return snapshot, store.ErrFenced
 	}
 	return snapshot, err
 }
 
 // decide sends a term's commit, and keeps it in the journal.
-func (n *Node) decide(ctx context.Context, t *term, epoch Epoch, d *Decision) error {
+func (n *Node) decide(ctx context.Context, t *term, epoch store.Epoch, d *store.Decision) error {
 	d.Previous = t.previous.Number
 	d.Server = t.server
 	n.failover.leads = true
 	n.journal.add(t.previous, d.Changes, t.consumedIDs, n.opts.Clock().Uptime)
 	err := n.opts.Store.Decide(ctx, epoch, d)
-	if errors.Is(err, ErrFenced) {
+	if errors.Is(err, store.ErrFenced) {
 		n.journal.dropUnconfirmed()
 	}
 	return err

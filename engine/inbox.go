@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Inbox holds inputs until a turn has committed them.
@@ -21,9 +22,9 @@ func (b *Inbox) Empty() bool {
 
 // AddProgress adds a run's output so far. It replaces any older output of that
 // run, so the inbox stays bounded while the store is down.
-func (b *Inbox) AddProgress(output core.Output) {
+func (b *Inbox) AddProgress(output model.Output) {
 	fresh := b.Progress[len(b.offered.Progress):]
-	if i := slices.IndexFunc(fresh, func(o core.Output) bool { return o.Run == output.Run }); i >= 0 {
+	if i := slices.IndexFunc(fresh, func(o model.Output) bool { return o.Run == output.Run }); i >= 0 {
 		fresh[i] = output
 		return
 	}

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -27,32 +28,23 @@ type journal struct {
 }
 
 type journalEntry struct {
-	previous CommitID
-	changes  core.Changes
-	consumed []LetterID
+	previous store.CommitID
+	changes  model.Changes
+	consumed []store.InboxEntryID
 	// confirmed is false while the commit may or may not have landed. Only the last entry can be so.
 	confirmed bool
 	madeAt    time.Duration
 	bytes     int
 }
 
-func (e *journalEntry) id() CommitID { return commitOf(&e.changes.Ledger) }
+func (e *journalEntry) id() store.CommitID { return commitOf(&e.changes.Ledger) }
 
-func commitOf(ledger *core.Ledger) CommitID {
-	return CommitID{Number: ledger.Commit, Session: ledger.Session}
+func commitOf(ledger *model.Ledger) store.CommitID {
+	return store.CommitID{Number: ledger.Commit, Session: ledger.Session}
 }
-
-// LetterID identifies a letter by its content too, since a store that has lost commits gives out ids again.
-type LetterID struct {
-	ID     int64
-	Digest [sha256.Size]byte
-}
-
-// IDOf returns the letter's LetterID.
-func IDOf(letter *Letter) LetterID { return LetterID{letter.ID, sha256.Sum256(letter.Body)} }
 
 // add appends a commit that is about to be sent. It replaces one that was not confirmed.
-func (j *journal) add(previous CommitID, changes *core.Changes, consumed []LetterID, now time.Duration) {
+func (j *journal) add(previous store.CommitID, changes *model.Changes, consumed []store.InboxEntryID, now time.Duration) {
 	j.dropUnconfirmed()
 	if last := j.last(); last != nil && last.id() != previous {
 		*j = journal{}
@@ -65,14 +57,14 @@ func (j *journal) add(previous CommitID, changes *core.Changes, consumed []Lette
 }
 
 // detach copies what the core reuses, drops large output, and returns about how many bytes are left.
-func detach(c *core.Changes) (bytes int) {
+func detach(c *model.Changes) (bytes int) {
 	c.Jobs = slices.Clone(c.Jobs)
 	c.Runs = slices.Clone(c.Runs)
 	c.Positions = slices.Clone(c.Positions)
 	for i := range c.Positions {
 		c.Positions[i] = c.Positions[i].Clone()
 	}
-	c.Outputs = slices.DeleteFunc(slices.Clone(c.Outputs), func(o core.Output) bool {
+	c.Outputs = slices.DeleteFunc(slices.Clone(c.Outputs), func(o model.Output) bool {
 		fits := bytes+len(o.Data) <= maxRecalledOutput
 		if fits {
 			bytes += len(o.Data)
@@ -143,7 +135,7 @@ func (j *journal) span() (first, last int64) {
 }
 
 // after returns the confirmed entry that follows a commit, or nil.
-func (j *journal) after(previous CommitID) *journalEntry {
+func (j *journal) after(previous store.CommitID) *journalEntry {
 	i, found := slices.BinarySearchFunc(j.entries, previous.Number, func(e journalEntry, number int64) int {
 		return int(e.previous.Number - number)
 	})

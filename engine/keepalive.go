@@ -5,8 +5,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // keepAlive lets another goroutine send the leader's heartbeats while its loop
@@ -15,22 +16,22 @@ import (
 type keepAlive struct {
 	mu sync.Mutex
 	// report is the heartbeat to send, or nil while no call is in progress.
-	report *Report
+	report *store.Heartbeat
 	// server is the one that the call was sent to. A heartbeat that reaches another does not count.
 	server string
 	// session's last heartbeat was sent at renewed. The next is due after interval.
-	session  core.Session
+	session  model.Session
 	renewed  Reading
 	interval time.Duration
 }
 
 // keepLease allows KeepAlive to send heartbeats until the returned function is called.
 func (n *Node) keepLease() (done func()) {
-	n.setKeepAlive(&Report{Session: n.id, Presence: *n.presence(), Timeout: n.opts.NodeTimeout, Lease: n.lease(), MaxBytes: 1})
+	n.setKeepAlive(&store.Heartbeat{Session: n.id, NodeInfo: *n.presence(), Timeout: n.opts.NodeTimeout, Lease: n.lease(), MaxBytes: 1})
 	return func() { n.setKeepAlive(nil) }
 }
 
-func (n *Node) setKeepAlive(report *Report) {
+func (n *Node) setKeepAlive(report *store.Heartbeat) {
 	k := &n.keepAlive
 	k.mu.Lock()
 	defer k.mu.Unlock()
@@ -76,36 +77,36 @@ func (n *Node) KeepAlive(ctx context.Context) (time.Duration, bool) {
 
 // leaderReads is the store, with the lease kept during each read that a step makes.
 type leaderReads struct {
-	Store
+	store.Store
 	node *Node
 }
 
-func (s leaderReads) Load(ctx context.Context) (core.Snapshot, error) {
+func (s leaderReads) Load(ctx context.Context) (model.Snapshot, error) {
 	defer s.node.keepLease()()
 	return s.Store.Load(ctx)
 }
 
-func (s leaderReads) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
+func (s leaderReads) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	defer s.node.keepLease()()
 	return s.Store.Queued(ctx, job, after, limit)
 }
 
-func (s leaderReads) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+func (s leaderReads) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	defer s.node.keepLease()()
 	return s.Store.Run(ctx, id)
 }
 
-func (s leaderReads) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+func (s leaderReads) Keyed(ctx context.Context, job, key string) (model.Run, error) {
 	defer s.node.keepLease()()
 	return s.Store.Keyed(ctx, job, key)
 }
 
-func (s leaderReads) Runs(ctx context.Context, filter RunFilter) ([]core.Run, error) {
+func (s leaderReads) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	defer s.node.keepLease()()
 	return s.Store.Runs(ctx, filter)
 }
 
-func (s leaderReads) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+func (s leaderReads) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	defer s.node.keepLease()()
 	return s.Store.Files(ctx, job)
 }

@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
 
 // latency is how long a node's heartbeats take to commit. It uses the shorter
 // of the last two, so that one pause of the process does not count.
@@ -19,7 +23,9 @@ func (l *latency) observe(took time.Duration) {
 func allowanceFor(latency time.Duration) time.Duration { return 4 * latency }
 
 // allowance is what to add to a time limit on a peer's heartbeats.
-func (r *Roster) allowance(p *Peer) time.Duration { return allowanceFor(max(r.latency, p.Latency)) }
+func (r *Roster) allowance(p *store.Peer) time.Duration {
+	return allowanceFor(max(r.latency, p.Latency))
+}
 
 // lease is how long each heartbeat renews the leader's lease for.
 func (n *Node) lease() time.Duration { return n.opts.LeaderLease + allowanceFor(n.latency.current) }

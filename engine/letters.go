@@ -9,13 +9,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // call is a request on its way to the leader: a Query, or else Commands.
 type call struct {
 	Number   int64
-	Commands []core.Command
-	Query    *core.Query
+	Commands []model.Command
+	Query    *model.Query
 }
 
 // seal makes the next letter of a node that does not lead, unless the last is still to be sent.
@@ -72,15 +74,15 @@ func checkCall(c wire.Call) error {
 	return err
 }
 
-func refusal(err error) *core.Refusal {
-	return &core.Refusal{Fault: core.Invalid, Message: "it cannot pass between nodes: " + err.Error()}
+func refusal(err error) *model.Refusal {
+	return &model.Refusal{Fault: model.Invalid, Message: "it cannot pass between nodes: " + err.Error()}
 }
 
 func (r request) refuse(err error) {
 	if r.order != nil {
-		r.order.replies <- slices.Repeat([]core.Reply{{Refusal: refusal(err)}}, len(r.order.commands))
+		r.order.replies <- slices.Repeat([]model.Reply{{Refusal: refusal(err)}}, len(r.order.commands))
 	} else {
-		r.question.answer <- core.Answer{Refusal: refusal(err)}
+		r.question.answer <- model.Answer{Refusal: refusal(err)}
 	}
 }
 
@@ -138,38 +140,38 @@ func (n *Node) handleResponse(response wire.Response) {
 	r.question.answer <- answer
 }
 
-func encodeAnswer(answer core.Answer) []byte {
+func encodeAnswer(answer model.Answer) []byte {
 	body, err := wire.EncodeAnswer(answer)
 	if err != nil {
-		return encodeAnswer(core.Answer{Refusal: refusal(err)})
+		return encodeAnswer(model.Answer{Refusal: refusal(err)})
 	}
 	return body
 }
 
 // read adds a letter to the leader's next step.
-func (t *term) read(letter *Letter) error {
+func (t *term) read(letter *store.InboxEntry) error {
 	in := &t.inbox
 	switch letter.Kind {
-	case FromApplication:
+	case store.FromApplication:
 		command, err := wire.Decode[wire.Command](letter.Body)
 		if err != nil {
 			return err
 		}
 		command.Accepted = true
-		t.expect(caller{call: call{Commands: []core.Command{command.Core()}}})
-	case Claimed, Lapsed:
+		t.expect(caller{call: call{Commands: []model.Command{command.Core()}}})
+	case store.Claimed, store.Lapsed:
 		receipt, err := wire.Decode[wire.Receipt](letter.Body)
 		if err != nil {
 			return err
 		}
 		for _, ticket := range receipt {
-			if letter.Kind == Claimed {
+			if letter.Kind == store.Claimed {
 				in.Claims = append(in.Claims, ticket.Core())
 			} else {
-				in.Results = append(in.Results, core.Result{Ticket: ticket.Core(), Status: core.Queued, Lapsed: true, FinishedAt: t.roster.Now})
+				in.Results = append(in.Results, model.Result{Ticket: ticket.Core(), Status: model.Queued, Lapsed: true, FinishedAt: t.roster.Now})
 			}
 		}
-	case FromNode:
+	case store.FromNode:
 		message, err := wire.Decode[wire.ToLeader](letter.Body)
 		if err != nil {
 			return err
@@ -181,7 +183,7 @@ func (t *term) read(letter *Letter) error {
 	return nil
 }
 
-func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
+func (t *term) readFromNode(from model.Session, message *wire.ToLeader) {
 	in := &t.inbox
 	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Core)...)
 	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Core)...)
@@ -202,7 +204,7 @@ func (t *term) readFromNode(from core.Session, message *wire.ToLeader) {
 }
 
 // messages returns what a batch has for other nodes. Offers come before what may cancel them.
-func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
+func (t *term) messages(batch *core.Batch) (messages []store.NodeMessage, err error) {
 	offers, others := mailing{limit: t.batchBytes}, mailing{limit: t.batchBytes}
 	for i := range batch.Starts {
 		if start := &batch.Starts[i]; start.Session != t.session {
@@ -247,14 +249,14 @@ func (t *term) messages(batch *core.Batch) (messages []Message, err error) {
 const maxWholeAnswer = 16 << 20
 
 // responses returns the response to another node's call. A large answer is split into several.
-func (t *term) responses(c *caller, replies []core.Reply) (responses []wire.Response) {
+func (t *term) responses(c *caller, replies []model.Reply) (responses []wire.Response) {
 	if c.Query == nil {
 		return []wire.Response{{Number: c.Number, Replies: wire.Map(replies, wire.FromReply)}}
 	}
 	answer := encodeAnswer(t.machine.State().Answer(*c.Query))
 	if c.version == 0 {
 		if len(answer) > maxWholeAnswer {
-			answer = encodeAnswer(core.Answer{Refusal: refusal(errors.New("the answer is too large for this node's release; ask an upgraded node"))})
+			answer = encodeAnswer(model.Answer{Refusal: refusal(errors.New("the answer is too large for this node's release; ask an upgraded node"))})
 		}
 		return []wire.Response{{Number: c.Number, Answer: answer}}
 	}
@@ -272,13 +274,13 @@ type mailing struct {
 }
 
 type envelope struct {
-	to   core.Session
+	to   model.Session
 	size int
 	wire.ToNode
 }
 
 // to returns the message for the session that an item of that size is to be added to.
-func (m *mailing) to(session core.Session, size int) *wire.ToNode {
+func (m *mailing) to(session model.Session, size int) *wire.ToNode {
 	for _, e := range slices.Backward(m.envelopes) {
 		if e.to != session {
 			continue
@@ -294,7 +296,7 @@ func (m *mailing) to(session core.Session, size int) *wire.ToNode {
 	return &e.ToNode
 }
 
-func (e *envelope) message() (m Message, err error) {
+func (e *envelope) message() (m store.NodeMessage, err error) {
 	m.To = e.to
 	if m.Body, err = wire.Encode(e.ToNode); err != nil || len(e.Offers) == 0 {
 		return m, err

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 func TestABurstOfRequestsDoesNotCostTheLease(t *testing.T) {
@@ -23,7 +23,7 @@ func TestABurstOfRequestsDoesNotCostTheLease(t *testing.T) {
 		}
 		c.pass(time.Minute)
 		c.wantLog(event.SchedulerLeading, "a")
-		if got := len(c.records(core.Queued)); got != requests {
+		if got := len(c.records(model.Queued)); got != requests {
 			c.Errorf("%d requests are queued, want %d", got, requests)
 		}
 	})
@@ -37,7 +37,7 @@ func deepest() json.RawMessage {
 func TestACommandThatTheLeaderCouldNotReadIsRefused(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		_, b := c.join("a", idle), c.join("b", idle)
-		replies := b.Post(core.Command{Verb: core.DoAddJob, NewJob: &config.JobSpec{Data: deepest()}})
+		replies := b.Post(model.Command{Verb: model.DoAddJob, NewJob: &config.JobSpec{Data: deepest()}})
 		c.pass(time.Second)
 		if len(replies) != 1 || (<-replies)[0].Refusal == nil {
 			c.Error("it was not refused")
@@ -52,7 +52,7 @@ func TestAnyStatePassesBetweenNodes(t *testing.T) {
 		c.takes["first"] = time.Hour
 		a, _ := c.join("a", pair), c.join("b", pair)
 		c.pass(7 * time.Second)
-		a.do(core.Command{Verb: core.DoTrigger, Job: "second"})
+		a.do(model.Command{Verb: model.DoTrigger, Job: "second"})
 		c.pass(time.Second)
 		c.wantLog(event.RunSucceeded, "b", "b")
 		if last := c.started[len(c.started)-1]; string(last.State) != string(c.state) {

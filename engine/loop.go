@@ -9,6 +9,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // maxSleep bounds every wait, since timers do not see a clock step or a suspend.
@@ -21,10 +23,10 @@ type loop struct {
 	runner Runner
 	last   time.Time
 	// live are the runs that were started and have not reported: true for a listener's.
-	live map[core.Ticket]bool
+	live map[model.Ticket]bool
 	pace
 	// spare is an empty list for the mailbox's next results.
-	spare []core.Result
+	spare []model.Result
 	shutdown
 	trouble trouble
 	monitor readinessMonitor
@@ -50,11 +52,11 @@ type role interface {
 }
 
 func (e *Engine) newLoop(runner Runner) *loop {
-	return &loop{Engine: e, runner: runner, live: make(map[core.Ticket]bool)}
+	return &loop{Engine: e, runner: runner, live: make(map[model.Ticket]bool)}
 }
 
 // runBeside runs the loop, with the janitor and any other helpers beside it.
-func (l *loop) runBeside(ctx context.Context, store Store, helpers ...func(context.Context)) error {
+func (l *loop) runBeside(ctx context.Context, store store.Store, helpers ...func(context.Context)) error {
 	var beside sync.WaitGroup
 	defer beside.Wait()
 	defer l.alerts.deliveries.Wait()
@@ -78,7 +80,7 @@ func (l *loop) run(ctx context.Context) error {
 		l.gather()
 		if l.trouble.failures == 0 || !l.last.Before(l.trouble.retryAt) {
 			err := l.role.turn(ctx)
-			if errors.Is(err, ErrFenced) {
+			if errors.Is(err, store.ErrFenced) {
 				return fmt.Errorf("the store failed: %w", err)
 			}
 			l.trackOutage(ctx, err)
@@ -117,13 +119,13 @@ func (l *loop) gather() {
 	l.spare = mail.Results[:0]
 }
 
-func (l *loop) start(start core.Start) {
+func (l *loop) start(start model.Start) {
 	l.live[start.Ticket] = start.Job.Listener != nil
 	l.starts++
 	l.runner.Start(start, &l.mail)
 }
 
-func (l *loop) beat(pulse Pulse) {
+func (l *loop) beat(pulse Health) {
 	pulse.At, pulse.Stopping = l.last, l.stopping()
 	pulse.Readiness = l.monitor.readiness
 	l.pulse.Store(&pulse)

@@ -8,25 +8,27 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Machine steps the core and commits what it decides. The live loop and the
 // simulators all turn this one, so what is tested is what ships.
 type Machine struct {
-	store Store
+	store store.Store
 	// lead and commit are the store's, or a cluster's in their place.
-	lead   func(context.Context) (Epoch, error)
-	commit func(context.Context, Epoch, *core.Batch) error
-	epoch  Epoch
+	lead   func(context.Context) (store.Epoch, error)
+	commit func(context.Context, store.Epoch, *core.Batch) error
+	epoch  store.Epoch
 	state  *core.State
 	// doubtful is a batch whose commit failed, and so may or may not have landed.
 	doubtful *core.Batch
 }
 
 // NewMachine takes the lead of a store, and loads it.
-func NewMachine(ctx context.Context, store Store, id core.Identity) (*Machine, error) {
-	m := &Machine{store: store, lead: store.Lead, commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
-		return store.Commit(ctx, epoch, &batch.Changes)
+func NewMachine(ctx context.Context, db store.Store, id core.Identity) (*Machine, error) {
+	m := &Machine{store: db, lead: db.Lead, commit: func(ctx context.Context, epoch store.Epoch, batch *core.Batch) error {
+		return db.Commit(ctx, epoch, &batch.Changes)
 	}}
 	snapshot, err := m.load(ctx)
 	if err != nil {
@@ -58,7 +60,7 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 	batch := m.state.Step(now, inputs)
 	if batch.Dirty {
 		if err := m.restoreAndCommit(ctx, batch); err != nil {
-			if !errors.Is(err, ErrFenced) {
+			if !errors.Is(err, store.ErrFenced) {
 				m.doubtful = batch
 			}
 			return nil, fmt.Errorf("commit: %w", err)
@@ -70,7 +72,7 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 
 // restoreAndCommit first reads the inputs that the core left in the store, which the batch's records need.
 func (m *Machine) restoreAndCommit(ctx context.Context, batch *core.Batch) error {
-	err := batch.RestoreInputs(func(id event.RunID) (core.Run, error) { return m.store.Run(ctx, id) })
+	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return m.store.Run(ctx, id) })
 	if err != nil {
 		return fmt.Errorf("read a run's inputs: %w", err)
 	}
@@ -94,11 +96,11 @@ func (m *Machine) settle(ctx context.Context) (*core.Batch, error) {
 		m.doubtful, m.state = nil, m.state.Reload(snapshot)
 		return nil, nil
 	}
-	return nil, ErrFenced
+	return nil, store.ErrFenced
 }
 
 // load leads first, so that no commit still on its way can land after the snapshot.
-func (m *Machine) load(ctx context.Context) (snapshot core.Snapshot, err error) {
+func (m *Machine) load(ctx context.Context) (snapshot model.Snapshot, err error) {
 	if m.epoch, err = m.lead(ctx); err != nil {
 		return snapshot, fmt.Errorf("take the lead: %w", err)
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // maxNotices bounds the events that wait for listeners while the store is down.
@@ -31,31 +33,31 @@ type mail struct {
 	proposals     []proposal
 	prepared      *prepared
 	retryRevision bool
-	hints         map[Hint]bool
+	hints         map[store.Hint]bool
 }
 
-func (m *mail) hear(h Hint) {
+func (m *mail) hear(h store.Hint) {
 	if m.hints == nil {
-		m.hints = map[Hint]bool{}
+		m.hints = map[store.Hint]bool{}
 	}
 	m.hints[h] = true
 }
 
 // order is commands that are committed together, and where their replies go.
 type order struct {
-	commands []core.Command
-	replies  chan []core.Reply
+	commands []model.Command
+	replies  chan []model.Reply
 	// patient says that it waits for as long as a cluster has no leader.
 	patient bool
 }
 
-func newOrder(commands []core.Command, patient bool) order {
-	return order{commands, make(chan []core.Reply, 1), patient}
+func newOrder(commands []model.Command, patient bool) order {
+	return order{commands, make(chan []model.Reply, 1), patient}
 }
 
 type question struct {
-	query  core.Query
-	answer chan core.Answer
+	query  model.Query
+	answer chan model.Answer
 }
 
 func (m *mailbox) post(add func(*mail)) {
@@ -73,7 +75,7 @@ func (m *mailbox) ring() {
 }
 
 // collect empties the mailbox, but for the results past a limit. It puts its next ones in spare.
-func (m *mailbox) collect(spare []core.Result, limit int) mail {
+func (m *mailbox) collect(spare []model.Result, limit int) mail {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	taken := m.mail
@@ -94,14 +96,14 @@ func (m *mailbox) results() int {
 }
 
 // Done implements Reporter.
-func (m *mailbox) Done(result core.Result) {
+func (m *mailbox) Done(result model.Result) {
 	m.post(func(m *mail) { m.Results = append(m.Results, result) })
 }
 
 // Progress implements Reporter. It replaces the run's older output, which would pile up during a commit that hangs.
-func (m *mailbox) Progress(output core.Output) {
+func (m *mailbox) Progress(output model.Output) {
 	m.post(func(m *mail) {
-		m.Progress = slices.DeleteFunc(m.Progress, func(o core.Output) bool { return o.Run == output.Run })
+		m.Progress = slices.DeleteFunc(m.Progress, func(o model.Output) bool { return o.Run == output.Run })
 		m.Progress = append(m.Progress, output)
 	})
 }

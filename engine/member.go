@@ -10,10 +10,11 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // RunCluster is Run for one node of a cluster. Propose takes the place of Apply.
-func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, membership Membership) error {
+func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner, membership Membership) error {
 	defer close(e.ended)
 	l, began := e.newLoop(runner), time.Now()
 	var uploads sync.WaitGroup
@@ -21,12 +22,12 @@ func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, m
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m := &member{loop: l, node: NewNode(NodeOptions{
-		Membership: membership, Name: e.Node, Store: store, Events: e.Events, NewSession: randomSession,
+		Membership: membership, Name: e.Node, Store: db, Events: e.Events, NewSession: randomSession,
 		Start: l.start, Cancel: runner.Cancel,
 		Background: func(work func(context.Context)) {
 			uploads.Go(func() {
 				work(ctx)
-				e.mail.post(func(m *mail) { m.hear(Hint{All: true}) })
+				e.mail.post(func(m *mail) { m.hear(store.Hint{All: true}) })
 			})
 		},
 		Clock: func() Reading {
@@ -36,9 +37,9 @@ func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, m
 	})}
 	l.role, m.outdated = m, make(chan struct{}, 1)
 	listen := func(ctx context.Context) {
-		store.Listen(ctx, func(h Hint) { e.mail.post(func(m *mail) { m.hear(h) }) })
+		db.Listen(ctx, func(h store.Hint) { e.mail.post(func(m *mail) { m.hear(h) }) })
 	}
-	if err := l.runBeside(ctx, store, listen, m.fetch, m.keepAlive); err != nil {
+	if err := l.runBeside(ctx, db, listen, m.fetch, m.keepAlive); err != nil {
 		return err
 	}
 	if err := m.node.Leave(ctx); err != nil {
@@ -49,7 +50,7 @@ func (e *Engine) RunCluster(ctx context.Context, store Cluster, runner Runner, m
 }
 
 // Propose puts a cluster node's file in force on all nodes. Commands that are given after it come after it.
-func (e *Engine) Propose(file File, on Occasion) {
+func (e *Engine) Propose(file store.ConfigFile, on store.PublishMode) {
 	e.mail.post(func(m *mail) { m.proposals = append(m.proposals, proposal{file, on}) })
 }
 
@@ -57,8 +58,8 @@ func (e *Engine) Propose(file File, on Occasion) {
 func (e *Engine) RetryRevision() { e.mail.post(func(m *mail) { m.retryRevision = true }) }
 
 type proposal struct {
-	file File
-	on   Occasion
+	file store.ConfigFile
+	on   store.PublishMode
 }
 
 // prepared is what Membership.Prepare made of a revision.
@@ -135,7 +136,7 @@ func (m *member) turn(ctx context.Context) error {
 		}
 	}
 	leading := n.Leading()
-	m.loop.beat(Pulse{Err: err, Leading: leading, Roster: n.Roster()})
+	m.loop.beat(Health{Err: err, Leading: leading, Roster: n.Roster()})
 	if leading && err == nil {
 		m.loop.retain(n.term.cfg.History, n.term.machine.State().Horizon())
 	} else {

@@ -8,8 +8,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -25,14 +26,14 @@ const (
 // needed and, but for Prepare, are called by the loop and must not block.
 type Membership struct {
 	// File is the node's own, which Config was parsed from. That serves until a revision does.
-	File   File
+	File   store.ConfigFile
 	Config *config.Config
 	// Prepare parses the revision in force, and readies the node for its runs.
 	// After an error the node keeps the config that it has, and leaves the work
 	// to the nodes that have the revision, if there are any.
-	Prepare func(context.Context, Revision) (*config.Config, error)
+	Prepare func(context.Context, store.Revision) (*config.Config, error)
 	// Opening are commands that come before any start, if this node starts the cluster from nothing.
-	Opening []core.Command
+	Opening []model.Command
 
 	LeaderLease, NodeTimeout time.Duration
 	// Plugins lists the node's. Nil means all.
@@ -49,12 +50,12 @@ type Membership struct {
 type NodeOptions struct {
 	Membership
 	Name       string
-	Store      Cluster
+	Store      store.Cluster
 	Events     event.Sink
 	Clock      func() Reading
-	NewSession func() core.Session
+	NewSession func() model.Session
 	// Start and Cancel are the Runner's. Results come back through Done.
-	Start  func(core.Start)
+	Start  func(model.Start)
 	Cancel func(event.RunID, event.Reason)
 	// Background runs work beside the loop, and has the node Sync when it is done.
 	Background func(work func(context.Context))
@@ -74,9 +75,9 @@ type Node struct {
 	// outbox waits for the leader, be that this node or another.
 	outbox outbox
 	// leased are its leased runs: true once they have been told to end.
-	leased map[core.Ticket]bool
+	leased map[model.Ticket]bool
 	// claimed has when each run that it was offered began.
-	claimed map[core.Ticket]time.Time
+	claimed map[model.Ticket]time.Time
 
 	// These outlast a session, to restore what the store loses.
 	failover failover
@@ -98,9 +99,9 @@ type Node struct {
 // NewNode returns a node that joins at its first turn.
 func NewNode(opts NodeOptions) *Node {
 	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
-	n := &Node{opts: opts, leased: map[core.Ticket]bool{}, claimed: map[core.Ticket]time.Time{}, ledAt: opts.Clock().Uptime}
-	n.file, n.proposal = opts.File, new(AtStart)
-	n.outbox.rewriteBytes = map[core.Ticket]int{}
+	n := &Node{opts: opts, leased: map[model.Ticket]bool{}, claimed: map[model.Ticket]time.Time{}, ledAt: opts.Clock().Uptime}
+	n.file, n.proposal = opts.File, new(store.AtStart)
+	n.outbox.rewriteBytes = map[model.Ticket]int{}
 	n.newSession()
 	return n
 }
@@ -113,14 +114,14 @@ func (n *Node) Turn(ctx context.Context) error {
 	err := n.turn(ctx)
 	switch {
 	case err == nil:
-	case errors.Is(err, ErrNoSession) && n.shouldRejoin():
+	case errors.Is(err, store.ErrNoSession) && n.shouldRejoin():
 		n.stepDown()
 		err = nil
-	case errors.Is(err, ErrNoSession):
+	case errors.Is(err, store.ErrNoSession):
 		n.say(event.SchedulerError, "this node was out of touch for so long that it was declared dead; it joins again", nil)
 		n.newSession()
 		err = nil
-	case errors.Is(err, ErrFenced):
+	case errors.Is(err, store.ErrFenced):
 		n.stepDown()
 		err = nil
 	default:
@@ -131,7 +132,7 @@ func (n *Node) Turn(ctx context.Context) error {
 }
 
 func (n *Node) turn(ctx context.Context) error {
-	var letters []Letter
+	var letters []store.InboxEntry
 	if n.untilSync() <= 0 {
 		view, err := n.sync(ctx)
 		if err != nil {
@@ -145,7 +146,7 @@ func (n *Node) turn(ctx context.Context) error {
 			return n.stand(ctx)
 		}
 		if view.Leader != n.id || !n.suited() {
-			return ErrFenced
+			return store.ErrFenced
 		}
 	}
 	if n.term == nil {
@@ -187,7 +188,7 @@ func (n *Node) untilSync() time.Duration {
 }
 
 // Hear takes a hint from the store.
-func (n *Node) Hear(h Hint) {
+func (n *Node) Hear(h store.Hint) {
 	n.due = n.due || h.All || h.Session == n.id || h.Leader && n.term != nil
 }
 

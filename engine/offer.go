@@ -8,11 +8,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // startOf completes an offer from the revision that it was made under, and reports whether it could.
-func (n *Node) startOf(offer *wire.Offer, revision int64) (core.Start, bool) {
+func (n *Node) startOf(offer *wire.Offer, revision int64) (model.Start, bool) {
 	start := offer.Core()
 	c := &n.current
 	if c.number != revision {

@@ -7,8 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const alerting = `
@@ -33,9 +33,9 @@ func (r *rig) wantRuns(job string, want int) {
 	}
 }
 
-func (r *rig) wantRecords(job string, want ...core.Status) {
+func (r *rig) wantRecords(job string, want ...model.Status) {
 	r.Helper()
-	var got []core.Status
+	var got []model.Status
 	for _, record := range r.history() {
 		if record.Job == job {
 			got = append(got, record.Status)
@@ -48,7 +48,7 @@ func (r *rig) wantRecords(job string, want ...core.Status) {
 
 func startAlerting(t *testing.T) *rig {
 	r := start(t, alerting)
-	r.engine.Post(core.Command{Verb: core.DoPause, Job: "muted"})
+	r.engine.Post(model.Command{Verb: model.DoPause, Job: "muted"})
 	r.pass(1500 * time.Millisecond)
 	return r
 }
@@ -66,11 +66,11 @@ func TestAnOutageAlertsOnceAndIsRecordedAfterwards(t *testing.T) {
 			r.wantRuns("pager", outages)
 			r.wantRuns("chat", outages)
 		}
-		r.wantRecords("pager", core.Succeeded, core.Succeeded)
+		r.wantRecords("pager", model.Succeeded, model.Succeeded)
 		r.wantRecords("other")
 		for _, paused := range []string{"off", "muted"} {
 			r.wantRuns(paused, 0)
-			r.wantRecords(paused, core.Queued, core.Queued)
+			r.wantRecords(paused, model.Queued, model.Queued)
 		}
 	})
 }
@@ -89,7 +89,7 @@ func TestAStoreThatKeepsFailingBrieflyIsOneOutage(t *testing.T) {
 		r.pass(10 * time.Second)
 		r.wantRuns("pager", 1)
 		r.wantRuns("chat", 1)
-		r.wantRecords("pager", core.Succeeded)
+		r.wantRecords("pager", model.Succeeded)
 	})
 }
 
@@ -138,15 +138,15 @@ func TestAShutdownJustAfterAnOutageRecordsTheAlert(t *testing.T) {
 		if err := r.wait(); err != nil {
 			t.Fatal(err)
 		}
-		r.wantRecords("pager", core.Succeeded)
-		r.wantRecords("chat", core.Succeeded)
+		r.wantRecords("pager", model.Succeeded)
+		r.wantRecords("chat", model.Succeeded)
 	})
 }
 
 func TestEachNodeAlertsOnceAndKnowsThePausedListeners(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		a, b := c.joinReporting("a", alerting), c.joinReporting("b", alerting)
-		a.do(core.Command{Verb: core.DoPause, Job: "muted"})
+		a.do(model.Command{Verb: model.DoPause, Job: "muted"})
 		c.pass(time.Second)
 		a.down.Store(true)
 		b.down.Store(true)
@@ -158,7 +158,7 @@ func TestEachNodeAlertsOnceAndKnowsThePausedListeners(t *testing.T) {
 		c.wantRuns("pager", 2)
 		c.wantRuns("muted", 0)
 		var nodes []string
-		for _, record := range c.records(core.Succeeded) {
+		for _, record := range c.records(model.Succeeded) {
 			if record.Job == "pager" {
 				nodes = append(nodes, record.Node)
 			}

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // These bound the bytes that wait in an outbox. Results and progress need no
@@ -23,13 +23,13 @@ type outbox struct {
 	holdProgress bool
 	// rewriteBytes has the size of each run's inputs, if they are large. They count
 	// towards its result's size, because the leader writes them again with the outcome.
-	rewriteBytes map[core.Ticket]int
+	rewriteBytes map[model.Ticket]int
 }
 
 // outgoing is the content of an outbox, or one batch of it.
 type outgoing struct {
-	results  []core.Result
-	progress []core.Output
+	results  []model.Result
+	progress []model.Output
 	notices  []event.Event
 	requests []request
 }
@@ -54,7 +54,7 @@ func (r request) fail() {
 func (r request) patient() bool { return r.order != nil && r.order.patient }
 
 func (r request) fromWatch() bool {
-	return r.order != nil && slices.ContainsFunc(r.order.commands, func(c core.Command) bool { return c.Verb == core.DoFiles })
+	return r.order != nil && slices.ContainsFunc(r.order.commands, func(c model.Command) bool { return c.Verb == model.DoFiles })
 }
 
 // ready reports whether there is anything to take.
@@ -76,9 +76,9 @@ func (b *outbox) take(requestsToo bool, limit int) (batch outgoing) {
 }
 
 // takeResults lets small results pass large ones, so that a job with large results does not delay other jobs.
-func (b *outbox) takeResults(limit int) []core.Result {
+func (b *outbox) takeResults(limit int) []model.Result {
 	taken := b.results[:0]
-	var left []core.Result
+	var left []model.Result
 	for i, result := range b.results {
 		size := resultSize(&result) + b.rewriteBytes[result.Ticket]
 		if i > 0 && size > limit {
@@ -116,11 +116,11 @@ func totalSize[T any](list []T, size func(*T) int) (total int) {
 	return total
 }
 
-func (b *outbox) addResult(result core.Result) {
+func (b *outbox) addResult(result model.Result) {
 	b.results = append(b.results, result)
 	if result.Output != nil {
 		// Older output that was sent in a later batch would replace the result's.
-		b.progress = slices.DeleteFunc(b.progress, func(o core.Output) bool { return o.Run == result.Run })
+		b.progress = slices.DeleteFunc(b.progress, func(o model.Output) bool { return o.Run == result.Run })
 	}
 }
 
@@ -154,8 +154,8 @@ func (b *outbox) putBack(taken outgoing, doubtful bool) {
 }
 
 // Progress takes a run's output so far, in place of any older.
-func (n *Node) Progress(output core.Output) {
-	if i := slices.IndexFunc(n.outbox.progress, func(o core.Output) bool { return o.Run == output.Run }); i >= 0 {
+func (n *Node) Progress(output model.Output) {
+	if i := slices.IndexFunc(n.outbox.progress, func(o model.Output) bool { return o.Run == output.Run }); i >= 0 {
 		n.outbox.progress[i] = output
 		return
 	}
@@ -176,7 +176,7 @@ func (n *Node) Notice(events ...event.Event) {
 }
 
 // Do has the leader carry out commands. The channel is closed if no replies will come.
-func (n *Node) Do(commands ...core.Command) <-chan []core.Reply {
+func (n *Node) Do(commands ...model.Command) <-chan []model.Reply {
 	o := newOrder(commands, false)
 	n.outbox.requests = append(n.outbox.requests, request{order: &o})
 	return o.replies

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // health is what the node reports in its Presence.
@@ -16,7 +17,7 @@ func (n *Node) health() wire.Health {
 
 // usablePlugins lists the plugins whose runs a peer may be given. It keeps a broken
 // plugin that works on no other node, so that those runs fail and raise job.failing.
-func (r *Roster) usablePlugins(p *Peer) []string {
+func (r *Roster) usablePlugins(p *store.Peer) []string {
 	if len(p.Health.BrokenPlugins) == 0 {
 		return p.Plugins
 	}
@@ -28,7 +29,7 @@ func (r *Roster) usablePlugins(p *Peer) []string {
 // hasWorkingPlugin reports whether any node can run the plugin. A node that is silent, or is
 // still loading a revision, counts: waiting for it is better than a certain failure.
 func (r *Roster) hasWorkingPlugin(name string) bool {
-	return slices.ContainsFunc(r.Peers, func(p Peer) bool {
+	return slices.ContainsFunc(r.Peers, func(p store.Peer) bool {
 		rejectsRevision := p.Considered == r.Revision && p.Revision != r.Revision
 		has := p.Plugins == nil || slices.Contains(p.Plugins, name)
 		return has && !p.Stopping && !rejectsRevision && !slices.Contains(p.Health.BrokenPlugins, name)

@@ -5,8 +5,9 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -21,11 +22,11 @@ const (
 
 // retain sets the limits for pruning.
 func (e *Engine) retain(history config.History, horizon time.Time) {
-	e.retention.Store(&Retention{Before: horizon, Newest: newestKept, MaxRuns: history.MaxRuns, MaxSize: int64(history.MaxSize)})
+	e.retention.Store(&store.Retention{Before: horizon, Newest: newestKept, MaxRuns: history.MaxRuns, MaxSize: int64(history.MaxSize)})
 }
 
 // noteOutput counts outputs that have been committed.
-func (e *Engine) noteOutput(outputs []core.Output) {
+func (e *Engine) noteOutput(outputs []model.Output) {
 	for _, output := range outputs {
 		if e.newOutput.Add(int64(len(output.Data))) < pruneAfterOutput {
 			continue
@@ -46,7 +47,7 @@ func (e *Engine) PruneError() error {
 }
 
 // prune applies the limits to history, beside the loop.
-func (e *Engine) prune(ctx context.Context, store Store) {
+func (e *Engine) prune(ctx context.Context, store store.Store) {
 	ticker := time.NewTicker(pruneEvery)
 	defer ticker.Stop()
 	var trouble trouble

@@ -10,6 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -41,11 +42,11 @@ func TestALowerLimitAppliesWhileCommitsFail(t *testing.T) {
 }
 
 type unprunableStore struct {
-	engine.Store
+	store.Store
 	failing atomic.Bool
 }
 
-func (s *unprunableStore) Prune(context.Context, engine.Retention) error {
+func (s *unprunableStore) Prune(context.Context, store.Retention) error {
 	if s.failing.Load() {
 		return errDown
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -86,7 +87,7 @@ func (l *loop) checkAsFollower(roster *Roster) {
 	if roster == nil || roster.Leader == roster.Self {
 		return
 	}
-	if i := slices.IndexFunc(roster.Peers, func(p Peer) bool { return p.Session == roster.Leader }); i >= 0 {
+	if i := slices.IndexFunc(roster.Peers, func(p store.Peer) bool { return p.Session == roster.Leader }); i >= 0 {
 		m.ledAt = l.last
 		m.health = roster.Peers[i].Health
 	}

@@ -10,8 +10,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const fetching = `
@@ -31,15 +32,15 @@ type faultyLink struct {
 	node *reportingNode
 }
 
-func (l faultyLink) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+func (l faultyLink) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
 	r.Claim = r.Claim && !l.node.claimsNothing.Load()
 	return l.link.Sync(ctx, r)
 }
 
-func (l faultyLink) Elect(ctx context.Context, session core.Session, lease time.Duration) (engine.Epoch, error) {
+func (l faultyLink) Elect(ctx context.Context, session model.Session, lease time.Duration) (store.Epoch, error) {
 	if l.node.losesElections.Load() {
 		time.Sleep(100 * time.Millisecond) // The node tries again at once, so virtual time must pass.
-		return 0, engine.ErrFenced
+		return 0, store.ErrFenced
 	}
 	return l.link.Elect(ctx, session, lease)
 }
@@ -52,7 +53,7 @@ func (c *cluster) joinReporting(name, yaml string) *reportingNode {
 	}}
 	membership := engine.Membership{
 		File: fileOf(yaml), Config: cfg, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute, Health: n.Health,
-		Prepare: func(context.Context, engine.Revision) (*config.Config, error) { return cfg, nil },
+		Prepare: func(context.Context, store.Revision) (*config.Config, error) { return cfg, nil },
 		Plugins: func() []string { return c.plugins[name] }, Renewed: func(time.Duration) {}, Leading: n.leads.Store,
 	}
 	ctx, cancel := context.WithCancel(c.Context())
@@ -83,7 +84,7 @@ func TestEveryNodeReportsAPluginThatNoNodeHas(t *testing.T) {
 		a.wantBlocked(`plugin "http"`, false)
 		b.wantBlocked(`plugin "http"`, false)
 
-		a.do(core.Command{Verb: core.DoTrigger, Job: "manual"})
+		a.do(model.Command{Verb: model.DoTrigger, Job: "manual"})
 		c.pass(3 * time.Second)
 		b.wantBlocked(`plugin "http"`, true)
 
@@ -106,10 +107,10 @@ jobs:
 	for name, test := range map[string]struct {
 		jobs     string
 		plugins  []string
-		commands []core.Command
+		commands []model.Command
 	}{
-		"pause":                   {fetching, []string{"exec"}, []core.Command{{Verb: core.DoPause, Job: "fetch"}}},
-		"standby":                 {fetching, []string{"exec"}, []core.Command{{Verb: core.DoStandby}}},
+		"pause":                   {fetching, []string{"exec"}, []model.Command{{Verb: model.DoPause, Job: "fetch"}}},
+		"standby":                 {fetching, []string{"exec"}, []model.Command{{Verb: model.DoStandby}}},
 		"wait_for":                {fetching, []string{}, nil},
 		"overlap and a full pool": {busy, nil, nil},
 	} {

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
@@ -13,14 +15,14 @@ const moveBatch = 250
 
 // readInputs reads from the store what the next step needs. Nothing is committed
 // between this and the step, so the records are as the core left them.
-func readInputs(ctx context.Context, store Store, state *core.State, in *core.Inputs) error {
+func readInputs(ctx context.Context, store store.Store, state *core.State, in *core.Inputs) error {
 	notRun, err := readWithdrawalPage(ctx, store, state)
 	if err != nil {
 		return err
 	}
 	in.NotRun = notRun
 	r := reader{store: store, in: in}
-	in.Pages = state.Wants()
+	in.Pages = state.PendingReads()
 	for i := range in.Pages {
 		if err := r.readPage(ctx, &in.Pages[i]); err != nil {
 			return err
@@ -38,7 +40,7 @@ func readInputs(ctx context.Context, store Store, state *core.State, in *core.In
 }
 
 type reader struct {
-	store Store
+	store store.Store
 	in    *core.Inputs
 	// bytes is the memory of the pages and the found records so far.
 	bytes int
@@ -52,7 +54,7 @@ func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
 	if page.Runs, err = r.store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
 		return err
 	}
-	page.More = core.PageIsFull(page.Runs, page.Limit)
+	page.More = model.PageIsFull(page.Runs, page.Limit)
 	for i := range page.Runs {
 		r.count(&page.Runs[i])
 	}
@@ -60,19 +62,19 @@ func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
 }
 
 // count adds a record to the bytes that were read. Past the limit, it omits the record's inputs.
-func (r *reader) count(record *core.Run) {
+func (r *reader) count(record *model.Run) {
 	if r.bytes >= core.StepBytes {
 		record.OmitInputs()
 	}
-	r.bytes += core.RecordOverhead + record.Size()
+	r.bytes += model.RecordOverhead + record.Size()
 }
 
 // found adds the result of a look-up to the inputs, unless the store has no such record.
-func (r *reader) found(record core.Run, err error) error {
+func (r *reader) found(record model.Run, err error) error {
 	if err == nil {
 		r.count(&record)
 		r.in.Found = append(r.in.Found, record)
-	} else if errors.Is(err, ErrNoRun) {
+	} else if errors.Is(err, store.ErrNoRun) {
 		return nil
 	}
 	return err
@@ -114,14 +116,14 @@ func (r *reader) readMoves(ctx context.Context, moves []core.Move) error {
 		}
 		r.in.Moves = append(r.in.Moves, move)
 		room -= len(move.Runs)
-		bytes += core.SizeOf(move.Runs)
+		bytes += model.SizeOf(move.Runs)
 	}
 	return nil
 }
 
 // readMove reads the queue first, so that requests start in order while the rest is moved.
 func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
-	if move.Runs, err = r.store.Queued(ctx, move.From, core.Cursor{}, limit); err != nil {
+	if move.Runs, err = r.store.Queued(ctx, move.From, model.QueueCursor{}, limit); err != nil {
 		return err
 	}
 	for _, record := range move.Runs {
@@ -134,10 +136,10 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 	if len(move.Runs) > 0 {
 		return nil
 	}
-	if move.Runs, err = r.store.Runs(ctx, RunFilter{Job: move.From, Limit: limit, Paged: true}); err != nil {
+	if move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true}); err != nil {
 		return err
 	}
-	move.Done = !core.PageIsFull(move.Runs, limit)
+	move.Done = !model.PageIsFull(move.Runs, limit)
 	if move.Done {
 		move.Files, err = r.filesToMove(ctx, move)
 	}
@@ -145,7 +147,7 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 }
 
 // filesToMove leaves out the files that the job has already seen under its new key.
-func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]core.SeenFile, error) {
+func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]model.SeenFile, error) {
 	files, err := r.store.Files(ctx, move.From)
 	if err != nil || len(files) == 0 {
 		return nil, err
@@ -155,5 +157,5 @@ func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]core.SeenF
 	for _, file := range newer {
 		seen[string(file.Path)] = true
 	}
-	return slices.DeleteFunc(files, func(file core.SeenFile) bool { return seen[string(file.Path)] }), err
+	return slices.DeleteFunc(files, func(file model.SeenFile) bool { return seen[string(file.Path)] }), err
 }

@@ -7,13 +7,14 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // revisions is how a node stands with the cluster's config.
 type revisions struct {
 	// file is its own. proposal is why that is still to be proposed, or nil.
-	file     File
-	proposal *Occasion
+	file     store.ConfigFile
+	proposal *store.PublishMode
 	// upload is the proposal that is being sent, or nil.
 	upload *upload
 	// inForce is the store's revision, proposed what its own last proposal left
@@ -25,14 +26,14 @@ type revisions struct {
 
 // upload is one call of the store's Propose. Its outcome may be read once done is set.
 type upload struct {
-	proposal *Occasion
+	proposal *store.PublishMode
 	number   int64
 	err      error
 	done     atomic.Bool
 }
 
 // Propose has the node's file, which has changed or is forced, put in force for the cluster.
-func (n *Node) Propose(file File, on Occasion) {
+func (n *Node) Propose(file store.ConfigFile, on store.PublishMode) {
 	if n.proposal != nil {
 		on = max(on, *n.proposal)
 	}

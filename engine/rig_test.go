@@ -12,8 +12,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -83,8 +84,8 @@ func (r *rig) wantStarts(want ...string) {
 	}
 }
 
-func (r *rig) history() []core.Run {
-	records, err := r.store.Runs(r.Context(), engine.RunFilter{})
+func (r *rig) history() []model.Run {
+	records, err := r.store.Runs(r.Context(), store.RunFilter{})
 	if err != nil {
 		r.Fatal(err)
 	}
@@ -119,19 +120,19 @@ func (r *testRunner) take(takes map[string]time.Duration) {
 	r.takes = takes
 }
 
-func (r *testRunner) Start(start core.Start, to engine.Reporter) {
+func (r *testRunner) Start(start model.Start, to engine.Reporter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.to, r.starts = to, append(r.starts, fmt.Sprint(start.Job.Key, " ", time.Since(r.began)))
 	ends, cancelled := time.After(r.takes[start.Job.Key]), make(chan event.Reason, 1)
 	r.cancels[start.Run] = cancelled
 	go func() {
-		result := core.Result{Ticket: start.Ticket, Status: core.Succeeded}
+		result := model.Result{Ticket: start.Ticket, Status: model.Succeeded}
 		select {
 		case <-ends:
 		case result.Reason = <-cancelled:
-			if result.Status = core.Cancelled; result.Reason == event.ReasonShutdown {
-				result.Status = core.Interrupted
+			if result.Status = model.Cancelled; result.Reason == event.ReasonShutdown {
+				result.Status = model.Interrupted
 			}
 		}
 		result.FinishedAt = time.Now().UTC()
@@ -151,7 +152,7 @@ func (r *testRunner) Cancel(run event.RunID, reason event.Reason) {
 var errDown = errors.New("the disk is full")
 
 type testStore struct {
-	engine.Store
+	store.Store
 	mu sync.Mutex
 	// While it is down every write fails. With lands, a commit lands all the same.
 	down, lands bool
@@ -165,7 +166,7 @@ func (s *testStore) set(change func(*testStore)) {
 	change(s)
 }
 
-func (s *testStore) Lead(ctx context.Context) (engine.Epoch, error) {
+func (s *testStore) Lead(ctx context.Context) (store.Epoch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.down {
@@ -174,7 +175,7 @@ func (s *testStore) Lead(ctx context.Context) (engine.Epoch, error) {
 	return s.Store.Lead(ctx)
 }
 
-func (s *testStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) (err error) {
+func (s *testStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) (err error) {
 	s.mu.Lock()
 	down, lands, takes := s.down, s.lands, s.takes
 	s.records = append(s.records, len(changes.Runs))

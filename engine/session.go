@@ -9,28 +9,29 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Roster is the cluster as a node last saw it. It never changes.
 type Roster struct {
 	// Self is the node's own session. The rest is as in a View.
-	Self, Leader core.Session
+	Self, Leader model.Session
 	Now          time.Time
 	Revision     int64
 	Digest       string
-	Peers        []Peer
+	Peers        []store.Peer
 	// latency is that of the node's own heartbeats.
 	latency time.Duration
 }
 
 // Fresh reports whether a peer's heartbeat is recent enough for it to be given runs.
-func (r *Roster) Fresh(p *Peer) bool { return r.Now.Sub(p.Seen) < staleAfter+r.allowance(p) }
+func (r *Roster) Fresh(p *store.Peer) bool { return r.Now.Sub(p.Seen) < staleAfter+r.allowance(p) }
 
 // session is what a node loses when it is declared dead.
 type session struct {
-	id core.Session
+	id model.Session
 	// roster is nil until it has joined, which was at joinedAt by the store's clock.
 	roster   *Roster
 	joinedAt time.Time
@@ -62,7 +63,7 @@ func (n *Node) newSession() {
 // Roster returns the cluster as the node last saw it, or nil while it has no session.
 func (n *Node) Roster() *Roster { return n.roster }
 
-func (n *Node) sync(ctx context.Context) (*View, error) {
+func (n *Node) sync(ctx context.Context) (*store.ClusterView, error) {
 	sent := n.opts.Clock()
 	if err := n.seal(); err != nil {
 		return nil, err
@@ -78,13 +79,13 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	}
 	if n.rejoinFailed(view) {
 		n.failover.rejoining = true // So that it does not try again.
-		return nil, ErrNoSession
+		return nil, store.ErrNoSession
 	}
 	n.renew(view, sent)
 	n.observeStore(view)
 	n.letter, n.posted, n.received = nil, outgoing{}, nil
 	n.survey(view)
-	n.due = view.MoreMessages || presenceChanged(n.presence(), &report.Presence)
+	n.due = view.MoreMessages || presenceChanged(n.presence(), &report.NodeInfo)
 	if report.Collect > 0 && n.term != nil {
 		n.term.roster = n.roster
 		n.term.behind = view.MoreLetters || len(view.Letters) == report.Collect
@@ -96,12 +97,12 @@ func (n *Node) sync(ctx context.Context) (*View, error) {
 	return view, nil
 }
 
-func (n *Node) report(now Reading) *Report {
-	r := &Report{
-		Session: n.id, Join: n.roster == nil || n.failover.rejoining, Presence: *n.presence(), Timeout: n.opts.NodeTimeout,
+func (n *Node) report(now Reading) *store.Heartbeat {
+	r := &store.Heartbeat{
+		Session: n.id, Join: n.roster == nil || n.failover.rejoining, NodeInfo: *n.presence(), Timeout: n.opts.NodeTimeout,
 		Letter: n.letter, Serial: n.serial, Received: n.received, MaxBytes: batchesPerRead * n.opts.BatchBytes,
 	}
-	r.Claim = r.Presence.Ready
+	r.Claim = r.NodeInfo.Ready
 	if n.term != nil {
 		r.Lease = n.lease()
 		if !n.term.filled {
@@ -116,7 +117,7 @@ func (n *Node) report(now Reading) *Report {
 
 // notClaiming lists the sessions that cannot be expected to claim an offer. Any
 // other claims it in its next heartbeat, however long the database takes to show it.
-func (r *Roster) notClaiming() (sessions []core.Session) {
+func (r *Roster) notClaiming() (sessions []model.Session) {
 	for i := range r.Peers {
 		if p := &r.Peers[i]; !p.Ready || !r.Fresh(p) {
 			sessions = append(sessions, p.Session)
@@ -126,19 +127,19 @@ func (r *Roster) notClaiming() (sessions []core.Session) {
 }
 
 // presence is not Ready until the node knows that it has joined, since it gives up a session whose Join fails.
-func (n *Node) presence() *Presence {
-	return &Presence{
+func (n *Node) presence() *store.NodeInfo {
+	return &store.NodeInfo{
 		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
-		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, Veteran: n.veteran, Store: n.knowledge(),
+		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, WasActive: n.veteran, Store: n.knowledge(),
 		Latency: n.latency.current, Backlogged: n.term != nil && n.term.behind, Health: n.health(),
 	}
 }
 
-func presenceChanged(p, told *Presence) bool {
-	return p.Ready != told.Ready || p.Veteran != told.Veteran || p.Store.Server != told.Store.Server
+func presenceChanged(p, told *store.NodeInfo) bool {
+	return p.Ready != told.Ready || p.WasActive != told.WasActive || p.Store.Server != told.Store.Server
 }
 
-func (n *Node) renew(view *View, sent Reading) {
+func (n *Node) renew(view *store.ClusterView, sent Reading) {
 	got, first := n.opts.Clock(), n.clock.epoch.IsZero()
 	n.clock.set(view.Now, sent, got)
 	n.latency.observe(min(got.Uptime-sent.Uptime, n.opts.LeaderLease/2))
@@ -157,7 +158,7 @@ func (n *Node) renew(view *View, sent Reading) {
 
 // survey takes in who is there. A veteran that has been heard from since this
 // node joined shows that the cluster never stopped.
-func (n *Node) survey(view *View) {
+func (n *Node) survey(view *store.ClusterView) {
 	if n.roster == nil {
 		n.joinedAt = view.Now
 	}
@@ -170,7 +171,7 @@ func (n *Node) survey(view *View) {
 	veterans := false
 	for i := range view.Peers {
 		p := &view.Peers[i]
-		veterans, n.veteran = veterans || p.Veteran, n.veteran || p.Veteran && p.Seen.After(n.joinedAt)
+		veterans, n.veteran = veterans || p.WasActive, n.veteran || p.WasActive && p.Seen.After(n.joinedAt)
 		if p.Session == view.Leader {
 			n.leaderConsidered = p.Considered
 			n.ledAt = max(n.ledAt, p.Seen.Sub(n.clock.epoch)+n.roster.allowance(p))
@@ -199,7 +200,7 @@ func (n *Node) Patience() (time.Duration, bool) {
 
 func (n *Node) endLeased() {
 	told := 0
-	for _, ticket := range slices.SortedFunc(maps.Keys(n.leased), func(a, b core.Ticket) int { return cmp.Compare(a.Run, b.Run) }) {
+	for _, ticket := range slices.SortedFunc(maps.Keys(n.leased), func(a, b model.Ticket) int { return cmp.Compare(a.Run, b.Run) }) {
 		if !n.leased[ticket] {
 			n.leased[ticket] = true
 			n.opts.Cancel(ticket.Run, event.ReasonShutdown)
@@ -212,7 +213,7 @@ func (n *Node) endLeased() {
 }
 
 // begin starts a run, unless the node has been frozen for so long that others may have given it up.
-func (n *Node) begin(start *core.Start) {
+func (n *Node) begin(start *model.Start) {
 	if n.opts.Clock().since(n.renewed) >= n.trust() {
 		n.handBack(start.Ticket)
 		return
@@ -227,13 +228,13 @@ func (n *Node) begin(start *core.Start) {
 	n.opts.Start(*start)
 }
 
-func (n *Node) handBack(ticket core.Ticket) {
-	n.Done(core.Result{Ticket: ticket, Status: core.Queued, FinishedAt: n.opts.Clock().Wall})
+func (n *Node) handBack(ticket model.Ticket) {
+	n.Done(model.Result{Ticket: ticket, Status: model.Queued, FinishedAt: n.opts.Clock().Wall})
 }
 
 // Done takes the result of a Start.
-func (n *Node) Done(result core.Result) {
-	if n.leased[result.Ticket] && result.Status == core.Interrupted {
+func (n *Node) Done(result model.Result) {
+	if n.leased[result.Ticket] && result.Status == model.Interrupted {
 		result.Reason, result.Error = event.ReasonCrash, "its node lost touch with the store"
 	}
 	result.ClaimedAt, result.FinishedAt = n.claimed[result.Ticket], n.clock.convert(result.FinishedAt, n.opts.Clock())

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
@@ -16,7 +16,7 @@ const (
 
 // The functions below estimate an item's size in a message.
 
-func startSize(s *core.Start) int {
+func startSize(s *model.Start) int {
 	size := itemOverhead + inputBytes(s.Inputs) + len(s.State)
 	if s.Added != nil {
 		size += len(s.Added.Data) + len(s.Added.Description)
@@ -24,15 +24,15 @@ func startSize(s *core.Start) int {
 	return size
 }
 
-func resultSize(r *core.Result) int {
+func resultSize(r *model.Result) int {
 	return itemOverhead + len(r.Error) + len(r.Output) + len(r.State) + commandsSize(r.Commands)
 }
 
-func outputSize(o *core.Output) int { return itemOverhead + len(o.Data) }
+func outputSize(o *model.Output) int { return itemOverhead + len(o.Data) }
 
 func eventSize(e *event.Event) int { return itemOverhead + len(e.Error) + len(e.Line) + len(e.Note) }
 
-func commandsSize(commands []core.Command) (size int) {
+func commandsSize(commands []model.Command) (size int) {
 	for i := range commands {
 		c := &commands[i]
 		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + inputBytes(c.Inputs)
@@ -51,7 +51,7 @@ func requestSize(r *request) int {
 		return itemOverhead + commandsSize(r.order.commands)
 	}
 	if check := r.question.query.Check; check != nil {
-		return commandsSize([]core.Command{*check})
+		return commandsSize([]model.Command{*check})
 	}
 	return itemOverhead
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // slowness is shared by a cluster's slow links.
@@ -26,13 +26,13 @@ type slowness struct {
 func raise(largest *atomic.Int64, size int) { largest.Store(max(largest.Load(), int64(size))) }
 
 type slowLink struct {
-	engine.Cluster
+	store.Cluster
 	*slowness
 }
 
 func (c *cluster) slowDown() *slowness {
 	s := &slowness{}
-	c.slowLink = func(store engine.Cluster) engine.Cluster { return slowLink{store, s} }
+	c.slowLink = func(store store.Cluster) store.Cluster { return slowLink{store, s} }
 	return s
 }
 
@@ -44,7 +44,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 	return ctx.Err()
 }
 
-func (l slowLink) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+func (l slowLink) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
 	view, err := l.Cluster.Sync(ctx, r)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (l slowLink) Sync(ctx context.Context, r *engine.Report) (*engine.View, err
 	return view, nil
 }
 
-func (l slowLink) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
+func (l slowLink) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	size := 0
 	for _, message := range d.Messages {
 		size += len(message.Body)
@@ -77,15 +77,15 @@ func (l slowLink) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Deci
 	return l.Cluster.Decide(ctx, epoch, d)
 }
 
-func (l slowLink) Load(ctx context.Context) (core.Snapshot, error) {
+func (l slowLink) Load(ctx context.Context) (model.Snapshot, error) {
 	if err := sleep(ctx, time.Duration(l.nextCall.Swap(0))); err != nil {
-		return core.Snapshot{}, err
+		return model.Snapshot{}, err
 	}
 	return l.Cluster.Load(ctx)
 }
 
 // Propose takes 20 s for each MiB.
-func (l slowLink) Propose(ctx context.Context, file engine.File, on engine.Occasion) (int64, error) {
+func (l slowLink) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if err := sleep(ctx, time.Duration(len(file.Source)>>20)*20*time.Second); err != nil {
 		return 0, err
 	}
@@ -97,9 +97,9 @@ func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
 		slow := c.slowDown()
 		c.takes["a"] = 10 * time.Minute
 		a, _ := c.join("a", idle), c.join("b", idle)
-		a.do(core.Command{Verb: core.DoTrigger, Job: "a"})
+		a.do(model.Command{Verb: model.DoTrigger, Job: "a"})
 		slow.nextCall.Store(int64(2 * time.Minute))
-		replies := a.Post(core.Command{Verb: core.DoPause, Job: "a"})
+		replies := a.Post(model.Command{Verb: model.DoPause, Job: "a"})
 		c.pass(90 * time.Second)
 		if silence := time.Since(a.Pulse().At); silence > 2*time.Second {
 			c.Errorf("the health check sees no step for %s", silence)
@@ -131,12 +131,12 @@ func TestJobsRunWhileALargeConfigIsUploaded(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.slowDown()
 		a := c.join("a", tick)
-		large := engine.File{Digest: "large", Source: []byte(idle + "\n#" + strings.Repeat("x", 1<<20))}
-		a.Propose(large, engine.OnChange)
+		large := store.ConfigFile{Digest: "large", Source: []byte(idle + "\n#" + strings.Repeat("x", 1<<20))}
+		a.Propose(large, store.OnChange)
 		c.pass(15500 * time.Millisecond)
 		c.wantRuns("tick", 15)
 		c.pass(5 * time.Second)
-		if reply := a.do(core.Command{Verb: core.DoTrigger, Job: "a"}); reply.Refusal != nil {
+		if reply := a.do(model.Command{Verb: model.DoTrigger, Job: "a"}); reply.Refusal != nil {
 			c.Errorf("the config is not active: %v", reply.Refusal)
 		}
 	})
@@ -150,14 +150,14 @@ func TestLargeInputsAndStatePassInBatches(t *testing.T) {
 		c.takes["a"] = time.Minute
 		c.state = json.RawMessage(`{"a":"` + strings.Repeat("x", 300<<10) + `"}`)
 		a, _ := c.join("a", jobs), c.join("b", jobs)
-		a.do(core.Command{Verb: core.DoStandby})
+		a.do(model.Command{Verb: model.DoStandby})
 		for range runs {
-			a.do(core.Command{Verb: core.DoTrigger, Job: "a", Inputs: map[string]string{"n": strings.Repeat("<", 500<<10)}})
+			a.do(model.Command{Verb: model.DoTrigger, Job: "a", Inputs: map[string]string{"n": strings.Repeat("<", 500<<10)}})
 		}
-		a.do(core.Command{Verb: core.DoStart})
+		a.do(model.Command{Verb: model.DoStart})
 		c.pass(2 * time.Minute)
 		c.wantRuns("a", runs)
-		if left := len(c.records(core.Running)); left > 0 {
+		if left := len(c.records(model.Running)); left > 0 {
 			c.Errorf("%d runs have no outcome", left)
 		}
 		if heartbeat, commit := slow.largestSync.Load()>>20, slow.largestCommit.Load()>>20; heartbeat > 6 || commit > 20 {
@@ -175,8 +175,8 @@ func TestALargeAnswerPassesInParts(t *testing.T) {
 			jobs += fmt.Sprintf("  - {name: job%d, command: x, description: *text}\n", i)
 		}
 		_, b := c.join("a", jobs), c.join("b", jobs)
-		got := b.ask(core.Query{}).Jobs
-		if len(got) != 100 || slices.ContainsFunc(got, func(job core.JobView) bool { return job.Description != description }) {
+		got := b.ask(model.Query{}).Jobs
+		if len(got) != 100 || slices.ContainsFunc(got, func(job model.JobView) bool { return job.Description != description }) {
 			c.Errorf("the answer has %d jobs, or a wrong one", len(got))
 		}
 		if size := slow.largestSync.Load() >> 20; size > 6 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // solo is the role of an engine that has its store to itself.
@@ -43,8 +44,8 @@ func (s *solo) turn(ctx context.Context) error {
 	s.inbox.Elapsed += l.last.Sub(s.last)
 	s.last = l.last
 	batch, err := s.machine.Turn(ctx, l.wall(l.last), &s.inbox)
-	l.beat(Pulse{Err: err, Leading: !errors.Is(err, ErrFenced)})
-	if !errors.Is(err, ErrFenced) {
+	l.beat(Health{Err: err, Leading: !errors.Is(err, store.ErrFenced)})
+	if !errors.Is(err, store.ErrFenced) {
 		// The limits apply even if the commit failed, since a lower one may free a full disk.
 		l.retain(s.cfg.History, s.machine.State().HorizonFor(s.cfg.History.Keep))
 	}

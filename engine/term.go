@@ -11,6 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // These bound how many letters the leader asks for at once.
@@ -18,13 +20,13 @@ const firstPortion, maxPortion = 32, 1000
 
 // term is one spell as the leader.
 type term struct {
-	session core.Session
+	session model.Session
 	// batchBytes is NodeOptions.BatchBytes.
 	batchBytes int
 	machine    *Machine
 	// server is the store's, and previous its latest commit. restores says that the term begins with a restore.
 	server   string
-	previous CommitID
+	previous store.CommitID
 	restores bool
 	// booted says that its first commit has landed, and stepped is the uptime of its last.
 	booted  bool
@@ -38,7 +40,7 @@ type term struct {
 	// The core has been given these.
 	cfg              *config.Config
 	revision         int64
-	members          []core.Member
+	members          []model.Member
 	stopping, halted bool
 	step
 }
@@ -50,14 +52,14 @@ type step struct {
 	// own came from this node, and consumed are the letters that had the rest.
 	own         outgoing
 	consumed    []int64
-	consumedIDs []LetterID
+	consumedIDs []store.InboxEntryID
 	callers     []caller
 }
 
 // caller is who waits for a step: another node, an order of this one, or neither.
 type caller struct {
 	call
-	from core.Session
+	from model.Session
 	// version is that of the wire format on the node that it is from.
 	version int
 	order   *order
@@ -66,7 +68,7 @@ type caller struct {
 // suited reports whether no other node would make a better leader.
 func (n *Node) suited() bool {
 	refused := n.considered == n.inForce && n.current.number != n.inForce
-	return !slices.ContainsFunc(n.roster.Peers, func(p Peer) bool {
+	return !slices.ContainsFunc(n.roster.Peers, func(p store.Peer) bool {
 		better := n.stopping || p.Revision == n.inForce && (refused || p.Version > wire.Version)
 		return better && p.Session != n.id && p.Ready && n.roster.Fresh(&p)
 	})
@@ -91,19 +93,19 @@ func (n *Node) stand(ctx context.Context) error {
 	t := &term{session: n.id, server: n.failover.stored.Server, stepped: n.opts.Clock().Uptime, portion: firstPortion, batchBytes: n.opts.BatchBytes}
 	t.machine = &Machine{
 		store: leaderReads{guardedStore{n.opts.Store, n, t}, n},
-		lead: func(ctx context.Context) (Epoch, error) {
+		lead: func(ctx context.Context) (store.Epoch, error) {
 			if older != nil {
 				return n.opts.Store.TakeOver(ctx, t.session, older.Session, n.lease())
 			}
 			return n.opts.Store.Elect(ctx, t.session, n.lease())
 		},
-		commit: func(ctx context.Context, epoch Epoch, batch *core.Batch) error {
+		commit: func(ctx context.Context, epoch store.Epoch, batch *core.Batch) error {
 			messages, err := t.messages(batch)
 			if err != nil {
 				return err
 			}
 			// An offer is withdrawn when its node goes silent. OfferFor only clears away those of nodes that have left.
-			decision := &Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: n.opts.NodeTimeout}
+			decision := &store.Decision{Changes: &batch.Changes, Consumed: t.consumed, Messages: messages, OfferFor: n.opts.NodeTimeout}
 			defer n.keepLease()()
 			return n.decide(ctx, t, epoch, decision)
 		},
@@ -114,7 +116,7 @@ func (n *Node) stand(ctx context.Context) error {
 	}
 	t.previous = commitOf(&snapshot.Ledger)
 	if t.previous != n.failover.stored.Commit && n.awaitsSilentNodes() {
-		return ErrFenced // The plan was made for an earlier state of the store.
+		return store.ErrFenced // The plan was made for an earlier state of the store.
 	}
 	t.restores = plan.lostThrough > 0 || snapshot.Ledger.Restored
 	t.machine.state = core.New(core.Identity{
@@ -149,7 +151,7 @@ func (n *Node) stepDown() {
 }
 
 // lead makes one step, and acts on it.
-func (n *Node) lead(ctx context.Context, letters []Letter) error {
+func (n *Node) lead(ctx context.Context, letters []store.InboxEntry) error {
 	t := n.term
 	if !t.filled {
 		if t.cfg == nil && n.Outdated() {
@@ -187,7 +189,7 @@ func (t *term) pace(took time.Duration) {
 	}
 }
 
-func (n *Node) fill(letters []Letter) {
+func (n *Node) fill(letters []store.InboxEntry) {
 	t := n.term
 	t.filled, t.own = true, n.outbox.take(n.heeded(), n.opts.BatchBytes)
 	in := &t.inbox
@@ -220,7 +222,7 @@ func (n *Node) fill(letters []Letter) {
 
 // readLetters adds letters to the step, until their results make it rewrite too
 // many bytes of records. The others stay in the inbox for the next step.
-func (n *Node) readLetters(letters []Letter) {
+func (n *Node) readLetters(letters []store.InboxEntry) {
 	t := n.term
 	room := batchesPerRead * t.batchBytes
 	for i := range letters {
@@ -230,12 +232,12 @@ func (n *Node) readLetters(letters []Letter) {
 		}
 		t.inbox.Commit = true
 		t.consumed = append(t.consumed, letters[i].ID)
-		t.consumedIDs = append(t.consumedIDs, IDOf(&letters[i]))
+		t.consumedIDs = append(t.consumedIDs, store.IDOf(&letters[i]))
 		before := len(t.inbox.Results)
 		if err := t.read(&letters[i]); err != nil {
 			n.say(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", letters[i].ID), err)
 		}
-		room -= totalSize(t.inbox.Results[before:], func(r *core.Result) int { return inputBytes(t.machine.State().InputsOf(r.Run)) })
+		room -= totalSize(t.inbox.Results[before:], func(r *model.Result) int { return inputBytes(t.machine.State().InputsOf(r.Run)) })
 	}
 }
 
@@ -245,31 +247,31 @@ func (t *term) expect(c caller) {
 
 // members lists who keeps their runs. A session that has gone counts until
 // the inbox has been read to its end, since its results may be there.
-func (n *Node) members() []core.Member {
+func (n *Node) members() []model.Member {
 	t := n.term
-	members := make([]core.Member, len(t.roster.Peers))
+	members := make([]model.Member, len(t.roster.Peers))
 	for i := range members {
 		p := &t.roster.Peers[i]
 		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
-		members[i] = core.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: t.roster.usablePlugins(p), Older: p.Version == 0}
+		members[i] = model.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: t.roster.usablePlugins(p), Older: p.Version == 0}
 	}
 	if t.behind || n.awaitsSilentNodes() {
 		for _, session := range t.machine.State().Sessions() {
-			if !slices.ContainsFunc(members, func(m core.Member) bool { return m.Session == session }) {
-				members = append(members, core.Member{Session: session})
+			if !slices.ContainsFunc(members, func(m model.Member) bool { return m.Session == session }) {
+				members = append(members, model.Member{Session: session})
 			}
 		}
 	}
 	return members
 }
 
-func sameMember(a, b core.Member) bool {
+func sameMember(a, b model.Member) bool {
 	return a.Session == b.Session && a.Ready == b.Ready && (a.Plugins == nil) == (b.Plugins == nil) && slices.Equal(a.Plugins, b.Plugins)
 }
 
 // replies pairs each caller with its part of the batch's replies.
-func (t *term) replies(batch *core.Batch) iter.Seq2[*caller, []core.Reply] {
-	return func(yield func(*caller, []core.Reply) bool) {
+func (t *term) replies(batch *core.Batch) iter.Seq2[*caller, []model.Reply] {
+	return func(yield func(*caller, []model.Reply) bool) {
 		rest := batch.Replies
 		for i := range t.callers {
 			n := len(t.callers[i].Commands)

@@ -5,21 +5,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
 // skippedPages can fail every read of skipped records but the first.
 type skippedPages struct {
-	engine.Store
+	store.Store
 	failsAfterFirst bool
 	reads           int
 }
 
-func (s *skippedPages) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
-	if filter.Status == core.Skipped {
+func (s *skippedPages) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
+	if filter.Status == model.Skipped {
 		s.reads++
 	}
 	if s.failsAfterFirst && s.reads > 1 {
@@ -38,17 +39,17 @@ func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	store, err := sqlite.Open(ctx, t.TempDir()+"/sidereal.db")
+	db, err := sqlite.Open(ctx, t.TempDir()+"/sidereal.db")
 	must(err)
-	defer store.Close()
+	defer db.Close()
 	cfg := parse(t, `jobs: [{name: slow, command: x, cron: "* * * * *", overlap: skip}]`)
 	start := time.Date(2027, 1, 4, 0, 0, 30, 0, time.UTC)
 	ahead, takes := start.AddDate(0, 0, 3), 70*time.Second
-	pages := &skippedPages{Store: store}
+	pages := &skippedPages{Store: db}
 	node := &simtest.Node{Name: "test", Store: pages, Now: start, Acted: func(*core.Batch) {}}
-	node.Work = func(*core.Start) (time.Duration, core.Result) { return takes, core.Result{Status: core.Succeeded} }
-	future := func(status core.Status) []core.Run {
-		records, err := store.Runs(ctx, engine.RunFilter{Status: status, From: ahead.Add(time.Minute)})
+	node.Work = func(*model.Start) (time.Duration, model.Result) { return takes, model.Result{Status: model.Succeeded} }
+	future := func(status model.Status) []model.Run {
+		records, err := db.Runs(ctx, store.RunFilter{Status: status, From: ahead.Add(time.Minute)})
 		must(err)
 		return records
 	}
@@ -57,21 +58,21 @@ func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
 	must(node.RunUntil(ctx, start))
 	node.Now = ahead
 	must(node.RunUntil(ctx, ahead.Add(minutes*time.Minute)))
-	if got := len(future(core.Skipped)); got < minutes/2-1 {
+	if got := len(future(model.Skipped)); got < minutes/2-1 {
 		t.Fatalf("the jump left only %d skipped records", got)
 	}
 
 	node.Now = start
 	pages.failsAfterFirst = true
 	must(node.RunUntil(ctx, start.Add(time.Second)))
-	if len(future(core.Skipped)) == 0 {
+	if len(future(model.Skipped)) == 0 {
 		t.Fatal("the crash came after the last page")
 	}
 	node.Crash()
 	pages.failsAfterFirst = false
 	must(node.Start(ctx, cfg))
 	must(node.RunUntil(ctx, start.Add(2*time.Second)))
-	if left := future(core.Skipped); len(left) > 0 {
+	if left := future(model.Skipped); len(left) > 0 {
 		t.Fatalf("%d future records are left", len(left))
 	}
 
@@ -79,7 +80,7 @@ func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
 	node.Stall(ahead.Sub(node.Now))
 	must(node.RunUntil(ctx, ahead.Add(minutes*time.Minute)))
 	runs := map[time.Time]int{}
-	for _, record := range future(core.Succeeded) {
+	for _, record := range future(model.Succeeded) {
 		runs[record.ScheduledAt]++
 	}
 	for at := ahead.Truncate(time.Minute).Add(2 * time.Minute); at.Before(node.Now.Add(-2 * time.Minute)); at = at.Add(time.Minute) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // trigger returns the job's trigger in force with that label, or nil.
@@ -21,7 +22,7 @@ func (j *job) trigger(label string) *trigger {
 
 func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
 	if spec == nil || j.listener {
-		return nil, refuse(Invalid, "%s cannot be given that trigger", j.Key)
+		return nil, model.Refuse(model.Invalid, "%s cannot be given that trigger", j.Key)
 	}
 	def, err := s.cfg.AddedTrigger(j.def, spec)
 	if err != nil {
@@ -31,7 +32,7 @@ func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger,
 		return nil, def.Refusals
 	}
 	if t := j.trigger(def.Name); t != nil && t.Added == nil || causeOf(j.def, def.Name) != nil {
-		return nil, refuse(Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
+		return nil, model.Refuse(model.Conflict, "%s:%s is in the file; edit it there, or choose another name", j.Key, def.Name)
 	}
 	if t := j.addedTrigger(def.Name); t != nil && t.continues(def) {
 		return def, nil
@@ -58,12 +59,12 @@ func (t *trigger) continues(def *config.Trigger) bool {
 	return t.Schedule == def.Schedule.Key() && (!t.oneShot() || !t.spec.Relative())
 }
 
-func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (Reply, error) {
+func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error) {
 	def, err := s.buildTrigger(j, spec)
 	if err != nil {
-		return Reply{}, err
+		return model.Reply{}, err
 	}
-	r, reply := reload{State: s}, Reply{Changed: true, Names: []string{j.Key + ":" + def.Name}}
+	r, reply := reload{State: s}, model.Reply{Changed: true, Names: []string{j.Key + ":" + def.Name}}
 	t := j.addedTrigger(def.Name)
 	if t != nil && t.continues(def) {
 		reply.Changed = t.removed() || !reflect.DeepEqual(t.Added, spec)
@@ -80,30 +81,30 @@ func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (Reply, error) {
 	return reply, nil
 }
 
-func (s *State) removeAddedTrigger(key, label string) (Reply, error) {
+func (s *State) removeAddedTrigger(key, label string) (model.Reply, error) {
 	// The added triggers of a removed job can be deleted too.
 	if j := s.jobs[key]; j != nil {
 		if t := j.addedTrigger(label); t != nil {
 			s.dropTrigger(t)
 			s.markPaused(j, label, false)
-			return Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
+			return model.Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
 		}
 	}
 	j, err := s.liveJob(key)
 	switch {
 	case err != nil:
-		return Reply{}, err
+		return model.Reply{}, err
 	case j.trigger(label) == nil && causeOf(j.def, label) == nil:
-		return Reply{}, refuse(NotFound, "%s has no trigger %q", j.Key, label)
+		return model.Reply{}, model.Refuse(model.NotFound, "%s has no trigger %q", j.Key, label)
 	}
-	return Reply{}, refuse(Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
+	return model.Reply{}, model.Refuse(model.Conflict, "%s:%s is in the file; remove it there, or pause it", j.Key, label)
 }
 
 // dropTrigger removes an added trigger for good.
 func (s *State) dropTrigger(t *trigger) {
 	s.emit(event.TriggerRemoved, t.Job, t.label())
 	s.missDowntime(t, s.now)
-	s.pass(t, s.now, Skipped, event.ReasonRemoved)
+	s.pass(t, s.now, model.Skipped, event.ReasonRemoved)
 	s.forgetTrigger(t)
 }
 
@@ -116,33 +117,33 @@ func (s *State) retireAdded(t *trigger) {
 }
 
 // checkFromRun checks one of the changes that a run asks for with its success.
-func (s *State) checkFromRun(c *Command) error {
+func (s *State) checkFromRun(c *model.Command) error {
 	j, err := s.liveJob(s.currentKey(c.Job))
 	switch {
 	case err != nil:
 		return err
-	case c.Verb == DoAddTrigger:
+	case c.Verb == model.DoAddTrigger:
 		_, err = s.buildTrigger(j, c.NewTrigger)
 		return err
-	case c.Verb != DoRemoveTrigger:
-		return refuse(Invalid, "a run can add and remove triggers, and not %q", c.Verb)
+	case c.Verb != model.DoRemoveTrigger:
+		return model.Refuse(model.Invalid, "a run can add and remove triggers, and not %q", c.Verb)
 	case causeOf(j.def, c.Trigger) != nil:
-		return refuse(Conflict, "%s:%s has no schedule to stop; remove it from the file", j.Key, c.Trigger)
+		return model.Refuse(model.Conflict, "%s:%s has no schedule to stop; remove it from the file", j.Key, c.Trigger)
 	}
 	return nil
 }
 
 // obeyRun makes a change that checkFromRun has passed. Removing a trigger that is not there is none.
-func (s *State) obeyRun(c *Command) {
+func (s *State) obeyRun(c *model.Command) {
 	j := s.jobs[s.currentKey(c.Job)]
 	switch t := j.trigger(c.Trigger); {
-	case c.Verb == DoAddTrigger:
+	case c.Verb == model.DoAddTrigger:
 		_, _ = s.addTrigger(j, c.NewTrigger)
 	case t == nil:
 	case t.Added != nil:
 		s.dropTrigger(t)
 	case !t.Stopped:
-		s.pass(t, s.now, Skipped, event.ReasonRemoved)
+		s.pass(t, s.now, model.Skipped, event.ReasonRemoved)
 		t.Stopped, t.Next = true, time.Time{}
 		s.emit(event.TriggerRemoved, j.Key, t.label()).Note = j.Key + ":" + t.label() + " was stopped by a run; `sidereal resume` starts it again"
 		s.save(t)
@@ -150,26 +151,26 @@ func (s *State) obeyRun(c *Command) {
 	}
 }
 
-func (s *State) addJob(spec *config.JobSpec) (Reply, error) {
+func (s *State) addJob(spec *config.JobSpec) (model.Reply, error) {
 	if spec == nil {
-		return Reply{}, refuse(Invalid, "no job is given")
+		return model.Reply{}, model.Refuse(model.Invalid, "no job is given")
 	}
 	def, err := s.cfg.AddedJob(spec)
 	if err != nil {
-		return Reply{}, err
+		return model.Reply{}, err
 	}
 	if len(def.Refusals) > 0 {
-		return Reply{}, def.Refusals
+		return model.Reply{}, def.Refusals
 	}
 	if j := s.jobs[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
 		// Even a removed one: its state, and the jobs that come after it, are the file's.
-		return Reply{}, refuse(Conflict, "%s is, or lately was, in the file; choose another name", def.Key)
+		return model.Reply{}, model.Refuse(model.Conflict, "%s is, or lately was, in the file; choose another name", def.Key)
 	}
 	r, j := reload{State: s}, s.job(def.Key)
 	if err := s.checkReplacement(j, def); err != nil {
-		return Reply{}, err
+		return model.Reply{}, err
 	}
-	reply := Reply{Changed: j.def == nil || j.Digest != def.Digest, Names: []string{def.Key}}
+	reply := model.Reply{Changed: j.def == nil || j.Digest != def.Digest, Names: []string{def.Key}}
 	j.Added, j.Retired = spec, false
 	s.saveJob(j)
 	r.define(j, def)
@@ -187,26 +188,26 @@ func (s *State) checkReplacement(j *job, def *config.Job) error {
 			continue
 		}
 		if _, err := s.cfg.AddedTrigger(def, t.Added); err != nil {
-			return refuse(Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
+			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
 	for _, name := range j.def.Inputs {
 		if j.Queued > 0 && !slices.Contains(def.Inputs, name) {
-			return refuse(Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
-				j.Key, counted(j.Queued, "queued request"), name)
+			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
+				j.Key, model.Plural(j.Queued, "queued request"), name)
 		}
 	}
 	return nil
 }
 
-func (s *State) removeAddedJob(key string) (Reply, error) {
+func (s *State) removeAddedJob(key string) (model.Reply, error) {
 	j := s.jobs[key]
 	if j == nil || j.def == nil && !j.disabled() {
 		_, err := s.liveJob(key)
-		return Reply{}, err
+		return model.Reply{}, err
 	}
 	if j.Added == nil {
-		return Reply{}, refuse(Conflict, "%s is in the file; remove it there, or pause it", j.Key)
+		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file; remove it there, or pause it", j.Key)
 	}
 	for _, t := range slices.Clone(j.triggers) {
 		s.dropTrigger(t)
@@ -216,7 +217,7 @@ func (s *State) removeAddedJob(key string) (Reply, error) {
 	s.saveJob(j)
 	r.removeJob(j)
 	r.news.flush(s)
-	return Reply{Changed: true, Names: []string{j.Key}}, nil
+	return model.Reply{Changed: true, Names: []string{j.Key}}, nil
 }
 
 // redefineAdded builds an added job under a new config, and reports whether that still allows it.

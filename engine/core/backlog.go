@@ -1,11 +1,11 @@
 package core
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
@@ -14,24 +14,16 @@ const (
 	largePage = 2048
 )
 
-// Cursor is a place in a job's queue of requests. The zero Cursor is before them all.
-type Cursor struct {
-	DueAt time.Time
-	Run   event.RunID
-}
-
-func cursorOf(record *Run) Cursor { return Cursor{record.DueAt, record.ID} }
-
-func (c Cursor) compare(other Cursor) int {
-	return cmp.Or(c.DueAt.Compare(other.DueAt), cmp.Compare(c.Run, other.Run))
+func cursorOf(record *model.Run) model.QueueCursor {
+	return model.QueueCursor{DueAt: record.DueAt, Run: record.ID}
 }
 
 // Page is a job's first Limit queued requests after a cursor.
 type Page struct {
 	Job   string
-	After Cursor
+	After model.QueueCursor
 	Limit int
-	Runs  []Run
+	Runs  []model.Run
 	// More says that the store may have other requests after Runs.
 	More bool
 }
@@ -41,19 +33,19 @@ type Page struct {
 // backlog does not stand in another's way.
 type backlog struct {
 	waiter
-	window []Run
+	window []model.Run
 	// size adds up the Size of the window's records. Only setWindow changes either.
 	size int
 	// With more, the store may have others, all of them after edge.
 	more bool
-	edge Cursor
+	edge model.QueueCursor
 	// limit is the size of the next page.
 	limit  int
 	hungry bool
 }
 
 // forcedDue puts a forced request ahead of those that wait for the pause to end.
-func forcedDue() time.Time { return instant(1) }
+func forcedDue() time.Time { return model.FromMillis(1) }
 
 func (s *State) backlogOf(j *job) *backlog {
 	if j.backlog == nil {
@@ -64,9 +56,9 @@ func (s *State) backlogOf(j *job) *backlog {
 	return j.backlog
 }
 
-// Wants lists the pages that the next step must be given, with their Runs read
+// PendingReads lists the pages that the next step must be given, with their Runs read
 // after the last commit.
-func (s *State) Wants() []Page {
+func (s *State) PendingReads() []Page {
 	var pages []Page
 	for _, b := range s.hungry {
 		pages = append(pages, Page{Job: b.job.Key, After: b.edge, Limit: b.limit})
@@ -87,7 +79,7 @@ func (s *State) fill(pages []Page) {
 	s.hungry = nil
 	for _, page := range pages {
 		b := s.jobs[page.Job].backlog
-		s.setWindow(b, append(b.window, page.Runs...), SizeOf(page.Runs))
+		s.setWindow(b, append(b.window, page.Runs...), model.SizeOf(page.Runs))
 		b.more = page.More
 		b.hungry = false
 		if b.limit = smallPage; b.more {
@@ -101,7 +93,7 @@ func (s *State) fill(pages []Page) {
 }
 
 // dueAt is when a request may start. Only a timer waits for a clock that was set back.
-func (s *State) dueAt(record *Run) time.Time {
+func (s *State) dueAt(record *model.Run) time.Time {
 	if record.Detail.Asked.IsZero() {
 		return record.DueAt
 	}
@@ -121,21 +113,21 @@ func (s *State) armBacklog(b *backlog) {
 
 // request returns the record of a new request that is due at once, to be pushed.
 // It queues by the trusted time, so that a clock's jump does not leave it in the future.
-func (s *State) request(j *job, trigger string, at time.Time, d *Detail) Run {
+func (s *State) request(j *job, trigger string, at time.Time, d *model.Detail) model.Run {
 	d.Asked = s.now
-	return Run{
+	return model.Run{
 		ID: s.newRunID(), Job: j.Key, Trigger: trigger, ScheduledAt: at, LastAt: at, Count: 1,
-		DueAt: earlier(s.now, s.ledger.Trusted), Status: Queued, Detail: d,
+		DueAt: earlier(s.now, s.ledger.Trusted), Status: model.Queued, Detail: d,
 	}
 }
 
 // push puts a request in its job's queue.
-func (s *State) push(j *job, record Run) {
+func (s *State) push(j *job, record model.Run) {
 	s.write(&record)
 	j.Queued++
 	s.saveJob(j)
 	b := s.backlogOf(j)
-	if b.more && cursorOf(&record).compare(b.edge) > 0 {
+	if b.more && cursorOf(&record).Compare(b.edge) > 0 {
 		return
 	}
 	i, _ := b.find(&record)
@@ -151,7 +143,7 @@ func (s *State) push(j *job, record Run) {
 }
 
 // pull takes a request out of its job's queue. The caller writes what becomes of it.
-func (s *State) pull(j *job, record *Run) {
+func (s *State) pull(j *job, record *model.Run) {
 	j.Queued--
 	s.saveJob(j)
 	b := s.backlogOf(j)
@@ -167,9 +159,9 @@ func (s *State) pull(j *job, record *Run) {
 
 func (s *State) removeFromWindow(b *backlog, i int) {
 	size := b.window[i].Size()
-	var window []Run
+	var window []model.Run
 	if i == 0 {
-		b.window[0] = Run{}
+		b.window[0] = model.Run{}
 		window = b.window[1:]
 	} else {
 		window = slices.Delete(b.window, i, i+1)
@@ -180,12 +172,12 @@ func (s *State) removeFromWindow(b *backlog, i int) {
 	s.setWindow(b, window, -size)
 }
 
-func (b *backlog) find(record *Run) (int, bool) {
-	return slices.BinarySearchFunc(b.window, cursorOf(record), func(r Run, c Cursor) int { return cursorOf(&r).compare(c) })
+func (b *backlog) find(record *model.Run) (int, bool) {
+	return slices.BinarySearchFunc(b.window, cursorOf(record), func(r model.Run, c model.QueueCursor) int { return cursorOf(&r).Compare(c) })
 }
 
 // startRequest runs the backlog's first request.
-func (s *State) startRequest(b *backlog, node *Member) {
+func (s *State) startRequest(b *backlog, node *model.Member) {
 	record := b.window[0]
 	if s.dueAt(&record).After(s.now) {
 		s.armBacklog(b) // The clock was set back.
@@ -201,9 +193,9 @@ func (s *State) startRequest(b *backlog, node *Member) {
 }
 
 // dismiss ends a queued request that is not to run.
-func (s *State) dismiss(j *job, record Run, status Status, reason event.Reason) Run {
+func (s *State) dismiss(j *job, record model.Run, status model.Status, reason event.Reason) model.Run {
 	s.pull(j, &record)
-	record.end(status, reason, s.now)
+	record.End(status, reason, s.now)
 	s.write(&record)
 	return record
 }

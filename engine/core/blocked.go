@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // waitersChecked bounds how much of a pool's queue Blocker reads.
@@ -34,7 +36,7 @@ func (s *State) Blocker(broken []string) Blocker {
 // unclaimedOffer looks for a run that no node has claimed. That is a fault if it lasts, and nothing else starts.
 func (s *State) unclaimedOffer() Blocker {
 	for _, r := range s.runs {
-		if r.detail.Phase == Offered {
+		if r.detail.Phase == model.Offered {
 			return Blocker{Cause: "runs are offered to other nodes, which do not claim them in time"}
 		}
 	}
@@ -44,7 +46,7 @@ func (s *State) unclaimedOffer() Blocker {
 // missingNode looks for a due run that no member could take, even with a free slot.
 func (s *State) missingNode() Blocker {
 	// A member that lists no plugin waits for scheduler.wait_for, which is its user's standby.
-	if slices.ContainsFunc(s.members, func(m Member) bool { return m.Ready && m.Plugins != nil && len(m.Plugins) == 0 }) {
+	if slices.ContainsFunc(s.members, func(m model.Member) bool { return m.Ready && m.Plugins != nil && len(m.Plugins) == 0 }) {
 		return Blocker{}
 	}
 	for _, p := range s.pools {
@@ -65,7 +67,7 @@ func (s *State) brokenPlugin(broken []string) Blocker {
 	}
 	for _, key := range s.sortedKeys() {
 		j := s.jobs[key]
-		failed := j.Failing || slices.ContainsFunc(j.runs, func(r *run) bool { return r.record.Attempt > 1 || r.record.Status == Retrying })
+		failed := j.Failing || slices.ContainsFunc(j.runs, func(r *run) bool { return r.record.Attempt > 1 || r.record.Status == model.Retrying })
 		if failed && j.def != nil && !j.listener && !j.Paused && slices.Contains(broken, j.def.Plugin) {
 			return Blocker{Cause: fmt.Sprintf("no node can start the plugin %q", j.def.Plugin), Plugin: j.def.Plugin}
 		}
@@ -81,7 +83,7 @@ func (s *State) RanSince(since time.Time, broken []string) bool {
 		if j.def == nil || j.listener || slices.Contains(broken, j.def.Plugin) {
 			continue
 		}
-		if j.Last.Status != Cancelled && j.Last.At.After(since) || slices.ContainsFunc(j.runs, started) {
+		if j.Last.Status != model.Cancelled && j.Last.At.After(since) || slices.ContainsFunc(j.runs, started) {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // never is how long a run on another node takes, unless the scenario reports it.
@@ -17,18 +18,18 @@ const never = 1000 * time.Hour
 type cluster struct {
 	leader core.Identity
 	// sent are the starts on other nodes, by job.
-	sent map[string][]core.Ticket
+	sent map[string][]model.Ticket
 }
 
-func (c *cluster) remote(session core.Session) bool {
+func (c *cluster) remote(session model.Session) bool {
 	return c.leader.Term > 0 && session != c.leader.Session
 }
 
 func (s *scenario) lead(cfg *config.Config, nodes []string) {
 	if s.sent == nil {
-		s.sent = map[string][]core.Ticket{}
+		s.sent = map[string][]model.Ticket{}
 	}
-	s.leader = core.Identity{Node: nodes[0][:1], Session: core.Session(nodes[0][0]), Joined: s.leader.Term > 0, Term: s.leader.Term + 1}
+	s.leader = core.Identity{Node: nodes[0][:1], Session: model.Session(nodes[0][0]), Joined: s.leader.Term > 0, Term: s.leader.Term + 1}
 	s.node.Crash()
 	s.must(s.node.StartAs(s.Context(), cfg, s.leader))
 	s.nodes(nodes)
@@ -38,7 +39,7 @@ func (s *scenario) nodes(words []string) {
 	in := s.node.Inputs()
 	for _, word := range words {
 		name, state, _ := strings.Cut(word, "=")
-		m := core.Member{Session: core.Session(name[0]), Node: name, Ready: state != "stale"}
+		m := model.Member{Session: model.Session(name[0]), Node: name, Ready: state != "stale"}
 		if m.Ready && state != "" {
 			m.Plugins = []string{state}
 		}
@@ -56,11 +57,11 @@ func (s *scenario) hear(what string, args []string) {
 	case "claim":
 		in.Claims = append(in.Claims, ticket)
 	case "lapse":
-		in.Results = append(in.Results, core.Result{Ticket: ticket, Status: core.Queued})
+		in.Results = append(in.Results, model.Result{Ticket: ticket, Status: model.Queued})
 	default:
-		result := core.Result{Ticket: ticket, Status: core.Succeeded, FinishedAt: s.node.Now}
+		result := model.Result{Ticket: ticket, Status: model.Succeeded, FinishedAt: s.node.Now}
 		if s.how[args[0]] == "fail" {
-			result.Status, result.Reason = core.Failed, event.ReasonError
+			result.Status, result.Reason = model.Failed, event.ReasonError
 		}
 		in.Results = append(in.Results, result)
 	}

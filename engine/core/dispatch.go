@@ -6,6 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // holdReview is the least time between two records of a held trigger's lost
@@ -68,7 +69,7 @@ func (w *waiter) rank() (priority int, since time.Time) {
 }
 
 // detail is that of the run, or of the backlog's first request.
-func (w *waiter) detail() *Detail {
+func (w *waiter) detail() *model.Detail {
 	if w.run != nil {
 		return &w.run.detail
 	}
@@ -161,7 +162,7 @@ func (s *State) settleOverlap(w *waiter) bool {
 // skip records the trigger's overdue times as skipped, and puts it to sleep.
 func (s *State) skip(t *trigger, reason event.Reason) {
 	if s.due(t) {
-		s.pass(t, t.latestDue(s.now), Skipped, reason)
+		s.pass(t, t.latestDue(s.now), model.Skipped, reason)
 	}
 	t.LateSince, t.held = time.Time{}, ""
 	s.settle(t)

@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // lostCommitMargin puts the commits after a loss beyond any number that a lost one can have had.
@@ -16,20 +17,20 @@ const lostCommitMargin = 1_000_000
 
 // WitnessedRun is a node's own account of an attempt that it began. It stands in for the commits that the store has lost.
 type WitnessedRun struct {
-	Ticket
+	model.Ticket
 	Job, Trigger           string
 	ScheduledAt, StartedAt time.Time
 	Attempt                int
 	Node                   string
-	Session                Session
+	Session                model.Session
 
 	Inputs   map[string]string
 	Event    *event.Event
-	File     Path
+	File     model.Path
 	Own      *data.Value
 	Backfill bool
 	// Result is nil while the attempt is in progress.
-	Result *Result
+	Result *model.Result
 }
 
 // noteFailover compares the store's server with the one that took the last commit.
@@ -57,8 +58,8 @@ func (s *State) noteFailover() {
 
 // Audit asks a node whether it has a run that the records give to it.
 type Audit struct {
-	Ticket
-	Session Session
+	model.Ticket
+	Session model.Session
 }
 
 // requestAudits asks about each run whose claim or result the store may have lost.
@@ -104,7 +105,7 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 	}
 	record, stored := known.byID[w.Run]
 	switch {
-	case stored && record.Status == Queued:
+	case stored && record.Status == model.Queued:
 		if record.Detail.Try > w.Try {
 			return nil
 		}
@@ -122,17 +123,17 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 		return nil
 	}
 	if !stored {
-		record = Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
+		record = model.Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
 		record.TriggerID = s.noteWitnessedTime(j, w)
 	}
-	record.Detail = &Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.Own, Backfill: w.Backfill}
+	record.Detail = &model.Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.Own, Backfill: w.Backfill}
 	s.ledger.LastRun = max(s.ledger.LastRun, w.Run)
 	return s.track(j, record)
 }
 
 // skippedByRestore reports whether an earlier restore, which had no report from the node, has recorded the run's time.
 func (j *job) skippedByRestore(w *WitnessedRun) bool {
-	covers := func(g Gap) bool {
+	covers := func(g model.Gap) bool {
 		return g.Reason == event.ReasonRestored && !w.ScheduledAt.Before(g.First) && !w.ScheduledAt.After(g.Last)
 	}
 	return slices.ContainsFunc(j.triggers, func(t *trigger) bool {
@@ -142,7 +143,7 @@ func (j *job) skippedByRestore(w *WitnessedRun) bool {
 }
 
 // noteWitnessedTime returns the trigger that still owes the run's time, or zero if none does.
-func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) TriggerID {
+func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) model.TriggerID {
 	at := w.ScheduledAt
 	for _, t := range j.triggers {
 		if !s.ledger.Restored || t.spec == nil || t.label() != w.Trigger || t.Next.IsZero() || at.Before(t.Next) {
@@ -152,7 +153,7 @@ func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) TriggerID {
 			continue
 		}
 		if s.witnessedTimes == nil {
-			s.witnessedTimes = map[TriggerID][]time.Time{}
+			s.witnessedTimes = map[model.TriggerID][]time.Time{}
 		}
 		s.witnessedTimes[t.ID] = append(s.witnessedTimes[t.ID], at)
 		return t.ID
@@ -163,7 +164,7 @@ func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) TriggerID {
 // adopt gives the run to the node that has told of it, and takes in its result if it has ended.
 func (s *State) adopt(r *run, w *WitnessedRun) {
 	j, record, d := r.job, &r.record, &r.detail
-	record.Status = Running
+	record.Status = model.Running
 	record.Reason = ""
 	record.Error = ""
 	record.DueAt = time.Time{}
@@ -194,7 +195,7 @@ func (s *State) adopt(r *run, w *WitnessedRun) {
 
 // stateSuperseded reports whether a later run of the job has started from the state
 // that this one left, in commits that were lost. Its own change then needs no saving.
-func (r *run) stateSuperseded(result *Result) bool {
+func (r *run) stateSuperseded(result *model.Result) bool {
 	def := r.job.def
 	return r.maybeHandled && result.DataVersion < r.job.DataVersion && (def == nil || def.Overlap != config.OverlapAllow)
 }

@@ -5,33 +5,32 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
 	// maxRecoveries keeps a run that brings its engine down from doing so for ever.
 	maxRecoveries = 3
-	// MaxAsked is how many attempts a job with no retry key may ask for itself.
-	MaxAsked = 10
 )
 
 var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
 
 // finish takes in a result, and decides whether the run is over.
-func (s *State) finish(given *Result) {
+func (s *State) finish(given *model.Result) {
 	r := s.holding(given.Ticket)
 	if r == nil || given.Lapsed && r.detail.MaybeClaimed {
 		return
 	}
 	result, d := *given, &r.detail
 	if result.Output != nil {
-		s.out.Changes.Outputs = append(s.out.Changes.Outputs, Output{Run: result.Run, Data: result.Output})
+		s.out.Changes.Outputs = append(s.out.Changes.Outputs, model.Output{Run: result.Run, Data: result.Output})
 	}
-	asking := d.Phase == Asking
+	asking := d.Phase == model.Asking
 	r.maybeHandled = s.mayHaveBeenHandled(r, &result)
 	if !asking && !result.ClaimedAt.IsZero() {
 		r.began, r.record.StartedAt = result.ClaimedAt, earlier(r.record.StartedAt, result.ClaimedAt)
 	}
-	if asking && result.Status == Succeeded {
+	if asking && result.Status == model.Succeeded {
 		d.Cleared = true
 		if !r.maybeHandled && s.mayProceed(r) {
 			d.Try++
@@ -40,20 +39,20 @@ func (s *State) finish(given *Result) {
 		}
 	}
 	r.vacate()
-	unrun := result.Status == Queued || asking && (result.Status == Succeeded || result.Status == Interrupted)
-	if result.Status == Succeeded && !unrun {
+	unrun := result.Status == model.Queued || asking && (result.Status == model.Succeeded || result.Status == model.Interrupted)
+	if result.Status == model.Succeeded && !unrun {
 		if err := s.commitWork(r, &result); err != nil {
-			result.Status, result.Reason, result.Error = Failed, event.ReasonError, err.Error()
+			result.Status, result.Reason, result.Error = model.Failed, event.ReasonError, err.Error()
 		}
 	}
 	switch {
-	case d.Cancelling != "" && (unrun || result.Status != Succeeded):
-		s.conclude(r, &Result{Status: Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
+	case d.Cancelling != "" && (unrun || result.Status != model.Succeeded):
+		s.conclude(r, &model.Result{Status: model.Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
 	case r.maybeHandled && (unrun || asking):
 		s.skipRestoredRun(r)
 	case unrun:
 		s.takeBack(r)
-	case result.Status == Skipped:
+	case result.Status == model.Skipped:
 		s.vetoed(r, &result)
 	case !s.retry(r, &result):
 		s.conclude(r, &result)
@@ -61,7 +60,7 @@ func (s *State) finish(given *Result) {
 }
 
 // commitWork saves what a successful run changed: all of it, or with an error none.
-func (s *State) commitWork(r *run, result *Result) error {
+func (s *State) commitWork(r *run, result *model.Result) error {
 	j := r.job
 	if r.detail.Backfill {
 		return nil
@@ -90,21 +89,21 @@ func (s *State) setData(j *job, json []byte) {
 	j.data = json
 	j.DataVersion++
 	s.saveJob(j)
-	s.out.Changes.Data = append(s.out.Changes.Data, JobData{Job: j.Key, JSON: json})
+	s.out.Changes.Data = append(s.out.Changes.Data, model.UserState{Job: j.Key, JSON: json})
 }
 
 // retry has the run go again if its job asks for that, and reports whether it does.
-func (s *State) retry(r *run, result *Result) bool {
+func (s *State) retry(r *run, result *model.Result) bool {
 	def, record, d := r.job.def, &r.record, &r.detail
 	if def == nil {
 		return false
 	}
 	attempts, delay := def.Retry.Attempts, result.RetryAfter
 	if attempts == 0 && delay > 0 {
-		attempts = MaxAsked
+		attempts = model.MaxRequestedAttempts
 	}
-	recovers := result.Status == Interrupted && def.Recover && d.Recoveries < maxRecoveries
-	if !recovers && (result.Status != Failed || result.Permanent || record.Attempt >= attempts) {
+	recovers := result.Status == model.Interrupted && def.Recover && d.Recoveries < maxRecoveries
+	if !recovers && (result.Status != model.Failed || result.Permanent || record.Attempt >= attempts) {
 		return false
 	}
 	if delay == 0 && !recovers {
@@ -116,7 +115,7 @@ func (s *State) retry(r *run, result *Result) bool {
 		return true
 	}
 	r.maybeHandled = false
-	record.Status, record.Reason, record.Error = Retrying, result.Reason, result.Error
+	record.Status, record.Reason, record.Error = model.Retrying, result.Reason, result.Error
 	s.emitRun(event.RunRetrying, record).Took = delay
 	if d.Recovering = recovers; recovers {
 		d.Recoveries++
@@ -129,7 +128,7 @@ func (s *State) retry(r *run, result *Result) bool {
 func (s *State) takeBack(r *run) {
 	record := &r.record
 	if record.Attempt > 1 || !record.StartedAt.IsZero() {
-		if record.Status = Retrying; !r.detail.Recovering {
+		if record.Status = model.Retrying; !r.detail.Recovering {
 			record.Attempt--
 		}
 		s.postpone(r, 0)
@@ -140,7 +139,7 @@ func (s *State) takeBack(r *run) {
 		r.detail.Asked = record.ScheduledAt
 	}
 	r.detail.Asked = earlier(r.detail.Asked, s.now)
-	record.Status, record.Attempt, record.Node, record.Detail = Queued, 0, "", new(r.detail)
+	record.Status, record.Attempt, record.Node, record.Detail = model.Queued, 0, "", new(r.detail)
 	if record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted); r.detail.Forced {
 		record.DueAt = forcedDue()
 	}
@@ -151,7 +150,7 @@ func (s *State) takeBack(r *run) {
 // postpone has a run wait, with no slot, for its next try.
 func (s *State) postpone(r *run, delay time.Duration) {
 	// Rounded up, since a retry must not come early.
-	r.record.DueAt = instant(s.now.Add(delay + time.Millisecond - 1).UnixMilli())
+	r.record.DueAt = model.FromMillis(s.now.Add(delay + time.Millisecond - 1).UnixMilli())
 	s.writeRun(r)
 	s.keepInputs(r)
 	s.wakeAt(&r.waiter, r.record.DueAt)
@@ -159,17 +158,17 @@ func (s *State) postpone(r *run, delay time.Duration) {
 }
 
 // conclude records a run's outcome, with all that follows from it.
-func (s *State) conclude(r *run, result *Result) {
+func (s *State) conclude(r *run, result *model.Result) {
 	j, record := r.job, &r.record
 	s.untrack(r)
 	record.Status, record.Reason, record.Error = result.Status, result.Reason, result.Error
 	record.FinishedAt, record.DueAt = later(result.FinishedAt, record.StartedAt), time.Time{}
 	s.writeRun(r)
 	e := s.emitRun(outcomeEvent(record.Status), record)
-	if record.Status != Interrupted && !record.StartedAt.IsZero() {
+	if record.Status != model.Interrupted && !record.StartedAt.IsZero() {
 		e.Took = max(record.FinishedAt.Sub(r.began), 0)
 	}
-	if record.withdrawn() {
+	if record.CancelledBeforeStart() {
 		s.freeKey(record)
 	}
 	s.recordOutcome(r)
@@ -177,13 +176,13 @@ func (s *State) conclude(r *run, result *Result) {
 	s.release(j)
 }
 
-func outcomeEvent(status Status) event.Kind {
+func outcomeEvent(status model.Status) event.Kind {
 	switch status {
-	case Succeeded:
+	case model.Succeeded:
 		return event.RunSucceeded
-	case Cancelled:
+	case model.Cancelled:
 		return event.RunCancelled
-	case Interrupted:
+	case model.Interrupted:
 		return event.RunInterrupted
 	default:
 		return event.RunFailed

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // sweep forgets, now and then, what has been removed for as long as history is kept.
@@ -71,7 +72,7 @@ func (s *State) forgetJob(j *job) {
 	}
 	if b := j.backlog; b != nil {
 		for len(b.window) > 0 && s.mayRewrite(&b.window[0]) {
-			s.dismiss(j, b.window[0], Skipped, event.ReasonRemoved)
+			s.dismiss(j, b.window[0], model.Skipped, event.ReasonRemoved)
 		}
 		if b.more || len(b.window) > 0 {
 			b.limit, s.sweepAt = largePage, s.now

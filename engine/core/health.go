@@ -4,19 +4,20 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // recordOutcome updates the job's health, and raises job.failing and job.healthy once for each change.
 func (s *State) recordOutcome(r *run) {
 	j, record := r.job, &r.record
-	j.Last = Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
+	j.Last = model.Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
 	s.saveJob(j)
 	switch {
-	case record.Status == Cancelled:
+	case record.Status == model.Cancelled:
 	case len(j.TriggerHealth) > 0:
 		s.recordTriggerOutcome(r)
-	case record.Status != Succeeded:
+	case record.Status != model.Succeeded:
 		if !j.Failing {
 			s.emitRun(event.JobFailing, record)
 		}

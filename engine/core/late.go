@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // punctual is how late a run may start and not be a catch-up, which has to
@@ -13,7 +14,7 @@ const punctual = time.Second
 
 // fire decides for a trigger that has a free slot and an idle job: it applies
 // the rules for late times, and starts what they leave.
-func (s *State) fire(t *trigger, node *Member) {
+func (s *State) fire(t *trigger, node *model.Member) {
 	if s.due(t) {
 		if s.misfired(t) && t.def.Misfire == config.MisfireSkip {
 			s.miss(t, justBefore(t.startable(s.now)))
@@ -45,7 +46,7 @@ func (s *State) settle(t *trigger) {
 }
 
 // catchUp starts the owed time that is to run now, if there is one.
-func (s *State) catchUp(t *trigger, node *Member) {
+func (s *State) catchUp(t *trigger, node *model.Member) {
 	if !s.due(t) {
 		return
 	}
@@ -60,7 +61,7 @@ func (s *State) catchUp(t *trigger, node *Member) {
 		following = t.timeAfter(t.Next)
 	}
 	if t.taken(t.Next) {
-		s.pass(t, t.Next, Skipped, event.ReasonRemoved)
+		s.pass(t, t.Next, model.Skipped, event.ReasonRemoved)
 		t.LateSince = time.Time{}
 		return
 	}
@@ -118,7 +119,7 @@ func (s *State) restartGrid(t *trigger) {
 	if gap := t.lastGap(); gap != nil && gap.Until.Equal(t.After) {
 		gap.Until = before
 	}
-	t.Grid, t.After, t.LateSince = Grid{Start: s.now, Left: left}, before, time.Time{}
+	t.Grid, t.After, t.LateSince = model.Grid{Start: s.now, Left: left}, before, time.Time{}
 	t.Moves = t.grid().Moves(before)
 	t.bind()
 	s.save(t)

@@ -1,11 +1,13 @@
 package core
 
+import "github.com/sidereal-scheduler/sidereal/engine/model"
+
 const (
 	// maxWaitingBytes bounds the memory of all backlog windows together. The inputs
 	// of runs that wait for a retry have as much again.
 	maxWaitingBytes = 16 << 20
 	// The limit on one window moves between these, so that all windows fit in maxWaitingBytes.
-	minWindowBytes = smallInputs
+	minWindowBytes = model.SmallInputs
 	maxWindowBytes = 4 << 20
 	// StepBytes is about how many bytes of records one step should read from the store, or rewrite.
 	StepBytes = 8 << 20
@@ -25,11 +27,11 @@ type waitingMemory struct {
 
 // bytes is the memory that the window takes. Its first few records are part of the job's own cost.
 func (b *backlog) bytes() int {
-	return b.size + RecordOverhead*max(len(b.window)-smallPage, 0)
+	return b.size + model.RecordOverhead*max(len(b.window)-smallPage, 0)
 }
 
 // setWindow replaces the backlog's window with one whose records' Size adds up to growth more.
-func (s *State) setWindow(b *backlog, window []Run, growth int) {
+func (s *State) setWindow(b *backlog, window []model.Run, growth int) {
 	s.windowBytes -= b.bytes()
 	b.window = window
 	b.size += growth
@@ -38,7 +40,7 @@ func (s *State) setWindow(b *backlog, window []Run, growth int) {
 
 // keepInputs counts the inputs of a run that has begun to wait, if there is room for them.
 func (s *State) keepInputs(r *run) {
-	size := inputsSize(r.detail.Inputs)
+	size := model.InputsSize(r.detail.Inputs)
 	if s.retryBytes+size > maxWaitingBytes {
 		s.overRetryLimit = append(s.overRetryLimit, r)
 		return
@@ -120,7 +122,7 @@ func (s *State) trimWindow(b *backlog) {
 
 // mayRewrite reports whether this step has room to write the record, as one of
 // many that are ended together. If not, the next step is due at once.
-func (s *State) mayRewrite(record *Run) bool {
+func (s *State) mayRewrite(record *model.Run) bool {
 	if s.rewrittenBytes >= StepBytes {
 		return false
 	}

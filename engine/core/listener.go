@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // audience is who follows what, in the config's order.
@@ -63,9 +64,9 @@ func (s *State) tell(e *event.Event) (queued bool) {
 		case j.Queued >= int64(l.Backlog):
 			s.drop(j, heard)
 		default:
-			j.Dropped = Gap{}
-			at := instant(heard.Time.UnixMilli())
-			s.push(j, s.request(j, string(heard.Kind), at, &Detail{Event: heard, Priority: j.def.Priority}))
+			j.Dropped = model.Gap{}
+			at := model.FromMillis(heard.Time.UnixMilli())
+			s.push(j, s.request(j, string(heard.Kind), at, &model.Detail{Event: heard, Priority: j.def.Priority}))
 			queued = true
 		}
 	}
@@ -74,9 +75,9 @@ func (s *State) tell(e *event.Event) (queued bool) {
 
 // drop puts on record an event that a listener's backlog has no room for.
 func (s *State) drop(j *job, e *event.Event) {
-	gap, at := &j.Dropped, instant(e.Time.UnixMilli())
+	gap, at := &j.Dropped, model.FromMillis(e.Time.UnixMilli())
 	if gap.Count == 0 {
-		*gap = Gap{Run: s.newRunID(), First: at, Status: Missed, Reason: event.ReasonBacklog}
+		*gap = model.Gap{Run: s.newRunID(), First: at, Status: model.Missed, Reason: event.ReasonBacklog}
 		lost := s.emit(event.FireMissed, j.Key, "")
 		lost.Run, lost.ScheduledAt, lost.Reason, lost.Count = gap.Run, at, gap.Reason, 1
 	}
@@ -94,15 +95,15 @@ func (s *State) follow(r *run) {
 			if after.Job != ended.Job || !slices.Contains(after.Statuses, string(ended.Status)) {
 				continue
 			}
-			record := s.request(j, after.Label, ended.ScheduledAt, &Detail{
-				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Omitted: r.detail.Omitted.inheritedBy(j.def.Inputs),
+			record := s.request(j, after.Label, ended.ScheduledAt, &model.Detail{
+				Inputs: sharedInputs(r.detail.Inputs, j.def.Inputs), Omitted: r.detail.Omitted.InheritedBy(j.def.Inputs),
 				Data: after.Own, Priority: after.Priority, Backfill: r.detail.Backfill,
 			})
 			switch {
 			case slices.Contains(j.PausedTriggers, after.Label):
-				record.end(Skipped, event.ReasonPaused, s.now)
+				record.End(model.Skipped, event.ReasonPaused, s.now)
 			case r.maybeHandled:
-				record.end(Skipped, event.ReasonRestored, s.now)
+				record.End(model.Skipped, event.ReasonRestored, s.now)
 			default:
 				s.push(j, record)
 				continue

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // movesPerStep bounds how many renamed jobs one step reads the store for.
@@ -15,10 +16,10 @@ const movesPerStep = 32
 type Move struct {
 	From, To string
 	// Runs are queued requests, first due first, and then records of history.
-	Runs []Run
+	Runs []model.Run
 	// Done says that Runs are the last. Files, the seen files that To lacks, are then given too.
 	Done  bool
-	Files []SeenFile
+	Files []model.SeenFile
 }
 
 // PendingMoves lists the moves that the next step should be given, with the rest
@@ -37,7 +38,7 @@ func (s *State) PendingMoves() (moves []Move) {
 // applyMove stores what was read under the job's present key.
 func (s *State) applyMove(m *Move, known *knownRequests) {
 	from, to := s.jobs[m.From], s.jobs[m.To]
-	slices.SortFunc(m.Runs, func(a, b Run) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(m.Runs, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, record := range m.Runs {
 		s.moveRecord(record, from, to, known)
 	}
@@ -46,29 +47,29 @@ func (s *State) applyMove(m *Move, known *knownRequests) {
 	}
 	for _, file := range m.Files {
 		s.out.Changes.Files = append(s.out.Changes.Files,
-			SeenFile{Job: from.Key, Path: file.Path}, SeenFile{Job: to.Key, Path: file.Path, Stamp: file.Stamp})
+			model.SeenFile{Job: from.Key, Path: file.Path}, model.SeenFile{Job: to.Key, Path: file.Path, Stamp: file.Stamp})
 	}
 	from.Moving = false
 	delete(s.moving, from.Key)
 	s.saveJob(from)
 }
 
-func (s *State) moveRecord(record Run, from, to *job, known *knownRequests) {
+func (s *State) moveRecord(record model.Run, from, to *job, known *knownRequests) {
 	s.freeKey(&record)
-	if record.Status == Queued {
+	if record.Status == model.Queued {
 		s.pull(from, &record)
 	}
 	record.Job = to.Key
 	// The caller used the key again under the new name, before the two jobs were merged.
-	if other, used := known.withKey(to.Key, record.Key); used && other.ID > record.ID && record.Status == Queued {
-		record.end(Cancelled, event.ReasonReplaced, s.now)
+	if other, used := known.withKey(to.Key, record.Key); used && other.ID > record.ID && record.Status == model.Queued {
+		record.End(model.Cancelled, event.ReasonReplaced, s.now)
 	}
-	if record.Status == Queued {
+	if record.Status == model.Queued {
 		s.push(to, record)
 	} else {
 		s.write(&record)
 	}
-	if record.withdrawn() {
+	if record.CancelledBeforeStart() {
 		s.freeKey(&record)
 	}
 	known.note(record)

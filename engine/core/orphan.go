@@ -3,21 +3,10 @@ package core
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
-
-// Orphans counts the work that was accepted for a job at run time, and that the
-// config no longer lets run.
-type Orphans struct {
-	Job string
-	// Requests are queued, and Triggers were added and have times left.
-	Requests int64
-	Triggers int
-	// Error says why: that the job was removed, or what its first trigger lacks.
-	Error string
-}
 
 // orphaned reports whether the trigger was added at run time, has times left, and cannot run them.
 func (t *trigger) orphaned() bool { return t.Added != nil && t.removed() && !t.Next.IsZero() }
@@ -26,8 +15,8 @@ func (t *trigger) orphaned() bool { return t.Added != nil && t.removed() && !t.N
 func (j *job) disabled() bool { return j.def == nil && j.Added != nil && !j.Retired }
 
 // orphans reports false if the job has none.
-func (j *job) orphans() (Orphans, bool) {
-	o := Orphans{Job: j.Key}
+func (j *job) orphans() (model.Orphans, bool) {
+	o := model.Orphans{Job: j.Key}
 	if j.RenamedTo != "" || j.def != nil && !j.extended {
 		return o, false
 	}
@@ -60,28 +49,6 @@ func (t *trigger) orphanError() string {
 	return t.buildError
 }
 
-// Summary reads "2 queued requests and 1 added trigger".
-func (o Orphans) Summary() string {
-	var parts []string
-	if o.Requests > 0 {
-		parts = append(parts, counted(o.Requests, "queued request"))
-	}
-	if o.Triggers > 0 {
-		parts = append(parts, counted(int64(o.Triggers), "added trigger"))
-	}
-	if parts == nil {
-		return "an added job"
-	}
-	return strings.Join(parts, " and ")
-}
-
-func counted(n int64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprint(n, " ", noun, "s")
-}
-
 // warnOfOrphans is for a job that has just been removed.
 func (r *reload) warnOfOrphans(j *job) {
 	o, has := j.orphans()
@@ -103,12 +70,12 @@ func (r *reload) reportOrphanedTriggers(j *job, triggers []*trigger) {
 	}
 	e := r.emit(event.SchedulerError, j.Key, triggers[0].Name)
 	e.Count = int64(len(triggers))
-	e.Note = fmt.Sprintf("%s of %s cannot run with this config, such as %q", counted(e.Count, "added trigger"), j.Key, triggers[0].Name)
+	e.Note = fmt.Sprintf("%s of %s cannot run with this config, such as %q", model.Plural(e.Count, "added trigger"), j.Key, triggers[0].Name)
 	e.Error = triggers[0].buildError
 }
 
 // removeOrphanedTriggers carries out DoRemoveOrphans.
-func (s *State) removeOrphanedTriggers(key string) (reply Reply, err error) {
+func (s *State) removeOrphanedTriggers(key string) (reply model.Reply, err error) {
 	j := s.jobs[key]
 	if j == nil {
 		_, err = s.liveJob(key)

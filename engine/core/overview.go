@@ -4,47 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // listed bounds each list of an Overview.
 const listed = 50
 
-// Overview is the scheduler as it stands. Its lists are the first of what its counts count.
-type Overview struct {
-	Name, Node        string
-	Up                time.Time
-	Standby, Stopping bool
-	Members           []Member
-	Pools             []PoolView
-
-	Jobs, Paused, Failing, Overdue, Unfinished int
-	Queued                                     int64
-	// OrphanedRequests are among the Queued.
-	OrphanedRequests         int64
-	OrphanedTriggers         int
-	Orphans                  []Orphans
-	FailingJobs, OverdueJobs []JobView
-	// Runs are unfinished, oldest first.
-	Runs []Run
-	// Next are the coming times, with those that are due and held first.
-	Next []Due
-}
-
-// PoolView is a thread pool as it stands. Size is for each member.
-type PoolView struct {
-	Name                   string
-	Size, Running, Waiting int
-	Holders                []string
-}
-
-// Due is a trigger's next time.
-type Due struct {
-	Job string
-	TriggerView
-}
-
-func (s *State) overview() *Overview {
-	o := &Overview{
+func (s *State) overview() *model.Overview {
+	o := &model.Overview{
 		Name: s.cfg.Scheduler.Name, Node: s.Node, Up: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
 		Members: s.members, Unfinished: len(s.runs),
 	}
@@ -52,14 +20,14 @@ func (s *State) overview() *Overview {
 	for _, key := range s.sortedKeys() {
 		j := s.jobs[key]
 		o.Queued += j.Queued
-		o.countOrphans(j)
+		countOrphans(o, j)
 		if j.def != nil {
 			s.count(j, o)
 			next = soonest(next, j.triggers)
 		}
 	}
 	for _, t := range next {
-		o.Next = append(o.Next, Due{t.Job, viewTrigger(t, &Query{})})
+		o.Next = append(o.Next, model.Due{Job: t.Job, TriggerView: viewTrigger(t, &model.Query{})})
 	}
 	var runs []*run
 	for _, r := range s.runs {
@@ -70,29 +38,31 @@ func (s *State) overview() *Overview {
 		o.Runs = append(o.Runs, r.record)
 	}
 	for _, p := range s.pools {
-		o.Pools = append(o.Pools, PoolView{p.name, p.size, p.running(), p.waiting.Len(), s.jobsIn(p, listed)})
+		o.Pools = append(o.Pools, model.PoolView{
+			Name: p.name, Size: p.size, Running: p.running(), Waiting: p.waiting.Len(), Holders: s.jobsIn(p, listed),
+		})
 	}
 	return o
 }
 
-func (s *State) count(j *job, o *Overview) {
+func (s *State) count(j *job, o *model.Overview) {
 	o.Jobs++
 	if j.Paused {
 		o.Paused++
 	}
 	if j.Failing {
 		if o.Failing++; o.Failing <= listed {
-			o.FailingJobs = append(o.FailingJobs, s.viewJob(j, &Query{}, false))
+			o.FailingJobs = append(o.FailingJobs, s.viewJob(j, &model.Query{}, false))
 		}
 	}
 	if j.Overdue {
 		if o.Overdue++; o.Overdue <= listed {
-			o.OverdueJobs = append(o.OverdueJobs, s.viewJob(j, &Query{}, false))
+			o.OverdueJobs = append(o.OverdueJobs, s.viewJob(j, &model.Query{}, false))
 		}
 	}
 }
 
-func (o *Overview) countOrphans(j *job) {
+func countOrphans(o *model.Overview, j *job) {
 	orphans, has := j.orphans()
 	if !has {
 		return

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -19,7 +20,7 @@ func (s *State) firstOwedTime(def *config.Trigger) time.Time {
 		return time.Time{}
 	}
 	times := def.Schedule.Bind(s.now)
-	first, ok := times.Next(instant(0))
+	first, ok := times.Next(model.FromMillis(0))
 	if !ok || !first.Before(s.now) {
 		return time.Time{}
 	}
@@ -45,11 +46,11 @@ func (s *State) checkNotExpired(j *job, def *config.Trigger) error {
 	if _, remains := times.Next(later(justBefore(s.Horizon()), j.ForgottenUntil)); remains {
 		return nil
 	}
-	count, last := times.Span(instant(0), s.now)
+	count, last := times.Span(model.FromMillis(0), s.now)
 	if count == 0 {
-		return refuse(Invalid, "the trigger %q has no time at all; check its schedule", def.Name)
+		return model.Refuse(model.Invalid, "the trigger %q has no time at all; check its schedule", def.Name)
 	}
-	return refuse(Invalid, "the last time of the trigger %q, %s, is older than the history that is kept (history.keep is %s), so it may have run already; give it a later time",
+	return model.Refuse(model.Invalid, "the last time of the trigger %q, %s, is older than the history that is kept (history.keep is %s), so it may have run already; give it a later time",
 		def.Name, event.FormatTime(last), schedule.FormatDuration(s.cfg.History.Keep))
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 func (t *trigger) paused() bool {
@@ -46,7 +47,7 @@ func (s *State) closePause(t *trigger) {
 		return
 	}
 	if t.paused() {
-		s.pass(t, justBefore(s.now), Skipped, event.ReasonPaused)
+		s.pass(t, justBefore(s.now), model.Skipped, event.ReasonPaused)
 		t.LateSince, t.held = time.Time{}, ""
 	} else if s.due(t) {
 		s.missOvertaken(t)
@@ -61,15 +62,15 @@ func pauseEvent(paused bool) event.Kind {
 	return event.JobResumed
 }
 
-func (s *State) pauseMatching(c *Command) (reply Reply, err error) {
-	pause := c.Verb == DoPause
+func (s *State) pauseMatching(c *model.Command) (reply model.Reply, err error) {
+	pause := c.Verb == model.DoPause
 	jobs := s.matching(c.Job)
 	if len(jobs) == 0 {
 		_, err = s.liveJob(c.Job)
 		return reply, err
 	}
 	if !pause && c.Trigger == "" && !slices.ContainsFunc(jobs, func(j *job) bool { return !j.def.Paused }) {
-		return reply, refuse(Conflict, "%s is paused in the file; take out its `paused: true`", c.Job)
+		return reply, model.Refuse(model.Conflict, "%s is paused in the file; take out its `paused: true`", c.Job)
 	}
 	var news tally
 	for _, j := range jobs {
@@ -92,12 +93,12 @@ func (s *State) pauseMatching(c *Command) (reply Reply, err error) {
 	}
 	news.flush(s)
 	if len(reply.Names) == 0 {
-		return reply, refuse(NotFound, "%s has no trigger %q", c.Job, c.Trigger)
+		return reply, model.Refuse(model.NotFound, "%s has no trigger %q", c.Job, c.Trigger)
 	}
 	return reply, nil
 }
 
-func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *Reply) {
+func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *model.Reply) {
 	if !pause {
 		s.restartStopped(j, glob, reply)
 	}
@@ -121,14 +122,14 @@ func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *Reply) {
 }
 
 // restartStopped starts again the file's triggers that a run has stopped. The times since then are skipped.
-func (s *State) restartStopped(j *job, glob string, reply *Reply) {
+func (s *State) restartStopped(j *job, glob string, reply *model.Reply) {
 	for _, t := range j.triggers {
 		if !t.Stopped || t.removed() || !config.Fits(glob, t.label()) {
 			continue
 		}
 		t.Stopped = false
 		t.Next = t.timeAfter(t.After)
-		s.pass(t, s.now, Skipped, event.ReasonRemoved)
+		s.pass(t, s.now, model.Skipped, event.ReasonRemoved)
 		s.save(t)
 		s.sleep(t)
 		s.emit(event.JobResumed, j.Key, t.label())

@@ -7,22 +7,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Member is an engine that is alive, and so keeps the runs that it has.
-type Member struct {
-	Session Session
-	Node    string
-	// Ready says that it takes new runs.
-	Ready bool
-	// Plugins are those that it has. Nil means all.
-	Plugins []string
-	// Older says that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
-	Older bool
-}
-
 // canRun reports whether the member can take the job's runs.
-func (m *Member) canRun(j *job) bool {
+func canRun(m *model.Member, j *job) bool {
 	if m.Older && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
 		return false
 	}
@@ -33,7 +22,7 @@ func (m *Member) canRun(j *job) bool {
 type pool struct {
 	name    string
 	size    int
-	used    map[Session]int
+	used    map[model.Session]int
 	waiting queue
 	// holders names the jobs in its slots, as they were at heldAt.
 	holders string
@@ -45,7 +34,7 @@ func (s *State) pool(name string) *pool {
 		return strings.Compare(p.name, name)
 	})
 	if !found {
-		s.pools = slices.Insert(s.pools, i, &pool{name: name, used: make(map[Session]int)})
+		s.pools = slices.Insert(s.pools, i, &pool{name: name, used: make(map[model.Session]int)})
 	}
 	return s.pools[i]
 }
@@ -59,7 +48,7 @@ func (p *pool) running() (n int) {
 
 // place returns the member with the most free slots that can run the job, or any
 // job if that is nil. This engine wins a tie, since it needs no offer.
-func (s *State) place(p *pool, j *job) *Member {
+func (s *State) place(p *pool, j *job) *model.Member {
 	if m := s.leastBusy(p, j); m != nil && p.used[m.Session] < p.size {
 		return m
 	}
@@ -67,12 +56,12 @@ func (s *State) place(p *pool, j *job) *Member {
 }
 
 // leastBusy is place, but also returns a member that has no free slot.
-func (s *State) leastBusy(p *pool, j *job) (best *Member) {
+func (s *State) leastBusy(p *pool, j *job) (best *model.Member) {
 	most := 0
 	for i := range s.members {
 		m := &s.members[i]
 		free := p.size - p.used[m.Session]
-		able := m.Ready && (j == nil || m.canRun(j))
+		able := m.Ready && (j == nil || canRun(m, j))
 		if able && (best == nil || free > most || free == most && m.Session == s.Session) {
 			best, most = m, free
 		}
@@ -80,29 +69,29 @@ func (s *State) leastBusy(p *pool, j *job) (best *Member) {
 	return best
 }
 
-func (s *State) ready(session Session) bool {
-	return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session && m.Ready })
+func (s *State) ready(session model.Session) bool {
+	return slices.ContainsFunc(s.members, func(m model.Member) bool { return m.Session == session && m.Ready })
 }
 
 // regroup ends the runs of the engines that are no longer members: they died with them.
 func (s *State) regroup() {
-	alive := func(session Session) bool {
-		return slices.ContainsFunc(s.members, func(m Member) bool { return m.Session == session })
+	alive := func(session model.Session) bool {
+		return slices.ContainsFunc(s.members, func(m model.Member) bool { return m.Session == session })
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		switch r := s.runs[id]; {
 		case r == nil || r.record.Session == 0 || alive(r.record.Session):
-		case r.detail.Phase == Offered && !r.detail.MaybeClaimed:
-			s.finish(&Result{Ticket: r.ticket(), Status: Queued, FinishedAt: s.now})
+		case r.detail.Phase == model.Offered && !r.detail.MaybeClaimed:
+			s.finish(&model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: s.now})
 		default:
-			s.finish(&Result{
-				Ticket: r.ticket(), Status: Interrupted, Reason: event.ReasonCrash,
+			s.finish(&model.Result{
+				Ticket: r.ticket(), Status: model.Interrupted, Reason: event.ReasonCrash,
 				Error: "the engine stopped while it was running", FinishedAt: s.now,
 			})
 		}
 	}
 	for _, p := range s.pools {
-		maps.DeleteFunc(p.used, func(session Session, _ int) bool { return !alive(session) })
+		maps.DeleteFunc(p.used, func(session model.Session, _ int) bool { return !alive(session) })
 	}
 }
 
@@ -115,7 +104,7 @@ func (s *State) InputsOf(id event.RunID) map[string]string {
 }
 
 // Sessions lists the engines that have runs.
-func (s *State) Sessions() (sessions []Session) {
+func (s *State) Sessions() (sessions []model.Session) {
 	for _, r := range s.runs {
 		if r.record.Session != 0 {
 			sessions = append(sessions, r.record.Session)

@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // work pretends a run, as the scenario's takes commands have said.
-func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
+func (s *scenario) work(start *model.Start) (time.Duration, model.Result) {
 	if s.remote(start.Session) {
-		return never, core.Result{}
+		return never, model.Result{}
 	}
 	job := start.Job
 	if len(start.Vetoes) > 0 {
@@ -24,35 +24,35 @@ func (s *scenario) work(start *core.Start) (time.Duration, core.Result) {
 	if _, ok := s.takes[name+":"+start.Trigger]; ok {
 		name += ":" + start.Trigger
 	}
-	takes, result := s.takes[name], core.Result{Status: core.Succeeded}
+	takes, result := s.takes[name], model.Result{Status: model.Succeeded}
 	if job.Timeout > 0 && takes > job.Timeout {
-		return job.Timeout, core.Result{Status: core.Failed, Reason: event.ReasonTimeout}
+		return job.Timeout, model.Result{Status: model.Failed, Reason: event.ReasonTimeout}
 	}
 	switch how := s.how[name]; how {
 	case "tell":
 		s.say("it gets", string(must(json.Marshal(start.Inputs))), "from", start.Trigger, "with the last success", short(start.LastSuccessAt))
 	case "fail", "fail-for-good", "retry-in-90s":
-		result = core.Result{Status: core.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
+		result = model.Result{Status: model.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
 		if how == "retry-in-90s" {
 			result.RetryAfter = 90 * time.Second
 		}
 	case "veto":
-		result = core.Result{Status: core.Skipped, Error: "vetoed by " + job.Key}
+		result = model.Result{Status: model.Skipped, Error: "vetoed by " + job.Key}
 	case "count":
 		var state struct{ N int }
 		_ = json.Unmarshal(start.State, &state) // There is none at first.
 		state.N++
 		result.State, _ = json.Marshal(state)
 	case "chain":
-		result.Commands = []core.Command{{Verb: core.DoAddTrigger, Job: job.Key, NewTrigger: &config.TriggerSpec{Name: "again", At: "+1m"}}}
+		result.Commands = []model.Command{{Verb: model.DoAddTrigger, Job: job.Key, NewTrigger: &config.TriggerSpec{Name: "again", At: "+1m"}}}
 	case "stop":
-		result.Commands = []core.Command{{Verb: core.DoRemoveTrigger, Job: job.Key, Trigger: start.Trigger}}
+		result.Commands = []model.Command{{Verb: model.DoRemoveTrigger, Job: job.Key, Trigger: start.Trigger}}
 	}
 	return takes, result
 }
 
-func (s *scenario) command(args []string) core.Command {
-	c := core.Command{Verb: core.Verb(args[0])}
+func (s *scenario) command(args []string) model.Command {
+	c := model.Command{Verb: model.Verb(args[0])}
 	newTrigger := func() *config.TriggerSpec {
 		c.NewTrigger = cmp.Or(c.NewTrigger, &config.TriggerSpec{Name: c.Trigger})
 		return c.NewTrigger
@@ -91,13 +91,13 @@ func (s *scenario) command(args []string) core.Command {
 			c.Accepted = true
 		case "files":
 			for name := range strings.SplitSeq(value, ",") {
-				c.Files = append(c.Files, core.SeenFile{Path: core.Path(name), Stamp: "1", PresentSince: c.At})
+				c.Files = append(c.Files, model.SeenFile{Path: model.Path(name), Stamp: "1", PresentSince: c.At})
 			}
 		default:
 			s.Fatalf("unknown setting %q", key)
 		}
 	}
-	if c.Verb == core.DoAddJob {
+	if c.Verb == model.DoAddJob {
 		c.NewJob = &config.JobSpec{Name: c.Job, Plugin: "http", Data: json.RawMessage(`{"url": "http://localhost"}`)}
 	}
 	return c

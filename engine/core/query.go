@@ -7,74 +7,16 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Query asks how things stand. It and its Answer survive JSON.
-type Query struct {
-	// Overview asks for the scheduler as a whole, in place of jobs.
-	Overview bool
-	// Check asks only whether a run could commit that command.
-	Check *Command
-
-	// Job is a key or a glob; empty is all. With a key, a removed job is found
-	// too, and the answer has its data, its state and its removed triggers.
-	Job string
-	// List has a key taken as a glob is: for a job in force, if there is one.
-	List bool
-	// Search is text in a listed job's key or description, in any case, and Only a condition that it is in.
-	Search string
-	Only   Condition
-	// After and Limit page through the jobs by key. A Limit of 0 is none.
-	After string
-	Limit int
-	// Times asks for up to that many of each trigger's times in [From, Until).
-	Times       int
-	From, Until time.Time
-}
-
-// Condition is something that is so of some jobs.
-type Condition string
-
-// The conditions.
-const (
-	IsFailing Condition = "failing"
-	IsOverdue Condition = "overdue"
-	IsPaused  Condition = "paused"
-	IsRunning Condition = "running"
-	IsQueued  Condition = "queued"
-	IsAdded   Condition = "added"
-	// HasOrphans is the one condition that lists removed jobs too.
-	HasOrphans Condition = "orphaned"
-	// HasAdded is true of an added job, and of a job that has had an added trigger.
-	HasAdded Condition = "has-added"
-)
-
-// Answer is the reply to a Query. It shares nothing that can change.
-type Answer struct {
-	Refusal *Refusal
-	// Up is when the engine that schedules started.
-	Now, Up           time.Time
-	Standby, Stopping bool
-	// Zone is the scheduler's.
-	Zone string
-	// Horizon and MaxRuns are limits on history. Nodes of earlier versions read them to tell what was pruned.
-	Horizon time.Time
-	MaxRuns int
-
-	Overview *Overview
-	Jobs     []JobView
-	// More says that there are jobs after these. Total counts those on all pages.
-	More  bool
-	Total int
-}
-
 // Answer reads the state, between steps.
-func (s *State) Answer(q Query) Answer {
+func (s *State) Answer(q model.Query) model.Answer {
 	if s.cfg == nil {
-		return Answer{Now: s.now, Refusal: &Refusal{Conflict, "the scheduler has no config in force yet"}}
+		return model.Answer{Now: s.now, Refusal: &model.Refusal{Fault: model.Conflict, Message: "the scheduler has no config in force yet"}}
 	}
-	a := Answer{
+	a := model.Answer{
 		Now: s.now, Up: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
 		Zone: s.cfg.Scheduler.Timezone.String(), Horizon: s.Horizon(), MaxRuns: s.cfg.History.MaxRuns,
 	}
@@ -86,7 +28,7 @@ func (s *State) Answer(q Query) Answer {
 	case q.List:
 		s.list(&q, &a)
 	case exact != nil && exact.RenamedTo == "":
-		a.Jobs = []JobView{s.viewJob(exact, &q, true)}
+		a.Jobs = []model.JobView{s.viewJob(exact, &q, true)}
 	case q.Job != "" && !isGlob(q.Job):
 		_, err := s.liveJob(q.Job)
 		a.Refusal = refusalOf(err)
@@ -96,14 +38,14 @@ func (s *State) Answer(q Query) Answer {
 	return a
 }
 
-func (s *State) list(q *Query, a *Answer) {
+func (s *State) list(q *model.Query, a *model.Answer) {
 	search, fits := strings.ToLower(q.Search), fitting(q.Job)
 	for _, key := range s.sortedKeys() {
 		if !fits(key) {
 			continue
 		}
 		j := s.jobs[key]
-		if j.def == nil && (q.Only != HasOrphans && q.Job != key || !j.is(HasOrphans)) {
+		if j.def == nil && (q.Only != model.HasOrphans && q.Job != key || !j.is(model.HasOrphans)) {
 			continue
 		}
 		if !j.is(q.Only) || !j.mentions(search) {
@@ -129,24 +71,24 @@ func fitting(glob string) func(key string) bool {
 	return func(key string) bool { return strings.HasPrefix(key, start) && (anyEnd || config.Fits(glob, key)) }
 }
 
-func (j *job) is(c Condition) bool {
+func (j *job) is(c model.Condition) bool {
 	switch c {
-	case IsFailing:
+	case model.IsFailing:
 		return j.Failing
-	case IsOverdue:
+	case model.IsOverdue:
 		return j.Overdue
-	case IsPaused:
+	case model.IsPaused:
 		return j.Paused || len(j.PausedTriggers) > 0
-	case IsRunning:
+	case model.IsRunning:
 		return len(j.runs) > 0
-	case IsQueued:
+	case model.IsQueued:
 		return j.Queued > 0
-	case IsAdded:
+	case model.IsAdded:
 		return j.Added != nil
-	case HasOrphans:
+	case model.HasOrphans:
 		_, has := j.orphans()
 		return has
-	case HasAdded:
+	case model.HasAdded:
 		return j.Added != nil || j.extended
 	}
 	return true
@@ -181,7 +123,7 @@ func (s *State) matching(glob string) (jobs []*job) {
 }
 
 // timesIn lists up to limit of a schedule's times in the query's range.
-func timesIn(times *schedule.Schedule, q *Query) (list []time.Time) {
+func timesIn(times *schedule.Schedule, q *model.Query) (list []time.Time) {
 	for at, ok := times.Next(justBefore(q.From)); ok && at.Before(q.Until) && len(list) < q.Times; at, ok = times.Next(at) {
 		list = append(list, at)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // reload is the applying of one config, or of one change at run time.
@@ -151,7 +152,7 @@ func (r *reload) introduce(j *job, def *config.Trigger) *trigger {
 
 func (r *reload) newPosition(j *job, def *config.Trigger) *trigger {
 	r.ledger.LastTrigger++
-	t := newTrigger(Position{ID: r.ledger.LastTrigger, Job: j.Key, Schedule: def.Schedule.Key()}, j)
+	t := newTrigger(model.Position{ID: r.ledger.LastTrigger, Job: j.Key, Schedule: def.Schedule.Key()}, j)
 	t.adopt(def)
 	loaded := r.now
 	if !t.oneShot() {
@@ -188,7 +189,7 @@ func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 		r.restore(t)
 	}
 	if r.startup && t.spec.Startup() {
-		r.pass(t, t.Next, Missed, event.ReasonDown)
+		r.pass(t, t.Next, model.Missed, event.ReasonDown)
 		t.begin(r.now)
 		t.down = false
 	}
@@ -198,13 +199,13 @@ func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 }
 
 // noteExcluded puts on record a time that was due and waiting when an edit of its calendar dropped it.
-func (r *reload) noteExcluded(t *trigger, was *Position) {
+func (r *reload) noteExcluded(t *trigger, was *model.Position) {
 	at := was.Next
 	dropping := t.Calendar != "" && t.Exclusion.Move == 0 && was.Exclusion.Move == 0
 	if dropping && !at.IsZero() && at.Before(r.now) && (t.Next.IsZero() || t.Next.After(at)) {
-		r.addGap(t, Gap{
+		r.addGap(t, model.Gap{
 			Run: r.newRunID(), From: t.After, First: at, Last: at, Until: at, Count: 1,
-			Status: Skipped, Reason: event.ReasonRemoved, Why: "an edit excluded it by the calendar " + t.Calendar,
+			Status: model.Skipped, Reason: event.ReasonRemoved, Why: "an edit excluded it by the calendar " + t.Calendar,
 		})
 		r.tellGap(t, t.lastGap(), at, 1)
 		r.advance(t, at, t.Next)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -84,7 +85,7 @@ func (s *State) giveUp(t *trigger) {
 
 func (s *State) skipOwedAtRemoval(t *trigger) {
 	s.missDowntime(t, justBefore(t.RemovedAt))
-	s.pass(t, justBefore(t.RemovedAt), Skipped, event.ReasonRemoved)
+	s.pass(t, justBefore(t.RemovedAt), model.Skipped, event.ReasonRemoved)
 }
 
 func (t *trigger) stopReturning() {
@@ -101,18 +102,18 @@ func (r *reload) restore(t *trigger) {
 	case t.keepsItsTime():
 		// If the store was restored from a backup meanwhile, the time may have run already.
 		if restoredAt := r.ledger.RestoredAt; restoredAt.After(t.RemovedAt) {
-			r.pass(t, justBefore(restoredAt), Skipped, event.ReasonRestored)
+			r.pass(t, justBefore(restoredAt), model.Skipped, event.ReasonRestored)
 		}
 		t.held = event.ReasonRemoved
 	case t.BackBy.IsZero() || r.now.After(t.BackBy):
 		r.giveUp(t)
-		r.pass(t, later(justBefore(r.now), j.lastRun()), Skipped, event.ReasonRemoved)
+		r.pass(t, later(justBefore(r.now), j.lastRun()), model.Skipped, event.ReasonRemoved)
 	case t.held == "":
 		t.held = event.ReasonRemoved
 	}
 	for _, other := range j.triggers {
 		if other != t && !t.keepsItsTime() {
-			t.Taken = t.Taken.union(other.Ran).after(t.After)
+			t.Taken = t.Taken.Union(other.Ran).After(t.After)
 		}
 	}
 	t.RemovedAt = time.Time{}
@@ -127,7 +128,7 @@ func (r *reload) restore(t *trigger) {
 // taken reports whether the job has run at already, through another trigger
 // while this one was away or the clock was ahead.
 func (t *trigger) taken(at time.Time) bool {
-	_, taken := t.Taken.find(at)
+	_, taken := t.Taken.Find(at)
 	return taken || t.job.rewound && slices.ContainsFunc(t.job.triggers, func(other *trigger) bool { return other.ranAhead(at) })
 }
 

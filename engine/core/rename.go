@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A rename has two parts. The step that applies the config moves all that the
@@ -54,7 +55,7 @@ func keysOf(cfg *config.Config) map[string]bool {
 func (s *State) reuseKey(j *job) {
 	s.unlinkFormerKey(j)
 	delete(s.moving, j.Key)
-	j.JobState = JobState{Key: j.Key, Queued: j.Queued}
+	j.JobRecord = model.JobRecord{Key: j.Key, Queued: j.Queued}
 	s.saveJob(j)
 }
 
@@ -82,7 +83,7 @@ func (r *reload) rename(from, to *job, def *config.Job) {
 	r.relabelFollowers(from.Key, def)
 
 	from.def = nil
-	from.JobState = JobState{Key: from.Key, Digest: from.Digest, Queued: from.Queued, RemovedAt: r.now, Moving: true}
+	from.JobRecord = model.JobRecord{Key: from.Key, Digest: from.Digest, Queued: from.Queued, RemovedAt: r.now, Moving: true}
 	for _, key := range append(from.formerKeys, from.Key) {
 		former := r.jobs[key]
 		former.RenamedTo = to.Key
@@ -126,7 +127,7 @@ func (r *reload) dropDuplicateTriggers(older, newer *job) {
 
 // mergeState gives to the health and the state of the newer job, and the pauses of both.
 func (r *reload) mergeState(from, to, newer, older *job) {
-	merged, data := newer.JobState, newer.data
+	merged, data := newer.JobRecord, newer.data
 	if data == nil && older.data != nil {
 		data = older.data
 		merged.DataVersion = older.DataVersion
@@ -140,12 +141,12 @@ func (r *reload) mergeState(from, to, newer, older *job) {
 	merged.Key = to.Key
 	merged.Queued = to.Queued
 
-	to.JobState = merged
+	to.JobRecord = merged
 	to.data = data
 	to.def = nil // So that it is defined again.
 	from.data = nil
 	r.saveJob(to)
-	r.out.Changes.Data = append(r.out.Changes.Data, JobData{Job: from.Key}, JobData{Job: to.Key, JSON: data})
+	r.out.Changes.Data = append(r.out.Changes.Data, model.UserState{Job: from.Key}, model.UserState{Job: to.Key, JSON: data})
 }
 
 func (r *reload) moveTriggers(from, to *job) {

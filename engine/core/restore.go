@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A store that was restored from a backup, or that lost commits in a failover,
@@ -77,13 +78,13 @@ func (s *State) skipRestoredTimes(t *trigger, through time.Time) {
 		if at.After(through) {
 			break
 		}
-		s.recordGaps(t, justBefore(at), Skipped, event.ReasonRestored)
+		s.recordGaps(t, justBefore(at), model.Skipped, event.ReasonRestored)
 		if t.Next.Equal(at) {
 			t.LastRun = at
 			s.advance(t, at, t.timeAfter(at))
 		}
 	}
-	s.recordGaps(t, earlier(through, justBefore(s.ledger.RestoredAt)), Skipped, event.ReasonRestored)
+	s.recordGaps(t, earlier(through, justBefore(s.ledger.RestoredAt)), model.Skipped, event.ReasonRestored)
 }
 
 // skipOwedTimes ends the restore for one trigger.
@@ -102,14 +103,14 @@ func (s *State) skipOwedTimes(t *trigger) {
 // skipRestoredRun ends a run that is with no node, in place of its next attempt.
 func (s *State) skipRestoredRun(r *run) {
 	s.untrack(r)
-	r.record.end(Skipped, event.ReasonRestored, s.now)
+	r.record.End(model.Skipped, event.ReasonRestored, s.now)
 	s.writeRun(r)
 	s.emitRun(event.FireSkipped, &r.record).Count = 1
 	s.release(r.job)
 }
 
 // predatesRestore reports whether a queued request was made, and fell due, before the last restore.
-func (s *State) predatesRestore(record *Run) bool {
+func (s *State) predatesRestore(record *model.Run) bool {
 	l := &s.ledger
 	return record.ID <= l.RestoredRun && record.DueAt.Before(l.RestoredAt) && record.Detail.Asked.Before(l.RestoredAt)
 }
@@ -117,7 +118,7 @@ func (s *State) predatesRestore(record *Run) bool {
 // skipRestoredRequests skips such requests at the front of a queue, and reports whether there were any.
 func (s *State) skipRestoredRequests(b *backlog) bool {
 	var count int64
-	var first Run
+	var first model.Run
 	postponed := false
 	for len(b.window) > 0 && s.predatesRestore(&b.window[0]) {
 		if !s.mayRewrite(&b.window[0]) {
@@ -125,7 +126,7 @@ func (s *State) skipRestoredRequests(b *backlog) bool {
 			postponed = true
 			break
 		}
-		record := s.dismiss(b.job, b.window[0], Skipped, event.ReasonRestored)
+		record := s.dismiss(b.job, b.window[0], model.Skipped, event.ReasonRestored)
 		if count == 0 {
 			first = record
 		}
@@ -139,14 +140,14 @@ func (s *State) skipRestoredRequests(b *backlog) bool {
 
 // mayHaveBeenHandled reports whether a commit that the store has lost may already
 // have dealt with the result: by retrying the run, or by starting its followers.
-func (s *State) mayHaveBeenHandled(r *run, result *Result) bool {
+func (s *State) mayHaveBeenHandled(r *run, result *model.Result) bool {
 	if !r.detail.Restored {
-		return r.detail.MaybeEnded && result.Status == Interrupted && r.detail.Phase != Asking
+		return r.detail.MaybeEnded && result.Status == model.Interrupted && r.detail.Phase != model.Asking
 	}
-	return r.detail.Phase == Asking || result.Status == Interrupted || result.Status == Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
+	return r.detail.Phase == model.Asking || result.Status == model.Interrupted || result.Status == model.Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
 }
 
 // skipsRestoredFile reports whether a watched file was there before the last restore.
-func (s *State) skipsRestoredFile(file *SeenFile) bool {
+func (s *State) skipsRestoredFile(file *model.SeenFile) bool {
 	return !file.PresentSince.IsZero() && file.PresentSince.Before(s.ledger.RestoredAt)
 }

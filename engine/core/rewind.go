@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // rewind brings every position that lies in the future back to now.
@@ -66,7 +67,7 @@ func (s *State) withdraw(t *trigger) (count int64) {
 }
 
 // trim cuts a record down to its times up to through, and reports whether it has any.
-func (s *State) trim(t *trigger, gap *Gap, through time.Time) bool {
+func (s *State) trim(t *trigger, gap *model.Gap, through time.Time) bool {
 	if gap.First.After(through) {
 		return false
 	}
@@ -93,14 +94,14 @@ func (t *trigger) close(after, through time.Time) {
 		first = next
 	}
 	if !first.After(through) {
-		t.Closed = append(t.Closed.without(first, through), stretch(first, through))
+		t.Closed = append(t.Closed.Without(first, through), model.Interval(first, through))
 		t.job.rewound = true
 	}
 }
 
 // ranAhead reports whether the trigger ran at before the clock came back.
 func (t *trigger) ranAhead(at time.Time) bool {
-	if _, closed := t.Closed.find(at); !closed {
+	if _, closed := t.Closed.Find(at); !closed {
 		return false
 	}
 	if !t.Grid.Start.IsZero() || t.spec.Relative() && t.spec.Times() > 0 {
@@ -143,7 +144,7 @@ func (s *State) reanchor(t *trigger, withdrawn int64) {
 		if left >= 0 && t.def != nil && t.def.Misfire == config.MisfireNowRemainingCount {
 			left += max(withdrawn-1, 0) // They had counted as one run.
 		}
-		t.Grid = Grid{Start: s.now.Add(t.spec.Elapsed()), Left: left}
+		t.Grid = model.Grid{Start: s.now.Add(t.spec.Elapsed()), Left: left}
 	}
 	t.Loaded, t.After = earlier(t.Loaded, s.now), s.now
 	t.Moves = t.grid().Moves(s.now)

@@ -8,14 +8,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // run is a run that has begun and has no outcome. It is with a node if its
 // record has a session, and otherwise waits for one.
 type run struct {
 	waiter
-	record Run
-	detail Detail
+	record model.Run
+	detail model.Detail
 	// cause is nil for a request, and after a restart.
 	cause *trigger
 	// pool is where it has a slot, which a reload does not change.
@@ -29,7 +30,7 @@ type run struct {
 	keptBytes int
 }
 
-func (s *State) track(j *job, record Run) *run {
+func (s *State) track(j *job, record model.Run) *run {
 	r := &run{record: record, index: len(j.runs)}
 	r.init(j, int64(record.ID))
 	if r.run = r; record.Detail != nil {
@@ -80,9 +81,9 @@ func (s *State) release(j *job) {
 
 // start runs the trigger's next time. The record and the advance are one
 // commit, which is what keeps a time from running twice.
-func (s *State) start(t *trigger, following time.Time, node *Member) {
+func (s *State) start(t *trigger, following time.Time, node *model.Member) {
 	at, j := t.Next, t.job
-	r := s.track(j, Run{
+	r := s.track(j, model.Run{
 		ID: s.newRunID(), Job: j.Key, Trigger: t.label(), TriggerID: t.ID,
 		ScheduledAt: at, LastAt: at, Count: 1, Attempt: 1,
 	})
@@ -90,14 +91,14 @@ func (s *State) start(t *trigger, following time.Time, node *Member) {
 	if t.caughtUp = (time.Time{}); t.runsEveryTime() && s.misfired(t) {
 		t.caughtUp = s.now
 	}
-	r.detail = Detail{Data: t.def.Own, Priority: t.def.Priority, PreviousAt: t.Previous, NextAt: following}
+	r.detail = model.Detail{Data: t.def.Own, Priority: t.def.Priority, PreviousAt: t.Previous, NextAt: following}
 	if t.Added != nil {
 		r.detail.Inputs = t.Added.Inputs
 	}
 	s.hand(r, node)
 
 	if j.returning > 0 {
-		t.Ran = t.Ran.add(at)
+		t.Ran = t.Ran.Add(at)
 	} else {
 		t.Ran = nil
 	}
@@ -106,13 +107,13 @@ func (s *State) start(t *trigger, following time.Time, node *Member) {
 }
 
 // hand gives a run a slot on a node.
-func (s *State) hand(r *run, node *Member) {
+func (s *State) hand(r *run, node *model.Member) {
 	record := &r.record
-	if record.Status == Retrying && !r.detail.Recovering {
+	if record.Status == model.Retrying && !r.detail.Recovering {
 		record.Attempt++
 	}
 	r.due = later(record.DueAt, r.detail.Asked)
-	record.Status, record.Reason, record.Error, record.DueAt = Running, "", "", time.Time{}
+	record.Status, record.Reason, record.Error, record.DueAt = model.Running, "", "", time.Time{}
 	record.Node, record.Session = node.Node, node.Session
 	s.releaseInputs(r)
 	r.occupy(r.job.pool)
@@ -131,9 +132,9 @@ func (s *State) send(r *run) {
 	}
 	switch {
 	case len(vetoes) > 0:
-		d.Phase = Asking
+		d.Phase = model.Asking
 	case record.Session != s.Session:
-		d.Phase = Offered
+		d.Phase = model.Offered
 	default:
 		s.begun(r)
 	}
@@ -149,7 +150,7 @@ func (s *State) send(r *run) {
 	if d.Vetoes > 0 {
 		vetoedStamp = new(d.Stamp)
 	}
-	s.out.Starts = append(s.out.Starts, Start{
+	s.out.Starts = append(s.out.Starts, model.Start{
 		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
 		LastSuccessAt: lastSuccess, OthersFailing: othersFailing, VetoedStamp: vetoedStamp, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
@@ -159,12 +160,12 @@ func (s *State) send(r *run) {
 	})
 }
 
-func (r *run) ticket() Ticket {
-	return Ticket{Run: r.record.ID, Try: r.detail.Try, Term: r.detail.Term, DataVersion: r.job.DataVersion}
+func (r *run) ticket() model.Ticket {
+	return model.Ticket{Run: r.record.ID, Try: r.detail.Try, Term: r.detail.Term, DataVersion: r.job.DataVersion}
 }
 
 // holding returns the run that is with a node on that ticket, or nil.
-func (s *State) holding(t Ticket) *run {
+func (s *State) holding(t model.Ticket) *run {
 	if r := s.runs[t.Run]; r != nil && r.record.Session != 0 && r.detail.Try == t.Try && r.detail.Term == t.Term {
 		return r
 	}
@@ -199,8 +200,8 @@ func (s *State) begun(r *run) {
 	}
 }
 
-func (s *State) claimed(ticket Ticket) {
-	if r := s.holding(ticket); r != nil && r.detail.Phase == Offered {
+func (s *State) claimed(ticket model.Ticket) {
+	if r := s.holding(ticket); r != nil && r.detail.Phase == model.Offered {
 		s.begun(r)
 		s.writeRun(r)
 	}
@@ -213,7 +214,7 @@ func (s *State) writeRun(r *run) {
 	switch asked := len(d.Inputs) > 0 || d.Omitted != nil || d.Event != nil || d.File != nil || d.Backfill; {
 	case r.record.Status.Final():
 		if asked {
-			r.record.Detail = &Detail{Inputs: d.Inputs, Omitted: d.Omitted, Event: d.Event, File: d.File, Backfill: d.Backfill}
+			r.record.Detail = &model.Detail{Inputs: d.Inputs, Omitted: d.Omitted, Event: d.Event, File: d.File, Backfill: d.Backfill}
 		}
 	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Restored || d.MaybeClaimed || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
 		r.record.Detail = new(*d)
@@ -225,11 +226,11 @@ func (s *State) writeRun(r *run) {
 func (s *State) cancel(r *run, reason event.Reason) {
 	switch {
 	case r.record.Session == 0:
-		s.conclude(r, &Result{Status: Cancelled, Reason: reason, FinishedAt: s.now})
+		s.conclude(r, &model.Result{Status: model.Cancelled, Reason: reason, FinishedAt: s.now})
 	case r.detail.Cancelling == "":
 		r.detail.Cancelling = reason
 		s.writeRun(r)
-		s.out.Cancels = append(s.out.Cancels, Cancel{Run: r.record.ID, Session: r.record.Session, Reason: reason})
+		s.out.Cancels = append(s.out.Cancels, model.Cancel{Run: r.record.ID, Session: r.record.Session, Reason: reason})
 	}
 }
 
@@ -237,7 +238,7 @@ func (s *State) cancel(r *run, reason event.Reason) {
 func (s *State) repeatCancels() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		if r := s.runs[id]; r.record.Session != 0 && r.detail.Cancelling != "" {
-			s.out.Cancels = append(s.out.Cancels, Cancel{Run: id, Session: r.record.Session, Reason: r.detail.Cancelling})
+			s.out.Cancels = append(s.out.Cancels, model.Cancel{Run: id, Session: r.record.Session, Reason: r.detail.Cancelling})
 		}
 	}
 }

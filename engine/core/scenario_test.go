@@ -15,10 +15,11 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -137,7 +138,7 @@ func (s *scenario) do(command string, args []string) {
 	case "claim", "lapse", "report":
 		s.hear(command, args)
 	case "state":
-		s.say(string(n.Answer(core.Query{Job: args[0]}).Jobs[0].State))
+		s.say(string(n.Answer(model.Query{Job: args[0]}).Jobs[0].State))
 	case "backup":
 		s.backup = s.store.Clone()
 	case "restore":
@@ -148,7 +149,7 @@ func (s *scenario) do(command string, args []string) {
 	case "notes":
 		s.notes = true
 	case "orphans":
-		for _, o := range n.Answer(core.Query{Overview: true}).Overview.Orphans {
+		for _, o := range n.Answer(model.Query{Overview: true}).Overview.Orphans {
 			s.say(o.Job+":", o.Summary()+";", o.Error)
 		}
 	case "history":
@@ -167,7 +168,7 @@ func (s *scenario) markRestored() {
 	snapshot, err := s.store.Load(s.Context())
 	s.must(err)
 	snapshot.Ledger.Restored = true
-	s.must(s.store.Commit(s.Context(), epoch, &core.Changes{Ledger: snapshot.Ledger}))
+	s.must(s.store.Commit(s.Context(), epoch, &model.Changes{Ledger: snapshot.Ledger}))
 }
 
 func (s *scenario) must(err error) {
@@ -252,9 +253,9 @@ func times(count int64) string {
 }
 
 func (s *scenario) history() {
-	records, err := s.node.Store.Runs(s.Context(), engine.RunFilter{})
+	records, err := s.node.Store.Runs(s.Context(), store.RunFilter{})
 	s.must(err)
-	slices.SortFunc(records, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(records, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range records {
 		s.say(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error)
 	}

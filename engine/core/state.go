@@ -9,12 +9,13 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Identity says which engine a State belongs to.
 type Identity struct {
 	Node    string
-	Session Session
+	Session model.Session
 	// Joined says that it takes over from a scheduler that never stopped, so
 	// `at: startup` does not fire, and a standby goes on.
 	Joined bool
@@ -26,13 +27,13 @@ type Identity struct {
 	// repeat. It is the number of the latest that any node has seen.
 	LostThrough int64
 	// Reported is not nil after a failover. It lists the nodes that have told what they know.
-	Reported []Session
+	Reported []model.Session
 }
 
 // State is the scheduler's memory between steps.
 type State struct {
 	Identity
-	ledger Ledger
+	ledger model.Ledger
 	cfg    *config.Config
 	// next is a config to apply at the next step, with no announcement.
 	next             *config.Config
@@ -41,7 +42,7 @@ type State struct {
 	jobs    map[string]*job
 	keys    []string // Of jobs, sorted; nil when that has to be done again.
 	pools   []*pool  // By name, so that a step is repeatable.
-	members []Member
+	members []model.Member
 	runs    map[event.RunID]*run
 	// timers holds each waiter that has something to do at a known time.
 	timers queue
@@ -56,7 +57,7 @@ type State struct {
 	moving map[string]*job
 
 	// witnessedTimes are the times that nodes have reported during a restore, by trigger.
-	witnessedTimes map[TriggerID][]time.Time
+	witnessedTimes map[model.TriggerID][]time.Time
 
 	// up is when this engine started, and now the time of the present step.
 	up, now time.Time
@@ -66,7 +67,7 @@ type State struct {
 }
 
 type job struct {
-	JobState
+	model.JobRecord
 	def      *config.Job // Nil while it is removed.
 	data     json.RawMessage
 	pool     *pool
@@ -95,19 +96,19 @@ type job struct {
 }
 
 // New returns the state that a store's snapshot describes.
-func New(id Identity, from Snapshot) *State {
+func New(id Identity, from model.Snapshot) *State {
 	s := &State{
 		Identity:  id,
 		ledger:    from.Ledger,
 		jobs:      make(map[string]*job, len(from.Jobs)),
-		members:   []Member{{Session: id.Session, Node: id.Node, Ready: true}},
+		members:   []model.Member{{Session: id.Session, Node: id.Node, Ready: true}},
 		runs:      make(map[event.RunID]*run),
 		lingering: make(map[string]*job),
 		moving:    make(map[string]*job),
 	}
 	s.windowLimit = maxWindowBytes
 	for _, state := range from.Jobs {
-		j := &job{JobState: state}
+		j := &job{JobRecord: state}
 		if s.jobs[state.Key] = j; j.Queued > 0 {
 			s.backlogOf(j).more = true
 			s.feed(j.backlog)
@@ -138,7 +139,7 @@ func New(id Identity, from Snapshot) *State {
 
 // Reload returns the state that the store has after the last step's commit
 // failed and did not land. That step's inputs must be given again.
-func (s *State) Reload(from Snapshot) *State {
+func (s *State) Reload(from model.Snapshot) *State {
 	fresh := New(s.Identity, from)
 	fresh.next, fresh.stopping, fresh.halted, fresh.members = s.cfg, s.stopping, s.halted, s.members
 	if from.Ledger.Commit >= s.firstCommit {
@@ -161,7 +162,7 @@ func (s *State) NextWake() (time.Time, bool) {
 	}
 	wake, ok := s.sweepAt, len(s.lingering) > 0 && !s.stopping
 	if s.timers.Len() > 0 {
-		if first := instant(s.timers.entries[0].at); !ok || first.Before(wake) {
+		if first := model.FromMillis(s.timers.entries[0].at); !ok || first.Before(wake) {
 			wake, ok = first, true
 		}
 	}
@@ -171,7 +172,7 @@ func (s *State) NextWake() (time.Time, bool) {
 func (s *State) job(key string) *job {
 	j := s.jobs[key]
 	if j == nil {
-		j = &job{JobState: JobState{Key: key}}
+		j = &job{JobRecord: model.JobRecord{Key: key}}
 		s.jobs[key], s.keys = j, nil
 	}
 	return j

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Inputs is what has happened since the last step.
@@ -17,12 +18,12 @@ type Inputs struct {
 	Config *config.Config
 	// Members replaces the engines that can take runs, if it is not nil. At first
 	// there is only this one.
-	Members []Member
+	Members []model.Member
 	// Claims are the offered runs that other nodes have begun.
-	Claims   []Ticket
-	Results  []Result
-	Progress []Output
-	Commands []Command
+	Claims   []model.Ticket
+	Results  []model.Result
+	Progress []model.Output
+	Commands []model.Command
 	// Notices are events from outside the core, for the listeners. They are not published again.
 	Notices []event.Event
 	// Witnessed are the runs that nodes tell of after a failover. Behind says that
@@ -38,22 +39,22 @@ type Inputs struct {
 	// Found are the records that those moves and the commands name by id or key.
 	Pages []Page
 	Moves []Move
-	Found []Run
+	Found []model.Run
 	// NotRun is the page that PendingWithdrawal asked for.
-	NotRun []Run
+	NotRun []model.Run
 }
 
 // Batch is what a step decided. It is valid until the next step.
 type Batch struct {
 	// Changes must be committed, if Dirty, before the rest is acted on.
-	Changes Changes
+	Changes model.Changes
 	Dirty   bool
-	Starts  []Start
-	Cancels []Cancel
+	Starts  []model.Start
+	Cancels []model.Cancel
 	Audits  []Audit
 	Events  []event.Event
 	// Replies answer the Commands, in order.
-	Replies []Reply
+	Replies []model.Reply
 }
 
 // step is what lasts only for one step.
@@ -65,7 +66,7 @@ type step struct {
 	// queued have joined a queue.
 	queued []*waiter
 	// witnessedBefore is witnessedTimes as the last commit left it.
-	witnessedBefore map[TriggerID][]time.Time
+	witnessedBefore map[model.TriggerID][]time.Time
 	// heard is how many of the events the listeners have had.
 	heard int
 	// rewrittenBytes is the size of the records that mayRewrite has allowed.
@@ -75,7 +76,7 @@ type step struct {
 // Step brings the state up to now.
 func (s *State) Step(now time.Time, in Inputs) *Batch {
 	last := s.now
-	s.now = instant(now.UnixMilli())
+	s.now = model.FromMillis(now.UnixMilli())
 	s.stopping, s.halted = s.stopping || in.Stop || in.Halt, s.halted || in.Halt
 	s.reset()
 	s.witnessedBefore = maps.Clone(s.witnessedTimes)
@@ -166,7 +167,7 @@ func (s *State) newRunID() event.RunID {
 // reset empties the batch. Its lists are reused, unless a large load has left them large.
 func (s *State) reset() {
 	c := &s.out.Changes
-	*c = Changes{Jobs: emptied(c.Jobs), Positions: emptied(c.Positions), Runs: emptied(c.Runs)}
+	*c = model.Changes{Jobs: emptied(c.Jobs), Positions: emptied(c.Positions), Runs: emptied(c.Runs)}
 	s.out.Starts, s.out.Events = emptied(s.out.Starts), emptied(s.out.Events)
 	s.out.Cancels, s.out.Replies = nil, nil
 	s.out.Audits = nil
@@ -189,14 +190,14 @@ func (s *State) seal(force bool) {
 	c.Jobs = slices.Grow(c.Jobs, len(s.touchedJobs))
 	for _, j := range s.touchedJobs {
 		j.dirty = false
-		c.Jobs = append(c.Jobs, j.JobState)
+		c.Jobs = append(c.Jobs, j.JobRecord)
 	}
 	c.Positions = slices.Grow(c.Positions, len(s.touched))
 	for _, t := range s.touched {
 		t.dirty = false
 		c.Positions = append(c.Positions, t.Position)
 	}
-	if s.out.Dirty = force || !c.empty(); s.out.Dirty {
+	if s.out.Dirty = force || !c.Empty(); s.out.Dirty {
 		s.ledger.Commit++
 	}
 	c.Ledger = s.ledger
@@ -217,7 +218,7 @@ func (s *State) saveJob(j *job) {
 	}
 }
 
-func (s *State) write(record *Run) {
+func (s *State) write(record *model.Run) {
 	s.out.Changes.Runs = append(s.out.Changes.Runs, *record)
 }
 
@@ -227,7 +228,7 @@ func (s *State) emit(kind event.Kind, job, trigger string) *event.Event {
 	return &s.out.Events[len(s.out.Events)-1]
 }
 
-func (s *State) emitRun(kind event.Kind, record *Run) *event.Event {
+func (s *State) emitRun(kind event.Kind, record *model.Run) *event.Event {
 	e := s.emit(kind, record.Job, record.Trigger)
 	e.Run, e.ScheduledAt, e.Attempt, e.Node = record.ID, record.ScheduledAt, record.Attempt, record.Node
 	e.Reason, e.Error = record.Reason, record.Error

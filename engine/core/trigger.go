@@ -8,12 +8,13 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // trigger is a Position bound to its schedule.
 type trigger struct {
-	Position
+	model.Position
 	job   *job
 	def   *config.Trigger // Nil while it is removed.
 	spec  *schedule.Spec
@@ -33,7 +34,7 @@ type trigger struct {
 	dirty bool
 }
 
-func newTrigger(p Position, j *job) *trigger {
+func newTrigger(p model.Position, j *job) *trigger {
 	t := &trigger{Position: p}
 	j.attach(t)
 	return t
@@ -58,7 +59,7 @@ func (t *trigger) label() string {
 
 // matchesLabel reports whether a run with that label and trigger id is the trigger's.
 // An unnamed trigger's label can pass to another, so it serves only for a request.
-func (t *trigger) matchesLabel(label string, id TriggerID) bool {
+func (t *trigger) matchesLabel(label string, id model.TriggerID) bool {
 	return t.Name == label || id == 0 && t.Typed == label
 }
 
@@ -83,11 +84,11 @@ func (t *trigger) bind() {
 
 // begin puts the trigger at the start of its schedule, as if first loaded at loaded.
 func (t *trigger) begin(loaded time.Time) {
-	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), Grid{}, time.Time{}
+	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), model.Grid{}, time.Time{}
 	times := t.grid()
 	if next, _ := times.Next(t.After); next.Equal(loaded) {
 		// The very instant of the load counts only for a schedule that begins with it.
-		if first, _ := times.Next(instant(0)); first.Before(loaded) {
+		if first, _ := times.Next(model.FromMillis(0)); first.Before(loaded) {
 			t.After = loaded
 		}
 	}
@@ -99,7 +100,7 @@ func (t *trigger) begin(loaded time.Time) {
 func (t *trigger) advance(after, next time.Time) {
 	t.After, t.Next = after, next
 	t.Moves = t.times.Moves(after)
-	t.Taken = t.Taken.after(after)
+	t.Taken = t.Taken.After(after)
 }
 
 // timeAfter returns the first time after at that has not been run through, or zero.
@@ -109,11 +110,11 @@ func (t *trigger) timeAfter(at time.Time) time.Time {
 		if !ok || t.Stopped {
 			return time.Time{}
 		}
-		closed, ok := t.Closed.find(next)
+		closed, ok := t.Closed.Find(next)
 		if !ok {
 			return next
 		}
-		at = instant(closed.Last)
+		at = model.FromMillis(closed.Last)
 	}
 }
 
@@ -132,8 +133,8 @@ func (t *trigger) timeBefore(at time.Time) time.Time {
 func (t *trigger) latestDue(now time.Time) time.Time {
 	for through := now; ; {
 		_, last := t.times.Span(justBefore(t.Next), through)
-		if closed, ok := t.Closed.find(last); ok {
-			through = instant(closed.First - 1)
+		if closed, ok := t.Closed.Find(last); ok {
+			through = model.FromMillis(closed.First - 1)
 		} else if last.After(t.Next) && t.startOf(last).After(now) {
 			through = justBefore(last)
 		} else {

@@ -9,33 +9,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// TriggerHealth is the health of one trigger that has its own data. The entry
-// with an empty Trigger covers all the job's other runs.
-type TriggerHealth struct {
-	Trigger string `json:"trigger,omitempty"`
-	// DataDigest finds the trigger again after an edit has changed its label.
-	DataDigest uint64 `json:"data_digest,omitempty,string"`
-	// Since is when the entry was made. RemovedAt is set while its trigger is out of the config.
-	Since     time.Time `json:"since,omitzero"`
-	RemovedAt time.Time `json:"removed_at,omitzero"`
-
-	// Last is its latest run that ended and was not cancelled.
-	Last        Outcome   `json:"last,omitzero"`
-	LastSuccess time.Time `json:"last_success,omitzero"`
-	SucceededAt time.Time `json:"succeeded_at,omitzero"`
-	// Deadline is when it becomes overdue, or zero for never.
-	Deadline time.Time `json:"deadline,omitzero"`
-	Failing  bool      `json:"failing,omitempty"`
-	Overdue  bool      `json:"overdue,omitempty"`
-}
-
-// Unhealthy reports whether the entry makes its job failing or overdue.
-func (h *TriggerHealth) Unhealthy() bool { return h.RemovedAt.IsZero() && (h.Failing || h.Overdue) }
-
 // address is JOB:TRIGGER, or the job's key for the entry of its other runs.
-func (h *TriggerHealth) address(j *job) string {
+func healthAddress(h *model.TriggerHealth, j *job) string {
 	if h.Trigger == "" {
 		return j.Key
 	}
@@ -77,20 +55,19 @@ func (s *State) matchTriggerHealth(j *job) {
 	if !slices.Equal(entries, j.TriggerHealth) {
 		wasOverdue := slices.ContainsFunc(j.TriggerHealth, isOverdue)
 		j.TriggerHealth = entries
-		j.Failing = slices.ContainsFunc(entries, isFailing)
+		j.Failing = slices.ContainsFunc(entries, model.TriggerIsFailing)
 		j.Overdue = j.Overdue && !wasOverdue || slices.ContainsFunc(entries, isOverdue)
 		s.saveJob(j)
 	}
 }
 
-func isFailing(h TriggerHealth) bool { return h.Failing && h.RemovedAt.IsZero() }
-func isOverdue(h TriggerHealth) bool { return h.Overdue && h.RemovedAt.IsZero() }
+func isOverdue(h model.TriggerHealth) bool { return h.Overdue && h.RemovedAt.IsZero() }
 
 // splitHealth makes the first entries of a job that had one health for all its
 // runs. The triggers that it already had keep the job's last success. A failure
 // goes to the triggers that may have caused it, or else to the job's other runs.
-func (s *State) splitHealth(j *job) []TriggerHealth {
-	shared := TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
+func (s *State) splitHealth(j *job) []model.TriggerHealth {
+	shared := model.TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
 	isNew := map[*data.Value]bool{}
 	for _, t := range j.triggers {
 		if t.def != nil && len(j.def.DataTriggers) > 1 && !t.Loaded.Before(s.now) {
@@ -99,7 +76,7 @@ func (s *State) splitHealth(j *job) []TriggerHealth {
 	}
 	failed := j.possiblyFailedTriggers()
 	lastRun := j.lastRun()
-	var entries []TriggerHealth
+	var entries []model.TriggerHealth
 	for _, def := range j.def.DataTriggers {
 		if isNew[def.Own] {
 			continue
@@ -116,7 +93,7 @@ func (s *State) splitHealth(j *job) []TriggerHealth {
 		entries = append(entries, h)
 	}
 	othersFailed := slices.ContainsFunc(failed, func(t *trigger) bool { return j.usesEntry(len(j.def.DataTriggers), t.def.Own) })
-	if othersFailed || !slices.ContainsFunc(entries, isFailing) {
+	if othersFailed || !slices.ContainsFunc(entries, model.TriggerIsFailing) {
 		shared.Last = j.Last
 		shared.Failing = j.Failing
 	}
@@ -145,15 +122,15 @@ func (j *job) possiblyFailedTriggers() []*trigger {
 }
 
 // pairHealth finds each definition's entry: by label and data, then by label, then by data.
-func pairHealth(defs []config.DataTrigger, previous []TriggerHealth, now time.Time) (entries, unmatched []TriggerHealth) {
-	entries, unmatched = make([]TriggerHealth, len(defs)), slices.Clone(previous)
+func pairHealth(defs []config.DataTrigger, previous []model.TriggerHealth, now time.Time) (entries, unmatched []model.TriggerHealth) {
+	entries, unmatched = make([]model.TriggerHealth, len(defs)), slices.Clone(previous)
 	paired := make([]bool, len(defs))
 	for _, by := range []struct{ label, data bool }{{true, true}, {true, false}, {false, true}} {
 		for i, def := range defs {
 			if paired[i] {
 				continue
 			}
-			k := slices.IndexFunc(unmatched, func(h TriggerHealth) bool {
+			k := slices.IndexFunc(unmatched, func(h model.TriggerHealth) bool {
 				return (!by.label || h.Trigger == def.Label) && (!by.data || h.DataDigest == def.Digest)
 			})
 			if k >= 0 {
@@ -187,11 +164,11 @@ func (r *run) healthIndex() int {
 		}
 	}
 	if own != nil {
-		if i := slices.IndexFunc(j.TriggerHealth, func(h TriggerHealth) bool { return h.Trigger == label }); i >= 0 {
+		if i := slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == label }); i >= 0 {
 			return i
 		}
 	}
-	return slices.IndexFunc(j.TriggerHealth, func(h TriggerHealth) bool { return h.Trigger == "" })
+	return slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == "" })
 }
 
 // usesEntry reports whether a trigger with that data of its own counts for the entry at index i.
@@ -205,7 +182,7 @@ func (j *job) usesEntry(i int, own *data.Value) bool {
 // triggerDeadline returns when the entry at index i becomes overdue, or zero. A
 // trigger whose times are further apart than expect_success_within, such as a
 // weekly one beside a nightly one, gets that long from its next time.
-func (j *job) triggerDeadline(i int, h *TriggerHealth) time.Time {
+func (j *job) triggerDeadline(i int, h *model.TriggerHealth) time.Time {
 	if j.def == nil || j.def.ExpectSuccessWithin == 0 || !h.RemovedAt.IsZero() {
 		return time.Time{}
 	}
@@ -236,19 +213,19 @@ func (s *State) recordTriggerOutcome(r *run) {
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	h := &j.TriggerHealth[i]
 	h.Last = j.Last
-	if record.Status != Succeeded {
+	if record.Status != model.Succeeded {
 		if !h.Failing {
-			s.emitRun(event.JobFailing, record).Note = h.address(j) + " is failing"
+			s.emitRun(event.JobFailing, record).Note = healthAddress(h, j) + " is failing"
 		}
 		h.Failing = true
-		j.Failing = slices.ContainsFunc(j.TriggerHealth, isFailing)
+		j.Failing = slices.ContainsFunc(j.TriggerHealth, model.TriggerIsFailing)
 		return
 	}
 
 	// recovered names what this success makes healthy, if anything.
 	var recovered string
 	if h.Unhealthy() {
-		recovered = h.address(j)
+		recovered = healthAddress(h, j)
 	} else if j.Overdue && !slices.ContainsFunc(j.TriggerHealth, isOverdue) {
 		recovered = j.Key
 	}
@@ -261,7 +238,7 @@ func (s *State) recordTriggerOutcome(r *run) {
 		}
 		shared.Failing = false
 	}
-	j.Failing = slices.ContainsFunc(j.TriggerHealth, isFailing)
+	j.Failing = slices.ContainsFunc(j.TriggerHealth, model.TriggerIsFailing)
 	if !r.detail.Backfill {
 		h.LastSuccess = record.ScheduledAt
 		h.SucceededAt = record.FinishedAt
@@ -291,7 +268,7 @@ func (j *job) unhealthyBesides(i int) (n int) {
 // failingBesides reports whether a trigger other than the one at index i is failing.
 func (j *job) failingBesides(i int) bool {
 	for k, h := range j.TriggerHealth {
-		if k != i && isFailing(h) && (h.Trigger != "" || j.hasSharedRuns()) {
+		if k != i && model.TriggerIsFailing(h) && (h.Trigger != "" || j.hasSharedRuns()) {
 			return true
 		}
 	}
@@ -322,7 +299,7 @@ func (s *State) markOverdueTriggers(j *job) (marked bool) {
 		if !h.Overdue && !h.Deadline.IsZero() && !h.Deadline.After(s.now) {
 			h.Overdue = true
 			marked = true
-			s.emit(event.JobOverdue, j.Key, h.Trigger).Note = h.address(j) + j.noSuccessText()
+			s.emit(event.JobOverdue, j.Key, h.Trigger).Note = healthAddress(h, j) + j.noSuccessText()
 		}
 	}
 	return marked

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A vetoed file is asked about again after a delay that doubles between these.
@@ -37,7 +38,7 @@ func (s *State) needsVetoes(w *waiter) bool {
 func (s *State) askBeforeReplacing(w *waiter) bool {
 	j := w.job
 	node := s.leastBusy(j.pool, j)
-	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == Asking }) {
+	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == model.Asking }) {
 		return false
 	}
 	if w.trigger != nil {
@@ -63,7 +64,7 @@ func (s *State) mayProceed(r *run) bool {
 }
 
 // vetoed records a run as skipped: in one record with the time before it, if that was vetoed too.
-func (s *State) vetoed(r *run, result *Result) {
+func (s *State) vetoed(r *run, result *model.Result) {
 	record, why := &r.record, result.Error
 	s.untrack(r)
 	record.Attempt = 0
@@ -73,7 +74,7 @@ func (s *State) vetoed(r *run, result *Result) {
 		s.release(r.job)
 		return
 	}
-	record.Status, record.Reason, record.Error, record.FinishedAt = Skipped, event.ReasonVetoed, why, s.now
+	record.Status, record.Reason, record.Error, record.FinishedAt = model.Skipped, event.ReasonVetoed, why, s.now
 	s.writeRun(r)
 	e := s.emitRun(event.FireSkipped, record)
 	e.Count = 1
@@ -95,7 +96,7 @@ func (s *State) vetoed(r *run, result *Result) {
 		s.saveGap(t.job, t, gap)
 		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)
 	} else {
-		s.addGap(t, Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: Skipped, Reason: event.ReasonVetoed, Why: why})
+		s.addGap(t, model.Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: model.Skipped, Reason: event.ReasonVetoed, Why: why})
 	}
 	s.save(t)
 }
@@ -106,9 +107,9 @@ func (s *State) deferFile(r *run, id event.RunID, why string) {
 	const doublings = 10
 	d, at := &r.detail, r.record.ScheduledAt
 	delay := min(minVetoDelay<<min(d.Vetoes, doublings), maxVetoDelay)
-	s.push(r.job, Run{
+	s.push(r.job, model.Run{
 		ID: id, Job: r.job.Key, Trigger: r.record.Trigger, ScheduledAt: at, LastAt: at, Count: 1,
-		DueAt: earlier(s.now, s.ledger.Trusted).Add(delay), Status: Queued, Reason: event.ReasonVetoed, Error: why,
-		Detail: &Detail{File: d.File, Stamp: d.Stamp, Data: d.Data, Priority: d.Priority, Try: d.Try, Vetoes: d.Vetoes + 1},
+		DueAt: earlier(s.now, s.ledger.Trusted).Add(delay), Status: model.Queued, Reason: event.ReasonVetoed, Error: why,
+		Detail: &model.Detail{File: d.File, Stamp: d.Stamp, Data: d.Data, Priority: d.Priority, Try: d.Try, Vetoes: d.Vetoes + 1},
 	})
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // When the clock comes back from a jump, rewind withdraws the few future records
@@ -12,31 +12,20 @@ import (
 // The steps that follow read all the missed and skipped records from the store, a
 // page each. They withdraw the other future ones, and reopen their times.
 
-// Withdrawal is the progress of that search. It is in the Ledger, so a restart continues it.
-type Withdrawal struct {
-	// After is the time that the clock came back to.
-	After time.Time `json:"after"`
-	// LastRun is the last id that had been given by then.
-	LastRun event.RunID `json:"last_run,string"`
-	// The next page has the newest records with this Status and an id below Before.
-	Status Status      `json:"status"`
-	Before event.RunID `json:"before,string"`
-}
-
 func (s *State) beginWithdrawal() {
 	last := s.ledger.LastRun
-	s.ledger.Withdrawal = Withdrawal{After: s.now, LastRun: last, Status: Missed, Before: last + 1}
+	s.ledger.Withdrawal = model.Withdrawal{After: s.now, LastRun: last, Status: model.Missed, Before: last + 1}
 }
 
 // PendingWithdrawal reports which page the next step needs in Inputs.NotRun, if it needs one.
-func (s *State) PendingWithdrawal() (Withdrawal, bool) {
+func (s *State) PendingWithdrawal() (model.Withdrawal, bool) {
 	return s.ledger.Withdrawal, s.withdrawing()
 }
 
 func (s *State) withdrawing() bool { return s.ledger.Withdrawal.Status != "" }
 
 // continueWithdrawal takes the page that PendingWithdrawal asked for. An empty page ends its status.
-func (s *State) continueWithdrawal(page []Run) {
+func (s *State) continueWithdrawal(page []model.Run) {
 	w := &s.ledger.Withdrawal
 	for i := range page {
 		s.withdrawRecord(&page[i], w.After)
@@ -44,16 +33,16 @@ func (s *State) continueWithdrawal(page []Run) {
 	switch {
 	case len(page) > 0:
 		w.Before = page[len(page)-1].ID
-	case w.Status == Missed:
-		w.Status = Skipped
+	case w.Status == model.Missed:
+		w.Status = model.Skipped
 		w.Before = w.LastRun + 1
 	default:
-		*w = Withdrawal{}
+		*w = model.Withdrawal{}
 	}
 }
 
 // withdrawRecord takes back the times of a record that its trigger has not passed since cameBack.
-func (s *State) withdrawRecord(record *Run, cameBack time.Time) {
+func (s *State) withdrawRecord(record *model.Run, cameBack time.Time) {
 	if !record.LastAt.After(cameBack) || !record.StartedAt.IsZero() {
 		return
 	}
@@ -68,14 +57,14 @@ func (s *State) withdrawRecord(record *Run, cameBack time.Time) {
 	if !record.LastAt.After(passed) {
 		return
 	}
-	gap := Gap{
+	gap := model.Gap{
 		Run: record.ID, First: record.ScheduledAt, Last: record.LastAt, Count: record.Count,
 		Status: record.Status, Reason: record.Reason, Why: record.Error,
 	}
 	if !s.trim(t, &gap, passed) {
 		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)
 	}
-	t.Closed = t.Closed.without(later(record.ScheduledAt, passed.Add(time.Millisecond)), record.LastAt)
+	t.Closed = t.Closed.Without(later(record.ScheduledAt, passed.Add(time.Millisecond)), record.LastAt)
 	t.bind()
 	s.save(t)
 	if !t.removed() {
@@ -83,7 +72,7 @@ func (s *State) withdrawRecord(record *Run, cameBack time.Time) {
 	}
 }
 
-func (s *State) triggerOfRecord(record *Run) *trigger {
+func (s *State) triggerOfRecord(record *model.Run) *trigger {
 	j := s.jobs[s.currentKey(record.Job)]
 	if j == nil {
 		return nil

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // JobQuery names one job.
@@ -76,9 +76,9 @@ type Orphans struct {
 type Outcome struct {
 	Run string `json:"run"`
 	// Trigger is set for the failure of a trigger that has its own data.
-	Trigger    string      `json:"trigger,omitempty"`
-	Status     core.Status `json:"status"`
-	FinishedAt Time        `json:"finished_at"`
+	Trigger    string       `json:"trigger,omitempty"`
+	Status     model.Status `json:"status"`
+	FinishedAt Time         `json:"finished_at"`
 	// Reason and Error are given in a Status and a JobDetail, while history has the run.
 	Reason event.Reason `json:"reason,omitempty"`
 	Error  string       `json:"error,omitempty"`

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
@@ -18,7 +18,7 @@ type Run struct {
 	ScheduledAt Time         `json:"scheduled_at,omitzero"`
 	StartedAt   Time         `json:"started_at,omitzero"`
 	FinishedAt  Time         `json:"finished_at,omitzero"`
-	Status      core.Status  `json:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
+	Status      model.Status `json:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
 	Reason      event.Reason `json:"reason,omitempty"`
 	Error       string       `json:"error,omitempty"`
 	Attempt     int          `json:"attempt,omitempty"`
@@ -37,7 +37,7 @@ type Run struct {
 }
 
 // RunOf returns a record as the API shows it.
-func RunOf(r *core.Run) Run {
+func RunOf(r *model.Run) Run {
 	run := Run{
 		Run: r.ID.String(), Job: r.Job, Trigger: r.Trigger, Key: r.Key,
 		ScheduledAt: Time{r.ScheduledAt}, StartedAt: Time{r.StartedAt}, FinishedAt: Time{r.FinishedAt},
@@ -46,7 +46,7 @@ func RunOf(r *core.Run) Run {
 	if r.Count > 1 {
 		run.LastAt = Time{r.LastAt}
 	}
-	if r.Status == core.Retrying {
+	if r.Status == model.Retrying {
 		run.RetryAt = Time{r.DueAt}
 	}
 	if d := r.Detail; d != nil {
@@ -57,7 +57,7 @@ func RunOf(r *core.Run) Run {
 }
 
 // RunsOf is RunOf for a list. It is never nil.
-func RunsOf(records []core.Run) []Run {
+func RunsOf(records []model.Run) []Run {
 	runs := make([]Run, len(records))
 	for i := range records {
 		runs[i] = RunOf(&records[i])
@@ -66,11 +66,11 @@ func RunsOf(records []core.Run) []Run {
 }
 
 // BoundedRunsOf is RunsOf, but omits large inputs once the list has core.PageBytes.
-func BoundedRunsOf(records []core.Run) []Run {
+func BoundedRunsOf(records []model.Run) []Run {
 	records = slices.Clone(records)
 	size := 0
 	for i := range records {
-		if size >= core.PageBytes {
+		if size >= model.PageBytes {
 			records[i].OmitInputs()
 		}
 		size += records[i].Size()
@@ -80,14 +80,14 @@ func BoundedRunsOf(records []core.Run) []Run {
 
 // RunsQuery picks a page of history, newest first.
 type RunsQuery struct {
-	Job     string      `query:"job" doc:"A job's key."`
-	Trigger string      `query:"trigger" doc:"With job, a trigger's name."`
-	Status  core.Status `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
-	Started bool        `query:"started" doc:"Only the records of runs that started."`
-	From    time.Time   `query:"from" doc:"Only the records with a scheduled time from this one on."`
-	Until   time.Time   `query:"until" doc:"Only the records with a scheduled time before this one."`
-	Before  string      `query:"before" doc:"The next of the page before."`
-	Limit   int         `query:"limit" minimum:"1" maximum:"1000" default:"100"`
+	Job     string       `query:"job" doc:"A job's key."`
+	Trigger string       `query:"trigger" doc:"With job, a trigger's name."`
+	Status  model.Status `query:"status" enum:"queued,running,retrying,succeeded,failed,cancelled,interrupted,missed,skipped"`
+	Started bool         `query:"started" doc:"Only the records of runs that started."`
+	From    time.Time    `query:"from" doc:"Only the records with a scheduled time from this one on."`
+	Until   time.Time    `query:"until" doc:"Only the records with a scheduled time before this one."`
+	Before  string       `query:"before" doc:"The next of the page before."`
+	Limit   int          `query:"limit" minimum:"1" maximum:"1000" default:"100"`
 }
 
 // RunPage is a page of history.

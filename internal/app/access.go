@@ -10,11 +10,11 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/dashboard"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // reopenEvery is how often token files and certificates are read again, and a busy port tried.
@@ -29,7 +29,7 @@ type access struct {
 }
 
 // openAPI begins to listen. Its first result ends that, and is never nil.
-func (a *app) openAPI(ctx context.Context, history engine.History) (end func(), err error) {
+func (a *app) openAPI(ctx context.Context, history store.History) (end func(), err error) {
 	s := server.New(server.Options{
 		Scheduler: operated{a.engine, &a.standby}, History: history, Node: node{a},
 		Feed: &a.feed, Record: a.say, Mask: a.secrets.MaskDeclared, Dashboard: dashboard.Handler(), Metrics: a.metrics,

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -66,7 +66,7 @@ func TestFollowingGoesOnWhereItLeftOff(t *testing.T) {
 		t.Errorf("got %+v", status)
 	}
 	s.write("go", "")
-	if record, printed := s.follow(run, first.Next); printed != "after\n" || record.Status != core.Succeeded {
+	if record, printed := s.follow(run, first.Next); printed != "after\n" || record.Status != model.Succeeded {
 		t.Errorf("it printed %q, and ended as %+v", printed, record)
 	}
 }
@@ -89,7 +89,7 @@ func TestTheAPIOutlastsAShutdown(t *testing.T) {
 		s.write("go", "")
 		return nil
 	}))
-	if record.Status != core.Succeeded {
+	if record.Status != model.Succeeded {
 		t.Errorf("got %+v", record)
 	}
 	must(t, <-s.ended)
@@ -178,7 +178,7 @@ jobs:
 			t.Errorf("%+v: got %s, want %s", q, got, want)
 		}
 	}
-	page := sure(s.Runs(ctx, api.RunsQuery{Job: "g/a", Status: core.Failed, Limit: 1}))
+	page := sure(s.Runs(ctx, api.RunsQuery{Job: "g/a", Status: model.Failed, Limit: 1}))
 	rest := sure(s.Runs(ctx, api.RunsQuery{Before: page.Next}))
 	if page.Runs[0].Run != second.Run || len(rest.Runs) != 1 || rest.Runs[0].Run != first.Run || rest.Next != "" {
 		t.Errorf("got %+v and then %+v", page, rest)

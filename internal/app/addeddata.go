@@ -7,7 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // addedJob is what was added at run time for one job: the job itself, triggers, or both.
@@ -24,7 +24,7 @@ func (a *app) listAdded(ctx context.Context) ([]addedJob, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var jobs []addedJob
-	query := core.Query{Only: core.HasAdded, Limit: pageSize}
+	query := model.Query{Only: model.HasAdded, Limit: pageSize}
 	for {
 		answer, err := a.engine.Ask(ctx, query)
 		if err != nil {

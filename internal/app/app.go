@@ -14,6 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
@@ -52,7 +53,7 @@ type app struct {
 	stateWatch     stateWatch
 
 	// These need the store.
-	history engine.History
+	history store.History
 	worker  *worker.Worker
 	files   files
 	access  access

@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
@@ -26,19 +26,19 @@ func fillHistory(b *testing.B, dir string, until time.Time) {
 	must(b, os.MkdirAll(dir, 0o700))
 	store := sure(sqlite.Open(b.Context(), filepath.Join(dir, "sidereal.db")))
 	epoch := sure(store.Lead(b.Context()))
-	ledger := core.Ledger{LastRun: event.FirstRunID}
+	ledger := model.Ledger{LastRun: event.FirstRunID}
 	for hour := range runsPerJob {
 		at := until.Add(time.Duration(hour-runsPerJob) * time.Hour)
-		runs := make([]core.Run, manyJobs)
+		runs := make([]model.Run, manyJobs)
 		for i := range runs {
 			ledger.LastRun++
-			runs[i] = core.Run{
+			runs[i] = model.Run{
 				ID: ledger.LastRun, Job: jobKey(i), Trigger: "hourly", ScheduledAt: at, LastAt: at, Count: 1,
-				StartedAt: at, FinishedAt: at.Add(time.Second), Status: core.Succeeded, Attempt: 1, Node: "bench",
+				StartedAt: at, FinishedAt: at.Add(time.Second), Status: model.Succeeded, Attempt: 1, Node: "bench",
 			}
 		}
 		ledger.Commit++
-		must(b, store.Commit(b.Context(), epoch, &core.Changes{Ledger: ledger, Runs: runs}))
+		must(b, store.Commit(b.Context(), epoch, &model.Changes{Ledger: ledger, Runs: runs}))
 	}
 	must(b, store.Close())
 }
@@ -80,7 +80,7 @@ func BenchmarkAnswers(b *testing.B) {
 		{"jobs-search", func() error { return errorOf(s.Jobs(ctx, api.JobsQuery{Job: "team*", Search: "job99"})) }},
 		{"runs", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{})) }},
 		{"runs-of-job", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Job: job})) }},
-		{"runs-failed", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Status: core.Failed})) }},
+		{"runs-failed", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Status: model.Failed})) }},
 		{"runs-long-ago", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{From: old, Until: old.Add(time.Hour)})) }},
 		{"timeline", func() error { return errorOf(s.Timeline(ctx, api.TimelineQuery{From: until.Add(-24 * time.Hour)})) }},
 		{"why-now", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job})) }},

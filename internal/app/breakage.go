@@ -11,8 +11,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 // editCheck looks for the work that was added at run time, and that an edit would break.
 type editCheck struct {
 	scheduler    engine.Scheduler
-	history      engine.History
+	history      store.History
 	active, next *config.Config
 	// successors are the jobs of next, by the key that each has in active.
 	successors map[string]*config.Job
@@ -86,7 +87,7 @@ func (c *editCheck) report(b breakage, pos data.Position, noun, rest, remedy str
 // checkAdded checks the added jobs, and the added triggers of every job.
 func (c *editCheck) checkAdded(ctx context.Context) error {
 	var jobs breakage
-	query := core.Query{List: true, Only: core.HasAdded, Limit: breakagePage}
+	query := model.Query{List: true, Only: model.HasAdded, Limit: breakagePage}
 	for more := true; more; {
 		pageCtx, cancel := context.WithTimeout(ctx, breakageTimeout)
 		answer, err := c.scheduler.Ask(pageCtx, query)
@@ -108,7 +109,7 @@ func (c *editCheck) checkAdded(ctx context.Context) error {
 	return nil
 }
 
-func (c *editCheck) checkAddedJob(ctx context.Context, view *core.JobView, jobs *breakage) error {
+func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs *breakage) error {
 	next := c.successors[view.Key]
 	if view.Added != nil {
 		if next == nil {
@@ -128,7 +129,7 @@ func (c *editCheck) checkAddedJob(ctx context.Context, view *core.JobView, jobs 
 	return nil
 }
 
-func (c *editCheck) checkTriggers(view *core.JobView, next *config.Job) {
+func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 	var triggers breakage
 	for i := range view.Triggers {
 		t := &view.Triggers[i]
@@ -153,9 +154,9 @@ func (c *editCheck) checkRequests(ctx context.Context, old, next *config.Job) er
 		return nil
 	}
 	var requests breakage
-	for _, status := range []core.Status{core.Queued, core.Retrying} {
-		filter := engine.RunFilter{Job: old.Key, Status: status, Limit: breakagePage}
-		err := engine.EachPage(ctx, c.history, filter, func(page []core.Run) (bool, error) {
+	for _, status := range []model.Status{model.Queued, model.Retrying} {
+		filter := store.RunFilter{Job: old.Key, Status: status, Limit: breakagePage}
+		err := store.EachPage(ctx, c.history, filter, func(page []model.Run) (bool, error) {
 			for i := range page {
 				if err := lostInput(&page[i], old, next); err != nil {
 					requests.add("run "+page[i].ID.String(), err)
@@ -173,8 +174,8 @@ func (c *editCheck) checkRequests(ctx context.Context, old, next *config.Job) er
 }
 
 // lostInput returns an error if the run has an input that old declares and next does not.
-func lostInput(run *core.Run, old, next *config.Job) error {
-	inputs := cmp.Or(run.Detail, new(core.Detail)).Inputs
+func lostInput(run *model.Run, old, next *config.Job) error {
+	inputs := cmp.Or(run.Detail, new(model.Detail)).Inputs
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		if slices.Contains(old.Inputs, name) && !slices.Contains(next.Inputs, name) {
 			return next.CheckInputs(map[string]string{name: ""})

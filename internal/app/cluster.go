@@ -13,16 +13,17 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // cluster is the app's part in a cluster, and the store as its engine sees it.
 type cluster struct {
-	engine.Cluster
+	store.Cluster
 	app *app
 	// first is the file that it joins with. It has no Source if that is bad.
-	first engine.File
+	first store.ConfigFile
 	// proposed is the digest of its own file's last good content.
 	proposed string
 	// warnedOfZone is for prepare alone.
@@ -32,7 +33,7 @@ type cluster struct {
 	plugins atomic.Pointer[[]string]
 }
 
-func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (engine.Store, error) {
+func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (store.Store, error) {
 	store, err := a.openPostgres(ctx, cfg, signals)
 	if err != nil {
 		return nil, err
@@ -75,12 +76,12 @@ func (c *cluster) doWithoutFile(ctx context.Context, bad *config.Source, problem
 	return err
 }
 
-func fileOf(src *config.Source) engine.File {
+func fileOf(src *config.Source) store.ConfigFile {
 	source, _ := json.Marshal(src) // It holds nothing that cannot be.
-	return engine.File{Digest: src.Digest(), Source: source}
+	return store.ConfigFile{Digest: src.Digest(), Source: source}
 }
 
-func (c *cluster) run(ctx context.Context, opening []core.Command) error {
+func (c *cluster) run(ctx context.Context, opening []model.Command) error {
 	a, cfg := c.app, c.fallbackConfig(ctx)
 	c.listPlugins()
 	return a.engine.RunCluster(ctx, c, a.worker, engine.Membership{
@@ -92,16 +93,16 @@ func (c *cluster) run(ctx context.Context, opening []core.Command) error {
 
 // propose publishes this node's file. One that is read again unchanged has been asked for.
 func (c *cluster) propose(src *config.Source, asked bool) {
-	file, on := fileOf(src), engine.OnChange
+	file, on := fileOf(src), store.OnChange
 	if asked || file.Digest == c.proposed {
-		on = engine.Forced
+		on = store.Forced
 	}
 	c.proposed = file.Digest
 	c.app.engine.Propose(file, on)
 }
 
 // Propose leaves the revision as it is for a bad file, and keeps its default zone for a good one.
-func (c *cluster) Propose(ctx context.Context, file engine.File, on engine.Occasion) (int64, error) {
+func (c *cluster) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
@@ -114,13 +115,13 @@ func (c *cluster) Propose(ctx context.Context, file engine.File, on engine.Occas
 }
 
 // Decide tells the metrics how long each commit takes.
-func (c *cluster) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
+func (c *cluster) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	start := time.Now()
 	defer func() { c.app.metrics.ObserveCommit(time.Since(start)) }()
 	return c.Cluster.Decide(ctx, epoch, d)
 }
 
-func (c *cluster) parse(revision engine.Revision) (*config.Config, error) {
+func (c *cluster) parse(revision store.Revision) (*config.Config, error) {
 	var src config.Source
 	if err := json.Unmarshal(revision.Source, &src); err != nil {
 		return nil, fmt.Errorf("read the cluster's config: %w", err)
@@ -130,7 +131,7 @@ func (c *cluster) parse(revision engine.Revision) (*config.Config, error) {
 
 // prepare refuses a revision whose data this node's plugins would not take.
 // It activates the candidates that go with the revision.
-func (c *cluster) prepare(ctx context.Context, revision engine.Revision) (*config.Config, error) {
+func (c *cluster) prepare(ctx context.Context, revision store.Revision) (*config.Config, error) {
 	a := c.app
 	cfg, err := c.parse(revision)
 	if err != nil {

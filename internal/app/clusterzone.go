@@ -6,8 +6,8 @@ import (
 	"fmt"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // unnamedZone is the Source.Zone of a machine whose zone has no IANA name.
@@ -16,7 +16,7 @@ const unnamedZone = "Local"
 // inClusterZone returns the file's source with the default time zone of the active revision,
 // so that schedules do not depend on which node reads the file. A revision whose zone
 // could not be loaded, or has no name, has no zone to keep.
-func (c *cluster) inClusterZone(ctx context.Context, file engine.File) (*config.Source, error) {
+func (c *cluster) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
 	var src, active config.Source
 	if err := json.Unmarshal(file.Source, &src); err != nil {
 		return nil, fmt.Errorf("read this node's config: %w", err)
@@ -51,7 +51,7 @@ func (c *cluster) fallbackConfig(ctx context.Context) *config.Config {
 }
 
 // warnOfOtherZone says once that the node's own default zone is not used.
-func (c *cluster) warnOfOtherZone(cfg *config.Config, revision engine.Revision) {
+func (c *cluster) warnOfOtherZone(cfg *config.Config, revision store.Revision) {
 	own, active := c.app.reloads.own.Load().Scheduler.Timezone.String(), cfg.Scheduler.Timezone.String()
 	if c.warnedOfZone || revision.Digest != c.first.Digest || own == active {
 		return

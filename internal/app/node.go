@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
@@ -38,7 +38,7 @@ func nodeName(given string, cfg *config.Config) (string, error) {
 // node is the app as its API sees it.
 type node struct{ app *app }
 
-func (n node) Pulse() engine.Pulse { return n.app.engine.Pulse() }
+func (n node) Pulse() engine.Health { return n.app.engine.Pulse() }
 
 func (n node) Setup() server.Setup {
 	setup := n.app.setup()
@@ -102,7 +102,7 @@ func (n node) Reload(ctx context.Context) (setup server.Setup, err error) {
 			return setup, ctx.Err()
 		}
 		if n.app.stopping() {
-			return setup, &core.Refusal{Fault: core.Conflict, Message: "the scheduler is stopping, and takes no new config"}
+			return setup, &model.Refusal{Fault: model.Conflict, Message: "the scheduler is stopping, and takes no new config"}
 		}
 	}
 	if setup.Rejected == nil {

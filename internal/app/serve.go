@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/tracing"
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
@@ -26,7 +26,7 @@ type shutdown struct {
 }
 
 // serve runs the engine, with the API and the watchers beside it.
-func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source, opts *Options) error {
+func (a *app) serve(ctx context.Context, store store.Store, seen *config.Source, opts *Options) error {
 	cfg := a.setup().Config
 	a.history = store
 	defer a.startWorker(ctx, store, cfg)()
@@ -69,7 +69,7 @@ func (a *app) serve(ctx context.Context, store engine.Store, seen *config.Source
 }
 
 // startWorker returns what ends the worker, once its runs have ended.
-func (a *app) startWorker(ctx context.Context, store engine.Store, cfg *config.Config) (end func()) {
+func (a *app) startWorker(ctx context.Context, store store.Store, cfg *config.Config) (end func()) {
 	trace, flush, err := tracing.Setup(ctx)
 	if err != nil {
 		a.say(event.Event{Kind: event.SchedulerError, Note: "no traces are sent", Error: err.Error()})

@@ -8,8 +8,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/waitfor"
 )
 
@@ -28,7 +28,7 @@ type standby struct {
 
 // standBy returns the commands that must come before any start. In a cluster,
 // wait_for holds back only this node: it is its own application that it waits for.
-func (a *app) standBy(asked bool, cfg *config.Config) []core.Command {
+func (a *app) standBy(asked bool, cfg *config.Config) []model.Command {
 	if cfg.Scheduler.WaitFor != "" && (!asked || a.cluster != nil) {
 		a.standby.cfg = cfg
 	}
@@ -37,9 +37,9 @@ func (a *app) standBy(asked bool, cfg *config.Config) []core.Command {
 	}
 	switch {
 	case asked:
-		return []core.Command{{Verb: core.DoStandby, Note: "on standby until `sidereal standby --off`"}}
+		return []model.Command{{Verb: model.DoStandby, Note: "on standby until `sidereal standby --off`"}}
 	case a.cluster == nil && a.standby.waiting():
-		return []core.Command{{Verb: core.DoStandby, Note: "on standby until scheduler.wait_for answers"}}
+		return []model.Command{{Verb: model.DoStandby, Note: "on standby until scheduler.wait_for answers"}}
 	}
 	return nil
 }
@@ -48,7 +48,7 @@ func (a *app) endStandby(note string) {
 	if a.cluster != nil {
 		a.say(event.Event{Kind: event.SchedulerResumed, Node: a.engine.Node, Note: note})
 	} else {
-		a.engine.Post(core.Command{Verb: core.DoStart, Note: note})
+		a.engine.Post(model.Command{Verb: model.DoStart, Note: note})
 	}
 }
 
@@ -131,8 +131,8 @@ type operated struct {
 	standby *standby
 }
 
-func (o operated) Do(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
-	if slices.ContainsFunc(commands, func(c core.Command) bool { return c.Verb == core.DoStandby || c.Verb == core.DoStart }) {
+func (o operated) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
+	if slices.ContainsFunc(commands, func(c model.Command) bool { return c.Verb == model.DoStandby || c.Verb == model.DoStart }) {
 		o.standby.end(func() {})
 	}
 	return o.Scheduler.Do(ctx, commands...)

@@ -6,8 +6,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 )
 
@@ -55,14 +55,14 @@ type noStore struct{}
 
 func (noStore) Output(context.Context, event.RunID) ([]byte, error) { return nil, engine.ErrStoreDown }
 
-func (noStore) Run(context.Context, event.RunID) (core.Run, error) {
-	return core.Run{}, engine.ErrStoreDown
+func (noStore) Run(context.Context, event.RunID) (model.Run, error) {
+	return model.Run{}, engine.ErrStoreDown
 }
 
-func (noStore) Do(context.Context, ...core.Command) ([]core.Reply, error) {
+func (noStore) Do(context.Context, ...model.Command) ([]model.Reply, error) {
 	return nil, engine.ErrStoreDown
 }
 
-func (noStore) Ask(context.Context, core.Query) (core.Answer, error) {
-	return core.Answer{}, engine.ErrStoreDown
+func (noStore) Ask(context.Context, model.Query) (model.Answer, error) {
+	return model.Answer{}, engine.ErrStoreDown
 }

@@ -12,11 +12,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
@@ -51,11 +51,11 @@ type stateWatch struct {
 
 // guardedStore commits only while this engine holds the lock on the folder at the state path.
 type guardedStore struct {
-	engine.Store
+	store.Store
 	app *app
 }
 
-func (s guardedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+func (s guardedStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	w := &s.app.stateWatch
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -70,7 +70,7 @@ func (s guardedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *c
 	return s.Store.Commit(ctx, epoch, changes)
 }
 
-func (s guardedStore) Queued(ctx context.Context, job string, after core.Cursor, limit int) (runs []core.Run, err error) {
+func (s guardedStore) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
 	err = s.withRepair(ctx, func() error {
 		runs, err = s.Store.Queued(ctx, job, after, limit)
 		return err
@@ -78,7 +78,7 @@ func (s guardedStore) Queued(ctx context.Context, job string, after core.Cursor,
 	return runs, err
 }
 
-func (s guardedStore) Keyed(ctx context.Context, job, key string) (run core.Run, err error) {
+func (s guardedStore) Keyed(ctx context.Context, job, key string) (run model.Run, err error) {
 	err = s.withRepair(ctx, func() error {
 		run, err = s.Store.Keyed(ctx, job, key)
 		return err
@@ -86,7 +86,7 @@ func (s guardedStore) Keyed(ctx context.Context, job, key string) (run core.Run,
 	return run, err
 }
 
-func (s guardedStore) Prune(ctx context.Context, keep engine.Retention) error {
+func (s guardedStore) Prune(ctx context.Context, keep store.Retention) error {
 	return s.withRepair(ctx, func() error { return s.Store.Prune(ctx, keep) })
 }
 

@@ -9,17 +9,17 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (engine.Store, error) {
+func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (store.Store, error) {
 	if cfg.Store.Type == config.StorePostgres {
 		return a.openCluster(ctx, cfg, src, signals)
 	}
@@ -42,11 +42,11 @@ func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Sou
 
 // timedStore tells the metrics how long each commit takes.
 type timedStore struct {
-	engine.Store
+	store.Store
 	metrics *metrics.Metrics
 }
 
-func (s timedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+func (s timedStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	start := time.Now()
 	defer func() { s.metrics.ObserveCommit(time.Since(start)) }()
 	return s.Store.Commit(ctx, epoch, changes)
@@ -54,7 +54,7 @@ func (s timedStore) Commit(ctx context.Context, epoch engine.Epoch, changes *cor
 
 // History is a store opened for reading.
 type History interface {
-	engine.History
+	store.History
 	io.Closer
 }
 

@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
@@ -19,7 +19,7 @@ func (t *target) follow(ctx context.Context, id string, text func(api.Line)) (ap
 	return t.client.Follow(ctx, id, 0, func(more api.Output) error {
 		run := &more.Run
 		err := t.printLines(run, more.Lines, text)
-		if run.Status == core.Retrying && run.Attempt > failed {
+		if run.Status == model.Retrying && run.Attempt > failed {
 			failed = run.Attempt
 			t.note("attempt %d failed (%s); the next is due %s", failed, show.Brief(run.Error), show.Relative(run.RetryAt.Time, time.Now()))
 		}

@@ -9,11 +9,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
@@ -51,18 +51,18 @@ func (t *target) withHistory(ctx context.Context, use func(history) error) error
 
 // storedHistory reads a store as an engine would.
 type storedHistory struct {
-	store      engine.History
+	store      store.History
 	configPath string
 }
 
 func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunPage, err error) {
-	filter := engine.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit, Paged: true}
+	filter := store.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit, Paged: true}
 	if q.Before != "" {
 		filter.Before, _ = event.ParseRunID(q.Before)
 	}
 	records, err := h.store.Runs(ctx, filter)
 	page.Runs = api.RunsOf(records)
-	if core.PageIsFull(records, q.Limit) {
+	if model.PageIsFull(records, q.Limit) {
 		page.Next = page.Runs[len(records)-1].Run
 	}
 	if err == nil && len(records) == 0 && q.Job != "" {
@@ -77,7 +77,7 @@ func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunP
 func (h storedHistory) Run(ctx context.Context, run string) (api.Run, error) {
 	id, _ := event.ParseRunID(run)
 	record, err := h.store.Run(ctx, id)
-	if errors.Is(err, engine.ErrNoRun) {
+	if errors.Is(err, store.ErrNoRun) {
 		err = notFound(`history has no run %s, or has pruned it; "sidereal runs" lists what it has`, run)
 	}
 	return api.RunOf(&record), err
@@ -92,7 +92,7 @@ func (h storedHistory) Output(ctx context.Context, run string, _ int64) (api.Out
 
 // refuseUnknown returns nil if history or the config has the job.
 func (h storedHistory) refuseUnknown(ctx context.Context, key string) error {
-	if records, err := h.store.Runs(ctx, engine.RunFilter{Job: key, Limit: 1}); err != nil || len(records) > 0 {
+	if records, err := h.store.Runs(ctx, store.RunFilter{Job: key, Limit: 1}); err != nil || len(records) > 0 {
 		return err
 	}
 	cfg, _, _ := config.Load(h.configPath) // A file with mistakes still has names.
@@ -107,7 +107,7 @@ func (h storedHistory) refuseUnknown(ctx context.Context, key string) error {
 
 // refuseUnknownTrigger returns nil if history has the trigger. It may be one that was added at run time, so the config cannot tell.
 func (h storedHistory) refuseUnknownTrigger(ctx context.Context, job, trigger string) error {
-	if records, err := h.store.Runs(ctx, engine.RunFilter{Job: job, Trigger: trigger, Limit: 1}); err != nil || len(records) > 0 {
+	if records, err := h.store.Runs(ctx, store.RunFilter{Job: job, Trigger: trigger, Limit: 1}); err != nil || len(records) > 0 {
 		return err
 	}
 	return notFound(`history has no record of a trigger %q of %s; "sidereal runs %[2]s" lists what it has`, trigger, job)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
@@ -48,7 +48,7 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		return err
 	}
 	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
-	query, now := api.RunsQuery{Job: job, Trigger: trigger, Status: core.Status(r.status), Limit: pageSize}, time.Now()
+	query, now := api.RunsQuery{Job: job, Trigger: trigger, Status: model.Status(r.status), Limit: pageSize}, time.Now()
 	var listed uint
 	for more := true; more; {
 		if r.count > 0 {
@@ -84,7 +84,7 @@ func addRun(table *show.Table, run *api.Run, now time.Time) {
 			waited = show.Duration(wait)
 		}
 		// The end of an interrupted run is when it was found, not when it was cut off.
-		if run.Status.Final() && run.Status != core.Interrupted {
+		if run.Status.Final() && run.Status != model.Interrupted {
 			took = show.Duration(run.FinishedAt.Sub(run.StartedAt.Time))
 		}
 	}
@@ -97,7 +97,7 @@ func addRun(table *show.Table, run *api.Run, now time.Time) {
 
 // precisionOf leaves out the milliseconds of a time that is only when someone asked.
 func precisionOf(run *api.Run) time.Duration {
-	if run.Trigger == core.LabelManual || run.Trigger == core.LabelTimer {
+	if run.Trigger == model.LabelManual || run.Trigger == model.LabelTimer {
 		return time.Second
 	}
 	return time.Millisecond
@@ -107,9 +107,9 @@ func precisionOf(run *api.Run) time.Duration {
 func noteOn(run *api.Run, now time.Time) string {
 	var notes []string
 	switch {
-	case run.Status == core.Retrying:
+	case run.Status == model.Retrying:
 		notes = append(notes, fmt.Sprintf("attempt %d is due %s", run.Attempt+1, show.Relative(run.RetryAt.Time, now)))
-	case run.Status == core.Queued && run.ScheduledAt.After(now):
+	case run.Status == model.Queued && run.ScheduledAt.After(now):
 		notes = append(notes, "due "+show.Relative(run.ScheduledAt.Time, now))
 	case run.Attempt > 1:
 		notes = append(notes, fmt.Sprint("attempt ", run.Attempt))
@@ -129,13 +129,13 @@ func noteOn(run *api.Run, now time.Time) string {
 	return strings.Join(notes, ", ")
 }
 
-func statusColour(status core.Status) show.Colour {
+func statusColour(status model.Status) show.Colour {
 	switch status {
-	case core.Failed, core.Interrupted:
+	case model.Failed, model.Interrupted:
 		return show.Red
-	case core.Missed, core.Cancelled, core.Retrying:
+	case model.Missed, model.Cancelled, model.Retrying:
 		return show.Yellow
-	case core.Running:
+	case model.Running:
 		return show.Green
 	}
 	return show.Plain

@@ -15,8 +15,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
@@ -84,17 +84,17 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 func seed(ts *testscript.TestScript, _ bool, args []string) {
 	copies, err := strconv.Atoi(args[2])
 	ts.Check(err)
-	var changes core.Changes
+	var changes model.Changes
 	for line := range strings.Lines(strings.Repeat(ts.ReadFile(args[1]), copies)) {
 		var record struct {
-			core.Run
+			model.Run
 			Output []output.Line
 		}
 		ts.Check(json.Unmarshal([]byte(line), &record))
 		record.ID = event.FirstRunID + event.RunID(len(changes.Runs)+1)
 		changes.Runs = append(changes.Runs, record.Run)
 		if record.Output != nil {
-			changes.Outputs = append(changes.Outputs, core.Output{Run: record.ID, Data: new(output.Kept).Encode(record.Output...)})
+			changes.Outputs = append(changes.Outputs, model.Output{Run: record.ID, Data: new(output.Kept).Encode(record.Output...)})
 		}
 	}
 	ctx := context.Background()

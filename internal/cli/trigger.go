@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
@@ -114,7 +114,7 @@ func readInputs(pairs []string) (map[string]string, error) {
 // explainDelay says what the job waits for, if the run has not begun within a second.
 func (t *target) explainDelay(ctx context.Context, job, id string) {
 	for range 20 {
-		if run, err := t.client.Run(ctx, id); err != nil || run.Status != core.Queued {
+		if run, err := t.client.Run(ctx, id); err != nil || run.Status != model.Queued {
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
@@ -138,7 +138,7 @@ func (t *triggerCommand) await(ctx context.Context, id string) error {
 	switch {
 	case err != nil:
 		return err
-	case run.Status != core.Succeeded:
+	case run.Status != model.Succeeded:
 		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, outcomeOf(&run))
 	}
 	t.note("%s succeeded in %s", run.Job, show.Duration(run.FinishedAt.Sub(run.StartedAt.Time)))

@@ -13,8 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/try"
 )
@@ -22,12 +22,12 @@ import (
 // tryOutcome is the JSON of how a try ended, with what a real run would have committed.
 type tryOutcome struct {
 	Job     string          `json:"job"`
-	Status  core.Status     `json:"status"`
+	Status  model.Status    `json:"status"`
 	Reason  event.Reason    `json:"reason,omitempty"`
 	Error   string          `json:"error,omitempty"`
 	TookMS  int64           `json:"took_ms"`
 	State   json.RawMessage `json:"state,omitempty"`
-	Changes []core.Command  `json:"changes,omitempty"`
+	Changes []model.Command `json:"changes,omitempty"`
 }
 
 type tryCommand struct {
@@ -38,7 +38,7 @@ type tryCommand struct {
 	asJSON bool
 	// mu guards the console, since a plugin may print beside its run, and after it.
 	mu    sync.Mutex
-	start *core.Start
+	start *model.Start
 }
 
 func newTry(c *console) *cobra.Command {
@@ -122,7 +122,7 @@ func (t *tryCommand) Publish(events ...event.Event) {
 	t.out.Flush()
 }
 
-func (t *tryCommand) conclude(start *core.Start, result *core.Result) error {
+func (t *tryCommand) conclude(start *model.Start, result *model.Result) error {
 	took := result.FinishedAt.Sub(start.StartedAt)
 	if t.asJSON {
 		outcome := tryOutcome{t.Job, result.Status, result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands}
@@ -131,11 +131,11 @@ func (t *tryCommand) conclude(start *core.Start, result *core.Result) error {
 		}
 	}
 	switch {
-	case result.Status == core.Cancelled:
+	case result.Status == model.Cancelled:
 		return fmt.Errorf("%s was cancelled", t.Job)
-	case result.Status != core.Succeeded && len(start.Vetoes) > 0:
+	case result.Status != model.Succeeded && len(start.Vetoes) > 0:
 		return errors.New(start.Job.Key + " would not run: " + result.Error)
-	case result.Status != core.Succeeded:
+	case result.Status != model.Succeeded:
 		return fmt.Errorf("%s failed: %s%s", t.Job, result.Error, retryWish(result))
 	case t.asJSON:
 	case len(start.Vetoes) > 0:
@@ -147,7 +147,7 @@ func (t *tryCommand) conclude(start *core.Start, result *core.Result) error {
 	return nil
 }
 
-func retryWish(result *core.Result) string {
+func retryWish(result *model.Result) string {
 	switch {
 	case result.Permanent:
 		return "\nit asks not to be retried"
@@ -157,12 +157,12 @@ func retryWish(result *core.Result) string {
 	return ""
 }
 
-func (t *tryCommand) showChanges(result *core.Result) {
+func (t *tryCommand) showChanges(result *model.Result) {
 	if result.State != nil {
 		t.note("it would save the state %s", result.State)
 	}
 	for _, c := range result.Commands {
-		if c.Verb == core.DoRemoveTrigger {
+		if c.Verb == model.DoRemoveTrigger {
 			t.note("it would remove the trigger %s:%s", c.Job, c.Trigger)
 			continue
 		}

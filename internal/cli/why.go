@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -98,7 +98,7 @@ func remedyOf(why *api.Why, present bool) (purpose string, command []string) {
 		return "start jobs again", []string{"standby", "--off"}
 	case cause == api.CauseRejected:
 		return "see the mistakes", []string{"status"}
-	case !present && why.Run != nil && (why.Run.Status == core.Missed || cause == api.CauseRestored) && !why.At.IsZero():
+	case !present && why.Run != nil && (why.Run.Status == model.Missed || cause == api.CauseRestored) && !why.At.IsZero():
 		return "run that time now", []string{"backfill", joinTrigger(why.Job, why.Trigger), "--from", why.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
 	}
 	return "", nil

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -23,7 +23,7 @@ jobs:
   - {name: tick, every: 200ms, command: "true"}`)
 	var diskFull atomic.Bool
 	b.visit(withStoreError(t, e, &diskFull), "#token="+fullToken)
-	expect := func(run string, want core.Status) {
+	expect := func(run string, want model.Status) {
 		t.Helper()
 		if got, err := e.Run(t.Context(), run); err != nil || got.Status != want {
 			t.Fatalf("the run is %s, want %s (%v)", got.Status, want, err)
@@ -40,12 +40,12 @@ jobs:
 	b.see("dialog", "1 queued run of slow")
 	b.click("Yes, cancel")
 	b.await(`!document.querySelector("dialog")`)
-	expect(queued, core.Cancelled)
-	expect(running, core.Running)
+	expect(queued, model.Cancelled)
+	expect(running, model.Running)
 	b.click("Cancel")
 	b.click("Yes, cancel")
 	e.awaitEnd(running)
-	expect(running, core.Cancelled)
+	expect(running, model.Cancelled)
 
 	b.open("run", "run", e.trigger("slow", nil))
 	b.see("h1", "Running")

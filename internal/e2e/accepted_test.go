@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -149,7 +149,7 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	if after.Queued != timers || !after.Triggers[0].NextAt.Equal(before.Triggers[0].NextAt.Time) {
 		t.Errorf("before the rename it was %+v, and after it %+v", before.Job, after.Job)
 	}
-	history, err := e.client().Runs(t.Context(), api.RunsQuery{Job: "new", Status: core.Succeeded})
+	history, err := e.client().Runs(t.Context(), api.RunsQuery{Job: "new", Status: model.Succeeded})
 	if err != nil || len(history.Runs) != 2 {
 		t.Fatalf("the history is %+v, %v", history, err)
 	}

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -50,7 +50,7 @@ func (s *site) runToEnd(job string) string {
 	must(s.t, err)
 	s.until(job+" has succeeded", func() bool {
 		run, err := s.client().Run(s.t.Context(), triggered.Run)
-		return err == nil && run.Status == core.Succeeded
+		return err == nil && run.Status == model.Succeeded
 	})
 	return triggered.Run
 }

@@ -13,14 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // drained reports whether none of the jobs has a run that is still to end.
 func (s *site) drained(jobs ...string) bool {
 	for _, job := range jobs {
-		for _, status := range []core.Status{core.Queued, core.Retrying, core.Running} {
+		for _, status := range []model.Status{model.Queued, model.Retrying, model.Running} {
 			page, err := s.client().Runs(s.t.Context(), api.RunsQuery{Job: job, Status: status, Limit: 1})
 			must(s.t, err)
 			if len(page.Runs) > 0 {

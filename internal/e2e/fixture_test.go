@@ -17,9 +17,9 @@ import (
 	"testing"
 	"time"
 
-	sidereal "github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
@@ -46,7 +46,7 @@ jobs:
 // keptStore is a kind of store, on a site whose config is for that kind.
 type keptStore struct {
 	*site
-	open    func() sidereal.Store
+	open    func() store.Store
 	dump    func() []byte
 	restore func([]byte)
 }
@@ -56,7 +56,7 @@ func sqliteKept(t *testing.T) *keptStore {
 	s.install("witness", built("witness"))
 	return &keptStore{
 		site: s,
-		open: func() sidereal.Store {
+		open: func() store.Store {
 			store, err := sqlite.Open(t.Context(), s.path(".sidereal/sidereal.db"))
 			must(t, err)
 			return store
@@ -74,7 +74,7 @@ func postgresKept(t *testing.T) *keptStore {
 	f.write("jobs.yaml", quickStore+fixtureJobs)
 	return &keptStore{
 		site: f.site,
-		open: func() sidereal.Store {
+		open: func() store.Store {
 			store, err := postgres.Open(t.Context(), postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
 			must(t, err)
 			return store
@@ -109,8 +109,8 @@ func TestKeptStores(t *testing.T) {
 func (k *keptStore) keep(name string) {
 	e, client := k.start(), api.Local(k.path(".sidereal"))
 	k.output("trigger", "count", "--wait")
-	store := k.open()
-	must(k.t, errors.Join(store.Prune(k.t.Context(), sidereal.Retention{}), store.Close())) // That keeps all, and counts it.
+	db := k.open()
+	must(k.t, errors.Join(db.Prune(k.t.Context(), store.Retention{}), db.Close())) // That keeps all, and counts it.
 	k.output("trigger", "timer", "--at", "2999-01-01T00:00:00Z", "--key", "pending", "--input", "to=Zoë")
 	k.output("pause", "paused")
 	var trigger api.NewTrigger
@@ -163,8 +163,8 @@ func (k *keptStore) check(name string) {
 
 // listing returns all that an engine could learn of the store, a value a line.
 func (k *keptStore) listing() string {
-	ctx, store := k.t.Context(), k.open()
-	defer store.Close()
+	ctx, db := k.t.Context(), k.open()
+	defer db.Close()
 	var text strings.Builder
 	add := func(name string) func(any, error) {
 		return func(value any, err error) {
@@ -172,16 +172,16 @@ func (k *keptStore) listing() string {
 			list(&text, name, reflect.ValueOf(value))
 		}
 	}
-	add("Load")(store.Load(ctx))
-	runs, err := store.Runs(ctx, sidereal.RunFilter{})
+	add("Load")(db.Load(ctx))
+	runs, err := db.Runs(ctx, store.RunFilter{})
 	add("Runs")(runs, err)
 	for i := range runs {
-		add(fmt.Sprintf("Runs[%d].Output", i))(store.Output(ctx, runs[i].ID))
+		add(fmt.Sprintf("Runs[%d].Output", i))(db.Output(ctx, runs[i].ID))
 	}
-	add("Queued")(store.Queued(ctx, "timer", core.Cursor{}, 10))
-	add("Keyed")(store.Keyed(ctx, "timer", "pending"))
-	add("Files")(store.Files(ctx, "files"))
-	if cluster, ok := store.(sidereal.Cluster); ok {
+	add("Queued")(db.Queued(ctx, "timer", model.QueueCursor{}, 10))
+	add("Keyed")(db.Keyed(ctx, "timer", "pending"))
+	add("Files")(db.Files(ctx, "files"))
+	if cluster, ok := db.(store.Cluster); ok {
 		revision, err := cluster.Revision(ctx)
 		add("Revision")([]any{revision.Number, revision.Digest, len(revision.Source)}, err)
 	}

@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -75,7 +75,7 @@ func (s *site) counts() api.Counts {
 }
 
 // countWhole counts the job's records with that status that still have largeInput.
-func (s *site) countWhole(job string, status core.Status) (n int) {
+func (s *site) countWhole(job string, status model.Status) (n int) {
 	s.t.Helper()
 	want := largeInput()["doc"]
 	for query := (api.RunsQuery{Job: job, Status: status, Limit: 1000}); ; {
@@ -112,7 +112,7 @@ func TestMemoryWithLargeRequestsOfManyJobs(t *testing.T) {
 	must(t, err)
 	s.until("all have run", func() bool { return len(e.all(event{Event: "run.succeeded"})) == largeRequests })
 	e.checkPeak("the restart")
-	if n := s.countWhole("", core.Succeeded); n != largeRequests {
+	if n := s.countWhole("", model.Succeeded); n != largeRequests {
 		t.Errorf("%d of %d records have their input", n, largeRequests)
 	}
 	timeline, err := s.client().Timeline(t.Context(), api.TimelineQuery{JobsQuery: api.JobsQuery{Limit: largeRequests}})
@@ -182,7 +182,7 @@ jobs:
 	_, err = gate.WriteString(strings.Repeat("\n", runs))
 	must(t, err)
 	s.until("all have succeeded", func() bool {
-		page, err := s.client().Runs(t.Context(), api.RunsQuery{Status: core.Succeeded, Limit: runs})
+		page, err := s.client().Runs(t.Context(), api.RunsQuery{Status: model.Succeeded, Limit: runs})
 		return err == nil && len(page.Runs) == runs
 	})
 	e.checkPeak("the floods")
@@ -209,7 +209,7 @@ func TestMemoryWithLargeRetries(t *testing.T) {
 		t.Errorf("%d of %d runs were cancelled", result.Count, largeRequests)
 	}
 	s.until("all followers have run", func() bool { return len(e.all(succeeded("next"))) == largeRequests })
-	if n := s.countWhole("next", core.Succeeded); n != largeRequests {
+	if n := s.countWhole("next", model.Succeeded); n != largeRequests {
 		t.Errorf("%d of %d followers got the input", n, largeRequests)
 	}
 	e.checkPeak("cancelling")

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
@@ -205,7 +205,7 @@ func TestTorture(t *testing.T) {
 	// A run that overlaps freely holds nothing up, and is settled only when its dead node has timed out.
 	calm, first := time.Now(), api.Local(c.path("a/.sidereal"))
 	c.until("the runs from the time of the faults have ended", func() bool {
-		page, err := first.Runs(t.Context(), api.RunsQuery{Status: core.Running, Until: calm})
+		page, err := first.Runs(t.Context(), api.RunsQuery{Status: model.Running, Until: calm})
 		return err == nil && len(page.Runs) == 0
 	})
 	c.stopAll()

@@ -9,15 +9,15 @@ import (
 	"testing"
 	"time"
 
-	sidereal "github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 )
 
 // dossier is all that is known of a one-second job, once its cluster has stopped.
 type dossier struct {
 	kind    jobKind
-	records []core.Run
+	records []model.Run
 	heard   []testimony
 	// state is what the store has of a job that counts.
 	state string
@@ -26,8 +26,8 @@ type dossier struct {
 // breaches sets what the job wrote down against its history.
 func (d *dossier) breaches() (found []string) {
 	report := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
-	slices.SortFunc(d.records, func(a, b core.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
-	byID := map[string]*core.Run{}
+	slices.SortFunc(d.records, func(a, b model.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	byID := map[string]*model.Run{}
 	for i := range d.records {
 		r := &d.records[i]
 		if byID[r.ID.String()] = r; i > 0 {
@@ -37,7 +37,7 @@ func (d *dossier) breaches() (found []string) {
 			}
 		}
 		// An offer that was open when the last node stopped is the next leader's to take back.
-		if r.Status == core.Running && (r.Detail == nil || r.Detail.Phase != core.Offered) {
+		if r.Status == model.Running && (r.Detail == nil || r.Detail.Phase != model.Offered) {
 			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
 	}
@@ -47,7 +47,7 @@ func (d *dossier) breaches() (found []string) {
 		switch r := byID[said.Run]; {
 		case said.Step == "overlap":
 			report("overlapped: %+v", said)
-		case r == nil || !r.ScheduledAt.Equal(said.At) || r.Status == core.Missed || r.Status == core.Skipped:
+		case r == nil || !r.ScheduledAt.Equal(said.At) || r.Status == model.Missed || r.Status == model.Skipped:
 			report("ran with no record: %+v", said)
 		case said.Time.Before(said.At):
 			report("ran early: %+v", said)
@@ -58,7 +58,7 @@ func (d *dossier) breaches() (found []string) {
 	}
 	var counts []int
 	for i := range d.records {
-		if r := &d.records[i]; r.Status == core.Succeeded {
+		if r := &d.records[i]; r.Status == model.Succeeded {
 			said := last[r.ID.String()]
 			if counts = append(counts, said.N); said.Step != "end" {
 				report("a success that the job knows nothing of, for %v", r.ScheduledAt)
@@ -85,16 +85,16 @@ func countsUp(found []int, state string) bool {
 func (f *fleet) judge() (outcomes map[string]int64) {
 	f.t.Helper()
 	ctx := f.t.Context()
-	store, err := postgres.Open(ctx, postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
+	db, err := postgres.Open(ctx, postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
 	must(f.t, err)
-	defer store.Close()
-	snapshot, err := store.Load(ctx)
+	defer db.Close()
+	snapshot, err := db.Load(ctx)
 	must(f.t, err)
 	dossiers := map[string]*dossier{}
 	for i := range snapshot.Jobs {
 		job := snapshot.Jobs[i].Key
 		d := &dossier{kind: kindOf(job)}
-		d.records, err = store.Runs(ctx, sidereal.RunFilter{Job: job})
+		d.records, err = db.Runs(ctx, store.RunFilter{Job: job})
 		must(f.t, err)
 		dossiers[job] = d
 	}
@@ -124,7 +124,7 @@ func TestTheJudgeSeesEachBreach(t *testing.T) {
 	for want, tamper := range map[string]func(*dossier){
 		"":                             func(*dossier) {},
 		"not one record for each time": func(d *dossier) { d.records[0].Count = 2 },
-		"no outcome":                   func(d *dossier) { d.records[1].Status = core.Running },
+		"no outcome":                   func(d *dossier) { d.records[1].Status = model.Running },
 		"overlapped":                   func(d *dossier) { d.heard[2].Step = "overlap" },
 		"ran with no record":           func(d *dossier) { d.records = d.records[:1] },
 		"ran early":                    func(d *dossier) { d.heard[0].Time = time.Time{} },
@@ -133,8 +133,8 @@ func TestTheJudgeSeesEachBreach(t *testing.T) {
 		"lost an update":               func(d *dossier) { d.heard[3].N = 0 },
 	} {
 		d := &dossier{kind: jobKind{counts: true}, state: `{"N":2}`}
-		for n, r := range []core.Run{{ID: 1}, {ID: 2}} {
-			r.ScheduledAt, r.Count, r.Status = time.Unix(int64(n), 0), 1, core.Succeeded
+		for n, r := range []model.Run{{ID: 1}, {ID: 2}} {
+			r.ScheduledAt, r.Count, r.Status = time.Unix(int64(n), 0), 1, model.Succeeded
 			d.records = append(d.records, r)
 			for _, step := range []string{"begin", "end"} {
 				d.heard = append(d.heard, testimony{Step: step, Run: r.ID.String(), At: r.ScheduledAt, Time: r.ScheduledAt, N: n})

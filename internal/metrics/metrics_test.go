@@ -12,32 +12,34 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // standing is a scheduler whose jobs the test sets. While it is silent, Ask waits.
 type standing struct {
 	engine.Scheduler
-	jobs   []core.JobView
+	jobs   []model.JobView
 	silent bool
 }
 
-func (s *standing) add(state core.JobState) { s.jobs = append(s.jobs, core.JobView{JobState: state}) }
+func (s *standing) add(state model.JobRecord) {
+	s.jobs = append(s.jobs, model.JobView{JobRecord: state})
+}
 
-func (s *standing) Ask(ctx context.Context, q core.Query) (core.Answer, error) {
+func (s *standing) Ask(ctx context.Context, q model.Query) (model.Answer, error) {
 	if s.silent {
 		<-ctx.Done()
-		return core.Answer{}, ctx.Err()
+		return model.Answer{}, ctx.Err()
 	}
 	if !q.Overview {
-		return core.Answer{Jobs: s.jobs[:min(q.Limit, len(s.jobs))], More: len(s.jobs) > q.Limit}, nil
+		return model.Answer{Jobs: s.jobs[:min(q.Limit, len(s.jobs))], More: len(s.jobs) > q.Limit}, nil
 	}
-	o := &core.Overview{Jobs: len(s.jobs), Pools: []core.PoolView{{Name: "reports", Size: 2, Running: 2, Waiting: 5}}}
+	o := &model.Overview{Jobs: len(s.jobs), Pools: []model.PoolView{{Name: "reports", Size: 2, Running: 2, Waiting: 5}}}
 	for _, job := range s.jobs {
 		o.Failing += int(one(job.Failing))
 	}
-	return core.Answer{Overview: o}, nil
+	return model.Answer{Overview: o}, nil
 }
 
 func scrape(t testing.TB, m *Metrics) string {
@@ -62,8 +64,8 @@ func expect(t *testing.T, page string, want ...string) {
 // busy returns metrics that have every series.
 func busy() *Metrics {
 	at, s := time.Unix(1_800_000_000, 0), &standing{}
-	s.add(core.JobState{Key: "backup", Failing: true, SucceededAt: at, Queued: 7})
-	s.add(core.JobState{Key: `odd "name\`})
+	s.add(model.JobRecord{Key: "backup", Failing: true, SucceededAt: at, Queued: 7})
+	s.add(model.JobRecord{Key: `odd "name\`})
 	s.jobs[0].NextRequest = at.Add(time.Hour)
 	m := New(Options{Scheduler: s})
 	m.ObserveCommit(2 * time.Millisecond)
@@ -108,7 +110,7 @@ func TestSeriesAreCappedAndGoWithTheirJobs(t *testing.T) {
 	s := &standing{}
 	m := New(Options{Scheduler: s})
 	for i := range 3 * MaxJobs {
-		s.add(core.JobState{Key: fmt.Sprintf("job%04d", i), Failing: true})
+		s.add(model.JobRecord{Key: fmt.Sprintf("job%04d", i), Failing: true})
 	}
 	m.Publish(event.Event{Kind: event.RunFailed, Job: s.jobs[MaxJobs].Key}) // It has room until the first scrape.
 	scrape(t, m)

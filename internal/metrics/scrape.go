@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // patience is how long a scrape waits for the scheduler, well within Prometheus's own limit.
@@ -65,7 +65,7 @@ func (s *scraper) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	p := page{s.series, out}
-	whole, list := s.ask(ctx, core.Query{Overview: true}), s.ask(ctx, core.Query{List: true, Limit: MaxJobs})
+	whole, list := s.ask(ctx, model.Query{Overview: true}), s.ask(ctx, model.Query{List: true, Limit: MaxJobs})
 	answered := whole != nil && list != nil
 	p.gauge(p.responsive, one(answered))
 	if answered {
@@ -78,7 +78,7 @@ func (s *scraper) Collect(out chan<- prometheus.Metric) {
 }
 
 // ask returns nil if there is no answer.
-func (s *scraper) ask(ctx context.Context, q core.Query) *core.Answer {
+func (s *scraper) ask(ctx context.Context, q model.Query) *model.Answer {
 	answer, err := s.scheduler.Ask(ctx, q)
 	if err != nil || answer.Refusal != nil {
 		return nil
@@ -92,7 +92,7 @@ type page struct {
 	out chan<- prometheus.Metric
 }
 
-func (p *page) overview(o *core.Overview) {
+func (p *page) overview(o *model.Overview) {
 	p.gauge(p.standby, one(o.Standby))
 	p.gauge(p.jobs, float64(o.Jobs))
 	for _, pool := range o.Pools {
@@ -102,7 +102,7 @@ func (p *page) overview(o *core.Overview) {
 	}
 }
 
-func (p *page) jobGauges(list *core.Answer, o *core.Overview) {
+func (p *page) jobGauges(list *model.Answer, o *model.Overview) {
 	descs := [...]*prometheus.Desc{p.failing, p.overdue, p.paused, p.running, p.queued}
 	rest := [...]float64{float64(o.Failing), float64(o.Overdue), float64(o.Paused), float64(o.Unfinished), float64(o.Queued)}
 	shared := list.More

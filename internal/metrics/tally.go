@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
@@ -87,7 +87,7 @@ func (t *tally) clone() tally {
 
 // tallies returns a copy of each job's tally. If the scheduler has listed its
 // jobs, those get one each, and no others.
-func (m *Metrics) tallies(list *core.Answer) map[string]tally {
+func (m *Metrics) tallies(list *model.Answer) map[string]tally {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if list != nil {
@@ -103,7 +103,7 @@ func (m *Metrics) tallies(list *core.Answer) map[string]tally {
 	return copies
 }
 
-func (m *Metrics) keepOnly(list *core.Answer) {
+func (m *Metrics) keepOnly(list *model.Answer) {
 	old := m.jobs
 	m.jobs = make(map[string]*tally, len(list.Jobs))
 	for i := range list.Jobs {

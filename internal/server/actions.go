@@ -9,10 +9,10 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
@@ -26,7 +26,7 @@ func (s *Server) note(ctx context.Context, e event.Event, format string, args ..
 }
 
 // commit carries out commands. If they may yet take effect after an error, that is on record too.
-func (s *Server) commit(ctx context.Context, commands ...core.Command) ([]core.Reply, error) {
+func (s *Server) commit(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
 	// The commands wait in memory even if the client has gone, so the request keeps its part of the budget.
 	waiting, cancel := context.WithTimeout(context.WithoutCancel(ctx), replyWithin)
 	defer cancel()
@@ -42,10 +42,10 @@ func (s *Server) commit(ctx context.Context, commands ...core.Command) ([]core.R
 }
 
 // do carries out one command, with a refusal as an error.
-func (s *Server) do(ctx context.Context, c core.Command) (core.Reply, error) {
+func (s *Server) do(ctx context.Context, c model.Command) (model.Reply, error) {
 	replies, err := s.commit(ctx, c)
 	if err != nil {
-		return core.Reply{}, err
+		return model.Reply{}, err
 	}
 	reply := replies[0]
 	if reply.Refusal != nil {
@@ -59,7 +59,7 @@ func (s *Server) do(ctx context.Context, c core.Command) (core.Reply, error) {
 	return reply, nil
 }
 
-func describe(c *core.Command) string {
+func describe(c *model.Command) string {
 	switch {
 	case c.Run != 0:
 		return fmt.Sprintf("%s run %s", c.Verb, c.Run)
@@ -71,13 +71,13 @@ func describe(c *core.Command) string {
 	return string(c.Verb)
 }
 
-func (s *Server) change(ctx context.Context, c core.Command) (result api.Result, err error) {
+func (s *Server) change(ctx context.Context, c model.Command) (result api.Result, err error) {
 	reply, err := s.do(ctx, c)
 	addReply(&result, &reply)
 	return result, err
 }
 
-func addReply(result *api.Result, reply *core.Reply) {
+func addReply(result *api.Result, reply *model.Reply) {
 	result.Names = append(result.Names, reply.Names...)
 	if !reply.Changed {
 		return
@@ -90,11 +90,11 @@ func addReply(result *api.Result, reply *core.Reply) {
 	}
 }
 
-func triggerCommand(r *api.TriggerRequest) core.Command {
-	return core.Command{Verb: core.DoTrigger, Job: r.Job, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
+func triggerCommand(r *api.TriggerRequest) model.Command {
+	return model.Command{Verb: model.DoTrigger, Job: r.Job, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
 }
 
-func triggered(job string, reply *core.Reply) api.Triggered {
+func triggered(job string, reply *model.Reply) api.Triggered {
 	switch {
 	case reply.Refusal != nil:
 		return api.Triggered{Job: job, Result: api.TriggerRefused, Error: (*api.Error)(failureOf(reply.Refusal))}
@@ -115,7 +115,7 @@ func (s *Server) trigger(ctx context.Context, in *body[api.TriggerRequest]) (api
 }
 
 func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.BatchResult, error) {
-	commands := make([]core.Command, len(in.Body.Requests))
+	commands := make([]model.Command, len(in.Body.Requests))
 	if len(commands) == 0 {
 		return api.BatchResult{}, invalid("body.requests: give at least one")
 	}
@@ -143,11 +143,11 @@ func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.Batc
 }
 
 func (s *Server) pause(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoPause, Job: in.Body.Job, Trigger: in.Body.Trigger})
+	return s.change(ctx, model.Command{Verb: model.DoPause, Job: in.Body.Job, Trigger: in.Body.Trigger})
 }
 
 func (s *Server) resume(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoResume, Job: in.Body.Job, Trigger: in.Body.Trigger})
+	return s.change(ctx, model.Command{Verb: model.DoResume, Job: in.Body.Job, Trigger: in.Body.Trigger})
 }
 
 func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.Result, error) {
@@ -165,7 +165,7 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 	case r.Job != "" && r.Key == "":
 		return s.cancelRuns(ctx, r.Job)
 	}
-	result, err := s.change(ctx, core.Command{Verb: core.DoCancel, Run: id, Job: r.Job, Key: r.Key})
+	result, err := s.change(ctx, model.Command{Verb: model.DoCancel, Run: id, Job: r.Job, Key: r.Key})
 	if err != nil && r.Key != "" && failureOf(err).Status == http.StatusNotFound && s.recentlyCancelled(ctx, r.Job, r.Key) {
 		return api.Result{}, nil
 	}
@@ -175,8 +175,8 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 // cancelRuns ends a job's unfinished runs. Each is rewritten with its inputs, so
 // retries that are too large for one commit are cancelled first, a page at a time.
 func (s *Server) cancelRuns(ctx context.Context, job string) (result api.Result, err error) {
-	err = s.eachPage(ctx, engine.RunFilter{Job: job, Status: core.Retrying}, func(page []core.Run) (bool, error) {
-		if core.SizeOf(page) < core.PageBytes {
+	err = s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Retrying}, func(page []model.Run) (bool, error) {
+		if model.SizeOf(page) < model.PageBytes {
 			return true, nil
 		}
 		return true, s.cancelEach(ctx, page, &result)
@@ -184,16 +184,16 @@ func (s *Server) cancelRuns(ctx context.Context, job string) (result api.Result,
 	if err != nil {
 		return result, err
 	}
-	reply, err := s.do(ctx, core.Command{Verb: core.DoCancel, Job: job})
+	reply, err := s.do(ctx, model.Command{Verb: model.DoCancel, Job: job})
 	addReply(&result, &reply)
 	return result, err
 }
 
 // cancelEach cancels the records in one commit, and adds them to result.
-func (s *Server) cancelEach(ctx context.Context, records []core.Run, result *api.Result) error {
-	commands := make([]core.Command, len(records))
+func (s *Server) cancelEach(ctx context.Context, records []model.Run, result *api.Result) error {
+	commands := make([]model.Command, len(records))
 	for i := range records {
-		commands[i] = core.Command{Verb: core.DoCancel, Run: records[i].ID}
+		commands[i] = model.Command{Verb: model.DoCancel, Run: records[i].ID}
 	}
 	replies, err := s.commit(ctx, commands...)
 	for i := range replies {
@@ -205,8 +205,8 @@ func (s *Server) cancelEach(ctx context.Context, records []core.Run, result *api
 // recentlyCancelled lets a caller repeat a cancel whose reply was lost, though the first has freed the key.
 func (s *Server) recentlyCancelled(ctx context.Context, job, key string) bool {
 	const searched = 1000
-	records, _ := s.boundedHistory().Runs(ctx, engine.RunFilter{Job: job, Status: core.Cancelled, Limit: searched})
-	return slices.ContainsFunc(records, func(r core.Run) bool { return r.Key == key })
+	records, _ := s.boundedHistory().Runs(ctx, store.RunFilter{Job: job, Status: model.Cancelled, Limit: searched})
+	return slices.ContainsFunc(records, func(r model.Run) bool { return r.Key == key })
 }
 
 func trueCount(conditions ...bool) (n int) {
@@ -220,7 +220,7 @@ func trueCount(conditions ...bool) (n int) {
 
 // cancelOrphaned deletes the added triggers that cannot run, and a removed job's queued requests.
 func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Result, err error) {
-	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job})
 	if err != nil {
 		return result, err
 	}
@@ -229,7 +229,7 @@ func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Res
 			return result, err
 		}
 	}
-	reply, err := s.do(ctx, core.Command{Verb: core.DoRemoveOrphans, Job: job})
+	reply, err := s.do(ctx, model.Command{Verb: model.DoRemoveOrphans, Job: job})
 	addReply(&result, &reply)
 	return result, err
 }
@@ -237,10 +237,10 @@ func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Res
 // cancelQueued withdraws a job's requests a page at a time, since there may be
 // a million. One that starts between its reading and its commit is cancelled too.
 func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Result, err error) {
-	if _, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job}); err != nil {
+	if _, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job}); err != nil {
 		return result, err
 	}
-	err = s.eachPage(ctx, engine.RunFilter{Job: job, Status: core.Queued}, func(page []core.Run) (bool, error) {
+	err = s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Queued}, func(page []model.Run) (bool, error) {
 		return true, s.cancelEach(ctx, page, &result)
 	})
 	s.note(ctx, event.Event{Job: job, Count: int64(result.Count)}, "cancel the queued requests of %s", job)
@@ -253,9 +253,9 @@ func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Resul
 
 func (s *Server) standby(ctx context.Context, in *optional[api.StandbyRequest]) (api.Result, error) {
 	if in.get().Off {
-		return s.change(ctx, core.Command{Verb: core.DoStart, Note: "an operator has ended the standby"})
+		return s.change(ctx, model.Command{Verb: model.DoStart, Note: "an operator has ended the standby"})
 	}
-	return s.change(ctx, core.Command{Verb: core.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
+	return s.change(ctx, model.Command{Verb: model.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
 }
 
 func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
@@ -283,21 +283,21 @@ func (s *Server) addJob(ctx context.Context, in *body[config.JobSpec]) (api.Resu
 	if err := s.Node.CheckJob(ctx, spec); err != nil {
 		return api.Result{}, cmp.Or[error](ctx.Err(), invalid("%s", err))
 	}
-	return s.change(ctx, core.Command{Verb: core.DoAddJob, Job: strings.TrimPrefix(spec.Group+"/"+spec.Name, "/"), NewJob: spec})
+	return s.change(ctx, model.Command{Verb: model.DoAddJob, Job: strings.TrimPrefix(spec.Group+"/"+spec.Name, "/"), NewJob: spec})
 }
 
 func (s *Server) removeJob(ctx context.Context, q *api.JobQuery) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoRemoveJob, Job: q.Job})
+	return s.change(ctx, model.Command{Verb: model.DoRemoveJob, Job: q.Job})
 }
 
 func (s *Server) addTrigger(ctx context.Context, in *body[api.NewTrigger]) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoAddTrigger, Job: in.Body.Job, Trigger: in.Body.Name, NewTrigger: &in.Body.TriggerSpec})
+	return s.change(ctx, model.Command{Verb: model.DoAddTrigger, Job: in.Body.Job, Trigger: in.Body.Name, NewTrigger: &in.Body.TriggerSpec})
 }
 
 func (s *Server) removeTrigger(ctx context.Context, q *api.TriggerQuery) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
+	return s.change(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
 }
 
 func (s *Server) resetState(ctx context.Context, q *api.JobQuery) (api.Result, error) {
-	return s.change(ctx, core.Command{Verb: core.DoResetState, Job: q.Job})
+	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job})
 }

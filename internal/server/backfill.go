@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
@@ -19,7 +19,7 @@ const mostTimes = 10_000
 
 // pastTime is a time that a backfill may run, with what history says of it.
 type pastTime struct {
-	trigger                         *core.TriggerView
+	trigger                         *model.TriggerView
 	at                              time.Time
 	recorded, succeeded, unfinished bool
 	// hasOwnRecord is true if history has the record that the trigger made for this time, and not only a backfill's.
@@ -37,9 +37,9 @@ func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (a
 	if err != nil || r.DryRun || len(plan.Times) == 0 {
 		return plan, err
 	}
-	commands := make([]core.Command, len(plan.Times))
+	commands := make([]model.Command, len(plan.Times))
 	for i, t := range plan.Times {
-		commands[i] = core.Command{Verb: core.DoBackfill, Job: r.Job, Trigger: t.Trigger, At: t.ScheduledAt.Time}
+		commands[i] = model.Command{Verb: model.DoBackfill, Job: r.Job, Trigger: t.Trigger, At: t.ScheduledAt.Time}
 	}
 	replies, err := s.commit(ctx, commands...)
 	if err != nil {
@@ -64,14 +64,14 @@ func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (a
 
 func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.Backfill, error) {
 	plan := api.Backfill{Job: r.Job, Times: []api.BackfillTime{}}
-	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: r.Job})
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: r.Job})
 	if err != nil {
 		return plan, err
 	}
 	if !r.From.Before(answer.Now) {
 		return plan, invalid("%s is not in the past; a backfill runs past times", event.FormatTime(r.From))
 	}
-	query := core.Query{Job: r.Job, Times: mostTimes + 1, From: r.From, Until: slices.MinFunc([]time.Time{r.Until, answer.Now}, time.Time.Compare)}
+	query := model.Query{Job: r.Job, Times: mostTimes + 1, From: r.From, Until: slices.MinFunc([]time.Time{r.Until, answer.Now}, time.Time.Compare)}
 	if answer, err = why.AskJob(ctx, s.Scheduler, query); err != nil {
 		return plan, err
 	}
@@ -96,7 +96,7 @@ func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.
 }
 
 // pastTimes lists the times of the job's triggers, or of the one with that label, oldest first.
-func pastTimes(job *core.JobView, label string) (times []pastTime, err error) {
+func pastTimes(job *model.JobView, label string) (times []pastTime, err error) {
 	found := false
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
@@ -125,7 +125,7 @@ func pastTimes(job *core.JobView, label string) (times []pastTime, err error) {
 
 // markRecorded notes what history says of each time. The record of a trigger
 // that has since been edited or renamed counts for any trigger with that time.
-func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pastTime) error {
+func (s *Server) markRecorded(ctx context.Context, job *model.JobView, times []pastTime) error {
 	if len(times) == 0 {
 		return nil
 	}
@@ -133,8 +133,8 @@ func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pa
 	for i := range job.Triggers {
 		inForce[job.Triggers[i].Label] = inForce[job.Triggers[i].Label] || job.Triggers[i].RemovedAt.IsZero()
 	}
-	filter := engine.RunFilter{Job: job.Key, From: times[0].at, Until: times[len(times)-1].at.Add(time.Millisecond)}
-	return s.eachPage(ctx, filter, func(page []core.Run) (bool, error) {
+	filter := store.RunFilter{Job: job.Key, From: times[0].at, Until: times[len(times)-1].at.Add(time.Millisecond)}
+	return s.eachPage(ctx, filter, func(page []model.Run) (bool, error) {
 		for i := range page {
 			r := &page[i]
 			if r.TriggerID == 0 && (r.Detail == nil || !r.Detail.Backfill) {
@@ -143,7 +143,7 @@ func (s *Server) markRecorded(ctx context.Context, job *core.JobView, times []pa
 			j, _ := slices.BinarySearchFunc(times, r.ScheduledAt, func(t pastTime, at time.Time) int { return t.at.Compare(at) })
 			for ; j < len(times) && !times[j].at.After(r.LastAt); j++ {
 				if t := &times[j]; r.Trigger == t.trigger.Label || !inForce[r.Trigger] {
-					t.recorded, t.succeeded, t.unfinished = true, t.succeeded || r.Status == core.Succeeded, t.unfinished || !r.Status.Final()
+					t.recorded, t.succeeded, t.unfinished = true, t.succeeded || r.Status == model.Succeeded, t.unfinished || !r.Status.Final()
 					t.hasOwnRecord = t.hasOwnRecord || r.TriggerID == t.trigger.ID && (r.Detail == nil || !r.Detail.Backfill)
 				}
 			}
@@ -159,7 +159,7 @@ func (s *Server) refusePruned(ctx context.Context, job string, times []pastTime)
 		return err
 	}
 	var refused []time.Time
-	hasOlder := map[*core.TriggerView]bool{}
+	hasOlder := map[*model.TriggerView]bool{}
 	for _, t := range times {
 		if t.succeeded || t.unfinished {
 			continue
@@ -189,8 +189,8 @@ func (s *Server) refusePruned(ctx context.Context, job string, times []pastTime)
 // hasOlderRecord reports whether history has a final record that the time's trigger made before that time.
 func (s *Server) hasOlderRecord(ctx context.Context, job string, t pastTime) (bool, error) {
 	const searched = 2000
-	older, err := s.boundedHistory().Runs(ctx, engine.RunFilter{Job: job, Until: t.at, Limit: searched})
-	return slices.ContainsFunc(older, func(r core.Run) bool {
+	older, err := s.boundedHistory().Runs(ctx, store.RunFilter{Job: job, Until: t.at, Limit: searched})
+	return slices.ContainsFunc(older, func(r model.Run) bool {
 		return r.TriggerID == t.trigger.ID && r.Status.Final() && (r.Detail == nil || !r.Detail.Backfill)
 	}), err
 }
@@ -207,16 +207,16 @@ func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Prog
 	if err := s.refuseUnknown(ctx, q.Job, ""); err != nil {
 		return p, err
 	}
-	err = s.eachPage(ctx, engine.RunFilter{Job: q.Job, Before: last + 1}, func(page []core.Run) (bool, error) {
+	err = s.eachPage(ctx, store.RunFilter{Job: q.Job, Before: last + 1}, func(page []model.Run) (bool, error) {
 		for i := range page {
 			switch r := &page[i]; {
 			case r.ID < first:
 				return false, nil
-			case r.Status == core.Queued:
+			case r.Status == model.Queued:
 				p.Queued++
 			case !r.Status.Final():
 				p.Running++
-			case r.Status == core.Succeeded:
+			case r.Status == model.Succeeded:
 				p.Succeeded++
 			default:
 				p.Failed++

@@ -11,8 +11,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -31,7 +33,7 @@ type simulated struct {
 	node *simtest.Node
 }
 
-func (s simulated) Ask(_ context.Context, q core.Query) (core.Answer, error) {
+func (s simulated) Ask(_ context.Context, q model.Query) (model.Answer, error) {
 	return s.node.Answer(q), nil
 }
 
@@ -43,8 +45,8 @@ func afterTenDays(t *testing.T) (*Server, *simtest.Node) {
 		must(t, err)
 		return cfg
 	}
-	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*core.Start) (time.Duration, core.Result) {
-		return time.Second, core.Result{Status: core.Succeeded}
+	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*model.Start) (time.Duration, model.Result) {
+		return time.Second, model.Result{Status: model.Succeeded}
 	}}
 	must(t, node.Start(t.Context(), closedOn("2027-03-08")))
 	must(t, node.RunUntil(t.Context(), march(11)))
@@ -55,7 +57,7 @@ func afterTenDays(t *testing.T) (*Server, *simtest.Node) {
 
 func TestBackfillTellsAnOldExclusionFromPruningByAnOldLimit(t *testing.T) {
 	s, node := afterTenDays(t)
-	must(t, node.Store.Prune(t.Context(), engine.Retention{MaxRuns: 5, Before: node.Horizon(), Newest: 1}))
+	must(t, node.Store.Prune(t.Context(), store.Retention{MaxRuns: 5, Before: node.Horizon(), Newest: 1}))
 	plan, err := s.planBackfill(t.Context(), &api.BackfillRequest{Job: "daily", From: march(6), Until: march(11)})
 	if err != nil || len(plan.Times) != 1 || plan.Times[0].ScheduledAt.Day() != 8 {
 		t.Errorf("want only the day that was excluded, got %+v, %v", plan, err)

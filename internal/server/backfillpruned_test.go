@@ -7,10 +7,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -21,18 +22,18 @@ func TestPrunedSuccessesBetweenKeptFailures(t *testing.T) {
 	text := "scheduler: {timezone: UTC}\ncalendars: {closed: {dates: [2027-12-24]}}\njobs: [{name: daily, command: x, cron: 0 3 * * *, exclude: closed}]"
 	cfg, err := config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", ReadAt: march(1), Files: []config.File{{Name: "jobs.yaml", Content: []byte(text)}}})
 	must(t, err)
-	work := func(start *core.Start) (time.Duration, core.Result) {
+	work := func(start *model.Start) (time.Duration, model.Result) {
 		if day := start.StartedAt.Day(); day == 2 || day == 4 {
-			return time.Second, core.Result{Status: core.Failed}
+			return time.Second, model.Result{Status: model.Failed}
 		}
-		return time.Second, core.Result{Status: core.Succeeded}
+		return time.Second, model.Result{Status: model.Succeeded}
 	}
 	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: work}
 	must(t, node.Start(ctx, cfg))
 	must(t, node.RunUntil(ctx, march(6)))
-	node.Do(core.Command{Verb: core.DoBackfill, Job: "daily", Trigger: node.Answer(core.Query{Job: "daily"}).Jobs[0].Triggers[0].Label, At: march(2).Add(3 * time.Hour)})
+	node.Do(model.Command{Verb: model.DoBackfill, Job: "daily", Trigger: node.Answer(model.Query{Job: "daily"}).Jobs[0].Triggers[0].Label, At: march(2).Add(3 * time.Hour)})
 	must(t, node.RunUntil(ctx, march(11)))
-	must(t, node.Store.Prune(ctx, engine.Retention{MaxRuns: 4}))
+	must(t, node.Store.Prune(ctx, store.Retention{MaxRuns: 4}))
 	s := New(Options{Scheduler: simulated{node: node}, History: node.Store, Mask: strings.Clone})
 
 	for name, c := range map[string]struct {

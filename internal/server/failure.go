@@ -11,7 +11,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -43,8 +43,8 @@ func failureOf(err error) *failure {
 	if f, ok := errors.AsType[*failure](err); ok {
 		return f
 	}
-	if refusal, ok := errors.AsType[*core.Refusal](err); ok {
-		statuses := map[core.Fault]int{core.NotFound: http.StatusNotFound, core.Conflict: http.StatusConflict, core.Invalid: http.StatusUnprocessableEntity}
+	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
+		statuses := map[model.RefusalKind]int{model.NotFound: http.StatusNotFound, model.Conflict: http.StatusConflict, model.Invalid: http.StatusUnprocessableEntity}
 		return fail(statuses[refusal.Fault], "%s", refusal.Message)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {

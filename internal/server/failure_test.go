@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -18,7 +18,7 @@ type failingScheduler struct {
 	err error
 }
 
-func (f failingScheduler) Do(context.Context, ...core.Command) ([]core.Reply, error) {
+func (f failingScheduler) Do(context.Context, ...model.Command) ([]model.Reply, error) {
 	return nil, f.err
 }
 

@@ -7,16 +7,16 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // ask is Scheduler.Ask, with a refusal as an error.
-func (s *Server) ask(ctx context.Context, q core.Query) (core.Answer, error) {
+func (s *Server) ask(ctx context.Context, q model.Query) (model.Answer, error) {
 	answer, err := s.Scheduler.Ask(ctx, q)
 	if err == nil && answer.Refusal != nil {
 		err = answer.Refusal
@@ -24,11 +24,11 @@ func (s *Server) ask(ctx context.Context, q core.Query) (core.Answer, error) {
 	return answer, err
 }
 
-func listing(q *api.JobsQuery) core.Query {
-	return core.Query{List: true, Job: q.Job, Search: q.Search, Only: core.Condition(q.Only), After: q.After, Limit: q.Limit}
+func listing(q *api.JobsQuery) model.Query {
+	return model.Query{List: true, Job: q.Job, Search: q.Search, Only: model.Condition(q.Only), After: q.After, Limit: q.Limit}
 }
 
-func nextPage(a *core.Answer) string {
+func nextPage(a *model.Answer) string {
 	if !a.More {
 		return ""
 	}
@@ -54,7 +54,7 @@ func (s *Server) triggers(ctx context.Context, q *api.JobsQuery) (api.TriggerPag
 }
 
 func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error) {
-	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: q.Job})
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: q.Job})
 	if err != nil {
 		return api.JobDetail{}, err
 	}
@@ -68,7 +68,7 @@ func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error
 }
 
 func (s *Server) state(ctx context.Context, q *api.JobQuery) (api.State, error) {
-	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: q.Job})
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: q.Job})
 	if err != nil {
 		return api.State{}, err
 	}
@@ -89,12 +89,12 @@ func (s *Server) explainLast(ctx context.Context, job *api.Job) error {
 		}
 	}
 	for _, last := range outcomes {
-		if last == nil || last.Status == core.Succeeded {
+		if last == nil || last.Status == model.Succeeded {
 			continue
 		}
 		id, _ := event.ParseRunID(last.Run)
 		run, err := s.History.Run(ctx, id)
-		if err != nil && !errors.Is(err, engine.ErrNoRun) {
+		if err != nil && !errors.Is(err, store.ErrNoRun) {
 			return err
 		}
 		last.Reason = run.Reason
@@ -104,14 +104,14 @@ func (s *Server) explainLast(ctx context.Context, job *api.Job) error {
 }
 
 // outcomeOf returns nil if there has been no run.
-func outcomeOf(last core.Outcome, trigger string) *api.Outcome {
+func outcomeOf(last model.Outcome, trigger string) *api.Outcome {
 	if last.Run == 0 {
 		return nil
 	}
 	return &api.Outcome{Run: last.Run.String(), Trigger: trigger, Status: last.Status, FinishedAt: stamp(last.At)}
 }
 
-func jobOf(v *core.JobView) api.Job {
+func jobOf(v *model.JobView) api.Job {
 	job := api.Job{
 		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []api.Trigger{},
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
@@ -136,7 +136,7 @@ func jobOf(v *core.JobView) api.Job {
 	return job
 }
 
-func triggerOf(job string, t *core.TriggerView) api.Trigger {
+func triggerOf(job string, t *model.TriggerView) api.Trigger {
 	trigger := api.Trigger{
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.Timed,
 		NextAt: stamp(t.Next), PreviousAt: stamp(t.Previous), Timezone: t.Zone, Calendar: t.Calendar,
@@ -160,7 +160,7 @@ func durationOf(d time.Duration) string {
 	return schedule.FormatDuration(d)
 }
 
-func stateOf(v *core.JobView) json.RawMessage {
+func stateOf(v *model.JobView) json.RawMessage {
 	if len(v.State) == 0 {
 		return json.RawMessage("{}")
 	}

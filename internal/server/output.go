@@ -7,8 +7,8 @@ import (
 	"hash/maphash"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
@@ -22,7 +22,7 @@ type outputRequest struct {
 }
 
 // kept returns a run's record, and then its output, which is thus whole if the record is final.
-func (s *Server) kept(ctx context.Context, run string) (record core.Run, stored []byte, err error) {
+func (s *Server) kept(ctx context.Context, run string) (record model.Run, stored []byte, err error) {
 	if record, err = s.record(ctx, run); err != nil {
 		return record, nil, err
 	}
@@ -54,7 +54,7 @@ func reserveForLines(ctx context.Context, stored []byte) error {
 	return w.reserve(ctx, w.budget.longOutput, 1)
 }
 
-func outputOf(record *core.Run, stored []byte, from int64) api.Output {
+func outputOf(record *model.Run, stored []byte, from int64) api.Output {
 	piece := output.Read(stored, from, record.Status.Final())
 	return api.Output{Run: api.RunOf(record), Lines: api.LinesOf(piece.Lines), Open: api.LinesOf(piece.Open), Next: piece.Next, Done: record.Status.Final()}
 }
@@ -69,7 +69,7 @@ func (s *Server) follow(ctx context.Context, in *outputRequest) (func(*stream), 
 type follower struct {
 	run     event.RunID
 	from    int64
-	status  core.Status
+	status  model.Status
 	attempt int
 	// digest is the hash of the stored output, under seed.
 	digest uint64

@@ -12,7 +12,7 @@ import (
 const stuckAfter = 30 * time.Second
 
 // unhealthy returns why the liveness check fails, or "".
-func unhealthy(pulse *engine.Pulse) string {
+func unhealthy(pulse *engine.Health) string {
 	if pulse.At.IsZero() || time.Since(pulse.At) <= stuckAfter {
 		return ""
 	}
@@ -20,7 +20,7 @@ func unhealthy(pulse *engine.Pulse) string {
 }
 
 // unready returns why the readiness check fails, or "". It needs no token, so it leaves the store's errors to the status.
-func unready(pulse *engine.Pulse) string {
+func unready(pulse *engine.Health) string {
 	var cause string
 	switch {
 	case pulse.At.IsZero():
@@ -38,7 +38,7 @@ func unready(pulse *engine.Pulse) string {
 }
 
 // unanswerable returns why the scheduler cannot answer a query, or "".
-func unanswerable(pulse *engine.Pulse) string {
+func unanswerable(pulse *engine.Health) string {
 	if pulse.Err == nil && pulse.Leaderless {
 		return unready(pulse)
 	}

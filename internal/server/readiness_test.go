@@ -12,16 +12,16 @@ import (
 func TestProbesNameTheCause(t *testing.T) {
 	now := time.Now()
 	for name, test := range map[string]struct {
-		pulse                engine.Pulse
+		pulse                engine.Health
 		health, ready, query string
 	}{
-		"working":       {pulse: engine.Pulse{At: now}},
-		"stuck":         {engine.Pulse{At: now.Add(-time.Hour)}, "no step", "no step", "no step"},
-		"store down":    {pulse: engine.Pulse{At: now, Err: errors.New("/secret")}, ready: "cannot be written"},
-		"no leader":     {pulse: engine.Pulse{At: now, Readiness: engine.Readiness{Blocked: "no leader", Leaderless: true}}, ready: "no leader", query: "no leader"},
-		"all blocked":   {pulse: engine.Pulse{At: now, Readiness: engine.Readiness{Blocked: "no plugin"}}, ready: "no plugin"},
-		"some blocked":  {pulse: engine.Pulse{At: now, Readiness: engine.Readiness{Blocked: "no plugin", OthersRun: true}}},
-		"pruning fails": {pulse: engine.Pulse{At: now, Readiness: engine.Readiness{PruneError: "/secret"}}, ready: "cannot be pruned"},
+		"working":       {pulse: engine.Health{At: now}},
+		"stuck":         {engine.Health{At: now.Add(-time.Hour)}, "no step", "no step", "no step"},
+		"store down":    {pulse: engine.Health{At: now, Err: errors.New("/secret")}, ready: "cannot be written"},
+		"no leader":     {pulse: engine.Health{At: now, Readiness: engine.Readiness{Blocked: "no leader", Leaderless: true}}, ready: "no leader", query: "no leader"},
+		"all blocked":   {pulse: engine.Health{At: now, Readiness: engine.Readiness{Blocked: "no plugin"}}, ready: "no plugin"},
+		"some blocked":  {pulse: engine.Health{At: now, Readiness: engine.Readiness{Blocked: "no plugin", OthersRun: true}}},
+		"pruning fails": {pulse: engine.Health{At: now, Readiness: engine.Readiness{PruneError: "/secret"}}, ready: "cannot be pruned"},
 	} {
 		check := func(probe, got, want string) {
 			if (got == "") != (want == "") || !strings.Contains(got, want) || strings.Contains(got, "/secret") {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
@@ -32,7 +32,7 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 	if q.Trigger != "" && q.Job == "" {
 		return api.RunPage{}, invalid("trigger needs a job beside it")
 	}
-	filter := engine.RunFilter{
+	filter := store.RunFilter{
 		Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
 		Paged: true,
 	}
@@ -41,22 +41,22 @@ func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error
 		err = s.refuseUnknown(ctx, q.Job, q.Trigger)
 	}
 	page := api.RunPage{Runs: api.RunsOf(records[:min(len(records), q.Limit)])}
-	if core.PageIsFull(records, filter.Limit) {
+	if model.PageIsFull(records, filter.Limit) {
 		page.Next = page.Runs[len(page.Runs)-1].Run
 	}
 	return page, err
 }
 
 // boundedHistory is for one request that reads many records, and can do without their inputs.
-func (s *Server) boundedHistory() engine.History { return &engine.BoundedHistory{History: s.History} }
+func (s *Server) boundedHistory() store.History { return &store.BoundedHistory{History: s.History} }
 
 // refuseUnknown tells a misspelt job or trigger from one that has no such records.
 func (s *Server) refuseUnknown(ctx context.Context, job, trigger string) error {
-	records, err := s.History.Runs(ctx, engine.RunFilter{Job: job, Trigger: trigger, Limit: 1})
+	records, err := s.History.Runs(ctx, store.RunFilter{Job: job, Trigger: trigger, Limit: 1})
 	if err != nil || len(records) > 0 {
 		return err
 	}
-	answer, err := why.AskJob(ctx, s.Scheduler, core.Query{Job: job})
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job})
 	if err != nil || trigger == "" {
 		return err
 	}
@@ -72,18 +72,18 @@ func (s *Server) run(ctx context.Context, in *runPath) (api.Run, error) {
 	return api.RunOf(&record), err
 }
 
-func (s *Server) record(ctx context.Context, run string) (core.Run, error) {
+func (s *Server) record(ctx context.Context, run string) (model.Run, error) {
 	id, ok := event.ParseRunID(run)
 	if ok {
-		if record, err := s.History.Run(ctx, id); !errors.Is(err, engine.ErrNoRun) {
+		if record, err := s.History.Run(ctx, id); !errors.Is(err, store.ErrNoRun) {
 			return record, err
 		}
 	}
-	return core.Run{}, fail(http.StatusNotFound, "history has no run %q, or has pruned it; `sidereal runs` lists what it has", run)
+	return model.Run{}, fail(http.StatusNotFound, "history has no run %q, or has pruned it; `sidereal runs` lists what it has", run)
 }
 
 // eachPage reads all the records that the filter picks, until use returns false.
-func (s *Server) eachPage(ctx context.Context, filter engine.RunFilter, use func([]core.Run) (more bool, err error)) error {
+func (s *Server) eachPage(ctx context.Context, filter store.RunFilter, use func([]model.Run) (more bool, err error)) error {
 	filter.Limit = 1000
-	return engine.EachPage(ctx, s.History, filter, use)
+	return store.EachPage(ctx, s.History, filter, use)
 }

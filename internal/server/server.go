@@ -16,6 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
@@ -34,7 +35,7 @@ const (
 
 // Node is the process that answers, as distinct from the scheduler that it is part of.
 type Node interface {
-	Pulse() engine.Pulse
+	Pulse() engine.Health
 	Setup() Setup
 	// Live returns the kept output so far of a run that is in progress here.
 	Live(run event.RunID) ([]byte, bool)
@@ -61,7 +62,7 @@ type Setup struct {
 // Options are a Server's parts. All are needed.
 type Options struct {
 	Scheduler engine.Scheduler
-	History   engine.History
+	History   store.History
 	Node      Node
 	// Feed has the events to stream, and Record gets one for each action.
 	Feed   *Feed

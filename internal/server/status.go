@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -20,7 +20,7 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 	if cause := unanswerable(&pulse); cause != "" {
 		return api.Status{}, fail(http.StatusServiceUnavailable, "%s", cause)
 	}
-	answer, err := s.ask(ctx, core.Query{Overview: true})
+	answer, err := s.ask(ctx, model.Query{Overview: true})
 	if cause := s.Node.Pulse().Err; cause != nil && errors.Is(err, engine.ErrNoLeader) {
 		err = fmt.Errorf("this node cannot reach the store: %w", cause)
 	}
@@ -54,14 +54,14 @@ func (s *Server) status(ctx context.Context, _ *nothing) (api.Status, error) {
 }
 
 // nodesOf joins the leader's word on who gets runs with this node's roster, which is nil outside a cluster.
-func nodesOf(o *core.Overview, roster *engine.Roster) []api.Node {
+func nodesOf(o *model.Overview, roster *engine.Roster) []api.Node {
 	if roster == nil {
 		return []api.Node{{Name: o.Node, Leader: true, Ready: true}}
 	}
 	nodes := make([]api.Node, len(roster.Peers))
 	for i := range nodes {
 		p := &roster.Peers[i]
-		ready := slices.ContainsFunc(o.Members, func(m core.Member) bool { return m.Session == p.Session && m.Ready })
+		ready := slices.ContainsFunc(o.Members, func(m model.Member) bool { return m.Session == p.Session && m.Ready })
 		nodes[i] = api.Node{
 			Name: p.Node, Leader: p.Session == roster.Leader, Ready: ready && !p.Stopping && (p.Plugins == nil || len(p.Plugins) > 0),
 			SeenAt: stamp(p.Seen), Silent: !roster.Fresh(p), FileDiffers: p.Digest != roster.Digest,
@@ -71,7 +71,7 @@ func nodesOf(o *core.Overview, roster *engine.Roster) []api.Node {
 	return nodes
 }
 
-func (s *Server) illJobs(ctx context.Context, views []core.JobView) []api.Job {
+func (s *Server) illJobs(ctx context.Context, views []model.JobView) []api.Job {
 	jobs := make([]api.Job, len(views))
 	// The status matters most when the store is in trouble, so it does without what that cannot give.
 	readable := s.Node.Pulse().Err == nil
@@ -83,14 +83,14 @@ func (s *Server) illJobs(ctx context.Context, views []core.JobView) []api.Job {
 }
 
 func (s *Server) pools(ctx context.Context, _ *nothing) (api.Pools, error) {
-	answer, err := s.ask(ctx, core.Query{Overview: true})
+	answer, err := s.ask(ctx, model.Query{Overview: true})
 	if err != nil {
 		return api.Pools{}, err
 	}
 	return api.Pools{Pools: poolsOf(answer.Overview)}, nil
 }
 
-func poolsOf(o *core.Overview) []api.Pool {
+func poolsOf(o *model.Overview) []api.Pool {
 	pools := make([]api.Pool, len(o.Pools))
 	for i, p := range o.Pools {
 		pools[i] = api.Pool(p)

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -41,7 +41,7 @@ func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeli
 	perJob := min(q.PerJob, mostRecords/max(len(answer.Jobs), 1))
 	for i := range answer.Jobs {
 		job := &answer.Jobs[i]
-		records, err := history.Runs(ctx, engine.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: perJob + 1})
+		records, err := history.Runs(ctx, store.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: perJob + 1})
 		if err != nil {
 			return api.Timeline{}, err
 		}
@@ -55,7 +55,7 @@ func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeli
 	return timeline, nil
 }
 
-func comingTimes(job *core.JobView) []api.Time {
+func comingTimes(job *model.JobView) []api.Time {
 	times := []api.Time{}
 	for i := range job.Triggers {
 		t := &job.Triggers[i]

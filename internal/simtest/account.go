@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -27,7 +27,7 @@ type account struct {
 	// loaded is when the core says it was first loaded, and grids where it says
 	// that misfires restarted it.
 	loaded time.Time
-	grids  []core.Grid
+	grids  []model.Grid
 	// rewound says that a clock coming back has given it a different schedule.
 	rewound bool
 	ran     map[int64]bool
@@ -55,7 +55,7 @@ func (j *judge) openAccounts() {
 	}
 }
 
-func (j *judge) notePosition(p core.Position) {
+func (j *judge) notePosition(p model.Position) {
 	a := j.accounts[accountKey{p.Job, p.Schedule}]
 	if j.byID[p.ID] == nil && !a.loaded.IsZero() {
 		j.fail("%s lost its position", a)
@@ -75,12 +75,12 @@ func (j *judge) notePosition(p core.Position) {
 
 // settle checks the history as the store has it, once the faults have ended
 // and the engine has had time to catch up.
-func (j *judge) settle(ctx context.Context, history engine.History) error {
-	records, err := history.Runs(ctx, engine.RunFilter{})
+func (j *judge) settle(ctx context.Context, history store.History) error {
+	records, err := history.Runs(ctx, store.RunFilter{})
 	if err != nil {
 		return err
 	}
-	of := map[*account][]core.Run{}
+	of := map[*account][]model.Run{}
 	for _, record := range records {
 		inForce := slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return firstKey(job.Key) == firstKey(record.Job) })
 		if inForce && !slices.ContainsFunc(j.inForce.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
@@ -108,15 +108,15 @@ func (j *judge) settle(ctx context.Context, history engine.History) error {
 }
 
 // checkWithdrawn checks that a clock's jump has left no record that a future time did not run.
-func (j *judge) checkWithdrawn(a *account, record *core.Run) {
-	notRun := record.Status == core.Missed || record.Status == core.Skipped
+func (j *judge) checkWithdrawn(a *account, record *model.Run) {
+	notRun := record.Status == model.Missed || record.Status == model.Skipped
 	if notRun && !a.def.Schedule.Startup() && record.LastAt.After(j.node.Now) {
 		j.fail("%s still has a %s record (%s) for the future time %s", a, record.Status, record.Reason, record.LastAt)
 	}
 }
 
 // checkAlive checks that a clock's jump has not silenced a frequent, endless trigger.
-func (j *judge) checkAlive(a *account, records []core.Run) {
+func (j *judge) checkAlive(a *account, records []model.Run) {
 	spec := a.def.Schedule
 	if _, endless := spec.Bind(j.node.Now).Next(j.node.Now.AddDate(1, 0, 0)); !a.live || !endless || spec.MinGap() > 5*time.Minute || spec.MinGap() == 0 {
 		return
@@ -131,14 +131,14 @@ func (j *judge) checkAlive(a *account, records []core.Run) {
 }
 
 // checkAccounted checks that each of the trigger's times is in exactly one record.
-func (j *judge) checkAccounted(a *account, records []core.Run) {
+func (j *judge) checkAccounted(a *account, records []model.Run) {
 	due := j.node.Now.Add(-time.Hour)
 	if !a.live {
 		due = earliest(due, a.removed)
 	}
 	if len(a.grids) > 0 {
 		// What a jump left in the future is on a grid that a restart has since replaced.
-		records = slices.DeleteFunc(records, func(r core.Run) bool { return r.LastAt.After(j.node.Now) })
+		records = slices.DeleteFunc(records, func(r model.Run) bool { return r.LastAt.After(j.node.Now) })
 	}
 	horizon := due
 	for _, record := range records {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // brokenPlugin does not work on machine 0. Some of its processes lack it, and the others have a copy that cannot start.
@@ -26,7 +26,7 @@ func (p *process) health() wire.Health {
 }
 
 // checkPluginWorks applies once the faults have ended. Until then, there may be no node with a working copy.
-func (p *process) checkPluginWorks(start *core.Start) {
+func (p *process) checkPluginWorks(start *model.Start) {
 	if p.calm && slices.Contains(p.health().BrokenPlugins, start.Job.Plugin) {
 		p.fail("%s started on a node whose %s is broken", start.Job.Key, start.Job.Plugin)
 	}

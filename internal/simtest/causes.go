@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // counter is the state that every pretended run adds one to.
@@ -41,7 +41,7 @@ func newBooks() books {
 }
 
 // noteRequest checks a record that no schedule made, when it is first written.
-func (j *judge) noteRequest(record core.Run) {
+func (j *judge) noteRequest(record model.Run) {
 	j.tally.Requests++
 	if record.Key != "" {
 		key := [2]string{record.Job, record.Key}
@@ -56,8 +56,8 @@ func (j *judge) noteRequest(record core.Run) {
 }
 
 // noteOutcome notes what must follow from the end of a run that had begun.
-func (j *judge) noteOutcome(record core.Run) {
-	if record.Status == core.Succeeded {
+func (j *judge) noteOutcome(record model.Run) {
+	if record.Status == model.Succeeded {
 		j.successes[record.Job]++
 	}
 	for _, job := range j.inForce.Jobs {
@@ -74,7 +74,7 @@ func (j *judge) noteOutcome(record core.Run) {
 }
 
 // balance checks that an outcome, its state and the runs that follow from it came in one commit.
-func (j *judge) balance(changes *core.Changes) {
+func (j *judge) balance(changes *model.Changes) {
 	for _, data := range changes.Data {
 		j.state[data.Job] = countOf(data.JSON)
 	}
@@ -92,7 +92,7 @@ func (j *judge) balance(changes *core.Changes) {
 }
 
 // noteBegun checks that a job hears of a run again only if it asks for that.
-func (j *judge) noteBegun(start *core.Start) {
+func (j *judge) noteBegun(start *model.Start) {
 	key := attempt{start.Run, start.Attempt}
 	j.begun[key]++
 	if start.Attempt > 1 {

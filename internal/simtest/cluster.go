@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
@@ -86,7 +86,7 @@ func (w *world) play() {
 	}
 	w.pass(maxLag + 2*nodeTimeout) // The last fault may be a failover, and a restart that comes with it.
 	w.calm = true
-	w.processes[0].node.Do(core.Command{Verb: core.DoResume, Job: "*"})
+	w.processes[0].node.Do(model.Command{Verb: model.DoResume, Job: "*"})
 	w.checkLiveness()
 	w.settle()
 }
@@ -188,7 +188,7 @@ func (w *world) mishap() {
 		}
 	case 11:
 		w.edition = w.random.IntN(editions)
-		p.node.Propose(fileOf(w.edition), engine.Occasion(1+w.random.IntN(2)))
+		p.node.Propose(fileOf(w.edition), store.PublishMode(1+w.random.IntN(2)))
 	default:
 		p.stop()
 	}
@@ -199,7 +199,7 @@ func (w *world) skew() time.Duration { return time.Duration(w.random.IntN(3)-1) 
 
 // operate does what an operator or an application might.
 func (w *world) operate(p *process) {
-	ask := core.Command{Verb: core.DoTrigger, Job: "asked", Inputs: map[string]string{"n": strconv.Itoa(len(w.requests))}}
+	ask := model.Command{Verb: model.DoTrigger, Job: "asked", Inputs: map[string]string{"n": strconv.Itoa(len(w.requests))}}
 	switch roll := w.random.IntN(8); {
 	case roll < 3:
 		w.requests = append(w.requests, p.node.Do(ask))
@@ -209,7 +209,7 @@ func (w *world) operate(p *process) {
 		w.store.Submit(body)
 		w.requests = append(w.requests, nil)
 	default:
-		p.node.Do(core.Command{Verb: []core.Verb{core.DoCancel, core.DoPause, core.DoResume}[roll-5], Job: "skips"})
+		p.node.Do(model.Command{Verb: []model.Verb{model.DoCancel, model.DoPause, model.DoResume}[roll-5], Job: "skips"})
 	}
 	p.nudge()
 }
@@ -217,8 +217,8 @@ func (w *world) operate(p *process) {
 // editions is how many files there are. The last machine cannot parse the last.
 const editions = 4
 
-func fileOf(edition int) engine.File {
-	return engine.File{Digest: strconv.Itoa(edition), Source: []byte{byte(edition)}}
+func fileOf(edition int) store.ConfigFile {
+	return store.ConfigFile{Digest: strconv.Itoa(edition), Source: []byte{byte(edition)}}
 }
 
 // periods are the seconds between the times of the jobs that every edition has.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // maxLag is how far the replica may be behind.
@@ -23,12 +23,12 @@ type failovers struct {
 
 // storeView is what a process has seen of the store.
 type storeView struct {
-	sawCommit engine.CommitID
+	sawCommit store.CommitID
 	// syncs counts its heartbeats that reached the present server.
 	syncs int
 }
 
-func (p *process) noteView(view *engine.View) {
+func (p *process) noteView(view *store.ClusterView) {
 	p.sawCommit = view.Position.Commit
 	if view.Position.Server == p.store.Server() {
 		p.syncs++
@@ -68,7 +68,7 @@ func (w *world) failOver(outage time.Duration) {
 
 // hasUnseenLeader reports the case that the manual excludes: the replica has none
 // of a leader's commits, and the leader before it does not know that it was replaced.
-func (w *world) hasUnseenLeader(replica core.Ledger) bool {
+func (w *world) hasUnseenLeader(replica model.Ledger) bool {
 	if w.store.Ledger().Session == replica.Session {
 		return false
 	}

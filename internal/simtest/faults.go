@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -67,8 +67,8 @@ func (s *story) play(ctx context.Context) error {
 	}
 	s.calm, s.store.failures = true, 0
 	s.stepClock(-s.ahead)
-	s.node.Do(core.Command{Verb: core.DoStart})
-	s.node.Do(core.Command{Verb: core.DoResume, Job: "*"})
+	s.node.Do(model.Command{Verb: model.DoStart})
+	s.node.Do(model.Command{Verb: model.DoResume, Job: "*"})
 	if err := s.pass(ctx, 5*time.Hour); err != nil {
 		return err
 	}
@@ -120,7 +120,7 @@ func (s *story) mishap(ctx context.Context) error {
 
 // operate does what an operator or an application might.
 func (s *story) operate() {
-	c := core.Command{Job: fmt.Sprint("job", s.random.IntN(8))}
+	c := model.Command{Job: fmt.Sprint("job", s.random.IntN(8))}
 	if s.random.IntN(4) == 0 {
 		c.Job += renamedSuffix
 	}
@@ -129,18 +129,18 @@ func (s *story) operate() {
 	case roll < 4:
 		// Enough timers that the core cannot hold them all.
 		for range s.random.IntN(40) {
-			timer := core.Command{Verb: core.DoTrigger, Job: c.Job, Key: key(), At: s.node.Now.Add(s.upTo(time.Hour) - s.ahead)}
+			timer := model.Command{Verb: model.DoTrigger, Job: c.Job, Key: key(), At: s.node.Now.Add(s.upTo(time.Hour) - s.ahead)}
 			if s.largeInputs != nil {
 				timer.Inputs = randomInputs(s.largeInputs)
 			}
 			s.node.Do(timer)
 		}
 		s.queueLargeRequests()
-		c.Verb = core.DoTrigger
+		c.Verb = model.DoTrigger
 	case roll < 6:
-		c.Verb, c.Key = core.DoCancel, key()
+		c.Verb, c.Key = model.DoCancel, key()
 	default:
-		c.Verb = []core.Verb{core.DoCancel, core.DoPause, core.DoResume, core.DoStandby, core.DoStart, core.DoStart}[roll-6]
+		c.Verb = []model.Verb{model.DoCancel, model.DoPause, model.DoResume, model.DoStandby, model.DoStart, model.DoStart}[roll-6]
 	}
 	s.node.Do(c)
 }
@@ -153,7 +153,7 @@ func (s *story) queueLargeRequests() {
 	jobs := s.files.current.jobs
 	for i := range jobs[:min(len(jobs), 2)] {
 		for range 20 + s.largeInputs.IntN(30) {
-			s.node.Do(core.Command{Verb: core.DoTrigger, Job: jobs[i].key(), Inputs: randomInputs(s.largeInputs)})
+			s.node.Do(model.Command{Verb: model.DoTrigger, Job: jobs[i].key(), Inputs: randomInputs(s.largeInputs)})
 		}
 	}
 }
@@ -205,8 +205,8 @@ func (s *story) load() (*config.Config, error) {
 	return cfg, err
 }
 
-func (s *story) work(start *core.Start) (time.Duration, core.Result) {
-	done, asked := core.Result{Status: core.Succeeded}, len(start.Vetoes) > 0
+func (s *story) work(start *model.Start) (time.Duration, model.Result) {
+	done, asked := model.Result{Status: model.Succeeded}, len(start.Vetoes) > 0
 	if !asked {
 		done.State, _ = json.Marshal(counter{countOf(start.State) + 1})
 	}
@@ -214,11 +214,11 @@ func (s *story) work(start *core.Start) (time.Duration, core.Result) {
 	case s.calm:
 		return 0, done
 	case len(start.Inputs) > 0 && !asked && roll < 10:
-		return 0, core.Result{Status: core.Failed, Reason: event.ReasonError}
+		return 0, model.Result{Status: model.Failed, Reason: event.ReasonError}
 	case roll == 0:
-		return s.upTo(20 * time.Minute), core.Result{Status: core.Failed, Reason: event.ReasonError}
+		return s.upTo(20 * time.Minute), model.Result{Status: model.Failed, Reason: event.ReasonError}
 	case roll < 8 && asked:
-		return s.upTo(time.Second), core.Result{Status: core.Skipped, Error: "vetoed by guard"}
+		return s.upTo(time.Second), model.Result{Status: model.Skipped, Error: "vetoed by guard"}
 	default:
 		return s.upTo(time.Minute), done
 	}

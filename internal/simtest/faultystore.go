@@ -5,18 +5,18 @@ import (
 	"errors"
 	"math/rand/v2"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 var errInjected = errors.New("injected fault")
 
 // faultyStore fails its next few calls. Half of the commits that fail land all the same.
 type faultyStore struct {
-	engine.Store
+	store.Store
 	random   *rand.Rand
 	failures int
-	landed   func(changes *core.Changes, doubtful bool)
+	landed   func(changes *model.Changes, doubtful bool)
 }
 
 func (s *faultyStore) fails() bool {
@@ -24,14 +24,14 @@ func (s *faultyStore) fails() bool {
 	return s.failures >= 0
 }
 
-func (s *faultyStore) Load(ctx context.Context) (core.Snapshot, error) {
+func (s *faultyStore) Load(ctx context.Context) (model.Snapshot, error) {
 	if s.random.IntN(3) == 0 && s.fails() {
-		return core.Snapshot{}, errInjected
+		return model.Snapshot{}, errInjected
 	}
 	return s.Store.Load(ctx)
 }
 
-func (s *faultyStore) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+func (s *faultyStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	fails := s.fails()
 	if fails && s.random.IntN(2) == 0 {
 		return errInjected

@@ -8,6 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -59,15 +60,15 @@ func (f Forecast) Run(ctx context.Context) error {
 	return n.RunUntil(ctx, f.Until)
 }
 
-func (f Forecast) work(start *core.Start) (time.Duration, core.Result) {
+func (f Forecast) work(start *model.Start) (time.Duration, model.Result) {
 	if len(start.Vetoes) > 0 {
-		return 0, core.Result{Status: core.Succeeded}
+		return 0, model.Result{Status: model.Succeeded}
 	}
 	takes := f.Takes(start.Job)
 	if limit := start.Job.Timeout; limit > 0 && takes > limit {
-		return limit, core.Result{
-			Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + schedule.FormatDuration(limit),
+		return limit, model.Result{
+			Status: model.Failed, Reason: event.ReasonTimeout, Error: "timed out after " + schedule.FormatDuration(limit),
 		}
 	}
-	return takes, core.Result{Status: core.Succeeded}
+	return takes, model.Result{Status: model.Succeeded}
 }

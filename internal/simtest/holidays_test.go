@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -21,9 +22,9 @@ func TestRestartWithOtherHolidaysRunsEachTimeOnce(t *testing.T) {
 				for stop := first.Add(time.Hour); stop.Day() < 11; stop = stop.Add(6 * time.Hour) {
 					var runs []time.Time
 					node := &Node{Name: "one", Store: memory.New(), Now: first, Acted: func(*core.Batch) {}}
-					node.Work = func(start *core.Start) (time.Duration, core.Result) {
+					node.Work = func(start *model.Start) (time.Duration, model.Result) {
 						runs = append(runs, start.ScheduledAt)
-						return 0, core.Result{Status: core.Succeeded}
+						return 0, model.Result{Status: model.Succeeded}
 					}
 					runWithHolidays(t, node, places[0], move, stop)
 					node.Crash()

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // inputName is the input that every job of a story declares.
@@ -24,14 +24,14 @@ func randomInputs(random *rand.Rand) map[string]string {
 
 // checkInputs checks that a record keeps the inputs that it was queued with, and
 // that a follower gets those of a run that ended in the same commit.
-func (j *judge) checkInputs(changes *core.Changes) {
+func (j *judge) checkInputs(changes *model.Changes) {
 	ended := map[int]bool{}
 	for i := range changes.Runs {
 		record := &changes.Runs[i]
 		inputs := inputsOf(record)
 		old, known := j.inputs[record.ID]
 		// A request is replaced when its key is used again.
-		replaceable := record.Status == core.Queued && record.Key != ""
+		replaceable := record.Status == model.Queued && record.Key != ""
 		switch {
 		case record.InputsOmitted():
 			j.fail("%s was committed without its inputs", record.Job)
@@ -54,7 +54,7 @@ func (j *judge) checkStartInputs(run event.RunID, job string, inputs map[string]
 	}
 }
 
-func inputsOf(record *core.Run) map[string]string {
+func inputsOf(record *model.Run) map[string]string {
 	if record.Detail == nil {
 		return nil
 	}

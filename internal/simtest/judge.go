@@ -8,6 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Tally counts what a story held, to show that its checks had something to check.
@@ -27,8 +28,8 @@ type judge struct {
 	// offered is the config last handed to the engine, and inForce the one it last committed.
 	offered, inForce *config.Config
 	accounts         map[accountKey]*account
-	byID             map[core.TriggerID]*account
-	records          map[event.RunID]core.Run
+	byID             map[model.TriggerID]*account
+	records          map[event.RunID]model.Run
 	inputs           map[event.RunID]map[string]string
 	// going are the runs in progress, each with its pool.
 	going map[event.RunID]runningIn
@@ -49,9 +50,9 @@ type jobTime struct {
 
 func newJudge(node *Node) *judge {
 	return &judge{
-		node: node, books: newBooks(), accounts: map[accountKey]*account{}, byID: map[core.TriggerID]*account{},
+		node: node, books: newBooks(), accounts: map[accountKey]*account{}, byID: map[model.TriggerID]*account{},
 		inputs:  map[event.RunID]map[string]string{},
-		records: map[event.RunID]core.Run{}, going: map[event.RunID]runningIn{}, ran: map[jobTime]map[*account]bool{},
+		records: map[event.RunID]model.Run{}, going: map[event.RunID]runningIn{}, ran: map[jobTime]map[*account]bool{},
 	}
 }
 
@@ -64,7 +65,7 @@ func (j *judge) fail(format string, args ...any) {
 func (j *judge) crashed() { clear(j.going) }
 
 // committed sees each commit that lands, whether or not the engine is told so.
-func (j *judge) committed(changes *core.Changes, doubtful bool) {
+func (j *judge) committed(changes *model.Changes, doubtful bool) {
 	changes = underFirstKeys(changes)
 	if doubtful {
 		j.tally.Doubtful++
@@ -87,7 +88,7 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 		j.noteRecord(record)
 	}
 	for _, id := range changes.Withdrawn {
-		if record := j.records[id]; record.Status != core.Missed && record.Status != core.Skipped {
+		if record := j.records[id]; record.Status != model.Missed && record.Status != model.Skipped {
 			j.fail("a %s record was withdrawn", record.Status)
 		}
 		delete(j.records, id)
@@ -96,49 +97,49 @@ func (j *judge) committed(changes *core.Changes, doubtful bool) {
 	j.balance(changes)
 }
 
-func (j *judge) noteRecord(record core.Run) {
+func (j *judge) noteRecord(record model.Run) {
 	old, known := j.records[record.ID]
 	if known && old.Status.Final() && reflect.DeepEqual(old, record) {
 		return // A rename has moved it.
 	}
 	j.records[record.ID] = record
-	if key := [2]string{record.Job, record.Key}; record.Status == core.Cancelled && record.StartedAt.IsZero() && j.keys[key] == record.ID {
+	if key := [2]string{record.Job, record.Key}; record.Status == model.Cancelled && record.StartedAt.IsZero() && j.keys[key] == record.ID {
 		delete(j.keys, key)
 	}
 	if known && old.Status.Final() && (old.Status != record.Status || !old.StartedAt.IsZero()) {
 		j.fail("%s's outcome changed from %s to %s", record.Job, old.Status, record.Status)
 	}
-	if record.Status.Final() && record.Status != core.Succeeded && record.Reason == "" {
+	if record.Status.Final() && record.Status != model.Succeeded && record.Reason == "" {
 		j.fail("%s is %s for no reason", record.Job, record.Status)
 	}
 	if !known && record.TriggerID == 0 {
 		j.noteRequest(record)
 	}
-	if known && !old.Status.Final() && record.Status.Final() && record.Status != core.Skipped && record.Attempt > 0 {
+	if known && !old.Status.Final() && record.Status.Final() && record.Status != model.Skipped && record.Attempt > 0 {
 		j.noteOutcome(record)
 	}
 	switch record.Status {
-	case core.Running:
+	case model.Running:
 		// A timer that was queued again has already been due, even if the clock has since been set back.
-		timer := old.Status == core.Queued && old.Trigger == core.LabelTimer && old.Detail.Try == 0
+		timer := old.Status == model.Queued && old.Trigger == model.LabelTimer && old.Detail.Try == 0
 		if (!known || timer) && record.ScheduledAt.After(j.node.Now) {
 			j.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
 		}
 		if !known {
 			j.noteRun(record)
 		}
-	case core.Cancelled:
+	case model.Cancelled:
 		j.tally.Cancelled++
-	case core.Missed:
+	case model.Missed:
 		j.tally.Missed++
-	case core.Skipped:
+	case model.Skipped:
 		j.tally.Skipped++
-		if a := j.byID[record.TriggerID]; a != nil && old.Status == core.Running {
+		if a := j.byID[record.TriggerID]; a != nil && old.Status == model.Running {
 			// It was vetoed, and so did not run after all.
 			delete(a.ran, record.ScheduledAt.UnixMilli())
 			delete(j.ran, jobTime{record.Job, record.ScheduledAt.UnixMilli()})
 		}
-	case core.Interrupted:
+	case model.Interrupted:
 		j.tally.Interrupted++
 		if _, going := j.going[record.ID]; going {
 			j.fail("%s is recorded as interrupted while it runs", record.Job)
@@ -148,7 +149,7 @@ func (j *judge) noteRecord(record core.Run) {
 
 // noteRun checks that no time runs twice: not for one trigger, and not for one
 // job unless two triggers that it had at once both name the time.
-func (j *judge) noteRun(record core.Run) {
+func (j *judge) noteRun(record model.Run) {
 	a, key := j.byID[record.TriggerID], jobTime{record.Job, record.ScheduledAt.UnixMilli()}
 	if !a.live {
 		j.fail("%s ran while out of the config", a)
@@ -178,7 +179,7 @@ func (j *judge) noteRun(record core.Run) {
 // acted sees each batch that the engine acts on.
 func (j *judge) acted(batch *core.Batch) {
 	for _, record := range batch.Changes.Runs {
-		if record.Status != core.Running || record.Session == 0 {
+		if record.Status != model.Running || record.Session == 0 {
 			delete(j.going, record.ID)
 		}
 	}
@@ -191,7 +192,7 @@ func (j *judge) acted(batch *core.Batch) {
 		if before, cleared := j.going[start.Run]; cleared && !before.asking {
 			continue // It has had its slot since its vetoes were asked.
 		}
-		if j.records[start.Run].Status != core.Running {
+		if j.records[start.Run].Status != model.Running {
 			j.fail("%s started before its commit", start.Job.Key)
 		}
 		job := firstKey(start.Job.Key)

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // moment is when a fault strikes.
@@ -38,7 +38,7 @@ func (p *process) spring(at moment) {
 
 // link is a process's way to the store. Calls take time, and they or their replies are lost or held up.
 type link struct {
-	engine.Cluster
+	store.Cluster
 	p *process
 }
 
@@ -75,7 +75,7 @@ func (l *link) write(before moment, do func() (moment, error)) error {
 	return l.call(before, l.committing(do))
 }
 
-func (l *link) hint(h engine.Hint) {
+func (l *link) hint(h store.Hint) {
 	for _, p := range l.p.processes {
 		if p.hints && !p.dead && !p.cutUntil.After(p.now) {
 			p.hinted = append(p.hinted, h)
@@ -84,13 +84,13 @@ func (l *link) hint(h engine.Hint) {
 	}
 }
 
-func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, err error) {
+func (l *link) Sync(ctx context.Context, r *store.Heartbeat) (view *store.ClusterView, err error) {
 	if !l.carry(len(r.Letter)) {
 		return nil, errInjected
 	}
 	err = l.write(never, func() (_ moment, err error) {
 		if view, err = l.Cluster.Sync(ctx, r); r.Letter != nil {
-			l.hint(engine.Hint{Leader: true})
+			l.hint(store.Hint{Leader: true})
 		}
 		if err == nil && len(view.Messages) > 0 {
 			return afterClaim, nil
@@ -106,7 +106,7 @@ func (l *link) Sync(ctx context.Context, r *engine.Report) (view *engine.View, e
 	return view, err
 }
 
-func (l *link) Elect(ctx context.Context, session core.Session, lease time.Duration) (epoch engine.Epoch, err error) {
+func (l *link) Elect(ctx context.Context, session model.Session, lease time.Duration) (epoch store.Epoch, err error) {
 	err = l.write(never, func() (_ moment, err error) {
 		epoch, err = l.Cluster.Elect(ctx, session, lease)
 		return never, err
@@ -114,7 +114,7 @@ func (l *link) Elect(ctx context.Context, session core.Session, lease time.Durat
 	return epoch, err
 }
 
-func (l *link) Load(ctx context.Context) (snapshot core.Snapshot, err error) {
+func (l *link) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
 	err = l.call(never, func() (_ moment, err error) {
 		snapshot, err = l.Cluster.Load(ctx)
 		return never, err
@@ -122,7 +122,7 @@ func (l *link) Load(ctx context.Context) (snapshot core.Snapshot, err error) {
 	return snapshot, err
 }
 
-func (l *link) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
+func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	// The core reuses these lists, and the call may outlast its step.
 	sent, c := *d, *d.Changes
 	sent.Changes, c.Jobs, c.Runs, c.Positions = &c, slices.Clone(c.Jobs), slices.Clone(c.Runs), slices.Clone(c.Positions)
@@ -137,13 +137,13 @@ func (l *link) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisio
 		}
 		l.p.noteRestore()
 		for _, message := range sent.Messages {
-			l.hint(engine.Hint{Session: message.To})
+			l.hint(store.Hint{Session: message.To})
 		}
 		return afterCommit, err
 	})
 }
 
-func (l *link) Propose(ctx context.Context, file engine.File, on engine.Occasion) (number int64, err error) {
+func (l *link) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
 	err = l.write(never, func() (_ moment, err error) {
 		number, err = l.Cluster.Propose(ctx, file, on)
 		return never, err
@@ -151,6 +151,6 @@ func (l *link) Propose(ctx context.Context, file engine.File, on engine.Occasion
 	return number, err
 }
 
-func (l *link) Leave(ctx context.Context, session core.Session) error {
+func (l *link) Leave(ctx context.Context, session model.Session) error {
 	return l.write(never, func() (moment, error) { return never, l.Cluster.Leave(ctx, session) })
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // retryAfter is how long a node waits after a failed commit.
@@ -19,16 +21,16 @@ const retryAfter = time.Second
 // Node is an engine whose clock and runs are pretended. It starts out stopped.
 type Node struct {
 	Name  string
-	Store engine.Store
+	Store store.Store
 	// Now is what its clock shows. Setting it steps the clock.
 	Now time.Time
 	// Work says how long a run takes and how it ends.
-	Work func(*core.Start) (time.Duration, core.Result)
+	Work func(*model.Start) (time.Duration, model.Result)
 	// Acted sees each batch once it is committed.
 	Acted func(*core.Batch)
 
 	machine *engine.Machine // Nil while stopped.
-	session core.Session
+	session model.Session
 	inbox   engine.Inbox
 	// uptime is the clock that cannot be stepped.
 	uptime  time.Duration
@@ -38,7 +40,7 @@ type Node struct {
 
 type pretendRun struct {
 	ends   time.Duration
-	result core.Result
+	result model.Result
 }
 
 // Start boots an engine with cfg. It makes no step until time is run.
@@ -66,13 +68,13 @@ func (n *Node) Up() bool { return n.machine != nil }
 func (n *Node) Load(cfg *config.Config) { n.inbox.Config = cfg }
 
 // Do hands the engine a command. Its reply comes with a batch.
-func (n *Node) Do(command core.Command) { n.inbox.Commands = append(n.inbox.Commands, command) }
+func (n *Node) Do(command model.Command) { n.inbox.Commands = append(n.inbox.Commands, command) }
 
 // Inputs are those of its next step, for the caller to add to.
 func (n *Node) Inputs() *core.Inputs { return &n.inbox.Inputs }
 
 // Answer says how things stand.
-func (n *Node) Answer(query core.Query) core.Answer { return n.machine.State().Answer(query) }
+func (n *Node) Answer(query model.Query) model.Answer { return n.machine.State().Answer(query) }
 
 // Stop tells the engine to start nothing more.
 func (n *Node) Stop() { n.inbox.Stop = true }
@@ -125,7 +127,7 @@ func (n *Node) turn(ctx context.Context) {
 	}
 	for _, cancel := range batch.Cancels {
 		if i := slices.IndexFunc(n.running, func(r pretendRun) bool { return r.result.Run == cancel.Run }); i >= 0 && cancel.Session == n.machine.State().Session {
-			result := core.Result{Ticket: n.running[i].result.Ticket, Status: core.Cancelled, Reason: cancel.Reason}
+			result := model.Result{Ticket: n.running[i].result.Ticket, Status: model.Cancelled, Reason: cancel.Reason}
 			n.running = append(slices.Delete(n.running, i, i+1), pretendRun{n.uptime, result})
 		}
 	}

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // process is one life of a node. It is a coroutine that gives way whenever it
@@ -28,7 +29,7 @@ type process struct {
 	wakeAt time.Time
 	// idle says that it waits for mail, and not for the store.
 	idle, stopping, dead bool
-	hinted               []engine.Hint
+	hinted               []store.Hint
 
 	// Its uptime counts from born, which a suspend moves. Its wall clock is off by skew.
 	born time.Time
@@ -37,7 +38,7 @@ type process struct {
 	storeView
 
 	going []*execution
-	done  []core.Result
+	done  []model.Result
 	// leasedUntil is when its plugins end their leased runs by themselves.
 	leasedUntil time.Time
 }
@@ -50,7 +51,7 @@ func (w *world) boot(machine int) {
 	}
 	p.node = engine.NewNode(engine.NodeOptions{
 		Name: p.name, Store: &link{w.store, p}, Events: w, Start: p.start, Cancel: p.cancelRun, Clock: p.clock, BatchBytes: batchBytes,
-		NewSession: func() core.Session { return core.Session(w.random.Uint64() | 1) },
+		NewSession: func() model.Session { return model.Session(w.random.Uint64() | 1) },
 		Membership: engine.Membership{
 			File: fileOf(w.edition), Config: w.config(w.edition), LeaderLease: leaderLease, NodeTimeout: nodeTimeout, Health: p.health,
 			Plugins: func() []string { return p.plugins }, Renewed: func(left time.Duration) { p.leasedUntil = w.now.Add(left * 9 / 10) },
@@ -132,7 +133,7 @@ func (p *process) stop() {
 func (p *process) restart(after time.Duration) {
 	p.troubled[p.name] = true
 	for len(p.going) > 0 {
-		p.finish(p.going[0], core.Result{Status: core.Interrupted})
+		p.finish(p.going[0], model.Result{Status: model.Interrupted})
 	}
 	p.replace(after)
 }
@@ -161,14 +162,14 @@ func (p *process) freeze(d time.Duration, suspend bool) {
 	}
 }
 
-func (p *process) start(start core.Start) {
+func (p *process) start(start model.Start) {
 	if p.dead {
 		return
 	}
 	p.checkPluginWorks(&start)
 	e := p.begin(p, &start)
 	p.going = append(p.going, e)
-	takes, result := p.upTo(time.Second), core.Result{Status: core.Succeeded}
+	takes, result := p.upTo(time.Second), model.Result{Status: model.Succeeded}
 	switch roll := p.random.IntN(20); {
 	case start.Job.Key == burstJob:
 		takes, result = p.burstResult()
@@ -177,11 +178,11 @@ func (p *process) start(start core.Start) {
 	case roll == 0:
 		takes = p.upTo(2 * nodeTimeout)
 	case roll < 3:
-		result = core.Result{Status: core.Failed, Reason: event.ReasonError}
+		result = model.Result{Status: model.Failed, Reason: event.ReasonError}
 	case roll < 8 && e.asking:
-		result = core.Result{Status: core.Skipped, Error: "vetoed by guard"}
+		result = model.Result{Status: model.Skipped, Error: "vetoed by guard"}
 	}
-	if result.Status == core.Succeeded && e.counts {
+	if result.Status == model.Succeeded && e.counts {
 		result.State, _ = json.Marshal(counter{e.saw + 1})
 	}
 	p.after(takes, func() { p.finish(e, result) })
@@ -194,7 +195,7 @@ func (p *process) start(start core.Start) {
 func (p *process) holdToLease(e *execution, ends time.Time) {
 	if !p.leasedUntil.After(p.now) {
 		p.troubled[p.name] = p.troubled[p.name] || e.status == ""
-		p.finish(e, core.Result{Status: core.Interrupted, Reason: event.ReasonCrash})
+		p.finish(e, model.Result{Status: model.Interrupted, Reason: event.ReasonCrash})
 	} else if p.leasedUntil.Before(ends) {
 		p.after(p.leasedUntil.Sub(p.now), func() {
 			// Only a frozen engine is excused from ending its runs itself.
@@ -206,9 +207,9 @@ func (p *process) holdToLease(e *execution, ends time.Time) {
 }
 
 func (p *process) cancelRun(run event.RunID, reason event.Reason) {
-	result := core.Result{Status: core.Cancelled, Reason: reason}
+	result := model.Result{Status: model.Cancelled, Reason: reason}
 	if reason == event.ReasonShutdown {
-		result.Status, p.troubled[p.name] = core.Interrupted, true
+		result.Status, p.troubled[p.name] = model.Interrupted, true
 	}
 	for _, e := range p.going {
 		if e.ticket.Run == run {
@@ -217,7 +218,7 @@ func (p *process) cancelRun(run event.RunID, reason event.Reason) {
 	}
 }
 
-func (p *process) finish(e *execution, result core.Result) {
+func (p *process) finish(e *execution, result model.Result) {
 	if e.status != "" {
 		return
 	}

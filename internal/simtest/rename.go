@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // renamedSuffix ends the key of a job that an edit has renamed.
@@ -14,7 +14,7 @@ const renamedSuffix = "-renamed"
 func firstKey(key string) string { return strings.TrimSuffix(key, renamedSuffix) }
 
 // underFirstKeys returns the changes as they would be if no job had been renamed.
-func underFirstKeys(changes *core.Changes) *core.Changes {
+func underFirstKeys(changes *model.Changes) *model.Changes {
 	c := *changes
 	c.Runs = slices.Clone(c.Runs)
 	for i := range c.Runs {

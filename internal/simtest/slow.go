@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Sizes and rates are about a thousandth of the real ones, which keeps the simulator fast.
@@ -81,7 +81,7 @@ func (l *link) carry(bytes int) bool {
 	return takes <= syncTimeout
 }
 
-func viewSize(view *engine.View) (size int) {
+func viewSize(view *store.ClusterView) (size int) {
 	for _, message := range view.Messages {
 		size += len(message.Body)
 	}
@@ -92,7 +92,7 @@ func viewSize(view *engine.View) (size int) {
 }
 
 // upload waits for a decision to be sent. That has no time limit, and the leader's heartbeats go on beside it.
-func (l *link) upload(ctx context.Context, d *engine.Decision) {
+func (l *link) upload(ctx context.Context, d *store.Decision) {
 	const tick = 200 * time.Millisecond
 	size := 0
 	for _, message := range d.Messages {
@@ -108,9 +108,9 @@ func (l *link) upload(ctx context.Context, d *engine.Decision) {
 }
 
 // burstResult returns how long a run of burstJob takes, and its result.
-func (w *world) burstResult() (time.Duration, core.Result) {
+func (w *world) burstResult() (time.Duration, model.Result) {
 	const together = 2 * time.Second
-	return w.now.Add(together).Truncate(together).Sub(w.now), core.Result{Status: core.Succeeded, Output: make([]byte, largeOutput)}
+	return w.now.Add(together).Truncate(together).Sub(w.now), model.Result{Status: model.Succeeded, Output: make([]byte, largeOutput)}
 }
 
 // playSlowPhase checks that slow commits or slow links, with no other fault, delay a burst of runs and do not stop it.
@@ -125,10 +125,10 @@ func (w *world) playSlowPhase() {
 		}
 	}
 	for i := range burstRuns {
-		w.processes[0].node.Do(core.Command{Verb: core.DoTrigger, Job: burstJob, Inputs: map[string]string{"n": strconv.Itoa(i)}})
+		w.processes[0].node.Do(model.Command{Verb: model.DoTrigger, Job: burstJob, Inputs: map[string]string{"n": strconv.Itoa(i)}})
 	}
 	succeeded := func() int {
-		records, _ := w.store.Runs(w.ctx, engine.RunFilter{Job: burstJob, Status: core.Succeeded})
+		records, _ := w.store.Runs(w.ctx, store.RunFilter{Job: burstJob, Status: model.Succeeded})
 		return len(records)
 	}
 	if !w.passUntil(w.now.Add(burstTime), func() bool { return succeeded() == burstRuns }) {
@@ -159,7 +159,7 @@ func (w *world) checkLiveness() {
 	w.pass(calmFor)
 	snapshot, _ := w.store.Load(w.ctx)
 	for _, job := range jobs {
-		paused := slices.ContainsFunc(snapshot.Jobs, func(state core.JobState) bool { return state.Key == job && state.Paused })
+		paused := slices.ContainsFunc(snapshot.Jobs, func(state model.JobRecord) bool { return state.Key == job && state.Paused })
 		if !paused && !w.passUntil(deadline, func() bool { return len(w.executions[job]) > before[job] }) {
 			w.fail("%s did not run again within %s of the last fault", job, recoveryTime)
 		}

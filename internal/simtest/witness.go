@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // ClusterTally counts what a cluster's story held, to show that its checks had something to check.
@@ -30,7 +30,7 @@ type witness struct {
 	executions map[string][]*execution
 	last       map[occasion]*execution
 	// requests has the replies to each that was made, by its input. An application's is nil.
-	requests []<-chan []core.Reply
+	requests []<-chan []model.Reply
 	// troubled are the nodes that were killed or long out of touch. No other may lose a run.
 	troubled map[string]bool
 	// disturbed are those that were frozen or had their clock set, which blurs their times.
@@ -47,7 +47,7 @@ type occasion struct {
 
 // execution is one call of a job, or of its vetoes.
 type execution struct {
-	ticket      core.Ticket
+	ticket      model.Ticket
 	node        string
 	scheduledAt time.Time
 	attempt     int
@@ -58,7 +58,7 @@ type execution struct {
 	// unreported says that the store was restored without word from its node.
 	unreported bool
 	// status is empty until it has ended.
-	status core.Status
+	status model.Status
 	ended  time.Time
 }
 
@@ -95,13 +95,13 @@ func (w *world) Publish(events ...event.Event) {
 }
 
 // begin checks a start against all that has run so far.
-func (w *world) begin(p *process, start *core.Start) *execution {
+func (w *world) begin(p *process, start *model.Start) *execution {
 	job := start.Job
 	e := &execution{ticket: start.Ticket, node: p.name, scheduledAt: start.ScheduledAt, attempt: start.Attempt, asking: len(start.Vetoes) > 0}
 	switch record, _ := w.store.Run(w.ctx, start.Run); {
 	case start.ScheduledAt.After(w.now):
 		w.fail("%s started before its time, %s", job.Key, start.ScheduledAt)
-	case p.syncs > 0 && (record.Status != core.Running || record.Session != start.Session):
+	case p.syncs > 0 && (record.Status != model.Running || record.Session != start.Session):
 		w.fail("%s started while the store does not give it to %s", job.Key, p.name)
 	case p.plugins != nil && !slices.Contains(p.plugins, job.Plugin):
 		w.fail("%s started on a node with no %s", job.Key, job.Plugin)
@@ -123,7 +123,7 @@ func (w *world) begin(p *process, start *core.Start) *execution {
 	return e
 }
 
-func (w *world) checkOnce(start *core.Start, e *execution) {
+func (w *world) checkOnce(start *model.Start, e *execution) {
 	key := occasion{job: start.Job.Key, input: start.Inputs["n"], number: start.ScheduledAt.UnixMilli()}
 	if key.input != "" {
 		key.number = 0
@@ -134,7 +134,7 @@ func (w *world) checkOnce(start *core.Start, e *execution) {
 	case before == nil:
 	case before.ticket.Run == start.Run && start.Job.Recover && start.Recovering && w.lost(before.node):
 		w.tally.Recovered++
-	case before.ticket.Run == start.Run && before.status == core.Failed && start.Attempt == before.attempt+1:
+	case before.ticket.Run == start.Run && before.status == model.Failed && start.Attempt == before.attempt+1:
 	default:
 		w.fail("%s ran %s twice, on %s and then on %s", key.job, start.ScheduledAt, before.node, e.node)
 	}
@@ -150,11 +150,11 @@ func (w *world) lost(node string) bool {
 func (w *world) settle() {
 	snapshot, _ := w.store.Load(w.ctx)
 	for _, job := range snapshot.Jobs {
-		records, _ := w.store.Runs(w.ctx, engine.RunFilter{Job: job.Key})
+		records, _ := w.store.Runs(w.ctx, store.RunFilter{Job: job.Key})
 		slices.Reverse(records)
 		w.checkRecords(&job, records)
-		var state core.JobData
-		if i := slices.IndexFunc(snapshot.Data, func(d core.JobData) bool { return d.Job == job.Key }); i >= 0 {
+		var state model.UserState
+		if i := slices.IndexFunc(snapshot.Data, func(d model.UserState) bool { return d.Job == job.Key }); i >= 0 {
 			state = snapshot.Data[i]
 		}
 		if w.restoredAt.IsZero() { // Otherwise the last changes of a dead node are lost.
@@ -162,17 +162,17 @@ func (w *world) settle() {
 		}
 	}
 	for _, job := range slices.Sorted(maps.Keys(periods())) {
-		records, _ := w.store.Runs(w.ctx, engine.RunFilter{Job: job})
+		records, _ := w.store.Runs(w.ctx, store.RunFilter{Job: job})
 		w.checkAccounted(job, records)
 	}
-	records, _ := w.store.Runs(w.ctx, engine.RunFilter{Job: "asked"})
+	records, _ := w.store.Runs(w.ctx, store.RunFilter{Job: "asked"})
 	w.checkRequests(records)
 }
 
 // lately is the most that a calm cluster may be behind.
 const lately = 3 * time.Second
 
-func (w *world) checkRecords(job *core.JobState, records []core.Run) {
+func (w *world) checkRecords(job *model.JobRecord, records []model.Run) {
 	last := map[event.RunID]*execution{}
 	for _, e := range w.executions[job.Key] {
 		last[e.ticket.Run] = e
@@ -185,17 +185,17 @@ func (w *world) checkRecords(job *core.JobState, records []core.Run) {
 			if w.now.Sub(r.ScheduledAt) > lately && job.RemovedAt.IsZero() && !job.Paused {
 				w.fail("%s has no outcome for %s", r.Job, r.ScheduledAt)
 			}
-		case r.Status == core.Interrupted:
+		case r.Status == model.Interrupted:
 			w.tally.Interrupted++
 			// After a failover, only its node could have said that an offer was not claimed.
 			excused := e == nil && w.tally.Failovers > 0 || e != nil && e.unreported
 			if !w.troubled[r.Node] && !excused {
 				w.fail("%s for %s was interrupted on %s, where nothing went wrong", r.Job, r.ScheduledAt, r.Node)
 			}
-		case e == nil && (r.Status == core.Succeeded || r.Status == core.Failed && r.Job != "guarded"):
+		case e == nil && (r.Status == model.Succeeded || r.Status == model.Failed && r.Job != "guarded"):
 			w.fail("%s is recorded as %s for %s, and never ran", r.Job, r.Status, r.ScheduledAt)
-		case e == nil || e.unreported || r.Status == core.Cancelled || r.Reason == event.ReasonRemoved:
-		case r.Reason == event.ReasonRestored && r.Attempt > 0 && (e.status != core.Succeeded || w.gone(e.node)):
+		case e == nil || e.unreported || r.Status == model.Cancelled || r.Reason == event.ReasonRemoved:
+		case r.Reason == event.ReasonRestored && r.Attempt > 0 && (e.status != model.Succeeded || w.gone(e.node)):
 			// Its retry or recovery was skipped.
 		case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 			w.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
@@ -210,10 +210,10 @@ func (w *world) checkRecords(job *core.JobState, records []core.Run) {
 }
 
 // checkState checks that each success built on the one before.
-func (w *world) checkState(job string, count int, records []core.Run) {
+func (w *world) checkState(job string, count int, records []model.Run) {
 	succeeded := map[event.RunID]bool{}
 	for _, r := range records {
-		succeeded[r.ID] = r.Status == core.Succeeded
+		succeeded[r.ID] = r.Status == model.Succeeded
 	}
 	saw := map[event.RunID]int{}
 	for _, e := range w.executions[job] {
@@ -229,9 +229,9 @@ func (w *world) checkState(job string, count int, records []core.Run) {
 }
 
 // checkAccounted checks that each of a job's times is in exactly one record.
-func (w *world) checkAccounted(job string, records []core.Run) {
+func (w *world) checkAccounted(job string, records []model.Run) {
 	period := time.Duration(periods()[job]) * time.Second
-	slices.SortFunc(records, func(a, b core.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	slices.SortFunc(records, func(a, b model.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
 	next := w.firstLed.Add(period).Truncate(period)
 	if len(records) > 0 {
 		next = earliest(next, records[0].ScheduledAt)
@@ -248,7 +248,7 @@ func (w *world) checkAccounted(job string, records []core.Run) {
 }
 
 // checkRequests checks that none is on record twice, and each is that was committed or confirmed.
-func (w *world) checkRequests(records []core.Run) {
+func (w *world) checkRequests(records []model.Run) {
 	recorded := map[string]int{}
 	for _, r := range records {
 		// After a restore, an application's request can be skipped beside the record that its node reports.

@@ -18,12 +18,12 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Func begins an attempt's span, and returns its W3C traceparent. Neither it nor end ever waits.
-type Func = func(*core.Start) (traceParent string, end func(*core.Result))
+type Func = func(*model.Start) (traceParent string, end func(*model.Result))
 
 // Setup returns a nil Func unless traces are asked for. shutdown sends the last
 // spans, for as long as its context lasts. It is never nil.
@@ -74,7 +74,7 @@ func setting(suffix string) (name, value string) {
 
 type spans struct{ tracer trace.Tracer }
 
-func (s spans) begin(start *core.Start) (string, func(*core.Result)) {
+func (s spans) begin(start *model.Start) (string, func(*model.Result)) {
 	ctx, span := s.tracer.Start(context.Background(), start.Job.Key, trace.WithAttributes(
 		attribute.String("sidereal.job", start.Job.Key),
 		attribute.String("sidereal.trigger", start.Trigger),
@@ -85,12 +85,12 @@ func (s spans) begin(start *core.Start) (string, func(*core.Result)) {
 	))
 	headers := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, headers)
-	return headers.Get("traceparent"), func(result *core.Result) {
+	return headers.Get("traceparent"), func(result *model.Result) {
 		span.SetAttributes(attribute.String("sidereal.outcome", string(result.Status)))
 		if result.Reason != "" {
 			span.SetAttributes(attribute.String("sidereal.reason", string(result.Reason)))
 		}
-		if result.Status == core.Failed || result.Status == core.Interrupted {
+		if result.Status == model.Failed || result.Status == model.Interrupted {
 			span.SetStatus(codes.Error, result.Error)
 		}
 		span.End()

@@ -15,8 +15,8 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // setenv leaves only the given OTEL_ variables set.
@@ -32,8 +32,8 @@ func setenv(t *testing.T, variables ...string) {
 	}
 }
 
-func attempt() *core.Start {
-	return &core.Start{Ticket: core.Ticket{Run: event.FirstRunID}, Job: &config.Job{Key: "g/job"}, Trigger: "daily", Attempt: 2}
+func attempt() *model.Start {
+	return &model.Start{Ticket: model.Ticket{Run: event.FirstRunID}, Job: &config.Job{Key: "g/job"}, Trigger: "daily", Attempt: 2}
 }
 
 func TestOnlyWhatCanBeSentIsTraced(t *testing.T) {
@@ -73,7 +73,7 @@ func TestASpanReachesTheCollector(t *testing.T) {
 		t.Fatal(err)
 	}
 	parent, end := begin(attempt())
-	end(&core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: "timed out after 5s"})
+	end(&model.Result{Status: model.Failed, Reason: event.ReasonTimeout, Error: "timed out after 5s"})
 	if err := shutdown(t.Context()); err != nil || len(received) == 0 {
 		t.Fatalf("nothing came: %v", err)
 	}
@@ -113,7 +113,7 @@ func TestAStalledCollectorHoldsUpNoRun(t *testing.T) {
 	}
 	for range 10_000 {
 		_, end := begin(attempt())
-		end(&core.Result{Status: core.Succeeded})
+		end(&model.Result{Status: model.Succeeded})
 	}
 	<-asked
 	ctx, cancel := context.WithCancel(t.Context())

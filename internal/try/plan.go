@@ -14,8 +14,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
@@ -30,7 +30,7 @@ type Request struct {
 }
 
 // Plan returns the run that a request describes.
-func Plan(cfg *config.Config, req Request) (*core.Start, error) {
+func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	job, err := findJob(cfg, req.Job)
 	if err != nil {
 		return nil, err
@@ -40,8 +40,8 @@ func Plan(cfg *config.Config, req Request) (*core.Start, error) {
 	}
 	node, _ := os.Hostname() // It is only shown.
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	start := &core.Start{
-		Ticket: core.Ticket{Run: newRunID()}, Job: new(*job), Trigger: core.LabelManual, Data: job.Data, Inputs: req.Inputs,
+	start := &model.Start{
+		Ticket: model.Ticket{Run: newRunID()}, Job: new(*job), Trigger: model.LabelManual, Data: job.Data, Inputs: req.Inputs,
 		ScheduledAt: now, StartedAt: now, Attempt: 1, LastAttempt: true, Node: node,
 	}
 	start.Job.Ping = "" // A monitor must not take a try for the real thing.
@@ -95,7 +95,7 @@ func choicesOf(job *config.Job) (choices []choice) {
 }
 
 // pickTrigger takes the trigger that is named, or the watch that the file fits, or the only one.
-func pickTrigger(start *core.Start, req Request) error {
+func pickTrigger(start *model.Start, req Request) error {
 	all := choicesOf(start.Job)
 	left := slices.DeleteFunc(slices.Clone(all), func(c choice) bool { return req.Trigger != "" && c.label != req.Trigger })
 	if req.Trigger != "" && len(left) == 0 {
@@ -124,7 +124,7 @@ func pickTrigger(start *core.Start, req Request) error {
 }
 
 // pickWatch takes a file from anywhere, so that a sample need not lie where a scheduler would run it.
-func pickWatch(start *core.Start, choices []choice, req Request) error {
+func pickWatch(start *model.Start, choices []choice, req Request) error {
 	if choices = slices.DeleteFunc(choices, func(c choice) bool { return c.watch == nil }); len(choices) == 0 {
 		return fmt.Errorf("--file is for a watch trigger, and this run of %s has none", req.Job)
 	}
@@ -136,6 +136,6 @@ func pickWatch(start *core.Start, choices []choice, req Request) error {
 		return fmt.Errorf("--file: %w", err)
 	}
 	i := max(0, slices.IndexFunc(choices, func(c choice) bool { return watch.Matches(c.watch, path) }))
-	start.Trigger, start.Data, start.File = choices[i].label, choices[i].data, core.Path(path)
+	start.Trigger, start.Data, start.File = choices[i].label, choices[i].data, model.Path(path)
 	return nil
 }

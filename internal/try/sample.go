@@ -8,12 +8,12 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // pickEvent gives a listener something to hear, or a run to be asked about.
-func pickEvent(cfg *config.Config, start *core.Start, req Request) error {
+func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 	switch l := start.Job.Listener; {
 	case req.Event != "" && (l == nil || l.Veto):
 		return fmt.Errorf("--event is for a listener that has events, and %s has none", req.Job)
@@ -36,17 +36,17 @@ func pickEvent(cfg *config.Config, start *core.Start, req Request) error {
 // heardBy names a job and trigger that the listener follows, if the file has one.
 func heardBy(cfg *config.Config, l *config.Listener) (job, trigger string) {
 	for _, job := range cfg.Jobs {
-		for _, c := range append(choicesOf(job), choice{label: core.LabelManual}) {
+		for _, c := range append(choicesOf(job), choice{label: model.LabelManual}) {
 			if job.Listener == nil && l.Hears(job.Key, c.label) {
 				return job.Key, c.label
 			}
 		}
 	}
-	return "example", core.LabelManual
+	return "example", model.LabelManual
 }
 
 // sample is an event with the fields of a real one. It says what it is, since it may land in a real chat.
-func sample(cfg *config.Config, start *core.Start) *event.Event {
+func sample(cfg *config.Config, start *model.Start) *event.Event {
 	e := &event.Event{Time: start.StartedAt, Kind: event.Kind(start.Trigger)}
 	job, trigger := heardBy(cfg, start.Job.Listener)
 	noun, _, _ := strings.Cut(start.Trigger, ".")

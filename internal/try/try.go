@@ -13,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
@@ -22,10 +23,10 @@ import (
 
 // Run does what Plan returned. Output gets each line as it is printed, masked,
 // from any goroutine. The end of ctx cancels the run.
-func Run(ctx context.Context, cfg *config.Config, start *core.Start, output event.Sink) (core.Result, error) {
+func Run(ctx context.Context, cfg *config.Config, start *model.Start, output event.Sink) (model.Result, error) {
 	copies, err := os.MkdirTemp("", "sidereal-try-")
 	if err != nil {
-		return core.Result{}, err
+		return model.Result{}, err
 	}
 	defer os.RemoveAll(copies)
 	secrets := secret.New()
@@ -33,7 +34,7 @@ func Run(ctx context.Context, cfg *config.Config, start *core.Start, output even
 		CopyDir: copies, Builtins: builtin.Names(), Withheld: config.WithheldNames(cfg), OnOutput: worker.PluginOutput(secrets, output),
 	})
 	if err != nil {
-		return core.Result{}, err
+		return model.Result{}, err
 	}
 	defer plugins.Close()
 
@@ -47,10 +48,10 @@ func Run(ctx context.Context, cfg *config.Config, start *core.Start, output even
 	return <-done, nil
 }
 
-type reporter chan core.Result
+type reporter chan model.Result
 
-func (reporter) Progress(core.Output)      {}
-func (r reporter) Done(result core.Result) { r <- result }
+func (reporter) Progress(model.Output)      {}
+func (r reporter) Done(result model.Result) { r <- result }
 
 // picture answers a job's questions as a scheduler would that had just loaded the file.
 type picture struct {
@@ -64,20 +65,20 @@ func newPicture(ctx context.Context, cfg *config.Config) picture {
 			return nil, err
 		}
 		var inbox engine.Inbox
-		inbox.Config, inbox.Commands = cfg, []core.Command{{Verb: core.DoStandby}}
+		inbox.Config, inbox.Commands = cfg, []model.Command{{Verb: model.DoStandby}}
 		_, err = machine.Turn(ctx, time.Now(), &inbox)
 		return machine.State(), err
 	})}
 }
 
-func (p picture) Ask(_ context.Context, query core.Query) (core.Answer, error) {
+func (p picture) Ask(_ context.Context, query model.Query) (model.Answer, error) {
 	state, err := p.state()
 	if err != nil {
-		return core.Answer{}, err
+		return model.Answer{}, err
 	}
 	return state.Answer(query), nil
 }
 
-func (picture) Do(context.Context, ...core.Command) ([]core.Reply, error) {
+func (picture) Do(context.Context, ...model.Command) ([]model.Reply, error) {
 	return nil, errors.New("a try changes nothing")
 }

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
@@ -55,7 +55,7 @@ func TestAJobHasASchedulerToAsk(t *testing.T) {
 		t.Fatalf("planned %+v, %v", start, err)
 	}
 	got, err := Run(t.Context(), cfg, start, discard{})
-	if err != nil || got.Status != core.Succeeded || len(got.Commands) != 1 || got.Commands[0].NewTrigger.Name != "again" {
+	if err != nil || got.Status != model.Succeeded || len(got.Commands) != 1 || got.Commands[0].NewTrigger.Name != "again" {
 		t.Errorf("%+v, %v", got, err)
 	}
 }

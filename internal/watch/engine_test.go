@@ -10,17 +10,17 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
 // counter is a Runner whose runs succeed at once, and name their files.
 type counter chan string
 
-func (c counter) Start(start core.Start, to engine.Reporter) {
+func (c counter) Start(start model.Start, to engine.Reporter) {
 	c <- filepath.Base(string(start.File))
-	to.Done(core.Result{Ticket: start.Ticket, Status: core.Succeeded, FinishedAt: time.Now()})
+	to.Done(model.Result{Ticket: start.Ticket, Status: model.Succeeded, FinishedAt: time.Now()})
 }
 func (counter) Cancel(event.RunID, event.Reason) {}
 func (counter) Publish(...event.Event)           {}
@@ -119,7 +119,7 @@ func BenchmarkPoll(b *testing.B) {
 	s := &scanner{Watcher: &Watcher{hints: hints{off: true}}, seen: map[string]*record{}}
 	rules := []*rule{newRule(parse(b, dir, `jobs: [{name: job, command: x, watch: "*"}]`).Jobs[0].Watches[0])}
 	for path, f := range s.list(rules).files {
-		s.seen[path] = recordOf(core.SeenFile{Path: core.Path(path), Stamp: f.stamp()})
+		s.seen[path] = recordOf(model.SeenFile{Path: model.Path(path), Stamp: f.stamp()})
 	}
 	for b.Loop() {
 		s.round(b.Context(), rules)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // OtherPaths returns the paths that a file would have under the watches, if its
@@ -28,7 +28,7 @@ func OtherPaths(watches []*config.WatchFiles, path string) (paths []string) {
 
 // IsAt reports whether a path leads to a file that was seen at another path. The
 // watcher then does not queue the file again, so its request must use the new path.
-func IsAt(file core.SeenFile, path string) bool {
+func IsAt(file model.SeenFile, path string) bool {
 	info, err := os.Stat(path)
 	folder, folderErr := os.Stat(filepath.Dir(path))
 	was := recordOf(file)

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
@@ -50,7 +50,7 @@ func (f *found) stamp() string {
 	return fmt.Sprintf(stampFormat, f.version.size, f.version.modified, f.place.device, f.place.inode)
 }
 
-func recordOf(file core.SeenFile) *record {
+func recordOf(file model.SeenFile) *record {
 	r := &record{storedPaths: []string{string(file.Path)}}
 	_, _ = fmt.Sscanf(file.Stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.device, &r.place.inode) // Only stamp writes them.
 	return r
@@ -58,7 +58,7 @@ func recordOf(file core.SeenFile) *record {
 
 // findGone returns the files to forget. One that the globs no longer match is
 // remembered while it exists, so that undoing an edit runs nothing again.
-func (s *scanner) findGone(l *listing) (gone []core.SeenFile) {
+func (s *scanner) findGone(l *listing) (gone []model.SeenFile) {
 	now := time.Now()
 	for path, r := range s.seen {
 		if f, ok := l.files[path]; ok {
@@ -76,7 +76,7 @@ func (s *scanner) findGone(l *listing) (gone []core.SeenFile) {
 		before := r.gone
 		switch r.gone = l.wouldShow(filepath.Dir(path), r.place); {
 		case r.gone && before || now.Sub(r.away) > longAway:
-			gone = append(gone, core.SeenFile{Job: s.job, Path: core.Path(path)})
+			gone = append(gone, model.SeenFile{Job: s.job, Path: model.Path(path)})
 		case r.gone:
 			s.lookBy(now.Add(confirmAfter))
 		}

@@ -17,8 +17,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const settle = 5 * time.Second
@@ -35,18 +35,18 @@ type rig struct {
 	stop      func()
 
 	mu            sync.Mutex
-	seen          map[string]core.SeenFile
+	seen          map[string]model.SeenFile
 	ran, warnings []string
 	paused        string
 	// fault is what becomes of the next batch: "lost", or "late" to land only before the next command.
 	fault string
-	late  *core.Command
+	late  *model.Command
 }
 
 func scenario(t *testing.T, test func(*rig)) {
 	dir := filepath.Join(t.TempDir(), `.odd [a-z]*\`)
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, dir: dir, seen: map[string]core.SeenFile{}, stop: func() {}}
+		r := &rig{T: t, dir: dir, seen: map[string]model.SeenFile{}, stop: func() {}}
 		r.must(os.MkdirAll(r.path("in"), 0o700))
 		defer func() { r.stop() }()
 		test(r)
@@ -85,7 +85,7 @@ func (r *rig) restart() {
 	r.watch(r.globs...)
 }
 
-func (r *rig) Do(_ context.Context, commands ...core.Command) ([]core.Reply, error) {
+func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.late != nil {
@@ -94,17 +94,17 @@ func (r *rig) Do(_ context.Context, commands ...core.Command) ([]core.Reply, err
 	c, fault := &commands[0], r.fault
 	switch r.fault, r.late = "", nil; {
 	case c.Trigger == "watch "+r.paused && len(c.Files) > 0:
-		return []core.Reply{{Refusal: &core.Refusal{Fault: core.Conflict}}}, nil
+		return []model.Reply{{Refusal: &model.Refusal{Fault: model.Conflict}}}, nil
 	case fault == "":
 		r.apply(c)
-		return []core.Reply{{Changed: true}}, nil
+		return []model.Reply{{Changed: true}}, nil
 	case fault == "late":
 		r.late = c
 	}
 	return nil, errors.New("the store is down")
 }
 
-func (r *rig) apply(c *core.Command) {
+func (r *rig) apply(c *model.Command) {
 	for _, f := range c.Files {
 		if r.seen[string(f.Path)] = f; f.Stamp == "" {
 			delete(r.seen, string(f.Path))
@@ -116,7 +116,7 @@ func (r *rig) apply(c *core.Command) {
 	}
 }
 
-func (r *rig) Seen(context.Context, string) ([]core.SeenFile, error) {
+func (r *rig) Seen(context.Context, string) ([]model.SeenFile, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Values(r.seen)), nil

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 const (
@@ -42,7 +42,7 @@ func (s *scanner) load(ctx context.Context, via *rule) error {
 
 // report has the scheduler forget the files that have gone, and run those that
 // have settled, oldest first. What it refuses is left for another round.
-func (s *scanner) report(ctx context.Context, rules []*rule, gone []core.SeenFile, settled []*candidate) error {
+func (s *scanner) report(ctx context.Context, rules []*rule, gone []model.SeenFile, settled []*candidate) error {
 	slices.SortFunc(settled, func(a, b *candidate) int {
 		return cmp.Or(cmp.Compare(a.version.modified, b.version.modified), cmp.Compare(a.path, b.path))
 	})
@@ -67,7 +67,7 @@ func (s *scanner) report(ctx context.Context, rules []*rule, gone []core.SeenFil
 }
 
 // ready takes a last look at each file, since earlier batches may have taken a while.
-func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
+func (s *scanner) ready(candidates []*candidate) (files []model.SeenFile) {
 	for _, c := range candidates {
 		if name := c.path[len(c.rule.root):]; s.opts.HoldsSecret != nil && s.opts.HoldsSecret(name) {
 			s.warn(s.job+" passes over "+c.path, errors.New(
@@ -81,7 +81,7 @@ func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 			continue
 		}
 		if info, err := os.Stat(c.path); err == nil && versionOf(info) == c.version {
-			file := core.SeenFile{Job: s.job, Path: core.Path(c.path), Stamp: c.stamp()}
+			file := model.SeenFile{Job: s.job, Path: model.Path(c.path), Stamp: c.stamp()}
 			if c.initial {
 				file.PresentSince = changeTime(info)
 			}
@@ -92,19 +92,19 @@ func (s *scanner) ready(candidates []*candidate) (files []core.SeenFile) {
 }
 
 // send reports whether the scheduler took the files.
-func (s *scanner) send(ctx context.Context, r *rule, files []core.SeenFile) (bool, error) {
+func (s *scanner) send(ctx context.Context, r *rule, files []model.SeenFile) (bool, error) {
 	// Any change to a file removes what is stored under its other paths.
-	var aliases []core.SeenFile
+	var aliases []model.SeenFile
 	for _, file := range files {
 		if old := s.seen[string(file.Path)]; old != nil {
 			for _, path := range old.storedPaths {
 				if path != string(file.Path) && s.seen[path] == nil {
-					aliases = append(aliases, core.SeenFile{Job: s.job, Path: core.Path(path)})
+					aliases = append(aliases, model.SeenFile{Job: s.job, Path: model.Path(path)})
 				}
 			}
 		}
 	}
-	replies, err := s.opts.Scheduler.Do(ctx, core.Command{Verb: core.DoFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
+	replies, err := s.opts.Scheduler.Do(ctx, model.Command{Verb: model.DoFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
 	if err != nil {
 		s.seen = nil // The command may yet take effect.
 		return false, err

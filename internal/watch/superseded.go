@@ -4,12 +4,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Superseded reports whether a file has changed or been deleted since it had its
 // stamp. It is false if that cannot be told, as when the file's share is not mounted.
-func Superseded(file core.SeenFile) bool {
+func Superseded(file model.SeenFile) bool {
 	path, was := string(file.Path), recordOf(file)
 	info, err := os.Stat(path)
 	if err == nil {

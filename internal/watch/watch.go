@@ -9,8 +9,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // lastLook is how long Run waits for its scanners, which a mount that hangs can hold for ever.
@@ -20,7 +20,7 @@ const lastLook = time.Second
 type Options struct {
 	Scheduler engine.Scheduler
 	// Seen reads what the store has of a job's files.
-	Seen func(ctx context.Context, job string) ([]core.SeenFile, error)
+	Seen func(ctx context.Context, job string) ([]model.SeenFile, error)
 	// Events gets the warnings, and must mask the secrets in them.
 	Events event.Sink
 	// HoldsSecret finds the names of files that must not run, since names are stored.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -35,12 +35,12 @@ func (in *inquiry) due(ctx context.Context) (api.Why, error) {
 }
 
 // inForce reports whether the trigger was there to fire at that time.
-func inForce(t *core.TriggerView, at time.Time) bool {
+func inForce(t *model.TriggerView, at time.Time) bool {
 	return !at.Before(t.Loaded) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && (!t.Stopped || !at.After(t.Previous))
 }
 
 // offRecord is for a time that its trigger is past, and that history does not have.
-func (in *inquiry) offRecord(ctx context.Context, t *core.TriggerView, at time.Time) (api.Why, error) {
+func (in *inquiry) offRecord(ctx context.Context, t *model.TriggerView, at time.Time) (api.Why, error) {
 	if at.Equal(t.Loaded) && !t.Before.IsZero() {
 		return api.Why{}, nil // A schedule that was already going does not count the instant of its load.
 	}
@@ -55,7 +55,7 @@ func (in *inquiry) pruned(at time.Time) api.Why {
 	return in.say(api.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep, history.max_runs or history.max_size", in.clock(at))
 }
 
-func (in *inquiry) removed(t *core.TriggerView, at time.Time) api.Why {
+func (in *inquiry) removed(t *model.TriggerView, at time.Time) api.Why {
 	if t.Stopped {
 		return in.say(api.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q, which `sidereal resume` starts again", in.clock(at), t.Label)
 	}
@@ -70,15 +70,15 @@ func (in *inquiry) nothingDue(ctx context.Context) (api.Why, error) {
 	if in.Rejected.touches(in.job) && in.Rejected.Since.Before(in.until) {
 		return in.say(api.CauseRejected, in.from, "has no time at %s in the config in force, and the edit to it is not in force: %s", in.clock(in.from), in.rejection()), nil
 	}
-	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t core.TriggerView) bool { return !t.Timed })
+	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t model.TriggerView) bool { return !t.Timed })
 	if len(timed) > 0 {
-		first := slices.MinFunc(timed, func(a, b core.TriggerView) int { return a.Loaded.Compare(b.Loaded) })
+		first := slices.MinFunc(timed, func(a, b model.TriggerView) int { return a.Loaded.Compare(b.Loaded) })
 		if !first.Loaded.Before(in.until) {
 			return in.addedLater(&first, in.from), nil
 		}
 	}
 	// Without a schedule for the stretch, only history can tell that nothing ran.
-	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t core.TriggerView) bool { return in.from.Before(t.Restarted) })) {
+	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t model.TriggerView) bool { return in.from.Before(t.Restarted) })) {
 		if lost, err := in.mayBePruned(ctx, in.from, in.until); err != nil || lost {
 			return in.pruned(in.from), err
 		}
@@ -102,7 +102,7 @@ func (in *inquiry) nearMiss() (why api.Why) {
 	return why
 }
 
-func (in *inquiry) excluded(t *core.TriggerView, at time.Time) api.Why {
+func (in *inquiry) excluded(t *model.TriggerView, at time.Time) api.Why {
 	upshot := "is not scheduled"
 	if t.Moves {
 		upshot = "has its run moved to another day"
@@ -110,7 +110,7 @@ func (in *inquiry) excluded(t *core.TriggerView, at time.Time) api.Why {
 	return in.say(api.CauseExcluded, at, "%s: the calendar %q excludes %s%s", upshot, t.Calendar, in.clock(at), in.neighbours())
 }
 
-func (in *inquiry) addedLater(t *core.TriggerView, at time.Time) api.Why {
+func (in *inquiry) addedLater(t *model.TriggerView, at time.Time) api.Why {
 	upshot := "times from before that run only by backfill"
 	if len(t.Times) == 0 {
 		upshot = "has no such time for a backfill to run"
@@ -129,7 +129,7 @@ func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {
 	why := in.say(api.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.job.Schedule(), in.neighbours())
 	going, err := in.goingAt(ctx, in.from)
 	// When an interrupted run ended is not known.
-	if going != nil && going.Status != core.Interrupted && !in.from.After(in.Now) {
+	if going != nil && going.Status != model.Interrupted && !in.from.After(in.Now) {
 		why.Summary += fmt.Sprintf(" Its run for %s was in progress then (run %s).", in.clock(going.ScheduledAt), going.ID)
 		why.Run = new(api.RunOf(going))
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -19,7 +19,7 @@ func (e *Edit) job(key string) *config.Job {
 }
 
 // touches reports whether the edit changes the job, or is too broken to tell.
-func (e *Edit) touches(job *core.JobView) bool {
+func (e *Edit) touches(job *model.JobView) bool {
 	if e == nil || job.Added != nil {
 		return false
 	}
@@ -56,11 +56,11 @@ func (in *inquiry) rejection() string {
 
 // unknown is for a job that is not in force. It may be in the rejected file.
 func (in *inquiry) unknown(key string, err error) (api.Why, error) {
-	refusal, refused := errors.AsType[*core.Refusal](err)
-	if !refused || refusal.Fault != core.NotFound || in.Rejected == nil {
+	refusal, refused := errors.AsType[*model.Refusal](err)
+	if !refused || refusal.Fault != model.NotFound || in.Rejected == nil {
 		return api.Why{}, err
 	}
-	in.job, in.zone = &core.JobView{JobState: core.JobState{Key: key}}, zoneNamed(in.Zone)
+	in.job, in.zone = &model.JobView{JobRecord: model.JobRecord{Key: key}}, zoneNamed(in.Zone)
 	switch {
 	case in.Rejected.Config == nil:
 		return in.say(api.CauseRejected, in.from, "is not in the config in force, and no edit can add it yet: %s", in.rejection()), nil

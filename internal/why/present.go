@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // present says what the job waits for now.
@@ -57,9 +57,9 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 }
 
 // forcedAt returns the queued run that was asked for at that time though its job is paused, or nil.
-func (in *inquiry) forcedAt(ctx context.Context, at time.Time) (*core.Run, error) {
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Status: core.Queued, From: at, Until: at.Add(time.Millisecond), Limit: recordsRead})
-	if i := slices.IndexFunc(records, func(r core.Run) bool { return r.DueAt.Before(r.ScheduledAt) }); i >= 0 {
+func (in *inquiry) forcedAt(ctx context.Context, at time.Time) (*model.Run, error) {
+	records, err := in.History.Runs(ctx, store.RunFilter{Job: in.job.Key, Status: model.Queued, From: at, Until: at.Add(time.Millisecond), Limit: recordsRead})
+	if i := slices.IndexFunc(records, func(r model.Run) bool { return r.DueAt.Before(r.ScheduledAt) }); i >= 0 {
 		return &records[i], err
 	}
 	return nil, err
@@ -67,7 +67,7 @@ func (in *inquiry) forcedAt(ctx context.Context, at time.Time) (*core.Run, error
 
 const standingBy = "the scheduler is in standby, which `sidereal standby --off` ends"
 
-func allPaused(job *core.JobView) (all bool) {
+func allPaused(job *model.JobView) (all bool) {
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; t.RemovedAt.IsZero() {
 			if all = t.Paused; !all {
@@ -125,15 +125,15 @@ func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
 }
 
 // latest returns the run that has the job failing, or else its newest record with an outcome, or nil.
-func (in *inquiry) latest(ctx context.Context) (*core.Run, error) {
+func (in *inquiry) latest(ctx context.Context) (*model.Run, error) {
 	if in.job.Failing {
 		last, _ := in.job.LastOutcome()
-		if run, err := in.History.Run(ctx, last.Run); !errors.Is(err, engine.ErrNoRun) {
+		if run, err := in.History.Run(ctx, last.Run); !errors.Is(err, store.ErrNoRun) {
 			return &run, err
 		}
 	}
 	const candidates = 20
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Trigger: in.trigger, Until: in.Now.Add(time.Millisecond), Limit: candidates})
+	records, err := in.History.Runs(ctx, store.RunFilter{Job: in.job.Key, Trigger: in.trigger, Until: in.Now.Add(time.Millisecond), Limit: candidates})
 	for i := range records {
 		if records[i].Status.Final() {
 			return &records[i], err
@@ -143,7 +143,7 @@ func (in *inquiry) latest(ctx context.Context) (*core.Run, error) {
 }
 
 // coming is for a time in the future.
-func (in *inquiry) coming(t *core.TriggerView, at time.Time) api.Why {
+func (in *inquiry) coming(t *model.TriggerView, at time.Time) api.Why {
 	switch {
 	case t.Paused:
 		return in.say(api.CausePaused, at, "is paused, so its time at %s will be skipped; %s", in.clock(at), in.toResume())
@@ -154,7 +154,7 @@ func (in *inquiry) coming(t *core.TriggerView, at time.Time) api.Why {
 }
 
 // owed is for a time that has come, and is not yet on record.
-func (in *inquiry) owed(t *core.TriggerView, at time.Time) api.Why {
+func (in *inquiry) owed(t *model.TriggerView, at time.Time) api.Why {
 	if t.Paused {
 		return in.say(api.CausePaused, at, "skipped its time at %s because it is paused; %s", in.clock(at), in.toResume())
 	}

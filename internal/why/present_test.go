@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -16,7 +16,7 @@ thread_pools: {default: {size: 1}}
 jobs: [{name: sync, command: "true", cron: "0 * * * *"}, {name: hog, command: "true"}]`)
 	r.takes["hog"] = 24 * time.Hour
 	r.until("1 02:30")
-	r.do(core.Command{Verb: core.DoTrigger, Job: "hog"})
+	r.do(model.Command{Verb: model.DoTrigger, Job: "hog"})
 	return r
 }
 
@@ -35,18 +35,18 @@ func TestADayThatBeganWellIsToldByWhatIsHeldUp(t *testing.T) {
 
 func TestAPauseHoldsRequestsButNotARunByHand(t *testing.T) {
 	r := crowded(t)
-	r.do(core.Command{Verb: core.DoPause, Job: "sync"})
-	r.do(core.Command{Verb: core.DoTrigger, Job: "sync", At: march(t, "1 02:35")})
+	r.do(model.Command{Verb: model.DoPause, Job: "sync"})
+	r.do(model.Command{Verb: model.DoTrigger, Job: "sync", At: march(t, "1 02:35")})
 	r.until("1 02:40")
 	r.expect("sync", "", api.CausePaused, "request queued")
 	r.expect("sync", "1 02:35", api.CausePaused)
-	r.do(core.Command{Verb: core.DoTrigger, Job: "sync"})
+	r.do(model.Command{Verb: model.DoTrigger, Job: "sync"})
 	r.expect("sync", "", api.CausePoolFull, "hog")
 	r.expect("sync", "1 02:40", api.CausePoolFull, "hog")
 }
 
 func TestAPausedTriggerIsNotResumedByItsJob(t *testing.T) {
 	r := start(t, hourly)
-	r.do(core.Command{Verb: core.DoPause, Job: "sync", Trigger: "*"})
+	r.do(model.Command{Verb: model.DoPause, Job: "sync", Trigger: "*"})
 	r.expect("sync", "", api.CausePaused, `"sync:*"`)
 }

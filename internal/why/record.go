@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -21,21 +21,21 @@ const recordsRead = 2000
 
 // onRecord answers from history, if that has a time in the stretch.
 func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Trigger: in.trigger, From: in.from, Until: in.until, Limit: recordsRead})
-	records = slices.DeleteFunc(records, func(r core.Run) bool { return in.timeOf(&r).IsZero() })
+	records, err := in.History.Runs(ctx, store.RunFilter{Job: in.job.Key, Trigger: in.trigger, From: in.from, Until: in.until, Limit: recordsRead})
+	records = slices.DeleteFunc(records, func(r model.Run) bool { return in.timeOf(&r).IsZero() })
 	if err != nil || len(records) == 0 {
 		return api.Why{}, err
 	}
 	// Whoever asks about a stretch wants to hear of its trouble.
-	first := slices.MinFunc(records, func(a, b core.Run) int {
+	first := slices.MinFunc(records, func(a, b model.Run) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), in.timeOf(&a).Compare(in.timeOf(&b)), cmp.Compare(b.ID, a.ID))
 	})
-	if t := in.heldUp(); t != nil && first.Status == core.Succeeded {
+	if t := in.heldUp(); t != nil && first.Status == model.Succeeded {
 		return in.owed(t, t.Next), nil
 	}
 	at := in.timeOf(&first)
 	why, err := in.tell(ctx, &first, at)
-	if i := slices.IndexFunc(records, func(r core.Run) bool { return isBackfill(&r) && r.ScheduledAt.Equal(at) }); i >= 0 && !isBackfill(&first) {
+	if i := slices.IndexFunc(records, func(r model.Run) bool { return isBackfill(&r) && r.ScheduledAt.Equal(at) }); i >= 0 && !isBackfill(&first) {
 		why.Summary += fmt.Sprintf(" Its backfill, run %s, has the status %s.", records[i].ID, records[i].Status)
 	}
 	if in.until.Sub(in.from) > time.Minute && len(records) > 1 {
@@ -45,7 +45,7 @@ func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
 }
 
 // heldUp returns a trigger that has a time in the stretch which has come, and is not on record.
-func (in *inquiry) heldUp() *core.TriggerView {
+func (in *inquiry) heldUp() *model.TriggerView {
 	for i := range in.job.Triggers {
 		if t := &in.job.Triggers[i]; t.Fires() && t.Next.Before(in.until) && !t.Next.Before(in.from) && t.Next.Before(in.Now) {
 			return t
@@ -55,8 +55,8 @@ func (in *inquiry) heldUp() *core.TriggerView {
 }
 
 // tally counts a stretch's records by status, since the sentence tells of only one.
-func tally(records []core.Run) string {
-	counts := map[core.Status]int{}
+func tally(records []model.Run) string {
+	counts := map[model.Status]int{}
 	for i := range records {
 		counts[records[i].Status]++
 	}
@@ -67,25 +67,25 @@ func tally(records []core.Run) string {
 	return fmt.Sprintf(" Of %d records from that stretch: %s.", len(records), strings.Join(parts, ", "))
 }
 
-func rank(r *core.Run) int {
+func rank(r *model.Run) int {
 	switch {
 	case isBackfill(r):
 		return 2
-	case r.Status == core.Succeeded:
+	case r.Status == model.Succeeded:
 		return 1
 	}
 	return 0
 }
 
-func isBackfill(r *core.Run) bool { return r.Detail != nil && r.Detail.Backfill }
+func isBackfill(r *model.Run) bool { return r.Detail != nil && r.Detail.Backfill }
 
 // timeOf returns the record's first time in the stretch. That is zero for a
 // record of many times, if the stretch falls between two of them.
-func (in *inquiry) timeOf(r *core.Run) time.Time {
+func (in *inquiry) timeOf(r *model.Run) time.Time {
 	if !r.ScheduledAt.Before(in.from) {
 		return r.ScheduledAt
 	}
-	i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.ID == r.TriggerID })
+	i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.Timed && t.ID == r.TriggerID })
 	switch {
 	case i >= 0 && len(in.job.Triggers[i].Times) > 0 && !in.job.Triggers[i].Times[0].After(r.LastAt):
 		return in.job.Triggers[i].Times[0]
@@ -98,7 +98,7 @@ func (in *inquiry) timeOf(r *core.Run) time.Time {
 }
 
 // tell says what a record says of one of its times.
-func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api.Why, err error) {
+func (in *inquiry) tell(ctx context.Context, r *model.Run, at time.Time) (why api.Why, err error) {
 	when, run := in.clock(at), "run "+r.ID.String()
 	if isBackfill(r) {
 		run = "backfill " + run
@@ -107,24 +107,24 @@ func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api
 		run += fmt.Sprintf(", trigger %q", r.Trigger)
 	}
 	switch r.Status {
-	case core.Succeeded:
+	case model.Succeeded:
 		why = in.say(api.CauseRan, at, "ran for %s%s, and succeeded in %s (%s)", when, in.lateness(r), span(r.FinishedAt.Sub(r.StartedAt)), run)
-	case core.Failed:
+	case model.Failed:
 		why = in.say(api.CauseFailed, at, "ran for %s%s, and failed%s: %s (%s)", when, in.lateness(r), attempt(r), trouble(r), run)
-	case core.Interrupted:
+	case model.Interrupted:
 		why = in.say(api.CauseInterrupted, at, "started for %s, and was interrupted: %s (%s)", when, trouble(r), run)
-	case core.Cancelled:
+	case model.Cancelled:
 		why = in.say(api.CauseCancelled, at, "had its run for %s cancelled: %s (%s)", when, words(r.Reason), run)
-	case core.Running:
+	case model.Running:
 		why = in.say(api.CauseRunning, at, "started for %s%s, and has been running for %s (%s)", when, in.lateness(r), span(in.Now.Sub(r.StartedAt)), run)
-	case core.Retrying:
+	case model.Retrying:
 		why = in.say(api.CauseRetrying, at, "ran for %s without success, and is to try again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
-	case core.Queued:
+	case model.Queued:
 		why = in.queued(at, r.DueAt)
 		if r.Reason == event.ReasonVetoed {
 			why = in.say(api.CauseVetoed, at, "has a file waiting since %s, and will ask again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
 		}
-	case core.Missed, core.Skipped:
+	case model.Missed, model.Skipped:
 		why, err = in.lost(ctx, r, at)
 	}
 	why.Run = new(api.RunOf(r))
@@ -132,7 +132,7 @@ func (in *inquiry) tell(ctx context.Context, r *core.Run, at time.Time) (why api
 }
 
 // lost is for a time that did not run.
-func (in *inquiry) lost(ctx context.Context, r *core.Run, at time.Time) (api.Why, error) {
+func (in *inquiry) lost(ctx context.Context, r *model.Run, at time.Time) (api.Why, error) {
 	cause := words(r.Reason)
 	if r.Error != "" {
 		cause += " (" + firstLine(r.Error) + ")"
@@ -153,16 +153,16 @@ func (in *inquiry) lost(ctx context.Context, r *core.Run, at time.Time) (api.Why
 }
 
 // goingAt returns a run for an earlier time that was in progress from at to the end of the stretch, or some of that.
-func (in *inquiry) goingAt(ctx context.Context, at time.Time) (*core.Run, error) {
+func (in *inquiry) goingAt(ctx context.Context, at time.Time) (*model.Run, error) {
 	const candidates = 20
-	records, err := in.History.Runs(ctx, engine.RunFilter{Job: in.job.Key, Started: true, Until: at, Since: at, Limit: candidates})
-	if i := slices.IndexFunc(records, func(r core.Run) bool { return !r.StartedAt.After(at) || r.StartedAt.Before(in.until) }); i >= 0 {
+	records, err := in.History.Runs(ctx, store.RunFilter{Job: in.job.Key, Started: true, Until: at, Since: at, Limit: candidates})
+	if i := slices.IndexFunc(records, func(r model.Run) bool { return !r.StartedAt.After(at) || r.StartedAt.Before(in.until) }); i >= 0 {
 		return &records[i], err
 	}
 	return nil, err
 }
 
-func (in *inquiry) lateness(r *core.Run) string {
+func (in *inquiry) lateness(r *model.Run) string {
 	late := r.StartedAt.Sub(r.ScheduledAt)
 	switch {
 	case late < time.Second || isBackfill(r):
@@ -175,20 +175,20 @@ func (in *inquiry) lateness(r *core.Run) string {
 	return fmt.Sprintf(", %s late", span(late))
 }
 
-func (in *inquiry) addedAfterItsTime(r *core.Run) bool {
-	return slices.ContainsFunc(in.job.Triggers, func(t core.TriggerView) bool {
+func (in *inquiry) addedAfterItsTime(r *model.Run) bool {
+	return slices.ContainsFunc(in.job.Triggers, func(t model.TriggerView) bool {
 		return t.Added != nil && t.ID == r.TriggerID && t.Loaded.After(r.ScheduledAt)
 	})
 }
 
-func attempt(r *core.Run) string {
+func attempt(r *model.Run) string {
 	if r.Attempt > 1 {
 		return fmt.Sprintf(" on attempt %d", r.Attempt)
 	}
 	return ""
 }
 
-func trouble(r *core.Run) string { return cmp.Or(firstLine(r.Error), words(r.Reason)) }
+func trouble(r *model.Run) string { return cmp.Or(firstLine(r.Error), words(r.Reason)) }
 
 // words puts a reason as the log does.
 func words(reason event.Reason) string {

@@ -11,8 +11,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -72,16 +74,16 @@ func (r *rig) settle() { must(r.t, r.RunUntil(r.t.Context(), r.Now)) }
 func (r *rig) until(at string) { must(r.t, r.RunUntil(r.t.Context(), march(r.t, at))) }
 
 // work fails the job named broken, and has every veto listener veto.
-func (r *rig) work(s *core.Start) (time.Duration, core.Result) {
+func (r *rig) work(s *model.Start) (time.Duration, model.Result) {
 	switch takes, slow := r.takes[s.Job.Key]; {
 	case len(s.Vetoes) > 0:
-		return 0, core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: "vetoed by " + s.Vetoes[0].Key}
+		return 0, model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: "vetoed by " + s.Vetoes[0].Key}
 	case s.Job.Key == "broken":
-		return time.Second, core.Result{Status: core.Failed, Reason: event.ReasonError, Error: "exit status 3\nand more"}
+		return time.Second, model.Result{Status: model.Failed, Reason: event.ReasonError, Error: "exit status 3\nand more"}
 	case slow:
-		return takes, core.Result{Status: core.Succeeded}
+		return takes, model.Result{Status: model.Succeeded}
 	}
-	return 2 * time.Second, core.Result{Status: core.Succeeded}
+	return 2 * time.Second, model.Result{Status: model.Succeeded}
 }
 
 // edit saves the file, which is put in force or rejected.
@@ -96,13 +98,13 @@ func (r *rig) edit(text string) {
 	r.settle()
 }
 
-func (r *rig) do(c core.Command) {
+func (r *rig) do(c model.Command) {
 	r.Do(c)
 	r.settle()
 }
 
 func (r *rig) prune() {
-	must(r.t, r.Store.Prune(r.t.Context(), engine.Retention{MaxRuns: r.cfg.History.MaxRuns, Before: r.Horizon(), Newest: 1}))
+	must(r.t, r.Store.Prune(r.t.Context(), store.Retention{MaxRuns: r.cfg.History.MaxRuns, Before: r.Horizon(), Newest: 1}))
 }
 
 // asker is the node as a scheduler that is only asked.
@@ -111,7 +113,7 @@ type asker struct {
 	node *simtest.Node
 }
 
-func (a asker) Ask(_ context.Context, q core.Query) (core.Answer, error) {
+func (a asker) Ask(_ context.Context, q model.Query) (model.Answer, error) {
 	return a.node.Answer(q), nil
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // narrow makes the inquiry one about a single trigger of the job.
@@ -14,7 +14,7 @@ func (in *inquiry) narrow() error {
 	if err := CheckTrigger(job, in.trigger); err != nil {
 		return err
 	}
-	job.Triggers = slices.DeleteFunc(slices.Clone(job.Triggers), func(t core.TriggerView) bool { return t.Label != in.trigger })
+	job.Triggers = slices.DeleteFunc(slices.Clone(job.Triggers), func(t model.TriggerView) bool { return t.Label != in.trigger })
 	if h := job.HealthOf(in.trigger); h != nil {
 		job.Failing = h.Failing
 		job.Last = h.Last
@@ -27,7 +27,7 @@ func (in *inquiry) narrow() error {
 }
 
 // CheckTrigger returns a *core.Refusal unless the job has, or lately had, a trigger with that label.
-func CheckTrigger(job *core.JobView, label string) error {
+func CheckTrigger(job *model.JobView, label string) error {
 	var labels []string
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
@@ -38,7 +38,7 @@ func CheckTrigger(job *core.JobView, label string) error {
 			labels = append(labels, t.Label)
 		}
 	}
-	return core.UnknownTrigger(job.Key, label, labels)
+	return model.UnknownTrigger(job.Key, label, labels)
 }
 
 // subject is the job's key, or JOB:TRIGGER.
@@ -50,7 +50,7 @@ func (in *inquiry) subject() string {
 }
 
 // runInProgress returns the first unfinished run that the inquiry is about, or nil.
-func (in *inquiry) runInProgress() *core.Run {
+func (in *inquiry) runInProgress() *model.Run {
 	for i := range in.job.Runs {
 		if run := &in.job.Runs[i]; in.trigger == "" || run.Trigger == in.trigger {
 			return run

@@ -11,15 +11,16 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // Sources are what an answer is drawn from.
 type Sources struct {
 	Scheduler engine.Scheduler
-	History   engine.History
+	History   store.History
 	// Rejected is nil while the file on disk is the one in force.
 	Rejected *Edit
 }
@@ -35,8 +36,8 @@ type Edit struct {
 // inquiry is one question about one job.
 type inquiry struct {
 	Sources
-	core.Answer
-	job *core.JobView
+	model.Answer
+	job *model.JobView
 	// trigger is the label of the one trigger that is asked about, or empty.
 	trigger string
 	zone    *time.Location
@@ -48,9 +49,9 @@ type inquiry struct {
 func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error) {
 	switch {
 	case q.At.IsZero() && !q.Until.IsZero(), !q.Until.IsZero() && !q.Until.After(q.At):
-		return api.Why{}, &core.Refusal{Fault: core.Invalid, Message: "until needs an at that comes before it"}
+		return api.Why{}, &model.Refusal{Fault: model.Invalid, Message: "until needs an at that comes before it"}
 	case q.At.Year() > 9998 || q.Until.Year() > 9998:
-		return api.Why{}, &core.Refusal{Fault: core.Invalid, Message: "the year must be before 9999"}
+		return api.Why{}, &model.Refusal{Fault: model.Invalid, Message: "the year must be before 9999"}
 	}
 	in := &inquiry{Sources: from, trigger: q.Trigger}
 	for _, stretch := range stretches(q) {
@@ -95,7 +96,7 @@ func stretches(q api.WhyQuery) [][2]time.Time {
 }
 
 func (in *inquiry) ask(ctx context.Context, key string) (err error) {
-	query := core.Query{Job: key}
+	query := model.Query{Job: key}
 	if !in.from.IsZero() {
 		query.Times, query.From, query.Until = 1, in.from, in.until
 	}
@@ -109,13 +110,13 @@ func (in *inquiry) ask(ctx context.Context, key string) (err error) {
 // chooseZone takes that of the first trigger with a schedule, or else the scheduler's.
 func (in *inquiry) chooseZone() {
 	in.zone = zoneNamed(in.Zone)
-	if i := slices.IndexFunc(in.job.Triggers, func(t core.TriggerView) bool { return t.Timed && t.RemovedAt.IsZero() }); i >= 0 {
+	if i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.Timed && t.RemovedAt.IsZero() }); i >= 0 {
 		in.zone = zoneNamed(in.job.Triggers[i].Zone)
 	}
 }
 
 // AskJob asks about the one job whose key the query gives. Its error may be a *core.Refusal.
-func AskJob(ctx context.Context, scheduler engine.Scheduler, q core.Query) (core.Answer, error) {
+func AskJob(ctx context.Context, scheduler engine.Scheduler, q model.Query) (model.Answer, error) {
 	q.Limit = 1
 	answer, err := scheduler.Ask(ctx, q)
 	switch {
@@ -124,7 +125,7 @@ func AskJob(ctx context.Context, scheduler engine.Scheduler, q core.Query) (core
 	case answer.Refusal != nil:
 		return answer, answer.Refusal
 	case len(answer.Jobs) == 0 || answer.Jobs[0].Key != q.Job:
-		return answer, &core.Refusal{Fault: core.NotFound, Message: fmt.Sprintf("no job named %q; give one job's key, and not a glob", q.Job)}
+		return answer, &model.Refusal{Fault: model.NotFound, Message: fmt.Sprintf("no job named %q; give one job's key, and not a glob", q.Job)}
 	}
 	return answer, nil
 }

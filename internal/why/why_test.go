@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
@@ -19,7 +19,7 @@ func TestRan(t *testing.T) {
 	r := start(t, nightly)
 	r.until("1 12:00")
 	got := r.expect("backup", "1 03:00", api.CauseRan, "backup ran for 2027-03-01 03:00:00 UTC, and succeeded in 2s")
-	if got.Run == nil || got.Run.Status != core.Succeeded || !got.NextAt.Equal(march(t, "2 03:00")) {
+	if got.Run == nil || got.Run.Status != model.Succeeded || !got.NextAt.Equal(march(t, "2 03:00")) {
 		t.Errorf("got %+v", got)
 	}
 	r.expect("backup", "", api.CauseScheduled, "2027-03-02 03:00:00 UTC, in 15h", "It last ran for 2027-03-01 03:00:00")
@@ -53,11 +53,11 @@ func TestEngineDown(t *testing.T) {
 
 func TestStandby(t *testing.T) {
 	r := start(t, hourly)
-	r.do(core.Command{Verb: core.DoStandby})
+	r.do(model.Command{Verb: model.DoStandby})
 	r.expect("sync", "", api.CauseStandby)
 	r.until("1 03:30")
 	r.expect("sync", "1 02:00", api.CauseStandby, "standby --off")
-	r.do(core.Command{Verb: core.DoStart})
+	r.do(model.Command{Verb: model.DoStart})
 	r.until("1 03:40")
 	r.expect("sync", "1 02:00", api.CauseStandby, "missed its time")
 }
@@ -71,7 +71,7 @@ jobs:
   - {name: asked, command: "true"}`)
 	r.takes["hog"] = 3 * time.Hour
 	r.until("1 01:30")
-	r.do(core.Command{Verb: core.DoTrigger, Job: "asked"})
+	r.do(model.Command{Verb: model.DoTrigger, Job: "asked"})
 	for _, job := range []string{"sync", "asked"} {
 		r.expect(job, "", api.CausePoolFull, "held by hog")
 	}
@@ -94,14 +94,14 @@ func TestStillRunning(t *testing.T) {
 
 func TestPaused(t *testing.T) {
 	r := start(t, hourly)
-	r.do(core.Command{Verb: core.DoPause, Job: "sync"})
+	r.do(model.Command{Verb: model.DoPause, Job: "sync"})
 	r.until("1 03:30")
 	r.expect("sync", "", api.CausePaused, "sidereal resume")
 	r.expect("sync", "1 05:00", api.CausePaused, "will be skipped")
-	r.do(core.Command{Verb: core.DoResume, Job: "sync"})
+	r.do(model.Command{Verb: model.DoResume, Job: "sync"})
 	r.expect("sync", "1 02:00", api.CausePaused, "skipped its time at 2027-03-01 02:00:00")
 
-	r.do(core.Command{Verb: core.DoBackfill, Job: "sync", Trigger: "0 * * * *", At: march(t, "1 02:00")})
+	r.do(model.Command{Verb: model.DoBackfill, Job: "sync", Trigger: "0 * * * *", At: march(t, "1 02:00")})
 	r.until("1 03:40")
 	r.expect("sync", "1 02:00", api.CausePaused, "Its backfill", "succeeded")
 }
@@ -193,7 +193,7 @@ func TestTimesGivenLoosely(t *testing.T) {
 scheduler: {timezone: Europe/Berlin}
 jobs: [{name: odd, command: "true", triggers: [{every: 1h, start: "2027-03-01T01:00:17.250Z"}]}]`)
 	r.until("1 02:30")
-	r.do(core.Command{Verb: core.DoPause, Job: "odd"})
+	r.do(model.Command{Verb: model.DoPause, Job: "odd"})
 	r.until("1 03:30")
 	for _, at := range []string{"1 02:00", "1 02:00:17"} {
 		r.expect("odd", at, api.CauseRan, "2027-03-01 03:00:17.25 CET")
@@ -210,7 +210,7 @@ func TestUnknownJob(t *testing.T) {
 	r := start(t, nightly)
 	for job, want := range map[string]string{"bakup": `did you mean "backup"?`, "back*": "not a glob"} {
 		_, err := r.explain(api.WhyQuery{Job: job})
-		if refusal, ok := errors.AsType[*core.Refusal](err); !ok || refusal.Fault != core.NotFound || !strings.Contains(refusal.Message, want) {
+		if refusal, ok := errors.AsType[*model.Refusal](err); !ok || refusal.Fault != model.NotFound || !strings.Contains(refusal.Message, want) {
 			t.Errorf("%s: got %v, want %s", job, err, want)
 		}
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
@@ -27,11 +27,11 @@ type call struct {
 	veto        bool
 	traceParent string
 	// commands are the changes to triggers that it has asked for.
-	commands     []core.Command
+	commands     []model.Command
 	commandBytes int
 }
 
-func (c *call) do(ctx context.Context) core.Result {
+func (c *call) do(ctx context.Context) model.Result {
 	if c.recorder.Store(nil); c.again() {
 		c.recall()
 	}
@@ -49,7 +49,7 @@ func (c *call) do(ctx context.Context) core.Result {
 	result := c.judge(err, cancelled)
 	result.Output = kept
 	result.Ticket, result.FinishedAt = c.Ticket, time.Now().UTC().Truncate(time.Millisecond)
-	if result.Status == core.Succeeded && !c.veto {
+	if result.Status == model.Succeeded && !c.veto {
 		result.State, result.Commands = state, c.commands
 	}
 	if result.Error != "" {

@@ -8,7 +8,7 @@ import (
 	"fmt"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
@@ -25,7 +25,7 @@ var errSecret = errors.New("it holds the value of an ${env:} or ${file:} referen
 
 // Jobs implements host.Scheduler.
 func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) {
-	for query := (core.Query{Limit: jobsPage}); ; {
+	for query := (model.Query{Limit: jobsPage}); ; {
 		answer, err := c.ask(ctx, query)
 		if err != nil {
 			return nil, err
@@ -42,7 +42,7 @@ func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) 
 	}
 }
 
-func jobInfo(view *core.JobView) pluginhost.JobInfo {
+func jobInfo(view *model.JobView) pluginhost.JobInfo {
 	job := pluginhost.JobInfo{Key: view.Key, Description: view.Description, Plugin: view.Plugin, Paused: view.Paused}
 	for _, t := range view.Triggers {
 		job.Triggers = append(job.Triggers, pluginhost.TriggerInfo{Name: t.Label, Description: t.Description, Next: t.Next, Added: t.Added != nil})
@@ -60,7 +60,7 @@ func (c *call) AddTrigger(ctx context.Context, job string, trigger []byte) error
 	if c.holdsSecret(trigger) {
 		return fmt.Errorf("cannot add the trigger: %w", errSecret)
 	}
-	return c.propose(ctx, core.Command{Verb: core.DoAddTrigger, Job: job, NewTrigger: spec}, len(trigger))
+	return c.propose(ctx, model.Command{Verb: model.DoAddTrigger, Job: job, NewTrigger: spec}, len(trigger))
 }
 
 // RemoveTrigger implements host.Scheduler.
@@ -68,25 +68,25 @@ func (c *call) RemoveTrigger(ctx context.Context, job, trigger string) error {
 	if c.holdsSecret([]byte(trigger)) {
 		return fmt.Errorf("cannot remove a trigger by that name: %w", errSecret)
 	}
-	return c.propose(ctx, core.Command{Verb: core.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
+	return c.propose(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
 }
 
 // propose keeps a command for the run's success, if the engine would take it now.
-func (c *call) propose(ctx context.Context, command core.Command, size int) error {
+func (c *call) propose(ctx context.Context, command model.Command, size int) error {
 	switch {
 	case c.veto:
 		return errors.New("a veto listener cannot change triggers")
 	case len(c.commands) == maxCommands || c.commandBytes+size > maxCommandBytes:
 		return fmt.Errorf("one run's changes to triggers are past the limit of %d, or %d MiB; leave the rest to the next run", maxCommands, maxCommandBytes>>20)
 	}
-	if _, err := c.ask(ctx, core.Query{Check: &command}); err != nil {
+	if _, err := c.ask(ctx, model.Query{Check: &command}); err != nil {
 		return err
 	}
 	c.commands, c.commandBytes = append(c.commands, command), c.commandBytes+size
 	return nil
 }
 
-func (c *call) ask(ctx context.Context, query core.Query) (core.Answer, error) {
+func (c *call) ask(ctx context.Context, query model.Query) (model.Answer, error) {
 	answer, err := c.worker.opts.Scheduler.Ask(ctx, query)
 	if err == nil && answer.Refusal != nil {
 		err = answer.Refusal

@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
@@ -53,14 +53,16 @@ func (c *collector) all() []event.Event {
 }
 
 type reporter struct {
-	progress chan core.Output
-	done     chan core.Result
+	progress chan model.Output
+	done     chan model.Result
 }
 
-func newReporter() reporter { return reporter{make(chan core.Output, 1000), make(chan core.Result, 1)} }
+func newReporter() reporter {
+	return reporter{make(chan model.Output, 1000), make(chan model.Result, 1)}
+}
 
-func (r reporter) Progress(o core.Output)  { r.progress <- o }
-func (r reporter) Done(result core.Result) { r.done <- result }
+func (r reporter) Progress(o model.Output)  { r.progress <- o }
+func (r reporter) Done(result model.Result) { r.done <- result }
 
 func await[T any](t *testing.T, c <-chan T) T {
 	t.Helper()
@@ -108,10 +110,12 @@ func newRig(t testing.TB, secrets ...data.Ref) *rig {
 
 func (r *rig) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
 
-func (r *rig) Run(ctx context.Context, id event.RunID) (core.Run, error) { return r.store.Run(ctx, id) }
+func (r *rig) Run(ctx context.Context, id event.RunID) (model.Run, error) {
+	return r.store.Run(ctx, id)
+}
 
 // load puts a config in force, and returns a run of its first job.
-func (r *rig) load(t testing.TB, yaml string) core.Start {
+func (r *rig) load(t testing.TB, yaml string) model.Start {
 	t.Helper()
 	var err error
 	r.cfg, err = config.Parse(&config.Source{Abs: filepath.Join(r.dir, "jobs.yaml"), Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
@@ -124,26 +128,26 @@ func (r *rig) load(t testing.TB, yaml string) core.Start {
 	return start
 }
 
-func (r *rig) start(start core.Start) reporter {
+func (r *rig) start(start model.Start) reporter {
 	to := newReporter()
 	r.Start(start, to)
 	return to
 }
 
-func (r *rig) run(t *testing.T, start core.Start) core.Result {
+func (r *rig) run(t *testing.T, start model.Start) model.Result {
 	t.Helper()
 	return await(t, r.start(start).done)
 }
 
 // command is a run of the exec plugin, with more data as keys and values.
-func command(script string, more ...string) core.Start {
+func command(script string, more ...string) model.Start {
 	v := &data.Value{Kind: data.Map}
 	for pair := range slices.Chunk(append(more, "command", script), 2) {
 		v.Fields = append(v.Fields, data.Field{Key: pair[0], Value: &data.Value{Kind: data.Quoted, Text: pair[1]}})
 	}
 	at := time.Date(2027, 1, 1, 3, 0, 0, 0, time.UTC)
-	return core.Start{
-		Ticket: core.Ticket{Run: event.FirstRunID, DataVersion: 7}, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
+	return model.Start{
+		Ticket: model.Ticket{Run: event.FirstRunID, DataVersion: 7}, Job: &config.Job{Key: "g/job", Plugin: "exec"}, Trigger: "daily", Data: v,
 		ScheduledAt: at, StartedAt: at.Add(20 * time.Millisecond), Attempt: 1, Node: "web-1",
 	}
 }

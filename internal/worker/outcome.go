@@ -6,8 +6,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -28,30 +28,30 @@ func (c cancellation) Error() string { return "cancelled: " + string(c) }
 
 // judge gives the outcome of a call that returned err. cancelled is why its
 // context had ended by then, if it had.
-func (c *call) judge(err, cancelled error) core.Result {
+func (c *call) judge(err, cancelled error) model.Result {
 	switch reason, _ := errors.AsType[cancellation](cancelled); {
 	case errors.Is(cancelled, errTimeout):
 		message := "timed out after " + schedule.FormatDuration(c.def.Timeout) + c.quoteLastLine("; last output: ")
-		return core.Result{Status: core.Failed, Reason: event.ReasonTimeout, Error: message}
+		return model.Result{Status: model.Failed, Reason: event.ReasonTimeout, Error: message}
 	case err == nil:
-		return core.Result{Status: core.Succeeded}
+		return model.Result{Status: model.Succeeded}
 	case event.Reason(reason) == event.ReasonShutdown:
-		return core.Result{Status: core.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
+		return model.Result{Status: model.Interrupted, Reason: event.ReasonShutdown, Error: "the engine shut down"}
 	case cancelled != nil:
-		return core.Result{Status: core.Cancelled, Reason: event.Reason(reason)}
+		return model.Result{Status: model.Cancelled, Reason: event.Reason(reason)}
 	case errors.Is(err, pluginhost.ErrLeaseExpired):
-		return core.Result{Status: core.Interrupted, Reason: event.ReasonCrash, Error: "its node lost touch with the store"}
+		return model.Result{Status: model.Interrupted, Reason: event.ReasonCrash, Error: "its node lost touch with the store"}
 	case errors.Is(err, pluginhost.ErrCrashed):
-		return core.Result{Status: core.Failed, Reason: event.ReasonCrash, Error: err.Error()}
+		return model.Result{Status: model.Failed, Reason: event.ReasonCrash, Error: err.Error()}
 	}
-	result := core.Result{Status: core.Failed, Reason: event.ReasonError, Error: err.Error()}
+	result := model.Result{Status: model.Failed, Reason: event.ReasonError, Error: err.Error()}
 	failure, own := errors.AsType[*pluginhost.Failure](err)
 	if own && failure.CommandFailed {
 		result.Error += c.quoteLastLine(": ")
 	}
 	switch {
 	case own && failure.Veto:
-		return core.Result{Status: core.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, result.Error)}
+		return model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, result.Error)}
 	case own:
 		result.Permanent, result.RetryAfter = failure.Permanent, min(failure.RetryAfter, maxRetryAfter)
 	}

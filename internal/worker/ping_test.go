@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // monitor serves the URL in $WORKER_TEST_PING, and returns what it has been asked so far.
@@ -48,7 +48,7 @@ func TestPingsAgreeWithTheCore(t *testing.T) {
 		`command: "false", retry: {attempts: 3, delay: 1ms}`:                     strings.Repeat(start, 3) + fail,
 		`command: "[ $SIDEREAL_ATTEMPT = 2 ]", retry: {attempts: 3, delay: 1ms}`: start + start + "?x=1",
 		`plugin: probe, data: {do: give up}, retry: {attempts: 3}`:               start + fail,
-		`plugin: probe, data: {do: wait, text: 1ms}`:                             strings.Repeat(start, core.MaxAsked) + fail,
+		`plugin: probe, data: {do: wait, text: 1ms}`:                             strings.Repeat(start, model.MaxRequestedAttempts) + fail,
 		`plugin: probe, data: {do: wait, text: 1ms}, retry: {attempts: 2}`:       start + start + fail,
 		`plugin: probe, group: guarded`:                                          fail,
 	} {
@@ -79,7 +79,7 @@ func TestABrokenMonitorHarmsNoRun(t *testing.T) {
 	r := newRig(t)
 	start := r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`)
 	for range 3 * pingsWaiting {
-		if got := r.run(t, start); got.Status != core.Succeeded {
+		if got := r.run(t, start); got.Status != model.Succeeded {
 			t.Errorf("%+v", got)
 		}
 	}
@@ -116,7 +116,7 @@ func TestAnIgnoredPingHasFailed(t *testing.T) {
 		if len(r.warnings) > 0 {
 			warning = (<-r.warnings).Error
 		}
-		if result.Status != core.Succeeded || (warning == "") != (want == "") || !strings.Contains(warning, want) {
+		if result.Status != model.Succeeded || (warning == "") != (want == "") || !strings.Contains(warning, want) {
 			t.Errorf("with the answer %q, the run %s and the warning is %q", body, result.Status, warning)
 		}
 	}

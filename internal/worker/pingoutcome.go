@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A ping waits up to outcomeTimeout for its attempt's outcome to be recorded.
@@ -23,7 +23,7 @@ func (r *run) recordedSignal(ctx context.Context) (signal, error) {
 	defer cancel()
 	for delay := firstOutcomePoll; ; delay = min(2*delay, maxOutcomePoll) {
 		record, err := r.worker.opts.Outputs.Run(ctx, r.Run)
-		if err == nil && (record.Status != core.Running || record.Attempt != r.Attempt) {
+		if err == nil && (record.Status != model.Running || record.Attempt != r.Attempt) {
 			return r.signalFor(&record), nil
 		}
 		select {
@@ -34,13 +34,13 @@ func (r *run) recordedSignal(ctx context.Context) (signal, error) {
 	}
 }
 
-func (r *run) signalFor(record *core.Run) signal {
+func (r *run) signalFor(record *model.Run) signal {
 	switch {
 	case record.Attempt != r.Attempt:
 		return pingNone
-	case record.Status == core.Succeeded:
+	case record.Status == model.Succeeded:
 		return r.successSignal()
-	case record.Status == core.Failed, record.Status == core.Interrupted:
+	case record.Status == model.Failed, record.Status == model.Interrupted:
 		return pingFail
 	}
 	return pingNone

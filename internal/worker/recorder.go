@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
@@ -81,7 +81,7 @@ func (r *recorder) save() {
 	r.saving = nil
 	if kept := r.encode(); kept != nil {
 		r.delay = max(saveDelay, time.Duration(len(kept))*time.Second/saveRate)
-		r.to.Progress(core.Output{Run: r.run, Data: kept})
+		r.to.Progress(model.Output{Run: r.run, Data: kept})
 	}
 }
 

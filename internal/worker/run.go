@@ -7,14 +7,14 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
 // run is one Start, up to its result: an attempt, or the asking of its vetoes.
 type run struct {
-	core.Start
+	model.Start
 	worker  *Worker
 	setting *setting
 	to      engine.Reporter
@@ -26,27 +26,27 @@ type run struct {
 // again reports whether the run has had an attempt before this one.
 func (r *run) again() bool { return r.Attempt > 1 || r.Recovering }
 
-func (r *run) do(ctx context.Context) (result core.Result) {
+func (r *run) do(ctx context.Context) (result model.Result) {
 	r.updateFilePath(ctx)
-	if r.VetoedStamp != nil && watch.Superseded(core.SeenFile{Path: r.File, Stamp: *r.VetoedStamp}) {
-		return core.Result{
-			Ticket: r.Ticket, Status: core.Skipped, Permanent: true, FinishedAt: time.Now().UTC().Truncate(time.Millisecond),
+	if r.VetoedStamp != nil && watch.Superseded(model.SeenFile{Path: r.File, Stamp: *r.VetoedStamp}) {
+		return model.Result{
+			Ticket: r.Ticket, Status: model.Skipped, Permanent: true, FinishedAt: time.Now().UTC().Truncate(time.Millisecond),
 			Error: "the file was changed or deleted while it was vetoed",
 		}
 	}
 	if len(r.Vetoes) == 0 {
 		result = r.attempt(ctx)
-	} else if result = r.askVetoes(ctx); result.Status != core.Failed {
+	} else if result = r.askVetoes(ctx); result.Status != model.Failed {
 		return result
 	}
 	if r.Job.Ping == "" {
 		return result
 	}
 	switch {
-	case result.Status == core.Succeeded && (result.State != nil || len(result.Commands) > 0):
+	case result.Status == model.Succeeded && (result.State != nil || len(result.Commands) > 0):
 		// The engine fails the attempt if it cannot apply these changes.
 		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, confirm: r.recordedSignal})
-	case result.Status == core.Succeeded:
+	case result.Status == model.Succeeded:
 		r.ping(r.successSignal())
 	case r.failsForGood(&result):
 		r.ping(pingFail)
@@ -54,10 +54,10 @@ func (r *run) do(ctx context.Context) (result core.Result) {
 	return result
 }
 
-func (r *run) attempt(ctx context.Context) (result core.Result) {
+func (r *run) attempt(ctx context.Context) (result model.Result) {
 	c := call{run: r, def: r.Job, data: r.Data, event: eventJSON(r.Event)}
 	if trace := r.worker.opts.Trace; trace != nil {
-		var end func(*core.Result)
+		var end func(*model.Result)
 		c.traceParent, end = trace(&r.Start)
 		defer func() { end(new(result)) }()
 	}
@@ -68,19 +68,19 @@ func (r *run) attempt(ctx context.Context) (result core.Result) {
 }
 
 // askVetoes asks the listeners in turn, up to the first that does not let the run go.
-func (r *run) askVetoes(ctx context.Context) (result core.Result) {
+func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 	proposed := eventJSON(&event.Event{
 		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Trigger: r.Trigger, Run: r.Run,
 		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Note: r.Job.Key + " is about to start",
 	})
 	for _, listener := range r.Vetoes {
 		c := call{run: r, def: listener, data: listener.Data, event: proposed, veto: true}
-		if result = c.do(ctx); result.Status == core.Failed {
+		if result = c.do(ctx); result.Status == model.Failed {
 			result.Error = fmt.Sprintf("the veto listener %s failed: %s", listener.Key, result.Error)
 			return result
 		}
 		// What a listener printed is the run's output only where it explains a failure.
-		if result.Output = nil; result.Status != core.Succeeded {
+		if result.Output = nil; result.Status != model.Succeeded {
 			break
 		}
 	}
@@ -92,14 +92,14 @@ func (r *run) ping(signal signal) {
 }
 
 // failsForGood reports whether the core will count a result against the job, and not try again.
-func (r *run) failsForGood(result *core.Result) bool {
+func (r *run) failsForGood(result *model.Result) bool {
 	switch {
-	case result.Status == core.Interrupted:
+	case result.Status == model.Interrupted:
 		return !r.Job.Recover
-	case result.Status != core.Failed:
+	case result.Status != model.Failed:
 		return false
 	case result.RetryAfter > 0 && r.Job.Retry.Attempts == 0:
-		return r.Attempt >= core.MaxAsked
+		return r.Attempt >= model.MaxRequestedAttempts
 	}
 	return result.Permanent || r.LastAttempt
 }

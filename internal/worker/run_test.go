@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 )
 
@@ -18,7 +18,7 @@ func TestWhatArrivesAtRunTimeStaysText(t *testing.T) {
 	r := newRig(t)
 	start := r.load(t, `jobs: [{name: a, inputs: [who, unset], env: {A: "${input:who}|${input:unset}"},
   command: 'printf "%s\n" "$A" "$SIDEREAL_INPUT_WHO|${SIDEREAL_INPUT_UNSET-missing}" "$SIDEREAL_WATCH_FILE"'}]`)
-	start.Inputs, start.File = map[string]string{"who": awkward}, core.Path("/in/\xff\nb")
+	start.Inputs, start.File = map[string]string{"who": awkward}, model.Path("/in/\xff\nb")
 	if got := r.run(t, start); !slices.Equal(texts(got.Output), []string{awkward + "|", awkward + "|", "/in/\xff", "b"}) {
 		t.Errorf("got %q, %s", texts(got.Output), got.Error)
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
@@ -83,27 +83,27 @@ jobs:
 	if !slices.EqualFunc(texts(got.Output), []string{"1001 a daily <nil>", "<nil>", "61", "is in the file", "never stored", `no job named "nobody"`}, strings.Contains) {
 		t.Errorf("the job was told %q", texts(got.Output))
 	}
-	if c := got.Commands; len(c) != 2 || c[0].NewTrigger.Name != "good" || c[1].Verb != core.DoRemoveTrigger || c[1].Trigger != "daily" {
+	if c := got.Commands; len(c) != 2 || c[0].NewTrigger.Name != "good" || c[1].Verb != model.DoRemoveTrigger || c[1].Trigger != "daily" {
 		t.Errorf("%+v", got)
 	}
 	start.Vetoes = r.cfg.Jobs[len(r.cfg.Jobs)-1:]
 	if got := r.run(t, start); !strings.HasSuffix(got.Error, "cannot change triggers") || got.Commands != nil {
 		t.Errorf("a veto listener: %+v", got)
 	}
-	for _, full := range []*call{{commands: make([]core.Command, maxCommands)}, {commandBytes: maxCommandBytes}} {
-		if err := full.propose(t.Context(), core.Command{}, 1); err == nil || !strings.Contains(err.Error(), "limit of 10000") {
+	for _, full := range []*call{{commands: make([]model.Command, maxCommands)}, {commandBytes: maxCommandBytes}} {
+		if err := full.propose(t.Context(), model.Command{}, 1); err == nil || !strings.Contains(err.Error(), "limit of 10000") {
 			t.Errorf("past the limit: %v", err)
 		}
 	}
 }
 
 func TestAnAttemptIsTraced(t *testing.T) {
-	r, ended := newRig(t), make(chan *core.Result, 1)
-	r.opts.Trace = func(start *core.Start) (string, func(*core.Result)) {
-		return "parent of " + start.Job.Key, func(result *core.Result) { ended <- result }
+	r, ended := newRig(t), make(chan *model.Result, 1)
+	r.opts.Trace = func(start *model.Start) (string, func(*model.Result)) {
+		return "parent of " + start.Job.Key, func(result *model.Result) { ended <- result }
 	}
 	r.run(t, r.load(t, "jobs: [{name: a, plugin: probe, data: {do: trace}}]"))
-	if got := await(t, ended); got.Status != core.Failed || got.Error != "parent of a" {
+	if got := await(t, ended); got.Status != model.Failed || got.Error != "parent of a" {
 		t.Errorf("%+v", got)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // installAs writes the drop-in "tool", which serves one of the built-in plugins.
@@ -27,7 +27,7 @@ func TestRunGetsThePluginVersionOfItsConfig(t *testing.T) {
 	r.installAs(t, "exec")
 	start := r.load(t, "jobs: [{name: a, plugin: tool, data: {command: 'true'}}]")
 	start.Config = r.cfg
-	if result := r.run(t, start); result.Status != core.Succeeded {
+	if result := r.run(t, start); result.Status != model.Succeeded {
 		t.Fatalf("before the upgrade: %+v", result)
 	}
 
@@ -36,7 +36,7 @@ func TestRunGetsThePluginVersionOfItsConfig(t *testing.T) {
 	second, third := *r.cfg, *r.cfg
 	r.SetConfig(&second, r.opts.Plugins.Candidates(t.Context(), r.cfg.PluginDir)...)
 	r.SetConfig(&third)
-	if result := r.run(t, start); result.Status != core.Succeeded {
+	if result := r.run(t, start); result.Status != model.Succeeded {
 		t.Errorf("a run of the old config: %+v", result)
 	}
 	start.Config = &second

@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
@@ -24,8 +24,8 @@ func (r *run) updateFilePath(ctx context.Context) {
 		return // The run uses the recorded path.
 	}
 	for _, path := range paths {
-		if watch.IsAt(core.SeenFile{Path: r.File, Stamp: record.Detail.Stamp}, path) {
-			r.File = core.Path(path)
+		if watch.IsAt(model.SeenFile{Path: r.File, Stamp: record.Detail.Stamp}, path) {
+			r.File = model.Path(path)
 			return
 		}
 	}

@@ -10,8 +10,8 @@ import (
 	"sync/atomic"
 
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
@@ -21,7 +21,7 @@ import (
 type Outputs interface {
 	// Output returns its kept output, which is nil if it has none.
 	Output(ctx context.Context, run event.RunID) ([]byte, error)
-	Run(ctx context.Context, run event.RunID) (core.Run, error)
+	Run(ctx context.Context, run event.RunID) (model.Run, error)
 }
 
 // Options are a Worker's parts. All but Trace are needed.
@@ -38,7 +38,7 @@ type Options struct {
 	// Outputs has what a run's earlier attempts printed, and the outcomes that pings wait for.
 	Outputs Outputs
 	// Trace is told of each attempt, and gives its W3C traceparent.
-	Trace func(*core.Start) (traceParent string, end func(*core.Result))
+	Trace func(*model.Start) (traceParent string, end func(*model.Result))
 }
 
 // Worker is an engine.Runner.
@@ -73,7 +73,7 @@ func newOutputBudget() *output.Budget {
 }
 
 // Start begins a run on a goroutine of its own.
-func (w *Worker) Start(start core.Start, to engine.Reporter) {
+func (w *Worker) Start(start model.Start, to engine.Reporter) {
 	r := &run{Start: start, worker: w, setting: w.settingOf(start.Config), to: to}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	r.cancel = cancel

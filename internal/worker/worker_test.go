@@ -11,8 +11,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
@@ -21,7 +21,7 @@ func TestOutcomes(t *testing.T) {
 	unknown, late := command("true"), command("trap 'exit 0' TERM; sleep 600 & wait")
 	unknown.Job.Plugin, late.Job.Timeout = "nowhere", 500*time.Millisecond
 	for _, c := range []struct {
-		start           core.Start
+		start           model.Start
 		outcome, saying string
 	}{
 		{command("true"), "succeeded ", ""},
@@ -48,7 +48,7 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 		refs = append(refs, "${run:"+field+"}")
 	}
 	start := command(`echo "$SIDEREAL_DATA_X"; printf last >&2`, "x", strings.Join(refs, " "))
-	start.File = core.Path("/in/a")
+	start.File = model.Path("/in/a")
 	const fields = "1000000000000 g/job daily 2027-01-01T03:00:00Z 2027-01-01T03:00:00.020Z 1 web-1 /in/a"
 	want := []output.Line{{Stream: event.Stdout, Text: fields}, {Stream: event.Stderr, Text: "last"}}
 	if got := output.Decode(r.run(t, start).Output); !slices.Equal(got, want) || len(r.log.all()) != len(want) {
@@ -73,7 +73,7 @@ func TestCancel(t *testing.T) {
 	start, other := command("printf up; sleep 600"), command("printf up; sleep 600")
 	other.Run++
 	bystander := r.start(other)
-	for reason, want := range map[event.Reason]core.Status{event.ReasonShutdown: core.Interrupted, event.ReasonReplaced: core.Cancelled} {
+	for reason, want := range map[event.Reason]model.Status{event.ReasonShutdown: model.Interrupted, event.ReasonReplaced: model.Cancelled} {
 		start.Try++
 		r.Cancel(start.Run, event.ReasonOperator) // It is gone, or yet to come.
 		to := r.start(start)
@@ -97,7 +97,7 @@ func TestCancel(t *testing.T) {
 }
 
 func TestASuccessThatBeatsTheShutdownStands(t *testing.T) {
-	if got := new(call).judge(nil, cancellation(event.ReasonShutdown)); got.Status != core.Succeeded {
+	if got := new(call).judge(nil, cancellation(event.ReasonShutdown)); got.Status != model.Succeeded {
 		t.Errorf("%+v", got)
 	}
 }
@@ -147,10 +147,10 @@ func TestOnlyALeasedRunEndsWithTheLease(t *testing.T) {
 	r.opts.Plugins.Lease(time.Second)
 	leased := command("sleep 600")
 	leased.Leased = true
-	if got := r.run(t, leased); got.Status != core.Interrupted || got.Reason != event.ReasonCrash {
+	if got := r.run(t, leased); got.Status != model.Interrupted || got.Reason != event.ReasonCrash {
 		t.Errorf("a leased run ended as %+v", got)
 	}
-	if got := r.run(t, command("true")); got.Status != core.Succeeded {
+	if got := r.run(t, command("true")); got.Status != model.Succeeded {
 		t.Errorf("a run with no lease ended as %+v", got)
 	}
 }

@@ -7,19 +7,19 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // EncodeAnswer returns the bytes of the answer to a Query.
-func EncodeAnswer(a core.Answer) ([]byte, error) {
+func EncodeAnswer(a model.Answer) ([]byte, error) {
 	var sent answer
 	copyByName(reflect.ValueOf(&sent).Elem(), reflect.ValueOf(a))
 	return Encode(sent)
 }
 
 // DecodeAnswer reads an answer of any version.
-func DecodeAnswer(body []byte) (a core.Answer, err error) {
+func DecodeAnswer(body []byte) (a model.Answer, err error) {
 	sent, err := Decode[answer](body)
 	if err != nil {
 		return a, err
@@ -96,11 +96,11 @@ type overview struct {
 }
 
 type member struct {
-	Session core.Session `json:"Session,omitzero"`
-	Node    string       `json:"Node,omitzero"`
-	Ready   bool         `json:"Ready,omitzero"`
-	Older   bool         `json:"Older,omitzero"`
-	Plugins []string     `json:"Plugins,omitzero"`
+	Session model.Session `json:"Session,omitzero"`
+	Node    string        `json:"Node,omitzero"`
+	Ready   bool          `json:"Ready,omitzero"`
+	Older   bool          `json:"Older,omitzero"`
+	Plugins []string      `json:"Plugins,omitzero"`
 }
 
 type poolView struct {
@@ -124,7 +124,7 @@ type due struct {
 }
 
 type jobView struct {
-	core.JobState
+	model.JobRecord
 	Description         string          `json:"Description,omitzero"`
 	Plugin              string          `json:"Plugin,omitzero"`
 	Pool                string          `json:"Pool,omitzero"`
@@ -166,7 +166,7 @@ type TriggerView struct {
 	Description string              `json:"Description,omitzero"`
 	Paused      bool                `json:"Paused,omitzero"`
 	Timed       bool                `json:"Timed,omitzero"`
-	ID          core.TriggerID      `json:"ID,omitzero"`
+	ID          model.TriggerID     `json:"ID,omitzero"`
 	Next        time.Time           `json:"Next,omitzero"`
 	Previous    time.Time           `json:"Previous,omitzero"`
 	Loaded      time.Time           `json:"Loaded,omitzero"`
@@ -191,22 +191,22 @@ type TriggerView struct {
 }
 
 type record struct {
-	ID          event.RunID    `json:"ID,omitzero"`
-	Job         string         `json:"Job,omitzero"`
-	Trigger     string         `json:"Trigger,omitzero"`
-	TriggerID   core.TriggerID `json:"TriggerID,omitzero"`
-	ScheduledAt time.Time      `json:"ScheduledAt,omitzero"`
-	LastAt      time.Time      `json:"LastAt,omitzero"`
-	Count       int64          `json:"Count,omitzero"`
-	DueAt       time.Time      `json:"DueAt,omitzero"`
-	Key         string         `json:"Key,omitzero"`
-	StartedAt   time.Time      `json:"StartedAt,omitzero"`
-	FinishedAt  time.Time      `json:"FinishedAt,omitzero"`
-	Status      core.Status    `json:"Status,omitzero"`
-	Reason      event.Reason   `json:"Reason,omitzero"`
-	Error       string         `json:"Error,omitzero"`
-	Attempt     int            `json:"Attempt,omitzero"`
-	Node        string         `json:"Node,omitzero"`
-	Session     core.Session   `json:"Session,omitzero"`
-	Detail      *core.Detail   `json:"Detail,omitzero"`
+	ID          event.RunID     `json:"ID,omitzero"`
+	Job         string          `json:"Job,omitzero"`
+	Trigger     string          `json:"Trigger,omitzero"`
+	TriggerID   model.TriggerID `json:"TriggerID,omitzero"`
+	ScheduledAt time.Time       `json:"ScheduledAt,omitzero"`
+	LastAt      time.Time       `json:"LastAt,omitzero"`
+	Count       int64           `json:"Count,omitzero"`
+	DueAt       time.Time       `json:"DueAt,omitzero"`
+	Key         string          `json:"Key,omitzero"`
+	StartedAt   time.Time       `json:"StartedAt,omitzero"`
+	FinishedAt  time.Time       `json:"FinishedAt,omitzero"`
+	Status      model.Status    `json:"Status,omitzero"`
+	Reason      event.Reason    `json:"Reason,omitzero"`
+	Error       string          `json:"Error,omitzero"`
+	Attempt     int             `json:"Attempt,omitzero"`
+	Node        string          `json:"Node,omitzero"`
+	Session     model.Session   `json:"Session,omitzero"`
+	Detail      *model.Detail   `json:"Detail,omitzero"`
 }

@@ -4,17 +4,17 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // verbRunTrigger is sent for a core.DoTrigger that names a trigger. A leader of
 // version 0 would ignore the name and run the job with the wrong data. It refuses this verb.
-const verbRunTrigger core.Verb = "run-named-trigger"
+const verbRunTrigger model.Verb = "run-named-trigger"
 
 // Command is a change that is asked for at run time.
 type Command struct {
-	Verb       core.Verb           `json:"verb"`
+	Verb       model.Verb          `json:"verb"`
 	Job        string              `json:"job,omitzero"`
 	Trigger    string              `json:"trigger,omitzero"`
 	Run        event.RunID         `json:"run,omitzero,string"`
@@ -30,8 +30,8 @@ type Command struct {
 }
 
 // FromCommand converts from the engine's type.
-func FromCommand(c core.Command) Command {
-	if c.Verb == core.DoTrigger && c.Trigger != "" {
+func FromCommand(c model.Command) Command {
+	if c.Verb == model.DoTrigger && c.Trigger != "" {
 		c.Verb = verbRunTrigger
 	}
 	return Command{
@@ -42,11 +42,11 @@ func FromCommand(c core.Command) Command {
 }
 
 // Core converts to the engine's type.
-func (c Command) Core() core.Command {
+func (c Command) Core() model.Command {
 	if c.Verb == verbRunTrigger {
-		c.Verb = core.DoTrigger
+		c.Verb = model.DoTrigger
 	}
-	return core.Command{
+	return model.Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Core), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Core),
@@ -62,13 +62,13 @@ type File struct {
 }
 
 // FromFile converts from the engine's type.
-func FromFile(f core.SeenFile) File {
+func FromFile(f model.SeenFile) File {
 	return File{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
 }
 
 // Core converts to the engine's type.
-func (f File) Core() core.SeenFile {
-	return core.SeenFile{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
+func (f File) Core() model.SeenFile {
+	return model.SeenFile{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
 }
 
 // Reply is what a Command did.
@@ -81,52 +81,52 @@ type Reply struct {
 }
 
 // FromReply converts from the engine's type.
-func FromReply(r core.Reply) Reply {
+func FromReply(r model.Reply) Reply {
 	return Reply{
 		Refusal: optional(r.Refusal, FromRefusal), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
 	}
 }
 
 // Core converts to the engine's type.
-func (r Reply) Core() core.Reply {
-	return core.Reply{
+func (r Reply) Core() model.Reply {
+	return model.Reply{
 		Refusal: optional(r.Refusal, Refusal.Core), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
 	}
 }
 
 // Refusal is why a command or query was refused.
 type Refusal struct {
-	Fault   core.Fault `json:"fault"`
-	Message string     `json:"message"`
+	Fault   model.RefusalKind `json:"fault"`
+	Message string            `json:"message"`
 }
 
 // FromRefusal converts from the engine's type.
-func FromRefusal(r core.Refusal) Refusal {
+func FromRefusal(r model.Refusal) Refusal {
 	return Refusal{Fault: r.Fault, Message: r.Message}
 }
 
 // Core converts to the engine's type.
-func (r Refusal) Core() core.Refusal {
-	return core.Refusal{Fault: r.Fault, Message: r.Message}
+func (r Refusal) Core() model.Refusal {
+	return model.Refusal{Fault: r.Fault, Message: r.Message}
 }
 
 // Query asks the leader for the state of the scheduler or its jobs.
 type Query struct {
-	Overview bool           `json:"Overview,omitzero"`
-	Check    *Command       `json:"Check,omitzero"`
-	Job      string         `json:"Job,omitzero"`
-	List     bool           `json:"List,omitzero"`
-	Search   string         `json:"Search,omitzero"`
-	Only     core.Condition `json:"Only,omitzero"`
-	After    string         `json:"After,omitzero"`
-	Limit    int            `json:"Limit,omitzero"`
-	Times    int            `json:"Times,omitzero"`
-	From     time.Time      `json:"From,omitzero"`
-	Until    time.Time      `json:"Until,omitzero"`
+	Overview bool            `json:"Overview,omitzero"`
+	Check    *Command        `json:"Check,omitzero"`
+	Job      string          `json:"Job,omitzero"`
+	List     bool            `json:"List,omitzero"`
+	Search   string          `json:"Search,omitzero"`
+	Only     model.Condition `json:"Only,omitzero"`
+	After    string          `json:"After,omitzero"`
+	Limit    int             `json:"Limit,omitzero"`
+	Times    int             `json:"Times,omitzero"`
+	From     time.Time       `json:"From,omitzero"`
+	Until    time.Time       `json:"Until,omitzero"`
 }
 
 // FromQuery converts from the engine's type.
-func FromQuery(q core.Query) Query {
+func FromQuery(q model.Query) Query {
 	return Query{
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
@@ -134,8 +134,8 @@ func FromQuery(q core.Query) Query {
 }
 
 // Core converts to the engine's type.
-func (q Query) Core() core.Query {
-	return core.Query{
+func (q Query) Core() model.Query {
+	return model.Query{
 		Overview: q.Overview, Check: optional(q.Check, Command.Core), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 	}

@@ -5,12 +5,13 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // CommitID identifies a leader's commit.
 type CommitID struct {
-	Number  int64        `json:"number,omitzero"`
-	Session core.Session `json:"session,omitzero,string"`
+	Number  int64         `json:"number,omitzero"`
+	Session model.Session `json:"session,omitzero,string"`
 }
 
 // StoreKnowledge is what a node knows of the store's past. The nodes compare it after a failover.
@@ -36,7 +37,7 @@ type WitnessedRun struct {
 	StartedAt   time.Time         `json:"started_at,omitzero"`
 	Attempt     int               `json:"attempt,omitzero"`
 	Node        string            `json:"node,omitzero"`
-	Session     core.Session      `json:"session,omitzero,string"`
+	Session     model.Session     `json:"session,omitzero,string"`
 	Inputs      map[string]string `json:"inputs,omitzero"`
 	Event       *Event            `json:"event,omitzero"`
 	File        []byte            `json:"file,omitzero"`

@@ -3,7 +3,7 @@ package wire
 import (
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Health is the part of a Presence that says what does not work.
@@ -33,11 +33,11 @@ type Alert struct {
 }
 
 // FromAlert converts from the engine's type.
-func FromAlert(a core.Alert) Alert {
+func FromAlert(a model.Alert) Alert {
 	return Alert{Event: FromEvent(a.Event), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
 }
 
 // Core converts to the engine's type.
-func (a Alert) Core() core.Alert {
-	return core.Alert{Event: a.Event.Core(), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
+func (a Alert) Core() model.Alert {
+	return model.Alert{Event: a.Event.Core(), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
 }

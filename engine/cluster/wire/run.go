@@ -5,8 +5,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Ticket identifies one assignment of a run to a node.
@@ -18,13 +18,13 @@ type Ticket struct {
 }
 
 // FromTicket converts from the engine's type.
-func FromTicket(t core.Ticket) Ticket {
+func FromTicket(t model.Ticket) Ticket {
 	return Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
 }
 
 // Core converts to the engine's type.
-func (t Ticket) Core() core.Ticket {
-	return core.Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
+func (t Ticket) Core() model.Ticket {
+	return model.Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
 }
 
 // Offer is a run for a node to start. It names the job and its vetoes, which the
@@ -51,14 +51,14 @@ type Offer struct {
 	File          []byte            `json:"File,omitzero"`
 	VetoedStamp   *string           `json:"VetoedStamp,omitzero"`
 	// State is sent as bytes. As JSON, a deeply nested state would make the whole message unreadable.
-	State   []byte       `json:"State,omitzero"`
-	Node    string       `json:"Node,omitzero"`
-	Session core.Session `json:"Session,omitzero"`
-	Leased  bool         `json:"Leased,omitzero"`
+	State   []byte        `json:"State,omitzero"`
+	Node    string        `json:"Node,omitzero"`
+	Session model.Session `json:"Session,omitzero"`
+	Leased  bool          `json:"Leased,omitzero"`
 }
 
 // FromOffer converts from the engine's type.
-func FromOffer(o core.Start) Offer {
+func FromOffer(o model.Start) Offer {
 	return Offer{
 		Ticket: FromTicket(o.Ticket), JobKey: o.Job.Key, VetoKeys: Map(o.Vetoes, jobKey), Added: o.Added,
 		Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
@@ -70,8 +70,8 @@ func FromOffer(o core.Start) Offer {
 }
 
 // Core converts to the engine's type.
-func (o Offer) Core() core.Start {
-	return core.Start{
+func (o Offer) Core() model.Start {
+	return model.Start{
 		Ticket: o.Ticket.Core(), Added: o.Added, Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt,
 		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
@@ -86,7 +86,7 @@ func jobKey(job *config.Job) string { return job.Key }
 // Result is how a run ended.
 type Result struct {
 	Ticket
-	Status     core.Status   `json:"Status,omitzero"`
+	Status     model.Status  `json:"Status,omitzero"`
 	Reason     event.Reason  `json:"Reason,omitzero"`
 	Error      string        `json:"Error,omitzero"`
 	FinishedAt time.Time     `json:"FinishedAt,omitzero"`
@@ -99,7 +99,7 @@ type Result struct {
 }
 
 // FromResult converts from the engine's type.
-func FromResult(r core.Result) Result {
+func FromResult(r model.Result) Result {
 	return Result{
 		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
@@ -108,8 +108,8 @@ func FromResult(r core.Result) Result {
 }
 
 // Core converts to the engine's type.
-func (r Result) Core() core.Result {
-	return core.Result{
+func (r Result) Core() model.Result {
+	return model.Result{
 		Ticket: r.Ticket.Core(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
 		Commands: Map(r.Commands, Command.Core),
@@ -123,28 +123,28 @@ type Output struct {
 }
 
 // FromOutput converts from the engine's type.
-func FromOutput(o core.Output) Output {
+func FromOutput(o model.Output) Output {
 	return Output{Run: o.Run, Data: o.Data}
 }
 
 // Core converts to the engine's type.
-func (o Output) Core() core.Output {
-	return core.Output{Run: o.Run, Data: o.Data}
+func (o Output) Core() model.Output {
+	return model.Output{Run: o.Run, Data: o.Data}
 }
 
 // Cancel tells a node to end a run.
 type Cancel struct {
-	Run     event.RunID  `json:"Run,omitzero"`
-	Session core.Session `json:"Session,omitzero"`
-	Reason  event.Reason `json:"Reason,omitzero"`
+	Run     event.RunID   `json:"Run,omitzero"`
+	Session model.Session `json:"Session,omitzero"`
+	Reason  event.Reason  `json:"Reason,omitzero"`
 }
 
 // FromCancel converts from the engine's type.
-func FromCancel(c core.Cancel) Cancel {
+func FromCancel(c model.Cancel) Cancel {
 	return Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
 }
 
 // Core converts to the engine's type.
-func (c Cancel) Core() core.Cancel {
-	return core.Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
+func (c Cancel) Core() model.Cancel {
+	return model.Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
 }

@@ -26,8 +26,8 @@ import (
 // trigger, and answers in several parts.
 const Version = 1
 
-// Presence is what a node says of itself in each heartbeat. Stores keep it as JSON, and read only Digest.
-type Presence struct {
+// NodeInfo is what a node says of itself in each heartbeat. Stores keep it as JSON, and read only Digest.
+type NodeInfo struct {
 	Version int    `json:"version,omitzero"`
 	Node    string `json:"node"`
 	// Plugins are those that it has. Nil means all.
@@ -40,8 +40,8 @@ type Presence struct {
 	// Ready says that it takes runs, and would lead.
 	Ready    bool `json:"ready"`
 	Stopping bool `json:"stopping"`
-	// Veteran says that it has been part of the cluster while that was scheduling.
-	Veteran bool `json:"veteran"`
+	// WasActive says that it has been part of the cluster while that was scheduling.
+	WasActive bool `json:"veteran"`
 	// Latency is how long its heartbeats currently take to commit.
 	Latency time.Duration `json:"latency,omitzero"`
 	// Backlogged says that it leads, and has not read all of its inbox.
@@ -98,7 +98,7 @@ type Receipt []Ticket
 
 // Message is anything that is sent by itself. A Command is what sidereal.schedule sends from SQL.
 type Message interface {
-	ToLeader | ToNode | Receipt | Command | Presence | answer
+	ToLeader | ToNode | Receipt | Command | NodeInfo | answer
 }
 
 // Encode returns a message's bytes.

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files of the current version")
@@ -125,10 +125,10 @@ func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
 	wantCarried(t, FromQuery)
 	wantCarried(t, FromWitnessedRun)
 
-	answer := filled[core.Answer]()
+	answer := filled[model.Answer]()
 	wantSame(t, "core.Answer", reflect.ValueOf(must(DecodeAnswer(must(EncodeAnswer(answer))))), reflect.ValueOf(answer))
 
-	start := filled[core.Start]()
+	start := filled[model.Start]()
 	offer := throughJSON(t, FromOffer(start))
 	// The receiver takes these from its own copy of the config.
 	got := offer.Core()
@@ -161,7 +161,7 @@ func TestEveryFieldHasAnExplicitName(t *testing.T) {
 			}
 		}
 	}
-	for _, message := range []any{ToLeader{}, ToNode{}, Presence{}, answer{}} {
+	for _, message := range []any{ToLeader{}, ToNode{}, NodeInfo{}, answer{}} {
 		check(reflect.TypeOf(message))
 	}
 }
@@ -188,7 +188,7 @@ func reconvert[Own any, Sent interface{ Core() Own }](list []Sent, from func(Own
 
 func formats() map[string]format {
 	return map[string]format{
-		"presence": formatOf(func(*Presence) {}),
+		"presence": formatOf(func(*NodeInfo) {}),
 		"receipt":  formatOf(func(r *Receipt) { *r = reconvert(*r, FromTicket) }),
 		"command":  formatOf(func(c *Command) { *c = FromCommand(c.Core()) }),
 		"to-leader": formatOf(func(m *ToLeader) {
@@ -282,11 +282,11 @@ func TestMessagesOfTheFirstReleaseAreUnderstood(t *testing.T) {
 }
 
 func TestARequestThatNamesATriggerHasItsOwnVerb(t *testing.T) {
-	named := core.Command{Verb: core.DoTrigger, Job: "a", Trigger: "eu"}
-	if sent := FromCommand(named); sent.Verb == core.DoTrigger || !reflect.DeepEqual(sent.Core(), named) {
+	named := model.Command{Verb: model.DoTrigger, Job: "a", Trigger: "eu"}
+	if sent := FromCommand(named); sent.Verb == model.DoTrigger || !reflect.DeepEqual(sent.Core(), named) {
 		t.Errorf("it is sent as %+v, and read as %+v", sent, sent.Core())
 	}
-	if sent := FromCommand(core.Command{Verb: core.DoTrigger, Job: "a"}); sent.Verb != core.DoTrigger {
+	if sent := FromCommand(model.Command{Verb: model.DoTrigger, Job: "a"}); sent.Verb != model.DoTrigger {
 		t.Errorf("a plain request is sent as %q", sent.Verb)
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
@@ -100,7 +100,7 @@ func (p *page) running() {
 			lasted = show.Span(p.Now.Sub(run.StartedAt.Time))
 		}
 		colour := show.Plain
-		if run.Status == core.Retrying {
+		if run.Status == model.Retrying {
 			colour, note = show.Yellow, fmt.Sprintf("attempt %d failed, next %s: %s", run.Attempt, p.when(run.RetryAt), cause(run.Error, run.Reason))
 		} else if run.Attempt > 1 {
 			note = fmt.Sprint("attempt ", run.Attempt)

@@ -9,13 +9,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Subject is an empty store, whose clock must move by itself.
 type Subject struct {
-	Store engine.Cluster
+	Store store.Cluster
 	// Submit posts a FromApplication letter in a transaction that stays open until commit is called.
 	Submit func(body []byte) (commit func())
 }
@@ -28,9 +28,9 @@ const (
 
 // The sessions. One has its top bit set, as a random one may.
 const (
-	leader core.Session = 3
-	second core.Session = 5
-	third  core.Session = 1<<63 + 1
+	leader model.Session = 3
+	second model.Session = 5
+	third  model.Session = 1<<63 + 1
 )
 
 // Run runs the suite.
@@ -65,7 +65,7 @@ func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 type subject struct {
 	*testing.T
 	Subject
-	epoch engine.Epoch
+	epoch store.Epoch
 }
 
 func (s *subject) must(err error) {
@@ -90,7 +90,7 @@ func (s *subject) fails(what string, err, want error) {
 }
 
 // sync makes a report, whose session lasts long unless it says otherwise.
-func (s *subject) sync(r engine.Report) *engine.View {
+func (s *subject) sync(r store.Heartbeat) *store.ClusterView {
 	s.Helper()
 	if r.Timeout == 0 {
 		r.Timeout = long
@@ -100,14 +100,14 @@ func (s *subject) sync(r engine.Report) *engine.View {
 	return view
 }
 
-func (s *subject) join(sessions ...core.Session) {
+func (s *subject) join(sessions ...model.Session) {
 	s.Helper()
 	for _, session := range sessions {
-		s.sync(engine.Report{Session: session, Join: true})
+		s.sync(store.Heartbeat{Session: session, Join: true})
 	}
 }
 
-func (s *subject) elect(session core.Session, lease time.Duration) {
+func (s *subject) elect(session model.Session, lease time.Duration) {
 	s.Helper()
 	epoch, err := s.Store.Elect(s.Context(), session, lease)
 	if s.must(err); epoch <= s.epoch {
@@ -123,22 +123,22 @@ func (s *subject) form() {
 	s.elect(leader, long)
 }
 
-func (s *subject) collect() *engine.View {
+func (s *subject) collect() *store.ClusterView {
 	s.Helper()
-	return s.sync(engine.Report{Session: leader, Lease: long, Collect: 1000, Reap: true})
+	return s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 1000, Reap: true})
 }
 
-func (s *subject) decide(d engine.Decision) {
+func (s *subject) decide(d store.Decision) {
 	s.Helper()
-	d.Changes = &core.Changes{}
+	d.Changes = &model.Changes{}
 	s.must(s.Store.Decide(s.Context(), s.epoch, &d))
 }
 
 // outlive returns once the store's clock has moved on by brief.
 func (s *subject) outlive() {
 	s.Helper()
-	const onlooker core.Session = 7
-	now := func() time.Time { return s.sync(engine.Report{Session: onlooker, Join: true}).Now }
+	const onlooker model.Session = 7
+	now := func() time.Time { return s.sync(store.Heartbeat{Session: onlooker, Join: true}).Now }
 	for until := now().Add(brief); !now().After(until); {
 		time.Sleep(brief)
 	}
@@ -156,7 +156,7 @@ func (s *subject) number(text []byte) int {
 	return content.N
 }
 
-func (s *subject) wantLetters(view *engine.View, want ...string) {
+func (s *subject) wantLetters(view *store.ClusterView, want ...string) {
 	s.Helper()
 	var got []string
 	for _, letter := range view.Letters {
@@ -165,7 +165,7 @@ func (s *subject) wantLetters(view *engine.View, want ...string) {
 	s.equal("letters", got, want)
 }
 
-func (s *subject) wantMessages(view *engine.View, want ...int) {
+func (s *subject) wantMessages(view *store.ClusterView, want ...int) {
 	s.Helper()
 	var got []int
 	for _, message := range view.Messages {
@@ -174,9 +174,9 @@ func (s *subject) wantMessages(view *engine.View, want ...int) {
 	s.equal("messages", got, want)
 }
 
-func (s *subject) wantPeers(view *engine.View, want ...core.Session) {
+func (s *subject) wantPeers(view *store.ClusterView, want ...model.Session) {
 	s.Helper()
-	var got []core.Session
+	var got []model.Session
 	for _, peer := range view.Peers {
 		got = append(got, peer.Session)
 	}

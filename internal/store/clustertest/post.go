@@ -6,25 +6,25 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func testLetters(s *subject) {
 	s.form()
 	for _, n := range []int{1, 1, 2, 1} {
-		s.sync(engine.Report{Session: third, Letter: body(n), Serial: int64(n)})
+		s.sync(store.Heartbeat{Session: third, Letter: body(n), Serial: int64(n)})
 	}
-	s.sync(engine.Report{Session: second, Serial: 1})
-	s.wantLetters(s.sync(engine.Report{Session: second, Letter: body(3), Serial: 1, Lease: long, Collect: 9}))
-	s.wantLetters(s.sync(engine.Report{Session: leader, Lease: long}))
-	s.wantLetters(s.sync(engine.Report{Session: leader, Lease: long, Collect: 2}), "node 1", "node 2")
+	s.sync(store.Heartbeat{Session: second, Serial: 1})
+	s.wantLetters(s.sync(store.Heartbeat{Session: second, Letter: body(3), Serial: 1, Lease: long, Collect: 9}))
+	s.wantLetters(s.sync(store.Heartbeat{Session: leader, Lease: long}))
+	s.wantLetters(s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 2}), "node 1", "node 2")
 
-	view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, Letter: body(4), Serial: 1})
+	view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, Letter: body(4), Serial: 1})
 	s.wantLetters(view, "node 1", "node 2", "node 3", "node 4")
 	s.equal("the sender", view.Letters[0].From, third)
-	s.decide(engine.Decision{Consumed: []int64{view.Letters[0].ID, view.Letters[2].ID}})
-	s.sync(engine.Report{Session: third, Letter: body(1), Serial: 1})
+	s.decide(store.Decision{Consumed: []int64{view.Letters[0].ID, view.Letters[2].ID}})
+	s.sync(store.Heartbeat{Session: third, Letter: body(1), Serial: 1})
 	s.wantLetters(s.collect(), "node 2", "node 4")
 }
 
@@ -34,39 +34,39 @@ func testLateLetter(s *subject) {
 	s.Submit(body(2))()
 	view := s.collect()
 	s.wantLetters(view, "application 2")
-	s.decide(engine.Decision{Consumed: []int64{view.Letters[0].ID}})
+	s.decide(store.Decision{Consumed: []int64{view.Letters[0].ID}})
 	commit()
 	s.wantLetters(s.collect(), "application 1")
 }
 
 func testMessages(s *subject) {
-	const absent core.Session = 99
+	const absent model.Session = 99
 	s.form()
-	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{
+	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{
 		{To: third, Body: body(1)}, {To: second, Body: body(2)}, {To: third, Body: body(3)}, {To: absent, Body: body(4)},
 	}})
 	s.outlive()
 	s.wantLetters(s.collect())
-	view := s.sync(engine.Report{Session: third})
+	view := s.sync(store.Heartbeat{Session: third})
 	s.wantMessages(view, 1, 3)
 	first := []int64{view.Messages[0].ID}
-	s.wantMessages(s.sync(engine.Report{Session: second, Received: first}), 2)
-	s.wantMessages(s.sync(engine.Report{Session: third}), 1, 3)
-	s.wantMessages(s.sync(engine.Report{Session: third, Received: first}), 3)
-	s.wantMessages(s.sync(engine.Report{Session: absent, Join: true}))
+	s.wantMessages(s.sync(store.Heartbeat{Session: second, Received: first}), 2)
+	s.wantMessages(s.sync(store.Heartbeat{Session: third}), 1, 3)
+	s.wantMessages(s.sync(store.Heartbeat{Session: third, Received: first}), 3)
+	s.wantMessages(s.sync(store.Heartbeat{Session: absent, Join: true}))
 }
 
-func offer(to core.Session, n int) engine.Message {
-	return engine.Message{To: to, Body: body(n), Receipt: body(-n)}
+func offer(to model.Session, n int) store.NodeMessage {
+	return store.NodeMessage{To: to, Body: body(n), Receipt: body(-n)}
 }
 
 func testClaims(s *subject) {
 	s.form()
-	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(second, 1), {To: second, Body: body(2)}, offer(third, 3)}})
-	s.wantMessages(s.sync(engine.Report{Session: second}), 2)
+	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(second, 1), {To: second, Body: body(2)}, offer(third, 3)}})
+	s.wantMessages(s.sync(store.Heartbeat{Session: second}), 2)
 	s.wantLetters(s.collect())
 	for _, claim := range []bool{true, true, false} {
-		s.wantMessages(s.sync(engine.Report{Session: second, Claim: claim}), 1, 2)
+		s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: claim}), 1, 2)
 	}
 	s.must(s.Store.Leave(s.Context(), second))
 	s.wantLetters(s.collect(), "claimed -1")
@@ -74,38 +74,38 @@ func testClaims(s *subject) {
 
 func testLapses(s *subject) {
 	s.form()
-	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{offer(second, 1)}})
+	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{offer(second, 1)}})
 	s.outlive()
-	s.wantMessages(s.sync(engine.Report{Session: second, Claim: true}))
+	s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: true}))
 	s.wantLetters(s.collect(), "lapsed -1")
 
 	s.must(s.Store.Leave(s.Context(), third))
-	s.decide(engine.Decision{OfferFor: brief, Messages: []engine.Message{offer(third, 2)}})
+	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{offer(third, 2)}})
 	s.outlive()
 	s.wantLetters(s.collect(), "lapsed -1", "lapsed -2")
 }
 
 func testWithdrawal(s *subject) {
 	s.form()
-	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(third, 1)}})
-	s.sync(engine.Report{Session: third, Claim: true})
-	s.decide(engine.Decision{OfferFor: long, Messages: []engine.Message{offer(second, 2), offer(third, 3)}})
-	s.sync(engine.Report{Session: second, Lease: long, Collect: 9, Withdraw: []core.Session{second}}) // It does not lead.
-	view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, Withdraw: []core.Session{third}})
+	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(third, 1)}})
+	s.sync(store.Heartbeat{Session: third, Claim: true})
+	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(second, 2), offer(third, 3)}})
+	s.sync(store.Heartbeat{Session: second, Lease: long, Collect: 9, Withdraw: []model.Session{second}}) // It does not lead.
+	view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, Withdraw: []model.Session{third}})
 	s.wantLetters(view, "claimed -1", "lapsed -3")
-	s.wantMessages(s.sync(engine.Report{Session: third, Claim: true}), 1)
-	s.wantMessages(s.sync(engine.Report{Session: second, Claim: true}), 2)
+	s.wantMessages(s.sync(store.Heartbeat{Session: third, Claim: true}), 1)
+	s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: true}), 2)
 }
 
 func testByteLimit(s *subject) {
 	s.form()
 	for n := 1; n <= 3; n++ {
-		s.sync(engine.Report{Session: second, Letter: body(n), Serial: int64(n)})
-		s.decide(engine.Decision{Messages: []engine.Message{{To: leader, Body: body(n)}}})
+		s.sync(store.Heartbeat{Session: second, Letter: body(n), Serial: int64(n)})
+		s.decide(store.Decision{Messages: []store.NodeMessage{{To: leader, Body: body(n)}}})
 	}
 	size := len(body(1))
 	for maxBytes, count := range map[int]int{1: 1, size: 1, size + 1: 2, 2*size + 1: 3, 0: 3} {
-		view := s.sync(engine.Report{Session: leader, Lease: long, Collect: 9, MaxBytes: maxBytes})
+		view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, MaxBytes: maxBytes})
 		s.wantMessages(view, []int{1, 2, 3}[:count]...)
 		s.wantLetters(view, []string{"node 1", "node 2", "node 3"}[:count]...)
 		s.equal("more messages", view.MoreMessages, count < 3)
@@ -117,9 +117,9 @@ func testByteLimit(s *subject) {
 func testClaimRace(s *subject) {
 	const offers = 60
 	s.form()
-	claim := engine.Report{Session: second, Timeout: long, Claim: true}
+	claim := store.Heartbeat{Session: second, Timeout: long, Claim: true}
 	for n := 1; n <= offers; n++ {
-		s.decide(engine.Decision{OfferFor: time.Duration(1+n%12) * time.Millisecond / 2, Messages: []engine.Message{offer(second, n)}})
+		s.decide(store.Decision{OfferFor: time.Duration(1+n%12) * time.Millisecond / 2, Messages: []store.NodeMessage{offer(second, n)}})
 		var claiming sync.WaitGroup
 		var err error
 		claiming.Go(func() { _, err = s.Store.Sync(s.Context(), &claim) })
@@ -129,10 +129,10 @@ func testClaimRace(s *subject) {
 	}
 	got, want := map[int]string{}, map[int]string{}
 	for n := 1; n <= offers; n++ {
-		want[n] = string(engine.Lapsed)
+		want[n] = string(store.Lapsed)
 	}
 	for _, message := range s.sync(claim).Messages {
-		want[s.number(message.Body)] = string(engine.Claimed)
+		want[s.number(message.Body)] = string(store.Claimed)
 	}
 	for _, letter := range s.collect().Letters {
 		got[-s.number(letter.Body)] += string(letter.Kind)
@@ -140,9 +140,9 @@ func testClaimRace(s *subject) {
 	s.equal("what became of each offer", got, want)
 }
 
-func (s *subject) propose(digest string, on engine.Occasion, want int64) {
+func (s *subject) propose(digest string, on store.PublishMode, want int64) {
 	s.Helper()
-	got, err := s.Store.Propose(s.Context(), engine.File{Digest: digest, Source: []byte("\x00\xff" + digest)}, on)
+	got, err := s.Store.Propose(s.Context(), store.ConfigFile{Digest: digest, Source: []byte("\x00\xff" + digest)}, on)
 	s.must(err)
 	s.equal(fmt.Sprint("the revision after proposing ", digest), got, want)
 }
@@ -150,29 +150,29 @@ func (s *subject) propose(digest string, on engine.Occasion, want int64) {
 func testRevisions(s *subject) {
 	revision, err := s.Store.Revision(s.Context())
 	s.must(err)
-	s.equal("the first revision", revision, engine.Revision{})
-	s.propose("a", engine.AtStart, 1)
-	s.propose("a", engine.AtStart, 1)
-	s.propose("a", engine.OnChange, 1)
-	s.propose("a", engine.Forced, 2)
-	s.propose("b", engine.OnChange, 3)
-	view := s.sync(engine.Report{Session: second, Join: true, Presence: engine.Presence{Digest: "b"}})
+	s.equal("the first revision", revision, store.Revision{})
+	s.propose("a", store.AtStart, 1)
+	s.propose("a", store.AtStart, 1)
+	s.propose("a", store.OnChange, 1)
+	s.propose("a", store.Forced, 2)
+	s.propose("b", store.OnChange, 3)
+	view := s.sync(store.Heartbeat{Session: second, Join: true, NodeInfo: store.NodeInfo{Digest: "b"}})
 	s.equal("the view's revision", fmt.Sprint(view.Revision, view.Digest), "3b")
-	s.propose("a", engine.OnChange, 4)
+	s.propose("a", store.OnChange, 4)
 	revision, err = s.Store.Revision(s.Context())
 	s.must(err)
-	s.equal("the revision", revision, engine.Revision{Number: 4, File: engine.File{Digest: "a", Source: []byte("\x00\xffa")}})
+	s.equal("the revision", revision, store.Revision{Number: 4, ConfigFile: store.ConfigFile{Digest: "a", Source: []byte("\x00\xffa")}})
 }
 
 func testRollback(s *subject) {
-	s.propose("old", engine.AtStart, 1)
-	s.sync(engine.Report{Session: second, Join: true, Presence: engine.Presence{Digest: "old"}})
-	s.propose("new", engine.AtStart, 2)
-	s.sync(engine.Report{Session: third, Join: true, Presence: engine.Presence{Digest: "new"}})
-	s.propose("old", engine.AtStart, 2)
-	s.sync(engine.Report{Session: third, Timeout: brief, Presence: engine.Presence{Digest: "new"}})
+	s.propose("old", store.AtStart, 1)
+	s.sync(store.Heartbeat{Session: second, Join: true, NodeInfo: store.NodeInfo{Digest: "old"}})
+	s.propose("new", store.AtStart, 2)
+	s.sync(store.Heartbeat{Session: third, Join: true, NodeInfo: store.NodeInfo{Digest: "new"}})
+	s.propose("old", store.AtStart, 2)
+	s.sync(store.Heartbeat{Session: third, Timeout: brief, NodeInfo: store.NodeInfo{Digest: "new"}})
 	s.outlive()
-	s.propose("old", engine.AtStart, 3)
+	s.propose("old", store.AtStart, 3)
 }
 
 func testHints(s *subject) {
@@ -182,13 +182,13 @@ func testHints(s *subject) {
 	ctx, stop := context.WithCancel(s.Context())
 	defer listening.Wait()
 	defer stop()
-	listening.Go(func() { s.Store.Listen(ctx, func(h engine.Hint) { heard.Store(h, true) }) })
+	listening.Go(func() { s.Store.Listen(ctx, func(h store.Hint) { heard.Store(h, true) }) })
 
 	var serial int64
-	for hint, cause := range map[engine.Hint]func(){
-		{Session: third}: func() { s.decide(engine.Decision{Messages: []engine.Message{{To: third, Body: body(1)}}}) },
-		{Leader: true}:   func() { s.sync(engine.Report{Session: second, Letter: body(1), Serial: serial}) },
-		{All: true}:      func() { _, _ = s.Store.Propose(ctx, engine.File{Digest: "a", Source: body(1)}, engine.Forced) },
+	for hint, cause := range map[store.Hint]func(){
+		{Session: third}: func() { s.decide(store.Decision{Messages: []store.NodeMessage{{To: third, Body: body(1)}}}) },
+		{Leader: true}:   func() { s.sync(store.Heartbeat{Session: second, Letter: body(1), Serial: serial}) },
+		{All: true}:      func() { _, _ = s.Store.Propose(ctx, store.ConfigFile{Digest: "a", Source: body(1)}, store.Forced) },
 	} {
 		// Those that come before the listener is ready are lost.
 		for deadline, ok := time.Now().Add(time.Minute), false; !ok; _, ok = heard.Load(hint) {

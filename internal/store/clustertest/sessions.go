@@ -5,24 +5,24 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func testSessions(s *subject) {
-	_, err := s.Store.Sync(s.Context(), &engine.Report{Session: second, Timeout: long})
-	s.fails("a sync before joining", err, engine.ErrNoSession)
+	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: second, Timeout: long})
+	s.fails("a sync before joining", err, store.ErrNoSession)
 	s.join(third, second, second)
 	s.outlive()
 
-	presence := engine.Presence{
-		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, Considered: 2, Ready: true, Stopping: true, Veteran: true,
+	presence := store.NodeInfo{
+		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, Considered: 2, Ready: true, Stopping: true, WasActive: true,
 	}
-	view := s.sync(engine.Report{Session: second, Presence: presence})
+	view := s.sync(store.Heartbeat{Session: second, NodeInfo: presence})
 	s.wantPeers(view, second, third)
 	renewed, other := view.Peers[0], view.Peers[1]
-	s.equal("the presence", renewed.Presence, presence)
-	s.equal("an empty presence", other.Presence, engine.Presence{})
+	s.equal("the presence", renewed.NodeInfo, presence)
+	s.equal("an empty presence", other.NodeInfo, store.NodeInfo{})
 	if !renewed.Seen.After(other.Seen) || renewed.Seen.After(view.Now) || renewed.Expires.Sub(renewed.Seen) != long {
 		s.Errorf("at %s, the peers are %+v", view.Now, view.Peers)
 	}
@@ -30,37 +30,37 @@ func testSessions(s *subject) {
 	for range 2 {
 		s.must(s.Store.Leave(s.Context(), third))
 	}
-	s.wantPeers(s.sync(engine.Report{Session: second}), second)
+	s.wantPeers(s.sync(store.Heartbeat{Session: second}), second)
 	_, err = s.Store.Elect(s.Context(), third, long)
-	s.fails("an election after leaving", err, engine.ErrNoSession)
+	s.fails("an election after leaving", err, store.ErrNoSession)
 }
 
 func testReaping(s *subject) {
 	s.form()
-	s.sync(engine.Report{Session: second, Timeout: brief})
-	s.sync(engine.Report{Session: third, Timeout: brief, Letter: body(1), Serial: 1})
+	s.sync(store.Heartbeat{Session: second, Timeout: brief})
+	s.sync(store.Heartbeat{Session: third, Timeout: brief, Letter: body(1), Serial: 1})
 	s.outlive()
-	s.wantPeers(s.sync(engine.Report{Session: leader, Lease: long, Collect: 1}), leader, second, third)
-	s.wantPeers(s.sync(engine.Report{Session: second, Lease: long, Collect: 1, Reap: true}), leader, second, third)
+	s.wantPeers(s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 1}), leader, second, third)
+	s.wantPeers(s.sync(store.Heartbeat{Session: second, Lease: long, Collect: 1, Reap: true}), leader, second, third)
 	s.wantPeers(s.collect(), leader, second)
 
-	_, err := s.Store.Sync(s.Context(), &engine.Report{Session: third, Timeout: long, Letter: body(2), Serial: 2})
-	s.fails("a sync after reaping", err, engine.ErrNoSession)
+	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: third, Timeout: long, Letter: body(2), Serial: 2})
+	s.fails("a sync after reaping", err, store.ErrNoSession)
 	s.wantLetters(s.collect(), "node 1")
 }
 
 func testReapRace(s *subject) {
 	s.form()
 	for n := range 30 {
-		session := core.Session(100 + n)
-		s.sync(engine.Report{Session: session, Join: true, Timeout: brief})
+		session := model.Session(100 + n)
+		s.sync(store.Heartbeat{Session: session, Join: true, Timeout: brief})
 		s.outlive()
 		var renewal sync.WaitGroup
 		var err error
-		renewal.Go(func() { _, err = s.Store.Sync(s.Context(), &engine.Report{Session: session, Timeout: long}) })
-		listed := slices.ContainsFunc(s.collect().Peers, func(p engine.Peer) bool { return p.Session == session })
+		renewal.Go(func() { _, err = s.Store.Sync(s.Context(), &store.Heartbeat{Session: session, Timeout: long}) })
+		listed := slices.ContainsFunc(s.collect().Peers, func(p store.Peer) bool { return p.Session == session })
 		if renewal.Wait(); !listed {
-			s.fails("renewing a session that the leader saw gone", err, engine.ErrNoSession)
+			s.fails("renewing a session that the leader saw gone", err, store.ErrNoSession)
 		}
 	}
 }
@@ -68,14 +68,14 @@ func testReapRace(s *subject) {
 func testLease(s *subject) {
 	s.form()
 	_, err := s.Store.Elect(s.Context(), second, long)
-	s.fails("an election under a live lease", err, engine.ErrFenced)
-	s.decide(engine.Decision{}) // The epoch is as it was.
-	s.equal("the leader", s.sync(engine.Report{Session: second, Lease: long}).Leader, leader)
-	s.equal("the leader", s.sync(engine.Report{Session: third}).Leader, leader)
+	s.fails("an election under a live lease", err, store.ErrFenced)
+	s.decide(store.Decision{}) // The epoch is as it was.
+	s.equal("the leader", s.sync(store.Heartbeat{Session: second, Lease: long}).Leader, leader)
+	s.equal("the leader", s.sync(store.Heartbeat{Session: third}).Leader, leader)
 
 	s.elect(leader, long)
-	s.equal("the leader after resigning", s.sync(engine.Report{Session: leader}).Leader, core.Session(0))
-	s.equal("the leader, unelected", s.collect().Leader, core.Session(0))
+	s.equal("the leader after resigning", s.sync(store.Heartbeat{Session: leader}).Leader, model.Session(0))
+	s.equal("the leader, unelected", s.collect().Leader, model.Session(0))
 	s.elect(third, long)
 	s.equal("the next leader", s.collect().Leader, third)
 	s.must(s.Store.Leave(s.Context(), third))
@@ -85,23 +85,23 @@ func testLease(s *subject) {
 func testTakeOver(s *subject) {
 	s.form()
 	_, err := s.Store.TakeOver(s.Context(), second, third, long)
-	s.fails("a takeover from a session that does not lead", err, engine.ErrFenced)
+	s.fails("a takeover from a session that does not lead", err, store.ErrFenced)
 	_, err = s.Store.TakeOver(s.Context(), second, leader, long)
 	s.must(err)
 	s.equal("the leader", s.collect().Leader, second)
-	err = s.Store.Decide(s.Context(), s.epoch, &engine.Decision{Changes: &core.Changes{}})
-	s.fails("a decision of the former leader", err, engine.ErrFenced)
+	err = s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: &model.Changes{}})
+	s.fails("a decision of the former leader", err, store.ErrFenced)
 }
 
 func testLapsedLease(s *subject) {
 	s.join(leader, second)
 	s.elect(leader, brief)
 	s.outlive()
-	s.equal("the leader, lapsed", s.sync(engine.Report{Session: second}).Leader, core.Session(0))
+	s.equal("the leader, lapsed", s.sync(store.Heartbeat{Session: second}).Leader, model.Session(0))
 	s.equal("the leader, renewed", s.collect().Leader, leader)
-	s.decide(engine.Decision{})
+	s.decide(store.Decision{})
 
-	s.sync(engine.Report{Session: leader, Lease: brief, Letter: body(1), Serial: 1})
+	s.sync(store.Heartbeat{Session: leader, Lease: brief, Letter: body(1), Serial: 1})
 	s.outlive()
 	s.elect(second, long)
 	view := s.collect()
@@ -112,23 +112,23 @@ func testLapsedLease(s *subject) {
 func testElectionRace(s *subject) {
 	errs := make([]error, 6)
 	for n := range errs {
-		s.join(core.Session(100 + n))
+		s.join(model.Session(100 + n))
 	}
 	var candidates sync.WaitGroup
 	for n := range errs {
-		candidates.Go(func() { _, errs[n] = s.Store.Elect(s.Context(), core.Session(100+n), long) })
+		candidates.Go(func() { _, errs[n] = s.Store.Elect(s.Context(), model.Session(100+n), long) })
 	}
 	candidates.Wait()
-	s.equal("the winners", slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, engine.ErrFenced) }), []error{nil})
+	s.equal("the winners", slices.DeleteFunc(errs, func(err error) bool { return errors.Is(err, store.ErrFenced) }), []error{nil})
 }
 
 func testFencing(s *subject) {
 	s.form()
-	s.sync(engine.Report{Session: second, Letter: body(1), Serial: 1})
-	d := &engine.Decision{
-		Changes:  &core.Changes{Ledger: core.Ledger{Commit: 9}},
+	s.sync(store.Heartbeat{Session: second, Letter: body(1), Serial: 1})
+	d := &store.Decision{
+		Changes:  &model.Changes{Ledger: model.Ledger{Commit: 9}},
 		Consumed: []int64{s.collect().Letters[0].ID},
-		Messages: []engine.Message{{To: second, Body: body(2)}},
+		Messages: []store.NodeMessage{{To: second, Body: body(2)}},
 	}
 	commits := func() int64 {
 		snapshot, err := s.Store.Load(s.Context())
@@ -137,13 +137,13 @@ func testFencing(s *subject) {
 	}
 	old := s.epoch
 	s.elect(leader, long)
-	s.fails("a decision of an old epoch", s.Store.Decide(s.Context(), old, d), engine.ErrFenced)
+	s.fails("a decision of an old epoch", s.Store.Decide(s.Context(), old, d), store.ErrFenced)
 	s.equal("commits", commits(), int64(0))
 	s.wantLetters(s.collect(), "node 1")
-	s.wantMessages(s.sync(engine.Report{Session: second}))
+	s.wantMessages(s.sync(store.Heartbeat{Session: second}))
 
 	s.must(s.Store.Decide(s.Context(), s.epoch, d))
 	s.equal("commits", commits(), int64(9))
 	s.wantLetters(s.collect())
-	s.wantMessages(s.sync(engine.Report{Session: second}), 2)
+	s.wantMessages(s.sync(store.Heartbeat{Session: second}), 2)
 }

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
@@ -21,19 +21,19 @@ type Store struct {
 
 	mu       sync.Mutex
 	sessions []*session // By id.
-	holder   core.Session
+	holder   model.Session
 	heldTo   time.Time
-	inbox    []engine.Letter
+	inbox    []store.InboxEntry
 	messages []*message
 	lastID   int64
-	revision engine.Revision
+	revision store.Revision
 	digests  map[string]bool
 	// server stands for both the server and its timeline.
 	server  string
-	hearers []*func(engine.Hint)
+	hearers []*func(store.Hint)
 }
 
-var _ engine.Cluster = (*Store)(nil)
+var _ store.Cluster = (*Store)(nil)
 
 // New returns an empty store whose clock is now.
 func New(now func() time.Time) *Store {
@@ -41,19 +41,19 @@ func New(now func() time.Time) *Store {
 }
 
 // Elect gives the session the lease, and starts a new epoch.
-func (s *Store) Elect(ctx context.Context, id core.Session, lease time.Duration) (engine.Epoch, error) {
+func (s *Store) Elect(ctx context.Context, id model.Session, lease time.Duration) (store.Epoch, error) {
 	return s.TakeOver(ctx, id, id, lease)
 }
 
 // TakeOver is Elect, but also succeeds while the session from holds the lease.
-func (s *Store) TakeOver(ctx context.Context, id, from core.Session, lease time.Duration) (engine.Epoch, error) {
+func (s *Store) TakeOver(ctx context.Context, id, from model.Session, lease time.Duration) (store.Epoch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if _, there := s.find(id); !there {
-		return 0, engine.ErrNoSession
+		return 0, store.ErrNoSession
 	}
 	if leader := s.leader(); leader != 0 && leader != id && leader != from {
-		return 0, engine.ErrFenced
+		return 0, store.ErrFenced
 	}
 	epoch, err := s.Lead(ctx)
 	if err == nil {
@@ -62,45 +62,45 @@ func (s *Store) TakeOver(ctx context.Context, id, from core.Session, lease time.
 	return epoch, err
 }
 
-func (s *Store) leader() core.Session {
+func (s *Store) leader() model.Session {
 	if s.now().Before(s.heldTo) {
 		return s.holder
 	}
 	return 0
 }
 
-func (s *Store) release(id core.Session) {
+func (s *Store) release(id model.Session) {
 	if s.holder == id {
 		s.holder = 0
-		s.hint(engine.Hint{All: true})
+		s.hint(store.Hint{All: true})
 	}
 }
 
 // Decide applies all of a decision, or none.
-func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
+func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.continues(d) {
-		return engine.ErrFenced
+		return store.ErrFenced
 	}
 	if err := s.Commit(ctx, epoch, d.Changes); err != nil {
 		return err
 	}
 	for _, id := range d.Replayed {
-		s.inbox = slices.DeleteFunc(s.inbox, func(l engine.Letter) bool { return l.ID == id.ID && engine.IDOf(&l) == id })
+		s.inbox = slices.DeleteFunc(s.inbox, func(l store.InboxEntry) bool { return l.ID == id.ID && store.IDOf(&l) == id })
 	}
-	s.inbox = slices.DeleteFunc(s.inbox, func(l engine.Letter) bool { return slices.Contains(d.Consumed, l.ID) })
+	s.inbox = slices.DeleteFunc(s.inbox, func(l store.InboxEntry) bool { return slices.Contains(d.Consumed, l.ID) })
 	for _, m := range d.Messages {
 		s.lastID++
 		m.ID, m.Body, m.Receipt = s.lastID, bytes.Clone(m.Body), bytes.Clone(m.Receipt)
-		s.messages = append(s.messages, &message{Message: m, expires: s.now().Add(d.OfferFor)})
-		s.hint(engine.Hint{Session: m.To})
+		s.messages = append(s.messages, &message{NodeMessage: m, expires: s.now().Add(d.OfferFor)})
+		s.hint(store.Hint{Session: m.To})
 	}
 	return nil
 }
 
 // Leave ends a session.
-func (s *Store) Leave(ctx context.Context, id core.Session) error {
+func (s *Store) Leave(ctx context.Context, id model.Session) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -115,11 +115,11 @@ func (s *Store) Leave(ctx context.Context, id core.Session) error {
 func (s *Store) Submit(body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.post(engine.FromApplication, 0, body)
+	s.post(store.FromApplication, 0, body)
 }
 
 // Propose makes a file the revision in force, if the occasion allows it.
-func (s *Store) Propose(ctx context.Context, file engine.File, on engine.Occasion) (int64, error) {
+func (s *Store) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -129,18 +129,18 @@ func (s *Store) Propose(ctx context.Context, file engine.File, on engine.Occasio
 		return other.Digest == s.revision.Digest && s.now().Before(other.Expires)
 	})
 	switch {
-	case on != engine.Forced && s.revision.Number > 0 && file.Digest == s.revision.Digest:
-	case on == engine.AtStart && s.digests[file.Digest] && upheld:
+	case on != store.Forced && s.revision.Number > 0 && file.Digest == s.revision.Digest:
+	case on == store.AtStart && s.digests[file.Digest] && upheld:
 	default:
 		file.Source, s.digests[file.Digest] = bytes.Clone(file.Source), true
-		s.revision = engine.Revision{Number: s.revision.Number + 1, File: file}
-		s.hint(engine.Hint{All: true})
+		s.revision = store.Revision{Number: s.revision.Number + 1, ConfigFile: file}
+		s.hint(store.Hint{All: true})
 	}
 	return s.revision.Number, nil
 }
 
 // Revision returns the one in force.
-func (s *Store) Revision(ctx context.Context) (engine.Revision, error) {
+func (s *Store) Revision(ctx context.Context) (store.Revision, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	revision := s.revision
@@ -149,17 +149,17 @@ func (s *Store) Revision(ctx context.Context) (engine.Revision, error) {
 }
 
 // Listen passes on hints until ctx ends.
-func (s *Store) Listen(ctx context.Context, hear func(engine.Hint)) {
+func (s *Store) Listen(ctx context.Context, hear func(store.Hint)) {
 	s.mu.Lock()
 	s.hearers = append(s.hearers, &hear)
 	s.mu.Unlock()
 	<-ctx.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hearers = slices.DeleteFunc(s.hearers, func(other *func(engine.Hint)) bool { return other == &hear })
+	s.hearers = slices.DeleteFunc(s.hearers, func(other *func(store.Hint)) bool { return other == &hear })
 }
 
-func (s *Store) hint(h engine.Hint) {
+func (s *Store) hint(h store.Hint) {
 	for _, hear := range s.hearers {
 		(*hear)(h)
 	}

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Replica returns a copy of the store as it stands, for FailOver.
@@ -45,16 +45,16 @@ func clonePointers[T any](list []*T) []*T {
 	return cloned
 }
 
-func (s *Store) position() engine.StorePosition {
+func (s *Store) position() store.ServerPosition {
 	ledger := s.Ledger()
-	return engine.StorePosition{
+	return store.ServerPosition{
 		Server: s.server, Timeline: s.server,
-		Commit: engine.CommitID{Number: ledger.Commit, Session: ledger.Session}, CommitServer: ledger.Server,
+		Commit: store.CommitID{Number: ledger.Commit, Session: ledger.Session}, CommitServer: ledger.Server,
 	}
 }
 
 // continues reports whether a decision follows the store's latest commit, on this server.
-func (s *Store) continues(d *engine.Decision) bool {
+func (s *Store) continues(d *store.Decision) bool {
 	at := s.position()
 	return d.Server == "" || d.Server == at.Server && d.Previous == at.Commit.Number
 }

@@ -7,29 +7,29 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 type session struct {
-	engine.Peer
+	store.Peer
 	serial int64
 }
 
 type message struct {
-	engine.Message
+	store.NodeMessage
 	expires time.Time
 	claimed bool
 }
 
 func (m *message) onOffer() bool { return m.Receipt != nil && !m.claimed }
 
-func (s *Store) find(id core.Session) (int, bool) {
-	return slices.BinarySearchFunc(s.sessions, id, func(other *session, id core.Session) int { return cmp.Compare(other.Session, id) })
+func (s *Store) find(id model.Session) (int, bool) {
+	return slices.BinarySearchFunc(s.sessions, id, func(other *session, id model.Session) int { return cmp.Compare(other.Session, id) })
 }
 
 // Sync is a node's heartbeat, claim and posting.
-func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
+func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -37,19 +37,19 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 	defer s.mu.Unlock()
 	i, there := s.find(r.Session)
 	if !there && !r.Join {
-		return nil, engine.ErrNoSession
+		return nil, store.ErrNoSession
 	}
 	if !there {
 		s.sessions = slices.Insert(s.sessions, i, &session{})
 	}
 	own, now := s.sessions[i], s.now()
-	own.Peer = engine.Peer{Session: r.Session, Presence: r.Presence, Seen: now, Expires: now.Add(r.Timeout)}
+	own.Peer = store.Peer{Session: r.Session, NodeInfo: r.NodeInfo, Seen: now, Expires: now.Add(r.Timeout)}
 	own.Plugins = slices.Clone(own.Plugins)
 	if r.Letter != nil && r.Serial > own.serial {
 		own.serial = r.Serial
-		s.post(engine.FromNode, r.Session, r.Letter)
+		s.post(store.FromNode, r.Session, r.Letter)
 	}
-	view := &engine.View{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
+	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
 	if r.Lease == 0 {
 		s.release(r.Session)
 	} else if s.holder == r.Session {
@@ -57,16 +57,16 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 			s.sweep(r, now)
 			for _, applications := range []bool{false, true} {
 				for _, letter := range s.inbox {
-					if (letter.Kind == engine.FromApplication) == applications && len(view.Letters) < r.Collect {
+					if (letter.Kind == store.FromApplication) == applications && len(view.Letters) < r.Collect {
 						view.Letters = append(view.Letters, letter)
 					}
 				}
 			}
 		}
 	}
-	view.Messages, view.MoreMessages = limit(view.Messages, r.MaxBytes, func(m engine.Message) []byte { return m.Body })
-	view.Letters, view.MoreLetters = limit(view.Letters, r.MaxBytes, func(l engine.Letter) []byte { return l.Body })
-	view.Leader, view.Peers = s.leader(), make([]engine.Peer, len(s.sessions))
+	view.Messages, view.MoreMessages = limit(view.Messages, r.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
+	view.Letters, view.MoreLetters = limit(view.Letters, r.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
+	view.Leader, view.Peers = s.leader(), make([]store.Peer, len(s.sessions))
 	for i, other := range s.sessions {
 		view.Peers[i] = other.Peer
 	}
@@ -85,13 +85,13 @@ func limit[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
 	return list, false
 }
 
-func (s *Store) post(kind engine.LetterKind, from core.Session, body []byte) {
+func (s *Store) post(kind store.InboxKind, from model.Session, body []byte) {
 	s.lastID++
-	s.inbox = append(s.inbox, engine.Letter{ID: s.lastID, Kind: kind, From: from, Body: bytes.Clone(body)})
-	s.hint(engine.Hint{Leader: true})
+	s.inbox = append(s.inbox, store.InboxEntry{ID: s.lastID, Kind: kind, From: from, Body: bytes.Clone(body)})
+	s.hint(store.Hint{Leader: true})
 }
 
-func (s *Store) deliver(r *engine.Report, now time.Time) (delivered []engine.Message) {
+func (s *Store) deliver(r *store.Heartbeat, now time.Time) (delivered []store.NodeMessage) {
 	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool { return m.To == r.Session && slices.Contains(r.Received, m.ID) })
 	for _, m := range s.messages {
 		if m.To != r.Session {
@@ -99,16 +99,16 @@ func (s *Store) deliver(r *engine.Report, now time.Time) (delivered []engine.Mes
 		}
 		if m.onOffer() && r.Claim && now.Before(m.expires) {
 			m.claimed = true
-			s.post(engine.Claimed, 0, m.Receipt)
+			s.post(store.Claimed, 0, m.Receipt)
 		}
 		if !m.onOffer() {
-			delivered = append(delivered, engine.Message{ID: m.ID, Body: m.Body})
+			delivered = append(delivered, store.NodeMessage{ID: m.ID, Body: m.Body})
 		}
 	}
 	return delivered
 }
 
-func (s *Store) sweep(r *engine.Report, now time.Time) {
+func (s *Store) sweep(r *store.Heartbeat, now time.Time) {
 	if r.Reap {
 		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return !now.Before(other.Expires) })
 	}
@@ -120,7 +120,7 @@ func (s *Store) sweep(r *engine.Report, now time.Time) {
 		if now.Before(m.expires) && !slices.Contains(r.Withdraw, m.To) {
 			return false
 		}
-		s.post(engine.Lapsed, 0, m.Receipt)
+		s.post(store.Lapsed, 0, m.Receipt)
 		return true
 	})
 }

@@ -3,7 +3,7 @@ package memory
 import (
 	"maps"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Clone returns a copy of the store as it stands, as a backup or a replica would have it.
@@ -33,7 +33,7 @@ func (s *Store) Clone() *Store {
 }
 
 // Ledger returns that of the latest commit.
-func (s *Store) Ledger() core.Ledger {
+func (s *Store) Ledger() model.Ledger {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return s.ledger

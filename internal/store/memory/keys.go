@@ -7,9 +7,9 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 type keyName struct{ job, key string }
@@ -34,7 +34,7 @@ func newKeys() *keys {
 	})}
 }
 
-func (k *keys) put(run *core.Run) {
+func (k *keys) put(run *model.Run) {
 	if run.Key == "" {
 		return
 	}
@@ -52,7 +52,7 @@ func (k *keys) put(run *core.Run) {
 }
 
 // free deletes a key if it still belongs to its run.
-func (k *keys) free(key core.RequestKey) {
+func (k *keys) free(key model.RequestKey) {
 	use, used := k.uses[keyName{key.Job, key.Key}]
 	if used && use.run == key.Run {
 		k.ended.Delete(use)
@@ -72,18 +72,18 @@ func (k *keys) expireOne(before time.Time) bool {
 }
 
 // Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
 	if err := ctx.Err(); err != nil {
-		return core.Run{}, err
+		return model.Run{}, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	use, used := s.keys.uses[keyName{job, key}]
 	if !used {
-		return core.Run{}, engine.ErrNoRun
+		return model.Run{}, store.ErrNoRun
 	}
 	if r := s.records.get(use.run); r != nil {
 		return r.run, nil
 	}
-	return core.Run{ID: use.run, Job: job, Key: key}, nil
+	return model.Run{ID: use.run, Job: job, Key: key}, nil
 }

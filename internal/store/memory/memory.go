@@ -8,18 +8,18 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Store implements [engine.Store]. It shares with its callers only what never changes.
 type Store struct {
 	mu        sync.RWMutex
-	epoch     engine.Epoch
-	ledger    core.Ledger
-	jobs      map[string]core.JobState
-	positions map[core.TriggerID]core.Position
+	epoch     store.Epoch
+	ledger    model.Ledger
+	jobs      map[string]model.JobRecord
+	positions map[model.TriggerID]model.Position
 	data      map[string][]byte
 	files     map[string]map[string]string // Stamps, by job and path.
 	records   *records
@@ -28,13 +28,13 @@ type Store struct {
 	pruner    pruning.Pruner
 }
 
-var _ engine.Store = (*Store)(nil)
+var _ store.Store = (*Store)(nil)
 
 // New returns an empty store.
 func New() *Store {
 	return &Store{
-		jobs:      map[string]core.JobState{},
-		positions: map[core.TriggerID]core.Position{},
+		jobs:      map[string]model.JobRecord{},
+		positions: map[model.TriggerID]model.Position{},
 		data:      map[string][]byte{},
 		files:     map[string]map[string]string{},
 		records:   newRecords(),
@@ -44,7 +44,7 @@ func New() *Store {
 }
 
 // Lead starts a new epoch.
-func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
+func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
@@ -55,25 +55,25 @@ func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
 }
 
 // Load returns what the commits so far have left.
-func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
+func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	if err := ctx.Err(); err != nil {
-		return core.Snapshot{}, err
+		return model.Snapshot{}, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	snapshot := core.Snapshot{Ledger: s.ledger}
+	snapshot := model.Snapshot{Ledger: s.ledger}
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
 	for _, job := range slices.Sorted(maps.Keys(s.data)) {
-		snapshot.Data = append(snapshot.Data, core.JobData{Job: job, JSON: bytes.Clone(s.data[job])})
+		snapshot.Data = append(snapshot.Data, model.UserState{Job: job, JSON: bytes.Clone(s.data[job])})
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
 		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.records.running)) {
 		run := s.records.running[id].run
-		if run.Status == core.Retrying {
+		if run.Status == model.Retrying {
 			run.OmitInputs()
 		}
 		snapshot.Running = append(snapshot.Running, run)
@@ -82,14 +82,14 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 }
 
 // Commit applies all of the changes, or none.
-func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if epoch != s.epoch || epoch == 0 {
-		return engine.ErrFenced
+		return store.ErrFenced
 	}
 	s.ledger = changes.Ledger
 	for _, job := range changes.Jobs {
@@ -146,7 +146,7 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 // Close does nothing: the store stays usable, as a durable one can be reopened.
 func (s *Store) Close() error { return nil }
 
-func (s *Store) putFile(file core.SeenFile) {
+func (s *Store) putFile(file model.SeenFile) {
 	if file.Stamp == "" {
 		delete(s.files[file.Job], string(file.Path))
 		return

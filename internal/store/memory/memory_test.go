@@ -5,14 +5,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
 
 func kind() storetest.Kind {
-	return storetest.Kind{New: func(testing.TB) engine.Store { return New() }}
+	return storetest.Kind{New: func(testing.TB) store.Store { return New() }}
 }
 
 func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
@@ -22,17 +22,17 @@ func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
 func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
 	s := New()
 	epoch, _ := s.Lead(t.Context())
-	var changes core.Changes
+	var changes model.Changes
 	for n := range 2000 {
 		changes.Runs = append(changes.Runs,
-			core.Run{ID: event.RunID(n + 1), Job: fmt.Sprint(n), Status: core.Failed, FinishedAt: time.Unix(1, 0)})
+			model.Run{ID: event.RunID(n + 1), Job: fmt.Sprint(n), Status: model.Failed, FinishedAt: time.Unix(1, 0)})
 	}
 	if err := s.Commit(t.Context(), epoch, &changes); err != nil {
 		t.Fatal(err)
 	}
 	// The second call drops the histories that the first one emptied.
 	for range 2 {
-		if err := s.Prune(t.Context(), engine.Retention{MaxRuns: 10, Before: time.Unix(2, 0), Newest: 1}); err != nil {
+		if err := s.Prune(t.Context(), store.Retention{MaxRuns: 10, Before: time.Unix(2, 0), Newest: 1}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -5,12 +5,12 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 // Prune deletes what keep does not cover.
-func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
+func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 	const keysPerLock = 500
 	for more := true; more; {
 		if err := ctx.Err(); err != nil {
@@ -26,7 +26,7 @@ func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
 }
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
-func (s *Store) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+func (s *Store) Pruned(ctx context.Context, job string) (store.Pruned, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return pruning.PrunedOf(s.pruned[job]), ctx.Err()

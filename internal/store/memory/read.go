@@ -7,13 +7,13 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
+func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	if err := ctx.Err(); err != nil || limit <= 0 {
 		return nil, err
 	}
@@ -23,7 +23,7 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 	if h == nil {
 		return nil, nil
 	}
-	var runs []core.Run
+	var runs []model.Run
 	from := entry{at: after.DueAt.UnixMilli(), id: after.Run}
 	h.queuedByTime.AscendGreaterOrEqual(from, func(e entry) bool {
 		if e.at != from.at || e.id != from.id {
@@ -35,11 +35,11 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 }
 
 // cutPage ends a page at core.PageBytes.
-func cutPage(runs []core.Run) []core.Run {
+func cutPage(runs []model.Run) []model.Run {
 	size := 0
 	for i := range runs {
 		size += runs[i].Size()
-		if size >= core.PageBytes {
+		if size >= model.PageBytes {
 			return runs[:i+1]
 		}
 	}
@@ -47,21 +47,21 @@ func cutPage(runs []core.Run) []core.Run {
 }
 
 // Files returns what the job's watch has seen, by path.
-func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
+func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	var files []core.SeenFile
+	var files []model.SeenFile
 	for _, path := range slices.Sorted(maps.Keys(s.files[job])) {
-		files = append(files, core.SeenFile{Job: job, Path: core.Path(path), Stamp: s.files[job][path]})
+		files = append(files, model.SeenFile{Job: job, Path: model.Path(path), Stamp: s.files[job][path]})
 	}
 	return files, nil
 }
 
 // Runs returns records, newest first.
-func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+func (s *Store) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -72,7 +72,7 @@ func (s *Store) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, 
 	return runs, nil
 }
 
-func (s *Store) search(filter engine.RunFilter) []core.Run {
+func (s *Store) search(filter store.RunFilter) []model.Run {
 	if filter.Limit <= 0 {
 		filter.Limit = math.MaxInt
 	}
@@ -81,7 +81,7 @@ func (s *Store) search(filter engine.RunFilter) []core.Run {
 	if filter.Job == "" {
 		return newest(s.records.all, filter)
 	}
-	var runs []core.Run
+	var runs []model.Run
 	if h := s.records.histories[filter.Job]; h != nil {
 		runs = append(newest(&h.queued, filter), newest(&h.final, filter)...)
 	}
@@ -90,12 +90,12 @@ func (s *Store) search(filter engine.RunFilter) []core.Run {
 			runs = append(runs, r.run)
 		}
 	}
-	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
+	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs[:min(len(runs), filter.Limit)]
 }
 
-func newest(byID *index, filter engine.RunFilter) []core.Run {
-	var runs []core.Run
+func newest(byID *index, filter store.RunFilter) []model.Run {
+	var runs []model.Run
 	last := entry{id: math.MaxInt64}
 	if filter.Before != 0 {
 		last.id = filter.Before - 1
@@ -109,7 +109,7 @@ func newest(byID *index, filter engine.RunFilter) []core.Run {
 	return runs
 }
 
-func picks(filter *engine.RunFilter, run *core.Run) bool {
+func picks(filter *store.RunFilter, run *model.Run) bool {
 	switch {
 	case filter.Before != 0 && run.ID >= filter.Before,
 		filter.Trigger != "" && run.Trigger != filter.Trigger,
@@ -124,16 +124,16 @@ func picks(filter *engine.RunFilter, run *core.Run) bool {
 }
 
 // Run returns one record, or [engine.ErrNoRun].
-func (s *Store) Run(ctx context.Context, id event.RunID) (core.Run, error) {
+func (s *Store) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	if err := ctx.Err(); err != nil {
-		return core.Run{}, err
+		return model.Run{}, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	if r := s.records.get(id); r != nil {
 		return r.run, nil
 	}
-	return core.Run{}, engine.ErrNoRun
+	return model.Run{}, store.ErrNoRun
 }
 
 // Output returns what is kept of a run's output, or nil.

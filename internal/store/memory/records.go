@@ -5,15 +5,15 @@ import (
 
 	"github.com/google/btree"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
 const degree = 32
 
 type record struct {
-	run    core.Run
+	run    model.Run
 	output []byte
 }
 
@@ -84,7 +84,7 @@ func (rs *records) get(id event.RunID) *record {
 	return e.record
 }
 
-func (rs *records) put(run core.Run) {
+func (rs *records) put(run model.Run) {
 	r := rs.get(run.ID)
 	if r == nil {
 		r = &record{run: run}
@@ -107,7 +107,7 @@ func (rs *records) remove(r *record) {
 	rs.all.Delete(r.byID())
 }
 
-func (r *record) underWay() bool { return r.run.Status != core.Queued && !r.run.Status.Final() }
+func (r *record) underWay() bool { return r.run.Status != model.Queued && !r.run.Status.Final() }
 
 func (rs *records) link(r *record) {
 	if r.underWay() {
@@ -119,7 +119,7 @@ func (rs *records) link(r *record) {
 		h = &history{job: r.run.Job}
 		rs.histories[h.job] = h
 	}
-	if r.run.Status == core.Queued {
+	if r.run.Status == model.Queued {
 		rs.insert(&h.queued, r.byID())
 		rs.insert(&h.queuedByTime, r.byTime(r.run.DueAt))
 		return
@@ -141,7 +141,7 @@ func (rs *records) unlink(r *record) {
 		return
 	}
 	h := rs.histories[r.run.Job]
-	if r.run.Status == core.Queued {
+	if r.run.Status == model.Queued {
 		h.queued.Delete(r.byID())
 		h.queuedByTime.Delete(r.byTime(r.run.DueAt))
 	} else {

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -16,13 +16,13 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 	server.Superuser("postgres").Exec(t, `CREATE DATABASE ascii ENCODING 'SQL_ASCII' TEMPLATE template0`)
 	db := server.Superuser("ascii")
 	s, ctx := mustOpen(t, patient(db, "s")), t.Context()
-	report := &engine.Report{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 2}
+	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 2}
 	_, err := s.Sync(ctx, report)
 	must(t, err)
 	epoch, err := s.Elect(ctx, 1, time.Hour)
 	must(t, err)
-	jobs := []core.JobState{{Key: "job", Accepts: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
-	must(t, s.Decide(ctx, epoch, &engine.Decision{Changes: &core.Changes{Jobs: jobs}}))
+	jobs := []model.JobRecord{{Key: "job", Accepts: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
+	must(t, s.Decide(ctx, epoch, &store.Decision{Changes: &model.Changes{Jobs: jobs}}))
 
 	app := db.Connect(t)
 	_, err = app.Exec(ctx, `SET client_encoding = 'SQL_ASCII'`)
@@ -43,7 +43,7 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 	report.Letter, report.Serial = []byte(`{}`), 1
 	view, err := s.Sync(ctx, report)
 	must(t, err)
-	if l := view.Letters; len(l) != 2 || l[0].Kind != engine.FromNode || l[1].Kind != engine.FromApplication {
+	if l := view.Letters; len(l) != 2 || l[0].Kind != store.FromNode || l[1].Kind != store.FromApplication {
 		t.Errorf("the node's letter is not read ahead of the applications': %+v", l)
 	}
 }

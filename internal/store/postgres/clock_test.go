@@ -8,8 +8,9 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -21,13 +22,13 @@ type skewed struct {
 
 // begun is a start, with the true time.
 type begun struct {
-	core.Start
+	model.Start
 	at time.Time
 }
 
-func (s skewed) Start(start core.Start, to engine.Reporter) {
+func (s skewed) Start(start model.Start, to engine.Reporter) {
 	s.starts <- begun{start, time.Now()}
-	to.Done(core.Result{Ticket: start.Ticket, Status: core.Succeeded, FinishedAt: s.Clock()})
+	to.Done(model.Result{Ticket: start.Ticket, Status: model.Succeeded, FinishedAt: s.Clock()})
 }
 
 func (skewed) Cancel(event.RunID, event.Reason) {}
@@ -45,11 +46,11 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 	defer running.Wait()
 	join := func(skew time.Duration) skewed {
 		node := skewed{engine.New(engine.Options{Node: skew.String(), Events: skewed{}, Clock: func() time.Time { return time.Now().Add(skew) }}), starts}
-		store := mustOpen(t, patient(db, "clocks"))
+		db := mustOpen(t, patient(db, "clocks"))
 		running.Go(func() {
-			err := node.RunCluster(t.Context(), store, node, engine.Membership{
-				File: engine.File{Digest: "one", Source: []byte(jobs)}, Config: cfg, LeaderLease: time.Minute, NodeTimeout: time.Hour,
-				Prepare: func(context.Context, engine.Revision) (*config.Config, error) { return cfg, nil },
+			err := node.RunCluster(t.Context(), db, node, engine.Membership{
+				File: store.ConfigFile{Digest: "one", Source: []byte(jobs)}, Config: cfg, LeaderLease: time.Minute, NodeTimeout: time.Hour,
+				Prepare: func(context.Context, store.Revision) (*config.Config, error) { return cfg, nil },
 				Plugins: func() []string { return nil }, Renewed: func(time.Duration) {}, Leading: func(bool) {},
 			})
 			if err != nil {

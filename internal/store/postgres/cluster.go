@@ -10,9 +10,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // withdrawOffers makes the unclaimed offers of some sessions expire, for sidereal.sweep to find.
@@ -30,19 +30,19 @@ const surveyWithin = `SELECT part, number, kind, sender,
 	FROM sidereal.survey($1, $2, $3) WITH ORDINALITY ORDER BY part, ordinality`
 
 // Sync is a node's heartbeat, claim and posting, in one round trip.
-func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error) {
-	var view engine.View
+func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
+	var view store.ClusterView
 	var there bool
 	own := int64(r.Session)
 	t := s.begin(writing)
-	presence, err := json.Marshal(&r.Presence)
+	presence, err := json.Marshal(&r.NodeInfo)
 	t.fail(err)
 	t.own(`SELECT sidereal.report($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-		s.channel(), own, r.Join, string(presence), encodeText(r.Presence.Digest), r.Timeout.Microseconds(),
+		s.channel(), own, r.Join, string(presence), encodeText(r.NodeInfo.Digest), r.Timeout.Microseconds(),
 		encodeText(string(r.Letter)), r.Serial, r.Received, r.Claim, r.Lease.Microseconds()).into(&there)
 	if r.Collect > 0 {
 		if len(r.Withdraw) > 0 {
-			t.own(withdrawOffers, own, wire.Map(r.Withdraw, func(session core.Session) int64 { return int64(session) }))
+			t.own(withdrawOffers, own, wire.Map(r.Withdraw, func(session model.Session) int64 { return int64(session) }))
 		}
 		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.Reap)
 	}
@@ -54,9 +54,9 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 	case view.Now.IsZero():
 		return nil, s.explain(errGone)
 	case !there:
-		return nil, engine.ErrNoSession
+		return nil, store.ErrNoSession
 	}
-	slices.SortFunc(view.Peers, func(a, b engine.Peer) int { return cmp.Compare(a.Session, b.Session) })
+	slices.SortFunc(view.Peers, func(a, b store.Peer) int { return cmp.Compare(a.Session, b.Session) })
 	if err := s.addTimeline(ctx, &view.Position); err != nil {
 		return nil, err
 	}
@@ -64,7 +64,7 @@ func (s *Store) Sync(ctx context.Context, r *engine.Report) (*engine.View, error
 }
 
 // scanPart adds a row of sidereal.survey to a view.
-func scanPart(rows pgx.Rows, view *engine.View) error {
+func scanPart(rows pgx.Rows, view *store.ClusterView) error {
 	var part, kind string
 	var stored *string
 	var number, sender, since, until int64
@@ -79,30 +79,30 @@ func scanPart(rows pgx.Rows, view *engine.View) error {
 	content := decodeText(*stored)
 	switch part {
 	case "peer":
-		peer := engine.Peer{Session: core.Session(number), Seen: time.UnixMicro(since).UTC(), Expires: time.UnixMicro(until).UTC()}
-		err := json.Unmarshal([]byte(content), &peer.Presence)
+		peer := store.Peer{Session: model.Session(number), Seen: time.UnixMicro(since).UTC(), Expires: time.UnixMicro(until).UTC()}
+		err := json.Unmarshal([]byte(content), &peer.NodeInfo)
 		view.Peers = append(view.Peers, peer)
 		return err
 	case "message":
-		view.Messages = append(view.Messages, engine.Message{ID: number, Body: []byte(content)})
+		view.Messages = append(view.Messages, store.NodeMessage{ID: number, Body: []byte(content)})
 	case "letter":
-		view.Letters = append(view.Letters, engine.Letter{ID: number, Kind: engine.LetterKind(kind), From: core.Session(sender), Body: []byte(content)})
+		view.Letters = append(view.Letters, store.InboxEntry{ID: number, Kind: store.InboxKind(kind), From: model.Session(sender), Body: []byte(content)})
 	case "revision":
 		view.Revision, view.Digest = number, content
 	case "clock":
-		view.Leader, view.Now = core.Session(number), time.UnixMicro(since).UTC()
+		view.Leader, view.Now = model.Session(number), time.UnixMicro(since).UTC()
 	}
 	return nil
 }
 
 // Elect gives the session the lease, and starts a new epoch. It fails with
 // [ErrCopying] while the store is part of a copy.
-func (s *Store) Elect(ctx context.Context, session core.Session, lease time.Duration) (engine.Epoch, error) {
+func (s *Store) Elect(ctx context.Context, session model.Session, lease time.Duration) (store.Epoch, error) {
 	return s.TakeOver(ctx, session, session, lease)
 }
 
 // TakeOver is Elect, but also succeeds while the session from holds the lease.
-func (s *Store) TakeOver(ctx context.Context, session, from core.Session, lease time.Duration) (engine.Epoch, error) {
+func (s *Store) TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (store.Epoch, error) {
 	const candidate = `SELECT FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`
 	var epoch, there int64
 	var copying bool
@@ -116,17 +116,17 @@ func (s *Store) TakeOver(ctx context.Context, session, from core.Session, lease 
 	case err != nil:
 		return 0, err
 	case there == 0:
-		return 0, engine.ErrNoSession
+		return 0, store.ErrNoSession
 	case copying:
 		return 0, s.explain(ErrCopying)
 	case epoch == 0:
-		return 0, engine.ErrFenced
+		return 0, store.ErrFenced
 	}
-	return engine.Epoch(epoch), nil
+	return store.Epoch(epoch), nil
 }
 
 // Decide is Commit, with the rest of a leader's decision in its transaction.
-func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decision) error {
+func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	t := s.begin(writing)
 	t.checkPosition(d)
 	t.fence(epoch, &d.Changes.Ledger)
@@ -134,7 +134,9 @@ func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisi
 	t.apply(d.Changes, keysOf(d.Changes.Runs))
 	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
 	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
-		func(a *arrays, m *engine.Message) { a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt)) })
+		func(a *arrays, m *store.NodeMessage) {
+			a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt))
+		})
 	if t.size() >= messageSize {
 		// The fence locks the row that has the lease. If it came first, the lease could
 		// not be renewed during the upload. It undoes the whole transaction from the end too.
@@ -144,7 +146,7 @@ func (s *Store) Decide(ctx context.Context, epoch engine.Epoch, d *engine.Decisi
 }
 
 // Leave deletes the session, and gives up its lease.
-func (s *Store) Leave(ctx context.Context, session core.Session) error {
+func (s *Store) Leave(ctx context.Context, session model.Session) error {
 	t := s.begin(writing)
 	t.own(`DELETE FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`, int64(session))
 	t.own(`UPDATE sidereal.schedulers SET leader = NULL WHERE scheduler = $1 AND leader = $2 RETURNING pg_notify($3, 'all')`,

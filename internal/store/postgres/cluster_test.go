@@ -5,7 +5,7 @@ import (
 	"crypto/rand"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/clustertest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
@@ -16,7 +16,7 @@ type overheard struct {
 	direct *Store
 }
 
-func (s overheard) Listen(ctx context.Context, hear func(engine.Hint)) { s.direct.Listen(ctx, hear) }
+func (s overheard) Listen(ctx context.Context, hear func(store.Hint)) { s.direct.Listen(ctx, hear) }
 
 // subjects opens stores on db. They listen through direct, and applications connect to application.
 func subjects(db, direct, application pgtest.Database) func(*testing.T) clustertest.Subject {

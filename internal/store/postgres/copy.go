@@ -6,9 +6,9 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -22,13 +22,13 @@ var (
 // Origin is the store that a copy comes from, as of one of its epochs.
 type Origin struct {
 	Source string
-	Epoch  engine.Epoch
+	Epoch  store.Epoch
 }
 
 // Copy fills a store, which no engine can lead until FinishCopy.
 type Copy struct {
 	store *Store
-	epoch engine.Epoch
+	epoch store.Epoch
 }
 
 // BeginCopy claims a store that is empty, or holds an earlier, unfinished copy
@@ -47,7 +47,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 	}
 	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs", "pruned"} {
 		for deleted := int64(1); deleted > 0; {
-			t := s.fenced(c.epoch, &core.Ledger{})
+			t := s.fenced(c.epoch, &model.Ledger{})
 			t.own(`DELETE FROM sidereal.`+table+` WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.`+table+
 				` WHERE scheduler = $1 LIMIT $2))`, prunePage).count(&deleted)
 			if err := t.commit(ctx); err != nil {
@@ -60,7 +60,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 
 // Put is Commit, but for the keys, which are given and not taken from the records.
 // The jobs of the pruned spans must be in the copy already.
-func (c *Copy) Put(ctx context.Context, changes *core.Changes, keys []runsql.Key, pruned []pruning.Span) error {
+func (c *Copy) Put(ctx context.Context, changes *model.Changes, keys []runsql.Key, pruned []pruning.Span) error {
 	t := c.store.fenced(c.epoch, &changes.Ledger)
 	t.apply(changes, keys)
 	t.putSpans(pruned)
@@ -79,11 +79,11 @@ func (s *Store) FinishCopy(ctx context.Context, origin Origin) (bool, error) {
 }
 
 // Outputs returns up to limit outputs of the runs after an id, in order.
-func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error) {
-	var outputs []core.Output
+func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error) {
+	var outputs []model.Output
 	t := s.begin(reading)
 	collect(t.own(`SELECT run, data FROM sidereal.outputs WHERE scheduler = $1 AND run > $2 ORDER BY run LIMIT $3`, int64(after), limit),
-		&outputs, func(rows pgx.Rows) (o core.Output, err error) {
+		&outputs, func(rows pgx.Rows) (o model.Output, err error) {
 			err = rows.Scan((*int64)(&o.Run), &o.Data)
 			return o, err
 		})

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -39,7 +39,7 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 				}
 			}
 			before := rowsRead(t, l)
-			if _, err := l.Runs(t.Context(), engine.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
+			if _, err := l.Runs(t.Context(), store.RunFilter{}); err != nil || rowsRead(t, l)-before < historySize {
 				t.Errorf("reading everything was not counted (%v)", err)
 			}
 		})
@@ -53,7 +53,7 @@ func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
 	options := patient(db, "a")
 	options.URL += "?pool_max_conns=1"
 	l := lead(t, options)
-	report := &engine.Report{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 10}
+	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 10}
 	_, err := l.Sync(ctx, report)
 	must(t, err)
 	epoch, err := l.Elect(ctx, report.Session, report.Lease)
@@ -70,7 +70,7 @@ func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
 		before := rowsRead(t, l)
 		view, err := l.Sync(ctx, report)
 		must(t, err)
-		decision := &engine.Decision{Changes: &core.Changes{}}
+		decision := &store.Decision{Changes: &model.Changes{}}
 		for _, letter := range view.Letters {
 			decision.Consumed = append(decision.Consumed, letter.ID)
 		}
@@ -85,17 +85,17 @@ const historySize = 5000
 
 func second(n event.RunID) time.Time { return time.Unix(int64(n), 0).UTC() }
 
-func retention() engine.Retention {
-	return engine.Retention{MaxRuns: historySize, Before: second(1), Newest: 10}
+func retention() store.Retention {
+	return store.Retention{MaxRuns: historySize, Before: second(1), Newest: 10}
 }
 
 // fillHistory gives job a many records, and then as many requests.
 func fillHistory(t *testing.T, l *leader) {
-	changes := core.Changes{Jobs: []core.JobState{{Key: "a"}}}
+	changes := model.Changes{Jobs: []model.JobRecord{{Key: "a"}}}
 	for id := event.RunID(1); id <= 2*historySize; id++ {
-		run := core.Run{ID: id, Job: "a", ScheduledAt: second(id), LastAt: second(id), Status: core.Succeeded, FinishedAt: second(id)}
+		run := model.Run{ID: id, Job: "a", ScheduledAt: second(id), LastAt: second(id), Status: model.Succeeded, FinishedAt: second(id)}
 		if id > historySize {
-			run.Status, run.FinishedAt, run.DueAt, run.Key = core.Queued, time.Time{}, second(id), id.String()
+			run.Status, run.FinishedAt, run.DueAt, run.Key = model.Queued, time.Time{}, second(id), id.String()
 		}
 		changes.Runs = append(changes.Runs, run)
 	}
@@ -106,34 +106,34 @@ func fillHistory(t *testing.T, l *leader) {
 
 func costlyCalls(t *testing.T, l *leader) map[string]func() error {
 	ctx, late := t.Context(), event.RunID(historySize*3/2)
-	runs := func(filter engine.RunFilter) func() error {
+	runs := func(filter store.RunFilter) func() error {
 		filter.Limit = 5
 		return func() error { _, err := l.Runs(ctx, filter); return err }
 	}
 	return map[string]func() error{
 		"Load":   func() error { _, err := l.Load(ctx); return err },
-		"Queued": func() error { _, err := l.Queued(ctx, "a", core.Cursor{DueAt: second(late)}, 5); return err },
+		"Queued": func() error { _, err := l.Queued(ctx, "a", model.QueueCursor{DueAt: second(late)}, 5); return err },
 		"Keyed":  func() error { _, err := l.Keyed(ctx, "a", late.String()); return err },
 		"Withdraw": func() error {
-			return l.Commit(ctx, l.epoch, &core.Changes{Withdrawn: []event.RunID{late + 5}, ForgottenJobs: []string{"b"}})
+			return l.Commit(ctx, l.epoch, &model.Changes{Withdrawn: []event.RunID{late + 5}, ForgottenJobs: []string{"b"}})
 		},
 		"free a key": func() error {
-			return l.Commit(ctx, l.epoch, &core.Changes{FreedKeys: []core.RequestKey{{Job: "a", Key: (late + 6).String(), Run: late + 6}}})
+			return l.Commit(ctx, l.epoch, &model.Changes{FreedKeys: []model.RequestKey{{Job: "a", Key: (late + 6).String(), Run: late + 6}}})
 		},
 		"Commit and Prune":        func() error { return errors.Join(l.add(ctx, 3, 10), l.Prune(ctx, retention())) },
-		"Prune by size":           func() error { return l.Prune(ctx, engine.Retention{MaxSize: 301 * (historySize - 2)}) },
-		"a job, at a time":        runs(engine.RunFilter{Job: "a", From: second(historySize / 2), Until: second(historySize/2 + 1)}),
-		"a job, in progress then": runs(engine.RunFilter{Job: "a", Since: second(historySize / 2), Until: second(historySize / 2), Started: true}),
-		"all":                     runs(engine.RunFilter{Before: late}),
-		"failed":                  runs(engine.RunFilter{Status: core.Failed}),
-		"a job":                   runs(engine.RunFilter{Job: "a", Before: historySize / 2}),
-		"a job, failed":           runs(engine.RunFilter{Job: "a", Status: core.Failed}),
-		"a job, queued":           runs(engine.RunFilter{Job: "a", Status: core.Queued}),
-		"another job":             runs(engine.RunFilter{Job: "b"}),
-		"another, started":        runs(engine.RunFilter{Job: "b", Started: true}),
-		"requests at a time":      runs(engine.RunFilter{Job: "a", Status: core.Queued, From: second(late), Until: second(late + 1)}),
-		"since":                   runs(engine.RunFilter{Since: second(late)}),
-		"started since":           runs(engine.RunFilter{Since: second(late), Started: true}),
+		"Prune by size":           func() error { return l.Prune(ctx, store.Retention{MaxSize: 301 * (historySize - 2)}) },
+		"a job, at a time":        runs(store.RunFilter{Job: "a", From: second(historySize / 2), Until: second(historySize/2 + 1)}),
+		"a job, in progress then": runs(store.RunFilter{Job: "a", Since: second(historySize / 2), Until: second(historySize / 2), Started: true}),
+		"all":                     runs(store.RunFilter{Before: late}),
+		"failed":                  runs(store.RunFilter{Status: model.Failed}),
+		"a job":                   runs(store.RunFilter{Job: "a", Before: historySize / 2}),
+		"a job, failed":           runs(store.RunFilter{Job: "a", Status: model.Failed}),
+		"a job, queued":           runs(store.RunFilter{Job: "a", Status: model.Queued}),
+		"another job":             runs(store.RunFilter{Job: "b"}),
+		"another, started":        runs(store.RunFilter{Job: "b", Started: true}),
+		"requests at a time":      runs(store.RunFilter{Job: "a", Status: model.Queued, From: second(late), Until: second(late + 1)}),
+		"since":                   runs(store.RunFilter{Since: second(late)}),
+		"started since":           runs(store.RunFilter{Since: second(late), Started: true}),
 	}
 }
 

@@ -9,16 +9,16 @@ import (
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
 // leader is a store with its epoch.
 type leader struct {
 	*Store
-	epoch  engine.Epoch
-	ledger core.Ledger
+	epoch  store.Epoch
+	ledger model.Ledger
 }
 
 func lead(tb testing.TB, options Options) *leader {
@@ -33,20 +33,20 @@ func lead(tb testing.TB, options Options) *leader {
 
 // add commits n succeeded runs, each with so many bytes of output.
 func (l *leader) add(ctx context.Context, n, outputSize int) error {
-	var changes core.Changes
+	var changes model.Changes
 	for range n {
 		l.ledger.LastRun++
 		id := l.ledger.LastRun
-		changes.Runs = append(changes.Runs, core.Run{ID: id, Job: "a", Status: core.Succeeded, FinishedAt: time.Unix(int64(id), 0)})
-		changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: bytes.Repeat([]byte("x"), outputSize)})
+		changes.Runs = append(changes.Runs, model.Run{ID: id, Job: "a", Status: model.Succeeded, FinishedAt: time.Unix(int64(id), 0)})
+		changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: bytes.Repeat([]byte("x"), outputSize)})
 	}
 	changes.Ledger = l.ledger
 	return l.Commit(ctx, l.epoch, &changes)
 }
 
-func expectCount(tb testing.TB, h engine.History, want int) {
+func expectCount(tb testing.TB, h store.History, want int) {
 	tb.Helper()
-	runs, err := h.Runs(tb.Context(), engine.RunFilter{})
+	runs, err := h.Runs(tb.Context(), store.RunFilter{})
 	must(tb, err)
 	if len(runs) != want {
 		tb.Fatalf("history has %d records, want %d", len(runs), want)
@@ -103,8 +103,8 @@ func testBlackHole(t *testing.T, db pgtest.Database) {
 		"Commit": func() error { return l.add(ctx, 1, 0) },
 		"Lead":   func() error { _, err := l.Lead(ctx); return err },
 		"Load":   func() error { _, err := l.Load(ctx); return err },
-		"Runs":   func() error { _, err := l.Runs(ctx, engine.RunFilter{}); return err },
-		"Prune":  func() error { return l.Prune(ctx, engine.Retention{}) },
+		"Runs":   func() error { _, err := l.Runs(ctx, store.RunFilter{}); return err },
+		"Prune":  func() error { return l.Prune(ctx, store.Retention{}) },
 	} {
 		if err := call(); !errors.Is(err, errSilent) {
 			t.Errorf("%s returned %v", name, err)

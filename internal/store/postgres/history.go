@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -22,7 +22,7 @@ type History struct {
 	slots chan struct{}
 }
 
-var _ engine.History = (*History)(nil)
+var _ store.History = (*History)(nil)
 
 // OpenHistory opens a store for reading, whether or not an engine runs on it.
 // It does not wait for the database, and never creates or migrates a store: the
@@ -93,7 +93,7 @@ func (h *History) read(ctx context.Context, t *transaction) error {
 }
 
 // Runs returns records, newest first.
-func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	recent := runsql.Few
 	if runsql.Recent(filter) {
 		t := h.begin(reading)
@@ -105,7 +105,7 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 	}
 	filter.Job = encodeText(filter.Job)
 	filter.Trigger = encodeText(filter.Trigger)
-	filter.Status = core.Status(encodeText(string(filter.Status)))
+	filter.Status = model.Status(encodeText(string(filter.Status)))
 	if search := runsql.TimeSearch(filter); search != nil {
 		t := h.begin(reading)
 		t.countFew(search).into(&recent)
@@ -113,11 +113,11 @@ func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run
 			return nil, err
 		}
 	}
-	var runs []core.Run
+	var runs []model.Run
 	t := h.begin(reading)
 	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few), filter.Paged), &runs, scanRun)
 	err := h.read(ctx, t)
-	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(b.ID, a.ID) })
+	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs, err
 }
 
@@ -175,7 +175,7 @@ func (t *transaction) search(search *runsql.Search, paged bool) *statement {
 // JSON takes up to six bytes for one, and a detail has some fields that Size leaves out.
 // The server knows the length of a long text without reading it.
 func cutPage(query, order string) string {
-	const storedBytes, uncounted = 6 * core.PageBytes, 4096
+	const storedBytes, uncounted = 6 * model.PageBytes, 4096
 	return fmt.Sprintf(`SELECT id, %[1]s FROM (
 		SELECT *, sum(greatest(coalesce(octet_length(detail), 0) + octet_length(error) - %[4]d, 0))
 			OVER (ORDER BY %[3]s ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_bytes
@@ -184,12 +184,12 @@ func cutPage(query, order string) string {
 }
 
 // Run returns one record, or [engine.ErrNoRun].
-func (h *History) Run(ctx context.Context, id event.RunID) (core.Run, error) {
-	var runs []core.Run
+func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
+	var runs []model.Run
 	t := h.begin(reading)
 	collect(t.own(selectRuns+`id = $2`, int64(id)), &runs, scanRun)
 	if err := t.commit(ctx); err != nil || len(runs) == 0 {
-		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+		return model.Run{}, cmp.Or(err, store.ErrNoRun)
 	}
 	return runs[0], nil
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // listenCheck is the silence after which a listener's connection is tested.
@@ -23,7 +23,7 @@ func (d *database) channel() string {
 }
 
 // Listen passes on hints until ctx ends, on a connection of its own. Through a pooler there are none.
-func (s *Store) Listen(ctx context.Context, hear func(engine.Hint)) {
+func (s *Store) Listen(ctx context.Context, hear func(store.Hint)) {
 	for {
 		var retry <-chan time.Time
 		// The node's own calls report what is wrong with the database.
@@ -39,7 +39,7 @@ func (s *Store) Listen(ctx context.Context, hear func(engine.Hint)) {
 }
 
 // listen returns nil if there is no point in listening.
-func (s *Store) listen(ctx context.Context, hear func(engine.Hint)) error {
+func (s *Store) listen(ctx context.Context, hear func(store.Hint)) error {
 	config := s.pool.Config().ConnConfig
 	if err := s.primary.preferLast(ctx, config); err != nil {
 		return err
@@ -62,7 +62,7 @@ func (s *Store) listen(ctx context.Context, hear func(engine.Hint)) error {
 	return err
 }
 
-func (s *Store) await(ctx context.Context, conn *pgx.Conn, hear func(engine.Hint)) error {
+func (s *Store) await(ctx context.Context, conn *pgx.Conn, hear func(store.Hint)) error {
 	wait, cancel := context.WithTimeout(ctx, listenCheck)
 	defer cancel()
 	notice, err := conn.WaitForNotification(wait)
@@ -72,6 +72,6 @@ func (s *Store) await(ctx context.Context, conn *pgx.Conn, hear func(engine.Hint
 		return conn.Ping(check)
 	}
 	session, _ := strconv.ParseInt(notice.Payload, 10, 64) // The other payloads name no session.
-	hear(engine.Hint{Session: core.Session(session), Leader: notice.Payload == "leader", All: notice.Payload == "all"})
+	hear(store.Hint{Session: model.Session(session), Leader: notice.Payload == "leader", All: notice.Payload == "all"})
 	return nil
 }

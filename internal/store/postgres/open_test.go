@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -68,7 +68,7 @@ func testDBA(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	grant(t, db, ours, ours)
 	l := lead(t, patient(ours, "a"))
 	must(t, l.add(t.Context(), 5, 10))
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 2}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))
 	expectCount(t, l, 2)
 }
 

@@ -8,30 +8,30 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // serverID differs between any two starts of any servers, and needs no privilege.
 const serverID = `(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text`
 
 // readPosition adds a statement that fills in all of a position but its timeline.
-func (t *transaction) readPosition(at *engine.StorePosition) {
+func (t *transaction) readPosition(at *store.ServerPosition) {
 	t.own(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
 		var document string
-		var ledger core.Ledger
+		var ledger model.Ledger
 		if err := rows.Scan(&at.Server, &document); err != nil {
 			return err
 		}
 		err := json.Unmarshal([]byte(document), &ledger)
-		at.Commit = engine.CommitID{Number: ledger.Commit, Session: ledger.Session}
+		at.Commit = store.CommitID{Number: ledger.Commit, Session: ledger.Session}
 		at.CommitServer = ledger.Server
 		return err
 	}
 }
 
 // addTimeline asks each server once. Some hosted servers do not tell their timeline, which then stays empty.
-func (s *Store) addTimeline(ctx context.Context, at *engine.StorePosition) error {
+func (s *Store) addTimeline(ctx context.Context, at *store.ServerPosition) error {
 	if known := s.timeline.Load(); known != nil && known.Server == at.Server {
 		at.Timeline = known.Timeline
 		return nil
@@ -53,7 +53,7 @@ func isUnsupported(err error) bool {
 
 // checkPosition adds statements that fence a decision which does not continue the
 // store, and that delete the letters which it consumed the first time.
-func (t *transaction) checkPosition(d *engine.Decision) {
+func (t *transaction) checkPosition(d *store.Decision) {
 	if d.Server == "" {
 		return
 	}
@@ -61,5 +61,5 @@ func (t *transaction) checkPosition(d *engine.Decision) {
 		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
 	eachOf(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
 		WHERE scheduler = $1 AND id = letter AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
-		func(a *arrays, id *engine.LetterID) { a.int(id.ID).bytes(id.Digest[:]) })
+		func(a *arrays, id *store.InboxEntryID) { a.int(id.ID).bytes(id.Digest[:]) })
 }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -26,7 +26,7 @@ const widenSpan = ` ON CONFLICT (scheduler, job, kind) DO UPDATE
 	SET first_at = least(pruned.first_at, excluded.first_at), last_at = greatest(pruned.last_at, excluded.last_at)`
 
 // Prune deletes what keep does not cover. It skips the rows that a commit has locked.
-func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
+func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 	if err := s.pruner.Prune(ctx, prunable{s}, keep, nil); err != nil {
 		return err
 	}
@@ -43,7 +43,7 @@ func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
 }
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
-func (h *History) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) {
 	var spans []pruning.Span
 	t := h.begin(reading)
 	collect(t.own(selectSpans+`job = $2`, encodeText(job)), &spans, scanSpan)
@@ -81,7 +81,7 @@ func (t *transaction) putSpans(spans []pruning.Span) {
 
 // movePruned gives renamed jobs the spans of their former keys, and deletes those of forgotten jobs.
 // It comes last in a commit, as it does in pruning, so that the two take their locks in the same order.
-func (t *transaction) movePruned(changes *core.Changes) {
+func (t *transaction) movePruned(changes *model.Changes) {
 	for i := range changes.Jobs {
 		if job := &changes.Jobs[i]; job.RenamedTo != "" {
 			t.own(`INSERT INTO sidereal.pruned SELECT $1, $3, kind, first_at, last_at FROM sidereal.pruned WHERE scheduler = $1 AND job = $2`+

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Why a store cannot be marked as restored.
@@ -44,7 +44,7 @@ func (s *Store) MarkRestored(ctx context.Context, waiting func(time.Duration)) e
 	if copying {
 		return s.explain(ErrCopying)
 	}
-	var ledger core.Ledger
+	var ledger model.Ledger
 	if err := json.Unmarshal([]byte(stored), &ledger); err != nil {
 		return s.explain(err)
 	}

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -16,7 +16,7 @@ func TestMarkRestored(t *testing.T) {
 		s := mustOpen(t, patient(db, name))
 		epoch, err := s.Lead(t.Context())
 		must(t, err)
-		must(t, s.Commit(t.Context(), epoch, &core.Changes{Ledger: core.Ledger{Commit: 7, Server: "kept"}}))
+		must(t, s.Commit(t.Context(), epoch, &model.Changes{Ledger: model.Ledger{Commit: 7, Server: "kept"}}))
 	}
 	// The sessions come from a server whose clock was a day ahead, and last 300 ms.
 	db.Exec(t, `UPDATE sidereal.schedulers SET leader = 1, leased_to = sidereal.clock() + 86400e6;

@@ -4,21 +4,21 @@ import (
 	"context"
 	"encoding/base64"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Propose makes a file the revision in force, if the occasion allows it.
-func (s *Store) Propose(ctx context.Context, file engine.File, on engine.Occasion) (number int64, err error) {
+func (s *Store) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
 	t := s.begin(writing)
 	t.allowFor(base64.StdEncoding.EncodedLen(len(file.Source)))
 	t.own(`SELECT sidereal.propose($1, $2, $3, decode($4, 'base64'), $5, $6)`, s.channel(), encodeText(file.Digest),
-		base64.StdEncoding.EncodeToString(file.Source), on == engine.AtStart, on == engine.Forced).into(&number)
+		base64.StdEncoding.EncodeToString(file.Source), on == store.AtStart, on == store.Forced).into(&number)
 	err = t.commit(ctx)
 	return number, err
 }
 
 // Revision returns the one in force, or the zero value.
-func (s *Store) Revision(ctx context.Context) (r engine.Revision, err error) {
+func (s *Store) Revision(ctx context.Context) (r store.Revision, err error) {
 	var size int
 	t := s.begin(reading)
 	t.own(`SELECT octet_length(source) FROM sidereal.revisions WHERE scheduler = $1`).into(&size)

@@ -7,7 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -18,7 +18,7 @@ const (
 )
 
 // run gives a row of putRuns.
-func (a *arrays) run(r *core.Run) {
+func (a *arrays) run(r *model.Run) {
 	stage := runsql.Stage(r.Status)
 	a.int(int64(r.ID)).text(r.Job).text(r.Trigger).int(int64(r.TriggerID))
 	a.time(r.ScheduledAt, true).time(r.LastAt, true).int(r.Count).time(r.DueAt, stage == runsql.Queued).text(r.Key)
@@ -32,17 +32,17 @@ func (a *arrays) run(r *core.Run) {
 }
 
 // scanRun reads a row of selectRuns.
-func scanRun(rows pgx.Rows) (r core.Run, err error) {
+func scanRun(rows pgx.Rows) (r model.Run, err error) {
 	var session int64
 	var detail string
 	err = rows.Scan((*int64)(&r.ID), text(&r.Job), text(&r.Trigger), (*int64)(&r.TriggerID),
 		instant(&r.ScheduledAt), instant(&r.LastAt), &r.Count, instant(&r.DueAt), text(&r.Key),
 		instant(&r.StartedAt), instant(&r.FinishedAt), text((*string)(&r.Status)), text((*string)(&r.Reason)),
 		text(&r.Error), &r.Attempt, text(&r.Node), &session, text(&detail), nil)
-	if r.Session = core.Session(session); err != nil || detail == "" {
+	if r.Session = model.Session(session); err != nil || detail == "" {
 		return r, err
 	}
-	r.Detail = new(core.Detail)
+	r.Detail = new(model.Detail)
 	return r, json.Unmarshal([]byte(detail), r.Detail)
 }
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -63,7 +63,7 @@ func testAcceptedCalls(t *testing.T, db pgtest.Database) {
 		must(t, err)
 		var body string
 		must(t, conn.QueryRow(t.Context(), `DELETE FROM sidereal.inbox RETURNING body`).Scan(&body))
-		var command core.Command
+		var command model.Command
 		must(t, json.Unmarshal([]byte(body), &command))
 		got := strings.Join([]string{string(command.Verb), command.Job, command.Trigger, command.Key}, "|")
 		if got != want {

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -25,9 +25,9 @@ func testPublication(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	server.Superuser(db.Name).Exec(t, `CREATE PUBLICATION everything FOR ALL TABLES`)
 	l := lead(t, patient(db, "a"))
 	must(t, l.add(t.Context(), 5, 10))
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 2}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))
 	expectCount(t, l, 2)
-	must(t, l.Prune(t.Context(), engine.Retention{Before: time.Unix(100, 0)}))
+	must(t, l.Prune(t.Context(), store.Retention{Before: time.Unix(100, 0)}))
 	expectCount(t, l, 0)
 
 	// The server refuses the statement even if it matches no row.
@@ -51,9 +51,9 @@ func testGrantsSurvive(t *testing.T, server *pgtest.Server, db pgtest.Database) 
 	db.Exec(t, MigrationSQL())
 
 	l := lead(t, patient(scheduler, "a"))
-	must(t, l.Commit(t.Context(), l.epoch, &core.Changes{Jobs: []core.JobState{{Key: "job"}}}))
+	must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job"}}}))
 	must(t, l.add(t.Context(), 5, 10))
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 2}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))
 	expectCount(t, l, 2)
 	for _, call := range []string{`SELECT sidereal.schedule('a', 'job:x', key => 'k')`, `SELECT sidereal.unschedule('a', 'job', 'k')`} {
 		application.Exec(t, call)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/clustertest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
@@ -50,13 +50,13 @@ func TestUnusualServerSettings(t *testing.T) {
 	t.Run("cluster", func(t *testing.T) { clustertest.Run(t, subjects(db, db, superuser)) })
 	t.Run("an application's request", func(t *testing.T) {
 		l := lead(t, patient(db, "app"))
-		must(t, l.Commit(t.Context(), l.epoch, &core.Changes{Jobs: []core.JobState{{Key: "job", Accepts: []string{"a&b"}}}}))
+		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job", Accepts: []string{"a&b"}}}}))
 		const call = `SELECT sidereal.schedule('app', 'job:x', '2030-01-02T03:04:05Z', '{"a&b": "1"}')`
 		_, err := db.Connect(t).PgConn().Exec(t.Context(), call).ReadAll()
 		must(t, err)
 		var body string
 		must(t, superuser.Connect(t).QueryRow(t.Context(), `SELECT body FROM sidereal.inbox WHERE scheduler = 'app'`).Scan(&body))
-		var command core.Command
+		var command model.Command
 		must(t, json.Unmarshal([]byte(body), &command))
 		if !command.At.Equal(time.Date(2030, 1, 2, 3, 4, 5, 0, time.UTC)) || command.Trigger != "x" || command.Inputs["a&b"] != "1" {
 			t.Errorf("it posted %s", body)

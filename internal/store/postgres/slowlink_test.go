@@ -7,8 +7,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -24,16 +24,16 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		proxy.Throttle(rate)
 		return mustOpen(t, Options{URL: proxy.Database.URL(), Scheduler: t.Name(), Timeout: timeout, LockTimeout: time.Minute}), proxy
 	}
-	states := &core.Changes{}
+	states := &model.Changes{}
 	for i := range mebibytes {
-		states.Data = append(states.Data, core.JobData{Job: fmt.Sprint("job", i), JSON: bytes.Repeat([]byte("1"), 1<<20)})
+		states.Data = append(states.Data, model.UserState{Job: fmt.Sprint("job", i), JSON: bytes.Repeat([]byte("1"), 1<<20)})
 	}
 
 	t.Run("a revision", func(t *testing.T) {
 		t.Parallel()
 		s, _ := slow(t)
-		file := engine.File{Digest: "large", Source: bytes.Repeat([]byte("x"), mebibytes<<20*3/4)}
-		_, err := s.Propose(t.Context(), file, engine.Forced)
+		file := store.ConfigFile{Digest: "large", Source: bytes.Repeat([]byte("x"), mebibytes<<20*3/4)}
+		_, err := s.Propose(t.Context(), file, store.Forced)
 		must(t, err)
 		revision, err := s.Revision(t.Context())
 		if must(t, err); !bytes.Equal(revision.Source, file.Source) {
@@ -56,7 +56,7 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		t.Parallel()
 		ctx, other := t.Context(), direct(t)
 		s, proxy := slow(t)
-		heartbeat := &engine.Report{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour}
+		heartbeat := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour}
 		_, err := other.Sync(ctx, heartbeat)
 		must(t, err)
 		epoch, err := other.Elect(ctx, 1, time.Hour)
@@ -64,14 +64,14 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 
 		release, decided := make(chan struct{}), make(chan error)
 		stalled := proxy.StallAt("job3", release)
-		go func() { decided <- s.Decide(ctx, epoch, &engine.Decision{Changes: states}) }()
+		go func() { decided <- s.Decide(ctx, epoch, &store.Decision{Changes: states}) }()
 		<-stalled
 		_, err = other.Sync(ctx, heartbeat)
 		must(t, err)
 		_, err = other.Elect(ctx, 1, time.Hour)
 		must(t, err)
 		close(release)
-		if err := <-decided; !errors.Is(err, engine.ErrFenced) {
+		if err := <-decided; !errors.Is(err, store.ErrFenced) {
 			t.Errorf("a decision of the last epoch gave %v", err)
 		}
 		snapshot, err := other.Load(ctx)

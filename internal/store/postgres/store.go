@@ -15,8 +15,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
@@ -24,14 +24,14 @@ import (
 type Store struct {
 	*History
 	// timeline has the Timeline of the last server that was asked.
-	timeline atomic.Pointer[engine.StorePosition]
+	timeline atomic.Pointer[store.ServerPosition]
 	created  bool
 	pruner   pruning.Pruner
 	// foldedEpoch is the epoch in which pruner last saw all changes, or 0. Only pruner's calls use it.
 	foldedEpoch int64
 }
 
-var _ engine.Cluster = (*Store)(nil)
+var _ store.Cluster = (*Store)(nil)
 
 var errGone = errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew")
 
@@ -67,7 +67,7 @@ func (s *Store) prepare(ctx context.Context) error {
 func (s *Store) Created() bool { return s.created }
 
 // Lead starts a new epoch. It fails with [ErrCopying] while the store is part of a copy.
-func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
+func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	var epoch int64
 	var copying bool
 	t := s.begin(writing)
@@ -81,51 +81,51 @@ func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
 	case epoch == 0:
 		return 0, s.explain(errGone)
 	}
-	return engine.Epoch(epoch), nil
+	return store.Epoch(epoch), nil
 }
 
 // Load returns what the commits so far have left.
-func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
-	var snapshot core.Snapshot
+func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
+	var snapshot model.Snapshot
 	t := s.begin(reading)
 	t.own(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) (err error) {
-		snapshot.Ledger, err = scanDocument[core.Ledger](rows)
+		snapshot.Ledger, err = scanDocument[model.Ledger](rows)
 		return err
 	}
-	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, scanDocument[core.JobState])
+	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, scanDocument[model.JobRecord])
 	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.Data, scanData)
 	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
-		&snapshot.Positions, scanDocument[core.Position])
-	for _, status := range []core.Status{core.Running, core.Retrying} {
+		&snapshot.Positions, scanDocument[model.Position])
+	for _, status := range []model.Status{model.Running, model.Retrying} {
 		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, scanUnfinished)
 	}
 	if err := t.commit(ctx); err != nil {
-		return core.Snapshot{}, err
+		return model.Snapshot{}, err
 	}
-	slices.SortFunc(snapshot.Jobs, func(a, b core.JobState) int { return cmp.Compare(a.Key, b.Key) })
-	slices.SortFunc(snapshot.Data, func(a, b core.JobData) int { return cmp.Compare(a.Job, b.Job) })
-	slices.SortFunc(snapshot.Running, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(snapshot.Jobs, func(a, b model.JobRecord) int { return cmp.Compare(a.Key, b.Key) })
+	slices.SortFunc(snapshot.Data, func(a, b model.UserState) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return snapshot, nil
 }
 
 // scanUnfinished is scanRun, but omits the inputs of a retrying record.
-func scanUnfinished(rows pgx.Rows) (core.Run, error) {
+func scanUnfinished(rows pgx.Rows) (model.Run, error) {
 	run, err := scanRun(rows)
-	if run.Status == core.Retrying {
+	if run.Status == model.Retrying {
 		run.OmitInputs()
 	}
 	return run, err
 }
 
-func scanData(rows pgx.Rows) (core.JobData, error) {
+func scanData(rows pgx.Rows) (model.UserState, error) {
 	var job, document string
 	err := rows.Scan(text(&job), text(&document))
-	return core.JobData{Job: job, JSON: []byte(document)}, err
+	return model.UserState{Job: job, JSON: []byte(document)}, err
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
-	var runs []core.Run
+func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+	var runs []model.Run
 	t := s.begin(reading)
 	query := cutPage(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
 	collect(t.own(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, scanRun)
@@ -134,33 +134,33 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 }
 
 // Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
+func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
 	const selectID = `SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = $2 AND key = $3`
-	var runs []core.Run
+	var runs []model.Run
 	t := s.begin(reading)
 	collect(t.own(selectRuns+`id = (`+selectID+`)`, encodeText(job), encodeText(key)), &runs, scanRun)
-	collect(t.own(selectID, encodeText(job), encodeText(key)), &runs, func(rows pgx.Rows) (core.Run, error) {
-		pruned := core.Run{Job: job, Key: key}
+	collect(t.own(selectID, encodeText(job), encodeText(key)), &runs, func(rows pgx.Rows) (model.Run, error) {
+		pruned := model.Run{Job: job, Key: key}
 		err := rows.Scan((*int64)(&pruned.ID))
 		return pruned, err
 	})
 	if err := t.commit(ctx); err != nil || len(runs) == 0 {
-		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+		return model.Run{}, cmp.Or(err, store.ErrNoRun)
 	}
 	return runs[0], nil
 }
 
 // Files returns what the job's watch has seen, by path.
-func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
-	var files []core.SeenFile
+func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
+	var files []model.SeenFile
 	t := s.begin(reading)
 	collect(t.own(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job)), &files,
-		func(rows pgx.Rows) (core.SeenFile, error) {
-			file := core.SeenFile{Job: job}
+		func(rows pgx.Rows) (model.SeenFile, error) {
+			file := model.SeenFile{Job: job}
 			err := rows.Scan((*[]byte)(&file.Path), text(&file.Stamp))
 			return file, err
 		})
 	err := s.read(ctx, t)
-	slices.SortFunc(files, func(a, b core.SeenFile) int { return bytes.Compare(a.Path, b.Path) })
+	slices.SortFunc(files, func(a, b model.SeenFile) int { return bytes.Compare(a.Path, b.Path) })
 	return files, err
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
@@ -33,8 +33,8 @@ func mustOpen(tb testing.TB, options Options) *Store {
 // kind keeps all its stores in one database, so a query that forgets its scheduler fails the suite.
 func kind(db pgtest.Database) storetest.Kind {
 	return storetest.Kind{
-		New: func(tb testing.TB) engine.Store { return mustOpen(tb, patient(db, rand.Text()[:8])) },
-		Reopen: func(tb testing.TB, s engine.Store) engine.Store {
+		New: func(tb testing.TB) store.Store { return mustOpen(tb, patient(db, rand.Text()[:8])) },
+		Reopen: func(tb testing.TB, s store.Store) store.Store {
 			must(tb, s.Close())
 			return mustOpen(tb, patient(db, s.(*Store).scheduler))
 		},

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // How a transaction begins.
@@ -170,7 +170,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	case err == nil:
 		return nil
 	case sqlState(err) == codeFenced:
-		return engine.ErrFenced
+		return store.ErrFenced
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case call.Err() != nil:

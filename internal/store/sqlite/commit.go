@@ -3,8 +3,8 @@ package sqlite
 import (
 	"context"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/document"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -13,7 +13,7 @@ import (
 const jobRoom, positionRoom = 256, 320
 
 // Commit applies all of the changes durably, or none.
-func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Changes) error {
+func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	leads := false
 	err := s.transact(ctx, writing, func(w *writer) {
 		leads = w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0 AND moved_to IS NULL`).
@@ -23,12 +23,12 @@ func (s *Store) Commit(ctx context.Context, epoch engine.Epoch, changes *core.Ch
 		}
 	})
 	if err == nil && !leads {
-		return engine.ErrFenced
+		return store.ErrFenced
 	}
 	return err
 }
 
-func (w *writer) apply(changes *core.Changes) {
+func (w *writer) apply(changes *model.Changes) {
 	for i := range changes.Jobs {
 		w.putJob(&changes.Jobs[i])
 	}
@@ -64,7 +64,7 @@ func (w *writer) apply(changes *core.Changes) {
 	}
 }
 
-func (w *writer) putJob(job *core.JobState) {
+func (w *writer) putJob(job *model.JobRecord) {
 	text, err := document.AppendJob(w.buffer[:0], job)
 	w.check(err)
 	w.buffer = padded(text, jobRoom)
@@ -75,7 +75,7 @@ func (w *writer) putJob(job *core.JobState) {
 	}
 }
 
-func (w *writer) putPosition(position *core.Position) {
+func (w *writer) putPosition(position *model.Position) {
 	text, err := document.AppendPosition(w.buffer[:0], position)
 	w.check(err)
 	w.buffer = padded(text, positionRoom)
@@ -93,7 +93,7 @@ func padded(text []byte, room int) []byte {
 	return text
 }
 
-func (w *writer) putRun(run *core.Run) {
+func (w *writer) putRun(run *model.Run) {
 	w.query(`INSERT INTO runs (id, ` + runsql.Fields + `) VALUES (?1, ` + runValues + `)
 		ON CONFLICT DO UPDATE SET (` + runsql.Fields + `) = (` + runValues + `)`).run(run).exec()
 	if run.Key != "" {
@@ -103,7 +103,7 @@ func (w *writer) putRun(run *core.Run) {
 	}
 }
 
-func (w *writer) putData(data core.JobData) {
+func (w *writer) putData(data model.UserState) {
 	if len(data.JSON) == 0 {
 		w.query(`DELETE FROM job_data WHERE job = ?`).text(data.Job).exec()
 		return
@@ -112,7 +112,7 @@ func (w *writer) putData(data core.JobData) {
 		text(data.Job).text(string(data.JSON)).exec()
 }
 
-func (w *writer) putFile(file core.SeenFile) {
+func (w *writer) putFile(file model.SeenFile) {
 	if file.Stamp == "" {
 		w.query(`DELETE FROM files WHERE job = ? AND path = ?`).text(file.Job).blob(file.Path).exec()
 		return
@@ -120,7 +120,7 @@ func (w *writer) putFile(file core.SeenFile) {
 	w.query(`REPLACE INTO files VALUES (?, ?, ?)`).text(file.Job).blob(file.Path).text(file.Stamp).exec()
 }
 
-func (w *writer) putOutput(output core.Output) {
+func (w *writer) putOutput(output model.Output) {
 	// REPLACE would not fire the trigger that uncounts the old output.
 	w.query(`DELETE FROM outputs WHERE run = ?`).int(int64(output.Run)).exec()
 	if len(output.Data) > 0 {

@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
@@ -50,7 +50,7 @@ func TestKillLosesNoCommit(t *testing.T) {
 
 		h, err := OpenHistory(t.Context(), path)
 		must(t, err)
-		runs, err := h.Runs(t.Context(), engine.RunFilter{})
+		runs, err := h.Runs(t.Context(), store.RunFilter{})
 		must(t, err)
 		must(t, h.Close())
 		if acknowledged == 0 || len(runs) != acknowledged && len(runs) != acknowledged+crashBatch {

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -32,7 +32,7 @@ type History struct {
 	busy   sync.WaitGroup
 }
 
-var _ engine.History = (*History)(nil)
+var _ store.History = (*History)(nil)
 
 // OpenHistory opens a store for reading, whether or not an engine runs on it.
 // It never creates or migrates one: the error is [ErrNoStore] if there is none.
@@ -72,10 +72,10 @@ func newHistory(path string) *History {
 }
 
 // Runs returns records, newest first.
-func (h *History) Runs(ctx context.Context, filter engine.RunFilter) ([]core.Run, error) {
+func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	const countRecent = `SELECT count(*) FROM (SELECT 1 FROM runs INDEXED BY final_by_time
 		WHERE stage = 2 AND finished_at >= ? AND id < ? LIMIT ?)`
-	var runs []core.Run
+	var runs []model.Run
 	err := h.read(ctx, func(c *conn) {
 		few := runsql.Recent(filter) &&
 			c.query(countRecent).int(runsql.Bound(filter.Since)).int(runsql.Before(filter)).int(runsql.Few).scanInt() < runsql.Few
@@ -130,11 +130,11 @@ func (s statement) searchArgs(search *runsql.Search) statement {
 }
 
 // Run returns one record, or [engine.ErrNoRun].
-func (h *History) Run(ctx context.Context, id event.RunID) (core.Run, error) {
-	var runs []core.Run
+func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
+	var runs []model.Run
 	err := h.read(ctx, func(c *conn) { runs = c.query(selectRuns + `WHERE id = ?`).int(int64(id)).scanRuns() })
 	if err != nil || len(runs) == 0 {
-		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+		return model.Run{}, cmp.Or(err, store.ErrNoRun)
 	}
 	return runs[0], nil
 }

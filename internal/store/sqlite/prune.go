@@ -8,8 +8,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -25,7 +25,7 @@ const widenSpan = ` ON CONFLICT DO UPDATE SET first_at = min(first_at, excluded.
 
 // Prune deletes what keep does not cover. If keep has a MaxSize, history is
 // also limited to half of the room on the disk.
-func (s *Store) Prune(ctx context.Context, keep engine.Retention) error {
+func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 	err := s.pruner.Prune(ctx, prunable{s}, keep, func(size int64) (int64, error) { return s.diskLimit(ctx, size) })
 	if err != nil {
 		return err
@@ -51,7 +51,7 @@ func (s *Store) deletePage(ctx context.Context, work func(w *writer, limit int))
 }
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
-func (h *History) Pruned(ctx context.Context, job string) (engine.Pruned, error) {
+func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) {
 	var spans []pruning.Span
 	err := h.read(ctx, func(c *conn) { spans = c.query(selectSpans + `WHERE job = ?`).text(job).scanSpans() })
 	return pruning.PrunedOf(spans), err

@@ -8,8 +8,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -19,7 +19,7 @@ const (
 )
 
 // run binds the id, and then runValues.
-func (s statement) run(r *core.Run) statement {
+func (s statement) run(r *model.Run) statement {
 	stage := runsql.Stage(r.Status)
 	s = s.int(int64(r.ID)).text(r.Job).text(r.Trigger).int(int64(r.TriggerID)).
 		time(r.ScheduledAt, true).time(r.LastAt, true).int(r.Count).time(r.DueAt, stage == runsql.Queued).text(r.Key).
@@ -40,16 +40,16 @@ func (s statement) time(t time.Time, ordered bool) statement {
 }
 
 // scanRuns returns the rows of a selectRuns.
-func (s statement) scanRuns() []core.Run { return slices.Collect(s.runs()) }
+func (s statement) scanRuns() []model.Run { return slices.Collect(s.runs()) }
 
 // scanPage is scanRuns, but stops at core.PageBytes.
-func (s statement) scanPage() []core.Run {
-	var runs []core.Run
+func (s statement) scanPage() []model.Run {
+	var runs []model.Run
 	size := 0
 	for run := range s.runs() {
 		runs = append(runs, run)
 		size += run.Size()
-		if size >= core.PageBytes {
+		if size >= model.PageBytes {
 			break
 		}
 	}
@@ -58,20 +58,20 @@ func (s statement) scanPage() []core.Run {
 
 // scanUnfinished is scanRuns, but omits the inputs of retrying records, and sorts
 // by id. SQLite would sort the whole rows in memory.
-func (s statement) scanUnfinished() []core.Run {
-	var runs []core.Run
+func (s statement) scanUnfinished() []model.Run {
+	var runs []model.Run
 	for run := range s.runs() {
-		if run.Status == core.Retrying {
+		if run.Status == model.Retrying {
 			run.OmitInputs()
 		}
 		runs = append(runs, run)
 	}
-	slices.SortFunc(runs, func(a, b core.Run) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return runs
 }
 
-func (s statement) runs() iter.Seq[core.Run] {
-	return func(yield func(core.Run) bool) {
+func (s statement) runs() iter.Seq[model.Run] {
+	return func(yield func(model.Run) bool) {
 		for row := range s.rows() {
 			if !yield(s.scanRun(row)) {
 				return
@@ -80,12 +80,12 @@ func (s statement) runs() iter.Seq[core.Run] {
 	}
 }
 
-func (s statement) scanRun(row *sqlite3.Stmt) core.Run {
-	r := core.Run{
+func (s statement) scanRun(row *sqlite3.Stmt) model.Run {
+	r := model.Run{
 		ID:          event.RunID(row.ColumnInt64(0)),
 		Job:         row.ColumnText(1),
 		Trigger:     row.ColumnText(2),
-		TriggerID:   core.TriggerID(row.ColumnInt64(3)),
+		TriggerID:   model.TriggerID(row.ColumnInt64(3)),
 		ScheduledAt: columnTime(row, 4),
 		LastAt:      columnTime(row, 5),
 		Count:       row.ColumnInt64(6),
@@ -93,15 +93,15 @@ func (s statement) scanRun(row *sqlite3.Stmt) core.Run {
 		Key:         row.ColumnText(8),
 		StartedAt:   columnTime(row, 9),
 		FinishedAt:  columnTime(row, 10),
-		Status:      core.Status(row.ColumnText(11)),
+		Status:      model.Status(row.ColumnText(11)),
 		Reason:      event.Reason(row.ColumnText(12)),
 		Error:       row.ColumnText(13),
 		Attempt:     row.ColumnInt(14),
 		Node:        row.ColumnText(15),
-		Session:     core.Session(row.ColumnInt64(16)),
+		Session:     model.Session(row.ColumnInt64(16)),
 	}
 	if row.ColumnType(17) != sqlite3.NULL {
-		r.Detail = columnJSON[*core.Detail](s.conn, row, 17)
+		r.Detail = columnJSON[*model.Detail](s.conn, row, 17)
 	}
 	return r
 }

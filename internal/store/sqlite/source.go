@@ -5,9 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -18,7 +18,7 @@ var ErrRetired = errors.New("it is retired")
 type Standing struct {
 	// Identity is random. A backup has the same.
 	Identity string
-	Epoch    engine.Epoch
+	Epoch    store.Epoch
 	// MovedTo is where a retired store went. Its Epoch no longer changes.
 	MovedTo string
 }
@@ -33,7 +33,7 @@ func (s Standing) Err() error {
 
 func (c *conn) standing() (s Standing) {
 	for row := range c.query(`SELECT identity, epoch, moved_to FROM ledger`).rows() {
-		s = Standing{row.ColumnText(0), engine.Epoch(row.ColumnInt64(1)), row.ColumnText(2)}
+		s = Standing{row.ColumnText(0), store.Epoch(row.ColumnInt64(1)), row.ColumnText(2)}
 	}
 	return s
 }
@@ -56,23 +56,23 @@ func (s *Store) Standing(ctx context.Context) (standing Standing, err error) {
 
 // Retire stops the store from ever being led or committed to again. It fails
 // with [engine.ErrFenced] unless the epoch is the newest. History stays readable.
-func (s *Store) Retire(ctx context.Context, epoch engine.Epoch, movedTo string) error {
+func (s *Store) Retire(ctx context.Context, epoch store.Epoch, movedTo string) error {
 	leads := false
 	err := s.transact(ctx, writing, func(w *writer) {
 		leads = w.query(`UPDATE ledger SET moved_to = ? WHERE epoch = ? AND moved_to IS NULL`).text(movedTo).int(int64(epoch)).exec()
 	})
 	if err == nil && !leads {
-		return engine.ErrFenced
+		return store.ErrFenced
 	}
 	return err
 }
 
 // Outputs returns up to limit outputs of the runs after an id, in order.
-func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error) {
-	var outputs []core.Output
+func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error) {
+	var outputs []model.Output
 	err := s.read(ctx, func(c *conn) {
 		for row := range c.query(`SELECT run, data FROM outputs WHERE run > ? ORDER BY run LIMIT ?`).int(int64(after)).int(int64(limit)).rows() {
-			outputs = append(outputs, core.Output{Run: event.RunID(row.ColumnInt64(0)), Data: row.ColumnBlob(1, nil)})
+			outputs = append(outputs, model.Output{Run: event.RunID(row.ColumnInt64(0)), Data: row.ColumnBlob(1, nil)})
 		}
 	})
 	return outputs, err

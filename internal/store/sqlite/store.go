@@ -15,9 +15,9 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
@@ -36,7 +36,7 @@ type Store struct {
 	pruner pruning.Pruner
 }
 
-var _ engine.Store = (*Store)(nil)
+var _ store.Store = (*Store)(nil)
 
 // Open opens the store in a file, and creates or migrates it if need be. The
 // file's folder must exist. A file that it refuses, with [ErrNewer],
@@ -164,29 +164,29 @@ const (
 )
 
 // Lead starts a new epoch.
-func (s *Store) Lead(ctx context.Context) (engine.Epoch, error) {
-	var epoch engine.Epoch
+func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
+	var epoch store.Epoch
 	err := s.transact(ctx, writing, func(w *writer) {
 		w.check(w.standing().Err())
-		epoch = engine.Epoch(w.query(`UPDATE ledger SET epoch = epoch + 1 RETURNING epoch`).scanInt())
+		epoch = store.Epoch(w.query(`UPDATE ledger SET epoch = epoch + 1 RETURNING epoch`).scanInt())
 	})
 	return epoch, err
 }
 
 // Load returns what the commits so far have left.
-func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
-	var snapshot core.Snapshot
+func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
+	var snapshot model.Snapshot
 	err := s.transact(ctx, reading, func(w *writer) {
-		if ledgers := scanDocuments[core.Ledger](w.query(`SELECT document FROM ledger`)); len(ledgers) == 1 {
+		if ledgers := scanDocuments[model.Ledger](w.query(`SELECT document FROM ledger`)); len(ledgers) == 1 {
 			snapshot.Ledger = ledgers[0]
 		} else {
 			w.check(corrupt("it has no ledger"))
 		}
-		snapshot.Jobs = scanDocuments[core.JobState](w.query(`SELECT document FROM jobs ORDER BY key`))
+		snapshot.Jobs = scanDocuments[model.JobRecord](w.query(`SELECT document FROM jobs ORDER BY key`))
 		for row := range w.query(`SELECT job, document FROM job_data ORDER BY job`).rows() {
-			snapshot.Data = append(snapshot.Data, core.JobData{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
+			snapshot.Data = append(snapshot.Data, model.UserState{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
 		}
-		snapshot.Positions = scanDocuments[core.Position](w.query(`SELECT document FROM positions ORDER BY id`))
+		snapshot.Positions = scanDocuments[model.Position](w.query(`SELECT document FROM positions ORDER BY id`))
 		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status
 			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`).scanUnfinished()
 	})
@@ -194,12 +194,12 @@ func (s *Store) Load(ctx context.Context) (core.Snapshot, error) {
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error) {
+func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	// SQLite would seek (due_at, id) > (?, ?) by the time alone, and step over
 	// all the requests that share it.
 	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at = ?1 AND id > ?2 UNION ALL ` +
 		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
-	var runs []core.Run
+	var runs []model.Run
 	err := s.transact(ctx, reading, func(w *writer) {
 		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).text(job).scanPage()
 	})
@@ -207,26 +207,26 @@ func (s *Store) Queued(ctx context.Context, job string, after core.Cursor, limit
 }
 
 // Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (core.Run, error) {
-	var runs []core.Run
+func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
+	var runs []model.Run
 	err := s.transact(ctx, reading, func(w *writer) {
 		for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).text(job).text(key).rows() {
 			id := row.ColumnInt64(0)
-			runs = append(w.query(selectRuns+`WHERE id = ?`).int(id).scanRuns(), core.Run{ID: event.RunID(id), Job: job, Key: key})
+			runs = append(w.query(selectRuns+`WHERE id = ?`).int(id).scanRuns(), model.Run{ID: event.RunID(id), Job: job, Key: key})
 		}
 	})
 	if err != nil || len(runs) == 0 {
-		return core.Run{}, cmp.Or(err, engine.ErrNoRun)
+		return model.Run{}, cmp.Or(err, store.ErrNoRun)
 	}
 	return runs[0], nil
 }
 
 // Files returns what the job's watch has seen, by path.
-func (s *Store) Files(ctx context.Context, job string) ([]core.SeenFile, error) {
-	var files []core.SeenFile
+func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
+	var files []model.SeenFile
 	err := s.read(ctx, func(c *conn) {
 		for row := range c.query(`SELECT path, stamp FROM files WHERE job = ? ORDER BY path`).text(job).rows() {
-			files = append(files, core.SeenFile{Job: job, Path: row.ColumnBlob(0, nil), Stamp: row.ColumnText(1)})
+			files = append(files, model.SeenFile{Job: job, Path: row.ColumnBlob(0, nil), Stamp: row.ColumnText(1)})
 		}
 	})
 	return files, err

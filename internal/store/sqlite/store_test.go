@@ -12,9 +12,9 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
@@ -40,7 +40,7 @@ func mustOpen(tb testing.TB, path string) *Store {
 type leader struct {
 	*Store
 	tb    testing.TB
-	epoch engine.Epoch
+	epoch store.Epoch
 	last  event.RunID
 }
 
@@ -56,12 +56,12 @@ func lead(tb testing.TB, path string) *leader {
 
 // add commits n succeeded runs, each with so many bytes of output.
 func (l *leader) add(n, outputSize int) error {
-	changes := core.Changes{Ledger: core.Ledger{LastRun: l.last}}
+	changes := model.Changes{Ledger: model.Ledger{LastRun: l.last}}
 	for range n {
 		changes.Ledger.LastRun++
 		id := changes.Ledger.LastRun
-		changes.Runs = append(changes.Runs, core.Run{ID: id, Job: "a", Status: core.Succeeded, FinishedAt: time.Unix(int64(id), 0)})
-		changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: bytes.Repeat([]byte("x"), outputSize)})
+		changes.Runs = append(changes.Runs, model.Run{ID: id, Job: "a", Status: model.Succeeded, FinishedAt: time.Unix(int64(id), 0)})
+		changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: bytes.Repeat([]byte("x"), outputSize)})
 	}
 	err := l.Commit(l.tb.Context(), l.epoch, &changes)
 	if err == nil {
@@ -70,9 +70,9 @@ func (l *leader) add(n, outputSize int) error {
 	return err
 }
 
-func expectCount(tb testing.TB, h engine.History, want int) {
+func expectCount(tb testing.TB, h store.History, want int) {
 	tb.Helper()
-	runs, err := h.Runs(tb.Context(), engine.RunFilter{})
+	runs, err := h.Runs(tb.Context(), store.RunFilter{})
 	must(tb, err)
 	if len(runs) != want {
 		tb.Fatalf("history has %d records, want %d", len(runs), want)
@@ -98,8 +98,8 @@ func size(tb testing.TB, path string) int64 {
 
 func kind() storetest.Kind {
 	return storetest.Kind{
-		New: func(tb testing.TB) engine.Store { return mustOpen(tb, newPath(tb)) },
-		Reopen: func(tb testing.TB, s engine.Store) engine.Store {
+		New: func(tb testing.TB) store.Store { return mustOpen(tb, newPath(tb)) },
+		Reopen: func(tb testing.TB, s store.Store) store.Store {
 			must(tb, s.Close())
 			return mustOpen(tb, s.(*Store).path)
 		},
@@ -109,7 +109,7 @@ func kind() storetest.Kind {
 func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
 
 func TestAgreesWithTheMemoryStore(t *testing.T) {
-	storetest.Compare(t, kind(), storetest.Kind{New: func(testing.TB) engine.Store { return memory.New() }})
+	storetest.Compare(t, kind(), storetest.Kind{New: func(testing.TB) store.Store { return memory.New() }})
 }
 
 func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
@@ -117,21 +117,21 @@ func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
 func TestASecondHandleFencesTheFirst(t *testing.T) {
 	first := lead(t, newPath(t))
 	must(t, first.add(5, 0))
-	must(t, first.Prune(t.Context(), engine.Retention{MaxRuns: 5}))
+	must(t, first.Prune(t.Context(), store.Retention{MaxRuns: 5}))
 	second := lead(t, first.path)
-	if err := first.add(1, 0); !errors.Is(err, engine.ErrFenced) {
+	if err := first.add(1, 0); !errors.Is(err, store.ErrFenced) {
 		t.Fatalf("got %v, want ErrFenced", err)
 	}
 	// The first must not prune by the counts that it had.
-	must(t, second.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
-	must(t, first.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	must(t, second.Prune(t.Context(), store.Retention{MaxRuns: 3}))
+	must(t, first.Prune(t.Context(), store.Retention{MaxRuns: 3}))
 	expectCount(t, second, 3)
 }
 
 func TestACommitThatFailsHalfwayLeavesNothing(t *testing.T) {
 	l := lead(t, newPath(t))
 	must(t, l.add(3, 0))
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 3}))
 	const refuse = `CREATE TEMP TRIGGER refuse AFTER INSERT ON outputs WHEN new.run = 50 BEGIN SELECT raise(FAIL, 'refused'); END`
 	must(t, l.transact(t.Context(), writing, func(w *writer) { w.query(refuse).exec() }))
 
@@ -143,7 +143,7 @@ func TestACommitThatFailsHalfwayLeavesNothing(t *testing.T) {
 	if snapshot.Ledger.LastRun != 3 {
 		t.Errorf("the ledger has run %d, want 3", snapshot.Ledger.LastRun)
 	}
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 3}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 3}))
 	expectCount(t, l, 3)
 	must(t, l.add(100, 10_000))
 	expectCount(t, l, 103)
@@ -154,7 +154,7 @@ func TestSpaceIsReusedAndTheLogStaysBounded(t *testing.T) {
 	l := lead(t, newPath(t))
 	for range 70 {
 		must(t, l.add(4, mib/4))
-		must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: 8}))
+		must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 8}))
 		expectCount(t, l, min(8, int(l.last)))
 	}
 	if file, log := size(t, l.path), size(t, l.path+"-wal"); file > 4*mib || log > maxLog {
@@ -180,7 +180,7 @@ func TestALongReaderNeitherStopsCommitsNorLeavesALongLog(t *testing.T) {
 func TestCallsAfterCloseFail(t *testing.T) {
 	l := lead(t, newPath(t))
 	must(t, l.Close())
-	_, err := l.Runs(t.Context(), engine.RunFilter{})
+	_, err := l.Runs(t.Context(), store.RunFilter{})
 	for _, err := range []error{err, l.add(1, 0)} {
 		if !errors.Is(err, fs.ErrClosed) {
 			t.Errorf("got %v, want ErrClosed", err)
@@ -193,17 +193,17 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 	const kept = 3
 	l := lead(t, newPath(t))
 	sizes := []int{prunePage + 1, 1, prunePage, kept, prunePage - 1, 2 * prunePage, kept + 1, 2*prunePage + 1}
-	var changes core.Changes
+	var changes model.Changes
 	for job, size := range sizes {
 		for range size {
 			l.last++
-			changes.Runs = append(changes.Runs, core.Run{ID: l.last, Job: strconv.Itoa(job), Status: core.Succeeded, FinishedAt: time.Unix(1, 0)})
+			changes.Runs = append(changes.Runs, model.Run{ID: l.last, Job: strconv.Itoa(job), Status: model.Succeeded, FinishedAt: time.Unix(1, 0)})
 		}
 	}
 	must(t, l.Commit(t.Context(), l.epoch, &changes))
-	must(t, l.Prune(t.Context(), engine.Retention{MaxRuns: kept}))
+	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: kept}))
 	for job, size := range sizes {
-		runs, err := l.Runs(t.Context(), engine.RunFilter{Job: strconv.Itoa(job)})
+		runs, err := l.Runs(t.Context(), store.RunFilter{Job: strconv.Itoa(job)})
 		if must(t, err); len(runs) != min(size, kept) {
 			t.Errorf("of %d records, %d are left", size, len(runs))
 		}
@@ -212,17 +212,17 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 
 func TestARunLeavesItsDocumentsTheSizeTheyWere(t *testing.T) {
 	l, now := lead(t, newPath(t)), time.UnixMilli(1_800_000_000_123).UTC()
-	job := core.JobState{Key: "billing/invoices", Digest: 1 << 63}
-	position := core.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", Typed: "0 6 * * *", Loaded: now, After: now, Next: now}
+	job := model.JobRecord{Key: "billing/invoices", Digest: 1 << 63}
+	position := model.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", Typed: "0 6 * * *", Loaded: now, After: now, Next: now}
 	commit := func() (size int64) {
-		must(t, l.Commit(t.Context(), l.epoch, &core.Changes{Jobs: []core.JobState{job}, Positions: []core.Position{position}}))
+		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{job}, Positions: []model.Position{position}}))
 		must(t, l.read(t.Context(), func(c *conn) {
 			size = c.query(`SELECT length(jobs.document || positions.document) FROM jobs, positions`).scanInt()
 		}))
 		return size
 	}
 	before := commit()
-	job.Last, job.LastSuccess, job.SucceededAt = core.Outcome{Run: 1 << 62, Status: core.Succeeded, At: now}, now, now
+	job.Last, job.LastSuccess, job.SucceededAt = model.Outcome{Run: 1 << 62, Status: model.Succeeded, At: now}, now, now
 	position.Previous, position.LastRun = now, now
 	if after := commit(); before == 0 || after != before {
 		t.Errorf("they had %d bytes, and have %d", before, after)

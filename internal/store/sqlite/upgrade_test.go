@@ -5,7 +5,7 @@ import (
 	"testing/fstest"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
@@ -30,7 +30,7 @@ func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
 		t.Errorf("got %+v, want the times before the oldest record", pruned)
 	}
 	for _, want := range []int{3, 2} {
-		must(t, l.Prune(ctx, engine.Retention{MaxSize: int64(want) * 301}))
+		must(t, l.Prune(ctx, store.Retention{MaxSize: int64(want) * 301}))
 		expectCount(t, l, want)
 		if output, err := l.Output(ctx, 2000); output != nil || err != nil {
 			t.Errorf("%d bytes of output are left (%v)", len(output), err)

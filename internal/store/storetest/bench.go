@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Bench measures a kind of store: commits of runs, each with its start, its outcome,
@@ -42,10 +42,10 @@ func (w *workload) benchCommit(b *testing.B, batch int) {
 // queue gives one job so many timers.
 func (w *workload) queue(job string, timers int) {
 	for range timers / 1000 {
-		var runs []core.Run
+		var runs []model.Run
 		for range 1000 {
 			w.started++
-			runs = append(runs, record(w.started, job, core.Queued, w.started))
+			runs = append(runs, record(w.started, job, model.Queued, w.started))
 		}
 		w.put(runs...)
 	}
@@ -54,7 +54,7 @@ func (w *workload) queue(job string, timers int) {
 func (w *workload) benchHistory(b *testing.B) {
 	ran := w.started
 	w.queue("timers", ran)
-	keep := engine.Retention{MaxRuns: 1000, Before: at(0), Newest: 10}
+	keep := store.Retention{MaxRuns: 1000, Before: at(0), Newest: 10}
 	began := time.Now()
 	w.prune(keep)
 	first := time.Since(began)
@@ -72,22 +72,22 @@ func (w *workload) benchHistory(b *testing.B) {
 	job, early, late := w.jobs[0].Key, at(len(w.jobs)), at(ran+1000)
 	for _, search := range []struct {
 		name   string
-		filter engine.RunFilter
+		filter store.RunFilter
 	}{
-		{"all", engine.RunFilter{}},
-		{"failed", engine.RunFilter{Status: core.Failed}},
-		{"running", engine.RunFilter{Status: core.Running}},
-		{"succeeded", engine.RunFilter{Status: core.Succeeded}},
-		{"a job", engine.RunFilter{Job: job}},
-		{"a job, failed", engine.RunFilter{Job: job, Status: core.Failed}},
-		{"a job, at a time", engine.RunFilter{Job: job, From: early, Until: early.Add(time.Millisecond)}},
-		{"timers", engine.RunFilter{Job: "timers", Status: core.Queued}},
-		{"timers, failed", engine.RunFilter{Job: "timers", Status: core.Failed}},
-		{"timers, started", engine.RunFilter{Job: "timers", Started: true}},
-		{"timers, at a time", engine.RunFilter{Job: "timers", From: late, Until: late.Add(time.Millisecond)}},
-		{"since just now", engine.RunFilter{Since: at(ran)}},
-		{"since just now, started", engine.RunFilter{Since: at(ran + 1), Started: true}},
-		{"since long ago", engine.RunFilter{Since: early}},
+		{"all", store.RunFilter{}},
+		{"failed", store.RunFilter{Status: model.Failed}},
+		{"running", store.RunFilter{Status: model.Running}},
+		{"succeeded", store.RunFilter{Status: model.Succeeded}},
+		{"a job", store.RunFilter{Job: job}},
+		{"a job, failed", store.RunFilter{Job: job, Status: model.Failed}},
+		{"a job, at a time", store.RunFilter{Job: job, From: early, Until: early.Add(time.Millisecond)}},
+		{"timers", store.RunFilter{Job: "timers", Status: model.Queued}},
+		{"timers, failed", store.RunFilter{Job: "timers", Status: model.Failed}},
+		{"timers, started", store.RunFilter{Job: "timers", Started: true}},
+		{"timers, at a time", store.RunFilter{Job: "timers", From: late, Until: late.Add(time.Millisecond)}},
+		{"since just now", store.RunFilter{Since: at(ran)}},
+		{"since just now, started", store.RunFilter{Since: at(ran + 1), Started: true}},
+		{"since long ago", store.RunFilter{Since: early}},
 	} {
 		search.filter.Limit = 100
 		b.Run("runs of "+search.name, func(b *testing.B) {
@@ -108,18 +108,18 @@ func (s *subject) cpuTime() time.Duration {
 // workload fires its jobs in turn.
 type workload struct {
 	*subject
-	jobs    []core.JobState
+	jobs    []model.JobRecord
 	started int
-	running []core.Run
-	changes core.Changes
+	running []model.Run
+	changes model.Changes
 }
 
 func newWorkload(s *subject, jobs int) *workload {
 	w := &workload{subject: s}
 	for n := range jobs {
-		w.jobs = append(w.jobs, core.JobState{Key: fmt.Sprint("group/job-", n)})
+		w.jobs = append(w.jobs, model.JobRecord{Key: fmt.Sprint("group/job-", n)})
 	}
-	w.commit(core.Changes{Jobs: w.jobs})
+	w.commit(model.Changes{Jobs: w.jobs})
 	return w
 }
 
@@ -128,13 +128,13 @@ func (w *workload) advance(n int) {
 	c := &w.changes
 	c.Runs, c.Positions, c.Jobs = c.Runs[:0], c.Positions[:0], c.Jobs[:0]
 	for _, run := range w.running {
-		run.Status, run.FinishedAt = core.Succeeded, at(w.started)
+		run.Status, run.FinishedAt = model.Succeeded, at(w.started)
 		if run.ID%1009 == 0 {
-			run.Status = core.Failed
+			run.Status = model.Failed
 		}
 		c.Runs = append(c.Runs, run)
-		c.Jobs = append(c.Jobs, core.JobState{
-			Key: run.Job, Last: core.Outcome{Run: run.ID, Status: run.Status, At: run.FinishedAt},
+		c.Jobs = append(c.Jobs, model.JobRecord{
+			Key: run.Job, Last: model.Outcome{Run: run.ID, Status: run.Status, At: run.FinishedAt},
 			LastSuccess: run.ScheduledAt, SucceededAt: run.FinishedAt,
 		})
 	}
@@ -142,10 +142,10 @@ func (w *workload) advance(n int) {
 	for range n {
 		w.started++
 		job, now := w.started%len(w.jobs), at(w.started)
-		run := record(w.started, w.jobs[job].Key, core.Running, w.started)
-		run.Trigger, run.TriggerID, run.Attempt, run.Node = "every 1s", core.TriggerID(job+1), 1, "web-1"
+		run := record(w.started, w.jobs[job].Key, model.Running, w.started)
+		run.Trigger, run.TriggerID, run.Attempt, run.Node = "every 1s", model.TriggerID(job+1), 1, "web-1"
 		w.running = append(w.running, run)
-		c.Positions = append(c.Positions, core.Position{
+		c.Positions = append(c.Positions, model.Position{
 			ID: run.TriggerID, Job: run.Job, Schedule: "every 1s", Loaded: at(0), After: now, Next: now, Previous: now, LastRun: now,
 		})
 	}

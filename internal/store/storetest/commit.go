@@ -8,30 +8,30 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func testEmpty(s *subject) {
-	s.equal("snapshot", s.load(), core.Snapshot{})
-	s.expect(engine.RunFilter{})
-	s.expect(engine.RunFilter{Job: "a"})
-	s.equal("queue", numbers(s.queued("a", core.Cursor{}, 10)), []int(nil))
+	s.equal("snapshot", s.load(), model.Snapshot{})
+	s.expect(store.RunFilter{})
+	s.expect(store.RunFilter{Job: "a"})
+	s.equal("queue", numbers(s.queued("a", model.QueueCursor{}, 10)), []int(nil))
 	s.equal("output", s.output(1), []byte(nil))
 	_, err := s.store.Run(s.Context(), id(1))
-	s.equal("the error is ErrNoRun", errors.Is(err, engine.ErrNoRun), true)
-	s.prune(engine.Retention{MaxRuns: 1, Before: at(0), Newest: 1})
+	s.equal("the error is ErrNoRun", errors.Is(err, store.ErrNoRun), true)
+	s.prune(store.Retention{MaxRuns: 1, Before: at(0), Newest: 1})
 }
 
-func fullSnapshot() core.Snapshot {
-	snapshot := filled[core.Snapshot]()
-	snapshot.Running[0].Status = core.Running
+func fullSnapshot() model.Snapshot {
+	snapshot := filled[model.Snapshot]()
+	snapshot.Running[0].Status = model.Running
 	return snapshot
 }
 
-func changesOf(snapshot core.Snapshot) core.Changes {
-	return core.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions, Runs: snapshot.Running}
+func changesOf(snapshot model.Snapshot) model.Changes {
+	return model.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions, Runs: snapshot.Running}
 }
 
 func testEveryField(s *subject) {
@@ -41,11 +41,11 @@ func testEveryField(s *subject) {
 
 	// A replacement leaves nothing of what it replaces, and 1970 is not the zero time.
 	full := fullSnapshot()
-	bare := core.Snapshot{
-		Jobs:      []core.JobState{{Key: full.Jobs[0].Key}},
-		Data:      []core.JobData{{Job: full.Data[0].Job, JSON: []byte("{}")}},
-		Positions: []core.Position{{ID: full.Positions[0].ID}},
-		Running:   []core.Run{{ID: full.Running[0].ID, Status: core.Running, StartedAt: time.UnixMilli(0).UTC()}},
+	bare := model.Snapshot{
+		Jobs:      []model.JobRecord{{Key: full.Jobs[0].Key}},
+		Data:      []model.UserState{{Job: full.Data[0].Job, JSON: []byte("{}")}},
+		Positions: []model.Position{{ID: full.Positions[0].ID}},
+		Running:   []model.Run{{ID: full.Running[0].ID, Status: model.Running, StartedAt: time.UnixMilli(0).UTC()}},
 	}
 	s.commit(changesOf(bare))
 	s.equal("snapshot", s.load(), bare)
@@ -57,53 +57,53 @@ func testAwkwardText(s *subject) {
 		"línea\r\n\x1b[31m 日本語 🕰 \u2028", "\uffffYQ==", "NULL", `{a,"b"}\`, "$$ /* --", strings.Repeat("long ", 200),
 	}
 	for n, text := range texts {
-		run := record(n, text, core.Failed, n)
+		run := record(n, text, model.Failed, n)
 		run.Trigger, run.Node, run.Key, run.Error = text, text, text, strings.Repeat(text, 250)+"\xff\xc0"
-		file := core.SeenFile{Job: text, Path: core.Path("\xff" + text), Stamp: text}
-		run.Detail = &core.Detail{Inputs: map[string]string{text: text}, File: file.Path}
+		file := model.SeenFile{Job: text, Path: model.Path("\xff" + text), Stamp: text}
+		run.Detail = &model.Detail{Inputs: map[string]string{text: text}, File: file.Path}
 		output := []byte("\x00\xff" + text)
-		s.commit(core.Changes{
-			Jobs:    []core.JobState{{Key: text}},
-			Runs:    []core.Run{run},
-			Files:   []core.SeenFile{file},
-			Outputs: []core.Output{{Run: run.ID, Data: output}},
+		s.commit(model.Changes{
+			Jobs:    []model.JobRecord{{Key: text}},
+			Runs:    []model.Run{run},
+			Files:   []model.SeenFile{file},
+			Outputs: []model.Output{{Run: run.ID, Data: output}},
 		})
-		s.equal("records", s.runs(engine.RunFilter{Job: text}), []core.Run{run})
-		s.equal("a trigger's records", s.runs(engine.RunFilter{Job: text, Trigger: text}), []core.Run{run})
+		s.equal("records", s.runs(store.RunFilter{Job: text}), []model.Run{run})
+		s.equal("a trigger's records", s.runs(store.RunFilter{Job: text, Trigger: text}), []model.Run{run})
 		s.equal("keyed", s.keyed(text, text), run)
-		s.commit(core.Changes{FreedKeys: []core.RequestKey{keyOf(run)}})
-		s.equal("a freed key", s.keyed(text, text), core.Run{})
-		s.equal("files", s.files(text), []core.SeenFile{file})
+		s.commit(model.Changes{FreedKeys: []model.RequestKey{keyOf(run)}})
+		s.equal("a freed key", s.keyed(text, text), model.Run{})
+		s.equal("files", s.files(text), []model.SeenFile{file})
 		s.equal("output is intact", bytes.Equal(s.output(n), output), true)
 	}
-	s.commit(core.Changes{ForgottenJobs: texts[1:]})
-	s.equal("jobs", s.load().Jobs, []core.JobState{{Key: texts[0]}})
+	s.commit(model.Changes{ForgottenJobs: texts[1:]})
+	s.equal("jobs", s.load().Jobs, []model.JobRecord{{Key: texts[0]}})
 }
 
 func testOrder(s *subject) {
-	s.commit(core.Changes{
-		Jobs:      []core.JobState{{Key: "b"}, {Key: "a"}, {Key: "b", Failing: true}, {Key: "gone"}},
-		Positions: []core.Position{{ID: 10}, {ID: 9}, {ID: 10, Name: "second"}, {ID: 11}},
-		Runs: []core.Run{
-			record(1, "a", core.Running, 0), record(1, "a", core.Succeeded, 1), record(2, "a", core.Missed, 0),
-			record(4, "a", core.Running, 0), record(3, "b", core.Running, 0),
+	s.commit(model.Changes{
+		Jobs:      []model.JobRecord{{Key: "b"}, {Key: "a"}, {Key: "b", Failing: true}, {Key: "gone"}},
+		Positions: []model.Position{{ID: 10}, {ID: 9}, {ID: 10, Name: "second"}, {ID: 11}},
+		Runs: []model.Run{
+			record(1, "a", model.Running, 0), record(1, "a", model.Succeeded, 1), record(2, "a", model.Missed, 0),
+			record(4, "a", model.Running, 0), record(3, "b", model.Running, 0),
 		},
-		Outputs: []core.Output{
+		Outputs: []model.Output{
 			{Run: id(1), Data: []byte("first")}, {Run: id(1), Data: []byte("second")},
 			{Run: id(2), Data: []byte("withdrawn")}, {Run: id(5), Data: []byte("no such run")},
 		},
 		Withdrawn:          []event.RunID{id(2), id(99)},
 		ForgottenJobs:      []string{"gone", "never there"},
-		ForgottenPositions: []core.TriggerID{11, 99},
+		ForgottenPositions: []model.TriggerID{11, 99},
 	})
-	s.equal("snapshot", s.load(), core.Snapshot{
-		Jobs:      []core.JobState{{Key: "a"}, {Key: "b", Failing: true}},
-		Positions: []core.Position{{ID: 9}, {ID: 10, Name: "second"}},
-		Running:   []core.Run{record(3, "b", core.Running, 0), record(4, "a", core.Running, 0)},
+	s.equal("snapshot", s.load(), model.Snapshot{
+		Jobs:      []model.JobRecord{{Key: "a"}, {Key: "b", Failing: true}},
+		Positions: []model.Position{{ID: 9}, {ID: 10, Name: "second"}},
+		Running:   []model.Run{record(3, "b", model.Running, 0), record(4, "a", model.Running, 0)},
 	})
-	s.expect(engine.RunFilter{}, 4, 3, 1)
+	s.expect(store.RunFilter{}, 4, 3, 1)
 
-	s.put(record(1, "a", core.Failed, 2), record(2, "a", core.Missed, 0), record(5, "a", core.Running, 0))
+	s.put(record(1, "a", model.Failed, 2), record(2, "a", model.Missed, 0), record(5, "a", model.Running, 0))
 	s.equal("output of a replaced record", string(s.output(1)), "second")
 	s.equal("output of a withdrawn record", s.output(2), []byte(nil))
 	s.equal("output that came before its record", s.output(5), []byte(nil))
@@ -113,7 +113,7 @@ func testNoAliasing(s *subject) {
 	given := fullSnapshot()
 	run, data := given.Running[0].ID, []byte("output")
 	changes := changesOf(given)
-	changes.Outputs = []core.Output{{Run: run, Data: data}}
+	changes.Outputs = []model.Output{{Run: run, Data: data}}
 	s.commit(changes)
 	overwrite(&given)
 	clear(data)
@@ -127,7 +127,7 @@ func testNoAliasing(s *subject) {
 		s.must(err)
 		s.equal("record", got, fullSnapshot().Running[0])
 		overwrite(&got)
-		overwrite(&s.runs(engine.RunFilter{})[0])
+		overwrite(&s.runs(store.RunFilter{})[0])
 
 		output, err := s.store.Output(s.Context(), run)
 		s.must(err)
@@ -137,10 +137,10 @@ func testNoAliasing(s *subject) {
 }
 
 func testFencing(s *subject) {
-	refused := func(store engine.Store, epoch engine.Epoch) {
+	refused := func(db store.Store, epoch store.Epoch) {
 		s.Helper()
 		changes := changesOf(fullSnapshot())
-		if err := store.Commit(s.Context(), epoch, &changes); !errors.Is(err, engine.ErrFenced) {
+		if err := db.Commit(s.Context(), epoch, &changes); !errors.Is(err, store.ErrFenced) {
 			s.Fatalf("a commit in epoch %d returned %v, want ErrFenced", epoch, err)
 		}
 	}
@@ -150,7 +150,7 @@ func testFencing(s *subject) {
 	s.equal("the epoch has grown", s.epoch > old, true)
 	refused(s.store, old)
 	refused(s.store, s.epoch+1)
-	s.equal("snapshot", s.load(), core.Snapshot{})
+	s.equal("snapshot", s.load(), model.Snapshot{})
 
 	s.commit(changesOf(fullSnapshot()))
 	s.equal("snapshot", s.load(), fullSnapshot())
@@ -161,10 +161,10 @@ func testCancelled(s *subject) {
 	cancel()
 	changes := changesOf(fullSnapshot())
 	s.equal("the commit was cancelled", errors.Is(s.store.Commit(ctx, s.epoch, &changes), context.Canceled), true)
-	_, err := s.store.Runs(ctx, engine.RunFilter{})
+	_, err := s.store.Runs(ctx, store.RunFilter{})
 	s.equal("the read was cancelled", errors.Is(err, context.Canceled), true)
-	s.equal("snapshot", s.load(), core.Snapshot{})
-	s.expect(engine.RunFilter{})
+	s.equal("snapshot", s.load(), model.Snapshot{})
+	s.expect(store.RunFilter{})
 }
 
 // beside calls work over and over until the function that it returns is called.
@@ -193,9 +193,9 @@ func (s *subject) beside(work func() error) (stop func()) {
 func testAtomicity(s *subject) {
 	const width = 20
 	commit := func(n int) {
-		changes := core.Changes{Ledger: core.Ledger{Commit: int64(n)}, Jobs: []core.JobState{{Key: "a", Digest: uint64(n)}}}
+		changes := model.Changes{Ledger: model.Ledger{Commit: int64(n)}, Jobs: []model.JobRecord{{Key: "a", Digest: uint64(n)}}}
 		for i := range width {
-			changes.Runs = append(changes.Runs, core.Run{ID: id(i), Job: "a", Status: core.Running, Count: int64(n)})
+			changes.Runs = append(changes.Runs, model.Run{ID: id(i), Job: "a", Status: model.Running, Count: int64(n)})
 		}
 		s.commit(changes)
 	}
@@ -209,7 +209,7 @@ func testAtomicity(s *subject) {
 		return err
 	})()
 	defer s.beside(func() error {
-		runs, err := s.store.Runs(s.Context(), engine.RunFilter{Job: "a"})
+		runs, err := s.store.Runs(s.Context(), store.RunFilter{Job: "a"})
 		if err == nil && (len(runs) != width || runs[0].Count != runs[width-1].Count) {
 			return torn
 		}

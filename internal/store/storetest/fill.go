@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // filled returns a T with every exported field set, so that the suite covers a new field unasked.
@@ -24,13 +24,13 @@ func fill(v reflect.Value, next *int) {
 	*next++
 	switch {
 	case !v.CanSet():
-	case v.Type() == reflect.TypeFor[*core.OmittedInputs](): // It is never stored.
+	case v.Type() == reflect.TypeFor[*model.OmittedInputs](): // It is never stored.
 	case v.Type() == reflect.TypeFor[time.Time]():
 		v.Set(reflect.ValueOf(at(*next)))
 	case v.Type() == reflect.TypeFor[json.RawMessage]():
 		clear(v.Bytes())
 		v.SetBytes(fmt.Appendf(nil, `{"n":%d}`, *next))
-	case v.Type() == reflect.TypeFor[core.JobState]() && !v.IsZero():
+	case v.Type() == reflect.TypeFor[model.JobRecord]() && !v.IsZero():
 		v.SetZero() // What its slices hold never changes.
 		fill(v, next)
 	case v.Type() == reflect.TypeFor[*data.Value](): // It has no end.

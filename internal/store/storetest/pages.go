@@ -3,43 +3,43 @@ package storetest
 import (
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const largeRecords = 20
 
 // putLarge stores records that together take many pages. JSON takes six bytes for each byte of the later ones.
-func (s *subject) putLarge(status core.Status) {
+func (s *subject) putLarge(status model.Status) {
 	s.Helper()
 	for n := 1; n <= largeRecords; n++ {
-		text := strings.Repeat("x", core.PageBytes*3/4)
+		text := strings.Repeat("x", model.PageBytes*3/4)
 		if n > largeRecords-5 {
-			text = strings.Repeat("<", core.PageBytes/4)
+			text = strings.Repeat("<", model.PageBytes/4)
 		}
-		s.put(core.Run{
+		s.put(model.Run{
 			ID: id(n), Job: "a", ScheduledAt: at(n), LastAt: at(n), DueAt: at(n), Count: 1, Status: status,
-			Detail: &core.Detail{Inputs: map[string]string{"doc": text}},
+			Detail: &model.Detail{Inputs: map[string]string{"doc": text}},
 		})
 	}
 }
 
 func testPagesAreCutByBytes(s *subject) {
-	const limit, maxBytes = 100, 8 * core.PageBytes
-	s.putLarge(core.Queued)
-	var queued []core.Run
-	for after, more := (core.Cursor{}), true; more; {
+	const limit, maxBytes = 100, 8 * model.PageBytes
+	s.putLarge(model.Queued)
+	var queued []model.Run
+	for after, more := (model.QueueCursor{}), true; more; {
 		page := s.queued("a", after, limit)
-		s.equal("a page of requests is small", core.SizeOf(page) <= maxBytes, true)
+		s.equal("a page of requests is small", model.SizeOf(page) <= maxBytes, true)
 		queued = append(queued, page...)
-		more = core.PageIsFull(page, limit)
+		more = model.PageIsFull(page, limit)
 		if more {
-			after = core.Cursor{DueAt: page[len(page)-1].DueAt, Run: page[len(page)-1].ID}
+			after = model.QueueCursor{DueAt: page[len(page)-1].DueAt, Run: page[len(page)-1].ID}
 		}
 	}
-	var history []core.Run
-	s.must(engine.EachPage(s.Context(), s.store, engine.RunFilter{Job: "a", Limit: limit}, func(page []core.Run) (bool, error) {
-		s.equal("a page of history is small", core.SizeOf(page) <= maxBytes, true)
+	var history []model.Run
+	s.must(store.EachPage(s.Context(), s.store, store.RunFilter{Job: "a", Limit: limit}, func(page []model.Run) (bool, error) {
+		s.equal("a page of history is small", model.SizeOf(page) <= maxBytes, true)
 		history = append(history, page...)
 		return true, nil
 	}))
@@ -52,9 +52,9 @@ func testPagesAreCutByBytes(s *subject) {
 }
 
 func testLoadOmitsInputsOfRetries(s *subject) {
-	s.putLarge(core.Retrying)
+	s.putLarge(model.Retrying)
 	running := s.load().Running
 	s.equal("the number of retries", len(running), largeRecords)
-	s.equal("their size", core.SizeOf(running), 0)
+	s.equal("their size", model.SizeOf(running), 0)
 	s.equal("they are marked", running[0].InputsOmitted(), true)
 }

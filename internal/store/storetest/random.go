@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const seeds, stepsPerSeed = 4, 200
@@ -21,7 +21,7 @@ func Compare(t *testing.T, a, b Kind) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			got, want := newSubject(t, a), newSubject(t, b)
-			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keep: engine.Retention{MaxRuns: 8, Newest: 2}}
+			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keep: store.Retention{MaxRuns: 8, Newest: 2}}
 			for step := range stepsPerSeed {
 				act := g.action()
 				act(got)
@@ -36,9 +36,9 @@ func Compare(t *testing.T, a, b Kind) {
 type generator struct {
 	*rand.Rand
 	now, lastRun int
-	keep         engine.Retention
+	keep         store.Retention
 	// keys are all the keys that records have been given, oldest first.
-	keys []core.RequestKey
+	keys []model.RequestKey
 }
 
 func (g *generator) job() string { return string(rune('a' + g.IntN(3))) }
@@ -66,8 +66,8 @@ func (g *generator) action() func(*subject) {
 	}
 }
 
-func (g *generator) changes() core.Changes {
-	c := core.Changes{Ledger: core.Ledger{Commit: g.Int64(), LastRun: id(g.lastRun)}}
+func (g *generator) changes() model.Changes {
+	c := model.Changes{Ledger: model.Ledger{Commit: g.Int64(), LastRun: id(g.lastRun)}}
 	for range g.IntN(12) {
 		switch n := g.IntN(28); {
 		case n >= 23:
@@ -80,24 +80,24 @@ func (g *generator) changes() core.Changes {
 		case n < 11:
 			c.Runs = append(c.Runs, g.run(g.recentRun()))
 		case n < 13:
-			c.Outputs = append(c.Outputs, core.Output{Run: id(g.recentRun()), Data: bytes.Repeat([]byte("output"), g.IntN(4)*g.IntN(40))})
+			c.Outputs = append(c.Outputs, model.Output{Run: id(g.recentRun()), Data: bytes.Repeat([]byte("output"), g.IntN(4)*g.IntN(40))})
 		case n < 14:
 			c.Withdrawn = append(c.Withdrawn, id(g.recentRun()))
 		case n < 17:
-			c.Jobs = append(c.Jobs, core.JobState{Key: g.job(), Digest: g.Uint64(), RenamedTo: sometimes(g, 8, g.job())})
+			c.Jobs = append(c.Jobs, model.JobRecord{Key: g.job(), Digest: g.Uint64(), RenamedTo: sometimes(g, 8, g.job())})
 		case n < 18:
-			c.Positions = append(c.Positions, core.Position{ID: core.TriggerID(g.IntN(5)), After: at(g.now)})
+			c.Positions = append(c.Positions, model.Position{ID: model.TriggerID(g.IntN(5)), After: at(g.now)})
 		case g.IntN(3) == 0:
 			c.ForgottenJobs = append(c.ForgottenJobs, g.job())
 		default:
-			c.ForgottenPositions = append(c.ForgottenPositions, core.TriggerID(g.IntN(5)))
+			c.ForgottenPositions = append(c.ForgottenPositions, model.TriggerID(g.IntN(5)))
 		}
 	}
 	return c
 }
 
-func (g *generator) status() core.Status {
-	statuses := []core.Status{core.Queued, core.Running, core.Retrying, core.Succeeded, core.Succeeded, core.Failed, core.Missed, core.Skipped}
+func (g *generator) status() model.Status {
+	statuses := []model.Status{model.Queued, model.Running, model.Retrying, model.Succeeded, model.Succeeded, model.Failed, model.Missed, model.Skipped}
 	return statuses[g.IntN(len(statuses))]
 }
 
@@ -111,11 +111,11 @@ func sometimes[T any](g *generator, times int, value T) (zero T) {
 
 func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
 
-func (g *generator) run(n int) core.Run {
+func (g *generator) run(n int) model.Run {
 	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
 	run.Trigger = g.trigger()
-	run.Detail = sometimes(g, 4, &core.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0})
-	run.TriggerID = core.TriggerID(g.IntN(2))
+	run.Detail = sometimes(g, 4, &model.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0})
+	run.TriggerID = model.TriggerID(g.IntN(2))
 	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
 	run.LastAt = run.LastAt.Add(sometimes(g, 3, 5*time.Millisecond))
 	if run.Status.Final() {
@@ -126,16 +126,16 @@ func (g *generator) run(n int) core.Run {
 }
 
 // changeState adds a change to a job's data or files.
-func (g *generator) changeState(c *core.Changes) {
+func (g *generator) changeState(c *model.Changes) {
 	if g.IntN(2) == 0 {
-		c.Data = append(c.Data, core.JobData{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
+		c.Data = append(c.Data, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
 	} else {
-		c.Files = append(c.Files, core.SeenFile{Job: g.job(), Path: core.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
+		c.Files = append(c.Files, model.SeenFile{Job: g.job(), Path: model.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
 	}
 }
 
 // changeKey frees a recent key, or gives a key to a new or an existing record.
-func (g *generator) changeKey(c *core.Changes) {
+func (g *generator) changeKey(c *model.Changes) {
 	if len(g.keys) > 0 && g.IntN(3) == 0 {
 		recent := g.keys[max(0, len(g.keys)-8):]
 		c.FreedKeys = append(c.FreedKeys, recent[g.IntN(len(recent))])
@@ -152,10 +152,10 @@ func (g *generator) changeKey(c *core.Changes) {
 }
 
 func (g *generator) compare(when string, got, want *subject) {
-	got.equal(when+"the ids", numbers(got.runs(engine.RunFilter{})), numbers(want.runs(engine.RunFilter{})))
+	got.equal(when+"the ids", numbers(got.runs(store.RunFilter{})), numbers(want.runs(store.RunFilter{})))
 	got.equal(when+"the snapshot", got.load(), want.load())
 
-	filter := engine.RunFilter{
+	filter := store.RunFilter{
 		Job: sometimes(g, 2, g.job()), Before: sometimes(g, 3, id(g.recentRun())), Started: g.IntN(4) == 0,
 		Status: sometimes(g, 2, g.status()), Since: sometimes(g, 3, g.recently()), Limit: g.IntN(10),
 	}
@@ -170,7 +170,7 @@ func (g *generator) compare(when string, got, want *subject) {
 	}
 	got.equal(fmt.Sprintf("%sthe records for %+v", when, filter), got.runs(filter), want.runs(filter))
 
-	job, cursor, limit := g.job(), core.Cursor{DueAt: g.recently(), Run: id(g.recentRun())}, g.IntN(10)
+	job, cursor, limit := g.job(), model.QueueCursor{DueAt: g.recently(), Run: id(g.recentRun())}, g.IntN(10)
 	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(job, cursor, limit), want.queued(job, cursor, limit))
 	got.equal(when+"the files", got.files(job), want.files(job))
 

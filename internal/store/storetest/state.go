@@ -5,75 +5,75 @@ import (
 	"math/rand/v2"
 	"reflect"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-func withKey(run core.Run, key string) core.Run {
+func withKey(run model.Run, key string) model.Run {
 	run.Key = key
 	return run
 }
 
 func testKeys(s *subject) {
-	pending, done := withKey(record(1, "a", core.Queued, 0), "pending"), withKey(record(2, "a", core.Succeeded, 10), "done")
-	s.put(pending, withKey(record(2, "a", core.Queued, 0), "done"), done, record(3, "a", core.Succeeded, 50))
+	pending, done := withKey(record(1, "a", model.Queued, 0), "pending"), withKey(record(2, "a", model.Succeeded, 10), "done")
+	s.put(pending, withKey(record(2, "a", model.Queued, 0), "done"), done, record(3, "a", model.Succeeded, 50))
 	s.equal("a key's record", s.keyed("a", "done"), done)
-	s.equal("another job's key", s.keyed("b", "done"), core.Run{})
-	s.equal("no key", s.keyed("a", ""), core.Run{})
+	s.equal("another job's key", s.keyed("b", "done"), model.Run{})
+	s.equal("no key", s.keyed("a", ""), model.Run{})
 
-	s.prune(engine.Retention{MaxRuns: 1, Before: at(10)})
+	s.prune(store.Retention{MaxRuns: 1, Before: at(10)})
 	s.restart()
-	s.equal("a pruned record's key", s.keyed("a", "done"), core.Run{ID: id(2), Job: "a", Key: "done"})
+	s.equal("a pruned record's key", s.keyed("a", "done"), model.Run{ID: id(2), Job: "a", Key: "done"})
 
-	s.prune(engine.Retention{MaxRuns: 1, Before: at(11)})
-	s.equal("an expired key", s.keyed("a", "done"), core.Run{})
+	s.prune(store.Retention{MaxRuns: 1, Before: at(11)})
+	s.equal("an expired key", s.keyed("a", "done"), model.Run{})
 	s.equal("a pending key", s.keyed("a", "pending"), pending)
 
-	again := withKey(record(4, "a", core.Queued, 0), "done")
+	again := withKey(record(4, "a", model.Queued, 0), "done")
 	s.put(again)
-	s.prune(engine.Retention{Before: at(100)})
+	s.prune(store.Retention{Before: at(100)})
 	s.equal("a key used again", s.keyed("a", "done"), again)
 }
 
-func keyOf(run core.Run) core.RequestKey {
-	return core.RequestKey{Job: run.Job, Key: run.Key, Run: run.ID}
+func keyOf(run model.Run) model.RequestKey {
+	return model.RequestKey{Job: run.Job, Key: run.Key, Run: run.ID}
 }
 
 func testFreedKeys(s *subject) {
-	first := withKey(record(1, "a", core.Queued, 0), "k")
-	otherJob := withKey(record(2, "b", core.Queued, 0), "k")
+	first := withKey(record(1, "a", model.Queued, 0), "k")
+	otherJob := withKey(record(2, "b", model.Queued, 0), "k")
 	s.put(first, otherJob)
-	cancelled := withKey(record(1, "a", core.Cancelled, 10), "k")
-	s.commit(core.Changes{
-		Runs:      []core.Run{cancelled},
-		FreedKeys: []core.RequestKey{keyOf(first), {Job: "a", Key: "never used", Run: id(1)}},
+	cancelled := withKey(record(1, "a", model.Cancelled, 10), "k")
+	s.commit(model.Changes{
+		Runs:      []model.Run{cancelled},
+		FreedKeys: []model.RequestKey{keyOf(first), {Job: "a", Key: "never used", Run: id(1)}},
 	})
 	s.restart()
-	s.equal("a freed key", s.keyed("a", "k"), core.Run{})
+	s.equal("a freed key", s.keyed("a", "k"), model.Run{})
 	s.equal("another job's key", s.keyed("b", "k"), otherJob)
-	s.equal("the record of a freed key", s.runs(engine.RunFilter{Job: "a"}), []core.Run{cancelled})
+	s.equal("the record of a freed key", s.runs(store.RunFilter{Job: "a"}), []model.Run{cancelled})
 
-	second := withKey(record(3, "a", core.Queued, 20), "k")
+	second := withKey(record(3, "a", model.Queued, 20), "k")
 	s.put(second)
-	s.commit(core.Changes{FreedKeys: []core.RequestKey{keyOf(first)}})
-	s.prune(engine.Retention{Before: at(100)})
+	s.commit(model.Changes{FreedKeys: []model.RequestKey{keyOf(first)}})
+	s.prune(store.Retention{Before: at(100)})
 	s.equal("a key that was freed for an earlier run", s.keyed("a", "k"), second)
 
-	third := withKey(record(4, "a", core.Queued, 40), "k")
-	s.commit(core.Changes{
-		Runs:      []core.Run{withKey(record(3, "a", core.Cancelled, 30), "k"), third},
-		FreedKeys: []core.RequestKey{keyOf(second)},
+	third := withKey(record(4, "a", model.Queued, 40), "k")
+	s.commit(model.Changes{
+		Runs:      []model.Run{withKey(record(3, "a", model.Cancelled, 30), "k"), third},
+		FreedKeys: []model.RequestKey{keyOf(second)},
 	})
 	s.equal("a key that was freed and used again in one commit", s.keyed("a", "k"), third)
 }
 
 func testKeyStaysWithGreaterID(s *subject) {
-	newest := withKey(record(3, "a", core.Queued, 0), "k")
-	s.put(newest, withKey(record(2, "a", core.Succeeded, 0), "k"))
+	newest := withKey(record(3, "a", model.Queued, 0), "k")
+	s.put(newest, withKey(record(2, "a", model.Succeeded, 0), "k"))
 	s.equal("the key after one commit", s.keyed("a", "k"), newest)
-	s.put(withKey(record(1, "a", core.Succeeded, 0), "k"))
+	s.put(withKey(record(1, "a", model.Succeeded, 0), "k"))
 	s.equal("the key after a later commit", s.keyed("a", "k"), newest)
-	s.prune(engine.Retention{Before: at(100)})
+	s.prune(store.Retention{Before: at(100)})
 	s.equal("the key after the older runs expired", s.keyed("a", "k"), newest)
 }
 
@@ -86,34 +86,34 @@ func noise(size int) []byte {
 
 func testDataAndFiles(s *subject) {
 	// Spacing, order and digits are the job's own.
-	exact := core.JobData{Job: "a", JSON: []byte(`{"z": 1.10, "a": "\u0000", "n": 12345678901234567890}`)}
-	file := func(job, path, stamp string) core.SeenFile {
-		return core.SeenFile{Job: job, Path: core.Path(path), Stamp: stamp}
+	exact := model.UserState{Job: "a", JSON: []byte(`{"z": 1.10, "a": "\u0000", "n": 12345678901234567890}`)}
+	file := func(job, path, stamp string) model.SeenFile {
+		return model.SeenFile{Job: job, Path: model.Path(path), Stamp: stamp}
 	}
 	long := file("a", "z"+string(noise(4000)), "1")
-	s.commit(core.Changes{
-		Data:  []core.JobData{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
-		Files: []core.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
+	s.commit(model.Changes{
+		Data:  []model.UserState{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
+		Files: []model.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
 	})
-	s.commit(core.Changes{Data: []core.JobData{{Job: "c"}}, Files: []core.SeenFile{file("a", "y", "")}})
-	s.equal("files", s.files("b"), []core.SeenFile{file("b", "y", "1")})
-	s.commit(core.Changes{ForgottenJobs: []string{"b"}})
+	s.commit(model.Changes{Data: []model.UserState{{Job: "c"}}, Files: []model.SeenFile{file("a", "y", "")}})
+	s.equal("files", s.files("b"), []model.SeenFile{file("b", "y", "1")})
+	s.commit(model.Changes{ForgottenJobs: []string{"b"}})
 	s.restart()
-	s.equal("data", s.load().Data, []core.JobData{exact})
-	s.equal("files", s.files("a"), []core.SeenFile{file("a", "x", "2"), long})
+	s.equal("data", s.load().Data, []model.UserState{exact})
+	s.equal("files", s.files("a"), []model.SeenFile{file("a", "x", "2"), long})
 	s.equal("a forgotten job's files", len(s.files("b")), 0)
 }
 
 func testLargeCommit(s *subject) {
 	const runs = 12
-	var changes core.Changes
+	var changes model.Changes
 	output := noise(512 << 10)
 	for n := runs; n > 0; n-- {
-		changes.Runs = append(changes.Runs, record(n, "a", core.Succeeded, n))
-		changes.Outputs = append(changes.Outputs, core.Output{Run: id(n), Data: output[n:]})
+		changes.Runs = append(changes.Runs, record(n, "a", model.Succeeded, n))
+		changes.Outputs = append(changes.Outputs, model.Output{Run: id(n), Data: output[n:]})
 	}
 	s.commit(changes)
-	s.equal("records are intact", reflect.DeepEqual(s.runs(engine.RunFilter{}), changes.Runs), true)
+	s.equal("records are intact", reflect.DeepEqual(s.runs(store.RunFilter{}), changes.Runs), true)
 	for n := runs; n > 0; n-- {
 		s.equal("output is intact", bytes.Equal(s.output(n), output[n:]), true)
 	}

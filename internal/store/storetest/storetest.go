@@ -7,18 +7,18 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Kind is a kind of store.
 type Kind struct {
 	// New returns an empty store, and closes it when the test ends.
-	New func(testing.TB) engine.Store
+	New func(testing.TB) store.Store
 	// Reopen closes a store, and returns what a restart would find. It is nil
 	// for a kind that is not durable.
-	Reopen func(testing.TB, engine.Store) engine.Store
+	Reopen func(testing.TB, store.Store) store.Store
 }
 
 // Run runs the suite.
@@ -58,8 +58,8 @@ func Run(t *testing.T, kind Kind) {
 	} {
 		t.Run(name, func(t *testing.T) { test(newSubject(t, kind)) })
 	}
-	t.Run("random use agrees with a model", func(t *testing.T) {
-		Compare(t, kind, Kind{New: func(testing.TB) engine.Store { return newModel() }})
+	t.Run("random use agrees with a reference", func(t *testing.T) {
+		Compare(t, kind, Kind{New: func(testing.TB) store.Store { return newModel() }})
 	})
 }
 
@@ -74,8 +74,8 @@ func RunValues(t *testing.T, kind Kind) {
 type subject struct {
 	testing.TB
 	kind  Kind
-	store engine.Store
-	epoch engine.Epoch
+	store store.Store
+	epoch store.Epoch
 }
 
 func newSubject(tb testing.TB, kind Kind) *subject {
@@ -113,36 +113,36 @@ func (s *subject) restart() {
 	s.lead()
 }
 
-func (s *subject) commit(changes core.Changes) {
+func (s *subject) commit(changes model.Changes) {
 	s.Helper()
 	s.must(s.store.Commit(s.Context(), s.epoch, &changes))
 }
 
-func (s *subject) put(runs ...core.Run) {
+func (s *subject) put(runs ...model.Run) {
 	s.Helper()
-	s.commit(core.Changes{Runs: runs})
+	s.commit(model.Changes{Runs: runs})
 }
 
-func (s *subject) prune(keep engine.Retention) {
+func (s *subject) prune(keep store.Retention) {
 	s.Helper()
 	s.must(s.store.Prune(s.Context(), keep))
 }
 
-func (s *subject) load() core.Snapshot {
+func (s *subject) load() model.Snapshot {
 	s.Helper()
 	snapshot, err := s.store.Load(s.Context())
 	s.must(err)
 	return snapshot
 }
 
-func (s *subject) runs(filter engine.RunFilter) []core.Run {
+func (s *subject) runs(filter store.RunFilter) []model.Run {
 	s.Helper()
 	runs, err := s.store.Runs(s.Context(), filter)
 	s.must(err)
 	return nilIfEmpty(runs)
 }
 
-func (s *subject) queued(job string, after core.Cursor, limit int) []core.Run {
+func (s *subject) queued(job string, after model.QueueCursor, limit int) []model.Run {
 	s.Helper()
 	runs, err := s.store.Queued(s.Context(), job, after, limit)
 	s.must(err)
@@ -150,17 +150,17 @@ func (s *subject) queued(job string, after core.Cursor, limit int) []core.Run {
 }
 
 // keyed returns the zero record for a key that is not in use.
-func (s *subject) keyed(job, key string) core.Run {
+func (s *subject) keyed(job, key string) model.Run {
 	s.Helper()
 	run, err := s.store.Keyed(s.Context(), job, key)
-	if !errors.Is(err, engine.ErrNoRun) {
+	if !errors.Is(err, store.ErrNoRun) {
 		s.must(err)
 		s.equal("the key", run.Key, key)
 	}
 	return run
 }
 
-func (s *subject) files(job string) []core.SeenFile {
+func (s *subject) files(job string) []model.SeenFile {
 	s.Helper()
 	files, err := s.store.Files(s.Context(), job)
 	s.must(err)
@@ -175,12 +175,12 @@ func (s *subject) output(n int) []byte {
 }
 
 // expect checks the numbers of the records that a filter picks.
-func (s *subject) expect(filter engine.RunFilter, want ...int) {
+func (s *subject) expect(filter store.RunFilter, want ...int) {
 	s.Helper()
 	s.equal("records", numbers(s.runs(filter)), want)
 }
 
-func nilIfEmpty(runs []core.Run) []core.Run {
+func nilIfEmpty(runs []model.Run) []model.Run {
 	if len(runs) == 0 {
 		return nil
 	}
@@ -189,7 +189,7 @@ func nilIfEmpty(runs []core.Run) []core.Run {
 
 func id(n int) event.RunID { return event.FirstRunID + event.RunID(n) }
 
-func numbers(runs []core.Run) []int {
+func numbers(runs []model.Run) []int {
 	var ns []int
 	for _, run := range runs {
 		ns = append(ns, int(run.ID-event.FirstRunID))
@@ -203,14 +203,14 @@ func at(ms int) time.Time {
 }
 
 // record returns the nth record, which reached its status at ms.
-func record(n int, job string, status core.Status, ms int) core.Run {
-	run := core.Run{ID: id(n), Job: job, ScheduledAt: at(ms), LastAt: at(ms), Count: 1, Status: status}
+func record(n int, job string, status model.Status, ms int) model.Run {
+	run := model.Run{ID: id(n), Job: job, ScheduledAt: at(ms), LastAt: at(ms), Count: 1, Status: status}
 	switch status {
-	case core.Queued:
+	case model.Queued:
 		run.DueAt = at(ms)
-	case core.Running, core.Retrying:
+	case model.Running, model.Retrying:
 		run.StartedAt = at(ms)
-	case core.Missed, core.Skipped:
+	case model.Missed, model.Skipped:
 		run.FinishedAt = at(ms)
 	default:
 		run.StartedAt, run.FinishedAt = at(ms), at(ms)

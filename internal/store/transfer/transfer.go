@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
@@ -41,7 +41,7 @@ func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Co
 		if counts, err = fill(ctx, source, to, origin, progress); err != nil {
 			return Counts{}, err
 		}
-		if err := source.Retire(ctx, origin.Epoch, to.Name()); errors.Is(err, engine.ErrFenced) {
+		if err := source.Retire(ctx, origin.Epoch, to.Name()); errors.Is(err, store.ErrFenced) {
 			return Counts{}, fmt.Errorf("store %s: an engine ran on it during the copy; stop that, and copy again", from)
 		} else if err != nil {
 			return Counts{}, err

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
@@ -34,7 +34,7 @@ func expectError(t *testing.T, err, want error) {
 	}
 }
 
-func commit(t *testing.T, s engine.Store, changes core.Changes) {
+func commit(t *testing.T, s store.Store, changes model.Changes) {
 	t.Helper()
 	epoch, err := s.Lead(t.Context())
 	must(t, err)
@@ -52,23 +52,23 @@ type move struct {
 func newMove(t *testing.T, db pgtest.Database) *move {
 	m := &move{T: t, db: db, from: filepath.Join(t.TempDir(), "store.db")}
 	m.to = m.target("billing")
-	changes := core.Changes{
-		Ledger:    core.Ledger{Commit: 7, LastRun: records},
-		Jobs:      []core.JobState{{Key: "a", Queued: 1}},
-		Positions: []core.Position{{ID: 1, Job: "a"}},
-		Data:      []core.JobData{{Job: "a", JSON: []byte(`{"n": 1}`)}},
-		Files:     []core.SeenFile{{Job: "a", Path: core.Path("\xff"), Stamp: "1"}},
+	changes := model.Changes{
+		Ledger:    model.Ledger{Commit: 7, LastRun: records},
+		Jobs:      []model.JobRecord{{Key: "a", Queued: 1}},
+		Positions: []model.Position{{ID: 1, Job: "a"}},
+		Data:      []model.UserState{{Job: "a", JSON: []byte(`{"n": 1}`)}},
+		Files:     []model.SeenFile{{Job: "a", Path: model.Path("\xff"), Stamp: "1"}},
 	}
 	for id := event.RunID(1); id <= records; id++ {
-		run := core.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: core.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
+		run := model.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: model.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
 		if changes.Runs = append(changes.Runs, run); id%10 == 0 {
-			changes.Outputs = append(changes.Outputs, core.Output{Run: id, Data: fmt.Append(nil, id)})
+			changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: fmt.Append(nil, id)})
 		}
 	}
-	changes.Runs[0].Status, changes.Runs[1].Status = core.Queued, core.Retrying
+	changes.Runs[0].Status, changes.Runs[1].Status = model.Queued, model.Retrying
 	m.onSource(func(s *sqlite.Store) {
 		commit(t, s, changes)
-		must(t, s.Prune(t.Context(), engine.Retention{MaxRuns: records - 3})) // Key 3 outlasts its record.
+		must(t, s.Prune(t.Context(), store.Retention{MaxRuns: records - 3})) // Key 3 outlasts its record.
 	})
 	return m
 }
@@ -101,13 +101,13 @@ func (m *move) expectTargetBarred() {
 }
 
 // answers returns what an engine could learn of a store.
-func (m *move) answers(s engine.Store) []any {
+func (m *move) answers(s store.Store) []any {
 	ctx := m.Context()
 	snapshot, err1 := s.Load(ctx)
-	runs, err2 := s.Runs(ctx, engine.RunFilter{})
+	runs, err2 := s.Runs(ctx, store.RunFilter{})
 	output, err3 := s.Output(ctx, records)
 	pruned, err4 := s.Keyed(ctx, "a", "3")
-	queued, err5 := s.Queued(ctx, "a", core.Cursor{}, 5)
+	queued, err5 := s.Queued(ctx, "a", model.QueueCursor{}, 5)
 	files, err6 := s.Files(ctx, "a")
 	times, err7 := s.Pruned(ctx, "a")
 	must(m.T, errors.Join(err1, err2, err3, err4, err5, err6, err7))
@@ -159,12 +159,12 @@ func testOnce(m *move) {
 	_, err = Copy(m.Context(), m.from, m.target("another"), nil)
 	expectError(m.T, err, sqlite.ErrRetired)
 
-	must(m.T, m.to.Prune(m.Context(), engine.Retention{MaxRuns: 5}))
+	must(m.T, m.to.Prune(m.Context(), store.Retention{MaxRuns: 5}))
 	history, err := sqlite.OpenHistory(m.Context(), m.from)
 	must(m.T, err)
 	defer history.Close()
-	for h, want := range map[engine.History]int{m.to: 7, history: records - 1} {
-		if runs, err := h.Runs(m.Context(), engine.RunFilter{}); len(runs) != want {
+	for h, want := range map[store.History]int{m.to: 7, history: records - 1} {
+		if runs, err := h.Runs(m.Context(), store.RunFilter{}); len(runs) != want {
 			m.Errorf("a %T has %d records (%v), want %d", h, len(runs), err, want)
 		}
 	}
@@ -186,7 +186,7 @@ func testInterrupted(m *move) {
 	expectError(m.T, err, postgres.ErrNotEmpty)
 
 	// The source runs on, and drops a record that the target has been given.
-	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{Withdrawn: []event.RunID{records}}) })
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{Withdrawn: []event.RunID{records}}) })
 	must(m.T, m.copy(nil))
 	m.expectMoved()
 }
@@ -205,9 +205,9 @@ func testCutAtTheEnd(m *move) {
 }
 
 func testNotEmpty(m *move) {
-	commit(m.T, m.to, core.Changes{Jobs: []core.JobState{{Key: "theirs"}}})
+	commit(m.T, m.to, model.Changes{Jobs: []model.JobRecord{{Key: "theirs"}}})
 	expectError(m.T, m.copy(nil), postgres.ErrNotEmpty)
-	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
 	if snapshot, err := m.to.Load(m.Context()); len(snapshot.Jobs) != 1 {
 		m.Errorf("the target has %+v (%v)", snapshot, err)
 	}
@@ -223,13 +223,13 @@ func testDiffers(m *move) {
 		m.Fatalf("got %v", err)
 	}
 	m.expectTargetBarred()
-	m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
 }
 
 func testEngineBeside(m *move) {
 	err := m.copy(func(c Counts) {
 		if c.Files > 0 {
-			m.onSource(func(s *sqlite.Store) { commit(m.T, s, core.Changes{}) })
+			m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
 		}
 	})
 	if err == nil || !strings.Contains(err.Error(), "an engine ran") {

@@ -7,9 +7,8 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
@@ -19,10 +18,10 @@ const (
 	outputsPerPage = 100 // Each may be half a megabyte.
 )
 
-// store is one that can list all that it holds.
-type store interface {
-	engine.Store
-	Outputs(ctx context.Context, after event.RunID, limit int) ([]core.Output, error)
+// database is one that can list all that it holds.
+type database interface {
+	store.Store
+	Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error)
 	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
 	PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error)
 	Watchers(ctx context.Context) ([]string, error)
@@ -30,48 +29,48 @@ type store interface {
 
 // page is a part of a store, with its ledger.
 type page struct {
-	core.Changes
+	model.Changes
 	keys   []runsql.Key
 	pruned []pruning.Span
 }
 
 // walk visits all of a store, records before their outputs.
-func walk(ctx context.Context, s store, visit func(*page) error) error {
+func walk(ctx context.Context, s database, visit func(*page) error) error {
 	snapshot, err := s.Load(ctx)
 	if err != nil {
 		return err
 	}
-	put := func(changes core.Changes, keys ...runsql.Key) error {
+	put := func(changes model.Changes, keys ...runsql.Key) error {
 		changes.Ledger = snapshot.Ledger
 		return visit(&page{Changes: changes, keys: keys})
 	}
-	if err := put(core.Changes{Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions}); err != nil {
+	if err := put(model.Changes{Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions}); err != nil {
 		return err
 	}
-	err = inPages(func(last core.Run) ([]core.Run, error) {
-		return s.Runs(ctx, engine.RunFilter{Paged: true, Before: last.ID, Limit: rowsPerPage})
-	}, func(runs []core.Run) error { return put(core.Changes{Runs: runs}) })
+	err = inPages(func(last model.Run) ([]model.Run, error) {
+		return s.Runs(ctx, store.RunFilter{Paged: true, Before: last.ID, Limit: rowsPerPage})
+	}, func(runs []model.Run) error { return put(model.Changes{Runs: runs}) })
 	if err != nil {
 		return err
 	}
-	err = inPages(func(last core.Output) ([]core.Output, error) { return s.Outputs(ctx, last.Run, outputsPerPage) },
-		func(outputs []core.Output) error { return put(core.Changes{Outputs: outputs}) })
+	err = inPages(func(last model.Output) ([]model.Output, error) { return s.Outputs(ctx, last.Run, outputsPerPage) },
+		func(outputs []model.Output) error { return put(model.Changes{Outputs: outputs}) })
 	if err != nil {
 		return err
 	}
 	err = inPages(func(last runsql.Key) ([]runsql.Key, error) { return s.Keys(ctx, last, rowsPerPage) },
-		func(keys []runsql.Key) error { return put(core.Changes{}, keys...) })
+		func(keys []runsql.Key) error { return put(model.Changes{}, keys...) })
 	if err != nil {
 		return err
 	}
 	err = inPages(func(last pruning.Span) ([]pruning.Span, error) { return s.PrunedSpans(ctx, last, rowsPerPage) },
 		func(spans []pruning.Span) error {
-			return visit(&page{Changes: core.Changes{Ledger: snapshot.Ledger}, pruned: spans})
+			return visit(&page{Changes: model.Changes{Ledger: snapshot.Ledger}, pruned: spans})
 		})
 	if err != nil {
 		return err
 	}
-	return walkFiles(ctx, s, func(files []core.SeenFile) error { return put(core.Changes{Files: files}) })
+	return walkFiles(ctx, s, func(files []model.SeenFile) error { return put(model.Changes{Files: files}) })
 }
 
 // inPages visits each page that comes after the last item so far, from the zero one on.
@@ -88,7 +87,7 @@ func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error
 	}
 }
 
-func walkFiles(ctx context.Context, s store, visit func([]core.SeenFile) error) error {
+func walkFiles(ctx context.Context, s database, visit func([]model.SeenFile) error) error {
 	jobs, err := s.Watchers(ctx)
 	if err != nil {
 		return err

@@ -3,12 +3,12 @@
 package document
 
 import (
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
 // AppendJob appends a job's state.
-func AppendJob(b []byte, j *core.JobState) ([]byte, error) {
+func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	o := open(b)
 	o.key("key").text(j.Key)
 	o.key("digest").quotedUint(j.Digest)
@@ -25,7 +25,7 @@ func AppendJob(b []byte, j *core.JobState) ([]byte, error) {
 	optional(&o, "paused", &j.Paused, j.Paused)
 	optional(&o, "paused_by_hand", &j.PausedByHand, j.PausedByHand)
 	optional(&o, "paused_triggers", &j.PausedTriggers, len(j.PausedTriggers) > 0)
-	if j.Last != (core.Outcome{}) {
+	if j.Last != (model.Outcome{}) {
 		o.key("last").begin()
 		o.key("run").quotedInt(int64(j.Last.Run))
 		o.key("status").text(string(j.Last.Status))
@@ -39,13 +39,13 @@ func AppendJob(b []byte, j *core.JobState) ([]byte, error) {
 	optional(&o, "overdue", &j.Overdue, j.Overdue)
 	optional(&o, "trigger_health", &j.TriggerHealth, len(j.TriggerHealth) > 0)
 	optional(&o, "queued", &j.Queued, j.Queued != 0)
-	optional(&o, "dropped", &j.Dropped, j.Dropped != core.Gap{})
+	optional(&o, "dropped", &j.Dropped, j.Dropped != model.Gap{})
 	optional(&o, "data_version", &j.DataVersion, j.DataVersion != 0)
 	return o.close()
 }
 
 // AppendPosition appends a trigger's position.
-func AppendPosition(b []byte, p *core.Position) ([]byte, error) {
+func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	o := open(b)
 	o.key("id").int(int64(p.ID))
 	o.key("job").text(p.Job)
@@ -56,7 +56,7 @@ func AppendPosition(b []byte, p *core.Position) ([]byte, error) {
 	optional(&o, "added", &p.Added, p.Added != nil)
 	optional(&o, "stopped", &p.Stopped, p.Stopped)
 	o.key("loaded").time(p.Loaded)
-	optional(&o, "grid", &p.Grid, p.Grid != core.Grid{})
+	optional(&o, "grid", &p.Grid, p.Grid != model.Grid{})
 	o.key("after").time(p.After)
 	o.optionalTime("next", p.Next)
 	o.optionalTime("previous", p.Previous)

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A field that is added to a state, and not to its function here, fails this.
@@ -66,15 +66,15 @@ func fill(t *testing.T, random *rand.Rand, v reflect.Value) {
 }
 
 func TestATimeThatCannotBeReadBackIsAnError(t *testing.T) {
-	if text, err := AppendPosition(nil, &core.Position{Next: time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)}); err == nil {
+	if text, err := AppendPosition(nil, &model.Position{Next: time.Date(10000, 1, 1, 0, 0, 0, 0, time.UTC)}); err == nil {
 		t.Errorf("wrote %s", text)
 	}
 }
 
 func BenchmarkDocuments(b *testing.B) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
-	job := core.JobState{Key: "backup", Digest: 1 << 60, Last: core.Outcome{Run: 1 << 60, Status: core.Succeeded, At: now}, LastSuccess: now, SucceededAt: now}
-	position := core.Position{ID: 1, Job: "backup", Schedule: "every 1h", Loaded: now, After: now, Next: now, Previous: now, LastRun: now}
+	job := model.JobRecord{Key: "backup", Digest: 1 << 60, Last: model.Outcome{Run: 1 << 60, Status: model.Succeeded, At: now}, LastSuccess: now, SucceededAt: now}
+	position := model.Position{ID: 1, Job: "backup", Schedule: "every 1h", Loaded: now, After: now, Next: now, Previous: now, LastRun: now}
 	b.Run("own", func(b *testing.B) {
 		for buffer := []byte(nil); b.Loop(); {
 			buffer, _ = AppendJob(buffer[:0], &job)

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -32,7 +32,7 @@ type Pruner struct {
 
 // Prune applies keep to what the store held when the call began. limitSize, if
 // not nil, is given the present size of history and returns a further limit on it.
-func (p *Pruner) Prune(ctx context.Context, store Store, keep engine.Retention, limitSize func(size int64) (int64, error)) error {
+func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, limitSize func(size int64) (int64, error)) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.store = store

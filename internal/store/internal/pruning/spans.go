@@ -3,7 +3,7 @@ package pruning
 import (
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // SpanKind names a field of [engine.Pruned]. The values are stored.
@@ -61,10 +61,10 @@ func Spans(items []Item) []Span {
 }
 
 // PrunedOf converts one job's stored spans.
-func PrunedOf(spans []Span) engine.Pruned {
-	var pruned engine.Pruned
+func PrunedOf(spans []Span) store.Pruned {
+	var pruned store.Pruned
 	for _, span := range spans {
-		times := engine.TimeRange{First: time.UnixMilli(span.First).UTC(), Last: time.UnixMilli(span.Last).UTC()}
+		times := store.TimeRange{First: time.UnixMilli(span.First).UTC(), Last: time.UnixMilli(span.Last).UTC()}
 		switch span.Kind {
 		case AnySpan:
 			pruned.Any = times

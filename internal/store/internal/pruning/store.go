@@ -6,8 +6,8 @@ import (
 	"context"
 	"encoding/json"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Kind is a class of what history holds. The values are stored.
@@ -25,8 +25,8 @@ const (
 )
 
 // KindOf returns the kind of a final record.
-func KindOf(status core.Status) Kind {
-	if status == core.Succeeded {
+func KindOf(status model.Status) Kind {
+	if status == model.Succeeded {
 		return Success
 	}
 	return Failure
@@ -45,7 +45,7 @@ const (
 )
 
 // RecordBytes returns what a final record counts towards Retention.MaxSize.
-func RecordBytes(r *core.Run) int64 {
+func RecordBytes(r *model.Run) int64 {
 	size := recordOverhead + len(r.Job) + len(r.Trigger) + len(r.Key) + len(r.Error)
 	if r.Detail != nil {
 		detail, _ := json.Marshal(r.Detail) // A detail that cannot be encoded counts as empty.

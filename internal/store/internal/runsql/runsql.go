@@ -5,8 +5,8 @@ package runsql
 import (
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // The values of runs.stage. Queries spell them out, so that partial indexes apply.
@@ -21,11 +21,11 @@ const Fields = `job, trigger_name, trigger_id, scheduled_at, last_at, count, due
 	started_at, finished_at, status, reason, error, attempt, node, session, detail, stage`
 
 // Stage returns the stage that a status belongs to.
-func Stage(status core.Status) int64 {
+func Stage(status model.Status) int64 {
 	switch {
 	case status.Final():
 		return Final
-	case status == core.Queued:
+	case status == model.Queued:
 		return Queued
 	default:
 		return UnderWay
@@ -45,7 +45,7 @@ type Key struct {
 }
 
 // KeyOf returns the key of a record that has one.
-func KeyOf(run *core.Run) Key {
+func KeyOf(run *model.Run) Key {
 	key := Key{Job: run.Job, Key: run.Key, Run: run.ID, Ended: run.Status.Final()}
 	if key.Ended {
 		key.FinishedAt = run.FinishedAt

@@ -6,8 +6,8 @@ import (
 	"math"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // Few is how many records are sooner sorted than searched for among the rest.
@@ -43,21 +43,21 @@ type Search struct {
 	// Args, each a string or an int64, are the values of $2, $3 and so on. $1 is left to the store.
 	Args []any
 
-	filter engine.RunFilter
+	filter store.RunFilter
 	where  string
 }
 
 // Recent reports whether the search depends on how many records have finished
 // since filter.Since. If so, the store counts them, up to Few.
-func Recent(filter engine.RunFilter) bool {
-	return !filter.Since.IsZero() && filter.Job == "" && (filter.Status == "" || filter.Status == core.Succeeded)
+func Recent(filter store.RunFilter) bool {
+	return !filter.Since.IsZero() && filter.Job == "" && (filter.Status == "" || filter.Status == model.Succeeded)
 }
 
 // TimeSearch returns the search for a job's final records by their times. It is nil if the
 // filter has no such search. Otherwise the store counts what it finds, up to Few.
-func TimeSearch(filter engine.RunFilter) *Search {
+func TimeSearch(filter store.RunFilter) *Search {
 	timed := !filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()
-	if filter.Job == "" || !timed || filter.Status != "" && filter.Status != core.Succeeded {
+	if filter.Job == "" || !timed || filter.Status != "" && filter.Status != model.Succeeded {
 		return nil
 	}
 	s := newSearch(filter)
@@ -66,9 +66,9 @@ func TimeSearch(filter engine.RunFilter) *Search {
 }
 
 // Before returns the id below which a filter's records lie.
-func Before(filter engine.RunFilter) int64 { return cmp.Or(int64(filter.Before), math.MaxInt64) }
+func Before(filter store.RunFilter) int64 { return cmp.Or(int64(filter.Before), math.MaxInt64) }
 
-func newSearch(filter engine.RunFilter) *Search {
+func newSearch(filter store.RunFilter) *Search {
 	s := &Search{Before: Before(filter), Limit: cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64), filter: filter}
 	if filter.Started {
 		s.where = ` AND started_at IS NOT NULL`
@@ -83,19 +83,19 @@ func newSearch(filter engine.RunFilter) *Search {
 
 // NewSearch chooses the indexes for a filter. few says that it is Recent or
 // has a TimeSearch, and that the count is under Few.
-func NewSearch(filter engine.RunFilter, few bool) *Search {
+func NewSearch(filter store.RunFilter, few bool) *Search {
 	s := newSearch(filter)
 	switch status := filter.Status; {
 	case status == "" && filter.Job == "" && !few:
 		s.scan("", true, `TRUE`)
 	case status == "":
 		s.queued()
-		s.withStatus(core.Running)
-		s.withStatus(core.Retrying)
+		s.withStatus(model.Running)
+		s.withStatus(model.Retrying)
 		s.final(few, `stage = 2`)
-	case status == core.Queued:
+	case status == model.Queued:
 		s.queued()
-	case status == core.Succeeded:
+	case status == model.Succeeded:
 		s.final(few, `stage = 2 AND status = 'succeeded'`)
 	default:
 		s.withStatus(status)
@@ -118,7 +118,7 @@ func (s *Search) scan(index string, ordered bool, conditions ...string) {
 	s.Scans = append(s.Scans, Scan{Index: index, Where: strings.Join(conditions, " AND ") + s.where, Ordered: ordered})
 }
 
-func (s *Search) withStatus(status core.Status) {
+func (s *Search) withStatus(status model.Status) {
 	is := `status = ` + s.arg(string(status))
 	if s.filter.Job == "" || Stage(status) == UnderWay {
 		s.scan("by_status", true, notSucceeded, is)
@@ -134,7 +134,7 @@ func (s *Search) queued() {
 	case f.Job != "" && !f.From.IsZero() && !f.Until.IsZero():
 		s.scan("queued_by_time", false, `stage = 0`, regular, `due_at >= `+s.arg(Bound(f.From)), `due_at < `+s.arg(Bound(f.Until)))
 	default:
-		s.withStatus(core.Queued)
+		s.withStatus(model.Queued)
 		return
 	}
 	s.scan("queued_irregular", false, `stage = 0`, `NOT (`+regular+`)`)

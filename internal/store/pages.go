@@ -1,21 +1,21 @@
-package engine
+package store
 
 import (
 	"context"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // EachPage reads the records that the filter picks, newest first, until use
 // returns false. A page has up to filter.Limit records, and is bounded in bytes.
-func EachPage(ctx context.Context, history History, filter RunFilter, use func([]core.Run) (more bool, err error)) error {
+func EachPage(ctx context.Context, history History, filter RunFilter, use func([]model.Run) (more bool, err error)) error {
 	filter.Paged = true
 	for {
 		page, err := history.Runs(ctx, filter)
 		if err != nil || len(page) == 0 {
 			return err
 		}
-		full := core.PageIsFull(page, filter.Limit)
+		full := model.PageIsFull(page, filter.Limit)
 		filter.Before = page[len(page)-1].ID
 		if more, err := use(page); err != nil || !more || !full {
 			return err
@@ -32,10 +32,10 @@ type BoundedHistory struct {
 }
 
 // Runs implements History. The filter must have a Limit.
-func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) (records []core.Run, err error) {
-	err = EachPage(ctx, h.History, filter, func(page []core.Run) (bool, error) {
+func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) (records []model.Run, err error) {
+	err = EachPage(ctx, h.History, filter, func(page []model.Run) (bool, error) {
 		for _, record := range page[:min(len(page), filter.Limit-len(records))] {
-			if h.returned >= core.PageBytes {
+			if h.returned >= model.PageBytes {
 				record.OmitInputs()
 			}
 			h.returned += record.Size()

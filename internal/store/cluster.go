@@ -1,12 +1,13 @@
-package engine
+package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // ErrNoSession is returned for a session that has left, or has been declared dead.
@@ -40,22 +41,22 @@ type Cluster interface {
 	//     and deletes the messages, but for unclaimed offers, whose session is not there.
 	//  8. Reads the View: Peers before Letters, so that whatever a missing session
 	//     posted or claimed can be seen.
-	Sync(ctx context.Context, r *Report) (*View, error)
+	Sync(ctx context.Context, r *Heartbeat) (*ClusterView, error)
 	// Elect gives the session the lease for that long, and starts a new epoch as
 	// Lead does. It returns ErrFenced if another's lease has not run out, and
 	// ErrNoSession if the session is not there.
-	Elect(ctx context.Context, session core.Session, lease time.Duration) (Epoch, error)
+	Elect(ctx context.Context, session model.Session, lease time.Duration) (Epoch, error)
 	// TakeOver is Elect, but also succeeds while the session from holds the lease.
-	TakeOver(ctx context.Context, session, from core.Session, lease time.Duration) (Epoch, error)
+	TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (Epoch, error)
 	// Decide is Commit, fenced in the same way, with the rest of the decision in its transaction.
 	Decide(ctx context.Context, epoch Epoch, d *Decision) error
 	// Leave deletes the session, if it is there, and gives up its lease, if it holds that.
-	Leave(ctx context.Context, session core.Session) error
+	Leave(ctx context.Context, session model.Session) error
 
 	// Propose makes a file the revision in force, under the next number, if the
 	// occasion allows it. It returns the number that is then in force. Calls
 	// exclude each other.
-	Propose(ctx context.Context, file File, on Occasion) (int64, error)
+	Propose(ctx context.Context, file ConfigFile, on PublishMode) (int64, error)
 	// Revision returns the one in force, or the zero value. Of older ones, only the digests are kept.
 	Revision(ctx context.Context) (Revision, error)
 
@@ -63,11 +64,11 @@ type Cluster interface {
 	Listen(ctx context.Context, hear func(Hint))
 }
 
-// Report is what a node tells the store.
-type Report struct {
-	Session  core.Session
+// Heartbeat is what a node tells the store.
+type Heartbeat struct {
+	Session  model.Session
 	Join     bool
-	Presence Presence
+	NodeInfo NodeInfo
 	Timeout  time.Duration
 
 	// Letter is JSON, or nil. It is sent with the same Serial until a call succeeds.
@@ -82,95 +83,95 @@ type Report struct {
 	Collect int
 	Reap    bool
 	// Withdraw are the sessions whose unclaimed offers are to lapse now.
-	Withdraw []core.Session
+	Withdraw []model.Session
 	// MaxBytes limits the View's Messages, and separately its Letters. Each list
 	// ends once its bodies add up to that many bytes. Zero means no limit.
 	MaxBytes int
 }
 
-// Presence is what a node says of itself.
-type Presence = wire.Presence
+// NodeInfo is what a node says of itself.
+type NodeInfo = wire.NodeInfo
 
 // Peer is a session, as it last reported.
 type Peer struct {
-	Session core.Session
-	Presence
+	Session model.Session
+	NodeInfo
 	Seen, Expires time.Time
 }
 
-// View is the cluster as a Sync leaves it. It is the caller's to keep.
-type View struct {
+// ClusterView is the cluster as a Sync leaves it. It is the caller's to keep.
+type ClusterView struct {
 	// Now is the store's clock, read as late in the call as may be.
 	Now time.Time
 	// Position is read after Messages and Peers.
-	Position StorePosition
+	Position ServerPosition
 	// Leader holds a lease that has not run out. It is zero if none does.
-	Leader core.Session
+	Leader model.Session
 	// Revision and Digest are those of the revision in force, or zero.
 	Revision int64
 	Digest   string
 	// Peers are all of the sessions, expired ones too, in the order of their Session.
 	Peers []Peer
 	// Messages are the session's, but for unclaimed offers, by ID. Only ID and Body are set.
-	Messages []Message
+	Messages []NodeMessage
 	// Letters are the first in the inbox, by ID, if step 7 was taken. Those from
 	// applications come last, so that a burst of them holds up no node. One may
 	// turn up behind others with greater IDs, and each stays until it is consumed.
-	Letters []Letter
+	Letters []InboxEntry
 	// MoreMessages and MoreLetters say that Report.MaxBytes left some out.
 	MoreMessages, MoreLetters bool
 }
 
-// Letter is an entry of the inbox, which the leader consumes.
-type Letter struct {
+// InboxEntry is an entry of the inbox, which the leader consumes.
+type InboxEntry struct {
 	// ID is greater than that of every letter that was committed before this one was posted.
 	ID   int64
-	Kind LetterKind
+	Kind InboxKind
 	// From is the session that posted a FromNode letter, and otherwise zero.
-	From core.Session
+	From model.Session
 	Body []byte
 }
 
-// LetterKind says what a letter's Body is.
-type LetterKind string
+// InboxKind says what a letter's Body is.
+type InboxKind string
 
 // The kinds of letter. Every Body is JSON.
 const (
-	FromNode LetterKind = "node"    // A Report's Letter.
-	Claimed  LetterKind = "claimed" // An offer's Receipt.
-	Lapsed   LetterKind = "lapsed"  // An offer's Receipt.
+	FromNode InboxKind = "node"    // A Report's Letter.
+	Claimed  InboxKind = "claimed" // An offer's Receipt.
+	Lapsed   InboxKind = "lapsed"  // An offer's Receipt.
 	// FromApplication is one wire.Command, posted inside an application's own
 	// transaction. It gets no reply; a refusal is logged.
-	FromApplication LetterKind = "application"
+	FromApplication InboxKind = "application"
 )
 
-// Message goes from the leader to one session, which need not be there.
-type Message struct {
+// NodeMessage goes from the leader to one session, which need not be there.
+type NodeMessage struct {
 	// ID is given by the store, and grows from each message to the next.
 	ID int64
-	To core.Session
+	To model.Session
 	// Body and Receipt are JSON. A message with a Receipt is an offer.
 	Body, Receipt []byte
 }
 
 // Decision is a leader's commit.
 type Decision struct {
-	Changes *core.Changes
+	Changes *model.Changes
 	// Unless Server is empty, the commit fails with ErrFenced if the store has
 	// another server, or a latest commit whose number is not Previous.
 	Server   string
 	Previous int64
 	// Replayed are letters to delete, each only if its content is the same.
-	Replayed []LetterID
+	Replayed []InboxEntryID
 	// Consumed are the IDs of letters to delete.
 	Consumed []int64
-	Messages []Message
+	Messages []NodeMessage
 	// OfferFor is how long the offers last, from as late in the call as may be.
 	OfferFor time.Duration
 }
 
-// File is a config's source, in a form that only the engine's caller reads.
-type File struct {
+// ConfigFile is a config's source, in a form that only the engine's caller reads.
+type ConfigFile struct {
 	// Digest is text, and the same for the same content on any node.
 	Digest string
 	Source []byte
@@ -179,17 +180,17 @@ type File struct {
 // Revision is a File that has been put in force. Numbers count from 1.
 type Revision struct {
 	Number int64
-	File
+	ConfigFile
 }
 
-// Occasion is why a file is proposed.
-type Occasion int
+// PublishMode is why a file is proposed.
+type PublishMode int
 
 // The occasions.
 const (
 	// AtStart is as OnChange, but only if no revision has ever had the file's
 	// digest, or no unexpired session has the Digest of the revision in force.
-	AtStart Occasion = iota
+	AtStart PublishMode = iota
 	// OnChange makes a revision unless the one in force has the file's digest.
 	OnChange
 	// Forced always makes a revision.
@@ -199,7 +200,31 @@ const (
 // Hint says who has reason to Sync before their next poll.
 type Hint struct {
 	// Session has a new message.
-	Session core.Session
+	Session model.Session
 	// Leader says that there is a new letter, and All that there is a new revision or the lease was given up.
 	Leader, All bool
+}
+
+// CommitID identifies a leader's commit.
+type CommitID = wire.CommitID
+
+// ServerPosition says which server holds the store, and how far its commits go.
+type ServerPosition struct {
+	// Server changes when the server restarts or is replaced. Timeline changes
+	// when a replica is promoted, and is empty if the server does not tell.
+	Server, Timeline string
+	// Commit is the latest, and CommitServer the Server for which it was first made.
+	Commit       CommitID
+	CommitServer string
+}
+
+// InboxEntryID identifies a letter by its content too, since a store that has lost commits gives out ids again.
+type InboxEntryID struct {
+	ID     int64
+	Digest [sha256.Size]byte
+}
+
+// IDOf returns the letter's LetterID.
+func IDOf(letter *InboxEntry) InboxEntryID {
+	return InboxEntryID{letter.ID, sha256.Sum256(letter.Body)}
 }

@@ -1,4 +1,4 @@
-package core
+package model
 
 import "github.com/sidereal-scheduler/sidereal/config/data"
 
@@ -16,28 +16,6 @@ const (
 	valueOverhead = 160
 )
 
-// Size estimates the bytes of memory that the record's parts of variable length take.
-func (r *Run) Size() int {
-	size := len(r.Key) + len(r.Error)
-	d := r.Detail
-	if d == nil {
-		return size
-	}
-	size += inputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
-	if e := d.Event; e != nil {
-		size += len(e.Error) + len(e.Note) + len(e.Line)
-	}
-	return size
-}
-
-// StoredSize is Size, with the inputs that were omitted.
-func (r *Run) StoredSize() int {
-	if r.InputsOmitted() {
-		return r.Size() + r.Detail.Omitted.size
-	}
-	return r.Size()
-}
-
 // SizeOf adds up the Size of the records.
 func SizeOf(records []Run) (size int) {
 	for i := range records {
@@ -51,7 +29,7 @@ func PageIsFull(page []Run, limit int) bool {
 	return len(page) == limit || SizeOf(page) >= PageBytes
 }
 
-func inputsSize(inputs map[string]string) (size int) {
+func InputsSize(inputs map[string]string) (size int) {
 	for name, value := range inputs {
 		size += entryOverhead + len(name) + len(value)
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
-func (m *model) Prune(_ context.Context, keep engine.Retention) error {
-	maps.DeleteFunc(m.keys, func(_ [2]string, r core.Run) bool { return r.Status.Final() && r.FinishedAt.Before(keep.Before) })
+func (m *reference) Prune(_ context.Context, keep store.Retention) error {
+	maps.DeleteFunc(m.keys, func(_ [2]string, r model.Run) bool { return r.Status.Final() && r.FinishedAt.Before(keep.Before) })
 	m.pruneByAge(keep)
 	if keep.MaxRuns > 0 {
 		m.pruneByCount(keep.MaxRuns)
@@ -23,22 +23,22 @@ func (m *model) Prune(_ context.Context, keep engine.Retention) error {
 	return nil
 }
 
-func (m *model) Pruned(_ context.Context, job string) (engine.Pruned, error) {
+func (m *reference) Pruned(_ context.Context, job string) (store.Pruned, error) {
 	return m.pruned[job], nil
 }
 
 // finalByJob returns each job's final records, by end time and then id.
-func (m *model) finalByJob() map[string][]core.Run {
-	final := m.where(func(r core.Run) bool { return r.Status.Final() })
-	slices.SortStableFunc(final, func(a, b core.Run) int { return a.FinishedAt.Compare(b.FinishedAt) })
-	jobs := map[string][]core.Run{}
+func (m *reference) finalByJob() map[string][]model.Run {
+	final := m.where(func(r model.Run) bool { return r.Status.Final() })
+	slices.SortStableFunc(final, func(a, b model.Run) int { return a.FinishedAt.Compare(b.FinishedAt) })
+	jobs := map[string][]model.Run{}
 	for _, r := range final {
 		jobs[r.Job] = append(jobs[r.Job], r)
 	}
 	return jobs
 }
 
-func (m *model) pruneByAge(keep engine.Retention) {
+func (m *reference) pruneByAge(keep store.Retention) {
 	for job, records := range m.finalByJob() {
 		_, hasState := m.jobs[job]
 		for i, r := range records {
@@ -49,11 +49,11 @@ func (m *model) pruneByAge(keep engine.Retention) {
 	}
 }
 
-func (m *model) pruneByCount(maxRuns int) {
+func (m *reference) pruneByCount(maxRuns int) {
 	for _, records := range m.finalByJob() {
-		var successes, failures []core.Run
+		var successes, failures []model.Run
 		for _, r := range records {
-			if r.Status == core.Succeeded {
+			if r.Status == model.Succeeded {
 				successes = append(successes, r)
 			} else {
 				failures = append(failures, r)
@@ -71,7 +71,7 @@ func (m *model) pruneByCount(maxRuns int) {
 }
 
 // bytesOf returns how much of a kind a record has.
-func (m *model) bytesOf(r core.Run, kind pruning.Kind) int64 {
+func (m *reference) bytesOf(r model.Run, kind pruning.Kind) int64 {
 	switch own := pruning.KindOf(r.Status); kind {
 	case own:
 		return pruning.RecordBytes(&r)
@@ -81,11 +81,11 @@ func (m *model) bytesOf(r core.Run, kind pruning.Kind) int64 {
 	return 0
 }
 
-func (m *model) pruneBySize(maxSize int64) {
+func (m *reference) pruneBySize(maxSize int64) {
 	for _, kind := range []pruning.Kind{pruning.SuccessOutput, pruning.FailureOutput, pruning.Success, pruning.Failure} {
 		for {
 			var total, ofKind, most int64
-			var oldest core.Run
+			var oldest model.Run
 			for _, records := range inOrder(m.finalByJob()) {
 				var ofJob int64
 				for _, r := range records {
@@ -95,7 +95,7 @@ func (m *model) pruneBySize(maxSize int64) {
 				ofKind += ofJob
 				if ofJob > most {
 					most = ofJob
-					oldest = records[slices.IndexFunc(records, func(r core.Run) bool { return m.bytesOf(r, kind) > 0 })]
+					oldest = records[slices.IndexFunc(records, func(r model.Run) bool { return m.bytesOf(r, kind) > 0 })]
 				}
 			}
 			if total <= maxSize || kind != pruning.Failure && ofKind <= maxSize/20 {
@@ -110,14 +110,14 @@ func (m *model) pruneBySize(maxSize int64) {
 	}
 }
 
-func (m *model) pruneRecord(r core.Run) {
+func (m *reference) pruneRecord(r model.Run) {
 	m.remove(r.ID)
 	if _, hasState := m.jobs[r.Job]; !hasState {
 		return
 	}
-	pruned := engine.Pruned{Any: engine.TimeRange{First: earlier(r.ScheduledAt, r.FinishedAt), Last: earlier(r.LastAt, r.FinishedAt)}}
-	switch times := (engine.TimeRange{First: r.ScheduledAt, Last: r.LastAt}); {
-	case r.Status != core.Succeeded:
+	pruned := store.Pruned{Any: store.TimeRange{First: earlier(r.ScheduledAt, r.FinishedAt), Last: earlier(r.LastAt, r.FinishedAt)}}
+	switch times := (store.TimeRange{First: r.ScheduledAt, Last: r.LastAt}); {
+	case r.Status != model.Succeeded:
 	case r.Detail != nil && r.Detail.Backfill:
 		pruned.Backfilled = times
 	case r.TriggerID != 0:
@@ -126,21 +126,21 @@ func (m *model) pruneRecord(r core.Run) {
 	m.addPruned(r.Job, pruned)
 }
 
-func (m *model) addPruned(job string, more engine.Pruned) {
+func (m *reference) addPruned(job string, more store.Pruned) {
 	old := m.pruned[job]
-	m.pruned[job] = engine.Pruned{
+	m.pruned[job] = store.Pruned{
 		Any: union(old.Any, more.Any), Succeeded: union(old.Succeeded, more.Succeeded), Backfilled: union(old.Backfilled, more.Backfilled),
 	}
 }
 
 func earlier(a, b time.Time) time.Time { return slices.MinFunc([]time.Time{a, b}, time.Time.Compare) }
 
-func union(a, b engine.TimeRange) engine.TimeRange {
+func union(a, b store.TimeRange) store.TimeRange {
 	switch {
 	case a.Last.IsZero():
 		return b
 	case b.Last.IsZero():
 		return a
 	}
-	return engine.TimeRange{First: earlier(a.First, b.First), Last: slices.MaxFunc([]time.Time{a.Last, b.Last}, time.Time.Compare)}
+	return store.TimeRange{First: earlier(a.First, b.First), Last: slices.MaxFunc([]time.Time{a.Last, b.Last}, time.Time.Compare)}
 }

@@ -1,6 +1,7 @@
-package core
+package model
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -8,10 +9,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// JobState is what is remembered of a job, apart from its triggers and history.
+// QueueCursor is a place in a job's queue of requests. The zero Cursor is before them all.
+type QueueCursor struct {
+	DueAt time.Time
+	Run   event.RunID
+}
+
+func (c QueueCursor) Compare(other QueueCursor) int {
+	return cmp.Or(c.DueAt.Compare(other.DueAt), cmp.Compare(c.Run, other.Run))
+}
+
+// JobRecord is what is remembered of a job, apart from its triggers and history.
 // Stores keep it, Position and Ledger as JSON, so their tags are a stored format.
 // What its slices and pointers hold never changes.
-type JobState struct {
+type JobRecord struct {
 	Key    string `json:"key"`
 	Digest uint64 `json:"digest,string"`
 	// Added is its definition, if that was given at run time, and Retired says that it was removed so.
@@ -67,8 +78,8 @@ type Outcome struct {
 	At     time.Time   `json:"at"`
 }
 
-// JobData is the state that a job's runs keep for each other: a JSON object.
-type JobData struct {
+// UserState is the state that a job's runs keep for each other: a JSON object.
+type UserState struct {
 	Job  string
 	JSON json.RawMessage
 }
@@ -124,9 +135,9 @@ type Ledger struct {
 // Snapshot is all that the core needs to carry on. It is zero for a new store.
 type Snapshot struct {
 	Ledger    Ledger
-	Jobs      []JobState // By key.
-	Data      []JobData  // By job.
-	Positions []Position // By id.
+	Jobs      []JobRecord // By key.
+	Data      []UserState // By job.
+	Positions []Position  // By id.
 	// Running are the records that are running or retrying, by id.
 	Running []Run
 }
@@ -136,11 +147,11 @@ type Snapshot struct {
 type Changes struct {
 	Ledger Ledger
 	// These are each inserted, or replaced whole.
-	Jobs      []JobState
+	Jobs      []JobRecord
 	Positions []Position
 	Runs      []Run
 	// Data with no JSON, and Files with no Stamp, are deleted.
-	Data  []JobData
+	Data  []UserState
 	Files []SeenFile
 	// Outputs of runs that the store does not have are dropped.
 	Outputs []Output
@@ -153,7 +164,43 @@ type Changes struct {
 	ForgottenPositions []TriggerID
 }
 
-func (c *Changes) empty() bool {
+func (c *Changes) Empty() bool {
 	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Data)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
 		len(c.ForgottenJobs)+len(c.ForgottenPositions) == 0
+}
+
+// TriggerHealth is the health of one trigger that has its own data. The entry
+// with an empty Trigger covers all the job's other runs.
+type TriggerHealth struct {
+	Trigger string `json:"trigger,omitempty"`
+	// DataDigest finds the trigger again after an edit has changed its label.
+	DataDigest uint64 `json:"data_digest,omitempty,string"`
+	// Since is when the entry was made. RemovedAt is set while its trigger is out of the config.
+	Since     time.Time `json:"since,omitzero"`
+	RemovedAt time.Time `json:"removed_at,omitzero"`
+
+	// Last is its latest run that ended and was not cancelled.
+	Last        Outcome   `json:"last,omitzero"`
+	LastSuccess time.Time `json:"last_success,omitzero"`
+	SucceededAt time.Time `json:"succeeded_at,omitzero"`
+	// Deadline is when it becomes overdue, or zero for never.
+	Deadline time.Time `json:"deadline,omitzero"`
+	Failing  bool      `json:"failing,omitempty"`
+	Overdue  bool      `json:"overdue,omitempty"`
+}
+
+// Unhealthy reports whether the entry makes its job failing or overdue.
+func (h *TriggerHealth) Unhealthy() bool { return h.RemovedAt.IsZero() && (h.Failing || h.Overdue) }
+
+func TriggerIsFailing(h TriggerHealth) bool { return h.Failing && h.RemovedAt.IsZero() }
+
+// Withdrawal is the progress of that search. It is in the Ledger, so a restart continues it.
+type Withdrawal struct {
+	// After is the time that the clock came back to.
+	After time.Time `json:"after"`
+	// LastRun is the last id that had been given by then.
+	LastRun event.RunID `json:"last_run,string"`
+	// The next page has the newest records with this Status and an id below Before.
+	Status Status      `json:"status"`
+	Before event.RunID `json:"before,string"`
 }

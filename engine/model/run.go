@@ -1,11 +1,30 @@
-package core
+// Package model holds the types that the core, the stores and the API share.
+package model
 
 import (
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
+
+// OmitInputs drops the record's inputs, unless they are small. The record must be in the store.
+func (r *Run) OmitInputs() {
+	if r.Detail == nil {
+		return
+	}
+	size := InputsSize(r.Detail.Inputs)
+	if size <= SmallInputs {
+		return
+	}
+	r.Detail = new(*r.Detail)
+	r.Detail.Inputs = nil
+	r.Detail.Omitted = &OmittedInputs{Run: r.ID, Size: size}
+}
+
+// InputsOmitted reports whether the record has inputs that only the store holds.
+func (r *Run) InputsOmitted() bool { return r.Detail != nil && r.Detail.Omitted != nil }
 
 // Status is how far a record of history has come.
 type Status string
@@ -56,16 +75,16 @@ type Run struct {
 	Detail *Detail
 }
 
-// end gives a queued request an outcome.
-func (r *Run) end(status Status, reason event.Reason, now time.Time) {
+// End gives a queued request an outcome.
+func (r *Run) End(status Status, reason event.Reason, now time.Time) {
 	r.Status = status
 	r.Reason = reason
 	r.DueAt = time.Time{}
 	r.FinishedAt = now
 }
 
-// withdrawn reports whether the request was cancelled before it started. Its key is then free.
-func (r *Run) withdrawn() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
+// CancelledBeforeStart reports whether the request was cancelled before it started. Its key is then free.
+func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
 
 // Detail is the rest of what a run needs, to be started by any engine. Stores keep it as JSON.
 type Detail struct {
@@ -126,4 +145,32 @@ const (
 type Output struct {
 	Run  event.RunID
 	Data []byte
+}
+
+// The labels of the runs that are asked for by hand.
+const (
+	LabelManual = config.ManualTrigger
+	LabelTimer  = "timer"
+)
+
+// Size estimates the bytes of memory that the record's parts of variable length take.
+func (r *Run) Size() int {
+	size := len(r.Key) + len(r.Error)
+	d := r.Detail
+	if d == nil {
+		return size
+	}
+	size += InputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
+	if e := d.Event; e != nil {
+		size += len(e.Error) + len(e.Note) + len(e.Line)
+	}
+	return size
+}
+
+// StoredSize is Size, with the inputs that were omitted.
+func (r *Run) StoredSize() int {
+	if r.InputsOmitted() {
+		return r.Size() + r.Detail.Omitted.Size
+	}
+	return r.Size()
 }

@@ -1,4 +1,4 @@
-package core
+package model
 
 import (
 	"encoding/json"
@@ -8,6 +8,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
+
+// MaxRequestedAttempts is how many attempts a job with no retry key may ask for itself.
+const MaxRequestedAttempts = 10
 
 // Ticket names one handing of a run to a node. Its Result carries it back
 // unchanged, so that a late or repeated one is not taken for a newer try's.

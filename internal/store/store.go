@@ -1,12 +1,14 @@
-package engine
+// Package store holds the contracts that every store implements: Store for one
+// engine, and Cluster for several. The implementations are in its subfolders.
+package store
 
 import (
 	"context"
 	"errors"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // Epoch is one leader's term.
@@ -27,23 +29,23 @@ type Store interface {
 	Lead(ctx context.Context) (Epoch, error)
 	// Load returns what the commits so far have left. It calls OmitInputs on each
 	// retrying record as it reads it.
-	Load(ctx context.Context) (core.Snapshot, error)
+	Load(ctx context.Context) (model.Snapshot, error)
 	// Commit applies all of the changes durably, or none. After an error, it
 	// may have done either. A record that is replaced keeps its output, even if
 	// its Job changes.
-	Commit(ctx context.Context, epoch Epoch, changes *core.Changes) error
+	Commit(ctx context.Context, epoch Epoch, changes *model.Changes) error
 	// Queued returns up to limit of a job's queued requests that come after the
 	// cursor, ordered by due time and then id. It may return fewer: see [core.PageBytes].
-	Queued(ctx context.Context, job string, after core.Cursor, limit int) ([]core.Run, error)
+	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
 	// Keyed returns the job's request with that key, or ErrNoRun. A key outlasts
 	// its record until Retention.Before: then only ID, Job and Key are set.
 	//
 	// Writing a record gives it its key, unless the key belongs to a run with a
 	// greater id. That also holds for a key that was freed earlier. Writing a
 	// record under another job does not free its key under the previous job.
-	Keyed(ctx context.Context, job, key string) (core.Run, error)
+	Keyed(ctx context.Context, job, key string) (model.Run, error)
 	// Files returns what the job's watch has seen.
-	Files(ctx context.Context, job string) ([]core.SeenFile, error)
+	Files(ctx context.Context, job string) ([]model.SeenFile, error)
 	// Prune deletes the records and output that keep does not cover.
 	// It is called every few seconds, so its cost follows what it deletes.
 	Prune(ctx context.Context, keep Retention) error
@@ -53,9 +55,9 @@ type Store interface {
 // History reads records, also while no engine runs.
 type History interface {
 	// Runs returns records, newest (greatest id) first.
-	Runs(ctx context.Context, filter RunFilter) ([]core.Run, error)
+	Runs(ctx context.Context, filter RunFilter) ([]model.Run, error)
 	// Run returns one record, or ErrNoRun.
-	Run(ctx context.Context, id event.RunID) (core.Run, error)
+	Run(ctx context.Context, id event.RunID) (model.Run, error)
 	// Output returns what is kept of a run's output, or nil.
 	Output(ctx context.Context, id event.RunID) ([]byte, error)
 	// Pruned returns the scheduled times of the job's records that Prune has deleted.
@@ -74,7 +76,7 @@ type RunFilter struct {
 	Before  event.RunID
 	// Started leaves out the records that have no start time.
 	Started bool
-	Status  core.Status
+	Status  model.Status
 	// From and Until pick the records whose times, from first to last, reach into [From, Until).
 	From, Until time.Time
 	// Since leaves out the records that finished before it.

@@ -1,0 +1,162 @@
+package storetest
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// reference is the plainest reading of [engine.Store]: it scans everything, for one
+// caller that always leads.
+type reference struct {
+	ledger    model.Ledger
+	jobs      map[string]model.JobRecord
+	positions map[model.TriggerID]model.Position
+	runs      map[event.RunID]model.Run
+	outputs   map[event.RunID][]byte
+	data      map[string]model.UserState
+	files     map[string]model.SeenFile // By job and path.
+	keys      map[[2]string]model.Run
+	pruned    map[string]store.Pruned
+}
+
+func newModel() *reference {
+	return &reference{
+		jobs:      map[string]model.JobRecord{},
+		positions: map[model.TriggerID]model.Position{},
+		runs:      map[event.RunID]model.Run{},
+		outputs:   map[event.RunID][]byte{},
+		data:      map[string]model.UserState{},
+		files:     map[string]model.SeenFile{},
+		keys:      map[[2]string]model.Run{},
+		pruned:    map[string]store.Pruned{},
+	}
+}
+
+func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+	var values []V
+	for _, key := range slices.Sorted(maps.Keys(m)) {
+		values = append(values, m[key])
+	}
+	return values
+}
+
+func (m *reference) where(keep func(model.Run) bool) []model.Run {
+	return nilIfEmpty(slices.DeleteFunc(inOrder(m.runs), func(r model.Run) bool { return !keep(r) }))
+}
+
+func (m *reference) remove(id event.RunID) {
+	delete(m.runs, id)
+	delete(m.outputs, id)
+}
+
+func (m *reference) Lead(context.Context) (store.Epoch, error) { return 1, nil }
+
+func (m *reference) Close() error { return nil }
+
+func (m *reference) Load(context.Context) (model.Snapshot, error) {
+	running := m.where(func(r model.Run) bool { return r.Status == model.Running || r.Status == model.Retrying })
+	return model.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), Data: inOrder(m.data), Positions: inOrder(m.positions), Running: running}, nil
+}
+
+func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Changes) error {
+	m.ledger = changes.Ledger
+	for _, job := range changes.Jobs {
+		m.jobs[job.Key] = job
+		if job.RenamedTo != "" {
+			m.addPruned(job.RenamedTo, m.pruned[job.Key])
+		}
+	}
+	for _, position := range changes.Positions {
+		m.positions[position.ID] = position
+	}
+	for _, run := range changes.Runs {
+		m.runs[run.ID] = run
+		name := [2]string{run.Job, run.Key}
+		if run.Key != "" && m.keys[name].ID <= run.ID {
+			m.keys[name] = run
+		}
+	}
+	maps.DeleteFunc(m.keys, func(_ [2]string, r model.Run) bool {
+		return slices.Contains(changes.FreedKeys, model.RequestKey{Job: r.Job, Key: r.Key, Run: r.ID})
+	})
+	for _, data := range changes.Data {
+		m.data[data.Job] = data
+	}
+	for _, file := range changes.Files {
+		m.files[file.Job+" "+string(file.Path)] = file
+	}
+	maps.DeleteFunc(m.data, func(job string, d model.UserState) bool {
+		return d.JSON == nil || slices.Contains(changes.ForgottenJobs, job)
+	})
+	maps.DeleteFunc(m.files, func(_ string, f model.SeenFile) bool {
+		return f.Stamp == "" || slices.Contains(changes.ForgottenJobs, f.Job)
+	})
+	for _, output := range changes.Outputs {
+		if _, ok := m.runs[output.Run]; ok {
+			m.outputs[output.Run] = append([]byte(nil), output.Data...)
+		}
+	}
+	for _, id := range changes.Withdrawn {
+		m.remove(id)
+	}
+	for _, key := range changes.ForgottenJobs {
+		delete(m.jobs, key)
+		delete(m.pruned, key)
+	}
+	for _, id := range changes.ForgottenPositions {
+		delete(m.positions, id)
+	}
+	return nil
+}
+
+func (m *reference) Queued(_ context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+	runs := m.where(func(r model.Run) bool {
+		return r.Status == model.Queued && r.Job == job && cmp.Or(r.DueAt.Compare(after.DueAt), cmp.Compare(r.ID, after.Run)) > 0
+	})
+	slices.SortStableFunc(runs, func(a, b model.Run) int { return a.DueAt.Compare(b.DueAt) })
+	return runs[:min(limit, len(runs))], nil
+}
+
+func (m *reference) Keyed(_ context.Context, job, key string) (model.Run, error) {
+	use, ok := m.keys[[2]string{job, key}]
+	if !ok {
+		return model.Run{}, store.ErrNoRun
+	}
+	return cmp.Or(m.runs[use.ID], model.Run{ID: use.ID, Job: job, Key: key}), nil
+}
+
+func (m *reference) Files(_ context.Context, job string) (files []model.SeenFile, _ error) {
+	for _, file := range inOrder(m.files) {
+		if file.Job == job {
+			files = append(files, file)
+		}
+	}
+	return files, nil
+}
+
+func (m *reference) Runs(_ context.Context, f store.RunFilter) ([]model.Run, error) {
+	runs := m.where(func(r model.Run) bool {
+		return (f.Job == "" || r.Job == f.Job) && (f.Before == 0 || r.ID < f.Before) && (!f.Started || !r.StartedAt.IsZero()) &&
+			(f.Status == "" || r.Status == f.Status) && !r.LastAt.Before(f.From) && (f.Until.IsZero() || r.ScheduledAt.Before(f.Until)) &&
+			(!r.Status.Final() || !r.FinishedAt.Before(f.Since)) && (f.Trigger == "" || r.Trigger == f.Trigger)
+	})
+	slices.Reverse(runs)
+	return runs[:min(cmp.Or(f.Limit, len(runs)), len(runs))], nil
+}
+
+func (m *reference) Run(_ context.Context, id event.RunID) (model.Run, error) {
+	if run, ok := m.runs[id]; ok {
+		return run, nil
+	}
+	return model.Run{}, store.ErrNoRun
+}
+
+func (m *reference) Output(_ context.Context, id event.RunID) ([]byte, error) {
+	return m.outputs[id], nil
+}
