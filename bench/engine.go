@@ -76,7 +76,8 @@ func (e *engine) awaitEvent(kind string) error {
 func (e *engine) stop() error {
 	_ = e.process.Signal(syscall.SIGTERM) // If it has exited, err says how.
 	defer time.AfterFunc(patience, func() { _ = e.process.Kill() }).Stop()
-	if <-e.exited; e.err != nil {
+	<-e.exited
+	if e.err != nil {
 		return fmt.Errorf("the engine: %w", e.err)
 	}
 	return nil

@@ -37,7 +37,8 @@ func fewJobs(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	f, err := s.load(dailyJobs(10))
-	if s.close(); err != nil {
+	s.close()
+	if err != nil {
 		return nil, err
 	}
 	return b.besideQuartz(f, 10, 1.0/3, 1), nil
@@ -56,7 +57,8 @@ func manyJobs(b *bench) ([]figure, error) {
 		s.profile("idle")
 		cpu, err = s.cpuDuring(func() error { return s.sleep(idle) })
 	}
-	if s.close(); err != nil {
+	s.close()
+	if err != nil {
 		return nil, err
 	}
 	share := figure{measure: "idle CPU", unit: "% of a core", value: 100 * cpu.Seconds() / idle.Seconds(), target: limit(1)}

@@ -44,7 +44,8 @@ func growthOfJobs(b *bench) ([]figure, error) {
 			return burden{}, err
 		}
 		f, err := s.load(dailyJobs(jobs))
-		if s.close(); err != nil {
+		s.close()
+		if err != nil {
 			return burden{}, err
 		}
 		p.others = dailyJobs(jobs - p.jobs)

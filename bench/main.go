@@ -113,7 +113,8 @@ func (b *bench) run() (err error) {
 	if len(chosen) == 0 {
 		return errors.New("--only matches no scenario: --help lists them, and the soak needs --soak")
 	}
-	if b.scratch, err = os.MkdirTemp("", "bench"); err != nil {
+	b.scratch, err = os.MkdirTemp("", "bench")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(b.scratch)
@@ -130,7 +131,8 @@ func (b *bench) run() (err error) {
 			}
 		}
 	}
-	if err = report(os.Stdout, summarize(figures), b.json); err == nil && b.failed {
+	err = report(os.Stdout, summarize(figures), b.json)
+	if err == nil && b.failed {
 		err = errors.New("not every scenario passed")
 	}
 	return cmp.Or(err, b.ctx.Err())
@@ -166,11 +168,13 @@ func (b *bench) prepare() error {
 		return err
 	}
 	b.root = filepath.Dir(strings.TrimSpace(string(goMod)))
-	if b.bin, err = filepath.Abs(cmp.Or(b.profile, b.scratch)); err != nil {
+	b.bin, err = filepath.Abs(cmp.Or(b.profile, b.scratch))
+	if err != nil {
 		return err
 	}
 	if b.binary == "" {
-		if b.binary, err = b.build(".", "sidereal"); err != nil {
+		b.binary, err = b.build(".", "sidereal")
+		if err != nil {
 			return err
 		}
 	}

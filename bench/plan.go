@@ -102,7 +102,8 @@ type outcome struct {
 
 // play runs a plan to its end.
 func (s *site) play(p plan) (o outcome, err error) {
-	if o.due, err = s.begin(p); err != nil {
+	o.due, err = s.begin(p)
+	if err != nil {
 		return o, err
 	}
 	o.cpu, err = s.cpuDuring(func() error { return s.await(p.jobs*p.times, s.book.Count) })

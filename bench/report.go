@@ -103,7 +103,8 @@ func (r *row) judge(t target) {
 	r.Target = fmt.Sprintf("%s %.3g", t.direction, t.bound)
 	if t.ofPeer {
 		r.Target += " x peer"
-		if t.bound *= r.PeerValue; r.Peer == "" {
+		t.bound *= r.PeerValue
+		if r.Peer == "" {
 			return
 		}
 	}

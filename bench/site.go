@@ -49,7 +49,8 @@ func (b *bench) newSite(l layout) (_ *site, err error) {
 		}
 		s.settings = fmt.Sprintf("scheduler: {name: bench}\nstore: {type: postgres, url: %q}\n", db.URL())
 	}
-	if s.dir, err = os.MkdirTemp(b.scratch, ""); err != nil {
+	s.dir, err = os.MkdirTemp(b.scratch, "")
+	if err != nil {
 		return nil, err
 	}
 	if err := os.Mkdir(s.path("plugins"), 0o700); err != nil {
@@ -99,7 +100,8 @@ func (s *site) launch(jobs string, expected int, flags ...string) (_ time.Durati
 		return 0, err
 	}
 	// With room for one too many, any surplus shows in the audit.
-	if s.book, err = witness.Create(s.path("book"), expected+1); err != nil {
+	s.book, err = witness.Create(s.path("book"), expected+1)
+	if err != nil {
 		return 0, err
 	}
 	began := time.Now()

@@ -115,7 +115,8 @@ func dropSecrets(v *data.Value) *data.Value {
 	}
 	kept := &data.Value{Kind: data.Map, Pos: v.Pos}
 	for _, f := range v.Fields {
-		if f.Value = dropSecrets(f.Value); f.Value != nil {
+		f.Value = dropSecrets(f.Value)
+		if f.Value != nil {
 			kept.Fields = append(kept.Fields, f)
 		}
 	}
@@ -130,7 +131,8 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		value := inputs[name]
-		switch size += len(name) + len(value); {
+		size += len(name) + len(value)
+		switch {
 		case !slices.Contains(j.Inputs, name):
 			return Problems{j.noInput(name)}
 		case size > maxInputsSize:

@@ -88,7 +88,8 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 		if strings.HasSuffix(job.Key, "/"+name) {
 			return "did you mean " + quote(job.Key) + "?"
 		}
-		if keys = append(keys, job.Key); prefix != "" && strings.HasPrefix(job.Key, prefix) {
+		keys = append(keys, job.Key)
+		if prefix != "" && strings.HasPrefix(job.Key, prefix) {
 			keys = append(keys, job.Key[len(prefix):])
 		}
 	}

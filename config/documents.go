@@ -51,7 +51,8 @@ func splitDocuments(text string) (parts []string) {
 	for line := range strings.Lines(text) {
 		content := line
 		if documentStart.MatchString(line) {
-			if content = line[len("---"):]; filled {
+			content = line[len("---"):]
+			if filled {
 				parts, start, filled = append(parts, text[start:at]), at, false
 			}
 		}

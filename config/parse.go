@@ -74,7 +74,8 @@ func newParser(src *Source, cfg *Config) *parser {
 
 func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p := newParser(src, &Config{Dir: src.dir(), unsure: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
-	if p.readICS = readICS; src.ReadAt.IsZero() {
+	p.readICS = readICS
+	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()
 	}
 	// With a file missing, what the others lack cannot be told.
@@ -101,7 +102,8 @@ func (p *parser) readFiles() bool {
 	whole, known, budget := true, true, yamltree.MaxNodes
 	for _, f := range p.src.Files {
 		doc := p.readYAML(f, budget)
-		if budget -= doc.Nodes; budget < 0 {
+		budget -= doc.Nodes
+		if budget < 0 {
 			return false
 		}
 		if doc.Root == nil {

@@ -25,7 +25,8 @@ func TestEventNamesAreTheEngines(t *testing.T) {
 	}
 	names := append(EventNames(), unheardEvent)
 	slices.Sort(names)
-	if slices.Sort(kinds); !slices.Equal(names, kinds) {
+	slices.Sort(kinds)
+	if !slices.Equal(names, kinds) {
 		t.Errorf("config has %v\nengine has %v", names, kinds)
 	}
 }

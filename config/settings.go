@@ -204,7 +204,8 @@ func (d *duration) read(p *parser, e entry) bool {
 		return false
 	}
 	var err error
-	if d.value, err = schedule.ParseDuration(e.Value.Text); err != nil {
+	d.value, err = schedule.ParseDuration(e.Value.Text)
+	if err != nil {
 		p.reportError(e.Value.Pos, err)
 	}
 	return err == nil
@@ -241,7 +242,8 @@ func (z *zone) read(p *parser, e entry) bool {
 		return false
 	}
 	var err error
-	if z.value, err = p.cfg.zones.load(strings.TrimSpace(e.Value.Text)); err != nil {
+	z.value, err = p.cfg.zones.load(strings.TrimSpace(e.Value.Text))
+	if err != nil {
 		p.reportError(e.Value.Pos, err)
 	}
 	return err == nil

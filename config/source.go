@@ -103,7 +103,8 @@ func (s *Source) complete() (*Config, error) {
 	return parse(s, func(name string) File {
 		f, ok := findFile(s.ICS, name)
 		if !ok {
-			if f, ok = findFile(had, name); !ok {
+			f, ok = findFile(had, name)
+			if !ok {
 				f = s.readICS(name)
 			}
 			s.ICS = append(s.ICS, f)

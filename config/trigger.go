@@ -111,7 +111,8 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 	if t.Calendar == "" && !own.onExcluded.given() {
 		k.onExcluded = choice{}
 	}
-	if t.Schedule = p.schedule(job, t, k, own.timezone.given()); t.Schedule == nil {
+	t.Schedule = p.schedule(job, t, k, own.timezone.given())
+	if t.Schedule == nil {
 		return
 	}
 	t.Misfire = p.misfire(t.Schedule, &k.misfire, own.misfire.given())

@@ -190,7 +190,8 @@ func TestWatchIsNotStarved(t *testing.T) {
 		var quiet time.Duration
 		for i := range 100 {
 			write(t, "jobs.yaml", oneJob(fmt.Sprint(i)))
-			if quiet += gap; l.after(gap) != "" {
+			quiet += gap
+			if l.after(gap) != "" {
 				quiet = 0
 			}
 			if quiet > time.Second {
@@ -253,7 +254,8 @@ func TestWatchOnTheRealClock(t *testing.T) {
 	next, got := map[string]string{"a": "b", "b": "c"}, ""
 	Watch(ctx, "conf", nil, nil, func(cfg *Config, _ *Source, err error) {
 		name := summarise(cfg, err)
-		if got += name; next[name] == "" {
+		got += name
+		if next[name] == "" {
 			cancel()
 		} else {
 			swapConfigMap(t, next[name])

@@ -74,7 +74,8 @@ func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
 		a.do(model.Command{Verb: model.DoStandby})
 		b := c.join("b", file)
 		a.Stop()
-		if c.must(a.wait()); !b.ask(model.Query{}).Standby {
+		c.must(a.wait())
+		if !b.ask(model.Query{}).Standby {
 			c.Error("the standby ended at a takeover")
 		}
 		b.do(model.Command{Verb: model.DoStart})

@@ -136,7 +136,8 @@ func (n *clusterNode) do(commands ...model.Command) (first model.Reply) {
 	n.c.Helper()
 	replies, err := n.Do(n.c.Context(), commands...)
 	n.c.must(err)
-	if synctest.Wait(); len(commands) > 0 {
+	synctest.Wait()
+	if len(commands) > 0 {
 		first = replies[0]
 	}
 	return first

@@ -246,7 +246,8 @@ func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
 			r.store.set(func(s *testStore) { s.down = false })
 			got := <-reply
 			r.pass(time.Second)
-			if r.wantHistory("a succeeded"); got[0].Runs[0] != r.history()[0].ID {
+			r.wantHistory("a succeeded")
+			if got[0].Runs[0] != r.history()[0].ID {
 				t.Errorf("the reply names %v, and the run is %s", got[0].Runs, r.history()[0].ID)
 			}
 		})

@@ -54,7 +54,8 @@ func (n *Node) seal() (err error) {
 		n.forwarded[c.Number] = r
 	}
 	n.serial++
-	if n.letter, err = wire.Encode(letter); err != nil {
+	n.letter, err = wire.Encode(letter)
+	if err != nil {
 		n.outbox.results = append(n.posted.results, n.outbox.results...)
 		return fmt.Errorf("write to the leader: %w", err)
 	}
@@ -298,7 +299,8 @@ func (m *mailing) to(session model.Session, size int) *wire.ToNode {
 
 func (e *envelope) message() (m store.NodeMessage, err error) {
 	m.To = e.to
-	if m.Body, err = wire.Encode(e.ToNode); err != nil || len(e.Offers) == 0 {
+	m.Body, err = wire.Encode(e.ToNode)
+	if err != nil || len(e.Offers) == 0 {
 		return m, err
 	}
 	tickets := make(wire.Receipt, len(e.Offers))

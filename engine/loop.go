@@ -93,7 +93,8 @@ func (l *loop) run(ctx context.Context) error {
 		if l.windDown() && !l.waitsForAlerts() {
 			return nil
 		}
-		if l.note(time.Since(l.last)); l.linger(timer) {
+		l.note(time.Since(l.last))
+		if l.linger(timer) {
 			continue
 		}
 		timer.Reset(l.pause())

@@ -101,10 +101,12 @@ func (m *Machine) settle(ctx context.Context) (*core.Batch, error) {
 
 // load leads first, so that no commit still on its way can land after the snapshot.
 func (m *Machine) load(ctx context.Context) (snapshot model.Snapshot, err error) {
-	if m.epoch, err = m.lead(ctx); err != nil {
+	m.epoch, err = m.lead(ctx)
+	if err != nil {
 		return snapshot, fmt.Errorf("take the lead: %w", err)
 	}
-	if snapshot, err = m.store.Load(ctx); err != nil {
+	snapshot, err = m.store.Load(ctx)
+	if err != nil {
 		return snapshot, fmt.Errorf("load: %w", err)
 	}
 	return snapshot, nil

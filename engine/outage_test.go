@@ -163,7 +163,8 @@ func TestEachNodeAlertsOnceAndKnowsThePausedListeners(t *testing.T) {
 				nodes = append(nodes, record.Node)
 			}
 		}
-		if slices.Sort(nodes); !slices.Equal(nodes, []string{"a", "b"}) {
+		slices.Sort(nodes)
+		if !slices.Equal(nodes, []string{"a", "b"}) {
 			t.Errorf("the alert is recorded for %q", nodes)
 		}
 	})

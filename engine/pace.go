@@ -28,7 +28,8 @@ type pace struct {
 }
 
 func (p *pace) note(took time.Duration) {
-	if p.took = took; p.starts >= largeTurn {
+	p.took = took
+	if p.starts >= largeTurn {
 		p.halves = took < time.Duration(p.starts)*runCost
 	}
 }

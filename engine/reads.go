@@ -51,7 +51,8 @@ func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
 	if r.bytes >= core.StepBytes {
 		page.Limit = 1
 	}
-	if page.Runs, err = r.store.Queued(ctx, page.Job, page.After, page.Limit); err != nil {
+	page.Runs, err = r.store.Queued(ctx, page.Job, page.After, page.Limit)
+	if err != nil {
 		return err
 	}
 	page.More = model.PageIsFull(page.Runs, page.Limit)
@@ -123,7 +124,8 @@ func (r *reader) readMoves(ctx context.Context, moves []core.Move) error {
 
 // readMove reads the queue first, so that requests start in order while the rest is moved.
 func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
-	if move.Runs, err = r.store.Queued(ctx, move.From, model.QueueCursor{}, limit); err != nil {
+	move.Runs, err = r.store.Queued(ctx, move.From, model.QueueCursor{}, limit)
+	if err != nil {
 		return err
 	}
 	for _, record := range move.Runs {
@@ -136,7 +138,8 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 	if len(move.Runs) > 0 {
 		return nil
 	}
-	if move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true}); err != nil {
+	move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true})
+	if err != nil {
 		return err
 	}
 	move.Done = !model.PageIsFull(move.Runs, limit)

@@ -131,7 +131,8 @@ func (r *testRunner) Start(start model.Start, to engine.Reporter) {
 		select {
 		case <-ends:
 		case result.Reason = <-cancelled:
-			if result.Status = model.Cancelled; result.Reason == event.ReasonShutdown {
+			result.Status = model.Cancelled
+			if result.Reason == event.ReasonShutdown {
 				result.Status = model.Interrupted
 			}
 		}

@@ -148,7 +148,8 @@ func (n *Node) renew(view *store.ClusterView, sent Reading) {
 		n.outbox.notices = nil
 		n.Notice(notices...)
 	}
-	if n.renewed = sent; n.steadySince == nil {
+	n.renewed = sent
+	if n.steadySince == nil {
 		n.steadySince = new(got)
 	}
 	if left := n.opts.NodeTimeout - got.since(sent); left > 0 {

@@ -133,7 +133,8 @@ func (n *Node) stand(ctx context.Context) error {
 // stepDown makes the node a follower. Its next heartbeat gives up the lease, if it still has that.
 func (n *Node) stepDown() {
 	t := n.term
-	if n.term, n.due = nil, true; t == nil {
+	n.term, n.due = nil, true
+	if t == nil {
 		return
 	}
 	doubtful := t.machine.doubtful

@@ -24,7 +24,8 @@ func (s *Spec) bind(loaded int64) *Schedule {
 		b.grid, b.until = steps{origin, 1}, origin+1
 		return b
 	case kindCron:
-		if b.onWall = !s.expr.EveryHour(); b.onWall {
+		b.onWall = !s.expr.EveryHour()
+		if b.onWall {
 			b.grid = wallCron{s.expr}
 		} else {
 			b.grid = realCron{s}
@@ -88,7 +89,8 @@ func (s *Schedule) keepFirst(n, from int64) {
 	}
 	// Take strides that double until one holds the last time, and then halve.
 	for stride, growing := wall.Minute, true; n > 1; {
-		if from = s.nextNominal(from); from == wall.Never {
+		from = s.nextNominal(from)
+		if from == wall.Never {
 			return
 		}
 		until := min(from+stride, wall.End)

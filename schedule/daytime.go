@@ -29,7 +29,8 @@ func parseClock(text string) (int64, bool) {
 		if hour < 1 || hour > 12 {
 			return 0, false
 		}
-		if hour %= 12; half == "pm" {
+		hour %= 12
+		if half == "pm" {
 			hour += 12
 		}
 	}
@@ -40,7 +41,8 @@ func parseClock(text string) (int64, bool) {
 // cutRange splits "a-b", also with an en dash or the word to.
 func cutRange(text string) (from, to string, ranged bool) {
 	for _, separator := range [...]string{"-", "–", " to "} {
-		if from, to, ranged = strings.Cut(text, separator); ranged {
+		from, to, ranged = strings.Cut(text, separator)
+		if ranged {
 			break
 		}
 	}

@@ -143,7 +143,8 @@ func (l *length) add(text, number, unit string) *Problem {
 		if err != nil {
 			return refuse(text, "has a part of a month or year", "write whole months, weeks or days")
 		}
-		if l.months += min(n, math.MaxInt32) * scale; l.months > 290*12 {
+		l.months += min(n, math.MaxInt32) * scale
+		if l.months > 290*12 {
 			return tooLong()
 		}
 		return nil

@@ -73,7 +73,8 @@ func upcoming(s *schedule.Schedule, after time.Time, n int) []time.Time {
 	var times []time.Time
 	for range n {
 		var ok bool
-		if after, ok = s.Next(after); !ok {
+		after, ok = s.Next(after)
+		if !ok {
 			break
 		}
 		times = append(times, after)

@@ -98,7 +98,8 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		Between: parts["between"], Days: strings.Fields(parts["days"]), Zone: zone, Exclude: exclude,
 	}
 	if times, ok := parts["times"]; ok {
-		if f.Times, err = strconv.ParseInt(times, 10, 64); err != nil {
+		f.Times, err = strconv.ParseInt(times, 10, 64)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -27,7 +27,8 @@ func TestPOSIXZonesAgreeWithTheDatabase(t *testing.T) {
 		got, want := stored.Bind(at), named.Bind(at)
 		for range 800 {
 			next, _ := got.Next(at)
-			if at, _ = want.Next(at); next != at {
+			at, _ = want.Next(at)
+			if next != at {
 				t.Fatalf("TZ=%s gives %v, want %v", tz, next, at)
 			}
 		}

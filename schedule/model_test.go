@@ -99,7 +99,8 @@ func (w world) trigger() trigger {
 	for _, n := range tr.nominals {
 		instants = append(instants, n.at)
 	}
-	if instants = distinct(instants); len(instants) > 0 && w.IntN(4) == 0 {
+	instants = distinct(instants)
+	if len(instants) > 0 && w.IntN(4) == 0 {
 		tr.Times = 1 + w.Int64N(int64(len(instants)))
 		tr.nominals = slices.DeleteFunc(tr.nominals, func(n nominal) bool { return n.at.After(instants[tr.Times-1]) })
 	}

@@ -5,7 +5,8 @@ import "github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 // nextPoint is the first point at or after p, or Never.
 func (s *Schedule) nextPoint(p int64) int64 {
 	for p = max(p, s.from); p < s.until; {
-		if p = s.grid.next(p); p >= s.until {
+		p = s.grid.next(p)
+		if p >= s.until {
 			break
 		}
 		if s.resumed == nil {
@@ -25,7 +26,8 @@ func (s *Schedule) countPoints(from, until int64) (n int64) {
 	from, until = max(from, s.from), min(until, s.until)
 	for from < until {
 		done, end := s.done().covers(from)
-		if end = min(end, until); !done {
+		end = min(end, until)
+		if !done {
 			n += s.grid.count(from, end)
 		}
 		from = end

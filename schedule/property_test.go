@@ -87,7 +87,8 @@ type ledger struct {
 func (l *ledger) placeAll(e exclusion) {
 	start, _ := l.bounds()
 	for i, n := range l.nominals {
-		if l.due[i], _ = l.place(n, e); l.due[i].Before(start) {
+		l.due[i], _ = l.place(n, e)
+		if l.due[i].Before(start) {
 			l.due[i] = time.Time{}
 		}
 	}

@@ -82,7 +82,8 @@ func (s *Schedule) AllowedFor(t time.Time, limit time.Duration) time.Duration {
 func (s *Schedule) next(from, until int64) int64 {
 	from, until = max(from, s.start), min(until, s.end)
 	if r := s.resumed; r != nil {
-		if from = max(from, r.at+1); r.catchUp && from == r.at+1 && from < until {
+		from = max(from, r.at+1)
+		if r.catchUp && from == r.at+1 && from < until {
 			return from
 		}
 	}
@@ -124,7 +125,8 @@ func (s *Schedule) last(known, until int64) int64 {
 			return known
 		}
 		middle := following + (until-following)/2
-		if known = s.next(middle, until); known == wall.Never {
+		known = s.next(middle, until)
+		if known == wall.Never {
 			known, until = following, middle
 		}
 	}

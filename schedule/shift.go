@@ -27,7 +27,8 @@ func (s *Schedule) column(w, length int64, visit func(p int64)) int64 {
 		length = min(length, holds)
 		if days > 0 && place.Again != wall.Never && !s.onWall {
 			again, until := s.excludes(place.Again)
-			if length = min(length, until-place.Again); again {
+			length = min(length, until-place.Again)
+			if again {
 				take(place.Again)
 			}
 		}
@@ -156,7 +157,8 @@ func (s *Schedule) crossings(at int64, visit func(lands wall.Place, positions []
 		length := first + wall.Day - from
 		for days, w := 0, from; days <= farthestMove; days, w = days+1, w+stride {
 			place, excluded, holds := s.locate(w)
-			if length = min(length, holds); excluded {
+			length = min(length, holds)
+			if excluded {
 				continue
 			}
 			if place.At < s.start { // What lands before the start is dropped.

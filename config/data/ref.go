@@ -94,7 +94,8 @@ func Expand(text string, resolve func(Ref) (string, error)) (string, error) {
 		}
 		value := "${"
 		if length > 0 {
-			if value, err = resolve(ref); err != nil {
+			value, err = resolve(ref)
+			if err != nil {
 				return "", err
 			}
 		}

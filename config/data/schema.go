@@ -134,7 +134,8 @@ func convert(v *Value, s *shape, resolve func(Ref) (string, error)) (_ any, err 
 	case v.Kind == List:
 		list := make([]any, len(v.Items))
 		for i, item := range v.Items {
-			if list[i], err = convert(item, s.item(i), resolve); err != nil {
+			list[i], err = convert(item, s.item(i), resolve)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -142,7 +143,8 @@ func convert(v *Value, s *shape, resolve func(Ref) (string, error)) (_ any, err 
 	case v.Kind == Map:
 		object := make(map[string]any, len(v.Fields))
 		for _, f := range v.Fields {
-			if object[f.Key], err = convert(f.Value, s.field(f.Key), resolve); err != nil {
+			object[f.Key], err = convert(f.Value, s.field(f.Key), resolve)
+			if err != nil {
 				return nil, err
 			}
 		}

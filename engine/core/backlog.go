@@ -82,9 +82,11 @@ func (s *State) fill(pages []Page) {
 		s.setWindow(b, append(b.window, page.Runs...), model.SizeOf(page.Runs))
 		b.more = page.More
 		b.hungry = false
-		if b.limit = smallPage; b.more {
+		b.limit = smallPage
+		if b.more {
 			last := &page.Runs[len(page.Runs)-1]
-			if b.edge = cursorOf(last); !last.DueAt.After(s.now) {
+			b.edge = cursorOf(last)
+			if !last.DueAt.After(s.now) {
 				b.limit = min(max(4*len(page.Runs), smallPage), largePage)
 			}
 		}

@@ -70,7 +70,8 @@ func (s *scenario) hear(what string, args []string) {
 func (s *scenario) showMessages(batch *core.Batch) {
 	for _, start := range batch.Starts {
 		if key, what := start.Job.Key, "offer"; s.remote(start.Session) {
-			if s.sent[key] = append(s.sent[key], start.Ticket); len(start.Vetoes) > 0 {
+			s.sent[key] = append(s.sent[key], start.Ticket)
+			if len(start.Vetoes) > 0 {
 				what = "ask the vetoes of"
 			}
 			s.say(short(s.node.Now), "to", start.Node+":", what, key)

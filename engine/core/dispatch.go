@@ -229,7 +229,8 @@ func (s *State) hold(t *trigger) {
 	following := t.timeAfter(t.Next)
 	if t.runsEveryTime() {
 		// It loses no time, but a new one may have a run to replace.
-		if following = (time.Time{}); t.job.def.Overlap == config.OverlapReplace {
+		following = (time.Time{})
+		if t.job.def.Overlap == config.OverlapReplace {
 			following = t.timeAfter(t.latestDue(s.now))
 		}
 	}

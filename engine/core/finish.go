@@ -117,7 +117,8 @@ func (s *State) retry(r *run, result *model.Result) bool {
 	r.maybeHandled = false
 	record.Status, record.Reason, record.Error = model.Retrying, result.Reason, result.Error
 	s.emitRun(event.RunRetrying, record).Took = delay
-	if d.Recovering = recovers; recovers {
+	d.Recovering = recovers
+	if recovers {
 		d.Recoveries++
 	}
 	s.postpone(r, delay)
@@ -128,7 +129,8 @@ func (s *State) retry(r *run, result *model.Result) bool {
 func (s *State) takeBack(r *run) {
 	record := &r.record
 	if record.Attempt > 1 || !record.StartedAt.IsZero() {
-		if record.Status = model.Retrying; !r.detail.Recovering {
+		record.Status = model.Retrying
+		if !r.detail.Recovering {
 			record.Attempt--
 		}
 		s.postpone(r, 0)
@@ -140,7 +142,8 @@ func (s *State) takeBack(r *run) {
 	}
 	r.detail.Asked = earlier(r.detail.Asked, s.now)
 	record.Status, record.Attempt, record.Node, record.Detail = model.Queued, 0, "", new(r.detail)
-	if record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted); r.detail.Forced {
+	record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted)
+	if r.detail.Forced {
 		record.DueAt = forcedDue()
 	}
 	s.push(r.job, *record)

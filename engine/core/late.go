@@ -51,7 +51,8 @@ func (s *State) catchUp(t *trigger, node *model.Member) {
 		return
 	}
 	if s.misfired(t) && t.restartsGrid() {
-		if s.restartGrid(t); !s.due(t) {
+		s.restartGrid(t)
+		if !s.due(t) {
 			return
 		}
 	}

@@ -51,12 +51,14 @@ func (s *State) count(j *job, o *model.Overview) {
 		o.Paused++
 	}
 	if j.Failing {
-		if o.Failing++; o.Failing <= listed {
+		o.Failing++
+		if o.Failing <= listed {
 			o.FailingJobs = append(o.FailingJobs, s.viewJob(j, &model.Query{}, false))
 		}
 	}
 	if j.Overdue {
-		if o.Overdue++; o.Overdue <= listed {
+		o.Overdue++
+		if o.Overdue <= listed {
 			o.OverdueJobs = append(o.OverdueJobs, s.viewJob(j, &model.Query{}, false))
 		}
 	}

@@ -51,7 +51,8 @@ func (s *State) list(q *model.Query, a *model.Answer) {
 		if !j.is(q.Only) || !j.mentions(search) {
 			continue
 		}
-		switch a.Total++; {
+		a.Total++
+		switch {
 		case key <= q.After:
 		case q.Limit > 0 && len(a.Jobs) == q.Limit:
 			a.More = true

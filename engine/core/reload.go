@@ -42,7 +42,8 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 		s.join(j)
 	}
 	for _, j := range r.others() {
-		if j.seen = nil; !r.redefineAdded(j) {
+		j.seen = nil
+		if !r.redefineAdded(j) {
 			r.removeJob(j)
 		}
 	}
@@ -218,7 +219,8 @@ func (r *reload) noteExcluded(t *trigger, was *model.Position) {
 func (t *trigger) adopt(def *config.Trigger) {
 	t.def, t.spec = def, def.Schedule
 	t.Name, t.Calendar, t.Exclusion = def.Name, def.Calendar, def.Schedule.Exclusion()
-	if t.Typed = ""; t.Name == "" {
+	t.Typed = ""
+	if t.Name == "" {
 		t.Typed = def.Label()
 	}
 }

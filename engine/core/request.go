@@ -188,7 +188,8 @@ func (s *State) backfill(j *job, c *model.Command) (model.Reply, error) {
 	}
 	at := model.FromMillis(c.At.UnixMilli())
 	d := &model.Detail{Data: t.def.Own, Priority: t.def.Priority, Backfill: true, PreviousAt: t.timeBefore(at)}
-	if d.NextAt, _ = t.grid().Next(at); t.Added != nil {
+	d.NextAt, _ = t.grid().Next(at)
+	if t.Added != nil {
 		d.Inputs = t.Added.Inputs
 	}
 	record := s.request(j, t.label(), at, d)
@@ -208,7 +209,8 @@ func (s *State) sawFiles(j *job, c *model.Command) (model.Reply, error) {
 		return model.Reply{}, model.Refuse(model.Conflict, "%s:%s is paused", j.Key, cause.Label)
 	}
 	for _, file := range c.Files {
-		if file.Job = j.Key; file.Stamp != "" {
+		file.Job = j.Key
+		if file.Stamp != "" {
 			s.queueFile(j, cause, &file)
 		}
 		file.PresentSince = time.Time{}

@@ -24,7 +24,8 @@ func (s *State) rewind() {
 			s.saveJob(j)
 		}
 		for _, r := range j.runs {
-			if r.began = earlier(r.began, s.now); r.record.DueAt.After(s.now) {
+			r.began = earlier(r.began, s.now)
+			if r.record.DueAt.After(s.now) {
 				r.record.DueAt = s.now
 				s.writeRun(r)
 			}

@@ -33,7 +33,8 @@ type run struct {
 func (s *State) track(j *job, record model.Run) *run {
 	r := &run{record: record, index: len(j.runs)}
 	r.init(j, int64(record.ID))
-	if r.run = r; record.Detail != nil {
+	r.run = r
+	if record.Detail != nil {
 		r.detail = *record.Detail
 	}
 	s.runs[record.ID], j.runs = r, append(j.runs, r)
@@ -88,7 +89,8 @@ func (s *State) start(t *trigger, following time.Time, node *model.Member) {
 		ScheduledAt: at, LastAt: at, Count: 1, Attempt: 1,
 	})
 	r.cause, r.record.DueAt = t, t.startOf(at)
-	if t.caughtUp = (time.Time{}); t.runsEveryTime() && s.misfired(t) {
+	t.caughtUp = (time.Time{})
+	if t.runsEveryTime() && s.misfired(t) {
 		t.caughtUp = s.now
 	}
 	r.detail = model.Detail{Data: t.def.Own, Priority: t.def.Priority, PreviousAt: t.Previous, NextAt: following}
@@ -192,7 +194,8 @@ func (r *run) data() (own, merged *data.Value) {
 
 // begun notes that the job's own work is under way.
 func (s *State) begun(r *run) {
-	if r.detail.Phase = ""; r.record.StartedAt.IsZero() {
+	r.detail.Phase = ""
+	if r.record.StartedAt.IsZero() {
 		r.record.StartedAt = s.now
 	}
 	if e := s.emitRun(event.RunStarted, &r.record); !r.due.IsZero() {

@@ -109,7 +109,8 @@ func New(id Identity, from model.Snapshot) *State {
 	s.windowLimit = maxWindowBytes
 	for _, state := range from.Jobs {
 		j := &job{JobRecord: state}
-		if s.jobs[state.Key] = j; j.Queued > 0 {
+		s.jobs[state.Key] = j
+		if j.Queued > 0 {
 			s.backlogOf(j).more = true
 			s.feed(j.backlog)
 		}
@@ -130,7 +131,8 @@ func New(id Identity, from model.Snapshot) *State {
 	}
 	for _, record := range from.Running {
 		r := s.track(s.job(record.Job), record)
-		if r.began = record.StartedAt; record.Session != 0 {
+		r.began = record.StartedAt
+		if record.Session != 0 {
 			r.job.executing++
 		}
 	}

@@ -197,7 +197,8 @@ func (s *State) seal(force bool) {
 		t.dirty = false
 		c.Positions = append(c.Positions, t.Position)
 	}
-	if s.out.Dirty = force || !c.Empty(); s.out.Dirty {
+	s.out.Dirty = force || !c.Empty()
+	if s.out.Dirty {
 		s.ledger.Commit++
 	}
 	c.Ledger = s.ledger

@@ -16,7 +16,8 @@ func (y *tally) add(kind event.Kind, job string, t *trigger) {
 	if y.counts == nil {
 		y.counts = make(map[event.Kind]int64)
 	}
-	if y.counts[kind]++; y.counts[kind] > manyChanges {
+	y.counts[kind]++
+	if y.counts[kind] > manyChanges {
 		return
 	}
 	e := event.Event{Kind: kind, Job: job}

@@ -43,7 +43,8 @@ func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
 	v.Overlap, v.Timeout, v.Inputs = def.Overlap, def.Timeout, def.Inputs
 	v.ExpectSuccessWithin, v.Attempts, v.Recover, v.PausedInFile = def.ExpectSuccessWithin, def.Retry.Attempts, def.Recover, def.Paused
 	if whole {
-		if v.Data = def.Data; s.place(j.pool, j) == nil {
+		v.Data = def.Data
+		if s.place(j.pool, j) == nil {
 			v.PoolFull = s.holdersOf(j.pool)
 		}
 	}

@@ -24,7 +24,8 @@ func WithShortPath[T any](path string, use func(short string) (T, error)) (none 
 	if len(path) <= longestAddress {
 		return use(path)
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return none, err
 	}
 	dir, name := filepath.Split(path)

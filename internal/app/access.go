@@ -99,7 +99,8 @@ func (a *app) token(cfg *config.Config, key, text string) (string, error) {
 		return "", fmt.Errorf("%s: %w", key, err)
 	}
 	// No header carries white space at its ends.
-	if value = strings.TrimSpace(value); value == "" {
+	value = strings.TrimSpace(value)
+	if value == "" {
 		return "", fmt.Errorf("%s is empty; give it a long random value", key)
 	}
 	a.secrets.Hide(value)

@@ -97,7 +97,8 @@ func TestPortFollowsReloads(t *testing.T) {
 	}
 
 	s := newSite(t, "jobs: []").start()
-	if s.reload(withPort + "jobs: []"); !s.admits(fullToken) {
+	s.reload(withPort + "jobs: []")
+	if !s.admits(fullToken) {
 		t.Fatal("the reload opened no port")
 	}
 	s.write("jobs.yaml", busy)
@@ -105,10 +106,12 @@ func TestPortFollowsReloads(t *testing.T) {
 		t.Errorf("the old port is still open, or that went untold: %+v", e)
 	}
 	taken.Close()
-	if s.await(api.EventListening); !s.admits("other-token") {
+	s.await(api.EventListening)
+	if !s.admits("other-token") {
 		t.Error("the port was not taken once it was free")
 	}
-	if s.reload("jobs: []"); s.admits("other-token") {
+	s.reload("jobs: []")
+	if s.admits("other-token") {
 		t.Error("the port outlasted its setting")
 	}
 }

@@ -107,7 +107,8 @@ func TestReloadRepliesWithItsOutcome(t *testing.T) {
 	if why := sure(s.Why(ctx, api.WhyQuery{Job: "fresh"})); why.Cause != api.CauseRejected {
 		t.Errorf("got %+v", why)
 	}
-	if r = s.reload(good); r.Rejected != nil || sure(s.Jobs(ctx, api.JobsQuery{})).Total != 1 {
+	r = s.reload(good)
+	if r.Rejected != nil || sure(s.Jobs(ctx, api.JobsQuery{})).Total != 1 {
 		t.Errorf("got %+v", r)
 	}
 }
@@ -135,7 +136,8 @@ func TestAddedJobsAndTriggers(t *testing.T) {
 	if triggers := sure(s.Triggers(ctx, api.JobsQuery{})).Triggers; len(triggers) > 0 {
 		t.Errorf("got %+v", triggers)
 	}
-	if sure(s.RemoveJob(ctx, "added")); sure(s.Jobs(ctx, api.JobsQuery{})).Total != 0 {
+	sure(s.RemoveJob(ctx, "added"))
+	if sure(s.Jobs(ctx, api.JobsQuery{})).Total != 0 {
 		t.Error("the job is still listed")
 	}
 }
@@ -164,7 +166,8 @@ jobs:
 	keys := func(q api.JobsQuery) (list []string) {
 		for q.Limit = 1; ; {
 			page := sure(s.Jobs(ctx, q))
-			if list, q.After = append(list, sure(s.Job(ctx, page.Jobs[0].Job)).Job.Job), page.Next; page.Next == "" {
+			list, q.After = append(list, sure(s.Job(ctx, page.Jobs[0].Job)).Job.Job), page.Next
+			if page.Next == "" {
 				return append(list, fmt.Sprint(page.Total))
 			}
 		}

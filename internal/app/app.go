@@ -75,7 +75,8 @@ func newApp(opts *Options) *app {
 // config.Problems if it has no good config to start with.
 func Run(ctx context.Context, opts Options) (err error) {
 	a := newApp(&opts)
-	if a.state, err = findState(opts.ConfigPath, opts.StateDir); err != nil {
+	a.state, err = findState(opts.ConfigPath, opts.StateDir)
+	if err != nil {
 		return err
 	}
 	cfg, src, loadErr := config.Load(a.path)
@@ -91,15 +92,18 @@ func Run(ctx context.Context, opts Options) (err error) {
 
 	callbacks := a.hostCallbacks(worker.PluginOutput(a.secrets, a.output))
 	callbacks.Withheld = a.withheldAtStart(cfg, src, loadErr)
-	if a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks); err != nil {
+	a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks)
+	if err != nil {
 		return err
 	}
 	defer a.plugins.Close()
 
-	if cfg, err = a.firstConfig(ctx, cfg, src, loadErr); err != nil {
+	cfg, err = a.firstConfig(ctx, cfg, src, loadErr)
+	if err != nil {
 		return err
 	}
-	if a.engine.Node, err = nodeName(opts.Node, cfg); err != nil {
+	a.engine.Node, err = nodeName(opts.Node, cfg)
+	if err != nil {
 		return err
 	}
 	store, err := a.openStore(ctx, cfg, src, opts.Signals)

@@ -50,7 +50,8 @@ func TestBackfill(t *testing.T) {
 	if p := s.finish(second); second.Succeeded != 4 || second.Times[0].ScheduledAt.Day() != 3 || p != (api.Progress{Failed: 1, Done: true}) {
 		t.Errorf("got %+v and %+v", second, p)
 	}
-	if dry.Again = true; len(sure(s.Backfill(ctx, dry)).Times) != 5 {
+	dry.Again = true
+	if len(sure(s.Backfill(ctx, dry)).Times) != 5 {
 		t.Error("again leaves times out")
 	}
 	dry.From = dry.From.AddDate(-40, 0, 0)
@@ -65,7 +66,8 @@ func TestBackfillRefusesPrunedTimes(t *testing.T) {
 	s.finish(sure(s.Backfill(ctx, r)))
 	eventually(t, "history is pruned", func() bool { return len(sure(s.Runs(ctx, api.RunsQuery{})).Runs) == 2 })
 	refused(t, errorOf(s.Backfill(ctx, r)), http.StatusConflict, "--again")
-	if r.Again = true; len(sure(s.Backfill(ctx, r)).Times) != 5 {
+	r.Again = true
+	if len(sure(s.Backfill(ctx, r)).Times) != 5 {
 		t.Error("again leaves times out")
 	}
 }

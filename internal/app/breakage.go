@@ -114,7 +114,8 @@ func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs
 	if view.Added != nil {
 		if next == nil {
 			var err error
-			if next, err = c.next.AddedJob(view.Added); err != nil {
+			next, err = c.next.AddedJob(view.Added)
+			if err != nil {
 				jobs.add(fmt.Sprintf("%q", view.Key), err)
 				return nil
 			}

@@ -59,7 +59,8 @@ func (c *cluster) doWithoutFile(ctx context.Context, bad *config.Source, problem
 		return err
 	}
 	_, good, hasGood := c.app.state.goodFrom(bad)
-	if c.first.Source = nil; revision.Number == 0 && hasGood {
+	c.first.Source = nil
+	if revision.Number == 0 && hasGood {
 		c.first = fileOf(good)
 	}
 	if hasGood {

@@ -28,7 +28,8 @@ func (f *files) init(opts watch.Options, cfg *config.Config) {
 func (f *files) setConfig(cfg *config.Config) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.cfg = cfg; f.watcher != nil {
+	f.cfg = cfg
+	if f.watcher != nil {
 		f.watcher.SetConfig(cfg)
 	}
 }
@@ -38,7 +39,8 @@ func (f *files) lead(leading bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.stop()
-	if f.watcher = nil; leading {
+	f.watcher = nil
+	if leading {
 		f.watcher = watch.New(f.opts)
 		f.watcher.SetConfig(f.cfg)
 		poke(f.changed)

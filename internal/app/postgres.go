@@ -69,7 +69,8 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config, signals <-ch
 	})
 	store, err := postgres.Open(ctx, options)
 	cancel()
-	if heeding.Wait(); !calledOff {
+	heeding.Wait()
+	if !calledOff {
 		return store, err
 	}
 	if err == nil {

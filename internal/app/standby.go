@@ -120,7 +120,8 @@ func (s *standby) end(last func()) {
 }
 
 func (s *standby) switchTo(cfg *config.Config) {
-	if s.cfg = cfg; s.interrupt != nil {
+	s.cfg = cfg
+	if s.interrupt != nil {
 		s.interrupt()
 	}
 }

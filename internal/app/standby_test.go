@@ -53,7 +53,8 @@ func TestOnlyAnOperatorEndsAnOperatorsStandby(t *testing.T) {
 	for _, byFlag := range []bool{true, false} {
 		s, up := waiting(t)
 		s.opts.Standby = byFlag
-		if s.start(); !byFlag {
+		s.start()
+		if !byFlag {
 			sure(s.Standby(t.Context(), api.StandbyRequest{}))
 		}
 		up.Store(true)

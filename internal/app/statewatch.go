@@ -141,7 +141,8 @@ func (a *app) closeState(ctx context.Context) error {
 	dir := string(a.state)
 	if _, taken := errors.AsType[*statelock.HeldError](err); !taken {
 		var tempErr error
-		if dir, tempErr = os.MkdirTemp("", "sidereal-saved-"); tempErr != nil {
+		dir, tempErr = os.MkdirTemp("", "sidereal-saved-")
+		if tempErr != nil {
 			return errors.Join(err, tempErr)
 		}
 		defer os.Remove(dir) // This fails, as it should, if the store was saved there.

@@ -61,7 +61,8 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 		return "", counts, err
 	}
 	defer target.Close()
-	if counts, err = transfer.Copy(ctx, state.database(), target, progress); err != nil {
+	counts, err = transfer.Copy(ctx, state.database(), target, progress)
+	if err != nil {
 		return "", counts, err
 	}
 	return target.Name(), counts, nil

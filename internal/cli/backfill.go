@@ -46,7 +46,8 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 		return usagef("backfill needs --from and --until; write them as in --from 2027-03-01 --until now")
 	}
 	r := &b.request
-	if r.Job, r.Trigger, err = splitTrigger(args[0]); err != nil {
+	r.Job, r.Trigger, err = splitTrigger(args[0])
+	if err != nil {
 		return err
 	}
 	zone, err := b.zoneOf(ctx, r.Job, r.Trigger)
@@ -75,13 +76,15 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 
 func (b *backfillCommand) readRange(zone jobZone) (err error) {
 	r, base := &b.request, time.Now()
-	if r.From, err = zone.read("--from", b.from, base); err != nil {
+	r.From, err = zone.read("--from", b.from, base)
+	if err != nil {
 		return err
 	}
 	if strings.HasPrefix(strings.TrimSpace(b.until), "+") {
 		base = r.From
 	}
-	if r.Until, err = zone.read("--until", b.until, base); err == nil && !r.Until.After(r.From) {
+	r.Until, err = zone.read("--until", b.until, base)
+	if err == nil && !r.Until.After(r.From) {
 		err = usagef("--until %s is not after --from %s; give a later time, or a length such as +1d", b.until, b.from)
 	}
 	return err

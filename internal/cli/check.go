@@ -115,7 +115,8 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 	table, triggers, listeners := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0, 0
 	for _, job := range cfg.Jobs {
 		own := len(job.Triggers) + len(job.Causes())
-		if triggers += own; job.Listener != nil {
+		triggers += own
+		if job.Listener != nil {
 			listeners++
 		} else if own == 0 {
 			table.Add(show.Plain, job.Key, "-", "-", "no trigger")

@@ -44,7 +44,8 @@ func execute(args []string, stdout, stderr io.Writer) int {
 		return err
 	}
 	cmd, err := root.ExecuteC()
-	if err = cmp.Or(err, c.out.Flush()); err == nil {
+	err = cmp.Or(err, c.out.Flush())
+	if err == nil {
 		return exitDone
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {

@@ -59,7 +59,8 @@ func typeSession(t *testing.T, session string) int {
 			args = append(args, word[1]+word[2])
 		}
 		var got bytes.Buffer
-		if execute(args, &got, &got); got.String() != want {
+		execute(args, &got, &got)
+		if got.String() != want {
 			t.Errorf("sidereal %s prints\n%s", command, &got)
 		}
 	}
@@ -121,7 +122,8 @@ func TestDocMisfires(t *testing.T) {
 		var ran []string
 		missed := 0
 		for _, e := range decodeLines[logged](t, log) {
-			if missed += e.Count; e.Event == "run.started" {
+			missed += e.Count
+			if e.Event == "run.started" {
 				ran = append(ran, e.ScheduledAt.Format("15:04"))
 			}
 		}

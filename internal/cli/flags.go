@@ -202,10 +202,12 @@ const century = 36525 * 24 * time.Hour
 
 // readRange reads --from, and --until, which counts from it.
 func readRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
-	if p.From, err = readTime("--from", from, zone, now()); err != nil {
+	p.From, err = readTime("--from", from, zone, now())
+	if err != nil {
 		return p, err
 	}
-	switch p.Until, err = readTime("--until", until, zone, p.From); {
+	p.Until, err = readTime("--until", until, zone, p.From)
+	switch {
 	case err != nil:
 	case p.Until.Before(p.From):
 		err = usagef("--until %s is before --from %s; give a later time, or a length such as +7d", until, from)

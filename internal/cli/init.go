@@ -65,7 +65,8 @@ func writeStarter(path string) (file string, err error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return "", err
 	}
-	if err = create(file, []byte(starter)); errors.Is(err, fs.ErrExist) {
+	err = create(file, []byte(starter))
+	if errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("%s already exists; name another with -f, or run sidereal schema for the schema alone", file)
 	}
 	return file, err
@@ -97,7 +98,8 @@ func create(path string, content []byte) error {
 		return err
 	}
 	_, err = f.Write(content)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		return errors.Join(err, os.Remove(path))
 	}
 	return nil

@@ -57,7 +57,8 @@ func (j *jobsCommand) list(ctx context.Context, args []string) error {
 				return err
 			}
 		}
-		if j.query.After = page.Next; page.Next == "" {
+		j.query.After = page.Next
+		if page.Next == "" {
 			table.Print(j.out)
 			return nil
 		}

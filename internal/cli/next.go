@@ -68,7 +68,8 @@ func (n *nextCommand) expression() (err error) {
 	}
 	fields := schedule.Fields{Cron: n.cron, Zone: time.Local, ZoneGiven: n.timezone != ""}
 	if fields.ZoneGiven {
-		if fields.Zone, err = schedule.LoadZone(n.timezone); err != nil {
+		fields.Zone, err = schedule.LoadZone(n.timezone)
+		if err != nil {
 			return err
 		}
 	}
@@ -158,7 +159,8 @@ func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]st
 		var all []string
 		for _, job := range jobs {
 			labels := labelsOf(job)
-			if all = append(all, labels...); label == "" {
+			all = append(all, labels...)
+			if label == "" {
 				chosen[job] = labels
 			} else if slices.Contains(labels, label) {
 				chosen[job] = append(chosen[job], label)
@@ -229,7 +231,8 @@ func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) 
 func comingTimes(spec *schedule.Spec, from time.Time, n int) (times []time.Time) {
 	bound := spec.Bind(from)
 	for ok := true; ok && len(times) < n; {
-		if from, ok = bound.Next(from); ok {
+		from, ok = bound.Next(from)
+		if ok {
 			times = append(times, from)
 		}
 	}

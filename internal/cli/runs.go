@@ -59,7 +59,8 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 			return err
 		}
 		for i := range page.Runs {
-			if listed++; !r.asJSON {
+			listed++
+			if !r.asJSON {
 				addRun(table, &page.Runs[i], now)
 			} else if err := r.json(&page.Runs[i]); err != nil {
 				return err
@@ -67,7 +68,8 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		}
 		query.Before, more = page.Next, page.Next != "" && listed != r.count
 	}
-	switch table.Print(r.out); {
+	table.Print(r.out)
+	switch {
 	case listed > 0:
 	case r.status != "":
 		r.note("no record has the status %s", r.status)

@@ -117,7 +117,8 @@ func TestSchemaJudgesShapes(t *testing.T) {
 			}
 		})
 	}
-	if t.Logf("both accept %d and refuse %d", accepted, refused); accepted == 0 || refused == 0 {
+	t.Logf("both accept %d and refuse %d", accepted, refused)
+	if accepted == 0 || refused == 0 {
 		t.Error("nothing was compared")
 	}
 }
@@ -140,7 +141,8 @@ func TestSchemaDescribesEveryKey(t *testing.T) {
 		}
 		seen[s] = true
 		for key, value := range s.Properties {
-			if walk(path+"."+key, value); value.Description == "" {
+			walk(path+"."+key, value)
+			if value.Description == "" {
 				t.Errorf("%s.%s has no description", path, key)
 			}
 		}

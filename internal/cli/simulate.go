@@ -70,7 +70,8 @@ each pool's use. With --json it prints the events of "sidereal run" instead.`,
 }
 
 func (s *simulateCommand) plan() (plan simtest.Forecast, err error) {
-	if plan.Config, _, err = config.Load(s.path); err != nil {
+	plan.Config, _, err = config.Load(s.path)
+	if err != nil {
 		return plan, err
 	}
 	if err := plan.Config.Refusals().Err(); err != nil {
@@ -109,10 +110,12 @@ func readOutage(text string, zone *time.Location, base time.Time) (p schedule.Pe
 	if len(ends) != 2 {
 		return p, usagef("--outage %q is not two times with a slash between; write it as +2h/+5h or 2027-03-01T02:00/2027-03-01T05:00", text)
 	}
-	if p.From, err = readTime("--outage", ends[0], zone, base); err != nil {
+	p.From, err = readTime("--outage", ends[0], zone, base)
+	if err != nil {
 		return p, err
 	}
-	if p.Until, err = readTime("--outage", ends[1], zone, base); err == nil && p.Until.Before(p.From) {
+	p.Until, err = readTime("--outage", ends[1], zone, base)
+	if err == nil && p.Until.Before(p.From) {
 		err = usagef("--outage %q ends before it begins; give the earlier time first, and count relative ones both from --from", text)
 	}
 	return p, err

@@ -134,7 +134,8 @@ func (t *target) connectRemote() (err error) {
 		}
 		token = string(content)
 	}
-	if t.client, err = api.Remote(t.url, strings.TrimSpace(token)); err != nil {
+	t.client, err = api.Remote(t.url, strings.TrimSpace(token))
+	if err != nil {
 		return usageError{err}
 	}
 	address, _ := url.Parse(t.client.URL) // Remote has parsed it.

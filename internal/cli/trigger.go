@@ -50,13 +50,15 @@ the wait, and not the run.`,
 
 func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error) {
 	request := api.TriggerRequest{Key: t.key}
-	if request.Job, request.Trigger, err = splitTrigger(args[0]); err != nil {
+	request.Job, request.Trigger, err = splitTrigger(args[0])
+	if err != nil {
 		return err
 	}
 	if err := refuseEmpty(t.flags, "at", "key"); err != nil {
 		return err
 	}
-	if request.Inputs, err = readInputs(t.inputs); err != nil {
+	request.Inputs, err = readInputs(t.inputs)
+	if err != nil {
 		return err
 	}
 	var due string
@@ -66,7 +68,8 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 			return err
 		}
 		now := time.Now()
-		if request.At, err = zone.read("--at", t.at, now); err != nil {
+		request.At, err = zone.read("--at", t.at, now)
+		if err != nil {
 			return err
 		}
 		due = fmt.Sprintf(" for %s (%s)", show.Time(request.At.Truncate(time.Second), zone.Location), show.Relative(request.At, now))

@@ -44,7 +44,8 @@ func (t *target) why(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		if query.At, query.Until, err = zone.readPast(strings.TrimSpace(strings.Join(args[1:], " ")), time.Now()); err != nil {
+		query.At, query.Until, err = zone.readPast(strings.TrimSpace(strings.Join(args[1:], " ")), time.Now())
+		if err != nil {
 			return err
 		}
 	}
@@ -75,12 +76,14 @@ func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err 
 		return at, until, usagef("TIME: %q is not a time; write 03:00, 2027-03-01, 2027-03-01 03:00, 2027-03-01T03:00:00Z or now", text)
 	}
 	if dated != text {
-		if at, err = z.read("TIME", dated, now); at.After(now) && err == nil {
+		at, err = z.read("TIME", dated, now)
+		if at.After(now) && err == nil {
 			at, err = z.read("TIME", day(now, -1)+" "+text, now)
 		}
 		return at, until, err
 	}
-	if at, err = z.read("TIME", text, now.Truncate(time.Second)); schedule.IsDate(text) && err == nil {
+	at, err = z.read("TIME", text, now.Truncate(time.Second))
+	if schedule.IsDate(text) && err == nil {
 		until, err = z.read("TIME", day(at, 1), now)
 	}
 	return at, until, err

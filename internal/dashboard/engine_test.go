@@ -28,7 +28,8 @@ var binDir string
 
 func TestMain(m *testing.M) {
 	var err error
-	if binDir, err = os.MkdirTemp("", "sidereal-dashboard-"); err != nil {
+	binDir, err = os.MkdirTemp("", "sidereal-dashboard-")
+	if err != nil {
 		panic(err)
 	}
 	defer os.RemoveAll(binDir)

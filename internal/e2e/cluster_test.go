@@ -34,7 +34,8 @@ func (n *node) differing(nodes, files int) {
 		status, err := api.Local(n.path(n.name + "/.sidereal")).Status(n.t.Context())
 		names, leaders, differing := map[string]bool{}, 0, 0
 		for _, peer := range status.Nodes {
-			if names[peer.Name] = true; peer.Leader {
+			names[peer.Name] = true
+			if peer.Leader {
 				leaders++
 			}
 			if peer.FileDiffers {

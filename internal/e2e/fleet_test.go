@@ -102,7 +102,8 @@ func (f *fleet) leader() (leader *node) {
 		for _, n := range f.nodes {
 			for more := true; more; {
 				var e event
-				if e, more = n.take(event{Event: "scheduler.leading"}, &n.next); more {
+				e, more = n.take(event{Event: "scheduler.leading"}, &n.next)
+				if more {
 					n.ledAt = e.Time
 				}
 			}
@@ -128,7 +129,8 @@ func (f *fleet) hear() []testimony {
 	f.t.Helper()
 	for {
 		line, err := f.reader.ReadBytes('\n')
-		if f.rest = append(f.rest, line...); err != nil {
+		f.rest = append(f.rest, line...)
+		if err != nil {
 			return f.heard
 		}
 		var said testimony

@@ -64,7 +64,8 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	// An old node's commands and queries reach the new leader.
 	client := api.Local(f.path("old2/.sidereal"))
 	status, err := client.Status(t.Context())
-	if must(t, err); len(status.Nodes) != 3 {
+	must(t, err)
+	if len(status.Nodes) != 3 {
 		t.Errorf("an old node's status has the nodes %+v", status.Nodes)
 	}
 	_, err = client.Pause(t.Context(), api.Selection{Job: "plain-0"})

@@ -92,7 +92,8 @@ func takeMail(conn io.ReadWriteCloser, messages chan<- string) {
 		if err != nil {
 			return
 		}
-		switch reply = "250 ok"; strings.ToUpper(line) {
+		reply = "250 ok"
+		switch strings.ToUpper(line) {
 		case "DATA":
 			_ = text.PrintfLine("354 go on") // The read fails too.
 			message, _ := text.ReadDotBytes()

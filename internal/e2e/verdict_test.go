@@ -30,7 +30,8 @@ func (d *dossier) breaches() (found []string) {
 	byID := map[string]*model.Run{}
 	for i := range d.records {
 		r := &d.records[i]
-		if byID[r.ID.String()] = r; i > 0 {
+		byID[r.ID.String()] = r
+		if i > 0 {
 			before := &d.records[i-1]
 			if want := before.ScheduledAt.Add(time.Duration(before.Count) * time.Second); !r.ScheduledAt.Equal(want) {
 				report("not one record for each time: one for %v comes where %v is due", r.ScheduledAt, want)
@@ -60,12 +61,14 @@ func (d *dossier) breaches() (found []string) {
 	for i := range d.records {
 		if r := &d.records[i]; r.Status == model.Succeeded {
 			said := last[r.ID.String()]
-			if counts = append(counts, said.N); said.Step != "end" {
+			counts = append(counts, said.N)
+			if said.Step != "end" {
 				report("a success that the job knows nothing of, for %v", r.ScheduledAt)
 			}
 		}
 	}
-	if slices.Sort(counts); d.kind.counts && !countsUp(counts, d.state) {
+	slices.Sort(counts)
+	if d.kind.counts && !countsUp(counts, d.state) {
 		report("lost an update: its %d successes found %v, and left %s", len(counts), counts, d.state)
 	}
 	return found

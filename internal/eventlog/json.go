@@ -17,7 +17,8 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	b = append(b, `","summary":"`...)
 	start := len(b)
 	b = e.AppendSummary(b)
-	if start += plainLength(b[start:]); start < len(b) {
+	start += plainLength(b[start:])
+	if start < len(b) {
 		b = replaceFrom(start, len(b), appendEscaped(b, b[start:]))
 	}
 	b = append(b, '"')

@@ -68,7 +68,8 @@ func (t Text) Append(b []byte, e *event.Event) []byte {
 }
 
 func (t Text) appendTime(b []byte, at time.Time) []byte {
-	if at = at.Local(); t.Zone != nil {
+	at = at.Local()
+	if t.Zone != nil {
 		at = at.In(t.Zone)
 	}
 	// RFC 3339 is formatted several times faster than any other layout.

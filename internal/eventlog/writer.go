@@ -64,7 +64,8 @@ func (w *writer) run() {
 		if closed {
 			return
 		}
-		if spare = lines[:0]; cap(lines) > idleBuffer && len(lines) < cap(lines)/16 {
+		spare = lines[:0]
+		if cap(lines) > idleBuffer && len(lines) < cap(lines)/16 {
 			spare = nil
 		}
 		w.rest()

@@ -119,7 +119,8 @@ func (l *timeline) printJob(colour show.Colour, e *event.Event, text string) {
 func (l *timeline) print(colour show.Colour, at time.Time, text string) {
 	l.printPassed()
 	text = show.Text(l.time(at) + "  " + text)
-	if l.printed = true; l.coloured {
+	l.printed = true
+	if l.coloured {
 		text = colour.Paint(text)
 	}
 	if _, err := fmt.Fprintln(l.w, text); err != nil {
@@ -140,7 +141,8 @@ func (l *timeline) printPassed() {
 }
 
 func (l *timeline) end() {
-	if l.printPassed(); !l.printed {
+	l.printPassed()
+	if !l.printed {
 		fmt.Fprintln(l.w, "Nothing is due.")
 	}
 }

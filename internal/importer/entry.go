@@ -91,7 +91,8 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 	if problem != nil {
 		return problem
 	}
-	if e.timing, problem = vixie(fields); problem != nil {
+	e.timing, problem = vixie(fields)
+	if problem != nil {
 		return problem
 	}
 	if unlogged {
@@ -106,7 +107,8 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 			return &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a user's name", e.user), Remedy: "add one, or " + useUserFormat}
 		}
 	}
-	if rest, problem = e.cutFlags(rest); problem != nil {
+	rest, problem = e.cutFlags(rest)
+	if problem != nil {
 		return problem
 	}
 	if option := dcronOption().FindString(rest); option != "" {
@@ -187,7 +189,8 @@ func (e *entry) readSupercronic(line string) *schedule.Problem {
 		if len(fields) == 1 {
 			return e.add(fields...)
 		}
-		if e.timing, problem = supercronic(fields); problem == nil {
+		e.timing, problem = supercronic(fields)
+		if problem == nil {
 			return nil
 		}
 	}

@@ -194,7 +194,8 @@ func (c *conversion) warn(n *node, line int, label, text string) {
 // spend counts bytes that a small file can multiply, and reports whether to go on.
 func (c *conversion) spend(line, size int) bool {
 	within := c.expanded <= maxExpanded
-	if c.expanded += size; within && c.expanded > maxExpanded {
+	c.expanded += size
+	if within && c.expanded > maxExpanded {
 		c.refuse(line, "written out as jobs, the file is past the limit of 64 MiB", "split it")
 	}
 	return c.expanded <= maxExpanded

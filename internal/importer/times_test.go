@@ -102,7 +102,8 @@ func drawSource(t *rapid.T, format Format) (string, source) {
 	line := s.five()
 	if length := rapid.IntRange(5, 7).Draw(t, "fields"); length > 5 {
 		s.year = rapid.SampledFrom([]field{s.year, {"2028", []int{2028}}}).Draw(t, "year")
-		if line += " " + s.year.text; length == 7 {
+		line += " " + s.year.text
+		if length == 7 {
 			s.second = drawField(t, 0, 59)
 			line = s.second.text + " " + line
 		}

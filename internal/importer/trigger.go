@@ -94,7 +94,8 @@ func (t *quartzTrigger) readCalendarInterval() {
 	case "second", "minute", "hour":
 		t.Every = fmt.Sprintf("%d%c", n, name[0])
 	case "day", "week", "month", "year":
-		if t.Every = fmt.Sprintf("%d %s", n, name); n > 1 {
+		t.Every = fmt.Sprintf("%d %s", n, name)
+		if n > 1 {
 			t.Every += "s"
 		}
 	default:

@@ -148,7 +148,8 @@ func flow(n *node) (string, bool) {
 	parts := make([]string, len(n.children))
 	for i, child := range n.children {
 		var ok bool
-		if parts[i], ok = flow(child); !ok || len(child.comments) > 0 {
+		parts[i], ok = flow(child)
+		if !ok || len(child.comments) > 0 {
 			return "", false
 		}
 		if n.kind == mapping {

@@ -62,7 +62,8 @@ func (c *conversion) readXML(text string) *element {
 
 // fill reads up to the element's end. It counts each element off the budget.
 func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
-	if *budget--; *budget < 0 {
+	*budget--
+	if *budget < 0 {
 		return errors.New("it is past the limit of a million elements")
 	}
 	if depth > maxDepth {

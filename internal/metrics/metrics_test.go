@@ -45,7 +45,8 @@ func (s *standing) Ask(ctx context.Context, q model.Query) (model.Answer, error)
 func scrape(t testing.TB, m *Metrics) string {
 	t.Helper()
 	w := httptest.NewRecorder()
-	if m.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil)); w.Code != http.StatusOK {
+	m.ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/metrics", nil))
+	if w.Code != http.StatusOK {
 		t.Fatalf("a scrape gives %d: %s", w.Code, w.Body)
 	}
 	return w.Body.String()
@@ -125,7 +126,8 @@ func TestSeriesAreCappedAndGoWithTheirJobs(t *testing.T) {
 	}
 	s.jobs = s.jobs[1:] // A large load removes jobs with no event for each.
 	page = scrape(t, m)
-	if expect(t, page, `runs_total{job_name="job0500",outcome="failed"} 0`); strings.Contains(page, "job0000") {
+	expect(t, page, `runs_total{job_name="job0500",outcome="failed"} 0`)
+	if strings.Contains(page, "job0000") {
 		t.Error("a removed job still has series")
 	}
 }

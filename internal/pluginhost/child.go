@@ -106,7 +106,8 @@ func (c *child) openPipes() (lifeline *os.File, err error) {
 		}
 		c.pipes = append(c.pipes, pipe)
 	}
-	if c.tripwire, err = proc.NewTripwire(); err != nil {
+	c.tripwire, err = proc.NewTripwire()
+	if err != nil {
 		return nil, err
 	}
 	lifeline, c.lifeline, err = os.Pipe()

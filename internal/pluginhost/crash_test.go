@@ -87,7 +87,8 @@ func TestNoRunIsSentTwice(t *testing.T) {
 	callers.Wait()
 	times := map[string]int{}
 	for _, id := range linesOf(log) {
-		if times[id]++; times[id] > 1 {
+		times[id]++
+		if times[id] > 1 {
 			t.Errorf("run %s ran twice", id)
 		}
 	}

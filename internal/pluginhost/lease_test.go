@@ -55,7 +55,8 @@ func TestLeaseEndsOnlyLeasedRuns(t *testing.T) {
 	}
 	wantGone(t, runs[1].pids...)
 	out, _, err := do(t, f.plugin("probe"), leased(data{"do": "pid"}))
-	if wantExpired(t, err); out != "" {
+	wantExpired(t, err)
+	if out != "" {
 		t.Error("a run began with no lease")
 	}
 

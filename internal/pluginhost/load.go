@@ -60,7 +60,8 @@ func (h *Host) loadFirst(ctx context.Context, dir, name string) (*Plugin, error)
 		var file stamp
 		if !h.isBuiltin(name) {
 			var err error
-			if file, err = stampOf(dir, name); err != nil {
+			file, err = stampOf(dir, name)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -209,10 +210,12 @@ func (h *Host) newPlugin(l *load) (*Plugin, error) {
 		return p, err
 	}
 	var err error
-	if p.program, err = l.file.program(h.opts.CopyDir, h.seed); err != nil {
+	p.program, err = l.file.program(h.opts.CopyDir, h.seed)
+	if err != nil {
 		return nil, err
 	}
-	if p.program.pinned, err = pinCopy(p.program, l.file.path, h.seed); err != nil {
+	p.program.pinned, err = pinCopy(p.program, l.file.path, h.seed)
+	if err != nil {
 		removeCopy(p.program.path)
 		return nil, passing{err}
 	}

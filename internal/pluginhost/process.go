@@ -115,7 +115,8 @@ func (pr *process) start(first func(context.Context) error) error {
 }
 
 func (pr *process) describe(ctx context.Context) (err error) {
-	if pr.description, err = pr.link.describe(ctx); pr.description.GetWatchesLifeline() {
+	pr.description, err = pr.link.describe(ctx)
+	if pr.description.GetWatchesLifeline() {
 		pr.child.trust()
 	}
 	return err

@@ -27,7 +27,8 @@ func (h *Host) Launch(ctx context.Context, path string) (*Raw, error) {
 		return nil, err
 	}
 	p := &Plugin{Name: filepath.Base(path), Withheld: h.withheldNames(), host: h}
-	if p.program, err = file.program(h.opts.CopyDir, h.seed); err != nil {
+	p.program, err = file.program(h.opts.CopyDir, h.seed)
+	if err != nil {
 		return nil, err
 	}
 	pr := &process{plugin: p, opts: &h.opts, ctx: ctx}

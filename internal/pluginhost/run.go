@@ -112,7 +112,8 @@ func (r *run) do(ctx context.Context) error {
 	}
 	start := r.request.start(r.grace())
 	if r.request.Leased {
-		if r.lease = pr.plugin.host.lease.current(); r.lease == nil {
+		r.lease = pr.plugin.host.lease.current()
+		if r.lease == nil {
 			return ErrLeaseExpired
 		}
 		start.Lease = r.lease
@@ -143,7 +144,8 @@ func (r *run) do(ctx context.Context) error {
 func (r *run) send(start *proto.HostMessage) (*stream, error) {
 	s, err := r.process.link.take()
 	if err == nil {
-		if err = s.send(start); err == nil {
+		err = s.send(start)
+		if err == nil {
 			return s, nil
 		}
 		s.close()

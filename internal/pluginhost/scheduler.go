@@ -49,7 +49,8 @@ func answer(ctx context.Context, scheduler Scheduler, call *proto.Call) []*proto
 	replies := []*proto.Reply{last}
 	for _, job := range jobs {
 		message := job.message()
-		if size += protobuf.Size(message); size > replySize {
+		size += protobuf.Size(message)
+		if size > replySize {
 			last.More = true
 			last, size = &proto.Reply{Id: call.GetId()}, protobuf.Size(message)
 			replies = append(replies, last)

@@ -20,7 +20,8 @@ const (
 // /dev/stderr or the like, whichever user it is or becomes. That gives nobody else
 // access: the only path to the pipe is /proc/PID/fd, which has its own check.
 func OpenPipe() (r, w *os.File, err error) {
-	if r, w, err = os.Pipe(); err == nil {
+	r, w, err = os.Pipe()
+	if err == nil {
 		_ = r.Chmod(0o666) // macOS refuses this, and does not need it.
 	}
 	return r, w, err
@@ -56,7 +57,8 @@ func (p *Pipe) Begin() {
 	p.done = make(chan struct{})
 	go func() {
 		defer close(p.done)
-		if p.copy(); p.err != nil {
+		p.copy()
+		if p.err != nil {
 			p.ours.Close()
 		}
 	}()

@@ -42,7 +42,8 @@ func NewTemp(otherwise string) Temp {
 func (t Temp) places() (dirs []string, prefix string) {
 	own, prefix := filepath.Split(string(t))
 	for _, dir := range slices.Concat([]string{own}, sharedDirs(), []string{os.TempDir()}) {
-		if dir = filepath.Clean(dir); filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
+		dir = filepath.Clean(dir)
+		if filepath.IsAbs(dir) && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		}
 	}

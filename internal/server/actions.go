@@ -84,7 +84,8 @@ func addReply(result *api.Result, reply *model.Reply) {
 	}
 	result.Changed = true
 	for _, id := range reply.Runs {
-		if result.Count++; result.Count <= runsNamed {
+		result.Count++
+		if result.Count <= runsNamed {
 			result.Runs = append(result.Runs, id.String())
 		}
 	}
@@ -129,10 +130,12 @@ func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.Batc
 	results, counts, jobs := make([]api.Triggered, len(replies)), map[string]int64{}, []string{}
 	for i := range replies {
 		job := commands[i].Job
-		if results[i] = triggered(job, &replies[i]); replies[i].Refusal != nil {
+		results[i] = triggered(job, &replies[i])
+		if replies[i].Refusal != nil {
 			continue
 		}
-		if counts[job]++; counts[job] == 1 {
+		counts[job]++
+		if counts[job] == 1 {
 			jobs = append(jobs, job)
 		}
 	}
@@ -225,7 +228,8 @@ func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Res
 		return result, err
 	}
 	if o := answer.Jobs[0].Orphans; o != nil && o.Requests > 0 {
-		if result, err = s.cancelQueued(ctx, job); err != nil {
+		result, err = s.cancelQueued(ctx, job)
+		if err != nil {
 			return result, err
 		}
 	}
@@ -269,7 +273,8 @@ func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
 
 func (s *Server) stop(ctx context.Context, in *optional[api.StopRequest]) (*body[api.Stopped], error) {
 	s.note(ctx, event.Event{}, "stop")
-	if s.Node.Stop(in.get().Now); in.get().Wait {
+	s.Node.Stop(in.get().Now)
+	if in.get().Wait {
 		select {
 		case <-s.ended:
 		case <-ctx.Done():

@@ -54,7 +54,8 @@ func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (a
 		plan.Last = reply.Runs[0].String()
 		plan.Times[i].Run, plan.First = plan.Last, cmp.Or(plan.First, plan.Last)
 	}
-	if plan.Times = slices.DeleteFunc(plan.Times, func(t api.BackfillTime) bool { return t.Run == "" }); len(plan.Times) == 0 {
+	plan.Times = slices.DeleteFunc(plan.Times, func(t api.BackfillTime) bool { return t.Run == "" })
+	if len(plan.Times) == 0 {
 		return plan, refusal
 	}
 	s.note(ctx, event.Event{Job: r.Job, Trigger: r.Trigger, Count: int64(len(plan.Times))},
@@ -72,7 +73,8 @@ func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.
 		return plan, invalid("%s is not in the past; a backfill runs past times", event.FormatTime(r.From))
 	}
 	query := model.Query{Job: r.Job, Times: mostTimes + 1, From: r.From, Until: slices.MinFunc([]time.Time{r.Until, answer.Now}, time.Time.Compare)}
-	if answer, err = why.AskJob(ctx, s.Scheduler, query); err != nil {
+	answer, err = why.AskJob(ctx, s.Scheduler, query)
+	if err != nil {
 		return plan, err
 	}
 	times, err := pastTimes(&answer.Jobs[0], r.Trigger)
@@ -169,7 +171,8 @@ func (s *Server) refusePruned(ctx context.Context, job string, times []pastTime)
 		// left it out. An older record shows that this one is not still under the job's former key.
 		if !unknown && !t.recorded && t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) {
 			if _, asked := hasOlder[t.trigger]; !asked && t.trigger.Calendar != "" {
-				if hasOlder[t.trigger], err = s.hasOlderRecord(ctx, job, t); err != nil {
+				hasOlder[t.trigger], err = s.hasOlderRecord(ctx, job, t)
+				if err != nil {
 					return err
 				}
 			}

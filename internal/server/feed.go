@@ -154,7 +154,8 @@ func (s *Server) events(_ context.Context, q *api.EventsQuery) (_ func(*stream),
 			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)
 		}
 	}
-	if r.run, err = optionalRunID(q.Run); err != nil {
+	r.run, err = optionalRunID(q.Run)
+	if err != nil {
 		return nil, err
 	}
 	return func(st *stream) { s.sendEvents(st, r) }, nil

@@ -94,7 +94,8 @@ func (s *Server) ListenPort(ctx context.Context, p Port) (opened net.Addr, err e
 		if err != nil {
 			return nil, fmt.Errorf("cannot use api.tls: %w; give the PEM files of a certificate and its key", err)
 		}
-		if cert = new(atomic.Pointer[tls.Certificate]); s.port != nil {
+		cert = new(atomic.Pointer[tls.Certificate])
+		if s.port != nil {
 			cert = s.port.cert
 		}
 		cert.Store(&pair)

@@ -23,7 +23,8 @@ type outputRequest struct {
 
 // kept returns a run's record, and then its output, which is thus whole if the record is final.
 func (s *Server) kept(ctx context.Context, run string) (record model.Run, stored []byte, err error) {
-	if record, err = s.record(ctx, run); err != nil {
+	record, err = s.record(ctx, run)
+	if err != nil {
 		return record, nil, err
 	}
 	if live, here := s.Node.Live(record.ID); here && !record.Status.Final() {

@@ -34,7 +34,8 @@ const (
 func ClusterFaults(ctx context.Context, seed uint64) (ClusterTally, error) {
 	w := newWorld(ctx, seed)
 	defer w.end()
-	if w.play(); w.verdict != nil {
+	w.play()
+	if w.verdict != nil {
 		return w.tally, fmt.Errorf("seed %d: %w", seed, w.verdict)
 	}
 	return w.tally, nil
@@ -154,7 +155,8 @@ func (w *world) mishap() {
 	p, outage := w.victim(), w.upTo(2*nodeTimeout)
 	// A fault strikes at once, or just before or after the victim's next commit or heartbeat.
 	strike := func(fault func()) {
-		if p.trap, p.trapAt = fault, moment(w.random.IntN(int(moments))); p.trapAt == atOnce {
+		p.trap, p.trapAt = fault, moment(w.random.IntN(int(moments)))
+		if p.trapAt == atOnce {
 			p.spring(atOnce)
 		}
 	}

@@ -39,7 +39,8 @@ func (s *faultyStore) Commit(ctx context.Context, epoch store.Epoch, changes *mo
 	if err := s.Store.Commit(ctx, epoch, changes); err != nil {
 		return err
 	}
-	if s.landed(changes, fails); fails {
+	s.landed(changes, fails)
+	if fails {
 		return errInjected
 	}
 	return nil

@@ -89,7 +89,8 @@ func (l *link) Sync(ctx context.Context, r *store.Heartbeat) (view *store.Cluste
 		return nil, errInjected
 	}
 	err = l.write(never, func() (_ moment, err error) {
-		if view, err = l.Cluster.Sync(ctx, r); r.Letter != nil {
+		view, err = l.Cluster.Sync(ctx, r)
+		if r.Letter != nil {
 			l.hint(store.Hint{Leader: true})
 		}
 		if err == nil && len(view.Messages) > 0 {

@@ -112,7 +112,8 @@ func (n *Node) turn(ctx context.Context) {
 		n.running = n.running[:last]
 	}
 	batch, err := n.machine.Turn(ctx, n.Now, &n.inbox)
-	if n.failed = err != nil; n.failed {
+	n.failed = err != nil
+	if n.failed {
 		return
 	}
 	n.Acted(batch)

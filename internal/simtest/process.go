@@ -157,7 +157,8 @@ func (p *process) freeze(d time.Duration, suspend bool) {
 		return
 	}
 	p.disturbed[p.name] = true
-	if p.frozenUntil = p.now.Add(d); suspend {
+	p.frozenUntil = p.now.Add(d)
+	if suspend {
 		p.after(d, func() { p.born = p.born.Add(d) })
 	}
 }

@@ -80,7 +80,8 @@ func (w *world) Publish(events ...event.Event) {
 	for i := range events {
 		switch events[i].Kind {
 		case event.SchedulerLeading:
-			if w.tally.Terms++; w.firstLed.IsZero() {
+			w.tally.Terms++
+			if w.firstLed.IsZero() {
 				w.firstLed = w.now
 			}
 		case event.SchedulerError:
@@ -113,7 +114,8 @@ func (w *world) begin(p *process, start *model.Start) *execution {
 	if !p.node.Leading() {
 		w.tally.Offered++
 	}
-	if e.counts, e.saw = job.Overlap != config.OverlapAllow, countOf(start.State); e.counts {
+	e.counts, e.saw = job.Overlap != config.OverlapAllow, countOf(start.State)
+	if e.counts {
 		if earlier := w.executions[job.Key]; len(earlier) > 0 && earlier[len(earlier)-1].status == "" {
 			w.fail("%s overlaps itself", job.Key)
 		}
@@ -258,7 +260,8 @@ func (w *world) checkRequests(records []model.Run) {
 	}
 	for n, replies := range w.requests {
 		count, sure := recorded[strconv.Itoa(n)], replies == nil || len(replies) > 0
-		if w.tally.Requests += count; count > 1 || sure && count == 0 && !w.forgotten[n] {
+		w.tally.Requests += count
+		if count > 1 || sure && count == 0 && !w.forgotten[n] {
 			w.fail("request %d has %d records", n, count)
 		}
 	}

@@ -31,7 +31,8 @@ func (r *reservations) reserve(dir string) {
 		file := r.find(folder)
 		if file == nil {
 			var err error
-			if file, err = openFolder(folder); err != nil {
+			file, err = openFolder(folder)
+			if err != nil {
 				continue
 			}
 			*r = append(*r, file)
@@ -55,7 +56,8 @@ func (r *reservations) otherHolderAt(folder string, offset int64) (pid int, held
 	file := r.find(folder)
 	if file == nil {
 		var err error
-		if file, err = openFolder(folder); err != nil {
+		file, err = openFolder(folder)
+		if err != nil {
 			return 0, false
 		}
 		defer file.Close()

@@ -66,7 +66,8 @@ func asked() (bool, error) {
 
 // setting returns the exporter's variable for traces, or else the one for all signals.
 func setting(suffix string) (name, value string) {
-	if name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix; os.Getenv(name) == "" {
+	name = "OTEL_EXPORTER_OTLP_TRACES_" + suffix
+	if os.Getenv(name) == "" {
 		name = "OTEL_EXPORTER_OTLP_" + suffix
 	}
 	return name, strings.TrimSpace(os.Getenv(name))

@@ -80,7 +80,8 @@ func TestASpanReachesTheCollector(t *testing.T) {
 	batch := <-received
 	span, got := batch.GetScopeSpans()[0].GetSpans()[0], map[string]string{}
 	for _, a := range append(span.GetAttributes(), batch.GetResource().GetAttributes()...) {
-		if got[a.GetKey()] = a.GetValue().GetStringValue(); a.GetValue().GetIntValue() != 0 {
+		got[a.GetKey()] = a.GetValue().GetStringValue()
+		if a.GetValue().GetIntValue() != 0 {
 			got[a.GetKey()] = fmt.Sprint(a.GetValue().GetIntValue())
 		}
 	}

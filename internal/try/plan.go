@@ -47,7 +47,8 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	start.Job.Ping = "" // A monitor must not take a try for the real thing.
 	if req.State != "" {
 		var object map[string]json.RawMessage
-		if start.State = []byte(req.State); json.Unmarshal(start.State, &object) != nil || object == nil {
+		start.State = []byte(req.State)
+		if json.Unmarshal(start.State, &object) != nil || object == nil {
 			return nil, errors.New(`--state is not a JSON object; write one such as '{"cursor": 42}'`)
 		}
 	}
@@ -125,7 +126,8 @@ func pickTrigger(start *model.Start, req Request) error {
 
 // pickWatch takes a file from anywhere, so that a sample need not lie where a scheduler would run it.
 func pickWatch(start *model.Start, choices []choice, req Request) error {
-	if choices = slices.DeleteFunc(choices, func(c choice) bool { return c.watch == nil }); len(choices) == 0 {
+	choices = slices.DeleteFunc(choices, func(c choice) bool { return c.watch == nil })
+	if len(choices) == 0 {
 		return fmt.Errorf("--file is for a watch trigger, and this run of %s has none", req.Job)
 	}
 	path, err := filepath.Abs(req.File)

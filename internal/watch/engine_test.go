@@ -86,7 +86,8 @@ func TestTenThousandFilesRunOnceAcrossRestarts(t *testing.T) {
 	fill(t, inbox, files, files+1) // Being the newest, it comes after any that is sent again.
 	stop = serve(t, dir, ran)
 	await(files + 1)
-	if stop(); len(ran) > 0 {
+	stop()
+	if len(ran) > 0 {
 		t.Errorf("%d ran twice", len(ran))
 	}
 }

@@ -121,7 +121,8 @@ func (l *listing) walk(r *rule, dir string, parts []string) error {
 			trouble = l.walk(r, path, parts[1:])
 		} else if _, taken := l.files[path]; !taken {
 			var info os.FileInfo
-			if info, trouble = os.Stat(path); trouble == nil && info.Mode().IsRegular() {
+			info, trouble = os.Stat(path)
+			if trouble == nil && info.Mode().IsRegular() {
 				l.files[path] = found{path, r, versionOf(info), at}
 			}
 		}

@@ -54,7 +54,8 @@ func (h *hints) swap(wake chan<- struct{}, folders map[string]folder) (notify *f
 		if _, kept := folders[dir]; kept {
 			continue
 		}
-		if delete(h.followers[dir], wake); len(h.followers[dir]) == 0 {
+		delete(h.followers[dir], wake)
+		if len(h.followers[dir]) == 0 {
 			delete(h.followers, dir)
 			dropped = append(dropped, dir)
 		}
@@ -63,11 +64,13 @@ func (h *hints) swap(wake chan<- struct{}, folders map[string]folder) (notify *f
 		if h.followers[dir] == nil {
 			h.followers[dir] = map[chan<- struct{}]bool{}
 		}
-		if h.followers[dir][wake] = true; old[dir].place != f.place {
+		h.followers[dir][wake] = true
+		if old[dir].place != f.place {
 			added = append(added, dir)
 		}
 	}
-	if h.followed[wake] = maps.Clone(folders); folders == nil {
+	h.followed[wake] = maps.Clone(folders)
+	if folders == nil {
 		delete(h.followed, wake)
 	}
 	return h.notify, added, dropped
@@ -80,7 +83,8 @@ func (h *hints) open() bool {
 	}
 	if h.notify == nil {
 		notify, err := fsnotify.NewWatcher()
-		if h.off = err != nil; h.off {
+		h.off = err != nil
+		if h.off {
 			return false
 		}
 		h.notify, h.followers, h.followed = notify, map[string]map[chan<- struct{}]bool{}, map[chan<- struct{}]map[string]folder{}
@@ -108,7 +112,8 @@ func (h *hints) close() {
 	h.writers.close()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.off = true; h.notify != nil {
+	h.off = true
+	if h.notify != nil {
 		go h.notify.Close() // It waits for an Add, which may hang.
 	}
 }

@@ -74,7 +74,8 @@ func (s *scanner) findGone(l *listing) (gone []model.SeenFile) {
 		}
 		// Two looks must agree, since a mount can go in the middle of one.
 		before := r.gone
-		switch r.gone = l.wouldShow(filepath.Dir(path), r.place); {
+		r.gone = l.wouldShow(filepath.Dir(path), r.place)
+		switch {
 		case r.gone && before || now.Sub(r.away) > longAway:
 			gone = append(gone, model.SeenFile{Job: s.job, Path: model.Path(path)})
 		case r.gone:

@@ -55,7 +55,8 @@ func scenario(t *testing.T, test func(*rig)) {
 
 // watch starts the watcher, or reloads it.
 func (r *rig) watch(globs ...string) {
-	if r.globs = globs; r.watcher == nil {
+	r.globs = globs
+	if r.watcher == nil {
 		r.restart()
 	}
 	var triggers []string
@@ -92,7 +93,8 @@ func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, e
 		r.apply(r.late)
 	}
 	c, fault := &commands[0], r.fault
-	switch r.fault, r.late = "", nil; {
+	r.fault, r.late = "", nil
+	switch {
 	case c.Trigger == "watch "+r.paused && len(c.Files) > 0:
 		return []model.Reply{{Refusal: &model.Refusal{Fault: model.Conflict}}}, nil
 	case fault == "":
@@ -106,7 +108,8 @@ func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, e
 
 func (r *rig) apply(c *model.Command) {
 	for _, f := range c.Files {
-		if r.seen[string(f.Path)] = f; f.Stamp == "" {
+		r.seen[string(f.Path)] = f
+		if f.Stamp == "" {
 			delete(r.seen, string(f.Path))
 		} else if name := strings.TrimPrefix(string(f.Path), r.dir+"/"); len(r.globs) > 1 {
 			r.ran = append(r.ran, name+" by "+strings.TrimPrefix(c.Trigger, "watch "))

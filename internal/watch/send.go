@@ -52,11 +52,13 @@ func (s *scanner) report(ctx context.Context, rules []*rule, gone []model.SeenFi
 			forgotten := min(len(gone), batchSize)
 			fresh := min(len(own), batchSize-forgotten)
 			batch := append(slices.Clone(gone[:forgotten]), s.ready(own[:fresh])...)
-			if own = own[fresh:]; len(batch) == 0 {
+			own = own[fresh:]
+			if len(batch) == 0 {
 				continue
 			}
 			var err error
-			if taken, err = s.send(ctx, r, batch); err != nil {
+			taken, err = s.send(ctx, r, batch)
+			if err != nil {
 				return err
 			} else if taken {
 				gone = gone[forgotten:]

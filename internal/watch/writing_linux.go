@@ -27,7 +27,8 @@ func openForWriting(path string) bool {
 		return false
 	}
 	defer unix.Close(fd)
-	if _, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); err == nil {
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	if err == nil {
 		// Closing is not enough, if a child that is being started has the descriptor too.
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
 	}

@@ -70,7 +70,8 @@ const standingBy = "the scheduler is in standby, which `sidereal standby --off` 
 func allPaused(job *model.JobView) (all bool) {
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; t.RemovedAt.IsZero() {
-			if all = t.Paused; !all {
+			all = t.Paused
+			if !all {
 				return false
 			}
 		}

@@ -100,7 +100,8 @@ func (in *inquiry) ask(ctx context.Context, key string) (err error) {
 	if !in.from.IsZero() {
 		query.Times, query.From, query.Until = 1, in.from, in.until
 	}
-	if in.Answer, err = AskJob(ctx, in.Scheduler, query); err != nil {
+	in.Answer, err = AskJob(ctx, in.Scheduler, query)
+	if err != nil {
 		return err
 	}
 	in.job = &in.Jobs[0]

@@ -32,7 +32,8 @@ type call struct {
 }
 
 func (c *call) do(ctx context.Context) model.Result {
-	if c.recorder.Store(nil); c.again() {
+	c.recorder.Store(nil)
+	if c.again() {
 		c.recall()
 	}
 	if c.def.Timeout > 0 {
@@ -78,10 +79,12 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		c.worker.opts.Secrets.LearnLikely(typedSecrets(c.data))
 	}
 	request := c.request()
-	if request.Data, err = c.render(ctx, plugin); err != nil {
+	request.Data, err = c.render(ctx, plugin)
+	if err != nil {
 		return nil, err
 	}
-	switch state, err = plugin.Run(ctx, request, c.print); {
+	state, err = plugin.Run(ctx, request, c.print)
+	switch {
 	case state == nil:
 	case c.veto:
 		c.print(pluginhost.Log, []byte("a veto listener has no state, so what it wrote there is not kept\n"))

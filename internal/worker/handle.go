@@ -32,7 +32,8 @@ func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) 
 		}
 		for i := range answer.Jobs {
 			view := &answer.Jobs[i]
-			if query.After = view.Key; view.Listener == nil {
+			query.After = view.Key
+			if view.Listener == nil {
 				jobs = append(jobs, jobInfo(view))
 			}
 		}

@@ -77,7 +77,8 @@ func (p *pinger) send(next ping) {
 	if len(queue) == pingsWaiting {
 		queue = queue[1:]
 	}
-	if p.queues[next.job] = append(queue, next); !busy {
+	p.queues[next.job] = append(queue, next)
+	if !busy {
 		p.senders.Go(func() {
 			for due, ok := p.take(next.job); ok; due, ok = p.take(next.job) {
 				p.note(due.job, p.deliver(due))
@@ -102,7 +103,8 @@ func (p *pinger) take(job string) (ping, bool) {
 func (p *pinger) deliver(due ping) error {
 	if due.confirm != nil {
 		var err error
-		if due.signal, err = due.confirm(p.ctx); err != nil || due.signal == pingNone {
+		due.signal, err = due.confirm(p.ctx)
+		if err != nil || due.signal == pingNone {
 			return err
 		}
 	}
@@ -166,7 +168,8 @@ func (p *pinger) address(ctx context.Context, due ping) (string, error) {
 func (p *pinger) note(job string, err error) {
 	p.mu.Lock()
 	warned := p.failing[job]
-	if p.failing[job] = true; err == nil {
+	p.failing[job] = true
+	if err == nil {
 		delete(p.failing, job)
 	}
 	p.mu.Unlock()

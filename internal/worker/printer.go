@@ -53,7 +53,8 @@ func (p *printer) add(line []byte) {
 	}
 	p.like.Line = string(line)
 	p.recent.add(p.like.Line)
-	if p.batch = append(p.batch, p.like); len(p.batch) == maxBatch {
+	p.batch = append(p.batch, p.like)
+	if len(p.batch) == maxBatch {
 		p.publish()
 	}
 }

@@ -58,7 +58,8 @@ func (r *recorder) write(stream pluginhost.Stream, chunk []byte) {
 	if !r.wrote && r.mark != "" {
 		r.kept.Add(event.Log, []byte(r.mark))
 	}
-	if r.wrote = true; r.saving == nil && r.to != nil {
+	r.wrote = true
+	if r.saving == nil && r.to != nil {
 		r.saving = time.AfterFunc(r.delay, r.save)
 	}
 	switch stream {

@@ -75,12 +75,14 @@ func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 	})
 	for _, listener := range r.Vetoes {
 		c := call{run: r, def: listener, data: listener.Data, event: proposed, veto: true}
-		if result = c.do(ctx); result.Status == model.Failed {
+		result = c.do(ctx)
+		if result.Status == model.Failed {
 			result.Error = fmt.Sprintf("the veto listener %s failed: %s", listener.Key, result.Error)
 			return result
 		}
 		// What a listener printed is the run's output only where it explains a failure.
-		if result.Output = nil; result.Status != model.Succeeded {
+		result.Output = nil
+		if result.Status != model.Succeeded {
 			break
 		}
 	}

@@ -46,7 +46,8 @@ func Decode(data []byte, job Job) error {
 // decode fills job, a pointer to the struct that s describes.
 func (s *shape) decode(data []byte, job Job) (err error) {
 	if s.rest != nil {
-		if data, err = s.takeRest(data, job); err != nil {
+		data, err = s.takeRest(data, job)
+		if err != nil {
 			return err
 		}
 	}

@@ -102,7 +102,8 @@ func defaultOf(field reflect.StructField) (json.RawMessage, error) {
 	}
 	items := make([]json.RawMessage, len(texts))
 	for i, text := range texts {
-		if items[i], err = toJSON(text, withoutPointers(t.Elem())); err != nil {
+		items[i], err = toJSON(text, withoutPointers(t.Elem()))
+		if err != nil {
 			return nil, err
 		}
 	}

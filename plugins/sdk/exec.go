@@ -95,7 +95,8 @@ func (c *command) start() (err error) {
 	c.mark = proto.CommandVar + "=" + c.link.commandID + rand.Text()
 	c.cmd.Env = append(slices.Clip(c.cmd.Env), c.mark)
 	c.startedAt = time.Now()
-	if c.group, err = c.link.children.start(c.cmd); err != nil {
+	c.group, err = c.link.children.start(c.cmd)
+	if err != nil {
 		return err
 	}
 	_ = c.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(c.group)}})

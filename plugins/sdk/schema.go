@@ -41,7 +41,8 @@ func shapeOf(job Job) (s *shape, err error) {
 	if t == nil || t.Kind() != reflect.Pointer {
 		return nil, fmt.Errorf("%v is not a pointer to a struct", t)
 	}
-	if t = t.Elem(); t.Kind() != reflect.Struct {
+	t = t.Elem()
+	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
 	s = new(shape)

@@ -55,12 +55,14 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 		// It stands for one occurrence, even where it repeats its series' rule.
 		return e.appendOnce(nil, e.start, e.length), nil
 	}
-	if e.except, err = rd.exceptions(append(c.all("EXDATE"), s.replaced...), e.start); err != nil {
+	e.except, err = rd.exceptions(append(c.all("EXDATE"), s.replaced...), e.start)
+	if err != nil {
 		return nil, err
 	}
 	entries := e.appendOnce(nil, e.start, e.length)
 	for _, p := range c.all("RDATE") {
-		if entries, err = rd.appendDates(entries, e, p); err != nil {
+		entries, err = rd.appendDates(entries, e, p)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -103,7 +105,8 @@ func (rd *reader) firstOccurrence(c *component) (event, error) {
 	}
 	var e event
 	declaredDate := strings.EqualFold(p.param("VALUE"), "DATE")
-	if e.start, err = rd.stamp(p, p.value); err != nil {
+	e.start, err = rd.stamp(p, p.value)
+	if err != nil {
 		return e, err
 	}
 	if p, ok := c.first("DTEND"); ok {
@@ -247,7 +250,8 @@ func (rd *reader) exceptions(lists []property, start stamp) (exceptions, error) 
 
 // stamp reads one of the dates or times in p.
 func (rd *reader) stamp(p property, text string) (stamp, error) {
-	if rd.stamps++; rd.stamps > maxStamps {
+	rd.stamps++
+	if rd.stamps > maxStamps {
 		return stamp{}, p.fail(fmt.Sprintf("is past the limit of %d dates and times", maxStamps), "export a shorter range of dates")
 	}
 	s, ok := parseStamp(text)

@@ -75,7 +75,8 @@ func readComponents(content []byte) ([]*component, error) {
 				"start a line that continues another with a space; if the file is cut short, " + exportAgain}
 		}
 		inText = !startsWithKeyword.MatchString(p.name)
-		if open, err = nest(open, p); err != nil {
+		open, err = nest(open, p)
+		if err != nil {
 			return nil, err
 		}
 	}

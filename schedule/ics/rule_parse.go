@@ -50,7 +50,8 @@ func (rd *reader) rule(p property, start stamp) (*rule, error) {
 			text.fail("numbers a weekday, but is not monthly or yearly", "remove the number from BYDAY")
 		}
 	}
-	if rd.rules += len(r.times); rd.rules > maxRules {
+	rd.rules += len(r.times)
+	if rd.rules > maxRules {
 		text.fail(fmt.Sprintf("is past the limit of %d repeating events", maxRules), "export a shorter range of dates")
 	}
 	if text.err != nil {
@@ -82,7 +83,8 @@ func (r *rule) takeDaysFromStart() {
 
 // endAfter turns a COUNT, which includes the start, into the rule's last time.
 func (rd *reader) endAfter(r *rule, count int, p property) error {
-	if count--; count == 0 {
+	count--
+	if count == 0 {
 		r.last = r.start
 	}
 	for year := r.start.utc().Year(); count > 0 && dateOf(year, time.January, 1) <= r.last; year++ {
@@ -100,7 +102,8 @@ func (rd *reader) endAfter(r *rule, count int, p property) error {
 
 // expandYear returns a year's occurrences, and charges the search to the file.
 func (rd *reader) expandYear(r *rule, year int, p property) ([]wall, error) {
-	if rd.searchSteps += 366 * len(r.times); rd.searchSteps > maxSearchSteps {
+	rd.searchSteps += 366 * len(r.times)
+	if rd.searchSteps > maxSearchSteps {
 		return nil, p.fail("takes the calendar past its limit of days to search", "end long rules with UNTIL, not COUNT")
 	}
 	return slices.Collect(r.between(dateOf(year, time.January, 1), dateOf(year+1, time.January, 1))), nil

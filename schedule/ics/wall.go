@@ -68,7 +68,8 @@ func parseStamp(text string) (stamp, bool) {
 	case offset[0] == 'Z':
 		s.zone = time.UTC
 	default:
-		if s.zone = fixedZone(offset); s.zone == nil {
+		s.zone = fixedZone(offset)
+		if s.zone == nil {
 			return stamp{}, false
 		}
 	}

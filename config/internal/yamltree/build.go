@@ -86,7 +86,8 @@ func (b *builder) alias(n *yaml.Node, depth int) subtree {
 }
 
 func (b *builder) count(n *yaml.Node, nodes, depth int) {
-	switch b.doc.Nodes += nodes; {
+	b.doc.Nodes += nodes
+	switch {
 	case b.doc.Nodes > b.budget:
 		b.stop(n, tooManyNodes, tooManyNodesRemedy)
 	case depth > MaxDepth:

@@ -61,7 +61,8 @@ func (d *Document) mend(name string, text []byte, slips []slip) (root *yaml.Node
 		return parse(name, rewrite(text, slips, 1))
 	}
 	for _, tabWidth := range []int{2, 4, 8} {
-		if root, problem = parse(name, rewrite(text, slips, tabWidth)); root != nil {
+		root, problem = parse(name, rewrite(text, slips, tabWidth))
+		if root != nil {
 			return root, problem
 		}
 	}

@@ -134,7 +134,8 @@ func (s *surveyor) inBrackets(c byte) {
 		s.value(c)
 		return
 	}
-	if s.at++; !inMap {
+	s.at++
+	if !inMap {
 		s.budget -= 2 // [a: b] holds a map.
 	}
 }

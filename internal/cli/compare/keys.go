@@ -11,7 +11,8 @@ import (
 
 // addSecret says that a value differs, and not what it is.
 func (c *changes) addSecret(key, old, now string) {
-	if c.add(key, old, now); old != now {
+	c.add(key, old, now)
+	if old != now {
 		last := &(*c)[len(*c)-1]
 		last.Old, last.New = "", ""
 	}

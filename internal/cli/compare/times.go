@@ -107,7 +107,8 @@ func walk(old, now *stream, listed, steps int) Times {
 }
 
 func (s *Some) add(at time.Time, listed int) {
-	if s.Count++; len(s.First) < listed {
+	s.Count++
+	if len(s.First) < listed {
 		s.First = append(s.First, at)
 	}
 }

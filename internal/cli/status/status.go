@@ -128,7 +128,8 @@ func (p *page) pools() {
 			continue
 		}
 		colour := show.Plain
-		if rows++; pool.Waiting > 0 {
+		rows++
+		if pool.Waiting > 0 {
 			colour = show.Yellow
 		}
 		table.Add(colour, pool.Name, fmt.Sprintf("%d of %d", pool.Running, size), fmt.Sprint(pool.Waiting), show.Brief(strings.Join(pool.Holders, ", ")))

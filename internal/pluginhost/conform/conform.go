@@ -135,7 +135,8 @@ func (s *suite) health(ctx context.Context) (string, error) {
 func (s *suite) describe(ctx context.Context) (_ string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, s.Patience)
 	defer cancel()
-	if s.description, err = proto.NewPluginClient(s.plugin.Conn).Describe(ctx, &proto.DescribeRequest{}); err != nil {
+	s.description, err = proto.NewPluginClient(s.plugin.Conn).Describe(ctx, &proto.DescribeRequest{})
+	if err != nil {
 		return "", s.callError("Describe", err)
 	}
 	if s.description.GetVersion() == "" {

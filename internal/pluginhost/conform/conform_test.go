@@ -79,7 +79,8 @@ func (f *faulty) Work(stream proto.Plugin_WorkServer) error {
 		case err != nil:
 			return err
 		case message.GetStart() != nil:
-			if runs++; f.fault == "one run a stream" && runs > 1 {
+			runs++
+			if f.fault == "one run a stream" && runs > 1 {
 				return nil
 			}
 			cancelled = make(chan struct{}, 2)

@@ -41,7 +41,8 @@ func (s *suite) start() *proto.HostMessage {
 }
 
 func (s *suite) run(ctx context.Context) (_ string, err error) {
-	if s.first, err = s.open(ctx); err != nil {
+	s.first, err = s.open(ctx)
+	if err != nil {
 		return "", err
 	}
 	s.first.send(s.start())

@@ -84,7 +84,8 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 	defer endGroups()
 	for {
 		var message *proto.PluginMessage
-		if message, st.err = work.Recv(); st.err != nil {
+		message, st.err = work.Recv()
+		if st.err != nil {
 			return
 		}
 		switch kind := message.GetKind().(type) {
@@ -108,7 +109,8 @@ func (st *stream) send(message *proto.HostMessage) { st.outgoing <- message }
 
 // finish waits for a run's result, and cancels the run if it takes longer than limit.
 func (st *stream) finish(ctx context.Context, limit time.Duration) (end ending, err error) {
-	if end.Result, err = st.result(ctx, limit); errors.Is(err, errNotYet) {
+	end.Result, err = st.result(ctx, limit)
+	if errors.Is(err, errNotYet) {
 		end.cancelled = true
 		st.send(cancelMessage())
 		end.Result, err = st.result(ctx, st.suite.Patience)

@@ -110,7 +110,8 @@ func (s *subject) join(sessions ...model.Session) {
 func (s *subject) elect(session model.Session, lease time.Duration) {
 	s.Helper()
 	epoch, err := s.Store.Elect(s.Context(), session, lease)
-	if s.must(err); epoch <= s.epoch {
+	s.must(err)
+	if epoch <= s.epoch {
 		s.Fatalf("epoch %d came after %d", epoch, s.epoch)
 	}
 	s.epoch = epoch

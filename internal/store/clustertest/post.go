@@ -192,7 +192,8 @@ func testHints(s *subject) {
 	} {
 		// Those that come before the listener is ready are lost.
 		for deadline, ok := time.Now().Add(time.Minute), false; !ok; _, ok = heard.Load(hint) {
-			if serial++; time.Now().After(deadline) {
+			serial++
+			if time.Now().After(deadline) {
 				s.Fatalf("%+v never came", hint)
 			}
 			cause()

@@ -59,7 +59,8 @@ func testReapRace(s *subject) {
 		var err error
 		renewal.Go(func() { _, err = s.Store.Sync(s.Context(), &store.Heartbeat{Session: session, Timeout: long}) })
 		listed := slices.ContainsFunc(s.collect().Peers, func(p store.Peer) bool { return p.Session == session })
-		if renewal.Wait(); !listed {
+		renewal.Wait()
+		if !listed {
 			s.fails("renewing a session that the leader saw gone", err, store.ErrNoSession)
 		}
 	}

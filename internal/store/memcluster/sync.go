@@ -53,7 +53,8 @@ func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterVie
 	if r.Lease == 0 {
 		s.release(r.Session)
 	} else if s.holder == r.Session {
-		if s.heldTo = now.Add(r.Lease); r.Collect > 0 {
+		s.heldTo = now.Add(r.Lease)
+		if r.Collect > 0 {
 			s.sweep(r, now)
 			for _, applications := range []bool{false, true} {
 				for _, letter := range s.inbox {

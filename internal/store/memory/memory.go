@@ -108,7 +108,8 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		s.keys.put(&run)
 	}
 	for _, data := range changes.Data {
-		if delete(s.data, data.Job); len(data.JSON) > 0 {
+		delete(s.data, data.Job)
+		if len(data.JSON) > 0 {
 			s.data[data.Job] = bytes.Clone(data.JSON)
 		}
 	}

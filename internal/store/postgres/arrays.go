@@ -44,7 +44,8 @@ func eachOf[T any](t *transaction, items []T, sql string, row func(*arrays, *T))
 	var a arrays
 	for i := range items {
 		a.next = 0
-		if row(&a, &items[i]); i == len(items)-1 || a.size() >= messageSize {
+		row(&a, &items[i])
+		if i == len(items)-1 || a.size() >= messageSize {
 			t.own(sql, a.take()...)
 		}
 	}

@@ -69,7 +69,8 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 				if ran[name] || s.at.Before(s.ScheduledAt) || s.at.Sub(s.ScheduledAt) > 4*time.Minute {
 					t.Errorf("%s began at %v on the node that is %s off; begun before: %v", name, s.at, s.Node, ran[name])
 				}
-				if ran[name] = true; s.Node == node.Node && node.Pulse().Leading == leading {
+				ran[name] = true
+				if s.Node == node.Node && node.Pulse().Leading == leading {
 					runs++
 				}
 			case <-deadline:

@@ -39,7 +39,8 @@ func scanRun(rows pgx.Rows) (r model.Run, err error) {
 		instant(&r.ScheduledAt), instant(&r.LastAt), &r.Count, instant(&r.DueAt), text(&r.Key),
 		instant(&r.StartedAt), instant(&r.FinishedAt), text((*string)(&r.Status)), text((*string)(&r.Reason)),
 		text(&r.Error), &r.Attempt, text(&r.Node), &session, text(&detail), nil)
-	if r.Session = model.Session(session); err != nil || detail == "" {
+	r.Session = model.Session(session)
+	if err != nil || detail == "" {
 		return r, err
 	}
 	r.Detail = new(model.Detail)

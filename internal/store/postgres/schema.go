@@ -70,7 +70,8 @@ func Migrate(ctx context.Context, options Options) (from, to int, err error) {
 		return 0, 0, err
 	}
 	defer d.close()
-	if from, err = d.inspect(ctx); err != nil {
+	from, err = d.inspect(ctx)
+	if err != nil {
 		return 0, 0, err
 	}
 	return from, latestVersion(), d.migrate(ctx)

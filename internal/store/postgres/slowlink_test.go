@@ -36,7 +36,8 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		_, err := s.Propose(t.Context(), file, store.Forced)
 		must(t, err)
 		revision, err := s.Revision(t.Context())
-		if must(t, err); !bytes.Equal(revision.Source, file.Source) {
+		must(t, err)
+		if !bytes.Equal(revision.Source, file.Source) {
 			t.Error("the revision differs")
 		}
 	})
@@ -47,7 +48,8 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		must(t, l.Commit(t.Context(), l.epoch, states))
 		s, _ := slow(t)
 		snapshot, err := s.Load(t.Context())
-		if must(t, err); len(snapshot.Data) != mebibytes {
+		must(t, err)
+		if len(snapshot.Data) != mebibytes {
 			t.Errorf("%d states were loaded", len(snapshot.Data))
 		}
 	})
@@ -75,7 +77,8 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 			t.Errorf("a decision of the last epoch gave %v", err)
 		}
 		snapshot, err := other.Load(ctx)
-		if must(t, err); len(snapshot.Data) > 0 {
+		must(t, err)
+		if len(snapshot.Data) > 0 {
 			t.Error("it wrote states")
 		}
 	})

@@ -215,7 +215,8 @@ func exchange(ctx context.Context, conn *pgx.Conn, statements []*statement, hear
 					return err
 				}
 			}
-			if rows.Close(); s.affected != nil {
+			rows.Close()
+			if s.affected != nil {
 				*s.affected = rows.CommandTag().RowsAffected()
 			}
 			return rows.Err()

@@ -70,35 +70,40 @@ func (c *conn) query(sql string) statement {
 }
 
 func (s statement) int(n int64) statement {
-	if s.bound++; s.conn.err == nil {
+	s.bound++
+	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindInt64(s.bound, n)
 	}
 	return s
 }
 
 func (s statement) text(text string) statement {
-	if s.bound++; s.conn.err == nil {
+	s.bound++
+	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindText(s.bound, text)
 	}
 	return s
 }
 
 func (s statement) blob(data []byte) statement {
-	if s.bound++; s.conn.err == nil {
+	s.bound++
+	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindBlob(s.bound, data)
 	}
 	return s
 }
 
 func (s statement) json(document any) statement {
-	if s.bound++; s.conn.err == nil {
+	s.bound++
+	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindJSON(s.bound, document)
 	}
 	return s
 }
 
 func (s statement) null() statement {
-	if s.bound++; s.conn.err == nil {
+	s.bound++
+	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindNull(s.bound)
 	}
 	return s

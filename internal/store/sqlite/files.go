@@ -59,7 +59,8 @@ func hasLog(path string) bool {
 func (c *conn) protectSideFiles(path string) {
 	c.query(`PRAGMA schema_version`).scanInt() // The first read makes them.
 	info, err := os.Stat(path)
-	if c.check(err); c.err != nil {
+	c.check(err)
+	if c.err != nil {
 		return
 	}
 	for _, suffix := range []string{"-wal", "-shm"} {

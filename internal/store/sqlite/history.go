@@ -179,7 +179,8 @@ func (h *History) read(ctx context.Context, work func(*conn)) error {
 	defer h.busy.Done()
 	if c == nil {
 		var err error
-		if c, err = connect(ctx, h.path, "mode=ro"); err != nil {
+		c, err = connect(ctx, h.path, "mode=ro")
+		if err != nil {
 			return explain(h.path, err)
 		}
 		c.protectSideFiles(h.path)

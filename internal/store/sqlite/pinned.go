@@ -37,7 +37,8 @@ func pinFiles(path string) (*pinnedFiles, error) {
 }
 
 func (f *pinnedFile) open(path string) (err error) {
-	if f.File, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+	f.File, err = os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
 	f.info, err = f.Stat()

@@ -65,7 +65,8 @@ func (s *Store) recoverFiles(ctx context.Context, r *Recovery) error {
 		return err
 	}
 	var err error
-	if r.SetAside, err = s.setAsideOthers(target); err != nil {
+	r.SetAside, err = s.setAsideOthers(target)
+	if err != nil {
 		return err
 	}
 	// If the process dies after the rename, the old log only repeats what the new file has.

@@ -48,7 +48,8 @@ func Open(ctx context.Context, path string) (*Store, error) {
 		return nil, explain(path, err)
 	}
 	standing, err := s.Standing(ctx)
-	if err = cmp.Or(err, explain(path, standing.Err())); err != nil {
+	err = cmp.Or(err, explain(path, standing.Err()))
+	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil
@@ -68,10 +69,12 @@ func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
 	}
 	releaseSpace(path)
 	s := &Store{History: newHistory(path), created: version == 0, turn: make(chan struct{}, 1)}
-	if s.writer, err = newWriter(ctx, path); err != nil {
+	s.writer, err = newWriter(ctx, path)
+	if err != nil {
 		return nil, err
 	}
-	if s.files, err = pinFiles(path); err != nil {
+	s.files, err = pinFiles(path)
+	if err != nil {
 		return nil, errors.Join(err, s.writer.close())
 	}
 	if version < latestVersion(schema) {
@@ -137,7 +140,8 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 		return fmt.Errorf("%w: %s", ErrFilesChanged, strings.Join(changes, ", "))
 	}
 	if s.writer == nil {
-		if s.writer, err = newWriter(ctx, s.path); err != nil {
+		s.writer, err = newWriter(ctx, s.path)
+		if err != nil {
 			return err
 		}
 	}

@@ -204,7 +204,8 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: kept}))
 	for job, size := range sizes {
 		runs, err := l.Runs(t.Context(), store.RunFilter{Job: strconv.Itoa(job)})
-		if must(t, err); len(runs) != min(size, kept) {
+		must(t, err)
+		if len(runs) != min(size, kept) {
 			t.Errorf("of %d records, %d are left", size, len(runs))
 		}
 	}

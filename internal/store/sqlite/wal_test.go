@@ -18,7 +18,8 @@ type spiedFile struct {
 }
 
 func (f *spiedFile) WriteAt(p []byte, offset int64) (int, error) {
-	if f.calls = append(f.calls, "write"); f.failure != nil {
+	f.calls = append(f.calls, "write")
+	if f.failure != nil {
 		return 0, f.failure
 	}
 	return f.File.WriteAt(p, offset)
@@ -52,7 +53,8 @@ func TestACommitOfAnySizeIsReadBack(t *testing.T) {
 			l := lead(t, newPath(t))
 			must(t, l.add(1, size))
 			output, err := l.Output(t.Context(), l.last)
-			if must(t, err); len(output) != size {
+			must(t, err)
+			if len(output) != size {
 				t.Errorf("read %d bytes", len(output))
 			}
 			_, err = inspect(t.Context(), l.path, migrations, checkIntegrity)

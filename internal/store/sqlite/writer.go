@@ -52,7 +52,8 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	w.query(`PRAGMA cache_size = -16384`).exec() // In KiB.
 	w.query(`PRAGMA temp_store = memory`).exec() // A container may have nowhere else.
 	w.protectSideFiles(path)
-	if w.log = logOf(c); w.err != nil {
+	w.log = logOf(c)
+	if w.err != nil {
 		_ = w.close() // The first error is the one that says why.
 		return nil, w.err
 	}

@@ -22,7 +22,8 @@ func testQueuePaging(s *subject) {
 			if len(page) > size {
 				s.Fatalf("a page of %d has %d requests", size, len(page))
 			}
-			if all = append(all, numbers(page)...); len(page) < size {
+			all = append(all, numbers(page)...)
+			if len(page) < size {
 				return all
 			}
 			cursor = model.QueueCursor{DueAt: page[size-1].DueAt, Run: page[size-1].ID}

@@ -35,10 +35,12 @@ func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Co
 	}
 	origin := postgres.Origin{Source: standing.Identity, Epoch: standing.Epoch}
 	if standing.MovedTo == "" {
-		if origin.Epoch, err = source.Lead(ctx); err != nil {
+		origin.Epoch, err = source.Lead(ctx)
+		if err != nil {
 			return Counts{}, err
 		}
-		if counts, err = fill(ctx, source, to, origin, progress); err != nil {
+		counts, err = fill(ctx, source, to, origin, progress)
+		if err != nil {
 			return Counts{}, err
 		}
 		if err := source.Retire(ctx, origin.Epoch, to.Name()); errors.Is(err, store.ErrFenced) {

@@ -61,7 +61,8 @@ func newMove(t *testing.T, db pgtest.Database) *move {
 	}
 	for id := event.RunID(1); id <= records; id++ {
 		run := model.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: model.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}
-		if changes.Runs = append(changes.Runs, run); id%10 == 0 {
+		changes.Runs = append(changes.Runs, run)
+		if id%10 == 0 {
 			changes.Outputs = append(changes.Outputs, model.Output{Run: id, Data: fmt.Append(nil, id)})
 		}
 	}
@@ -174,7 +175,8 @@ func testInterrupted(m *move) {
 	for _, pages := range []int{1, 2, 6} {
 		ctx, cancel := context.WithCancel(m.Context())
 		_, err := Copy(ctx, m.from, m.to, func(Counts) {
-			if pages--; pages == 0 {
+			pages--
+			if pages == 0 {
 				cancel()
 			}
 		})

@@ -111,7 +111,8 @@ func (m *memory) forgetOldest() {
 	size := 0
 	newestFirst := func(a, b *remembered) int { return cmp.Compare(b.lastSeen, a.lastSeen) }
 	for i, r := range slices.SortedFunc(maps.Values(old), newestFirst) {
-		if size += len(r.value); i >= maxOldValues || size > maxOldBytes {
+		size += len(r.value)
+		if i >= maxOldValues || size > maxOldBytes {
 			delete(m.values, r.value)
 		}
 	}

@@ -94,7 +94,8 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 	var value string
 	if ref.Kind == data.RefFile {
 		var err error
-		if value, err = k.read(from.name); err != nil {
+		value, err = k.read(from.name)
+		if err != nil {
 			return "", fmt.Errorf("cannot read %s: %w", ref, err)
 		}
 	} else {

@@ -97,12 +97,14 @@ func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 	}
 	var as account
 	if j.User != nil {
-		if as, err = lookUpAccount(ctx, *j.User); err != nil {
+		as, err = lookUpAccount(ctx, *j.User)
+		if err != nil {
 			return nil, err
 		}
 	}
 	cmd := &exec.Cmd{Args: args, SysProcAttr: &syscall.SysProcAttr{Credential: as.credential}}
-	if cmd.Dir, err = j.workingDir(run, as); err != nil {
+	cmd.Dir, err = j.workingDir(run, as)
+	if err != nil {
 		return nil, err
 	}
 	if j.Stdin != "" {

@@ -25,7 +25,8 @@ func (j *Job) args() ([]string, error) {
 		args = []string{j.Shell.Text, "-ec", j.Command.Text}
 	default:
 		var err error
-		if args, err = shell.Command(j.Command.Text, shell.Local); err != nil {
+		args, err = shell.Command(j.Command.Text, shell.Local)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -61,7 +61,8 @@ func lookUpAccount(ctx context.Context, spec string) (account, error) {
 		return account{}, err
 	}
 	if hasGroup {
-		if a.credential.Gid, err = groupID(ctx, group); err != nil {
+		a.credential.Gid, err = groupID(ctx, group)
+		if err != nil {
 			return account{}, err
 		}
 	}
@@ -88,7 +89,8 @@ func lookUpUser(ctx context.Context, name string) (account, error) {
 		return account{}, fmt.Errorf("the user %q has no valid ids in the user database; correct its entry, or give numbers as UID:GID", name)
 	}
 	credential := &syscall.Credential{Uid: uid, Gid: gid}
-	if credential.Groups, err = groupsOf(ctx, entry); err != nil {
+	credential.Groups, err = groupsOf(ctx, entry)
+	if err != nil {
 		return account{}, fmt.Errorf("cannot look up the groups of the user %q: %w", name, err)
 	}
 	return account{credential: credential, name: entry.Username, home: entry.HomeDir}, nil

@@ -50,7 +50,8 @@ func (j *Job) request(run *sdk.Run) (*request, error) {
 		req.public.Set("Content-Type", "application/json")
 	}
 	req.method = cmp.Or(strings.ToUpper(j.Method), req.method)
-	if req.private, err = j.headers(); err != nil {
+	req.private, err = j.headers()
+	if err != nil {
 		return nil, err
 	}
 	if user := target.User; user != nil && req.private.Get("Authorization") == "" {

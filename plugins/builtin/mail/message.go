@@ -33,7 +33,8 @@ func (a *Addresses) UnmarshalJSON(data []byte) error {
 
 func (a Addresses) parse(key string) (all []*netmail.Address, err error) {
 	for _, text := range a {
-		if text = strings.TrimSpace(text); text == "" {
+		text = strings.TrimSpace(text)
+		if text == "" {
 			continue
 		}
 		if strings.ContainsAny(text, "\r\n") {

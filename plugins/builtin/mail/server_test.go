@@ -39,7 +39,8 @@ type heard struct {
 
 func (r *relay) start(t *testing.T) string {
 	var err error
-	if r.listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+	r.listener, err = net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { r.stop() })
@@ -90,7 +91,8 @@ func (r *relay) session(conn net.Conn) {
 			verb = line
 		}
 		var replaced bool
-		if reply, replaced = r.replies[verb]; !replaced {
+		reply, replaced = r.replies[verb]
+		if !replaced {
 			reply = r.obey(text, verb, argument)
 		}
 	}

@@ -105,7 +105,8 @@ func monthOf(w int64) (month, int) {
 
 func (m month) following() month {
 	m.start = m.day(m.length + 1)
-	if m.month++; m.month > time.December {
+	m.month++
+	if m.month > time.December {
 		m.year, m.month = m.year+1, time.January
 	}
 	m.length = wall.DaysIn(m.year, m.month)

@@ -96,14 +96,16 @@ func (p *parser) readItem(f field, item string, add func(int)) *Note {
 	step := 1
 	if stepped {
 		var note *Note
-		if step, note = f.step(stepText, item); note != nil {
+		step, note = f.step(stepText, item)
+		if note != nil {
 			return note
 		}
 	}
 	hashed := base != "" && (base[0] == 'H' || base[0] == 'h')
 	if hashed {
 		var ok bool
-		if base, ok = f.hashRange(base[1:], stepped); !ok {
+		base, ok = f.hashRange(base[1:], stepped)
+		if !ok {
 			return f.malformed(item)
 		}
 	}
@@ -134,12 +136,14 @@ func (p *parser) readRange(f field, base, item string, stepped bool) (first, len
 		return f.low, f.span(), nil
 	}
 	from, to, ranged := strings.Cut(base, "-")
-	if first, note = p.value(f, from, item); note != nil {
+	first, note = p.value(f, from, item)
+	if note != nil {
 		return 0, 0, note
 	}
 	last := first
 	if ranged {
-		if last, note = p.value(f, to, item); note != nil {
+		last, note = p.value(f, to, item)
+		if note != nil {
 			return 0, 0, note
 		}
 	} else if stepped {

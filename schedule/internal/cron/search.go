@@ -50,10 +50,12 @@ func (e *Expr) firstClock() int64 {
 func (e *Expr) clockFrom(second uint) (int64, bool) {
 	h, m, s := second/3600, second/60%60, second%60
 	if e.hours>>h&1 != 0 {
-		if s = lowest(e.seconds, s); s < 60 && e.minutes>>m&1 != 0 {
+		s = lowest(e.seconds, s)
+		if s < 60 && e.minutes>>m&1 != 0 {
 			return clockAt(h, m, s), true
 		}
-		if m = lowest(e.minutes, m+1); m < 60 {
+		m = lowest(e.minutes, m+1)
+		if m < 60 {
 			return clockAt(h, m, lowest(e.seconds, 0)), true
 		}
 	}

@@ -186,7 +186,8 @@ func (p *Proxy) admit(l *link, n int, allowance *int) (int, bool) {
 	if asking && !l.asking {
 		p.roundTrips++
 	}
-	if l.asking = asking; *allowance >= 0 {
+	l.asking = asking
+	if *allowance >= 0 {
 		l.lost, n = n > *allowance, min(n, *allowance)
 		*allowance -= n
 	}
