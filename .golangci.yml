@@ -62,7 +62,9 @@ linters:
           list-mode: lax
           allow:
             - github.com/sidereal-scheduler/sidereal/config
+            - github.com/sidereal-scheduler/sidereal/engine/core
             - github.com/sidereal-scheduler/sidereal/engine/event
+            - github.com/sidereal-scheduler/sidereal/engine/model
             - github.com/sidereal-scheduler/sidereal/schedule
           deny:
             - {pkg: github.com/sidereal-scheduler/sidereal, desc: the core only decides}
@@ -70,14 +72,18 @@ linters:
             - {pkg: sync, desc: the core has no goroutines}
             - {pkg: context, desc: the core never waits}
         engine:
-          files: ["**/engine/*.go", "!$test"]
+          files: ["**/engine/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/sidereal-scheduler/sidereal/internal/store$]
           deny:
-            - {pkg: github.com/sidereal-scheduler/sidereal/plugins, desc: the loop knows only its Runner}
-            - {pkg: github.com/sidereal-scheduler/sidereal/internal, desc: the loop knows only its Store}
+            - {pkg: github.com/sidereal-scheduler/sidereal/plugins, desc: the engine knows only its Runner}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal, desc: the engine knows only the store's contracts}
         plugins:
           files: ["**/plugins/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sidereal-scheduler/sidereal/internal/jobstate
+            - github.com/sidereal-scheduler/sidereal/internal/proc
             - github.com/sidereal-scheduler/sidereal/internal/shell
             - github.com/sidereal-scheduler/sidereal/plugins
           deny:
