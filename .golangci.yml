@@ -71,6 +71,30 @@ linters:
             - {pkg: os, desc: the core does no I/O}
             - {pkg: sync, desc: the core has no goroutines}
             - {pkg: context, desc: the core never waits}
+        core-importers:
+          files: ["!**/engine/**", "!**/internal/simtest/**", "!$test"]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal/engine/core, desc: only the engine and the simulator drive the core; the shared types are in engine/model}
+        test-support:
+          files: ["!**/internal/simtest/**", "!**/internal/store/*test/**", "!**/pgtest/**", "!**/bench/**", "!$test"]
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/simtest, desc: product code does not import test support}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/storetest, desc: product code does not import test support}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/clustertest, desc: product code does not import test support}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/memcluster, desc: product code does not import test support}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest, desc: product code does not import test support}
+        stores:
+          files: ["**/internal/store/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sidereal-scheduler/sidereal/config
+            - github.com/sidereal-scheduler/sidereal/engine/cluster/wire
+            - github.com/sidereal-scheduler/sidereal/engine/event
+            - github.com/sidereal-scheduler/sidereal/engine/model
+            - github.com/sidereal-scheduler/sidereal/internal/store
+            - github.com/sidereal-scheduler/sidereal/schedule
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: a store only saves and loads}
         engine:
           files: ["**/engine/**", "!$test"]
           list-mode: lax
