@@ -137,3 +137,5 @@ jobs:
 		}
 	}
 }
+
+func oneJob(name string) string { return "jobs: [{name: " + name + ", command: x}]\n" }

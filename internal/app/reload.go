@@ -12,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/configwatch"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -107,7 +108,7 @@ func (a *app) refuseToStart(err error) error {
 func (a *app) watchConfig(ctx context.Context, seen *config.Source) {
 	force, answerable := make(chan struct{}), make(chan []outcome)
 	go a.reloads.relay(ctx, force, answerable)
-	config.Watch(ctx, a.path, seen, force, func(cfg *config.Config, src *config.Source, err error) {
+	configwatch.Watch(ctx, a.path, seen, force, func(cfg *config.Config, src *config.Source, err error) {
 		select {
 		case <-ctx.Done():
 		case waiting := <-answerable:

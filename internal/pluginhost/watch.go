@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 const (
@@ -28,9 +28,11 @@ func (h *Host) Watch(ctx context.Context, dir string, changed func()) {
 
 	w := &watcher{host: h, dir: dir, files: map[string]*watched{}}
 	w.noteKnown()
-	hints := newHints(dir)
-	defer hints.close()
+	var notifications fswatch.Watcher
+	defer notifications.Close()
+	folder := notifications.Subscribe()
 	for ctx.Err() == nil {
+		folder.SetDirs(dir)
 		news, busy := w.scan(ctx)
 		if news {
 			changed()
@@ -38,7 +40,7 @@ func (h *Host) Watch(ctx context.Context, dir string, changed func()) {
 		// The pause comes first, so that a storm of events is not one of scans.
 		await(ctx.Done(), busyPoll)
 		if !busy {
-			hints.wait(ctx, idlePoll-busyPoll)
+			folder.Wait(ctx, idlePoll-busyPoll)
 		}
 	}
 }
@@ -179,45 +181,4 @@ func (w *watcher) refuse(name string, f *watched, digest uint64, err error) bool
 	f.refusal = refusal
 	w.host.opts.OnRejected(name, err)
 	return true
-}
-
-// hints wakes the poller early. Polling alone is enough, so it may fail freely.
-type hints struct {
-	dir    string
-	notify *fsnotify.Watcher
-}
-
-func newHints(dir string) hints {
-	notify, _ := fsnotify.NewWatcher()
-	return hints{dir, notify}
-}
-
-func (h hints) wait(ctx context.Context, limit time.Duration) {
-	if h.notify == nil {
-		await(ctx.Done(), limit)
-		return
-	}
-	if len(h.notify.WatchList()) == 0 {
-		_ = h.notify.Add(h.dir) // The folder may come later.
-	}
-	select {
-	case <-h.notify.Events:
-	case <-h.notify.Errors: //nolint:errcheck // A lost event is made up for by the next scan.
-	case <-time.After(limit):
-	case <-ctx.Done():
-	}
-	for {
-		select {
-		case <-h.notify.Events:
-		case <-h.notify.Errors: //nolint:errcheck // A lost event is made up for by the next scan.
-		default:
-			return
-		}
-	}
-}
-
-func (h hints) close() {
-	if h.notify != nil {
-		h.notify.Close()
-	}
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // A folder has several paths if symbolic links or bind mounts lead to it, and
@@ -45,19 +47,19 @@ func (s *scanner) followAliases(l *listing, rules []*rule) {
 }
 
 // isAlias reports whether a path, recorded in the given folder, named this file.
-func (f *found) isAlias(oldPath string, oldFolder place) bool {
+func (f *found) isAlias(oldPath string, oldFolder fswatch.FileID) bool {
 	return strings.HasSuffix(oldPath, f.path[len(f.rule.root):]) && sameFolder(f.place, oldPath, oldFolder)
 }
 
 // sameFolder reports whether a folder is the one in which oldPath was recorded.
-func sameFolder(folder place, oldPath string, oldFolder place) bool {
+func sameFolder(folder fswatch.FileID, oldPath string, oldFolder fswatch.FileID) bool {
 	if oldFolder == folder {
 		return true
 	}
 	info, err := os.Stat(filepath.Dir(oldPath))
 	if err == nil {
-		return placeOf(info) == folder
+		return fswatch.IDOf(info) == folder
 	}
 	// The old path is gone, and a reboot or a remount may have changed the device's number.
-	return missing(err) && oldFolder.inode == folder.inode
+	return missing(err) && oldFolder.Inode == folder.Inode
 }

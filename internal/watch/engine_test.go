@@ -92,32 +92,13 @@ func TestTenThousandFilesRunOnceAcrossRestarts(t *testing.T) {
 	}
 }
 
-func TestAChangeWakesThoseWhoFollowItsFolder(t *testing.T) {
-	var h hints
-	defer h.close()
-	dir, staying, leaving := t.TempDir(), make(chan struct{}, 1), make(chan struct{}, 1)
-	folders := map[string]folder{dir: {place: place{inode: 1}}}
-	if !h.follow(staying, folders) {
-		t.Skip("this system gives no hints")
-	}
-	h.follow(leaving, folders)
-	h.follow(leaving, nil)
-	fill(t, dir, 0, 1)
-	select {
-	case <-staying:
-	case <-time.After(time.Minute):
-		t.Error("no hint came")
-	}
-	if h.follow(staying, folders) || len(leaving) > 0 {
-		t.Error("the followers are mixed up")
-	}
-}
-
 // BenchmarkPoll is one look at 10,000 files that have all been run.
 func BenchmarkPoll(b *testing.B) {
 	dir := b.TempDir()
 	fill(b, dir, 0, 10_000)
-	s := &scanner{Watcher: &Watcher{hints: hints{off: true}}, seen: map[string]*record{}}
+	w := New(Options{})
+	w.notifications.PollOnly = true
+	s := &scanner{Watcher: w, folders: w.notifications.Subscribe(), seen: map[string]*record{}}
 	rules := []*rule{newRule(parse(b, dir, `jobs: [{name: job, command: x, watch: "*"}]`).Jobs[0].Watches[0])}
 	for path, f := range s.list(rules).files {
 		s.seen[path] = recordOf(model.SeenFile{Path: model.Path(path), Stamp: f.stamp()})

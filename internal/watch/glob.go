@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // rule is a watch, with its glob taken apart.
@@ -96,11 +97,11 @@ type found struct {
 	path    string
 	rule    *rule
 	version version
-	place   place
+	place   fswatch.FileID
 }
 
 type folder struct {
-	place place
+	place fswatch.FileID
 	empty bool
 }
 
@@ -133,17 +134,17 @@ func (l *listing) walk(r *rule, dir string, parts []string) error {
 	return err
 }
 
-func readFolder(dir string) ([]string, place, error) {
+func readFolder(dir string) ([]string, fswatch.FileID, error) {
 	// Without O_DIRECTORY, a FIFO that matches would wait for a writer.
 	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
-		return nil, place{}, err
+		return nil, fswatch.FileID{}, err
 	}
 	defer f.Close()
 	info, err := f.Stat()
 	if err != nil {
-		return nil, place{}, err
+		return nil, fswatch.FileID{}, err
 	}
 	names, err := f.Readdirnames(0)
-	return names, placeOf(info), err
+	return names, fswatch.IDOf(info), err
 }

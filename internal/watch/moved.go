@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // OtherPaths returns the paths that a file would have under the watches, if its
@@ -32,5 +33,5 @@ func IsAt(file model.SeenFile, path string) bool {
 	info, err := os.Stat(path)
 	folder, folderErr := os.Stat(filepath.Dir(path))
 	was := recordOf(file)
-	return err == nil && folderErr == nil && versionOf(info) == was.version && sameFolder(placeOf(folder), string(file.Path), was.place)
+	return err == nil && folderErr == nil && versionOf(info) == was.version && sameFolder(fswatch.IDOf(folder), string(file.Path), was.place)
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 const (
@@ -24,21 +25,13 @@ type version struct{ size, modified int64 }
 
 func versionOf(info fs.FileInfo) version { return version{info.Size(), info.ModTime().UnixNano()} }
 
-// place tells a folder from the bare mount point that has its path while it is away.
-type place struct{ device, inode uint64 }
-
-func placeOf(info fs.FileInfo) place {
-	stat := info.Sys().(*syscall.Stat_t)
-	return place{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on darwin.
-}
-
 // record is a file that has been sent.
 type record struct {
 	version version
 	// storedPaths are the paths under which the store has it.
 	storedPaths []string
 	// place is its folder's, when the file was last there.
-	place place
+	place fswatch.FileID
 	// away is since when it cannot be found, and gone that its folder was there without it.
 	away time.Time
 	gone bool
@@ -47,12 +40,12 @@ type record struct {
 const stampFormat = "%d %d %d %d"
 
 func (f *found) stamp() string {
-	return fmt.Sprintf(stampFormat, f.version.size, f.version.modified, f.place.device, f.place.inode)
+	return fmt.Sprintf(stampFormat, f.version.size, f.version.modified, f.place.Device, f.place.Inode)
 }
 
 func recordOf(file model.SeenFile) *record {
 	r := &record{storedPaths: []string{string(file.Path)}}
-	_, _ = fmt.Sscanf(file.Stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.device, &r.place.inode) // Only stamp writes them.
+	_, _ = fmt.Sscanf(file.Stamp, stampFormat, &r.version.size, &r.version.modified, &r.place.Device, &r.place.Inode) // Only stamp writes them.
 	return r
 }
 
@@ -90,18 +83,18 @@ func missing(err error) bool {
 }
 
 // wouldShow reports whether a file of the folder that was at dir would be found, if it still existed.
-func (l *listing) wouldShow(dir string, was place) bool {
+func (l *listing) wouldShow(dir string, was fswatch.FileID) bool {
 	if f, listed := l.folders[dir]; listed {
 		return f.place == was
 	}
 	if info, err := os.Stat(dir); !missing(err) {
-		return err == nil && placeOf(info) == was
+		return err == nil && fswatch.IDOf(info) == was
 	}
 	// The folder has gone too. That is certain if one above it is there, and in use.
 	for below := dir; below != "/"; below = filepath.Dir(below) {
 		if f, listed := l.folders[filepath.Dir(below)]; listed {
 			_, err := os.Lstat(below)
-			return missing(err) && !f.empty && f.place.device == was.device
+			return missing(err) && !f.empty && f.place.Device == was.Device
 		}
 	}
 	return false

@@ -78,7 +78,7 @@ func parse(t testing.TB, dir, yaml string) *config.Config {
 func (r *rig) restart() {
 	r.stop()
 	w := New(Options{Scheduler: r, Seen: r.Seen, Events: r, HoldsSecret: regexp.MustCompile(`hunter2|\.odd`).MatchString})
-	w.hints.off = true // Their reader would stall the clock.
+	w.notifications.PollOnly = true // The goroutine that reads notifications would stop the virtual clock.
 	ctx, cancel := context.WithCancel(r.Context())
 	var running sync.WaitGroup
 	running.Go(func() { w.Run(ctx) })

@@ -3,10 +3,12 @@ package watch
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // A scanner polls once a second, and hints wake it sooner. A large or slow
@@ -18,11 +20,14 @@ const (
 	restPerCost         = 8
 )
 
+// maxNotifiedFolders bounds one job's share of the system's watches. A job with more folders only polls.
+const maxNotifiedFolders = 1000
+
 // scanner watches for one job, on one goroutine.
 type scanner struct {
 	*Watcher
-	job  string
-	wake chan struct{}
+	job     string
+	folders *fswatch.Subscription
 
 	// seen is what the store has, by the path at which each file was last found. It is nil until that has been read.
 	seen map[string]*record
@@ -43,27 +48,17 @@ type candidate struct {
 }
 
 func (s *scanner) run(ctx context.Context) {
-	defer s.hints.follow(s.wake, nil)
+	defer s.folders.SetDirs()
 	for rules := s.rulesOf(s.job); rules != nil; rules = s.rulesOf(s.job) {
 		cost := s.round(ctx, rules)
 		poll := time.Now().Add(min(max(pollPerCost*cost, leastPoll), mostPoll))
 		if !s.soon.IsZero() && s.soon.Before(poll) {
 			poll = s.soon
 		}
-		if !sleep(ctx, min(max(restPerCost*cost, leastRest), mostRest), nil) || !sleep(ctx, time.Until(poll), s.wake) {
+		if !fswatch.Sleep(ctx, min(max(restPerCost*cost, leastRest), mostRest)) || !s.folders.Wait(ctx, time.Until(poll)) {
 			return
 		}
 	}
-}
-
-// sleep reports whether ctx is still going.
-func sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-wake:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // round looks once, sends what there is to send, and returns how long the looking took.
@@ -95,7 +90,11 @@ func (s *scanner) list(rules []*rule) *listing {
 			s.warn(fmt.Sprintf("%s:%s cannot read its folder, and keeps trying", s.job, r.Label), err)
 		}
 	}
-	if s.hints.follow(s.wake, l.folders) {
+	var dirs []string
+	if len(l.folders) <= maxNotifiedFolders {
+		dirs = slices.Collect(maps.Keys(l.folders))
+	}
+	if s.folders.SetDirs(dirs...) {
 		s.lookBy(time.Now()) // Something may have come before the hints did.
 	}
 	return l

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
@@ -76,7 +78,7 @@ func (s *scanner) ready(candidates []*candidate) (files []model.SeenFile) {
 				"its name holds the value of an ${env:} or ${file:} reference, and those are never stored; rename it"))
 			continue
 		}
-		if s.hints.writers.has(c.path) || openForWriting(c.path) {
+		if s.notifications.IsOpenForWriting(c.path) {
 			if time.Since(c.since) > longOpen {
 				s.warn(fmt.Sprintf("%s is waiting for %s", s.job, c.path), errors.New("a process still has it open for writing"))
 			}
@@ -85,12 +87,21 @@ func (s *scanner) ready(candidates []*candidate) (files []model.SeenFile) {
 		if info, err := os.Stat(c.path); err == nil && versionOf(info) == c.version {
 			file := model.SeenFile{Job: s.job, Path: model.Path(c.path), Stamp: c.stamp()}
 			if c.initial {
-				file.PresentSince = changeTime(info)
+				file.PresentSince = changeTime(c.path)
 			}
 			files = append(files, file)
 		}
 	}
 	return files
+}
+
+// changeTime returns when a file was last written or renamed. Unlike the modification time, a copy cannot preserve it.
+func changeTime(path string) time.Time {
+	var stat unix.Stat_t
+	if unix.Stat(path, &stat) != nil {
+		return time.Time{}
+	}
+	return time.Unix(stat.Ctim.Unix())
 }
 
 // send reports whether the scheduler took the files.

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // Superseded reports whether a file has changed or been deleted since it had its
@@ -16,5 +17,5 @@ func Superseded(file model.SeenFile) bool {
 		return file.Stamp != "" && versionOf(info) != was.version
 	}
 	folder, folderErr := os.Stat(filepath.Dir(path))
-	return missing(err) && folderErr == nil && (file.Stamp == "" || placeOf(folder).inode == was.place.inode)
+	return missing(err) && folderErr == nil && (file.Stamp == "" || fswatch.IDOf(folder).Inode == was.place.Inode)
 }

@@ -4,6 +4,7 @@ package watch
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 // lastLook is how long Run waits for its scanners, which a mount that hangs can hold for ever.
@@ -29,9 +31,9 @@ type Options struct {
 
 // Watcher has a scanner for each job that watches.
 type Watcher struct {
-	opts     Options
-	hints    hints
-	reloaded chan struct{}
+	opts          Options
+	notifications fswatch.Watcher
+	reloaded      chan struct{}
 
 	mu       sync.Mutex
 	wanted   map[string][]*rule
@@ -40,7 +42,11 @@ type Watcher struct {
 
 // New returns a Watcher that has no config, and has not started.
 func New(opts Options) *Watcher {
-	return &Watcher{opts: opts, reloaded: make(chan struct{}, 1), scanners: map[string]*scanner{}}
+	w := &Watcher{opts: opts, reloaded: make(chan struct{}, 1), scanners: map[string]*scanner{}}
+	w.notifications.TrackWriters = true
+	// On macOS, notifications for a folder keep each of its files open.
+	w.notifications.PollOnly = runtime.GOOS != "linux"
+	return w
 }
 
 // SetConfig says what to watch from now on. It never blocks.
@@ -54,12 +60,15 @@ func (w *Watcher) SetConfig(c *config.Config) {
 	w.mu.Lock()
 	w.wanted = wanted
 	w.mu.Unlock()
-	poke(w.reloaded)
+	select {
+	case w.reloaded <- struct{}{}:
+	default:
+	}
 }
 
 // Run watches until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
-	defer w.hints.close()
+	defer w.notifications.Close()
 	var running sync.WaitGroup
 	for ctx.Err() == nil {
 		w.reconcile(ctx, &running)
@@ -83,11 +92,11 @@ func (w *Watcher) reconcile(ctx context.Context, running *sync.WaitGroup) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.scanners {
-		poke(s.wake)
+		s.folders.Notify()
 	}
 	for job := range w.wanted {
 		if w.scanners[job] == nil {
-			s := &scanner{Watcher: w, job: job, wake: make(chan struct{}, 1)}
+			s := &scanner{Watcher: w, job: job, folders: w.notifications.Subscribe()}
 			w.scanners[job] = s
 			running.Go(func() { s.run(ctx) })
 		}
@@ -103,11 +112,4 @@ func (w *Watcher) rulesOf(job string) []*rule {
 		delete(w.scanners, job)
 	}
 	return w.wanted[job]
-}
-
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

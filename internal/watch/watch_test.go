@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 func TestEachFileRunsOnceWhenItHasSettled(t *testing.T) {
@@ -154,7 +156,7 @@ func TestAFileThatIsOpenForWritingWaits(t *testing.T) {
 		f, err := os.Create(r.path("in/a"))
 		r.must(err)
 		defer f.Close()
-		if !openForWriting(f.Name()) && (runtime.GOOS != "linux" || os.Getenv("CI") != "true") {
+		if !new(fswatch.Watcher).IsOpenForWriting(f.Name()) && (runtime.GOOS != "linux" || os.Getenv("CI") != "true") {
 			r.Skip("this file system has no leases")
 		}
 		r.watch("in/*")

@@ -1,4 +1,4 @@
-package watch
+package fswatch
 
 import (
 	"errors"
@@ -8,10 +8,10 @@ import (
 
 const zfsMagic = 0x2fc12fc1
 
-// openForWriting reports whether some process is known to have the file open
-// for writing. The kernel refuses a read lease then, if it is ours to ask: that
-// takes the file's owner, or CAP_LEASE.
-func openForWriting(path string) bool {
+// isReadLeaseRefused asks for a read lease, which the kernel refuses while a process
+// has the file open for writing. Only the file's owner, or a process with
+// CAP_LEASE, may ask. For anyone else the result is false.
+func isReadLeaseRefused(path string) bool {
 	var mount unix.Statfs_t
 	if unix.Statfs(path, &mount) != nil {
 		return false
@@ -29,7 +29,7 @@ func openForWriting(path string) bool {
 	defer unix.Close(fd)
 	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
 	if err == nil {
-		// Closing is not enough, if a child that is being started has the descriptor too.
+		// Closing would not release the lease while a child that is being started shares the descriptor.
 		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK)
 	}
 	return errors.Is(err, unix.EAGAIN)

@@ -1,4 +1,4 @@
-package watch
+package fswatch
 
 import (
 	"encoding/binary"
@@ -16,7 +16,7 @@ import (
 // because fsnotify does not report opens and closes.
 //
 // The kernel merges repeated events, so opens cannot be counted. Any close therefore
-// clears a file: a writer may be missed, but a finished file is never held back.
+// clears a file: a writer may be missed, but a finished file is never reported as open.
 type writers struct {
 	mu sync.Mutex
 	// events is nil until the first folder is added.
@@ -43,7 +43,7 @@ type watchedName struct {
 
 const writerEvents = unix.IN_CREATE | unix.IN_OPEN | unix.IN_MODIFY | unix.IN_CLOSE | unix.IN_MOVE | unix.IN_DELETE | unix.IN_EXCL_UNLINK
 
-// add starts tracking a folder. If that fails, its files are judged without it.
+// add starts tracking a folder. If that fails, no writer is reported for its files.
 func (w *writers) add(dir string) {
 	w.remove(dir) // Another folder may have had this path.
 	w.control(func(fd int) {
@@ -82,7 +82,7 @@ func (w *writers) control(use func(fd int)) {
 	}
 }
 
-// open returns nil if the system has no inotify instance to spare.
+// open returns nil if the system cannot provide an inotify instance.
 func (w *writers) open() *os.File {
 	w.mu.Lock()
 	defer w.mu.Unlock()

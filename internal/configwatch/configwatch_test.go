@@ -1,4 +1,4 @@
-package config
+package configwatch
 
 import (
 	"context"
@@ -7,11 +7,28 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func write(t testing.TB, name, content string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(name), 0o755))
+	must(t, os.WriteFile(name, []byte(content), 0o644))
+}
+
+func noNotifications() *fswatch.Subscription { return (&fswatch.Watcher{PollOnly: true}).Subscribe() }
 
 func oneJob(name string) string { return "jobs: [{name: " + name + ", command: x}]\n" }
 
@@ -21,15 +38,15 @@ type loads struct {
 	seen []string
 }
 
-func (l *loads) add(cfg *Config, _ *Source, err error) {
+func (l *loads) add(cfg *config.Config, _ *config.Source, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.seen = append(l.seen, summarise(cfg, err))
 }
 
-func summarise(cfg *Config, err error) string {
+func summarise(cfg *config.Config, err error) string {
 	if err != nil {
-		return err.(Problems)[0].Cause //nolint:errorlint // Anything else should fail the test.
+		return err.(config.Problems)[0].Cause //nolint:errorlint // Anything else should fail the test.
 	}
 	var keys []string
 	for _, job := range cfg.Jobs {
@@ -58,9 +75,9 @@ func (l *loads) expect(t *testing.T, want string) {
 }
 
 // polling watches real files on a virtual clock, as on a mount with no events.
-func polling(t *testing.T, path string, from *Source, force <-chan struct{}) *loads {
+func polling(t *testing.T, path string, from *config.Source, force <-chan struct{}) *loads {
 	l := &loads{}
-	w := &watcher{path: path, last: from, loaded: l.add, hints: &hints{}}
+	w := &watcher{path: path, last: from, onLoad: l.add, folders: noNotifications()}
 	go w.run(t.Context(), force)
 	return l
 }
@@ -127,7 +144,7 @@ func TestWatchFollowsAConfigMap(t *testing.T) {
 func TestWatchAFolder(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		write(t, "conf/a.yaml", oneJob("a"))
-		_, from, err := Load("conf")
+		_, from, err := config.Load("conf")
 		must(t, err)
 		force := make(chan struct{})
 		l := polling(t, "conf", from, force)
@@ -170,12 +187,12 @@ func TestWatchICSFiles(t *testing.T) {
 	})
 }
 
-func TestWatchWaitsOutASaveInHalves(t *testing.T) {
+func TestWatchWaitsForTheSecondHalfOfASave(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		const half = "jobs:\n- {name: a, command: x}\n"
 		write(t, "jobs.yaml", half)
 		l := polling(t, "jobs.yaml", nil, nil)
-		time.Sleep(settleFor / 2)
+		time.Sleep(debounceDelay / 2)
 		write(t, "jobs.yaml", half+"- {name: b, command: x}\n")
 		l.expect(t, "a+b")
 	})
@@ -203,46 +220,47 @@ func TestWatchIsNotStarved(t *testing.T) {
 	})
 }
 
-func TestWatchDoubtsFreshStampsOnly(t *testing.T) {
+func TestWatchComparesContentOnlyWhileStampsAreRecent(t *testing.T) {
 	inBubble(t, func(t *testing.T) {
 		l := &loads{}
-		w := &watcher{path: "jobs.yaml", loaded: l.add, hints: &hints{}}
+		w := &watcher{path: "jobs.yaml", onLoad: l.add, folders: noNotifications()}
 		write(t, "jobs.yaml", oneJob("a"))
-		w.look(t.Context(), true)
+		w.poll(t.Context())
 		// As on a file system whose clock has not ticked since the last save.
 		editUnstamped := func(name string) {
 			write(t, "jobs.yaml", oneJob(name))
-			w.stamps = stampAll(w.files())
-			w.look(t.Context(), true)
+			w.stamps = w.readStamps()
+			w.poll(t.Context())
 		}
 		editUnstamped("b")
-		time.Sleep(coarsestClock)
+		time.Sleep(timestampResolution)
 		editUnstamped("c")
 		editUnstamped("d")
 		if got := l.after(0); got != "a, b, c" {
 			t.Errorf("loaded %q", got)
 		}
 		// A failed read is tried again whatever the stamps say.
-		w.last = &Source{Files: []File{unreadable("jobs.yaml", syscall.EIO)}}
-		w.look(t.Context(), true)
+		w.last = &config.Source{Files: []config.File{{Name: "jobs.yaml", Cause: "input/output error"}}}
+		w.poll(t.Context())
 		l.expect(t, "d")
 	})
 }
 
-func TestHintsFollowLinks(t *testing.T) {
+func TestNotificationsFollowLinks(t *testing.T) {
 	t.Chdir(t.TempDir())
 	swapConfigMap(t, "a")
-	h := newHints()
-	defer h.close()
-	if h.notify == nil {
+	var notifications fswatch.Watcher
+	defer notifications.Close()
+	if !notifications.Subscribe().SetDirs(t.TempDir()) {
 		t.Skip("the system has no file watches left")
 	}
-	h.follow("conf/jobs.yaml", []string{"conf/jobs.yaml"})
+	w := &watcher{path: "conf/jobs.yaml", folders: notifications.Subscribe()}
+	w.updateStamps()
 	write(t, "conf/..va/jobs.yaml", oneJob("b"))
 	select {
-	case <-h.wake:
+	case <-w.folders.Changed():
 	case <-time.After(time.Minute):
-		t.Fatal("no hint")
+		t.Fatal("no notification")
 	}
 }
 
@@ -252,7 +270,7 @@ func TestWatchOnTheRealClock(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	next, got := map[string]string{"a": "b", "b": "c"}, ""
-	Watch(ctx, "conf", nil, nil, func(cfg *Config, _ *Source, err error) {
+	Watch(ctx, "conf", nil, nil, func(cfg *config.Config, _ *config.Source, err error) {
 		name := summarise(cfg, err)
 		got += name
 		if next[name] == "" {
@@ -268,11 +286,11 @@ func TestWatchOnTheRealClock(t *testing.T) {
 
 func BenchmarkPollUnchanged(b *testing.B) {
 	path := filepath.Join(b.TempDir(), "jobs.yaml")
-	write(b, path, manyJobs(10_000))
-	w := &watcher{path: path, loaded: func(*Config, *Source, error) {}, hints: &hints{}}
-	w.look(b.Context(), true)
-	w.doubtful = false
+	write(b, path, strings.Repeat("# A comment that makes the file large.\n", 20_000))
+	w := &watcher{path: path, onLoad: func(*config.Config, *config.Source, error) {}, folders: noNotifications()}
+	w.poll(b.Context())
+	w.stampsAreRecent = false
 	for b.Loop() {
-		w.look(b.Context(), true)
+		w.poll(b.Context())
 	}
 }

@@ -1,4 +1,0 @@
-package watch
-
-// openForWriting cannot tell here, so settling alone decides.
-func openForWriting(string) bool { return false }
