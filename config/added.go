@@ -13,9 +13,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// AddedTrigger checks spec as a trigger of job, whose defaults it takes. Its
+// CompileTrigger checks spec as a trigger of job, whose defaults it takes. Its
 // error is Problems, with no positions.
-func (c *Config) AddedTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
+func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 	if err := job.CheckInputs(spec.Inputs); err != nil {
 		return nil, err
 	}
@@ -37,13 +37,14 @@ func (c *Config) AddedTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 		return nil, err
 	}
 	owner.Triggers[0].places = nil
+	owner.Triggers[0].compiledWith = c.triggerContext.number(uint64(job.triggerContext))
 	owner.Triggers[0].Refusals = withoutPositions(owner.Refusals)
 	return owner.Triggers[0], nil
 }
 
-// AddedJob checks spec as a job beside the config's own, whose defaults it takes.
+// CompileJob checks spec as a job beside the config's own, whose defaults it takes.
 // Its error is Problems, with no positions. [Job.CheckData] is left to the caller.
-func (c *Config) AddedJob(spec *JobSpec) (*Job, error) {
+func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	p := c.adding()
 	if plugin := cmp.Or(spec.Plugin, p.file.defaults.plugin.value); plugin == "" {
 		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
@@ -63,6 +64,7 @@ func (c *Config) AddedJob(spec *JobSpec) (*Job, error) {
 		return nil, err
 	}
 	job := p.cfg.Jobs[0]
+	job.compiledWith = c.jobContext
 	job.Refusals = withoutPositions(job.Refusals)
 	return job, nil
 }

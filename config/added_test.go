@@ -46,7 +46,7 @@ func TestAddedTriggerIsAsInTheFile(t *testing.T) {
 		`"at": "2127-03-01 09:00", "timezone": "UTC", "exclude": "weekend", "on_excluded": "earlier", "misfire": "fire-all", "priority": 0, "jitter": "0"`,
 	} {
 		for i, job := range cfg.Jobs[:2] {
-			got, err := cfg.AddedTrigger(job, decode[TriggerSpec](t, `{"name": "eu/a", `+keys+`}`))
+			got, err := cfg.CompileTrigger(job, decode[TriggerSpec](t, `{"name": "eu/a", `+keys+`}`))
 			must(t, err)
 			name := "name: " + job.Key + ", "
 			want := mustParse(t, strings.Replace(host, name, name+"triggers: {group: eu, name: a, "+keys+"}, ", 1)).Jobs[i].Triggers[0]
@@ -73,7 +73,7 @@ func TestAddedTriggerRefuses(t *testing.T) {
 		`{"name": "a", "every": "1h", "inputs": {"who": "x"}}`:       `the job "plain" has no input "who"; add it to the job's inputs`,
 		`{"name": "a", "cron": "0 0 * * sun", "exclude": "weekend"}`: `the calendar "weekend" excludes every time of "plain:0 0 * * sun"; ` + blockedRemedy,
 	} {
-		if _, err := cfg.AddedTrigger(cfg.Jobs[0], decode[TriggerSpec](t, spec)); fmt.Sprint(err) != want {
+		if _, err := cfg.CompileTrigger(cfg.Jobs[0], decode[TriggerSpec](t, spec)); fmt.Sprint(err) != want {
 			t.Errorf("%s:\n got %v\nwant %s", spec, err, want)
 		}
 	}
@@ -89,7 +89,7 @@ func TestAddedJob(t *testing.T) {
 		`{"name": "b", "plugin": "exec", "data": {"command": "echo ${env:A}"}}`: `{"command":"echo ${env:A}","env":{},"headers":{"Accept":"text/plain"},"team":"core"}` +
 			" b  default 1h0m0s retry={2 10s 10m0s 2}",
 	} {
-		job, err := cfg.AddedJob(decode[JobSpec](t, spec))
+		job, err := cfg.CompileJob(decode[JobSpec](t, spec))
 		must(t, err)
 		rendered, err := new(data.Schema).Render(job.Data, func(r data.Ref) (string, error) { return "", fmt.Errorf("%s was resolved", r) })
 		must(t, err)
@@ -114,7 +114,7 @@ func TestAddedJobRefuses(t *testing.T) {
 		`"plugin": "exec", "data": {"TEAM": 1}`: `the data keys "team" and "TEAM" would both be SIDEREAL_DATA_TEAM; rename one`,
 		`"data": {"a": "` + strings.Repeat("x", maxDataSize) + `"}`: dataLimitCause + "; " + dataLimitRemedy,
 	} {
-		if _, err := cfg.AddedJob(decode[JobSpec](t, `{"name": "a", "plugin": "http", `+keys+`}`)); fmt.Sprint(err) != want {
+		if _, err := cfg.CompileJob(decode[JobSpec](t, `{"name": "a", "plugin": "http", `+keys+`}`)); fmt.Sprint(err) != want {
 			t.Errorf("%.50s:\n got %v\nwant %s", keys, err, want)
 		}
 	}
@@ -123,7 +123,7 @@ func TestAddedJobRefuses(t *testing.T) {
 func TestAddedJobsDigest(t *testing.T) {
 	cfg, long := mustParse(t, host), strings.Repeat("x", small)
 	digest := func(object string) uint64 {
-		job, err := cfg.AddedJob(&JobSpec{Name: "a", Plugin: "http", Data: []byte(object)})
+		job, err := cfg.CompileJob(&JobSpec{Name: "a", Plugin: "http", Data: []byte(object)})
 		must(t, err)
 		return job.Digest
 	}
@@ -142,8 +142,8 @@ func TestAddingAtOnceSharesZones(t *testing.T) {
 	var all sync.WaitGroup
 	for range 4 {
 		all.Go(func() {
-			_, jobErr := cfg.AddedJob(&JobSpec{Name: "a", Plugin: "exec"})
-			trigger, err := cfg.AddedTrigger(cfg.Jobs[1], &TriggerSpec{Name: "a", Cron: "@daily"})
+			_, jobErr := cfg.CompileJob(&JobSpec{Name: "a", Plugin: "exec"})
+			trigger, err := cfg.CompileTrigger(cfg.Jobs[1], &TriggerSpec{Name: "a", Cron: "@daily"})
 			if tokyo, _ := cfg.zones.load("Asia/Tokyo"); err != nil || jobErr != nil || trigger.Schedule.Zone() != tokyo {
 				t.Errorf("got %v, %v, %v", trigger, err, jobErr)
 			}
@@ -177,7 +177,7 @@ func BenchmarkAddedTrigger(b *testing.B) {
 	spec := &TriggerSpec{Name: "a", Cron: "0 9 * * *"}
 	b.ReportAllocs()
 	for b.Loop() {
-		_, err := cfg.AddedTrigger(cfg.Jobs[1], spec)
+		_, err := cfg.CompileTrigger(cfg.Jobs[1], spec)
 		must(b, err)
 	}
 }

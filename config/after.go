@@ -62,7 +62,7 @@ func (p *parser) linkJobs() {
 }
 
 // predecessorKey takes what was typed for a key, or else for a name in the job's own group.
-func (p *parser) predecessorKey(job *Job, after *After) string {
+func (p *parser) predecessorKey(job *Job, after *AfterTrigger) string {
 	prefix := job.Key[:strings.Index(job.Key, "/")+1]
 	switch found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job); {
 	case found == nil:
@@ -96,7 +96,7 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 	return suggest(name, keys, otherwise)
 }
 
-func (a *After) describe() {
+func (a *AfterTrigger) describe() {
 	label := "after " + a.Job
 	if !slices.Equal(a.Statuses, []string{statusSucceeded}) {
 		label += " " + oneOf(a.Statuses)

@@ -40,7 +40,7 @@ func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
 		p.report(k.name.pos(), "a name is for one trigger, and this "+from.field.Key+" makes several", "remove the name, or list them as separate triggers")
 		return
 	}
-	common := Cause{
+	common := RequestTrigger{
 		Label: address(k.group.value, k.name.value), Priority: k.priority.or(job.Priority),
 		Own: k.data.value, Data: data.Merge(job.Data, k.data.value), Pos: pos,
 	}
@@ -51,7 +51,7 @@ func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
 		p.cfg.unsure[job] = true
 	}
 	for _, item := range k.after.items {
-		after := &After{Cause: common, Job: item.job, Statuses: item.statuses}
+		after := &AfterTrigger{RequestTrigger: common, Job: item.job, Statuses: item.statuses}
 		after.Pos = item.pos
 		job.After = append(job.After, after)
 	}
@@ -61,7 +61,7 @@ func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
 	}
 }
 
-func (p *parser) addWatch(job *Job, cause Cause, glob string, settle time.Duration) {
+func (p *parser) addWatch(job *Job, cause RequestTrigger, glob string, settle time.Duration) {
 	switch last := filepath.Base(glob); {
 	case strings.Contains(glob, "**"):
 		p.report(cause.Pos, "watch does not take **, since it does not search whole trees", "give a glob for each depth, such as [in/*.csv, in/*/*.csv]")
@@ -77,7 +77,7 @@ func (p *parser) addWatch(job *Job, cause Cause, glob string, settle time.Durati
 	cause.Description = fmt.Sprintf("for each file that matches %s, once it has not changed for %s", glob, settle)
 	// The folder's own name is no pattern.
 	dir := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(p.cfg.Dir)
-	watch := &WatchFiles{Cause: cause, Glob: absolute(dir, glob), Settle: settle}
+	watch := &WatchTrigger{RequestTrigger: cause, Glob: absolute(dir, glob), Settle: settle}
 	if parents := leadingParents.FindString(glob); parents != "" {
 		watch.Parent = p.cfg.Dir + "/" + parents
 	}
@@ -92,7 +92,7 @@ func (p *parser) refuseSameLabels(job *Job) {
 			seen[t.Label()] = t.Pos
 		}
 	}
-	for _, cause := range job.Causes() {
+	for _, cause := range job.RequestTriggers() {
 		if other, taken := seen[cause.Label]; taken {
 			p.report(cause.Pos, fmt.Sprintf("the trigger %s is also defined on line %d", quote(cause.Label), other.Line), "remove one of the two, or give each a name of its own")
 		}

@@ -32,7 +32,8 @@ type Config struct {
 	// doubts are the warnings that only the text of the files could show.
 	doubts Problems
 	// refusals are those of all jobs, and those that affect none.
-	refusals Problems
+	refusals  Problems
+	jobsByKey map[string]*Job
 	// renames has the job that lists each former key.
 	renames map[string]*Job
 	// unsure marks the jobs whose data may be incomplete for a reported problem.
@@ -44,6 +45,8 @@ type Config struct {
 	readAt   time.Time
 	defaults *defaultKeys
 	zones    *zoneCache
+	// jobContext and triggerContext are digests of the settings that CompileJob and CompileTrigger read.
+	jobContext, triggerContext digest
 	// zoneProblem says why Scheduler.Timezone is schedule.UnknownZone, if it is.
 	zoneProblem Problem
 	// calendarRefusals are, by calendar, the mistakes that stop the jobs that use it.
@@ -115,8 +118,8 @@ type Job struct {
 	Priority int
 	// Triggers are those with a schedule.
 	Triggers []*Trigger
-	After    []*After
-	Watches  []*WatchFiles
+	After    []*AfterTrigger
+	Watches  []*WatchTrigger
 	// DataTriggers are those of Triggers, After and Watches that have their own data, in that order.
 	DataTriggers []DataTrigger
 	// Listener is set for an entry of listeners, which is a job like any other.
@@ -133,6 +136,10 @@ type Job struct {
 
 	// policy is what a trigger that is added at run time inherits. It is nil for nothing.
 	policy *policy
+	// triggerContext is a digest of the fields that CompileTrigger reads.
+	triggerContext digest
+	// compiledWith is the jobContext of the config that compiled an added job.
+	compiledWith digest
 }
 
 // Trigger is one schedule of a job. No two of a job's triggers have the same
@@ -157,6 +164,8 @@ type Trigger struct {
 	places []place
 	// timesDigest covers all that decides its times.
 	timesDigest digest
+	// compiledWith combines the triggerContext of the config and of the job that an added trigger was compiled with.
+	compiledWith digest
 }
 
 // Label is how the trigger is shown: by name, or else by its schedule.

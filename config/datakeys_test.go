@@ -80,7 +80,7 @@ func TestNearMissOfUserIsRefusedAtEachLevel(t *testing.T) {
 	}
 
 	cfg := mustParse(t, "api: {plugins: [exec]}\njobs: []")
-	job, err := cfg.AddedJob(&JobSpec{Name: "a", Plugin: "exec", Data: []byte(`{"command": "x", "usr": "nobody"}`)})
+	job, err := cfg.CompileJob(&JobSpec{Name: "a", Plugin: "exec", Data: []byte(`{"command": "x", "usr": "nobody"}`)})
 	must(t, err)
 	if len(job.Refusals) != 1 {
 		t.Errorf("an added job: got %q", job.Refusals)

@@ -21,7 +21,7 @@ func (p *parser) listDataTriggers(job *Job) {
 			add(t.Label(), t.Own)
 		}
 	}
-	for _, cause := range job.Causes() {
+	for _, cause := range job.RequestTriggers() {
 		if hasFields(cause.Own) {
 			add(cause.Label, cause.Own)
 		}

@@ -42,15 +42,15 @@ func describeRuns(job *Job) string {
 }
 
 func describeCauses(job *Job) (lines []string) {
-	add := func(c Cause, own ...any) {
+	add := func(c RequestTrigger, own ...any) {
 		lines = append(lines, fmt.Sprintf("  %s: %s %v%s%s%s", c.Label, c.Description, own,
 			unless("priority", c.Priority, 5), unless("own", show(c.Own), "{}"), unless("data", show(c.Data), show(job.Data))))
 	}
 	for _, after := range job.After {
-		add(after.Cause, after.Job, after.Statuses)
+		add(after.RequestTrigger, after.Job, after.Statuses)
 	}
 	for _, watch := range job.Watches {
-		add(watch.Cause, watch.Glob, watch.Settle)
+		add(watch.RequestTrigger, watch.Glob, watch.Settle)
 	}
 	if l := job.Listener; l != nil {
 		lines = append(lines, fmt.Sprintf("  hears %v match=%v except=%v veto=%v backlog=%d", l.Events, l.Match, l.Except, l.Veto, l.Backlog))

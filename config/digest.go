@@ -49,6 +49,18 @@ func (d digest) set(texts []string) digest {
 	return d.number(uint64(all))
 }
 
+// value adds a YAML value exactly as it was typed.
+func (d digest) value(v *data.Value) digest {
+	d = d.number(uint64(v.Kind)).text(v.Text)
+	for _, item := range v.Items {
+		d = d.value(item)
+	}
+	for _, f := range v.Fields {
+		d = d.text(f.Key).value(f.Value)
+	}
+	return d.number(uint64(len(v.Items) + len(v.Fields)))
+}
+
 // final is never 0, which stands for no job.
 func (d digest) final() uint64 { return max(uint64(d), 1) }
 
@@ -110,15 +122,15 @@ func (p *parser) digest(job *Job, k *jobKeys) uint64 {
 // digestCauses completes a job's digest, once it is known which jobs it comes after.
 func (p *parser) digestCauses(job *Job) uint64 {
 	var causes unordered
-	common := func(c *Cause) digest {
+	common := func(c *RequestTrigger) digest {
 		return p.summarise(c.Data).digest.text(c.Label).text(c.Description).number(uint64(c.Priority))
 	}
 	for _, after := range job.After {
-		causes.add(common(&after.Cause).text(after.Job).set(after.Statuses))
+		causes.add(common(&after.RequestTrigger).text(after.Job).set(after.Statuses))
 	}
 	for _, watch := range job.Watches {
 		// Its description has the glob as typed, so a copy of the file in another folder is no change.
-		causes.add(common(&watch.Cause).number(uint64(watch.Settle)))
+		causes.add(common(&watch.RequestTrigger).number(uint64(watch.Settle)))
 	}
 	return digest(job.Digest).number(uint64(causes)).final()
 }

@@ -41,7 +41,7 @@ func (l *events) read(p *parser, e entry) bool {
 		switch {
 		case len(expandEvents(glob)) > 0:
 			return true
-		case Fits(glob, unheardEvent):
+		case MatchGlob(glob, unheardEvent):
 			p.report(item.Pos, "a listener cannot hear "+unheardEvent, "read it from the log, or with sidereal logs")
 		default:
 			p.report(item.Pos, "no event is named "+quote(glob), suggestEvent(glob))

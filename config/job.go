@@ -39,6 +39,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 	p.define(job, k, defaults, known)
 	p.addTriggers(job, k, known)
 	job.Digest = p.digest(job, k)
+	job.triggerContext = p.digestInheritance(job)
 }
 
 // define gives a job or a listener its place in the config, and what it runs.
@@ -179,7 +180,7 @@ func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
 	for _, t := range j.Triggers {
 		merged(t.Data, t.Pos)
 	}
-	for _, cause := range j.Causes() {
+	for _, cause := range j.RequestTriggers() {
 		merged(cause.Data, cause.Pos)
 	}
 	if asItIs {

@@ -30,9 +30,9 @@ type Matcher struct {
 	Jobs, Groups, Triggers []string
 }
 
-// Hears reports whether the listener follows that job and trigger. It hears
+// Matches reports whether the listener follows that job and trigger. It hears
 // every event that has no job.
-func (l *Listener) Hears(job, trigger string) bool {
+func (l *Listener) Matches(job, trigger string) bool {
 	return job == "" || l.Match.fits(job, trigger) && (l.Except.isZero() || !l.Except.fits(job, trigger))
 }
 
@@ -42,7 +42,7 @@ func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers
 func (m Matcher) fitsJob(j *Job) bool {
 	return j.Listener == nil && (m.fits(j.Key, ManualTrigger) ||
 		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.fits(j.Key, t.Label()) }) ||
-		slices.ContainsFunc(j.Causes(), func(c *Cause) bool { return m.fits(j.Key, c.Label) }))
+		slices.ContainsFunc(j.RequestTriggers(), func(c *RequestTrigger) bool { return m.fits(j.Key, c.Label) }))
 }
 
 func (m Matcher) fits(job, trigger string) bool {
@@ -55,12 +55,12 @@ func (m Matcher) fits(job, trigger string) bool {
 
 func fitsAny(globs []string, names ...string) bool {
 	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return Fits(glob, name) })
+		return slices.ContainsFunc(names, func(name string) bool { return MatchGlob(glob, name) })
 	})
 }
 
-// Fits reports whether name is glob, or matches it. A * matches across the / after a group.
-func Fits(glob, name string) bool {
+// MatchGlob reports whether name is glob, or matches it. A * matches across the / after a group.
+func MatchGlob(glob, name string) bool {
 	if glob == name {
 		return true
 	}

@@ -34,7 +34,7 @@ jobs:
 		t.Errorf("want one error for each place, got %v", got)
 	}
 	for calendar, want := range map[string]int{"outer": 1, "unused": 1, "good": 0} {
-		added, err := cfg.AddedTrigger(cfg.Jobs[2], &TriggerSpec{Name: "t", Cron: "@daily", Exclude: calendar})
+		added, err := cfg.CompileTrigger(cfg.Jobs[2], &TriggerSpec{Name: "t", Cron: "@daily", Exclude: calendar})
 		must(t, err)
 		if len(added.Refusals) != want {
 			t.Errorf("an added trigger that excludes %s has the refusals %q", calendar, added.Refusals)

@@ -25,8 +25,8 @@ type Retry struct {
 	Multiplier      float64
 }
 
-// Cause is what the triggers that make requests have in common.
-type Cause struct {
+// RequestTrigger is what the triggers that make requests have in common.
+type RequestTrigger struct {
 	// Label is its name, or else reads "after extract" or "watch inbox/*.csv".
 	Label string
 	// Description says it in words.
@@ -40,29 +40,29 @@ type Cause struct {
 // ManualTrigger stands for the trigger of a run that was asked for.
 const ManualTrigger = "manual"
 
-// Causes lists the job's after and watch triggers.
-func (j *Job) Causes() (causes []*Cause) {
+// RequestTriggers lists the job's after and watch triggers.
+func (j *Job) RequestTriggers() (causes []*RequestTrigger) {
 	for _, after := range j.After {
-		causes = append(causes, &after.Cause)
+		causes = append(causes, &after.RequestTrigger)
 	}
 	for _, watch := range j.Watches {
-		causes = append(causes, &watch.Cause)
+		causes = append(causes, &watch.RequestTrigger)
 	}
 	return causes
 }
 
-// After runs a job when a run of another one ends.
-type After struct {
-	Cause
+// AfterTrigger runs a job when a run of another one ends.
+type AfterTrigger struct {
+	RequestTrigger
 	// Job is the other job's key.
 	Job string
 	// Statuses are among succeeded, failed, cancelled and interrupted.
 	Statuses []string
 }
 
-// WatchFiles runs a job for each file that matches a glob.
-type WatchFiles struct {
-	Cause
+// WatchTrigger runs a job for each file that matches a glob.
+type WatchTrigger struct {
+	RequestTrigger
 	// Glob is absolute.
 	Glob string
 	// Parent is set for a glob that starts with "..". It is the config's folder and

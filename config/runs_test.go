@@ -110,8 +110,8 @@ func TestHears(t *testing.T) {
 	for address, want := range map[string]bool{
 		":": true, "backup:": true, "ops/backup:night": true, "g/a:": true, "h/a:": false, "test/backup:day": true, "test/backup:eu/night": false,
 	} {
-		if job, trigger, _ := strings.Cut(address, ":"); l.Hears(job, trigger) != want {
-			t.Errorf("Hears(%s) is not %v", address, want)
+		if job, trigger, _ := strings.Cut(address, ":"); l.Matches(job, trigger) != want {
+			t.Errorf("Matches(%s) is not %v", address, want)
 		}
 	}
 }

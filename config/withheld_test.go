@@ -52,7 +52,7 @@ func TestAddedJobGetsNoVariableFromDefaults(t *testing.T) {
 api: {plugins: [exec]}
 defaults: {env: {A: "${env:TOKEN}"}, shell: [env, "B=${env:TOKEN}", sh, -c], data: {c: "${env:TOKEN}"}}
 jobs: []`)
-	job, err := cfg.AddedJob(&JobSpec{Name: "a", Plugin: "exec", Data: []byte(`{"command": "env", "d": "${env:TOKEN}"}`)})
+	job, err := cfg.CompileJob(&JobSpec{Name: "a", Plugin: "exec", Data: []byte(`{"command": "env", "d": "${env:TOKEN}"}`)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -44,7 +44,7 @@ func TestUnknownZoneTravelsWithTheSource(t *testing.T) {
 		t.Errorf("the refusals are %q and %q", cfg.Jobs[0].Refusals, cfg.Jobs[1].Refusals)
 	}
 	for cron, want := range map[string]int{"0 3 * * *": 1, "CRON_TZ=UTC 0 3 * * *": 0} {
-		added, err := cfg.AddedTrigger(cfg.Jobs[1], &TriggerSpec{Name: "t", Cron: cron})
+		added, err := cfg.CompileTrigger(cfg.Jobs[1], &TriggerSpec{Name: "t", Cron: cron})
 		must(t, err)
 		if len(added.Refusals) != want {
 			t.Errorf("an added %s has the refusals %q", cron, added.Refusals)

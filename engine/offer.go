@@ -58,7 +58,7 @@ func (c *catalogue) job(key string, added *config.JobSpec) *config.Job {
 		}
 	}
 	if added != nil && !reflect.DeepEqual(c.jobs[key].added, added) {
-		def, err := c.cfg.AddedJob(added)
+		def, err := c.cfg.CompileJob(added)
 		if err != nil {
 			return nil
 		}
@@ -74,7 +74,7 @@ func dataOf(job *config.Job, label string, sent *data.Value) (own, merged *data.
 			return t.Own, t.Data
 		}
 	}
-	for _, cause := range job.Causes() {
+	for _, cause := range job.RequestTriggers() {
 		if sent != nil && cause.Label == label && sameData(cause.Own, sent) {
 			return cause.Own, cause.Data
 		}

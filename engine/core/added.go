@@ -24,7 +24,7 @@ func (s *State) buildTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger,
 	if spec == nil || j.listener {
 		return nil, model.Refuse(model.Invalid, "%s cannot be given that trigger", j.Key)
 	}
-	def, err := s.cfg.AddedTrigger(j.def, spec)
+	def, err := s.cfg.CompileTrigger(j.def, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +155,7 @@ func (s *State) addJob(spec *config.JobSpec) (model.Reply, error) {
 	if spec == nil {
 		return model.Reply{}, model.Refuse(model.Invalid, "no job is given")
 	}
-	def, err := s.cfg.AddedJob(spec)
+	def, err := s.cfg.CompileJob(spec)
 	if err != nil {
 		return model.Reply{}, err
 	}
@@ -187,7 +187,7 @@ func (s *State) checkReplacement(j *job, def *config.Job) error {
 		if t.Added == nil || t.removed() || t.Next.IsZero() {
 			continue
 		}
-		if _, err := s.cfg.AddedTrigger(def, t.Added); err != nil {
+		if _, err := s.cfg.CompileTrigger(def, t.Added); err != nil {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
@@ -225,7 +225,7 @@ func (r *reload) redefineAdded(j *job) bool {
 	if j.Added == nil || j.Retired {
 		return false
 	}
-	def, err := r.cfg.AddedJob(j.Added)
+	def, err := r.cfg.CompileJob(j.Added)
 	if err == nil {
 		j.buildError = ""
 		r.define(j, def)
@@ -242,7 +242,7 @@ func (r *reload) redefineAdded(j *job) bool {
 
 // keepAdded builds an added trigger under its job's new definition, and reports whether that still allows it.
 func (r *reload) keepAdded(t *trigger) bool {
-	def, err := r.cfg.AddedTrigger(t.job.def, t.Added)
+	def, err := r.cfg.CompileTrigger(t.job.def, t.Added)
 	if err == nil {
 		err = def.Refusals.Err()
 	}

@@ -60,7 +60,7 @@ func (s *State) tell(e *event.Event) (queued bool) {
 	heard := new(*e)
 	for _, j := range listeners {
 		switch l := j.def.Listener; {
-		case !l.Hears(heard.Job, heard.Trigger):
+		case !l.Matches(heard.Job, heard.Trigger):
 		case j.Queued >= int64(l.Backlog):
 			s.drop(j, heard)
 		default:
@@ -127,8 +127,8 @@ func sharedInputs(given map[string]string, declared []string) (shared map[string
 }
 
 // causeOf returns the job's after or watch trigger with that label, if it has one.
-func causeOf(def *config.Job, label string) *config.Cause {
-	for _, cause := range def.Causes() {
+func causeOf(def *config.Job, label string) *config.RequestTrigger {
+	for _, cause := range def.RequestTriggers() {
 		if cause.Label == label {
 			return cause
 		}

@@ -103,7 +103,7 @@ func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *model.Repl
 		s.restartStopped(j, glob, reply)
 	}
 	for _, label := range j.labels() {
-		if !config.Fits(glob, label) {
+		if !config.MatchGlob(glob, label) {
 			continue
 		}
 		reply.Names = append(reply.Names, j.Key+":"+label)
@@ -124,7 +124,7 @@ func (s *State) pauseTriggers(j *job, glob string, pause bool, reply *model.Repl
 // restartStopped starts again the file's triggers that a run has stopped. The times since then are skipped.
 func (s *State) restartStopped(j *job, glob string, reply *model.Reply) {
 	for _, t := range j.triggers {
-		if !t.Stopped || t.removed() || !config.Fits(glob, t.label()) {
+		if !t.Stopped || t.removed() || !config.MatchGlob(glob, t.label()) {
 			continue
 		}
 		t.Stopped = false
@@ -152,7 +152,7 @@ func (j *job) labels() (labels []string) {
 			labels = append(labels, t.label())
 		}
 	}
-	for _, cause := range j.def.Causes() {
+	for _, cause := range j.def.RequestTriggers() {
 		labels = append(labels, cause.Label)
 	}
 	return labels

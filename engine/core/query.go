@@ -62,14 +62,14 @@ func (s *State) list(q *model.Query, a *model.Answer) {
 	}
 }
 
-// fitting is config.Fits for one glob, and spares most keys the matching. An empty glob fits all.
+// fitting is config.MatchGlob for one glob, and spares most keys the matching. An empty glob fits all.
 func fitting(glob string) func(key string) bool {
 	start := glob
 	if i := strings.IndexAny(glob, `*?[\`); i >= 0 {
 		start = glob[:i]
 	}
 	anyEnd := glob == "" || glob == start+"*"
-	return func(key string) bool { return strings.HasPrefix(key, start) && (anyEnd || config.Fits(glob, key)) }
+	return func(key string) bool { return strings.HasPrefix(key, start) && (anyEnd || config.MatchGlob(glob, key)) }
 }
 
 func (j *job) is(c model.Condition) bool {
@@ -116,7 +116,7 @@ func (s *State) matching(glob string) (jobs []*job) {
 		return []*job{j}
 	}
 	for _, key := range s.sortedKeys() {
-		if j := s.jobs[key]; j.def != nil && !j.listener && config.Fits(glob, key) {
+		if j := s.jobs[key]; j.def != nil && !j.listener && config.MatchGlob(glob, key) {
 			jobs = append(jobs, j)
 		}
 	}

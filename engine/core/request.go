@@ -115,7 +115,7 @@ func requestDetail(j *job, label string, inputs map[string]string) (*model.Detai
 	switch {
 	case cause == nil:
 		return nil, model.UnknownTrigger(j.Key, label, j.labels())
-	case slices.ContainsFunc(j.def.Watches, func(w *config.WatchFiles) bool { return w.Label == label }):
+	case slices.ContainsFunc(j.def.Watches, func(w *config.WatchTrigger) bool { return w.Label == label }):
 		return nil, needsFile(j.Key + ":" + label)
 	}
 	return &model.Detail{Inputs: inputs, Data: cause.Own, Priority: cause.Priority}, nil
@@ -219,7 +219,7 @@ func (s *State) sawFiles(j *job, c *model.Command) (model.Reply, error) {
 	return model.Reply{Changed: true}, nil
 }
 
-func (s *State) queueFile(j *job, cause *config.Cause, file *model.SeenFile) {
+func (s *State) queueFile(j *job, cause *config.RequestTrigger, file *model.SeenFile) {
 	record := s.request(j, cause.Label, s.now, &model.Detail{File: file.Path, Stamp: file.Stamp, Data: cause.Own, Priority: cause.Priority})
 	if !s.skipsRestoredFile(file) {
 		s.push(j, record)

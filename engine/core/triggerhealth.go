@@ -188,7 +188,7 @@ func (j *job) triggerDeadline(i int, h *model.TriggerHealth) time.Time {
 	}
 	since := later(h.SucceededAt, later(h.Since, j.ExpectedSince))
 	deadline := since.Add(j.def.ExpectSuccessWithin)
-	if slices.ContainsFunc(j.def.Causes(), func(c *config.Cause) bool { return j.usesEntry(i, c.Own) }) {
+	if slices.ContainsFunc(j.def.RequestTriggers(), func(c *config.RequestTrigger) bool { return j.usesEntry(i, c.Own) }) {
 		return deadline
 	}
 	var next time.Time

@@ -15,7 +15,7 @@ const minVetoDelay, maxVetoDelay = time.Second, 30 * time.Second
 // vetoesOf returns the listeners to ask before a run.
 func (s *State) vetoesOf(j *job, trigger string) (defs []*config.Job) {
 	for _, veto := range s.vetoes {
-		if !j.listener && !veto.Paused && veto.def.Listener.Hears(j.Key, trigger) {
+		if !j.listener && !veto.Paused && veto.def.Listener.Matches(j.Key, trigger) {
 			defs = append(defs, veto.def)
 		}
 	}

@@ -48,7 +48,7 @@ func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
 			v.PoolFull = s.holdersOf(j.pool)
 		}
 	}
-	for _, cause := range def.Causes() {
+	for _, cause := range def.RequestTriggers() {
 		paused := j.Paused || slices.Contains(j.PausedTriggers, cause.Label)
 		v.Triggers = append(v.Triggers, model.TriggerView{Label: cause.Label, Description: cause.Description, Paused: paused})
 	}

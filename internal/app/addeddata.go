@@ -77,7 +77,7 @@ func (d deployment) misfits(added []addedJob) []misfit {
 		job := inFile[item.key]
 		isAdded := job == nil && item.spec != nil
 		if isAdded {
-			job, _ = d.cfg.AddedJob(item.spec) // A job that the config does not allow has no data to check.
+			job, _ = d.cfg.CompileJob(item.spec) // A job that the config does not allow has no data to check.
 		}
 		if job == nil {
 			continue

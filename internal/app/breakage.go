@@ -114,7 +114,7 @@ func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs
 	if view.Added != nil {
 		if next == nil {
 			var err error
-			next, err = c.next.AddedJob(view.Added)
+			next, err = c.next.CompileJob(view.Added)
 			if err != nil {
 				jobs.add(fmt.Sprintf("%q", view.Key), err)
 				return nil
@@ -137,7 +137,7 @@ func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 		if t.Added == nil || t.Next.IsZero() || t.Orphaned != "" {
 			continue
 		}
-		def, err := c.next.AddedTrigger(next, t.Added)
+		def, err := c.next.CompileTrigger(next, t.Added)
 		if err == nil {
 			err = def.Refusals.Err()
 		}

@@ -75,7 +75,7 @@ func (n node) Plugins(ctx context.Context) []api.Plugin {
 
 func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {
 	cfg := n.app.setup().Config
-	job, err := cfg.AddedJob(spec)
+	job, err := cfg.CompileJob(spec)
 	if err != nil {
 		return err
 	}

@@ -114,7 +114,7 @@ func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 	table, triggers, listeners := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0, 0
 	for _, job := range cfg.Jobs {
-		own := len(job.Triggers) + len(job.Causes())
+		own := len(job.Triggers) + len(job.RequestTriggers())
 		triggers += own
 		if job.Listener != nil {
 			listeners++

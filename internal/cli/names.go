@@ -20,7 +20,7 @@ func matchJobs(cfg *config.Config, pattern string) ([]*config.Job, error) {
 	}
 	var jobs []*config.Job
 	for _, job := range cfg.Jobs {
-		if config.Fits(pattern, job.Key) {
+		if config.MatchGlob(pattern, job.Key) {
 			jobs = append(jobs, job)
 		}
 	}

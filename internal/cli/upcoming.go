@@ -30,7 +30,7 @@ func (u upcoming) words() string {
 
 // untimed lists what runs a job other than the clock: its after and watch triggers, or a listener's events.
 func untimed(job *config.Job) (list []upcoming) {
-	for _, cause := range job.Causes() {
+	for _, cause := range job.RequestTriggers() {
 		list = append(list, upcoming{Job: job.Key, Trigger: cause.Label, Description: cause.Description, Next: []show.Instant{}, Paused: job.Paused})
 	}
 	if l := job.Listener; l != nil {

@@ -86,12 +86,12 @@ func (f *Feed) join(r *reader) (leave func()) {
 
 func (r *reader) wants(e *event.Event) bool {
 	switch {
-	case r.run != 0 && e.Run != r.run, r.job != "" && (e.Job == "" || !config.Fits(r.job, e.Job)):
+	case r.run != 0 && e.Run != r.run, r.job != "" && (e.Job == "" || !config.MatchGlob(r.job, e.Job)):
 		return false
 	case len(r.kinds) == 0:
 		return e.Kind != event.RunOutput
 	}
-	return slices.ContainsFunc(r.kinds, func(glob string) bool { return config.Fits(glob, string(e.Kind)) })
+	return slices.ContainsFunc(r.kinds, func(glob string) bool { return config.MatchGlob(glob, string(e.Kind)) })
 }
 
 func sizeOf(e *event.Event) int64 { return int64(eventSize + len(e.Line) + len(e.Error) + len(e.Note)) }
@@ -150,7 +150,7 @@ func (s *Server) events(_ context.Context, q *api.EventsQuery) (_ func(*stream),
 	}
 	names := append(config.EventNames(), string(event.RunOutput), string(api.EventListening), string(api.EventAction), string(api.EventLost), string(api.EventWithheld))
 	for _, glob := range q.Events {
-		if !slices.ContainsFunc(names, func(name string) bool { return config.Fits(glob, name) }) {
+		if !slices.ContainsFunc(names, func(name string) bool { return config.MatchGlob(glob, name) }) {
 			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)
 		}
 	}

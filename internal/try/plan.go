@@ -79,7 +79,7 @@ func findJob(cfg *config.Config, key string) (*config.Job, error) {
 type choice struct {
 	label string
 	data  *data.Value
-	watch *config.WatchFiles
+	watch *config.WatchTrigger
 }
 
 func choicesOf(job *config.Job) (choices []choice) {

@@ -37,7 +37,7 @@ func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 func heardBy(cfg *config.Config, l *config.Listener) (job, trigger string) {
 	for _, job := range cfg.Jobs {
 		for _, c := range append(choicesOf(job), choice{label: model.LabelManual}) {
-			if job.Listener == nil && l.Hears(job.Key, c.label) {
+			if job.Listener == nil && l.Matches(job.Key, c.label) {
 				return job.Key, c.label
 			}
 		}

@@ -14,14 +14,14 @@ import (
 
 // rule is a watch, with its glob taken apart.
 type rule struct {
-	*config.WatchFiles
+	*config.WatchTrigger
 	// root is the deepest folder that has no wildcard, and parts are the patterns of the levels below it.
 	root  string
 	parts []string
 }
 
-func newRule(watch *config.WatchFiles) *rule {
-	r := &rule{WatchFiles: watch, root: "/", parts: strings.Split(filepath.Clean(watch.Glob), "/")[1:]}
+func newRule(watch *config.WatchTrigger) *rule {
+	r := &rule{WatchTrigger: watch, root: "/", parts: strings.Split(filepath.Clean(watch.Glob), "/")[1:]}
 	for ; len(r.parts) > 1; r.parts = r.parts[1:] {
 		name, plain := literal(r.parts[0])
 		if !plain {
@@ -45,7 +45,7 @@ func (r *rule) resolved() *rule {
 		return r
 	}
 	below, _ := filepath.Rel(filepath.Clean(r.Parent), r.root) // Both are absolute.
-	physical := &rule{WatchFiles: r.WatchFiles, root: filepath.Join(parent, below), parts: r.parts}
+	physical := &rule{WatchTrigger: r.WatchTrigger, root: filepath.Join(parent, below), parts: r.parts}
 	if _, err := os.Stat(physical.root); missing(err) {
 		return r
 	}
@@ -53,7 +53,7 @@ func (r *rule) resolved() *rule {
 }
 
 // Matches reports whether a watch takes the file at an absolute path.
-func Matches(watch *config.WatchFiles, path string) bool {
+func Matches(watch *config.WatchTrigger, path string) bool {
 	return newRule(watch).resolved().matches(path)
 }
 

@@ -12,7 +12,7 @@ import (
 
 // OtherPaths returns the paths that a file would have under the watches, if its
 // folder now had another path. There are none if a watch takes its present path.
-func OtherPaths(watches []*config.WatchFiles, path string) (paths []string) {
+func OtherPaths(watches []*config.WatchTrigger, path string) (paths []string) {
 	elements := strings.Split(path, "/")
 	for _, watch := range watches {
 		r := newRule(watch).resolved()

@@ -16,7 +16,7 @@ func literalPasswords(c *config.Config) (passwords []string) {
 		for _, trigger := range job.Triggers {
 			passwords = append(passwords, typedSecrets(trigger.Own)...)
 		}
-		for _, cause := range job.Causes() {
+		for _, cause := range job.RequestTriggers() {
 			passwords = append(passwords, typedSecrets(cause.Own)...)
 		}
 	}

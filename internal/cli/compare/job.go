@@ -63,16 +63,16 @@ func jobChanges(a, b *config.Job) (c changes) {
 }
 
 // causes returns a job's after and watch triggers, by label.
-func causes(job *config.Job) map[string]*config.Cause {
-	byLabel := map[string]*config.Cause{}
-	for _, cause := range job.Causes() {
+func causes(job *config.Job) map[string]*config.RequestTrigger {
+	byLabel := map[string]*config.RequestTrigger{}
+	for _, cause := range job.RequestTriggers() {
 		byLabel[cause.Label] = cause
 	}
 	return byLabel
 }
 
 // causeChanges compares two triggers with no schedule, either of which may be nil. job has b.
-func causeChanges(a, b *config.Cause, job *config.Job) (c changes) {
+func causeChanges(a, b *config.RequestTrigger, job *config.Job) (c changes) {
 	switch {
 	case a == nil:
 		c.add(scheduleKey, "", b.Description)
