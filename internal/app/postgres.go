@@ -10,15 +10,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
-	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
 const (
-	// leastTimeout keeps a short lease from cutting off large commits and reads.
-	leastTimeout = 3 * time.Second
 	// waitReminder is how often a wait for the database is logged.
 	waitReminder = 30 * time.Second
 )
@@ -32,28 +28,14 @@ func namesCluster(cfg *config.Config) bool {
 	return cfg != nil && cfg.Store.Type == config.StorePostgres && cfg.Store.URL != "" && cfg.Scheduler.Name != "" && cfg.Scheduler.Name != "sidereal"
 }
 
-// postgresOptions has a silent connection given up in time to renew the lease on another.
-func postgresOptions(secrets *secret.Keeper, cfg *config.Config) (postgres.Options, error) {
-	url, err := data.Expand(cfg.Store.URL, func(ref data.Ref) (string, error) { return secrets.Resolve(cfg.Dir, ref) })
-	if err != nil {
-		return postgres.Options{}, fmt.Errorf("store.url: %w", err)
-	}
-	secrets.Hide(postgres.Password(url))
-	lease := cfg.Store.LeaderLease
-	return postgres.Options{URL: url, Scheduler: cfg.Scheduler.Name, Timeout: max(lease/2, leastTimeout), LockTimeout: lease * 3 / 10}, nil
-}
-
 // openPostgres waits for the database, until a signal says to stop.
 func (a *app) openPostgres(ctx context.Context, cfg *config.Config, signals <-chan os.Signal) (*postgres.Store, error) {
-	options, err := postgresOptions(a.secrets, cfg)
-	if err != nil {
-		return nil, err
-	}
+	settings := a.state.backend(cfg, a.secrets)
 	a.engine.Mask = a.secrets.Mask
 	alert := startAlert{app: a, cfg: cfg, began: time.Now()}
 	defer alert.close(ctx)
 	var told time.Time
-	options.Waiting = func(err error) {
+	settings.OnWait = func(err error) {
 		if time.Since(told) >= waitReminder {
 			told = time.Now()
 			a.say(event.Event{Kind: event.SchedulerWarning, Note: "waiting for the database", Error: err.Error()})
@@ -67,7 +49,8 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config, signals <-ch
 		calledOff = a.awaitStop(ctx, signals)
 		cancel()
 	})
-	store, err := postgres.Open(ctx, options)
+	opened, err := settings.Open(ctx)
+	store, _ := opened.(*postgres.Store)
 	cancel()
 	heeding.Wait()
 	if !calledOff {

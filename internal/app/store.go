@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
 
@@ -13,24 +12,29 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
-	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
-	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/store/backend"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
+
+// backend returns the settings of the store that cfg selects.
+func (d stateDir) backend(cfg *config.Config, secrets *secret.Keeper) backend.Settings {
+	return backend.Settings{Config: cfg, SQLitePath: d.database(), Secrets: secrets}
+}
 
 func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (store.Store, error) {
 	if cfg.Store.Type == config.StorePostgres {
 		return a.openCluster(ctx, cfg, src, signals)
 	}
-	if cfg.Store.Type == config.StoreMemory {
-		a.say(event.Event{Kind: event.SchedulerWarning, Note: "created a new store in memory: " +
-			"a restart forgets what has run, so times can be repeated or lost"})
-		return memory.New(), nil
-	}
-	store, err := sqlite.Open(ctx, a.state.database())
+	opened, err := a.state.backend(cfg, a.secrets).Open(ctx)
 	if err != nil {
 		return nil, err
+	}
+	store, onDisk := opened.(*sqlite.Store)
+	if !onDisk {
+		a.say(event.Event{Kind: event.SchedulerWarning, Note: "created a new store in memory: " +
+			"a restart forgets what has run, so times can be repeated or lost"})
+		return opened, nil
 	}
 	a.stateWatch.database = store
 	if store.Created() {
@@ -52,33 +56,16 @@ func (s timedStore) Commit(ctx context.Context, epoch store.Epoch, changes *mode
 	return s.Store.Commit(ctx, epoch, changes)
 }
 
-// History is a store opened for reading.
-type History interface {
-	store.History
-	io.Closer
-}
-
 // OpenHistory opens a config's history, whether or not an engine is running and
 // the config is good.
-func OpenHistory(ctx context.Context, configPath, stateDir string) (History, error) {
+func OpenHistory(ctx context.Context, configPath, stateDir string) (backend.History, error) {
 	state, err := findState(configPath, stateDir)
 	if err != nil {
 		return nil, err
 	}
-	cfg := state.settings(configPath)
-	if cfg != nil && cfg.Store.Type == config.StorePostgres {
-		options, err := postgresOptions(secret.New(), cfg)
-		if err != nil {
-			return nil, err
-		}
-		return postgres.OpenHistory(ctx, options)
+	history, err := state.backend(state.settings(configPath), secret.New()).OpenHistory(ctx)
+	if errors.Is(err, sqlite.ErrNoStore) {
+		return nil, state.noStore()
 	}
-	history, err := sqlite.OpenHistory(ctx, state.database())
-	if !errors.Is(err, sqlite.ErrNoStore) {
-		return history, err
-	}
-	if cfg != nil && cfg.Store.Type == config.StoreMemory {
-		return nil, errors.New("the memory store keeps no history on disk; remove store.type to use SQLite")
-	}
-	return nil, state.noStore()
+	return history, err
 }

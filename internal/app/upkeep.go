@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/store/backend"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 	"github.com/sidereal-scheduler/sidereal/internal/store/transfer"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
@@ -16,30 +16,29 @@ import (
 // Migrate brings the schema of a config's PostgreSQL database up to date, and
 // returns its versions before and after.
 func Migrate(ctx context.Context, configPath string) (from, to int, err error) {
-	options, err := databaseOf(configPath, "the engine keeps any other store up to date by itself")
+	cfg, err := loadPostgresConfig(configPath, "the engine keeps any other store up to date by itself")
 	if err != nil {
 		return 0, 0, err
 	}
-	return postgres.Migrate(ctx, options)
+	return backend.Settings{Config: cfg, Secrets: secret.New()}.Migrate(ctx)
 }
 
-func databaseOf(configPath, otherwise string) (postgres.Options, error) {
-	cfg, _, err := config.Load(configPath)
+// loadPostgresConfig loads a config, and fails with the remedy if its store is not PostgreSQL.
+func loadPostgresConfig(path, remedy string) (*config.Config, error) {
+	cfg, _, err := config.Load(path)
 	if err != nil {
-		return postgres.Options{}, err
+		return nil, err
 	}
 	if cfg.Store.Type != config.StorePostgres {
-		return postgres.Options{}, fmt.Errorf("%s names no store on PostgreSQL; %s", configPath, otherwise)
+		return nil, fmt.Errorf("%s names no store on PostgreSQL; %s", path, remedy)
 	}
-	options, err := postgresOptions(secret.New(), cfg)
-	options.Timeout, options.LockTimeout = 0, 0 // No lease is at stake.
-	return options, err
+	return cfg, nil
 }
 
 // CopyStore moves the state folder's SQLite store to the PostgreSQL database
 // that the config names, and returns what that is called.
 func CopyStore(ctx context.Context, configPath, stateDir string, progress func(transfer.Counts)) (to string, counts transfer.Counts, err error) {
-	options, err := databaseOf(configPath, "first give it scheduler.name and store: {type: postgres, url: …}, which say where to copy to")
+	cfg, err := loadPostgresConfig(configPath, "first give it scheduler.name and store: {type: postgres, url: …}, which say where to copy to")
 	if err != nil {
 		return "", counts, err
 	}
@@ -55,29 +54,7 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 		return "", counts, err
 	}
 	defer lock.Release()
-
-	target, err := openWithoutWaiting(ctx, options)
-	if err != nil {
-		return "", counts, err
-	}
-	defer target.Close()
-	counts, err = transfer.Copy(ctx, state.database(), target, progress)
-	if err != nil {
-		return "", counts, err
-	}
-	return target.Name(), counts, nil
-}
-
-// openWithoutWaiting fails if the database is not up, where a node would wait for it.
-func openWithoutWaiting(ctx context.Context, options postgres.Options) (*postgres.Store, error) {
-	opening, giveUp := context.WithCancelCause(ctx)
-	defer giveUp(nil)
-	options.Waiting = giveUp
-	store, err := postgres.Open(opening, options)
-	if err != nil && opening.Err() != nil {
-		err = context.Cause(opening)
-	}
-	return store, err
+	return state.backend(cfg, secret.New()).CopyToPostgres(ctx, progress)
 }
 
 // MarkRestored marks a config's store as restored from a backup, and returns what
@@ -87,12 +64,11 @@ func MarkRestored(ctx context.Context, configPath, stateDir string, waiting func
 	if err != nil {
 		return "", err
 	}
-	switch cfg := state.settings(configPath); {
-	case cfg != nil && cfg.Store.Type == config.StorePostgres:
-		return markPostgresRestored(ctx, cfg, waiting)
-	case cfg != nil && cfg.Store.Type == config.StoreMemory:
-		return "", errMemoryStore
-	case !state.hasDatabase():
+	settings := state.backend(state.settings(configPath), secret.New())
+	if settings.Type() != config.StoreSQLite {
+		return settings.MarkRestored(ctx, waiting)
+	}
+	if !state.hasDatabase() {
 		return "", fmt.Errorf("there is no store in %s; put the backup there as sidereal.db, or give the -f or --state-dir that the scheduler runs with", state)
 	}
 	lock, err := state.lock("stop it, restore the backup, and then mark it")
@@ -100,23 +76,8 @@ func MarkRestored(ctx context.Context, configPath, stateDir string, waiting func
 		return "", err
 	}
 	defer lock.Release()
-	return state.database(), sqlite.MarkRestored(ctx, state.database())
+	return settings.MarkRestored(ctx, waiting)
 }
-
-func markPostgresRestored(ctx context.Context, cfg *config.Config, waiting func(time.Duration)) (string, error) {
-	options, err := postgresOptions(secret.New(), cfg)
-	if err != nil {
-		return "", err
-	}
-	store, err := openWithoutWaiting(ctx, options)
-	if err != nil {
-		return "", err
-	}
-	defer store.Close()
-	return store.Name(), store.MarkRestored(ctx, waiting)
-}
-
-var errMemoryStore = errors.New("the memory store keeps nothing on disk; remove store.type to use SQLite")
 
 // BackUp writes a config's SQLite store to a new file, whether or not an engine is running.
 func BackUp(ctx context.Context, configPath, stateDir, to string) error {
@@ -124,13 +85,9 @@ func BackUp(ctx context.Context, configPath, stateDir, to string) error {
 	if err != nil {
 		return err
 	}
-	if cfg := state.settings(configPath); cfg != nil && cfg.Store.Type == config.StorePostgres {
-		return errors.New("this store is on PostgreSQL; back it up with pg_dump --schema=sidereal")
-	} else if cfg != nil && cfg.Store.Type == config.StoreMemory {
-		return errMemoryStore
+	err = state.backend(state.settings(configPath), secret.New()).Backup(ctx, to)
+	if errors.Is(err, sqlite.ErrNoStore) {
+		return state.noStore()
 	}
-	if err := sqlite.Backup(ctx, state.database(), to); !errors.Is(err, sqlite.ErrNoStore) {
-		return err
-	}
-	return state.noStore()
+	return err
 }
