@@ -34,6 +34,9 @@ type Config struct {
 	// refusals are those of all jobs, and those that affect none.
 	refusals  Problems
 	jobsByKey map[string]*Job
+	followers map[string][]*Job
+	// jobHashes is sorted by hash.
+	jobHashes []jobHash
 	// renames has the job that lists each former key.
 	renames map[string]*Job
 	// unsure marks the jobs whose data may be incomplete for a reported problem.

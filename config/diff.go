@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 )
@@ -19,34 +20,72 @@ type Diff struct {
 	RecompileJobs, RecompileTriggers bool
 }
 
-// Compare returns the differences between two configs. It visits every job, so
-// call it outside the scheduling loop. old may be nil.
+// Compare returns the differences between two configs. old may be nil. It reads
+// only the jobs that differ, which it finds by merging two sorted lists of hashes.
 func Compare(old, next *Config) *Diff {
 	if old == nil {
 		return &Diff{New: next, Changed: next.Jobs, RecompileJobs: true, RecompileTriggers: true}
 	}
-	diff := &Diff{
+	replacedOrRemoved := old.jobsNotIn(next)
+	return &Diff{
 		Old:               old,
 		New:               next,
+		Changed:           next.jobsNotIn(old),
+		Removed:           slices.DeleteFunc(replacedOrRemoved, func(job *Job) bool { return next.Job(job.Key) != nil }),
 		RecompileJobs:     old.jobContext != next.jobContext,
 		RecompileTriggers: old.triggerContext != next.triggerContext,
 	}
-	for _, job := range next.Jobs {
-		before := old.Job(job.Key)
-		if before == nil || before.Digest != job.Digest || !slices.Equal(before.Refusals, job.Refusals) {
-			diff.Changed = append(diff.Changed, job)
+}
+
+// jobHash identifies the definition of Config.Jobs[index], including its key and its refusals.
+type jobHash struct {
+	hash  digest
+	index int
+}
+
+// jobsNotIn returns the jobs of c that have no identical job in other, in file order.
+func (c *Config) jobsNotIn(other *Config) []*Job {
+	var indexes []int
+	rest := other.jobHashes
+	for _, own := range c.jobHashes {
+		for len(rest) > 0 && rest[0].hash < own.hash {
+			rest = rest[1:]
+		}
+		if len(rest) == 0 || rest[0].hash != own.hash {
+			indexes = append(indexes, own.index)
 		}
 	}
-	for _, job := range old.Jobs {
-		if next.Job(job.Key) == nil {
-			diff.Removed = append(diff.Removed, job)
-		}
+	slices.Sort(indexes)
+	jobs := make([]*Job, len(indexes))
+	for i, index := range indexes {
+		jobs[i] = c.Jobs[index]
 	}
-	return diff
+	return jobs
+}
+
+// indexJobs builds the indexes for Job, Followers and Compare.
+func (c *Config) indexJobs() {
+	c.jobsByKey = make(map[string]*Job, len(c.Jobs))
+	c.followers = map[string][]*Job{}
+	c.jobHashes = make([]jobHash, len(c.Jobs))
+	for i, job := range c.Jobs {
+		c.jobsByKey[job.Key] = job
+		for _, after := range job.After {
+			followers := c.followers[after.Job]
+			if len(followers) == 0 || followers[len(followers)-1] != job {
+				c.followers[after.Job] = append(followers, job)
+			}
+		}
+		c.jobHashes[i] = jobHash{digest(job.Digest).text(job.Refusals.Error()), i}
+	}
+	slices.SortFunc(c.jobHashes, func(a, b jobHash) int { return cmp.Compare(a.hash, b.hash) })
 }
 
 // Job returns the job or listener with that key, or nil.
 func (c *Config) Job(key string) *Job { return c.jobsByKey[key] }
+
+// Followers returns the jobs that have an after trigger on the job with that key, in file order.
+func (c *Config) Followers(key string) []*Job { return c.followers[key] }
 
 // IsJobCurrent reports whether a job that CompileJob returned, from any config,
 // is equivalent to what c would compile from the same spec. It takes constant time.

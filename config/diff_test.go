@@ -67,3 +67,27 @@ func TestAnEditOutdatesOnlyWhatDependsOnIt(t *testing.T) {
 		}
 	}
 }
+
+func TestFollowers(t *testing.T) {
+	cfg := mustParse(t, `jobs: [{name: c, command: x, after: [a, {job: a, status: failed}]}, {name: a, command: x}, {name: b, command: x, after: a}]`)
+	if got := cfg.Followers("a"); len(got) != 2 || got[0].Key != "c" || got[1].Key != "b" || cfg.Followers("b") != nil {
+		t.Errorf("got %v", got)
+	}
+}
+
+func BenchmarkCompareOneEditIn100000Jobs(b *testing.B) {
+	var text strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&text, "- {name: job%d, command: x}\n", i)
+	}
+	old, err := parseText("jobs:\n" + text.String())
+	must(b, err)
+	next, err := parseText("jobs:\n- {name: new, command: x}\n" + text.String())
+	must(b, err)
+	b.ReportAllocs()
+	for b.Loop() {
+		if diff := Compare(old, next); len(diff.Changed) != 1 {
+			b.Fatalf("%d jobs changed", len(diff.Changed))
+		}
+	}
+}

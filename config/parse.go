@@ -90,11 +90,10 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.file.listeners.each(p, "in a listener", p.addListener)
 	p.linkJobs()
 	p.checkRenames()
-	p.cfg.jobsByKey = make(map[string]*Job, len(p.cfg.Jobs))
 	for _, job := range p.cfg.Jobs {
 		p.listDataTriggers(job)
-		p.cfg.jobsByKey[job.Key] = job
 	}
+	p.cfg.indexJobs()
 	p.cfg.jobContext = p.digestJobContext()
 	p.cfg.triggerContext = p.cfg.digestTriggerContext()
 	p.cfg.defaults = p.file.defaults.withoutSecrets()
