@@ -1,0 +1,95 @@
+package clustertest
+
+import (
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// numberedDecision returns the leader's commit with that number, which follows the number before it.
+// It records one run, whose id is the number.
+func numberedDecision(number int64, server string) *store.Decision {
+	return &store.Decision{Server: server, Previous: number - 1, Changes: &model.Changes{
+		Ledger: model.Ledger{Commit: number, Session: leader, Server: server},
+		Runs:   []model.Run{{ID: event.RunID(number), Job: "a", Status: model.Succeeded}},
+	}}
+}
+
+// wantFenced checks that a decision is fenced, and that no part of it is applied.
+func (s *subject) wantFenced(what string, d *store.Decision) {
+	s.Helper()
+	s.Submit(body(1))()
+	before := s.collect()
+	d.Replayed = []store.InboxEntryID{store.IDOf(&before.Letters[0])}
+	d.Consumed = []int64{before.Letters[0].ID}
+	d.Messages = []store.NodeMessage{{To: second, Body: body(2)}}
+	s.fails(what, s.Store.Decide(s.Context(), s.epoch, d), store.ErrFenced)
+
+	after := s.collect()
+	s.equal("the position", after.Position, before.Position)
+	s.equal("the letters", after.Letters, before.Letters)
+	s.wantMessages(s.sync(store.Heartbeat{Session: second}))
+	_, err := s.Store.Run(s.Context(), d.Changes.Runs[0].ID)
+	s.fails("the decision's run", err, store.ErrNoRun)
+}
+
+func testPosition(s *subject) {
+	s.form()
+	want := s.collect().Position
+	if want.Server == "" || want.Timeline == "" {
+		s.Fatalf("the position %+v has no server or no timeline", want)
+	}
+	s.equal("a new store's commit", want.Commit, store.CommitID{})
+	s.equal("a new store's commit server", want.CommitServer, "")
+
+	// A replayed commit keeps the server for which it was first made.
+	d := numberedDecision(1, want.Server)
+	d.Changes.Ledger.Session = third
+	d.Changes.Ledger.Server = "former"
+	s.must(s.Store.Decide(s.Context(), s.epoch, d))
+	want.Commit = store.CommitID{Number: 1, Session: third}
+	want.CommitServer = "former"
+	s.equal("the leader's position", s.collect().Position, want)
+	s.equal("a follower's position", s.sync(store.Heartbeat{Session: second}).Position, want)
+}
+
+func testPreviousCommit(s *subject) {
+	s.form()
+	server := s.collect().Position.Server
+	s.wantFenced("a second commit on an empty store", numberedDecision(2, server))
+	s.must(s.Store.Decide(s.Context(), s.epoch, numberedDecision(1, server)))
+	s.wantFenced("a commit after one that the store lacks", numberedDecision(3, server))
+
+	// A restore leaves a gap in the numbers.
+	restore := numberedDecision(1000, server)
+	restore.Previous = 1
+	s.must(s.Store.Decide(s.Context(), s.epoch, restore))
+	s.wantFenced("a commit after one that is not the latest", numberedDecision(2, server))
+	s.equal("the latest commit", s.collect().Position.Commit.Number, int64(1000))
+}
+
+func testServer(s *subject) {
+	s.form()
+	s.wantFenced("a commit for another server", numberedDecision(1, "former"))
+	// With no server, Previous is not checked either.
+	s.must(s.Store.Decide(s.Context(), s.epoch, numberedDecision(5, "")))
+	s.equal("the latest commit", s.collect().Position.Commit.Number, int64(5))
+}
+
+func testReplayedLetters(s *subject) {
+	s.form()
+	for n := 1; n <= 3; n++ {
+		s.sync(store.Heartbeat{Session: second, Letter: body(n), Serial: int64(n)})
+	}
+	view := s.collect()
+	d := numberedDecision(1, view.Position.Server)
+	d.Replayed = []store.InboxEntryID{
+		store.IDOf(&view.Letters[0]),
+		// The store gave this id to another letter before it lost commits.
+		store.IDOf(&store.InboxEntry{ID: view.Letters[1].ID, Body: body(9)}),
+		// This letter was lost. Another one has the same content.
+		store.IDOf(&store.InboxEntry{ID: view.Letters[2].ID + 1, Body: body(3)}),
+	}
+	s.must(s.Store.Decide(s.Context(), s.epoch, d))
+	s.wantLetters(s.collect(), "node 2", "node 3")
+}
