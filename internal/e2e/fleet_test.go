@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -26,6 +28,10 @@ type fleet struct {
 	server *pgtest.Server
 	db     pgtest.Database
 	nodes  []*node
+	// primary forwards db's address to server. It is nil unless the fleet can fail over.
+	primary *pgtest.Proxy
+	// lostRuns is as in dossier.
+	lostRuns map[string]bool
 
 	// heard is what the witnesses have written down, as far as reader has come.
 	heard  []testimony
@@ -88,6 +94,9 @@ func (f *fleet) ignite(n *node, args ...string) {
 	cmd.Env = append(cmd.Env, "STORE_URL="+n.proxy.Database.URL())
 	n.engine, n.ledAt, n.next = f.spawn(cmd).listen(), time.Time{}, 0
 }
+
+// api returns a client of the node's API.
+func (n *node) api() *api.Client { return api.Local(n.path(n.name + "/.sidereal")) }
 
 // ask runs a command on a node.
 func (n *node) ask(args ...string) string {
@@ -169,6 +178,18 @@ func (f *fleet) awaitAll(what string, count int, name func(testimony) string) {
 func (f *fleet) awaitEveryNode() {
 	f.t.Helper()
 	f.awaitAll("every node runs jobs", len(f.nodes), func(said testimony) string { return said.Node })
+}
+
+// awaitEarlierRuns waits until no run for a past scheduled time is recorded as running.
+// A run with overlap: allow blocks nothing, and stays so until its dead node has timed out.
+func (f *fleet) awaitEarlierRuns() {
+	f.t.Helper()
+	query := api.RunsQuery{Status: model.Running, Until: time.Now()}
+	client := f.nodes[0].api()
+	f.until("the earlier runs have ended", func() bool {
+		page, err := client.Runs(f.t.Context(), query)
+		return err == nil && len(page.Runs) == 0
+	})
 }
 
 // troubles returns what each node last said of itself.

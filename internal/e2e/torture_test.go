@@ -13,8 +13,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -95,6 +93,19 @@ func (c *torture) faults() []fault {
 			c.silence(func(n *node) { n.proxy.Pass(0, 0) }).proxy.Pass(-1, -1)
 		}},
 		{"PostgreSQL restarted with -m immediate", func() { c.server.Restart(c.t) }},
+		{"a failover that loses commits", func() {
+			replica := c.laggingReplica()
+			c.awaitEveryNode()
+			c.failOver(replica)
+		}},
+		{"a failover that loses commits, with kill -9 of the leader", func() {
+			replica := c.laggingReplica()
+			c.awaitEveryNode()
+			n := c.leader()
+			c.killWithPrimary(replica, n)
+			c.failOver(replica)
+			c.boot(n)
+		}},
 		{"a rolling restart with a changed config", c.roll},
 	}
 }
@@ -180,7 +191,7 @@ func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
 // TestTorture is the fault harness. Its third node goes through PgBouncer.
 func TestTorture(t *testing.T) {
 	t.Parallel()
-	c := &torture{fleet: newFleet(t), jobs: 16}
+	c := &torture{fleet: newFailoverFleet(t), jobs: 16}
 	if *tortureFor > 0 {
 		c.jobs = 200
 	}
@@ -202,12 +213,7 @@ func TestTorture(t *testing.T) {
 	}
 	c.open("gate")
 	c.awaitAll("no job is stuck", c.jobs, func(said testimony) string { return said.Job })
-	// A run that overlaps freely holds nothing up, and is settled only when its dead node has timed out.
-	calm, first := time.Now(), api.Local(c.path("a/.sidereal"))
-	c.until("the runs from the time of the faults have ended", func() bool {
-		page, err := first.Runs(t.Context(), api.RunsQuery{Status: model.Running, Until: calm})
-		return err == nil && len(page.Runs) == 0
-	})
+	c.awaitEarlierRuns()
 	c.stopAll()
 
 	outcomes := c.judge()

@@ -21,6 +21,17 @@ type dossier struct {
 	heard   []testimony
 	// state is what the store has of a job that counts.
 	state string
+	// lostRuns are the ids of runs that the store may not know the end of: a failover lost commits, and their node died.
+	lostRuns map[string]bool
+}
+
+// covers reports whether a scheduled time is within the job's records, which must be sorted.
+func (d *dossier) covers(at time.Time) bool {
+	if len(d.records) == 0 {
+		return false
+	}
+	last := &d.records[len(d.records)-1]
+	return !at.Before(d.records[0].ScheduledAt) && at.Before(last.ScheduledAt.Add(time.Duration(last.Count)*time.Second))
 }
 
 // breaches sets what the job wrote down against its history.
@@ -43,19 +54,24 @@ func (d *dossier) breaches() (found []string) {
 		}
 	}
 	last := map[string]testimony{}
+	runAt := map[int64]string{}
 	for _, said := range d.heard {
 		before, again := last[said.Run]
-		switch r := byID[said.Run]; {
+		other, timeRan := runAt[said.At.Unix()]
+		switch {
 		case said.Step == "overlap":
 			report("overlapped: %+v", said)
-		case r == nil || !r.ScheduledAt.Equal(said.At) || r.Status == model.Missed || r.Status == model.Skipped:
-			report("ran with no record: %+v", said)
+		case timeRan && other != said.Run:
+			report("ran twice: %+v after run %s", said, other)
+		case !d.isRecorded(&said, byID[said.Run]):
+			report("ran with no record: %+v; its id has %+v", said, byID[said.Run])
 		case said.Time.Before(said.At):
 			report("ran early: %+v", said)
 		case said.Step == "begin" && again && (!d.kind.recovers || !said.Recovering) && (!d.kind.retries || said.Attempt <= before.Attempt):
 			report("ran twice: %+v after %+v", said, before)
 		}
 		last[said.Run] = said
+		runAt[said.At.Unix()] = said.Run
 	}
 	var counts []int
 	for i := range d.records {
@@ -68,20 +84,43 @@ func (d *dossier) breaches() (found []string) {
 		}
 	}
 	slices.Sort(counts)
-	if d.kind.counts && !countsUp(counts, d.state) {
+	var lostCounts []int
+	for id, said := range last {
+		if r := byID[id]; d.lostRuns[id] && said.Step == "end" && (r == nil || r.Status != model.Succeeded) {
+			lostCounts = append(lostCounts, said.N)
+		}
+	}
+	if d.kind.counts && !countsUp(counts, lostCounts, d.state) {
 		report("lost an update: its %d successes found %v, and left %s", len(counts), counts, d.state)
 	}
 	return found
 }
 
-// countsUp reports whether each success found what the one before it left.
-func countsUp(found []int, state string) bool {
-	for i, n := range found {
-		if n != i {
+// isRecorded reports whether the history accounts for a run. r is the record with its id, or nil.
+func (d *dossier) isRecorded(said *testimony, r *model.Run) bool {
+	switch {
+	case r == nil:
+		return d.lostRuns[said.Run] && d.covers(said.At)
+	case r.Reason == "restored":
+		return r.ScheduledAt.Equal(said.At) // A restore skipped its retry or its recovery.
+	}
+	return r.ScheduledAt.Equal(said.At) && r.Status != model.Missed && r.Status != model.Skipped
+}
+
+// countsUp reports whether each success found what the one before it left. found is
+// sorted. lost are what the successes found whose records were lost in a failover.
+func countsUp(found, lost []int, state string) bool {
+	next := 0
+	for _, n := range found {
+		for next < n && slices.Contains(lost, next) {
+			next++
+		}
+		if n != next {
 			return false
 		}
+		next++
 	}
-	return state == fmt.Sprintf(`{"N":%d}`, len(found))
+	return state == fmt.Sprintf(`{"N":%d}`, next)
 }
 
 // judge fails the test at any breach, and returns how many times had each outcome.
@@ -96,7 +135,7 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 	dossiers := map[string]*dossier{}
 	for i := range snapshot.Jobs {
 		job := snapshot.Jobs[i].Key
-		d := &dossier{kind: kindOf(job)}
+		d := &dossier{kind: kindOf(job), lostRuns: f.lostRuns}
 		d.records, err = db.Runs(ctx, store.RunFilter{Job: job})
 		must(f.t, err)
 		dossiers[job] = d
@@ -132,8 +171,12 @@ func TestTheJudgeSeesEachBreach(t *testing.T) {
 		"ran with no record":           func(d *dossier) { d.records = d.records[:1] },
 		"ran early":                    func(d *dossier) { d.heard[0].Time = time.Time{} },
 		"ran twice":                    func(d *dossier) { d.heard = append(d.heard[:2:2], d.heard...) },
-		"a success":                    func(d *dossier) { d.heard = d.heard[:3] },
-		"lost an update":               func(d *dossier) { d.heard[3].N = 0 },
+		"ran twice: {Step:begin Job: Run:other": func(d *dossier) {
+			d.lostRuns = map[string]bool{"other": true}
+			d.heard = append(d.heard, testimony{Step: "begin", Run: "other", At: d.heard[0].At, Time: d.heard[0].At})
+		},
+		"a success":      func(d *dossier) { d.heard = d.heard[:3] },
+		"lost an update": func(d *dossier) { d.heard[3].N = 0 },
 	} {
 		d := &dossier{kind: jobKind{counts: true}, state: `{"N":2}`}
 		for n, r := range []model.Run{{ID: 1}, {ID: 2}} {

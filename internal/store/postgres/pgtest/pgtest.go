@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 )
@@ -57,6 +58,26 @@ func (s *Server) Standby(tb testing.TB) *Server {
 	tb.Cleanup(standby.Stop)
 	standby.Resume(tb)
 	return standby
+}
+
+// StopReplication disconnects a standby from its primary, and waits until it receives nothing more.
+// The standby then lacks every later commit, as an asynchronous replica that lags does.
+func (s *Server) StopReplication(tb testing.TB) {
+	tb.Helper()
+	db := s.Superuser("postgres")
+	db.Exec(tb, `ALTER SYSTEM SET primary_conninfo = ''`)
+	db.Exec(tb, `SELECT pg_reload_conf()`)
+	db.await(tb, `current_setting('primary_conninfo') = '' AND NOT EXISTS (SELECT FROM pg_stat_wal_receiver)`)
+}
+
+// AwaitReplication waits until a standby has all that its primary has committed so far.
+func (s *Server) AwaitReplication(tb testing.TB, primary *Server) {
+	tb.Helper()
+	conn := primary.Superuser("postgres").Connect(tb)
+	var position string
+	must(tb, conn.QueryRow(tb.Context(), `SELECT pg_current_wal_flush_lsn()::text`).Scan(&position))
+	must(tb, conn.Close(tb.Context()))
+	s.Superuser("postgres").await(tb, fmt.Sprintf(`pg_last_wal_receive_lsn() >= '%s'`, position))
 }
 
 // Promote makes a standby a primary, and waits until it is one.
@@ -117,6 +138,25 @@ func (d Database) Exec(tb testing.TB, sql string) {
 	_, err := conn.Exec(tb.Context(), sql)
 	must(tb, err)
 	must(tb, conn.Close(tb.Context()))
+}
+
+// await polls until an SQL condition is true.
+func (d Database) await(tb testing.TB, condition string) {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	defer cancel()
+	conn := d.Connect(tb)
+	for {
+		var met bool
+		if err := conn.QueryRow(ctx, `SELECT (`+condition+`) IS TRUE`).Scan(&met); err != nil {
+			tb.Fatalf("wait until %s: %v", condition, err)
+		}
+		if met {
+			must(tb, conn.Close(ctx))
+			return
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 // Superuser returns the way to a database as the superuser.

@@ -14,6 +14,8 @@ type Proxy struct {
 	Database Database
 
 	mu sync.Mutex
+	// target is the address to which new connections go.
+	target string
 	// How many more bytes pass each way. Below zero, all do.
 	toServer, toClient int
 	roundTrips         int
@@ -39,7 +41,7 @@ func NewProxy(tb testing.TB, d Database) *Proxy {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, listener.Close()) })
-	p := &Proxy{Database: d, toServer: -1, toClient: -1, cuts: make(chan struct{})}
+	p := &Proxy{Database: d, target: d.Address, toServer: -1, toClient: -1, cuts: make(chan struct{})}
 	p.Database.Address = listener.Addr().String()
 	ended := tb.Context().Done()
 	go func() {
@@ -48,10 +50,17 @@ func NewProxy(tb testing.TB, d Database) *Proxy {
 			if err != nil {
 				return
 			}
-			go p.serve(client, d.Address, ended)
+			go p.serve(client, ended)
 		}
 	}()
 	return p
+}
+
+// Redirect sends new connections to another server, as a virtual IP address does after a failover.
+func (p *Proxy) Redirect(to *Server) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.target = to.address
 }
 
 // Pass lets so many more bytes through each way, or all for -1. A connection
@@ -133,9 +142,12 @@ func (p *Proxy) RoundTrips() int {
 // link is one connection through the proxy, under the proxy's lock.
 type link struct{ lost, deaf, asking bool }
 
-func (p *Proxy) serve(client net.Conn, address string, ended <-chan struct{}) {
+func (p *Proxy) serve(client net.Conn, ended <-chan struct{}) {
 	defer client.Close()
-	server, err := net.Dial("tcp", address)
+	p.mu.Lock()
+	target := p.target
+	p.mu.Unlock()
+	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}

@@ -1,0 +1,204 @@
+//go:build linux
+
+package e2e
+
+import (
+	"slices"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
+)
+
+const (
+	// failoverJobs is two jobs of each kind.
+	failoverJobs = 16
+	// failoverStore is for the tests that wait for node_timeout. Its lease keeps the leader the same on a busy machine.
+	failoverStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 6s, node_timeout: 9s}` + "\n"
+)
+
+func lostCommitsError() event {
+	return event{Event: "scheduler.error", Summary: "has lost its last commits"}
+}
+
+func restoreError() event {
+	return event{Event: "scheduler.error", Summary: "restored to an earlier state"}
+}
+
+// newFailoverFleet returns a fleet whose database keeps its address when a replica takes over.
+func newFailoverFleet(t testing.TB) *fleet {
+	t.Helper()
+	f := newFleet(t)
+	f.primary = pgtest.NewProxy(t, f.db)
+	f.db = f.primary.Database
+	f.env = []string{"STORE_URL=" + f.db.URL()}
+	f.lostRuns = map[string]bool{}
+	return f
+}
+
+// replica is a standby that no longer receives commits.
+type replica struct {
+	*pgtest.Server
+	// completeAt is a time up to which it has every commit.
+	completeAt time.Time
+}
+
+// laggingReplica returns a standby that has the commits so far, and gets no more.
+func (f *fleet) laggingReplica() replica {
+	f.t.Helper()
+	r := replica{Server: f.server.Standby(f.t), completeAt: time.Now()}
+	r.AwaitReplication(f.t, f.server)
+	r.StopReplication(f.t)
+	return r
+}
+
+// failOver stops the primary, and promotes the replica in its place.
+func (f *fleet) failOver(r replica) {
+	f.t.Helper()
+	f.server.Stop()
+	f.primary.Redirect(r.Server)
+	r.Promote(f.t)
+	f.server = r.Server
+}
+
+// killWithPrimary kills nodes and stops the primary. It notes the runs that only those nodes and the primary knew.
+func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
+	f.t.Helper()
+	for _, n := range nodes {
+		n.signal(syscall.SIGKILL)
+	}
+	f.server.Stop()
+	for _, n := range nodes {
+		n.awaitExit(-1)
+		f.noteLostRuns(r, n)
+	}
+}
+
+// noteLostRuns adds to lostRuns what a node ran after the replica's last commit. The node must have exited.
+func (f *fleet) noteLostRuns(r replica, n *node) {
+	f.t.Helper()
+	f.until("the node's plugins have exited", func() bool {
+		return !slices.ContainsFunc(f.processes(), func(p process) bool { return p.link("cwd") == f.path(n.name) })
+	})
+	for _, said := range f.hear() {
+		if said.Node == n.name && said.Time.After(r.completeAt) {
+			f.lostRuns[said.Run] = true
+		}
+	}
+}
+
+// startAndLoseCommits starts a cluster, and returns a replica that lacks runs of every job and of every node.
+// The replica has the long runs as running, though they have ended.
+func startAndLoseCommits(t *testing.T, store string, names ...string) (*fleet, replica) {
+	t.Helper()
+	f := newFailoverFleet(t)
+	for _, name := range names {
+		f.add(name, clusterHead+store+witnesses(failoverJobs, 0), f.db)
+	}
+	f.awaitEveryNode()
+	r := f.laggingReplica()
+	f.open("gate")
+	f.awaitEveryJob()
+	f.awaitEveryNode()
+	return f, r
+}
+
+// awaitEveryJob waits until each job has finished a run for a scheduled time that is still to come.
+func (f *fleet) awaitEveryJob() {
+	f.t.Helper()
+	f.awaitAll("every job finishes a run", failoverJobs, func(said testimony) string {
+		if said.Step != "end" {
+			return ""
+		}
+		return said.Job
+	})
+}
+
+// checkRecovery waits until every job runs again, stops the nodes and checks the history.
+// It returns how many scheduled times had each outcome.
+func (f *fleet) checkRecovery() map[string]int64 {
+	f.t.Helper()
+	f.awaitEveryJob()
+	f.awaitEarlierRuns()
+	f.stopAll()
+	// The judge allows any run with recover to begin again. Here none that has finished may.
+	finished := map[string]bool{}
+	for _, said := range f.hear() {
+		if said.Step == "begin" && finished[said.Run] {
+			f.t.Errorf("a finished run began again: %+v", said)
+		}
+		if said.Step == "end" {
+			finished[said.Run] = true
+		}
+	}
+	outcomes := f.judge()
+	f.t.Logf("scheduled times, by outcome: %v", outcomes)
+	return outcomes
+}
+
+func TestFailoverWithSurvivingLeader(t *testing.T) {
+	t.Parallel()
+	f, r := startAndLoseCommits(t, usualStore, "a", "b")
+	leader := f.leader()
+	leader.ask("pause", "plain-0")
+	f.failOver(r)
+
+	leader.await(lostCommitsError())
+	leader.await(event{Event: "scheduler.warning", Summary: "lost commits again"})
+	f.awaitEveryNode()
+	// The pause was in the lost commits.
+	job, err := leader.api().Job(t.Context(), "plain-0")
+	must(t, err)
+	equal(t, "the job is paused", job.Paused, true)
+	leader.ask("resume", "plain-0")
+
+	equal(t, "times skipped as restored", f.checkRecovery()["skipped restored"], 0)
+}
+
+func TestFailoverWithDeadLeader(t *testing.T) {
+	t.Parallel()
+	f, r := startAndLoseCommits(t, failoverStore, "a", "b")
+	leader := f.leader()
+	f.killWithPrimary(r, leader)
+	f.nodes = slices.DeleteFunc(f.nodes, func(n *node) bool { return n == leader })
+	f.failOver(r)
+
+	follower := f.nodes[0]
+	follower.await(lostCommitsError())
+	follower.await(restoreError())
+	// The judge requires a record with its own id for each run of the follower.
+	if f.checkRecovery()["skipped restored"] == 0 {
+		t.Error("none of the times that the dead leader ran is recorded as restored")
+	}
+}
+
+func TestRestartAfterShortFailover(t *testing.T) {
+	t.Parallel()
+	f, r := startAndLoseCommits(t, usualStore, "a")
+	n := f.nodes[0]
+	// The replica is promoted first, so the node is without a database only until it reconnects.
+	r.Promote(t)
+	f.primary.Redirect(r.Server)
+	f.server.Stop()
+	n.await(lostCommitsError())
+	n.stop()
+
+	f.boot(n)
+	equal(t, "times skipped as restored", f.checkRecovery()["skipped restored"], 0)
+}
+
+func TestFailoverWithNoSurvivingNode(t *testing.T) {
+	t.Parallel()
+	f, r := startAndLoseCommits(t, failoverStore, "a", "b")
+	f.killWithPrimary(r, f.nodes...)
+	f.failOver(r)
+	for _, n := range f.nodes {
+		f.boot(n)
+	}
+
+	f.leader().await(restoreError())
+	if f.checkRecovery()["skipped restored"] == 0 {
+		t.Error("none of the times that ran in the lost commits is recorded as restored")
+	}
+}
