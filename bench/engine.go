@@ -9,14 +9,14 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/bench/witness"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // engine is one "sidereal run".
 type engine struct {
 	process    *os.Process
 	state, log string
-	api        *api.Client
+	api        *client.Client
 	// err is set before exited is closed.
 	exited chan struct{}
 	err    error
@@ -24,7 +24,7 @@ type engine struct {
 
 func (s *site) startEngine(node int, flags []string) (*engine, error) {
 	e := &engine{state: s.path(fmt.Sprint("state", node)), log: s.path(fmt.Sprint("log", node)), exited: make(chan struct{})}
-	e.api = api.Local(e.state)
+	e.api = client.Local(e.state)
 	log, err := os.Create(e.log)
 	if err != nil {
 		return nil, err

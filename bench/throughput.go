@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/bench/witness"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 const largeBurst, smallBurst = 10_000, 2000
@@ -94,7 +94,7 @@ func (b *bench) drain(n, pool int) (float64, error) {
 	}
 	s.profile("runs")
 	began := time.Now()
-	if _, err := s.engines[0].api.Standby(s.ctx, api.StandbyRequest{Off: true}); err != nil {
+	if _, err := s.engines[0].api.Standby(s.ctx, client.StandbyRequest{Off: true}); err != nil {
 		return 0, err
 	}
 	saw, err := s.finish(want)
@@ -104,9 +104,9 @@ func (b *bench) drain(n, pool int) (float64, error) {
 // queue makes a request for each slot.
 func (s *site) queue(slots []witness.Slot) error {
 	for chunk := range slices.Chunk(slots, 10_000) {
-		var batch []api.TriggerRequest
+		var batch []client.TriggerRequest
 		for _, slot := range chunk {
-			batch = append(batch, api.TriggerRequest{Job: fmt.Sprint(slot.Job), At: time.UnixMilli(slot.Due)})
+			batch = append(batch, client.TriggerRequest{Job: fmt.Sprint(slot.Job), At: time.UnixMilli(slot.Due)})
 		}
 		reply, err := s.engines[0].api.TriggerMany(s.ctx, batch)
 		if err != nil {

@@ -8,10 +8,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/dashboard"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -75,7 +75,7 @@ func (a *app) listen(ctx context.Context, cfg *config.Config) error {
 	if cfg.API.TLSCert != "" {
 		scheme = "https"
 	}
-	a.say(event.Event{Kind: api.EventListening, Note: fmt.Sprintf("the API is listening on %s://%s", scheme, opened)})
+	a.say(event.Event{Kind: client.EventListening, Note: fmt.Sprintf("the API is listening on %s://%s", scheme, opened)})
 	return nil
 }
 

@@ -14,8 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 )
 
@@ -27,7 +27,7 @@ func TestSocketIsPrivateHoweverDeep(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "jobs: []")
 	s.opts.StateDir = s.path(strings.Repeat("a-long-name/", 30))
-	socket := api.SocketPath(s.opts.StateDir)
+	socket := client.SocketPath(s.opts.StateDir)
 	must(t, os.MkdirAll(s.opts.StateDir, 0o700))
 	must(t, os.WriteFile(socket, nil, 0o600)) // As a crash leaves one.
 	s.start()
@@ -38,9 +38,9 @@ func TestSocketIsPrivateHoweverDeep(t *testing.T) {
 	if status, _ := send(t, s.Client, http.MethodGet, "/", ""); status != http.StatusOK {
 		t.Errorf("the dashboard on the socket: %d", status)
 	}
-	sure(s.Stop(t.Context(), api.StopRequest{Wait: true}))
+	sure(s.Stop(t.Context(), client.StopRequest{Wait: true}))
 	must(t, <-s.ended)
-	if err := api.Local(s.opts.StateDir).Healthy(t.Context()); !errors.Is(err, api.ErrUnreachable) || !errors.Is(err, os.ErrNotExist) {
+	if err := client.Local(s.opts.StateDir).Healthy(t.Context()); !errors.Is(err, client.ErrUnreachable) || !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("after the end: %v", err)
 	}
 }
@@ -66,7 +66,7 @@ func TestTokenFollowsItsFile(t *testing.T) {
 
 	reading, streamEnded := make(chan struct{}, 1), make(chan error, 1)
 	go func() {
-		streamEnded <- s.remote("first-token").Events(t.Context(), api.EventsQuery{}, func(api.Event) error {
+		streamEnded <- s.remote("first-token").Events(t.Context(), client.EventsQuery{}, func(client.Event) error {
 			select {
 			case reading <- struct{}{}:
 			default:
@@ -74,7 +74,9 @@ func TestTokenFollowsItsFile(t *testing.T) {
 			return nil
 		})
 	}()
-	eventually(t, "the stream is open", func() bool { return errorOf(s.Standby(t.Context(), api.StandbyRequest{})) == nil && len(reading) > 0 })
+	eventually(t, "the stream is open", func() bool {
+		return errorOf(s.Standby(t.Context(), client.StandbyRequest{})) == nil && len(reading) > 0
+	})
 	s.write("token", "second-token")
 	must(t, <-streamEnded)
 	if s.admits("first-token") || !s.admits("second-token") {
@@ -106,7 +108,7 @@ func TestPortFollowsReloads(t *testing.T) {
 		t.Errorf("the old port is still open, or that went untold: %+v", e)
 	}
 	taken.Close()
-	s.await(api.EventListening)
+	s.await(client.EventListening)
 	if !s.admits("other-token") {
 		t.Error("the port was not taken once it was free")
 	}
@@ -133,12 +135,12 @@ func TestTLS(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, "api: {listen: '127.0.0.1:0', token: "+fullToken+", tls: {cert: cert.pem, key: key.pem}}\njobs: []")
 	trusting := s.newCertificate()
-	client := s.start().remote(fullToken)
-	client.HTTP = trusting
-	sure(client.Status(t.Context()))
-	if plain := sure(api.Remote(strings.Replace(s.url(), "https", "http", 1), fullToken)); errorOf(plain.Status(t.Context())) == nil {
+	apiClient := s.start().remote(fullToken)
+	apiClient.HTTP = trusting
+	sure(apiClient.Status(t.Context()))
+	if plain := sure(client.Remote(strings.Replace(s.url(), "https", "http", 1), fullToken)); errorOf(plain.Status(t.Context())) == nil {
 		t.Error("the port answers without TLS")
 	}
-	client.HTTP = s.newCertificate()
-	eventually(t, "the new certificate is served", func() bool { return errorOf(client.Status(t.Context())) == nil })
+	apiClient.HTTP = s.newCertificate()
+	eventually(t, "the new certificate is served", func() bool { return errorOf(apiClient.Status(t.Context())) == nil })
 }

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
@@ -76,16 +76,16 @@ func BenchmarkAnswers(b *testing.B) {
 		ask  func() error
 	}{
 		{"status", func() error { return errorOf(s.Status(ctx)) }},
-		{"jobs", func() error { return errorOf(s.Jobs(ctx, api.JobsQuery{After: job})) }},
-		{"jobs-search", func() error { return errorOf(s.Jobs(ctx, api.JobsQuery{Job: "team*", Search: "job99"})) }},
-		{"runs", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{})) }},
-		{"runs-of-job", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Job: job})) }},
-		{"runs-failed", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{Status: model.Failed})) }},
-		{"runs-long-ago", func() error { return errorOf(s.Runs(ctx, api.RunsQuery{From: old, Until: old.Add(time.Hour)})) }},
-		{"timeline", func() error { return errorOf(s.Timeline(ctx, api.TimelineQuery{From: until.Add(-24 * time.Hour)})) }},
-		{"why-now", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job})) }},
-		{"why-ran", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job, At: old})) }},
-		{"why-not", func() error { return errorOf(s.Why(ctx, api.WhyQuery{Job: job, At: old.Add(time.Minute)})) }},
+		{"jobs", func() error { return errorOf(s.Jobs(ctx, client.JobsQuery{After: job})) }},
+		{"jobs-search", func() error { return errorOf(s.Jobs(ctx, client.JobsQuery{Job: "team*", Search: "job99"})) }},
+		{"runs", func() error { return errorOf(s.Runs(ctx, client.RunsQuery{})) }},
+		{"runs-of-job", func() error { return errorOf(s.Runs(ctx, client.RunsQuery{Job: job})) }},
+		{"runs-failed", func() error { return errorOf(s.Runs(ctx, client.RunsQuery{Status: client.Failed})) }},
+		{"runs-long-ago", func() error { return errorOf(s.Runs(ctx, client.RunsQuery{From: old, Until: old.Add(time.Hour)})) }},
+		{"timeline", func() error { return errorOf(s.Timeline(ctx, client.TimelineQuery{From: until.Add(-24 * time.Hour)})) }},
+		{"why-now", func() error { return errorOf(s.Why(ctx, client.WhyQuery{Job: job})) }},
+		{"why-ran", func() error { return errorOf(s.Why(ctx, client.WhyQuery{Job: job, At: old})) }},
+		{"why-not", func() error { return errorOf(s.Why(ctx, client.WhyQuery{Job: job, At: old.Add(time.Minute)})) }},
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			var slowest, latest time.Duration

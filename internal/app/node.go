@@ -10,12 +10,12 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
@@ -50,13 +50,13 @@ func (n node) Live(run event.RunID) ([]byte, bool) { return n.app.worker.Live(ru
 
 func (n node) Stop(now bool) { n.app.stop(now) }
 
-func (n node) Plugins(ctx context.Context) []api.Plugin {
+func (n node) Plugins(ctx context.Context) []client.Plugin {
 	dir := n.app.setup().Config.PluginDir
 	names := n.app.plugins.Names(dir)
-	list := make([]api.Plugin, len(names))
+	list := make([]client.Plugin, len(names))
 	var starts sync.WaitGroup
 	for i, name := range names {
-		list[i] = api.Plugin{Name: name, Builtin: slices.Contains(builtin.Names(), name)}
+		list[i] = client.Plugin{Name: name, Builtin: slices.Contains(builtin.Names(), name)}
 		starts.Go(func() {
 			plugin, err := n.app.plugins.Describe(ctx, dir, name)
 			if err == nil {

@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
@@ -78,10 +78,10 @@ func (a *app) retryRejected() {
 }
 
 // rejectedPlugins lists the files in the plugin folder that are not in use.
-func (a *app) rejectedPlugins() []api.RejectedPlugin {
-	var list []api.RejectedPlugin
+func (a *app) rejectedPlugins() []client.RejectedPlugin {
+	var list []client.RejectedPlugin
 	for _, r := range a.plugins.Rejections(a.setup().Config.PluginDir) {
-		list = append(list, api.RejectedPlugin{Name: r.Name, Since: api.Time{Time: r.Since}, Error: r.Err.Error(), OlderActive: r.OlderActive})
+		list = append(list, client.RejectedPlugin{Name: r.Name, Since: client.Time{Time: r.Since}, Error: r.Err.Error(), OlderActive: r.OlderActive})
 	}
 	return list
 }

@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/configwatch"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
@@ -116,7 +116,7 @@ func (a *app) watchConfig(ctx context.Context, seen *config.Source) {
 			for _, w := range waiting {
 				setup := node{a}.Setup()
 				// A cluster's node activates them a moment later, with the revision.
-				setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p api.RejectedPlugin) bool { return accepted.accepts(p.Name) })
+				setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p client.RejectedPlugin) bool { return accepted.accepts(p.Name) })
 				w <- setup
 			}
 		}

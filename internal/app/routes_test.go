@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 const (
@@ -65,14 +65,14 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 			t.Errorf("%s %s from another origin: %d", r.method, path, status)
 		}
 	}
-	if actions := s.all(api.EventAction); len(actions) > 0 {
+	if actions := s.all(client.EventAction); len(actions) > 0 {
 		t.Errorf("a refused request took effect: %v", actions)
 	}
 	if !sure(s.remote(readToken).Status(t.Context())).ReadOnly || sure(s.remote(fullToken).Status(t.Context())).ReadOnly {
 		t.Error("the status does not say which token only reads")
 	}
-	sure(s.remote(fullToken).Standby(t.Context(), api.StandbyRequest{}))
-	if note := s.await(api.EventAction).Note; !strings.HasPrefix(note, "standby, asked for from 127.0.0.1:") {
+	sure(s.remote(fullToken).Standby(t.Context(), client.StandbyRequest{}))
+	if note := s.await(client.EventAction).Note; !strings.HasPrefix(note, "standby, asked for from 127.0.0.1:") {
 		t.Errorf("the action is on record as %q", note)
 	}
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/"} {
@@ -98,7 +98,7 @@ func TestNoReplyHoldsASecret(t *testing.T) {
 	s.write("password", password+"\n")
 	s.write("same", "succeeded")
 	s.start()
-	run, printed := s.run(api.TriggerRequest{Job: "leaky", Inputs: map[string]string{"text": password}, Key: fullToken})
+	run, printed := s.run(client.TriggerRequest{Job: "leaky", Inputs: map[string]string{"text": password}, Key: fullToken})
 	if printed != "***\n***\n***\n" || run.Status != "succeeded" {
 		t.Errorf("it printed %q, and ended as %+v", printed, run)
 	}
@@ -175,11 +175,11 @@ func TestBadRequestsAreRefusedClearly(t *testing.T) {
 		{"GET /nothing", "", 404, "openapi.json"},
 	} {
 		method, path, _ := strings.Cut(c.route, " ")
-		if status, reply := send(t, s.Client, method, api.Prefix+path, c.body); status != c.status || !strings.Contains(reply, c.phrase) {
+		if status, reply := send(t, s.Client, method, client.Prefix+path, c.body); status != c.status || !strings.Contains(reply, c.phrase) {
 			t.Errorf("%s %.60s: got %d %.200s, want %d with %q", c.route, c.body, status, reply, c.status, c.phrase)
 		}
 	}
-	if runs := sure(s.Runs(t.Context(), api.RunsQuery{})).Runs; len(runs) > 0 {
+	if runs := sure(s.Runs(t.Context(), client.RunsQuery{})).Runs; len(runs) > 0 {
 		t.Errorf("a refused request ran: %v", runs)
 	}
 }

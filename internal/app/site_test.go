@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
@@ -48,7 +48,7 @@ func sure[T any](value T, err error) T {
 
 func refused(t *testing.T, err error, status int, phrase string) {
 	t.Helper()
-	if e, ok := errors.AsType[*api.Error](err); !ok || e.Status != status || !strings.Contains(e.Detail, phrase) {
+	if e, ok := errors.AsType[*client.Error](err); !ok || e.Status != status || !strings.Contains(e.Detail, phrase) {
 		t.Errorf("got %#v, want %d with %q", err, status, phrase)
 	}
 }
@@ -66,7 +66,7 @@ func eventually(t testing.TB, what string, holds func() bool) {
 
 // site is a folder with a jobs file, and a whole scheduler running on it.
 type site struct {
-	*api.Client
+	*client.Client
 	t    testing.TB
 	dir  string
 	opts app.Options
@@ -97,13 +97,13 @@ func (s *site) start() *site {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	ended, over := make(chan error, 1), make(chan struct{})
-	s.Client, s.ended = api.Local(s.opts.StateDir), ended
+	s.Client, s.ended = client.Local(s.opts.StateDir), ended
 	go func() {
 		defer close(over)
 		ended <- app.Run(ctx, s.opts)
 	}()
 	s.t.Cleanup(func() {
-		_, _ = s.Stop(ctx, api.StopRequest{Now: true, Wait: true}) // It may have stopped already.
+		_, _ = s.Stop(ctx, client.StopRequest{Now: true, Wait: true}) // It may have stopped already.
 		cancel()
 		<-over
 	})
@@ -112,7 +112,7 @@ func (s *site) start() *site {
 }
 
 func (s *site) restart() {
-	sure(s.Stop(s.t.Context(), api.StopRequest{Wait: true}))
+	sure(s.Stop(s.t.Context(), client.StopRequest{Wait: true}))
 	must(s.t, <-s.ended)
 	s.start()
 }
@@ -153,26 +153,26 @@ func (s *site) all(kind event.Kind) (found []event.Event) {
 
 // url is where the port was last opened.
 func (s *site) url() string {
-	opened := s.all(api.EventListening)
+	opened := s.all(client.EventListening)
 	words := strings.Fields(opened[len(opened)-1].Note)
 	return words[len(words)-1]
 }
 
-func (s *site) remote(token string) *api.Client { return sure(api.Remote(s.url(), token)) }
+func (s *site) remote(token string) *client.Client { return sure(client.Remote(s.url(), token)) }
 
-func (s *site) reload(jobs string) api.Reloaded {
+func (s *site) reload(jobs string) client.Reloaded {
 	s.write("jobs.yaml", jobs)
 	return sure(s.Reload(s.t.Context()))
 }
 
 // run triggers a job, and returns how that ended and what it printed.
-func (s *site) run(r api.TriggerRequest) (api.Run, string) {
+func (s *site) run(r client.TriggerRequest) (client.Run, string) {
 	return s.follow(sure(s.Trigger(s.t.Context(), r)).Run, 0)
 }
 
-func (s *site) follow(run string, from int64) (api.Run, string) {
+func (s *site) follow(run string, from int64) (client.Run, string) {
 	var text strings.Builder
-	record := sure(s.Follow(s.t.Context(), run, from, func(o api.Output) error {
+	record := sure(s.Follow(s.t.Context(), run, from, func(o client.Output) error {
 		for _, line := range o.Lines {
 			text.WriteString(line.Line + "\n")
 		}
@@ -182,7 +182,7 @@ func (s *site) follow(run string, from int64) (api.Run, string) {
 }
 
 // send makes a request as any client might. Headers are names and values in turn.
-func send(t *testing.T, c *api.Client, method, path, body string, headers ...string) (status int, reply string) {
+func send(t *testing.T, c *client.Client, method, path, body string, headers ...string) (status int, reply string) {
 	t.Helper()
 	req := sure(http.NewRequestWithContext(t.Context(), method, c.URL+path, strings.NewReader(body)))
 	if c.Token != "" {

@@ -6,8 +6,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 const atStartup = `jobs: [{name: first, command: "true", at: startup}]`
@@ -28,7 +28,7 @@ func waiting(t *testing.T) (s *site, up *atomic.Bool) {
 
 func (s *site) expectStandby() {
 	s.t.Helper()
-	if why := sure(s.Why(s.t.Context(), api.WhyQuery{Job: "first"})); why.Cause != api.CauseStandby || len(s.all(event.RunStarted)) > 0 {
+	if why := sure(s.Why(s.t.Context(), client.WhyQuery{Job: "first"})); why.Cause != client.CauseStandby || len(s.all(event.RunStarted)) > 0 {
 		s.t.Fatalf("got %+v", why)
 	}
 }
@@ -55,13 +55,13 @@ func TestOnlyAnOperatorEndsAnOperatorsStandby(t *testing.T) {
 		s.opts.Standby = byFlag
 		s.start()
 		if !byFlag {
-			sure(s.Standby(t.Context(), api.StandbyRequest{}))
+			sure(s.Standby(t.Context(), client.StandbyRequest{}))
 		}
 		up.Store(true)
 		s.reload(atStartup) // This alone would end a wait, and the next reload comes after that.
 		s.reload(atStartup)
 		s.expectStandby()
-		sure(s.Standby(t.Context(), api.StandbyRequest{Off: true}))
+		sure(s.Standby(t.Context(), client.StandbyRequest{Off: true}))
 		s.await(event.RunSucceeded)
 	}
 }

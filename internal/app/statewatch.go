@@ -11,10 +11,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
@@ -277,7 +277,7 @@ type stateFile struct {
 // stateFiles needs stateWatch.filesMu.
 func (a *app) stateFiles() []stateFile {
 	w := &a.stateWatch
-	socket, copies, lastGood := api.SocketPath(string(a.state)), a.state.pluginCopies(), a.state.lastGood()
+	socket, copies, lastGood := client.SocketPath(string(a.state)), a.state.pluginCopies(), a.state.lastGood()
 	_, copiesErr := os.Stat(copies)
 	return []stateFile{
 		{socket, isUnchanged(socket, w.socketInfo), a.listenOnSocket},
@@ -296,7 +296,7 @@ func (a *app) listenOnSocket(ctx context.Context) error {
 	if err := a.access.server.ReopenSocket(ctx, string(a.state)); err != nil {
 		return err
 	}
-	a.stateWatch.socketInfo, _ = os.Stat(api.SocketPath(string(a.state))) // If it is gone already, the next check restores it.
+	a.stateWatch.socketInfo, _ = os.Stat(client.SocketPath(string(a.state))) // If it is gone already, the next check restores it.
 	return nil
 }
 

@@ -5,9 +5,9 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // withheld tracks the variables that jobs and plugins do not inherit.
@@ -31,7 +31,7 @@ func (a *app) updateWithheld() {
 	for _, variable := range config.Withheld(configs...) {
 		if !slices.Contains(a.withheld.logged, variable.Name) {
 			notice := variable.Notice()
-			a.say(event.Event{Kind: api.EventWithheld, Note: notice.Cause + "; " + notice.Remedy})
+			a.say(event.Event{Kind: client.EventWithheld, Note: notice.Cause + "; " + notice.Remedy})
 		}
 	}
 	a.withheld.logged = names

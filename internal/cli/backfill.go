@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
 type backfillCommand struct {
 	target
-	request     api.BackfillRequest
+	request     client.BackfillRequest
 	from, until string
 	detach      bool
 }
@@ -90,7 +90,7 @@ func (b *backfillCommand) readRange(zone jobZone) (err error) {
 	return err
 }
 
-func summarise(plan *api.Backfill, dry bool) string {
+func summarise(plan *client.Backfill, dry bool) string {
 	text := "queued " + show.Count(len(plan.Times), "time") + " of " + plan.Job
 	switch {
 	case len(plan.Times) == 0:
@@ -107,7 +107,7 @@ func summarise(plan *api.Backfill, dry bool) string {
 	return text
 }
 
-func (b *backfillCommand) await(ctx context.Context, plan *api.Backfill) error {
+func (b *backfillCommand) await(ctx context.Context, plan *client.Backfill) error {
 	if err := b.out.Flush(); err != nil {
 		return err
 	}
@@ -127,14 +127,14 @@ func (b *backfillCommand) await(ctx context.Context, plan *api.Backfill) error {
 }
 
 // watch returns when every run has ended. On a terminal, it draws a bar meanwhile.
-func (b *backfillCommand) watch(ctx context.Context, plan *api.Backfill) (api.Progress, error) {
+func (b *backfillCommand) watch(ctx context.Context, plan *client.Backfill) (client.Progress, error) {
 	const wipe = "\r\x1b[K"
 	drawn := show.Terminal(b.stderr)
 	if drawn {
 		defer fmt.Fprint(b.stderr, wipe)
 	}
 	for {
-		p, err := b.client.Progress(ctx, api.ProgressQuery{Job: plan.Job, First: plan.First, Last: plan.Last})
+		p, err := b.client.Progress(ctx, client.ProgressQuery{Job: plan.Job, First: plan.First, Last: plan.Last})
 		if err != nil || p.Done {
 			return p, err
 		}
@@ -145,7 +145,7 @@ func (b *backfillCommand) watch(ctx context.Context, plan *api.Backfill) (api.Pr
 	}
 }
 
-func progressBar(p api.Progress, all int) string {
+func progressBar(p client.Progress, all int) string {
 	const width = 30
 	ended := max(all-p.Queued-p.Running, 0)
 	filled := width * ended / all

@@ -6,14 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
 type cancelCommand struct {
 	target
-	request api.CancelRequest
+	request client.CancelRequest
 }
 
 func newCancel(c *console) *cobra.Command {
@@ -53,7 +53,7 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	_, likeRun := event.ParseRunID(name)
 	var noRun error
 	if likeRun && !r.Queued && r.Key == "" {
-		result, err := x.client.Cancel(ctx, api.CancelRequest{Run: name})
+		result, err := x.client.Cancel(ctx, client.CancelRequest{Run: name})
 		if !refusedWith(err, http.StatusNotFound) { // A job may be named like a run.
 			return x.report(result, err, "run "+name+" has already ended")
 		}
@@ -83,7 +83,7 @@ func (x *cancelCommand) cancelOrphaned(ctx context.Context, job string) error {
 		return usagef("--orphaned cannot go with --key or --queued; give one of them")
 	}
 	x.bePatient()
-	result, err := x.client.Cancel(ctx, api.CancelRequest{Job: job, Orphaned: true})
+	result, err := x.client.Cancel(ctx, client.CancelRequest{Job: job, Orphaned: true})
 	switch {
 	case err != nil:
 		return err
@@ -95,7 +95,7 @@ func (x *cancelCommand) cancelOrphaned(ctx context.Context, job string) error {
 	return x.tell(result, "cancelled %s, and removed %s", show.Count(result.Count, "queued request"), some(result.Names, len(result.Names)))
 }
 
-func (x *cancelCommand) report(result api.Result, err error, nothing string) error {
+func (x *cancelCommand) report(result client.Result, err error, nothing string) error {
 	switch {
 	case err != nil:
 		return err

@@ -7,19 +7,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
 // follow prints a run's output as it comes, and returns its record once it has ended.
-func (t *target) follow(ctx context.Context, id string, text func(api.Line)) (api.Run, error) {
+func (t *target) follow(ctx context.Context, id string, text func(client.Line)) (client.Run, error) {
 	var failed int
-	return t.client.Follow(ctx, id, 0, func(more api.Output) error {
+	return t.client.Follow(ctx, id, 0, func(more client.Output) error {
 		run := &more.Run
 		err := t.printLines(run, more.Lines, text)
-		if run.Status == model.Retrying && run.Attempt > failed {
+		if run.Status == client.Retrying && run.Attempt > failed {
 			failed = run.Attempt
 			t.note("attempt %d failed (%s); the next is due %s", failed, show.Brief(run.Error), show.Relative(run.RetryAt.Time, time.Now()))
 		}
@@ -49,10 +48,10 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 		}
 	}
 	for e := range starts {
-		if e.Event == api.EventLost {
+		if e.Event == client.EventLost {
 			t.note("some runs are left out, since they come faster than they can be printed")
 		} else if e.Run != latest.Run && (trigger == "" || e.Trigger == trigger) {
-			if err := t.followOne(ctx, &api.Run{Run: e.Run, Job: e.Job, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
+			if err := t.followOne(ctx, &client.Run{Run: e.Run, Job: e.Job, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
 				return err
 			}
 		}
@@ -63,7 +62,7 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	return errors.New("the scheduler has stopped, so there is no more to follow")
 }
 
-func (t *target) followOne(ctx context.Context, run *api.Run) error {
+func (t *target) followOne(ctx context.Context, run *client.Run) error {
 	t.note("%s", introduce(run))
 	last, err := t.follow(ctx, run.Run, t.printLine)
 	if err == nil {
@@ -73,15 +72,15 @@ func (t *target) followOne(ctx context.Context, run *api.Run) error {
 }
 
 // startsOf returns once it is listening for the job's new runs. After the last, ended says why.
-func (t *target) startsOf(ctx context.Context, job string) (starts <-chan api.Event, ended <-chan error) {
-	events, result, answered := make(chan api.Event, 1000), make(chan error, 1), make(chan struct{})
+func (t *target) startsOf(ctx context.Context, job string) (starts <-chan client.Event, ended <-chan error) {
+	events, result, answered := make(chan client.Event, 1000), make(chan error, 1), make(chan struct{})
 	listening := sync.OnceFunc(func() { close(answered) })
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: listening})
 	go func() {
 		defer listening()
 		defer close(events)
-		result <- t.client.Events(ctx, api.EventsQuery{Events: []string{string(event.RunStarted)}, Job: job}, func(e api.Event) error {
-			if e.Event == api.EventLost || e.Job == job && e.Attempt <= 1 {
+		result <- t.client.Events(ctx, client.EventsQuery{Events: []string{string(event.RunStarted)}, Job: job}, func(e client.Event) error {
+			if e.Event == client.EventLost || e.Job == job && e.Attempt <= 1 {
 				select {
 				case events <- e:
 				case <-ctx.Done():

@@ -8,11 +8,12 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
@@ -20,11 +21,11 @@ import (
 // quickPatience is how long an engine has to answer, when the command can do without it.
 const quickPatience = 2 * time.Second
 
-// history is what an api.Client and a store can both tell. What it does not have is a 404.
+// history is what an client.Client and a store can both tell. What it does not have is a 404.
 type history interface {
-	Runs(ctx context.Context, q api.RunsQuery) (api.RunPage, error)
-	Run(ctx context.Context, run string) (api.Run, error)
-	Output(ctx context.Context, run string, from int64) (api.Output, error)
+	Runs(ctx context.Context, q client.RunsQuery) (client.RunPage, error)
+	Run(ctx context.Context, run string) (client.Run, error)
+	Output(ctx context.Context, run string, from int64) (client.Output, error)
 }
 
 // withHistory lends use the engine's history or, if no local engine answers, the store's.
@@ -43,7 +44,7 @@ func (t *target) withHistory(ctx context.Context, use func(history) error) error
 	case err == nil:
 		defer store.Close()
 		return use(storedHistory{store, t.path})
-	case errors.Is(silence, api.ErrUnreachable):
+	case errors.Is(silence, client.ErrUnreachable):
 		return err
 	}
 	return use(t.client) // It is slow, but nothing else has its history.
@@ -55,13 +56,13 @@ type storedHistory struct {
 	configPath string
 }
 
-func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunPage, err error) {
-	filter := store.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, Limit: q.Limit, Paged: true}
+func (h storedHistory) Runs(ctx context.Context, q client.RunsQuery) (page client.RunPage, err error) {
+	filter := store.RunFilter{Job: q.Job, Trigger: q.Trigger, Status: model.Status(q.Status), Started: q.Started, Limit: q.Limit, Paged: true}
 	if q.Before != "" {
 		filter.Before, _ = event.ParseRunID(q.Before)
 	}
 	records, err := h.store.Runs(ctx, filter)
-	page.Runs = api.RunsOf(records)
+	page.Runs = convert.Runs(records)
 	if model.PageIsFull(records, q.Limit) {
 		page.Next = page.Runs[len(records)-1].Run
 	}
@@ -74,20 +75,20 @@ func (h storedHistory) Runs(ctx context.Context, q api.RunsQuery) (page api.RunP
 	return page, err
 }
 
-func (h storedHistory) Run(ctx context.Context, run string) (api.Run, error) {
+func (h storedHistory) Run(ctx context.Context, run string) (client.Run, error) {
 	id, _ := event.ParseRunID(run)
 	record, err := h.store.Run(ctx, id)
 	if errors.Is(err, store.ErrNoRun) {
 		err = notFound(`history has no run %s, or has pruned it; "sidereal runs" lists what it has`, run)
 	}
-	return api.RunOf(&record), err
+	return convert.Run(&record), err
 }
 
 // Output gives all that is kept, at once.
-func (h storedHistory) Output(ctx context.Context, run string, _ int64) (api.Output, error) {
+func (h storedHistory) Output(ctx context.Context, run string, _ int64) (client.Output, error) {
 	id, _ := event.ParseRunID(run)
 	stored, err := h.store.Output(ctx, id)
-	return api.Output{Lines: api.LinesOf(output.Decode(stored))}, err
+	return client.Output{Lines: convert.Lines(output.Decode(stored))}, err
 }
 
 // refuseUnknown returns nil if history or the config has the job.
@@ -114,5 +115,5 @@ func (h storedHistory) refuseUnknownTrigger(ctx context.Context, job, trigger st
 }
 
 func notFound(format string, args ...any) error {
-	return &api.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf(format, args...)}
+	return &client.Error{Status: http.StatusNotFound, Detail: fmt.Sprintf(format, args...)}
 }

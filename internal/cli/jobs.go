@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -20,11 +20,11 @@ const pageSize = 1000
 
 type jobsCommand struct {
 	target
-	query api.JobsQuery
+	query client.JobsQuery
 }
 
 func newJobs(c *console) *cobra.Command {
-	j := &jobsCommand{target: target{console: c}, query: api.JobsQuery{Limit: pageSize}}
+	j := &jobsCommand{target: target{console: c}, query: client.JobsQuery{Limit: pageSize}}
 	cmd := j.command(&cobra.Command{
 		Use:   "jobs [JOB]",
 		Short: "List the jobs in force, and how each stands",
@@ -76,7 +76,7 @@ func (j *jobsCommand) none(ctx context.Context) error {
 	return nil
 }
 
-func addJob(table *show.Table, job *api.Job, now time.Time) {
+func addJob(table *show.Table, job *client.Job, now time.Time) {
 	last, colour := "-", show.Plain
 	if job.Last != nil {
 		last = fmt.Sprint(job.Last.Status, " ", show.Span(now.Sub(job.Last.FinishedAt.Time)), " ago")
@@ -90,7 +90,7 @@ func addJob(table *show.Table, job *api.Job, now time.Time) {
 }
 
 // heldBy is why one of the job's triggers is due and has not started, if one is.
-func heldBy(job *api.Job) (reason event.Reason) {
+func heldBy(job *client.Job) (reason event.Reason) {
 	for i := range job.Triggers {
 		reason = cmp.Or(reason, job.Triggers[i].Held)
 	}
@@ -98,7 +98,7 @@ func heldBy(job *api.Job) (reason event.Reason) {
 }
 
 // triggersIn names, in brackets, the job's triggers that are in a condition.
-func triggersIn(job *api.Job, condition func(*api.Trigger) bool) string {
+func triggersIn(job *client.Job, condition func(*client.Trigger) bool) string {
 	var labels []string
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; condition(t) {
@@ -111,7 +111,7 @@ func triggersIn(job *api.Job, condition func(*api.Trigger) bool) string {
 	return " (" + some(labels, len(labels)) + ")"
 }
 
-func stateOf(job *api.Job) string {
+func stateOf(job *client.Job) string {
 	var all []string
 	add := func(is bool, text string) {
 		if is {
@@ -120,10 +120,10 @@ func stateOf(job *api.Job) string {
 	}
 	add(!job.RemovedAt.IsZero(), "removed")
 	add(job.Orphaned != nil, "has orphaned work")
-	add(job.Failing, "failing"+triggersIn(job, func(t *api.Trigger) bool { return t.Failing }))
-	add(job.Overdue, "overdue"+triggersIn(job, func(t *api.Trigger) bool { return t.Overdue }))
+	add(job.Failing, "failing"+triggersIn(job, func(t *client.Trigger) bool { return t.Failing }))
+	add(job.Overdue, "overdue"+triggersIn(job, func(t *client.Trigger) bool { return t.Overdue }))
 	add(job.Paused, "paused")
-	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t api.Trigger) bool { return t.Paused }), "trigger paused")
+	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t client.Trigger) bool { return t.Paused }), "trigger paused")
 	add(job.Running > 0, "running")
 	add(heldBy(job) != "", fmt.Sprintf("held up (%s)", heldBy(job)))
 	add(job.Queued > 0, fmt.Sprint(job.Queued, " queued"))

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -24,7 +24,7 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 		return jobZone{}, err
 	}
 	var name string
-	if i := slices.IndexFunc(detail.Triggers, func(other api.Trigger) bool {
+	if i := slices.IndexFunc(detail.Triggers, func(other client.Trigger) bool {
 		return other.Timed && (trigger == "" || other.Trigger == trigger)
 	}); i >= 0 {
 		name = detail.Triggers[i].Timezone

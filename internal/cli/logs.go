@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -69,10 +69,10 @@ func (t *target) printLogs(ctx context.Context, h history, name string) error {
 	return t.printLines(&run, lines, t.printLine)
 }
 
-func (t *target) printLine(line api.Line) { t.printf("%s", line.Line) }
+func (t *target) printLine(line client.Line) { t.printf("%s", line.Line) }
 
 // printLines writes JSON, or else has text write each line.
-func (t *target) printLines(run *api.Run, lines []api.Line, text func(api.Line)) error {
+func (t *target) printLines(run *client.Run, lines []client.Line, text func(client.Line)) error {
 	for _, line := range lines {
 		if !t.asJSON {
 			text(line)
@@ -84,7 +84,7 @@ func (t *target) printLines(run *api.Run, lines []api.Line, text func(api.Line))
 }
 
 // findRun takes name for a run's id or, since a job may be named like one, a job's key.
-func findRun(ctx context.Context, h history, name string) (api.Run, error) {
+func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 	var noRun error
 	if _, isID := event.ParseRunID(name); isID {
 		run, err := h.Run(ctx, name)
@@ -95,21 +95,21 @@ func findRun(ctx context.Context, h history, name string) (api.Run, error) {
 	}
 	job, trigger, err := splitTrigger(name)
 	if err != nil {
-		return api.Run{}, err
+		return client.Run{}, err
 	}
 	for _, started := range []bool{true, false} {
-		switch page, err := h.Runs(ctx, api.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1}); {
+		switch page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1}); {
 		case refusedWith(err, http.StatusNotFound):
-			return api.Run{}, cmp.Or(noRun, err)
+			return client.Run{}, cmp.Or(noRun, err)
 		case err != nil:
-			return api.Run{}, err
+			return client.Run{}, err
 		case len(page.Runs) > 0 && started:
 			return page.Runs[0], nil
 		case len(page.Runs) > 0:
-			return api.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
+			return client.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
 		}
 	}
-	return api.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %s" shows its coming times`, name, job)}
+	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %s" shows its coming times`, name, job)}
 }
 
 func isUnstarted(err error) bool {
@@ -117,12 +117,12 @@ func isUnstarted(err error) bool {
 	return is
 }
 
-func introduce(run *api.Run) string {
+func introduce(run *client.Run) string {
 	return fmt.Sprintf("run %s of %s, scheduled for %s", run.Run, run.Job, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local))
 }
 
 // outcomeOf is a run's status, with its cause.
-func outcomeOf(run *api.Run) string {
+func outcomeOf(run *client.Run) string {
 	if why := cmp.Or(run.Error, string(run.Reason)); why != "" {
 		return fmt.Sprintf("%s (%s)", run.Status, why)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func newPause(c *console) *cobra.Command {
@@ -47,7 +47,7 @@ a glob with no TRIGGER.`,
 		}
 		// A glob, or a job with its trigger, is no job's key.
 		job, err := t.client.Job(ctx, args[0])
-		if err == nil && slices.ContainsFunc(job.Triggers, func(trigger api.Trigger) bool { return trigger.Paused }) {
+		if err == nil && slices.ContainsFunc(job.Triggers, func(trigger client.Trigger) bool { return trigger.Paused }) {
 			t.note("%s still has a paused trigger; to resume that too:  %s", job.Job.Job, t.suggest("resume", job.Job.Job+":*"))
 		}
 		return nil
@@ -55,12 +55,12 @@ a glob with no TRIGGER.`,
 }
 
 // choose makes a change to the jobs or triggers that a pattern picks.
-func (t *target) choose(ctx context.Context, pattern string, change func(context.Context, api.Selection) (api.Result, error), done, unchanged string) error {
+func (t *target) choose(ctx context.Context, pattern string, change func(context.Context, client.Selection) (client.Result, error), done, unchanged string) error {
 	job, trigger, err := splitTrigger(pattern)
 	if err != nil {
 		return err
 	}
-	result, err := change(ctx, api.Selection{Job: job, Trigger: trigger})
+	result, err := change(ctx, client.Selection{Job: job, Trigger: trigger})
 	switch {
 	case err != nil:
 		return err

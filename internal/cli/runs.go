@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -48,7 +48,7 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		return err
 	}
 	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
-	query, now := api.RunsQuery{Job: job, Trigger: trigger, Status: model.Status(r.status), Limit: pageSize}, time.Now()
+	query, now := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}, time.Now()
 	var listed uint
 	for more := true; more; {
 		if r.count > 0 {
@@ -79,14 +79,14 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	return nil
 }
 
-func addRun(table *show.Table, run *api.Run, now time.Time) {
+func addRun(table *show.Table, run *client.Run, now time.Time) {
 	var waited, took, count string
 	if !run.StartedAt.IsZero() {
 		if wait := run.StartedAt.Sub(run.ScheduledAt.Time); wait >= time.Second && !run.Backfill {
 			waited = show.Duration(wait)
 		}
 		// The end of an interrupted run is when it was found, not when it was cut off.
-		if run.Status.Final() && run.Status != model.Interrupted {
+		if run.Status.Final() && run.Status != client.Interrupted {
 			took = show.Duration(run.FinishedAt.Sub(run.StartedAt.Time))
 		}
 	}
@@ -98,7 +98,7 @@ func addRun(table *show.Table, run *api.Run, now time.Time) {
 }
 
 // precisionOf leaves out the milliseconds of a time that is only when someone asked.
-func precisionOf(run *api.Run) time.Duration {
+func precisionOf(run *client.Run) time.Duration {
 	if run.Trigger == model.LabelManual || run.Trigger == model.LabelTimer {
 		return time.Second
 	}
@@ -106,12 +106,12 @@ func precisionOf(run *api.Run) time.Duration {
 }
 
 // noteOn says what a record waits for, and what sets it apart from the job's others.
-func noteOn(run *api.Run, now time.Time) string {
+func noteOn(run *client.Run, now time.Time) string {
 	var notes []string
 	switch {
-	case run.Status == model.Retrying:
+	case run.Status == client.Retrying:
 		notes = append(notes, fmt.Sprintf("attempt %d is due %s", run.Attempt+1, show.Relative(run.RetryAt.Time, now)))
-	case run.Status == model.Queued && run.ScheduledAt.After(now):
+	case run.Status == client.Queued && run.ScheduledAt.After(now):
 		notes = append(notes, "due "+show.Relative(run.ScheduledAt.Time, now))
 	case run.Attempt > 1:
 		notes = append(notes, fmt.Sprint("attempt ", run.Attempt))
@@ -131,13 +131,13 @@ func noteOn(run *api.Run, now time.Time) string {
 	return strings.Join(notes, ", ")
 }
 
-func statusColour(status model.Status) show.Colour {
+func statusColour(status client.RunStatus) show.Colour {
 	switch status {
-	case model.Failed, model.Interrupted:
+	case client.Failed, client.Interrupted:
 		return show.Red
-	case model.Missed, model.Cancelled, model.Retrying:
+	case client.Missed, client.Cancelled, client.Retrying:
 		return show.Yellow
-	case model.Running:
+	case client.Running:
 		return show.Green
 	}
 	return show.Plain

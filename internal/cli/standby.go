@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func newStandby(c *console) *cobra.Command {
 	t := &target{console: c}
-	var request api.StandbyRequest
+	var request client.StandbyRequest
 	cmd := t.command(&cobra.Command{
 		Use:   "standby",
 		Short: "Start no job until told to",

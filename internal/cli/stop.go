@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 )
 
 func newStop(c *console) *cobra.Command {
 	t := &target{console: c}
-	request := api.StopRequest{Wait: true}
+	request := client.StopRequest{Wait: true}
 	cmd := t.command(&cobra.Command{
 		Use:   "stop",
 		Short: "Shut the scheduler down, and wait until it has",

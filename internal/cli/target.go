@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
@@ -42,7 +42,7 @@ type target struct {
 	flags                  *pflag.FlagSet
 
 	// The rest is set by connect.
-	client    *api.Client
+	client    *client.Client
 	transport *http.Transport
 	// where is the engine's socket or URL, for messages.
 	where string
@@ -102,7 +102,7 @@ func (t *target) connectLocal() error {
 		}
 	}
 	dir, err := app.StateDir(t.path, t.stateDir)
-	t.client, t.where = api.Local(dir), api.SocketPath(dir)
+	t.client, t.where = client.Local(dir), client.SocketPath(dir)
 	t.transport = t.client.HTTP.Transport.(*http.Transport)
 	t.transport.DialContext = retryWhileLocked(dir, t.transport.DialContext)
 	return err
@@ -134,7 +134,7 @@ func (t *target) connectRemote() (err error) {
 		}
 		token = string(content)
 	}
-	t.client, err = api.Remote(t.url, strings.TrimSpace(token))
+	t.client, err = client.Remote(t.url, strings.TrimSpace(token))
 	if err != nil {
 		return usageError{err}
 	}
@@ -165,7 +165,7 @@ func (t *target) bePatient() { t.transport.ResponseHeaderTimeout = 0 }
 // explain adds the remedy to a failure to speak to the engine.
 func (t *target) explain(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch unreachable := errors.Is(err, api.ErrUnreachable); {
+	switch unreachable := errors.Is(err, client.ErrUnreachable); {
 	case unreachable && t.url != "":
 		return fmt.Errorf("no engine is running at %s: %w", t.where, err)
 	case unreachable && errors.Is(err, fs.ErrPermission):
@@ -189,7 +189,7 @@ func (t *target) explain(err error) error {
 }
 
 func refusedWith(err error, status int) bool {
-	refusal, ok := errors.AsType[*api.Error](err)
+	refusal, ok := errors.AsType[*client.Error](err)
 	return ok && refusal.Status == status
 }
 
@@ -223,7 +223,7 @@ func (t *target) completeJobs(cmd *cobra.Command, args []string, typed string) (
 	}
 	ctx, cancel := context.WithTimeout(cmd.Context(), quickPatience)
 	defer cancel()
-	page, err := t.client.Jobs(ctx, api.JobsQuery{Search: typed, Limit: pageSize})
+	page, err := t.client.Jobs(ctx, client.JobsQuery{Search: typed, Limit: pageSize})
 	if err != nil && t.url == "" {
 		return completeJobs(&t.path, 1)(cmd, args, typed)
 	}

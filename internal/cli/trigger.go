@@ -9,9 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -49,7 +48,7 @@ the wait, and not the run.`,
 }
 
 func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error) {
-	request := api.TriggerRequest{Key: t.key}
+	request := client.TriggerRequest{Key: t.key}
 	request.Job, request.Trigger, err = splitTrigger(args[0])
 	if err != nil {
 		return err
@@ -80,9 +79,9 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	}
 	news := fmt.Sprintf("run %s of %s is queued%s", reply.Run, args[0], due)
 	switch reply.Result {
-	case api.TriggerMoved:
+	case client.TriggerMoved:
 		news = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, args[0], due)
-	case api.TriggerDuplicate:
+	case client.TriggerDuplicate:
 		news = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
 	}
 	if !t.wait {
@@ -117,18 +116,18 @@ func readInputs(pairs []string) (map[string]string, error) {
 // explainDelay says what the job waits for, if the run has not begun within a second.
 func (t *target) explainDelay(ctx context.Context, job, id string) {
 	for range 20 {
-		if run, err := t.client.Run(ctx, id); err != nil || run.Status != model.Queued {
+		if run, err := t.client.Run(ctx, id); err != nil || run.Status != client.Queued {
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
 	}
-	if why, err := t.client.Why(ctx, api.WhyQuery{Job: job}); err == nil {
+	if why, err := t.client.Why(ctx, client.WhyQuery{Job: job}); err == nil {
 		t.note("%s", why.Summary)
 	}
 }
 
 func (t *triggerCommand) await(ctx context.Context, id string) error {
-	run, err := t.follow(ctx, id, func(line api.Line) {
+	run, err := t.follow(ctx, id, func(line client.Line) {
 		if line.Stream == event.Stdout {
 			t.printf("%s", line.Line)
 		} else {
@@ -141,7 +140,7 @@ func (t *triggerCommand) await(ctx context.Context, id string) error {
 	switch {
 	case err != nil:
 		return err
-	case run.Status != model.Succeeded:
+	case run.Status != client.Succeeded:
 		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, outcomeOf(&run))
 	}
 	t.note("%s succeeded in %s", run.Job, show.Duration(run.FinishedAt.Sub(run.StartedAt.Time)))

@@ -8,8 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -38,7 +37,7 @@ func (t *target) why(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	query := api.WhyQuery{Job: job, Trigger: trigger}
+	query := client.WhyQuery{Job: job, Trigger: trigger}
 	if len(args) > 1 {
 		zone, err := t.zoneOf(ctx, job, trigger)
 		if err != nil {
@@ -90,18 +89,18 @@ func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err 
 }
 
 // remedyOf returns the command to try next, if there is one. present says that the cause still holds.
-func remedyOf(why *api.Why, present bool) (purpose string, command []string) {
+func remedyOf(why *client.Why, present bool) (purpose string, command []string) {
 	ran := why.Run != nil && !why.Run.StartedAt.IsZero()
 	switch cause := why.Cause; {
 	case ran && !why.Run.Status.Final():
 		return "watch it", []string{"logs", why.Run.Run, "--follow"}
-	case ran && cause != api.CauseRan:
+	case ran && cause != client.CauseRan:
 		return "see its output", []string{"logs", why.Run.Run}
-	case present && cause == api.CauseStandby:
+	case present && cause == client.CauseStandby:
 		return "start jobs again", []string{"standby", "--off"}
-	case cause == api.CauseRejected:
+	case cause == client.CauseRejected:
 		return "see the mistakes", []string{"status"}
-	case !present && why.Run != nil && (why.Run.Status == model.Missed || cause == api.CauseRestored) && !why.At.IsZero():
+	case !present && why.Run != nil && (why.Run.Status == client.Missed || cause == client.CauseRestored) && !why.At.IsZero():
 		return "run that time now", []string{"backfill", joinTrigger(why.Job, why.Trigger), "--from", why.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
 	}
 	return "", nil

@@ -11,8 +11,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func TestAJobsCancelButtonsAndTheBannersOfAnAilingEngine(t *testing.T) {
@@ -23,7 +22,7 @@ jobs:
   - {name: tick, every: 200ms, command: "true"}`)
 	var diskFull atomic.Bool
 	b.visit(withStoreError(t, e, &diskFull), "#token="+fullToken)
-	expect := func(run string, want model.Status) {
+	expect := func(run string, want client.RunStatus) {
 		t.Helper()
 		if got, err := e.Run(t.Context(), run); err != nil || got.Status != want {
 			t.Fatalf("the run is %s, want %s (%v)", got.Status, want, err)
@@ -40,17 +39,17 @@ jobs:
 	b.see("dialog", "1 queued run of slow")
 	b.click("Yes, cancel")
 	b.await(`!document.querySelector("dialog")`)
-	expect(queued, model.Cancelled)
-	expect(running, model.Running)
+	expect(queued, client.Cancelled)
+	expect(running, client.Running)
 	b.click("Cancel")
 	b.click("Yes, cancel")
 	e.awaitEnd(running)
-	expect(running, model.Cancelled)
+	expect(running, client.Cancelled)
 
 	b.open("run", "run", e.trigger("slow", nil))
 	b.see("h1", "Running")
 	diskFull.Store(true)
-	_, err := e.Stop(t.Context(), api.StopRequest{})
+	_, err := e.Stop(t.Context(), client.StopRequest{})
 	must(t, err)
 	b.see(".banner", "The store cannot be written.", "the disk is full", "The scheduler is stopping.")
 	b.open("jobs") // The proxy cannot close while a run is followed.
@@ -63,11 +62,11 @@ func withStoreError(t *testing.T, e *engine, failing *atomic.Bool) string {
 	must(t, err)
 	relay := httputil.NewSingleHostReverseProxy(target)
 	relay.ModifyResponse = func(reply *http.Response) error {
-		if !failing.Load() || reply.Request.URL.Path != api.Prefix+"/status" {
+		if !failing.Load() || reply.Request.URL.Path != client.Prefix+"/status" {
 			return nil
 		}
 		defer reply.Body.Close()
-		var status api.Status
+		var status client.Status
 		if err := json.NewDecoder(reply.Body).Decode(&status); err != nil {
 			return err
 		}

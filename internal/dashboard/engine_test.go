@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 const (
@@ -59,7 +59,7 @@ func must(t *testing.T, err error) {
 
 // engine is a process of "sidereal run" in a folder of its own.
 type engine struct {
-	*api.Client
+	*client.Client
 	t   *testing.T
 	dir string
 }
@@ -80,13 +80,13 @@ func start(t *testing.T, config string) *engine {
 	})
 
 	lines := bufio.NewScanner(log)
-	for event := (api.Event{}); event.Event != "scheduler.started"; {
+	for event := (client.Event{}); event.Event != "scheduler.started"; {
 		if !lines.Scan() {
 			t.Fatalf("the engine did not start; its last event: %+v", event)
 		}
 		must(t, json.Unmarshal(lines.Bytes(), &event))
-		if event.Event == api.EventListening {
-			e.Client, err = api.Remote(strings.TrimPrefix(event.Summary, "the API is listening on "), fullToken)
+		if event.Event == client.EventListening {
+			e.Client, err = client.Remote(strings.TrimPrefix(event.Summary, "the API is listening on "), fullToken)
 			must(t, err)
 		}
 	}
@@ -110,13 +110,13 @@ func (e *engine) write(name, content string) {
 
 func (e *engine) trigger(job string, inputs map[string]string) (run string) {
 	e.t.Helper()
-	reply, err := e.Trigger(e.t.Context(), api.TriggerRequest{Job: job, Inputs: inputs})
+	reply, err := e.Trigger(e.t.Context(), client.TriggerRequest{Job: job, Inputs: inputs})
 	must(e.t, err)
 	return reply.Run
 }
 
 func (e *engine) awaitEnd(run string) {
 	e.t.Helper()
-	_, err := e.Follow(e.t.Context(), run, 0, func(api.Output) error { return nil })
+	_, err := e.Follow(e.t.Context(), run, 0, func(client.Output) error { return nil })
 	must(e.t, err)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // gated prints, and then waits for the file "go" before it prints again.
@@ -79,7 +79,7 @@ func TestCancelAndLeaveStandby(t *testing.T) {
 	b.click("Yes, cancel")
 	b.see("main", "Cancelled", "An operator asked")
 
-	_, err := e.Standby(t.Context(), api.StandbyRequest{})
+	_, err := e.Standby(t.Context(), client.StandbyRequest{})
 	must(t, err)
 	b.see(".banner", "in standby")
 	b.click("Run again")
@@ -197,7 +197,7 @@ func TestTenThousandJobsAndARefreshThatDisturbsNothing(t *testing.T) {
 	b.see("footer", "1–50 of 100")
 	b.do(chromedp.KeyEvent(kb.ArrowLeft))
 	eval[bool](b, "scrollTo(0, 300), true")
-	_, err = e.Pause(t.Context(), api.Selection{Job: "job-9901"})
+	_, err = e.Pause(t.Context(), client.Selection{Job: "job-9901"})
 	must(t, err)
 	b.see("tbody", "Paused")
 	const where = `[document.activeElement.value, document.activeElement.selectionStart, scrollY].join()`

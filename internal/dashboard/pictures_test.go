@@ -11,7 +11,7 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 var (
@@ -25,7 +25,7 @@ func showcase(t *testing.T) (e *engine, config, failed string) {
 	must(t, err)
 	e = start(t, string(content))
 	for _, job := range []string{"billing/charge-renewals", "search/reindex", "shop/expire-carts", "shop/sync-rates"} {
-		past, err := e.Backfill(t.Context(), api.BackfillRequest{Job: job, From: time.Now().Add(-6 * time.Hour), Until: time.Now().Add(-time.Minute)})
+		past, err := e.Backfill(t.Context(), client.BackfillRequest{Job: job, From: time.Now().Add(-6 * time.Hour), Until: time.Now().Add(-time.Minute)})
 		must(t, err)
 		e.awaitEnd(past.Last)
 	}
@@ -73,7 +73,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b.click("Close")
 
 	e.configure(config + "  - {name: export, pool: reprots, command: 'true', cron: '61 * * * *'}")
-	_, err := e.Standby(t.Context(), api.StandbyRequest{})
+	_, err := e.Standby(t.Context(), client.StandbyRequest{})
 	must(t, err)
 	b.click("Overview")
 	b.see(".banner", "rejected", "standby")

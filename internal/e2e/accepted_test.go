@@ -9,17 +9,15 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // These tests are about work that the engine has accepted at run time.
 
 // addTrigger adds one to the job remind.
-func (s *site) addTrigger(spec config.TriggerSpec) {
+func (s *site) addTrigger(spec client.TriggerSpec) {
 	s.t.Helper()
-	_, err := s.client().AddTrigger(s.t.Context(), api.NewTrigger{Job: "remind", TriggerSpec: spec})
+	_, err := s.client().AddTrigger(s.t.Context(), client.NewTrigger{Job: "remind", TriggerSpec: spec})
 	must(s.t, err)
 }
 
@@ -37,11 +35,11 @@ func (s *site) prints(command string, texts ...string) {
 func TestAOneOffWhoseTimeHasPassedRuns(t *testing.T) {
 	t.Parallel()
 	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
-	e.addTrigger(config.TriggerSpec{Name: "late", At: time.Now().Add(-2 * time.Second).Format(time.RFC3339)})
+	e.addTrigger(client.TriggerSpec{Name: "late", At: time.Now().Add(-2 * time.Second).Format(time.RFC3339)})
 	e.await(succeeded("remind"))
 
-	old := config.TriggerSpec{Name: "old", At: time.Now().AddDate(0, 0, -31).Format(time.RFC3339)}
-	_, err := e.client().AddTrigger(t.Context(), api.NewTrigger{Job: "remind", TriggerSpec: old})
+	old := client.TriggerSpec{Name: "old", At: time.Now().AddDate(0, 0, -31).Format(time.RFC3339)}
+	_, err := e.client().AddTrigger(t.Context(), client.NewTrigger{Job: "remind", TriggerSpec: old})
 	if err == nil || !strings.Contains(err.Error(), "history.keep") {
 		t.Errorf("a trigger older than history gives %v", err)
 	}
@@ -57,10 +55,10 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 `
 	e := newSite(t, jobs).start()
 	customer := map[string]string{"customer": "42"}
-	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h", Inputs: customer})
-	e.addTrigger(config.TriggerSpec{Name: "b", At: "+1h", Inputs: customer})
-	e.addTrigger(config.TriggerSpec{Name: "c", Cron: "@yearly", Exclude: "closed"})
-	_, err := e.client().AddJob(t.Context(), config.JobSpec{Name: "added", Plugin: "probe", Pool: "slow"})
+	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h", Inputs: customer})
+	e.addTrigger(client.TriggerSpec{Name: "b", At: "+1h", Inputs: customer})
+	e.addTrigger(client.TriggerSpec{Name: "c", Cron: "@yearly", Exclude: "closed"})
+	_, err := e.client().AddJob(t.Context(), client.JobSpec{Name: "added", Plugin: "probe", Pool: "slow"})
 	must(t, err)
 	e.output("pause", "remind")
 	e.output("trigger", "remind", "--at", "now", "--input", "customer=42")
@@ -93,18 +91,18 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	t.Parallel()
 	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
-	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h"})
-	e.addTrigger(config.TriggerSpec{Name: "b", At: "+1h"})
+	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h"})
+	e.addTrigger(client.TriggerSpec{Name: "b", At: "+1h"})
 	e.output("trigger", "remind", "--at", "+1h", "--key", "timer")
 	e.edit("jobs: []")
 	e.await(event{Event: "scheduler.warning", Summary: "1 queued request and 2 added triggers"})
 
 	status, err := e.client().Status(t.Context())
 	must(t, err)
-	if want := (api.Counts{Queued: 1, OrphanedRequests: 1, OrphanedTriggers: 2}); status.Counts != want {
+	if want := (client.Counts{Queued: 1, OrphanedRequests: 1, OrphanedTriggers: 2}); status.Counts != want {
 		t.Errorf("the counts are %+v", status.Counts)
 	}
-	listed, err := e.client().Triggers(t.Context(), api.JobsQuery{Job: "remind"})
+	listed, err := e.client().Triggers(t.Context(), client.JobsQuery{Job: "remind"})
 	if err != nil || len(listed.Triggers) != 2 || listed.Triggers[0].Orphaned == "" {
 		t.Errorf("the triggers are %+v, %v", listed, err)
 	}
@@ -129,9 +127,9 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	e := newSite(t, fmt.Sprintf(jobs, "old")).start()
 	e.write("in/first", "x")
 	e.await(succeeded("old"))
-	requests := make([]api.TriggerRequest, timers)
+	requests := make([]client.TriggerRequest, timers)
 	for i := range requests {
-		requests[i] = api.TriggerRequest{Job: "old", Key: fmt.Sprint(i), At: time.Now().Add(time.Hour)}
+		requests[i] = client.TriggerRequest{Job: "old", Key: fmt.Sprint(i), At: time.Now().Add(time.Hour)}
 	}
 	_, err := e.client().TriggerMany(t.Context(), requests)
 	must(t, err)
@@ -149,7 +147,7 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	if after.Queued != timers || !after.Triggers[0].NextAt.Equal(before.Triggers[0].NextAt.Time) {
 		t.Errorf("before the rename it was %+v, and after it %+v", before.Job, after.Job)
 	}
-	history, err := e.client().Runs(t.Context(), api.RunsQuery{Job: "new", Status: model.Succeeded})
+	history, err := e.client().Runs(t.Context(), client.RunsQuery{Job: "new", Status: client.Succeeded})
 	if err != nil || len(history.Runs) != 2 {
 		t.Fatalf("the history is %+v, %v", history, err)
 	}

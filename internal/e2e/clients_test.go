@@ -12,8 +12,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/unixsocket"
 )
 
 const chattyJobs = `jobs:
@@ -25,12 +25,10 @@ const chattyJobs = `jobs:
 // send opens a connection to the API's socket, and sends a GET on it.
 func (s *site) send(path string) net.Conn {
 	s.t.Helper()
-	conn, err := api.WithShortPath(api.SocketPath(s.path(".sidereal")), func(short string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(s.t.Context(), "unix", short)
-	})
+	conn, err := unixsocket.Dial(s.t.Context(), client.SocketPath(s.path(".sidereal")))
 	must(s.t, err)
 	s.t.Cleanup(func() { conn.Close() })
-	_, err = fmt.Fprintf(conn, "GET %s%s HTTP/1.1\r\nHost: sidereal\r\n\r\n", api.Prefix, path)
+	_, err = fmt.Fprintf(conn, "GET %s%s HTTP/1.1\r\nHost: sidereal\r\n\r\n", client.Prefix, path)
 	must(s.t, err)
 	return conn
 }
@@ -46,11 +44,11 @@ func (s *site) statusOf(conn net.Conn) int {
 // runToEnd runs a job by hand, and returns the run's id once it has succeeded.
 func (s *site) runToEnd(job string) string {
 	s.t.Helper()
-	triggered, err := s.client().Trigger(s.t.Context(), api.TriggerRequest{Job: job})
+	triggered, err := s.client().Trigger(s.t.Context(), client.TriggerRequest{Job: job})
 	must(s.t, err)
 	s.until(job+" has succeeded", func() bool {
 		run, err := s.client().Run(s.t.Context(), triggered.Run)
-		return err == nil && run.Status == model.Succeeded
+		return err == nil && run.Status == client.Succeeded
 	})
 	return triggered.Run
 }
@@ -106,7 +104,7 @@ func TestMemoryWithManyLargeBodies(t *testing.T) {
 	for range 100 {
 		clients.Go(func() {
 			// One key keeps the store small.
-			_, err := s.client().Trigger(t.Context(), api.TriggerRequest{Job: "held", Key: "same", At: e.began, Inputs: input})
+			_, err := s.client().Trigger(t.Context(), client.TriggerRequest{Job: "held", Key: "same", At: e.began, Inputs: input})
 			if err != nil && !strings.Contains(err.Error(), "busy") {
 				t.Error(err)
 			}

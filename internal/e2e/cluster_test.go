@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // saying is a cluster's config, with a job that prints a word.
@@ -31,7 +31,7 @@ func (n *node) says(word string) {
 func (n *node) differing(nodes, files int) {
 	n.t.Helper()
 	n.until(fmt.Sprint(files, " files differ"), func() bool {
-		status, err := api.Local(n.path(n.name + "/.sidereal")).Status(n.t.Context())
+		status, err := client.Local(n.path(n.name + "/.sidereal")).Status(n.t.Context())
 		names, leaders, differing := map[string]bool{}, 0, 0
 		for _, peer := range status.Nodes {
 			names[peer.Name] = true
@@ -150,7 +150,7 @@ func TestStandbyIsTheClusters(t *testing.T) {
 	a.await(event{Event: "scheduler.standby"})
 	a.stop()
 	f.until("the next leader is on standby", func() bool {
-		status, err := api.Local(f.path("b/.sidereal")).Status(t.Context())
+		status, err := client.Local(f.path("b/.sidereal")).Status(t.Context())
 		return err == nil && status.Standby
 	})
 	if records := decodeLines[record](f.site, b.ask("runs", "boot", "--json")); len(records) != 1 {
@@ -173,7 +173,7 @@ func TestWaitsForTheDatabaseAndHidesItsPassword(t *testing.T) {
 	e.await(waiting)
 	f.server.Resume(t)
 	e.await(loaded())
-	config, err := api.Local(f.path(".sidereal")).Config(t.Context())
+	config, err := client.Local(f.path(".sidereal")).Config(t.Context())
 	must(t, err)
 	shown := []string{f.output("trigger", "leak", "--wait"), f.output("status", "--json"), fmt.Sprint(config)}
 	e.stop()

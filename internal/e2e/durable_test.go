@@ -13,15 +13,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // drained reports whether none of the jobs has a run that is still to end.
 func (s *site) drained(jobs ...string) bool {
 	for _, job := range jobs {
-		for _, status := range []model.Status{model.Queued, model.Retrying, model.Running} {
-			page, err := s.client().Runs(s.t.Context(), api.RunsQuery{Job: job, Status: status, Limit: 1})
+		for _, status := range []client.RunStatus{client.Queued, client.Retrying, client.Running} {
+			page, err := s.client().Runs(s.t.Context(), client.RunsQuery{Job: job, Status: status, Limit: 1})
 			must(s.t, err)
 			if len(page.Runs) > 0 {
 				return false
@@ -122,11 +121,11 @@ func TestKeysRunOnceThroughAKill(t *testing.T) {
 	byCommand()
 	for first := range senders {
 		sending.Go(func() {
-			client := s.client()
+			apiClient := s.client()
 			// Neighbouring senders send the same key at about the same time.
 			for i := first; i < 2*keys && t.Context().Err() == nil; {
 				key := strconv.Itoa(i / 2)
-				got, err := client.Trigger(t.Context(), api.TriggerRequest{Job: "order", Key: key, Inputs: map[string]string{"key": key}})
+				got, err := apiClient.Trigger(t.Context(), client.TriggerRequest{Job: "order", Key: key, Inputs: map[string]string{"key": key}})
 				if err != nil {
 					time.Sleep(10 * time.Millisecond)
 					continue
@@ -179,7 +178,7 @@ func TestTenThousandFilesThroughAKill(t *testing.T) {
 	deliver := func(name string) {
 		s.write(name, "")
 		s.until(name+" is queued", func() bool {
-			newest, err := s.client().Runs(t.Context(), api.RunsQuery{Job: "intake", Limit: 1})
+			newest, err := s.client().Runs(t.Context(), client.RunsQuery{Job: "intake", Limit: 1})
 			must(t, err)
 			return newest.Runs[0].File == s.path(name)
 		})

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func TestAnAmbiguousEndDateIsAnErrorThatStopsNoJob(t *testing.T) {
@@ -22,7 +22,7 @@ func TestAnAmbiguousEndDateIsAnErrorThatStopsNoJob(t *testing.T) {
 	e.await(event{Event: "scheduler.error", Error: remedy})
 	e.await(succeeded("old"))
 
-	var trigger api.NewTrigger
+	var trigger client.NewTrigger
 	must(t, json.Unmarshal([]byte(`{"job": "old", "name": "added", "cron": "0 9 * * *", "end": "2150-03-31"}`), &trigger))
 	if _, err := s.client().AddTrigger(t.Context(), trigger); err == nil || !strings.Contains(err.Error(), remedy) {
 		t.Errorf("adding a trigger gave %v", err)

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
@@ -107,17 +107,17 @@ func TestKeptStores(t *testing.T) {
 
 // keep fills a store, kills its engine, and writes it down with a listing.
 func (k *keptStore) keep(name string) {
-	e, client := k.start(), api.Local(k.path(".sidereal"))
+	e, apiClient := k.start(), client.Local(k.path(".sidereal"))
 	k.output("trigger", "count", "--wait")
 	db := k.open()
 	must(k.t, errors.Join(db.Prune(k.t.Context(), store.Retention{}), db.Close())) // That keeps all, and counts it.
 	k.output("trigger", "timer", "--at", "2999-01-01T00:00:00Z", "--key", "pending", "--input", "to=Zoë")
 	k.output("pause", "paused")
-	var trigger api.NewTrigger
+	var trigger client.NewTrigger
 	must(k.t, json.Unmarshal([]byte(`{"job": "timer", "name": "yearly", "cron": "0 0 1 1 *", "inputs": {"to": "all"}}`), &trigger))
-	_, err := client.AddTrigger(k.t.Context(), trigger)
+	_, err := apiClient.AddTrigger(k.t.Context(), trigger)
 	must(k.t, err)
-	_, err = client.AddJob(k.t.Context(), addedJob(k.t, `{"name": "added", "plugin": "probe", "data": {"say": "added"}}`))
+	_, err = apiClient.AddJob(k.t.Context(), addedJob(k.t, `{"name": "added", "plugin": "probe", "data": {"say": "added"}}`))
 	must(k.t, err)
 	for _, want := range []event{succeeded("follows"), succeeded("ear"), succeeded("files"), {Event: "run.retrying"}, {Event: "fire.skipped"}} {
 		e.await(want)

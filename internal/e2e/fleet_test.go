@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -96,7 +96,7 @@ func (f *fleet) ignite(n *node, args ...string) {
 }
 
 // api returns a client of the node's API.
-func (n *node) api() *api.Client { return api.Local(n.path(n.name + "/.sidereal")) }
+func (n *node) api() *client.Client { return client.Local(n.path(n.name + "/.sidereal")) }
 
 // ask runs a command on a node.
 func (n *node) ask(args ...string) string {
@@ -184,7 +184,7 @@ func (f *fleet) awaitEveryNode() {
 // A run with overlap: allow blocks nothing, and stays so until its dead node has timed out.
 func (f *fleet) awaitEarlierRuns() {
 	f.t.Helper()
-	query := api.RunsQuery{Status: model.Running, Until: time.Now()}
+	query := client.RunsQuery{Status: model.Running, Until: time.Now()}
 	client := f.nodes[0].api()
 	f.until("the earlier runs have ended", func() bool {
 		page, err := client.Runs(f.t.Context(), query)

@@ -11,8 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // memoryCap is the most that an engine may take, in MiB. Each test gives it more than that to hold.
@@ -59,7 +58,7 @@ func (s *site) startUnlogged() *engine {
 // queueLarge adds largeRequests timers that are already due, spread over the jobs.
 func (s *site) queueLarge(jobs ...string) {
 	s.t.Helper()
-	request := api.TriggerRequest{Inputs: largeInput(), At: time.Now()}
+	request := client.TriggerRequest{Inputs: largeInput(), At: time.Now()}
 	for i := range largeRequests {
 		request.Job = jobs[i%len(jobs)]
 		_, err := s.client().Trigger(s.t.Context(), request)
@@ -67,7 +66,7 @@ func (s *site) queueLarge(jobs ...string) {
 	}
 }
 
-func (s *site) counts() api.Counts {
+func (s *site) counts() client.Counts {
 	s.t.Helper()
 	status, err := s.client().Status(s.t.Context())
 	must(s.t, err)
@@ -75,10 +74,10 @@ func (s *site) counts() api.Counts {
 }
 
 // countWhole counts the job's records with that status that still have largeInput.
-func (s *site) countWhole(job string, status model.Status) (n int) {
+func (s *site) countWhole(job string, status client.RunStatus) (n int) {
 	s.t.Helper()
 	want := largeInput()["doc"]
-	for query := (api.RunsQuery{Job: job, Status: status, Limit: 1000}); ; {
+	for query := (client.RunsQuery{Job: job, Status: status, Limit: 1000}); ; {
 		page, err := s.client().Runs(s.t.Context(), query)
 		must(s.t, err)
 		for _, run := range page.Runs {
@@ -108,14 +107,14 @@ func TestMemoryWithLargeRequestsOfManyJobs(t *testing.T) {
 	e.kill()
 
 	e = s.start()
-	_, err := s.client().Standby(t.Context(), api.StandbyRequest{Off: true})
+	_, err := s.client().Standby(t.Context(), client.StandbyRequest{Off: true})
 	must(t, err)
 	s.until("all have run", func() bool { return len(e.all(event{Event: "run.succeeded"})) == largeRequests })
 	e.checkPeak("the restart")
-	if n := s.countWhole("", model.Succeeded); n != largeRequests {
+	if n := s.countWhole("", client.Succeeded); n != largeRequests {
 		t.Errorf("%d of %d records have their input", n, largeRequests)
 	}
-	timeline, err := s.client().Timeline(t.Context(), api.TimelineQuery{JobsQuery: api.JobsQuery{Limit: largeRequests}})
+	timeline, err := s.client().Timeline(t.Context(), client.TimelineQuery{JobsQuery: client.JobsQuery{Limit: largeRequests}})
 	must(t, err)
 	if last := timeline.Lanes[len(timeline.Lanes)-1].Runs; len(last) != 1 || !last[0].InputsOmitted {
 		t.Error("the timeline's last lane does not have one record with its input omitted")
@@ -144,7 +143,7 @@ func TestMemoryWithLargeRequestsOfOneJob(t *testing.T) {
 	})
 	e.checkPeak("a rename")
 
-	result, err := s.client().Cancel(t.Context(), api.CancelRequest{Job: "new", Queued: true})
+	result, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "new", Queued: true})
 	must(t, err)
 	if result.Count != largeRequests {
 		t.Errorf("%d of %d requests were cancelled", result.Count, largeRequests)
@@ -173,7 +172,7 @@ jobs:
 	must(t, err)
 	defer gate.Close()
 	e := s.startUnlogged()
-	_, err = s.client().TriggerMany(t.Context(), slices.Repeat([]api.TriggerRequest{{Job: "flood"}}, runs))
+	_, err = s.client().TriggerMany(t.Context(), slices.Repeat([]client.TriggerRequest{{Job: "flood"}}, runs))
 	must(t, err)
 	s.until("all have printed", func() bool {
 		printed, _ := os.ReadDir(s.path("printed"))
@@ -182,7 +181,7 @@ jobs:
 	_, err = gate.WriteString(strings.Repeat("\n", runs))
 	must(t, err)
 	s.until("all have succeeded", func() bool {
-		page, err := s.client().Runs(t.Context(), api.RunsQuery{Status: model.Succeeded, Limit: runs})
+		page, err := s.client().Runs(t.Context(), client.RunsQuery{Status: client.Succeeded, Limit: runs})
 		return err == nil && len(page.Runs) == runs
 	})
 	e.checkPeak("the floods")
@@ -203,13 +202,13 @@ func TestMemoryWithLargeRetries(t *testing.T) {
 
 	e = s.start()
 	e.checkPeak("the restart")
-	result, err := s.client().Cancel(t.Context(), api.CancelRequest{Job: "flaky"})
+	result, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "flaky"})
 	must(t, err)
 	if result.Count != largeRequests {
 		t.Errorf("%d of %d runs were cancelled", result.Count, largeRequests)
 	}
 	s.until("all followers have run", func() bool { return len(e.all(succeeded("next"))) == largeRequests })
-	if n := s.countWhole("next", model.Succeeded); n != largeRequests {
+	if n := s.countWhole("next", client.Succeeded); n != largeRequests {
 		t.Errorf("%d of %d followers got the input", n, largeRequests)
 	}
 	e.checkPeak("cancelling")

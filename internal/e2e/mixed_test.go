@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // firstRelease is the commit whose nodes must be able to share a database with this one's.
@@ -38,7 +38,7 @@ func (f *fleet) addReady(name, binary, jobs string) *node {
 	f.t.Helper()
 	n := f.prepare(name, jobs, f.db)
 	n.engine = f.spawn(f.command(binary, "run", "-f", n.file(), "--node", name)).listen()
-	f.until(name+" is ready", func() bool { return api.Local(f.path(name+"/.sidereal")).Ready(f.t.Context()) == nil })
+	f.until(name+" is ready", func() bool { return client.Local(f.path(name+"/.sidereal")).Ready(f.t.Context()) == nil })
 	return n
 }
 
@@ -62,13 +62,13 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	}
 
 	// An old node's commands and queries reach the new leader.
-	client := api.Local(f.path("old2/.sidereal"))
-	status, err := client.Status(t.Context())
+	apiClient := client.Local(f.path("old2/.sidereal"))
+	status, err := apiClient.Status(t.Context())
 	must(t, err)
 	if len(status.Nodes) != 3 {
 		t.Errorf("an old node's status has the nodes %+v", status.Nodes)
 	}
-	_, err = client.Pause(t.Context(), api.Selection{Job: "plain-0"})
+	_, err = apiClient.Pause(t.Context(), client.Selection{Job: "plain-0"})
 	must(t, err)
 	first.await(event{Event: "job.paused", Job: "plain-0"})
 	first.ask("resume", "plain-0")

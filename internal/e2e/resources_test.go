@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // startWithOwnMounts starts an engine in a mount namespace with a small /dev/shm,
@@ -92,7 +92,7 @@ jobs:
 	s.output("trigger", "backup")
 	e.await(event{Job: "backup", Line: "ready"})
 
-	_, err := s.client().TriggerMany(t.Context(), slices.Repeat([]api.TriggerRequest{{Job: "burst"}}, limit))
+	_, err := s.client().TriggerMany(t.Context(), slices.Repeat([]client.TriggerRequest{{Job: "burst"}}, limit))
 	must(t, err)
 	e.await(event{Event: "run.failed", Job: "burst", Error: "the limit on processes has been reached"})
 	s.overwrite("gate", "go on\n")

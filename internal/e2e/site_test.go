@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // patience bounds every wait. Only a failing test uses it up.
@@ -104,10 +104,10 @@ func (s *site) output(args ...string) string {
 }
 
 // client calls the API of the engine that runs here.
-func (s *site) client() *api.Client {
-	client := api.Local(s.path(".sidereal"))
-	client.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // So that it needs no closing.
-	return client
+func (s *site) client() *client.Client {
+	apiClient := client.Local(s.path(".sidereal"))
+	apiClient.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // So that it needs no closing.
+	return apiClient
 }
 
 // refuses starts an engine that must exit with status 1, and say why.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // leaderAndWorker starts a leader that takes no runs, and a follower that takes them all.
@@ -45,16 +45,16 @@ jobs:
   - {name: reads, overlap: allow, plugin: witness, inputs: [text]}
 `)
 	worker.proxy.Throttle(hundredMegabits)
-	client := api.Local(f.path("a/.sidereal"))
-	trigger := func(request api.TriggerRequest) {
+	apiClient := client.Local(f.path("a/.sidereal"))
+	trigger := func(request client.TriggerRequest) {
 		for range runs {
-			_, err := client.Trigger(t.Context(), request)
+			_, err := apiClient.Trigger(t.Context(), request)
 			must(t, err)
 		}
 	}
 
 	f.write("began", "")
-	trigger(api.TriggerRequest{Job: "prints"})
+	trigger(client.TriggerRequest{Job: "prints"})
 	f.until("all have begun", func() bool { return len(readFile(t, f.path("began"))) == runs })
 	// The results pile up while the worker cannot reach the database.
 	release := make(chan struct{})
@@ -70,7 +70,7 @@ jobs:
 		FROM generate_series(1, $1::int)`, runs)
 	must(t, err)
 	f.until("all are queued", func() bool {
-		job, err := client.Job(t.Context(), "reads")
+		job, err := apiClient.Job(t.Context(), "reads")
 		return err == nil && job.Queued == runs
 	})
 	leader.ask("resume", "reads")

@@ -11,11 +11,10 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-func addedJob(t testing.TB, text string) (spec config.JobSpec) {
+func addedJob(t testing.TB, text string) (spec client.JobSpec) {
 	t.Helper()
 	must(t, json.Unmarshal([]byte(text), &spec))
 	return spec
@@ -34,7 +33,7 @@ jobs:
 	f.write(n.file(), jobs)
 	n.await(event{Event: "job.removed"})
 	added := addedJob(t, `{"name": "added", "plugin": "probe", "inputs": ["x"], "description": "\\u0000 \u2028 <"}`)
-	_, err := api.Local(f.path("a/.sidereal")).AddJob(t.Context(), added)
+	_, err := client.Local(f.path("a/.sidereal")).AddJob(t.Context(), added)
 	must(t, err)
 
 	role := f.server.NewRole(t, f.db)

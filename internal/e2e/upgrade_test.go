@@ -9,7 +9,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 const (
@@ -54,9 +54,9 @@ func (s *site) wantMatchingData() {
 	}
 }
 
-func (s *site) rejectedPlugins() []api.RejectedPlugin {
+func (s *site) rejectedPlugins() []client.RejectedPlugin {
 	s.t.Helper()
-	var status api.Status
+	var status client.Status
 	must(s.t, json.Unmarshal([]byte(s.output("status", "--json")), &status))
 	return status.Config.RejectedPlugins
 }
@@ -177,7 +177,7 @@ func TestUpgradeIsCheckedAgainstAddedTriggers(t *testing.T) {
 	const jobs = "jobs: [{name: report, plugin: probe, inputs: [action], data: {do: '${input:action}', say: '${run:job}'}}]\n"
 	s := newSite(t, jobs)
 	e := s.start()
-	var trigger api.NewTrigger
+	var trigger client.NewTrigger
 	must(t, json.Unmarshal([]byte(`{"job": "report", "name": "yearly", "cron": "0 0 1 1 *", "inputs": {"action": "tally"}}`), &trigger))
 	_, err := s.client().AddTrigger(t.Context(), trigger)
 	must(t, err)
@@ -265,7 +265,7 @@ func TestClusterUpgradesPluginAndConfigInAnyOrder(t *testing.T) {
 
 	f.upgrade("late/plugins/sidereal-plugin-probe")
 	f.until("every node takes runs", func() bool {
-		var status api.Status
+		var status client.Status
 		out, err := f.command(built("sidereal"), "status", "--json", "-f", late.file()).Output()
 		return err == nil && json.Unmarshal(out, &status) == nil && status.Nodes[0].Ready && status.Nodes[1].Ready && status.Nodes[2].Ready
 	})

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 const withheldHead = `api: {listen: "127.0.0.1:0", token: "${env:FULL_ACCESS}", read_token: "r-${env:READ_ACCESS}", plugins: [exec]}` + "\n"
@@ -79,7 +79,7 @@ jobs:
 	_, err := s.client().AddJob(t.Context(), addedJob(t, `{"name": "added", "plugin": "exec", "inputs": ["x"],
 		"data": {"command": "env >added.env; : $FULL_ACCESS", "env": {"READ_ACCESS": "${env:READ_ACCESS}"}}}`))
 	must(t, err)
-	var trigger api.NewTrigger
+	var trigger client.NewTrigger
 	must(t, json.Unmarshal([]byte(`{"job": "added", "name": "soon", "at": "now", "inputs": {"x": "${env:FULL_ACCESS}"}}`), &trigger))
 	_, err = s.client().AddTrigger(t.Context(), trigger)
 	must(t, err)

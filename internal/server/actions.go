@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -21,7 +21,7 @@ const runsNamed = 1000
 
 // note puts an action on record, with where it came from.
 func (s *Server) note(ctx context.Context, e event.Event, format string, args ...any) {
-	e.Kind, e.Note = api.EventAction, fmt.Sprintf(format, args...)+", asked for from "+callerOf(ctx).from
+	e.Kind, e.Note = client.EventAction, fmt.Sprintf(format, args...)+", asked for from "+callerOf(ctx).from
 	s.Record(e)
 }
 
@@ -71,13 +71,13 @@ func describe(c *model.Command) string {
 	return string(c.Verb)
 }
 
-func (s *Server) change(ctx context.Context, c model.Command) (result api.Result, err error) {
+func (s *Server) change(ctx context.Context, c model.Command) (result client.Result, err error) {
 	reply, err := s.do(ctx, c)
 	addReply(&result, &reply)
 	return result, err
 }
 
-func addReply(result *api.Result, reply *model.Reply) {
+func addReply(result *client.Result, reply *model.Reply) {
 	result.Names = append(result.Names, reply.Names...)
 	if !reply.Changed {
 		return
@@ -91,43 +91,43 @@ func addReply(result *api.Result, reply *model.Reply) {
 	}
 }
 
-func triggerCommand(r *api.TriggerRequest) model.Command {
+func triggerCommand(r *client.TriggerRequest) model.Command {
 	return model.Command{Verb: model.DoTrigger, Job: r.Job, Trigger: r.Trigger, Inputs: r.Inputs, At: r.At, Key: r.Key}
 }
 
-func triggered(job string, reply *model.Reply) api.Triggered {
+func triggered(job string, reply *model.Reply) client.Triggered {
 	switch {
 	case reply.Refusal != nil:
-		return api.Triggered{Job: job, Result: api.TriggerRefused, Error: (*api.Error)(failureOf(reply.Refusal))}
+		return client.Triggered{Job: job, Result: client.TriggerRefused, Error: (*client.Error)(failureOf(reply.Refusal))}
 	case reply.Moved:
-		return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerMoved}
+		return client.Triggered{Job: job, Run: reply.Runs[0].String(), Result: client.TriggerMoved}
 	case reply.Changed:
-		return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerQueued}
+		return client.Triggered{Job: job, Run: reply.Runs[0].String(), Result: client.TriggerQueued}
 	}
-	return api.Triggered{Job: job, Run: reply.Runs[0].String(), Result: api.TriggerDuplicate}
+	return client.Triggered{Job: job, Run: reply.Runs[0].String(), Result: client.TriggerDuplicate}
 }
 
-func (s *Server) trigger(ctx context.Context, in *body[api.TriggerRequest]) (api.Triggered, error) {
+func (s *Server) trigger(ctx context.Context, in *body[client.TriggerRequest]) (client.Triggered, error) {
 	reply, err := s.do(ctx, triggerCommand(&in.Body))
 	if err != nil {
-		return api.Triggered{}, err
+		return client.Triggered{}, err
 	}
 	return triggered(in.Body.Job, &reply), nil
 }
 
-func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.BatchResult, error) {
+func (s *Server) triggerMany(ctx context.Context, in *body[client.Batch]) (client.BatchResult, error) {
 	commands := make([]model.Command, len(in.Body.Requests))
 	if len(commands) == 0 {
-		return api.BatchResult{}, invalid("body.requests: give at least one")
+		return client.BatchResult{}, invalid("body.requests: give at least one")
 	}
 	for i := range commands {
 		commands[i] = triggerCommand(&in.Body.Requests[i])
 	}
 	replies, err := s.commit(ctx, commands...)
 	if err != nil {
-		return api.BatchResult{}, err
+		return client.BatchResult{}, err
 	}
-	results, counts, jobs := make([]api.Triggered, len(replies)), map[string]int64{}, []string{}
+	results, counts, jobs := make([]client.Triggered, len(replies)), map[string]int64{}, []string{}
 	for i := range replies {
 		job := commands[i].Job
 		results[i] = triggered(job, &replies[i])
@@ -142,25 +142,25 @@ func (s *Server) triggerMany(ctx context.Context, in *body[api.Batch]) (api.Batc
 	for _, job := range jobs {
 		s.note(ctx, event.Event{Job: job, Count: counts[job]}, "trigger %s, %d in a batch", job, counts[job])
 	}
-	return api.BatchResult{Results: results}, nil
+	return client.BatchResult{Results: results}, nil
 }
 
-func (s *Server) pause(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
+func (s *Server) pause(ctx context.Context, in *body[client.Selection]) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoPause, Job: in.Body.Job, Trigger: in.Body.Trigger})
 }
 
-func (s *Server) resume(ctx context.Context, in *body[api.Selection]) (api.Result, error) {
+func (s *Server) resume(ctx context.Context, in *body[client.Selection]) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoResume, Job: in.Body.Job, Trigger: in.Body.Trigger})
 }
 
-func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.Result, error) {
+func (s *Server) cancel(ctx context.Context, in *body[client.CancelRequest]) (client.Result, error) {
 	r := in.Body
 	id, err := optionalRunID(r.Run)
 	switch {
 	case err != nil:
-		return api.Result{}, err
+		return client.Result{}, err
 	case (r.Run == "") == (r.Job == ""), trueCount(r.Run != "", r.Key != "", r.Queued, r.Orphaned) > 1:
-		return api.Result{}, invalid("give a run, or a job: alone, or with one of key, queued and orphaned")
+		return client.Result{}, invalid("give a run, or a job: alone, or with one of key, queued and orphaned")
 	case r.Orphaned:
 		return s.cancelOrphaned(ctx, r.Job)
 	case r.Queued:
@@ -170,14 +170,14 @@ func (s *Server) cancel(ctx context.Context, in *body[api.CancelRequest]) (api.R
 	}
 	result, err := s.change(ctx, model.Command{Verb: model.DoCancel, Run: id, Job: r.Job, Key: r.Key})
 	if err != nil && r.Key != "" && failureOf(err).Status == http.StatusNotFound && s.recentlyCancelled(ctx, r.Job, r.Key) {
-		return api.Result{}, nil
+		return client.Result{}, nil
 	}
 	return result, err
 }
 
 // cancelRuns ends a job's unfinished runs. Each is rewritten with its inputs, so
 // retries that are too large for one commit are cancelled first, a page at a time.
-func (s *Server) cancelRuns(ctx context.Context, job string) (result api.Result, err error) {
+func (s *Server) cancelRuns(ctx context.Context, job string) (result client.Result, err error) {
 	err = s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Retrying}, func(page []model.Run) (bool, error) {
 		if model.SizeOf(page) < model.PageBytes {
 			return true, nil
@@ -193,7 +193,7 @@ func (s *Server) cancelRuns(ctx context.Context, job string) (result api.Result,
 }
 
 // cancelEach cancels the records in one commit, and adds them to result.
-func (s *Server) cancelEach(ctx context.Context, records []model.Run, result *api.Result) error {
+func (s *Server) cancelEach(ctx context.Context, records []model.Run, result *client.Result) error {
 	commands := make([]model.Command, len(records))
 	for i := range records {
 		commands[i] = model.Command{Verb: model.DoCancel, Run: records[i].ID}
@@ -222,7 +222,7 @@ func trueCount(conditions ...bool) (n int) {
 }
 
 // cancelOrphaned deletes the added triggers that cannot run, and a removed job's queued requests.
-func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Result, err error) {
+func (s *Server) cancelOrphaned(ctx context.Context, job string) (result client.Result, err error) {
 	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job})
 	if err != nil {
 		return result, err
@@ -240,7 +240,7 @@ func (s *Server) cancelOrphaned(ctx context.Context, job string) (result api.Res
 
 // cancelQueued withdraws a job's requests a page at a time, since there may be
 // a million. One that starts between its reading and its commit is cancelled too.
-func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Result, err error) {
+func (s *Server) cancelQueued(ctx context.Context, job string) (result client.Result, err error) {
 	if _, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job}); err != nil {
 		return result, err
 	}
@@ -255,23 +255,23 @@ func (s *Server) cancelQueued(ctx context.Context, job string) (result api.Resul
 	return result, nil
 }
 
-func (s *Server) standby(ctx context.Context, in *optional[api.StandbyRequest]) (api.Result, error) {
+func (s *Server) standby(ctx context.Context, in *optional[client.StandbyRequest]) (client.Result, error) {
 	if in.get().Off {
 		return s.change(ctx, model.Command{Verb: model.DoStart, Note: "an operator has ended the standby"})
 	}
 	return s.change(ctx, model.Command{Verb: model.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
 }
 
-func (s *Server) reload(ctx context.Context, _ *nothing) (api.Reloaded, error) {
+func (s *Server) reload(ctx context.Context, _ *nothing) (client.Reloaded, error) {
 	s.note(ctx, event.Event{}, "reload")
 	setup, err := s.Node.Reload(ctx)
 	if err != nil {
-		return api.Reloaded{}, unconfirmed(err)
+		return client.Reloaded{}, unconfirmed(err)
 	}
-	return api.Reloaded{ConfigStatus: configStatus(setup), Jobs: len(setup.Config.Jobs)}, nil
+	return client.Reloaded{ConfigStatus: configStatus(setup), Jobs: len(setup.Config.Jobs)}, nil
 }
 
-func (s *Server) stop(ctx context.Context, in *optional[api.StopRequest]) (*body[api.Stopped], error) {
+func (s *Server) stop(ctx context.Context, in *optional[client.StopRequest]) (*body[client.Stopped], error) {
 	s.note(ctx, event.Event{}, "stop")
 	s.Node.Stop(in.get().Now)
 	if in.get().Wait {
@@ -280,29 +280,29 @@ func (s *Server) stop(ctx context.Context, in *optional[api.StopRequest]) (*body
 		case <-ctx.Done():
 		}
 	}
-	return &body[api.Stopped]{api.Stopped{Stopped: s.hasEnded()}}, nil
+	return &body[client.Stopped]{client.Stopped{Stopped: s.hasEnded()}}, nil
 }
 
-func (s *Server) addJob(ctx context.Context, in *body[config.JobSpec]) (api.Result, error) {
+func (s *Server) addJob(ctx context.Context, in *body[config.JobSpec]) (client.Result, error) {
 	spec := &in.Body
 	if err := s.Node.CheckJob(ctx, spec); err != nil {
-		return api.Result{}, cmp.Or[error](ctx.Err(), invalid("%s", err))
+		return client.Result{}, cmp.Or[error](ctx.Err(), invalid("%s", err))
 	}
 	return s.change(ctx, model.Command{Verb: model.DoAddJob, Job: strings.TrimPrefix(spec.Group+"/"+spec.Name, "/"), NewJob: spec})
 }
 
-func (s *Server) removeJob(ctx context.Context, q *api.JobQuery) (api.Result, error) {
+func (s *Server) removeJob(ctx context.Context, q *client.JobQuery) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoRemoveJob, Job: q.Job})
 }
 
-func (s *Server) addTrigger(ctx context.Context, in *body[api.NewTrigger]) (api.Result, error) {
-	return s.change(ctx, model.Command{Verb: model.DoAddTrigger, Job: in.Body.Job, Trigger: in.Body.Name, NewTrigger: &in.Body.TriggerSpec})
+func (s *Server) addTrigger(ctx context.Context, in *body[client.NewTrigger]) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoAddTrigger, Job: in.Body.Job, Trigger: in.Body.Name, NewTrigger: (*config.TriggerSpec)(&in.Body.TriggerSpec)})
 }
 
-func (s *Server) removeTrigger(ctx context.Context, q *api.TriggerQuery) (api.Result, error) {
+func (s *Server) removeTrigger(ctx context.Context, q *client.TriggerQuery) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
 }
 
-func (s *Server) resetState(ctx context.Context, q *api.JobQuery) (api.Result, error) {
+func (s *Server) resetState(ctx context.Context, q *client.JobQuery) (client.Result, error) {
 	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job})
 }

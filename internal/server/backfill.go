@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -26,10 +26,10 @@ type pastTime struct {
 	hasOwnRecord bool
 }
 
-func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (api.Backfill, error) {
+func (s *Server) backfill(ctx context.Context, in *body[client.BackfillRequest]) (client.Backfill, error) {
 	r := &in.Body
 	if err := checkStretch(r.From, r.Until); err != nil {
-		return api.Backfill{}, err
+		return client.Backfill{}, err
 	}
 	s.backfilling.Lock()
 	defer s.backfilling.Unlock()
@@ -54,7 +54,7 @@ func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (a
 		plan.Last = reply.Runs[0].String()
 		plan.Times[i].Run, plan.First = plan.Last, cmp.Or(plan.First, plan.Last)
 	}
-	plan.Times = slices.DeleteFunc(plan.Times, func(t api.BackfillTime) bool { return t.Run == "" })
+	plan.Times = slices.DeleteFunc(plan.Times, func(t client.BackfillTime) bool { return t.Run == "" })
 	if len(plan.Times) == 0 {
 		return plan, refusal
 	}
@@ -63,8 +63,8 @@ func (s *Server) backfill(ctx context.Context, in *body[api.BackfillRequest]) (a
 	return plan, nil
 }
 
-func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.Backfill, error) {
-	plan := api.Backfill{Job: r.Job, Times: []api.BackfillTime{}}
+func (s *Server) planBackfill(ctx context.Context, r *client.BackfillRequest) (client.Backfill, error) {
+	plan := client.Backfill{Job: r.Job, Times: []client.BackfillTime{}}
 	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: r.Job})
 	if err != nil {
 		return plan, err
@@ -91,7 +91,7 @@ func (s *Server) planBackfill(ctx context.Context, r *api.BackfillRequest) (api.
 		case t.succeeded && !r.Again:
 			plan.Succeeded++
 		default:
-			plan.Times = append(plan.Times, api.BackfillTime{Trigger: t.trigger.Label, ScheduledAt: stamp(t.at)})
+			plan.Times = append(plan.Times, client.BackfillTime{Trigger: t.trigger.Label, ScheduledAt: stamp(t.at)})
 		}
 	}
 	return plan, err
@@ -198,7 +198,7 @@ func (s *Server) hasOlderRecord(ctx context.Context, job string, t pastTime) (bo
 	}), err
 }
 
-func (s *Server) progress(ctx context.Context, q *api.ProgressQuery) (p api.Progress, err error) {
+func (s *Server) progress(ctx context.Context, q *client.ProgressQuery) (p client.Progress, err error) {
 	first, err := optionalRunID(q.First)
 	if err != nil {
 		return p, err

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
@@ -58,11 +58,11 @@ func afterTenDays(t *testing.T) (*Server, *simtest.Node) {
 func TestBackfillTellsAnOldExclusionFromPruningByAnOldLimit(t *testing.T) {
 	s, node := afterTenDays(t)
 	must(t, node.Store.Prune(t.Context(), store.Retention{MaxRuns: 5, Before: node.Horizon(), Newest: 1}))
-	plan, err := s.planBackfill(t.Context(), &api.BackfillRequest{Job: "daily", From: march(6), Until: march(11)})
+	plan, err := s.planBackfill(t.Context(), &client.BackfillRequest{Job: "daily", From: march(6), Until: march(11)})
 	if err != nil || len(plan.Times) != 1 || plan.Times[0].ScheduledAt.Day() != 8 {
 		t.Errorf("want only the day that was excluded, got %+v, %v", plan, err)
 	}
-	plan, err = s.planBackfill(t.Context(), &api.BackfillRequest{Job: "daily", From: march(1), Until: march(4)})
+	plan, err = s.planBackfill(t.Context(), &client.BackfillRequest{Job: "daily", From: march(1), Until: march(4)})
 	if err == nil || failureOf(err).Status != http.StatusConflict {
 		t.Errorf("times that succeeded and were pruned are not refused: %+v, %v", plan, err)
 	}
@@ -76,7 +76,7 @@ func TestAMistakenQueryGetsNoEmptyAnswer(t *testing.T) {
 		"/why?job=daily&at=2027-03-02T04:00:00+01:00":                "%2B",
 	} {
 		reply := httptest.NewRecorder()
-		s.gate(s.owner).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, api.Prefix+query, nil))
+		s.gate(s.owner).ServeHTTP(reply, httptest.NewRequestWithContext(t.Context(), http.MethodGet, client.Prefix+query, nil))
 		if reply.Code/100 != 4 || !strings.Contains(reply.Body.String(), want) {
 			t.Errorf("%s: got %d %s, want %s", query, reply.Code, reply.Body, want)
 		}

@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 func TestBackfillRefusesYearsWhoseHolidaysAreNotKnown(t *testing.T) {
@@ -18,7 +18,7 @@ func TestBackfillRefusesYearsWhoseHolidaysAreNotKnown(t *testing.T) {
 	must(t, node.RunUntil(t.Context(), march(11)))
 
 	newYear := time.Date(2020, time.January, 1, 0, 0, 0, 0, time.UTC)
-	request := api.BackfillRequest{Job: "daily", From: newYear, Until: newYear.AddDate(0, 0, 3), Again: true}
+	request := client.BackfillRequest{Job: "daily", From: newYear, Until: newYear.AddDate(0, 0, 3), Again: true}
 	if plan, err := s.planBackfill(t.Context(), &request); err != nil || len(plan.Times) != 2 {
 		t.Errorf("want 2 and 3 January 2020, got %+v, %v", plan, err)
 	}

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
@@ -45,7 +45,7 @@ func TestPrunedSuccessesBetweenKeptFailures(t *testing.T) {
 		"a pruned success":                               {day: 3, refused: true},
 		"a failure between pruned successes":             {day: 4},
 	} {
-		plan, err := s.planBackfill(ctx, &api.BackfillRequest{Job: "daily", From: march(c.day), Until: march(c.day + 1)})
+		plan, err := s.planBackfill(ctx, &client.BackfillRequest{Job: "daily", From: march(c.day), Until: march(c.day + 1)})
 		switch {
 		case c.refused && (err == nil || failureOf(err).Status != http.StatusConflict):
 			t.Errorf("%s is not refused: %+v, %v", name, plan, err)
@@ -53,8 +53,8 @@ func TestPrunedSuccessesBetweenKeptFailures(t *testing.T) {
 			t.Errorf("%s is not planned: %+v, %v", name, plan, err)
 		}
 	}
-	answer, err := why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: node.Store}, api.WhyQuery{Job: "daily", At: march(3).Add(3 * time.Hour)})
-	if err != nil || answer.Cause != api.CausePruned {
+	answer, err := why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: node.Store}, client.WhyQuery{Job: "daily", At: march(3).Add(3 * time.Hour)})
+	if err != nil || answer.Cause != client.CausePruned {
 		t.Errorf("why of a pruned success is %+v, %v", answer, err)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // These bound the memory of all requests together. Each connection may also have one small body and one small reply.
@@ -53,14 +53,14 @@ func newBudget() *budget {
 
 // slotsFor returns the slots of a route that may hold many records in memory, or nil for any other.
 func (b *budget) slotsFor(r *http.Request) *semaphore.Weighted {
-	switch api.Route(r.Method + " " + strings.TrimPrefix(r.URL.Path, api.Prefix)) {
-	case api.GetStatus:
+	switch r.Method + " " + strings.TrimPrefix(r.URL.Path, client.Prefix) {
+	case "GET /status":
 		return b.statuses
-	case api.PostCancel:
+	case "POST /cancel":
 		return b.cancels
-	case api.PostBackfill:
+	case "POST /backfill":
 		return b.reads
-	case api.GetEvents, api.GetPlugins:
+	case "GET /events", "GET /plugins":
 		return nil
 	}
 	if r.Method == http.MethodGet || r.Method == http.MethodHead {

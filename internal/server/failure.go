@@ -10,15 +10,15 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 const problemType = "application/problem+json"
 
-// failure is an api.Error that huma can send.
-type failure api.Error
+// failure is an client.Error that huma can send.
+type failure client.Error
 
 func (f *failure) Error() string { return f.Detail }
 
@@ -62,7 +62,7 @@ func unconfirmed(err error) *failure {
 	case errors.Is(err, engine.ErrStoreDown):
 		return fail(f.Status, "%s; nothing was changed", f.Detail)
 	}
-	return fail(f.Status, "%s; %s", f.Detail, api.MayHaveTakenEffect)
+	return fail(f.Status, "%s; %s", f.Detail, client.MayHaveTakenEffect)
 }
 
 // plainFailure puts what huma found wrong with a request into one sentence, which repeats none of its values.

@@ -7,10 +7,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 type failingScheduler struct {
@@ -24,15 +24,15 @@ func (f failingScheduler) Do(context.Context, ...model.Command) ([]model.Reply, 
 
 func TestA503SaysWhetherTheChangeMayHaveBeenMade(t *testing.T) {
 	for err, want := range map[error]string{
-		engine.ErrNoLeader:                               api.MayHaveTakenEffect,
-		engine.ErrStopped:                                api.MayHaveTakenEffect,
-		context.DeadlineExceeded:                         api.MayHaveTakenEffect,
+		engine.ErrNoLeader:                               client.MayHaveTakenEffect,
+		engine.ErrStopped:                                client.MayHaveTakenEffect,
+		context.DeadlineExceeded:                         client.MayHaveTakenEffect,
 		fmt.Errorf("%w: disk full", engine.ErrStoreDown): "nothing was changed",
 	} {
 		s := new(Server)
 		s.Scheduler = failingScheduler{err: err}
 		s.Record = func(event.Event) {}
-		_, err := s.trigger(t.Context(), &body[api.TriggerRequest]{api.TriggerRequest{Job: "job"}})
+		_, err := s.trigger(t.Context(), &body[client.TriggerRequest]{client.TriggerRequest{Job: "job"}})
 		if f := failureOf(err); f.Status != http.StatusServiceUnavailable || !strings.HasSuffix(f.Detail, want) {
 			t.Errorf("got %d %q, want a 503 that ends in %q", f.Status, f.Detail, want)
 		}

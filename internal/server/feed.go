@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 const (
@@ -138,17 +138,17 @@ func (f *Feed) drain(r *reader, use func(*event.Event) bool) bool {
 		f.size.Add(-sizeOf(e))
 	}
 	return lost == 0 || use(&event.Event{
-		Time: time.Now(), Kind: api.EventLost, Count: lost, Note: fmt.Sprintf("%d events were left out here, since this reader fell behind", lost),
+		Time: time.Now(), Kind: client.EventLost, Count: lost, Note: fmt.Sprintf("%d events were left out here, since this reader fell behind", lost),
 	})
 }
 
-func (s *Server) events(_ context.Context, q *api.EventsQuery) (_ func(*stream), err error) {
+func (s *Server) events(_ context.Context, q *client.EventsQuery) (_ func(*stream), err error) {
 	const mostGlobs = 64 // Each is tried on every event, as it is published.
 	r := &reader{kinds: q.Events, job: q.Job, arrived: make(chan struct{}, 1)}
 	if len(q.Events) > mostGlobs {
 		return nil, invalid("event takes %d names at the most; use a glob, such as run.*", mostGlobs)
 	}
-	names := append(config.EventNames(), string(event.RunOutput), string(api.EventListening), string(api.EventAction), string(api.EventLost), string(api.EventWithheld))
+	names := append(config.EventNames(), string(event.RunOutput), string(client.EventListening), string(client.EventAction), string(client.EventLost), string(client.EventWithheld))
 	for _, glob := range q.Events {
 		if !slices.ContainsFunc(names, func(name string) bool { return config.MatchGlob(glob, name) }) {
 			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 // right is what a caller may do.
@@ -86,9 +86,9 @@ func (s *Server) gate(identify func(*http.Request) caller) http.Handler {
 		defer w.release()
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		switch c, path := identify(r), r.URL.Path; {
-		case path == api.PathHealth || path == api.PathReady:
-			s.probe(w, path == api.PathReady)
-		case path == api.PathMetrics:
+		case path == "/healthz" || path == "/readyz":
+			s.probe(w, path == "/readyz")
+		case path == "/metrics":
 			s.Metrics.ServeHTTP(w, r)
 		case strings.HasPrefix(path, "/api/"):
 			w.Header().Set("Cache-Control", "no-store")
@@ -140,7 +140,7 @@ func (s *Server) noRoute(r *http.Request) *failure {
 			return fail(http.StatusMethodNotAllowed, "%s takes %s, and not %s", r.URL.Path, other.Method, r.Method)
 		}
 	}
-	return fail(http.StatusNotFound, "there is no route %s; %s/openapi.json lists them", r.URL.Path, api.Prefix)
+	return fail(http.StatusNotFound, "there is no route %s; %s/openapi.json lists them", r.URL.Path, client.Prefix)
 }
 
 func (s *Server) probe(w http.ResponseWriter, ready bool) {

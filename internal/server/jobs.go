@@ -6,10 +6,11 @@ import (
 	"errors"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -24,7 +25,7 @@ func (s *Server) ask(ctx context.Context, q model.Query) (model.Answer, error) {
 	return answer, err
 }
 
-func listing(q *api.JobsQuery) model.Query {
+func listing(q *client.JobsQuery) model.Query {
 	return model.Query{List: true, Job: q.Job, Search: q.Search, Only: model.Condition(q.Only), After: q.After, Limit: q.Limit}
 }
 
@@ -35,61 +36,61 @@ func nextPage(a *model.Answer) string {
 	return a.Jobs[len(a.Jobs)-1].Key
 }
 
-func (s *Server) jobs(ctx context.Context, q *api.JobsQuery) (api.JobPage, error) {
+func (s *Server) jobs(ctx context.Context, q *client.JobsQuery) (client.JobPage, error) {
 	answer, err := s.ask(ctx, listing(q))
-	page := api.JobPage{Jobs: make([]api.Job, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer)}
+	page := client.JobPage{Jobs: make([]client.Job, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer)}
 	for i := range answer.Jobs {
 		page.Jobs[i] = jobOf(&answer.Jobs[i])
 	}
 	return page, err
 }
 
-func (s *Server) triggers(ctx context.Context, q *api.JobsQuery) (api.TriggerPage, error) {
+func (s *Server) triggers(ctx context.Context, q *client.JobsQuery) (client.TriggerPage, error) {
 	jobs, err := s.jobs(ctx, q)
-	page := api.TriggerPage{Triggers: []api.Trigger{}, Next: jobs.Next}
+	page := client.TriggerPage{Triggers: []client.Trigger{}, Next: jobs.Next}
 	for i := range jobs.Jobs {
 		page.Triggers = append(page.Triggers, jobs.Jobs[i].Triggers...)
 	}
 	return page, err
 }
 
-func (s *Server) job(ctx context.Context, q *api.JobQuery) (api.JobDetail, error) {
+func (s *Server) job(ctx context.Context, q *client.JobQuery) (client.JobDetail, error) {
 	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: q.Job})
 	if err != nil {
-		return api.JobDetail{}, err
+		return client.JobDetail{}, err
 	}
 	v := &answer.Jobs[0]
-	detail := api.JobDetail{
+	detail := client.JobDetail{
 		Job: jobOf(v), Overlap: string(v.Overlap), Timeout: durationOf(v.Timeout), ExpectSuccessWithin: durationOf(v.ExpectSuccessWithin),
 		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile,
-		Data: appendData(nil, v.Data), State: stateOf(v), Runs: api.BoundedRunsOf(v.Runs),
+		Data: appendData(nil, v.Data), State: stateOf(v), Runs: convert.BoundedRuns(v.Runs),
 	}
 	return detail, s.explainLast(ctx, &detail.Job)
 }
 
-func (s *Server) state(ctx context.Context, q *api.JobQuery) (api.State, error) {
+func (s *Server) state(ctx context.Context, q *client.JobQuery) (client.State, error) {
 	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: q.Job})
 	if err != nil {
-		return api.State{}, err
+		return client.State{}, err
 	}
-	return api.State{Job: q.Job, State: stateOf(&answer.Jobs[0])}, nil
+	return client.State{Job: q.Job, State: stateOf(&answer.Jobs[0])}, nil
 }
 
-func (s *Server) why(ctx context.Context, q *api.WhyQuery) (api.Why, error) {
+func (s *Server) why(ctx context.Context, q *client.WhyQuery) (client.Why, error) {
 	return why.Explain(ctx, why.Sources{Scheduler: s.Scheduler, History: s.boundedHistory(), Rejected: s.Node.Setup().Rejected}, *q)
 }
 
 // explainLast adds what went wrong with the last run of the job, and of its first failing triggers.
-func (s *Server) explainLast(ctx context.Context, job *api.Job) error {
+func (s *Server) explainLast(ctx context.Context, job *client.Job) error {
 	const maxExplained = 10
-	outcomes := []*api.Outcome{job.Last}
+	outcomes := []*client.Outcome{job.Last}
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; t.Failing && len(outcomes) < maxExplained {
 			outcomes = append(outcomes, t.Last)
 		}
 	}
 	for _, last := range outcomes {
-		if last == nil || last.Status == model.Succeeded {
+		if last == nil || last.Status == client.Succeeded {
 			continue
 		}
 		id, _ := event.ParseRunID(last.Run)
@@ -104,19 +105,19 @@ func (s *Server) explainLast(ctx context.Context, job *api.Job) error {
 }
 
 // outcomeOf returns nil if there has been no run.
-func outcomeOf(last model.Outcome, trigger string) *api.Outcome {
+func outcomeOf(last model.Outcome, trigger string) *client.Outcome {
 	if last.Run == 0 {
 		return nil
 	}
-	return &api.Outcome{Run: last.Run.String(), Trigger: trigger, Status: last.Status, FinishedAt: stamp(last.At)}
+	return &client.Outcome{Run: last.Run.String(), Trigger: trigger, Status: client.RunStatus(last.Status), FinishedAt: stamp(last.At)}
 }
 
-func jobOf(v *model.JobView) api.Job {
-	job := api.Job{
-		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []api.Trigger{},
+func jobOf(v *model.JobView) client.Job {
+	job := client.Job{
+		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []client.Trigger{},
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
 		Running: v.Unfinished, Queued: v.Queued, NextAt: stamp(v.NextAt()), LastSuccessAt: stamp(v.LastSuccess),
-		RemovedAt: stamp(v.RemovedAt), Last: outcomeOf(v.LastOutcome()), Orphaned: (*api.Orphans)(v.Orphans),
+		RemovedAt: stamp(v.RemovedAt), Last: outcomeOf(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
 	}
 	for i := range v.Triggers {
 		t := &v.Triggers[i]
@@ -136,14 +137,14 @@ func jobOf(v *model.JobView) api.Job {
 	return job
 }
 
-func triggerOf(job string, t *model.TriggerView) api.Trigger {
-	trigger := api.Trigger{
+func triggerOf(job string, t *model.TriggerView) client.Trigger {
+	trigger := client.Trigger{
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.Timed,
 		NextAt: stamp(t.Next), PreviousAt: stamp(t.Previous), Timezone: t.Zone, Calendar: t.Calendar,
 		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.Held, HeldBy: t.HeldBy, Stopped: t.Stopped, Orphaned: t.Orphaned,
 	}
 	if t.Orphaned != "" {
-		trigger.NextAt = api.Time{}
+		trigger.NextAt = client.Time{}
 	}
 	if t.Added != nil {
 		trigger.Inputs = t.Added.Inputs
@@ -151,7 +152,7 @@ func triggerOf(job string, t *model.TriggerView) api.Trigger {
 	return trigger
 }
 
-func stamp(t time.Time) api.Time { return api.Time{Time: t} }
+func stamp(t time.Time) client.Time { return client.Time{Time: t} }
 
 func durationOf(d time.Duration) string {
 	if d == 0 {

@@ -13,7 +13,8 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/unixsocket"
 )
 
 // listener is an address that is being served.
@@ -36,18 +37,15 @@ type Port struct {
 // ListenSocket serves the owner of the state folder, in place of any socket
 // that is there. The caller holds the folder's lock.
 func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
-	path := api.SocketPath(stateDir)
+	path := client.SocketPath(stateDir)
 	_ = os.Remove(path) // If it stays, the bind fails and says so.
 	private := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) error {
 		// On Linux the file is born with this mode. Elsewhere, it gets it below.
 		return c.Control(func(fd uintptr) { _ = syscall.Fchmod(int(fd), 0o600) })
 	}}
-	l, err := api.WithShortPath(path, func(short string) (net.Listener, error) { return private.Listen(ctx, "unix", short) })
+	l, err := unixsocket.Listen(ctx, private, path)
 	if err != nil {
 		return fmt.Errorf("cannot listen on %s: %w; name a folder that can hold a socket with --state-dir", path, err)
-	}
-	if unix, ok := l.(*net.UnixListener); ok {
-		unix.SetUnlinkOnClose(false) // Its short name is gone by then.
 	}
 	bound, _ := os.Lstat(path) // If it is gone already, the Chmod below fails.
 	l = &socketListener{Listener: netutil.LimitListener(l, maxConnections), remove: sync.OnceFunc(func() {

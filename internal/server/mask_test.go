@@ -5,15 +5,15 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func TestMaskingCopiesAndKeepsTheShape(t *testing.T) {
 	mask := strings.NewReplacer(`se"cret`, "***", "123456", "***", "running", "***").Replace
-	detail := api.JobDetail{
-		Job:   api.Job{Job: "running", Last: &api.Outcome{Error: `a se"cret`}},
+	detail := client.JobDetail{
+		Job:   client.Job{Job: "running", Last: &client.Outcome{Error: `a se"cret`}},
 		State: json.RawMessage(`{"se\"cret": ["se\u0022cret!", 123456, 7, true]}`),
-		Runs:  []api.Run{{Status: "running", Inputs: map[string]string{"pin": "123456"}}},
+		Runs:  []client.Run{{Status: "running", Inputs: map[string]string{"pin": "123456"}}},
 	}
 	before, _ := json.Marshal(detail)
 	got, err := json.Marshal(masked(detail, mask))

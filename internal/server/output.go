@@ -7,9 +7,10 @@ import (
 	"hash/maphash"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
@@ -18,7 +19,7 @@ const followEvery = 100 * time.Millisecond
 
 type outputRequest struct {
 	Run string `path:"run" doc:"The run's id."`
-	api.OutputQuery
+	client.OutputQuery
 }
 
 // kept returns a run's record, and then its output, which is thus whole if the record is final.
@@ -34,13 +35,13 @@ func (s *Server) kept(ctx context.Context, run string) (record model.Run, stored
 	return record, stored, err
 }
 
-func (s *Server) output(ctx context.Context, in *outputRequest) (api.Output, error) {
+func (s *Server) output(ctx context.Context, in *outputRequest) (client.Output, error) {
 	record, stored, err := s.kept(ctx, in.Run)
 	if err == nil {
 		err = reserveForLines(ctx, stored)
 	}
 	if err != nil {
-		return api.Output{}, err
+		return client.Output{}, err
 	}
 	return outputOf(&record, stored, in.From), nil
 }
@@ -55,9 +56,9 @@ func reserveForLines(ctx context.Context, stored []byte) error {
 	return w.reserve(ctx, w.budget.longOutput, 1)
 }
 
-func outputOf(record *model.Run, stored []byte, from int64) api.Output {
+func outputOf(record *model.Run, stored []byte, from int64) client.Output {
 	piece := output.Read(stored, from, record.Status.Final())
-	return api.Output{Run: api.RunOf(record), Lines: api.LinesOf(piece.Lines), Open: api.LinesOf(piece.Open), Next: piece.Next, Done: record.Status.Final()}
+	return client.Output{Run: convert.Run(record), Lines: convert.Lines(piece.Lines), Open: convert.Lines(piece.Open), Next: piece.Next, Done: record.Status.Final()}
 }
 
 func (s *Server) follow(ctx context.Context, in *outputRequest) (func(*stream), error) {

@@ -13,46 +13,46 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func (s *Server) register() *http.ServeMux {
 	routes := http.NewServeMux()
 	h := humago.New(routes, s.humaConfig())
-	handle(h, api.GetStatus, "status", "The scheduler at a glance", s.status)
-	handle(h, api.GetJobs, "list-jobs", "A page of jobs", s.jobs)
-	handle(h, api.GetJob, "get-job", "One job, with its data and state", s.job)
-	handle(h, api.GetState, "get-state", "A job's state", s.state)
-	handle(h, api.GetTriggers, "list-triggers", "The triggers of a page of jobs", s.triggers)
-	handle(h, api.GetTimeline, "timeline", "The records and coming times of a page of jobs", s.timeline)
-	handle(h, api.GetWhy, "why", "What became of a time, or what a job waits for", s.why)
-	handle(h, api.GetRuns, "list-runs", "A page of history, newest first", s.runs)
-	handle(h, api.GetRun, "get-run", "One record of history", s.run)
-	handle(h, api.GetOutput, "get-output", "What a run has printed", s.output)
-	handle(h, api.GetBackfill, "backfill-progress", "How far a backfill has come", s.progress)
-	handle(h, api.GetCalendars, "list-calendars", "The calendars", s.calendars)
-	handle(h, api.GetPools, "list-pools", "The thread pools", s.pools)
-	handle(h, api.GetPlugins, "list-plugins", "This node's plugins", s.plugins)
-	handle(h, api.GetConfig, "get-config", "The config in force, and why the file is not", s.config)
-	handle(h, api.GetOpenAPI, "openapi", "This document", documentOf(h).get)
-	handleStream[api.Output](h, api.FollowOutput, "follow-output", "A run's output as it comes, until the run ends", s.follow)
-	handleStream[api.Event](h, api.GetEvents, "events", "Events as they happen", s.events)
+	handle(h, "GET /status", "status", "The scheduler at a glance", s.status)
+	handle(h, "GET /jobs", "list-jobs", "A page of jobs", s.jobs)
+	handle(h, "GET /job", "get-job", "One job, with its data and state", s.job)
+	handle(h, "GET /state", "get-state", "A job's state", s.state)
+	handle(h, "GET /triggers", "list-triggers", "The triggers of a page of jobs", s.triggers)
+	handle(h, "GET /timeline", "timeline", "The records and coming times of a page of jobs", s.timeline)
+	handle(h, "GET /why", "why", "What became of a time, or what a job waits for", s.why)
+	handle(h, "GET /runs", "list-runs", "A page of history, newest first", s.runs)
+	handle(h, "GET /runs/{run}", "get-run", "One record of history", s.run)
+	handle(h, "GET /runs/{run}/output", "get-output", "What a run has printed", s.output)
+	handle(h, "GET /backfill", "backfill-progress", "How far a backfill has come", s.progress)
+	handle(h, "GET /calendars", "list-calendars", "The calendars", s.calendars)
+	handle(h, "GET /pools", "list-pools", "The thread pools", s.pools)
+	handle(h, "GET /plugins", "list-plugins", "This node's plugins", s.plugins)
+	handle(h, "GET /config", "get-config", "The config in force, and why the file is not", s.config)
+	handle(h, "GET /openapi.json", "openapi", "This document", documentOf(h).get)
+	handleStream[client.Output](h, "GET /runs/{run}/follow", "follow-output", "A run's output as it comes, until the run ends", s.follow)
+	handleStream[client.Event](h, "GET /events", "events", "Events as they happen", s.events)
 
-	handle(h, api.PostTrigger, "trigger", "Run a job now, or later", s.trigger)
-	handle(h, api.PostBatch, "trigger-many", "Ask for many runs in one commit", s.triggerMany)
-	handle(h, api.PostPause, "pause", "Pause jobs or triggers", s.pause)
-	handle(h, api.PostResume, "resume", "Resume jobs or triggers", s.resume)
-	handle(h, api.PostCancel, "cancel", "End runs, or withdraw requests", s.cancel)
-	handle(h, api.PostBackfill, "backfill", "Run a job's past times", s.backfill)
-	handle(h, api.PostStandby, "standby", "Enter or leave standby", s.standby)
-	handle(h, api.PostReload, "reload", "Read the file again", s.reload)
-	handle(h, api.PostJobs, "add-job", "Add a job", s.addJob)
-	handle(h, api.DeleteJob, "remove-job", "Remove a job that was added", s.removeJob)
-	handle(h, api.PostTriggers, "add-trigger", "Add a trigger to a job", s.addTrigger)
-	handle(h, api.DeleteTrigger, "remove-trigger", "Remove a trigger that was added", s.removeTrigger)
-	handle(h, api.DeleteState, "reset-state", "Empty a job's state", s.resetState)
+	handle(h, "POST /trigger", "trigger", "Run a job now, or later", s.trigger)
+	handle(h, "POST /trigger/batch", "trigger-many", "Ask for many runs in one commit", s.triggerMany)
+	handle(h, "POST /pause", "pause", "Pause jobs or triggers", s.pause)
+	handle(h, "POST /resume", "resume", "Resume jobs or triggers", s.resume)
+	handle(h, "POST /cancel", "cancel", "End runs, or withdraw requests", s.cancel)
+	handle(h, "POST /backfill", "backfill", "Run a job's past times", s.backfill)
+	handle(h, "POST /standby", "standby", "Enter or leave standby", s.standby)
+	handle(h, "POST /reload", "reload", "Read the file again", s.reload)
+	handle(h, "POST /jobs", "add-job", "Add a job", s.addJob)
+	handle(h, "DELETE /job", "remove-job", "Remove a job that was added", s.removeJob)
+	handle(h, "POST /triggers", "add-trigger", "Add a trigger to a job", s.addTrigger)
+	handle(h, "DELETE /triggers", "remove-trigger", "Remove a trigger that was added", s.removeTrigger)
+	handle(h, "DELETE /state", "reset-state", "Empty a job's state", s.resetState)
 	// A shutdown takes as long as the config lets it.
-	huma.Register(h, operation(api.PostStop, "stop", "Shut this node down"), s.stop)
+	huma.Register(h, operation("POST /stop", "stop", "Shut this node down"), s.stop)
 	return routes
 }
 
@@ -71,8 +71,8 @@ func (s *Server) humaConfig() huma.Config {
 		}
 		return masked(reply, s.Mask), nil
 	}}
-	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[api.Time](), reflect.TypeOf(api.Time{}.Time))
-	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[api.Error]())
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[client.Time](), reflect.TypeOf(client.Time{}.Time))
+	c.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[huma.ErrorModel](), reflect.TypeFor[client.Error]())
 	return c
 }
 
@@ -99,15 +99,15 @@ func (o *optional[T]) get() (request T) {
 
 type nothing struct{}
 
-func operation(route api.Route, id, summary string) huma.Operation {
-	method, path, _ := strings.Cut(string(route), " ")
+func operation(route string, id, summary string) huma.Operation {
+	method, path, _ := strings.Cut(route, " ")
 	return huma.Operation{
-		Method: method, Path: api.Prefix + path, OperationID: id, Summary: summary,
+		Method: method, Path: client.Prefix + path, OperationID: id, Summary: summary,
 		DefaultStatus: http.StatusOK, MaxBodyBytes: maxRequest, BodyReadTimeout: patience,
 	}
 }
 
-func handle[In, Out any](h huma.API, route api.Route, id, summary string, answer func(context.Context, *In) (Out, error)) {
+func handle[In, Out any](h huma.API, route string, id, summary string, answer func(context.Context, *In) (Out, error)) {
 	huma.Register(h, operation(route, id, summary), func(ctx context.Context, in *In) (*body[Out], error) {
 		ctx, cancel := context.WithTimeout(ctx, replyWithin)
 		defer cancel()
@@ -120,7 +120,7 @@ func handle[In, Out any](h huma.API, route api.Route, id, summary string, answer
 }
 
 // handleStream serves server-sent events of Item. Until open returns, the request can still be refused.
-func handleStream[Item, In any](h huma.API, route api.Route, id, summary string, open func(context.Context, *In) (func(*stream), error)) {
+func handleStream[Item, In any](h huma.API, route string, id, summary string, open func(context.Context, *In) (func(*stream), error)) {
 	op := operation(route, id, summary)
 	item := h.OpenAPI().Components.Schemas.Schema(reflect.TypeFor[Item](), true, "")
 	op.Responses = map[string]*huma.Response{"200": {

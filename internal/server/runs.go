@@ -5,9 +5,10 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -21,26 +22,26 @@ func optionalRunID(text string) (event.RunID, error) {
 	return id, nil
 }
 
-func (s *Server) runs(ctx context.Context, q *api.RunsQuery) (api.RunPage, error) {
+func (s *Server) runs(ctx context.Context, q *client.RunsQuery) (client.RunPage, error) {
 	before, err := optionalRunID(q.Before)
 	if err != nil {
-		return api.RunPage{}, err
+		return client.RunPage{}, err
 	}
 	if !q.Until.IsZero() && !q.Until.After(q.From) {
-		return api.RunPage{}, invalid("until must come after from")
+		return client.RunPage{}, invalid("until must come after from")
 	}
 	if q.Trigger != "" && q.Job == "" {
-		return api.RunPage{}, invalid("trigger needs a job beside it")
+		return client.RunPage{}, invalid("trigger needs a job beside it")
 	}
 	filter := store.RunFilter{
-		Job: q.Job, Trigger: q.Trigger, Status: q.Status, Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
+		Job: q.Job, Trigger: q.Trigger, Status: model.Status(q.Status), Started: q.Started, From: q.From, Until: q.Until, Before: before, Limit: q.Limit + 1,
 		Paged: true,
 	}
 	records, err := s.History.Runs(ctx, filter)
 	if err == nil && len(records) == 0 && q.Job != "" && before == 0 {
 		err = s.refuseUnknown(ctx, q.Job, q.Trigger)
 	}
-	page := api.RunPage{Runs: api.RunsOf(records[:min(len(records), q.Limit)])}
+	page := client.RunPage{Runs: convert.Runs(records[:min(len(records), q.Limit)])}
 	if model.PageIsFull(records, filter.Limit) {
 		page.Next = page.Runs[len(page.Runs)-1].Run
 	}
@@ -67,9 +68,9 @@ type runPath struct {
 	Run string `path:"run" doc:"The run's id."`
 }
 
-func (s *Server) run(ctx context.Context, in *runPath) (api.Run, error) {
+func (s *Server) run(ctx context.Context, in *runPath) (client.Run, error) {
 	record, err := s.record(ctx, in.Run)
-	return api.RunOf(&record), err
+	return convert.Run(&record), err
 }
 
 func (s *Server) record(ctx context.Context, run string) (model.Run, error) {

@@ -12,10 +12,10 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
@@ -39,7 +39,7 @@ type Node interface {
 	Setup() Setup
 	// Live returns the kept output so far of a run that is in progress here.
 	Live(run event.RunID) ([]byte, bool)
-	Plugins(ctx context.Context) []api.Plugin
+	Plugins(ctx context.Context) []client.Plugin
 	// CheckJob refuses a job that the config does not allow, or whose plugin would not take its data.
 	CheckJob(ctx context.Context, spec *config.JobSpec) error
 	// Reload returns once the file, as it is now, is in force or rejected.
@@ -56,7 +56,7 @@ type Setup struct {
 	// Rejected is nil while the file on disk is the one in force.
 	Rejected *why.Edit
 	// RejectedPlugins are the files in the plugin folder that are not in use.
-	RejectedPlugins []api.RejectedPlugin
+	RejectedPlugins []client.RejectedPlugin
 }
 
 // Options are a Server's parts. All are needed.

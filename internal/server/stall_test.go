@@ -12,9 +12,9 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // pipes is a listener with no network, so that time can be virtual.
@@ -97,8 +97,8 @@ func TestAStalledReaderDelaysNothingAndIsToldWhatItLost(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got int64
-		var e api.Event
-		for lines := bufio.NewScanner(resp.Body); e.Event != api.EventLost && lines.Scan(); {
+		var e client.Event
+		for lines := bufio.NewScanner(resp.Body); e.Event != client.EventLost && lines.Scan(); {
 			if text, ok := strings.CutPrefix(lines.Text(), "data: "); ok && json.Unmarshal([]byte(text), &e) == nil && e.Event == event.RunOutput {
 				got++
 			}

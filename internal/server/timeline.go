@@ -5,8 +5,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
@@ -16,7 +17,7 @@ const (
 	mostRecords = 24_000
 )
 
-func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeline, error) {
+func (s *Server) timeline(ctx context.Context, q *client.TimelineQuery) (client.Timeline, error) {
 	now := time.Now()
 	if q.From.IsZero() {
 		q.From = now.Add(-time.Hour)
@@ -25,17 +26,17 @@ func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeli
 		q.Until = later(now, q.From).Add(time.Hour)
 	}
 	if err := checkStretch(q.From, q.Until); err != nil {
-		return api.Timeline{}, err
+		return client.Timeline{}, err
 	}
 	query := listing(&q.JobsQuery)
 	query.Limit, query.Times, query.From, query.Until = min(q.Limit, mostLanes), q.PerJob+1, later(q.From, now), q.Until
 	answer, err := s.ask(ctx, query)
 	if err != nil {
-		return api.Timeline{}, err
+		return client.Timeline{}, err
 	}
-	timeline := api.Timeline{
+	timeline := client.Timeline{
 		Now: stamp(answer.Now), From: stamp(q.From), Until: stamp(q.Until),
-		Lanes: make([]api.Lane, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer),
+		Lanes: make([]client.Lane, len(answer.Jobs)), Total: answer.Total, Next: nextPage(&answer),
 	}
 	history := s.boundedHistory()
 	perJob := min(q.PerJob, mostRecords/max(len(answer.Jobs), 1))
@@ -43,20 +44,20 @@ func (s *Server) timeline(ctx context.Context, q *api.TimelineQuery) (api.Timeli
 		job := &answer.Jobs[i]
 		records, err := history.Runs(ctx, store.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: perJob + 1})
 		if err != nil {
-			return api.Timeline{}, err
+			return client.Timeline{}, err
 		}
 		coming := comingTimes(job)
-		timeline.Lanes[i] = api.Lane{
+		timeline.Lanes[i] = client.Lane{
 			Job: job.Key, Paused: job.Paused, Failing: job.Failing,
-			Runs: api.RunsOf(records[:min(len(records), perJob)]), MoreRuns: len(records) > perJob,
+			Runs: convert.Runs(records[:min(len(records), perJob)]), MoreRuns: len(records) > perJob,
 			Coming: coming[:min(len(coming), q.PerJob)], MoreComing: len(coming) > q.PerJob,
 		}
 	}
 	return timeline, nil
 }
 
-func comingTimes(job *model.JobView) []api.Time {
-	times := []api.Time{}
+func comingTimes(job *model.JobView) []client.Time {
+	times := []client.Time{}
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
 		for _, at := range t.Times {
@@ -65,7 +66,7 @@ func comingTimes(job *model.JobView) []api.Time {
 			}
 		}
 	}
-	slices.SortFunc(times, func(a, b api.Time) int { return a.Compare(b.Time) })
+	slices.SortFunc(times, func(a, b client.Time) int { return a.Compare(b.Time) })
 	return times
 }
 

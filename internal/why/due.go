@@ -6,12 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 )
 
 // due answers for a time in the stretch that is, or was, scheduled. It gives no cause if there is none.
-func (in *inquiry) due(ctx context.Context) (api.Why, error) {
+func (in *inquiry) due(ctx context.Context) (client.Why, error) {
 	if why, err := in.onRecord(ctx); err != nil || why.Cause != "" {
 		return why, err
 	}
@@ -31,7 +32,7 @@ func (in *inquiry) due(ctx context.Context) (api.Why, error) {
 			return in.owed(t, at), nil
 		}
 	}
-	return api.Why{}, nil
+	return client.Why{}, nil
 }
 
 // inForce reports whether the trigger was there to fire at that time.
@@ -40,35 +41,35 @@ func inForce(t *model.TriggerView, at time.Time) bool {
 }
 
 // offRecord is for a time that its trigger is past, and that history does not have.
-func (in *inquiry) offRecord(ctx context.Context, t *model.TriggerView, at time.Time) (api.Why, error) {
+func (in *inquiry) offRecord(ctx context.Context, t *model.TriggerView, at time.Time) (client.Why, error) {
 	if at.Equal(t.Loaded) && !t.Before.IsZero() {
-		return api.Why{}, nil // A schedule that was already going does not count the instant of its load.
+		return client.Why{}, nil // A schedule that was already going does not count the instant of its load.
 	}
 	if lost, err := in.mayBePruned(ctx, at, at.Add(time.Millisecond)); err != nil || lost && !at.After(t.Previous) {
 		return in.pruned(at), err
 	}
 	// Every time gets a record, so this was not a time then.
-	return in.say(api.CauseExcluded, at, "was not scheduled at %s: the calendar that its trigger %q had then excluded that time", in.clock(at), t.Label), nil
+	return in.say(client.CauseExcluded, at, "was not scheduled at %s: the calendar that its trigger %q had then excluded that time", in.clock(at), t.Label), nil
 }
 
-func (in *inquiry) pruned(at time.Time) api.Why {
-	return in.say(api.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep, history.max_runs or history.max_size", in.clock(at))
+func (in *inquiry) pruned(at time.Time) client.Why {
+	return in.say(client.CausePruned, at, "has no record for %s: its history from then has been pruned, by history.keep, history.max_runs or history.max_size", in.clock(at))
 }
 
-func (in *inquiry) removed(t *model.TriggerView, at time.Time) api.Why {
+func (in *inquiry) removed(t *model.TriggerView, at time.Time) client.Why {
 	if t.Stopped {
-		return in.say(api.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q, which `sidereal resume` starts again", in.clock(at), t.Label)
+		return in.say(client.CauseRemoved, at, "was not due at %s: a run stopped its trigger %q, which `sidereal resume` starts again", in.clock(at), t.Label)
 	}
-	return in.say(api.CauseRemoved, at, "has no run for %s: its trigger %q was removed at %s", in.clock(at), t.Label, in.clock(t.RemovedAt))
+	return in.say(client.CauseRemoved, at, "has no run for %s: its trigger %q was removed at %s", in.clock(at), t.Label, in.clock(t.RemovedAt))
 }
 
 // nothingDue says why the stretch holds no time.
-func (in *inquiry) nothingDue(ctx context.Context) (api.Why, error) {
+func (in *inquiry) nothingDue(ctx context.Context) (client.Why, error) {
 	if why := in.nearMiss(); why.Cause != "" {
 		return why, nil
 	}
 	if in.Rejected.touches(in.job) && in.Rejected.Since.Before(in.until) {
-		return in.say(api.CauseRejected, in.from, "has no time at %s in the config in force, and the edit to it is not in force: %s", in.clock(in.from), in.rejection()), nil
+		return in.say(client.CauseRejected, in.from, "has no time at %s in the config in force, and the edit to it is not in force: %s", in.clock(in.from), in.rejection()), nil
 	}
 	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t model.TriggerView) bool { return !t.Timed })
 	if len(timed) > 0 {
@@ -87,7 +88,7 @@ func (in *inquiry) nothingDue(ctx context.Context) (api.Why, error) {
 }
 
 // nearMiss is for a time that a trigger would have had, but for its calendar or its lifetime.
-func (in *inquiry) nearMiss() (why api.Why) {
+func (in *inquiry) nearMiss() (why client.Why) {
 	for i := range in.job.Triggers {
 		switch t := &in.job.Triggers[i]; {
 		case len(t.Excluded) > 0 && inForce(t, t.Excluded[0]):
@@ -102,23 +103,23 @@ func (in *inquiry) nearMiss() (why api.Why) {
 	return why
 }
 
-func (in *inquiry) excluded(t *model.TriggerView, at time.Time) api.Why {
+func (in *inquiry) excluded(t *model.TriggerView, at time.Time) client.Why {
 	upshot := "is not scheduled"
 	if t.Moves {
 		upshot = "has its run moved to another day"
 	}
-	return in.say(api.CauseExcluded, at, "%s: the calendar %q excludes %s%s", upshot, t.Calendar, in.clock(at), in.neighbours())
+	return in.say(client.CauseExcluded, at, "%s: the calendar %q excludes %s%s", upshot, t.Calendar, in.clock(at), in.neighbours())
 }
 
-func (in *inquiry) addedLater(t *model.TriggerView, at time.Time) api.Why {
+func (in *inquiry) addedLater(t *model.TriggerView, at time.Time) client.Why {
 	upshot := "times from before that run only by backfill"
 	if len(t.Times) == 0 {
 		upshot = "has no such time for a backfill to run"
 	}
-	return in.say(api.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and %s", in.clock(at), t.Label, in.clock(t.Loaded), upshot)
+	return in.say(client.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and %s", in.clock(at), t.Label, in.clock(t.Loaded), upshot)
 }
 
-func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {
+func (in *inquiry) notDue(ctx context.Context) (client.Why, error) {
 	tense, when := "was", "at "+in.clock(in.from)
 	if in.from.After(in.Now) {
 		tense = "is"
@@ -126,12 +127,12 @@ func (in *inquiry) notDue(ctx context.Context) (api.Why, error) {
 	if in.until.Sub(in.from) > time.Minute {
 		when = fmt.Sprintf("between %s and %s", in.clock(in.from), in.clock(in.until))
 	}
-	why := in.say(api.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.job.Schedule(), in.neighbours())
+	why := in.say(client.CauseNotDue, in.from, "%s not due %s: it runs %s%s", tense, when, in.job.Schedule(), in.neighbours())
 	going, err := in.goingAt(ctx, in.from)
 	// When an interrupted run ended is not known.
 	if going != nil && going.Status != model.Interrupted && !in.from.After(in.Now) {
 		why.Summary += fmt.Sprintf(" Its run for %s was in progress then (run %s).", in.clock(going.ScheduledAt), going.ID)
-		why.Run = new(api.RunOf(going))
+		why.Run = new(convert.Run(going))
 	}
 	return why, err
 }

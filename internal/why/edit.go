@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // job returns the edit's job with that key, or nil.
@@ -55,17 +55,17 @@ func (in *inquiry) rejection() string {
 }
 
 // unknown is for a job that is not in force. It may be in the rejected file.
-func (in *inquiry) unknown(key string, err error) (api.Why, error) {
+func (in *inquiry) unknown(key string, err error) (client.Why, error) {
 	refusal, refused := errors.AsType[*model.Refusal](err)
 	if !refused || refusal.Fault != model.NotFound || in.Rejected == nil {
-		return api.Why{}, err
+		return client.Why{}, err
 	}
 	in.job, in.zone = &model.JobView{JobRecord: model.JobRecord{Key: key}}, zoneNamed(in.Zone)
 	switch {
 	case in.Rejected.Config == nil:
-		return in.say(api.CauseRejected, in.from, "is not in the config in force, and no edit can add it yet: %s", in.rejection()), nil
+		return in.say(client.CauseRejected, in.from, "is not in the config in force, and no edit can add it yet: %s", in.rejection()), nil
 	case in.Rejected.job(key) != nil:
-		return in.say(api.CauseRejected, in.from, "is in the file but not in force: %s", in.rejection()), nil
+		return in.say(client.CauseRejected, in.from, "is in the file but not in force: %s", in.rejection()), nil
 	}
-	return api.Why{}, err
+	return client.Why{}, err
 }

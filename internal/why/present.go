@@ -9,15 +9,15 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // present says what the job waits for now.
-func (in *inquiry) present(ctx context.Context) (api.Why, error) {
+func (in *inquiry) present(ctx context.Context) (client.Why, error) {
 	job, never := in.job, time.Time{}
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; t.RemovedAt.IsZero() && !t.Paused && !t.Next.IsZero() && !t.Next.After(in.Now) {
@@ -32,26 +32,26 @@ func (in *inquiry) present(ctx context.Context) (api.Why, error) {
 	if waiting && job.Paused {
 		switch run, err := in.forcedAt(ctx, next); {
 		case err != nil:
-			return api.Why{}, err
+			return client.Why{}, err
 		case run != nil:
 			return in.tell(ctx, run, next)
 		}
 	}
 	switch {
 	case in.Rejected.touches(job) && in.Rejected.Config != nil:
-		return in.say(api.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
+		return in.say(client.CauseRejected, never, "has an edit that is not in force: %s", in.rejection()), nil
 	case !job.RemovedAt.IsZero() && job.Added == nil && job.Orphans != nil && in.trigger == "":
-		return in.say(api.CauseRemoved, never, "was removed at %s, so %s cannot run", in.clock(job.RemovedAt), job.Orphans.Summary()), nil
+		return in.say(client.CauseRemoved, never, "was removed at %s, so %s cannot run", in.clock(job.RemovedAt), job.Orphans.Summary()), nil
 	case !job.RemovedAt.IsZero() && in.orphanNote() != "":
-		return in.say(api.CauseRemoved, never, "was removed at %s, so %s", in.clock(job.RemovedAt), in.orphanNote()), nil
+		return in.say(client.CauseRemoved, never, "was removed at %s, so %s", in.clock(job.RemovedAt), in.orphanNote()), nil
 	case !job.RemovedAt.IsZero():
-		return in.say(api.CauseRemoved, never, "was removed at %s", in.clock(job.RemovedAt)), nil
+		return in.say(client.CauseRemoved, never, "was removed at %s", in.clock(job.RemovedAt)), nil
 	case waiting:
 		return in.queued(next, next), nil
 	case job.Paused || allPaused(job):
-		return in.say(api.CausePaused, never, "is paused, so its times are skipped; %s", in.toResume()), nil
+		return in.say(client.CausePaused, never, "is paused, so its times are skipped; %s", in.toResume()), nil
 	case in.Standby && job.Listener == nil:
-		return in.say(api.CauseStandby, never, "cannot start: %s", standingBy), nil
+		return in.say(client.CauseStandby, never, "cannot start: %s", standingBy), nil
 	}
 	return in.idle(ctx)
 }
@@ -90,15 +90,15 @@ func (in *inquiry) toResume() string {
 }
 
 // idle is for a job that waits for nothing but its next time.
-func (in *inquiry) idle(ctx context.Context) (api.Why, error) {
+func (in *inquiry) idle(ctx context.Context) (client.Why, error) {
 	next := in.job.NextAt()
-	why := in.say(api.CauseScheduled, next, "waits for its next time, %s, in %s", in.clock(next), span(next.Sub(in.Now)))
+	why := in.say(client.CauseScheduled, next, "waits for its next time, %s, in %s", in.clock(next), span(next.Sub(in.Now)))
 	obstacle := cmp.Or(in.stoppedNote(), in.orphanNote())
 	switch {
 	case next.IsZero() && obstacle != "":
-		why = in.say(api.CauseRemoved, next, "has no coming time: %s", obstacle)
+		why = in.say(client.CauseRemoved, next, "has no coming time: %s", obstacle)
 	case next.IsZero():
-		why = in.say(api.CauseNotDue, next, "has no coming time: it runs %s", in.job.Schedule())
+		why = in.say(client.CauseNotDue, next, "has no coming time: it runs %s", in.job.Schedule())
 	case obstacle != "":
 		why.Summary += " But " + obstacle + "."
 	}
@@ -144,30 +144,30 @@ func (in *inquiry) latest(ctx context.Context) (*model.Run, error) {
 }
 
 // coming is for a time in the future.
-func (in *inquiry) coming(t *model.TriggerView, at time.Time) api.Why {
+func (in *inquiry) coming(t *model.TriggerView, at time.Time) client.Why {
 	switch {
 	case t.Paused:
-		return in.say(api.CausePaused, at, "is paused, so its time at %s will be skipped; %s", in.clock(at), in.toResume())
+		return in.say(client.CausePaused, at, "is paused, so its time at %s will be skipped; %s", in.clock(at), in.toResume())
 	case in.Standby:
-		return in.say(api.CauseStandby, at, "is due at %s, but %s", in.clock(at), standingBy)
+		return in.say(client.CauseStandby, at, "is due at %s, but %s", in.clock(at), standingBy)
 	}
-	return in.say(api.CauseScheduled, at, "is due at %s, in %s", in.clock(at), span(at.Sub(in.Now)))
+	return in.say(client.CauseScheduled, at, "is due at %s, in %s", in.clock(at), span(at.Sub(in.Now)))
 }
 
 // owed is for a time that has come, and is not yet on record.
-func (in *inquiry) owed(t *model.TriggerView, at time.Time) api.Why {
+func (in *inquiry) owed(t *model.TriggerView, at time.Time) client.Why {
 	if t.Paused {
-		return in.say(api.CausePaused, at, "skipped its time at %s because it is paused; %s", in.clock(at), in.toResume())
+		return in.say(client.CausePaused, at, "skipped its time at %s because it is paused; %s", in.clock(at), in.toResume())
 	}
 	cause, obstacle := in.obstacle(t.Held, t.HeldBy)
 	switch {
 	case cause != "":
 	case in.Now.Sub(at) <= t.Jitter:
-		cause, obstacle = api.CauseScheduled, "its jitter lets it start up to "+span(t.Jitter)+" later"
+		cause, obstacle = client.CauseScheduled, "its jitter lets it start up to "+span(t.Jitter)+" later"
 	case t.Calendar != "":
-		cause, obstacle = api.CauseExcluded, fmt.Sprintf("a late run waits until the calendar %q allows it", t.Calendar)
+		cause, obstacle = client.CauseExcluded, fmt.Sprintf("a late run waits until the calendar %q allows it", t.Calendar)
 	default:
-		cause, obstacle = api.CauseLate, "the engine is running late"
+		cause, obstacle = client.CauseLate, "the engine is running late"
 	}
 	if at.Before(in.Up) {
 		obstacle = fmt.Sprintf("the engine was down until %s, and now %s", in.clock(in.Up), obstacle)
@@ -176,9 +176,9 @@ func (in *inquiry) owed(t *model.TriggerView, at time.Time) api.Why {
 }
 
 // queued is for a request that has not started. One that is due before its time goes ahead of a pause.
-func (in *inquiry) queued(at, due time.Time) api.Why {
+func (in *inquiry) queued(at, due time.Time) client.Why {
 	if due.After(in.Now) {
-		return in.say(api.CauseQueued, at, "has a request queued for %s, in %s", in.clock(at), span(due.Sub(in.Now)))
+		return in.say(client.CauseQueued, at, "has a request queued for %s, in %s", in.clock(at), span(due.Sub(in.Now)))
 	}
 	var held event.Reason
 	switch job := in.job; {
@@ -192,25 +192,25 @@ func (in *inquiry) queued(at, due time.Time) api.Why {
 		held = event.ReasonPoolFull
 	}
 	cause, obstacle := in.obstacle(held, in.job.PoolFull)
-	return in.say(cmp.Or(cause, api.CauseQueued), at, "has a request queued for %s: %s", in.clock(at), cmp.Or(obstacle, "it waits for its turn"))
+	return in.say(cmp.Or(cause, client.CauseQueued), at, "has a request queued for %s: %s", in.clock(at), cmp.Or(obstacle, "it waits for its turn"))
 }
 
 // obstacle says what keeps a due run from starting, if anything does.
-func (in *inquiry) obstacle(held event.Reason, holders string) (api.Cause, string) {
+func (in *inquiry) obstacle(held event.Reason, holders string) (client.Cause, string) {
 	switch {
 	case in.Stopping:
-		return api.CauseDown, "the engine is stopping"
+		return client.CauseDown, "the engine is stopping"
 	case in.Standby && in.job.Listener == nil:
-		return api.CauseStandby, standingBy
+		return client.CauseStandby, standingBy
 	case held == event.ReasonOverlap && len(in.job.Runs) > 0:
 		run := &in.job.Runs[0]
-		return api.CauseOverlap, fmt.Sprintf("its previous run is still going (run %s, started at %s)", run.ID, in.clock(run.StartedAt))
+		return client.CauseOverlap, fmt.Sprintf("its previous run is still going (run %s, started at %s)", run.ID, in.clock(run.StartedAt))
 	case held == event.ReasonPoolFull:
-		return api.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(in.job.PoolFull, holders))
+		return client.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(in.job.PoolFull, holders))
 	case held == event.ReasonPaused:
-		return api.CausePaused, "it is paused; " + in.toResume()
+		return client.CausePaused, "it is paused; " + in.toResume()
 	case held == event.ReasonRemoved:
-		return api.CauseRemoved, "it is out of the config"
+		return client.CauseRemoved, "it is out of the config"
 	}
 	return "", ""
 }

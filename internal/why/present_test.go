@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 )
 
 // crowded has sync succeed twice, and then another job take the only slot.
@@ -22,15 +22,15 @@ jobs: [{name: sync, command: "true", cron: "0 * * * *"}, {name: hog, command: "t
 
 func TestADayThatBeganWellIsToldByWhatIsHeldUp(t *testing.T) {
 	r := crowded(t)
-	day := api.WhyQuery{Job: "sync", At: march(t, "1 00:00"), Until: march(t, "2 00:00")}
-	if got, err := r.explain(day); err != nil || got.Cause != api.CauseRan || !strings.Contains(got.Summary, "2 succeeded") {
+	day := client.WhyQuery{Job: "sync", At: march(t, "1 00:00"), Until: march(t, "2 00:00")}
+	if got, err := r.explain(day); err != nil || got.Cause != client.CauseRan || !strings.Contains(got.Summary, "2 succeeded") {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	r.until("1 03:30")
-	if got, err := r.explain(day); err != nil || got.Cause != api.CausePoolFull || !strings.Contains(got.Summary, "03:00:00") {
+	if got, err := r.explain(day); err != nil || got.Cause != client.CausePoolFull || !strings.Contains(got.Summary, "03:00:00") {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	r.expect("sync", "1 02:00", api.CauseRan)
+	r.expect("sync", "1 02:00", client.CauseRan)
 }
 
 func TestAPauseHoldsRequestsButNotARunByHand(t *testing.T) {
@@ -38,15 +38,15 @@ func TestAPauseHoldsRequestsButNotARunByHand(t *testing.T) {
 	r.do(model.Command{Verb: model.DoPause, Job: "sync"})
 	r.do(model.Command{Verb: model.DoTrigger, Job: "sync", At: march(t, "1 02:35")})
 	r.until("1 02:40")
-	r.expect("sync", "", api.CausePaused, "request queued")
-	r.expect("sync", "1 02:35", api.CausePaused)
+	r.expect("sync", "", client.CausePaused, "request queued")
+	r.expect("sync", "1 02:35", client.CausePaused)
 	r.do(model.Command{Verb: model.DoTrigger, Job: "sync"})
-	r.expect("sync", "", api.CausePoolFull, "hog")
-	r.expect("sync", "1 02:40", api.CausePoolFull, "hog")
+	r.expect("sync", "", client.CausePoolFull, "hog")
+	r.expect("sync", "1 02:40", client.CausePoolFull, "hog")
 }
 
 func TestAPausedTriggerIsNotResumedByItsJob(t *testing.T) {
 	r := start(t, hourly)
 	r.do(model.Command{Verb: model.DoPause, Job: "sync", Trigger: "*"})
-	r.expect("sync", "", api.CausePaused, `"sync:*"`)
+	r.expect("sync", "", client.CausePaused, `"sync:*"`)
 }

@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -20,11 +21,11 @@ import (
 const recordsRead = 2000
 
 // onRecord answers from history, if that has a time in the stretch.
-func (in *inquiry) onRecord(ctx context.Context) (api.Why, error) {
+func (in *inquiry) onRecord(ctx context.Context) (client.Why, error) {
 	records, err := in.History.Runs(ctx, store.RunFilter{Job: in.job.Key, Trigger: in.trigger, From: in.from, Until: in.until, Limit: recordsRead})
 	records = slices.DeleteFunc(records, func(r model.Run) bool { return in.timeOf(&r).IsZero() })
 	if err != nil || len(records) == 0 {
-		return api.Why{}, err
+		return client.Why{}, err
 	}
 	// Whoever asks about a stretch wants to hear of its trouble.
 	first := slices.MinFunc(records, func(a, b model.Run) int {
@@ -98,7 +99,7 @@ func (in *inquiry) timeOf(r *model.Run) time.Time {
 }
 
 // tell says what a record says of one of its times.
-func (in *inquiry) tell(ctx context.Context, r *model.Run, at time.Time) (why api.Why, err error) {
+func (in *inquiry) tell(ctx context.Context, r *model.Run, at time.Time) (why client.Why, err error) {
 	when, run := in.clock(at), "run "+r.ID.String()
 	if isBackfill(r) {
 		run = "backfill " + run
@@ -108,31 +109,31 @@ func (in *inquiry) tell(ctx context.Context, r *model.Run, at time.Time) (why ap
 	}
 	switch r.Status {
 	case model.Succeeded:
-		why = in.say(api.CauseRan, at, "ran for %s%s, and succeeded in %s (%s)", when, in.lateness(r), span(r.FinishedAt.Sub(r.StartedAt)), run)
+		why = in.say(client.CauseRan, at, "ran for %s%s, and succeeded in %s (%s)", when, in.lateness(r), span(r.FinishedAt.Sub(r.StartedAt)), run)
 	case model.Failed:
-		why = in.say(api.CauseFailed, at, "ran for %s%s, and failed%s: %s (%s)", when, in.lateness(r), attempt(r), trouble(r), run)
+		why = in.say(client.CauseFailed, at, "ran for %s%s, and failed%s: %s (%s)", when, in.lateness(r), attempt(r), trouble(r), run)
 	case model.Interrupted:
-		why = in.say(api.CauseInterrupted, at, "started for %s, and was interrupted: %s (%s)", when, trouble(r), run)
+		why = in.say(client.CauseInterrupted, at, "started for %s, and was interrupted: %s (%s)", when, trouble(r), run)
 	case model.Cancelled:
-		why = in.say(api.CauseCancelled, at, "had its run for %s cancelled: %s (%s)", when, words(r.Reason), run)
+		why = in.say(client.CauseCancelled, at, "had its run for %s cancelled: %s (%s)", when, words(r.Reason), run)
 	case model.Running:
-		why = in.say(api.CauseRunning, at, "started for %s%s, and has been running for %s (%s)", when, in.lateness(r), span(in.Now.Sub(r.StartedAt)), run)
+		why = in.say(client.CauseRunning, at, "started for %s%s, and has been running for %s (%s)", when, in.lateness(r), span(in.Now.Sub(r.StartedAt)), run)
 	case model.Retrying:
-		why = in.say(api.CauseRetrying, at, "ran for %s without success, and is to try again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
+		why = in.say(client.CauseRetrying, at, "ran for %s without success, and is to try again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
 	case model.Queued:
 		why = in.queued(at, r.DueAt)
 		if r.Reason == event.ReasonVetoed {
-			why = in.say(api.CauseVetoed, at, "has a file waiting since %s, and will ask again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
+			why = in.say(client.CauseVetoed, at, "has a file waiting since %s, and will ask again at %s: %s (%s)", when, in.clock(r.DueAt), trouble(r), run)
 		}
 	case model.Missed, model.Skipped:
 		why, err = in.lost(ctx, r, at)
 	}
-	why.Run = new(api.RunOf(r))
+	why.Run = new(convert.Run(r))
 	return why, err
 }
 
 // lost is for a time that did not run.
-func (in *inquiry) lost(ctx context.Context, r *model.Run, at time.Time) (api.Why, error) {
+func (in *inquiry) lost(ctx context.Context, r *model.Run, at time.Time) (client.Why, error) {
 	cause := words(r.Reason)
 	if r.Error != "" {
 		cause += " (" + firstLine(r.Error) + ")"
@@ -140,7 +141,7 @@ func (in *inquiry) lost(ctx context.Context, r *model.Run, at time.Time) (api.Wh
 	if r.Reason == event.ReasonOverlap {
 		going, err := in.goingAt(ctx, at)
 		if err != nil {
-			return api.Why{}, err
+			return client.Why{}, err
 		}
 		if going != nil {
 			cause += fmt.Sprintf(" (run %s, started at %s)", going.ID, in.clock(going.StartedAt))
@@ -149,7 +150,7 @@ func (in *inquiry) lost(ctx context.Context, r *model.Run, at time.Time) (api.Wh
 	if r.Count > 1 {
 		cause += fmt.Sprintf("; it %s %d times in a row, from %s to %s", r.Status, r.Count, in.clock(r.ScheduledAt), in.clock(r.LastAt))
 	}
-	return in.say(api.Cause(r.Reason), at, "%s its time at %s because %s", r.Status, in.clock(at), cause), nil
+	return in.say(client.Cause(r.Reason), at, "%s its time at %s because %s", r.Status, in.clock(at), cause), nil
 }
 
 // goingAt returns a run for an earlier time that was in progress from at to the end of the stretch, or some of that.

@@ -7,12 +7,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
@@ -117,15 +117,15 @@ func (a asker) Ask(_ context.Context, q model.Query) (model.Answer, error) {
 	return a.node.Answer(q), nil
 }
 
-func (r *rig) explain(q api.WhyQuery) (api.Why, error) {
+func (r *rig) explain(q client.WhyQuery) (client.Why, error) {
 	r.settle()
 	return why.Explain(r.t.Context(), why.Sources{Scheduler: asker{node: &r.Node}, History: r.Store, Rejected: r.rejected}, q)
 }
 
 // expect asks about a time, or about now if at is empty.
-func (r *rig) expect(job, at string, cause api.Cause, phrases ...string) api.Why {
+func (r *rig) expect(job, at string, cause client.Cause, phrases ...string) client.Why {
 	r.t.Helper()
-	q := api.WhyQuery{Job: job}
+	q := client.WhyQuery{Job: job}
 	if at != "" {
 		q.At = march(r.t, at)
 	}

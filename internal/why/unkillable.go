@@ -4,14 +4,14 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 )
 
 // addUnkillable adds a sentence to an answer about a run in progress, or about a
 // time that overlaps one, if that run waits for processes that cannot be killed.
-func (in *inquiry) addUnkillable(ctx context.Context, why api.Why) (api.Why, error) {
-	if why.Cause != api.CauseRunning && why.Cause != api.CauseOverlap {
+func (in *inquiry) addUnkillable(ctx context.Context, why client.Why) (client.Why, error) {
+	if why.Cause != client.CauseRunning && why.Cause != client.CauseOverlap {
 		return why, nil
 	}
 	const maxChecked = 10

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -46,12 +46,12 @@ type inquiry struct {
 }
 
 // Explain answers a query. A job that it does not know gives a *core.Refusal.
-func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error) {
+func Explain(ctx context.Context, from Sources, q client.WhyQuery) (client.Why, error) {
 	switch {
 	case q.At.IsZero() && !q.Until.IsZero(), !q.Until.IsZero() && !q.Until.After(q.At):
-		return api.Why{}, &model.Refusal{Fault: model.Invalid, Message: "until needs an at that comes before it"}
+		return client.Why{}, &model.Refusal{Fault: model.Invalid, Message: "until needs an at that comes before it"}
 	case q.At.Year() > 9998 || q.Until.Year() > 9998:
-		return api.Why{}, &model.Refusal{Fault: model.Invalid, Message: "the year must be before 9999"}
+		return client.Why{}, &model.Refusal{Fault: model.Invalid, Message: "the year must be before 9999"}
 	}
 	in := &inquiry{Sources: from, trigger: q.Trigger}
 	for _, stretch := range stretches(q) {
@@ -61,7 +61,7 @@ func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error)
 		}
 		if q.Trigger != "" {
 			if err := in.narrow(); err != nil {
-				return api.Why{}, err
+				return client.Why{}, err
 			}
 		}
 		in.chooseZone()
@@ -81,7 +81,7 @@ func Explain(ctx context.Context, from Sources, q api.WhyQuery) (api.Why, error)
 }
 
 // stretches lists what a query may mean, the most exact first.
-func stretches(q api.WhyQuery) [][2]time.Time {
+func stretches(q client.WhyQuery) [][2]time.Time {
 	if q.At.IsZero() || !q.Until.IsZero() {
 		return [][2]time.Time{{q.At, q.Until}}
 	}
@@ -145,9 +145,9 @@ func (in *inquiry) clock(t time.Time) string {
 }
 
 // say makes an answer. Its sentence begins with the job's key.
-func (in *inquiry) say(cause api.Cause, at time.Time, format string, args ...any) api.Why {
-	return api.Why{
-		Job: in.job.Key, Trigger: in.trigger, At: api.Time{Time: at}, Cause: cause, NextAt: api.Time{Time: in.job.NextAt()},
+func (in *inquiry) say(cause client.Cause, at time.Time, format string, args ...any) client.Why {
+	return client.Why{
+		Job: in.job.Key, Trigger: in.trigger, At: client.Time{Time: at}, Cause: cause, NextAt: client.Time{Time: in.job.NextAt()},
 		Summary: in.subject() + " " + fmt.Sprintf(format, args...) + ".",
 	}
 }

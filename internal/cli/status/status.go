@@ -8,8 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -27,15 +26,15 @@ type Style struct {
 }
 
 type page struct {
-	*api.Status
+	*client.Status
 	Style
 	w *bufio.Writer
 	// held are the triggers that are due and cannot start, and coming the others.
-	held, coming []api.Trigger
+	held, coming []client.Trigger
 }
 
 // Print writes the status.
-func Print(w *bufio.Writer, s *api.Status, style Style) {
+func Print(w *bufio.Writer, s *client.Status, style Style) {
 	p := &page{Status: s, Style: style, w: w}
 	for _, t := range s.Next {
 		if t.Held != "" {
@@ -75,7 +74,7 @@ func (p *page) verdict() {
 	add(p.Counts.Failing > 0, show.Count(p.Counts.Failing, "job")+" failing")
 	add(p.Counts.Overdue > 0, show.Count(p.Counts.Overdue, "job")+" overdue")
 	add(len(p.Orphaned) > 0, "work that was added at run time cannot run")
-	add(slices.ContainsFunc(p.Nodes, func(n api.Node) bool { return !n.Ready }), "a node takes no runs")
+	add(slices.ContainsFunc(p.Nodes, func(n client.Node) bool { return !n.Ready }), "a node takes no runs")
 	switch {
 	case troubles != nil:
 		p.line(show.Red, "%s needs attention: %s", p.Name, strings.Join(troubles, ", "))
@@ -100,7 +99,7 @@ func (p *page) running() {
 			lasted = show.Span(p.Now.Sub(run.StartedAt.Time))
 		}
 		colour := show.Plain
-		if run.Status == model.Retrying {
+		if run.Status == client.Retrying {
 			colour, note = show.Yellow, fmt.Sprintf("attempt %d failed, next %s: %s", run.Attempt, p.when(run.RetryAt), cause(run.Error, run.Reason))
 		} else if run.Attempt > 1 {
 			note = fmt.Sprint("attempt ", run.Attempt)
@@ -189,6 +188,6 @@ func (p *page) try(purpose string, command ...string) {
 	p.line(show.Plain, "  To %s:  %s", purpose, p.Suggest(command...))
 }
 
-func (p *page) when(t api.Time) string { return show.Relative(t.Time, p.Now.Time) }
+func (p *page) when(t client.Time) string { return show.Relative(t.Time, p.Now.Time) }
 
 func first[T any](list []T, n int) []T { return list[:min(len(list), n)] }

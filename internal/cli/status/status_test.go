@@ -7,12 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 )
 
 func render(t *testing.T, reply string, coloured bool) string {
 	t.Helper()
-	var s api.Status
+	var s client.Status
 	if err := json.Unmarshal([]byte(reply), &s); err != nil {
 		t.Fatal(err)
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/api"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -62,11 +62,11 @@ func (p *page) rejectedPlugins() {
 type healthRow struct {
 	// name is JOB or JOB:TRIGGER.
 	name string
-	api.Job
+	client.Job
 }
 
 // healthRows has a row for each trigger that is in the condition, and one for each job that has no such trigger.
-func healthRows(jobs []api.Job, inCondition func(*api.Trigger) bool) (rows []healthRow) {
+func healthRows(jobs []client.Job, inCondition func(*client.Trigger) bool) (rows []healthRow) {
 	for _, job := range jobs {
 		before := len(rows)
 		for i := range job.Triggers {
@@ -87,13 +87,13 @@ func healthRows(jobs []api.Job, inCondition func(*api.Trigger) bool) (rows []hea
 }
 
 func (p *page) failing() {
-	rows := healthRows(p.Failing, func(t *api.Trigger) bool { return t.Failing })
+	rows := healthRows(p.Failing, func(t *client.Trigger) bool { return t.Failing })
 	if len(rows) == 0 {
 		return
 	}
 	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
 	for _, row := range first(rows, mostRows) {
-		last := cmp.Or(row.Last, &api.Outcome{})
+		last := cmp.Or(row.Last, &client.Outcome{})
 		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), cause(last.Error, last.Reason))
 	}
 	p.section(table, len(rows))
@@ -110,7 +110,7 @@ func (p *page) failing() {
 }
 
 func (p *page) overdue() {
-	rows := healthRows(p.Overdue, func(t *api.Trigger) bool { return t.Overdue })
+	rows := healthRows(p.Overdue, func(t *client.Trigger) bool { return t.Overdue })
 	if len(rows) == 0 {
 		return
 	}
@@ -131,7 +131,7 @@ func (p *page) overdue() {
 
 func (p *page) waiting() {
 	// Standby holds every job, and has been told.
-	held := slices.DeleteFunc(slices.Clone(p.held), func(t api.Trigger) bool { return t.Held == event.ReasonStandby })
+	held := slices.DeleteFunc(slices.Clone(p.held), func(t client.Trigger) bool { return t.Held == event.ReasonStandby })
 	if len(held) == 0 {
 		return
 	}
@@ -147,16 +147,16 @@ func (p *page) waiting() {
 }
 
 // blockerOf returns the oldest run that holds a trigger up, if that is certain.
-func (p *page) blockerOf(t *api.Trigger) *api.Run {
+func (p *page) blockerOf(t *client.Trigger) *client.Run {
 	holders := []string{t.Job}
 	if t.Held != event.ReasonOverlap {
-		crowded := slices.DeleteFunc(slices.Clone(p.Pools), func(pool api.Pool) bool { return pool.Waiting == 0 })
+		crowded := slices.DeleteFunc(slices.Clone(p.Pools), func(pool client.Pool) bool { return pool.Waiting == 0 })
 		if t.Held != event.ReasonPoolFull || len(crowded) != 1 {
 			return nil
 		}
 		holders = crowded[0].Holders
 	}
-	if i := slices.IndexFunc(p.Running, func(run api.Run) bool { return slices.Contains(holders, run.Job) }); i >= 0 {
+	if i := slices.IndexFunc(p.Running, func(run client.Run) bool { return slices.Contains(holders, run.Job) }); i >= 0 {
 		return &p.Running[i]
 	}
 	return nil
@@ -167,7 +167,7 @@ func (p *page) alarm(format string, args ...any) {
 	p.line(show.Red, format, args...)
 }
 
-func (p *page) nextOf(job *api.Job) string {
+func (p *page) nextOf(job *client.Job) string {
 	switch {
 	case job.Running > 0:
 		return "running"
@@ -182,7 +182,7 @@ func (p *page) nextOf(job *api.Job) string {
 }
 
 // ago is for a time that is past, if there is one.
-func (p *page) ago(t api.Time) string {
+func (p *page) ago(t client.Time) string {
 	if t.IsZero() {
 		return "never"
 	}

@@ -10,27 +10,27 @@ import (
 	"net/http/httputil"
 	"net/url"
 
-	"github.com/sidereal-scheduler/sidereal/internal/api"
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/dashboard"
 )
 
 // Handler gives whoever has the token the rights of the client, whose own token
 // the browser never sees. explain words a failure to reach the engine.
-func Handler(client *api.Client, token string, explain func(error) error) (http.Handler, error) {
-	engine, err := url.Parse(client.URL)
+func Handler(apiClient *client.Client, token string, explain func(error) error) (http.Handler, error) {
+	engine, err := url.Parse(apiClient.URL)
 	if err != nil {
 		return nil, err
 	}
 	proxy := &httputil.ReverseProxy{
-		Transport: client.HTTP.Transport,
+		Transport: apiClient.HTTP.Transport,
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.SetURL(engine)
 			// Cookies on loopback belong to whatever else is served there.
 			for _, name := range []string{"Authorization", "Cookie", "Origin"} {
 				r.Out.Header.Del(name)
 			}
-			if client.Token != "" {
-				r.Out.Header.Set("Authorization", "Bearer "+client.Token)
+			if apiClient.Token != "" {
+				r.Out.Header.Set("Authorization", "Bearer "+apiClient.Token)
 			}
 		},
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
@@ -74,5 +74,5 @@ func refuse(w http.ResponseWriter, status int, detail string) {
 	w.Header().Set("Content-Type", "application/problem+json")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(api.Error{Status: status, Title: http.StatusText(status), Detail: detail}) // The browser has gone.
+	_ = json.NewEncoder(w).Encode(client.Error{Status: status, Title: http.StatusText(status), Detail: detail}) // The browser has gone.
 }

@@ -1,11 +1,10 @@
-package api
+package client
 
 import (
 	"encoding/json"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // JobQuery names one job.
@@ -13,37 +12,37 @@ type JobQuery struct {
 	Job string `query:"job" required:"true" doc:"The job's key."`
 }
 
-// JobsQuery picks a page of the jobs in force, listeners included, in the order of their keys.
+// JobsQuery selects a page of the active jobs and listeners, sorted by key.
 type JobsQuery struct {
-	Job    string `query:"job" doc:"A key or a glob."`
-	Search string `query:"search" doc:"Text in the key or the description, in any case."`
+	Job    string `query:"job" doc:"A job key or a glob."`
+	Search string `query:"search" doc:"Text to find in the key or the description, ignoring case."`
 	Only   string `query:"only" enum:"failing,overdue,paused,running,queued,added,orphaned" doc:"Only the jobs in this condition."`
-	After  string `query:"after" doc:"The next of the page before."`
-	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"How many jobs."`
+	After  string `query:"after" doc:"The value of next in the previous page."`
+	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The maximum number of jobs."`
 }
 
 // JobPage is a page of jobs.
 type JobPage struct {
 	Jobs []Job `json:"jobs"`
-	// Total counts the jobs that the query picks, on all pages.
+	// Total counts the jobs that match the query, on all pages.
 	Total int `json:"total"`
 	// Next is the After of the next page, and empty on the last.
 	Next string `json:"next,omitempty"`
 }
 
-// Job is a job as it stands.
+// Job is the current state of a job.
 type Job struct {
 	Job         string `json:"job"`
 	Description string `json:"description,omitempty"`
 	Plugin      string `json:"plugin,omitempty"`
 	Pool        string `json:"pool,omitempty"`
-	// Schedule is when it runs, in words: all its triggers, a listener's events, or "on demand".
+	// Schedule describes when the job runs: its triggers, a listener's events, or "on demand".
 	Schedule string    `json:"schedule"`
 	Triggers []Trigger `json:"triggers"`
 	// Inputs are the names of the values that a caller may give a run.
 	Inputs   []string `json:"inputs,omitempty"`
 	Listener bool     `json:"listener,omitempty"`
-	// Added says that it was added at run time, and is not in the file.
+	// Added is true if the job was added at run time, and is not in the file.
 	Added bool `json:"added,omitempty"`
 
 	Paused  bool `json:"paused"`
@@ -52,21 +51,21 @@ type Job struct {
 	// Running counts its runs that are running or retrying, and Queued its queued requests.
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
-	// NextAt is the soonest time of its unpaused triggers and its queued requests.
+	// NextAt is the earliest time of its unpaused triggers and its queued requests.
 	NextAt Time `json:"next_at,omitzero"`
-	// Last is its latest run to end or, while a trigger with its own data is failing, that trigger's.
+	// Last is the run that ended last. While a trigger with its own data is failing, it is that trigger's last run.
 	Last *Outcome `json:"last,omitempty"`
 	// LastSuccessAt is the scheduled time of its latest success.
 	LastSuccessAt Time `json:"last_success_at,omitzero"`
-	// RemovedAt is set for a job that is out of the config.
+	// RemovedAt is set if the job was removed from the config.
 	RemovedAt Time     `json:"removed_at,omitzero"`
 	Orphaned  *Orphans `json:"orphaned,omitempty"`
 }
 
-// Orphans counts the work that was accepted for a job at run time, and that the config no longer lets run.
+// Orphans counts a job's queued requests and added triggers that cannot run with the active config.
 type Orphans struct {
 	Job string `json:"job"`
-	// Requests are queued, and Triggers were added and have times left.
+	// Triggers counts only those that have scheduled times left.
 	Requests int64  `json:"requests"`
 	Triggers int    `json:"triggers"`
 	Error    string `json:"error"`
@@ -76,56 +75,56 @@ type Orphans struct {
 type Outcome struct {
 	Run string `json:"run"`
 	// Trigger is set for the failure of a trigger that has its own data.
-	Trigger    string       `json:"trigger,omitempty"`
-	Status     model.Status `json:"status"`
-	FinishedAt Time         `json:"finished_at"`
-	// Reason and Error are given in a Status and a JobDetail, while history has the run.
+	Trigger    string    `json:"trigger,omitempty"`
+	Status     RunStatus `json:"status"`
+	FinishedAt Time      `json:"finished_at"`
+	// Reason and Error are set only in a Status and a JobDetail, and only until the run is pruned.
 	Reason event.Reason `json:"reason,omitempty"`
 	Error  string       `json:"error,omitempty"`
 }
 
-// JobDetail is all that is known of a job, which may be one that was lately removed.
+// JobDetail is a Job with its settings, data and state. The job may have been removed recently.
 type JobDetail struct {
 	Job
 	Overlap string `json:"overlap,omitempty"`
-	// Timeout and ExpectSuccessWithin are durations as the file has them, such as 1h30m.
+	// Timeout and ExpectSuccessWithin are durations in the config's format, such as 1h30m.
 	Timeout             string `json:"timeout,omitempty"`
 	ExpectSuccessWithin string `json:"expect_success_within,omitempty"`
-	// Attempts counts the first.
+	// Attempts is the maximum number of attempts, including the first.
 	Attempts int  `json:"attempts,omitempty"`
 	Recover  bool `json:"recover,omitempty"`
-	// PausedInFile says that only an edit can resume it.
+	// PausedInFile is true if the config pauses the job, so only an edit can resume it.
 	PausedInFile bool `json:"paused_in_file,omitempty"`
-	// Data is an object, with its references unresolved and its scalars as they were typed.
+	// Data is a JSON object. Its references are not resolved, and its scalars are strings.
 	Data json.RawMessage `json:"data"`
-	// State is the object that its runs keep for each other.
+	// State is the JSON object that the job's runs save for later runs.
 	State json.RawMessage `json:"state"`
-	// Runs are the first of those that are running or retrying.
+	// Runs are the first 20 of the runs that are running or retrying.
 	Runs []Run `json:"runs"`
 }
 
-// State is the object that a job's runs keep for each other.
+// State is the JSON object that a job's runs save for later runs.
 type State struct {
 	Job   string          `json:"job"`
 	State json.RawMessage `json:"state"`
 }
 
-// Trigger is a trigger as it stands.
+// Trigger is the current state of a trigger.
 type Trigger struct {
 	Job string `json:"job"`
-	// Trigger is its name, or else its schedule as typed.
+	// Trigger is the name. For a trigger with no name, it is the schedule as written.
 	Trigger string `json:"trigger"`
 	// Description is its schedule in words.
 	Description string `json:"description"`
 	Paused      bool   `json:"paused,omitempty"`
-	// Added says that it was added at run time, with these Inputs.
+	// Added is true if the trigger was added at run time. Only such a trigger has Inputs.
 	Added  bool              `json:"added,omitempty"`
 	Inputs map[string]string `json:"inputs,omitempty"`
-	// Orphaned is why it cannot run, if it was added at run time and the config no longer allows it.
+	// Orphaned says why an added trigger cannot run with the active config.
 	Orphaned string `json:"orphaned,omitempty"`
-	// Stopped says that a run has removed it, though it is in the file. A resume starts it again.
+	// Stopped is true if a run removed this trigger of the config. Resume starts it again.
 	Stopped bool `json:"stopped,omitempty"`
-	// HasData says that it has its own data, and so the four fields of health that follow.
+	// HasData is true if the trigger has its own data. Only then are the next four fields set.
 	HasData       bool     `json:"has_data,omitempty"`
 	Failing       bool     `json:"failing,omitempty"`
 	Overdue       bool     `json:"overdue,omitempty"`
@@ -133,14 +132,14 @@ type Trigger struct {
 	LastSuccessAt Time     `json:"last_success_at,omitzero"`
 	// Timed is false for an after or watch trigger, which has none of the fields below.
 	Timed bool `json:"timed"`
-	// NextAt is left out once it has no time left.
+	// NextAt is zero if the schedule has ended.
 	NextAt     Time   `json:"next_at,omitzero"`
 	PreviousAt Time   `json:"previous_at,omitzero"`
 	Timezone   string `json:"timezone,omitempty"`
 	Calendar   string `json:"calendar,omitempty"`
 	Misfire    string `json:"misfire,omitempty"`
 	Priority   int    `json:"priority,omitempty"`
-	// Held is why it is due and has not started, and HeldBy names what is in its way.
+	// Held says why a due run has not started. HeldBy names what blocks it.
 	Held   event.Reason `json:"held,omitempty"`
 	HeldBy string       `json:"held_by,omitempty"`
 }
@@ -151,15 +150,15 @@ type TriggerPage struct {
 	Next     string    `json:"next,omitempty"`
 }
 
-// TimelineQuery picks a page of jobs, of at most 200, and a stretch of time.
+// TimelineQuery selects a time range and a page of at most 200 jobs.
 type TimelineQuery struct {
 	JobsQuery
-	From   time.Time `query:"from" doc:"An hour ago, by default."`
-	Until  time.Time `query:"until" doc:"Excluded. In an hour, by default."`
-	PerJob int       `query:"per_job" minimum:"1" maximum:"500" default:"100" doc:"How many records, and how many coming times, of each job."`
+	From   time.Time `query:"from" doc:"The start of the range. The default is an hour ago."`
+	Until  time.Time `query:"until" doc:"The end of the range, which is not included. The default is an hour from now."`
+	PerJob int       `query:"per_job" minimum:"1" maximum:"500" default:"100" doc:"The maximum number of records, and of upcoming times, for each job."`
 }
 
-// Timeline is what a page of jobs has done, and will do.
+// Timeline has the records and the upcoming times of a page of jobs.
 type Timeline struct {
 	Now   Time   `json:"now"`
 	From  Time   `json:"from"`
@@ -174,11 +173,11 @@ type Lane struct {
 	Job     string `json:"job"`
 	Paused  bool   `json:"paused,omitempty"`
 	Failing bool   `json:"failing,omitempty"`
-	// Runs are its newest records in the stretch, newest first, queued ones included.
+	// Runs are its newest records in the range, newest first, queued ones included.
 	Runs []Run `json:"runs"`
-	// Coming are the soonest times of its unpaused triggers.
+	// Coming are the next scheduled times of its unpaused triggers.
 	Coming []Time `json:"coming"`
-	// MoreRuns and MoreComing say that PerJob cut a list short.
+	// MoreRuns and MoreComing are true if the list was truncated to PerJob.
 	MoreRuns   bool `json:"more_runs,omitempty"`
 	MoreComing bool `json:"more_coming,omitempty"`
 }

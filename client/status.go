@@ -1,4 +1,4 @@
-package api
+package client
 
 import (
 	"encoding/json"
@@ -6,22 +6,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Status is the scheduler at a glance. Each list has the first 50 of what Counts counts.
+// Status summarizes the scheduler. Each list has at most 50 entries, and Counts has the totals.
 type Status struct {
 	Name string `json:"name"`
-	// Node is the one that schedules.
+	// Node is the name of the leader.
 	Node      string `json:"node"`
 	Now       Time   `json:"now"`
 	StartedAt Time   `json:"started_at"`
 	Standby   bool   `json:"standby"`
 	Stopping  bool   `json:"stopping"`
-	// StoreError is why the store cannot be written. Nothing starts meanwhile.
+	// StoreError is set while writes to the store fail. No run starts until they succeed.
 	StoreError string `json:"store_error,omitempty"`
-	// Blocked is the scheduler's own fault that keeps due runs from starting.
+	// Blocked describes a problem in the scheduler itself that keeps due runs from starting.
 	Blocked string `json:"blocked,omitempty"`
-	// PruneError is why pruning keeps failing. History grows meanwhile.
+	// PruneError is set while pruning keeps failing, so that history grows.
 	PruneError string `json:"prune_error,omitempty"`
-	// ReadOnly says that the caller's token cannot change anything.
+	// ReadOnly is true if the caller's token cannot change anything.
 	ReadOnly bool         `json:"read_only,omitempty"`
 	Config   ConfigStatus `json:"config"`
 	Counts   Counts       `json:"counts"`
@@ -29,15 +29,15 @@ type Status struct {
 	Failing  []Job     `json:"failing"`
 	Overdue  []Job     `json:"overdue"`
 	Orphaned []Orphans `json:"orphaned"`
-	// Running are running or retrying, oldest first.
+	// Running are the runs that are running or retrying, oldest first.
 	Running []Run `json:"running"`
-	// Next are the triggers whose times come first, so any that are held lead.
+	// Next are the triggers with the earliest scheduled times, so blocked ones come first.
 	Next  []Trigger `json:"next"`
 	Pools []Pool    `json:"pools"`
 	Nodes []Node    `json:"nodes"`
 }
 
-// Counts counts jobs, but for Running and Queued, which count runs.
+// Counts has the totals of a Status. Running and Queued count runs, not jobs.
 type Counts struct {
 	Jobs    int   `json:"jobs"`
 	Paused  int   `json:"paused"`
@@ -45,55 +45,55 @@ type Counts struct {
 	Overdue int   `json:"overdue"`
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
-	// OrphanedRequests, which are among the Queued, and OrphanedTriggers cannot run with the active config.
+	// These cannot run with the active config. Queued includes OrphanedRequests.
 	OrphanedRequests int64 `json:"orphaned_requests"`
 	OrphanedTriggers int   `json:"orphaned_triggers"`
 }
 
-// ConfigStatus says which config is in force.
+// ConfigStatus says which config is active.
 type ConfigStatus struct {
 	Path     string `json:"path"`
 	LoadedAt Time   `json:"loaded_at"`
-	// Rejected is set while the file on disk is not the one in force.
+	// Rejected is set while the config on disk is rejected.
 	Rejected *Rejection `json:"rejected,omitempty"`
 	// RejectedPlugins are the files in the answering node's plugin folder that are not in use.
 	RejectedPlugins []RejectedPlugin `json:"rejected_plugins,omitempty"`
 }
 
-// RejectedPlugin is a plugin's file that will not start, or is not compatible with the active config.
+// RejectedPlugin is a plugin file that fails to start, or is not compatible with the active config.
 type RejectedPlugin struct {
 	Name  string `json:"name"`
 	Since Time   `json:"since"`
 	Error string `json:"error"`
-	// OlderActive says that runs use an earlier version of the plugin.
+	// OlderActive is true if runs use an earlier version of the plugin.
 	OlderActive bool `json:"older_active"`
 }
 
-// Rejection is why the file on disk is not in force.
+// Rejection says why the config on disk was rejected.
 type Rejection struct {
-	// Since is the first rejection after the last good file.
+	// Since is the time of the first rejection after the last valid config.
 	Since  Time      `json:"since"`
 	Errors []Problem `json:"errors"`
 }
 
-// Problem is one mistake in a jobs file.
+// Problem is one error in a jobs file.
 type Problem struct {
 	File   string `json:"file,omitempty"`
 	Line   int    `json:"line,omitempty"`
 	Column int    `json:"column,omitempty"`
 	Cause  string `json:"cause"`
 	Remedy string `json:"remedy,omitempty"`
-	// Message is all of those in one line.
+	// Message combines the other fields in one line.
 	Message string `json:"message"`
 }
 
-// Pool is a thread pool as it stands. Size is for each node.
+// Pool is the current state of a thread pool. Size is the number of slots on each node.
 type Pool struct {
 	Name    string `json:"name"`
 	Size    int    `json:"size"`
 	Running int    `json:"running"`
 	Waiting int    `json:"waiting"`
-	// Holders are the jobs that have its slots.
+	// Holders are the jobs that are using its slots.
 	Holders []string `json:"holders,omitempty"`
 }
 
@@ -102,16 +102,16 @@ type Pools struct {
 	Pools []Pool `json:"pools"`
 }
 
-// Node is an engine that runs jobs.
+// Node is one process of the scheduler.
 type Node struct {
 	Name   string `json:"name"`
 	Leader bool   `json:"leader"`
-	// Ready says that it takes new runs.
+	// Ready is true if the node accepts new runs.
 	Ready bool `json:"ready"`
-	// The rest is for a cluster. Silent says that its heartbeat, last at SeenAt, is overdue.
+	// The other fields are set only in a cluster. SeenAt is the last heartbeat, and Silent is true if the next is overdue.
 	SeenAt Time `json:"seen_at,omitzero"`
 	Silent bool `json:"silent,omitempty"`
-	// FileDiffers says that its own jobs file is not the one in force.
+	// FileDiffers is true if the node's own jobs file differs from the active config.
 	FileDiffers bool `json:"file_differs,omitempty"`
 }
 
@@ -134,7 +134,7 @@ type Plugin struct {
 	Builtin bool   `json:"builtin"`
 	// Schema is the JSON Schema of its data.
 	Schema json.RawMessage `json:"schema,omitempty"`
-	// Error is why it will not start.
+	// Error is set if the plugin fails to start.
 	Error string `json:"error,omitempty"`
 }
 
@@ -143,7 +143,7 @@ type Plugins struct {
 	Plugins []Plugin `json:"plugins"`
 }
 
-// Config is the config in force, with its defaults filled in and no secret.
+// Config is the active config, with defaults filled in and without secrets.
 // Its jobs and calendars have routes of their own.
 type Config struct {
 	ConfigStatus
@@ -167,11 +167,11 @@ type SchedulerConfig struct {
 // HistoryConfig is the history key of a Config.
 type HistoryConfig struct {
 	Keep    string `json:"keep"`
-	MaxRuns int    `json:"max_runs,omitempty" doc:"Left out if there is no limit."`
+	MaxRuns int    `json:"max_runs,omitempty" doc:"Omitted if there is no limit."`
 	MaxSize string `json:"max_size"`
 }
 
-// AccessConfig is the api key of a Config. It says whether each token is set, and no more.
+// AccessConfig is the api key of a Config. For each token, it says only whether one is set.
 type AccessConfig struct {
 	Listen    string   `json:"listen,omitempty"`
 	Token     bool     `json:"token"`
@@ -180,10 +180,10 @@ type AccessConfig struct {
 	Plugins   []string `json:"plugins,omitempty"`
 }
 
-// EventsQuery picks events. The stream begins with those that come after the request.
+// EventsQuery selects events. Events from before the request are not sent.
 type EventsQuery struct {
-	Events []string `query:"event" doc:"Names or globs, with commas between. By default, all but run.output."`
-	Job    string   `query:"job" doc:"A key or a glob. Events with no job are then left out."`
+	Events []string `query:"event" doc:"Event names or globs, separated by commas. The default is all except run.output."`
+	Job    string   `query:"job" doc:"A job key or a glob. If set, events that have no job are left out."`
 	Run    string   `query:"run" doc:"A run's id."`
 }
 
@@ -193,9 +193,9 @@ const (
 	EventListening event.Kind = "api.listening"
 	// EventWithheld names a variable that jobs do not inherit, because api or store.url refers to it.
 	EventWithheld event.Kind = "config.withheld"
-	// EventAction records a change that was asked for, and where it came from.
+	// EventAction records a requested change, and the address of its caller.
 	EventAction event.Kind = "api.action"
-	// EventLost tells a reader that fell behind, and no other, the Count of the events that it lost.
+	// EventLost is sent only to a client that reads too slowly. Count is the number of events that it missed.
 	EventLost event.Kind = "api.lost"
 )
 

@@ -1,0 +1,58 @@
+package client
+
+import "encoding/json"
+
+// JobSpec defines a job that is added at run time. Its fields have the meanings
+// and defaults of the same keys in jobs.yaml.
+type JobSpec struct {
+	Name        string `json:"name"`
+	Group       string `json:"group,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Plugin must be listed in the config's api.plugins.
+	Plugin string `json:"plugin"`
+	// Data is a JSON object. References such as ${env:NAME} in it are not resolved.
+	Data    json.RawMessage `json:"data,omitempty"`
+	Pool    string          `json:"pool,omitempty"`
+	Overlap string          `json:"overlap,omitempty"`
+	Timeout string          `json:"timeout,omitempty"`
+	Retry   *RetrySpec      `json:"retry,omitempty"`
+	Recover *bool           `json:"recover,omitempty"`
+	Inputs  []string        `json:"inputs,omitempty"`
+}
+
+// RetrySpec is the retry key of a JobSpec.
+type RetrySpec struct {
+	Attempts   int     `json:"attempts"`
+	Delay      string  `json:"delay,omitempty"`
+	Multiplier float64 `json:"multiplier,omitempty"`
+	MaxDelay   string  `json:"max_delay,omitempty"`
+}
+
+// TriggerSpec defines a trigger that is added at run time. Its fields have the
+// meanings and defaults of the same keys in jobs.yaml.
+type TriggerSpec struct {
+	// Name is required. It is "name" or "group/name".
+	Name       string   `json:"name"`
+	Cron       string   `json:"cron,omitempty"`
+	Every      string   `json:"every,omitempty"`
+	At         string   `json:"at,omitempty"`
+	Start      string   `json:"start,omitempty"`
+	End        string   `json:"end,omitempty"`
+	Times      int64    `json:"times,omitempty"`
+	Between    string   `json:"between,omitempty"`
+	Days       []string `json:"days,omitempty"`
+	Timezone   string   `json:"timezone,omitempty"`
+	Exclude    string   `json:"exclude,omitempty"`
+	OnExcluded string   `json:"on_excluded,omitempty"`
+	Misfire    string   `json:"misfire,omitempty"`
+	Priority   *int     `json:"priority,omitempty"`
+	Jitter     string   `json:"jitter,omitempty"`
+	// Inputs are passed to each run. The job must declare them.
+	Inputs map[string]string `json:"inputs,omitempty"`
+}
+
+// NewTrigger adds a trigger to a job. It replaces an added trigger of the same name.
+type NewTrigger struct {
+	Job string `json:"job" minLength:"1"`
+	TriggerSpec
+}
