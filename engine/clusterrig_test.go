@@ -169,9 +169,9 @@ func (l link) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView,
 	return view, err
 }
 
-func (l link) Keyed(ctx context.Context, job, key string) (model.Run, error) {
+func (l link) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	time.Sleep(l.n.c.lookUpTakes)
-	return l.Cluster.Keyed(ctx, job, key)
+	return l.Cluster.Keyed(ctx, keys...)
 }
 
 func (l link) Listen(ctx context.Context, hear func(store.Hint)) {

@@ -96,9 +96,9 @@ func (s leaderReads) Run(ctx context.Context, id event.RunID) (model.Run, error)
 	return s.Store.Run(ctx, id)
 }
 
-func (s leaderReads) Keyed(ctx context.Context, job, key string) (model.Run, error) {
+func (s leaderReads) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	defer s.node.keepLease()()
-	return s.Store.Keyed(ctx, job, key)
+	return s.Store.Keyed(ctx, keys...)
 }
 
 func (s leaderReads) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {

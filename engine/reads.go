@@ -87,6 +87,7 @@ func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error 
 		return nil
 	}
 	ownersOf := state.KeyOwners(r.in.Config)
+	var keys []store.JobKey
 	for _, c := range r.in.Commands {
 		if c.Run != 0 {
 			if err := r.found(r.store.Run(ctx, c.Run)); err != nil {
@@ -97,11 +98,25 @@ func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error 
 			continue
 		}
 		for _, job := range ownersOf(c.Job) {
-			if err := r.found(r.store.Keyed(ctx, job, c.Key)); err != nil {
-				return err
-			}
+			keys = append(keys, store.JobKey{Job: job, Key: c.Key})
 		}
 	}
+	return r.readKeyed(ctx, keys)
+}
+
+// readKeyed adds the requests that have those keys to the inputs.
+func (r *reader) readKeyed(ctx context.Context, keys []store.JobKey) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	records, err := r.store.Keyed(ctx, keys...)
+	if err != nil {
+		return err
+	}
+	for i := range records {
+		r.count(&records[i])
+	}
+	r.in.Found = append(r.in.Found, records...)
 	return nil
 }
 
@@ -128,15 +143,14 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 	if err != nil {
 		return err
 	}
-	for _, record := range move.Runs {
-		if record.Key != "" {
-			if err := r.found(r.store.Keyed(ctx, move.To, record.Key)); err != nil {
-				return err
+	if len(move.Runs) > 0 {
+		var keys []store.JobKey
+		for _, record := range move.Runs {
+			if record.Key != "" {
+				keys = append(keys, store.JobKey{Job: move.To, Key: record.Key})
 			}
 		}
-	}
-	if len(move.Runs) > 0 {
-		return nil
+		return r.readKeyed(ctx, keys)
 	}
 	move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true})
 	if err != nil {

@@ -78,12 +78,12 @@ func (s guardedStore) Queued(ctx context.Context, job string, after model.QueueC
 	return runs, err
 }
 
-func (s guardedStore) Keyed(ctx context.Context, job, key string) (run model.Run, err error) {
+func (s guardedStore) Keyed(ctx context.Context, keys ...store.JobKey) (runs []model.Run, err error) {
 	err = s.withRepair(ctx, func() error {
-		run, err = s.Store.Keyed(ctx, job, key)
+		runs, err = s.Store.Keyed(ctx, keys...)
 		return err
 	})
-	return run, err
+	return runs, err
 }
 
 func (s guardedStore) Prune(ctx context.Context, keep store.Retention) error {

@@ -179,7 +179,11 @@ func (k *keptStore) listing() string {
 		add(fmt.Sprintf("Runs[%d].Output", i))(db.Output(ctx, runs[i].ID))
 	}
 	add("Queued")(db.Queued(ctx, "timer", model.QueueCursor{}, 10))
-	add("Keyed")(db.Keyed(ctx, "timer", "pending"))
+	keyed, err := db.Keyed(ctx, store.JobKey{Job: "timer", Key: "pending"})
+	must(k.t, err)
+	for _, run := range keyed {
+		add("Keyed")(run, nil)
+	}
 	add("Files")(db.Files(ctx, "files"))
 	if cluster, ok := db.(store.Cluster); ok {
 		revision, err := cluster.Revision(ctx)

@@ -45,3 +45,19 @@ func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) (records []
 	})
 	return records, err
 }
+
+// RecordList collects records in bounded memory. Once it holds [model.PageBytes]
+// of them, it omits the inputs of the rest.
+type RecordList struct {
+	Records []model.Run
+	size    int
+}
+
+// Add appends a record.
+func (l *RecordList) Add(record model.Run) {
+	if l.size >= model.PageBytes {
+		record.OmitInputs()
+	}
+	l.size += record.Size()
+	l.Records = append(l.Records, record)
+}

@@ -37,13 +37,14 @@ type Store interface {
 	// Queued returns up to limit of a job's queued requests that come after the
 	// cursor, ordered by due time and then id. It may return fewer: see [core.PageBytes].
 	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
-	// Keyed returns the job's request with that key, or ErrNoRun. A key outlasts
-	// its record until Retention.Before: then only ID, Job and Key are set.
+	// Keyed returns the request of each key that is in use, in the order of keys. It
+	// reads them in bulk, and omits inputs as a [RecordList] does. A key outlasts its
+	// record until Retention.Before: then only ID, Job and Key are set.
 	//
 	// Writing a record gives it its key, unless the key belongs to a run with a
 	// greater id. That also holds for a key that was freed earlier. Writing a
 	// record under another job does not free its key under the previous job.
-	Keyed(ctx context.Context, job, key string) (model.Run, error)
+	Keyed(ctx context.Context, keys ...JobKey) ([]model.Run, error)
 	// Files returns what the job's watch has seen.
 	Files(ctx context.Context, job string) ([]model.SeenFile, error)
 	// Prune deletes the records and output that keep does not cover.
@@ -51,6 +52,9 @@ type Store interface {
 	Prune(ctx context.Context, keep Retention) error
 	Close() error
 }
+
+// JobKey is a caller's key for a request of a job.
+type JobKey struct{ Job, Key string }
 
 // History reads records, also while no engine runs.
 type History interface {

@@ -15,9 +15,7 @@ func testKeys(s *subject) {
 		FreedKeys: []model.RequestKey{{Job: "a", Key: "freed", Run: 1}, {Job: "a", Key: "kept", Run: 1}},
 	}
 	s.must(s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: &changes}))
-	_, err := s.Store.Keyed(s.Context(), "a", "freed")
-	s.fails("a freed key", err, store.ErrNoRun)
-	kept, err := s.Store.Keyed(s.Context(), "a", "kept")
+	found, err := s.Store.Keyed(s.Context(), store.JobKey{Job: "a", Key: "freed"}, store.JobKey{Job: "a", Key: "kept"})
 	s.must(err)
-	s.equal("a key that was freed for another run", kept, changes.Runs[1])
+	s.equal("only the key that was freed for another run is in use", found, changes.Runs[1:])
 }

@@ -71,19 +71,24 @@ func (k *keys) expireOne(before time.Time) bool {
 	return true
 }
 
-// Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
+// Keyed returns the request of each key that is in use.
+func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	if err := ctx.Err(); err != nil {
-		return model.Run{}, err
+		return nil, err
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	use, used := s.keys.uses[keyName{job, key}]
-	if !used {
-		return model.Run{}, store.ErrNoRun
+	var found store.RecordList
+	for _, k := range keys {
+		use, used := s.keys.uses[keyName{k.Job, k.Key}]
+		if !used {
+			continue
+		}
+		record := model.Run{ID: use.run, Job: k.Job, Key: k.Key}
+		if stored := s.records.get(use.run); stored != nil {
+			record = stored.run
+		}
+		found.Add(record)
 	}
-	if r := s.records.get(use.run); r != nil {
-		return r.run, nil
-	}
-	return model.Run{ID: use.run, Job: job, Key: key}, nil
+	return found.Records, nil
 }

@@ -113,7 +113,7 @@ func costlyCalls(t *testing.T, l *leader) map[string]func() error {
 	return map[string]func() error{
 		"Load":   func() error { _, err := l.Load(ctx); return err },
 		"Queued": func() error { _, err := l.Queued(ctx, "a", model.QueueCursor{DueAt: second(late)}, 5); return err },
-		"Keyed":  func() error { _, err := l.Keyed(ctx, "a", late.String()); return err },
+		"Keyed":  func() error { _, err := l.Keyed(ctx, store.JobKey{Job: "a", Key: late.String()}); return err },
 		"Withdraw": func() error {
 			return l.Commit(ctx, l.epoch, &model.Changes{Withdrawn: []event.RunID{late + 5}, ForgottenJobs: []string{"b"}})
 		},

@@ -133,21 +133,35 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 	return runs, err
 }
 
-// Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
-	const selectID = `SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = $2 AND key = $3`
-	var runs []model.Run
-	t := s.begin(reading)
-	collect(t.own(selectRuns+`id = (`+selectID+`)`, encodeText(job), encodeText(key)), &runs, scanRun)
-	collect(t.own(selectID, encodeText(job), encodeText(key)), &runs, func(rows pgx.Rows) (model.Run, error) {
-		pruned := model.Run{Job: job, Key: key}
-		err := rows.Scan((*int64)(&pruned.ID))
-		return pruned, err
-	})
-	if err := t.commit(ctx); err != nil || len(runs) == 0 {
-		return model.Run{}, cmp.Or(err, store.ErrNoRun)
+// keysPerRead bounds the size and the duration of one transaction of Keyed.
+const keysPerRead = 1000
+
+// selectKeyed gives a row of selectRuns for each key that is in use. If the record
+// was pruned, the row has only the id, the job and the key.
+const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, coalesce(trigger_id, 0),
+		scheduled_at, last_at, coalesce(count, 0), due_at, coalesce(r.key, wanted.key), started_at, finished_at,
+		status, reason, error, coalesce(attempt, 0), node, coalesce(session, 0), detail, stage
+	FROM unnest($2::text[], $3::text[]) WITH ORDINALITY wanted (job, key, position)
+	CROSS JOIN LATERAL (SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = wanted.job AND key = wanted.key OFFSET 0) k
+	LEFT JOIN LATERAL (` + selectRuns + `id = k.run OFFSET 0) r ON true
+	ORDER BY wanted.position`
+
+// Keyed returns the request of each key that is in use.
+func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
+	var found store.RecordList
+	for chunk := range slices.Chunk(keys, keysPerRead) {
+		columns := columnsOf(chunk, func(a *arrays, k *store.JobKey) { a.text(k.Job).text(k.Key) })
+		t := s.begin(reading)
+		t.own(selectKeyed, columns...).eachRow = func(rows pgx.Rows) error {
+			run, err := scanRun(rows)
+			found.Add(run)
+			return err
+		}
+		if err := t.commit(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return runs[0], nil
+	return found.Records, nil
 }
 
 // Files returns what the job's watch has seen, by path.

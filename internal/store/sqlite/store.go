@@ -210,19 +210,22 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 	return runs, err
 }
 
-// Keyed returns the job's request with that key, or [engine.ErrNoRun].
-func (s *Store) Keyed(ctx context.Context, job, key string) (model.Run, error) {
-	var runs []model.Run
+// Keyed returns the request of each key that is in use.
+func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
+	var found store.RecordList
 	err := s.transact(ctx, reading, func(w *writer) {
-		for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).text(job).text(key).rows() {
-			id := row.ColumnInt64(0)
-			runs = append(w.query(selectRuns+`WHERE id = ?`).int(id).scanRuns(), model.Run{ID: event.RunID(id), Job: job, Key: key})
+		for _, k := range keys {
+			for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).text(k.Job).text(k.Key).rows() {
+				id := row.ColumnInt64(0)
+				record := model.Run{ID: event.RunID(id), Job: k.Job, Key: k.Key}
+				if stored := w.query(selectRuns + `WHERE id = ?`).int(id).scanRuns(); len(stored) > 0 {
+					record = stored[0]
+				}
+				found.Add(record)
+			}
 		}
 	})
-	if err != nil || len(runs) == 0 {
-		return model.Run{}, cmp.Or(err, store.ErrNoRun)
-	}
-	return runs[0], nil
+	return found.Records, err
 }
 
 // Files returns what the job's watch has seen, by path.

@@ -58,3 +58,25 @@ func testLoadOmitsInputsOfRetries(s *subject) {
 	s.equal("their size", model.SizeOf(running), 0)
 	s.equal("they are marked", running[0].InputsOmitted(), true)
 }
+
+func testManyKeys(s *subject) {
+	const requests = 2500
+	detail := &model.Detail{Inputs: map[string]string{"doc": strings.Repeat("x", 2000)}}
+	var records []model.Run
+	var keys []store.JobKey
+	for n := requests; n > 0; n-- {
+		key := id(n).String()
+		records = append(records, model.Run{ID: id(n), Job: "a", Key: key, DueAt: at(n), Status: model.Queued, Detail: detail})
+		keys = append(keys, store.JobKey{Job: "a", Key: key}, store.JobKey{Job: "other", Key: key})
+	}
+	s.put(records...)
+
+	found := s.allKeyed(keys...)
+	s.equal("the number of requests", len(found), requests)
+	for i := range found {
+		s.equal("a request's id", found[i].ID, records[i].ID)
+	}
+	s.equal("the first request", found[0], records[0])
+	s.equal("the last has its inputs omitted", found[requests-1].InputsOmitted(), true)
+	s.equal("their size is bounded", model.SizeOf(found) < 2*model.PageBytes, true)
+}

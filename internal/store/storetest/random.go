@@ -176,10 +176,8 @@ func (g *generator) compare(when string, got, want *subject) {
 
 	got.equal(when+"the pruned times", got.pruned(job), want.pruned(job))
 
-	key := g.job()
-	a, _ := got.store.Keyed(got.Context(), job, key) // An error shows as a difference.
-	b, _ := want.store.Keyed(want.Context(), job, key)
-	got.equal(when+"the key", a, b)
+	keys := []store.JobKey{{Job: job, Key: g.job()}, {Job: g.job(), Key: g.job()}}
+	got.equal(when+"the keys", got.allKeyed(keys...), want.allKeyed(keys...))
 
 	n := g.recentRun()
 	got.equal(fmt.Sprintf("%sthe output of %d", when, n), got.output(n), want.output(n))

@@ -123,12 +123,13 @@ func (m *reference) Queued(_ context.Context, job string, after model.QueueCurso
 	return runs[:min(limit, len(runs))], nil
 }
 
-func (m *reference) Keyed(_ context.Context, job, key string) (model.Run, error) {
-	use, ok := m.keys[[2]string{job, key}]
-	if !ok {
-		return model.Run{}, store.ErrNoRun
+func (m *reference) Keyed(_ context.Context, keys ...store.JobKey) (runs []model.Run, _ error) {
+	for _, k := range keys {
+		if use, ok := m.keys[[2]string{k.Job, k.Key}]; ok {
+			runs = append(runs, cmp.Or(m.runs[use.ID], model.Run{ID: use.ID, Job: k.Job, Key: k.Key}))
+		}
 	}
-	return cmp.Or(m.runs[use.ID], model.Run{ID: use.ID, Job: job, Key: key}), nil
+	return runs, nil
 }
 
 func (m *reference) Files(_ context.Context, job string) (files []model.SeenFile, _ error) {

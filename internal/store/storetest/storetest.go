@@ -2,7 +2,6 @@
 package storetest
 
 import (
-	"errors"
 	"reflect"
 	"testing"
 	"time"
@@ -36,6 +35,7 @@ func Run(t *testing.T, kind Kind) {
 		"history is searched by status and time":    testSearch,
 		"a long recent history is searched":         testManyRecent,
 		"a key outlasts its record":                 testKeys,
+		"many keys are read in one call":            testManyKeys,
 		"a key is freed only for its run":           testFreedKeys,
 		"a key stays with the greater id":           testKeyStaysWithGreaterID,
 		"history is filtered by trigger":            testTriggerFilter,
@@ -149,15 +149,22 @@ func (s *subject) queued(job string, after model.QueueCursor, limit int) []model
 	return nilIfEmpty(runs)
 }
 
+func (s *subject) allKeyed(keys ...store.JobKey) []model.Run {
+	s.Helper()
+	runs, err := s.store.Keyed(s.Context(), keys...)
+	s.must(err)
+	return runs
+}
+
 // keyed returns the zero record for a key that is not in use.
 func (s *subject) keyed(job, key string) model.Run {
 	s.Helper()
-	run, err := s.store.Keyed(s.Context(), job, key)
-	if !errors.Is(err, store.ErrNoRun) {
-		s.must(err)
-		s.equal("the key", run.Key, key)
+	runs := s.allKeyed(store.JobKey{Job: job, Key: key})
+	if len(runs) == 0 {
+		return model.Run{}
 	}
-	return run
+	s.equal("the key", runs[0].Key, key)
+	return runs[0]
 }
 
 func (s *subject) files(job string) []model.SeenFile {

@@ -107,7 +107,7 @@ func (m *move) answers(s store.Store) []any {
 	snapshot, err1 := s.Load(ctx)
 	runs, err2 := s.Runs(ctx, store.RunFilter{})
 	output, err3 := s.Output(ctx, records)
-	pruned, err4 := s.Keyed(ctx, "a", "3")
+	pruned, err4 := s.Keyed(ctx, store.JobKey{Job: "a", Key: "3"})
 	queued, err5 := s.Queued(ctx, "a", model.QueueCursor{}, 5)
 	files, err6 := s.Files(ctx, "a")
 	times, err7 := s.Pruned(ctx, "a")
