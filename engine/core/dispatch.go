@@ -143,7 +143,7 @@ func (s *State) settleOverlap(w *waiter) bool {
 	switch {
 	case j.def.Overlap == config.OverlapReplace:
 		replaces := slices.ContainsFunc(j.runs, func(r *run) bool { return since.After(r.began) && r.detail.Cancelling == "" })
-		if replaces && s.needsVetoes(w) {
+		if replaces && len(s.vetoesToAsk(w)) > 0 {
 			return !s.askBeforeReplacing(w)
 		}
 		for _, r := range slices.Clone(j.runs) {
@@ -191,7 +191,7 @@ func (s *State) serve(p *pool) {
 		if s.parks(w) {
 			continue
 		}
-		switch node := s.place(p, w.job); {
+		switch node := s.place(p, w.job, s.vetoesToAsk(w)...); {
 		case w.overlaps():
 			s.enqueue(w)
 		case node == nil || !s.takeRoom(w, node):

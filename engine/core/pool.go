@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -15,7 +16,16 @@ func canRun(m *model.Member, j *job) bool {
 	if m.Older && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
 		return false
 	}
-	return m.Plugins == nil || slices.Contains(m.Plugins, j.def.Plugin)
+	return hasPlugin(m, j.def)
+}
+
+func hasPlugin(m *model.Member, def *config.Job) bool {
+	return m.Plugins == nil || slices.Contains(m.Plugins, def.Plugin)
+}
+
+// canAsk reports whether the member has the plugin of each veto listener.
+func canAsk(m *model.Member, vetoes []*config.Job) bool {
+	return !slices.ContainsFunc(vetoes, func(veto *config.Job) bool { return !hasPlugin(m, veto) })
 }
 
 // pool is a thread pool. Each member has size slots in it.
@@ -48,20 +58,25 @@ func (p *pool) running() (n int) {
 
 // place returns the member with the most free slots that can run the job, or any
 // job if that is nil. This engine wins a tie, since it needs no offer.
-func (s *State) place(p *pool, j *job) *model.Member {
-	if m := s.leastBusy(p, j); m != nil && p.used[m.Session] < p.size {
+// The member must also be able to ask the vetoes, since they run in the job's slot.
+func (s *State) place(p *pool, j *job, vetoes ...*config.Job) *model.Member {
+	if m := s.leastBusy(p, j, vetoes...); m != nil && p.used[m.Session] < p.size {
 		return m
 	}
 	return nil
 }
 
 // leastBusy is place, but also returns a member that has no free slot.
-func (s *State) leastBusy(p *pool, j *job) (best *model.Member) {
+func (s *State) leastBusy(p *pool, j *job, vetoes ...*config.Job) (best *model.Member) {
+	// If no member has all the plugins, the run is placed anyway, so that the failure of its veto is reported.
+	if len(vetoes) > 0 && !slices.ContainsFunc(s.members, func(m model.Member) bool { return canRun(&m, j) && canAsk(&m, vetoes) }) {
+		vetoes = nil
+	}
 	most := 0
 	for i := range s.members {
 		m := &s.members[i]
 		free := p.size - p.used[m.Session]
-		able := m.Ready && (j == nil || canRun(m, j))
+		able := m.Ready && (j == nil || canRun(m, j)) && canAsk(m, vetoes)
 		if able && (best == nil || free > most || free == most && m.Session == s.Session) {
 			best, most = m, free
 		}

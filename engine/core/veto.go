@@ -22,13 +22,19 @@ func (s *State) vetoesOf(j *job, trigger string) (defs []*config.Job) {
 	return defs
 }
 
-// needsVetoes reports whether the waiter's run has still to pass a veto listener.
-func (s *State) needsVetoes(w *waiter) bool {
-	if w.trigger != nil {
-		return len(s.vetoesOf(w.job, w.trigger.label())) > 0
+// vetoesToAsk returns the veto listeners that the waiter's run has still to pass.
+func (s *State) vetoesToAsk(w *waiter) []*config.Job {
+	switch {
+	case len(s.vetoes) == 0:
+		return nil
+	case w.trigger != nil:
+		return s.vetoesOf(w.job, w.trigger.label())
+	case w.detail().Cleared:
+		return nil
+	case w.run != nil:
+		return s.vetoesOf(w.job, w.run.record.Trigger)
 	}
-	first := &w.backlog.window[0]
-	return !first.Detail.Cleared && len(s.vetoesOf(w.job, first.Trigger)) > 0
+	return s.vetoesOf(w.job, w.backlog.window[0].Trigger)
 }
 
 // askBeforeReplacing asks the vetoes about a run that would replace another, and
@@ -37,7 +43,7 @@ func (s *State) needsVetoes(w *waiter) bool {
 // is queued, and only then replaces the old one.
 func (s *State) askBeforeReplacing(w *waiter) bool {
 	j := w.job
-	node := s.leastBusy(j.pool, j)
+	node := s.leastBusy(j.pool, j, s.vetoesToAsk(w)...)
 	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == model.Asking }) {
 		return false
 	}
