@@ -66,11 +66,12 @@ func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error
 	}
 	r, reply := reload{State: s}, model.Reply{Changed: true, Names: []string{j.Key + ":" + def.Name}}
 	t := j.addedTrigger(def.Name)
-	if t != nil && t.continues(def) {
+	isNew := t == nil || !t.continues(def)
+	if isNew {
+		t = r.replaceAdded(j, t, def)
+	} else {
 		reply.Changed = t.removed() || !reflect.DeepEqual(t.Added, spec)
 		r.keepTrigger(t, def)
-	} else {
-		t = r.replaceAdded(j, t, def)
 	}
 	t.buildError = ""
 	t.Added, j.extended = spec, true
@@ -78,6 +79,13 @@ func (s *State) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error
 	s.sleep(t)
 	s.retireAdded(t)
 	r.news.flush(s)
+	// A time that is too late on arrival must not wait for the job's running run, or replace it.
+	if isNew && s.due(t) {
+		s.skipMisfired(t)
+		if !s.due(t) {
+			s.settle(t)
+		}
+	}
 	return reply, nil
 }
 

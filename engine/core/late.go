@@ -16,16 +16,21 @@ const punctual = time.Second
 // the rules for late times, and starts what they leave.
 func (s *State) fire(t *trigger, node *model.Member) {
 	if s.due(t) {
-		if s.misfired(t) && t.def.Misfire == config.MisfireSkip {
-			s.miss(t, justBefore(t.startable(s.now)))
-			t.LateSince = time.Time{}
-		}
+		s.skipMisfired(t)
 		if s.waitsForCalendar(t) {
 			return
 		}
 		s.catchUp(t, node)
 	}
 	s.settle(t)
+}
+
+// skipMisfired applies `misfire: skip` to a due trigger. It records its late times as missed.
+func (s *State) skipMisfired(t *trigger) {
+	if s.misfired(t) && t.def.Misfire == config.MisfireSkip {
+		s.miss(t, justBefore(t.startable(s.now)))
+		t.LateSince = time.Time{}
+	}
 }
 
 // settle has a trigger that has moved on wait for whatever comes next.
