@@ -245,6 +245,8 @@ func (s *State) hold(t *trigger) {
 func (s *State) advance(t *trigger, at, following time.Time) {
 	t.Previous = at
 	t.advance(at, following)
+	// The job's other triggers may still need a range that this one has passed, so it lasts as long as history.
+	t.Closed = t.Closed.After(earlier(at, s.Horizon()))
 	t.down = t.down && following.Before(s.up)
 	s.save(t)
 }

@@ -49,6 +49,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	claim, lapse, report JOB [N]  what becomes of the latest start of JOB on another node, or the Nth
 //	state JOB           its state
 //	history             the records, oldest first
+//	closed              how many closed ranges each stored position has
 //	horizon             the time before which history is pruned
 func TestScenarios(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/*.txt")
@@ -154,6 +155,10 @@ func (s *scenario) do(command string, args []string) {
 		}
 	case "history":
 		s.history()
+	case "closed":
+		for _, position := range must(s.store.Load(s.Context())).Positions {
+			s.say(position.Job, "has", model.Plural(int64(len(position.Closed)), "closed range"))
+		}
 	case "horizon":
 		s.say(short(n.Horizon()))
 	default:
