@@ -15,7 +15,7 @@ func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
 	for _, r := range j.runs[:min(len(j.runs), runsShown)] {
 		v.Runs = append(v.Runs, r.record)
 	}
-	if b := j.backlog; b != nil && len(b.window) > 0 {
+	if b := j.backlog; b != nil && len(b.window) > 0 && j.def != nil {
 		v.NextRequest = later(b.window[0].DueAt, b.window[0].ScheduledAt)
 	}
 	if o, has := j.orphans(); has {

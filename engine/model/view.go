@@ -105,7 +105,7 @@ type JobView struct {
 	// Runs are the first of its Unfinished runs.
 	Runs       []Run
 	Unfinished int
-	// NextRequest is when its first queued request is due.
+	// NextRequest is when its first queued request is due. It is zero for a removed job.
 	NextRequest time.Time
 	Triggers    []TriggerView
 	// Data, whose references are unresolved, and State are given for a single job.

@@ -106,6 +106,10 @@ func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	if err != nil || len(listed.Triggers) != 2 || listed.Triggers[0].Orphaned == "" {
 		t.Errorf("the triggers are %+v, %v", listed, err)
 	}
+	job, err := e.client().Job(t.Context(), "remind")
+	if err != nil || !job.NextAt.IsZero() {
+		t.Errorf("the removed job's next time is %v, %v", job.NextAt, err)
+	}
 	e.prints("runs remind --status queued", "key timer")
 	e.prints("why remind", "1 queued request and 2 added triggers cannot run")
 	_, err = e.client().RemoveTrigger(t.Context(), "remind", "a")
