@@ -188,7 +188,7 @@ func (s *State) addJob(spec *config.JobSpec) (model.Reply, error) {
 
 // checkReplacement refuses a new definition of an added job that its triggers or requests could not run with.
 func (s *State) checkReplacement(j *job, def *config.Job) error {
-	if j.def == nil || j.Digest == def.Digest {
+	if j.Digest == def.Digest {
 		return nil
 	}
 	for _, t := range j.triggers {
@@ -199,7 +199,7 @@ func (s *State) checkReplacement(j *job, def *config.Job) error {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
-	for _, name := range j.def.Inputs {
+	for _, name := range j.Accepts {
 		if j.Queued > 0 && !slices.Contains(def.Inputs, name) {
 			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
 				j.Key, model.Plural(j.Queued, "queued request"), name)

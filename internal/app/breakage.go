@@ -40,6 +40,9 @@ func (a *app) brokenByEdit(ctx context.Context, cfg *config.Config) config.Probl
 	c := editCheck{scheduler: a.engine, history: a.history, active: active, next: cfg, successors: cfg.Successors(active)}
 	c.problems = cfg.MovedByRename(active)
 	err := c.checkAdded(ctx)
+	if err == nil {
+		err = c.checkReturning(ctx)
+	}
 	for _, old := range active.Jobs {
 		if err == nil {
 			err = c.checkRequests(ctx, old, c.successors[old.Key])
@@ -84,10 +87,9 @@ func (c *editCheck) report(b breakage, pos data.Position, noun, rest, remedy str
 	c.problems = append(c.problems, config.Problem{Pos: pos, Cause: cause, Remedy: remedy + "; then reload"})
 }
 
-// checkAdded checks the added jobs, and the added triggers of every job.
-func (c *editCheck) checkAdded(ctx context.Context) error {
-	var jobs breakage
-	query := model.Query{List: true, Only: model.HasAdded, Limit: breakagePage}
+// eachJob calls check with each of the leader's jobs that meets the condition.
+func (c *editCheck) eachJob(ctx context.Context, only model.Condition, check func(*model.JobView) error) error {
+	query := model.Query{List: true, Only: only, Limit: breakagePage}
 	for more := true; more; {
 		pageCtx, cancel := context.WithTimeout(ctx, breakageTimeout)
 		answer, err := c.scheduler.Ask(pageCtx, query)
@@ -98,15 +100,34 @@ func (c *editCheck) checkAdded(ctx context.Context) error {
 		for i := range answer.Jobs {
 			view := &answer.Jobs[i]
 			query.After = view.Key
-			if err := c.checkAddedJob(ctx, view, &jobs); err != nil {
+			if err := check(view); err != nil {
 				return err
 			}
 		}
 		more = answer.More
 	}
+	return nil
+}
+
+// checkAdded checks the added jobs, and the added triggers of every job.
+func (c *editCheck) checkAdded(ctx context.Context) error {
+	var jobs breakage
+	err := c.eachJob(ctx, model.HasAdded, func(view *model.JobView) error { return c.checkAddedJob(ctx, view, &jobs) })
 	c.report(jobs, data.Position{}, "job", "added at run time",
 		"keep what they use until they have been replaced (POST /api/v1/jobs) or removed (DELETE /api/v1/job)")
-	return nil
+	return err
+}
+
+// checkReturning checks the triggers and requests of the removed jobs that the edit brings back.
+func (c *editCheck) checkReturning(ctx context.Context) error {
+	return c.eachJob(ctx, model.HasOrphans, func(view *model.JobView) error {
+		next := c.successors[view.Key]
+		if view.RemovedAt.IsZero() || next == nil {
+			return nil
+		}
+		c.checkTriggers(view, next)
+		return c.checkRequests(ctx, &config.Job{Key: view.Key, Inputs: view.Accepts}, next)
+	})
 }
 
 func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs *breakage) error {
@@ -134,7 +155,8 @@ func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 	var triggers breakage
 	for i := range view.Triggers {
 		t := &view.Triggers[i]
-		if t.Added == nil || t.Next.IsZero() || t.Orphaned != "" {
+		alreadyBroken := t.Orphaned != "" && view.RemovedAt.IsZero()
+		if t.Added == nil || t.Next.IsZero() || alreadyBroken {
 			continue
 		}
 		def, err := c.next.CompileTrigger(next, t.Added)

@@ -119,6 +119,26 @@ func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	e.stop()
 }
 
+func TestARemovedJobMustComeBackWithTheInputsThatItsWorkUses(t *testing.T) {
+	t.Parallel()
+	const jobs = `jobs: [{name: %s, inputs: [%s], command: "true"}]`
+	e := newSite(t, fmt.Sprintf(jobs, "remind", "customer")).start()
+	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h", Inputs: map[string]string{"customer": "42"}})
+	e.output("trigger", "remind", "--at", "+1h", "--input", "customer=42")
+	e.edit("jobs: []")
+
+	for _, name := range []string{"remind", "mail, renamed_from: remind"} {
+		e.write("jobs.yaml", fmt.Sprintf(jobs, name, "client"))
+		problems := e.await(rejected("1 waiting request")).Error
+		if !strings.Contains(problems, "1 trigger added at run time") {
+			t.Errorf("the trigger is not reported: %s", problems)
+		}
+	}
+	e.edit(fmt.Sprintf(jobs, "remind", "customer, client"))
+	e.prints("status", "all is well")
+	e.stop()
+}
+
 func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	t.Parallel()
 	// More than one step moves.
