@@ -27,7 +27,7 @@ func (s *State) sweep() {
 		case slices.ContainsFunc(j.triggers, func(t *trigger) bool { _, idle := t.idleSince(); return idle }):
 		case j.def != nil:
 			delete(s.lingering, key)
-		case j.disabled() || s.awaitsMove(j) || j.RenamedTo != "" && s.keepsFormerKey(j, horizon):
+		case j.disabled() || len(s.movingFrom(j)) > 0 || j.RenamedTo != "" && s.keepsFormerKey(j, horizon):
 		case j.RemovedAt.Before(horizon):
 			s.forgetJob(j)
 		}

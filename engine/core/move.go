@@ -75,7 +75,12 @@ func (s *State) moveRecord(record model.Run, from, to *job, known *knownRequests
 	known.note(record)
 }
 
-// awaitsMove reports whether the store still has some of the job's data under a former key.
-func (s *State) awaitsMove(j *job) bool {
-	return slices.ContainsFunc(j.formerKeys, func(key string) bool { return s.moving[key] != nil })
+// movingFrom lists the job's former keys under which the store still has some of its data.
+func (s *State) movingFrom(j *job) (keys []string) {
+	for _, key := range j.formerKeys {
+		if s.moving[key] != nil {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }

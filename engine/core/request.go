@@ -202,7 +202,7 @@ func (s *State) sawFiles(j *job, c *model.Command) (model.Reply, error) {
 	if cause == nil {
 		return model.Reply{}, model.Refuse(model.NotFound, "%s has no trigger %q", j.Key, c.Trigger)
 	}
-	if s.awaitsMove(j) {
+	if len(s.movingFrom(j)) > 0 {
 		return model.Reply{}, model.Refuse(model.Conflict, "%s was renamed, and its seen files are still being moved", j.Key)
 	}
 	if len(c.Files) > 0 && slices.Contains(j.PausedTriggers, cause.Label) {

@@ -11,7 +11,7 @@ import (
 const runsShown = 20
 
 func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
-	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs)}
+	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: s.movingFrom(j)}
 	for _, r := range j.runs[:min(len(j.runs), runsShown)] {
 		v.Runs = append(v.Runs, r.record)
 	}

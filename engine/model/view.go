@@ -111,6 +111,8 @@ type JobView struct {
 	// Data, whose references are unresolved, and State are given for a single job.
 	Data  *data.Value
 	State json.RawMessage
+	// MovingFrom are its former keys under which the store still has requests or history.
+	MovingFrom []string
 	// Orphans is set if the job has any.
 	Orphans *Orphans `json:",omitempty"`
 	// PoolFull, for a single job too, says who holds its pool if no slot is free.

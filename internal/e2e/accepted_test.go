@@ -183,6 +183,36 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	e.stop()
 }
 
+func TestCommandsWorkWhileARenamedJobsRequestsAreMoved(t *testing.T) {
+	t.Parallel()
+	const timers = 10_000
+	const jobs = `jobs: [{name: %s, command: "true"}, {name: other, command: "true"}]`
+	e := newSite(t, fmt.Sprintf(jobs, "old")).start()
+	later := time.Now().Add(time.Hour)
+	requests := make([]client.TriggerRequest, timers)
+	for i := range requests {
+		requests[i] = client.TriggerRequest{Job: "old", Key: fmt.Sprint(i), At: later}
+	}
+	_, err := e.client().TriggerMany(t.Context(), requests)
+	must(t, err)
+	e.edit(fmt.Sprintf(jobs, "new, renamed_from: old"))
+
+	// The last timers are moved last.
+	_, err = e.client().Trigger(t.Context(), client.TriggerRequest{Job: "new", Key: fmt.Sprint(timers - 1), At: later})
+	must(t, err)
+	_, err = e.client().Cancel(t.Context(), client.CancelRequest{Job: "new", Key: fmt.Sprint(timers - 2)})
+	must(t, err)
+	_, err = e.client().Trigger(t.Context(), client.TriggerRequest{Job: "other"})
+	must(t, err)
+	result, err := e.client().Cancel(t.Context(), client.CancelRequest{Job: "new", Queued: true})
+	must(t, err)
+	if queued := e.counts().Queued; result.Count != timers-1 || queued != 0 {
+		t.Errorf("%d requests were cancelled, and %d are left; want %d and 0", result.Count, queued, timers-1)
+	}
+	e.await(succeeded("other"))
+	e.stop()
+}
+
 func TestCancelAndScheduleAgain(t *testing.T) {
 	t.Parallel()
 	e := newSite(t, `jobs:

@@ -241,12 +241,19 @@ func (s *Server) cancelOrphaned(ctx context.Context, job string) (result client.
 // cancelQueued withdraws a job's requests a page at a time, since there may be
 // a million. One that starts between its reading and its commit is cancelled too.
 func (s *Server) cancelQueued(ctx context.Context, job string) (result client.Result, err error) {
-	if _, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job}); err != nil {
+	answer, err := why.AskJob(ctx, s.Scheduler, model.Query{Job: job})
+	if err != nil {
 		return result, err
 	}
-	err = s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Queued}, func(page []model.Run) (bool, error) {
-		return true, s.cancelEach(ctx, page, &result)
-	})
+	// The present key is last, because a rename may move requests to it meanwhile.
+	for _, key := range append(answer.Jobs[0].MovingFrom, job) {
+		err = s.eachPage(ctx, store.RunFilter{Job: key, Status: model.Queued}, func(page []model.Run) (bool, error) {
+			return true, s.cancelEach(ctx, page, &result)
+		})
+		if err != nil {
+			break
+		}
+	}
 	s.note(ctx, event.Event{Job: job, Count: int64(result.Count)}, "cancel the queued requests of %s", job)
 	if err != nil {
 		f := failureOf(err)

@@ -142,6 +142,7 @@ type jobView struct {
 	Triggers            []TriggerView   `json:"Triggers,omitzero"`
 	Data                *data.Value     `json:"Data,omitzero"`
 	State               json.RawMessage `json:"State,omitzero"`
+	MovingFrom          []string        `json:"MovingFrom,omitzero"`
 	Orphans             *orphans        `json:"Orphans,omitzero"`
 	PoolFull            string          `json:"PoolFull,omitzero"`
 }
