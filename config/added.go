@@ -24,20 +24,20 @@ func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 	}
 	var own triggerKeys
 	var inherited policyKeys
-	p := c.adding()
-	p.fill(&own, spec.value(), "in a trigger")
-	p.fill(&inherited, job.policy.value(), "in a job")
-	if !own.timing().given() {
+	p := c.newRuntimeParser()
+	p.parseTable(&own, spec.value(), "in a trigger")
+	p.parseTable(&inherited, job.policy.value(), "in a job")
+	if !own.timingKey().isSet() {
 		p.report(data.Position{}, "this trigger has no schedule", "give it cron, every or at")
-		return nil, p.plainErr()
+		return nil, p.errWithoutPositions()
 	}
 	owner := &Job{Key: job.Key, RenamedFrom: job.RenamedFrom, Priority: job.Priority, Data: job.Data}
 	p.addTrigger(owner, &own, &inherited, data.Position{})
-	if err := p.plainErr(); err != nil {
+	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
 	}
-	owner.Triggers[0].places = nil
-	owner.Triggers[0].compiledWith = c.triggerContext.number(uint64(job.triggerContext))
+	owner.Triggers[0].keyPositions = nil
+	owner.Triggers[0].compiledWith = c.triggerContext.number(uint64(job.inheritedDigest))
 	owner.Triggers[0].Refusals = withoutPositions(owner.Refusals)
 	return owner.Triggers[0], nil
 }
@@ -45,7 +45,7 @@ func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 // CompileJob checks spec as a job beside the config's own, whose defaults it takes.
 // Its error is Problems, with no positions. [Job.CheckData] is left to the caller.
 func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
-	p := c.adding()
+	p := c.newRuntimeParser()
 	if plugin := cmp.Or(spec.Plugin, p.file.defaults.plugin.value); plugin == "" {
 		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
 	} else if !slices.Contains(c.API.Plugins, plugin) {
@@ -59,8 +59,8 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 		p.reportError(data.Position{}, err)
 	}
 	var k jobKeys
-	p.addJob(&k, data.Position{}, p.fill(&k, spec.value(own), "in a job"))
-	if err := p.plainErr(); err != nil {
+	p.addJob(&k, data.Position{}, p.parseTable(&k, spec.value(own), "in a job"))
+	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
 	}
 	job := p.cfg.Jobs[0]
@@ -69,11 +69,11 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	return job, nil
 }
 
-// adding returns a parser that reads c, and writes only to a Config of its own.
-func (c *Config) adding() *parser {
+// newRuntimeParser returns a parser that reads c, and writes only to a Config of its own.
+func (c *Config) newRuntimeParser() *parser {
 	p := newParser(&Source{}, &Config{
 		Dir: c.Dir, Scheduler: c.Scheduler, Pools: c.Pools, Calendars: c.Calendars,
-		unsure: map[*Job]bool{}, readAt: c.readAt, zones: cmp.Or(c.zones, &zoneCache{}),
+		incomplete: map[*Job]bool{}, readAt: c.readAt, zones: cmp.Or(c.zones, &zoneCache{}),
 		zoneProblem: c.zoneProblem, calendarRefusals: c.calendarRefusals,
 	})
 	if c.defaults != nil {
@@ -82,7 +82,7 @@ func (c *Config) adding() *parser {
 	return p
 }
 
-func (p *parser) plainErr() error {
+func (p *parser) errWithoutPositions() error {
 	problems, _ := errors.AsType[Problems](p.err())
 	return withoutPositions(problems).Err()
 }
@@ -136,7 +136,7 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 		size += len(name) + len(value)
 		switch {
 		case !slices.Contains(j.Inputs, name):
-			return Problems{j.noInput(name)}
+			return Problems{j.unknownInput(name)}
 		case size > maxInputsSize:
 			return Problems{{Cause: "the inputs are past the limit of 1 MiB in all", Remedy: "put the value in a file, and give the job its path"}}
 		case !utf8.ValidString(value):
@@ -148,7 +148,7 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 	return nil
 }
 
-func (j *Job) noInput(name string) Problem {
+func (j *Job) unknownInput(name string) Problem {
 	remedy := "add it to the job's inputs"
 	if j.Listener != nil {
 		remedy = "a listener takes none: use ${event:FIELD}"

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-const host = `
+const baseConfig = `
 scheduler: {timezone: Europe/Paris}
 api: {plugins: [http, exec]}
 calendars: {weekend: {weekdays: [sat, sun]}}
@@ -39,7 +39,7 @@ func decode[T any](t *testing.T, text string) (spec *T) {
 }
 
 func TestAddedTriggerIsAsInTheFile(t *testing.T) {
-	cfg := mustParse(t, host)
+	cfg := mustParse(t, baseConfig)
 	for _, keys := range []string{
 		`"cron": "H 9 * * *"`,
 		`"every": "1h", "start": "2127-01-01", "end": "2128-01-01", "times": 5, "between": "09:00-17:00", "days": ["mon"]`,
@@ -49,7 +49,7 @@ func TestAddedTriggerIsAsInTheFile(t *testing.T) {
 			got, err := cfg.CompileTrigger(job, decode[TriggerSpec](t, `{"name": "eu/a", `+keys+`}`))
 			must(t, err)
 			name := "name: " + job.Key + ", "
-			want := mustParse(t, strings.Replace(host, name, name+"triggers: {group: eu, name: a, "+keys+"}, ", 1)).Jobs[i].Triggers[0]
+			want := mustParse(t, strings.Replace(baseConfig, name, name+"triggers: {group: eu, name: a, "+keys+"}, ", 1)).Jobs[i].Triggers[0]
 			all := func(t *Trigger) string {
 				return fmt.Sprint(t.Name, t.timesDigest, t.Schedule.Describe(), t.Calendar, t.Misfire, t.Priority, t.Jitter, t.Own, show(t.Data))
 			}
@@ -61,7 +61,7 @@ func TestAddedTriggerIsAsInTheFile(t *testing.T) {
 }
 
 func TestAddedTriggerRefuses(t *testing.T) {
-	cfg := mustParse(t, host)
+	cfg := mustParse(t, baseConfig)
 	for spec, want := range map[string]string{
 		`{"every": "1h"}`:                                            "this trigger has no name; give it one, by which it can be changed and removed",
 		`{"name": "a"}`:                                              "this trigger has no schedule; give it cron, every or at",
@@ -71,7 +71,7 @@ func TestAddedTriggerRefuses(t *testing.T) {
 		`{"name": "a", "every": "1h", "exclude": "weekends"}`:        `no calendar named "weekends"; did you mean "weekend"?`,
 		`{"name": "a", "every": "1h", "jitter": "2h"}`:               `a jitter of 2h is not less than the time between two runs of "plain:a"; shorten it`,
 		`{"name": "a", "every": "1h", "inputs": {"who": "x"}}`:       `the job "plain" has no input "who"; add it to the job's inputs`,
-		`{"name": "a", "cron": "0 0 * * sun", "exclude": "weekend"}`: `the calendar "weekend" excludes every time of "plain:0 0 * * sun"; ` + blockedRemedy,
+		`{"name": "a", "cron": "0 0 * * sun", "exclude": "weekend"}`: `the calendar "weekend" excludes every time of "plain:0 0 * * sun"; ` + fullyExcludedRemedy,
 	} {
 		if _, err := cfg.CompileTrigger(cfg.Jobs[0], decode[TriggerSpec](t, spec)); fmt.Sprint(err) != want {
 			t.Errorf("%s:\n got %v\nwant %s", spec, err, want)
@@ -80,7 +80,7 @@ func TestAddedTriggerRefuses(t *testing.T) {
 }
 
 func TestAddedJob(t *testing.T) {
-	cfg := mustParse(t, host)
+	cfg := mustParse(t, baseConfig)
 	const own = `{"name": "a", "group": "g", "description": "d", "plugin": "http", "overlap": "skip", "timeout": "5s", "recover": true, "inputs": ["x"],
 		"retry": {"attempts": 3, "delay": "1s", "multiplier": 1.5, "max_delay": "1m"}, "data": {"url": "${file:/etc/passwd}", "${env:K}": 1.10}}`
 	for spec, want := range map[string]string{
@@ -103,7 +103,7 @@ func TestAddedJob(t *testing.T) {
 }
 
 func TestAddedJobRefuses(t *testing.T) {
-	cfg := mustParse(t, host)
+	cfg := mustParse(t, baseConfig)
 	for keys, want := range map[string]string{
 		`"plugin": ""`:                          "this job has nothing to run; give it a plugin",
 		`"plugin": "mail"`:                      `a job that is added at run time may not use the plugin "mail"; list it under api.plugins in the file`,
@@ -121,7 +121,7 @@ func TestAddedJobRefuses(t *testing.T) {
 }
 
 func TestAddedJobsDigest(t *testing.T) {
-	cfg, long := mustParse(t, host), strings.Repeat("x", small)
+	cfg, long := mustParse(t, baseConfig), strings.Repeat("x", maxUncachedSize)
 	digest := func(object string) uint64 {
 		job, err := cfg.CompileJob(&JobSpec{Name: "a", Plugin: "http", Data: []byte(object)})
 		must(t, err)
@@ -138,7 +138,7 @@ func TestAddedJobsDigest(t *testing.T) {
 }
 
 func TestAddingAtOnceSharesZones(t *testing.T) {
-	cfg := mustParse(t, host)
+	cfg := mustParse(t, baseConfig)
 	var all sync.WaitGroup
 	for range 4 {
 		all.Go(func() {
@@ -172,7 +172,7 @@ func TestCheckInputs(t *testing.T) {
 }
 
 func BenchmarkAddedTrigger(b *testing.B) {
-	cfg, err := parseText(host)
+	cfg, err := parseText(baseConfig)
 	must(b, err)
 	spec := &TriggerSpec{Name: "a", Cron: "0 9 * * *"}
 	b.ReportAllocs()

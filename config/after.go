@@ -8,41 +8,41 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// predecessors is a list, or a single one, of names of jobs and maps of afterKeys.
-type predecessors struct {
+// afterSetting is a list, or a single one, of names of jobs and maps of afterKeys.
+type afterSetting struct {
 	origin
-	items []predecessor
+	items []afterItem
 }
 
-type predecessor struct {
+type afterItem struct {
 	job      string
 	statuses []string
 	pos      data.Position
 }
 
-func (l *predecessors) read(p *parser, e entry) bool {
+func (l *afterSetting) parse(p *parser, e entry) bool {
 	if e.Value.Kind == data.Null {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	items := listOf(e.Value)
 	for _, item := range items {
-		var table nested[afterKeys, *afterKeys]
-		k, inner := &table.of, entry{&data.Field{Key: e.Key, Value: item}, e.about}
+		var table nestedTable[afterKeys, *afterKeys]
+		k, inner := &table.table, entry{&data.Field{Key: e.Key, Value: item}, e.hint}
 		switch {
 		case item.Kind != data.Map:
-			if k.job.read(p, inner) {
-				l.items = append(l.items, predecessor{k.job.value, []string{statusSucceeded}, item.Pos})
+			if k.job.parse(p, inner) {
+				l.items = append(l.items, afterItem{k.job.value, []string{statusSucceeded}, item.Pos})
 			}
-		case !table.read(p, inner):
-		case !k.job.given():
+		case !table.parse(p, inner):
+		case !k.job.isSet():
 			p.report(item.Pos, "after names no job", "give it one, such as {job: extract}")
-		case !k.status.given():
-			l.items = append(l.items, predecessor{k.job.value, []string{statusSucceeded}, k.job.pos()})
+		case !k.status.isSet():
+			l.items = append(l.items, afterItem{k.job.value, []string{statusSucceeded}, k.job.pos()})
 		default:
-			l.items = append(l.items, predecessor{k.job.value, k.status.chosen, k.job.pos()})
+			l.items = append(l.items, afterItem{k.job.value, k.status.chosen, k.job.pos()})
 		}
 	}
-	return p.notEmpty(e) && len(l.items) == len(items)
+	return p.expectNonEmpty(e) && len(l.items) == len(items)
 }
 
 // linkJobs completes the triggers with no schedule, once every job is known.
@@ -52,17 +52,17 @@ func (p *parser) linkJobs() {
 			continue
 		}
 		for _, after := range job.After {
-			after.Job = p.predecessorKey(job, after)
+			after.Job = p.resolveAfter(job, after)
 			after.describe()
 		}
-		p.refuseSameLabels(job)
-		job.Digest = p.digestCauses(job)
+		p.checkDuplicateLabels(job)
+		job.Digest = p.digestRequestTriggers(job)
 	}
-	p.refuseCircles()
+	p.checkCycles()
 }
 
-// predecessorKey takes what was typed for a key, or else for a name in the job's own group.
-func (p *parser) predecessorKey(job *Job, after *AfterTrigger) string {
+// resolveAfter takes what was typed for a key, or else for a name in the job's own group.
+func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
 	prefix := job.Key[:strings.Index(job.Key, "/")+1]
 	switch found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job); {
 	case found == nil:
@@ -99,21 +99,21 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 func (a *AfterTrigger) describe() {
 	label := "after " + a.Job
 	if !slices.Equal(a.Statuses, []string{statusSucceeded}) {
-		label += " " + oneOf(a.Statuses)
+		label += " " + joinOr(a.Statuses)
 	}
 	a.Label = cmp.Or(a.Label, label)
 	verbs := strings.NewReplacer("succeeded", "succeeds", "failed", "fails", "cancelled", "is cancelled", "interrupted", "is interrupted")
-	a.Description = "each time " + a.Job + " " + verbs.Replace(oneOf(a.Statuses))
+	a.Description = "each time " + a.Job + " " + verbs.Replace(joinOr(a.Statuses))
 }
 
-// visit is a job on the way of a search, with how many of its After are followed.
-type visit struct {
+// pathEntry is a job on the way of a search, with how many of its After are followed.
+type pathEntry struct {
 	job  *Job
 	next int
 }
 
-// refuseCircles keeps a stack of its own, since a chain may be as long as the config.
-func (p *parser) refuseCircles() {
+// checkCycles keeps a stack of its own, since a chain may be as long as the config.
+func (p *parser) checkCycles() {
 	const done = -1
 	depth := map[*Job]int{} // A job's place in path.
 	for _, root := range p.cfg.Jobs {
@@ -121,7 +121,7 @@ func (p *parser) refuseCircles() {
 			continue
 		}
 		depth[root] = 0
-		for path := []visit{{job: root}}; len(path) > 0; {
+		for path := []pathEntry{{job: root}}; len(path) > 0; {
 			top := &path[len(path)-1]
 			if top.next == len(top.job.After) {
 				depth[top.job], path = done, path[:len(path)-1]
@@ -131,16 +131,16 @@ func (p *parser) refuseCircles() {
 			top.next++
 			other := p.jobs[after.Job].job
 			if at, seen := depth[other]; !seen && other != nil {
-				depth[other], path = len(path), append(path, visit{job: other})
+				depth[other], path = len(path), append(path, pathEntry{job: other})
 			} else if seen && at != done {
-				p.report(after.Pos, "jobs come after each other in a circle, which would never end: "+showCircle(path[at:]), "remove one of these triggers")
+				p.report(after.Pos, "jobs come after each other in a circle, which would never end: "+formatCycle(path[at:]), "remove one of these triggers")
 			}
 		}
 	}
 }
 
-// showCircle starts and ends at the last job, whose trigger closes the circle.
-func showCircle(circle []visit) string {
+// formatCycle starts and ends at the last job, whose trigger closes the circle.
+func formatCycle(circle []pathEntry) string {
 	const most = 10
 	last := quote(circle[len(circle)-1].job.Key)
 	keys := []string{last}

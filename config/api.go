@@ -10,32 +10,32 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-func (p *parser) api(k *apiKeys) API {
+func (p *parser) buildAPI(k *apiKeys) API {
 	api := API{Listen: k.listen.value, Token: k.token.value, ReadToken: k.readToken.value, Plugins: k.plugins.values(), Pos: p.defined["api"]}
 	if api.Token != "" && api.Token == api.ReadToken {
 		p.report(k.readToken.pos(), "read_token is the same as token, so it could change things too", "give it a token of its own")
 	}
-	if tls := &k.tls.of; tls.cert.given() && tls.key.given() {
+	if tls := &k.tls.table; tls.cert.isSet() && tls.key.isSet() {
 		api.TLSCert, api.TLSKey = absolute(p.cfg.Dir, tls.cert.value), absolute(p.cfg.Dir, tls.key.value)
-	} else if k.tls.given() && !k.tls.bad {
+	} else if k.tls.isSet() && !k.tls.invalid {
 		p.report(k.tls.pos(), "tls needs both cert and key", "give each a PEM file, which may be the same one")
 	}
-	if unused := first[setting](&k.token, &k.readToken, &k.tls).source(); unused.given() && !k.listen.given() {
+	if unused := firstSet[setting](&k.token, &k.readToken, &k.tls).source(); unused.isSet() && !k.listen.isSet() {
 		p.warn(unused.field.Pos, unused.field.Key+" is for a TCP port, and there is none", `add one, such as listen: "127.0.0.1:7433"`)
 	}
 	return api
 }
 
-// hostPort is an address to listen on.
-type hostPort struct{ text }
+// hostPortSetting is an address to listen on.
+type hostPortSetting struct{ stringSetting }
 
-func (h *hostPort) read(p *parser, e entry) bool {
-	if !h.text.read(p, e) {
+func (h *hostPortSetting) parse(p *parser, e entry) bool {
+	if !h.stringSetting.parse(p, e) {
 		return false
 	}
 	host, port, err := net.SplitHostPort(h.value)
 	if err != nil || !isPort(port) || strings.ContainsAny(host, "/ *") {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	return true
 }
@@ -45,35 +45,35 @@ func isPort(text string) bool {
 	return err == nil
 }
 
-// secret is text that may hold env and file references. No problem quotes it.
-type secret struct{ text }
+// secretSetting is text that may hold env and file references. No problem quotes it.
+type secretSetting struct{ stringSetting }
 
-func (s *secret) read(p *parser, e entry) bool {
+func (s *secretSetting) parse(p *parser, e entry) bool {
 	if !isScalar(e.Value) || strings.TrimSpace(e.Value.Text) == "" {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
-	refs, ok := p.noteReferences(e.Value)
-	if i := slices.IndexFunc(refs, fromRun); i >= 0 {
+	refs, ok := p.collectReferences(e.Value)
+	if i := slices.IndexFunc(refs, isFromRun); i >= 0 {
 		p.report(e.Value.Pos, e.Key+" takes only env and file references, not "+refs[i].String(), "write that part out")
 		return false
 	}
 	s.value = strings.TrimSpace(e.Value.Text)
-	return ok && p.straightQuotes(e.Value)
+	return ok && p.expectStraightQuotes(e.Value)
 }
 
-// link is a URL, which is a secret since it often holds one.
-type link struct {
-	secret
+// urlSetting is a URL, which is a secret since it often holds one.
+type urlSetting struct {
+	secretSetting
 	schemes []string
 }
 
-func (l *link) of(schemes ...string) *link {
+func (l *urlSetting) withSchemes(schemes ...string) *urlSetting {
 	l.schemes = schemes
 	return l
 }
 
-func (l *link) read(p *parser, e entry) bool {
-	if !l.secret.read(p, e) {
+func (l *urlSetting) parse(p *parser, e entry) bool {
+	if !l.secretSetting.parse(p, e) {
 		return false
 	}
 	// What follows a reference can be judged only once that is resolved.
@@ -86,7 +86,7 @@ func (l *link) read(p *parser, e entry) bool {
 	case open && !whole && !strings.ContainsAny(written, "./"):
 		return true
 	case !whole || !slices.Contains(l.schemes, strings.ToLower(scheme)):
-		p.report(e.Value.Pos, e.Key+" is not a URL with the scheme "+oneOf(l.schemes), "write it whole, from "+l.schemes[0]+":// on")
+		p.report(e.Value.Pos, e.Key+" is not a URL with the scheme "+joinOr(l.schemes), "write it whole, from "+l.schemes[0]+":// on")
 	case open:
 		return true
 	case err == nil && strings.HasPrefix(u.Scheme, "postgres"): // It may have a socket for a host, or several hosts.

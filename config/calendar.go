@@ -15,8 +15,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-// calendar is one entry of calendars, built when it is first needed.
-type calendar struct {
+// calendarBuild is one entry of calendars, built when it is first needed.
+type calendarBuild struct {
 	namedItem[calendarKeys]
 	started, done bool
 	built         *schedule.Calendar // nil if it has a problem.
@@ -24,38 +24,38 @@ type calendar struct {
 
 func (p *parser) buildCalendars() {
 	for _, item := range p.file.calendars.items {
-		p.calendars[item.name] = &calendar{namedItem: item}
+		p.calendars[item.name] = &calendarBuild{namedItem: item}
 	}
 	p.cfg.Calendars = make(map[string]*schedule.Calendar, len(p.calendars))
 	p.cfg.calendarRefusals = map[string]Problems{}
 	for _, item := range p.file.calendars.items {
-		p.cfg.Calendars[item.name] = p.calendar(item.name, item.pos, nil)
+		p.cfg.Calendars[item.name] = p.resolveCalendar(item.name, item.pos, nil)
 	}
 }
 
-// excluded returns the calendar that an exclude key names, if any.
-func (p *parser) excluded(name *optionalText) *schedule.Calendar {
+// lookUpCalendar returns the calendar that an exclude key names, if any.
+func (p *parser) lookUpCalendar(name *optionalStringSetting) *schedule.Calendar {
 	if name.value == "" {
 		return nil
 	}
 	built, ok := p.cfg.Calendars[name.value]
 	if !ok {
-		p.noCalendar(name.value, name.pos(), maps.Keys(p.cfg.Calendars))
+		p.reportUnknownCalendar(name.value, name.pos(), maps.Keys(p.cfg.Calendars))
 	}
 	return built
 }
 
-func (p *parser) noCalendar(name string, pos data.Position, names iter.Seq[string]) {
+func (p *parser) reportUnknownCalendar(name string, pos data.Position, names iter.Seq[string]) {
 	p.report(pos, "no calendar named "+quote(name), suggest(name, slices.Sorted(names), "define it under calendars"))
 }
 
-// calendar returns the calendar that is named at pos, or nil after a problem.
+// resolveCalendar returns the calendar that is named at pos, or nil after a problem.
 // path is the calendars whose include led here.
-func (p *parser) calendar(name string, pos data.Position, path []string) *schedule.Calendar {
+func (p *parser) resolveCalendar(name string, pos data.Position, path []string) *schedule.Calendar {
 	c := p.calendars[name]
 	switch {
 	case c == nil:
-		p.noCalendar(name, pos, maps.Keys(p.calendars))
+		p.reportUnknownCalendar(name, pos, maps.Keys(p.calendars))
 		return nil
 	case c.done:
 	case c.started:
@@ -69,7 +69,7 @@ func (p *parser) calendar(name string, pos data.Position, path []string) *schedu
 	return c.built
 }
 
-func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
+func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calendar {
 	k := c.keys
 	fields := schedule.CalendarFields{
 		Name: c.name, Zone: k.timezone.value,
@@ -77,11 +77,11 @@ func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
 		Weekdays: k.weekdays.values(), Hours: k.hours.values(), Cron: k.cron.values(),
 	}
 	for i, name := range k.include.values() {
-		if included := p.calendar(name, k.include.items[i].Pos, path); included != nil {
+		if included := p.resolveCalendar(name, k.include.items[i].Pos, path); included != nil {
 			fields.Include = append(fields.Include, included)
 			p.refuseCalendar(c.name, p.cfg.calendarRefusals[name]...)
 		} else {
-			c.bad = true
+			c.invalid = true
 		}
 	}
 	for i, place := range k.holidays.values() {
@@ -95,27 +95,27 @@ func (p *parser) buildCalendar(c *calendar, path []string) *schedule.Calendar {
 			p.refuseCalendar(c.name, Problem{Pos: pos, Cause: refused.Cause, Remedy: refused.Remedy})
 		} else if err != nil {
 			p.reportError(pos, err)
-			c.bad = true
+			c.invalid = true
 		} else {
 			fields.Sources = append(fields.Sources, schedule.Described(source, holidays.Describe(place)))
 		}
 	}
 	for i, name := range k.ics.values() {
-		if source := p.icsFile(name, k.ics.items[i].Pos); source != nil {
+		if source := p.parseICSFile(name, k.ics.items[i].Pos); source != nil {
 			fields.Sources = append(fields.Sources, source)
 		} else {
-			c.bad = true
+			c.invalid = true
 		}
 	}
 	for _, cron := range k.cron.items {
-		p.checkComment(cron)
+		p.warnOfCronComment(cron)
 	}
 
 	built, problems := schedule.NewCalendar(fields)
 	for _, problem := range problems {
-		p.report(locate(problem, k.keys(), c.pos), problem.Cause, problem.Remedy)
+		p.report(problemPosition(problem, k.keys(), c.pos), problem.Cause, problem.Remedy)
 	}
-	if c.bad || len(problems) > 0 || anyBad(k.keys()) {
+	if c.invalid || len(problems) > 0 || anyInvalid(k.keys()) {
 		return nil
 	}
 	return built
@@ -130,7 +130,7 @@ func (p *parser) refuseCalendar(name string, problems ...Problem) {
 	}
 }
 
-func (p *parser) icsFile(name string, pos data.Position) schedule.Source {
+func (p *parser) parseICSFile(name string, pos data.Position) schedule.Source {
 	if strings.Contains(name, "://") {
 		p.report(pos, "ics takes a file, not a URL", "download it, with a job for example, and give its path")
 		return nil
@@ -153,20 +153,20 @@ func (p *parser) icsFile(name string, pos data.Position) schedule.Source {
 	return nil
 }
 
-// locate finds the value that a schedule's problem is about.
-func locate(problem schedule.Problem, keys []key, otherwise data.Position) data.Position {
+// problemPosition finds the value that a schedule's problem is about.
+func problemPosition(problem schedule.Problem, keys []key, otherwise data.Position) data.Position {
 	for _, k := range keys {
-		if k.name != problem.Key || !k.into.source().given() {
+		if k.name != problem.Key || !k.setting.source().isSet() {
 			continue
 		}
-		if list, ok := k.into.(*texts); ok && problem.Index >= 0 && problem.Index < len(list.items) {
+		if list, ok := k.setting.(*listSetting); ok && problem.Index >= 0 && problem.Index < len(list.items) {
 			return list.items[problem.Index].Pos
 		}
-		return k.into.source().pos()
+		return k.setting.source().pos()
 	}
 	return otherwise
 }
 
-func anyBad(keys []key) bool {
-	return slices.ContainsFunc(keys, func(k key) bool { return k.into.source().bad })
+func anyInvalid(keys []key) bool {
+	return slices.ContainsFunc(keys, func(k key) bool { return k.setting.source().invalid })
 }

@@ -14,41 +14,43 @@ const defaultSettle = 2 * time.Second
 
 var leadingParents = regexp.MustCompile(`^(\.\./)+`)
 
-// cause returns the key that gives a trigger with no schedule. It may not be given.
-func (k *causeKeys) cause() *origin { return first[setting](&k.after, &k.watch).source() }
+// kindKey returns the key that gives a trigger with no schedule. It may not be given.
+func (k *requestTriggerKeys) requestKey() *origin {
+	return firstSet[setting](&k.after, &k.watch).source()
+}
 
-func (p *parser) refuseStraySettle(k *causeKeys, known bool) {
-	if k.settle.given() && !k.watch.given() && known {
+func (p *parser) checkSettleHasWatch(k *requestTriggerKeys, known bool) {
+	if k.settle.isSet() && !k.watch.isSet() && known {
 		p.report(k.settle.field.Pos, "settle needs watch beside it", "add watch, or remove it")
 	}
 }
 
-// addCauses adds a trigger for each job that after names, or each glob of watch.
-func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
-	from := k.cause()
+// addRequestTriggers adds a trigger for each job that after names, or each glob of watch.
+func (p *parser) addRequestTriggers(job *Job, k *triggerKeys, pos data.Position) {
+	from := k.requestKey()
 	beside := "cannot go with " + from.field.Key
 	const apart = "list them as separate triggers, each of which runs the job by itself"
-	if k.after.given() {
-		p.rejectKeys(only(k.keys(), "watch"), beside, apart)
+	if k.after.isSet() {
+		p.rejectKeys(keysNamed(k.keys(), "watch"), beside, apart)
 	}
-	p.rejectKeys(only(k.keys(), "cron", "every", "at"), beside, apart)
-	if !k.timing().given() {
-		p.rejectKeys(only(k.keys(), "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
+	p.rejectKeys(keysNamed(k.keys(), "cron", "every", "at"), beside, apart)
+	if !k.timingKey().isSet() {
+		p.rejectKeys(keysNamed(k.keys(), "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
 			beside+", which has no schedule", "remove it")
 	}
-	if k.name.given() && max(len(k.after.items), len(k.watch.items)) > 1 {
+	if k.name.isSet() && max(len(k.after.items), len(k.watch.items)) > 1 {
 		p.report(k.name.pos(), "a name is for one trigger, and this "+from.field.Key+" makes several", "remove the name, or list them as separate triggers")
 		return
 	}
 	common := RequestTrigger{
-		Label: address(k.group.value, k.name.value), Priority: k.priority.or(job.Priority),
+		Label: qualifiedName(k.group.value, k.name.value), Priority: k.priority.valueOr(job.Priority),
 		Own: k.data.value, Data: data.Merge(job.Data, k.data.value), Pos: pos,
 	}
 	if common.Data != job.Data {
 		p.checkData(job, common.Data, k.data.pos())
 	}
-	if from.bad {
-		p.cfg.unsure[job] = true
+	if from.invalid {
+		p.cfg.incomplete[job] = true
 	}
 	for _, item := range k.after.items {
 		after := &AfterTrigger{RequestTrigger: common, Job: item.job, Statuses: item.statuses}
@@ -57,7 +59,7 @@ func (p *parser) addCauses(job *Job, k *triggerKeys, pos data.Position) {
 	}
 	for _, item := range k.watch.items {
 		common.Pos = item.Pos
-		p.addWatch(job, common, strings.TrimSpace(item.Text), k.settle.or(defaultSettle))
+		p.addWatch(job, common, strings.TrimSpace(item.Text), k.settle.valueOr(defaultSettle))
 	}
 }
 
@@ -84,8 +86,8 @@ func (p *parser) addWatch(job *Job, cause RequestTrigger, glob string, settle ti
 	job.Watches = append(job.Watches, watch)
 }
 
-// refuseSameLabels reports the triggers with no schedule that could not be told from another.
-func (p *parser) refuseSameLabels(job *Job) {
+// checkDuplicateLabels reports the triggers with no schedule that could not be told from another.
+func (p *parser) checkDuplicateLabels(job *Job) {
 	seen := map[string]data.Position{}
 	for _, t := range job.Triggers {
 		if t.Name != "" || t.Schedule != nil {

@@ -29,8 +29,8 @@ type Config struct {
 	// Secrets lists each distinct env and file reference.
 	Secrets []data.Ref
 
-	// doubts are the warnings that only the text of the files could show.
-	doubts Problems
+	// warnings are the warnings that only the text of the files could show.
+	warnings Problems
 	// refusals are those of all jobs, and those that affect none.
 	refusals  Problems
 	jobsByKey map[string]*Job
@@ -39,8 +39,8 @@ type Config struct {
 	jobHashes []jobHash
 	// renames has the job that lists each former key.
 	renames map[string]*Job
-	// unsure marks the jobs whose data may be incomplete for a reported problem.
-	unsure map[*Job]bool
+	// incomplete marks the jobs whose data may be incomplete for a reported problem.
+	incomplete map[*Job]bool
 	// These are where a change that needs a restart is reported.
 	namePos, nodePos, storePos data.Position
 
@@ -138,9 +138,9 @@ type Job struct {
 	Pos, PluginPos data.Position
 
 	// policy is what a trigger that is added at run time inherits. It is nil for nothing.
-	policy *policy
-	// triggerContext is a digest of the fields that CompileTrigger reads.
-	triggerContext digest
+	policy *triggerPolicy
+	// inheritedDigest is a digest of the fields that CompileTrigger reads.
+	inheritedDigest digest
 	// compiledWith is the jobContext of the config that compiled an added job.
 	compiledWith digest
 }
@@ -163,8 +163,8 @@ type Trigger struct {
 	// Refusals is set only for a trigger that is added at run time. It is as Job.Refusals.
 	Refusals Problems
 
-	// places is where its schedule's keys were set, for warnings.
-	places []place
+	// keyPositions is where its schedule's keys were set, for warnings.
+	keyPositions []keyPosition
 	// timesDigest covers all that decides its times.
 	timesDigest digest
 	// compiledWith combines the triggerContext of the config and of the job that an added trigger was compiled with.

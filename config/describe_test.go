@@ -23,7 +23,7 @@ func describe(cfg *Config) []string {
 	for _, job := range cfg.Jobs {
 		lines = append(lines, fmt.Sprintf("job %s: %s %s%s%s%s%s", job.Key, job.Plugin, show(job.Data),
 			unless("pool", job.Pool, DefaultPool), unless("timeout", job.Timeout, 0), unless("description", job.Description, ""), describeRuns(job)))
-		lines = append(lines, describeCauses(job)...)
+		lines = append(lines, describeRequestTriggers(job)...)
 		for _, t := range job.Triggers {
 			lines = append(lines, fmt.Sprintf("  %s%s%s%s%s%s%s", t.Schedule.Describe(), unless("name", t.Name, ""), unless("calendar", t.Calendar, ""),
 				unless("misfire", t.Misfire, MisfireFireOnce), unless("priority", t.Priority, 5), unless("jitter", t.Jitter, 0), unless("data", show(t.Data), show(job.Data))))
@@ -41,7 +41,7 @@ func describeRuns(job *Job) string {
 		unless("ping", job.Ping, "") + unless("priority", job.Priority, 5)
 }
 
-func describeCauses(job *Job) (lines []string) {
+func describeRequestTriggers(job *Job) (lines []string) {
 	add := func(c RequestTrigger, own ...any) {
 		lines = append(lines, fmt.Sprintf("  %s: %s %v%s%s%s", c.Label, c.Description, own,
 			unless("priority", c.Priority, 5), unless("own", show(c.Own), "{}"), unless("data", show(c.Data), show(job.Data))))

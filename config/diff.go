@@ -94,7 +94,7 @@ func (c *Config) IsJobCurrent(job *Job) bool { return job.compiledWith == c.jobC
 // IsTriggerCurrent reports whether a trigger that CompileTrigger returned, from any config,
 // is equivalent to what c would compile from the same spec for job. It takes constant time.
 func (c *Config) IsTriggerCurrent(job *Job, trigger *Trigger) bool {
-	return trigger.compiledWith == c.triggerContext.number(uint64(job.triggerContext))
+	return trigger.compiledWith == c.triggerContext.number(uint64(job.inheritedDigest))
 }
 
 // digestJobContext covers every setting that CompileJob reads.
@@ -102,7 +102,7 @@ func (p *parser) digestJobContext() digest {
 	cfg := p.cfg
 	d := newDigest().set(cfg.API.Plugins).set(slices.Collect(maps.Keys(cfg.Pools)))
 	for _, k := range p.file.defaults.keys() {
-		if origin := k.into.source(); origin.given() {
+		if origin := k.setting.source(); origin.isSet() {
 			d = d.text(k.name).value(origin.field.Value)
 		}
 	}

@@ -27,7 +27,7 @@ func TestCompare(t *testing.T) {
 }
 
 func TestAnEditOutdatesOnlyWhatDependsOnIt(t *testing.T) {
-	old := mustParse(t, host)
+	old := mustParse(t, baseConfig)
 	job, err := old.CompileJob(&JobSpec{Name: "a", Plugin: "http"})
 	must(t, err)
 	trigger, err := old.CompileTrigger(old.Job("set"), &TriggerSpec{Name: "a", Cron: "@daily"})
@@ -54,7 +54,7 @@ func TestAnEditOutdatesOnlyWhatDependsOnIt(t *testing.T) {
 		{"priority: 7", "priority: 8", "trigger"},
 		{"1500ms", "1s", "trigger"},
 	} {
-		next := mustParse(t, strings.Replace(host, c.from, c.to, 1))
+		next := mustParse(t, strings.Replace(baseConfig, c.from, c.to, 1))
 		var outdated []string
 		if !next.IsJobCurrent(job) {
 			outdated = append(outdated, "job")

@@ -42,7 +42,7 @@ func (d digest) flags(flags ...bool) digest {
 
 // set takes texts whose order means nothing.
 func (d digest) set(texts []string) digest {
-	var all unordered
+	var all unorderedDigest
 	for _, text := range texts {
 		all.add(newDigest().text(text))
 	}
@@ -64,18 +64,18 @@ func (d digest) value(v *data.Value) digest {
 // final is never 0, which stands for no job.
 func (d digest) final() uint64 { return max(uint64(d), 1) }
 
-// unordered joins digests whose order means nothing.
-type unordered uint64
+// unorderedDigest joins digests whose order means nothing.
+type unorderedDigest uint64
 
 // add hashes once more, or two changes in last bytes could cancel in the sum.
-func (u *unordered) add(d digest) { *u += unordered(newDigest().number(uint64(d))) }
+func (u *unorderedDigest) add(d digest) { *u += unorderedDigest(newDigest().number(uint64(d))) }
 
-// small is the size up to which a shared value is cheaper to hash again than to look up.
-const small = 256
+// maxUncachedSize is the size up to which a shared value is cheaper to hash again than to look up.
+const maxUncachedSize = 256
 
 // digestText hashes a long text once, however many aliases it has.
 func (p *parser) digestText(v *data.Value) digest {
-	if len(v.Text) <= small || !inFile(v.Pos) {
+	if len(v.Text) <= maxUncachedSize || !inFile(v.Pos) {
 		return newDigest().text(v.Text)
 	}
 	d, ok := p.longTexts[v.Pos]
@@ -86,8 +86,8 @@ func (p *parser) digestText(v *data.Value) digest {
 	return d
 }
 
-func (p *parser) digest(job *Job, k *jobKeys) uint64 {
-	var triggers unordered
+func (p *parser) digestJob(job *Job, k *jobKeys) uint64 {
+	var triggers unorderedDigest
 	for _, t := range job.Triggers {
 		triggers.add(p.summarise(t.Data).digest.text(t.Name).number(uint64(t.timesDigest)).text(t.Calendar).
 			text(string(t.Misfire)).number(uint64(t.Priority)).number(uint64(t.Jitter)))
@@ -119,9 +119,9 @@ func (p *parser) digest(job *Job, k *jobKeys) uint64 {
 	return d.final()
 }
 
-// digestCauses completes a job's digest, once it is known which jobs it comes after.
-func (p *parser) digestCauses(job *Job) uint64 {
-	var causes unordered
+// digestRequestTriggers completes a job's digest, once it is known which jobs it comes after.
+func (p *parser) digestRequestTriggers(job *Job) uint64 {
+	var causes unorderedDigest
 	common := func(c *RequestTrigger) digest {
 		return p.summarise(c.Data).digest.text(c.Label).text(c.Description).number(uint64(c.Priority))
 	}

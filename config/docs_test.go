@@ -14,18 +14,18 @@ const referencePage = "../docs/configuration.md"
 func flatten(prefix string, of table) (flat []key) {
 	for _, k := range of.keys() {
 		k.name = prefix + k.name
-		switch s := k.into.(type) {
-		case *discreetSection:
-			flat = append(flat, flatten(k.name+".", s.of)...)
+		switch s := k.setting.(type) {
+		case *secretSection:
+			flat = append(flat, flatten(k.name+".", s.table)...)
 		case *section:
 			if k.name == "defaults" {
 				flat = append(flat, k)
 			} else {
-				flat = append(flat, flatten(k.name+".", s.of)...)
+				flat = append(flat, flatten(k.name+".", s.table)...)
 			}
-		case *nested[tlsKeys, *tlsKeys]:
-			flat = append(append(flat, k), flatten(k.name+".", &s.of)...)
-		case *named[poolKeys, *poolKeys]:
+		case *nestedTable[tlsKeys, *tlsKeys]:
+			flat = append(append(flat, k), flatten(k.name+".", &s.table)...)
+		case *namedTables[poolKeys, *poolKeys]:
 			flat = append(append(flat, k), flatten(k.name+".NAME.", &poolKeys{})...)
 		default:
 			flat = append(flat, k)
@@ -37,13 +37,13 @@ func flatten(prefix string, of table) (flat []key) {
 // without leaves out the keys that the page has in another table.
 func without(keys, elsewhere []key) []key {
 	return slices.DeleteFunc(keys, func(k key) bool {
-		return slices.ContainsFunc(elsewhere, func(other key) bool { return other.name == k.name && other.meaning == k.meaning })
+		return slices.ContainsFunc(elsewhere, func(other key) bool { return other.name == k.name && other.doc == k.doc })
 	})
 }
 
 func pageTables() map[string][]key {
-	job, trigger, cause := new(jobKeys).keys, new(triggerKeys).keys, new(causeKeys).keys
-	data := only(job(), "data")
+	job, trigger, cause := new(jobKeys).keys, new(triggerKeys).keys, new(requestTriggerKeys).keys
+	data := keysNamed(job(), "data")
 	return map[string][]key{
 		"top":      flatten("", &fileKeys{}),
 		"job":      without(job(), without(trigger(), data)),
@@ -64,7 +64,7 @@ func TestReferenceTablesAreCurrent(t *testing.T) {
 		name := marked.FindStringSubmatch(old)[1]
 		rows := []string{"<!-- keys: " + name + " -->", "| Key | Default | Meaning |", "|---|---|---|"}
 		for _, k := range tables[name] {
-			rows = append(rows, strings.Replace("| `"+k.name+"` | "+k.byDefault+" | "+k.meaning+" |", "|  |", "| |", 1))
+			rows = append(rows, strings.Replace("| `"+k.name+"` | "+k.defaultDoc+" | "+k.doc+" |", "|  |", "| |", 1))
 		}
 		delete(tables, name)
 		return strings.Join(rows, "\n") + "\n"

@@ -17,8 +17,8 @@ const (
 	defaultListenerAttempts = 5
 )
 
-// unheardEvent would queue a run for each line of output.
-const unheardEvent = "run.output"
+// outputEvent would queue a run for each line of output.
+const outputEvent = "run.output"
 
 // EventNames lists the events that a listener can hear.
 func EventNames() []string {
@@ -33,16 +33,16 @@ func EventNames() []string {
 	}
 }
 
-// events are the names of events, or globs of them.
-type events struct{ globs }
+// eventListSetting are the names of events, or globs of them.
+type eventListSetting struct{ globListSetting }
 
-func (l *events) read(p *parser, e entry) bool {
-	return l.globs.read(p, e) && l.all(func(item *data.Value, glob string) bool {
+func (l *eventListSetting) parse(p *parser, e entry) bool {
+	return l.globListSetting.parse(p, e) && l.all(func(item *data.Value, glob string) bool {
 		switch {
 		case len(expandEvents(glob)) > 0:
 			return true
-		case MatchGlob(glob, unheardEvent):
-			p.report(item.Pos, "a listener cannot hear "+unheardEvent, "read it from the log, or with sidereal logs")
+		case MatchGlob(glob, outputEvent):
+			p.report(item.Pos, "a listener cannot hear "+outputEvent, "read it from the log, or with sidereal logs")
 		default:
 			p.report(item.Pos, "no event is named "+quote(glob), suggestEvent(glob))
 		}
@@ -51,7 +51,7 @@ func (l *events) read(p *parser, e entry) bool {
 }
 
 func expandEvents(globs ...string) []string {
-	return slices.DeleteFunc(EventNames(), func(name string) bool { return !fitsAny(globs, name) })
+	return slices.DeleteFunc(EventNames(), func(name string) bool { return !matchesAny(globs, name) })
 }
 
 func suggestEvent(typed string) string {
@@ -68,7 +68,7 @@ func suggestEvent(typed string) string {
 		for i, name := range likely {
 			likely[i] = quote(name)
 		}
-		return "did you mean " + oneOf(likely) + "?"
+		return "did you mean " + joinOr(likely) + "?"
 	}
 	var families []string
 	for _, name := range EventNames() {
@@ -77,15 +77,15 @@ func suggestEvent(typed string) string {
 	}
 	families = slices.Compact(families)
 	if kin := expandEvents(subject + ".*"); len(kin) > 0 {
-		return suggest(typed, kin, "use "+oneOf(kin))
+		return suggest(typed, kin, "use "+joinOr(kin))
 	}
-	return suggest(typed, append(EventNames(), families...), "use an event of "+oneOf(families))
+	return suggest(typed, append(EventNames(), families...), "use an event of "+joinOr(families))
 }
 
 // addListener builds a listener, which takes nothing from defaults.
 func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
-	l := &Listener{Match: k.match.of.matcher(), Except: k.except.of.matcher(), Veto: k.veto.value}
-	if k.match.given() {
+	l := &Listener{Match: k.match.table.matcher(), Except: k.except.table.matcher(), Veto: k.veto.value}
+	if k.match.isSet() {
 		l.matchPos = k.match.pos()
 	}
 	job := &Job{
@@ -94,17 +94,17 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
 	}
 	switch {
 	case l.Veto:
-		job.Timeout = k.job.timeout.or(defaultVetoTimeout)
-		p.rejectKeys(only(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
-	case k.events.given():
-		l.Events, l.Backlog = expandEvents(k.events.values()...), k.backlog.or(defaultBacklog)
-		job.Timeout = k.job.timeout.or(defaultListenerTimeout)
-		job.Retry = cmp.Or(k.job.retry.value, new(retryKeys).policy(defaultListenerAttempts))
-	case known && !k.veto.bad:
+		job.Timeout = k.job.timeout.valueOr(defaultVetoTimeout)
+		p.rejectKeys(keysNamed(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
+	case k.events.isSet():
+		l.Events, l.Backlog = expandEvents(k.events.values()...), k.backlog.valueOr(defaultBacklog)
+		job.Timeout = k.job.timeout.valueOr(defaultListenerTimeout)
+		job.Retry = cmp.Or(k.job.retry.value, new(retryKeys).build(defaultListenerAttempts))
+	case known && !k.veto.invalid:
 		p.report(pos, "this listener has no events", "list them, such as events: [job.failing], or write veto: true")
 	}
-	p.define(job, &k.job, &defaultKeys{}, known)
-	job.Digest = p.digest(job, &k.job)
+	p.defineJob(job, &k.job, &defaultKeys{}, known)
+	job.Digest = p.digestJob(job, &k.job)
 }
 
 func (k *matcherKeys) matcher() Matcher {

@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// definition is a job, and where it is named.
-type definition struct {
+// jobDefinition is a job, and where it is named.
+type jobDefinition struct {
 	job *Job
 	pos data.Position
 }
@@ -18,39 +18,39 @@ type definition struct {
 // addJob builds one job. A job with problems is added too, for CheckPlugins.
 func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 	defaults := &p.file.defaults
-	inputs := first(&k.inputs, &defaults.inputs)
+	inputs := firstSet(&k.inputs, &defaults.inputs)
 	job := &Job{
-		Key:                 address(first(&k.group, &defaults.group).value, k.name.value),
-		Pool:                p.pool(first(&k.pool, &defaults.pool)),
-		Timeout:             first(&k.timeout, &defaults.timeout).value,
-		Overlap:             cmp.Or(Overlap(first(&k.overlap, &defaults.overlap).value), OverlapWait),
-		Retry:               first(&k.retry, &defaults.retry).value,
-		Recover:             first(&k.recover, &defaults.recover).value,
-		Paused:              first(&k.paused, &defaults.paused).value,
+		Key:                 qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value),
+		Pool:                p.resolvePool(firstSet(&k.pool, &defaults.pool)),
+		Timeout:             firstSet(&k.timeout, &defaults.timeout).value,
+		Overlap:             cmp.Or(Overlap(firstSet(&k.overlap, &defaults.overlap).value), OverlapWait),
+		Retry:               firstSet(&k.retry, &defaults.retry).value,
+		Recover:             firstSet(&k.recover, &defaults.recover).value,
+		Paused:              firstSet(&k.paused, &defaults.paused).value,
 		Inputs:              inputs.values(),
-		ExpectSuccessWithin: first(&k.expect, &defaults.expect).value,
+		ExpectSuccessWithin: firstSet(&k.expect, &defaults.expect).value,
 		Ping:                k.ping.value,
-		Priority:            first(&k.priority, &defaults.priority).or(defaultPriority),
+		Priority:            firstSet(&k.priority, &defaults.priority).valueOr(defaultPriority),
 		Pos:                 pos,
 	}
-	if inputs.bad {
-		p.cfg.unsure[job] = true
+	if inputs.invalid {
+		p.cfg.incomplete[job] = true
 	}
-	p.define(job, k, defaults, known)
+	p.defineJob(job, k, defaults, known)
 	p.addTriggers(job, k, known)
-	job.Digest = p.digest(job, k)
-	job.triggerContext = p.digestInheritance(job)
+	job.Digest = p.digestJob(job, k)
+	job.inheritedDigest = p.digestInheritance(job)
 }
 
-// define gives a job or a listener its place in the config, and what it runs.
-func (p *parser) define(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
+// defineJob gives a job or a listener its place in the config, and what it runs.
+func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
 	job.Description = k.description.value
 	p.readRenames(job, &k.renamedFrom)
-	job.KillGrace = first(&k.killGrace, &defaults.killGrace).value
+	job.KillGrace = firstSet(&k.killGrace, &defaults.killGrace).value
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 
 	switch earlier, taken := p.jobs[job.Key]; {
-	case !k.name.given() && known:
+	case !k.name.isSet() && known:
 		p.report(job.Pos, "this "+job.noun()+" has no name", "give it one, such as name: backup")
 	case k.name.value == "":
 	case taken:
@@ -60,14 +60,14 @@ func (p *parser) define(job *Job, k *jobKeys, defaults *defaultKeys, known bool)
 		}
 		p.report(k.name.pos(), fmt.Sprintf("the %s %s is already defined at %s", earlier.job.noun(), quote(job.Key), earlier.pos), remedy)
 	default:
-		p.jobs[job.Key] = definition{job, k.name.pos()}
+		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
 	}
 
-	if !known || k.data.bad || k.command.bad || k.env.bad || k.dir.bad || k.user.bad || k.shell.bad || k.stdin.bad {
-		p.cfg.unsure[job] = true
+	if !known || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
+		p.cfg.incomplete[job] = true
 	}
 	p.choosePlugin(job, k, defaults, known)
-	job.Data = p.jobData(job, k, defaults)
+	job.Data = p.mergeJobData(job, k, defaults)
 }
 
 func (j *Job) noun() string {
@@ -77,14 +77,14 @@ func (j *Job) noun() string {
 	return "job"
 }
 
-func address(group, name string) string {
+func qualifiedName(group, name string) string {
 	if group == "" || name == "" {
 		return name
 	}
 	return group + "/" + name
 }
 
-func (p *parser) pool(name *text) string {
+func (p *parser) resolvePool(name *stringSetting) string {
 	if name.value == ListenerPool {
 		p.report(name.pos(), "the pool "+quote(ListenerPool)+" is for listeners alone, so that no job can hold up an alert", "use another pool")
 	} else if _, ok := p.cfg.Pools[name.value]; !ok && name.value != "" {
@@ -95,33 +95,33 @@ func (p *parser) pool(name *text) string {
 }
 
 func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
-	plugin := first(&k.plugin, &defaults.plugin)
-	short := first[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
+	plugin := firstSet(&k.plugin, &defaults.plugin)
+	short := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
 	switch {
-	case k.plugin.given() && short.given() && k.plugin.value != execPlugin && !k.plugin.bad:
+	case k.plugin.isSet() && short.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
 		p.report(short.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", short.field.Key, job.noun(), quote(k.plugin.value)),
 			"remove it, or move it under data if the plugin takes it")
 		fallthrough
-	case k.plugin.given(), plugin.given() && !short.given():
-		if !plugin.bad {
+	case k.plugin.isSet(), plugin.isSet() && !short.isSet():
+		if !plugin.invalid {
 			job.Plugin, job.PluginPos = plugin.value, plugin.pos()
 		}
-	case short.given():
+	case short.isSet():
 		job.Plugin, job.PluginPos = execPlugin, short.field.Pos
 	case known:
 		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
 	}
 }
 
-// jobData lays a job's data over that of defaults, with the short forms in both.
-func (p *parser) jobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
+// mergeJobData lays a job's data over that of defaults, with the short forms in both.
+func (p *parser) mergeJobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
 	base, own := defaults.data.value, k.data.value
 	if job.Plugin == execPlugin {
-		own = p.withShortForms(own, &k.command.argument, &k.env.argument, &k.dir, &k.user, &k.shell.argument, &k.stdin.argument)
-		inherited := []*argument{&defaults.env.argument, &defaults.dir, &defaults.user}
+		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting)
+		inherited := []*execSetting{&defaults.env.execSetting, &defaults.dir, &defaults.user}
 		// A command that is a list has no shell, so it takes none from defaults.
 		if command := own.Get("command"); command == nil || command.Kind != data.List {
-			inherited = append(inherited, &defaults.shell.argument)
+			inherited = append(inherited, &defaults.shell.execSetting)
 		}
 		base = p.withShortForms(base, inherited...)
 	}
@@ -130,7 +130,7 @@ func (p *parser) jobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Valu
 	return merged
 }
 
-func (p *parser) withShortForms(long *data.Value, forms ...*argument) *data.Value {
+func (p *parser) withShortForms(long *data.Value, forms ...*execSetting) *data.Value {
 	var fields []data.Field
 	for _, form := range forms {
 		if form.value == nil {
@@ -160,9 +160,9 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 		p.checkUserKey(job, v)
 		p.checkPipelines(job, v)
 	}
-	if s.refers {
-		p.checkScope(job, v)
-		p.keepTextText(job, v)
+	if s.hasReference {
+		p.checkReferenceScope(job, v)
+		p.checkInjection(job, v)
 	}
 }
 

@@ -17,31 +17,31 @@ const (
 	dataLimitRemedy = "put it in a file, and give the job its path"
 )
 
-// dataMap is a map for a plugin, which only the plugin's schema can judge.
-type dataMap struct {
+// dataSetting is a map for a plugin, which only the plugin's schema can judge.
+type dataSetting struct {
 	origin
 	value *data.Value
 }
 
-func (d *dataMap) read(p *parser, e entry) bool {
+func (d *dataSetting) parse(p *parser, e entry) bool {
 	if e.Value.Kind == data.Map {
 		d.value = e.Value
 		p.summarise(d.value)
 	}
-	return p.mapOrEmpty(e, e.Value)
+	return p.expectMap(e, e.Value)
 }
 
-// argument is text for the exec plugin, in which references are resolved.
-type argument struct {
+// execSetting is text for the exec plugin, in which references are resolved.
+type execSetting struct {
 	origin
 	value *data.Value
 }
 
-func (a *argument) read(p *parser, e entry) bool {
+func (a *execSetting) parse(p *parser, e entry) bool {
 	if !isScalar(e.Value) || strings.TrimSpace(e.Value.Text) == "" {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
-	if p.straightQuotes(e.Value) {
+	if p.expectStraightQuotes(e.Value) {
 		a.value = asText(e.Value)
 	}
 	return a.value != nil
@@ -52,26 +52,26 @@ func asText(v *data.Value) *data.Value {
 	return &data.Value{Kind: data.Quoted, Text: v.Text, Pos: v.Pos}
 }
 
-// word is asText for an item of a command or the value of a variable.
-func (p *parser) word(e entry, v *data.Value) (*data.Value, bool) {
+// parseWord is asText for an item of a command or the value of a variable.
+func (p *parser) parseWord(e entry, v *data.Value) (*data.Value, bool) {
 	if v.Kind == data.List || v.Kind == data.Map {
-		return nil, p.misfit(entry{e.Field, "text there, in quotes if it holds brackets or a colon"}, v)
+		return nil, p.reportWrongType(entry{e.Field, "text there, in quotes if it holds brackets or a colon"}, v)
 	}
-	p.doubtQuotes(v)
+	p.warnOfCurlyQuotes(v)
 	return asText(v), true
 }
 
-// command is a line for the shell, or a program and its arguments.
-type command struct{ argument }
+// commandSetting is a line for the shell, or a program and its arguments.
+type commandSetting struct{ execSetting }
 
-func (c *command) read(p *parser, e entry) bool {
+func (c *commandSetting) parse(p *parser, e entry) bool {
 	if len(e.Value.Items) == 0 {
-		return c.argument.read(p, e)
+		return c.execSetting.parse(p, e)
 	}
 	words, ok := make([]*data.Value, len(e.Value.Items)), true
 	for i, item := range e.Value.Items {
 		var fits bool
-		words[i], fits = p.word(e, item)
+		words[i], fits = p.parseWord(e, item)
 		ok = ok && fits
 	}
 	if ok {
@@ -80,23 +80,23 @@ func (c *command) read(p *parser, e entry) bool {
 	return ok
 }
 
-// stdinText is a command's standard input. Unlike an argument, it may be blank.
-type stdinText struct{ argument }
+// stdinSetting is a command's standard input. Unlike an argument, it may be blank.
+type stdinSetting struct{ execSetting }
 
-func (s *stdinText) read(p *parser, e entry) bool {
+func (s *stdinSetting) parse(p *parser, e entry) bool {
 	if !isScalar(e.Value) {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	s.value = asText(e.Value)
 	return true
 }
 
-// environment is a command's variables.
-type environment struct{ argument }
+// envSetting is a command's variables.
+type envSetting struct{ execSetting }
 
-func (v *environment) read(p *parser, e entry) bool {
+func (v *envSetting) parse(p *parser, e entry) bool {
 	if len(e.Value.Fields) == 0 {
-		return p.mapOrEmpty(e, e.Value)
+		return p.expectMap(e, e.Value)
 	}
 	fields, ok := make([]data.Field, len(e.Value.Fields)), true
 	for i, f := range e.Value.Fields {
@@ -104,7 +104,7 @@ func (v *environment) read(p *parser, e entry) bool {
 			p.report(f.Pos, quote(f.Key)+" is not the name of a variable", "write NAME: value")
 			ok = false
 		}
-		value, fits := p.word(e, f.Value)
+		value, fits := p.parseWord(e, f.Value)
 		fields[i], ok = data.Field{Key: f.Key, Pos: f.Pos, Value: value}, ok && fits
 	}
 	if ok {
@@ -138,9 +138,9 @@ func (p *parser) checkVariables(v *data.Value) {
 
 // summary is what one walk learns of a value.
 type summary struct {
-	digest digest
-	size   int  // About that of its JSON.
-	refers bool // It holds a reference.
+	digest       digest
+	size         int  // About that of its JSON.
+	hasReference bool // It holds a reference.
 }
 
 // summarise walks v, checking its references and noting its secrets.
@@ -163,17 +163,17 @@ func (p *parser) summarise(v *data.Value) summary {
 		if v.Kind == data.Quoted {
 			s.size += len(`""`)
 		}
-		refs, _ := p.noteReferences(v)
-		s.refers = len(refs) > 0
-		p.doubtQuotes(v)
+		refs, _ := p.collectReferences(v)
+		s.hasReference = len(refs) > 0
+		p.warnOfCurlyQuotes(v)
 	case data.List:
 		for _, item := range v.Items {
 			inner := p.summarise(item)
 			s.digest, s.size = s.digest.number(uint64(inner.digest)), s.size+inner.size+len(",")
-			s.refers = s.refers || inner.refers
+			s.hasReference = s.hasReference || inner.hasReference
 		}
 	case data.Map:
-		var fields unordered
+		var fields unorderedDigest
 		for _, f := range v.Fields {
 			if refs, _ := data.Refs(f.Key); len(refs) > 0 && inFile(f.Pos) {
 				p.report(f.Pos, "a key takes no reference", "write it out; only values are resolved")
@@ -181,12 +181,12 @@ func (p *parser) summarise(v *data.Value) summary {
 			inner := p.summarise(f.Value)
 			fields.add(inner.digest.text(f.Key))
 			s.size += len(f.Key) + len(`"":,`) + inner.size
-			s.refers = s.refers || inner.refers
+			s.hasReference = s.hasReference || inner.hasReference
 		}
 		s.digest = s.digest.number(uint64(fields))
 	}
 	// Aliases, defaults and triggers share values. Only small ones are walked again.
-	if s.size > small {
+	if s.size > maxUncachedSize {
 		p.summaries[v] = s
 	}
 	return s

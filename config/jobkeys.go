@@ -4,26 +4,26 @@ import "slices"
 
 // policyKeys pass from defaults to a job, and from a job to its triggers.
 type policyKeys struct {
-	timezone   zone
-	exclude    optionalText
-	onExcluded choice
-	misfire    choice
-	priority   integer
-	jitter     duration
-	data       dataMap
+	timezone   zoneSetting
+	exclude    optionalStringSetting
+	onExcluded choiceSetting
+	misfire    choiceSetting
+	priority   intSetting
+	jitter     durationSetting
+	data       dataSetting
 }
 
 const misfireSmart = "smart"
 
 func (k *policyKeys) keys() []key {
 	return []key{
-		{"timezone", &k.timezone, aboutZone,
+		{"timezone", &k.timezone, zoneHint,
 			"`scheduler.timezone`", "The zone of wall-clock times."},
 		{"exclude", &k.exclude, "the name of one calendar, which may include others",
 			"", "The name of one calendar, whose times are not scheduled."},
-		{"on_excluded", k.onExcluded.of("skip", "earlier", "later"), "skip, earlier or later",
+		{"on_excluded", k.onExcluded.withOptions("skip", "earlier", "later"), "skip, earlier or later",
 			"`skip`", "What becomes of an excluded time: `skip`, or move it to the nearest allowed day, `earlier` or `later`."},
-		{"misfire", k.misfire.of(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
+		{"misfire", k.misfire.withOptions(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
 			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once",
 			"`smart`", "What becomes of late times: `smart`, `fire-once`, `skip` or `fire-all`. For an elapsed interval with no `between` or `days`, also `now-existing-count` and `now-remaining-count`."},
 		{"priority", &k.priority, "a rank for free slots, highest first, such as 5",
@@ -37,9 +37,9 @@ func (k *policyKeys) keys() []key {
 
 // scheduleKeys are a trigger's own. On a job they are short for one trigger.
 type scheduleKeys struct {
-	cron, every, at, start, end, between text
-	days                                 texts
-	times                                count
+	cron, every, at, start, end, between stringSetting
+	days                                 listSetting
+	times                                positiveIntSetting
 }
 
 func (k *scheduleKeys) keys() []key {
@@ -63,14 +63,14 @@ func (k *scheduleKeys) keys() []key {
 	}
 }
 
-// causeKeys are those of a trigger with no schedule. On a job they are short for one too.
-type causeKeys struct {
-	after  predecessors
-	watch  globs
-	settle duration
+// requestTriggerKeys are those of a trigger with no schedule. On a job they are short for one too.
+type requestTriggerKeys struct {
+	after  afterSetting
+	watch  globListSetting
+	settle durationSetting
 }
 
-func (k *causeKeys) keys() []key {
+func (k *requestTriggerKeys) keys() []key {
 	return []key{
 		{"after", &k.after, "the job to come after, such as extract or {job: extract, status: [failed]}",
 			"", "A job, or a map of `job` and `status`. This job runs each time a run of that one ends so."},
@@ -82,8 +82,8 @@ func (k *causeKeys) keys() []key {
 }
 
 type afterKeys struct {
-	job    text
-	status choices
+	job    stringSetting
+	status choiceListSetting
 }
 
 const statusSucceeded = "succeeded"
@@ -92,15 +92,15 @@ func (k *afterKeys) keys() []key {
 	return []key{
 		{"job", &k.job, "the name of a job, or group/name",
 			required, "That job's key. If no job has that key, it is a name in this job's own group."},
-		{"status", k.status.of(statusSucceeded, "failed", "cancelled", "interrupted"), "the ways that its run may end, such as [succeeded, failed]",
+		{"status", k.status.withOptions(statusSucceeded, "failed", "cancelled", "interrupted"), "the ways that its run may end, such as [succeeded, failed]",
 			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`."},
 	}
 }
 
 type triggerKeys struct {
-	name, group name
+	name, group nameSetting
 	scheduleKeys
-	causeKeys
+	requestTriggerKeys
 	policyKeys
 }
 
@@ -110,13 +110,13 @@ func (k *triggerKeys) keys() []key {
 			"", "Makes its address `JOB:name`. Two triggers of a job with the same schedule and calendar need names."},
 		{"group", &k.group, "a name for the trigger's group",
 			"", "With `name`, makes its address `JOB:group/name`."},
-	}, k.scheduleKeys.keys(), k.causeKeys.keys(), k.policyKeys.keys())
+	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.policyKeys.keys())
 }
 
 type retryKeys struct {
-	attempts        count
-	delay, maxDelay duration
-	multiplier      factor
+	attempts        positiveIntSetting
+	delay, maxDelay durationSetting
+	multiplier      multiplierSetting
 }
 
 func (k *retryKeys) keys() []key {
@@ -133,27 +133,27 @@ func (k *retryKeys) keys() []key {
 }
 
 const (
-	aboutTimeout = "the longest that a run may take, such as 1h"
-	aboutRetry   = "the most attempts in all, such as 3, or a map such as {attempts: 3, delay: 10s}"
+	timeoutHint = "the longest that a run may take, such as 1h"
+	retryHint   = "the most attempts in all, such as 3, or a map such as {attempts: 3, delay: 10s}"
 )
 
 // defaultKeys are the keys of a job that make sense for all jobs.
 type defaultKeys struct {
-	group     name
-	plugin    name
-	env       environment
-	dir       argument
-	user      argument
-	shell     command
-	killGrace period
-	pool      text
-	overlap   choice
-	timeout   duration
-	retry     retry
-	recover   boolean
-	paused    boolean
-	inputs    inputNames
-	expect    duration
+	group     nameSetting
+	plugin    nameSetting
+	env       envSetting
+	dir       execSetting
+	user      execSetting
+	shell     commandSetting
+	killGrace positiveDurationSetting
+	pool      stringSetting
+	overlap   choiceSetting
+	timeout   durationSetting
+	retry     retrySetting
+	recover   boolSetting
+	paused    boolSetting
+	inputs    inputNamesSetting
+	expect    durationSetting
 	policyKeys
 }
 
@@ -173,13 +173,13 @@ func (k *defaultKeys) keys() []key {
 			"[the default shell](plugins.md#the-default-shell)", "A shell, which is run with `-ec`, or a list of a shell and its options."},
 		{"pool", &k.pool, "the name of a thread pool",
 			"`default`", "Its thread pool."},
-		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace",
+		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace",
 			"`wait`", "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it."},
-		{"timeout", &k.timeout, aboutTimeout,
+		{"timeout", &k.timeout, timeoutHint,
 			"none", "A run that takes longer is cancelled, then killed. `0` means none."},
 		{"kill_grace", &k.killGrace, "the time between the request to stop and the kill, such as 30s",
 			"`4s`", "How long a run's processes get to end before they are killed, after a cancellation, a timeout or a failure."},
-		{"retry", &k.retry, aboutRetry,
+		{"retry", &k.retry, retryHint,
 			"none", "How a failed run is tried again: a number of attempts, or a map."},
 		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false",
 			"`false`", "With `true`, a run that a crash or shutdown cut off runs again, three times at most."},
@@ -193,15 +193,15 @@ func (k *defaultKeys) keys() []key {
 }
 
 type jobKeys struct {
-	name        name
-	renamedFrom someTexts
-	description prose
-	command     command
-	stdin       stdinText
-	ping        link
-	triggers    list[triggerKeys, *triggerKeys]
+	name        nameSetting
+	renamedFrom nonEmptyListSetting
+	description freeTextSetting
+	command     commandSetting
+	stdin       stdinSetting
+	ping        urlSetting
+	triggers    tableList[triggerKeys, *triggerKeys]
 	scheduleKeys
-	causeKeys
+	requestTriggerKeys
 	defaultKeys
 }
 
@@ -217,20 +217,20 @@ func (k *jobKeys) keys() []key {
 			"", "A line for the shell, or a list of a program and its arguments."},
 		{"stdin", &k.stdin, "text for the command's standard input",
 			"", "Text for the command's standard input."},
-		{"ping", k.ping.of("http", "https"), "a URL to tell of each start, success and failure",
+		{"ping", k.ping.withSchemes("http", "https"), "a URL to tell of each start, success and failure",
 			"", "An `http://` or `https://` URL that is told of each start, success and failure."},
 		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
 			"", "A list of triggers. A job with none runs only on demand."},
-	}, k.scheduleKeys.keys(), k.causeKeys.keys(), k.defaultKeys.keys())
+	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.defaultKeys.keys())
 }
 
 type listenerKeys struct {
 	job           jobKeys
-	events        events
-	match, except nested[matcherKeys, *matcherKeys]
-	veto          boolean
-	backlog       count
-	overlap       choice
+	events        eventListSetting
+	match, except nestedTable[matcherKeys, *matcherKeys]
+	veto          boolSetting
+	backlog       positiveIntSetting
+	overlap       choiceSetting
 }
 
 func (k *listenerKeys) keys() []key {
@@ -247,16 +247,16 @@ func (k *listenerKeys) keys() []key {
 			"`false`", "With `true`, it is asked before each matching run, and takes no `events`, `backlog`, `overlap` or `retry`."},
 		{"backlog", &k.backlog, "the most events that may wait for it, such as 1000",
 			"`1000`", "How many events may wait for it. Those past that are dropped, on record."},
-		{"overlap", k.overlap.of(string(OverlapWait), string(OverlapAllow)), "wait or allow",
+		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapAllow)), "wait or allow",
 			"`wait`", "`wait` keeps the events in order; `allow` handles several at once."},
-		{"timeout", &k.job.timeout, aboutTimeout,
+		{"timeout", &k.job.timeout, timeoutHint,
 			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
-		{"retry", &k.job.retry, aboutRetry,
+		{"retry", &k.job.retry, retryHint,
 			"`5`", "How a failed run is tried again, as for a job."},
-	}, only(k.job.keys(), "renamed_from", "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
+	}, keysNamed(k.job.keys(), "renamed_from", "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
 }
 
-type matcherKeys struct{ job, group, trigger globs }
+type matcherKeys struct{ job, group, trigger globListSetting }
 
 func (k *matcherKeys) keys() []key {
 	return []key{

@@ -4,12 +4,12 @@ package config
 // docs/configuration.md are all made from the tables here and in jobkeys.go.
 type key struct {
 	name string
-	// into takes the value, and its type says what values fit.
-	into setting
-	// about describes the value, in words that can follow "give it".
-	about string
-	// byDefault and meaning are Markdown, for the schema and the docs.
-	byDefault, meaning string
+	// setting takes the value, and its type says what values fit.
+	setting setting
+	// hint describes the value, in words that can follow "give it".
+	hint string
+	// defaultDoc and meaning are Markdown, for the schema and the docs.
+	defaultDoc, doc string
 }
 
 // required is the byDefault of a key that must be given.
@@ -21,29 +21,29 @@ type fileKeys struct {
 	store     storeKeys
 	history   historyKeys
 	api       apiKeys
-	pools     named[poolKeys, *poolKeys]
+	pools     namedTables[poolKeys, *poolKeys]
 	plugins   pluginKeys
 	defaults  defaultKeys
-	calendars named[calendarKeys, *calendarKeys]
-	jobs      list[jobKeys, *jobKeys]
-	listeners list[listenerKeys, *listenerKeys]
+	calendars namedTables[calendarKeys, *calendarKeys]
+	jobs      tableList[jobKeys, *jobKeys]
+	listeners tableList[listenerKeys, *listenerKeys]
 }
 
 func (k *fileKeys) keys() []key {
 	return []key{
-		{"scheduler", &section{of: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}",
+		{"scheduler", &section{table: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}",
 			"", "The settings of the engine."},
-		{"store", &discreetSection{section{of: &k.store}}, "the place for positions and history, such as {type: sqlite}",
+		{"store", &secretSection{section{table: &k.store}}, "the place for positions and history, such as {type: sqlite}",
 			"", "Where positions and history are kept."},
-		{"history", &section{of: &k.history}, "the bounds of each job's history, such as {keep: 30d}",
+		{"history", &section{table: &k.history}, "the bounds of each job's history, such as {keep: 30d}",
 			"", "How much of each job's past is kept."},
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
 			"`default: {size: 10}`", "Pools, by name. `default` always exists. `listeners`, of size 4, serves the listeners and no job."},
-		{"plugins", &section{of: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}",
+		{"plugins", &section{table: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}",
 			"", "Where drop-in plugins are."},
-		{"api", &discreetSection{section{of: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
+		{"api", &secretSection{section{table: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
 			"", "The HTTP API's port and tokens."},
-		{"defaults", &section{of: &k.defaults}, "keys for all jobs, such as {timeout: 1h}",
+		{"defaults", &section{table: &k.defaults}, "keys for all jobs, such as {timeout: 1h}",
 			"", "Keys for every job."},
 		{"calendars", &k.calendars, "calendars by name, such as {closed: {weekdays: [sat, sun]}}",
 			"", "Calendars, by name. Each lists the times not to run."},
@@ -54,14 +54,14 @@ func (k *fileKeys) keys() []key {
 	}
 }
 
-const aboutZone = "a time zone, such as Europe/Berlin"
+const zoneHint = "a time zone, such as Europe/Berlin"
 
 type schedulerKeys struct {
-	name, node       name
-	timezone         zone
-	misfireThreshold period
-	shutdownTimeout  duration
-	waitFor          link
+	name, node       nameSetting
+	timezone         zoneSetting
+	misfireThreshold positiveDurationSetting
+	shutdownTimeout  durationSetting
+	waitFor          urlSetting
 }
 
 func (k *schedulerKeys) keys() []key {
@@ -70,28 +70,28 @@ func (k *schedulerKeys) keys() []key {
 			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it names the cluster. A change needs a restart."},
 		{"node", &k.node, "a name for this node",
 			"the host name", "This node's name in history. In a cluster, the default is made unique. A change needs a restart."},
-		{"timezone", &k.timezone, aboutZone,
+		{"timezone", &k.timezone, zoneHint,
 			"the machine's", "The IANA zone of triggers that name none. The machine's comes from `TZ`, or else `/etc/localtime`."},
 		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s",
 			"`60s`", "How late a time may be before its trigger's `misfire` policy decides."},
 		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s",
 			"`25s`", "How long runs get to finish at shutdown, before they are cancelled."},
-		{"wait_for", k.waitFor.of("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432",
+		{"wait_for", k.waitFor.withSchemes("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432",
 			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stands by until it answers."},
 	}
 }
 
 type storeKeys struct {
-	kind                     choice
-	url                      link
-	leaderLease, nodeTimeout duration
+	kind                     choiceSetting
+	url                      urlSetting
+	leaderLease, nodeTimeout durationSetting
 }
 
 func (k *storeKeys) keys() []key {
 	return []key{
-		{"type", k.kind.of(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres",
+		{"type", k.kind.withOptions(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres",
 			"`sqlite`", "`sqlite`, in the state folder; `postgres`, for a cluster; or `memory`, which forgets everything at exit. Any change to `store` needs a restart."},
-		{"url", k.url.of("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`,
+		{"url", k.url.withSchemes("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`,
 			"", "The database's `postgres://` URL. `type: postgres` needs it, and no other type takes it."},
 		{"leader_lease", &k.leaderLease, "the time after which a silent leader is replaced, such as 10s",
 			"`10s`", "With PostgreSQL, how long a silent leader keeps the lead. At least `1s`."},
@@ -101,9 +101,9 @@ func (k *storeKeys) keys() []key {
 }
 
 type historyKeys struct {
-	keep    period
-	maxRuns count
-	maxSize byteSize
+	keep    positiveDurationSetting
+	maxRuns positiveIntSetting
+	maxSize byteSizeSetting
 }
 
 func (k *historyKeys) keys() []key {
@@ -118,10 +118,10 @@ func (k *historyKeys) keys() []key {
 }
 
 type apiKeys struct {
-	listen           hostPort
-	token, readToken secret
-	tls              nested[tlsKeys, *tlsKeys]
-	plugins          texts
+	listen           hostPortSetting
+	token, readToken secretSetting
+	tls              nestedTable[tlsKeys, *tlsKeys]
+	plugins          listSetting
 }
 
 func (k *apiKeys) keys() []key {
@@ -139,7 +139,7 @@ func (k *apiKeys) keys() []key {
 	}
 }
 
-type tlsKeys struct{ cert, key text }
+type tlsKeys struct{ cert, key stringSetting }
 
 func (k *tlsKeys) keys() []key {
 	return []key{
@@ -150,7 +150,7 @@ func (k *tlsKeys) keys() []key {
 	}
 }
 
-type poolKeys struct{ size count }
+type poolKeys struct{ size positiveIntSetting }
 
 func (k *poolKeys) keys() []key {
 	return []key{
@@ -159,7 +159,7 @@ func (k *poolKeys) keys() []key {
 	}
 }
 
-type pluginKeys struct{ dir text }
+type pluginKeys struct{ dir stringSetting }
 
 func (k *pluginKeys) keys() []key {
 	return []key{
@@ -169,9 +169,9 @@ func (k *pluginKeys) keys() []key {
 }
 
 type calendarKeys struct {
-	dates, annual, monthdays, weekdays, hours, cron texts
-	holidays, ics, include                          texts
-	timezone                                        zone
+	dates, annual, monthdays, weekdays, hours, cron listSetting
+	holidays, ics, include                          listSetting
+	timezone                                        zoneSetting
 }
 
 func (k *calendarKeys) keys() []key {
@@ -194,7 +194,7 @@ func (k *calendarKeys) keys() []key {
 			"", "The events of an iCalendar file, which is watched as the config is."},
 		{"include", &k.include, "the names of other calendars",
 			"", "What those other calendars exclude."},
-		{"timezone", &k.timezone, aboutZone,
+		{"timezone", &k.timezone, zoneHint,
 			"the trigger's", "The zone that the other keys are read in."},
 	}
 }

@@ -60,7 +60,7 @@ func TestSizeLimit(t *testing.T) {
 	a, b := filepath.Join(dir, "a.yaml"), filepath.Join(dir, "b.yaml")
 	write(t, a, "jobs: []\n")
 	write(t, b, "")
-	for path, size := range map[string]int64{b: maxSize + 1, dir: maxSize - 1} {
+	for path, size := range map[string]int64{b: maxConfigSize + 1, dir: maxConfigSize - 1} {
 		must(t, os.Truncate(b, size))
 		want := b + ": the config is past the limit of 64 MiB; move bulk data into files that the jobs read"
 		if _, _, err := Load(path); fmt.Sprint(err) != want {
@@ -88,7 +88,7 @@ func TestProblemsAreBounded(t *testing.T) {
 }
 
 func BenchmarkRefuse(b *testing.B) {
-	for name, c := range pastLimits(maxSize - 100) {
+	for name, c := range pastLimits(maxConfigSize - 100) {
 		path := filepath.Join(b.TempDir(), "jobs.yaml")
 		write(b, path, c[0])
 		b.Run(name, func(b *testing.B) {

@@ -33,27 +33,27 @@ type Matcher struct {
 // Matches reports whether the listener follows that job and trigger. It hears
 // every event that has no job.
 func (l *Listener) Matches(job, trigger string) bool {
-	return job == "" || l.Match.fits(job, trigger) && (l.Except.isZero() || !l.Except.fits(job, trigger))
+	return job == "" || l.Match.matches(job, trigger) && (l.Except.isZero() || !l.Except.matches(job, trigger))
 }
 
 func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers) == 0 }
 
-// fitsJob reports whether m fits any run of the job.
-func (m Matcher) fitsJob(j *Job) bool {
-	return j.Listener == nil && (m.fits(j.Key, ManualTrigger) ||
-		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.fits(j.Key, t.Label()) }) ||
-		slices.ContainsFunc(j.RequestTriggers(), func(c *RequestTrigger) bool { return m.fits(j.Key, c.Label) }))
+// matchesJob reports whether m fits any run of the job.
+func (m Matcher) matchesJob(j *Job) bool {
+	return j.Listener == nil && (m.matches(j.Key, ManualTrigger) ||
+		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.matches(j.Key, t.Label()) }) ||
+		slices.ContainsFunc(j.RequestTriggers(), func(c *RequestTrigger) bool { return m.matches(j.Key, c.Label) }))
 }
 
-func (m Matcher) fits(job, trigger string) bool {
+func (m Matcher) matches(job, trigger string) bool {
 	group, name, grouped := strings.Cut(job, "/")
 	if !grouped {
 		group, name = "", job
 	}
-	return fitsAny(m.Jobs, job, name) && fitsAny(m.Groups, group) && fitsAny(m.Triggers, trigger, trigger[strings.Index(trigger, "/")+1:])
+	return matchesAny(m.Jobs, job, name) && matchesAny(m.Groups, group) && matchesAny(m.Triggers, trigger, trigger[strings.Index(trigger, "/")+1:])
 }
 
-func fitsAny(globs []string, names ...string) bool {
+func matchesAny(globs []string, names ...string) bool {
 	return len(globs) == 0 || slices.ContainsFunc(globs, func(glob string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return MatchGlob(glob, name) })
 	})

@@ -9,19 +9,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// texts is a list of scalars, or a single one.
-type texts struct {
+// listSetting is a list of scalars, or a single one.
+type listSetting struct {
 	origin
 	items []*data.Value
 }
 
-func (t *texts) read(p *parser, e entry) bool {
+func (t *listSetting) parse(p *parser, e entry) bool {
 	if e.Value.Kind == data.Null {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	ok := true
 	for _, item := range listOf(e.Value) {
-		if p.literal(e, item) {
+		if p.expectLiteral(e, item) {
 			t.items = append(t.items, item)
 		} else {
 			ok = false
@@ -30,7 +30,7 @@ func (t *texts) read(p *parser, e entry) bool {
 	return ok
 }
 
-func (t *texts) values() []string {
+func (t *listSetting) values() []string {
 	var values []string
 	for _, item := range t.items {
 		values = append(values, strings.TrimSpace(item.Text))
@@ -39,7 +39,7 @@ func (t *texts) values() []string {
 }
 
 // all reports whether every item fits. It asks of each, so that all are reported.
-func (t *texts) all(fits func(item *data.Value, text string) bool) bool {
+func (t *listSetting) all(fits func(item *data.Value, text string) bool) bool {
 	ok := true
 	for _, item := range t.items {
 		ok = fits(item, strings.TrimSpace(item.Text)) && ok
@@ -47,49 +47,49 @@ func (t *texts) all(fits func(item *data.Value, text string) bool) bool {
 	return ok
 }
 
-// someTexts is texts that may not be empty.
-type someTexts struct{ texts }
+// nonEmptyListSetting is texts that may not be empty.
+type nonEmptyListSetting struct{ listSetting }
 
-func (t *someTexts) read(p *parser, e entry) bool {
-	return p.notEmpty(e) && t.texts.read(p, e)
+func (t *nonEmptyListSetting) parse(p *parser, e entry) bool {
+	return p.expectNonEmpty(e) && t.listSetting.parse(p, e)
 }
 
-func (p *parser) notEmpty(e entry) bool {
+func (p *parser) expectNonEmpty(e entry) bool {
 	if e.Value.Kind == data.List && len(e.Value.Items) == 0 {
-		p.report(e.Value.Pos, e.Key+" is empty", "give it "+e.about)
+		p.report(e.Value.Pos, e.Key+" is empty", "give it "+e.hint)
 		return false
 	}
 	return true
 }
 
-// choices are some of a few words. chosen has them in the order of options.
-type choices struct {
-	someTexts
+// choiceListSetting are some of a few words. chosen has them in the order of options.
+type choiceListSetting struct {
+	nonEmptyListSetting
 	options, chosen []string
 }
 
-func (c *choices) of(options ...string) *choices {
+func (c *choiceListSetting) withOptions(options ...string) *choiceListSetting {
 	c.options = options
 	return c
 }
 
-func (c *choices) read(p *parser, e entry) bool {
+func (c *choiceListSetting) parse(p *parser, e entry) bool {
 	given := map[string]bool{}
-	ok := c.someTexts.read(p, e)
+	ok := c.nonEmptyListSetting.parse(p, e)
 	for _, item := range c.items {
-		given[p.choose(e, item, c.options)] = true
+		given[p.matchOption(e, item, c.options)] = true
 	}
 	c.chosen = slices.DeleteFunc(slices.Clone(c.options), func(option string) bool { return !given[option] })
 	return ok && !given[""]
 }
 
-// globs are patterns with *, ? and [ ].
-type globs struct{ someTexts }
+// globListSetting are patterns with *, ? and [ ].
+type globListSetting struct{ nonEmptyListSetting }
 
-func (g *globs) read(p *parser, e entry) bool {
-	ok := g.someTexts.read(p, e)
+func (g *globListSetting) parse(p *parser, e entry) bool {
+	ok := g.nonEmptyListSetting.parse(p, e)
 	return g.all(func(item *data.Value, glob string) bool {
-		fault, remedy := globFault(glob)
+		fault, remedy := globProblem(glob)
 		if fault != "" {
 			p.report(item.Pos, "the glob "+quote(glob)+" "+fault, remedy)
 		}
@@ -97,8 +97,8 @@ func (g *globs) read(p *parser, e entry) bool {
 	}) && ok
 }
 
-// globFault also finds the shell's forms, which would quietly match something else.
-func globFault(glob string) (fault, remedy string) {
+// globProblem also finds the shell's forms, which would quietly match something else.
+func globProblem(glob string) (fault, remedy string) {
 	for part := range strings.SplitSeq(glob, "/") {
 		if _, err := path.Match(part, ""); err != nil {
 			return "is malformed", `close each [ with a ], or write \[ for the character itself`
@@ -114,11 +114,11 @@ func globFault(glob string) (fault, remedy string) {
 	return "", ""
 }
 
-// inputNames can each be a variable, and stay distinct as variables.
-type inputNames struct{ texts }
+// inputNamesSetting can each be a variable, and stay distinct as variables.
+type inputNamesSetting struct{ listSetting }
 
-func (n *inputNames) read(p *parser, e entry) bool {
-	ok, seen := n.texts.read(p, e), map[string]string{}
+func (n *inputNamesSetting) parse(p *parser, e entry) bool {
+	ok, seen := n.listSetting.parse(p, e), map[string]string{}
 	return n.all(func(item *data.Value, name string) bool {
 		upper := strings.ToUpper(name)
 		switch other, taken := seen[upper]; {

@@ -46,34 +46,34 @@ type parser struct {
 	readICS func(name string) File
 	cfg     *Config
 
-	file       fileKeys
-	trigger    *mergedTrigger           // Made when first needed.
-	defined    map[string]data.Position // Where each section, pool and calendar is.
-	jobs       map[string]definition
-	formerKeys map[string]definition // The job that lists each under renamed_from.
-	calendars  map[string]*calendar
-	policies   map[policy]*policy
-	blocked    map[digest]bool // Kept, as the search is long.
-	summaries  map[*data.Value]summary
-	longTexts  map[data.Position]digest
-	secrets    map[data.Ref]bool
+	file          fileKeys
+	merged        *mergedTrigger           // Made when first needed.
+	defined       map[string]data.Position // Where each section, pool and calendar is.
+	jobs          map[string]jobDefinition
+	formerKeys    map[string]jobDefinition // The job that lists each under renamed_from.
+	calendars     map[string]*calendarBuild
+	policies      map[triggerPolicy]*triggerPolicy
+	fullyExcluded map[digest]bool // Kept, as the search is long.
+	summaries     map[*data.Value]summary
+	longTexts     map[data.Position]digest
+	secrets       map[data.Ref]bool
 
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool
-	discreet  bool // Set within a discreetSection.
+	redacting bool // Set within a discreetSection.
 }
 
 func newParser(src *Source, cfg *Config) *parser {
 	return &parser{
-		src: src, cfg: cfg, defined: map[string]data.Position{}, jobs: map[string]definition{}, calendars: map[string]*calendar{},
-		policies: map[policy]*policy{}, blocked: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
-		formerKeys: map[string]definition{},
+		src: src, cfg: cfg, defined: map[string]data.Position{}, jobs: map[string]jobDefinition{}, calendars: map[string]*calendarBuild{},
+		policies: map[triggerPolicy]*triggerPolicy{}, fullyExcluded: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
+		formerKeys: map[string]jobDefinition{},
 		longTexts:  map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
 	}
 }
 
 func parse(src *Source, readICS func(string) File) (*Config, error) {
-	p := newParser(src, &Config{Dir: src.dir(), unsure: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
+	p := newParser(src, &Config{Dir: src.dir(), incomplete: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
 	p.readICS = readICS
 	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()
@@ -82,10 +82,10 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	if !p.readFiles() {
 		return nil, p.err()
 	}
-	p.settings()
+	p.buildSettings()
 	p.buildCalendars()
-	p.pool(&p.file.defaults.pool)
-	p.excluded(&p.file.defaults.exclude)
+	p.resolvePool(&p.file.defaults.pool)
+	p.lookUpCalendar(&p.file.defaults.exclude)
 	p.file.jobs.each(p, "in a job", p.addJob)
 	p.file.listeners.each(p, "in a listener", p.addListener)
 	p.linkJobs()
@@ -113,7 +113,7 @@ func (p *parser) readFiles() bool {
 			whole = false
 			continue
 		}
-		known = p.fill(&p.file, doc.Root, "at the top of the file") && known
+		known = p.parseTable(&p.file, doc.Root, "at the top of the file") && known
 		if jobs := doc.Root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
 			p.report(jobs.Pos, "jobs is empty, as in a file that is half saved", noJobsRemedy)
 		}
@@ -122,7 +122,7 @@ func (p *parser) readFiles() bool {
 	case len(p.src.Files) == 0:
 		p.report(where, "the folder has no .yaml or .yml file", "add one, with jobs: [] if there are no jobs")
 		return false
-	case whole && known && !p.file.jobs.given():
+	case whole && known && !p.file.jobs.isSet():
 		p.report(where, "the config has no jobs key", noJobsRemedy)
 	}
 	return whole
@@ -151,22 +151,22 @@ func (p *parser) readYAML(f File, budget int) *yamltree.Document {
 	return doc
 }
 
-func (p *parser) settings() {
+func (p *parser) buildSettings() {
 	f, cfg := &p.file, p.cfg
 	cfg.Scheduler = Scheduler{
 		Name:             cmp.Or(f.scheduler.name.value, defaultName),
 		Node:             f.scheduler.node.value,
 		Timezone:         f.scheduler.timezone.value,
 		MisfireThreshold: cmp.Or(f.scheduler.misfireThreshold.value, defaultMisfireThreshold),
-		ShutdownTimeout:  f.scheduler.shutdownTimeout.or(defaultShutdownTimeout),
+		ShutdownTimeout:  f.scheduler.shutdownTimeout.valueOr(defaultShutdownTimeout),
 		WaitFor:          f.scheduler.waitFor.value,
 	}
 	if cfg.Scheduler.Timezone == nil {
 		cfg.Scheduler.Timezone = p.defaultZone()
 	}
-	cfg.Store = p.store(&f.store)
-	cfg.namePos, cfg.nodePos, cfg.storePos = p.placeOf(&f.scheduler.name.origin), p.placeOf(&f.scheduler.node.origin), p.placeOf(&f.store.kind.origin)
-	cfg.API = p.api(&f.api)
+	cfg.Store = p.buildStore(&f.store)
+	cfg.namePos, cfg.nodePos, cfg.storePos = p.positionOf(&f.scheduler.name.origin), p.positionOf(&f.scheduler.node.origin), p.positionOf(&f.store.kind.origin)
+	cfg.API = p.buildAPI(&f.api)
 	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: f.history.maxRuns.value, MaxSize: defaultMaxSize}
 	if cfg.Store.Type == StoreMemory {
 		cfg.History.MaxSize = defaultMaxSizeInMemory
@@ -176,7 +176,7 @@ func (p *parser) settings() {
 
 	cfg.Pools = map[string]int{DefaultPool: defaultPoolSize}
 	for _, pool := range f.pools.items {
-		if !pool.keys.size.given() && !pool.bad {
+		if !pool.keys.size.isSet() && !pool.invalid {
 			p.report(pool.pos, fmt.Sprintf("the pool %s has no size", quote(pool.name)), "give it one, such as {size: 2}")
 		}
 		cfg.Pools[pool.name] = pool.keys.size.value
@@ -188,8 +188,8 @@ func (p *parser) settings() {
 	}
 }
 
-// once reports whether pos is the first place to define what.
-func (p *parser) once(what string, pos data.Position) bool {
+// defineOnce reports whether pos is the first place to define what.
+func (p *parser) defineOnce(what string, pos data.Position) bool {
 	if earlier, ok := p.defined[what]; ok {
 		p.report(pos, fmt.Sprintf("%s is already defined at %s", what, earlier), "keep it in one file")
 		return false
@@ -199,10 +199,10 @@ func (p *parser) once(what string, pos data.Position) bool {
 }
 
 func (p *parser) report(pos data.Position, cause, remedy string) {
-	if p.discreet {
-		cause, remedy = withhold(cause), withhold(remedy)
+	if p.redacting {
+		cause, remedy = redact(cause), redact(remedy)
 	}
-	if doc := p.documents[pos.File]; !p.full() && (doc == nil || !doc.Guessed[pos.Line]) {
+	if doc := p.documents[pos.File]; !p.tooManyProblems() && (doc == nil || !doc.Guessed[pos.Line]) {
 		p.problems[Problem{Pos: pos, Cause: cause, Remedy: remedy}] = true
 	}
 }
@@ -220,16 +220,16 @@ func (p *parser) reportError(pos data.Position, err error) {
 
 // warn keeps a warning for Config.Warnings.
 func (p *parser) warn(pos data.Position, cause, remedy string) {
-	if len(p.cfg.doubts) < yamltree.MaxProblems {
-		p.cfg.doubts = append(p.cfg.doubts, Problem{Pos: pos, Cause: cause, Remedy: remedy})
+	if len(p.cfg.warnings) < yamltree.MaxProblems {
+		p.cfg.warnings = append(p.cfg.warnings, Problem{Pos: pos, Cause: cause, Remedy: remedy})
 	}
 }
 
-func (p *parser) full() bool { return len(p.problems) >= yamltree.MaxProblems }
+func (p *parser) tooManyProblems() bool { return len(p.problems) >= yamltree.MaxProblems }
 
 func (p *parser) err() error {
 	problems := Problems(nil).Merge(slices.Collect(maps.Keys(p.problems)))
-	if p.full() {
+	if p.tooManyProblems() {
 		problems = append(problems, Problem{
 			Pos:    data.Position{File: p.src.Path},
 			Cause:  fmt.Sprintf("the search stopped at %d problems", yamltree.MaxProblems),

@@ -30,7 +30,7 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 			s = schema(job.Plugin)
 			schemas[job.Plugin] = s
 		}
-		if s != nil && !c.unsure[job] {
+		if s != nil && !c.incomplete[job] {
 			problems = append(problems, job.CheckData(s)...)
 		}
 	}

@@ -61,8 +61,8 @@ func suggest(word string, options []string, otherwise string) string {
 	return otherwise
 }
 
-// oneOf reads "a, b or c".
-func oneOf(options []string) string {
+// joinOr reads "a, b or c".
+func joinOr(options []string) string {
 	last := len(options) - 1
 	if last < 1 {
 		return strings.Join(options, "")

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
-// noteReferences returns a scalar's references, and adds its secrets to the config's.
-func (p *parser) noteReferences(v *data.Value) (refs []data.Ref, ok bool) {
+// collectReferences returns a scalar's references, and adds its secrets to the config's.
+func (p *parser) collectReferences(v *data.Value) (refs []data.Ref, ok bool) {
 	refs, err := data.Refs(v.Text)
 	if err != nil {
 		p.reportError(v.Pos, err)
@@ -52,53 +52,53 @@ func findRef(v *data.Value, wanted func(data.Ref) bool) (pos data.Position, foun
 	return pos, found
 }
 
-func anyRef(data.Ref) bool    { return true }
-func fromRun(r data.Ref) bool { return !r.IsSecret() }
+func anyRef(data.Ref) bool      { return true }
+func isFromRun(r data.Ref) bool { return !r.IsSecret() }
 
-// fromOutside reports text that someone other than the file's author may choose.
+// isUntrusted reports text that someone other than the file's author may choose.
 // That is true of a trigger's name, as the API can add one.
-func fromOutside(r data.Ref) bool {
+func isUntrusted(r data.Ref) bool {
 	return r.Kind == data.RefInput || r.Kind == data.RefEvent || r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "file")
 }
 
-// checkScope refuses the references that this job's runs have no value for.
-func (p *parser) checkScope(job *Job, v *data.Value) {
-	if p.cfg.unsure[job] {
+// checkReferenceScope refuses the references that this job's runs have no value for.
+func (p *parser) checkReferenceScope(job *Job, v *data.Value) {
+	if p.cfg.incomplete[job] {
 		return
 	}
 	eachRef(v, func(in *data.Value, ref data.Ref) {
 		switch {
-		case p.full():
+		case p.tooManyProblems():
 		case ref.Kind == data.RefInput && !slices.Contains(job.Inputs, ref.Name):
-			p.reportError(in.Pos, job.noInput(ref.Name))
+			p.reportError(in.Pos, job.unknownInput(ref.Name))
 		case ref.Kind == data.RefEvent && job.Listener == nil:
 			p.report(in.Pos, "only a listener has an event, for "+ref.String(), "use ${run:FIELD}, or move this under listeners")
 		}
 	})
 }
 
-// keepTextText keeps a reference's value from becoming code or an address, in the built-in plugins.
-func (p *parser) keepTextText(job *Job, v *data.Value) {
+// checkInjection keeps a reference's value from becoming code or an address, in the built-in plugins.
+func (p *parser) checkInjection(job *Job, v *data.Value) {
 	switch job.Plugin {
 	case execPlugin:
-		p.guardCommand(v.Get("command"))
-		objectTo(p.report, v.Get("shell"), fromOutside, "would choose the shell", "write the shell out")
-		objectTo(p.report, v.Get("user"), fromOutside, "would choose the user", "write the user out")
-		objectTo(p.warn, v.Get("dir"), fromOutside, "chooses the folder, and so the programs and files that the command finds", "pass it as an argument, for the command to check")
+		p.checkCommandInjection(v.Get("command"))
+		reportReference(p.report, v.Get("shell"), isUntrusted, "would choose the shell", "write the shell out")
+		reportReference(p.report, v.Get("user"), isUntrusted, "would choose the user", "write the user out")
+		reportReference(p.warn, v.Get("dir"), isUntrusted, "chooses the folder, and so the programs and files that the command finds", "pass it as an argument, for the command to check")
 		for _, f := range fieldsOf(v.Get("env")) {
 			if loadsCode(f.Key) {
-				objectTo(p.report, f.Value, fromOutside, "in "+f.Key+" would choose the code that runs", "pass it in a variable of your own")
+				reportReference(p.report, f.Value, isUntrusted, "in "+f.Key+" would choose the code that runs", "pass it in a variable of your own")
 			}
 		}
 	case "http":
-		objectTo(p.report, v.Get("url"), fromRun, "could send the request elsewhere, so a url takes only env and file references", "pass it in query")
+		reportReference(p.report, v.Get("url"), isFromRun, "could send the request elsewhere, so a url takes only env and file references", "pass it in query")
 		for _, f := range fieldsOf(v.Get("headers")) {
 			if strings.EqualFold(f.Key, "Host") {
-				objectTo(p.report, f.Value, fromOutside, "would choose the site that gets the request", "write the host out")
+				reportReference(p.report, f.Value, isUntrusted, "would choose the site that gets the request", "write the host out")
 			}
 		}
 	case "mail":
-		objectTo(p.report, v.Get("server"), fromOutside, "would choose the server that gets the password", "write the server out, or use an env or file reference")
+		reportReference(p.report, v.Get("server"), isUntrusted, "would choose the server that gets the password", "write the server out, or use an env or file reference")
 	}
 }
 
@@ -109,8 +109,8 @@ func fieldsOf(v *data.Value) []data.Field {
 	return v.Fields
 }
 
-// objectTo tells of the first reference in v of that sort, and reports whether there is one.
-func objectTo(tell func(data.Position, string, string), v *data.Value, sort func(data.Ref) bool, cause, remedy string) bool {
+// reportReference tells of the first reference in v of that sort, and reports whether there is one.
+func reportReference(tell func(data.Position, string, string), v *data.Value, sort func(data.Ref) bool, cause, remedy string) bool {
 	pos, ref := findRef(v, sort)
 	if ref != nil {
 		tell(pos, ref.String()+" "+cause, remedy)
@@ -123,7 +123,7 @@ func loadsCode(variable string) bool {
 		slices.Contains([]string{"PATH", "BASH_ENV", "PYTHONPATH", "NODE_OPTIONS", "PERL5OPT", "RUBYOPT", "JAVA_TOOL_OPTIONS"}, variable)
 }
 
-func (p *parser) guardCommand(command *data.Value) {
+func (p *parser) checkCommandInjection(command *data.Value) {
 	if command == nil {
 		return
 	}
@@ -136,7 +136,7 @@ func (p *parser) guardCommand(command *data.Value) {
 	}
 	for i, word := range command.Items {
 		if i == 0 {
-			objectTo(p.report, word, fromOutside, "would choose the program", "write the program out, and pass this as an argument")
+			reportReference(p.report, word, isUntrusted, "would choose the program", "write the program out, and pass this as an argument")
 		}
 		// Any word may be a program, as after sudo, env or docker exec.
 		program, args := path.Base(word.Text), command.Items[i+1:]
@@ -144,26 +144,26 @@ func (p *parser) guardCommand(command *data.Value) {
 		switch strings.TrimRight(program, "0123456789.") {
 		case "sh", "ash", "bash", "dash", "ksh", "zsh", "fish":
 			const remedy = `pass it in env and write "$NAME"`
-			if script := shellScriptIn(args); !objectTo(p.report, script, fromOutside, cause, remedy) {
-				objectTo(p.warn, script, data.Ref.IsSecret, cause, remedy)
+			if script := shellScriptIn(args); !reportReference(p.report, script, isUntrusted, cause, remedy) {
+				reportReference(p.warn, script, data.Ref.IsSecret, cause, remedy)
 			}
 		case "python", "psql":
-			objectTo(p.warn, scriptIn(args, "c"), fromOutside, cause, "pass it in env, or as an argument of its own")
+			reportReference(p.warn, scriptIn(args, "c"), isUntrusted, cause, "pass it in env, or as an argument of its own")
 		case "perl", "ruby", "node", "mysql":
-			objectTo(p.warn, scriptIn(args, "e"), fromOutside, cause, "pass it in env, or as an argument of its own")
+			reportReference(p.warn, scriptIn(args, "e"), isUntrusted, cause, "pass it in env, or as an argument of its own")
 		case "ssh":
-			objectTo(p.warn, &data.Value{Items: args}, fromOutside, "goes to ssh, which joins its arguments into a line for a shell", "pass it in stdin")
+			reportReference(p.warn, &data.Value{Items: args}, isUntrusted, "goes to ssh, which joins its arguments into a line for a shell", "pass it in stdin")
 			return
 		}
 	}
 }
 
-// near keeps a long list from being searched once for each of its words.
-const near = 16
+// maxScriptSearch keeps a long list from being searched once for each of its words.
+const maxScriptSearch = 16
 
 // shellScriptIn returns the script among a shell's arguments, or nil.
 func shellScriptIn(args []*data.Value) *data.Value {
-	args = args[:min(len(args), near)]
+	args = args[:min(len(args), maxScriptSearch)]
 	var options shell.Options
 	operands := options.Read(resolvedTexts(args))
 	if !options.Command || len(operands) == 0 {
@@ -175,7 +175,7 @@ func shellScriptIn(args []*data.Value) *data.Value {
 // scriptIn returns the argument that follows the option with that letter, or nil.
 func scriptIn(args []*data.Value, letter string) *data.Value {
 	follows := false
-	for _, arg := range args[:min(len(args), near)] {
+	for _, arg := range args[:min(len(args), maxScriptSearch)] {
 		if follows && !strings.HasPrefix(arg.Text, "-") {
 			return arg
 		}

@@ -18,7 +18,7 @@ func (j *Job) seed() string {
 }
 
 // readRenames gives a job its former keys.
-func (p *parser) readRenames(job *Job, k *someTexts) {
+func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 	job.RenamedFrom = k.values()
 	for i, key := range job.RenamedFrom {
 		pos := k.items[i].Pos
@@ -29,7 +29,7 @@ func (p *parser) readRenames(job *Job, k *someTexts) {
 		case taken:
 			p.report(pos, fmt.Sprintf("%s is already in renamed_from at %s", quote(key), earlier.pos), "keep one of the two")
 		default:
-			p.formerKeys[key] = definition{job, pos}
+			p.formerKeys[key] = jobDefinition{job, pos}
 		}
 	}
 }
@@ -59,7 +59,7 @@ func (p *parser) checkMatchAfterRenames(l *Listener) {
 	for _, key := range slices.Sorted(maps.Keys(p.formerKeys)) {
 		job := p.formerKeys[key].job
 		byKey := Matcher{Jobs: l.Match.Jobs, Groups: l.Match.Groups}
-		if !byKey.fits(key, "") || byKey.fits(job.Key, "") {
+		if !byKey.matches(key, "") || byKey.matches(job.Key, "") {
 			continue
 		}
 		// A name or group that another job still has may be meant for that job.
@@ -70,7 +70,7 @@ func (p *parser) checkMatchAfterRenames(l *Listener) {
 		for _, group := range byKey.Groups {
 			parts = append(parts, Matcher{Jobs: byKey.Jobs, Groups: []string{group}})
 		}
-		isStale := func(m Matcher) bool { return m.fits(key, "") && !slices.ContainsFunc(p.cfg.Jobs, m.fitsJob) }
+		isStale := func(m Matcher) bool { return m.matches(key, "") && !slices.ContainsFunc(p.cfg.Jobs, m.matchesJob) }
 		if slices.ContainsFunc(parts, isStale) {
 			p.report(l.matchPos, fmt.Sprintf("this match fits %s, which was renamed to %s", quote(key), quote(job.Key)),
 				"write the new name or group here")

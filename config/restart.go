@@ -19,9 +19,9 @@ func (c *Config) NeedsRestart(live *Config) (problems Problems) {
 	return problems
 }
 
-// placeOf returns where a setting is, or the start of the config if it is left out.
-func (p *parser) placeOf(o *origin) data.Position {
-	if o.given() {
+// positionOf returns where a setting is, or the start of the config if it is left out.
+func (p *parser) positionOf(o *origin) data.Position {
+	if o.isSet() {
 		return o.pos()
 	}
 	return data.Position{File: p.src.Files[0].Name, Line: 1, Column: 1}

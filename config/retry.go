@@ -16,57 +16,57 @@ const (
 	defaultMaxDelay   = 10 * time.Minute
 )
 
-// retry is a map of retryKeys, or its attempts alone.
-type retry struct {
+// retrySetting is a map of retryKeys, or its attempts alone.
+type retrySetting struct {
 	origin
 	value Retry
 }
 
-func (r *retry) read(p *parser, e entry) bool {
-	var table nested[retryKeys, *retryKeys]
-	k := &table.of
+func (r *retrySetting) parse(p *parser, e entry) bool {
+	var table nestedTable[retryKeys, *retryKeys]
+	k := &table.table
 	switch {
 	case e.Value.Kind != data.Map:
-		if !k.attempts.read(p, e) {
+		if !k.attempts.parse(p, e) {
 			return false
 		}
-	case !table.read(p, e):
+	case !table.parse(p, e):
 		return false
-	case !k.attempts.given():
+	case !k.attempts.isSet():
 		p.report(e.Value.Pos, "retry has no attempts", "give it the most in all, the first included, such as attempts: 3")
 		return false
-	case k.delay.given() && k.maxDelay.given() && k.maxDelay.value < k.delay.value:
+	case k.delay.isSet() && k.maxDelay.isSet() && k.maxDelay.value < k.delay.value:
 		p.report(k.maxDelay.pos(), "max_delay is less than delay", "raise it, or remove it")
 		return false
 	}
-	r.value = k.policy(k.attempts.value)
+	r.value = k.build(k.attempts.value)
 	return true
 }
 
-// policy fills in the defaults, which give way to the delay that is given.
-func (k *retryKeys) policy(attempts int) Retry {
+// build fills in the defaults, which give way to the delay that is given.
+func (k *retryKeys) build(attempts int) Retry {
 	r := Retry{Attempts: attempts, Multiplier: cmp.Or(k.multiplier.value, defaultMultiplier)}
-	r.MaxDelay = k.maxDelay.or(max(defaultMaxDelay, k.delay.value))
-	r.Delay = k.delay.or(min(defaultDelay, r.MaxDelay))
+	r.MaxDelay = k.maxDelay.valueOr(max(defaultMaxDelay, k.delay.value))
+	r.Delay = k.delay.valueOr(min(defaultDelay, r.MaxDelay))
 	if r.Delay == 0 {
 		r.Multiplier = 1 // Its powers would overflow, and 0 times infinity is no number.
 	}
 	return r
 }
 
-// factor is a number of 1 or more.
-type factor struct {
+// multiplierSetting is a number of 1 or more.
+type multiplierSetting struct {
 	origin
 	value float64
 }
 
-func (f *factor) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (f *multiplierSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	value, err := strconv.ParseFloat(strings.TrimSpace(e.Value.Text), 64)
 	if err != nil || value < 1 || math.IsNaN(value) || math.IsInf(value, 0) {
-		p.report(e.Value.Pos, e.Key+" must be a number of 1 or more, not "+quote(e.Value.Text), "give it "+e.about)
+		p.report(e.Value.Pos, e.Key+" must be a number of 1 or more, not "+quote(e.Value.Text), "give it "+e.hint)
 		return false
 	}
 	f.value = value

@@ -23,7 +23,7 @@ func TestEventNamesAreTheEngines(t *testing.T) {
 			kinds = append(kinds, kind)
 		}
 	}
-	names := append(EventNames(), unheardEvent)
+	names := append(EventNames(), outputEvent)
 	slices.Sort(names)
 	slices.Sort(kinds)
 	if !slices.Equal(names, kinds) {

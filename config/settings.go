@@ -14,21 +14,21 @@ import (
 
 func isScalar(v *data.Value) bool { return v.Kind == data.Plain || v.Kind == data.Quoted }
 
-// literal reports whether v is text that means what it says.
-func (p *parser) literal(e entry, v *data.Value) bool {
+// expectLiteral reports whether v is text that means what it says.
+func (p *parser) expectLiteral(e entry, v *data.Value) bool {
 	if !isScalar(v) || strings.TrimSpace(v.Text) == "" {
-		return p.misfit(e, v)
+		return p.reportWrongType(e, v)
 	}
 	if refs, err := data.Refs(v.Text); len(refs) > 0 || err != nil {
 		p.report(v.Pos, e.Key+" takes no reference", "write the value out, as only what a job is given to run with is resolved")
 		return false
 	}
-	return p.straightQuotes(v)
+	return p.expectStraightQuotes(v)
 }
 
-// straightQuotes refuses a value that a word processor has quoted.
-func (p *parser) straightQuotes(v *data.Value) bool {
-	if curlyQuoted(v) {
+// expectStraightQuotes refuses a value that a word processor has quoted.
+func (p *parser) expectStraightQuotes(v *data.Value) bool {
+	if startsWithCurlyQuote(v) {
 		p.report(v.Pos, curlyCause, curlyRemedy)
 		return false
 	}
@@ -41,55 +41,55 @@ const (
 	curlyRemedy = `type " in their place`
 )
 
-func curlyQuoted(v *data.Value) bool {
+func startsWithCurlyQuote(v *data.Value) bool {
 	return v.Kind == data.Plain && strings.TrimLeft(v.Text, curlyQuotes) != v.Text
 }
 
-// text is any scalar, as it was typed.
-type text struct {
+// stringSetting is any scalar, as it was typed.
+type stringSetting struct {
 	origin
 	value string
 }
 
-func (t *text) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (t *stringSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	t.value = strings.TrimSpace(e.Value.Text)
 	return true
 }
 
-// optionalText may be "", to undo an inherited value.
-type optionalText struct{ text }
+// optionalStringSetting may be "", to undo an inherited value.
+type optionalStringSetting struct{ stringSetting }
 
-func (t *optionalText) read(p *parser, e entry) bool {
-	return e.Value.Kind == data.Quoted && e.Value.Text == "" || t.text.read(p, e)
+func (t *optionalStringSetting) parse(p *parser, e entry) bool {
+	return e.Value.Kind == data.Quoted && e.Value.Text == "" || t.stringSetting.parse(p, e)
 }
 
-// prose is only ever shown, so it may hold anything.
-type prose struct{ text }
+// freeTextSetting is only ever shown, so it may hold anything.
+type freeTextSetting struct{ stringSetting }
 
-func (t *prose) read(p *parser, e entry) bool {
+func (t *freeTextSetting) parse(p *parser, e entry) bool {
 	if isScalar(e.Value) {
 		t.value = strings.TrimSpace(e.Value.Text)
 	} else if e.Value.Kind != data.Null {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	return true
 }
 
-// maxName keeps a key well inside what a database can index.
-const maxName = 255
+// maxNameLength keeps a key well inside what a database can index.
+const maxNameLength = 255
 
-// name is a part of an address such as group/job:group/trigger.
-type name struct{ text }
+// nameSetting is a part of an address such as group/job:group/trigger.
+type nameSetting struct{ stringSetting }
 
-func (n *name) read(p *parser, e entry) bool {
-	if !n.text.read(p, e) {
+func (n *nameSetting) parse(p *parser, e entry) bool {
+	if !n.stringSetting.parse(p, e) {
 		return false
 	}
-	if len(n.value) > maxName {
-		p.report(e.Value.Pos, fmt.Sprintf("the %s is longer than the limit of %d bytes", e.Key, maxName), "shorten it")
+	if len(n.value) > maxNameLength {
+		p.report(e.Value.Pos, fmt.Sprintf("the %s is longer than the limit of %d bytes", e.Key, maxNameLength), "shorten it")
 		return false
 	}
 	i := strings.IndexFunc(n.value, func(r rune) bool { return r == '/' || r == ':' || unicode.IsControl(r) })
@@ -105,43 +105,43 @@ func (n *name) read(p *parser, e entry) bool {
 	return false
 }
 
-// choice is one of a few words, in any case.
-type choice struct {
-	text
+// choiceSetting is one of a few words, in any case.
+type choiceSetting struct {
+	stringSetting
 	options []string
 }
 
-func (c *choice) of(options ...string) *choice {
+func (c *choiceSetting) withOptions(options ...string) *choiceSetting {
 	c.options = options
 	return c
 }
 
-func (c *choice) read(p *parser, e entry) bool {
-	if !c.text.read(p, e) {
+func (c *choiceSetting) parse(p *parser, e entry) bool {
+	if !c.stringSetting.parse(p, e) {
 		return false
 	}
-	c.value = p.choose(e, e.Value, c.options)
+	c.value = p.matchOption(e, e.Value, c.options)
 	return c.value != ""
 }
 
-// choose returns the option that v is, or "".
-func (p *parser) choose(e entry, v *data.Value, options []string) string {
+// matchOption returns the option that v is, or "".
+func (p *parser) matchOption(e entry, v *data.Value, options []string) string {
 	word := strings.ToLower(strings.TrimSpace(v.Text))
 	if slices.Contains(options, word) {
 		return word
 	}
-	p.report(v.Pos, fmt.Sprintf("unknown %s %s", e.Key, quote(v.Text)), suggest(word, options, "use "+oneOf(options)))
+	p.report(v.Pos, fmt.Sprintf("unknown %s %s", e.Key, quote(v.Text)), suggest(word, options, "use "+joinOr(options)))
 	return ""
 }
 
-// boolean is true or false, in any of YAML's spellings.
-type boolean struct {
+// boolSetting is true or false, in any of YAML's spellings.
+type boolSetting struct {
 	origin
 	value bool
 }
 
-func (b *boolean) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (b *boolSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	switch strings.ToLower(strings.TrimSpace(e.Value.Text)) {
@@ -149,58 +149,58 @@ func (b *boolean) read(p *parser, e entry) bool {
 		b.value = true
 	case "false", "no", "off":
 	default:
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
 	return true
 }
 
-// integer is a whole number in decimal, so 010 is ten.
-type integer struct {
+// intSetting is a whole number in decimal, so 010 is ten.
+type intSetting struct {
 	origin
 	value int
 }
 
-func (n *integer) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (n *intSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	value, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(e.Value.Text), "_", ""))
 	if err != nil {
-		p.report(e.Value.Pos, fmt.Sprintf("%s must be a whole number, not %s", e.Key, quote(e.Value.Text)), "give it "+e.about)
+		p.report(e.Value.Pos, fmt.Sprintf("%s must be a whole number, not %s", e.Key, quote(e.Value.Text)), "give it "+e.hint)
 		return false
 	}
 	n.value = value
 	return true
 }
 
-func (n *integer) or(otherwise int) int {
-	if n.given() {
+func (n *intSetting) valueOr(otherwise int) int {
+	if n.isSet() {
 		return n.value
 	}
 	return otherwise
 }
 
-// count is an integer of 1 or more.
-type count struct{ integer }
+// positiveIntSetting is an integer of 1 or more.
+type positiveIntSetting struct{ intSetting }
 
-func (n *count) read(p *parser, e entry) bool {
-	if !n.integer.read(p, e) {
+func (n *positiveIntSetting) parse(p *parser, e entry) bool {
+	if !n.intSetting.parse(p, e) {
 		return false
 	}
 	if n.value < 1 {
-		p.report(e.Value.Pos, e.Key+" must be 1 or more", "give it "+e.about)
+		p.report(e.Value.Pos, e.Key+" must be 1 or more", "give it "+e.hint)
 	}
 	return n.value >= 1
 }
 
-// duration is a length of time, which may be 0.
-type duration struct {
+// durationSetting is a length of time, which may be 0.
+type durationSetting struct {
 	origin
 	value time.Duration
 }
 
-func (d *duration) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (d *durationSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	var err error
@@ -211,34 +211,34 @@ func (d *duration) read(p *parser, e entry) bool {
 	return err == nil
 }
 
-func (d *duration) or(otherwise time.Duration) time.Duration {
-	if d.given() {
+func (d *durationSetting) valueOr(otherwise time.Duration) time.Duration {
+	if d.isSet() {
 		return d.value
 	}
 	return otherwise
 }
 
-// period is a duration above 0.
-type period struct{ duration }
+// positiveDurationSetting is a duration above 0.
+type positiveDurationSetting struct{ durationSetting }
 
-func (d *period) read(p *parser, e entry) bool {
-	if !d.duration.read(p, e) {
+func (d *positiveDurationSetting) parse(p *parser, e entry) bool {
+	if !d.durationSetting.parse(p, e) {
 		return false
 	}
 	if d.value == 0 {
-		p.report(e.Value.Pos, e.Key+" must be longer than 0", "give it "+e.about)
+		p.report(e.Value.Pos, e.Key+" must be longer than 0", "give it "+e.hint)
 	}
 	return d.value > 0
 }
 
-// zone is a time zone, by its IANA name.
-type zone struct {
+// zoneSetting is a time zone, by its IANA name.
+type zoneSetting struct {
 	origin
 	value *time.Location
 }
 
-func (z *zone) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (z *zoneSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	var err error

@@ -40,14 +40,14 @@ func (s ByteSize) String() string {
 	return fmt.Sprint(int64(s/unit.bytes), unit.name)
 }
 
-// byteSize is a setting such as 500MiB.
-type byteSize struct {
+// byteSizeSetting is a setting such as 500MiB.
+type byteSizeSetting struct {
 	origin
 	value ByteSize
 }
 
-func (s *byteSize) read(p *parser, e entry) bool {
-	if !p.literal(e, e.Value) {
+func (s *byteSizeSetting) parse(p *parser, e entry) bool {
+	if !p.expectLiteral(e, e.Value) {
 		return false
 	}
 	match := sizeSyntax.FindStringSubmatch(e.Value.Text)
@@ -63,13 +63,13 @@ func (s *byteSize) read(p *parser, e entry) bool {
 		}
 	}
 	if bytes < minByteSize || bytes > 1000<<40 {
-		p.report(e.Value.Pos, e.Key+" must be from 1MB to 1000TiB", "give it "+e.about)
+		p.report(e.Value.Pos, e.Key+" must be from 1MB to 1000TiB", "give it "+e.hint)
 		return false
 	}
 	s.value = ByteSize(math.Round(bytes))
 	return true
 }
 
-func (*byteSize) form(formPlace) *data.Form {
-	return &data.Form{Type: []string{"string"}, Pattern: sizePattern}
+func (*byteSizeSetting) schema(schemaContext) *data.EditorSchema {
+	return &data.EditorSchema{Type: []string{"string"}, Pattern: sizePattern}
 }

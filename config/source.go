@@ -17,8 +17,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-// maxSize bounds all of a config's YAML files together.
-const maxSize = 64 << 20
+// maxConfigSize bounds all of a config's YAML files together.
+const maxConfigSize = 64 << 20
 
 // Source is everything that a Config is made from, with references unresolved.
 // It survives JSON, so a config can be parsed again when its files are gone.
@@ -133,7 +133,7 @@ func readSource(path string, pipeOK bool) *Source {
 		src.Files = []File{unreadable(path, err)}
 		return src
 	}
-	left := int64(maxSize)
+	left := int64(maxConfigSize)
 	for _, name := range names {
 		content, err := readFile(name, left, pipeOK && !src.Folder)
 		switch {

@@ -143,7 +143,7 @@ func (s *JobSpec) value(own *data.Value) *data.Value {
 	return f.value()
 }
 
-func (c *policy) value() *data.Value {
+func (c *triggerPolicy) value() *data.Value {
 	var f form
 	if c != nil {
 		f.set("timezone", scalar(c.timezone))

@@ -35,39 +35,39 @@ const (
 
 // Below the least of each, one slow commit would pass for a death.
 const (
-	defaultLeaderLease, leastLeaderLease = 10 * time.Second, time.Second
-	defaultNodeTimeout, leastNodeTimeout = time.Minute, 3 * time.Second
+	defaultLeaderLease, minLeaderLease = 10 * time.Second, time.Second
+	defaultNodeTimeout, minNodeTimeout = time.Minute, 3 * time.Second
 )
 
-func (p *parser) store(k *storeKeys) Store {
+func (p *parser) buildStore(k *storeKeys) Store {
 	store := Store{Type: cmp.Or(StoreType(k.kind.value), StoreSQLite)}
 	if store.Type != StorePostgres {
-		if !k.kind.bad {
-			p.rejectKeys(only(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
+		if !k.kind.invalid {
+			p.rejectKeys(keysNamed(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
 		}
 		return store
 	}
-	if !k.url.given() {
+	if !k.url.isSet() {
 		p.report(k.kind.pos(), "a store on PostgreSQL needs a url", `give it one, such as url: "${env:SIDEREAL_STORE_URL}"`)
 	}
-	if !p.file.scheduler.name.given() {
+	if !p.file.scheduler.name.isSet() {
 		p.report(k.kind.pos(), "a store on PostgreSQL needs scheduler.name, since all nodes with one name are one cluster", "give it one, such as scheduler: {name: billing}")
 	}
 	if zone := p.cfg.Scheduler.Timezone; zone == time.Local && zone != schedule.UnknownZone {
 		p.report(k.kind.pos(), "this machine's time zone has no name that the cluster's other nodes could load", "set scheduler.timezone")
 	}
 	store.URL = k.url.value
-	store.LeaderLease = p.atLeast(&k.leaderLease, leastLeaderLease, defaultLeaderLease)
-	store.NodeTimeout = p.atLeast(&k.nodeTimeout, leastNodeTimeout, defaultNodeTimeout)
+	store.LeaderLease = p.durationAtLeast(&k.leaderLease, minLeaderLease, defaultLeaderLease)
+	store.NodeTimeout = p.durationAtLeast(&k.nodeTimeout, minNodeTimeout, defaultNodeTimeout)
 	if store.NodeTimeout < store.LeaderLease {
-		p.report(first(&k.nodeTimeout, &k.leaderLease).pos(), fmt.Sprintf("a node_timeout of %s is less than the leader_lease of %s",
+		p.report(firstSet(&k.nodeTimeout, &k.leaderLease).pos(), fmt.Sprintf("a node_timeout of %s is less than the leader_lease of %s",
 			schedule.FormatDuration(store.NodeTimeout), schedule.FormatDuration(store.LeaderLease)), "raise node_timeout, or lower leader_lease")
 	}
 	return store
 }
 
-func (p *parser) atLeast(d *duration, least, otherwise time.Duration) time.Duration {
-	if !d.given() || d.bad {
+func (p *parser) durationAtLeast(d *durationSetting, least, otherwise time.Duration) time.Duration {
+	if !d.isSet() || d.invalid {
 		return otherwise
 	}
 	if d.value < least {
@@ -77,31 +77,31 @@ func (p *parser) atLeast(d *duration, least, otherwise time.Duration) time.Durat
 	return d.value
 }
 
-// discreetSection is one where a slip can put a password or token in any key or value.
-type discreetSection struct{ section }
+// secretSection is one where a slip can put a password or token in any key or value.
+type secretSection struct{ section }
 
-func (s *discreetSection) read(p *parser, e entry) bool {
-	p.discreet = true
-	defer func() { p.discreet = false }()
-	return s.section.read(p, e)
+func (s *secretSection) parse(p *parser, e entry) bool {
+	p.redacting = true
+	defer func() { p.redacting = false }()
+	return s.section.parse(p, e)
 }
 
-const withheld = "…"
+const redacted = "…"
 
 var (
-	quotation = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-	harmless  = regexp.MustCompile(`^"(\$\{env:\w+\}|127\.0\.0\.1:\d+|\d{0,5}|\d{1,5} ?[a-z]{1,7})"$`)
+	quotedString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+	safeToShow   = regexp.MustCompile(`^"(\$\{env:\w+\}|127\.0\.0\.1:\d+|\d{0,5}|\d{1,5} ?[a-z]{1,7})"$`)
 )
 
-// withhold takes out of a message each quotation but for a reference, loopback, a short
+// redact takes out of a message each quotation but for a reference, loopback, a short
 // number or duration, and our own words as they are or mistyped.
-func withhold(message string) string {
+func redact(message string) string {
 	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()),
 		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"})
-	return quotation.ReplaceAllStringFunc(message, func(q string) string {
-		if _, ours := data.Nearest(strings.Trim(q, `"`), words); ours || harmless.MatchString(q) {
+	return quotedString.ReplaceAllStringFunc(message, func(q string) string {
+		if _, ours := data.Nearest(strings.Trim(q, `"`), words); ours || safeToShow.MatchString(q) {
 			return q
 		}
-		return quote(withheld)
+		return quote(redacted)
 	})
 }

@@ -19,73 +19,73 @@ type tableOf[T any] interface {
 
 // setting holds the value of one key.
 type setting interface {
-	// read takes the value, or reports why not.
-	read(p *parser, e entry) bool
-	// form describes the values that read takes.
-	form(at formPlace) *data.Form
+	// parse takes the value, or reports why not.
+	parse(p *parser, e entry) bool
+	// schema describes the values that read takes.
+	schema(at schemaContext) *data.EditorSchema
 	source() *origin
 }
 
 // entry is a key of a table, as it was found in the file.
 type entry struct {
 	*data.Field
-	about string
+	hint string
 }
 
 // origin says where a setting came from.
 type origin struct {
-	field *data.Field // nil if the key was left out.
-	bad   bool        // Its value was refused, so what depends on it is not checked.
+	field   *data.Field // nil if the key was left out.
+	invalid bool        // Its value was refused, so what depends on it is not checked.
 }
 
 func (o *origin) source() *origin    { return o }
-func (o *origin) given() bool        { return o.field != nil }
+func (o *origin) isSet() bool        { return o.field != nil }
 func (o *origin) pos() data.Position { return o.field.Value.Pos }
 
-// first returns the first of the settings that is given, or else the last.
-func first[S setting](settings ...S) S {
+// firstSet returns the first of the settings that is given, or else the last.
+func firstSet[S setting](settings ...S) S {
 	for _, s := range settings {
-		if s.source().given() {
+		if s.source().isSet() {
 			return s
 		}
 	}
 	return settings[len(settings)-1]
 }
 
-// fill reads the map v into t. It reports whether it knew every key.
-func (p *parser) fill(t table, v *data.Value, where string) (known bool) {
-	return p.fillKeys(t.keys(), v, where)
+// parseTable reads the map v into t. It reports whether it knew every key.
+func (p *parser) parseTable(t table, v *data.Value, where string) (known bool) {
+	return p.parseKeys(t.keys(), v, where)
 }
 
-func (p *parser) fillKeys(keys []key, v *data.Value, where string) (known bool) {
+func (p *parser) parseKeys(keys []key, v *data.Value, where string) (known bool) {
 	known = true
 	for i := range v.Fields {
 		f := &v.Fields[i]
 		if j := slices.IndexFunc(keys, func(k key) bool { return k.name == f.Key }); j >= 0 {
 			k := keys[j]
-			*k.into.source() = origin{field: f, bad: !k.into.read(p, entry{f, k.about})}
+			*k.setting.source() = origin{field: f, invalid: !k.setting.parse(p, entry{f, k.hint})}
 		} else if !strings.HasPrefix(f.Key, "x-") {
-			p.unknownKey(v, i, keys, where)
+			p.reportUnknownKey(v, i, keys, where)
 			known = false
 		}
 	}
 	return known
 }
 
-func (p *parser) unknownKey(in *data.Value, index int, keys []key, where string) {
-	if p.full() {
+func (p *parser) reportUnknownKey(in *data.Value, index int, keys []key, where string) {
+	if p.tooManyProblems() {
 		return
 	}
 	f := in.Fields[index]
 	names := keyNames(keys)
-	remedy := suggest(f.Key, names, "use "+oneOf(names))
+	remedy := suggest(f.Key, names, "use "+joinOr(names))
 	switch before, _, colon := strings.Cut(f.Key, ":"); {
 	case colon && slices.Contains(names, before):
 		remedy = "put a space after the colon"
 	case f.Value.Kind == data.Null && f.Value.Text == "" && index > 0 && in.Fields[index-1].Pos.Line == f.Pos.Line:
 		remedy = fmt.Sprintf("within { } a comma ends a value, so put the value of %s in quotes", quote(in.Fields[index-1].Key))
-		if p.discreet {
-			f.Key, remedy = withheld, "within { } a comma ends a value, so put the value in quotes"
+		if p.redacting {
+			f.Key, remedy = redacted, "within { } a comma ends a value, so put the value in quotes"
 		}
 	}
 	p.report(f.Pos, fmt.Sprintf("unknown key %s %s", quote(f.Key), where), remedy)
@@ -99,104 +99,104 @@ func keyNames(keys []key) []string {
 	return names
 }
 
-// only keeps the keys with those names.
-func only(keys []key, names ...string) []key {
+// keysNamed keeps the keys with those names.
+func keysNamed(keys []key, names ...string) []key {
 	return slices.DeleteFunc(keys, func(k key) bool { return !slices.Contains(names, k.name) })
 }
 
 // rejectKeys reports each of keys that is given. cause follows the key's name.
 func (p *parser) rejectKeys(keys []key, cause, remedy string) {
 	for _, k := range keys {
-		if from := k.into.source(); from.given() {
+		if from := k.setting.source(); from.isSet() {
 			p.report(from.field.Pos, k.name+" "+cause, remedy)
 		}
 	}
 }
 
-// misfit reports a value of the wrong shape.
-func (p *parser) misfit(e entry, v *data.Value) bool {
+// reportWrongType reports a value of the wrong shape.
+func (p *parser) reportWrongType(e entry, v *data.Value) bool {
 	switch v.Kind {
 	case data.Null:
-		p.report(v.Pos, e.Key+" has no value", "give it "+e.about)
+		p.report(v.Pos, e.Key+" has no value", "give it "+e.hint)
 	case data.List:
-		p.report(v.Pos, e.Key+" cannot take a list here", "give it "+e.about)
+		p.report(v.Pos, e.Key+" cannot take a list here", "give it "+e.hint)
 	case data.Map:
-		p.report(v.Pos, e.Key+" cannot take a map here", "give it "+e.about)
+		p.report(v.Pos, e.Key+" cannot take a map here", "give it "+e.hint)
 	default:
-		p.report(v.Pos, e.Key+" cannot be "+quote(v.Text), "give it "+e.about)
+		p.report(v.Pos, e.Key+" cannot be "+quote(v.Text), "give it "+e.hint)
 	}
 	return false
 }
 
-// mapOrEmpty reports whether v can stand for a map.
-func (p *parser) mapOrEmpty(e entry, v *data.Value) bool {
-	return v.Kind == data.Map || v.Kind == data.Null || p.misfit(e, v)
+// expectMap reports whether v can stand for a map.
+func (p *parser) expectMap(e entry, v *data.Value) bool {
+	return v.Kind == data.Map || v.Kind == data.Null || p.reportWrongType(e, v)
 }
 
 // section is a table that a config has once, in any one of its files.
 type section struct {
 	origin
-	of table
+	table table
 }
 
-func (s *section) read(p *parser, e entry) bool {
-	return p.once(e.Key, e.Pos) && p.mapOrEmpty(e, e.Value) && p.fill(s.of, e.Value, "in "+e.Key)
+func (s *section) parse(p *parser, e entry) bool {
+	return p.defineOnce(e.Key, e.Pos) && p.expectMap(e, e.Value) && p.parseTable(s.table, e.Value, "in "+e.Key)
 }
 
-// nested is a table within another.
-type nested[T any, P tableOf[T]] struct {
+// nestedTable is a table within another.
+type nestedTable[T any, P tableOf[T]] struct {
 	origin
-	of T
+	table T
 }
 
-func (n *nested[T, P]) read(p *parser, e entry) bool {
+func (n *nestedTable[T, P]) parse(p *parser, e entry) bool {
 	if e.Value.Kind != data.Map {
-		return p.misfit(e, e.Value)
+		return p.reportWrongType(e, e.Value)
 	}
-	return p.fill(P(&n.of), e.Value, "in "+e.Key) && !anyBad(P(&n.of).keys())
+	return p.parseTable(P(&n.table), e.Value, "in "+e.Key) && !anyInvalid(P(&n.table).keys())
 }
 
-// named is a map of tables by name, gathered from all files.
-type named[T any, P tableOf[T]] struct {
+// namedTables is a map of tables by name, gathered from all files.
+type namedTables[T any, P tableOf[T]] struct {
 	origin
 	items []namedItem[T]
 }
 
 type namedItem[T any] struct {
-	name string
-	pos  data.Position
-	keys *T
-	bad  bool
+	name    string
+	pos     data.Position
+	keys    *T
+	invalid bool
 }
 
-func (n *named[T, P]) read(p *parser, e entry) bool {
-	if !p.mapOrEmpty(e, e.Value) {
+func (n *namedTables[T, P]) parse(p *parser, e entry) bool {
+	if !p.expectMap(e, e.Value) {
 		return false
 	}
 	for _, f := range e.Value.Fields {
 		if f.Key == "" {
 			p.report(f.Pos, "a name in "+e.Key+" is empty", "give it a name")
-		} else if what := quote(f.Key) + " in " + e.Key; p.once(what, f.Pos) {
+		} else if what := quote(f.Key) + " in " + e.Key; p.defineOnce(what, f.Pos) {
 			item := namedItem[T]{name: f.Key, pos: f.Pos, keys: new(T)}
-			inner := entry{&data.Field{Key: what}, "a map with " + oneOf(keyNames(P(item.keys).keys()))}
-			item.bad = !p.mapOrEmpty(inner, f.Value) || !p.fill(P(item.keys), f.Value, "for "+what)
+			inner := entry{&data.Field{Key: what}, "a map with " + joinOr(keyNames(P(item.keys).keys()))}
+			item.invalid = !p.expectMap(inner, f.Value) || !p.parseTable(P(item.keys), f.Value, "for "+what)
 			n.items = append(n.items, item)
 		}
 	}
 	return true
 }
 
-// list is a list of tables, gathered from all files. They are read one by one,
+// tableList is a list of tables, gathered from all files. They are read one by one,
 // once the settings that they depend on are known.
-type list[T any, P tableOf[T]] struct {
+type tableList[T any, P tableOf[T]] struct {
 	origin
 	items []*data.Value
 }
 
-func (l *list[T, P]) read(p *parser, e entry) bool {
+func (l *tableList[T, P]) parse(p *parser, e entry) bool {
 	isKey := func(f data.Field) bool { return slices.Contains(keyNames(P(new(T)).keys()), f.Key) }
 	if e.Value.Kind == data.Map && !slices.ContainsFunc(e.Value.Fields, isKey) {
-		return p.misfit(e, e.Value) // Tables by name, not a single table.
+		return p.reportWrongType(e, e.Value) // Tables by name, not a single table.
 	}
 	for _, item := range listOf(e.Value) {
 		if item.Kind == data.Map {
@@ -211,16 +211,16 @@ func (l *list[T, P]) read(p *parser, e entry) bool {
 // each reads the tables in turn. known is false for one with an unknown key,
 // which may be a slip for any key that seems to be missing. One table serves
 // them all, as its keys are costly to list, so do must not keep it.
-func (l *list[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, known bool)) {
+func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, known bool)) {
 	if len(l.items) == 0 {
 		return
 	}
 	table := new(T)
 	keys := P(table).keys()
 	blank := *table // With the options that keys has set.
-	for i := 0; i < len(l.items) && !p.full(); i++ {
+	for i := 0; i < len(l.items) && !p.tooManyProblems(); i++ {
 		*table = blank
-		do(table, l.items[i].Pos, p.fillKeys(keys, l.items[i], where))
+		do(table, l.items[i].Pos, p.parseKeys(keys, l.items[i], where))
 	}
 }
 

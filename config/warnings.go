@@ -19,34 +19,34 @@ func (c *Config) Warnings(now time.Time) Problems {
 				found = append(found, loginEnvWarnings(v)...)
 			})
 		}
-		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.fitsJob) {
+		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.matchesJob) {
 			found = append(found, Problem{Pos: l.matchPos, Cause: "this match fits no job in the config", Remedy: "check its names: each of its keys must fit"})
 		}
 		for _, t := range job.Triggers {
 			for _, w := range t.Schedule.Warnings(now) {
-				found = append(found, Problem{Pos: t.placeOf(w.Key), Cause: w.Cause, Remedy: w.Remedy})
+				found = append(found, Problem{Pos: t.positionOf(w.Key), Cause: w.Cause, Remedy: w.Remedy})
 			}
 			if t.Calendar != "" && t.Schedule.Blocked(now) {
 				found = append(found, Problem{
-					Pos:    t.placeOf("exclude"),
+					Pos:    t.positionOf("exclude"),
 					Cause:  fmt.Sprintf("if %s is first loaded now, the calendar %s excludes all its times", quote(job.Key+":"+t.Label()), quote(t.Calendar)),
-					Remedy: blockedRemedy,
+					Remedy: fullyExcludedRemedy,
 				})
 			}
 		}
 	}
-	return found.Merge(c.doubts)
+	return found.Merge(c.warnings)
 }
 
-func (t *Trigger) placeOf(key string) data.Position {
-	if i := slices.IndexFunc(t.places, func(p place) bool { return p.key == key }); i >= 0 {
-		return t.places[i].pos
+func (t *Trigger) positionOf(key string) data.Position {
+	if i := slices.IndexFunc(t.keyPositions, func(p keyPosition) bool { return p.key == key }); i >= 0 {
+		return t.keyPositions[i].pos
 	}
 	return t.Pos
 }
 
-// checkComment warns of a cron whose 6#3 was typed as 6 #3.
-func (p *parser) checkComment(cron *data.Value) {
+// warnOfCronComment warns of a cron whose 6#3 was typed as 6 #3.
+func (p *parser) warnOfCronComment(cron *data.Value) {
 	if !inFile(cron.Pos) {
 		return
 	}
@@ -56,9 +56,9 @@ func (p *parser) checkComment(cron *data.Value) {
 	}
 }
 
-// doubtQuotes is for data, where curly quotes may be meant as part of the text.
-func (p *parser) doubtQuotes(v *data.Value) {
-	if curlyQuoted(v) {
+// warnOfCurlyQuotes is for data, where curly quotes may be meant as part of the text.
+func (p *parser) warnOfCurlyQuotes(v *data.Value) {
+	if startsWithCurlyQuote(v) {
 		p.warn(v.Pos, curlyCause+", so they are part of this value", curlyRemedy+", or around them")
 	}
 }

@@ -42,12 +42,12 @@ func (p *parser) defaultZone() *time.Location {
 	}
 	zone, err := schedule.ZoneNamed(name)
 	if err != nil {
-		p.report(p.placeOf(&origin{}), "the config was read in the time zone "+quote(name)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
+		p.report(p.positionOf(&origin{}), "the config was read in the time zone "+quote(name)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
 		return time.UTC
 	}
 	if problem != nil {
 		p.cfg.zoneProblem = *problem
-		p.warn(p.placeOf(&origin{}), problem.Cause, problem.Remedy)
+		p.warn(p.positionOf(&origin{}), problem.Cause, problem.Remedy)
 	}
 	return zone
 }

@@ -15,24 +15,24 @@ import (
 // explainer turns the validator's errors into Problems. It quotes only the
 // unresolved Value and the schema, so no secret can reach a message.
 type explainer struct {
-	schema *Schema
-	root   *Value
-	at     Position
+	schema      *Schema
+	root        *Value
+	fallbackPos Position
 	// unresolved is set while references have no value to judge.
 	unresolved bool
 	indexes    map[*Value]map[string]int
 }
 
-// place is a value, with its name (plans[0].date) and where it and its key are.
-type place struct {
+// location is a value, with its name (plans[0].date) and where it and its key are.
+type location struct {
 	value       *Value
 	name        string
 	pos, keyPos Position
 }
 
-func (p place) String() string { return cmp.Or(p.name, "data") }
+func (p location) String() string { return cmp.Or(p.name, "data") }
 
-func (p place) problem(cause, remedy string) []Problem {
+func (p location) problem(cause, remedy string) []Problem {
 	return []Problem{{Pos: p.pos, Cause: p.String() + " " + cause, Remedy: remedy}}
 }
 
@@ -50,17 +50,17 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 	switch k := failure.ErrorKind.(type) {
 	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
 		for _, cause := range failure.Causes {
-			if !e.undecided(cause) {
+			if !e.dependsOnReference(cause) {
 				problems = append(problems, e.explain(cause)...)
 			}
 		}
 		return problems
 	case *kind.AnyOf, *kind.OneOf:
 		if len(failure.Causes) > 0 {
-			return e.alternatives(p, failure)
+			return e.explainAlternatives(p, failure)
 		}
 	case *kind.Required:
-		return e.missing(p, k.Missing, e.schema.parts[failure.SchemaURL])
+		return e.explainMissingKeys(p, k.Missing, e.schema.parts[failure.SchemaURL])
 	case *kind.AdditionalProperties:
 		known := keysOf(e.schema.parts[failure.SchemaURL])
 		for _, key := range k.Properties {
@@ -70,17 +70,17 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 		}
 		return problems
 	case *kind.PropertyNames:
-		return e.badKey(failure, k.Property)
+		return e.explainInvalidKey(failure, k.Property)
 	case *kind.Type:
-		return e.wrongType(p, typesNamed(k.Want))
+		return e.explainWrongType(p, typesNamed(k.Want))
 	}
-	if e.unresolved && p.value.holdsRef() {
+	if e.unresolved && p.value.hasReference() {
 		return nil
 	}
-	cause, remedy := broken(p.value, failure.ErrorKind)
+	cause, remedy := describeViolation(p.value, failure.ErrorKind)
 	part := e.schema.parts[failure.SchemaURL]
 	if _, ok := failure.ErrorKind.(*kind.Pattern); ok && part != nil && len(part.Examples) > 0 {
-		remedy = "write one such as " + strings.Join(spell(part.Examples...), " or ")
+		remedy = "write one such as " + strings.Join(formatValues(part.Examples...), " or ")
 	}
 	if _, rule, ok := strings.Cut(failure.SchemaURL, "/dependentSchemas/"); ok {
 		key, _, _ := strings.Cut(rule, "/")
@@ -89,16 +89,16 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 	return p.problem(cause, remedy)
 }
 
-// undecided reports whether the failure is in a branch of an "if" that a
+// dependsOnReference reports whether the failure is in a branch of an "if" that a
 // reference may yet turn the other way.
-func (e *explainer) undecided(failure *jsonschema.ValidationError) bool {
+func (e *explainer) dependsOnReference(failure *jsonschema.ValidationError) bool {
 	url := failure.SchemaURL + "/"
-	return e.unresolved && (strings.Contains(url, "/then/") || strings.Contains(url, "/else/")) && e.root.holdsRef()
+	return e.unresolved && (strings.Contains(url, "/then/") || strings.Contains(url, "/else/")) && e.root.hasReference()
 }
 
-// alternatives explains a value that fits no alternative by the one it fits best.
-func (e *explainer) alternatives(p place, failure *jsonschema.ValidationError) []Problem {
-	var wanted types
+// explainAlternatives explains a value that fits no alternative by the one it fits best.
+func (e *explainer) explainAlternatives(p location, failure *jsonschema.ValidationError) []Problem {
+	var wanted typeSet
 	var best []Problem
 	for _, branch := range failure.Causes {
 		for len(branch.Causes) == 1 && isReference(branch) {
@@ -117,7 +117,7 @@ func (e *explainer) alternatives(p place, failure *jsonschema.ValidationError) [
 		}
 	}
 	if best == nil {
-		return e.wrongType(p, wanted)
+		return e.explainWrongType(p, wanted)
 	}
 	return best
 }
@@ -127,16 +127,16 @@ func isReference(failure *jsonschema.ValidationError) bool {
 	return ok
 }
 
-func (e *explainer) wrongType(p place, wanted types) []Problem {
+func (e *explainer) explainWrongType(p location, wanted typeSet) []Problem {
 	v := p.value
 	scalar := v != nil && (v.Kind == Plain || v.Kind == Quoted)
-	if scalar && wanted.has(typeScalar) && e.unresolved && v.holdsRef() {
+	if scalar && wanted.has(typeScalar) && e.unresolved && v.hasReference() {
 		return nil
 	}
 	return p.problem(fmt.Sprintf("must be %s, not %s", wanted, describe(v)), typeRemedy(v, wanted))
 }
 
-func (e *explainer) missing(p place, keys []string, part *jsonschema.Schema) (problems []Problem) {
+func (e *explainer) explainMissingKeys(p location, keys []string, part *jsonschema.Schema) (problems []Problem) {
 	for _, key := range keys {
 		remedy := "add it"
 		if part != nil && part.Properties[key] != nil && part.Properties[key].Description != "" {
@@ -147,9 +147,9 @@ func (e *explainer) missing(p place, keys []string, part *jsonschema.Schema) (pr
 	return problems
 }
 
-// badKey searches for the key, as the validator gives this one error a
+// explainInvalidKey searches for the key, as the validator gives this one error a
 // location that it later overwrites: only its depth holds.
-func (e *explainer) badKey(failure *jsonschema.ValidationError, key string) []Problem {
+func (e *explainer) explainInvalidKey(failure *jsonschema.ValidationError, key string) []Problem {
 	p, _ := e.find(e.locate(nil), key, len(failure.InstanceLocation))
 	remedy := "rename it"
 	if len(failure.Causes) > 0 {
@@ -161,7 +161,7 @@ func (e *explainer) badKey(failure *jsonschema.ValidationError, key string) []Pr
 }
 
 // find returns the first map that has the key, depth steps below p.
-func (e *explainer) find(p place, key string, depth int) (place, bool) {
+func (e *explainer) find(p location, key string, depth int) (location, bool) {
 	if depth == 0 || p.value == nil {
 		return p, e.child(p, key).value != nil
 	}
@@ -180,10 +180,10 @@ func (e *explainer) find(p place, key string, depth int) (place, bool) {
 	return p, false
 }
 
-func (e *explainer) locate(path []string) place {
-	p := place{value: e.root, pos: e.at}
+func (e *explainer) locate(path []string) location {
+	p := location{value: e.root, pos: e.fallbackPos}
 	if e.root != nil {
-		p.pos = known(e.root.Pos, e.at)
+		p.pos = positionOr(e.root.Pos, e.fallbackPos)
 	}
 	for _, step := range path {
 		p = e.child(p, step)
@@ -191,8 +191,8 @@ func (e *explainer) locate(path []string) place {
 	return p
 }
 
-func (e *explainer) child(p place, step string) place {
-	c := place{name: strings.TrimPrefix(p.name+"."+step, "."), keyPos: p.pos}
+func (e *explainer) child(p location, step string) location {
+	c := location{name: strings.TrimPrefix(p.name+"."+step, "."), keyPos: p.pos}
 	switch {
 	case p.value == nil:
 	case p.value.Kind == List:
@@ -201,12 +201,12 @@ func (e *explainer) child(p place, step string) place {
 		}
 	default:
 		if i, ok := e.index(p.value)[step]; ok {
-			c.value, c.keyPos = p.value.Fields[i].Value, known(p.value.Fields[i].Pos, p.pos)
+			c.value, c.keyPos = p.value.Fields[i].Value, positionOr(p.value.Fields[i].Pos, p.pos)
 		}
 	}
 	c.pos = c.keyPos
 	if c.value != nil {
-		c.pos = known(c.value.Pos, c.keyPos)
+		c.pos = positionOr(c.value.Pos, c.keyPos)
 	}
 	return c
 }
@@ -222,7 +222,7 @@ func (e *explainer) index(v *Value) map[string]int {
 	return e.indexes[v]
 }
 
-func known(pos, fallback Position) Position {
+func positionOr(pos, fallback Position) Position {
 	if pos.Line == 0 {
 		return fallback
 	}

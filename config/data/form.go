@@ -11,10 +11,10 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// Form is a JSON Schema for YAML as it is typed. It keeps to draft 7, which every editor reads.
-type Form struct {
-	// Never makes it the schema false, which nothing fits.
-	Never bool `json:"-"`
+// EditorSchema is a JSON Schema for YAML as it is typed. It keeps to draft 7, which every editor reads.
+type EditorSchema struct {
+	// RejectAll makes it the schema false, which nothing fits.
+	RejectAll bool `json:"-"`
 
 	Draft       string   `json:"$schema,omitempty"`
 	Ref         string   `json:"$ref,omitempty"`
@@ -26,39 +26,39 @@ type Form struct {
 	Minimum json.Number `json:"minimum,omitempty"`
 	Maximum json.Number `json:"maximum,omitempty"`
 
-	Items    *Form `json:"items,omitempty"`
-	MinItems int   `json:"minItems,omitempty"`
+	Items    *EditorSchema `json:"items,omitempty"`
+	MinItems int           `json:"minItems,omitempty"`
 
-	Required   []string         `json:"required,omitempty"`
-	Properties map[string]*Form `json:"properties,omitempty"`
-	Patterns   map[string]*Form `json:"patternProperties,omitempty"`
-	Additional *Form            `json:"additionalProperties,omitempty"`
-	// Beside gives what a map must fit if it has a key.
-	Beside map[string]*Form `json:"dependencies,omitempty"`
+	Required   []string                 `json:"required,omitempty"`
+	Properties map[string]*EditorSchema `json:"properties,omitempty"`
+	Patterns   map[string]*EditorSchema `json:"patternProperties,omitempty"`
+	Additional *EditorSchema            `json:"additionalProperties,omitempty"`
+	// Dependencies gives what a map must fit if it has a key.
+	Dependencies map[string]*EditorSchema `json:"dependencies,omitempty"`
 
-	AnyOf []*Form `json:"anyOf,omitempty"`
-	AllOf []*Form `json:"allOf,omitempty"`
-	If    *Form   `json:"if,omitempty"`
-	Then  *Form   `json:"then,omitempty"`
-	Else  *Form   `json:"else,omitempty"`
+	AnyOf []*EditorSchema `json:"anyOf,omitempty"`
+	AllOf []*EditorSchema `json:"allOf,omitempty"`
+	If    *EditorSchema   `json:"if,omitempty"`
+	Then  *EditorSchema   `json:"then,omitempty"`
+	Else  *EditorSchema   `json:"else,omitempty"`
 
 	Definitions Definitions `json:"definitions,omitempty"`
 }
 
 // MarshalJSON implements json.Marshaler.
-func (f *Form) MarshalJSON() ([]byte, error) {
-	if f.Never {
+func (f *EditorSchema) MarshalJSON() ([]byte, error) {
+	if f.RejectAll {
 		return []byte("false"), nil
 	}
-	type fields Form
+	type fields EditorSchema
 	return json.Marshal((*fields)(f))
 }
 
 // Definitions are the named parts of a Form.
-type Definitions map[string]*Form
+type Definitions map[string]*EditorSchema
 
 // Ref refers to the part with that name, which needs no escaping in a URL.
-func (Definitions) Ref(name string) *Form { return &Form{Ref: "#/definitions/" + name} }
+func (Definitions) Ref(name string) *EditorSchema { return &EditorSchema{Ref: "#/definitions/" + name} }
 
 // What an editor takes for text, and Sidereal for a reference, a number or a boolean.
 const (
@@ -67,15 +67,15 @@ const (
 	booleanText   = `^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Yy][Ee][Ss]|[Nn][Oo]|[Oo][Nn]|[Oo][Ff][Ff])$`
 )
 
-// Form defines what may be typed for this data, under names that start with
+// EditorSchema defines what may be typed for this data, under names that start with
 // prefix, and refers to it. It refuses nothing that Check accepts, so it leaves
 // out the rules that need a value's final type or the whole of a merged map.
-func (s *Schema) Form(defs Definitions, prefix string) *Form {
+func (s *Schema) EditorSchema(defs Definitions, prefix string) *EditorSchema {
 	if s.compiled == nil {
-		return &Form{}
+		return &EditorSchema{}
 	}
-	l := loosener{defs, prefix, map[formPart]string{}}
-	return l.refer(formPart{s.compiled, false})
+	l := editorSchemaBuilder{defs, prefix, map[schemaPart]string{}}
+	return l.reference(schemaPart{s.compiled, false})
 }
 
 // Required lists keys that the data must have in the end.
@@ -86,85 +86,85 @@ func (s *Schema) Required() []string {
 	return s.compiled.Required
 }
 
-// formPart is a part of a schema. It is whole within a list, where nothing is merged.
-type formPart struct {
+// schemaPart is a part of a schema. It is whole within a list, where nothing is merged.
+type schemaPart struct {
 	*jsonschema.Schema
-	whole bool
+	complete bool
 }
 
-type loosener struct {
+type editorSchemaBuilder struct {
 	defs   Definitions
 	prefix string
-	names  map[formPart]string
+	names  map[schemaPart]string
 }
 
-func (l *loosener) refer(part formPart) *Form {
+func (l *editorSchemaBuilder) reference(part schemaPart) *EditorSchema {
 	name, known := l.names[part]
 	if !known {
 		name = fmt.Sprintf("%s-%d", l.prefix, len(l.names))
 		l.names[part] = name // First, as the part may hold itself.
-		l.defs[name] = l.form(part)
+		l.defs[name] = l.build(part)
 	}
 	return l.defs.Ref(name)
 }
 
-func (l *loosener) form(s formPart) *Form {
+func (l *editorSchemaBuilder) build(s schemaPart) *EditorSchema {
 	allowed := ownTypes(s.Schema)
 	if allowed == 0 {
-		return &Form{Never: true}
+		return &EditorSchema{RejectAll: true}
 	}
-	f := scalarForm(s.Schema, allowed)
+	f := scalarSchema(s.Schema, allowed)
 	l.addKeys(f, s)
 	if s.MinItems != nil {
 		f.MinItems = *s.MinItems
 	}
 	if items, ok := s.Items.(*jsonschema.Schema); ok {
-		f.Items = l.form(formPart{items, true})
+		f.Items = l.build(schemaPart{items, true})
 	} else if s.Items2020 != nil && len(s.PrefixItems) == 0 {
-		f.Items = l.form(formPart{s.Items2020, true})
+		f.Items = l.build(schemaPart{s.Items2020, true})
 	}
 	if s.Ref != nil {
-		f.AllOf = append(f.AllOf, l.refer(formPart{s.Ref, s.whole}))
+		f.AllOf = append(f.AllOf, l.reference(schemaPart{s.Ref, s.complete}))
 	}
-	f.AllOf = append(f.AllOf, l.each(s.AllOf, s.whole)...)
+	f.AllOf = append(f.AllOf, l.buildAll(s.AllOf, s.complete)...)
 	for _, choice := range [][]*jsonschema.Schema{s.AnyOf, s.OneOf} {
 		if len(choice) > 0 {
-			f.AllOf = append(f.AllOf, &Form{AnyOf: l.each(choice, s.whole)})
+			f.AllOf = append(f.AllOf, &EditorSchema{AnyOf: l.buildAll(choice, s.complete)})
 		}
 	}
 	return f
 }
 
-func (l *loosener) each(schemas []*jsonschema.Schema, whole bool) (forms []*Form) {
+func (l *editorSchemaBuilder) buildAll(schemas []*jsonschema.Schema, whole bool) (forms []*EditorSchema) {
 	for _, schema := range schemas {
-		forms = append(forms, l.form(formPart{schema, whole}))
+		forms = append(forms, l.build(schemaPart{schema, whole}))
 	}
 	return forms
 }
 
-func (l *loosener) addKeys(f *Form, s formPart) {
-	if s.whole {
+func (l *editorSchemaBuilder) addKeys(f *EditorSchema, s schemaPart) {
+	if s.complete {
 		f.Required = s.Required
 	}
-	f.Properties, f.Patterns = map[string]*Form{}, map[string]*Form{}
+	f.Properties, f.Patterns = map[string]*EditorSchema{}, map[string]*EditorSchema{}
 	for _, key := range slices.Sorted(maps.Keys(s.Properties)) { // In order, so that the names of parts never change.
-		f.Properties[key] = l.form(formPart{s.Properties[key], s.whole})
+		f.Properties[key] = l.build(schemaPart{s.Properties[key], s.complete})
 	}
 	byText := func(a, b jsonschema.Regexp) int { return strings.Compare(a.String(), b.String()) }
 	for _, pattern := range slices.SortedFunc(maps.Keys(s.PatternProperties), byText) {
-		f.Patterns[pattern.String()] = l.form(formPart{s.PatternProperties[pattern], s.whole})
+		f.Patterns[pattern.String()] = l.build(schemaPart{s.PatternProperties[pattern], s.complete})
 	}
 	switch additional := s.AdditionalProperties.(type) {
 	case bool:
-		f.Additional = &Form{Never: !additional}
+		f.Additional = &EditorSchema{RejectAll: !additional}
 	case *jsonschema.Schema:
-		f.Additional = l.form(formPart{additional, s.whole})
+		f.Additional = l.build(schemaPart{additional, s.complete})
 	}
 }
 
-// scalarForm undoes convert: it allows each spelling that would be given an allowed type.
-func scalarForm(s *jsonschema.Schema, allowed types) *Form {
-	f, seen, texts := &Form{Description: s.Description}, allowed, []string{referenceText}
+// scalarSchema undoes convert: it allows each spelling that would be given an allowed type.
+func scalarSchema(s *jsonschema.Schema, allowed typeSet) *EditorSchema {
+	f, seen, texts := &EditorSchema{Description: s.Description}, allowed, []string{referenceText}
 	if allowed.has(typeArray | typeObject) {
 		seen |= typeNull
 	}
@@ -183,30 +183,30 @@ func scalarForm(s *jsonschema.Schema, allowed types) *Form {
 	spelt := strings.Join(texts, "|")
 	if allowed.has(typeScalar) && !allowed.has(typeString) {
 		seen |= typeString
-		f.Pattern, f.Minimum, f.Maximum = spelt, bound(s.Minimum), bound(s.Maximum)
+		f.Pattern, f.Minimum, f.Maximum = spelt, jsonNumber(s.Minimum), jsonNumber(s.Maximum)
 	}
 	if seen != typeAny {
 		f.Type = seen.names()
 	}
 	if s.Enum != nil && !allowed.has(typeArray|typeObject) {
-		f.AnyOf = []*Form{{Enum: unquotedToo(s.Enum.Values)}, {Type: []string{"string"}, Pattern: spelt}}
+		f.AnyOf = []*EditorSchema{{Enum: withUnquotedValues(s.Enum.Values)}, {Type: []string{"string"}, Pattern: spelt}}
 	}
 	return f
 }
 
-func bound(n *big.Rat) json.Number {
+func jsonNumber(n *big.Rat) json.Number {
 	if n == nil {
 		return ""
 	}
-	return json.Number(figure(n))
+	return json.Number(formatNumber(n))
 }
 
-// unquotedToo adds what an editor makes of a text such as 1.2 or true.
-func unquotedToo(values []any) []any {
+// withUnquotedValues adds what an editor makes of a text such as 1.2 or true.
+func withUnquotedValues(values []any) []any {
 	all := slices.Clone(values)
 	for _, v := range values {
 		if text, ok := v.(string); ok {
-			if other := typed(text, typeBoolean|typeNumber); !slices.Contains(all, other) {
+			if other := coerce(text, typeBoolean|typeNumber); !slices.Contains(all, other) {
 				all = append(all, other)
 			}
 		}
@@ -214,7 +214,7 @@ func unquotedToo(values []any) []any {
 	return all
 }
 
-func (t types) names() (names []string) {
+func (t typeSet) names() (names []string) {
 	for _, name := range []string{"string", "number", "integer", "boolean", "array", "object", "null"} {
 		if some := typesNamed([]string{name}); t&some == some {
 			names, t = append(names, name), t&^some

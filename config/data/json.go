@@ -27,7 +27,7 @@ func FromJSON(object []byte, maxDepth int) (*Value, error) {
 		return nil, nil
 	}
 	v := fromJSON(fields)
-	if v.height() > maxDepth {
+	if v.depth() > maxDepth {
 		return nil, Problem{Cause: fmt.Sprintf("data is nested past the limit of %d levels deep", maxDepth), Remedy: "flatten it"}
 	}
 	return v, nil
@@ -56,16 +56,16 @@ func fromJSON(decoded any) *Value {
 	}
 }
 
-// height counts the lists and maps on the longest way down from v.
-func (v *Value) height() (below int) {
+// depth counts the lists and maps on the longest way down from v.
+func (v *Value) depth() (below int) {
 	if v.Kind != List && v.Kind != Map {
 		return 0
 	}
 	for _, item := range v.Items {
-		below = max(below, item.height())
+		below = max(below, item.depth())
 	}
 	for _, f := range v.Fields {
-		below = max(below, f.Value.height())
+		below = max(below, f.Value.depth())
 	}
 	return below + 1
 }

@@ -34,7 +34,7 @@ func Nearest(word string, options []string) (string, bool) {
 		if max(len(meant)-len(typed), len(typed)-len(meant)) >= least {
 			continue
 		}
-		if d := distance(typed, meant); d < least && d < max(len(typed), len(meant)) {
+		if d := editDistance(typed, meant); d < least && d < max(len(typed), len(meant)) {
 			best, least = i, d
 		}
 	}
@@ -46,11 +46,11 @@ func Nearest(word string, options []string) (string, bool) {
 
 // IsTypo reports whether word is meant, or differs from it by one letter that is added, dropped, changed or swapped.
 func IsTypo(word, meant string) bool {
-	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && distance([]rune(word), []rune(meant)) <= 1
+	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && editDistance([]rune(word), []rune(meant)) <= 1
 }
 
-// distance counts the letters added, dropped, changed or swapped with a neighbour.
-func distance(a, b []rune) int {
+// editDistance counts the letters added, dropped, changed or swapped with a neighbour.
+func editDistance(a, b []rune) int {
 	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

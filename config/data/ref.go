@@ -152,14 +152,14 @@ func (r Ref) check() error {
 	return nil
 }
 
-// holdsRef reports whether any of v is known only at run time. A malformed
+// hasReference reports whether any of v is known only at run time. A malformed
 // reference counts: Refs is what reports it.
-func (v *Value) holdsRef() bool {
+func (v *Value) hasReference() bool {
 	if v == nil {
 		return false
 	}
 	refs, err := Refs(v.Text)
 	return len(refs) > 0 || err != nil ||
-		slices.ContainsFunc(v.Items, (*Value).holdsRef) ||
-		slices.ContainsFunc(v.Fields, func(f Field) bool { return f.Value.holdsRef() })
+		slices.ContainsFunc(v.Items, (*Value).hasReference) ||
+		slices.ContainsFunc(v.Fields, func(f Field) bool { return f.Value.hasReference() })
 }

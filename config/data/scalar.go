@@ -17,14 +17,14 @@ var (
 	prefixed     = regexp.MustCompile(`^[-+]?0(x[0-9a-fA-F]+|o[0-7]+)$`)
 )
 
-// typed gives an unquoted scalar one of the allowed types. What fits none stays
+// coerce gives an unquoted scalar one of the allowed types. What fits none stays
 // text, for validation to refuse.
-func typed(text string, allowed types) any {
+func coerce(text string, allowed typeSet) any {
 	switch {
 	case text == "" || len(text) > maxNumberLength:
 		return text
 	case allowed.has(typeString):
-		return exact(text, allowed)
+		return coerceLosslessly(text, allowed)
 	}
 	if allowed.has(typeBoolean) {
 		switch strings.ToLower(text) {
@@ -35,15 +35,15 @@ func typed(text string, allowed types) any {
 		}
 	}
 	if allowed.has(typeNumber) {
-		if n, ok := number(text); ok {
+		if n, ok := normalizeNumber(text); ok {
 			return n
 		}
 	}
 	return text
 }
 
-// exact is for where text would do as well, so nothing that was typed may be lost.
-func exact(text string, allowed types) any {
+// coerceLosslessly is for where text would do as well, so nothing that was typed may be lost.
+func coerceLosslessly(text string, allowed typeSet) any {
 	switch {
 	case allowed.has(typeBoolean) && (text == "true" || text == "false"):
 		return text == "true"
@@ -59,9 +59,9 @@ func exact(text string, allowed types) any {
 	return text
 }
 
-// number rewrites any spelling of a number as JSON's, with no loss. A whole
+// normalizeNumber rewrites any spelling of a number as JSON's, with no loss. A whole
 // number is written as one, since decoders refuse 1e3 for an integer.
-func number(text string) (json.Number, bool) {
+func normalizeNumber(text string) (json.Number, bool) {
 	if !decimal.MatchString(text) && !prefixed.MatchString(text) {
 		return "", false
 	}
@@ -74,8 +74,8 @@ func number(text string) (json.Number, bool) {
 	return json.Number(n.FloatString(digits)), true
 }
 
-// empty is what a key with no value stands for, or one whose word is null or ~.
-func empty(word string, allowed types) any {
+// coerceEmpty is what a key with no value stands for, or one whose word is null or ~.
+func coerceEmpty(word string, allowed typeSet) any {
 	switch {
 	case allowed.has(typeNull):
 		return nil

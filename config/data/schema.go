@@ -11,13 +11,13 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// maxResolved bounds what the references of one data map add to it.
-const maxResolved = 1 << 20
+// maxResolvedSize bounds what the references of one data map add to it.
+const maxResolvedSize = 1 << 20
 
 // Schema is a plugin's description of its data. It is safe for concurrent use.
 type Schema struct {
 	compiled *jsonschema.Schema
-	shape    *shape
+	types    *typeTree
 	// parts finds the part of the schema that an error names.
 	parts map[string]*jsonschema.Schema
 }
@@ -32,8 +32,8 @@ func CompileSchema(jsonSchema []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
 	}
-	all, done := shapes{}, map[*shape]bool{}
-	s := &Schema{compiled: compiled, shape: all.of(compiled), parts: map[string]*jsonschema.Schema{}}
+	all, done := typeTreeCache{}, map[*typeTree]bool{}
+	s := &Schema{compiled: compiled, types: all.of(compiled), parts: map[string]*jsonschema.Schema{}}
 	for part, shape := range all {
 		if err := shape.narrow(done); err != nil {
 			return nil, fmt.Errorf("invalid JSON Schema: %w", err)
@@ -65,7 +65,7 @@ func (s *Schema) Check(v *Value, at Position) []Problem {
 		return nil
 	}
 	doc, _ := s.document(v, nil) // Only resolving can fail.
-	return s.validate(doc, &explainer{schema: s, root: v, at: at, unresolved: true})
+	return s.validate(doc, &explainer{schema: s, root: v, fallbackPos: at, unresolved: true})
 }
 
 // Render returns the JSON object that the plugin gets: v with its references
@@ -80,7 +80,7 @@ func (s *Schema) Render(v *Value, resolve func(Ref) (string, error)) ([]byte, er
 			return "", err
 		case !utf8.ValidString(text):
 			return "", Problem{Cause: fmt.Sprintf("the value of %s is not UTF-8 text", r), Remedy: "encode it, as base64 for example, or give the job its path"}
-		case total > maxResolved:
+		case total > maxResolvedSize:
 			return "", Problem{Cause: fmt.Sprintf("%s takes the job's data past the limit of 1 MiB", r), Remedy: "give the job a path to read instead"}
 		}
 		return text, nil
@@ -119,18 +119,18 @@ func (s *Schema) document(v *Value, resolve func(Ref) (string, error)) (any, err
 	if v == nil || v.Kind == Null {
 		return map[string]any{}, nil
 	}
-	return convert(v, s.shape, resolve)
+	return convert(v, s.types, resolve)
 }
 
 // convert turns v into JSON's types. With a nil resolve, references stay as typed.
-func convert(v *Value, s *shape, resolve func(Ref) (string, error)) (_ any, err error) {
+func convert(v *Value, s *typeTree, resolve func(Ref) (string, error)) (_ any, err error) {
 	switch {
 	case v == nil:
 		return map[string]any{}, nil
 	case v.Typed:
 		return fromLiteral(v.Text), nil
 	case v.Kind == Null:
-		return empty(v.Text, s.allowed()), nil
+		return coerceEmpty(v.Text, s.allowed()), nil
 	case v.Kind == List:
 		list := make([]any, len(v.Items))
 		for i, item := range v.Items {
@@ -153,10 +153,10 @@ func convert(v *Value, s *shape, resolve func(Ref) (string, error)) (_ any, err 
 	return convertScalar(v, s.allowed(), resolve)
 }
 
-func convertScalar(v *Value, allowed types, resolve func(Ref) (string, error)) (any, error) {
+func convertScalar(v *Value, allowed typeSet, resolve func(Ref) (string, error)) (any, error) {
 	text, convertible := v.Text, v.Kind == Plain
 	if strings.Contains(text, "${") {
-		if resolve == nil && v.holdsRef() {
+		if resolve == nil && v.hasReference() {
 			return text, nil
 		}
 		var err error
@@ -170,7 +170,7 @@ func convertScalar(v *Value, allowed types, resolve func(Ref) (string, error)) (
 		}
 	}
 	if convertible {
-		return typed(text, allowed), nil
+		return coerce(text, allowed), nil
 	}
 	return text, nil
 }

@@ -8,11 +8,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// types is a set of JSON types.
-type types uint8
+// typeSet is a set of JSON types.
+type typeSet uint8
 
 const (
-	typeNull types = 1 << iota
+	typeNull typeSet = 1 << iota
 	typeBoolean
 	typeInteger
 	typeFraction
@@ -25,10 +25,10 @@ const (
 	typeAny    = typeNull | typeScalar | typeArray | typeObject
 )
 
-func (t types) has(some types) bool { return t&some != 0 }
+func (t typeSet) has(some typeSet) bool { return t&some != 0 }
 
-func typesNamed(names []string) types {
-	var t types
+func typesNamed(names []string) typeSet {
+	var t typeSet
 	for _, name := range names {
 		switch name {
 		case "null":
@@ -50,8 +50,8 @@ func typesNamed(names []string) types {
 	return t
 }
 
-func typesOf(values ...any) types {
-	var t types
+func typesOf(values ...any) typeSet {
+	var t typeSet
 	for _, v := range values {
 		switch v.(type) {
 		case nil:
@@ -71,20 +71,20 @@ func typesOf(values ...any) types {
 	return t
 }
 
-// shape is what a schema says about types, at one place in a value and below
+// typeTree is what a schema says about types, at one place in a value and below
 // it. A nil shape says nothing.
-type shape struct {
-	types      types
-	properties map[string]*shape
-	patterns   map[jsonschema.Regexp]*shape
-	additional *shape
-	prefix     []*shape
-	items      *shape
-	// choices also apply at this place: one shape, at least, of each.
-	choices [][]*shape
+type typeTree struct {
+	types      typeSet
+	properties map[string]*typeTree
+	patterns   map[jsonschema.Regexp]*typeTree
+	additional *typeTree
+	prefix     []*typeTree
+	items      *typeTree
+	// alternatives also apply at this place: one shape, at least, of each.
+	alternatives [][]*typeTree
 }
 
-func (s *shape) allowed() types {
+func (s *typeTree) allowed() typeSet {
 	if s == nil {
 		return typeAny
 	}
@@ -92,24 +92,24 @@ func (s *shape) allowed() types {
 }
 
 // field is the shape of a map's key.
-func (s *shape) field(key string) *shape {
+func (s *typeTree) field(key string) *typeTree {
 	if s == nil {
 		return nil
 	}
 	own, named := s.properties[key]
 	for pattern, sub := range s.patterns {
 		if pattern.MatchString(key) {
-			own, named = both(own, sub), true
+			own, named = intersect(own, sub), true
 		}
 	}
 	if !named {
 		own = s.additional
 	}
-	return both(own, s.chosen(typeObject, func(c *shape) *shape { return c.field(key) }))
+	return intersect(own, s.fromAlternatives(typeObject, func(c *typeTree) *typeTree { return c.field(key) }))
 }
 
 // item is the shape of a list's item.
-func (s *shape) item(i int) *shape {
+func (s *typeTree) item(i int) *typeTree {
 	if s == nil {
 		return nil
 	}
@@ -117,53 +117,53 @@ func (s *shape) item(i int) *shape {
 	if i < len(s.prefix) {
 		own = s.prefix[i]
 	}
-	return both(own, s.chosen(typeArray, func(c *shape) *shape { return c.item(i) }))
+	return intersect(own, s.fromAlternatives(typeArray, func(c *typeTree) *typeTree { return c.item(i) }))
 }
 
-// chosen is what the choices that allow a container say about one of its children.
-func (s *shape) chosen(container types, child func(*shape) *shape) *shape {
-	var all *shape
-	for _, choice := range s.choices {
-		var some *shape
+// fromAlternatives is what the choices that allow a container say about one of its children.
+func (s *typeTree) fromAlternatives(container typeSet, child func(*typeTree) *typeTree) *typeTree {
+	var all *typeTree
+	for _, choice := range s.alternatives {
+		var some *typeTree
 		for _, c := range choice {
 			if c.types.has(container) {
-				some = either(some, child(c))
+				some = union(some, child(c))
 			}
 		}
-		all = both(all, some)
+		all = intersect(all, some)
 	}
 	return all
 }
 
-func both(a, b *shape) *shape {
+func intersect(a, b *typeTree) *typeTree {
 	switch {
 	case a == nil:
 		return b
 	case b == nil:
 		return a
 	}
-	return &shape{types: a.types & b.types, choices: [][]*shape{{a}, {b}}}
+	return &typeTree{types: a.types & b.types, alternatives: [][]*typeTree{{a}, {b}}}
 }
 
-// either lets the alternative that says something speak for one that is silent.
-func either(a, b *shape) *shape {
+// union lets the alternative that says something speak for one that is silent.
+func union(a, b *typeTree) *typeTree {
 	switch {
 	case a == nil:
 		return b
 	case b == nil:
 		return a
 	}
-	return &shape{types: a.types | b.types, choices: [][]*shape{{a, b}}}
+	return &typeTree{types: a.types | b.types, alternatives: [][]*typeTree{{a, b}}}
 }
 
-// shapes builds the shape of each part of a schema once, as parts may be recursive.
-type shapes map[*jsonschema.Schema]*shape
+// typeTreeCache builds the shape of each part of a schema once, as parts may be recursive.
+type typeTreeCache map[*jsonschema.Schema]*typeTree
 
-func (m shapes) of(schema *jsonschema.Schema) *shape {
+func (m typeTreeCache) of(schema *jsonschema.Schema) *typeTree {
 	if s, built := m[schema]; built || schema == nil {
 		return s
 	}
-	s := &shape{types: ownTypes(schema), properties: map[string]*shape{}, patterns: map[jsonschema.Regexp]*shape{}}
+	s := &typeTree{types: ownTypes(schema), properties: map[string]*typeTree{}, patterns: map[jsonschema.Regexp]*typeTree{}}
 	m[schema] = s
 	for key, sub := range schema.Properties {
 		s.properties[key] = m.of(sub)
@@ -183,26 +183,26 @@ func (m shapes) of(schema *jsonschema.Schema) *shape {
 	}
 	for _, sub := range slices.Concat(schema.AllOf, []*jsonschema.Schema{schema.Ref}) {
 		if sub != nil {
-			s.choices = append(s.choices, []*shape{m.of(sub)})
+			s.alternatives = append(s.alternatives, []*typeTree{m.of(sub)})
 		}
 	}
 	for _, choice := range [][]*jsonschema.Schema{schema.AnyOf, schema.OneOf} {
 		if len(choice) > 0 {
-			s.choices = append(s.choices, m.each(choice))
+			s.alternatives = append(s.alternatives, m.each(choice))
 		}
 	}
 	return s
 }
 
-func (m shapes) each(schemas []*jsonschema.Schema) []*shape {
-	list := make([]*shape, len(schemas))
+func (m typeTreeCache) each(schemas []*jsonschema.Schema) []*typeTree {
+	list := make([]*typeTree, len(schemas))
 	for i, schema := range schemas {
 		list[i] = m.of(schema)
 	}
 	return list
 }
 
-func ownTypes(schema *jsonschema.Schema) types {
+func ownTypes(schema *jsonschema.Schema) typeSet {
 	t := typeAny
 	if schema.Bool != nil && !*schema.Bool {
 		return 0
@@ -221,15 +221,15 @@ func ownTypes(schema *jsonschema.Schema) types {
 
 // narrow cuts s.types down to what its choices allow. done is false for the
 // shapes on the way to s, and true for those that are finished.
-func (s *shape) narrow(done map[*shape]bool) error {
+func (s *typeTree) narrow(done map[*typeTree]bool) error {
 	if finished, seen := done[s]; finished {
 		return nil
 	} else if seen {
 		return errors.New("a part of it is defined as itself")
 	}
 	done[s] = false
-	for _, choice := range s.choices {
-		var some types
+	for _, choice := range s.alternatives {
+		var some typeSet
 		for _, c := range choice {
 			if err := c.narrow(done); err != nil {
 				return err

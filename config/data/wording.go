@@ -10,40 +10,40 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
-// broken words the rule that v breaks. The cause follows the value's name.
-func broken(v *Value, rule jsonschema.ErrorKind) (cause, remedy string) {
+// describeViolation words the rule that v breaks. The cause follows the value's name.
+func describeViolation(v *Value, rule jsonschema.ErrorKind) (cause, remedy string) {
 	is := "is " + describe(v)
 	switch k := rule.(type) {
 	case *kind.Enum:
-		return "cannot be " + describe(v), suggest(textOf(v), spell(k.Want...))
+		return "cannot be " + describe(v), suggest(textOf(v), formatValues(k.Want...))
 	case *kind.Const:
-		return "cannot be " + describe(v), suggest(textOf(v), spell(k.Want))
+		return "cannot be " + describe(v), suggest(textOf(v), formatValues(k.Want))
 	case *kind.Format:
 		return is, "write a valid " + k.Want
 	case *kind.Pattern:
 		return is, "make it match " + k.Want
 	case *kind.Minimum:
-		return is, "use " + figure(k.Want) + " or more"
+		return is, "use " + formatNumber(k.Want) + " or more"
 	case *kind.Maximum:
-		return is, "use " + figure(k.Want) + " or less"
+		return is, "use " + formatNumber(k.Want) + " or less"
 	case *kind.ExclusiveMinimum:
-		return is, "use more than " + figure(k.Want)
+		return is, "use more than " + formatNumber(k.Want)
 	case *kind.ExclusiveMaximum:
-		return is, "use less than " + figure(k.Want)
+		return is, "use less than " + formatNumber(k.Want)
 	case *kind.MultipleOf:
-		return is, "use a multiple of " + figure(k.Want)
+		return is, "use a multiple of " + formatNumber(k.Want)
 	case *kind.MinLength:
-		return "is too short", "give it at least " + count(k.Want, "character")
+		return "is too short", "give it at least " + plural(k.Want, "character")
 	case *kind.MaxLength:
-		return "is too long", "give it at most " + count(k.Want, "character")
+		return "is too long", "give it at most " + plural(k.Want, "character")
 	case *kind.MinItems:
-		return "has " + count(k.Got, "item"), "give it at least " + count(k.Want, "item")
+		return "has " + plural(k.Got, "item"), "give it at least " + plural(k.Want, "item")
 	case *kind.MaxItems:
-		return "has " + count(k.Got, "item"), "give it at most " + count(k.Want, "item")
+		return "has " + plural(k.Got, "item"), "give it at most " + plural(k.Want, "item")
 	case *kind.MinProperties:
-		return "has " + count(k.Got, "key"), "give it at least " + count(k.Want, "key")
+		return "has " + plural(k.Got, "key"), "give it at least " + plural(k.Want, "key")
 	case *kind.MaxProperties:
-		return "has " + count(k.Got, "key"), "give it at most " + count(k.Want, "key")
+		return "has " + plural(k.Got, "key"), "give it at most " + plural(k.Want, "key")
 	case *kind.UniqueItems:
 		return fmt.Sprintf("has the same item at [%d] and [%d]", k.Duplicates[0], k.Duplicates[1]), "remove one"
 	case *kind.DependentRequired:
@@ -61,9 +61,9 @@ func broken(v *Value, rule jsonschema.ErrorKind) (cause, remedy string) {
 }
 
 // String names the types as a user would: "text or a list".
-func (t types) String() string {
+func (t typeSet) String() string {
 	var names []string
-	add := func(some types, name string) {
+	add := func(some typeSet, name string) {
 		if t.has(some) {
 			names = append(names, name)
 			t &^= some
@@ -81,11 +81,11 @@ func (t types) String() string {
 	return strings.Join(names, " or ")
 }
 
-func typeRemedy(v *Value, wanted types) string {
+func typeRemedy(v *Value, wanted typeSet) string {
 	switch {
-	case v.holdsRef() && v.Text != "" && wanted.has(typeScalar):
+	case v.hasReference() && v.Text != "" && wanted.has(typeScalar):
 		return "correct the value that it refers to"
-	case v != nil && v.Kind == Quoted && typesOf(typed(v.Text, wanted)) != typeString:
+	case v != nil && v.Kind == Quoted && typesOf(coerce(v.Text, wanted)) != typeString:
 		return "remove the quotes"
 	case wanted.has(typeString):
 		return "put it in quotes if it is meant as text"
@@ -109,7 +109,7 @@ func describe(v *Value) string {
 		return "a list"
 	case v.Kind == Null:
 		return "empty"
-	case v.holdsRef():
+	case v.hasReference():
 		return "the value of " + quote(v.Text)
 	}
 	return quote(v.Text)
@@ -138,7 +138,7 @@ func suggest(word string, options []string) string {
 	return "use one of " + strings.Join(options, ", ")
 }
 
-func spell(values ...any) []string {
+func formatValues(values ...any) []string {
 	words := make([]string, len(values))
 	for i, v := range values {
 		words[i] = "null"
@@ -157,12 +157,12 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-func figure(n *big.Rat) string {
+func formatNumber(n *big.Rat) string {
 	digits, _ := n.FloatPrec()
 	return n.FloatString(digits)
 }
 
-func count(n int, noun string) string {
+func plural(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
 	}

@@ -19,12 +19,12 @@ const (
 // builder turns the library's nodes into Values. An alias shares its anchor's
 // Value, so it is counted but never expanded.
 type builder struct {
-	doc     *Document
-	file    string
-	budget  int
-	mended  bool
-	anchors map[*yaml.Node]*subtree // nil while the anchor is being built.
-	stopped bool
+	doc      *Document
+	file     string
+	budget   int
+	repaired bool
+	anchors  map[*yaml.Node]*subtree // nil while the anchor is being built.
+	stopped  bool
 }
 
 type subtree struct {
@@ -101,7 +101,7 @@ func (b *builder) stop(n *yaml.Node, cause, remedy string) {
 }
 
 func (b *builder) report(pos data.Position, cause, remedy string) {
-	b.doc.with(data.Problem{Pos: pos, Cause: cause, Remedy: remedy})
+	b.doc.addProblem(data.Problem{Pos: pos, Cause: cause, Remedy: remedy})
 }
 
 func (b *builder) position(n *yaml.Node) data.Position {
@@ -122,8 +122,8 @@ func (b *builder) checkTag(n *yaml.Node) {
 
 func (b *builder) scalar(n *yaml.Node, v *data.Value) {
 	v.Text = n.Value
-	if b.mended && n.Style == 0 {
-		v.Text = restore(v.Text)
+	if b.repaired && n.Style == 0 {
+		v.Text = restoreReserved(v.Text)
 	}
 	switch {
 	case n.Tag == "!!null":

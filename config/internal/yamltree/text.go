@@ -19,14 +19,14 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 	if err != nil {
 		return nil, &data.Problem{Pos: data.Position{File: name}, Cause: err.Error(), Remedy: remedy}
 	}
-	text = plainLineEnds(text)
+	text = normalizeLineEnds(text)
 	for i := 0; i < len(text); {
 		if c := text[i]; c >= ' ' && c <= '~' || c == '\n' || c == '\t' {
 			i++
 			continue
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		bad := slip{at: i}
+		bad := syntaxHint{start: i}
 		switch {
 		case r == utf8.RuneError && size == 1:
 			bad.cause, bad.remedy = fmt.Sprintf("the byte 0x%02X is not UTF-8", text[i]), remedy
@@ -41,8 +41,8 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 	return text, nil
 }
 
-// plainLineEnds works in place, so that a huge file costs no further copy.
-func plainLineEnds(text []byte) []byte {
+// normalizeLineEnds works in place, so that a huge file costs no further copy.
+func normalizeLineEnds(text []byte) []byte {
 	first := bytes.IndexByte(text, '\r')
 	if first < 0 {
 		return text
@@ -62,9 +62,9 @@ func plainLineEnds(text []byte) []byte {
 
 // locator turns offsets, asked for in rising order, into positions.
 type locator struct {
-	text []byte
-	at   int
-	pos  data.Position
+	text   []byte
+	offset int
+	pos    data.Position
 }
 
 func newLocator(name string, text []byte) *locator {
@@ -72,13 +72,13 @@ func newLocator(name string, text []byte) *locator {
 }
 
 func (l *locator) position(offset int) data.Position {
-	passed := l.text[l.at:offset]
+	passed := l.text[l.offset:offset]
 	if i := bytes.LastIndexByte(passed, '\n'); i >= 0 {
 		l.pos.Line += bytes.Count(passed, []byte("\n"))
 		l.pos.Column = 1
 		passed = passed[i+1:]
 	}
 	l.pos.Column += utf8.RuneCount(passed)
-	l.at = offset
+	l.offset = offset
 	return l.pos
 }

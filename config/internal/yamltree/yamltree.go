@@ -43,26 +43,26 @@ func Read(name string, content []byte, budget int) *Document {
 	doc := &Document{}
 	text, problem := decodeText(name, content)
 	if problem != nil {
-		return doc.with(*problem)
+		return doc.addProblem(*problem)
 	}
-	found := survey(text, budget)
-	if found.limit != nil {
-		return doc.with(found.limit.problem(newLocator(name, text)))
+	found := prescan(text, budget)
+	if found.exceeded != nil {
+		return doc.addProblem(found.exceeded.problem(newLocator(name, text)))
 	}
 
 	var root *yaml.Node
-	if !slices.ContainsFunc(found.slips, slip.silent) {
+	if !slices.ContainsFunc(found.hints, syntaxHint.isMisreadSilently) {
 		root, problem = parse(name, text)
 	}
-	mended := root == nil && len(found.slips) > 0
+	mended := root == nil && len(found.hints) > 0
 	if mended {
-		root, problem = doc.mend(name, text, found.slips)
+		root, problem = doc.parseRepaired(name, text, found.hints)
 	}
 	if problem != nil {
-		doc.with(*problem)
+		doc.addProblem(*problem)
 	}
 	if root != nil {
-		b := builder{doc: doc, file: name, budget: budget, mended: mended, anchors: map[*yaml.Node]*subtree{}}
+		b := builder{doc: doc, file: name, budget: budget, repaired: mended, anchors: map[*yaml.Node]*subtree{}}
 		if tree := b.build(root, 0); !b.stopped {
 			doc.Root = tree.value
 		}
@@ -70,7 +70,7 @@ func Read(name string, content []byte, budget int) *Document {
 	return doc
 }
 
-func (d *Document) with(p data.Problem) *Document {
+func (d *Document) addProblem(p data.Problem) *Document {
 	if len(d.Problems) < MaxProblems {
 		d.Problems = append(d.Problems, p)
 	}

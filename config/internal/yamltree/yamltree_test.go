@@ -177,7 +177,7 @@ func TestSurveyCountsAsTheLibraryDoes(t *testing.T) {
 			continue
 		}
 		const rootNode = 1
-		if got, want := MaxNodes-survey(text, MaxNodes).budget+rootNode, countNodes(root); got != want {
+		if got, want := MaxNodes-prescan(text, MaxNodes).budget+rootNode, countNodes(root); got != want {
 			t.Errorf("%q: counted %d nodes of %d", raw, got, want)
 		}
 	}
