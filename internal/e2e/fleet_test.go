@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -184,7 +183,7 @@ func (f *fleet) awaitEveryNode() {
 // A run with overlap: allow blocks nothing, and stays so until its dead node has timed out.
 func (f *fleet) awaitEarlierRuns() {
 	f.t.Helper()
-	query := client.RunsQuery{Status: model.Running, Until: time.Now()}
+	query := client.RunsQuery{Status: client.Running, Until: time.Now()}
 	client := f.nodes[0].api()
 	f.until("the earlier runs have ended", func() bool {
 		page, err := client.Runs(f.t.Context(), query)
