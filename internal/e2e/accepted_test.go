@@ -123,7 +123,7 @@ func TestARemovedJobMustComeBackWithTheInputsThatItsWorkUses(t *testing.T) {
 	t.Parallel()
 	const jobs = `jobs: [{name: %s, inputs: [%s], command: "true"}]`
 	e := newSite(t, fmt.Sprintf(jobs, "remind", "customer")).start()
-	e.addTrigger(config.TriggerSpec{Name: "a", At: "+1h", Inputs: map[string]string{"customer": "42"}})
+	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h", Inputs: map[string]string{"customer": "42"}})
 	e.output("trigger", "remind", "--at", "+1h", "--input", "customer=42")
 	e.edit("jobs: []")
 
