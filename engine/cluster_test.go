@@ -42,14 +42,14 @@ func TestAStoppingLeaderHandsOverAndFinishesItsRuns(t *testing.T) {
 		c.pass(5500 * time.Millisecond)
 		a.Stop()
 		c.pass(time.Second)
-		if a.Pulse().Leading || a.leads.Load() || !b.Pulse().Leading || !b.leads.Load() {
+		if a.Health().Leading || a.leads.Load() || !b.Health().Leading || !b.leads.Load() {
 			c.Error("the lead was not handed over")
 		}
 		c.must(a.wait())
 		c.pass(time.Second)
 		c.wantStarts("first a 5s", "second b 6s")
 		c.wantLog(event.RunSucceeded, "b", "a")
-		if peers := b.Pulse().Roster.Peers; len(peers) != 1 {
+		if peers := b.Health().Roster.Peers; len(peers) != 1 {
 			c.Errorf("peers = %+v", peers)
 		}
 	})
@@ -109,7 +109,7 @@ func TestANodeThatIsCutOffEndsItsRunsInTime(t *testing.T) {
 		c.wantRuns("second", 2)
 		b.hang(false)
 		c.pass(10 * time.Second)
-		if roster := b.Pulse().Roster; len(roster.Peers) != 3 {
+		if roster := b.Health().Roster; len(roster.Peers) != 3 {
 			c.Errorf("b did not come back: %+v", roster)
 		}
 	})
@@ -241,7 +241,7 @@ func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.loseJoin.Store(true)
 		a := c.join("a", idle)
-		if roster := a.Pulse().Roster; len(roster.Peers) != 2 || roster.Leader != roster.Self {
+		if roster := a.Health().Roster; len(roster.Peers) != 2 || roster.Leader != roster.Self {
 			c.Errorf("the session of a doubtful Join was used: %+v", roster)
 		}
 	})
@@ -276,10 +276,10 @@ func TestRevisions(t *testing.T) {
 		has(b, "b")
 		old := c.join("c", idle)
 		has(old, "b")
-		if roster := old.Pulse().Roster; roster.Digest != newer || !slices.ContainsFunc(roster.Peers, func(p store.Peer) bool { return p.Digest == idle }) {
+		if roster := old.Health().Roster; roster.Digest != newer || !slices.ContainsFunc(roster.Peers, func(p store.Peer) bool { return p.Digest == idle }) {
 			c.Errorf("roster = %+v", roster)
 		}
-		old.Propose(fileOf(idle), store.Forced)
+		old.PublishConfig(fileOf(idle), store.Forced)
 		has(old, "a")
 	})
 }
@@ -288,12 +288,12 @@ func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		c.join("a", idle)
 		b := c.join("b", idle)
-		b.Propose(fileOf(tick+" # not for a"), store.OnChange)
+		b.PublishConfig(fileOf(tick+" # not for a"), store.OnChange)
 		c.pass(1500 * time.Millisecond)
 		c.wantLog(event.ConfigRejected, "a")
 		c.wantStarts("tick b 1s")
 
-		b.Propose(fileOf(idle+" # not for a, not for b"), store.OnChange)
+		b.PublishConfig(fileOf(idle+" # not for a, not for b"), store.OnChange)
 		c.pass(time.Second)
 		c.wantStarts("tick b 1s", "tick b 2s")
 	})

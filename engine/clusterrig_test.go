@@ -76,7 +76,7 @@ func (c *cluster) join(name, yaml string) *clusterNode {
 	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
 	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
 	membership := engine.Membership{
-		File: fileOf(yaml), Config: parse(c.T, yaml), Opening: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
+		File: fileOf(yaml), Config: parse(c.T, yaml), InitialCommands: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
 		Prepare: func(_ context.Context, revision store.Revision) (*config.Config, error) {
 			if strings.Contains(revision.Digest, "not for "+name) {
 				return nil, errors.New("unknown key")
@@ -98,7 +98,7 @@ func (c *cluster) join(name, yaml string) *clusterNode {
 	n.kill = func() { cancel(); _ = n.wait() }
 	c.Cleanup(n.kill)
 	synctest.Wait()
-	if !n.Pulse().Leading {
+	if !n.Health().Leading {
 		c.pass(200 * time.Millisecond) // Until the others' next heartbeat.
 		c.pass(200 * time.Millisecond)
 	}

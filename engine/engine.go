@@ -123,8 +123,8 @@ func (e *Engine) Apply(cfg *config.Config) { e.mail.post(func(m *mail) { m.Confi
 // the config's shutdown timeout to end. A second call cancels them at once.
 func (e *Engine) Stop() { e.mail.post(func(m *mail) { m.stops++ }) }
 
-// Pulse returns the loop's latest sign of life.
-func (e *Engine) Pulse() Health { return *e.pulse.Load() }
+// Health returns the loop's latest sign of life.
+func (e *Engine) Health() Health { return *e.pulse.Load() }
 
 // Publish logs events from outside the core, and gives them to the listeners.
 func (e *Engine) Publish(events ...event.Event) {
@@ -145,7 +145,7 @@ func (e *Engine) order(o order) <-chan []model.Reply {
 
 // Do implements Scheduler.
 func (e *Engine) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
-	if err := e.Pulse().Err; err != nil {
+	if err := e.Health().Err; err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrStoreDown, err)
 	}
 	return await(ctx, e.order(newOrder(commands, false)), e.ended)

@@ -62,7 +62,7 @@ func (n *Node) knowledge() wire.StoreKnowledge {
 	if len(f.unreported) == 0 && n.proposal == nil {
 		f.reported = f.stored
 	}
-	k := wire.StoreKnowledge{Server: f.reported.Server, Timeline: f.reported.Timeline, Latest: f.latest, Led: f.led}
+	k := wire.StoreKnowledge{Server: f.reported.Server, Timeline: f.reported.Timeline, Latest: f.latest, WasLeader: f.led}
 	k.JournalFirst, k.JournalLast = n.journal.span()
 	return k
 }
@@ -256,7 +256,7 @@ func (n *Node) surveyKnowledge() (k peerKnowledge) {
 		k.replayable = k.replayable || n.roster.Fresh(p) && known.JournalFirst <= at.Commit.Number+1 && at.Commit.Number < known.JournalLast
 		if known.Latest == k.latest && p.Session == k.latest.Session {
 			k.accounted = true
-			k.vouched = known.Led
+			k.vouched = known.WasLeader
 		}
 	}
 	return k

@@ -95,7 +95,7 @@ func (n *Node) open(body []byte) {
 		return
 	}
 	for i := range message.Offers {
-		if n.repeatResult(message.Offers[i].Ticket.Core()) {
+		if n.repeatResult(message.Offers[i].Ticket.Model()) {
 			continue
 		}
 		start, ok := n.startOf(&message.Offers[i], message.Revision)
@@ -111,7 +111,7 @@ func (n *Node) open(body []byte) {
 		n.opts.Cancel(cancel.Run, cancel.Reason)
 	}
 	for _, ticket := range message.Audits {
-		n.audit(ticket.Core())
+		n.audit(ticket.Model())
 	}
 	for _, response := range message.Responses {
 		n.handleResponse(response)
@@ -130,7 +130,7 @@ func (n *Node) handleResponse(response wire.Response) {
 	}
 	delete(n.forwarded, response.Number)
 	if r.order != nil {
-		r.order.replies <- wire.Map(response.Replies, wire.Reply.Core)
+		r.order.replies <- wire.Map(response.Replies, wire.Reply.Model)
 		return
 	}
 	answer, err := wire.DecodeAnswer(r.partialAnswer)
@@ -159,17 +159,17 @@ func (t *term) read(letter *store.InboxEntry) error {
 			return err
 		}
 		command.Accepted = true
-		t.expect(caller{call: call{Commands: []model.Command{command.Core()}}})
-	case store.Claimed, store.Lapsed:
+		t.expect(caller{call: call{Commands: []model.Command{command.Model()}}})
+	case store.Claimed, store.Expired:
 		receipt, err := wire.Decode[wire.Receipt](letter.Body)
 		if err != nil {
 			return err
 		}
 		for _, ticket := range receipt {
 			if letter.Kind == store.Claimed {
-				in.Claims = append(in.Claims, ticket.Core())
+				in.Claims = append(in.Claims, ticket.Model())
 			} else {
-				in.Results = append(in.Results, model.Result{Ticket: ticket.Core(), Status: model.Queued, Lapsed: true, FinishedAt: t.roster.Now})
+				in.Results = append(in.Results, model.Result{Ticket: ticket.Model(), Status: model.Queued, Lapsed: true, FinishedAt: t.roster.Now})
 			}
 		}
 	case store.FromNode:
@@ -186,19 +186,19 @@ func (t *term) read(letter *store.InboxEntry) error {
 
 func (t *term) readFromNode(from model.Session, message *wire.ToLeader) {
 	in := &t.inbox
-	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Core)...)
-	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Core)...)
-	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Core)...)
+	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Model)...)
+	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Model)...)
+	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Model)...)
 	if t.restores {
-		in.Witnessed = append(in.Witnessed, wire.Map(message.Witnessed, wire.WitnessedRun.Core)...)
+		in.Witnessed = append(in.Witnessed, wire.Map(message.Witnessed, wire.WitnessedRun.Model)...)
 	}
 	if message.Server != "" && message.Server != t.server {
 		return
 	}
 	for _, sent := range message.Calls {
-		c := call{Number: sent.Number, Commands: t.adjustStaleCommands(from, wire.Map(sent.Commands, wire.Command.Core))}
+		c := call{Number: sent.Number, Commands: t.adjustStaleCommands(from, wire.Map(sent.Commands, wire.Command.Model))}
 		if sent.Query != nil {
-			c.Query = new(sent.Query.Core())
+			c.Query = new(sent.Query.Model())
 		}
 		t.expect(caller{call: c, from: from, version: message.Version})
 	}

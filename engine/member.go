@@ -49,8 +49,8 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 	return nil
 }
 
-// Propose puts a cluster node's file in force on all nodes. Commands that are given after it come after it.
-func (e *Engine) Propose(file store.ConfigFile, on store.PublishMode) {
+// PublishConfig puts a cluster node's file in force on all nodes. Commands that are given after it come after it.
+func (e *Engine) PublishConfig(file store.ConfigFile, on store.PublishMode) {
 	e.mail.post(func(m *mail) { m.proposals = append(m.proposals, proposal{file, on}) })
 }
 

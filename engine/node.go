@@ -32,8 +32,8 @@ type Membership struct {
 	// After an error the node keeps the config that it has, and leaves the work
 	// to the nodes that have the revision, if there are any.
 	Prepare func(context.Context, store.Revision) (*config.Config, error)
-	// Opening are commands that come before any start, if this node starts the cluster from nothing.
-	Opening []model.Command
+	// InitialCommands are commands that come before any start, if this node starts the cluster from nothing.
+	InitialCommands []model.Command
 
 	LeaderLease, NodeTimeout time.Duration
 	// Plugins lists the node's. Nil means all.
@@ -141,7 +141,7 @@ func (n *Node) turn(ctx context.Context) error {
 		if err := n.publish(ctx); err != nil {
 			return err
 		}
-		letters = view.Letters
+		letters = view.Inbox
 		if n.term == nil {
 			return n.stand(ctx)
 		}

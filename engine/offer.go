@@ -13,7 +13,7 @@ import (
 
 // startOf completes an offer from the revision that it was made under, and reports whether it could.
 func (n *Node) startOf(offer *wire.Offer, revision int64) (model.Start, bool) {
-	start := offer.Core()
+	start := offer.Model()
 	c := &n.current
 	if c.number != revision {
 		c = &n.previous

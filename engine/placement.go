@@ -30,7 +30,7 @@ func (r *Roster) usablePlugins(p *store.Peer) []string {
 // still loading a revision, counts: waiting for it is better than a certain failure.
 func (r *Roster) hasWorkingPlugin(name string) bool {
 	return slices.ContainsFunc(r.Peers, func(p store.Peer) bool {
-		rejectsRevision := p.Considered == r.Revision && p.Revision != r.Revision
+		rejectsRevision := p.TriedRevision == r.Revision && p.Revision != r.Revision
 		has := p.Plugins == nil || slices.Contains(p.Plugins, name)
 		return has && !p.Stopping && !rejectsRevision && !slices.Contains(p.Health.BrokenPlugins, name)
 	})

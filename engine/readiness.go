@@ -46,8 +46,8 @@ type readinessMonitor struct {
 // SetBrokenPlugins tells the engine which of this node's plugins cannot start.
 func (e *Engine) SetBrokenPlugins(names []string) { e.brokenPlugins.Store(&names) }
 
-// Health is for [Membership.Health].
-func (e *Engine) Health() wire.Health {
+// ReportedHealth is for [Membership.Health].
+func (e *Engine) ReportedHealth() wire.Health {
 	var health wire.Health
 	if leaders := e.leaderHealth.Load(); leaders != nil {
 		health = *leaders
@@ -101,7 +101,7 @@ func (l *loop) checkAsLeader(roster *Roster, limit time.Duration) {
 		return
 	}
 	m.checkedAt = l.last
-	broken := l.Health().BrokenPlugins
+	broken := l.ReportedHealth().BrokenPlugins
 	if roster != nil {
 		broken = roster.brokenEverywhere()
 	}

@@ -52,7 +52,7 @@ func (c *cluster) joinReporting(name, yaml string) *reportingNode {
 		c:      c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}},
 	}}
 	membership := engine.Membership{
-		File: fileOf(yaml), Config: cfg, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute, Health: n.Health,
+		File: fileOf(yaml), Config: cfg, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute, Health: n.ReportedHealth,
 		Prepare: func(context.Context, store.Revision) (*config.Config, error) { return cfg, nil },
 		Plugins: func() []string { return c.plugins[name] }, Renewed: func(time.Duration) {}, Leading: n.leads.Store,
 	}
@@ -67,7 +67,7 @@ func (c *cluster) joinReporting(name, yaml string) *reportingNode {
 
 func (n *reportingNode) wantBlocked(cause string, othersRun bool) {
 	n.c.Helper()
-	got := n.Pulse().Readiness
+	got := n.Health().Readiness
 	if (got.Blocked == "") != (cause == "") || !strings.Contains(got.Blocked, cause) || got.OthersRun != othersRun {
 		n.c.Errorf("%s has %+v, want %q with OthersRun %t", n.Node, got, cause, othersRun)
 	}
@@ -150,7 +150,7 @@ func TestOffersThatKeepLapsingAreReported(t *testing.T) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		b.claimsNothing.Store(true)
 		c.pass(time.Minute)
-		if got := a.Pulse().Readiness; got.Blocked == "" || got.OthersRun {
+		if got := a.Health().Readiness; got.Blocked == "" || got.OthersRun {
 			t.Errorf("the leader has %+v", got)
 		}
 		b.claimsNothing.Store(false)

@@ -71,7 +71,7 @@ func (n *Node) startUpload(ctx context.Context) {
 	u, file := &upload{proposal: n.proposal}, n.file
 	n.upload = u
 	send := func(ctx context.Context) {
-		u.number, u.err = n.opts.Store.Propose(ctx, file, *u.proposal)
+		u.number, u.err = n.opts.Store.PublishConfig(ctx, file, *u.proposal)
 		u.done.Store(true)
 	}
 	if len(file.Source) > n.opts.BatchBytes {

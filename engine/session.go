@@ -86,9 +86,9 @@ func (n *Node) sync(ctx context.Context) (*store.ClusterView, error) {
 	n.letter, n.posted, n.received = nil, outgoing{}, nil
 	n.survey(view)
 	n.due = view.MoreMessages || presenceChanged(n.presence(), &report.NodeInfo)
-	if report.Collect > 0 && n.term != nil {
+	if report.InboxLimit > 0 && n.term != nil {
 		n.term.roster = n.roster
-		n.term.behind = view.MoreLetters || len(view.Letters) == report.Collect
+		n.term.behind = view.MoreInbox || len(view.Inbox) == report.InboxLimit
 	}
 	for _, message := range view.Messages {
 		n.received = append(n.received, message.ID)
@@ -100,16 +100,16 @@ func (n *Node) sync(ctx context.Context) (*store.ClusterView, error) {
 func (n *Node) report(now Reading) *store.Heartbeat {
 	r := &store.Heartbeat{
 		Session: n.id, Join: n.roster == nil || n.failover.rejoining, NodeInfo: *n.presence(), Timeout: n.opts.NodeTimeout,
-		Letter: n.letter, Serial: n.serial, Received: n.received, MaxBytes: batchesPerRead * n.opts.BatchBytes,
+		ToLeader: n.letter, Serial: n.serial, Received: n.received, MaxBytes: batchesPerRead * n.opts.BatchBytes,
 	}
 	r.Claim = r.NodeInfo.Ready
 	if n.term != nil {
 		r.Lease = n.lease()
 		if !n.term.filled {
-			r.Collect = n.term.portion
+			r.InboxLimit = n.term.portion
 			// After an outage of the store, the others get time to come back.
-			r.Reap = n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.keepsSilentNodes()
-			r.Withdraw = n.roster.notClaiming()
+			r.DeleteExpired = n.steadySince != nil && now.Uptime-n.steadySince.Uptime >= staleAfter && !n.keepsSilentNodes()
+			r.WithdrawOffers = n.roster.notClaiming()
 		}
 	}
 	return r
@@ -129,7 +129,7 @@ func (r *Roster) notClaiming() (sessions []model.Session) {
 // presence is not Ready until the node knows that it has joined, since it gives up a session whose Join fails.
 func (n *Node) presence() *store.NodeInfo {
 	return &store.NodeInfo{
-		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, Considered: n.considered,
+		Version: wire.Version, Node: n.opts.Name, Plugins: n.opts.Plugins(), Digest: n.file.Digest, Revision: n.current.number, TriedRevision: n.considered,
 		Ready: n.roster != nil && n.started && !n.stopping, Stopping: n.stopping, WasActive: n.veteran, Store: n.knowledge(),
 		Latency: n.latency.current, Backlogged: n.term != nil && n.term.behind, Health: n.health(),
 	}
@@ -174,7 +174,7 @@ func (n *Node) survey(view *store.ClusterView) {
 		p := &view.Peers[i]
 		veterans, n.veteran = veterans || p.WasActive, n.veteran || p.WasActive && p.Seen.After(n.joinedAt)
 		if p.Session == view.Leader {
-			n.leaderConsidered = p.Considered
+			n.leaderConsidered = p.TriedRevision
 			n.ledAt = max(n.ledAt, p.Seen.Sub(n.clock.epoch)+n.roster.allowance(p))
 			n.outbox.holdProgress = p.Backlogged
 		}

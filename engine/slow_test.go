@@ -49,11 +49,11 @@ func (l slowLink) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterV
 	if err != nil {
 		return nil, err
 	}
-	size := len(r.Letter)
+	size := len(r.ToLeader)
 	for _, message := range view.Messages {
 		size += len(message.Body)
 	}
-	for _, letter := range view.Letters {
+	for _, letter := range view.Inbox {
 		size += len(letter.Body)
 	}
 	raise(&l.largestSync, size)
@@ -85,11 +85,11 @@ func (l slowLink) Load(ctx context.Context) (model.Snapshot, error) {
 }
 
 // Propose takes 20 s for each MiB.
-func (l slowLink) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+func (l slowLink) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if err := sleep(ctx, time.Duration(len(file.Source)>>20)*20*time.Second); err != nil {
 		return 0, err
 	}
-	return l.Cluster.Propose(ctx, file, on)
+	return l.Cluster.PublishConfig(ctx, file, on)
 }
 
 func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
@@ -101,7 +101,7 @@ func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
 		slow.nextCall.Store(int64(2 * time.Minute))
 		replies := a.Post(model.Command{Verb: model.DoPause, Job: "a"})
 		c.pass(90 * time.Second)
-		if silence := time.Since(a.Pulse().At); silence > 2*time.Second {
+		if silence := time.Since(a.Health().At); silence > 2*time.Second {
 			c.Errorf("the health check sees no step for %s", silence)
 		}
 		c.pass(10 * time.Minute)
@@ -132,7 +132,7 @@ func TestJobsRunWhileALargeConfigIsUploaded(t *testing.T) {
 		c.slowDown()
 		a := c.join("a", tick)
 		large := store.ConfigFile{Digest: "large", Source: []byte(idle + "\n#" + strings.Repeat("x", 1<<20))}
-		a.Propose(large, store.OnChange)
+		a.PublishConfig(large, store.OnChange)
 		c.pass(15500 * time.Millisecond)
 		c.wantRuns("tick", 15)
 		c.pass(5 * time.Second)

@@ -195,7 +195,7 @@ func (n *Node) fill(letters []store.InboxEntry) {
 	t.filled, t.own = true, n.outbox.take(n.heeded(), n.opts.BatchBytes)
 	in := &t.inbox
 	if t.cfg == nil && !n.veteran {
-		t.expect(caller{call: call{Commands: n.opts.Opening}})
+		t.expect(caller{call: call{Commands: n.opts.InitialCommands}})
 	}
 	n.readLetters(letters)
 	if t.cfg != n.current.cfg {

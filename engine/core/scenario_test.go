@@ -18,9 +18,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -81,7 +81,7 @@ const firstDay = "2027-01-04"
 type scenario struct {
 	*testing.T
 	files         []txtar.File
-	node          *simtest.Node
+	node          *virtual.Node
 	out           strings.Builder
 	takes         map[string]time.Duration
 	how           map[string]string
@@ -93,7 +93,7 @@ type scenario struct {
 func play(t *testing.T, archive *txtar.Archive) []byte {
 	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, how: map[string]string{}}
 	s.store = memory.New()
-	s.node = &simtest.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
+	s.node = &virtual.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
 	for line := range strings.Lines(string(archive.Comment)) {
 		if strings.HasPrefix(line, " ") {
 			continue

@@ -86,9 +86,9 @@ func (c *cluster) run(ctx context.Context, opening []model.Command) error {
 	a, cfg := c.app, c.fallbackConfig(ctx)
 	c.listPlugins()
 	return a.engine.RunCluster(ctx, c, a.worker, engine.Membership{
-		File: c.first, Config: cfg, Prepare: c.prepare, Opening: opening,
+		File: c.first, Config: cfg, Prepare: c.prepare, InitialCommands: opening,
 		LeaderLease: cfg.Store.LeaderLease, NodeTimeout: cfg.Store.NodeTimeout,
-		Plugins: c.offered, Health: a.engine.Health, Renewed: a.plugins.Lease, Leading: a.files.lead,
+		Plugins: c.offered, Health: a.engine.ReportedHealth, Renewed: a.plugins.Lease, Leading: a.files.lead,
 	})
 }
 
@@ -99,11 +99,11 @@ func (c *cluster) propose(src *config.Source, asked bool) {
 		on = store.Forced
 	}
 	c.proposed = file.Digest
-	c.app.engine.Propose(file, on)
+	c.app.engine.PublishConfig(file, on)
 }
 
 // Propose leaves the revision as it is for a bad file, and keeps its default zone for a good one.
-func (c *cluster) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
@@ -112,7 +112,7 @@ func (c *cluster) Propose(ctx context.Context, file store.ConfigFile, on store.P
 	if err != nil {
 		return 0, err
 	}
-	return c.Cluster.Propose(ctx, fileOf(src), on)
+	return c.Cluster.PublishConfig(ctx, fileOf(src), on)
 }
 
 // Decide tells the metrics how long each commit takes.
@@ -184,7 +184,7 @@ func (a *app) pluginsElsewhere(cfg *config.Config) (names []string) {
 	if cfg.Store.Type != config.StorePostgres {
 		return nil
 	}
-	roster := a.engine.Pulse().Roster
+	roster := a.engine.Health().Roster
 	if roster == nil {
 		return pluginsOf(cfg)
 	}

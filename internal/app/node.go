@@ -38,7 +38,7 @@ func nodeName(given string, cfg *config.Config) (string, error) {
 // node is the app as its API sees it.
 type node struct{ app *app }
 
-func (n node) Pulse() engine.Health { return n.app.engine.Pulse() }
+func (n node) Pulse() engine.Health { return n.app.engine.Health() }
 
 func (n node) Setup() server.Setup {
 	setup := n.app.setup()

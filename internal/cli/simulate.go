@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 	"github.com/sidereal-scheduler/sidereal/internal/forecast"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -69,7 +69,7 @@ each pool's use. With --json it prints the events of "sidereal run" instead.`,
 	return cmd
 }
 
-func (s *simulateCommand) plan() (plan simtest.Forecast, err error) {
+func (s *simulateCommand) plan() (plan virtual.Forecast, err error) {
 	plan.Config, _, err = config.Load(s.path)
 	if err != nil {
 		return plan, err
@@ -177,7 +177,7 @@ func checkCalendarsKnown(cfg *config.Config, span schedule.Period) error {
 }
 
 // printEvents waits for its reader, where the log of a live engine would drop lines.
-func (s *simulateCommand) printEvents(ctx context.Context, plan simtest.Forecast) error {
+func (s *simulateCommand) printEvents(ctx context.Context, plan virtual.Forecast) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var line []byte

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 )
 
 // Style says how a forecast is printed.
@@ -26,7 +26,7 @@ type Style struct {
 }
 
 // Print plays the plan and writes what happened.
-func Print(ctx context.Context, w *bufio.Writer, plan simtest.Forecast, style Style) error {
+func Print(ctx context.Context, w *bufio.Writer, plan virtual.Forecast, style Style) error {
 	zone := plan.Config.Scheduler.Timezone
 	fmt.Fprintf(w, "From %s to %s:\n\n", show.Time(plan.From, zone), show.Time(plan.Until, zone))
 	ctx, stop := context.WithCancelCause(ctx)

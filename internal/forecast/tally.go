@@ -7,7 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -24,7 +24,7 @@ func (silence) event(*event.Event)     {}
 
 // tally adds up a simulation.
 type tally struct {
-	plan    simtest.Forecast
+	plan    virtual.Forecast
 	witness witness
 	jobs    map[string]*jobTally
 	pools   map[string]*poolTally
@@ -55,7 +55,7 @@ type poolTally struct {
 	full        time.Duration
 }
 
-func play(ctx context.Context, plan simtest.Forecast, w witness) (*tally, error) {
+func play(ctx context.Context, plan virtual.Forecast, w witness) (*tally, error) {
 	t := &tally{plan: plan, witness: w, jobs: map[string]*jobTally{}, pools: map[string]*poolTally{}, holding: map[event.RunID]bool{}}
 	t.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
 	for _, job := range plan.Config.Jobs {

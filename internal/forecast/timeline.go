@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -19,7 +19,7 @@ import (
 type timeline struct {
 	w        *bufio.Writer
 	stop     func(error) // Ends the simulation, if a write fails.
-	plan     simtest.Forecast
+	plan     virtual.Forecast
 	coloured bool
 	jobs     map[string]*config.Job
 	// width is that of the column of jobs.
@@ -31,7 +31,7 @@ type timeline struct {
 	printed, cut bool
 }
 
-func newTimeline(w *bufio.Writer, plan simtest.Forecast, style Style, stop func(error)) *timeline {
+func newTimeline(w *bufio.Writer, plan virtual.Forecast, style Style, stop func(error)) *timeline {
 	const widest = 32 // One long key does not push every line to the right.
 	lines := cmp.Or(style.Lines, math.MaxUint)
 	l := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, mishapsLeft: lines}

@@ -13,9 +13,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 )
 
 func must(t *testing.T, err error) {
@@ -30,7 +30,7 @@ func march(day int) time.Time { return time.Date(2027, 3, day, 0, 0, 0, 0, time.
 // simulated is a real core on a virtual clock, as a scheduler that is only asked.
 type simulated struct {
 	engine.Scheduler
-	node *simtest.Node
+	node *virtual.Node
 }
 
 func (s simulated) Ask(_ context.Context, q model.Query) (model.Answer, error) {
@@ -38,14 +38,14 @@ func (s simulated) Ask(_ context.Context, q model.Query) (model.Answer, error) {
 }
 
 // afterTenDays serves a daily job whose calendar left out 8 March, and no longer does.
-func afterTenDays(t *testing.T) (*Server, *simtest.Node) {
+func afterTenDays(t *testing.T) (*Server, *virtual.Node) {
 	closedOn := func(date string) *config.Config {
 		text := "scheduler: {timezone: UTC}\ncalendars: {closed: {dates: [" + date + "]}}\njobs: [{name: daily, command: x, cron: 0 3 * * *, exclude: closed}]"
 		cfg, err := config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", ReadAt: march(1), Files: []config.File{{Name: "jobs.yaml", Content: []byte(text)}}})
 		must(t, err)
 		return cfg
 	}
-	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*model.Start) (time.Duration, model.Result) {
+	node := &virtual.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: func(*model.Start) (time.Duration, model.Result) {
 		return time.Second, model.Result{Status: model.Succeeded}
 	}}
 	must(t, node.Start(t.Context(), closedOn("2027-03-08")))

@@ -10,9 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
@@ -28,7 +28,7 @@ func TestPrunedSuccessesBetweenKeptFailures(t *testing.T) {
 		}
 		return time.Second, model.Result{Status: model.Succeeded}
 	}
-	node := &simtest.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: work}
+	node := &virtual.Node{Name: "one", Store: memory.New(), Now: march(1), Acted: func(*core.Batch) {}, Work: work}
 	must(t, node.Start(ctx, cfg))
 	must(t, node.RunUntil(ctx, march(6)))
 	node.Do(model.Command{Verb: model.DoBackfill, Job: "daily", Trigger: node.Answer(model.Query{Job: "daily"}).Jobs[0].Triggers[0].Label, At: march(2).Add(3 * time.Hour)})

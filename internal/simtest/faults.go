@@ -1,3 +1,4 @@
+// Package simtest checks the scheduler under seeded faults.
 package simtest
 
 import (
@@ -12,10 +13,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 )
 
 // mishaps is how many things happen to the engine in one seed's story.
 const mishaps = 60
+
+const retryAfter = time.Second
 
 // Faults plays one seed's story of random configs, reloads, crashes, failed and
 // doubtful commits and clock steps, and returns how the promise was broken, if it was.
@@ -29,7 +33,7 @@ func Faults(ctx context.Context, seed uint64) (Tally, error) {
 
 type story struct {
 	random *rand.Rand
-	node   *Node
+	node   *virtual.Node
 	store  *faultyStore
 	files  *editor
 	judge  *judge
@@ -49,7 +53,7 @@ func newStory(seed uint64) *story {
 	if seed%4 == 0 {
 		s.largeInputs = rand.New(rand.NewPCG(seed, 1))
 	}
-	s.node = &Node{Name: "sim", Now: start, Work: s.work}
+	s.node = &virtual.Node{Name: "sim", Now: start, Work: s.work}
 	s.judge = newJudge(s.node)
 	s.store = &faultyStore{Store: memory.New(), random: random, landed: s.judge.committed}
 	s.node.Store, s.node.Acted = s.store, s.judge.acted

@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 )
 
 // Tally counts what a story held, to show that its checks had something to check.
@@ -18,7 +19,7 @@ type Tally struct {
 
 // judge watches commits and starts from outside the core, and holds them to the promise.
 type judge struct {
-	node    *Node
+	node    *virtual.Node
 	verdict error
 	tally   Tally
 	books
@@ -48,7 +49,7 @@ type jobTime struct {
 	at  int64
 }
 
-func newJudge(node *Node) *judge {
+func newJudge(node *virtual.Node) *judge {
 	return &judge{
 		node: node, books: newBooks(), accounts: map[accountKey]*account{}, byID: map[model.TriggerID]*account{},
 		inputs:  map[event.RunID]map[string]string{},

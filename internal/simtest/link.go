@@ -85,12 +85,12 @@ func (l *link) hint(h store.Hint) {
 }
 
 func (l *link) Sync(ctx context.Context, r *store.Heartbeat) (view *store.ClusterView, err error) {
-	if !l.carry(len(r.Letter)) {
+	if !l.carry(len(r.ToLeader)) {
 		return nil, errInjected
 	}
 	err = l.write(never, func() (_ moment, err error) {
 		view, err = l.Cluster.Sync(ctx, r)
-		if r.Letter != nil {
+		if r.ToLeader != nil {
 			l.hint(store.Hint{Leader: true})
 		}
 		if err == nil && len(view.Messages) > 0 {
@@ -144,9 +144,9 @@ func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision)
 	})
 }
 
-func (l *link) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
+func (l *link) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
 	err = l.write(never, func() (_ moment, err error) {
-		number, err = l.Cluster.Propose(ctx, file, on)
+		number, err = l.Cluster.PublishConfig(ctx, file, on)
 		return never, err
 	})
 	return number, err

@@ -85,7 +85,7 @@ func viewSize(view *store.ClusterView) (size int) {
 	for _, message := range view.Messages {
 		size += len(message.Body)
 	}
-	for _, letter := range view.Letters {
+	for _, letter := range view.Inbox {
 		size += len(letter.Body)
 	}
 	return size

@@ -10,144 +10,155 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// ErrNoSession is returned for a session that has left, or has been declared dead.
+// ErrNoSession is returned for a session that has left or has been declared dead.
 var ErrNoSession = errors.New("this node's session has ended")
 
-// Cluster is a store that several nodes share, and talk through. It moves
-// bytes and keeps time; it holds no scheduling rule.
+// Cluster is a store that several nodes share and communicate through. It
+// carries messages and provides the clock. It holds no scheduling rule.
 //
-// Each call is one durable transaction. After an error, it may have taken
-// effect, or may do so later. Every time is by the store's own clock. Nodes
-// never call Store's Lead and Commit, which know nothing of leases.
+// Each call is one durable transaction. After an error, the call may have taken
+// effect, or may do so later. All times are by the store's clock. Nodes never
+// call Store's Lead and Commit, which ignore leases.
 type Cluster interface {
 	Store
-	// Sync is a node's heartbeat, claim and posting in one. Calls for one session
-	// exclude each other, and exclude its deletion. In this order, it:
+	// Sync sends a heartbeat and exchanges messages. Calls for one session exclude
+	// each other and the deletion of that session. It takes these steps in order:
 	//
-	//  1. Creates the session, if r.Join and there is none. Otherwise, with no
-	//     session, it does nothing and returns ErrNoSession. An expired session
-	//     counts until it is deleted.
-	//  2. Sets the session's Presence, Seen to now, and Expires to r.Timeout later.
-	//  3. Posts r.Letter as FromNode, if r.Serial is greater than that of every
-	//     letter that the session has posted.
-	//  4. Deletes the session's messages that r.Received names.
-	//  5. If r.Claim, claims the session's offers that have not expired, and posts
-	//     the Receipt of each as Claimed. An offer is claimed or lapses, never both.
-	//  6. If the session holds the lease, even one that has run out: makes it last
-	//     r.Lease from now, or gives it up if that is zero.
-	//  7. If the session still holds the lease and r.Collect is not zero: deletes
-	//     the expired sessions, if r.Reap; deletes each unclaimed offer that has
-	//     expired or is for a session in r.Withdraw, and posts its Receipt as Lapsed;
-	//     and deletes the messages, but for unclaimed offers, whose session is not there.
-	//  8. Reads the View: Peers before Letters, so that whatever a missing session
-	//     posted or claimed can be seen.
-	Sync(ctx context.Context, r *Heartbeat) (*ClusterView, error)
+	//  1. It creates the session, if h.Join is set and there is none. With no
+	//     session, it does nothing more and returns ErrNoSession. An expired session
+	//     exists until it is deleted.
+	//  2. It sets the session's NodeInfo, Seen to now, and Expires to h.Timeout later.
+	//  3. It adds h.ToLeader to the inbox as FromNode, if h.Serial is greater than
+	//     that of every message that the session has sent.
+	//  4. It deletes the session's messages that h.Received names.
+	//  5. If h.Claim is set, it claims the session's unexpired offers, and adds the
+	//     Receipt of each to the inbox as Claimed. An offer is claimed or expires, never both.
+	//  6. If the session holds the lease, even an expired one, it renews the lease
+	//     for h.Lease. If that is zero, it releases the lease.
+	//  7. If the session still holds the lease and h.InboxLimit is not zero, it cleans up.
+	//     It deletes the expired sessions, if h.DeleteExpired is set. It deletes each
+	//     unclaimed offer that has expired or is for a session in h.WithdrawOffers, and adds
+	//     its Receipt to the inbox as Expired. It deletes the other messages for missing sessions.
+	//  8. It reads the view. It reads Peers before Inbox, so that the inbox has
+	//     everything that a missing session sent or claimed.
+	Sync(ctx context.Context, h *Heartbeat) (*ClusterView, error)
 	// Elect gives the session the lease for that long, and starts a new epoch as
-	// Lead does. It returns ErrFenced if another's lease has not run out, and
-	// ErrNoSession if the session is not there.
+	// Lead does. It returns ErrFenced if another session's lease has not expired,
+	// and ErrNoSession if the session does not exist.
 	Elect(ctx context.Context, session model.Session, lease time.Duration) (Epoch, error)
-	// TakeOver is Elect, but also succeeds while the session from holds the lease.
+	// TakeOver is like Elect, but also succeeds while the session from holds the lease.
 	TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (Epoch, error)
-	// Decide is Commit, fenced in the same way, with the rest of the decision in its transaction.
+	// Decide is like Commit, and also consumes and sends messages in the same transaction.
 	Decide(ctx context.Context, epoch Epoch, d *Decision) error
-	// Leave deletes the session, if it is there, and gives up its lease, if it holds that.
+	// Leave deletes the session and releases its lease. It does nothing if the session does not exist.
 	Leave(ctx context.Context, session model.Session) error
 
-	// Propose makes a file the revision in force, under the next number, if the
-	// occasion allows it. It returns the number that is then in force. Calls
-	// exclude each other.
-	Propose(ctx context.Context, file ConfigFile, on PublishMode) (int64, error)
-	// Revision returns the one in force, or the zero value. Of older ones, only the digests are kept.
+	// PublishConfig makes a file the active revision, with the next number, if the
+	// mode allows it. It returns the number of the revision that is then active.
+	// Calls exclude each other.
+	PublishConfig(ctx context.Context, file ConfigFile, mode PublishMode) (int64, error)
+	// Revision returns the active revision, or the zero value. Only the digests of older ones are kept.
 	Revision(ctx context.Context) (Revision, error)
 
-	// Listen passes on hints, from any goroutine, until ctx ends. Any may be lost: nodes poll too.
-	Listen(ctx context.Context, hear func(Hint))
+	// Listen calls notify with each hint, from any goroutine, until ctx ends. Hints can be lost, so nodes also poll.
+	Listen(ctx context.Context, notify func(Hint))
 }
 
-// Heartbeat is what a node tells the store.
+// Heartbeat is the argument of Sync, which describes the use of each field.
 type Heartbeat struct {
 	Session  model.Session
 	Join     bool
 	NodeInfo NodeInfo
 	Timeout  time.Duration
 
-	// Letter is JSON, or nil. It is sent with the same Serial until a call succeeds.
-	Letter []byte
-	Serial int64
-	// Received are the IDs of messages that have been dealt with.
+	// ToLeader is JSON, or nil. It is sent with the same Serial until a call succeeds.
+	ToLeader []byte
+	Serial   int64
+	// Received are the IDs of the messages that the node has handled.
 	Received []int64
 	Claim    bool
 
 	Lease time.Duration
-	// Collect is how many letters to read at the most.
-	Collect int
-	Reap    bool
-	// Withdraw are the sessions whose unclaimed offers are to lapse now.
-	Withdraw []model.Session
-	// MaxBytes limits the View's Messages, and separately its Letters. Each list
+	// InboxLimit is the maximum number of inbox entries to read.
+	InboxLimit     int
+	DeleteExpired  bool
+	WithdrawOffers []model.Session
+	// MaxBytes limits the view's Messages, and separately its Inbox. Each list
 	// ends once its bodies add up to that many bytes. Zero means no limit.
 	MaxBytes int
 }
 
-// NodeInfo is what a node says of itself.
+// NodeInfo is what a node reports about itself.
 type NodeInfo = wire.NodeInfo
 
-// Peer is a session, as it last reported.
+// Peer is a session, as of its last heartbeat.
 type Peer struct {
 	Session model.Session
 	NodeInfo
 	Seen, Expires time.Time
 }
 
-// ClusterView is the cluster as a Sync leaves it. It is the caller's to keep.
+// ClusterView is the state of the cluster after a Sync. The caller may keep it.
 type ClusterView struct {
-	// Now is the store's clock, read as late in the call as may be.
+	// Now is the store's clock, read as late in the call as possible.
 	Now time.Time
 	// Position is read after Messages and Peers.
 	Position ServerPosition
-	// Leader holds a lease that has not run out. It is zero if none does.
+	// Leader is the session that holds an unexpired lease, or zero.
 	Leader model.Session
-	// Revision and Digest are those of the revision in force, or zero.
+	// Revision and Digest are those of the active revision, or zero.
 	Revision int64
 	Digest   string
-	// Peers are all of the sessions, expired ones too, in the order of their Session.
+	// Peers are all sessions, including expired ones, sorted by Session.
 	Peers []Peer
-	// Messages are the session's, but for unclaimed offers, by ID. Only ID and Body are set.
+	// Messages are those for this session, except unclaimed offers, sorted by ID. Only ID and Body are set.
 	Messages []NodeMessage
-	// Letters are the first in the inbox, by ID, if step 7 was taken. Those from
-	// applications come last, so that a burst of them holds up no node. One may
-	// turn up behind others with greater IDs, and each stays until it is consumed.
-	Letters []InboxEntry
-	// MoreMessages and MoreLetters say that Report.MaxBytes left some out.
-	MoreMessages, MoreLetters bool
+	// Inbox has the first entries by ID, if step 7 was taken. Entries from applications
+	// come last, so that a burst of them delays no node. An entry can appear later
+	// than others with greater IDs. Each stays until a Decision consumes it.
+	Inbox []InboxEntry
+	// MoreMessages and MoreInbox are true if Heartbeat.MaxBytes left some out.
+	MoreMessages, MoreInbox bool
 }
 
-// InboxEntry is an entry of the inbox, which the leader consumes.
+// InboxEntry is a message for the leader.
 type InboxEntry struct {
-	// ID is greater than that of every letter that was committed before this one was posted.
+	// ID is greater than that of every entry that was committed before this one was added.
 	ID   int64
 	Kind InboxKind
-	// From is the session that posted a FromNode letter, and otherwise zero.
+	// From is the sender of a FromNode entry, and otherwise zero.
 	From model.Session
 	Body []byte
 }
 
-// InboxKind says what a letter's Body is.
+// InboxKind says what an entry's Body is.
 type InboxKind string
 
-// The kinds of letter. Every Body is JSON.
+// The kinds of inbox entry. Every Body is JSON.
 const (
-	FromNode InboxKind = "node"    // A Report's Letter.
+	FromNode InboxKind = "node"    // A Heartbeat's ToLeader.
 	Claimed  InboxKind = "claimed" // An offer's Receipt.
-	Lapsed   InboxKind = "lapsed"  // An offer's Receipt.
-	// FromApplication is one wire.Command, posted inside an application's own
-	// transaction. It gets no reply; a refusal is logged.
+	Expired  InboxKind = "lapsed"  // An offer's Receipt.
+	// FromApplication is one wire.Command that an application added in its own
+	// transaction. It gets no reply. A refusal is logged.
 	FromApplication InboxKind = "application"
 )
 
-// NodeMessage goes from the leader to one session, which need not be there.
+// InboxEntryID identifies an entry by its ID and its content. The ID alone is not
+// enough, because a store that has lost commits gives out the same IDs again.
+type InboxEntryID struct {
+	ID     int64
+	Digest [sha256.Size]byte
+}
+
+// IDOf returns the entry's InboxEntryID.
+func IDOf(entry *InboxEntry) InboxEntryID {
+	return InboxEntryID{entry.ID, sha256.Sum256(entry.Body)}
+}
+
+// NodeMessage goes from the leader to one session, which need not exist.
 type NodeMessage struct {
-	// ID is given by the store, and grows from each message to the next.
+	// ID is set by the store, and increases with each message.
 	ID int64
 	To model.Session
 	// Body and Receipt are JSON. A message with a Receipt is an offer.
@@ -157,74 +168,67 @@ type NodeMessage struct {
 // Decision is a leader's commit.
 type Decision struct {
 	Changes *model.Changes
-	// Unless Server is empty, the commit fails with ErrFenced if the store has
-	// another server, or a latest commit whose number is not Previous.
+	// If Server is set, the commit fails with ErrFenced when the store is on
+	// another server, or when the number of its latest commit is not Previous.
 	Server   string
 	Previous int64
-	// Replayed are letters to delete, each only if its content is the same.
+	// Replayed are inbox entries to delete, each only if its content is the same.
 	Replayed []InboxEntryID
-	// Consumed are the IDs of letters to delete.
+	// Consumed are the IDs of inbox entries to delete.
 	Consumed []int64
 	Messages []NodeMessage
-	// OfferFor is how long the offers last, from as late in the call as may be.
+	// OfferFor is how long the offers last, counted from as late in the call as possible.
 	OfferFor time.Duration
 }
 
-// ConfigFile is a config's source, in a form that only the engine's caller reads.
+// ConfigFile is a config's source. Only the application reads its content.
 type ConfigFile struct {
-	// Digest is text, and the same for the same content on any node.
+	// Digest is text. It is the same for the same content on every node.
 	Digest string
 	Source []byte
 }
 
-// Revision is a File that has been put in force. Numbers count from 1.
+// Revision is a ConfigFile that has been published. Numbers start at 1.
 type Revision struct {
 	Number int64
 	ConfigFile
 }
 
-// PublishMode is why a file is proposed.
+// PublishMode says when PublishConfig makes a new revision.
 type PublishMode int
 
-// The occasions.
+// The modes, from the weakest to the strongest.
 const (
-	// AtStart is as OnChange, but only if no revision has ever had the file's
-	// digest, or no unexpired session has the Digest of the revision in force.
+	// AtStart is like OnChange, with one more condition: either no revision has ever had
+	// the file's digest, or no unexpired session has the digest of the active revision.
+	// So a node that restarts with an old file does not undo a newer one.
 	AtStart PublishMode = iota
-	// OnChange makes a revision unless the one in force has the file's digest.
+	// OnChange makes a revision unless the active one has the file's digest.
 	OnChange
 	// Forced always makes a revision.
 	Forced
 )
 
-// Hint says who has reason to Sync before their next poll.
+// Hint says which nodes should call Sync before their next poll.
 type Hint struct {
 	// Session has a new message.
 	Session model.Session
-	// Leader says that there is a new letter, and All that there is a new revision or the lease was given up.
-	Leader, All bool
+	// Leader means that the inbox has a new entry.
+	Leader bool
+	// All means that there is a new revision, or that the lease was released.
+	All bool
 }
 
 // CommitID identifies a leader's commit.
 type CommitID = wire.CommitID
 
-// ServerPosition says which server holds the store, and how far its commits go.
+// ServerPosition says which database server holds the store, and which commit is its latest.
 type ServerPosition struct {
-	// Server changes when the server restarts or is replaced. Timeline changes
-	// when a replica is promoted, and is empty if the server does not tell.
-	Server, Timeline string
-	// Commit is the latest, and CommitServer the Server for which it was first made.
+	// Server changes when the server restarts or is replaced.
+	Server string
+	// Timeline changes when a replica is promoted. It is empty if the server does not report it.
+	Timeline string
+	// Commit is the latest commit, and CommitServer is the Server that it was first made on.
 	Commit       CommitID
 	CommitServer string
-}
-
-// InboxEntryID identifies a letter by its content too, since a store that has lost commits gives out ids again.
-type InboxEntryID struct {
-	ID     int64
-	Digest [sha256.Size]byte
-}
-
-// IDOf returns the letter's LetterID.
-func IDOf(letter *InboxEntry) InboxEntryID {
-	return InboxEntryID{letter.ID, sha256.Sum256(letter.Body)}
 }

@@ -13,15 +13,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/simtest"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 // rig is a real core on a virtual clock, first loaded on Monday 1 March 2027 at 00:30 UTC.
 type rig struct {
-	simtest.Node
+	virtual.Node
 	t        *testing.T
 	cfg      *config.Config
 	rejected *why.Edit
@@ -56,7 +56,7 @@ func (r *rig) parse(text string) (*config.Config, error) {
 func start(t *testing.T, text string) *rig {
 	t.Helper()
 	r := &rig{t: t, takes: map[string]time.Duration{}}
-	r.Node = simtest.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
+	r.Node = virtual.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
 	cfg, err := r.parse(text)
 	must(t, err)
 	r.cfg = cfg
@@ -110,7 +110,7 @@ func (r *rig) prune() {
 // asker is the node as a scheduler that is only asked.
 type asker struct {
 	engine.Scheduler
-	node *simtest.Node
+	node *virtual.Node
 }
 
 func (a asker) Ask(_ context.Context, q model.Query) (model.Answer, error) {

@@ -41,15 +41,15 @@ func FromCommand(c model.Command) Command {
 	}
 }
 
-// Core converts to the engine's type.
-func (c Command) Core() model.Command {
+// Model converts to the engine's type.
+func (c Command) Model() model.Command {
 	if c.Verb == verbRunTrigger {
 		c.Verb = model.DoTrigger
 	}
 	return model.Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
-		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Core), Note: c.Note, Accepted: c.Accepted,
-		Alert: optional(c.Alert, Alert.Core),
+		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
+		Alert: optional(c.Alert, Alert.Model),
 	}
 }
 
@@ -66,8 +66,8 @@ func FromFile(f model.SeenFile) File {
 	return File{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
 }
 
-// Core converts to the engine's type.
-func (f File) Core() model.SeenFile {
+// Model converts to the engine's type.
+func (f File) Model() model.SeenFile {
 	return model.SeenFile{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
 }
 
@@ -87,10 +87,10 @@ func FromReply(r model.Reply) Reply {
 	}
 }
 
-// Core converts to the engine's type.
-func (r Reply) Core() model.Reply {
+// Model converts to the engine's type.
+func (r Reply) Model() model.Reply {
 	return model.Reply{
-		Refusal: optional(r.Refusal, Refusal.Core), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
+		Refusal: optional(r.Refusal, Refusal.Model), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
 	}
 }
 
@@ -105,8 +105,8 @@ func FromRefusal(r model.Refusal) Refusal {
 	return Refusal{Fault: r.Fault, Message: r.Message}
 }
 
-// Core converts to the engine's type.
-func (r Refusal) Core() model.Refusal {
+// Model converts to the engine's type.
+func (r Refusal) Model() model.Refusal {
 	return model.Refusal{Fault: r.Fault, Message: r.Message}
 }
 
@@ -133,10 +133,10 @@ func FromQuery(q model.Query) Query {
 	}
 }
 
-// Core converts to the engine's type.
-func (q Query) Core() model.Query {
+// Model converts to the engine's type.
+func (q Query) Model() model.Query {
 	return model.Query{
-		Overview: q.Overview, Check: optional(q.Check, Command.Core), Job: q.Job, List: q.List, Search: q.Search,
+		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 	}
 }

@@ -36,8 +36,8 @@ func FromEvent(e event.Event) Event {
 	}
 }
 
-// Core converts to the engine's type.
-func (e Event) Core() event.Event {
+// Model converts to the engine's type.
+func (e Event) Model() event.Event {
 	return event.Event{
 		Time: e.Time, Kind: e.Kind, Job: e.Job, Trigger: e.Trigger, Run: e.Run, ScheduledAt: e.ScheduledAt,
 		Attempt: e.Attempt, Node: e.Node, Plugin: e.Plugin, Reason: e.Reason, Error: e.Error, Count: e.Count,

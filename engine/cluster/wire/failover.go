@@ -21,8 +21,8 @@ type StoreKnowledge struct {
 	Timeline string `json:"timeline,omitzero"`
 	// Latest is the latest commit that it has made or seen.
 	Latest CommitID `json:"latest,omitzero"`
-	// Led says that it was the leader when it last reached the server before Server.
-	Led bool `json:"led,omitzero"`
+	// WasLeader says that it was the leader when it last reached the server before Server.
+	WasLeader bool `json:"led,omitzero"`
 	// It can make the commits from JournalFirst to JournalLast again.
 	JournalFirst int64 `json:"journal_first,omitzero"`
 	JournalLast  int64 `json:"journal_last,omitzero"`
@@ -55,11 +55,11 @@ func FromWitnessedRun(w core.WitnessedRun) WitnessedRun {
 	}
 }
 
-// Core converts to the engine's type.
-func (w WitnessedRun) Core() core.WitnessedRun {
+// Model converts to the engine's type.
+func (w WitnessedRun) Model() core.WitnessedRun {
 	return core.WitnessedRun{
-		Ticket: w.Ticket.Core(), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
-		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, Event.Core),
-		File: w.File, Own: w.Own, Backfill: w.Backfill, Result: optional(w.Result, Result.Core),
+		Ticket: w.Ticket.Model(), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
+		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, Event.Model),
+		File: w.File, Own: w.Own, Backfill: w.Backfill, Result: optional(w.Result, Result.Model),
 	}
 }

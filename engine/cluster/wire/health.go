@@ -37,7 +37,7 @@ func FromAlert(a model.Alert) Alert {
 	return Alert{Event: FromEvent(a.Event), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
 }
 
-// Core converts to the engine's type.
-func (a Alert) Core() model.Alert {
-	return model.Alert{Event: a.Event.Core(), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
+// Model converts to the engine's type.
+func (a Alert) Model() model.Alert {
+	return model.Alert{Event: a.Event.Model(), Attempt: a.Attempt, StartedAt: a.StartedAt, FinishedAt: a.FinishedAt, Output: a.Output}
 }

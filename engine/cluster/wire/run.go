@@ -22,8 +22,8 @@ func FromTicket(t model.Ticket) Ticket {
 	return Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
 }
 
-// Core converts to the engine's type.
-func (t Ticket) Core() model.Ticket {
+// Model converts to the engine's type.
+func (t Ticket) Model() model.Ticket {
 	return model.Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
 }
 
@@ -69,13 +69,13 @@ func FromOffer(o model.Start) Offer {
 	}
 }
 
-// Core converts to the engine's type.
-func (o Offer) Core() model.Start {
+// Model converts to the engine's type.
+func (o Offer) Model() model.Start {
 	return model.Start{
-		Ticket: o.Ticket.Core(), Added: o.Added, Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt,
+		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt,
 		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
-		Inputs: o.Inputs, Event: optional(o.Event, Event.Core), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
+		Inputs: o.Inputs, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
 		Backfill: o.Backfill,
 	}
@@ -107,12 +107,12 @@ func FromResult(r model.Result) Result {
 	}
 }
 
-// Core converts to the engine's type.
-func (r Result) Core() model.Result {
+// Model converts to the engine's type.
+func (r Result) Model() model.Result {
 	return model.Result{
-		Ticket: r.Ticket.Core(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
+		Ticket: r.Ticket.Model(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
-		Commands: Map(r.Commands, Command.Core),
+		Commands: Map(r.Commands, Command.Model),
 	}
 }
 
@@ -127,8 +127,8 @@ func FromOutput(o model.Output) Output {
 	return Output{Run: o.Run, Data: o.Data}
 }
 
-// Core converts to the engine's type.
-func (o Output) Core() model.Output {
+// Model converts to the engine's type.
+func (o Output) Model() model.Output {
 	return model.Output{Run: o.Run, Data: o.Data}
 }
 
@@ -144,7 +144,7 @@ func FromCancel(c model.Cancel) Cancel {
 	return Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
 }
 
-// Core converts to the engine's type.
-func (c Cancel) Core() model.Cancel {
+// Model converts to the engine's type.
+func (c Cancel) Model() model.Cancel {
 	return model.Cancel{Run: c.Run, Session: c.Session, Reason: c.Reason}
 }

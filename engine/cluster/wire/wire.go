@@ -35,8 +35,8 @@ type NodeInfo struct {
 	// Digest is that of its own file.
 	Digest string `json:"digest"`
 	// Revision is the one that it uses, and Considered the newest that it has tried to use.
-	Revision   int64 `json:"revision"`
-	Considered int64 `json:"considered"`
+	Revision      int64 `json:"revision"`
+	TriedRevision int64 `json:"considered"`
 	// Ready says that it takes runs, and would lead.
 	Ready    bool `json:"ready"`
 	Stopping bool `json:"stopping"`

@@ -109,10 +109,10 @@ func wantSame(t *testing.T, path string, got, want reflect.Value) {
 	}
 }
 
-func wantCarried[Own any, Sent interface{ Core() Own }](t *testing.T, from func(Own) Sent) {
+func wantCarried[Own any, Sent interface{ Model() Own }](t *testing.T, from func(Own) Sent) {
 	t.Helper()
 	want := filled[Own]()
-	wantSame(t, fmt.Sprintf("%T", want), reflect.ValueOf(throughJSON(t, from(want)).Core()), reflect.ValueOf(want))
+	wantSame(t, fmt.Sprintf("%T", want), reflect.ValueOf(throughJSON(t, from(want)).Model()), reflect.ValueOf(want))
 }
 
 func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
@@ -131,7 +131,7 @@ func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
 	start := filled[model.Start]()
 	offer := throughJSON(t, FromOffer(start))
 	// The receiver takes these from its own copy of the config.
-	got := offer.Core()
+	got := offer.Model()
 	got.Job = &config.Job{Key: offer.JobKey}
 	got.Vetoes = []*config.Job{{Key: offer.VetoKeys[0]}}
 	got.Data = start.Data
@@ -182,15 +182,15 @@ func formatOf[M Message](convert func(*M)) format {
 	}}
 }
 
-func reconvert[Own any, Sent interface{ Core() Own }](list []Sent, from func(Own) Sent) []Sent {
-	return Map(Map(list, Sent.Core), from)
+func reconvert[Own any, Sent interface{ Model() Own }](list []Sent, from func(Own) Sent) []Sent {
+	return Map(Map(list, Sent.Model), from)
 }
 
 func formats() map[string]format {
 	return map[string]format{
 		"presence": formatOf(func(*NodeInfo) {}),
 		"receipt":  formatOf(func(r *Receipt) { *r = reconvert(*r, FromTicket) }),
-		"command":  formatOf(func(c *Command) { *c = FromCommand(c.Core()) }),
+		"command":  formatOf(func(c *Command) { *c = FromCommand(c.Model()) }),
 		"to-leader": formatOf(func(m *ToLeader) {
 			m.Results = reconvert(m.Results, FromResult)
 			m.Progress = reconvert(m.Progress, FromOutput)
@@ -283,8 +283,8 @@ func TestMessagesOfTheFirstReleaseAreUnderstood(t *testing.T) {
 
 func TestARequestThatNamesATriggerHasItsOwnVerb(t *testing.T) {
 	named := model.Command{Verb: model.DoTrigger, Job: "a", Trigger: "eu"}
-	if sent := FromCommand(named); sent.Verb == model.DoTrigger || !reflect.DeepEqual(sent.Core(), named) {
-		t.Errorf("it is sent as %+v, and read as %+v", sent, sent.Core())
+	if sent := FromCommand(named); sent.Verb == model.DoTrigger || !reflect.DeepEqual(sent.Model(), named) {
+		t.Errorf("it is sent as %+v, and read as %+v", sent, sent.Model())
 	}
 	if sent := FromCommand(model.Command{Verb: model.DoTrigger, Job: "a"}); sent.Verb != model.DoTrigger {
 		t.Errorf("a plain request is sent as %q", sent.Verb)

@@ -130,7 +130,7 @@ func (s *subject) form() {
 
 func (s *subject) collect() *store.ClusterView {
 	s.Helper()
-	return s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 1000, Reap: true})
+	return s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 1000, DeleteExpired: true})
 }
 
 func (s *subject) decide(d store.Decision) {
@@ -164,7 +164,7 @@ func (s *subject) number(text []byte) int {
 func (s *subject) wantLetters(view *store.ClusterView, want ...string) {
 	s.Helper()
 	var got []string
-	for _, letter := range view.Letters {
+	for _, letter := range view.Inbox {
 		got = append(got, fmt.Sprint(letter.Kind, " ", s.number(letter.Body)))
 	}
 	s.equal("letters", got, want)

@@ -13,18 +13,18 @@ import (
 func testLetters(s *subject) {
 	s.form()
 	for _, n := range []int{1, 1, 2, 1} {
-		s.sync(store.Heartbeat{Session: third, Letter: body(n), Serial: int64(n)})
+		s.sync(store.Heartbeat{Session: third, ToLeader: body(n), Serial: int64(n)})
 	}
 	s.sync(store.Heartbeat{Session: second, Serial: 1})
-	s.wantLetters(s.sync(store.Heartbeat{Session: second, Letter: body(3), Serial: 1, Lease: long, Collect: 9}))
+	s.wantLetters(s.sync(store.Heartbeat{Session: second, ToLeader: body(3), Serial: 1, Lease: long, InboxLimit: 9}))
 	s.wantLetters(s.sync(store.Heartbeat{Session: leader, Lease: long}))
-	s.wantLetters(s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 2}), "node 1", "node 2")
+	s.wantLetters(s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 2}), "node 1", "node 2")
 
-	view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, Letter: body(4), Serial: 1})
+	view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, ToLeader: body(4), Serial: 1})
 	s.wantLetters(view, "node 1", "node 2", "node 3", "node 4")
-	s.equal("the sender", view.Letters[0].From, third)
-	s.decide(store.Decision{Consumed: []int64{view.Letters[0].ID, view.Letters[2].ID}})
-	s.sync(store.Heartbeat{Session: third, Letter: body(1), Serial: 1})
+	s.equal("the sender", view.Inbox[0].From, third)
+	s.decide(store.Decision{Consumed: []int64{view.Inbox[0].ID, view.Inbox[2].ID}})
+	s.sync(store.Heartbeat{Session: third, ToLeader: body(1), Serial: 1})
 	s.wantLetters(s.collect(), "node 2", "node 4")
 }
 
@@ -34,7 +34,7 @@ func testLateLetter(s *subject) {
 	s.Submit(body(2))()
 	view := s.collect()
 	s.wantLetters(view, "application 2")
-	s.decide(store.Decision{Consumed: []int64{view.Letters[0].ID}})
+	s.decide(store.Decision{Consumed: []int64{view.Inbox[0].ID}})
 	commit()
 	s.wantLetters(s.collect(), "application 1")
 }
@@ -90,8 +90,8 @@ func testWithdrawal(s *subject) {
 	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(third, 1)}})
 	s.sync(store.Heartbeat{Session: third, Claim: true})
 	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(second, 2), offer(third, 3)}})
-	s.sync(store.Heartbeat{Session: second, Lease: long, Collect: 9, Withdraw: []model.Session{second}}) // It does not lead.
-	view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, Withdraw: []model.Session{third}})
+	s.sync(store.Heartbeat{Session: second, Lease: long, InboxLimit: 9, WithdrawOffers: []model.Session{second}}) // It does not lead.
+	view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, WithdrawOffers: []model.Session{third}})
 	s.wantLetters(view, "claimed -1", "lapsed -3")
 	s.wantMessages(s.sync(store.Heartbeat{Session: third, Claim: true}), 1)
 	s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: true}), 2)
@@ -100,16 +100,16 @@ func testWithdrawal(s *subject) {
 func testByteLimit(s *subject) {
 	s.form()
 	for n := 1; n <= 3; n++ {
-		s.sync(store.Heartbeat{Session: second, Letter: body(n), Serial: int64(n)})
+		s.sync(store.Heartbeat{Session: second, ToLeader: body(n), Serial: int64(n)})
 		s.decide(store.Decision{Messages: []store.NodeMessage{{To: leader, Body: body(n)}}})
 	}
 	size := len(body(1))
 	for maxBytes, count := range map[int]int{1: 1, size: 1, size + 1: 2, 2*size + 1: 3, 0: 3} {
-		view := s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 9, MaxBytes: maxBytes})
+		view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, MaxBytes: maxBytes})
 		s.wantMessages(view, []int{1, 2, 3}[:count]...)
 		s.wantLetters(view, []string{"node 1", "node 2", "node 3"}[:count]...)
 		s.equal("more messages", view.MoreMessages, count < 3)
-		s.equal("more letters", view.MoreLetters, count < 3)
+		s.equal("more letters", view.MoreInbox, count < 3)
 		s.wantPeers(view, leader, second, third)
 	}
 }
@@ -129,12 +129,12 @@ func testClaimRace(s *subject) {
 	}
 	got, want := map[int]string{}, map[int]string{}
 	for n := 1; n <= offers; n++ {
-		want[n] = string(store.Lapsed)
+		want[n] = string(store.Expired)
 	}
 	for _, message := range s.sync(claim).Messages {
 		want[s.number(message.Body)] = string(store.Claimed)
 	}
-	for _, letter := range s.collect().Letters {
+	for _, letter := range s.collect().Inbox {
 		got[-s.number(letter.Body)] += string(letter.Kind)
 	}
 	s.equal("what became of each offer", got, want)
@@ -142,7 +142,7 @@ func testClaimRace(s *subject) {
 
 func (s *subject) propose(digest string, on store.PublishMode, want int64) {
 	s.Helper()
-	got, err := s.Store.Propose(s.Context(), store.ConfigFile{Digest: digest, Source: []byte("\x00\xff" + digest)}, on)
+	got, err := s.Store.PublishConfig(s.Context(), store.ConfigFile{Digest: digest, Source: []byte("\x00\xff" + digest)}, on)
 	s.must(err)
 	s.equal(fmt.Sprint("the revision after proposing ", digest), got, want)
 }
@@ -187,8 +187,10 @@ func testHints(s *subject) {
 	var serial int64
 	for hint, cause := range map[store.Hint]func(){
 		{Session: third}: func() { s.decide(store.Decision{Messages: []store.NodeMessage{{To: third, Body: body(1)}}}) },
-		{Leader: true}:   func() { s.sync(store.Heartbeat{Session: second, Letter: body(1), Serial: serial}) },
-		{All: true}:      func() { _, _ = s.Store.Propose(ctx, store.ConfigFile{Digest: "a", Source: body(1)}, store.Forced) },
+		{Leader: true}:   func() { s.sync(store.Heartbeat{Session: second, ToLeader: body(1), Serial: serial}) },
+		{All: true}: func() {
+			_, _ = s.Store.PublishConfig(ctx, store.ConfigFile{Digest: "a", Source: body(1)}, store.Forced)
+		},
 	} {
 		// Those that come before the listener is ready are lost.
 		for deadline, ok := time.Now().Add(time.Minute), false; !ok; _, ok = heard.Load(hint) {

@@ -16,7 +16,7 @@ func testSessions(s *subject) {
 	s.outlive()
 
 	presence := store.NodeInfo{
-		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, Considered: 2, Ready: true, Stopping: true, WasActive: true,
+		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, TriedRevision: 2, Ready: true, Stopping: true, WasActive: true,
 	}
 	view := s.sync(store.Heartbeat{Session: second, NodeInfo: presence})
 	s.wantPeers(view, second, third)
@@ -38,13 +38,13 @@ func testSessions(s *subject) {
 func testReaping(s *subject) {
 	s.form()
 	s.sync(store.Heartbeat{Session: second, Timeout: brief})
-	s.sync(store.Heartbeat{Session: third, Timeout: brief, Letter: body(1), Serial: 1})
+	s.sync(store.Heartbeat{Session: third, Timeout: brief, ToLeader: body(1), Serial: 1})
 	s.outlive()
-	s.wantPeers(s.sync(store.Heartbeat{Session: leader, Lease: long, Collect: 1}), leader, second, third)
-	s.wantPeers(s.sync(store.Heartbeat{Session: second, Lease: long, Collect: 1, Reap: true}), leader, second, third)
+	s.wantPeers(s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 1}), leader, second, third)
+	s.wantPeers(s.sync(store.Heartbeat{Session: second, Lease: long, InboxLimit: 1, DeleteExpired: true}), leader, second, third)
 	s.wantPeers(s.collect(), leader, second)
 
-	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: third, Timeout: long, Letter: body(2), Serial: 2})
+	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: third, Timeout: long, ToLeader: body(2), Serial: 2})
 	s.fails("a sync after reaping", err, store.ErrNoSession)
 	s.wantLetters(s.collect(), "node 1")
 }
@@ -102,7 +102,7 @@ func testLapsedLease(s *subject) {
 	s.equal("the leader, renewed", s.collect().Leader, leader)
 	s.decide(store.Decision{})
 
-	s.sync(store.Heartbeat{Session: leader, Lease: brief, Letter: body(1), Serial: 1})
+	s.sync(store.Heartbeat{Session: leader, Lease: brief, ToLeader: body(1), Serial: 1})
 	s.outlive()
 	s.elect(second, long)
 	view := s.collect()
@@ -125,10 +125,10 @@ func testElectionRace(s *subject) {
 
 func testFencing(s *subject) {
 	s.form()
-	s.sync(store.Heartbeat{Session: second, Letter: body(1), Serial: 1})
+	s.sync(store.Heartbeat{Session: second, ToLeader: body(1), Serial: 1})
 	d := &store.Decision{
 		Changes:  &model.Changes{Ledger: model.Ledger{Commit: 9}},
-		Consumed: []int64{s.collect().Letters[0].ID},
+		Consumed: []int64{s.collect().Inbox[0].ID},
 		Messages: []store.NodeMessage{{To: second, Body: body(2)}},
 	}
 	commits := func() int64 {

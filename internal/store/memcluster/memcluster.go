@@ -118,8 +118,8 @@ func (s *Store) Submit(body []byte) {
 	s.post(store.FromApplication, 0, body)
 }
 
-// Propose makes a file the revision in force, if the occasion allows it.
-func (s *Store) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+// PublishConfig makes a file the revision in force, if the occasion allows it.
+func (s *Store) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}

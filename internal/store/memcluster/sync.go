@@ -45,28 +45,28 @@ func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterVie
 	own, now := s.sessions[i], s.now()
 	own.Peer = store.Peer{Session: r.Session, NodeInfo: r.NodeInfo, Seen: now, Expires: now.Add(r.Timeout)}
 	own.Plugins = slices.Clone(own.Plugins)
-	if r.Letter != nil && r.Serial > own.serial {
+	if r.ToLeader != nil && r.Serial > own.serial {
 		own.serial = r.Serial
-		s.post(store.FromNode, r.Session, r.Letter)
+		s.post(store.FromNode, r.Session, r.ToLeader)
 	}
 	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
 	if r.Lease == 0 {
 		s.release(r.Session)
 	} else if s.holder == r.Session {
 		s.heldTo = now.Add(r.Lease)
-		if r.Collect > 0 {
+		if r.InboxLimit > 0 {
 			s.sweep(r, now)
 			for _, applications := range []bool{false, true} {
 				for _, letter := range s.inbox {
-					if (letter.Kind == store.FromApplication) == applications && len(view.Letters) < r.Collect {
-						view.Letters = append(view.Letters, letter)
+					if (letter.Kind == store.FromApplication) == applications && len(view.Inbox) < r.InboxLimit {
+						view.Inbox = append(view.Inbox, letter)
 					}
 				}
 			}
 		}
 	}
 	view.Messages, view.MoreMessages = limit(view.Messages, r.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
-	view.Letters, view.MoreLetters = limit(view.Letters, r.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
+	view.Inbox, view.MoreInbox = limit(view.Inbox, r.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
 	view.Leader, view.Peers = s.leader(), make([]store.Peer, len(s.sessions))
 	for i, other := range s.sessions {
 		view.Peers[i] = other.Peer
@@ -110,7 +110,7 @@ func (s *Store) deliver(r *store.Heartbeat, now time.Time) (delivered []store.No
 }
 
 func (s *Store) sweep(r *store.Heartbeat, now time.Time) {
-	if r.Reap {
+	if r.DeleteExpired {
 		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return !now.Before(other.Expires) })
 	}
 	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool {
@@ -118,10 +118,10 @@ func (s *Store) sweep(r *store.Heartbeat, now time.Time) {
 			_, there := s.find(m.To)
 			return !there
 		}
-		if now.Before(m.expires) && !slices.Contains(r.Withdraw, m.To) {
+		if now.Before(m.expires) && !slices.Contains(r.WithdrawOffers, m.To) {
 			return false
 		}
-		s.post(store.Lapsed, 0, m.Receipt)
+		s.post(store.Expired, 0, m.Receipt)
 		return true
 	})
 }

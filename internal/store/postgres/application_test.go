@@ -16,7 +16,7 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 	server.Superuser("postgres").Exec(t, `CREATE DATABASE ascii ENCODING 'SQL_ASCII' TEMPLATE template0`)
 	db := server.Superuser("ascii")
 	s, ctx := mustOpen(t, patient(db, "s")), t.Context()
-	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 2}
+	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 2}
 	_, err := s.Sync(ctx, report)
 	must(t, err)
 	epoch, err := s.Elect(ctx, 1, time.Hour)
@@ -40,10 +40,10 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 	}
 
 	db.Exec(t, `SELECT sidereal.schedule('s', 'job') FROM generate_series(1, 5)`)
-	report.Letter, report.Serial = []byte(`{}`), 1
+	report.ToLeader, report.Serial = []byte(`{}`), 1
 	view, err := s.Sync(ctx, report)
 	must(t, err)
-	if l := view.Letters; len(l) != 2 || l[0].Kind != store.FromNode || l[1].Kind != store.FromApplication {
+	if l := view.Inbox; len(l) != 2 || l[0].Kind != store.FromNode || l[1].Kind != store.FromApplication {
 		t.Errorf("the node's letter is not read ahead of the applications': %+v", l)
 	}
 }

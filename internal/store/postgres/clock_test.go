@@ -70,7 +70,7 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 					t.Errorf("%s began at %v on the node that is %s off; begun before: %v", name, s.at, s.Node, ran[name])
 				}
 				ran[name] = true
-				if s.Node == node.Node && node.Pulse().Leading == leading {
+				if s.Node == node.Node && node.Health().Leading == leading {
 					runs++
 				}
 			case <-deadline:

@@ -39,14 +39,14 @@ func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterVie
 	t.fail(err)
 	t.own(`SELECT sidereal.report($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		s.channel(), own, r.Join, string(presence), encodeText(r.NodeInfo.Digest), r.Timeout.Microseconds(),
-		encodeText(string(r.Letter)), r.Serial, r.Received, r.Claim, r.Lease.Microseconds()).into(&there)
-	if r.Collect > 0 {
-		if len(r.Withdraw) > 0 {
-			t.own(withdrawOffers, own, wire.Map(r.Withdraw, func(session model.Session) int64 { return int64(session) }))
+		encodeText(string(r.ToLeader)), r.Serial, r.Received, r.Claim, r.Lease.Microseconds()).into(&there)
+	if r.InboxLimit > 0 {
+		if len(r.WithdrawOffers) > 0 {
+			t.own(withdrawOffers, own, wire.Map(r.WithdrawOffers, func(session model.Session) int64 { return int64(session) }))
 		}
-		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.Reap)
+		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.DeleteExpired)
 	}
-	t.own(surveyWithin, own, r.Collect, r.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
+	t.own(surveyWithin, own, r.InboxLimit, r.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
 	t.readPosition(&view.Position)
 	switch err := t.commit(ctx); {
 	case err != nil:
@@ -73,7 +73,7 @@ func scanPart(rows pgx.Rows, view *store.ClusterView) error {
 	}
 	if stored == nil {
 		view.MoreMessages = view.MoreMessages || part == "message"
-		view.MoreLetters = view.MoreLetters || part == "letter"
+		view.MoreInbox = view.MoreInbox || part == "letter"
 		return nil
 	}
 	content := decodeText(*stored)
@@ -86,7 +86,7 @@ func scanPart(rows pgx.Rows, view *store.ClusterView) error {
 	case "message":
 		view.Messages = append(view.Messages, store.NodeMessage{ID: number, Body: []byte(content)})
 	case "letter":
-		view.Letters = append(view.Letters, store.InboxEntry{ID: number, Kind: store.InboxKind(kind), From: model.Session(sender), Body: []byte(content)})
+		view.Inbox = append(view.Inbox, store.InboxEntry{ID: number, Kind: store.InboxKind(kind), From: model.Session(sender), Body: []byte(content)})
 	case "revision":
 		view.Revision, view.Digest = number, content
 	case "clock":

@@ -53,7 +53,7 @@ func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
 	options := patient(db, "a")
 	options.URL += "?pool_max_conns=1"
 	l := lead(t, options)
-	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, Collect: 10}
+	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 10}
 	_, err := l.Sync(ctx, report)
 	must(t, err)
 	epoch, err := l.Elect(ctx, report.Session, report.Lease)
@@ -71,12 +71,12 @@ func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
 		view, err := l.Sync(ctx, report)
 		must(t, err)
 		decision := &store.Decision{Changes: &model.Changes{}}
-		for _, letter := range view.Letters {
+		for _, letter := range view.Inbox {
 			decision.Consumed = append(decision.Consumed, letter.ID)
 		}
 		must(t, l.Decide(ctx, epoch, decision))
-		if n := rowsRead(t, l) - before; len(view.Letters) != report.Collect || n > historySize/10 {
-			t.Errorf("taking %d letters read %d rows", len(view.Letters), n)
+		if n := rowsRead(t, l) - before; len(view.Inbox) != report.InboxLimit || n > historySize/10 {
+			t.Errorf("taking %d letters read %d rows", len(view.Inbox), n)
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Propose makes a file the revision in force, if the occasion allows it.
-func (s *Store) Propose(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
+// PublishConfig makes a file the revision in force, if the occasion allows it.
+func (s *Store) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (number int64, err error) {
 	t := s.begin(writing)
 	t.allowFor(base64.StdEncoding.EncodedLen(len(file.Source)))
 	t.own(`SELECT sidereal.propose($1, $2, $3, decode($4, 'base64'), $5, $6)`, s.channel(), encodeText(file.Digest),

@@ -33,7 +33,7 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		t.Parallel()
 		s, _ := slow(t)
 		file := store.ConfigFile{Digest: "large", Source: bytes.Repeat([]byte("x"), mebibytes<<20*3/4)}
-		_, err := s.Propose(t.Context(), file, store.Forced)
+		_, err := s.PublishConfig(t.Context(), file, store.Forced)
 		must(t, err)
 		revision, err := s.Revision(t.Context())
 		must(t, err)

@@ -1,6 +1,6 @@
-// Package simtest runs the real core and commit steps on a virtual clock: to show
+// Package virtual runs the real core and commit steps on a virtual clock: to show
 // what a config will do, and to check the promise under seeded faults.
-package simtest
+package virtual
 
 import (
 	"cmp"
