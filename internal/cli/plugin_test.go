@@ -11,6 +11,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost/conform"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // wantPluginFailure runs a plugin command that must exit with a status, and print the parts.
@@ -75,7 +76,9 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
-	state, err := p.Run(t.Context(), pluginhost.Request{State: []byte(`{"greetings":6}`)}, func(_ pluginhost.Stream, chunk []byte) { out.Write(chunk) })
+	state, err := p.Run(t.Context(), &proto.Start{State: []byte(`{"greetings":6}`)}, pluginhost.RunOptions{
+		OnOutput: func(_ proto.Output_Stream, chunk []byte) { out.Write(chunk) },
+	})
 	if out.String() != "hello, world (greeting 7)\n" || string(state) != `{"greetings":7}` {
 		t.Errorf("as a drop-in it gives %q, %s, %v", &out, state, err)
 	}
@@ -121,7 +124,7 @@ func TestPluginKeysOfARecursiveType(t *testing.T) {
 func TestPluginCommandsRefuse(t *testing.T) {
 	t.Chdir(t.TempDir())
 	wantPluginFailure(t, exitUsage, []string{"lsit"}, `did you mean "list"`)
-	wantPluginFailure(t, exitUsage, []string{"new", "a/b"}, "cannot name a plugin")
+	wantPluginFailure(t, exitUsage, []string{"new", "a/b"}, "not a valid plugin name")
 	wantPluginFailure(t, exitUsage, []string{"new", "exec"}, "built-in")
 	wantPluginFailure(t, exitFailed, []string{"new", "a", "--sdk", "/"}, "not in a checkout")
 	wantPluginFailure(t, exitUsage, []string{"test", "a", "--data", "null"}, "write a JSON object")

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 func BenchmarkNoOp(b *testing.B) { benchmarkPlugin(b, "probe", data{}) }
@@ -27,7 +27,7 @@ func benchmarkPlugin(b *testing.B, name string, d data) {
 		if err != nil {
 			return err
 		}
-		return errorOf(p.Run(b.Context(), req, func(pluginhost.Stream, []byte) {}))
+		return errorOf(req.send(b.Context(), p, func(proto.Output_Stream, []byte) {}))
 	})
 }
 

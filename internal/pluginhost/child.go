@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -21,60 +22,86 @@ import (
 type program struct {
 	path      string
 	args, env []string
-	copy      bool // The path is our copy of a drop-in.
-	// digest tells one content of a drop-in from another, within one Host.
-	digest uint64
-	// pinned is set for a copy that may be started more than once.
-	pinned *pinnedCopy
+	// copy is nil for a built-in.
+	copy     *privateCopy
+	isScript bool
 }
 
-// child is a plugin's operating-system process. It leads a session of its own:
-// signals for the engine's group do not reach it, and all that it starts can be found.
+// digest identifies a drop-in's content. It is 0 for a built-in.
+func (p program) digest() uint64 {
+	if p.copy == nil {
+		return 0
+	}
+	return p.copy.digest
+}
+
+// child is a plugin's operating-system process. It is the leader of a new session. So signals
+// to the engine's process group do not reach it, and its descendants can be found.
 type child struct {
 	program  program
 	withheld []string
-	private  string // The Host's folder.
-	stdout   *handshake
-	stderr   *tail
+	copyDir  string
+	stdout   *handshakeFilter
+	stderr   *tailWriter
 
-	// Set by start, and released by end.
+	// start sets these, and cleanUp releases them.
 	lifeline *os.File
 	pipes    []*proc.Pipe
 	tripwire *proc.Tripwire
 	temp     proc.Temp
-	tempNote string
+	tempLink string
 
 	mu     sync.Mutex
 	pid    int
 	killed bool
 
-	exited chan struct{} // Closed once it is reaped; ending is then set.
-	ending string
+	exited     chan struct{} // Closed when the process has been reaped. exitStatus is then set.
+	exitStatus string
 }
 
-func newChild(p *Plugin, private string, output func(stderr bool, chunk []byte)) *child {
+func newChild(p *Plugin) *child {
+	opts := &p.host.opts
+	forward := func(stderr bool) func([]byte) {
+		return func(chunk []byte) { opts.OnOutput(p.Name, stderr, slices.Clone(chunk)) }
+	}
 	return &child{
 		program:  p.program,
 		withheld: p.Withheld,
-		private:  private,
-		stdout:   newHandshake(func(chunk []byte) { output(false, slices.Clone(chunk)) }),
-		stderr:   &tail{pass: func(chunk []byte) { output(true, slices.Clone(chunk)) }},
+		copyDir:  opts.CopyDir,
+		stdout:   &handshakeFilter{forward: forward(false), done: make(chan struct{})},
+		stderr:   &tailWriter{forward: forward(true)},
 		exited:   make(chan struct{}),
 	}
 }
 
-// start starts the process, with go-plugin's variables. Call end even if it fails.
+// restoreFiles creates the Host's folder and the program's copy again, if another program has removed them.
+func (c *child) restoreFiles() error {
+	if err := os.MkdirAll(c.copyDir, 0o700); err != nil {
+		return fmt.Errorf("create a folder for its socket: %w", err)
+	}
+	if c.program.copy == nil {
+		return nil
+	}
+	if err := c.program.copy.restore(); err != nil {
+		return fmt.Errorf("its copy in %s was deleted or changed, and cannot be restored: %w", c.copyDir, err)
+	}
+	return nil
+}
+
+// start starts the process, with go-plugin's variables. Call cleanUp even if it fails.
 func (c *child) start(handshakeEnv []string) error {
 	lifeline, err := c.openPipes()
 	if err != nil {
-		return passing{err}
+		return transientError{err}
 	}
 	defer lifeline.Close()
-	c.temp = proc.NewTemp(c.private)
-	c.tempNote = noteTemp(c.temp, c.private)
-	cmd, err := c.execute(slices.Concat(inheritedEnv(c.withheld), c.program.env, handshakeEnv, []string{proto.TempVar + "=" + string(c.temp)}), lifeline)
+	c.temp = proc.NewTemp(c.copyDir)
+	c.tempLink = linkTemp(c.temp, c.copyDir)
+	env := slices.Concat(c.inheritedEnv(), c.program.env, handshakeEnv)
+	env = append(env, proto.TempVar+"="+string(c.temp), proto.LifelineVar+"=3")
+	cmd, err := c.execute(env, lifeline)
 	if err != nil {
-		return explainExec(err)
+		return explainExecError(err)
 	}
 	c.tripwire.Aim(proc.Group(cmd.Process.Pid))
 	c.mu.Lock()
@@ -86,15 +113,27 @@ func (c *child) start(handshakeEnv []string) error {
 	for _, pipe := range c.pipes {
 		pipe.Begin()
 	}
-	go func() {
-		defer close(c.exited)
-		if err := cmd.Wait(); cmd.ProcessState == nil {
-			c.ending = err.Error()
-		} else {
-			c.ending = proc.Ending(cmd.ProcessState)
-		}
-	}()
+	go c.reap(cmd)
 	return nil
+}
+
+func (c *child) reap(cmd *exec.Cmd) {
+	defer close(c.exited)
+	err := cmd.Wait()
+	if cmd.ProcessState == nil {
+		c.exitStatus = err.Error()
+	} else {
+		c.exitStatus = proc.Ending(cmd.ProcessState)
+	}
+}
+
+// inheritedEnv returns the environment without the variables that are only for the engine.
+func (c *child) inheritedEnv() []string {
+	startup := proto.StartupVars()
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return strings.HasPrefix(name, "SIDEREAL_") || slices.Contains(startup, name) || slices.Contains(c.withheld, name)
+	})
 }
 
 // openPipes returns the child's end of the lifeline.
@@ -114,18 +153,19 @@ func (c *child) openPipes() (lifeline *os.File, err error) {
 	return lifeline, err
 }
 
+// execute retries after ETXTBSY. A process that was forked while the copy was being
+// written has the copy open for writing until it calls exec.
 func (c *child) execute(env []string, lifeline *os.File) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := &exec.Cmd{
 			Path:        c.program.path,
 			Args:        c.program.args,
-			Env:         append(env, proto.LifelineVar+"=3"),
+			Env:         env,
 			Stdout:      c.pipes[0].Child,
 			Stderr:      c.pipes[1].Child,
 			ExtraFiles:  []*os.File{lifeline},
 			SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 		}
-		// A fork elsewhere, made while the copy was being written, holds it open until its exec.
 		if err := cmd.Start(); !errors.Is(err, syscall.ETXTBSY) || pause > time.Second {
 			return cmd, err
 		}
@@ -133,38 +173,38 @@ func (c *child) execute(env []string, lifeline *os.File) (*exec.Cmd, error) {
 	}
 }
 
-func explainExec(err error) error {
+func explainExecError(err error) error {
 	switch {
 	case errors.Is(err, syscall.ENOEXEC):
 		return fmt.Errorf("it is not a program for this machine; build it with GOOS=%s GOARCH=%s, or start a script with a #! line",
 			runtime.GOOS, runtime.GOARCH)
 	case errors.Is(err, syscall.ENOENT):
-		return passing{errors.New("its interpreter is missing; check a script's #! line and that its lines end in LF, or build with CGO_ENABLED=0")}
+		err = errors.New("its interpreter is missing; check a script's #! line and that its lines end in LF, or build with CGO_ENABLED=0")
 	case errors.Is(err, syscall.EACCES):
-		return passing{fmt.Errorf("%w; check that the state folder is not mounted noexec", err)}
+		err = fmt.Errorf("%w; check that the state folder is not mounted noexec", err)
 	}
-	return passing{err}
+	return transientError{err}
 }
 
-// mayHaveStarted is false for a reported group that must never be signalled. To
-// kill(2), 0 and 1 would mean our own group and every process.
-func (c *child) mayHaveStarted(group proc.Group) bool {
+// isValidGroup reports whether it is safe to signal a process group that the plugin has
+// reported. To kill(2), 0 would mean our own group and 1 would mean every process.
+func (c *child) isValidGroup(group proc.Group) bool {
 	return group > 1 && int(group) != syscall.Getpgrp() && int(group) != c.pid
 }
 
-// trust leaves it to the process to clean up when the host dies. It is still
-// woken then, in case it has been stopped.
-func (c *child) trust() { c.tripwire.Load(syscall.SIGCONT) }
+// relyOnLifeline lets the process clean up by itself if the host dies. Instead of
+// SIGKILL it then gets SIGCONT, in case it has been stopped.
+func (c *child) relyOnLifeline() { c.tripwire.Load(syscall.SIGCONT) }
 
-// tell writes a short line to the lifeline, or drops it if the process has stopped reading.
-func (c *child) tell(line string) {
+// writeLifeline writes a short line to the lifeline. It drops the line if the pipe is full.
+func (c *child) writeLifeline(line string) {
 	if raw, err := c.lifeline.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) { _, _ = syscall.Write(int(fd), []byte(line+"\n")) })
 	}
 }
 
-// cutLifeline asks the process to exit.
-func (c *child) cutLifeline() { c.lifeline.Close() }
+// closeLifeline asks the process to exit.
+func (c *child) closeLifeline() { c.lifeline.Close() }
 
 // kill kills the process's group, now or as soon as it has started.
 func (c *child) kill() {
@@ -176,20 +216,20 @@ func (c *child) kill() {
 	c.killed = true
 }
 
-// end kills the process and all that it started, and passes on its last output.
-func (c *child) end() {
+// cleanUp kills the process and its descendants, and forwards their remaining output.
+func (c *child) cleanUp() {
 	c.kill()
 	if c.pid != 0 {
 		proc.EndSession(c.pid)
-		await(c.exited, exitWait)
+		waitClosed(c.exited, exitTimeout)
 	}
 	if c.tripwire != nil {
 		c.tripwire.Close()
 	}
-	c.cutLifeline()
+	c.closeLifeline()
 	c.temp.Remove()
-	_ = os.Remove(c.tempNote)
-	within(2*exitWait, func() {
+	_ = os.Remove(c.tempLink)
+	callWithTimeout(2*exitTimeout, func() {
 		for _, pipe := range c.pipes {
 			pipe.Finish()
 		}
@@ -197,14 +237,14 @@ func (c *child) end() {
 	})
 }
 
-// awaitHandshake returns the line that says where the process listens.
-func (c *child) awaitHandshake(ctx context.Context) (string, error) {
+// waitForHandshake returns the line that says where the process listens.
+func (c *child) waitForHandshake(ctx context.Context) (string, error) {
 	select {
 	case <-c.stdout.done:
 		return c.stdout.line, c.stdout.err
 	case <-c.exited:
-		// A last line may explain more than the exit does.
-		if await(c.stdout.done, 50*time.Millisecond) && c.stdout.err != nil {
+		// An invalid handshake explains more than the exit status does.
+		if waitClosed(c.stdout.done, 50*time.Millisecond) && c.stdout.err != nil {
 			return "", c.stdout.err
 		}
 		return "", errDied

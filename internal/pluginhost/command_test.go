@@ -9,7 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/durationpb"
+
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 func TestCancelLetsTheWholeGroupTidyUp(t *testing.T) {
@@ -67,7 +70,7 @@ func TestKillGraceReplacesTheDefault(t *testing.T) {
 	p := newFixture(t, func(o *pluginhost.Options) { o.CancelGrace = time.Millisecond }).plugin("exec")
 	// The cleanup outlasts both the default grace period and the host's deadline after it.
 	req := request(data{"command": "trap 'sleep 1.2; exit 7' TERM; echo $$; while :; do sleep 0.01 || true; done"})
-	req.KillGrace = time.Hour
+	req.CancelGrace = durationpb.New(time.Hour)
 	g := beginRequest(t, p, req)
 	g.cancel()
 	wantError(t, g.wait(t), false, "exit status 7")
@@ -78,7 +81,7 @@ func TestSlowReaderLosesNoOutput(t *testing.T) {
 	const size = 5_000_000
 	var out strings.Builder
 	req := request(data{"command": `head -c 5000000 /dev/zero | tr '\0' '\377'`, "env": data{"LC_ALL": "C"}})
-	must(t, errorOf(newFixture(t).plugin("exec").Run(t.Context(), req, func(_ pluginhost.Stream, chunk []byte) {
+	must(t, errorOf(req.send(t.Context(), newFixture(t).plugin("exec"), func(_ proto.Output_Stream, chunk []byte) {
 		time.Sleep(100 * time.Microsecond)
 		out.Write(chunk)
 	})))

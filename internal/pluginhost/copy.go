@@ -5,31 +5,87 @@ import (
 	"fmt"
 	"hash/maphash"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
+
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// pinnedCopy is a plugin's copy, held open so that it can be written again
-// after another program has deleted, moved or replaced it.
-type pinnedCopy struct {
+// errFileChanged means that the file changed while it was being loaded.
+var errFileChanged = errors.New("it keeps changing; try again once it is written")
+
+var digestSeed = maphash.MakeSeed()
+
+// privateCopy is the copy that a drop-in runs from, so that the drop-in itself can
+// be overwritten. The copy is kept open, so that it can be written again if
+// another program deletes or replaces it.
+type privateCopy struct {
 	path string
-	// original is the drop-in, which may have changed or gone since.
-	original string
-	seed     maphash.Seed
-	digest   uint64
+	// source is the drop-in, which may since have been changed or deleted.
+	source fswatch.Stamp
+	// digest identifies the content within this process.
+	digest uint64
 
 	mu   sync.Mutex
 	file *os.File
 	info os.FileInfo
 }
 
-func pinCopy(p program, original string, seed maphash.Seed) (*pinnedCopy, error) {
-	c := &pinnedCopy{path: p.path, original: original, seed: seed, digest: p.digest}
-	return c, c.open()
+// copyDropIn copies a drop-in to a new folder under copyDir.
+func copyDropIn(source fswatch.Stamp, copyDir string) (*privateCopy, error) {
+	if err := checkMode(source); err != nil {
+		return nil, err
+	}
+	c := &privateCopy{source: source}
+	if err := c.create(copyDir); err != nil {
+		return nil, transientError{fmt.Errorf("copy it to %s: %w", copyDir, err)}
+	}
+	return c, nil
 }
 
-func (c *pinnedCopy) open() error {
+func (c *privateCopy) create(copyDir string) error {
+	source, err := os.OpenFile(c.source.Path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return errFileChanged
+	}
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	folder, err := os.MkdirTemp(copyDir, copyPrefix)
+	if err != nil {
+		return err
+	}
+	c.path = filepath.Join(folder, filepath.Base(c.source.Path))
+	c.digest, err = c.write(source)
+	if after, statErr := fswatch.Fstat(c.source.Path, int(source.Fd())); statErr != nil || after != c.source {
+		err = errFileChanged
+	}
+	if err == nil {
+		err = c.open()
+	}
+	if err != nil {
+		c.remove()
+	}
+	return err
+}
+
+// write creates the copy's file, and returns the digest of its content.
+func (c *privateCopy) write(source io.ReaderAt) (uint64, error) {
+	file, err := os.OpenFile(c.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o500)
+	if err != nil {
+		return 0, err
+	}
+	var hash maphash.Hash // SHA-256 would take a quarter of the engine's start-up time.
+	hash.SetSeed(digestSeed)
+	_, err = io.Copy(io.MultiWriter(file, &hash), io.NewSectionReader(source, 0, c.source.Size))
+	return hash.Sum64(), errors.Join(err, file.Close())
+}
+
+func (c *privateCopy) open() error {
 	file, err := os.Open(c.path)
 	if err != nil {
 		return err
@@ -45,58 +101,41 @@ func (c *pinnedCopy) open() error {
 	return nil
 }
 
-func (c *pinnedCopy) close() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.file.Close()
-}
-
 // restore writes the copy again if it has changed.
-func (c *pinnedCopy) restore() error {
+func (c *privateCopy) restore() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	found, err := os.Stat(c.path)
-	if err == nil && os.SameFile(found, c.info) && found.Size() == c.info.Size() && found.ModTime().Equal(c.info.ModTime()) {
+	if fswatch.IsUnchanged(c.path, c.info) || c.restoreFrom(c.file) == nil {
 		return nil
 	}
-	if c.writeFrom(c.file) == nil {
-		return nil
-	}
-	// A copy that was overwritten in place has lost its content.
-	original, err := os.Open(c.original)
+	// If the copy was overwritten in place, only the drop-in can still have the content.
+	source, err := os.Open(c.source.Path)
 	if err != nil {
 		return err
 	}
-	defer original.Close()
-	return c.writeFrom(original)
+	defer source.Close()
+	return c.restoreFrom(source)
 }
 
-func (c *pinnedCopy) writeFrom(source *os.File) error {
+func (c *privateCopy) restoreFrom(source *os.File) error {
 	if err := os.MkdirAll(filepath.Dir(c.path), 0o700); err != nil {
 		return err
 	}
-	_ = os.Remove(c.path) // If it stays, the write fails and says so.
-	var hash maphash.Hash
-	hash.SetSeed(c.seed)
-	if err := writeCopy(c.path, io.TeeReader(io.NewSectionReader(source, 0, c.info.Size()), &hash)); err != nil {
+	_ = os.Remove(c.path) // If the file remains, write reports that.
+	digest, err := c.write(source)
+	if err != nil {
 		return err
 	}
-	if hash.Sum64() != c.digest {
+	if digest != c.digest {
 		return errors.New("the plugin's file has changed too; install it again")
 	}
 	return c.open()
 }
 
-// restoreFiles makes sure that the Host's folder and the program's copy are there for a start.
-func restoreFiles(copyDir string, p program) error {
-	if err := os.MkdirAll(copyDir, 0o700); err != nil {
-		return passing{fmt.Errorf("make a folder for its socket: %w", err)}
-	}
-	if p.pinned == nil {
-		return nil
-	}
-	if err := p.pinned.restore(); err != nil {
-		return passing{fmt.Errorf("its copy in %s was deleted or changed, and cannot be restored: %w", copyDir, err)}
-	}
-	return nil
+// remove deletes the copy and its folder.
+func (c *privateCopy) remove() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.file.Close()
+	_ = os.RemoveAll(filepath.Dir(c.path))
 }

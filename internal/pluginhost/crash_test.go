@@ -73,7 +73,7 @@ func TestNoRunIsSentTwice(t *testing.T) {
 					req = request(data{"do": "crash", "file": log})
 				}
 				req.Run = strconv.Itoa(caller*1000 + i)
-				_, err := p.Run(t.Context(), req, nil)
+				_, err := req.send(t.Context(), p, nil)
 				mu.Lock()
 				if err == nil {
 					succeeded = append(succeeded, req.Run)

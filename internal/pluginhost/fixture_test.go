@@ -14,6 +14,10 @@ import (
 	"testing"
 	"time"
 
+	protobuf "google.golang.org/protobuf/proto"
+
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
+
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
@@ -135,15 +139,27 @@ func edition(t testing.TB, name string) []byte {
 
 type data map[string]any
 
-func request(d data) pluginhost.Request {
+// testRun holds the arguments of Plugin.Run.
+type testRun struct {
+	*proto.Start
+	pluginhost.RunOptions
+}
+
+func request(d data) testRun {
 	text, _ := json.Marshal(d)
-	return pluginhost.Request{Run: "r1", Job: "job", Attempt: 1, Dir: "/", Data: text}
+	return testRun{Start: &proto.Start{Run: "r1", Job: "job", Attempt: 1, Dir: []byte("/"), Data: text}}
+}
+
+// send runs a copy of the Start, so that a testRun can be used again.
+func (r testRun) send(ctx context.Context, p *pluginhost.Plugin, onOutput func(proto.Output_Stream, []byte)) ([]byte, error) {
+	r.OnOutput = onOutput
+	return p.Run(ctx, protobuf.CloneOf(r.Start), r.RunOptions)
 }
 
 // run does a run and returns all its output.
 func run(ctx context.Context, p *pluginhost.Plugin, d data) (string, error) {
 	var out strings.Builder
-	_, err := p.Run(ctx, request(d), func(_ pluginhost.Stream, chunk []byte) { out.Write(chunk) })
+	_, err := request(d).send(ctx, p, func(_ proto.Output_Stream, chunk []byte) { out.Write(chunk) })
 	return out.String(), err
 }
 
@@ -168,13 +184,13 @@ func begin(t testing.TB, p *pluginhost.Plugin, d data) going {
 	return beginRequest(t, p, request(d))
 }
 
-func beginRequest(t testing.TB, p *pluginhost.Plugin, req pluginhost.Request) going {
+func beginRequest(t testing.TB, p *pluginhost.Plugin, req testRun) going {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	g := going{cancel: cancel, result: make(chan error, 1)}
 	first := make(chan string, 1)
 	go func() {
-		g.result <- errorOf(p.Run(ctx, req, func(_ pluginhost.Stream, chunk []byte) {
+		g.result <- errorOf(req.send(ctx, p, func(_ proto.Output_Stream, chunk []byte) {
 			select {
 			case first <- string(chunk):
 			default:

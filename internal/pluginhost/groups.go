@@ -8,9 +8,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// adopt sees to it that a group ends with the run, or with the host.
-func (r *run) adopt(group proc.Group) {
-	if !r.process.child.mayHaveStarted(group) {
+// trackGroup makes sure that a process group is killed when the run ends or the host dies.
+func (r *run) trackGroup(group proc.Group) {
+	if !r.process.child.isValidGroup(group) {
 		return
 	}
 	r.mu.Lock()
@@ -19,7 +19,7 @@ func (r *run) adopt(group proc.Group) {
 		return
 	}
 	tripwire, err := proc.NewTripwire()
-	if err == nil { // Without one it is still ended in every case but the host's death.
+	if err == nil { // After an error, the group survives only the host's death.
 		tripwire.Aim(group)
 	}
 	if r.groups == nil {
@@ -28,19 +28,19 @@ func (r *run) adopt(group proc.Group) {
 	r.groups[group] = tripwire
 }
 
-// adoptUnreported finds a command whose plugin died between starting and reporting it.
-// After a first report it does nothing, as it would find the daemons of that command too.
-func (r *run) adoptUnreported() {
+// trackUnreportedGroups finds a command whose plugin died after starting it and before reporting it.
+// It does nothing if the plugin has reported a group, because it would also find that command's daemons.
+func (r *run) trackUnreportedGroups() {
 	if r.groups != nil {
 		return
 	}
-	for _, group := range proc.MarkedGroups(proto.CommandVar+"="+r.commandID, r.sentAt) {
-		r.adopt(group)
+	for _, group := range proc.MarkedGroups(proto.CommandVar+"="+r.start.GetCommandId(), r.sentAt) {
+		r.trackGroup(group)
 	}
 }
 
-// forget leaves any process that is still in a group running.
-func (r *run) forget(group proc.Group) {
+// releaseGroup stops tracking a group. Any process that is still in it keeps running.
+func (r *run) releaseGroup(group proc.Group) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if tripwire := r.groups[group]; tripwire != nil {
@@ -54,22 +54,22 @@ func (r *run) setUnkillable(processes string) {
 	r.mu.Lock()
 	changed := r.unkillable != (processes != "")
 	r.unkillable = processes != ""
-	if changed && !r.unkillable && !r.ended && r.overdue != nil {
-		r.overdue.Reset(r.grace() + reportTime)
+	if changed && !r.unkillable && !r.ended && r.abandonTimer != nil {
+		r.abandonTimer.Reset(r.grace + resultTimeout)
 	}
 	r.mu.Unlock()
-	if changed && r.request.OnUnkillable != nil {
-		r.request.OnUnkillable(processes)
+	if changed && r.opts.OnUnkillable != nil {
+		r.opts.OnUnkillable(processes)
 	}
 }
 
-// end kills the groups that the run has left, and waits until they have ended
-// or the Host closes. The timer changes nothing after it.
+// end kills the run's remaining groups, and waits until they have exited or the
+// Host is closed. After it, abandon does nothing.
 func (r *run) end() {
 	r.mu.Lock()
 	r.ended = true
-	if r.overdue != nil {
-		r.overdue.Stop()
+	if r.abandonTimer != nil {
+		r.abandonTimer.Stop()
 	}
 	r.mu.Unlock()
 	if len(r.groups) > 0 {
@@ -77,7 +77,7 @@ func (r *run) end() {
 		family.Kill(r.process.plugin.host.ctx, func(left proc.Processes) { r.setUnkillable(left.String()) })
 	}
 	for group := range r.groups {
-		r.forget(group)
+		r.releaseGroup(group)
 	}
 	r.setUnkillable("")
 }

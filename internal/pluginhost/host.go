@@ -1,8 +1,3 @@
-// Package pluginhost finds, starts, supervises and swaps plugin processes.
-//
-// A Host knows plugins by name. Each name has one version in force, a Plugin,
-// which starts a process when a run needs one. A newer version is a candidate
-// until the caller has validated it and calls Activate.
 package pluginhost
 
 import (
@@ -10,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"maps"
 	"os"
 	"path/filepath"
@@ -24,11 +18,11 @@ const closeTimeout = 10 * time.Second
 
 var errClosed = errors.New("the scheduler is stopping")
 
-// Options configure a Host. Only CopyDir is needed. The callbacks may be called
-// from several goroutines at once, and should be quick.
+// Options configure a Host. Only CopyDir is required. The callbacks may be called
+// from several goroutines at once, and should return quickly.
 type Options struct {
-	// CopyDir is a private folder for the copies that drop-ins run from. It is
-	// made if need be, and what an earlier Host left in it is removed.
+	// CopyDir is a private folder for the copies that drop-ins run from. New creates
+	// it, and removes what an earlier Host left in it.
 	CopyDir string
 	// Builtins are the plugins that this program serves when it is started with
 	// the arguments "serve-plugin NAME".
@@ -37,30 +31,30 @@ type Options struct {
 	// Withhold changes the list.
 	Withheld []string
 
-	// OnLoaded hears that a version has come into force.
+	// OnLoaded is called when a version becomes active.
 	OnLoaded func(p *Plugin)
-	// OnRejected hears from Watch, once for each bad content, that a file was
-	// refused. The version in force, if any, stays.
+	// OnRejected is called by Watch when a file is rejected, once for each content.
+	// The active version, if there is one, stays active.
 	OnRejected func(name string, err error)
-	// OnCrashed hears that a loaded plugin's process died, hung or would not start.
+	// OnCrashed is called when a loaded plugin's process dies, hangs or fails to start.
 	OnCrashed func(name string, err error)
-	// OnOutput gets what a process prints outside any run, cut anywhere.
+	// OnOutput gets what a process prints outside any run. A chunk need not be a whole line.
 	OnOutput func(name string, stderr bool, chunk []byte)
 
-	// StartTimeout is how long a process has to describe itself. Default 5 s.
+	// StartTimeout is how long a process has to start and describe itself. Default 5 s.
 	StartTimeout time.Duration
-	// CancelGrace is how long a cancelled run has to end. Default 4 s.
+	// CancelGrace is how long a cancelled run has to end, unless its Start says otherwise. Default 4 s.
 	CancelGrace time.Duration
-	// HealthTimeout is how long a process with runs may be silent. Default 10 s.
+	// HealthTimeout is how long a process with runs may leave health checks unanswered. Default 10 s.
 	HealthTimeout time.Duration
 	// IdleTimeout is how long a process that was started only to be described
 	// waits for a first run. Default 30 s.
 	IdleTimeout time.Duration
-	// RejectDelay is how long a bad file must stay unchanged before OnRejected
-	// hears of it, since it may be half written. Default 2 s.
+	// RejectDelay is how long a bad file must stay unchanged before OnRejected is
+	// called, because the file may be half written. Default 2 s.
 	RejectDelay time.Duration
-	// RetryInterval is how often Watch tries a file again whose refusal may
-	// pass: it was slow to start, or could not be copied. Default 1 minute.
+	// RetryInterval is how often Watch loads a file again after a transient failure,
+	// such as a slow start or a full disk. Default 1 minute.
 	RetryInterval time.Duration
 }
 
@@ -88,16 +82,17 @@ func (o Options) withDefaults() Options {
 
 // Host owns every plugin process of one engine.
 type Host struct {
-	opts  Options
-	ctx   context.Context // Ends at Close.
-	close context.CancelCauseFunc
-	tasks sync.WaitGroup
-	lease lease
-	seed  maphash.Seed
+	opts   Options
+	ctx    context.Context // Close cancels it.
+	cancel context.CancelCauseFunc
+	tasks  sync.WaitGroup
+	lease  lease
 
-	mu       sync.RWMutex
-	inForce  map[string]*Plugin
-	loads    map[string]*load // The latest for each name.
+	// mu is needed to start a run, so nothing slow may happen while it is held.
+	mu     sync.RWMutex
+	active map[string]*Plugin
+	// loads has the latest load of each name.
+	loads    map[string]*load
 	withheld []string
 }
 
@@ -111,88 +106,79 @@ func New(opts Options) (*Host, error) {
 		err = os.MkdirAll(dir, 0o700)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("make the folder for plugin copies: %w", err)
+		return nil, fmt.Errorf("create the folder for plugin copies: %w", err)
 	}
 	opts.CopyDir = dir
 	removeLeftovers(dir)
-	h := &Host{opts: opts.withDefaults(), seed: maphash.MakeSeed(), inForce: map[string]*Plugin{}, loads: map[string]*load{}}
-	h.withheld = opts.Withheld
-	h.ctx, h.close = context.WithCancelCause(context.Background())
+	h := &Host{opts: opts.withDefaults(), active: map[string]*Plugin{}, loads: map[string]*load{}, withheld: opts.Withheld}
+	h.ctx, h.cancel = context.WithCancelCause(context.Background())
 	return h, nil
 }
 
-// Names lists, in order, the built-ins, the drop-ins that are loaded, and those
-// that are in dir now, working or not.
+// Names returns the sorted names of the built-ins, the loaded drop-ins, and the
+// drop-ins that are in dir now, whether or not they work.
 func (h *Host) Names(dir string) []string {
-	names := append(dropIns(dir), h.opts.Builtins...)
-	h.mu.RLock()
-	names = slices.AppendSeq(names, maps.Keys(h.inForce))
-	h.mu.RUnlock()
+	names := append(dropInNames(dir), h.opts.Builtins...)
+	names = slices.AppendSeq(names, maps.Keys(h.Active()))
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// Describe returns the version in force of a plugin, first loading it from dir
-// if there is none. Calls at the same time share one load, and a file that has
-// failed fails at once until it changes.
-func (h *Host) Describe(ctx context.Context, dir, name string) (*Plugin, error) {
+// Active returns the active version of each plugin that has been loaded.
+func (h *Host) Active() map[string]*Plugin {
 	h.mu.RLock()
-	p := h.inForce[name]
-	h.mu.RUnlock()
-	if p != nil {
-		return p, nil
-	}
-	return h.loadFirst(ctx, dir, name)
+	defer h.mu.RUnlock()
+	return maps.Clone(h.active)
 }
 
-// Close ends every process, and with them any runs, and removes the copies.
+// Describe returns the active version of a plugin. If there is none, it loads the
+// plugin from dir. Concurrent calls share one load. A file that has failed to
+// load gives the same error at once, until the file changes.
+func (h *Host) Describe(ctx context.Context, dir, name string) (*Plugin, error) {
+	if p := h.activeVersion(name); p != nil {
+		return p, nil
+	}
+	return h.loadFirstVersion(ctx, dir, name)
+}
+
+// Withhold replaces the list of environment variables that no plugin inherits.
+// If the list has changed, new runs go to new processes. Runs in progress continue.
+func (h *Host) Withhold(names []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if slices.Equal(names, h.withheld) {
+		return
+	}
+	h.withheld = names
+	for _, p := range h.active {
+		h.activateLocked(p)
+	}
+}
+
+// Close stops every process, which ends its runs, and removes the copies.
 func (h *Host) Close() {
 	h.mu.Lock()
-	h.close(errClosed)
+	h.cancel(errClosed)
 	h.mu.Unlock()
-	within(closeTimeout, h.tasks.Wait)
+	callWithTimeout(closeTimeout, h.tasks.Wait)
 	removeLeftovers(h.opts.CopyDir)
 }
 
-// spawn runs a task that Close waits for. After Close, tasks have nothing to
-// wait for: they see at once that the Host's context has ended.
-func (h *Host) spawn(task func()) {
+// activeVersion returns nil for a plugin that has not been loaded.
+func (h *Host) activeVersion(name string) *Plugin {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
+	return h.active[name]
+}
+
+func (h *Host) isBuiltin(name string) bool { return slices.Contains(h.opts.Builtins, name) }
+
+// spawnLocked runs task on a goroutine that Close waits for. The caller holds h.mu,
+// at least for reading. After Close, a task finds h.ctx cancelled and ends at once.
+func (h *Host) spawnLocked(task func()) {
 	if h.ctx.Err() != nil {
 		go task()
 		return
 	}
 	h.tasks.Go(task)
-}
-
-func (h *Host) isBuiltin(name string) bool { return slices.Contains(h.opts.Builtins, name) }
-
-// within calls f, but waits for it no longer than limit.
-func within(limit time.Duration, f func()) {
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		f()
-	}()
-	await(done, limit)
-}
-
-// await reports whether done is closed within limit.
-func await(done <-chan struct{}, limit time.Duration) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(limit):
-		return false
-	}
-}
-
-func isClosed(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	default:
-		return false
-	}
 }

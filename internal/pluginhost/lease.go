@@ -11,78 +11,79 @@ import (
 )
 
 // ErrLeaseExpired is the error of a leased run that was ended, or never sent,
-// because the lease had run out.
-var ErrLeaseExpired = errors.New("the node's lease ran out")
+// because the lease had expired.
+var ErrLeaseExpired = errors.New("the node's lease expired")
 
-// Lease promises the plugins, those that start later too, that the engine is
-// alive for d more. Unless it is renewed, they end their leased runs by then:
-// they cancel them within the last third of d, and then kill them, with the
-// process if need be. A lease is never shortened, and Lease never waits for a
-// plugin. Plugins that do not use the SDK may take no notice.
+// Lease allows leased runs to continue for d from now, in every plugin. Unless the
+// lease is renewed, the plugins cancel those runs within the last third of d. They
+// then kill the runs, and their own process if necessary, before d has passed.
+//
+// Lease never shortens a lease, and never waits for a plugin. A plugin that does
+// not use the SDK may ignore leases.
 func (h *Host) Lease(d time.Duration) {
 	end := proc.Clock() + d
 	h.lease.renew(&proto.Lease{
-		CancelAt: int64(end - min(d/3, 2*h.opts.CancelGrace+exitWait)),
-		KillAt:   int64(end - min(d/10, exitWait)),
+		CancelAt: int64(end - min(d/3, 2*h.opts.CancelGrace+exitTimeout)),
+		KillAt:   int64(end - min(d/10, exitTimeout)),
 	})
 }
 
-// lease is the Host's latest promise, and the processes that hold it to that.
+// lease holds the current deadlines, and sends each renewal to the processes that want it.
 type lease struct {
-	mu      sync.Mutex
-	terms   *proto.Lease
-	lapsed  int64 // The CancelAt of the last terms that were renewed too late.
-	holders map[*child]struct{}
+	mu        sync.Mutex
+	deadlines *proto.Lease
+	// lastExpiredAt is the CancelAt of the last deadlines that were renewed too late.
+	lastExpiredAt int64
+	subscribers   map[*child]bool
 }
 
-func (l *lease) renew(terms *proto.Lease) {
+func (l *lease) renew(deadlines *proto.Lease) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if terms.GetKillAt() <= l.terms.GetKillAt() {
+	if deadlines.GetKillAt() <= l.deadlines.GetKillAt() {
 		return
 	}
-	for holder := range l.holders {
-		holder.tell(fmt.Sprintf(proto.LeaseLine, terms.GetCancelAt(), terms.GetKillAt()))
+	for subscriber := range l.subscribers {
+		subscriber.writeLifeline(fmt.Sprintf(proto.LeaseLine, deadlines.GetCancelAt(), deadlines.GetKillAt()))
 	}
-	if l.isOver() {
-		l.lapsed = l.terms.GetCancelAt()
+	if l.isExpiredLocked() {
+		l.lastExpiredAt = l.deadlines.GetCancelAt()
 	}
-	l.terms = terms
+	l.deadlines = deadlines
 }
 
-// subscribe sends a process the renewals, if it wants them. A run's Start has the terms so far.
+// subscribe sends later renewals to a process, if it supports leases. Each Start has the current deadlines.
 func (l *lease) subscribe(pr *process) (unsubscribe func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.holders == nil {
-		l.holders = map[*child]struct{}{}
+	if l.subscribers == nil {
+		l.subscribers = map[*child]bool{}
 	}
 	if pr.description.GetHoldsLease() {
-		l.holders[pr.child] = struct{}{}
+		l.subscribers[pr.child] = true
 	}
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		delete(l.holders, pr.child)
+		delete(l.subscribers, pr.child)
 	}
 }
 
-// current returns nil if there is no lease to start a run under.
+// current returns nil if the lease has expired, or was never granted.
 func (l *lease) current() *proto.Lease {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.isOver() {
+	if l.isExpiredLocked() {
 		return nil
 	}
-	return l.terms
+	return l.deadlines
 }
 
-// hasLapsedSince reports whether the lease has run out since terms were current.
-func (l *lease) hasLapsedSince(terms *proto.Lease) bool {
+// hasExpiredSince reports whether the lease has expired at any time since deadlines were current. It is false for nil.
+func (l *lease) hasExpiredSince(deadlines *proto.Lease) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return terms != nil && (l.isOver() || l.lapsed >= terms.GetCancelAt())
+	return deadlines != nil && (l.isExpiredLocked() || l.lastExpiredAt >= deadlines.GetCancelAt())
 }
 
-// isOver needs l.mu.
-func (l *lease) isOver() bool { return int64(proc.Clock()) >= l.terms.GetCancelAt() }
+func (l *lease) isExpiredLocked() bool { return int64(proc.Clock()) >= l.deadlines.GetCancelAt() }

@@ -26,7 +26,7 @@ func keepLease(h *pluginhost.Host) (stop func()) {
 	return stop
 }
 
-func leased(d data) pluginhost.Request {
+func leased(d data) testRun {
 	req := request(d)
 	req.Leased = true
 	return req

@@ -4,36 +4,68 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// load is one attempt to start a file, or a built-in, and to read its schema.
+// load is one attempt to start a plugin and read its schema.
 type load struct {
-	name   string
-	file   stamp
+	name string
+	// file is zero for a built-in.
+	file   fswatch.Stamp
 	cancel context.CancelCauseFunc
-	// earlier is why the same file failed before, if this is a retry.
-	earlier error
-	// since is when the same file was first loaded.
-	since time.Time
+	// previousErr is why the same file failed before, if this load is a retry.
+	previousErr error
+	// firstTriedAt is when this file was first loaded, not counting retries.
+	firstTriedAt time.Time
 
 	// plugin is the version that the file holds, and rejection is why the caller
 	// has not activated it. Host.mu guards both.
 	plugin    *Plugin
 	rejection error
 
-	done   chan struct{} // The fields below are set when it is closed.
-	digest uint64
-	err    error
-	ended  time.Time
+	done    chan struct{} // The fields below are set when it is closed.
+	digest  uint64
+	err     error
+	endedAt time.Time
 }
 
-// isOf reports whether l is a load of file that was not cancelled. l may be nil.
-func (l *load) isOf(file stamp) bool {
-	return l != nil && l.file == file && (!isClosed(l.done) || !errors.Is(l.err, errChanged))
+// transientError marks a failure that may not happen again with the same file.
+type transientError struct{ error }
+
+func (e transientError) Unwrap() error { return e.error }
+
+// covers reports whether l has, or will have, a result for file. l may be nil.
+func (l *load) covers(file fswatch.Stamp) bool {
+	return l != nil && l.file == file && (!isClosed(l.done) || !errors.Is(l.err, errFileChanged))
+}
+
+// hasFailed reports whether l has ended with an error. l may be nil.
+func (l *load) hasFailed() bool { return l != nil && isClosed(l.done) && l.err != nil }
+
+// hasTransientFailure reports whether l has failed, and a retry might succeed.
+func (l *load) hasTransientFailure() bool {
+	return l.hasFailed() && errors.As(l.err, new(transientError))
+}
+
+// isRetryDue reports whether at least interval has passed since a transient failure.
+func (l *load) isRetryDue(interval time.Duration) bool {
+	return l.hasTransientFailure() && time.Since(l.endedAt) >= interval
+}
+
+// wait returns an error if ctx ends before the load does.
+func (l *load) wait(ctx context.Context) error {
+	select {
+	case <-l.done:
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }
 
 func (h *Host) lastLoad(name string) *load {
@@ -42,131 +74,120 @@ func (h *Host) lastLoad(name string) *load {
 	return h.loads[name]
 }
 
-// passing marks a refusal that the same file may not meet again.
-type passing struct{ error }
-
-func (p passing) Unwrap() error { return p.error }
-
-func isPassing(err error) bool {
-	_, ok := errors.AsType[passing](err)
-	return ok
-}
-
-// loadFirst is Describe for a name with no version in force.
-func (h *Host) loadFirst(ctx context.Context, dir, name string) (*Plugin, error) {
-	const tries = 4
-	var failure error
-	for range tries {
-		var file stamp
+// loadFirstVersion is Describe for a name that has no active version.
+func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin, error) {
+	const maxTries = 4
+	var file fswatch.Stamp
+	for range maxTries {
 		if !h.isBuiltin(name) {
 			var err error
-			file, err = stampOf(dir, name)
+			file, err = findDropIn(dir, name)
 			if err != nil {
 				return nil, err
 			}
 		}
-		l := h.loadFor(ctx, name, file)
+		l := h.joinFirstLoad(ctx, name, file)
 		if l != nil {
-			if l.file == file && l.earlier != nil && !isClosed(l.done) {
-				return nil, l.earlier
+			// The retry of a file that hangs must not delay every caller.
+			if l.file == file && l.previousErr != nil && !isClosed(l.done) {
+				return nil, l.previousErr
 			}
-			select {
-			case <-l.done:
-			case <-ctx.Done():
-				return nil, context.Cause(ctx)
+			if err := l.wait(ctx); err != nil {
+				return nil, err
 			}
 		}
-		if p := h.current(name); p != nil {
+		if p := h.activeVersion(name); p != nil {
 			return p, nil
 		}
-		if l.file == file && !errors.Is(l.err, errChanged) {
+		if l.covers(file) {
 			return nil, l.err
 		}
-		failure = fmt.Errorf("cannot load %s: %w", file.path, errChanged)
 	}
-	return nil, failure
+	return nil, fmt.Errorf("cannot load %s: %w", file.Path, errFileChanged)
 }
 
-func (h *Host) current(name string) *Plugin {
-	h.mu.RLock()
-	defer h.mu.RUnlock()
-	return h.inForce[name]
-}
-
-// loadFor returns the load that Describe should wait for, or nil if a version
-// has come into force meanwhile. It outlives ctx, since others share it.
-func (h *Host) loadFor(ctx context.Context, name string, file stamp) *load {
-	return h.begin(context.WithoutCancel(ctx), name, file, false, func(last *load) (*load, bool) {
-		switch {
-		case h.inForce[name] != nil:
-			return nil, true
-		case last == nil:
-			return nil, false
-		case !isClosed(last.done):
-			return last, true
-		}
-		// A built-in has no file to change, so its failure is not remembered.
-		return last, last.file == file && !h.isBuiltin(name) && !errors.Is(last.err, errChanged)
-	})
-}
-
-// begin starts a load that overtakes the name's last one, unless instead,
-// which is called under the Host's lock, has another answer. With restart, a file
-// gives a new version even if its content is that of the active one.
-func (h *Host) begin(ctx context.Context, name string, file stamp, restart bool, instead func(last *load) (*load, bool)) *load {
+// joinFirstLoad returns the load that Describe should wait for, and starts one if
+// necessary. It returns nil if a version has become active in the meantime.
+func (h *Host) joinFirstLoad(ctx context.Context, name string, file fswatch.Stamp) *load {
 	h.mu.Lock()
+	defer h.mu.Unlock()
 	last := h.loads[name]
-	if l, ok := instead(last); ok {
-		h.mu.Unlock()
-		return l
+	switch {
+	case h.active[name] != nil:
+		return nil
+	case last != nil && !isClosed(last.done):
+		return last
+	case last.covers(file) && !h.isBuiltin(name): // A built-in has no file that could change, so it is always retried.
+		return last
 	}
-	l := &load{name: name, file: file, since: time.Now(), done: make(chan struct{})}
+	// Other callers share the load, so it must outlive ctx.
+	return h.startLoadLocked(context.WithoutCancel(ctx), name, file, false)
+}
+
+// ensureLoad returns the last load of a plugin if that covers file, or else starts a new one.
+func (h *Host) ensureLoad(ctx context.Context, name string, file fswatch.Stamp) *load {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if last := h.loads[name]; last.covers(file) {
+		return last
+	}
+	return h.startLoadLocked(ctx, name, file, false)
+}
+
+// startLoadLocked starts a load, and cancels the previous load of the same name. A file with
+// the content of the active version normally gives that version. With force it gives a new one.
+func (h *Host) startLoadLocked(ctx context.Context, name string, file fswatch.Stamp, force bool) *load {
+	l := &load{name: name, file: file, firstTriedAt: time.Now(), done: make(chan struct{})}
 	ctx, l.cancel = context.WithCancelCause(ctx)
-	if last != nil {
-		last.cancel(errChanged)
+	if last := h.loads[name]; last != nil {
+		last.cancel(errFileChanged)
 		if last.plugin != nil {
-			last.plugin.dropIfUnused()
+			last.plugin.dropCandidateLocked()
 		}
-		if !restart && last.file == file && file.path != "" && isClosed(last.done) && isPassing(last.err) {
-			l.earlier = last.err
-			l.since = last.since
+		if !force && !h.isBuiltin(name) && last.file == file && last.hasTransientFailure() {
+			l.previousErr = last.err
+			l.firstTriedAt = last.firstTriedAt
 		}
 	}
 	h.loads[name] = l
-	reusable := h.inForce[name]
-	h.mu.Unlock()
-	if restart {
-		reusable = nil
+	var reusable *Plugin
+	if !force {
+		reusable = h.active[name]
 	}
-
-	h.spawn(func() {
-		defer close(l.done)
-		defer l.cancel(nil)
-		err := h.loadFile(ctx, l, reusable)
-		if err != nil && ctx.Err() != nil {
-			err = errChanged
-		}
-		if err != nil && file.path == "" {
-			l.err = fmt.Errorf("cannot start the built-in plugin %q: %w", name, err)
-		} else if err != nil {
-			l.err = fmt.Errorf("cannot load %s: %w", file.path, err)
-		}
-		l.ended = time.Now()
-	})
+	h.spawnLocked(func() { h.runLoad(ctx, l, reusable) })
 	return l
 }
 
-// loadFile does a load. It starts no process if the file holds the version reusable, which may be nil.
-func (h *Host) loadFile(ctx context.Context, l *load, reusable *Plugin) error {
+// runLoad does a load and records its outcome.
+func (h *Host) runLoad(ctx context.Context, l *load, reusable *Plugin) {
+	defer close(l.done)
+	defer l.cancel(nil)
+	err := h.loadPlugin(ctx, l, reusable)
+	l.endedAt = time.Now()
+	if err == nil {
+		return
+	}
+	if ctx.Err() != nil {
+		err = errFileChanged
+	}
+	if h.isBuiltin(l.name) {
+		l.err = fmt.Errorf("cannot start the built-in plugin %q: %w", l.name, err)
+	} else {
+		l.err = fmt.Errorf("cannot load %s: %w", l.file.Path, err)
+	}
+}
+
+// loadPlugin starts no process if the file has the same content as reusable, which may be nil.
+func (h *Host) loadPlugin(ctx context.Context, l *load, reusable *Plugin) error {
 	if err := context.Cause(h.ctx); err != nil {
 		return err
 	}
-	p, err := h.newPlugin(l)
+	p, err := h.newPlugin(l.name, l.file)
 	if err != nil {
 		return err
 	}
-	l.digest = p.program.digest
-	if reusable != nil && reusable.program.digest == l.digest {
+	l.digest = p.program.digest()
+	if reusable != nil && reusable.program.digest() == l.digest {
 		p.discard()
 		return h.finishLoad(ctx, l, reusable.original)
 	}
@@ -189,38 +210,40 @@ func (h *Host) finishLoad(ctx context.Context, l *load, p *Plugin) error {
 		return err
 	}
 	l.plugin = p
-	first := h.inForce[p.Name] == nil
-	if first {
-		h.setActive(p)
+	isFirst := h.active[p.Name] == nil
+	if isFirst {
+		h.activateLocked(p)
 	}
 	h.mu.Unlock()
-	if first {
+	if isFirst {
 		h.opts.OnLoaded(p)
 	}
 	return nil
 }
 
-// newPlugin returns a Plugin that is ready to be started.
-func (h *Host) newPlugin(l *load) (*Plugin, error) {
-	p := &Plugin{Name: l.name, Withheld: h.withheldNames(), host: h}
+// newPlugin returns a version that has no process yet. file is zero for a built-in.
+func (h *Host) newPlugin(name string, file fswatch.Stamp) (*Plugin, error) {
+	h.mu.RLock()
+	p := &Plugin{Name: name, Withheld: h.withheld, host: h}
+	h.mu.RUnlock()
 	p.original = p
-	if l.file.path == "" {
+	if file.Path == "" {
 		self, err := proc.Self()
-		p.program = program{path: self, args: []string{"sidereal", "serve-plugin", l.name}}
+		p.program = program{path: self, args: []string{"sidereal", "serve-plugin", name}}
 		return p, err
 	}
-	var err error
-	p.program, err = l.file.program(h.opts.CopyDir, h.seed)
+	copied, err := copyDropIn(file, h.opts.CopyDir)
 	if err != nil {
 		return nil, err
 	}
-	p.program.pinned, err = pinCopy(p.program, l.file.path, h.seed)
-	if err != nil {
-		removeCopy(p.program.path)
-		return nil, passing{err}
+	p.program = program{
+		path:     copied.path,
+		args:     []string{copied.path},
+		env:      []string{proto.DirVar + "=" + filepath.Dir(file.Path)},
+		copy:     copied,
+		isScript: isScript(file),
 	}
-	p.script = isScript(l.file)
-	// A replaced version can be run for as long as anyone holds it.
-	runtime.AddCleanup(p, removeCopy, p.program.path)
+	// A replaced version can still be run for as long as anyone has a reference to it.
+	runtime.AddCleanup(p, (*privateCopy).remove, copied)
 	return p, nil
 }

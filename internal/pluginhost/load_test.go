@@ -48,7 +48,7 @@ func TestBadFilesAreRefusedWithCauseAndRemedy(t *testing.T) {
 	for name, want := range map[string]string{
 		"fifo":   "not a regular file",
 		"absent": "put its executable at " + filepath.Join(f.dir, "sidereal-plugin-absent"),
-		"a/../b": "cannot name a plugin",
+		"a/../b": "not a valid plugin name",
 	} {
 		_, err := f.Describe(t.Context(), f.dir, name)
 		wantError(t, err, false, want)

@@ -66,8 +66,10 @@ func playEngine(dir, name, data string) {
 	}
 	p, err := h.Describe(context.Background(), dir, name)
 	if err == nil {
-		_, err = p.Run(context.Background(), pluginhost.Request{Dir: dir, Data: []byte(data), Leased: leased},
-			func(_ pluginhost.Stream, chunk []byte) { os.Stdout.Write(chunk) })
+		_, err = p.Run(context.Background(), &proto.Start{Dir: []byte(dir), Data: []byte(data)}, pluginhost.RunOptions{
+			Leased:   leased,
+			OnOutput: func(_ proto.Output_Stream, chunk []byte) { os.Stdout.Write(chunk) },
+		})
 	}
 	fmt.Println("result:", err)
 }

@@ -8,15 +8,16 @@ import (
 	"time"
 )
 
+// The delay before a restart doubles with each consecutive crash.
 const (
-	firstBackoff = 50 * time.Millisecond
-	maxBackoff   = 5 * time.Second
+	minBackoff = 50 * time.Millisecond
+	maxBackoff = 5 * time.Second
 )
 
-// Plugin is one version of a plugin. Its fields never change.
+// Plugin is one version of a plugin. Its exported fields never change.
 type Plugin struct {
 	Name string
-	// Version is the plugin's own word for its version. It may be empty.
+	// Version is the version that the plugin reports. It may be empty.
 	Version string
 	// Schema is the JSON Schema of its data.
 	Schema []byte
@@ -25,138 +26,165 @@ type Plugin struct {
 
 	host    *Host
 	program program
-	script  bool
 	// original is the Plugin that was loaded from the file: this one, or the one
-	// that it is a clone of. It owns the copy of the file.
+	// that it is a clone of. The private copy is deleted once original is unreachable.
 	original *Plugin
-	// used is set once it has been activated or dropped. Host.mu guards it.
-	used bool
+	// activatedOrDropped is false while the version is a fresh candidate. Host.mu guards it.
+	activatedOrDropped bool
 
-	mu      sync.Mutex // Also guards the counts in its processes.
-	current *process   // Takes new runs. Nil when there is none.
-	retired bool       // No longer in force, so it keeps no idle process.
+	mu sync.Mutex // It also guards the run counts of the plugin's processes.
+	// current is the process that takes new runs, or nil.
+	current *process
+	// retired is set when the version is no longer active. It then keeps no idle process.
+	retired bool
 	backoff time.Duration
-	restart time.Time // No process starts before this.
+	// restartAt is the earliest time at which the next process may start.
+	restartAt time.Time
 }
 
-// clone returns the same version with no process, and with another environment.
+// RunSchema returns the schema of the process that takes the plugin's next run.
+// It can differ from Schema only for a script, because each new process of a
+// script loads the current content of its other files. Its errors are those of Run.
+func (p *Plugin) RunSchema(ctx context.Context) ([]byte, error) {
+	if !p.program.isScript {
+		return p.Schema, nil
+	}
+	pr := p.acquire()
+	defer p.release(pr, false, false)
+	if err := pr.waitForRun(ctx); err != nil {
+		return nil, err
+	}
+	return pr.schema(), nil
+}
+
+// Probe returns nil if the plugin has a live process or can start one. A failure is not reported as a crash.
+func (p *Plugin) Probe(ctx context.Context) error {
+	p.mu.Lock()
+	isLive := p.current != nil && isClosed(p.current.ready)
+	p.mu.Unlock()
+	if isLive {
+		return nil
+	}
+	trial := p.clone(p.Withheld)
+	defer trial.retire()
+	return trial.describe(ctx)
+}
+
+// clone returns the same version with no process, and with other withheld variables.
 func (p *Plugin) clone(withheld []string) *Plugin {
 	return &Plugin{
 		Name: p.Name, Version: p.Version, Schema: p.Schema, Withheld: withheld,
-		host: p.host, program: p.program, script: p.script, original: p.original,
+		host: p.host, program: p.program, original: p.original,
 	}
 }
 
-// describe starts the first process, and fills in what it says of itself.
+// describe starts the first process, and sets Version and Schema from its description.
 func (p *Plugin) describe(ctx context.Context) error {
 	p.mu.Lock()
-	pr := p.newProcess(true)
-	p.current = pr
+	pr := p.startProcessLocked(true)
 	p.mu.Unlock()
-	if err := pr.awaitReady(ctx); err != nil {
+	if err := pr.waitReady(ctx); err != nil {
 		return err
 	}
 	p.Version = pr.description.GetVersion()
-	p.Schema = schemaIn(pr.description)
+	p.Schema = pr.schema()
 	if !json.Valid(p.Schema) {
-		return errors.New("the schema that it describes its data with is not JSON; fix its Describe call")
+		return errors.New("its schema is not JSON; fix its Describe call")
 	}
 	return nil
 }
 
-// acquire returns the process for a new run. It may be still to start.
+// acquire returns the process for a new run. The process may not be ready yet.
 func (p *Plugin) acquire() *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.current == nil {
-		p.current = p.newProcess(false)
+		p.startProcessLocked(false)
 	}
 	p.current.runs++
-	p.current.used = true
+	p.current.hasHadRuns = true
 	return p.current
 }
 
-// release ends a run's hold on its process. A result shows that the plugin
-// works, which ends the back-off.
+// release undoes acquire. A result shows that the plugin works, so it resets the backoff.
 func (p *Plugin) release(pr *process, gotResult, abandoned bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	pr.runs--
 	if abandoned {
-		pr.abandoned--
+		pr.abandonedRuns--
 	}
 	if gotResult && pr == p.current {
 		p.backoff = 0
 	}
-	p.stopIfDrained(pr)
+	p.stopIfDrainedLocked(pr)
 }
 
-// abandon gives up on a run that ignores its cancellation. Its process takes
-// no more runs, and ends when only such runs are left.
+// abandon gives up on a run that ignores its cancellation. The run's process takes
+// no new runs, and is stopped when it has only abandoned runs left.
 func (p *Plugin) abandon(pr *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	pr.abandoned++
-	p.detach(pr)
-	p.stopIfDrained(pr)
+	pr.abandonedRuns++
+	p.detachLocked(pr)
+	p.stopIfDrainedLocked(pr)
 }
 
-// retire lets the runs in progress finish, and then ends the process.
+// retire stops the process once its runs have ended.
 func (p *Plugin) retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.retired = true
 	if p.current != nil {
-		p.stopIfDrained(p.current)
+		p.stopIfDrainedLocked(p.current)
 	}
 }
 
-// discard drops a candidate that never came into force.
+// discard frees a version that was never given to a caller.
 func (p *Plugin) discard() {
 	p.retire()
-	if p.program.copy {
-		p.program.pinned.close()
-		removeCopy(p.program.path)
+	if p.program.copy != nil {
+		p.program.copy.remove()
 	}
 }
 
-// stopIfUnused ends a process that has never had a run.
-func (p *Plugin) stopIfUnused(pr *process) {
+// stopIfNeverUsed stops a process that has never had a run.
+func (p *Plugin) stopIfNeverUsed(pr *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !pr.used {
-		p.detach(pr)
-		p.stopIfDrained(pr)
+	if !pr.hasHadRuns {
+		p.detachLocked(pr)
+		p.stopIfDrainedLocked(pr)
 	}
 }
 
-// lose notes that a process takes no more runs. A crash delays the next one.
-func (p *Plugin) lose(pr *process, crashed bool) {
+// processEnded records that a process can take no more runs. A crash delays the next process.
+func (p *Plugin) processEnded(pr *process, crashed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if crashed && pr == p.current {
-		p.backoff = min(max(2*p.backoff, firstBackoff), maxBackoff)
-		p.restart = time.Now().Add(p.backoff)
+		p.backoff = min(max(2*p.backoff, minBackoff), maxBackoff)
+		p.restartAt = time.Now().Add(p.backoff)
 	}
-	p.detach(pr)
+	p.detachLocked(pr)
 }
 
-func (p *Plugin) isBusy(pr *process) bool {
+func (p *Plugin) hasRuns(pr *process) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return pr.runs > 0
 }
 
-// stopIfDrained needs p.mu.
-func (p *Plugin) stopIfDrained(pr *process) {
-	if (p.retired || pr != p.current) && pr.runs == pr.abandoned {
-		p.detach(pr)
+// stopIfDrainedLocked stops a process that gets no new runs and has none worth waiting for.
+func (p *Plugin) stopIfDrainedLocked(pr *process) {
+	if (p.retired || pr != p.current) && pr.runs == pr.abandonedRuns {
+		p.detachLocked(pr)
 		pr.stop(errDrained)
 	}
 }
 
-// detach needs p.mu.
-func (p *Plugin) detach(pr *process) {
+// detachLocked keeps new runs away from a process.
+func (p *Plugin) detachLocked(pr *process) {
 	if p.current == pr {
 		p.current = nil
 	}

@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,52 +10,56 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// exitWait is how long a process has to exit by itself before it is killed.
-const exitWait = time.Second
+// exitTimeout is how long a process has to exit by itself before it is killed.
+const exitTimeout = time.Second
 
 var (
 	errDrained = errors.New("it was no longer needed")
 	errDied    = errors.New("it died")
 )
 
-// process is the life of one plugin process: back-off, start, supervision, end.
+// process supervises one plugin process, from the backoff before its start to its cleanup.
 type process struct {
 	plugin *Plugin
 	opts   *Options
-	// ctx ends when the process is asked to stop, which is never a crash.
+	// ctx ends when the process is asked to stop. An exit after that is not a crash.
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	ready       chan struct{} // Closed once it takes runs; the fields below are then set.
+	ready       chan struct{} // Closed when it can take runs. The fields below are then set.
 	child       *child
-	link        *link
+	conn        *connection
 	description *proto.Description
 
-	gone chan struct{} // Closed once nothing of it is left; err then says why.
-	err  error
+	exited chan struct{} // Closed when it has been cleaned up. err then says why it ended.
+	err    error
 
-	// Guarded by plugin.mu.
-	runs, abandoned int
-	used            bool
+	// plugin.mu guards these. runs includes abandonedRuns.
+	runs, abandonedRuns int
+	hasHadRuns          bool
 }
 
-// newProcess needs p.mu. If a trial fails to start, that is a refusal, not a crash.
-func (p *Plugin) newProcess(trial bool) *process {
-	pr := &process{plugin: p, opts: &p.host.opts, ready: make(chan struct{}), gone: make(chan struct{})}
+// startProcessLocked starts a process in the background, and makes it the current one.
+// If a trial process fails to start, OnCrashed is not called.
+func (p *Plugin) startProcessLocked(trial bool) *process {
+	pr := &process{plugin: p, opts: &p.host.opts, ready: make(chan struct{}), exited: make(chan struct{})}
 	pr.ctx, pr.stop = context.WithCancelCause(p.host.ctx)
-	delay := time.Until(p.restart)
-	p.host.spawn(func() { pr.live(delay, trial) })
+	p.current = pr
+	delay := time.Until(p.restartAt)
+	p.host.mu.RLock()
+	defer p.host.mu.RUnlock()
+	p.host.spawnLocked(func() { pr.run(delay, trial) })
 	return pr
 }
 
-// awaitReady returns nil if the process has started, even if it has died since.
-func (pr *process) awaitReady(ctx context.Context) error {
+// waitReady returns nil if the process has started, even if it has died since.
+func (pr *process) waitReady(ctx context.Context) error {
 	if isClosed(pr.ready) {
 		return nil
 	}
 	select {
 	case <-pr.ready:
-	case <-pr.gone:
+	case <-pr.exited:
 		if !isClosed(pr.ready) {
 			return pr.err
 		}
@@ -64,10 +69,28 @@ func (pr *process) awaitReady(ctx context.Context) error {
 	return nil
 }
 
-func (pr *process) live(delay time.Duration, trial bool) {
-	defer close(pr.gone)
+// waitForRun is waitReady with the errors that a run returns.
+func (pr *process) waitForRun(ctx context.Context) error {
+	err := pr.waitReady(ctx)
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	if err != nil {
+		return pr.crashError()
+	}
+	return nil
+}
+
+// schema accepts any object if the plugin describes no schema.
+func (pr *process) schema() []byte {
+	return []byte(cmp.Or(pr.description.GetSchema(), `{"type":"object"}`))
+}
+
+// run starts the process after delay, and returns when it has ended and been cleaned up.
+func (pr *process) run(delay time.Duration, trial bool) {
+	defer close(pr.exited)
 	defer pr.stop(nil)
-	await(pr.ctx.Done(), delay)
+	waitClosed(pr.ctx.Done(), delay)
 	err := pr.start(pr.describe)
 	started := err == nil
 	if started {
@@ -77,118 +100,115 @@ func (pr *process) live(delay time.Duration, trial bool) {
 		unsubscribe()
 	}
 	crashed := pr.ctx.Err() == nil
-	pr.plugin.lose(pr, crashed)
+	pr.plugin.processEnded(pr, crashed)
 	if !crashed {
-		pr.end(started)
+		if started {
+			pr.child.closeLifeline()
+			waitClosed(pr.child.exited, exitTimeout)
+		}
+		pr.cleanUp()
 		pr.err = fmt.Errorf("it was stopped: %w", context.Cause(pr.ctx))
 		return
 	}
-	pr.err = pr.autopsy(err, started)
+	pr.err = pr.diagnoseExit(err, started)
 	if started || !trial {
-		pr.opts.OnCrashed(pr.plugin.Name, pr.crash())
+		pr.opts.OnCrashed(pr.plugin.Name, pr.crashError())
 	}
 }
 
-// start starts the program, connects to it and calls first, all within the time for a start.
-func (pr *process) start(first func(context.Context) error) error {
+// start starts the program, connects to it and calls firstCall, all within StartTimeout.
+func (pr *process) start(firstCall func(context.Context) error) error {
 	if err := pr.ctx.Err(); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(pr.ctx, pr.opts.StartTimeout)
 	defer cancel()
-	name := pr.plugin.Name
-	pr.child = newChild(pr.plugin, pr.opts.CopyDir, func(stderr bool, chunk []byte) { pr.opts.OnOutput(name, stderr, chunk) })
-	pr.link = newLink(pr.child, pr.opts)
-	if err := restoreFiles(pr.opts.CopyDir, pr.plugin.program); err != nil {
-		return err
+	pr.child = newChild(pr.plugin)
+	pr.conn = newConnection(pr.child, pr.opts)
+	if err := pr.child.restoreFiles(); err != nil {
+		return transientError{err}
 	}
 	// go-plugin's calls have no deadlines, but they fail once the process is dead.
-	spare := context.AfterFunc(ctx, pr.child.kill)
-	err := pr.link.connect()
+	cancelKill := context.AfterFunc(ctx, pr.child.kill)
+	err := pr.conn.connect()
 	if err == nil {
-		err = first(ctx)
+		err = firstCall(ctx)
 	}
-	if !spare() || ctx.Err() != nil {
-		return passing{fmt.Errorf("it did not answer within %v of its start; %s", pr.opts.StartTimeout, notAPlugin)}
+	if !cancelKill() || ctx.Err() != nil {
+		return transientError{fmt.Errorf("it did not answer within %v of its start; %s", pr.opts.StartTimeout, notAPluginHint)}
 	}
 	return err
 }
 
 func (pr *process) describe(ctx context.Context) (err error) {
-	pr.description, err = pr.link.describe(ctx)
+	pr.description, err = pr.conn.describe(ctx)
 	if pr.description.GetWatchesLifeline() {
-		pr.child.trust()
+		pr.child.relyOnLifeline()
 	}
 	return err
 }
 
-// supervise returns when the process has died, has hung, or is asked to stop.
+// supervise returns when the process dies, hangs, or is asked to stop.
 func (pr *process) supervise() error {
-	unused := time.AfterFunc(pr.opts.IdleTimeout, func() { pr.plugin.stopIfUnused(pr) })
-	defer unused.Stop()
-	tick := time.NewTicker(pr.opts.HealthTimeout / 10)
-	defer tick.Stop()
+	idle := time.AfterFunc(pr.opts.IdleTimeout, func() { pr.plugin.stopIfNeverUsed(pr) })
+	defer idle.Stop()
+	healthCheck := time.NewTicker(pr.opts.HealthTimeout / 10)
+	defer healthCheck.Stop()
 	for {
 		select {
 		case <-pr.ctx.Done():
 			return nil
 		case <-pr.child.exited:
 			return errDied
-		case <-pr.link.socket.lost:
+		case <-pr.conn.socket.lost:
 			return errDied
-		case <-tick.C:
-			if pr.plugin.isBusy(pr) && pr.isHung() {
+		case <-healthCheck.C:
+			if pr.plugin.hasRuns(pr) && pr.isHung() {
 				return fmt.Errorf("it did not answer a health check for %v, so it was killed", pr.opts.HealthTimeout)
 			}
 		}
 	}
 }
 
-// isHung asks twice, since one deadline may pass while it is the host that is frozen.
+// isHung checks twice, because one check can also time out when the host itself was frozen.
 func (pr *process) isHung() bool {
-	half := pr.opts.HealthTimeout / 2
 	for range 2 {
-		if pr.link.answers(pr.ctx, half) {
+		if pr.conn.isResponsive(pr.ctx, pr.opts.HealthTimeout/2) {
 			return false
 		}
 	}
 	return true
 }
 
-// end leaves nothing of the process. If gently, it may first exit by itself.
-func (pr *process) end(gently bool) {
-	if pr.child == nil {
-		return
+// cleanUp kills the process and its descendants, and frees their resources.
+func (pr *process) cleanUp() {
+	if pr.child != nil {
+		pr.child.cleanUp()
+		pr.conn.close()
 	}
-	if gently {
-		pr.child.cutLifeline()
-		await(pr.child.exited, exitWait)
-	}
-	pr.child.end()
-	pr.link.close()
 }
 
-// autopsy ends a process that has failed, and says what went wrong.
-func (pr *process) autopsy(err error, started bool) error {
-	died := errors.Is(err, errDied) && await(pr.child.exited, exitWait)
-	pr.end(false)
+// diagnoseExit cleans up a process that has failed with err, and returns a fuller error.
+func (pr *process) diagnoseExit(err error, started bool) error {
+	died := errors.Is(err, errDied) && waitClosed(pr.child.exited, exitTimeout)
+	pr.cleanUp()
 	switch {
 	case died && started:
-		err = fmt.Errorf("it died (%s)", pr.child.ending)
+		err = fmt.Errorf("it died (%s)", pr.child.exitStatus)
 	case died:
-		err = fmt.Errorf("it ended (%s) before it had started; %s", pr.child.ending, notAPlugin)
+		err = fmt.Errorf("it ended (%s) before it was ready; %s", pr.child.exitStatus, notAPluginHint)
 	case errors.Is(err, errDied):
 		err = errors.New("it closed its connection, so it was killed")
 	}
-	return pr.withLastLines(err)
+	return pr.withStderr(err)
 }
 
-func (pr *process) withLastLines(err error) error {
+func (pr *process) withStderr(err error) error {
 	if last := pr.child.stderr.lastLines(); last != "" {
 		return fmt.Errorf("%w; its last lines on standard error:\n%s", err, last)
 	}
 	return err
 }
 
-// crash is the error for the runs of a process that is gone.
-func (pr *process) crash() error { return crashf(pr.plugin, "%v", pr.err) }
+// crashError is the error for the runs of a process that has exited.
+func (pr *process) crashError() error { return pr.plugin.crashError(pr.err.Error()) }

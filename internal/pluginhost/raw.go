@@ -10,54 +10,52 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
-// Raw is a plugin's process, started as any drop-in is and then left
-// unsupervised, for a caller that speaks the protocol itself.
+// Raw is an unsupervised plugin process, for a caller that uses the protocol directly.
 type Raw struct {
-	// Conn is its one connection.
+	// Conn is the only connection to the process.
 	Conn grpc.ClientConnInterface
 
 	process *process
 }
 
-// Launch starts the executable at path, whatever its name, and takes its
-// handshake. Close the Raw before the Host.
+// Launch starts the executable at path as it would start a drop-in, and reads its
+// handshake. The file may have any name. Close the Raw before the Host.
 func (h *Host) Launch(ctx context.Context, path string) (*Raw, error) {
-	file, err := stampAt(path)
+	file, err := statFile(path)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plugin{Name: filepath.Base(path), Withheld: h.withheldNames(), host: h}
-	p.program, err = file.program(h.opts.CopyDir, h.seed)
+	p, err := h.newPlugin(filepath.Base(path), file)
 	if err != nil {
 		return nil, err
 	}
 	pr := &process{plugin: p, opts: &h.opts, ctx: ctx}
 	if err := pr.start(func(context.Context) error { return nil }); err != nil {
-		return nil, pr.autopsy(err, false)
+		return nil, pr.diagnoseExit(err, false)
 	}
-	return &Raw{Conn: pr.link.conn, process: pr}, nil
+	return &Raw{Conn: pr.conn.grpc, process: pr}, nil
 }
 
-// CutLifeline asks the process to exit.
-func (r *Raw) CutLifeline() { r.process.child.cutLifeline() }
+// CloseLifeline asks the process to exit.
+func (r *Raw) CloseLifeline() { r.process.child.closeLifeline() }
 
-// Exited is closed once the process has exited.
+// Exited is closed when the process has exited.
 func (r *Raw) Exited() <-chan struct{} { return r.process.child.exited }
 
-// Explain replaces the error of a call with how the process ended, if it has.
+// Explain returns how the process ended, if it has. Otherwise it returns err, the error of a call.
 func (r *Raw) Explain(err error) error {
-	if !isClosed(r.process.link.socket.lost) || !await(r.Exited(), exitWait) {
+	if !isClosed(r.process.conn.socket.lost) || !waitClosed(r.Exited(), exitTimeout) {
 		return err
 	}
-	return r.process.withLastLines(fmt.Errorf("it died (%s)", r.process.child.ending))
+	return r.process.withStderr(fmt.Errorf("it died (%s)", r.process.child.exitStatus))
 }
 
-// EndGroup kills a process group that the plugin has reported.
-func (r *Raw) EndGroup(id int32) {
-	if group := proc.Group(id); r.process.child.mayHaveStarted(group) {
+// KillGroup kills a process group that the plugin has reported.
+func (r *Raw) KillGroup(id int32) {
+	if group := proc.Group(id); r.process.child.isValidGroup(group) {
 		group.End()
 	}
 }
 
-// Close leaves nothing of the process.
-func (r *Raw) Close() { r.process.end(false) }
+// Close kills the process and its descendants.
+func (r *Raw) Close() { r.process.cleanUp() }

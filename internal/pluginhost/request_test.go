@@ -12,7 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
@@ -61,18 +64,18 @@ func (p probe) steer(ctx context.Context, run *sdk.Run) error {
 }
 
 // do does a run and returns all its output, and its new state.
-func do(t *testing.T, p *pluginhost.Plugin, req pluginhost.Request) (output string, state []byte, err error) {
+func do(t *testing.T, p *pluginhost.Plugin, req testRun) (output string, state []byte, err error) {
 	var out strings.Builder
-	state, err = p.Run(t.Context(), req, func(_ pluginhost.Stream, chunk []byte) { out.Write(chunk) })
+	state, err = req.send(t.Context(), p, func(_ proto.Output_Stream, chunk []byte) { out.Write(chunk) })
 	return out.String(), state, err
 }
 
 func TestRunGetsTheRestOfItsContext(t *testing.T) {
 	t.Parallel()
 	req := request(data{"do": "extras"})
-	req.Inputs, req.WatchFile, req.Event = map[string]string{"who": "a\xff\n"}, []byte("/in/caf\xe9"), []byte(`{"event":"x"}`)
+	req.Inputs, req.WatchFile, req.Event = map[string][]byte{"who": []byte("a\xff\n")}, []byte("/in/caf\xe9"), []byte(`{"event":"x"}`)
 	req.Recovering, req.LastAttempt, req.Veto = true, true, true
-	req.LastSuccessAt, req.TraceParent = time.Unix(60, 0), "00-ab-cd-01"
+	req.LastSuccessAt, req.TraceParent = timestamppb.New(time.Unix(60, 0)), "00-ab-cd-01"
 	out, _, err := do(t, newFixture(t).plugin("probe"), req)
 	must(t, err)
 	wantText(t, out, `map["who":"a\xff\n"] true true true 1970-01-01 00:01:00 +0000 UTC "/in/caf\xe9" {"event":"x"} 00-ab-cd-01`)
@@ -135,10 +138,10 @@ func TestFailuresSayWhatToDo(t *testing.T) {
 // recorder is a scheduler with many jobs, and no trigger to remove.
 type recorder struct{ calls []string }
 
-func (*recorder) Jobs(context.Context) ([]pluginhost.JobInfo, error) {
-	jobs := slices.Repeat([]pluginhost.JobInfo{{Description: strings.Repeat("x", 1000)}}, 9999) // More than a message holds.
-	return append(jobs, pluginhost.JobInfo{Key: "g/j", Description: "last", Plugin: "exec", Paused: true, Triggers: []pluginhost.TriggerInfo{
-		{Name: "t", Description: "hourly", Next: time.Unix(0, 0), Added: true},
+func (*recorder) Jobs(context.Context) ([]*proto.Job, error) {
+	jobs := slices.Repeat([]*proto.Job{{Description: strings.Repeat("x", 1000)}}, 9999) // More than a message holds.
+	return append(jobs, &proto.Job{Key: "g/j", Description: "last", Plugin: "exec", Paused: true, Triggers: []*proto.Trigger{
+		{Name: "t", Description: "hourly", Next: timestamppb.New(time.Unix(0, 0)), Added: true},
 	}}), nil
 }
 

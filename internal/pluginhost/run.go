@@ -1,8 +1,8 @@
 package pluginhost
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -10,141 +10,133 @@ import (
 	"syscall"
 	"time"
 
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
 
+	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 const (
-	// reportTime is how long after its grace period a run has to report.
-	reportTime = time.Second
-	// maxOffers bounds the processes that one run is offered to in vain.
-	maxOffers = 5
+	// resultTimeout is how long a cancelled run has to send its result, after its grace period.
+	resultTimeout = time.Second
+	// maxSends bounds the number of processes that one run is sent to.
+	maxSends = 5
 )
 
-// ErrCrashed is wrapped by the error of a run whose process died, hung or could not start.
-var ErrCrashed = errors.New("plugin crashed")
+// errNotSent means that a run certainly did not reach its process.
+var errNotSent = errors.New("not sent")
 
-// errUnsent means that a run is certain not to have reached its process.
-var errUnsent = errors.New("not sent")
-
-type crashError struct{ message string }
-
-func (e crashError) Error() string { return e.message }
-func (e crashError) Unwrap() error { return ErrCrashed }
-
-func crashf(p *Plugin, format string, args ...any) error {
-	return crashError{fmt.Sprintf("plugin %q: ", p.Name) + fmt.Sprintf(format, args...)}
+// RunOptions are the host's side of a run. Run calls the callbacks on its caller's goroutine.
+type RunOptions struct {
+	// OnOutput gets the run's output, and may keep the chunk. If it is slow, it slows only this run.
+	OnOutput func(stream proto.Output_Stream, chunk []byte)
+	// OnUnkillable, if set, gets the names of the run's processes that SIGKILL has
+	// not ended, and then "" when they have ended.
+	OnUnkillable func(processes string)
+	// Scheduler answers the job's calls. If it is nil, they get an error.
+	Scheduler Scheduler
+	// Leased ends the run if the lease expires. See Host.Lease.
+	Leased bool
 }
 
-// Stream says where a run wrote its output.
-type Stream int
-
-// The streams of a run.
-const (
-	Stdout = Stream(proto.Output_STDOUT)
-	Stderr = Stream(proto.Output_STDERR)
-	Log    = Stream(proto.Output_LOG)
-)
-
-// Run does one run, and returns when it has ended, as have the process groups
-// that its plugin has not released. It waits even for those that cannot be killed.
-// out is called on the caller's goroutine and may keep its chunk; if it is
-// slow, it slows this run alone.
+// Run sends start to the plugin. It returns when the run has ended, and so have the
+// process groups that the plugin has not released, even those that cannot be killed.
+// No run is delivered twice.
 //
-// The end of ctx cancels the run. If the run ignores that, new runs go to a
-// fresh process, and Run returns when the old one has been killed, which is
-// once its other runs have ended.
+// Run modifies start. It sets CommandId and Lease, and gives Data, State and
+// CancelGrace their defaults if they are not set.
 //
-// state is the job's new state, or nil if the run failed or left it as it was.
-// The error is a *Failure, or ErrLeaseExpired, or ctx's cause if the run was
-// never sent, or else wraps ErrCrashed. No run is sent twice.
-func (p *Plugin) Run(ctx context.Context, req Request, out func(stream Stream, chunk []byte)) (state []byte, err error) {
+// Cancelling ctx cancels the run. If the run ignores that, new runs go to a new
+// process. The old process is killed when its other runs have ended, and Run then returns.
+//
+// state is the job's new state, or nil if the run failed or did not change it.
+// The error is a *Failure, ErrLeaseExpired, an error that wraps ErrCrashed, or
+// ctx's cause if the run was never sent.
+func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (state []byte, err error) {
 	proc.ReserveThreads()
-	for offer := 1; ; offer++ {
+	start.CommandId = rand.Text()
+	start.Data = jobstate.OrEmpty(start.GetData())
+	start.State = jobstate.OrEmpty(start.GetState())
+	if start.GetCancelGrace() == nil {
+		start.CancelGrace = durationpb.New(p.host.opts.CancelGrace)
+	}
+	for range maxSends {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		r := &run{process: p.acquire(), request: &req, out: out}
-		err := r.do(ctx)
-		p.release(r.process, r.result != nil, r.abandoned)
+		start.Lease = nil
+		r := &run{process: p.acquire(), start: start, opts: opts, grace: start.GetCancelGrace().AsDuration()}
+		result, err := r.execute(ctx)
+		p.release(r.process, err == nil, r.abandoned)
 		switch {
 		case err == nil:
-			return req.outcome(r.result)
-		case req.Leased && errors.Is(err, ErrCrashed) && p.host.lease.hasLapsedSince(r.lease):
+			return parseResult(start, result)
+		case errors.Is(err, ErrCrashed) && p.host.lease.hasExpiredSince(start.GetLease()):
 			return nil, ErrLeaseExpired
-		case !errors.Is(err, errUnsent):
+		case !errors.Is(err, errNotSent):
 			return nil, err
-		case offer == maxOffers:
-			return nil, crashf(p, "it was gone before it could take the run, %d times over", maxOffers)
 		}
 	}
+	return nil, p.crashError(fmt.Sprintf("it exited before it received the run, %d times in a row", maxSends))
 }
 
-// run is one offer of a run to one process.
+// run is one try at executing a Start in one process.
 type run struct {
 	process *process
-	request *Request
-	out     func(Stream, []byte)
-	lease   *proto.Lease // As it stood at the start, if the run is leased.
-	result  *proto.Result
-	// commandID and sentAt find a command that the plugin had no time to report.
-	commandID string
-	sentAt    time.Time
+	start   *proto.Start
+	opts    RunOptions
+	grace   time.Duration
+	sentAt  time.Time
 
-	mu      sync.Mutex // Shared with the timer that abandons the run.
-	groups  map[proc.Group]*proc.Tripwire
-	overdue *time.Timer
+	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
+	// groups are the process groups that the plugin has reported. It is nil before the first report.
+	groups       map[proc.Group]*proc.Tripwire
+	abandonTimer *time.Timer
 	// unkillable is true while the run waits for processes that SIGKILL has not ended.
 	unkillable bool
 	abandoned  bool
 	ended      bool
 }
 
-func (r *run) do(ctx context.Context) error {
+func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	pr := r.process
-	if err := pr.awaitReady(ctx); ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if err != nil {
-		return pr.crash()
+	if err := pr.waitForRun(ctx); err != nil {
+		return nil, err
 	}
-	start := r.request.start(r.grace())
-	if r.request.Leased {
-		r.lease = pr.plugin.host.lease.current()
-		if r.lease == nil {
-			return ErrLeaseExpired
+	if r.opts.Leased {
+		r.start.Lease = pr.plugin.host.lease.current()
+		if r.start.GetLease() == nil {
+			return nil, ErrLeaseExpired
 		}
-		start.Lease = r.lease
 	}
-	r.commandID = start.GetCommandId()
 	r.sentAt = time.Now()
-	mark := pr.link.socket.mark()
-	s, err := r.send(&proto.HostMessage{Kind: &proto.HostMessage_Start{Start: start}})
+	writesBefore := pr.conn.socket.writesStarted.Load()
+	s, err := r.sendStart()
 	if err != nil {
-		return err
+		return nil, err
 	}
-	uncancelled := context.AfterFunc(ctx, func() { r.cancel(s) })
+	preventCancel := context.AfterFunc(ctx, func() { r.cancel(s) })
 	result, err := r.receive(ctx, s)
-	// A Cancel that is still on its way must not meet the next run.
-	if uncancelled() && err == nil {
-		pr.link.put(s)
+	// The stream of a cancelled run is not reused, because the Cancel could reach the next run.
+	if preventCancel() && err == nil {
+		pr.conn.putStream(s)
 	} else {
 		s.close()
 	}
 	if err != nil {
-		return r.explain(err, mark)
+		return nil, r.endAfterStreamError(err, writesBefore)
 	}
 	r.end()
-	r.result = result
-	return nil
+	return result, nil
 }
 
-func (r *run) send(start *proto.HostMessage) (*stream, error) {
-	s, err := r.process.link.take()
+func (r *run) sendStart() (*stream, error) {
+	conn := r.process.conn
+	s, err := conn.getStream()
 	if err == nil {
-		err = s.send(start)
+		err = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Start{Start: r.start}})
 		if err == nil {
 			return s, nil
 		}
@@ -153,22 +145,13 @@ func (r *run) send(start *proto.HostMessage) (*stream, error) {
 			return nil, fmt.Errorf("cannot send the run to its plugin: %s", status.Convert(err).Message())
 		}
 	}
-	if r.isProcessLost(err) {
-		<-r.process.gone
+	if conn.isLost(err) {
+		<-r.process.exited
 	}
-	return nil, errUnsent
+	return nil, errNotSent
 }
 
-// isProcessLost tells the end of the connection from the end of one stream.
-func (r *run) isProcessLost(err error) bool {
-	lost := r.process.link.socket.lost
-	if errors.Is(err, io.EOF) || status.Code(err) == codes.Unavailable {
-		return await(lost, exitWait) // gRPC may be the first to know.
-	}
-	return isClosed(lost)
-}
-
-// receive handles the run's messages, up to its result.
+// receive handles the plugin's messages until the result arrives.
 func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 	for {
 		message, err := s.Recv()
@@ -179,61 +162,55 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 		case *proto.PluginMessage_Result:
 			return kind.Result, nil
 		case *proto.PluginMessage_Output:
-			stream := Stream(kind.Output.GetStream())
-			if stream != Stdout && stream != Stderr {
-				stream = Log
-			}
-			r.out(stream, kind.Output.GetChunk())
+			r.opts.OnOutput(kind.Output.GetStream(), kind.Output.GetChunk())
 		case *proto.PluginMessage_GroupStarted:
-			r.adopt(proc.Group(kind.GroupStarted))
+			r.trackGroup(proc.Group(kind.GroupStarted))
 		case *proto.PluginMessage_GroupEnded:
-			r.forget(proc.Group(kind.GroupEnded))
+			r.releaseGroup(proc.Group(kind.GroupEnded))
 			r.setUnkillable("")
 		case *proto.PluginMessage_Unkillable:
 			r.setUnkillable(kind.Unkillable)
 		case *proto.PluginMessage_Call:
-			for _, reply := range answer(ctx, r.request.Scheduler, kind.Call) {
-				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv sees any error.
+			for _, reply := range answerCall(ctx, r.opts.Scheduler, kind.Call) {
+				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv returns any error.
 			}
 		}
 	}
 }
 
-// explain ends a run whose stream broke, and says why it did.
-func (r *run) explain(err error, mark int64) error {
+// endAfterStreamError ends a run whose stream broke, and returns the run's error.
+// writesBefore is the number of writes to the socket before the Start.
+func (r *run) endAfterStreamError(err error, writesBefore int64) error {
 	pr := r.process
-	lost := r.isProcessLost(err)
+	lost := pr.conn.isLost(err)
 	if lost {
-		<-pr.gone
-		r.adoptUnreported()
+		<-pr.exited
+		r.trackUnreportedGroups()
 	}
 	r.end()
 	switch {
 	case !lost && errors.Is(err, io.EOF):
-		return crashf(pr.plugin, "it closed the run's stream without a result")
+		return pr.plugin.crashError("it closed the run's stream without a result")
 	case !lost:
-		return crashf(pr.plugin, "the run's stream failed: %s", status.Convert(err).Message())
-	case pr.link.socket.silentSince(mark):
-		return errUnsent
+		return pr.plugin.crashError("the run's stream failed: " + status.Convert(err).Message())
+	case pr.conn.socket.lastDelivered.Load() <= writesBefore:
+		return errNotSent
 	case r.abandoned && errors.Is(pr.err, errDrained):
-		return crashf(pr.plugin, "the run was still going %v after it was cancelled, so its process was killed", r.grace())
+		return pr.plugin.crashError(fmt.Sprintf("the run had not ended %v after it was cancelled, so its process was killed", r.grace))
 	}
-	return pr.crash()
-}
-
-func (r *run) grace() time.Duration {
-	return cmp.Or(r.request.KillGrace, r.process.opts.CancelGrace)
+	return pr.crashError()
 }
 
 func (r *run) cancel(s *stream) {
 	r.mu.Lock()
 	if !r.ended {
-		r.overdue = time.AfterFunc(r.grace()+reportTime, r.abandon)
+		r.abandonTimer = time.AfterFunc(r.grace+resultTimeout, r.abandon)
 	}
 	r.mu.Unlock()
-	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // receive sees any error.
+	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // Recv returns any error.
 }
 
+// abandon kills the process groups of a cancelled run that has not ended in time, and has its process replaced.
 func (r *run) abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -9,22 +9,26 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/protobuf/types/known/timestamppb"
+
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 func TestRunGetsItsContextAndStreams(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	at := time.Date(2027, 3, 1, 9, 0, 0, 5e6, time.FixedZone("", 3600))
-	got := map[pluginhost.Stream]string{}
-	must(t, errorOf(f.plugin("probe").Run(t.Context(), pluginhost.Request{
-		Run: "r7", Job: "g/j", Trigger: "often", Dir: "/caf\xe9", Attempt: 2,
-		ScheduledAt: at, NextAt: at.Add(time.Hour), Data: []byte(`{"do":"context"}`),
-	}, func(stream pluginhost.Stream, chunk []byte) { got[stream] += string(chunk) })))
-	for stream, want := range map[pluginhost.Stream]string{
-		pluginhost.Stdout: "r7 g/j often 2 /caf\xe9\n",
-		pluginhost.Stderr: "2027-03-01 08:00:00.005 +0000 UTC true 2027-03-01 09:00:00.005 +0000 UTC\n",
-		pluginhost.Log:    "level=WARN msg=low left=3\n",
+	got := map[proto.Output_Stream]string{}
+	req := testRun{Start: &proto.Start{
+		Run: "r7", Job: "g/j", Trigger: "often", Dir: []byte("/caf\xe9"), Attempt: 2,
+		ScheduledAt: timestamppb.New(at), NextAt: timestamppb.New(at.Add(time.Hour)), Data: []byte(`{"do":"context"}`),
+	}}
+	must(t, errorOf(req.send(t.Context(), f.plugin("probe"), func(stream proto.Output_Stream, chunk []byte) { got[stream] += string(chunk) })))
+	for stream, want := range map[proto.Output_Stream]string{
+		proto.Output_STDOUT: "r7 g/j often 2 /caf\xe9\n",
+		proto.Output_STDERR: "2027-03-01 08:00:00.005 +0000 UTC true 2027-03-01 09:00:00.005 +0000 UTC\n",
+		proto.Output_LOG:    "level=WARN msg=low left=3\n",
 	} {
 		if got[stream] != want {
 			t.Errorf("stream %d: got %q, want %q", stream, got[stream], want)
@@ -72,7 +76,7 @@ func TestCancelReachesOnlyItsRun(t *testing.T) {
 	// A Cancel that crosses its run's result must not reach the next run.
 	for range 300 {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, _ = p.Run(ctx, request(data{"do": "pid"}), func(pluginhost.Stream, []byte) { cancel() })
+		_, _ = request(data{"do": "pid"}).send(ctx, p, func(proto.Output_Stream, []byte) { cancel() })
 		cancel()
 		mustRun(t, p, data{"do": "wait", "file": release})
 	}
@@ -117,7 +121,7 @@ func TestFloodSlowsOnlyItsRun(t *testing.T) {
 	flooding, result := make(chan struct{}), make(chan error)
 	go func() {
 		first := true
-		result <- errorOf(p.Run(ctx, request(data{"do": "flood"}), func(pluginhost.Stream, []byte) {
+		result <- errorOf(request(data{"do": "flood"}).send(ctx, p, func(proto.Output_Stream, []byte) {
 			if first {
 				close(flooding)
 				first = false

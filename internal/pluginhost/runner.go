@@ -7,22 +7,22 @@ import (
 	"strings"
 )
 
-// childRunner presents a child to go-plugin, which gets to see nothing of its
-// output but a checked handshake. Its own readers stop at a long line, panic at
-// some JSON, and wait for pipes that a grandchild may hold for ever.
+// childRunner implements go-plugin's runner.Runner for a child. It gives go-plugin
+// the validated handshake and no other output. go-plugin's own readers stop at a
+// long line, panic on some JSON, and wait for pipes that a grandchild may never close.
 type childRunner struct {
 	child     *child
 	socket    *socket
 	env       []string
 	handshake string
-	released  chan struct{} // Closed when the link is.
+	closed    chan struct{} // Closed when the connection is closed.
 }
 
 func (r *childRunner) Start(ctx context.Context) (err error) {
 	if err := r.child.start(r.env); err != nil {
 		return err
 	}
-	r.handshake, err = r.child.awaitHandshake(ctx)
+	r.handshake, err = r.child.waitForHandshake(ctx)
 	return err
 }
 
@@ -30,7 +30,7 @@ func (r *childRunner) Stdout() io.ReadCloser { return io.NopCloser(strings.NewRe
 func (r *childRunner) Stderr() io.ReadCloser { return io.NopCloser(strings.NewReader("")) }
 
 func (r *childRunner) Wait(context.Context) error {
-	<-r.released
+	<-r.closed
 	return nil
 }
 

@@ -8,26 +8,28 @@ import (
 	"sync/atomic"
 )
 
-// socket is the one connection to a process. It tells what gRPC does not: that
-// the connection is lost, and whether anything has been written to it.
+// socket is the only connection to a process. It provides two facts that gRPC
+// does not: whether the connection is lost, and whether anything was written to it.
 type socket struct {
 	net.Conn
 	path string
 
 	dialled, connected atomic.Bool
-	// Writes are numbered as they begin. reached is the number of the last one
-	// that may have reached the process.
-	begun, reached atomic.Int64
-	lost           chan struct{}
-	lose           func()
+	// Writes are numbered as they start. lastDelivered is the number of the last
+	// write that may have reached the process.
+	writesStarted, lastDelivered atomic.Int64
+	// lost is closed by markLost.
+	lost     chan struct{}
+	markLost func()
 }
 
 func newSocket() *socket {
 	s := &socket{lost: make(chan struct{})}
-	s.lose = sync.OnceFunc(func() { close(s.lost) })
+	s.markLost = sync.OnceFunc(func() { close(s.lost) })
 	return s
 }
 
+// dial succeeds at most once, so that gRPC cannot reconnect.
 func (s *socket) dial(ctx context.Context, _ string) (net.Conn, error) {
 	if s.dialled.Swap(true) {
 		return nil, errors.New("the connection is lost")
@@ -44,35 +46,31 @@ func (s *socket) dial(ctx context.Context, _ string) (net.Conn, error) {
 func (s *socket) Read(p []byte) (int, error) {
 	n, err := s.Conn.Read(p)
 	if err != nil {
-		s.lose()
+		s.markLost()
 	}
 	return n, err
 }
 
 func (s *socket) Write(p []byte) (int, error) {
-	before := s.reached.Swap(s.begun.Add(1)) // First, so that a write in progress counts.
+	// A write that is in progress counts as delivered.
+	number := s.writesStarted.Add(1)
+	previous := s.lastDelivered.Swap(number)
 	n, err := s.Conn.Write(p)
 	if n == 0 && err != nil {
-		s.reached.Store(before)
+		s.lastDelivered.Store(previous)
 	}
 	return n, err
 }
 
-// mark notes the present, for silentSince.
-func (s *socket) mark() int64 { return s.begun.Load() }
-
-// silentSince reports that nothing sent after the mark can have reached the process.
-func (s *socket) silentSince(mark int64) bool { return s.reached.Load() <= mark }
-
 func (s *socket) Close() error {
-	s.lose()
+	s.markLost()
 	return s.Conn.Close()
 }
 
-// finish lets gRPC read what a dead process had sent, and closes the connection.
-func (s *socket) finish() {
+// drainAndClose lets gRPC read what a dead process had sent, and closes the connection.
+func (s *socket) drainAndClose() {
 	if s.connected.Load() {
-		await(s.lost, exitWait)
+		waitClosed(s.lost, exitTimeout)
 		s.Close()
 	}
 }

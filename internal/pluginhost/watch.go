@@ -4,43 +4,43 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
 const (
-	idlePoll = 500 * time.Millisecond
-	busyPoll = 50 * time.Millisecond
-	// settleTime is how long a file must stay unchanged to be taken.
-	settleTime = 200 * time.Millisecond
+	// The folder is scanned at busyPollInterval while a file is being handled.
+	idlePollInterval = 500 * time.Millisecond
+	busyPollInterval = 50 * time.Millisecond
+	// debounceDelay is how long a file must stay unchanged before it is loaded.
+	debounceDelay = 200 * time.Millisecond
 )
 
-// Watch follows dir, which need not exist yet, and returns when ctx ends. It
-// loads each new or changed drop-in once the file has stopped changing, and
-// calls changed when a file has been loaded, refused or deleted. A replacement
-// is then among the Candidates. A deleted file's version stays in force.
-func (h *Host) Watch(ctx context.Context, dir string, changed func()) {
+// Watch loads each new or changed drop-in in dir, once the file has stopped changing.
+// It calls onChange when a file has been loaded, rejected or deleted. A new version
+// of an active plugin is then among the Candidates. A deleted file's version stays active.
+//
+// dir need not exist yet. Watch returns when ctx ends or the Host is closed.
+func (h *Host) Watch(ctx context.Context, dir string, onChange func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(h.ctx, cancel)()
-
-	w := &watcher{host: h, dir: dir, files: map[string]*watched{}}
-	w.noteKnown()
 	var notifications fswatch.Watcher
 	defer notifications.Close()
 	folder := notifications.Subscribe()
+
+	w := &watcher{host: h, dir: dir, files: h.loadedFiles()}
 	for ctx.Err() == nil {
 		folder.SetDirs(dir)
-		news, busy := w.scan(ctx)
-		if news {
-			changed()
+		changed, busy := w.scan(ctx)
+		if changed {
+			onChange()
 		}
-		// The pause comes first, so that a storm of events is not one of scans.
-		await(ctx.Done(), busyPoll)
+		// This pause limits the rate of scans during a burst of notifications.
+		fswatch.Sleep(ctx, busyPollInterval)
 		if !busy {
-			folder.Wait(ctx, idlePoll-busyPoll)
+			folder.Wait(ctx, idlePollInterval-busyPollInterval)
 		}
 	}
 }
@@ -48,137 +48,145 @@ func (h *Host) Watch(ctx context.Context, dir string, changed func()) {
 type watcher struct {
 	host  *Host
 	dir   string
-	files map[string]*watched
+	files map[string]*watchedFile
 }
 
-// watched is the progress of one file, from being seen to being dealt with.
-type watched struct {
-	file  stamp
-	since time.Time
-	load  *load
-	// dealtWith is set once the load's outcome has been acted on.
-	dealtWith bool
-	// known is set for a file whose outcome the caller had before Watch began.
-	known bool
-	// refusal is the last one reported. It outlasts the stamp, which a touch changes.
-	refusal string
+// watchedFile is the watcher's progress with one drop-in.
+type watchedFile struct {
+	stamp          fswatch.Stamp
+	unchangedSince time.Time
+	// load is nil until the file has stopped changing.
+	load *load
+	// handled is set once the load's outcome has been reported.
+	handled bool
+	// loadedBeforeWatch means that the caller already has the outcome, from Describe.
+	loadedBeforeWatch bool
+	// reportedContent identifies the content that OnRejected was last called for. It is
+	// kept when the stamp changes, so that touching a bad file does not report it again.
+	reportedContent string
 }
 
-// noteKnown notes the files that Describe has loaded, or failed to, already.
-func (w *watcher) noteKnown() {
-	w.host.mu.RLock()
-	defer w.host.mu.RUnlock()
-	for name, l := range w.host.loads {
-		if isClosed(l.done) && !isPassing(l.err) && !errors.Is(l.err, errChanged) && l.file.path != "" {
-			w.files[name] = &watched{file: l.file, since: l.ended, load: l, known: true}
+// loadedFiles returns the drop-ins that already have a final outcome.
+func (h *Host) loadedFiles() map[string]*watchedFile {
+	h.mu.RLock()
+	defer h.mu.RUnlock()
+	files := map[string]*watchedFile{}
+	for name, l := range h.loads {
+		if isClosed(l.done) && !l.hasTransientFailure() && !errors.Is(l.err, errFileChanged) && !h.isBuiltin(name) {
+			files[name] = &watchedFile{stamp: l.file, unchangedSince: l.endedAt, load: l, loadedBeforeWatch: true}
 		}
 	}
+	return files
 }
 
-// scan moves each file on. It reports whether the caller should hear of a
-// change, and whether any file is still on its way.
-func (w *watcher) scan(ctx context.Context) (news, busy bool) {
-	var present []string
-	for _, name := range dropIns(w.dir) {
-		file, err := stampOf(w.dir, name)
-		if err != nil {
-			continue // Just deleted, or a link to nothing.
+// scan advances each file. It reports whether onChange is due, and whether any file is still being handled.
+func (w *watcher) scan(ctx context.Context) (changed, busy bool) {
+	present := dropInFiles(w.dir)
+	for name := range w.files {
+		if _, ok := present[name]; !ok {
+			delete(w.files, name)
+			changed = true
 		}
-		present = append(present, name)
+	}
+	for name, stamp := range present {
 		f := w.files[name]
 		if f == nil {
-			f = new(watched)
+			f = new(watchedFile)
 			w.files[name] = f
 		}
-		if f.file != file {
-			*f = watched{file: file, since: time.Now(), refusal: f.refusal}
+		if f.stamp != stamp {
+			*f = watchedFile{stamp: stamp, unchangedSince: time.Now(), reportedContent: f.reportedContent}
 		}
-		news = w.advance(ctx, name, f) || news
-		busy = busy || !f.dealtWith
-	}
-	for name := range w.files {
-		if !slices.Contains(present, name) {
-			delete(w.files, name)
-			news = true
+		if w.advance(ctx, name, f) {
+			changed = true
+		}
+		if !f.handled {
+			busy = true
 		}
 	}
-	return news, busy
+	return changed, busy
 }
 
-// advance takes a file's next step, if it is due, and reports whether that is news.
-func (w *watcher) advance(ctx context.Context, name string, f *watched) bool {
-	opts := &w.host.opts
-	if last := w.host.lastLoad(name); f.load != nil && last != f.load && last.file == f.file {
+// advance takes a file's next step, if one is due. It reports whether onChange is due.
+func (w *watcher) advance(ctx context.Context, name string, f *watchedFile) bool {
+	if last := w.host.lastLoad(name); f.load != nil && last != f.load && last.file == f.stamp {
 		// Reload has loaded the same file again.
-		*f = watched{file: f.file, since: time.Now(), load: last}
+		*f = watchedFile{stamp: f.stamp, unchangedSince: time.Now(), load: last}
 	}
-	switch l := f.load; {
-	case time.Since(f.since) < settleTime:
+	switch {
+	case time.Since(f.unchangedSince) < debounceDelay:
+		return false
 	case w.host.isBuiltin(name):
-		return !f.dealtWith && w.refuse(name, f, 0, builtinNameError(name, f.file))
-	case l == nil:
-		f.load = w.begin(ctx, name, f.file)
-	case !isClosed(l.done):
-	case errors.Is(l.err, errChanged):
-		f.load, f.since = nil, time.Now()
-	case f.dealtWith && l.err == nil:
-		w.reportRejection(f)
-	case f.dealtWith:
-		if isPassing(l.err) && time.Since(l.ended) >= opts.RetryInterval {
-			f.load, f.dealtWith = nil, false
-		}
-	case l.err == nil:
-		f.dealtWith = true
-		w.reportRejection(f)
-		return !f.known
-	case time.Since(f.since) >= opts.RejectDelay:
-		return w.refuse(name, f, l.digest, l.err) && !f.known
+		return !f.handled && w.reportRejection(name, f, 0, builtinNameError(name, f.stamp))
+	case f.load == nil:
+		f.load = w.loadOrRetry(ctx, name, f.stamp)
+		return false
+	case !isClosed(f.load.done):
+		return false
+	case f.load.err != nil:
+		return w.handleFailure(f) && !f.loadedBeforeWatch
+	}
+	isNew := !f.handled && !f.loadedBeforeWatch
+	f.handled = true
+	w.reportIfCandidateRejected(f)
+	return isNew
+}
+
+// loadOrRetry is ensureLoad, except that it also retries a transient failure when that is due.
+func (w *watcher) loadOrRetry(ctx context.Context, name string, file fswatch.Stamp) *load {
+	h := w.host
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if last := h.loads[name]; last.covers(file) && !last.isRetryDue(h.opts.RetryInterval) {
+		return last
+	}
+	return h.startLoadLocked(ctx, name, file, false)
+}
+
+// handleFailure reports a failed load, or arranges another. It returns true if it called OnRejected.
+func (w *watcher) handleFailure(f *watchedFile) bool {
+	l := f.load
+	switch {
+	case errors.Is(l.err, errFileChanged):
+		f.load = nil
+		f.unchangedSince = time.Now()
+	case f.handled && l.isRetryDue(w.host.opts.RetryInterval):
+		f.load = nil
+		f.handled = false
+	case !f.handled && time.Since(f.unchangedSince) >= w.host.opts.RejectDelay:
+		return w.reportRejection(l.name, f, l.digest, l.err)
 	}
 	return false
 }
 
-// begin loads the file, or joins another load of it.
-func (w *watcher) begin(ctx context.Context, name string, file stamp) *load {
-	return w.host.begin(ctx, name, file, false, func(last *load) (*load, bool) {
-		if !last.isOf(file) {
-			return nil, false
-		}
-		retry := isClosed(last.done) && isPassing(last.err) && time.Since(last.ended) >= w.host.opts.RetryInterval
-		return last, !retry
-	})
-}
-
-// reportRejection reports a candidate that the caller has rejected. It waits
-// for RejectDelay, because the config that goes with it may be about to arrive.
-func (w *watcher) reportRejection(f *watched) {
+// reportIfCandidateRejected reports a candidate that the caller has rejected. It waits
+// for RejectDelay first, because the matching config may be about to arrive.
+func (w *watcher) reportIfCandidateRejected(f *watchedFile) {
 	l := f.load
 	w.host.mu.RLock()
-	candidate := w.host.isCandidate(l)
+	isCandidate := w.host.isCandidateLocked(l)
 	rejection := l.rejection
 	w.host.mu.RUnlock()
 	switch {
-	case !candidate:
-		f.refusal = ""
-	case rejection != nil && time.Since(f.since) >= w.host.opts.RejectDelay:
-		w.refuse(l.name, f, l.digest, rejection)
+	case !isCandidate:
+		f.reportedContent = ""
+	case rejection != nil && time.Since(f.unchangedSince) >= w.host.opts.RejectDelay:
+		w.reportRejection(l.name, f, l.digest, rejection)
 	}
 }
 
-func builtinNameError(name string, file stamp) error {
-	return fmt.Errorf("cannot load %s: %q is a built-in plugin; give the file another name", file.path, name)
-}
-
-// refuse reports a bad content, unless it was the last one reported, and says whether it did.
-func (w *watcher) refuse(name string, f *watched, digest uint64, err error) bool {
-	f.dealtWith = true
-	refusal := fmt.Sprint(digest)
-	if digest == 0 { // It was refused unread.
-		refusal = fmt.Sprint(f.file.size, err)
+// reportRejection calls OnRejected and returns true, unless the same content was reported last.
+// digest is 0 for a file that was rejected without being read.
+func (w *watcher) reportRejection(name string, f *watchedFile, digest uint64, err error) bool {
+	f.handled = true
+	content := fmt.Sprint(digest)
+	if digest == 0 {
+		content = fmt.Sprint(f.stamp.Size, err)
 	}
-	if refusal == f.refusal {
+	if content == f.reportedContent {
 		return false
 	}
-	f.refusal = refusal
+	f.reportedContent = content
 	w.host.opts.OnRejected(name, err)
 	return true
 }

@@ -5,7 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -13,6 +17,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // recallTimeout bounds how long an attempt waits for what the earlier ones printed.
@@ -78,44 +83,78 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		// SetConfig has learned only the passwords of the file's jobs.
 		c.worker.opts.Secrets.LearnLikely(typedSecrets(c.data))
 	}
-	request := c.request()
-	request.Data, err = c.render(ctx, plugin)
+	renderedData, err := c.render(ctx, plugin)
 	if err != nil {
 		return nil, err
 	}
-	state, err = plugin.Run(ctx, request, c.print)
+	state, err = plugin.Run(ctx, c.startMessage(renderedData), pluginhost.RunOptions{
+		OnOutput: c.print, OnUnkillable: c.reportUnkillable, Scheduler: c, Leased: c.Leased,
+	})
 	switch {
 	case state == nil:
 	case c.veto:
-		c.print(pluginhost.Log, []byte("a veto listener has no state, so what it wrote there is not kept\n"))
+		c.print(proto.Output_LOG, []byte("a veto listener has no state, so what it wrote there is not kept\n"))
 	case c.holdsSecret(state):
 		return nil, &pluginhost.Failure{Message: "cannot keep the job's new state: " + errSecret.Error(), Permanent: true}
 	}
 	return state, err
 }
 
-// request describes the run, also to a listener that is asked about it.
-func (c *call) request() pluginhost.Request {
-	request := pluginhost.Request{
-		Run: c.Run.String(), Job: c.Job.Key, Trigger: c.Trigger, Dir: c.setting.dir,
-		ScheduledAt: c.ScheduledAt, PreviousAt: c.PreviousAt, NextAt: c.NextAt, LastSuccessAt: c.LastSuccessAt,
-		Attempt: c.Attempt, Recovering: c.Recovering, LastAttempt: c.LastAttempt,
-		Timeout: c.def.Timeout, KillGrace: c.def.KillGrace, OnUnkillable: c.reportUnkillable,
-		WatchFile: c.File, Event: c.event, Veto: c.veto, TraceParent: c.traceParent, Scheduler: c, Leased: c.Leased,
+// startMessage describes the run to the plugin. A veto listener gets the description of the run that it is asked about.
+func (c *call) startMessage(renderedData []byte) *proto.Start {
+	start := &proto.Start{
+		Run:           c.Run.String(),
+		Job:           c.Job.Key,
+		Trigger:       c.Trigger,
+		Dir:           []byte(c.setting.dir),
+		Data:          renderedData,
+		ScheduledAt:   protoTime(c.ScheduledAt),
+		PreviousAt:    protoTime(c.PreviousAt),
+		NextAt:        protoTime(c.NextAt),
+		LastSuccessAt: protoTime(c.LastSuccessAt),
+		Attempt:       int32(c.Attempt),
+		Recovering:    c.Recovering,
+		LastAttempt:   c.LastAttempt,
+		Timeout:       protoDuration(c.def.Timeout),
+		CancelGrace:   protoDuration(c.def.KillGrace),
+		WatchFile:     c.File,
+		Event:         c.event,
+		Veto:          c.veto,
+		TraceParent:   protoString(c.traceParent),
 	}
 	if c.veto {
-		request.Listener = c.def.Key
+		start.Listener = protoString(c.def.Key)
 	} else {
-		request.State = c.State
+		start.State = c.State
 	}
 	if len(c.Job.Inputs) > 0 {
-		request.Inputs = make(map[string]string, len(c.Job.Inputs))
+		// The plugin gets every declared input, including those that were not given.
+		start.Inputs = make(map[string][]byte, len(c.Job.Inputs))
 		for _, name := range c.Job.Inputs {
-			request.Inputs[name] = c.Inputs[name]
+			start.Inputs[name] = []byte(c.Inputs[name])
 		}
 	}
-	return request
+	return start
 }
+
+// protoTime returns nil for the zero time.
+func protoTime(t time.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
+	}
+	return timestamppb.New(t)
+}
+
+// protoDuration returns nil for zero.
+func protoDuration(d time.Duration) *durationpb.Duration {
+	if d == 0 {
+		return nil
+	}
+	return durationpb.New(d)
+}
+
+// protoString replaces invalid UTF-8, which a protobuf string must not contain.
+func protoString(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func eventJSON(e *event.Event) []byte {
 	if e == nil {
@@ -124,7 +163,7 @@ func eventJSON(e *event.Event) []byte {
 	return bytes.TrimSuffix(eventlog.AppendJSON(nil, e), []byte("\n"))
 }
 
-func (c *call) print(stream pluginhost.Stream, chunk []byte) {
+func (c *call) print(stream proto.Output_Stream, chunk []byte) {
 	if c.recorder.Load() == nil {
 		c.recorder.Store(c.newRecorder())
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 const (
@@ -24,7 +24,7 @@ var errSecret = errors.New("it holds the value of an ${env:} or ${file:} referen
 	"leave the value out or, if it is no secret, do not give it by reference")
 
 // Jobs implements host.Scheduler.
-func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) {
+func (c *call) Jobs(ctx context.Context) (jobs []*proto.Job, err error) {
 	for query := (model.Query{Limit: jobsPage}); ; {
 		answer, err := c.ask(ctx, query)
 		if err != nil {
@@ -34,7 +34,7 @@ func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) 
 			view := &answer.Jobs[i]
 			query.After = view.Key
 			if view.Listener == nil {
-				jobs = append(jobs, jobInfo(view))
+				jobs = append(jobs, protoJob(view))
 			}
 		}
 		if !answer.More {
@@ -43,10 +43,12 @@ func (c *call) Jobs(ctx context.Context) (jobs []pluginhost.JobInfo, err error) 
 	}
 }
 
-func jobInfo(view *model.JobView) pluginhost.JobInfo {
-	job := pluginhost.JobInfo{Key: view.Key, Description: view.Description, Plugin: view.Plugin, Paused: view.Paused}
+func protoJob(view *model.JobView) *proto.Job {
+	job := &proto.Job{Key: view.Key, Description: protoString(view.Description), Plugin: view.Plugin, Paused: view.Paused}
 	for _, t := range view.Triggers {
-		job.Triggers = append(job.Triggers, pluginhost.TriggerInfo{Name: t.Label, Description: t.Description, Next: t.Next, Added: t.Added != nil})
+		job.Triggers = append(job.Triggers, &proto.Trigger{
+			Name: t.Label, Description: protoString(t.Description), Next: protoTime(t.Next), Added: t.Added != nil,
+		})
 	}
 	return job
 }

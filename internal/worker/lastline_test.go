@@ -6,9 +6,9 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 func TestErrorQuotesTheLastLine(t *testing.T) {
@@ -79,10 +79,10 @@ func TestTimeoutQuotesTheLastLine(t *testing.T) {
 func TestUnkillableProcessesStayNamedInAFloodOfOutput(t *testing.T) {
 	rec := newRecorder(secret.New(), new(collector), nil, event.Event{})
 	flood := []byte(strings.Repeat(strings.Repeat("x", 999)+"\n", 300))
-	rec.write(pluginhost.Stdout, flood)
-	rec.write(pluginhost.Log, []byte(output.UnkillablePrefix+"sudo (pid 7)\n"))
+	rec.write(proto.Output_STDOUT, flood)
+	rec.write(proto.Output_LOG, []byte(output.UnkillablePrefix+"sudo (pid 7)\n"))
 	rec.pin(output.UnkillablePrefix + "sudo (pid 7)")
-	rec.write(pluginhost.Stdout, flood)
+	rec.write(proto.Output_STDOUT, flood)
 	if got := output.Unkillable(rec.snapshot()); got != "sudo (pid 7)" {
 		t.Errorf("got %q", got)
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 func TestOutputIsSavedSoonAndThenLessOften(t *testing.T) {
@@ -21,7 +21,7 @@ func TestOutputIsSavedSoonAndThenLessOften(t *testing.T) {
 		r := newRecorder(secret.New(), &collector{}, to, event.Event{})
 		saveAfter := func(text string) (time.Duration, []string) {
 			start := time.Now()
-			r.write(pluginhost.Stdout, []byte(text))
+			r.write(proto.Output_STDOUT, []byte(text))
 			saved := <-to.progress
 			return time.Since(start), texts(saved.Data)
 		}
@@ -36,7 +36,7 @@ func TestOutputIsSavedSoonAndThenLessOften(t *testing.T) {
 		if took, _ := saveAfter("more"); took < 5*time.Second || took > 15*time.Second {
 			t.Errorf("a large output was saved after %v", took)
 		}
-		r.write(pluginhost.Stdout, []byte("end"))
+		r.write(proto.Output_STDOUT, []byte("end"))
 		r.finish()
 		time.Sleep(time.Hour)
 		if len(to.progress) != 0 {

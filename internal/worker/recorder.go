@@ -9,9 +9,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // New output is saved after saveDelay. Each save rewrites all that is kept, so
@@ -52,7 +52,7 @@ func newRecorder(secrets *secret.Keeper, events event.Sink, to engine.Reporter, 
 
 func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.stderr, &r.log} }
 
-func (r *recorder) write(stream pluginhost.Stream, chunk []byte) {
+func (r *recorder) write(stream proto.Output_Stream, chunk []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if !r.wrote && r.mark != "" {
@@ -63,9 +63,9 @@ func (r *recorder) write(stream pluginhost.Stream, chunk []byte) {
 		r.saving = time.AfterFunc(r.delay, r.save)
 	}
 	switch stream {
-	case pluginhost.Stdout:
+	case proto.Output_STDOUT:
 		r.stdout.write(chunk)
-	case pluginhost.Stderr:
+	case proto.Output_STDERR:
 		r.stderr.write(chunk)
 	default:
 		r.log.write(chunk)

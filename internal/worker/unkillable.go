@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
+	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
 // reportUnkillable says in the run's output that it waits for processes that
@@ -14,11 +14,11 @@ import (
 func (c *call) reportUnkillable(processes string) {
 	if processes == "" {
 		c.recorder.Load().pin("")
-		c.print(pluginhost.Log, []byte(output.UnkillableEnded+"\n"))
+		c.print(proto.Output_LOG, []byte(output.UnkillableEnded+"\n"))
 		return
 	}
 	processes = oneLine(c.worker.opts.Secrets.Mask(processes))
-	c.print(pluginhost.Log, []byte(output.UnkillablePrefix+processes+"\n"))
+	c.print(proto.Output_LOG, []byte(output.UnkillablePrefix+processes+"\n"))
 	c.recorder.Load().pin(output.UnkillablePrefix + processes)
 	if warn := c.worker.opts.Warn; warn != nil {
 		warn(event.Event{

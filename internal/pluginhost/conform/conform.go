@@ -22,19 +22,19 @@ type Options struct {
 	// Data is the JSON object that each run gets, and Dir its config folder.
 	Data []byte
 	Dir  string
-	// CheckSchema judges the plugin's schema, and CheckData then Data by it.
+	// CheckSchema validates the plugin's schema. CheckData validates Data against it.
 	CheckSchema, CheckData func(schema []byte) error
-	// Patience is how long to wait for what should come at once, and so the
-	// grace period of a cancelled run. Default 5 s.
-	Patience time.Duration
-	// RunTime is how long a run may go on before it is cancelled. Default 2 s.
+	// Timeout is how long to wait for an answer that should be immediate. A cancelled
+	// run must also end within it. Default 5 s.
+	Timeout time.Duration
+	// RunTime is how long a run may take before it is cancelled. Default 2 s.
 	RunTime time.Duration
 }
 
-// Status is how a check went.
+// Status is the outcome of a check.
 type Status string
 
-// A check is skipped if one that it builds on has failed.
+// A check is skipped if a check that it depends on has failed.
 const (
 	Passed  Status = "passed"
 	Failed  Status = "failed"
@@ -56,16 +56,17 @@ type suite struct {
 	plugin      *pluginhost.Raw
 	description *proto.Description
 	runs        int
-	tasks       sync.WaitGroup // Those of its streams.
-	// first is the stream of the first run, and succeeds is whether that run did.
-	first    *stream
-	succeeds bool
+	tasks       sync.WaitGroup // The goroutines of its streams.
+	// first is the stream of the first run.
+	first          *stream
+	firstSucceeded bool
 }
 
-// Check starts the executable at path, really runs its job several times, and
-// reports each finding as it comes. It stops early only if ctx ends.
+// Check starts the executable at path, runs its job several times, and reports
+// the result of each check. It stops early only if ctx ends.
 func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, report func(Finding)) {
-	opts.Patience, opts.RunTime = cmp.Or(opts.Patience, 5*time.Second), cmp.Or(opts.RunTime, 2*time.Second)
+	opts.Timeout = cmp.Or(opts.Timeout, 5*time.Second)
+	opts.RunTime = cmp.Or(opts.RunTime, 2*time.Second)
 	s := &suite{Options: opts, host: h, path: path}
 	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
@@ -75,7 +76,7 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 			s.plugin.Close()
 		}
 	}()
-	blame := map[string]string{} // For each check that did not pass, the one that failed.
+	failedCheck := map[string]string{} // For each check that failed or was skipped, the check that failed.
 	for _, c := range []struct {
 		name, needs string
 		do          func(context.Context) (string, error)
@@ -92,8 +93,8 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 		{"unknown fields", "run", s.unknown},
 		{"lifeline", "handshake", s.lifeline},
 	} {
-		if cause := blame[c.needs]; cause != "" {
-			blame[c.name] = cause
+		if cause := failedCheck[c.needs]; cause != "" {
+			failedCheck[c.name] = cause
 			report(Finding{c.name, Skipped, "the " + cause + " check must pass first"})
 			continue
 		}
@@ -107,23 +108,23 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 		case s.plugin != nil:
 			err = s.plugin.Explain(err)
 		}
-		blame[c.name] = c.name
+		failedCheck[c.name] = c.name
 		report(Finding{c.name, Failed, err.Error()})
 	}
 }
 
 func (s *suite) handshake(ctx context.Context) (_ string, err error) {
 	s.plugin, err = s.host.Launch(ctx, s.path)
-	return fmt.Sprintf("it speaks protocol version %d on a unix socket", proto.Version), err
+	return fmt.Sprintf("it uses protocol version %d on a unix socket", proto.Version), err
 }
 
 func (s *suite) health(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	reply, err := health.NewHealthClient(s.plugin.Conn).Check(ctx, &health.HealthCheckRequest{Service: "plugin"})
 	switch {
 	case status.Code(err) == codes.Unimplemented:
-		return "it answers UNIMPLEMENTED, which will do", nil
+		return "it answers UNIMPLEMENTED, which is allowed", nil
 	case err != nil:
 		return "", s.callError("a health check", err)
 	case reply.GetStatus() != health.HealthCheckResponse_SERVING:
@@ -133,7 +134,7 @@ func (s *suite) health(ctx context.Context) (string, error) {
 }
 
 func (s *suite) describe(ctx context.Context) (_ string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Patience)
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
 	defer cancel()
 	s.description, err = proto.NewPluginClient(s.plugin.Conn).Describe(ctx, &proto.DescribeRequest{})
 	if err != nil {
@@ -147,7 +148,7 @@ func (s *suite) describe(ctx context.Context) (_ string, err error) {
 
 func (s *suite) callError(call string, err error) error {
 	if status.Code(err) == codes.DeadlineExceeded {
-		return fmt.Errorf("%s got no answer within %v", call, s.Patience)
+		return fmt.Errorf("%s got no answer within %v", call, s.Timeout)
 	}
 	return fmt.Errorf("%s failed with %v: %s", call, status.Code(err), status.Convert(err).Message())
 }
@@ -166,17 +167,17 @@ func (s *suite) data(context.Context) (string, error) {
 func (s *suite) lifeline(ctx context.Context) (string, error) {
 	select {
 	case <-s.plugin.Exited():
-		return "", errors.New("it was gone before its lifeline closed")
+		return "", errors.New("it exited before its lifeline closed")
 	default:
 	}
-	s.plugin.CutLifeline()
+	s.plugin.CloseLifeline()
 	select {
 	case <-s.plugin.Exited():
 		return "it exits when its lifeline closes", nil
 	case <-ctx.Done():
 		return "", ctx.Err()
-	case <-time.After(s.Patience):
+	case <-time.After(s.Timeout):
 		return "", fmt.Errorf("it was still running %v after its lifeline closed; read descriptor $%s in a thread, and exit at end-of-file",
-			s.Patience, proto.LifelineVar)
+			s.Timeout, proto.LifelineVar)
 	}
 }

@@ -145,7 +145,7 @@ func check(t *testing.T, fault string, patience time.Duration) (findings []confo
 	}
 	opts := conform.Options{
 		Data: []byte("{}"), CheckSchema: refuse("bad schema"), CheckData: refuse("wants other data"),
-		Patience: patience, RunTime: time.Minute,
+		Timeout: patience, RunTime: time.Minute,
 	}
 	if fault == "slow" || fault == "deaf" || fault == "one at a time" { // Their runs never end unasked.
 		opts.RunTime = time.Millisecond
@@ -190,7 +190,7 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 		{"one run a stream", "stream reuse", "keep it open", atOnce},
 		{"few streams", "concurrency", "no new stream", byWaiting},
 		{"one at a time", "concurrency", "no Result within", byWaiting},
-		{"answers any cancel", "cancel", "no run going", atOnce},
+		{"answers any cancel", "cancel", "no run in progress", atOnce},
 		{"strict", "unknown fields", "unknown message", atOnce},
 		{"no lifeline", "lifeline", "still running", byWaiting},
 	} {

@@ -17,11 +17,11 @@ import (
 )
 
 const (
-	// A host keeps a stream for each run that it has ever had at once.
+	// A host keeps as many streams open as it has ever had concurrent runs.
 	openStreams = 64
 	runsAtOnce  = 3
-	// headStart lets a job begin before the next message.
-	headStart = 100 * time.Millisecond
+	// startDelay is the time that a job gets to start, before the next message.
+	startDelay = 100 * time.Millisecond
 )
 
 func (s *suite) start() *proto.HostMessage {
@@ -36,7 +36,7 @@ func (s *suite) start() *proto.HostMessage {
 		Dir:         []byte(s.Dir),
 		Data:        s.Data,
 		State:       []byte("{}"),
-		CancelGrace: durationpb.New(s.Patience * 4 / 5),
+		CancelGrace: durationpb.New(s.Timeout * 4 / 5),
 	}}}
 }
 
@@ -51,11 +51,11 @@ func (s *suite) run(ctx context.Context) (_ string, err error) {
 	case err != nil:
 		return "", err
 	case end.cancelled:
-		return fmt.Sprintf("the job was still going after %v, and ended when it was cancelled", s.RunTime), nil
+		return fmt.Sprintf("the job was still running after %v, and ended when it was cancelled", s.RunTime), nil
 	case end.GetFailure() != nil:
-		return "the job failed, and said so as it should: " + end.GetFailure().GetMessage(), nil
+		return "the job failed, and reported that correctly: " + end.GetFailure().GetMessage(), nil
 	}
-	s.succeeds = true
+	s.firstSucceeded = true
 	return "the job succeeded", nil
 }
 
@@ -66,7 +66,7 @@ func (s *suite) reuse(ctx context.Context) (string, error) {
 	return "a second run follows on the same stream", err
 }
 
-// concurrency ends the last run first, which fails if it waits for the others.
+// concurrency ends the runs in reverse order. That fails if a run waits for the earlier ones.
 func (s *suite) concurrency(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -84,7 +84,7 @@ func (s *suite) concurrency(ctx context.Context) (string, error) {
 	busy := streams[openStreams-runsAtOnce:]
 	for _, st := range busy {
 		st.send(s.start())
-		time.Sleep(headStart) // So that they begin in this order.
+		time.Sleep(startDelay) // So that they begin in this order.
 	}
 	if _, err := s.health(ctx); err != nil {
 		return "", remedy(err)
@@ -105,12 +105,12 @@ func (s *suite) cancel(ctx context.Context) (string, error) {
 	}
 	defer st.close()
 	st.send(s.start())
-	end, err := st.finish(ctx, headStart)
+	end, err := st.finish(ctx, startDelay)
 	if err != nil {
 		return "", err
 	}
 	st.send(cancelMessage())
-	if err := s.stillRuns(ctx, st, s.start()); err != nil {
+	if err := s.checkIgnored(ctx, st, s.start()); err != nil {
 		return "", fmt.Errorf("after a Cancel between runs, which it should ignore, %w", err)
 	}
 	if !end.cancelled || end.GetFailure() == nil {
@@ -125,11 +125,12 @@ func (s *suite) unknown(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer st.close()
-	kind, start := new(proto.HostMessage), s.start()
+	kind := new(proto.HostMessage)
+	start := s.start()
 	addUnknownField(kind)
 	addUnknownField(start.GetStart())
 	st.send(kind)
-	if err := s.stillRuns(ctx, st, start); err != nil {
+	if err := s.checkIgnored(ctx, st, start); err != nil {
 		return "", fmt.Errorf("after a message and a field from a later version, which it should ignore, %w", err)
 	}
 	return "it ignores a message and a field from a later version", nil
@@ -139,15 +140,15 @@ func addUnknownField(message protobuf.Message) {
 	message.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, 1000, protowire.BytesType), "later"))
 }
 
-// stillRuns checks that what was just sent brings no answer, and does the next run no harm.
-func (s *suite) stillRuns(ctx context.Context, st *stream, start *proto.HostMessage) error {
-	if err := st.wantSilence(ctx); err != nil {
+// checkIgnored checks that the message just sent gets no answer, and does not affect the next run.
+func (s *suite) checkIgnored(ctx context.Context, st *stream, start *proto.HostMessage) error {
+	if err := st.expectNoMessage(ctx); err != nil {
 		return err
 	}
 	st.send(start)
 	end, err := st.finish(ctx, s.RunTime)
-	if err == nil && s.succeeds && !end.cancelled && end.GetFailure() != nil {
-		return errors.New("a run like the first, which succeeded, failed: " + end.GetFailure().GetMessage())
+	if err == nil && s.firstSucceeded && !end.cancelled && end.GetFailure() != nil {
+		return errors.New("a run failed, although the same run had succeeded before: " + end.GetFailure().GetMessage())
 	}
 	return err
 }

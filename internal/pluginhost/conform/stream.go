@@ -12,23 +12,23 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// silence is how long a stream is watched for what must not come.
-const silence = 100 * time.Millisecond
+// quietPeriod is how long to wait before concluding that no message is coming.
+const quietPeriod = 100 * time.Millisecond
 
-var errNotYet = errors.New("no result yet")
+var errTimeout = errors.New("no result yet")
 
-// stream is a Work stream that never blocks its user for longer than is asked.
+// stream is a Work stream with non-blocking sends, and timeouts on receives.
 type stream struct {
 	suite *suite
 	close context.CancelFunc
-	// outgoing has room for all that a check sends.
+	// outgoing is large enough for every message of a check.
 	outgoing chan *proto.HostMessage
 	incoming chan *proto.PluginMessage // Closed when the stream ends; err then says why.
 	err      error
 }
 
-// ending is how a run ended.
-type ending struct {
+// runResult is a run's Result, and whether the run had to be cancelled.
+type runResult struct {
 	*proto.Result
 	cancelled bool
 }
@@ -40,19 +40,19 @@ func cancelMessage() *proto.HostMessage {
 func (s *suite) open(ctx context.Context) (*stream, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	// A server may limit its streams, and gRPC would wait for one to end.
-	limit := time.AfterFunc(s.Patience, cancel)
+	limit := time.AfterFunc(s.Timeout, cancel)
 	work, err := proto.NewPluginClient(s.plugin.Conn).Work(ctx)
 	if !limit.Stop() {
-		return nil, fmt.Errorf("it took no new stream within %v", s.Patience)
+		return nil, fmt.Errorf("it accepted no new stream within %v", s.Timeout)
 	} else if err != nil {
 		cancel()
 		return nil, s.callError("Work", err)
 	}
 	st := &stream{suite: s, close: cancel, outgoing: make(chan *proto.HostMessage, 16), incoming: make(chan *proto.PluginMessage)}
-	var sending sync.Mutex
+	var sendMu sync.Mutex
 	send := func(message *proto.HostMessage) {
-		sending.Lock()
-		defer sending.Unlock()
+		sendMu.Lock()
+		defer sendMu.Unlock()
 		_ = work.Send(message) // Recv sees any error.
 	}
 	s.tasks.Go(func() { st.write(ctx, send) })
@@ -71,17 +71,17 @@ func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
 	}
 }
 
-// read plays the host: it accepts every call, and ends the groups that a run leaves.
+// read acts as the host. It accepts every call, and kills the process groups that a run leaves.
 func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send func(*proto.HostMessage)) {
 	groups := map[int32]bool{}
-	endGroups := func() {
+	killGroups := func() {
 		for id := range groups {
-			st.suite.plugin.EndGroup(id)
+			st.suite.plugin.KillGroup(id)
 		}
 		clear(groups)
 	}
 	defer close(st.incoming)
-	defer endGroups()
+	defer killGroups()
 	for {
 		var message *proto.PluginMessage
 		message, st.err = work.Recv()
@@ -96,7 +96,7 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 		case *proto.PluginMessage_GroupEnded:
 			delete(groups, kind.GroupEnded)
 		case *proto.PluginMessage_Result:
-			endGroups()
+			killGroups()
 		}
 		select {
 		case st.incoming <- message:
@@ -108,24 +108,24 @@ func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send f
 func (st *stream) send(message *proto.HostMessage) { st.outgoing <- message }
 
 // finish waits for a run's result, and cancels the run if it takes longer than limit.
-func (st *stream) finish(ctx context.Context, limit time.Duration) (end ending, err error) {
+func (st *stream) finish(ctx context.Context, limit time.Duration) (end runResult, err error) {
 	end.Result, err = st.result(ctx, limit)
-	if errors.Is(err, errNotYet) {
+	if errors.Is(err, errTimeout) {
 		end.cancelled = true
 		st.send(cancelMessage())
-		end.Result, err = st.result(ctx, st.suite.Patience)
+		end.Result, err = st.result(ctx, st.suite.Timeout)
 	}
-	if errors.Is(err, errNotYet) {
-		return end, fmt.Errorf("it sent no Result within %v of a Cancel; keep reading the stream during a run, and end the run when told", st.suite.Patience)
+	if errors.Is(err, errTimeout) {
+		return end, fmt.Errorf("it sent no Result within %v of a Cancel; keep reading the stream during a run, and end the run when a Cancel arrives", st.suite.Timeout)
 	} else if err != nil {
 		return end, err
 	}
 	if len(end.GetState()) > 0 && end.GetFailure() == nil {
 		if _, err := jobstate.Compact(end.GetState()); err != nil {
-			return end, fmt.Errorf("the state in its Result is bad: %w", err)
+			return end, fmt.Errorf("the state in its Result is invalid: %w", err)
 		}
 	}
-	return end, st.wantSilence(ctx)
+	return end, st.expectNoMessage(ctx)
 }
 
 func (st *stream) result(ctx context.Context, limit time.Duration) (*proto.Result, error) {
@@ -138,16 +138,16 @@ func (st *stream) result(ctx context.Context, limit time.Duration) (*proto.Resul
 	}
 }
 
-func (st *stream) wantSilence(ctx context.Context) error {
-	switch message, err := st.next(ctx, time.After(silence)); {
-	case errors.Is(err, errNotYet):
+func (st *stream) expectNoMessage(ctx context.Context) error {
+	switch message, err := st.next(ctx, time.After(quietPeriod)); {
+	case errors.Is(err, errTimeout):
 		return nil
 	case err != nil:
 		return err
 	case message.GetResult() != nil:
-		return errors.New("it sent a Result with no run going; send exactly one for each Start")
+		return errors.New("it sent a Result with no run in progress; send exactly one for each Start")
 	}
-	return errors.New("it sent a message with no run going; send nothing after a run's Result")
+	return errors.New("it sent a message with no run in progress; send nothing after a run's Result")
 }
 
 func (st *stream) next(ctx context.Context, timeout <-chan time.Time) (*proto.PluginMessage, error) {
@@ -161,7 +161,7 @@ func (st *stream) next(ctx context.Context, timeout <-chan time.Time) (*proto.Pl
 		}
 		return nil, st.suite.callError("Work", st.err)
 	case <-timeout:
-		return nil, errNotYet
+		return nil, errTimeout
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}

@@ -1,0 +1,69 @@
+package pluginhost
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/internal/proc"
+)
+
+// A Host creates three kinds of entry in Options.CopyDir. Temporary files and sockets
+// that are elsewhere get a symbolic link there, so that the next Host can find
+// and remove them after a kill -9.
+const (
+	copyPrefix   = "plugin-copy"
+	tempPrefix   = "plugin-temp-"
+	socketPrefix = "plugin-dir" // go-plugin chooses this name.
+)
+
+// removeLeftovers removes only what a Host creates, in case the folder has other files too.
+func removeLeftovers(copyDir string) {
+	entries, _ := os.ReadDir(copyDir)
+	for _, entry := range entries {
+		name := entry.Name()
+		if strings.HasPrefix(name, copyPrefix) || strings.HasPrefix(name, socketPrefix) || strings.HasPrefix(name, tempPrefix) {
+			removeLeftover(filepath.Join(copyDir, name))
+		}
+	}
+}
+
+// removeLeftover removes an entry, and its target if it is a link that a Host created.
+// It ignores errors, because the next Host tries again.
+func removeLeftover(path string) {
+	if target, err := os.Readlink(path); err == nil {
+		switch filepath.Base(path) {
+		case filepath.Base(target):
+			_ = os.RemoveAll(target)
+		case tempPrefix + filepath.Base(target):
+			proc.Temp(target).Remove()
+		}
+	}
+	_ = os.RemoveAll(path)
+}
+
+// linkTemp links to a process's temporary paths from copyDir, and returns the link.
+func linkTemp(temp proc.Temp, copyDir string) string {
+	link := filepath.Join(copyDir, tempPrefix+filepath.Base(string(temp)))
+	_ = os.Symlink(string(temp), link) // A full disk must not prevent the start.
+	return link
+}
+
+// linkSocketDir links to a socket's folder from copyDir. It returns the path to give to removeLeftover.
+func linkSocketDir(socketDir, copyDir string) string {
+	link := filepath.Join(copyDir, filepath.Base(socketDir))
+	if os.Symlink(socketDir, link) != nil {
+		return socketDir // Usually the folder is itself in copyDir.
+	}
+	return link
+}
+
+// socketParent returns where to create sockets' folders. It prefers copyDir, unless
+// that path is too long or cannot be written.
+func socketParent(copyDir string) string {
+	// A socket's path is limited to 104 bytes on macOS, and go-plugin adds up to 38.
+	const maxLength = 64
+	dirs := slices.DeleteFunc([]string{copyDir, os.TempDir()}, func(dir string) bool { return len(dir) > maxLength })
+	return proc.FirstWritable(dirs...)
+}
