@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -57,8 +58,9 @@ func TestPluginFromAnotherModule(t *testing.T) {
 	}
 	wantText(t, f.await("stderr=false", 1), "starting up")
 
+	sharedWithHost := []string{module + "/internal/jobstate", module + "/internal/proc"}
 	for dependency := range strings.FieldsSeq(goCommand(t, source, "list", "-deps")) {
-		if strings.HasPrefix(dependency, module) && !strings.HasPrefix(dependency, module+"/plugins/") {
+		if strings.HasPrefix(dependency, module) && !strings.HasPrefix(dependency, module+"/plugins/") && !slices.Contains(sharedWithHost, dependency) {
 			t.Errorf("the SDK brings in %s", dependency)
 		}
 	}
