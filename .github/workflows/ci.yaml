@@ -15,6 +15,7 @@ jobs:
       options: --privileged --init # Some tests make namespaces, and some leave orphans.
     steps:
       - uses: actions/checkout@v5
+        with: {fetch-depth: 0} # The upgrade test builds the first release from history.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
 

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
@@ -21,7 +22,12 @@ func buildFirstRelease(t *testing.T) string {
 	archive := exec.Command("git", "archive", "-o", filepath.Join(dir, "source.tar"), firstRelease)
 	archive.Dir = repository
 	if out, err := archive.CombinedOutput(); err != nil {
-		t.Skipf("this copy has no git history with commit %s: %v: %s", firstRelease, err, out)
+		// .ci/run cannot install history, so CI=true alone still skips. The workflow fetches it, and must not skip.
+		report := t.Skipf
+		if os.Getenv("GITHUB_ACTIONS") == "true" {
+			report = t.Fatalf
+		}
+		report("the first release is built from commit %s, which this copy lacks; in a shallow clone, run git fetch --unshallow: %v: %s", firstRelease, err, out)
 	}
 	for _, args := range [][]string{{"tar", "-xf", "source.tar"}, {"go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", "first", "."}} {
 		cmd := exec.Command(args[0], args[1:]...)
