@@ -30,6 +30,6 @@ USER 65532:65532
 HEALTHCHECK --interval=15s --timeout=10s --start-period=30s CMD ["sidereal", "health"]
 
 # As PID 1, sidereal passes signals on and reaps orphans: it needs no --init.
-# Stop it with a timeout above scheduler.shutdown_timeout (docker stop -t 30).
+# Stop it with a timeout above scheduler.shutdown_timeout plus kill_grace (docker stop -t 40).
 ENTRYPOINT ["sidereal"]
 CMD ["run"]
