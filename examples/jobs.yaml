@@ -7,11 +7,11 @@ thread_pools:
 jobs:
   # The short form: one command, one schedule.
   - name: heartbeat
-    command: echo "still here, as due at $SIDEREAL_SCHEDULED_AT"
+    command: echo "still here, scheduled for $SIDEREAL_SCHEDULED_AT"
     every: 2s
     start: now
 
-  # Each key of data reaches a command as a variable. A trigger's data is merged over the job's.
+  # A command gets each key of data as a variable. A trigger's data overrides the job's.
   - name: greet
     group: demo
     description: Greets at each start, and on weekday mornings in Berlin
@@ -24,7 +24,7 @@ jobs:
         timezone: Europe/Berlin
         data: {greeting: Guten Morgen}
 
-  # Quartz's cron works too. `sidereal check` says what each schedule means.
+  # Quartz's cron format works too. `sidereal check` describes each schedule in words.
   - name: report
     group: demo
     command: [echo, "closing the books for ${run:scheduled_at}"]

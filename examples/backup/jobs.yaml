@@ -12,9 +12,9 @@ jobs:
     timeout: 1h
     # A locked database is often free a moment later: wait 2 s, 20 s, then 200 s.
     retry: {attempts: 4, delay: 2s, multiplier: 10}
-    # The script is safe to repeat, so a run that a crash cuts off may start again.
+    # The script is safe to repeat, so it may run again after a crash.
     recover: true
-    # This catches a night with no run at all, too.
+    # This also detects a night on which the job did not run at all.
     expect_success_within: 26h
     command: |
       mkdir -p backups
@@ -22,7 +22,7 @@ jobs:
       sqlite3 -readonly app.db "VACUUM INTO 'backups/.partial'"
       test "$(sqlite3 backups/.partial 'PRAGMA integrity_check')" = ok
       gzip backups/.partial
-      # Only a checked copy gets a real name, and every attempt uses the same one.
+      # Only a checked copy gets its final name. Every attempt uses the same name.
       mv backups/.partial.gz "backups/app-$SIDEREAL_SCHEDULED_AT.db.gz"
       ls -r backups/app-*.db.gz | tail -n +15 | xargs rm -f
 

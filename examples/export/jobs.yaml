@@ -11,9 +11,9 @@ jobs:
     every: 5m
     start: now
     recover: true
-    # The cursor is the last id exported. It is saved with the run's success, or
-    # not at all. A file is named for the cursor that it starts from, so a run
-    # that is repeated replaces its own file, and no order is in two.
+    # The cursor is the last id exported. It is saved only if the run succeeds.
+    # Each file is named after the cursor that it starts from. So a repeated run
+    # overwrites its own file, and no order appears in two files.
     command: |
       query() { sqlite3 -readonly -cmd '.timeout 5000' shop.db "$@"; }
       from=$(query "SELECT ifnull(json_extract(CAST(readfile('$SIDEREAL_STATE_FILE') AS TEXT), '\$.cursor'), 0)")

@@ -45,7 +45,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: The jobs file is rejected, and an older one is still in force.
+          summary: The jobs file is rejected, and the previous config is still active.
           action: sidereal status
       - alert: SiderealOnStandby
         expr: sidereal_standby == 1

@@ -70,7 +70,7 @@ tests:
         eval_time: 11m
         exp_alerts:
           - exp_labels: {severity: warning}
-            exp_annotations: {summary: "The jobs file is rejected, and an older one is still in force.", action: sidereal status}
+            exp_annotations: {summary: "The jobs file is rejected, and the previous config is still active.", action: sidereal status}
   - interval: 1m
     input_series:
       - {series: 'sidereal_standby', values: 0x4 1x60}

@@ -1,5 +1,5 @@
-# A Slack-style message when a job starts failing, and one when it is well
-# again, however many runs fail between. In this folder:
+# A Slack-style message when a job starts failing, and another when it works
+# again. Further failures in between send nothing. In this folder:
 #
 #   export SLACK_WEBHOOK=https://chat.example.com/hooks/ops
 #   sidereal try chat --event job.failing    # sends a sample
@@ -21,5 +21,5 @@ listeners:
     data:
       # The URL is a secret. As a reference, it is never stored or logged.
       url: "${env:SLACK_WEBHOOK}"
-      # The summary is encoded as JSON, whatever it holds.
+      # The summary is encoded as JSON, so it may contain any character.
       json: {text: "${event:summary}"}

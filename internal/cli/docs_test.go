@@ -116,7 +116,7 @@ func TestDocMisfires(t *testing.T) {
 		Count       int
 	}
 	keys := regexp.MustCompile("The examples are for `{(.*?)}`").FindStringSubmatch(readFile(t, schedulesPage))[1]
-	eachRow(t, "| `misfire` | The overdue times | Then run | Missed |", func(cells []string) {
+	eachRow(t, "| `misfire` | What happens to the late times | Later runs | Missed |", func(cells []string) {
 		path := writeConfig(t, fmt.Sprintf("jobs: [{name: job, command: x, timezone: UTC, misfire: %s, %s}]", cells[0], keys))
 		log := succeed(t, "simulate", "-f", path, "--from", "2027-03-01T00:00:00Z", "--until", "+1d", "--outage", "+1h30m/+3h30m", "--json")
 		var ran []string

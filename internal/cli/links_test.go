@@ -48,3 +48,13 @@ func TestReadmeLinksToEveryPage(t *testing.T) {
 		}
 	}
 }
+
+func TestRecipesPageLinksToEveryExample(t *testing.T) {
+	recipes := readFile(t, top+"/docs/recipes.md")
+	for _, example := range sure(filepath.Glob(top + "/examples/*/jobs.yaml")) {
+		link := "(../examples/" + filepath.Base(filepath.Dir(example)) + "/jobs.yaml)"
+		if !strings.Contains(recipes, link) {
+			t.Errorf("the recipes page lacks the link %s", link)
+		}
+	}
+}

@@ -33,6 +33,9 @@ func written(t *testing.T) map[string]string {
 		text := readFile(t, page)
 		for _, at := range block.FindAllStringSubmatchIndex(text, -1) {
 			if snippet := text[at[2]:at[3]]; !foreign.MatchString(snippet) {
+				if strings.HasPrefix(snippet, "listeners:") {
+					snippet = "jobs: []\n" + snippet // It is a section to append to a file.
+				}
 				found[fmt.Sprintf("%s:%d", page, strings.Count(text[:at[0]], "\n")+1)] = snippet
 			}
 		}
@@ -75,6 +78,9 @@ func TestEverySnippetAndExampleIsValid(t *testing.T) {
 		}
 		if strings.Contains(where, "examples/python") {
 			continue // Its plugin needs Python's packages.
+		}
+		if strings.Contains(text, "plugin: greet") {
+			continue // The reader of the guide builds this plugin, and so does TestGuide in internal/e2e.
 		}
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)

@@ -10,10 +10,10 @@ services:
     image: sidereal
     build: ../../..
     restart: unless-stopped
-    stop_grace_period: 40s # Above scheduler.shutdown_timeout.
+    stop_grace_period: 40s # Longer than scheduler.shutdown_timeout.
     volumes:
-      - ./jobs:/etc/sidereal:ro # The folder, since a file mounted by itself can miss edits.
-      - state:/var/lib/sidereal # What has run. Without it, a new container forgets.
+      - ./jobs:/etc/sidereal:ro # Mount the folder. A file that is mounted alone can miss edits.
+      - state:/var/lib/sidereal # The record of what has run. It must outlive the container.
     read_only: true
     tmpfs:
       - /tmp:exec # sidereal check runs its copies of plugins here.

@@ -1,4 +1,4 @@
-# Three replicas that act as one scheduler, on PostgreSQL. Put in your image, then:
+# Three replicas that act as one scheduler, on PostgreSQL. Fill in your image, then:
 #
 #   kubectl create secret generic sidereal --from-literal=store-url=postgres://USER:PASSWORD@HOST/DATABASE
 #   kubectl apply -f cluster.yaml
@@ -31,7 +31,7 @@ spec:
     metadata:
       labels: {app: sidereal}
     spec:
-      terminationGracePeriodSeconds: 40 # Above scheduler.shutdown_timeout.
+      terminationGracePeriodSeconds: 40 # Longer than scheduler.shutdown_timeout.
       automountServiceAccountToken: false
       enableServiceLinks: false # A Service named sidereal would add SIDEREAL_* variables.
       securityContext:
@@ -76,7 +76,7 @@ spec:
             - {name: tmp, mountPath: /tmp}
       volumes:
         - {name: jobs, configMap: {name: sidereal-jobs}}
-        - {name: state, emptyDir: {}} # What must last is in the database.
+        - {name: state, emptyDir: {}} # All durable data is in the database.
         - {name: tmp, emptyDir: {}}
 ---
 apiVersion: policy/v1

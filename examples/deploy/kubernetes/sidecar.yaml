@@ -1,5 +1,5 @@
 # Sidereal as a native sidecar, for an application with one replica. For more,
-# see cluster.yaml. Put in your images, then:
+# see cluster.yaml. Fill in your images, then:
 #
 #   kubectl apply -f sidecar.yaml
 #   kubectl exec deploy/my-app -c sidereal -- sidereal status
@@ -36,7 +36,7 @@ metadata:
   name: my-app
 spec:
   replicas: 1
-  strategy: {type: Recreate} # The old pod must let go of the store first.
+  strategy: {type: Recreate} # The old pod must release the store first.
   selector:
     matchLabels: {app: my-app}
   template:

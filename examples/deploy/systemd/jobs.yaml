@@ -1,4 +1,4 @@
-# Every .yaml file in this folder is read, and an edit takes effect as you save it.
+# Every .yaml file in this folder is read, and an edit takes effect when you save it.
 # To find mistakes: sidereal check -f /etc/sidereal
 #
 # jobs:
