@@ -92,7 +92,7 @@ func (d *delivery) deliver(ctx, retries context.Context) {
 func (d *delivery) attempt(ctx context.Context, attempt int) model.Result {
 	alert := new(d.alert.Event)
 	d.runner.Start(model.Start{
-		Ticket: model.Ticket{Run: d.run, Try: attempt - 1}, Job: d.listener, Config: d.cfg, Data: d.listener.Data,
+		Ticket: model.Ticket{Run: d.run, Assignment: attempt - 1}, Job: d.listener, Config: d.cfg, Data: d.listener.Data,
 		Trigger: string(alert.Kind), Event: alert, ScheduledAt: alert.Time, StartedAt: d.engine.wall(time.Now()),
 		Attempt: attempt, LastAttempt: attempt >= d.listener.Retry.Attempts, Node: alert.Node,
 	}, d)

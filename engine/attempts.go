@@ -26,7 +26,7 @@ type attemptLog struct {
 }
 
 type attempt struct {
-	core.WitnessedRun
+	core.ReportedRun
 	// ranJob is false if the node only asked vetoes, or handed the ticket back.
 	ranJob bool
 	// endCommit is the latest commit that the node knew when it ended.
@@ -37,7 +37,7 @@ type attempt struct {
 
 // ticketKey leaves out the state's version, which the records do not keep.
 func ticketKey(t model.Ticket) model.Ticket {
-	t.DataVersion = 0
+	t.StateVersion = 0
 	return t
 }
 
@@ -51,16 +51,16 @@ func (l *attemptLog) put(a *attempt) {
 }
 
 func (l *attemptLog) begin(s *model.Start, startedAt time.Time) {
-	l.put(&attempt{ranJob: len(s.Vetoes) == 0, WitnessedRun: core.WitnessedRun{
+	l.put(&attempt{ranJob: len(s.Vetoes) == 0, ReportedRun: core.ReportedRun{
 		Ticket: s.Ticket, Job: s.Job.Key, Trigger: s.Trigger, ScheduledAt: s.ScheduledAt, StartedAt: startedAt, Attempt: s.Attempt,
-		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, Own: s.Own, Backfill: s.Backfill,
+		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, TriggerData: s.TriggerData, Backfill: s.Backfill,
 	}})
 }
 
 func (l *attemptLog) end(result model.Result, commit int64, now time.Duration) {
 	a := l.find(result.Ticket)
 	if a == nil {
-		a = &attempt{WitnessedRun: core.WitnessedRun{Ticket: result.Ticket}}
+		a = &attempt{ReportedRun: core.ReportedRun{Ticket: result.Ticket}}
 		l.put(a)
 	}
 	if a.Result != nil {
@@ -91,16 +91,16 @@ func (l *attemptLog) trim(now time.Duration) {
 }
 
 // unknownTo lists the attempts that a store at that commit may not have, and those still in progress.
-func (l *attemptLog) unknownTo(stored int64) (runs []core.WitnessedRun) {
+func (l *attemptLog) unknownTo(stored int64) (runs []core.ReportedRun) {
 	// A result is committed some time after it ends. Reporting one that the store has does no harm.
 	const margin = 1000
 	for a := range maps.Values(l.byTicket) {
 		if a.ranJob && (a.Result == nil || a.endCommit+margin >= stored) {
-			runs = append(runs, a.WitnessedRun)
+			runs = append(runs, a.ReportedRun)
 		}
 	}
-	slices.SortFunc(runs, func(a, b core.WitnessedRun) int {
-		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run), cmp.Compare(a.Try, b.Try))
+	slices.SortFunc(runs, func(a, b core.ReportedRun) int {
+		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run), cmp.Compare(a.Assignment, b.Assignment))
 	})
 	return runs
 }

@@ -153,7 +153,7 @@ func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
 	inCluster(t, func(c *cluster) {
 		a, b := c.join("a", tick), c.join("b", tick)
 		began := time.Now()
-		if reply := b.do(model.Command{Verb: model.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Fault != model.NotFound {
+		if reply := b.do(model.Command{Verb: model.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Kind != model.NotFound {
 			c.Errorf("reply = %+v", reply)
 		}
 		if reply := b.do(model.Command{Verb: model.DoTrigger, Job: "tick", At: began.AddDate(9000, 0, 0)}); reply.Refusal == nil {

@@ -43,7 +43,7 @@ type failover struct {
 	mayHaveForgotten     bool
 
 	// unreported are still to be posted. The first sending of them are in the node's letter.
-	unreported []core.WitnessedRun
+	unreported []core.ReportedRun
 	sending    int
 	// reported is the position up to which the node has nothing left to report.
 	reported store.ServerPosition
@@ -351,7 +351,7 @@ func (n *Node) decide(ctx context.Context, t *term, epoch store.Epoch, d *store.
 // noteCommitted comes before the node acts on a batch.
 func (n *Node) noteCommitted(batch *core.Batch) {
 	t := n.term
-	if batch.Dirty {
+	if batch.NeedsCommit {
 		t.previous = commitOf(&batch.Changes.Ledger)
 		n.confirmCommit(t.previous)
 	}

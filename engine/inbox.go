@@ -17,7 +17,7 @@ type Inbox struct {
 // Empty reports whether nothing but time is waiting.
 func (b *Inbox) Empty() bool {
 	return b.Config == nil && b.Members == nil && !b.Stop && !b.Halt &&
-		len(b.Claims)+len(b.Results)+len(b.Progress)+len(b.Commands)+len(b.Notices) == 0
+		len(b.Claims)+len(b.Results)+len(b.Progress)+len(b.Commands)+len(b.ExternalEvents) == 0
 }
 
 // AddProgress adds a run's output so far. It replaces any older output of that
@@ -52,8 +52,8 @@ func (b *Inbox) drop() {
 	b.Results = slices.Delete(b.Results, 0, len(was.Results))
 	b.Progress = slices.Delete(b.Progress, 0, len(was.Progress))
 	b.Commands = slices.Delete(b.Commands, 0, len(was.Commands))
-	b.Witnessed = slices.Delete(b.Witnessed, 0, len(was.Witnessed))
-	b.Notices = slices.Delete(b.Notices, 0, len(was.Notices))
+	b.ReportedRuns = slices.Delete(b.ReportedRuns, 0, len(was.ReportedRuns))
+	b.ExternalEvents = slices.Delete(b.ExternalEvents, 0, len(was.ExternalEvents))
 	if b.Config == was.Config {
 		b.Config = nil
 	}

@@ -78,7 +78,7 @@ func detach(c *model.Changes) (bytes int) {
 		}
 		bytes += len(c.Runs[i].Error)
 	}
-	for _, data := range c.Data {
+	for _, data := range c.UserStates {
 		bytes += len(data.JSON)
 	}
 	return bytes

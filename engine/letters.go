@@ -76,7 +76,7 @@ func checkCall(c wire.Call) error {
 }
 
 func refusal(err error) *model.Refusal {
-	return &model.Refusal{Fault: model.Invalid, Message: "it cannot pass between nodes: " + err.Error()}
+	return &model.Refusal{Kind: model.Invalid, Message: "it cannot pass between nodes: " + err.Error()}
 }
 
 func (r request) refuse(err error) {
@@ -169,7 +169,7 @@ func (t *term) read(letter *store.InboxEntry) error {
 			if letter.Kind == store.Claimed {
 				in.Claims = append(in.Claims, ticket.Model())
 			} else {
-				in.Results = append(in.Results, model.Result{Ticket: ticket.Model(), Status: model.Queued, Lapsed: true, FinishedAt: t.roster.Now})
+				in.Results = append(in.Results, model.Result{Ticket: ticket.Model(), Status: model.Queued, OfferExpired: true, FinishedAt: t.roster.Now})
 			}
 		}
 	case store.FromNode:
@@ -188,9 +188,9 @@ func (t *term) readFromNode(from model.Session, message *wire.ToLeader) {
 	in := &t.inbox
 	in.Results = append(in.Results, wire.Map(message.Results, wire.Result.Model)...)
 	in.Progress = append(in.Progress, wire.Map(message.Progress, wire.Output.Model)...)
-	in.Notices = append(in.Notices, wire.Map(message.Notices, wire.Event.Model)...)
+	in.ExternalEvents = append(in.ExternalEvents, wire.Map(message.Notices, wire.Event.Model)...)
 	if t.restores {
-		in.Witnessed = append(in.Witnessed, wire.Map(message.Witnessed, wire.WitnessedRun.Model)...)
+		in.ReportedRuns = append(in.ReportedRuns, wire.Map(message.Witnessed, wire.WitnessedRun.Model)...)
 	}
 	if message.Server != "" && message.Server != t.server {
 		return

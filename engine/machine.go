@@ -58,7 +58,7 @@ func (m *Machine) Turn(ctx context.Context, now time.Time, in *Inbox) (*core.Bat
 		return nil, fmt.Errorf("read requests: %w", err)
 	}
 	batch := m.state.Step(now, inputs)
-	if batch.Dirty {
+	if batch.NeedsCommit {
 		if err := m.restoreAndCommit(ctx, batch); err != nil {
 			if !errors.Is(err, store.ErrFenced) {
 				m.doubtful = batch
@@ -93,7 +93,7 @@ func (m *Machine) settle(ctx context.Context) (*core.Batch, error) {
 		m.doubtful = nil
 		return batch, nil
 	case stored.Commit == own.Commit-1:
-		m.doubtful, m.state = nil, m.state.Reload(snapshot)
+		m.doubtful, m.state = nil, m.state.Rollback(snapshot)
 		return nil, nil
 	}
 	return nil, store.ErrFenced

@@ -109,7 +109,7 @@ func (m *mailbox) Progress(output model.Output) {
 }
 
 func (m *mailbox) notice(events ...event.Event) {
-	m.post(func(m *mail) { m.Notices = bounded(m.Notices, events) })
+	m.post(func(m *mail) { m.ExternalEvents = bounded(m.ExternalEvents, events) })
 }
 
 func bounded(notices, more []event.Event) []event.Event {

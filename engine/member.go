@@ -101,7 +101,7 @@ func (m *member) take(mail mail) {
 	for i := range mail.Results {
 		n.Done(mail.Results[i])
 	}
-	n.Notice(mail.Notices...)
+	n.Notice(mail.ExternalEvents...)
 	var requests []request
 	for i := range mail.orders {
 		requests = append(requests, request{order: &mail.orders[i]})
@@ -212,5 +212,5 @@ func (m *member) hasResults() bool {
 
 func (m *member) busy() bool {
 	t := m.node.term
-	return t != nil && (!t.booted || t.machine.State().Busy())
+	return t != nil && (!t.booted || t.machine.State().ListenersBusy())
 }

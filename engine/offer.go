@@ -33,7 +33,7 @@ func (n *Node) startOf(offer *wire.Offer, revision int64) (model.Start, bool) {
 		start.Vetoes = append(start.Vetoes, veto)
 	}
 	start.Config = c.cfg
-	start.Own, start.Data = dataOf(start.Job, start.Trigger, start.Own)
+	start.TriggerData, start.Data = dataOf(start.Job, start.Trigger, start.TriggerData)
 	return start, true
 }
 

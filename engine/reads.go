@@ -20,7 +20,7 @@ func readInputs(ctx context.Context, store store.Store, state *core.State, in *c
 	if err != nil {
 		return err
 	}
-	in.NotRun = notRun
+	in.WithdrawalPage = notRun
 	r := reader{store: store, in: in}
 	in.Pages = state.PendingReads()
 	for i := range in.Pages {
@@ -31,8 +31,8 @@ func readInputs(ctx context.Context, store store.Store, state *core.State, in *c
 	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
 		return err
 	}
-	for i := range in.Witnessed {
-		if err := r.found(store.Run(ctx, in.Witnessed[i].Run)); err != nil {
+	for i := range in.ReportedRuns {
+		if err := r.found(store.Run(ctx, in.ReportedRuns[i].Run)); err != nil {
 			return err
 		}
 	}

@@ -55,7 +55,7 @@ func (l *loop) windDown() bool {
 	}
 	if !l.jobsEnded && l.role.settled() && !l.jobsLive() {
 		l.jobsEnded = true
-		l.role.take(mail{Inputs: core.Inputs{Notices: []event.Event{l.farewell()}}})
+		l.role.take(mail{Inputs: core.Inputs{ExternalEvents: []event.Event{l.farewell()}}})
 		if least := l.last.Add(lastWord); !l.halted && least.After(l.deadline) {
 			l.deadline = least
 		}

@@ -31,7 +31,7 @@ func (s *solo) take(m mail) {
 	for _, output := range m.Progress {
 		in.AddProgress(output)
 	}
-	in.Notices = bounded(in.Notices, m.Notices)
+	in.ExternalEvents = bounded(in.ExternalEvents, m.ExternalEvents)
 	for _, o := range m.orders {
 		in.Commands = append(in.Commands, o.commands...)
 	}
@@ -94,4 +94,4 @@ func (s *solo) pause() time.Duration {
 func (s *solo) config() *config.Config { return s.cfg }
 func (s *solo) settled() bool          { return s.inbox.Empty() }
 func (s *solo) hasResults() bool       { return len(s.inbox.Results) > 0 }
-func (s *solo) busy() bool             { return s.machine.State().Busy() }
+func (s *solo) busy() bool             { return s.machine.State().ListenersBusy() }

@@ -120,8 +120,8 @@ func (n *Node) stand(ctx context.Context) error {
 	}
 	t.restores = plan.lostThrough > 0 || snapshot.Ledger.Restored
 	t.machine.state = core.New(core.Identity{
-		Node: n.opts.Name, Session: n.id, Joined: n.veteran, Term: int64(t.machine.epoch), Server: t.server, LostThrough: plan.lostThrough,
-		Reported: n.reportedSessions(),
+		Node: n.opts.Name, Session: n.id, Takeover: n.veteran, Epoch: int64(t.machine.epoch), Server: t.server, LostThrough: plan.lostThrough,
+		ReportedSessions: n.reportedSessions(),
 	}, snapshot)
 	n.term, n.due = t, true
 	if older != nil {
@@ -205,12 +205,12 @@ func (n *Node) fill(letters []store.InboxEntry) {
 	if members := n.members(); !slices.EqualFunc(members, t.members, sameMember) {
 		in.Members, t.members = members, members
 	}
-	in.Behind = t.behind
+	in.MoreReports = t.behind
 	in.Stop, in.Halt = n.stopping && !t.stopping, n.halted && !t.halted
 	t.stopping, t.halted = n.stopping, n.halted
 
 	in.Results, in.Progress = append(in.Results, t.own.results...), append(in.Progress, t.own.progress...)
-	in.Notices = append(in.Notices, t.own.notices...)
+	in.ExternalEvents = append(in.ExternalEvents, t.own.notices...)
 	t.own.requests = slices.DeleteFunc(t.own.requests, func(r request) bool {
 		if r.order != nil {
 			t.expect(caller{call: call{Commands: r.order.commands}, order: r.order})
@@ -231,7 +231,7 @@ func (n *Node) readLetters(letters []store.InboxEntry) {
 			t.behind = true
 			return
 		}
-		t.inbox.Commit = true
+		t.inbox.ForceCommit = true
 		t.consumed = append(t.consumed, letters[i].ID)
 		t.consumedIDs = append(t.consumedIDs, store.IDOf(&letters[i]))
 		before := len(t.inbox.Results)
@@ -254,7 +254,7 @@ func (n *Node) members() []model.Member {
 	for i := range members {
 		p := &t.roster.Peers[i]
 		ready := p.Session == n.id || p.Ready && t.roster.Fresh(p) && p.Revision == t.revision && t.revision != 0
-		members[i] = model.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: t.roster.usablePlugins(p), Older: p.Version == 0}
+		members[i] = model.Member{Session: p.Session, Node: p.Node, Ready: ready, Plugins: t.roster.usablePlugins(p), OldRelease: p.Version == 0}
 	}
 	if t.behind || n.awaitsSilentNodes() {
 		for _, session := range t.machine.State().Sessions() {

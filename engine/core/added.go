@@ -179,7 +179,7 @@ func (s *State) addJob(spec *config.JobSpec) (model.Reply, error) {
 		return model.Reply{}, err
 	}
 	reply := model.Reply{Changed: j.def == nil || j.Digest != def.Digest, Names: []string{def.Key}}
-	j.Added, j.Retired = spec, false
+	j.Added, j.Deleted = spec, false
 	s.saveJob(j)
 	r.define(j, def)
 	r.news.flush(s)
@@ -199,7 +199,7 @@ func (s *State) checkReplacement(j *job, def *config.Job) error {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
-	for _, name := range j.Accepts {
+	for _, name := range j.InputNames {
 		if j.Queued > 0 && !slices.Contains(def.Inputs, name) {
 			return model.Refuse(model.Conflict, "%s has %s that may use the input %q; keep that input until they have run, or cancel them first",
 				j.Key, model.Plural(j.Queued, "queued request"), name)
@@ -221,7 +221,7 @@ func (s *State) removeAddedJob(key string) (model.Reply, error) {
 		s.dropTrigger(t)
 	}
 	r := reload{State: s}
-	j.Retired = true
+	j.Deleted = true
 	s.saveJob(j)
 	r.removeJob(j)
 	r.news.flush(s)
@@ -230,7 +230,7 @@ func (s *State) removeAddedJob(key string) (model.Reply, error) {
 
 // redefineAdded builds an added job under a new config, and reports whether that still allows it.
 func (r *reload) redefineAdded(j *job) bool {
-	if j.Added == nil || j.Retired {
+	if j.Added == nil || j.Deleted {
 		return false
 	}
 	def, err := r.cfg.CompileJob(j.Added)

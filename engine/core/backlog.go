@@ -96,7 +96,7 @@ func (s *State) fill(pages []Page) {
 
 // dueAt is when a request may start. Only a timer waits for a clock that was set back.
 func (s *State) dueAt(record *model.Run) time.Time {
-	if record.Detail.Asked.IsZero() {
+	if record.Detail.RequestedAt.IsZero() {
 		return record.DueAt
 	}
 	return earlier(record.DueAt, s.now)
@@ -116,10 +116,10 @@ func (s *State) armBacklog(b *backlog) {
 // request returns the record of a new request that is due at once, to be pushed.
 // It queues by the trusted time, so that a clock's jump does not leave it in the future.
 func (s *State) request(j *job, trigger string, at time.Time, d *model.Detail) model.Run {
-	d.Asked = s.now
+	d.RequestedAt = s.now
 	return model.Run{
 		ID: s.newRunID(), Job: j.Key, Trigger: trigger, ScheduledAt: at, LastAt: at, Count: 1,
-		DueAt: earlier(s.now, s.ledger.Trusted), Status: model.Queued, Detail: d,
+		DueAt: earlier(s.now, s.ledger.TrustedTime), Status: model.Queued, Detail: d,
 	}
 }
 

@@ -36,7 +36,7 @@ func (s *State) Blocker(broken []string) Blocker {
 // unclaimedOffer looks for a run that no node has claimed. That is a fault if it lasts, and nothing else starts.
 func (s *State) unclaimedOffer() Blocker {
 	for _, r := range s.runs {
-		if r.detail.Phase == model.Offered {
+		if r.detail.Phase == model.PhaseOffered {
 			return Blocker{Cause: "runs are offered to other nodes, which do not claim them in time"}
 		}
 	}

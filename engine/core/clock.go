@@ -19,7 +19,7 @@ const (
 func (s *State) Horizon() time.Time { return s.HorizonFor(s.cfg.History.Keep) }
 
 // HorizonFor is Horizon for a history.keep that may not be active yet.
-func (s *State) HorizonFor(keep time.Duration) time.Time { return s.ledger.Trusted.Add(-keep) }
+func (s *State) HorizonFor(keep time.Duration) time.Time { return s.ledger.TrustedTime.Add(-keep) }
 
 // watchClock notices steps of the clock since the last step, made at last.
 func (s *State) watchClock(last time.Time, elapsed time.Duration, booting bool) {
@@ -27,12 +27,12 @@ func (s *State) watchClock(last time.Time, elapsed time.Duration, booting bool) 
 		s.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
 			"the clock jumped ahead from %s, or the machine slept; the times between are late", event.FormatTime(last))
 	}
-	if s.ledger.Clock.Sub(s.now) > longStep {
+	if s.ledger.LatestTime.Sub(s.now) > longStep {
 		s.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
-			"the clock went back from %s; times that did not run are scheduled again", event.FormatTime(s.ledger.Clock))
+			"the clock went back from %s; times that did not run are scheduled again", event.FormatTime(s.ledger.LatestTime))
 		s.rewind()
 	}
-	s.ledger.Clock = later(s.ledger.Clock, s.now)
+	s.ledger.LatestTime = later(s.ledger.LatestTime, s.now)
 	s.age(elapsed, booting)
 }
 
@@ -40,13 +40,13 @@ func (s *State) watchClock(last time.Time, elapsed time.Duration, booting bool) 
 // alone, until all that came before the jump has been kept long enough anyway.
 func (s *State) age(elapsed time.Duration, booting bool) {
 	l, slack := &s.ledger, drift
-	if booting && l.Doubted == 0 {
+	if booting && l.SinceClockJump == 0 {
 		slack = longStep // Downtime cannot be told from a jump.
 	}
-	expected := l.Trusted.Add(elapsed)
-	if l.Trusted.IsZero() || s.now.Sub(expected) <= slack || l.Doubted >= s.cfg.History.Keep {
-		l.Trusted, l.Doubted = s.now, 0
+	expected := l.TrustedTime.Add(elapsed)
+	if l.TrustedTime.IsZero() || s.now.Sub(expected) <= slack || l.SinceClockJump >= s.cfg.History.Keep {
+		l.TrustedTime, l.SinceClockJump = s.now, 0
 		return
 	}
-	l.Trusted, l.Doubted = expected, l.Doubted+max(elapsed, 1)
+	l.TrustedTime, l.SinceClockJump = expected, l.SinceClockJump+max(elapsed, 1)
 }

@@ -22,14 +22,14 @@ type cluster struct {
 }
 
 func (c *cluster) remote(session model.Session) bool {
-	return c.leader.Term > 0 && session != c.leader.Session
+	return c.leader.Epoch > 0 && session != c.leader.Session
 }
 
 func (s *scenario) lead(cfg *config.Config, nodes []string) {
 	if s.sent == nil {
 		s.sent = map[string][]model.Ticket{}
 	}
-	s.leader = core.Identity{Node: nodes[0][:1], Session: model.Session(nodes[0][0]), Joined: s.leader.Term > 0, Term: s.leader.Term + 1}
+	s.leader = core.Identity{Node: nodes[0][:1], Session: model.Session(nodes[0][0]), Takeover: s.leader.Epoch > 0, Epoch: s.leader.Epoch + 1}
 	s.node.Crash()
 	s.must(s.node.StartAs(s.Context(), cfg, s.leader))
 	s.nodes(nodes)

@@ -11,7 +11,7 @@ func refusalOf(err error) *model.Refusal {
 	if refusal, ok := errors.AsType[*model.Refusal](err); ok || err == nil {
 		return refusal
 	}
-	return &model.Refusal{Fault: model.Invalid, Message: err.Error()}
+	return &model.Refusal{Kind: model.Invalid, Message: err.Error()}
 }
 
 func (s *State) obey(commands []model.Command, known *knownRequests) {

@@ -65,7 +65,7 @@ func (w *waiter) rank() (priority int, since time.Time) {
 		return w.run.detail.Priority, w.run.record.DueAt
 	}
 	head := &w.backlog.window[0]
-	return head.Detail.Priority, later(head.DueAt, head.Detail.Asked)
+	return head.Detail.Priority, later(head.DueAt, head.Detail.RequestedAt)
 }
 
 // detail is that of the run, or of the backlog's first request.
@@ -142,7 +142,7 @@ func (s *State) settleOverlap(w *waiter) bool {
 	}
 	switch {
 	case j.def.Overlap == config.OverlapReplace:
-		replaces := slices.ContainsFunc(j.runs, func(r *run) bool { return since.After(r.began) && r.detail.Cancelling == "" })
+		replaces := slices.ContainsFunc(j.runs, func(r *run) bool { return since.After(r.began) && r.detail.CancelReason == "" })
 		if replaces && len(s.vetoesToAsk(w)) > 0 {
 			return !s.askBeforeReplacing(w)
 		}

@@ -15,8 +15,8 @@ import (
 // lostCommitMargin puts the commits after a loss beyond any number that a lost one can have had.
 const lostCommitMargin = 1_000_000
 
-// WitnessedRun is a node's own account of an attempt that it began. It stands in for the commits that the store has lost.
-type WitnessedRun struct {
+// ReportedRun is a node's own account of an attempt that it began. It stands in for the commits that the store has lost.
+type ReportedRun struct {
 	model.Ticket
 	Job, Trigger           string
 	ScheduledAt, StartedAt time.Time
@@ -24,11 +24,11 @@ type WitnessedRun struct {
 	Node                   string
 	Session                model.Session
 
-	Inputs   map[string]string
-	Event    *event.Event
-	File     model.Path
-	Own      *data.Value
-	Backfill bool
+	Inputs      map[string]string
+	Event       *event.Event
+	File        model.Path
+	TriggerData *data.Value
+	Backfill    bool
 	// Result is nil while the attempt is in progress.
 	Result *model.Result
 }
@@ -50,7 +50,7 @@ func (s *State) noteFailover() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		if r := s.runs[id]; r.record.Session != 0 {
 			r.detail.MaybeClaimed = true
-			r.detail.MaybeEnded = r.detail.MaybeEnded || s.Reported != nil && !slices.Contains(s.Reported, r.record.Session)
+			r.detail.MaybeEnded = r.detail.MaybeEnded || s.ReportedSessions != nil && !slices.Contains(s.ReportedSessions, r.record.Session)
 			s.writeRun(r)
 		}
 	}
@@ -72,16 +72,16 @@ func (s *State) requestAudits() {
 }
 
 // adoptWitnessed records what the nodes ran, in the order in which it began.
-func (s *State) adoptWitnessed(runs []WitnessedRun, known *knownRequests) {
+func (s *State) adoptWitnessed(runs []ReportedRun, known *knownRequests) {
 	latestTry := map[event.RunID]int{}
 	for i := range runs {
-		latestTry[runs[i].Run] = max(latestTry[runs[i].Run], runs[i].Try)
+		latestTry[runs[i].Run] = max(latestTry[runs[i].Run], runs[i].Assignment)
 	}
-	byStart := func(a, b WitnessedRun) int {
+	byStart := func(a, b ReportedRun) int {
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run))
 	}
 	for _, w := range slices.SortedFunc(slices.Values(runs), byStart) {
-		if w.Try < latestTry[w.Run] {
+		if w.Assignment < latestTry[w.Run] {
 			continue
 		}
 		if r := s.runForWitness(&w, known); r != nil {
@@ -92,9 +92,9 @@ func (s *State) adoptWitnessed(runs []WitnessedRun, known *knownRequests) {
 }
 
 // runForWitness returns the run that w tells of, with no node, or nil if the store knows as much.
-func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
+func (s *State) runForWitness(w *ReportedRun, known *knownRequests) *run {
 	if r := s.runs[w.Run]; r != nil {
-		if r.detail.Try > w.Try {
+		if r.detail.Assignment > w.Assignment {
 			return nil
 		}
 		if r.record.Session != 0 {
@@ -106,7 +106,7 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 	record, stored := known.byID[w.Run]
 	switch {
 	case stored && record.Status == model.Queued:
-		if record.Detail.Try > w.Try {
+		if record.Detail.Assignment > w.Assignment {
 			return nil
 		}
 		s.pull(s.job(record.Job), &record)
@@ -126,13 +126,13 @@ func (s *State) runForWitness(w *WitnessedRun, known *knownRequests) *run {
 		record = model.Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
 		record.TriggerID = s.noteWitnessedTime(j, w)
 	}
-	record.Detail = &model.Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.Own, Backfill: w.Backfill}
+	record.Detail = &model.Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.TriggerData, Backfill: w.Backfill}
 	s.ledger.LastRun = max(s.ledger.LastRun, w.Run)
 	return s.track(j, record)
 }
 
 // skippedByRestore reports whether an earlier restore, which had no report from the node, has recorded the run's time.
-func (j *job) skippedByRestore(w *WitnessedRun) bool {
+func (j *job) skippedByRestore(w *ReportedRun) bool {
 	covers := func(g model.Gap) bool {
 		return g.Reason == event.ReasonRestored && !w.ScheduledAt.Before(g.First) && !w.ScheduledAt.After(g.Last)
 	}
@@ -143,7 +143,7 @@ func (j *job) skippedByRestore(w *WitnessedRun) bool {
 }
 
 // noteWitnessedTime returns the trigger that still owes the run's time, or zero if none does.
-func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) model.TriggerID {
+func (s *State) noteWitnessedTime(j *job, w *ReportedRun) model.TriggerID {
 	at := w.ScheduledAt
 	for _, t := range j.triggers {
 		if !s.ledger.Restored || t.spec == nil || t.label() != w.Trigger || t.Next.IsZero() || at.Before(t.Next) {
@@ -162,7 +162,7 @@ func (s *State) noteWitnessedTime(j *job, w *WitnessedRun) model.TriggerID {
 }
 
 // adopt gives the run to the node that has told of it, and takes in its result if it has ended.
-func (s *State) adopt(r *run, w *WitnessedRun) {
+func (s *State) adopt(r *run, w *ReportedRun) {
 	j, record, d := r.job, &r.record, &r.detail
 	record.Status = model.Running
 	record.Reason = ""
@@ -173,9 +173,9 @@ func (s *State) adopt(r *run, w *WitnessedRun) {
 	record.Attempt = w.Attempt
 	record.Node = w.Node
 	record.Session = w.Session
-	d.Try = w.Try
-	d.Term = w.Term
-	d.Cleared = true
+	d.Assignment = w.Assignment
+	d.Epoch = w.Epoch
+	d.VetoesPassed = true
 	d.Restored = w.Result != nil
 	r.began = w.StartedAt
 	j.executing++
@@ -183,8 +183,8 @@ func (s *State) adopt(r *run, w *WitnessedRun) {
 		r.occupy(j.pool)
 	}
 	// Lost commits have changed the state since the store's version of it.
-	if w.DataVersion > j.DataVersion {
-		j.DataVersion = w.DataVersion
+	if w.StateVersion > j.StateVersion {
+		j.StateVersion = w.StateVersion
 		s.saveJob(j)
 	}
 	s.writeRun(r)
@@ -197,5 +197,5 @@ func (s *State) adopt(r *run, w *WitnessedRun) {
 // that this one left, in commits that were lost. Its own change then needs no saving.
 func (r *run) stateSuperseded(result *model.Result) bool {
 	def := r.job.def
-	return r.maybeHandled && result.DataVersion < r.job.DataVersion && (def == nil || def.Overlap != config.OverlapAllow)
+	return r.maybeHandled && result.StateVersion < r.job.StateVersion && (def == nil || def.Overlap != config.OverlapAllow)
 }

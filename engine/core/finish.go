@@ -18,22 +18,22 @@ var errStateConflict = errors.New("the job's state changed while it ran, so its 
 // finish takes in a result, and decides whether the run is over.
 func (s *State) finish(given *model.Result) {
 	r := s.holding(given.Ticket)
-	if r == nil || given.Lapsed && r.detail.MaybeClaimed {
+	if r == nil || given.OfferExpired && r.detail.MaybeClaimed {
 		return
 	}
 	result, d := *given, &r.detail
 	if result.Output != nil {
 		s.out.Changes.Outputs = append(s.out.Changes.Outputs, model.Output{Run: result.Run, Data: result.Output})
 	}
-	asking := d.Phase == model.Asking
+	asking := d.Phase == model.PhaseVetoCheck
 	r.maybeHandled = s.mayHaveBeenHandled(r, &result)
 	if !asking && !result.ClaimedAt.IsZero() {
 		r.began, r.record.StartedAt = result.ClaimedAt, earlier(r.record.StartedAt, result.ClaimedAt)
 	}
 	if asking && result.Status == model.Succeeded {
-		d.Cleared = true
+		d.VetoesPassed = true
 		if !r.maybeHandled && s.mayProceed(r) {
-			d.Try++
+			d.Assignment++
 			s.send(r)
 			return
 		}
@@ -46,8 +46,8 @@ func (s *State) finish(given *model.Result) {
 		}
 	}
 	switch {
-	case d.Cancelling != "" && (unrun || result.Status != model.Succeeded):
-		s.conclude(r, &model.Result{Status: model.Cancelled, Reason: d.Cancelling, FinishedAt: result.FinishedAt})
+	case d.CancelReason != "" && (unrun || result.Status != model.Succeeded):
+		s.conclude(r, &model.Result{Status: model.Cancelled, Reason: d.CancelReason, FinishedAt: result.FinishedAt})
 	case r.maybeHandled && (unrun || asking):
 		s.skipRestoredRun(r)
 	case unrun:
@@ -68,7 +68,7 @@ func (s *State) commitWork(r *run, result *model.Result) error {
 	if r.stateSuperseded(result) {
 		result.State = nil
 	}
-	if result.State != nil && result.DataVersion != j.DataVersion {
+	if result.State != nil && result.StateVersion != j.StateVersion {
 		return errStateConflict
 	}
 	for i := range result.Commands {
@@ -87,9 +87,9 @@ func (s *State) commitWork(r *run, result *model.Result) error {
 
 func (s *State) setData(j *job, json []byte) {
 	j.data = json
-	j.DataVersion++
+	j.StateVersion++
 	s.saveJob(j)
-	s.out.Changes.Data = append(s.out.Changes.Data, model.UserState{Job: j.Key, JSON: json})
+	s.out.Changes.UserStates = append(s.out.Changes.UserStates, model.UserState{Job: j.Key, JSON: json})
 }
 
 // retry has the run go again if its job asks for that, and reports whether it does.
@@ -137,12 +137,12 @@ func (s *State) takeBack(r *run) {
 		return
 	}
 	s.untrack(r)
-	if r.detail.Asked.IsZero() {
-		r.detail.Asked = record.ScheduledAt
+	if r.detail.RequestedAt.IsZero() {
+		r.detail.RequestedAt = record.ScheduledAt
 	}
-	r.detail.Asked = earlier(r.detail.Asked, s.now)
+	r.detail.RequestedAt = earlier(r.detail.RequestedAt, s.now)
 	record.Status, record.Attempt, record.Node, record.Detail = model.Queued, 0, "", new(r.detail)
-	record.DueAt = earlier(r.detail.Asked, s.ledger.Trusted)
+	record.DueAt = earlier(r.detail.RequestedAt, s.ledger.TrustedTime)
 	if r.detail.Forced {
 		record.DueAt = forcedDue()
 	}

@@ -19,7 +19,7 @@ func (s *State) sweep() {
 	for _, key := range slices.Sorted(maps.Keys(s.lingering)) {
 		j := s.lingering[key]
 		for _, t := range slices.Clone(j.triggers) {
-			if since, idle := t.idleSince(); idle && t.BackBy.IsZero() && since.Before(horizon) {
+			if since, idle := t.idleSince(); idle && t.ReturnBy.IsZero() && since.Before(horizon) {
 				s.expireTrigger(t)
 			}
 		}

@@ -38,7 +38,7 @@ func (s *State) recordGaps(t *trigger, through time.Time, status model.Status, r
 		first := t.Next
 		count, last := t.times.Span(justBefore(first), t.Closed.ClearUntil(first, through))
 		gap := s.openGap(t, status, reason)
-		gap.Last, gap.Until, gap.Count, gap.Why = last, last, gap.Count+count, t.why(reason)
+		gap.Last, gap.Until, gap.Count, gap.Message = last, last, gap.Count+count, t.why(reason)
 		s.tellGap(t, gap, first, count)
 		s.advance(t, last, t.timeAfter(last))
 	}
@@ -106,7 +106,7 @@ func gapWeight(g model.Gap, now time.Time) float64 {
 func (s *State) saveGap(j *job, t *trigger, gap *model.Gap) {
 	record := model.Run{
 		ID: gap.Run, Job: j.Key, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
-		FinishedAt: s.now, Status: gap.Status, Reason: gap.Reason, Error: gap.Why, Node: s.Node,
+		FinishedAt: s.now, Status: gap.Status, Reason: gap.Reason, Error: gap.Message, Node: s.Node,
 	}
 	if t != nil {
 		record.Trigger, record.TriggerID = t.label(), t.ID

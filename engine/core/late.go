@@ -125,7 +125,7 @@ func (s *State) restartGrid(t *trigger) {
 	if gap := t.lastGap(); gap != nil && gap.Until.Equal(t.After) {
 		gap.Until = before
 	}
-	t.Grid, t.After, t.LateSince = model.Grid{Start: s.now, Left: left}, before, time.Time{}
+	t.Restart, t.After, t.LateSince = model.IntervalRestart{Start: s.now, Left: left}, before, time.Time{}
 	t.Moves = t.grid().Moves(before)
 	t.bind()
 	s.save(t)

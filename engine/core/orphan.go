@@ -12,7 +12,7 @@ import (
 func (t *trigger) orphaned() bool { return t.Added != nil && t.removed() && !t.Next.IsZero() }
 
 // disabled reports whether the job was added at run time, and the config no longer allows it.
-func (j *job) disabled() bool { return j.def == nil && j.Added != nil && !j.Retired }
+func (j *job) disabled() bool { return j.def == nil && j.Added != nil && !j.Deleted }
 
 // orphans reports false if the job has none.
 func (j *job) orphans() (model.Orphans, bool) {
@@ -56,7 +56,7 @@ func (r *reload) warnOfOrphans(j *job) {
 		return
 	}
 	remedy := "put the job back, or give its new definition `renamed_from: " + j.Key + "`"
-	if j.Retired {
+	if j.Deleted {
 		remedy = "add the job again"
 	}
 	r.emit(event.SchedulerWarning, j.Key, "").Note = fmt.Sprintf(
@@ -88,7 +88,7 @@ func (s *State) removeOrphanedTriggers(key string) (reply model.Reply, err error
 		}
 	}
 	if j.disabled() {
-		j.Retired = true
+		j.Deleted = true
 		s.saveJob(j)
 		reply.Names = append(reply.Names, j.Key)
 	}

@@ -13,7 +13,7 @@ const listed = 50
 
 func (s *State) overview() *model.Overview {
 	o := &model.Overview{
-		Name: s.cfg.Scheduler.Name, Node: s.Node, Up: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
+		Name: s.cfg.Scheduler.Name, Node: s.Node, StartedAt: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
 		Members: s.members, Unfinished: len(s.runs),
 	}
 	var next []*trigger
@@ -27,7 +27,7 @@ func (s *State) overview() *model.Overview {
 		}
 	}
 	for _, t := range next {
-		o.Next = append(o.Next, model.Due{Job: t.Job, TriggerView: viewTrigger(t, &model.Query{})})
+		o.Next = append(o.Next, model.UpcomingTrigger{Job: t.Job, TriggerView: viewTrigger(t, &model.Query{})})
 	}
 	var runs []*run
 	for _, r := range s.runs {

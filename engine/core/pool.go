@@ -13,7 +13,7 @@ import (
 
 // canRun reports whether the member can take the job's runs.
 func canRun(m *model.Member, j *job) bool {
-	if m.Older && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
+	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
 		return false
 	}
 	return hasPlugin(m, j.def)
@@ -96,7 +96,7 @@ func (s *State) regroup() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
 		switch r := s.runs[id]; {
 		case r == nil || r.record.Session == 0 || alive(r.record.Session):
-		case r.detail.Phase == model.Offered && !r.detail.MaybeClaimed:
+		case r.detail.Phase == model.PhaseOffered && !r.detail.MaybeClaimed:
 			s.finish(&model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: s.now})
 		default:
 			s.finish(&model.Result{

@@ -14,10 +14,10 @@ import (
 // Answer reads the state, between steps.
 func (s *State) Answer(q model.Query) model.Answer {
 	if s.cfg == nil {
-		return model.Answer{Now: s.now, Refusal: &model.Refusal{Fault: model.Conflict, Message: "the scheduler has no config in force yet"}}
+		return model.Answer{Now: s.now, Refusal: &model.Refusal{Kind: model.Conflict, Message: "the scheduler has no config in force yet"}}
 	}
 	a := model.Answer{
-		Now: s.now, Up: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
+		Now: s.now, StartedAt: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
 		Zone: s.cfg.Scheduler.Timezone.String(), Horizon: s.Horizon(), MaxRuns: s.cfg.History.MaxRuns,
 	}
 	switch exact := s.jobs[q.Job]; {
@@ -54,8 +54,10 @@ func (s *State) list(q *model.Query, a *model.Answer) {
 		a.Total++
 		switch {
 		case key <= q.After:
-		case q.Limit > 0 && len(a.Jobs) == q.Limit:
+		case q.Limit > 0 && len(a.Jobs)+len(a.Keys) == q.Limit:
 			a.More = true
+		case q.KeysOnly:
+			a.Keys = append(a.Keys, key)
 		default:
 			a.Jobs = append(a.Jobs, s.viewJob(j, q, false))
 		}
@@ -131,8 +133,8 @@ func timesIn(times *schedule.Schedule, q *model.Query) (list []time.Time) {
 	return list
 }
 
-// Busy reports whether a listener's run could start, or is with a node. A shutdown waits for those.
-func (s *State) Busy() bool {
+// ListenersBusy reports whether a listener's run could start, or is with a node. A shutdown waits for those.
+func (s *State) ListenersBusy() bool {
 	for _, p := range s.pools {
 		if p.name == config.ListenerPool {
 			return p.waiting.Len()+p.running() > 0 || slices.ContainsFunc(s.hungry, func(b *backlog) bool { return b.job.listener })

@@ -27,7 +27,7 @@ type reload struct {
 
 // apply puts a config in force. It touches only the jobs that have changed.
 func (s *State) apply(cfg *config.Config, booting bool) {
-	r := reload{State: s, startup: booting && !s.Joined, first: s.cfg == nil}
+	r := reload{State: s, startup: booting && !s.Takeover, first: s.cfg == nil}
 	s.cfg, s.next, s.audience = cfg, nil, audience{}
 	for name := range cfg.Pools {
 		s.pool(name)
@@ -35,7 +35,7 @@ func (s *State) apply(cfg *config.Config, booting bool) {
 	r.renameJobs()
 	for _, def := range cfg.Jobs {
 		j := s.job(def.Key)
-		j.seen, j.Added, j.Retired = cfg, nil, false
+		j.seen, j.Added, j.Deleted = cfg, nil, false
 		if j.def == nil || j.Digest != def.Digest || j.extended || !slices.Equal(j.def.Refusals, def.Refusals) {
 			r.define(j, def)
 		}
@@ -73,11 +73,11 @@ func (s *State) announce(booting bool) {
 	if len(s.cfg.Jobs) == 1 {
 		jobs = "1 job"
 	}
-	if !booting || !s.Joined {
+	if !booting || !s.Takeover {
 		s.emit(event.ConfigLoaded, "", "").Note = "the config is in force, with " + jobs
 	}
 	switch name := s.cfg.Scheduler.Name; {
-	case booting && s.Term == 0:
+	case booting && s.Epoch == 0:
 		e := s.emit(event.SchedulerStarted, "", "")
 		e.Node, e.Note = s.Node, name+" is running"
 	case booting:
@@ -97,7 +97,7 @@ func (r *reload) define(j *job, def *config.Job) {
 			r.news.add(kind, j.Key, nil)
 		}
 		j.Digest, j.RemovedAt = def.Digest, time.Time{}
-		j.Accepts, j.Listens = def.Inputs, def.Listener != nil
+		j.InputNames, j.IsListener = def.Inputs, def.Listener != nil
 		j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
 		r.saveJob(j)
 	}
@@ -194,7 +194,7 @@ func (r *reload) keepTrigger(t *trigger, def *config.Trigger) {
 		t.begin(r.now)
 		t.down = false
 	}
-	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.Typed != was.Typed || t.Calendar != was.Calendar || t.Exclusion != was.Exclusion {
+	if !t.Next.Equal(was.Next) || t.Name != was.Name || t.ScheduleText != was.ScheduleText || t.Calendar != was.Calendar || t.Exclusion != was.Exclusion {
 		r.save(t)
 	}
 }
@@ -206,7 +206,7 @@ func (r *reload) noteExcluded(t *trigger, was *model.Position) {
 	if dropping && !at.IsZero() && at.Before(r.now) && (t.Next.IsZero() || t.Next.After(at)) {
 		r.addGap(t, model.Gap{
 			Run: r.newRunID(), From: t.After, First: at, Last: at, Until: at, Count: 1,
-			Status: model.Skipped, Reason: event.ReasonRemoved, Why: "an edit excluded it by the calendar " + t.Calendar,
+			Status: model.Skipped, Reason: event.ReasonRemoved, Message: "an edit excluded it by the calendar " + t.Calendar,
 		})
 		r.tellGap(t, t.lastGap(), at, 1)
 		r.advance(t, at, t.Next)
@@ -219,9 +219,9 @@ func (r *reload) noteExcluded(t *trigger, was *model.Position) {
 func (t *trigger) adopt(def *config.Trigger) {
 	t.def, t.spec = def, def.Schedule
 	t.Name, t.Calendar, t.Exclusion = def.Name, def.Calendar, def.Schedule.Exclusion()
-	t.Typed = ""
+	t.ScheduleText = ""
 	if t.Name == "" {
-		t.Typed = def.Label()
+		t.ScheduleText = def.Label()
 	}
 }
 
@@ -244,7 +244,7 @@ func (r *reload) rebind(t *trigger) {
 		return
 	}
 	// In a cluster, a job that is running was holding its times up before the lead changed.
-	if j := t.job; r.Joined && j.def != nil && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow {
+	if j := t.job; r.Takeover && j.def != nil && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow {
 		t.held = event.ReasonOverlap
 	} else {
 		t.down = t.Next.Before(r.up)

@@ -37,7 +37,7 @@ func (r *reload) removeTrigger(t *trigger) {
 	t.waiter.rest()
 	r.lingering[t.Job] = t.job
 	if !t.removed() {
-		t.RemovedAt, t.BackBy = r.now, r.now.Add(r.cfg.Scheduler.MisfireThreshold)
+		t.RemovedAt, t.ReturnBy = r.now, r.now.Add(r.cfg.Scheduler.MisfireThreshold)
 		t.job.returning++
 		r.save(t)
 		r.news.add(event.TriggerRemoved, t.Job, t)
@@ -46,8 +46,8 @@ func (r *reload) removeTrigger(t *trigger) {
 }
 
 func (s *State) awaitReturn(t *trigger) {
-	if !t.BackBy.IsZero() {
-		s.wakeAt(&t.waiter, t.BackBy.Add(time.Millisecond))
+	if !t.ReturnBy.IsZero() {
+		s.wakeAt(&t.waiter, t.ReturnBy.Add(time.Millisecond))
 	}
 }
 
@@ -89,8 +89,8 @@ func (s *State) skipOwedAtRemoval(t *trigger) {
 }
 
 func (t *trigger) stopReturning() {
-	if !t.BackBy.IsZero() {
-		t.BackBy = time.Time{}
+	if !t.ReturnBy.IsZero() {
+		t.ReturnBy = time.Time{}
 		t.job.returning--
 	}
 }
@@ -105,7 +105,7 @@ func (r *reload) restore(t *trigger) {
 			r.pass(t, justBefore(restoredAt), model.Skipped, event.ReasonRestored)
 		}
 		t.held = event.ReasonRemoved
-	case t.BackBy.IsZero() || r.now.After(t.BackBy):
+	case t.ReturnBy.IsZero() || r.now.After(t.ReturnBy):
 		r.giveUp(t)
 		r.pass(t, later(justBefore(r.now), j.lastRun()), model.Skipped, event.ReasonRemoved)
 	case t.held == "":
@@ -113,7 +113,7 @@ func (r *reload) restore(t *trigger) {
 	}
 	for _, other := range j.triggers {
 		if other != t && !t.keepsItsTime() {
-			t.Taken = t.Taken.Union(other.Ran).After(t.After)
+			t.RanByOthers = t.RanByOthers.Union(other.Ran).After(t.After)
 		}
 	}
 	t.RemovedAt = time.Time{}
@@ -128,7 +128,7 @@ func (r *reload) restore(t *trigger) {
 // taken reports whether the job has run at already, through another trigger
 // while this one was away or the clock was ahead.
 func (t *trigger) taken(at time.Time) bool {
-	_, taken := t.Taken.Find(at)
+	_, taken := t.RanByOthers.Find(at)
 	return taken || t.job.rewound && slices.ContainsFunc(t.job.triggers, func(other *trigger) bool { return other.ranAhead(at) })
 }
 

@@ -130,7 +130,7 @@ func (r *reload) mergeState(from, to, newer, older *job) {
 	merged, data := newer.JobRecord, newer.data
 	if data == nil && older.data != nil {
 		data = older.data
-		merged.DataVersion = older.DataVersion
+		merged.StateVersion = older.StateVersion
 	}
 	if merged.LastSuccess.IsZero() {
 		merged.LastSuccess = older.LastSuccess
@@ -146,7 +146,7 @@ func (r *reload) mergeState(from, to, newer, older *job) {
 	to.def = nil // So that it is defined again.
 	from.data = nil
 	r.saveJob(to)
-	r.out.Changes.Data = append(r.out.Changes.Data, model.UserState{Job: from.Key}, model.UserState{Job: to.Key, JSON: data})
+	r.out.Changes.UserStates = append(r.out.Changes.UserStates, model.UserState{Job: from.Key}, model.UserState{Job: to.Key, JSON: data})
 }
 
 func (r *reload) moveTriggers(from, to *job) {

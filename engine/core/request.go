@@ -144,7 +144,7 @@ func (s *State) triggerByHand(j *job, c *model.Command, known *knownRequests) (m
 		at := model.FromMillis(c.At.Add(time.Millisecond - 1).UnixMilli())
 		record.Trigger = cmp.Or(label, model.LabelTimer)
 		record.ScheduledAt, record.LastAt, record.DueAt = at, at, at
-		detail.Asked = time.Time{}
+		detail.RequestedAt = time.Time{}
 	} else if j.Paused {
 		record.DueAt = forcedDue()
 		detail.Forced = true
@@ -185,6 +185,12 @@ func (s *State) backfill(j *job, c *model.Command) (model.Reply, error) {
 		return model.Reply{}, model.Refuse(model.NotFound, "%s has no trigger %q", j.Key, c.Trigger)
 	case c.At.After(s.now) || !t.Next.IsZero() && !c.At.Before(t.Next):
 		return model.Reply{}, model.Refuse(model.Conflict, "%s is still to run %s by itself", j.Key, event.FormatTime(c.At))
+	}
+	if c.Backfill != "" {
+		if j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill {
+			return model.Reply{}, &model.Refusal{Kind: model.Conflict, Stale: true, Message: "another backfill of " + j.Key + " was queued at the same time; try again"}
+		}
+		j.LastBackfill = c.Backfill
 	}
 	at := model.FromMillis(c.At.UnixMilli())
 	d := &model.Detail{Data: t.def.Own, Priority: t.def.Priority, Backfill: true, PreviousAt: t.timeBefore(at)}

@@ -43,7 +43,7 @@ func (s *State) finishRestore() {
 	for _, key := range s.sortedKeys() {
 		j := s.jobs[key]
 		for _, t := range j.triggers {
-			if t.spec != nil && (!t.removed() || !t.BackBy.IsZero()) {
+			if t.spec != nil && (!t.removed() || !t.ReturnBy.IsZero()) {
 				s.skipOwedTimes(t)
 			}
 		}
@@ -112,7 +112,7 @@ func (s *State) skipRestoredRun(r *run) {
 // predatesRestore reports whether a queued request was made, and fell due, before the last restore.
 func (s *State) predatesRestore(record *model.Run) bool {
 	l := &s.ledger
-	return record.ID <= l.RestoredRun && record.DueAt.Before(l.RestoredAt) && record.Detail.Asked.Before(l.RestoredAt)
+	return record.ID <= l.RestoredRun && record.DueAt.Before(l.RestoredAt) && record.Detail.RequestedAt.Before(l.RestoredAt)
 }
 
 // skipRestoredRequests skips such requests at the front of a queue, and reports whether there were any.
@@ -142,9 +142,9 @@ func (s *State) skipRestoredRequests(b *backlog) bool {
 // have dealt with the result: by retrying the run, or by starting its followers.
 func (s *State) mayHaveBeenHandled(r *run, result *model.Result) bool {
 	if !r.detail.Restored {
-		return r.detail.MaybeEnded && result.Status == model.Interrupted && r.detail.Phase != model.Asking
+		return r.detail.MaybeEnded && result.Status == model.Interrupted && r.detail.Phase != model.PhaseVetoCheck
 	}
-	return r.detail.Phase == model.Asking || result.Status == model.Interrupted || result.Status == model.Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
+	return r.detail.Phase == model.PhaseVetoCheck || result.Status == model.Interrupted || result.Status == model.Queued || result.FinishedAt.Before(s.ledger.RestoredAt)
 }
 
 // skipsRestoredFile reports whether a watched file was there before the last restore.

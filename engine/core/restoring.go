@@ -6,7 +6,7 @@ import "time"
 // It reports false if there is none.
 func (s *State) BeforeRestore() (time.Time, bool) {
 	if s.firstCommit == 0 {
-		return s.ledger.Clock, s.ledger.Restored
+		return s.ledger.LatestTime, s.ledger.Restored
 	}
 	return justBefore(s.ledger.RestoredAt), s.ledger.Restored
 }

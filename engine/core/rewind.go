@@ -11,7 +11,7 @@ import (
 
 // rewind brings every position that lies in the future back to now.
 func (s *State) rewind() {
-	s.ledger.Clock, s.sweepAt = s.now, s.now
+	s.ledger.LatestTime, s.sweepAt = s.now, s.now
 	s.beginWithdrawal()
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		j := s.jobs[key]
@@ -47,7 +47,7 @@ func (s *State) withdraw(t *trigger) (count int64) {
 	if t.spec.Startup() {
 		return 0
 	}
-	from := later(s.now, justBefore(t.Loaded))
+	from := later(s.now, justBefore(t.LoadedAt))
 	kept := t.Gaps[:0]
 	for _, gap := range t.Gaps {
 		if gap.Until.After(s.now) {
@@ -72,7 +72,7 @@ func (s *State) trim(t *trigger, gap *model.Gap, through time.Time) bool {
 	if gap.First.After(through) {
 		return false
 	}
-	times := t.spec.Bind(t.Loaded)
+	times := t.spec.Bind(t.LoadedAt)
 	if t.spec.Elapsed() > 0 {
 		times = times.Restart(gap.First, -1) // Its grid may since have been restarted.
 	}
@@ -86,7 +86,7 @@ func (s *State) trim(t *trigger, gap *model.Gap, through time.Time) bool {
 // close marks the trigger's times in (after, through] as not to run again, unless withdrawRecord reopens them.
 func (t *trigger) close(after, through time.Time) {
 	first := after.Add(time.Millisecond)
-	if !first.Before(t.Grid.Start) && t.Calendar == "" {
+	if !first.Before(t.Restart.Start) && t.Calendar == "" {
 		// Its times there are known, so the idle stretch before them can stay open.
 		next, ok := t.grid().Next(after)
 		if !ok {
@@ -105,7 +105,7 @@ func (t *trigger) ranAhead(at time.Time) bool {
 	if _, closed := t.Closed.Find(at); !closed {
 		return false
 	}
-	if !t.Grid.Start.IsZero() || t.spec.Relative() && t.spec.Times() > 0 {
+	if !t.Restart.Start.IsZero() || t.spec.Relative() && t.spec.Times() > 0 {
 		return true // Its times may have been others then.
 	}
 	next, _ := t.times.Next(justBefore(at))
@@ -126,7 +126,7 @@ func (s *State) resume(t *trigger, withdrawn int64) {
 	if !t.removed() {
 		s.sleep(t)
 	} else if t.RemovedAt.After(s.now) {
-		t.RemovedAt, t.BackBy = s.now, earlier(t.BackBy, s.now)
+		t.RemovedAt, t.ReturnBy = s.now, earlier(t.ReturnBy, s.now)
 		s.awaitReturn(t)
 	}
 }
@@ -134,20 +134,20 @@ func (s *State) resume(t *trigger, withdrawn int64) {
 // reanchor puts the position at now. A schedule that counts from a moment in
 // the future is made to count from now, or it would be silent until then.
 func (s *State) reanchor(t *trigger, withdrawn int64) {
-	if t.spec.Relative() && t.Loaded.After(s.now) {
+	if t.spec.Relative() && t.LoadedAt.After(s.now) {
 		if !t.Next.IsZero() || withdrawn > 0 {
 			t.begin(s.now)
 		}
 		return
 	}
-	if t.Grid.Start.After(s.now) {
+	if t.Restart.Start.After(s.now) {
 		left := t.times.Left(t.After)
 		if left >= 0 && t.def != nil && t.def.Misfire == config.MisfireNowRemainingCount {
 			left += max(withdrawn-1, 0) // They had counted as one run.
 		}
-		t.Grid = model.Grid{Start: s.now.Add(t.spec.Elapsed()), Left: left}
+		t.Restart = model.IntervalRestart{Start: s.now.Add(t.spec.Elapsed()), Left: left}
 	}
-	t.Loaded, t.After = earlier(t.Loaded, s.now), s.now
+	t.LoadedAt, t.After = earlier(t.LoadedAt, s.now), s.now
 	t.Moves = t.grid().Moves(s.now)
 	t.bind()
 }

@@ -9,7 +9,7 @@ const smallStart = 16 << 10
 // which a cluster's leader sends over the network. If not, the next step is due
 // at once. So a burst of large starts is spread over many commits, and small ones pass it.
 func (s *State) takeRoom(w *waiter, node *model.Member) bool {
-	if s.Term == 0 {
+	if s.Epoch == 0 {
 		return true
 	}
 	size := 0

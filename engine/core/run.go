@@ -61,11 +61,11 @@ func (r *run) vacate() {
 	if r.pool != nil {
 		r.pool.used[r.record.Session]--
 	}
-	r.pool, r.record.Session, r.detail.Phase, r.detail.Term = nil, 0, "", 0
+	r.pool, r.record.Session, r.detail.Phase, r.detail.Epoch = nil, 0, "", 0
 	r.detail.MaybeClaimed = false
 	r.detail.MaybeEnded = false
 	r.detail.Restored = false
-	r.detail.Try++
+	r.detail.Assignment++
 	r.job.executing--
 }
 
@@ -114,7 +114,7 @@ func (s *State) hand(r *run, node *model.Member) {
 	if record.Status == model.Retrying && !r.detail.Recovering {
 		record.Attempt++
 	}
-	r.due = later(record.DueAt, r.detail.Asked)
+	r.due = later(record.DueAt, r.detail.RequestedAt)
 	record.Status, record.Reason, record.Error, record.DueAt = model.Running, "", "", time.Time{}
 	record.Node, record.Session = node.Node, node.Session
 	s.releaseInputs(r)
@@ -126,17 +126,17 @@ func (s *State) hand(r *run, node *model.Member) {
 // send tells the run's node what to do: ask its vetoes, or run its job.
 func (s *State) send(r *run) {
 	j, record, d := r.job, &r.record, &r.detail
-	r.began, d.Phase, d.Term = s.now, "", s.Term
+	r.began, d.Phase, d.Epoch = s.now, "", s.Epoch
 	d.MaybeClaimed = false
 	var vetoes []*config.Job
-	if !d.Cleared {
+	if !d.VetoesPassed {
 		vetoes = s.vetoesOf(j, record.Trigger)
 	}
 	switch {
 	case len(vetoes) > 0:
-		d.Phase = model.Asking
+		d.Phase = model.PhaseVetoCheck
 	case record.Session != s.Session:
-		d.Phase = model.Offered
+		d.Phase = model.PhaseOffered
 	default:
 		s.begun(r)
 	}
@@ -149,26 +149,26 @@ func (s *State) send(r *run) {
 		othersFailing = j.failingBesides(i)
 	}
 	var vetoedStamp *string
-	if d.Vetoes > 0 {
+	if d.VetoCount > 0 {
 		vetoedStamp = new(d.Stamp)
 	}
 	s.out.Starts = append(s.out.Starts, model.Start{
-		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, Own: own,
+		Ticket: r.ticket(), Job: j.def, Config: s.cfg, Added: j.Added, Trigger: record.Trigger, Data: merged, TriggerData: own,
 		ScheduledAt: record.ScheduledAt, StartedAt: s.now, PreviousAt: d.PreviousAt, NextAt: d.NextAt,
 		LastSuccessAt: lastSuccess, OthersFailing: othersFailing, VetoedStamp: vetoedStamp, Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts,
 		Recovering: d.Recovering, Backfill: d.Backfill, Inputs: d.Inputs, Event: d.Event, File: d.File, State: j.data,
 		Vetoes: vetoes, Node: record.Node, Session: record.Session,
-		Leased: s.Term != 0 && j.def.Overlap != config.OverlapAllow,
+		Leased: s.Epoch != 0 && j.def.Overlap != config.OverlapAllow,
 	})
 }
 
 func (r *run) ticket() model.Ticket {
-	return model.Ticket{Run: r.record.ID, Try: r.detail.Try, Term: r.detail.Term, DataVersion: r.job.DataVersion}
+	return model.Ticket{Run: r.record.ID, Assignment: r.detail.Assignment, Epoch: r.detail.Epoch, StateVersion: r.job.StateVersion}
 }
 
 // holding returns the run that is with a node on that ticket, or nil.
 func (s *State) holding(t model.Ticket) *run {
-	if r := s.runs[t.Run]; r != nil && r.record.Session != 0 && r.detail.Try == t.Try && r.detail.Term == t.Term {
+	if r := s.runs[t.Run]; r != nil && r.record.Session != 0 && r.detail.Assignment == t.Assignment && r.detail.Epoch == t.Epoch {
 		return r
 	}
 	return nil
@@ -204,7 +204,7 @@ func (s *State) begun(r *run) {
 }
 
 func (s *State) claimed(ticket model.Ticket) {
-	if r := s.holding(ticket); r != nil && r.detail.Phase == model.Offered {
+	if r := s.holding(ticket); r != nil && r.detail.Phase == model.PhaseOffered {
 		s.begun(r)
 		s.writeRun(r)
 	}
@@ -219,7 +219,7 @@ func (s *State) writeRun(r *run) {
 		if asked {
 			r.record.Detail = &model.Detail{Inputs: d.Inputs, Omitted: d.Omitted, Event: d.Event, File: d.File, Backfill: d.Backfill}
 		}
-	case asked || d.Try > 0 || d.Term != 0 || d.Phase != "" || d.Cancelling != "" || d.Restored || d.MaybeClaimed || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
+	case asked || d.Assignment > 0 || d.Epoch != 0 || d.Phase != "" || d.CancelReason != "" || d.Restored || d.MaybeClaimed || d.Data != nil || def == nil || def.Recover || def.Retry.Attempts > 1:
 		r.record.Detail = new(*d)
 	}
 	s.write(&r.record)
@@ -230,8 +230,8 @@ func (s *State) cancel(r *run, reason event.Reason) {
 	switch {
 	case r.record.Session == 0:
 		s.conclude(r, &model.Result{Status: model.Cancelled, Reason: reason, FinishedAt: s.now})
-	case r.detail.Cancelling == "":
-		r.detail.Cancelling = reason
+	case r.detail.CancelReason == "":
+		r.detail.CancelReason = reason
 		s.writeRun(r)
 		s.out.Cancels = append(s.out.Cancels, model.Cancel{Run: r.record.ID, Session: r.record.Session, Reason: reason})
 	}
@@ -240,8 +240,8 @@ func (s *State) cancel(r *run, reason event.Reason) {
 // repeatCancels tells nodes again what the last leader may not have lived to.
 func (s *State) repeatCancels() {
 	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		if r := s.runs[id]; r.record.Session != 0 && r.detail.Cancelling != "" {
-			s.out.Cancels = append(s.out.Cancels, model.Cancel{Run: id, Session: r.record.Session, Reason: r.detail.Cancelling})
+		if r := s.runs[id]; r.record.Session != 0 && r.detail.CancelReason != "" {
+			s.out.Cancels = append(s.out.Cancels, model.Cancel{Run: id, Session: r.record.Session, Reason: r.detail.CancelReason})
 		}
 	}
 }

@@ -16,18 +16,18 @@ import (
 type Identity struct {
 	Node    string
 	Session model.Session
-	// Joined says that it takes over from a scheduler that never stopped, so
+	// Takeover says that it takes over from a scheduler that never stopped, so
 	// `at: startup` does not fire, and a standby goes on.
-	Joined bool
-	// Term tells this spell as a cluster's leader from every other. It is zero outside a cluster.
-	Term int64
+	Takeover bool
+	// Epoch tells this spell as a cluster's leader from every other. It is zero outside a cluster.
+	Epoch int64
 	// Server tells one start of a cluster's database server from another.
 	Server string
 	// LostThrough is not zero if the store may have lost commits that no node can
 	// repeat. It is the number of the latest that any node has seen.
 	LostThrough int64
-	// Reported is not nil after a failover. It lists the nodes that have told what they know.
-	Reported []model.Session
+	// ReportedSessions is not nil after a failover. It lists the nodes that have told what they know.
+	ReportedSessions []model.Session
 }
 
 // State is the scheduler's memory between steps.
@@ -123,7 +123,7 @@ func New(id Identity, from model.Snapshot) *State {
 			s.moving[state.Key] = s.jobs[state.Key]
 		}
 	}
-	for _, data := range from.Data {
+	for _, data := range from.UserStates {
 		s.job(data.Job).data = data.JSON
 	}
 	for _, p := range from.Positions {
@@ -139,15 +139,15 @@ func New(id Identity, from model.Snapshot) *State {
 	return s
 }
 
-// Reload returns the state that the store has after the last step's commit
+// Rollback returns the state that the store has after the last step's commit
 // failed and did not land. That step's inputs must be given again.
-func (s *State) Reload(from model.Snapshot) *State {
+func (s *State) Rollback(from model.Snapshot) *State {
 	fresh := New(s.Identity, from)
 	fresh.next, fresh.stopping, fresh.halted, fresh.members = s.cfg, s.stopping, s.halted, s.members
 	if from.Ledger.Commit >= s.firstCommit {
 		fresh.up, fresh.now, fresh.firstCommit = s.up, s.now, s.firstCommit
 		fresh.witnessedTimes = s.witnessedBefore
-		fresh.ledger.Trusted, fresh.ledger.Doubted = s.ledger.Trusted, s.ledger.Doubted
+		fresh.ledger.TrustedTime, fresh.ledger.SinceClockJump = s.ledger.TrustedTime, s.ledger.SinceClockJump
 	}
 	for id, r := range fresh.runs {
 		if old := s.runs[id]; old != nil && old.pool != nil && r.record.Session != 0 {

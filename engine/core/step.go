@@ -24,35 +24,35 @@ type Inputs struct {
 	Results  []model.Result
 	Progress []model.Output
 	Commands []model.Command
-	// Notices are events from outside the core, for the listeners. They are not published again.
-	Notices []event.Event
-	// Witnessed are the runs that nodes tell of after a failover. Behind says that
+	// ExternalEvents are events from outside the core, for the listeners. They are not published again.
+	ExternalEvents []event.Event
+	// ReportedRuns are the runs that nodes tell of after a failover. Behind says that
 	// the cluster's inbox has more than these inputs, so a restore cannot end yet.
-	Witnessed []WitnessedRun
-	Behind    bool
+	ReportedRuns []ReportedRun
+	MoreReports  bool
 	// Stop means that nothing more may start, but for listeners. Halt stops those too.
 	Stop, Halt bool
-	// Commit makes the batch Dirty, for a caller that has more to put in its transaction.
-	Commit bool
+	// ForceCommit makes the batch Dirty, for a caller that has more to put in its transaction.
+	ForceCommit bool
 
 	// Pages and Moves are what the store has just said to Wants and PendingMoves.
 	// Found are the records that those moves and the commands name by id or key.
 	Pages []Page
 	Moves []Move
 	Found []model.Run
-	// NotRun is the page that PendingWithdrawal asked for.
-	NotRun []model.Run
+	// WithdrawalPage is the page that PendingWithdrawal asked for.
+	WithdrawalPage []model.Run
 }
 
 // Batch is what a step decided. It is valid until the next step.
 type Batch struct {
 	// Changes must be committed, if Dirty, before the rest is acted on.
-	Changes model.Changes
-	Dirty   bool
-	Starts  []model.Start
-	Cancels []model.Cancel
-	Audits  []Audit
-	Events  []event.Event
+	Changes     model.Changes
+	NeedsCommit bool
+	Starts      []model.Start
+	Cancels     []model.Cancel
+	Audits      []Audit
+	Events      []event.Event
 	// Replies answer the Commands, in order.
 	Replies []model.Reply
 }
@@ -100,14 +100,14 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.apply(s.next, booting)
 	}
 	if s.withdrawing() {
-		s.continueWithdrawal(in.NotRun)
+		s.continueWithdrawal(in.WithdrawalPage)
 	}
 	s.watchClock(last, in.Elapsed, booting)
 	if booting && s.ledger.Restored {
 		s.beginRestore()
 	}
 	if s.ledger.Restored {
-		s.adoptWitnessed(in.Witnessed, known)
+		s.adoptWitnessed(in.ReportedRuns, known)
 	}
 	// Commands come before anything else can change what the store said of their requests.
 	s.obey(in.Commands, known)
@@ -126,12 +126,12 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.repeatCancels()
 		s.requestAudits()
 	}
-	for i := range in.Notices {
-		s.tell(&in.Notices[i])
+	for i := range in.ExternalEvents {
+		s.tell(&in.ExternalEvents[i])
 	}
 	s.sweep()
 	restoring := s.ledger.Restored
-	if restoring && !in.Behind {
+	if restoring && !in.MoreReports {
 		s.finishRestore()
 	}
 	for again := true; again; again = s.hear() {
@@ -140,7 +140,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 			s.dispatch()
 		}
 	}
-	s.seal(booting || restoring || in.Stop || in.Commit || len(in.Commands) > 0)
+	s.seal(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
 	s.limitMemory()
 	return &s.out
 }
@@ -149,7 +149,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 func (s *State) boot() {
 	s.noteFailover()
 	s.up, s.ledger.Session, s.firstCommit = s.now, s.Session, s.ledger.Commit+1
-	s.ledger.Standby = s.ledger.Standby && s.Joined
+	s.ledger.Standby = s.ledger.Standby && s.Takeover
 	// Ids leave as idempotency keys, so neither another store nor a restored
 	// backup of this one may hand out the same ones.
 	if s.ledger.LastRun == 0 {
@@ -197,8 +197,8 @@ func (s *State) seal(force bool) {
 		t.dirty = false
 		c.Positions = append(c.Positions, t.Position)
 	}
-	s.out.Dirty = force || !c.Empty()
-	if s.out.Dirty {
+	s.out.NeedsCommit = force || !c.Empty()
+	if s.out.NeedsCommit {
 		s.ledger.Commit++
 	}
 	c.Ledger = s.ledger

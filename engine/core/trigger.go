@@ -45,7 +45,7 @@ func (j *job) attach(t *trigger) {
 	t.job = j
 	t.waiter.init(j, int64(t.ID))
 	t.waiter.trigger = t
-	if !t.BackBy.IsZero() {
+	if !t.ReturnBy.IsZero() {
 		j.returning++
 	}
 	j.rewound = j.rewound || len(t.Closed) > 0
@@ -54,13 +54,13 @@ func (j *job) attach(t *trigger) {
 }
 
 func (t *trigger) label() string {
-	return cmp.Or(t.Name, t.Typed)
+	return cmp.Or(t.Name, t.ScheduleText)
 }
 
 // matchesLabel reports whether a run with that label and trigger id is the trigger's.
 // An unnamed trigger's label can pass to another, so it serves only for a request.
 func (t *trigger) matchesLabel(label string, id model.TriggerID) bool {
-	return t.Name == label || id == 0 && t.Typed == label
+	return t.Name == label || id == 0 && t.ScheduleText == label
 }
 
 func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }
@@ -69,11 +69,11 @@ func (t *trigger) oneShot() bool { return t.spec.MinGap() == 0 }
 
 // grid is the trigger's schedule, whatever its position.
 func (t *trigger) grid() *schedule.Schedule {
-	times := t.spec.Bind(t.Loaded)
-	if t.Grid.Start.IsZero() {
+	times := t.spec.Bind(t.LoadedAt)
+	if t.Restart.Start.IsZero() {
 		return times
 	}
-	return times.Restart(t.Grid.Start, t.Grid.Left)
+	return times.Restart(t.Restart.Start, t.Restart.Left)
 }
 
 // bind works out the times that the trigger has from its position on.
@@ -84,7 +84,7 @@ func (t *trigger) bind() {
 
 // begin puts the trigger at the start of its schedule, as if first loaded at loaded.
 func (t *trigger) begin(loaded time.Time) {
-	t.Loaded, t.After, t.Grid, t.LateSince = loaded, justBefore(loaded), model.Grid{}, time.Time{}
+	t.LoadedAt, t.After, t.Restart, t.LateSince = loaded, justBefore(loaded), model.IntervalRestart{}, time.Time{}
 	times := t.grid()
 	if next, _ := times.Next(t.After); next.Equal(loaded) {
 		// The very instant of the load counts only for a schedule that begins with it.
@@ -100,7 +100,7 @@ func (t *trigger) begin(loaded time.Time) {
 func (t *trigger) advance(after, next time.Time) {
 	t.After, t.Next = after, next
 	t.Moves = t.times.Moves(after)
-	t.Taken = t.Taken.After(after)
+	t.RanByOthers = t.RanByOthers.After(after)
 }
 
 // timeAfter returns the first time after at that has not been run through, or zero.

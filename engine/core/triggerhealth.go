@@ -70,7 +70,7 @@ func (s *State) splitHealth(j *job) []model.TriggerHealth {
 	shared := model.TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
 	isNew := map[*data.Value]bool{}
 	for _, t := range j.triggers {
-		if t.def != nil && len(j.def.DataTriggers) > 1 && !t.Loaded.Before(s.now) {
+		if t.def != nil && len(j.def.DataTriggers) > 1 && !t.LoadedAt.Before(s.now) {
 			isNew[t.def.Own] = true
 		}
 	}

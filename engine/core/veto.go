@@ -29,7 +29,7 @@ func (s *State) vetoesToAsk(w *waiter) []*config.Job {
 		return nil
 	case w.trigger != nil:
 		return s.vetoesOf(w.job, w.trigger.label())
-	case w.detail().Cleared:
+	case w.detail().VetoesPassed:
 		return nil
 	case w.run != nil:
 		return s.vetoesOf(w.job, w.run.record.Trigger)
@@ -44,7 +44,7 @@ func (s *State) vetoesToAsk(w *waiter) []*config.Job {
 func (s *State) askBeforeReplacing(w *waiter) bool {
 	j := w.job
 	node := s.leastBusy(j.pool, j, s.vetoesToAsk(w)...)
-	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == model.Asking }) {
+	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.detail.Phase == model.PhaseVetoCheck }) {
 		return false
 	}
 	if w.trigger != nil {
@@ -59,7 +59,7 @@ func (s *State) askBeforeReplacing(w *waiter) bool {
 func (s *State) mayProceed(r *run) bool {
 	j, session := r.job, r.record.Session
 	switch {
-	case r.detail.Cancelling != "" || j.def == nil || s.stopping || !s.ready(session):
+	case r.detail.CancelReason != "" || j.def == nil || s.stopping || !s.ready(session):
 		return false
 	case r.pool != nil && r.pool.used[session] > r.pool.size:
 		return false
@@ -75,7 +75,7 @@ func (s *State) vetoed(r *run, result *model.Result) {
 	s.untrack(r)
 	record.Attempt = 0
 	keepsFile := r.detail.File != nil && !result.Permanent
-	if keepsFile && r.detail.Vetoes > 0 {
+	if keepsFile && r.detail.VetoCount > 0 {
 		s.deferFile(r, record.ID, why)
 		s.release(r.job)
 		return
@@ -89,7 +89,7 @@ func (s *State) vetoed(r *run, result *model.Result) {
 		s.deferFile(r, s.newRunID(), why)
 	}
 	// The clock may have come back from a jump while the listeners were asked.
-	s.withdrawRecord(record, s.ledger.Clock)
+	s.withdrawRecord(record, s.ledger.LatestTime)
 
 	i := slices.IndexFunc(r.job.triggers, func(t *trigger) bool { return t.ID == record.TriggerID })
 	if i < 0 || !r.job.triggers[i].After.Equal(record.ScheduledAt) {
@@ -97,12 +97,12 @@ func (s *State) vetoed(r *run, result *model.Result) {
 	}
 	t, at := r.job.triggers[i], record.ScheduledAt
 	gap := t.lastGap()
-	if gap != nil && gap.Reason == event.ReasonVetoed && gap.Why == why && gap.Last.Equal(r.detail.PreviousAt) && t.adjoins(gap, at) {
+	if gap != nil && gap.Reason == event.ReasonVetoed && gap.Message == why && gap.Last.Equal(r.detail.PreviousAt) && t.adjoins(gap, at) {
 		gap.Last, gap.Until, gap.Count, e.Run = at, at, gap.Count+1, gap.Run
 		s.saveGap(t.job, t, gap)
 		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)
 	} else {
-		s.addGap(t, model.Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: model.Skipped, Reason: event.ReasonVetoed, Why: why})
+		s.addGap(t, model.Gap{Run: record.ID, From: justBefore(at), First: at, Last: at, Until: at, Count: 1, Status: model.Skipped, Reason: event.ReasonVetoed, Message: why})
 	}
 	s.save(t)
 }
@@ -112,10 +112,10 @@ func (s *State) vetoed(r *run, result *model.Result) {
 func (s *State) deferFile(r *run, id event.RunID, why string) {
 	const doublings = 10
 	d, at := &r.detail, r.record.ScheduledAt
-	delay := min(minVetoDelay<<min(d.Vetoes, doublings), maxVetoDelay)
+	delay := min(minVetoDelay<<min(d.VetoCount, doublings), maxVetoDelay)
 	s.push(r.job, model.Run{
 		ID: id, Job: r.job.Key, Trigger: r.record.Trigger, ScheduledAt: at, LastAt: at, Count: 1,
-		DueAt: earlier(s.now, s.ledger.Trusted).Add(delay), Status: model.Queued, Reason: event.ReasonVetoed, Error: why,
-		Detail: &model.Detail{File: d.File, Stamp: d.Stamp, Data: d.Data, Priority: d.Priority, Try: d.Try, Vetoes: d.Vetoes + 1},
+		DueAt: earlier(s.now, s.ledger.TrustedTime).Add(delay), Status: model.Queued, Reason: event.ReasonVetoed, Error: why,
+		Detail: &model.Detail{File: d.File, Stamp: d.Stamp, Data: d.Data, Priority: d.Priority, Assignment: d.Assignment, VetoCount: d.VetoCount + 1},
 	})
 }

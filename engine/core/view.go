@@ -57,8 +57,8 @@ func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
 
 func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 	v := model.TriggerView{
-		Label: t.label(), Description: t.spec.Describe(), Paused: t.paused(), Timed: true, ID: t.ID,
-		Next: t.Next, Previous: t.Previous, Loaded: t.Loaded, RemovedAt: t.RemovedAt, Restarted: t.Grid.Start,
+		Label: t.label(), Description: t.spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
+		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
 		Zone: t.spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
 	}
 	if t.orphaned() {
@@ -68,7 +68,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		v.Misfire, v.Priority, v.Jitter = t.def.Misfire, t.def.Priority, t.def.Jitter
 	}
 	if t.waiter.line.queue != nil {
-		v.Held, v.HeldBy = t.held, t.why(t.held)
+		v.WaitReason, v.WaitMessage = t.held, t.why(t.held)
 	}
 	if q.Times > 0 {
 		v.Times = timesIn(t.grid(), q)

@@ -50,7 +50,7 @@ func (s *State) withdrawRecord(record *model.Run, cameBack time.Time) {
 	if t == nil || t.spec == nil || t.spec.Startup() {
 		return // It is a request, which would not be scheduled again.
 	}
-	if t.spec.Relative() && t.Loaded.After(cameBack) {
+	if t.spec.Relative() && t.LoadedAt.After(cameBack) {
 		t.begin(s.now) // Its schedule began and ended in the future.
 	}
 	passed := later(cameBack, t.After)
@@ -59,7 +59,7 @@ func (s *State) withdrawRecord(record *model.Run, cameBack time.Time) {
 	}
 	gap := model.Gap{
 		Run: record.ID, First: record.ScheduledAt, Last: record.LastAt, Count: record.Count,
-		Status: record.Status, Reason: record.Reason, Why: record.Error,
+		Status: record.Status, Reason: record.Reason, Message: record.Error,
 	}
 	if !s.trim(t, &gap, passed) {
 		s.out.Changes.Withdrawn = append(s.out.Changes.Withdrawn, record.ID)

@@ -76,6 +76,10 @@ type Command struct {
 	// Accepted says that its caller has already been told of success, as by
 	// sidereal.schedule in SQL. It follows a rename, and a refusal is recorded.
 	Accepted bool `json:"accepted,omitempty"`
+	// Backfill identifies the plan that a DoBackfill belongs to. PreviousBackfill is the job's LastBackfill
+	// when that plan was made. The command is refused as Stale if another plan has been queued since.
+	Backfill         string `json:"backfill,omitempty"`
+	PreviousBackfill string `json:"previous_backfill,omitempty"`
 }
 
 // Reply is what a Command did.
@@ -105,14 +109,18 @@ const (
 
 // Refusal is why a command or query was refused, with its remedy.
 type Refusal struct {
-	Fault   RefusalKind `json:"fault"`
+	Kind    RefusalKind `json:"fault"`
 	Message string      `json:"message"`
+	// UnknownJob is the job key that was not found, if that is the cause. Callers use it to suggest a spelling.
+	UnknownJob string `json:"unknown_job,omitempty"`
+	// Stale means that the command was planned from outdated information, and that the caller should plan again.
+	Stale bool `json:"stale,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Message }
 
 func Refuse(fault RefusalKind, format string, args ...any) error {
-	return &Refusal{Fault: fault, Message: fmt.Sprintf(format, args...)}
+	return &Refusal{Kind: fault, Message: fmt.Sprintf(format, args...)}
 }
 
 func ListLabels(labels []string) string {

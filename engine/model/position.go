@@ -21,16 +21,16 @@ type Position struct {
 	Schedule string `json:"schedule"`
 	Name     string `json:"name,omitempty"`
 	Calendar string `json:"calendar,omitempty"`
-	// Typed is the schedule as it was written, if the trigger has no name.
-	Typed string `json:"typed,omitempty"`
+	// ScheduleText is the schedule as it was written, if the trigger has no name.
+	ScheduleText string `json:"typed,omitempty"`
 	// Added is its definition, if that was given at run time.
 	Added *config.TriggerSpec `json:"added,omitempty"`
 	// Stopped says that a run has ended its schedule.
 	Stopped bool `json:"stopped,omitempty"`
-	// Loaded is what relative instants count from.
-	Loaded time.Time `json:"loaded"`
-	// Grid is set once a misfire has restarted the interval.
-	Grid Grid `json:"grid,omitzero"`
+	// LoadedAt is what relative instants count from.
+	LoadedAt time.Time `json:"loaded"`
+	// Restart is set once a misfire has restarted the interval.
+	Restart IntervalRestart `json:"grid,omitzero"`
 
 	// After is the position itself: no time up to it is owed.
 	After time.Time `json:"after"`
@@ -52,33 +52,33 @@ type Position struct {
 	// that a clock coming back from a jump would most need to withdraw.
 	Gaps []Gap `json:"gaps,omitempty"`
 	// Closed are the stretches that it ran through before the clock came back from them.
-	Closed Times `json:"closed,omitempty"`
+	Closed TimeSet `json:"closed,omitempty"`
 
 	// RemovedAt is set while the trigger is out of the config. Until BackBy it
 	// may return as merely late; BackBy is cleared once that has passed.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
-	BackBy    time.Time `json:"back_by,omitzero"`
+	ReturnBy  time.Time `json:"back_by,omitzero"`
 	// Ran are the times it ran while another of the job's triggers could still
 	// return. Taken are those that the others ran while this one was away.
-	Ran   Times `json:"ran,omitempty"`
-	Taken Times `json:"taken,omitempty"`
+	Ran         TimeSet `json:"ran,omitempty"`
+	RanByOthers TimeSet `json:"taken,omitempty"`
 }
 
-// Grid is where a restarted interval begins, and how many times it has: -1 for no limit.
-type Grid struct {
+// IntervalRestart is where a restarted interval begins, and how many times it has: -1 for no limit.
+type IntervalRestart struct {
 	Start time.Time `json:"start"`
 	Left  int64     `json:"left"`
 }
 
 // Gap is one record of consecutive times that did not run.
 type Gap struct {
-	Run    event.RunID  `json:"run,string"`
-	First  time.Time    `json:"first"`
-	Last   time.Time    `json:"last"`
-	Count  int64        `json:"count"`
-	Status Status       `json:"status"`
-	Reason event.Reason `json:"reason"`
-	Why    string       `json:"why,omitempty"`
+	Run     event.RunID  `json:"run,string"`
+	First   time.Time    `json:"first"`
+	Last    time.Time    `json:"last"`
+	Count   int64        `json:"count"`
+	Status  Status       `json:"status"`
+	Reason  event.Reason `json:"reason"`
+	Message string       `json:"why,omitempty"`
 	// From and Until are the positions before and after it: nothing ran between.
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
@@ -90,6 +90,6 @@ func (p Position) Clone() Position {
 	p.Gaps = slices.Clone(p.Gaps)
 	p.Closed = slices.Clone(p.Closed)
 	p.Ran = slices.Clone(p.Ran)
-	p.Taken = slices.Clone(p.Taken)
+	p.RanByOthers = slices.Clone(p.RanByOthers)
 	return p
 }

@@ -25,6 +25,15 @@ type Query struct {
 	// Times asks for up to that many of each trigger's times in [From, Until).
 	Times       int
 	From, Until time.Time
+
+	// KeysOnly lists keys in Answer.Keys instead of views in Answer.Jobs.
+	KeysOnly bool
+	// NoTriggers leaves JobView.Triggers empty.
+	NoTriggers bool
+	// ScanLimit bounds how many jobs and triggers a listing visits, and 0 is no limit.
+	// ScanAfter continues a listing from the ScannedThrough of its previous answer.
+	ScanLimit int
+	ScanAfter string
 }
 
 // Condition is something that is so of some jobs.
@@ -47,8 +56,8 @@ const (
 // Answer is the reply to a Query. It shares nothing that can change.
 type Answer struct {
 	Refusal *Refusal
-	// Up is when the engine that schedules started.
-	Now, Up           time.Time
+	// StartedAt is when the engine that schedules started.
+	Now, StartedAt    time.Time
 	Standby, Stopping bool
 	// Zone is the scheduler's.
 	Zone string
@@ -61,4 +70,8 @@ type Answer struct {
 	// More says that there are jobs after these. Total counts those on all pages.
 	More  bool
 	Total int
+	// Keys is set instead of Jobs for Query.KeysOnly.
+	Keys []string
+	// ScannedThrough is the last key visited, if the listing stopped at Query.ScanLimit.
+	ScannedThrough string
 }

@@ -95,27 +95,27 @@ type Detail struct {
 	Event *event.Event `json:"event,omitempty"`
 	File  Path         `json:"file,omitempty"`
 	// Stamp is the version of File, and Vetoes counts how often it has been vetoed.
-	Stamp  string `json:"stamp,omitempty"`
-	Vetoes int    `json:"vetoes,omitempty"`
+	Stamp     string `json:"stamp,omitempty"`
+	VetoCount int    `json:"vetoes,omitempty"`
 	// Data is the trigger's own data, unresolved, in case the trigger is gone by then.
 	Data       *data.Value `json:"data,omitempty"`
 	Priority   int         `json:"priority,omitempty"`
 	PreviousAt time.Time   `json:"previous_at,omitzero"`
 	NextAt     time.Time   `json:"next_at,omitzero"`
-	// Asked is when a request that is not a timer was made.
-	Asked time.Time `json:"asked,omitzero"`
+	// RequestedAt is when a request that is not a timer was made.
+	RequestedAt time.Time `json:"asked,omitzero"`
 	// Forced says that it was asked for by hand while its job was paused.
 	Forced bool `json:"forced,omitempty"`
 	// Backfill runs change neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
 
-	// Try counts the times that it has been handed to a node, after the first.
-	Try int `json:"try,omitempty"`
-	// Term is its Ticket's, while it is with a node.
-	Term  int64 `json:"term,omitempty"`
+	// Assignment counts the times that it has been handed to a node, after the first.
+	Assignment int `json:"try,omitempty"`
+	// Epoch is its Ticket's, while it is with a node.
+	Epoch int64 `json:"term,omitempty"`
 	Phase Phase `json:"phase,omitempty"`
-	// Cleared says that no listener vetoed it.
-	Cleared bool `json:"cleared,omitempty"`
+	// VetoesPassed says that no listener vetoed it.
+	VetoesPassed bool `json:"cleared,omitempty"`
 	// Recoveries counts how often it has been cut off, and Recovering says that this attempt was.
 	Recoveries int  `json:"recoveries,omitempty"`
 	Recovering bool `json:"recovering,omitempty"`
@@ -125,8 +125,8 @@ type Detail struct {
 	MaybeEnded bool `json:"maybe_ended,omitempty"`
 	// Restored says that it was with a node when the store was restored, and that no node has said that it still is.
 	Restored bool `json:"restored,omitempty"`
-	// Cancelling is why it has been told to end.
-	Cancelling event.Reason `json:"cancelling,omitempty"`
+	// CancelReason is why it has been told to end.
+	CancelReason event.Reason `json:"cancelling,omitempty"`
 }
 
 // Path is a file's name, which need not be UTF-8, so JSON carries it as bytes.
@@ -137,8 +137,8 @@ type Phase string
 
 // The phases. A run that is cut off in one has not run.
 const (
-	Asking  Phase = "asking"  // Its veto listeners are being asked.
-	Offered Phase = "offered" // Another node has yet to claim it.
+	PhaseVetoCheck Phase = "asking"  // Its veto listeners are being asked.
+	PhaseOffered   Phase = "offered" // Another node has yet to claim it.
 )
 
 // Output is what is kept of a run's output, in a form that stores do not read.

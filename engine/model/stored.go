@@ -27,11 +27,11 @@ type JobRecord struct {
 	Digest uint64 `json:"digest,string"`
 	// Added is its definition, if that was given at run time, and Retired says that it was removed so.
 	Added   *config.JobSpec `json:"added,omitempty"`
-	Retired bool            `json:"retired,omitempty"`
-	// Accepts names its inputs, and Listens says that it is a listener. They let a
+	Deleted bool            `json:"retired,omitempty"`
+	// InputNames names its inputs, and Listens says that it is a listener. They let a
 	// store check what an application asks for.
-	Accepts []string `json:"accepts,omitempty"`
-	Listens bool     `json:"listens,omitempty"`
+	InputNames []string `json:"accepts,omitempty"`
+	IsListener bool     `json:"listens,omitempty"`
 	// OnlyWatches says that every run of it needs a file.
 	OnlyWatches bool `json:"only_watches,omitempty"`
 	// NeedsTrigger lists the triggers of which a request must name one, if it must.
@@ -67,8 +67,10 @@ type JobRecord struct {
 	Queued int64 `json:"queued,omitempty"`
 	// Dropped is the record of the events that a listener is losing to its backlog.
 	Dropped Gap `json:"dropped,omitzero"`
-	// DataVersion counts the changes to its JobData.
-	DataVersion int64 `json:"data_version,omitempty"`
+	// StateVersion counts the changes to its JobData.
+	StateVersion int64 `json:"data_version,omitempty"`
+	// LastBackfill is the Command.Backfill of the latest backfill that was queued.
+	LastBackfill string `json:"last_backfill,omitempty"`
 }
 
 // Outcome is how a run ended.
@@ -113,12 +115,12 @@ type Ledger struct {
 	// Session is the engine that made the commit.
 	Session Session `json:"session,string"`
 	Standby bool    `json:"standby,omitempty"`
-	// Clock is the latest time seen, which a clock set back does not lower.
-	Clock time.Time `json:"clock,omitzero"`
-	// Trusted is the time that history ages by. It follows the clock, but not
+	// LatestTime is the latest time seen, which a clock set back does not lower.
+	LatestTime time.Time `json:"clock,omitzero"`
+	// TrustedTime is the time that history ages by. It follows the clock, but not
 	// across a jump; Doubted is how long engines have run since one.
-	Trusted time.Time     `json:"trusted,omitzero"`
-	Doubted time.Duration `json:"doubted,omitempty"`
+	TrustedTime    time.Time     `json:"trusted,omitzero"`
+	SinceClockJump time.Duration `json:"doubted,omitempty"`
 	// Withdrawal is set while the records that a clock's jump left in the future are being withdrawn.
 	Withdrawal Withdrawal `json:"withdrawal,omitzero"`
 
@@ -134,10 +136,10 @@ type Ledger struct {
 
 // Snapshot is all that the core needs to carry on. It is zero for a new store.
 type Snapshot struct {
-	Ledger    Ledger
-	Jobs      []JobRecord // By key.
-	Data      []UserState // By job.
-	Positions []Position  // By id.
+	Ledger     Ledger
+	Jobs       []JobRecord // By key.
+	UserStates []UserState // By job.
+	Positions  []Position  // By id.
 	// Running are the records that are running or retrying, by id.
 	Running []Run
 }
@@ -150,9 +152,9 @@ type Changes struct {
 	Jobs      []JobRecord
 	Positions []Position
 	Runs      []Run
-	// Data with no JSON, and Files with no Stamp, are deleted.
-	Data  []UserState
-	Files []SeenFile
+	// UserStates with no JSON, and Files with no Stamp, are deleted.
+	UserStates []UserState
+	Files      []SeenFile
 	// Outputs of runs that the store does not have are dropped.
 	Outputs []Output
 	// FreedKeys are deleted, each only if it still belongs to its run.
@@ -165,7 +167,7 @@ type Changes struct {
 }
 
 func (c *Changes) Empty() bool {
-	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.Data)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
+	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
 		len(c.ForgottenJobs)+len(c.ForgottenPositions) == 0
 }
 

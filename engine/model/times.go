@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// Times is a set of instants, kept small by writing regular ones as strides.
-type Times []Stride
+// TimeSet is a set of instants, kept small by writing regular ones as strides.
+type TimeSet []Stride
 
 // Stride is First, and every Step after it up to Last, in Unix milliseconds.
 // With a Step of 1 it is a whole stretch of time.
@@ -25,7 +25,7 @@ func Interval(first, last time.Time) Stride {
 }
 
 // Find returns a stride that holds t.
-func (ts Times) Find(t time.Time) (Stride, bool) {
+func (ts TimeSet) Find(t time.Time) (Stride, bool) {
 	ms := t.UnixMilli()
 	for _, s := range ts {
 		if s.First <= ms && ms <= s.Last && (ms-s.First)%s.Step == 0 {
@@ -36,7 +36,7 @@ func (ts Times) Find(t time.Time) (Stride, bool) {
 }
 
 // Add returns the set with t in it. Like append, it may reuse ts.
-func (ts Times) Add(t time.Time) Times {
+func (ts TimeSet) Add(t time.Time) TimeSet {
 	ms := t.UnixMilli()
 	if len(ts) > 0 {
 		s := &ts[len(ts)-1]
@@ -45,11 +45,11 @@ func (ts Times) Add(t time.Time) Times {
 			return ts
 		}
 	}
-	return ts.Union(Times{Interval(t, t)})
+	return ts.Union(TimeSet{Interval(t, t)})
 }
 
 // Union returns both sets in one. Like append, it may reuse ts.
-func (ts Times) Union(other Times) Times {
+func (ts TimeSet) Union(other TimeSet) TimeSet {
 	for _, s := range other {
 		if !slices.Contains(ts, s) {
 			ts = append(ts, s)
@@ -64,9 +64,9 @@ func (ts Times) Union(other Times) Times {
 
 // Without returns a set of whole stretches, less the instants from first to last.
 // The result is exact, so maxStrides does not apply: a wider stretch would leave times with no record.
-func (ts Times) Without(first, last time.Time) Times {
+func (ts TimeSet) Without(first, last time.Time) TimeSet {
 	cut := Interval(first, last)
-	rest := make(Times, 0, len(ts)+1)
+	rest := make(TimeSet, 0, len(ts)+1)
 	for _, s := range ts {
 		if s.First < cut.First {
 			rest = append(rest, Stride{First: s.First, Last: min(s.Last, cut.First-1), Step: 1})
@@ -79,7 +79,7 @@ func (ts Times) Without(first, last time.Time) Times {
 }
 
 // After drops the strides that end by t.
-func (ts Times) After(t time.Time) Times {
+func (ts TimeSet) After(t time.Time) TimeSet {
 	if len(ts) == 0 {
 		return nil
 	}
@@ -87,7 +87,7 @@ func (ts Times) After(t time.Time) Times {
 }
 
 // ClearUntil returns how far from first, up to limit, no stride begins.
-func (ts Times) ClearUntil(first, limit time.Time) time.Time {
+func (ts TimeSet) ClearUntil(first, limit time.Time) time.Time {
 	for _, s := range ts {
 		if s.First > first.UnixMilli() && s.First <= limit.UnixMilli() {
 			limit = FromMillis(s.First - 1)

@@ -49,7 +49,7 @@ func Plural(n int64, noun string) string {
 // Overview is the scheduler as it stands. Its lists are the first of what its counts count.
 type Overview struct {
 	Name, Node        string
-	Up                time.Time
+	StartedAt         time.Time
 	Standby, Stopping bool
 	Members           []Member
 	Pools             []PoolView
@@ -64,7 +64,7 @@ type Overview struct {
 	// Runs are unfinished, oldest first.
 	Runs []Run
 	// Next are the coming times, with those that are due and held first.
-	Next []Due
+	Next []UpcomingTrigger
 }
 
 // PoolView is a thread pool as it stands. Size is for each member.
@@ -74,8 +74,8 @@ type PoolView struct {
 	Holders                []string
 }
 
-// Due is a trigger's next time.
-type Due struct {
+// UpcomingTrigger is a trigger's next time.
+type UpcomingTrigger struct {
 	Job string
 	TriggerView
 }
@@ -88,8 +88,8 @@ type Member struct {
 	Ready bool
 	// Plugins are those that it has. Nil means all.
 	Plugins []string
-	// Older says that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
-	Older bool
+	// OldRelease says that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
+	OldRelease bool
 }
 
 // JobView is a job as it stands.
@@ -107,7 +107,9 @@ type JobView struct {
 	Unfinished int
 	// NextRequest is when its first queued request is due. It is zero for a removed job.
 	NextRequest time.Time
-	Triggers    []TriggerView
+	// NextFire is the earliest next time of the triggers that will run. It is set only for Query.NoTriggers.
+	NextFire time.Time
+	Triggers []TriggerView
 	// Data, whose references are unresolved, and State are given for a single job.
 	Data  *data.Value
 	State json.RawMessage
@@ -122,8 +124,11 @@ type JobView struct {
 // NextAt is the soonest time of its unpaused triggers and its queued requests, or zero.
 func (v *JobView) NextAt() time.Time {
 	next := v.NextRequest
+	if next.IsZero() || !v.NextFire.IsZero() && v.NextFire.Before(next) {
+		next = v.NextFire
+	}
 	for i := range v.Triggers {
-		if t := &v.Triggers[i]; t.Fires() && (next.IsZero() || t.Next.Before(next)) {
+		if t := &v.Triggers[i]; t.WillRun() && (next.IsZero() || t.Next.Before(next)) {
 			next = t.Next
 		}
 	}
@@ -174,12 +179,12 @@ type TriggerView struct {
 	Label, Description string
 	Paused             bool
 
-	Timed             bool
-	ID                TriggerID
-	Next, Previous    time.Time
-	Loaded, RemovedAt time.Time
-	// Restarted is when a misfire began its interval again. Its times before that are not known.
-	Restarted      time.Time
+	HasSchedule         bool
+	ID                  TriggerID
+	Next, Previous      time.Time
+	LoadedAt, RemovedAt time.Time
+	// RestartedAt is when a misfire began its interval again. Its times before that are not known.
+	RestartedAt    time.Time
 	Zone, Calendar string
 	// Moves says that its calendar moves times, and does not drop them.
 	Moves    bool
@@ -190,9 +195,9 @@ type TriggerView struct {
 	Stopped  bool
 	// Orphaned is why it cannot run, if it was added at run time and the config does not allow it.
 	Orphaned string `json:",omitempty"`
-	// Held is why it is due and has not started.
-	Held   event.Reason
-	HeldBy string
+	// WaitReason is why it is due and has not started.
+	WaitReason  event.Reason
+	WaitMessage string
 	// Times are those that the query asked for, on its present schedule, also from
 	// before it was loaded.
 	Times []time.Time
@@ -204,5 +209,5 @@ type TriggerView struct {
 	Before, After time.Time
 }
 
-// Fires reports whether it has a next time, and is to run it.
-func (t *TriggerView) Fires() bool { return !t.Next.IsZero() && !t.Paused && t.RemovedAt.IsZero() }
+// WillRun reports whether it has a next time, and is to run it.
+func (t *TriggerView) WillRun() bool { return !t.Next.IsZero() && !t.Paused && t.RemovedAt.IsZero() }

@@ -15,12 +15,12 @@ const MaxRequestedAttempts = 10
 // Ticket names one handing of a run to a node. Its Result carries it back
 // unchanged, so that a late or repeated one is not taken for a newer try's.
 type Ticket struct {
-	Run event.RunID
-	Try int
-	// Term is the leader's that handed it out. The next may give out the same Try,
+	Run        event.RunID
+	Assignment int
+	// Epoch is the leader's that handed it out. The next may give out the same Try,
 	// if the commit that had it did not land.
-	Term        int64
-	DataVersion int64
+	Epoch        int64
+	StateVersion int64
 }
 
 // Start is a run to begin, once the batch that holds it is committed.
@@ -34,7 +34,7 @@ type Start struct {
 	Added   *config.JobSpec
 	Trigger string
 	// Data is the merged data map, and Own the trigger's part of it.
-	Data, Own              *data.Value
+	Data, TriggerData      *data.Value
 	ScheduledAt, StartedAt time.Time
 	// PreviousAt and NextAt are the trigger's times around this one, or zero.
 	PreviousAt, NextAt time.Time
@@ -81,8 +81,8 @@ type Result struct {
 	// Output is nil if the run printed nothing.
 	Output []byte
 
-	// Lapsed says that it is Queued because the store saw no claim of its offer.
-	Lapsed bool `json:"-"`
+	// OfferExpired says that it is Queued because the store saw no claim of its offer.
+	OfferExpired bool `json:"-"`
 
 	// Permanent says that a failure is not worth a retry. RetryAfter asks for one.
 	Permanent  bool

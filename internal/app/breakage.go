@@ -126,7 +126,7 @@ func (c *editCheck) checkReturning(ctx context.Context) error {
 			return nil
 		}
 		c.checkTriggers(view, next)
-		return c.checkRequests(ctx, &config.Job{Key: view.Key, Inputs: view.Accepts}, next)
+		return c.checkRequests(ctx, &config.Job{Key: view.Key, Inputs: view.InputNames}, next)
 	})
 }
 

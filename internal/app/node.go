@@ -102,7 +102,7 @@ func (n node) Reload(ctx context.Context) (setup server.Setup, err error) {
 			return setup, ctx.Err()
 		}
 		if n.app.stopping() {
-			return setup, &model.Refusal{Fault: model.Conflict, Message: "the scheduler is stopping, and takes no new config"}
+			return setup, &model.Refusal{Kind: model.Conflict, Message: "the scheduler is stopping, and takes no new config"}
 		}
 	}
 	if setup.Rejected == nil {

@@ -49,7 +49,7 @@ func (d *dossier) breaches() (found []string) {
 			}
 		}
 		// An offer that was open when the last node stopped is the next leader's to take back.
-		if r.Status == model.Running && (r.Detail == nil || r.Detail.Phase != model.Offered) {
+		if r.Status == model.Running && (r.Detail == nil || r.Detail.Phase != model.PhaseOffered) {
 			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
 	}
@@ -140,7 +140,7 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 		must(f.t, err)
 		dossiers[job] = d
 	}
-	for _, data := range snapshot.Data {
+	for _, data := range snapshot.UserStates {
 		dossiers[data.Job].state = string(data.JSON)
 	}
 	for _, said := range f.hear() {

@@ -102,7 +102,7 @@ func pastTimes(job *model.JobView, label string) (times []pastTime, err error) {
 	found := false
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
-		if !t.Timed || !t.RemovedAt.IsZero() || label != "" && t.Label != label {
+		if !t.HasSchedule || !t.RemovedAt.IsZero() || label != "" && t.Label != label {
 			continue
 		}
 		if t.TimesError != "" {
@@ -169,7 +169,7 @@ func (s *Server) refusePruned(ctx context.Context, job string, times []pastTime)
 		unknown := pruned.Backfilled.Contains(t.at) || !t.hasOwnRecord && pruned.Succeeded.Contains(t.at)
 		// A time that its trigger has passed once had a record, unless a calendar that has since changed
 		// left it out. An older record shows that this one is not still under the job's former key.
-		if !unknown && !t.recorded && t.at.After(t.trigger.Loaded) && !t.at.After(t.trigger.Previous) {
+		if !unknown && !t.recorded && t.at.After(t.trigger.LoadedAt) && !t.at.After(t.trigger.Previous) {
 			if _, asked := hasOlder[t.trigger]; !asked && t.trigger.Calendar != "" {
 				hasOlder[t.trigger], err = s.hasOlderRecord(ctx, job, t)
 				if err != nil {

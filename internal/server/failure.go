@@ -45,7 +45,7 @@ func failureOf(err error) *failure {
 	}
 	if refusal, ok := errors.AsType[*model.Refusal](err); ok {
 		statuses := map[model.RefusalKind]int{model.NotFound: http.StatusNotFound, model.Conflict: http.StatusConflict, model.Invalid: http.StatusUnprocessableEntity}
-		return fail(statuses[refusal.Fault], "%s", refusal.Message)
+		return fail(statuses[refusal.Kind], "%s", refusal.Message)
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
 		return fail(http.StatusServiceUnavailable, "the scheduler has not answered in time")

@@ -139,9 +139,9 @@ func jobOf(v *model.JobView) client.Job {
 
 func triggerOf(job string, t *model.TriggerView) client.Trigger {
 	trigger := client.Trigger{
-		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.Timed,
+		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.HasSchedule,
 		NextAt: stamp(t.Next), PreviousAt: stamp(t.Previous), Timezone: t.Zone, Calendar: t.Calendar,
-		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.Held, HeldBy: t.HeldBy, Stopped: t.Stopped, Orphaned: t.Orphaned,
+		Misfire: string(t.Misfire), Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
 	}
 	if t.Orphaned != "" {
 		trigger.NextAt = client.Time{}

@@ -30,7 +30,7 @@ func (s *Server) status(ctx context.Context, _ *nothing) (client.Status, error) 
 	}
 	o := answer.Overview
 	status := client.Status{
-		Name: o.Name, Node: o.Node, Now: stamp(answer.Now), StartedAt: stamp(answer.Up), Standby: answer.Standby, Stopping: answer.Stopping,
+		Name: o.Name, Node: o.Node, Now: stamp(answer.Now), StartedAt: stamp(answer.StartedAt), Standby: answer.Standby, Stopping: answer.Stopping,
 		ReadOnly: callerOf(ctx).right() == mayRead, Config: configStatus(s.Node.Setup()),
 		Counts:  client.Counts{Jobs: o.Jobs, Paused: o.Paused, Failing: o.Failing, Overdue: o.Overdue, Running: o.Unfinished, Queued: o.Queued},
 		Running: convert.BoundedRuns(o.Runs), Next: make([]client.Trigger, len(o.Next)), Pools: poolsOf(o),

@@ -61,7 +61,7 @@ func comingTimes(job *model.JobView) []client.Time {
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
 		for _, at := range t.Times {
-			if t.Fires() && !at.Before(t.Next) {
+			if t.WillRun() && !at.Before(t.Next) {
 				times = append(times, stamp(at))
 			}
 		}

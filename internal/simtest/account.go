@@ -27,7 +27,7 @@ type account struct {
 	// loaded is when the core says it was first loaded, and grids where it says
 	// that misfires restarted it.
 	loaded time.Time
-	grids  []model.Grid
+	grids  []model.IntervalRestart
 	// rewound says that a clock coming back has given it a different schedule.
 	rewound bool
 	ran     map[int64]bool
@@ -62,13 +62,13 @@ func (j *judge) notePosition(p model.Position) {
 	}
 	j.byID[p.ID] = a
 	if a.loaded.IsZero() {
-		a.loaded = p.Loaded
+		a.loaded = p.LoadedAt
 	}
-	regridded := !p.Grid.Start.IsZero() && (len(a.grids) == 0 || !a.grids[len(a.grids)-1].Start.Equal(p.Grid.Start))
+	regridded := !p.Restart.Start.IsZero() && (len(a.grids) == 0 || !a.grids[len(a.grids)-1].Start.Equal(p.Restart.Start))
 	if regridded {
-		a.grids = append(a.grids, p.Grid)
+		a.grids = append(a.grids, p.Restart)
 	}
-	if !p.Loaded.Equal(a.loaded) || regridded && !p.Grid.Start.Equal(j.node.Now) {
+	if !p.LoadedAt.Equal(a.loaded) || regridded && !p.Restart.Start.Equal(j.node.Now) {
 		a.rewound = true
 	}
 }

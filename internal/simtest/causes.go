@@ -75,7 +75,7 @@ func (j *judge) noteOutcome(record model.Run) {
 
 // balance checks that an outcome, its state and the runs that follow from it came in one commit.
 func (j *judge) balance(changes *model.Changes) {
-	for _, data := range changes.Data {
+	for _, data := range changes.UserStates {
 		j.state[data.Job] = countOf(data.JSON)
 	}
 	for _, record := range changes.Runs {

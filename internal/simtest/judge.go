@@ -122,7 +122,7 @@ func (j *judge) noteRecord(record model.Run) {
 	switch record.Status {
 	case model.Running:
 		// A timer that was queued again has already been due, even if the clock has since been set back.
-		timer := old.Status == model.Queued && old.Trigger == model.LabelTimer && old.Detail.Try == 0
+		timer := old.Status == model.Queued && old.Trigger == model.LabelTimer && old.Detail.Assignment == 0
 		if (!known || timer) && record.ScheduledAt.After(j.node.Now) {
 			j.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
 		}

@@ -23,7 +23,7 @@ func bugs() []bug {
 			"has 0 records|does not have|record was withdrawn",
 		},
 		{"a pool has a slot too many", alone, "core/pool.go", "p.used[m.Session] < p.size", "PLANTED && p.used[m.Session] == p.size || m != nil && ", "runs in . slots"},
-		{"state is not saved", alone, "core/finish.go", "s.out.Changes.Data = ", "if PLANTED { return }\n", "in its state after"},
+		{"state is not saved", alone, "core/finish.go", "s.out.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
 		{"a follower is forgotten", alone, "core/listener.go", "for _, j := range s.followers", "if PLANTED { return }\n", "runs short"},
 		{"a reverted edit repeats a time", alone, "core/run.go", "t.LastRun, t.LateSince", "if PLANTED { t.Ran = nil }\n", "while it was away"},
 		{
@@ -63,9 +63,9 @@ func bugs() []bug {
 		{
 			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
 				outcome := batch.Changes
-				outcome.Data = nil
+				outcome.UserStates = nil
 				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: decision.OfferFor}); err != nil { return err }
-				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, Data: batch.Changes.Data}})
+				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates}})
 			}
 			`, "in its state after",
 		},

@@ -24,9 +24,9 @@ func underFirstKeys(changes *model.Changes) *model.Changes {
 	for i := range c.Positions {
 		c.Positions[i].Job = firstKey(c.Positions[i].Job)
 	}
-	c.Data = slices.Clone(c.Data)
-	for i := range c.Data {
-		c.Data[i].Job = firstKey(c.Data[i].Job)
+	c.UserStates = slices.Clone(c.UserStates)
+	for i := range c.UserStates {
+		c.UserStates[i].Job = firstKey(c.UserStates[i].Job)
 	}
 	return &c
 }

@@ -156,8 +156,8 @@ func (w *world) settle() {
 		slices.Reverse(records)
 		w.checkRecords(&job, records)
 		var state model.UserState
-		if i := slices.IndexFunc(snapshot.Data, func(d model.UserState) bool { return d.Job == job.Key }); i >= 0 {
-			state = snapshot.Data[i]
+		if i := slices.IndexFunc(snapshot.UserStates, func(d model.UserState) bool { return d.Job == job.Key }); i >= 0 {
+			state = snapshot.UserStates[i]
 		}
 		if w.restoredAt.IsZero() { // Otherwise the last changes of a dead node are lost.
 			w.checkState(job.Key, countOf(state.JSON), records)

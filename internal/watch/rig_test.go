@@ -96,7 +96,7 @@ func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, e
 	r.fault, r.late = "", nil
 	switch {
 	case c.Trigger == "watch "+r.paused && len(c.Files) > 0:
-		return []model.Reply{{Refusal: &model.Refusal{Fault: model.Conflict}}}, nil
+		return []model.Reply{{Refusal: &model.Refusal{Kind: model.Conflict}}}, nil
 	case fault == "":
 		r.apply(c)
 		return []model.Reply{{Changed: true}}, nil

@@ -37,12 +37,12 @@ func (in *inquiry) due(ctx context.Context) (client.Why, error) {
 
 // inForce reports whether the trigger was there to fire at that time.
 func inForce(t *model.TriggerView, at time.Time) bool {
-	return !at.Before(t.Loaded) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && (!t.Stopped || !at.After(t.Previous))
+	return !at.Before(t.LoadedAt) && (t.RemovedAt.IsZero() || at.Before(t.RemovedAt)) && (!t.Stopped || !at.After(t.Previous))
 }
 
 // offRecord is for a time that its trigger is past, and that history does not have.
 func (in *inquiry) offRecord(ctx context.Context, t *model.TriggerView, at time.Time) (client.Why, error) {
-	if at.Equal(t.Loaded) && !t.Before.IsZero() {
+	if at.Equal(t.LoadedAt) && !t.Before.IsZero() {
 		return client.Why{}, nil // A schedule that was already going does not count the instant of its load.
 	}
 	if lost, err := in.mayBePruned(ctx, at, at.Add(time.Millisecond)); err != nil || lost && !at.After(t.Previous) {
@@ -71,15 +71,15 @@ func (in *inquiry) nothingDue(ctx context.Context) (client.Why, error) {
 	if in.Rejected.touches(in.job) && in.Rejected.Since.Before(in.until) {
 		return in.say(client.CauseRejected, in.from, "has no time at %s in the config in force, and the edit to it is not in force: %s", in.clock(in.from), in.rejection()), nil
 	}
-	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t model.TriggerView) bool { return !t.Timed })
+	timed := slices.DeleteFunc(slices.Clone(in.job.Triggers), func(t model.TriggerView) bool { return !t.HasSchedule })
 	if len(timed) > 0 {
-		first := slices.MinFunc(timed, func(a, b model.TriggerView) int { return a.Loaded.Compare(b.Loaded) })
-		if !first.Loaded.Before(in.until) {
+		first := slices.MinFunc(timed, func(a, b model.TriggerView) int { return a.LoadedAt.Compare(b.LoadedAt) })
+		if !first.LoadedAt.Before(in.until) {
 			return in.addedLater(&first, in.from), nil
 		}
 	}
 	// Without a schedule for the stretch, only history can tell that nothing ran.
-	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t model.TriggerView) bool { return in.from.Before(t.Restarted) })) {
+	if in.from.Before(in.Now) && (len(timed) == 0 || slices.ContainsFunc(timed, func(t model.TriggerView) bool { return in.from.Before(t.RestartedAt) })) {
 		if lost, err := in.mayBePruned(ctx, in.from, in.until); err != nil || lost {
 			return in.pruned(in.from), err
 		}
@@ -94,7 +94,7 @@ func (in *inquiry) nearMiss() (why client.Why) {
 		case len(t.Excluded) > 0 && inForce(t, t.Excluded[0]):
 			return in.excluded(t, t.Excluded[0])
 		case len(t.Times) == 0:
-		case !t.Times[0].After(t.Loaded):
+		case !t.Times[0].After(t.LoadedAt):
 			why = in.addedLater(t, t.Times[0])
 		case why.Cause == "":
 			why = in.removed(t, t.Times[0])
@@ -116,7 +116,7 @@ func (in *inquiry) addedLater(t *model.TriggerView, at time.Time) client.Why {
 	if len(t.Times) == 0 {
 		upshot = "has no such time for a backfill to run"
 	}
-	return in.say(client.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and %s", in.clock(at), t.Label, in.clock(t.Loaded), upshot)
+	return in.say(client.CauseAddedLater, at, "was not scheduled at %s: its trigger %q was added later, at %s, and %s", in.clock(at), t.Label, in.clock(t.LoadedAt), upshot)
 }
 
 func (in *inquiry) notDue(ctx context.Context) (client.Why, error) {

@@ -57,7 +57,7 @@ func (in *inquiry) rejection() string {
 // unknown is for a job that is not in force. It may be in the rejected file.
 func (in *inquiry) unknown(key string, err error) (client.Why, error) {
 	refusal, refused := errors.AsType[*model.Refusal](err)
-	if !refused || refusal.Fault != model.NotFound || in.Rejected == nil {
+	if !refused || refusal.Kind != model.NotFound || in.Rejected == nil {
 		return client.Why{}, err
 	}
 	in.job, in.zone = &model.JobView{JobRecord: model.JobRecord{Key: key}}, zoneNamed(in.Zone)

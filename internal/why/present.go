@@ -159,7 +159,7 @@ func (in *inquiry) owed(t *model.TriggerView, at time.Time) client.Why {
 	if t.Paused {
 		return in.say(client.CausePaused, at, "skipped its time at %s because it is paused; %s", in.clock(at), in.toResume())
 	}
-	cause, obstacle := in.obstacle(t.Held, t.HeldBy)
+	cause, obstacle := in.obstacle(t.WaitReason, t.WaitMessage)
 	switch {
 	case cause != "":
 	case in.Now.Sub(at) <= t.Jitter:
@@ -169,8 +169,8 @@ func (in *inquiry) owed(t *model.TriggerView, at time.Time) client.Why {
 	default:
 		cause, obstacle = client.CauseLate, "the engine is running late"
 	}
-	if at.Before(in.Up) {
-		obstacle = fmt.Sprintf("the engine was down until %s, and now %s", in.clock(in.Up), obstacle)
+	if at.Before(in.StartedAt) {
+		obstacle = fmt.Sprintf("the engine was down until %s, and now %s", in.clock(in.StartedAt), obstacle)
 	}
 	return in.say(cause, at, "has not started for %s: %s", in.clock(at), obstacle)
 }

@@ -48,7 +48,7 @@ func (in *inquiry) onRecord(ctx context.Context) (client.Why, error) {
 // heldUp returns a trigger that has a time in the stretch which has come, and is not on record.
 func (in *inquiry) heldUp() *model.TriggerView {
 	for i := range in.job.Triggers {
-		if t := &in.job.Triggers[i]; t.Fires() && t.Next.Before(in.until) && !t.Next.Before(in.from) && t.Next.Before(in.Now) {
+		if t := &in.job.Triggers[i]; t.WillRun() && t.Next.Before(in.until) && !t.Next.Before(in.from) && t.Next.Before(in.Now) {
 			return t
 		}
 	}
@@ -86,13 +86,13 @@ func (in *inquiry) timeOf(r *model.Run) time.Time {
 	if !r.ScheduledAt.Before(in.from) {
 		return r.ScheduledAt
 	}
-	i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.Timed && t.ID == r.TriggerID })
+	i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.HasSchedule && t.ID == r.TriggerID })
 	switch {
 	case i >= 0 && len(in.job.Triggers[i].Times) > 0 && !in.job.Triggers[i].Times[0].After(r.LastAt):
 		return in.job.Triggers[i].Times[0]
 	case r.LastAt.Before(in.until):
 		return r.LastAt
-	case i < 0 || r.LastAt.Before(in.job.Triggers[i].Restarted):
+	case i < 0 || r.LastAt.Before(in.job.Triggers[i].RestartedAt):
 		return in.from // The schedule that it had is no longer known.
 	}
 	return time.Time{}
@@ -170,15 +170,15 @@ func (in *inquiry) lateness(r *model.Run) string {
 		return ""
 	case in.addedAfterItsTime(r):
 		return fmt.Sprintf(", %s late because its trigger was added after that time", span(late))
-	case r.ScheduledAt.Before(in.Up) && !r.StartedAt.Before(in.Up):
-		return fmt.Sprintf(", %s late since the engine was down until %s", span(late), in.clock(in.Up))
+	case r.ScheduledAt.Before(in.StartedAt) && !r.StartedAt.Before(in.StartedAt):
+		return fmt.Sprintf(", %s late since the engine was down until %s", span(late), in.clock(in.StartedAt))
 	}
 	return fmt.Sprintf(", %s late", span(late))
 }
 
 func (in *inquiry) addedAfterItsTime(r *model.Run) bool {
 	return slices.ContainsFunc(in.job.Triggers, func(t model.TriggerView) bool {
-		return t.Added != nil && t.ID == r.TriggerID && t.Loaded.After(r.ScheduledAt)
+		return t.Added != nil && t.ID == r.TriggerID && t.LoadedAt.After(r.ScheduledAt)
 	})
 }
 

@@ -49,9 +49,9 @@ type inquiry struct {
 func Explain(ctx context.Context, from Sources, q client.WhyQuery) (client.Why, error) {
 	switch {
 	case q.At.IsZero() && !q.Until.IsZero(), !q.Until.IsZero() && !q.Until.After(q.At):
-		return client.Why{}, &model.Refusal{Fault: model.Invalid, Message: "until needs an at that comes before it"}
+		return client.Why{}, &model.Refusal{Kind: model.Invalid, Message: "until needs an at that comes before it"}
 	case q.At.Year() > 9998 || q.Until.Year() > 9998:
-		return client.Why{}, &model.Refusal{Fault: model.Invalid, Message: "the year must be before 9999"}
+		return client.Why{}, &model.Refusal{Kind: model.Invalid, Message: "the year must be before 9999"}
 	}
 	in := &inquiry{Sources: from, trigger: q.Trigger}
 	for _, stretch := range stretches(q) {
@@ -111,7 +111,7 @@ func (in *inquiry) ask(ctx context.Context, key string) (err error) {
 // chooseZone takes that of the first trigger with a schedule, or else the scheduler's.
 func (in *inquiry) chooseZone() {
 	in.zone = zoneNamed(in.Zone)
-	if i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.Timed && t.RemovedAt.IsZero() }); i >= 0 {
+	if i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.HasSchedule && t.RemovedAt.IsZero() }); i >= 0 {
 		in.zone = zoneNamed(in.job.Triggers[i].Zone)
 	}
 }
@@ -126,7 +126,7 @@ func AskJob(ctx context.Context, scheduler engine.Scheduler, q model.Query) (mod
 	case answer.Refusal != nil:
 		return answer, answer.Refusal
 	case len(answer.Jobs) == 0 || answer.Jobs[0].Key != q.Job:
-		return answer, &model.Refusal{Fault: model.NotFound, Message: fmt.Sprintf("no job named %q; give one job's key, and not a glob", q.Job)}
+		return answer, &model.Refusal{Kind: model.NotFound, Message: fmt.Sprintf("no job named %q; give one job's key, and not a glob", q.Job)}
 	}
 	return answer, nil
 }

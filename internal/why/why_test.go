@@ -210,7 +210,7 @@ func TestUnknownJob(t *testing.T) {
 	r := start(t, nightly)
 	for job, want := range map[string]string{"bakup": `did you mean "backup"?`, "back*": "not a glob"} {
 		_, err := r.explain(client.WhyQuery{Job: job})
-		if refusal, ok := errors.AsType[*model.Refusal](err); !ok || refusal.Fault != model.NotFound || !strings.Contains(refusal.Message, want) {
+		if refusal, ok := errors.AsType[*model.Refusal](err); !ok || refusal.Kind != model.NotFound || !strings.Contains(refusal.Message, want) {
 			t.Errorf("%s: got %v, want %s", job, err, want)
 		}
 	}

@@ -74,7 +74,7 @@ func TestCancel(t *testing.T) {
 	other.Run++
 	bystander := r.start(other)
 	for reason, want := range map[event.Reason]model.Status{event.ReasonShutdown: model.Interrupted, event.ReasonReplaced: model.Cancelled} {
-		start.Try++
+		start.Assignment++
 		r.Cancel(start.Run, event.ReasonOperator) // It is gone, or yet to come.
 		to := r.start(start)
 		saved := await(t, to.progress)

@@ -58,24 +58,26 @@ func copyByName(to, from reflect.Value) {
 }
 
 type answer struct {
-	Refusal  *Refusal  `json:"Refusal,omitzero"`
-	Now      time.Time `json:"Now,omitzero"`
-	Up       time.Time `json:"Up,omitzero"`
-	Standby  bool      `json:"Standby,omitzero"`
-	Stopping bool      `json:"Stopping,omitzero"`
-	Zone     string    `json:"Zone,omitzero"`
-	Horizon  time.Time `json:"Horizon,omitzero"`
-	MaxRuns  int       `json:"MaxRuns,omitzero"`
-	Overview *overview `json:"Overview,omitzero"`
-	Jobs     []jobView `json:"Jobs,omitzero"`
-	More     bool      `json:"More,omitzero"`
-	Total    int       `json:"Total,omitzero"`
+	Refusal        *Refusal  `json:"Refusal,omitzero"`
+	Now            time.Time `json:"Now,omitzero"`
+	StartedAt      time.Time `json:"Up,omitzero"`
+	Standby        bool      `json:"Standby,omitzero"`
+	Stopping       bool      `json:"Stopping,omitzero"`
+	Zone           string    `json:"Zone,omitzero"`
+	Horizon        time.Time `json:"Horizon,omitzero"`
+	MaxRuns        int       `json:"MaxRuns,omitzero"`
+	Overview       *overview `json:"Overview,omitzero"`
+	Jobs           []jobView `json:"Jobs,omitzero"`
+	More           bool      `json:"More,omitzero"`
+	Total          int       `json:"Total,omitzero"`
+	Keys           []string  `json:"Keys,omitzero"`
+	ScannedThrough string    `json:"ScannedThrough,omitzero"`
 }
 
 type overview struct {
 	Name             string     `json:"Name,omitzero"`
 	Node             string     `json:"Node,omitzero"`
-	Up               time.Time  `json:"Up,omitzero"`
+	StartedAt        time.Time  `json:"Up,omitzero"`
 	Standby          bool       `json:"Standby,omitzero"`
 	Stopping         bool       `json:"Stopping,omitzero"`
 	Members          []member   `json:"Members,omitzero"`
@@ -96,11 +98,11 @@ type overview struct {
 }
 
 type member struct {
-	Session model.Session `json:"Session,omitzero"`
-	Node    string        `json:"Node,omitzero"`
-	Ready   bool          `json:"Ready,omitzero"`
-	Older   bool          `json:"Older,omitzero"`
-	Plugins []string      `json:"Plugins,omitzero"`
+	Session    model.Session `json:"Session,omitzero"`
+	Node       string        `json:"Node,omitzero"`
+	Ready      bool          `json:"Ready,omitzero"`
+	OldRelease bool          `json:"Older,omitzero"`
+	Plugins    []string      `json:"Plugins,omitzero"`
 }
 
 type poolView struct {
@@ -139,6 +141,7 @@ type jobView struct {
 	Runs                []record        `json:"Runs,omitzero"`
 	Unfinished          int             `json:"Unfinished,omitzero"`
 	NextRequest         time.Time       `json:"NextRequest,omitzero"`
+	NextFire            time.Time       `json:"NextFire,omitzero"`
 	Triggers            []TriggerView   `json:"Triggers,omitzero"`
 	Data                *data.Value     `json:"Data,omitzero"`
 	State               json.RawMessage `json:"State,omitzero"`
@@ -166,13 +169,13 @@ type TriggerView struct {
 	Label       string              `json:"Label,omitzero"`
 	Description string              `json:"Description,omitzero"`
 	Paused      bool                `json:"Paused,omitzero"`
-	Timed       bool                `json:"Timed,omitzero"`
+	HasSchedule bool                `json:"Timed,omitzero"`
 	ID          model.TriggerID     `json:"ID,omitzero"`
 	Next        time.Time           `json:"Next,omitzero"`
 	Previous    time.Time           `json:"Previous,omitzero"`
-	Loaded      time.Time           `json:"Loaded,omitzero"`
+	LoadedAt    time.Time           `json:"Loaded,omitzero"`
 	RemovedAt   time.Time           `json:"RemovedAt,omitzero"`
-	Restarted   time.Time           `json:"Restarted,omitzero"`
+	RestartedAt time.Time           `json:"Restarted,omitzero"`
 	Zone        string              `json:"Zone,omitzero"`
 	Calendar    string              `json:"Calendar,omitzero"`
 	Moves       bool                `json:"Moves,omitzero"`
@@ -182,8 +185,8 @@ type TriggerView struct {
 	Added       *config.TriggerSpec `json:"Added,omitzero"`
 	Stopped     bool                `json:"Stopped,omitzero"`
 	Orphaned    string              `json:"Orphaned,omitzero"`
-	Held        event.Reason        `json:"Held,omitzero"`
-	HeldBy      string              `json:"HeldBy,omitzero"`
+	WaitReason  event.Reason        `json:"Held,omitzero"`
+	WaitMessage string              `json:"HeldBy,omitzero"`
 	Times       []time.Time         `json:"Times,omitzero"`
 	TimesError  string              `json:"TimesError,omitzero"`
 	Excluded    []time.Time         `json:"Excluded,omitzero"`

@@ -27,6 +27,9 @@ type Command struct {
 	Note       string              `json:"note,omitzero"`
 	Accepted   bool                `json:"accepted,omitzero"`
 	Alert      *Alert              `json:"alert,omitzero"`
+
+	Backfill         string `json:"backfill,omitzero"`
+	PreviousBackfill string `json:"previous_backfill,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -37,7 +40,7 @@ func FromCommand(c model.Command) Command {
 	return Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
-		Alert: optional(c.Alert, FromAlert),
+		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 	}
 }
 
@@ -49,7 +52,7 @@ func (c Command) Model() model.Command {
 	return model.Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
-		Alert: optional(c.Alert, Alert.Model),
+		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 	}
 }
 
@@ -96,18 +99,20 @@ func (r Reply) Model() model.Reply {
 
 // Refusal is why a command or query was refused.
 type Refusal struct {
-	Fault   model.RefusalKind `json:"fault"`
-	Message string            `json:"message"`
+	Kind       model.RefusalKind `json:"fault"`
+	Message    string            `json:"message"`
+	UnknownJob string            `json:"unknown_job,omitzero"`
+	Stale      bool              `json:"stale,omitzero"`
 }
 
 // FromRefusal converts from the engine's type.
 func FromRefusal(r model.Refusal) Refusal {
-	return Refusal{Fault: r.Fault, Message: r.Message}
+	return Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale}
 }
 
 // Model converts to the engine's type.
 func (r Refusal) Model() model.Refusal {
-	return model.Refusal{Fault: r.Fault, Message: r.Message}
+	return model.Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale}
 }
 
 // Query asks the leader for the state of the scheduler or its jobs.
@@ -123,6 +128,11 @@ type Query struct {
 	Times    int             `json:"Times,omitzero"`
 	From     time.Time       `json:"From,omitzero"`
 	Until    time.Time       `json:"Until,omitzero"`
+
+	KeysOnly   bool   `json:"KeysOnly,omitzero"`
+	NoTriggers bool   `json:"NoTriggers,omitzero"`
+	ScanLimit  int    `json:"ScanLimit,omitzero"`
+	ScanAfter  string `json:"ScanAfter,omitzero"`
 }
 
 // FromQuery converts from the engine's type.
@@ -130,6 +140,7 @@ func FromQuery(q model.Query) Query {
 	return Query{
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
+		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
 	}
 }
 
@@ -138,5 +149,6 @@ func (q Query) Model() model.Query {
 	return model.Query{
 		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
+		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
 	}
 }

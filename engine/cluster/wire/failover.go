@@ -47,19 +47,19 @@ type WitnessedRun struct {
 }
 
 // FromWitnessedRun converts from the engine's type.
-func FromWitnessedRun(w core.WitnessedRun) WitnessedRun {
+func FromWitnessedRun(w core.ReportedRun) WitnessedRun {
 	return WitnessedRun{
 		Ticket: FromTicket(w.Ticket), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
 		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, FromEvent),
-		File: w.File, Own: w.Own, Backfill: w.Backfill, Result: optional(w.Result, FromResult),
+		File: w.File, Own: w.TriggerData, Backfill: w.Backfill, Result: optional(w.Result, FromResult),
 	}
 }
 
 // Model converts to the engine's type.
-func (w WitnessedRun) Model() core.WitnessedRun {
-	return core.WitnessedRun{
+func (w WitnessedRun) Model() core.ReportedRun {
+	return core.ReportedRun{
 		Ticket: w.Ticket.Model(), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
 		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, Event.Model),
-		File: w.File, Own: w.Own, Backfill: w.Backfill, Result: optional(w.Result, Result.Model),
+		File: w.File, TriggerData: w.Own, Backfill: w.Backfill, Result: optional(w.Result, Result.Model),
 	}
 }

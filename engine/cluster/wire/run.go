@@ -19,12 +19,12 @@ type Ticket struct {
 
 // FromTicket converts from the engine's type.
 func FromTicket(t model.Ticket) Ticket {
-	return Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
+	return Ticket{Run: t.Run, Try: t.Assignment, Term: t.Epoch, DataVersion: t.StateVersion}
 }
 
 // Model converts to the engine's type.
 func (t Ticket) Model() model.Ticket {
-	return model.Ticket{Run: t.Run, Try: t.Try, Term: t.Term, DataVersion: t.DataVersion}
+	return model.Ticket{Run: t.Run, Assignment: t.Try, Epoch: t.Term, StateVersion: t.DataVersion}
 }
 
 // Offer is a run for a node to start. It names the job and its vetoes, which the
@@ -61,7 +61,7 @@ type Offer struct {
 func FromOffer(o model.Start) Offer {
 	return Offer{
 		Ticket: FromTicket(o.Ticket), JobKey: o.Job.Key, VetoKeys: Map(o.Vetoes, jobKey), Added: o.Added,
-		Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
+		Trigger: o.Trigger, Own: o.TriggerData, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
@@ -72,7 +72,7 @@ func FromOffer(o model.Start) Offer {
 // Model converts to the engine's type.
 func (o Offer) Model() model.Start {
 	return model.Start{
-		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, Own: o.Own, ScheduledAt: o.ScheduledAt,
+		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, TriggerData: o.Own, ScheduledAt: o.ScheduledAt,
 		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,

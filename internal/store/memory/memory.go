@@ -66,7 +66,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
 	for _, job := range slices.Sorted(maps.Keys(s.data)) {
-		snapshot.Data = append(snapshot.Data, model.UserState{Job: job, JSON: bytes.Clone(s.data[job])})
+		snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: job, JSON: bytes.Clone(s.data[job])})
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
 		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
@@ -107,7 +107,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		s.records.put(run)
 		s.keys.put(&run)
 	}
-	for _, data := range changes.Data {
+	for _, data := range changes.UserStates {
 		delete(s.data, data.Job)
 		if len(data.JSON) > 0 {
 			s.data[data.Job] = bytes.Clone(data.JSON)

@@ -21,7 +21,7 @@ func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
 	must(t, err)
 	epoch, err := s.Elect(ctx, 1, time.Hour)
 	must(t, err)
-	jobs := []model.JobRecord{{Key: "job", Accepts: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
+	jobs := []model.JobRecord{{Key: "job", InputNames: []string{"x"}}, {Key: "inbox", OnlyWatches: true}}
 	must(t, s.Decide(ctx, epoch, &store.Decision{Changes: &model.Changes{Jobs: jobs}}))
 
 	app := db.Connect(t)

@@ -43,7 +43,7 @@ func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 			a.int(int64(p.ID)).document(document.AppendPosition(a.buffer[:0], p))
 		})
 	eachOf(t, lastOf(changes.Runs, func(run *model.Run) event.RunID { return run.ID }), putRuns, (*arrays).run)
-	t.putData(changes.Data)
+	t.putData(changes.UserStates)
 	t.putFiles(changes.Files)
 	t.putOutputs(changes.Outputs)
 	t.putKeys(keys)

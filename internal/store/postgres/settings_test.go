@@ -50,7 +50,7 @@ func TestUnusualServerSettings(t *testing.T) {
 	t.Run("cluster", func(t *testing.T) { clustertest.Run(t, subjects(db, db, superuser)) })
 	t.Run("an application's request", func(t *testing.T) {
 		l := lead(t, patient(db, "app"))
-		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job", Accepts: []string{"a&b"}}}}))
+		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job", InputNames: []string{"a&b"}}}}))
 		const call = `SELECT sidereal.schedule('app', 'job:x', '2030-01-02T03:04:05Z', '{"a&b": "1"}')`
 		_, err := db.Connect(t).PgConn().Exec(t.Context(), call).ReadAll()
 		must(t, err)

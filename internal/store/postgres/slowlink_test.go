@@ -26,7 +26,7 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 	}
 	states := &model.Changes{}
 	for i := range mebibytes {
-		states.Data = append(states.Data, model.UserState{Job: fmt.Sprint("job", i), JSON: bytes.Repeat([]byte("1"), 1<<20)})
+		states.UserStates = append(states.UserStates, model.UserState{Job: fmt.Sprint("job", i), JSON: bytes.Repeat([]byte("1"), 1<<20)})
 	}
 
 	t.Run("a revision", func(t *testing.T) {
@@ -49,8 +49,8 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		s, _ := slow(t)
 		snapshot, err := s.Load(t.Context())
 		must(t, err)
-		if len(snapshot.Data) != mebibytes {
-			t.Errorf("%d states were loaded", len(snapshot.Data))
+		if len(snapshot.UserStates) != mebibytes {
+			t.Errorf("%d states were loaded", len(snapshot.UserStates))
 		}
 	})
 
@@ -78,7 +78,7 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 		}
 		snapshot, err := other.Load(ctx)
 		must(t, err)
-		if len(snapshot.Data) > 0 {
+		if len(snapshot.UserStates) > 0 {
 			t.Error("it wrote states")
 		}
 	})

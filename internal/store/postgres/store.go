@@ -93,7 +93,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 		return err
 	}
 	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, scanDocument[model.JobRecord])
-	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.Data, scanData)
+	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, scanData)
 	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
 		&snapshot.Positions, scanDocument[model.Position])
 	for _, status := range []model.Status{model.Running, model.Retrying} {
@@ -103,7 +103,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 		return model.Snapshot{}, err
 	}
 	slices.SortFunc(snapshot.Jobs, func(a, b model.JobRecord) int { return cmp.Compare(a.Key, b.Key) })
-	slices.SortFunc(snapshot.Data, func(a, b model.UserState) int { return cmp.Compare(a.Job, b.Job) })
+	slices.SortFunc(snapshot.UserStates, func(a, b model.UserState) int { return cmp.Compare(a.Job, b.Job) })
 	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return snapshot, nil
 }

@@ -38,7 +38,7 @@ func (w *writer) apply(changes *model.Changes) {
 	for i := range changes.Runs {
 		w.putRun(&changes.Runs[i])
 	}
-	for _, data := range changes.Data {
+	for _, data := range changes.UserStates {
 		w.putData(data)
 	}
 	for _, file := range changes.Files {

@@ -188,7 +188,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 		}
 		snapshot.Jobs = scanDocuments[model.JobRecord](w.query(`SELECT document FROM jobs ORDER BY key`))
 		for row := range w.query(`SELECT job, document FROM job_data ORDER BY job`).rows() {
-			snapshot.Data = append(snapshot.Data, model.UserState{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
+			snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
 		}
 		snapshot.Positions = scanDocuments[model.Position](w.query(`SELECT document FROM positions ORDER BY id`))
 		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status

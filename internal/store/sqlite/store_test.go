@@ -214,7 +214,7 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 func TestARunLeavesItsDocumentsTheSizeTheyWere(t *testing.T) {
 	l, now := lead(t, newPath(t)), time.UnixMilli(1_800_000_000_123).UTC()
 	job := model.JobRecord{Key: "billing/invoices", Digest: 1 << 63}
-	position := model.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", Typed: "0 6 * * *", Loaded: now, After: now, Next: now}
+	position := model.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", ScheduleText: "0 6 * * *", LoadedAt: now, After: now, Next: now}
 	commit := func() (size int64) {
 		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{job}, Positions: []model.Position{position}}))
 		must(t, l.read(t.Context(), func(c *conn) {

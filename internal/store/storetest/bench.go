@@ -146,7 +146,7 @@ func (w *workload) advance(n int) {
 		run.Trigger, run.TriggerID, run.Attempt, run.Node = "every 1s", model.TriggerID(job+1), 1, "web-1"
 		w.running = append(w.running, run)
 		c.Positions = append(c.Positions, model.Position{
-			ID: run.TriggerID, Job: run.Job, Schedule: "every 1s", Loaded: at(0), After: now, Next: now, Previous: now, LastRun: now,
+			ID: run.TriggerID, Job: run.Job, Schedule: "every 1s", LoadedAt: at(0), After: now, Next: now, Previous: now, LastRun: now,
 		})
 	}
 	c.Runs = append(c.Runs, w.running...)

@@ -31,7 +31,7 @@ func fullSnapshot() model.Snapshot {
 }
 
 func changesOf(snapshot model.Snapshot) model.Changes {
-	return model.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions, Runs: snapshot.Running}
+	return model.Changes{Ledger: snapshot.Ledger, Jobs: snapshot.Jobs, UserStates: snapshot.UserStates, Positions: snapshot.Positions, Runs: snapshot.Running}
 }
 
 func testEveryField(s *subject) {
@@ -42,10 +42,10 @@ func testEveryField(s *subject) {
 	// A replacement leaves nothing of what it replaces, and 1970 is not the zero time.
 	full := fullSnapshot()
 	bare := model.Snapshot{
-		Jobs:      []model.JobRecord{{Key: full.Jobs[0].Key}},
-		Data:      []model.UserState{{Job: full.Data[0].Job, JSON: []byte("{}")}},
-		Positions: []model.Position{{ID: full.Positions[0].ID}},
-		Running:   []model.Run{{ID: full.Running[0].ID, Status: model.Running, StartedAt: time.UnixMilli(0).UTC()}},
+		Jobs:       []model.JobRecord{{Key: full.Jobs[0].Key}},
+		UserStates: []model.UserState{{Job: full.UserStates[0].Job, JSON: []byte("{}")}},
+		Positions:  []model.Position{{ID: full.Positions[0].ID}},
+		Running:    []model.Run{{ID: full.Running[0].ID, Status: model.Running, StartedAt: time.UnixMilli(0).UTC()}},
 	}
 	s.commit(changesOf(bare))
 	s.equal("snapshot", s.load(), bare)

@@ -128,7 +128,7 @@ func (g *generator) run(n int) model.Run {
 // changeState adds a change to a job's data or files.
 func (g *generator) changeState(c *model.Changes) {
 	if g.IntN(2) == 0 {
-		c.Data = append(c.Data, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
+		c.UserStates = append(c.UserStates, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
 	} else {
 		c.Files = append(c.Files, model.SeenFile{Job: g.job(), Path: model.Path(g.job()), Stamp: sometimes(g, 2, fmt.Sprint(g.now))})
 	}

@@ -61,7 +61,7 @@ func (m *reference) Close() error { return nil }
 
 func (m *reference) Load(context.Context) (model.Snapshot, error) {
 	running := m.where(func(r model.Run) bool { return r.Status == model.Running || r.Status == model.Retrying })
-	return model.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), Data: inOrder(m.data), Positions: inOrder(m.positions), Running: running}, nil
+	return model.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), UserStates: inOrder(m.data), Positions: inOrder(m.positions), Running: running}, nil
 }
 
 func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Changes) error {
@@ -85,7 +85,7 @@ func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Chan
 	maps.DeleteFunc(m.keys, func(_ [2]string, r model.Run) bool {
 		return slices.Contains(changes.FreedKeys, model.RequestKey{Job: r.Job, Key: r.Key, Run: r.ID})
 	})
-	for _, data := range changes.Data {
+	for _, data := range changes.UserStates {
 		m.data[data.Job] = data
 	}
 	for _, file := range changes.Files {

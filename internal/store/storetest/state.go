@@ -92,14 +92,14 @@ func testDataAndFiles(s *subject) {
 	}
 	long := file("a", "z"+string(noise(4000)), "1")
 	s.commit(model.Changes{
-		Data:  []model.UserState{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
-		Files: []model.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
+		UserStates: []model.UserState{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
+		Files:      []model.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
 	})
-	s.commit(model.Changes{Data: []model.UserState{{Job: "c"}}, Files: []model.SeenFile{file("a", "y", "")}})
+	s.commit(model.Changes{UserStates: []model.UserState{{Job: "c"}}, Files: []model.SeenFile{file("a", "y", "")}})
 	s.equal("files", s.files("b"), []model.SeenFile{file("b", "y", "1")})
 	s.commit(model.Changes{ForgottenJobs: []string{"b"}})
 	s.restart()
-	s.equal("data", s.load().Data, []model.UserState{exact})
+	s.equal("data", s.load().UserStates, []model.UserState{exact})
 	s.equal("files", s.files("a"), []model.SeenFile{file("a", "x", "2"), long})
 	s.equal("a forgotten job's files", len(s.files("b")), 0)
 }

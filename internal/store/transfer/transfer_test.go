@@ -53,11 +53,11 @@ func newMove(t *testing.T, db pgtest.Database) *move {
 	m := &move{T: t, db: db, from: filepath.Join(t.TempDir(), "store.db")}
 	m.to = m.target("billing")
 	changes := model.Changes{
-		Ledger:    model.Ledger{Commit: 7, LastRun: records},
-		Jobs:      []model.JobRecord{{Key: "a", Queued: 1}},
-		Positions: []model.Position{{ID: 1, Job: "a"}},
-		Data:      []model.UserState{{Job: "a", JSON: []byte(`{"n": 1}`)}},
-		Files:     []model.SeenFile{{Job: "a", Path: model.Path("\xff"), Stamp: "1"}},
+		Ledger:     model.Ledger{Commit: 7, LastRun: records},
+		Jobs:       []model.JobRecord{{Key: "a", Queued: 1}},
+		Positions:  []model.Position{{ID: 1, Job: "a"}},
+		UserStates: []model.UserState{{Job: "a", JSON: []byte(`{"n": 1}`)}},
+		Files:      []model.SeenFile{{Job: "a", Path: model.Path("\xff"), Stamp: "1"}},
 	}
 	for id := event.RunID(1); id <= records; id++ {
 		run := model.Run{ID: id, Job: "a", Key: fmt.Sprint(id), ScheduledAt: time.Unix(1, 0).UTC(), LastAt: time.Unix(1, 0).UTC(), Status: model.Failed, Error: "\x00\xff", FinishedAt: time.Unix(int64(id), 0).UTC()}

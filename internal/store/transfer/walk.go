@@ -45,7 +45,7 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 		changes.Ledger = snapshot.Ledger
 		return visit(&page{Changes: changes, keys: keys})
 	}
-	if err := put(model.Changes{Jobs: snapshot.Jobs, Data: snapshot.Data, Positions: snapshot.Positions}); err != nil {
+	if err := put(model.Changes{Jobs: snapshot.Jobs, UserStates: snapshot.UserStates, Positions: snapshot.Positions}); err != nil {
 		return err
 	}
 	err = inPages(func(last model.Run) ([]model.Run, error) {
@@ -119,7 +119,7 @@ func (s *summary) add(p *page) error {
 	s.Outputs += len(p.Outputs)
 	s.Keys += len(p.keys)
 	s.Files += len(p.Files)
-	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.Data...), hash(s, p.Positions...),
+	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.UserStates...), hash(s, p.Positions...),
 		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...))
 }
 

@@ -74,7 +74,7 @@ func TestATimeThatCannotBeReadBackIsAnError(t *testing.T) {
 func BenchmarkDocuments(b *testing.B) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	job := model.JobRecord{Key: "backup", Digest: 1 << 60, Last: model.Outcome{Run: 1 << 60, Status: model.Succeeded, At: now}, LastSuccess: now, SucceededAt: now}
-	position := model.Position{ID: 1, Job: "backup", Schedule: "every 1h", Loaded: now, After: now, Next: now, Previous: now, LastRun: now}
+	position := model.Position{ID: 1, Job: "backup", Schedule: "every 1h", LoadedAt: now, After: now, Next: now, Previous: now, LastRun: now}
 	b.Run("own", func(b *testing.B) {
 		for buffer := []byte(nil); b.Loop(); {
 			buffer, _ = AppendJob(buffer[:0], &job)
