@@ -67,6 +67,9 @@ func scenarios() []scenario {
 		{"growth-history", onSQLite, growthOfStore(addHistory)},
 		{"edit", onSQLite, editBySaving},
 		{"edit-and-reload", onSQLite, editAndReload},
+		{"stall-file-jobs", onSQLite, stallWithFileJobs},
+		{"stall-added-jobs", onSQLite, stallWithAddedJobs},
+		{"stall-triggers", onSQLite, stallWithTriggers},
 		{"soak", onSQLite, soak},
 	}
 }

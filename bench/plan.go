@@ -60,10 +60,15 @@ func (p plan) yaml(due time.Time) string {
 func dailyJobs(n int) string {
 	var text strings.Builder
 	for i := range n {
-		hour := (time.Now().Hour() + 2 + i/3600%21) % 24
-		fmt.Fprintf(&text, "  - {name: daily%d, plugin: noop, cron: \"%d %d %d * * ?\"}\n", i, i%60, i/60%60, hour)
+		fmt.Fprintf(&text, "  - {name: daily%d, plugin: noop, cron: %q}\n", i, dailyCron(i))
 	}
 	return text.String()
+}
+
+// dailyCron returns the i-th of many daily schedules, none of which is due within an hour.
+func dailyCron(i int) string {
+	hour := (time.Now().Hour() + 2 + i/3600%21) % 24
+	return fmt.Sprintf("%d %d %d * * ?", i%60, i/60%60, hour)
 }
 
 // lead is a guess at how long the plan takes to load.

@@ -79,7 +79,16 @@ func (b *Book) Add(e Entry) {
 // Count is how many entries were added.
 func (b *Book) Count() int { return int(b.count.Load()) }
 
-// Entries returns a copy of them. Call it once nobody writes.
+// Last returns the newest entry, or the zero value. The entry may still be incomplete.
+func (b *Book) Last() Entry {
+	n := min(b.Count(), len(b.entries))
+	if n == 0 {
+		return Entry{}
+	}
+	return b.entries[n-1]
+}
+
+// Entries returns a copy of all entries. While a plugin is running, the newest may be incomplete.
 func (b *Book) Entries() []Entry {
 	return append([]Entry(nil), b.entries[:min(b.Count(), len(b.entries))]...)
 }
