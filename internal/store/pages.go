@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"iter"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -21,6 +22,20 @@ func EachPage(ctx context.Context, history History, filter RunFilter, use func([
 			return err
 		}
 	}
+}
+
+// CollectPage returns the records up to and including the one that brings their size to [model.PageBytes].
+func CollectPage(records iter.Seq[model.Run]) []model.Run {
+	var page []model.Run
+	size := 0
+	for record := range records {
+		page = append(page, record)
+		size += record.Size()
+		if size >= model.PageBytes {
+			break
+		}
+	}
+	return page
 }
 
 // BoundedHistory is a History for one request that reads many records. Once

@@ -2,6 +2,7 @@ package memory
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -21,9 +22,12 @@ func (s *Store) Clone() *Store {
 	}
 	s.records.all.Ascend(func(e entry) bool {
 		c.records.put(e.record.run)
-		c.records.get(e.id).output = e.record.output
+		c.records.setOutput(c.records.get(e.id), e.record.output)
 		return true
 	})
+	for job, spans := range s.pruned {
+		c.pruned[job] = slices.Clone(spans)
+	}
 	maps.Copy(c.keys.uses, s.keys.uses)
 	s.keys.ended.Ascend(func(use keyUse) bool {
 		c.keys.ended.ReplaceOrInsert(use)

@@ -31,19 +31,7 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 		}
 		return len(runs) < limit
 	})
-	return cutPage(runs), nil
-}
-
-// cutPage ends a page at core.PageBytes.
-func cutPage(runs []model.Run) []model.Run {
-	size := 0
-	for i := range runs {
-		size += runs[i].Size()
-		if size >= model.PageBytes {
-			return runs[:i+1]
-		}
-	}
-	return runs
+	return store.CollectPage(slices.Values(runs)), nil
 }
 
 // Files returns what the job's watch has seen, by path.
@@ -67,7 +55,7 @@ func (s *Store) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, 
 	}
 	runs := s.search(filter)
 	if filter.Paged {
-		runs = cutPage(runs)
+		runs = store.CollectPage(slices.Values(runs))
 	}
 	return runs, nil
 }

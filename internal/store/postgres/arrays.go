@@ -3,31 +3,10 @@ package postgres
 import (
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
-	"time"
-	"unicode/utf8"
 )
-
-// escaped marks a text as base64. PostgreSQL holds neither NUL nor invalid UTF-8.
-const escaped = "\uffff"
-
-func encodeText(text string) string {
-	if utf8.ValidString(text) && !strings.ContainsRune(text, 0) && !strings.HasPrefix(text, escaped) {
-		return text
-	}
-	return escaped + base64.StdEncoding.EncodeToString([]byte(text))
-}
-
-func decodeText(stored string) string {
-	if rest, ok := strings.CutPrefix(stored, escaped); ok {
-		if text, err := base64.StdEncoding.DecodeString(rest); err == nil {
-			return string(text)
-		}
-	}
-	return stored
-}
 
 // arrays turns rows into an array for each column, for a statement to unnest.
 type arrays struct {
@@ -119,27 +98,19 @@ func (a *arrays) element() *[]byte {
 	return column
 }
 
-func (a *arrays) null() *arrays {
+func (a *arrays) Null() *arrays {
 	column := a.element()
 	*column = append(*column, "NULL"...)
 	return a
 }
 
-func (a *arrays) int(n int64) *arrays {
+func (a *arrays) Int(n int64) *arrays {
 	column := a.element()
 	*column = strconv.AppendInt(*column, n, 10)
 	return a
 }
 
-// time gives the zero time as NULL, unless a query needs to put it in order.
-func (a *arrays) time(t time.Time, ordered bool) *arrays {
-	if t.IsZero() && !ordered {
-		return a.null()
-	}
-	return a.int(t.UnixMilli())
-}
-
-func (a *arrays) text(text string) *arrays {
+func (a *arrays) Text(text string) *arrays {
 	column := a.element()
 	quoted := append(slices.Grow(*column, len(text)+2), '"')
 	for _, b := range []byte(encodeText(text)) {
@@ -154,10 +125,13 @@ func (a *arrays) text(text string) *arrays {
 }
 
 // bytes gives text for the statement to decode(…, 'base64').
-func (a *arrays) bytes(data []byte) *arrays { return a.text(base64.StdEncoding.EncodeToString(data)) }
+func (a *arrays) bytes(data []byte) *arrays { return a.Text(base64.StdEncoding.EncodeToString(data)) }
 
 // document takes what an encoder of JSON returns.
 func (a *arrays) document(encoded []byte, err error) *arrays {
-	a.buffer, a.err = encoded, cmp.Or(a.err, err)
-	return a.text(string(encoded))
+	a.buffer = encoded
+	a.err = cmp.Or(a.err, err)
+	return a.Text(string(encoded))
 }
+
+func (a *arrays) JSON(value any) *arrays { return a.document(json.Marshal(value)) }

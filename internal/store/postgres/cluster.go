@@ -88,9 +88,11 @@ func scanPart(rows pgx.Rows, view *store.ClusterView) error {
 	case "letter":
 		view.Inbox = append(view.Inbox, store.InboxEntry{ID: number, Kind: store.InboxKind(kind), From: model.Session(sender), Body: []byte(content)})
 	case "revision":
-		view.Revision, view.Digest = number, content
+		view.Revision = number
+		view.Digest = content
 	case "clock":
-		view.Leader, view.Now = model.Session(number), time.UnixMicro(since).UTC()
+		view.Leader = model.Session(number)
+		view.Now = time.UnixMicro(since).UTC()
 	}
 	return nil
 }
@@ -132,10 +134,10 @@ func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision
 	t.fence(epoch, &d.Changes.Ledger)
 	fenceEnd := len(t.statements)
 	t.apply(d.Changes, keysOf(d.Changes.Runs))
-	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.int(*id) })
+	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.Int(*id) })
 	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
 		func(a *arrays, m *store.NodeMessage) {
-			a.int(int64(m.To)).text(string(m.Body)).text(string(m.Receipt))
+			a.Int(int64(m.To)).Text(string(m.Body)).Text(string(m.Receipt))
 		})
 	if t.size() >= messageSize {
 		// The fence locks the row that has the lease. If it came first, the lease could

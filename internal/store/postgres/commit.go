@@ -36,23 +36,25 @@ func (t *transaction) fence(epoch store.Epoch, ledger *model.Ledger) {
 func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 	eachOf(t, lastOf(changes.Jobs, func(job *model.JobRecord) string { return job.Key }),
 		`SELECT sidereal.put_jobs($1, $2, $3)`,
-		func(a *arrays, job *model.JobRecord) { a.text(job.Key).document(document.AppendJob(a.buffer[:0], job)) })
+		func(a *arrays, job *model.JobRecord) { a.Text(job.Key).document(document.AppendJob(a.buffer[:0], job)) })
 	eachOf(t, lastOf(changes.Positions, func(p *model.Position) model.TriggerID { return p.ID }),
 		`SELECT sidereal.put_positions($1, $2, $3)`,
 		func(a *arrays, p *model.Position) {
-			a.int(int64(p.ID)).document(document.AppendPosition(a.buffer[:0], p))
+			a.Int(int64(p.ID)).document(document.AppendPosition(a.buffer[:0], p))
 		})
-	eachOf(t, lastOf(changes.Runs, func(run *model.Run) event.RunID { return run.ID }), putRuns, (*arrays).run)
+	eachOf(t, lastOf(changes.Runs, func(run *model.Run) event.RunID { return run.ID }),
+		`SELECT sidereal.put_runs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`,
+		func(a *arrays, run *model.Run) { runsql.WriteRun(a, run) })
 	t.putData(changes.UserStates)
 	t.putFiles(changes.Files)
 	t.putOutputs(changes.Outputs)
 	t.putKeys(keys)
 	t.freeKeys(changes.FreedKeys)
 	eachOf(t, changes.Withdrawn, `DELETE FROM sidereal.runs WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
-		func(a *arrays, id *event.RunID) { a.int(int64(*id)) })
+		func(a *arrays, id *event.RunID) { a.Int(int64(*id)) })
 	t.forgetJobs(changes.ForgottenJobs)
 	eachOf(t, changes.ForgottenPositions, `DELETE FROM sidereal.positions WHERE scheduler = $1 AND id = ANY ($2::bigint[])`,
-		func(a *arrays, id *model.TriggerID) { a.int(int64(*id)) })
+		func(a *arrays, id *model.TriggerID) { a.Int(int64(*id)) })
 	t.movePruned(changes)
 }
 
@@ -60,10 +62,10 @@ func (t *transaction) putData(data []model.UserState) {
 	gone, kept := partition(lastOf(data, func(d *model.UserState) string { return d.Job }),
 		func(d *model.UserState) bool { return len(d.JSON) == 0 })
 	eachOf(t, gone, `DELETE FROM sidereal.job_data WHERE scheduler = $1 AND job = ANY ($2::text[])`,
-		func(a *arrays, d *model.UserState) { a.text(d.Job) })
+		func(a *arrays, d *model.UserState) { a.Text(d.Job) })
 	eachOf(t, kept, `INSERT INTO sidereal.job_data SELECT $1, * FROM unnest($2::text[], $3::text[])
 		ON CONFLICT (scheduler, job) DO UPDATE SET document = excluded.document`,
-		func(a *arrays, d *model.UserState) { a.text(d.Job).text(string(d.JSON)) })
+		func(a *arrays, d *model.UserState) { a.Text(d.Job).Text(string(d.JSON)) })
 }
 
 func (t *transaction) putFiles(files []model.SeenFile) {
@@ -72,28 +74,28 @@ func (t *transaction) putFiles(files []model.SeenFile) {
 	eachOf(t, gone, `DELETE FROM sidereal.files WHERE ctid = ANY (ARRAY(
 		SELECT (SELECT ctid FROM sidereal.files WHERE scheduler = $1 AND job = f.job AND digest = sha256(decode(f.path, 'base64')))
 		FROM unnest($2::text[], $3::text[]) f (job, path)))`,
-		func(a *arrays, f *model.SeenFile) { a.text(f.Job).bytes(f.Path) })
+		func(a *arrays, f *model.SeenFile) { a.Text(f.Job).bytes(f.Path) })
 	eachOf(t, kept, `INSERT INTO sidereal.files SELECT $1, job, sha256(decode(path, 'base64')), decode(path, 'base64'), stamp
 		FROM unnest($2::text[], $3::text[], $4::text[]) f (job, path, stamp)
 		ON CONFLICT (scheduler, job, digest) DO UPDATE SET stamp = excluded.stamp`,
-		func(a *arrays, f *model.SeenFile) { a.text(f.Job).bytes(f.Path).text(f.Stamp) })
+		func(a *arrays, f *model.SeenFile) { a.Text(f.Job).bytes(f.Path).Text(f.Stamp) })
 }
 
 func (t *transaction) putOutputs(outputs []model.Output) {
 	gone, kept := partition(lastOf(outputs, func(o *model.Output) event.RunID { return o.Run }),
 		func(o *model.Output) bool { return len(o.Data) == 0 })
 	eachOf(t, gone, `DELETE FROM sidereal.outputs WHERE scheduler = $1 AND run = ANY ($2::bigint[])`,
-		func(a *arrays, o *model.Output) { a.int(int64(o.Run)) })
+		func(a *arrays, o *model.Output) { a.Int(int64(o.Run)) })
 	// The lock keeps a record from being pruned under its output.
 	eachOf(t, kept, `INSERT INTO sidereal.outputs SELECT $1, run, decode(data, 'base64')
 		FROM unnest($2::bigint[], $3::text[]) o (run, data),
 			LATERAL (SELECT FROM sidereal.runs WHERE scheduler = $1 AND id = o.run FOR KEY SHARE) r
 		ON CONFLICT (scheduler, run) DO UPDATE SET data = excluded.data`,
-		func(a *arrays, o *model.Output) { a.int(int64(o.Run)).bytes(o.Data) })
+		func(a *arrays, o *model.Output) { a.Int(int64(o.Run)).bytes(o.Data) })
 }
 
 func (t *transaction) forgetJobs(jobs []string) {
-	name := func(a *arrays, job *string) { a.text(*job) }
+	name := func(a *arrays, job *string) { a.Text(*job) }
 	for _, table := range []string{"jobs", "job_data", "files"} {
 		eachOf(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, name)
 	}
@@ -116,9 +118,7 @@ func keysOf(runs []model.Run) []runsql.Key {
 func (t *transaction) putKeys(keys []runsql.Key) {
 	eachOf(t, keys, `INSERT INTO sidereal.keys SELECT $1, * FROM unnest($2::text[], $3::text[], $4::bigint[], $5::bigint[])
 		ON CONFLICT (scheduler, job, key) DO UPDATE SET run = excluded.run, finished_at = excluded.finished_at WHERE keys.run <= excluded.run`,
-		func(a *arrays, k *runsql.Key) {
-			a.text(k.Job).text(k.Key).int(int64(k.Run)).time(k.FinishedAt, k.Ended)
-		})
+		func(a *arrays, k *runsql.Key) { runsql.WriteKey(a, k) })
 }
 
 func (t *transaction) freeKeys(keys []model.RequestKey) {
@@ -126,5 +126,5 @@ func (t *transaction) freeKeys(keys []model.RequestKey) {
 	eachOf(t, keys, `DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(
 		SELECT (SELECT ctid FROM sidereal.keys WHERE scheduler = $1 AND job = f.job AND key = f.key AND run = f.run)
 		FROM unnest($2::text[], $3::text[], $4::bigint[]) f (job, key, run)))`,
-		func(a *arrays, k *model.RequestKey) { a.text(k.Job).text(k.Key).int(int64(k.Run)) })
+		func(a *arrays, k *model.RequestKey) { a.Text(k.Job).Text(k.Key).Int(int64(k.Run)) })
 }

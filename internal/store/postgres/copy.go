@@ -82,34 +82,25 @@ func (s *Store) FinishCopy(ctx context.Context, origin Origin) (bool, error) {
 func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error) {
 	var outputs []model.Output
 	t := s.begin(reading)
-	collect(t.own(`SELECT run, data FROM sidereal.outputs WHERE scheduler = $1 AND run > $2 ORDER BY run LIMIT $3`, int64(after), limit),
-		&outputs, func(rows pgx.Rows) (o model.Output, err error) {
-			err = rows.Scan((*int64)(&o.Run), &o.Data)
-			return o, err
-		})
+	query := t.own(`SELECT run, data FROM sidereal.outputs WHERE scheduler = $1 AND run > $2 ORDER BY run LIMIT $3`, int64(after), limit)
+	query.eachRow = func(rows pgx.Rows) error {
+		var output model.Output
+		err := rows.Scan((*int64)(&output.Run), &output.Data)
+		outputs = append(outputs, output)
+		return err
+	}
 	err := s.read(ctx, t)
 	return outputs, err
 }
 
 // Keys returns up to limit keys that come after one.
 func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error) {
-	var keys []runsql.Key
-	t := s.begin(reading)
-	collect(t.own(`SELECT job, key, run, finished_at, finished_at IS NOT NULL FROM sidereal.keys
-		WHERE scheduler = $1 AND (job, key) > ($2, $3) ORDER BY job, key LIMIT $4`, encodeText(after.Job), encodeText(after.Key), limit),
-		&keys, func(rows pgx.Rows) (k runsql.Key, err error) {
-			err = rows.Scan(text(&k.Job), text(&k.Key), (*int64)(&k.Run), instant(&k.FinishedAt), &k.Ended)
-			return k, err
-		})
-	err := s.read(ctx, t)
-	return keys, err
+	const query = `SELECT job, key, run, finished_at FROM sidereal.keys
+		WHERE scheduler = $1 AND (job, key) > ($2, $3) ORDER BY job, key LIMIT $4`
+	return readAll(ctx, s.History, runsql.ReadKey, query, encodeText(after.Job), encodeText(after.Key), limit)
 }
 
 // Watchers returns the jobs that have seen files.
 func (s *Store) Watchers(ctx context.Context) ([]string, error) {
-	var jobs []string
-	t := s.begin(reading)
-	collect(t.own(`SELECT DISTINCT job FROM sidereal.files WHERE scheduler = $1`), &jobs, scanText)
-	err := s.read(ctx, t)
-	return jobs, err
+	return readAll(ctx, s.History, runsql.ReadText, `SELECT DISTINCT job FROM sidereal.files WHERE scheduler = $1`)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -49,13 +50,14 @@ func openHistory(ctx context.Context, options Options, choice serverChoice) (*Hi
 }
 
 func (d *database) checkReadable(ctx context.Context) error {
-	switch version, err := d.inspect(ctx); {
+	version, err := migrator{d}.Version(ctx)
+	switch {
 	case err != nil:
 		return err
 	case version == 0:
 		return d.explain(ErrNoStore)
-	case version < latestVersion():
-		return d.explain(fmt.Errorf("%w; run `sidereal store migrate`", ErrOlder))
+	case version < migrations.Latest():
+		return d.explain(fmt.Errorf("%w; run `sidereal store migrate`", migration.ErrOlder))
 	}
 	var found int64
 	t := d.begin(reading)
@@ -94,81 +96,65 @@ func (h *History) read(ctx context.Context, t *transaction) error {
 
 // Runs returns records, newest first.
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
-	recent := runsql.Few
-	if runsql.Recent(filter) {
-		t := h.begin(reading)
-		t.own(`SELECT count(*) FROM (SELECT`+finalByTime(`stage = 2 AND finished_at >= $2`)+` WHERE id < $3 LIMIT $4) recent`,
-			runsql.Bound(filter.Since), runsql.Before(filter), runsql.Few).into(&recent)
-		if err := h.read(ctx, t); err != nil {
-			return nil, err
-		}
-	}
 	filter.Job = encodeText(filter.Job)
 	filter.Trigger = encodeText(filter.Trigger)
 	filter.Status = model.Status(encodeText(string(filter.Status)))
-	if search := runsql.TimeSearch(filter); search != nil {
-		t := h.begin(reading)
-		t.countFew(search).into(&recent)
-		if err := h.read(ctx, t); err != nil {
-			return nil, err
-		}
+	search, err := runsql.Plan(filter, func(probe *runsql.Search) (int64, error) { return h.count(ctx, probe) })
+	if err != nil {
+		return nil, err
 	}
-	var runs []model.Run
-	t := h.begin(reading)
-	collect(t.search(runsql.NewSearch(filter, recent < runsql.Few), filter.Paged), &runs, scanRun)
-	err := h.read(ctx, t)
+	query := `SELECT r.* FROM (SELECT id FROM (` + unionOfScans(search) + `) found WHERE ` + newest(search, `id`) + `) page,
+		LATERAL (` + selectRuns + `id = page.id OFFSET 0) r`
+	if filter.Paged {
+		query = cutPage(query, `id DESC`)
+	}
+	runs, err := readAll(ctx, h, runsql.ReadRun, query, search.Args...)
 	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
 	return runs, err
 }
 
-// finalByTime ends a query of final_by_time, which is searched once for each value of spared.
-func finalByTime(where string) string {
-	return ` FROM (VALUES (false), (true)) v (s), LATERAL (
-		SELECT id FROM sidereal.runs WHERE scheduler = $1 AND spared = s AND ` + where + ` OFFSET 0) r`
+// count returns the size of a search's result.
+func (h *History) count(ctx context.Context, search *runsql.Search) (n int64, err error) {
+	query := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM (%s) found WHERE id < %d LIMIT %d) limited`,
+		unionOfScans(search), search.Before, search.Limit)
+	t := h.begin(reading)
+	t.own(query, search.Args...).into(&n)
+	err = h.read(ctx, t)
+	return n, err
 }
 
-// countFew counts what a search by time finds, up to [runsql.Few].
-func (t *transaction) countFew(search *runsql.Search) *statement {
-	var scans []string
+// unionOfScans returns a query for the ids that a search's scans find.
+//
+// PostgreSQL has no index hints. Instead, each index spells its id column differently
+// (id, 0 + id or id + 0), and a scan selects one by using that spelling in ORDER BY.
+// OFFSET 0 keeps the enclosing query from changing the plan of a subquery.
+func unionOfScans(search *runsql.Search) string {
+	var queries []string
 	for _, scan := range search.Scans {
-		scans = append(scans, `(SELECT id FROM sidereal.runs WHERE scheduler = $1 AND `+scan.Where+` ORDER BY `+scan.Key+` OFFSET 0)`)
-	}
-	return t.own(fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM (%s) found WHERE id < %d LIMIT %d) few`,
-		strings.Join(scans, ` UNION ALL `), search.Before, runsql.Few), search.Args...)
-}
-
-// search finds the records in no order. An OFFSET 0 keeps what is around a
-// subquery from swaying the choice of its index.
-func (t *transaction) search(search *runsql.Search, paged bool) *statement {
-	before, limit := len(search.Args)+2, len(search.Args)+3
-	newest := func(id string) string {
-		return fmt.Sprintf(` %[1]s < $%[2]d ORDER BY %[1]s DESC LIMIT $%[3]d`, id, before, limit)
-	}
-	var scans []string
-	for _, scan := range search.Scans {
-		found := `SELECT id FROM sidereal.runs WHERE scheduler = $1 AND ` + scan.Where
+		query := `SELECT id FROM sidereal.runs WHERE scheduler = $1 AND ` + scan.Where
 		switch {
 		case scan.Index == "":
-			found += ` AND` + newest(`id`)
+			query += ` AND ` + newest(search, `id`)
 		case scan.Index == "by_status":
-			found += ` AND` + newest(`0 + id`)
-		case scan.Ordered:
-			found += ` AND` + newest(`id + 0`)
-		case scan.Key != "":
-			found += ` ORDER BY ` + scan.Key + ` OFFSET 0`
+			query += ` AND ` + newest(search, `0 + id`)
+		case scan.OrderedByID:
+			query += ` AND ` + newest(search, `id + 0`)
+		case scan.OrderBy != "":
+			query += ` ORDER BY ` + scan.OrderBy + ` OFFSET 0`
 		case scan.Index == "final_by_time":
-			found = `SELECT id` + finalByTime(scan.Where)
+			// The column spared comes before the time in this index, so each of its values is searched.
+			query = `SELECT id FROM (VALUES (false), (true)) v (s), LATERAL (` + query + ` AND spared = s OFFSET 0) r`
 		default:
-			found += ` OFFSET 0`
+			query += ` OFFSET 0`
 		}
-		scans = append(scans, `(`+found+`)`)
+		queries = append(queries, `(`+query+`)`)
 	}
-	query := `SELECT r.* FROM (SELECT id FROM (` + strings.Join(scans, ` UNION ALL `) + `) found WHERE` + newest(`id`) + `) page,
-		LATERAL (` + selectRuns + `id = page.id OFFSET 0) r`
-	if paged {
-		query = cutPage(query, `id DESC`)
-	}
-	return t.own(query, append(search.Args, search.Before, search.Limit)...)
+	return strings.Join(queries, ` UNION ALL `)
+}
+
+// newest returns the end of a WHERE clause that applies a search's Before and Limit.
+func newest(search *runsql.Search, idExpr string) string {
+	return fmt.Sprintf(`%[1]s < %[2]d ORDER BY %[1]s DESC LIMIT %[3]d`, idExpr, search.Before, search.Limit)
 }
 
 // cutPage ends a query of runs once their Size is sure to add up to core.PageBytes.
@@ -180,18 +166,16 @@ func cutPage(query, order string) string {
 		SELECT *, sum(greatest(coalesce(octet_length(detail), 0) + octet_length(error) - %[4]d, 0))
 			OVER (ORDER BY %[3]s ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_bytes
 		FROM (%[2]s) whole) sized
-		WHERE coalesce(earlier_bytes, 0) < %[5]d ORDER BY %[3]s`, runsql.Fields, query, order, uncounted, storedBytes)
+		WHERE coalesce(earlier_bytes, 0) < %[5]d ORDER BY %[3]s`, runsql.Columns, query, order, uncounted, storedBytes)
 }
 
 // Run returns one record, or [engine.ErrNoRun].
 func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	var runs []model.Run
 	t := h.begin(reading)
-	collect(t.own(selectRuns+`id = $2`, int64(id)), &runs, scanRun)
-	if err := t.commit(ctx); err != nil || len(runs) == 0 {
-		return model.Run{}, cmp.Or(err, store.ErrNoRun)
-	}
-	return runs[0], nil
+	collect(t.own(selectRuns+`id = $2`, int64(id)), &runs, runsql.ReadRun)
+	err := t.commit(ctx)
+	return runsql.FirstRun(runs, err)
 }
 
 // Output returns what is kept of a run's output, or nil.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -82,7 +83,7 @@ func testNewer(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	db.Exec(t, MigrationSQL()+`INSERT INTO sidereal.versions VALUES (999)`)
 	_, err := OpenHistory(t.Context(), patient(db, "a"))
 	for _, err := range []error{err, refused(t, patient(db, "a"), "upgrade")} {
-		if !errors.Is(err, ErrNewer) {
+		if !errors.Is(err, migration.ErrNewer) {
 			t.Errorf("got %v, want ErrNewer", err)
 		}
 	}

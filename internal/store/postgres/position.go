@@ -61,5 +61,5 @@ func (t *transaction) checkPosition(d *store.Decision) {
 		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
 	eachOf(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
 		WHERE scheduler = $1 AND id = letter AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
-		func(a *arrays, id *store.InboxEntryID) { a.int(id.ID).bytes(id.Digest[:]) })
+		func(a *arrays, id *store.InboxEntryID) { a.Int(id.ID).bytes(id.Digest[:]) })
 }

@@ -34,7 +34,7 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 		t := s.begin(writing)
 		t.own(`DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.keys
 			WHERE scheduler = $1 AND finished_at < $2 ORDER BY finished_at LIMIT $3 FOR UPDATE SKIP LOCKED))`,
-			runsql.Bound(keep.Before), prunePage).count(&deleted)
+			runsql.CeilMillis(keep.Before), prunePage).count(&deleted)
 		if err := t.commit(ctx); err != nil {
 			return err
 		}
@@ -44,29 +44,17 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
 func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) {
-	var spans []pruning.Span
-	t := h.begin(reading)
-	collect(t.own(selectSpans+`job = $2`, encodeText(job)), &spans, scanSpan)
-	err := h.read(ctx, t)
+	spans, err := readAll(ctx, h, pruning.ReadSpan, selectSpans+`job = $2`, encodeText(job))
 	return pruning.PrunedOf(spans), err
 }
 
 // PrunedSpans returns up to limit of all jobs' spans that come after one.
 func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
-	var spans []pruning.Span
-	t := h.begin(reading)
-	collect(t.own(selectSpans+`(job, kind) > ($2, $3) ORDER BY job, kind LIMIT $4`, encodeText(after.Job), int(after.Kind), limit),
-		&spans, scanSpan)
-	err := h.read(ctx, t)
-	return spans, err
+	const query = selectSpans + `(job, kind) > ($2, $3) ORDER BY job, kind LIMIT $4`
+	return readAll(ctx, h, pruning.ReadSpan, query, encodeText(after.Job), int(after.Kind), limit)
 }
 
 const selectSpans = `SELECT job, kind, first_at, last_at FROM sidereal.pruned WHERE scheduler = $1 AND `
-
-func scanSpan(rows pgx.Rows) (span pruning.Span, err error) {
-	err = rows.Scan(text(&span.Job), (*int)(&span.Kind), &span.First, &span.Last)
-	return span, err
-}
 
 // hasState is true if the job in the row named j has a state.
 const hasState = `EXISTS (SELECT FROM sidereal.jobs WHERE scheduler = $1 AND job = j.job OFFSET 0)`
@@ -75,7 +63,7 @@ func (t *transaction) putSpans(spans []pruning.Span) {
 	eachOf(t, spans, `INSERT INTO sidereal.pruned SELECT $1, *
 		FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[]) j (job) WHERE `+hasState+widenSpan,
 		func(a *arrays, span *pruning.Span) {
-			a.text(span.Job).int(int64(span.Kind)).int(span.First).int(span.Last)
+			a.Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last)
 		})
 }
 
@@ -89,7 +77,7 @@ func (t *transaction) movePruned(changes *model.Changes) {
 		}
 	}
 	eachOf(t, changes.ForgottenJobs, `DELETE FROM sidereal.pruned WHERE scheduler = $1 AND job = ANY ($2::text[])`,
-		func(a *arrays, job *string) { a.text(*job) })
+		func(a *arrays, job *string) { a.Text(*job) })
 }
 
 // prunable implements [pruning.Store].
@@ -120,8 +108,8 @@ func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err err
 		t.own(`SELECT epoch FROM sidereal.schedulers WHERE scheduler = $1`).into(&epoch)
 		t.own(fold, foldPage).eachRow = func(rows pgx.Rows) error {
 			var job string
-			err := rows.Scan(text(&job), &folded)
-			changed[job] = true
+			err := rows.Scan(&job, &folded)
+			changed[decodeText(job)] = true
 			return err
 		}
 		if err := t.commit(ctx); err != nil {
@@ -131,7 +119,7 @@ func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err err
 	all = lastEpoch == 0 || epoch != lastEpoch
 	if all {
 		t := s.begin(reading)
-		collect(t.own(`SELECT DISTINCT job FROM sidereal.usage WHERE scheduler = $1`), &jobs, scanText)
+		collect(t.own(`SELECT DISTINCT job FROM sidereal.usage WHERE scheduler = $1`), &jobs, runsql.ReadText)
 		if err := t.commit(ctx); err != nil {
 			return nil, false, err
 		}
@@ -150,7 +138,7 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 		query = `WITH emptied AS (
 				DELETE FROM sidereal.usage WHERE ctid = ANY (ARRAY(SELECT address` + rowsOfJobs + ` WHERE items = 0)) AND items = 0 AND bytes = 0
 			) SELECT place - 1, kind, items, bytes, ` + hasState + `, (
-				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = j.job AND ` + runsql.Kind + ` = u.kind
+				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = j.job AND ` + runsql.KindExpr + ` = u.kind
 				ORDER BY finished_at, id LIMIT 1)` + rowsOfJobs
 	)
 	usages := make([]pruning.Usage, len(jobs))
@@ -158,7 +146,7 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 		usages[i].OldestEnd = math.MaxInt64
 	}
 	t := s.begin(writing)
-	t.own(query, columnsOf(jobs, func(a *arrays, job *string) { a.text(*job) })...).eachRow = func(rows pgx.Rows) error {
+	t.own(query, columnsOf(jobs, func(a *arrays, job *string) { a.Text(*job) })...).eachRow = func(rows pgx.Rows) error {
 		var place, kind int
 		var tally pruning.Tally
 		var hasState bool
@@ -179,27 +167,24 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 }
 
 func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
-	const query = `SELECT place - 1, i.* FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
+	const query = `SELECT i.*, place - 1 FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
 		WITH ORDINALITY r (job, kind, before, most, place), LATERAL (
 			(SELECT id, finished_at, sidereal.record_size(job, trigger_name, key, error, detail),
-				coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` + runsql.PrunedFields + `
-			FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = r.job AND ` + runsql.Kind + ` = r.kind AND finished_at < r.before
+				coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` + pruning.RecordColumns + `
+			FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = r.job AND ` + runsql.KindExpr + ` = r.kind AND finished_at < r.before
 			ORDER BY finished_at, id LIMIT r.most)
 			UNION ALL
 			(SELECT run, finished_at, 100 + octet_length(data), 0, 0, 0, false, false
 			FROM sidereal.outputs WHERE scheduler = $1 AND job = r.job AND kind = r.kind AND finished_at < r.before
 			ORDER BY finished_at, run LIMIT r.most)
 		) i`
-	args := columnsOf(requests, func(a *arrays, r *pruning.Request) { a.text(r.Job).int(int64(r.Kind)).int(r.Before).int(r.Limit) })
+	args := columnsOf(requests, func(a *arrays, r *pruning.Request) { a.Text(r.Job).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit) })
 	lists := make([][]pruning.Item, len(requests))
 	t := s.begin(reading)
 	t.own(query, args...).eachRow = func(rows pgx.Rows) error {
-		var place int
-		var item pruning.Item
-		err := rows.Scan(&place, (*int64)(&item.Run), &item.FinishedAt, &item.Bytes,
-			&item.OutputBytes, &item.ScheduledAt, &item.LastAt, &item.Scheduled, &item.Backfill)
-		item.Job = requests[place].Job
-		item.Kind = requests[place].Kind
+		row := resultRow(rows.RawValues())
+		place := row.Int(len(row) - 1)
+		item, err := requests[place].ReadItem(row)
 		lists[place] = append(lists[place], item)
 		return err
 	}
@@ -214,7 +199,7 @@ func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
 			SELECT ctid AS address, job, finished_at, %[3]s AS final FROM sidereal.%[1]s WHERE scheduler = $1 AND %[2]s = i.id
 			OFFSET 0 FOR UPDATE SKIP LOCKED) r
 		WHERE final AND r.job = i.job AND r.finished_at = i.finished_at))`
-	row := func(a *arrays, item *pruning.Item) { a.int(int64(item.Run)).text(item.Job).int(item.FinishedAt) }
+	row := func(a *arrays, item *pruning.Item) { a.Int(int64(item.Run)).Text(item.Job).Int(item.FinishedAt) }
 	outputs, records := partition(items, func(item *pruning.Item) bool { return item.Kind.IsOutput() })
 	t := s.begin(writing)
 	eachOf(t, outputs, fmt.Sprintf(query, "outputs", "run", "true"), row)

@@ -27,7 +27,8 @@ func (s *Store) Revision(ctx context.Context) (r store.Revision, err error) {
 	}
 	t = s.begin(reading)
 	t.allowFor(2 * size) // The server sends bytes in hexadecimal.
-	t.own(`SELECT number, digest, source FROM sidereal.revisions WHERE scheduler = $1`).into(&r.Number, text(&r.Digest), &r.Source)
+	t.own(`SELECT number, digest, source FROM sidereal.revisions WHERE scheduler = $1`).into(&r.Number, &r.Digest, &r.Source)
 	err = t.commit(ctx)
+	r.Digest = decodeText(r.Digest)
 	return r, err
 }

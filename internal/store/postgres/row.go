@@ -1,84 +1,70 @@
 package postgres
 
 import (
+	"context"
+	"encoding/base64"
 	"encoding/json"
-	"time"
+	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-const (
-	selectRuns = `SELECT id, ` + runsql.Fields + ` FROM sidereal.runs WHERE scheduler = $1 AND `
+const selectRuns = `SELECT id, ` + runsql.Columns + ` FROM sidereal.runs WHERE scheduler = $1 AND `
 
-	putRuns = `SELECT sidereal.put_runs($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)`
-)
+// base64Prefix marks text that is stored in base64, because PostgreSQL rejects NUL and invalid UTF-8.
+const base64Prefix = "\uffff"
 
-// run gives a row of putRuns.
-func (a *arrays) run(r *model.Run) {
-	stage := runsql.Stage(r.Status)
-	a.int(int64(r.ID)).text(r.Job).text(r.Trigger).int(int64(r.TriggerID))
-	a.time(r.ScheduledAt, true).time(r.LastAt, true).int(r.Count).time(r.DueAt, stage == runsql.Queued).text(r.Key)
-	a.time(r.StartedAt, false).time(r.FinishedAt, stage == runsql.Final)
-	a.text(string(r.Status)).text(string(r.Reason)).text(r.Error).int(int64(r.Attempt)).text(r.Node).int(int64(r.Session))
-	if r.Detail == nil {
-		a.null().int(stage)
-	} else {
-		a.document(json.Marshal(r.Detail)).int(stage)
+// encodeText returns the stored form of any string.
+func encodeText(text string) string {
+	if utf8.ValidString(text) && !strings.ContainsRune(text, 0) && !strings.HasPrefix(text, base64Prefix) {
+		return text
+	}
+	return base64Prefix + base64.StdEncoding.EncodeToString([]byte(text))
+}
+
+func decodeText(stored string) string {
+	if rest, ok := strings.CutPrefix(stored, base64Prefix); ok {
+		if text, err := base64.StdEncoding.DecodeString(rest); err == nil {
+			return string(text)
+		}
+	}
+	return stored
+}
+
+// resultRow implements [runsql.Row]. Its values are in text format, as the simple protocol sends them.
+type resultRow [][]byte
+
+func (r resultRow) Int(column int) int64 {
+	n, _ := strconv.ParseInt(string(r[column]), 10, 64) // Only NULL fails, and it reads as 0.
+	return n
+}
+
+func (r resultRow) Bool(column int) bool   { return string(r[column]) == "t" }
+func (r resultRow) Text(column int) string { return decodeText(string(r[column])) }
+func (r resultRow) IsNull(column int) bool { return r[column] == nil }
+
+func (r resultRow) JSON(column int, into any) error {
+	return json.Unmarshal([]byte(r.Text(column)), into)
+}
+
+// collect arranges for what read returns for each of the statement's rows to be appended to list.
+func collect[T any](s *statement, list *[]T, read func(runsql.Row) (T, error)) {
+	s.eachRow = func(rows pgx.Rows) error {
+		item, err := read(resultRow(rows.RawValues()))
+		*list = append(*list, item)
+		return err
 	}
 }
 
-// scanRun reads a row of selectRuns.
-func scanRun(rows pgx.Rows) (r model.Run, err error) {
-	var session int64
-	var detail string
-	err = rows.Scan((*int64)(&r.ID), text(&r.Job), text(&r.Trigger), (*int64)(&r.TriggerID),
-		instant(&r.ScheduledAt), instant(&r.LastAt), &r.Count, instant(&r.DueAt), text(&r.Key),
-		instant(&r.StartedAt), instant(&r.FinishedAt), text((*string)(&r.Status)), text((*string)(&r.Reason)),
-		text(&r.Error), &r.Attempt, text(&r.Node), &session, text(&detail), nil)
-	r.Session = model.Session(session)
-	if err != nil || detail == "" {
-		return r, err
-	}
-	r.Detail = new(model.Detail)
-	return r, json.Unmarshal([]byte(detail), r.Detail)
-}
-
-func scanText(rows pgx.Rows) (value string, err error) {
-	err = rows.Scan(text(&value))
-	return value, err
-}
-
-// scanDocument reads a row of one JSON column.
-func scanDocument[T any](rows pgx.Rows) (document T, err error) {
-	stored, err := scanText(rows)
-	if err == nil {
-		err = json.Unmarshal([]byte(stored), &document)
-	}
-	return document, err
-}
-
-// storedText scans what encodeText gave. NULL is empty.
-type storedText string
-
-func text(into *string) *storedText { return (*storedText)(into) }
-
-func (s *storedText) ScanText(value pgtype.Text) error {
-	*s = storedText(decodeText(value.String))
-	return nil
-}
-
-// storedTime scans milliseconds. NULL is the zero time.
-type storedTime time.Time
-
-func instant(into *time.Time) *storedTime { return (*storedTime)(into) }
-
-func (s *storedTime) ScanInt64(value pgtype.Int8) error {
-	if value.Valid {
-		*s = storedTime(time.UnixMilli(value.Int64).UTC())
-	}
-	return nil
+// readAll runs one query that may take long, and returns what read returns for each row. $1 is the scheduler.
+func readAll[T any](ctx context.Context, h *History, read func(runsql.Row) (T, error), sql string, args ...any) ([]T, error) {
+	var list []T
+	t := h.begin(reading)
+	collect(t.own(sql, args...), &list, read)
+	err := h.read(ctx, t)
+	return list, err
 }

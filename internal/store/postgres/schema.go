@@ -5,22 +5,19 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"time"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 )
 
-// Why a database is refused.
-var (
-	ErrNoStore = errors.New("no engine of this name has run here yet")
-	ErrNewer   = errors.New("it was written by a newer version of sidereal")
-	ErrOlder   = errors.New("it was written by an older version of sidereal")
-)
+// ErrNoStore is returned when reading the history of a scheduler that has never run.
+var ErrNoStore = errors.New("no engine of this name has run here yet")
 
-// migrations are numbered from 1, with no gap. A released one never changes.
-//
 //go:embed migrations/*.sql
-var migrations embed.FS
+var migrationFiles embed.FS
+
+var migrations = migration.MustLoad(migrationFiles)
 
 const migrationTimeout = time.Hour
 
@@ -59,7 +56,7 @@ END IF; END $migration$`
 // MigrationSQL returns a script that does to a database what [Open] would. After
 // it, a role that may only read and write the tables can open the store.
 func MigrationSQL() string {
-	return grantsNote + writing + ";\n" + strings.Join(migrationStatements(), ";\n\n") + ";\nCOMMIT;\n"
+	return grantsNote + writing + ";\n" + strings.Join(migrationStatements(migrations), ";\n\n") + ";\nCOMMIT;\n"
 }
 
 // Migrate does to the schema what [Open] would, without waiting for the
@@ -70,31 +67,23 @@ func Migrate(ctx context.Context, options Options) (from, to int, err error) {
 		return 0, 0, err
 	}
 	defer d.close()
-	from, err = d.inspect(ctx)
-	if err != nil {
-		return 0, 0, err
-	}
-	return from, latestVersion(), d.migrate(ctx)
+	from, err = migrations.Upgrade(ctx, migrator{d})
+	return from, migrations.Latest(), err
 }
 
-func migrationFiles() []string {
-	files, _ := fs.Glob(migrations, "migrations/*.sql") // The pattern is valid.
-	return files
-}
-
-func latestVersion() int { return len(migrationFiles()) }
-
-func migrationStatements() []string {
+// migrationStatements take the migration lock, and apply each step that is still missing.
+func migrationStatements(steps []migration.Step) []string {
 	statements := []string{bookkeeping}
-	for i, name := range migrationFiles() {
-		step, _ := migrations.ReadFile(name) // It is embedded.
-		statements = append(statements, fmt.Sprintf(migrationStep, i+1, step))
+	for _, step := range steps {
+		statements = append(statements, fmt.Sprintf(migrationStep, step.Version, step.SQL))
 	}
 	return statements
 }
 
-// inspect returns the schema's version, 0 if there is none, and writes nothing.
-func (d *database) inspect(ctx context.Context) (version int, err error) {
+// migrator implements [migration.Database].
+type migrator struct{ *database }
+
+func (d migrator) Version(ctx context.Context) (version int, err error) {
 	if err := d.connect(ctx); err != nil {
 		return 0, err
 	}
@@ -116,29 +105,18 @@ func (d *database) inspect(ctx context.Context) (version int, err error) {
 	if err := t.commit(ctx); err != nil {
 		return 0, err
 	}
-	if version > latestVersion() {
-		return 0, d.explain(fmt.Errorf("%w (schema %d, and this one reads up to %d); upgrade sidereal", ErrNewer, version, latestVersion()))
-	}
-	return version, nil
+	return version, d.explain(migrations.CheckSupported(version))
 }
 
-// migrate applies all that is missing in one transaction, and one node at a time.
-func (d *database) migrate(ctx context.Context) error {
-	if version, err := d.inspect(ctx); err != nil || version == latestVersion() {
-		return err
-	}
+func (d migrator) Apply(ctx context.Context, steps []migration.Step) error {
 	// A migration may read and index all of history, which takes longer than any other call.
 	t := d.begin(writing)
 	t.maxSilence = migrationTimeout
 	t.query(statementTimeout(migrationTimeout))
 	t.query(`SET LOCAL enable_seqscan = on`)
 	t.query(`SET LOCAL enable_sort = on`)
-	for _, sql := range migrationStatements() {
+	for _, sql := range migrationStatements(steps) {
 		t.query(sql)
 	}
-	if err := t.commit(ctx); err != nil {
-		return err
-	}
-	_, err := d.inspect(ctx) // A newer version may have come first.
-	return err
+	return t.commit(ctx)
 }

@@ -40,7 +40,7 @@ func testPublication(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 
 func testGrantsSurvive(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	const version = 2
-	db.Exec(t, strings.Join(migrationStatements()[:1+version], ";\n"))
+	db.Exec(t, strings.Join(migrationStatements(migrations[:version]), ";\n"))
 	scheduler := server.NewRole(t, db)
 	application := server.NewRole(t, db)
 	stranger := server.NewRole(t, db)

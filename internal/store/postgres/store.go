@@ -18,6 +18,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 // Store implements [engine.Cluster].
@@ -52,7 +53,7 @@ func Open(ctx context.Context, options Options) (*Store, error) {
 }
 
 func (s *Store) prepare(ctx context.Context) error {
-	if err := s.migrate(ctx); err != nil {
+	if _, err := migrations.Upgrade(ctx, migrator{s.database}); err != nil {
 		return err
 	}
 	t := s.begin(writing)
@@ -88,16 +89,15 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
 	t := s.begin(reading)
-	t.own(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) (err error) {
-		snapshot.Ledger, err = scanDocument[model.Ledger](rows)
-		return err
+	t.own(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+		return resultRow(rows.RawValues()).JSON(0, &snapshot.Ledger)
 	}
-	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, scanDocument[model.JobRecord])
-	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, scanData)
+	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, runsql.ReadDocument[model.JobRecord])
+	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, runsql.ReadUserState)
 	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
-		&snapshot.Positions, scanDocument[model.Position])
+		&snapshot.Positions, runsql.ReadDocument[model.Position])
 	for _, status := range []model.Status{model.Running, model.Retrying} {
-		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, scanUnfinished)
+		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, runsql.ReadUnfinishedRun)
 	}
 	if err := t.commit(ctx); err != nil {
 		return model.Snapshot{}, err
@@ -108,27 +108,12 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	return snapshot, nil
 }
 
-// scanUnfinished is scanRun, but omits the inputs of a retrying record.
-func scanUnfinished(rows pgx.Rows) (model.Run, error) {
-	run, err := scanRun(rows)
-	if run.Status == model.Retrying {
-		run.OmitInputs()
-	}
-	return run, err
-}
-
-func scanData(rows pgx.Rows) (model.UserState, error) {
-	var job, document string
-	err := rows.Scan(text(&job), text(&document))
-	return model.UserState{Job: job, JSON: []byte(document)}, err
-}
-
 // Queued returns up to limit of a job's queued requests that come after the cursor.
 func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	var runs []model.Run
 	t := s.begin(reading)
 	query := cutPage(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
-	collect(t.own(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, scanRun)
+	collect(t.own(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, runsql.ReadRun)
 	err := t.commit(ctx)
 	return runs, err
 }
@@ -138,9 +123,9 @@ const keysPerRead = 1000
 
 // selectKeyed gives a row of selectRuns for each key that is in use. If the record
 // was pruned, the row has only the id, the job and the key.
-const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, coalesce(trigger_id, 0),
-		scheduled_at, last_at, coalesce(count, 0), due_at, coalesce(r.key, wanted.key), started_at, finished_at,
-		status, reason, error, coalesce(attempt, 0), node, coalesce(session, 0), detail, stage
+const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, trigger_id,
+		scheduled_at, last_at, count, due_at, coalesce(r.key, wanted.key), started_at, finished_at,
+		status, reason, error, attempt, node, session, detail, stage
 	FROM unnest($2::text[], $3::text[]) WITH ORDINALITY wanted (job, key, position)
 	CROSS JOIN LATERAL (SELECT run FROM sidereal.keys WHERE scheduler = $1 AND job = wanted.job AND key = wanted.key OFFSET 0) k
 	LEFT JOIN LATERAL (` + selectRuns + `id = k.run OFFSET 0) r ON true
@@ -150,10 +135,10 @@ const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, co
 func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	var found store.RecordList
 	for chunk := range slices.Chunk(keys, keysPerRead) {
-		columns := columnsOf(chunk, func(a *arrays, k *store.JobKey) { a.text(k.Job).text(k.Key) })
+		columns := columnsOf(chunk, func(a *arrays, k *store.JobKey) { a.Text(k.Job).Text(k.Key) })
 		t := s.begin(reading)
 		t.own(selectKeyed, columns...).eachRow = func(rows pgx.Rows) error {
-			run, err := scanRun(rows)
+			run, err := runsql.ReadRun(resultRow(rows.RawValues()))
 			found.Add(run)
 			return err
 		}
@@ -168,12 +153,14 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	var files []model.SeenFile
 	t := s.begin(reading)
-	collect(t.own(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job)), &files,
-		func(rows pgx.Rows) (model.SeenFile, error) {
-			file := model.SeenFile{Job: job}
-			err := rows.Scan((*[]byte)(&file.Path), text(&file.Stamp))
-			return file, err
-		})
+	query := t.own(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job))
+	query.eachRow = func(rows pgx.Rows) error {
+		var path []byte
+		var stamp string
+		err := rows.Scan(&path, &stamp)
+		files = append(files, model.SeenFile{Job: job, Path: path, Stamp: decodeText(stamp)})
+		return err
+	}
 	err := s.read(ctx, t)
 	slices.SortFunc(files, func(a, b model.SeenFile) int { return bytes.Compare(a.Path, b.Path) })
 	return files, err

@@ -136,15 +136,6 @@ func (s *statement) into(values ...any) {
 // count has n set to how many rows the statement returns or changes.
 func (s *statement) count(n *int64) { s.affected = n }
 
-// collect has each of a statement's rows appended to list.
-func collect[T any](s *statement, list *[]T, scan func(pgx.Rows) (T, error)) {
-	s.eachRow = func(rows pgx.Rows) error {
-		item, err := scan(rows)
-		*list = append(*list, item)
-		return err
-	}
-}
-
 func (s *statement) size() int {
 	size := len(s.sql)
 	for _, arg := range s.args {

@@ -40,7 +40,7 @@ func (h *History) backUp(ctx context.Context, to string) error {
 		return err
 	}
 	defer os.Remove(partial.Name())
-	err = h.read(ctx, func(c *conn) { c.query(`VACUUM INTO ?`).text(partial.Name()).exec() })
+	err = h.read(ctx, func(c *conn) { c.query(`VACUUM INTO ?`).Text(partial.Name()).exec() })
 	if err == nil {
 		err = markBackup(ctx, partial.Name())
 	}

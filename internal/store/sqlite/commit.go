@@ -10,19 +10,28 @@ import (
 )
 
 // Most documents fit in so many bytes, once they have all their times.
-const jobRoom, positionRoom = 256, 320
+const (
+	jobRoom      = 256
+	positionRoom = 320
+)
 
 // Commit applies all of the changes durably, or none.
 func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
-	leads := false
-	err := s.transact(ctx, writing, func(w *writer) {
-		leads = w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0 AND moved_to IS NULL`).
-			json(&changes.Ledger).int(int64(epoch)).exec()
-		if leads {
+	return s.writeIfLeader(ctx, func(w *writer) bool {
+		isLeader := w.query(`UPDATE ledger SET document = ? WHERE epoch = ? AND epoch > 0 AND moved_to IS NULL`).
+			JSON(&changes.Ledger).Int(int64(epoch)).exec()
+		if isLeader {
 			w.apply(changes)
 		}
+		return isLeader
 	})
-	if err == nil && !leads {
+}
+
+// writeIfLeader calls work in a write transaction. It returns [store.ErrFenced] if work returns false.
+func (s *Store) writeIfLeader(ctx context.Context, work func(*writer) bool) error {
+	isLeader := false
+	err := s.transact(ctx, writing, func(w *writer) { isLeader = work(w) })
+	if err == nil && !isLeader {
 		return store.ErrFenced
 	}
 	return err
@@ -48,19 +57,19 @@ func (w *writer) apply(changes *model.Changes) {
 		w.putOutput(output)
 	}
 	for _, key := range changes.FreedKeys {
-		w.query(`DELETE FROM keys WHERE job = ? AND key = ? AND run = ?`).text(key.Job).text(key.Key).int(int64(key.Run)).exec()
+		w.query(`DELETE FROM keys WHERE job = ? AND key = ? AND run = ?`).Text(key.Job).Text(key.Key).Int(int64(key.Run)).exec()
 	}
 	for _, id := range changes.Withdrawn {
-		w.query(`DELETE FROM runs WHERE id = ?`).int(int64(id)).exec()
+		w.query(`DELETE FROM runs WHERE id = ?`).Int(int64(id)).exec()
 	}
 	for _, key := range changes.ForgottenJobs {
-		w.query(`DELETE FROM jobs WHERE key = ?`).text(key).exec()
-		w.query(`DELETE FROM job_data WHERE job = ?`).text(key).exec()
-		w.query(`DELETE FROM files WHERE job = ?`).text(key).exec()
-		w.query(`DELETE FROM pruned WHERE job = ?`).text(key).exec()
+		w.query(`DELETE FROM jobs WHERE key = ?`).Text(key).exec()
+		w.query(`DELETE FROM job_data WHERE job = ?`).Text(key).exec()
+		w.query(`DELETE FROM files WHERE job = ?`).Text(key).exec()
+		w.query(`DELETE FROM pruned WHERE job = ?`).Text(key).exec()
 	}
 	for _, id := range changes.ForgottenPositions {
-		w.query(`DELETE FROM positions WHERE id = ?`).int(int64(id)).exec()
+		w.query(`DELETE FROM positions WHERE id = ?`).Int(int64(id)).exec()
 	}
 }
 
@@ -68,10 +77,10 @@ func (w *writer) putJob(job *model.JobRecord) {
 	text, err := document.AppendJob(w.buffer[:0], job)
 	w.check(err)
 	w.buffer = padded(text, jobRoom)
-	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).text(job.Key).text(string(w.buffer)).exec()
+	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).Text(string(w.buffer)).exec()
 	if job.RenamedTo != "" {
 		w.query(`INSERT INTO pruned SELECT ?2, kind, first_at, last_at FROM pruned WHERE job = ?1` + widenSpan).
-			text(job.Key).text(job.RenamedTo).exec()
+			Text(job.Key).Text(job.RenamedTo).exec()
 	}
 }
 
@@ -80,7 +89,7 @@ func (w *writer) putPosition(position *model.Position) {
 	w.check(err)
 	w.buffer = padded(text, positionRoom)
 	w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		int(int64(position.ID)).text(string(w.buffer)).exec()
+		Int(int64(position.ID)).Text(string(w.buffer)).exec()
 }
 
 // padded fills a document's room with spaces. A row that keeps its size is
@@ -94,36 +103,40 @@ func padded(text []byte, room int) []byte {
 }
 
 func (w *writer) putRun(run *model.Run) {
-	w.query(`INSERT INTO runs (id, ` + runsql.Fields + `) VALUES (?1, ` + runValues + `)
-		ON CONFLICT DO UPDATE SET (` + runsql.Fields + `) = (` + runValues + `)`).run(run).exec()
+	const (
+		values    = `?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19`
+		upsertRun = `INSERT INTO runs (id, ` + runsql.Columns + `) VALUES (?1, ` + values + `)
+			ON CONFLICT DO UPDATE SET (` + runsql.Columns + `) = (` + values + `)`
+		upsertKey = `INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`
+	)
+	runsql.WriteRun(w.query(upsertRun), run).exec()
 	if run.Key != "" {
 		key := runsql.KeyOf(run)
-		w.query(`INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`).
-			text(key.Job).text(key.Key).int(int64(key.Run)).time(key.FinishedAt, key.Ended).exec()
+		runsql.WriteKey(w.query(upsertKey), &key).exec()
 	}
 }
 
 func (w *writer) putData(data model.UserState) {
 	if len(data.JSON) == 0 {
-		w.query(`DELETE FROM job_data WHERE job = ?`).text(data.Job).exec()
+		w.query(`DELETE FROM job_data WHERE job = ?`).Text(data.Job).exec()
 		return
 	}
 	w.query(`INSERT INTO job_data VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		text(data.Job).text(string(data.JSON)).exec()
+		Text(data.Job).Text(string(data.JSON)).exec()
 }
 
 func (w *writer) putFile(file model.SeenFile) {
 	if file.Stamp == "" {
-		w.query(`DELETE FROM files WHERE job = ? AND path = ?`).text(file.Job).blob(file.Path).exec()
+		w.query(`DELETE FROM files WHERE job = ? AND path = ?`).Text(file.Job).Blob(file.Path).exec()
 		return
 	}
-	w.query(`REPLACE INTO files VALUES (?, ?, ?)`).text(file.Job).blob(file.Path).text(file.Stamp).exec()
+	w.query(`REPLACE INTO files VALUES (?, ?, ?)`).Text(file.Job).Blob(file.Path).Text(file.Stamp).exec()
 }
 
 func (w *writer) putOutput(output model.Output) {
 	// REPLACE would not fire the trigger that uncounts the old output.
-	w.query(`DELETE FROM outputs WHERE run = ?`).int(int64(output.Run)).exec()
+	w.query(`DELETE FROM outputs WHERE run = ?`).Int(int64(output.Run)).exec()
 	if len(output.Data) > 0 {
-		w.query(`INSERT INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).int(int64(output.Run)).blob(output.Data).exec()
+		w.query(`INSERT INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).Int(int64(output.Run)).Blob(output.Data).exec()
 	}
 }

@@ -51,6 +51,13 @@ func (c *conn) check(err error) {
 	}
 }
 
+// execScript runs any number of statements that have no parameters.
+func (c *conn) execScript(sql string) {
+	if c.err == nil {
+		c.err = c.db.Exec(sql)
+	}
+}
+
 // statement is a prepared statement whose parameters are being bound, in order.
 type statement struct {
 	conn  *conn
@@ -69,7 +76,7 @@ func (c *conn) query(sql string) statement {
 	return statement{conn: c, stmt: stmt}
 }
 
-func (s statement) int(n int64) statement {
+func (s statement) Int(n int64) statement {
 	s.bound++
 	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindInt64(s.bound, n)
@@ -77,7 +84,7 @@ func (s statement) int(n int64) statement {
 	return s
 }
 
-func (s statement) text(text string) statement {
+func (s statement) Text(text string) statement {
 	s.bound++
 	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindText(s.bound, text)
@@ -85,7 +92,7 @@ func (s statement) text(text string) statement {
 	return s
 }
 
-func (s statement) blob(data []byte) statement {
+func (s statement) Blob(data []byte) statement {
 	s.bound++
 	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindBlob(s.bound, data)
@@ -93,7 +100,7 @@ func (s statement) blob(data []byte) statement {
 	return s
 }
 
-func (s statement) json(document any) statement {
+func (s statement) JSON(document any) statement {
 	s.bound++
 	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindJSON(s.bound, document)
@@ -101,7 +108,7 @@ func (s statement) json(document any) statement {
 	return s
 }
 
-func (s statement) null() statement {
+func (s statement) Null() statement {
 	s.bound++
 	if s.conn.err == nil {
 		s.conn.err = s.stmt.BindNull(s.bound)

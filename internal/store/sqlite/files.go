@@ -20,9 +20,11 @@ const (
 // createFile makes the file if it is missing, as SQLite would let anyone read it.
 func createFile(path string) error {
 	folder := filepath.Dir(resolve(path))
-	if name, err := networkFileSystem(folder); err != nil {
+	name, err := networkFileSystem(folder)
+	if err != nil {
 		return &fs.PathError{Op: "statfs", Path: folder, Err: err}
-	} else if name != "" {
+	}
+	if name != "" {
 		return fmt.Errorf("%w (%s); %s", ErrNetworkDisk, name, localDiskRemedy)
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, fileMode)

@@ -1,19 +1,20 @@
 package sqlite
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
@@ -41,7 +42,7 @@ func OpenHistory(ctx context.Context, path string) (*History, error) {
 	return h, explain(path, err)
 }
 
-func openHistory(ctx context.Context, path string, schema fs.FS) (*History, error) {
+func openHistory(ctx context.Context, path string, schema migration.Schema) (*History, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -49,14 +50,14 @@ func openHistory(ctx context.Context, path string, schema fs.FS) (*History, erro
 	switch version, err := existingVersion(ctx, path, schema); {
 	case err != nil:
 		return nil, err
-	case version < latestVersion(schema):
-		return nil, fmt.Errorf("%w; start this version's engine on it once, which migrates it", ErrOlder)
+	case version < schema.Latest():
+		return nil, fmt.Errorf("%w; run this version's engine once to upgrade it", migration.ErrOlder)
 	}
 	return newHistory(path), nil
 }
 
 // existingVersion returns a store's schema version, or [ErrNoStore].
-func existingVersion(ctx context.Context, path string, schema fs.FS) (int64, error) {
+func existingVersion(ctx context.Context, path string, schema migration.Schema) (int, error) {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return 0, ErrNoStore
 	}
@@ -73,20 +74,17 @@ func newHistory(path string) *History {
 
 // Runs returns records, newest first.
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
-	const countRecent = `SELECT count(*) FROM (SELECT 1 FROM runs INDEXED BY final_by_time
-		WHERE stage = 2 AND finished_at >= ? AND id < ? LIMIT ?)`
 	var runs []model.Run
 	err := h.read(ctx, func(c *conn) {
-		few := runsql.Recent(filter) &&
-			c.query(countRecent).int(runsql.Bound(filter.Since)).int(runsql.Before(filter)).int(runsql.Few).scanInt() < runsql.Few
-		if byTime := runsql.TimeSearch(filter); byTime != nil {
-			few = c.countFew(byTime) < runsql.Few
+		search, err := runsql.Plan(filter, c.count)
+		if err != nil {
+			return // The connection has kept the error.
 		}
-		search := c.search(runsql.NewSearch(filter, few))
+		found := scan(c.search(search), runsql.ReadRun)
 		if filter.Paged {
-			runs = search.scanPage()
+			runs = store.CollectPage(found)
 		} else {
-			runs = search.scanRuns()
+			runs = slices.Collect(found)
 		}
 	})
 	return runs, err
@@ -94,56 +92,60 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 
 func (c *conn) search(search *runsql.Search) statement {
 	newest := fmt.Sprintf(`id < ?1 ORDER BY id DESC LIMIT ?%d`, len(search.Args)+2)
-	var scans []string
+	ids := unionOfScans(search, `SELECT id FROM (SELECT id FROM runs %s AND `+newest+`)`)
+	return c.query(selectRuns + `WHERE id IN (` + ids + `) AND ` + newest).searchArgs(search)
+}
+
+// count returns the size of a search's result.
+func (c *conn) count(search *runsql.Search) (int64, error) {
+	// The unary plus keeps SQLite from searching the index by id.
+	matches := unionOfScans(search, `SELECT 1 FROM runs %s AND +id < ?1`)
+	query := fmt.Sprintf(`SELECT count(*) FROM (%s LIMIT ?%d)`, matches, len(search.Args)+2)
+	n := c.query(query).searchArgs(search).scanInt()
+	return n, c.err
+}
+
+// unionOfScans formats a query for each scan, with its index and WHERE clause in place of %s.
+func unionOfScans(search *runsql.Search, format string) string {
+	var queries []string
 	for _, scan := range search.Scans {
 		index := `NOT INDEXED`
 		if scan.Index != "" {
 			index = `INDEXED BY ` + scan.Index
 		}
-		where := strings.ReplaceAll(scan.Where, "$", "?")
-		scans = append(scans, `SELECT id FROM (SELECT id FROM runs `+index+` WHERE `+where+` AND `+newest+`)`)
+		queries = append(queries, fmt.Sprintf(format, index+` WHERE `+strings.ReplaceAll(scan.Where, "$", "?")))
 	}
-	return c.query(selectRuns + `WHERE id IN (` + strings.Join(scans, ` UNION ALL `) + `) AND ` + newest).searchArgs(search).int(search.Limit)
+	return strings.Join(queries, ` UNION ALL `)
 }
 
-// countFew counts what a search finds, up to [runsql.Few].
-func (c *conn) countFew(search *runsql.Search) int64 {
-	var scans []string
-	for _, scan := range search.Scans {
-		scans = append(scans, `SELECT 1 FROM runs INDEXED BY `+scan.Index+` WHERE `+strings.ReplaceAll(scan.Where, "$", "?")+` AND +id < ?1`)
-	}
-	return c.query(fmt.Sprintf(`SELECT count(*) FROM (%s LIMIT %d)`, strings.Join(scans, ` UNION ALL `), runsql.Few)).searchArgs(search).scanInt()
-}
-
-// searchArgs binds a search's Before, and then its Args.
+// searchArgs binds a search's Before, Args and Limit, in that order.
 func (s statement) searchArgs(search *runsql.Search) statement {
-	s = s.int(search.Before)
+	s = s.Int(search.Before)
 	for _, arg := range search.Args {
 		switch arg := arg.(type) {
 		case string:
-			s = s.text(arg)
+			s = s.Text(arg)
 		case int64:
-			s = s.int(arg)
+			s = s.Int(arg)
 		}
 	}
-	return s
+	return s.Int(search.Limit)
 }
 
 // Run returns one record, or [engine.ErrNoRun].
 func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	var runs []model.Run
-	err := h.read(ctx, func(c *conn) { runs = c.query(selectRuns + `WHERE id = ?`).int(int64(id)).scanRuns() })
-	if err != nil || len(runs) == 0 {
-		return model.Run{}, cmp.Or(err, store.ErrNoRun)
-	}
-	return runs[0], nil
+	err := h.read(ctx, func(c *conn) {
+		runs = scanAll(c.query(selectRuns+`WHERE id = ?`).Int(int64(id)), runsql.ReadRun)
+	})
+	return runsql.FirstRun(runs, err)
 }
 
 // Output returns what is kept of a run's output, or nil.
 func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 	var data []byte
 	err := h.read(ctx, func(c *conn) {
-		for row := range c.query(`SELECT data FROM outputs WHERE run = ?`).int(int64(id)).rows() {
+		for row := range c.query(`SELECT data FROM outputs WHERE run = ?`).Int(int64(id)).rows() {
 			data = row.ColumnBlob(0, nil)
 		}
 	})
@@ -154,7 +156,8 @@ func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 func (h *History) Close() error {
 	h.mu.Lock()
 	idle := h.idle
-	h.idle, h.closed = nil, true
+	h.idle = nil
+	h.closed = true
 	h.mu.Unlock()
 	h.busy.Wait()
 	var err error
@@ -205,7 +208,8 @@ func (h *History) borrow() (c *conn, ok bool) {
 	}
 	h.busy.Add(1)
 	if last := len(h.idle) - 1; last >= 0 {
-		c, h.idle = h.idle[last], h.idle[:last]
+		c = h.idle[last]
+		h.idle = h.idle[:last]
 	}
 	return c, true
 }

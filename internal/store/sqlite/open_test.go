@@ -3,14 +3,14 @@ package sqlite
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
+
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 )
 
 func contents(t *testing.T, folder string) map[string]string {
@@ -83,7 +83,7 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 		"newer": {func(t *testing.T, path string) {
 			closedStore(t, path)
 			must(t, execute(t, path, newer).Close())
-		}, ErrNewer},
+		}, migration.ErrNewer},
 		"newer, after a crash": {func(t *testing.T, path string) {
 			live := newPath(t)
 			closedStore(t, live)
@@ -91,12 +91,12 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 			for name, content := range contents(t, filepath.Dir(live)) {
 				must(t, os.WriteFile(filepath.Join(filepath.Dir(path), name), []byte(content), 0o600))
 			}
-		}, ErrNewer},
+		}, migration.ErrNewer},
 		"another program's": {func(t *testing.T, path string) {
 			must(t, execute(t, path, `CREATE TABLE runs (miles)`).Close())
 		}, ErrForeign},
 		"another program's, with a log": {func(t *testing.T, path string) {
-			must(t, execute(t, path, `PRAGMA journal_mode = wal; CREATE TABLE goose_db_version (version_id)`).Close())
+			must(t, execute(t, path, `PRAGMA journal_mode = wal; CREATE TABLE schema_version (version_id)`).Close())
 		}, ErrForeign},
 		"text": {func(t *testing.T, path string) {
 			must(t, os.WriteFile(path, []byte("jobs: []\n"), 0o600))
@@ -130,18 +130,8 @@ func TestRefusedFilesAreLeftUntouched(t *testing.T) {
 }
 
 // withMigration returns the schema with one more step.
-func withMigration(t *testing.T, sql string) fs.FS {
-	t.Helper()
-	schema := fstest.MapFS{}
-	names, err := fs.Glob(migrations, "migrations/*")
-	must(t, err)
-	for _, name := range names {
-		content, err := migrations.ReadFile(name)
-		must(t, err)
-		schema[name] = &fstest.MapFile{Data: content}
-	}
-	schema[fmt.Sprintf("migrations/%04d_next.sql", len(names)+1)] = &fstest.MapFile{Data: []byte("-- +goose Up\n" + sql)}
-	return schema
+func withMigration(sql string) migration.Schema {
+	return append(slices.Clone(migrations), migration.Step{Version: migrations.Latest() + 1, SQL: sql})
 }
 
 func TestMigration(t *testing.T) {
@@ -149,11 +139,11 @@ func TestMigration(t *testing.T) {
 	path := newPath(t)
 	closedStore(t, path)
 
-	if _, err := open(t.Context(), path, withMigration(t, step+"DELETE FROM runs;\nNO SUCH STATEMENT;\n")); err == nil {
+	if _, err := open(t.Context(), path, withMigration(step+"DELETE FROM runs;\nNO SUCH STATEMENT;\n")); err == nil {
 		t.Fatal("a broken migration was accepted")
 	}
-	next := withMigration(t, step)
-	if _, err := openHistory(t.Context(), path, next); !errors.Is(err, ErrOlder) {
+	next := withMigration(step)
+	if _, err := openHistory(t.Context(), path, next); !errors.Is(err, migration.ErrOlder) {
 		t.Fatalf("reading before the migration returned %v, want ErrOlder", err)
 	}
 
@@ -168,7 +158,7 @@ func TestMigration(t *testing.T) {
 	}
 	must(t, s.Close())
 
-	if _, err := Open(t.Context(), path); !errors.Is(err, ErrNewer) {
+	if _, err := Open(t.Context(), path); !errors.Is(err, migration.ErrNewer) {
 		t.Errorf("the earlier version returned %v, want ErrNewer", err)
 	}
 }

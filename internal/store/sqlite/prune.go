@@ -8,7 +8,6 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
@@ -33,7 +32,7 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 	for more := true; more && err == nil; {
 		err = s.deletePage(ctx, func(w *writer, limit int) {
 			more = w.query(`DELETE FROM keys WHERE (job, key) IN (SELECT job, key FROM keys WHERE finished_at < ? LIMIT ?)`).
-				int(runsql.Bound(keep.Before)).int(int64(limit)).exec()
+				Int(runsql.CeilMillis(keep.Before)).Int(int64(limit)).exec()
 		})
 	}
 	return err
@@ -53,7 +52,9 @@ func (s *Store) deletePage(ctx context.Context, work func(w *writer, limit int))
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
 func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) {
 	var spans []pruning.Span
-	err := h.read(ctx, func(c *conn) { spans = c.query(selectSpans + `WHERE job = ?`).text(job).scanSpans() })
+	err := h.read(ctx, func(c *conn) {
+		spans = scanAll(c.query(selectSpans+`WHERE job = ?`).Text(job), pruning.ReadSpan)
+	})
 	return pruning.PrunedOf(spans), err
 }
 
@@ -61,23 +62,13 @@ func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) 
 func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
 	var spans []pruning.Span
 	err := h.read(ctx, func(c *conn) {
-		spans = c.query(selectSpans + `WHERE (job, kind) > (?, ?) ORDER BY job, kind LIMIT ?`).
-			text(after.Job).int(int64(after.Kind)).int(int64(limit)).scanSpans()
+		query := c.query(selectSpans + `WHERE (job, kind) > (?, ?) ORDER BY job, kind LIMIT ?`)
+		spans = scanAll(query.Text(after.Job).Int(int64(after.Kind)).Int(int64(limit)), pruning.ReadSpan)
 	})
 	return spans, err
 }
 
 const selectSpans = `SELECT job, kind, first_at, last_at FROM pruned `
-
-func (s statement) scanSpans() []pruning.Span {
-	var spans []pruning.Span
-	for row := range s.rows() {
-		spans = append(spans, pruning.Span{
-			Job: row.ColumnText(0), Kind: pruning.SpanKind(row.ColumnInt(1)), First: row.ColumnInt64(2), Last: row.ColumnInt64(3),
-		})
-	}
-	return spans
-}
 
 // prunable implements [pruning.Store].
 type prunable struct{ *Store }
@@ -99,32 +90,30 @@ func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err err
 		version := w.query(`PRAGMA data_version`).scanInt()
 		all = version != w.trackedVersion
 		if all {
-			w.check(w.db.Exec(trackChanges))
+			w.execScript(trackChanges)
 			w.trackedVersion = version
 			query = `SELECT DISTINCT job FROM usage`
 		}
-		for row := range w.query(query).rows() {
-			jobs = append(jobs, row.ColumnText(0))
-		}
+		jobs = scanAll(w.query(query), runsql.ReadText)
 		w.query(`DELETE FROM changed`).exec()
 	})
 	return jobs, all, err
 }
 
-const ofJobAndKind = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND ` + runsql.Kind + ` = ?2`
+const ofJobAndKind = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND ` + runsql.KindExpr + ` = ?2`
 
 func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
 	usages := make([]pruning.Usage, len(jobs))
 	err := s.transact(ctx, reading, func(w *writer) {
 		for i, job := range jobs {
 			usage := &usages[i]
-			usage.HasState = w.query(`SELECT 1 FROM jobs WHERE key = ?`).text(job).scanInt() == 1
+			usage.HasState = w.query(`SELECT 1 FROM jobs WHERE key = ?`).Text(job).scanInt() == 1
 			usage.OldestEnd = math.MaxInt64
-			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).text(job).rows() {
+			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).Text(job).rows() {
 				kind := pruning.Kind(row.ColumnInt(0))
 				usage.Tallies[kind] = pruning.Tally{Count: row.ColumnInt64(1), Bytes: row.ColumnInt64(2)}
 				if !kind.IsOutput() {
-					end := w.query(`SELECT finished_at` + ofJobAndKind + ` ORDER BY finished_at LIMIT 1`).text(job).int(int64(kind)).scanInt()
+					end := w.query(`SELECT finished_at` + ofJobAndKind + ` ORDER BY finished_at LIMIT 1`).Text(job).Int(int64(kind)).scanInt()
 					usage.OldestEnd = min(usage.OldestEnd, end)
 				}
 			}
@@ -137,7 +126,7 @@ func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]p
 	const (
 		outputs = `SELECT run, finished_at, size FROM final_outputs WHERE job = ?1 AND kind = ?2 AND finished_at < ?3
 			ORDER BY finished_at, run LIMIT ?4`
-		records = `SELECT id, finished_at, size, (SELECT 100 + length(data) FROM outputs WHERE run = id), ` + runsql.PrunedFields +
+		records = `SELECT id, finished_at, size, (SELECT 100 + length(data) FROM outputs WHERE run = id), ` + pruning.RecordColumns +
 			ofJobAndKind + ` AND finished_at < ?3 ORDER BY finished_at, id LIMIT ?4`
 	)
 	lists := make([][]pruning.Item, len(requests))
@@ -147,19 +136,7 @@ func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]p
 			if r.Kind.IsOutput() {
 				query = outputs
 			}
-			for row := range w.query(query).text(r.Job).int(int64(r.Kind)).int(r.Before).int(r.Limit).rows() {
-				item := pruning.Item{
-					Job: r.Job, Kind: r.Kind, Run: event.RunID(row.ColumnInt64(0)), FinishedAt: row.ColumnInt64(1), Bytes: row.ColumnInt64(2),
-				}
-				if !r.Kind.IsOutput() {
-					item.OutputBytes = row.ColumnInt64(3)
-					item.ScheduledAt = row.ColumnInt64(4)
-					item.LastAt = row.ColumnInt64(5)
-					item.Scheduled = row.ColumnBool(6)
-					item.Backfill = row.ColumnBool(7)
-				}
-				lists[i] = append(lists[i], item)
-			}
+			lists[i] = scanAll(w.query(query).Text(r.Job).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit), r.ReadItem)
 		}
 	})
 	return lists, err
@@ -187,7 +164,7 @@ func (w *writer) deleteItems(items []pruning.Item) int {
 		if item.Kind.IsOutput() {
 			query = `DELETE FROM outputs WHERE run = (SELECT id` + unchanged + `)`
 		}
-		w.query(query).int(int64(item.Run)).text(item.Job).int(item.FinishedAt).exec()
+		w.query(query).Int(int64(item.Run)).Text(item.Job).Int(item.FinishedAt).exec()
 		done++
 		if time.Since(began) >= pruneTime {
 			break
@@ -195,7 +172,7 @@ func (w *writer) deleteItems(items []pruning.Item) int {
 	}
 	for _, span := range pruning.Spans(items[:done]) {
 		w.query(`INSERT INTO pruned SELECT key, ?2, ?3, ?4 FROM jobs WHERE key = ?1` + widenSpan).
-			text(span.Job).int(int64(span.Kind)).int(span.First).int(span.Last).exec()
+			Text(span.Job).Int(int64(span.Kind)).Int(span.First).Int(span.Last).exec()
 	}
 	return done
 }

@@ -3,8 +3,6 @@ package sqlite
 import (
 	"context"
 	"errors"
-
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // MarkRestored sets [core.Ledger.Restored] in the store at a path. No engine may
@@ -22,8 +20,7 @@ func MarkRestored(ctx context.Context, path string) error {
 }
 
 func (c *conn) markRestored() {
-	for _, ledger := range scanDocuments[model.Ledger](c.query(`SELECT document FROM ledger`)) {
-		ledger.Restored = true
-		c.query(`UPDATE ledger SET document = ?`).json(&ledger).exec()
-	}
+	ledger := c.readLedger()
+	ledger.Restored = true
+	c.query(`UPDATE ledger SET document = ?`).JSON(&ledger).exec()
 }

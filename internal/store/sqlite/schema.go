@@ -5,18 +5,14 @@ import (
 	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
-	"github.com/ncruces/go-sqlite3/driver"
-	"github.com/pressly/goose/v3"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 )
 
 // Why a file is refused.
 var (
 	ErrNoStore = errors.New("no engine has run here yet")
-	ErrNewer   = errors.New("it was written by a newer version of sidereal")
-	ErrOlder   = errors.New("it was written by an older version of sidereal")
 	ErrForeign = errors.New("the file is not a sidereal store")
 	ErrCorrupt = errors.New("the file is damaged")
 )
@@ -30,23 +26,18 @@ const (
 	maxCheckedPages = 8192
 )
 
-// migrations are numbered from 1, with no gap. A released one never changes.
-//
 //go:embed migrations/*.sql
-var migrations embed.FS
+var migrationFiles embed.FS
+
+var migrations = migration.MustLoad(migrationFiles)
 
 func corrupt(detail string) error {
 	return fmt.Errorf("%w (%s); %s", ErrCorrupt, detail, corruptRemedy)
 }
 
-func latestVersion(schema fs.FS) int64 {
-	files, _ := fs.Glob(schema, "migrations/*.sql") // The pattern is valid.
-	return int64(len(files))
-}
-
 // inspect returns a file's schema version, 0 if it has none yet, and writes
 // nothing. If it is a store, verify is called on it.
-func inspect(ctx context.Context, path string, schema fs.FS, verify func(*conn)) (int64, error) {
+func inspect(ctx context.Context, path string, schema migration.Schema, verify func(*conn)) (int, error) {
 	if err := checkReadable(path); err != nil {
 		return 0, err
 	}
@@ -61,20 +52,22 @@ func inspect(ctx context.Context, path string, schema fs.FS, verify func(*conn))
 	defer c.close()
 
 	c.query(reading).exec()
-	if c.query(`SELECT count(*) FROM sqlite_schema WHERE name = ?`).text(versionTable).scanInt() == 0 {
+	if c.query(`SELECT count(*) FROM sqlite_schema WHERE name = ?`).Text(versionTable).scanInt() == 0 {
 		if c.query(`SELECT count(*) FROM sqlite_schema`).scanInt() > 0 {
 			c.check(fmt.Errorf("%w; move it away, or use another state folder", ErrForeign))
 		}
 		return 0, c.err
 	}
-	version := c.query(`SELECT max(version_id) FROM ` + versionTable).scanInt()
-	if latest := latestVersion(schema); version > latest {
-		c.check(fmt.Errorf("%w (schema %d, and this one reads up to %d); upgrade sidereal", ErrNewer, version, latest))
-	}
+	version := c.schemaVersion()
+	c.check(schema.CheckSupported(version))
 	if verify != nil && version > 0 {
 		verify(c)
 	}
 	return version, c.err
+}
+
+func (c *conn) schemaVersion() int {
+	return int(c.query(`SELECT max(version_id) FROM ` + versionTable).scanInt())
 }
 
 // checkIntegrity reads through what the promise rests on, and in a small file through all.
@@ -93,25 +86,43 @@ func checkIntegrity(c *conn) {
 	}
 }
 
-// migrate applies each missing migration in a transaction of its own.
-func migrate(ctx context.Context, path string, schema fs.FS) (err error) {
-	files, err := fs.Sub(schema, "migrations")
+// createVersionTable creates the list of applied migrations, which starts with version 0.
+const createVersionTable = `CREATE TABLE IF NOT EXISTS ` + versionTable + ` (
+		id INTEGER PRIMARY KEY AUTOINCREMENT,
+		version_id INTEGER NOT NULL,
+		is_applied INTEGER NOT NULL,
+		tstamp TIMESTAMP DEFAULT (datetime('now'))
+	);
+	INSERT INTO ` + versionTable + ` (version_id, is_applied) SELECT 0, 1 WHERE NOT EXISTS (SELECT 1 FROM ` + versionTable + `)`
+
+// migrator implements [migration.Database].
+type migrator struct {
+	path   string
+	schema migration.Schema
+}
+
+func (m migrator) Version(ctx context.Context) (int, error) {
+	return inspect(ctx, m.path, m.schema, nil)
+}
+
+// Apply uses a connection of its own, because the writer would sort a large new index in memory.
+func (m migrator) Apply(ctx context.Context, steps []migration.Step) error {
+	c, err := connect(ctx, m.path, writeOptions)
 	if err != nil {
 		return err
 	}
-	db, err := driver.Open(uri(path, writeOptions))
-	if err != nil {
-		return err
+	c.db.SetInterrupt(ctx)
+	c.query(writing).exec()
+	c.execScript(createVersionTable)
+	for _, step := range steps {
+		if step.Version > c.schemaVersion() {
+			c.execScript(step.SQL)
+			c.query(`INSERT INTO ` + versionTable + ` (version_id, is_applied) VALUES (?, 1)`).Int(int64(step.Version)).exec()
+		}
 	}
-	defer func() { err = errors.Join(err, db.Close()) }()
-	db.SetMaxOpenConns(1)
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files,
-		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
-	if err != nil {
-		return err
-	}
-	if _, err := provider.Up(ctx); err != nil {
-		return fmt.Errorf("migrate: %w", err)
+	c.query(`COMMIT`).exec()
+	if err := errors.Join(c.err, c.close()); err != nil {
+		return fmt.Errorf("cannot upgrade its format: %w", err)
 	}
 	return nil
 }

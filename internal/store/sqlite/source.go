@@ -33,7 +33,7 @@ func (s Standing) Err() error {
 
 func (c *conn) standing() (s Standing) {
 	for row := range c.query(`SELECT identity, epoch, moved_to FROM ledger`).rows() {
-		s = Standing{row.ColumnText(0), store.Epoch(row.ColumnInt64(1)), row.ColumnText(2)}
+		s = Standing{Identity: row.ColumnText(0), Epoch: store.Epoch(row.ColumnInt64(1)), MovedTo: row.ColumnText(2)}
 	}
 	return s
 }
@@ -57,21 +57,16 @@ func (s *Store) Standing(ctx context.Context) (standing Standing, err error) {
 // Retire stops the store from ever being led or committed to again. It fails
 // with [engine.ErrFenced] unless the epoch is the newest. History stays readable.
 func (s *Store) Retire(ctx context.Context, epoch store.Epoch, movedTo string) error {
-	leads := false
-	err := s.transact(ctx, writing, func(w *writer) {
-		leads = w.query(`UPDATE ledger SET moved_to = ? WHERE epoch = ? AND moved_to IS NULL`).text(movedTo).int(int64(epoch)).exec()
+	return s.writeIfLeader(ctx, func(w *writer) bool {
+		return w.query(`UPDATE ledger SET moved_to = ? WHERE epoch = ? AND moved_to IS NULL`).Text(movedTo).Int(int64(epoch)).exec()
 	})
-	if err == nil && !leads {
-		return store.ErrFenced
-	}
-	return err
 }
 
 // Outputs returns up to limit outputs of the runs after an id, in order.
 func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error) {
 	var outputs []model.Output
 	err := s.read(ctx, func(c *conn) {
-		for row := range c.query(`SELECT run, data FROM outputs WHERE run > ? ORDER BY run LIMIT ?`).int(int64(after)).int(int64(limit)).rows() {
+		for row := range c.query(`SELECT run, data FROM outputs WHERE run > ? ORDER BY run LIMIT ?`).Int(int64(after)).Int(int64(limit)).rows() {
 			outputs = append(outputs, model.Output{Run: event.RunID(row.ColumnInt64(0)), Data: row.ColumnBlob(1, nil)})
 		}
 	})
@@ -80,15 +75,10 @@ func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]mo
 
 // Keys returns up to limit keys that come after one.
 func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error) {
-	const query = `SELECT job, key, run, finished_at, finished_at IS NOT NULL FROM keys WHERE (job, key) > (?, ?) ORDER BY job, key LIMIT ?`
+	const query = `SELECT job, key, run, finished_at FROM keys WHERE (job, key) > (?, ?) ORDER BY job, key LIMIT ?`
 	var keys []runsql.Key
 	err := s.read(ctx, func(c *conn) {
-		for row := range c.query(query).text(after.Job).text(after.Key).int(int64(limit)).rows() {
-			keys = append(keys, runsql.Key{
-				Job: row.ColumnText(0), Key: row.ColumnText(1), Run: event.RunID(row.ColumnInt64(2)),
-				FinishedAt: columnTime(row, 3), Ended: row.ColumnBool(4),
-			})
-		}
+		keys = scanAll(c.query(query).Text(after.Job).Text(after.Key).Int(int64(limit)), runsql.ReadKey)
 	})
 	return keys, err
 }
@@ -97,9 +87,7 @@ func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql
 func (s *Store) Watchers(ctx context.Context) ([]string, error) {
 	var jobs []string
 	err := s.read(ctx, func(c *conn) {
-		for row := range c.query(`SELECT DISTINCT job FROM files`).rows() {
-			jobs = append(jobs, row.ColumnText(0))
-		}
+		jobs = scanAll(c.query(`SELECT DISTINCT job FROM files`), runsql.ReadText)
 	})
 	return jobs, err
 }

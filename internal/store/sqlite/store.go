@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/ncruces/go-sqlite3"
@@ -18,7 +19,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
+	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
 // Store implements [engine.Store].
@@ -55,7 +58,7 @@ func Open(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
+func open(ctx context.Context, path string, schema migration.Schema) (*Store, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -77,8 +80,8 @@ func open(ctx context.Context, path string, schema fs.FS) (*Store, error) {
 	if err != nil {
 		return nil, errors.Join(err, s.writer.close())
 	}
-	if version < latestVersion(schema) {
-		if err := migrate(ctx, path, schema); err != nil {
+	if version < schema.Latest() {
+		if _, err := schema.Upgrade(ctx, migrator{path, schema}); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
 		// From now on the log holds only pages that the writer has cached, which Recover relies on.
@@ -101,7 +104,8 @@ func (s *Store) Close() error {
 		reserveSpace(s.path)
 	}
 	s.files.close()
-	s.writer, s.closed = nil, true
+	s.writer = nil
+	s.closed = true
 	return err
 }
 
@@ -181,20 +185,24 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
 	err := s.transact(ctx, reading, func(w *writer) {
-		if ledgers := scanDocuments[model.Ledger](w.query(`SELECT document FROM ledger`)); len(ledgers) == 1 {
-			snapshot.Ledger = ledgers[0]
-		} else {
-			w.check(corrupt("it has no ledger"))
-		}
-		snapshot.Jobs = scanDocuments[model.JobRecord](w.query(`SELECT document FROM jobs ORDER BY key`))
-		for row := range w.query(`SELECT job, document FROM job_data ORDER BY job`).rows() {
-			snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: row.ColumnText(0), JSON: row.ColumnBlob(1, nil)})
-		}
-		snapshot.Positions = scanDocuments[model.Position](w.query(`SELECT document FROM positions ORDER BY id`))
-		snapshot.Running = w.query(selectRuns + `INDEXED BY by_status
-			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`).scanUnfinished()
+		snapshot.Ledger = w.readLedger()
+		snapshot.Jobs = scanAll(w.query(`SELECT document FROM jobs ORDER BY key`), runsql.ReadDocument[model.JobRecord])
+		snapshot.UserStates = scanAll(w.query(`SELECT job, document FROM job_data ORDER BY job`), runsql.ReadUserState)
+		snapshot.Positions = scanAll(w.query(`SELECT document FROM positions ORDER BY id`), runsql.ReadDocument[model.Position])
+		snapshot.Running = scanAll(w.query(selectRuns+`INDEXED BY by_status
+			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`), runsql.ReadUnfinishedRun)
 	})
+	// With ORDER BY, SQLite would hold the whole rows in memory, inputs included.
+	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	return snapshot, err
+}
+
+func (c *conn) readLedger() model.Ledger {
+	for ledger := range scan(c.query(`SELECT document FROM ledger`), runsql.ReadDocument[model.Ledger]) {
+		return ledger
+	}
+	c.check(corrupt("it has no ledger"))
+	return model.Ledger{}
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
@@ -205,7 +213,8 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
 	var runs []model.Run
 	err := s.transact(ctx, reading, func(w *writer) {
-		runs = w.query(query).int(after.DueAt.UnixMilli()).int(int64(after.Run)).int(int64(max(limit, 0))).text(job).scanPage()
+		page := w.query(query).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0))).Text(job)
+		runs = store.CollectPage(scan(page, runsql.ReadRun))
 	})
 	return runs, err
 }
@@ -215,11 +224,11 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	var found store.RecordList
 	err := s.transact(ctx, reading, func(w *writer) {
 		for _, k := range keys {
-			for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).text(k.Job).text(k.Key).rows() {
+			for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).Text(k.Job).Text(k.Key).rows() {
 				id := row.ColumnInt64(0)
 				record := model.Run{ID: event.RunID(id), Job: k.Job, Key: k.Key}
-				if stored := w.query(selectRuns + `WHERE id = ?`).int(id).scanRuns(); len(stored) > 0 {
-					record = stored[0]
+				for stored := range scan(w.query(selectRuns+`WHERE id = ?`).Int(id), runsql.ReadRun) {
+					record = stored
 				}
 				found.Add(record)
 			}
@@ -232,7 +241,7 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	var files []model.SeenFile
 	err := s.read(ctx, func(c *conn) {
-		for row := range c.query(`SELECT path, stamp FROM files WHERE job = ? ORDER BY path`).text(job).rows() {
+		for row := range c.query(`SELECT path, stamp FROM files WHERE job = ? ORDER BY path`).Text(job).rows() {
 			files = append(files, model.SeenFile{Job: job, Path: row.ColumnBlob(0, nil), Stamp: row.ColumnText(1)})
 		}
 	})

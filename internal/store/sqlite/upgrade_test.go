@@ -2,18 +2,14 @@ package sqlite
 
 import (
 	"testing"
-	"testing/fstest"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
-	const name = "migrations/0001_store.sql"
 	ctx, path := t.Context(), newPath(t)
-	first, err := migrations.ReadFile(name)
-	must(t, err)
-	old, err := open(ctx, path, fstest.MapFS{name: {Data: first}})
+	old, err := open(ctx, path, migrations[:1])
 	must(t, err)
 	must(t, old.transact(ctx, writing, func(w *writer) {
 		w.check(w.db.Exec(`INSERT INTO jobs VALUES ('a', '{}');

@@ -59,7 +59,8 @@ func (f *logFile) gather(commit func() error) error {
 	if err == nil && len(f.pending) > 0 {
 		err = errors.New("a commit was not synced")
 	}
-	f.gathering, f.pending = false, f.pending[:0]
+	f.gathering = false
+	f.pending = f.pending[:0]
 	return err
 }
 

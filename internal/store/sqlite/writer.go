@@ -31,9 +31,10 @@ type writer struct {
 	trackedVersion int64
 	// buffer is for one document at a time.
 	buffer []byte
-	// logPages is the length of the write-ahead log. triedAt is what that was
-	// at the last checkpoint, and waitedAt at the last that waited.
-	logPages, triedAt, waitedAt int
+	// logPages is the length of the write-ahead log.
+	logPages int
+	// triedAt is logPages as of the last checkpoint, and waitedAt as of the last one that waited for readers.
+	triedAt, waitedAt int
 }
 
 func newWriter(ctx context.Context, path string) (*writer, error) {
@@ -44,8 +45,9 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	w := &writer{conn: c}
 	w.keepSideFiles(true)
 	mode := w.query(`PRAGMA journal_mode = wal`).scanText()
-	const full = 2
-	if level := w.query(`PRAGMA synchronous`).scanInt(); mode != "wal" || level != full {
+	level := w.query(`PRAGMA synchronous`).scanInt()
+	const synchronousFull = 2
+	if mode != "wal" || level != synchronousFull {
 		w.check(fmt.Errorf("commits would not be durable (journal_mode %s, synchronous %d); %s", mode, level, localDiskRemedy))
 	}
 	w.query(fmt.Sprintf(`PRAGMA journal_size_limit = %d`, overlongPages*pageSize)).exec()
@@ -60,7 +62,9 @@ func newWriter(ctx context.Context, path string) (*writer, error) {
 	// The hook takes the place of SQLite's own checkpoints.
 	w.db.WALHook(func(_ *sqlite3.Conn, _ string, pages int) error {
 		if pages <= w.logPages {
-			w.triedAt, w.waitedAt = 0, 0 // The log has started over.
+			// The log has been reset.
+			w.triedAt = 0
+			w.waitedAt = 0
 		}
 		w.logPages = pages
 		return nil
@@ -84,7 +88,8 @@ func (w *writer) logIsLong() bool { return w.logPages >= w.triedAt+checkpointPag
 func (w *writer) checkpoint() {
 	mode := sqlite3.CHECKPOINT_PASSIVE
 	if w.triedAt > 0 && w.logPages >= w.waitedAt+overlongPages {
-		mode, w.waitedAt = sqlite3.CHECKPOINT_RESTART, w.logPages
+		mode = sqlite3.CHECKPOINT_RESTART
+		w.waitedAt = w.logPages
 	}
 	w.triedAt = w.logPages
 	w.check(w.db.BusyTimeout(readerPatience))

@@ -134,7 +134,7 @@ func testSearch(s *subject) {
 
 // testManyRecent has more records than a store would sort.
 func testManyRecent(s *subject) {
-	const n = runsql.Few + 10
+	const n = runsql.MaxSorted + 10
 	var runs []model.Run
 	for i := range n {
 		runs = append(runs, record(i, "a", model.Succeeded, i))

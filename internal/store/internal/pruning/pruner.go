@@ -47,7 +47,7 @@ func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, l
 		}
 		maxSize = min(maxSize, limit)
 	}
-	if err := p.pruneByAge(ctx, runsql.Bound(keep.Before), int64(keep.Newest)); err != nil {
+	if err := p.pruneByAge(ctx, runsql.CeilMillis(keep.Before), int64(keep.Newest)); err != nil {
 		return err
 	}
 	if keep.MaxRuns > 0 {

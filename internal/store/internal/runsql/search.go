@@ -10,165 +10,183 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Few is how many records are sooner sorted than searched for among the rest.
-const Few = 10_000
+// MaxSorted is the number of matches up to which it is faster to find them
+// by time and sort them than to scan all records in the order of their ids.
+const MaxSorted = 10_000
 
-// The conditions of the partial indexes, as the schemas have them.
+// The conditions of the partial indexes. They must match the schemas.
 const (
 	notSucceeded = `status <> 'succeeded'`
 	regular      = `due_at = scheduled_at AND due_at = last_at AND started_at IS NULL`
-	oneTime      = `last_at = scheduled_at`
+	singleTime   = `last_at = scheduled_at`
 	endedOnTime  = `finished_at - scheduled_at BETWEEN 0 AND 10000`
 )
 
 // onTimeMillis is the upper bound in endedOnTime.
 const onTimeMillis = 10_000
 
-// Scan is a walk of one index, which finds some of the records that a filter picks.
+// Scan reads one index, and finds some of the records that match a filter.
 type Scan struct {
 	// Index is empty for the table itself.
-	Index, Where string
-	// Ordered says that the walk meets them in the order of their ids.
-	Ordered bool
-	// Key, if set, is the order of an index by time. PostgreSQL chooses the index by it.
-	Key string
+	Index string
+	Where string
+	// OrderedByID is true if the index yields the matches in the order of their ids.
+	OrderedByID bool
+	// OrderBy is set for some indexes by time. PostgreSQL chooses the index by it.
+	OrderBy string
 }
 
-// Search is a filter in SQL. The newest of what its scans find are the answer,
-// and no record is found twice.
+// Search is a filter translated to SQL. Its result is the newest Limit records
+// with an id below Before, out of all that its scans find. The scans do not overlap.
 type Search struct {
-	Scans []Scan
-	// Before and Limit are the filter's, and never zero. Each scan is to apply them.
+	Scans         []Scan
 	Before, Limit int64
-	// Args, each a string or an int64, are the values of $2, $3 and so on. $1 is left to the store.
+	// Args are the values of $2, $3 and so on, each a string or an int64. The store defines $1.
 	Args []any
 
 	filter store.RunFilter
-	where  string
+	// conditions are added to every scan.
+	conditions []string
 }
 
-// Recent reports whether the search depends on how many records have finished
-// since filter.Since. If so, the store counts them, up to Few.
-func Recent(filter store.RunFilter) bool {
-	return !filter.Since.IsZero() && filter.Job == "" && (filter.Status == "" || filter.Status == model.Succeeded)
-}
-
-// TimeSearch returns the search for a job's final records by their times. It is nil if the
-// filter has no such search. Otherwise the store counts what it finds, up to Few.
-func TimeSearch(filter store.RunFilter) *Search {
-	timed := !filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()
-	if filter.Job == "" || !timed || filter.Status != "" && filter.Status != model.Succeeded {
-		return nil
+// Plan chooses the indexes for a filter. The best choice for a filter by time depends on the
+// number of matches, so Plan may call count, which returns the size of a search's result.
+func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, error) {
+	byTime := false
+	if probe := timeProbe(filter); probe != nil {
+		probe.Limit = MaxSorted
+		matches, err := count(probe)
+		if err != nil {
+			return nil, err
+		}
+		byTime = matches < MaxSorted
 	}
-	s := newSearch(filter)
-	s.finalByJobAndTime(`stage = 2`)
-	return s
-}
-
-// Before returns the id below which a filter's records lie.
-func Before(filter store.RunFilter) int64 { return cmp.Or(int64(filter.Before), math.MaxInt64) }
-
-func newSearch(filter store.RunFilter) *Search {
-	s := &Search{Before: Before(filter), Limit: cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64), filter: filter}
-	if filter.Started {
-		s.where = ` AND started_at IS NOT NULL`
-	}
-	s.restrict(filter.Job != "", `job = %s`, filter.Job)
-	s.restrict(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
-	s.restrict(!filter.From.IsZero(), `last_at >= %s`, Bound(filter.From))
-	s.restrict(!filter.Until.IsZero(), `scheduled_at < %s`, Bound(filter.Until))
-	s.restrict(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, Bound(filter.Since))
-	return s
-}
-
-// NewSearch chooses the indexes for a filter. few says that it is Recent or
-// has a TimeSearch, and that the count is under Few.
-func NewSearch(filter store.RunFilter, few bool) *Search {
 	s := newSearch(filter)
 	switch status := filter.Status; {
-	case status == "" && filter.Job == "" && !few:
-		s.scan("", true, `TRUE`)
+	case status == "" && filter.Job == "" && !byTime:
+		s.addScan(Scan{OrderedByID: true}, `TRUE`)
 	case status == "":
-		s.queued()
-		s.withStatus(model.Running)
-		s.withStatus(model.Retrying)
-		s.final(few, `stage = 2`)
+		s.scanQueued()
+		s.scanStatus(model.Running)
+		s.scanStatus(model.Retrying)
+		s.scanFinal(byTime, `stage = 2`)
 	case status == model.Queued:
-		s.queued()
+		s.scanQueued()
 	case status == model.Succeeded:
-		s.final(few, `stage = 2 AND status = 'succeeded'`)
+		s.scanFinal(byTime, `stage = 2 AND status = 'succeeded'`)
 	default:
-		s.withStatus(status)
+		s.scanStatus(status)
 	}
+	return s, nil
+}
+
+// timeProbe returns a search for the final records in the filter's time range,
+// or nil if no index by time applies.
+func timeProbe(filter store.RunFilter) *Search {
+	var probe *Search
+	switch {
+	case filter.Status != "" && filter.Status != model.Succeeded:
+		return nil
+	case filter.Job == "" && !filter.Since.IsZero():
+		// The other conditions are left out, so that the count reads a bounded part of the index.
+		probe = newSearch(store.RunFilter{Since: filter.Since, Before: filter.Before})
+	case filter.Job != "" && (!filter.From.IsZero() || !filter.Until.IsZero() || !filter.Since.IsZero()):
+		probe = newSearch(filter)
+	default:
+		return nil
+	}
+	probe.scanFinal(true, `stage = 2`)
+	return probe
+}
+
+func newSearch(filter store.RunFilter) *Search {
+	s := &Search{
+		Before: cmp.Or(int64(filter.Before), math.MaxInt64),
+		Limit:  cmp.Or(int64(max(filter.Limit, 0)), math.MaxInt64),
+		filter: filter,
+	}
+	if filter.Started {
+		s.conditions = append(s.conditions, `started_at IS NOT NULL`)
+	}
+	s.restrictIf(filter.Job != "", `job = %s`, filter.Job)
+	s.restrictIf(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
+	s.restrictIf(!filter.From.IsZero(), `last_at >= %s`, CeilMillis(filter.From))
+	s.restrictIf(!filter.Until.IsZero(), `scheduled_at < %s`, CeilMillis(filter.Until))
+	s.restrictIf(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, CeilMillis(filter.Since))
 	return s
 }
 
-func (s *Search) arg(value any) string {
+// bind adds an argument, and returns its placeholder.
+func (s *Search) bind(value any) string {
 	s.Args = append(s.Args, value)
 	return fmt.Sprint("$", len(s.Args)+1)
 }
 
-func (s *Search) restrict(wanted bool, condition string, value any) {
+func (s *Search) restrictIf(wanted bool, condition string, value any) {
 	if wanted {
-		s.where += " AND " + fmt.Sprintf(condition, s.arg(value))
+		s.conditions = append(s.conditions, fmt.Sprintf(condition, s.bind(value)))
 	}
 }
 
-func (s *Search) scan(index string, ordered bool, conditions ...string) {
-	s.Scans = append(s.Scans, Scan{Index: index, Where: strings.Join(conditions, " AND ") + s.where, Ordered: ordered})
+func (s *Search) addScan(scan Scan, conditions ...string) {
+	scan.Where = strings.Join(append(conditions, s.conditions...), " AND ")
+	s.Scans = append(s.Scans, scan)
 }
 
-func (s *Search) withStatus(status model.Status) {
-	is := `status = ` + s.arg(string(status))
-	if s.filter.Job == "" || Stage(status) == UnderWay {
-		s.scan("by_status", true, notSucceeded, is)
+func (s *Search) scanStatus(status model.Status) {
+	hasStatus := `status = ` + s.bind(string(status))
+	if s.filter.Job == "" || stageOf(status) == stageInProgress {
+		s.addScan(Scan{Index: "by_status", OrderedByID: true}, notSucceeded, hasStatus)
 	} else {
-		s.scan("by_job_and_status", true, `stage <> 1`, notSucceeded, is)
+		s.addScan(Scan{Index: "by_job_and_status", OrderedByID: true}, `stage <> 1`, notSucceeded, hasStatus)
 	}
 }
 
-// queued finds most requests of a given time by when they are due, which is the same.
-func (s *Search) queued() {
-	switch f := s.filter; {
-	case f.Started:
-	case f.Job != "" && !f.From.IsZero() && !f.Until.IsZero():
-		s.scan("queued_by_time", false, `stage = 0`, regular, `due_at >= `+s.arg(Bound(f.From)), `due_at < `+s.arg(Bound(f.Until)))
+// scanQueued finds queued requests. A regular one is due at its scheduled time and
+// has never started, so the index by due time also finds it by scheduled time.
+func (s *Search) scanQueued() {
+	switch filter := s.filter; {
+	case filter.Started:
+		// No regular request matches.
+	case filter.Job != "" && !filter.From.IsZero() && !filter.Until.IsZero():
+		from := s.bind(CeilMillis(filter.From))
+		until := s.bind(CeilMillis(filter.Until))
+		s.addScan(Scan{Index: "queued_by_time"}, `stage = 0`, regular, `due_at >= `+from, `due_at < `+until)
 	default:
-		s.withStatus(model.Queued)
+		s.scanStatus(model.Queued)
 		return
 	}
-	s.scan("queued_irregular", false, `stage = 0`, `NOT (`+regular+`)`)
+	s.addScan(Scan{Index: "queued_irregular"}, `stage = 0`, `NOT (`+regular+`)`)
 }
 
-func (s *Search) final(few bool, condition string) {
+func (s *Search) scanFinal(byTime bool, condition string) {
 	switch {
-	case few && s.filter.Job != "":
-		s.finalByJobAndTime(condition)
-	case few:
-		s.scan("final_by_time", false, condition, `finished_at >= `+s.arg(Bound(s.filter.Since)))
+	case byTime && s.filter.Job != "":
+		s.scanFinalByJobAndTime(condition)
+	case byTime:
+		s.addScan(Scan{Index: "final_by_time"}, condition, `finished_at >= `+s.bind(CeilMillis(s.filter.Since)))
 	case s.filter.Job != "":
-		s.scan("final_by_job", true, condition)
+		s.addScan(Scan{Index: "final_by_job", OrderedByID: true}, condition)
 	default:
-		s.scan("", true, condition)
+		s.addScan(Scan{OrderedByID: true}, condition)
 	}
 }
 
-// finalByJobAndTime finds most records of a given time by when they ended, which is
-// soon after it. So a run that ends on time needs no index entry for its scheduled time.
-func (s *Search) finalByJobAndTime(condition string) {
-	scan := func(index, key string, conditions ...string) {
-		s.scan(index, false, append(conditions, condition)...)
-		s.Scans[len(s.Scans)-1].Key = key
-	}
-	from := Bound(s.filter.From)
+// scanFinalByJobAndTime uses the index by end time for the runs that ended soon after their scheduled
+// time. That is most runs, so only the others pay for an entry in an index by scheduled time.
+func (s *Search) scanFinalByJobAndTime(condition string) {
+	from := CeilMillis(s.filter.From)
+	firstEnd := max(from, CeilMillis(s.filter.Since))
 	lastEnd := int64(math.MaxInt64)
 	if !s.filter.Until.IsZero() {
-		lastEnd = Bound(s.filter.Until) + onTimeMillis
+		lastEnd = CeilMillis(s.filter.Until) + onTimeMillis
 	}
-	ended := `finished_at BETWEEN ` + s.arg(max(from, Bound(s.filter.Since))) + ` AND ` + s.arg(lastEnd)
+	endedInRange := `finished_at BETWEEN ` + s.bind(firstEnd) + ` AND ` + s.bind(lastEnd)
 	for _, kind := range []string{"0", "1"} {
-		scan("final_by_end", `finished_at, id`, Kind+` = `+kind, ended, oneTime, endedOnTime)
+		s.addScan(Scan{Index: "final_by_end", OrderBy: `finished_at, id`},
+			KindExpr+` = `+kind, endedInRange, singleTime, endedOnTime, condition)
 	}
-	scan("final_late", `scheduled_at`, `scheduled_at >= `+s.arg(from), oneTime, `NOT (`+endedOnTime+`)`)
-	scan("final_ranges", `last_at`, `last_at <> scheduled_at`)
+	s.addScan(Scan{Index: "final_late", OrderBy: `scheduled_at`},
+		`scheduled_at >= `+s.bind(from), singleTime, `NOT (`+endedOnTime+`)`, condition)
+	s.addScan(Scan{Index: "final_ranges", OrderBy: `last_at`}, `last_at <> scheduled_at`, condition)
 }

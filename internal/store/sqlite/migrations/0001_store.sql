@@ -1,5 +1,3 @@
--- +goose Up
-
 -- A document is the JSON of a core.Ledger, core.JobState or core.Position.
 CREATE TABLE ledger (
     id       INTEGER PRIMARY KEY CHECK (id = 1),

@@ -1,5 +1,3 @@
--- +goose Up
-
 -- A kind is 0 for a success, 1 for any other final record, and 2 and 3 for their output.
 -- The sizes are those of the package pruning.
 ALTER TABLE runs ADD COLUMN size INTEGER AS (300 + octet_length(job) + octet_length(trigger_name) + octet_length(key)
@@ -50,7 +48,6 @@ INSERT INTO pruned SELECT job, kinds.column1, 0, oldest - 1 FROM (VALUES (0), (1
     SELECT job, coalesce(min(scheduled_at) FILTER (WHERE trigger_id <> 0), min(finished_at)) AS oldest
     FROM runs WHERE stage = 2 AND job IN (SELECT key FROM jobs) GROUP BY job);
 
--- +goose StatementBegin
 CREATE TRIGGER run_inserted AFTER INSERT ON runs WHEN new.stage = 2 BEGIN
     INSERT INTO usage VALUES (new.job, new.status <> 'succeeded', 1, new.size)
         ON CONFLICT DO UPDATE SET items = items + 1, bytes = bytes + excluded.bytes;
@@ -98,4 +95,3 @@ END;
 CREATE TRIGGER usage_emptied AFTER UPDATE ON usage WHEN new.items = 0 BEGIN
     DELETE FROM usage WHERE job = new.job AND kind = new.kind;
 END;
--- +goose StatementEnd
