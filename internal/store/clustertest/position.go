@@ -20,14 +20,14 @@ func (s *subject) wantFenced(what string, d *store.Decision) {
 	s.Helper()
 	s.Submit(body(1))()
 	before := s.collect()
-	d.Replayed = []store.InboxEntryID{store.IDOf(&before.Letters[0])}
-	d.Consumed = []int64{before.Letters[0].ID}
+	d.Replayed = []store.InboxEntryID{store.IDOf(&before.Inbox[0])}
+	d.Consumed = []int64{before.Inbox[0].ID}
 	d.Messages = []store.NodeMessage{{To: second, Body: body(2)}}
 	s.fails(what, s.Store.Decide(s.Context(), s.epoch, d), store.ErrFenced)
 
 	after := s.collect()
 	s.equal("the position", after.Position, before.Position)
-	s.equal("the letters", after.Letters, before.Letters)
+	s.equal("the letters", after.Inbox, before.Inbox)
 	s.wantMessages(s.sync(store.Heartbeat{Session: second}))
 	_, err := s.Store.Run(s.Context(), d.Changes.Runs[0].ID)
 	s.fails("the decision's run", err, store.ErrNoRun)
@@ -79,16 +79,16 @@ func testServer(s *subject) {
 func testReplayedLetters(s *subject) {
 	s.form()
 	for n := 1; n <= 3; n++ {
-		s.sync(store.Heartbeat{Session: second, Letter: body(n), Serial: int64(n)})
+		s.sync(store.Heartbeat{Session: second, ToLeader: body(n), Serial: int64(n)})
 	}
 	view := s.collect()
 	d := numberedDecision(1, view.Position.Server)
 	d.Replayed = []store.InboxEntryID{
-		store.IDOf(&view.Letters[0]),
+		store.IDOf(&view.Inbox[0]),
 		// The store gave this id to another letter before it lost commits.
-		store.IDOf(&store.InboxEntry{ID: view.Letters[1].ID, Body: body(9)}),
+		store.IDOf(&store.InboxEntry{ID: view.Inbox[1].ID, Body: body(9)}),
 		// This letter was lost. Another one has the same content.
-		store.IDOf(&store.InboxEntry{ID: view.Letters[2].ID + 1, Body: body(3)}),
+		store.IDOf(&store.InboxEntry{ID: view.Inbox[2].ID + 1, Body: body(3)}),
 	}
 	s.must(s.Store.Decide(s.Context(), s.epoch, d))
 	s.wantLetters(s.collect(), "node 2", "node 3")
