@@ -193,6 +193,8 @@ const (
 	EventListening event.Kind = "api.listening"
 	// EventWithheld names a variable that jobs do not inherit, because api or store.url refers to it.
 	EventWithheld event.Kind = "config.withheld"
+	// EventStoreCreated says that a first start has created an empty store.
+	EventStoreCreated event.Kind = "store.created"
 	// EventAction records a requested change, and the address of its caller.
 	EventAction event.Kind = "api.action"
 	// EventLost is sent only to a client that reads too slowly. Count is the number of events that it missed.

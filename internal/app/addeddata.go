@@ -3,12 +3,43 @@ package app
 import (
 	"context"
 	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
+
+// pageSize is the number of jobs or records that validation reads at a time.
+const pageSize = 500
+
+// eachJob calls visit with each of the engine's jobs that meets a condition.
+func eachJob(ctx context.Context, scheduler engine.Scheduler, only model.Condition, pageTimeout time.Duration, visit func(*model.JobView) error) error {
+	query := model.Query{List: true, Only: only, Limit: pageSize}
+	for {
+		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
+		answer, err := scheduler.Ask(pageCtx, query)
+		cancel()
+		if err != nil {
+			return err
+		}
+		if answer.Refusal != nil {
+			return answer.Refusal
+		}
+		for i := range answer.Jobs {
+			if err := visit(&answer.Jobs[i]); err != nil {
+				return err
+			}
+			query.After = answer.Jobs[i].Key
+		}
+		if !answer.More {
+			return nil
+		}
+	}
+}
 
 // addedJob is what was added at run time for one job: the job itself, triggers, or both.
 type addedJob struct {
@@ -19,65 +50,64 @@ type addedJob struct {
 }
 
 // listAdded asks the engine for the jobs and triggers that were added at run time.
-func (a *app) listAdded(ctx context.Context) ([]addedJob, error) {
-	const pageSize, timeout = 500, 10 * time.Second
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	defer cancel()
-	var jobs []addedJob
-	query := model.Query{Only: model.HasAdded, Limit: pageSize}
-	for {
-		answer, err := a.engine.Ask(ctx, query)
-		if err != nil {
-			return nil, err
-		}
-		if answer.Refusal != nil {
-			return nil, answer.Refusal
-		}
-		for i := range answer.Jobs {
-			view := &answer.Jobs[i]
-			job := addedJob{key: view.Key, spec: view.Added}
-			for _, t := range view.Triggers {
-				// A trigger with no time left will not run again.
-				if t.Added != nil && !t.Next.IsZero() {
-					job.triggers = append(job.triggers, t.Added)
-				}
+func (a *app) listAdded(ctx context.Context) (jobs []addedJob, err error) {
+	const pageTimeout = 10 * time.Second
+	err = eachJob(ctx, a.engine, model.HasAdded, pageTimeout, func(view *model.JobView) error {
+		job := addedJob{key: view.Key, spec: view.Added}
+		for _, t := range view.Triggers {
+			// A trigger without a next time will not run again.
+			if t.Added != nil && !t.Next.IsZero() {
+				job.triggers = append(job.triggers, t.Added)
 			}
-			jobs = append(jobs, job)
-			query.After = view.Key
 		}
-		if !answer.More {
-			return jobs, nil
-		}
-	}
+		jobs = append(jobs, job)
+		return nil
+	})
+	return jobs, err
 }
 
-// deployment is a config with a version of each plugin.
+// lastAdded returns the list from the last successful refreshAdded.
+func (a *app) lastAdded() []addedJob {
+	if added := a.reloads.added.Load(); added != nil {
+		return *added
+	}
+	return nil
+}
+
+// refreshAdded sets inputs.added, and reports whether the list has changed.
+func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (changed bool) {
+	last := a.lastAdded()
+	added, err := a.listAdded(ctx)
+	if err != nil {
+		inputs.added = last
+		inputs.addedErr = err
+		return false
+	}
+	inputs.added = added
+	a.reloads.added.Store(&added)
+	return !reflect.DeepEqual(added, last)
+}
+
+// deployment is a config with one version of each plugin.
 type deployment struct {
 	cfg *config.Config
 	// schema returns nil for a plugin whose data is not to be checked.
 	schema func(plugin string) *data.Schema
 }
 
-// misfit is an added job or trigger whose data its plugin rejects.
-type misfit struct {
+// invalidData is an added job or trigger whose data its plugin rejects.
+type invalidData struct {
 	// name is JOB, or JOB:TRIGGER.
 	name, plugin, cause string
 }
 
-func (d deployment) misfits(added []addedJob) []misfit {
-	if len(added) == 0 {
-		return nil
-	}
-	inFile := make(map[string]*config.Job, len(d.cfg.Jobs))
-	for _, job := range d.cfg.Jobs {
-		inFile[job.Key] = job
-	}
-	var misfits []misfit
+func (d deployment) findInvalidData(added []addedJob) []invalidData {
+	var invalid []invalidData
 	for _, item := range added {
-		job := inFile[item.key]
+		job := d.cfg.Job(item.key)
 		isAdded := job == nil && item.spec != nil
 		if isAdded {
-			job, _ = d.cfg.CompileJob(item.spec) // A job that the config does not allow has no data to check.
+			job, _ = d.cfg.CompileJob(item.spec) // checkEdit reports a job that does not compile.
 		}
 		if job == nil {
 			continue
@@ -88,43 +118,38 @@ func (d deployment) misfits(added []addedJob) []misfit {
 		}
 		if isAdded {
 			if problems := job.CheckData(schema); len(problems) > 0 {
-				misfits = append(misfits, misfit{job.Key, job.Plugin, problems[0].Cause})
+				invalid = append(invalid, invalidData{job.Key, job.Plugin, problems[0].Cause})
 				continue
 			}
 		}
 		for _, trigger := range item.triggers {
 			if problems := job.CheckAddedTrigger(schema, trigger); len(problems) > 0 {
-				misfits = append(misfits, misfit{job.Key + ":" + trigger.Name, job.Plugin, problems[0].Cause})
+				invalid = append(invalid, invalidData{job.Key + ":" + trigger.Name, job.Plugin, problems[0].Cause})
 			}
 		}
 	}
-	return misfits
+	return invalid
 }
 
-// checkAdded reports the added jobs and triggers that next would break. Those
-// that are already broken in active do not count, so that they block no change.
-func checkAdded(added []addedJob, active, next deployment) config.Problems {
-	misfits := next.misfits(added)
-	if len(misfits) == 0 {
+// checkAddedData reports the added jobs and triggers whose data next would reject.
+// It ignores those that active rejects too, so that they do not block every change.
+func checkAddedData(added []addedJob, active, next deployment) config.Problems {
+	invalid := next.findInvalidData(added)
+	if len(invalid) == 0 {
 		return nil
 	}
-	known := map[string]bool{}
-	for _, m := range active.misfits(added) {
-		known[m.name] = true
+	alreadyInvalid := map[string]bool{}
+	for _, item := range active.findInvalidData(added) {
+		alreadyInvalid[item.name] = true
 	}
-	var broken []misfit
-	for _, m := range misfits {
-		if !known[m.name] {
-			broken = append(broken, m)
-		}
-	}
-	if len(broken) == 0 {
+	invalid = slices.DeleteFunc(invalid, func(item invalidData) bool { return alreadyInvalid[item.name] })
+	if len(invalid) == 0 {
 		return nil
 	}
-	example := broken[0]
+	example := invalid[0]
 	cause := fmt.Sprintf("the plugin %q would reject the data of %s, which was added at run time: %s", example.plugin, example.name, example.cause)
-	if len(broken) > 1 {
-		cause += fmt.Sprintf(" (%d added jobs and triggers are affected)", len(broken))
+	if len(invalid) > 1 {
+		cause += fmt.Sprintf(" (%d added jobs and triggers are affected)", len(invalid))
 	}
 	return config.Problems{{Cause: cause, Remedy: "change or delete what was added through the API, then run `sidereal reload`"}}
 }

@@ -1,104 +1,112 @@
-// Package app puts the parts together: the state folder, the store, the plugin
-// host, the worker and the engine, and keeps them in step with the files.
 package app
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
-	"time"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/metrics"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// Options say what to run, and where.
+// Options configure Run.
 type Options struct {
 	ConfigPath string
-	// StateDir is beside the config if it is empty.
+	// StateDir defaults to .sidereal beside the config.
 	StateDir string
 	// Node overrides scheduler.node, so that replicas can share one file.
 	Node string
-	// Standby starts nothing until an operator says so.
+	// Standby starts no run until an operator ends the standby.
 	Standby bool
-	// Events never blocks. Output gets what jobs print, and may slow the one that prints.
-	Events, Output event.Sink
-	// Signals brings SIGHUP, which reloads, and those that stop the scheduler.
+	// Events gets the scheduler's events, and must not block.
+	Events event.Sink
+	// Output gets what jobs print. It may block, which slows the job that prints.
+	Output event.Sink
+	// Signals delivers SIGHUP, which reloads the config. Any other signal stops the scheduler.
 	Signals <-chan os.Signal
 }
 
 // app is one running scheduler.
 type app struct {
-	path    string
-	state   stateDir
+	opts    Options
 	secrets *secret.Keeper
-	// events masks what it is given. What goes to output is masked already.
+	// events masks secrets. What is sent to output must already be masked.
 	events, output event.Sink
 	feed           server.Feed
 	metrics        *metrics.Metrics
 	engine         *engine.Engine
-	plugins        *plugins
+	plugins        *pluginhost.Host
+	pluginHealth   pluginHealth
+	state          stateDir
+	guard          *stateGuard
+	configs        configs
 	reloads        reloads
-	upgrades       upgrades
 	withheld       withheld
-	standby        standby
+	waitFor        waitForState
 	shutdown       shutdown
-	stateWatch     stateWatch
+	// hasStartedBefore is true if the state folder shows that this is not the first start.
+	hasStartedBefore bool
 
-	// These need the store.
-	history store.History
-	worker  *worker.Worker
-	files   files
-	access  access
+	// These are set once the store is open.
+	history       store.History
+	worker        *worker.Worker
+	watchTriggers *watchTriggers
+	api           apiServer
 	// cluster is nil unless the store is PostgreSQL.
 	cluster *cluster
 }
 
-func newApp(opts *Options) *app {
-	a := &app{path: opts.ConfigPath, secrets: secret.New(), reloads: newReloads()}
+func newApp(opts Options, state stateDir) *app {
+	a := &app{opts: opts, state: state, secrets: secret.New(), reloads: newReloads(), pluginHealth: newPluginHealth()}
 	a.engine = engine.New(engine.Options{})
 	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
-	a.engine.Events = a.secrets.Sink(sinks{opts.Events, a.metrics, &a.feed})
-	// Masked on the way in too, since the listeners' requests are stored.
-	a.events, a.output = a.secrets.Sink(a.engine), sinks{&a.feed, opts.Output}
+	a.engine.Events = a.secrets.Sink(multiSink{opts.Events, a.metrics, &a.feed})
+	// Events are also masked before the engine gets them, because it stores those that listeners match.
+	a.events = a.secrets.Sink(a.engine)
+	a.output = multiSink{&a.feed, opts.Output}
 	return a
 }
 
-// Run is the whole scheduler. It returns nil after an orderly shutdown, and
-// config.Problems if it has no good config to start with.
+// Run runs the scheduler. It returns nil after an orderly shutdown, and
+// config.Problems if it has no valid config to start with.
 func Run(ctx context.Context, opts Options) (err error) {
-	a := newApp(&opts)
-	a.state, err = findState(opts.ConfigPath, opts.StateDir)
+	state, err := findStateDir(opts.ConfigPath, opts.StateDir)
 	if err != nil {
 		return err
 	}
-	cfg, src, loadErr := config.Load(a.path)
-	if loadErr != nil && !a.state.exists() && !namesCluster(cfg) {
-		// There is nothing to fall back on, so leave no folder behind.
-		return a.refuseToStart(checkWithPlugins(ctx, cfg, loadErr))
+	a := newApp(opts, state)
+	var file loadedFile
+	file.cfg, file.src, file.err = config.Load(opts.ConfigPath)
+	if file.err != nil && !state.exists() && !identifiesCluster(file.cfg) {
+		// There is no config to fall back on. Stop before the state folder is created.
+		return a.failStart(checkWithTemporaryHost(ctx, file.cfg, file.err))
 	}
-	a.stateWatch.lock, err = a.state.lock("stop it, or give this one its own --state-dir")
+	lock, err := state.lock("stop it, or give this one its own --state-dir")
 	if err != nil {
 		return err
 	}
-	defer a.stateWatch.lock.Release()
+	defer lock.Release()
+	a.hasStartedBefore = state.hasDatabase() || pathExists(state.lastGood())
+	a.guard = &stateGuard{dir: state, lock: lock, publish: a.publish, isStopping: a.isStopping}
 
-	callbacks := a.hostCallbacks(worker.PluginOutput(a.secrets, a.output))
-	callbacks.Withheld = a.withheldAtStart(cfg, src, loadErr)
-	a.plugins, err = openPlugins(a.state.pluginCopies(), callbacks)
+	a.plugins, err = a.newPluginHost(file)
 	if err != nil {
 		return err
 	}
 	defer a.plugins.Close()
 
-	cfg, err = a.firstConfig(ctx, cfg, src, loadErr)
+	cfg, err := a.chooseStartConfig(ctx, file)
 	if err != nil {
 		return err
 	}
@@ -106,53 +114,54 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	store, err := a.openStore(ctx, cfg, src, opts.Signals)
-	if errors.Is(err, errCalledOff) {
+	opened, err := a.openStore(ctx, cfg, file.src)
+	if errors.Is(err, errStoppedDuringStart) {
 		return nil
-	} else if err != nil {
-		return err
 	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	// The wait for a database may have been long enough for the folder to change.
-	if _, err := a.checkStore(ctx, 0); err != nil {
-		return err
-	}
-	// Not before now, so that a start that the store refuses leaves the folder as it was.
-	if a.setup().Rejected == nil {
-		a.keep(src)
-	} else {
-		a.watchLastGood(src)
-	}
-	err = a.serve(ctx, store, src, &opts)
-	// If the state folder ended the engine, its error says why.
-	return cmp.Or(a.closeState(ctx), err)
-}
-
-// say publishes an event that the engine has no part in.
-func (a *app) say(e event.Event) {
-	e.Time = time.Now()
-	a.events.Publish(e)
-}
-
-// sinks gives each event to them all.
-type sinks []event.Sink
-
-func (s sinks) Publish(events ...event.Event) {
-	for _, sink := range s {
-		sink.Publish(events...)
-	}
-}
-
-// complaint logs a fault that is tried again and again: once, and then when it changes.
-type complaint struct{ last string }
-
-func (c *complaint) report(a *app, err error, note string) {
-	var text string
 	if err != nil {
-		text = err.Error()
+		return err
 	}
-	if text != "" && text != c.last {
-		a.say(event.Event{Kind: event.SchedulerError, Note: note, Error: text})
+	defer func() { err = errors.Join(err, opened.Close()) }()
+	// The state folder may have changed during a long wait for the database.
+	if _, err := a.guard.checkStore(ctx, 0); err != nil {
+		return err
 	}
-	c.last = text
+	// The config is saved only now, so that a start that the store rejects leaves the folder unchanged.
+	if a.setup().Rejected == nil {
+		a.guard.saveLastGood(file.src)
+	} else {
+		a.guard.protectLastGood(file.src)
+	}
+	err = a.serve(ctx, opened, file.src)
+	// If a problem with the state folder stopped the engine, that is the error to report.
+	return cmp.Or(a.guard.close(ctx), err)
+}
+
+// nodeName returns the given name, or else scheduler.node, or else the host name.
+// In a cluster the host name gets a random suffix, because two nodes may share a host.
+func nodeName(given string, cfg *config.Config) (string, error) {
+	if name := cmp.Or(given, cfg.Scheduler.Node); name != "" {
+		return name, nil
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return "", fmt.Errorf("cannot read the host name: %w; set scheduler.node", err)
+	}
+	if cfg.Store.Type == config.StorePostgres {
+		name += "-" + strings.ToLower(rand.Text()[:4])
+	}
+	return name, nil
+}
+
+// wakeup tells a goroutine that it has work. Several notifications may count as one.
+type wakeup chan struct{}
+
+func newWakeup() wakeup { return make(wakeup, 1) }
+
+// notify does not block.
+func (w wakeup) notify() {
+	select {
+	case w <- struct{}{}:
+	default:
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,92 +17,109 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// cluster is the app's part in a cluster, and the store as its engine sees it.
+// cluster connects the app to the engine's cluster mode. It also wraps the store that the engine uses.
 type cluster struct {
 	store.Cluster
 	app *app
-	// first is the file that it joins with. It has no Source if that is bad.
-	first store.ConfigFile
-	// proposed is the digest of its own file's last good content.
-	proposed string
-	// warnedOfZone is for prepare alone.
+	// startFile is the file that this node joins with. Its Source is nil if the file is invalid.
+	startFile store.ConfigFile
+	// publishedDigest is the digest of the last valid content of this node's file.
+	publishedDigest string
+	// warnedOfZone is used only by prepareRevision.
 	warnedOfZone bool
 
-	listing sync.Mutex
-	plugins atomic.Pointer[[]string]
+	refreshMu sync.Mutex
+	plugins   atomic.Pointer[[]string]
 }
 
-func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (store.Store, error) {
-	store, err := a.openPostgres(ctx, cfg, signals)
+// identifiesCluster reports whether a config, which may have errors, says which cluster it belongs to.
+// The default name does not count, because it may be the result of a misspelt key.
+func identifiesCluster(cfg *config.Config) bool {
+	return cfg != nil && cfg.Store.Type == config.StorePostgres && cfg.Store.URL != "" && cfg.Scheduler.Name != "" && cfg.Scheduler.Name != "sidereal"
+}
+
+func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.Source) (store.Store, error) {
+	opened, err := a.openPostgres(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	a.cluster = &cluster{Cluster: store, app: a, first: fileOf(src), proposed: src.Digest()}
+	a.cluster = &cluster{Cluster: opened, app: a, startFile: encodeConfigFile(src), publishedDigest: src.Digest()}
 	if rejected := a.setup().Rejected; rejected != nil {
-		if err := a.cluster.doWithoutFile(ctx, src, rejected.Problems); err != nil {
-			store.Close()
+		if err := a.cluster.joinWithInvalidFile(ctx, src, rejected.Problems); err != nil {
+			opened.Close()
 			return nil, err
 		}
 	}
-	if store.Created() {
-		a.warnOfNew(store)
+	if opened.Created() {
+		a.reportNewPostgresStore(opened.Name())
 	}
-	return store, nil
+	return opened, nil
 }
 
-// doWithoutFile has a node with a bad file go by the cluster's revision. It
-// publishes its last good file only to a cluster that has none.
-func (c *cluster) doWithoutFile(ctx context.Context, bad *config.Source, problems config.Problems) error {
+// joinWithInvalidFile makes the node use the cluster's revision. If the cluster has
+// none yet, the node publishes its last good config.
+func (c *cluster) joinWithInvalidFile(ctx context.Context, invalid *config.Source, problems config.Problems) error {
 	revision, err := c.Revision(ctx)
 	if err != nil {
 		return err
 	}
-	_, good, hasGood := c.app.state.goodFrom(bad)
-	c.first.Source = nil
-	if revision.Number == 0 && hasGood {
-		c.first = fileOf(good)
-	}
-	if hasGood {
+	c.startFile.Source = nil
+	if _, lastGood := c.app.state.loadLastGood(invalid); lastGood != nil {
+		if revision.Number == 0 {
+			c.startFile = encodeConfigFile(lastGood)
+		}
 		return nil
 	}
 	if revision.Number == 0 {
-		return c.app.refuseToStart(problems)
+		return c.app.failStart(problems)
 	}
-	cfg, err := c.parse(revision)
-	if err == nil {
-		c.app.reloads.own.Store(cfg)
-		c.app.choose(cfg)
+	cfg, err := c.parseRevision(revision)
+	if err != nil {
+		return err
 	}
-	return err
+	c.app.configs.local.Store(cfg) // setLocal would clear the file's rejection.
+	c.app.setActive(cfg)
+	return nil
 }
 
-func fileOf(src *config.Source) store.ConfigFile {
-	source, _ := json.Marshal(src) // It holds nothing that cannot be.
+func encodeConfigFile(src *config.Source) store.ConfigFile {
+	source, _ := json.Marshal(src) // A Source can always be encoded.
 	return store.ConfigFile{Digest: src.Digest(), Source: source}
 }
 
-func (c *cluster) run(ctx context.Context, opening []model.Command) error {
-	a, cfg := c.app, c.fallbackConfig(ctx)
-	c.listPlugins()
+func (c *cluster) run(ctx context.Context, initialCommands []model.Command) error {
+	a := c.app
+	cfg := c.fallbackConfig(ctx)
+	c.refreshPlugins()
 	return a.engine.RunCluster(ctx, c, a.worker, engine.Membership{
-		File: c.first, Config: cfg, Prepare: c.prepare, InitialCommands: opening,
-		LeaderLease: cfg.Store.LeaderLease, NodeTimeout: cfg.Store.NodeTimeout,
-		Plugins: c.offered, Health: a.engine.ReportedHealth, Renewed: a.plugins.Lease, Leading: a.files.lead,
+		File:            c.startFile,
+		Config:          cfg,
+		Prepare:         c.prepareRevision,
+		InitialCommands: initialCommands,
+		LeaderLease:     cfg.Store.LeaderLease,
+		NodeTimeout:     cfg.Store.NodeTimeout,
+		Plugins:         c.advertisedPlugins,
+		Health:          a.engine.ReportedHealth,
+		Renewed:         a.plugins.Lease,
+		Leading:         a.watchTriggers.setLeading,
 	})
 }
 
-// propose publishes this node's file. One that is read again unchanged has been asked for.
-func (c *cluster) propose(src *config.Source, asked bool) {
-	file, on := fileOf(src), store.OnChange
-	if asked || file.Digest == c.proposed {
-		on = store.Forced
+// publishLocalConfig publishes this node's file as a revision. If the content is the same as last
+// time, the reload was forced, so it counts as requested.
+func (c *cluster) publishLocalConfig(src *config.Source, requested bool) {
+	file := encodeConfigFile(src)
+	mode := store.OnChange
+	if requested || file.Digest == c.publishedDigest {
+		mode = store.Forced
 	}
-	c.proposed = file.Digest
-	c.app.engine.PublishConfig(file, on)
+	c.publishedDigest = file.Digest
+	c.app.engine.PublishConfig(file, mode)
 }
 
-// Propose leaves the revision as it is for a bad file, and keeps its default zone for a good one.
-func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+// PublishConfig stores a valid file with the cluster's default time zone. For an
+// invalid file, it only returns the number of the current revision.
+func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
@@ -112,81 +128,83 @@ func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, on s
 	if err != nil {
 		return 0, err
 	}
-	return c.Cluster.PublishConfig(ctx, fileOf(src), on)
+	return c.Cluster.PublishConfig(ctx, encodeConfigFile(src), mode)
 }
 
-// Decide tells the metrics how long each commit takes.
+// Decide records the duration of each commit in the metrics.
 func (c *cluster) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	start := time.Now()
 	defer func() { c.app.metrics.ObserveCommit(time.Since(start)) }()
 	return c.Cluster.Decide(ctx, epoch, d)
 }
 
-func (c *cluster) parse(revision store.Revision) (*config.Config, error) {
+func (c *cluster) parseRevision(revision store.Revision) (*config.Config, error) {
 	var src config.Source
 	if err := json.Unmarshal(revision.Source, &src); err != nil {
 		return nil, fmt.Errorf("read the cluster's config: %w", err)
 	}
-	return c.app.reloads.own.Load().Adopt(&src)
+	return c.app.localConfig().Adopt(&src)
 }
 
-// prepare refuses a revision whose data this node's plugins would not take.
-// It activates the candidates that go with the revision.
-func (c *cluster) prepare(ctx context.Context, revision store.Revision) (*config.Config, error) {
+// prepareRevision makes a revision the active config, and activates the candidates that accept it.
+// It returns an error if this node's plugins reject the revision's data.
+func (c *cluster) prepareRevision(ctx context.Context, revision store.Revision) (*config.Config, error) {
 	a := c.app
-	cfg, err := c.parse(revision)
+	cfg, err := c.parseRevision(revision)
 	if err != nil {
 		return nil, err
 	}
-	used := pluginsOf(cfg)
+	used := pluginsUsedBy(cfg)
 	// The engine answers no query until this returns, so the last list of added jobs is used.
-	p := pending{candidates: a.plugins.Candidates(ctx, cfg.PluginDir), added: a.upgrades.lastAdded()}
-	a.upgrades.mu.Lock()
-	defer a.upgrades.mu.Unlock()
-	s := a.selectPlugins(ctx, cfg, p)
-	// The node that proposed the revision has checked the added jobs against its active plugins.
-	if faults := a.checkData(ctx, cfg, used, nil, s); len(faults) > 0 {
-		poke(a.reloads.candidates)
-		return nil, faults
+	inputs := validationInputs{candidates: a.plugins.Candidates(ctx, cfg.PluginDir), added: a.lastAdded()}
+	a.reloads.activationMu.Lock()
+	defer a.reloads.activationMu.Unlock()
+	results := a.checkCandidates(ctx, cfg, inputs)
+	// The node that published the revision has checked the added jobs against its active plugins.
+	if problems := a.checkData(ctx, cfg, used, nil, results); len(problems) > 0 {
+		a.reloads.checkCandidates.notify()
+		return nil, problems
 	}
-	a.choose(cfg)
-	a.worker.SetConfig(cfg, s.accepted...)
-	a.files.setConfig(cfg)
+	a.setActive(cfg)
+	a.worker.SetConfig(cfg, results.accepted...)
+	a.watchTriggers.setConfig(cfg)
 	c.warnOfOtherZone(cfg, revision)
-	here := c.listPlugins()
-	if lacking := slices.DeleteFunc(used, func(name string) bool { return slices.Contains(here, name) }); len(lacking) > 0 {
-		a.say(event.Event{Kind: event.SchedulerWarning, Node: a.engine.Node, Note: fmt.Sprintf(
-			"this node has no plugin %s in %s; those jobs wait for a node that has", strings.Join(lacking, " or "), cfg.PluginDir)})
+	present := c.refreshPlugins()
+	missing := slices.DeleteFunc(used, func(name string) bool { return slices.Contains(present, name) })
+	if len(missing) > 0 {
+		a.publish(event.Event{Kind: event.SchedulerWarning, Node: a.engine.Node, Note: fmt.Sprintf(
+			"this node has no plugin %s in %s; those jobs wait for a node that has the plugin", strings.Join(missing, " or "), cfg.PluginDir)})
 	}
 	return cfg, nil
 }
 
-func (c *cluster) listPlugins() []string {
-	c.listing.Lock()
-	defer c.listing.Unlock()
-	names := c.app.plugins.Names(c.app.setup().Config.PluginDir)
-	c.app.reportBrokenPlugins() // First, so that a broken plugin is never offered as a working one.
+// refreshPlugins updates and returns the list of this node's plugins.
+func (c *cluster) refreshPlugins() []string {
+	c.refreshMu.Lock()
+	defer c.refreshMu.Unlock()
+	names := c.app.plugins.Names(c.app.activeConfig().PluginDir)
+	c.app.reportBrokenPlugins() // This comes first, so that a broken plugin is never advertised as working.
 	c.plugins.Store(&names)
 	return names
 }
 
-// offered lists the plugins that this node takes runs for: none while it waits for its application.
-func (c *cluster) offered() []string {
-	if c.app.standby.waiting() {
+// advertisedPlugins lists the plugins that this node takes runs for. It is empty during scheduler.wait_for.
+func (c *cluster) advertisedPlugins() []string {
+	if c.app.waitFor.isWaiting() {
 		return []string{}
 	}
 	return *c.plugins.Load()
 }
 
-// pluginsElsewhere lists the plugins that a file may use though this node lacks
-// them. Until it has met the other nodes, that is any.
-func (a *app) pluginsElsewhere(cfg *config.Config) (names []string) {
+// pluginsOnOtherNodes lists the plugins that cfg may use even if this node lacks them.
+// Until the node has read the list of nodes, cfg may use any plugin.
+func (a *app) pluginsOnOtherNodes(cfg *config.Config) (names []string) {
 	if cfg.Store.Type != config.StorePostgres {
 		return nil
 	}
 	roster := a.engine.Health().Roster
 	if roster == nil {
-		return pluginsOf(cfg)
+		return pluginsUsedBy(cfg)
 	}
 	for i := range roster.Peers {
 		names = append(names, roster.Peers[i].Plugins...)

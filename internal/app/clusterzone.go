@@ -13,9 +13,9 @@ import (
 // unnamedZone is the Source.Zone of a machine whose zone has no IANA name.
 const unnamedZone = "Local"
 
-// inClusterZone returns the file's source with the default time zone of the active revision,
-// so that schedules do not depend on which node reads the file. A revision whose zone
-// could not be loaded, or has no name, has no zone to keep.
+// inClusterZone returns the file's source with the default time zone of the current revision,
+// so that schedules do not depend on which node reads the file. If the revision's zone
+// has no name or could not be loaded, the file keeps its own.
 func (c *cluster) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
 	var src, active config.Source
 	if err := json.Unmarshal(file.Source, &src); err != nil {
@@ -33,13 +33,13 @@ func (c *cluster) inClusterZone(ctx context.Context, file store.ConfigFile) (*co
 	return &src, nil
 }
 
-// fallbackConfig is what the node goes by if it cannot use the cluster's revision: its own file, in the cluster's zone.
+// fallbackConfig is the config to use if the node rejects the cluster's revision: its own file, in the cluster's zone.
 func (c *cluster) fallbackConfig(ctx context.Context) *config.Config {
-	own := c.app.setup().Config
-	if c.first.Source == nil {
+	own := c.app.activeConfig()
+	if c.startFile.Source == nil {
 		return own
 	}
-	src, err := c.inClusterZone(ctx, c.first)
+	src, err := c.inClusterZone(ctx, c.startFile)
 	if err != nil {
 		return own // The engine reports the store's failure.
 	}
@@ -50,13 +50,14 @@ func (c *cluster) fallbackConfig(ctx context.Context) *config.Config {
 	return cfg
 }
 
-// warnOfOtherZone says once that the node's own default zone is not used.
+// warnOfOtherZone logs once that this machine's time zone is not the default zone.
 func (c *cluster) warnOfOtherZone(cfg *config.Config, revision store.Revision) {
-	own, active := c.app.reloads.own.Load().Scheduler.Timezone.String(), cfg.Scheduler.Timezone.String()
-	if c.warnedOfZone || revision.Digest != c.first.Digest || own == active {
+	own := c.app.localConfig().Scheduler.Timezone.String()
+	active := cfg.Scheduler.Timezone.String()
+	if c.warnedOfZone || revision.Digest != c.startFile.Digest || own == active {
 		return
 	}
 	c.warnedOfZone = true
-	c.app.say(event.Event{Kind: event.SchedulerWarning, Node: c.app.engine.Node, Note: fmt.Sprintf(
+	c.app.publish(event.Event{Kind: event.SchedulerWarning, Node: c.app.engine.Node, Note: fmt.Sprintf(
 		"this machine's time zone is %s, but the cluster keeps its default zone, %s; set scheduler.timezone to change it", own, active)})
 }

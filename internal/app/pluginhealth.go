@@ -10,65 +10,67 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// reprobeEvery is how often a loaded plugin that would not start is tried again.
-const reprobeEvery = 2 * time.Second
+// probeInterval is how often a loaded plugin that failed to start is tried again.
+const probeInterval = 2 * time.Second
 
-// pluginHealth tracks the loaded plugins that can no longer start, as when a library that they need is gone.
+// pluginHealth tracks the loaded plugins that can no longer start, for example because a library was deleted.
 type pluginHealth struct {
-	// changes wakes probeCrashedPlugins, when a plugin has crashed or has been loaded.
-	changes chan struct{}
+	// changed wakes probeCrashedPlugins when a plugin has crashed or has been loaded.
+	changed wakeup
 
 	mu sync.Mutex
-	// crashed are the names to probe, and unstartable the versions that have failed a probe.
-	crashed     map[string]bool
-	unstartable map[string]*pluginhost.Plugin
+	// crashed has the plugins that have crashed since the last probe.
+	crashed map[string]bool
+	// failedProbe has the versions that failed their last probe, by name.
+	failedProbe map[string]*pluginhost.Plugin
 }
 
-func newPluginHealth() *pluginHealth {
-	return &pluginHealth{changes: make(chan struct{}, 1), crashed: map[string]bool{}}
+func newPluginHealth() pluginHealth {
+	return pluginHealth{changed: newWakeup(), crashed: map[string]bool{}}
 }
 
-func (h *pluginHealth) noteCrash(name string) {
+func (h *pluginHealth) recordCrash(name string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.crashed[name] = true
-	poke(h.changes)
+	h.changed.notify()
 }
 
-// takeSuspects returns the plugins that have crashed since the last call, or failed their last probe.
-func (h *pluginHealth) takeSuspects() map[string]bool {
+// takeNamesToProbe returns the plugins that have crashed since the last call, or failed their last probe.
+func (h *pluginHealth) takeNamesToProbe() map[string]bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	suspects := h.crashed
+	names := h.crashed
 	h.crashed = map[string]bool{}
-	for name := range h.unstartable {
-		suspects[name] = true
+	for name := range h.failedProbe {
+		names[name] = true
 	}
-	return suspects
+	return names
 }
 
-// probeCrashedPlugins checks that a plugin can still start after each crash, until ctx ends.
+// probeCrashedPlugins checks after each crash that the plugin can still start, until ctx ends.
 func (a *app) probeCrashedPlugins(ctx context.Context) {
-	h := a.plugins.health
+	h := &a.pluginHealth
 	for ctx.Err() == nil {
-		active, unstartable := a.plugins.Active(), map[string]*pluginhost.Plugin{}
-		for name := range h.takeSuspects() {
+		active := a.plugins.Active()
+		failed := map[string]*pluginhost.Plugin{}
+		for name := range h.takeNamesToProbe() {
 			if p := active[name]; p != nil && p.Probe(ctx) != nil {
-				unstartable[name] = p
+				failed[name] = p
 			}
 		}
 		h.mu.Lock()
-		h.unstartable = unstartable
+		h.failedProbe = failed
 		h.mu.Unlock()
 		a.reportBrokenPlugins()
 
 		var retry <-chan time.Time
-		if len(unstartable) > 0 {
-			retry = time.After(reprobeEvery)
+		if len(failed) > 0 {
+			retry = time.After(probeInterval)
 		}
 		select {
 		case <-ctx.Done():
-		case <-h.changes:
+		case <-h.changed:
 		case <-retry:
 		}
 	}
@@ -76,17 +78,17 @@ func (a *app) probeCrashedPlugins(ctx context.Context) {
 
 // reportBrokenPlugins tells the engine which plugins have no working version on this node.
 func (a *app) reportBrokenPlugins() {
-	h := a.plugins.health
+	h := &a.pluginHealth
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	active := a.plugins.Active()
 	works := func(name string) bool {
 		p := active[name]
 		if p == nil {
-			return slices.Contains(builtin.Names(), name) // It is loaded at its first use.
+			return slices.Contains(builtin.Names(), name) // A built-in is loaded when it is first used.
 		}
-		_, err := schemaOf(p)
-		return err == nil && h.unstartable[name] != p
+		_, err := compileSchema(p)
+		return err == nil && h.failedProbe[name] != p
 	}
-	a.engine.SetBrokenPlugins(slices.DeleteFunc(a.plugins.Names(a.setup().Config.PluginDir), works))
+	a.engine.SetBrokenPlugins(slices.DeleteFunc(a.plugins.Names(a.activeConfig().PluginDir), works))
 }

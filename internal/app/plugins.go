@@ -2,121 +2,96 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"sync"
+	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// plugins is a host that can judge a config.
-type plugins struct {
-	*pluginhost.Host
-	health *pluginHealth
+// newPluginHost returns a host that publishes what happens to its plugins as events.
+func (a *app) newPluginHost(file loadedFile) (*pluginhost.Host, error) {
+	return pluginhost.New(pluginhost.Options{
+		CopyDir:  a.state.pluginCopies(),
+		Builtins: builtin.Names(),
+		Withheld: a.withheldAtStart(file),
+		OnLoaded: func(p *pluginhost.Plugin) {
+			a.publish(event.Event{Kind: event.PluginLoaded, Plugin: p.Name, Note: strings.TrimSpace("loaded the plugin " + p.Name + " " + p.Version)})
+			a.pluginHealth.changed.notify()
+		},
+		OnRejected: func(name string, err error) {
+			a.publish(event.Event{Kind: event.PluginRejected, Plugin: name, Error: err.Error()})
+		},
+		OnCrashed: func(name string, err error) {
+			a.publish(event.Event{Kind: event.PluginCrashed, Plugin: name, Error: err.Error()})
+			a.pluginHealth.recordCrash(name)
+		},
+		OnOutput: worker.PluginOutput(a.secrets, a.output),
+	})
 }
 
-func openPlugins(copyDir string, opts pluginhost.Options) (*plugins, error) {
-	opts.CopyDir, opts.Builtins = copyDir, builtin.Names()
-	h, err := pluginhost.New(opts)
-	return &plugins{Host: h, health: newPluginHealth()}, err
+// watchPluginFolder watches the active config's plugin folder until ctx ends.
+func (a *app) watchPluginFolder(ctx context.Context) {
+	for ctx.Err() == nil {
+		untilDirChanges, cancel := context.WithCancel(ctx)
+		go func() {
+			defer cancel()
+			select {
+			case <-a.reloads.pluginDirChanged:
+			case <-untilDirChanges.Done():
+			}
+		}()
+		a.plugins.Watch(untilDirChanges, a.activeConfig().PluginDir, a.onPluginFilesChanged)
+		cancel()
+	}
 }
 
-// check starts the plugins that a config uses, and checks its data against
-// their schemas. One that is there and will not start is broken: that harms its
-// own jobs, and is no fault of the config. Those elsewhere are on other nodes.
-// It skips the plugins that have a replacement, which the caller has checked.
-func (p *plugins) check(ctx context.Context, cfg *config.Config, elsewhere []string, replacements ...*pluginhost.Plugin) (faults, broken config.Problems) {
-	type described struct {
-		schema *data.Schema
-		err    error
-		user   *config.Job
+func (a *app) onPluginFilesChanged() {
+	if a.cluster != nil {
+		a.cluster.refreshPlugins()
 	}
-	names, used := p.Names(cfg.PluginDir), map[string]*described{}
-	var starts sync.WaitGroup
-	for _, job := range cfg.Jobs {
-		if used[job.Plugin] != nil || !slices.Contains(names, job.Plugin) {
-			continue
-		}
-		d := &described{user: job}
-		used[job.Plugin] = d
-		if !slices.ContainsFunc(replacements, func(r *pluginhost.Plugin) bool { return r.Name == job.Plugin }) {
-			starts.Go(func() { d.schema, d.err = p.schema(ctx, cfg.PluginDir, job.Plugin) })
-		}
-	}
-	starts.Wait()
-	for _, d := range used {
-		if d.err != nil {
-			broken = append(broken, config.Problem{Pos: d.user.PluginPos, Cause: d.err.Error(), Remedy: "its jobs fail until it is mended"})
-		}
-	}
-	return cfg.CheckPlugins(append(names, elsewhere...), func(name string) *data.Schema {
-		if d := used[name]; d != nil {
-			return d.schema
-		}
-		return nil
-	}), broken.Merge(nil)
+	a.pluginHealth.changed.notify()
+	a.reloads.checkCandidates.notify()
+	a.retryRejectedConfig()
 }
 
-// schema returns the schema of a plugin's active version.
-func (p *plugins) schema(ctx context.Context, dir, name string) (*data.Schema, error) {
-	plugin, err := p.Describe(ctx, dir, name)
+// rejectedPlugins lists the files in the plugin folder that are not in use.
+func (a *app) rejectedPlugins() []client.RejectedPlugin {
+	var list []client.RejectedPlugin
+	for _, r := range a.plugins.Rejections(a.activeConfig().PluginDir) {
+		list = append(list, client.RejectedPlugin{Name: r.Name, Since: client.Time{Time: r.Since}, Error: r.Err.Error(), OlderActive: r.OlderActive})
+	}
+	return list
+}
+
+// activeSchema returns the schema of a plugin's active version.
+func activeSchema(ctx context.Context, host *pluginhost.Host, dir, name string) (*data.Schema, error) {
+	plugin, err := host.Describe(ctx, dir, name)
 	if err != nil {
 		return nil, err
 	}
-	return schemaOf(plugin)
+	return compileSchema(plugin)
 }
 
-// pluginsOf lists the plugins that a config uses.
-func pluginsOf(cfg *config.Config) (names []string) {
+func compileSchema(plugin *pluginhost.Plugin) (*data.Schema, error) {
+	schema, err := data.CompileSchema(plugin.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("the plugin %q has an invalid schema: %w", plugin.Name, err)
+	}
+	return schema, nil
+}
+
+func pluginsUsedBy(cfg *config.Config) (names []string) {
 	for _, job := range cfg.Jobs {
 		if !slices.Contains(names, job.Plugin) {
 			names = append(names, job.Plugin)
 		}
 	}
 	return names
-}
-
-func schemaOf(plugin *pluginhost.Plugin) (*data.Schema, error) {
-	schema, err := data.CompileSchema(plugin.Schema)
-	if err != nil {
-		return nil, fmt.Errorf("the plugin %q describes its data wrongly: %w", plugin.Name, err)
-	}
-	return schema, nil
-}
-
-// Check loads a config, and starts its plugins to check their data. It writes
-// no state and needs no secret. Its error is config.Problems, all at once.
-func Check(ctx context.Context, path string) (*config.Config, error) {
-	cfg, _, err := config.Load(path)
-	return cfg, checkWithPlugins(ctx, cfg, err)
-}
-
-// checkWithPlugins adds what a passing host finds to the result of a load.
-func checkWithPlugins(ctx context.Context, cfg *config.Config, loadErr error) error {
-	if cfg == nil {
-		return loadErr
-	}
-	dir, err := os.MkdirTemp("", "sidereal-check-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	p, err := openPlugins(dir, pluginhost.Options{Withheld: config.WithheldNames(cfg)})
-	if err != nil {
-		return err
-	}
-	defer p.Close()
-	faults, broken := p.check(ctx, cfg, nil)
-	return problemsOf(loadErr).Merge(cfg.Refusals()).Merge(faults).Merge(broken).Err()
-}
-
-// problemsOf returns the problems in an error from the config package, which has no other kind.
-func problemsOf(err error) config.Problems {
-	problems, _ := errors.AsType[config.Problems](err)
-	return problems
 }

@@ -3,85 +3,98 @@ package app
 import (
 	"context"
 	"errors"
-	"fmt"
-	"os"
-	"sync"
-	"syscall"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
+	"github.com/sidereal-scheduler/sidereal/internal/worker"
 )
 
 const (
-	// waitReminder is how often a wait for the database is logged.
-	waitReminder = 30 * time.Second
+	// waitLogInterval is how often a wait for the database is logged.
+	waitLogInterval = 30 * time.Second
+	// outageAlertDelay avoids an alert for a database that starts at the same time as the scheduler.
+	outageAlertDelay = 5 * time.Second
+	// outageAlertGrace is how long a running listener may delay the start or the exit.
+	outageAlertGrace = 5 * time.Second
 )
 
-// errCalledOff ends a start that a signal has come before.
-var errCalledOff = errors.New("stopped before the store was open")
+var errStoppedDuringStart = errors.New("stopped before the store was open")
 
-// namesCluster reports whether a config, which may have mistakes, says which
-// cluster it is for. The default name may only stand for a misspelt key.
-func namesCluster(cfg *config.Config) bool {
-	return cfg != nil && cfg.Store.Type == config.StorePostgres && cfg.Store.URL != "" && cfg.Scheduler.Name != "" && cfg.Scheduler.Name != "sidereal"
-}
-
-// openPostgres waits for the database, until a signal says to stop.
-func (a *app) openPostgres(ctx context.Context, cfg *config.Config, signals <-chan os.Signal) (*postgres.Store, error) {
-	settings := a.state.backend(cfg, a.secrets)
+// openPostgres waits until the database is available. After a stop signal it returns errStoppedDuringStart.
+func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.Store, error) {
 	a.engine.Mask = a.secrets.Mask
-	alert := startAlert{app: a, cfg: cfg, began: time.Now()}
-	defer alert.close(ctx)
-	var told time.Time
+	began := time.Now()
+	var loggedAt time.Time
+	var finishAlert func()
+	settings := a.state.backend(cfg, a.secrets)
 	settings.OnWait = func(err error) {
-		if time.Since(told) >= waitReminder {
-			told = time.Now()
-			a.say(event.Event{Kind: event.SchedulerWarning, Note: "waiting for the database", Error: err.Error()})
+		if time.Since(loggedAt) >= waitLogInterval {
+			loggedAt = time.Now()
+			a.publish(event.Event{Kind: event.SchedulerWarning, Note: "waiting for the database", Error: err.Error()})
 		}
-		alert.failed(ctx, err)
+		if finishAlert == nil && time.Since(began) >= outageAlertDelay {
+			finishAlert = a.alertOutageAtStart(ctx, cfg, err)
+		}
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	var heeding sync.WaitGroup
-	calledOff := false
-	heeding.Go(func() {
-		calledOff = a.awaitStop(ctx, signals)
+	defer func() {
+		if finishAlert != nil {
+			finishAlert()
+		}
+	}()
+
+	openCtx, cancel := context.WithCancel(ctx)
+	signalled := make(chan bool)
+	go func() {
+		gotSignal := a.waitForStopSignal(openCtx)
 		cancel()
-	})
-	opened, err := settings.Open(ctx)
-	store, _ := opened.(*postgres.Store)
+		signalled <- gotSignal
+	}()
+	opened, err := settings.Open(openCtx)
 	cancel()
-	heeding.Wait()
-	if !calledOff {
-		return store, err
+	if !<-signalled {
+		database, _ := opened.(*postgres.Store)
+		return database, err
 	}
 	if err == nil {
-		store.Close()
+		opened.Close()
 	}
-	a.say(event.Event{Kind: event.SchedulerStopped, Note: cfg.Scheduler.Name + " has stopped, before it had its database"})
-	return nil, errCalledOff
+	a.publish(event.Event{Kind: event.SchedulerStopped, Note: cfg.Scheduler.Name + " has stopped while waiting for its database"})
+	return nil, errStoppedDuringStart
 }
 
-// awaitStop reports whether a signal to stop comes before ctx ends.
-func (a *app) awaitStop(ctx context.Context, signals <-chan os.Signal) bool {
-	for {
-		select {
-		case <-ctx.Done():
-			return false
-		case signal := <-signals:
-			if signal != syscall.SIGHUP {
-				return true
-			}
-			poke(a.reloads.config)
-		}
+// alertOutageAtStart tells the listeners that the database is down. It runs them on a
+// temporary worker, because the app's own worker needs a store.
+func (a *app) alertOutageAtStart(ctx context.Context, cfg *config.Config, cause error) (finish func()) {
+	temporary := worker.New(worker.Options{
+		Plugins: a.plugins, Secrets: a.secrets, Events: a.output, Warn: a.publish, Scheduler: noStore{}, Outputs: noStore{},
+	})
+	temporary.SetConfig(cfg)
+	waitForListeners := a.engine.AlertAtStart(ctx, temporary, cfg, cause)
+	return func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), outageAlertGrace)
+		defer cancel()
+		waitForListeners(ctx)
+		temporary.Close()
 	}
 }
 
-func (a *app) warnOfNew(store *postgres.Store) {
-	remedy := "the name or the database has changed"
-	if a.state.hasDatabase() {
-		remedy = "it has none of the history in " + a.state.database() + ", which `sidereal store copy` moves to a name that has never run"
-	}
-	a.say(event.Event{Kind: event.SchedulerWarning, Note: fmt.Sprintf("created a new store for %s; if this is not the first start, %s", store.Name(), remedy)})
+// noStore fails each call that a listener makes before the store is open.
+type noStore struct{}
+
+func (noStore) Output(context.Context, event.RunID) ([]byte, error) { return nil, engine.ErrStoreDown }
+
+func (noStore) Run(context.Context, event.RunID) (model.Run, error) {
+	return model.Run{}, engine.ErrStoreDown
+}
+
+func (noStore) Do(context.Context, ...model.Command) ([]model.Reply, error) {
+	return nil, engine.ErrStoreDown
+}
+
+func (noStore) Ask(context.Context, model.Query) (model.Answer, error) {
+	return model.Answer{}, engine.ErrStoreDown
 }

@@ -2,9 +2,8 @@ package app
 
 import (
 	"context"
-	"os"
+	"runtime/debug"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -15,109 +14,93 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 )
 
-// lastSpans is how long a shutdown waits for a collector of traces.
-const lastSpans = 2 * time.Second
+// traceFlushTimeout is how long a shutdown waits for the trace collector.
+const traceFlushTimeout = 2 * time.Second
 
-// shutdown ends what has no place in one.
-type shutdown struct {
-	once  sync.Once
-	begun <-chan struct{}
-	begin context.CancelFunc
-}
-
-// serve runs the engine, with the API and the watchers beside it.
-func (a *app) serve(ctx context.Context, store store.Store, seen *config.Source, opts *Options) error {
-	cfg := a.setup().Config
-	a.history = store
-	defer a.startWorker(ctx, store, cfg)()
-	a.files.init(watch.Options{Scheduler: a.engine, Seen: store.Files, Events: a.events, HoldsSecret: a.secrets.HoldsReference}, cfg)
+// serve runs the engine, the API and the watchers until the engine stops.
+// initial is the content of the config file at the start.
+func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Source) error {
+	cfg := a.activeConfig()
+	a.history = opened
+	stopWorker := a.startWorker(ctx, opened, cfg)
+	defer stopWorker()
+	a.watchTriggers = newWatchTriggers(cfg, watch.Options{
+		Scheduler: a.engine, Seen: opened.Files, Events: a.events, HoldsSecret: a.secrets.HoldsReference,
+	})
 
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	serving, stopServing := context.WithCancel(ctx)
-	defer stopServing()
-	watching, stopWatching := context.WithCancel(serving)
-	a.shutdown.begun, a.shutdown.begin = watching.Done(), stopWatching
+	// untilStopped ends when the engine has stopped. untilShutdown ends earlier, when a shutdown begins.
+	untilStopped, cancel := context.WithCancel(ctx)
+	defer cancel()
+	untilShutdown, beginShutdown := context.WithCancel(untilStopped)
+	a.shutdown.begun = untilShutdown.Done()
+	a.shutdown.begin = beginShutdown
 
-	opening := a.standBy(opts.Standby, a.reloads.own.Load())
-	closeAPI, err := a.openAPI(ctx, store)
-	defer closeAPI()
+	initialCommands := a.beginStandby()
+	err := a.openAPI(ctx)
+	defer a.api.server.Close()
 	if err != nil {
 		return err
 	}
-	tasks.Go(func() { a.keepOpen(serving) })
-	tasks.Go(func() { a.heed(serving, opts.Signals) })
-	tasks.Go(func() { a.watchConfig(watching, seen) })
-	tasks.Go(func() { a.watchPlugins(watching) })
-	tasks.Go(func() { a.files.run(watching) })
-	tasks.Go(func() { a.awaitApplication(watching) })
-	if opening != nil {
-		a.engine.Post(opening...)
+	tasks.Go(func() { a.keepAPIUpdated(untilStopped) })
+	tasks.Go(func() { a.handleSignals(untilStopped) })
+	tasks.Go(func() { a.watchConfig(untilShutdown, initial) })
+	tasks.Go(func() { a.watchPluginFolder(untilShutdown) })
+	tasks.Go(func() { a.validateCandidates(untilShutdown) })
+	tasks.Go(func() { a.probeCrashedPlugins(untilShutdown) })
+	tasks.Go(func() { a.watchTriggers.run(untilShutdown) })
+	tasks.Go(func() { a.waitForApplication(untilShutdown) })
+	if initialCommands != nil {
+		a.engine.Post(initialCommands...)
 	}
-	jobs := len(cfg.Jobs)
-	tasks.Go(func() { a.returnMemory(watching, jobs) })
+	jobCount := len(cfg.Jobs) // The goroutine must not keep cfg in memory.
+	tasks.Go(func() { a.freeStartupMemory(untilShutdown, jobCount) })
 	if a.cluster != nil {
-		// The database keeps nodes from repeating each other's runs, so this one's may finish.
-		tasks.Go(func() { a.watchState(serving, func() { a.stop(false) }) })
-		return a.cluster.run(ctx, opening)
+		// The database keeps nodes from repeating each other's runs. So if this node
+		// loses its state folder, its runs may still finish.
+		tasks.Go(func() { a.guard.watch(untilStopped, func() { a.stop(false) }) })
+		return a.cluster.run(ctx, initialCommands)
 	}
-	running, halt := context.WithCancel(ctx)
-	defer halt()
-	tasks.Go(func() { a.watchState(serving, halt) })
-	a.files.lead(true)
-	return a.engine.Run(running, guardedStore{timedStore{store, a.metrics}, a}, a.worker, cfg)
+	engineCtx, abortEngine := context.WithCancel(ctx)
+	defer abortEngine()
+	tasks.Go(func() { a.guard.watch(untilStopped, abortEngine) })
+	a.watchTriggers.setLeading(true)
+	return a.engine.Run(engineCtx, guardedStore{timedStore{opened, a.metrics}, a.guard}, a.worker, cfg)
 }
 
-// startWorker returns what ends the worker, once its runs have ended.
-func (a *app) startWorker(ctx context.Context, store store.Store, cfg *config.Config) (end func()) {
+// startWorker returns a function to call after the last run has ended.
+func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.Config) (stop func()) {
 	trace, flush, err := tracing.Setup(ctx)
 	if err != nil {
-		a.say(event.Event{Kind: event.SchedulerError, Note: "no traces are sent", Error: err.Error()})
+		a.publish(event.Event{Kind: event.SchedulerError, Note: "no traces are sent", Error: err.Error()})
 	}
 	a.worker = worker.New(worker.Options{
-		Plugins: a.plugins.Host, Secrets: a.secrets, Events: a.output,
-		Warn: a.say, Scheduler: a.engine, Outputs: store, Trace: trace,
+		Plugins: a.plugins, Secrets: a.secrets, Events: a.output,
+		Warn: a.publish, Scheduler: a.engine, Outputs: opened, Trace: trace,
 	})
 	a.worker.SetConfig(cfg)
 	return func() {
 		a.worker.Close()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSpans)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), traceFlushTimeout)
 		defer cancel()
-		_ = flush(ctx) // The log has had its last line.
+		_ = flush(ctx) // The scheduler's last event has already been logged.
 	}
 }
 
-func (a *app) heed(ctx context.Context, signals <-chan os.Signal) {
-	for {
-		select {
-		case <-ctx.Done():
+// freeStartupMemory returns the memory that loading a large config has used to the
+// system. An idle engine would otherwise keep it for minutes. This is not done
+// after reloads: it occupies a CPU for a while, and the next reload could occupy another.
+func (a *app) freeStartupMemory(ctx context.Context, jobCount int) {
+	const minJobs = 1000 // Fewer jobs leave only a few MiB.
+	if jobCount < minJobs {
+		return
+	}
+	// The engine's first step applies the config. Its second releases the changes of the first.
+	for range 2 {
+		if _, err := a.engine.Do(ctx); err != nil {
 			return
-		case signal := <-signals:
-			if signal == syscall.SIGHUP {
-				poke(a.reloads.config)
-			} else {
-				a.stop(a.stopping())
-			}
 		}
 	}
-}
-
-// stop begins a shutdown, if none has begun. With now, it cancels the runs in progress.
-func (a *app) stop(now bool) {
-	a.shutdown.once.Do(func() {
-		a.shutdown.begin()
-		a.engine.Stop()
-	})
-	if now {
-		a.engine.Stop()
-	}
-}
-
-func (a *app) stopping() bool {
-	select {
-	case <-a.shutdown.begun:
-		return true
-	default:
-		return false
-	}
+	debug.FreeOSMemory()
 }

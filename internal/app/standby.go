@@ -10,35 +10,37 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 	"github.com/sidereal-scheduler/sidereal/internal/waitfor"
 )
 
-// rewaitAfter is how soon a wait_for that cannot be resolved is tried again.
-const rewaitAfter = time.Second
+// waitForRetryInterval is how often a scheduler.wait_for that cannot be resolved is tried again.
+const waitForRetryInterval = time.Second
 
-// standby is the wait for scheduler.wait_for, which ends for good once the
-// application answers or an operator takes over.
-type standby struct {
+// waitForState is the state of the wait for scheduler.wait_for. The wait ends permanently
+// when the application answers, or when an operator turns standby on or off.
+type waitForState struct {
 	mu sync.Mutex
 	// cfg has the address to wait for. It is nil when there is no wait.
 	cfg *config.Config
-	// interrupt ends the present try.
-	interrupt context.CancelFunc
+	// cancelAttempt interrupts waitForApplication when cfg changes.
+	cancelAttempt context.CancelFunc
 }
 
-// standBy returns the commands that must come before any start. In a cluster,
-// wait_for holds back only this node: it is its own application that it waits for.
-func (a *app) standBy(asked bool, cfg *config.Config) []model.Command {
-	if cfg.Scheduler.WaitFor != "" && (!asked || a.cluster != nil) {
-		a.standby.cfg = cfg
+// beginStandby returns the commands that the engine must apply before it starts any run.
+// In a cluster, wait_for holds back only this node, because each node has its own application.
+func (a *app) beginStandby() []model.Command {
+	cfg := a.localConfig()
+	mustWait := cfg.Scheduler.WaitFor != ""
+	if mustWait && a.cluster != nil {
+		a.waitFor.cfg = cfg
+		a.publish(event.Event{Kind: event.SchedulerStandby, Node: a.engine.Node, Note: "this node takes no runs until scheduler.wait_for answers"})
 	}
-	if a.cluster != nil && a.standby.waiting() {
-		a.say(event.Event{Kind: event.SchedulerStandby, Node: a.engine.Node, Note: "this node takes no runs until scheduler.wait_for answers"})
-	}
-	switch {
-	case asked:
+	if a.opts.Standby {
 		return []model.Command{{Verb: model.DoStandby, Note: "on standby until `sidereal standby --off`"}}
-	case a.cluster == nil && a.standby.waiting():
+	}
+	if mustWait && a.cluster == nil {
+		a.waitFor.cfg = cfg
 		return []model.Command{{Verb: model.DoStandby, Note: "on standby until scheduler.wait_for answers"}}
 	}
 	return nil
@@ -46,95 +48,95 @@ func (a *app) standBy(asked bool, cfg *config.Config) []model.Command {
 
 func (a *app) endStandby(note string) {
 	if a.cluster != nil {
-		a.say(event.Event{Kind: event.SchedulerResumed, Node: a.engine.Node, Note: note})
+		a.publish(event.Event{Kind: event.SchedulerResumed, Node: a.engine.Node, Note: note})
 	} else {
 		a.engine.Post(model.Command{Verb: model.DoStart, Note: note})
 	}
 }
 
-func (a *app) awaitApplication(ctx context.Context) {
-	var trouble complaint
+// waitForApplication ends the standby once scheduler.wait_for answers. It returns when the wait or ctx ends.
+func (a *app) waitForApplication(ctx context.Context) {
+	var errs errorReporter
 	for ctx.Err() == nil {
-		try, cancel := context.WithCancel(ctx)
-		cfg := a.standby.begin(cancel)
+		attempt, cancel := context.WithCancel(ctx)
+		cfg := a.waitFor.beginAttempt(cancel)
 		if cfg == nil {
 			cancel()
 			return
 		}
-		note, err := a.waitFor(try, cfg)
+		note, err := a.waitForAddress(attempt, cfg)
 		if err == nil {
-			a.standby.end(func() { a.endStandby(note) })
-		} else if try.Err() == nil {
-			trouble.report(a, err, "scheduler.wait_for cannot be used, so the standby goes on")
-			select {
-			case <-try.Done():
-			case <-time.After(rewaitAfter):
-			}
+			a.waitFor.end(func() { a.endStandby(note) })
+		} else if attempt.Err() == nil {
+			errs.report(a.publish, err, "scheduler.wait_for cannot be used, so the standby continues")
+			fswatch.Sleep(attempt, waitForRetryInterval)
 		}
 		cancel()
 	}
 }
 
-func (a *app) waitFor(ctx context.Context, cfg *config.Config) (note string, err error) {
+// waitForAddress returns a note that says why the wait has ended.
+func (a *app) waitForAddress(ctx context.Context, cfg *config.Config) (note string, err error) {
 	if cfg.Scheduler.WaitFor == "" {
-		return "scheduler.wait_for is out of the config, so the standby ends", nil
+		return "scheduler.wait_for was removed from the config, so the standby ends", nil
 	}
-	address, err := a.resolve(cfg, cfg.Scheduler.WaitFor)
+	address, err := a.expandReferences(cfg, cfg.Scheduler.WaitFor)
 	if err != nil {
 		return "", err
 	}
 	return "scheduler.wait_for has answered, so the standby ends", waitfor.Wait(ctx, address)
 }
 
-func (s *standby) waiting() bool {
+func (s *waitForState) isWaiting() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.cfg != nil
 }
 
-// begin returns the config of the next try, or nil.
-func (s *standby) begin(interrupt context.CancelFunc) *config.Config {
+// beginAttempt returns the config to use, or nil if the wait has ended.
+func (s *waitForState) beginAttempt(cancel context.CancelFunc) *config.Config {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.interrupt = interrupt
+	s.cancelAttempt = cancel
 	return s.cfg
 }
 
-// follow has a wait that is still going take a new config's address.
-func (s *standby) follow(cfg *config.Config) {
+// setConfig makes a wait that is in progress use a new config's address.
+func (s *waitForState) setConfig(cfg *config.Config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg != nil {
-		s.switchTo(cfg)
+		s.replaceLocked(cfg)
 	}
 }
 
-// end calls last if the wait was still going, before anyone else can end it.
-func (s *standby) end(last func()) {
+// end ends a wait that is in progress, and calls onEnd while it still holds the lock.
+// So an operator's command cannot reach the engine before a command from onEnd.
+func (s *waitForState) end(onEnd func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg != nil {
-		s.switchTo(nil)
-		last()
+		s.replaceLocked(nil)
+		onEnd()
 	}
 }
 
-func (s *standby) switchTo(cfg *config.Config) {
+func (s *waitForState) replaceLocked(cfg *config.Config) {
 	s.cfg = cfg
-	if s.interrupt != nil {
-		s.interrupt()
+	if s.cancelAttempt != nil {
+		s.cancelAttempt()
 	}
 }
 
-// operated is the scheduler as operators have it: their word on standby ends the wait.
-type operated struct {
+// operatorScheduler is the scheduler that the API uses. A command that turns standby on or off also ends the wait.
+type operatorScheduler struct {
 	engine.Scheduler
-	standby *standby
+	waitFor *waitForState
 }
 
-func (o operated) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
+func (o operatorScheduler) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
 	if slices.ContainsFunc(commands, func(c model.Command) bool { return c.Verb == model.DoStandby || c.Verb == model.DoStart }) {
-		o.standby.end(func() {})
+		o.waitFor.end(func() {})
 	}
 	return o.Scheduler.Do(ctx, commands...)
 }

@@ -2,11 +2,9 @@ package app
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -22,29 +20,47 @@ func (d stateDir) backend(cfg *config.Config, secrets *secret.Keeper) backend.Se
 	return backend.Settings{Config: cfg, SQLitePath: d.database(), Secrets: secrets}
 }
 
-func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source, signals <-chan os.Signal) (store.Store, error) {
+func (a *app) openStore(ctx context.Context, cfg *config.Config, src *config.Source) (store.Store, error) {
 	if cfg.Store.Type == config.StorePostgres {
-		return a.openCluster(ctx, cfg, src, signals)
+		return a.openCluster(ctx, cfg, src)
 	}
 	opened, err := a.state.backend(cfg, a.secrets).Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	store, onDisk := opened.(*sqlite.Store)
-	if !onDisk {
-		a.say(event.Event{Kind: event.SchedulerWarning, Note: "created a new store in memory: " +
-			"a restart forgets what has run, so times can be repeated or lost"})
+	database, isSQLite := opened.(*sqlite.Store)
+	if !isSQLite {
+		a.reportNewStore("in memory", "a restart forgets what has run, so scheduled times can be repeated or lost",
+			"the record of earlier runs is gone, so scheduled times can be repeated or lost")
 		return opened, nil
 	}
-	a.stateWatch.database = store
-	if store.Created() {
-		a.say(event.Event{Kind: event.SchedulerWarning, Note: fmt.Sprintf(
-			"created a new store in %s; if this is not the first start, the folder does not outlast restarts", a.state)})
+	a.guard.database = database
+	if database.Created() {
+		a.reportNewStore("in "+string(a.state), "keep this folder across restarts, because it records what has run",
+			"the scheduler has run here before, but sidereal.db was missing, so scheduled times can be repeated or lost")
 	}
-	return store, nil
+	return database, nil
 }
 
-// timedStore tells the metrics how long each commit takes.
+func (a *app) reportNewPostgresStore(name string) {
+	warning := "the scheduler has run here before, so check whether scheduler.name or the database has changed"
+	if a.state.hasDatabase() {
+		warning = "it has none of the history in " + a.state.database() + ", which `sidereal store copy` can copy to a scheduler.name that has never run"
+	}
+	a.reportNewStore("for "+name, "this is the first start with this scheduler.name in this database", warning)
+}
+
+// reportNewStore logs that an empty store was created. It is a warning only if the state folder shows
+// an earlier start, whose records the new store lacks.
+func (a *app) reportNewStore(where, firstStartNote, warning string) {
+	if a.hasStartedBefore {
+		a.publish(event.Event{Kind: event.SchedulerWarning, Note: "created a new store " + where + "; " + warning})
+	} else {
+		a.publish(event.Event{Kind: client.EventStoreCreated, Note: "created a new store " + where + "; " + firstStartNote})
+	}
+}
+
+// timedStore records the duration of each commit in the metrics.
 type timedStore struct {
 	store.Store
 	metrics *metrics.Metrics
@@ -54,18 +70,4 @@ func (s timedStore) Commit(ctx context.Context, epoch store.Epoch, changes *mode
 	start := time.Now()
 	defer func() { s.metrics.ObserveCommit(time.Since(start)) }()
 	return s.Store.Commit(ctx, epoch, changes)
-}
-
-// OpenHistory opens a config's history, whether or not an engine is running and
-// the config is good.
-func OpenHistory(ctx context.Context, configPath, stateDir string) (backend.History, error) {
-	state, err := findState(configPath, stateDir)
-	if err != nil {
-		return nil, err
-	}
-	history, err := state.backend(state.settings(configPath), secret.New()).OpenHistory(ctx)
-	if errors.Is(err, sqlite.ErrNoStore) {
-		return nil, state.noStore()
-	}
-	return history, err
 }

@@ -10,39 +10,38 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// withheld tracks the variables that jobs and plugins do not inherit.
+// withheld tracks the environment variables that jobs and plugins do not inherit.
 type withheld struct {
-	// startFile is a file that was rejected at the start, until a reload accepts one.
+	// rejectedAtStart is the file that was rejected at the start, until a reload succeeds.
 	// Its variables are withheld too, because the environment was set up for it.
-	startFile atomic.Pointer[config.Config]
+	rejectedAtStart atomic.Pointer[config.Config]
 
 	mu     sync.Mutex
 	logged []string
 }
 
-// updateWithheld withholds the variables that this node's own file or the active
-// config refers to. In a cluster the two can differ. It logs each new one.
+// updateWithheld withholds the variables of both the local and the active config, and logs each new one.
 func (a *app) updateWithheld() {
 	a.withheld.mu.Lock()
 	defer a.withheld.mu.Unlock()
-	configs := []*config.Config{a.reloads.own.Load(), a.setup().Config, a.withheld.startFile.Load()}
+	configs := []*config.Config{a.localConfig(), a.activeConfig(), a.withheld.rejectedAtStart.Load()}
 	names := config.WithheldNames(configs...)
 	a.plugins.Withhold(names)
 	for _, variable := range config.Withheld(configs...) {
 		if !slices.Contains(a.withheld.logged, variable.Name) {
 			notice := variable.Notice()
-			a.say(event.Event{Kind: client.EventWithheld, Note: notice.Cause + "; " + notice.Remedy})
+			a.publish(event.Event{Kind: client.EventWithheld, Note: notice.Cause + "; " + notice.Remedy})
 		}
 	}
 	a.withheld.logged = names
 }
 
-// withheldAtStart lists what to withhold from the plugins that are started to
-// validate the file. A file with mistakes may have lost its api section.
-func (a *app) withheldAtStart(cfg *config.Config, src *config.Source, loadErr error) []string {
-	if loadErr == nil {
-		return config.WithheldNames(cfg)
+// withheldAtStart lists the variables to withhold from the plugins that validate the first file.
+// If the file has errors, its api section may be unreadable, so the last good config counts too.
+func (a *app) withheldAtStart(file loadedFile) []string {
+	if file.err == nil {
+		return config.WithheldNames(file.cfg)
 	}
-	lastGood, _, _ := a.state.goodFrom(src)
-	return config.WithheldNames(cfg, lastGood)
+	lastGood, _ := a.state.loadLastGood(file.src)
+	return config.WithheldNames(file.cfg, lastGood)
 }

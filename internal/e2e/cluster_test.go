@@ -50,7 +50,7 @@ func TestAClustersConfig(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
 	a := f.add("a", saying("one"), f.db)
-	a.await(event{Event: "scheduler.warning", Summary: "new store"})
+	a.await(event{Event: "store.created", Summary: "new store"})
 	a.says("one")
 	b := f.add("b", saying("one"), f.db)
 	b.never(event{Summary: "new store"})

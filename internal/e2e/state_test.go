@@ -17,7 +17,7 @@ func TestStateFolderIsPrivateAndTakesOneEngine(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, ticking)
 	e := s.start()
-	e.await(event{Event: "scheduler.warning", Summary: "new store"})
+	e.await(event{Event: "store.created", Summary: "new store"})
 	info, err := os.Stat(s.path(".sidereal"))
 	must(t, err)
 	if info.Mode().Perm() != 0o700 {

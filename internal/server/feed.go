@@ -148,7 +148,7 @@ func (s *Server) events(_ context.Context, q *client.EventsQuery) (_ func(*strea
 	if len(q.Events) > mostGlobs {
 		return nil, invalid("event takes %d names at the most; use a glob, such as run.*", mostGlobs)
 	}
-	names := append(config.EventNames(), string(event.RunOutput), string(client.EventListening), string(client.EventAction), string(client.EventLost), string(client.EventWithheld))
+	names := append(config.EventNames(), string(event.RunOutput), string(client.EventListening), string(client.EventAction), string(client.EventLost), string(client.EventWithheld), string(client.EventStoreCreated))
 	for _, glob := range q.Events {
 		if !slices.ContainsFunc(names, func(name string) bool { return config.MatchGlob(glob, name) }) {
 			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)

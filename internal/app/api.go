@@ -1,0 +1,110 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/dashboard"
+	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
+)
+
+// apiUpdateInterval is how often token files and certificates are read again, and a busy port is retried.
+const apiUpdateInterval = 500 * time.Millisecond
+
+// apiServer is the HTTP API. Its port and tokens follow the local config and the files that it names.
+type apiServer struct {
+	server *server.Server
+
+	// mu serializes updateAPI.
+	mu                      sync.Mutex
+	tokenErrors, portErrors errorReporter
+}
+
+// openAPI starts listening. Close a.api.server even after an error.
+func (a *app) openAPI(ctx context.Context) error {
+	a.api.server = server.New(server.Options{
+		Scheduler: operatorScheduler{a.engine, &a.waitFor}, History: a.history, Node: node{a},
+		Feed: &a.feed, Record: a.publish, Mask: a.secrets.MaskDeclared, Dashboard: dashboard.Handler(), Metrics: a.metrics,
+	})
+	cfg := a.localConfig()
+	a.setTokens(cfg)
+	if err := a.listenOnPort(ctx, cfg); err != nil {
+		return err
+	}
+	a.guard.server = a.api.server
+	return a.guard.openSocket(ctx)
+}
+
+func (a *app) keepAPIUpdated(ctx context.Context) {
+	for fswatch.Sleep(ctx, apiUpdateInterval) {
+		a.updateAPI(ctx)
+	}
+}
+
+func (a *app) updateAPI(ctx context.Context) {
+	a.api.mu.Lock()
+	defer a.api.mu.Unlock()
+	cfg := a.localConfig()
+	a.setTokens(cfg)
+	err := a.listenOnPort(ctx, cfg)
+	if ctx.Err() == nil {
+		a.api.portErrors.report(a.publish, err, "cannot apply the API's address or certificate; trying again")
+	}
+}
+
+// listenOnPort opens, moves or closes the API's port as cfg requires.
+func (a *app) listenOnPort(ctx context.Context, cfg *config.Config) error {
+	newAddress, err := a.api.server.ListenPort(ctx, server.Port{Listen: cfg.API.Listen, Cert: cfg.API.TLSCert, Key: cfg.API.TLSKey})
+	if newAddress == nil {
+		return err
+	}
+	scheme := "http"
+	if cfg.API.TLSCert != "" {
+		scheme = "https"
+	}
+	a.publish(event.Event{Kind: client.EventListening, Note: fmt.Sprintf("the API is listening on %s://%s", scheme, newAddress)})
+	return nil
+}
+
+func (a *app) setTokens(cfg *config.Config) {
+	full, fullErr := a.resolveToken(cfg, "api.token", cfg.API.Token)
+	read, readErr := a.resolveToken(cfg, "api.read_token", cfg.API.ReadToken)
+	if full != "" && full == read {
+		full = ""
+		fullErr = errors.New("api.token is the same as api.read_token, so it gives only read access; use two different tokens")
+	}
+	a.api.server.SetTokens(full, read)
+	a.api.tokenErrors.report(a.publish, errors.Join(fullErr, readErr), "an API token is disabled until it is fixed")
+}
+
+// resolveToken returns a token's current value, which is empty if it is not set or has an error.
+func (a *app) resolveToken(cfg *config.Config, key, text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	value, err := a.expandReferences(cfg, text)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", key, err)
+	}
+	// An HTTP header cannot begin or end with white space.
+	value = strings.TrimSpace(value)
+	if value == "" {
+		return "", fmt.Errorf("%s is empty; give it a long random value", key)
+	}
+	a.secrets.Hide(value)
+	return value, nil
+}
+
+// expandReferences replaces the ${env:} and ${file:} references in a setting.
+func (a *app) expandReferences(cfg *config.Config, text string) (string, error) {
+	return data.Expand(text, func(ref data.Ref) (string, error) { return a.secrets.Resolve(cfg.Dir, ref) })
+}

@@ -1,0 +1,85 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
+)
+
+// Check loads a config, and starts its plugins to validate its data. It writes
+// no state and needs no secret. Its error is config.Problems, with every problem found.
+func Check(ctx context.Context, path string) (*config.Config, error) {
+	cfg, _, err := config.Load(path)
+	return cfg, checkWithTemporaryHost(ctx, cfg, err)
+}
+
+// checkWithTemporaryHost returns the problems of a load, and those that the config's plugins find.
+func checkWithTemporaryHost(ctx context.Context, cfg *config.Config, loadErr error) error {
+	if cfg == nil {
+		return loadErr
+	}
+	dir, err := os.MkdirTemp("", "sidereal-check-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	host, err := pluginhost.New(pluginhost.Options{CopyDir: dir, Builtins: builtin.Names(), Withheld: config.WithheldNames(cfg)})
+	if err != nil {
+		return err
+	}
+	defer host.Close()
+	problems, brokenPlugins := checkFileData(ctx, host, cfg, nil, candidateResults{})
+	return problemsOf(loadErr).Merge(cfg.Refusals()).Merge(problems).Merge(brokenPlugins).Err()
+}
+
+// checkFileData loads the plugins that cfg uses, and validates its jobs' data against their schemas.
+// It skips the plugins that have an accepted candidate, and remotePlugins, which only other nodes have.
+//
+// A plugin that exists but does not start is returned in brokenPlugins. It makes its
+// own jobs fail, but it is not a reason to reject the config.
+func checkFileData(ctx context.Context, host *pluginhost.Host, cfg *config.Config, remotePlugins []string, candidates candidateResults) (problems, brokenPlugins config.Problems) {
+	type usedPlugin struct {
+		firstJob *config.Job
+		schema   *data.Schema
+		err      error
+	}
+	names := host.Names(cfg.PluginDir)
+	used := map[string]*usedPlugin{}
+	var loads sync.WaitGroup
+	for _, job := range cfg.Jobs {
+		if used[job.Plugin] != nil || !slices.Contains(names, job.Plugin) {
+			continue
+		}
+		p := &usedPlugin{firstJob: job}
+		used[job.Plugin] = p
+		if !candidates.isAccepted(job.Plugin) {
+			loads.Go(func() { p.schema, p.err = activeSchema(ctx, host, cfg.PluginDir, job.Plugin) })
+		}
+	}
+	loads.Wait()
+	for _, p := range used {
+		if p.err != nil {
+			brokenPlugins = append(brokenPlugins, config.Problem{Pos: p.firstJob.PluginPos, Cause: p.err.Error(), Remedy: "its jobs fail until it is fixed"})
+		}
+	}
+	problems = cfg.CheckPlugins(append(names, remotePlugins...), func(name string) *data.Schema {
+		if p := used[name]; p != nil {
+			return p.schema
+		}
+		return nil
+	})
+	return problems, brokenPlugins.Merge(nil)
+}
+
+// problemsOf returns the problems in an error from package config, which returns no other kind of error.
+func problemsOf(err error) config.Problems {
+	problems, _ := errors.AsType[config.Problems](err)
+	return problems
+}

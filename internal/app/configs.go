@@ -1,0 +1,122 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// configs holds the node's local and active configs. See the package comment.
+type configs struct {
+	local atomic.Pointer[config.Config]
+	// setup has the active config, and the rejected file if there is one. It is replaced under mu.
+	setup atomic.Pointer[server.Setup]
+	mu    sync.Mutex
+}
+
+// loadedFile is the result of config.Load. If the file has errors, cfg is the part that could be read, or nil.
+type loadedFile struct {
+	cfg *config.Config
+	src *config.Source
+	err error
+}
+
+// localConfig and activeConfig return nil until chooseStartConfig has set them.
+func (a *app) localConfig() *config.Config  { return a.configs.local.Load() }
+func (a *app) activeConfig() *config.Config { return a.setup().Config }
+
+func (a *app) setup() server.Setup {
+	if setup := a.configs.setup.Load(); setup != nil {
+		return *setup
+	}
+	return server.Setup{Path: a.opts.ConfigPath}
+}
+
+func (a *app) updateSetup(update func(*server.Setup)) {
+	a.configs.mu.Lock()
+	defer a.configs.mu.Unlock()
+	setup := a.setup()
+	update(&setup)
+	a.configs.setup.Store(&setup)
+}
+
+// chooseStartConfig sets and returns the first config. It is the file if that is valid, or
+// else the last good config. Without either, the invalid file may still say how to reach a
+// cluster, which has a config.
+func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.Config, error) {
+	problems := a.validate(ctx, file, nil, candidateResults{})
+	if len(problems) == 0 {
+		a.setLocal(file.cfg)
+		a.setActive(file.cfg)
+		return file.cfg, nil
+	}
+	a.withheld.rejectedAtStart.Store(file.cfg)
+	fallback, _ := a.state.loadLastGood(file.src)
+	if fallback == nil && identifiesCluster(file.cfg) {
+		fallback = file.cfg
+	}
+	if fallback == nil {
+		return nil, a.failStart(problems)
+	}
+	a.setLocal(fallback)
+	a.setActive(fallback)
+	if fallback.Store.Type == config.StorePostgres {
+		a.rejectFile(file.cfg, problems, "using the cluster's config until the file is fixed")
+	} else {
+		a.rejectFile(file.cfg, problems, "using the last good config until the file is fixed")
+	}
+	return fallback, nil
+}
+
+// failStart logs the config problems in err, if there are any, and returns err.
+func (a *app) failStart(err error) error {
+	if problems := problemsOf(err); problems != nil {
+		a.rejectFile(nil, problems, "there is no good config to start with")
+	}
+	return err
+}
+
+// rejectFile records and logs a file's problems. partial is the part that could be read, or nil.
+func (a *app) rejectFile(partial *config.Config, problems config.Problems, consequence string) {
+	a.updateSetup(func(setup *server.Setup) {
+		since := time.Now()
+		if setup.Rejected != nil {
+			since = setup.Rejected.Since
+		}
+		setup.Rejected = &why.Edit{Since: since, Problems: problems, Config: partial}
+	})
+	a.publish(event.Event{
+		Kind: event.ConfigRejected, Error: problems.Error(), Count: int64(len(problems)),
+		Note: fmt.Sprintf("%s is rejected; %s", a.opts.ConfigPath, consequence),
+	})
+}
+
+// setLocal sets the local config, and clears any earlier rejection.
+func (a *app) setLocal(cfg *config.Config) {
+	a.configs.local.Store(cfg)
+	a.updateWithheld()
+	a.updateSetup(func(setup *server.Setup) { setup.Rejected = nil })
+}
+
+// setActive sets the active config. The caller passes it to the worker and the engine.
+func (a *app) setActive(cfg *config.Config) {
+	old := a.activeConfig()
+	a.updateSetup(func(setup *server.Setup) {
+		setup.Config = cfg
+		setup.LoadedAt = time.Now()
+	})
+	a.updateWithheld()
+	a.warnOfUnsetVariables(cfg, old)
+	a.reportJobErrors(cfg)
+	a.reloads.checkCandidates.notify()
+	if old != nil && old.PluginDir != cfg.PluginDir {
+		a.reloads.pluginDirChanged.notify()
+	}
+}

@@ -1,0 +1,195 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// editCheckTimeout bounds the wait for each page of jobs.
+const editCheckTimeout = 5 * time.Second
+
+// editCheck finds the added jobs, added triggers and queued requests that an edit would break.
+type editCheck struct {
+	scheduler engine.Scheduler
+	history   store.History
+	next      *config.Config
+	// successors are the jobs of next, by the key that each has in the active config.
+	successors map[string]*config.Job
+	problems   config.Problems
+}
+
+// checkEdit returns the reasons why cfg must not replace the active config. If the leader
+// or the store does not answer, the rest of the check is skipped. That is safe, because
+// the core keeps what it cannot run, and reports it.
+func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems {
+	active := a.activeConfig()
+	c := editCheck{scheduler: a.engine, history: a.history, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
+	if err := c.run(ctx, active); err != nil && ctx.Err() == nil {
+		a.publish(event.Event{
+			Kind: event.SchedulerWarning, Error: err.Error(),
+			Note: "the edit could not be checked against the jobs, triggers and requests that were added at run time",
+		})
+	}
+	return c.problems
+}
+
+func (c *editCheck) run(ctx context.Context, active *config.Config) error {
+	if err := c.checkAdded(ctx); err != nil {
+		return err
+	}
+	if err := c.checkReturning(ctx); err != nil {
+		return err
+	}
+	for _, old := range active.Jobs {
+		if err := c.checkRequests(ctx, old.Key, old.Inputs, c.successors[old.Key]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// brokenItems counts the items of one kind that an edit breaks, and keeps the first as an example.
+type brokenItems struct {
+	count   int
+	example string
+}
+
+func (b *brokenItems) add(name string, err error) {
+	b.count++
+	if b.count > 1 {
+		return
+	}
+	cause := err.Error()
+	if problems := problemsOf(err); len(problems) > 0 {
+		cause = problems[0].Cause
+	}
+	b.example = fmt.Sprintf("%s (%s)", name, cause)
+}
+
+// report adds one problem for all the items. noun is singular, and qualifier follows it in the message.
+func (c *editCheck) report(b brokenItems, pos data.Position, noun, qualifier, remedy string) {
+	if b.count == 0 {
+		return
+	}
+	if b.count > 1 {
+		noun += "s"
+	}
+	cause := fmt.Sprintf("this edit would break %d %s %s, such as %s", b.count, noun, qualifier, b.example)
+	c.problems = append(c.problems, config.Problem{Pos: pos, Cause: cause, Remedy: remedy + "; then reload"})
+}
+
+// checkAdded checks the added jobs, and the added triggers of every job.
+func (c *editCheck) checkAdded(ctx context.Context) error {
+	var jobs brokenItems
+	err := eachJob(ctx, c.scheduler, model.HasAdded, editCheckTimeout, func(view *model.JobView) error {
+		return c.checkAddedJob(ctx, view, &jobs)
+	})
+	c.report(jobs, data.Position{}, "job", "added at run time",
+		"keep what they use until they have been replaced (POST /api/v1/jobs) or removed (DELETE /api/v1/job)")
+	return err
+}
+
+// checkReturning checks the triggers and requests of the removed jobs that the edit brings back.
+func (c *editCheck) checkReturning(ctx context.Context) error {
+	return eachJob(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
+		next := c.successors[view.Key]
+		if view.RemovedAt.IsZero() || next == nil {
+			return nil
+		}
+		c.checkTriggers(view, next)
+		return c.checkRequests(ctx, view.Key, view.InputNames, next)
+	})
+}
+
+func (c *editCheck) checkAddedJob(ctx context.Context, view *model.JobView, jobs *brokenItems) error {
+	next := c.successors[view.Key]
+	if view.Added != nil {
+		if next == nil {
+			var err error
+			next, err = c.next.CompileJob(view.Added)
+			if err != nil {
+				jobs.add(fmt.Sprintf("%q", view.Key), err)
+				return nil
+			}
+		}
+		if err := c.checkRequests(ctx, view.Key, view.Inputs, next); err != nil {
+			return err
+		}
+	}
+	if next != nil { // Removing a whole job is allowed.
+		c.checkTriggers(view, next)
+	}
+	return nil
+}
+
+func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
+	var triggers brokenItems
+	for i := range view.Triggers {
+		t := &view.Triggers[i]
+		alreadyBroken := t.Orphaned != "" && view.RemovedAt.IsZero()
+		if t.Added == nil || t.Next.IsZero() || alreadyBroken {
+			continue
+		}
+		compiled, err := c.next.CompileTrigger(next, t.Added)
+		if err == nil {
+			err = compiled.Refusals.Err()
+		}
+		if err != nil {
+			triggers.add(fmt.Sprintf("%q", view.Key+":"+t.Label), err)
+		}
+	}
+	c.report(triggers, next.Pos, "trigger", "added at run time",
+		"keep the old name beside the new one until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
+}
+
+// checkRequests finds the job's waiting runs that have an input which next, the job's new definition, no longer declares.
+func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []string, next *config.Job) error {
+	if next == nil {
+		return nil
+	}
+	removedInputs := slices.DeleteFunc(slices.Clone(oldInputs), func(name string) bool { return slices.Contains(next.Inputs, name) })
+	if len(removedInputs) == 0 {
+		return nil
+	}
+	slices.Sort(removedInputs)
+	var requests brokenItems
+	for _, status := range []model.Status{model.Queued, model.Retrying} {
+		filter := store.RunFilter{Job: job, Status: status, Limit: pageSize}
+		err := store.EachPage(ctx, c.history, filter, func(page []model.Run) (bool, error) {
+			for i := range page {
+				if name, found := firstInputOf(&page[i], removedInputs); found {
+					requests.add("run "+page[i].ID.String(), next.CheckInputs(map[string]string{name: ""}))
+				}
+			}
+			return true, nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	c.report(requests, next.Pos, "waiting request", fmt.Sprintf("of %q", job),
+		fmt.Sprintf("keep the old input beside the new one until they have run, or withdraw them with `sidereal cancel %s --queued`", job))
+	return nil
+}
+
+// firstInputOf returns the first of names that the run has a value for.
+func firstInputOf(run *model.Run, names []string) (name string, found bool) {
+	if run.Detail == nil {
+		return "", false
+	}
+	for _, name := range names {
+		if _, given := run.Detail.Inputs[name]; given {
+			return name, true
+		}
+	}
+	return "", false
+}

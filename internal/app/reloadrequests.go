@@ -1,0 +1,130 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/configwatch"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
+)
+
+// reloads coordinates the goroutines that reload the config and replace plugins.
+type reloads struct {
+	// activationMu is held from the validation of a config or a candidate until its activation.
+	// In a cluster its holder must not query the engine, which may be waiting for it.
+	activationMu sync.Mutex
+	// added is the engine's latest list of what was added at run time.
+	added atomic.Pointer[[]addedJob]
+	// restartScripts is set when an operator requests a reload, which also restarts script plugins.
+	restartScripts atomic.Bool
+	// pluginsChanged is set if the plugins have changed since the file's validation began.
+	pluginsChanged atomic.Bool
+
+	// These three force a reload. retryFile is for a rejected file that may be valid now.
+	sighup, retryFile wakeup
+	requests          chan reloadRequest
+
+	checkCandidates, pluginDirChanged wakeup
+}
+
+// reloadRequest receives the result of a reload that a caller waits for. It is buffered.
+type reloadRequest chan server.Setup
+
+func newReloads() reloads {
+	return reloads{
+		sighup:           newWakeup(),
+		retryFile:        newWakeup(),
+		requests:         make(chan reloadRequest),
+		checkCandidates:  newWakeup(),
+		pluginDirChanged: newWakeup(),
+	}
+}
+
+// requestReload forces a reload and waits for its result.
+func (a *app) requestReload(ctx context.Context) (setup server.Setup, err error) {
+	request := make(reloadRequest, 1)
+	requests := a.reloads.requests
+	for setup.Config == nil {
+		select {
+		case requests <- request:
+			requests = nil // Send it only once.
+		case setup = <-request:
+		case <-a.shutdown.begun:
+		case <-ctx.Done():
+			return setup, ctx.Err()
+		}
+		if a.isStopping() {
+			return setup, &model.Refusal{Kind: model.Conflict, Message: "the scheduler is stopping, so it cannot reload its config"}
+		}
+	}
+	return setup, nil
+}
+
+// watchConfig reloads the config on each change and on each request, until ctx ends.
+func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
+	force := make(chan struct{})
+	answerable := make(chan []reloadRequest)
+	go a.reloads.forwardRequests(ctx, force, answerable)
+	configwatch.Watch(ctx, a.opts.ConfigPath, initial, force, func(cfg *config.Config, src *config.Source, err error) {
+		var requests []reloadRequest
+		select {
+		case <-ctx.Done():
+			return
+		case requests = <-answerable:
+		}
+		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
+		for _, request := range requests {
+			setup := node{a}.Setup()
+			// A node of a cluster activates the accepted candidates a moment later, with the revision.
+			setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p client.RejectedPlugin) bool {
+				return candidates.isAccepted(p.Name)
+			})
+			request <- setup
+		}
+	})
+}
+
+// forwardRequests sends on force whenever a reload is wanted. It offers a request on
+// answerable only after the watcher has received from force. So a caller never
+// gets the result of a read that was made before its request.
+func (r *reloads) forwardRequests(ctx context.Context, force chan<- struct{}, answerable chan<- []reloadRequest) {
+	var unforwarded, forwarded []reloadRequest
+	var pendingForce chan<- struct{} // Nil while no reload is wanted.
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.retryFile:
+			pendingForce = force
+		case <-r.sighup:
+			r.restartScripts.Store(true)
+			pendingForce = force
+		case request := <-r.requests:
+			r.restartScripts.Store(true)
+			pendingForce = force
+			unforwarded = append(unforwarded, request)
+		case pendingForce <- struct{}{}:
+			pendingForce = nil
+			forwarded = append(forwarded, unforwarded...)
+			unforwarded = nil
+		case answerable <- forwarded:
+			forwarded = nil
+		}
+	}
+}
+
+// retryRejectedConfig validates a rejected file, or a cluster's rejected revision, again.
+func (a *app) retryRejectedConfig() {
+	if a.cluster != nil {
+		a.engine.RetryRevision()
+	}
+	a.reloads.pluginsChanged.Store(true)
+	if a.setup().Rejected != nil {
+		a.reloads.retryFile.notify()
+	}
+}
