@@ -12,8 +12,8 @@ import (
 )
 
 // A path is reserved by a one-byte read lock on the folder and on each of its
-// ancestors. The byte's offset is a hash of the path from that ancestor,
-// followed by the process id. So one ancestor holds the reservations of many
+// ancestors. The byte's offset is a hash of the path relative to that ancestor,
+// followed by the process id. So one ancestor can hold the reservations of many
 // folders, nothing is written to it, and read permission is enough.
 const (
 	pidBits  = 22
@@ -21,10 +21,10 @@ const (
 )
 
 // reservations are the open folders on which this process holds read locks.
-// Each is open once, since locks on two descriptors would conflict.
+// Each is opened only once, because locks on two descriptors would conflict.
 type reservations []*os.File
 
-// reserve skips the folders that cannot be opened or locked: any one of the others is enough.
+// reserve skips the folders that cannot be opened or locked, because a lock on any one folder is enough.
 func (r *reservations) reserve(dir string) {
 	r.closeDeleted()
 	for folder, offset := range ancestors(dir) {
@@ -42,7 +42,7 @@ func (r *reservations) reserve(dir string) {
 	}
 }
 
-// otherHolder returns the process that has reserved dir, apart from r itself.
+// otherHolder returns the process that has reserved dir. It ignores the locks of r.
 func (r *reservations) otherHolder(dir string) (pid int, held bool) {
 	for folder, offset := range ancestors(dir) {
 		if pid, held := r.otherHolderAt(folder, offset); held {
@@ -98,6 +98,7 @@ func (r *reservations) closeDeleted() {
 
 func (r *reservations) release() {
 	for _, file := range *r {
+		_ = unix.FcntlFlock(file.Fd(), setLock, &unix.Flock_t{Type: unix.F_UNLCK})
 		file.Close()
 	}
 	*r = nil

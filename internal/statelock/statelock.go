@@ -3,7 +3,7 @@
 //
 // It takes two kinds of lock. An exclusive lock on a file in the folder decides
 // between engines that start together. Locks on the folder's ancestors reserve
-// its path, and outlast the file. The kernel releases both when the process ends.
+// its path, and remain if the file is deleted. The kernel releases both when the process ends.
 package statelock
 
 import (
@@ -48,7 +48,7 @@ func Acquire(dir string) (*Lock, error) {
 }
 
 // Holder returns the id of the process that has locked the folder, if any has.
-// It creates nothing, and does not get in the way of an engine that is starting.
+// It creates nothing, and cannot make an engine's start fail.
 func Holder(dir string) (pid int, held bool) {
 	var none reservations
 	return none.otherHolder(dir)
@@ -87,7 +87,9 @@ func (l *Lock) Renew() error {
 
 // Release unlocks the folder.
 func (l *Lock) Release() {
-	// The file comes first, so that the folder is free once Holder says so.
+	// Closing alone would leave the locks with a child that was forked and has not yet called exec.
+	// The file is unlocked first, so that the folder is free once Holder says so.
+	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
 	l.file.Close()
 	l.reserved.release()
 }
@@ -120,8 +122,8 @@ func makeFolder(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	// An empty folder was made for us, perhaps as a volume of another owner. Any
-	// other may be shared, and is left as it is: our own files are private.
+	// An empty folder was created for this engine, perhaps as a volume with another owner.
+	// A folder with files may be shared, so its mode is kept. The engine's own files are private.
 	entries, _ := os.ReadDir(dir)
 	if info, err := os.Stat(dir); err == nil && len(entries) == 0 && info.Mode()&os.ModeSticky == 0 {
 		_ = os.Chmod(dir, 0o700)
