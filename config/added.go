@@ -25,8 +25,8 @@ func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 	var own triggerKeys
 	var inherited policyKeys
 	p := c.newRuntimeParser()
-	p.parseTable(&own, spec.value(), "in a trigger")
-	p.parseTable(&inherited, job.policy.value(), "in a job")
+	p.parseTable(&own, spec.toYAML(), "in a trigger")
+	p.parseTable(&inherited, job.policy.toYAML(), "in a job")
 	if !own.timingKey().isSet() {
 		p.report(data.Position{}, "this trigger has no schedule", "give it cron, every or at")
 		return nil, p.errWithoutPositions()
@@ -59,7 +59,7 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 		p.reportError(data.Position{}, err)
 	}
 	var k jobKeys
-	p.addJob(&k, data.Position{}, p.parseTable(&k, spec.value(own), "in a job"))
+	p.addJob(&k, data.Position{}, p.parseTable(&k, spec.toYAML(own), "in a job"))
 	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func TestAddedJobRefuses(t *testing.T) {
 		`"plugin": "mail"`:                      `a job that is added at run time may not use the plugin "mail"; list it under api.plugins in the file`,
 		`"name": ""`:                            "this job has no name; give it one, such as name: backup",
 		`"pool": "listeners"`:                   `the pool "listeners" is for listeners alone, so that no job can hold up an alert; use another pool`,
-		`"retry": {}`:                           "attempts must be 1 or more; give it the most attempts in all, the first included, such as 3",
+		`"retry": {"attempts": -1}`:             "attempts must be 1 or more; give it the most attempts in all, the first included, such as 3",
 		`"data": []`:                            `data is not a JSON object in UTF-8; give it one, such as {"key": "value"}`,
 		`"plugin": "exec", "data": {"TEAM": 1}`: `the data keys "team" and "TEAM" would both be SIDEREAL_DATA_TEAM; rename one`,
 		`"data": {"a": "` + strings.Repeat("x", maxDataSize) + `"}`: dataLimitCause + "; " + dataLimitRemedy,

@@ -11,7 +11,7 @@ import (
 )
 
 func (p *parser) buildAPI(k *apiKeys) API {
-	api := API{Listen: k.listen.value, Token: k.token.value, ReadToken: k.readToken.value, Plugins: k.plugins.values(), Pos: p.defined["api"]}
+	api := API{Listen: k.listen.value, Token: k.token.value, ReadToken: k.readToken.value, Plugins: k.plugins.get(), Pos: p.defined["api"]}
 	if api.Token != "" && api.Token == api.ReadToken {
 		p.report(k.readToken.pos(), "read_token is the same as token, so it could change things too", "give it a token of its own")
 	}

@@ -73,10 +73,10 @@ func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calend
 	k := c.keys
 	fields := schedule.CalendarFields{
 		Name: c.name, Zone: k.timezone.value,
-		Dates: k.dates.values(), Annual: k.annual.values(), Monthdays: k.monthdays.values(),
-		Weekdays: k.weekdays.values(), Hours: k.hours.values(), Cron: k.cron.values(),
+		Dates: k.dates.get(), Annual: k.annual.get(), Monthdays: k.monthdays.get(),
+		Weekdays: k.weekdays.get(), Hours: k.hours.get(), Cron: k.cron.get(),
 	}
-	for i, name := range k.include.values() {
+	for i, name := range k.include.get() {
 		if included := p.resolveCalendar(name, k.include.items[i].Pos, path); included != nil {
 			fields.Include = append(fields.Include, included)
 			p.refuseCalendar(c.name, p.cfg.calendarRefusals[name]...)
@@ -84,7 +84,7 @@ func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calend
 			c.invalid = true
 		}
 	}
-	for i, place := range k.holidays.values() {
+	for i, place := range k.holidays.get() {
 		pos := k.holidays.items[i].Pos
 		source, err := holidays.New(place)
 		if limited, ok := source.(schedule.LimitedSource); ok {
@@ -100,7 +100,7 @@ func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calend
 			fields.Sources = append(fields.Sources, schedule.Described(source, holidays.Describe(place)))
 		}
 	}
-	for i, name := range k.ics.values() {
+	for i, name := range k.ics.get() {
 		if source := p.parseICSFile(name, k.ics.items[i].Pos); source != nil {
 			fields.Sources = append(fields.Sources, source)
 		} else {

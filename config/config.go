@@ -93,58 +93,6 @@ type History struct {
 	MaxSize ByteSize
 }
 
-// Job is what runs, and when.
-type Job struct {
-	// Key is group/name, or the name alone.
-	Key string
-	// RenamedFrom lists its former keys, oldest first.
-	RenamedFrom []string
-	Description string
-	Plugin      string
-	Pool        string
-	Data        *data.Value
-	// Timeout is zero when there is none.
-	Timeout time.Duration
-	// KillGrace is how long a cancelled run gets to stop. Zero means the default.
-	KillGrace time.Duration
-	Overlap   Overlap
-	Retry     Retry
-	Recover   bool
-	Paused    bool
-	// Inputs are the names of the values that a caller may give a run.
-	Inputs []string
-	// ExpectSuccessWithin is zero when nothing is expected.
-	ExpectSuccessWithin time.Duration
-	// Ping is a URL, with its references unresolved, or empty.
-	Ping string
-	// Priority is that of the runs that are asked for by hand.
-	Priority int
-	// Triggers are those with a schedule.
-	Triggers []*Trigger
-	After    []*AfterTrigger
-	Watches  []*WatchTrigger
-	// DataTriggers are those of Triggers, After and Watches that have their own data, in that order.
-	DataTriggers []DataTrigger
-	// Listener is set for an entry of listeners, which is a job like any other.
-	Listener *Listener
-	// Refusals are the mistakes in it that fail each of its runs. They can depend
-	// on the machine, so Digest leaves them out.
-	Refusals Problems
-	// Digest changes with the job's meaning (its triggers and their calendars
-	// included), and not with layout, comments or the order of keys and triggers.
-	// It is never 0.
-	Digest uint64
-	// Pos is where the job starts; PluginPos is where its plugin is named.
-	Pos, PluginPos data.Position
-
-	// policy is what a trigger that is added at run time inherits. It is nil for nothing.
-	policy *triggerPolicy
-	// inheritedDigest is a digest of the fields that CompileTrigger reads.
-	inheritedDigest digest
-	// compiledWith is the jobContext of the config that compiled an added job.
-	compiledWith digest
-}
-
 // Trigger is one schedule of a job. No two of a job's triggers have the same
 // name, and no two unnamed ones have the same Schedule.Key and Calendar.
 type Trigger struct {

@@ -125,9 +125,5 @@ func (c *Config) digestTriggerContext() digest {
 
 // digestInheritance covers everything that CompileTrigger reads from the job.
 func (p *parser) digestInheritance(job *Job) digest {
-	d := p.summarise(job.Data).digest.text(job.Key).text(job.seed()).set(job.Inputs).number(uint64(job.Priority))
-	if c := job.policy; c != nil {
-		d = d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
-	}
-	return d
+	return p.summarise(job.Data).digest.text(job.Key).text(job.seed()).set(job.Inputs).number(uint64(job.Priority)).policy(job.policy)
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -61,6 +62,13 @@ func (d digest) value(v *data.Value) digest {
 	return d.number(uint64(len(v.Items) + len(v.Fields)))
 }
 
+func (d digest) policy(c *triggerPolicy) digest {
+	if c == nil {
+		return d
+	}
+	return d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
+}
+
 // final is never 0, which stands for no job.
 func (d digest) final() uint64 { return max(uint64(d), 1) }
 
@@ -86,7 +94,31 @@ func (p *parser) digestText(v *data.Value) digest {
 	return d
 }
 
+// digestJob returns a job's Digest, without its after and watch triggers. A stored digest that
+// differs means that the job was edited. So an option counts only when it is not at its default,
+// and adding a row to jobOptions changes no existing digest.
 func (p *parser) digestJob(job *Job, k *jobKeys) uint64 {
+	d := p.baseDigest(job, k)
+	var options unorderedDigest
+	for i := range jobOptions {
+		option := &jobOptions[i]
+		if !slices.Contains(optionsInBaseDigest, option.name) && !option.isDefault(job) {
+			options.add(newDigest().text(option.name).text(option.field.format(job)))
+		}
+	}
+	if options != 0 {
+		d = d.number(uint64(options))
+	}
+	return d.final()
+}
+
+// optionsInBaseDigest are the options that baseDigest covers. Do not add to this list.
+var optionsInBaseDigest = []string{
+	"description", "overlap", "timeout", "kill_grace", "retry", "recover", "paused", "inputs", "expect_success_within", "ping",
+}
+
+// baseDigest is the encoding that stores already hold. Its result for an existing job must not change.
+func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 	var triggers unorderedDigest
 	for _, t := range job.Triggers {
 		triggers.add(p.summarise(t.Data).digest.text(t.Name).number(uint64(t.timesDigest)).text(t.Calendar).
@@ -104,9 +136,7 @@ func (p *parser) digestJob(job *Job, k *jobKeys) uint64 {
 	if job.KillGrace > 0 {
 		d = d.text("kill_grace").number(uint64(job.KillGrace))
 	}
-	if c := job.policy; c != nil {
-		d = d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
-	}
+	d = d.policy(job.policy)
 	if l := job.Listener; l != nil {
 		d = d.set(l.Events).flags(l.Veto).number(uint64(l.Backlog))
 		for _, m := range []Matcher{l.Match, l.Except} {
@@ -114,9 +144,9 @@ func (p *parser) digestJob(job *Job, k *jobKeys) uint64 {
 		}
 	}
 	if job.Description != "" {
-		d = d.number(uint64(p.digestText(k.description.field.Value)))
+		d = d.number(uint64(p.digestText(k.options.origin("description").field.Value)))
 	}
-	return d.final()
+	return d
 }
 
 // digestRequestTriggers completes a job's digest, once it is known which jobs it comes after.

@@ -88,18 +88,24 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
 	if k.match.isSet() {
 		l.matchPos = k.match.pos()
 	}
-	job := &Job{
-		Key: k.job.name.value, Pool: ListenerPool, Overlap: cmp.Or(Overlap(k.overlap.value), OverlapWait),
-		Recover: true, Paused: k.job.paused.value, Priority: defaultPriority, Listener: l, Pos: pos,
-	}
+	job := new(*builtInDefaults())
+	job.Key = k.job.name.value
+	job.Pool = ListenerPool
+	job.Overlap = cmp.Or(Overlap(k.overlap.value), OverlapWait)
+	job.Recover = true
+	job.Priority = defaultPriority
+	job.Listener = l
+	job.Pos = pos
+	// Timeout and Retry get their defaults here. defineJob then applies the listener's own values.
 	switch {
 	case l.Veto:
-		job.Timeout = k.job.timeout.valueOr(defaultVetoTimeout)
+		job.Timeout = defaultVetoTimeout
 		p.rejectKeys(keysNamed(k.keys(), "events", "backlog", "overlap", "retry"), "is not for a veto, which is asked once before each run", "remove it, or remove veto")
 	case k.events.isSet():
-		l.Events, l.Backlog = expandEvents(k.events.values()...), k.backlog.valueOr(defaultBacklog)
-		job.Timeout = k.job.timeout.valueOr(defaultListenerTimeout)
-		job.Retry = cmp.Or(k.job.retry.value, new(retryKeys).build(defaultListenerAttempts))
+		l.Events = expandEvents(k.events.get()...)
+		l.Backlog = k.backlog.valueOr(defaultBacklog)
+		job.Timeout = defaultListenerTimeout
+		job.Retry = new(retryKeys).build(defaultListenerAttempts)
 	case known && !k.veto.invalid:
 		p.report(pos, "this listener has no events", "list them, such as events: [job.failing], or write veto: true")
 	}
@@ -108,5 +114,5 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, known bool) {
 }
 
 func (k *matcherKeys) matcher() Matcher {
-	return Matcher{Jobs: k.job.values(), Groups: k.group.values(), Triggers: k.trigger.values()}
+	return Matcher{Jobs: k.job.get(), Groups: k.group.get(), Triggers: k.trigger.get()}
 }

@@ -1,189 +1,158 @@
 package config
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"slices"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// jobDefinition is a job, and where it is named.
-type jobDefinition struct {
-	job *Job
-	pos data.Position
+// Job is the definition of a job or a listener: what to run, and when.
+type Job struct {
+	// Key is "group/name", or the name alone.
+	Key string
+	// RenamedFrom lists the job's former keys, oldest first.
+	RenamedFrom []string
+	Plugin      string
+	Pool        string
+	// Data is the plugin's input, with the defaults merged in and references unresolved.
+	Data *data.Value
+	// Priority applies to manual runs, and is the default for the job's triggers.
+	Priority int
+
+	// The next fields are set from the jobOptions table.
+
+	Description string
+	Overlap     Overlap
+	// Timeout is zero for no timeout.
+	Timeout time.Duration
+	// KillGrace is how long a cancelled run has to stop. Zero means the plugin host's default.
+	KillGrace time.Duration
+	Retry     Retry
+	Recover   bool
+	Paused    bool
+	// Inputs are the names of the values that a caller may pass to a run.
+	Inputs []string
+	// ExpectSuccessWithin is zero if the job is never overdue.
+	ExpectSuccessWithin time.Duration
+	// Ping is a URL with its references unresolved, or empty.
+	Ping string
+
+	// Triggers are the triggers that have a schedule.
+	Triggers []*Trigger
+	After    []*AfterTrigger
+	Watches  []*WatchTrigger
+	// DataTriggers are the entries of Triggers, After and Watches that have their own data, in that order.
+	DataTriggers []DataTrigger
+	// Listener is set if the job is an entry of the listeners key.
+	Listener *Listener
+
+	// Refusals are the errors that make every run of this job fail. They can depend on the
+	// machine, so Digest does not cover them.
+	Refusals Problems
+	// Digest changes when the meaning of the job, its triggers or their calendars changes.
+	// Layout, comments and the order of keys and triggers do not affect it. It is never 0.
+	Digest uint64
+	// Pos is where the job starts. PluginPos is where its plugin is named.
+	Pos, PluginPos data.Position
+
+	// policy holds the keys that a trigger added at run time inherits, or is nil if none is set.
+	policy *triggerPolicy
+	// inheritedDigest covers all the fields that CompileTrigger reads.
+	inheritedDigest digest
+	// compiledWith is the jobContext of the config that compiled a job added at run time.
+	compiledWith digest
 }
 
-// addJob builds one job. A job with problems is added too, for CheckPlugins.
-func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
-	defaults := &p.file.defaults
-	inputs := firstSet(&k.inputs, &defaults.inputs)
-	job := &Job{
-		Key:                 qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value),
-		Pool:                p.resolvePool(firstSet(&k.pool, &defaults.pool)),
-		Timeout:             firstSet(&k.timeout, &defaults.timeout).value,
-		Overlap:             cmp.Or(Overlap(firstSet(&k.overlap, &defaults.overlap).value), OverlapWait),
-		Retry:               firstSet(&k.retry, &defaults.retry).value,
-		Recover:             firstSet(&k.recover, &defaults.recover).value,
-		Paused:              firstSet(&k.paused, &defaults.paused).value,
-		Inputs:              inputs.values(),
-		ExpectSuccessWithin: firstSet(&k.expect, &defaults.expect).value,
-		Ping:                k.ping.value,
-		Priority:            firstSet(&k.priority, &defaults.priority).valueOr(defaultPriority),
-		Pos:                 pos,
-	}
-	if inputs.invalid {
-		p.cfg.incomplete[job] = true
-	}
-	p.defineJob(job, k, defaults, known)
-	p.addTriggers(job, k, known)
-	job.Digest = p.digestJob(job, k)
-	job.inheritedDigest = p.digestInheritance(job)
-}
+// Overlap says what happens to a new run while the job is still running.
+type Overlap string
 
-// defineJob gives a job or a listener its place in the config, and what it runs.
-func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
-	job.Description = k.description.value
-	p.readRenames(job, &k.renamedFrom)
-	job.KillGrace = firstSet(&k.killGrace, &defaults.killGrace).value
-	p.cfg.Jobs = append(p.cfg.Jobs, job)
+// The overlap policies.
+const (
+	OverlapWait    Overlap = "wait"
+	OverlapSkip    Overlap = "skip"
+	OverlapAllow   Overlap = "allow"
+	OverlapReplace Overlap = "replace"
+)
 
-	switch earlier, taken := p.jobs[job.Key]; {
-	case !k.name.isSet() && known:
-		p.report(job.Pos, "this "+job.noun()+" has no name", "give it one, such as name: backup")
-	case k.name.value == "":
-	case taken:
-		remedy := "rename one of the two"
-		if job.Listener == nil {
-			remedy += ", or give it a group"
-		}
-		p.report(k.name.pos(), fmt.Sprintf("the %s %s is already defined at %s", earlier.job.noun(), quote(job.Key), earlier.pos), remedy)
-	default:
-		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
-	}
-
-	if !known || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
-		p.cfg.incomplete[job] = true
-	}
-	p.choosePlugin(job, k, defaults, known)
-	job.Data = p.mergeJobData(job, k, defaults)
-}
-
-func (j *Job) noun() string {
-	if j.Listener != nil {
-		return "listener"
-	}
-	return "job"
-}
-
-func qualifiedName(group, name string) string {
-	if group == "" || name == "" {
-		return name
-	}
-	return group + "/" + name
-}
-
-func (p *parser) resolvePool(name *stringSetting) string {
-	if name.value == ListenerPool {
-		p.report(name.pos(), "the pool "+quote(ListenerPool)+" is for listeners alone, so that no job can hold up an alert", "use another pool")
-	} else if _, ok := p.cfg.Pools[name.value]; !ok && name.value != "" {
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.cfg.Pools)), func(pool string) bool { return pool == ListenerPool })
-		p.report(name.pos(), "no pool named "+quote(name.value), suggest(name.value, names, "define it under thread_pools"))
-	}
-	return cmp.Or(name.value, DefaultPool)
-}
-
-func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
-	plugin := firstSet(&k.plugin, &defaults.plugin)
-	short := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
-	switch {
-	case k.plugin.isSet() && short.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
-		p.report(short.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", short.field.Key, job.noun(), quote(k.plugin.value)),
-			"remove it, or move it under data if the plugin takes it")
-		fallthrough
-	case k.plugin.isSet(), plugin.isSet() && !short.isSet():
-		if !plugin.invalid {
-			job.Plugin, job.PluginPos = plugin.value, plugin.pos()
-		}
-	case short.isSet():
-		job.Plugin, job.PluginPos = execPlugin, short.field.Pos
-	case known:
-		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
-	}
-}
-
-// mergeJobData lays a job's data over that of defaults, with the short forms in both.
-func (p *parser) mergeJobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
-	base, own := defaults.data.value, k.data.value
-	if job.Plugin == execPlugin {
-		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting)
-		inherited := []*execSetting{&defaults.env.execSetting, &defaults.dir, &defaults.user}
-		// A command that is a list has no shell, so it takes none from defaults.
-		if command := own.Get("command"); command == nil || command.Kind != data.List {
-			inherited = append(inherited, &defaults.shell.execSetting)
-		}
-		base = p.withShortForms(base, inherited...)
-	}
-	merged := data.Merge(base, own)
-	p.checkData(job, merged, job.Pos)
-	return merged
-}
-
-func (p *parser) withShortForms(long *data.Value, forms ...*execSetting) *data.Value {
-	var fields []data.Field
-	for _, form := range forms {
-		if form.value == nil {
-			continue
-		}
-		key := form.field.Key
-		if twin := long.Get(key); twin != nil {
-			p.report(form.field.Pos, fmt.Sprintf("%s is also set under data, on line %d", key, twin.Pos.Line), "keep one of the two")
-		}
-		fields = append(fields, data.Field{Key: key, Pos: form.field.Pos, Value: form.value})
-	}
-	if fields == nil {
-		return long
-	}
-	return data.Merge(long, &data.Value{Kind: data.Map, Fields: fields, Pos: fields[0].Pos})
-}
-
-// checkData checks a job's or trigger's data, as the plugin will get it.
-func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
-	s := p.summarise(v)
-	if s.size > maxDataSize {
-		p.report(pos, dataLimitCause, dataLimitRemedy)
-		return
-	}
-	if job.Plugin == execPlugin {
-		p.checkVariables(v)
-		p.checkUserKey(job, v)
-		p.checkPipelines(job, v)
-	}
-	if s.hasReference {
-		p.checkReferenceScope(job, v)
-		p.checkInjection(job, v)
-	}
-}
-
-// eachData visits the data of each run that the config calls for: each trigger's
-// merged data, and the job's own unless every trigger adds to it.
-func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
-	asItIs := len(j.Triggers)+len(j.After)+len(j.Watches) == 0
-	merged := func(v *data.Value, pos data.Position) {
-		if v == j.Data {
-			asItIs = true
-		} else {
-			visit(v, pos)
-		}
-	}
-	for _, t := range j.Triggers {
-		merged(t.Data, t.Pos)
-	}
-	for _, cause := range j.RequestTriggers() {
-		merged(cause.Data, cause.Pos)
-	}
-	if asItIs {
-		visit(j.Data, j.Pos)
-	}
+// jobOptions lists the job keys whose value goes directly into a field of Job.
+//
+// To add a key, add a field to Job and a row here, and run "go test ./config -update" to update
+// docs/configuration.md. Parsing, inheritance from defaults, the JSON Schema, the reload digest
+// and "sidereal diff" all follow from the row. The HTTP API accepts the key once JobSpec has a
+// field with the same JSON name.
+var jobOptions = []jobOption{
+	{
+		name:          "description",
+		field:         freeTextField(func(j *Job) *string { return &j.Description }),
+		notInDefaults: true,
+		inListeners:   true,
+		hint:          "a short description of the job",
+		doc:           "Free text.",
+	},
+	{
+		name:         "overlap",
+		field:        choiceField(func(j *Job) *Overlap { return &j.Overlap }, OverlapWait, OverlapSkip, OverlapAllow, OverlapReplace),
+		defaultValue: "wait",
+		hint:         "wait, skip, allow or replace",
+		defaultDoc:   "`wait`",
+		doc:          "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it.",
+	},
+	{
+		name:       "timeout",
+		field:      durationField(func(j *Job) *time.Duration { return &j.Timeout }),
+		hint:       "the maximum duration of a run, such as 1h",
+		defaultDoc: "none",
+		doc:        "A run that takes longer is cancelled, then killed. `0` means none.",
+	},
+	{
+		name:        "kill_grace",
+		field:       positiveDurationField(func(j *Job) *time.Duration { return &j.KillGrace }),
+		inListeners: true,
+		hint:        "the time that a run has to stop before it is killed, such as 30s",
+		defaultDoc:  "`4s`",
+		doc:         "How long a run's processes get to end before they are killed, after a cancellation, a timeout or a failure.",
+	},
+	{
+		name:       "retry",
+		field:      retryField(func(j *Job) *Retry { return &j.Retry }),
+		hint:       "the total number of attempts, such as 3, or a map such as {attempts: 3, delay: 10s}",
+		defaultDoc: "none",
+		doc:        "How a failed run is tried again: a number of attempts, or a map.",
+	},
+	{
+		name:       "recover",
+		field:      boolField(func(j *Job) *bool { return &j.Recover }),
+		hint:       "true to repeat a run that a crash or shutdown interrupted, or false",
+		defaultDoc: "`false`",
+		doc:        "With `true`, a run that a crash or shutdown cut off runs again, three times at most.",
+	},
+	{
+		name:        "paused",
+		field:       boolField(func(j *Job) *bool { return &j.Paused }),
+		inListeners: true,
+		hint:        "true to skip the job's scheduled times, or false",
+		defaultDoc:  "`false`",
+		doc:         "With `true`, its times are recorded as skipped.",
+	},
+	{
+		name:  "inputs",
+		field: inputNamesField(func(j *Job) *[]string { return &j.Inputs }),
+		hint:  "a list of input names, such as [customer]",
+		doc:   "The names of the text values that a caller may give a run. Each is ASCII letters, digits and `_`, with no digit first, and no two differ only in case.",
+	},
+	{
+		name:       "expect_success_within",
+		field:      durationField(func(j *Job) *time.Duration { return &j.ExpectSuccessWithin }),
+		hint:       "the time without a success after which the job is overdue, such as 25h",
+		defaultDoc: "none",
+		doc:        "`job.overdue` is raised when this long passes with no success.",
+	},
+	{
+		name:          "ping",
+		field:         urlField(func(j *Job) *string { return &j.Ping }, "http", "https"),
+		notInDefaults: true,
+		secret:        true, // Monitoring services use the URL's path as a password.
+		hint:          "a URL to request at each start, success and failure",
+		doc:           "An `http://` or `https://` URL that is told of each start, success and failure.",
+	},
 }

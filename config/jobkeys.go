@@ -132,33 +132,22 @@ func (k *retryKeys) keys() []key {
 	}
 }
 
-const (
-	timeoutHint = "the longest that a run may take, such as 1h"
-	retryHint   = "the most attempts in all, such as 3, or a map such as {attempts: 3, delay: 10s}"
-)
-
 // defaultKeys are the keys of a job that make sense for all jobs.
 type defaultKeys struct {
-	group     nameSetting
-	plugin    nameSetting
-	env       envSetting
-	dir       execSetting
-	user      execSetting
-	shell     commandSetting
-	killGrace positiveDurationSetting
-	pool      stringSetting
-	overlap   choiceSetting
-	timeout   durationSetting
-	retry     retrySetting
-	recover   boolSetting
-	paused    boolSetting
-	inputs    inputNamesSetting
-	expect    durationSetting
+	group   nameSetting
+	plugin  nameSetting
+	env     envSetting
+	dir     execSetting
+	user    execSetting
+	shell   commandSetting
+	pool    stringSetting
+	options optionKeys
 	policyKeys
 }
 
 func (k *defaultKeys) keys() []key {
-	return append([]key{
+	options := k.options.keys(func(o *jobOption) bool { return !o.notInDefaults })
+	return slices.Concat([]key{
 		{"group", &k.group, "a name for the job's group",
 			"", "Makes the job's key `group/name`."},
 		{"plugin", &k.plugin, "the name of a plugin, such as exec",
@@ -173,32 +162,14 @@ func (k *defaultKeys) keys() []key {
 			"[the default shell](plugins.md#the-default-shell)", "A shell, which is run with `-ec`, or a list of a shell and its options."},
 		{"pool", &k.pool, "the name of a thread pool",
 			"`default`", "Its thread pool."},
-		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapSkip), string(OverlapAllow), string(OverlapReplace)), "wait, skip, allow or replace",
-			"`wait`", "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it."},
-		{"timeout", &k.timeout, timeoutHint,
-			"none", "A run that takes longer is cancelled, then killed. `0` means none."},
-		{"kill_grace", &k.killGrace, "the time between the request to stop and the kill, such as 30s",
-			"`4s`", "How long a run's processes get to end before they are killed, after a cancellation, a timeout or a failure."},
-		{"retry", &k.retry, retryHint,
-			"none", "How a failed run is tried again: a number of attempts, or a map."},
-		{"recover", &k.recover, "true to run again what a crash or a shutdown cut off, or false",
-			"`false`", "With `true`, a run that a crash or shutdown cut off runs again, three times at most."},
-		{"paused", &k.paused, "true to skip its times, or false",
-			"`false`", "With `true`, its times are recorded as skipped."},
-		{"inputs", &k.inputs, "the names of the values that a caller may give a run, such as [customer]",
-			"", "The names of the text values that a caller may give a run. Each is ASCII letters, digits and `_`, with no digit first, and no two differ only in case."},
-		{"expect_success_within", &k.expect, "the longest time with no success before job.overdue is raised, such as 25h",
-			"none", "`job.overdue` is raised when this long passes with no success."},
-	}, k.policyKeys.keys()...)
+	}, options, k.policyKeys.keys())
 }
 
 type jobKeys struct {
 	name        nameSetting
 	renamedFrom nonEmptyListSetting
-	description freeTextSetting
 	command     commandSetting
 	stdin       stdinSetting
-	ping        urlSetting
 	triggers    tableList[triggerKeys, *triggerKeys]
 	scheduleKeys
 	requestTriggerKeys
@@ -206,22 +177,19 @@ type jobKeys struct {
 }
 
 func (k *jobKeys) keys() []key {
+	options := k.options.keys(func(o *jobOption) bool { return o.notInDefaults })
 	return slices.Concat([]key{
 		{"name", &k.name, "a name for the job",
 			required, "The job's key, unless it has a group. Keys are unique. A name or group holds no `/`, `:` or control character."},
 		{"renamed_from", &k.renamedFrom, "the key that the job had before, such as backup or ops/backup",
 			"", "The key that it had before, or a list of all its former keys, oldest first. It [keeps all that it had](reloading.md#renaming-a-job) under them."},
-		{"description", &k.description, "some words on what the job does",
-			"", "Free text."},
 		{"command", &k.command, "a line for the shell, or a list of a program and its arguments",
 			"", "A line for the shell, or a list of a program and its arguments."},
 		{"stdin", &k.stdin, "text for the command's standard input",
 			"", "Text for the command's standard input."},
-		{"ping", k.ping.withSchemes("http", "https"), "a URL to tell of each start, success and failure",
-			"", "An `http://` or `https://` URL that is told of each start, success and failure."},
 		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
 			"", "A list of triggers. A job with none runs only on demand."},
-	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.defaultKeys.keys())
+	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.defaultKeys.keys(), options)
 }
 
 type listenerKeys struct {
@@ -234,7 +202,11 @@ type listenerKeys struct {
 }
 
 func (k *listenerKeys) keys() []key {
-	return append([]key{
+	// These two options have other defaults in a listener.
+	timeout := k.job.options.key("timeout")
+	retry := k.job.options.key("retry")
+	options := k.job.options.keys(func(o *jobOption) bool { return o.inListeners })
+	return slices.Concat([]key{
 		{"name", &k.job.name, "a name for the listener",
 			required, "No job or other listener may have it as its key."},
 		{"events", &k.events, "the events to run for, such as [job.failing, job.overdue]",
@@ -249,11 +221,11 @@ func (k *listenerKeys) keys() []key {
 			"`1000`", "How many events may wait for it. Those past that are dropped, on record."},
 		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapAllow)), "wait or allow",
 			"`wait`", "`wait` keeps the events in order; `allow` handles several at once."},
-		{"timeout", &k.job.timeout, timeoutHint,
+		{"timeout", timeout.setting, timeout.hint,
 			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
-		{"retry", &k.job.retry, retryHint,
+		{"retry", retry.setting, retry.hint,
 			"`5`", "How a failed run is tried again, as for a job."},
-	}, keysNamed(k.job.keys(), "renamed_from", "description", "command", "plugin", "env", "dir", "user", "shell", "stdin", "kill_grace", "paused", "data")...)
+	}, keysNamed(k.job.keys(), "renamed_from", "command", "plugin", "env", "dir", "user", "shell", "stdin", "data"), options)
 }
 
 type matcherKeys struct{ job, group, trigger globListSetting }

@@ -30,7 +30,7 @@ func (t *listSetting) parse(p *parser, e entry) bool {
 	return ok
 }
 
-func (t *listSetting) values() []string {
+func (t *listSetting) get() []string {
 	var values []string
 	for _, item := range t.items {
 		values = append(values, strings.TrimSpace(item.Text))

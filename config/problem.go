@@ -56,10 +56,12 @@ func quote(text string) string {
 // suggest names the option that word is a slip for, or else gives otherwise.
 func suggest(word string, options []string, otherwise string) string {
 	if near, ok := data.Nearest(word, options); ok {
-		return fmt.Sprintf("did you mean %q?", near)
+		return didYouMean(near)
 	}
 	return otherwise
 }
+
+func didYouMean(option string) string { return fmt.Sprintf("did you mean %q?", option) }
 
 // joinOr reads "a, b or c".
 func joinOr(options []string) string {

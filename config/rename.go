@@ -19,7 +19,7 @@ func (j *Job) seed() string {
 
 // readRenames gives a job its former keys.
 func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
-	job.RenamedFrom = k.values()
+	job.RenamedFrom = k.get()
 	for i, key := range job.RenamedFrom {
 		pos := k.items[i].Pos
 		earlier, taken := p.formerKeys[key]

@@ -43,6 +43,8 @@ func (r *retrySetting) parse(p *parser, e entry) bool {
 	return true
 }
 
+func (r *retrySetting) get() Retry { return r.value }
+
 // build fills in the defaults, which give way to the delay that is given.
 func (k *retryKeys) build(attempts int) Retry {
 	r := Retry{Attempts: attempts, Multiplier: cmp.Or(k.multiplier.value, defaultMultiplier)}

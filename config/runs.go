@@ -6,17 +6,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// Overlap says what a job does about a new run while it is still running.
-type Overlap string
-
-// The overlap policies.
-const (
-	OverlapWait    Overlap = "wait"
-	OverlapSkip    Overlap = "skip"
-	OverlapAllow   Overlap = "allow"
-	OverlapReplace Overlap = "replace"
-)
-
 // Retry says how a failed run is tried again. It is zero for a job with no retry key.
 type Retry struct {
 	// Attempts counts the first.

@@ -59,6 +59,8 @@ func (t *stringSetting) parse(p *parser, e entry) bool {
 	return true
 }
 
+func (t *stringSetting) get() string { return t.value }
+
 // optionalStringSetting may be "", to undo an inherited value.
 type optionalStringSetting struct{ stringSetting }
 
@@ -124,6 +126,11 @@ func (c *choiceSetting) parse(p *parser, e entry) bool {
 	return c.value != ""
 }
 
+// enumSetting is a choiceSetting whose value has its own type.
+type enumSetting[T ~string] struct{ choiceSetting }
+
+func (c *enumSetting[T]) get() T { return T(c.value) }
+
 // matchOption returns the option that v is, or "".
 func (p *parser) matchOption(e entry, v *data.Value, options []string) string {
 	word := strings.ToLower(strings.TrimSpace(v.Text))
@@ -153,6 +160,8 @@ func (b *boolSetting) parse(p *parser, e entry) bool {
 	}
 	return true
 }
+
+func (b *boolSetting) get() bool { return b.value }
 
 // intSetting is a whole number in decimal, so 010 is ten.
 type intSetting struct {
@@ -210,6 +219,8 @@ func (d *durationSetting) parse(p *parser, e entry) bool {
 	}
 	return err == nil
 }
+
+func (d *durationSetting) get() time.Duration { return d.value }
 
 func (d *durationSetting) valueOr(otherwise time.Duration) time.Duration {
 	if d.isSet() {

@@ -3,6 +3,7 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -55,102 +56,67 @@ type RetrySpec struct {
 	MaxDelay   string  `json:"max_delay,omitempty"`
 }
 
-// form is a map as the file would have it, so that the file's code can read it.
-type form []data.Field
-
-func (f *form) set(key string, v *data.Value) {
-	if v != nil {
-		*f = append(*f, data.Field{Key: key, Value: v})
+// toYAML converts a spec to the map that a jobs file would have, so that the same code can parse
+// both. The keys are the JSON names. It leaves out zero values, which are not stored, and the
+// fields of JSON and of inputs, which the caller handles.
+func toYAML(v reflect.Value) *data.Value {
+	switch v.Kind() {
+	case reflect.Pointer:
+		return toYAML(v.Elem())
+	case reflect.Struct:
+		object := &data.Value{Kind: data.Map}
+		for field, value := range v.Fields() {
+			name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+			isEmpty := value.IsZero() || value.Kind() == reflect.Slice && value.Len() == 0
+			if !isEmpty && value.Kind() != reflect.Map && field.Type != reflect.TypeFor[json.RawMessage]() {
+				addField(object, name, toYAML(value))
+			}
+		}
+		return object
+	case reflect.Slice:
+		list := &data.Value{Kind: data.List}
+		for _, item := range v.Seq2() {
+			list.Items = append(list.Items, toYAML(item))
+		}
+		return list
+	default:
+		return quoted(fmt.Sprint(v))
 	}
 }
 
-func (f *form) value() *data.Value { return &data.Value{Kind: data.Map, Fields: *f} }
+func addField(object *data.Value, key string, value *data.Value) {
+	object.Fields = append(object.Fields, data.Field{Key: key, Value: value})
+}
 
 func quoted(text string) *data.Value { return &data.Value{Kind: data.Quoted, Text: text} }
 
-// scalar is nil for a zero, which stands for a key that is left out.
-func scalar[T comparable](value T) *data.Value {
-	if value == *new(T) {
-		return nil
+// toYAML splits the name into the keys group and name.
+func (s *TriggerSpec) toYAML() *data.Value {
+	unnamed := *s
+	unnamed.Name = ""
+	object := toYAML(reflect.ValueOf(unnamed))
+	if group, name, hasGroup := strings.Cut(s.Name, "/"); hasGroup {
+		addField(object, "group", quoted(group))
+		addField(object, "name", quoted(name))
+	} else {
+		addField(object, "name", quoted(s.Name))
 	}
-	return optional(&value)
+	return object
 }
 
-func optional[T any](value *T) *data.Value {
-	if value == nil {
-		return nil
+// toYAML takes the parsed Data, which may be nil.
+func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
+	object := toYAML(reflect.ValueOf(s))
+	if jobData != nil {
+		addField(object, "data", jobData)
 	}
-	return quoted(fmt.Sprint(*value))
+	return object
 }
 
-// scalars is nil for an empty list, which would not survive being stored.
-func scalars(texts []string) *data.Value {
-	if len(texts) == 0 {
-		return nil
-	}
-	list := &data.Value{Kind: data.List}
-	for _, text := range texts {
-		list.Items = append(list.Items, quoted(text))
-	}
-	return list
-}
-
-func (s *TriggerSpec) value() *data.Value {
-	var f form
-	name := s.Name
-	if group, rest, grouped := strings.Cut(name, "/"); grouped {
-		f.set("group", quoted(group))
-		name = rest
-	}
-	f.set("name", quoted(name))
-	f.set("cron", scalar(s.Cron))
-	f.set("every", scalar(s.Every))
-	f.set("at", scalar(s.At))
-	f.set("start", scalar(s.Start))
-	f.set("end", scalar(s.End))
-	f.set("times", scalar(s.Times))
-	f.set("between", scalar(s.Between))
-	f.set("days", scalars(s.Days))
-	f.set("timezone", scalar(s.Timezone))
-	f.set("exclude", scalar(s.Exclude))
-	f.set("on_excluded", scalar(s.OnExcluded))
-	f.set("misfire", scalar(s.Misfire))
-	f.set("priority", optional(s.Priority))
-	f.set("jitter", scalar(s.Jitter))
-	return f.value()
-}
-
-func (s *JobSpec) value(own *data.Value) *data.Value {
-	var f form
-	f.set("name", scalar(s.Name))
-	f.set("group", scalar(s.Group))
-	f.set("description", scalar(s.Description))
-	f.set("plugin", scalar(s.Plugin))
-	f.set("data", own)
-	f.set("pool", scalar(s.Pool))
-	f.set("overlap", scalar(s.Overlap))
-	f.set("timeout", scalar(s.Timeout))
-	f.set("recover", optional(s.Recover))
-	f.set("inputs", scalars(s.Inputs))
-	if r := s.Retry; r != nil {
-		var inner form
-		inner.set("attempts", optional(&r.Attempts))
-		inner.set("delay", scalar(r.Delay))
-		inner.set("multiplier", scalar(r.Multiplier))
-		inner.set("max_delay", scalar(r.MaxDelay))
-		f.set("retry", inner.value())
-	}
-	return f.value()
-}
-
-func (c *triggerPolicy) value() *data.Value {
-	var f form
+func (c *triggerPolicy) toYAML() *data.Value {
+	var spec TriggerSpec
 	if c != nil {
-		f.set("timezone", scalar(c.timezone))
-		f.set("exclude", scalar(c.exclude))
-		f.set("on_excluded", scalar(c.onExcluded))
-		f.set("misfire", scalar(c.misfire))
-		f.set("jitter", scalar(c.jitter))
+		spec = TriggerSpec{Timezone: c.timezone, Exclude: c.exclude, OnExcluded: c.onExcluded, Misfire: c.misfire, Jitter: formatDuration(c.jitter)}
 	}
-	return f.value()
+	return toYAML(reflect.ValueOf(spec))
 }

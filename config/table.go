@@ -1,7 +1,6 @@
 package config
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -70,25 +69,6 @@ func (p *parser) parseKeys(keys []key, v *data.Value, where string) (known bool)
 		}
 	}
 	return known
-}
-
-func (p *parser) reportUnknownKey(in *data.Value, index int, keys []key, where string) {
-	if p.tooManyProblems() {
-		return
-	}
-	f := in.Fields[index]
-	names := keyNames(keys)
-	remedy := suggest(f.Key, names, "use "+joinOr(names))
-	switch before, _, colon := strings.Cut(f.Key, ":"); {
-	case colon && slices.Contains(names, before):
-		remedy = "put a space after the colon"
-	case f.Value.Kind == data.Null && f.Value.Text == "" && index > 0 && in.Fields[index-1].Pos.Line == f.Pos.Line:
-		remedy = fmt.Sprintf("within { } a comma ends a value, so put the value of %s in quotes", quote(in.Fields[index-1].Key))
-		if p.redacting {
-			f.Key, remedy = redacted, "within { } a comma ends a value, so put the value in quotes"
-		}
-	}
-	p.report(f.Pos, fmt.Sprintf("unknown key %s %s", quote(f.Key), where), remedy)
 }
 
 func keyNames(keys []key) []string {
@@ -220,6 +200,9 @@ func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos dat
 	blank := *table // With the options that keys has set.
 	for i := 0; i < len(l.items) && !p.tooManyProblems(); i++ {
 		*table = blank
+		for _, k := range keys {
+			*k.setting.source() = origin{} // The origins of options are not part of the copy.
+		}
 		do(table, l.items[i].Pos, p.parseKeys(keys, l.items[i], where))
 	}
 }

@@ -148,7 +148,7 @@ func (p *parser) mergeTriggerKeys(own *triggerKeys, inherited *policyKeys) *merg
 func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool) *schedule.Spec {
 	fields := schedule.Fields{
 		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
-		Between: k.between.value, Days: k.days.values(), Times: int64(k.times.value),
+		Between: k.between.value, Days: k.days.get(), Times: int64(k.times.value),
 		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.invalid,
 		Seed: job.seed(), Exclude: p.lookUpCalendar(&k.exclude), OnExcluded: k.onExcluded.value,
 	}

@@ -22,10 +22,7 @@ func jobChanges(a, b *config.Job) (c changes) {
 	if inBoth || a.Pool+b.Pool != config.DefaultPool {
 		c.add("pool", a.Pool, b.Pool)
 	}
-	c.add("description", a.Description, b.Description)
-	c.add("timeout", optional(a.Timeout), optional(b.Timeout))
-	c.add("kill_grace", optional(a.KillGrace), optional(b.KillGrace))
-	c.addRunKeys(a, b)
+	c.addOptions(a, b)
 	c.addListener(a.Listener, b.Listener)
 	c.addData("data", a.Data, b.Data)
 	inherited := slices.Clone(c)

@@ -36,18 +36,20 @@ func (c *changes) addAPI(a, b *config.Config) {
 	c.add("api.plugins", set(a.API.Plugins), set(b.API.Plugins))
 }
 
-// addRunKeys compares the keys that say how a job's runs are handled.
-func (c *changes) addRunKeys(a, b *config.Job) {
-	if a.Key == b.Key || a.Overlap+b.Overlap != config.OverlapWait {
-		c.add("overlap", string(a.Overlap), string(b.Overlap))
+// addOptions compares the simple job keys. It leaves out the defaults of an added or removed job.
+func (c *changes) addOptions(a, b *config.Job) {
+	before := a.Options()
+	for i, now := range b.Options() {
+		old := before[i]
+		switch {
+		case a.Key == "" && now.IsDefault, b.Key == "" && old.IsDefault:
+		case now.IsSecret:
+			c.addSecret(now.Key, old.Value, now.Value)
+		default:
+			c.add(now.Key, old.Value, now.Value)
+		}
 	}
-	c.add("retry", retry(a.Retry), retry(b.Retry))
-	c.add("recover", flag(a.Recover), flag(b.Recover))
-	c.add("paused", flag(a.Paused), flag(b.Paused))
-	c.add("inputs", set(a.Inputs), set(b.Inputs))
-	c.add("expect_success_within", optional(a.ExpectSuccessWithin), optional(b.ExpectSuccessWithin))
-	c.addSecret("ping", a.Ping, b.Ping) // Its path is its password.
-	if a.Key == b.Key {
+	if a.Key != "" && b.Key != "" {
 		c.add("priority", strconv.Itoa(a.Priority), strconv.Itoa(b.Priority))
 	}
 }
@@ -67,15 +69,6 @@ func (c *changes) addMatcher(key string, a, b config.Matcher) {
 	c.add(key+".job", set(a.Jobs), set(b.Jobs))
 	c.add(key+".group", set(a.Groups), set(b.Groups))
 	c.add(key+".trigger", set(a.Triggers), set(b.Triggers))
-}
-
-// retry is as it would be typed, and empty for none.
-func retry(r config.Retry) string {
-	if r.Attempts == 0 {
-		return ""
-	}
-	return "{attempts: " + strconv.Itoa(r.Attempts) + ", delay: " + cmp.Or(optional(r.Delay), "0s") +
-		", multiplier: " + strconv.FormatFloat(r.Multiplier, 'g', -1, 64) + ", max_delay: " + cmp.Or(optional(r.MaxDelay), "0s") + "}"
 }
 
 func flag(on bool) string {

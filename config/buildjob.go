@@ -1,0 +1,179 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// jobDefinition is a job, and where it is named.
+type jobDefinition struct {
+	job *Job
+	pos data.Position
+}
+
+// addJob builds one job. A job with problems is added too, for CheckPlugins.
+func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
+	defaults := &p.file.defaults
+	job := new(*builtInDefaults())
+	job.Key = qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value)
+	job.Pool = p.resolvePool(firstSet(&k.pool, &defaults.pool))
+	job.Priority = firstSet(&k.priority, &defaults.priority).valueOr(defaultPriority)
+	job.Pos = pos
+	if k.options.origin("inputs").invalid || defaults.options.origin("inputs").invalid {
+		p.cfg.incomplete[job] = true
+	}
+	p.defineJob(job, k, defaults, known)
+	p.addTriggers(job, k, known)
+	job.Digest = p.digestJob(job, k)
+	job.inheritedDigest = p.digestInheritance(job)
+}
+
+// defineJob gives a job or a listener its place in the config, and what it runs.
+func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
+	defaults.options.applyTo(job)
+	k.options.applyTo(job)
+	p.readRenames(job, &k.renamedFrom)
+	p.cfg.Jobs = append(p.cfg.Jobs, job)
+
+	switch earlier, taken := p.jobs[job.Key]; {
+	case !k.name.isSet() && known:
+		p.report(job.Pos, "this "+job.noun()+" has no name", "give it one, such as name: backup")
+	case k.name.value == "":
+	case taken:
+		remedy := "rename one of the two"
+		if job.Listener == nil {
+			remedy += ", or give it a group"
+		}
+		p.report(k.name.pos(), fmt.Sprintf("the %s %s is already defined at %s", earlier.job.noun(), quote(job.Key), earlier.pos), remedy)
+	default:
+		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
+	}
+
+	if !known || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
+		p.cfg.incomplete[job] = true
+	}
+	p.choosePlugin(job, k, defaults, known)
+	job.Data = p.mergeJobData(job, k, defaults)
+}
+
+func (j *Job) noun() string {
+	if j.Listener != nil {
+		return "listener"
+	}
+	return "job"
+}
+
+func qualifiedName(group, name string) string {
+	if group == "" || name == "" {
+		return name
+	}
+	return group + "/" + name
+}
+
+func (p *parser) resolvePool(name *stringSetting) string {
+	if name.value == ListenerPool {
+		p.report(name.pos(), "the pool "+quote(ListenerPool)+" is for listeners alone, so that no job can hold up an alert", "use another pool")
+	} else if _, ok := p.cfg.Pools[name.value]; !ok && name.value != "" {
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.cfg.Pools)), func(pool string) bool { return pool == ListenerPool })
+		p.report(name.pos(), "no pool named "+quote(name.value), suggest(name.value, names, "define it under thread_pools"))
+	}
+	return cmp.Or(name.value, DefaultPool)
+}
+
+func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
+	plugin := firstSet(&k.plugin, &defaults.plugin)
+	short := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
+	switch {
+	case k.plugin.isSet() && short.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
+		p.report(short.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", short.field.Key, job.noun(), quote(k.plugin.value)),
+			"remove it, or move it under data if the plugin takes it")
+		fallthrough
+	case k.plugin.isSet(), plugin.isSet() && !short.isSet():
+		if !plugin.invalid {
+			job.Plugin, job.PluginPos = plugin.value, plugin.pos()
+		}
+	case short.isSet():
+		job.Plugin, job.PluginPos = execPlugin, short.field.Pos
+	case known:
+		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
+	}
+}
+
+// mergeJobData lays a job's data over that of defaults, with the short forms in both.
+func (p *parser) mergeJobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
+	base, own := defaults.data.value, k.data.value
+	if job.Plugin == execPlugin {
+		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting)
+		inherited := []*execSetting{&defaults.env.execSetting, &defaults.dir, &defaults.user}
+		// A command that is a list has no shell, so it takes none from defaults.
+		if command := own.Get("command"); command == nil || command.Kind != data.List {
+			inherited = append(inherited, &defaults.shell.execSetting)
+		}
+		base = p.withShortForms(base, inherited...)
+	}
+	merged := data.Merge(base, own)
+	p.checkData(job, merged, job.Pos)
+	return merged
+}
+
+func (p *parser) withShortForms(long *data.Value, forms ...*execSetting) *data.Value {
+	var fields []data.Field
+	for _, form := range forms {
+		if form.value == nil {
+			continue
+		}
+		key := form.field.Key
+		if twin := long.Get(key); twin != nil {
+			p.report(form.field.Pos, fmt.Sprintf("%s is also set under data, on line %d", key, twin.Pos.Line), "keep one of the two")
+		}
+		fields = append(fields, data.Field{Key: key, Pos: form.field.Pos, Value: form.value})
+	}
+	if fields == nil {
+		return long
+	}
+	return data.Merge(long, &data.Value{Kind: data.Map, Fields: fields, Pos: fields[0].Pos})
+}
+
+// checkData checks a job's or trigger's data, as the plugin will get it.
+func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
+	s := p.summarise(v)
+	if s.size > maxDataSize {
+		p.report(pos, dataLimitCause, dataLimitRemedy)
+		return
+	}
+	if job.Plugin == execPlugin {
+		p.checkVariables(v)
+		p.checkUserKey(job, v)
+		p.checkPipelines(job, v)
+	}
+	if s.hasReference {
+		p.checkReferenceScope(job, v)
+		p.checkInjection(job, v)
+	}
+}
+
+// eachData visits the data of each run that the config calls for: each trigger's
+// merged data, and the job's own unless every trigger adds to it.
+func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
+	asItIs := len(j.Triggers)+len(j.After)+len(j.Watches) == 0
+	merged := func(v *data.Value, pos data.Position) {
+		if v == j.Data {
+			asItIs = true
+		} else {
+			visit(v, pos)
+		}
+	}
+	for _, t := range j.Triggers {
+		merged(t.Data, t.Pos)
+	}
+	for _, cause := range j.RequestTriggers() {
+		merged(cause.Data, cause.Pos)
+	}
+	if asItIs {
+		visit(j.Data, j.Pos)
+	}
+}
