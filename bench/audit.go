@@ -4,44 +4,45 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 )
 
-// miscount is how the runs that were seen differ from those that were due.
-type miscount struct{ lost, repeated, unasked int }
+// auditError counts the differences between the observed runs and the expected ones.
+type auditError struct{ lost, repeated, unexpected int }
 
-func (m miscount) Error() string {
-	return fmt.Sprintf("%d runs were lost, %d repeated, and %d never due", m.lost, m.repeated, m.unasked)
+func (m auditError) Error() string {
+	return fmt.Sprintf("%d runs were lost, %d repeated, and %d never due", m.lost, m.repeated, m.unexpected)
 }
 
-// audit returns a miscount, unless each slot ran once and nothing else did.
-func audit(want []witness.Slot, saw runs) error {
-	ran := make(map[witness.Slot]bool, len(want))
+// audit returns an auditError, unless each slot ran exactly once and nothing else ran.
+func audit(want []runlog.Slot, observed runs) error {
+	ran := make(map[runlog.Slot]bool, len(want))
 	for _, slot := range want {
 		ran[slot] = false
 	}
-	m := miscount{lost: len(want)}
-	for _, run := range saw {
-		switch before, due := ran[run.Slot]; {
-		case !due:
-			m.unasked++
-		case before:
+	m := auditError{lost: len(want)}
+	for _, run := range observed {
+		alreadyRan, wasDue := ran[run.Slot]
+		switch {
+		case !wasDue:
+			m.unexpected++
+		case alreadyRan:
 			m.repeated++
 		default:
 			ran[run.Slot] = true
 			m.lost--
 		}
 	}
-	if m != (miscount{}) {
+	if m != (auditError{}) {
 		return m
 	}
 	return nil
 }
 
-// runs are what a plugin saw.
-type runs []witness.Entry
+// runs are the entries of a run log.
+type runs []runlog.Entry
 
-// rate is in runs a second, from start to the last of them.
+// rate returns the runs per second, from start to the last run.
 func (r runs) rate(start time.Time) float64 {
 	var last int64
 	for _, run := range r {
@@ -50,7 +51,7 @@ func (r runs) rate(start time.Time) float64 {
 	return float64(len(r)) / time.UnixMicro(last).Sub(start).Seconds()
 }
 
-// lateness is in milliseconds, for each run that was due from a time on.
+// lateness returns how many milliseconds late each run was, for the runs that were due at or after from.
 func (r runs) lateness(from time.Time) (late []float64) {
 	for _, run := range r {
 		if run.Due >= from.UnixMilli() {

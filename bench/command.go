@@ -11,40 +11,41 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 )
 
 const succeeded = `"run.succeeded"`
 
-// command runs on the built-in plugin, which keeps no book, so its runs are counted from the log.
+// command measures the built-in exec plugin. That does not write to the run log, so runs are read from the
+// engine's log.
 func command(b *bench) ([]figure, error) {
-	s, err := b.newSite(oneNode())
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
 	p := burstOf(b.scaled(smallBurst))
 	p.work = `command: "true"`
-	due, err := s.begin(p)
+	due, err := s.startPlan(p)
 	if err != nil {
 		return nil, err
 	}
-	saw, err := s.finishByLog(p.jobs)
+	observed, err := s.finishByLog(p.jobs)
 	if err != nil {
 		return nil, err
 	}
-	if err := audit(p.slots(due), saw); err != nil {
+	if err := audit(p.slots(due), observed); err != nil {
 		return nil, err
 	}
-	bare, err := b.bareCommands(p.jobs, s.pool)
+	bare, err := b.rateWithoutScheduler(p.jobs, s.pool)
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(saw.rate(due), peer{"os/exec", bare}, 0.8)}, nil
+	return []figure{rateFigure(observed.rate(due), peer{"os/exec", bare}, 0.8)}, nil
 }
 
-// finishByLog waits for n successes, stops the engine, and returns all that it logged.
-func (s *site) finishByLog(n int) (saw runs, _ error) {
+// finishByLog waits for n successes, stops the engine, and returns all the successes that it logged.
+func (s *testbed) finishByLog(n int) (observed runs, _ error) {
 	file, err := os.Open(s.engines[0].log)
 	if err != nil {
 		return nil, err
@@ -56,8 +57,8 @@ func (s *site) finishByLog(n int) (saw runs, _ error) {
 		return bytes.Count(log.Bytes(), []byte(succeeded))
 	}
 	err = errors.Join(s.await(n, count), s.stop())
-	if _, unread := io.Copy(&log, file); err != nil || unread != nil {
-		return nil, errors.Join(err, unread)
+	if _, readErr := io.Copy(&log, file); err != nil || readErr != nil {
+		return nil, errors.Join(err, readErr)
 	}
 	for line := range bytes.Lines(log.Bytes()) {
 		if !bytes.Contains(line, []byte(succeeded)) {
@@ -71,19 +72,20 @@ func (s *site) finishByLog(n int) (saw runs, _ error) {
 		if err := json.Unmarshal(line, &e); err != nil {
 			return nil, err
 		}
-		saw = append(saw, witness.Entry{Slot: witness.Slot{Job: e.Job, Due: e.Due.UnixMilli()}, At: e.Time.UnixMicro()})
+		observed = append(observed, runlog.Entry{Slot: runlog.Slot{Job: e.Job, Due: e.Due.UnixMilli()}, At: e.Time.UnixMicro()})
 	}
-	return saw, nil
+	return observed, nil
 }
 
-// bareCommands returns the rate of the same commands with no scheduler.
-func (b *bench) bareCommands(n, atOnce int) (float64, error) {
+// rateWithoutScheduler returns the rate of the same commands with no scheduler.
+func (b *bench) rateWithoutScheduler(n, concurrency int) (float64, error) {
 	var (
 		workers sync.WaitGroup
 		started atomic.Int64
 	)
-	errs, began := make([]error, atOnce), time.Now()
-	for i := range atOnce {
+	errs := make([]error, concurrency)
+	began := time.Now()
+	for i := range concurrency {
 		workers.Go(func() {
 			for errs[i] == nil && b.ctx.Err() == nil && started.Add(1) <= int64(n) {
 				errs[i] = exec.Command("/bin/sh", "-c", "true").Run()

@@ -8,9 +8,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// cronNext is the mean, over the expressions that Quartz is timed on, of each one's best round.
+// cronNext times the calculation of a cron's next time, on the same expressions as Quartz. It reports the
+// mean of each expression's fastest round.
 func cronNext(b *bench) ([]figure, error) {
-	const rounds, calls, step = 8, 20_000, 1571 * time.Second
+	const (
+		rounds = 8
+		calls  = 20_000
+		step   = 1571 * time.Second
+	)
 	crons := []string{
 		"0/5 * * * * ?", "0 0/15 * * * ?", "0 0 12 * * ?", "0 15 10 ? * MON-FRI",
 		"0 0/5 14,18 1,15 * ?", "0 15 10 L * ?", "0 0 9 15W * ?", "0 15 10 ? * 6#3",
@@ -23,7 +28,8 @@ func cronNext(b *bench) ([]figure, error) {
 		if len(problems) > 0 {
 			return nil, fmt.Errorf("%s: %v", cron, problems)
 		}
-		times, best := spec.Bind(from), time.Duration(math.MaxInt64)
+		times := spec.Bind(from)
+		best := time.Duration(math.MaxInt64)
 		for range rounds {
 			began := time.Now()
 			for i := range calls {

@@ -8,11 +8,11 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// engine is one "sidereal run".
+// engine is one "sidereal run" process.
 type engine struct {
 	process    *os.Process
 	state, log string
@@ -22,7 +22,7 @@ type engine struct {
 	err    error
 }
 
-func (s *site) startEngine(node int, flags []string) (*engine, error) {
+func (s *testbed) startEngine(node int, flags []string) (*engine, error) {
 	e := &engine{state: s.path(fmt.Sprint("state", node)), log: s.path(fmt.Sprint("log", node)), exited: make(chan struct{})}
 	e.api = client.Local(e.state)
 	log, err := os.Create(e.log)
@@ -31,8 +31,9 @@ func (s *site) startEngine(node int, flags []string) (*engine, error) {
 	}
 	defer log.Close()
 	cmd := exec.CommandContext(s.ctx, s.binary, append([]string{"run", "-f", s.path("jobs.yaml"), "--state-dir", e.state}, flags...)...)
-	cmd.Env = append(os.Environ(), witness.Variable+"="+s.path("book"))
-	cmd.Stdout, cmd.Stderr = log, os.Stderr
+	cmd.Env = append(os.Environ(), runlog.PathVariable+"="+s.path("runlog"))
+	cmd.Stdout = log
+	cmd.Stderr = os.Stderr
 	if err := cmd.Start(); err != nil {
 		return nil, err
 	}
@@ -44,7 +45,7 @@ func (s *site) startEngine(node int, flags []string) (*engine, error) {
 	return e, nil
 }
 
-// awaitReady returns once the log says that it has started and, if it leads, that its jobs are in force.
+// awaitReady returns once the engine has started and, if it is the leader, has loaded its config.
 func (e *engine) awaitReady(leads bool) error {
 	if err := e.awaitEvent("scheduler.started"); err != nil || !leads {
 		return err
@@ -60,22 +61,25 @@ func (e *engine) awaitEvent(kind string) error {
 	}
 	defer file.Close()
 	var log bytes.Buffer
-	for began, mark := time.Now(), []byte(`"`+kind+`"`); time.Since(began) < patience; {
+	mark := []byte(`"` + kind + `"`)
+	began := time.Now()
+	for time.Since(began) < startStopTimeout {
 		if _, err := log.ReadFrom(file); err != nil || bytes.Contains(log.Bytes(), mark) {
 			return err
 		}
 		select {
 		case <-e.exited:
-			return fmt.Errorf("the engine exited before its %s, after this log:\n%.2000s", kind, &log)
+			return fmt.Errorf("the engine exited before it logged %s; its log is:\n%.2000s", kind, &log)
 		case <-time.After(time.Millisecond + time.Since(began)/200):
 		}
 	}
-	return fmt.Errorf("the engine logged no %s within %s", kind, patience)
+	return fmt.Errorf("the engine logged no %s within %s", kind, startStopTimeout)
 }
 
 func (e *engine) stop() error {
 	_ = e.process.Signal(syscall.SIGTERM) // If it has exited, err says how.
-	defer time.AfterFunc(patience, func() { _ = e.process.Kill() }).Stop()
+	kill := time.AfterFunc(startStopTimeout, func() { _ = e.process.Kill() })
+	defer kill.Stop()
 	<-e.exited
 	if e.err != nil {
 		return fmt.Errorf("the engine: %w", e.err)

@@ -5,11 +5,11 @@ import (
 	"time"
 )
 
-// footprint is what it takes to load jobs and to hold them.
+// footprint is the time to load some jobs, and the memory to hold them.
 type footprint struct{ readyMS, memoryMiB float64 }
 
-// load launches jobs that do not run, and weighs the processes a second after they are ready.
-func (s *site) load(jobs string) (f footprint, _ error) {
+// load launches jobs that do not run, and measures the memory a second after the engine is ready.
+func (s *testbed) load(jobs string) (f footprint, _ error) {
 	took, err := s.launch(jobs, 0)
 	if err != nil {
 		return f, err
@@ -22,17 +22,17 @@ func (s *site) load(jobs string) (f footprint, _ error) {
 	return f, err
 }
 
-// besideQuartz gives the figures, which should be within these shares of Quartz's.
-func (b *bench) besideQuartz(f footprint, jobs int, ofTime, ofMemory float64) []figure {
+// compareFootprint returns the figures. Their targets are the given fractions of Quartz's time and memory.
+func (b *bench) compareFootprint(f footprint, jobs int, timeFraction, memoryFraction float64) []figure {
 	name, quartz := b.askQuartz(fmt.Sprint("footprint:ram:1:", jobs))
 	return []figure{
-		{measure: "ready", unit: "ms", value: f.readyMS, peer: peer{name, quartz.Ready}, target: timesPeer(atMost, ofTime)},
-		{measure: "memory", unit: "MiB", value: f.memoryMiB, peer: peer{name, quartz.Memory}, target: timesPeer(atMost, ofMemory)},
+		{measure: "ready", unit: "ms", value: f.readyMS, peer: peer{name, quartz.Ready}, target: timesPeer(atMost, timeFraction)},
+		{measure: "memory", unit: "MiB", value: f.memoryMiB, peer: peer{name, quartz.Memory}, target: timesPeer(atMost, memoryFraction)},
 	}
 }
 
 func fewJobs(b *bench) ([]figure, error) {
-	s, err := b.newSite(oneNode())
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
@@ -41,12 +41,12 @@ func fewJobs(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.besideQuartz(f, 10, 1.0/3, 1), nil
+	return b.compareFootprint(f, 10, 1.0/3, 1), nil
 }
 
 func manyJobs(b *bench) ([]figure, error) {
 	const idle = 5 * time.Second
-	s, err := b.newSite(oneNode())
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
@@ -62,5 +62,5 @@ func manyJobs(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	share := figure{measure: "idle CPU", unit: "% of a core", value: 100 * cpu.Seconds() / idle.Seconds(), target: limit(1)}
-	return append(b.besideQuartz(f, n, 1, 0.25), share), nil
+	return append(b.compareFootprint(f, n, 1, 0.25), share), nil
 }

@@ -6,22 +6,22 @@ import (
 	"time"
 )
 
-// holders is how many jobs the timers or the records belong to.
-const holders = 1000
+// growthJobs is the number of jobs that the timers or records belong to.
+const growthJobs = 1000
 
-// burden is what an engine pays at one size.
-type burden struct {
+// resourceUse is what an engine uses at one size.
+type resourceUse struct {
 	footprint
 	microsecondsPerRun float64
 }
 
-// growth weighs a size, and ten times that.
-func growth(size int, weigh func(size int) (burden, error)) ([]figure, error) {
-	small, err := weigh(size)
+// growth compares the resource use at a size with that at ten times the size.
+func growth(size int, measure func(size int) (resourceUse, error)) ([]figure, error) {
+	small, err := measure(size)
 	if err != nil {
 		return nil, err
 	}
-	large, err := weigh(10 * size)
+	large, err := measure(10 * size)
 	if err != nil {
 		return nil, err
 	}
@@ -35,47 +35,47 @@ func growth(size int, weigh func(size int) (burden, error)) ([]figure, error) {
 	}, nil
 }
 
-// growthOfJobs times a first load, and then the same burst among more jobs.
+// growthOfJobs times a first load. It then runs a burst of a fixed size, with the remaining jobs idle.
 func growthOfJobs(b *bench) ([]figure, error) {
 	p := burstOf(b.scaled(largeBurst))
-	return growth(p.jobs, func(jobs int) (burden, error) {
-		s, err := b.newSite(oneNode())
+	return growth(p.jobs, func(jobs int) (resourceUse, error) {
+		s, err := b.newTestbed(oneNode())
 		if err != nil {
-			return burden{}, err
+			return resourceUse{}, err
 		}
 		f, err := s.load(dailyJobs(jobs))
 		s.close()
 		if err != nil {
-			return burden{}, err
+			return resourceUse{}, err
 		}
 		p.others = dailyJobs(jobs - p.jobs)
-		o, err := b.play(oneNode(), p)
-		return burden{f, o.cost().value}, err
+		o, err := b.runPlan(oneNode(), p)
+		return resourceUse{f, o.cost().value}, err
 	})
 }
 
 // growthOfStore fills a store, times a start on it, and then runs a burst.
-func growthOfStore(fill func(s *site, jobs, each int) error) func(*bench) ([]figure, error) {
+func growthOfStore(fill func(s *testbed, jobs, each int) error) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
-		jobs := b.scaled(holders)
-		return growth(100_000/holders, func(each int) (burden, error) {
-			s, err := b.newSite(oneNode())
+		jobs := b.scaled(growthJobs)
+		return growth(100_000/growthJobs, func(each int) (resourceUse, error) {
+			s, err := b.newTestbed(oneNode())
 			if err != nil {
-				return burden{}, err
+				return resourceUse{}, err
 			}
 			defer s.close()
 			if err := fill(s, jobs, each); err != nil {
-				return burden{}, err
+				return resourceUse{}, err
 			}
 			f, err := s.load(jobsOnDemand(jobs))
 			if err != nil {
-				return burden{}, err
+				return resourceUse{}, err
 			}
 			if err := s.stop(); err != nil {
-				return burden{}, err
+				return resourceUse{}, err
 			}
-			o, err := s.play(burstOf(b.scaled(largeBurst)))
-			return burden{f, o.cost().value}, err
+			o, err := s.runPlan(burstOf(b.scaled(largeBurst)))
+			return resourceUse{f, o.cost().value}, err
 		})
 	}
 }
@@ -88,7 +88,7 @@ func jobsOnDemand(n int) string {
 	return text.String()
 }
 
-func addTimers(s *site, jobs, each int) error {
+func addTimers(s *testbed, jobs, each int) error {
 	if _, err := s.launch(jobsOnDemand(jobs), 0); err != nil {
 		return err
 	}
@@ -99,10 +99,10 @@ func addTimers(s *site, jobs, each int) error {
 	return err
 }
 
-// addHistory makes the records by running the jobs, all at once.
-func addHistory(s *site, jobs, each int) error {
+// addHistory creates the records by running all the jobs at once.
+func addHistory(s *testbed, jobs, each int) error {
 	defer func(pool int) { s.pool = pool }(s.pool)
 	s.pool = jobs
-	_, err := s.play(plan{jobs: jobs, times: each, every: 10 * time.Millisecond})
+	_, err := s.runPlan(plan{jobs: jobs, times: each, every: 10 * time.Millisecond})
 	return err
 }

@@ -6,11 +6,11 @@ import (
 	"time"
 )
 
-// lateness runs each job every second, and measures five seconds after two of warming up.
+// lateness runs each job every second. It warms up for two seconds, and then measures for five.
 func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(jobs)
-		o, err := b.play(oneNode(), steady(n, time.Second, 7*time.Second))
+		o, err := b.runPlan(oneNode(), steady(n, time.Second, 7*time.Second))
 		if err != nil {
 			return nil, err
 		}
@@ -26,9 +26,9 @@ func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure,
 	}
 }
 
-// editBySaving leaves the edit to the watcher.
+// editBySaving saves the file, and waits for the engine to notice.
 func editBySaving(b *bench) ([]figure, error) {
-	return b.edit(func(s *site, jobs string) error {
+	return b.edit(func(s *testbed, jobs string) error {
 		if err := s.write(jobs); err != nil {
 			return err
 		}
@@ -37,22 +37,22 @@ func editBySaving(b *bench) ([]figure, error) {
 }
 
 // editAndReload also asks for a reload, which reads the file again if the watcher came first.
-func editAndReload(b *bench) ([]figure, error) { return b.edit((*site).reload) }
+func editAndReload(b *bench) ([]figure, error) { return b.edit((*testbed).reload) }
 
 // edit changes one job among many, while ten others run every 100 ms.
-func (b *bench) edit(apply func(s *site, jobs string) error) ([]figure, error) {
-	s, err := b.newSite(oneNode())
+func (b *bench) edit(apply func(s *testbed, jobs string) error) ([]figure, error) {
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
 	const edited = "  - {name: edited, plugin: noop, every: %dh}\n"
 	daily := dailyJobs(b.scaled(100_000))
-	// They go on for as long as a whole load may take, and a little more.
-	length := plan{others: daily}.lead() + 3*time.Second
+	// The ten jobs must run for longer than a full load can take.
+	length := plan{others: daily}.estimateLoadTime() + 3*time.Second
 	p := steady(10, 100*time.Millisecond, length)
 	p.others = daily + fmt.Sprintf(edited, 1)
-	due, err := s.begin(p)
+	due, err := s.startPlan(p)
 	if err != nil {
 		return nil, err
 	}
@@ -67,15 +67,15 @@ func (b *bench) edit(apply func(s *site, jobs string) error) ([]figure, error) {
 	}
 	took := time.Since(began)
 	if time.Since(due) > length {
-		return nil, fmt.Errorf("the reload took %s, and outlasted the jobs that were to show its effect", took)
+		return nil, fmt.Errorf("the reload took %s, which is longer than the probe jobs ran", took)
 	}
-	saw, err := s.finish(p.slots(due))
+	observed, err := s.finish(p.slots(due))
 	if err != nil {
 		return nil, err
 	}
 	return []figure{
 		{measure: "reload", unit: "ms", value: milliseconds(took)},
-		{measure: "latest start", unit: "ms", value: slices.Max(saw.lateness(began)), target: limit(100)},
+		{measure: "latest start", unit: "ms", value: slices.Max(observed.lateness(began)), target: limit(100)},
 	}, nil
 }
 

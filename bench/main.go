@@ -1,4 +1,8 @@
-// Bench measures the sidereal binary beside its peers. See docs/performance.md.
+// Bench measures the sidereal binary, and compares it with Quartz and River. See docs/performance.md.
+//
+// Each scenario creates a testbed: a folder with a jobs file and a no-op plugin, in which it starts real
+// engines. The plugin writes each run to a run log. The scenario checks that every scheduled time ran
+// exactly once, and returns its figures. The report has the median of each figure over all repeats.
 package main
 
 import (
@@ -19,21 +23,25 @@ import (
 )
 
 type options struct {
-	only                    *regexp.Regexp
-	repeats, scale          int
-	soak                    time.Duration
-	json, river             bool
-	quartz, binary, profile string
+	only    *regexp.Regexp
+	repeats int
+	scale   int
+	soak    time.Duration
+	json    bool
+	river   bool
+	quartz  string
+	binary  string
+	profile string
 }
 
-// bench is what the scenarios share.
+// bench holds the state that all scenarios share.
 type bench struct {
 	options
 	ctx context.Context
-	// root is the module's folder. Programs are built in bin, and all else goes in scratch.
+	// root is the module's folder. Programs are built in bin, and all other files go in scratch.
 	root, bin, scratch string
 	postgres           postgres
-	quartzSaid         map[string]quartzResult
+	quartzCache        map[string]quartzResult
 	current            scenario
 	profiles           int
 	failed             bool
@@ -92,15 +100,15 @@ func parseFlags() options {
 	})
 	flag.IntVar(&o.repeats, "repeats", 3, "how many times to run each scenario")
 	flag.IntVar(&o.scale, "scale", 1, "divide the numbers of jobs and runs by this, for a quick try")
-	flag.DurationVar(&o.soak, "soak", 0, "also run the soak, once, for this long (in full, 30m)")
+	flag.DurationVar(&o.soak, "soak", 0, "also run the soak test once, for this long (30m for a full one)")
 	flag.BoolVar(&o.json, "json", false, "print JSON lines in place of a table")
 	flag.StringVar(&o.quartz, "quartz", "", "the `script` that measures Quartz")
 	flag.BoolVar(&o.river, "river", true, "measure River beside the requests on PostgreSQL")
 	flag.StringVar(&o.binary, "binary", "", "measure this `program`, in place of a fresh build")
 	flag.StringVar(&o.profile, "profile", "", "record CPU profiles with perf, in this `folder`")
 	flag.Parse()
-	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.soak != 0 && o.soak < shortestSoak {
-		fmt.Fprintln(os.Stderr, "bench takes flags only; --repeats and --scale are 1 or more, and --soak at least", shortestSoak)
+	if flag.NArg() > 0 || o.repeats < 1 || o.scale < 1 || o.soak != 0 && o.soak < minSoak {
+		fmt.Fprintln(os.Stderr, "bench takes no arguments; --repeats and --scale must be 1 or more, and --soak at least", minSoak)
 		os.Exit(2)
 	}
 	return o
@@ -114,7 +122,7 @@ func (b *bench) run() (err error) {
 		}
 	}
 	if len(chosen) == 0 {
-		return errors.New("--only matches no scenario: --help lists them, and the soak needs --soak")
+		return errors.New("--only matches no scenario; --help lists them, and the soak scenario also needs --soak")
 	}
 	b.scratch, err = os.MkdirTemp("", "bench")
 	if err != nil {
@@ -127,7 +135,7 @@ func (b *bench) run() (err error) {
 	}
 	var figures []figure
 	for repeat := range b.repeats {
-		b.quartzSaid = map[string]quartzResult{}
+		b.quartzCache = map[string]quartzResult{}
 		for _, s := range chosen {
 			if b.ctx.Err() == nil && (s.name != "soak" || repeat == 0) {
 				figures = append(figures, b.measure(s)...)
@@ -154,7 +162,7 @@ func (b *bench) measure(s scenario) []figure {
 	return figures
 }
 
-// fail reports a fault, and lets the other measurements go on. To lack PostgreSQL is no fault.
+// fail reports an error, and lets the other scenarios continue. A skipped scenario does not count as failed.
 func (b *bench) fail(err error) {
 	if _, ok := errors.AsType[skipped](err); ok {
 		log.Printf("%s: skipped: %v", b.current, err)
@@ -164,7 +172,7 @@ func (b *bench) fail(err error) {
 	b.failed = true
 }
 
-// prepare builds the programs. A profile keeps them, for their symbols.
+// prepare builds the programs. With --profile they are kept beside the profiles, which need their symbols.
 func (b *bench) prepare() error {
 	goMod, err := output(exec.CommandContext(b.ctx, "go", "env", "GOMOD"))
 	if err != nil {
@@ -188,12 +196,13 @@ func (b *bench) prepare() error {
 func (b *bench) build(folder, name string) (string, error) {
 	path := filepath.Join(b.bin, name)
 	cmd := exec.CommandContext(b.ctx, "go", "build", "-buildvcs=false", "-o", path, ".")
-	cmd.Dir, cmd.Env = filepath.Join(b.root, folder), append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Dir = filepath.Join(b.root, folder)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	_, err := output(cmd)
 	return path, err
 }
 
-// output runs a program, whose complaints go to ours.
+// output runs a program and returns its standard output. Its standard error is passed through.
 func output(cmd *exec.Cmd) ([]byte, error) {
 	cmd.Stderr = os.Stderr
 	out, err := cmd.Output()

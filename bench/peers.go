@@ -21,18 +21,18 @@ type quartzResult struct {
 	Checksum int64   `json:"checksum"`
 }
 
-// askQuartz runs a scenario of the script, once in each repeat. The name is empty if there is no result.
+// askQuartz runs a scenario of the Quartz script, at most once in each repeat. The name is empty if there is no result.
 func (b *bench) askQuartz(scenario string) (name string, result quartzResult) {
 	if b.quartz == "" {
 		return "", result
 	}
-	result, known := b.quartzSaid[scenario]
+	result, known := b.quartzCache[scenario]
 	if !known {
 		if err := b.runQuartz(scenario, &result); err != nil {
 			b.fail(fmt.Errorf("measure Quartz, %s: %w", scenario, err))
 			return "", result
 		}
-		b.quartzSaid[scenario] = result
+		b.quartzCache[scenario] = result
 	}
 	return "Quartz", result
 }
@@ -46,7 +46,7 @@ func (b *bench) runQuartz(scenario string, result *quartzResult) error {
 			return err
 		}
 		cmd.Env = append(cmd.Env, fmt.Sprintf("PG_URL=jdbc:postgresql://%s/%s?user=%s&password=%s", db.Address, db.Name, db.User, db.Password))
-		// The script's own allowance for loading is too tight when there are few jobs.
+		// The script's default time for loading is too short when there are few jobs.
 		cmd.Env = append(cmd.Env, "JAVA_OPTS=-DleadMs=6000 "+os.Getenv("JAVA_OPTS"))
 	}
 	line, err := output(cmd)

@@ -7,23 +7,26 @@ import (
 	"strings"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 )
 
-// plan is a jobs file whose every run is known beforehand.
+// plan describes a jobs file whose runs are all known in advance.
 type plan struct {
-	// Each of the jobs runs so many times. Their first times are spread evenly over spread.
-	jobs, times   int
-	every, spread time.Duration
-	// work is the keys that say what they do. By default they run the no-op plugin.
+	jobs int
+	// times is how often each job runs, and every is the interval between its runs.
+	times int
+	every time.Duration
+	// spread is the period over which the jobs' first runs are evenly spread.
+	spread time.Duration
+	// work is the YAML keys that say what the jobs do. The default is the no-op plugin.
 	work string
-	// others is more of the file's jobs, which do not run.
+	// others is the YAML of additional jobs, which do not run.
 	others string
 }
 
 func burstOf(jobs int) plan { return plan{jobs: jobs, times: 1, every: time.Hour} }
 
-// steady is a plan for so long, at an even rate.
+// steady returns a plan that runs at an even rate for the given length of time.
 func steady(jobs int, every, length time.Duration) plan {
 	return plan{jobs: jobs, times: int(length / every), every: every, spread: every}
 }
@@ -32,18 +35,18 @@ func (p plan) first(job int, due time.Time) time.Time {
 	return due.Add((p.spread * time.Duration(job) / time.Duration(p.jobs)).Truncate(time.Millisecond))
 }
 
-func (p plan) slots(due time.Time) (slots []witness.Slot) {
+func (p plan) slots(due time.Time) (slots []runlog.Slot) {
 	for job := range p.jobs {
 		for i := range p.times {
 			at := p.first(job, due).Add(time.Duration(i) * p.every)
-			slots = append(slots, witness.Slot{Job: int64(job), Due: at.UnixMilli()})
+			slots = append(slots, runlog.Slot{Job: int64(job), Due: at.UnixMilli()})
 		}
 	}
 	return slots
 }
 
 func (p plan) yaml(due time.Time) string {
-	// A burst's jobs stay scheduled, as Quartz's do. The others end, and may skip no time.
+	// A burst's jobs stay scheduled, as Quartz's do. Repeating jobs end, and must not skip a time.
 	var rest string
 	if p.times > 1 {
 		rest = fmt.Sprintf(", times: %d, misfire: fire-all", p.times)
@@ -56,7 +59,7 @@ func (p plan) yaml(due time.Time) string {
 	return text.String() + p.others
 }
 
-// dailyJobs have crons of their own, none of which is due for an hour.
+// dailyJobs returns the YAML of n jobs with different daily schedules.
 func dailyJobs(n int) string {
 	var text strings.Builder
 	for i := range n {
@@ -71,47 +74,50 @@ func dailyCron(i int) string {
 	return fmt.Sprintf("%d %d %d * * ?", i%60, i/60%60, hour)
 }
 
-// lead is a guess at how long the plan takes to load.
-func (p plan) lead() time.Duration {
+// estimateLoadTime guesses how long an engine takes to load the plan.
+func (p plan) estimateLoadTime() time.Duration {
 	return 1500*time.Millisecond + time.Duration(p.jobs+strings.Count(p.others, "\n"))*50*time.Microsecond
 }
 
-// begin launches a plan, and returns shortly before its first time.
-func (s *site) begin(p plan) (due time.Time, err error) {
-	const rest, heed = 500 * time.Millisecond, 50 * time.Millisecond
-	for lead := p.lead(); lead < patience; {
+// startPlan launches a plan, and returns shortly before its first scheduled time.
+func (s *testbed) startPlan(p plan) (due time.Time, err error) {
+	const (
+		minIdle = 500 * time.Millisecond // Lets the engine finish the work of loading.
+		margin  = 50 * time.Millisecond
+	)
+	for loadTime := p.estimateLoadTime(); loadTime < startStopTimeout; {
 		began := time.Now()
-		due = began.Add(lead).Truncate(time.Millisecond)
+		due = began.Add(loadTime).Truncate(time.Millisecond)
 		if _, err := s.launch(p.yaml(due), p.jobs*p.times); err != nil {
 			return due, err
 		}
-		if time.Until(due) > rest {
+		if time.Until(due) > minIdle {
 			s.profile("runs")
-			return due, s.sleep(time.Until(due) - heed)
+			return due, s.sleep(time.Until(due) - margin)
 		}
-		lead = 2 * (time.Since(began) + rest)
-		log.Printf("the jobs were due too soon after the load; allowing %.1f s", lead.Seconds())
+		loadTime = 2 * (time.Since(began) + minIdle)
+		log.Printf("the jobs were due too soon after the load; allowing %.1f s", loadTime.Seconds())
 		if err := s.stop(); err != nil {
 			return due, err
 		}
 	}
-	return due, fmt.Errorf("the jobs cannot be loaded within %s", patience)
+	return due, fmt.Errorf("the jobs cannot be loaded within %s", startStopTimeout)
 }
 
-// outcome is what came of a plan.
-type outcome struct {
+// planResult is what was observed while a plan ran.
+type planResult struct {
 	runs
 	due time.Time
 	cpu time.Duration
 }
 
-// play runs a plan to its end.
-func (s *site) play(p plan) (o outcome, err error) {
-	o.due, err = s.begin(p)
+// runPlan runs a plan to its end.
+func (s *testbed) runPlan(p plan) (o planResult, err error) {
+	o.due, err = s.startPlan(p)
 	if err != nil {
 		return o, err
 	}
-	o.cpu, err = s.cpuDuring(func() error { return s.await(p.jobs*p.times, s.book.Count) })
+	o.cpu, err = s.cpuDuring(func() error { return s.await(p.jobs*p.times, s.runLog.Count) })
 	if err != nil {
 		return o, err
 	}
@@ -119,12 +125,12 @@ func (s *site) play(p plan) (o outcome, err error) {
 	return o, err
 }
 
-// play runs a plan on a site of its own.
-func (b *bench) play(l layout, p plan) (outcome, error) {
-	s, err := b.newSite(l)
+// runPlan runs a plan in a new testbed.
+func (b *bench) runPlan(l topology, p plan) (planResult, error) {
+	s, err := b.newTestbed(l)
 	if err != nil {
-		return outcome{}, err
+		return planResult{}, err
 	}
 	defer s.close()
-	return s.play(p)
+	return s.runPlan(p)
 }

@@ -11,23 +11,23 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-// skipped says what a scenario lacks.
+// skipped is the error of a scenario that cannot run on this machine.
 type skipped struct{ error }
 
-// postgres is a throwaway server, started when first needed. It commits with fsync, as by default.
+// postgres is a temporary server that is started on first use. It keeps the default of fsync on.
 type postgres struct {
 	server *pgtest.Server
-	test   standIn
+	test   fakeTB
 }
 
 func (p *postgres) newDatabase(ctx context.Context) (db pgtest.Database, err error) {
 	p.test.ctx = ctx
-	err = catch(func() {
+	err = recoverAbort(func() {
 		if p.server == nil {
 			p.server = pgtest.Start(&p.test)
 		}
 		db = p.server.NewDatabase(&p.test)
-		// No scenario pays for writing out what the one before it left.
+		// Flush the previous scenario's writes, so that they do not slow down this one.
 		p.server.Superuser("postgres").Exec(&p.test, "CHECKPOINT")
 	})
 	return db, err
@@ -35,33 +35,34 @@ func (p *postgres) newDatabase(ctx context.Context) (db pgtest.Database, err err
 
 func (p *postgres) close() {
 	for _, cleanup := range slices.Backward(p.test.cleanups) {
-		if err := catch(cleanup); err != nil {
+		if err := recoverAbort(cleanup); err != nil {
 			log.Print(err)
 		}
 	}
 }
 
-// standIn is as much of a test as pgtest uses. What would end a test ends a catch.
-type standIn struct {
+// fakeTB implements the part of testing.TB that pgtest uses. Skip and Fatal panic, and recoverAbort turns
+// that into an error.
+type fakeTB struct {
 	testing.TB
 	ctx      context.Context
 	cleanups []func()
 }
 
-type ended struct{ err error }
+type abort struct{ err error }
 
-func (*standIn) Helper()                           {}
-func (t *standIn) Context() context.Context        { return t.ctx }
-func (t *standIn) Cleanup(f func())                { t.cleanups = append(t.cleanups, f) }
-func (*standIn) Skip(args ...any)                  { panic(ended{skipped{errors.New(fmt.Sprint(args...))}}) }
-func (*standIn) Fatal(args ...any)                 { panic(ended{errors.New(fmt.Sprint(args...))}) }
-func (*standIn) Fatalf(format string, args ...any) { panic(ended{fmt.Errorf(format, args...)}) }
+func (*fakeTB) Helper()                           {}
+func (t *fakeTB) Context() context.Context        { return t.ctx }
+func (t *fakeTB) Cleanup(f func())                { t.cleanups = append(t.cleanups, f) }
+func (*fakeTB) Skip(args ...any)                  { panic(abort{skipped{errors.New(fmt.Sprint(args...))}}) }
+func (*fakeTB) Fatal(args ...any)                 { panic(abort{errors.New(fmt.Sprint(args...))}) }
+func (*fakeTB) Fatalf(format string, args ...any) { panic(abort{fmt.Errorf(format, args...)}) }
 
-func catch(f func()) (err error) {
+func recoverAbort(f func()) (err error) {
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
-		case ended:
+		case abort:
 			err = cause.err
 		default:
 			panic(cause)

@@ -10,7 +10,7 @@ import (
 	"text/tabwriter"
 )
 
-// figure is one measurement, from one repeat.
+// figure is one measured value, from one repeat.
 type figure struct {
 	scenario      scenario
 	measure, unit string
@@ -19,7 +19,7 @@ type figure struct {
 	target        target
 }
 
-// peer is another program's value for a figure. It has no name if it was not run.
+// peer is the value that a figure is compared with, usually another program's. It has no name if it was not measured.
 type peer struct {
 	name  string
 	value float64
@@ -42,7 +42,7 @@ type target struct {
 func timesPeer(d direction, ratio float64) target { return target{d, ratio, true} }
 func limit(bound float64) target                  { return target{atMost, bound, false} }
 
-// row is a figure over all its repeats. Value and PeerValue are medians.
+// row summarizes a figure over all repeats. Value and PeerValue are medians.
 type row struct {
 	Scenario  string  `json:"scenario"`
 	Store     store   `json:"store"`
@@ -82,21 +82,24 @@ func rowOf(repeats []figure) row {
 	for _, f := range repeats {
 		ours = append(ours, f.value)
 		if f.peer.name != "" {
-			r.Peer, theirs = f.peer.name, append(theirs, f.peer.value)
+			r.Peer = f.peer.name
+			theirs = append(theirs, f.peer.value)
 		}
 	}
-	r.Value, r.Min, r.Max = percentile(ours, 50), slices.Min(ours), slices.Max(ours)
+	r.Value = percentile(ours, 50)
+	r.Min = slices.Min(ours)
+	r.Max = slices.Max(ours)
 	if r.Peer != "" {
 		r.PeerValue = percentile(theirs, 50)
 	}
 	if r.PeerValue > 0 {
 		r.Ratio = r.Value / r.PeerValue
 	}
-	r.judge(first.target)
+	r.evaluate(first.target)
 	return r
 }
 
-func (r *row) judge(t target) {
+func (r *row) evaluate(t target) {
 	if t.direction == "" {
 		return
 	}
@@ -114,7 +117,7 @@ func (r *row) judge(t target) {
 	}
 }
 
-// percentile takes p below 100.
+// percentile returns the p-th percentile. p must be below 100.
 func percentile(values []float64, p int) float64 {
 	return slices.Sorted(slices.Values(values))[len(values)*p/100]
 }

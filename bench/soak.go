@@ -15,21 +15,21 @@ import (
 )
 
 const (
-	shortestSoak = 20 * time.Second
-	// flat is the most that a gauge may grow by and be called flat.
-	flat = 1.1
+	minSoak = 20 * time.Second
+	// maxGrowth is the factor by which a gauge may grow.
+	maxGrowth = 1.1
 )
 
-// gauge is something that must not grow.
+// gauge is a quantity that must not grow over time.
 type gauge struct {
 	name, unit string
 	read       func() (float64, error)
 	samples    []float64
 }
 
-// soak runs 100 jobs that print, ten times a second, while all else changes around them.
+// soak runs 100 jobs that print a line ten times a second, while the config and the plugin keep changing.
 func soak(b *bench) ([]figure, error) {
-	s, err := b.newSite(oneNode())
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
@@ -40,7 +40,7 @@ func soak(b *bench) ([]figure, error) {
 	s.settings += fmt.Sprintf("history: {max_size: %.0fB}\n", max(min(warmUpBytes/4, 32*mebibyte), 1e6))
 	p := steady(b.scaled(100), 100*time.Millisecond, b.soak)
 	p.work = "plugin: noop, data: {say: a line of output from the soak}"
-	due, err := s.begin(p)
+	due, err := s.startPlan(p)
 	if err != nil {
 		return nil, err
 	}
@@ -56,30 +56,32 @@ func soak(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	saw, err := s.finish(p.slots(due))
+	observed, err := s.finish(p.slots(due))
 	if err != nil {
 		return nil, err
 	}
-	if n := len(saw.byProcess()); n != swaps+1 {
+	if n := len(observed.byProcess()); n != swaps+1 {
 		err = fmt.Errorf("%d plugin processes served the runs, with %d swaps", n, swaps)
 	}
-	late := saw.lateness(due)
+	late := observed.lateness(due)
 	figures := []figure{
 		{measure: "p99", unit: "ms", value: percentile(late, 99)},
 		{measure: "latest start", unit: "ms", value: slices.Max(late)},
 	}
 	for _, g := range gauges {
-		f, growing := g.judge()
-		figures, err = append(figures, f), errors.Join(err, growing)
+		f, growing := g.evaluate()
+		figures = append(figures, f)
+		err = errors.Join(err, growing)
 	}
 	return figures, err
 }
 
-func (s *site) warmUp() time.Duration { return min(5*time.Minute, s.soak/2) }
+func (s *testbed) warmUp() time.Duration { return min(5*time.Minute, s.soak/2) }
 
-// churn edits the file and reads the gauges each second, and swaps the plugin each minute.
-func (s *site) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
-	warmUp, swapEvery := s.warmUp(), min(time.Minute, s.soak/4)
+// churn edits the jobs file and reads the gauges every second, and replaces the plugin every minute.
+func (s *testbed) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
+	warmUp := s.warmUp()
+	swapEvery := min(time.Minute, s.soak/4)
 	for second := 1; time.Since(due) < s.soak-time.Second; second++ {
 		if err := s.sleep(time.Until(due.Add(time.Duration(second) * time.Second))); err != nil {
 			return 0, err
@@ -99,11 +101,11 @@ func (s *site) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error
 		if err := s.reload(p.yaml(due)); err != nil {
 			return 0, err
 		}
-		// The last edition needs time to be noticed.
+		// The engine needs time to notice the last replacement.
 		if next := time.Duration(swaps+1) * swapEvery; time.Since(due) >= next && next+swapEvery/2 < s.soak {
 			swaps++
 			log.Printf("after %s: %s", next, strings.Join(readings, ", "))
-			if err := s.install(swaps); err != nil {
+			if err := s.installPlugin(swaps); err != nil {
 				return 0, err
 			}
 		}
@@ -111,14 +113,16 @@ func (s *site) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error
 	return swaps, nil
 }
 
-// judge compares the medians of the first and last thirds of the samples.
-func (g *gauge) judge() (figure, error) {
-	f, third := figure{measure: g.name, unit: g.unit, target: timesPeer(atMost, flat)}, len(g.samples)/3
+// evaluate compares the medians of the first and last thirds of the samples.
+func (g *gauge) evaluate() (figure, error) {
+	f := figure{measure: g.name, unit: g.unit, target: timesPeer(atMost, maxGrowth)}
+	third := len(g.samples) / 3
 	if third == 0 {
 		return f, fmt.Errorf("%s: too few samples", g.name)
 	}
-	f.value, f.peer = percentile(g.samples[len(g.samples)-third:], 50), peer{"after warming up", percentile(g.samples[:third], 50)}
-	if f.value > flat*f.peer.value {
+	f.value = percentile(g.samples[len(g.samples)-third:], 50)
+	f.peer = peer{"after warming up", percentile(g.samples[:third], 50)}
+	if f.value > maxGrowth*f.peer.value {
 		return f, fmt.Errorf("%s grew from %s to %s", g.name, rounded(f.peer.value), rounded(f.value))
 	}
 	return f, nil
@@ -138,7 +142,7 @@ func (e *engine) metric(name string) (float64, error) {
 	return 0, fmt.Errorf("/metrics (%s) has no %s", reply.Status, name)
 }
 
-// fileSize is in MiB, of a file in the state folder.
+// fileSize returns the size in MiB of a file in the state folder.
 func (e *engine) fileSize(name string) (float64, error) {
 	info, err := os.Stat(filepath.Join(e.state, name))
 	if err != nil {

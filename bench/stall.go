@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 )
 
 // The stall scenarios measure how much an API call or a reload delays other jobs.
@@ -27,7 +27,7 @@ const (
 	setupClients = 32
 )
 
-// stallCall is one kind of call. Its argument counts the repeats.
+// stallCall is one kind of call.
 type stallCall struct {
 	name string
 	run  func(repeat int) error
@@ -62,15 +62,15 @@ func stallWithTriggers(b *bench) ([]figure, error) {
 
 // measureStalls starts an engine with the probe and the given jobs, runs setup if it is not nil, and then makes each call.
 func (b *bench) measureStalls(jobs, setupName string, setup func(*engine) error) ([]figure, error) {
-	s, err := b.newSite(oneNode())
+	s, err := b.newTestbed(oneNode())
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
 	s.settings += "api: {plugins: [noop]}\n"
-	jobsFile := func(edition int) string {
+	jobsFile := func(version int) string {
 		return fmt.Sprintf("  - {name: 0, plugin: noop, every: %s, misfire: fire-all}\n", probeInterval) +
-			fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", edition+5) + jobs
+			fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", version+5) + jobs
 	}
 	if _, err := s.launch(jobsFile(0), maxProbeRuns); err != nil {
 		return nil, err
@@ -142,7 +142,7 @@ func stallCalls(e *engine) []stallCall {
 
 // worstProbeLateness calls work, and returns the probe's worst lateness in milliseconds.
 // It fails unless each of the probe's scheduled times in that period ran once.
-func (s *site) worstProbeLateness(work func() error) (float64, error) {
+func (s *testbed) worstProbeLateness(work func() error) (float64, error) {
 	if err := s.awaitProbe(); err != nil {
 		return 0, err
 	}
@@ -154,23 +154,23 @@ func (s *site) worstProbeLateness(work func() error) (float64, error) {
 	if err := s.awaitProbe(); err != nil {
 		return 0, err
 	}
-	during := slices.DeleteFunc(runs(s.book.Entries()), func(run witness.Entry) bool {
+	during := slices.DeleteFunc(runs(s.runLog.Entries()), func(run runlog.Entry) bool {
 		return run.Due < from.UnixMilli() || run.Due >= until.UnixMilli()
 	})
 	if len(during) == 0 {
 		return 0, errors.New("the probe job did not run")
 	}
-	first := time.UnixMilli(slices.MinFunc(during, func(a, b witness.Entry) int { return cmp.Compare(a.Due, b.Due) }).Due)
+	first := time.UnixMilli(slices.MinFunc(during, func(a, b runlog.Entry) int { return cmp.Compare(a.Due, b.Due) }).Due)
 	expected := plan{jobs: 1, times: len(during), every: probeInterval}.slots(first)
 	return slices.Max(during.lateness(from)), audit(expected, during)
 }
 
 // awaitProbe returns once the probe has caught up with the time of the call.
-func (s *site) awaitProbe() error {
+func (s *testbed) awaitProbe() error {
 	began := time.Now()
-	for s.book.Last().Due < began.UnixMilli() {
-		if time.Since(began) > patience {
-			return fmt.Errorf("the probe job did not catch up within %s", patience)
+	for s.runLog.Last().Due < began.UnixMilli() {
+		if time.Since(began) > startStopTimeout {
+			return fmt.Errorf("the probe job did not catch up within %s", startStopTimeout)
 		}
 		if err := s.sleep(time.Millisecond); err != nil {
 			return err

@@ -6,23 +6,27 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-const largeBurst, smallBurst = 10_000, 2000
+// The numbers of jobs in a burst.
+const (
+	largeBurst = 10_000
+	smallBurst = 2000
+)
 
-func rateFigure(rate float64, p peer, ahead float64) figure {
-	return figure{measure: "rate", unit: "runs/s", value: rate, peer: p, target: timesPeer(atLeast, ahead)}
+func rateFigure(rate float64, p peer, minRatio float64) figure {
+	return figure{measure: "rate", unit: "runs/s", value: rate, peer: p, target: timesPeer(atLeast, minRatio)}
 }
 
-func (o outcome) cost() figure {
+func (o planResult) cost() figure {
 	return figure{measure: "CPU a run", unit: "µs", value: float64(o.cpu.Microseconds()) / float64(len(o.runs))}
 }
 
 func burstInMemory(b *bench) ([]figure, error) {
 	n := b.scaled(largeBurst)
-	o, err := b.play(oneNode(), burstOf(n))
+	o, err := b.runPlan(oneNode(), burstOf(n))
 	if err != nil {
 		return nil, err
 	}
@@ -34,7 +38,7 @@ func burstInMemory(b *bench) ([]figure, error) {
 }
 
 func burstOnSQLite(b *bench) ([]figure, error) {
-	o, err := b.play(oneNode(), burstOf(b.scaled(largeBurst)))
+	o, err := b.runPlan(oneNode(), burstOf(b.scaled(largeBurst)))
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +47,7 @@ func burstOnSQLite(b *bench) ([]figure, error) {
 
 func wideBurstOnSQLite(b *bench) ([]figure, error) {
 	n := b.scaled(largeBurst)
-	o, err := b.play(layout{nodes: 1, pool: 100}, burstOf(n))
+	o, err := b.runPlan(topology{nodes: 1, pool: 100}, burstOf(n))
 	if err != nil {
 		return nil, err
 	}
@@ -53,7 +57,7 @@ func wideBurstOnSQLite(b *bench) ([]figure, error) {
 func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(smallBurst)
-		o, err := b.play(layout{nodes: nodes, pool: 10}, burstOf(n))
+		o, err := b.runPlan(topology{nodes: nodes, pool: 10}, burstOf(n))
 		if err != nil {
 			return nil, err
 		}
@@ -77,9 +81,9 @@ func requests(pool int) func(*bench) ([]figure, error) {
 	}
 }
 
-// drain queues requests on standby, and returns the rate at which they run once that ends.
+// drain queues requests during standby, and returns the rate at which they run once standby ends.
 func (b *bench) drain(n, pool int) (float64, error) {
-	s, err := b.newSite(layout{nodes: 1, pool: pool})
+	s, err := b.newTestbed(topology{nodes: 1, pool: pool})
 	if err != nil {
 		return 0, err
 	}
@@ -87,7 +91,7 @@ func (b *bench) drain(n, pool int) (float64, error) {
 	if _, err := s.launch("  - {name: 0, plugin: noop, overlap: allow}\n", n, "--standby"); err != nil {
 		return 0, err
 	}
-	// A time of its own tells each from the others.
+	// Each request has a different time, so that the audit can tell them apart.
 	want := plan{jobs: 1, times: n, every: time.Millisecond}.slots(time.Now().Add(-time.Duration(n) * time.Millisecond))
 	if err := s.queue(want); err != nil {
 		return 0, err
@@ -97,12 +101,12 @@ func (b *bench) drain(n, pool int) (float64, error) {
 	if _, err := s.engines[0].api.Standby(s.ctx, client.StandbyRequest{Off: true}); err != nil {
 		return 0, err
 	}
-	saw, err := s.finish(want)
-	return saw.rate(began), err
+	observed, err := s.finish(want)
+	return observed.rate(began), err
 }
 
 // queue makes a request for each slot.
-func (s *site) queue(slots []witness.Slot) error {
+func (s *testbed) queue(slots []runlog.Slot) error {
 	for chunk := range slices.Chunk(slots, 10_000) {
 		var batch []client.TriggerRequest
 		for _, slot := range chunk {

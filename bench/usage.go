@@ -16,18 +16,18 @@ import (
 const mebibyte = 1 << 20
 
 // processes returns the engines and their plugins.
-func (s *site) processes() (procfs.Procs, error) {
+func (s *testbed) processes() (procfs.Procs, error) {
 	all, err := procfs.AllProcs()
 	return slices.DeleteFunc(all, func(p procfs.Proc) bool {
-		stat, err := p.Stat() // One that has just ended is none of ours.
+		stat, err := p.Stat() // An error means that the process has just ended.
 		return err != nil || !slices.ContainsFunc(s.engines, func(e *engine) bool {
 			return e.process.Pid == p.PID || e.process.Pid == stat.PPID
 		})
 	}), err
 }
 
-// sum adds up a quantity over the processes. A plugin that ends meanwhile counts for nothing.
-func (s *site) sum(quantity func(procfs.Proc) (float64, error)) (total float64, _ error) {
+// sum adds up a quantity over the processes. It ignores a plugin that ends meanwhile.
+func (s *testbed) sum(quantity func(procfs.Proc) (float64, error)) (total float64, _ error) {
 	processes, err := s.processes()
 	for _, p := range processes {
 		value, err := quantity(p)
@@ -51,14 +51,14 @@ func openFiles(p procfs.Proc) (float64, error) {
 	return float64(n), err
 }
 
-// cpuTime is in nanoseconds. It reads the clock of clock_getcpuclockid(3), as /proc counts in steps of 10 ms.
+// cpuTime returns nanoseconds. It reads the clock of clock_getcpuclockid(3), because /proc counts in steps of 10 ms.
 func cpuTime(p procfs.Proc) (float64, error) {
 	var t unix.Timespec
 	err := unix.ClockGettime(int32(^p.PID<<3|2), &t)
 	return float64(t.Nano()), err
 }
 
-func (s *site) cpuDuring(wait func() error) (time.Duration, error) {
+func (s *testbed) cpuDuring(wait func() error) (time.Duration, error) {
 	before, err := s.sum(cpuTime)
 	if err != nil {
 		return 0, err
@@ -70,8 +70,9 @@ func (s *site) cpuDuring(wait func() error) (time.Duration, error) {
 	return time.Duration(after - before), err
 }
 
-// profile has perf record the whole machine, and so PostgreSQL and commands too, until the next phase, if that was asked for.
-func (s *site) profile(phase string) {
+// profile starts recording a phase with perf, if --profile is set, and ends the previous recording. It
+// records the whole machine, to include PostgreSQL and commands.
+func (s *testbed) profile(phase string) {
 	if s.options.profile == "" {
 		return
 	}
@@ -86,6 +87,6 @@ func (s *site) profile(phase string) {
 	}
 	s.endProfile = sync.OnceFunc(func() {
 		_ = perf.Process.Signal(os.Interrupt)
-		_ = perf.Wait() // It dies of that signal, and prints any other trouble.
+		_ = perf.Wait() // It exits on that signal, and prints any other error itself.
 	})
 }

@@ -1,4 +1,4 @@
-// Noop is the benchmark's plugin. A run does nothing but write itself down.
+// Noop is the benchmark's plugin. A run only adds itself to the run log.
 package main
 
 import (
@@ -9,15 +9,15 @@ import (
 	"sync"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/bench/witness"
+	"github.com/sidereal-scheduler/sidereal/bench/runlog"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 func main() { sdk.Serve[Noop]() }
 
 var (
-	process  = int64(os.Getpid())
-	openBook = sync.OnceValues(func() (*witness.Book, error) { return witness.Open(os.Getenv(witness.Variable)) })
+	process    = int64(os.Getpid())
+	openRunLog = sync.OnceValues(func() (*runlog.Log, error) { return runlog.Open(os.Getenv(runlog.PathVariable)) })
 )
 
 // Noop is a job whose name is a number.
@@ -29,7 +29,7 @@ type Noop struct {
 // Run implements sdk.Job.
 func (n Noop) Run(_ context.Context, run *sdk.Run) error {
 	now := time.Now()
-	book, err := openBook()
+	runLog, err := openRunLog()
 	if err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (n Noop) Run(_ context.Context, run *sdk.Run) error {
 	if err != nil {
 		return err
 	}
-	book.Add(witness.Entry{Slot: witness.Slot{Job: job, Due: run.ScheduledAt.UnixMilli()}, At: now.UnixMicro(), Process: process})
+	runLog.Add(runlog.Entry{Slot: runlog.Slot{Job: job, Due: run.ScheduledAt.UnixMilli()}, At: now.UnixMicro(), Process: process})
 	if n.Say != "" {
 		_, err = fmt.Fprintln(run.Stdout, n.Say)
 	}

@@ -1,5 +1,5 @@
-// River prints how many queued no-op jobs a second River starts, on the empty
-// database at DATABASE_URL. It is a module of its own, so that Sidereal does not depend on River.
+// River prints the rate at which River starts queued no-op jobs, on the empty database at DATABASE_URL. It
+// is a separate module, so that Sidereal does not depend on River.
 package main
 
 import (
@@ -22,7 +22,7 @@ type args struct{ N int }
 
 func (args) Kind() string { return "noop" }
 
-// worker notes the time when every job has started.
+// worker sends the time at which the last job starts.
 type worker struct {
 	river.WorkerDefaults[args]
 	seen     []atomic.Bool
@@ -86,7 +86,7 @@ func measure(jobs, atOnce int, poll time.Duration) (float64, error) {
 	}
 }
 
-// queue makes River's tables and fills them. It also updates their statistics, for a good query plan.
+// queue creates River's tables and fills them. It also updates their statistics, for a good query plan.
 func queue(ctx context.Context, pool *pgxpool.Pool, jobs int) error {
 	migrator, err := rivermigrate.New(riverpgxv5.New(pool), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
