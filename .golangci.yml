@@ -72,9 +72,10 @@ linters:
             - {pkg: sync, desc: the core has no goroutines}
             - {pkg: context, desc: the core never waits}
         core-importers:
-          files: ["!**/engine/**", "!**/internal/simtest/**", "!$test"]
+          files: ["!**/engine/**", "!**/internal/simtest/**", "!**/internal/virtual/**", "!**/internal/forecast/**", "!$test"]
           deny:
-            - {pkg: github.com/sidereal-scheduler/sidereal/engine/core, desc: only the engine and the simulator drive the core; the shared types are in engine/model}
+            - {pkg: github.com/sidereal-scheduler/sidereal/engine/core, desc: only the engine and the simulators drive the core; the shared types are in engine/model}
+            - {pkg: github.com/sidereal-scheduler/sidereal/engine/leader, desc: only the engine and the simulators drive the leader's loop}
         test-support:
           files: ["!**/internal/simtest/**", "!**/internal/store/*test/**", "!**/pgtest/**", "!**/bench/**", "!$test"]
           deny:
@@ -95,6 +96,14 @@ linters:
             - github.com/sidereal-scheduler/sidereal/schedule
           deny:
             - {pkg: github.com/sidereal-scheduler/sidereal, desc: a store only saves and loads}
+        client:
+          files: ["**/client/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/sidereal-scheduler/sidereal/engine/event
+            - github.com/sidereal-scheduler/sidereal/internal/unixsocket
+          deny:
+            - {pkg: github.com/sidereal-scheduler/sidereal, desc: the client must not pull the engine into other programs}
         engine:
           files: ["**/engine/**", "!$test"]
           list-mode: lax

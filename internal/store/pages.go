@@ -7,8 +7,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// EachPage reads the records that the filter picks, newest first, until use
-// returns false. A page has up to filter.Limit records, and is bounded in bytes.
+// EachPage reads the records that match the filter, newest first, until use returns false. A page has up
+// to filter.Limit records, and is bounded in bytes.
 func EachPage(ctx context.Context, history History, filter RunFilter, use func([]model.Run) (more bool, err error)) error {
 	filter.Paged = true
 	for {
@@ -38,9 +38,8 @@ func CollectPage(records iter.Seq[model.Run]) []model.Run {
 	return page
 }
 
-// BoundedHistory is a History for one request that reads many records. Once
-// it has returned core.PageBytes of them, it omits the inputs of the rest. It
-// is not safe for concurrent use.
+// BoundedHistory limits the memory of one API request that reads many records. Once it has returned
+// [model.PageBytes] of them, it omits the inputs of the rest. It is not safe for concurrent use.
 type BoundedHistory struct {
 	History
 	returned int

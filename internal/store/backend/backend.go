@@ -103,18 +103,18 @@ func (s Settings) postgresOptions() (postgres.Options, error) {
 		Scheduler:   s.Config.Scheduler.Name,
 		Timeout:     max(lease/2, minTimeout),
 		LockTimeout: lease * 3 / 10,
-		Waiting:     s.OnWait,
+		OnWait:      s.OnWait,
 	}, nil
 }
 
 // openPostgres waits for an unavailable database only if the options have a callback for that.
 func openPostgres(ctx context.Context, options postgres.Options) (*postgres.Store, error) {
-	if options.Waiting != nil {
+	if options.OnWait != nil {
 		return postgres.Open(ctx, options)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	options.Waiting = cancel
+	options.OnWait = cancel
 	opened, err := postgres.Open(ctx, options)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)

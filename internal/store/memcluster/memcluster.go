@@ -1,5 +1,5 @@
-// Package memcluster is a store that several engines in one process can share,
-// on any clock. It is what clusters are simulated on.
+// Package memcluster is an in-memory cluster store with a replaceable clock. Tests and the simulator use
+// it to run several nodes in one process.
 package memcluster
 
 import (
@@ -14,23 +14,23 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
-// Store implements [engine.Cluster].
+// Store implements [store.Cluster].
 type Store struct {
 	*memory.Store
 	now func() time.Time
 
-	mu       sync.Mutex
-	sessions []*session // By id.
-	holder   model.Session
-	heldTo   time.Time
-	inbox    []store.InboxEntry
-	messages []*message
-	lastID   int64
-	revision store.Revision
-	digests  map[string]bool
-	// server stands for both the server and its timeline.
-	server  string
-	hearers []*func(store.Hint)
+	mu           sync.Mutex
+	sessions     []*session // By id.
+	leaseHolder  model.Session
+	leaseExpires time.Time
+	inbox        []store.InboxEntry
+	messages     []*message
+	lastID       int64
+	revision     store.Revision
+	digests      map[string]bool
+	// server is reported as both the server and its timeline.
+	server    string
+	listeners []*func(store.Hint)
 }
 
 var _ store.Cluster = (*Store)(nil)
@@ -45,11 +45,11 @@ func (s *Store) Elect(ctx context.Context, id model.Session, lease time.Duration
 	return s.TakeOver(ctx, id, id, lease)
 }
 
-// TakeOver is Elect, but also succeeds while the session from holds the lease.
+// TakeOver is like Elect, but also succeeds while the session from holds the lease.
 func (s *Store) TakeOver(ctx context.Context, id, from model.Session, lease time.Duration) (store.Epoch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, there := s.find(id); !there {
+	if _, exists := s.find(id); !exists {
 		return 0, store.ErrNoSession
 	}
 	if leader := s.leader(); leader != 0 && leader != id && leader != from {
@@ -57,21 +57,22 @@ func (s *Store) TakeOver(ctx context.Context, id, from model.Session, lease time
 	}
 	epoch, err := s.Lead(ctx)
 	if err == nil {
-		s.holder, s.heldTo = id, s.now().Add(lease)
+		s.leaseHolder = id
+		s.leaseExpires = s.now().Add(lease)
 	}
 	return epoch, err
 }
 
 func (s *Store) leader() model.Session {
-	if s.now().Before(s.heldTo) {
-		return s.holder
+	if s.now().Before(s.leaseExpires) {
+		return s.leaseHolder
 	}
 	return 0
 }
 
 func (s *Store) release(id model.Session) {
-	if s.holder == id {
-		s.holder = 0
+	if s.leaseHolder == id {
+		s.leaseHolder = 0
 		s.hint(store.Hint{All: true})
 	}
 }
@@ -80,7 +81,7 @@ func (s *Store) release(id model.Session) {
 func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.continues(d) {
+	if !s.followsLatestCommit(d) {
 		return store.ErrFenced
 	}
 	if err := s.Commit(ctx, epoch, d.Changes); err != nil {
@@ -92,7 +93,9 @@ func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision
 	s.inbox = slices.DeleteFunc(s.inbox, func(l store.InboxEntry) bool { return slices.Contains(d.Consumed, l.ID) })
 	for _, m := range d.Messages {
 		s.lastID++
-		m.ID, m.Body, m.Receipt = s.lastID, bytes.Clone(m.Body), bytes.Clone(m.Receipt)
+		m.ID = s.lastID
+		m.Body = bytes.Clone(m.Body)
+		m.Receipt = bytes.Clone(m.Receipt)
 		s.messages = append(s.messages, &message{NodeMessage: m, expires: s.now().Add(d.OfferFor)})
 		s.hint(store.Hint{Session: m.To})
 	}
@@ -111,35 +114,38 @@ func (s *Store) Leave(ctx context.Context, id model.Session) error {
 	return nil
 }
 
-// Submit posts a letter as an application does.
+// Submit adds an inbox entry, as an application does.
 func (s *Store) Submit(body []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.post(store.FromApplication, 0, body)
+	s.addToInbox(store.FromApplication, 0, body)
 }
 
-// PublishConfig makes a file the revision in force, if the occasion allows it.
-func (s *Store) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+// PublishConfig makes a file the active revision, if the mode allows it.
+func (s *Store) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	upheld := slices.ContainsFunc(s.sessions, func(other *session) bool {
+	activeIsInUse := slices.ContainsFunc(s.sessions, func(other *session) bool {
 		return other.Digest == s.revision.Digest && s.now().Before(other.Expires)
 	})
 	switch {
-	case on != store.Forced && s.revision.Number > 0 && file.Digest == s.revision.Digest:
-	case on == store.AtStart && s.digests[file.Digest] && upheld:
+	case mode != store.Forced && s.revision.Number > 0 && file.Digest == s.revision.Digest:
+		// The file is already active.
+	case mode == store.AtStart && s.digests[file.Digest] && activeIsInUse:
+		// The file is an old one, and a live node has the active one.
 	default:
-		file.Source, s.digests[file.Digest] = bytes.Clone(file.Source), true
+		file.Source = bytes.Clone(file.Source)
+		s.digests[file.Digest] = true
 		s.revision = store.Revision{Number: s.revision.Number + 1, ConfigFile: file}
 		s.hint(store.Hint{All: true})
 	}
 	return s.revision.Number, nil
 }
 
-// Revision returns the one in force.
+// Revision returns the active revision.
 func (s *Store) Revision(ctx context.Context) (store.Revision, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -148,19 +154,19 @@ func (s *Store) Revision(ctx context.Context) (store.Revision, error) {
 	return revision, ctx.Err()
 }
 
-// Listen passes on hints until ctx ends.
-func (s *Store) Listen(ctx context.Context, hear func(store.Hint)) {
+// Listen calls notify with each hint until ctx ends.
+func (s *Store) Listen(ctx context.Context, notify func(store.Hint)) {
 	s.mu.Lock()
-	s.hearers = append(s.hearers, &hear)
+	s.listeners = append(s.listeners, &notify)
 	s.mu.Unlock()
 	<-ctx.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.hearers = slices.DeleteFunc(s.hearers, func(other *func(store.Hint)) bool { return other == &hear })
+	s.listeners = slices.DeleteFunc(s.listeners, func(other *func(store.Hint)) bool { return other == &notify })
 }
 
 func (s *Store) hint(h store.Hint) {
-	for _, hear := range s.hearers {
-		(*hear)(h)
+	for _, notify := range s.listeners {
+		(*notify)(h)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Replica returns a copy of the store as it stands, for FailOver.
+// Replica returns a copy of the store's current state, for FailOver.
 func (s *Store) Replica() *Store {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -29,8 +29,8 @@ func (s *Store) FailOver(replica *Store) {
 func (s *Store) copyFrom(from *Store) {
 	s.sessions = clonePointers(from.sessions)
 	s.messages = clonePointers(from.messages)
-	s.holder = from.holder
-	s.heldTo = from.heldTo
+	s.leaseHolder = from.leaseHolder
+	s.leaseExpires = from.leaseExpires
 	s.inbox = slices.Clone(from.inbox)
 	s.lastID = from.lastID
 	s.revision = from.revision
@@ -53,13 +53,13 @@ func (s *Store) position() store.ServerPosition {
 	}
 }
 
-// continues reports whether a decision follows the store's latest commit, on this server.
-func (s *Store) continues(d *store.Decision) bool {
+// followsLatestCommit reports whether a decision follows the store's latest commit, on this server.
+func (s *Store) followsLatestCommit(d *store.Decision) bool {
 	at := s.position()
 	return d.Server == "" || d.Server == at.Server && d.Previous == at.Commit.Number
 }
 
-// Server names the present server.
+// Server returns the current server's name.
 func (s *Store) Server() string {
 	s.mu.Lock()
 	defer s.mu.Unlock()

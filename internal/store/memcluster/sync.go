@@ -22,56 +22,64 @@ type message struct {
 	claimed bool
 }
 
-func (m *message) onOffer() bool { return m.Receipt != nil && !m.claimed }
+func (m *message) isUnclaimedOffer() bool { return m.Receipt != nil && !m.claimed }
 
 func (s *Store) find(id model.Session) (int, bool) {
 	return slices.BinarySearchFunc(s.sessions, id, func(other *session, id model.Session) int { return cmp.Compare(other.Session, id) })
 }
 
-// Sync is a node's heartbeat, claim and posting.
-func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
+// Sync records a heartbeat and exchanges messages.
+func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i, there := s.find(r.Session)
-	if !there && !r.Join {
+	i, exists := s.find(h.Session)
+	if !exists && !h.Join {
 		return nil, store.ErrNoSession
 	}
-	if !there {
+	if !exists {
 		s.sessions = slices.Insert(s.sessions, i, &session{})
 	}
-	own, now := s.sessions[i], s.now()
-	own.Peer = store.Peer{Session: r.Session, NodeInfo: r.NodeInfo, Seen: now, Expires: now.Add(r.Timeout)}
-	own.Plugins = slices.Clone(own.Plugins)
-	if r.ToLeader != nil && r.Serial > own.serial {
-		own.serial = r.Serial
-		s.post(store.FromNode, r.Session, r.ToLeader)
+	current := s.sessions[i]
+	now := s.now()
+	current.Peer = store.Peer{Session: h.Session, NodeInfo: h.NodeInfo, Seen: now, Expires: now.Add(h.Timeout)}
+	current.Plugins = slices.Clone(current.Plugins)
+	if h.ToLeader != nil && h.Serial > current.serial {
+		current.serial = h.Serial
+		s.addToInbox(store.FromNode, h.Session, h.ToLeader)
 	}
-	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(r, now)}
-	if r.Lease == 0 {
-		s.release(r.Session)
-	} else if s.holder == r.Session {
-		s.heldTo = now.Add(r.Lease)
-		if r.InboxLimit > 0 {
-			s.sweep(r, now)
-			for _, applications := range []bool{false, true} {
-				for _, letter := range s.inbox {
-					if (letter.Kind == store.FromApplication) == applications && len(view.Inbox) < r.InboxLimit {
-						view.Inbox = append(view.Inbox, letter)
-					}
-				}
-			}
+	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(h, now)}
+	if h.Lease == 0 {
+		s.release(h.Session)
+	} else if s.leaseHolder == h.Session {
+		s.leaseExpires = now.Add(h.Lease)
+		if h.InboxLimit > 0 {
+			s.deleteExpired(h, now)
+			view.Inbox = s.readInbox(h.InboxLimit)
 		}
 	}
-	view.Messages, view.MoreMessages = limit(view.Messages, r.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
-	view.Inbox, view.MoreInbox = limit(view.Inbox, r.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
-	view.Leader, view.Peers = s.leader(), make([]store.Peer, len(s.sessions))
+	view.Messages, view.MoreMessages = limit(view.Messages, h.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
+	view.Inbox, view.MoreInbox = limit(view.Inbox, h.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
+	view.Leader = s.leader()
+	view.Peers = make([]store.Peer, len(s.sessions))
 	for i, other := range s.sessions {
 		view.Peers[i] = other.Peer
 	}
 	return view, nil
+}
+
+// readInbox returns the first entries, with those from applications last.
+func (s *Store) readInbox(maxEntries int) (entries []store.InboxEntry) {
+	for _, fromApplication := range []bool{false, true} {
+		for _, entry := range s.inbox {
+			if (entry.Kind == store.FromApplication) == fromApplication && len(entries) < maxEntries {
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries
 }
 
 // limit ends a list once its bodies add up to maxBytes, and reports whether that left any out.
@@ -86,42 +94,42 @@ func limit[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
 	return list, false
 }
 
-func (s *Store) post(kind store.InboxKind, from model.Session, body []byte) {
+func (s *Store) addToInbox(kind store.InboxKind, from model.Session, body []byte) {
 	s.lastID++
 	s.inbox = append(s.inbox, store.InboxEntry{ID: s.lastID, Kind: kind, From: from, Body: bytes.Clone(body)})
 	s.hint(store.Hint{Leader: true})
 }
 
-func (s *Store) deliver(r *store.Heartbeat, now time.Time) (delivered []store.NodeMessage) {
-	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool { return m.To == r.Session && slices.Contains(r.Received, m.ID) })
+func (s *Store) deliver(h *store.Heartbeat, now time.Time) (delivered []store.NodeMessage) {
+	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool { return m.To == h.Session && slices.Contains(h.Received, m.ID) })
 	for _, m := range s.messages {
-		if m.To != r.Session {
+		if m.To != h.Session {
 			continue
 		}
-		if m.onOffer() && r.Claim && now.Before(m.expires) {
+		if m.isUnclaimedOffer() && h.Claim && now.Before(m.expires) {
 			m.claimed = true
-			s.post(store.Claimed, 0, m.Receipt)
+			s.addToInbox(store.Claimed, 0, m.Receipt)
 		}
-		if !m.onOffer() {
+		if !m.isUnclaimedOffer() {
 			delivered = append(delivered, store.NodeMessage{ID: m.ID, Body: m.Body})
 		}
 	}
 	return delivered
 }
 
-func (s *Store) sweep(r *store.Heartbeat, now time.Time) {
-	if r.DeleteExpired {
+func (s *Store) deleteExpired(h *store.Heartbeat, now time.Time) {
+	if h.DeleteExpired {
 		s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return !now.Before(other.Expires) })
 	}
 	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool {
-		if !m.onOffer() {
-			_, there := s.find(m.To)
-			return !there
+		if !m.isUnclaimedOffer() {
+			_, exists := s.find(m.To)
+			return !exists
 		}
-		if now.Before(m.expires) && !slices.Contains(r.WithdrawOffers, m.To) {
+		if now.Before(m.expires) && !slices.Contains(h.WithdrawOffers, m.To) {
 			return false
 		}
-		s.post(store.Expired, 0, m.Receipt)
+		s.addToInbox(store.Expired, 0, m.Receipt)
 		return true
 	})
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Clone returns a copy of the store as it stands, as a backup or a replica would have it.
+// Clone returns an independent copy of the store, to simulate a backup or a replica.
 func (s *Store) Clone() *Store {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -28,15 +28,15 @@ func (s *Store) Clone() *Store {
 	for job, spans := range s.pruned {
 		c.pruned[job] = slices.Clone(spans)
 	}
-	maps.Copy(c.keys.uses, s.keys.uses)
-	s.keys.ended.Ascend(func(use keyUse) bool {
-		c.keys.ended.ReplaceOrInsert(use)
+	maps.Copy(c.keys.entries, s.keys.entries)
+	s.keys.ended.Ascend(func(current keyEntry) bool {
+		c.keys.ended.ReplaceOrInsert(current)
 		return true
 	})
 	return c
 }
 
-// Ledger returns that of the latest commit.
+// Ledger returns the ledger of the latest commit.
 func (s *Store) Ledger() model.Ledger {
 	s.mu.RLock()
 	defer s.mu.RUnlock()

@@ -14,60 +14,61 @@ import (
 
 type keyName struct{ job, key string }
 
-// keyUse is the run that has a key.
-type keyUse struct {
+// keyEntry maps a request's key to its run.
+type keyEntry struct {
 	keyName
 	run        event.RunID
 	finishedAt time.Time
 }
 
-// keys are the names that callers gave their requests.
+// keys holds the keys that callers gave their requests.
 type keys struct {
-	uses map[keyName]keyUse
-	// ended are the uses whose run is final, by finish.
-	ended *btree.BTreeG[keyUse]
+	entries map[keyName]keyEntry
+	// ended holds the entries whose run is final, ordered by end time.
+	ended *btree.BTreeG[keyEntry]
 }
 
 func newKeys() *keys {
-	return &keys{map[keyName]keyUse{}, btree.NewG(degree, func(a, b keyUse) bool {
+	endedFirst := func(a, b keyEntry) bool {
 		return cmp.Or(a.finishedAt.Compare(b.finishedAt), cmp.Compare(a.job, b.job), cmp.Compare(a.key, b.key)) < 0
-	})}
+	}
+	return &keys{entries: map[keyName]keyEntry{}, ended: btree.NewG(degree, endedFirst)}
 }
 
 func (k *keys) put(run *model.Run) {
 	if run.Key == "" {
 		return
 	}
-	use := keyUse{keyName{run.Job, run.Key}, run.ID, run.FinishedAt}
-	if old, used := k.uses[use.keyName]; used {
+	owner := keyEntry{keyName{run.Job, run.Key}, run.ID, run.FinishedAt}
+	if old, inUse := k.entries[owner.keyName]; inUse {
 		if old.run > run.ID {
 			return
 		}
 		k.ended.Delete(old)
 	}
-	k.uses[use.keyName] = use
+	k.entries[owner.keyName] = owner
 	if run.Status.Final() {
-		k.ended.ReplaceOrInsert(use)
+		k.ended.ReplaceOrInsert(owner)
 	}
 }
 
 // free deletes a key if it still belongs to its run.
 func (k *keys) free(key model.RequestKey) {
-	use, used := k.uses[keyName{key.Job, key.Key}]
-	if used && use.run == key.Run {
-		k.ended.Delete(use)
-		delete(k.uses, use.keyName)
+	owner, inUse := k.entries[keyName{key.Job, key.Key}]
+	if inUse && owner.run == key.Run {
+		k.ended.Delete(owner)
+		delete(k.entries, owner.keyName)
 	}
 }
 
-// expireOne forgets the oldest key, if it is old enough.
+// expireOne deletes the oldest key if its run ended before the given time, and reports whether it did.
 func (k *keys) expireOne(before time.Time) bool {
 	oldest, ok := k.ended.Min()
 	if !ok || !oldest.finishedAt.Before(before) {
 		return false
 	}
 	k.ended.DeleteMin()
-	delete(k.uses, oldest.keyName)
+	delete(k.entries, oldest.keyName)
 	return true
 }
 
@@ -80,12 +81,12 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	defer s.mu.RUnlock()
 	var found store.RecordList
 	for _, k := range keys {
-		use, used := s.keys.uses[keyName{k.Job, k.Key}]
-		if !used {
+		owner, inUse := s.keys.entries[keyName{k.Job, k.Key}]
+		if !inUse {
 			continue
 		}
-		record := model.Run{ID: use.run, Job: k.Job, Key: k.Key}
-		if stored := s.records.get(use.run); stored != nil {
+		record := model.Run{ID: owner.run, Job: k.Job, Key: k.Key}
+		if stored := s.records.get(owner.run); stored != nil {
 			record = stored.run
 		}
 		found.Add(record)

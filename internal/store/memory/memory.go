@@ -1,4 +1,4 @@
-// Package memory is a store that lasts as long as the process.
+// Package memory is a store that keeps everything in memory, for trials and tests.
 package memory
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
-// Store implements [engine.Store]. It shares with its callers only what never changes.
+// Store implements [store.Store]. It copies every mutable value that it takes or returns.
 type Store struct {
 	mu        sync.RWMutex
 	epoch     store.Epoch
@@ -21,7 +21,7 @@ type Store struct {
 	jobs      map[string]model.JobRecord
 	positions map[model.TriggerID]model.Position
 	data      map[string][]byte
-	files     map[string]map[string]string // Stamps, by job and path.
+	files     map[string]map[string]string // File stamps, by job and then path.
 	records   *records
 	keys      *keys
 	pruned    map[string][]pruning.Span
@@ -54,7 +54,7 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	return s.epoch, nil
 }
 
-// Load returns what the commits so far have left.
+// Load returns the committed state.
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	if err := ctx.Err(); err != nil {
 		return model.Snapshot{}, err
@@ -135,7 +135,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		delete(s.files, key)
 		delete(s.pruned, key)
 		if h := s.records.histories[key]; h != nil {
-			s.records.touch(h)
+			s.records.markChanged(h)
 		}
 	}
 	for _, id := range changes.ForgottenPositions {
@@ -144,7 +144,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	return nil
 }
 
-// Close does nothing: the store stays usable, as a durable one can be reopened.
+// Close does nothing. The store stays usable, so that a test can simulate a restart.
 func (s *Store) Close() error { return nil }
 
 func (s *Store) putFile(file model.SeenFile) {

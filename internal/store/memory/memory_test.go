@@ -11,13 +11,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/storetest"
 )
 
-func kind() storetest.Kind {
-	return storetest.Kind{New: func(testing.TB) store.Store { return New() }}
+func factory() storetest.Factory {
+	return storetest.Factory{New: func(testing.TB) store.Store { return New() }}
 }
 
-func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
+func TestConformance(t *testing.T) { storetest.Run(t, factory()) }
 
-func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory()) }
 
 func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
 	s := New()
@@ -36,8 +36,8 @@ func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if rs := s.records; rs.all.Len()+len(s.pruned)+len(rs.histories)+len(rs.touched) != 0 {
+	if rs := s.records; rs.all.Len()+len(s.pruned)+len(rs.histories)+len(rs.changed) != 0 {
 		t.Errorf("left %d records, %d jobs with spans, %d histories, %d touched",
-			rs.all.Len(), len(s.pruned), len(rs.histories), len(rs.touched))
+			rs.all.Len(), len(s.pruned), len(rs.histories), len(rs.changed))
 	}
 }

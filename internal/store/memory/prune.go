@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
-// Prune deletes what keep does not cover.
+// Prune deletes the records, output and keys that are past the retention limits.
 func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 	const keysPerLock = 500
 	for more := true; more; {
@@ -22,7 +22,7 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 		}
 		s.mu.Unlock()
 	}
-	return s.pruner.Prune(ctx, prunable{s}, keep, nil)
+	return s.pruner.Prune(ctx, pruningStore{s}, keep, nil)
 }
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
@@ -32,7 +32,7 @@ func (s *Store) Pruned(ctx context.Context, job string) (store.Pruned, error) {
 	return pruning.PrunedOf(s.pruned[job]), ctx.Err()
 }
 
-// addPruned widens the job's span of that kind.
+// addPruned extends the job's span of the same kind to cover span.
 func (s *Store) addPruned(job string, span pruning.Span) {
 	spans := s.pruned[job]
 	if i := slices.IndexFunc(spans, func(old pruning.Span) bool { return old.Kind == span.Kind }); i >= 0 {
@@ -43,27 +43,27 @@ func (s *Store) addPruned(job string, span pruning.Span) {
 	s.pruned[job] = append(spans, span)
 }
 
-// prunable implements [pruning.Store].
-type prunable struct{ *Store }
+// pruningStore implements [pruning.Store].
+type pruningStore struct{ *Store }
 
-func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err error) {
+func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, false, err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, h := range s.records.touched {
+	for _, h := range s.records.changed {
 		jobs = append(jobs, h.job)
-		h.touched = false
+		h.changed = false
 		if h.empty() {
 			delete(s.records.histories, h.job)
 		}
 	}
-	s.records.touched = nil
+	s.records.changed = nil
 	return jobs, false, nil
 }
 
-func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
+func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	usages := make([]pruning.Usage, len(jobs))
@@ -73,7 +73,7 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 			continue
 		}
 		usage := &usages[i]
-		_, usage.HasState = s.jobs[job]
+		_, usage.HasJobRecord = s.jobs[job]
 		usage.OldestEnd = math.MaxInt64
 		for kind := range pruning.Kinds {
 			usage.Tallies[kind] = pruning.Tally{Count: int64(h.byEnd[kind].Len()), Bytes: h.bytes[kind]}
@@ -85,7 +85,7 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 	return usages, ctx.Err()
 }
 
-func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
+func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	lists := make([][]pruning.Item, len(requests))
@@ -118,14 +118,14 @@ func (r *record) item(kind pruning.Kind) pruning.Item {
 	return item
 }
 
-func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
+func (s pruningStore) Delete(ctx context.Context, items []pruning.Item) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, span := range pruning.Spans(items) {
-		if _, hasState := s.jobs[span.Job]; hasState {
+		if _, hasJobRecord := s.jobs[span.Job]; hasJobRecord {
 			s.addPruned(span.Job, span)
 		}
 	}
@@ -133,6 +133,7 @@ func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
 		r := s.records.get(item.Run)
 		switch {
 		case r == nil || !r.run.Status.Final() || r.run.Job != item.Job || r.run.FinishedAt.UnixMilli() != item.FinishedAt:
+			// A commit has changed the record since it was listed.
 		case item.Kind.IsOutput():
 			s.records.setOutput(r, nil)
 		default:

@@ -34,7 +34,7 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 	return store.CollectPage(slices.Values(runs)), nil
 }
 
-// Files returns what the job's watch has seen, by path.
+// Files returns the files that the job's watch has seen, ordered by path.
 func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func (s *Store) search(filter store.RunFilter) []model.Run {
 		runs = append(newest(&h.queued, filter), newest(&h.final, filter)...)
 	}
 	for _, r := range s.records.running {
-		if r.run.Job == filter.Job && picks(&filter, &r.run) {
+		if r.run.Job == filter.Job && matches(&filter, &r.run) {
 			runs = append(runs, r.run)
 		}
 	}
@@ -89,7 +89,7 @@ func newest(byID *index, filter store.RunFilter) []model.Run {
 		last.id = filter.Before - 1
 	}
 	byID.DescendLessOrEqual(last, func(e entry) bool {
-		if picks(&filter, &e.record.run) {
+		if matches(&filter, &e.record.run) {
 			runs = append(runs, e.record.run)
 		}
 		return len(runs) < filter.Limit
@@ -97,7 +97,7 @@ func newest(byID *index, filter store.RunFilter) []model.Run {
 	return runs
 }
 
-func picks(filter *store.RunFilter, run *model.Run) bool {
+func matches(filter *store.RunFilter, run *model.Run) bool {
 	switch {
 	case filter.Before != 0 && run.ID >= filter.Before,
 		filter.Trigger != "" && run.Trigger != filter.Trigger,
@@ -111,7 +111,7 @@ func picks(filter *store.RunFilter, run *model.Run) bool {
 	return true
 }
 
-// Run returns one record, or [engine.ErrNoRun].
+// Run returns one record, or [store.ErrNoRun].
 func (s *Store) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	if err := ctx.Err(); err != nil {
 		return model.Run{}, err
@@ -124,7 +124,7 @@ func (s *Store) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	return model.Run{}, store.ErrNoRun
 }
 
-// Output returns what is kept of a run's output, or nil.
+// Output returns a run's stored output, or nil.
 func (s *Store) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err

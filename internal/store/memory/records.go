@@ -17,8 +17,7 @@ type record struct {
 	output []byte
 }
 
-// entry is a record's place in an index, ordered by time and then id. An index
-// by id alone leaves the time out.
+// entry is a record's key in an index, ordered by time and then id. An index by id alone leaves the time zero.
 type entry struct {
 	at     int64
 	id     event.RunID
@@ -31,15 +30,15 @@ func (r *record) byID() entry { return entry{id: r.run.ID, record: r} }
 
 func (r *record) byTime(t time.Time) entry { return entry{t.UnixMilli(), r.run.ID, r} }
 
-// history is the records of one job, but for those under way.
+// history indexes the queued and final records of one job.
 type history struct {
 	job           string
 	final, queued index
 	queuedByTime  index
-	// byEnd and bytes are the final records and their output, for each kind.
+	// byEnd orders the items of each kind by end time, and bytes is their total size.
 	byEnd   [pruning.Kinds]index
 	bytes   [pruning.Kinds]int64
-	touched bool
+	changed bool
 }
 
 // records is all of history, with its indexes.
@@ -47,8 +46,8 @@ type records struct {
 	all       *index
 	running   map[event.RunID]*record
 	histories map[string]*history
-	// touched are the histories that have changed since the last Prune.
-	touched []*history
+	// changed lists the histories that have changed since the last Prune.
+	changed []*history
 	nodes   *btree.FreeListG[entry]
 }
 
@@ -68,7 +67,7 @@ func (rs *records) newIndex() *index {
 	}, rs.nodes)
 }
 
-// insert sets a history's index up when it is needed, as most jobs use only one of theirs.
+// insert allocates an index on first use, because most jobs never use most of theirs.
 func (rs *records) insert(into *index, e entry) {
 	if into.Len() == 0 {
 		*into = *rs.newIndex()
@@ -107,10 +106,10 @@ func (rs *records) remove(r *record) {
 	rs.all.Delete(r.byID())
 }
 
-func (r *record) underWay() bool { return r.run.Status != model.Queued && !r.run.Status.Final() }
+func (r *record) inProgress() bool { return r.run.Status != model.Queued && !r.run.Status.Final() }
 
 func (rs *records) link(r *record) {
-	if r.underWay() {
+	if r.inProgress() {
 		rs.running[r.run.ID] = r
 		return
 	}
@@ -132,11 +131,11 @@ func (rs *records) link(r *record) {
 		rs.insert(&h.byEnd[kind.Output()], r.byTime(r.run.FinishedAt))
 		h.bytes[kind.Output()] += pruning.OutputBytes(r.output)
 	}
-	rs.touch(h)
+	rs.markChanged(h)
 }
 
 func (rs *records) unlink(r *record) {
-	if r.underWay() {
+	if r.inProgress() {
 		delete(rs.running, r.run.ID)
 		return
 	}
@@ -151,17 +150,17 @@ func (rs *records) unlink(r *record) {
 		h.bytes[kind] -= pruning.RecordBytes(&r.run)
 		h.byEnd[kind.Output()].Delete(r.byTime(r.run.FinishedAt))
 		h.bytes[kind.Output()] -= pruning.OutputBytes(r.output)
-		rs.touch(h)
+		rs.markChanged(h)
 	}
 	if h.empty() {
-		rs.touch(h) // For Prune to drop.
+		rs.markChanged(h) // The next Prune deletes the empty history.
 	}
 }
 
-func (rs *records) touch(h *history) {
-	if !h.touched {
-		h.touched = true
-		rs.touched = append(rs.touched, h)
+func (rs *records) markChanged(h *history) {
+	if !h.changed {
+		h.changed = true
+		rs.changed = append(rs.changed, h)
 	}
 }
 

@@ -10,12 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-func TestApplicationsCannotHoldTheLeaderUp(t *testing.T) {
+func TestApplicationsCannotBlockTheLeader(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	server.Superuser("postgres").Exec(t, `CREATE DATABASE ascii ENCODING 'SQL_ASCII' TEMPLATE template0`)
 	db := server.Superuser("ascii")
-	s, ctx := mustOpen(t, patient(db, "s")), t.Context()
+	s, ctx := mustOpen(t, longTimeouts(db, "s")), t.Context()
 	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 2}
 	_, err := s.Sync(ctx, report)
 	must(t, err)

@@ -8,32 +8,33 @@ import (
 	"strconv"
 )
 
-// arrays turns rows into an array for each column, for a statement to unnest.
-type arrays struct {
+// columnArrays builds an array literal for each column of some rows. A statement unnests them to write all
+// the rows at once. It implements [runsql.Writer].
+type columnArrays struct {
 	columns [][]byte
 	next    int
-	// buffer is for one document at a time.
+	// buffer is reused to encode documents.
 	buffer []byte
 	err    error
 }
 
-// eachOf adds sql for the items, as often as their size needs. Its $1 is the
-// scheduler, and the rest are arrays of the values that row gives, in order.
-func eachOf[T any](t *transaction, items []T, sql string, row func(*arrays, *T)) {
-	var a arrays
+// addBulk adds a statement for the items, or several if they are large. $1 is the scheduler. The other
+// parameters are arrays of the values that row writes, in order.
+func addBulk[T any](t *transaction, items []T, sql string, row func(*columnArrays, *T)) {
+	var a columnArrays
 	for i := range items {
 		a.next = 0
 		row(&a, &items[i])
 		if i == len(items)-1 || a.size() >= messageSize {
-			t.own(sql, a.take()...)
+			t.scopedQuery(sql, a.take()...)
 		}
 	}
-	t.fail(a.err)
+	t.setErr(a.err)
 }
 
 // columnsOf returns the arrays for one statement. There must be at least one item.
-func columnsOf[T any](items []T, row func(*arrays, *T)) []any {
-	var a arrays
+func columnsOf[T any](items []T, row func(*columnArrays, *T)) []any {
+	var a columnArrays
 	for i := range items {
 		a.next = 0
 		row(&a, &items[i])
@@ -41,8 +42,8 @@ func columnsOf[T any](items []T, row func(*arrays, *T)) []any {
 	return a.take()
 }
 
-// lastOf returns the last item of each key, as one statement cannot write a row twice.
-func lastOf[T any, K comparable](items []T, key func(*T) K) []T {
+// lastPerKey keeps only the last item with each key, because one statement cannot write a row twice.
+func lastPerKey[T any, K comparable](items []T, key func(*T) K) []T {
 	last := make(map[K]int, len(items))
 	for i := range items {
 		last[key(&items[i])] = i
@@ -71,14 +72,14 @@ func partition[T any](items []T, test func(*T) bool) (passed, failed []T) {
 	return passed, failed
 }
 
-func (a *arrays) size() (size int) {
+func (a *columnArrays) size() (size int) {
 	for _, column := range a.columns {
 		size += len(column)
 	}
 	return size
 }
 
-func (a *arrays) take() []any {
+func (a *columnArrays) take() []any {
 	var literals []any
 	for _, column := range a.columns {
 		literals = append(literals, "{"+string(column[1:])+"}")
@@ -87,8 +88,8 @@ func (a *arrays) take() []any {
 	return literals
 }
 
-// element starts the row's next value, and returns its column.
-func (a *arrays) element() *[]byte {
+// element starts the row's next value, and returns the column to append it to.
+func (a *columnArrays) element() *[]byte {
 	if a.next == len(a.columns) {
 		a.columns = append(a.columns, nil)
 	}
@@ -98,19 +99,19 @@ func (a *arrays) element() *[]byte {
 	return column
 }
 
-func (a *arrays) Null() *arrays {
+func (a *columnArrays) Null() *columnArrays {
 	column := a.element()
 	*column = append(*column, "NULL"...)
 	return a
 }
 
-func (a *arrays) Int(n int64) *arrays {
+func (a *columnArrays) Int(n int64) *columnArrays {
 	column := a.element()
 	*column = strconv.AppendInt(*column, n, 10)
 	return a
 }
 
-func (a *arrays) Text(text string) *arrays {
+func (a *columnArrays) Text(text string) *columnArrays {
 	column := a.element()
 	quoted := append(slices.Grow(*column, len(text)+2), '"')
 	for _, b := range []byte(encodeText(text)) {
@@ -124,14 +125,16 @@ func (a *arrays) Text(text string) *arrays {
 	return a
 }
 
-// bytes gives text for the statement to decode(…, 'base64').
-func (a *arrays) bytes(data []byte) *arrays { return a.Text(base64.StdEncoding.EncodeToString(data)) }
+// Bytes writes base64, which the statement must decode.
+func (a *columnArrays) Bytes(data []byte) *columnArrays {
+	return a.Text(base64.StdEncoding.EncodeToString(data))
+}
 
-// document takes what an encoder of JSON returns.
-func (a *arrays) document(encoded []byte, err error) *arrays {
+// document writes the result of a JSON encoder.
+func (a *columnArrays) document(encoded []byte, err error) *columnArrays {
 	a.buffer = encoded
 	a.err = cmp.Or(a.err, err)
 	return a.Text(string(encoded))
 }
 
-func (a *arrays) JSON(value any) *arrays { return a.document(json.Marshal(value)) }
+func (a *columnArrays) JSON(value any) *columnArrays { return a.document(json.Marshal(value)) }

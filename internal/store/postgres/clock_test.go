@@ -14,26 +14,26 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-// skewed is a node whose clock is wrong. Its runs end at once.
-type skewed struct {
+// skewedNode is a node whose clock is wrong. Its runs end at once.
+type skewedNode struct {
 	*engine.Engine
-	starts chan<- begun
+	starts chan<- timedStart
 }
 
-// begun is a start, with the true time.
-type begun struct {
+// timedStart is a start, with the true time.
+type timedStart struct {
 	model.Start
 	at time.Time
 }
 
-func (s skewed) Start(start model.Start, to engine.Reporter) {
-	s.starts <- begun{start, time.Now()}
+func (s skewedNode) Start(start model.Start, to engine.Reporter) {
+	s.starts <- timedStart{start, time.Now()}
 	to.Done(model.Result{Ticket: start.Ticket, Status: model.Succeeded, FinishedAt: s.Clock()})
 }
 
-func (skewed) Cancel(event.RunID, event.Reason) {}
+func (skewedNode) Cancel(event.RunID, event.Reason) {}
 
-func (skewed) Publish(...event.Event) {}
+func (skewedNode) Publish(...event.Event) {}
 
 func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 	t.Parallel()
@@ -41,12 +41,12 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 	const jobs = `jobs: [{name: a, command: x, every: 50ms, overlap: allow}, {name: b, command: x, every: 50ms, overlap: allow}]`
 	cfg, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: []byte(jobs)}}})
 	must(t, err)
-	starts := make(chan begun, 1<<16)
+	starts := make(chan timedStart, 1<<16)
 	var running sync.WaitGroup
 	defer running.Wait()
-	join := func(skew time.Duration) skewed {
-		node := skewed{engine.New(engine.Options{Node: skew.String(), Events: skewed{}, Clock: func() time.Time { return time.Now().Add(skew) }}), starts}
-		db := mustOpen(t, patient(db, "clocks"))
+	join := func(skew time.Duration) skewedNode {
+		node := skewedNode{engine.New(engine.Options{Node: skew.String(), Events: skewedNode{}, Clock: func() time.Time { return time.Now().Add(skew) }}), starts}
+		db := mustOpen(t, longTimeouts(db, "clocks"))
 		running.Go(func() {
 			err := node.RunCluster(t.Context(), db, node, engine.Membership{
 				File: store.ConfigFile{Digest: "one", Source: []byte(jobs)}, Config: cfg, LeaderLease: time.Minute, NodeTimeout: time.Hour,
@@ -60,12 +60,12 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 		return node
 	}
 	ran := map[string]bool{}
-	awaitRuns := func(node skewed, leading bool) {
+	awaitRuns := func(node skewedNode, leading bool) {
 		for runs, deadline := 0, time.After(2*time.Minute); runs < 5; {
 			select {
 			case s := <-starts:
 				name := s.Job.Key + " " + s.ScheduledAt.String()
-				// Each test of the clock is against this machine's, which is the database's too.
+				// Times are compared with this machine's clock, which is also the database's.
 				if ran[name] || s.at.Before(s.ScheduledAt) || s.at.Sub(s.ScheduledAt) > 4*time.Minute {
 					t.Errorf("%s began at %v on the node that is %s off; begun before: %v", name, s.at, s.Node, ran[name])
 				}

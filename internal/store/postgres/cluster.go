@@ -15,45 +15,45 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// withdrawOffers makes the unclaimed offers of some sessions expire, for sidereal.sweep to find.
+// withdrawOffers marks the unclaimed offers of some sessions as expired, so that sidereal.sweep deletes them.
 const withdrawOffers = `UPDATE sidereal.messages SET expires = 0 WHERE scheduler = $1 AND session = ANY ($3::bigint[]) AND id = ANY (ARRAY(
 	SELECT id FROM sidereal.messages WHERE scheduler = $1 AND session = ANY ($3::bigint[]) AND receipt IS NOT NULL
 		AND EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2)
 	FOR UPDATE SKIP LOCKED))`
 
-// surveyWithin is sidereal.survey, with no content in the messages and letters that
-// are past a limit in bytes. The server knows a body's length without reading it.
-const surveyWithin = `SELECT part, number, kind, sender,
+// selectView calls sidereal.survey, and replaces with NULL the content of the messages and inbox entries
+// that are past a limit in bytes. The server knows a body's length without reading it.
+const selectView = `SELECT part, number, kind, sender,
 		CASE WHEN part NOT IN ('message', 'letter') OR $4 = 0
 			OR sum(octet_length(content)) OVER (PARTITION BY part ORDER BY ordinality) - octet_length(content) < $4 THEN content END,
 		since, until
 	FROM sidereal.survey($1, $2, $3) WITH ORDINALITY ORDER BY part, ordinality`
 
-// Sync is a node's heartbeat, claim and posting, in one round trip.
-func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterView, error) {
+// Sync records a heartbeat and exchanges messages, in one round trip.
+func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView, error) {
 	var view store.ClusterView
-	var there bool
-	own := int64(r.Session)
-	t := s.begin(writing)
-	presence, err := json.Marshal(&r.NodeInfo)
-	t.fail(err)
-	t.own(`SELECT sidereal.report($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
-		s.channel(), own, r.Join, string(presence), encodeText(r.NodeInfo.Digest), r.Timeout.Microseconds(),
-		encodeText(string(r.ToLeader)), r.Serial, r.Received, r.Claim, r.Lease.Microseconds()).into(&there)
-	if r.InboxLimit > 0 {
-		if len(r.WithdrawOffers) > 0 {
-			t.own(withdrawOffers, own, wire.Map(r.WithdrawOffers, func(session model.Session) int64 { return int64(session) }))
+	var exists bool
+	session := int64(h.Session)
+	t := s.begin(beginWrite)
+	nodeInfo, err := json.Marshal(&h.NodeInfo)
+	t.setErr(err)
+	t.scopedQuery(`SELECT sidereal.report($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
+		s.channel(), session, h.Join, string(nodeInfo), encodeText(h.NodeInfo.Digest), h.Timeout.Microseconds(),
+		encodeText(string(h.ToLeader)), h.Serial, h.Received, h.Claim, h.Lease.Microseconds()).into(&exists)
+	if h.InboxLimit > 0 {
+		if len(h.WithdrawOffers) > 0 {
+			t.scopedQuery(withdrawOffers, session, wire.Map(h.WithdrawOffers, func(session model.Session) int64 { return int64(session) }))
 		}
-		t.own(`SELECT sidereal.sweep($1, $2, $3)`, own, r.DeleteExpired)
+		t.scopedQuery(`SELECT sidereal.sweep($1, $2, $3)`, session, h.DeleteExpired)
 	}
-	t.own(surveyWithin, own, r.InboxLimit, r.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanPart(rows, &view) }
+	t.scopedQuery(selectView, session, h.InboxLimit, h.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanViewRow(rows, &view) }
 	t.readPosition(&view.Position)
 	switch err := t.commit(ctx); {
 	case err != nil:
 		return nil, err
 	case view.Now.IsZero():
-		return nil, s.explain(errGone)
-	case !there:
+		return nil, s.wrapError(errSchedulerMissing)
+	case !exists:
 		return nil, store.ErrNoSession
 	}
 	slices.SortFunc(view.Peers, func(a, b store.Peer) int { return cmp.Compare(a.Session, b.Session) })
@@ -63,8 +63,8 @@ func (s *Store) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterVie
 	return &view, nil
 }
 
-// scanPart adds a row of sidereal.survey to a view.
-func scanPart(rows pgx.Rows, view *store.ClusterView) error {
+// scanViewRow adds a row of sidereal.survey to a view.
+func scanViewRow(rows pgx.Rows, view *store.ClusterView) error {
 	var part, kind string
 	var stored *string
 	var number, sender, since, until int64
@@ -97,61 +97,61 @@ func scanPart(rows pgx.Rows, view *store.ClusterView) error {
 	return nil
 }
 
-// Elect gives the session the lease, and starts a new epoch. It fails with
-// [ErrCopying] while the store is part of a copy.
+// Elect gives the session the lease, and starts a new epoch. It fails with [ErrCopying] while a copy into
+// the store is unfinished.
 func (s *Store) Elect(ctx context.Context, session model.Session, lease time.Duration) (store.Epoch, error) {
 	return s.TakeOver(ctx, session, session, lease)
 }
 
-// TakeOver is Elect, but also succeeds while the session from holds the lease.
+// TakeOver is like Elect, but also succeeds while the session from holds the lease.
 func (s *Store) TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (store.Epoch, error) {
 	const candidate = `SELECT FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`
-	var epoch, there int64
+	var epoch, exists int64
 	var copying bool
-	t := s.begin(writing)
-	t.own(candidate+` FOR SHARE`, int64(session)).count(&there)
-	t.own(`UPDATE sidereal.schedulers SET epoch = epoch + 1, leader = $2, leased_to = sidereal.clock() + $3
+	t := s.begin(beginWrite)
+	t.scopedQuery(candidate+` FOR SHARE`, int64(session)).count(&exists)
+	t.scopedQuery(`UPDATE sidereal.schedulers SET epoch = epoch + 1, leader = $2, leased_to = sidereal.clock() + $3
 		WHERE scheduler = $1 AND NOT copying AND (leader IS NULL OR leader IN ($2, $4) OR leased_to <= sidereal.clock()) AND EXISTS (`+candidate+`)
 		RETURNING epoch`, int64(session), lease.Microseconds(), int64(from)).into(&epoch)
-	t.own(`SELECT copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&copying)
+	t.scopedQuery(`SELECT copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&copying)
 	switch err := t.commit(ctx); {
 	case err != nil:
 		return 0, err
-	case there == 0:
+	case exists == 0:
 		return 0, store.ErrNoSession
 	case copying:
-		return 0, s.explain(ErrCopying)
+		return 0, s.wrapError(ErrCopying)
 	case epoch == 0:
 		return 0, store.ErrFenced
 	}
 	return store.Epoch(epoch), nil
 }
 
-// Decide is Commit, with the rest of a leader's decision in its transaction.
+// Decide is like Commit, and also consumes and sends messages in the same transaction.
 func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
-	t := s.begin(writing)
+	t := s.begin(beginWrite)
 	t.checkPosition(d)
 	t.fence(epoch, &d.Changes.Ledger)
 	fenceEnd := len(t.statements)
 	t.apply(d.Changes, keysOf(d.Changes.Runs))
-	eachOf(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *arrays, id *int64) { a.Int(*id) })
-	eachOf(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
-		func(a *arrays, m *store.NodeMessage) {
+	addBulk(t, d.Consumed, `SELECT sidereal.consume($1, $2)`, func(a *columnArrays, id *int64) { a.Int(*id) })
+	addBulk(t, d.Messages, fmt.Sprintf(`SELECT sidereal.send($1, '%s', %d, $2, $3, $4)`, s.channel(), d.OfferFor.Microseconds()),
+		func(a *columnArrays, m *store.NodeMessage) {
 			a.Int(int64(m.To)).Text(string(m.Body)).Text(string(m.Receipt))
 		})
 	if t.size() >= messageSize {
-		// The fence locks the row that has the lease. If it came first, the lease could
-		// not be renewed during the upload. It undoes the whole transaction from the end too.
+		// The fence locks the row that holds the lease. If it came first, the lease could not be renewed
+		// during the upload. At the end, it still rolls back the whole transaction.
 		t.moveToEnd(fenceEnd)
 	}
 	return t.commit(ctx)
 }
 
-// Leave deletes the session, and gives up its lease.
+// Leave deletes the session and releases its lease.
 func (s *Store) Leave(ctx context.Context, session model.Session) error {
-	t := s.begin(writing)
-	t.own(`DELETE FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`, int64(session))
-	t.own(`UPDATE sidereal.schedulers SET leader = NULL WHERE scheduler = $1 AND leader = $2 RETURNING pg_notify($3, 'all')`,
+	t := s.begin(beginWrite)
+	t.scopedQuery(`DELETE FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`, int64(session))
+	t.scopedQuery(`UPDATE sidereal.schedulers SET leader = NULL WHERE scheduler = $1 AND leader = $2 RETURNING pg_notify($3, 'all')`,
 		int64(session), s.channel())
 	return t.commit(ctx)
 }

@@ -10,19 +10,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-// overheard is a store with another's hints, since none come back through a pooler.
-type overheard struct {
+// directListener is a store that listens through a direct connection, because a pooler delivers no hints.
+type directListener struct {
 	*Store
 	direct *Store
 }
 
-func (s overheard) Listen(ctx context.Context, hear func(store.Hint)) { s.direct.Listen(ctx, hear) }
+func (s directListener) Listen(ctx context.Context, notify func(store.Hint)) {
+	s.direct.Listen(ctx, notify)
+}
 
 // subjects opens stores on db. They listen through direct, and applications connect to application.
 func subjects(db, direct, application pgtest.Database) func(*testing.T) clustertest.Subject {
 	return func(t *testing.T) clustertest.Subject {
-		s := mustOpen(t, patient(db, rand.Text()[:8]))
-		return clustertest.Subject{Store: overheard{s, mustOpen(t, patient(direct, s.scheduler))}, Submit: func(body []byte) func() {
+		s := mustOpen(t, longTimeouts(db, rand.Text()[:8]))
+		return clustertest.Subject{Store: directListener{s, mustOpen(t, longTimeouts(direct, s.scheduler))}, Submit: func(body []byte) func() {
 			tx, err := application.Connect(t).Begin(t.Context())
 			must(t, err)
 			_, err = tx.Exec(t.Context(), `INSERT INTO sidereal.inbox (scheduler, kind, body) VALUES ($1, 'application', $2)`, s.scheduler, string(body))

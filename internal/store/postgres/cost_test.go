@@ -12,19 +12,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-// The planner must find the right index whatever it believes of the tables.
-func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
+// The planner must choose the right index, whatever the tables' statistics are.
+func TestCostIsIndependentOfHistorySize(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	for _, statistics := range []string{"none", "stale", "fresh"} {
 		t.Run(statistics, func(t *testing.T) {
 			db := server.NewDatabase(t)
-			must(t, lead(t, patient(db, "other")).add(t.Context(), 100, 1))
+			must(t, lead(t, longTimeouts(db, "other")).add(t.Context(), 100, 1))
 			db.Exec(t, `ALTER TABLE sidereal.runs SET (autovacuum_enabled = off)`)
 			if statistics == "stale" {
 				db.Exec(t, `ANALYZE`)
 			}
-			options := patient(db, "a")
+			options := longTimeouts(db, "a")
 			options.URL += "?pool_max_conns=1"
 			l := lead(t, options)
 			fillHistory(t, l)
@@ -46,11 +46,11 @@ func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
 	}
 }
 
-// The inbox is empty nearly always, and so when it is analysed.
-func TestCostDoesNotFollowTheSizeOfTheInbox(t *testing.T) {
+// The inbox is nearly always empty, so its statistics usually say that it is.
+func TestCostIsIndependentOfInboxSize(t *testing.T) {
 	t.Parallel()
 	ctx, db := t.Context(), pgtest.Start(t).NewDatabase(t)
-	options := patient(db, "a")
+	options := longTimeouts(db, "a")
 	options.URL += "?pool_max_conns=1"
 	l := lead(t, options)
 	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 10}

@@ -14,17 +14,17 @@ import (
 
 // Options say which store to open.
 type Options struct {
-	// URL is a connection string, as libpq reads it.
+	// URL is a connection string in libpq's format.
 	URL string
-	// Scheduler names the store: one database holds any number.
+	// Scheduler selects the store. One database can hold any number of them.
 	Scheduler string
-	// Timeout is how long a call waits for a server that says nothing. The default is 10s.
+	// Timeout is how long a call waits for an unresponsive server. The default is 10s.
 	Timeout time.Duration
-	// LockTimeout is how long a transaction may wait for a lock, or hold one while
-	// its node says nothing. Keep it well under the leader's lease. The default is 3s.
+	// LockTimeout is how long a transaction may wait for a lock, or sit idle while it holds one. Keep it
+	// well under the leader's lease. The default is 3s.
 	LockTimeout time.Duration
-	// Waiting, if set, is told why each time that Open finds the database down, or finds no primary.
-	Waiting func(error)
+	// OnWait, if set, is called with the cause each time that Open finds the database down, or finds no primary.
+	OnWait func(error)
 }
 
 const (
@@ -32,22 +32,22 @@ const (
 	defaultLockTimeout = 3 * time.Second
 	defaultConnections = 8
 
-	firstRetry, lastRetry = 50 * time.Millisecond, 2 * time.Second
+	minRetryDelay = 50 * time.Millisecond
+	maxRetryDelay = 2 * time.Second
 )
 
-// database is one scheduler's connections.
+// database is the connection pool of one scheduler.
 type database struct {
 	pool      *pgxpool.Pool
 	primary   primaryFinder
 	scheduler string
-	// name is the scheduler and its address, with no password.
+	// name describes the scheduler and its address, without the password.
 	name     string
 	timeout  time.Duration
 	settings []string
 }
 
-// serverChoice says which of a URL's servers a database may connect to. It
-// takes the place of the URL's target_session_attrs.
+// serverChoice says which of a URL's servers may be used. It replaces the URL's target_session_attrs.
 type serverChoice int
 
 const (
@@ -82,21 +82,21 @@ func newDatabase(ctx context.Context, options Options, choice serverChoice) (*da
 		config.BeforeConnect = d.primary.preferLast
 	}
 	d.pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config)
-	return d, d.explain(err)
+	return d, d.wrapError(err)
 }
 
-// connect waits for a connection. Unlike a transaction, it allows the timeout
-// for each host, so it gets past those that do not respond.
+// connect waits for a connection. Unlike a transaction, it allows the full timeout for each host, so it
+// gets past those that do not respond.
 func (d *database) connect(ctx context.Context) error {
 	conn, err := d.pool.Acquire(ctx)
 	if err != nil {
-		return cmp.Or(ctx.Err(), d.explain(err))
+		return cmp.Or(ctx.Err(), d.wrapError(err))
 	}
 	conn.Release()
 	return nil
 }
 
-// close waits for the calls in progress, but not for a silent server.
+// close waits for the calls in progress, but for no longer than the timeout.
 func (d *database) close() {
 	closed := make(chan struct{})
 	go func() {
@@ -109,15 +109,15 @@ func (d *database) close() {
 	}
 }
 
-// persist calls try until it succeeds, fails for good, or ctx ends.
-func persist(ctx context.Context, waiting func(error), try func() error) error {
-	for delay := firstRetry; ; delay = min(2*delay, lastRetry) {
+// retry calls try until it succeeds, its error is not transient, or ctx ends.
+func retry(ctx context.Context, onWait func(error), try func() error) error {
+	for delay := minRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		err := try()
-		if err == nil || ctx.Err() != nil || !mayPass(err) {
+		if err == nil || ctx.Err() != nil || !isTransient(err) {
 			return err
 		}
-		if waiting != nil {
-			waiting(err)
+		if onWait != nil {
+			onWait(err)
 		}
 		select {
 		case <-time.After(delay):

@@ -15,8 +15,6 @@ import (
 const (
 	codeFenced         = "SD001"
 	codeDenied         = "42501"
-	codeSerialization  = "40001"
-	codeDeadlock       = "40P01"
 	codeProtocol       = "08P01"
 	codeReadOnly       = "25006"
 	codeUnknownSetting = "42704"
@@ -25,23 +23,23 @@ const (
 	codeFixedSetting   = "55P02"
 )
 
-// explain names the store in an error, and adds the remedy where there is one.
-func (d *database) explain(err error) error {
+// wrapError adds the store's name to an error, and a remedy if there is one.
+func (d *database) wrapError(err error) error {
 	if err == nil {
 		return nil
 	}
 	connectErr, connecting := errors.AsType[*pgconn.ConnectError](err)
-	switch refusal, refused := errors.AsType[*pgconn.PgError](err); {
+	switch pgErr, fromServer := errors.AsType[*pgconn.PgError](err); {
 	case connecting && errors.Is(err, errNotWritable):
 		err = noPrimaryError{connectErr}
-	case refused && connecting && isBadParameter(refusal):
-		err = fmt.Errorf("%w; correct or remove that parameter in store.url", refusal)
-	case refused && connecting && !mayPass(refusal):
-		err = fmt.Errorf("%w; check the user, password and database in store.url", refusal)
-	case refused && connecting:
-		err = refusal
-	case refused && refusal.Code == codeDenied:
-		err = fmt.Errorf("%w; have the database's owner run what `sidereal store migrate --print` prints, with the grants that it names", err)
+	case fromServer && connecting && isBadParameter(pgErr):
+		err = fmt.Errorf("%w; correct or remove that parameter in store.url", pgErr)
+	case fromServer && connecting && !isTransient(pgErr):
+		err = fmt.Errorf("%w; check the user, password and database in store.url", pgErr)
+	case fromServer && connecting:
+		err = pgErr
+	case fromServer && pgErr.Code == codeDenied:
+		err = fmt.Errorf("%w; have the database's owner run the script from `sidereal store migrate --print`, and the grants listed in it", err)
 	}
 	return fmt.Errorf("%s: %w", d.name, err)
 }
@@ -64,43 +62,44 @@ func (e noPrimaryError) Error() string {
 }
 
 // isBadParameter reports whether a connection was refused for a setting that it asked for.
-func isBadParameter(refusal *pgconn.PgError) bool {
-	switch refusal.Code {
+func isBadParameter(pgErr *pgconn.PgError) bool {
+	switch pgErr.Code {
 	case codeUnknownSetting, codeInvalidValue, codeSyntax, codeFixedSetting:
 		return true
 	case codeDenied:
-		return strings.HasPrefix(refusal.Routine, "set_config_option") // A missing CONNECT privilege has this code too.
+		return strings.HasPrefix(pgErr.Routine, "set_config_option") // A missing CONNECT privilege has this code too.
 	case codeProtocol:
-		return strings.Contains(refusal.Message, "unsupported startup parameter")
+		return strings.Contains(pgErr.Message, "unsupported startup parameter")
 	}
 	return false
 }
 
 func sqlState(err error) string {
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return refusal.Code
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return pgErr.Code
 	}
 	return ""
 }
 
-// mayPass reports whether an error can end with no one's help.
-func mayPass(err error) bool {
+// isTransient reports whether an error can go away without an operator's action.
+func isTransient(err error) bool {
 	if errors.Is(err, errNotWritable) { // A standby may be promoted, whatever the other attempts returned.
 		return true
 	}
-	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if refusal.Code == codeProtocol { // PgBouncer gives this code to all that it refuses.
-			lasting := []string{"authentication failed", "no such", "does not exist", "not allowed", "unsupported", "required"}
-			return !slices.ContainsFunc(lasting, func(s string) bool { return strings.Contains(refusal.Message, s) })
+	if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
+		if pgErr.Code == codeProtocol { // PgBouncer uses this code for all of its errors.
+			permanent := []string{"authentication failed", "no such", "does not exist", "not allowed", "unsupported", "required"}
+			return !slices.ContainsFunc(permanent, func(s string) bool { return strings.Contains(pgErr.Message, s) })
 		}
-		// Connections, conflicts, resources, locks, shutdowns, an idle transaction's end and a read-only server.
-		passing := []string{"08", "40", "53", "55P03", "57", "25P03", codeReadOnly}
-		return slices.ContainsFunc(passing, func(s string) bool { return strings.HasPrefix(refusal.Code, s) })
+		// Connection errors, conflicts, exhausted resources, lock timeouts, shutdowns, idle timeouts and
+		// read-only servers.
+		transient := []string{"08", "40", "53", "55P03", "57", "25P03", codeReadOnly}
+		return slices.ContainsFunc(transient, func(s string) bool { return strings.HasPrefix(pgErr.Code, s) })
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Op != "remote error" // The server has refused our TLS certificate.
 	}
 	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, errSilent) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return network || errors.Is(err, errNoResponse) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, pgconn.ErrConnClosed)
 }

@@ -31,7 +31,7 @@ func lead(tb testing.TB, options Options) *leader {
 	return &leader{s, epoch, snapshot.Ledger}
 }
 
-// add commits n succeeded runs, each with so many bytes of output.
+// add commits n successful runs, each with outputSize bytes of output.
 func (l *leader) add(ctx context.Context, n, outputSize int) error {
 	var changes model.Changes
 	for range n {
@@ -74,11 +74,11 @@ func TestFaults(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, pgtest.Database){
-		"a commit is one round trip":          testOneRoundTrip,
-		"every call gives up on a black hole": testBlackHole,
-		"a commit whose reply is lost lands":  testLostReply,
-		"a commit cut short holds no one up":  testCutShort,
-		"a crash loses no commit":             func(t *testing.T, db pgtest.Database) { testCrash(t, server, db) },
+		"a commit is one round trip":                  testOneRoundTrip,
+		"every call times out if packets are dropped": testBlackHole,
+		"a commit succeeds though its reply is lost":  testLostReply,
+		"a truncated commit blocks no other node":     testCutShort,
+		"a crash loses no commit":                     func(t *testing.T, db pgtest.Database) { testCrash(t, server, db) },
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server.NewDatabase(t)) })
 	}
@@ -86,7 +86,7 @@ func TestFaults(t *testing.T) {
 
 func testOneRoundTrip(t *testing.T, db pgtest.Database) {
 	proxy := pgtest.NewProxy(t, db)
-	l := lead(t, patient(proxy.Database, "a"))
+	l := lead(t, longTimeouts(proxy.Database, "a"))
 	eventually(t, "a commit took one round trip", func() bool { // A connection that has been idle is pinged first.
 		before := proxy.RoundTrips()
 		must(t, l.add(t.Context(), 10, 100))
@@ -96,7 +96,7 @@ func testOneRoundTrip(t *testing.T, db pgtest.Database) {
 
 func testBlackHole(t *testing.T, db pgtest.Database) {
 	ctx, proxy := t.Context(), pgtest.NewProxy(t, db)
-	l := lead(t, patient(proxy.Database, "a"))
+	l := lead(t, longTimeouts(proxy.Database, "a"))
 	l.timeout = 50 * time.Millisecond
 	proxy.Pass(0, 0)
 	for name, call := range map[string]func() error{
@@ -106,7 +106,7 @@ func testBlackHole(t *testing.T, db pgtest.Database) {
 		"Runs":   func() error { _, err := l.Runs(ctx, store.RunFilter{}); return err },
 		"Prune":  func() error { return l.Prune(ctx, store.Retention{}) },
 	} {
-		if err := call(); !errors.Is(err, errSilent) {
+		if err := call(); !errors.Is(err, errNoResponse) {
 			t.Errorf("%s returned %v", name, err)
 		}
 	}
@@ -116,8 +116,8 @@ func testBlackHole(t *testing.T, db pgtest.Database) {
 	expectCount(t, l, 1)
 }
 
-// abandon starts a commit that will get no answer.
-func abandon(t *testing.T, l *leader, runs, outputSize int) {
+// startUnansweredCommit starts a commit that will get no reply.
+func startUnansweredCommit(t *testing.T, l *leader, runs, outputSize int) {
 	done := make(chan error, 1)
 	go func() { done <- l.add(t.Context(), runs, outputSize) }()
 	t.Cleanup(func() {
@@ -127,8 +127,8 @@ func abandon(t *testing.T, l *leader, runs, outputSize int) {
 	})
 }
 
-// neverPinged returns a leader whose next bytes are those of its next call.
-func neverPinged(t *testing.T, options Options) *leader {
+// leaderWithoutPings returns a leader that does not ping its connection before its next call.
+func leaderWithoutPings(t *testing.T, options Options) *leader {
 	l := lead(t, options)
 	config := l.pool.Config()
 	config.ShouldPing = func(context.Context, pgxpool.ShouldPingParams) bool { return false }
@@ -142,30 +142,30 @@ func neverPinged(t *testing.T, options Options) *leader {
 
 func testLostReply(t *testing.T, db pgtest.Database) {
 	proxy := pgtest.NewProxy(t, db)
-	l := neverPinged(t, patient(proxy.Database, "a"))
+	l := leaderWithoutPings(t, longTimeouts(proxy.Database, "a"))
 	proxy.Pass(-1, 0)
-	abandon(t, l, 3, 10)
+	startUnansweredCommit(t, l, 3, 10)
 	eventually(t, "it landed", func() bool { return scanInt(t, db, `SELECT count(*) FROM sidereal.runs`) == 3 })
-	if next := lead(t, patient(db, "a")); next.ledger.LastRun != 3 {
+	if next := lead(t, longTimeouts(db, "a")); next.ledger.LastRun != 3 {
 		t.Errorf("the ledger has run %d, want 3", next.ledger.LastRun)
 	}
 }
 
 func testCutShort(t *testing.T, db pgtest.Database) {
 	proxy := pgtest.NewProxy(t, db)
-	options := patient(proxy.Database, "a")
-	l := neverPinged(t, options)
+	options := longTimeouts(proxy.Database, "a")
+	l := leaderWithoutPings(t, options)
 	l.settings = settings(time.Minute, 500*time.Millisecond)
 	proxy.Pass(4*messageSize, -1)
 	before := proxy.RoundTrips()
-	abandon(t, l, 8, messageSize/2)
+	startUnansweredCommit(t, l, 8, messageSize/2)
 	eventually(t, "a part of it was applied", func() bool { return proxy.RoundTrips() >= before+2 })
-	expectCount(t, lead(t, patient(db, "a")), 0)
+	expectCount(t, lead(t, longTimeouts(db, "a")), 0)
 }
 
 func testCrash(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	db.Exec(t, `ALTER DATABASE `+db.Name+` SET synchronous_commit = off`)
-	l := lead(t, patient(db, "a"))
+	l := lead(t, longTimeouts(db, "a"))
 	for range 20 {
 		must(t, l.add(t.Context(), 1, 0))
 	}
@@ -174,8 +174,8 @@ func testCrash(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 		t.Fatal("committed to a stopped server")
 	}
 
-	options, resumed := patient(db, "a"), false
-	options.Waiting = func(error) {
+	options, resumed := longTimeouts(db, "a"), false
+	options.OnWait = func(error) {
 		if !resumed {
 			resumed = true
 			server.Resume(t)

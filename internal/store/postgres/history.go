@@ -16,19 +16,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// History implements [engine.History].
+// History implements [store.History].
 type History struct {
 	*database
-	// slots holds a token for each read that may be long, so that commits find a connection.
+	// slots holds a token for each potentially long read. It leaves half of the pool free for commits.
 	slots chan struct{}
 }
 
 var _ store.History = (*History)(nil)
 
-// OpenHistory opens a store for reading, whether or not an engine runs on it.
-// It does not wait for the database, and never creates or migrates a store: the
-// error is [ErrNoStore] if there is none. It reads from a standby only if it
-// finds no primary.
+// OpenHistory opens a store for reading, whether or not an engine is running on it. It does not wait for
+// the database, and never creates or migrates the store. The error is [ErrNoStore] if there is none. It
+// reads from a standby only if it finds no primary.
 func OpenHistory(ctx context.Context, options Options) (*History, error) {
 	h, err := openHistory(ctx, options, primaryOnly)
 	if errors.Is(err, errNotWritable) {
@@ -55,33 +54,33 @@ func (d *database) checkReadable(ctx context.Context) error {
 	case err != nil:
 		return err
 	case version == 0:
-		return d.explain(ErrNoStore)
+		return d.wrapError(ErrNoStore)
 	case version < migrations.Latest():
-		return d.explain(fmt.Errorf("%w; run `sidereal store migrate`", migration.ErrOlder))
+		return d.wrapError(fmt.Errorf("%w; run `sidereal store migrate`", migration.ErrOlder))
 	}
 	var found int64
-	t := d.begin(reading)
-	t.own(`SELECT 1 FROM sidereal.schedulers WHERE scheduler = $1`).count(&found)
+	t := d.begin(beginRead)
+	t.scopedQuery(`SELECT 1 FROM sidereal.schedulers WHERE scheduler = $1`).count(&found)
 	if err := t.commit(ctx); err != nil || found > 0 {
 		return err
 	}
-	return d.explain(ErrNoStore)
+	return d.wrapError(ErrNoStore)
 }
 
 func newHistory(d *database) *History {
 	return &History{database: d, slots: make(chan struct{}, max(d.pool.Config().MaxConns/2, 1))}
 }
 
-// Name says which scheduler this is, and where, with no password.
+// Name describes the scheduler and its address, without the password.
 func (h *History) Name() string { return h.name }
 
-// Close waits for the calls in progress. Later ones fail.
+// Close waits for the calls in progress. Later calls fail.
 func (h *History) Close() error {
 	h.close()
 	return nil
 }
 
-// read commits a transaction that may be long.
+// read runs a read-only transaction that may take long.
 func (h *History) read(ctx context.Context, t *transaction) error {
 	select {
 	case h.slots <- struct{}{}:
@@ -90,7 +89,7 @@ func (h *History) read(ctx context.Context, t *transaction) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	case <-time.After(h.timeout):
-		return h.explain(fmt.Errorf("%w earlier reads for %s", errSilent, h.timeout))
+		return h.wrapError(fmt.Errorf("%w to earlier reads for %s", errNoResponse, h.timeout))
 	}
 }
 
@@ -106,7 +105,7 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 	query := `SELECT r.* FROM (SELECT id FROM (` + unionOfScans(search) + `) found WHERE ` + newest(search, `id`) + `) page,
 		LATERAL (` + selectRuns + `id = page.id OFFSET 0) r`
 	if filter.Paged {
-		query = cutPage(query, `id DESC`)
+		query = limitPageBytes(query, `id DESC`)
 	}
 	runs, err := readAll(ctx, h, runsql.ReadRun, query, search.Args...)
 	slices.SortFunc(runs, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
@@ -117,8 +116,8 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 func (h *History) count(ctx context.Context, search *runsql.Search) (n int64, err error) {
 	query := fmt.Sprintf(`SELECT count(*) FROM (SELECT FROM (%s) found WHERE id < %d LIMIT %d) limited`,
 		unionOfScans(search), search.Before, search.Limit)
-	t := h.begin(reading)
-	t.own(query, search.Args...).into(&n)
+	t := h.begin(beginRead)
+	t.scopedQuery(query, search.Args...).into(&n)
 	err = h.read(ctx, t)
 	return n, err
 }
@@ -157,10 +156,10 @@ func newest(search *runsql.Search, idExpr string) string {
 	return fmt.Sprintf(`%[1]s < %[2]d ORDER BY %[1]s DESC LIMIT %[3]d`, idExpr, search.Before, search.Limit)
 }
 
-// cutPage ends a query of runs once their Size is sure to add up to core.PageBytes.
-// JSON takes up to six bytes for one, and a detail has some fields that Size leaves out.
-// The server knows the length of a long text without reading it.
-func cutPage(query, order string) string {
+// limitPageBytes wraps a query of runs, so that it stops once their Size is certain to have reached
+// [model.PageBytes]. The bound is loose: JSON takes up to six bytes for one, and a detail has fields that
+// Size leaves out. The server knows the length of a long text without reading it.
+func limitPageBytes(query, order string) string {
 	const storedBytes, uncounted = 6 * model.PageBytes, 4096
 	return fmt.Sprintf(`SELECT id, %[1]s FROM (
 		SELECT *, sum(greatest(coalesce(octet_length(detail), 0) + octet_length(error) - %[4]d, 0))
@@ -169,20 +168,20 @@ func cutPage(query, order string) string {
 		WHERE coalesce(earlier_bytes, 0) < %[5]d ORDER BY %[3]s`, runsql.Columns, query, order, uncounted, storedBytes)
 }
 
-// Run returns one record, or [engine.ErrNoRun].
+// Run returns one record, or [store.ErrNoRun].
 func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	var runs []model.Run
-	t := h.begin(reading)
-	collect(t.own(selectRuns+`id = $2`, int64(id)), &runs, runsql.ReadRun)
+	t := h.begin(beginRead)
+	collect(t.scopedQuery(selectRuns+`id = $2`, int64(id)), &runs, runsql.ReadRun)
 	err := t.commit(ctx)
 	return runsql.FirstRun(runs, err)
 }
 
-// Output returns what is kept of a run's output, or nil.
+// Output returns a run's stored output, or nil.
 func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 	var data []byte
-	t := h.begin(reading)
-	t.own(`SELECT data FROM sidereal.outputs WHERE scheduler = $1 AND run = $2`, int64(id)).into(&data)
+	t := h.begin(beginRead)
+	t.scopedQuery(`SELECT data FROM sidereal.outputs WHERE scheduler = $1 AND run = $2`, int64(id)).into(&data)
 	err := h.read(ctx, t)
 	return data, err
 }

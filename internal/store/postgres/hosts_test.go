@@ -18,9 +18,9 @@ func at(db pgtest.Database, addresses ...string) pgtest.Database {
 // openAfter checks that Open waits for the given reason, and succeeds after fix has been called.
 func openAfter(t *testing.T, db pgtest.Database, reason string, fix func()) *leader {
 	t.Helper()
-	options := patient(db, "a")
+	options := longTimeouts(db, "a")
 	fixed := false
-	options.Waiting = func(err error) {
+	options.OnWait = func(err error) {
 		if fixed {
 			return
 		}
@@ -46,16 +46,16 @@ func TestWaitsForAStandbyToBePromoted(t *testing.T) {
 	t.Parallel()
 	primary := pgtest.Start(t)
 	db := primary.NewDatabase(t)
-	must(t, lead(t, patient(db, "a")).add(t.Context(), 3, 0))
+	must(t, lead(t, longTimeouts(db, "a")).add(t.Context(), 3, 0))
 	standby := primary.Standby(t)
 	replica := at(db, standby.Address())
 	primary.Stop()
 
-	h, err := OpenHistory(t.Context(), patient(replica, "a"))
+	h, err := OpenHistory(t.Context(), longTimeouts(replica, "a"))
 	must(t, err)
 	expectCount(t, h, 3)
 	must(t, h.Close())
-	if _, _, err := Migrate(t.Context(), patient(replica, "a")); !errors.Is(err, errNotWritable) {
+	if _, _, err := Migrate(t.Context(), longTimeouts(replica, "a")); !errors.Is(err, errNotWritable) {
 		t.Errorf("Migrate returned %v", err)
 	}
 
@@ -68,15 +68,15 @@ func TestFindsThePrimaryAfterAFailover(t *testing.T) {
 	t.Parallel()
 	primary := pgtest.Start(t)
 	db := primary.NewDatabase(t)
-	mustOpen(t, patient(db, "a"))
+	mustOpen(t, longTimeouts(db, "a"))
 	standby := primary.Standby(t)
 	proxy := pgtest.NewProxy(t, db)
 
 	// One node lists the standby first, and sees the primary close its connections.
-	first := lead(t, patient(at(db, standby.Address(), primary.Address()), "first"))
+	first := lead(t, longTimeouts(at(db, standby.Address(), primary.Address()), "first"))
 	must(t, first.add(t.Context(), 1, 0))
 	// The other lists the primary first, and sees it stop responding.
-	options := patient(at(db, proxy.Database.Address, standby.Address()), "second")
+	options := longTimeouts(at(db, proxy.Database.Address, standby.Address()), "second")
 	options.URL += "?connect_timeout=1"
 	second := lead(t, options)
 	must(t, second.add(t.Context(), 1, 0))
@@ -99,9 +99,9 @@ func TestHosts(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
 	for name, test := range map[string]func(*testing.T, *pgtest.Server, pgtest.Database){
-		"an unresponsive first host is passed": testUnresponsiveHost,
-		"a read-only database is waited for":   testReadOnly,
-		"a wrong password is not waited for":   testWrongPasswordWithHosts,
+		"an unresponsive first host is skipped": testUnresponsiveHost,
+		"a read-only database is waited for":    testReadOnly,
+		"a wrong password is not waited for":    testWrongPasswordWithHosts,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server, server.NewDatabase(t)) })
 	}
@@ -110,7 +110,7 @@ func TestHosts(t *testing.T) {
 func testUnresponsiveHost(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	proxy := pgtest.NewProxy(t, db)
 	proxy.Pass(0, 0)
-	options := patient(at(db, proxy.Database.Address, db.Address), "a")
+	options := longTimeouts(at(db, proxy.Database.Address, db.Address), "a")
 	options.Timeout = time.Second
 	// Migrate does not retry, so each call must get past the first host by itself.
 	eventually(t, "it migrates", func() bool {
@@ -146,5 +146,5 @@ func testReadOnly(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 func testWrongPasswordWithHosts(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	down := pgtest.NewProxy(t, pgtest.Database{})
 	db.Password = "wrong"
-	_ = refused(t, patient(at(db, down.Database.Address, db.Address), "a"), "check the user, password and database")
+	_ = refused(t, longTimeouts(at(db, down.Database.Address, db.Address), "a"), "check the user, password and database")
 }

@@ -13,33 +13,33 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// listenCheck is the silence after which a listener's connection is tested.
-const listenCheck = 10 * time.Second
+// listenPingInterval is how long a listener's connection may be idle before it is tested.
+const listenPingInterval = 10 * time.Second
 
-// channel is where the scheduler's hints go. Its own name may be too long for one.
+// channel returns the scheduler's notification channel. It is a hash, because the scheduler's name may be too long.
 func (d *database) channel() string {
 	sum := sha256.Sum256([]byte(d.scheduler))
 	return fmt.Sprintf("sidereal_%x", sum[:12])
 }
 
-// Listen passes on hints until ctx ends, on a connection of its own. Through a pooler there are none.
-func (s *Store) Listen(ctx context.Context, hear func(store.Hint)) {
+// Listen delivers hints until ctx ends, using a dedicated connection. Through a pooler it delivers none.
+func (s *Store) Listen(ctx context.Context, notify func(store.Hint)) {
 	for {
-		var retry <-chan time.Time
-		// The node's own calls report what is wrong with the database.
-		if err := s.listen(ctx, hear); err != nil {
-			retry = time.After(lastRetry)
+		var retryAfter <-chan time.Time
+		// The error is not reported, because the node's other calls fail in the same way.
+		if err := s.listen(ctx, notify); err != nil {
+			retryAfter = time.After(maxRetryDelay)
 		}
 		select {
-		case <-retry:
+		case <-retryAfter:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-// listen returns nil if there is no point in listening.
-func (s *Store) listen(ctx context.Context, hear func(store.Hint)) error {
+// listen returns nil if the connection goes through a pooler.
+func (s *Store) listen(ctx context.Context, notify func(store.Hint)) error {
 	config := s.pool.Config().ConnConfig
 	if err := s.primary.preferLast(ctx, config); err != nil {
 		return err
@@ -51,19 +51,21 @@ func (s *Store) listen(ctx context.Context, hear func(store.Hint)) error {
 	defer conn.PgConn().Conn().Close()
 	setup, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	// A pooler makes up a process id. It would hand the listening session to its other clients.
+	// A pooler reports a false process id. It would also hand the listening session to its other clients.
 	var pid uint32
 	if err := conn.QueryRow(setup, `SELECT pg_backend_pid()`).Scan(&pid); err != nil || pid != conn.PgConn().PID() {
 		return err
 	}
-	for _, err = conn.Exec(setup, `LISTEN `+s.channel()); err == nil; {
-		err = s.await(ctx, conn, hear)
+	_, err = conn.Exec(setup, `LISTEN `+s.channel())
+	for err == nil {
+		err = s.deliverNext(ctx, conn, notify)
 	}
 	return err
 }
 
-func (s *Store) await(ctx context.Context, conn *pgx.Conn, hear func(store.Hint)) error {
-	wait, cancel := context.WithTimeout(ctx, listenCheck)
+// deliverNext delivers the next hint. If none arrives for a while, it tests the connection.
+func (s *Store) deliverNext(ctx context.Context, conn *pgx.Conn, notify func(store.Hint)) error {
+	wait, cancel := context.WithTimeout(ctx, listenPingInterval)
 	defer cancel()
 	notice, err := conn.WaitForNotification(wait)
 	if err != nil {
@@ -72,6 +74,6 @@ func (s *Store) await(ctx context.Context, conn *pgx.Conn, hear func(store.Hint)
 		return conn.Ping(check)
 	}
 	session, _ := strconv.ParseInt(notice.Payload, 10, 64) // The other payloads name no session.
-	hear(store.Hint{Session: model.Session(session), Leader: notice.Payload == "leader", All: notice.Payload == "all"})
+	notify(store.Hint{Session: model.Session(session), Leader: notice.Payload == "leader", All: notice.Payload == "all"})
 	return nil
 }

@@ -35,7 +35,7 @@ func refused(t *testing.T, options Options, want string) error {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	options.Waiting = func(err error) {
+	options.OnWait = func(err error) {
 		t.Errorf("waited for %v", err)
 		cancel()
 	}
@@ -50,8 +50,8 @@ func testStartTogether(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	var nodes sync.WaitGroup
 	for n := range 8 {
 		nodes.Go(func() {
-			options := patient(db, fmt.Sprint(n%2))
-			options.Waiting = func(err error) { t.Error(err) }
+			options := longTimeouts(db, fmt.Sprint(n%2))
+			options.OnWait = func(err error) { t.Error(err) }
 			if s, err := Open(t.Context(), options); err != nil || s.Close() != nil {
 				t.Error(err)
 			}
@@ -62,12 +62,12 @@ func testStartTogether(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 
 func testDBA(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	ours := server.NewRole(t, db)
-	_ = refused(t, patient(ours, "a"), "store migrate --print")
+	_ = refused(t, longTimeouts(ours, "a"), "store migrate --print")
 	db.Exec(t, MigrationSQL())
 	db.Exec(t, MigrationSQL())
-	_ = refused(t, patient(ours, "a"), "grants")
+	_ = refused(t, longTimeouts(ours, "a"), "grants")
 	grant(t, db, ours, ours)
-	l := lead(t, patient(ours, "a"))
+	l := lead(t, longTimeouts(ours, "a"))
 	must(t, l.add(t.Context(), 5, 10))
 	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))
 	expectCount(t, l, 2)
@@ -76,13 +76,13 @@ func testDBA(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 func testOwnSchema(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	ours := server.NewRole(t, db)
 	db.Exec(t, `CREATE SCHEMA sidereal; GRANT ALL ON SCHEMA sidereal TO `+ours.User)
-	must(t, lead(t, patient(ours, "a")).add(t.Context(), 1, 0))
+	must(t, lead(t, longTimeouts(ours, "a")).add(t.Context(), 1, 0))
 }
 
 func testNewer(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	db.Exec(t, MigrationSQL()+`INSERT INTO sidereal.versions VALUES (999)`)
-	_, err := OpenHistory(t.Context(), patient(db, "a"))
-	for _, err := range []error{err, refused(t, patient(db, "a"), "upgrade")} {
+	_, err := OpenHistory(t.Context(), longTimeouts(db, "a"))
+	for _, err := range []error{err, refused(t, longTimeouts(db, "a"), "upgrade")} {
 		if !errors.Is(err, migration.ErrNewer) {
 			t.Errorf("got %v, want ErrNewer", err)
 		}
@@ -95,7 +95,7 @@ func testNewer(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 func testEncoding(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	server.Superuser("postgres").Exec(t, `CREATE DATABASE latin TEMPLATE template0 ENCODING 'LATIN1' OWNER `+db.User)
 	db.Name = "latin"
-	_ = refused(t, patient(db, "a"), "LATIN1")
+	_ = refused(t, longTimeouts(db, "a"), "LATIN1")
 }
 
 func testWrongURL(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
@@ -103,7 +103,7 @@ func testWrongURL(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 		wrongPassword, wrongName := db, db
 		wrongPassword.Password, wrongName.Name = "hunter2 @/", "nowhere"
 		for _, db := range []pgtest.Database{wrongPassword, wrongName} {
-			err := refused(t, patient(db, "a"), "check the user, password and database")
+			err := refused(t, longTimeouts(db, "a"), "check the user, password and database")
 			if strings.Contains(err.Error(), db.Password[:7]) {
 				t.Errorf("the password is in %q", err)
 			}
@@ -129,7 +129,7 @@ func TestABadURLIsNotQuoted(t *testing.T) {
 func testHistory(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	missing := func() {
 		t.Helper()
-		if _, err := OpenHistory(t.Context(), patient(db, "b")); !errors.Is(err, ErrNoStore) {
+		if _, err := OpenHistory(t.Context(), longTimeouts(db, "b")); !errors.Is(err, ErrNoStore) {
 			t.Errorf("got %v, want ErrNoStore", err)
 		}
 	}
@@ -137,19 +137,19 @@ func testHistory(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	if scanInt(t, db, `SELECT count(*) FROM pg_namespace WHERE nspname = 'sidereal'`) != 0 {
 		t.Error("it made the schema")
 	}
-	must(t, lead(t, patient(db, "a")).add(t.Context(), 3, 0))
+	must(t, lead(t, longTimeouts(db, "a")).add(t.Context(), 3, 0))
 	missing()
-	h, err := OpenHistory(t.Context(), patient(db, "a"))
+	h, err := OpenHistory(t.Context(), longTimeouts(db, "a"))
 	must(t, err)
 	expectCount(t, h, 3)
 	must(t, h.Close())
 }
 
 func testCreated(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
-	mustOpen(t, patient(db, "a"))
-	l := lead(t, patient(db, "a"))
+	mustOpen(t, longTimeouts(db, "a"))
+	l := lead(t, longTimeouts(db, "a"))
 	must(t, l.add(t.Context(), 1, 0))
-	if again, other := mustOpen(t, patient(db, "a")), mustOpen(t, patient(db, "b")); !l.Created() || again.Created() || !other.Created() {
+	if again, other := mustOpen(t, longTimeouts(db, "a")), mustOpen(t, longTimeouts(db, "b")); !l.Created() || again.Created() || !other.Created() {
 		t.Errorf("Created is %t before a commit, %t after, and %t under another name", l.Created(), again.Created(), other.Created())
 	}
 }

@@ -83,7 +83,7 @@ func takeParameter(config *pgconn.Config, name string) string {
 	return value
 }
 
-// takeKeepAlive leaves a value that is missing or zero to Go's default.
+// takeKeepAlive reads the keepalive parameters. One that is missing or zero gets Go's default.
 func takeKeepAlive(config *pgconn.Config) (net.KeepAliveConfig, error) {
 	var firstErr error
 	number := func(name, defaultValue string) int {

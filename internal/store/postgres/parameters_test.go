@@ -97,7 +97,7 @@ func testHostAddress(t *testing.T, db pgtest.Database, certificate string) {
 		"user=USER password=PASSWORD dbname=DATABASE host=127.0.0.1,NAME hostaddr=,127.0.0.1 port=PORTS",
 	} {
 		options := withURL(fill(url))
-		options.Waiting = func(err error) { t.Fatalf("%s: %v", url, err) }
+		options.OnWait = func(err error) { t.Fatalf("%s: %v", url, err) }
 		if version := queryText(t, mustOpen(t, options), selectTLSVersion); version == "none" {
 			t.Errorf("%s connected without TLS", url)
 		}

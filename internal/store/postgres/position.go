@@ -15,9 +15,9 @@ import (
 // serverID differs between any two starts of any servers, and needs no privilege.
 const serverID = `(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text`
 
-// readPosition adds a statement that fills in all of a position but its timeline.
+// readPosition adds a statement that fills in every field of a position except Timeline.
 func (t *transaction) readPosition(at *store.ServerPosition) {
-	t.own(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+	t.scopedQuery(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
 		var document string
 		var ledger model.Ledger
 		if err := rows.Scan(&at.Server, &document); err != nil {
@@ -30,14 +30,15 @@ func (t *transaction) readPosition(at *store.ServerPosition) {
 	}
 }
 
-// addTimeline asks each server once. Some hosted servers do not tell their timeline, which then stays empty.
+// addTimeline fills in Timeline, which it caches for each server. Some hosted servers do not report it,
+// and then it stays empty.
 func (s *Store) addTimeline(ctx context.Context, at *store.ServerPosition) error {
 	if known := s.timeline.Load(); known != nil && known.Server == at.Server {
 		at.Timeline = known.Timeline
 		return nil
 	}
-	t := s.begin(reading)
-	t.own(`SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8) FROM sidereal.schedulers WHERE scheduler = $1`).into(&at.Timeline)
+	t := s.begin(beginRead)
+	t.scopedQuery(`SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8) FROM sidereal.schedulers WHERE scheduler = $1`).into(&at.Timeline)
 	if err := t.commit(ctx); err != nil && !isUnsupported(err) {
 		return err
 	}
@@ -45,21 +46,21 @@ func (s *Store) addTimeline(ctx context.Context, at *store.ServerPosition) error
 	return nil
 }
 
-// isUnsupported reports an error of the classes for a missing feature, function, privilege or setting.
+// isUnsupported reports whether an error is for a missing feature, function, privilege or setting.
 func isUnsupported(err error) bool {
 	failure, ok := errors.AsType[*pgconn.PgError](err)
 	return ok && (failure.Code[:2] == "0A" || failure.Code[:2] == "42" || failure.Code == "55000")
 }
 
-// checkPosition adds statements that fence a decision which does not continue the
-// store, and that delete the letters which it consumed the first time.
+// checkPosition adds a statement that fences the decision unless it follows the store's latest commit. If
+// the decision is a replay, it also deletes the inbox entries that were consumed the first time.
 func (t *transaction) checkPosition(d *store.Decision) {
 	if d.Server == "" {
 		return
 	}
-	t.own(`SELECT sidereal.fence($1, 0, NULL) FROM sidereal.schedulers
+	t.scopedQuery(`SELECT sidereal.fence($1, 0, NULL) FROM sidereal.schedulers
 		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
-	eachOf(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
+	addBulk(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
 		WHERE scheduler = $1 AND id = letter AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
-		func(a *arrays, id *store.InboxEntryID) { a.Int(id.ID).bytes(id.Digest[:]) })
+		func(a *columnArrays, id *store.InboxEntryID) { a.Int(id.ID).Bytes(id.Digest[:]) })
 }

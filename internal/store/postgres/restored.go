@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Why a store cannot be marked as restored.
+// The errors for a store that cannot be marked as restored.
 var (
 	ErrNodesAlive = errors.New("a node is running on it; stop every node, restore the backup again if a node has run on it, and then mark it")
 	ErrNeverRun   = errors.New("no scheduler of that name has run on it; restore the backup first, and check scheduler.name and store.url")
@@ -17,46 +17,46 @@ var (
 
 const (
 	sessionPollInterval = 100 * time.Millisecond
-	// heartbeats is a text that changes whenever a node joins, leaves or sends a heartbeat.
+	// heartbeats is an expression whose value changes whenever a node joins, leaves or sends a heartbeat.
 	heartbeats = `(SELECT coalesce(string_agg(session || ':' || seen, ',' ORDER BY session), '') FROM sidereal.sessions WHERE scheduler = $1)`
 )
 
-// MarkRestored sets [core.Ledger.Restored], and removes the sessions, the lease
-// and the messages that the backup held. The inbox stays, with its results and requests.
+// MarkRestored sets [model.Ledger.Restored], and removes the sessions, the lease and the messages that the
+// backup held. It keeps the inbox, which holds results and requests.
 //
-// A recent backup holds sessions that have not expired. MarkRestored then calls
-// waiting, and waits until they have. It fails with [ErrNodesAlive] at any heartbeat.
-func (s *Store) MarkRestored(ctx context.Context, waiting func(time.Duration)) error {
+// A recent backup holds sessions that have not expired. MarkRestored then calls onWait, and waits for them
+// to expire. It fails with [ErrNodesAlive] if a heartbeat arrives.
+func (s *Store) MarkRestored(ctx context.Context, onWait func(time.Duration)) error {
 	if s.created {
-		return s.explain(ErrNeverRun)
+		return s.wrapError(ErrNeverRun)
 	}
-	sessions, err := s.awaitSessionExpiry(ctx, waiting)
+	sessions, err := s.awaitSessionExpiry(ctx, onWait)
 	if err != nil {
 		return err
 	}
 	var stored string
 	var copying bool
-	t := s.begin(reading)
-	t.own(`SELECT ledger, copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&stored, &copying)
+	t := s.begin(beginRead)
+	t.scopedQuery(`SELECT ledger, copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&stored, &copying)
 	if err := t.commit(ctx); err != nil {
 		return err
 	}
 	if copying {
-		return s.explain(ErrCopying)
+		return s.wrapError(ErrCopying)
 	}
 	var ledger model.Ledger
 	if err := json.Unmarshal([]byte(stored), &ledger); err != nil {
-		return s.explain(err)
+		return s.wrapError(err)
 	}
 	ledger.Restored = true
 	marked, err := json.Marshal(&ledger)
 	if err != nil {
-		return s.explain(err)
+		return s.wrapError(err)
 	}
 
 	var done bool
-	t = s.begin(writing)
-	t.own(`WITH marked AS (
+	t = s.begin(beginWrite)
+	t.scopedQuery(`WITH marked AS (
 			UPDATE sidereal.schedulers SET ledger = $2, epoch = epoch + 1, leader = NULL, leased_to = NULL
 			WHERE scheduler = $1 AND ledger = $3 AND `+heartbeats+` = $4 RETURNING scheduler
 		), old_sessions AS (
@@ -68,19 +68,19 @@ func (s *Store) MarkRestored(ctx context.Context, waiting func(time.Duration)) e
 		return err
 	}
 	if !done {
-		return s.explain(ErrNodesAlive)
+		return s.wrapError(ErrNodesAlive)
 	}
 	return nil
 }
 
 // awaitSessionExpiry returns the value of heartbeats, once every session has expired without a heartbeat.
-func (s *Store) awaitSessionExpiry(ctx context.Context, waiting func(time.Duration)) (string, error) {
+func (s *Store) awaitSessionExpiry(ctx context.Context, onWait func(time.Duration)) (string, error) {
 	first, left, err := s.readSessions(ctx)
 	if err != nil {
 		return "", err
 	}
 	if left > 0 {
-		waiting(left)
+		onWait(left)
 	}
 	for deadline := time.Now().Add(left); time.Now().Before(deadline); {
 		select {
@@ -93,7 +93,7 @@ func (s *Store) awaitSessionExpiry(ctx context.Context, waiting func(time.Durati
 			return "", err
 		}
 		if current != first {
-			return "", s.explain(ErrNodesAlive)
+			return "", s.wrapError(ErrNodesAlive)
 		}
 	}
 	return first, nil
@@ -103,8 +103,8 @@ func (s *Store) awaitSessionExpiry(ctx context.Context, waiting func(time.Durati
 // That is never more than a session's timeout, even if this server's clock is behind the backup's.
 func (s *Store) readSessions(ctx context.Context) (sessions string, left time.Duration, err error) {
 	var microseconds int64
-	t := s.begin(reading)
-	t.own(`SELECT `+heartbeats+`, coalesce(max(expires - greatest(seen, sidereal.clock())), 0) FROM sidereal.sessions WHERE scheduler = $1`).
+	t := s.begin(beginRead)
+	t.scopedQuery(`SELECT `+heartbeats+`, coalesce(max(expires - greatest(seen, sidereal.clock())), 0) FROM sidereal.sessions WHERE scheduler = $1`).
 		into(&sessions, &microseconds)
 	err = t.commit(ctx)
 	return sessions, time.Duration(microseconds) * time.Microsecond, err

@@ -13,7 +13,7 @@ func TestMarkRestored(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Start(t).NewDatabase(t)
 	for _, name := range []string{"restored", "other"} {
-		s := mustOpen(t, patient(db, name))
+		s := mustOpen(t, longTimeouts(db, name))
 		epoch, err := s.Lead(t.Context())
 		must(t, err)
 		must(t, s.Commit(t.Context(), epoch, &model.Changes{Ledger: model.Ledger{Commit: 7, Server: "kept"}}))
@@ -23,7 +23,7 @@ func TestMarkRestored(t *testing.T) {
 		INSERT INTO sidereal.sessions (scheduler, session, seen, expires) SELECT scheduler, 1, leased_to, leased_to + 300000 FROM sidereal.schedulers;
 		INSERT INTO sidereal.messages (scheduler, session, body, expires) SELECT scheduler, 1, 'offer', 0 FROM sidereal.schedulers;
 		INSERT INTO sidereal.inbox (scheduler, kind, body) VALUES ('restored', 'node', 'result'), ('restored', 'application', 'request')`)
-	s := mustOpen(t, patient(db, "restored"))
+	s := mustOpen(t, longTimeouts(db, "restored"))
 	conn := db.Connect(t)
 	expect := func(restored bool, want string) {
 		t.Helper()

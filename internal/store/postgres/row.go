@@ -63,8 +63,8 @@ func collect[T any](s *statement, list *[]T, read func(runsql.Row) (T, error)) {
 // readAll runs one query that may take long, and returns what read returns for each row. $1 is the scheduler.
 func readAll[T any](ctx context.Context, h *History, read func(runsql.Row) (T, error), sql string, args ...any) ([]T, error) {
 	var list []T
-	t := h.begin(reading)
-	collect(t.own(sql, args...), &list, read)
+	t := h.begin(beginRead)
+	collect(t.scopedQuery(sql, args...), &list, read)
 	err := h.read(ctx, t)
 	return list, err
 }

@@ -22,7 +22,7 @@ func TestScheduleWithTriggers(t *testing.T) {
 			server.Superuser("postgres").Exec(t, fmt.Sprintf(`CREATE DATABASE %s ENCODING '%s' TEMPLATE template0`, name, encoding))
 			server.Superuser("postgres").Exec(t, `ALTER DATABASE `+name+` SET client_encoding = 'UTF8'`)
 			db := server.Superuser(name)
-			must(t, lead(t, patient(db, "s")).add(t.Context(), 1, 0))
+			must(t, lead(t, longTimeouts(db, "s")).add(t.Context(), 1, 0))
 			insertJobs(t, db)
 			testAcceptedCalls(t, db)
 			testRefusedCalls(t, db)
@@ -88,12 +88,12 @@ func testRefusedCalls(t *testing.T, db pgtest.Database) {
 		`schedule('s', NULL)`:                                    "no job named NULL",
 	} {
 		_, err := conn.Exec(t.Context(), `SELECT sidereal.`+call)
-		refusal, refused := errors.AsType[*pgconn.PgError](err)
+		pgErr, refused := errors.AsType[*pgconn.PgError](err)
 		if !refused {
 			t.Errorf("%s returned %v, want %q", call, err, want)
 			continue
 		}
-		if got := refusal.Message + ". " + refusal.Hint; !strings.Contains(got, want) {
+		if got := pgErr.Message + ". " + pgErr.Hint; !strings.Contains(got, want) {
 			t.Errorf("%s returned %q, want %q", call, got, want)
 		}
 	}

@@ -21,8 +21,8 @@ var migrations = migration.MustLoad(migrationFiles)
 
 const migrationTimeout = time.Hour
 
-const grantsNote = `-- Makes Sidereal's schema, or brings it up to date. It is safe to run again.
--- If the scheduler's role is not the one that runs this, it then needs:
+const scriptHeader = `-- Creates Sidereal's schema, or brings it up to date. It is safe to run again.
+-- If another role runs this script, the scheduler's role then needs:
 --   GRANT USAGE ON SCHEMA sidereal TO the_role;
 --   GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA sidereal TO the_role;
 --   GRANT EXECUTE ON ALL FUNCTIONS IN SCHEMA sidereal TO the_role;
@@ -31,8 +31,9 @@ const grantsNote = `-- Makes Sidereal's schema, or brings it up to date. It is s
 --   GRANT EXECUTE ON FUNCTION sidereal.schedule, sidereal.unschedule TO its_role;
 `
 
-// bookkeeping asks before it creates, as IF NOT EXISTS needs the right to create.
-const bookkeeping = `DO $migration$ BEGIN
+// prepareMigration takes the migration lock, and creates the schema and its version table. It checks for
+// them first, because IF NOT EXISTS would still need the CREATE privilege.
+const prepareMigration = `DO $migration$ BEGIN
 PERFORM pg_advisory_xact_lock(8316288332411265388); -- "sidereal"
 IF NOT EXISTS (SELECT FROM pg_catalog.pg_namespace WHERE nspname = 'sidereal') THEN
     CREATE SCHEMA sidereal;
@@ -53,14 +54,14 @@ INSERT INTO sidereal.versions VALUES (%[1]d);
 END IF; END $migration$`
 )
 
-// MigrationSQL returns a script that does to a database what [Open] would. After
-// it, a role that may only read and write the tables can open the store.
+// MigrationSQL returns a script that migrates a database as [Open] would. Afterwards, a role that may only
+// read and write the tables can open the store.
 func MigrationSQL() string {
-	return grantsNote + writing + ";\n" + strings.Join(migrationStatements(migrations), ";\n\n") + ";\nCOMMIT;\n"
+	return scriptHeader + beginWrite + ";\n" + strings.Join(migrationStatements(migrations), ";\n\n") + ";\nCOMMIT;\n"
 }
 
-// Migrate does to the schema what [Open] would, without waiting for the
-// database, and returns its versions before and after. Zero means none.
+// Migrate migrates the schema as [Open] would, but does not wait for the database. It returns the versions
+// before and after. Zero means that there was no schema.
 func Migrate(ctx context.Context, options Options) (from, to int, err error) {
 	d, err := newDatabase(ctx, options, primaryOnly)
 	if err != nil {
@@ -73,7 +74,7 @@ func Migrate(ctx context.Context, options Options) (from, to int, err error) {
 
 // migrationStatements take the migration lock, and apply each step that is still missing.
 func migrationStatements(steps []migration.Step) []string {
-	statements := []string{bookkeeping}
+	statements := []string{prepareMigration}
 	for _, step := range steps {
 		statements = append(statements, fmt.Sprintf(migrationStep, step.Version, step.SQL))
 	}
@@ -89,29 +90,29 @@ func (d migrator) Version(ctx context.Context) (version int, err error) {
 	}
 	var exists bool
 	var encoding string
-	t := d.begin(reading)
+	t := d.begin(beginRead)
 	t.query(`SELECT current_setting('server_encoding'), `+hasVersions).into(&encoding, &exists)
 	if err := t.commit(ctx); err != nil {
 		return 0, err
 	}
 	if encoding != "UTF8" && encoding != "SQL_ASCII" {
-		return 0, d.explain(fmt.Errorf("its encoding, %s, cannot hold all text; use a database with ENCODING 'UTF8'", encoding))
+		return 0, d.wrapError(fmt.Errorf("its encoding, %s, cannot hold all text; use a database with ENCODING 'UTF8'", encoding))
 	}
 	if !exists {
 		return 0, nil
 	}
-	t = d.begin(reading)
+	t = d.begin(beginRead)
 	t.query(selectVersion).into(&version)
 	if err := t.commit(ctx); err != nil {
 		return 0, err
 	}
-	return version, d.explain(migrations.CheckSupported(version))
+	return version, d.wrapError(migrations.CheckSupported(version))
 }
 
 func (d migrator) Apply(ctx context.Context, steps []migration.Step) error {
 	// A migration may read and index all of history, which takes longer than any other call.
-	t := d.begin(writing)
-	t.maxSilence = migrationTimeout
+	t := d.begin(beginWrite)
+	t.responseTimeout = migrationTimeout
 	t.query(statementTimeout(migrationTimeout))
 	t.query(`SET LOCAL enable_seqscan = on`)
 	t.query(`SET LOCAL enable_sort = on`)

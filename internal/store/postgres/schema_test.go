@@ -23,7 +23,7 @@ func TestSchema(t *testing.T) {
 
 func testPublication(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 	server.Superuser(db.Name).Exec(t, `CREATE PUBLICATION everything FOR ALL TABLES`)
-	l := lead(t, patient(db, "a"))
+	l := lead(t, longTimeouts(db, "a"))
 	must(t, l.add(t.Context(), 5, 10))
 	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))
 	expectCount(t, l, 2)
@@ -47,10 +47,10 @@ func testGrantsSurvive(t *testing.T, server *pgtest.Server, db pgtest.Database) 
 	grant(t, db, scheduler, application)
 	db.Exec(t, `GRANT USAGE ON SCHEMA sidereal TO `+stranger.User)
 
-	_ = refused(t, patient(scheduler, "a"), "store migrate --print")
+	_ = refused(t, longTimeouts(scheduler, "a"), "store migrate --print")
 	db.Exec(t, MigrationSQL())
 
-	l := lead(t, patient(scheduler, "a"))
+	l := lead(t, longTimeouts(scheduler, "a"))
 	must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job"}}}))
 	must(t, l.add(t.Context(), 5, 10))
 	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 2}))

@@ -45,11 +45,11 @@ func TestUnusualServerSettings(t *testing.T) {
 	}
 	superuser.Exec(t, script.String())
 
-	t.Run("store", func(t *testing.T) { storetest.RunValues(t, kind(db)) })
-	t.Run("store through PgBouncer", func(t *testing.T) { storetest.RunValues(t, kind(pgtest.Bouncer(t, db))) })
+	t.Run("store", func(t *testing.T) { storetest.RunValues(t, factory(db)) })
+	t.Run("store through PgBouncer", func(t *testing.T) { storetest.RunValues(t, factory(pgtest.Bouncer(t, db))) })
 	t.Run("cluster", func(t *testing.T) { clustertest.Run(t, subjects(db, db, superuser)) })
 	t.Run("an application's request", func(t *testing.T) {
-		l := lead(t, patient(db, "app"))
+		l := lead(t, longTimeouts(db, "app"))
 		must(t, l.Commit(t.Context(), l.epoch, &model.Changes{Jobs: []model.JobRecord{{Key: "job", InputNames: []string{"a&b"}}}}))
 		const call = `SELECT sidereal.schedule('app', 'job:x', '2030-01-02T03:04:05Z', '{"a&b": "1"}')`
 		_, err := db.Connect(t).PgConn().Exec(t.Context(), call).ReadAll()

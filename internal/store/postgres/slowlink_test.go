@@ -12,12 +12,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-func TestTransfersThatOutlastTheTimeout(t *testing.T) {
+func TestTransfersLongerThanTheTimeout(t *testing.T) {
 	t.Parallel()
 	db := pgtest.Start(t).NewDatabase(t)
 	// Each transfer is 20 MiB or more, which takes 5 s.
 	const mebibytes, rate, timeout = 20, 4 << 20, 3 * time.Second
-	direct := func(t *testing.T) *Store { return mustOpen(t, patient(db, t.Name())) }
+	direct := func(t *testing.T) *Store { return mustOpen(t, longTimeouts(db, t.Name())) }
 	direct(t) // It makes the schema.
 	slow := func(t *testing.T) (*Store, *pgtest.Proxy) {
 		proxy := pgtest.NewProxy(t, db)
@@ -44,7 +44,7 @@ func TestTransfersThatOutlastTheTimeout(t *testing.T) {
 
 	t.Run("a load", func(t *testing.T) {
 		t.Parallel()
-		l := lead(t, patient(db, t.Name()))
+		l := lead(t, longTimeouts(db, t.Name()))
 		must(t, l.Commit(t.Context(), l.epoch, states))
 		s, _ := slow(t)
 		snapshot, err := s.Load(t.Context())

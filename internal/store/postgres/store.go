@@ -1,8 +1,3 @@
-// Package postgres is the store that nodes can share. One schema, sidereal,
-// holds any number of schedulers, each under its name.
-//
-// Every call is one transaction, and leaves nothing in the session, so it works
-// through a pooler in transaction mode.
 package postgres
 
 import (
@@ -21,31 +16,31 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// Store implements [engine.Cluster].
+// Store implements [store.Cluster].
 type Store struct {
 	*History
-	// timeline has the Timeline of the last server that was asked.
+	// timeline caches the Timeline of the most recent server.
 	timeline atomic.Pointer[store.ServerPosition]
 	created  bool
 	pruner   pruning.Pruner
-	// foldedEpoch is the epoch in which pruner last saw all changes, or 0. Only pruner's calls use it.
-	foldedEpoch int64
+	// mergedEpoch is the epoch in which the pruner last saw all changes, or 0. The pruner's lock guards it.
+	mergedEpoch int64
 }
 
 var _ store.Cluster = (*Store)(nil)
 
-var errGone = errors.New("its row in sidereal.schedulers is gone; restore the database, or restart to begin anew")
+var errSchedulerMissing = errors.New("its row in sidereal.schedulers is missing; restore the database, or restart the node to begin with an empty store")
 
-// Open opens a scheduler's store, and creates or migrates the schema if need
-// be. Until ctx ends, it waits for a database that is not up, or is read-only.
-// One that it refuses with [ErrNewer] is not written to.
+// Open opens a scheduler's store, and creates or migrates the schema if necessary. It waits for a database
+// that is down or read-only until ctx ends. It does not write to a database that it rejects with
+// [migration.ErrNewer].
 func Open(ctx context.Context, options Options) (*Store, error) {
 	d, err := newDatabase(ctx, options, primaryOnly)
 	if err != nil {
 		return nil, err
 	}
 	s := &Store{History: newHistory(d)}
-	if err := persist(ctx, options.Waiting, func() error { return s.prepare(ctx) }); err != nil {
+	if err := retry(ctx, options.OnWait, func() error { return s.prepare(ctx) }); err != nil {
 		d.close()
 		return nil, err
 	}
@@ -56,48 +51,48 @@ func (s *Store) prepare(ctx context.Context) error {
 	if _, err := migrations.Upgrade(ctx, migrator{s.database}); err != nil {
 		return err
 	}
-	t := s.begin(writing)
-	// Asking first spares a wait for the leader's lock on the row.
-	t.own(`INSERT INTO sidereal.schedulers SELECT $1 WHERE NOT EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1)
+	t := s.begin(beginWrite)
+	// Checking first avoids waiting for the leader's lock on the row.
+	t.scopedQuery(`INSERT INTO sidereal.schedulers SELECT $1 WHERE NOT EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1)
 		ON CONFLICT DO NOTHING`)
-	t.own(`SELECT ledger IS NULL FROM sidereal.schedulers WHERE scheduler = $1`).into(&s.created)
+	t.scopedQuery(`SELECT ledger IS NULL FROM sidereal.schedulers WHERE scheduler = $1`).into(&s.created)
 	return t.commit(ctx)
 }
 
 // Created reports whether Open found that nothing had ever been committed under the scheduler's name.
 func (s *Store) Created() bool { return s.created }
 
-// Lead starts a new epoch. It fails with [ErrCopying] while the store is part of a copy.
+// Lead starts a new epoch. It fails with [ErrCopying] while a copy into the store is unfinished.
 func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	var epoch int64
 	var copying bool
-	t := s.begin(writing)
-	t.own(`UPDATE sidereal.schedulers SET epoch = epoch + (NOT copying)::int WHERE scheduler = $1 RETURNING epoch, copying`).
+	t := s.begin(beginWrite)
+	t.scopedQuery(`UPDATE sidereal.schedulers SET epoch = epoch + (NOT copying)::int WHERE scheduler = $1 RETURNING epoch, copying`).
 		into(&epoch, &copying)
 	switch err := t.commit(ctx); {
 	case err != nil:
 		return 0, err
 	case copying:
-		return 0, s.explain(ErrCopying)
+		return 0, s.wrapError(ErrCopying)
 	case epoch == 0:
-		return 0, s.explain(errGone)
+		return 0, s.wrapError(errSchedulerMissing)
 	}
 	return store.Epoch(epoch), nil
 }
 
-// Load returns what the commits so far have left.
+// Load returns the committed state.
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
-	t := s.begin(reading)
-	t.own(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+	t := s.begin(beginRead)
+	t.scopedQuery(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
 		return resultRow(rows.RawValues()).JSON(0, &snapshot.Ledger)
 	}
-	collect(t.own(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, runsql.ReadDocument[model.JobRecord])
-	collect(t.own(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, runsql.ReadUserState)
-	collect(t.own(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
+	collect(t.scopedQuery(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, runsql.ReadDocument[model.JobRecord])
+	collect(t.scopedQuery(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, runsql.ReadUserState)
+	collect(t.scopedQuery(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
 		&snapshot.Positions, runsql.ReadDocument[model.Position])
 	for _, status := range []model.Status{model.Running, model.Retrying} {
-		collect(t.own(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, runsql.ReadUnfinishedRun)
+		collect(t.scopedQuery(selectRuns+`status = $2 ORDER BY 0 + id`, string(status)), &snapshot.Running, runsql.ReadUnfinishedRun)
 	}
 	if err := t.commit(ctx); err != nil {
 		return model.Snapshot{}, err
@@ -111,9 +106,9 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 // Queued returns up to limit of a job's queued requests that come after the cursor.
 func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	var runs []model.Run
-	t := s.begin(reading)
-	query := cutPage(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
-	collect(t.own(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, runsql.ReadRun)
+	t := s.begin(beginRead)
+	query := limitPageBytes(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
+	collect(t.scopedQuery(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, runsql.ReadRun)
 	err := t.commit(ctx)
 	return runs, err
 }
@@ -135,9 +130,9 @@ const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, tr
 func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	var found store.RecordList
 	for chunk := range slices.Chunk(keys, keysPerRead) {
-		columns := columnsOf(chunk, func(a *arrays, k *store.JobKey) { a.Text(k.Job).Text(k.Key) })
-		t := s.begin(reading)
-		t.own(selectKeyed, columns...).eachRow = func(rows pgx.Rows) error {
+		columns := columnsOf(chunk, func(a *columnArrays, k *store.JobKey) { a.Text(k.Job).Text(k.Key) })
+		t := s.begin(beginRead)
+		t.scopedQuery(selectKeyed, columns...).eachRow = func(rows pgx.Rows) error {
 			run, err := runsql.ReadRun(resultRow(rows.RawValues()))
 			found.Add(run)
 			return err
@@ -149,11 +144,11 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	return found.Records, nil
 }
 
-// Files returns what the job's watch has seen, by path.
+// Files returns the files that the job's watch has seen, ordered by path.
 func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	var files []model.SeenFile
-	t := s.begin(reading)
-	query := t.own(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job))
+	t := s.begin(beginRead)
+	query := t.scopedQuery(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job))
 	query.eachRow = func(rows pgx.Rows) error {
 		var path []byte
 		var stamp string

@@ -17,8 +17,8 @@ func must(tb testing.TB, err error) {
 	}
 }
 
-// patient returns options under which a loaded machine meets no timeout.
-func patient(db pgtest.Database, scheduler string) Options {
+// longTimeouts returns options whose timeouts are long enough for a loaded machine.
+func longTimeouts(db pgtest.Database, scheduler string) Options {
 	return Options{URL: db.URL(), Scheduler: scheduler, Timeout: time.Minute, LockTimeout: time.Minute}
 }
 
@@ -30,13 +30,13 @@ func mustOpen(tb testing.TB, options Options) *Store {
 	return s
 }
 
-// kind keeps all its stores in one database, so a query that forgets its scheduler fails the suite.
-func kind(db pgtest.Database) storetest.Kind {
-	return storetest.Kind{
-		New: func(tb testing.TB) store.Store { return mustOpen(tb, patient(db, rand.Text()[:8])) },
+// factory keeps all its stores in one database, so a query that does not filter by scheduler fails the suite.
+func factory(db pgtest.Database) storetest.Factory {
+	return storetest.Factory{
+		New: func(tb testing.TB) store.Store { return mustOpen(tb, longTimeouts(db, rand.Text()[:8])) },
 		Reopen: func(tb testing.TB, s store.Store) store.Store {
 			must(tb, s.Close())
-			return mustOpen(tb, patient(db, s.(*Store).scheduler))
+			return mustOpen(tb, longTimeouts(db, s.(*Store).scheduler))
 		},
 	}
 }
@@ -44,8 +44,8 @@ func kind(db pgtest.Database) storetest.Kind {
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	server := pgtest.Start(t)
-	t.Run("direct", func(t *testing.T) { storetest.Run(t, kind(server.NewDatabase(t))) })
-	t.Run("through PgBouncer", func(t *testing.T) { storetest.Run(t, kind(pgtest.Bouncer(t, server.NewDatabase(t)))) })
+	t.Run("direct", func(t *testing.T) { storetest.Run(t, factory(server.NewDatabase(t))) })
+	t.Run("through PgBouncer", func(t *testing.T) { storetest.Run(t, factory(pgtest.Bouncer(t, server.NewDatabase(t)))) })
 }
 
-func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind(pgtest.Start(b).NewDatabase(b))) }
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory(pgtest.Start(b).NewDatabase(b))) }

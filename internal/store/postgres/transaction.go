@@ -14,27 +14,27 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// How a transaction begins.
+// The statements that begin a transaction.
 const (
-	reading = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
-	writing = `BEGIN ISOLATION LEVEL READ COMMITTED`
+	beginRead  = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
+	beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED`
 )
 
-// messageSize is about the most that is sent at once.
+// messageSize is roughly the most bytes that are sent in one round trip.
 const messageSize = 2 << 20
 
-// slowestLink is the rate, in bytes a second, that a single large value is given time for.
-const slowestLink = 2 << 20
+// minTransferRate, in bytes a second, determines the extra time that a single large value is given.
+const minTransferRate = 2 << 20
 
 // readTimeout is the statement_timeout of reads, which includes the time to send
 // the rows. The client gives up much sooner if the rows stop coming.
 const readTimeout = 5 * time.Minute
 
-var errSilent = errors.New("the server has not answered")
+var errNoResponse = errors.New("the server has not responded")
 
-// settings are given anew in each transaction, as a pooler keeps no session.
-// Every query here has an index made for it, which the planner is to use even
-// when its statistics are stale, as they are after a burst.
+// settings are repeated in each transaction, because a pooler keeps no session state. Every query here has
+// an index designed for it. The planner must use that index even when its statistics are stale, as they
+// are after a burst.
 func settings(timeout, lockTimeout time.Duration) []string {
 	locks := max(lockTimeout.Milliseconds(), 1)
 	return []string{
@@ -51,25 +51,24 @@ func settings(timeout, lockTimeout time.Duration) []string {
 	}
 }
 
-// transaction gathers statements, and commit sends them, from BEGIN to COMMIT,
-// as one message of the simple protocol. The server takes no lock until it has
-// all of that, and then needs no more from us, so a node that is frozen or cut
-// off holds up no other. The extended protocol has gaps that no timeout covers.
+// transaction collects statements. commit sends them all, from BEGIN to COMMIT, as one message of the
+// simple protocol. The server takes no lock until it has the whole message, and needs nothing more from
+// the client after that. So a node that is frozen or disconnected cannot block the others. In the extended
+// protocol, the server can wait for the client in states that no timeout covers.
 //
-// A large transaction is several messages, and between them it is idle, which
-// the server bounds.
+// A large transaction takes several messages. Between them, the server's idle timeout applies.
 type transaction struct {
 	*database
 	statements []*statement
-	// preamble counts the statements that begin it.
+	// preamble is the number of statements that begin adds.
 	preamble int
-	// maxSilence is how long the server may say nothing.
-	maxSilence time.Duration
-	// err is why a statement could not be made. Then none is sent.
+	// responseTimeout is how long the server may send nothing.
+	responseTimeout time.Duration
+	// err is the first error in building a statement. If it is set, nothing is sent.
 	err error
 }
 
-// statement is SQL with its arguments, and what to do with its result.
+// statement is SQL with its arguments and the handlers for its result.
 type statement struct {
 	sql      string
 	args     []any
@@ -78,12 +77,12 @@ type statement struct {
 }
 
 func (d *database) begin(how string) *transaction {
-	t := &transaction{database: d, maxSilence: d.timeout}
+	t := &transaction{database: d, responseTimeout: d.timeout}
 	t.query(how)
 	for _, setting := range d.settings {
 		t.query(setting)
 	}
-	if how == reading {
+	if how == beginRead {
 		t.query(statementTimeout(readTimeout))
 	}
 	t.preamble = len(t.statements)
@@ -94,10 +93,10 @@ func statementTimeout(timeout time.Duration) string {
 	return fmt.Sprint(`SET LOCAL statement_timeout = `, max(timeout.Milliseconds(), 1))
 }
 
-// allowFor extends the timeouts of the following statements by the time to transfer one value of that size.
-func (t *transaction) allowFor(size int) {
-	t.maxSilence += time.Duration(size) * time.Second / slowestLink
-	t.query(statementTimeout(t.maxSilence))
+// extendTimeouts extends the timeouts of the following statements by the time to transfer one value of that size.
+func (t *transaction) extendTimeouts(size int) {
+	t.responseTimeout += time.Duration(size) * time.Second / minTransferRate
+	t.query(statementTimeout(t.responseTimeout))
 }
 
 // moveToEnd moves the statements between the preamble and that index behind all others.
@@ -112,28 +111,28 @@ func (t *transaction) size() (size int) {
 	return size
 }
 
-// query adds a statement. Strings that come from users go through encodeText.
+// query adds a statement. Arguments that come from users must go through encodeText.
 func (t *transaction) query(sql string, args ...any) *statement {
 	s := &statement{sql: sql, args: args}
 	t.statements = append(t.statements, s)
 	return s
 }
 
-// own adds a statement whose $1 is the scheduler. The name is hidden from the
-// planner, which takes one that its statistics lack to have no rows worth an index.
-func (t *transaction) own(sql string, args ...any) *statement {
+// scopedQuery adds a statement whose $1 is the scheduler. A subquery hides the name from the planner. For
+// a name that is not in its statistics, the planner would expect no rows and choose a poor index.
+func (t *transaction) scopedQuery(sql string, args ...any) *statement {
 	sql = strings.ReplaceAll(sql, `scheduler = $1`, `scheduler = (SELECT $1::text)`)
 	return t.query(sql, append([]any{t.scheduler}, args...)...)
 }
 
-func (t *transaction) fail(err error) { t.err = cmp.Or(t.err, t.explain(err)) }
+func (t *transaction) setErr(err error) { t.err = cmp.Or(t.err, t.wrapError(err)) }
 
-// into has the statement's row scanned, if there is one.
+// into arranges for the statement's row, if there is one, to be scanned into values.
 func (s *statement) into(values ...any) {
 	s.eachRow = func(rows pgx.Rows) error { return rows.Scan(values...) }
 }
 
-// count has n set to how many rows the statement returns or changes.
+// count arranges for n to be set to the number of rows that the statement returns or changes.
 func (s *statement) count(n *int64) { s.affected = n }
 
 func (s *statement) size() int {
@@ -146,7 +145,7 @@ func (s *statement) size() int {
 	return size
 }
 
-// commit runs the transaction. It gives up once the server has been silent for the timeout.
+// commit runs the transaction. It fails if the server sends nothing for responseTimeout.
 func (t *transaction) commit(ctx context.Context) error {
 	if err := cmp.Or(ctx.Err(), t.err); err != nil {
 		return err
@@ -154,10 +153,11 @@ func (t *transaction) commit(ctx context.Context) error {
 	t.query(`COMMIT`)
 	call, cancel := context.WithCancel(ctx)
 	defer cancel()
-	watchdog := time.AfterFunc(t.maxSilence, cancel)
+	watchdog := time.AfterFunc(t.responseTimeout, cancel)
 	defer watchdog.Stop()
 
-	switch err := t.send(call, func() { watchdog.Reset(t.maxSilence) }); {
+	err := t.send(call, func() { watchdog.Reset(t.responseTimeout) })
+	switch {
 	case err == nil:
 		return nil
 	case sqlState(err) == codeFenced:
@@ -165,17 +165,17 @@ func (t *transaction) commit(ctx context.Context) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case call.Err() != nil:
-		t.pool.Reset() // The other connections are unlikely to fare better.
-		return t.explain(fmt.Errorf("%w for %s", errSilent, t.maxSilence))
+		t.pool.Reset() // The other connections are probably dead too.
+		return t.wrapError(fmt.Errorf("%w for %s", errNoResponse, t.responseTimeout))
 	case sqlState(err) == codeReadOnly:
 		t.pool.Reset() // New connections look for the primary again.
-		return t.explain(err)
+		return t.wrapError(err)
 	default:
-		return t.explain(err)
+		return t.wrapError(err)
 	}
 }
 
-func (t *transaction) send(ctx context.Context, heard func()) error {
+func (t *transaction) send(ctx context.Context, onProgress func()) error {
 	conn, err := t.pool.Acquire(ctx)
 	if err != nil {
 		return err
@@ -185,8 +185,8 @@ func (t *transaction) send(ctx context.Context, heard func()) error {
 		for size := 0; n < len(left) && size < messageSize; n++ {
 			size += left[n].size()
 		}
-		if err := exchange(ctx, conn.Conn(), left[:n], heard); err != nil {
-			// That ends the transaction. The pool would wait for the server's goodbye.
+		if err := roundTrip(ctx, conn.Conn(), left[:n], onProgress); err != nil {
+			// Closing the socket aborts the transaction. The pool would wait for the server to respond first.
 			_ = conn.Hijack().PgConn().Conn().Close()
 			return err
 		}
@@ -196,15 +196,17 @@ func (t *transaction) send(ctx context.Context, heard func()) error {
 	return nil
 }
 
-// exchange is one round trip.
-func exchange(ctx context.Context, conn *pgx.Conn, statements []*statement, heard func()) error {
+// roundTrip sends the statements and reads their results. It calls onProgress for each result and row.
+func roundTrip(ctx context.Context, conn *pgx.Conn, statements []*statement, onProgress func()) error {
 	var batch pgx.Batch
 	for _, s := range statements {
 		batch.Queue(s.sql, s.args...).Query(func(rows pgx.Rows) error {
-			for heard(); s.eachRow != nil && rows.Next(); heard() {
+			onProgress()
+			for s.eachRow != nil && rows.Next() {
 				if err := s.eachRow(rows); err != nil {
 					return err
 				}
+				onProgress()
 			}
 			rows.Close()
 			if s.affected != nil {

@@ -19,7 +19,7 @@ func TestHistoryOfSchema3IsCountedAndMayHaveBeenPruned(t *testing.T) {
 			FROM generate_series(1000, 3000, 1000) n;
 		INSERT INTO sidereal.outputs VALUES ('a', 2000, repeat('x', 5000)::bytea)`)
 
-	l := lead(t, patient(db, "a"))
+	l := lead(t, longTimeouts(db, "a"))
 	pruned, err := l.Pruned(ctx, "a")
 	must(t, err)
 	if !pruned.Succeeded.Contains(time.UnixMilli(999)) || pruned.Any.Contains(time.UnixMilli(1000)) {

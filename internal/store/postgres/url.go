@@ -16,7 +16,7 @@ import (
 var errBadURL = errors.New("store.url is not a valid PostgreSQL URL, or has a bad parameter; " +
 	"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any @ : / ? # % in the password percent-encoded")
 
-// parseURL quotes nothing of a bad URL, where the password could be any part.
+// parseURL never quotes an invalid URL in its error, because any part of it could be the password.
 func parseURL(connString string) (*pgxpool.Config, error) {
 	connString = strings.TrimSpace(connString)
 	config, err := pgxpool.ParseConfig(withHostsForAddresses(connString))
@@ -32,7 +32,7 @@ func parseURL(connString string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-// Password returns the one that a URL would log in with, or nothing if it is not valid.
+// Password returns the password that a URL would log in with, or "" if the URL is not valid.
 func Password(connString string) string {
 	config, err := parseURL(connString)
 	if err != nil {
@@ -41,7 +41,7 @@ func Password(connString string) string {
 	return config.ConnConfig.Password
 }
 
-// hasStrayPassword reports whether the @ that ends a password has landed in another part.
+// hasStrayPassword reports whether an unescaped password has caused its closing @ to be parsed into another field.
 func hasStrayPassword(config *pgx.ConnConfig) bool {
 	for name := range config.RuntimeParams {
 		if strings.Contains(name, "@") {
@@ -51,8 +51,8 @@ func hasStrayPassword(config *pgx.ConnConfig) bool {
 	return strings.Contains(config.Database, "@") || strings.Index(config.Host, "@") > 0
 }
 
-// withHostsForAddresses makes each hostaddr its own host name, if it has none.
-// Otherwise pgx would assume the default Unix socket, and ignore sslmode.
+// withHostsForAddresses uses each hostaddr as the host name, where none is given. Otherwise pgx would
+// assume the default Unix socket, and ignore sslmode.
 func withHostsForAddresses(connString string) string {
 	// A single port is valid with any number of hosts.
 	config, err := pgconn.ParseConfig(withParameter(connString, "port", "5432"))

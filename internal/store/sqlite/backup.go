@@ -9,9 +9,8 @@ import (
 	"path/filepath"
 )
 
-// Backup writes a store, as of one commit, to a new file that only its owner
-// can read, and marks that file as restored. An engine may be running on the store.
-// If to exists, the error is [fs.ErrExist].
+// Backup writes a consistent snapshot of a store to a new file that only its owner can read, and marks
+// that file as restored. An engine may be running on the store. If the file exists, the error is [fs.ErrExist].
 func Backup(ctx context.Context, from, to string) error {
 	h, err := OpenHistory(ctx, from)
 	if err != nil {
@@ -29,7 +28,7 @@ func (h *History) backUp(ctx context.Context, to string) error {
 	if err != nil {
 		return err
 	}
-	// SQLite would apply a log that another store left there to the backup.
+	// If another database had left a log under that name, SQLite would apply it to the backup.
 	for _, path := range []string{to, to + "-wal"} {
 		if _, err := os.Lstat(path); err == nil {
 			return fmt.Errorf("%s: %w; choose another name", filepath.Base(path), fs.ErrExist)
@@ -47,10 +46,10 @@ func (h *History) backUp(ctx context.Context, to string) error {
 	if err := errors.Join(err, partial.Sync(), partial.Close()); err != nil {
 		return err
 	}
-	return publish(partial.Name(), to)
+	return renameExclusive(partial.Name(), to)
 }
 
-// markBackup leaves the file out of WAL mode, so that it stays a single file.
+// markBackup marks a backup as restored. It does not turn on WAL mode, so the backup stays a single file.
 func markBackup(ctx context.Context, path string) error {
 	c, err := connect(ctx, path, "mode=rw")
 	if err != nil {
@@ -60,8 +59,8 @@ func markBackup(ctx context.Context, path string) error {
 	return errors.Join(c.err, c.close())
 }
 
-// publish renames a file durably, unless the new name is taken.
-func publish(from, to string) error {
+// renameExclusive renames a file durably. It fails if the new name is taken.
+func renameExclusive(from, to string) error {
 	claim, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err

@@ -9,10 +9,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// Most documents fit in so many bytes, once they have all their times.
+// Documents are padded to these sizes. Most fit, even once all their times are set.
 const (
-	jobRoom      = 256
-	positionRoom = 320
+	minJobBytes      = 256
+	minPositionBytes = 320
 )
 
 // Commit applies all of the changes durably, or none.
@@ -30,7 +30,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 // writeIfLeader calls work in a write transaction. It returns [store.ErrFenced] if work returns false.
 func (s *Store) writeIfLeader(ctx context.Context, work func(*writer) bool) error {
 	isLeader := false
-	err := s.transact(ctx, writing, func(w *writer) { isLeader = work(w) })
+	err := s.transact(ctx, beginWrite, func(w *writer) { isLeader = work(w) })
 	if err == nil && !isLeader {
 		return store.ErrFenced
 	}
@@ -48,7 +48,7 @@ func (w *writer) apply(changes *model.Changes) {
 		w.putRun(&changes.Runs[i])
 	}
 	for _, data := range changes.UserStates {
-		w.putData(data)
+		w.putUserState(data)
 	}
 	for _, file := range changes.Files {
 		w.putFile(file)
@@ -75,8 +75,8 @@ func (w *writer) apply(changes *model.Changes) {
 
 func (w *writer) putJob(job *model.JobRecord) {
 	text, err := document.AppendJob(w.buffer[:0], job)
-	w.check(err)
-	w.buffer = padded(text, jobRoom)
+	w.setErr(err)
+	w.buffer = padded(text, minJobBytes)
 	w.query(`INSERT INTO jobs VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).Text(job.Key).Text(string(w.buffer)).exec()
 	if job.RenamedTo != "" {
 		w.query(`INSERT INTO pruned SELECT ?2, kind, first_at, last_at FROM pruned WHERE job = ?1` + widenSpan).
@@ -86,17 +86,17 @@ func (w *writer) putJob(job *model.JobRecord) {
 
 func (w *writer) putPosition(position *model.Position) {
 	text, err := document.AppendPosition(w.buffer[:0], position)
-	w.check(err)
-	w.buffer = padded(text, positionRoom)
+	w.setErr(err)
+	w.buffer = padded(text, minPositionBytes)
 	w.query(`INSERT INTO positions VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
 		Int(int64(position.ID)).Text(string(w.buffer)).exec()
 }
 
-// padded fills a document's room with spaces. A row that keeps its size is
-// overwritten where it is, while one that grows has its neighbours' pages written too.
-func padded(text []byte, room int) []byte {
+// padded appends spaces up to minSize, and then up to a multiple of 64 bytes. SQLite overwrites a row in
+// place if its size is unchanged. If it grows, the neighbouring pages are written too.
+func padded(text []byte, minSize int) []byte {
 	const step = 64
-	for len(text) < room || len(text)%step != 0 {
+	for len(text) < minSize || len(text)%step != 0 {
 		text = append(text, ' ')
 	}
 	return text
@@ -116,7 +116,7 @@ func (w *writer) putRun(run *model.Run) {
 	}
 }
 
-func (w *writer) putData(data model.UserState) {
+func (w *writer) putUserState(data model.UserState) {
 	if len(data.JSON) == 0 {
 		w.query(`DELETE FROM job_data WHERE job = ?`).Text(data.Job).exec()
 		return
@@ -134,7 +134,7 @@ func (w *writer) putFile(file model.SeenFile) {
 }
 
 func (w *writer) putOutput(output model.Output) {
-	// REPLACE would not fire the trigger that uncounts the old output.
+	// REPLACE would not fire the trigger that subtracts the old output from usage.
 	w.query(`DELETE FROM outputs WHERE run = ?`).Int(int64(output.Run)).exec()
 	if len(output.Data) > 0 {
 		w.query(`INSERT INTO outputs SELECT ?1, ?2 FROM runs WHERE id = ?1`).Int(int64(output.Run)).Blob(output.Data).exec()

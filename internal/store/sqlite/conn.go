@@ -13,16 +13,15 @@ import (
 
 const busyTimeout = 5 * time.Second
 
-// conn is a connection with its prepared statements. It keeps its first error
-// and does nothing after it, so a transaction is checked once, at its end.
-// One that has failed is closed, never mended.
+// conn is a connection with its prepared statements. It keeps its first error and ignores all later calls,
+// so a transaction needs one check, at its end. A connection that has failed is never reused.
 type conn struct {
 	db         *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
 	err        error
 }
 
-// uri names a file, whatever characters its absolute path has.
+// uri returns the SQLite URI for an absolute path, with special characters escaped.
 func uri(path, query string) string {
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: query, OmitHost: true}).String()
 }
@@ -33,7 +32,7 @@ func connect(ctx context.Context, path, query string) (*conn, error) {
 		return nil, err
 	}
 	c := &conn{db: db, statements: map[string]*sqlite3.Stmt{}}
-	c.check(db.BusyTimeout(busyTimeout))
+	c.setErr(db.BusyTimeout(busyTimeout))
 	return c, nil
 }
 
@@ -45,7 +44,7 @@ func (c *conn) close() error {
 	return c.db.Close()
 }
 
-func (c *conn) check(err error) {
+func (c *conn) setErr(err error) {
 	if c.err == nil {
 		c.err = err
 	}
@@ -124,7 +123,7 @@ func (s statement) exec() bool {
 	return s.conn.err == nil && s.conn.db.Changes() > 0
 }
 
-// rows runs the statement, and yields it at each row.
+// rows runs the statement, and yields it once for each row of the result.
 func (s statement) rows() iter.Seq[*sqlite3.Stmt] {
 	return func(yield func(*sqlite3.Stmt) bool) {
 		if s.conn.err != nil {
@@ -135,8 +134,8 @@ func (s statement) rows() iter.Seq[*sqlite3.Stmt] {
 				break
 			}
 		}
-		s.conn.check(s.stmt.Err())
-		s.conn.check(s.stmt.Reset())
+		s.conn.setErr(s.stmt.Err())
+		s.conn.setErr(s.stmt.Reset())
 	}
 }
 
@@ -156,8 +155,8 @@ func (s statement) scanText() string {
 	return ""
 }
 
-// explain names the file in an error, and adds the remedy where there is one.
-func explain(path string, err error) error {
+// wrapError adds the file's path to an error, and a remedy if there is one.
+func wrapError(path string, err error) error {
 	switch {
 	case err == nil:
 		return nil

@@ -14,8 +14,8 @@ import (
 
 // instructions returns how many SQLite has run on the store's connections since the last call.
 func (s *Store) instructions() int {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.writerLock <- struct{}{}
+	defer func() { <-s.writerLock }()
 	total := 0
 	for _, c := range append([]*conn{s.writer.conn}, s.idle...) {
 		for _, stmt := range c.statements {
@@ -26,7 +26,7 @@ func (s *Store) instructions() int {
 }
 
 // A query that steps through the records takes several instructions for each.
-func TestCostDoesNotFollowTheSizeOfHistory(t *testing.T) {
+func TestCostIsIndependentOfHistorySize(t *testing.T) {
 	const records = 5000
 	ctx, instant := t.Context(), time.Unix(records, 0).UTC()
 	l := lead(t, newPath(t))

@@ -11,7 +11,7 @@ func networkFileSystem(folder string) (string, error) {
 	return networkName(uint32(stat.Type)), nil
 }
 
-// networkName lets FUSE and 9p pass: containers and their desktop hosts share local folders by them.
+// networkName treats FUSE and 9p as local, because desktop hosts use them to share local folders with containers.
 func networkName(magic uint32) string {
 	const lustre, gpfs = 0x0bd00bd0, 0x47504653
 	switch magic {

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func TestNetworkFileSystemsAreTold(t *testing.T) {
+func TestNetworkFileSystemsAreRecognized(t *testing.T) {
 	for magic, want := range map[uint32]string{
 		0x6969: "NFS", 0xff534d42: "SMB", 0xfe534d42: "SMB",
 		unix.EXT4_SUPER_MAGIC: "", unix.OVERLAYFS_SUPER_MAGIC: "", unix.TMPFS_MAGIC: "",

@@ -9,7 +9,7 @@ import (
 	"syscall"
 )
 
-// ErrNetworkDisk refuses a file system on which SQLite's locks and shared memory do not hold.
+// ErrNetworkDisk is returned for a file system on which SQLite's locks and shared memory are unreliable.
 var ErrNetworkDisk = errors.New("SQLite is not safe on a network file system")
 
 const (
@@ -17,7 +17,7 @@ const (
 	localDiskRemedy = "keep the state folder on a local disk or a block volume"
 )
 
-// createFile makes the file if it is missing, as SQLite would let anyone read it.
+// createFile creates the file if it is missing. SQLite would make it readable by everyone.
 func createFile(path string) error {
 	folder := filepath.Dir(resolve(path))
 	name, err := networkFileSystem(folder)
@@ -34,7 +34,7 @@ func createFile(path string) error {
 	return file.Close()
 }
 
-// checkReadable gives the reason that SQLite's "unable to open" leaves out.
+// checkReadable returns the cause, which SQLite's "unable to open" leaves out.
 func checkReadable(path string) error {
 	file, err := os.Open(path)
 	if err != nil {
@@ -43,7 +43,7 @@ func checkReadable(path string) error {
 	return file.Close()
 }
 
-// resolve follows links, as SQLite does to name the files beside a database.
+// resolve follows symbolic links, as SQLite does when it names a database's side files.
 func resolve(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
@@ -56,17 +56,17 @@ func hasLog(path string) bool {
 	return err == nil
 }
 
-// protectSideFiles gives the log and its index the mode and owner of a store.
-// A reader makes them too, and those that root left would lock the engine out.
+// protectSideFiles gives the log and its index the mode and owner of the database. A reader can create
+// them too, and the engine could not open ones that belonged to root.
 func (c *conn) protectSideFiles(path string) {
-	c.query(`PRAGMA schema_version`).scanInt() // The first read makes them.
+	c.query(`PRAGMA schema_version`).scanInt() // The first read creates them.
 	info, err := os.Stat(path)
-	c.check(err)
+	c.setErr(err)
 	if c.err != nil {
 		return
 	}
 	for _, suffix := range []string{"-wal", "-shm"} {
-		// Either fails only for someone who may not, and so did not make the file.
+		// These fail only for a user who does not own the file, and so did not create it.
 		side := resolve(path) + suffix
 		_ = os.Chmod(side, info.Mode().Perm())
 		if owner, ok := info.Sys().(*syscall.Stat_t); ok {

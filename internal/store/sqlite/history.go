@@ -18,10 +18,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// maxReaders is small because each connection has a heap of its own.
+// maxReaders is small because each connection has its own heap.
 const maxReaders = 4
 
-// History implements [engine.History] on read-only connections.
+// History implements [store.History] with a pool of read-only connections.
 type History struct {
 	path string
 	// slots holds a token for each read in progress.
@@ -35,11 +35,11 @@ type History struct {
 
 var _ store.History = (*History)(nil)
 
-// OpenHistory opens a store for reading, whether or not an engine runs on it.
-// It never creates or migrates one: the error is [ErrNoStore] if there is none.
+// OpenHistory opens a store for reading, whether or not an engine is running on it. It never creates or
+// migrates the store. The error is [ErrNoStore] if there is none.
 func OpenHistory(ctx context.Context, path string) (*History, error) {
 	h, err := openHistory(ctx, path, migrations)
-	return h, explain(path, err)
+	return h, wrapError(path, err)
 }
 
 func openHistory(ctx context.Context, path string, schema migration.Schema) (*History, error) {
@@ -132,7 +132,7 @@ func (s statement) searchArgs(search *runsql.Search) statement {
 	return s.Int(search.Limit)
 }
 
-// Run returns one record, or [engine.ErrNoRun].
+// Run returns one record, or [store.ErrNoRun].
 func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	var runs []model.Run
 	err := h.read(ctx, func(c *conn) {
@@ -141,7 +141,7 @@ func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	return runsql.FirstRun(runs, err)
 }
 
-// Output returns what is kept of a run's output, or nil.
+// Output returns a run's stored output, or nil.
 func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 	var data []byte
 	err := h.read(ctx, func(c *conn) {
@@ -152,7 +152,7 @@ func (h *History) Output(ctx context.Context, id event.RunID) ([]byte, error) {
 	return data, err
 }
 
-// Close waits for the reads in progress. Later ones fail.
+// Close waits for the reads in progress. Later reads fail.
 func (h *History) Close() error {
 	h.mu.Lock()
 	idle := h.idle
@@ -164,10 +164,10 @@ func (h *History) Close() error {
 	for _, c := range idle {
 		err = errors.Join(err, c.close())
 	}
-	return explain(h.path, err)
+	return wrapError(h.path, err)
 }
 
-// read calls work on a connection that ctx interrupts.
+// read calls work with a read-only connection. Cancelling ctx interrupts its queries.
 func (h *History) read(ctx context.Context, work func(*conn)) error {
 	select {
 	case h.slots <- struct{}{}:
@@ -175,16 +175,16 @@ func (h *History) read(ctx context.Context, work func(*conn)) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	c, ok := h.borrow()
+	c, ok := h.acquire()
 	if !ok {
-		return explain(h.path, fs.ErrClosed)
+		return wrapError(h.path, fs.ErrClosed)
 	}
 	defer h.busy.Done()
 	if c == nil {
 		var err error
 		c, err = connect(ctx, h.path, "mode=ro")
 		if err != nil {
-			return explain(h.path, err)
+			return wrapError(h.path, err)
 		}
 		c.protectSideFiles(h.path)
 	}
@@ -192,15 +192,15 @@ func (h *History) read(ctx context.Context, work func(*conn)) error {
 	work(c)
 	c.db.SetInterrupt(old)
 	err := c.err
-	h.giveBack(c)
+	h.release(c)
 	if err != nil && ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return explain(h.path, err)
+	return wrapError(h.path, err)
 }
 
-// borrow starts a read, unless h is closed. The connection is nil if none is idle.
-func (h *History) borrow() (c *conn, ok bool) {
+// acquire registers a read, unless h is closed. The connection is nil if none is idle.
+func (h *History) acquire() (c *conn, ok bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed {
@@ -214,11 +214,11 @@ func (h *History) borrow() (c *conn, ok bool) {
 	return c, true
 }
 
-func (h *History) giveBack(c *conn) {
+func (h *History) release(c *conn) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.closed || c.err != nil {
-		_ = c.close() // It has nothing to save.
+		_ = c.close() // It is read-only, so an error loses nothing.
 		return
 	}
 	h.idle = append(h.idle, c)

@@ -150,7 +150,7 @@ func TestMigration(t *testing.T) {
 	s, err := open(t.Context(), path, next)
 	must(t, err)
 	var migrated int64
-	must(t, s.transact(t.Context(), reading, func(w *writer) {
+	must(t, s.transact(t.Context(), beginRead, func(w *writer) {
 		migrated = w.query(`SELECT count(*) FROM runs WHERE note = 'migrated'`).scanInt()
 	}))
 	if migrated != 500 || s.Created() {
@@ -176,7 +176,7 @@ func TestHistoryNeverCreatesAStore(t *testing.T) {
 	}
 }
 
-func TestHistoryOutlastsEngines(t *testing.T) {
+func TestHistoryStaysReadableAcrossEngineRestarts(t *testing.T) {
 	path := newPath(t)
 	closedStore(t, path)
 	h, err := OpenHistory(t.Context(), path)

@@ -21,9 +21,9 @@ type pinnedFile struct {
 // pinnedFiles are the database, its write-ahead log, and the log's index.
 type pinnedFiles struct{ database, log, index pinnedFile }
 
-// pinFiles needs an open writer, which has created all three.
+// pinFiles opens all three files. The writer creates them, so it must be open.
 func pinFiles(path string) (*pinnedFiles, error) {
-	// Links to folders stay in the path, so that one which is swapped is noticed.
+	// Links to folders are not resolved, so that a swapped link is noticed.
 	base := path
 	if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 {
 		base = resolve(path)
@@ -53,7 +53,7 @@ func (p *pinnedFiles) close() {
 	}
 }
 
-// owns reports whether the file at a path is one of the three.
+// owns reports whether a file is one of the three.
 func (p *pinnedFiles) owns(found os.FileInfo) bool {
 	return os.SameFile(found, p.database.info) || os.SameFile(found, p.log.info) || os.SameFile(found, p.index.info)
 }
@@ -97,8 +97,8 @@ func (f *pinnedFile) size() int64 {
 	return info.Size()
 }
 
-// logIsEmptied tells a log that has lost commits from one that a checkpoint
-// has truncated: the index of the first still counts its frames.
+// logIsEmptied reports whether the log has lost commits. A checkpoint can also truncate the log, but then
+// its index counts no frames.
 func (p *pinnedFiles) logIsEmptied() bool {
 	const frameCountOffset = 16
 	var count [4]byte
@@ -106,8 +106,8 @@ func (p *pinnedFiles) logIsEmptied() bool {
 	return err == nil && binary.NativeEndian.Uint32(count[:]) > 0 && p.log.size() == 0
 }
 
-// isOverwritten reports whether the database no longer has the header of one in
-// WAL mode. A backup that was copied over it does not.
+// isOverwritten reports whether the database's header no longer says WAL mode, as happens when a backup is
+// copied over it.
 func (p *pinnedFiles) isOverwritten() bool {
 	const magic, versionOffset, walVersion = "SQLite format 3\x00", 18, 2
 	var header [versionOffset + 1]byte

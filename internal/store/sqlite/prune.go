@@ -13,19 +13,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// A transaction of Prune ends after prunePage rows or after pruneTime, whichever is first.
+// A pruning transaction ends after prunePage rows or after pruneTime, whichever comes first.
 const (
 	prunePage = 500
 	pruneTime = 2 * time.Millisecond
 )
 
-// widenSpan ends an insert into pruned.
+// widenSpan is the conflict clause of an insert into the table pruned.
 const widenSpan = ` ON CONFLICT DO UPDATE SET first_at = min(first_at, excluded.first_at), last_at = max(last_at, excluded.last_at)`
 
-// Prune deletes what keep does not cover. If keep has a MaxSize, history is
-// also limited to half of the room on the disk.
+// Prune deletes the records, output and keys that are past the retention limits. If keep has a MaxSize,
+// history is also limited by [Store.diskLimit].
 func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
-	err := s.pruner.Prune(ctx, prunable{s}, keep, func(size int64) (int64, error) { return s.diskLimit(ctx, size) })
+	err := s.pruner.Prune(ctx, pruningStore{s}, keep, func(size int64) (int64, error) { return s.diskLimit(ctx, size) })
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 // transaction must fit in the existing log, so it is tried again with lower limits.
 func (s *Store) deletePage(ctx context.Context, work func(w *writer, limit int)) error {
 	for limit := prunePage; ; limit = max(limit/8, 1) {
-		err := s.transact(ctx, writing, func(w *writer) { work(w, limit) })
+		err := s.transact(ctx, beginWrite, func(w *writer) { work(w, limit) })
 		if limit == 1 || !errors.Is(err, sqlite3.FULL) {
 			return err
 		}
@@ -58,7 +58,7 @@ func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) 
 	return pruning.PrunedOf(spans), err
 }
 
-// PrunedSpans returns up to limit of all jobs' spans that come after one.
+// PrunedSpans returns a page of all jobs' spans, starting after the given one.
 func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
 	var spans []pruning.Span
 	err := h.read(ctx, func(c *conn) {
@@ -70,11 +70,11 @@ func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int
 
 const selectSpans = `SELECT job, kind, first_at, last_at FROM pruned `
 
-// prunable implements [pruning.Store].
-type prunable struct{ *Store }
+// pruningStore implements [pruning.Store].
+type pruningStore struct{ *Store }
 
-// trackChanges has one connection list the jobs that its own writes change.
-// The list is in memory, so it can be emptied on a full disk.
+// trackChanges makes a connection list the jobs that its own writes change. The list is in memory, so it
+// can be cleared even on a full disk.
 const trackChanges = `
 	CREATE TEMP TABLE IF NOT EXISTS changed (job TEXT PRIMARY KEY) WITHOUT ROWID;
 	CREATE TEMP TRIGGER IF NOT EXISTS usage_inserted AFTER INSERT ON main.usage
@@ -84,8 +84,8 @@ const trackChanges = `
 	CREATE TEMP TRIGGER IF NOT EXISTS job_deleted AFTER DELETE ON main.jobs
 		BEGIN INSERT INTO changed VALUES (old.key) ON CONFLICT DO NOTHING; END`
 
-func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err error) {
-	err = s.transact(ctx, reading, func(w *writer) {
+func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) {
 		query := `SELECT job FROM changed`
 		version := w.query(`PRAGMA data_version`).scanInt()
 		all = version != w.trackedVersion
@@ -102,12 +102,12 @@ func (s prunable) Changed(ctx context.Context) (jobs []string, all bool, err err
 
 const ofJobAndKind = ` FROM runs INDEXED BY final_by_end WHERE stage = 2 AND job = ?1 AND ` + runsql.KindExpr + ` = ?2`
 
-func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
+func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
 	usages := make([]pruning.Usage, len(jobs))
-	err := s.transact(ctx, reading, func(w *writer) {
+	err := s.transact(ctx, beginRead, func(w *writer) {
 		for i, job := range jobs {
 			usage := &usages[i]
-			usage.HasState = w.query(`SELECT 1 FROM jobs WHERE key = ?`).Text(job).scanInt() == 1
+			usage.HasJobRecord = w.query(`SELECT 1 FROM jobs WHERE key = ?`).Text(job).scanInt() == 1
 			usage.OldestEnd = math.MaxInt64
 			for row := range w.query(`SELECT kind, items, bytes FROM usage WHERE job = ? AND kind BETWEEN 0 AND 3`).Text(job).rows() {
 				kind := pruning.Kind(row.ColumnInt(0))
@@ -122,7 +122,7 @@ func (s prunable) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, er
 	return usages, err
 }
 
-func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
+func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
 	const (
 		outputs = `SELECT run, finished_at, size FROM final_outputs WHERE job = ?1 AND kind = ?2 AND finished_at < ?3
 			ORDER BY finished_at, run LIMIT ?4`
@@ -130,7 +130,7 @@ func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]p
 			ofJobAndKind + ` AND finished_at < ?3 ORDER BY finished_at, id LIMIT ?4`
 	)
 	lists := make([][]pruning.Item, len(requests))
-	err := s.transact(ctx, reading, func(w *writer) {
+	err := s.transact(ctx, beginRead, func(w *writer) {
 		for i, r := range requests {
 			query := records
 			if r.Kind.IsOutput() {
@@ -142,7 +142,7 @@ func (s prunable) Oldest(ctx context.Context, requests []pruning.Request) ([][]p
 	return lists, err
 }
 
-func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
+func (s pruningStore) Delete(ctx context.Context, items []pruning.Item) error {
 	for len(items) > 0 {
 		var done int
 		err := s.deletePage(ctx, func(w *writer, limit int) { done = w.deleteItems(items[:min(limit, len(items))]) })
@@ -154,7 +154,7 @@ func (s prunable) Delete(ctx context.Context, items []pruning.Item) error {
 	return nil
 }
 
-// deleteItems deletes items until pruneTime has passed, and returns how many it dealt with.
+// deleteItems deletes items until pruneTime has passed, and returns how many it processed.
 func (w *writer) deleteItems(items []pruning.Item) int {
 	const unchanged = ` FROM runs WHERE id = ?1 AND stage = 2 AND job = ?2 AND finished_at = ?3`
 	began := time.Now()

@@ -28,19 +28,19 @@ type Recovery struct {
 
 // FilesChanged reports whether the store needs [Store.Recover].
 func (s *Store) FilesChanged() bool {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.writerLock <- struct{}{}
+	defer func() { <-s.writerLock }()
 	return !s.closed && len(s.fileChanges()) > 0
 }
 
 func (s *Store) fileChanges() []string { return s.files.changes(s.writer != nil) }
 
-// Recover writes the store back to its path from the files that it holds open,
-// if another program has changed them. The folder must exist, and the caller must
-// hold its lock. After [ErrDataLost] the store is closed. After any other error, call it again.
+// Recover rebuilds the store at its path from the files that it holds open, if another program has changed
+// them. The folder must exist, and the caller must hold its lock. After [ErrDataLost] the store is closed.
+// After any other error, call Recover again.
 func (s *Store) Recover(ctx context.Context) (Recovery, error) {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.writerLock <- struct{}{}
+	defer func() { <-s.writerLock }()
 	if s.closed {
 		return Recovery{}, nil
 	}
@@ -51,10 +51,10 @@ func (s *Store) Recover(ctx context.Context) (Recovery, error) {
 	defer s.pauseReads()()
 	err := s.recoverFiles(ctx, &r)
 	if errors.Is(err, ErrDataLost) {
-		s.abandon(ctx)
+		s.closeAfterDataLoss(ctx)
 		err = fmt.Errorf("%s, and %w; restore a backup, or start again with what is left", strings.Join(r.Changes, ", "), err)
 	}
-	return r, explain(s.path, err)
+	return r, wrapError(s.path, err)
 }
 
 func (s *Store) recoverFiles(ctx context.Context, r *Recovery) error {
@@ -69,7 +69,7 @@ func (s *Store) recoverFiles(ctx context.Context, r *Recovery) error {
 	if err != nil {
 		return err
 	}
-	// If the process dies after the rename, the old log only repeats what the new file has.
+	// A crash after the rename is safe: the old log has only changes that are already in the new file.
 	if err := os.Rename(partial, target); err != nil {
 		return err
 	}
@@ -94,15 +94,15 @@ func (s *Store) recoverFiles(ctx context.Context, r *Recovery) error {
 // SaveCopy writes the store to a new file in dir and closes it, for an engine that cannot
 // use its folder any more. It returns the file's path, or "" if the store is still in place.
 func (s *Store) SaveCopy(ctx context.Context, dir string) (string, error) {
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	s.writerLock <- struct{}{}
+	defer func() { <-s.writerLock }()
 	if s.closed || len(s.fileChanges()) == 0 {
 		return "", nil
 	}
 	path := datedName(filepath.Join(dir, filepath.Base(s.path)), "saved")
 	if err := s.copyTo(ctx, path); err != nil {
 		removeDatabase(path)
-		return "", explain(s.path, err)
+		return "", wrapError(s.path, err)
 	}
 	s.markOldCopy()
 	s.disconnect()
@@ -124,7 +124,7 @@ func (s *Store) copyTo(ctx context.Context, path string) error {
 		// The connections have the index mapped into memory, where reading past its
 		// end is fatal. SQLite rebuilds an index of zeros from the log.
 		const regionSize, framesPerRegion = 32 << 10, 4096
-		regions := max(files.log.size(), overlongPages*pageSize)/pageSize/framesPerRegion + 2
+		regions := max(files.log.size(), longLogPages*pageSize)/pageSize/framesPerRegion + 2
 		if err := files.index.Truncate(regions * regionSize); err != nil {
 			return err
 		}
@@ -154,7 +154,7 @@ func (s *Store) copyFromCache(path string) error {
 	return err
 }
 
-// setAsideOthers renames a database, and a log, that are at the store's path and are not its own.
+// setAsideOthers renames any database or log that another program has put at the store's path.
 func (s *Store) setAsideOthers(target string) (newPath string, err error) {
 	aside := datedName(target, "replaced")
 	for _, suffix := range []string{"", "-wal"} {
@@ -182,21 +182,21 @@ func (s *Store) markOldCopy() {
 	s.writer.checkpoint()
 }
 
-// abandon closes a store whose data is lost. It removes the log, which SQLite
-// would apply to whatever the database now holds.
-func (s *Store) abandon(ctx context.Context) {
+// closeAfterDataLoss closes the store and removes its log. SQLite would otherwise apply the log to
+// whatever the database file now holds.
+func (s *Store) closeAfterDataLoss(ctx context.Context) {
 	s.disconnect()
 	s.closed = true
 	_ = removeSideFiles(resolve(s.path))
 	_ = MarkRestored(ctx, s.path) // It fails if no store is left.
 }
 
-// disconnect closes the old files. It skips the checkpoint at close, which would
-// also delete the log that is at the path by now.
+// disconnect closes the old files. It skips the checkpoint on close, which would also delete the new log
+// at the same path.
 func (s *Store) disconnect() {
 	if s.writer != nil {
 		_, _ = s.writer.db.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
-		_ = s.writer.close() // It has nothing to save.
+		_ = s.writer.close() // It has no open transaction, so an error loses nothing.
 		s.writer = nil
 	}
 	s.files.close()
@@ -211,7 +211,7 @@ func (h *History) pauseReads() (resume func()) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for _, c := range h.idle {
-		_ = c.close() // It has nothing to save.
+		_ = c.close() // It has no open transaction, so an error loses nothing.
 	}
 	h.idle = nil
 	return func() {

@@ -54,7 +54,7 @@ func TestRecoverKeepsEveryCommit(t *testing.T) {
 func TestRecoverWhileTheWriterIsClosedAfterAFailure(t *testing.T) {
 	l := lead(t, newPath(t))
 	must(t, l.add(50, 100))
-	if l.transact(t.Context(), writing, func(w *writer) { w.check(errors.New("a failure")) }) == nil || l.FilesChanged() {
+	if l.transact(t.Context(), beginWrite, func(w *writer) { w.setErr(errors.New("a failure")) }) == nil || l.FilesChanged() {
 		t.Fatal("a failed transaction must leave the files in place")
 	}
 	folder := filepath.Dir(l.path)
@@ -77,7 +77,7 @@ func TestAnEmptiedDatabaseIsLost(t *testing.T) {
 	}
 }
 
-func TestAnotherProgramsCheckpointIsNoChange(t *testing.T) {
+func TestAnotherProgramsCheckpointNeedsNoRecovery(t *testing.T) {
 	l := lead(t, newPath(t))
 	must(t, l.add(50, 100))
 	db, err := sqlite3.Open(l.path)

@@ -5,15 +5,15 @@ import (
 	"errors"
 )
 
-// MarkRestored sets [core.Ledger.Restored] in the store at a path. No engine may
-// be running on it. The error is [ErrNoStore] if there is none.
+// MarkRestored sets [model.Ledger.Restored] in the store at a path. No engine may be running on it. The
+// error is [ErrNoStore] if there is no store.
 func MarkRestored(ctx context.Context, path string) error {
-	s, err := OpenSource(ctx, path)
+	s, err := OpenExisting(ctx, path)
 	if err != nil {
 		return err
 	}
-	err = s.transact(ctx, writing, func(w *writer) {
-		w.check(w.standing().Err())
+	err = s.transact(ctx, beginWrite, func(w *writer) {
+		w.setErr(w.readInfo().Err())
 		w.markRestored()
 	})
 	return errors.Join(err, s.Close())

@@ -27,7 +27,7 @@ func scan[T any](s statement, read func(runsql.Row) (T, error)) iter.Seq[T] {
 		for row := range s.rows() {
 			item, err := read(resultRow{row})
 			if err != nil {
-				s.conn.check(corrupt(err.Error()))
+				s.conn.setErr(corruptError(err.Error()))
 			}
 			if !yield(item) {
 				return

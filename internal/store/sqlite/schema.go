@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/migration"
 )
 
-// Why a file is refused.
+// The errors for a file that cannot be opened as a store.
 var (
 	ErrNoStore = errors.New("no engine has run here yet")
 	ErrForeign = errors.New("the file is not a sidereal store")
@@ -20,9 +20,9 @@ var (
 const (
 	corruptRemedy = "restore it from a backup, or move it and its -wal file away to start with no history"
 
-	// versionTable also tells a store from another program's database.
+	// versionTable lists the applied migrations. It also distinguishes a store from another program's database.
 	versionTable = "sidereal_schema_version"
-	// maxCheckedPages keeps the start quick: a larger file's history is not read through.
+	// maxCheckedPages keeps startup fast: in a larger file, history is not checked.
 	maxCheckedPages = 8192
 )
 
@@ -31,19 +31,19 @@ var migrationFiles embed.FS
 
 var migrations = migration.MustLoad(migrationFiles)
 
-func corrupt(detail string) error {
+func corruptError(detail string) error {
 	return fmt.Errorf("%w (%s); %s", ErrCorrupt, detail, corruptRemedy)
 }
 
-// inspect returns a file's schema version, 0 if it has none yet, and writes
-// nothing. If it is a store, verify is called on it.
+// inspect returns a file's schema version, or 0 if it has no schema yet. It writes nothing. If the file is
+// a store and verify is not nil, it calls verify.
 func inspect(ctx context.Context, path string, schema migration.Schema, verify func(*conn)) (int, error) {
 	if err := checkReadable(path); err != nil {
 		return 0, err
 	}
 	options := "mode=ro"
 	if !hasLog(path) {
-		options += "&immutable=1" // Or SQLite would create one.
+		options += "&immutable=1" // Otherwise SQLite would create a log.
 	}
 	c, err := connect(ctx, path, options)
 	if err != nil {
@@ -51,15 +51,15 @@ func inspect(ctx context.Context, path string, schema migration.Schema, verify f
 	}
 	defer c.close()
 
-	c.query(reading).exec()
+	c.query(beginRead).exec()
 	if c.query(`SELECT count(*) FROM sqlite_schema WHERE name = ?`).Text(versionTable).scanInt() == 0 {
 		if c.query(`SELECT count(*) FROM sqlite_schema`).scanInt() > 0 {
-			c.check(fmt.Errorf("%w; move it away, or use another state folder", ErrForeign))
+			c.setErr(fmt.Errorf("%w; move it away, or use another state folder", ErrForeign))
 		}
 		return 0, c.err
 	}
 	version := c.schemaVersion()
-	c.check(schema.CheckSupported(version))
+	c.setErr(schema.CheckSupported(version))
 	if verify != nil && version > 0 {
 		verify(c)
 	}
@@ -70,7 +70,7 @@ func (c *conn) schemaVersion() int {
 	return int(c.query(`SELECT max(version_id) FROM ` + versionTable).scanInt())
 }
 
-// checkIntegrity reads through what the promise rests on, and in a small file through all.
+// checkIntegrity checks a small file completely. In a large one it checks only the tables that scheduling depends on.
 func checkIntegrity(c *conn) {
 	checks := []string{`PRAGMA quick_check(1)`}
 	if c.query(`PRAGMA page_count`).scanInt() > maxCheckedPages {
@@ -81,7 +81,7 @@ func checkIntegrity(c *conn) {
 	}
 	for _, check := range checks {
 		if finding := c.query(check).scanText(); finding != "ok" {
-			c.check(corrupt(fmt.Sprintf("%.200s", strings.ReplaceAll(finding, "\n", " "))))
+			c.setErr(corruptError(fmt.Sprintf("%.200s", strings.ReplaceAll(finding, "\n", " "))))
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (m migrator) Apply(ctx context.Context, steps []migration.Step) error {
 		return err
 	}
 	c.db.SetInterrupt(ctx)
-	c.query(writing).exec()
+	c.query(beginWrite).exec()
 	c.execScript(createVersionTable)
 	for _, step := range steps {
 		if step.Version > c.schemaVersion() {

@@ -11,58 +11,57 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// ErrRetired refuses to run on a store that has been copied elsewhere.
+// ErrRetired is returned for a store that has been copied to PostgreSQL.
 var ErrRetired = errors.New("it is retired")
 
-// Standing is which store this is, and whether it may run.
-type Standing struct {
-	// Identity is random. A backup has the same.
+// Info identifies a store, and says whether it is retired.
+type Info struct {
+	// Identity is chosen at random when the store is created. A backup keeps it.
 	Identity string
 	Epoch    store.Epoch
-	// MovedTo is where a retired store went. Its Epoch no longer changes.
+	// MovedTo names the store that a retired one was copied to. A retired store's Epoch no longer changes.
 	MovedTo string
 }
 
-// Err returns [ErrRetired], with where the store went, or nil.
-func (s Standing) Err() error {
+// Err returns [ErrRetired] if the store is retired.
+func (s Info) Err() error {
 	if s.MovedTo == "" {
 		return nil
 	}
-	return fmt.Errorf("%w, as it was copied to %s; set store.type and store.url to run there", ErrRetired, s.MovedTo)
+	return fmt.Errorf("%w because it was copied to %s; set store.type and store.url to run there", ErrRetired, s.MovedTo)
 }
 
-func (c *conn) standing() (s Standing) {
+func (c *conn) readInfo() (s Info) {
 	for row := range c.query(`SELECT identity, epoch, moved_to FROM ledger`).rows() {
-		s = Standing{Identity: row.ColumnText(0), Epoch: store.Epoch(row.ColumnInt64(1)), MovedTo: row.ColumnText(2)}
+		s = Info{Identity: row.ColumnText(0), Epoch: store.Epoch(row.ColumnInt64(1)), MovedTo: row.ColumnText(2)}
 	}
 	return s
 }
 
-// OpenSource opens a store that is to be copied. Unlike [Open] it takes a
-// retired one, and fails with [ErrNoStore] rather than create one.
-func OpenSource(ctx context.Context, path string) (*Store, error) {
+// OpenExisting is like [Open], but accepts a retired store, and fails with [ErrNoStore] instead of creating one.
+func OpenExisting(ctx context.Context, path string) (*Store, error) {
 	if _, err := existingVersion(ctx, path, migrations); err != nil {
-		return nil, explain(path, err)
+		return nil, wrapError(path, err)
 	}
 	s, err := open(ctx, path, migrations)
-	return s, explain(path, err)
+	return s, wrapError(path, err)
 }
 
-// Standing returns the store's standing.
-func (s *Store) Standing(ctx context.Context) (standing Standing, err error) {
-	err = s.transact(ctx, reading, func(w *writer) { standing = w.standing() })
-	return standing, err
+// Info returns the store's identity and epoch.
+func (s *Store) Info(ctx context.Context) (info Info, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) { info = w.readInfo() })
+	return info, err
 }
 
-// Retire stops the store from ever being led or committed to again. It fails
-// with [engine.ErrFenced] unless the epoch is the newest. History stays readable.
+// Retire makes all later calls of Lead and Commit fail. It returns [store.ErrFenced] unless the epoch is
+// the newest. History stays readable.
 func (s *Store) Retire(ctx context.Context, epoch store.Epoch, movedTo string) error {
 	return s.writeIfLeader(ctx, func(w *writer) bool {
 		return w.query(`UPDATE ledger SET moved_to = ? WHERE epoch = ? AND moved_to IS NULL`).Text(movedTo).Int(int64(epoch)).exec()
 	})
 }
 
-// Outputs returns up to limit outputs of the runs after an id, in order.
+// Outputs returns a page of outputs in the order of their runs, starting after the given run.
 func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error) {
 	var outputs []model.Output
 	err := s.read(ctx, func(c *conn) {
@@ -73,7 +72,7 @@ func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]mo
 	return outputs, err
 }
 
-// Keys returns up to limit keys that come after one.
+// Keys returns a page of all jobs' keys, starting after the given one.
 func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error) {
 	const query = `SELECT job, key, run, finished_at FROM keys WHERE (job, key) > (?, ?) ORDER BY job, key LIMIT ?`
 	var keys []runsql.Key
@@ -83,8 +82,8 @@ func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql
 	return keys, err
 }
 
-// Watchers returns the jobs that have seen files.
-func (s *Store) Watchers(ctx context.Context) ([]string, error) {
+// JobsWithFiles returns the jobs whose watch has seen any file.
+func (s *Store) JobsWithFiles(ctx context.Context) ([]string, error) {
 	var jobs []string
 	err := s.read(ctx, func(c *conn) {
 		jobs = scanAll(c.query(`SELECT DISTINCT job FROM files`), runsql.ReadText)

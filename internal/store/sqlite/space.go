@@ -18,7 +18,7 @@ import (
 // Deleting rows writes to the log, so it needs disk space. Three rules let pruning work on a full disk:
 //
 //   - A transaction allocates its new pages in the database file before it commits.
-//     A checkpoint therefore needs no space, and the log can always start over.
+//     A checkpoint therefore needs no space, and the log can always be reset.
 //   - The log file is at least minLogBytes long, and it is not deleted when the disk fills up.
 //   - Closing the store deletes the log, so a reserve file holds its space until the next start.
 const (
@@ -39,30 +39,31 @@ func reserveSpace(path string) {
 // releaseSpace deletes the reserve file, if there is one.
 func releaseSpace(path string) { _ = os.Remove(reservePath(path)) }
 
-// minDiskLimit keeps a small history whole when other programs fill the disk.
+// minDiskLimit protects a small history when other programs fill the disk.
 const minDiskLimit = 1 << 20
 
-// diskLimit returns half of the room for history, given the present size of
-// history. The room is that size plus the free space on the disk and in the file.
+// diskLimit returns half of the space that history could use: its current size, plus the free space on the
+// disk and inside the file.
 func (s *Store) diskLimit(ctx context.Context, size int64) (int64, error) {
 	var stat unix.Statfs_t
 	folder := filepath.Dir(resolve(s.path))
 	if err := unix.Statfs(folder, &stat); err != nil {
-		return 0, explain(s.path, &fs.PathError{Op: "statfs", Path: folder, Err: err})
+		return 0, wrapError(s.path, &fs.PathError{Op: "statfs", Path: folder, Err: err})
 	}
 	if stat.Blocks == 0 {
 		return math.MaxInt64, nil // Some FUSE file systems report no size.
 	}
 	var freePages int64
-	err := s.transact(ctx, reading, func(w *writer) { freePages = w.query(`PRAGMA freelist_count`).scanInt() })
+	err := s.transact(ctx, beginRead, func(w *writer) { freePages = w.query(`PRAGMA freelist_count`).scanInt() })
 	room := size + freePages*pageSize + availableBytes(&stat)
 	return max(room/2, minDiskLimit), err
 }
 
-// allocating calls work, which is in a write transaction, and allocates the pages that it adds to the database.
-func (w *writer) allocating(work func(*writer)) {
+// preallocateFor calls work in the open write transaction. It then extends the database file by the pages
+// that work added.
+func (w *writer) preallocateFor(work func(*writer)) {
 	if !w.logAllocated && w.err == nil {
-		// A shorter log may still be enough, and the commit reports it if not.
+		// A shorter log may still be enough. If it is not, the commit fails.
 		w.logAllocated = extend(w.log.File, 0, minLogBytes) == nil
 	}
 	before := w.query(`PRAGMA page_count`).scanInt()
@@ -72,14 +73,14 @@ func (w *writer) allocating(work func(*writer)) {
 		return
 	}
 	pointer, err := w.db.FileControl("main", sqlite3.FCNTL_FILE_POINTER)
-	w.check(err)
+	w.setErr(err)
 	file, ok := pointer.(vfs.File)
 	if !ok {
-		w.check(fmt.Errorf("its file is a %T", pointer))
+		w.setErr(fmt.Errorf("its file is a %T", pointer))
 		return
 	}
 	// A checkpoint on another connection writes only the pages below before.
-	w.check(extend(file, before*pageSize, after*pageSize))
+	w.setErr(extend(file, before*pageSize, after*pageSize))
 }
 
 var zeros [64 << 10]byte
@@ -109,5 +110,5 @@ func (s *Store) replaceWriter(ctx context.Context) {
 		_ = failed.db.Exec(`ROLLBACK`)       // SQLite may have rolled back already.
 		s.writer, _ = newWriter(ctx, s.path) // After an error, the next transaction tries again.
 	}
-	_ = failed.close() // The first error is the one that says why.
+	_ = failed.close() // The earlier error is the one to report.
 }

@@ -1,7 +1,3 @@
-// Package sqlite is the default store: one file, whose commits survive a loss of power.
-//
-// One connection writes, and serves the engine's own reads. History is read on
-// others, which the write-ahead log keeps out of its way.
 package sqlite
 
 import (
@@ -24,34 +20,33 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// Store implements [engine.Store].
+// Store implements [store.Store].
 type Store struct {
 	*History
 	created bool
 
-	// turn holds a token while writer is in use. Unlike a mutex, it serves
-	// those who wait in order, so pruning cannot starve a commit.
-	turn   chan struct{}
-	writer *writer // nil after a failure, until it is next needed.
-	files  *pinnedFiles
-	closed bool
+	// writerLock holds a token while writer is in use. Unlike a mutex, a channel serves its waiters in
+	// order, so pruning cannot starve a commit.
+	writerLock chan struct{}
+	writer     *writer // It is nil after a failure, until the next transaction.
+	files      *pinnedFiles
+	closed     bool
 
 	pruner pruning.Pruner
 }
 
 var _ store.Store = (*Store)(nil)
 
-// Open opens the store in a file, and creates or migrates it if need be. The
-// file's folder must exist. A file that it refuses, with [ErrNewer],
-// [ErrForeign] or [ErrCorrupt], is not written to. One that has been copied
-// elsewhere is refused with [ErrRetired].
+// Open opens the store in a file, and creates or migrates it if necessary. The folder must exist. Open
+// does not write to a file that it rejects with [migration.ErrNewer], [ErrForeign] or [ErrCorrupt]. A
+// store that has been copied to PostgreSQL is rejected with [ErrRetired].
 func Open(ctx context.Context, path string) (*Store, error) {
 	s, err := open(ctx, path, migrations)
 	if err != nil {
-		return nil, explain(path, err)
+		return nil, wrapError(path, err)
 	}
-	standing, err := s.Standing(ctx)
-	err = cmp.Or(err, explain(path, standing.Err()))
+	info, err := s.Info(ctx)
+	err = cmp.Or(err, wrapError(path, info.Err()))
 	if err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
@@ -71,7 +66,7 @@ func open(ctx context.Context, path string, schema migration.Schema) (*Store, er
 		return nil, err
 	}
 	releaseSpace(path)
-	s := &Store{History: newHistory(path), created: version == 0, turn: make(chan struct{}, 1)}
+	s := &Store{History: newHistory(path), created: version == 0, writerLock: make(chan struct{}, 1)}
 	s.writer, err = newWriter(ctx, path)
 	if err != nil {
 		return nil, err
@@ -84,23 +79,23 @@ func open(ctx context.Context, path string, schema migration.Schema) (*Store, er
 		if _, err := schema.Upgrade(ctx, migrator{path, schema}); err != nil {
 			return nil, errors.Join(err, s.Close())
 		}
-		// From now on the log holds only pages that the writer has cached, which Recover relies on.
+		// After this, the log holds only pages that the writer has cached. Recover relies on that.
 		s.writer.checkpoint()
 	}
 	return s, nil
 }
 
-// Created reports whether Open found no store, and made this one.
+// Created reports whether Open created the store.
 func (s *Store) Created() bool { return s.created }
 
-// Close waits for the calls in progress. Later ones fail.
+// Close waits for the calls in progress. Later calls fail.
 func (s *Store) Close() error {
-	err := s.History.Close() // First: the last connection to close folds the log into the file.
-	s.turn <- struct{}{}
-	defer func() { <-s.turn }()
+	err := s.History.Close() // The writer must close last, so that it copies the log into the database.
+	s.writerLock <- struct{}{}
+	defer func() { <-s.writerLock }()
 	if s.writer != nil {
 		s.writer.keepSideFiles(false)
-		err = errors.Join(err, explain(s.path, s.writer.close()))
+		err = errors.Join(err, wrapError(s.path, s.writer.close()))
 		reserveSpace(s.path)
 	}
 	s.files.close()
@@ -109,34 +104,34 @@ func (s *Store) Close() error {
 	return err
 }
 
-// transact calls work in a transaction. Once it has begun, ctx does not end it.
-// On a full disk it may call work twice.
+// transact calls work in a transaction on the writer. Once the transaction has begun, ctx does not cancel
+// it. On a full disk, work may be called twice.
 func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
 	select {
-	case s.turn <- struct{}{}:
+	case s.writerLock <- struct{}{}:
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	err := s.transactInTurn(ctx, begin, work)
+	err := s.transactLocked(ctx, begin, work)
 	if errors.Is(err, sqlite3.FULL) {
-		// Nothing was committed. The new writer has started the log over, which may be all that was needed.
-		err = s.transactInTurn(ctx, begin, work)
+		// Nothing was committed. The new writer has reset the log, so there may be room now.
+		err = s.transactLocked(ctx, begin, work)
 	}
 	if w := s.writer; w != nil && err == nil && w.logIsLong() {
-		go func() { // What is committed is durable, so its caller need not wait.
+		go func() { // The commit is already durable, so the caller need not wait.
 			w.checkpoint()
-			<-s.turn
+			<-s.writerLock
 		}()
 	} else {
-		<-s.turn
+		<-s.writerLock
 	}
-	return explain(s.path, err)
+	return wrapError(s.path, err)
 }
 
-func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*writer)) (err error) {
+func (s *Store) transactLocked(ctx context.Context, begin string, work func(*writer)) (err error) {
 	if s.closed {
 		return fs.ErrClosed
 	}
@@ -151,12 +146,12 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 	}
 	w := s.writer
 	w.query(begin).exec()
-	if begin == writing {
-		w.allocating(work)
+	if begin == beginWrite {
+		w.preallocateFor(work)
 	} else {
 		work(w)
 	}
-	w.check(w.log.gather(func() error {
+	w.setErr(w.log.bufferDuring(func() error {
 		w.query(`COMMIT`).exec()
 		return w.err
 	}))
@@ -167,24 +162,24 @@ func (s *Store) transactInTurn(ctx context.Context, begin string, work func(*wri
 }
 
 const (
-	reading = `BEGIN`
-	writing = `BEGIN IMMEDIATE`
+	beginRead  = `BEGIN`
+	beginWrite = `BEGIN IMMEDIATE`
 )
 
 // Lead starts a new epoch.
 func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	var epoch store.Epoch
-	err := s.transact(ctx, writing, func(w *writer) {
-		w.check(w.standing().Err())
+	err := s.transact(ctx, beginWrite, func(w *writer) {
+		w.setErr(w.readInfo().Err())
 		epoch = store.Epoch(w.query(`UPDATE ledger SET epoch = epoch + 1 RETURNING epoch`).scanInt())
 	})
 	return epoch, err
 }
 
-// Load returns what the commits so far have left.
+// Load returns the committed state.
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
-	err := s.transact(ctx, reading, func(w *writer) {
+	err := s.transact(ctx, beginRead, func(w *writer) {
 		snapshot.Ledger = w.readLedger()
 		snapshot.Jobs = scanAll(w.query(`SELECT document FROM jobs ORDER BY key`), runsql.ReadDocument[model.JobRecord])
 		snapshot.UserStates = scanAll(w.query(`SELECT job, document FROM job_data ORDER BY job`), runsql.ReadUserState)
@@ -201,18 +196,17 @@ func (c *conn) readLedger() model.Ledger {
 	for ledger := range scan(c.query(`SELECT document FROM ledger`), runsql.ReadDocument[model.Ledger]) {
 		return ledger
 	}
-	c.check(corrupt("it has no ledger"))
+	c.setErr(corruptError("it has no ledger"))
 	return model.Ledger{}
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
 func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
-	// SQLite would seek (due_at, id) > (?, ?) by the time alone, and step over
-	// all the requests that share it.
+	// For (due_at, id) > (?, ?), SQLite would seek by the time alone, and then scan all the requests with that time.
 	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at = ?1 AND id > ?2 UNION ALL ` +
 		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
 	var runs []model.Run
-	err := s.transact(ctx, reading, func(w *writer) {
+	err := s.transact(ctx, beginRead, func(w *writer) {
 		page := w.query(query).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0))).Text(job)
 		runs = store.CollectPage(scan(page, runsql.ReadRun))
 	})
@@ -222,7 +216,7 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 // Keyed returns the request of each key that is in use.
 func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
 	var found store.RecordList
-	err := s.transact(ctx, reading, func(w *writer) {
+	err := s.transact(ctx, beginRead, func(w *writer) {
 		for _, k := range keys {
 			for row := range w.query(`SELECT run FROM keys WHERE job = ? AND key = ?`).Text(k.Job).Text(k.Key).rows() {
 				id := row.ColumnInt64(0)
@@ -237,7 +231,7 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	return found.Records, err
 }
 
-// Files returns what the job's watch has seen, by path.
+// Files returns the files that the job's watch has seen, ordered by path.
 func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
 	var files []model.SeenFile
 	err := s.read(ctx, func(c *conn) {

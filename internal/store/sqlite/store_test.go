@@ -54,7 +54,7 @@ func lead(tb testing.TB, path string) *leader {
 	return &leader{s, tb, epoch, snapshot.Ledger.LastRun}
 }
 
-// add commits n succeeded runs, each with so many bytes of output.
+// add commits n successful runs, each with outputSize bytes of output.
 func (l *leader) add(n, outputSize int) error {
 	changes := model.Changes{Ledger: model.Ledger{LastRun: l.last}}
 	for range n {
@@ -96,8 +96,8 @@ func size(tb testing.TB, path string) int64 {
 	return info.Size()
 }
 
-func kind() storetest.Kind {
-	return storetest.Kind{
+func factory() storetest.Factory {
+	return storetest.Factory{
 		New: func(tb testing.TB) store.Store { return mustOpen(tb, newPath(tb)) },
 		Reopen: func(tb testing.TB, s store.Store) store.Store {
 			must(tb, s.Close())
@@ -106,13 +106,13 @@ func kind() storetest.Kind {
 	}
 }
 
-func TestConformance(t *testing.T) { storetest.Run(t, kind()) }
+func TestConformance(t *testing.T) { storetest.Run(t, factory()) }
 
 func TestAgreesWithTheMemoryStore(t *testing.T) {
-	storetest.Compare(t, kind(), storetest.Kind{New: func(testing.TB) store.Store { return memory.New() }})
+	storetest.Compare(t, factory(), storetest.Factory{New: func(testing.TB) store.Store { return memory.New() }})
 }
 
-func BenchmarkStore(b *testing.B) { storetest.Bench(b, kind()) }
+func BenchmarkStore(b *testing.B) { storetest.Bench(b, factory()) }
 
 func TestASecondHandleFencesTheFirst(t *testing.T) {
 	first := lead(t, newPath(t))
@@ -133,7 +133,7 @@ func TestACommitThatFailsHalfwayLeavesNothing(t *testing.T) {
 	must(t, l.add(3, 0))
 	must(t, l.Prune(t.Context(), store.Retention{MaxRuns: 3}))
 	const refuse = `CREATE TEMP TRIGGER refuse AFTER INSERT ON outputs WHEN new.run = 50 BEGIN SELECT raise(FAIL, 'refused'); END`
-	must(t, l.transact(t.Context(), writing, func(w *writer) { w.query(refuse).exec() }))
+	must(t, l.transact(t.Context(), beginWrite, func(w *writer) { w.query(refuse).exec() }))
 
 	if err := l.add(100, 10_000); !errors.Is(err, sqlite3.CONSTRAINT) {
 		t.Fatalf("got %v, want the trigger's error", err)
@@ -163,7 +163,7 @@ func TestSpaceIsReusedAndTheLogStaysBounded(t *testing.T) {
 }
 
 func TestALongReaderNeitherStopsCommitsNorLeavesALongLog(t *testing.T) {
-	const stretch = overlongPages * pageSize
+	const stretch = longLogPages * pageSize
 	l := lead(t, newPath(t))
 	reader := execute(t, l.path, `BEGIN; SELECT count(*) FROM runs`)
 	for range 3 {
@@ -211,7 +211,7 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 	}
 }
 
-func TestARunLeavesItsDocumentsTheSizeTheyWere(t *testing.T) {
+func TestARunDoesNotChangeTheSizeOfItsDocuments(t *testing.T) {
 	l, now := lead(t, newPath(t)), time.UnixMilli(1_800_000_000_123).UTC()
 	job := model.JobRecord{Key: "billing/invoices", Digest: 1 << 63}
 	position := model.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", ScheduleText: "0 6 * * *", LoadedAt: now, After: now, Next: now}

@@ -11,8 +11,8 @@ func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
 	ctx, path := t.Context(), newPath(t)
 	old, err := open(ctx, path, migrations[:1])
 	must(t, err)
-	must(t, old.transact(ctx, writing, func(w *writer) {
-		w.check(w.db.Exec(`INSERT INTO jobs VALUES ('a', '{}');
+	must(t, old.transact(ctx, beginWrite, func(w *writer) {
+		w.setErr(w.db.Exec(`INSERT INTO jobs VALUES ('a', '{}');
 			INSERT INTO runs SELECT column1, 'a', '', 1, column1, column1, 1, NULL, '', column1, column1, 'succeeded', '', '', 1, '', 0, NULL, 2
 				FROM (VALUES (1000), (2000), (3000));
 			INSERT INTO outputs VALUES (2000, zeroblob(5000))`))

@@ -9,11 +9,11 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// maxGathered bounds the memory that a large commit takes.
-const maxGathered = 256 << 10
+// maxBuffered bounds the memory that a large commit uses.
+const maxBuffered = 256 << 10
 
-// gatheringVFS names the system's VFS, but with each write-ahead log as a logFile.
-var gatheringVFS = sync.OnceValue(func() string {
+// bufferingVFS registers a VFS that wraps each write-ahead log in a bufferedLog, and returns its name.
+var bufferingVFS = sync.OnceValue(func() string {
 	const name = "sidereal"
 	vfs.Register(name, logOpener{vfs.Find("os").(vfs.VFSFilename)})
 	return name
@@ -24,51 +24,53 @@ type logOpener struct{ vfs.VFSFilename }
 func (o logOpener) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	file, opened, err := o.VFSFilename.OpenFilename(name, flags)
 	if err == nil && flags&vfs.OPEN_WAL != 0 {
-		file = &logFile{File: file}
+		file = &bufferedLog{File: file}
 	}
 	return file, opened, err
 }
 
-// logFile makes one write of a commit's pages, where SQLite makes two for each.
-// No other connection can tell, since a commit shows only after its sync. The
-// commit that starts the log over syncs its header first, and so goes as it comes.
-type logFile struct {
+// bufferedLog combines a commit's writes into one system call, where SQLite makes two for each page. That
+// saves about a sixth of the CPU time of a small commit.
+//
+// Other connections are not affected, because a commit becomes visible only after its sync. A commit that
+// resets the log syncs the header first, which ends the buffering for that commit.
+type bufferedLog struct {
 	vfs.File
-	gathering bool
-	// pending is to be written at offset.
+	buffering bool
+	// pending is the buffered data, which belongs at offset.
 	pending []byte
 	offset  int64
 }
 
-// logOf returns the log of a connection that has read a store in WAL mode through gatheringVFS.
-func logOf(c *conn) *logFile {
+// logOf returns a connection's log. The connection must use bufferingVFS, and must have read the database in WAL mode.
+func logOf(c *conn) *bufferedLog {
 	file, err := c.db.FileControl("main", sqlite3.FCNTL_JOURNAL_POINTER)
-	c.check(err)
-	log, ok := file.(*logFile)
+	c.setErr(err)
+	log, ok := file.(*bufferedLog)
 	if !ok {
-		c.check(fmt.Errorf("its write-ahead log is a %T", file))
+		c.setErr(fmt.Errorf("its write-ahead log is a %T", file))
 	}
 	return log
 }
 
-// gather holds back what commit writes, up to its sync. What a failed one leaves
-// is dropped, since another connection may have that place in the log by then.
-func (f *logFile) gather(commit func() error) error {
-	f.gathering = true
+// bufferDuring buffers what commit writes, until it syncs. If commit fails, the buffer is discarded,
+// because another connection may write to that part of the log next.
+func (f *bufferedLog) bufferDuring(commit func() error) error {
+	f.buffering = true
 	err := commit()
 	if err == nil && len(f.pending) > 0 {
 		err = errors.New("a commit was not synced")
 	}
-	f.gathering = false
+	f.buffering = false
 	f.pending = f.pending[:0]
 	return err
 }
 
-func (f *logFile) WriteAt(p []byte, offset int64) (int, error) {
-	if !f.gathering {
+func (f *bufferedLog) WriteAt(p []byte, offset int64) (int, error) {
+	if !f.buffering {
 		return f.File.WriteAt(p, offset)
 	}
-	if offset != f.offset+int64(len(f.pending)) || len(f.pending) >= maxGathered {
+	if offset != f.offset+int64(len(f.pending)) || len(f.pending) >= maxBuffered {
 		if err := f.flush(); err != nil {
 			return 0, err
 		}
@@ -78,7 +80,7 @@ func (f *logFile) WriteAt(p []byte, offset int64) (int, error) {
 	return len(p), nil
 }
 
-func (f *logFile) flush() (err error) {
+func (f *bufferedLog) flush() (err error) {
 	if len(f.pending) > 0 {
 		_, err = f.File.WriteAt(f.pending, f.offset)
 		f.pending = f.pending[:0]
@@ -86,29 +88,29 @@ func (f *logFile) flush() (err error) {
 	return err
 }
 
-func (f *logFile) Sync(flags vfs.SyncFlag) error {
-	f.gathering = false
+func (f *bufferedLog) Sync(flags vfs.SyncFlag) error {
+	f.buffering = false
 	if err := f.flush(); err != nil {
 		return err
 	}
 	return f.File.Sync(flags)
 }
 
-func (f *logFile) ReadAt(p []byte, offset int64) (int, error) {
+func (f *bufferedLog) ReadAt(p []byte, offset int64) (int, error) {
 	if err := f.flush(); err != nil {
 		return 0, err
 	}
 	return f.File.ReadAt(p, offset)
 }
 
-func (f *logFile) Size() (int64, error) {
+func (f *bufferedLog) Size() (int64, error) {
 	if err := f.flush(); err != nil {
 		return 0, err
 	}
 	return f.File.Size()
 }
 
-func (f *logFile) Truncate(size int64) error {
+func (f *bufferedLog) Truncate(size int64) error {
 	if err := f.flush(); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/ncruces/go-sqlite3/vfs"
 )
 
-// spiedFile notes the writes and syncs that reach a real log.
+// spiedFile records the writes and syncs that reach a real log.
 type spiedFile struct {
 	vfs.File
 	calls []string
@@ -48,7 +48,7 @@ func TestACommitIsOneWriteAndThenASync(t *testing.T) {
 
 func TestACommitOfAnySizeIsReadBack(t *testing.T) {
 	// The last is too large for SQLite's cache, so pages reach the log before the commit.
-	for _, size := range []int{maxGathered - 8*pageSize, maxGathered, 3 * maxGathered, 20 << 20} {
+	for _, size := range []int{maxBuffered - 8*pageSize, maxBuffered, 3 * maxBuffered, 20 << 20} {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			l := lead(t, newPath(t))
 			must(t, l.add(1, size))
@@ -63,7 +63,7 @@ func TestACommitOfAnySizeIsReadBack(t *testing.T) {
 	}
 }
 
-func TestAGatheredWriteThatFailsFailsItsCommit(t *testing.T) {
+func TestAFailedBufferedWriteFailsItsCommit(t *testing.T) {
 	l := lead(t, newPath(t))
 	spyOn(l).failure = errors.New("the disk is gone")
 	if l.add(1, 0) == nil {
@@ -72,10 +72,10 @@ func TestAGatheredWriteThatFailsFailsItsCommit(t *testing.T) {
 	expectCount(t, l, 0)
 }
 
-func TestWhatAFailedCommitLeftIsNeverWritten(t *testing.T) {
+func TestTheBufferOfAFailedCommitIsDiscarded(t *testing.T) {
 	l := lead(t, newPath(t))
 	spy, log := spyOn(l), l.writer.log
-	if log.gather(func() error { _, err := log.WriteAt([]byte("no sync follows"), 0); return err }) == nil {
+	if log.bufferDuring(func() error { _, err := log.WriteAt([]byte("no sync follows"), 0); return err }) == nil {
 		t.Error("a commit with no sync succeeded")
 	}
 	must(t, log.Sync(vfs.SYNC_FULL))

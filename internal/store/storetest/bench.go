@@ -10,12 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Bench measures a kind of store: commits of runs, each with its start, its outcome,
-// its job's state and its trigger's position, and what else a long history could slow.
-func Bench(b *testing.B, kind Kind) {
+// Bench measures commits, and the reads that a long history could slow down. Each committed run writes its
+// start, its outcome, its job's record and its trigger's position.
+func Bench(b *testing.B, factory Factory) {
 	for _, size := range []struct{ jobs, records int }{{100, 0}, {10_000, 0}, {10_000, 1_000_000}} {
 		b.Run(fmt.Sprintf("jobs=%d,records=%d", size.jobs, size.records), func(b *testing.B) {
-			w := newWorkload(newSubject(b, kind), size.jobs)
+			w := newWorkload(newSubject(b, factory), size.jobs)
 			for w.started < size.records {
 				w.advance(size.jobs)
 			}
@@ -39,7 +39,7 @@ func (w *workload) benchCommit(b *testing.B, batch int) {
 	b.ReportMetric(float64(b.N*batch)/b.Elapsed().Seconds(), "runs/s")
 }
 
-// queue gives one job so many timers.
+// queue adds the given number of timers to one job.
 func (w *workload) queue(job string, timers int) {
 	for range timers / 1000 {
 		var runs []model.Run
@@ -69,7 +69,9 @@ func (w *workload) benchHistory(b *testing.B) {
 			w.load()
 		}
 	})
-	job, early, late := w.jobs[0].Key, at(len(w.jobs)), at(ran+1000)
+	job := w.jobs[0].Key
+	early := at(len(w.jobs))
+	late := at(ran + 1000)
 	for _, search := range []struct {
 		name   string
 		filter store.RunFilter
@@ -98,14 +100,14 @@ func (w *workload) benchHistory(b *testing.B) {
 	}
 }
 
-// cpuTime tells the store's own cost from that of the disk and of other processes.
+// cpuTime returns this process's CPU time, which excludes waiting for the disk and for other processes.
 func (s *subject) cpuTime() time.Duration {
 	var usage syscall.Rusage
 	s.must(syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
-// workload fires its jobs in turn.
+// workload runs its jobs in turn.
 type workload struct {
 	*subject
 	jobs    []model.JobRecord
@@ -123,12 +125,15 @@ func newWorkload(s *subject, jobs int) *workload {
 	return w
 }
 
-// advance ends the runs that are going, and starts n more, in one commit.
+// advance ends the runs in progress and starts n more, in one commit.
 func (w *workload) advance(n int) {
 	c := &w.changes
-	c.Runs, c.Positions, c.Jobs = c.Runs[:0], c.Positions[:0], c.Jobs[:0]
+	c.Runs = c.Runs[:0]
+	c.Positions = c.Positions[:0]
+	c.Jobs = c.Jobs[:0]
 	for _, run := range w.running {
-		run.Status, run.FinishedAt = model.Succeeded, at(w.started)
+		run.Status = model.Succeeded
+		run.FinishedAt = at(w.started)
 		if run.ID%1009 == 0 {
 			run.Status = model.Failed
 		}
@@ -141,9 +146,13 @@ func (w *workload) advance(n int) {
 	w.running = w.running[:0]
 	for range n {
 		w.started++
-		job, now := w.started%len(w.jobs), at(w.started)
+		job := w.started % len(w.jobs)
+		now := at(w.started)
 		run := record(w.started, w.jobs[job].Key, model.Running, w.started)
-		run.Trigger, run.TriggerID, run.Attempt, run.Node = "every 1s", model.TriggerID(job+1), 1, "web-1"
+		run.Trigger = "every 1s"
+		run.TriggerID = model.TriggerID(job + 1)
+		run.Attempt = 1
+		run.Node = "web-1"
 		w.running = append(w.running, run)
 		c.Positions = append(c.Positions, model.Position{
 			ID: run.TriggerID, Job: run.Job, Schedule: "every 1s", LoadedAt: at(0), After: now, Next: now, Previous: now, LastRun: now,

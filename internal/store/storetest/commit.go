@@ -39,7 +39,7 @@ func testEveryField(s *subject) {
 	s.restart()
 	s.equal("snapshot", s.load(), fullSnapshot())
 
-	// A replacement leaves nothing of what it replaces, and 1970 is not the zero time.
+	// A replacement keeps no field of the old value, and 1970 differs from the zero time.
 	full := fullSnapshot()
 	bare := model.Snapshot{
 		Jobs:       []model.JobRecord{{Key: full.Jobs[0].Key}},
@@ -58,7 +58,10 @@ func testAwkwardText(s *subject) {
 	}
 	for n, text := range texts {
 		run := record(n, text, model.Failed, n)
-		run.Trigger, run.Node, run.Key, run.Error = text, text, text, strings.Repeat(text, 250)+"\xff\xc0"
+		run.Trigger = text
+		run.Node = text
+		run.Key = text
+		run.Error = strings.Repeat(text, 250) + "\xff\xc0"
 		file := model.SeenFile{Job: text, Path: model.Path("\xff" + text), Stamp: text}
 		run.Detail = &model.Detail{Inputs: map[string]string{text: text}, File: file.Path}
 		output := []byte("\x00\xff" + text)
@@ -111,7 +114,8 @@ func testOrder(s *subject) {
 
 func testNoAliasing(s *subject) {
 	given := fullSnapshot()
-	run, data := given.Running[0].ID, []byte("output")
+	run := given.Running[0].ID
+	data := []byte("output")
 	changes := changesOf(given)
 	changes.Outputs = []model.Output{{Run: run, Data: data}}
 	s.commit(changes)
@@ -144,7 +148,7 @@ func testFencing(s *subject) {
 			s.Fatalf("a commit in epoch %d returned %v, want ErrFenced", epoch, err)
 		}
 	}
-	refused(s.kind.New(s.TB), 0)
+	refused(s.factory.New(s.TB), 0)
 	old := s.epoch
 	s.restart()
 	s.equal("the epoch has grown", s.epoch > old, true)
@@ -167,8 +171,8 @@ func testCancelled(s *subject) {
 	s.expect(store.RunFilter{})
 }
 
-// beside calls work over and over until the function that it returns is called.
-func (s *subject) beside(work func() error) (stop func()) {
+// repeatInBackground calls work in a loop until stop is called.
+func (s *subject) repeatInBackground(work func() error) (stop func()) {
 	done := make(chan struct{})
 	var wg sync.WaitGroup
 	wg.Go(func() {
@@ -201,14 +205,14 @@ func testAtomicity(s *subject) {
 	}
 	commit(0)
 	torn := errors.New("a reader saw part of a commit")
-	defer s.beside(func() error {
+	defer s.repeatInBackground(func() error {
 		got, err := s.store.Load(s.Context())
 		if n := got.Ledger.Commit; err == nil && (got.Jobs[0].Digest != uint64(n) || got.Running[width-1].Count != n) {
 			return torn
 		}
 		return err
 	})()
-	defer s.beside(func() error {
+	defer s.repeatInBackground(func() error {
 		runs, err := s.store.Runs(s.Context(), store.RunFilter{Job: "a"})
 		if err == nil && (len(runs) != width || runs[0].Count != runs[width-1].Count) {
 			return torn

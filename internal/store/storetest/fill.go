@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// filled returns a T with every exported field set, so that the suite covers a new field unasked.
+// filled returns a T with every exported field set, so that the suite covers new fields automatically.
 func filled[T any]() T {
 	var value T
 	next := 0
@@ -31,9 +31,9 @@ func fill(v reflect.Value, next *int) {
 		clear(v.Bytes())
 		v.SetBytes(fmt.Appendf(nil, `{"n":%d}`, *next))
 	case v.Type() == reflect.TypeFor[model.JobRecord]() && !v.IsZero():
-		v.SetZero() // What its slices hold never changes.
+		v.SetZero() // The contents of its slices are immutable.
 		fill(v, next)
-	case v.Type() == reflect.TypeFor[*data.Value](): // It has no end.
+	case v.Type() == reflect.TypeFor[*data.Value](): // The type is recursive.
 		v.Set(reflect.ValueOf(&data.Value{Kind: data.List, Items: []*data.Value{{Kind: data.Quoted, Text: fmt.Sprint(*next)}}}))
 	case v.Kind() == reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -74,7 +74,7 @@ func fill(v reflect.Value, next *int) {
 	}
 }
 
-// overwrite changes every field in place, but for what the core promises never to change.
+// overwrite changes every field in place, except those that the core treats as immutable.
 func overwrite[T any](value *T) {
 	next := 100
 	fill(reflect.ValueOf(value).Elem(), &next)

@@ -112,8 +112,12 @@ func testChangedJob(s *subject) {
 }
 
 func testSearch(s *subject) {
-	gap, backfill := record(2, "a", model.Missed, 50), record(6, "a", model.Queued, 70)
-	gap.ScheduledAt, gap.LastAt, backfill.ScheduledAt, backfill.LastAt = at(20), at(40), at(30), at(30)
+	gap := record(2, "a", model.Missed, 50)
+	gap.ScheduledAt = at(20)
+	gap.LastAt = at(40)
+	backfill := record(6, "a", model.Queued, 70)
+	backfill.ScheduledAt = at(30)
+	backfill.LastAt = at(30)
 	s.put(
 		record(1, "a", model.Succeeded, 10), gap, record(3, "b", model.Failed, 30), record(4, "a", model.Retrying, 0),
 		record(5, "a", model.Queued, 70), backfill, record(7, "a", model.Failed, 60),
@@ -132,7 +136,7 @@ func testSearch(s *subject) {
 	s.expect(store.RunFilter{Since: at(30), Started: true, Before: id(7)}, 4, 3)
 }
 
-// testManyRecent has more records than a store would sort.
+// testManyRecent has too many matches for a store to find them by time and sort them.
 func testManyRecent(s *subject) {
 	const n = runsql.MaxSorted + 10
 	var runs []model.Run
@@ -212,9 +216,13 @@ func testPruneChangedRetention(s *subject) {
 	s.expect(store.RunFilter{}, 5)
 }
 
-// testPruneBesideCommits has enough records for a prune to take many steps.
-func testPruneBesideCommits(s *subject) {
-	const backlog, batch, total = 3000, 50, 6000
+// testPruneDuringCommits has enough records for a prune to take many steps.
+func testPruneDuringCommits(s *subject) {
+	const (
+		backlog = 3000
+		batch   = 50
+		total   = 6000
+	)
 	jobs := []string{"counted", "aged"}
 	put := func(from, until int) {
 		var runs []model.Run
@@ -226,7 +234,7 @@ func testPruneBesideCommits(s *subject) {
 	keep := store.Retention{MaxRuns: 700, Before: at(1), Newest: 3}
 	put(0, backlog)
 	func() {
-		defer s.beside(func() error { return s.store.Prune(s.Context(), keep) })()
+		defer s.repeatInBackground(func() error { return s.store.Prune(s.Context(), keep) })()
 		for n := backlog; n < total; n += batch {
 			put(n, n+batch)
 		}

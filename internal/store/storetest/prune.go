@@ -41,14 +41,14 @@ func testPruneByEndTime(s *subject) {
 	s.expect(store.RunFilter{}, 1)
 }
 
-func testFailuresOutlastSuccesses(s *subject) {
+func testFailuresAreKeptLonger(s *subject) {
 	keep := store.Retention{MaxRuns: 4}
 	s.put(series(1, 1, "a", model.Failed)...)
 	s.put(series(2, 10, "a", model.Succeeded)...)
 	s.prune(keep)
 	s.expect(store.RunFilter{}, 11, 10, 9, 1)
 
-	// Only failures push out failures, and they leave the newest successes.
+	// Failures are deleted only to make room for failures, and the newest successes stay.
 	s.put(series(12, 4, "a", model.Failed)...)
 	s.put(series(16, 3, "a", model.Succeeded)...)
 	s.prune(keep)

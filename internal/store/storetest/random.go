@@ -12,11 +12,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-const seeds, stepsPerSeed = 4, 200
+const (
+	seeds        = 4
+	stepsPerSeed = 200
+)
 
-// Compare puts two kinds of store through the same seeded commits, prunes and
-// restarts, and checks after each that they answer alike.
-func Compare(t *testing.T, a, b Kind) {
+// Compare applies the same random commits, prunes and restarts to two types of store, and checks after
+// each step that they return the same results.
+func Compare(t *testing.T, a, b Factory) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
@@ -73,7 +76,7 @@ func (g *generator) changes() model.Changes {
 		case n >= 23:
 			g.changeKey(&c)
 		case n >= 20:
-			g.changeState(&c)
+			g.changeDataOrFiles(&c)
 		case n < 7:
 			g.lastRun++
 			c.Runs = append(c.Runs, g.run(g.lastRun))
@@ -101,7 +104,7 @@ func (g *generator) status() model.Status {
 	return statuses[g.IntN(len(statuses))]
 }
 
-// sometimes returns the value once in so many times, or else zero.
+// sometimes returns the value with a probability of 1/times, and otherwise the zero value.
 func sometimes[T any](g *generator, times int, value T) (zero T) {
 	if g.IntN(times) == 0 {
 		return value
@@ -125,8 +128,8 @@ func (g *generator) run(n int) model.Run {
 	return run
 }
 
-// changeState adds a change to a job's data or files.
-func (g *generator) changeState(c *model.Changes) {
+// changeDataOrFiles adds a change to a job's data or files.
+func (g *generator) changeDataOrFiles(c *model.Changes) {
 	if g.IntN(2) == 0 {
 		c.UserStates = append(c.UserStates, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
 	} else {
@@ -170,7 +173,9 @@ func (g *generator) compare(when string, got, want *subject) {
 	}
 	got.equal(fmt.Sprintf("%sthe records for %+v", when, filter), got.runs(filter), want.runs(filter))
 
-	job, cursor, limit := g.job(), model.QueueCursor{DueAt: g.recently(), Run: id(g.recentRun())}, g.IntN(10)
+	job := g.job()
+	cursor := model.QueueCursor{DueAt: g.recently(), Run: id(g.recentRun())}
+	limit := g.IntN(10)
 	got.equal(fmt.Sprintf("%sthe queue from %+v", when, cursor), got.queued(job, cursor, limit), want.queued(job, cursor, limit))
 	got.equal(when+"the files", got.files(job), want.files(job))
 

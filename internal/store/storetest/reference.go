@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// reference is the plainest reading of [engine.Store]: it scans everything, for one
-// caller that always leads.
+// reference is the simplest possible [store.Store]. It scans everything, and supports only one caller,
+// which is always the leader.
 type reference struct {
 	ledger    model.Ledger
 	jobs      map[string]model.JobRecord
@@ -25,7 +25,7 @@ type reference struct {
 	pruned    map[string]store.Pruned
 }
 
-func newModel() *reference {
+func newReference() *reference {
 	return &reference{
 		jobs:      map[string]model.JobRecord{},
 		positions: map[model.TriggerID]model.Position{},

@@ -40,9 +40,9 @@ func (m *reference) finalByJob() map[string][]model.Run {
 
 func (m *reference) pruneByAge(keep store.Retention) {
 	for job, records := range m.finalByJob() {
-		_, hasState := m.jobs[job]
+		_, hasJobRecord := m.jobs[job]
 		for i, r := range records {
-			if r.FinishedAt.Before(keep.Before) && (!hasState || len(records)-i > keep.Newest) {
+			if r.FinishedAt.Before(keep.Before) && (!hasJobRecord || len(records)-i > keep.Newest) {
 				m.pruneRecord(r)
 			}
 		}
@@ -112,7 +112,7 @@ func (m *reference) pruneBySize(maxSize int64) {
 
 func (m *reference) pruneRecord(r model.Run) {
 	m.remove(r.ID)
-	if _, hasState := m.jobs[r.Job]; !hasState {
+	if _, hasJobRecord := m.jobs[r.Job]; !hasJobRecord {
 		return
 	}
 	pruned := store.Pruned{Any: store.TimeRange{First: earlier(r.ScheduledAt, r.FinishedAt), Last: earlier(r.LastAt, r.FinishedAt)}}

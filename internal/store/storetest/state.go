@@ -15,7 +15,8 @@ func withKey(run model.Run, key string) model.Run {
 }
 
 func testKeys(s *subject) {
-	pending, done := withKey(record(1, "a", model.Queued, 0), "pending"), withKey(record(2, "a", model.Succeeded, 10), "done")
+	pending := withKey(record(1, "a", model.Queued, 0), "pending")
+	done := withKey(record(2, "a", model.Succeeded, 10), "done")
 	s.put(pending, withKey(record(2, "a", model.Queued, 0), "done"), done, record(3, "a", model.Succeeded, 50))
 	s.equal("a key's record", s.keyed("a", "done"), done)
 	s.equal("another job's key", s.keyed("b", "done"), model.Run{})
@@ -85,7 +86,7 @@ func noise(size int) []byte {
 }
 
 func testDataAndFiles(s *subject) {
-	// Spacing, order and digits are the job's own.
+	// The store must preserve spacing, key order and digits.
 	exact := model.UserState{Job: "a", JSON: []byte(`{"z": 1.10, "a": "\u0000", "n": 12345678901234567890}`)}
 	file := func(job, path, stamp string) model.SeenFile {
 		return model.SeenFile{Job: job, Path: model.Path(path), Stamp: stamp}

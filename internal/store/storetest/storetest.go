@@ -1,4 +1,5 @@
-// Package storetest is the conformance suite that every [engine.Store] passes.
+// Package storetest is the conformance suite that every [store.Store] must pass. [Run] has the fixed
+// cases, [Compare] checks random operations against another store, and [Bench] has the benchmarks.
 package storetest
 
 import (
@@ -11,21 +12,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Kind is a kind of store.
-type Kind struct {
+// Factory creates stores of one type.
+type Factory struct {
 	// New returns an empty store, and closes it when the test ends.
 	New func(testing.TB) store.Store
-	// Reopen closes a store, and returns what a restart would find. It is nil
-	// for a kind that is not durable.
+	// Reopen closes a store and opens it again, as a restart does. It is nil for a store that is not durable.
 	Reopen func(testing.TB, store.Store) store.Store
 }
 
 // Run runs the suite.
-func Run(t *testing.T, kind Kind) {
+func Run(t *testing.T, factory Factory) {
 	for name, test := range map[string]func(*subject){
 		"a new store is empty":                      testEmpty,
-		"every field comes back":                    testEveryField,
-		"awkward text comes back":                   testAwkwardText,
+		"every field is read back":                  testEveryField,
+		"unusual text is read back":                 testAwkwardText,
 		"changes apply in order":                    testOrder,
 		"nothing is shared with callers":            testNoAliasing,
 		"an old epoch is fenced":                    testFencing,
@@ -34,52 +34,52 @@ func Run(t *testing.T, kind Kind) {
 		"requests are paged by due time":            testQueuePaging,
 		"history is searched by status and time":    testSearch,
 		"a long recent history is searched":         testManyRecent,
-		"a key outlasts its record":                 testKeys,
+		"a key is kept after its record":            testKeys,
 		"many keys are read in one call":            testManyKeys,
 		"a key is freed only for its run":           testFreedKeys,
 		"a key stays with the greater id":           testKeyStaysWithGreaterID,
 		"history is filtered by trigger":            testTriggerFilter,
 		"a record moves to another job":             testChangedJob,
 		"data and files are kept":                   testDataAndFiles,
-		"a large commit comes back":                 testLargeCommit,
+		"a large commit is read back":               testLargeCommit,
 		"history is filtered":                       testFilters,
-		"pruning keeps to the count":                testPruneByCount,
-		"pruning by age spares the newest":          testPruneByAge,
+		"pruning limits the count":                  testPruneByCount,
+		"pruning by age keeps the newest":           testPruneByAge,
 		"pruning follows a changed retention":       testPruneChangedRetention,
-		"pruning keeps up beside commits":           testPruneBesideCommits,
+		"pruning works during commits":              testPruneDuringCommits,
 		"pages are cut by bytes":                    testPagesAreCutByBytes,
 		"retries are loaded without large inputs":   testLoadOmitsInputsOfRetries,
 		"the record that ended last is kept":        testPruneByEndTime,
-		"successes do not push out failures":        testFailuresOutlastSuccesses,
+		"successes are pruned before failures":      testFailuresAreKeptLonger,
 		"output is pruned before records":           testPruneBySize,
 		"pruning by size takes no more than needed": testPruneBySizeIsExact,
 		"pruned times are remembered":               testPrunedTimes,
 		"records are found by their scheduled time": testSearchByTime,
 	} {
-		t.Run(name, func(t *testing.T) { test(newSubject(t, kind)) })
+		t.Run(name, func(t *testing.T) { test(newSubject(t, factory)) })
 	}
 	t.Run("random use agrees with a reference", func(t *testing.T) {
-		Compare(t, kind, Kind{New: func(testing.TB) store.Store { return newModel() }})
+		Compare(t, factory, Factory{New: func(testing.TB) store.Store { return newReference() }})
 	})
 }
 
 // RunValues runs the quick part of the suite that writes and reads each type of value.
-func RunValues(t *testing.T, kind Kind) {
+func RunValues(t *testing.T, factory Factory) {
 	for _, test := range []func(*subject){testEveryField, testAwkwardText, testDataAndFiles, testKeys, testSearch, testPruneByCount} {
-		test(newSubject(t, kind))
+		test(newSubject(t, factory))
 	}
 }
 
-// subject is a store under test, led. Its methods end the test at an error.
+// subject is a store under test, with its current epoch. Its methods fail the test on any error.
 type subject struct {
 	testing.TB
-	kind  Kind
-	store store.Store
-	epoch store.Epoch
+	factory Factory
+	store   store.Store
+	epoch   store.Epoch
 }
 
-func newSubject(tb testing.TB, kind Kind) *subject {
-	s := &subject{TB: tb, kind: kind, store: kind.New(tb)}
+func newSubject(tb testing.TB, factory Factory) *subject {
+	s := &subject{TB: tb, factory: factory, store: factory.New(tb)}
 	s.lead()
 	return s
 }
@@ -107,8 +107,8 @@ func (s *subject) lead() {
 
 func (s *subject) restart() {
 	s.Helper()
-	if s.kind.Reopen != nil {
-		s.store = s.kind.Reopen(s.TB, s.store)
+	if s.factory.Reopen != nil {
+		s.store = s.factory.Reopen(s.TB, s.store)
 	}
 	s.lead()
 }
@@ -181,7 +181,7 @@ func (s *subject) output(n int) []byte {
 	return data
 }
 
-// expect checks the numbers of the records that a filter picks.
+// expect checks the numbers of the records that match a filter.
 func (s *subject) expect(filter store.RunFilter, want ...int) {
 	s.Helper()
 	s.equal("records", numbers(s.runs(filter)), want)
@@ -204,7 +204,7 @@ func numbers(runs []model.Run) []int {
 	return ns
 }
 
-// at returns a time so many milliseconds into the tests' day.
+// at returns the time that is ms milliseconds after a fixed date.
 func at(ms int) time.Time {
 	return time.Date(2027, time.March, 1, 0, 0, 0, 0, time.UTC).Add(time.Duration(ms) * time.Millisecond)
 }
@@ -220,7 +220,8 @@ func record(n int, job string, status model.Status, ms int) model.Run {
 	case model.Missed, model.Skipped:
 		run.FinishedAt = at(ms)
 	default:
-		run.StartedAt, run.FinishedAt = at(ms), at(ms)
+		run.StartedAt = at(ms)
+		run.FinishedAt = at(ms)
 	}
 	return run
 }

@@ -16,36 +16,36 @@ type Counts struct {
 	Jobs, Triggers, Records, Outputs, Keys, Files int
 }
 
-// Copy copies all of the SQLite store at a path to a scheduler that has never
-// run, checks the copy, and retires the source. No engine may be running on
-// the source: it would be fenced. progress, if not nil, is called after each page.
+// Copy copies the SQLite store at a path to a scheduler that has never run, verifies the copy, and retires
+// the source. An engine that is running on the source is fenced. progress, if not nil, is called after each page.
 //
-// After any failure it can be called again. The target cannot run from before
-// it is first written to until after the source is retired, so the two never
-// both can. If an earlier call got as far as that, the counts are zero.
+// Copy can be called again after any failure. The target is blocked from its first write until the source
+// is retired, so the two can never both run. If an earlier call had already retired the source, the counts are zero.
 func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Counts)) (counts Counts, err error) {
-	source, err := sqlite.OpenSource(ctx, from)
+	source, err := sqlite.OpenExisting(ctx, from)
 	if err != nil {
 		return Counts{}, err
 	}
 	defer func() { err = errors.Join(err, source.Close()) }()
-	standing, err := source.Standing(ctx)
+	info, err := source.Info(ctx)
 	if err != nil {
 		return Counts{}, err
 	}
-	origin := postgres.Origin{Source: standing.Identity, Epoch: standing.Epoch}
-	if standing.MovedTo == "" {
+	origin := postgres.Origin{Source: info.Identity, Epoch: info.Epoch}
+	if info.MovedTo == "" {
 		origin.Epoch, err = source.Lead(ctx)
 		if err != nil {
 			return Counts{}, err
 		}
-		counts, err = fill(ctx, source, to, origin, progress)
+		counts, err = copyAndVerify(ctx, source, to, origin, progress)
 		if err != nil {
 			return Counts{}, err
 		}
-		if err := source.Retire(ctx, origin.Epoch, to.Name()); errors.Is(err, store.ErrFenced) {
-			return Counts{}, fmt.Errorf("store %s: an engine ran on it during the copy; stop that, and copy again", from)
-		} else if err != nil {
+		err = source.Retire(ctx, origin.Epoch, to.Name())
+		if errors.Is(err, store.ErrFenced) {
+			return Counts{}, fmt.Errorf("store %s: an engine ran on it during the copy; stop that engine, and copy again", from)
+		}
+		if err != nil {
 			return Counts{}, err
 		}
 	}
@@ -58,8 +58,8 @@ func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Co
 	return counts, nil
 }
 
-// fill writes the copy, and reads it back.
-func fill(ctx context.Context, source *sqlite.Store, to *postgres.Store, origin postgres.Origin, progress func(Counts)) (Counts, error) {
+// copyAndVerify writes the copy, and reads it back to compare it.
+func copyAndVerify(ctx context.Context, source *sqlite.Store, to *postgres.Store, origin postgres.Origin, progress func(Counts)) (Counts, error) {
 	target, err := to.BeginCopy(ctx, origin)
 	if err != nil {
 		return Counts{}, err
@@ -81,7 +81,7 @@ func fill(ctx context.Context, source *sqlite.Store, to *postgres.Store, origin 
 		return Counts{}, err
 	}
 	if found != written {
-		return Counts{}, fmt.Errorf("%s differs from what was written to it; the source is as it was, so copy again", to.Name())
+		return Counts{}, fmt.Errorf("%s differs from what was written to it; the source is unchanged, so copy again", to.Name())
 	}
 	return written.Counts, nil
 }

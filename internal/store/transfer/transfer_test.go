@@ -41,16 +41,16 @@ func commit(t *testing.T, s store.Store, changes model.Changes) {
 	must(t, s.Commit(t.Context(), epoch, &changes))
 }
 
-// move is a source with something of everything, and an empty target.
-type move struct {
+// copyTest has a source with every type of content, and an empty target.
+type copyTest struct {
 	*testing.T
 	db   pgtest.Database
 	from string
 	to   *postgres.Store
 }
 
-func newMove(t *testing.T, db pgtest.Database) *move {
-	m := &move{T: t, db: db, from: filepath.Join(t.TempDir(), "store.db")}
+func newCopyTest(t *testing.T, db pgtest.Database) *copyTest {
+	m := &copyTest{T: t, db: db, from: filepath.Join(t.TempDir(), "store.db")}
 	m.to = m.target("billing")
 	changes := model.Changes{
 		Ledger:     model.Ledger{Commit: 7, LastRun: records},
@@ -74,7 +74,7 @@ func newMove(t *testing.T, db pgtest.Database) *move {
 	return m
 }
 
-func (m *move) target(name string) *postgres.Store {
+func (m *copyTest) target(name string) *postgres.Store {
 	s, err := postgres.Open(m.Context(), postgres.Options{URL: m.db.URL(), Scheduler: name, Timeout: time.Minute, LockTimeout: time.Minute})
 	must(m.T, err)
 	m.Cleanup(func() { must(m.T, s.Close()) })
@@ -82,7 +82,7 @@ func (m *move) target(name string) *postgres.Store {
 }
 
 // onSource fails unless the source can run.
-func (m *move) onSource(work func(*sqlite.Store)) {
+func (m *copyTest) onSource(work func(*sqlite.Store)) {
 	m.Helper()
 	s, err := sqlite.Open(m.Context(), m.from)
 	must(m.T, err)
@@ -90,19 +90,19 @@ func (m *move) onSource(work func(*sqlite.Store)) {
 	must(m.T, s.Close())
 }
 
-func (m *move) copy(progress func(Counts)) error {
+func (m *copyTest) copy(progress func(Counts)) error {
 	_, err := Copy(m.Context(), m.from, m.to, progress)
 	return err
 }
 
-func (m *move) expectTargetBarred() {
+func (m *copyTest) expectTargetBlocked() {
 	m.Helper()
 	_, err := m.to.Lead(m.Context())
 	expectError(m.T, err, postgres.ErrCopying)
 }
 
-// answers returns what an engine could learn of a store.
-func (m *move) answers(s store.Store) []any {
+// readAll returns everything that an engine could read from a store.
+func (m *copyTest) readAll(s store.Store) []any {
 	ctx := m.Context()
 	snapshot, err1 := s.Load(ctx)
 	runs, err2 := s.Runs(ctx, store.RunFilter{})
@@ -115,18 +115,18 @@ func (m *move) answers(s store.Store) []any {
 	return []any{snapshot, runs, output, pruned, queued, files, times}
 }
 
-// expectMoved checks that the target has it all, and that it alone can run.
-func (m *move) expectMoved() {
+// expectMoved checks that the target has all the content, and that only the target can run.
+func (m *copyTest) expectMoved() {
 	m.Helper()
 	_, err := sqlite.Open(m.Context(), m.from)
 	expectError(m.T, err, sqlite.ErrRetired)
 	if text := err.Error(); !strings.Contains(text, `"billing"`) || !strings.Contains(text, m.db.Address) || strings.Contains(text, m.db.Password) {
 		m.Errorf("the refusal is %q", text)
 	}
-	source, err := sqlite.OpenSource(m.Context(), m.from)
+	source, err := sqlite.OpenExisting(m.Context(), m.from)
 	must(m.T, err)
 	defer source.Close()
-	if !reflect.DeepEqual(m.answers(source), m.answers(m.to)) {
+	if !reflect.DeepEqual(m.readAll(source), m.readAll(m.to)) {
 		m.Error("the stores differ")
 	}
 	_, err = source.Lead(m.Context())
@@ -137,19 +137,19 @@ func (m *move) expectMoved() {
 
 func TestCopy(t *testing.T) {
 	server := pgtest.Start(t)
-	for name, test := range map[string]func(*move){
+	for name, test := range map[string]func(*copyTest){
 		"moves everything, once":              testOnce,
 		"starts over after an interruption":   testInterrupted,
 		"finishes after the source retired":   testCutAtTheEnd,
 		"refuses a scheduler that has run":    testNotEmpty,
 		"notices a copy that is not the same": testDiffers,
-		"notices an engine on the source":     testEngineBeside,
+		"notices an engine on the source":     testEngineOnSource,
 	} {
-		t.Run(name, func(t *testing.T) { test(newMove(t, server.NewDatabase(t))) })
+		t.Run(name, func(t *testing.T) { test(newCopyTest(t, server.NewDatabase(t))) })
 	}
 }
 
-func testOnce(m *move) {
+func testOnce(m *copyTest) {
 	counts, err := Copy(m.Context(), m.from, m.to, nil)
 	must(m.T, err)
 	if want := (Counts{Jobs: 1, Triggers: 1, Records: records - 1, Outputs: records / 10, Keys: records, Files: 1}); counts != want {
@@ -171,7 +171,7 @@ func testOnce(m *move) {
 	}
 }
 
-func testInterrupted(m *move) {
+func testInterrupted(m *copyTest) {
 	for _, pages := range []int{1, 2, 6} {
 		ctx, cancel := context.WithCancel(m.Context())
 		_, err := Copy(ctx, m.from, m.to, func(Counts) {
@@ -182,31 +182,31 @@ func testInterrupted(m *move) {
 		})
 		cancel()
 		expectError(m.T, err, context.Canceled)
-		m.expectTargetBarred()
+		m.expectTargetBlocked()
 	}
-	_, err := Copy(m.Context(), newMove(m.T, m.db).from, m.to, nil)
+	_, err := Copy(m.Context(), newCopyTest(m.T, m.db).from, m.to, nil)
 	expectError(m.T, err, postgres.ErrNotEmpty)
 
-	// The source runs on, and drops a record that the target has been given.
+	// The source keeps running, and deletes a record that has already been copied.
 	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{Withdrawn: []event.RunID{records}}) })
 	must(m.T, m.copy(nil))
 	m.expectMoved()
 }
 
-func testCutAtTheEnd(m *move) {
+func testCutAtTheEnd(m *copyTest) {
 	m.db.Exec(m, `ALTER TABLE sidereal.schedulers ADD CONSTRAINT cut CHECK (copying) NOT VALID`)
 	if m.copy(nil) == nil {
 		m.Fatal("the last step succeeded")
 	}
 	_, err := sqlite.Open(m.Context(), m.from)
 	expectError(m.T, err, sqlite.ErrRetired)
-	m.expectTargetBarred()
+	m.expectTargetBlocked()
 	m.db.Exec(m, `ALTER TABLE sidereal.schedulers DROP CONSTRAINT cut`)
 	must(m.T, m.copy(nil))
 	m.expectMoved()
 }
 
-func testNotEmpty(m *move) {
+func testNotEmpty(m *copyTest) {
 	commit(m.T, m.to, model.Changes{Jobs: []model.JobRecord{{Key: "theirs"}}})
 	expectError(m.T, m.copy(nil), postgres.ErrNotEmpty)
 	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
@@ -215,7 +215,7 @@ func testNotEmpty(m *move) {
 	}
 }
 
-func testDiffers(m *move) {
+func testDiffers(m *copyTest) {
 	err := m.copy(func(c Counts) {
 		if c.Files > 0 {
 			m.db.Exec(m, `UPDATE sidereal.runs SET attempt = 9 WHERE id = 50`)
@@ -224,11 +224,11 @@ func testDiffers(m *move) {
 	if err == nil || !strings.Contains(err.Error(), "differs") {
 		m.Fatalf("got %v", err)
 	}
-	m.expectTargetBarred()
+	m.expectTargetBlocked()
 	m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
 }
 
-func testEngineBeside(m *move) {
+func testEngineOnSource(m *copyTest) {
 	err := m.copy(func(c Counts) {
 		if c.Files > 0 {
 			m.onSource(func(s *sqlite.Store) { commit(m.T, s, model.Changes{}) })
@@ -237,5 +237,5 @@ func testEngineBeside(m *move) {
 	if err == nil || !strings.Contains(err.Error(), "an engine ran") {
 		m.Fatalf("got %v", err)
 	}
-	m.expectTargetBarred()
+	m.expectTargetBlocked()
 }

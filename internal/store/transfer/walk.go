@@ -19,23 +19,23 @@ const (
 	outputsPerPage = 100 // Each may be half a megabyte.
 )
 
-// database is one that can list all that it holds.
+// database is a store that can list all of its contents.
 type database interface {
 	store.Store
 	Outputs(ctx context.Context, after event.RunID, limit int) ([]model.Output, error)
 	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
 	PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error)
-	Watchers(ctx context.Context) ([]string, error)
+	JobsWithFiles(ctx context.Context) ([]string, error)
 }
 
-// page is a part of a store, with its ledger.
+// page is a part of a store's contents. Every page has the ledger.
 type page struct {
 	model.Changes
 	keys   []runsql.Key
 	pruned []pruning.Span
 }
 
-// walk visits all of a store, records before their outputs.
+// walk visits all of a store's contents. Records come before their outputs.
 func walk(ctx context.Context, s database, visit func(*page) error) error {
 	snapshot, err := s.Load(ctx)
 	if err != nil {
@@ -74,9 +74,11 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 	return walkFiles(ctx, s, func(files []model.SeenFile) error { return put(model.Changes{Files: files}) })
 }
 
-// inPages visits each page that comes after the last item so far, from the zero one on.
+// inPages visits pages until one is empty. next is given the last item of the previous page, or the zero
+// value at first.
 func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error {
-	for last := *new(T); ; {
+	var last T
+	for {
 		items, err := next(last)
 		if err != nil || len(items) == 0 {
 			return err
@@ -89,7 +91,7 @@ func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error
 }
 
 func walkFiles(ctx context.Context, s database, visit func([]model.SeenFile) error) error {
-	jobs, err := s.Watchers(ctx)
+	jobs, err := s.JobsWithFiles(ctx)
 	if err != nil {
 		return err
 	}
@@ -108,7 +110,7 @@ func walkFiles(ctx context.Context, s database, visit func([]model.SeenFile) err
 // summary is equal for stores with equal contents, whatever order they list them in.
 type summary struct {
 	Counts
-	// sum adds up a hash of every item.
+	// sum is the sum of the hashes of all items.
 	sum uint64
 }
 

@@ -1,5 +1,6 @@
-// Package document writes the JSON of the two states that each run changes. It
-// gives what encoding/json would, which reads them back, in a fifth of the time.
+// Package document encodes the two JSON documents that every run changes: its job's record and its
+// trigger's position. The output equals that of encoding/json, which is used to read it back, but takes a
+// fifth of the time.
 package document
 
 import (
@@ -7,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// AppendJob appends a job's state.
+// AppendJob appends the JSON of a job's record.
 func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	o := open(b)
 	o.key("key").text(j.Key)
@@ -45,7 +46,7 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	return o.close()
 }
 
-// AppendPosition appends a trigger's position.
+// AppendPosition appends the JSON of a trigger's position.
 func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	o := open(b)
 	o.key("id").int(int64(p.ID))

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// object is JSON that is being written. It keeps its first error.
+// object is a JSON object that is being written. It keeps its first error.
 type object struct {
 	b   []byte
 	err error
@@ -26,22 +26,32 @@ func (o *object) key(name string) *object {
 	if o.b[len(o.b)-1] != '{' {
 		o.b = append(o.b, ',')
 	}
-	o.b = append(append(append(o.b, '"'), name...), `":`...)
+	o.quoted(name)
+	o.b = append(o.b, ':')
 	return o
+}
+
+// quoted writes a string that needs no escapes.
+func (o *object) quoted(text string) {
+	o.b = append(o.b, '"')
+	o.b = append(o.b, text...)
+	o.b = append(o.b, '"')
 }
 
 func (o *object) int(n int64) { o.b = strconv.AppendInt(o.b, n, 10) }
 
-func (o *object) quotedInt(n int64) { o.b = append(strconv.AppendInt(append(o.b, '"'), n, 10), '"') }
+func (o *object) quotedInt(n int64) { o.quoted(string(strconv.AppendInt(make([]byte, 0, 20), n, 10))) }
 
-func (o *object) quotedUint(n uint64) { o.b = append(strconv.AppendUint(append(o.b, '"'), n, 10), '"') }
+func (o *object) quotedUint(n uint64) {
+	o.quoted(string(strconv.AppendUint(make([]byte, 0, 20), n, 10)))
+}
 
 func (o *object) text(text string) {
 	if strings.ContainsFunc(text, needsEscape) {
 		marshal(o, new(text))
 		return
 	}
-	o.b = append(append(append(o.b, '"'), text...), '"')
+	o.quoted(text)
 }
 
 func needsEscape(r rune) bool {
@@ -70,7 +80,7 @@ func (o *object) optionalTime(name string, t time.Time) {
 	}
 }
 
-// optional leaves a field that few states have to encoding/json.
+// optional writes a rarely used field with encoding/json, if it is present.
 func optional[T any](o *object, name string, value *T, present bool) {
 	if present {
 		marshal(o.key(name), value)
@@ -79,5 +89,6 @@ func optional[T any](o *object, name string, value *T, present bool) {
 
 func marshal[T any](o *object, value *T) {
 	text, err := json.Marshal(value)
-	o.b, o.err = append(o.b, text...), cmp.Or(o.err, err)
+	o.b = append(o.b, text...)
+	o.err = cmp.Or(o.err, err)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// One call of the store deals with about pageItems items, or with pageJobs jobs.
+// Each call to the store handles at most about pageItems items, or pageJobs jobs.
 const (
 	pageItems = 500
 	pageJobs  = 200
@@ -30,8 +30,8 @@ type Pruner struct {
 	bytes [Kinds]int64
 }
 
-// Prune applies keep to what the store held when the call began. limitSize, if
-// not nil, is given the present size of history and returns a further limit on it.
+// Prune applies the retention limits to what the store held when the call began. limitSize, if not nil, is
+// given the current size of history and returns an additional limit on it.
 func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, limitSize func(size int64) (int64, error)) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -113,7 +113,7 @@ func (p *Pruner) readUsage(ctx context.Context, jobs []string) error {
 	return nil
 }
 
-// subtract lowers a cached tally. The next call reads the true one.
+// subtract lowers a cached tally. The next Prune reads the exact value from the store.
 func (p *Pruner) subtract(job string, kind Kind, amount Tally) {
 	tally := &p.jobs[job].Tallies[kind]
 	tally.Count -= amount.Count
@@ -194,14 +194,14 @@ func (p *Pruner) pruneByAge(ctx context.Context, before, newest int64) error {
 		switch {
 		case u.OldestEnd >= before:
 			return 0
-		case u.HasState:
+		case u.HasJobRecord:
 			return u.records() - newest
 		}
 		return u.records()
 	}
 	for jobs := range slices.Chunk(p.jobsWith(excess), pageJobs) {
-		// Changed does not report a job that has gained a state.
-		stateless := slices.DeleteFunc(slices.Clone(jobs), func(job string) bool { return p.jobs[job].HasState })
+		// Changed does not report a job that has gained a job record, so check again.
+		stateless := slices.DeleteFunc(slices.Clone(jobs), func(job string) bool { return p.jobs[job].HasJobRecord })
 		if len(stateless) > 0 {
 			if err := p.readUsage(ctx, stateless); err != nil {
 				return err

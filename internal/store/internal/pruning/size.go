@@ -6,8 +6,8 @@ import (
 	"math"
 )
 
-// Each kind but Failure may keep 1/reserveDivisor of the size limit. Without
-// that, a history full of records would lose every run's output as the run ended.
+// Each kind except Failure may keep 1/reserveDivisor of the size limit. Without that, a history that is
+// full of records would lose every run's output as soon as the run ended.
 const reserveDivisor = 20
 
 func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
@@ -34,19 +34,19 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 	return nil
 }
 
-// estimate returns requests for about the items that choose will take, going by their average size.
+// estimate returns requests for roughly the items that choose will take, based on their average size.
 func (p *Pruner) estimate(kind Kind, excess int64) []Request {
 	var requests []Request
-	places := map[string]int{}
+	indexOf := map[string]int{}
 	largest := p.largestFirst(kind)
 	for n := 0; n < pageItems && excess > 0 && len(largest) > 0 && largest[0].Bytes > 0; n++ {
 		top := &largest[0]
-		if _, found := places[top.job]; !found {
-			places[top.job] = len(requests)
+		if _, found := indexOf[top.job]; !found {
+			indexOf[top.job] = len(requests)
 			// The extra item covers a small error in the estimate.
 			requests = append(requests, Request{Job: top.job, Kind: kind, Before: math.MaxInt64, Limit: 1})
 		}
-		requests[places[top.job]].Limit++
+		requests[indexOf[top.job]].Limit++
 		average := top.Bytes / max(top.Count, 1)
 		top.Count--
 		top.Bytes -= average

@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// SpanKind names a field of [engine.Pruned]. The values are stored.
+// SpanKind names a field of [store.Pruned]. The values are stored.
 type SpanKind int
 
 // The kinds of span.
@@ -16,7 +16,7 @@ const (
 	BackfilledSpan
 )
 
-// Span is one field of a job's [engine.Pruned], as stores keep it.
+// Span is the stored form of one field of a job's [store.Pruned].
 type Span struct {
 	Job         string
 	Kind        SpanKind
@@ -33,14 +33,14 @@ func (s Span) Union(other Span) Span {
 // Spans returns the scheduled times of the records among items, with one span for each job and kind.
 func Spans(items []Item) []Span {
 	var spans []Span
-	places := map[Span]int{}
+	indexOf := map[Span]int{}
 	add := func(span Span) {
 		key := Span{Job: span.Job, Kind: span.Kind}
-		if i, found := places[key]; found {
+		if i, found := indexOf[key]; found {
 			spans[i] = spans[i].Union(span)
 			return
 		}
-		places[key] = len(spans)
+		indexOf[key] = len(spans)
 		spans = append(spans, span)
 	}
 	for _, item := range items {
@@ -50,10 +50,9 @@ func Spans(items []Item) []Span {
 		// A cancelled request may have been for a time far in the future.
 		add(Span{item.Job, AnySpan, min(item.ScheduledAt, item.FinishedAt), min(item.LastAt, item.FinishedAt)})
 		switch {
-		case item.Kind != Success:
-		case item.Backfill:
+		case item.Kind == Success && item.Backfill:
 			add(Span{item.Job, BackfilledSpan, item.ScheduledAt, item.LastAt})
-		case item.Scheduled:
+		case item.Kind == Success && item.Scheduled:
 			add(Span{item.Job, SucceededSpan, item.ScheduledAt, item.LastAt})
 		}
 	}

@@ -1,5 +1,7 @@
-// Package pruning decides what to delete from history under an [engine.Retention].
-// Each store supplies the counting, listing and deleting.
+// Package pruning decides what to delete from history under a [store.Retention], so that all stores prune
+// alike. Each store implements [Store] to count, list and delete its items.
+//
+// An item is a final record or its output. Times in this package are Unix milliseconds.
 package pruning
 
 import (
@@ -10,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Kind is a class of what history holds. The values are stored.
+// Kind classifies items. The values are stored.
 type Kind int
 
 // A failure is any final record that is not a success.
@@ -32,7 +34,7 @@ func KindOf(status model.Status) Kind {
 	return Failure
 }
 
-// IsOutput reports whether k is output, and not a record.
+// IsOutput reports whether k is a kind of output, as opposed to a kind of record.
 func (k Kind) IsOutput() bool { return k >= SuccessOutput }
 
 // Output returns the kind of the output of a record of kind k.
@@ -65,11 +67,11 @@ func OutputBytes(output []byte) int64 {
 // Tally is the amount of one kind that a job has.
 type Tally struct{ Count, Bytes int64 }
 
-// Usage is what history holds for one job. Times in this package are Unix milliseconds.
+// Usage is how much history one job has.
 type Usage struct {
 	Tallies [Kinds]Tally
-	// HasState is false for a job that has been forgotten.
-	HasState bool
+	// HasJobRecord is false for a job that has been removed and then forgotten.
+	HasJobRecord bool
 	// OldestEnd is when its oldest record ended. It has no meaning if there is no record.
 	OldestEnd int64
 }
@@ -97,17 +99,17 @@ type Item struct {
 	Scheduled, Backfill bool
 }
 
-// Store is what a [Pruner] needs from a store. No method may hold up commits for long.
+// Store is what a [Pruner] needs from a store. No method may block commits for long.
 type Store interface {
-	// Changed returns the jobs whose tallies have changed or whose state has been
-	// deleted since the last call. If the store cannot tell, as on the first
-	// call, it returns every job that has history, and all is true.
+	// Changed returns the jobs whose tallies have changed, or whose job record has been deleted, since the
+	// last call. If the store cannot tell, as on the first call, it returns every job that has history,
+	// and all is true.
 	Changed(ctx context.Context) (jobs []string, all bool, err error)
 	// Usage returns the usage of each job, in the same order.
 	Usage(ctx context.Context, jobs []string) ([]Usage, error)
 	// Oldest returns the items for each request, by end time and then id.
 	Oldest(ctx context.Context, requests []Request) ([][]Item, error)
-	// Delete deletes the items, but not one whose job or end time has changed.
-	// No later than it deletes a record, it saves the record's [Spans] if the job has a state.
+	// Delete deletes the items, except those whose job or end time has changed. If the job has a job
+	// record, it saves the [Spans] of each record before or as it deletes it.
 	Delete(ctx context.Context, items []Item) error
 }

@@ -13,7 +13,7 @@ CREATE TABLE sidereal.schedulers (
     leased_to   bigint
 ) WITH (fillfactor = 20);
 
--- fence opens every commit. The row's lock keeps the epoch current until its end.
+-- Every commit calls fence. Its row lock keeps the epoch from changing until the commit ends.
 CREATE FUNCTION sidereal.fence(name text, term bigint, document text) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     UPDATE sidereal.schedulers SET ledger = document WHERE scheduler = name AND epoch = term AND epoch > 0;
@@ -22,7 +22,7 @@ BEGIN
     END IF;
 END $$;
 
--- Rows of these two are replaced with every run: room in the page spares the index.
+-- Every run updates these two tables. Free space in each page lets an update skip the index.
 CREATE TABLE sidereal.jobs (
     scheduler text COLLATE "C",
     job       text COLLATE "C",
@@ -44,7 +44,7 @@ CREATE TABLE sidereal.job_data (
     PRIMARY KEY (scheduler, job)
 );
 
--- A path can be too long for an index, so its SHA-256 stands in.
+-- A path can be too long for an index, so the key is its SHA-256.
 CREATE TABLE sidereal.files (
     scheduler text COLLATE "C",
     job       text COLLATE "C",
@@ -79,8 +79,8 @@ CREATE TABLE sidereal.runs (
     PRIMARY KEY (scheduler, id)
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
 
--- A query picks its index, whatever the statistics say, by ordering by id, by
--- id + 0 or by 0 + id, and by the conditions that it implies.
+-- A query selects its index, whatever the statistics say, by its conditions and by how it spells its ORDER
+-- BY: id, id + 0 or 0 + id.
 CREATE INDEX by_status ON sidereal.runs (scheduler, status, (0 + id)) WHERE status <> 'succeeded';
 CREATE INDEX by_job_and_status ON sidereal.runs (scheduler, job, status, (id + 0))
     WHERE stage <> 1 AND status <> 'succeeded';
@@ -99,7 +99,7 @@ CREATE TABLE sidereal.outputs (
     FOREIGN KEY (scheduler, run) REFERENCES sidereal.runs ON DELETE CASCADE
 );
 
--- A key outlasts its run's record.
+-- A key is kept after its run's record is pruned.
 CREATE TABLE sidereal.keys (
     scheduler   text COLLATE "C",
     job         text COLLATE "C",
@@ -110,8 +110,8 @@ CREATE TABLE sidereal.keys (
 );
 CREATE INDEX keys_by_time ON sidereal.keys (scheduler, finished_at) WHERE finished_at IS NOT NULL;
 
--- A job has as many final records as its tally and its tally_changes add up to.
--- A commit only appends a row of changes, and pruning folds those in.
+-- A job's number of final records is the sum of its tally and its tally_changes. A commit only appends a
+-- row of changes, and pruning merges those into the tally.
 CREATE TABLE sidereal.tallies (
     scheduler text COLLATE "C",
     job       text COLLATE "C",
@@ -149,7 +149,7 @@ CREATE FUNCTION sidereal.clock() RETURNS bigint LANGUAGE sql AS $$
     SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint
 $$;
 
--- The config in force, and the digest of each one that ever was.
+-- The active config, and the digests of all earlier ones.
 CREATE TABLE sidereal.revisions (
     scheduler text COLLATE "C" PRIMARY KEY,
     number    bigint NOT NULL,
@@ -168,7 +168,7 @@ CREATE TABLE sidereal.sessions (
     session   bigint,
     presence  text NOT NULL DEFAULT '{}',
     digest    text COLLATE "C" NOT NULL DEFAULT '',
-    serial    bigint NOT NULL DEFAULT 0, -- That of its last letter.
+    serial    bigint NOT NULL DEFAULT 0, -- The serial number of its last inbox entry.
     seen      bigint NOT NULL DEFAULT 0,
     expires   bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (scheduler, session)
@@ -195,10 +195,11 @@ CREATE TABLE sidereal.messages (
     PRIMARY KEY (scheduler, session, id)
 ) WITH (vacuum_truncate = false);
 
--- Locks are taken in the order session, scheduler, messages. The leader passes
--- over the rows that other nodes hold, so no two of these functions deadlock.
+-- Locks are taken in the order session, scheduler, messages. The leader skips the rows that other nodes
+-- have locked, so these functions cannot deadlock.
 
--- report is a node's heartbeat, posting and claim. It returns false if the session is not there.
+-- report records a node's heartbeat, adds its inbox entry, and claims its offers. It returns false if the
+-- session does not exist.
 CREATE FUNCTION sidereal.report(
     name text, channel text, own bigint, joining boolean, told text, file_digest text, timeout bigint,
     letter text, letter_serial bigint, received bigint[], claim boolean, lease bigint
@@ -246,7 +247,7 @@ BEGIN
     RETURN true;
 END $$;
 
--- sweep is the leader's clearing away of what has expired.
+-- The leader calls sweep to delete expired sessions and offers.
 CREATE FUNCTION sidereal.sweep(name text, own bigint, reap boolean) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     moment bigint := sidereal.clock();
@@ -268,7 +269,7 @@ BEGIN
     ) INSERT INTO sidereal.inbox (scheduler, kind, body) SELECT name, 'lapsed', receipt FROM gone WHERE receipt IS NOT NULL;
 END $$;
 
--- propose returns the number of the revision that it leaves in force.
+-- propose returns the number of the revision that is active afterwards.
 CREATE FUNCTION sidereal.propose(name text, channel text, file_digest text, file bytea, at_start boolean, forced boolean)
 RETURNS bigint LANGUAGE plpgsql AS $$
 DECLARE
@@ -288,9 +289,9 @@ BEGIN
     RETURN latest.number + 1;
 END $$;
 
--- The rest serves applications. It locks nothing that the cluster needs, however
--- long their transactions last. It sends no NOTIFY, which would make their commits
--- take turns, and rule out two-phase ones.
+-- The remaining functions are for applications. They lock nothing that the cluster needs, however long
+-- their transactions last. They send no NOTIFY, which would serialize the applications' commits and rule
+-- out two-phase commit.
 
 -- requested returns the state of the job that a request is for.
 CREATE FUNCTION sidereal.requested(name text, job_key text, request_key text) RETURNS jsonb LANGUAGE plpgsql AS $$

@@ -1,6 +1,6 @@
--- What every run needs is in functions, whose plans the server keeps, also behind
--- a pooler. Parsing and planning these statements took a third of the server's time.
--- Those that force a generic plan have one that suits any values and statistics.
+-- The statements that every run needs are in functions, because the server caches their plans even behind
+-- a pooler. Parsing and planning them took a third of the server's time. Where a generic plan is forced,
+-- it suits any values and statistics.
 
 CREATE FUNCTION sidereal.put_jobs(name text, job_keys text[], documents text[])
 RETURNS void LANGUAGE plpgsql SET plan_cache_mode = force_generic_plan AS $$
@@ -43,7 +43,7 @@ BEGIN
     END LOOP;
 END $$;
 
--- send takes an empty receipt for a message that is no offer.
+-- send takes an empty receipt for a message that is not an offer.
 CREATE FUNCTION sidereal.send(name text, channel text, offer_for bigint, recipients bigint[], bodies text[], receipts text[])
 RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
@@ -54,8 +54,8 @@ BEGIN
     END LOOP;
 END $$;
 
--- survey returns a node's view of the cluster, with up to so many letters if it leads.
--- Each statement sees what was committed before it, so their order matters.
+-- survey returns a node's view of the cluster. For the leader, that includes a page of the inbox. Each
+-- statement sees what was committed before it, so their order matters.
 --
 --  part      number      kind   sender  content   since  until
 --  peer      session                    presence  seen   expires

@@ -1,4 +1,4 @@
--- A document is the JSON of a core.Ledger, core.JobState or core.Position.
+-- A document is the JSON of a model.Ledger, model.JobRecord or model.Position.
 CREATE TABLE ledger (
     id       INTEGER PRIMARY KEY CHECK (id = 1),
     epoch    INTEGER NOT NULL,
@@ -53,7 +53,7 @@ CREATE TABLE runs (
     stage        INTEGER NOT NULL -- 0 queued, 1 under way, 2 final
 ) STRICT;
 
--- A run that succeeds has one entry while it is under way, and two afterwards.
+-- A successful run has one index entry while it is in progress, and two afterwards.
 CREATE INDEX by_status ON runs (status) WHERE status <> 'succeeded';
 CREATE INDEX by_job_and_status ON runs (job, status) WHERE stage <> 1 AND status <> 'succeeded';
 CREATE INDEX queued_by_time ON runs (job, due_at) WHERE stage = 0;
@@ -62,7 +62,7 @@ CREATE INDEX queued_irregular ON runs (job)
 CREATE INDEX final_by_job ON runs (job, id, last_at, scheduled_at) WHERE stage = 2;
 CREATE INDEX final_by_time ON runs (finished_at) WHERE stage = 2;
 
--- A key outlasts its run's record.
+-- A key is kept after its run's record is pruned.
 CREATE TABLE keys (
     job         TEXT NOT NULL,
     key         TEXT NOT NULL,
