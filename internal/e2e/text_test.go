@@ -54,7 +54,7 @@ SECTION
 				e.await(succeeded(job))
 				equal(t, job, readFile(t, s.path(job)), want)
 			}
-			e.await(event{Event: "run.failed", Job: "header", Error: "no header can carry"})
+			e.await(event{Event: "run.failed", Job: "header", Error: "contains a line break or a control character"})
 			e.await(succeeded("web"))
 			got := receive(s, web.calls)
 			equal(t, "JSON body", got.Text, want)

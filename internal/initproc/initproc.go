@@ -1,8 +1,8 @@
-// Package initproc is what sidereal does as PID 1, as in a container.
+// Package initproc lets sidereal run as PID 1, as it does in a container.
 //
-// PID 1 inherits every orphan and must reap it, but a process that waits for
-// any child takes the exit statuses that os/exec is waiting for. So PID 1 does
-// nothing else, and the real program is its child.
+// PID 1 inherits every orphan and must reap it. But a process that waits for any
+// child also takes the exit statuses that os/exec is waiting for. So PID 1 only
+// reaps and forwards signals, and the real program runs as its child.
 package initproc
 
 import (
@@ -17,7 +17,8 @@ import (
 // on to it, and reaps orphans until it ends. It returns the program's exit
 // status, or 128+n if signal n ended it.
 func Supervise() (exitCode int, err error) {
-	signals, exits := make(chan os.Signal, 16), make(chan os.Signal, 1)
+	signals := make(chan os.Signal, 16)
+	exits := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM,
 		syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGWINCH)
 	defer signal.Stop(signals)
@@ -31,7 +32,7 @@ func Supervise() (exitCode int, err error) {
 	for {
 		select {
 		case received := <-signals:
-			// The id is still the child's, as only this loop reaps it.
+			// The pid cannot have been reused, because only this loop reaps the child.
 			_ = syscall.Kill(child, received.(syscall.Signal))
 		case <-exits:
 			if code, ended, err := reap(child); ended {

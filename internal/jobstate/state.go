@@ -1,4 +1,4 @@
-// Package jobstate holds the rules for a job's state, which both sides apply.
+// Package jobstate validates a job's state. The plugin host and the SDK apply the same rules.
 package jobstate
 
 import (
@@ -10,13 +10,13 @@ import (
 	"unicode/utf8"
 )
 
-// Limit is the size of the largest state, without its spacing.
+// Limit is the maximum size of a state in bytes, not counting white space.
 const Limit = 1 << 20
 
-// ErrTooLarge refuses a state past Limit.
+// ErrTooLarge is the error for a state over Limit.
 var ErrTooLarge = errors.New("it is over the limit of 1 MiB; keep large things in a file or a database")
 
-// Compact returns a state without its spacing, or says why it is not one.
+// Compact returns a state without its white space, or an error if text is not a valid state.
 func Compact(text []byte) ([]byte, error) {
 	var compact bytes.Buffer
 	switch err := json.Compact(&compact, text); {
@@ -42,12 +42,12 @@ func OrEmpty(text []byte) []byte {
 	return text
 }
 
-// Same reports whether two states differ in no more than spacing, escapes and the order of keys.
+// Same reports whether two states differ only in white space, escapes and the order of keys.
 func Same(a, b []byte) bool { return bytes.Equal(a, b) || reflect.DeepEqual(parse(a), parse(b)) }
 
 func parse(text []byte) (value any) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()        // As floats, neighbouring large ids would be equal.
-	_ = decoder.Decode(&value) // What is not JSON is nil, which no object equals.
+	decoder.UseNumber()        // As floats, two large integers could compare equal.
+	_ = decoder.Decode(&value) // Invalid JSON gives nil, which equals no object.
 	return value
 }

@@ -47,8 +47,8 @@ type child struct {
 	// start sets these, and cleanUp releases them.
 	lifeline *os.File
 	pipes    []*proc.Pipe
-	tripwire *proc.Tripwire
-	temp     proc.Temp
+	deathSignal *proc.DeathSignal
+	temp     proc.TempPrefix
 	tempLink string
 
 	mu     sync.Mutex
@@ -95,7 +95,7 @@ func (c *child) start(handshakeEnv []string) error {
 		return transientError{err}
 	}
 	defer lifeline.Close()
-	c.temp = proc.NewTemp(c.copyDir)
+	c.temp = proc.NewTempPrefix(c.copyDir)
 	c.tempLink = linkTemp(c.temp, c.copyDir)
 	env := slices.Concat(c.inheritedEnv(), c.program.env, handshakeEnv)
 	env = append(env, proto.TempVar+"="+string(c.temp), proto.LifelineVar+"=3")
@@ -103,7 +103,7 @@ func (c *child) start(handshakeEnv []string) error {
 	if err != nil {
 		return explainExecError(err)
 	}
-	c.tripwire.Aim(proc.Group(cmd.Process.Pid))
+	c.deathSignal.SetGroup(proc.Group(cmd.Process.Pid))
 	c.mu.Lock()
 	c.pid = cmd.Process.Pid
 	if c.killed {
@@ -111,7 +111,7 @@ func (c *child) start(handshakeEnv []string) error {
 	}
 	c.mu.Unlock()
 	for _, pipe := range c.pipes {
-		pipe.Begin()
+		pipe.StartCopying()
 	}
 	go c.reap(cmd)
 	return nil
@@ -123,7 +123,7 @@ func (c *child) reap(cmd *exec.Cmd) {
 	if cmd.ProcessState == nil {
 		c.exitStatus = err.Error()
 	} else {
-		c.exitStatus = proc.Ending(cmd.ProcessState)
+		c.exitStatus = proc.DescribeExit(cmd.ProcessState)
 	}
 }
 
@@ -145,7 +145,7 @@ func (c *child) openPipes() (lifeline *os.File, err error) {
 		}
 		c.pipes = append(c.pipes, pipe)
 	}
-	c.tripwire, err = proc.NewTripwire()
+	c.deathSignal, err = proc.NewDeathSignal()
 	if err != nil {
 		return nil, err
 	}
@@ -194,7 +194,7 @@ func (c *child) isValidGroup(group proc.Group) bool {
 
 // relyOnLifeline lets the process clean up by itself if the host dies. Instead of
 // SIGKILL it then gets SIGCONT, in case it has been stopped.
-func (c *child) relyOnLifeline() { c.tripwire.Load(syscall.SIGCONT) }
+func (c *child) relyOnLifeline() { c.deathSignal.SetSignal(syscall.SIGCONT) }
 
 // writeLifeline writes a short line to the lifeline. It drops the line if the pipe is full.
 func (c *child) writeLifeline(line string) {
@@ -220,11 +220,11 @@ func (c *child) kill() {
 func (c *child) cleanUp() {
 	c.kill()
 	if c.pid != 0 {
-		proc.EndSession(c.pid)
+		proc.KillSession(c.pid)
 		waitClosed(c.exited, exitTimeout)
 	}
-	if c.tripwire != nil {
-		c.tripwire.Close()
+	if c.deathSignal != nil {
+		c.deathSignal.Close()
 	}
 	c.closeLifeline()
 	c.temp.Remove()

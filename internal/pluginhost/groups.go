@@ -18,14 +18,14 @@ func (r *run) trackGroup(group proc.Group) {
 	if _, known := r.groups[group]; known {
 		return
 	}
-	tripwire, err := proc.NewTripwire()
+	deathSignal, err := proc.NewDeathSignal()
 	if err == nil { // After an error, the group survives only the host's death.
-		tripwire.Aim(group)
+		deathSignal.SetGroup(group)
 	}
 	if r.groups == nil {
-		r.groups = map[proc.Group]*proc.Tripwire{}
+		r.groups = map[proc.Group]*proc.DeathSignal{}
 	}
-	r.groups[group] = tripwire
+	r.groups[group] = deathSignal
 }
 
 // trackUnreportedGroups finds a command whose plugin died after starting it and before reporting it.
@@ -43,8 +43,8 @@ func (r *run) trackUnreportedGroups() {
 func (r *run) releaseGroup(group proc.Group) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if tripwire := r.groups[group]; tripwire != nil {
-		tripwire.Disarm()
+	if deathSignal := r.groups[group]; deathSignal != nil {
+		deathSignal.Cancel()
 	}
 	delete(r.groups, group)
 }
@@ -73,8 +73,8 @@ func (r *run) end() {
 	}
 	r.mu.Unlock()
 	if len(r.groups) > 0 {
-		family := proc.NewFamily(slices.Collect(maps.Keys(r.groups))...)
-		family.Kill(r.process.plugin.host.ctx, func(left proc.Processes) { r.setUnkillable(left.String()) })
+		tree := proc.NewTree(slices.Collect(maps.Keys(r.groups))...)
+		tree.Kill(r.process.plugin.host.ctx, func(left proc.Processes) { r.setUnkillable(left.String()) })
 	}
 	for group := range r.groups {
 		r.releaseGroup(group)

@@ -37,14 +37,14 @@ func removeLeftover(path string) {
 		case filepath.Base(target):
 			_ = os.RemoveAll(target)
 		case tempPrefix + filepath.Base(target):
-			proc.Temp(target).Remove()
+			proc.TempPrefix(target).Remove()
 		}
 	}
 	_ = os.RemoveAll(path)
 }
 
 // linkTemp links to a process's temporary paths from copyDir, and returns the link.
-func linkTemp(temp proc.Temp, copyDir string) string {
+func linkTemp(temp proc.TempPrefix, copyDir string) string {
 	link := filepath.Join(copyDir, tempPrefix+filepath.Base(string(temp)))
 	_ = os.Symlink(string(temp), link) // A full disk must not prevent the start.
 	return link

@@ -53,7 +53,7 @@ func (r *Raw) Explain(err error) error {
 // KillGroup kills a process group that the plugin has reported.
 func (r *Raw) KillGroup(id int32) {
 	if group := proc.Group(id); r.process.child.isValidGroup(group) {
-		group.End()
+		proc.NewTree(group).KillOrGiveUp()
 	}
 }
 

@@ -92,7 +92,7 @@ type run struct {
 
 	mu sync.Mutex // abandonTimer's goroutine uses the fields below too.
 	// groups are the process groups that the plugin has reported. It is nil before the first report.
-	groups       map[proc.Group]*proc.Tripwire
+	groups       map[proc.Group]*proc.DeathSignal
 	abandonTimer *time.Timer
 	// unkillable is true while the run waits for processes that SIGKILL has not ended.
 	unkillable bool

@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	firstBuffer = 512 // Most commands print little or nothing.
-	fullBuffer  = 32 << 10
+	initialBufferSize = 512 // Most commands print little or nothing.
+	fullBufferSize    = 32 << 10
 	// pipeCapacity is the most that an unprivileged process can leave in a pipe.
 	pipeCapacity = 1 << 20
 )
 
-// OpenPipe is os.Pipe for a child's standard stream. The child can reopen it as
-// /dev/stderr or the like, whichever user it is or becomes. That gives nobody else
-// access: the only path to the pipe is /proc/PID/fd, which has its own check.
+// OpenPipe is os.Pipe for a child's standard stream. The child can reopen it, for example
+// as /dev/stderr, even if it runs as another user. Nobody else gains access, because the
+// only path to the pipe is in /proc/PID/fd, which has its own permission check.
 func OpenPipe() (r, w *os.File, err error) {
 	r, w, err = os.Pipe()
 	if err == nil {
@@ -27,15 +27,15 @@ func OpenPipe() (r, w *os.File, err error) {
 	return r, w, err
 }
 
-// Pipe carries a child's output to a writer. Unlike the pipes of os/exec it
-// can be finished, with nothing lost, while another process holds it open.
+// Pipe copies a child's output to a writer. Unlike the pipes of os/exec, it can be
+// closed without losing output while another process still has it open.
 type Pipe struct {
 	// Child is the end to give to the child.
 	Child *os.File
 
-	ours *os.File
-	to   io.Writer
-	// done is nil until Begin. Once it is closed, the fields below are set.
+	readEnd *os.File
+	to      io.Writer
+	// done is nil until StartCopying. Once it is closed, the fields below are set.
 	done chan struct{}
 	// inUse is true if a process still had the pipe open when copying stopped.
 	inUse bool
@@ -44,22 +44,22 @@ type Pipe struct {
 
 // NewPipe returns a pipe to w. If w fails, the pipe is closed.
 func NewPipe(w io.Writer) (*Pipe, error) {
-	ours, child, err := OpenPipe()
+	readEnd, child, err := OpenPipe()
 	if err != nil {
 		return nil, err
 	}
-	return &Pipe{Child: child, ours: ours, to: w}, nil
+	return &Pipe{Child: child, readEnd: readEnd, to: w}, nil
 }
 
-// Begin starts copying. Call it once the child has started.
-func (p *Pipe) Begin() {
+// StartCopying starts copying. Call it once the child has started.
+func (p *Pipe) StartCopying() {
 	p.Child.Close()
 	p.done = make(chan struct{})
 	go func() {
 		defer close(p.done)
 		p.copy()
 		if p.err != nil {
-			p.ours.Close()
+			p.readEnd.Close()
 		}
 	}()
 }
@@ -70,7 +70,7 @@ func (p *Pipe) Done() <-chan struct{} { return p.done }
 // Finish returns once all that is in the pipe now has reached the writer, and closes it.
 func (p *Pipe) Finish() {
 	p.stop()
-	p.ours.Close()
+	p.readEnd.Close()
 }
 
 // Detach is like Finish, but a process that still has the pipe open can go on
@@ -78,15 +78,15 @@ func (p *Pipe) Finish() {
 func (p *Pipe) Detach() error {
 	p.stop()
 	if p.inUse {
-		discard(p.ours)
+		discard(p.readEnd)
 	} else {
-		p.ours.Close()
+		p.readEnd.Close()
 	}
 	return p.err
 }
 
-// discard has a pipe read to its end, and closed. It leaves that to a cat process, which
-// outlives this one, so that the writers never get SIGPIPE.
+// discard reads a pipe to its end, and closes it. It starts a cat process to do that, because
+// cat can outlive this process, so that the writers never get SIGPIPE.
 func discard(pipe *os.File) {
 	cat := exec.Command("cat")
 	cat.Stdin = pipe
@@ -108,33 +108,33 @@ func discard(pipe *os.File) {
 func (p *Pipe) stop() {
 	p.Child.Close()
 	if p.done != nil {
-		_ = p.ours.SetReadDeadline(time.Unix(0, 1)) // Pipes take deadlines.
+		_ = p.readEnd.SetReadDeadline(time.Unix(0, 1)) // This interrupts copy. It cannot fail for a pipe.
 		<-p.done
 	}
 }
 
 func (p *Pipe) copy() {
-	buf := make([]byte, firstBuffer)
+	buf := make([]byte, initialBufferSize)
 	for p.err == nil {
-		n, err := p.ours.Read(buf)
+		n, err := p.readEnd.Read(buf)
 		if n > 0 {
 			_, p.err = p.to.Write(buf[:n])
 		}
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			p.copyRest(buf)
+			p.copyBuffered(buf)
 		}
 		if err != nil {
 			return
 		}
-		if n == firstBuffer && len(buf) == firstBuffer {
-			buf = make([]byte, fullBuffer)
+		if n == initialBufferSize && len(buf) == initialBufferSize {
+			buf = make([]byte, fullBufferSize)
 		}
 	}
 }
 
-// copyRest reads without waiting. It is bounded, as a process may write for ever.
-func (p *Pipe) copyRest(buf []byte) {
-	raw, err := p.ours.SyscallConn()
+// copyBuffered copies what is in the pipe, without blocking. It has a limit, because a process may never stop writing.
+func (p *Pipe) copyBuffered(buf []byte) {
+	raw, err := p.readEnd.SyscallConn()
 	if err != nil {
 		return
 	}

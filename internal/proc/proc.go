@@ -1,5 +1,10 @@
-// Package proc holds what both the host and the SDK need to start processes,
-// read their output, and end them with their descendants.
+// Package proc starts processes, reads their output, and kills them together with
+// their descendants. The plugin host and the SDK both use it.
+//
+// Each plugin and each command leads a session of its own, so its processes can be
+// found later. A [Tree] is those processes. A [DeathSignal] has the kernel signal them
+// if their supervisor dies. A [TempPrefix] lets another process remove their
+// temporary files.
 package proc
 
 import (
@@ -12,9 +17,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// killWait bounds EndSession's wait for killed processes: one that is stuck in the
-// kernel, or has become another user's, may never go.
-const killWait = 3 * time.Second
+// killTimeout bounds KillSession's wait. A process that is stuck in the kernel, or
+// now belongs to another user, may never exit.
+const killTimeout = 3 * time.Second
 
 // Group is a process group, by its id.
 type Group int
@@ -24,14 +29,11 @@ func (g Group) Signal(sig syscall.Signal) {
 	_ = syscall.Kill(-int(g), sig) // It fails if there is nothing to signal.
 }
 
-// End kills the group's family, and waits a moment for it to go.
-func (g Group) End() { NewFamily(g).End() }
-
-// EndSession kills every process in a session but the caller, and waits a
-// moment for them to go. That finds the groups that were never reported.
-func EndSession(id int) {
+// KillSession kills every process in a session except the caller, and waits briefly for
+// them to exit. Unlike a Tree, it needs no list of process groups.
+func KillSession(id int) {
 	self := os.Getpid()
-	pollFor(killWait, func() bool {
+	pollFor(killTimeout, func() bool {
 		ended := true
 		for _, pid := range allPIDs() {
 			if session, err := unix.Getsid(pid); err != nil || session != id || pid == self {
@@ -46,7 +48,7 @@ func EndSession(id int) {
 	})
 }
 
-// poll reports whether done returned true before ctx ended. It asks less often as time passes.
+// poll reports whether done returned true before ctx ended. The interval grows over time.
 func poll(ctx context.Context, done func() bool) bool {
 	for began := time.Now(); !done(); {
 		select {
@@ -64,8 +66,8 @@ func pollFor(limit time.Duration, done func() bool) bool {
 	return poll(ctx, done)
 }
 
-// Ending says how a process ended: "exit status 3", "killed by signal SIGKILL".
-func Ending(state *os.ProcessState) string {
+// DescribeExit says how a process ended: "exit status 3", "killed by signal SIGKILL".
+func DescribeExit(state *os.ProcessState) string {
 	if status, ok := state.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		if name := unix.SignalName(status.Signal()); name != "" {
 			return "killed by signal " + name
@@ -75,7 +77,7 @@ func Ending(state *os.ProcessState) string {
 	return fmt.Sprintf("exit status %d", state.ExitCode())
 }
 
-// Clock reads a clock that all processes of the machine share, and nobody sets.
+// Clock reads the monotonic clock, which all processes on the machine share.
 func Clock() time.Duration {
 	var now unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // It fails only for an unknown clock.

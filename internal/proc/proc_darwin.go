@@ -14,27 +14,27 @@ func Self() (string, error) { return os.Executable() }
 // dieWithThread does nothing: macOS has no parent-death signal.
 func dieWithThread(*syscall.SysProcAttr) {}
 
-// Tripwire does nothing on macOS, where a pipe cannot choose its signal. The
-// lifeline alone ends plugins there.
-type Tripwire struct{}
+// DeathSignal does nothing on macOS, where a pipe's signal cannot be chosen. Only the
+// lifeline ends plugins there.
+type DeathSignal struct{}
 
-// NewTripwire returns a tripwire that never fires.
-func NewTripwire() (*Tripwire, error) { return &Tripwire{}, nil }
+// NewDeathSignal returns a DeathSignal that is never sent.
+func NewDeathSignal() (*DeathSignal, error) { return &DeathSignal{}, nil }
 
-// Aim does nothing.
-func (*Tripwire) Aim(Group) {}
+// SetGroup does nothing.
+func (*DeathSignal) SetGroup(Group) {}
 
-// Load does nothing.
-func (*Tripwire) Load(syscall.Signal) {}
+// SetSignal does nothing.
+func (*DeathSignal) SetSignal(syscall.Signal) {}
 
-// Disarm does nothing.
-func (*Tripwire) Disarm() {}
+// Cancel does nothing.
+func (*DeathSignal) Cancel() {}
 
 // Close does nothing.
-func (*Tripwire) Close() {}
+func (*DeathSignal) Close() {}
 
 func allPIDs() []int {
-	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // Without it, only known groups are ended.
+	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all") // Without it, only known groups are killed.
 	pids := make([]int, len(all))
 	for i := range all {
 		pids[i] = int(all[i].Proc.P_pid)
@@ -42,7 +42,7 @@ func allPIDs() []int {
 	return pids
 }
 
-// inspect is false if the process is gone.
+// inspect returns false if the process has exited.
 func inspect(pid int) (Process, bool) {
 	const zombie = 5 // SZOMB in sys/proc.h
 	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
@@ -64,13 +64,13 @@ func inspect(pid int) (Process, bool) {
 // latestPID is unknown on macOS.
 func latestPID() int { return 0 }
 
-// awaitExit does nothing: on macOS, threads do not count against the process limit.
-func awaitExit(int) {}
+// waitForExit does nothing: on macOS, threads do not count against the process limit.
+func waitForExit(int) {}
 
 // ReserveThreads does nothing, for the same reason.
 func ReserveThreads() {}
 
-// environOf returns a process's arguments and first variables, each ended by NUL, if we may read them.
+// environOf returns a process's arguments and initial environment, separated by NUL bytes, if they are readable.
 func environOf(pid int) []byte {
 	environ, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return environ

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Self returns a path that runs this very program, even after an upgrade has
+// Self returns a path that runs this same program, even after an upgrade has
 // replaced its file.
 func Self() (string, error) { return "/proc/self/exe", nil }
 
@@ -19,7 +19,7 @@ func Self() (string, error) { return "/proc/self/exe", nil }
 func dieWithThread(attr *syscall.SysProcAttr) { attr.Pdeathsig = syscall.SIGKILL }
 
 func allPIDs() []int {
-	entries, _ := os.ReadDir("/proc") // Without /proc, only known groups are ended.
+	entries, _ := os.ReadDir("/proc") // Without /proc, only known groups are killed.
 	var pids []int
 	for _, entry := range entries {
 		if pid, err := strconv.Atoi(entry.Name()); err == nil {
@@ -29,12 +29,13 @@ func allPIDs() []int {
 	return pids
 }
 
-// inspect is false if the process is gone or hidden.
+// inspect returns false if the process has exited or is hidden.
 func inspect(pid int) (Process, bool) {
 	var buf [1024]byte
-	stat := string(readStart("/proc/"+strconv.Itoa(pid)+"/stat", buf[:]))
-	// The name is in brackets and may hold anything. The other fields follow it.
-	open, closing := strings.IndexByte(stat, '('), strings.LastIndexByte(stat, ')')
+	stat := string(readProcFile("/proc/"+strconv.Itoa(pid)+"/stat", buf[:]))
+	// The name is in parentheses and may contain any character. The other fields follow it.
+	open := strings.IndexByte(stat, '(')
+	closing := strings.LastIndexByte(stat, ')')
 	fields := strings.Fields(stat[closing+1:])
 	if open < 0 || len(fields) < 49 {
 		return Process{}, false
@@ -59,16 +60,16 @@ func inspect(pid int) (Process, bool) {
 	}, true
 }
 
-// latestPID returns the id that the kernel gave out last, or 0 if that is unknown.
+// latestPID returns the id that the kernel assigned last, or 0 if that is unknown.
 func latestPID() int {
 	var buf [128]byte
-	load := bytes.TrimSpace(readStart("/proc/loadavg", buf[:]))
+	load := bytes.TrimSpace(readProcFile("/proc/loadavg", buf[:]))
 	pid, _ := strconv.Atoi(string(load[bytes.LastIndexByte(load, ' ')+1:]))
 	return pid
 }
 
-// readStart reads the start of a file in /proc, with fewer system calls than os.ReadFile.
-func readStart(path string, buf []byte) []byte {
+// readProcFile reads the start of a file in /proc, with fewer system calls than os.ReadFile.
+func readProcFile(path string, buf []byte) []byte {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil
@@ -78,9 +79,9 @@ func readStart(path string, buf []byte) []byte {
 	return buf[:max(n, 0)]
 }
 
-// awaitExit waits for a child to exit without reaping it, and without holding a
+// waitForExit waits for a child to exit without reaping it, and without holding a
 // thread as os.Process.Wait does. Before Linux 5.10 it returns at once.
-func awaitExit(pid int) {
+func waitForExit(pid int) {
 	fd, err := unix.PidfdOpen(pid, unix.PIDFD_NONBLOCK)
 	if err != nil {
 		return
@@ -95,7 +96,7 @@ func awaitExit(pid int) {
 	}
 }
 
-// environOf returns a process's first variables, each ended by NUL, if we may read them.
+// environOf returns a process's initial environment, separated by NUL bytes, if it is readable.
 func environOf(pid int) (environ []byte) {
 	pollFor(time.Second, func() bool {
 		// In the middle of an exec, the file is empty.

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Process is what one scan saw of a process.
+// Process is a snapshot of one process.
 type Process struct {
 	pid, parent int
 	// A session has the id of its leader's group.
@@ -39,13 +39,13 @@ func (ps Processes) String() string {
 	return strings.Join(names, ", ")
 }
 
-// scanning allows one scan at a time, so that many runs that end together do not each need a thread.
-var scanning sync.Mutex
+// scanMu allows one scan at a time, so that many runs that end together do not each need a thread.
+var scanMu sync.Mutex
 
 // scan lists the processes that we may see.
 func scan() Processes {
-	scanning.Lock()
-	defer scanning.Unlock()
+	scanMu.Lock()
+	defer scanMu.Unlock()
 	var all Processes
 	for _, pid := range allPIDs() {
 		if p, ok := inspect(pid); ok {

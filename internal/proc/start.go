@@ -9,9 +9,9 @@ import (
 // maxStarters bounds the threads that start commands.
 const maxStarters = 4
 
-// starters run functions on threads that last as long as this process. A
-// parent-death signal needs such a thread, and one for each command would count
-// against the process limit.
+// starters run functions on threads that last as long as this process. The parent-death
+// signal is sent when the thread that started the child exits, so it needs such a thread.
+// A thread for each command would count against the process limit.
 var starters = sync.OnceValue(func() chan<- func() {
 	tasks := make(chan func())
 	for range min(runtime.GOMAXPROCS(0), maxStarters) {
@@ -26,7 +26,7 @@ var starters = sync.OnceValue(func() chan<- func() {
 })
 
 // Start starts a command that the kernel kills if this process dies. Its
-// SysProcAttr must be set. Start calls started, if the command has started,
+// SysProcAttr must be set. If the command starts, Start calls started
 // before it returns.
 func Start(cmd *exec.Cmd, started func()) error {
 	dieWithThread(cmd.SysProcAttr)
@@ -43,6 +43,6 @@ func Start(cmd *exec.Cmd, started func()) error {
 
 // Wait is cmd.Wait, but holds no thread while the command runs.
 func Wait(cmd *exec.Cmd) error {
-	awaitExit(cmd.Process.Pid)
+	waitForExit(cmd.Process.Pid)
 	return cmd.Wait()
 }

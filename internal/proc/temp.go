@@ -12,34 +12,34 @@ import (
 )
 
 const (
-	// A file system has room if it has this many bytes and inodes free. That
-	// holds the largest state, and a command's new copy of it.
+	// A folder is preferred if its file system has this many bytes and inodes free.
+	// That is enough for the largest job state and a command's new copy of it.
 	minFreeBytes  = 4 << 20
 	minFreeInodes = 16
 )
 
-// Temp is how the paths of one process's temporary folders start, so that
-// whoever outlives it can remove them. They share no parent of their own, which
-// a cleaner of old files could take away. When Temp's own folder is full, the
-// same names are used in one of the shared temporary folders.
-type Temp string
+// TempPrefix is the start of the paths of one process's temporary folders, so that another
+// process can remove them after a crash. The folders have no common parent of their own,
+// because a program that cleans up old files could delete it. If the prefix's folder is
+// full, the same names are used in another shared temporary folder.
+type TempPrefix string
 
-// sharedDirs are the places that every user can reach, the fastest first.
+// sharedDirs returns the temporary folders that every user can access, the fastest first.
 func sharedDirs() []string { return []string{"/dev/shm", "/tmp", "/var/tmp"} }
 
-// NewTemp picks a place that every user can reach, in memory if there is one.
-func NewTemp(otherwise string) Temp {
+// NewTempPrefix returns a prefix in the first shared folder that is writable, or else in fallbackDir.
+func NewTempPrefix(fallbackDir string) TempPrefix {
 	name := "sidereal-" + rand.Text() + "-"
 	for _, dir := range sharedDirs() {
 		if unix.Access(dir, unix.W_OK|unix.X_OK) == nil {
-			return Temp(filepath.Join(dir, name))
+			return TempPrefix(filepath.Join(dir, name))
 		}
 	}
-	return Temp(filepath.Join(otherwise, name))
+	return TempPrefix(filepath.Join(fallbackDir, name))
 }
 
-// places returns the folders to try, in order, and the start of the names in them.
-func (t Temp) places() (dirs []string, prefix string) {
+// candidateDirs returns the folders to try, in order, and the start of the names in them.
+func (t TempPrefix) candidateDirs() (dirs []string, prefix string) {
 	own, prefix := filepath.Split(string(t))
 	for _, dir := range slices.Concat([]string{own}, sharedDirs(), []string{os.TempDir()}) {
 		dir = filepath.Clean(dir)
@@ -50,17 +50,17 @@ func (t Temp) places() (dirs []string, prefix string) {
 	return dirs, prefix
 }
 
-// Mkdir makes a private folder in the first place that has room, or else in
-// the first that has any space. The empty Temp makes one that nobody else will remove.
-func (t Temp) Mkdir() (string, error) {
+// Mkdir creates a private folder. It uses the first location with minFreeBytes free, or else the
+// first with any free space. If t is empty, no other process will remove the folder.
+func (t TempPrefix) Mkdir() (string, error) {
 	if t == "" {
-		t = NewTemp(os.TempDir())
+		t = NewTempPrefix(os.TempDir())
 	}
-	dirs, prefix := t.places()
+	dirs, prefix := t.candidateDirs()
 	for _, bytes := range []uint64{minFreeBytes, 1} {
 		for _, dir := range dirs {
 			path := filepath.Join(dir, prefix+rand.Text())
-			if hasRoom(dir, bytes) && os.Mkdir(path, 0o700) == nil {
+			if hasFreeSpace(dir, bytes) && os.Mkdir(path, 0o700) == nil {
 				return path, nil
 			}
 		}
@@ -72,24 +72,24 @@ func (t Temp) Mkdir() (string, error) {
 // folders, that can be written and has space. It returns /tmp if none can.
 func FirstWritable(dirs ...string) string {
 	for _, dir := range slices.Concat(dirs, sharedDirs()) {
-		if unix.Access(dir, unix.W_OK|unix.X_OK) == nil && hasRoom(dir, 1) {
+		if unix.Access(dir, unix.W_OK|unix.X_OK) == nil && hasFreeSpace(dir, 1) {
 			return dir
 		}
 	}
 	return "/tmp"
 }
 
-// hasRoom takes a total of zero to mean that the file system has no limit.
-func hasRoom(dir string, bytes uint64) bool {
+// hasFreeSpace treats a file system that reports a total of zero as unlimited.
+func hasFreeSpace(dir string, bytes uint64) bool {
 	var fs unix.Statfs_t
 	return unix.Statfs(dir, &fs) == nil &&
 		(fs.Blocks == 0 || fs.Bavail*uint64(fs.Bsize) >= bytes) &&
 		(fs.Files == 0 || fs.Ffree >= minFreeInodes)
 }
 
-// Remove removes what it can of all the folders.
-func (t Temp) Remove() {
-	dirs, prefix := t.places()
+// Remove removes all the folders that have the prefix, and ignores errors.
+func (t TempPrefix) Remove() {
+	dirs, prefix := t.candidateDirs()
 	if prefix == "" {
 		return
 	}

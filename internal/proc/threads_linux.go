@@ -12,10 +12,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ReserveThreads makes, once, the threads that this process may need later.
-// Threads count against the process limit, and the Go runtime crashes if it
-// cannot make one. It keeps idle threads, so after this call commands can use up
-// the limit without harm to the process that runs them.
+// ReserveThreads creates, once, the threads that this process may need later. Threads count
+// against the process limit, and the Go runtime crashes if it cannot create one. The runtime
+// keeps idle threads, so after this call commands can exhaust the limit without crashing it.
 func ReserveThreads() { reserveThreads() }
 
 var reserveThreads = sync.OnceFunc(func() {

@@ -12,23 +12,23 @@ import (
 )
 
 const (
-	// The pause between tries doubles from the first to the longest.
-	firstPause   = 50 * time.Millisecond
-	longestPause = time.Second
-	tryTimeout   = 5 * time.Second
+	// The pause between probes doubles from minBackoff to maxBackoff.
+	minBackoff   = 50 * time.Millisecond
+	maxBackoff   = time.Second
+	probeTimeout = 5 * time.Second
 )
 
 // Wait returns nil once an http or https address answers with a 2xx status, or
-// a tcp one takes a connection. It fails only for an address that can never do
+// a tcp address accepts a connection. It fails only for an address that can never do
 // that, or when ctx ends. Its errors leave out the address, which may hold a secret.
 func Wait(ctx context.Context, address string) error {
-	try, err := prober(address)
+	probe, err := newProbe(address)
 	if err != nil {
 		return err
 	}
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		bounded, cancel := context.WithTimeout(ctx, tryTimeout)
-		err := try(bounded)
+	for pause := minBackoff; ; pause = min(2*pause, maxBackoff) {
+		probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
+		err := probe(probeCtx)
 		cancel()
 		if err == nil {
 			return nil
@@ -41,7 +41,7 @@ func Wait(ctx context.Context, address string) error {
 	}
 }
 
-func prober(address string) (func(context.Context) error, error) {
+func newProbe(address string) (func(context.Context) error, error) {
 	switch u, err := url.Parse(address); {
 	case err != nil || u.Hostname() == "":
 	case u.Scheme == "http" || u.Scheme == "https":
@@ -60,7 +60,7 @@ func dial(ctx context.Context, hostPort string) error {
 	return err
 }
 
-// get heeds the proxy variables, which the default client never applies to loopback.
+// get uses the proxy variables, except for a loopback address.
 func get(ctx context.Context, address string) error {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {

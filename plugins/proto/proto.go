@@ -6,11 +6,11 @@ package proto
 //go:generate protoc --python_out=../../examples/python/plugins plugin.proto
 
 const (
-	// Version is the protocol's version in the handshake. Additions keep it.
+	// Version is the protocol's version in the handshake. Compatible additions do not change it.
 	Version = 1
 
 	// CookieVar is set to CookieValue for a plugin, so that it can tell being
-	// started by Sidereal from being started by hand. It is no defence.
+	// started by Sidereal from being started by hand. It is not a security measure.
 	CookieVar = "SIDEREAL_PLUGIN"
 	// CookieValue is the value of CookieVar.
 	CookieValue = "job"
@@ -19,14 +19,14 @@ const (
 	// when the plugin is to exit.
 	LifelineVar = "SIDEREAL_LIFELINE_FD"
 
-	// LeaseLine is the format of a renewal on the lifeline, less its line break.
+	// LeaseLine is the format of a renewal on the lifeline, without its newline.
 	// The numbers are the fields of a Lease.
 	LeaseLine = "lease %d %d"
 
 	// DirVar holds the folder that a drop-in was found in. It runs from a copy.
 	DirVar = "SIDEREAL_PLUGIN_DIR"
 
-	// TempVar holds the start of a path. Whatever has a path that starts so is
+	// TempVar holds a path prefix. Every file or folder with that prefix is
 	// removed when the process has ended.
 	TempVar = "SIDEREAL_TEMP_PREFIX"
 

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// Rest takes the keys of the data map that no other field does. A job's struct
+// Rest receives the keys of the data map that match no other field. A job's struct
 // allows such keys by having an exported field of this type, tagged json:"-".
 type Rest map[string]json.RawMessage
 
@@ -16,7 +16,7 @@ type Rest map[string]json.RawMessage
 // time.Duration would have to be given in nanoseconds.
 type Duration time.Duration
 
-// UnmarshalText reads what time.ParseDuration does.
+// UnmarshalText accepts the same syntax as time.ParseDuration.
 func (d *Duration) UnmarshalText(text []byte) error {
 	parsed, err := time.ParseDuration(string(text))
 	if err != nil {
@@ -26,7 +26,7 @@ func (d *Duration) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Schema describes a duration, so that a wrong one is refused with its line.
+// Schema describes a duration, so that an invalid one is reported with its line in the jobs file.
 func (Duration) Schema() string {
 	return `{"type": "string", "examples": ["90s", "1h30m"],
 		"pattern": "^[-+]?(0|(([0-9]+[.]?[0-9]*|[.][0-9]+)(ns|us|µs|μs|ms|s|m|h))+)$"}`
@@ -36,7 +36,7 @@ func (Duration) Schema() string {
 // does for each run. A field that is still zero, and whose key is missing, gets
 // its default. It is for tests.
 func Decode(data []byte, job Job) error {
-	s, err := shapeOf(job)
+	s, err := jobTypeOf(job)
 	if err != nil {
 		return err
 	}
@@ -44,7 +44,7 @@ func Decode(data []byte, job Job) error {
 }
 
 // decode fills job, a pointer to the struct that s describes.
-func (s *shape) decode(data []byte, job Job) (err error) {
+func (s *jobType) decode(data []byte, job Job) (err error) {
 	if s.rest != nil {
 		data, err = s.takeRest(data, job)
 		if err != nil {
@@ -58,7 +58,7 @@ func (s *shape) decode(data []byte, job Job) (err error) {
 }
 
 // takeRest fills job's Rest field, and returns the data for its other fields.
-func (s *shape) takeRest(data []byte, job Job) ([]byte, error) {
+func (s *jobType) takeRest(data []byte, job Job) ([]byte, error) {
 	// encoding/json ignores case, so it must not see a key such as "Dir" beside a field for "dir".
 	field := reflect.ValueOf(job).Elem().FieldByIndex(s.rest)
 	rest := maps.Clone(field.Interface().(Rest)) // A test may have set some.

@@ -16,10 +16,10 @@ import (
 )
 
 const (
-	// pipeWait is how long a command's output may stay open after it has succeeded.
-	pipeWait = time.Minute
-	// exitWait lets a process that has just closed its output exit before it is called left running.
-	exitWait = 50 * time.Millisecond
+	// defaultWaitDelay is how long a command's output may stay open after it has succeeded.
+	defaultWaitDelay = time.Minute
+	// leftRunningDelay gives a process that has just closed its output time to exit, before it is reported as left running.
+	leftRunningDelay = 50 * time.Millisecond
 )
 
 // Exec runs a command as part of the run, in place of cmd.Run. The command gets
@@ -37,22 +37,22 @@ const (
 //
 // When ctx ends, the command and its descendants get SIGTERM and, after the
 // grace period, SIGKILL. The call then fails even if the command exits with
-// status 0. Exec does not return while a process outlasts SIGKILL.
+// status 0. Exec does not return while a process survives SIGKILL.
 //
 // Where cmd.Stdout or cmd.Stderr is nil, that output becomes the run's.
 func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	c := &command{cmd: cmd, run: r, link: r.linked()}
+	c := &command{cmd: cmd, run: r, conn: r.connOrStub()}
 	if err := c.start(); err != nil {
 		_ = c.stdio.close() // Nothing has been copied.
 		return err
 	}
 	err := c.wait(ctx)
-	c.link.children.release(c.group)
+	c.conn.children.release(c.group)
 	// This fails only if the host is gone or the run has ended.
-	_ = c.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupEnded{GroupEnded: int32(c.group)}})
+	_ = c.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupEnded{GroupEnded: int32(c.group)}})
 	err = cmp.Or(err, c.stdio.close())
 	c.logLeftRunning()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -61,22 +61,22 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	return err
 }
 
-// linked stands in for the host in a Run that a test has made.
-func (r *Run) linked() *runLink {
-	if r.link == nil {
-		return &runLink{sender: new(sender), children: new(children), grace: time.Second, ended: true}
+// connOrStub returns a closed connection for a Run that a test has created.
+func (r *Run) connOrStub() *runConn {
+	if r.conn == nil {
+		return &runConn{sender: new(sender), children: new(children), grace: time.Second, ended: true}
 	}
-	return r.link
+	return r.conn
 }
 
 // command is one call of Exec.
 type command struct {
 	cmd   *exec.Cmd
 	run   *Run
-	link  *runLink
+	conn  *runConn
 	stdio stdio
-	// mark is the variable, as NAME=VALUE, that only this command's descendants have.
-	mark      string
+	// marker is the variable, as NAME=VALUE, that only this command's descendants have.
+	marker    string
 	startedAt time.Time
 	group     proc.Group
 }
@@ -92,14 +92,14 @@ func (c *command) start() (err error) {
 	if c.cmd.Env == nil {
 		c.cmd.Env = c.cmd.Environ()
 	}
-	c.mark = proto.CommandVar + "=" + c.link.commandID + rand.Text()
-	c.cmd.Env = append(slices.Clip(c.cmd.Env), c.mark)
+	c.marker = proto.CommandVar + "=" + c.conn.commandID + rand.Text()
+	c.cmd.Env = append(slices.Clip(c.cmd.Env), c.marker)
 	c.startedAt = time.Now()
-	c.group, err = c.link.children.start(c.cmd)
+	c.group, err = c.conn.children.start(c.cmd)
 	if err != nil {
 		return err
 	}
-	_ = c.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(c.group)}})
+	_ = c.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(c.group)}})
 	c.stdio.begin()
 	return nil
 }
@@ -107,16 +107,16 @@ func (c *command) start() (err error) {
 // wait returns when the command has succeeded, or all its processes have ended.
 func (c *command) wait(ctx context.Context) error {
 	stopped := make(chan struct{})
-	uncancelled := context.AfterFunc(ctx, func() {
+	preventStop := context.AfterFunc(ctx, func() {
 		defer close(stopped)
-		c.stop(ctx, proc.NewFamily(c.group))
+		c.stop(ctx, proc.NewTree(c.group))
 	})
 	err := proc.Wait(c.cmd)
 	succeeded := err == nil && ctx.Err() == nil
 	if succeeded {
-		c.stdio.awaitOutputs(ctx, cmp.Or(c.cmd.WaitDelay, pipeWait))
+		c.stdio.waitForOutputs(ctx, cmp.Or(c.cmd.WaitDelay, defaultWaitDelay))
 	}
-	if !uncancelled() {
+	if !preventStop() {
 		<-stopped // A shell dies at once, but its children may be cleaning up.
 		if succeeded {
 			c.run.logLine("the command had exited with status 0, but a background process kept its output open; " +
@@ -125,36 +125,36 @@ func (c *command) wait(ctx context.Context) error {
 		return cmp.Or(err, fmt.Errorf("the command was stopped: %w", context.Cause(ctx)))
 	}
 	if err != nil {
-		// A child may be writing the log of the failure. None may run beside a retry.
-		family := proc.NewFamily(c.group)
-		grace, cancel := context.WithTimeout(ctx, c.link.grace)
+		// A child may still be logging the failure, so it gets time. It must be gone before a retry starts.
+		tree := proc.NewTree(c.group)
+		grace, cancel := context.WithTimeout(ctx, c.conn.grace)
 		defer cancel()
-		if !family.Wait(grace) {
-			c.stop(ctx, family)
+		if !tree.Wait(grace) {
+			c.stop(ctx, tree)
 		}
 	}
 	return err
 }
 
-// stop ends a family, however long that takes.
-func (c *command) stop(ctx context.Context, family *proc.Family) {
-	family.Terminate(c.link.graceFor(context.Cause(ctx)))
-	family.Kill(context.WithoutCancel(ctx), func(left proc.Processes) {
-		_ = c.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Unkillable{Unkillable: left.String()}})
+// stop sends SIGTERM and then SIGKILL, and waits with no limit until the processes have exited.
+func (c *command) stop(ctx context.Context, tree *proc.Tree) {
+	tree.Terminate(c.conn.graceFor(context.Cause(ctx)))
+	tree.Kill(context.WithoutCancel(ctx), func(left proc.Processes) {
+		_ = c.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Unkillable{Unkillable: left.String()}})
 	})
 }
 
 // logLeftRunning names the processes that outlive the command.
 func (c *command) logLeftRunning() {
-	if !proc.MayHaveDescendants(c.group, c.mark, c.link.children.isRunning) {
+	if !proc.MayHaveDescendants(c.group, c.marker, c.conn.children.isRunning) {
 		return
 	}
-	family := proc.NewFamily(c.group)
-	if len(family.MembersAndDaemons(c.mark, c.startedAt)) == 0 {
+	tree := proc.NewTree(c.group)
+	if len(tree.MembersAndDaemons(c.marker, c.startedAt)) == 0 {
 		return
 	}
-	time.Sleep(exitWait)
-	if left := family.MembersAndDaemons(c.mark, c.startedAt); len(left) > 0 {
+	time.Sleep(leftRunningDelay)
+	if left := tree.MembersAndDaemons(c.marker, c.startedAt); len(left) > 0 {
 		c.run.logLine("left running, with any further output discarded: " + left.String())
 	}
 }
@@ -162,23 +162,24 @@ func (c *command) logLeftRunning() {
 // logLine writes plain text to the run's log.
 func (r *Run) logLine(text string) {
 	switch {
-	case r.link != nil:
-		fmt.Fprintln(&output{r.link, proto.Output_LOG}, text)
+	case r.conn != nil:
+		fmt.Fprintln(&output{r.conn, proto.Output_LOG}, text)
 	case r.Log != nil:
 		r.Log.Info(text)
 	}
 }
 
-// graceFor lets a command end before a lease's end would take the whole process.
-func (l *runLink) graceFor(cause error) time.Duration {
+// graceFor shortens the grace period after a lease has expired, so that the command
+// is killed before the whole plugin is.
+func (l *runConn) graceFor(cause error) time.Duration {
 	if expired, ok := errors.AsType[leaseExpired](cause); ok {
 		return min(l.grace, expired.left/2)
 	}
 	return l.grace
 }
 
-// exitError names a fatal signal as people know it.
+// exitError names a fatal signal as in "SIGKILL".
 type exitError struct{ exit *exec.ExitError }
 
-func (e exitError) Error() string { return proc.Ending(e.exit.ProcessState) }
+func (e exitError) Error() string { return proc.DescribeExit(e.exit.ProcessState) }
 func (e exitError) Unwrap() error { return e.exit }

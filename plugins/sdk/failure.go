@@ -15,7 +15,8 @@ import (
 const maxErrorText = 64 << 10
 
 // Failure is an error that tells the engine what to do next. [Permanent],
-// [RetryAfter] and [Veto] make one. It may be wrapped; the outermost counts.
+// [RetryAfter] and [Veto] make one. It may be wrapped. If an error
+// has several, the outermost one is used.
 type Failure struct {
 	Err        error
 	Permanent  bool
@@ -26,7 +27,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Err.Error() }
 func (f *Failure) Unwrap() error { return f.Err }
 
-// Permanent fails the run for good, whatever attempts it has left. It returns
+// Permanent fails the run with no retry, even if it has attempts left. It returns
 // nil if err is nil.
 func Permanent(err error) error {
 	if err == nil {
@@ -45,13 +46,13 @@ func RetryAfter(d time.Duration, err error) error {
 	return &Failure{Err: err, RetryAfter: max(d, time.Millisecond)}
 }
 
-// Veto stops the run that a listener is being asked about from starting. Unless
+// Veto is a veto listener's answer that the run must not start. Unless
 // [Run.Veto] is true, it is an ordinary failure.
 func Veto(reason string) error {
 	return &Failure{Err: errors.New(cmp.Or(reason, "vetoed")), Veto: true}
 }
 
-// failureOf calls the methods of the job's error, which may panic.
+// failureOf converts a job's error. It calls the error's methods, so it may panic.
 func failureOf(err error) *proto.Failure {
 	if err == nil {
 		return nil
@@ -63,7 +64,8 @@ func failureOf(err error) *proto.Failure {
 	failure := &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
 	_, failure.CommandFailed = errors.AsType[*exec.ExitError](err)
 	if f, ok := errors.AsType[*Failure](err); ok {
-		failure.Permanent, failure.Veto = f.Permanent, f.Veto
+		failure.Permanent = f.Permanent
+		failure.Veto = f.Veto
 		if f.RetryAfter > 0 {
 			failure.RetryAfter = durationpb.New(f.RetryAfter)
 		}

@@ -11,33 +11,33 @@ import (
 
 // leaseExpired is why a leased run is cancelled.
 type leaseExpired struct {
-	// left is how long the run had, at that moment, before the process would end.
+	// left is the time from the cancellation until the process exits.
 	left time.Duration
 }
 
 func (leaseExpired) Error() string { return "the scheduler's lease ran out" }
 
-// lease ends leased runs when the engine stops renewing it, which a frozen
-// engine cannot do for itself. The rest of its cluster is about to take them over.
+// lease ends leased runs when the engine stops renewing it, because the rest of the cluster
+// is about to take them over. The plugin must do this, since the engine may be frozen.
 type lease struct {
 	kill func(status int)
 
 	mu               sync.Mutex
-	cancelAt, killAt time.Duration // By proc.Clock.
+	cancelAt, killAt time.Duration // Readings of proc.Clock.
 	runs             map[*context.CancelCauseFunc]struct{}
 	timer            *time.Timer
 }
 
-// hold puts a run under the lease until release is called, if it has terms.
-func (l *lease) hold(terms *proto.Lease, cancel context.CancelCauseFunc) (release func()) {
-	if terms == nil {
+// hold puts a run under the lease until release is called. deadlines is nil for a run that is not leased.
+func (l *lease) hold(deadlines *proto.Lease, cancel context.CancelCauseFunc) (release func()) {
+	if deadlines == nil {
 		return func() {}
 	}
-	l.renew(terms)
+	l.renew(deadlines)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if proc.Clock() >= l.cancelAt {
-		cancel(leaseExpired{}) // It will not begin.
+		cancel(leaseExpired{}) // The job will not be started.
 		return func() {}
 	}
 	if l.runs == nil {
@@ -51,17 +51,18 @@ func (l *lease) hold(terms *proto.Lease, cancel context.CancelCauseFunc) (releas
 	}
 }
 
-// renew only ever extends: a Start and the lifeline may overtake each other.
-func (l *lease) renew(terms *proto.Lease) {
+// renew never shortens the lease, because a Start and a renewal on the lifeline may arrive in either order.
+func (l *lease) renew(deadlines *proto.Lease) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if killAt := time.Duration(terms.GetKillAt()); killAt > l.killAt {
-		l.cancelAt, l.killAt = time.Duration(terms.GetCancelAt()), killAt
+	if killAt := time.Duration(deadlines.GetKillAt()); killAt > l.killAt {
+		l.cancelAt = time.Duration(deadlines.GetCancelAt())
+		l.killAt = killAt
 		l.wakeAt(l.cancelAt)
 	}
 }
 
-// wakeAt needs l.mu.
+// wakeAt schedules enforce. The caller holds l.mu.
 func (l *lease) wakeAt(at time.Duration) {
 	if l.timer != nil {
 		l.timer.Stop()
@@ -82,6 +83,6 @@ func (l *lease) enforce() {
 		}
 		l.wakeAt(l.killAt)
 	default:
-		l.kill(1) // A goroutine cannot be killed by itself.
+		l.kill(1) // The only way to kill a goroutine is to exit.
 	}
 }

@@ -14,20 +14,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// children are the process groups that runs have going.
+// children are the process groups of the commands in progress.
 type children struct {
-	// starting is read-locked from a fork until its group is noted. exit locks it for good.
+	// starting is read-locked from a fork until its group is recorded. exit locks it and never unlocks it.
 	starting sync.RWMutex
-	groups   sync.Map // Each proc.Group has its *proc.Tripwire.
-	// temp starts the paths of their folders. It is empty if no host has given one.
-	temp proc.Temp
+	groups   sync.Map // From proc.Group to *proc.DeathSignal.
+	// temp is the prefix for temporary folders. It is empty if no host has set one.
+	temp proc.TempPrefix
 }
 
-// watchLifeline takes renewals of the lease, and ends the plugin when the host closes the pipe or dies.
+// watchLifeline reads renewals of the lease, and exits when the host closes the pipe or dies.
 func (s *server) watchLifeline(fd int) {
 	syscall.CloseOnExec(fd)
 	go func() {
-		for lines := bufio.NewScanner(os.NewFile(uintptr(fd), "lifeline")); lines.Scan(); { // An error ends it too.
+		lines := bufio.NewScanner(os.NewFile(uintptr(fd), "lifeline"))
+		for lines.Scan() { // A read error counts as the end of the pipe.
 			var renewal proto.Lease
 			if _, err := fmt.Sscanf(lines.Text(), proto.LeaseLine, &renewal.CancelAt, &renewal.KillAt); err == nil {
 				s.lease.renew(&renewal)
@@ -37,7 +38,7 @@ func (s *server) watchLifeline(fd int) {
 	}()
 }
 
-// exit ends the plugin, and the commands that are in progress.
+// exit kills the commands in progress, and exits the process.
 func (c *children) exit(status int) {
 	c.starting.Lock()
 	var groups []proc.Group
@@ -45,10 +46,10 @@ func (c *children) exit(status int) {
 		groups = append(groups, group.(proc.Group))
 	}
 	if len(groups) > 0 {
-		proc.NewFamily(groups...).End()
+		proc.NewTree(groups...).KillOrGiveUp()
 	}
-	if leadsSession() {
-		proc.EndSession(os.Getpid())
+	if isSessionLeader() {
+		proc.KillSession(os.Getpid())
 	}
 	c.temp.Remove()
 	os.Exit(status)
@@ -58,14 +59,14 @@ func (c *children) exit(status int) {
 // room. Remove it before the run ends. Unlike one from os.MkdirTemp, it is also
 // removed if the plugin or the engine is killed first.
 func (r *Run) MkdirTemp() (string, error) {
-	c := r.linked().children
+	c := r.connOrStub().children
 	c.starting.RLock()
 	defer c.starting.RUnlock()
 	return c.temp.Mkdir()
 }
 
-// leadsSession is false under a wrapper script, which this process cannot answer for.
-func leadsSession() bool {
+// isSessionLeader is false under a wrapper script. This process then cannot promise to clean up the whole session.
+func isSessionLeader() bool {
 	session, err := unix.Getsid(0)
 	return err == nil && session == os.Getpid()
 }
@@ -73,7 +74,7 @@ func leadsSession() bool {
 // start starts a command that leads a group. Until release is called, the kernel
 // kills that group if this process dies.
 func (c *children) start(cmd *exec.Cmd) (group proc.Group, err error) {
-	tripwire, err := proc.NewTripwire()
+	deathSignal, err := proc.NewDeathSignal()
 	if err != nil {
 		return 0, err
 	}
@@ -81,21 +82,21 @@ func (c *children) start(cmd *exec.Cmd) (group proc.Group, err error) {
 	defer c.starting.RUnlock()
 	err = proc.Start(cmd, func() {
 		group = proc.Group(cmd.Process.Pid)
-		tripwire.Aim(group)
-		c.groups.Store(group, tripwire)
+		deathSignal.SetGroup(group)
+		c.groups.Store(group, deathSignal)
 	})
 	if err != nil {
-		tripwire.Close()
+		deathSignal.Close()
 	}
 	return group, err
 }
 
 // release lets the processes that are left in a group outlive the plugin.
 func (c *children) release(group proc.Group) {
-	c.starting.RLock() // If exit has killed the command, that is not to be reported as its own failure.
+	c.starting.RLock() // This blocks if exit has killed the command, so that no failure is reported.
 	defer c.starting.RUnlock()
-	if tripwire, ok := c.groups.LoadAndDelete(group); ok {
-		tripwire.(*proc.Tripwire).Disarm()
+	if deathSignal, ok := c.groups.LoadAndDelete(group); ok {
+		deathSignal.(*proc.DeathSignal).Cancel()
 	}
 }
 

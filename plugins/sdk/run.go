@@ -19,12 +19,12 @@ const maxChunk = 32 << 10
 
 var errRunEnded = errors.New("the run has ended")
 
-// begin starts a run beside the stream's reader, which must stay free to hear a Cancel.
-func (s *server) begin(ctx context.Context, start *proto.Start, link *runLink) context.CancelFunc {
+// startRun runs a job on a new goroutine, so that the caller can still receive a Cancel.
+func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn) context.CancelFunc {
 	ctx, cancel := context.WithCancelCause(ctx)
 	release := s.lease.hold(start.GetLease(), cancel)
 	go func() {
-		run := newRun(start, link)
+		run := newRun(start, conn)
 		result := &proto.Result{Failure: &proto.Failure{Message: "the job ended its goroutine without returning"}}
 		defer func() {
 			if value := recover(); value != nil {
@@ -38,25 +38,25 @@ func (s *server) begin(ctx context.Context, start *proto.Start, link *runLink) c
 				_, result.Failure.LeaseExpired = errors.AsType[leaseExpired](context.Cause(ctx))
 			}
 			cancel(nil)
-			_ = link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
+			_ = conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 		}()
-		result.Failure = failureOf(s.perform(ctx, start.GetData(), run))
+		result.Failure = failureOf(s.runJob(ctx, start.GetData(), run))
 	}()
 	return func() { cancel(nil) }
 }
 
-func (s *server) perform(ctx context.Context, data []byte, run *Run) error {
+func (s *server) runJob(ctx context.Context, data []byte, run *Run) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	job := s.newJob()
-	if err := s.shape.decode(data, job); err != nil {
+	if err := s.jobType.decode(data, job); err != nil {
 		return fmt.Errorf("bad data: %w", err)
 	}
 	return job.Run(ctx, run)
 }
 
-func newRun(start *proto.Start, link *runLink) *Run {
+func newRun(start *proto.Start, conn *runConn) *Run {
 	inputs := make(map[string]string, len(start.GetInputs()))
 	for name, value := range start.GetInputs() {
 		inputs[name] = string(value)
@@ -81,11 +81,11 @@ func newRun(start *proto.Start, link *runLink) *Run {
 		Listener:      start.GetListener(),
 		TraceParent:   start.GetTraceParent(),
 		State:         State{given: start.GetState()},
-		Scheduler:     scheduler{link},
-		Stdout:        &output{link, proto.Output_STDOUT},
-		Stderr:        &output{link, proto.Output_STDERR},
-		Log:           slog.New(slog.NewTextHandler(&output{link, proto.Output_LOG}, &slog.HandlerOptions{ReplaceAttr: dropTime})),
-		link:          link,
+		Scheduler:     scheduler{conn},
+		Stdout:        &output{conn, proto.Output_STDOUT},
+		Stderr:        &output{conn, proto.Output_STDERR},
+		Log:           slog.New(slog.NewTextHandler(&output{conn, proto.Output_LOG}, &slog.HandlerOptions{ReplaceAttr: dropTime})),
+		conn:          conn,
 	}
 }
 
@@ -96,7 +96,7 @@ func timeOf(t *timestamppb.Timestamp) time.Time {
 	return t.AsTime()
 }
 
-// dropTime leaves the time to the engine, which stamps every line.
+// dropTime removes the time, because the engine adds one to every line.
 func dropTime(groups []string, attr slog.Attr) slog.Attr {
 	if len(groups) == 0 && attr.Key == slog.TimeKey && attr.Value.Kind() == slog.KindTime {
 		return slog.Attr{}
@@ -110,25 +110,25 @@ type sender struct {
 	stream proto.Plugin_WorkServer
 }
 
-// runLink is one run's way to the host. It closes at the run's end, so that a
-// goroutine left over cannot write into the stream's next run.
-type runLink struct {
+// runConn is one run's connection to the host. It closes when the run ends, so that a
+// leftover goroutine cannot write into the stream's next run.
+type runConn struct {
 	*sender
 	children *children
 	grace    time.Duration
-	// commandID starts the mark of each command.
+	// commandID is the prefix of each command's marker.
 	commandID string
 	ended     bool // Guarded by sender.mu.
 	calls     calls
 }
 
-func (l *runLink) send(message *proto.PluginMessage) error {
+func (l *runConn) send(message *proto.PluginMessage) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.sendLocked(message)
 }
 
-func (l *runLink) sendLocked(message *proto.PluginMessage) error {
+func (l *runConn) sendLocked(message *proto.PluginMessage) error {
 	if l.ended {
 		return errRunEnded
 	}
@@ -138,17 +138,17 @@ func (l *runLink) sendLocked(message *proto.PluginMessage) error {
 
 // output writes to one of a run's streams.
 type output struct {
-	link   *runLink
+	conn   *runConn
 	stream proto.Output_Stream
 }
 
 // Write holds the lock throughout, so that a long write is not split by another.
 func (o *output) Write(p []byte) (n int, err error) {
-	o.link.mu.Lock()
-	defer o.link.mu.Unlock()
+	o.conn.mu.Lock()
+	defer o.conn.mu.Unlock()
 	for chunk := range slices.Chunk(p, maxChunk) {
 		out := &proto.Output{Stream: o.stream, Chunk: chunk}
-		if err := o.link.sendLocked(&proto.PluginMessage{Kind: &proto.PluginMessage_Output{Output: out}}); err != nil {
+		if err := o.conn.sendLocked(&proto.PluginMessage{Kind: &proto.PluginMessage_Output{Output: out}}); err != nil {
 			return n, err
 		}
 		n += len(chunk)

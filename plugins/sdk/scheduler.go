@@ -12,13 +12,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// Scheduler is a run's handle on the engine. Each change is checked at once, so
-// a bad schedule is an error there and then, but takes effect only if the run
-// succeeds. The run's own job and trigger are [Run.Job] and [Run.Trigger].
+// Scheduler lets a run call the engine. Each change is validated at once, so an invalid
+// schedule returns an error. The change takes effect only if the run succeeds. The run's
+// own job and trigger are [Run.Job] and [Run.Trigger].
 type Scheduler interface {
 	// Jobs lists every job.
 	Jobs(ctx context.Context) ([]JobInfo, error)
-	// AddTrigger gives a job a trigger, which outlasts reloads and restarts.
+	// AddTrigger gives a job a trigger, which is kept across reloads and restarts.
 	AddTrigger(ctx context.Context, job string, trigger Trigger) error
 	// RemoveTrigger removes one of a job's triggers, by name.
 	RemoveTrigger(ctx context.Context, job, name string) error
@@ -35,7 +35,7 @@ type Trigger struct {
 	At    time.Time `json:"at,omitzero"`
 	Start time.Time `json:"start,omitzero"`
 	End   time.Time `json:"end,omitzero"`
-	// Times is how often it fires in all. Zero is no limit.
+	// Times is the total number of times that it fires. Zero means no limit.
 	Times      int64    `json:"times,omitempty"`
 	Between    string   `json:"between,omitempty"`
 	Days       []string `json:"days,omitempty"`
@@ -62,14 +62,14 @@ type TriggerInfo struct {
 	Name string
 	// Description is its schedule in words.
 	Description string
-	// Next is zero if it has no coming time.
+	// Next is zero if it has no more scheduled times.
 	Next time.Time
 	// Added is true if it was added at run time, and is not in the jobs file.
 	Added bool
 }
 
 // scheduler is the Scheduler at the other end of a run's stream.
-type scheduler struct{ link *runLink }
+type scheduler struct{ conn *runConn }
 
 func (s scheduler) Jobs(ctx context.Context) ([]JobInfo, error) {
 	listed, err := s.call(ctx, &proto.Call{Kind: &proto.Call_ListJobs{ListJobs: new(proto.ListJobs)}})
@@ -103,7 +103,7 @@ func (s scheduler) RemoveTrigger(ctx context.Context, job, name string) error {
 	return s.change(ctx, job+name, &proto.Call{Kind: &proto.Call_RemoveTrigger{RemoveTrigger: &proto.RemoveTrigger{Job: job, Trigger: name}}})
 }
 
-// change first checks the call's text, since gRPC ends a stream at a message that it cannot send.
+// change validates the call's text first, because gRPC closes a stream if it cannot send a message.
 func (s scheduler) change(ctx context.Context, text string, call *proto.Call) error {
 	const limit = 1 << 20
 	switch {
@@ -120,9 +120,9 @@ func (s scheduler) call(ctx context.Context, call *proto.Call) ([]*proto.Job, er
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	var waiting *pending
-	call.Id, waiting = s.link.calls.open()
-	if err := s.link.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Call{Call: call}}); err != nil {
+	var waiting *pendingCall
+	call.Id, waiting = s.conn.calls.open()
+	if err := s.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Call{Call: call}}); err != nil {
 		return nil, err
 	}
 	select {
@@ -137,27 +137,27 @@ func (s scheduler) call(ctx context.Context, call *proto.Call) ([]*proto.Job, er
 type calls struct {
 	mu      sync.Mutex
 	last    uint64
-	waiting map[uint64]*pending
+	waiting map[uint64]*pendingCall
 }
 
-type pending struct {
+type pendingCall struct {
 	done chan struct{} // The fields below are complete when it is closed.
 	jobs []*proto.Job
 	err  error
 }
 
-func (c *calls) open() (uint64, *pending) {
+func (c *calls) open() (uint64, *pendingCall) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.waiting == nil {
-		c.waiting = map[uint64]*pending{}
+		c.waiting = map[uint64]*pendingCall{}
 	}
 	c.last++
-	c.waiting[c.last] = &pending{done: make(chan struct{})}
+	c.waiting[c.last] = &pendingCall{done: make(chan struct{})}
 	return c.last, c.waiting[c.last]
 }
 
-// deliver never blocks: the stream's reader calls it.
+// deliver must not block, because the stream's reader calls it.
 func (c *calls) deliver(reply *proto.Reply) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -18,10 +18,10 @@ type Schema interface {
 	Schema() string
 }
 
-// shape is what is known of a job's struct.
-type shape struct {
+// jobType describes a job's struct.
+type jobType struct {
 	schema string
-	keys   []string // Those that its fields take.
+	keys   []string // The data keys that have a field.
 	rest   []int    // The index of its Rest field, if it has one.
 
 	defaults defaults
@@ -29,14 +29,14 @@ type shape struct {
 
 // SchemaOf returns the JSON Schema that [Serve] gives for job, a pointer to a struct.
 func SchemaOf(job Job) (string, error) {
-	s, err := shapeOf(job)
+	s, err := jobTypeOf(job)
 	if err != nil {
 		return "", err
 	}
 	return s.schema, nil
 }
 
-func shapeOf(job Job) (s *shape, err error) {
+func jobTypeOf(job Job) (s *jobType, err error) {
 	t := reflect.TypeOf(job)
 	if t == nil || t.Kind() != reflect.Pointer {
 		return nil, fmt.Errorf("%v is not a pointer to a struct", t)
@@ -45,7 +45,7 @@ func shapeOf(job Job) (s *shape, err error) {
 	if t.Kind() != reflect.Struct {
 		return nil, fmt.Errorf("%v is not a struct", t)
 	}
-	s = new(shape)
+	s = new(jobType)
 	for field := range t.Fields() {
 		if field.Type != reflect.TypeFor[Rest]() {
 			continue
@@ -56,15 +56,16 @@ func shapeOf(job Job) (s *shape, err error) {
 		s.rest = field.Index
 	}
 	defer func() {
-		if value := recover(); value != nil { // That is how the reflector refuses a type.
-			s, err = nil, fmt.Errorf("%v; unexport a field that is not data, or tag it json:\"-\"", value)
+		if value := recover(); value != nil { // The reflector panics on a type that it does not support.
+			s = nil
+			err = fmt.Errorf("%v; unexport a field that is not data, or tag it json:\"-\"", value)
 		}
 	}()
 	reflector := jsonschema.Reflector{
 		Anonymous:                  true,
 		RequiredFromJSONSchemaTags: true,
 		DoNotReference:             !isRecursive(t, nil),
-		Mapper:                     ownSchema,
+		Mapper:                     customSchema,
 	}
 	schema := reflector.ReflectFromType(t)
 	s.defaults.fields = map[reflect.Type][]dataField{}
@@ -84,8 +85,8 @@ func shapeOf(job Job) (s *shape, err error) {
 	return s, err
 }
 
-// ownSchema describes the types that decode themselves, and is nil for the rest.
-func ownSchema(t reflect.Type) *jsonschema.Schema {
+// customSchema describes the types that decode themselves, and is nil for the rest.
+func customSchema(t reflect.Type) *jsonschema.Schema {
 	switch value := reflect.New(t).Interface().(type) {
 	case Schema:
 		schema := new(jsonschema.Schema)
@@ -96,7 +97,7 @@ func ownSchema(t reflect.Type) *jsonschema.Schema {
 	case *time.Time, interface{ JSONSchema() *jsonschema.Schema }:
 		return nil // The reflector knows these.
 	case json.Unmarshaler:
-		return new(jsonschema.Schema) // It may take anything.
+		return new(jsonschema.Schema) // It may accept any value.
 	case encoding.TextUnmarshaler:
 		return &jsonschema.Schema{Type: "string"}
 	}

@@ -69,7 +69,7 @@ type Run struct {
 	Trigger string
 	// ScheduledAt is when the run was due, in UTC, however late it started.
 	ScheduledAt time.Time
-	// PreviousAt and NextAt are the trigger's times before and after that. Each
+	// PreviousAt and NextAt are the trigger's scheduled times before and after that. Each
 	// is zero if there is none.
 	PreviousAt, NextAt time.Time
 	// Attempt counts from 1.
@@ -92,10 +92,10 @@ type Run struct {
 	Inputs map[string]string
 	// WatchFile is the path of the file that a watch trigger found.
 	WatchFile string
-	// Event is what a listener heard, as a JSON object. It is nil for a job.
+	// Event is the event that started a listener, as a JSON object. It is nil for a job.
 	Event json.RawMessage
 	// Veto is true if a listener is being asked whether a run may start. Event
-	// is then the run.started that would follow. Return nil to let it, or [Veto].
+	// is then the run.started that would follow. Return nil to allow the run, or [Veto].
 	Veto bool
 	// Listener is the key of the veto listener that is being asked. It is empty
 	// unless Veto is true.
@@ -110,20 +110,20 @@ type Run struct {
 
 	// Stdout and Stderr take the run's output, from any goroutine, until the run
 	// ends. What is printed to os.Stdout is logged too, but as the plugin's
-	// output, since it cannot be told which run printed it.
+	// output, because it does not belong to any one run.
 	Stdout, Stderr io.Writer
 	// Log writes records of level Info and above to the run's output, one a line.
 	Log *slog.Logger
 
-	link *runLink // Nil in a Run that a test has made.
+	conn *runConn // Nil in a Run that a test has made.
 }
 
 // Serve runs the program as a plugin whose job is the struct T, and never
 // returns. T's Run method may have a value or a pointer receiver.
 //
 // Started by hand, the program says what it is and exits with status 1. Under
-// Sidereal it takes no notice of SIGINT, SIGTERM or SIGHUP: it ends when the
-// engine tells it to, or is gone.
+// Sidereal it ignores SIGINT, SIGTERM and SIGHUP. It exits when the engine
+// tells it to, or when the engine dies.
 func Serve[T any, P interface {
 	*T
 	Job

@@ -20,7 +20,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// Fixed flow-control windows spare each run the pings that would size them.
+// With fixed flow-control windows, gRPC sends no pings to estimate the bandwidth.
 const (
 	streamWindow = 256 << 10
 	connWindow   = 16 << 20
@@ -32,22 +32,22 @@ func serve(newJob func() Job) error {
 		return errors.New("this is a Sidereal plugin, which the scheduler starts: " +
 			"put it in the plugin folder as sidereal-plugin-NAME, and give a job \"plugin: NAME\"")
 	}
-	shape, err := shapeOf(newJob())
+	jobType, err := jobTypeOf(newJob())
 	if err != nil {
 		return fmt.Errorf("cannot describe the job's data: %w", err)
 	}
-	// Catching these, unlike ignoring them, gives commands the default handling,
-	// whatever the engine was started with.
+	// Catch these signals instead of ignoring them. Commands then get the default
+	// handling, even if the engine was started with the signals ignored.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP,
 		syscall.SIGPIPE, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU)
 
 	proc.ReserveThreads()
 	stdout, stderr := os.Stdout, os.Stderr
-	s := &server{newJob: newJob, shape: shape, children: &children{temp: proc.Temp(os.Getenv(proto.TempVar))}}
+	s := &server{newJob: newJob, jobType: jobType, children: &children{temp: proc.TempPrefix(os.Getenv(proto.TempVar))}}
 	s.lease = &lease{kill: s.children.exit}
 	s.watchLifeline(fd)
-	s.settle = sync.OnceFunc(func() {
-		// go-plugin has swapped these for a relay, which loses the last words of a process.
+	s.restoreProcess = sync.OnceFunc(func() {
+		// go-plugin has replaced these with pipes that it forwards, which lose the last output of a crash.
 		os.Stdout, os.Stderr = stdout, stderr
 		for _, name := range proto.StartupVars() {
 			os.Unsetenv(name)
@@ -79,11 +79,11 @@ type server struct {
 	goplugin.NetRPCUnsupportedPlugin
 
 	newJob   func() Job
-	shape    *shape
+	jobType  *jobType
 	children *children
 	lease    *lease
-	// settle undoes what the start did to the process, before any job sees it.
-	settle func()
+	// restoreProcess restores the standard streams and removes the start-up variables, before any job runs.
+	restoreProcess func()
 }
 
 func (s *server) GRPCServer(_ *goplugin.GRPCBroker, to *grpc.Server) error {
@@ -96,8 +96,8 @@ func (*server) GRPCClient(context.Context, *goplugin.GRPCBroker, *grpc.ClientCon
 }
 
 func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
-	s.settle()
-	description := &proto.Description{Schema: s.shape.schema, WatchesLifeline: leadsSession(), HoldsLease: true}
+	s.restoreProcess()
+	description := &proto.Description{Schema: s.jobType.schema, WatchesLifeline: isSessionLeader(), HoldsLease: true}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		description.Version = build.Main.Version
 	}
@@ -106,7 +106,8 @@ func (s *server) Describe(context.Context, *proto.DescribeRequest) (*proto.Descr
 
 func (s *server) Work(work proto.Plugin_WorkServer) error {
 	out := &sender{stream: work}
-	link, cancel := new(runLink), context.CancelFunc(func() {})
+	conn := new(runConn)
+	cancel := context.CancelFunc(func() {})
 	for {
 		message, err := work.Recv()
 		if errors.Is(err, io.EOF) {
@@ -116,10 +117,10 @@ func (s *server) Work(work proto.Plugin_WorkServer) error {
 		}
 		switch kind := message.GetKind().(type) {
 		case *proto.HostMessage_Start:
-			link = &runLink{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration(), commandID: kind.Start.GetCommandId()}
-			cancel = s.begin(work.Context(), kind.Start, link)
+			conn = &runConn{sender: out, children: s.children, grace: kind.Start.GetCancelGrace().AsDuration(), commandID: kind.Start.GetCommandId()}
+			cancel = s.startRun(work.Context(), kind.Start, conn)
 		case *proto.HostMessage_Reply:
-			link.calls.deliver(kind.Reply)
+			conn.calls.deliver(kind.Reply)
 		case *proto.HostMessage_Cancel:
 			cancel()
 		}

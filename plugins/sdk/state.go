@@ -44,7 +44,7 @@ func (s *State) Save(value any) error {
 
 func encodeState(value any) ([]byte, error) {
 	if text, ok := value.(json.RawMessage); ok {
-		return jobstate.Compact(text) // Its errors are plainer than the encoder's.
+		return jobstate.Compact(text) // Its errors are clearer than the encoder's.
 	}
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)

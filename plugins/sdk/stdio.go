@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
-// stdio is the pipes of a command's standard streams. It takes the place of
+// stdio is the pipes of a command's standard streams. It replaces
 // those of os/exec, which cannot be left to a process that outlives the command.
 type stdio struct {
 	outputs []*proc.Pipe
@@ -72,7 +72,7 @@ func (s *stdio) connectOutput(stream *io.Writer, fallback io.Writer) error {
 // begin starts copying. Call it once the command has started.
 func (s *stdio) begin() {
 	for _, pipe := range s.outputs {
-		pipe.Begin()
+		pipe.StartCopying()
 	}
 	if s.input == nil {
 		return
@@ -86,8 +86,8 @@ func (s *stdio) begin() {
 	}()
 }
 
-// awaitOutputs waits until every process has closed the output pipes, ctx ends or the limit passes.
-func (s *stdio) awaitOutputs(ctx context.Context, limit time.Duration) {
+// waitForOutputs waits until every process has closed the output pipes, ctx ends or the limit passes.
+func (s *stdio) waitForOutputs(ctx context.Context, limit time.Duration) {
 	timer := time.NewTimer(limit)
 	defer timer.Stop()
 	for _, pipe := range s.outputs {
@@ -101,7 +101,7 @@ func (s *stdio) awaitOutputs(ctx context.Context, limit time.Duration) {
 	}
 }
 
-// close passes on the output so far, and returns the first error of a reader or a writer.
+// close forwards the output so far, and returns the first error of a reader or a writer.
 func (s *stdio) close() (err error) {
 	if s.input != nil {
 		s.inputReader.Close()

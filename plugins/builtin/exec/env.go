@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// maxVariable is Linux's limit, held everywhere so that a job that works on one system works on all.
+// maxVariable is Linux's limit. It applies on every system, so that a job that works on one system works on all.
 const maxVariable = 128 << 10
 
 // variables returns what the job and the run add to the environment.
@@ -58,7 +58,7 @@ func checkVariables(env []string) error {
 	for _, variable := range env {
 		switch name, _, _ := strings.Cut(variable, "="); {
 		case hasNUL(variable):
-			return fmt.Errorf("%s would hold a NUL byte, which no variable can carry; pass it as stdin", name)
+			return fmt.Errorf("%s would contain a NUL byte, which is not allowed in a variable; pass it as stdin", name)
 		case len(variable) >= maxVariable:
 			return fmt.Errorf("%s is too long: a variable holds less than 128 KiB; pass it as stdin, or pass a file's path", name)
 		}
@@ -100,7 +100,7 @@ func variableName(key string) (string, bool) {
 	return string(name), key != ""
 }
 
-// valueText gives text as it is, null as nothing, and the rest as JSON.
+// valueText returns a string unquoted, null as "", and any other value as JSON.
 func valueText(value json.RawMessage) string {
 	var text string
 	if json.Unmarshal(value, &text) == nil {

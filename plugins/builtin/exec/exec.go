@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// vetoStatus is how a listener that is being asked says no.
+	// vetoStatus is the exit status with which a veto listener vetoes a run.
 	vetoStatus = 99
 	// maxListenerWait is how long a listener's output may stay open after it has succeeded.
 	maxListenerWait = 30 * time.Second
@@ -40,7 +40,7 @@ type Job struct {
 	Data sdk.Rest `json:"-"`
 }
 
-// Words is either one text or a list of them.
+// Words is either a string or a list of strings.
 type Words struct {
 	Text string
 	List []string
@@ -67,9 +67,9 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	}
 	state, err := newStateFile(run, cmd.SysProcAttr.Credential)
 	if errors.Is(err, syscall.EPERM) && j.User != nil {
-		return j.notRoot()
+		return j.notRootError()
 	} else if err != nil {
-		return fmt.Errorf("make the state file: %w", err)
+		return fmt.Errorf("create the state file: %w", err)
 	}
 	defer state.remove()
 	cmd.Env = append(cmd.Env, "SIDEREAL_STATE_FILE="+state.path)
@@ -85,7 +85,7 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 		return j.explain(err, cmd)
 	}
 	if err := state.saveTo(&run.State); err != nil {
-		return fmt.Errorf("the command succeeded, but left a bad SIDEREAL_STATE_FILE: %w", err)
+		return fmt.Errorf("the command succeeded, but left an invalid SIDEREAL_STATE_FILE: %w", err)
 	}
 	return nil
 }
@@ -95,15 +95,15 @@ func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	var as account
+	var runAs account
 	if j.User != nil {
-		as, err = lookUpAccount(ctx, *j.User)
+		runAs, err = lookUpAccount(ctx, *j.User)
 		if err != nil {
 			return nil, err
 		}
 	}
-	cmd := &exec.Cmd{Args: args, SysProcAttr: &syscall.SysProcAttr{Credential: as.credential}}
-	cmd.Dir, err = j.workingDir(run, as)
+	cmd := &exec.Cmd{Args: args, SysProcAttr: &syscall.SysProcAttr{Credential: runAs.credential}}
+	cmd.Dir, err = j.workingDir(run, runAs)
 	if err != nil {
 		return nil, err
 	}
@@ -114,17 +114,17 @@ func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Of two variables with one name, the later counts.
-	cmd.Env = slices.Concat(as.environment(), []string{"PWD=" + cmd.Dir}, variables)
-	cmd.Path, err = find(args[0], cmd.Dir, cmd.Env)
+	// Of two variables with one name, the later one is used.
+	cmd.Env = slices.Concat(runAs.environment(), []string{"PWD=" + cmd.Dir}, variables)
+	cmd.Path, err = lookPath(args[0], cmd.Dir, cmd.Env)
 	return cmd, err
 }
 
-// workingDir reads ~ as the command's own shell would.
-func (j *Job) workingDir(run *sdk.Run, as account) (string, error) {
+// workingDir expands ~ as the command's own shell would.
+func (j *Job) workingDir(run *sdk.Run, runAs account) (string, error) {
 	dir := j.Dir
 	if dir == "~" || strings.HasPrefix(dir, "~/") {
-		home := cmp.Or(j.Env["HOME"], as.home, os.Getenv("HOME"))
+		home := cmp.Or(j.Env["HOME"], runAs.home, os.Getenv("HOME"))
 		if home == "" { // A service manager may set none.
 			me, err := user.LookupId(strconv.Itoa(os.Geteuid()))
 			if err != nil {
@@ -140,8 +140,8 @@ func (j *Job) workingDir(run *sdk.Run, as account) (string, error) {
 	return filepath.Abs(filepath.Join(run.Dir, dir))
 }
 
-// find looks a program up as a shell would: in the job's own PATH, from its own directory.
-func find(program, dir string, env []string) (string, error) {
+// lookPath finds a program as a shell would: in the job's own PATH, from its own directory.
+func lookPath(program, dir string, env []string) (string, error) {
 	if strings.Contains(program, "/") {
 		return program, nil
 	}
@@ -165,7 +165,7 @@ func find(program, dir string, env []string) (string, error) {
 	return "", fmt.Errorf("program %q not found in PATH (%s); give its path, or set PATH under env", program, search)
 }
 
-// explain puts a command's failure in a user's terms.
+// explain adds the likely cause and a remedy to a command's error.
 func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	start, ok := errors.AsType[*fs.PathError](err)
 	if !ok || cmd.Process != nil {
@@ -173,14 +173,14 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	}
 	// A failed start does not say which of its steps failed.
 	if info, statErr := os.Stat(cmd.Dir); statErr != nil || !info.IsDir() {
-		return fmt.Errorf("cannot run in %s: there is no such folder; make it, or change dir", cmd.Dir)
+		return fmt.Errorf("cannot run in %s: there is no such folder; create it, or change dir", cmd.Dir)
 	}
 	remedy := ""
 	switch {
 	case errors.Is(err, syscall.ENOENT):
 		return fmt.Errorf("program %q not found from %s; if it is a script, check its #! line too", cmd.Path, cmd.Dir)
 	case errors.Is(err, syscall.EPERM) && j.User != nil:
-		return j.notRoot()
+		return j.notRootError()
 	case errors.Is(err, syscall.EACCES):
 		remedy = "; check that it is executable, and that its user may enter " + cmd.Dir
 	case errors.Is(err, syscall.EAGAIN):
@@ -193,7 +193,7 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	return fmt.Errorf("cannot start %s: %w%s", cmd.Path, start.Err, remedy)
 }
 
-func (j *Job) notRoot() error {
+func (j *Job) notRootError() error {
 	return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", *j.User)
 }
 

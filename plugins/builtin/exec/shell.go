@@ -31,7 +31,7 @@ func (j *Job) args() ([]string, error) {
 		}
 	}
 	if slices.ContainsFunc(args, hasNUL) {
-		return nil, errors.New("the command holds a NUL byte, which no argument can carry")
+		return nil, errors.New("the command contains a NUL byte, which is not allowed in an argument")
 	}
 	return args, nil
 }

@@ -21,8 +21,8 @@ const (
 	unavailable = "/dev/null/no-space-for-the-state-file"
 )
 
-// fileSlots bounds the runs that create or remove a state file at one time. Each
-// holds a thread while it does, and at the process limit no more can be made.
+// fileSlots limits how many runs create or remove a state file at once. Each of
+// them occupies a thread, and at the process limit no new thread can be created.
 var fileSlots = make(chan struct{}, 4)
 
 func takeFileSlot() (release func()) {
@@ -30,16 +30,16 @@ func takeFileSlot() (release func()) {
 	return func() { <-fileSlots }
 }
 
-// stateFile lends a job's state to a command. It has a folder to itself, where
-// the command can write a new file and rename it.
+// stateFile passes a job's state to a command and back. It is in a folder of its own,
+// so that the command can write a new file and rename it.
 type stateFile struct {
 	path  string
 	given json.RawMessage
-	owner *syscall.Credential // Nil if that is who we are.
+	owner *syscall.Credential // Nil for the plugin's own user.
 }
 
 // newStateFile does not fail for lack of space if the job has no state, so that
-// an alert about a full disk can run. The path then leads nowhere, and a command
+// an alert about a full disk can run. The path is then unusable, and a command
 // that tries to use it gets an error.
 func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
 	f := &stateFile{path: unavailable, owner: owner}
@@ -69,12 +69,12 @@ func (f *stateFile) write(run *sdk.Run) error {
 	return os.WriteFile(f.path, f.given, 0o600)
 }
 
-// chown gives the file to the command's user, or else removes it.
+// chown gives the file to the command's user. If that fails, it removes the file.
 func (f *stateFile) chown() error {
 	if f.owner == nil {
 		return nil
 	}
-	// The folder goes last: until then its new owner can swap nothing in it.
+	// The folder is changed last, so that its new owner cannot replace the file with a link first.
 	for _, path := range []string{f.path, filepath.Dir(f.path)} {
 		if err := os.Chown(path, int(f.owner.Uid), int(f.owner.Gid)); err != nil {
 			f.remove()
@@ -91,7 +91,7 @@ func (f *stateFile) saveTo(state *sdk.State) error {
 	text, err := f.read()
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && string(f.given) == emptyState:
-		return nil // Whether that meant "clear it" or "keep it", it is the same.
+		return nil // The state was empty, so clearing it and keeping it are the same.
 	case errors.Is(err, fs.ErrNotExist):
 		return errors.New("it is gone; write {} to clear it")
 	case err != nil || bytes.Equal(text, f.given):
@@ -100,7 +100,7 @@ func (f *stateFile) saveTo(state *sdk.State) error {
 	return state.Save(json.RawMessage(text))
 }
 
-// read takes only what the command could have written: we may have more rights than it had.
+// read accepts only a file that the command could have written, because the plugin may have more rights.
 func (f *stateFile) read() ([]byte, error) {
 	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -129,8 +129,8 @@ func (f *stateFile) remove() {
 	}
 	defer takeFileSlot()()
 	dir := filepath.Dir(f.path)
-	// Two calls do for most commands. Only our own folder is safe to go through by name.
+	// Two system calls are usually enough. Another user's folder needs RemoveAll, which does not follow links.
 	if f.owner != nil || syscall.Unlink(f.path) != nil || syscall.Rmdir(dir) != nil {
-		_ = os.RemoveAll(dir) // What is left goes when the plugin ends.
+		_ = os.RemoveAll(dir) // Anything left is removed when the plugin exits.
 	}
 }

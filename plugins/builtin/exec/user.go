@@ -21,9 +21,9 @@ const (
 	noGroup = 65534
 )
 
-// account is whom a command runs as. The zero one changes nothing.
+// account is the user that a command runs as. The zero value is the plugin's own user.
 type account struct {
-	credential *syscall.Credential // Nil if that is who we are.
+	credential *syscall.Credential // Nil for the plugin's own user.
 	name, home string
 }
 
@@ -44,7 +44,7 @@ func (a account) environment() []string {
 	return append(env, "HOME="+a.home, "USER="+a.name, "LOGNAME="+a.name)
 }
 
-// localeVariables are listed by name, because ssh users pass anything as LC_*.
+// localeVariables are listed by name, because ssh users pass arbitrary values in other LC_* variables.
 func localeVariables() []string {
 	return []string{"LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"}
 }
@@ -129,7 +129,7 @@ func groupID(ctx context.Context, group string) (uint32, error) {
 }
 
 // FindUser takes a name or a number, and returns nil if there is no such user.
-// In a static binary, os/user reads only /etc/passwd, so getent asks the rest of NSS.
+// In a static binary, os/user reads only /etc/passwd, so getent is used for the other NSS sources.
 func FindUser(ctx context.Context, key string) (*user.User, error) {
 	lookUp := user.Lookup
 	if _, numbered := parseID(key); numbered {
@@ -179,7 +179,7 @@ func getent(ctx context.Context, database, key string) ([]string, error) {
 	return strings.Split(line, ":"), nil
 }
 
-// groupsOf asks id, since a user in /etc/passwd may have groups from NSS too.
+// groupsOf runs id, because a user in /etc/passwd may have groups from NSS too.
 func groupsOf(ctx context.Context, entry *user.User) ([]uint32, error) {
 	out, err := exec.CommandContext(ctx, "id", "-G", "--", entry.Username).Output()
 	ids := strings.Fields(string(out))
@@ -197,7 +197,7 @@ func groupsOf(ctx context.Context, entry *user.User) ([]uint32, error) {
 	return groups, nil
 }
 
-// toolError does not wrap an exit status, which would be taken for the command's.
+// toolError does not wrap an exit status, because that would be mistaken for the command's.
 func toolError(tool string, err error) error {
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return fmt.Errorf("%s failed (%s): %s", tool, exit.ProcessState, strings.TrimSpace(string(exit.Stderr)))
@@ -205,8 +205,8 @@ func toolError(tool string, err error) error {
 	return err
 }
 
-// parseID also takes macOS's negative ids, which must not be read as root's 0.
-// To the kernel, -1 means "no change", so that is no id.
+// parseID also accepts macOS's negative ids, which must not be read as root's 0.
+// To the kernel, -1 means "no change", so it is not a valid id.
 func parseID(text string) (uint32, bool) {
 	id, err := strconv.ParseInt(text, 10, 33)
 	return uint32(id), err == nil && id >= math.MinInt32 && uint32(id) != math.MaxUint32

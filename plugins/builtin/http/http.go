@@ -1,6 +1,6 @@
 // Package http is the built-in plugin that makes an HTTP request.
 //
-// A webhook's URL is a secret, so no error shows more of one than its host.
+// A webhook's URL is a secret, so errors show only a URL's host.
 package http
 
 import (
@@ -31,7 +31,7 @@ type Job struct {
 	remote.Options
 }
 
-// JSONSchemaExtend has body beside json refused before anything runs.
+// JSONSchemaExtend makes the schema reject data that has both body and json.
 func (Job) JSONSchemaExtend(schema *jsonschema.Schema) {
 	schema.Extras = map[string]any{"dependentSchemas": json.RawMessage(`{"json": {"properties": {"body": false}}}`)}
 }
@@ -58,30 +58,30 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	if err != nil {
 		return sdk.Permanent(err)
 	}
-	return j.Exchange(ctx, run, req.url.Host, func(ctx context.Context, trust *tls.Config) error {
+	return j.Exchange(ctx, run, req.url.Host, func(ctx context.Context, tlsConfig *tls.Config) error {
 		// When a reused connection breaks, or an HTTP/2 stream, net/http may send the
-		// request again unasked. A fresh HTTP/1.1 connection sends it once.
-		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, DisableKeepAlives: true}
-		return j.follow(ctx, transport, req, run)
+		// request again by itself. A fresh HTTP/1.1 connection sends it once.
+		transport := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: tlsConfig, DisableKeepAlives: true}
+		return j.sendWithRedirects(ctx, transport, req, run)
 	})
 }
 
-// follow sends the request, and those that redirects ask for. http.Client would
-// do that too, but passes on headers and quotes URLs in its errors.
-func (j *Job) follow(ctx context.Context, transport http.RoundTripper, req *request, run *sdk.Run) error {
+// sendWithRedirects sends the request and follows redirects. It does not use http.Client,
+// which forwards headers to other hosts and quotes URLs in its errors.
+func (j *Job) sendWithRedirects(ctx context.Context, transport http.RoundTripper, req *request, run *sdk.Run) error {
 	for range maxRedirects + 1 {
 		resp, err := transport.RoundTrip(req.build(ctx))
 		if err != nil {
 			return fmt.Errorf("no answer from %s: %w", req.url.Host, err)
 		}
 		if !isRedirect(resp) || j.Expect.allow(resp.StatusCode) {
-			err := j.judge(resp, run)
+			err := j.handleResponse(resp, run)
 			resp.Body.Close()
 			return err
 		}
 		resp.Body.Close()
 		if err := req.redirect(resp); err != nil {
-			return sdk.Permanent(fmt.Errorf("%s, %w", answer(resp), err))
+			return sdk.Permanent(fmt.Errorf("%s, %w", describeStatus(resp), err))
 		}
 	}
 	return sdk.Permanent(fmt.Errorf("%s is still redirecting after %d redirects", req.url.Host, maxRedirects))

@@ -140,7 +140,7 @@ func TestBadDataSendsNothing(t *testing.T) {
 	for text, d := range map[string]data{
 		"line break":            {"url": s.hook(), "headers": data{"X-A": "secret\r\nX-B: b"}},
 		"not the name":          {"url": s.hook(), "headers": data{"X A": "a"}},
-		"follows from the body": {"url": s.hook(), "headers": data{"content-length": "1"}},
+		"set automatically from the body": {"url": s.hook(), "headers": data{"content-length": "1"}},
 		"one body":              {"url": s.hook(), "body": "", "json": 1},
 		"not a valid URL":       {"url": s.URL + "/secret%zz"},
 		"must start with":       {"url": strings.Replace(s.hook(), "http", "ftp", 1)},

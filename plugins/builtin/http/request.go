@@ -19,13 +19,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// request is what is to be sent next.
+// request is the next request to send. A redirect changes it.
 type request struct {
 	method string
 	url    *url.URL
 	body   []byte
-	// Any server may see the public headers. The private ones, which replace
-	// them, are the user's, and are for the URL's own server alone.
+	// public headers are sent to any server. private headers are the user's. They
+	// override public ones, and are sent only to the origin of the job's URL.
 	public, private http.Header
 }
 
@@ -43,10 +43,12 @@ func (j *Job) request(run *sdk.Run) (*request, error) {
 	case j.Body != nil && j.JSON != nil:
 		return nil, errors.New("a request has one body; remove body or json")
 	case j.Body != nil:
-		req.method, req.body = http.MethodPost, []byte(*j.Body)
+		req.method = http.MethodPost
+		req.body = []byte(*j.Body)
 		req.public.Set("Content-Type", "text/plain; charset=utf-8")
 	case j.JSON != nil:
-		req.method, req.body = http.MethodPost, j.JSON
+		req.method = http.MethodPost
+		req.body = j.JSON
 		req.public.Set("Content-Type", "application/json")
 	}
 	req.method = cmp.Or(strings.ToUpper(j.Method), req.method)
@@ -63,10 +65,10 @@ func (j *Job) request(run *sdk.Run) (*request, error) {
 
 func (j *Job) target() (*url.URL, error) {
 	target, err := url.Parse(strings.TrimSpace(j.URL))
-	if err != nil { // It quotes the URL.
+	if err != nil { // err is not used, because it quotes the URL.
 		return nil, errors.New("url is not a valid URL; check its port, and percent-encode any line break, any % and the punctuation in a password")
 	}
-	if !isWeb(target) {
+	if !isHTTPURL(target) {
 		return nil, errors.New("url must start with http:// or https:// and a host")
 	}
 	added := url.Values{}
@@ -76,12 +78,12 @@ func (j *Job) target() (*url.URL, error) {
 	if target.RawQuery != "" && len(added) > 0 {
 		target.RawQuery += "&"
 	}
-	// Every server reads %20 as a space, and not every one reads + so.
+	// Every server reads %20 as a space, but not every server reads + as one.
 	target.RawQuery += strings.ReplaceAll(added.Encode(), "+", "%20")
 	return target, nil
 }
 
-func isWeb(u *url.URL) bool {
+func isHTTPURL(u *url.URL) bool {
 	return (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != ""
 }
 
@@ -92,9 +94,9 @@ func (j *Job) headers() (http.Header, error) {
 		case !httpguts.ValidHeaderFieldName(name):
 			return nil, fmt.Errorf("%q is not the name of a header; write NAME: value", name)
 		case !httpguts.ValidHeaderFieldValue(j.Headers[name]):
-			return nil, fmt.Errorf("the header %s holds a line break or a control character, which no header can carry; send such text in query, body or json", name)
+			return nil, fmt.Errorf("the header %s contains a line break or a control character, which is not allowed; send such text in query, body or json", name)
 		case strings.EqualFold(name, "Content-Length"), strings.EqualFold(name, "Transfer-Encoding"):
-			return nil, fmt.Errorf("the header %s follows from the body; remove it", name)
+			return nil, fmt.Errorf("the header %s is set automatically from the body; remove it", name)
 		}
 		header.Add(name, j.Headers[name])
 	}
@@ -103,11 +105,13 @@ func (j *Job) headers() (http.Header, error) {
 
 func (r *request) build(ctx context.Context) *http.Request {
 	target := *r.url
-	target.User, target.RawQuery = nil, strings.ReplaceAll(target.RawQuery, " ", "%20")
+	target.User = nil
+	target.RawQuery = strings.ReplaceAll(target.RawQuery, " ", "%20")
 	req := &http.Request{Method: r.method, URL: &target, Host: r.private.Get("Host"), Header: r.public.Clone()}
 	maps.Copy(req.Header, r.private)
 	if len(r.body) > 0 {
-		req.Body, req.ContentLength = io.NopCloser(bytes.NewReader(r.body)), int64(len(r.body))
+		req.Body = io.NopCloser(bytes.NewReader(r.body))
+		req.ContentLength = int64(len(r.body))
 	}
 	return req.WithContext(ctx)
 }
@@ -116,10 +120,10 @@ func isRedirect(resp *http.Response) bool {
 	return resp.Header.Get("Location") != "" && slices.Contains([]int{301, 302, 303, 307, 308}, resp.StatusCode)
 }
 
-// redirect aims the request at where resp points, or says why it must not go there.
+// redirect changes the request's URL to resp's Location, or returns why that is not allowed.
 func (r *request) redirect(resp *http.Response) error {
 	next, err := resp.Location()
-	if err != nil || !isWeb(next) {
+	if err != nil || !isHTTPURL(next) {
 		return errors.New("a redirect to something that is not an http or https URL")
 	}
 	keepsMethod := resp.StatusCode == http.StatusTemporaryRedirect || resp.StatusCode == http.StatusPermanentRedirect

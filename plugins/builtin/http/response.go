@@ -15,31 +15,31 @@ import (
 
 const (
 	maxResponse = 256 << 10
-	// maxRetryAfter keeps a server's mistake from parking a job for good.
+	// maxRetryAfter keeps a server's mistake from delaying a job indefinitely.
 	maxRetryAfter = 24 * time.Hour
 )
 
-// judge shows the final response, and gives the run's outcome.
-func (j *Job) judge(resp *http.Response, run *sdk.Run) error {
-	truncated, broken := show(resp.Body, run)
+// handleResponse prints the final response, and returns the run's outcome.
+func (j *Job) handleResponse(resp *http.Response, run *sdk.Run) error {
+	truncated, readErr := printBody(resp.Body, run)
 	switch {
 	case run.Veto && resp.StatusCode == http.StatusPreconditionFailed:
-		return sdk.Veto(answer(resp))
+		return sdk.Veto(describeStatus(resp))
 	case !j.Expect.allow(resp.StatusCode):
-		return j.refusal(resp, run)
+		return j.statusError(resp, run)
 	}
 	if truncated {
-		// Hanging up could stop the server's work, and would hide a response that breaks off.
-		_, broken = io.Copy(io.Discard, resp.Body)
+		// Closing the connection could stop the server's work, and would hide an incomplete response.
+		_, readErr = io.Copy(io.Discard, resp.Body)
 	}
-	if broken != nil {
-		return fmt.Errorf("%s, then broke off: %w", answer(resp), broken)
+	if readErr != nil {
+		return fmt.Errorf("%s, then broke off: %w", describeStatus(resp), readErr)
 	}
 	return nil
 }
 
-// show prints the start of a body, and reports whether there is more.
-func show(body io.Reader, run *sdk.Run) (truncated bool, err error) {
+// printBody prints the start of a body, and reports whether there is more.
+func printBody(body io.Reader, run *sdk.Run) (truncated bool, err error) {
 	shown, err := io.Copy(run.Stdout, io.LimitReader(body, maxResponse))
 	if err != nil || shown < maxResponse {
 		return false, err
@@ -51,29 +51,29 @@ func show(body io.Reader, run *sdk.Run) (truncated bool, err error) {
 	return more > 0 && err == nil, err
 }
 
-// answer leaves out the server's own wording, which may repeat the URL.
-func answer(resp *http.Response) string {
+// describeStatus does not use the server's own reason phrase, which may repeat the URL.
+func describeStatus(resp *http.Response) string {
 	return strings.TrimSpace(fmt.Sprintf("%s answered %d %s", resp.Request.URL.Host, resp.StatusCode, http.StatusText(resp.StatusCode)))
 }
 
-func (j *Job) refusal(resp *http.Response, run *sdk.Run) error {
-	err := errors.New(answer(resp))
+func (j *Job) statusError(resp *http.Response, run *sdk.Run) error {
+	err := errors.New(describeStatus(resp))
 	if len(j.Expect) > 0 {
 		err = fmt.Errorf("%w, and expect_status is %v", err, j.Expect)
 	}
 	switch delay := retryAfter(resp.Header); {
 	case delay > 0 && !run.LastAttempt:
 		return sdk.RetryAfter(delay, err)
-	case isFinal(resp.StatusCode):
+	case isPermanent(resp.StatusCode):
 		return sdk.Permanent(err)
 	}
 	return err
 }
 
-// isFinal reports whether the status finds a fault in the request that waiting will not mend.
-func isFinal(status int) bool {
-	passing := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
-	return status/100 == 4 && !slices.Contains(passing, status)
+// isPermanent reports whether the status is a client error that a retry will not fix.
+func isPermanent(status int) bool {
+	transient := []int{http.StatusRequestTimeout, http.StatusConflict, http.StatusLocked, http.StatusTooEarly, http.StatusTooManyRequests}
+	return status/100 == 4 && !slices.Contains(transient, status)
 }
 
 // retryAfter is positive if the server has asked for a delay.
@@ -86,7 +86,7 @@ func retryAfter(header http.Header) time.Duration {
 	if err != nil {
 		return 0
 	}
-	// Both by the server's clock, if it tells the time.
+	// Measure the delay by the server's clock, if the response has a Date.
 	now, err := http.ParseTime(header.Get("Date"))
 	if err != nil {
 		now = time.Now()

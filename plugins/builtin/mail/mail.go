@@ -34,12 +34,12 @@ type Job struct {
 	remote.Options
 }
 
-// JSONSchemaExtend has half a login refused before anything runs.
+// JSONSchemaExtend makes the schema require username and password together.
 func (Job) JSONSchemaExtend(schema *jsonschema.Schema) {
 	schema.DependentRequired = map[string][]string{"username": {"password"}, "password": {"username"}}
 }
 
-// Encryption is when a connection turns to TLS.
+// Encryption says whether and when a connection uses TLS.
 type Encryption string
 
 // The values of tls.
@@ -67,10 +67,10 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	if err != nil {
 		return sdk.Permanent(err)
 	}
-	return j.Exchange(ctx, run, to.String(), func(ctx context.Context, trust *tls.Config) error {
-		reply, err := j.send(ctx, to, trust, message, run.LastAttempt)
+	return j.Exchange(ctx, run, to.String(), func(ctx context.Context, tlsConfig *tls.Config) error {
+		reply, err := j.send(ctx, to, tlsConfig, message, run.LastAttempt)
 		if err != nil {
-			return failure(fmt.Errorf("%s: %w", to, err))
+			return classifyError(fmt.Errorf("%s: %w", to, err))
 		}
 		_, _ = fmt.Fprintf(run.Stdout, "%s accepted the message: %s\n", to, reply) // It is sent either way.
 		return nil
@@ -92,18 +92,18 @@ func (j *Job) server() (server, error) {
 	case (j.Username == "") != (j.Password == ""):
 		return s, errors.New("a login needs both username and password; give both, or neither")
 	case j.Password != "" && s.encryption == None:
-		return s, errors.New("with tls: none the password would travel in clear; use starttls or implicit, or remove the login")
+		return s, errors.New("with tls: none the password would be sent unencrypted; use starttls or implicit, or remove the login")
 	}
 	return s, nil
 }
 
-func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *mail.Msg, lastAttempt bool) (reply string, err error) {
-	trust.ServerName = to.host
-	conn, err := to.dial(ctx, trust)
+func (j *Job) send(ctx context.Context, to server, tlsConfig *tls.Config, message *mail.Msg, lastAttempt bool) (reply string, err error) {
+	tlsConfig.ServerName = to.host
+	conn, err := to.dial(ctx, tlsConfig)
 	if err != nil {
 		return "", err
 	}
-	// go-mail heeds a context only while it dials, and leaves a failed session open.
+	// go-mail obeys a context only while it dials, and leaves a failed session open.
 	defer conn.Close()
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
 
@@ -113,7 +113,7 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 		mail.WithHELO(ehloName(hostname, conn.LocalAddr().(*net.TCPAddr).AddrPort().Addr())),
 		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
 		mail.WithTimeout(time.Until(deadline) + time.Minute), // So that ctx ends first.
-		mail.WithTLSConfig(trust), mail.WithoutNoop(),
+		mail.WithTLSConfig(tlsConfig), mail.WithoutNoop(),
 	}
 	switch to.encryption { // go-mail's default is to insist on STARTTLS.
 	case None:
@@ -133,24 +133,24 @@ func (j *Job) send(ctx context.Context, to server, trust *tls.Config, message *m
 	if err != nil {
 		return "", err
 	}
-	// A failed goodbye must not have an accepted message sent again.
+	// A failed QUIT must not cause an accepted message to be sent again.
 	defer func() { _ = client.CloseWithSMTPClient(session) }()
 	return submit(session, message, lastAttempt)
 }
 
-func (s server) dial(ctx context.Context, trust *tls.Config) (net.Conn, error) {
+func (s server) dial(ctx context.Context, tlsConfig *tls.Config) (net.Conn, error) {
 	if s.encryption == Implicit {
-		return (&tls.Dialer{Config: trust}).DialContext(ctx, "tcp", s.String())
+		return (&tls.Dialer{Config: tlsConfig}).DialContext(ctx, "tcp", s.String())
 	}
 	return new(net.Dialer).DialContext(ctx, "tcp", s.String())
 }
 
-// failure marks the replies by which a server refuses for good.
-func failure(err error) error {
+// classifyError marks the server's 5xx replies as permanent.
+func classifyError(err error) error {
 	switch {
 	case replyCode(err)/100 == 5:
 		return sdk.Permanent(err)
-	case strings.Contains(err.Error(), "does not support STARTTLS"): // go-mail has no value for it.
+	case strings.Contains(err.Error(), "does not support STARTTLS"): // go-mail has no error value for this.
 		return errors.New("the server does not offer STARTTLS, so nothing was sent; for a trusted relay that needs no login, write tls: none")
 	}
 	return err

@@ -94,7 +94,7 @@ func TestBadDataSendsNothing(t *testing.T) {
 		`cc: "ops" is not an`:     {"cc": "ops"},
 		"from must be one":        {"from": "a@example.com, b@example.com"},
 		"to is empty":             {"to": []string{}},
-		"in clear":                {"tls": "none", "username": "u", "password": "hunter2"},
+		"sent unencrypted":                {"tls": "none", "username": "u", "password": "hunter2"},
 		"needs both":              {"password": "hunter2"},
 	} {
 		if h := expect(t, new(relay), d, "", "permanent", text); h.inClear != nil {

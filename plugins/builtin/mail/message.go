@@ -20,7 +20,7 @@ import (
 // maxSubject, in characters, keeps a subject within what servers accept.
 const maxSubject = 500
 
-// Addresses is one text or a list of them. Each may hold several addresses, between commas.
+// Addresses is a string or a list of strings. Each may hold several addresses, separated by commas.
 type Addresses []string
 
 // Schema implements sdk.Schema.
@@ -38,7 +38,7 @@ func (a Addresses) parse(key string) (all []*netmail.Address, err error) {
 			continue
 		}
 		if strings.ContainsAny(text, "\r\n") {
-			return nil, fmt.Errorf("%s holds a line break, which no address can carry; write several addresses as a list", key)
+			return nil, fmt.Errorf("%s contains a line break, which is not allowed in an address; write several addresses as a list", key)
 		}
 		some, err := netmail.ParseAddressList(text)
 		if err != nil {
@@ -68,7 +68,7 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 		m.CcMailAddress(cc...)
 	}
 	m.Subject(subject(cmp.Or(j.Subject, run.Job)))
-	// Every attempt has the same id, by which a mailbox can drop a second copy.
+	// Every attempt has the same Message-ID, so that a mail server can drop a duplicate.
 	domain, _ := idna.ToASCII(from[0].Address[strings.LastIndex(from[0].Address, "@")+1:])
 	m.SetMessageIDWithValue(run.IdempotencyKey() + "@" + domain)
 	m.SetGenHeader("Auto-Submitted", "auto-generated")
@@ -76,7 +76,7 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 	return m, nil
 }
 
-// subject makes one line of any text, since an alert must arrive whatever its error said.
+// subject turns any text into one line, because an alert must be sent whatever its error contains.
 func subject(text string) string {
 	line := []rune(strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
 	if len(line) > maxSubject {
@@ -85,7 +85,7 @@ func subject(text string) string {
 	if !strings.Contains(string(line), "=?") {
 		return string(line)
 	}
-	// A reader would decode this text, and package mime does not encode ASCII.
+	// A mail client would decode this text, so it must be encoded. Package mime does not encode ASCII.
 	var words []string
 	for part := range slices.Chunk(line, 11) { // An encoded word holds 45 bytes.
 		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(part)))+"?=")

@@ -34,7 +34,7 @@ type Given struct {
 	Jobs []sdk.JobInfo
 }
 
-// Result is what came of a run. As with the engine, one that fails leaves the
+// Result is the outcome of a run. As with the engine, a run that fails leaves the
 // state as it was, and changes no trigger.
 type Result struct {
 	// Err is the job's error, or what was wrong with Given. Find an *sdk.Failure
@@ -62,7 +62,9 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 	var stdout, stderr, log output
 	scheduler := &scheduler{jobs: given.Jobs}
 	run := withDefaults(given.Run)
-	run.Stdout, run.Stderr, run.Scheduler, run.State = &stdout, &stderr, scheduler, sdk.State{}
+	run.Stdout, run.Stderr = &stdout, &stderr
+	run.Scheduler = scheduler
+	run.State = sdk.State{}
 	run.Log = slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{ReplaceAttr: dropTime}))
 	if err := run.State.Save(json.RawMessage(cmp.Or(given.State, "{}"))); err != nil {
 		return Result{Err: fmt.Errorf("the given state: %w", err)}
@@ -85,8 +87,11 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 }
 
 func withDefaults(run sdk.Run) *sdk.Run {
-	run.ID, run.Job, run.Trigger = cmp.Or(run.ID, "1"), cmp.Or(run.Job, "test"), cmp.Or(run.Trigger, "test")
-	run.Attempt, run.Dir = cmp.Or(run.Attempt, 1), cmp.Or(run.Dir, ".")
+	run.ID = cmp.Or(run.ID, "1")
+	run.Job = cmp.Or(run.Job, "test")
+	run.Trigger = cmp.Or(run.Trigger, "test")
+	run.Attempt = cmp.Or(run.Attempt, 1)
+	run.Dir = cmp.Or(run.Dir, ".")
 	run.ScheduledAt = cmp.Or(run.ScheduledAt, time.Now().Truncate(time.Second)).UTC()
 	return &run
 }
@@ -155,7 +160,7 @@ func dropTime(groups []string, attr slog.Attr) slog.Attr {
 	return attr
 }
 
-// output takes writes from any goroutine.
+// output is a buffer that is safe for concurrent use.
 type output struct {
 	mu   sync.Mutex
 	text bytes.Buffer

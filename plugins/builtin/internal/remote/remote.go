@@ -24,9 +24,9 @@ type Options struct {
 	CA      string        `json:"ca" jsonschema_description:"A PEM file of certificates to trust in place of the system's. Its path starts at the config's folder."`
 }
 
-// Exchange calls talk with a context that ends at the timeout, and with the
+// Exchange calls exchange with a context that ends at the timeout, and with the
 // TLS settings to use.
-func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk func(context.Context, *tls.Config) error) error {
+func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, exchange func(context.Context, *tls.Config) error) error {
 	limit := cmp.Or(run.Timeout, defaultTimeout)
 	remedy := "give the job a longer timeout"
 	if o.Timeout != nil {
@@ -36,20 +36,20 @@ func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk
 	if limit <= 0 {
 		return sdk.Permanent(fmt.Errorf("a timeout of %v leaves no time; write one such as 90s", limit))
 	}
-	trust, err := o.trust(run.Dir)
+	tlsConfig, err := o.tlsConfig(run.Dir)
 	if err != nil {
 		return err
 	}
-	bounded, cancel := context.WithTimeout(ctx, limit)
+	timeoutCtx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	err = talk(bounded, trust)
-	_, decided := errors.AsType[*sdk.Failure](err)
+	err = exchange(timeoutCtx, tlsConfig)
+	_, isClassified := errors.AsType[*sdk.Failure](err)
 	switch _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); {
-	case err == nil, decided:
+	case err == nil, isClassified:
 		return err
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s: %w", server, ctx.Err())
-	case bounded.Err() != nil:
+	case timeoutCtx.Err() != nil:
 		return fmt.Errorf("%s did not finish answering within %v; if it needs longer, %s", server, limit, remedy)
 	case untrusted:
 		return fmt.Errorf("%w; to trust a private authority, set ca to its PEM file", err)
@@ -57,8 +57,8 @@ func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, talk
 	return err
 }
 
-// trust reads the file at each run, so that a renewed one needs no reload.
-func (o Options) trust(dir string) (*tls.Config, error) {
+// tlsConfig reads the CA file at each run, so that a renewed one needs no reload.
+func (o Options) tlsConfig(dir string) (*tls.Config, error) {
 	if o.CA == "" {
 		return new(tls.Config), nil
 	}

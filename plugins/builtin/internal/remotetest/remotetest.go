@@ -17,7 +17,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// Awkward is text that a careless program would change.
+// Awkward is text with many characters that need quoting or escaping.
 const Awkward = "a \"b\" 'c' $(id) `id` ${file:/x} %41+&=#?;<é> \\n 世界\n.\nBcc: x@example.com"
 
 // Data is a job's data map.
@@ -36,7 +36,8 @@ func Run(ctx context.Context, t *testing.T, job sdk.Job, data Data, run sdk.Run)
 	if err != nil {
 		t.Fatal(err)
 	}
-	run.ID, run.Job = "r1", "g/j"
+	run.ID = "r1"
+	run.Job = "g/j"
 	if run.Stdout == nil {
 		run.Stdout, run.Stderr = io.Discard, io.Discard
 	}
@@ -56,7 +57,7 @@ func Run(ctx context.Context, t *testing.T, job sdk.Job, data Data, run sdk.Run)
 }
 
 // Certificate returns a server's settings for 127.0.0.1, and a folder whose
-// ca.pem vouches for them and for every server of httptest.
+// ca.pem is trusted for them and for every httptest server.
 func Certificate(t *testing.T) (config *tls.Config, dir string) {
 	server := httptest.NewTLSServer(nil)
 	server.Close()

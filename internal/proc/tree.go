@@ -11,55 +11,55 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// unkillableAfter is how long a process may outlast SIGKILL before it is reported.
+// unkillableAfter is how long a process may survive SIGKILL before it is reported.
 const unkillableAfter = 250 * time.Millisecond
 
-// Family is the processes of one command: those in its session or its process
-// group, and their descendants. An orphan in a session of its own is a daemon,
-// and is not a member. A Family is for one goroutine at a time.
-type Family struct {
+// Tree is the processes of one command: those in its session or its process group,
+// and their descendants. An orphan in a session of its own is a daemon, and is
+// not a member. A Tree is not safe for concurrent use.
+type Tree struct {
 	// ids are the process groups and sessions that had members at the last scan.
 	ids map[Group]bool
 }
 
-// NewFamily returns the family of the processes that lead these groups, and perhaps sessions.
-func NewFamily(leaders ...Group) *Family {
-	f := &Family{ids: map[Group]bool{}}
+// NewTree returns the tree of the processes that lead these groups. They may also lead sessions.
+func NewTree(leaders ...Group) *Tree {
+	t := &Tree{ids: map[Group]bool{}}
 	for _, leader := range leaders {
-		f.ids[leader] = true
+		t.ids[leader] = true
 	}
-	return f
+	return t
 }
 
-// Wait reports whether the family ended by itself before ctx did.
-func (f *Family) Wait(ctx context.Context) bool {
-	return poll(ctx, func() bool { return len(f.Members()) == 0 })
+// Wait reports whether the tree ended by itself before ctx did.
+func (t *Tree) Wait(ctx context.Context) bool {
+	return poll(ctx, func() bool { return len(t.Members()) == 0 })
 }
 
-// Terminate sends SIGTERM, and waits until the family has ended or the grace period is over.
-func (f *Family) Terminate(grace time.Duration) {
-	if len(f.Members()) == 0 {
+// Terminate sends SIGTERM, and waits until the tree has ended or the grace period is over.
+func (t *Tree) Terminate(grace time.Duration) {
+	if len(t.Members()) == 0 {
 		return
 	}
 	// A stopped process could not clean up, and would get SIGHUP when the leader died.
-	f.signal(syscall.SIGCONT)
-	f.signal(syscall.SIGTERM)
+	t.signal(syscall.SIGCONT)
+	t.signal(syscall.SIGTERM)
 	ctx, cancel := context.WithTimeout(context.Background(), grace)
 	defer cancel()
-	f.Wait(ctx)
+	t.Wait(ctx)
 }
 
-// Kill sends SIGKILL until the family has ended. That can take any time, since a
-// member may belong to another user or be stuck in the kernel. In that case Kill
+// Kill sends SIGKILL until every member has exited. That may never happen, because a
+// member may belong to another user or be stuck in the kernel. After a short time Kill
 // calls unkillable once, and from then on it also returns when ctx ends.
-func (f *Family) Kill(ctx context.Context, unkillable func(Processes)) {
+func (t *Tree) Kill(ctx context.Context, unkillable func(Processes)) {
 	var members Processes
 	ended := func() bool {
-		members = f.Members()
-		f.signal(syscall.SIGKILL)
+		members = t.Members()
+		t.signal(syscall.SIGKILL)
 		return len(members) == 0
 	}
-	// The last check covers a first scan that took all the time before it sent a signal.
+	// The extra check is for a first scan that was so slow that the time ran out before the signal was sent.
 	if pollFor(unkillableAfter, ended) || ended() {
 		return
 	}
@@ -67,31 +67,31 @@ func (f *Family) Kill(ctx context.Context, unkillable func(Processes)) {
 	poll(ctx, ended)
 }
 
-// End is Kill for a caller that cannot wait for unkillable processes.
-func (f *Family) End() {
+// KillOrGiveUp is Kill for a caller that cannot wait for unkillable processes.
+func (t *Tree) KillOrGiveUp() {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	f.Kill(ctx, func(Processes) { cancel() })
+	t.Kill(ctx, func(Processes) { cancel() })
 }
 
-func (f *Family) signal(sig syscall.Signal) {
-	for group := range f.ids {
+func (t *Tree) signal(sig syscall.Signal) {
+	for group := range t.ids {
 		group.Signal(sig)
 	}
 }
 
 // Members lists the members that are running.
-func (f *Family) Members() Processes { return f.membersAmong(scan()) }
+func (t *Tree) Members() Processes { return t.membersAmong(scan()) }
 
-// membersAmong also updates f.ids. An id with no member is dropped, since the kernel may reuse it.
-func (f *Family) membersAmong(all Processes) Processes {
-	ours := Group(syscall.Getpgrp())
+// membersAmong also updates t.ids. An id with no member is dropped, since the kernel may reuse it.
+func (t *Tree) membersAmong(all Processes) Processes {
+	ownGroup := Group(syscall.Getpgrp())
 	var members Processes
 	children := map[int]Processes{}
 	for _, p := range all {
 		switch {
-		case p.zombie || p.group == ours || p.group <= 1:
-		case f.ids[p.group] || f.ids[p.session]:
+		case p.zombie || p.group == ownGroup || p.group <= 1:
+		case t.ids[p.group] || t.ids[p.session]:
 			members = append(members, p)
 		default:
 			children[p.parent] = append(children[p.parent], p)
@@ -102,11 +102,11 @@ func (f *Family) membersAmong(all Processes) Processes {
 		p := members[i]
 		members = append(members, children[p.pid]...)
 		ids[p.group] = true
-		if f.ids[p.session] {
+		if t.ids[p.session] {
 			ids[p.session] = true
 		}
 	}
-	for group := range f.ids {
+	for group := range t.ids {
 		// With hidepid, /proc does not list the processes of other users.
 		listed := slices.ContainsFunc(all, func(p Process) bool { return p.group == group })
 		if !listed && group.exists() {
@@ -114,18 +114,18 @@ func (f *Family) membersAmong(all Processes) Processes {
 			ids[group] = true
 		}
 	}
-	f.ids = ids
+	t.ids = ids
 	return members
 }
 
-// exists counts zombies, and processes that we may not signal.
+// exists is true even if the group has only zombies, or processes that we may not signal.
 func (g Group) exists() bool { return !errors.Is(syscall.Kill(-int(g), 0), syscall.ESRCH) }
 
 // MembersAndDaemons lists the members, and any other process that started at or
 // after since and has mark in its environment.
-func (f *Family) MembersAndDaemons(mark string, since time.Time) Processes {
+func (t *Tree) MembersAndDaemons(mark string, since time.Time) Processes {
 	all := scan()
-	found := f.membersAmong(all)
+	found := t.membersAmong(all)
 	for _, p := range all.marked(mark, since) {
 		if !slices.Contains(found, p) {
 			found = append(found, p)
@@ -144,7 +144,8 @@ func MarkedGroups(mark string, since time.Time) []Group {
 	return groups
 }
 
-// marked checks the start time first, because reading an environment is slow.
+// marked returns the processes with mark in their environment. It checks the start
+// time first, because reading an environment is slow.
 func (ps Processes) marked(mark string, since time.Time) Processes {
 	maxAge := time.Since(since) + time.Second // The kernel's start times are coarse.
 	return slices.DeleteFunc(slices.Clone(ps), func(p Process) bool {
@@ -154,11 +155,11 @@ func (ps Processes) marked(mark string, since time.Time) Processes {
 
 // MayHaveDescendants is false if a command that led a session has left no process
 // in it, and none with mark in its environment. It is much cheaper than a scan.
-// isOtherCommand tells the sessions that are known to be unrelated.
+// isOtherCommand reports whether a session is known to belong to another command.
 func MayHaveDescendants(leader Group, mark string, isOtherCommand func(Group) bool) bool {
-	// Ids are given out in order, so a descendant's lies between the leader's and the latest.
+	// The kernel assigns process ids in order, so a descendant's id is between the leader's and the latest.
 	const maxChecked = 500
-	ours, _ := unix.Getsid(0)
+	ownSession, _ := unix.Getsid(0)
 	for checked := int(leader); ; {
 		latest := latestPID()
 		if latest < checked || latest > int(leader)+maxChecked {
@@ -171,7 +172,7 @@ func MayHaveDescendants(leader Group, mark string, isOtherCommand func(Group) bo
 		for checked < latest {
 			checked++
 			session, err := unix.Getsid(checked)
-			if err != nil || session == 0 || session == ours || isOtherCommand(Group(session)) {
+			if err != nil || session == 0 || session == ownSession || isOtherCommand(Group(session)) {
 				continue
 			}
 			if Group(session) == leader || bytes.Contains(environOf(checked), []byte(mark)) {
