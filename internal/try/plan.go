@@ -19,13 +19,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
-// Request is what to try. Only Job is needed.
+// Request describes the run to try. Only Job is required.
 type Request struct {
 	Job, Trigger string
 	Inputs       map[string]string
 	// State is a JSON object.
 	State string
-	// File is what a watch saw, and Event the name of what a listener heard.
+	// File is the file for a watch trigger, and Event is the kind of event for a listener.
 	File, Event string
 }
 
@@ -38,13 +38,13 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	if err := job.CheckInputs(req.Inputs); err != nil {
 		return nil, err
 	}
-	node, _ := os.Hostname() // It is only shown.
+	node, _ := os.Hostname() // The name is only for display.
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	start := &model.Start{
 		Ticket: model.Ticket{Run: newRunID()}, Job: new(*job), Trigger: model.LabelManual, Data: job.Data, Inputs: req.Inputs,
 		ScheduledAt: now, StartedAt: now, Attempt: 1, LastAttempt: true, Node: node,
 	}
-	start.Job.Ping = "" // A monitor must not take a try for the real thing.
+	start.Job.Ping = "" // A monitor must not mistake this for a real run.
 	if req.State != "" {
 		var object map[string]json.RawMessage
 		start.State = []byte(req.State)
@@ -58,15 +58,15 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 	return start, pickEvent(cfg, start, req)
 }
 
-// newRunID is random, since it leaves as an idempotency key.
+// newRunID is random, because jobs send the id to servers as an idempotency key.
 func newRunID() event.RunID { return event.FirstRunID + event.RunID(rand.Uint64()>>4) }
 
 func findJob(cfg *config.Config, key string) (*config.Job, error) {
+	if job := cfg.Job(key); job != nil {
+		return job, nil
+	}
 	var keys []string
 	for _, job := range cfg.Jobs {
-		if job.Key == key {
-			return job, nil
-		}
 		keys = append(keys, job.Key)
 	}
 	if near, ok := data.Nearest(key, keys); ok {
@@ -75,31 +75,31 @@ func findJob(cfg *config.Config, key string) (*config.Job, error) {
 	return nil, fmt.Errorf("no job named %q; `sidereal check` lists them", key)
 }
 
-// choice is a trigger of any kind.
-type choice struct {
+// anyTrigger is a trigger of any kind.
+type anyTrigger struct {
 	label string
 	data  *data.Value
 	watch *config.WatchTrigger
 }
 
-func choicesOf(job *config.Job) (choices []choice) {
+func triggersOf(job *config.Job) (triggers []anyTrigger) {
 	for _, t := range job.Triggers {
-		choices = append(choices, choice{t.Label(), t.Data, nil})
+		triggers = append(triggers, anyTrigger{t.Label(), t.Data, nil})
 	}
 	for _, after := range job.After {
-		choices = append(choices, choice{after.Label, after.Data, nil})
+		triggers = append(triggers, anyTrigger{after.Label, after.Data, nil})
 	}
 	for _, w := range job.Watches {
-		choices = append(choices, choice{w.Label, w.Data, w})
+		triggers = append(triggers, anyTrigger{w.Label, w.Data, w})
 	}
-	return choices
+	return triggers
 }
 
-// pickTrigger takes the trigger that is named, or the watch that the file fits, or the only one.
+// pickTrigger chooses the named trigger, or the watch trigger that matches the file, or the job's only trigger.
 func pickTrigger(start *model.Start, req Request) error {
-	all := choicesOf(start.Job)
-	left := slices.DeleteFunc(slices.Clone(all), func(c choice) bool { return req.Trigger != "" && c.label != req.Trigger })
-	if req.Trigger != "" && len(left) == 0 {
+	all := triggersOf(start.Job)
+	matching := slices.DeleteFunc(slices.Clone(all), func(c anyTrigger) bool { return req.Trigger != "" && c.label != req.Trigger })
+	if req.Trigger != "" && len(matching) == 0 {
 		var labels []string
 		for _, c := range all {
 			labels = append(labels, fmt.Sprintf("%q", c.label))
@@ -107,13 +107,14 @@ func pickTrigger(start *model.Start, req Request) error {
 		return fmt.Errorf("%s has no trigger %q; it has %s", req.Job, req.Trigger, cmp.Or(strings.Join(labels, ", "), "none"))
 	}
 	if req.File != "" {
-		return pickWatch(start, left, req)
+		return pickWatch(start, matching, req)
 	}
-	if len(left) > 0 && !slices.ContainsFunc(left, func(c choice) bool { return c.watch == nil }) {
+	if len(matching) > 0 && !slices.ContainsFunc(matching, func(c anyTrigger) bool { return c.watch == nil }) {
 		return fmt.Errorf("%s runs for a file; name one with --file", req.Job)
 	}
-	if len(left) == 1 {
-		start.Trigger, start.Data = left[0].label, left[0].data
+	if len(matching) == 1 {
+		start.Trigger = matching[0].label
+		start.Data = matching[0].data
 	} else if labels := start.Job.TriggersToChoose(); req.Trigger == "" && len(labels) > 0 {
 		if len(labels) > 1 {
 			return fmt.Errorf("each trigger of %s has its own data, so name one with --trigger; it has %q", req.Job, labels)
@@ -124,10 +125,10 @@ func pickTrigger(start *model.Start, req Request) error {
 	return nil
 }
 
-// pickWatch takes a file from anywhere, so that a sample need not lie where a scheduler would run it.
-func pickWatch(start *model.Start, choices []choice, req Request) error {
-	choices = slices.DeleteFunc(choices, func(c choice) bool { return c.watch == nil })
-	if len(choices) == 0 {
+// pickWatch accepts a file at any path, so that a sample file need not be where a running scheduler would find it.
+func pickWatch(start *model.Start, triggers []anyTrigger, req Request) error {
+	triggers = slices.DeleteFunc(triggers, func(c anyTrigger) bool { return c.watch == nil })
+	if len(triggers) == 0 {
 		return fmt.Errorf("--file is for a watch trigger, and this run of %s has none", req.Job)
 	}
 	path, err := filepath.Abs(req.File)
@@ -137,7 +138,9 @@ func pickWatch(start *model.Start, choices []choice, req Request) error {
 	if err != nil {
 		return fmt.Errorf("--file: %w", err)
 	}
-	i := max(0, slices.IndexFunc(choices, func(c choice) bool { return watch.Matches(c.watch, path) }))
-	start.Trigger, start.Data, start.File = choices[i].label, choices[i].data, model.Path(path)
+	i := max(0, slices.IndexFunc(triggers, func(c anyTrigger) bool { return watch.Matches(c.watch, path) }))
+	start.Trigger = triggers[i].label
+	start.Data = triggers[i].data
+	start.File = model.Path(path)
 	return nil
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// pickEvent gives a listener something to hear, or a run to be asked about.
+// pickEvent gives a listener a sample event, or a veto listener a sample run.
 func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 	switch l := start.Job.Listener; {
 	case req.Event != "" && (l == nil || l.Veto):
@@ -22,21 +22,22 @@ func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 		return fmt.Errorf("%s is a veto listener, which has no state; leave out --state", req.Job)
 	case l.Veto:
 		subject := &config.Job{}
-		subject.Key, start.Trigger = heardBy(cfg, l)
-		start.Job, start.Vetoes = subject, []*config.Job{start.Job}
+		subject.Key, start.Trigger = sampleSource(cfg, l)
+		start.Vetoes = []*config.Job{start.Job}
+		start.Job = subject
 	case req.Event != "" && !slices.Contains(l.Events, req.Event):
-		return fmt.Errorf("%s does not hear %q; it hears %s", req.Job, req.Event, strings.Join(l.Events, ", "))
+		return fmt.Errorf("%s does not listen to %q; it listens to %s", req.Job, req.Event, strings.Join(l.Events, ", "))
 	default:
 		start.Trigger = cmp.Or(req.Event, l.Events[0])
-		start.Event = sample(cfg, start)
+		start.Event = sampleEvent(cfg, start)
 	}
 	return nil
 }
 
-// heardBy names a job and trigger that the listener follows, if the file has one.
-func heardBy(cfg *config.Config, l *config.Listener) (job, trigger string) {
+// sampleSource returns a job and a trigger that the listener matches, or placeholders if the file has none.
+func sampleSource(cfg *config.Config, l *config.Listener) (job, trigger string) {
 	for _, job := range cfg.Jobs {
-		for _, c := range append(choicesOf(job), choice{label: model.LabelManual}) {
+		for _, c := range append(triggersOf(job), anyTrigger{label: model.LabelManual}) {
 			if job.Listener == nil && l.Matches(job.Key, c.label) {
 				return job.Key, c.label
 			}
@@ -45,26 +46,31 @@ func heardBy(cfg *config.Config, l *config.Listener) (job, trigger string) {
 	return "example", model.LabelManual
 }
 
-// sample is an event with the fields of a real one. It says what it is, since it may land in a real chat.
-func sample(cfg *config.Config, start *model.Start) *event.Event {
-	e := &event.Event{Time: start.StartedAt, Kind: event.Kind(start.Trigger)}
-	job, trigger := heardBy(cfg, start.Job.Listener)
+// sampleEvent returns an event with the fields of a real one. Its summary says that it is a
+// sample, because the listener may send it to a real chat.
+func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
+	e := new(event.Event)
+	kind := event.Kind(start.Trigger)
+	job, trigger := sampleSource(cfg, start.Job.Listener)
 	noun, _, _ := strings.Cut(start.Trigger, ".")
 	switch {
-	case noun == "run" || e.Kind == event.JobFailing || e.Kind == event.JobHealthy:
-		e.Job, e.Trigger, e.Run, e.ScheduledAt, e.Attempt, e.Node = job, trigger, newRunID(), e.Time, 1, start.Node
+	case noun == "run" || kind == event.JobFailing || kind == event.JobHealthy:
+		e = &event.Event{Job: job, Trigger: trigger, Run: newRunID(), ScheduledAt: start.StartedAt, Attempt: 1, Node: start.Node}
 	case noun == "fire":
-		e.Job, e.Trigger, e.Run, e.ScheduledAt, e.Count, e.Reason = job, trigger, newRunID(), e.Time, 1, event.ReasonOverlap
+		e = &event.Event{Job: job, Trigger: trigger, Run: newRunID(), ScheduledAt: start.StartedAt, Count: 1, Reason: event.ReasonOverlap}
 	case noun == "trigger":
-		e.Job, e.Trigger = job, trigger
+		e = &event.Event{Job: job, Trigger: trigger}
 	case noun == "job":
-		e.Job = job
+		e = &event.Event{Job: job}
 	case noun == "plugin":
-		e.Plugin = "exec"
+		e = &event.Event{Plugin: "exec"}
 	}
+	e.Time = start.StartedAt
+	e.Kind = kind
 	switch e.Kind {
 	case event.RunFailed, event.JobFailing, event.RunRetrying:
-		e.Reason, e.Error = event.ReasonError, "exit status 1"
+		e.Reason = event.ReasonError
+		e.Error = "exit status 1"
 	case event.RunCancelled:
 		e.Reason = event.ReasonOperator
 	case event.RunInterrupted:

@@ -98,12 +98,12 @@ func BenchmarkPoll(b *testing.B) {
 	fill(b, dir, 0, 10_000)
 	w := New(Options{})
 	w.notifications.PollOnly = true
-	s := &scanner{Watcher: w, folders: w.notifications.Subscribe(), seen: map[string]*record{}}
+	s := &scanner{Watcher: w, folders: w.notifications.Subscribe(), seen: map[string]*seenFile{}}
 	rules := []*rule{newRule(parse(b, dir, `jobs: [{name: job, command: x, watch: "*"}]`).Jobs[0].Watches[0])}
 	for path, f := range s.list(rules).files {
-		s.seen[path] = recordOf(model.SeenFile{Path: model.Path(path), Stamp: f.stamp()})
+		s.seen[path] = parseSeenFile(model.SeenFile{Path: model.Path(path), Stamp: f.stamp()})
 	}
 	for b.Loop() {
-		s.round(b.Context(), rules)
+		s.scanOnce(b.Context(), rules)
 	}
 }

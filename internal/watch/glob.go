@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// rule is a watch, with its glob taken apart.
+// rule is a watch trigger, with its glob split into path elements.
 type rule struct {
 	*config.WatchTrigger
 	// root is the deepest folder that has no wildcard, and parts are the patterns of the levels below it.
@@ -23,8 +23,8 @@ type rule struct {
 func newRule(watch *config.WatchTrigger) *rule {
 	r := &rule{WatchTrigger: watch, root: "/", parts: strings.Split(filepath.Clean(watch.Glob), "/")[1:]}
 	for ; len(r.parts) > 1; r.parts = r.parts[1:] {
-		name, plain := literal(r.parts[0])
-		if !plain {
+		name, isLiteral := literalName(r.parts[0])
+		if !isLiteral {
 			break
 		}
 		r.root = filepath.Join(r.root, name)
@@ -46,24 +46,24 @@ func (r *rule) resolved() *rule {
 	}
 	below, _ := filepath.Rel(filepath.Clean(r.Parent), r.root) // Both are absolute.
 	physical := &rule{WatchTrigger: r.WatchTrigger, root: filepath.Join(parent, below), parts: r.parts}
-	if _, err := os.Stat(physical.root); missing(err) {
+	if _, err := os.Stat(physical.root); isNotExist(err) {
 		return r
 	}
 	return physical
 }
 
-// Matches reports whether a watch takes the file at an absolute path.
+// Matches reports whether an absolute path matches a watch trigger.
 func Matches(watch *config.WatchTrigger, path string) bool {
 	return newRule(watch).resolved().matches(path)
 }
 
 func (r *rule) matches(path string) bool {
 	below, err := filepath.Rel(r.root, path)
-	return err == nil && filepath.IsLocal(below) && slices.EqualFunc(r.parts, strings.Split(below, "/"), fits)
+	return err == nil && filepath.IsLocal(below) && slices.EqualFunc(r.parts, strings.Split(below, "/"), matchName)
 }
 
-// literal returns the one name that a pattern matches, if it has no wildcard.
-func literal(pattern string) (name string, ok bool) {
+// literalName returns the only name that a pattern matches, if it has no wildcard.
+func literalName(pattern string) (name string, ok bool) {
 	var b []byte
 	for i := 0; i < len(pattern); i++ {
 		if strings.IndexByte("*?[", pattern[i]) >= 0 {
@@ -77,58 +77,58 @@ func literal(pattern string) (name string, ok bool) {
 	return string(b), true
 }
 
-// fits matches as a shell does: only a leading dot matches one.
-func fits(pattern, name string) bool {
+// matchName matches as a shell does: a name that starts with a dot needs a pattern that does too.
+func matchName(pattern, name string) bool {
 	if name[0] == '.' && !strings.HasPrefix(pattern, ".") {
 		return false
 	}
-	ok, _ := filepath.Match(pattern, name) // The config refuses a malformed one.
+	ok, _ := filepath.Match(pattern, name) // The config rejects a malformed pattern.
 	return ok
 }
 
-// listing is one look at all that a job watches, by path.
+// listing is the result of one scan: the matching files and the folders that were read, by path.
 type listing struct {
-	files   map[string]found
+	files   map[string]listedFile
 	folders map[string]folder
 }
 
-// found is a regular file, with the first rule that it matches.
-type found struct {
-	path    string
-	rule    *rule
-	version version
-	place   fswatch.FileID
+// listedFile is a regular file, with the first rule that it matches.
+type listedFile struct {
+	path     string
+	rule     *rule
+	version  version
+	folderID fswatch.FileID
 }
 
 type folder struct {
-	place fswatch.FileID
-	empty bool
+	folderID fswatch.FileID
+	empty    bool
 }
 
-// walk adds what parts match under dir. It goes on past an error, and returns the first.
+// walk adds the files under dir that match parts. It continues after an error, and returns the first one.
 func (l *listing) walk(r *rule, dir string, parts []string) error {
-	names, at, err := readFolder(dir)
+	names, folderID, err := readFolder(dir)
 	if err != nil {
 		return err
 	}
-	l.folders[dir] = folder{at, len(names) == 0}
+	l.folders[dir] = folder{folderID, len(names) == 0}
 	for _, name := range names {
-		if !fits(parts[0], name) {
+		if !matchName(parts[0], name) {
 			continue
 		}
 		path := filepath.Join(dir, name)
-		var trouble error
+		var entryErr error
 		if len(parts) > 1 {
-			trouble = l.walk(r, path, parts[1:])
-		} else if _, taken := l.files[path]; !taken {
+			entryErr = l.walk(r, path, parts[1:])
+		} else if _, listed := l.files[path]; !listed {
 			var info os.FileInfo
-			info, trouble = os.Stat(path)
-			if trouble == nil && info.Mode().IsRegular() {
-				l.files[path] = found{path, r, versionOf(info), at}
+			info, entryErr = os.Stat(path)
+			if entryErr == nil && info.Mode().IsRegular() {
+				l.files[path] = listedFile{path, r, versionOf(info), folderID}
 			}
 		}
-		if !missing(trouble) {
-			err = cmp.Or(err, trouble)
+		if !isNotExist(entryErr) {
+			err = cmp.Or(err, entryErr)
 		}
 	}
 	return err

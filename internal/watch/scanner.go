@@ -11,60 +11,65 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// A scanner polls once a second, and hints wake it sooner. A large or slow
-// folder stretches both, to hold it to a small share of a core.
+// A scanner polls once a second, and a notification wakes it sooner, after a short pause. Both
+// times grow with the duration of a scan, so that a large or slow folder uses little of a CPU.
 const (
-	leastPoll, mostPoll = time.Second, 30 * time.Second
-	leastRest, mostRest = 25 * time.Millisecond, 2 * time.Second
-	pollPerCost         = 50
-	restPerCost         = 8
+	minPollInterval, maxPollInterval = time.Second, 30 * time.Second
+	minPause, maxPause               = 25 * time.Millisecond, 2 * time.Second
+	pollIntervalFactor               = 50
+	pauseFactor                      = 8
 )
 
 // maxNotifiedFolders bounds one job's share of the system's watches. A job with more folders only polls.
 const maxNotifiedFolders = 1000
 
-// scanner watches for one job, on one goroutine.
+// scanner scans for one job's files, on one goroutine.
 type scanner struct {
 	*Watcher
 	job     string
 	folders *fswatch.Subscription
 
-	// seen is what the store has, by the path at which each file was last found. It is nil until that has been read.
-	seen map[string]*record
-	// pending are the files that are new or changed. It is nil before the first look.
-	pending map[string]*candidate
-	// soon is when there is more to do, if that is known.
-	soon time.Time
-	// troubles are this round's warnings, and warned the last one's.
-	troubles, warned map[string]bool
+	// seen mirrors the store, by the path at which each file was last found. It is nil until it has been read.
+	seen map[string]*seenFile
+	// pending has the files that are new or changed. It is nil before the first scan.
+	pending map[string]*pendingFile
+	// nextScan is the latest time for the next scan, or zero if the polling interval is enough.
+	nextScan time.Time
+	// warnings has the warnings of this scan, and lastWarnings those of the previous one.
+	warnings, lastWarnings map[string]bool
 }
 
-// candidate is a file that has looked the same since a time.
-type candidate struct {
-	found
-	since time.Time
-	// initial says that it was already there at the scanner's first look.
-	initial bool
+// pendingFile is a new or changed file that has not been reported yet.
+type pendingFile struct {
+	listedFile
+	unchangedSince time.Time
+	// foundAtStart means that the scanner's first scan found it.
+	foundAtStart bool
 }
 
+// run returns when ctx ends or the job has no watch trigger left.
 func (s *scanner) run(ctx context.Context) {
 	defer s.folders.SetDirs()
-	for rules := s.rulesOf(s.job); rules != nil; rules = s.rulesOf(s.job) {
-		cost := s.round(ctx, rules)
-		poll := time.Now().Add(min(max(pollPerCost*cost, leastPoll), mostPoll))
-		if !s.soon.IsZero() && s.soon.Before(poll) {
-			poll = s.soon
+	for {
+		rules := s.rulesOf(s.job)
+		if rules == nil {
+			return
 		}
-		if !fswatch.Sleep(ctx, min(max(restPerCost*cost, leastRest), mostRest)) || !s.folders.Wait(ctx, time.Until(poll)) {
+		took := s.scanOnce(ctx, rules)
+		s.scanAgainBy(time.Now().Add(min(max(pollIntervalFactor*took, minPollInterval), maxPollInterval)))
+		pause := min(max(pauseFactor*took, minPause), maxPause)
+		if !fswatch.Sleep(ctx, pause) || !s.folders.Wait(ctx, time.Until(s.nextScan)) {
 			return
 		}
 	}
 }
 
-// round looks once, sends what there is to send, and returns how long the looking took.
-func (s *scanner) round(ctx context.Context, rules []*rule) (cost time.Duration) {
-	s.soon, s.warned, s.troubles = time.Time{}, s.troubles, map[string]bool{}
-	err := s.load(ctx, rules[0])
+// scanOnce lists the files and reports the changes. It returns the time spent on the file system.
+func (s *scanner) scanOnce(ctx context.Context, rules []*rule) (took time.Duration) {
+	s.nextScan = time.Time{}
+	s.lastWarnings = s.warnings
+	s.warnings = map[string]bool{}
+	err := s.loadSeen(ctx, rules[0])
 	if s.seen != nil {
 		began := time.Now()
 		rules = slices.Clone(rules)
@@ -73,18 +78,19 @@ func (s *scanner) round(ctx context.Context, rules []*rule) (cost time.Duration)
 		}
 		l := s.list(rules)
 		s.followAliases(l, rules)
-		gone, settled := s.findGone(l), s.findSettled(l, began)
-		cost = time.Since(began)
-		err = s.report(ctx, rules, gone, settled)
+		deleted := s.findDeleted(l)
+		settled := s.findSettled(l, began)
+		took = time.Since(began)
+		err = s.report(ctx, rules, deleted, settled)
 	}
 	if err != nil && ctx.Err() == nil {
 		s.warn("the files that "+s.job+" watches have to wait", err)
 	}
-	return cost
+	return took
 }
 
 func (s *scanner) list(rules []*rule) *listing {
-	l := &listing{files: map[string]found{}, folders: map[string]folder{}}
+	l := &listing{files: map[string]listedFile{}, folders: map[string]folder{}}
 	for _, r := range rules {
 		if err := l.walk(r, r.root, r.parts); err != nil {
 			s.warn(fmt.Sprintf("%s:%s cannot read its folder, and keeps trying", s.job, r.Label), err)
@@ -95,43 +101,45 @@ func (s *scanner) list(rules []*rule) *listing {
 		dirs = slices.Collect(maps.Keys(l.folders))
 	}
 	if s.folders.SetDirs(dirs...) {
-		s.lookBy(time.Now()) // Something may have come before the hints did.
+		s.scanAgainBy(time.Now()) // A file may have arrived before the notifications began.
 	}
 	return l
 }
 
-// findSettled returns the files that had stood still for long enough when the listing began.
-func (s *scanner) findSettled(l *listing, began time.Time) (settled []*candidate) {
-	pending, now := map[string]*candidate{}, time.Now()
+// findSettled updates s.pending. It returns the files that had been unchanged for their settle time when the scan began.
+func (s *scanner) findSettled(l *listing, began time.Time) (settled []*pendingFile) {
+	pending := map[string]*pendingFile{}
+	now := time.Now()
 	for path, f := range l.files {
-		if r := s.seen[path]; r != nil && r.version == f.version {
+		if seen := s.seen[path]; seen != nil && seen.version == f.version {
 			continue
 		}
-		c := s.pending[path]
-		if c == nil || c.version != f.version {
-			c = &candidate{since: now, initial: s.pending == nil}
+		p := s.pending[path]
+		if p == nil || p.version != f.version {
+			p = &pendingFile{unchangedSince: now, foundAtStart: s.pending == nil}
 		}
-		c.found, pending[path] = f, c
-		if due := c.since.Add(f.rule.Settle); due.After(began) {
-			s.lookBy(due)
+		p.listedFile = f
+		pending[path] = p
+		if due := p.unchangedSince.Add(f.rule.Settle); due.After(began) {
+			s.scanAgainBy(due)
 		} else {
-			settled = append(settled, c)
+			settled = append(settled, p)
 		}
 	}
 	s.pending = pending
 	return settled
 }
 
-func (s *scanner) lookBy(at time.Time) {
-	if s.soon.IsZero() || at.Before(s.soon) {
-		s.soon = at
+func (s *scanner) scanAgainBy(at time.Time) {
+	if s.nextScan.IsZero() || at.Before(s.nextScan) {
+		s.nextScan = at
 	}
 }
 
-// warn speaks once for as long as a trouble lasts.
+// warn publishes a warning, unless this scan or the previous one already had it.
 func (s *scanner) warn(note string, err error) {
-	if !s.warned[note] && !s.troubles[note] {
+	if !s.lastWarnings[note] && !s.warnings[note] {
 		s.opts.Events.Publish(event.Event{Time: time.Now(), Kind: event.SchedulerWarning, Job: s.job, Note: note, Error: err.Error()})
 	}
-	s.troubles[note] = true
+	s.warnings[note] = true
 }

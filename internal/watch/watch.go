@@ -1,5 +1,3 @@
-// Package watch looks for the files that jobs' watch triggers ask for, and
-// tells the scheduler of each one once, when it has stopped changing.
 package watch
 
 import (
@@ -15,28 +13,28 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// lastLook is how long Run waits for its scanners, which a mount that hangs can hold for ever.
-const lastLook = time.Second
+// stopTimeout bounds Run's wait for its scanners, because a hanging mount can block one for ever.
+const stopTimeout = time.Second
 
-// Options are a Watcher's parts. All but HoldsSecret are needed.
+// Options configure a Watcher. Only HoldsSecret is optional.
 type Options struct {
 	Scheduler engine.Scheduler
-	// Seen reads what the store has of a job's files.
+	// Seen reads a job's seen files from the store.
 	Seen func(ctx context.Context, job string) ([]model.SeenFile, error)
 	// Events gets the warnings, and must mask the secrets in them.
 	Events event.Sink
-	// HoldsSecret finds the names of files that must not run, since names are stored.
+	// HoldsSecret reports whether a file's name contains a secret. Such a file is skipped, because names are stored.
 	HoldsSecret func(name string) bool
 }
 
-// Watcher has a scanner for each job that watches.
+// Watcher runs a scanner for each job that has a watch trigger.
 type Watcher struct {
 	opts          Options
 	notifications fswatch.Watcher
 	reloaded      chan struct{}
 
 	mu       sync.Mutex
-	wanted   map[string][]*rule
+	rules    map[string][]*rule
 	scanners map[string]*scanner
 }
 
@@ -49,16 +47,16 @@ func New(opts Options) *Watcher {
 	return w
 }
 
-// SetConfig says what to watch from now on. It never blocks.
+// SetConfig replaces the watch triggers. It does not wait for any scanner.
 func (w *Watcher) SetConfig(c *config.Config) {
-	wanted := map[string][]*rule{}
+	rules := map[string][]*rule{}
 	for _, job := range c.Jobs {
 		for _, watch := range job.Watches {
-			wanted[job.Key] = append(wanted[job.Key], newRule(watch))
+			rules[job.Key] = append(rules[job.Key], newRule(watch))
 		}
 	}
 	w.mu.Lock()
-	w.wanted = wanted
+	w.rules = rules
 	w.mu.Unlock()
 	select {
 	case w.reloaded <- struct{}{}:
@@ -84,17 +82,18 @@ func (w *Watcher) Run(ctx context.Context) {
 	}()
 	select {
 	case <-ended:
-	case <-time.After(lastLook):
+	case <-time.After(stopTimeout):
 	}
 }
 
+// reconcile starts the missing scanners, and wakes the others so that they read their new rules.
 func (w *Watcher) reconcile(ctx context.Context, running *sync.WaitGroup) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, s := range w.scanners {
 		s.folders.Notify()
 	}
-	for job := range w.wanted {
+	for job := range w.rules {
 		if w.scanners[job] == nil {
 			s := &scanner{Watcher: w, job: job, folders: w.notifications.Subscribe()}
 			w.scanners[job] = s
@@ -103,13 +102,13 @@ func (w *Watcher) reconcile(ctx context.Context, running *sync.WaitGroup) {
 	}
 }
 
-// rulesOf returns what a job watches. With nothing, its scanner must end: only
-// then may another begin, so that two never send the same file.
+// rulesOf returns a job's rules. If there are none, it unregisters the job's scanner, which must
+// then exit. A new scanner can start only after that, so two never report the same file.
 func (w *Watcher) rulesOf(job string) []*rule {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.wanted[job] == nil {
+	if w.rules[job] == nil {
 		delete(w.scanners, job)
 	}
-	return w.wanted[job]
+	return w.rules[job]
 }

@@ -145,7 +145,7 @@ func TestANameThatHoldsASecretIsNotStored(t *testing.T) {
 		r.write("in/hunter2.csv", "x")
 		r.watch("in/*")
 		r.expect()
-		r.warnedOnce("in/hunter2.csv: its name holds")
+		r.warnedOnce("in/hunter2.csv: its name contains")
 		r.move("in/hunter2.csv", "in/a.csv")
 		r.expect("in/a.csv")
 	})
@@ -160,7 +160,7 @@ func TestAFileThatIsOpenForWritingWaits(t *testing.T) {
 			r.Skip("this file system has no leases")
 		}
 		r.watch("in/*")
-		r.after(2 * longOpen)
+		r.after(2 * openWarningDelay)
 		r.warnedOnce("open for writing")
 		r.must(f.Close())
 		r.expect("in/a")

@@ -111,7 +111,7 @@ func TestErrors(t *testing.T) {
 		{`{"command": "true", "user": "0:no-such-group"}`, "", `no group "no-such-group"`},
 		{`{"command": "true"}`, `{"a-b": 1, "A_b": 2}`, `"A_b" and "a-b" would both be SIDEREAL_DATA_A_B`},
 		{`{"command": "true"}`, `{"größe": 1}`, `"größe" cannot name a variable`},
-		{`{"command": "true"}`, `{"a": "\u0000"}`, "SIDEREAL_DATA_A would hold a NUL byte"},
+		{`{"command": "true"}`, `{"a": "\u0000"}`, "SIDEREAL_DATA_A would contain a NUL byte"},
 		{`{"command": "true"}`, `{"a": "` + strings.Repeat("x", 128<<10) + `"}`, "SIDEREAL_DATA_A is too long"},
 		{`{"command": "` + strings.Repeat("x", 3<<20) + `"}`, "", "an argument is too long"},
 	} {

@@ -102,7 +102,7 @@ func TestRunVariables(t *testing.T) {
 
 func TestValuesThatNoVariableCarries(t *testing.T) {
 	for want, run := range map[string]sdk.Run{
-		"SIDEREAL_INPUT_A would hold a NUL byte": {Inputs: map[string]string{"a": "\x00"}},
+		"SIDEREAL_INPUT_A would contain a NUL byte": {Inputs: map[string]string{"a": "\x00"}},
 		"SIDEREAL_INPUT_A is too long":           {Inputs: map[string]string{"a": strings.Repeat("x", 128<<10)}},
 		"SIDEREAL_EVENT is too long":             {Event: []byte(strings.Repeat("1", 128<<10))},
 		`the inputs "A" and "a" would both be`:   {Inputs: map[string]string{"a": "", "A": ""}},

@@ -89,8 +89,8 @@ func TestSubjects(t *testing.T) {
 
 func TestBadDataSendsNothing(t *testing.T) {
 	for text, d := range map[string]data{
-		"to holds a line break":   {"to": "a@example.com\r\nBcc: x@example.com"},
-		"from holds a line break": {"from": "\"a\nb\" <a@example.com>"},
+		"to contains a line break":   {"to": "a@example.com\r\nBcc: x@example.com"},
+		"from contains a line break": {"from": "\"a\nb\" <a@example.com>"},
 		`cc: "ops" is not an`:     {"cc": "ops"},
 		"from must be one":        {"from": "a@example.com, b@example.com"},
 		"to is empty":             {"to": []string{}},
