@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// afterSetting is a list, or a single one, of names of jobs and maps of afterKeys.
+// afterSetting is one item or a list. Each item is a job's name or a map of afterKeys.
 type afterSetting struct {
 	origin
 	items []afterItem
@@ -26,26 +26,35 @@ func (l *afterSetting) parse(p *parser, e entry) bool {
 	}
 	items := listOf(e.Value)
 	for _, item := range items {
-		var table nestedTable[afterKeys, *afterKeys]
-		k, inner := &table.table, entry{&data.Field{Key: e.Key, Value: item}, e.hint}
-		switch {
-		case item.Kind != data.Map:
-			if k.job.parse(p, inner) {
-				l.items = append(l.items, afterItem{k.job.value, []string{statusSucceeded}, item.Pos})
-			}
-		case !table.parse(p, inner):
-		case !k.job.isSet():
-			p.report(item.Pos, "after names no job", "give it one, such as {job: extract}")
-		case !k.status.isSet():
-			l.items = append(l.items, afterItem{k.job.value, []string{statusSucceeded}, k.job.pos()})
-		default:
-			l.items = append(l.items, afterItem{k.job.value, k.status.chosen, k.job.pos()})
+		if parsed, ok := p.parseAfterItem(entry{&data.Field{Key: e.Key, Value: item}, e.hint}); ok {
+			l.items = append(l.items, parsed)
 		}
 	}
 	return p.expectNonEmpty(e) && len(l.items) == len(items)
 }
 
-// linkJobs completes the triggers with no schedule, once every job is known.
+func (p *parser) parseAfterItem(e entry) (afterItem, bool) {
+	var nested nestedTable[afterKeys, *afterKeys]
+	k := &nested.table
+	statuses := []string{statusSucceeded}
+	if e.Value.Kind != data.Map {
+		ok := k.job.parse(p, e)
+		return afterItem{k.job.value, statuses, e.Value.Pos}, ok
+	}
+	if !nested.parse(p, e) {
+		return afterItem{}, false
+	}
+	if !k.job.isSet() {
+		p.report(e.Value.Pos, "after needs a job", "give it one, such as {job: extract}")
+		return afterItem{}, false
+	}
+	if k.status.isSet() {
+		statuses = k.status.chosen
+	}
+	return afterItem{k.job.value, statuses, k.job.pos()}, true
+}
+
+// linkJobs completes the after and watch triggers. It runs once every job is known.
 func (p *parser) linkJobs() {
 	for _, job := range p.cfg.Jobs {
 		if len(job.After)+len(job.Watches) == 0 {
@@ -61,14 +70,15 @@ func (p *parser) linkJobs() {
 	p.checkCycles()
 }
 
-// resolveAfter takes what was typed for a key, or else for a name in the job's own group.
+// resolveAfter returns the key of the job that after names. It tries the name as a key first, and
+// then as a name in the job's own group.
 func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
 	prefix := job.Key[:strings.Index(job.Key, "/")+1]
 	switch found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job); {
 	case found == nil:
 		p.report(after.Pos, "no job named "+quote(after.Job), p.suggestJob(after.Job, job, prefix))
 	case found.Listener != nil:
-		p.report(after.Pos, quote(after.Job)+" is a listener, which no job can come after", "name a job, or add a listener for the same events")
+		p.report(after.Pos, quote(after.Job)+" is a listener, and after can only name a job", "name a job, or add a listener for the same events")
 	default:
 		return found.Key
 	}
@@ -76,8 +86,9 @@ func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
 }
 
 func (p *parser) suggestJob(name string, from *Job, prefix string) string {
-	const otherwise, searches = "give the name of a job in the config, or group/name", 20
-	if len(p.problems) >= searches && len(p.cfg.Jobs) > 1000 { // Each search reads every job.
+	const otherwise = "give the name of a job in the config, or group/name"
+	// Each search reads every job, so a large config gets suggestions only for its first errors.
+	if len(p.problems) >= 20 && len(p.cfg.Jobs) > 1000 {
 		return otherwise
 	}
 	var keys []string
@@ -86,7 +97,7 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 			continue
 		}
 		if strings.HasSuffix(job.Key, "/"+name) {
-			return "did you mean " + quote(job.Key) + "?"
+			return didYouMean(job.Key)
 		}
 		keys = append(keys, job.Key)
 		if prefix != "" && strings.HasPrefix(job.Key, prefix) {
@@ -106,16 +117,16 @@ func (a *AfterTrigger) describe() {
 	a.Description = "each time " + a.Job + " " + verbs.Replace(joinOr(a.Statuses))
 }
 
-// pathEntry is a job on the way of a search, with how many of its After are followed.
+// pathEntry is a job on the path of a depth-first search. next is the index in job.After to follow next.
 type pathEntry struct {
 	job  *Job
 	next int
 }
 
-// checkCycles keeps a stack of its own, since a chain may be as long as the config.
+// checkCycles reports cycles of after triggers. It uses an explicit stack, because a chain can include every job.
 func (p *parser) checkCycles() {
 	const done = -1
-	depth := map[*Job]int{} // A job's place in path.
+	depth := map[*Job]int{} // The job's index in path, or done.
 	for _, root := range p.cfg.Jobs {
 		if _, seen := depth[root]; seen || len(root.After) == 0 {
 			continue
@@ -124,30 +135,32 @@ func (p *parser) checkCycles() {
 		for path := []pathEntry{{job: root}}; len(path) > 0; {
 			top := &path[len(path)-1]
 			if top.next == len(top.job.After) {
-				depth[top.job], path = done, path[:len(path)-1]
+				depth[top.job] = done
+				path = path[:len(path)-1]
 				continue
 			}
 			after := top.job.After[top.next]
 			top.next++
 			other := p.jobs[after.Job].job
 			if at, seen := depth[other]; !seen && other != nil {
-				depth[other], path = len(path), append(path, pathEntry{job: other})
+				depth[other] = len(path)
+				path = append(path, pathEntry{job: other})
 			} else if seen && at != done {
-				p.report(after.Pos, "jobs come after each other in a circle, which would never end: "+formatCycle(path[at:]), "remove one of these triggers")
+				p.report(after.Pos, "these after triggers form a cycle: "+formatCycle(path[at:]), "remove one of these triggers")
 			}
 		}
 	}
 }
 
-// formatCycle starts and ends at the last job, whose trigger closes the circle.
-func formatCycle(circle []pathEntry) string {
-	const most = 10
-	last := quote(circle[len(circle)-1].job.Key)
+// formatCycle starts and ends with the last job, whose trigger closes the cycle.
+func formatCycle(cycle []pathEntry) string {
+	const maxShown = 10
+	last := quote(cycle[len(cycle)-1].job.Key)
 	keys := []string{last}
-	for _, v := range circle[:min(len(circle)-1, most)] {
+	for _, v := range cycle[:min(len(cycle)-1, maxShown)] {
 		keys = append(keys, quote(v.job.Key))
 	}
-	if len(circle)-1 > most {
+	if len(cycle)-1 > maxShown {
 		keys = append(keys, "…")
 	}
 	return strings.Join(append(keys, last), " after ")

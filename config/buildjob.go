@@ -9,14 +9,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// jobDefinition is a job, and where it is named.
+// jobDefinition is a job and the position of its name.
 type jobDefinition struct {
 	job *Job
 	pos data.Position
 }
 
-// addJob builds one job. A job with problems is added too, for CheckPlugins.
-func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
+// addJob builds one job. It also adds a job that has errors, so that CheckPlugins can report more.
+func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	defaults := &p.file.defaults
 	job := new(*builtInDefaults())
 	job.Key = qualifiedName(firstSet(&k.group, &defaults.group).value, k.name.value)
@@ -26,21 +26,22 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, known bool) {
 	if k.options.origin("inputs").invalid || defaults.options.origin("inputs").invalid {
 		p.cfg.incomplete[job] = true
 	}
-	p.defineJob(job, k, defaults, known)
-	p.addTriggers(job, k, known)
+	p.defineJob(job, k, defaults, allKnown)
+	p.addTriggers(job, k, allKnown)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)
 }
 
-// defineJob gives a job or a listener its place in the config, and what it runs.
-func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
+// defineJob does the work that jobs and listeners share. It registers the key, and sets the
+// options, the plugin and the data.
+func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
 	defaults.options.applyTo(job)
 	k.options.applyTo(job)
 	p.readRenames(job, &k.renamedFrom)
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 
 	switch earlier, taken := p.jobs[job.Key]; {
-	case !k.name.isSet() && known:
+	case !k.name.isSet() && allKnown:
 		p.report(job.Pos, "this "+job.noun()+" has no name", "give it one, such as name: backup")
 	case k.name.value == "":
 	case taken:
@@ -53,10 +54,10 @@ func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, known bo
 		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
 	}
 
-	if !known || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
+	if !allKnown || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
 		p.cfg.incomplete[job] = true
 	}
-	p.choosePlugin(job, k, defaults, known)
+	p.choosePlugin(job, k, defaults, allKnown)
 	job.Data = p.mergeJobData(job, k, defaults)
 }
 
@@ -76,7 +77,7 @@ func qualifiedName(group, name string) string {
 
 func (p *parser) resolvePool(name *stringSetting) string {
 	if name.value == ListenerPool {
-		p.report(name.pos(), "the pool "+quote(ListenerPool)+" is for listeners alone, so that no job can hold up an alert", "use another pool")
+		p.report(name.pos(), "the pool "+quote(ListenerPool)+" is reserved for listeners", "use another pool")
 	} else if _, ok := p.cfg.Pools[name.value]; !ok && name.value != "" {
 		names := slices.DeleteFunc(slices.Sorted(maps.Keys(p.cfg.Pools)), func(pool string) bool { return pool == ListenerPool })
 		p.report(name.pos(), "no pool named "+quote(name.value), suggest(name.value, names, "define it under thread_pools"))
@@ -84,7 +85,7 @@ func (p *parser) resolvePool(name *stringSetting) string {
 	return cmp.Or(name.value, DefaultPool)
 }
 
-func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known bool) {
+func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
 	plugin := firstSet(&k.plugin, &defaults.plugin)
 	short := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
 	switch {
@@ -94,18 +95,21 @@ func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, known
 		fallthrough
 	case k.plugin.isSet(), plugin.isSet() && !short.isSet():
 		if !plugin.invalid {
-			job.Plugin, job.PluginPos = plugin.value, plugin.pos()
+			job.Plugin = plugin.value
+			job.PluginPos = plugin.pos()
 		}
 	case short.isSet():
-		job.Plugin, job.PluginPos = execPlugin, short.field.Pos
-	case known:
+		job.Plugin = execPlugin
+		job.PluginPos = short.field.Pos
+	case allKnown:
 		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
 	}
 }
 
-// mergeJobData lays a job's data over that of defaults, with the short forms in both.
+// mergeJobData merges a job's data over the default data. For exec, both include the short forms, such as command.
 func (p *parser) mergeJobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
-	base, own := defaults.data.value, k.data.value
+	base := defaults.data.value
+	own := k.data.value
 	if job.Plugin == execPlugin {
 		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting)
 		inherited := []*execSetting{&defaults.env.execSetting, &defaults.dir, &defaults.user}
@@ -127,8 +131,8 @@ func (p *parser) withShortForms(long *data.Value, forms ...*execSetting) *data.V
 			continue
 		}
 		key := form.field.Key
-		if twin := long.Get(key); twin != nil {
-			p.report(form.field.Pos, fmt.Sprintf("%s is also set under data, on line %d", key, twin.Pos.Line), "keep one of the two")
+		if duplicate := long.Get(key); duplicate != nil {
+			p.report(form.field.Pos, fmt.Sprintf("%s is also set under data, on line %d", key, duplicate.Pos.Line), "keep one of the two")
 		}
 		fields = append(fields, data.Field{Key: key, Pos: form.field.Pos, Value: form.value})
 	}
@@ -156,13 +160,13 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 	}
 }
 
-// eachData visits the data of each run that the config calls for: each trigger's
-// merged data, and the job's own unless every trigger adds to it.
+// eachData visits every distinct data map that the job's triggers can run with. It includes the
+// job's own data if there is no trigger, or if some trigger has no data of its own.
 func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
-	asItIs := len(j.Triggers)+len(j.After)+len(j.Watches) == 0
+	usesJobData := len(j.Triggers)+len(j.After)+len(j.Watches) == 0
 	merged := func(v *data.Value, pos data.Position) {
 		if v == j.Data {
-			asItIs = true
+			usesJobData = true
 		} else {
 			visit(v, pos)
 		}
@@ -170,10 +174,10 @@ func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
 	for _, t := range j.Triggers {
 		merged(t.Data, t.Pos)
 	}
-	for _, cause := range j.RequestTriggers() {
-		merged(cause.Data, cause.Pos)
+	for _, t := range j.RequestTriggers() {
+		merged(t.Data, t.Pos)
 	}
-	if asItIs {
+	if usesJobData {
 		visit(j.Data, j.Pos)
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-// calendarBuild is one entry of calendars, built when it is first needed.
+// calendarBuild is one entry of the calendars section. It is built when it is first needed.
 type calendarBuild struct {
 	namedItem[calendarKeys]
 	started, done bool
@@ -49,8 +49,8 @@ func (p *parser) reportUnknownCalendar(name string, pos data.Position, names ite
 	p.report(pos, "no calendar named "+quote(name), suggest(name, slices.Sorted(names), "define it under calendars"))
 }
 
-// resolveCalendar returns the calendar that is named at pos, or nil after a problem.
-// path is the calendars whose include led here.
+// resolveCalendar returns the calendar that is named at pos, or nil if it has a problem. path
+// lists the calendars whose include keys led here.
 func (p *parser) resolveCalendar(name string, pos data.Position, path []string) *schedule.Calendar {
 	c := p.calendars[name]
 	switch {
@@ -59,8 +59,8 @@ func (p *parser) resolveCalendar(name string, pos data.Position, path []string) 
 		return nil
 	case c.done:
 	case c.started:
-		circle := slices.Concat(path[slices.Index(path, name):], []string{name})
-		p.report(pos, "calendars include each other in a circle: "+quote(strings.Join(circle, " > ")), "remove one of these includes")
+		cycle := slices.Concat(path[slices.Index(path, name):], []string{name})
+		p.report(pos, "these calendars include each other in a cycle: "+quote(strings.Join(cycle, " > ")), "remove one of these includes")
 	default:
 		c.started = true
 		c.built = p.buildCalendar(c, append(path, name))
@@ -121,8 +121,7 @@ func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calend
 	return built
 }
 
-// refuseCalendar records mistakes that stop the jobs that use a calendar. They
-// are errors even if no job does.
+// refuseCalendar records errors that stop the jobs that use a calendar. They are reported even if no job uses it.
 func (p *parser) refuseCalendar(name string, problems ...Problem) {
 	for _, problem := range problems {
 		p.refuse(nil, problem.Pos, problem.Cause, problem.Remedy)
@@ -132,7 +131,7 @@ func (p *parser) refuseCalendar(name string, problems ...Problem) {
 
 func (p *parser) parseICSFile(name string, pos data.Position) schedule.Source {
 	if strings.Contains(name, "://") {
-		p.report(pos, "ics takes a file, not a URL", "download it, with a job for example, and give its path")
+		p.report(pos, "ics takes a file, not a URL", "download it, for example with a job, and give the file's path")
 		return nil
 	}
 	f := p.readICS(name)
@@ -145,7 +144,7 @@ func (p *parser) parseICSFile(name string, pos data.Position) schedule.Source {
 		return schedule.Described(source, source.Describe(name))
 	}
 	if bad, ok := errors.AsType[*ics.Error](err); ok {
-		// Every YAML file is in the folder that relative paths start at.
+		// Relative paths start at the folder of the YAML files.
 		p.report(data.Position{File: absolute(filepath.Dir(pos.File), name), Line: bad.Line}, bad.Cause, bad.Remedy)
 	} else {
 		p.reportError(pos, err)
@@ -153,7 +152,7 @@ func (p *parser) parseICSFile(name string, pos data.Position) schedule.Source {
 	return nil
 }
 
-// problemPosition finds the value that a schedule's problem is about.
+// problemPosition returns the position of the value that a problem from package schedule is about.
 func problemPosition(problem schedule.Problem, keys []key, otherwise data.Position) data.Position {
 	for _, k := range keys {
 		if k.name != problem.Key || !k.setting.source().isSet() {

@@ -2,12 +2,12 @@ package config
 
 import "github.com/sidereal-scheduler/sidereal/config/data"
 
-// DataTrigger is a trigger of any kind that has its own data. Such a trigger
-// does different work from the job's others, so it has its own health.
+// DataTrigger is a trigger of any kind that has its own data. It does different work from the
+// job's other triggers, so its health is tracked separately.
 type DataTrigger struct {
 	Label string
 	Own   *data.Value
-	// Digest is that of Own.
+	// Digest is the digest of Own.
 	Digest uint64
 }
 
@@ -21,9 +21,9 @@ func (p *parser) listDataTriggers(job *Job) {
 			add(t.Label(), t.Own)
 		}
 	}
-	for _, cause := range job.RequestTriggers() {
-		if hasFields(cause.Own) {
-			add(cause.Label, cause.Own)
+	for _, t := range job.RequestTriggers() {
+		if hasFields(t.Own) {
+			add(t.Label, t.Own)
 		}
 	}
 }

@@ -41,7 +41,7 @@ func (d digest) flags(flags ...bool) digest {
 	return d.number(bits)
 }
 
-// set takes texts whose order means nothing.
+// set adds strings, ignoring their order.
 func (d digest) set(texts []string) digest {
 	var all unorderedDigest
 	for _, text := range texts {
@@ -69,19 +69,19 @@ func (d digest) policy(c *triggerPolicy) digest {
 	return d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
 }
 
-// final is never 0, which stands for no job.
+// final returns the digest as a number. It is never 0, which means "no job" in a store.
 func (d digest) final() uint64 { return max(uint64(d), 1) }
 
-// unorderedDigest joins digests whose order means nothing.
+// unorderedDigest combines digests, ignoring their order.
 type unorderedDigest uint64
 
-// add hashes once more, or two changes in last bytes could cancel in the sum.
+// add hashes d again first. Otherwise changes in the last bytes of two digests could cancel out in the sum.
 func (u *unorderedDigest) add(d digest) { *u += unorderedDigest(newDigest().number(uint64(d))) }
 
 // maxUncachedSize is the size up to which a shared value is cheaper to hash again than to look up.
 const maxUncachedSize = 256
 
-// digestText hashes a long text once, however many aliases it has.
+// digestText hashes a scalar. It caches the result for long text, which many YAML aliases may share.
 func (p *parser) digestText(v *data.Value) digest {
 	if len(v.Text) <= maxUncachedSize || !inFile(v.Pos) {
 		return newDigest().text(v.Text)
@@ -149,24 +149,24 @@ func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 	return d
 }
 
-// digestRequestTriggers completes a job's digest, once it is known which jobs it comes after.
+// digestRequestTriggers adds the after and watch triggers to a job's digest, once their labels are known.
 func (p *parser) digestRequestTriggers(job *Job) uint64 {
-	var causes unorderedDigest
+	var triggers unorderedDigest
 	common := func(c *RequestTrigger) digest {
 		return p.summarise(c.Data).digest.text(c.Label).text(c.Description).number(uint64(c.Priority))
 	}
 	for _, after := range job.After {
-		causes.add(common(&after.RequestTrigger).text(after.Job).set(after.Statuses))
+		triggers.add(common(&after.RequestTrigger).text(after.Job).set(after.Statuses))
 	}
 	for _, watch := range job.Watches {
-		// Its description has the glob as typed, so a copy of the file in another folder is no change.
-		causes.add(common(&watch.RequestTrigger).number(uint64(watch.Settle)))
+		// The description has the relative glob. The absolute one would change if the config were moved.
+		triggers.add(common(&watch.RequestTrigger).number(uint64(watch.Settle)))
 	}
-	return digest(job.Digest).number(uint64(causes)).final()
+	return digest(job.Digest).number(uint64(triggers)).final()
 }
 
-// digestTimes adds to a schedule's key what that leaves out: the calendar, the
-// zone that it is read in, and on_excluded, which the description has.
+// digestTimes covers the schedule's key and what the key leaves out: the calendar, the calendar's
+// zone, and on_excluded, which is part of the description.
 func digestTimes(spec *schedule.Spec, f schedule.Fields) digest {
 	d := newDigest().text(spec.Key())
 	if f.Exclude != nil {

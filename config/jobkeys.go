@@ -2,7 +2,7 @@ package config
 
 import "slices"
 
-// policyKeys pass from defaults to a job, and from a job to its triggers.
+// policyKeys are the keys that a job inherits from defaults, and a trigger inherits from its job.
 type policyKeys struct {
 	timezone   zoneSetting
 	exclude    optionalStringSetting
@@ -26,16 +26,16 @@ func (k *policyKeys) keys() []key {
 		{"misfire", k.misfire.withOptions(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
 			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once",
 			"`smart`", "What becomes of late times: `smart`, `fire-once`, `skip` or `fire-all`. For an elapsed interval with no `between` or `days`, also `now-existing-count` and `now-remaining-count`."},
-		{"priority", &k.priority, "a rank for free slots, highest first, such as 5",
+		{"priority", &k.priority, "a whole number, such as 5; the highest starts first",
 			"`5`", "The highest gets a free slot first."},
-		{"jitter", &k.jitter, "the most by which a start is put off at random, such as 30s",
+		{"jitter", &k.jitter, "the maximum random delay, such as 30s",
 			"`0`", "A start is put off by up to this much. It must be less than the shortest gap between two times."},
 		{"data", &k.data, "a map for the plugin, such as {key: value}",
 			"", "A map for the plugin, checked against the plugin's schema."},
 	}
 }
 
-// scheduleKeys are a trigger's own. On a job they are short for one trigger.
+// scheduleKeys define a trigger's schedule. On a job, they are a short form for one trigger.
 type scheduleKeys struct {
 	cron, every, at, start, end, between stringSetting
 	days                                 listSetting
@@ -54,7 +54,7 @@ func (k *scheduleKeys) keys() []key {
 			"", "The first instant allowed."},
 		{"end", &k.end, "the latest time, such as 2027-12-31 18:00",
 			"", "The last instant allowed."},
-		{"times", &k.times, "the total number of times, such as 5",
+		{"times", &k.times, "the total number of scheduled times, such as 5",
 			"", "The total number of scheduled times."},
 		{"between", &k.between, `one part of the day, such as "09:00-17:00"`,
 			"", "With `every`, the part of the day: `09:00-17:00`."},
@@ -63,7 +63,7 @@ func (k *scheduleKeys) keys() []key {
 	}
 }
 
-// requestTriggerKeys are those of a trigger with no schedule. On a job they are short for one too.
+// requestTriggerKeys define an after or watch trigger. On a job, they are a short form for one.
 type requestTriggerKeys struct {
 	after  afterSetting
 	watch  globListSetting
@@ -72,11 +72,11 @@ type requestTriggerKeys struct {
 
 func (k *requestTriggerKeys) keys() []key {
 	return []key{
-		{"after", &k.after, "the job to come after, such as extract or {job: extract, status: [failed]}",
+		{"after", &k.after, "the job to wait for, such as extract or {job: extract, status: [failed]}",
 			"", "A job, or a map of `job` and `status`. This job runs each time a run of that one ends so."},
-		{"watch", &k.watch, `the files to run for, such as "inbox/*.csv"`,
+		{"watch", &k.watch, `a glob of files, such as "inbox/*.csv"`,
 			"", "A glob. The job runs once for each file that is there, appears or changes."},
-		{"settle", &k.settle, "the time for which a watched file must stay unchanged, such as 2s",
+		{"settle", &k.settle, "the time that a watched file must stay unchanged, such as 2s",
 			"`2s`", "How long a watched file must stay unchanged first."},
 	}
 }
@@ -92,7 +92,7 @@ func (k *afterKeys) keys() []key {
 	return []key{
 		{"job", &k.job, "the name of a job, or group/name",
 			required, "That job's key. If no job has that key, it is a name in this job's own group."},
-		{"status", k.status.withOptions(statusSucceeded, "failed", "cancelled", "interrupted"), "the ways that its run may end, such as [succeeded, failed]",
+		{"status", k.status.withOptions(statusSucceeded, "failed", "cancelled", "interrupted"), "a list of run statuses, such as [succeeded, failed]",
 			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`."},
 	}
 }
@@ -121,18 +121,18 @@ type retryKeys struct {
 
 func (k *retryKeys) keys() []key {
 	return []key{
-		{"attempts", &k.attempts, "the most attempts in all, the first included, such as 3",
+		{"attempts", &k.attempts, "the total number of attempts, such as 3",
 			required, "The most attempts in all, the first included."},
-		{"delay", &k.delay, "the wait before the second attempt, such as 10s",
+		{"delay", &k.delay, "the delay before the second attempt, such as 10s",
 			"`10s`, or `max_delay` if that is less", "The wait before the second attempt."},
-		{"multiplier", &k.multiplier, "the factor by which each wait is longer than the last, such as 2",
+		{"multiplier", &k.multiplier, "the factor by which each delay grows, such as 2",
 			"`2`", "Each wait is this many times the last. At least 1."},
-		{"max_delay", &k.maxDelay, "the longest wait, such as 10m",
+		{"max_delay", &k.maxDelay, "the maximum delay, such as 10m",
 			"`10m`, or `delay` if that is more", "The longest wait."},
 	}
 }
 
-// defaultKeys are the keys of a job that make sense for all jobs.
+// defaultKeys are the job keys that the defaults section also accepts.
 type defaultKeys struct {
 	group   nameSetting
 	plugin  nameSetting
@@ -183,7 +183,7 @@ func (k *jobKeys) keys() []key {
 			required, "The job's key, unless it has a group. Keys are unique. A name or group holds no `/`, `:` or control character."},
 		{"renamed_from", &k.renamedFrom, "the key that the job had before, such as backup or ops/backup",
 			"", "The key that it had before, or a list of all its former keys, oldest first. It [keeps all that it had](reloading.md#renaming-a-job) under them."},
-		{"command", &k.command, "a line for the shell, or a list of a program and its arguments",
+		{"command", &k.command, "a shell command, or a list of a program and its arguments",
 			"", "A line for the shell, or a list of a program and its arguments."},
 		{"stdin", &k.stdin, "text for the command's standard input",
 			"", "Text for the command's standard input."},
@@ -209,15 +209,15 @@ func (k *listenerKeys) keys() []key {
 	return slices.Concat([]key{
 		{"name", &k.job.name, "a name for the listener",
 			required, "No job or other listener may have it as its key."},
-		{"events", &k.events, "the events to run for, such as [job.failing, job.overdue]",
+		{"events", &k.events, "a list of events, such as [job.failing, job.overdue]",
 			"", "Events' names, or globs such as `run.*`. Required, but for a veto. `run.output` is never heard."},
-		{"match", &k.match, "the jobs and triggers to follow, such as {group: billing}",
+		{"match", &k.match, "the jobs and triggers to select, such as {group: billing}",
 			"every job", "The jobs and triggers to follow. Every key that is given must fit. `check` warns if no job does."},
 		{"except", &k.except, "the jobs and triggers to leave out, such as {job: heartbeat}",
 			"", "The same, for what to leave out. An event with no job passes both."},
-		{"veto", &k.veto, "true to be asked before each run, or false",
+		{"veto", &k.veto, "true to run before each matching run and be able to cancel it, or false",
 			"`false`", "With `true`, it is asked before each matching run, and takes no `events`, `backlog`, `overlap` or `retry`."},
-		{"backlog", &k.backlog, "the most events that may wait for it, such as 1000",
+		{"backlog", &k.backlog, "the maximum number of queued events, such as 1000",
 			"`1000`", "How many events may wait for it. Those past that are dropped, on record."},
 		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapAllow)), "wait or allow",
 			"`wait`", "`wait` keeps the events in order; `allow` handles several at once."},

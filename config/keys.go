@@ -1,18 +1,18 @@
 package config
 
-// key is one key of the file. The parser, the JSON Schema and the tables of
-// docs/configuration.md are all made from the tables here and in jobkeys.go.
+// key is one row of a key table. The parser, the JSON Schema and the tables in
+// docs/configuration.md are all generated from the tables here, in jobkeys.go and in job.go.
 type key struct {
 	name string
-	// setting takes the value, and its type says what values fit.
+	// setting receives the value. Its type determines which values are valid.
 	setting setting
-	// hint describes the value, in words that can follow "give it".
+	// hint describes a valid value in error messages. It follows the words "give it".
 	hint string
-	// defaultDoc and meaning are Markdown, for the schema and the docs.
+	// defaultDoc and doc are Markdown, for the JSON Schema and the manual.
 	defaultDoc, doc string
 }
 
-// required is the byDefault of a key that must be given.
+// required is the defaultDoc of a key that must be set.
 const required = "required"
 
 // fileKeys is the top level of a file.
@@ -31,15 +31,15 @@ type fileKeys struct {
 
 func (k *fileKeys) keys() []key {
 	return []key{
-		{"scheduler", &section{table: &k.scheduler}, "the settings of the engine, such as {timezone: UTC}",
+		{"scheduler", &section{table: &k.scheduler}, "the scheduler's settings, such as {timezone: UTC}",
 			"", "The settings of the engine."},
-		{"store", &secretSection{section{table: &k.store}}, "the place for positions and history, such as {type: sqlite}",
+		{"store", &secretSection{section{table: &k.store}}, "the store's settings, such as {type: sqlite}",
 			"", "Where positions and history are kept."},
-		{"history", &section{table: &k.history}, "the bounds of each job's history, such as {keep: 30d}",
+		{"history", &section{table: &k.history}, "the limits on history, such as {keep: 30d}",
 			"", "How much of each job's past is kept."},
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
 			"`default: {size: 10}`", "Pools, by name. `default` always exists. `listeners`, of size 4, serves the listeners and no job."},
-		{"plugins", &section{table: &k.plugins}, "the place of drop-in plugins, such as {dir: plugins}",
+		{"plugins", &section{table: &k.plugins}, "the plugin settings, such as {dir: plugins}",
 			"", "Where drop-in plugins are."},
 		{"api", &secretSection{section{table: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
 			"", "The HTTP API's port and tokens."},
@@ -72,7 +72,7 @@ func (k *schedulerKeys) keys() []key {
 			"the host name", "This node's name in history. In a cluster, the default is made unique. A change needs a restart."},
 		{"timezone", &k.timezone, zoneHint,
 			"the machine's", "The IANA zone of triggers that name none. The machine's comes from `TZ`, or else `/etc/localtime`."},
-		{"misfire_threshold", &k.misfireThreshold, "the lateness past which a misfire policy decides, such as 60s",
+		{"misfire_threshold", &k.misfireThreshold, "the delay after which a scheduled time counts as misfired, such as 60s",
 			"`60s`", "How late a time may be before its trigger's `misfire` policy decides."},
 		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s",
 			"`25s`", "How long runs get to finish at shutdown, before they are cancelled."},
@@ -93,9 +93,9 @@ func (k *storeKeys) keys() []key {
 			"`sqlite`", "`sqlite`, in the state folder; `postgres`, for a cluster; or `memory`, which forgets everything at exit. Any change to `store` needs a restart."},
 		{"url", k.url.withSchemes("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`,
 			"", "The database's `postgres://` URL. `type: postgres` needs it, and no other type takes it."},
-		{"leader_lease", &k.leaderLease, "the time after which a silent leader is replaced, such as 10s",
+		{"leader_lease", &k.leaderLease, "the time after which an unresponsive leader is replaced, such as 10s",
 			"`10s`", "With PostgreSQL, how long a silent leader keeps the lead. At least `1s`."},
-		{"node_timeout", &k.nodeTimeout, "the time after which a silent node counts as dead, such as 60s",
+		{"node_timeout", &k.nodeTimeout, "the time after which an unresponsive node is considered dead, such as 60s",
 			"`60s`", "With PostgreSQL, how long a silent node keeps its runs. At least `3s`, and at least `leader_lease`."},
 	}
 }
@@ -108,7 +108,7 @@ type historyKeys struct {
 
 func (k *historyKeys) keys() []key {
 	return []key{
-		{"keep", &k.keep, "the time for which records are kept, such as 30d",
+		{"keep", &k.keep, "the time to keep records for, such as 30d",
 			"`30d`", "How long records are kept."},
 		{"max_runs", &k.maxRuns, "the number of records to keep for each job, such as 1000",
 			"no limit", "How many records are kept for each job. [Successes are deleted first](stores.md#history)."},
@@ -128,9 +128,9 @@ func (k *apiKeys) keys() []key {
 	return []key{
 		{"listen", &k.listen, `a host and a port, such as "127.0.0.1:7433"`,
 			"no port", "`HOST:PORT` for the HTTP API, which is always on a socket in the state folder."},
-		{"token", &k.token, `the token that may do everything, such as "${file:/run/secrets/token}"`,
+		{"token", &k.token, `the token for full access, such as "${file:/run/secrets/token}"`,
 			"", "The token that may do everything on that port. With no token, the port serves only health and metrics."},
-		{"read_token", &k.readToken, `the token that may only read, such as "${env:READ_TOKEN}"`,
+		{"read_token", &k.readToken, `the token for read-only access, such as "${env:READ_TOKEN}"`,
 			"", "A different token, which may only read."},
 		{"tls", &k.tls, "the files for TLS, such as {cert: cert.pem, key: key.pem}",
 			"", "The files for serving HTTPS."},
@@ -154,7 +154,7 @@ type poolKeys struct{ size positiveIntSetting }
 
 func (k *poolKeys) keys() []key {
 	return []key{
-		{"size", &k.size, "the number of runs that may go at once, such as 10",
+		{"size", &k.size, "the maximum number of concurrent runs, such as 10",
 			required, "The most runs that the pool has going at once, on each node."},
 	}
 }

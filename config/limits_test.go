@@ -24,7 +24,7 @@ func aliasBomb(merge bool) string {
 
 // pastLimits makes files of about size bytes, each with the limit that it is past.
 func pastLimits(size int) map[string][2]string {
-	const nodes, depth = "limit of 5 million nodes", "limit of 64 levels"
+	const nodes, depth = "limit of 5 million nodes", "more than 64 levels"
 	return map[string][2]string{
 		"alias bomb":   {aliasBomb(false), nodes},
 		"merge bomb":   {aliasBomb(true), nodes},
@@ -62,7 +62,7 @@ func TestSizeLimit(t *testing.T) {
 	write(t, b, "")
 	for path, size := range map[string]int64{b: maxConfigSize + 1, dir: maxConfigSize - 1} {
 		must(t, os.Truncate(b, size))
-		want := b + ": the config is past the limit of 64 MiB; move bulk data into files that the jobs read"
+		want := b + ": the config exceeds the limit of 64 MiB; move bulk data into files that the jobs read"
 		if _, _, err := Load(path); fmt.Sprint(err) != want {
 			t.Errorf("%s: got %v", path, err)
 		}
@@ -74,7 +74,7 @@ func TestDataLimit(t *testing.T) {
 	_, err := parseText(head)
 	must(t, err)
 	_, err = parseText(head + "  triggers: [{every: 1h, data: {c: *half}}]")
-	if want := "jobs.yaml:6:32: this data is past the limit of 1 MiB for a job; put it in a file, and give the job its path"; fmt.Sprint(err) != want {
+	if want := "jobs.yaml:6:32: this data exceeds the limit of 1 MiB for a job; put it in a file, and give the job its path"; fmt.Sprint(err) != want {
 		t.Errorf("got %v", err)
 	}
 }
@@ -82,7 +82,7 @@ func TestDataLimit(t *testing.T) {
 func TestProblemsAreBounded(t *testing.T) {
 	_, err := parseText("jobs:\n" + strings.Repeat("- {colour: a}\n", 5000))
 	problems, _ := errors.AsType[Problems](err)
-	if len(problems) != 1001 || problems[1000].Cause != "the search stopped at 1000 problems" {
+	if len(problems) != 1001 || problems[1000].Cause != "checking stopped after 1000 problems" {
 		t.Errorf("got %d problems", len(problems))
 	}
 }

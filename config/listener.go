@@ -1,44 +1,53 @@
 package config
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// ListenerPool serves the listeners, and nothing else.
+// ListenerPool is the pool of all listeners. Jobs cannot use it, so a busy job never delays an alert.
 const ListenerPool = "listeners"
 
-// Listener makes a job one that events trigger.
+// The defaults of a listener.
+const (
+	defaultBacklog          = 1000
+	defaultListenerTimeout  = time.Minute
+	defaultVetoTimeout      = 30 * time.Second
+	defaultListenerAttempts = 5
+)
+
+// Listener holds the settings of a job that events trigger.
 type Listener struct {
 	// Events are whole event names, with any globs expanded. A veto has none.
 	Events []string
-	// Match is zero to match every job, and Except to leave none out.
+	// An empty Match selects every job. An empty Except excludes none.
 	Match, Except Matcher
-	// Veto has it asked before each matching run.
+	// Veto means that the listener runs before each matching run, and can cancel it.
 	Veto bool
-	// Backlog is how many events may wait for it.
+	// Backlog is the maximum number of queued events.
 	Backlog int
 
 	matchPos data.Position
 }
 
-// Matcher picks jobs and triggers by globs. Each list that is given must have one that fits.
+// Matcher selects jobs and triggers by globs. In each list that is not empty, at least one glob must match.
 type Matcher struct {
 	Jobs, Groups, Triggers []string
 }
 
-// Matches reports whether the listener follows that job and trigger. It hears
-// every event that has no job.
+// Matches reports whether the listener selects that job and trigger. An event with no job always matches.
 func (l *Listener) Matches(job, trigger string) bool {
 	return job == "" || l.Match.matches(job, trigger) && (l.Except.isZero() || !l.Except.matches(job, trigger))
 }
 
 func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers) == 0 }
 
-// matchesJob reports whether m fits any run of the job.
+// matchesJob reports whether m can match any run of the job.
 func (m Matcher) matchesJob(j *Job) bool {
 	return j.Listener == nil && (m.matches(j.Key, ManualTrigger) ||
 		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.matches(j.Key, t.Label()) }) ||
@@ -48,7 +57,8 @@ func (m Matcher) matchesJob(j *Job) bool {
 func (m Matcher) matches(job, trigger string) bool {
 	group, name, grouped := strings.Cut(job, "/")
 	if !grouped {
-		group, name = "", job
+		group = ""
+		name = job
 	}
 	return matchesAny(m.Jobs, job, name) && matchesAny(m.Groups, group) && matchesAny(m.Triggers, trigger, trigger[strings.Index(trigger, "/")+1:])
 }
@@ -59,12 +69,47 @@ func matchesAny(globs []string, names ...string) bool {
 	})
 }
 
-// MatchGlob reports whether name is glob, or matches it. A * matches across the / after a group.
+// MatchGlob reports whether name equals glob or matches it. A * also matches the / after a group.
 func MatchGlob(glob, name string) bool {
 	if glob == name {
 		return true
 	}
 	const slash = "\x00"
-	fits, _ := path.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
-	return fits
+	matched, _ := path.Match(strings.ReplaceAll(glob, "/", slash), strings.ReplaceAll(name, "/", slash))
+	return matched
+}
+
+// addListener builds a listener. The defaults section does not apply to listeners.
+func (p *parser) addListener(k *listenerKeys, pos data.Position, allKnown bool) {
+	l := &Listener{Match: k.match.table.matcher(), Except: k.except.table.matcher(), Veto: k.veto.value}
+	if k.match.isSet() {
+		l.matchPos = k.match.pos()
+	}
+	job := new(*builtInDefaults())
+	job.Key = k.job.name.value
+	job.Pool = ListenerPool
+	job.Overlap = cmp.Or(Overlap(k.overlap.value), OverlapWait)
+	job.Recover = true
+	job.Priority = defaultPriority
+	job.Listener = l
+	job.Pos = pos
+	// Timeout and Retry get their defaults here. defineJob then applies the listener's own values.
+	switch {
+	case l.Veto:
+		job.Timeout = defaultVetoTimeout
+		p.rejectKeys(keysNamed(k.keys(), "events", "backlog", "overlap", "retry"), "cannot be used with veto, which runs once before each matching run", "remove it, or remove veto")
+	case k.events.isSet():
+		l.Events = expandEvents(k.events.get()...)
+		l.Backlog = k.backlog.valueOr(defaultBacklog)
+		job.Timeout = defaultListenerTimeout
+		job.Retry = new(retryKeys).build(defaultListenerAttempts)
+	case allKnown && !k.veto.invalid:
+		p.report(pos, "this listener has no events", "list them, such as events: [job.failing], or write veto: true")
+	}
+	p.defineJob(job, &k.job, &defaultKeys{}, allKnown)
+	job.Digest = p.digestJob(job, &k.job)
+}
+
+func (k *matcherKeys) matcher() Matcher {
+	return Matcher{Jobs: k.job.get(), Groups: k.group.get(), Triggers: k.trigger.get()}
 }

@@ -13,11 +13,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// What holds until the file says otherwise.
+// The defaults of the top-level settings.
 const (
 	defaultName             = "sidereal"
 	defaultMisfireThreshold = time.Minute
 	defaultShutdownTimeout  = 25 * time.Second
+	defaultLeaderLease      = 10 * time.Second
+	defaultNodeTimeout      = time.Minute
 	defaultKeep             = 30 * 24 * time.Hour
 	defaultMaxSize          = 1 << 30
 	defaultMaxSizeInMemory  = 64 << 20
@@ -27,48 +29,57 @@ const (
 	defaultPriority         = 5
 )
 
-// Parse makes a Config from src alone. Its error is Problems.
+// Parse builds a Config from src, without reading any file. The error is a [Problems].
 //
-// If there are problems but the YAML could be read, a partial Config comes with
-// them. It is good only for CheckPlugins, so that all mistakes show at once.
+// If the YAML is readable but has errors, Parse also returns a partial Config. Use it only to call
+// CheckPlugins, so that the user sees all errors at once.
 func Parse(src *Source) (*Config, error) {
 	return parse(src, func(name string) File {
 		if f, ok := findFile(src.ICS, name); ok {
 			return f
 		}
-		return File{Name: name, Cause: "the file was not kept with the config", Remedy: "load the config again"}
+		return File{Name: name, Cause: "the file was not saved with the config", Remedy: "load the config again"}
 	})
 }
 
-// parser holds what is needed only while a Config is built.
+// parser holds the state that is needed only while a Config is built.
 type parser struct {
 	src     *Source
 	readICS func(name string) File
 	cfg     *Config
 
 	file          fileKeys
-	merged        *mergedTrigger           // Made when first needed.
+	merged        *mergedTrigger           // Allocated when first needed.
 	defined       map[string]data.Position // Where each section, pool and calendar is.
 	jobs          map[string]jobDefinition
-	formerKeys    map[string]jobDefinition // The job that lists each under renamed_from.
+	formerKeys    map[string]jobDefinition // The job that lists each key under renamed_from.
 	calendars     map[string]*calendarBuild
 	policies      map[triggerPolicy]*triggerPolicy
-	fullyExcluded map[digest]bool // Kept, as the search is long.
+	fullyExcluded map[digest]bool // A cache for isFullyExcluded.
 	summaries     map[*data.Value]summary
 	longTexts     map[data.Position]digest
 	secrets       map[data.Ref]bool
 
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool
-	redacting bool // Set within a discreetSection.
+	redacting bool // Set while a secretSection is parsed.
 }
 
 func newParser(src *Source, cfg *Config) *parser {
 	return &parser{
-		src: src, cfg: cfg, defined: map[string]data.Position{}, jobs: map[string]jobDefinition{}, calendars: map[string]*calendarBuild{},
-		policies: map[triggerPolicy]*triggerPolicy{}, fullyExcluded: map[digest]bool{}, summaries: map[*data.Value]summary{}, secrets: map[data.Ref]bool{},
-		formerKeys: map[string]jobDefinition{},
-		longTexts:  map[data.Position]digest{}, documents: map[string]*yamltree.Document{}, problems: map[Problem]bool{},
+		src:           src,
+		cfg:           cfg,
+		defined:       map[string]data.Position{},
+		jobs:          map[string]jobDefinition{},
+		formerKeys:    map[string]jobDefinition{},
+		calendars:     map[string]*calendarBuild{},
+		policies:      map[triggerPolicy]*triggerPolicy{},
+		fullyExcluded: map[digest]bool{},
+		summaries:     map[*data.Value]summary{},
+		longTexts:     map[data.Position]digest{},
+		secrets:       map[data.Ref]bool{},
+		documents:     map[string]*yamltree.Document{},
+		problems:      map[Problem]bool{},
 	}
 }
 
@@ -78,7 +89,7 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()
 	}
-	// With a file missing, what the others lack cannot be told.
+	// If a file is unreadable, errors about the other files could be wrong.
 	if !p.readFiles() {
 		return nil, p.err()
 	}
@@ -102,7 +113,9 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 
 // readFiles fills p.file, and reports whether every file could be read.
 func (p *parser) readFiles() bool {
-	whole, known, budget := true, true, yamltree.MaxNodes
+	allRead := true
+	allKnown := true
+	budget := yamltree.MaxNodes
 	for _, f := range p.src.Files {
 		doc := p.readYAML(f, budget)
 		budget -= doc.Nodes
@@ -110,22 +123,22 @@ func (p *parser) readFiles() bool {
 			return false
 		}
 		if doc.Root == nil {
-			whole = false
+			allRead = false
 			continue
 		}
-		known = p.parseTable(&p.file, doc.Root, "at the top of the file") && known
+		allKnown = p.parseTable(&p.file, doc.Root, "at the top of the file") && allKnown
 		if jobs := doc.Root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
-			p.report(jobs.Pos, "jobs is empty, as in a file that is half saved", noJobsRemedy)
+			p.report(jobs.Pos, "jobs has no value, so the file may be only partly saved", noJobsRemedy)
 		}
 	}
 	switch where := (data.Position{File: p.src.Path}); {
 	case len(p.src.Files) == 0:
 		p.report(where, "the folder has no .yaml or .yml file", "add one, with jobs: [] if there are no jobs")
 		return false
-	case whole && known && !p.file.jobs.isSet():
+	case allRead && allKnown && !p.file.jobs.isSet():
 		p.report(where, "the config has no jobs key", noJobsRemedy)
 	}
-	return whole
+	return allRead
 }
 
 const noJobsRemedy = "list the jobs, or write jobs: [] if there are none"
@@ -152,7 +165,8 @@ func (p *parser) readYAML(f File, budget int) *yamltree.Document {
 }
 
 func (p *parser) buildSettings() {
-	f, cfg := &p.file, p.cfg
+	f := &p.file
+	cfg := p.cfg
 	cfg.Scheduler = Scheduler{
 		Name:             cmp.Or(f.scheduler.name.value, defaultName),
 		Node:             f.scheduler.node.value,
@@ -165,7 +179,9 @@ func (p *parser) buildSettings() {
 		cfg.Scheduler.Timezone = p.defaultZone()
 	}
 	cfg.Store = p.buildStore(&f.store)
-	cfg.namePos, cfg.nodePos, cfg.storePos = p.positionOf(&f.scheduler.name.origin), p.positionOf(&f.scheduler.node.origin), p.positionOf(&f.store.kind.origin)
+	cfg.namePos = p.positionOf(&f.scheduler.name.origin)
+	cfg.nodePos = p.positionOf(&f.scheduler.node.origin)
+	cfg.storePos = p.positionOf(&f.store.kind.origin)
 	cfg.API = p.buildAPI(&f.api)
 	cfg.History = History{Keep: cmp.Or(f.history.keep.value, defaultKeep), MaxRuns: f.history.maxRuns.value, MaxSize: defaultMaxSize}
 	if cfg.Store.Type == StoreMemory {
@@ -188,7 +204,8 @@ func (p *parser) buildSettings() {
 	}
 }
 
-// defineOnce reports whether pos is the first place to define what.
+// defineOnce records that what is defined at pos. If it was already defined, it reports an error
+// and returns false.
 func (p *parser) defineOnce(what string, pos data.Position) bool {
 	if earlier, ok := p.defined[what]; ok {
 		p.report(pos, fmt.Sprintf("%s is already defined at %s", what, earlier), "keep it in one file")
@@ -207,7 +224,7 @@ func (p *parser) report(pos data.Position, cause, remedy string) {
 	}
 }
 
-// reportError gives a position to another package's complaint.
+// reportError reports an error from another package at pos.
 func (p *parser) reportError(pos data.Position, err error) {
 	if problem, ok := errors.AsType[schedule.Problem](err); ok {
 		p.report(pos, problem.Cause, problem.Remedy)
@@ -218,7 +235,7 @@ func (p *parser) reportError(pos data.Position, err error) {
 	}
 }
 
-// warn keeps a warning for Config.Warnings.
+// warn records a warning for Config.Warnings.
 func (p *parser) warn(pos data.Position, cause, remedy string) {
 	if len(p.cfg.warnings) < yamltree.MaxProblems {
 		p.cfg.warnings = append(p.cfg.warnings, Problem{Pos: pos, Cause: cause, Remedy: remedy})
@@ -232,7 +249,7 @@ func (p *parser) err() error {
 	if p.tooManyProblems() {
 		problems = append(problems, Problem{
 			Pos:    data.Position{File: p.src.Path},
-			Cause:  fmt.Sprintf("the search stopped at %d problems", yamltree.MaxProblems),
+			Cause:  fmt.Sprintf("checking stopped after %d problems", yamltree.MaxProblems),
 			Remedy: "fix these, and check again",
 		})
 	}

@@ -10,10 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// CheckPlugins checks that every job's plugin is among names, and that the data
-// of each run that the config calls for fits the plugin's schema: each trigger's
-// merged data, or the job's own if it has no trigger. schema is asked once for
-// each plugin in use, and may return nil to leave its data unchecked.
+// CheckPlugins checks that every job's plugin is in names, and that the job's data matches the
+// plugin's schema. It calls schema once for each plugin in use. If that returns nil, the plugin's
+// data is not checked.
 func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.Schema) Problems {
 	var problems Problems
 	schemas := map[string]*data.Schema{}
@@ -46,20 +45,21 @@ func (c *Config) missingPlugin(job *Job, names []string) Problem {
 	return Problem{Pos: job.PluginPos, Cause: "no plugin named " + quote(job.Plugin), Remedy: remedy}
 }
 
-// CheckData lists what the plugin's schema refuses. A job may leave a required
-// key to its triggers, if all give it.
+// CheckData validates the job's data against the plugin's schema. The job may omit a required key
+// if every trigger sets it.
 func (j *Job) CheckData(s *data.Schema) (problems Problems) {
 	j.eachData(func(v *data.Value, pos data.Position) { problems = append(problems, s.Check(v, pos)...) })
 	return problems
 }
 
-// CheckAddedTrigger lists what the plugin's schema refuses in the runs of a trigger
-// that was added at run time. They have the job's own data, with the trigger's inputs.
+// CheckAddedTrigger validates the data that a trigger added at run time would run with: the job's
+// own data, with the trigger's inputs filled in.
 func (j *Job) CheckAddedTrigger(s *data.Schema, trigger *TriggerSpec) Problems {
 	return s.Check(withInputs(j.Data, trigger.Inputs), j.Pos)
 }
 
-// withInputs returns a copy of v with each scalar resolved that refers only to inputs.
+// withInputs returns a copy of v with the inputs filled in. It leaves a scalar unchanged if that
+// also has another kind of reference.
 func withInputs(v *data.Value, inputs map[string]string) *data.Value {
 	if _, ref := findRef(v, isInput); ref == nil {
 		return v

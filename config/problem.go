@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -10,13 +9,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// Problem is one mistake in a jobs file: where it is, its cause and its remedy.
+// Problem is one error in a jobs file, with its position, cause and remedy.
 type Problem = data.Problem
 
-// Problems is all the mistakes in a config, in file order.
+// Problems is a list of errors in a config, in file order.
 type Problems []Problem
 
-// Error gives one problem a line.
+// Error returns one line for each problem.
 func (ps Problems) Error() string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {
@@ -27,13 +26,7 @@ func (ps Problems) Error() string {
 
 // Merge returns both lists as one, in file order and without repeats.
 func (ps Problems) Merge(more Problems) Problems {
-	all := slices.Concat(ps, more)
-	slices.SortFunc(all, func(a, b Problem) int {
-		return cmp.Or(
-			cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column),
-			cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Remedy, b.Remedy))
-	})
-	return slices.Compact(all)
+	return data.SortProblems(slices.Concat(ps, more))
 }
 
 // Err returns the list as an error, which is nil if the list is empty.
@@ -44,7 +37,7 @@ func (ps Problems) Err() error {
 	return ps
 }
 
-// quote shows a user's text on one line, and at a bounded length.
+// quote formats a user's text for a message, on one line and shortened if it is long.
 func quote(text string) string {
 	const longest = 80
 	if len(text) > longest {
@@ -53,7 +46,7 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// suggest names the option that word is a slip for, or else gives otherwise.
+// suggest returns "did you mean" with the option that is closest to word, or otherwise if none is close.
 func suggest(word string, options []string, otherwise string) string {
 	if near, ok := data.Nearest(word, options); ok {
 		return didYouMean(near)
@@ -63,7 +56,7 @@ func suggest(word string, options []string, otherwise string) string {
 
 func didYouMean(option string) string { return fmt.Sprintf("did you mean %q?", option) }
 
-// joinOr reads "a, b or c".
+// joinOr returns "a, b or c".
 func joinOr(options []string) string {
 	last := len(options) - 1
 	if last < 1 {

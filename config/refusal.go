@@ -7,9 +7,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// refuse records a mistake that stops one job, but leaves the rest of the config
-// usable. An engine starts on such a config, and fails each run of that job.
-// The job is nil for a mistake that stops no job.
+// refuse records a refusal: an error that stops one job but leaves the rest of the config usable.
+// The engine starts with such a config, and fails each run of that job. job is nil for an error
+// that stops no job.
 func (p *parser) refuse(job *Job, pos data.Position, cause, remedy string) {
 	problem := Problem{Pos: pos, Cause: cause, Remedy: remedy}
 	if job != nil && !slices.Contains(job.Refusals, problem) {
@@ -20,7 +20,7 @@ func (p *parser) refuse(job *Job, pos data.Position, cause, remedy string) {
 	}
 }
 
-// Refusals lists the mistakes that stop only the jobs that they affect.
+// Refusals lists the errors that stop only the jobs that they affect.
 func (c *Config) Refusals() Problems { return c.refusals.Merge(nil) }
 
 // RefusalsSince lists the refusals that active does not have, or that now stop

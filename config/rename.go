@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// seed chooses the values of H. A renamed job keeps the seed of its first key.
+// seed returns the text that H in a cron expression is derived from. A renamed job keeps using its first key.
 func (j *Job) seed() string {
 	if len(j.RenamedFrom) > 0 {
 		return j.RenamedFrom[0]
@@ -17,7 +17,7 @@ func (j *Job) seed() string {
 	return j.Key
 }
 
-// readRenames gives a job its former keys.
+// readRenames validates renamed_from and sets job.RenamedFrom.
 func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 	job.RenamedFrom = k.get()
 	for i, key := range job.RenamedFrom {
@@ -25,7 +25,7 @@ func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 		earlier, taken := p.formerKeys[key]
 		switch {
 		case strings.Contains(key, ":") || strings.Count(key, "/") > 1:
-			p.report(pos, quote(key)+" is not a job's key", "write the name that the job had, or group/name")
+			p.report(pos, quote(key)+" is not a valid job key", "write the name that the job had, or group/name")
 		case taken:
 			p.report(pos, fmt.Sprintf("%s is already in renamed_from at %s", quote(key), earlier.pos), "keep one of the two")
 		default:
@@ -34,7 +34,7 @@ func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 	}
 }
 
-// checkRenames runs once every job is known.
+// checkRenames checks the former keys against the current ones. It runs once every job is known.
 func (p *parser) checkRenames() {
 	for key, renamed := range p.formerKeys {
 		if existing, ok := p.jobs[key]; ok {
@@ -72,7 +72,7 @@ func (p *parser) checkMatchAfterRenames(l *Listener) {
 		}
 		isStale := func(m Matcher) bool { return m.matches(key, "") && !slices.ContainsFunc(p.cfg.Jobs, m.matchesJob) }
 		if slices.ContainsFunc(parts, isStale) {
-			p.report(l.matchPos, fmt.Sprintf("this match fits %s, which was renamed to %s", quote(key), quote(job.Key)),
+			p.report(l.matchPos, fmt.Sprintf("this match selects %s, which was renamed to %s", quote(key), quote(job.Key)),
 				"write the new name or group here")
 		}
 	}
@@ -81,8 +81,8 @@ func (p *parser) checkMatchAfterRenames(l *Listener) {
 // Renamed returns the job that lists key under renamed_from, or nil.
 func (c *Config) Renamed(key string) *Job { return c.renames[key] }
 
-// Successors returns, by key, the job of c that continues each job of active.
-// That is the job with the same key, or the one that it is renamed to.
+// Successors maps the key of each job in active to the job in c that continues it: the job with
+// the same key, or the one that it was renamed to.
 func (c *Config) Successors(active *Config) map[string]*Job {
 	jobs := make(map[string]*Job, len(c.Jobs))
 	maps.Copy(jobs, c.renames)
@@ -109,8 +109,8 @@ func (c *Config) Renames() map[string][]string {
 	return renames
 }
 
-// MovedByRename reports the jobs that c renames a second time without their
-// first key, where that would move the times that H chose.
+// MovedByRename reports each job that c renames a second time without listing its first key, if
+// that would change the values of H in its schedule.
 func (c *Config) MovedByRename(active *Config) (problems Problems) {
 	for _, old := range active.Jobs {
 		job := c.renames[old.Key]
@@ -127,7 +127,7 @@ func (c *Config) MovedByRename(active *Config) (problems Problems) {
 			keys := append(slices.Clone(old.RenamedFrom), old.Key)
 			problems = append(problems, data.Problem{
 				Pos:    job.Pos,
-				Cause:  fmt.Sprintf("the times that H chose for %s come from the key %s, so this rename would move them", quote(old.Key), quote(old.seed())),
+				Cause:  fmt.Sprintf("the H values in the schedule of %s are derived from the key %s, so this rename would change its times", quote(old.Key), quote(old.seed())),
 				Remedy: "write renamed_from: [" + strings.Join(keys, ", ") + "]",
 			})
 		}

@@ -2,9 +2,9 @@ package config
 
 import "github.com/sidereal-scheduler/sidereal/config/data"
 
-// NeedsRestart lists the changes from the live config that a reload cannot make.
+// NeedsRestart lists the differences from the live config that a reload cannot apply.
 func (c *Config) NeedsRestart(live *Config) (problems Problems) {
-	const remedy = "that needs a restart: restart the scheduler, or change it back"
+	const remedy = "restart the scheduler to apply this change, or undo it"
 	if c.Scheduler.Name != live.Scheduler.Name {
 		problems = append(problems, Problem{Pos: c.namePos, Cause: "scheduler.name has changed from " + quote(live.Scheduler.Name), Remedy: remedy})
 	}
@@ -19,7 +19,7 @@ func (c *Config) NeedsRestart(live *Config) (problems Problems) {
 	return problems
 }
 
-// positionOf returns where a setting is, or the start of the config if it is left out.
+// positionOf returns the position of a setting, or the start of the config if it is not set.
 func (p *parser) positionOf(o *origin) data.Position {
 	if o.isSet() {
 		return o.pos()

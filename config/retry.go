@@ -10,13 +10,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
+// Retry says how a failed run is retried. It is zero for a job with no retry key.
+type Retry struct {
+	// Attempts includes the first attempt.
+	Attempts        int
+	Delay, MaxDelay time.Duration
+	Multiplier      float64
+}
+
 const (
 	defaultDelay      = 10 * time.Second
 	defaultMultiplier = 2
 	defaultMaxDelay   = 10 * time.Minute
 )
 
-// retrySetting is a map of retryKeys, or its attempts alone.
+// retrySetting is a map of retryKeys, or only the number of attempts.
 type retrySetting struct {
 	origin
 	value Retry
@@ -33,7 +41,7 @@ func (r *retrySetting) parse(p *parser, e entry) bool {
 	case !table.parse(p, e):
 		return false
 	case !k.attempts.isSet():
-		p.report(e.Value.Pos, "retry has no attempts", "give it the most in all, the first included, such as attempts: 3")
+		p.report(e.Value.Pos, "retry has no attempts", "give it the total number of attempts, such as attempts: 3")
 		return false
 	case k.delay.isSet() && k.maxDelay.isSet() && k.maxDelay.value < k.delay.value:
 		p.report(k.maxDelay.pos(), "max_delay is less than delay", "raise it, or remove it")
@@ -45,13 +53,13 @@ func (r *retrySetting) parse(p *parser, e entry) bool {
 
 func (r *retrySetting) get() Retry { return r.value }
 
-// build fills in the defaults, which give way to the delay that is given.
+// build fills in the defaults. It adjusts the default of delay or max_delay so that it agrees with the other.
 func (k *retryKeys) build(attempts int) Retry {
 	r := Retry{Attempts: attempts, Multiplier: cmp.Or(k.multiplier.value, defaultMultiplier)}
 	r.MaxDelay = k.maxDelay.valueOr(max(defaultMaxDelay, k.delay.value))
 	r.Delay = k.delay.valueOr(min(defaultDelay, r.MaxDelay))
 	if r.Delay == 0 {
-		r.Multiplier = 1 // Its powers would overflow, and 0 times infinity is no number.
+		r.Multiplier = 1 // Otherwise DelayAfter could multiply 0 by infinity, which is NaN.
 	}
 	return r
 }

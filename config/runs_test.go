@@ -86,7 +86,7 @@ func TestLongChain(t *testing.T) {
 	}
 	mustParse(t, text.String()+"- {name: 20000, command: x}")
 	_, err := parseText(text.String() + "- {name: 20000, command: x, after: 0}")
-	const want = `jobs.yaml:20002:36: jobs come after each other in a circle, which would never end: "20000" after "0" after "1" after "2" after "3" ` +
+	const want = `jobs.yaml:20002:36: these after triggers form a cycle: "20000" after "0" after "1" after "2" after "3" ` +
 		`after "4" after "5" after "6" after "7" after "8" after "9" after … after "20000"; remove one of these triggers`
 	if fmt.Sprint(err) != want {
 		t.Errorf("got %.500v", err)
@@ -119,7 +119,7 @@ func TestHears(t *testing.T) {
 func TestNeedsRestart(t *testing.T) {
 	plain := mustParse(t, "jobs: []")
 	set := mustParse(t, "jobs: []\nscheduler: {name: b}\nstore: {type: memory}")
-	const remedy = "; that needs a restart: restart the scheduler, or change it back"
+	const remedy = "; restart the scheduler to apply this change, or undo it"
 	for _, c := range []struct {
 		from, to *Config
 		want     string

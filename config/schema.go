@@ -9,13 +9,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// JSONSchema describes a jobs file to an editor, with the data of those plugins.
-// It refuses nothing that Load and CheckPlugins accept. Since the file may be one
-// of a folder, it asks for nothing that another file could give.
+// JSONSchema returns a JSON Schema of a jobs file for editors, including the data of the given
+// plugins. It accepts everything that Load and CheckPlugins accept. The file may be one of several
+// in a folder, so the schema requires nothing that another file could provide.
 func JSONSchema(plugins map[string]*data.Schema) ([]byte, error) {
 	defs := data.Definitions{}
 	root := schemaContext{defs: defs}.table(&fileKeys{})
-	root.Draft, root.Description, root.Definitions = "http://json-schema.org/draft-07/schema#", "A jobs file of Sidereal.", defs
+	root.Draft = "http://json-schema.org/draft-07/schema#"
+	root.Description = "A jobs file of Sidereal."
+	root.Definitions = defs
 
 	names := slices.Sorted(maps.Keys(plugins))
 	job, listener := defs["jobs"], defs["listeners"]
@@ -28,12 +30,12 @@ func JSONSchema(plugins map[string]*data.Schema) ([]byte, error) {
 		triggers := &data.EditorSchema{Properties: map[string]*data.EditorSchema{"triggers": {Properties: own.Properties, Items: own}}}
 		job.AllOf = append(job.AllOf, &data.EditorSchema{If: chosen, Then: &data.EditorSchema{AllOf: []*data.EditorSchema{own, triggers}}})
 		listener.AllOf = append(listener.AllOf, &data.EditorSchema{If: chosen, Then: own})
-		// Nothing is merged into a listener's data, but for the short forms.
+		// A listener inherits no data, so its own data must have every required key.
 		if required := plugins[name].Required(); len(required) > 0 && name != execPlugin {
 			listener.AllOf = append(listener.AllOf, &data.EditorSchema{If: chosen, Then: requireValue("data", &data.EditorSchema{Type: []string{"object"}, Required: required})})
 		}
 	}
-	// Other names pass, as a plugin may be installed later, or only where the jobs run.
+	// Suggest the known plugins but allow any name, because a plugin may be installed later or elsewhere.
 	for _, f := range []*data.EditorSchema{job, listener, root.Properties["defaults"]} {
 		if len(names) > 0 {
 			f.Properties["plugin"].AnyOf = []*data.EditorSchema{enum(names...), {}}
@@ -42,20 +44,21 @@ func JSONSchema(plugins map[string]*data.Schema) ([]byte, error) {
 	return json.MarshalIndent(root, "", "  ")
 }
 
-// schemaContext is the key that a form is made for.
+// schemaContext holds the shared definitions, and the name of the key whose schema is being built.
 type schemaContext struct {
 	defs data.Definitions
 	key  string
 }
 
-func (at schemaContext) table(t table) *data.EditorSchema {
+func (ctx schemaContext) table(t table) *data.EditorSchema {
 	f := &data.EditorSchema{
 		Type: []string{"object"}, Properties: map[string]*data.EditorSchema{}, Dependencies: map[string]*data.EditorSchema{},
-		Patterns: map[string]*data.EditorSchema{"^x-": {Description: "Free, for anchors."}}, Additional: &data.EditorSchema{RejectAll: true},
+		Patterns: map[string]*data.EditorSchema{"^x-": {Description: "Ignored, so it can hold YAML anchors."}}, Additional: &data.EditorSchema{RejectAll: true},
 	}
 	for _, k := range t.keys() {
-		value := k.setting.schema(schemaContext{at.defs, k.name})
-		f.Properties[k.name], value.Description = value, k.doc
+		value := k.setting.schema(schemaContext{ctx.defs, k.name})
+		f.Properties[k.name] = value
+		value.Description = k.doc
 		switch k.defaultDoc {
 		case required:
 			f.Required = append(f.Required, k.name)
@@ -68,7 +71,7 @@ func (at schemaContext) table(t table) *data.EditorSchema {
 	return f
 }
 
-// addRules says which of a table's keys go together.
+// addRules adds the rules about which of a table's keys can be used together.
 func addRules(f *data.EditorSchema, t table) {
 	switch t.(type) {
 	case *fileKeys:
@@ -76,34 +79,41 @@ func addRules(f *data.EditorSchema, t table) {
 	case *storeKeys:
 		f.If = requireValue("type", inAnyCase(string(StorePostgres)))
 		f.If.Type = []string{"object"}
-		f.Then, f.Else = requireKey("url"), forbidKeys("url", "leader_lease", "node_timeout")
+		f.Then = requireKey("url")
+		f.Else = forbidKeys("url", "leader_lease", "node_timeout")
 	case *jobKeys:
 		addTriggerRules(f)
 		addShortFormRules(f)
 	case *triggerKeys:
 		addTriggerRules(f)
-		f.AnyOf, f.Dependencies["group"] = requireAnyKey(triggerKinds()...).AnyOf, requireKey("name")
+		f.AnyOf = requireAnyKey(triggerKinds()...).AnyOf
+		f.Dependencies["group"] = requireKey("name")
 		for _, cause := range []string{"after", "watch"} {
 			maps.Copy(f.Dependencies[cause].Properties, forbidKeys("timezone", "exclude", "on_excluded", "misfire", "jitter").Properties)
 		}
 	case *listenerKeys:
 		addShortFormRules(f)
 		f.AnyOf = requireAnyKey("command", "plugin", "env", "dir").AnyOf
-		f.If, f.Then, f.Else = requireValue("veto", boolSchema(true)), forbidKeys("events", "backlog", "overlap", "retry"), requireKey("events")
+		f.If = requireValue("veto", boolSchema(true))
+		f.Then = forbidKeys("events", "backlog", "overlap", "retry")
+		f.Else = requireKey("events")
 	}
 }
 
 func triggerKinds() []string { return []string{"cron", "every", "at", "after", "watch"} }
 
 func addTriggerRules(f *data.EditorSchema) {
-	f.Properties["every"].Type, f.Properties["every"].Pattern = []string{"string"}, hasUnit
+	f.Properties["every"].Type = []string{"string"}
+	f.Properties["every"].Pattern = hasUnit
 	for i, kind := range triggerKinds() {
 		f.Dependencies[kind] = forbidKeys(slices.Delete(triggerKinds(), i, i+1)...)
 	}
 	for _, key := range []string{"start", "end", "times"} {
 		f.Dependencies[key] = requireAnyKey("cron", "every", "at")
 	}
-	f.Dependencies["between"], f.Dependencies["days"], f.Dependencies["settle"] = requireKey("every"), requireKey("every"), requireKey("watch")
+	f.Dependencies["between"] = requireKey("every")
+	f.Dependencies["days"] = requireKey("every")
+	f.Dependencies["settle"] = requireKey("watch")
 }
 
 func addShortFormRules(f *data.EditorSchema) {

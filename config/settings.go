@@ -14,19 +14,19 @@ import (
 
 func isScalar(v *data.Value) bool { return v.Kind == data.Plain || v.Kind == data.Quoted }
 
-// expectLiteral reports whether v is text that means what it says.
+// expectLiteral reports an error and returns false unless v is a non-blank scalar without references.
 func (p *parser) expectLiteral(e entry, v *data.Value) bool {
 	if !isScalar(v) || strings.TrimSpace(v.Text) == "" {
 		return p.reportWrongType(e, v)
 	}
 	if refs, err := data.Refs(v.Text); len(refs) > 0 || err != nil {
-		p.report(v.Pos, e.Key+" takes no reference", "write the value out, as only what a job is given to run with is resolved")
+		p.report(v.Pos, e.Key+" cannot contain a reference", "use a literal value")
 		return false
 	}
 	return p.expectStraightQuotes(v)
 }
 
-// expectStraightQuotes refuses a value that a word processor has quoted.
+// expectStraightQuotes reports an error and returns false if v starts with a curly quote.
 func (p *parser) expectStraightQuotes(v *data.Value) bool {
 	if startsWithCurlyQuote(v) {
 		p.report(v.Pos, curlyCause, curlyRemedy)
@@ -37,8 +37,8 @@ func (p *parser) expectStraightQuotes(v *data.Value) bool {
 
 const (
 	curlyQuotes = "“”‘’„«"
-	curlyCause  = "YAML does not take curly quotes for quotes"
-	curlyRemedy = `type " in their place`
+	curlyCause  = "YAML does not treat curly quotes as quotes"
+	curlyRemedy = `replace them with "`
 )
 
 func startsWithCurlyQuote(v *data.Value) bool {
@@ -68,7 +68,7 @@ func (t *optionalStringSetting) parse(p *parser, e entry) bool {
 	return e.Value.Kind == data.Quoted && e.Value.Text == "" || t.stringSetting.parse(p, e)
 }
 
-// freeTextSetting is only ever shown, so it may hold anything.
+// freeTextSetting is text that is only displayed, so it may be empty or look like a reference.
 type freeTextSetting struct{ stringSetting }
 
 func (t *freeTextSetting) parse(p *parser, e entry) bool {
@@ -80,7 +80,7 @@ func (t *freeTextSetting) parse(p *parser, e entry) bool {
 	return true
 }
 
-// maxNameLength keeps a key well inside what a database can index.
+// maxNameLength keeps a job's key short enough for a database index.
 const maxNameLength = 255
 
 // nameSetting is a part of an address such as group/job:group/trigger.
@@ -99,15 +99,15 @@ func (n *nameSetting) parse(p *parser, e entry) bool {
 		return true
 	}
 	found := []rune(n.value[i:])[0]
-	remedy := "use - or _ in its place"
+	remedy := "use - or _ instead"
 	if found == '/' && e.Key == "name" {
-		remedy += ", or give the part before it as group"
+		remedy += ", or move the part before it to the group key"
 	}
-	p.report(e.Value.Pos, fmt.Sprintf("the %s %s may not hold %q", e.Key, quote(n.value), string(found)), remedy)
+	p.report(e.Value.Pos, fmt.Sprintf("the %s %s cannot contain %q", e.Key, quote(n.value), string(found)), remedy)
 	return false
 }
 
-// choiceSetting is one of a few words, in any case.
+// choiceSetting is one word from a fixed set, in any letter case.
 type choiceSetting struct {
 	stringSetting
 	options []string
@@ -131,7 +131,7 @@ type enumSetting[T ~string] struct{ choiceSetting }
 
 func (c *enumSetting[T]) get() T { return T(c.value) }
 
-// matchOption returns the option that v is, or "".
+// matchOption returns the option that v names. If there is none, it reports an error and returns "".
 func (p *parser) matchOption(e entry, v *data.Value, options []string) string {
 	word := strings.ToLower(strings.TrimSpace(v.Text))
 	if slices.Contains(options, word) {

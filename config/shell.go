@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
-// resolvedText is a scalar as a command gets it, with a placeholder word for each reference.
+// resolvedText returns a scalar's text with a placeholder word in place of each reference.
 func resolvedText(v *data.Value) string {
 	text, err := data.Expand(v.Text, func(data.Ref) (string, error) { return "REFERENCE", nil })
 	if err != nil {

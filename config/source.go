@@ -2,6 +2,8 @@ package config
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -17,11 +19,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-// maxConfigSize bounds all of a config's YAML files together.
+// maxConfigSize limits the total size of a config's YAML files.
 const maxConfigSize = 64 << 20
 
-// Source is everything that a Config is made from, with references unresolved.
-// It survives JSON, so a config can be parsed again when its files are gone.
+// Source is everything that a Config is built from, with references unresolved. It can be stored
+// as JSON, so that a config can be parsed again without its files.
 type Source struct {
 	// Path is the file or folder as the user gave it, and Abs its absolute form.
 	Path   string `json:"path"`
@@ -31,17 +33,16 @@ type Source struct {
 	Files []File `json:"files"`
 	// ICS are the files that calendars name.
 	ICS []File `json:"ics,omitempty"`
-	// ReadAt is the time from which schedules are judged, so that a Source that
-	// was good stays good. Zero means now.
+	// ReadAt is the time at which schedules are validated, so that a valid Source stays valid. Zero means now.
 	ReadAt time.Time `json:"read_at,omitzero"`
-	// Zone names the zone of the machine that read it, which is the default for
-	// scheduler.timezone wherever it is parsed. Empty means this machine's.
+	// Zone names the time zone of the machine that read the files. It is the default for
+	// scheduler.timezone on every node that parses the Source. Empty means this machine's zone.
 	Zone string `json:"zone,omitempty"`
 	// ZoneProblem says why that machine's zone could not be loaded, or is nil.
 	ZoneProblem *Problem `json:"zone_problem,omitempty"`
 }
 
-// File is one file's content, or why there is none.
+// File is one file's content, or the reason why it could not be read.
 type File struct {
 	// Name is the file's path: as shown in problems for a YAML file, and as the
 	// calendar gives it for an ICS file.
@@ -77,6 +78,20 @@ func isFolder(path string) bool {
 	return strings.HasSuffix(path, "/")
 }
 
+// Digest identifies a Source by the content of its files. It ignores their paths, and the time and
+// zone in which they were read.
+func (s *Source) Digest() string {
+	hash := sha256.New()
+	for _, files := range [][]File{s.Files, s.ICS} {
+		fmt.Fprintln(hash, len(files))
+		for _, f := range files {
+			fmt.Fprintln(hash, len(f.Content), f.Cause != "")
+			hash.Write(f.Content)
+		}
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
 // Equal reports whether both hold the same files. A nil Source equals no other.
 func (s *Source) Equal(other *Source) bool {
 	if s == nil || other == nil {
@@ -95,8 +110,7 @@ func (s *Source) dir() string {
 	return filepath.Dir(s.Abs)
 }
 
-// complete parses s, and leaves in it just the ICS files that its calendars
-// name, reading those that it lacks.
+// complete parses s. It also sets s.ICS to exactly the files that the calendars name, and reads the missing ones.
 func (s *Source) complete() (*Config, error) {
 	had := s.ICS
 	s.ICS = nil
@@ -120,8 +134,8 @@ func findFile(files []File, name string) (File, bool) {
 	return File{}, false
 }
 
-// readSource reads the YAML files. A pipe, as in <(git show …), can be read
-// only once, so it is taken only if the caller says so.
+// readSource reads the YAML files. It accepts a pipe, as in <(git show …), only if pipeOK is set,
+// because a pipe can be read only once.
 func readSource(path string, pipeOK bool) *Source {
 	zone, zoneProblem := MachineZone()
 	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: zone.String(), ZoneProblem: zoneProblem}
@@ -138,7 +152,7 @@ func readSource(path string, pipeOK bool) *Source {
 		content, err := readFile(name, left, pipeOK && !src.Folder)
 		switch {
 		case errors.Is(err, errTooLarge):
-			src.Files = []File{{Name: name, Cause: "the config is past the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
+			src.Files = []File{{Name: name, Cause: "the config exceeds the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
 			return src
 		case err != nil:
 			src.Files = append(src.Files, unreadable(name, err))
@@ -172,7 +186,7 @@ func (s *Source) readICS(name string) File {
 	content, err := readFile(absolute(s.dir(), name), ics.MaxSize, false)
 	switch {
 	case errors.Is(err, errTooLarge):
-		return File{Name: name, Cause: fmt.Sprintf("the file is past the limit of %d MiB", ics.MaxSize>>20), Remedy: "export fewer years"}
+		return File{Name: name, Cause: fmt.Sprintf("the file exceeds the limit of %d MiB", ics.MaxSize>>20), Remedy: "export fewer years"}
 	case err != nil:
 		return unreadable(name, err)
 	}

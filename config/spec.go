@@ -9,11 +9,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// TriggerSpec is a trigger that is added at run time, with its keys as the file
-// would have them. It is stored as JSON. It has inputs and no data, which could
-// replace a command or a URL.
+// TriggerSpec is a trigger that is added at run time. Its JSON names are the keys of the jobs
+// file, and it is stored as JSON. It has inputs but no data, because data could replace a command
+// or a URL.
 type TriggerSpec struct {
-	// Name is name or group/name, and is needed.
+	// Name is "name" or "group/name". It is required.
 	Name       string            `json:"name"`
 	Cron       string            `json:"cron,omitempty"`
 	Every      string            `json:"every,omitempty"`
@@ -32,13 +32,14 @@ type TriggerSpec struct {
 	Inputs     map[string]string `json:"inputs,omitempty"`
 }
 
-// JobSpec is a job that is added at run time. It is stored as JSON.
+// JobSpec is a job that is added at run time. Its JSON names are the keys of the jobs file, and it
+// is stored as JSON.
 type JobSpec struct {
 	Name        string `json:"name"`
 	Group       string `json:"group,omitempty"`
 	Description string `json:"description,omitempty"`
 	Plugin      string `json:"plugin"`
-	// Data is a JSON object. Nothing in it is ever taken for a reference.
+	// Data is a JSON object. References in it are not resolved.
 	Data    json.RawMessage `json:"data,omitempty"`
 	Pool    string          `json:"pool,omitempty"`
 	Overlap string          `json:"overlap,omitempty"`

@@ -12,14 +12,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Store says where positions and history are kept. Only StorePostgres has more than a Type.
+// Store says where trigger positions and history are kept. The fields other than Type apply only to StorePostgres.
 type Store struct {
 	Type StoreType
 	// URL has its references unresolved, and may hold a password: never show it.
 	URL string
-	// LeaderLease is how long a silent leader keeps the lead.
+	// LeaderLease is how long an unresponsive leader stays the leader.
 	LeaderLease time.Duration
-	// NodeTimeout is how long a silent node keeps its runs. It is never under LeaderLease.
+	// NodeTimeout is how long an unresponsive node keeps its runs. It is at least LeaderLease.
 	NodeTimeout time.Duration
 }
 
@@ -33,25 +33,25 @@ const (
 	StorePostgres StoreType = "postgres"
 )
 
-// Below the least of each, one slow commit would pass for a death.
+// Below these minimums, one slow commit could make a node look dead.
 const (
-	defaultLeaderLease, minLeaderLease = 10 * time.Second, time.Second
-	defaultNodeTimeout, minNodeTimeout = time.Minute, 3 * time.Second
+	minLeaderLease = time.Second
+	minNodeTimeout = 3 * time.Second
 )
 
 func (p *parser) buildStore(k *storeKeys) Store {
 	store := Store{Type: cmp.Or(StoreType(k.kind.value), StoreSQLite)}
 	if store.Type != StorePostgres {
 		if !k.kind.invalid {
-			p.rejectKeys(keysNamed(k.keys(), "url", "leader_lease", "node_timeout"), "is only for a store on PostgreSQL", "write type: postgres, or remove it")
+			p.rejectKeys(keysNamed(k.keys(), "url", "leader_lease", "node_timeout"), "applies only to a PostgreSQL store", "write type: postgres, or remove it")
 		}
 		return store
 	}
 	if !k.url.isSet() {
-		p.report(k.kind.pos(), "a store on PostgreSQL needs a url", `give it one, such as url: "${env:SIDEREAL_STORE_URL}"`)
+		p.report(k.kind.pos(), "a PostgreSQL store needs a url", `give it one, such as url: "${env:SIDEREAL_STORE_URL}"`)
 	}
 	if !p.file.scheduler.name.isSet() {
-		p.report(k.kind.pos(), "a store on PostgreSQL needs scheduler.name, since all nodes with one name are one cluster", "give it one, such as scheduler: {name: billing}")
+		p.report(k.kind.pos(), "a PostgreSQL store needs scheduler.name, because nodes with the same name form one cluster", "give it one, such as scheduler: {name: billing}")
 	}
 	if zone := p.cfg.Scheduler.Timezone; zone == time.Local && zone != schedule.UnknownZone {
 		p.report(k.kind.pos(), "this machine's time zone has no name that the cluster's other nodes could load", "set scheduler.timezone")
@@ -71,13 +71,14 @@ func (p *parser) durationAtLeast(d *durationSetting, least, otherwise time.Durat
 		return otherwise
 	}
 	if d.value < least {
-		p.report(d.pos(), d.field.Key+" must be "+schedule.FormatDuration(least)+" or more", "raise it, or remove it for "+schedule.FormatDuration(otherwise))
+		p.report(d.pos(), d.field.Key+" must be "+schedule.FormatDuration(least)+" or more", "raise it, or remove it to use "+schedule.FormatDuration(otherwise))
 		return otherwise
 	}
 	return d.value
 }
 
-// secretSection is one where a slip can put a password or token in any key or value.
+// secretSection is a section in which a typing error can put a password or token into any key or
+// value. Error messages about it are redacted.
 type secretSection struct{ section }
 
 func (s *secretSection) parse(p *parser, e entry) bool {
@@ -93,8 +94,9 @@ var (
 	safeToShow   = regexp.MustCompile(`^"(\$\{env:\w+\}|127\.0\.0\.1:\d+|\d{0,5}|\d{1,5} ?[a-z]{1,7})"$`)
 )
 
-// redact takes out of a message each quotation but for a reference, loopback, a short
-// number or duration, and our own words as they are or mistyped.
+// redact hides each quoted string in a message, except those that cannot be secrets: an env
+// reference, a loopback address, a short number or duration, and text that resembles one of our
+// own words.
 func redact(message string) string {
 	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()),
 		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"})

@@ -7,10 +7,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// table is a map of the file with a fixed set of keys.
+// table is a YAML map with a fixed set of keys.
 type table interface{ keys() []key }
 
-// tableOf is the pointer through which a T is filled.
+// tableOf constrains a type parameter to a *T that implements table.
 type tableOf[T any] interface {
 	*T
 	table
@@ -18,30 +18,30 @@ type tableOf[T any] interface {
 
 // setting holds the value of one key.
 type setting interface {
-	// parse takes the value, or reports why not.
+	// parse stores the value and returns true, or reports an error and returns false.
 	parse(p *parser, e entry) bool
-	// schema describes the values that read takes.
+	// schema describes the values that parse accepts.
 	schema(at schemaContext) *data.EditorSchema
 	source() *origin
 }
 
-// entry is a key of a table, as it was found in the file.
+// entry is a key and its value in the file, with the hint from the key table.
 type entry struct {
 	*data.Field
 	hint string
 }
 
-// origin says where a setting came from.
+// origin records where a setting is in the file. Every setting embeds one.
 type origin struct {
 	field   *data.Field // nil if the key was left out.
-	invalid bool        // Its value was refused, so what depends on it is not checked.
+	invalid bool        // The value had an error, so checks that depend on it are skipped.
 }
 
 func (o *origin) source() *origin    { return o }
 func (o *origin) isSet() bool        { return o.field != nil }
 func (o *origin) pos() data.Position { return o.field.Value.Pos }
 
-// firstSet returns the first of the settings that is given, or else the last.
+// firstSet returns the first setting that is set, or the last one if none is.
 func firstSet[S setting](settings ...S) S {
 	for _, s := range settings {
 		if s.source().isSet() {
@@ -51,13 +51,14 @@ func firstSet[S setting](settings ...S) S {
 	return settings[len(settings)-1]
 }
 
-// parseTable reads the map v into t. It reports whether it knew every key.
-func (p *parser) parseTable(t table, v *data.Value, where string) (known bool) {
+// parseTable parses the map v into t, and reports whether every key was known. where names the map
+// in messages, as in "in a job".
+func (p *parser) parseTable(t table, v *data.Value, where string) (allKnown bool) {
 	return p.parseKeys(t.keys(), v, where)
 }
 
-func (p *parser) parseKeys(keys []key, v *data.Value, where string) (known bool) {
-	known = true
+func (p *parser) parseKeys(keys []key, v *data.Value, where string) (allKnown bool) {
+	allKnown = true
 	for i := range v.Fields {
 		f := &v.Fields[i]
 		if j := slices.IndexFunc(keys, func(k key) bool { return k.name == f.Key }); j >= 0 {
@@ -65,10 +66,10 @@ func (p *parser) parseKeys(keys []key, v *data.Value, where string) (known bool)
 			*k.setting.source() = origin{field: f, invalid: !k.setting.parse(p, entry{f, k.hint})}
 		} else if !strings.HasPrefix(f.Key, "x-") {
 			p.reportUnknownKey(v, i, keys, where)
-			known = false
+			allKnown = false
 		}
 	}
-	return known
+	return allKnown
 }
 
 func keyNames(keys []key) []string {
@@ -79,12 +80,12 @@ func keyNames(keys []key) []string {
 	return names
 }
 
-// keysNamed keeps the keys with those names.
+// keysNamed returns the keys with those names. It modifies the slice.
 func keysNamed(keys []key, names ...string) []key {
 	return slices.DeleteFunc(keys, func(k key) bool { return !slices.Contains(names, k.name) })
 }
 
-// rejectKeys reports each of keys that is given. cause follows the key's name.
+// rejectKeys reports an error for each key that is set. The message is the key's name followed by cause.
 func (p *parser) rejectKeys(keys []key, cause, remedy string) {
 	for _, k := range keys {
 		if from := k.setting.source(); from.isSet() {
@@ -93,27 +94,27 @@ func (p *parser) rejectKeys(keys []key, cause, remedy string) {
 	}
 }
 
-// reportWrongType reports a value of the wrong shape.
+// reportWrongType reports a value of the wrong type, and returns false.
 func (p *parser) reportWrongType(e entry, v *data.Value) bool {
 	switch v.Kind {
 	case data.Null:
 		p.report(v.Pos, e.Key+" has no value", "give it "+e.hint)
 	case data.List:
-		p.report(v.Pos, e.Key+" cannot take a list here", "give it "+e.hint)
+		p.report(v.Pos, e.Key+" cannot be a list here", "give it "+e.hint)
 	case data.Map:
-		p.report(v.Pos, e.Key+" cannot take a map here", "give it "+e.hint)
+		p.report(v.Pos, e.Key+" cannot be a map here", "give it "+e.hint)
 	default:
 		p.report(v.Pos, e.Key+" cannot be "+quote(v.Text), "give it "+e.hint)
 	}
 	return false
 }
 
-// expectMap reports whether v can stand for a map.
+// expectMap reports an error and returns false unless v is a map or empty.
 func (p *parser) expectMap(e entry, v *data.Value) bool {
 	return v.Kind == data.Map || v.Kind == data.Null || p.reportWrongType(e, v)
 }
 
-// section is a table that a config has once, in any one of its files.
+// section is a top-level table. Only one of a config's files may have it.
 type section struct {
 	origin
 	table table
@@ -123,7 +124,7 @@ func (s *section) parse(p *parser, e entry) bool {
 	return p.defineOnce(e.Key, e.Pos) && p.expectMap(e, e.Value) && p.parseTable(s.table, e.Value, "in "+e.Key)
 }
 
-// nestedTable is a table within another.
+// nestedTable is a table that is the value of a key in another table.
 type nestedTable[T any, P tableOf[T]] struct {
 	origin
 	table T
@@ -136,7 +137,7 @@ func (n *nestedTable[T, P]) parse(p *parser, e entry) bool {
 	return p.parseTable(P(&n.table), e.Value, "in "+e.Key) && !anyInvalid(P(&n.table).keys())
 }
 
-// namedTables is a map of tables by name, gathered from all files.
+// namedTables is a map from names to tables, collected from all files.
 type namedTables[T any, P tableOf[T]] struct {
 	origin
 	items []namedItem[T]
@@ -166,7 +167,7 @@ func (n *namedTables[T, P]) parse(p *parser, e entry) bool {
 	return true
 }
 
-// tableList is a list of tables, gathered from all files. They are read one by one,
+// tableList is a list of tables, collected from all files. The tables are parsed later, by each,
 // once the settings that they depend on are known.
 type tableList[T any, P tableOf[T]] struct {
 	origin
@@ -176,28 +177,29 @@ type tableList[T any, P tableOf[T]] struct {
 func (l *tableList[T, P]) parse(p *parser, e entry) bool {
 	isKey := func(f data.Field) bool { return slices.Contains(keyNames(P(new(T)).keys()), f.Key) }
 	if e.Value.Kind == data.Map && !slices.ContainsFunc(e.Value.Fields, isKey) {
-		return p.reportWrongType(e, e.Value) // Tables by name, not a single table.
+		return p.reportWrongType(e, e.Value) // This is a map of tables by name, not a single table.
 	}
 	for _, item := range listOf(e.Value) {
 		if item.Kind == data.Map {
 			l.items = append(l.items, item)
 		} else {
-			p.report(item.Pos, "each of "+e.Key+" must be a map of keys", "write key: value, with a space after the colon")
+			p.report(item.Pos, "each item of "+e.Key+" must be a map of keys", "write key: value, with a space after the colon")
 		}
 	}
 	return true
 }
 
-// each reads the tables in turn. known is false for one with an unknown key,
-// which may be a slip for any key that seems to be missing. One table serves
-// them all, as its keys are costly to list, so do must not keep it.
-func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, known bool)) {
+// each parses the tables in order and calls do for each. allKnown is false if the table has an
+// unknown key. That may be a misspelling, so do should then not report missing keys.
+//
+// Listing a table's keys is expensive, so each reuses one T. do must not keep it.
+func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, allKnown bool)) {
 	if len(l.items) == 0 {
 		return
 	}
 	table := new(T)
 	keys := P(table).keys()
-	blank := *table // With the options that keys has set.
+	blank := *table // The copy includes the choices that keys has set.
 	for i := 0; i < len(l.items) && !p.tooManyProblems(); i++ {
 		*table = blank
 		for _, k := range keys {
@@ -207,7 +209,7 @@ func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos dat
 	}
 }
 
-// listOf takes a single value for a list of one.
+// listOf returns the items of a list. A single value counts as a list of one.
 func listOf(v *data.Value) []*data.Value {
 	switch v.Kind {
 	case data.List:

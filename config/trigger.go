@@ -10,16 +10,63 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// keyPosition is where a key of a schedule was set.
+// Trigger is one schedule of a job. Within a job, named triggers have different names, and unnamed
+// ones differ in Schedule.Key or Calendar.
+type Trigger struct {
+	// Name is group/name, the name alone, or empty.
+	Name     string
+	Schedule *schedule.Spec
+	// Calendar is the name given to exclude, or empty.
+	Calendar string
+	// Misfire is never "smart", which the parser replaces with a specific policy.
+	Misfire  Misfire
+	Priority int
+	Jitter   time.Duration
+	// Own is the data set on the trigger. Data is Own merged over the job's data.
+	Own, Data *data.Value
+	Pos       data.Position
+	// Refusals is like Job.Refusals. It is set only for a trigger added at run time.
+	Refusals Problems
+
+	// keyPositions locates the schedule's keys, for warnings.
+	keyPositions []keyPosition
+	// timesDigest covers everything that determines the scheduled times.
+	timesDigest digest
+	// compiledWith combines the triggerContext of the config and of the job that an added trigger was compiled with.
+	compiledWith digest
+}
+
+// Label returns the trigger's name, or its schedule if it has no name.
+func (t *Trigger) Label() string {
+	if t.Name != "" {
+		return t.Name
+	}
+	return t.Schedule.String()
+}
+
+// Misfire says what happens to scheduled times that are later than the misfire threshold.
+type Misfire string
+
+// The misfire policies.
+const (
+	MisfireFireOnce          Misfire = "fire-once"
+	MisfireSkip              Misfire = "skip"
+	MisfireFireAll           Misfire = "fire-all"
+	MisfireNowExistingCount  Misfire = "now-existing-count"
+	MisfireNowRemainingCount Misfire = "now-remaining-count"
+)
+
+// keyPosition is the position of one key of a schedule.
 type keyPosition struct {
 	key string
 	pos data.Position
 }
 
-// kindKey returns the key that says when a trigger fires. It may not be given.
+// timingKey returns cron, every or at, whichever is set. It is unset if none is.
 func (k *scheduleKeys) timingKey() *stringSetting { return firstSet(&k.cron, &k.every, &k.at) }
 
-// withFallback fills what k leaves out from outer. Data and priority come from the Job.
+// withFallback returns k with its unset keys taken from outer. It omits data and priority, which
+// come from the Job.
 func (k *policyKeys) withFallback(outer *policyKeys) policyKeys {
 	return policyKeys{
 		timezone:   *firstSet(&k.timezone, &outer.timezone),
@@ -30,13 +77,14 @@ func (k *policyKeys) withFallback(outer *policyKeys) policyKeys {
 	}
 }
 
-// triggerPolicy is what is kept of a job's policyKeys, which would hold on to its YAML.
+// triggerPolicy holds the values of a job's policyKeys. Keeping the keys themselves would keep the
+// YAML tree in memory.
 type triggerPolicy struct {
 	timezone, exclude, onExcluded, misfire string
 	jitter                                 time.Duration
 }
 
-// internPolicy returns one policy for all the jobs that have it, and nil for none.
+// internPolicy returns a triggerPolicy that all jobs with the same values share, or nil if no key is set.
 func (p *parser) internPolicy(k *policyKeys) *triggerPolicy {
 	c := triggerPolicy{exclude: k.exclude.value, onExcluded: k.onExcluded.value, misfire: k.misfire.value, jitter: k.jitter.value}
 	if k.timezone.value != nil {
@@ -48,48 +96,53 @@ func (p *parser) internPolicy(k *policyKeys) *triggerPolicy {
 	return p.policies[c]
 }
 
-func (p *parser) addTriggers(job *Job, k *jobKeys, known bool) {
+func (p *parser) addTriggers(job *Job, k *jobKeys, allKnown bool) {
 	inherited := k.withFallback(&p.file.defaults.policyKeys)
 	job.policy = p.internPolicy(&inherited)
-	p.lookUpCalendar(&k.exclude) // Even if no trigger inherits it.
+	p.lookUpCalendar(&k.exclude) // Validate the name even if no trigger inherits it.
 
-	p.checkSettleHasWatch(&k.requestTriggerKeys, known)
-	if cause := k.requestKey(); cause.isSet() {
+	p.checkSettleHasWatch(&k.requestTriggerKeys, allKnown)
+	if request := k.requestKey(); request.isSet() {
 		short := &triggerKeys{scheduleKeys: k.scheduleKeys, requestTriggerKeys: k.requestTriggerKeys}
 		if !k.triggers.isSet() {
-			short.timezone, short.exclude, short.misfire, short.jitter = k.timezone, k.exclude, k.misfire, k.jitter
+			short.timezone = k.timezone
+			short.exclude = k.exclude
+			short.misfire = k.misfire
+			short.jitter = k.jitter
 		}
-		p.addRequestTriggers(job, short, cause.field.Pos)
+		p.addRequestTriggers(job, short, request.field.Pos)
 	} else if timing := k.timingKey(); timing.isSet() {
 		short := &triggerKeys{scheduleKeys: k.scheduleKeys}
 		if !k.triggers.isSet() {
-			// These can be meant for no other trigger, so they must fit this one.
-			short.timezone, short.misfire, short.jitter = k.timezone, k.misfire, k.jitter
+			// The job has no other trigger, so validate these keys as the trigger's own.
+			short.timezone = k.timezone
+			short.misfire = k.misfire
+			short.jitter = k.jitter
 		}
 		p.addTrigger(job, short, &inherited, timing.field.Pos)
-	} else if known {
-		p.rejectKeys(k.scheduleKeys.keys(), "on a job needs cron, every or at beside it", "add one of those, or move it into a trigger")
+	} else if allKnown {
+		p.rejectKeys(k.scheduleKeys.keys(), "has no effect unless the job also has cron, every or at", "add one of those, or move it into a trigger")
 	}
 
-	k.triggers.each(p, "in a trigger", func(t *triggerKeys, pos data.Position, known bool) {
-		if t.group.isSet() && !t.name.isSet() && known {
+	k.triggers.each(p, "in a trigger", func(t *triggerKeys, pos data.Position, allKnown bool) {
+		if t.group.isSet() && !t.name.isSet() && allKnown {
 			p.report(t.group.field.Pos, "this trigger has a group but no name", "give it a name")
 		}
-		p.checkSettleHasWatch(&t.requestTriggerKeys, known)
+		p.checkSettleHasWatch(&t.requestTriggerKeys, allKnown)
 		if t.requestKey().isSet() {
 			p.addRequestTriggers(job, t, pos)
-		} else if known || t.timingKey().isSet() {
+		} else if allKnown || t.timingKey().isSet() {
 			p.addTrigger(job, t, &inherited, pos)
 		}
-		if !known || t.data.invalid {
+		if !allKnown || t.data.invalid {
 			p.cfg.incomplete[job] = true
 		}
 	})
 	p.checkDuplicateTriggers(job)
 
 	excludes := func(t *Trigger) bool { return t.Calendar != "" }
-	if k.onExcluded.isSet() && !inherited.exclude.isSet() && known && !slices.ContainsFunc(job.Triggers, excludes) {
-		p.report(k.onExcluded.field.Pos, "on_excluded has no calendar to go by", "name a calendar with exclude, or remove it")
+	if k.onExcluded.isSet() && !inherited.exclude.isSet() && allKnown && !slices.ContainsFunc(job.Triggers, excludes) {
+		p.report(k.onExcluded.field.Pos, "on_excluded has no effect without a calendar", "name a calendar with exclude, or remove it")
 	}
 }
 
@@ -120,7 +173,7 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 		if gap := t.Schedule.MinGap(); gap > 0 && t.Jitter >= gap {
 			remedy := "shorten it"
 			if !own.jitter.isSet() {
-				remedy += ", or give that trigger its own"
+				remedy += ", or set jitter on that trigger"
 			}
 			p.report(k.jitter.pos(), fmt.Sprintf("a jitter of %s is not less than the time between two runs of %s",
 				k.jitter.field.Value.Text, quote(job.Key+":"+t.Label())), remedy)
@@ -128,17 +181,18 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 	}
 }
 
-// mergedTrigger is a trigger's keys over those that it inherits.
+// mergedTrigger is a trigger's own keys together with those that it inherits.
 type mergedTrigger struct {
 	triggerKeys
 	allKeys, timingKeys []key
 }
 
-// mergeTriggerKeys has one table serve every trigger, as its keys are costly to list.
+// mergeTriggerKeys reuses one mergedTrigger, because listing a table's keys is expensive.
 func (p *parser) mergeTriggerKeys(own *triggerKeys, inherited *policyKeys) *mergedTrigger {
 	if p.merged == nil {
 		p.merged = new(mergedTrigger)
-		p.merged.allKeys, p.merged.timingKeys = p.merged.keys(), p.merged.scheduleKeys.keys()
+		p.merged.allKeys = p.merged.keys()
+		p.merged.timingKeys = p.merged.scheduleKeys.keys()
 	}
 	p.merged.triggerKeys = triggerKeys{scheduleKeys: own.scheduleKeys, policyKeys: own.withFallback(inherited)}
 	return p.merged
@@ -202,19 +256,20 @@ func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven
 
 const fullyExcludedRemedy = "a calendar lists the times not to run: exclude less, or change the schedule"
 
-// isFullyExcluded reports a schedule that its calendar leaves nothing of, whenever it
-// is loaded. Where that depends on the day, as for every: 1 week with no start,
-// it is only a warning, or a restart on a Sunday could turn a good file bad.
+// isFullyExcluded reports whether the calendar excludes every time of the schedule, no matter when
+// the config is loaded. If that depends on the day, as for "every: 1 week" with no start, it is
+// only a warning. Otherwise a restart on a Sunday could make a valid file invalid.
 func (p *parser) isFullyExcluded(spec *schedule.Spec, key digest) bool {
-	blocked, known := p.fullyExcluded[key]
-	if !known {
-		blocked = !spec.Relative() && spec.Blocked(p.cfg.readAt)
-		p.fullyExcluded[key] = blocked
+	excluded, cached := p.fullyExcluded[key]
+	if !cached {
+		excluded = !spec.Relative() && spec.Blocked(p.cfg.readAt)
+		p.fullyExcluded[key] = excluded
 	}
-	return blocked
+	return excluded
 }
 
-// resolveMisfire resolves smart, and an inherited policy that the schedule cannot have.
+// resolveMisfire returns the trigger's policy. It replaces "smart", and an inherited policy that
+// does not apply to the schedule.
 func (p *parser) resolveMisfire(spec *schedule.Spec, policy *choiceSetting, own bool) Misfire {
 	switch m := Misfire(policy.value); m {
 	case "", misfireSmart:
@@ -226,7 +281,7 @@ func (p *parser) resolveMisfire(spec *schedule.Spec, policy *choiceSetting, own 
 			return m
 		}
 		if own {
-			p.report(policy.pos(), policy.value+" is only for an interval in elapsed time, such as every: 90s, with no between or days",
+			p.report(policy.pos(), policy.value+" applies only to a fixed interval, such as every: 90s, without between or days",
 				"use fire-once, skip or fire-all")
 		}
 	default:
@@ -248,7 +303,8 @@ func (p *parser) checkDuplicateTriggers(job *Job) {
 			if t.Schedule == nil {
 				continue
 			}
-			id.schedule, id.calendar = t.Schedule.Key(), t.Calendar
+			id.schedule = t.Schedule.Key()
+			id.calendar = t.Calendar
 		}
 		switch earlier, taken := seen[id]; {
 		case !taken:

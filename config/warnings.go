@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// Warnings lists what is legal but seldom meant, as of now.
+// Warnings lists the settings that are valid but are probably mistakes, at the time now.
 func (c *Config) Warnings(now time.Time) Problems {
 	var found Problems
 	for _, job := range c.Jobs {
@@ -20,7 +20,7 @@ func (c *Config) Warnings(now time.Time) Problems {
 			})
 		}
 		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.matchesJob) {
-			found = append(found, Problem{Pos: l.matchPos, Cause: "this match fits no job in the config", Remedy: "check its names: each of its keys must fit"})
+			found = append(found, Problem{Pos: l.matchPos, Cause: "this match selects no job in the config", Remedy: "check the names; a job must match every key"})
 		}
 		for _, t := range job.Triggers {
 			for _, w := range t.Schedule.Warnings(now) {
@@ -45,7 +45,7 @@ func (t *Trigger) positionOf(key string) data.Position {
 	return t.Pos
 }
 
-// warnOfCronComment warns of a cron whose 6#3 was typed as 6 #3.
+// warnOfCronComment warns if the 6#3 of a cron expression was typed as 6 #3, which starts a YAML comment.
 func (p *parser) warnOfCronComment(cron *data.Value) {
 	if !inFile(cron.Pos) {
 		return
@@ -56,9 +56,9 @@ func (p *parser) warnOfCronComment(cron *data.Value) {
 	}
 }
 
-// warnOfCurlyQuotes is for data, where curly quotes may be meant as part of the text.
+// warnOfCurlyQuotes is for data, where curly quotes may be intended, so they are not an error.
 func (p *parser) warnOfCurlyQuotes(v *data.Value) {
 	if startsWithCurlyQuote(v) {
-		p.warn(v.Pos, curlyCause+", so they are part of this value", curlyRemedy+", or around them")
+		p.warn(v.Pos, curlyCause+", so they are part of this value", curlyRemedy+`, or put " around the whole value`)
 	}
 }

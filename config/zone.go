@@ -26,13 +26,13 @@ func (c *zoneCache) load(name string) (*time.Location, error) {
 	return zone, err
 }
 
-// unnamedZone is Go's word for a machine's zone that has no IANA name.
+// unnamedZone is Go's name for a local zone that has no IANA name.
 const unnamedZone = "Local"
 
 // localtimePath holds the machine's zone when TZ is not set.
 const localtimePath = "/etc/localtime"
 
-// defaultZone is the zone of the machine that read the files.
+// defaultZone returns the zone of the machine that read the files.
 func (p *parser) defaultZone() *time.Location {
 	name, problem := p.src.Zone, p.src.ZoneProblem
 	if name == "" || name == unnamedZone && time.Local == schedule.UnknownZone {
@@ -42,7 +42,7 @@ func (p *parser) defaultZone() *time.Location {
 	}
 	zone, err := schedule.ZoneNamed(name)
 	if err != nil {
-		p.report(p.positionOf(&origin{}), "the config was read in the time zone "+quote(name)+", which this machine lacks", "set scheduler.timezone, or update the zone database")
+		p.report(p.positionOf(&origin{}), "the config was read in the time zone "+quote(name)+", which this machine does not have", "set scheduler.timezone, or update the zone database")
 		return time.UTC
 	}
 	if problem != nil {
@@ -76,7 +76,7 @@ func MachineZone() (*time.Location, *Problem) {
 	return schedule.UnknownZone, &Problem{Cause: "the machine's time zone cannot be loaded: " + problem.Cause, Remedy: problem.Remedy}
 }
 
-// loadZoneFile's error is a [schedule.Problem].
+// loadZoneFile loads the zone in a file. The error is a [schedule.Problem].
 func loadZoneFile(path string) (*time.Location, error) {
 	const maxZoneSize = 1 << 20
 	if zone, err := schedule.LoadZone(zoneOfFile(path)); err == nil {
@@ -97,8 +97,8 @@ func loadZoneFile(path string) (*time.Location, error) {
 	return zone, nil
 }
 
-// zoneOfFile follows links until one leads into the zone database. It stops at
-// the first, since the database's own links differ from machine to machine.
+// zoneOfFile follows symbolic links until one leads into the zone database, and returns that
+// zone's name. It stops there, because the links inside the database differ between machines.
 func zoneOfFile(path string) string {
 	const maxLinks = 8
 	for range maxLinks {

@@ -12,18 +12,18 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
-// explainer turns the validator's errors into Problems. It quotes only the
-// unresolved Value and the schema, so no secret can reach a message.
+// explainer converts the validator's errors into Problems. It quotes only the unresolved Value and
+// the schema, so a message never contains a secret.
 type explainer struct {
 	schema      *Schema
 	root        *Value
 	fallbackPos Position
-	// unresolved is set while references have no value to judge.
+	// unresolved is set if the references have not been resolved yet.
 	unresolved bool
 	indexes    map[*Value]map[string]int
 }
 
-// location is a value, with its name (plans[0].date) and where it and its key are.
+// location is a value, its path (such as plans[0].date), and the positions of the value and its key.
 type location struct {
 	value       *Value
 	name        string
@@ -34,15 +34,6 @@ func (p location) String() string { return cmp.Or(p.name, "data") }
 
 func (p location) problem(cause, remedy string) []Problem {
 	return []Problem{{Pos: p.pos, Cause: p.String() + " " + cause, Remedy: remedy}}
-}
-
-func (e *explainer) problems(failure *jsonschema.ValidationError) []Problem {
-	problems := e.explain(failure)
-	slices.SortFunc(problems, func(a, b Problem) int {
-		return cmp.Or(cmp.Compare(a.Pos.File, b.Pos.File), a.Pos.Line-b.Pos.Line, a.Pos.Column-b.Pos.Column,
-			cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Remedy, b.Remedy))
-	})
-	return slices.Compact(problems)
 }
 
 func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Problem) {
@@ -84,19 +75,19 @@ func (e *explainer) explain(failure *jsonschema.ValidationError) (problems []Pro
 	}
 	if _, rule, ok := strings.Cut(failure.SchemaURL, "/dependentSchemas/"); ok {
 		key, _, _ := strings.Cut(rule, "/")
-		cause += " beside " + key
+		cause += " together with " + key
 	}
 	return p.problem(cause, remedy)
 }
 
-// dependsOnReference reports whether the failure is in a branch of an "if" that a
-// reference may yet turn the other way.
+// dependsOnReference reports whether the failure is in a "then" or "else" whose condition may
+// change once references are resolved.
 func (e *explainer) dependsOnReference(failure *jsonschema.ValidationError) bool {
 	url := failure.SchemaURL + "/"
 	return e.unresolved && (strings.Contains(url, "/then/") || strings.Contains(url, "/else/")) && e.root.hasReference()
 }
 
-// explainAlternatives explains a value that fits no alternative by the one it fits best.
+// explainAlternatives explains why a value matches no alternative, using the alternative with the fewest problems.
 func (e *explainer) explainAlternatives(p location, failure *jsonschema.ValidationError) []Problem {
 	var wanted typeSet
 	var best []Problem
@@ -142,13 +133,13 @@ func (e *explainer) explainMissingKeys(p location, keys []string, part *jsonsche
 		if part != nil && part.Properties[key] != nil && part.Properties[key].Description != "" {
 			remedy += " (" + strings.TrimSuffix(part.Properties[key].Description, ".") + ")"
 		}
-		problems = append(problems, p.problem("lacks the key "+quote(key), remedy)...)
+		problems = append(problems, p.problem("is missing the key "+quote(key), remedy)...)
 	}
 	return problems
 }
 
-// explainInvalidKey searches for the key, as the validator gives this one error a
-// location that it later overwrites: only its depth holds.
+// explainInvalidKey has to search for the key. The validator later overwrites the location of this
+// kind of error, so only the location's length is reliable.
 func (e *explainer) explainInvalidKey(failure *jsonschema.ValidationError, key string) []Problem {
 	p, _ := e.find(e.locate(nil), key, len(failure.InstanceLocation))
 	remedy := "rename it"
@@ -197,11 +188,13 @@ func (e *explainer) child(p location, step string) location {
 	case p.value == nil:
 	case p.value.Kind == List:
 		if i, err := strconv.Atoi(step); err == nil && i >= 0 && i < len(p.value.Items) {
-			c.value, c.name = p.value.Items[i], p.String()+"["+step+"]"
+			c.value = p.value.Items[i]
+			c.name = p.String() + "[" + step + "]"
 		}
 	default:
 		if i, ok := e.index(p.value)[step]; ok {
-			c.value, c.keyPos = p.value.Fields[i].Value, positionOr(p.value.Fields[i].Pos, p.pos)
+			c.value = p.value.Fields[i].Value
+			c.keyPos = positionOr(p.value.Fields[i].Pos, p.pos)
 		}
 	}
 	c.pos = c.keyPos
@@ -211,7 +204,7 @@ func (e *explainer) child(p location, step string) location {
 	return c
 }
 
-// index is kept, so that a large map full of mistakes is explained in linear time.
+// index caches each map's index, so that a large map with many errors is explained in linear time.
 func (e *explainer) index(v *Value) map[string]int {
 	if e.indexes == nil {
 		e.indexes = map[*Value]map[string]int{}

@@ -10,9 +10,9 @@ import (
 	"unicode/utf8"
 )
 
-// FromJSON makes a Value that renders as that JSON object: its types are kept,
-// and none of its text is a reference. It gives nil for no JSON, or null. Its
-// error is a Problem with no position.
+// FromJSON converts a JSON object to a Value that renders as the same object. Types are preserved,
+// and no text is treated as a reference. It returns nil for empty input or null. The error is a
+// Problem without a position.
 func FromJSON(object []byte, maxDepth int) (*Value, error) {
 	if len(object) == 0 {
 		return nil, nil
@@ -28,7 +28,7 @@ func FromJSON(object []byte, maxDepth int) (*Value, error) {
 	}
 	v := fromJSON(fields)
 	if v.depth() > maxDepth {
-		return nil, Problem{Cause: fmt.Sprintf("data is nested past the limit of %d levels deep", maxDepth), Remedy: "flatten it"}
+		return nil, Problem{Cause: fmt.Sprintf("data is nested more than %d levels deep", maxDepth), Remedy: "flatten it"}
 	}
 	return v, nil
 }
@@ -56,7 +56,7 @@ func fromJSON(decoded any) *Value {
 	}
 }
 
-// depth counts the lists and maps on the longest way down from v.
+// depth returns the deepest nesting of lists and maps in v.
 func (v *Value) depth() (below int) {
 	if v.Kind != List && v.Kind != Map {
 		return 0

@@ -1,14 +1,18 @@
 package data
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
-// Problem is one mistake in a jobs file.
+// Problem is one error in a jobs file, with its position, cause and remedy.
 type Problem struct {
 	Pos           Position
 	Cause, Remedy string
 }
 
-// Error reads "jobs.yaml:14:11: cause; remedy", less the parts that are empty.
+// Error returns "jobs.yaml:14:11: cause; remedy", without the parts that are empty.
 func (p Problem) Error() string {
 	text := p.Cause
 	if p.Remedy != "" {
@@ -20,22 +24,34 @@ func (p Problem) Error() string {
 	return text
 }
 
-// Nearest returns the option that word is most likely a slip for, if any is
-// close. Of equally close options it returns the first.
+// SortProblems sorts problems in place into file order, and returns them without duplicates.
+func SortProblems(problems []Problem) []Problem {
+	slices.SortFunc(problems, func(a, b Problem) int {
+		return cmp.Or(
+			cmp.Compare(a.Pos.File, b.Pos.File), cmp.Compare(a.Pos.Line, b.Pos.Line), cmp.Compare(a.Pos.Column, b.Pos.Column),
+			cmp.Compare(a.Cause, b.Cause), cmp.Compare(a.Remedy, b.Remedy))
+	})
+	return slices.Compact(problems)
+}
+
+// Nearest returns the option that word is most likely a misspelling of, if any is close enough. If
+// several are equally close, it returns the first.
 func Nearest(word string, options []string) (string, bool) {
 	const longest = 256 // Distance is quadratic, and no name is this long.
 	if len(word) > longest {
 		return "", false
 	}
 	typed := []rune(strings.ToLower(word))
-	best, least := -1, max(1, (len(typed)+1)/3)+1
+	best := -1
+	least := max(1, (len(typed)+1)/3) + 1
 	for i, option := range options {
 		meant := []rune(strings.ToLower(option))
 		if max(len(meant)-len(typed), len(typed)-len(meant)) >= least {
 			continue
 		}
 		if d := editDistance(typed, meant); d < least && d < max(len(typed), len(meant)) {
-			best, least = i, d
+			best = i
+			least = d
 		}
 	}
 	if best < 0 {
@@ -44,14 +60,16 @@ func Nearest(word string, options []string) (string, bool) {
 	return options[best], true
 }
 
-// IsTypo reports whether word is meant, or differs from it by one letter that is added, dropped, changed or swapped.
+// IsTypo reports whether word equals meant, or differs from it by one added, dropped, changed or swapped letter.
 func IsTypo(word, meant string) bool {
 	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && editDistance([]rune(word), []rune(meant)) <= 1
 }
 
 // editDistance counts the letters added, dropped, changed or swapped with a neighbour.
 func editDistance(a, b []rune) int {
-	older, above, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
+	older := make([]int, len(b)+1)
+	above := make([]int, len(b)+1)
+	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j
 	}

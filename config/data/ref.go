@@ -49,14 +49,14 @@ func EventFields() []string {
 // IsSecret reports whether the value comes from the engine's machine, and not from the run.
 func (r Ref) IsSecret() bool { return r.Kind == RefEnv || r.Kind == RefFile }
 
-// IsVariableName reports whether name can be that of an environment variable in any shell.
+// IsVariableName reports whether name is a valid environment variable name in every shell.
 func IsVariableName(name string) bool { return variableName.MatchString(name) }
 
 const escapeRemedy = "write $${ for a literal ${"
 
 var (
 	refOpening = regexp.MustCompile(`^\$\{([A-Za-z]+):`)
-	// What follows the colon in the shell's own forms: an operator, or an offset.
+	// shellOperand matches what follows the colon in a shell's own ${name:...} syntax: an operator or an offset.
 	shellOperand = regexp.MustCompile(`^( *[-=?+(#]| *\$[^{]|\$\{#| *\d+ *[:}]|\w*:[\w$(])`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
@@ -108,14 +108,15 @@ func Expand(text string, resolve func(Ref) (string, error)) (string, error) {
 	return out.String() + text, nil
 }
 
-// parseRef reads the reference that text starts with. The length is 0 where
-// the ${ is the shell's.
+// parseRef parses the reference at the start of text. The length is 0 if the ${ is shell syntax
+// and not a reference.
 func parseRef(text string) (ref Ref, length int, err error) {
 	opening := refOpening.FindStringSubmatch(text)
 	if opening == nil {
 		return Ref{}, 0, nil
 	}
-	word, rest := opening[1], text[len(opening[0]):]
+	word := opening[1]
+	rest := text[len(opening[0]):]
 	kind, near := Nearest(word, []string{"env", "file", "run", "input", "event"})
 	if !near || shellOperand.MatchString(rest) {
 		return Ref{}, 0, nil
@@ -127,7 +128,7 @@ func parseRef(text string) (ref Ref, length int, err error) {
 	case !closed:
 		return Ref{}, 0, Problem{Cause: "the reference " + opening[0] + " is not closed", Remedy: "end it with }, or " + escapeRemedy}
 	case strings.Contains(body, "${"):
-		return Ref{}, 0, Problem{Cause: "the reference " + opening[0] + " holds another ${", Remedy: "references do not nest: write its name and default as plain text"}
+		return Ref{}, 0, Problem{Cause: "the reference " + opening[0] + " contains another ${", Remedy: "references cannot be nested, so write its name and default as plain text"}
 	}
 	ref.Kind = RefKind(kind)
 	ref.Name, ref.Default, ref.HasDefault = strings.Cut(body, ":-")
@@ -137,9 +138,9 @@ func parseRef(text string) (ref Ref, length int, err error) {
 func (r Ref) check() error {
 	switch {
 	case r.HasDefault && r.Kind != RefEnv:
-		return Problem{Cause: fmt.Sprintf("${%s:…} takes no default", r.Kind), Remedy: "remove the :- and what follows it"}
+		return Problem{Cause: fmt.Sprintf("${%s:…} cannot have a default", r.Kind), Remedy: "remove the :- and what follows it"}
 	case r.Kind == RefEnv && !variableName.MatchString(r.Name):
-		return Problem{Cause: quote(r.Name) + " is not the name of a variable", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
+		return Problem{Cause: quote(r.Name) + " is not a valid variable name", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
 	case r.Kind == RefFile && (r.Name == "" || r.Name != strings.TrimSpace(r.Name)):
 		return Problem{Cause: quote(r.Name) + " is not a path", Remedy: "write ${file:PATH}, with no space around the path"}
 	case r.Kind == RefRun && !slices.Contains(RunFields(), r.Name):
@@ -147,13 +148,12 @@ func (r Ref) check() error {
 	case r.Kind == RefEvent && !slices.Contains(EventFields(), r.Name):
 		return Problem{Cause: "an event has no field " + quote(r.Name), Remedy: suggest(r.Name, EventFields())}
 	case r.Kind == RefInput && !variableName.MatchString(r.Name):
-		return Problem{Cause: quote(r.Name) + " is not the name of an input", Remedy: "write ${input:NAME}, with letters, digits and _ in the name"}
+		return Problem{Cause: quote(r.Name) + " is not a valid input name", Remedy: "write ${input:NAME}, with letters, digits and _ in the name"}
 	}
 	return nil
 }
 
-// hasReference reports whether any of v is known only at run time. A malformed
-// reference counts: Refs is what reports it.
+// hasReference reports whether v contains a reference. A malformed reference counts, and Refs reports it.
 func (v *Value) hasReference() bool {
 	if v == nil {
 		return false

@@ -11,14 +11,14 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// maxResolvedSize bounds what the references of one data map add to it.
+// maxResolvedSize limits the total size of the resolved references in one data map.
 const maxResolvedSize = 1 << 20
 
 // Schema is a plugin's description of its data. It is safe for concurrent use.
 type Schema struct {
 	compiled *jsonschema.Schema
 	types    *typeTree
-	// parts finds the part of the schema that an error names.
+	// parts maps the location in a validation error to that part of the schema.
 	parts map[string]*jsonschema.Schema
 }
 
@@ -32,7 +32,8 @@ func CompileSchema(jsonSchema []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
 	}
-	all, done := typeTreeCache{}, map[*typeTree]bool{}
+	all := typeTreeCache{}
+	done := map[*typeTree]bool{}
 	s := &Schema{compiled: compiled, types: all.of(compiled), parts: map[string]*jsonschema.Schema{}}
 	for part, shape := range all {
 		if err := shape.narrow(done); err != nil {
@@ -58,8 +59,8 @@ func compile(jsonSchema []byte) (*jsonschema.Schema, error) {
 	return compiler.Compile(url)
 }
 
-// Check lists what the schema refuses in v, in the file's order; at stands in
-// for a position that v lacks. Values that hold a reference are left to Render.
+// Check validates v, and returns the problems in file order. It uses at for values that have no
+// position. Values that contain a reference are validated later, by Render.
 func (s *Schema) Check(v *Value, at Position) []Problem {
 	if s.compiled == nil {
 		return nil
@@ -68,8 +69,8 @@ func (s *Schema) Check(v *Value, at Position) []Problem {
 	return s.validate(doc, &explainer{schema: s, root: v, fallbackPos: at, unresolved: true})
 }
 
-// Render returns the JSON object that the plugin gets: v with its references
-// resolved, typed and validated. No error of its own quotes a resolved value.
+// Render returns the JSON object that the plugin receives. It resolves the references in v,
+// converts the types and validates the result. Its own errors never quote a resolved value.
 func (s *Schema) Render(v *Value, resolve func(Ref) (string, error)) ([]byte, error) {
 	total := 0
 	doc, err := s.document(v, func(r Ref) (string, error) {
@@ -79,9 +80,9 @@ func (s *Schema) Render(v *Value, resolve func(Ref) (string, error)) ([]byte, er
 		case err != nil:
 			return "", err
 		case !utf8.ValidString(text):
-			return "", Problem{Cause: fmt.Sprintf("the value of %s is not UTF-8 text", r), Remedy: "encode it, as base64 for example, or give the job its path"}
+			return "", Problem{Cause: fmt.Sprintf("the value of %s is not UTF-8 text", r), Remedy: "encode it, for example as base64, or give the job its path"}
 		case total > maxResolvedSize:
-			return "", Problem{Cause: fmt.Sprintf("%s takes the job's data past the limit of 1 MiB", r), Remedy: "give the job a path to read instead"}
+			return "", Problem{Cause: fmt.Sprintf("%s makes the job's data exceed the limit of 1 MiB", r), Remedy: "give the job a path to read instead"}
 		}
 		return text, nil
 	})
@@ -112,7 +113,7 @@ func (s *Schema) validate(doc any, e *explainer) []Problem {
 	if !failed {
 		return nil
 	}
-	return e.problems(failure)
+	return SortProblems(e.explain(failure))
 }
 
 func (s *Schema) document(v *Value, resolve func(Ref) (string, error)) (any, error) {
@@ -154,7 +155,8 @@ func convert(v *Value, s *typeTree, resolve func(Ref) (string, error)) (_ any, e
 }
 
 func convertScalar(v *Value, allowed typeSet, resolve func(Ref) (string, error)) (any, error) {
-	text, convertible := v.Text, v.Kind == Plain
+	text := v.Text
+	convertible := v.Kind == Plain
 	if strings.Contains(text, "${") {
 		if resolve == nil && v.hasReference() {
 			return text, nil

@@ -1,14 +1,21 @@
-// Package data holds users' data maps as they were typed, and turns them into
-// the JSON that a plugin receives.
+// Package data holds a job's data as it was written in YAML, and converts it to the JSON that a plugin receives.
+//
+// A [Value] keeps each scalar as text, so that the plugin's [Schema] can decide its type: 007 is a
+// string for one plugin and a number for another. A scalar may contain references such as
+// ${env:NAME}; see [Ref]. [Schema.Check] validates data when the config is loaded. [Schema.Render]
+// resolves the references and validates the data again before each run.
 package data
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
-// Kind is the shape of a Value.
+// Kind is the YAML type of a Value.
 type Kind uint8
 
-// A Plain scalar takes the type that the plugin's schema wants; a Quoted one
-// is always text. The numbers are stored.
+// A Plain scalar gets the type that the plugin's schema requires. A Quoted scalar is always a
+// string. Stores keep these numbers, so they must not change.
 const (
 	Null Kind = iota
 	Plain
@@ -23,7 +30,7 @@ type Position struct {
 	Line, Column int
 }
 
-// String reads file:line:column, less the parts that are unknown.
+// String returns "file:line:column", without the parts that are unknown.
 func (p Position) String() string {
 	switch {
 	case p.Line == 0:
@@ -34,11 +41,10 @@ func (p Position) String() string {
 	return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column)
 }
 
-// Value is one node of a data map. It never changes once built, so jobs and
-// triggers share subtrees. A nil *Value is an empty map.
+// Value is one node of a data map. It is immutable, so jobs and triggers can share subtrees. A nil
+// *Value is an empty map.
 //
-// Its tags are how a queued request stores it: with no positions, which the
-// next edit would make wrong.
+// A queued request stores it as JSON. Positions are not stored, because the next edit would make them wrong.
 type Value struct {
 	Kind Kind `json:"k,omitempty"`
 	// Typed marks a Null or Plain that came as JSON. It keeps its type, whatever the schema wants.
@@ -54,4 +60,49 @@ type Field struct {
 	Key   string   `json:"k"`
 	Pos   Position `json:"-"`
 	Value *Value   `json:"v"`
+}
+
+// Get returns the value of a map's key, or nil.
+func (v *Value) Get(key string) *Value {
+	if v == nil {
+		return nil
+	}
+	for _, f := range v.Fields {
+		if f.Key == key {
+			return f.Value
+		}
+	}
+	return nil
+}
+
+// Merge returns base with over applied to it. Maps are merged key by key at any depth, and any
+// other value is replaced. It modifies neither argument, and the result shares their subtrees.
+func Merge(base, over *Value) *Value {
+	switch {
+	case over == nil:
+		return base
+	case base == nil || base.Kind != Map || over.Kind != Map:
+		return over
+	case len(over.Fields) == 0:
+		return base
+	}
+	index := base.index()
+	fields := slices.Clone(base.Fields)
+	for _, f := range over.Fields {
+		if i, ok := index[f.Key]; ok {
+			fields[i] = Field{Key: f.Key, Pos: f.Pos, Value: Merge(fields[i].Value, f.Value)}
+		} else {
+			fields = append(fields, f)
+		}
+	}
+	return &Value{Kind: Map, Fields: fields, Pos: over.Pos}
+}
+
+// index maps each key to its index in Fields.
+func (v *Value) index() map[string]int {
+	index := make(map[string]int, len(v.Fields))
+	for i, f := range v.Fields {
+		index[f.Key] = i
+	}
+	return index
 }

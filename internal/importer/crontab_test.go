@@ -71,7 +71,7 @@ func TestMalformedCrontabs(t *testing.T) {
 }
 
 func TestCrontabLimits(t *testing.T) {
-	refused(t, Crontab, strings.Repeat("#", MaxSize+1), "in: the file is past the limit of 16 MiB")
+	refused(t, Crontab, strings.Repeat("#", MaxSize+1), "in: the file exceeds the limit of 16 MiB")
 	refused(t, Crontab, "A="+strings.Repeat("x", 1<<20)+strings.Repeat("\n@daily work", 100), "in:65: written out as jobs")
 }
 
@@ -126,4 +126,4 @@ func FuzzCrontab(f *testing.F) {
 }
 
 // unholdable reports whether a variable's name is what was refused. Names cannot be escaped.
-func unholdable(err error) bool { return strings.Contains(err.Error(), "a key takes no reference") }
+func unholdable(err error) bool { return strings.Contains(err.Error(), "a key cannot contain a reference") }

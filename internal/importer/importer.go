@@ -151,7 +151,7 @@ type conversion struct {
 func (c *conversion) decode(file File) string {
 	if len(file.Content) > MaxSize {
 		c.problems = append(c.problems, config.Problem{
-			Pos: data.Position{File: file.Name}, Cause: "the file is past the limit of 16 MiB", Remedy: "split it",
+			Pos: data.Position{File: file.Name}, Cause: "the file exceeds the limit of 16 MiB", Remedy: "split it",
 		})
 		return ""
 	}
@@ -196,7 +196,7 @@ func (c *conversion) spend(line, size int) bool {
 	within := c.expanded <= maxExpanded
 	c.expanded += size
 	if within && c.expanded > maxExpanded {
-		c.refuse(line, "written out as jobs, the file is past the limit of 64 MiB", "split it")
+		c.refuse(line, "written out as jobs, the file exceeds the limit of 64 MiB", "split it")
 	}
 	return c.expanded <= maxExpanded
 }

@@ -10,14 +10,14 @@ import (
 )
 
 const (
-	tooDeep            = "the config is nested past the limit of 64 levels deep"
+	tooDeep            = "the config is nested more than 64 levels deep"
 	tooDeepRemedy      = "flatten it"
-	tooManyNodes       = "the config is past the limit of 5 million nodes, with its aliases expanded"
+	tooManyNodes       = "the config exceeds the limit of 5 million nodes, with its aliases expanded"
 	tooManyNodesRemedy = "move bulk data into files that the jobs read"
 )
 
-// builder turns the library's nodes into Values. An alias shares its anchor's
-// Value, so it is counted but never expanded.
+// builder converts the YAML library's nodes to Values. An alias shares its anchor's Value, so its
+// size is counted but it is never copied.
 type builder struct {
 	doc      *Document
 	file     string
@@ -32,7 +32,7 @@ type subtree struct {
 	nodes, height int
 }
 
-// build converts n, which is within depth lists and maps.
+// build converts n, which is nested inside depth lists and maps.
 func (b *builder) build(n *yaml.Node, depth int) subtree {
 	if n.Kind == yaml.AliasNode {
 		return b.alias(n, depth)
@@ -53,14 +53,16 @@ func (b *builder) build(n *yaml.Node, depth int) subtree {
 		child := b.build(n.Content[i], depth+1)
 		children = append(children, child.value)
 		tree.height = max(tree.height, child.height+1)
-		n.Content[i] = nil // So the two trees are never in memory whole.
+		n.Content[i] = nil // Free the node, so that both trees are never in memory in full.
 	}
 	switch {
 	case b.stopped:
 	case n.Kind == yaml.SequenceNode:
-		tree.value.Kind, tree.value.Items = data.List, children
+		tree.value.Kind = data.List
+		tree.value.Items = children
 	case n.Kind == yaml.MappingNode:
-		tree.value.Kind, tree.value.Fields = data.Map, b.fields(children)
+		tree.value.Kind = data.Map
+		tree.value.Fields = b.fields(children)
 	default:
 		b.scalar(n, tree.value)
 	}
@@ -78,7 +80,7 @@ func (b *builder) alias(n *yaml.Node, depth int) subtree {
 		if !known {
 			cause = fmt.Sprintf("the anchor of *%s is in another document", n.Value)
 		}
-		b.stop(n, cause, "write the value out")
+		b.stop(n, cause, "replace the alias with its value")
 		return subtree{}
 	}
 	b.count(n, tree.nodes, depth+tree.height)
@@ -141,8 +143,8 @@ func (b *builder) scalar(n *yaml.Node, v *data.Value) {
 	}
 }
 
-// fields pairs up a map's keys and values. Its own keys win over merged ones,
-// and an earlier merge over a later.
+// fields pairs up a map's keys and values. The map's own keys override merged ones, and an earlier
+// merge overrides a later one.
 func (b *builder) fields(pairs []*data.Value) []data.Field {
 	set := fieldSet{fields: make([]data.Field, 0, len(pairs)/2)}
 	var merges []*data.Value
@@ -163,7 +165,7 @@ func (b *builder) fields(pairs []*data.Value) []data.Field {
 	}
 	for _, merged := range merges {
 		if merged.Kind != data.Map {
-			b.report(merged.Pos, "<< merges maps, and this is not one", "give it the alias of a map, as in <<: *common")
+			b.report(merged.Pos, "<< can only merge maps, and this is not a map", "give it the alias of a map, as in <<: *common")
 		}
 		for _, f := range merged.Fields {
 			set.add(f)

@@ -16,11 +16,10 @@ var (
 	unknownAnchor = regexp.MustCompile(`^unknown anchor '(.*)' referenced$`)
 )
 
-// syntaxProblem puts the library's error in a user's words, at its true place.
+// syntaxProblem rewords the library's error for users, and finds its exact position.
 func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
-	// The error's text has no column, and its line is often that of the
-	// enclosing map, or one short. The marks are only to be had from the
-	// decoder's own fields; the library is frozen, and tests hold them.
+	// The error's text has no column, and its line is often wrong. The exact position is only in the
+	// decoder's unexported fields. The library no longer changes, and tests cover these fields.
 	state := reflect.ValueOf(dec).Elem().FieldByName("parser").Elem()
 	mark := func(owner, field string) data.Position {
 		m := state.FieldByName(owner).FieldByName(field)
@@ -33,7 +32,7 @@ func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
 
 	message := errorPrefix.ReplaceAllString(err.Error(), "")
 	if unknownAnchor.MatchString(message) {
-		// It is not quoted, since it may be a password that starts with a *.
+		// The message omits the value, because it may be a password that starts with *.
 		return problem(mark("event", "start_mark"), "a value that starts with * is an alias, and no anchor of that name comes before it",
 			"define it above, or put the value in quotes if it is text")
 	}
@@ -43,16 +42,16 @@ func syntaxProblem(name string, dec *yaml.Decoder, err error) *data.Problem {
 	case "could not find expected ':'":
 		return problem(opened, "this is not of the form key: value", "add the colon and a space after it, or indent the line")
 	case "mapping values are not allowed in this context":
-		return problem(here, "this colon starts a map where none can be",
+		return problem(here, "this colon starts a map, which is not allowed here",
 			"check the indentation and the colon of the line above, or put the value in quotes")
 	case "found unknown escape character", "did not find expected hexdecimal number", "found invalid Unicode character escape code":
-		return problem(here, "within double quotes a backslash starts an escape, and this is none", `write \\, or use single quotes`)
+		return problem(here, "this backslash starts an invalid escape sequence inside double quotes", `write \\, or use single quotes`)
 	case "did not find expected ',' or ']'", "did not find expected ',' or '}'":
 		return problem(here, fmt.Sprintf("the bracket at line %d, column %d needs a comma or its %c here", opened.Line, opened.Column, message[len(message)-2]),
-			"add it, or put quotes around a value that holds one of ? [ ] { }")
+			"add it, or put quotes around a value that contains one of ? [ ] { }")
 	case "did not find expected key", "did not find expected '-' indicator", "block sequence entries are not allowed in this context":
-		return problem(here, "this does not fit the list or map that it is in",
-			"line it up with its neighbours; if it is part of a value, put the whole value in quotes")
+		return problem(here, "this is not a valid part of the surrounding list or map",
+			"indent it like the other entries; if it is part of a value, put the whole value in quotes")
 	}
 	if strings.HasPrefix(message, "exceeded max depth") {
 		return problem(here, tooDeep, tooDeepRemedy)

@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// decodeText gives content as UTF-8 with plain line ends. It looks for bad
-// characters itself, since the YAML library does not say where they are.
+// decodeText returns content as UTF-8 with LF line ends. It checks for invalid characters itself,
+// because the YAML library does not report their position.
 func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 	const remedy = "save the file as UTF-8"
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), content)
@@ -29,9 +29,11 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 		bad := syntaxHint{start: i}
 		switch {
 		case r == utf8.RuneError && size == 1:
-			bad.cause, bad.remedy = fmt.Sprintf("the byte 0x%02X is not UTF-8", text[i]), remedy
+			bad.cause = fmt.Sprintf("the byte 0x%02X is not UTF-8", text[i])
+			bad.remedy = remedy
 		case r < 0xA0 && r != 0x85, r == 0xFFFE, r == 0xFFFF:
-			bad.cause, bad.remedy = fmt.Sprintf("YAML does not allow the control character %U", r), "remove it, and "+remedy
+			bad.cause = fmt.Sprintf("YAML does not allow the control character %U", r)
+			bad.remedy = "remove it, and " + remedy
 		default:
 			i += size
 			continue
@@ -41,13 +43,14 @@ func decodeText(name string, content []byte) ([]byte, *data.Problem) {
 	return text, nil
 }
 
-// normalizeLineEnds works in place, so that a huge file costs no further copy.
+// normalizeLineEnds converts CR and CRLF to LF. It works in place, to avoid copying a large file.
 func normalizeLineEnds(text []byte) []byte {
 	first := bytes.IndexByte(text, '\r')
 	if first < 0 {
 		return text
 	}
-	out, afterCR := text[:first], false
+	out := text[:first]
+	afterCR := false
 	for _, c := range text[first:] {
 		switch {
 		case c == '\r':
@@ -60,7 +63,7 @@ func normalizeLineEnds(text []byte) []byte {
 	return out
 }
 
-// locator turns offsets, asked for in rising order, into positions.
+// locator converts byte offsets to positions. The offsets must be in increasing order.
 type locator struct {
 	text   []byte
 	offset int

@@ -20,25 +20,24 @@ const (
 	MaxNodes = 5_000_000
 )
 
-// MaxProblems is where the search for mistakes is given up.
+// MaxProblems is the number of problems after which checking stops.
 const MaxProblems = 1000
 
-// Document is one file, read.
+// Document is one parsed file.
 type Document struct {
 	// Root is nil if the file is empty or could not be read to its end.
 	Root *data.Value
 	// Nodes is the size of Root with its aliases expanded.
 	Nodes    int
 	Problems []data.Problem
-	// Guessed marks the lines whose indentation had to be guessed at, so that
-	// nothing more can be said of them.
+	// Guessed marks the lines whose indentation was guessed. Further errors on those lines should not be reported.
 	Guessed map[int]bool
 	// Comments holds each comment like "#3" that ends an unquoted value.
 	Comments map[*data.Value]string
 }
 
-// Read reads the file of that name, which may expand to budget nodes. It reads
-// on past the slips that it can mend, so that later mistakes are found too.
+// Read parses content, which may expand to at most budget nodes. name is used in positions. Read
+// continues after the syntax errors that it can repair, so that it finds later errors too.
 func Read(name string, content []byte, budget int) *Document {
 	doc := &Document{}
 	text, problem := decodeText(name, content)
@@ -54,15 +53,15 @@ func Read(name string, content []byte, budget int) *Document {
 	if !slices.ContainsFunc(found.hints, syntaxHint.isMisreadSilently) {
 		root, problem = parse(name, text)
 	}
-	mended := root == nil && len(found.hints) > 0
-	if mended {
+	repaired := root == nil && len(found.hints) > 0
+	if repaired {
 		root, problem = doc.parseRepaired(name, text, found.hints)
 	}
 	if problem != nil {
 		doc.addProblem(*problem)
 	}
 	if root != nil {
-		b := builder{doc: doc, file: name, budget: budget, repaired: mended, anchors: map[*yaml.Node]*subtree{}}
+		b := builder{doc: doc, file: name, budget: budget, repaired: repaired, anchors: map[*yaml.Node]*subtree{}}
 		if tree := b.build(root, 0); !b.stopped {
 			doc.Root = tree.value
 		}
@@ -81,7 +80,8 @@ func (d *Document) addProblem(p data.Problem) *Document {
 func parse(name string, text []byte) (root *yaml.Node, problem *data.Problem) {
 	defer func() {
 		if r := recover(); r != nil {
-			root, problem = nil, &data.Problem{
+			root = nil
+			problem = &data.Problem{
 				Pos:    data.Position{File: name},
 				Cause:  fmt.Sprintf("this cannot be read as YAML (%v)", r),
 				Remedy: "undo the last edit",
@@ -97,7 +97,7 @@ func parse(name string, text []byte) (root *yaml.Node, problem *data.Problem) {
 		case err != nil:
 			return nil, syntaxProblem(name, dec, err)
 		case doc.Content[0].Tag == "!!null" && doc.Content[0].Value == "":
-			// A stray --- hides nothing.
+			// Ignore an empty document, such as after a stray ---.
 		case root == nil:
 			root = doc.Content[0]
 		default:

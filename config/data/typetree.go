@@ -71,8 +71,7 @@ func typesOf(values ...any) typeSet {
 	return t
 }
 
-// typeTree is what a schema says about types, at one place in a value and below
-// it. A nil shape says nothing.
+// typeTree holds the types that a schema allows for a value and its children. A nil typeTree allows every type.
 type typeTree struct {
 	types      typeSet
 	properties map[string]*typeTree
@@ -80,7 +79,7 @@ type typeTree struct {
 	additional *typeTree
 	prefix     []*typeTree
 	items      *typeTree
-	// alternatives also apply at this place: one shape, at least, of each.
+	// alternatives come from allOf, anyOf, oneOf and $ref. The value must match at least one tree in each inner slice.
 	alternatives [][]*typeTree
 }
 
@@ -91,7 +90,7 @@ func (s *typeTree) allowed() typeSet {
 	return s.types
 }
 
-// field is the shape of a map's key.
+// field returns the tree for a key of a map.
 func (s *typeTree) field(key string) *typeTree {
 	if s == nil {
 		return nil
@@ -99,7 +98,8 @@ func (s *typeTree) field(key string) *typeTree {
 	own, named := s.properties[key]
 	for pattern, sub := range s.patterns {
 		if pattern.MatchString(key) {
-			own, named = intersect(own, sub), true
+			own = intersect(own, sub)
+			named = true
 		}
 	}
 	if !named {
@@ -108,7 +108,7 @@ func (s *typeTree) field(key string) *typeTree {
 	return intersect(own, s.fromAlternatives(typeObject, func(c *typeTree) *typeTree { return c.field(key) }))
 }
 
-// item is the shape of a list's item.
+// item returns the tree for an item of a list.
 func (s *typeTree) item(i int) *typeTree {
 	if s == nil {
 		return nil
@@ -120,7 +120,7 @@ func (s *typeTree) item(i int) *typeTree {
 	return intersect(own, s.fromAlternatives(typeArray, func(c *typeTree) *typeTree { return c.item(i) }))
 }
 
-// fromAlternatives is what the choices that allow a container say about one of its children.
+// fromAlternatives returns the tree for one child, according to the alternatives that allow the container's type.
 func (s *typeTree) fromAlternatives(container typeSet, child func(*typeTree) *typeTree) *typeTree {
 	var all *typeTree
 	for _, choice := range s.alternatives {
@@ -145,7 +145,7 @@ func intersect(a, b *typeTree) *typeTree {
 	return &typeTree{types: a.types & b.types, alternatives: [][]*typeTree{{a}, {b}}}
 }
 
-// union lets the alternative that says something speak for one that is silent.
+// union allows the types of either tree. If one is nil, the other decides.
 func union(a, b *typeTree) *typeTree {
 	switch {
 	case a == nil:
@@ -156,7 +156,7 @@ func union(a, b *typeTree) *typeTree {
 	return &typeTree{types: a.types | b.types, alternatives: [][]*typeTree{{a, b}}}
 }
 
-// typeTreeCache builds the shape of each part of a schema once, as parts may be recursive.
+// typeTreeCache builds the tree of each part of a schema once, because parts can be recursive.
 type typeTreeCache map[*jsonschema.Schema]*typeTree
 
 func (m typeTreeCache) of(schema *jsonschema.Schema) *typeTree {
@@ -174,7 +174,8 @@ func (m typeTreeCache) of(schema *jsonschema.Schema) *typeTree {
 	if sub, ok := schema.AdditionalProperties.(*jsonschema.Schema); ok {
 		s.additional = m.of(sub)
 	}
-	s.prefix, s.items = m.each(schema.PrefixItems), m.of(schema.Items2020)
+	s.prefix = m.each(schema.PrefixItems)
+	s.items = m.of(schema.Items2020)
 	switch items := schema.Items.(type) { // The older drafts.
 	case *jsonschema.Schema:
 		s.items = m.of(items)
@@ -219,13 +220,13 @@ func ownTypes(schema *jsonschema.Schema) typeSet {
 	return t
 }
 
-// narrow cuts s.types down to what its choices allow. done is false for the
-// shapes on the way to s, and true for those that are finished.
+// narrow reduces s.types to those that its alternatives allow. done is false for the trees that
+// are being narrowed, which detects cycles, and true for finished ones.
 func (s *typeTree) narrow(done map[*typeTree]bool) error {
 	if finished, seen := done[s]; finished {
 		return nil
 	} else if seen {
-		return errors.New("a part of it is defined as itself")
+		return errors.New("a part of it refers to itself in a cycle")
 	}
 	done[s] = false
 	for _, choice := range s.alternatives {

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// maxNumberLength bounds the arithmetic that one scalar can ask for.
+// maxNumberLength limits the cost of parsing one number.
 const maxNumberLength = 1000
 
 var (
@@ -17,8 +17,8 @@ var (
 	prefixed     = regexp.MustCompile(`^[-+]?0(x[0-9a-fA-F]+|o[0-7]+)$`)
 )
 
-// coerce gives an unquoted scalar one of the allowed types. What fits none stays
-// text, for validation to refuse.
+// coerce converts an unquoted scalar to one of the allowed types. If none fits, it returns the
+// text, which validation then rejects.
 func coerce(text string, allowed typeSet) any {
 	switch {
 	case text == "" || len(text) > maxNumberLength:
@@ -42,7 +42,8 @@ func coerce(text string, allowed typeSet) any {
 	return text
 }
 
-// coerceLosslessly is for where text would do as well, so nothing that was typed may be lost.
+// coerceLosslessly is used when a string is also allowed. It converts only if the result has the
+// same spelling, so 007 stays a string.
 func coerceLosslessly(text string, allowed typeSet) any {
 	switch {
 	case allowed.has(typeBoolean) && (text == "true" || text == "false"):
@@ -59,8 +60,8 @@ func coerceLosslessly(text string, allowed typeSet) any {
 	return text
 }
 
-// normalizeNumber rewrites any spelling of a number as JSON's, with no loss. A whole
-// number is written as one, since decoders refuse 1e3 for an integer.
+// normalizeNumber rewrites a number in JSON syntax without losing precision. It writes a whole
+// number without an exponent, because decoders reject 1e3 as an integer.
 func normalizeNumber(text string) (json.Number, bool) {
 	if !decimal.MatchString(text) && !prefixed.MatchString(text) {
 		return "", false
@@ -74,7 +75,7 @@ func normalizeNumber(text string) (json.Number, bool) {
 	return json.Number(n.FloatString(digits)), true
 }
 
-// coerceEmpty is what a key with no value stands for, or one whose word is null or ~.
+// coerceEmpty converts an empty value, null or ~ to one of the allowed types.
 func coerceEmpty(word string, allowed typeSet) any {
 	switch {
 	case allowed.has(typeNull):

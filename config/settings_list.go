@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// listSetting is a list of scalars, or a single one.
+// listSetting is a list of scalars. A single scalar counts as a list of one.
 type listSetting struct {
 	origin
 	items []*data.Value
@@ -38,16 +38,16 @@ func (t *listSetting) get() []string {
 	return values
 }
 
-// all reports whether every item fits. It asks of each, so that all are reported.
-func (t *listSetting) all(fits func(item *data.Value, text string) bool) bool {
+// all reports whether check accepts every item. It does not stop at a failure, so that every error is reported.
+func (t *listSetting) all(check func(item *data.Value, text string) bool) bool {
 	ok := true
 	for _, item := range t.items {
-		ok = fits(item, strings.TrimSpace(item.Text)) && ok
+		ok = check(item, strings.TrimSpace(item.Text)) && ok
 	}
 	return ok
 }
 
-// nonEmptyListSetting is texts that may not be empty.
+// nonEmptyListSetting is a list with at least one item.
 type nonEmptyListSetting struct{ listSetting }
 
 func (t *nonEmptyListSetting) parse(p *parser, e entry) bool {
@@ -62,7 +62,7 @@ func (p *parser) expectNonEmpty(e entry) bool {
 	return true
 }
 
-// choiceListSetting are some of a few words. chosen has them in the order of options.
+// choiceListSetting is a list of words from a fixed set. chosen has them in the order of options.
 type choiceListSetting struct {
 	nonEmptyListSetting
 	options, chosen []string
@@ -83,22 +83,23 @@ func (c *choiceListSetting) parse(p *parser, e entry) bool {
 	return ok && !given[""]
 }
 
-// globListSetting are patterns with *, ? and [ ].
+// globListSetting is a list of patterns with *, ? and [ ].
 type globListSetting struct{ nonEmptyListSetting }
 
 func (g *globListSetting) parse(p *parser, e entry) bool {
 	ok := g.nonEmptyListSetting.parse(p, e)
 	return g.all(func(item *data.Value, glob string) bool {
-		fault, remedy := globProblem(glob)
-		if fault != "" {
-			p.report(item.Pos, "the glob "+quote(glob)+" "+fault, remedy)
+		cause, remedy := globProblem(glob)
+		if cause != "" {
+			p.report(item.Pos, "the glob "+quote(glob)+" "+cause, remedy)
 		}
-		return fault == ""
+		return cause == ""
 	}) && ok
 }
 
-// globProblem also finds the shell's forms, which would quietly match something else.
-func globProblem(glob string) (fault, remedy string) {
+// globProblem returns why a glob is invalid, or empty strings. It also rejects shell syntax that
+// Go would silently match differently.
+func globProblem(glob string) (cause, remedy string) {
 	for part := range strings.SplitSeq(glob, "/") {
 		if _, err := path.Match(part, ""); err != nil {
 			return "is malformed", `close each [ with a ], or write \[ for the character itself`
@@ -107,23 +108,24 @@ func globProblem(glob string) (fault, remedy string) {
 	_, braced, _ := strings.Cut(glob, "{")
 	switch inside, _, closed := strings.Cut(braced, "}"); {
 	case closed && strings.Contains(inside, ",") && !strings.Contains(glob, `\{`):
-		return "has { }, which only a shell expands", "give a list of globs"
+		return "uses { }, which is not supported", "give a list of globs"
 	case strings.Contains(glob, "[!") && !strings.Contains(glob, `\[!`):
-		return "has [!, which only a shell reads as not", "write [^ in its place"
+		return "uses [!, which is not supported", "write [^ instead"
 	}
 	return "", ""
 }
 
-// inputNamesSetting can each be a variable, and stay distinct as variables.
+// inputNamesSetting is a list of names that are valid and distinct as environment variables.
 type inputNamesSetting struct{ listSetting }
 
 func (n *inputNamesSetting) parse(p *parser, e entry) bool {
-	ok, seen := n.listSetting.parse(p, e), map[string]string{}
+	ok := n.listSetting.parse(p, e)
+	seen := map[string]string{}
 	return n.all(func(item *data.Value, name string) bool {
 		upper := strings.ToUpper(name)
 		switch other, taken := seen[upper]; {
 		case !data.IsVariableName(name):
-			p.report(item.Pos, "the input "+quote(name)+" cannot name a variable", "use ASCII letters, digits and _, with no digit first")
+			p.report(item.Pos, "the input "+quote(name)+" is not a valid variable name", "use ASCII letters, digits and _, and do not start with a digit")
 		case taken:
 			p.report(item.Pos, fmt.Sprintf("the inputs %s and %s would both be SIDEREAL_INPUT_%s", quote(other), quote(name), upper), "remove or rename one")
 		default:

@@ -6,19 +6,19 @@ import (
 	"strings"
 )
 
-// prescanner skims YAML without building anything. The library needs about 200
-// bytes a node, so a file of too many must be caught before it gets there; and
-// it stops at the first slip, without saying what or where it is.
+// prescanner scans YAML before the library parses it, and builds no tree. It has two purposes. It
+// rejects a file with too many nodes, because the library needs about 200 bytes for each. It also
+// finds common syntax errors, because the library stops at the first one and does not explain it.
 type prescanner struct {
 	text         []byte
 	offset       int
 	lineStart    int
-	keyStart     int    // Where what may prove to be a key started, or -1.
-	parentColumn int    // The column of the innermost key or dash.
-	lineHasKey   bool   // This line has had its key.
-	lineHasTab   bool   // This line has a tab, so its depth is unknown.
-	brackets     []byte // The open ones.
-	atEntryStart bool   // Within brackets, what comes next starts an entry.
+	keyStart     int // The offset of the text that may turn out to be a key, or -1.
+	parentColumn int // The column of the innermost key or dash.
+	lineHasKey   bool
+	lineHasTab   bool   // If so, the line's depth is unknown.
+	brackets     []byte // The brackets that are open.
+	atEntryStart bool   // Inside brackets, the next token starts an entry.
 	blocks       []int  // The columns of the open lists and maps outside of brackets.
 	budget       int
 
@@ -49,7 +49,9 @@ func (s *prescanner) step() {
 		s.offset++
 	case c == '\n':
 		s.offset++
-		s.lineStart, s.lineHasKey, s.lineHasTab = s.offset, false, false
+		s.lineStart = s.offset
+		s.lineHasKey = false
+		s.lineHasTab = false
 		if len(s.brackets) == 0 {
 			s.keyStart = -1
 		}
@@ -78,7 +80,8 @@ func (s *prescanner) scanBlock(c byte) {
 		s.offset = s.lineEnd(s.offset)
 	case first && (s.hasPrefixAt(s.offset, "---") || s.hasPrefixAt(s.offset, "...")) && s.isBlankAt(s.offset+3):
 		s.offset += 3
-		s.parentColumn, s.blocks = -1, nil
+		s.parentColumn = -1
+		s.blocks = nil
 	case (c == '-' || c == '?') && s.isBlankAt(s.offset+1):
 		s.openBlock(s.offset, 1)
 		s.scanIndentation()
@@ -100,14 +103,15 @@ func (s *prescanner) scanBlock(c byte) {
 	}
 }
 
-// openBlock passes the dash or colon of an entry that starts at the given offset.
+// openBlock skips the dash or colon of an entry that starts at the given offset.
 func (s *prescanner) openBlock(start, nodes int) {
 	s.budget -= nodes
 	s.parentColumn = start - s.lineStart
 	for len(s.blocks) > 0 && s.blocks[len(s.blocks)-1] >= s.parentColumn {
 		s.blocks = s.blocks[:len(s.blocks)-1]
 	}
-	s.blocks, s.keyStart = append(s.blocks, s.parentColumn), -1
+	s.blocks = append(s.blocks, s.parentColumn)
+	s.keyStart = -1
 	s.offset++
 }
 
@@ -115,7 +119,8 @@ func (s *prescanner) scanFlow(c byte) {
 	inMap := s.brackets[len(s.brackets)-1] == '{'
 	switch c {
 	case ']', '}':
-		s.brackets, s.atEntryStart = s.brackets[:len(s.brackets)-1], false
+		s.brackets = s.brackets[:len(s.brackets)-1]
+		s.atEntryStart = false
 		s.offset++
 		return
 	case ',':
@@ -143,7 +148,8 @@ func (s *prescanner) scanFlow(c byte) {
 func (s *prescanner) scanValue(c byte) {
 	switch {
 	case c == '[' || c == '{':
-		s.brackets, s.atEntryStart = append(s.brackets, c), true
+		s.brackets = append(s.brackets, c)
+		s.atEntryStart = true
 		s.offset++
 	case c == '"' || c == '\'':
 		s.scanQuoted(c)
@@ -187,7 +193,7 @@ func (s *prescanner) scanPlain() {
 	}
 }
 
-// scanMissingQuotes passes a value that needs quotes.
+// scanMissingQuotes skips a value that needs quotes, and adds a hint for it.
 func (s *prescanner) scanMissingQuotes(kind hintKind, cause string) {
 	start := s.offset
 	s.scanPlain()
@@ -207,12 +213,12 @@ func (s *prescanner) scanNonBreakingSpaces() {
 	}
 	s.addHint(syntaxHint{
 		kind: hintSpace, start: start, end: s.offset,
-		cause:  "this is a non-breaking space, which YAML does not take for a space",
+		cause:  "this is a non-breaking space, which YAML does not treat as a space",
 		remedy: "type the line's spaces again",
 	})
 }
 
-// scanIndentation passes the blanks that start a line or follow a dash.
+// scanIndentation skips the blanks at the start of a line or after a dash.
 func (s *prescanner) scanIndentation() {
 	tab := -1
 	for ; s.offset < len(s.text) && (s.text[s.offset] == ' ' || s.text[s.offset] == '\t'); s.offset++ {
@@ -230,7 +236,7 @@ func (s *prescanner) scanIndentation() {
 	}
 }
 
-// skipDeeperLines goes from the end of a line past the rest of a scalar.
+// skipDeeperLines starts at the end of a line, and skips the remaining lines of a multi-line scalar.
 func (s *prescanner) skipDeeperLines() {
 	for s.offset < len(s.text) {
 		next := s.offset + 1
@@ -244,7 +250,7 @@ func (s *prescanner) skipDeeperLines() {
 	}
 }
 
-// maxHints bounds memory. It is well over MaxProblems, as not every slip is one.
+// maxHints limits memory use. It is far above MaxProblems, because not every hint becomes a problem.
 const maxHints = 100 * MaxProblems
 
 func (s *prescanner) addHint(found syntaxHint) {

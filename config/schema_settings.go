@@ -7,8 +7,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// These methods say what each setting's read takes, as an editor sees it: to
-// one, 010 is a number and yes is text.
+// These methods describe the values that each setting accepts, with the types that an editor gives
+// them. For example, an editor reads 010 as a number and yes as a string.
 
 func ofType(types ...string) *data.EditorSchema { return &data.EditorSchema{Type: types} }
 
@@ -37,7 +37,7 @@ func enum(words ...string) *data.EditorSchema {
 	return f
 }
 
-// inAnyCase matches the words. A schema's patterns have no flags.
+// inAnyCase matches the words in any letter case. JSON Schema patterns have no flag for that.
 func inAnyCase(words ...string) *data.EditorSchema {
 	pattern := regexp.MustCompile(`[a-z]`).ReplaceAllStringFunc(strings.Join(words, "|"), func(letter string) string {
 		return "[" + letter + strings.ToUpper(letter) + "]"
@@ -86,8 +86,8 @@ func (c *choiceSetting) schema(schemaContext) *data.EditorSchema {
 	return anyOf(enum(c.options...), inAnyCase(c.options...))
 }
 
-func (c *choiceListSetting) schema(at schemaContext) *data.EditorSchema {
-	return oneOrMore(new(choiceSetting).withOptions(c.options...).schema(at), 1)
+func (c *choiceListSetting) schema(ctx schemaContext) *data.EditorSchema {
+	return oneOrMore(new(choiceSetting).withOptions(c.options...).schema(ctx), 1)
 }
 
 func (*eventListSetting) schema(schemaContext) *data.EditorSchema {
@@ -122,29 +122,29 @@ func (*envSetting) schema(schemaContext) *data.EditorSchema {
 	return &data.EditorSchema{Type: []string{"object", "null"}, Additional: anyScalar()}
 }
 
-func (*retrySetting) schema(at schemaContext) *data.EditorSchema {
-	return anyOf(new(positiveIntSetting).schema(at), at.table(&retryKeys{}))
+func (*retrySetting) schema(ctx schemaContext) *data.EditorSchema {
+	return anyOf(new(positiveIntSetting).schema(ctx), ctx.table(&retryKeys{}))
 }
 
-func (*afterSetting) schema(at schemaContext) *data.EditorSchema {
-	return oneOrMore(anyOf(scalarMatching(notBlank), at.table(&afterKeys{})), 1)
+func (*afterSetting) schema(ctx schemaContext) *data.EditorSchema {
+	return oneOrMore(anyOf(scalarMatching(notBlank), ctx.table(&afterKeys{})), 1)
 }
 
-func (s *section) schema(at schemaContext) *data.EditorSchema { return orNull(at.table(s.table)) }
+func (s *section) schema(ctx schemaContext) *data.EditorSchema { return orNull(ctx.table(s.table)) }
 
-func (*nestedTable[T, P]) schema(at schemaContext) *data.EditorSchema { return at.table(P(new(T))) }
+func (*nestedTable[T, P]) schema(ctx schemaContext) *data.EditorSchema { return ctx.table(P(new(T))) }
 
-func (*namedTables[T, P]) schema(at schemaContext) *data.EditorSchema {
-	item := at.table(P(new(T)))
+func (*namedTables[T, P]) schema(ctx schemaContext) *data.EditorSchema {
+	item := ctx.table(P(new(T)))
 	if item.Required == nil {
 		orNull(item)
 	}
 	return &data.EditorSchema{Type: []string{"object", "null"}, Additional: item}
 }
 
-func (*tableList[T, P]) schema(at schemaContext) *data.EditorSchema {
-	at.defs[at.key] = at.table(P(new(T)))
-	f := oneOrMore(at.defs.Ref(at.key), 0)
+func (*tableList[T, P]) schema(ctx schemaContext) *data.EditorSchema {
+	ctx.defs[ctx.key] = ctx.table(P(new(T)))
+	f := oneOrMore(ctx.defs.Ref(ctx.key), 0)
 	f.AnyOf = append(f.AnyOf, ofType("null"))
 	return f
 }

@@ -63,11 +63,11 @@ func TestAddedTriggerIsAsInTheFile(t *testing.T) {
 func TestAddedTriggerRefuses(t *testing.T) {
 	cfg := mustParse(t, baseConfig)
 	for spec, want := range map[string]string{
-		`{"every": "1h"}`:                                            "this trigger has no name; give it one, by which it can be changed and removed",
+		`{"every": "1h"}`:                                            "this trigger has no name; give it a name, which is needed to change or remove it",
 		`{"name": "a"}`:                                              "this trigger has no schedule; give it cron, every or at",
-		`{"name": "a:b", "every": "1h"}`:                             `the name "a:b" may not hold ":"; use - or _ in its place`,
+		`{"name": "a:b", "every": "1h"}`:                             `the name "a:b" cannot contain ":"; use - or _ instead`,
 		`{"name": "/a", "every": "1h"}`:                              `group cannot be ""; give it a name for the trigger's group`,
-		`{"name": "a", "every": "1h", "times": -1}`:                  "times must be 1 or more; give it the total number of times, such as 5",
+		`{"name": "a", "every": "1h", "times": -1}`:                  "times must be 1 or more; give it the total number of scheduled times, such as 5",
 		`{"name": "a", "every": "1h", "exclude": "weekends"}`:        `no calendar named "weekends"; did you mean "weekend"?`,
 		`{"name": "a", "every": "1h", "jitter": "2h"}`:               `a jitter of 2h is not less than the time between two runs of "plain:a"; shorten it`,
 		`{"name": "a", "every": "1h", "inputs": {"who": "x"}}`:       `the job "plain" has no input "who"; add it to the job's inputs`,
@@ -106,10 +106,10 @@ func TestAddedJobRefuses(t *testing.T) {
 	cfg := mustParse(t, baseConfig)
 	for keys, want := range map[string]string{
 		`"plugin": ""`:                          "this job has nothing to run; give it a plugin",
-		`"plugin": "mail"`:                      `a job that is added at run time may not use the plugin "mail"; list it under api.plugins in the file`,
+		`"plugin": "mail"`:                      `a job added at run time may not use the plugin "mail"; list it under api.plugins in the file`,
 		`"name": ""`:                            "this job has no name; give it one, such as name: backup",
-		`"pool": "listeners"`:                   `the pool "listeners" is for listeners alone, so that no job can hold up an alert; use another pool`,
-		`"retry": {"attempts": -1}`:             "attempts must be 1 or more; give it the most attempts in all, the first included, such as 3",
+		`"pool": "listeners"`:                   `the pool "listeners" is reserved for listeners; use another pool`,
+		`"retry": {"attempts": -1}`:             "attempts must be 1 or more; give it the total number of attempts, such as 3",
 		`"data": []`:                            `data is not a JSON object in UTF-8; give it one, such as {"key": "value"}`,
 		`"plugin": "exec", "data": {"TEAM": 1}`: `the data keys "team" and "TEAM" would both be SIDEREAL_DATA_TEAM; rename one`,
 		`"data": {"a": "` + strings.Repeat("x", maxDataSize) + `"}`: dataLimitCause + "; " + dataLimitRemedy,
@@ -161,9 +161,9 @@ func TestCheckInputs(t *testing.T) {
 		{nil, "<nil>"},
 		{map[string]string{"customer": "'$(x)' ${file:y}\n", "note": half}, "<nil>"},
 		{map[string]string{"Customer": ""}, `the job "a" has no input "Customer"; did you mean "customer"?`},
-		{map[string]string{"note": "\xff"}, `the input "note" is not UTF-8 text; encode it, as base64 for example`},
-		{map[string]string{"note": "a\x00"}, `the input "note" holds a NUL byte, which no variable can carry; encode it, as base64 for example`},
-		{map[string]string{"customer": half, "note": half}, "the inputs are past the limit of 1 MiB in all; put the value in a file, and give the job its path"},
+		{map[string]string{"note": "\xff"}, `the input "note" is not UTF-8 text; encode it, for example as base64`},
+		{map[string]string{"note": "a\x00"}, `the input "note" contains a NUL byte, which an environment variable cannot hold; encode it, for example as base64`},
+		{map[string]string{"customer": half, "note": half}, "the inputs exceed the limit of 1 MiB in total; put the value in a file, and give the job its path"},
 	} {
 		if got := fmt.Sprint(job.CheckInputs(c.inputs)); got != c.want {
 			t.Errorf(" got %s\nwant %s", got, c.want)

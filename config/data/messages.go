@@ -10,7 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 )
 
-// describeViolation words the rule that v breaks. The cause follows the value's name.
+// describeViolation describes the rule that v breaks. The cause is meant to follow the value's name.
 func describeViolation(v *Value, rule jsonschema.ErrorKind) (cause, remedy string) {
 	is := "is " + describe(v)
 	switch k := rule.(type) {
@@ -51,11 +51,11 @@ func describeViolation(v *Value, rule jsonschema.ErrorKind) (cause, remedy strin
 	case *kind.Dependency:
 		return "has the key " + quote(k.Prop), "add " + strings.Join(k.Missing, " and ") + " with it"
 	case *kind.OneOf:
-		return "fits several forms that exclude each other", "keep to one of them"
+		return "matches several alternatives that exclude each other", "use only one of them"
 	case *kind.FalseSchema:
 		return "is not allowed", "remove it"
 	case *kind.Not:
-		return "has a form that the plugin rules out", "see the plugin's documentation"
+		return "has a form that the plugin does not allow", "see the plugin's documentation"
 	}
 	return "breaks the plugin's rule " + quote(strings.Join(rule.KeywordPath(), ".")), "see the plugin's documentation"
 }
@@ -122,10 +122,10 @@ func textOf(v *Value) string {
 	return v.Text
 }
 
-// suggest is the remedy for a word that is none of the options.
+// suggest returns the remedy for a word that is not one of the options.
 func suggest(word string, options []string) string {
 	if nearest, ok := Nearest(word, options); ok && nearest == word {
-		return "write it with no quotes"
+		return "write it without quotes"
 	} else if ok {
 		return fmt.Sprintf("did you mean %q?", nearest)
 	}
@@ -149,7 +149,7 @@ func formatValues(values ...any) []string {
 	return words
 }
 
-// quote shortens a long text, which its position finds well enough.
+// quote formats text for a message, and shortens it if it is long.
 func quote(text string) string {
 	if short := fmt.Sprintf("%.60s", text); short != text {
 		text = short + "…"

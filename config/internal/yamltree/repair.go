@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// syntaxHint is a stretch of text that YAML would stop at or misread.
+// syntaxHint marks text that the YAML library would reject or misread, and explains the error.
 type syntaxHint struct {
 	kind          hintKind
 	start, end    int
@@ -24,26 +24,27 @@ const (
 	hintSpace                    // A non-breaking space where a space was meant.
 	hintReserved                 // A character that no unquoted value may start with.
 	hintTag                      // The "!" of a shell command, which YAML would drop.
-	hintFence                    // Of Markdown, pasted with the YAML.
-	hintHarmless                 // Valid YAML that the library refuses. It is blanked out.
+	hintFence                    // A Markdown code fence that was pasted with the YAML.
+	hintHarmless                 // Valid YAML that the library rejects. It is replaced with spaces.
 )
 
-// isMisreadSilently reports whether the library may take the text, and get it wrong.
+// isMisreadSilently reports whether the library may accept the text and give it the wrong meaning.
 func (s syntaxHint) isMisreadSilently() bool { return s.kind == hintSpace || s.kind == hintTag }
 
 func (s syntaxHint) problem(l *locator) data.Problem {
 	return data.Problem{Pos: l.position(s.start), Cause: s.cause, Remedy: s.remedy}
 }
 
-// placeholderBase is where the private-use characters start. One of them stands in for
-// a reserved character while the text is parsed, which keeps columns true.
+// placeholderBase is the first private-use character. During parsing, a private-use character
+// replaces each reserved one, so that column numbers stay correct.
 const placeholderBase = 0xE000
 
-// parseRepaired reports the slips, and parses the text as it was probably meant.
-func (d *Document) parseRepaired(name string, text []byte, slips []syntaxHint) (root *yaml.Node, problem *data.Problem) {
+// parseRepaired reports each hint as a problem, and parses the text as it was probably meant.
+func (d *Document) parseRepaired(name string, text []byte, hints []syntaxHint) (root *yaml.Node, problem *data.Problem) {
 	d.Guessed = map[int]bool{}
-	where, lastLine := newLocator(name, text), 0
-	for _, s := range slips {
+	where := newLocator(name, text)
+	lastLine := 0
+	for _, s := range hints {
 		p := s.problem(where)
 		if s.kind == hintHarmless || s.kind == hintSpace && p.Pos.Line == lastLine {
 			continue
@@ -57,21 +58,22 @@ func (d *Document) parseRepaired(name string, text []byte, slips []syntaxHint) (
 	if len(d.Problems) == MaxProblems {
 		return nil, nil
 	}
-	if !slices.ContainsFunc(slips, func(s syntaxHint) bool { return s.kind == hintTab }) {
-		return parse(name, repair(text, slips, 1))
+	if !slices.ContainsFunc(hints, func(s syntaxHint) bool { return s.kind == hintTab }) {
+		return parse(name, repair(text, hints, 1))
 	}
 	for _, tabWidth := range []int{2, 4, 8} {
-		root, problem = parse(name, repair(text, slips, tabWidth))
+		root, problem = parse(name, repair(text, hints, tabWidth))
 		if root != nil {
 			return root, problem
 		}
 	}
-	return nil, nil // Whatever is still wrong may be the tabs' doing.
+	return nil, nil // The tabs may have caused any remaining error, so report no more.
 }
 
-func repair(text []byte, slips []syntaxHint, tabWidth int) []byte {
-	out, done := make([]byte, 0, len(text)), 0
-	for _, s := range slips {
+func repair(text []byte, hints []syntaxHint, tabWidth int) []byte {
+	out := make([]byte, 0, len(text))
+	done := 0
+	for _, s := range hints {
 		out = append(out, text[done:s.start]...)
 		switch s.kind {
 		case hintReserved, hintTag:
@@ -86,7 +88,7 @@ func repair(text []byte, slips []syntaxHint, tabWidth int) []byte {
 	return append(out, text[done:]...)
 }
 
-// restoreReserved undoes rewrite's change to a value.
+// restoreReserved replaces the placeholder that repair put at the start of a value.
 func restoreReserved(value string) string {
 	if r, size := utf8.DecodeRuneInString(value); r >= placeholderBase && r < placeholderBase+utf8.RuneSelf {
 		return string(r-placeholderBase) + value[size:]

@@ -13,14 +13,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
-// CompileTrigger checks spec as a trigger of job, whose defaults it takes. Its
-// error is Problems, with no positions.
+// CompileTrigger validates a trigger that is added to job at run time, and applies the job's
+// defaults to it. It is safe for concurrent use. The error is a [Problems] without positions.
 func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 	if err := job.CheckInputs(spec.Inputs); err != nil {
 		return nil, err
 	}
 	if spec.Name == "" {
-		return nil, Problems{{Cause: "this trigger has no name", Remedy: "give it one, by which it can be changed and removed"}}
+		return nil, Problems{{Cause: "this trigger has no name", Remedy: "give it a name, which is needed to change or remove it"}}
 	}
 	var own triggerKeys
 	var inherited policyKeys
@@ -42,14 +42,15 @@ func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 	return owner.Triggers[0], nil
 }
 
-// CompileJob checks spec as a job beside the config's own, whose defaults it takes.
-// Its error is Problems, with no positions. [Job.CheckData] is left to the caller.
+// CompileJob validates a job that is added at run time, and applies the config's defaults to it.
+// It is safe for concurrent use. The error is a [Problems] without positions. The caller must also
+// call [Job.CheckData].
 func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	p := c.newRuntimeParser()
 	if plugin := cmp.Or(spec.Plugin, p.file.defaults.plugin.value); plugin == "" {
 		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
 	} else if !slices.Contains(c.API.Plugins, plugin) {
-		return nil, Problems{{Cause: "a job that is added at run time may not use the plugin " + quote(plugin), Remedy: "list it under api.plugins in the file"}}
+		return nil, Problems{{Cause: "a job added at run time may not use the plugin " + quote(plugin), Remedy: "list it under api.plugins in the file"}}
 	}
 	if len(spec.Data) > maxDataSize {
 		return nil, Problems{{Cause: dataLimitCause, Remedy: dataLimitRemedy}}
@@ -69,7 +70,7 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	return job, nil
 }
 
-// newRuntimeParser returns a parser that reads c, and writes only to a Config of its own.
+// newRuntimeParser returns a parser that uses c's settings and does not modify c.
 func (c *Config) newRuntimeParser() *parser {
 	p := newParser(&Source{}, &Config{
 		Dir: c.Dir, Scheduler: c.Scheduler, Pools: c.Pools, Calendars: c.Calendars,
@@ -94,15 +95,15 @@ func withoutPositions(problems Problems) Problems {
 	return problems.Merge(nil)
 }
 
-// withoutSecrets is the defaults of a job that is added at run time. Its author
-// chooses where its data is sent, so no env or file reference reaches it.
+// withoutSecrets returns the defaults for jobs added at run time. The API caller chooses where
+// such a job sends its data, so it must not inherit env or file references.
 func (k *defaultKeys) withoutSecrets() *defaultKeys {
-	open := *k
-	open.data.value = dropSecrets(k.data.value)
-	open.env.value = dropSecrets(k.env.value)
-	open.dir.value = dropSecrets(k.dir.value)
-	open.shell.value = dropSecrets(k.shell.value)
-	return &open
+	safe := *k
+	safe.data.value = dropSecrets(k.data.value)
+	safe.env.value = dropSecrets(k.env.value)
+	safe.dir.value = dropSecrets(k.dir.value)
+	safe.shell.value = dropSecrets(k.shell.value)
+	return &safe
 }
 
 func dropSecrets(v *data.Value) *data.Value {
@@ -127,8 +128,8 @@ func dropSecrets(v *data.Value) *data.Value {
 
 const maxInputsSize = 1 << 20
 
-// CheckInputs refuses inputs that the job does not declare, or that are too
-// large or not text. Its error is Problems, with no positions.
+// CheckInputs rejects inputs that the job does not declare, that are too large, or that are not
+// text. The error is a [Problems] without positions.
 func (j *Job) CheckInputs(inputs map[string]string) error {
 	size := 0
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
@@ -138,11 +139,11 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 		case !slices.Contains(j.Inputs, name):
 			return Problems{j.unknownInput(name)}
 		case size > maxInputsSize:
-			return Problems{{Cause: "the inputs are past the limit of 1 MiB in all", Remedy: "put the value in a file, and give the job its path"}}
+			return Problems{{Cause: "the inputs exceed the limit of 1 MiB in total", Remedy: "put the value in a file, and give the job its path"}}
 		case !utf8.ValidString(value):
-			return Problems{{Cause: "the input " + quote(name) + " is not UTF-8 text", Remedy: "encode it, as base64 for example"}}
+			return Problems{{Cause: "the input " + quote(name) + " is not UTF-8 text", Remedy: "encode it, for example as base64"}}
 		case strings.ContainsRune(value, 0):
-			return Problems{{Cause: "the input " + quote(name) + " holds a NUL byte, which no variable can carry", Remedy: "encode it, as base64 for example"}}
+			return Problems{{Cause: "the input " + quote(name) + " contains a NUL byte, which an environment variable cannot hold", Remedy: "encode it, for example as base64"}}
 		}
 	}
 	return nil
@@ -151,7 +152,7 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 func (j *Job) unknownInput(name string) Problem {
 	remedy := "add it to the job's inputs"
 	if j.Listener != nil {
-		remedy = "a listener takes none: use ${event:FIELD}"
+		remedy = "listeners have no inputs; use ${event:FIELD}"
 	}
 	return Problem{Cause: fmt.Sprintf("the %s %s has no input %s", j.noun(), quote(j.Key), quote(name)), Remedy: suggest(name, j.Inputs, remedy)}
 }

@@ -11,9 +11,9 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// EditorSchema is a JSON Schema for YAML as it is typed. It keeps to draft 7, which every editor reads.
+// EditorSchema is a JSON Schema that editors use to validate YAML. It uses draft 7, which every editor supports.
 type EditorSchema struct {
-	// RejectAll makes it the schema false, which nothing fits.
+	// RejectAll makes it the schema "false", which no value matches.
 	RejectAll bool `json:"-"`
 
 	Draft       string   `json:"$schema,omitempty"`
@@ -33,7 +33,7 @@ type EditorSchema struct {
 	Properties map[string]*EditorSchema `json:"properties,omitempty"`
 	Patterns   map[string]*EditorSchema `json:"patternProperties,omitempty"`
 	Additional *EditorSchema            `json:"additionalProperties,omitempty"`
-	// Dependencies gives what a map must fit if it has a key.
+	// Dependencies has, for a key, the schema that the map must match if that key is present.
 	Dependencies map[string]*EditorSchema `json:"dependencies,omitempty"`
 
 	AnyOf []*EditorSchema `json:"anyOf,omitempty"`
@@ -54,31 +54,31 @@ func (f *EditorSchema) MarshalJSON() ([]byte, error) {
 	return json.Marshal((*fields)(f))
 }
 
-// Definitions are the named parts of a Form.
+// Definitions are the named parts of an EditorSchema.
 type Definitions map[string]*EditorSchema
 
-// Ref refers to the part with that name, which needs no escaping in a URL.
+// Ref returns a reference to the named part. The name must not need escaping in a URL.
 func (Definitions) Ref(name string) *EditorSchema { return &EditorSchema{Ref: "#/definitions/" + name} }
 
-// What an editor takes for text, and Sidereal for a reference, a number or a boolean.
+// Patterns for values that an editor reads as strings, and Sidereal reads as a reference, a number or a boolean.
 const (
 	referenceText = `\$\{`
 	numberText    = `^[-+]?[\d.][\w.+-]*$`
 	booleanText   = `^([Tt][Rr][Uu][Ee]|[Ff][Aa][Ll][Ss][Ee]|[Yy][Ee][Ss]|[Nn][Oo]|[Oo][Nn]|[Oo][Ff][Ff])$`
 )
 
-// EditorSchema defines what may be typed for this data, under names that start with
-// prefix, and refers to it. It refuses nothing that Check accepts, so it leaves
-// out the rules that need a value's final type or the whole of a merged map.
+// EditorSchema adds a schema for this data to defs, under names that start with prefix, and
+// returns a reference to it. It accepts everything that Check accepts. So it omits the rules that
+// depend on a value's final type, or on a map after merging.
 func (s *Schema) EditorSchema(defs Definitions, prefix string) *EditorSchema {
 	if s.compiled == nil {
 		return &EditorSchema{}
 	}
-	l := editorSchemaBuilder{defs, prefix, map[schemaPart]string{}}
-	return l.reference(schemaPart{s.compiled, false})
+	b := editorSchemaBuilder{defs, prefix, map[schemaPart]string{}}
+	return b.reference(schemaPart{s.compiled, false})
 }
 
-// Required lists keys that the data must have in the end.
+// Required lists the keys that the merged data must have.
 func (s *Schema) Required() []string {
 	if s.compiled == nil {
 		return nil
@@ -86,7 +86,8 @@ func (s *Schema) Required() []string {
 	return s.compiled.Required
 }
 
-// schemaPart is a part of a schema. It is whole within a list, where nothing is merged.
+// schemaPart is a part of a plugin's schema. complete is true inside a list, where maps are not
+// merged, so required keys can be checked.
 type schemaPart struct {
 	*jsonschema.Schema
 	complete bool
@@ -98,73 +99,76 @@ type editorSchemaBuilder struct {
 	names  map[schemaPart]string
 }
 
-func (l *editorSchemaBuilder) reference(part schemaPart) *EditorSchema {
-	name, known := l.names[part]
+func (b *editorSchemaBuilder) reference(part schemaPart) *EditorSchema {
+	name, known := b.names[part]
 	if !known {
-		name = fmt.Sprintf("%s-%d", l.prefix, len(l.names))
-		l.names[part] = name // First, as the part may hold itself.
-		l.defs[name] = l.build(part)
+		name = fmt.Sprintf("%s-%d", b.prefix, len(b.names))
+		b.names[part] = name // Set the name first, because the part may refer to itself.
+		b.defs[name] = b.build(part)
 	}
-	return l.defs.Ref(name)
+	return b.defs.Ref(name)
 }
 
-func (l *editorSchemaBuilder) build(s schemaPart) *EditorSchema {
+func (b *editorSchemaBuilder) build(s schemaPart) *EditorSchema {
 	allowed := ownTypes(s.Schema)
 	if allowed == 0 {
 		return &EditorSchema{RejectAll: true}
 	}
 	f := scalarSchema(s.Schema, allowed)
-	l.addKeys(f, s)
+	b.addKeys(f, s)
 	if s.MinItems != nil {
 		f.MinItems = *s.MinItems
 	}
 	if items, ok := s.Items.(*jsonschema.Schema); ok {
-		f.Items = l.build(schemaPart{items, true})
+		f.Items = b.build(schemaPart{items, true})
 	} else if s.Items2020 != nil && len(s.PrefixItems) == 0 {
-		f.Items = l.build(schemaPart{s.Items2020, true})
+		f.Items = b.build(schemaPart{s.Items2020, true})
 	}
 	if s.Ref != nil {
-		f.AllOf = append(f.AllOf, l.reference(schemaPart{s.Ref, s.complete}))
+		f.AllOf = append(f.AllOf, b.reference(schemaPart{s.Ref, s.complete}))
 	}
-	f.AllOf = append(f.AllOf, l.buildAll(s.AllOf, s.complete)...)
+	f.AllOf = append(f.AllOf, b.buildAll(s.AllOf, s.complete)...)
 	for _, choice := range [][]*jsonschema.Schema{s.AnyOf, s.OneOf} {
 		if len(choice) > 0 {
-			f.AllOf = append(f.AllOf, &EditorSchema{AnyOf: l.buildAll(choice, s.complete)})
+			f.AllOf = append(f.AllOf, &EditorSchema{AnyOf: b.buildAll(choice, s.complete)})
 		}
 	}
 	return f
 }
 
-func (l *editorSchemaBuilder) buildAll(schemas []*jsonschema.Schema, whole bool) (forms []*EditorSchema) {
+func (b *editorSchemaBuilder) buildAll(schemas []*jsonschema.Schema, complete bool) (forms []*EditorSchema) {
 	for _, schema := range schemas {
-		forms = append(forms, l.build(schemaPart{schema, whole}))
+		forms = append(forms, b.build(schemaPart{schema, complete}))
 	}
 	return forms
 }
 
-func (l *editorSchemaBuilder) addKeys(f *EditorSchema, s schemaPart) {
+func (b *editorSchemaBuilder) addKeys(f *EditorSchema, s schemaPart) {
 	if s.complete {
 		f.Required = s.Required
 	}
-	f.Properties, f.Patterns = map[string]*EditorSchema{}, map[string]*EditorSchema{}
-	for _, key := range slices.Sorted(maps.Keys(s.Properties)) { // In order, so that the names of parts never change.
-		f.Properties[key] = l.build(schemaPart{s.Properties[key], s.complete})
+	f.Properties = map[string]*EditorSchema{}
+	f.Patterns = map[string]*EditorSchema{}
+	for _, key := range slices.Sorted(maps.Keys(s.Properties)) { // Sorted, so that the names of parts are stable.
+		f.Properties[key] = b.build(schemaPart{s.Properties[key], s.complete})
 	}
-	byText := func(a, b jsonschema.Regexp) int { return strings.Compare(a.String(), b.String()) }
+	byText := func(x, y jsonschema.Regexp) int { return strings.Compare(x.String(), y.String()) }
 	for _, pattern := range slices.SortedFunc(maps.Keys(s.PatternProperties), byText) {
-		f.Patterns[pattern.String()] = l.build(schemaPart{s.PatternProperties[pattern], s.complete})
+		f.Patterns[pattern.String()] = b.build(schemaPart{s.PatternProperties[pattern], s.complete})
 	}
 	switch additional := s.AdditionalProperties.(type) {
 	case bool:
 		f.Additional = &EditorSchema{RejectAll: !additional}
 	case *jsonschema.Schema:
-		f.Additional = l.build(schemaPart{additional, s.complete})
+		f.Additional = b.build(schemaPart{additional, s.complete})
 	}
 }
 
-// scalarSchema undoes convert: it allows each spelling that would be given an allowed type.
+// scalarSchema accepts every spelling that convert would turn into an allowed type.
 func scalarSchema(s *jsonschema.Schema, allowed typeSet) *EditorSchema {
-	f, seen, texts := &EditorSchema{Description: s.Description}, allowed, []string{referenceText}
+	f := &EditorSchema{Description: s.Description}
+	seen := allowed
+	texts := []string{referenceText}
 	if allowed.has(typeArray | typeObject) {
 		seen |= typeNull
 	}
@@ -180,16 +184,18 @@ func scalarSchema(s *jsonschema.Schema, allowed typeSet) *EditorSchema {
 	if allowed.has(typeBoolean) {
 		texts = append(texts, booleanText)
 	}
-	spelt := strings.Join(texts, "|")
+	spellings := strings.Join(texts, "|")
 	if allowed.has(typeScalar) && !allowed.has(typeString) {
 		seen |= typeString
-		f.Pattern, f.Minimum, f.Maximum = spelt, jsonNumber(s.Minimum), jsonNumber(s.Maximum)
+		f.Pattern = spellings
+		f.Minimum = jsonNumber(s.Minimum)
+		f.Maximum = jsonNumber(s.Maximum)
 	}
 	if seen != typeAny {
 		f.Type = seen.names()
 	}
 	if s.Enum != nil && !allowed.has(typeArray|typeObject) {
-		f.AnyOf = []*EditorSchema{{Enum: withUnquotedValues(s.Enum.Values)}, {Type: []string{"string"}, Pattern: spelt}}
+		f.AnyOf = []*EditorSchema{{Enum: withUnquotedValues(s.Enum.Values)}, {Type: []string{"string"}, Pattern: spellings}}
 	}
 	return f
 }
@@ -201,7 +207,7 @@ func jsonNumber(n *big.Rat) json.Number {
 	return json.Number(formatNumber(n))
 }
 
-// withUnquotedValues adds what an editor makes of a text such as 1.2 or true.
+// withUnquotedValues adds the number or boolean that an editor sees in unquoted text such as 1.2 or true.
 func withUnquotedValues(values []any) []any {
 	all := slices.Clone(values)
 	for _, v := range values {
@@ -217,7 +223,8 @@ func withUnquotedValues(values []any) []any {
 func (t typeSet) names() (names []string) {
 	for _, name := range []string{"string", "number", "integer", "boolean", "array", "object", "null"} {
 		if some := typesNamed([]string{name}); t&some == some {
-			names, t = append(names, name), t&^some
+			names = append(names, name)
+			t = t &^ some
 		}
 	}
 	return names
