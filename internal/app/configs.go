@@ -17,7 +17,7 @@ import (
 type configs struct {
 	local atomic.Pointer[config.Config]
 	// setup has the active config, and the rejected file if there is one. It is replaced under mu.
-	setup atomic.Pointer[server.Setup]
+	setup atomic.Pointer[server.ConfigState]
 	mu    sync.Mutex
 }
 
@@ -32,14 +32,14 @@ type loadedFile struct {
 func (a *app) localConfig() *config.Config  { return a.configs.local.Load() }
 func (a *app) activeConfig() *config.Config { return a.setup().Config }
 
-func (a *app) setup() server.Setup {
+func (a *app) setup() server.ConfigState {
 	if setup := a.configs.setup.Load(); setup != nil {
 		return *setup
 	}
-	return server.Setup{Path: a.opts.ConfigPath}
+	return server.ConfigState{Path: a.opts.ConfigPath}
 }
 
-func (a *app) updateSetup(update func(*server.Setup)) {
+func (a *app) updateSetup(update func(*server.ConfigState)) {
 	a.configs.mu.Lock()
 	defer a.configs.mu.Unlock()
 	setup := a.setup()
@@ -85,12 +85,12 @@ func (a *app) failStart(err error) error {
 
 // rejectFile records and logs a file's problems. partial is the part that could be read, or nil.
 func (a *app) rejectFile(partial *config.Config, problems config.Problems, consequence string) {
-	a.updateSetup(func(setup *server.Setup) {
+	a.updateSetup(func(setup *server.ConfigState) {
 		since := time.Now()
 		if setup.Rejected != nil {
 			since = setup.Rejected.Since
 		}
-		setup.Rejected = &why.Edit{Since: since, Problems: problems, Config: partial}
+		setup.Rejected = &why.RejectedConfig{Since: since, Problems: problems, Config: partial}
 	})
 	a.publish(event.Event{
 		Kind: event.ConfigRejected, Error: problems.Error(), Count: int64(len(problems)),
@@ -102,13 +102,13 @@ func (a *app) rejectFile(partial *config.Config, problems config.Problems, conse
 func (a *app) setLocal(cfg *config.Config) {
 	a.configs.local.Store(cfg)
 	a.updateWithheld()
-	a.updateSetup(func(setup *server.Setup) { setup.Rejected = nil })
+	a.updateSetup(func(setup *server.ConfigState) { setup.Rejected = nil })
 }
 
 // setActive sets the active config. The caller passes it to the worker and the engine.
 func (a *app) setActive(cfg *config.Config) {
 	old := a.activeConfig()
-	a.updateSetup(func(setup *server.Setup) {
+	a.updateSetup(func(setup *server.ConfigState) {
 		setup.Config = cfg
 		setup.LoadedAt = time.Now()
 	})

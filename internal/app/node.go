@@ -17,15 +17,15 @@ import (
 // node implements server.Node.
 type node struct{ app *app }
 
-func (n node) Pulse() engine.Health { return n.app.engine.Health() }
+func (n node) Health() engine.Health { return n.app.engine.Health() }
 
-func (n node) Setup() server.Setup {
+func (n node) ConfigState() server.ConfigState {
 	setup := n.app.setup()
 	setup.RejectedPlugins = n.app.rejectedPlugins()
 	return setup
 }
 
-func (n node) Live(run event.RunID) ([]byte, bool) { return n.app.worker.Live(run) }
+func (n node) LiveOutput(run event.RunID) ([]byte, bool) { return n.app.worker.Live(run) }
 
 func (n node) Stop(now bool) { n.app.stop(now) }
 
@@ -70,7 +70,7 @@ func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {
 	return problems.Err()
 }
 
-func (n node) Reload(ctx context.Context) (server.Setup, error) {
+func (n node) Reload(ctx context.Context) (server.ConfigState, error) {
 	setup, err := n.app.requestReload(ctx)
 	if err != nil || setup.Rejected != nil {
 		return setup, err

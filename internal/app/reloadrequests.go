@@ -33,7 +33,7 @@ type reloads struct {
 }
 
 // reloadRequest receives the result of a reload that a caller waits for. It is buffered.
-type reloadRequest chan server.Setup
+type reloadRequest chan server.ConfigState
 
 func newReloads() reloads {
 	return reloads{
@@ -46,7 +46,7 @@ func newReloads() reloads {
 }
 
 // requestReload forces a reload and waits for its result.
-func (a *app) requestReload(ctx context.Context) (setup server.Setup, err error) {
+func (a *app) requestReload(ctx context.Context) (setup server.ConfigState, err error) {
 	request := make(reloadRequest, 1)
 	requests := a.reloads.requests
 	for setup.Config == nil {
@@ -79,7 +79,7 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 		}
 		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
 		for _, request := range requests {
-			setup := node{a}.Setup()
+			setup := node{a}.ConfigState()
 			// A node of a cluster activates the accepted candidates a moment later, with the revision.
 			setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p client.RejectedPlugin) bool {
 				return candidates.isAccepted(p.Name)

@@ -72,7 +72,7 @@ func TestEveryRouteNeedsTheToken(t *testing.T) {
 		t.Error("the status does not say which token only reads")
 	}
 	sure(s.remote(fullToken).Standby(t.Context(), client.StandbyRequest{}))
-	if note := s.await(client.EventAction).Note; !strings.HasPrefix(note, "standby, asked for from 127.0.0.1:") {
+	if note := s.await(client.EventAction).Note; !strings.HasPrefix(note, "standby, requested from 127.0.0.1:") {
 		t.Errorf("the action is on record as %q", note)
 	}
 	for _, path := range []string{"/healthz", "/readyz", "/metrics", "/"} {

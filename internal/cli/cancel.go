@@ -2,13 +2,13 @@ package cli
 
 import (
 	"context"
-	"net/http"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 type cancelCommand struct {
@@ -54,7 +54,7 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	var noRun error
 	if likeRun && !r.Queued && r.Key == "" {
 		result, err := x.client.Cancel(ctx, client.CancelRequest{Run: name})
-		if !refusedWith(err, http.StatusNotFound) { // A job may be named like a run.
+		if !service.IsNotFound(err) { // A job may be named like a run.
 			return x.report(result, err, "run "+name+" has already ended")
 		}
 		noRun = err
@@ -62,7 +62,7 @@ func (x *cancelCommand) cancel(ctx context.Context, args []string) error {
 	r.Job = name
 	result, err := x.client.Cancel(ctx, r)
 	switch {
-	case noRun != nil && refusedWith(err, http.StatusNotFound):
+	case noRun != nil && service.IsNotFound(err):
 		return noRun
 	case r.Queued:
 		return x.report(result, err, name+" has no queued request")

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"context"
-	"net/http"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -20,7 +20,7 @@ type jobZone struct {
 // zoneOf returns the zone of a job's trigger, or of its first, or else the scheduler's.
 func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, error) {
 	detail, err := t.client.Job(ctx, job)
-	if err != nil && !refusedWith(err, http.StatusNotFound) { // The command itself has more to say of that.
+	if err != nil && !service.IsNotFound(err) { // The command itself has more to say of that.
 		return jobZone{}, err
 	}
 	var name string

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 // outputLine is the JSON of one line that a run printed.
@@ -88,7 +88,7 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 	var noRun error
 	if _, isID := event.ParseRunID(name); isID {
 		run, err := h.Run(ctx, name)
-		if !refusedWith(err, http.StatusNotFound) {
+		if !service.IsNotFound(err) {
 			return run, err
 		}
 		noRun = err
@@ -99,7 +99,7 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 	}
 	for _, started := range []bool{true, false} {
 		switch page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1}); {
-		case refusedWith(err, http.StatusNotFound):
+		case service.IsNotFound(err):
 			return client.Run{}, cmp.Or(noRun, err)
 		case err != nil:
 			return client.Run{}, err

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 // matchJobs returns the job with that key or else, in the file's order, those
@@ -25,23 +24,9 @@ func matchJobs(cfg *config.Config, pattern string) ([]*config.Job, error) {
 		}
 	}
 	if jobs == nil {
-		return nil, fmt.Errorf("no job matches %q; %s", pattern, suggestJob(cfg, pattern))
+		return nil, fmt.Errorf("no job matches %q; %s", pattern, service.SuggestJob(cfg, pattern))
 	}
 	return jobs, nil
-}
-
-// suggestJob is the remedy for a key that the config does not have.
-func suggestJob(cfg *config.Config, typed string) string {
-	keys, names := make([]string, len(cfg.Jobs)), make([]string, len(cfg.Jobs))
-	for i, job := range cfg.Jobs {
-		keys[i], names[i] = job.Key, path.Base(job.Key)
-	}
-	for _, options := range [][]string{keys, names} {
-		if near, ok := data.Nearest(typed, options); ok {
-			return fmt.Sprintf("did you mean %q?", keys[slices.Index(options, near)])
-		}
-	}
-	return `"sidereal next" lists the jobs`
 }
 
 // completeJobs offers the keys of the config at *path for a command's first most arguments.

@@ -48,5 +48,5 @@ func (t *target) reload(ctx context.Context, _ []string) error {
 	for _, problem := range reply.Rejected.Errors {
 		t.note("%s", problem.Message)
 	}
-	return errors.Join(fmt.Errorf("%s is rejected; the config in force is unchanged", reply.Path), err)
+	return errors.Join(fmt.Errorf("%s is rejected; the active config is unchanged", reply.Path), err)
 }

@@ -38,7 +38,7 @@ func TestSignInRunWatchPauseAndSeeARejection(t *testing.T) {
 	b.do(chromedp.KeyEvent(" " + fullToken + " " + kb.Enter))
 
 	b.click("report")
-	b.see("[aria-label=Why]", "waits for its next time")
+	b.see("[aria-label=Why]", "is next due at")
 	b.see("[aria-label=Schedule]", "03:00", "January")
 	b.click("Run now")
 	b.do(chromedp.KeyEvent("Acme & Co" + kb.Enter))

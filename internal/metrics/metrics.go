@@ -1,6 +1,6 @@
 // Package metrics serves the scheduler's metrics to Prometheus. Counters come
-// from its events. Gauges are read from the scheduler at each scrape, so they
-// are right after a restart too.
+// from events. Gauges are read from the scheduler at each scrape, so they
+// are correct after a restart too.
 package metrics
 
 import (
@@ -15,12 +15,13 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 const (
-	// MaxJobs is how many jobs, the first by key, have series of their own.
+	// MaxJobs is how many jobs have their own series. They are the first jobs by key.
 	MaxJobs = 500
-	// OtherJobs is the job_name that the rest share.
+	// OtherJobs is the job_name that the remaining jobs share.
 	OtherJobs = "(other)"
 )
 
@@ -39,16 +40,16 @@ type Metrics struct {
 	errors           prometheus.Counter
 
 	mu    sync.Mutex
-	jobs  map[string]*tally
-	other tally
-	// loaded says that a config has been in force.
+	jobs  map[string]*jobCounters
+	other jobCounters
+	// loaded is true after the first config.loaded event.
 	loaded bool
 }
 
-// New returns metrics that have seen nothing.
+// New returns metrics with all counters at zero.
 func New(opts Options) *Metrics {
 	m := &Metrics{
-		jobs: make(map[string]*tally),
+		jobs: make(map[string]*jobCounters),
 		commit: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "sidereal_commit_duration_seconds", Help: "How long the store takes to commit.",
 			Buckets: []float64{.0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 5},
@@ -58,13 +59,13 @@ func New(opts Options) *Metrics {
 			Buckets: []float64{.001, .005, .01, .05, .1, .5, 1, 5, 15, 60, 300, 3600},
 		}),
 		reloads: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "sidereal_config_reloads_total", Help: "Readings of the jobs file, by result.",
+			Name: "sidereal_config_reloads_total", Help: "Reloads of the config, by result.",
 		}, []string{"result"}),
 		reloaded: prometheus.NewGauge(prometheus.GaugeOpts{
 			Name: "sidereal_config_last_reload_successful", Help: "0 while the jobs file on disk is rejected.",
 		}),
 		crashes: prometheus.NewCounterVec(prometheus.CounterOpts{
-			Name: "sidereal_plugin_restarts_total", Help: "Times that a plugin died or would not start.",
+			Name: "sidereal_plugin_restarts_total", Help: "Times that a plugin crashed or failed to start.",
 		}, []string{"plugin"}),
 		errors: prometheus.NewCounter(prometheus.CounterOpts{
 			Name: "sidereal_scheduler_errors_total", Help: "scheduler.error events, such as a store that cannot be written.",
@@ -76,14 +77,14 @@ func New(opts Options) *Metrics {
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(m.commit, m.lateness, m.reloads, m.reloaded, m.crashes, m.errors,
-		&scraper{m, opts.Scheduler, newSeries()},
+		&scraper{m, service.New(service.Options{Scheduler: opts.Scheduler}), newDescriptors()},
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	// The route needs no token, so its callers may not keep the scheduler busy.
+	// The route needs no token, so the limit keeps its callers from overloading the scheduler.
 	m.Handler = promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4, ErrorHandling: promhttp.ContinueOnError})
 	return m
 }
 
-// ObserveCommit notes how long one commit took.
+// ObserveCommit records how long one commit took.
 func (m *Metrics) ObserveCommit(took time.Duration) { m.commit.Observe(took.Seconds()) }
 
 // Publish implements event.Sink.
@@ -91,26 +92,26 @@ func (m *Metrics) Publish(events ...event.Event) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for i := range events {
-		m.note(&events[i])
+		m.count(&events[i])
 	}
 }
 
-func (m *Metrics) note(e *event.Event) {
+func (m *Metrics) count(e *event.Event) {
 	switch e.Kind {
 	case event.RunStarted:
 		if e.Attempt <= 1 {
 			m.lateness.Observe(max(e.Late, 0).Seconds())
 		}
 	case event.RunSucceeded, event.RunFailed, event.RunCancelled, event.RunInterrupted:
-		m.tallyOf(e.Job).ended(e)
+		m.countersOf(e.Job).addRun(e)
 	case event.RunRetrying:
-		m.tallyOf(e.Job).retries++
+		m.countersOf(e.Job).retries++
 	case event.FireMissed, event.FireSkipped:
-		m.tallyOf(e.Job).lose(loss{e.Kind, e.Reason}, max(e.Count, 1))
+		m.countersOf(e.Job).addNotRun(notRunCause{e.Kind, e.Reason}, max(e.Count, 1))
 	case event.JobRemoved:
 		delete(m.jobs, e.Job)
 	case event.ConfigLoaded:
-		// The first may be of the last good config, which follows the file's rejection.
+		// At startup, the last good config may be loaded after the file was rejected.
 		if m.loaded {
 			m.reloaded.Set(1)
 		}
@@ -128,19 +129,19 @@ func (m *Metrics) note(e *event.Event) {
 	}
 }
 
-// restartsOf takes a file's name, which need not be valid as a label.
+// restartsOf cleans the plugin's name, because a file name need not be valid UTF-8.
 func (m *Metrics) restartsOf(plugin string) prometheus.Counter {
 	return m.crashes.WithLabelValues(strings.ToValidUTF8(plugin, "?"))
 }
 
-func (m *Metrics) tallyOf(job string) *tally {
-	t := m.jobs[job]
-	if t == nil {
+func (m *Metrics) countersOf(job string) *jobCounters {
+	counters := m.jobs[job]
+	if counters == nil {
 		if len(m.jobs) >= MaxJobs || job == OtherJobs {
 			return &m.other
 		}
-		t = new(tally)
-		m.jobs[job] = t
+		counters = new(jobCounters)
+		m.jobs[job] = counters
 	}
-	return t
+	return counters
 }

@@ -16,19 +16,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// standing is a scheduler whose jobs the test sets. While it is silent, Ask waits.
-type standing struct {
+// fakeScheduler is a scheduler whose jobs the test sets. While it is unresponsive, Ask waits.
+type fakeScheduler struct {
 	engine.Scheduler
-	jobs   []model.JobView
-	silent bool
+	jobs         []model.JobView
+	unresponsive bool
 }
 
-func (s *standing) add(state model.JobRecord) {
+func (s *fakeScheduler) add(state model.JobRecord) {
 	s.jobs = append(s.jobs, model.JobView{JobRecord: state})
 }
 
-func (s *standing) Ask(ctx context.Context, q model.Query) (model.Answer, error) {
-	if s.silent {
+func (s *fakeScheduler) Ask(ctx context.Context, q model.Query) (model.Answer, error) {
+	if s.unresponsive {
 		<-ctx.Done()
 		return model.Answer{}, ctx.Err()
 	}
@@ -37,7 +37,7 @@ func (s *standing) Ask(ctx context.Context, q model.Query) (model.Answer, error)
 	}
 	o := &model.Overview{Jobs: len(s.jobs), Pools: []model.PoolView{{Name: "reports", Size: 2, Running: 2, Waiting: 5}}}
 	for _, job := range s.jobs {
-		o.Failing += int(one(job.Failing))
+		o.Failing += int(boolValue(job.Failing))
 	}
 	return model.Answer{Overview: o}, nil
 }
@@ -64,7 +64,7 @@ func expect(t *testing.T, page string, want ...string) {
 
 // busy returns metrics that have every series.
 func busy() *Metrics {
-	at, s := time.Unix(1_800_000_000, 0), &standing{}
+	at, s := time.Unix(1_800_000_000, 0), &fakeScheduler{}
 	s.add(model.JobRecord{Key: "backup", Failing: true, SucceededAt: at, Queued: 7})
 	s.add(model.JobRecord{Key: `odd "name\`})
 	s.jobs[0].NextRequest = at.Add(time.Hour)
@@ -100,7 +100,7 @@ func TestValues(t *testing.T) {
 }
 
 func TestStartOnTheLastGoodConfigIsNoSuccess(t *testing.T) {
-	m := New(Options{Scheduler: &standing{}})
+	m := New(Options{Scheduler: &fakeScheduler{}})
 	m.Publish(event.Event{Kind: event.ConfigRejected}, event.Event{Kind: event.ConfigLoaded})
 	expect(t, scrape(t, m), "config_last_reload_successful 0")
 	m.Publish(event.Event{Kind: event.ConfigLoaded})
@@ -108,7 +108,7 @@ func TestStartOnTheLastGoodConfigIsNoSuccess(t *testing.T) {
 }
 
 func TestSeriesAreCappedAndGoWithTheirJobs(t *testing.T) {
-	s := &standing{}
+	s := &fakeScheduler{}
 	m := New(Options{Scheduler: s})
 	for i := range 3 * MaxJobs {
 		s.add(model.JobRecord{Key: fmt.Sprintf("job%04d", i), Failing: true})
@@ -134,7 +134,7 @@ func TestSeriesAreCappedAndGoWithTheirJobs(t *testing.T) {
 
 func TestScrapeAnswersWhenTheSchedulerDoesNot(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		m := New(Options{Scheduler: &standing{silent: true}})
+		m := New(Options{Scheduler: &fakeScheduler{unresponsive: true}})
 		m.Publish(event.Event{Kind: event.RunSucceeded, Job: "backup"})
 		expect(t, scrape(t, m), "responsive 0", `runs_total{job_name="backup",outcome="succeeded"} 1`)
 	})

@@ -7,16 +7,16 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// patience is how long a scrape waits for the scheduler, well within Prometheus's own limit.
-const patience = 2 * time.Second
+// scrapeTimeout is cause long a scrape waits for the scheduler. It is well below Prometheus's default timeout.
+const scrapeTimeout = 2 * time.Second
 
-// series describes the metrics that are made afresh at each scrape.
-type series struct {
+// descriptors describe the metrics that are built at each scrape.
+type descriptors struct {
 	responsive, standby, jobs                *prometheus.Desc
 	poolSize, poolRunning, poolWaiting       *prometheus.Desc
 	failing, overdue, paused                 *prometheus.Desc
@@ -24,15 +24,15 @@ type series struct {
 	runs, retries, missed, skipped, duration *prometheus.Desc
 }
 
-func newSeries() series {
+func newDescriptors() descriptors {
 	desc := func(name, help string, labels ...string) *prometheus.Desc {
 		return prometheus.NewDesc("sidereal_"+name, help, labels, nil)
 	}
 	const job = "job_name" // Prometheus gives "job" a meaning of its own.
-	return series{
+	return descriptors{
 		responsive:  desc("responsive", "1 if the scheduler answered this scrape."),
 		standby:     desc("standby", "1 while the scheduler is on standby."),
-		jobs:        desc("jobs", "Jobs in force, listeners included."),
+		jobs:        desc("jobs", "Active jobs, including listeners."),
 		poolSize:    desc("pool_size", "A thread pool's slots on each node.", "pool"),
 		poolRunning: desc("pool_running", "A thread pool's slots in use.", "pool"),
 		poolWaiting: desc("pool_waiting", "Triggers and requests that wait for a slot.", "pool"),
@@ -44,56 +44,46 @@ func newSeries() series {
 		lastSuccess: desc("job_last_success_timestamp_seconds", "When the job's latest success ended.", job),
 		next:        desc("job_next_run_timestamp_seconds", "When the job is next due.", job),
 		runs:        desc("runs_total", "Runs that have ended, by outcome.", job, "outcome"),
-		retries:     desc("retries_total", "Attempts that were to be followed by another.", job),
+		retries:     desc("retries_total", "Attempts after which a retry was scheduled.", job),
 		missed:      desc("missed_times_total", "Scheduled times that were missed, by reason.", job, "reason"),
 		skipped:     desc("skipped_times_total", "Scheduled times that were skipped, by reason.", job, "reason"),
 		duration:    desc("run_duration_seconds", "How long a run's last attempt took.", job),
 	}
 }
 
-// scraper is the prometheus.Collector of the series.
+// scraper is the prometheus.Collector of those metrics.
 type scraper struct {
-	metrics   *Metrics
-	scheduler engine.Scheduler
-	series    series
+	metrics     *Metrics
+	service     *service.Service
+	descriptors descriptors
 }
 
 // Describe describes nothing, since which series exist depends on the scheduler.
 func (*scraper) Describe(chan<- *prometheus.Desc) {}
 
 func (s *scraper) Collect(out chan<- prometheus.Metric) {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	p := page{s.series, out}
-	whole, list := s.ask(ctx, model.Query{Overview: true}), s.ask(ctx, model.Query{List: true, Limit: MaxJobs})
-	answered := whole != nil && list != nil
-	p.gauge(p.responsive, one(answered))
-	if answered {
-		p.overview(whole.Overview)
-		p.jobGauges(list, whole.Overview)
+	p := page{s.descriptors, out}
+	snapshot, err := s.service.Snapshot(ctx, MaxJobs)
+	p.gauge(p.responsive, boolValue(err == nil))
+	if err == nil {
+		p.overview(snapshot.Totals)
+		p.jobGauges(snapshot)
 	}
-	for job, t := range s.metrics.tallies(list) {
-		p.tally(job, &t)
+	for job, counters := range s.metrics.copyCounters(snapshot) {
+		p.jobCounters(job, &counters)
 	}
-}
-
-// ask returns nil if there is no answer.
-func (s *scraper) ask(ctx context.Context, q model.Query) *model.Answer {
-	answer, err := s.scheduler.Ask(ctx, q)
-	if err != nil || answer.Refusal != nil {
-		return nil
-	}
-	return &answer
 }
 
 // page is one scrape's output.
 type page struct {
-	series
+	descriptors
 	out chan<- prometheus.Metric
 }
 
 func (p *page) overview(o *model.Overview) {
-	p.gauge(p.standby, one(o.Standby))
+	p.gauge(p.standby, boolValue(o.Standby))
 	p.gauge(p.jobs, float64(o.Jobs))
 	for _, pool := range o.Pools {
 		p.gauge(p.poolSize, float64(pool.Size), pool.Name)
@@ -102,54 +92,56 @@ func (p *page) overview(o *model.Overview) {
 	}
 }
 
-func (p *page) jobGauges(list *model.Answer, o *model.Overview) {
+func (p *page) jobGauges(snapshot *service.Snapshot) {
+	o := snapshot.Totals
 	descs := [...]*prometheus.Desc{p.failing, p.overdue, p.paused, p.running, p.queued}
+	// OtherJobs gets what remains of the totals.
 	rest := [...]float64{float64(o.Failing), float64(o.Overdue), float64(o.Paused), float64(o.Unfinished), float64(o.Queued)}
-	shared := list.More
-	for i := range list.Jobs {
-		j := &list.Jobs[i]
+	hasOthers := snapshot.MoreJobs
+	for i := range snapshot.Jobs {
+		j := &snapshot.Jobs[i]
 		if j.Key == OtherJobs {
-			shared = true
+			hasOthers = true
 			continue
 		}
-		for k, value := range [...]float64{one(j.Failing), one(j.Overdue), one(j.Paused), float64(j.Unfinished), float64(j.Queued)} {
+		for k, value := range [...]float64{boolValue(j.Failing), boolValue(j.Overdue), boolValue(j.Paused), float64(j.Unfinished), float64(j.Queued)} {
 			p.gauge(descs[k], value, j.Key)
 			rest[k] -= value
 		}
-		p.instant(p.lastSuccess, j.SucceededAt, j.Key)
-		p.instant(p.next, j.NextAt(), j.Key)
+		p.timestamp(p.lastSuccess, j.SucceededAt, j.Key)
+		p.timestamp(p.next, j.NextAt(), j.Key)
 	}
-	if shared {
+	if hasOthers {
 		for k, value := range rest {
 			p.gauge(descs[k], max(value, 0), OtherJobs)
 		}
 	}
 }
 
-func (p *page) tally(job string, t *tally) {
-	for i, kind := range outcomes() {
+func (p *page) jobCounters(job string, t *jobCounters) {
+	for i, kind := range outcomeKinds {
 		p.counter(p.runs, float64(t.runs[i]), job, strings.TrimPrefix(string(kind), "run."))
 	}
 	p.counter(p.retries, float64(t.retries), job)
-	// A series that first shows up at 1 has no increase for an alert to see.
+	// These series start at 0, because an alert on increase() misses a series that first appears at 1.
 	for _, reason := range [...]event.Reason{event.ReasonDown, event.ReasonStandby, event.ReasonLate, event.ReasonPoolFull, event.ReasonOverlap} {
-		t.lose(loss{event.FireMissed, reason}, 0)
+		t.addNotRun(notRunCause{event.FireMissed, reason}, 0)
 	}
-	for how, times := range t.lost {
+	for cause, times := range t.notRun {
 		desc := p.missed
-		if how.kind == event.FireSkipped {
+		if cause.kind == event.FireSkipped {
 			desc = p.skipped
 		}
-		p.counter(desc, float64(times), job, string(how.reason))
+		p.counter(desc, float64(times), job, string(cause.reason))
 	}
-	buckets := make(map[float64]uint64, bucketCount)
-	for i, bound := range durationBounds() {
+	buckets := make(map[float64]uint64, len(durationBounds))
+	for i, bound := range durationBounds {
 		buckets[bound] = t.buckets[i]
 	}
-	p.send(prometheus.NewConstHistogram(p.duration, t.timed, t.seconds, buckets, job))
+	p.send(prometheus.NewConstHistogram(p.duration, t.durationCount, t.durationSum, buckets, job))
 }
 
-func (p *page) instant(desc *prometheus.Desc, at time.Time, job string) {
+func (p *page) timestamp(desc *prometheus.Desc, at time.Time, job string) {
 	if !at.IsZero() {
 		p.gauge(desc, float64(at.UnixMilli())/1000, job)
 	}
@@ -170,8 +162,8 @@ func (p *page) send(metric prometheus.Metric, err error) {
 	}
 }
 
-func one(is bool) float64 {
-	if is {
+func boolValue(b bool) float64 {
+	if b {
 		return 1
 	}
 	return 0

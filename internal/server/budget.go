@@ -11,35 +11,36 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// These bound the memory of all requests together. Each connection may also have one small body and one small reply.
+// These bound the memory of all requests together. A small body or reply is not counted, because each connection has at most one.
 const (
-	// maxBodyBytes bounds the bodies that are being read or acted on. Decoding takes many times their size.
-	maxBodyBytes = 4 * maxRequest
-	smallBody    = 8 << 10
+	// maxBodyBytes bounds the bodies that are being read or handled. Decoding takes many times their size.
+	maxBodyBytes   = 4 * maxRequestBytes
+	smallBodyBytes = 8 << 10
 	// maxUnsentBytes bounds the replies that are being sent.
-	maxUnsentBytes = 16 << 20
-	smallReply     = 32 << 10
-	// busyPatience replaces patience while other replies wait for room.
-	busyPatience = time.Second
+	maxUnsentBytes  = 16 << 20
+	smallReplyBytes = 32 << 10
+	// busyStallTimeout replaces stallTimeout while other replies are waiting for the budget.
+	busyStallTimeout = time.Second
 
-	// How many requests of each kind are worked on at once.
+	// The number of requests of each kind that are handled concurrently.
 	maxReads    = 4
 	maxStatuses = 4
 	maxCancels  = 32
 	maxStreams  = 256
 )
 
-// budget is the memory that all clients share. A request waits for its part, in order of arrival.
+// budget is the memory that all clients share. Requests wait for their share in order of arrival.
 type budget struct {
 	bodies, unsent *semaphore.Weighted
-	// The status and cancels have their own slots, so that they do not wait behind long reads.
+	// Status and cancel requests have their own slots, so that they do not wait behind long reads.
 	reads, statuses, cancels *semaphore.Weighted
 	// longOutput lets one reply at a time decode an output of very many lines.
 	longOutput *semaphore.Weighted
 	streams    *semaphore.Weighted
-	// waitingToSend counts the replies that wait for room in unsent.
+	// waitingToSend counts the replies that are waiting for unsent.
 	waitingToSend atomic.Int32
 }
 
@@ -85,7 +86,7 @@ type reservation struct {
 
 type replyWriterKey struct{}
 
-func replyWriterOf(ctx context.Context) *replyWriter {
+func replyWriterFrom(ctx context.Context) *replyWriter {
 	w, _ := ctx.Value(replyWriterKey{}).(*replyWriter)
 	return w
 }
@@ -93,15 +94,15 @@ func replyWriterOf(ctx context.Context) *replyWriter {
 func (w *replyWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 // reserveFor waits until there is room to read the request's body and to build its reply.
-func (w *replyWriter) reserveFor(r *http.Request) *failure {
-	ctx, cancel := context.WithTimeout(w.ctx, replyWithin)
+func (w *replyWriter) reserveFor(r *http.Request) *client.Error {
+	ctx, cancel := context.WithTimeout(w.ctx, service.Timeout)
 	defer cancel()
 	size := r.ContentLength
 	if size < 0 {
-		size = maxRequest
+		size = maxRequestBytes
 	}
 	var err error
-	if size > smallBody {
+	if size > smallBodyBytes {
 		err = w.reserve(ctx, w.budget.bodies, size)
 	}
 	if slots := w.budget.slotsFor(r); slots != nil && err == nil {
@@ -109,18 +110,18 @@ func (w *replyWriter) reserveFor(r *http.Request) *failure {
 	}
 	if err != nil {
 		w.discardBody(r)
-		return fail(http.StatusServiceUnavailable, "the API is busy with other requests, and nothing was changed; try again")
+		return service.Errorf(http.StatusServiceUnavailable, "the API is busy with other requests, and nothing was changed; try again")
 	}
 	return nil
 }
 
-// discardBody lets a client finish sending, without which it may not read the refusal.
+// discardBody lets a client finish sending, because otherwise it may never read the error.
 func (w *replyWriter) discardBody(r *http.Request) {
-	_ = http.NewResponseController(w.ResponseWriter).SetReadDeadline(time.Now().Add(patience)) // The read fails if this does.
-	_, _ = io.CopyN(io.Discard, r.Body, maxRequest)                                            // The refusal is the same either way.
+	_ = http.NewResponseController(w.ResponseWriter).SetReadDeadline(time.Now().Add(stallTimeout)) // The read fails if this does.
+	_, _ = io.CopyN(io.Discard, r.Body, maxRequestBytes)                                           // The reply is the same if this fails.
 }
 
-// reserve takes from the budget, until the next write or release.
+// reserve takes from the budget. The amount is held until the next write or release.
 func (w *replyWriter) reserve(ctx context.Context, from *semaphore.Weighted, amount int64) error {
 	if err := from.Acquire(ctx, amount); err != nil {
 		return err
@@ -136,11 +137,11 @@ func (w *replyWriter) release() {
 	w.held = w.held[:0]
 }
 
-// Write exchanges what the request has reserved for room to send b, so that a slow client holds up no slot.
+// Write reserves memory for b and releases the request's other reservations, so that a slow client does not keep a slot.
 func (w *replyWriter) Write(b []byte) (int, error) {
-	if len(b) <= smallReply {
+	if len(b) <= smallReplyBytes {
 		w.release()
-		return w.writePieces(b, false)
+		return w.writeChunks(b, false)
 	}
 	size := min(int64(len(b)), maxUnsentBytes)
 	if !w.budget.unsent.TryAcquire(size) {
@@ -153,20 +154,20 @@ func (w *replyWriter) Write(b []byte) (int, error) {
 	}
 	defer w.budget.unsent.Release(size)
 	w.release()
-	return w.writePieces(b, true)
+	return w.writeChunks(b, true)
 }
 
-// writePieces goes piece by piece, so that a slow link is not taken for a stall.
-func (w *replyWriter) writePieces(b []byte, large bool) (written int, err error) {
-	const piece = 64 << 10
+// writeChunks sets a new deadline for each chunk, so that a slow connection does not count as stalled.
+func (w *replyWriter) writeChunks(b []byte, large bool) (written int, err error) {
+	const chunkSize = 64 << 10
 	for err == nil && written < len(b) {
-		wait := patience
+		wait := stallTimeout
 		if large && w.budget.waitingToSend.Load() > 0 {
-			wait = busyPatience
+			wait = busyStallTimeout
 		}
 		_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(wait)) // The write fails if this does.
 		var n int
-		n, err = w.ResponseWriter.Write(b[written:min(written+piece, len(b))])
+		n, err = w.ResponseWriter.Write(b[written:min(written+chunkSize, len(b))])
 		written += n
 	}
 	return written, err

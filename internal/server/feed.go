@@ -1,7 +1,6 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -14,18 +13,19 @@ import (
 )
 
 const (
-	// readerBacklog bounds what waits for one reader, in bytes. An event counts as its text and eventSize.
-	readerBacklog = 4 << 20
-	eventSize     = 256
-	// feedBacklog bounds what waits for all readers together. Past it, each may still
-	// have minReaderBacklog, so that stalled readers do not cut off one that keeps up.
-	feedBacklog      = 32 << 20
-	minReaderBacklog = 64 << 10
-	// largeEvent is the size from which an event's JSON may not fit a small reply.
-	largeEvent = 2 << 10
+	// maxReaderBytes bounds the events that are buffered for one reader.
+	maxReaderBytes = 4 << 20
+	// maxFeedBytes bounds the buffers of all readers together. Above it, each reader may still
+	// buffer minReaderBytes, so that stalled readers do not make a fast one lose events.
+	maxFeedBytes   = 32 << 20
+	minReaderBytes = 64 << 10
+	// eventOverhead is the estimated size of an event without its text.
+	eventOverhead = 256
+	// largeEventBytes is the size above which an event's JSON may exceed smallReplyBytes.
+	largeEventBytes = 2 << 10
 )
 
-// Feed hands events, already masked, to the API's readers. It never waits for one. The zero Feed is ready.
+// Feed passes events to the API's streams, and never blocks. The events must already be masked. The zero Feed is ready to use.
 type Feed struct {
 	mu      sync.Mutex
 	readers atomic.Pointer[[]*reader]
@@ -33,19 +33,19 @@ type Feed struct {
 	size atomic.Int64
 }
 
-// reader is one stream's filter and backlog.
+// reader is one stream's filter and buffer.
 type reader struct {
 	kinds   []string
 	job     string
 	run     event.RunID
 	arrived chan struct{}
 
-	mu      sync.Mutex
-	waiting []*event.Event
+	mu       sync.Mutex
+	buffered []*event.Event
 	// size also counts the events that were taken and are not yet sent.
-	size int64
-	left bool
-	// lost counts the events that came after those waiting.
+	size         int64
+	unsubscribed bool
+	// lost counts the events that were dropped after the buffered ones.
 	lost int64
 }
 
@@ -58,11 +58,11 @@ func (f *Feed) Publish(events ...event.Event) {
 	// The readers share one copy of each event.
 	copies := make([]*event.Event, len(events))
 	for _, r := range *readers {
-		f.offer(r, events, copies)
+		f.enqueue(r, events, copies)
 	}
 }
 
-func (f *Feed) join(r *reader) (leave func()) {
+func (f *Feed) subscribe(r *reader) (unsubscribe func()) {
 	change := func(edit func([]*reader) []*reader) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
@@ -79,12 +79,12 @@ func (f *Feed) join(r *reader) (leave func()) {
 		})
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.left = true
+		r.unsubscribed = true
 		f.size.Add(-r.size)
 	}
 }
 
-func (r *reader) wants(e *event.Event) bool {
+func (r *reader) matches(e *event.Event) bool {
 	switch {
 	case r.run != 0 && e.Run != r.run, r.job != "" && (e.Job == "" || !config.MatchGlob(r.job, e.Job)):
 		return false
@@ -94,22 +94,25 @@ func (r *reader) wants(e *event.Event) bool {
 	return slices.ContainsFunc(r.kinds, func(glob string) bool { return config.MatchGlob(glob, string(e.Kind)) })
 }
 
-func sizeOf(e *event.Event) int64 { return int64(eventSize + len(e.Line) + len(e.Error) + len(e.Note)) }
+func sizeOf(e *event.Event) int64 {
+	return int64(eventOverhead + len(e.Line) + len(e.Error) + len(e.Note))
+}
 
-func (f *Feed) offer(r *reader, events []event.Event, copies []*event.Event) {
+func (f *Feed) enqueue(r *reader, events []event.Event, copies []*event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range events {
-		switch e := &events[i]; {
-		case r.left || !r.wants(e):
+		e := &events[i]
+		switch {
+		case r.unsubscribed || !r.matches(e):
 			continue
-		case r.lost > 0 || r.size >= readerBacklog || r.size >= minReaderBacklog && f.size.Load() >= feedBacklog:
+		case r.lost > 0 || r.size >= maxReaderBytes || (r.size >= minReaderBytes && f.size.Load() >= maxFeedBytes):
 			r.lost++
 		default:
 			if copies[i] == nil {
 				copies[i] = new(*e)
 			}
-			r.waiting = append(r.waiting, copies[i])
+			r.buffered = append(r.buffered, copies[i])
 			r.size += sizeOf(e)
 			f.size.Add(sizeOf(e))
 		}
@@ -120,15 +123,16 @@ func (f *Feed) offer(r *reader, events []event.Event, copies []*event.Event) {
 	}
 }
 
-// drain calls use for each event that has waited, and after that for word of what was lost. It stops if use returns false.
-func (f *Feed) drain(r *reader, use func(*event.Event) bool) bool {
+// drain passes the buffered events to send, followed by an api.lost event if any were dropped. It stops if send returns false.
+func (f *Feed) drain(r *reader, send func(*event.Event) bool) bool {
 	r.mu.Lock()
-	events, lost := r.waiting, r.lost
-	r.waiting = nil
+	events := r.buffered
+	lost := r.lost
+	r.buffered = nil
 	r.lost = 0
 	r.mu.Unlock()
 	for i, e := range events {
-		if !use(e) {
+		if !send(e) {
 			return false
 		}
 		events[i] = nil
@@ -137,58 +141,7 @@ func (f *Feed) drain(r *reader, use func(*event.Event) bool) bool {
 		r.mu.Unlock()
 		f.size.Add(-sizeOf(e))
 	}
-	return lost == 0 || use(&event.Event{
-		Time: time.Now(), Kind: client.EventLost, Count: lost, Note: fmt.Sprintf("%d events were left out here, since this reader fell behind", lost),
+	return lost == 0 || send(&event.Event{
+		Time: time.Now(), Kind: client.EventLost, Count: lost, Note: fmt.Sprintf("%d events were dropped because this client was reading too slowly", lost),
 	})
-}
-
-func (s *Server) events(_ context.Context, q *client.EventsQuery) (_ func(*stream), err error) {
-	const mostGlobs = 64 // Each is tried on every event, as it is published.
-	r := &reader{kinds: q.Events, job: q.Job, arrived: make(chan struct{}, 1)}
-	if len(q.Events) > mostGlobs {
-		return nil, invalid("event takes %d names at the most; use a glob, such as run.*", mostGlobs)
-	}
-	names := append(config.EventNames(), string(event.RunOutput), string(client.EventListening), string(client.EventAction), string(client.EventLost), string(client.EventWithheld), string(client.EventStoreCreated))
-	for _, glob := range q.Events {
-		if !slices.ContainsFunc(names, func(name string) bool { return config.MatchGlob(glob, name) }) {
-			return nil, invalid("%q is neither an event's name nor a glob that fits one, such as run.*", glob)
-		}
-	}
-	r.run, err = optionalRunID(q.Run)
-	if err != nil {
-		return nil, err
-	}
-	return func(st *stream) { s.sendEvents(st, r) }, nil
-}
-
-func (s *Server) sendEvents(st *stream, r *reader) {
-	defer s.Feed.join(r)()
-	tick := time.NewTicker(time.Second)
-	defer tick.Stop()
-	for last := false; st.flush() && !last; {
-		select {
-		case <-st.ctx.Done():
-			return
-		case <-s.ended:
-			last = true
-		case <-r.arrived:
-		case <-tick.C:
-		}
-		if !s.Feed.drain(r, st.sendEvent) {
-			return
-		}
-	}
-}
-
-// sendEvent flushes whenever a small reply is half full, and reports whether the stream goes on.
-func (st *stream) sendEvent(e *event.Event) bool {
-	large := sizeOf(e) >= largeEvent
-	if large && st.w.reserve(st.ctx, st.w.budget.reads, 1) != nil {
-		return false
-	}
-	st.addEvent(e)
-	if large || len(st.buf) >= smallReply/2 {
-		return st.flush()
-	}
-	return true
 }

@@ -21,9 +21,9 @@ import (
 type listener struct {
 	net.Listener
 	server *http.Server
-	// asked is the address as the config has it, and cert is nil without TLS.
-	asked string
-	cert  *atomic.Pointer[tls.Certificate]
+	// configured is the address as written in the config. cert is nil without TLS.
+	configured string
+	cert       *atomic.Pointer[tls.Certificate]
 }
 
 // Port says how to listen on TCP.
@@ -34,13 +34,13 @@ type Port struct {
 	Cert, Key string
 }
 
-// ListenSocket serves the owner of the state folder, in place of any socket
-// that is there. The caller holds the folder's lock.
+// ListenSocket listens on the socket in the state folder, and replaces any
+// socket that is there. The caller must hold the folder's lock.
 func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 	path := client.SocketPath(stateDir)
-	_ = os.Remove(path) // If it stays, the bind fails and says so.
+	_ = os.Remove(path) // If this fails, Listen reports it.
 	private := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) error {
-		// On Linux the file is born with this mode. Elsewhere, it gets it below.
+		// On Linux this sets the mode before the file exists. Other systems need the Chmod below.
 		return c.Control(func(fd uintptr) { _ = syscall.Fchmod(int(fd), 0o600) })
 	}}
 	l, err := unixsocket.Listen(ctx, private, path)
@@ -49,7 +49,7 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 	}
 	bound, _ := os.Lstat(path) // If it is gone already, the Chmod below fails.
 	l = &socketListener{Listener: netutil.LimitListener(l, maxConnections), remove: sync.OnceFunc(func() {
-		// Another engine may have its own socket there by now.
+		// Another process may have replaced the socket with its own.
 		if found, err := os.Lstat(path); err == nil && os.SameFile(found, bound) {
 			_ = os.Remove(path)
 		}
@@ -60,10 +60,19 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.socket = s.serve(l, s.gate(s.owner))
+	s.socket = s.serve(l, s.handler(socketCaller))
 	return nil
 }
 
+// ReopenSocket listens on a new socket, after the old one's file was deleted or replaced.
+func (s *Server) ReopenSocket(ctx context.Context, stateDir string) error {
+	s.mu.Lock()
+	s.closeListener(&s.socket)
+	s.mu.Unlock()
+	return s.ListenSocket(ctx, stateDir)
+}
+
+// socketListener deletes its file when it is closed.
 type socketListener struct {
 	net.Listener
 	remove func()
@@ -74,16 +83,16 @@ func (l *socketListener) Close() error {
 	return l.Listener.Close()
 }
 
-// ListenPort brings the TCP port into line with p, and reads its certificate
-// again. It returns the address if it has just begun to listen. After an error
-// the port is closed, unless all that failed is to renew its certificate.
+// ListenPort opens, moves or closes the TCP port to match p, and reloads its
+// certificate. It returns the address if it opened a new port. After an error the
+// port is closed, unless only the reload of its certificate failed.
 func (s *Server) ListenPort(ctx context.Context, p Port) (opened net.Addr, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.port != nil && (s.port.asked != p.Listen || (s.port.cert != nil) != (p.Cert != "")) {
-		s.retire(&s.port)
+	if s.port != nil && (s.port.configured != p.Listen || (s.port.cert != nil) != (p.Cert != "")) {
+		s.closeListener(&s.port)
 	}
-	if p.Listen == "" || s.hasEnded() {
+	if p.Listen == "" || s.isClosed() {
 		return nil, nil
 	}
 	var cert *atomic.Pointer[tls.Certificate]
@@ -110,7 +119,8 @@ func (s *Server) ListenPort(ctx context.Context, p Port) (opened net.Addr, err e
 		current := func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return cert.Load(), nil }
 		l = tls.NewListener(l, &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: current})
 	}
-	s.port = s.serve(l, s.gate(s.bearer))
-	s.port.asked, s.port.cert = p.Listen, cert
+	s.port = s.serve(l, s.handler(s.tokenCaller))
+	s.port.configured = p.Listen
+	s.port.cert = cert
 	return l.Addr(), nil
 }

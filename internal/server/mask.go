@@ -12,8 +12,8 @@ type masker struct {
 	fields map[reflect.Type][]int
 }
 
-// isName reports whether a field only names something. Names are in the file
-// for all to read, and a client needs them whole, even if a secret is spelt the same.
+// isName reports whether a field holds a name. Names are not secret, and clients
+// need them intact even if a secret happens to have the same text.
 func isName(field string) bool {
 	switch field {
 	case "Job", "Trigger", "Run", "Name", "Names", "Holders", "Pool", "Plugin", "Next", "First", "Last":
@@ -22,8 +22,8 @@ func isName(field string) bool {
 	return false
 }
 
-// masked returns a reply with all its text masked. The reply may share parts with the core, and is left as it is.
-func masked(reply any, mask func(string) string) any {
+// maskReply returns a copy of the reply with its secrets hidden. The original may share memory with the scheduler, so it is not changed.
+func maskReply(reply any, mask func(string) string) any {
 	v := reflect.New(reflect.TypeOf(reply)).Elem()
 	v.Set(reflect.ValueOf(reply))
 	masker{mask, map[reflect.Type][]int{}}.walk(v)
@@ -31,13 +31,13 @@ func masked(reply any, mask func(string) string) any {
 }
 
 func (m masker) walk(v reflect.Value) {
-	switch t := v.Type(); t.Kind() {
+	switch v.Kind() {
 	case reflect.String:
-		if t == reflect.TypeFor[string]() && v.Len() > 0 { // A type of its own is one of a few fixed words.
+		if v.Type() == reflect.TypeFor[string]() && v.Len() > 0 { // Named string types are enums.
 			v.SetString(m.mask(v.String()))
 		}
 	case reflect.Struct:
-		for _, i := range m.fieldsOf(t) {
+		for _, i := range m.fieldsOf(v.Type()) {
 			m.walk(v.Field(i))
 		}
 	case reflect.Pointer, reflect.Slice, reflect.Map:
@@ -47,9 +47,10 @@ func (m masker) walk(v reflect.Value) {
 	}
 }
 
-// replace puts a masked copy in place of what v shares.
+// replace sets a pointer, slice or map to a masked copy.
 func (m masker) replace(v reflect.Value) {
-	switch t := v.Type(); {
+	t := v.Type()
+	switch {
 	case t == reflect.TypeFor[json.RawMessage]():
 		v.SetBytes(m.json(v.Bytes()))
 	case t == reflect.TypeFor[map[string]string]():
@@ -93,12 +94,12 @@ var jsonScalar = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|-?[0-9][0-9.eE+-]*`)
 func (m masker) json(raw []byte) []byte {
 	return jsonScalar.ReplaceAllFunc(raw, func(scalar []byte) []byte {
 		text := string(scalar)
-		_ = json.Unmarshal(scalar, &text) // A number stays as it is written.
+		_ = json.Unmarshal(scalar, &text) // This fails for a number, which keeps its text.
 		hidden := m.mask(text)
 		if hidden == text {
 			return scalar
 		}
-		quoted, _ := json.Marshal(hidden) // A string always can be.
+		quoted, _ := json.Marshal(hidden) // Encoding a string cannot fail.
 		return quoted
 	})
 }

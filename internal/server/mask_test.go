@@ -16,7 +16,7 @@ func TestMaskingCopiesAndKeepsTheShape(t *testing.T) {
 		Runs:  []client.Run{{Status: "running", Inputs: map[string]string{"pin": "123456"}}},
 	}
 	before, _ := json.Marshal(detail)
-	got, err := json.Marshal(masked(detail, mask))
+	got, err := json.Marshal(maskReply(detail, mask))
 	for _, want := range []string{`"job":"running"`, `"error":"a ***"`, `{"***":["***!","***",7,true]}`, `"status":"running"`, `{"pin":"***"}`} {
 		if !strings.Contains(string(got), want) {
 			t.Errorf("%s lacks %s (%v)", got, want, err)

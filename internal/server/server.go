@@ -1,5 +1,3 @@
-// Package server serves the HTTP API, on a unix socket and, if asked, on TCP.
-// It knows the scheduler only by interfaces, so that may be on another node.
 package server
 
 import (
@@ -12,59 +10,28 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
-	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 const (
-	// maxRequest bounds a request's body.
-	maxRequest = 1 << 20
-	maxHeaders = 64 << 10
-	// patience is how long a client may stall, in sending a request or in reading a reply.
-	patience  = 10 * time.Second
-	idleAfter = 2 * time.Minute
-	// replyWithin is how long a request waits for the scheduler and its store.
-	replyWithin = 30 * time.Second
-	// lastReplies is how long the replies in progress have, once a listener closes.
-	lastReplies = 2 * time.Second
+	maxRequestBytes = 1 << 20
+	maxHeaderBytes  = 64 << 10
+	// stallTimeout is how long a client may pause while it sends a request or reads a reply.
+	stallTimeout = 10 * time.Second
+	idleTimeout  = 2 * time.Minute
+	// drainTimeout is how long the replies in progress may take after their listener is closed.
+	drainTimeout = 2 * time.Second
 )
 
-// Node is the process that answers, as distinct from the scheduler that it is part of.
-type Node interface {
-	Pulse() engine.Health
-	Setup() Setup
-	// Live returns the kept output so far of a run that is in progress here.
-	Live(run event.RunID) ([]byte, bool)
-	Plugins(ctx context.Context) []client.Plugin
-	// CheckJob refuses a job that the config does not allow, or whose plugin would not take its data.
-	CheckJob(ctx context.Context, spec *config.JobSpec) error
-	// Reload returns once the file, as it is now, is in force or rejected.
-	Reload(ctx context.Context) (Setup, error)
-	// Stop begins a shutdown. With now, it cancels the runs in progress.
-	Stop(now bool)
-}
-
-// Setup is the config that a node has in force.
-type Setup struct {
-	Path     string
-	Config   *config.Config
-	LoadedAt time.Time
-	// Rejected is nil while the file on disk is the one in force.
-	Rejected *why.Edit
-	// RejectedPlugins are the files in the plugin folder that are not in use.
-	RejectedPlugins []client.RejectedPlugin
-}
-
-// Options are a Server's parts. All are needed.
+// Options are the dependencies of a Server. All are required.
 type Options struct {
 	Scheduler engine.Scheduler
 	History   store.History
 	Node      Node
-	// Feed has the events to stream, and Record gets one for each action.
+	// Feed supplies the events that clients stream. Record receives an event for each requested change.
 	Feed   *Feed
 	Record func(event.Event)
 	// Mask hides the secrets in a text.
@@ -72,17 +39,16 @@ type Options struct {
 	Dashboard, Metrics http.Handler
 }
 
-// Server is the API. It listens nowhere until it is told to.
+// Server is the API. It does not listen until ListenSocket or ListenPort is called.
 type Server struct {
 	Options
-	// routes are made at the first request, as their schemas would slow every start.
+	service *service.Service
+	// routes builds the router at the first request, because generating its schemas would slow every start.
 	routes func() *http.ServeMux
 	tokens atomic.Pointer[tokens]
 	budget *budget
-	// backfilling keeps two backfills from queueing the same times.
-	backfilling sync.Mutex
-	// ended is closed once the scheduler has stopped.
-	ended chan struct{}
+	// closed is closed by Close.
+	closed chan struct{}
 
 	mu           sync.Mutex
 	socket, port *listener
@@ -91,25 +57,26 @@ type Server struct {
 
 // New returns a Server.
 func New(opts Options) *Server {
-	s := &Server{Options: opts, budget: newBudget(), ended: make(chan struct{})}
+	s := &Server{Options: opts, budget: newBudget(), closed: make(chan struct{})}
+	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit})
 	s.tokens.Store(&tokens{})
 	s.routes = sync.OnceValue(s.register)
 	return s
 }
 
-// Close is for when the scheduler has stopped. Those who wait for that get their replies first.
+// Close is called after the scheduler has stopped. It lets the requests that wait for the stop get their replies.
 func (s *Server) Close() {
 	s.mu.Lock()
-	close(s.ended)
-	s.retire(&s.socket)
-	s.retire(&s.port)
+	close(s.closed)
+	s.closeListener(&s.socket)
+	s.closeListener(&s.port)
 	s.mu.Unlock()
 	s.serving.Wait()
 }
 
-func (s *Server) hasEnded() bool {
+func (s *Server) isClosed() bool {
 	select {
-	case <-s.ended:
+	case <-s.closed:
 		return true
 	default:
 		return false
@@ -118,17 +85,17 @@ func (s *Server) hasEnded() bool {
 
 func (s *Server) serve(l net.Listener, handler http.Handler) *listener {
 	srv := &http.Server{
-		Handler: handler, ReadTimeout: patience, IdleTimeout: idleAfter, MaxHeaderBytes: maxHeaders,
-		// What it would log, such as a failed handshake, is the client's trouble.
+		Handler: handler, ReadTimeout: stallTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		// It would log only clients' errors, such as failed TLS handshakes.
 		ErrorLog: log.New(io.Discard, "", 0),
 	}
 	closeIdleWhenFull(srv)
-	s.serving.Go(func() { _ = srv.Serve(l) }) // It ends when l is closed.
+	s.serving.Go(func() { _ = srv.Serve(l) }) // Serve returns when l is closed.
 	return &listener{Listener: l, server: srv}
 }
 
-// retire frees a listener's address at once, and lets its replies finish.
-func (s *Server) retire(slot **listener) {
+// closeListener frees a listener's address immediately, and lets its replies finish in the background.
+func (s *Server) closeListener(slot **listener) {
 	l := *slot
 	if l == nil {
 		return
@@ -136,7 +103,7 @@ func (s *Server) retire(slot **listener) {
 	*slot = nil
 	l.Close()
 	s.serving.Go(func() {
-		ctx, cancel := context.WithTimeout(context.Background(), lastReplies)
+		ctx, cancel := context.WithTimeout(context.Background(), drainTimeout)
 		defer cancel()
 		if l.server.Shutdown(ctx) != nil {
 			l.server.Close()

@@ -15,6 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 // pipes is a listener with no network, so that time can be virtual.
@@ -40,7 +41,7 @@ func (p *pipes) Close() error {
 func stalled(t *testing.T, request string) (*Server, *bufio.Reader) {
 	s := New(Options{Scheduler: engine.New(engine.Options{}), Feed: &Feed{}, Record: func(event.Event) {}, Mask: strings.Clone})
 	conns := make(chan net.Conn)
-	s.socket = s.serve(&pipes{conns: conns, close: sync.OnceFunc(func() { close(conns) })}, s.gate(s.owner))
+	s.socket = s.serve(&pipes{conns: conns, close: sync.OnceFunc(func() { close(conns) })}, s.handler(socketCaller))
 	client, served := net.Pipe()
 	conns <- served
 	go io.WriteString(client, strings.ReplaceAll(request, "\n", "\r\n")) //nolint:errcheck // The server may hang up first.
@@ -59,18 +60,18 @@ func TestStallsTimeOut(t *testing.T) {
 		name, request, status string
 		after                 time.Duration
 	}{
-		{"headers", post, "", patience},
-		{"body", post + "Content-Length: 50\n\n{", "408", patience},
-		{"refused body", "POST /api/v1/none HTTP/1.1\nHost: x\nContent-Length: 50\n\n{", "", patience},
+		{"headers", post, "", stallTimeout},
+		{"body", post + "Content-Length: 50\n\n{", "408", stallTimeout},
+		{"refused body", "POST /api/v1/none HTTP/1.1\nHost: x\nContent-Length: 50\n\n{", "", stallTimeout},
 		{"endless body", post + "Transfer-Encoding: chunked\n\n200000\n" + strings.Repeat(" ", 2<<20), "413", 0},
-		{"scheduler", post + "Content-Length: 11\n\n{\"job\":\"a\"}", "503", replyWithin},
+		{"scheduler", post + "Content-Length: 11\n\n{\"job\":\"a\"}", "503", service.Timeout},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				start := time.Now()
 				_, reply := stalled(t, c.request)
 				line, _ := reply.ReadString('\n')
-				if took := time.Since(start); !strings.Contains(line, c.status) || took > c.after+patience || took < c.after {
+				if took := time.Since(start); !strings.Contains(line, c.status) || took > c.after+stallTimeout || took < c.after {
 					t.Errorf("got %q after %s, want %q after %s", line, took, c.status, c.after)
 				}
 			})
@@ -113,7 +114,7 @@ func TestAReaderThatNeverReadsIsDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, _ := stalled(t, eventsRequest)
 		before := len(*s.Feed.readers.Load())
-		time.Sleep(patience + time.Second)
+		time.Sleep(stallTimeout + time.Second)
 		if after := len(*s.Feed.readers.Load()); before != 1 || after != 0 {
 			t.Errorf("the readers went from %d to %d", before, after)
 		}

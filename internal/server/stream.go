@@ -11,16 +11,16 @@ import (
 
 const (
 	eventStream = "text/event-stream"
-	// heartbeat keeps a quiet stream open through proxies, and finds a client that has gone.
-	heartbeat = 15 * time.Second
+	// keepAliveInterval keeps an idle stream open through proxies, and detects a disconnected client.
+	keepAliveInterval = 15 * time.Second
 )
 
-// stream sends server-sent events.
+// stream sends server-lastWrite events.
 type stream struct {
-	ctx  context.Context //nolint:containedctx // A stream is one request.
-	w    *replyWriter
-	buf  []byte
-	sent time.Time
+	ctx       context.Context //nolint:containedctx // A stream is one request.
+	w         *replyWriter
+	buf       []byte
+	lastWrite time.Time
 }
 
 func newStream(ctx context.Context, w *replyWriter) *stream {
@@ -29,34 +29,34 @@ func newStream(ctx context.Context, w *replyWriter) *stream {
 	return &stream{ctx: ctx, w: w}
 }
 
-// add queues an event whose data is one line, with its newline.
+// add buffers an event. line must end in a newline.
 func (st *stream) add(line []byte) {
 	st.buf = append(append(append(st.buf, "data: "...), line...), '\n')
 }
 
-// addEvent is add for an event of the log.
+// addEvent buffers an event in the log's JSON format.
 func (st *stream) addEvent(e *event.Event) {
 	st.buf = append(st.buf, "data: "...)
 	st.buf = eventlog.AppendJSON(st.buf, e)
 	st.buf = append(st.buf, '\n')
 }
 
-// flush sends what is queued, and reports whether the stream goes on.
+// flush sends the buffer, and reports whether the stream should continue.
 func (st *stream) flush() bool {
 	defer st.w.release()
-	if callerOf(st.ctx).right() == mayNot {
+	if callerFrom(st.ctx).access() == noAccess {
 		return false
 	}
 	if len(st.buf) == 0 {
-		if time.Since(st.sent) < heartbeat {
+		if time.Since(st.lastWrite) < keepAliveInterval {
 			return true
 		}
 		st.buf = append(st.buf, ":\n\n"...)
 	}
 	_, err := st.w.Write(st.buf)
-	st.sent = time.Now()
+	st.lastWrite = time.Now()
 	st.buf = st.buf[:0]
-	if cap(st.buf) > smallReply {
+	if cap(st.buf) > smallReplyBytes {
 		st.buf = nil
 	}
 	return err == nil && http.NewResponseController(st.w).Flush() == nil

@@ -9,7 +9,6 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -24,7 +23,7 @@ type rig struct {
 	virtual.Node
 	t        *testing.T
 	cfg      *config.Config
-	rejected *why.Edit
+	rejected *why.RejectedConfig
 	// takes is how long each job's runs take, if not 2s.
 	takes map[string]time.Duration
 }
@@ -90,7 +89,7 @@ func (r *rig) work(s *model.Start) (time.Duration, model.Result) {
 func (r *rig) edit(text string) {
 	cfg, err := r.parse(text)
 	if problems, bad := errors.AsType[config.Problems](err); bad {
-		r.rejected = &why.Edit{Since: r.Now, Problems: problems, Config: cfg}
+		r.rejected = &why.RejectedConfig{Since: r.Now, Problems: problems, Config: cfg}
 		return
 	}
 	r.cfg, r.rejected = cfg, nil
@@ -107,19 +106,17 @@ func (r *rig) prune() {
 	must(r.t, r.Store.Prune(r.t.Context(), store.Retention{MaxRuns: r.cfg.History.MaxRuns, Before: r.Horizon(), Newest: 1}))
 }
 
-// asker is the node as a scheduler that is only asked.
-type asker struct {
-	engine.Scheduler
-	node *virtual.Node
-}
-
-func (a asker) Ask(_ context.Context, q model.Query) (model.Answer, error) {
-	return a.node.Answer(q), nil
+func (r *rig) askJob(_ context.Context, q model.Query) (model.Answer, error) {
+	answer := r.Answer(q)
+	if answer.Refusal != nil {
+		return answer, answer.Refusal
+	}
+	return answer, nil
 }
 
 func (r *rig) explain(q client.WhyQuery) (client.Why, error) {
 	r.settle()
-	return why.Explain(r.t.Context(), why.Sources{Scheduler: asker{node: &r.Node}, History: r.Store, Rejected: r.rejected}, q)
+	return why.Explain(r.t.Context(), why.Sources{AskJob: r.askJob, History: r.Store, Rejected: r.rejected}, q)
 }
 
 // expect asks about a time, or about now if at is empty.

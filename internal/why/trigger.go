@@ -8,25 +8,28 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// narrow makes the inquiry one about a single trigger of the job.
-func (in *inquiry) narrow() error {
-	job := in.job
-	if err := CheckTrigger(job, in.trigger); err != nil {
+// selectTrigger reduces the job's view to the trigger in question, if there is one.
+func (e *explainer) selectTrigger() error {
+	if e.trigger == "" {
+		return nil
+	}
+	job := e.job
+	if err := CheckTrigger(job, e.trigger); err != nil {
 		return err
 	}
-	job.Triggers = slices.DeleteFunc(slices.Clone(job.Triggers), func(t model.TriggerView) bool { return t.Label != in.trigger })
-	if h := job.HealthOf(in.trigger); h != nil {
+	job.Triggers = slices.DeleteFunc(slices.Clone(job.Triggers), func(t model.TriggerView) bool { return t.Label != e.trigger })
+	if h := job.HealthOf(e.trigger); h != nil {
 		job.Failing = h.Failing
 		job.Last = h.Last
 	} else {
-		job.Failing = false // Its newest record is told instead.
+		job.Failing = false // The explanation then uses its newest record.
 	}
 	job.TriggerHealth = nil
-	job.NextRequest = time.Time{} // The queue is the job's.
+	job.NextRequest = time.Time{} // Queued requests belong to the job, not to a trigger.
 	return nil
 }
 
-// CheckTrigger returns a *core.Refusal unless the job has, or lately had, a trigger with that label.
+// CheckTrigger returns a *model.Refusal unless the job has, or recently had, a trigger with that label.
 func CheckTrigger(job *model.JobView, label string) error {
 	var labels []string
 	for i := range job.Triggers {
@@ -41,41 +44,41 @@ func CheckTrigger(job *model.JobView, label string) error {
 	return model.UnknownTrigger(job.Key, label, labels)
 }
 
-// subject is the job's key, or JOB:TRIGGER.
-func (in *inquiry) subject() string {
-	if in.trigger == "" {
-		return in.job.Key
+// Subject returns JOB, or JOB:TRIGGER if a trigger is given.
+func Subject(job, trigger string) string {
+	if trigger == "" {
+		return job
 	}
-	return in.job.Key + ":" + in.trigger
+	return job + ":" + trigger
 }
 
-// runInProgress returns the first unfinished run that the inquiry is about, or nil.
-func (in *inquiry) runInProgress() *model.Run {
-	for i := range in.job.Runs {
-		if run := &in.job.Runs[i]; in.trigger == "" || run.Trigger == in.trigger {
+// runInProgress returns the first unfinished run of the job or trigger in question, or nil.
+func (e *explainer) runInProgress() *model.Run {
+	for i := range e.job.Runs {
+		if run := &e.job.Runs[i]; e.trigger == "" || run.Trigger == e.trigger {
 			return run
 		}
 	}
 	return nil
 }
 
-// stoppedNote tells of the file's triggers that a run has stopped. It is empty if there is none.
-func (in *inquiry) stoppedNote() string {
-	for i := range in.job.Triggers {
-		if t := &in.job.Triggers[i]; t.Stopped && t.RemovedAt.IsZero() {
-			return fmt.Sprintf("a run stopped its trigger %q, which `sidereal resume` starts again", t.Label)
+// stoppedNote describes the first trigger that a run has stopped, or returns "".
+func (e *explainer) stoppedNote() string {
+	for i := range e.job.Triggers {
+		if t := &e.job.Triggers[i]; t.Stopped && t.RemovedAt.IsZero() {
+			return fmt.Sprintf("a run stopped its trigger %q; `sidereal resume` starts it again", t.Label)
 		}
 	}
 	return ""
 }
 
-// orphanNote tells of the work that was added at run time and cannot run. It is empty if there is none.
-func (in *inquiry) orphanNote() string {
-	if in.trigger == "" && in.job.Orphans != nil {
-		return fmt.Sprintf("%s cannot run: %s", in.job.Orphans.Summary(), firstLine(in.job.Orphans.Error))
+// orphanNote describes the requests and added triggers that cannot run with the active config, or returns "".
+func (e *explainer) orphanNote() string {
+	if e.trigger == "" && e.job.Orphans != nil {
+		return fmt.Sprintf("%s cannot run: %s", e.job.Orphans.Summary(), firstLine(e.job.Orphans.Error))
 	}
-	for i := range in.job.Triggers {
-		if t := &in.job.Triggers[i]; t.Orphaned != "" {
+	for i := range e.job.Triggers {
+		if t := &e.job.Triggers[i]; t.Orphaned != "" {
 			return "it was added at run time, and cannot run: " + firstLine(t.Orphaned)
 		}
 	}

@@ -1,5 +1,10 @@
-// Package why says in a sentence what became of a job's time, why nothing was
-// due, or what the job waits for now.
+// Package why explains in English what happened to a job at a given time, or what
+// the job is waiting for now.
+//
+// For a time, it looks first for a record in history (record.go). If there is none,
+// the triggers' schedules say whether the time is still to come, was excluded, was
+// pruned, or was never due (schedule.go). Without a time, it uses the job's current
+// state (now.go). A rejected edit of the config can also be the cause (rejected.go).
 package why
 
 import (
@@ -10,149 +15,160 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/output"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Sources are what an answer is drawn from.
+// Sources provide the facts for an explanation.
 type Sources struct {
-	Scheduler engine.Scheduler
-	History   store.History
-	// Rejected is nil while the file on disk is the one in force.
-	Rejected *Edit
+	// AskJob queries the scheduler about one job. It returns a refusal as an error.
+	AskJob  func(context.Context, model.Query) (model.Answer, error)
+	History store.History
+	// Rejected is nil unless the config on disk is rejected.
+	Rejected *RejectedConfig
 }
 
-// Edit is a file that was rejected.
-type Edit struct {
-	Since    time.Time
-	Problems config.Problems
-	// Config is as much of it as could be read, or nil.
-	Config *config.Config
-}
-
-// inquiry is one question about one job.
-type inquiry struct {
+// explainer holds the facts for one question about one job.
+type explainer struct {
 	Sources
-	model.Answer
-	job *model.JobView
-	// trigger is the label of the one trigger that is asked about, or empty.
+	// scheduler is the scheduler's answer, and job is the one job in it.
+	scheduler model.Answer
+	job       *model.JobView
+	// trigger is the label of the trigger in question, or "" for the whole job.
 	trigger string
-	zone    *time.Location
-	// from and until are the stretch that is asked about.
+	// from and until are the time range in question. They are zero for a question about now.
 	from, until time.Time
+	// zone is the time zone of the explanation.
+	zone *time.Location
 }
 
-// Explain answers a query. A job that it does not know gives a *core.Refusal.
-func Explain(ctx context.Context, from Sources, q client.WhyQuery) (client.Why, error) {
-	switch {
-	case q.At.IsZero() && !q.Until.IsZero(), !q.Until.IsZero() && !q.Until.After(q.At):
-		return client.Why{}, &model.Refusal{Kind: model.Invalid, Message: "until needs an at that comes before it"}
-	case q.At.Year() > 9998 || q.Until.Year() > 9998:
-		return client.Why{}, &model.Refusal{Kind: model.Invalid, Message: "the year must be before 9999"}
+// Explain answers a query. It returns a *model.Refusal for an invalid query or an unknown job.
+func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Why, error) {
+	if !q.Until.IsZero() && (q.At.IsZero() || !q.Until.After(q.At)) {
+		return client.Why{}, model.Refuse(model.Invalid, "until requires an earlier at")
 	}
-	in := &inquiry{Sources: from, trigger: q.Trigger}
-	for _, stretch := range stretches(q) {
-		in.from, in.until = stretch[0], stretch[1]
-		if err := in.ask(ctx, q.Job); err != nil {
-			return in.unknown(q.Job, err)
+	if q.At.Year() > 9998 || q.Until.Year() > 9998 {
+		return client.Why{}, model.Refuse(model.Invalid, "the year must be before 9999")
+	}
+	e := &explainer{Sources: sources, trigger: q.Trigger}
+	explain := e.explainRange
+	if q.At.IsZero() {
+		explain = e.explainNow
+	}
+	for _, period := range possibleRanges(q) {
+		e.from, e.until = period.From, period.Until
+		if err := e.loadJob(ctx, q.Job); err != nil {
+			return e.explainUnknownJob(q.Job, err)
 		}
-		if q.Trigger != "" {
-			if err := in.narrow(); err != nil {
-				return client.Why{}, err
-			}
+		if err := e.selectTrigger(); err != nil {
+			return client.Why{}, err
 		}
-		in.chooseZone()
-		answer := in.due
-		if q.At.IsZero() {
-			answer = in.present
-		}
-		why, err := answer(ctx)
+		e.chooseZone()
+		why, err := explain(ctx)
 		if err != nil {
 			return why, err
 		}
 		if why.Cause != "" {
-			return in.addUnkillable(ctx, why)
+			return e.addUnkillable(ctx, why)
 		}
 	}
-	return in.nothingDue(ctx)
+	return e.explainEmptyRange(ctx)
 }
 
-// stretches lists what a query may mean, the most exact first.
-func stretches(q client.WhyQuery) [][2]time.Time {
+// possibleRanges lists the ranges that a query may mean, narrowest first.
+// For example, 03:00 may mean that instant, that second or that minute.
+func possibleRanges(q client.WhyQuery) []schedule.Period {
 	if q.At.IsZero() || !q.Until.IsZero() {
-		return [][2]time.Time{{q.At, q.Until}}
+		return []schedule.Period{{From: q.At, Until: q.Until}}
 	}
 	at := q.At.Truncate(time.Millisecond)
-	list := [][2]time.Time{{at, at.Add(time.Millisecond)}}
-	for _, unit := range []time.Duration{time.Second, time.Minute} {
+	var ranges []schedule.Period
+	for _, unit := range []time.Duration{time.Millisecond, time.Second, time.Minute} {
 		if at.Truncate(unit).Equal(at) {
-			list = append(list, [2]time.Time{at, at.Add(unit)})
+			ranges = append(ranges, schedule.Period{From: at, Until: at.Add(unit)})
 		}
 	}
-	return list
+	return ranges
 }
 
-func (in *inquiry) ask(ctx context.Context, key string) (err error) {
+// loadJob gets the job's state, with each trigger's first scheduled time in the range.
+func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
 	query := model.Query{Job: key}
-	if !in.from.IsZero() {
-		query.Times, query.From, query.Until = 1, in.from, in.until
+	if !e.from.IsZero() {
+		query.Times = 1
+		query.From, query.Until = e.from, e.until
 	}
-	in.Answer, err = AskJob(ctx, in.Scheduler, query)
+	e.scheduler, err = e.AskJob(ctx, query)
 	if err != nil {
 		return err
 	}
-	in.job = &in.Jobs[0]
+	e.job = &e.scheduler.Jobs[0]
 	return nil
 }
 
-// chooseZone takes that of the first trigger with a schedule, or else the scheduler's.
-func (in *inquiry) chooseZone() {
-	in.zone = zoneNamed(in.Zone)
-	if i := slices.IndexFunc(in.job.Triggers, func(t model.TriggerView) bool { return t.HasSchedule && t.RemovedAt.IsZero() }); i >= 0 {
-		in.zone = zoneNamed(in.job.Triggers[i].Zone)
+// chooseZone uses the zone of the first trigger that has a schedule, or else the scheduler's.
+func (e *explainer) chooseZone() {
+	name := e.scheduler.Zone
+	if i := slices.IndexFunc(e.job.Triggers, func(t model.TriggerView) bool { return t.HasSchedule && t.RemovedAt.IsZero() }); i >= 0 {
+		name = e.job.Triggers[i].Zone
 	}
-}
-
-// AskJob asks about the one job whose key the query gives. Its error may be a *core.Refusal.
-func AskJob(ctx context.Context, scheduler engine.Scheduler, q model.Query) (model.Answer, error) {
-	q.Limit = 1
-	answer, err := scheduler.Ask(ctx, q)
-	switch {
-	case err != nil:
-		return answer, err
-	case answer.Refusal != nil:
-		return answer, answer.Refusal
-	case len(answer.Jobs) == 0 || answer.Jobs[0].Key != q.Job:
-		return answer, &model.Refusal{Kind: model.NotFound, Message: fmt.Sprintf("no job named %q; give one job's key, and not a glob", q.Job)}
-	}
-	return answer, nil
-}
-
-func zoneNamed(name string) *time.Location {
 	zone, err := schedule.ZoneNamed(name)
 	if err != nil {
-		return time.UTC // Every time is shown with its zone.
+		zone = time.UTC // This cannot mislead, because each time is shown with its zone.
 	}
-	return zone
+	e.zone = zone
 }
 
-// clock shows a time as people read it.
-func (in *inquiry) clock(t time.Time) string {
-	return t.In(in.zone).Format("2006-01-02 15:04:05.999 MST")
+// addUnkillable adds a sentence if a run in progress is waiting for processes that cannot be killed.
+func (e *explainer) addUnkillable(ctx context.Context, why client.Why) (client.Why, error) {
+	if why.Cause != client.CauseRunning && why.Cause != client.CauseOverlap {
+		return why, nil
+	}
+	const maxChecked = 10
+	for i := range min(len(e.job.Runs), maxChecked) {
+		id := e.job.Runs[i].ID
+		stored, err := e.History.Output(ctx, id)
+		if err != nil {
+			return why, err
+		}
+		if processes := output.Unkillable(stored); processes != "" {
+			why.Summary += fmt.Sprintf(" Run %s has processes that cannot be killed: %s. It counts as running until they end, or until you kill them as root.", id, processes)
+			break
+		}
+	}
+	return why, nil
 }
 
-// say makes an answer. Its sentence begins with the job's key.
-func (in *inquiry) say(cause client.Cause, at time.Time, format string, args ...any) client.Why {
+// answer builds an explanation. The format is the rest of a sentence whose subject is the job.
+func (e *explainer) answer(cause client.Cause, at time.Time, format string, args ...any) client.Why {
 	return client.Why{
-		Job: in.job.Key, Trigger: in.trigger, At: client.Time{Time: at}, Cause: cause, NextAt: client.Time{Time: in.job.NextAt()},
-		Summary: in.subject() + " " + fmt.Sprintf(format, args...) + ".",
+		Job: e.job.Key, Trigger: e.trigger, At: client.Time{Time: at}, Cause: cause, NextAt: client.Time{Time: e.job.NextAt()},
+		Summary: Subject(e.job.Key, e.trigger) + " " + fmt.Sprintf(format, args...) + ".",
 	}
 }
 
-// firstLine fits an error into a sentence.
+// withoutSubject returns an explanation's summary without the job's name, so that it can follow "It".
+func withoutSubject(why client.Why) string {
+	return strings.TrimPrefix(why.Summary, Subject(why.Job, why.Trigger))
+}
+
+func (e *explainer) format(t time.Time) string {
+	return t.In(e.zone).Format("2006-01-02 15:04:05.999 MST")
+}
+
+func formatDuration(d time.Duration) string {
+	switch {
+	case d >= 10*time.Second:
+		return schedule.FormatDuration(d.Round(time.Second))
+	case d >= time.Second:
+		return d.Round(100 * time.Millisecond).String()
+	}
+	return max(d.Round(time.Millisecond), time.Millisecond).String()
+}
+
+// firstLine shortens an error so that it fits inside a sentence.
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return strings.TrimRight(line, ". \r")

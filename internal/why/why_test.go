@@ -1,7 +1,6 @@
 package why_test
 
 import (
-	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -29,10 +28,10 @@ func TestRan(t *testing.T) {
 func TestFailed(t *testing.T) {
 	r := start(t, `jobs: [{name: broken, command: "false", cron: "0 3 * * *", retry: {attempts: 2, delay: 10m}}]`)
 	r.until("1 03:05")
-	r.expect("broken", "", client.CauseRetrying, "try again at 2027-03-01 03:10:01", "exit status 3")
+	r.expect("broken", "", client.CauseRetrying, "will retry at 2027-03-01 03:10:01", "exit status 3")
 	r.until("1 12:00")
 	r.expect("broken", "1 03:00", client.CauseFailed, "failed on attempt 2: exit status 3 (run ")
-	r.expect("broken", "", client.CauseFailed, "exit status 3", "It waits for its next time")
+	r.expect("broken", "", client.CauseFailed, "exit status 3", "It is next due at")
 }
 
 func TestEngineDown(t *testing.T) {
@@ -43,11 +42,11 @@ func TestEngineDown(t *testing.T) {
 	r.boot()
 	r.until("1 05:30")
 	r.expect("sync", "1 01:00", client.CauseInterrupted, "the engine stopped")
-	r.expect("sync", "1 03:00", client.CauseDown, "missed its time at 2027-03-01 03:00:00 UTC because the engine was down", "3 times in a row")
+	r.expect("sync", "1 03:00", client.CauseDown, "missed its run at 2027-03-01 03:00:00 UTC because the engine was down", "3 times in a row")
 	if got := r.expect("sync", "1 03:30", client.CauseNotDue); got.Run != nil {
 		t.Errorf("a run is said to have outlived its engine: %s", got.Summary)
 	}
-	r.expect("sync", "1 05:00", client.CauseRan, "20m late since the engine was down until 2027-03-01 05:20:00")
+	r.expect("sync", "1 05:00", client.CauseRan, "20m late because the scheduler was down until 2027-03-01 05:20:00")
 	r.expect("sync", "1 05:20", client.CauseNotDue, "Its run for 2027-03-01 05:00:00 UTC was in progress then")
 }
 
@@ -59,7 +58,7 @@ func TestStandby(t *testing.T) {
 	r.expect("sync", "1 02:00", client.CauseStandby, "standby --off")
 	r.do(model.Command{Verb: model.DoStart})
 	r.until("1 03:40")
-	r.expect("sync", "1 02:00", client.CauseStandby, "missed its time")
+	r.expect("sync", "1 02:00", client.CauseStandby, "missed its run")
 }
 
 func TestPoolFull(t *testing.T) {
@@ -86,9 +85,9 @@ func TestStillRunning(t *testing.T) {
 		r.until("1 01:30")
 		run := r.expect("sync", "", client.CauseRunning, "running for 30m").Run.Run
 		r.until("1 02:30")
-		r.expect("sync", "1 02:00", client.CauseOverlap, "still going", run)
+		r.expect("sync", "1 02:00", client.CauseOverlap, "previous run", run)
 		r.until("1 09:00")
-		r.expect("sync", "1 02:00", client.CauseOverlap, "still going", run, "started at 2027-03-01 01:00:00")
+		r.expect("sync", "1 02:00", client.CauseOverlap, "previous run", run, "started at 2027-03-01 01:00:00")
 	}
 }
 
@@ -99,11 +98,11 @@ func TestPaused(t *testing.T) {
 	r.expect("sync", "", client.CausePaused, "sidereal resume")
 	r.expect("sync", "1 05:00", client.CausePaused, "will be skipped")
 	r.do(model.Command{Verb: model.DoResume, Job: "sync"})
-	r.expect("sync", "1 02:00", client.CausePaused, "skipped its time at 2027-03-01 02:00:00")
+	r.expect("sync", "1 02:00", client.CausePaused, "skipped its run at 2027-03-01 02:00:00")
 
 	r.do(model.Command{Verb: model.DoBackfill, Job: "sync", Trigger: "0 * * * *", At: march(t, "1 02:00")})
 	r.until("1 03:40")
-	r.expect("sync", "1 02:00", client.CausePaused, "Its backfill", "succeeded")
+	r.expect("sync", "1 02:00", client.CausePaused, "A backfill of that time", "succeeded")
 }
 
 func TestVetoed(t *testing.T) {
@@ -121,9 +120,9 @@ jobs:
 	r := start(t, "calendars: {closed: {dates: [2027-03-02]}}"+jobs)
 	r.until("4 12:00")
 	r.expect("backup", "2 03:00", client.CauseExcluded, `the calendar "closed" excludes 2027-03-02 03:00:00`)
-	r.expect("payday", "2 03:00", client.CauseExcluded, "moved", "2027-03-03 03:00:00")
+	r.expect("payday", "2 03:00", client.CauseExcluded, "runs on another day", "2027-03-03 03:00:00")
 	r.edit("calendars: {closed: {dates: [2027-12-24]}}" + jobs)
-	r.expect("backup", "2 03:00", client.CauseExcluded, "had then")
+	r.expect("backup", "2 03:00", client.CauseExcluded, "has since been changed")
 }
 
 func TestNotDue(t *testing.T) {
@@ -142,9 +141,9 @@ func TestAddedLater(t *testing.T) {
 	for _, job := range []string{"backup", "tick"} {
 		r.expect(job, "2 03:00", client.CauseAddedLater, "added later, at 2027-03-02 12:00:00")
 	}
-	r.expect("backup", "2 03:00", client.CauseAddedLater, "only by backfill")
-	r.expect("backup", "2 03:30", client.CauseAddedLater, "no such time")
-	r.expect("tick", "2 03:00", client.CauseAddedLater, "no such time")
+	r.expect("backup", "2 03:00", client.CauseAddedLater, "only through a backfill")
+	r.expect("backup", "2 03:30", client.CauseAddedLater, "does not include that time")
+	r.expect("tick", "2 03:00", client.CauseAddedLater, "does not include that time")
 }
 
 func TestScheduleEdited(t *testing.T) {
@@ -203,15 +202,5 @@ jobs: [{name: odd, command: "true", triggers: [{every: 1h, start: "2027-03-01T01
 	day, err := r.explain(client.WhyQuery{Job: "odd", At: march(t, "1 00:00"), Until: march(t, "2 00:00")})
 	if err != nil || day.Cause != client.CausePaused {
 		t.Errorf("a day is not told by its trouble: %+v, %v", day, err)
-	}
-}
-
-func TestUnknownJob(t *testing.T) {
-	r := start(t, nightly)
-	for job, want := range map[string]string{"bakup": `did you mean "backup"?`, "back*": "not a glob"} {
-		_, err := r.explain(client.WhyQuery{Job: job})
-		if refusal, ok := errors.AsType[*model.Refusal](err); !ok || refusal.Kind != model.NotFound || !strings.Contains(refusal.Message, want) {
-			t.Errorf("%s: got %v, want %s", job, err, want)
-		}
 	}
 }

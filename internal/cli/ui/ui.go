@@ -3,7 +3,6 @@ package ui
 
 import (
 	"crypto/subtle"
-	"encoding/json"
 	"io"
 	"log"
 	"net/http"
@@ -12,6 +11,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/internal/dashboard"
+	"github.com/sidereal-scheduler/sidereal/internal/server"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 // Handler gives whoever has the token the rights of the client, whose own token
@@ -71,8 +72,5 @@ func onLoopback(next http.Handler) http.Handler {
 }
 
 func refuse(w http.ResponseWriter, status int, detail string) {
-	w.Header().Set("Content-Type", "application/problem+json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(client.Error{Status: status, Title: http.StatusText(status), Detail: detail}) // The browser has gone.
+	server.WriteError(w, service.Errorf(status, "%s", detail))
 }

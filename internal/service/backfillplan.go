@@ -1,0 +1,203 @@
+package service
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// maxBackfillTimes bounds a backfill, because it is one commit.
+const maxBackfillTimes = 10_000
+
+// candidate is a scheduled time in the range of a backfill.
+type candidate struct {
+	trigger *model.TriggerView
+	at      time.Time
+	// recorded is true if any record covers this time. recordedByTrigger
+	// is true only if the trigger itself made one, and not a backfill.
+	recorded, recordedByTrigger bool
+	succeeded                   bool
+	// unfinished is true if this time is queued or running, or its trigger will still run it.
+	unfinished bool
+}
+
+// planBackfill decides which scheduled times to run. previous is the id of
+// the job's latest backfill, as it was before any history was read.
+func (s *Service) planBackfill(ctx context.Context, r client.BackfillRequest) (plan client.Backfill, previous string, err error) {
+	job, err := s.askPastTimes(ctx, r)
+	if err != nil {
+		return plan, "", err
+	}
+	candidates, err := listCandidates(job, r.Trigger)
+	if err != nil {
+		return plan, "", err
+	}
+	if err := s.applyHistory(ctx, job, candidates); err != nil {
+		return plan, "", err
+	}
+	if !r.Again {
+		if err := s.checkNotPruned(ctx, job.Key, candidates); err != nil {
+			return plan, "", err
+		}
+	}
+	plan = client.Backfill{Job: r.Job, Times: []client.BackfillTime{}}
+	for _, c := range candidates {
+		switch {
+		case c.unfinished:
+			plan.Unfinished++
+		case c.succeeded && !r.Again:
+			plan.Succeeded++
+		default:
+			plan.Times = append(plan.Times, client.BackfillTime{Trigger: c.trigger.Label, ScheduledAt: convert.Time(c.at)})
+		}
+	}
+	return plan, job.LastBackfill, nil
+}
+
+// askPastTimes returns the job, with each trigger's scheduled times in the part of the range that is past.
+func (s *Service) askPastTimes(ctx context.Context, r client.BackfillRequest) (*model.JobView, error) {
+	if err := checkRange(r.From, r.Until); err != nil {
+		return nil, err
+	}
+	// The leader's clock decides what is past.
+	answer, err := s.askJob(ctx, model.Query{Job: r.Job, NoTriggers: true})
+	if err != nil {
+		return nil, err
+	}
+	if !r.From.Before(answer.Now) {
+		return nil, Invalidf("%s is not in the past; a backfill runs only past scheduled times", event.FormatTime(r.From))
+	}
+	if r.Until.After(answer.Now) {
+		r.Until = answer.Now
+	}
+	answer, err = s.askJob(ctx, model.Query{Job: r.Job, Times: maxBackfillTimes + 1, From: r.From, Until: r.Until})
+	if err != nil {
+		return nil, err
+	}
+	return &answer.Jobs[0], nil
+}
+
+// listCandidates returns the times of the trigger with that label, oldest first. An empty label means all triggers.
+func listCandidates(job *model.JobView, label string) ([]candidate, error) {
+	var candidates []candidate
+	found := false
+	for i := range job.Triggers {
+		t := &job.Triggers[i]
+		if !t.HasSchedule || !t.RemovedAt.IsZero() || (label != "" && t.Label != label) {
+			continue
+		}
+		if t.TimesError != "" {
+			return nil, Invalidf("%s", t.TimesError)
+		}
+		found = true
+		for _, at := range t.Times {
+			candidates = append(candidates, candidate{trigger: t, at: at, unfinished: !t.Next.IsZero() && !at.Before(t.Next)})
+		}
+	}
+	switch {
+	case !found && label != "":
+		return nil, model.Refuse(model.NotFound, "%s has no trigger %q with a schedule", job.Key, label)
+	case !found:
+		return nil, Invalidf("%s has no schedule, so there is nothing to backfill; run it with `sidereal trigger`", job.Key)
+	case len(candidates) > maxBackfillTimes:
+		return nil, Invalidf("a backfill is limited to %d scheduled times; split the range", maxBackfillTimes)
+	}
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return a.at.Compare(b.at) })
+	return candidates, nil
+}
+
+// applyHistory updates each candidate from the records that cover its time. A record
+// of a trigger that has since been edited or renamed counts for every trigger.
+func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidates []candidate) error {
+	if len(candidates) == 0 {
+		return nil
+	}
+	active := map[string]bool{}
+	for i := range job.Triggers {
+		if job.Triggers[i].RemovedAt.IsZero() {
+			active[job.Triggers[i].Label] = true
+		}
+	}
+	filter := store.RunFilter{Job: job.Key, From: candidates[0].at, Until: candidates[len(candidates)-1].at.Add(time.Millisecond)}
+	return s.eachPage(ctx, filter, func(page []model.Run) (bool, error) {
+		for i := range page {
+			record := &page[i]
+			if record.TriggerID == 0 && !why.IsBackfill(record) {
+				continue // Other requests do not stand for a scheduled time.
+			}
+			first, _ := slices.BinarySearchFunc(candidates, record.ScheduledAt, func(c candidate, at time.Time) int { return c.at.Compare(at) })
+			for k := first; k < len(candidates) && !candidates[k].at.After(record.LastAt); k++ {
+				if record.Trigger == candidates[k].trigger.Label || !active[record.Trigger] {
+					candidates[k].apply(record)
+				}
+			}
+		}
+		return true, nil
+	})
+}
+
+func (c *candidate) apply(record *model.Run) {
+	c.recorded = true
+	c.recordedByTrigger = c.recordedByTrigger || madeByTrigger(record, c.trigger)
+	c.succeeded = c.succeeded || record.Status == model.Succeeded
+	c.unfinished = c.unfinished || !record.Status.Final()
+}
+
+func madeByTrigger(record *model.Run, trigger *model.TriggerView) bool {
+	return record.TriggerID == trigger.ID && !why.IsBackfill(record)
+}
+
+// checkNotPruned returns an error if a candidate may have had a success whose record was pruned.
+func (s *Service) checkNotPruned(ctx context.Context, job string, candidates []candidate) error {
+	pruned, err := s.store.Pruned(ctx, job)
+	if err != nil {
+		return err
+	}
+	var unknown []time.Time
+	hasOlder := map[*model.TriggerView]bool{}
+	for _, c := range candidates {
+		if c.succeeded || c.unfinished {
+			continue
+		}
+		if pruned.Backfilled.Contains(c.at) || (!c.recordedByTrigger && pruned.Succeeded.Contains(c.at)) {
+			unknown = append(unknown, c.at)
+			continue
+		}
+		passed := c.at.After(c.trigger.LoadedAt) && !c.at.After(c.trigger.Previous)
+		if c.recorded || !passed {
+			continue
+		}
+		// The trigger passed this time, and there is no record. That is expected only if its
+		// calendar excluded the time back then. An older record rules out the other explanation,
+		// which is that the records are still under the job's former key.
+		_, searched := hasOlder[c.trigger]
+		if !searched && c.trigger.Calendar != "" {
+			hasOlder[c.trigger], err = s.hasOlderRecord(ctx, job, c)
+			if err != nil {
+				return err
+			}
+		}
+		if !hasOlder[c.trigger] {
+			unknown = append(unknown, c.at)
+		}
+	}
+	if len(unknown) == 0 {
+		return nil
+	}
+	return model.Refuse(model.Conflict, "history is pruned for %d of the scheduled times, up to %s, so they may have succeeded; start after that, or run them all with --again",
+		len(unknown), event.FormatTime(unknown[len(unknown)-1]))
+}
+
+// hasOlderRecord reports whether the candidate's trigger made a final record for an earlier time.
+func (s *Service) hasOlderRecord(ctx context.Context, job string, c candidate) (bool, error) {
+	const maxSearched = 2000
+	older, err := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Until: c.at, Limit: maxSearched})
+	return slices.ContainsFunc(older, func(r model.Run) bool { return r.Status.Final() && madeByTrigger(&r, c.trigger) }), err
+}

@@ -1,0 +1,128 @@
+package service
+
+import (
+	"context"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// Cancel cancels runs or queued requests.
+func (s *Service) Cancel(ctx context.Context, r client.CancelRequest) (client.Result, error) {
+	id, err := ParseRunID(r.Run)
+	switch {
+	case err != nil:
+		return client.Result{}, err
+	case countTrue(r.Run != "", r.Job != "") != 1, countTrue(r.Run != "", r.Key != "", r.Queued, r.Orphaned) > 1:
+		return client.Result{}, Invalidf("give either run or job; job may have one of key, queued and orphaned")
+	case r.Run != "":
+		return s.change(ctx, model.Command{Verb: model.DoCancel, Run: id})
+	case r.Key != "":
+		return s.cancelByKey(ctx, r.Job, r.Key)
+	case r.Queued:
+		return s.cancelQueued(ctx, r.Job)
+	case r.Orphaned:
+		return s.cancelOrphaned(ctx, r.Job)
+	}
+	return s.cancelInProgress(ctx, r.Job)
+}
+
+func countTrue(conditions ...bool) (n int) {
+	for _, condition := range conditions {
+		if condition {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *Service) cancelByKey(ctx context.Context, job, key string) (client.Result, error) {
+	result, err := s.change(ctx, model.Command{Verb: model.DoCancel, Job: job, Key: key})
+	if !IsNotFound(err) {
+		return result, err
+	}
+	// Cancelling frees the key. A caller that lost the reply and tries again should not get an error.
+	const maxSearched = 1000
+	cancelled, _ := s.boundedStore().Runs(ctx, store.RunFilter{Job: job, Status: model.Cancelled, Limit: maxSearched})
+	if slices.ContainsFunc(cancelled, func(r model.Run) bool { return r.Key == key }) {
+		return client.Result{}, nil
+	}
+	return result, err
+}
+
+// cancelInProgress cancels a job's running and retrying runs. Each record is rewritten with
+// its inputs, so retries that are too large for one commit are cancelled first, a page at a time.
+func (s *Service) cancelInProgress(ctx context.Context, job string) (client.Result, error) {
+	var result client.Result
+	err := s.eachPage(ctx, store.RunFilter{Job: job, Status: model.Retrying}, func(page []model.Run) (bool, error) {
+		if model.SizeOf(page) < model.PageBytes {
+			return true, nil
+		}
+		return true, s.cancelRecords(ctx, page, &result)
+	})
+	if err != nil {
+		return result, err
+	}
+	reply, err := s.do(ctx, model.Command{Verb: model.DoCancel, Job: job})
+	addReply(&result, &reply)
+	return result, err
+}
+
+// cancelQueued cancels a job's queued requests a page at a time, because there may be a
+// million. A request that starts after its page was read is cancelled too.
+func (s *Service) cancelQueued(ctx context.Context, job string) (client.Result, error) {
+	var result client.Result
+	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: true})
+	if err != nil {
+		return result, err
+	}
+	// After a rename, requests move from the former keys to the current one, so that is read last.
+	for _, key := range slices.Concat(answer.Jobs[0].MovingFrom, []string{job}) {
+		err = s.eachPage(ctx, store.RunFilter{Job: key, Status: model.Queued}, func(page []model.Run) (bool, error) {
+			return true, s.cancelRecords(ctx, page, &result)
+		})
+		if err != nil {
+			break
+		}
+	}
+	s.audit(ctx, event.Event{Job: job, Count: int64(result.Count), Note: "cancel the queued requests of " + job})
+	if err != nil {
+		cause := APIError(err)
+		return result, Errorf(cause.Status, "%s; %d requests are cancelled so far; repeat the request to cancel the rest", cause, result.Count)
+	}
+	return result, nil
+}
+
+// cancelOrphaned deletes the added triggers that cannot run, and the queued requests of a removed job.
+func (s *Service) cancelOrphaned(ctx context.Context, job string) (client.Result, error) {
+	var result client.Result
+	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: true})
+	if err != nil {
+		return result, err
+	}
+	if orphans := answer.Jobs[0].Orphans; orphans != nil && orphans.Requests > 0 {
+		result, err = s.cancelQueued(ctx, job)
+		if err != nil {
+			return result, err
+		}
+	}
+	reply, err := s.do(ctx, model.Command{Verb: model.DoRemoveOrphans, Job: job})
+	addReply(&result, &reply)
+	return result, err
+}
+
+// cancelRecords cancels the records in one commit, and adds them to result.
+func (s *Service) cancelRecords(ctx context.Context, records []model.Run, result *client.Result) error {
+	commands := make([]model.Command, len(records))
+	for i := range records {
+		commands[i] = model.Command{Verb: model.DoCancel, Run: records[i].ID}
+	}
+	replies, err := s.commit(ctx, commands...)
+	for i := range replies {
+		addReply(result, &replies[i])
+	}
+	return err
+}

@@ -1,0 +1,135 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+// maxResultRuns bounds the run ids in a client.Result.
+const maxResultRuns = 1000
+
+// Pause pauses jobs or triggers.
+func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoPause, Job: r.Job, Trigger: r.Trigger})
+}
+
+// Resume resumes jobs or triggers.
+func (s *Service) Resume(ctx context.Context, r client.Selection) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoResume, Job: r.Job, Trigger: r.Trigger})
+}
+
+// Standby enters or leaves standby.
+func (s *Service) Standby(ctx context.Context, r client.StandbyRequest) (client.Result, error) {
+	if r.Off {
+		return s.change(ctx, model.Command{Verb: model.DoStart, Note: "an operator has ended the standby"})
+	}
+	return s.change(ctx, model.Command{Verb: model.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
+}
+
+// AddJob adds a job. The caller has checked the job's data with its plugin.
+func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec) (client.Result, error) {
+	key := strings.TrimPrefix(spec.Group+"/"+spec.Name, "/")
+	return s.change(ctx, model.Command{Verb: model.DoAddJob, Job: key, NewJob: spec})
+}
+
+// RemoveJob removes a job that was added at run time.
+func (s *Service) RemoveJob(ctx context.Context, q client.JobQuery) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoRemoveJob, Job: q.Job})
+}
+
+// AddTrigger adds a trigger to a job.
+func (s *Service) AddTrigger(ctx context.Context, r client.NewTrigger) (client.Result, error) {
+	spec := config.TriggerSpec(r.TriggerSpec)
+	return s.change(ctx, model.Command{Verb: model.DoAddTrigger, Job: r.Job, Trigger: r.Name, NewTrigger: &spec})
+}
+
+// RemoveTrigger removes a trigger that was added at run time.
+func (s *Service) RemoveTrigger(ctx context.Context, q client.TriggerQuery) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: q.Job, Trigger: q.Trigger})
+}
+
+// ResetState empties a job's state.
+func (s *Service) ResetState(ctx context.Context, q client.JobQuery) (client.Result, error) {
+	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job})
+}
+
+// change is do for a command whose reply is a client.Result.
+func (s *Service) change(ctx context.Context, command model.Command) (client.Result, error) {
+	var result client.Result
+	reply, err := s.do(ctx, command)
+	addReply(&result, &reply)
+	return result, err
+}
+
+func addReply(result *client.Result, reply *model.Reply) {
+	result.Names = append(result.Names, reply.Names...)
+	if !reply.Changed {
+		return
+	}
+	result.Changed = true
+	for _, id := range reply.Runs {
+		result.Count++
+		if result.Count <= maxResultRuns {
+			result.Runs = append(result.Runs, id.String())
+		}
+	}
+}
+
+// do commits and audits one command. It returns a refusal as an error.
+func (s *Service) do(ctx context.Context, command model.Command) (model.Reply, error) {
+	replies, err := s.commit(ctx, command)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	reply := replies[0]
+	if reply.Refusal != nil {
+		return reply, reply.Refusal
+	}
+	e := event.Event{Job: command.Job, Trigger: command.Trigger, Note: describe(&command)}
+	if len(reply.Runs) == 1 {
+		e.Run = reply.Runs[0]
+	}
+	s.audit(ctx, e)
+	return reply, nil
+}
+
+// commit applies commands in one transaction. It audits a failure, because the commands may still take effect.
+func (s *Service) commit(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, Errorf(http.StatusServiceUnavailable, "%s; nothing more was changed", APIError(err))
+	}
+	// The commands stay in memory even if the client disconnects. Waiting for them
+	// keeps the request counted in the server's memory budget.
+	waitCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), Timeout)
+	defer cancel()
+	replies, err := s.scheduler.Do(waitCtx, commands...)
+	if err != nil {
+		s.audit(ctx, event.Event{Job: commands[0].Job, Error: err.Error(), Note: describe(&commands[0]) + ", not confirmed"})
+		return nil, ChangeError(err)
+	}
+	return replies, nil
+}
+
+func (s *Service) audit(ctx context.Context, e event.Event) {
+	if s.auditSink != nil {
+		s.auditSink(ctx, e)
+	}
+}
+
+func describe(command *model.Command) string {
+	switch {
+	case command.Run != 0:
+		return fmt.Sprintf("%s run %s", command.Verb, command.Run)
+	case command.Job != "":
+		return fmt.Sprintf("%s %s", command.Verb, why.Subject(command.Job, command.Trigger))
+	}
+	return string(command.Verb)
+}

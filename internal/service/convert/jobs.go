@@ -1,0 +1,139 @@
+package convert
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Jobs converts a list of jobs.
+func Jobs(views []model.JobView) []client.Job {
+	jobs := make([]client.Job, len(views))
+	for i := range views {
+		jobs[i] = job(&views[i])
+	}
+	return jobs
+}
+
+func job(v *model.JobView) client.Job {
+	job := client.Job{
+		Job: v.Key, Description: v.Description, Plugin: v.Plugin, Pool: v.Pool, Schedule: v.Schedule(), Triggers: []client.Trigger{},
+		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
+		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
+		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
+	}
+	for i := range v.Triggers {
+		t := &v.Triggers[i]
+		if !t.RemovedAt.IsZero() && t.Orphaned == "" {
+			continue
+		}
+		trigger := Trigger(v.Key, t)
+		if health := v.HealthOf(t.Label); health != nil {
+			trigger.HasData = true
+			trigger.Failing = health.Failing
+			trigger.Overdue = health.Overdue
+			trigger.Last = outcome(health.Last, "")
+			trigger.LastSuccessAt = Time(health.LastSuccess)
+		}
+		job.Triggers = append(job.Triggers, trigger)
+	}
+	return job
+}
+
+// JobDetail converts the answer to a query about one job.
+func JobDetail(v *model.JobView) client.JobDetail {
+	return client.JobDetail{
+		Job: job(v), Overlap: string(v.Overlap), Timeout: duration(v.Timeout), ExpectSuccessWithin: duration(v.ExpectSuccessWithin),
+		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile,
+		Data: appendData(nil, v.Data), State: State(v), Runs: BoundedRuns(v.Runs),
+	}
+}
+
+// Trigger converts a trigger of the given job, without its health.
+func Trigger(job string, t *model.TriggerView) client.Trigger {
+	trigger := client.Trigger{
+		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.HasSchedule,
+		NextAt: Time(t.Next), PreviousAt: Time(t.Previous), Timezone: t.Zone, Calendar: t.Calendar, Misfire: string(t.Misfire),
+		Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
+	}
+	if t.Orphaned != "" {
+		trigger.NextAt = client.Time{}
+	}
+	if t.Added != nil {
+		trigger.Inputs = t.Added.Inputs
+	}
+	return trigger
+}
+
+// State returns a job's state, which is an empty object if it has none.
+func State(v *model.JobView) json.RawMessage {
+	if len(v.State) == 0 {
+		return json.RawMessage("{}")
+	}
+	return v.State
+}
+
+// Pools converts a list of pools.
+func Pools(views []model.PoolView) []client.Pool {
+	pools := make([]client.Pool, len(views))
+	for i, view := range views {
+		pools[i] = client.Pool(view)
+	}
+	return pools
+}
+
+// outcome returns nil if there has been no run.
+func outcome(last model.Outcome, trigger string) *client.Outcome {
+	if last.Run == 0 {
+		return nil
+	}
+	return &client.Outcome{Run: last.Run.String(), Trigger: trigger, Status: client.RunStatus(last.Status), FinishedAt: Time(last.At)}
+}
+
+func duration(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return schedule.FormatDuration(d)
+}
+
+// appendData appends a job's data as JSON, with the keys in the file's order.
+// Scalars become strings, because only the plugin's schema knows their types.
+func appendData(b []byte, v *data.Value) []byte {
+	if v == nil {
+		return append(b, "{}"...)
+	}
+	switch v.Kind {
+	case data.Null:
+		return append(b, "null"...)
+	case data.List:
+		b = append(b, '[')
+		for i, item := range v.Items {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = appendData(b, item)
+		}
+		return append(b, ']')
+	case data.Map:
+		b = append(b, '{')
+		for i, field := range v.Fields {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = append(appendString(b, field.Key), ':')
+			b = appendData(b, field.Value)
+		}
+		return append(b, '}')
+	}
+	return appendString(b, v.Text)
+}
+
+func appendString(b []byte, text string) []byte {
+	quoted, _ := json.Marshal(text) // Encoding a string cannot fail.
+	return append(b, quoted...)
+}

@@ -1,0 +1,94 @@
+package service
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
+)
+
+func listQuery(q client.JobsQuery) model.Query {
+	return model.Query{List: true, Job: q.Job, Search: q.Search, Only: model.Condition(q.Only), After: q.After, Limit: q.Limit}
+}
+
+// nextPage returns the After of the next page of a listing, or "" on the last page.
+func nextPage(answer *model.Answer) string {
+	if !answer.More {
+		return ""
+	}
+	return answer.Jobs[len(answer.Jobs)-1].Key
+}
+
+// Jobs returns a page of jobs.
+func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage, error) {
+	answer, err := s.ask(ctx, listQuery(q))
+	if err != nil {
+		return client.JobPage{}, err
+	}
+	return client.JobPage{Jobs: convert.Jobs(answer.Jobs), Total: answer.Total, Next: nextPage(&answer)}, nil
+}
+
+// Triggers returns the triggers of a page of jobs.
+func (s *Service) Triggers(ctx context.Context, q client.JobsQuery) (client.TriggerPage, error) {
+	jobs, err := s.Jobs(ctx, q)
+	page := client.TriggerPage{Triggers: []client.Trigger{}, Next: jobs.Next}
+	for i := range jobs.Jobs {
+		page.Triggers = append(page.Triggers, jobs.Jobs[i].Triggers...)
+	}
+	return page, err
+}
+
+// Job returns one job.
+func (s *Service) Job(ctx context.Context, q client.JobQuery) (client.JobDetail, error) {
+	answer, err := s.askJob(ctx, model.Query{Job: q.Job})
+	if err != nil {
+		return client.JobDetail{}, err
+	}
+	detail := convert.JobDetail(&answer.Jobs[0])
+	err = s.addLastErrors(ctx, &detail.Job)
+	return detail, err
+}
+
+// State returns a job's state.
+func (s *Service) State(ctx context.Context, q client.JobQuery) (client.State, error) {
+	answer, err := s.askJob(ctx, model.Query{Job: q.Job, NoTriggers: true})
+	if err != nil {
+		return client.State{}, err
+	}
+	return client.State{Job: q.Job, State: convert.State(&answer.Jobs[0])}, nil
+}
+
+// Why explains what happened at a scheduled time, or what a job is waiting for.
+// rejected is nil unless the config on disk is rejected.
+func (s *Service) Why(ctx context.Context, q client.WhyQuery, rejected *why.RejectedConfig) (client.Why, error) {
+	return why.Explain(ctx, why.Sources{AskJob: s.askJob, History: s.boundedStore(), Rejected: rejected}, q)
+}
+
+// addLastErrors reads from history why the last run of the job failed. It does the same for its first failing triggers.
+func (s *Service) addLastErrors(ctx context.Context, job *client.Job) error {
+	const maxReads = 10
+	outcomes := []*client.Outcome{job.Last}
+	for i := range job.Triggers {
+		if job.Triggers[i].Failing && len(outcomes) < maxReads {
+			outcomes = append(outcomes, job.Triggers[i].Last)
+		}
+	}
+	for _, last := range outcomes {
+		if last == nil || last.Status == client.Succeeded {
+			continue
+		}
+		id, _ := event.ParseRunID(last.Run)
+		record, err := s.store.Run(ctx, id)
+		if err != nil && !errors.Is(err, store.ErrNoRun) {
+			return err
+		}
+		last.Reason = record.Reason
+		last.Error = record.Error
+	}
+	return nil
+}
