@@ -20,30 +20,31 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// recallTimeout bounds how long an attempt waits for what the earlier ones printed.
-const recallTimeout = 3 * time.Second
+// storeReadTimeout bounds how long an attempt waits for a read from the store.
+const storeReadTimeout = 3 * time.Second
 
-// call is one call of a plugin for a run: its job's, or a veto listener's.
+// call is one call of a plugin, for a run's job or for one of its veto listeners.
 type call struct {
 	*run
-	def         *config.Job
+	// definition is the job or the veto listener that is called.
+	definition  *config.Job
 	data        *data.Value
 	event       []byte
 	veto        bool
 	traceParent string
-	// commands are the changes to triggers that it has asked for.
+	// commands are the changes to triggers that the plugin has requested.
 	commands     []model.Command
 	commandBytes int
 }
 
 func (c *call) do(ctx context.Context) model.Result {
 	c.recorder.Store(nil)
-	if c.again() {
-		c.recall()
+	if c.isRetry() {
+		c.resumeOutput()
 	}
-	if c.def.Timeout > 0 {
+	if c.definition.Timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeoutCause(ctx, c.def.Timeout, errTimeout)
+		ctx, cancel = context.WithTimeoutCause(ctx, c.definition.Timeout, errTimeout)
 		defer cancel()
 	}
 	state, err := c.invoke(ctx)
@@ -52,24 +53,26 @@ func (c *call) do(ctx context.Context) model.Result {
 	if rec := c.recorder.Load(); rec != nil {
 		kept = rec.finish()
 	}
-	result := c.judge(err, cancelled)
+	result := c.resultOf(err, cancelled)
 	result.Output = kept
-	result.Ticket, result.FinishedAt = c.Ticket, time.Now().UTC().Truncate(time.Millisecond)
+	result.Ticket = c.Ticket
+	result.FinishedAt = time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == model.Succeeded && !c.veto {
-		result.State, result.Commands = state, c.commands
+		result.State = state
+		result.Commands = c.commands
 	}
 	if result.Error != "" {
 		c.worker.opts.Secrets.Refresh()
-		result.Error = storable(c.worker.opts.Secrets.Mask(result.Error))
+		result.Error = sanitizeError(c.worker.opts.Secrets.Mask(result.Error))
 	}
 	return result
 }
 
 func (c *call) invoke(ctx context.Context) (state []byte, err error) {
-	if len(c.def.Refusals) > 0 {
-		return nil, &pluginhost.Failure{Message: c.def.Refusals.Error(), Permanent: true}
+	if len(c.definition.Refusals) > 0 {
+		return nil, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
 	}
-	// An edit made while the engine was down may have renamed an input. The run must not go ahead without it.
+	// An edit made while the engine was down may have renamed an input. The run must not start without it.
 	for name := range c.Inputs {
 		if !slices.Contains(c.Job.Inputs, name) {
 			return nil, &pluginhost.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
@@ -81,33 +84,33 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	}
 	if c.Added != nil {
 		// SetConfig has learned only the passwords of the file's jobs.
-		c.worker.opts.Secrets.LearnLikely(typedSecrets(c.data))
+		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
 	}
-	renderedData, err := c.render(ctx, plugin)
+	dataJSON, err := c.render(ctx, plugin)
 	if err != nil {
 		return nil, err
 	}
-	state, err = plugin.Run(ctx, c.startMessage(renderedData), pluginhost.RunOptions{
+	state, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
 		OnOutput: c.print, OnUnkillable: c.reportUnkillable, Scheduler: c, Leased: c.Leased,
 	})
 	switch {
 	case state == nil:
 	case c.veto:
 		c.print(proto.Output_LOG, []byte("a veto listener has no state, so what it wrote there is not kept\n"))
-	case c.holdsSecret(state):
+	case c.containsSecret(state):
 		return nil, &pluginhost.Failure{Message: "cannot keep the job's new state: " + errSecret.Error(), Permanent: true}
 	}
 	return state, err
 }
 
 // startMessage describes the run to the plugin. A veto listener gets the description of the run that it is asked about.
-func (c *call) startMessage(renderedData []byte) *proto.Start {
+func (c *call) startMessage(dataJSON []byte) *proto.Start {
 	start := &proto.Start{
 		Run:           c.Run.String(),
 		Job:           c.Job.Key,
 		Trigger:       c.Trigger,
-		Dir:           []byte(c.setting.dir),
-		Data:          renderedData,
+		Dir:           []byte(c.configState.dir),
+		Data:          dataJSON,
 		ScheduledAt:   protoTime(c.ScheduledAt),
 		PreviousAt:    protoTime(c.PreviousAt),
 		NextAt:        protoTime(c.NextAt),
@@ -115,15 +118,15 @@ func (c *call) startMessage(renderedData []byte) *proto.Start {
 		Attempt:       int32(c.Attempt),
 		Recovering:    c.Recovering,
 		LastAttempt:   c.LastAttempt,
-		Timeout:       protoDuration(c.def.Timeout),
-		CancelGrace:   protoDuration(c.def.KillGrace),
+		Timeout:       protoDuration(c.definition.Timeout),
+		CancelGrace:   protoDuration(c.definition.KillGrace),
 		WatchFile:     c.File,
 		Event:         c.event,
 		Veto:          c.veto,
 		TraceParent:   protoString(c.traceParent),
 	}
 	if c.veto {
-		start.Listener = protoString(c.def.Key)
+		start.Listener = protoString(c.definition.Key)
 	} else {
 		start.State = c.State
 	}
@@ -171,20 +174,20 @@ func (c *call) print(stream proto.Output_Stream, chunk []byte) {
 }
 
 func (c *call) newRecorder() *recorder {
-	to := c.to
+	reporter := c.reporter
 	if c.veto {
-		to = nil
+		reporter = nil
 	}
-	rec := newRecorder(c.worker.opts.Secrets, c.worker.opts.Events, to, event.Event{
-		Job: c.def.Key, Trigger: c.Trigger, Run: c.Run, ScheduledAt: c.ScheduledAt, Attempt: c.Attempt, Node: c.Node,
+	rec := newRecorder(c.worker.opts.Secrets, c.worker.opts.Events, reporter, event.Event{
+		Job: c.definition.Key, Trigger: c.Trigger, Run: c.Run, ScheduledAt: c.ScheduledAt, Attempt: c.Attempt, Node: c.Node,
 	})
 	rec.kept.Budget = c.worker.outputBudget
 	return rec
 }
 
-// recall has the call's output go on from that of the run's earlier attempts.
-func (c *call) recall() {
-	ctx, cancel := context.WithTimeout(context.Background(), recallTimeout)
+// resumeOutput reads the output of the run's earlier attempts, so that this attempt's is appended to it.
+func (c *call) resumeOutput() {
+	ctx, cancel := context.WithTimeout(context.Background(), storeReadTimeout)
 	defer cancel()
 	earlier, err := c.worker.opts.Outputs.Output(ctx, c.Run)
 	note := ""
@@ -196,6 +199,6 @@ func (c *call) recall() {
 	}
 	rec := c.newRecorder()
 	rec.kept.Resume(earlier)
-	rec.mark = fmt.Sprintf("[attempt %d%s]", c.Attempt, note)
+	rec.separator = fmt.Sprintf("[attempt %d%s]", c.Attempt, note)
 	c.recorder.Store(rec)
 }

@@ -13,11 +13,11 @@ import (
 const (
 	// maxQuoted is how many characters of a line an error quotes.
 	maxQuoted = 200
-	// recentLines is how many of a stream's last lines are considered.
-	recentLines = 16
-	// recentBytes bounds their size together, since each run in progress holds them.
-	recentBytes = 2 * output.MaxLine
-	// minAmongBinary is the length below which a line of binary output may be text by chance.
+	// maxRecentLines is how many of a stream's last lines are considered.
+	maxRecentLines = 16
+	// maxRecentBytes bounds their size together, since each run in progress holds them.
+	maxRecentBytes = 2 * output.MaxLine
+	// minAmongBinary is the length below which a line among binary output may look like text by chance.
 	minAmongBinary = 12
 )
 
@@ -25,40 +25,40 @@ const (
 // cursor movements, and the short sequences.
 var escapeSequence = regexp.MustCompile(`\x1b(\][^\a\x1b]*(\a|\x1b\\)|\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])`)
 
-// recent keeps the last lines of a stream that are not blank. They are examined
-// only if the run fails.
-type recent struct {
-	lines [recentLines]string
+// recentLines is a ring buffer of a stream's last lines that are not blank. They are
+// examined only if the run fails.
+type recentLines struct {
+	lines [maxRecentLines]string
 	count int
 	size  int
-	// continues is true if the last line was so long that the next is its rest.
+	// continues is true if the last line was split for its length, so the next one is its continuation.
 	continues bool
 }
 
-func (r *recent) add(line string) {
-	isRest := r.continues
+func (r *recentLines) add(line string) {
+	isContinuation := r.continues
 	r.continues = len(line) > output.MaxLine-utf8.UTFMax
-	// The start of a long line says the most, unless a progress display has written over it.
-	if isRest && !strings.Contains(line, "\r") || strings.TrimSpace(line) == "" {
+	// Keep only the start of a long line, unless a progress bar has overwritten that.
+	if isContinuation && !strings.Contains(line, "\r") || strings.TrimSpace(line) == "" {
 		return
 	}
 	r.set(r.count, line)
 	r.count++
-	for oldest := r.count; r.size > recentBytes; oldest++ {
+	for oldest := r.count; r.size > maxRecentBytes; oldest++ {
 		r.set(oldest, "")
 	}
 }
 
-func (r *recent) set(i int, line string) {
-	r.size += len(line) - len(r.lines[i%recentLines])
-	r.lines[i%recentLines] = line
+func (r *recentLines) set(i int, line string) {
+	r.size += len(line) - len(r.lines[i%maxRecentLines])
+	r.lines[i%maxRecentLines] = line
 }
 
 // lastText returns the last line that is text with a letter or a digit in it, or "".
-func (r *recent) lastText() string {
+func (r *recentLines) lastText() string {
 	amongBinary := slices.ContainsFunc(r.lines[:], isBinary)
-	for i := r.count - 1; i >= max(0, r.count-recentLines); i-- {
-		line := r.lines[i%recentLines]
+	for i := r.count - 1; i >= max(0, r.count-maxRecentLines); i-- {
+		line := r.lines[i%maxRecentLines]
 		if isBinary(line) || amongBinary && (len(line) < minAmongBinary || !utf8.ValidString(line)) {
 			continue
 		}
@@ -89,15 +89,15 @@ func oneLine(text string) string {
 	}, text)), " ")
 }
 
-// quoteLastLine returns prefix and the line that best explains a failure: the
-// call's last on standard error, or else on standard output. It is "" if there is none.
+// quoteLastLine returns prefix and the line that best explains a failure: the last line of
+// standard error, or else of standard output. It returns "" if there is no such line.
 func (c *call) quoteLastLine(prefix string) string {
 	rec := c.recorder.Load()
 	if rec == nil {
 		return ""
 	}
 	// The line is masked already, but dropping escape sequences may have joined a
-	// secret's parts. Masking must come before the cut, which could split a secret.
+	// secret's parts. It must be masked again before it is truncated.
 	c.worker.opts.Secrets.Refresh()
 	line := []rune(c.worker.opts.Secrets.Mask(rec.lastText()))
 	switch {

@@ -15,23 +15,24 @@ import (
 const (
 	// maxError bounds a run's error, in bytes.
 	maxError = 4 << 10
-	// maxRetryAfter keeps a server's Retry-After from silencing a job, which counts as running while it waits.
+	// maxRetryAfter keeps a server's Retry-After from blocking a job, which counts as running while it waits.
 	maxRetryAfter = 24 * time.Hour
 )
 
 var errTimeout = errors.New("timed out")
 
-// cancellation is why the engine ended a run.
+// cancellation is the cause with which the engine cancels a run's context.
 type cancellation event.Reason
 
 func (c cancellation) Error() string { return "cancelled: " + string(c) }
 
-// judge gives the outcome of a call that returned err. cancelled is why its
-// context had ended by then, if it had.
-func (c *call) judge(err, cancelled error) model.Result {
-	switch reason, _ := errors.AsType[cancellation](cancelled); {
+// resultOf returns the result of a call that returned err. cancelled is the cause of
+// its context's end, or nil.
+func (c *call) resultOf(err, cancelled error) model.Result {
+	reason, _ := errors.AsType[cancellation](cancelled)
+	switch {
 	case errors.Is(cancelled, errTimeout):
-		message := "timed out after " + schedule.FormatDuration(c.def.Timeout) + c.quoteLastLine("; last output: ")
+		message := "timed out after " + schedule.FormatDuration(c.definition.Timeout) + c.quoteLastLine("; last output: ")
 		return model.Result{Status: model.Failed, Reason: event.ReasonTimeout, Error: message}
 	case err == nil:
 		return model.Result{Status: model.Succeeded}
@@ -45,22 +46,24 @@ func (c *call) judge(err, cancelled error) model.Result {
 		return model.Result{Status: model.Failed, Reason: event.ReasonCrash, Error: err.Error()}
 	}
 	result := model.Result{Status: model.Failed, Reason: event.ReasonError, Error: err.Error()}
-	failure, own := errors.AsType[*pluginhost.Failure](err)
-	if own && failure.CommandFailed {
+	failure, ok := errors.AsType[*pluginhost.Failure](err)
+	if !ok {
+		return result
+	}
+	if failure.CommandFailed {
 		result.Error += c.quoteLastLine(": ")
 	}
-	switch {
-	case own && failure.Veto:
-		return model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.def.Key, result.Error)}
-	case own:
-		result.Permanent, result.RetryAfter = failure.Permanent, min(failure.RetryAfter, maxRetryAfter)
+	if failure.Veto {
+		return model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.definition.Key, result.Error)}
 	}
+	result.Permanent = failure.Permanent
+	result.RetryAfter = min(failure.RetryAfter, maxRetryAfter)
 	return result
 }
 
-// storable makes an error short, and text that any database takes. Mask it
-// first: what a cut leaves of a secret would not be found.
-func storable(text string) string {
+// sanitizeError truncates an error, and replaces the bytes that a database may reject.
+// Mask the text first, because a truncated secret would not be recognised.
+func sanitizeError(text string) string {
 	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\uFFFD"), "\uFFFD")
 	if len(text) <= maxError {
 		return text

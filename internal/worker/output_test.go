@@ -54,7 +54,7 @@ func TestPluginOutput(t *testing.T) {
 		onOutput("a", true, []byte("token hun"))
 		onOutput("b", false, []byte("no newline"))
 		onOutput("a", true, []byte("ter2\n"))
-		time.Sleep(2 * strayDelay)
+		time.Sleep(2 * unfinishedLineDelay)
 		var got []string
 		for _, e := range log.all() {
 			got = append(got, strings.Join([]string{string(e.Kind), e.Plugin, string(e.Stream), e.Line}, " "))

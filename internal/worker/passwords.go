@@ -9,22 +9,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// literalPasswords returns the likely secrets that are typed into jobs' data.
-func literalPasswords(c *config.Config) (passwords []string) {
+// literalSecretsOfConfig returns the likely secrets that are written directly in jobs' data.
+func literalSecretsOfConfig(c *config.Config) (passwords []string) {
 	for _, job := range c.Jobs {
-		passwords = append(passwords, typedSecrets(job.Data)...)
+		passwords = append(passwords, literalSecrets(job.Data)...)
 		for _, trigger := range job.Triggers {
-			passwords = append(passwords, typedSecrets(trigger.Own)...)
+			passwords = append(passwords, literalSecrets(trigger.Own)...)
 		}
-		for _, cause := range job.RequestTriggers() {
-			passwords = append(passwords, typedSecrets(cause.Own)...)
+		for _, trigger := range job.RequestTriggers() {
+			passwords = append(passwords, literalSecrets(trigger.Own)...)
 		}
 	}
 	return passwords
 }
 
-// typedSecrets returns the passwords of a data map's URLs, and the likely secrets in its env.
-func typedSecrets(v *data.Value) []string {
+// literalSecrets returns the passwords of a data map's URLs, and the likely secrets in its env.
+func literalSecrets(v *data.Value) []string {
 	if v == nil {
 		return nil
 	}

@@ -18,13 +18,13 @@ import (
 
 const (
 	pingTimeout = 10 * time.Second
-	// pingsAtOnce bounds the requests of all jobs, and pingsWaiting each job's queue.
-	pingsAtOnce  = 64
-	pingsWaiting = 16
-	lastPings    = 2 * time.Second
+	// maxConcurrentPings bounds the requests of all jobs, and maxQueuedPings each job's queue.
+	maxConcurrentPings = 64
+	maxQueuedPings     = 16
+	pingFlushTimeout   = 2 * time.Second
 )
 
-// signal is what a ping adds to its URL's path.
+// signal is the suffix that a ping adds to its URL's path.
 type signal string
 
 const (
@@ -43,7 +43,7 @@ type ping struct {
 	confirm func(context.Context) (signal, error)
 }
 
-// pinger sends each job's pings in order, beside its runs.
+// pinger sends each job's pings in order, in the background.
 type pinger struct {
 	secrets *secret.Keeper
 	warn    func(event.Event)
@@ -53,20 +53,20 @@ type pinger struct {
 	senders sync.WaitGroup
 
 	mu sync.Mutex
-	// queues has an entry for each job that has a sender.
+	// queues has an entry for each job that has a sending goroutine.
 	queues map[string][]ping
-	// failing are the jobs that have been warned of, until a ping gets through.
+	// failing has the jobs whose last ping failed. Only the first failure in a row is logged.
 	failing map[string]bool
 	closed  bool
 }
 
 func newPinger(secrets *secret.Keeper, warn func(event.Event)) *pinger {
-	p := &pinger{secrets: secrets, warn: warn, slots: make(chan struct{}, pingsAtOnce), queues: map[string][]ping{}, failing: map[string]bool{}}
+	p := &pinger{secrets: secrets, warn: warn, slots: make(chan struct{}, maxConcurrentPings), queues: map[string][]ping{}, failing: map[string]bool{}}
 	p.ctx, p.stop = context.WithCancel(context.Background())
 	return p
 }
 
-// send never waits. A full queue loses its oldest, since the newest says how the job stands.
+// send queues a ping, and does not block. A full queue drops its oldest ping, because the newest has the job's current status.
 func (p *pinger) send(next ping) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -74,20 +74,26 @@ func (p *pinger) send(next ping) {
 		return
 	}
 	queue, busy := p.queues[next.job]
-	if len(queue) == pingsWaiting {
+	if len(queue) == maxQueuedPings {
 		queue = queue[1:]
 	}
 	p.queues[next.job] = append(queue, next)
 	if !busy {
-		p.senders.Go(func() {
-			for due, ok := p.take(next.job); ok; due, ok = p.take(next.job) {
-				p.note(due.job, p.deliver(due))
-			}
-		})
+		p.senders.Go(func() { p.sendQueued(next.job) })
 	}
 }
 
-func (p *pinger) take(job string) (ping, bool) {
+func (p *pinger) sendQueued(job string) {
+	for {
+		due, ok := p.dequeue(job)
+		if !ok {
+			return
+		}
+		p.recordResult(job, p.deliver(due))
+	}
+}
+
+func (p *pinger) dequeue(job string) (ping, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	queue := p.queues[job]
@@ -99,7 +105,7 @@ func (p *pinger) take(job string) (ping, bool) {
 	return queue[0], true
 }
 
-// deliver's errors leave out the URL, which is all that it takes to ping.
+// deliver sends one ping. Its errors omit the URL, because anyone who has the URL can ping.
 func (p *pinger) deliver(due ping) error {
 	if due.confirm != nil {
 		var err error
@@ -164,8 +170,8 @@ func (p *pinger) address(ctx context.Context, due ping) (string, error) {
 	return u.String(), nil
 }
 
-// note warns of a job's first failure in a row.
-func (p *pinger) note(job string, err error) {
+// recordResult logs a warning for the first failure in a row.
+func (p *pinger) recordResult(job string, err error) {
 	p.mu.Lock()
 	warned := p.failing[job]
 	p.failing[job] = true
@@ -176,7 +182,7 @@ func (p *pinger) note(job string, err error) {
 	if err != nil && !warned {
 		p.warn(event.Event{
 			Time: time.Now(), Kind: event.SchedulerWarning, Job: job,
-			Note: "the ping of " + job + " failed", Error: storable(p.secrets.Mask(err.Error())),
+			Note: "the ping of " + job + " failed", Error: sanitizeError(p.secrets.Mask(err.Error())),
 		})
 	}
 }
@@ -186,6 +192,6 @@ func (p *pinger) close() {
 	p.closed = true
 	p.mu.Unlock()
 	defer p.stop()
-	defer time.AfterFunc(lastPings, p.stop).Stop()
+	defer time.AfterFunc(pingFlushTimeout, p.stop).Stop()
 	p.senders.Wait()
 }

@@ -78,14 +78,14 @@ func TestABrokenMonitorHarmsNoRun(t *testing.T) {
 	})
 	r := newRig(t)
 	start := r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`)
-	for range 3 * pingsWaiting {
+	for range 3 * maxQueuedPings {
 		if got := r.run(t, start); got.Status != model.Succeeded {
 			t.Errorf("%+v", got)
 		}
 	}
 	close(release)
 	r.pings.senders.Wait()
-	if got := asked(); len(got) > 2*pingsWaiting || got[len(got)-1] != "" {
+	if got := asked(); len(got) > 2*maxQueuedPings || got[len(got)-1] != "" {
 		t.Errorf("pinged %q", got)
 	}
 	if e := await(t, r.warnings); len(r.warnings) > 0 || !strings.HasPrefix(e.Summary(), "the ping of a failed: ") || strings.Contains(e.Summary(), "hunter2") {

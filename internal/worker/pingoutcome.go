@@ -47,7 +47,7 @@ func (r *run) signalFor(record *model.Run) signal {
 }
 
 // successSignal is the signal for an attempt that succeeded. The monitor has one
-// check for the job, which one trigger's success must not turn green.
+// check for the whole job, so it must stay failed while another trigger is failing.
 func (r *run) successSignal() signal {
 	if r.OthersFailing {
 		return pingFail

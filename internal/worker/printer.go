@@ -8,33 +8,33 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// maxBatch bounds the events published at once, and so how long others wait for the log.
+// maxBatch bounds the events published at once, and so how long other runs wait for the log.
 const maxBatch = 128
 
 // printer turns the chunks of one stream into masked run.output events. It masks
-// before it cuts lines, so that no cut can fall inside a secret.
+// before it splits lines, so that a secret is never split.
 type printer struct {
 	secrets *secret.Keeper
 	events  event.Sink
-	// like is each event, less its line.
-	like event.Event
+	// template has the fields that all its events share.
+	template event.Event
 	// kept, if set, gets each line too.
 	kept *output.Kept
 
 	masker secret.Stream
 	lines  output.Splitter
 	batch  []event.Event
-	recent recent
+	recent recentLines
 }
 
 func (p *printer) write(chunk []byte) {
 	p.secrets.Refresh()
-	p.like.Time = time.Now()
+	p.template.Time = time.Now()
 	p.lines.Write(p.masker.Write(p.secrets, chunk), p.add)
 	p.publish()
 }
 
-// endLine publishes the line that is still open.
+// endLine publishes a last line that has no newline.
 func (p *printer) endLine() {
 	p.lines.Flush(p.add)
 	p.publish()
@@ -42,18 +42,18 @@ func (p *printer) endLine() {
 
 // finish ends the stream.
 func (p *printer) finish() {
-	p.like.Time = time.Now()
+	p.template.Time = time.Now()
 	p.lines.Write(p.masker.Flush(p.secrets), p.add)
 	p.endLine()
 }
 
 func (p *printer) add(line []byte) {
 	if p.kept != nil {
-		p.kept.Add(p.like.Stream, line)
+		p.kept.Add(p.template.Stream, line)
 	}
-	p.like.Line = string(line)
-	p.recent.add(p.like.Line)
-	p.batch = append(p.batch, p.like)
+	p.template.Line = string(line)
+	p.recent.add(p.template.Line)
+	p.batch = append(p.batch, p.template)
 	if len(p.batch) == maxBatch {
 		p.publish()
 	}

@@ -15,7 +15,7 @@ import (
 )
 
 // New output is saved after saveDelay. Each save rewrites all that is kept, so
-// the delay grows to hold a run to saveRate bytes a second.
+// the delay grows to limit a run's writes to saveRate bytes a second.
 const (
 	saveDelay = time.Second
 	saveRate  = 64 << 10
@@ -24,29 +24,32 @@ const (
 // recorder logs a run's output, and keeps it for history.
 type recorder struct {
 	run event.RunID
-	// to is nil if output is not to be saved as it comes.
-	to engine.Reporter
+	// reporter is nil if the output is not saved while the run is in progress.
+	reporter engine.Reporter
 
 	mu                  sync.Mutex
 	stdout, stderr, log printer
 	kept                output.Kept
-	// mark is to come between an earlier attempt's output and this one's.
-	mark  string
-	wrote bool
-	// pinned is a line of the Log stream that saves include, however much is printed after it.
+	// separator is the line between an earlier attempt's output and this one's.
+	separator string
+	wrote     bool
+	// pinned is a log line that every save includes, even if later output has displaced it.
 	pinned string
-	// saving is set while there is output that a save is due for.
-	saving *time.Timer
-	delay  time.Duration
+	// saveTimer is set while there is unsaved output.
+	saveTimer *time.Timer
+	delay     time.Duration
 }
 
-func newRecorder(secrets *secret.Keeper, events event.Sink, to engine.Reporter, like event.Event) *recorder {
-	r := &recorder{run: like.Run, to: to, delay: saveDelay}
-	of := func(stream event.Stream) printer {
-		like.Kind, like.Stream = event.RunOutput, stream
-		return printer{secrets: secrets, events: events, like: like, kept: &r.kept}
+func newRecorder(secrets *secret.Keeper, events event.Sink, reporter engine.Reporter, template event.Event) *recorder {
+	r := &recorder{run: template.Run, reporter: reporter, delay: saveDelay}
+	newPrinter := func(stream event.Stream) printer {
+		template.Kind = event.RunOutput
+		template.Stream = stream
+		return printer{secrets: secrets, events: events, template: template, kept: &r.kept}
 	}
-	r.stdout, r.stderr, r.log = of(event.Stdout), of(event.Stderr), of(event.Log)
+	r.stdout = newPrinter(event.Stdout)
+	r.stderr = newPrinter(event.Stderr)
+	r.log = newPrinter(event.Log)
 	return r
 }
 
@@ -55,12 +58,12 @@ func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.std
 func (r *recorder) write(stream proto.Output_Stream, chunk []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.wrote && r.mark != "" {
-		r.kept.Add(event.Log, []byte(r.mark))
+	if !r.wrote && r.separator != "" {
+		r.kept.Add(event.Log, []byte(r.separator))
 	}
 	r.wrote = true
-	if r.saving == nil && r.to != nil {
-		r.saving = time.AfterFunc(r.delay, r.save)
+	if r.saveTimer == nil && r.reporter != nil {
+		r.saveTimer = time.AfterFunc(r.delay, r.save)
 	}
 	switch stream {
 	case proto.Output_STDOUT:
@@ -72,17 +75,17 @@ func (r *recorder) write(stream proto.Output_Stream, chunk []byte) {
 	}
 }
 
-// save reports under the lock, so that it cannot come after the run's result.
+// save reports the output while it holds the lock, so that no report can follow the run's result.
 func (r *recorder) save() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.saving == nil {
+	if r.saveTimer == nil {
 		return
 	}
-	r.saving = nil
+	r.saveTimer = nil
 	if kept := r.encode(); kept != nil {
 		r.delay = max(saveDelay, time.Duration(len(kept))*time.Second/saveRate)
-		r.to.Progress(model.Output{Run: r.run, Data: kept})
+		r.reporter.Progress(model.Output{Run: r.run, Data: kept})
 	}
 }
 
@@ -96,7 +99,7 @@ func (r *recorder) snapshot() []byte {
 func (r *recorder) encode() []byte {
 	var open []output.Line
 	for _, p := range r.printers() {
-		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.like.Stream, Text: string(line)}) })
+		p.lines.Peek(func(line []byte) { open = append(open, output.Line{Stream: p.template.Stream, Text: string(line)}) })
 	}
 	kept := r.kept.Encode(open...)
 	if r.pinned != "" && !bytes.Contains(kept, []byte(r.pinned)) {
@@ -122,9 +125,9 @@ func (r *recorder) lastText() string {
 func (r *recorder) finish() []byte {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.saving != nil {
-		r.saving.Stop()
-		r.saving = nil
+	if r.saveTimer != nil {
+		r.saveTimer.Stop()
+		r.saveTimer = nil
 	}
 	defer r.kept.Release()
 	if !r.wrote {

@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
-// maxSchemas is far more than are in use at once. It only stops years of
-// plugin upgrades from piling up.
+// maxSchemas is far more than are in use at once. It only keeps the cache from
+// growing with every plugin upgrade.
 const maxSchemas = 1024
 
 // schemaCache holds compiled schemas by their text.
@@ -23,7 +23,7 @@ type schemaCache struct {
 	byText map[string]func() (*data.Schema, error)
 }
 
-// runSchema returns the schema that a plugin's next run must fit. Each is compiled only once.
+// runSchema returns the schema that the data of a plugin's next run must match. Each is compiled only once.
 func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin) (*data.Schema, error) {
 	text, err := p.RunSchema(ctx)
 	if err != nil {
@@ -36,7 +36,8 @@ func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin) (*data.Sch
 	return schema, nil
 }
 
-// compiler leaves the compiling to its caller, so that other plugins' runs do not wait for it.
+// compiler returns a function that compiles a schema once. The compiling happens
+// outside the lock, so that other plugins' runs do not wait for it.
 func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -51,34 +52,34 @@ func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
 	return compile
 }
 
-// rendering is the JSON of a data map that holds no reference, under one schema.
-type rendering struct {
+// renderedData is the cached JSON of a data map that has no references. It is valid for one schema.
+type renderedData struct {
 	schema *data.Schema
 	// withheld are the plugin's withheld variables, which the data does not refer to.
 	withheld []string
 	json     []byte
 }
 
-func (r rendering) fits(schema *data.Schema, p *pluginhost.Plugin) bool {
+func (r renderedData) isValidFor(schema *data.Schema, p *pluginhost.Plugin) bool {
 	return r.schema == schema && slices.Equal(r.withheld, p.Withheld)
 }
 
-// render returns the call's data as its plugin gets it.
+// render returns the call's data as JSON, with its references resolved.
 func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error) {
 	schema, err := c.worker.runSchema(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	if cached, ok := c.setting.rendered.Load(c.data); ok && cached.(rendering).fits(schema, p) {
-		return cached.(rendering).json, nil
+	if cached, ok := c.configState.rendered.Load(c.data); ok && cached.(renderedData).isValidFor(schema, p) {
+		return cached.(renderedData).json, nil
 	}
 	constant := true
-	text, err := schema.Render(c.passWithheld(ctx, p.Withheld), func(ref data.Ref) (string, error) {
+	text, err := schema.Render(c.dataWithWithheld(ctx, p.Withheld), func(ref data.Ref) (string, error) {
 		constant = false
 		return c.resolve(ctx, ref)
 	})
-	if err == nil && constant && c.setting.room.Add(-1) >= 0 {
-		c.setting.rendered.Store(c.data, rendering{schema, p.Withheld, text})
+	if err == nil && constant && c.configState.cacheSpace.Add(-1) >= 0 {
+		c.configState.rendered.Store(c.data, renderedData{schema, p.Withheld, text})
 	}
 	return text, err
 }
@@ -92,15 +93,15 @@ func (c *call) resolve(ctx context.Context, ref data.Ref) (string, error) {
 	case data.RefEvent:
 		return eventField(c.event, ref.Name), nil
 	}
-	return c.worker.opts.Secrets.ResolveContext(ctx, c.setting.dir, ref)
+	return c.worker.opts.Secrets.ResolveContext(ctx, c.configState.dir, ref)
 }
 
-// eventField gives a field of an event's JSON as text. One that it lacks is empty.
+// eventField returns a field of an event's JSON as text, or "" if the field is missing.
 func eventField(object []byte, name string) string {
 	var fields map[string]json.RawMessage
 	var text string
 	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields[name], &text) != nil {
-		return string(fields[name]) // A number, or nothing.
+		return string(fields[name]) // The field is a number, or is missing.
 	}
 	return text
 }

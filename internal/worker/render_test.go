@@ -10,8 +10,8 @@ import (
 
 func TestDataFollowsThePluginsVersion(t *testing.T) {
 	w := New(Options{})
-	r := &call{run: &run{worker: w, setting: &setting{}}}
-	r.setting.room.Store(2)
+	r := &call{run: &run{worker: w, configState: &configState{}}}
+	r.configState.cacheSpace.Store(2)
 	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
 	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {
 		p := &pluginhost.Plugin{Schema: []byte(`{"properties":{"n":{"type":"` + wanted + `"}}}`)}

@@ -12,19 +12,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
-// run is one Start, up to its result: an attempt, or the asking of its vetoes.
+// run executes one Start: an attempt of the job, or the calls of its veto listeners.
 type run struct {
 	model.Start
-	worker  *Worker
-	setting *setting
-	to      engine.Reporter
-	cancel  context.CancelCauseFunc
-	// recorder is the latest call's, or nil until that has something to keep.
+	worker      *Worker
+	configState *configState
+	reporter    engine.Reporter
+	cancel      context.CancelCauseFunc
+	// recorder has the output of the latest call. It is nil until there is output.
 	recorder atomic.Pointer[recorder]
 }
 
-// again reports whether the run has had an attempt before this one.
-func (r *run) again() bool { return r.Attempt > 1 || r.Recovering }
+// isRetry reports whether the run has had an attempt before this one.
+func (r *run) isRetry() bool { return r.Attempt > 1 || r.Recovering }
 
 func (r *run) do(ctx context.Context) (result model.Result) {
 	r.updateFilePath(ctx)
@@ -36,26 +36,32 @@ func (r *run) do(ctx context.Context) (result model.Result) {
 	}
 	if len(r.Vetoes) == 0 {
 		result = r.attempt(ctx)
-	} else if result = r.askVetoes(ctx); result.Status != model.Failed {
-		return result
+	} else {
+		result = r.askVetoes(ctx)
+		if result.Status != model.Failed {
+			return result
+		}
 	}
-	if r.Job.Ping == "" {
-		return result
-	}
-	switch {
-	case result.Status == model.Succeeded && (result.State != nil || len(result.Commands) > 0):
-		// The engine fails the attempt if it cannot apply these changes.
-		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, confirm: r.recordedSignal})
-	case result.Status == model.Succeeded:
-		r.ping(r.successSignal())
-	case r.failsForGood(&result):
-		r.ping(pingFail)
+	if r.Job.Ping != "" {
+		r.pingResult(&result)
 	}
 	return result
 }
 
+func (r *run) pingResult(result *model.Result) {
+	switch {
+	case result.Status == model.Succeeded && (result.State != nil || len(result.Commands) > 0):
+		// The engine fails the attempt if it cannot apply these changes, so the ping waits for the recorded outcome.
+		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.configState.dir, confirm: r.recordedSignal})
+	case result.Status == model.Succeeded:
+		r.ping(r.successSignal())
+	case r.isFinalFailure(result):
+		r.ping(pingFail)
+	}
+}
+
 func (r *run) attempt(ctx context.Context) (result model.Result) {
-	c := call{run: r, def: r.Job, data: r.Data, event: eventJSON(r.Event)}
+	c := call{run: r, definition: r.Job, data: r.Data, event: eventJSON(r.Event)}
 	if trace := r.worker.opts.Trace; trace != nil {
 		var end func(*model.Result)
 		c.traceParent, end = trace(&r.Start)
@@ -67,20 +73,20 @@ func (r *run) attempt(ctx context.Context) (result model.Result) {
 	return c.do(ctx)
 }
 
-// askVetoes asks the listeners in turn, up to the first that does not let the run go.
+// askVetoes calls the veto listeners in order, and stops at the first that vetoes or fails.
 func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 	proposed := eventJSON(&event.Event{
 		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Trigger: r.Trigger, Run: r.Run,
 		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Note: r.Job.Key + " is about to start",
 	})
 	for _, listener := range r.Vetoes {
-		c := call{run: r, def: listener, data: listener.Data, event: proposed, veto: true}
+		c := call{run: r, definition: listener, data: listener.Data, event: proposed, veto: true}
 		result = c.do(ctx)
 		if result.Status == model.Failed {
 			result.Error = fmt.Sprintf("the veto listener %s failed: %s", listener.Key, result.Error)
 			return result
 		}
-		// What a listener printed is the run's output only where it explains a failure.
+		// A listener's output is kept only if it explains a failure.
 		result.Output = nil
 		if result.Status != model.Succeeded {
 			break
@@ -90,11 +96,11 @@ func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 }
 
 func (r *run) ping(signal signal) {
-	r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.setting.dir, signal: signal})
+	r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.configState.dir, signal: signal})
 }
 
-// failsForGood reports whether the core will count a result against the job, and not try again.
-func (r *run) failsForGood(result *model.Result) bool {
+// isFinalFailure reports whether the core will treat a result as a failure and not retry it.
+func (r *run) isFinalFailure(result *model.Result) bool {
 	switch {
 	case result.Status == model.Interrupted:
 		return !r.Job.Recover

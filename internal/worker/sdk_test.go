@@ -91,7 +91,7 @@ jobs:
 		t.Errorf("a veto listener: %+v", got)
 	}
 	for _, full := range []*call{{commands: make([]model.Command, maxCommands)}, {commandBytes: maxCommandBytes}} {
-		if err := full.propose(t.Context(), model.Command{}, 1); err == nil || !strings.Contains(err.Error(), "limit of 10000") {
+		if err := full.addCommand(t.Context(), model.Command{}, 1); err == nil || !strings.Contains(err.Error(), "limit of 10000") {
 			t.Errorf("past the limit: %v", err)
 		}
 	}

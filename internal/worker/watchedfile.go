@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
-// updateFilePath gives the run its watched file's present path. The file's folder
+// updateFilePath gives the run the current path of its watched file. The file's folder
 // may have been moved since the request was queued, or a link to it removed.
 func (r *run) updateFilePath(ctx context.Context) {
 	if r.File == nil || r.worker.opts.Outputs == nil {
@@ -17,7 +17,7 @@ func (r *run) updateFilePath(ctx context.Context) {
 	if len(paths) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, recallTimeout)
+	ctx, cancel := context.WithTimeout(ctx, storeReadTimeout)
 	defer cancel()
 	record, err := r.worker.opts.Outputs.Run(ctx, r.Run)
 	if err != nil || record.Detail == nil {

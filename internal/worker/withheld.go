@@ -11,16 +11,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// passWithheld returns the call's data, with each withheld variable that its
+// dataWithWithheld returns the call's data, with each withheld variable that its
 // command refers to added to env.
-func (c *call) passWithheld(ctx context.Context, withheld []string) *data.Value {
-	// A caller of the API wrote an added job, so naming a variable gives it nothing.
+func (c *call) dataWithWithheld(ctx context.Context, withheld []string) *data.Value {
+	// An added job comes from a caller of the API, who must not be able to read withheld variables.
 	if c.Added != nil && !c.veto {
 		return c.data
 	}
 	env := data.Value{Kind: data.Map}
 	for _, name := range withheld {
-		if _, set := os.LookupEnv(name); set && c.def.CommandRefersTo(c.data, name) {
+		if _, set := os.LookupEnv(name); set && c.definition.CommandRefersTo(c.data, name) {
 			ref := data.Ref{Kind: data.RefEnv, Name: name}
 			env.Fields = append(env.Fields, data.Field{Key: name, Value: &data.Value{Kind: data.Quoted, Text: ref.String()}})
 		}

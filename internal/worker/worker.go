@@ -1,5 +1,3 @@
-// Package worker does the runs of one node: it resolves their data, hands them
-// to their plugins, times them out, and takes in what they print.
 package worker
 
 import (
@@ -17,35 +15,36 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// Outputs reads what the store has of a run.
+// Outputs reads a run's record and output from the store.
 type Outputs interface {
 	// Output returns its kept output, which is nil if it has none.
 	Output(ctx context.Context, run event.RunID) ([]byte, error)
 	Run(ctx context.Context, run event.RunID) (model.Run, error)
 }
 
-// Options are a Worker's parts. All but Trace are needed.
+// Options configure a Worker. Only Trace is optional.
 type Options struct {
 	Plugins *pluginhost.Host
 	Secrets *secret.Keeper
-	// Events gets run.output alone, already masked, on the goroutine of the run
-	// that printed it. So it may wait, which slows that run and no other.
+	// Events gets only run.output events, already masked, on the goroutine of the run
+	// that printed them. If it blocks, it slows only that run.
 	Events event.Sink
-	// Warn gets the scheduler.warning of a ping that failed, already masked.
+	// Warn gets scheduler.warning events, already masked, such as that of a failed ping.
 	Warn func(event.Event)
-	// Scheduler answers the jobs that ask about jobs and triggers.
+	// Scheduler answers plugins' calls about jobs and triggers.
 	Scheduler engine.Scheduler
 	// Outputs has what a run's earlier attempts printed, and the outcomes that pings wait for.
 	Outputs Outputs
-	// Trace is told of each attempt, and gives its W3C traceparent.
+	// Trace is called for each attempt, and returns its W3C traceparent.
 	Trace func(*model.Start) (traceParent string, end func(*model.Result))
 }
 
 // Worker is an engine.Runner.
 type Worker struct {
-	opts    Options
-	setting atomic.Pointer[setting]
-	// superseded maps each earlier config that is still reachable, by weak pointer, to its *setting.
+	opts Options
+	// configState belongs to the latest config.
+	configState atomic.Pointer[configState]
+	// superseded maps each earlier config that is still reachable, by weak pointer, to its *configState.
 	superseded sync.Map
 	schemas    schemaCache
 	pings      *pinger
@@ -58,7 +57,7 @@ type Worker struct {
 
 var _ engine.Runner = (*Worker)(nil)
 
-// New returns a Worker that is ready once it has had SetConfig.
+// New returns a Worker. Call SetConfig before Start.
 func New(opts Options) *Worker {
 	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}}
 }
@@ -73,8 +72,8 @@ func newOutputBudget() *output.Budget {
 }
 
 // Start begins a run on a goroutine of its own.
-func (w *Worker) Start(start model.Start, to engine.Reporter) {
-	r := &run{Start: start, worker: w, setting: w.settingOf(start.Config), to: to}
+func (w *Worker) Start(start model.Start, reporter engine.Reporter) {
+	r := &run{Start: start, worker: w, configState: w.configStateOf(start.Config), reporter: reporter}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	r.cancel = cancel
 	w.mu.Lock()
@@ -83,12 +82,12 @@ func (w *Worker) Start(start model.Start, to engine.Reporter) {
 	go func() {
 		result := r.do(ctx)
 		cancel(nil)
-		w.forget(r)
-		to.Done(result)
+		w.remove(r)
+		reporter.Done(result)
 	}()
 }
 
-func (w *Worker) forget(r *run) {
+func (w *Worker) remove(r *run) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.runs[r.Run] == r {
@@ -102,16 +101,15 @@ func (w *Worker) find(id event.RunID) *run {
 	return w.runs[id]
 }
 
-// Cancel ends a run, if it is still going. The first reason stands.
+// Cancel cancels a run that is in progress. If it is called twice, the first reason is recorded.
 func (w *Worker) Cancel(id event.RunID, reason event.Reason) {
 	if r := w.find(id); r != nil {
 		r.cancel(cancellation(reason))
 	}
 }
 
-// Live returns the kept output so far of a run that is in progress here. It is
-// false while the store has all that there is: between attempts, and while
-// vetoes are asked.
+// Live returns the output so far of a run that is in progress on this node. It returns false
+// if the store already has all the output: between attempts, and while veto listeners run.
 func (w *Worker) Live(id event.RunID) ([]byte, bool) {
 	r := w.find(id)
 	if r == nil || len(r.Vetoes) > 0 {
@@ -120,8 +118,8 @@ func (w *Worker) Live(id event.RunID) ([]byte, bool) {
 	if rec := r.recorder.Load(); rec != nil {
 		return rec.snapshot(), true
 	}
-	return nil, !r.again()
+	return nil, !r.isRetry()
 }
 
-// Close gives the last pings a moment to go. Call it once every run has ended.
+// Close waits briefly for unsent pings. Call it once every run has ended.
 func (w *Worker) Close() { w.pings.close() }

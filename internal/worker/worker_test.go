@@ -97,7 +97,7 @@ func TestCancel(t *testing.T) {
 }
 
 func TestASuccessThatBeatsTheShutdownStands(t *testing.T) {
-	if got := new(call).judge(nil, cancellation(event.ReasonShutdown)); got.Status != model.Succeeded {
+	if got := new(call).resultOf(nil, cancellation(event.ReasonShutdown)); got.Status != model.Succeeded {
 		t.Errorf("%+v", got)
 	}
 }
@@ -124,10 +124,10 @@ func TestSecretsAreMaskedWhicheverJobPrintsThem(t *testing.T) {
 }
 
 func TestErrorsAreStorable(t *testing.T) {
-	if got := storable("a\x00b\xffc"); got != "a\uFFFDb\uFFFDc" {
+	if got := sanitizeError("a\x00b\xffc"); got != "a\uFFFDb\uFFFDc" {
 		t.Errorf("%q", got)
 	}
-	if got := storable(strings.Repeat("€", 1<<20)); len(got) > maxError+50 || !utf8.ValidString(got) || !strings.HasSuffix(got, "left out]") {
+	if got := sanitizeError(strings.Repeat("€", 1<<20)); len(got) > maxError+50 || !utf8.ValidString(got) || !strings.HasSuffix(got, "left out]") {
 		t.Errorf("%d bytes, ending %q", len(got), got[len(got)-50:])
 	}
 }

@@ -12,7 +12,7 @@ func NewBudget(bytes int64) *Budget {
 	return b
 }
 
-// take reports whether the budget had n bytes to give.
+// take reserves n bytes, and reports whether they were available.
 func (b *Budget) take(n int) bool {
 	if b == nil {
 		return true

@@ -8,10 +8,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// keep is how much of each end of a run's output stays, to the nearest line.
-const keep = 256 << 10
+// maxKeep is how many bytes are kept of each end of a run's output, rounded to whole lines.
+const maxKeep = 256 << 10
 
-// minKeep replaces keep when the Budget is used up. It is enough for the longest line.
+// minKeep replaces maxKeep when the Budget is used up. It is enough for the longest line.
 const minKeep = MaxLine/2 + 1<<10
 
 // Line is one line of kept output. Text is as printed, so it may not be UTF-8.
@@ -22,22 +22,22 @@ type Line struct {
 
 // Kept holds the first and last 256 KiB of a run's lines. The zero Kept is empty.
 type Kept struct {
-	// Budget gives the room for more than minKeep at each end, and extra is how much more each has.
+	// Each end may use minKeep bytes, plus extra bytes that were taken from Budget.
 	Budget *Budget
 	extra  int
 	// head and tail are in the stored form. Sizes count bytes as printed.
-	head, tail           []byte
-	headSize, tailSize   int
-	lostLines, lostBytes int64
+	head, tail                 []byte
+	headSize, tailSize         int
+	omittedLines, omittedBytes int64
 }
 
-// Resume has an empty Kept go on from a stored one, whose open lines it ends.
+// Resume fills an empty Kept with stored output. Unfinished lines become finished ones.
 func (k *Kept) Resume(stored []byte) {
 	for e := range entries(stored) {
-		if e.lostLines > 0 {
+		if e.omittedLines > 0 {
 			// If the head is shorter than it was, its remainder is in the tail, and joins the gap.
-			k.lostBytes += e.lostBytes + int64(k.tailSize)
-			k.lostLines += e.lostLines + int64(bytes.Count(k.tail, []byte("\n")))
+			k.omittedBytes += e.omittedBytes + int64(k.tailSize)
+			k.omittedLines += e.omittedLines + int64(bytes.Count(k.tail, []byte("\n")))
 			k.tail = nil
 			k.tailSize = 0
 		} else {
@@ -46,19 +46,19 @@ func (k *Kept) Resume(stored []byte) {
 	}
 }
 
-// Release gives its room back to the Budget. Call it once no more lines will be added.
+// Release returns its memory to the Budget. Call it once no more lines will be added.
 func (k *Kept) Release() {
 	k.Budget.give(2 * k.extra)
 	k.extra = 0
 }
 
-// limit is how much of each end stays.
+// limit returns how many bytes are kept of each end.
 func (k *Kept) limit() int { return minKeep + k.extra }
 
-// grow raises the limit until it is over size, as far as keep and the Budget allow. It reports whether it is.
+// grow tries to raise the limit above size, within maxKeep and the Budget. It reports whether it succeeded.
 func (k *Kept) grow(size int) bool {
 	for size >= k.limit() {
-		more := min(k.limit(), keep-k.limit())
+		more := min(k.limit(), maxKeep-k.limit())
 		if more == 0 || !k.Budget.take(2*more) {
 			return false
 		}
@@ -67,9 +67,9 @@ func (k *Kept) grow(size int) bool {
 	return true
 }
 
-// Add takes a line, which holds no newline.
+// Add appends a line, which must not contain a newline.
 func (k *Kept) Add(stream event.Stream, line []byte) {
-	if k.tailSize == 0 && k.lostLines == 0 && k.grow(k.headSize+len(line)/2) {
+	if k.tailSize == 0 && k.omittedLines == 0 && k.grow(k.headSize+len(line)/2) {
 		k.head = appendLine(k.head, tagOf(stream), line)
 		k.headSize += len(line) + 1
 		return
@@ -78,28 +78,28 @@ func (k *Kept) Add(stream event.Stream, line []byte) {
 	k.tailSize += len(line) + 1
 	k.grow(k.tailSize - 1)
 	for k.tailSize > k.limit() {
-		oldest := bytes.IndexByte(k.tail, '\n') // Its tag stands in for its newline.
+		oldest := bytes.IndexByte(k.tail, '\n') // This is its printed size, because its tag is as long as its newline.
 		if k.tailSize-oldest/2 <= k.limit() {
 			break
 		}
 		k.tail = k.tail[oldest+1:]
 		k.tailSize -= oldest
-		k.lostLines++
-		k.lostBytes += int64(oldest)
+		k.omittedLines++
+		k.omittedBytes += int64(oldest)
 	}
 }
 
-// Encode returns the stored form, or nil if there is no line. The lines that
-// are still open follow those that were added.
+// Encode returns the stored form, or nil if there is no line. The unfinished
+// lines in open follow those that were added.
 func (k *Kept) Encode(open ...Line) []byte {
 	if k.headSize == 0 && len(open) == 0 {
 		return nil
 	}
-	var mark []byte
-	if k.lostLines > 0 {
-		mark = appendLine(nil, tagGap, fmt.Appendf(nil, gapCounts, k.lostBytes, k.lostLines))
+	var gap []byte
+	if k.omittedLines > 0 {
+		gap = appendLine(nil, tagGap, fmt.Appendf(nil, gapCounts, k.omittedBytes, k.omittedLines))
 	}
-	stored := slices.Concat([]byte{version}, k.head, mark, k.tail)
+	stored := slices.Concat([]byte{version}, k.head, gap, k.tail)
 	for _, line := range open {
 		stored = appendLine(stored, tagOf(line.Stream)&^ended, []byte(line.Text))
 	}

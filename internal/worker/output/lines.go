@@ -1,5 +1,5 @@
-// Package output cuts what a run prints into lines, and keeps its first and
-// last part for history.
+// Package output splits a run's output into lines, and keeps its beginning and
+// its end for the history.
 package output
 
 import (
@@ -10,8 +10,8 @@ import (
 // MaxLine is the longest line, in bytes. A longer one becomes several.
 const MaxLine = 64 << 10
 
-// Splitter cuts the chunks of one stream into lines, with no line ending. A
-// line is valid only during the call that gets it. The zero Splitter is ready.
+// Splitter splits the chunks of one stream into lines, without their line endings. A
+// line is valid only during the call to emit. The zero Splitter is ready.
 type Splitter struct {
 	partial []byte
 }
@@ -25,14 +25,15 @@ func (s *Splitter) Write(chunk []byte, emit func(line []byte)) {
 			line = s.partial
 		}
 		if !ended {
-			// One byte over may yet prove to be the CR of a CRLF.
-			if open := cutDown(line, MaxLine+1, emit); len(open) < len(line) || len(s.partial) == 0 {
+			// Allow one extra byte, which may turn out to be the CR of a CRLF.
+			if open := splitLong(line, MaxLine+1, emit); len(open) < len(line) || len(s.partial) == 0 {
 				s.partial = append(s.partial[:0], open...)
 			}
 			return
 		}
 		endLine(line, emit)
-		s.partial, chunk = s.partial[:0], rest
+		s.partial = s.partial[:0]
+		chunk = rest
 	}
 }
 
@@ -50,11 +51,11 @@ func (s *Splitter) Peek(emit func(line []byte)) {
 }
 
 func endLine(line []byte, emit func([]byte)) {
-	emit(cutDown(bytes.TrimSuffix(line, []byte("\r")), MaxLine, emit))
+	emit(splitLong(bytes.TrimSuffix(line, []byte("\r")), MaxLine, emit))
 }
 
-// cutDown emits the start of text until no more than limit bytes are left.
-func cutDown(text []byte, limit int, emit func([]byte)) []byte {
+// splitLong emits lines of up to MaxLine bytes from text until at most limit bytes remain, and returns those.
+func splitLong(text []byte, limit int, emit func([]byte)) []byte {
 	for len(text) > limit {
 		n := MaxLine
 		for n > MaxLine-utf8.UTFMax+1 && !utf8.RuneStart(text[n]) {

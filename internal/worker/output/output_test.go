@@ -67,8 +67,8 @@ func TestStoredForm(t *testing.T) {
 
 func TestKeepsBothEnds(t *testing.T) {
 	for _, c := range []struct{ width, printed, perEnd int }{
-		{15, 2 * keep / 16, keep / 16}, // Exactly fits.
-		{15, 200_000, keep / 16},
+		{15, 2 * maxKeep / 16, maxKeep / 16}, // Exactly fits.
+		{15, 200_000, maxKeep / 16},
 		{MaxLine, 100, 4},
 	} {
 		line := func(i int) Line { return Line{event.Stdout, fmt.Sprintf("%0*d", c.width, i)} }
@@ -85,7 +85,7 @@ func TestKeepsBothEnds(t *testing.T) {
 		if got := Decode(k.Encode()); !slices.Equal(got, want) {
 			t.Errorf("%+v: kept %d lines, want %d", c, len(got), len(want))
 		}
-		if cap(k.tail) > 4*keep {
+		if cap(k.tail) > 4*maxKeep {
 			t.Errorf("%+v: the tail has grown to %d bytes", c, cap(k.tail))
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	tagLog    = 'l'
 	tagGap    = 'g'
 	gapCounts = "%d %d"
-	// ended is the bit that the tag of an open line lacks, which makes it a capital.
+	// ended is the bit that makes a tag lower case. An open line, which has no newline yet, has an upper-case tag.
 	ended = 'a' - 'A'
 )
 
@@ -35,12 +35,12 @@ func appendLine(b []byte, tag byte, line []byte) []byte {
 	return append(append(append(b, tag), line...), '\n')
 }
 
-// entry is a stored line or, if it has lost lines, a gap.
+// entry is a stored line or, if omittedLines is set, a gap.
 type entry struct {
-	stream               event.Stream
-	text                 []byte
-	open                 bool
-	lostLines, lostBytes int64
+	stream                     event.Stream
+	text                       []byte
+	open                       bool
+	omittedLines, omittedBytes int64
 }
 
 func entries(stored []byte) iter.Seq[entry] {
@@ -60,7 +60,7 @@ func entries(stored []byte) iter.Seq[entry] {
 			case tagStderr:
 				e.stream = event.Stderr
 			case tagGap:
-				_, _ = fmt.Sscanf(string(e.text), gapCounts, &e.lostBytes, &e.lostLines) // A damaged one is shown as it is.
+				_, _ = fmt.Sscanf(string(e.text), gapCounts, &e.omittedBytes, &e.omittedLines) // A damaged gap is shown as a line.
 			}
 			if !yield(e) {
 				return
@@ -69,19 +69,19 @@ func entries(stored []byte) iter.Seq[entry] {
 	}
 }
 
-// Piece is what a reader of a run's output has yet to see.
+// Piece is the part of a run's output that a reader has not seen yet.
 type Piece struct {
-	// Lines have ended. Where some were left out, a line of the Log stream says how many.
+	// Lines are the complete lines. Where some were left out, a line of the Log stream says how many.
 	Lines []Line
-	// Open lines may yet grow, and come again in Lines once they have ended.
+	// Open are the lines that have no newline yet. They appear in Lines once they are complete.
 	Open []Line
-	// Next is the place after Lines.
+	// Next is the position after Lines.
 	Next int64
 }
 
-// Read returns the stored lines from a place on. A place counts lines as they
-// were printed, so it holds while the middle of a long output is dropped. Once
-// the run is final, no line is open.
+// Read returns the stored lines from a position on. A position counts lines as they were
+// printed, so it stays valid when the middle of a long output is dropped. If final is
+// set, the run has ended, and open lines count as complete.
 func Read(stored []byte, from int64, final bool) (p Piece) {
 	for e := range entries(stored) {
 		if e.open && !final {
@@ -90,15 +90,15 @@ func Read(stored []byte, from int64, final bool) (p Piece) {
 			}
 			continue
 		}
-		p.Next += max(e.lostLines, 1)
+		p.Next += max(e.omittedLines, 1)
 		switch unread := p.Next - from; {
 		case unread <= 0:
-		case e.lostLines == 0:
+		case e.omittedLines == 0:
 			p.Lines = append(p.Lines, Line{e.stream, string(e.text)})
-		case unread < e.lostLines:
+		case unread < e.omittedLines:
 			p.Lines = append(p.Lines, Line{event.Log, fmt.Sprintf("[... %d lines left out ...]", unread)})
 		default:
-			p.Lines = append(p.Lines, Line{event.Log, fmt.Sprintf("[... %d bytes left out, in %d lines ...]", e.lostBytes, e.lostLines)})
+			p.Lines = append(p.Lines, Line{event.Log, fmt.Sprintf("[... %d bytes left out, in %d lines ...]", e.omittedBytes, e.omittedLines)})
 		}
 	}
 	p.Next = max(p.Next, from)

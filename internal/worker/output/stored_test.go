@@ -25,9 +25,12 @@ func TestAPlaceHoldsWhileTheMiddleIsDropped(t *testing.T) {
 				if mark := lostLines.FindStringSubmatch(line.Text); mark != nil && step > 1500 {
 					lost, _ := strconv.Atoi(mark[1])
 					told += lost
-				} else if told++; line.Text != fmt.Sprintf("%050d", told-1) {
-					t.Fatalf("step %d: line %d is %s", step, told-1, line.Text)
+					continue
 				}
+				if line.Text != fmt.Sprintf("%050d", told) {
+					t.Fatalf("step %d: line %d is %s", step, told, line.Text)
+				}
+				told++
 			}
 		}
 		if told != total || piece.Next != total {

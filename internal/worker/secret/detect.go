@@ -55,7 +55,7 @@ func isSecretVariable(name, value string) bool {
 // URLPasswords returns the passwords of the URLs in text, both as they are
 // written and decoded. It does not use url.Parse, which refuses many connection
 // strings that drivers accept, and finds no URL inside other text. A short password
-// comes with its login or its parameter's name.
+// is returned together with its user name or its parameter's name.
 func URLPasswords(text string) (passwords []string) {
 	if !strings.Contains(text, "://") {
 		return nil

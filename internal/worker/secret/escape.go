@@ -70,8 +70,8 @@ func parseHex(text, prefix string, digits int) (value rune, ok bool) {
 
 const hexDigits = "0123456789abcdefABCDEF"
 
-// mayBeCutEscape reports whether more bytes could make text a valid escape sequence.
-func mayBeCutEscape(text string) bool {
+// isIncompleteEscape reports whether more bytes could make text a valid escape sequence.
+func isIncompleteEscape(text string) bool {
 	if text[0] == '%' {
 		return len(text) < len("%2F") && strings.Trim(text[1:], hexDigits) == ""
 	}

@@ -15,12 +15,12 @@ import (
 
 const (
 	maxFile = 1 << 20
-	// timeGrain is how far apart two writes can be and still leave a file with
+	// timestampResolution is how far apart two writes can be and still leave a file with
 	// the same modification time, on the coarsest file systems.
-	timeGrain = 2 * time.Second
+	timestampResolution = 2 * time.Second
 )
 
-// readFile returns a file's text, less its last newline.
+// readFile returns a file's text, without its final newline.
 func readFile(path string) (string, error) {
 	// Without O_NONBLOCK, opening a FIFO waits for a writer.
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
@@ -56,24 +56,24 @@ type watchedFile struct {
 	seen atomic.Pointer[stamp]
 }
 
-// stamp is how a file looked just before it was read.
+// stamp is a file's metadata just before it was read.
 type stamp struct {
 	info os.FileInfo
-	// settled is set if any later write must change the modification time.
-	settled bool
+	// reliable is set if any later write must change the modification time.
+	reliable bool
 }
 
-// readIfChanged returns a nil stamp if there is nothing new to learn.
+// readIfChanged returns a nil stamp if the file is unchanged or unreadable.
 func (f *watchedFile) readIfChanged(read func(string) (string, error)) (string, *stamp) {
 	info, err := os.Stat(f.name)
 	if err != nil || !info.Mode().IsRegular() || info.Size() > maxFile {
 		return "", nil
 	}
-	if old := f.seen.Load(); old != nil && old.settled &&
+	if old := f.seen.Load(); old != nil && old.reliable &&
 		os.SameFile(old.info, info) && old.info.Size() == info.Size() && old.info.ModTime().Equal(info.ModTime()) {
 		return "", nil
 	}
-	now := &stamp{info: info, settled: time.Since(info.ModTime()).Abs() > timeGrain}
+	now := &stamp{info: info, reliable: time.Since(info.ModTime()).Abs() > timestampResolution}
 	value, err := read(f.name)
 	if err != nil {
 		return "", nil

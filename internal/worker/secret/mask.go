@@ -16,34 +16,34 @@ func (k *Keeper) MaskDeclared(text string) string { return k.mask(text, maskEver
 // HoldsReference reports whether text holds the value of an env or file
 // reference. Such text must not be stored.
 func (k *Keeper) HoldsReference(text string) bool {
-	p := k.memory.patterns.Load()
+	p := k.registry.patterns.Load()
 	return p != nil && p.contains(text, neverStore)
 }
 
-func (k *Keeper) mask(text string, least protection) string {
-	p := k.memory.patterns.Load()
-	if p == nil || !p.contains(text, least) {
+func (k *Keeper) mask(text string, minProtection protection) string {
+	p := k.registry.patterns.Load()
+	if p == nil || !p.contains(text, minProtection) {
 		return text
 	}
-	masked, _ := p.appendMasked(nil, unfinished{text: text}, least, false)
+	masked, _ := p.appendMasked(nil, heldBack{text: text}, minProtection, false)
 	return string(masked)
 }
 
-// Stream masks text that arrives in chunks, wherever they are cut. What it
-// returns is valid until its next call. The zero Stream is ready.
+// Stream masks text that arrives in chunks, even if a secret spans several.
+// A returned slice is valid until the next call. The zero Stream is ready.
 type Stream struct {
-	held unfinished
+	held heldBack
 	out  []byte
 }
 
-// Write returns as much of the stream as is certain by now.
+// Write returns the masked text, except for an end that may be the start of a secret.
 func (s *Stream) Write(k *Keeper, chunk []byte) []byte { return s.mask(k, chunk, true) }
 
 // Flush ends the stream, and returns what was held back.
 func (s *Stream) Flush(k *Keeper) []byte { return s.mask(k, nil, false) }
 
 func (s *Stream) mask(k *Keeper, chunk []byte, more bool) []byte {
-	p := k.memory.patterns.Load()
+	p := k.registry.patterns.Load()
 	if p == nil {
 		return chunk
 	}
@@ -64,14 +64,19 @@ func (s maskingSink) Publish(events ...event.Event) {
 	copied := false
 	for i := range events {
 		e := &events[i]
-		problem, note, line := s.keeper.Mask(e.Error), s.keeper.MaskDeclared(e.Note), s.keeper.Mask(e.Line)
-		if problem == e.Error && note == e.Note && line == e.Line {
+		errorText := s.keeper.Mask(e.Error)
+		note := s.keeper.MaskDeclared(e.Note)
+		line := s.keeper.Mask(e.Line)
+		if errorText == e.Error && note == e.Note && line == e.Line {
 			continue
 		}
 		if !copied { // The slice is the caller's.
-			events, copied = slices.Clone(events), true
+			events = slices.Clone(events)
+			copied = true
 		}
-		events[i].Error, events[i].Note, events[i].Line = problem, note, line
+		events[i].Error = errorText
+		events[i].Note = note
+		events[i].Line = line
 	}
 	s.next.Publish(events...)
 }

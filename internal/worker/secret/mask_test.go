@@ -14,7 +14,7 @@ func knowing(values ...string) *Keeper {
 	for i, value := range values {
 		all[source{name: fmt.Sprint(i), protection: neverStore}] = value
 	}
-	k.memory.remember(all)
+	k.registry.remember(all)
 	return k
 }
 

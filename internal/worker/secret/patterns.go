@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 )
 
-// Mask stands in for a secret, or for several that overlap.
+// Mask replaces a secret, or several that overlap.
 const Mask = "***"
 
 const filterBits = 19
@@ -38,23 +38,44 @@ type patterns struct {
 	sorted []pattern
 	// byFirstByte holds the part of sorted that starts with each byte.
 	byFirstByte [256][]pattern
-	// filter has a bit set for the first minLength bytes of each text.
+	// filter is a Bloom filter of the first minLength bytes of each text.
 	filter [1 << filterBits / 64]uint64
 }
 
-func newPatterns(all []pattern) *patterns {
-	slices.SortFunc(all, func(a, b pattern) int {
+// with returns the union of p, which may be nil, and extra. It sorts extra. p is only
+// copied, so adding a few patterns to many is fast.
+func (p *patterns) with(extra []pattern) *patterns {
+	if len(extra) == 0 {
+		return p
+	}
+	slices.SortFunc(extra, func(a, b pattern) int {
 		return cmp.Or(strings.Compare(a.text, b.text), cmp.Compare(b.protection, a.protection))
 	})
-	p := &patterns{sorted: slices.CompactFunc(all, func(a, b pattern) bool { return a.text == b.text })}
-	for _, pattern := range p.sorted {
-		h := hashStart(pattern.text)
-		p.filter[h/64] |= 1 << (h % 64)
+	extra = slices.CompactFunc(extra, func(a, b pattern) bool { return a.text == b.text })
+	union := new(patterns)
+	var rest []pattern
+	if p != nil {
+		union.filter = p.filter
+		rest = p.sorted
 	}
-	for b := range p.byFirstByte {
-		p.byFirstByte[b] = withByteAt(p.sorted, 0, byte(b))
+	union.sorted = make([]pattern, 0, len(rest)+len(extra))
+	for _, added := range extra {
+		i, found := slices.BinarySearchFunc(rest, added.text, func(a pattern, text string) int { return strings.Compare(a.text, text) })
+		union.sorted = append(union.sorted, rest[:i]...)
+		rest = rest[i:]
+		if found {
+			added.protection = max(added.protection, rest[0].protection)
+			rest = rest[1:]
+		}
+		union.sorted = append(union.sorted, added)
+		h := hashStart(added.text)
+		union.filter[h/64] |= 1 << (h % 64)
 	}
-	return p
+	union.sorted = append(union.sorted, rest...)
+	for b := range union.byFirstByte {
+		union.byFirstByte[b] = withByteAt(union.sorted, 0, byte(b))
+	}
+	return union
 }
 
 func hashStart(s string) uint64 {
@@ -110,8 +131,8 @@ type cursor struct {
 	// candidates are the patterns whose first matched bytes agree with the text.
 	candidates []pattern
 	matched    int
-	// literal are the kinds of escape sequence that are no longer decoded. An
-	// encoder that left one as it was leaves them all, which bounds the search.
+	// literal has the kinds of escape sequence that are no longer decoded. If an encoder
+	// left one such sequence unchanged, it left them all. That bounds the search.
 	literal escapeKinds
 }
 
@@ -126,14 +147,14 @@ func (p *patterns) advance(c *cursor, b byte) {
 }
 
 // matchAt compares text, from an index on, with the patterns that have at least the given protection.
-func (p *patterns) matchAt(text string, index int, least protection) match {
-	return p.matchFrom(text, cursor{index: index, candidates: p.sorted}, least)
+func (p *patterns) matchAt(text string, index int, minProtection protection) match {
+	return p.matchFrom(text, cursor{index: index, candidates: p.sorted}, minProtection)
 }
 
-func (p *patterns) matchFrom(text string, c cursor, least protection) (m match) {
+func (p *patterns) matchFrom(text string, c cursor, minProtection protection) (m match) {
 	for len(c.candidates) > 0 {
 		if first := c.candidates[0]; len(first.text) == c.matched {
-			if first.protection >= least {
+			if first.protection >= minProtection {
 				m.end = max(m.end, c.index)
 			}
 			if len(c.candidates) == 1 {
@@ -151,7 +172,7 @@ func (p *patterns) matchFrom(text string, c cursor, least protection) (m match) 
 		size := 0
 		if kind != 0 {
 			decoded, size = unescape(buf[:0], rest)
-			m.undecided = m.undecided || size == 0 && mayBeCutEscape(rest)
+			m.undecided = m.undecided || size == 0 && isIncompleteEscape(rest)
 		}
 		if size == 0 {
 			p.advance(&c, rest[0])
@@ -161,7 +182,7 @@ func (p *patterns) matchFrom(text string, c cursor, least protection) (m match) 
 		// The secret itself may hold what looks like an escape sequence.
 		asIs := c
 		asIs.literal |= kind
-		other := p.matchFrom(text, asIs, least)
+		other := p.matchFrom(text, asIs, minProtection)
 		m.end = max(m.end, other.end)
 		m.undecided = m.undecided || other.undecided
 		for _, b := range decoded {
@@ -173,31 +194,32 @@ func (p *patterns) matchFrom(text string, c cursor, least protection) (m match) 
 }
 
 // contains reports whether text holds any pattern with at least the given protection.
-func (p *patterns) contains(text string, least protection) bool {
+func (p *patterns) contains(text string, minProtection protection) bool {
 	escapes := &escapeFinder{text: text}
 	for i := p.skip(escapes, 0); i+minLength <= len(text); i = p.skip(escapes, i+1) {
-		if p.matchAt(text, i, least).end > 0 {
+		if p.matchAt(text, i, minProtection).end > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-// unfinished is the end of a text that cannot be judged yet.
-type unfinished struct {
+// heldBack is the end of a text, which may be the start of a secret.
+type heldBack struct {
 	text string
-	// masked counts its first bytes that a Mask already stands for.
+	// masked is the number of its first bytes that a Mask has already replaced.
 	masked int
 }
 
-// appendMasked appends text with its patterns masked. If more is to follow, it
-// holds back an end that may be the start of one.
-func (p *patterns) appendMasked(b []byte, u unfinished, least protection, more bool) ([]byte, unfinished) {
-	text, done := u.text, u.masked
+// appendMasked appends text with its patterns masked. If more text will follow, it
+// holds back an end that may be the start of a pattern.
+func (p *patterns) appendMasked(b []byte, u heldBack, minProtection protection, more bool) ([]byte, heldBack) {
+	text := u.text
+	done := u.masked
 	escapes := &escapeFinder{text: text}
 	i := p.skip(escapes, 0)
 	for ; i < len(text); i = p.skip(escapes, i+1) {
-		m := p.matchAt(text, i, least)
+		m := p.matchAt(text, i, minProtection)
 		if more && m.undecided {
 			break
 		}
@@ -212,5 +234,5 @@ func (p *patterns) appendMasked(b []byte, u unfinished, least protection, more b
 		b = append(b, text[done:i]...)
 		done = i
 	}
-	return b, unfinished{text: text[i:], masked: done - i}
+	return b, heldBack{text: text[i:], masked: done - i}
 }

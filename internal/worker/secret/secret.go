@@ -1,5 +1,10 @@
-// Package secret resolves env and file references, and keeps their values out
-// of output, errors and logs.
+// Package secret resolves ${env:} and ${file:} references, and keeps their values
+// out of output, errors and logs.
+//
+// A [Keeper] masks each value that it knows, whichever job prints it, and also in its
+// usual encodings. It learns values from the config, when a reference is resolved,
+// and when a referenced file changes. Values that only look like secrets, such as
+// an inherited PGPASSWORD, are masked in output and errors but not in other data.
 package secret
 
 import (
@@ -14,34 +19,35 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// Refresh looks at every file on every call, up to alwaysChecked of them. With
-// more, it rests for restPerFile each, which holds it to a tenth of a core.
+// Refresh checks every file on every call, if there are at most maxFilesAlwaysChecked. With more
+// files it skips calls for refreshPausePerFile per file, which limits it to a tenth of a CPU.
 const (
-	alwaysChecked = 64
-	restPerFile   = 20 * time.Microsecond
+	maxFilesAlwaysChecked = 64
+	refreshPausePerFile   = 20 * time.Microsecond
 )
 
 // Keeper masks every value that it has resolved or learned. It is safe for
 // concurrent use.
 type Keeper struct {
-	memory    memory
-	watched   atomic.Pointer[watched]
+	registry  *registry
+	watched   atomic.Pointer[watchedFiles]
 	refreshed atomic.Pointer[time.Time]
-	// readers holds a file's turn to be read, by its source.
-	readers sync.Map
-	// read is readFile, but for tests of a mount that hangs.
+	// readLocks maps a file's source to a channel that allows one read at a time.
+	readLocks sync.Map
+	// read is readFile. Tests replace it to simulate a mount that hangs.
 	read func(path string) (string, error)
 }
 
 // New returns a Keeper that knows no secret yet.
-func New() *Keeper { return &Keeper{read: readFile} }
+func New() *Keeper { return &Keeper{registry: newRegistry(), read: readFile} }
 
-// Learn reads the references of a config, so that their values are masked
-// whichever job prints them. One that has no value now is no error until it is
-// used. Earlier values stay masked. The likely secrets of the environment, and
-// any others that are given, are masked in output and errors only.
+// Learn reads the references of a config, so that their values are masked whichever
+// job prints them. A reference without a value is not an error until it is used.
+// Earlier values stay masked. The values in likely, and the environment's likely
+// secrets, are masked only in output and errors. Calls must not overlap.
 func (k *Keeper) Learn(dir string, refs []data.Ref, likely ...string) {
-	files, values := &watched{folders: map[string]*folder{}}, map[source]string{}
+	files := &watchedFiles{folders: map[string]*folder{}}
+	values := map[source]string{}
 	for _, value := range append(inheritedSecrets(os.Environ()), likely...) {
 		values[source{name: value, protection: maskInOutput}] = value
 	}
@@ -54,27 +60,27 @@ func (k *Keeper) Learn(dir string, refs []data.Ref, likely ...string) {
 			files.add(from)
 		}
 	}
-	k.memory.retire()
-	k.memory.remember(values)
-	k.sweep(files)
+	k.registry.setConfigured(values)
+	k.refreshFiles(files)
 	k.watched.Store(files)
 }
 
 // ResolveContext is Resolve for a caller that must be able to give up on a
-// mount that hangs. Such a file ties up one thread, however many ask for it.
+// mount that hangs. Such a file blocks only one thread, however many runs need it.
 func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (string, error) {
 	if ref.Kind != data.RefFile {
 		return k.Resolve(dir, ref)
 	}
-	held, _ := k.readers.LoadOrStore(sourceOf(dir, ref), make(chan struct{}, 1))
-	turn, done := held.(chan struct{}), make(chan struct{})
+	stored, _ := k.readLocks.LoadOrStore(sourceOf(dir, ref), make(chan struct{}, 1))
+	lock := stored.(chan struct{})
+	done := make(chan struct{})
 	var value string
 	var err error
 	select {
-	case turn <- struct{}{}:
+	case lock <- struct{}{}:
 		go func() {
 			value, err = k.Resolve(dir, ref)
-			<-turn
+			<-lock
 			close(done)
 		}()
 	case <-ctx.Done():
@@ -87,8 +93,8 @@ func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (
 	}
 }
 
-// Resolve returns the present value of an env or file reference, and learns
-// it. A default is in the jobs file for all to read, so it is not masked.
+// Resolve returns the current value of an env or file reference, and learns
+// it. A default is not masked, because it is written in the jobs file.
 func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 	from := sourceOf(dir, ref)
 	var value string
@@ -108,36 +114,36 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 			return "", fmt.Errorf("%s is not set; set %s where the engine runs, or give a default with ${env:%[2]s:-default}", ref, ref.Name)
 		}
 	}
-	k.memory.remember(map[source]string{from: value})
+	k.registry.rememberOne(from, value)
 	return value, nil
 }
 
-// LearnLikely masks values in output and errors. They count as old values, of
-// which only the newest are kept, so the caller gives them again for each use.
+// LearnLikely masks values in output and errors. They may be forgotten when
+// there are many, so the caller must pass them again for each use.
 func (k *Keeper) LearnLikely(values []string) {
 	for _, value := range values {
-		k.memory.remember(map[source]string{{protection: maskInOutput}: value})
+		k.registry.rememberOne(source{protection: maskInOutput}, value)
 	}
 }
 
-// Hide masks a token or password that was given as it is, and not by a reference.
-func (k *Keeper) Hide(value string) { k.memory.pin(value) }
+// Hide masks a token or password that was written literally, and not as a reference.
+func (k *Keeper) Hide(value string) { k.registry.pin(value) }
 
-// Refresh learns the files that have changed. Called once a job's text has
-// arrived, it covers whatever the job can have read. It may wait on the disk,
-// but for a mount that hangs only once, and briefly.
+// Refresh learns the values of the files that have changed. Call it after a job's text has
+// arrived, and before masking it. It may wait for the disk. It waits for a mount that
+// hangs only once, for folderTimeout.
 func (k *Keeper) Refresh() {
 	files := k.watched.Load()
 	if files == nil || files.count == 0 {
 		return
 	}
-	if files.count > alwaysChecked {
-		if last := k.refreshed.Load(); last != nil && time.Since(*last) < time.Duration(files.count)*restPerFile {
+	if files.count > maxFilesAlwaysChecked {
+		if last := k.refreshed.Load(); last != nil && time.Since(*last) < time.Duration(files.count)*refreshPausePerFile {
 			return
 		}
 		defer func() { k.refreshed.Store(new(time.Now())) }()
 	}
-	k.sweep(files)
+	k.refreshFiles(files)
 }
 
 // source is a variable, or a file by its full path. It has no kind if the value did not come from a reference.

@@ -94,14 +94,14 @@ func TestRotatedValuesAreMaskedOldAndNew(t *testing.T) {
 func TestManyFilesAreRefreshedAfterARest(t *testing.T) {
 	dir, k := t.TempDir(), New()
 	var refs []data.Ref
-	for i := range 2 * alwaysChecked {
+	for i := range 2 * maxFilesAlwaysChecked {
 		refs = append(refs, file(fmt.Sprint(i)))
 	}
 	synctest.Test(t, func(t *testing.T) {
 		k.Learn(dir, refs)
 		k.Refresh()
 		write(t, dir, "7", "rotated")
-		time.Sleep(2 * alwaysChecked * restPerFile)
+		time.Sleep(2 * maxFilesAlwaysChecked * refreshPausePerFile)
 		k.Refresh()
 		if k.Mask("rotated") != Mask {
 			t.Error("the new value is not masked")
@@ -113,7 +113,7 @@ func TestOnlyTheOldestPastValuesAreForgotten(t *testing.T) {
 	k := knowing("still in use")
 	value := func(i int) string { return fmt.Sprintf("v%d-", i) + strings.Repeat("x", maxOldBytes/8) }
 	for i := range 10 {
-		k.memory.remember(map[source]string{{name: "rotating"}: value(i)})
+		k.registry.remember(map[source]string{{name: "rotating"}: value(i)})
 	}
 	for text, want := range map[string]bool{"still in use": true, value(9): true, value(3): true, value(0): false} {
 		if got := k.Mask(text) == Mask; got != want {

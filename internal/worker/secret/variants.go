@@ -9,32 +9,32 @@ import (
 )
 
 // minLength is the shortest secret, in characters. Masking shorter values
-// would riddle ordinary output.
+// would hide too much ordinary output.
 const minLength = 6
 
 func longEnough(text string) bool { return utf8.RuneCountInString(text) >= minLength }
 
-// spellings lists the texts to search for: a value, and each of its lines.
-func spellings(value string) []string {
+// variants lists the texts to search for: a value, and each of its lines.
+func variants(value string) []string {
 	var all []string
 	for _, text := range append(strings.Split(value, "\n"), value) {
 		// A shell drops the space around a value, so match without it.
 		trimmed := strings.TrimSpace(text)
 		text = strings.TrimSuffix(text, "\r")
 		if longEnough(trimmed) {
-			all = appendSpellings(all, trimmed)
+			all = appendEncodings(all, trimmed)
 		} else if trimmed != "" && longEnough(text) {
-			all = appendSpellings(all, text)
+			all = appendEncodings(all, text)
 		}
 	}
 	slices.Sort(all)
 	return slices.Clone(slices.Compact(all))
 }
 
-// appendSpellings adds text and its usual encodings. The search decodes one
+// appendEncodings adds text and its usual encodings. The search decodes one
 // level of escapes, so these find a value that was encoded twice, as in a URL
 // that is a parameter of another, or JSON inside a JSON string.
-func appendSpellings(all []string, text string) []string {
+func appendEncodings(all []string, text string) []string {
 	query := url.QueryEscape(text)
 	if query == text {
 		return append(all, text)

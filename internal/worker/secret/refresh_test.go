@@ -34,7 +34,7 @@ func TestAHungMountHoldsUpOnlyItsUsers(t *testing.T) {
 		for range 10 {
 			k.Refresh()
 		}
-		if took := time.Since(began); took != patience || k.Mask("local-one local-second") != "*** ***" {
+		if took := time.Since(began); took != folderTimeout || k.Mask("local-one local-second") != "*** ***" {
 			t.Errorf("took %v, and masks as %q", took, k.Mask("local-one local-second"))
 		}
 		for range 10 {
@@ -63,7 +63,7 @@ func TestAHiddenValueOutlastsReloads(t *testing.T) {
 	k.Hide("literal-password")
 	k.Learn("", nil)
 	for _, letter := range "abc" {
-		k.memory.remember(map[source]string{{name: "rotating"}: strings.Repeat(string(letter), maxOldBytes/2+1)})
+		k.registry.remember(map[source]string{{name: "rotating"}: strings.Repeat(string(letter), maxOldBytes/2+1)})
 	}
 	if got := k.Mask("literal-token literal-password"); got != "*** ***" {
 		t.Errorf("masked as %q", got)

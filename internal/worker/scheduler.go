@@ -13,19 +13,20 @@ import (
 )
 
 const (
-	// One run's changes to triggers are one commit, which other jobs wait for.
+	// One run's changes to triggers are limited, because they form one commit, which other jobs wait for.
 	maxCommands     = 10_000
 	maxCommandBytes = 4 << 20
-	// jobsPage is how many jobs the engine's loop is asked for at once.
+	// jobsPage is the number of jobs in one query to the engine.
 	jobsPage = 500
 )
 
 var errSecret = errors.New("it holds the value of an ${env:} or ${file:} reference, and those are never stored; " +
 	"leave the value out or, if it is no secret, do not give it by reference")
 
-// Jobs implements host.Scheduler.
+// Jobs implements pluginhost.Scheduler.
 func (c *call) Jobs(ctx context.Context) (jobs []*proto.Job, err error) {
-	for query := (model.Query{Limit: jobsPage}); ; {
+	query := model.Query{Limit: jobsPage}
+	for {
 		answer, err := c.ask(ctx, query)
 		if err != nil {
 			return nil, err
@@ -53,29 +54,30 @@ func protoJob(view *model.JobView) *proto.Job {
 	return job
 }
 
-// AddTrigger implements host.Scheduler.
+// AddTrigger implements pluginhost.Scheduler.
 func (c *call) AddTrigger(ctx context.Context, job string, trigger []byte) error {
-	spec, decoder := new(config.TriggerSpec), json.NewDecoder(bytes.NewReader(trigger))
+	spec := new(config.TriggerSpec)
+	decoder := json.NewDecoder(bytes.NewReader(trigger))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(spec); err != nil {
 		return fmt.Errorf("cannot read the trigger: %w", err)
 	}
-	if c.holdsSecret(trigger) {
+	if c.containsSecret(trigger) {
 		return fmt.Errorf("cannot add the trigger: %w", errSecret)
 	}
-	return c.propose(ctx, model.Command{Verb: model.DoAddTrigger, Job: job, NewTrigger: spec}, len(trigger))
+	return c.addCommand(ctx, model.Command{Verb: model.DoAddTrigger, Job: job, NewTrigger: spec}, len(trigger))
 }
 
-// RemoveTrigger implements host.Scheduler.
+// RemoveTrigger implements pluginhost.Scheduler.
 func (c *call) RemoveTrigger(ctx context.Context, job, trigger string) error {
-	if c.holdsSecret([]byte(trigger)) {
+	if c.containsSecret([]byte(trigger)) {
 		return fmt.Errorf("cannot remove a trigger by that name: %w", errSecret)
 	}
-	return c.propose(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
+	return c.addCommand(ctx, model.Command{Verb: model.DoRemoveTrigger, Job: job, Trigger: trigger}, len(trigger))
 }
 
-// propose keeps a command for the run's success, if the engine would take it now.
-func (c *call) propose(ctx context.Context, command model.Command, size int) error {
+// addCommand validates a command with the engine, and saves it to be committed with the run's success.
+func (c *call) addCommand(ctx context.Context, command model.Command, size int) error {
 	switch {
 	case c.veto:
 		return errors.New("a veto listener cannot change triggers")
@@ -85,7 +87,8 @@ func (c *call) propose(ctx context.Context, command model.Command, size int) err
 	if _, err := c.ask(ctx, model.Query{Check: &command}); err != nil {
 		return err
 	}
-	c.commands, c.commandBytes = append(c.commands, command), c.commandBytes+size
+	c.commands = append(c.commands, command)
+	c.commandBytes += size
 	return nil
 }
 
@@ -97,22 +100,27 @@ func (c *call) ask(ctx context.Context, query model.Query) (model.Answer, error)
 	return answer, err
 }
 
-// holdsSecret looks through text or JSON that is bound for the store. Masking would
-// hand the next run a wrong value, so its callers refuse instead.
-func (c *call) holdsSecret(text []byte) bool {
+// containsSecret checks text or JSON that is about to be stored. Its callers refuse
+// such text, because masking it would give the next run a wrong value.
+func (c *call) containsSecret(text []byte) bool {
 	secrets := c.worker.opts.Secrets
 	secrets.Refresh()
 	if secrets.HoldsReference(string(text)) {
 		return true
 	}
-	// An escape can hide one.
+	if !bytes.ContainsRune(text, '\\') {
+		return false
+	}
+	// JSON escapes can hide a secret, so check each decoded string too.
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	for escaped := bytes.ContainsRune(text, '\\'); escaped; {
+	for {
 		token, err := decoder.Token()
-		if s, _ := token.(string); err != nil || secrets.HoldsReference(s) {
-			return err == nil
+		if err != nil {
+			return false
+		}
+		if s, ok := token.(string); ok && secrets.HoldsReference(s) {
+			return true
 		}
 	}
-	return false
 }

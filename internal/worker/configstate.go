@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"weak"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+)
+
+// configState is the worker's state for one config.
+type configState struct {
+	// config is weak, so that an old config can be freed when no run uses it.
+	config         weak.Pointer[config.Config]
+	dir, pluginDir string
+	// rendered caches data that has no references. It maps *data.Value to renderedData.
+	rendered sync.Map
+	// cacheSpace is how many more entries rendered may get. It needs a limit, because
+	// data that is merged for one run is never looked up again.
+	cacheSpace atomic.Int64
+	// pinned is set when another config replaces this one. It holds the plugin
+	// versions that were active until then.
+	pinned atomic.Pointer[map[string]*pluginhost.Plugin]
+}
+
+// SetConfig reads a config's secrets, and activates the plugin versions that go with it.
+// Call it before any run of that config. Calls must not overlap. It does not delay runs.
+func (w *Worker) SetConfig(c *config.Config, plugins ...*pluginhost.Plugin) {
+	w.opts.Secrets.Learn(c.Dir, c.Secrets, literalSecretsOfConfig(c)...)
+	if old := w.configState.Load(); old != nil {
+		w.supersede(old)
+	}
+	w.opts.Plugins.Activate(plugins...)
+	s := &configState{config: weak.Make(c), dir: c.Dir, pluginDir: c.PluginDir}
+	s.cacheSpace.Store(int64(4*len(c.Jobs) + 1024))
+	w.configState.Store(s)
+}
+
+// supersede pins a config's plugin versions. The engine may still start runs of
+// that config, until it has applied the next one.
+func (w *Worker) supersede(s *configState) {
+	s.pinned.Store(new(w.opts.Plugins.Active()))
+	s.cacheSpace.Store(0)
+	s.rendered.Clear()
+	if c := s.config.Value(); c != nil {
+		w.superseded.Store(s.config, s)
+		runtime.AddCleanup(c, func(key weak.Pointer[config.Config]) { w.superseded.Delete(key) }, s.config)
+	}
+}
+
+// configStateOf returns the state for a run's config. Nil means the latest config.
+func (w *Worker) configStateOf(c *config.Config) *configState {
+	latest := w.configState.Load()
+	if c == nil || latest.config.Value() == c {
+		return latest
+	}
+	if s, ok := w.superseded.Load(weak.Make(c)); ok {
+		return s.(*configState)
+	}
+	return latest
+}
+
+// plugin returns the version of the plugin that goes with the call's config.
+func (c *call) plugin(ctx context.Context) (*pluginhost.Plugin, error) {
+	active, err := c.worker.opts.Plugins.Describe(ctx, c.configState.pluginDir, c.definition.Plugin)
+	// SetConfig pins the old versions before it activates new ones. So if active is too new, pinned is already set.
+	if pinned := c.configState.pinned.Load(); pinned != nil && (*pinned)[c.definition.Plugin] != nil {
+		return (*pinned)[c.definition.Plugin], nil
+	}
+	return active, err
+}
