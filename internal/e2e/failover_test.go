@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -40,14 +41,15 @@ func newFailoverFleet(t testing.TB) *fleet {
 // replica is a standby that no longer receives commits.
 type replica struct {
 	*pgtest.Server
-	// completeAt is a time up to which it has every commit.
-	completeAt time.Time
+	// createdAt is from before its base backup, so it has the results of the runs that had ended by then.
+	createdAt time.Time
 }
 
 // laggingReplica returns a standby that has the commits so far, and gets no more.
 func (f *fleet) laggingReplica() replica {
 	f.t.Helper()
-	r := replica{Server: f.server.Standby(f.t), completeAt: time.Now()}
+	r := replica{createdAt: time.Now()}
+	r.Server = f.server.Standby(f.t)
 	r.AwaitReplication(f.t, f.server)
 	r.StopReplication(f.t)
 	return r
@@ -75,14 +77,17 @@ func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
 	}
 }
 
-// noteLostRuns adds to lostRuns what a node ran after the replica's last commit. The node must have exited.
+// noteLostRuns adds to lostRuns what a node ran after the replica was created. The node must have exited.
 func (f *fleet) noteLostRuns(r replica, n *node) {
 	f.t.Helper()
 	f.until("the node's plugins have exited", func() bool {
-		return !slices.ContainsFunc(f.processes(), func(p process) bool { return p.link("cwd") == f.path(n.name) })
+		// A plugin runs from its copy in the node's state folder.
+		return !slices.ContainsFunc(f.processes(), func(p process) bool {
+			return strings.HasPrefix(p.link("exe"), f.path(n.name)+"/")
+		})
 	})
 	for _, said := range f.hear() {
-		if said.Node == n.name && said.Time.After(r.completeAt) {
+		if said.Node == n.name && said.Time.After(r.createdAt) {
 			f.lostRuns[said.Run] = true
 		}
 	}
@@ -141,13 +146,18 @@ func TestFailoverWithSurvivingLeader(t *testing.T) {
 	t.Parallel()
 	f, r := startAndLoseCommits(t, usualStore, "a", "b")
 	leader := f.leader()
+	f.write(f.follower().file(), clusterHead+usualStore+witnesses(failoverJobs, 1))
+	f.awaitWitness("the new config is active", func(said testimony) bool { return said.Edition == 1 })
 	leader.ask("pause", "plain-0")
 	f.failOver(r)
 
 	leader.await(lostCommitsError())
 	leader.await(event{Event: "scheduler.warning", Summary: "lost commits again"})
 	f.awaitEveryNode()
-	// The pause was in the lost commits.
+	// The new config and the pause were in the lost commits.
+	now := time.Now()
+	next := f.awaitWitness("a run begins", func(said testimony) bool { return said.At.After(now) })
+	equal(t, "the config's edition", next.Edition, 1)
 	job, err := leader.api().Job(t.Context(), "plain-0")
 	must(t, err)
 	equal(t, "the job is paused", job.Paused, true)

@@ -5,7 +5,9 @@ package e2e
 import (
 	"bufio"
 	"encoding/json"
+	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -122,6 +124,13 @@ func (f *fleet) leader() (leader *node) {
 		return leader != nil
 	})
 	return leader
+}
+
+// follower returns a random node other than the leader.
+func (f *fleet) follower() *node {
+	f.t.Helper()
+	leader := slices.Index(f.nodes, f.leader())
+	return f.nodes[(leader+1+rand.N(len(f.nodes)-1))%len(f.nodes)]
 }
 
 // testimony is a line that the witness plugin wrote.

@@ -110,10 +110,6 @@ func (c *torture) faults() []fault {
 	}
 }
 
-func (c *torture) follower() *node {
-	return c.nodes[(slices.Index(c.nodes, c.leader())+1+rand.N(len(c.nodes)-1))%len(c.nodes)]
-}
-
 func (c *torture) crash(n *node) {
 	n.signal(syscall.SIGKILL)
 	n.awaitExit(-1)
