@@ -72,15 +72,15 @@ func TestRefs(t *testing.T) {
 		"${evn:A}":           `did you mean "env"?`,
 		"${ENV:A}":           `did you mean "env"?`,
 		"${run:jbo}":         `did you mean "job"?`,
-		"${input:a-b}":       "not the name of an input",
+		"${input:a-b}":       "not a valid input name",
 		"${event:summry}":    `did you mean "summary"?`,
 		"${inputs:a}":        `did you mean "input"?`,
-		"${env:}":            "not the name of a variable",
-		"${env: A}":          "not the name of a variable",
+		"${env:}":            "not a valid variable name",
+		"${env: A}":          "not a valid variable name",
 		"${file:}":           "not a path",
-		"${file:a:-b}":       "takes no default",
-		"${env:A:-${env:B}}": "do not nest",
-		"${file:${HOME}/a}":  "do not nest",
+		"${file:a:-b}":       "cannot have a default",
+		"${env:A:-${env:B}}": "cannot be nested",
+		"${file:${HOME}/a}":  "cannot be nested",
 	} {
 		_, err := Refs(text)
 		if p, ok := errors.AsType[Problem](err); !ok || p.Remedy == "" || !strings.Contains(p.Error(), want) {

@@ -34,7 +34,7 @@ func TestFromJSONRefuses(t *testing.T) {
 	const malformed = `data is not a JSON object in UTF-8; give it one, such as {"key": "value"}`
 	for object, want := range map[string]string{
 		`[]`: malformed, `{} {}`: malformed, `{"a":`: malformed, "{\"a\":\"\xff\"}": malformed, strings.Repeat(`{"a":`, 1<<16): malformed,
-		`{"a":[[]]}`: "data is nested past the limit of 2 levels deep; flatten it",
+		`{"a":[[]]}`: "data is nested more than 2 levels deep; flatten it",
 	} {
 		if _, err := FromJSON([]byte(object), 2); fmt.Sprint(err) != want {
 			t.Errorf("%.20s: got %v", object, err)

@@ -75,7 +75,7 @@ func TestCheckExplains(t *testing.T) {
 		{`{"enum":["GET","POST"]}`, "psot", `f:1:4: x cannot be "psot"; did you mean "POST"?`},
 		{`{"maximum":2.5}`, "3", `f:1:4: x is "3"; use 2.5 or less`},
 		{`{"format":"email"}`, "me", `f:1:4: x is "me"; write a valid email`},
-		{plan, "[{date: a}, {taks: b}]", `f:1:16: x[1] lacks the key "date"; add it (The day)` + "\n" +
+		{plan, "[{date: a}, {taks: b}]", `f:1:16: x[1] is missing the key "date"; add it (The day)` + "\n" +
 			`f:1:17: unknown key "taks" in x[1]; did you mean "task"?`},
 		{`{"properties":{"a":{"propertyNames":{"pattern":"^k"}},"b":{}}}`, "{a: {z: 1}, b: {k: 1}}", `f:1:9: the key "z" is not allowed in x.a; make it match ^k`},
 		{`{"type":"object"}`, "${env:A}", `f:1:4: x must be a map, not the value of "${env:A}"; write it as key: value`},
@@ -98,7 +98,7 @@ func TestCheckExplains(t *testing.T) {
 
 func TestCheckOfNoDataPointsAtTheJob(t *testing.T) {
 	problems := mustCompile(t, `{"required":["url"]}`).Check(nil, Position{"jobs.yaml", 3, 5})
-	if len(problems) != 1 || problems[0].Error() != `jobs.yaml:3:5: data lacks the key "url"; add it` {
+	if len(problems) != 1 || problems[0].Error() != `jobs.yaml:3:5: data is missing the key "url"; add it` {
 		t.Error(problems)
 	}
 }
