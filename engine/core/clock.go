@@ -4,49 +4,116 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-const (
-	// longStep is the step of the clock that is taken for a fault. A schedule
-	// waits out a shorter step back.
-	longStep = 24 * time.Hour
-	// drift is how far the clock may gain on elapsed time and not have jumped.
-	drift = time.Minute
-)
+// maxDrift is how far the clock may gain on elapsed time in one step, and still be trusted.
+const maxDrift = time.Minute
 
-// Horizon is the time before which history has been kept long enough.
-func (s *State) Horizon() time.Time { return s.HorizonFor(s.cfg.History.Keep) }
-
-// HorizonFor is Horizon for a history.keep that may not be active yet.
-func (s *State) HorizonFor(keep time.Duration) time.Time { return s.ledger.TrustedTime.Add(-keep) }
-
-// watchClock notices steps of the clock since the last step, made at last.
-func (s *State) watchClock(last time.Time, elapsed time.Duration, booting bool) {
-	if !booting && s.now.Sub(last)-elapsed > longStep {
-		s.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
-			"the clock jumped ahead from %s, or the machine slept; the times between are late", event.FormatTime(last))
-	}
-	if s.ledger.LatestTime.Sub(s.now) > longStep {
-		s.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
-			"the clock went back from %s; times that did not run are scheduled again", event.FormatTime(s.ledger.LatestTime))
-		s.rewind()
-	}
-	s.ledger.LatestTime = later(s.ledger.LatestTime, s.now)
-	s.age(elapsed, booting)
+// clockWatcher detects jumps of the clock, and undoes their effects when the clock comes back.
+//
+// A jump ahead leaves missed and skipped records in the future. When the clock comes back, each cursor
+// withdraws the few that it remembers. The following steps read all missed and skipped
+// records from the store, a page at a time, and withdraw the other future ones.
+type clockWatcher struct {
+	*step
+	jobs     *jobTable
+	runs     *runTable
+	triggers *triggerTable
+	editor   *editor
 }
 
-// age moves the trusted time on. After a jump ahead it goes by elapsed time
-// alone, until all that came before the jump has been kept long enough anyway.
-func (s *State) age(elapsed time.Duration, booting bool) {
-	l, slack := &s.ledger, drift
-	if booting && l.SinceClockJump == 0 {
-		slack = longStep // Downtime cannot be told from a jump.
+// observe compares the clock with the time of the previous step, and reports whether it has jumped back.
+func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, booting bool) (jumpedBack bool) {
+	if !booting && c.Now.Sub(previous)-elapsed > cursor.ClockJump {
+		c.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
+			"the clock jumped ahead from %s, or the machine slept; the times between are late", event.FormatTime(previous))
 	}
-	expected := l.TrustedTime.Add(elapsed)
-	if l.TrustedTime.IsZero() || s.now.Sub(expected) <= slack || l.SinceClockJump >= s.cfg.History.Keep {
-		l.TrustedTime, l.SinceClockJump = s.now, 0
+	jumpedBack = c.Ledger.LatestTime.Sub(c.Now) > cursor.ClockJump
+	if jumpedBack {
+		c.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
+			"the clock went back from %s; times that did not run are scheduled again", event.FormatTime(c.Ledger.LatestTime))
+		c.rewind()
+	}
+	c.Ledger.LatestTime = cursor.Later(c.Ledger.LatestTime, c.Now)
+	c.advanceTrustedTime(elapsed, booting)
+	return jumpedBack
+}
+
+// advanceTrustedTime follows the clock, except after a jump ahead, which would prune all history. It then
+// follows elapsed time, until everything from before the jump has been kept for history.keep anyway.
+func (c *clockWatcher) advanceTrustedTime(elapsed time.Duration, booting bool) {
+	ledger := &c.Ledger
+	tolerance := maxDrift
+	if booting && ledger.SinceClockJump == 0 {
+		tolerance = cursor.ClockJump // Downtime looks the same as a jump.
+	}
+	expected := ledger.TrustedTime.Add(elapsed)
+	if ledger.TrustedTime.IsZero() || c.Now.Sub(expected) <= tolerance || ledger.SinceClockJump >= c.Config.History.Keep {
+		ledger.TrustedTime = c.Now
+		ledger.SinceClockJump = 0
 		return
 	}
-	l.TrustedTime, l.SinceClockJump = expected, l.SinceClockJump+max(elapsed, 1)
+	ledger.TrustedTime = expected
+	ledger.SinceClockJump += max(elapsed, 1)
+}
+
+// rewind moves every time that lies in the future back to now, and begins the withdrawal of future records.
+func (c *clockWatcher) rewind() {
+	lastRun := c.Ledger.LastRun
+	c.Ledger.LatestTime = c.Now
+	c.Ledger.Withdrawal = model.Withdrawal{After: c.Now, LastRun: lastRun, Status: model.Missed, Before: lastRun + 1}
+	for j := range c.jobs.ordered.all() {
+		c.rewindJob(j)
+	}
+}
+
+func (c *clockWatcher) rewindJob(j *job) {
+	for _, at := range []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince} {
+		if at.After(c.Now) {
+			*at = c.Now
+			c.saveJob(j)
+		}
+	}
+	for _, r := range j.runs {
+		r.assignedAt = cursor.Earlier(r.assignedAt, c.Now)
+		if r.record.DueAt.After(c.Now) {
+			r.record.DueAt = c.Now
+			c.runs.save(r)
+		}
+	}
+	c.editor.rearm(j)
+	for t := range j.triggers.all() {
+		j.triggers.update(t, t.Rewind)
+		c.triggers.sleep(t)
+	}
+}
+
+// PendingWithdrawal reports which page of records the next step needs in Inputs.WithdrawalPage, if any.
+func (s *State) PendingWithdrawal() (model.Withdrawal, bool) {
+	return s.step.Ledger.Withdrawal, s.clock.withdrawing()
+}
+
+func (c *clockWatcher) withdrawing() bool { return c.Ledger.Withdrawal.Status != "" }
+
+// continueWithdrawal takes the page that PendingWithdrawal asked for. An empty page ends the search for its status.
+func (c *clockWatcher) continueWithdrawal(page []model.Run) {
+	if !c.withdrawing() {
+		return
+	}
+	progress := &c.Ledger.Withdrawal
+	for i := range page {
+		c.triggers.withdrawRecord(&page[i], progress.After)
+	}
+	switch {
+	case len(page) > 0:
+		progress.Before = page[len(page)-1].ID
+	case progress.Status == model.Missed:
+		progress.Status = model.Skipped
+		progress.Before = progress.LastRun + 1
+	default:
+		*progress = model.Withdrawal{}
+	}
 }

@@ -2,11 +2,85 @@ package core
 
 import (
 	"errors"
+	"slices"
 
-	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
+// commands applies the changes that are requested at run time.
+type commands struct {
+	*step
+	jobs       *jobTable
+	runs       *runTable
+	requests   *requestQueues
+	listeners  *listeners
+	renamer    *renamer
+	additions  *additions
+	pauser     *pauser
+	lifecycle  *lifecycle
+	dispatcher *dispatcher
+}
+
+// applyAll adds a reply to the batch for each command.
+func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
+	for _, c := range commands {
+		if c.Accepted {
+			c.Job = cs.jobs.currentKey(c.Job)
+		}
+		reply, err := cs.apply(&c, found)
+		if err != nil {
+			reply = model.Reply{Refusal: refusalOf(err)}
+			cs.recordRefused(&c, reply.Refusal)
+		}
+		cs.batch.Replies = append(cs.batch.Replies, reply)
+	}
+}
+
+func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, error) {
+	switch c.Verb {
+	case model.DoStandby, model.DoStart:
+		return model.Reply{Changed: cs.dispatcher.setStandby(c.Verb == model.DoStandby, c.Note)}, nil
+	case model.DoPause, model.DoResume:
+		return cs.pauser.apply(c)
+	case model.DoCancel:
+		return cs.cancel(c, found)
+	case model.DoAddJob:
+		return cs.additions.addJob(c.NewJob)
+	case model.DoRemoveJob:
+		return cs.additions.deleteAddedJob(c.Job)
+	case model.DoRemoveTrigger:
+		return cs.additions.deleteAddedTrigger(c.Job, c.Trigger)
+	case model.DoRemoveOrphans:
+		return cs.additions.deleteOrphans(c.Job)
+	}
+
+	// The other commands need an active job.
+	j, err := cs.jobs.getActive(c.Job)
+	if err != nil {
+		return model.Reply{}, err
+	}
+	switch c.Verb {
+	case model.DoTrigger:
+		return cs.queueManualRun(j, c, found)
+	case model.DoBackfill:
+		return cs.queueBackfill(j, c)
+	case model.DoFiles:
+		return cs.queueFiles(j, c)
+	case model.DoRecordAlert:
+		return cs.recordAlert(j, c, found)
+	case model.DoAddTrigger:
+		return cs.additions.addTrigger(j, c.NewTrigger)
+	case model.DoResetState:
+		changed := j.userState != nil
+		j.StateVersion++
+		cs.saveUserState(j, nil)
+		return model.Reply{Changed: changed}, nil
+	}
+	return model.Reply{}, model.Refuse(model.Invalid, "unknown command %q", c.Verb)
+}
+
+// refusalOf returns nil for no error. An error that is not a refusal becomes an Invalid one.
 func refusalOf(err error) *model.Refusal {
 	if refusal, ok := errors.AsType[*model.Refusal](err); ok || err == nil {
 		return refusal
@@ -14,70 +88,91 @@ func refusalOf(err error) *model.Refusal {
 	return &model.Refusal{Kind: model.Invalid, Message: err.Error()}
 }
 
-func (s *State) obey(commands []model.Command, known *knownRequests) {
-	for _, c := range commands {
-		if c.Accepted {
-			c.Job = s.currentKey(c.Job)
-		}
-		reply, err := s.do(&c, known)
-		if err != nil {
-			reply = model.Reply{Refusal: refusalOf(err)}
-			s.recordRefused(&c, reply.Refusal)
-		}
-		s.out.Replies = append(s.out.Replies, reply)
+// recordRefused records a failed run for a request whose caller was already told that it was accepted.
+func (cs *commands) recordRefused(c *model.Command, refusal *model.Refusal) {
+	j := cs.jobs.byKey[c.Job]
+	if !c.Accepted || c.Verb != model.DoTrigger || j == nil {
+		return
 	}
+	at := cs.Now
+	if !c.At.IsZero() {
+		at = truncateToMillis(c.At)
+	}
+	r := cs.runs.add(j, model.Run{
+		ID: cs.NewRunID(), Job: j.Key, Trigger: model.LabelTimer, ScheduledAt: at, LastAt: at, Count: 1,
+		Detail: &model.Detail{Inputs: c.Inputs},
+	})
+	cs.lifecycle.finish(r, &model.Result{Status: model.Failed, Reason: event.ReasonError, Error: refusal.Message, FinishedAt: cs.Now})
 }
 
-func (s *State) do(c *model.Command, known *knownRequests) (model.Reply, error) {
-	switch c.Verb {
-	case model.DoStandby, model.DoStart:
-		return model.Reply{Changed: s.standBy(c.Verb == model.DoStandby, c.Note)}, nil
-	case model.DoPause, model.DoResume:
-		return s.pauseMatching(c)
-	case model.DoCancel:
-		return s.cancelAsked(c, known)
-	case model.DoAddJob:
-		return s.addJob(c.NewJob)
-	case model.DoRemoveJob:
-		return s.removeAddedJob(c.Job)
-	case model.DoRemoveTrigger:
-		return s.removeAddedTrigger(c.Job, c.Trigger)
-	case model.DoRemoveOrphans:
-		return s.removeOrphanedTriggers(c.Job)
+func (cs *commands) cancel(c *model.Command, found *foundRecords) (model.Reply, error) {
+	if c.Run != 0 {
+		record, ok := found.byID[c.Run]
+		if !ok {
+			return model.Reply{}, model.Refuse(model.NotFound, "no run %s", c.Run)
+		}
+		return cs.cancelRecord(record, found), nil
 	}
-	j, err := s.liveJob(c.Job)
-	if err != nil {
-		return model.Reply{}, err
+	j := cs.jobs.byKey[c.Job]
+	if j == nil || j.RenamedTo != "" {
+		return model.Reply{}, cs.jobs.notFound(c.Job)
 	}
-	switch c.Verb {
-	case model.DoTrigger:
-		return s.triggerByHand(j, c, known)
-	case model.DoBackfill:
-		return s.backfill(j, c)
-	case model.DoFiles:
-		return s.sawFiles(j, c)
-	case model.DoRecordAlert:
-		return s.recordAlert(j, c, known)
-	case model.DoAddTrigger:
-		return s.addTrigger(j, c.NewTrigger)
-	case model.DoResetState:
-		changed := j.data != nil
-		s.setData(j, nil)
-		return model.Reply{Changed: changed}, nil
+	if c.Key != "" {
+		record, ok := found.newestWithKey(j, c.Key)
+		if !ok {
+			return model.Reply{}, model.Refuse(model.NotFound, "%s has no request with the key %q", j.Key, c.Key)
+		}
+		return cs.cancelRecord(record, found), nil
 	}
-	return model.Reply{}, model.Refuse(model.Invalid, "unknown command %q", c.Verb)
+	reply := model.Reply{Changed: len(j.runs) > 0}
+	for _, r := range slices.Clone(j.runs) {
+		cs.lifecycle.cancel(r, event.ReasonOperator)
+		reply.Runs = append(reply.Runs, r.record.ID)
+	}
+	return reply, nil
 }
 
-// liveJob returns a job that is in force.
-func (s *State) liveJob(key string) (*job, error) {
-	if j := s.jobs[key]; j != nil && j.def != nil {
-		return j, nil
+func (cs *commands) cancelRecord(record model.Run, found *foundRecords) model.Reply {
+	reply := model.Reply{Changed: true, Runs: []event.RunID{record.ID}}
+	switch r := cs.runs.byID[record.ID]; {
+	case r != nil:
+		cs.lifecycle.cancel(r, event.ReasonOperator)
+	case record.Status == model.Queued:
+		record = cs.requests.endRequest(cs.jobs.getOrAdd(record.Job), record, model.Cancelled, event.ReasonOperator)
+		cs.freeKey(&record)
+		cs.emitRun(event.RunCancelled, &record)
+		found.put(record)
+	default:
+		reply.Changed = false
 	}
-	if current := s.currentKey(key); current != key {
-		return nil, model.Refuse(model.NotFound, "the job %q was renamed to %q", key, current)
+	return reply
+}
+
+// recordAlert records the delivery of an alert that was sent while the store was down. If it was not delivered, it is queued.
+func (cs *commands) recordAlert(j *job, c *model.Command, found *foundRecords) (model.Reply, error) {
+	alert := c.Alert
+	if alert == nil || !j.IsListener {
+		return model.Reply{}, model.Refuse(model.Invalid, "%s is not a listener that was sent an alert", j.Key)
 	}
-	if near, ok := data.Nearest(key, s.sortedKeys()); ok && s.jobs[near].def != nil {
-		return nil, model.Refuse(model.NotFound, "no job named %q; did you mean %q?", key, near)
+	if _, recorded := found.newestWithKey(j, c.Key); recorded {
+		return model.Reply{}, nil
 	}
-	return nil, model.Refuse(model.NotFound, "no job named %q; `sidereal jobs` lists them", key)
+	record := cs.listeners.newRequest(j, &alert.Event)
+	record.Key = c.Key
+	found.put(record)
+	switch {
+	case alert.Attempt > 0:
+		record.Attempt = alert.Attempt
+		record.Node = alert.Event.Node
+		record.StartedAt = truncateToMillis(alert.StartedAt)
+		r := cs.runs.add(j, record)
+		r.assignedAt = record.StartedAt
+		cs.lifecycle.finish(r, &model.Result{Status: model.Succeeded, FinishedAt: truncateToMillis(alert.FinishedAt)})
+		cs.writeOutput(record.ID, alert.Output)
+	case backlogFull(j):
+		cs.listeners.drop(j, &alert.Event)
+	default:
+		cs.requests.push(j, record)
+	}
+	return model.Reply{Changed: true}, nil
 }

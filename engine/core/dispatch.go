@@ -5,248 +5,310 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// holdReview is the least time between two records of a held trigger's lost
-// times, so that a quick one does not cost a commit at each of them.
-const holdReview = time.Second
+// minRecheckInterval is the least time between two records of the times that a waiting or paused
+// trigger does not run. Without it, a frequent trigger would cost a commit at each of its times.
+const minRecheckInterval = time.Second
 
-// sleep takes the trigger out of any queue, until its next time.
-func (s *State) sleep(t *trigger) {
-	if t.Next.IsZero() {
-		t.waiter.rest()
-		return
-	}
-	s.wakeAt(&t.waiter, t.startOf(t.Next))
+// dispatcher moves waiters from their timers to their queues, and starts those that are admitted.
+type dispatcher struct {
+	*step
+	timers    *timers
+	pools     *poolTable
+	runs      *runTable
+	triggers  *triggerTable
+	requests  *requestQueues
+	health    *healthTracker
+	listeners *listeners
+	lifecycle *lifecycle
+	// enqueuedTriggers have joined a queue during the current call of dispatch.
+	enqueuedTriggers []*trigger
 }
 
-// wakeAt has the waiter wait for a time, and for nothing else.
-func (s *State) wakeAt(w *waiter, at time.Time) {
-	w.line.leave()
-	s.timers.put(&w.timer, 0, at.UnixMilli())
-}
-
-// wake deals with every timer that has run out.
-func (s *State) wake() {
-	for now := s.now.UnixMilli(); s.timers.Len() > 0 && s.timers.entries[0].at <= now; {
-		switch w := s.timers.take(); {
-		case w == w.job.deadline:
-			s.overdue(w.job)
-		case w.trigger != nil && w.trigger.removed():
-			s.giveUp(w.trigger)
+// dispatch handles the expired timers, and fills the free slots.
+func (d *dispatcher) dispatch() {
+	for w := d.timers.popExpired(d.Now); w != nil; w = d.timers.popExpired(d.Now) {
+		switch {
+		case w.kind == forDeadline:
+			d.health.markOverdue(w.job)
+		case w.kind == forBlockedTriggers:
+			d.enqueuePlaceholder(w.job)
+		case w.kind == forTrigger && w.trigger.Removed():
+			d.triggers.endGracePeriod(w.trigger)
 		default:
-			s.enqueue(w)
+			d.enqueue(w)
 		}
+	}
+	for _, p := range d.pools.all {
+		if !d.Ledger.Standby || p.name == config.ListenerPool {
+			d.fillSlots(p)
+		}
+	}
+	for _, t := range d.enqueuedTriggers {
+		if t.waiter.queued.heap != nil {
+			d.noteWaiting(t)
+		}
+	}
+	d.enqueuedTriggers = reuse(d.enqueuedTriggers)
+}
+
+// enqueue puts a due waiter in the queue of whatever keeps it from starting.
+func (d *dispatcher) enqueue(w *waiter) {
+	j := w.job
+	if w.kind == forRequest && d.requests.skipRestored(j.requests) {
+		return
+	}
+	_, obstacle := d.admit(w, false)
+	if obstacle == jobBusy && (!d.Ledger.Standby || j.IsListener) {
+		if stillDue := d.applyOverlapPolicy(w); !stillDue {
+			return
+		}
+		_, obstacle = d.admit(w, false)
+	}
+	switch obstacle {
+	case jobSuspended:
+		w.stopWaiting()
+		return
+	case triggerPaused:
+		d.skipPaused(w.trigger)
+		return
+	case jobBusy:
+		w.waitIn(j.blockedQueueFor(w))
+	default:
+		w.waitIn(&j.pool.waiting)
+	}
+	if w.kind == forTrigger {
+		d.enqueuedTriggers = append(d.enqueuedTriggers, w.trigger)
 	}
 }
 
-// rearm sets the job's waiting runs and requests going again, after a change
-// that may have stopped or freed them.
-func (s *State) rearm(j *job) {
-	for _, r := range j.runs {
-		if r.record.Session == 0 {
-			s.wakeAt(&r.waiter, r.record.DueAt)
+// fillSlots starts the pool's waiters in order, for as long as it has a free slot.
+func (d *dispatcher) fillSlots(p *pool) {
+	var passedOver []*waiter
+	for p.waiting.len() > 0 && d.pools.hasFreeSlot(p) {
+		w := p.waiting.pop()
+		if w.kind == forBlockedTriggers {
+			d.enqueueBlockedTriggers(w.job)
+			continue
+		}
+		node, obstacle := d.admit(w, true)
+		switch obstacle {
+		case noObstacle:
+			d.start(w, node)
+		case noSlot, stepFull:
+			passedOver = append(passedOver, w)
+		default:
+			d.enqueue(w)
 		}
 	}
-	if j.backlog != nil {
-		s.armBacklog(j.backlog)
+	for _, w := range passedOver {
+		w.waitIn(&p.waiting)
 	}
-	s.armDeadline(j)
 }
 
-// rank returns what the waiter's turn goes by: its priority, and since when it is due.
-func (w *waiter) rank() (priority int, since time.Time) {
+func (d *dispatcher) start(w *waiter, node *model.Member) {
+	switch w.kind {
+	case forTrigger:
+		d.fire(w.trigger, node)
+	case forRetry:
+		d.lifecycle.assign(w.run, node)
+	default:
+		d.startRequest(w.job.requests, node)
+	}
+}
+
+// fire applies the rules for late times to an admitted trigger, and starts the time that they select, if any.
+func (d *dispatcher) fire(t *trigger, node *model.Member) {
+	t.SkipMisfired()
+	if until, deferred := t.DeferForCalendar(); deferred {
+		d.timers.sleepUntil(&t.waiter, until)
+		return
+	}
+	following, selected := t.Select()
 	switch {
-	case w.trigger != nil:
-		return w.trigger.def.Priority, later(w.trigger.oldest(), w.trigger.caughtUp)
-	case w.run != nil:
-		return w.run.detail.Priority, w.run.record.DueAt
+	case !selected:
+	case t.job.triggers.alreadyRan(t):
+		t.Skip(t.Next, event.ReasonRemoved)
+		t.LateSince = time.Time{}
+	default:
+		d.lifecycle.startScheduled(t, following, node)
 	}
-	head := &w.backlog.window[0]
-	return head.Detail.Priority, later(head.DueAt, head.Detail.RequestedAt)
+	d.reschedule(t)
 }
 
-// detail is that of the run, or of the backlog's first request.
-func (w *waiter) detail() *model.Detail {
-	if w.run != nil {
-		return &w.run.detail
-	}
-	return w.backlog.window[0].Detail
-}
-
-// enqueue puts a due waiter in line: behind its own job if that is running,
-// and otherwise for a slot.
-func (s *State) enqueue(w *waiter) {
-	j := w.job
-	if w.backlog != nil && s.skipRestoredRequests(w.backlog) {
+func (d *dispatcher) startRequest(q *requestQueue, node *model.Member) {
+	if !d.requests.firstIsDue(q) {
+		d.requests.arm(q) // The clock was set back.
 		return
 	}
-	if s.parks(w) || w.trigger != nil && s.skipsPaused(w.trigger) {
-		return
-	}
-	if w.overlaps() && (!s.ledger.Standby || j.listener) && !s.settleOverlap(w) {
-		return
-	}
-	q := &j.pool.waiting
-	if w.overlaps() {
-		q = &j.waiting
-	}
-	priority, since := w.rank()
-	q.put(&w.line, priority, since.UnixMilli())
-	if w.trigger != nil {
-		s.queued = append(s.queued, w)
+	record := q.window[0]
+	d.requests.remove(q.job, &record)
+	record.Attempt = 1
+	d.lifecycle.assign(d.runs.add(q.job, record), node)
+	if d.requests.firstIsDue(q) {
+		q.timer.remove()
+		d.enqueue(&q.waiter)
 	}
 }
 
-// parks reports whether the waiter has to wait for more than time and a slot,
-// and if so leaves it out of every queue until the job is rearmed.
-func (s *State) parks(w *waiter) bool {
-	j := w.job
-	held := j.Paused && w.trigger == nil && !w.detail().Forced
-	if j.def == nil || held || s.halted || s.stopping && !j.listener {
-		w.rest()
-		return true
+// reschedule makes a trigger whose position has moved wait for its next time.
+func (d *dispatcher) reschedule(t *trigger) {
+	if t.Due() {
+		d.enqueue(&t.waiter)
+	} else {
+		d.triggers.sleepAfterAdvance(t)
 	}
-	return false
 }
 
-// overlaps reports whether the waiter's job is too busy for it. A run between
-// attempts counts as running, for everything but another such run.
-func (w *waiter) overlaps() bool {
-	if w.job.def.Overlap == config.OverlapAllow {
+// skipDue records all of a trigger's due times as skipped.
+func (d *dispatcher) skipDue(t *trigger, reason event.Reason) {
+	if t.Due() {
+		t.Skip(t.LatestDue(), reason)
+	}
+	t.EndWait()
+	d.reschedule(t)
+}
+
+func (d *dispatcher) skipPaused(t *trigger) {
+	d.skipDue(t, event.ReasonPaused)
+	if !t.Finished() {
+		d.timers.sleepUntil(&t.waiter, cursor.Later(t.DueAt(), d.Now.Add(minRecheckInterval)))
+	}
+}
+
+// noteWaiting records why a due trigger has not started. Its older times are recorded
+// as missed while it waits, so that a stuck job is visible at once.
+func (d *dispatcher) noteWaiting(t *trigger) {
+	if !t.Due() {
+		d.triggers.sleep(t) // The clock was set back.
+		return
+	}
+	t.MissSuperseded()
+	switch {
+	case d.Ledger.Standby:
+		t.WaitReason = event.ReasonStandby
+	case wouldOverlap(&t.waiter):
+		t.WaitReason = event.ReasonOverlap
+	default:
+		t.WaitReason = event.ReasonPoolFull
+		t.PoolHolders = d.pools.describeFull(t.job.pool)
+	}
+
+	// The next time matters if it makes this one missed, or if it may replace the running run.
+	var recheckAt time.Time
+	if !d.Ledger.Standby && (!t.RunsEveryTime() || t.job.def.Overlap == config.OverlapReplace) {
+		recheckAt = t.NextDueWhileWaiting()
+	}
+	if recheckAt.IsZero() {
+		t.waiter.timer.remove()
+	} else {
+		d.timers.set(&t.waiter, cursor.Later(recheckAt, d.Now.Add(minRecheckInterval)))
+	}
+}
+
+// enqueuePlaceholder puts an idle job in its pool's queue, at the rank of its first blocked trigger.
+// A job that has runs needs no placeholder, because its triggers are woken when a run ends.
+func (d *dispatcher) enqueuePlaceholder(j *job) {
+	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
+		j.pool.waiting.put(&blocked.placeholder.queued, blocked.triggers.entries[0].rank)
+	}
+}
+
+// enqueueBlockedTriggers is called when a job's placeholder reaches a free slot.
+// If the job is still idle, none of the triggers that were woken before has started a run.
+func (d *dispatcher) enqueueBlockedTriggers(j *job) {
+	if len(j.runs) > 0 {
+		return
+	}
+	for range min(j.blocked.triggers.len(), maxWokenTriggers) {
+		d.enqueue(j.blocked.triggers.pop())
+	}
+	d.enqueuePlaceholder(j)
+}
+
+// setStandby enters or leaves standby mode, and reports whether that is a change.
+func (d *dispatcher) setStandby(standby bool, note string) bool {
+	if d.Ledger.Standby == standby {
 		return false
 	}
-	if w.run != nil {
-		return w.job.executing > 0
+	d.Ledger.Standby = standby
+	kind := event.SchedulerResumed
+	if standby {
+		kind = event.SchedulerStandby
 	}
-	if w.job.Paused {
-		// The retries that the pause holds up must not hold up a run by hand.
-		return slices.ContainsFunc(w.job.runs, func(r *run) bool { return r.record.Session != 0 || r.detail.Forced })
+	d.emit(kind, "", "").Note = note
+
+	// The triggers that are waiting now wait for another reason, so they are enqueued again.
+	// A job can have blocked triggers only if it has a run, or has just woken some.
+	var waiters []*waiter
+	for _, p := range d.pools.all {
+		waiters = append(waiters, p.waiting.items()...)
 	}
-	return len(w.job.runs) > 0
+	for _, r := range d.runs.byID {
+		waiters = append(waiters, &r.waiter)
+	}
+	for _, w := range waiters {
+		if w.kind == forTrigger {
+			d.triggers.sleep(w.trigger)
+		}
+		for blocked := w.job.blocked; blocked != nil && blocked.triggers.len() > 0; {
+			d.triggers.sleep(blocked.triggers.pop().trigger)
+		}
+	}
+	return true
 }
 
-// settleOverlap applies the job's policy, and reports whether the waiter is still due.
-func (s *State) settleOverlap(w *waiter) bool {
+// applyOverlapPolicy skips a waiter, or cancels the runs that it replaces. It reports whether the waiter is still due.
+func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 	j, t := w.job, w.trigger
-	if w.run != nil || t != nil && !s.due(t) {
-		return true
-	}
-	// What was already owed when a run began waits for it. Otherwise a backlog,
-	// or the times that fire-all keeps, would do away with each other.
-	_, since := w.rank()
-	if t != nil {
-		since = t.latestDue(s.now)
-	}
 	switch {
+	case w.kind == forRetry || w.kind == forTrigger && !t.Due():
 	case j.def.Overlap == config.OverlapReplace:
-		replaces := slices.ContainsFunc(j.runs, func(r *run) bool { return since.After(r.began) && r.detail.CancelReason == "" })
-		if replaces && len(s.vetoesToAsk(w)) > 0 {
-			return !s.askBeforeReplacing(w)
+		return d.replaceRuns(w)
+	case j.def.Overlap == config.OverlapSkip && w.kind == forTrigger:
+		// With a policy that runs every time, the times that were owed when the run began wait for it.
+		if t.RunsEveryTime() && t.Next.Before(j.runs[0].assignedAt) {
+			return true
 		}
-		for _, r := range slices.Clone(j.runs) {
-			if since.After(r.began) {
-				s.cancel(r, event.ReasonReplaced)
-			}
-		}
-	case j.def.Overlap == config.OverlapSkip && t != nil && (!t.runsEveryTime() || !t.Next.Before(j.runs[0].began)):
-		s.missDowntime(t, s.now)
-		s.skip(t, event.ReasonOverlap)
+		t.MissDowntime(d.Now)
+		d.skipDue(t, event.ReasonOverlap)
 		return false
 	}
 	return true
 }
 
-// skip records the trigger's overdue times as skipped, and puts it to sleep.
-func (s *State) skip(t *trigger, reason event.Reason) {
-	if s.due(t) {
-		s.pass(t, t.latestDue(s.now), model.Skipped, reason)
+// replaceRuns cancels the job's runs that began before the waiter became due. A waiter that was already
+// due waits instead. Otherwise queued requests, or the times that fire-all keeps, would cancel each other.
+func (d *dispatcher) replaceRuns(w *waiter) (stillDue bool) {
+	j := w.job
+	_, dueSince := w.priorityAndAge()
+	if w.kind == forTrigger {
+		dueSince = w.trigger.LatestDue()
 	}
-	t.LateSince, t.held = time.Time{}, ""
-	s.settle(t)
-}
+	older := slices.DeleteFunc(slices.Clone(j.runs), func(r *run) bool {
+		return !dueSince.After(r.assignedAt) || r.detail.CancelReason != ""
+	})
+	if len(older) == 0 {
+		return true
+	}
+	vetoes := d.listeners.pendingVetoes(w)
+	if len(vetoes) == 0 {
+		for _, r := range older {
+			d.lifecycle.cancel(r, event.ReasonReplaced)
+		}
+		return true
+	}
 
-// dispatch fills the free slots, and notes why the other due triggers wait.
-func (s *State) dispatch() {
-	for _, p := range s.pools {
-		if !s.ledger.Standby || p.name == config.ListenerPool {
-			s.serve(p)
-		}
+	// A run that will be vetoed must not cancel anything, so its vetoes are checked first. That takes no free slot,
+	// since the old run may hold the only one. If it passes, the run is queued as a request and comes back here.
+	node := d.pools.leastBusy(j, vetoes)
+	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.state == runCheckingVetoes }) {
+		return true
 	}
-	for _, w := range s.queued {
-		if w.line.queue != nil {
-			s.hold(w.trigger)
-		}
-	}
-	s.queued = emptied(s.queued)
-}
-
-func (s *State) serve(p *pool) {
-	// stranded cannot run on any node that has a free slot, or do not fit in this step.
-	var stranded []*waiter
-	for p.waiting.Len() > 0 && s.place(p, nil) != nil {
-		w := p.waiting.take()
-		if s.parks(w) {
-			continue
-		}
-		switch node := s.place(p, w.job, s.vetoesToAsk(w)...); {
-		case w.overlaps():
-			s.enqueue(w)
-		case node == nil || !s.takeRoom(w, node):
-			stranded = append(stranded, w)
-		case w.trigger != nil:
-			s.fire(w.trigger, node)
-		case w.run != nil:
-			s.hand(w.run, node)
-		default:
-			s.startRequest(w.backlog, node)
-		}
-	}
-	for _, w := range stranded {
-		priority, since := w.rank()
-		p.waiting.put(&w.line, priority, since.UnixMilli())
-	}
-}
-
-// hold keeps a due trigger waiting. The times that newer ones have overtaken go
-// on record as it waits, so a stuck job shows at once.
-func (s *State) hold(t *trigger) {
-	if !s.due(t) {
-		s.sleep(t) // The clock was set back.
-		return
-	}
-	s.missOvertaken(t)
-	switch {
-	case s.ledger.Standby:
-		t.held = event.ReasonStandby
-	case t.waiter.overlaps():
-		t.held = event.ReasonOverlap
-	default:
-		t.held, t.heldBy = event.ReasonPoolFull, s.holdersOf(t.job.pool)
-	}
-	following := t.timeAfter(t.Next)
-	if t.runsEveryTime() {
-		// It loses no time, but a new one may have a run to replace.
-		following = (time.Time{})
-		if t.job.def.Overlap == config.OverlapReplace {
-			following = t.timeAfter(t.latestDue(s.now))
-		}
-	}
-	if following.IsZero() || s.ledger.Standby {
-		t.waiter.timer.leave()
-	} else {
-		s.timers.put(&t.waiter.timer, 0, later(t.startOf(following), s.now.Add(holdReview)).UnixMilli())
-	}
-}
-
-// advance moves the trigger past a time that is now on record.
-func (s *State) advance(t *trigger, at, following time.Time) {
-	t.Previous = at
-	t.advance(at, following)
-	// The job's other triggers may still need a range that this one has passed, so it lasts as long as history.
-	t.Closed = t.Closed.After(earlier(at, s.Horizon()))
-	t.down = t.down && following.Before(s.up)
-	s.save(t)
+	d.start(w, node)
+	return false
 }

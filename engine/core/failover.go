@@ -2,20 +2,20 @@ package core
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// lostCommitMargin puts the commits after a loss beyond any number that a lost one can have had.
+// lostCommitMargin is added to the commit number after a loss, so that no new commit has the number of a lost one.
 const lostCommitMargin = 1_000_000
 
-// ReportedRun is a node's own account of an attempt that it began. It stands in for the commits that the store has lost.
+// ReportedRun is a node's report of an attempt that it started. It replaces the commits that the store has lost.
 type ReportedRun struct {
 	model.Ticket
 	Job, Trigger           string
@@ -33,168 +33,155 @@ type ReportedRun struct {
 	Result *model.Result
 }
 
-// noteFailover compares the store's server with the one that took the last commit.
-// It must come before the first commit is numbered.
-func (s *State) noteFailover() {
-	l := &s.ledger
-	if s.LostThrough > 0 {
-		l.Restored = true
-		l.Commit = max(l.Commit, s.LostThrough) + lostCommitMargin
-	}
-	changed := l.Server != "" && l.Server != s.Server
-	l.Server = s.Server
-	if !changed && s.LostThrough == 0 {
-		return
-	}
-	// A node's claim of an offer may be among what was lost.
-	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		if r := s.runs[id]; r.record.Session != 0 {
-			r.detail.MaybeClaimed = true
-			r.detail.MaybeEnded = r.detail.MaybeEnded || s.ReportedSessions != nil && !slices.Contains(s.ReportedSessions, r.record.Session)
-			s.writeRun(r)
-		}
-	}
-}
-
-// Audit asks a node whether it has a run that the records give to it.
+// Audit asks a node whether it has a run that the store says is assigned to it.
 type Audit struct {
 	model.Ticket
 	Session model.Session
 }
 
-// requestAudits asks about each run whose claim or result the store may have lost.
-func (s *State) requestAudits() {
-	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		if r := s.runs[id]; r.detail.MaybeClaimed {
-			s.out.Audits = append(s.out.Audits, Audit{r.ticket(), r.record.Session})
+// detectFailover compares the database server with the one that took the last commit.
+// It must be called before this engine's first commit is numbered.
+func (rc *recovery) detectFailover() {
+	ledger := &rc.Ledger
+	if rc.LostThrough > 0 {
+		ledger.Restored = true
+		ledger.Commit = max(ledger.Commit, rc.LostThrough) + lostCommitMargin
+	}
+	serverChanged := ledger.Server != "" && ledger.Server != rc.Server
+	ledger.Server = rc.Server
+	if !serverChanged && rc.LostThrough == 0 {
+		return
+	}
+	// The store may have lost a node's claim of an offer, or its result.
+	for _, r := range rc.runs.sorted((*run).assigned) {
+		r.detail.MaybeClaimed = true
+		if rc.ReportedSessions != nil && !slices.Contains(rc.ReportedSessions, r.record.Session) {
+			r.detail.MaybeEnded = true
+		}
+		rc.runs.save(r)
+	}
+}
+
+// contactNodes repeats the cancellations that the previous leader may not have sent.
+// It also asks about each run whose claim or result the store may have lost.
+func (rc *recovery) contactNodes() {
+	for _, r := range rc.runs.sorted((*run).assigned) {
+		if r.detail.CancelReason != "" {
+			rc.lifecycle.sendCancel(r)
+		}
+		if r.detail.MaybeClaimed {
+			rc.batch.Audits = append(rc.batch.Audits, Audit{r.ticket(), r.record.Session})
 		}
 	}
 }
 
-// adoptWitnessed records what the nodes ran, in the order in which it began.
-func (s *State) adoptWitnessed(runs []ReportedRun, known *knownRequests) {
-	latestTry := map[event.RunID]int{}
-	for i := range runs {
-		latestTry[runs[i].Run] = max(latestTry[runs[i].Run], runs[i].Assignment)
+// adoptReported records the runs that nodes report, in the order in which they started.
+func (rc *recovery) adoptReported(reports []ReportedRun, found *foundRecords) {
+	latestAssignment := map[event.RunID]int{}
+	for i := range reports {
+		id := reports[i].Run
+		latestAssignment[id] = max(latestAssignment[id], reports[i].Assignment)
 	}
 	byStart := func(a, b ReportedRun) int {
 		return cmp.Or(a.StartedAt.Compare(b.StartedAt), cmp.Compare(a.Run, b.Run))
 	}
-	for _, w := range slices.SortedFunc(slices.Values(runs), byStart) {
-		if w.Assignment < latestTry[w.Run] {
+	for _, report := range slices.SortedFunc(slices.Values(reports), byStart) {
+		if report.Assignment < latestAssignment[report.Run] {
 			continue
 		}
-		if r := s.runForWitness(&w, known); r != nil {
-			s.adopt(r, &w)
-			known.note(r.record)
+		if r := rc.runForReport(&report, found); r != nil {
+			rc.adopt(r, &report)
+			found.put(r.record)
 		}
 	}
 }
 
-// runForWitness returns the run that w tells of, with no node, or nil if the store knows as much.
-func (s *State) runForWitness(w *ReportedRun, known *knownRequests) *run {
-	if r := s.runs[w.Run]; r != nil {
-		if r.detail.Assignment > w.Assignment {
+// runForReport returns the reported run, with no node assigned. It returns nil if the store already knows what the report says.
+func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run {
+	if r := rc.runs.byID[report.Run]; r != nil {
+		if r.detail.Assignment > report.Assignment {
 			return nil
 		}
-		if r.record.Session != 0 {
-			r.vacate()
+		if r.assigned() {
+			r.unassign()
 		}
-		r.rest()
+		r.waiter.stopWaiting()
 		return r
 	}
-	record, stored := known.byID[w.Run]
+	record, stored := found.byID[report.Run]
 	switch {
 	case stored && record.Status == model.Queued:
-		if record.Detail.Assignment > w.Assignment {
+		if record.Detail.Assignment > report.Assignment {
 			return nil
 		}
-		s.pull(s.job(record.Job), &record)
-		record.Job = s.currentKey(record.Job)
-		return s.track(s.job(record.Job), record)
-	case stored && (record.Reason != event.ReasonRestored || record.Attempt > w.Attempt):
+		rc.requests.remove(rc.jobs.getOrAdd(record.Job), &record)
+		record.Job = rc.jobs.currentKey(record.Job)
+		return rc.runs.add(rc.jobs.getOrAdd(record.Job), record)
+	case stored && (record.Reason != event.ReasonRestored || record.Attempt > report.Attempt):
 		return nil
 	}
-	j := s.job(s.currentKey(w.Job))
-	if j.def == nil {
-		s.lingering[j.Key] = j
-	}
-	if !stored && w.Result != nil && !w.Backfill && j.skippedByRestore(w) {
-		return nil
+
+	j := rc.jobs.getOrAdd(rc.jobs.currentKey(report.Job))
+	if !j.active() {
+		rc.jobs.expiring.add(j)
 	}
 	if !stored {
-		record = model.Run{ID: w.Run, Job: j.Key, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, LastAt: w.ScheduledAt, Count: 1}
-		record.TriggerID = s.noteWitnessedTime(j, w)
+		if report.Result != nil && !report.Backfill && skippedByEarlierRestore(j, report) {
+			return nil
+		}
+		at := report.ScheduledAt
+		record = model.Run{ID: report.Run, Job: j.Key, Trigger: report.Trigger, ScheduledAt: at, LastAt: at, Count: 1}
+		record.TriggerID = rc.noteReportedTime(j, report)
 	}
-	record.Detail = &model.Detail{Inputs: w.Inputs, Event: w.Event, File: w.File, Data: w.TriggerData, Backfill: w.Backfill}
-	s.ledger.LastRun = max(s.ledger.LastRun, w.Run)
-	return s.track(j, record)
+	record.Detail = &model.Detail{Inputs: report.Inputs, Event: report.Event, File: report.File, Data: report.TriggerData, Backfill: report.Backfill}
+	rc.Ledger.LastRun = max(rc.Ledger.LastRun, report.Run)
+	return rc.runs.add(j, record)
 }
 
-// skippedByRestore reports whether an earlier restore, which had no report from the node, has recorded the run's time.
-func (j *job) skippedByRestore(w *ReportedRun) bool {
-	covers := func(g model.Gap) bool {
-		return g.Reason == event.ReasonRestored && !w.ScheduledAt.Before(g.First) && !w.ScheduledAt.After(g.Last)
-	}
-	return slices.ContainsFunc(j.triggers, func(t *trigger) bool {
-		return t.spec != nil && t.label() == w.Trigger && slices.ContainsFunc(t.Gaps, covers) &&
-			t.timeAfter(justBefore(w.ScheduledAt)).Equal(w.ScheduledAt)
-	})
+// skippedByEarlierRestore reports whether a restore that had no report from the node has recorded the run's scheduled time.
+func skippedByEarlierRestore(j *job, report *ReportedRun) bool {
+	skipped := func(t *trigger) bool { return t.Spec != nil && t.SkippedByRestore(report.ScheduledAt) }
+	return j.triggers.find(report.Trigger, skipped) != nil
 }
 
-// noteWitnessedTime returns the trigger that still owes the run's time, or zero if none does.
-func (s *State) noteWitnessedTime(j *job, w *ReportedRun) model.TriggerID {
-	at := w.ScheduledAt
-	for _, t := range j.triggers {
-		if !s.ledger.Restored || t.spec == nil || t.label() != w.Trigger || t.Next.IsZero() || at.Before(t.Next) {
-			continue
-		}
-		if !t.timeAfter(justBefore(at)).Equal(at) || slices.ContainsFunc(s.witnessedTimes[t.ID], at.Equal) {
-			continue
-		}
-		if s.witnessedTimes == nil {
-			s.witnessedTimes = map[model.TriggerID][]time.Time{}
-		}
-		s.witnessedTimes[t.ID] = append(s.witnessedTimes[t.ID], at)
-		return t.ID
+// noteReportedTime returns the id of the trigger that still owed the run's scheduled time, or zero if none did.
+func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerID {
+	t := j.triggers.find(report.Trigger, func(t *trigger) bool { return t.Spec != nil && t.NoteReported(report.ScheduledAt) })
+	if t == nil {
+		return 0
 	}
-	return 0
+	return t.ID
 }
 
-// adopt gives the run to the node that has told of it, and takes in its result if it has ended.
-func (s *State) adopt(r *run, w *ReportedRun) {
-	j, record, d := r.job, &r.record, &r.detail
-	record.Status = model.Running
-	record.Reason = ""
-	record.Error = ""
-	record.DueAt = time.Time{}
-	record.FinishedAt = time.Time{}
-	record.StartedAt = earliestSet(record.StartedAt, w.StartedAt)
-	record.Attempt = w.Attempt
-	record.Node = w.Node
-	record.Session = w.Session
-	d.Assignment = w.Assignment
-	d.Epoch = w.Epoch
-	d.VetoesPassed = true
-	d.Restored = w.Result != nil
-	r.began = w.StartedAt
-	j.executing++
+// adopt assigns the run to the node that reported it, and applies its result if it has ended.
+func (rc *recovery) adopt(r *run, report *ReportedRun) {
+	j := r.job
+	r.setState(runRunning)
+	r.setRunningOn(report.Node, report.Session)
+	r.record.FinishedAt = time.Time{}
+	r.record.StartedAt = cursor.EarliestSet(r.record.StartedAt, report.StartedAt)
+	r.record.Attempt = report.Attempt
+	r.detail.Assignment = report.Assignment
+	r.detail.Epoch = report.Epoch
+	r.detail.VetoesPassed = true
+	r.detail.Restored = report.Result != nil
+	r.assignedAt = report.StartedAt
 	if j.pool != nil {
-		r.occupy(j.pool)
+		j.pool.takeSlot(r)
 	}
-	// Lost commits have changed the state since the store's version of it.
-	if w.StateVersion > j.StateVersion {
-		j.StateVersion = w.StateVersion
-		s.saveJob(j)
+	// The lost commits may have changed the job's state.
+	if report.StateVersion > j.StateVersion {
+		j.StateVersion = report.StateVersion
+		rc.saveJob(j)
 	}
-	s.writeRun(r)
-	if w.Result != nil {
-		s.finish(w.Result)
+	rc.runs.save(r)
+	if report.Result != nil {
+		rc.lifecycle.applyResult(*report.Result)
 	}
 }
 
-// stateSuperseded reports whether a later run of the job has started from the state
-// that this one left, in commits that were lost. Its own change then needs no saving.
+// stateSuperseded reports whether, in commits that were lost, a later run of the job
+// started from the state that this run left. This run's state then need not be saved.
 func (r *run) stateSuperseded(result *model.Result) bool {
 	def := r.job.def
 	return r.maybeHandled && result.StateVersion < r.job.StateVersion && (def == nil || def.Overlap != config.OverlapAllow)

@@ -1,103 +1,118 @@
 package core
 
 import (
+	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// recordOutcome updates the job's health, and raises job.failing and job.healthy once for each change.
-func (s *State) recordOutcome(r *run) {
+// healthTracker keeps each job's failing and overdue status, and raises an event once for each change.
+// A job whose triggers have their own data also has a status for each of them: see triggerhealth.go.
+type healthTracker struct {
+	*step
+	timers *timers
+}
+
+// recordOutcome updates the health of a job whose run has ended.
+func (h *healthTracker) recordOutcome(r *run) {
 	j, record := r.job, &r.record
 	j.Last = model.Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
-	s.saveJob(j)
+	h.saveJob(j)
 	switch {
 	case record.Status == model.Cancelled:
 	case len(j.TriggerHealth) > 0:
-		s.recordTriggerOutcome(r)
-	case record.Status != model.Succeeded:
-		if !j.Failing {
-			s.emitRun(event.JobFailing, record)
-		}
+		h.recordTriggerOutcome(r)
+	case record.Status == model.Succeeded:
+		h.recordSuccess(r)
+	case !j.Failing:
 		j.Failing = true
-	default:
-		wasUnhealthy := j.Failing || j.Overdue
-		j.Failing = false
-		if !r.detail.Backfill {
-			j.LastSuccess = record.ScheduledAt
-			j.SucceededAt = record.FinishedAt
-			j.Overdue = false
-			s.armDeadline(j)
-		}
-		if wasUnhealthy && !j.Overdue {
-			s.emitRun(event.JobHealthy, record)
-		}
+		h.emitRun(event.JobFailing, record)
 	}
 }
 
-// setExpectation notes when the job's definition began, or ceased, to expect a success.
-func (s *State) setExpectation(j *job) {
+func (h *healthTracker) recordSuccess(r *run) {
+	j := r.job
+	wasUnhealthy := j.Failing || j.Overdue
+	j.Failing = false
+	if !r.detail.Backfill {
+		j.LastSuccess = r.record.ScheduledAt
+		j.SucceededAt = r.record.FinishedAt
+		j.Overdue = false
+		h.armDeadline(j)
+	}
+	if wasUnhealthy && !j.Overdue {
+		h.emitRun(event.JobHealthy, &r.record)
+	}
+}
+
+// applyDefinition updates the health of a job that has a new definition.
+func (h *healthTracker) applyDefinition(j *job) {
 	expects := j.def.ExpectSuccessWithin > 0
-	if expects != j.ExpectedSince.IsZero() {
-		return
-	}
-	j.ExpectedSince = time.Time{}
-	if expects {
-		j.ExpectedSince = s.now
-	}
-	j.Overdue = false
-	s.saveJob(j)
-}
-
-// successDeadline returns the time by which any run of the job has to succeed, or zero.
-func (j *job) successDeadline() time.Time {
-	if j.def == nil || j.def.ExpectSuccessWithin == 0 || j.Overdue {
-		return time.Time{}
-	}
-	return later(j.SucceededAt, j.ExpectedSince).Add(j.def.ExpectSuccessWithin)
-}
-
-// armDeadline sets a timer for the first deadline of the job or of one of its triggers.
-func (s *State) armDeadline(j *job) {
-	first := j.successDeadline()
-	for i := range j.TriggerHealth {
-		if h := &j.TriggerHealth[i]; j.def != nil && !h.Overdue {
-			first = earliestSet(first, h.Deadline)
+	expected := !j.ExpectedSince.IsZero()
+	if expects != expected {
+		j.ExpectedSince = time.Time{}
+		if expects {
+			j.ExpectedSince = h.Now
 		}
+		j.Overdue = false
+		h.saveJob(j)
 	}
+	h.rebuildTriggerHealth(j)
+}
+
+// armDeadline sets the job's timer for its first deadline.
+func (h *healthTracker) armDeadline(j *job) {
+	first := j.firstDeadline()
 	if first.IsZero() {
 		if j.deadline != nil {
-			j.deadline.rest()
+			j.deadline.stopWaiting()
 		}
 		return
 	}
 	if j.deadline == nil {
-		j.deadline = new(waiter)
-		j.deadline.init(j, int64(j.Digest>>1))
+		j.deadline = &waiter{}
+		j.deadline.init(forDeadline, j, int64(j.Digest>>1))
 	}
-	s.wakeAt(j.deadline, first)
+	h.timers.sleepUntil(j.deadline, first)
 }
 
-// earliestSet is earlier, for times of which either may be zero.
-func earliestSet(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
-		return b
+// firstDeadline returns when the job, or one of its triggers, next becomes overdue. It is zero for never.
+func (j *job) firstDeadline() (first time.Time) {
+	if !j.active() {
+		return first
 	}
-	return a
+	if j.def.ExpectSuccessWithin > 0 && !j.Overdue {
+		first = cursor.Later(j.SucceededAt, j.ExpectedSince).Add(j.def.ExpectSuccessWithin)
+	}
+	for i := range j.TriggerHealth {
+		if entry := &j.TriggerHealth[i]; !entry.Overdue {
+			first = cursor.EarliestSet(first, entry.Deadline)
+		}
+	}
+	return first
 }
 
-// overdue raises job.overdue for each trigger that is past its deadline, or else for the job.
-func (s *State) overdue(j *job) {
-	if !s.markOverdueTriggers(j) {
-		s.emit(event.JobOverdue, j.Key, "").Note = j.Key + j.noSuccessText()
+// markOverdue raises job.overdue for each trigger that is past its deadline, or else for the job.
+func (h *healthTracker) markOverdue(j *job) {
+	suffix := " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
+	anyTrigger := false
+	j.TriggerHealth = slices.Clone(j.TriggerHealth)
+	for i := range j.TriggerHealth {
+		entry := &j.TriggerHealth[i]
+		if !entry.Overdue && !entry.Deadline.IsZero() && !entry.Deadline.After(h.Now) {
+			entry.Overdue = true
+			anyTrigger = true
+			h.emit(event.JobOverdue, j.Key, entry.Trigger).Note = entryName(j, entry) + suffix
+		}
+	}
+	if !anyTrigger {
+		h.emit(event.JobOverdue, j.Key, "").Note = j.Key + suffix
 	}
 	j.Overdue = true
-	s.saveJob(j)
-	s.armDeadline(j)
-}
-
-func (j *job) noSuccessText() string {
-	return " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
+	h.saveJob(j)
+	h.armDeadline(j)
 }

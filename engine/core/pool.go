@@ -1,154 +1,163 @@
 package core
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// canRun reports whether the member can take the job's runs.
-func canRun(m *model.Member, j *job) bool {
-	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
-		return false
-	}
-	return hasPlugin(m, j.def)
-}
-
-func hasPlugin(m *model.Member, def *config.Job) bool {
-	return m.Plugins == nil || slices.Contains(m.Plugins, def.Plugin)
-}
-
-// canAsk reports whether the member has the plugin of each veto listener.
-func canAsk(m *model.Member, vetoes []*config.Job) bool {
-	return !slices.ContainsFunc(vetoes, func(veto *config.Job) bool { return !hasPlugin(m, veto) })
-}
-
 // pool is a thread pool. Each member has size slots in it.
 type pool struct {
-	name    string
-	size    int
-	used    map[model.Session]int
-	waiting queue
-	// holders names the jobs in its slots, as they were at heldAt.
-	holders string
-	heldAt  time.Time
+	name string
+	size int
+	// runs have a slot, and usedSlots counts them by member.
+	runs      map[*run]struct{}
+	usedSlots map[model.Session]int
+	// waiting are due, and need only a slot.
+	waiting heap[*waiter]
+	// fullMessage caches poolTable.describeFull, as of fullMessageAt.
+	fullMessage   string
+	fullMessageAt time.Time
 }
 
-func (s *State) pool(name string) *pool {
-	i, found := slices.BinarySearchFunc(s.pools, name, func(p *pool, name string) int {
-		return strings.Compare(p.name, name)
-	})
-	if !found {
-		s.pools = slices.Insert(s.pools, i, &pool{name: name, used: make(map[model.Session]int)})
+// takeSlot counts a run that is assigned to a node. The run keeps the slot even if a reload moves its job to another pool.
+func (p *pool) takeSlot(r *run) {
+	r.pool = p
+	p.runs[r] = struct{}{}
+	p.usedSlots[r.record.Session]++
+}
+
+func (p *pool) freeSlot(r *run) {
+	r.pool = nil
+	delete(p.runs, r)
+	p.usedSlots[r.record.Session]--
+}
+
+// holders lists up to limit of the jobs that have a slot, by key.
+func (p *pool) holders(limit int) (keys []string) {
+	for r := range p.runs {
+		keys = append(keys, r.job.Key)
 	}
-	return s.pools[i]
+	slices.Sort(keys)
+	keys = slices.Compact(keys)
+	return keys[:min(len(keys), limit)]
 }
 
-func (p *pool) running() (n int) {
-	for _, used := range p.used {
-		n += used
-	}
-	return n
+// poolTable holds the pools and the live engines, and chooses the engine for each run.
+type poolTable struct {
+	*step
+	// all is sorted by name, so that each step is deterministic.
+	all     []*pool
+	members []model.Member
 }
 
-// place returns the member with the most free slots that can run the job, or any
-// job if that is nil. This engine wins a tie, since it needs no offer.
-// The member must also be able to ask the vetoes, since they run in the job's slot.
-func (s *State) place(p *pool, j *job, vetoes ...*config.Job) *model.Member {
-	if m := s.leastBusy(p, j, vetoes...); m != nil && p.used[m.Session] < p.size {
-		return m
+func (t *poolTable) search(name string) (int, bool) {
+	return slices.BinarySearchFunc(t.all, name, func(p *pool, name string) int { return strings.Compare(p.name, name) })
+}
+
+// get returns the pool with that name, or nil.
+func (t *poolTable) get(name string) *pool {
+	if i, found := t.search(name); found {
+		return t.all[i]
 	}
 	return nil
 }
 
-// leastBusy is place, but also returns a member that has no free slot.
-func (s *State) leastBusy(p *pool, j *job, vetoes ...*config.Job) (best *model.Member) {
+func (t *poolTable) getOrAdd(name string) *pool {
+	i, found := t.search(name)
+	if !found {
+		t.all = slices.Insert(t.all, i, &pool{name: name, runs: map[*run]struct{}{}, usedSlots: map[model.Session]int{}})
+	}
+	return t.all[i]
+}
+
+// resize applies the active config's pools. A pool that was removed stays, with no slots, while it has runs.
+func (t *poolTable) resize() {
+	for name := range t.Config.Pools {
+		t.getOrAdd(name)
+	}
+	for _, p := range t.all {
+		p.size = t.Config.Pools[p.name]
+	}
+	t.all = slices.DeleteFunc(t.all, func(p *pool) bool { return p.size == 0 && len(p.runs) == 0 })
+}
+
+// member returns the live engine with that session, or nil.
+func (t *poolTable) member(session model.Session) *model.Member {
+	if i := slices.IndexFunc(t.members, func(m model.Member) bool { return m.Session == session }); i >= 0 {
+		return &t.members[i]
+	}
+	return nil
+}
+
+// forgetDeadMembers drops the slot counts of engines that are gone. Their runs must have been ended.
+func (t *poolTable) forgetDeadMembers() {
+	for _, p := range t.all {
+		for session := range p.usedSlots {
+			if t.member(session) == nil {
+				delete(p.usedSlots, session)
+			}
+		}
+	}
+}
+
+// hasFreeSlot reports whether any ready member has a free slot in the pool.
+func (t *poolTable) hasFreeSlot(p *pool) bool {
+	return slices.ContainsFunc(t.members, func(m model.Member) bool { return m.Ready && p.usedSlots[m.Session] < p.size })
+}
+
+// place is like leastBusy, but returns nil if that member has no free slot.
+func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
+	m := t.leastBusy(j, vetoes)
+	if m == nil || j.pool.usedSlots[m.Session] >= j.pool.size {
+		return nil
+	}
+	return m
+}
+
+// leastBusy returns the ready member that uses the fewest slots of the job's pool, and that can run both
+// the job and its veto listeners. It returns nil if there is none. This engine wins a tie, since it needs no offer.
+func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member) {
 	// If no member has all the plugins, the run is placed anyway, so that the failure of its veto is reported.
-	if len(vetoes) > 0 && !slices.ContainsFunc(s.members, func(m model.Member) bool { return canRun(&m, j) && canAsk(&m, vetoes) }) {
+	if len(vetoes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return canRun(&m, j, vetoes) }) {
 		vetoes = nil
 	}
-	most := 0
-	for i := range s.members {
-		m := &s.members[i]
-		free := p.size - p.used[m.Session]
-		able := m.Ready && (j == nil || canRun(m, j)) && canAsk(m, vetoes)
-		if able && (best == nil || free > most || free == most && m.Session == s.Session) {
-			best, most = m, free
+	fewest := 0
+	for i := range t.members {
+		m := &t.members[i]
+		if !m.Ready || !canRun(m, j, vetoes) {
+			continue
+		}
+		used := j.pool.usedSlots[m.Session]
+		if best == nil || used < fewest || used == fewest && m.Session == t.Session {
+			best = m
+			fewest = used
 		}
 	}
 	return best
 }
 
-func (s *State) ready(session model.Session) bool {
-	return slices.ContainsFunc(s.members, func(m model.Member) bool { return m.Session == session && m.Ready })
+func canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
+	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
+		return false
+	}
+	lacksPlugin := func(def *config.Job) bool { return m.Plugins != nil && !slices.Contains(m.Plugins, def.Plugin) }
+	return !lacksPlugin(j.def) && !slices.ContainsFunc(vetoes, lacksPlugin)
 }
 
-// regroup ends the runs of the engines that are no longer members: they died with them.
-func (s *State) regroup() {
-	alive := func(session model.Session) bool {
-		return slices.ContainsFunc(s.members, func(m model.Member) bool { return m.Session == session })
+// describeFull says why a pool has no slot, for the record of a scheduled time that was missed because of it.
+func (t *poolTable) describeFull(p *pool) string {
+	const maxNamed = 10
+	if p.fullMessageAt.Equal(t.Now) {
+		return p.fullMessage
 	}
-	for _, id := range slices.Sorted(maps.Keys(s.runs)) {
-		switch r := s.runs[id]; {
-		case r == nil || r.record.Session == 0 || alive(r.record.Session):
-		case r.detail.Phase == model.PhaseOffered && !r.detail.MaybeClaimed:
-			s.finish(&model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: s.now})
-		default:
-			s.finish(&model.Result{
-				Ticket: r.ticket(), Status: model.Interrupted, Reason: event.ReasonCrash,
-				Error: "the engine stopped while it was running", FinishedAt: s.now,
-			})
-		}
+	p.fullMessageAt = t.Now
+	p.fullMessage = "no node has the plugin and a free slot in the pool " + p.name
+	if keys := p.holders(maxNamed); len(keys) > 0 {
+		p.fullMessage = "the pool " + p.name + " was held by " + strings.Join(keys, ", ")
 	}
-	for _, p := range s.pools {
-		maps.DeleteFunc(p.used, func(session model.Session, _ int) bool { return !alive(session) })
-	}
-}
-
-// InputsOf returns the inputs of an unfinished run. Each change to the run writes them again.
-func (s *State) InputsOf(id event.RunID) map[string]string {
-	if r := s.runs[id]; r != nil {
-		return r.detail.Inputs
-	}
-	return nil
-}
-
-// Sessions lists the engines that have runs.
-func (s *State) Sessions() (sessions []model.Session) {
-	for _, r := range s.runs {
-		if r.record.Session != 0 {
-			sessions = append(sessions, r.record.Session)
-		}
-	}
-	slices.Sort(sessions)
-	return slices.Compact(sessions)
-}
-
-// holdersOf names the jobs that fill a pool, for the record of a time that was lost to it.
-func (s *State) holdersOf(p *pool) string {
-	const named = 10
-	if !p.heldAt.Equal(s.now) {
-		p.heldAt, p.holders = s.now, "no node has the plugin and a free slot in the pool "+p.name
-		if keys := s.jobsIn(p, named); len(keys) > 0 {
-			p.holders = "the pool " + p.name + " was held by " + strings.Join(keys, ", ")
-		}
-	}
-	return p.holders
-}
-
-// jobsIn lists the first of the jobs that have a slot in p.
-func (s *State) jobsIn(p *pool, limit int) (keys []string) {
-	for _, r := range s.runs {
-		if r.pool == p {
-			keys = append(keys, r.job.Key)
-		}
-	}
-	slices.Sort(keys)
-	keys = slices.Compact(keys)
-	return keys[:min(len(keys), limit)]
+	return p.fullMessage
 }

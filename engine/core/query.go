@@ -1,144 +1,210 @@
 package core
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Answer reads the state, between steps.
-func (s *State) Answer(q model.Query) model.Answer {
-	if s.cfg == nil {
-		return model.Answer{Now: s.now, Refusal: &model.Refusal{Kind: model.Conflict, Message: "the scheduler has no config in force yet"}}
+const (
+	// maxOverviewItems bounds each list of an Overview.
+	maxOverviewItems = 50
+	// scanChunk is the Query.ScanLimit of AskInChunks. A visited job counts 1 against the limit.
+	// A view of a job or trigger takes longer, and counts viewCost.
+	scanChunk = 10_000
+	viewCost  = 5
+)
+
+// reader answers queries between steps.
+type reader struct {
+	*step
+	jobs      *jobTable
+	pools     *poolTable
+	runs      *runTable
+	triggers  *triggerTable
+	renamer   *renamer
+	additions *additions
+}
+
+// Answer reads the state. Call it only between steps. See AskInChunks for a listing that may visit many jobs.
+func (s *State) Answer(q model.Query) model.Answer { return s.reader.answer(&q) }
+
+// AskInChunks answers a query through ask, which must lead to State.Answer. It splits a listing into
+// queries that each visit a bounded number of jobs, so that the caller's loop can step between them.
+func AskInChunks(q model.Query, ask func(model.Query) (model.Answer, error)) (model.Answer, error) {
+	limit := q.Limit
+	q.ScanLimit = scanChunk
+	whole, err := ask(q)
+	for err == nil && whole.ScannedThrough != "" {
+		q.ScanAfter = whole.ScannedThrough
+		room := limit - len(whole.Jobs) - len(whole.Keys)
+		if limit > 0 {
+			q.Limit = max(room, 1) // A Limit of 0 would mean no limit.
+		}
+		var chunk model.Answer
+		chunk, err = ask(q)
+		if err != nil || chunk.Refusal != nil {
+			return chunk, err
+		}
+		if limit > 0 && room == 0 {
+			whole.More = whole.More || len(chunk.Jobs)+len(chunk.Keys) > 0
+		} else {
+			whole.Jobs = append(whole.Jobs, chunk.Jobs...)
+			whole.Keys = append(whole.Keys, chunk.Keys...)
+			whole.More = chunk.More
+		}
+		whole.Total += chunk.Total
+		whole.ScannedThrough = chunk.ScannedThrough
+	}
+	return whole, err
+}
+
+func (r *reader) answer(q *model.Query) model.Answer {
+	if r.Config == nil {
+		return model.Answer{Now: r.Now, Refusal: &model.Refusal{Kind: model.Conflict, Message: "the scheduler has no config in force yet"}}
 	}
 	a := model.Answer{
-		Now: s.now, StartedAt: s.up, Standby: s.ledger.Standby, Stopping: s.stopping,
-		Zone: s.cfg.Scheduler.Timezone.String(), Horizon: s.Horizon(), MaxRuns: s.cfg.History.MaxRuns,
+		Now: r.Now, StartedAt: r.StartedAt, Standby: r.Ledger.Standby, Stopping: r.stopping,
+		Zone: r.Config.Scheduler.Timezone.String(), Horizon: r.Horizon(), MaxRuns: r.Config.History.MaxRuns,
 	}
-	switch exact := s.jobs[q.Job]; {
+	switch named := r.jobs.byKey[q.Job]; {
 	case q.Overview:
-		a.Overview = s.overview()
+		a.Overview = r.overview()
 	case q.Check != nil:
-		a.Refusal = refusalOf(s.checkFromRun(q.Check))
-	case q.List:
-		s.list(&q, &a)
-	case exact != nil && exact.RenamedTo == "":
-		a.Jobs = []model.JobView{s.viewJob(exact, &q, true)}
-	case q.Job != "" && !isGlob(q.Job):
-		_, err := s.liveJob(q.Job)
-		a.Refusal = refusalOf(err)
+		a.Refusal = refusalOf(r.additions.checkFromRun(q.Check))
+	case !q.List && named != nil && named.RenamedTo == "":
+		a.Jobs = []model.JobView{r.viewSingleJob(named, q)}
+	case !q.List && q.Job != "" && !strings.ContainsAny(q.Job, "*?["):
+		a.Refusal = refusalOf(r.jobs.notFound(q.Job))
 	default:
-		s.list(&q, &a)
+		r.list(q, &a)
 	}
 	return a
 }
 
-func (s *State) list(q *model.Query, a *model.Answer) {
-	search, fits := strings.ToLower(q.Search), fitting(q.Job)
-	for _, key := range s.sortedKeys() {
-		if !fits(key) {
+// list fills in a page of jobs. Without a glob or a search, the total comes from a counter,
+// and only the page is visited. With one, every candidate must be visited to count the matches.
+func (r *reader) list(q *model.Query, a *model.Answer) {
+	filter := newJobFilter(q)
+	totalIsKnown := q.Job == "" && q.Search == ""
+	visitedThrough := q.ScanAfter
+	if totalIsKnown && q.ScanAfter == "" {
+		a.Total = r.jobs.counts[filter.flag]
+		visitedThrough = q.After
+	}
+	cost := 0
+	for j := range r.candidates(filter.flag).withPrefix(filter.glob.prefix, visitedThrough) {
+		if q.ScanLimit > 0 && cost >= q.ScanLimit {
+			a.ScannedThrough = visitedThrough
+			return
+		}
+		cost++
+		visitedThrough = j.Key
+		if !filter.matches(j) {
 			continue
 		}
-		j := s.jobs[key]
-		if j.def == nil && (q.Only != model.HasOrphans && q.Job != key || !j.is(model.HasOrphans)) {
-			continue
+		if !totalIsKnown {
+			a.Total++
 		}
-		if !j.is(q.Only) || !j.mentions(search) {
-			continue
+		if j.Key > q.After {
+			cost += r.addToPage(j, q, a)
 		}
-		a.Total++
-		switch {
-		case key <= q.After:
-		case q.Limit > 0 && len(a.Jobs)+len(a.Keys) == q.Limit:
-			a.More = true
-		case q.KeysOnly:
-			a.Keys = append(a.Keys, key)
-		default:
-			a.Jobs = append(a.Jobs, s.viewJob(j, q, false))
+		if a.More && totalIsKnown {
+			return
 		}
 	}
 }
 
-// fitting is config.MatchGlob for one glob, and spares most keys the matching. An empty glob fits all.
-func fitting(glob string) func(key string) bool {
-	start := glob
-	if i := strings.IndexAny(glob, `*?[\`); i >= 0 {
-		start = glob[:i]
+// addToPage returns the cost of the views that it made.
+func (r *reader) addToPage(j *job, q *model.Query, a *model.Answer) (cost int) {
+	switch {
+	case q.Limit > 0 && len(a.Jobs)+len(a.Keys) == q.Limit:
+		a.More = true
+	case q.KeysOnly:
+		a.Keys = append(a.Keys, j.Key)
+	default:
+		a.Jobs = append(a.Jobs, r.viewJob(j, q, false))
+		return viewCost + j.triggers.size*(viewCost+q.Times)
 	}
-	anyEnd := glob == "" || glob == start+"*"
-	return func(key string) bool { return strings.HasPrefix(key, start) && (anyEnd || config.MatchGlob(glob, key)) }
+	return 0
 }
 
-func (j *job) is(c model.Condition) bool {
-	switch c {
-	case model.IsFailing:
-		return j.Failing
-	case model.IsOverdue:
-		return j.Overdue
-	case model.IsPaused:
-		return j.Paused || len(j.PausedTriggers) > 0
-	case model.IsRunning:
-		return len(j.runs) > 0
-	case model.IsQueued:
-		return j.Queued > 0
-	case model.IsAdded:
-		return j.Added != nil
-	case model.HasOrphans:
-		_, has := j.orphans()
-		return has
-	case model.HasAdded:
-		return j.Added != nil || j.extended
+// candidates returns the smallest index that has every job with the flag.
+func (r *reader) candidates(flag jobFlag) jobIndex {
+	if flag == flagAdded || flag == flagHasAdded {
+		flag = flagCompiled
 	}
-	return true
+	return cmp.Or(r.jobs.indexes[flag], r.jobs.ordered)
 }
 
-func (j *job) mentions(lower string) bool {
-	return lower == "" || strings.Contains(strings.ToLower(j.Key), lower) ||
-		j.def != nil && strings.Contains(strings.ToLower(j.def.Description), lower)
+// conditionFlag has the flag for each condition. Any other condition gives flagActive.
+var conditionFlag = map[model.Condition]jobFlag{
+	model.IsFailing:  flagFailing,
+	model.IsOverdue:  flagOverdue,
+	model.IsPaused:   flagPausedInPart,
+	model.IsRunning:  flagRunning,
+	model.IsQueued:   flagQueued,
+	model.IsAdded:    flagAdded,
+	model.HasAdded:   flagHasAdded,
+	model.HasOrphans: flagHasOrphans,
 }
 
-func isGlob(text string) bool { return strings.ContainsAny(text, "*?[") }
-
-func (s *State) sortedKeys() []string {
-	if s.keys == nil {
-		s.keys = slices.Sorted(maps.Keys(s.jobs))
-	}
-	return s.keys
+// jobFilter selects the jobs of a listing.
+type jobFilter struct {
+	glob keyGlob
+	flag jobFlag
+	// search is in lower case.
+	search string
 }
 
-// matching returns the jobs in force that a key or glob names. A glob leaves out
-// the listeners, so that pausing everything does not silence the alerts.
-func (s *State) matching(glob string) (jobs []*job) {
-	if j := s.jobs[glob]; j != nil && j.def != nil {
-		return []*job{j}
-	}
-	for _, key := range s.sortedKeys() {
-		if j := s.jobs[key]; j.def != nil && !j.listener && config.MatchGlob(glob, key) {
-			jobs = append(jobs, j)
-		}
-	}
-	return jobs
+func newJobFilter(q *model.Query) jobFilter {
+	return jobFilter{glob: newKeyGlob(q.Job), flag: conditionFlag[q.Only], search: strings.ToLower(q.Search)}
 }
 
-// timesIn lists up to limit of a schedule's times in the query's range.
-func timesIn(times *schedule.Schedule, q *model.Query) (list []time.Time) {
-	for at, ok := times.Next(justBefore(q.From)); ok && at.Before(q.Until) && len(list) < q.Times; at, ok = times.Next(at) {
-		list = append(list, at)
+func (f *jobFilter) matches(j *job) bool {
+	flags := j.indexed.flags
+	if flags.has(flagHasOrphans) && j.Key == f.glob.pattern {
+		flags |= 1<<flagActive | conditionFlags(j) // A removed job that has orphans is listed when it is named.
 	}
-	return list
+	if !flags.has(f.flag) || !f.glob.matches(j.Key) {
+		return false
+	}
+	contains := func(text string) bool { return strings.Contains(strings.ToLower(text), f.search) }
+	return f.search == "" || contains(j.Key) || j.active() && contains(j.def.Description)
 }
 
-// ListenersBusy reports whether a listener's run could start, or is with a node. A shutdown waits for those.
-func (s *State) ListenersBusy() bool {
-	for _, p := range s.pools {
-		if p.name == config.ListenerPool {
-			return p.waiting.Len()+p.running() > 0 || slices.ContainsFunc(s.hungry, func(b *backlog) bool { return b.job.listener })
-		}
+func (r *reader) overview() *model.Overview {
+	jobs := r.jobs
+	o := &model.Overview{
+		Name: r.Config.Scheduler.Name, Node: r.Node, StartedAt: r.StartedAt, Standby: r.Ledger.Standby, Stopping: r.stopping,
+		Members: r.pools.members, Unfinished: len(r.runs.byID),
+		Jobs: jobs.counts[flagActive], Paused: jobs.counts[flagPaused], Failing: jobs.counts[flagFailing], Overdue: jobs.counts[flagOverdue],
+		Queued: jobs.queued, OrphanedRequests: jobs.orphanedRequests, OrphanedTriggers: jobs.orphanedTriggers,
 	}
-	return false
+	noTimes := &model.Query{}
+	for _, j := range jobs.indexes[flagFailing].page("", maxOverviewItems) {
+		o.FailingJobs = append(o.FailingJobs, r.viewJob(j, noTimes, false))
+	}
+	for _, j := range jobs.indexes[flagOverdue].page("", maxOverviewItems) {
+		o.OverdueJobs = append(o.OverdueJobs, r.viewJob(j, noTimes, false))
+	}
+	for _, j := range jobs.indexes[flagHasOrphans].page("", maxOverviewItems) {
+		o.Orphans = append(o.Orphans, j.orphans())
+	}
+	upcoming := r.triggers.upcoming.first(maxOverviewItems)
+	slices.SortStableFunc(upcoming, func(a, b *trigger) int { return cmp.Or(a.Next.Compare(b.Next), strings.Compare(a.Job, b.Job)) })
+	for _, t := range upcoming {
+		o.Next = append(o.Next, model.UpcomingTrigger{Job: t.Job, TriggerView: viewTrigger(t, noTimes)})
+	}
+	for _, run := range r.runs.byAge.first(maxOverviewItems) {
+		o.Runs = append(o.Runs, run.record)
+	}
+	for _, p := range r.pools.all {
+		o.Pools = append(o.Pools, model.PoolView{
+			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: p.waiting.len(), Holders: p.holders(maxOverviewItems),
+		})
+	}
+	return o
 }

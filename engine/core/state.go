@@ -1,13 +1,12 @@
-// Package core decides what runs and what goes on record. It has no clock,
-// goroutine or I/O: time and results come in through Step, and a Batch goes
-// out, which the caller commits and only then acts on.
 package core
 
 import (
-	"encoding/json"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -16,166 +15,294 @@ import (
 type Identity struct {
 	Node    string
 	Session model.Session
-	// Takeover says that it takes over from a scheduler that never stopped, so
-	// `at: startup` does not fire, and a standby goes on.
+	// Takeover means that the engine takes over from a scheduler that never stopped.
+	// Then `at: startup` does not fire, and standby mode continues.
 	Takeover bool
-	// Epoch tells this spell as a cluster's leader from every other. It is zero outside a cluster.
+	// Epoch is different for each period of leadership in a cluster. It is zero outside a cluster.
 	Epoch int64
-	// Server tells one start of a cluster's database server from another.
+	// Server is different for each start of a cluster's database server.
 	Server string
-	// LostThrough is not zero if the store may have lost commits that no node can
-	// repeat. It is the number of the latest that any node has seen.
+	// LostThrough is set if the store may have lost commits that no node can
+	// repeat. It is the number of the latest commit that any node has seen.
 	LostThrough int64
-	// ReportedSessions is not nil after a failover. It lists the nodes that have told what they know.
+	// ReportedSessions are the nodes that have reported their runs after a failover. It is nil without a failover.
 	ReportedSessions []model.Session
 }
 
-// State is the scheduler's memory between steps.
+// State is the scheduler's memory between steps. The package comment describes its parts.
 type State struct {
 	Identity
-	ledger model.Ledger
-	cfg    *config.Config
-	// next is a config to apply at the next step, with no announcement.
-	next             *config.Config
-	stopping, halted bool
-
-	jobs    map[string]*job
-	keys    []string // Of jobs, sorted; nil when that has to be done again.
-	pools   []*pool  // By name, so that a step is repeatable.
-	members []model.Member
-	runs    map[event.RunID]*run
-	// timers holds each waiter that has something to do at a known time.
-	timers queue
-	// hungry are the backlogs that need a page from the store.
-	hungry []*backlog
-	waitingMemory
-	audience
-	// lingering are the jobs that are removed or have a removed trigger.
-	lingering map[string]*job
-	sweepAt   time.Time
-	// moving are the former keys under which the store still has data.
-	moving map[string]*job
-
-	// witnessedTimes are the times that nodes have reported during a restore, by trigger.
-	witnessedTimes map[model.TriggerID][]time.Time
-
-	// up is when this engine started, and now the time of the present step.
-	up, now time.Time
-	// firstCommit is the number of the commit with which it took the store over.
+	// firstCommit is the number of this engine's first commit, or 0 before its first step.
 	firstCommit int64
-	step
-}
+	// committedReportedTimes is step.ReportedTimes as it was before the latest step.
+	committedReportedTimes map[model.TriggerID][]time.Time
 
-type job struct {
-	model.JobRecord
-	def      *config.Job // Nil while it is removed.
-	data     json.RawMessage
-	pool     *pool
-	triggers []*trigger // Removed ones too.
-	// runs are its unfinished runs, of which executing are with a node.
-	runs      []*run
-	executing int
-	// waiting holds what is due while it runs.
-	waiting queue
-	// backlog and deadline are made when first needed.
-	backlog  *backlog
-	deadline *waiter
-	// returning counts its triggers that could yet come back as merely late.
-	returning int
-	// rewound says that one of its triggers has closed stretches, and extended
-	// that one was added at run time.
-	rewound, extended bool
-	listener          bool
-	// formerKeys are the keys that it had before renames, while those are remembered.
-	formerKeys []string
-	// buildError is why the config does not allow it, if it was added at run time.
-	buildError string
-	// seen marks the jobs of a config while it is applied.
-	seen  *config.Config
-	dirty bool
+	step       *step
+	timers     *timers
+	jobs       *jobTable
+	pools      *poolTable
+	runs       *runTable
+	triggers   *triggerTable
+	requests   *requestQueues
+	listeners  *listeners
+	renamer    *renamer
+	reloader   *reloader
+	lifecycle  *lifecycle
+	recovery   *recovery
+	dispatcher *dispatcher
+	clock      *clockWatcher
+	sweeper    *sweeper
+	commands   *commands
+	reader     *reader
 }
 
 // New returns the state that a store's snapshot describes.
-func New(id Identity, from model.Snapshot) *State {
-	s := &State{
-		Identity:  id,
-		ledger:    from.Ledger,
-		jobs:      make(map[string]*job, len(from.Jobs)),
-		members:   []model.Member{{Session: id.Session, Node: id.Node, Ready: true}},
-		runs:      make(map[event.RunID]*run),
-		lingering: make(map[string]*job),
-		moving:    make(map[string]*job),
+func New(id Identity, snapshot model.Snapshot) *State {
+	step := &step{Identity: id, Env: cursor.Env{Ledger: snapshot.Ledger}}
+	s := &State{Identity: id, step: step, timers: &timers{}}
+	s.jobs = newJobTable(step, len(snapshot.Jobs))
+	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Ready: true}}}
+	s.runs = &runTable{step: step, byID: map[event.RunID]*run{}}
+	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs}
+	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, windowLimit: maxWindowBytes}
+	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
+	health := &healthTracker{step: step, timers: s.timers}
+	editor := &editor{
+		step: step, timers: s.timers, jobs: s.jobs, pools: s.pools, runs: s.runs,
+		triggers: s.triggers, requests: s.requests, health: health,
 	}
-	s.windowLimit = maxWindowBytes
-	for _, state := range from.Jobs {
-		j := &job{JobRecord: state}
-		s.jobs[state.Key] = j
-		if j.Queued > 0 {
-			s.backlogOf(j).more = true
-			s.feed(j.backlog)
-		}
+	additions := &additions{editor}
+	s.renamer = &renamer{editor: editor, moving: newJobIndex()}
+	s.reloader = &reloader{editor: editor, renamer: s.renamer, listeners: s.listeners}
+	s.lifecycle = &lifecycle{
+		step: step, timers: s.timers, pools: s.pools, runs: s.runs, triggers: s.triggers,
+		requests: s.requests, health: health, listeners: s.listeners, additions: additions,
 	}
-	for _, state := range from.Jobs {
-		if to := s.jobs[state.RenamedTo]; to != nil {
-			to.formerKeys = append(to.formerKeys, state.Key)
-		}
-		if state.Moving {
-			s.moving[state.Key] = s.jobs[state.Key]
-		}
+	s.recovery = &recovery{step: step, jobs: s.jobs, runs: s.runs, triggers: s.triggers, requests: s.requests, lifecycle: s.lifecycle}
+	s.dispatcher = &dispatcher{
+		step: step, timers: s.timers, pools: s.pools, runs: s.runs, triggers: s.triggers,
+		requests: s.requests, health: health, listeners: s.listeners, lifecycle: s.lifecycle,
 	}
-	for _, data := range from.UserStates {
-		s.job(data.Job).data = data.JSON
+	s.clock = &clockWatcher{step: step, jobs: s.jobs, runs: s.runs, triggers: s.triggers, editor: editor}
+	s.sweeper = &sweeper{step: step, jobs: s.jobs, triggers: s.triggers, requests: s.requests, renamer: s.renamer, lifecycle: s.lifecycle}
+	s.commands = &commands{
+		step: step, jobs: s.jobs, runs: s.runs, requests: s.requests, listeners: s.listeners, renamer: s.renamer,
+		additions: additions, pauser: &pauser{editor}, lifecycle: s.lifecycle, dispatcher: s.dispatcher,
 	}
-	for _, p := range from.Positions {
-		newTrigger(p, s.job(p.Job))
-	}
-	for _, record := range from.Running {
-		r := s.track(s.job(record.Job), record)
-		r.began = record.StartedAt
-		if record.Session != 0 {
-			r.job.executing++
-		}
-	}
+	s.reader = &reader{step: step, jobs: s.jobs, pools: s.pools, runs: s.runs, triggers: s.triggers, renamer: s.renamer, additions: additions}
+	s.load(&snapshot)
 	return s
 }
 
-// Rollback returns the state that the store has after the last step's commit
-// failed and did not land. That step's inputs must be given again.
-func (s *State) Rollback(from model.Snapshot) *State {
-	fresh := New(s.Identity, from)
-	fresh.next, fresh.stopping, fresh.halted, fresh.members = s.cfg, s.stopping, s.halted, s.members
-	if from.Ledger.Commit >= s.firstCommit {
-		fresh.up, fresh.now, fresh.firstCommit = s.up, s.now, s.firstCommit
-		fresh.witnessedTimes = s.witnessedBefore
-		fresh.ledger.TrustedTime, fresh.ledger.SinceClockJump = s.ledger.TrustedTime, s.ledger.SinceClockJump
+func (s *State) load(snapshot *model.Snapshot) {
+	for i := range snapshot.Jobs {
+		j := s.jobs.load(&snapshot.Jobs[i])
+		s.requests.load(j)
 	}
-	for id, r := range fresh.runs {
-		if old := s.runs[id]; old != nil && old.pool != nil && r.record.Session != 0 {
-			r.occupy(fresh.pool(old.pool.name))
+	for i := range snapshot.Jobs {
+		s.renamer.load(&snapshot.Jobs[i])
+	}
+	for _, state := range snapshot.UserStates {
+		s.jobs.getOrAdd(state.Job).userState = state.JSON
+	}
+	for _, position := range snapshot.Positions {
+		s.triggers.add(s.jobs.getOrAdd(position.Job), position)
+	}
+	for _, record := range snapshot.Running {
+		s.runs.load(s.jobs.getOrAdd(record.Job), record)
+	}
+}
+
+// Rollback returns the state to continue with after the latest step's commit failed and is
+// known not to be in the store. The caller must give that step's inputs to the new state.
+func (s *State) Rollback(snapshot model.Snapshot) *State {
+	fresh := New(s.Identity, snapshot)
+	fresh.reloader.pending = s.step.Config
+	fresh.step.stopping = s.step.stopping
+	fresh.step.halted = s.step.halted
+	fresh.pools.members = s.pools.members
+	if snapshot.Ledger.Commit >= s.firstCommit {
+		fresh.firstCommit = s.firstCommit
+		fresh.step.StartedAt = s.step.StartedAt
+		fresh.step.Now = s.step.Now
+		fresh.step.ReportedTimes = s.committedReportedTimes
+		fresh.step.Ledger.TrustedTime = s.step.Ledger.TrustedTime
+		fresh.step.Ledger.SinceClockJump = s.step.Ledger.SinceClockJump
+	}
+	for id, r := range fresh.runs.byID {
+		if old := s.runs.byID[id]; old != nil && old.pool != nil && r.assigned() {
+			fresh.pools.getOrAdd(old.pool.name).takeSlot(r)
 		}
 	}
 	return fresh
 }
 
-// NextWake returns when a step next has something to do, if nothing happens before.
-func (s *State) NextWake() (time.Time, bool) {
-	if len(s.hungry)+len(s.moving) > 0 || s.rewrittenBytes >= StepBytes || s.withdrawing() {
-		return s.now, true
+// Step applies the inputs, and decides everything that is due by now.
+func (s *State) Step(now time.Time, in Inputs) *Batch {
+	previous := s.step.Now
+	s.step.begin(now, &in)
+	s.committedReportedTimes = maps.Clone(s.step.ReportedTimes)
+	ledger := &s.step.Ledger
+	if in.Members != nil {
+		s.pools.members = in.Members
 	}
-	wake, ok := s.sweepAt, len(s.lingering) > 0 && !s.stopping
-	if s.timers.Len() > 0 {
-		if first := model.FromMillis(s.timers.entries[0].at); !ok || first.Before(wake) {
-			wake, ok = first, true
+	booting := s.firstCommit == 0
+	if booting {
+		s.boot()
+	}
+
+	// What was read from the store comes first, before anything can make it outdated.
+	s.requests.addPages(in.Pages)
+	found := newFoundRecords(in.Found)
+	s.renamer.applyMoves(in.Moves, &found)
+	s.reloader.update(in.Config, booting)
+	s.clock.continueWithdrawal(in.WithdrawalPage)
+	if jumpedBack := s.clock.observe(previous, in.Elapsed, booting); jumpedBack {
+		s.sweeper.nextAt = s.step.Now
+	}
+	if booting && ledger.Restored {
+		s.recovery.beginRestore()
+	}
+	if ledger.Restored {
+		s.recovery.adoptReported(in.ReportedRuns, &found)
+	}
+	s.commands.applyAll(in.Commands, &found)
+
+	s.applyNodeReports(&in, booting)
+	for i := range in.ExternalEvents {
+		s.listeners.notify(&in.ExternalEvents[i])
+	}
+	s.sweeper.sweep()
+	restoring := ledger.Restored
+	if restoring && !in.MoreReports {
+		s.recovery.finishRestore()
+	}
+	// Starting runs raises events, and the listeners of those events may start in the same step.
+	for again := true; again; again = s.listeners.notifyOfNewEvents() {
+		if !ledger.Restored {
+			s.dispatcher.dispatch()
 		}
+	}
+
+	s.updateIndexes()
+	s.step.end(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
+	// These drop only what the store has once this batch is committed.
+	s.runs.limitMemory()
+	s.requests.limitMemory()
+	return &s.step.batch
+}
+
+// boot takes over the store, in this engine's first step.
+func (s *State) boot() {
+	s.recovery.detectFailover()
+	ledger := &s.step.Ledger
+	s.firstCommit = ledger.Commit + 1
+	s.step.StartedAt = s.step.Now
+	ledger.Session = s.Session
+	ledger.Standby = ledger.Standby && s.Takeover
+	// Jobs use run ids as idempotency keys. A random offset keeps another store,
+	// or a restored backup of this one, from giving out the same ids.
+	if ledger.LastRun == 0 {
+		ledger.LastRun = event.FirstRunID + event.RunID(s.Session>>4)
+	} else {
+		ledger.LastRun += event.RunID(uint32(s.Session))
+	}
+}
+
+func (s *State) applyNodeReports(in *Inputs, booting bool) {
+	changes := &s.step.batch.Changes
+	changes.Outputs = append(changes.Outputs, in.Progress...)
+	for _, ticket := range in.Claims {
+		s.lifecycle.applyClaim(ticket)
+	}
+	for i := range in.Results {
+		s.lifecycle.applyResult(in.Results[i])
+	}
+	if in.Members != nil || booting {
+		s.lifecycle.reapDeadNodes()
+	}
+	if booting {
+		s.recovery.contactNodes()
+	}
+}
+
+// updateIndexes brings the counters and indexes up to date with what this step has touched.
+func (s *State) updateIndexes() {
+	for _, t := range s.step.touchedTriggers {
+		s.triggers.reindex(t)
+	}
+	for _, j := range s.step.touchedJobs {
+		s.jobs.reindex(j)
+	}
+}
+
+// NextWake returns when the next step is needed, if no input arrives before then.
+func (s *State) NextWake() (time.Time, bool) {
+	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing()
+	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() {
+		return s.step.Now, true
+	}
+	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
+	if first, hasTimer := s.timers.next(); hasTimer && (!ok || first.Before(wake)) {
+		return first, true
 	}
 	return wake, ok
 }
 
-func (s *State) job(key string) *job {
-	j := s.jobs[key]
-	if j == nil {
-		j = &job{JobRecord: model.JobRecord{Key: key}}
-		s.jobs[key], s.keys = j, nil
+// Now returns the time of the latest step.
+func (s *State) Now() time.Time { return s.step.Now }
+
+// Horizon returns the time before which history may be pruned.
+func (s *State) Horizon() time.Time { return s.step.Horizon() }
+
+// HorizonFor is Horizon for a history.keep that may not be active yet.
+func (s *State) HorizonFor(keep time.Duration) time.Time { return s.step.Ledger.TrustedTime.Add(-keep) }
+
+// BeforeRestore returns a time before the restore that is in progress, or that the first step will begin.
+// It reports false if there is no such restore.
+func (s *State) BeforeRestore() (time.Time, bool) {
+	ledger := &s.step.Ledger
+	if s.firstCommit == 0 {
+		return ledger.LatestTime, ledger.Restored
 	}
-	return j
+	return cursor.JustBefore(ledger.RestoredAt), ledger.Restored
+}
+
+// InputsOf returns the inputs of an unfinished run. They are written again with each change to the run.
+func (s *State) InputsOf(id event.RunID) map[string]string {
+	if r := s.runs.byID[id]; r != nil {
+		return r.detail.Inputs
+	}
+	return nil
+}
+
+// Sessions lists the engines that have runs assigned to them.
+func (s *State) Sessions() (sessions []model.Session) {
+	for _, r := range s.runs.byID {
+		if r.assigned() {
+			sessions = append(sessions, r.record.Session)
+		}
+	}
+	slices.Sort(sessions)
+	return slices.Compact(sessions)
+}
+
+// ListenersBusy reports whether a listener is running or could start. A shutdown waits for those.
+func (s *State) ListenersBusy() bool {
+	p := s.pools.get(config.ListenerPool)
+	if p == nil {
+		return false
+	}
+	awaitsPage := slices.ContainsFunc(s.requests.needPages, func(q *requestQueue) bool { return q.job.IsListener })
+	return awaitsPage || p.waiting.len() > 0 || len(p.runs) > 0
+}
+
+// ErrorListenersPausedByHand lists the listeners of scheduler.error that a command has paused.
+func (s *State) ErrorListenersPausedByHand() (keys []string) {
+	for _, j := range s.listeners.byEvent[event.SchedulerError] {
+		if j.PausedByHand {
+			keys = append(keys, j.Key)
+		}
+	}
+	return keys
 }

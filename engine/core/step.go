@@ -1,237 +1,241 @@
 package core
 
 import (
-	"maps"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Inputs is what has happened since the last step.
+// StepBytes is about how many bytes of records one step should read from the store, or rewrite.
+const StepBytes = 8 << 20
+
+// Inputs is what has happened since the previous step.
 type Inputs struct {
-	// Elapsed is the time since the last step by a clock that cannot be set.
+	// Elapsed is the time since the previous step, by a monotonic clock.
 	Elapsed time.Duration
-	// Config replaces the one in force. The first step needs one.
+	// Config replaces the active config, if it is not nil. The first step needs one.
 	Config *config.Config
-	// Members replaces the engines that can take runs, if it is not nil. At first
-	// there is only this one.
+	// Members replaces the list of live engines, if it is not nil. At first the list has only this engine.
 	Members []model.Member
-	// Claims are the offered runs that other nodes have begun.
-	Claims   []model.Ticket
-	Results  []model.Result
+	// Claims are the offered runs that other nodes have started.
+	Claims  []model.Ticket
+	Results []model.Result
+	// Progress is the output so far of runs that have not ended.
 	Progress []model.Output
 	Commands []model.Command
-	// ExternalEvents are events from outside the core, for the listeners. They are not published again.
+	// ExternalEvents were raised outside the core, and are given to the listeners. They are not in Batch.Events.
 	ExternalEvents []event.Event
-	// ReportedRuns are the runs that nodes tell of after a failover. Behind says that
-	// the cluster's inbox has more than these inputs, so a restore cannot end yet.
+	// ReportedRuns are the runs that nodes report after a failover.
 	ReportedRuns []ReportedRun
-	MoreReports  bool
-	// Stop means that nothing more may start, but for listeners. Halt stops those too.
+	// MoreReports means that the nodes have sent more than these inputs hold, so a restore cannot end yet.
+	MoreReports bool
+	// Stop means that only listeners may start from now on. Halt stops those too.
 	Stop, Halt bool
-	// ForceCommit makes the batch Dirty, for a caller that has more to put in its transaction.
+	// ForceCommit sets Batch.NeedsCommit, for a caller that has more to put in the transaction.
 	ForceCommit bool
 
-	// Pages and Moves are what the store has just said to Wants and PendingMoves.
-	// Found are the records that those moves and the commands name by id or key.
-	Pages []Page
-	Moves []Move
-	Found []model.Run
-	// WithdrawalPage is the page that PendingWithdrawal asked for.
+	// The remaining fields must be read from the store after the previous commit.
+
+	// Pages, Moves and WithdrawalPage answer PendingReads, PendingMoves and PendingWithdrawal.
+	Pages          []Page
+	Moves          []Move
 	WithdrawalPage []model.Run
+	// Found are the records that Commands, Moves and ReportedRuns refer to by id or by key.
+	Found []model.Run
 }
 
 // Batch is what a step decided. It is valid until the next step.
 type Batch struct {
-	// Changes must be committed, if Dirty, before the rest is acted on.
+	// If NeedsCommit is set, Changes must be committed before the other fields are acted on.
 	Changes     model.Changes
 	NeedsCommit bool
 	Starts      []model.Start
 	Cancels     []model.Cancel
 	Audits      []Audit
 	Events      []event.Event
-	// Replies answer the Commands, in order.
+	// Replies has one reply for each of Inputs.Commands, in the same order.
 	Replies []model.Reply
 }
 
-// step is what lasts only for one step.
+// step is the context that all parts of the core share, and the batch that they add to.
 type step struct {
-	out Batch
-	// touched and touchedJobs have to be written.
-	touched     []*trigger
-	touchedJobs []*job
-	// queued have joined a queue.
-	queued []*waiter
-	// witnessedBefore is witnessedTimes as the last commit left it.
-	witnessedBefore map[model.TriggerID][]time.Time
-	// heard is how many of the events the listeners have had.
-	heard int
-	// rewrittenBytes is the size of the records that mayRewrite has allowed.
-	rewrittenBytes int
+	cursor.Env
+	Identity
+	stopping, halted bool
+
+	batch Batch
+	// touchedJobs and touchedTriggers are reindexed at the end of the step. The dirty ones are also stored.
+	touchedJobs     []*job
+	touchedTriggers []*trigger
+	// spentBytes counts against StepBytes, and compiled against maxCompilesPerStep.
+	spentBytes, compiled int
+	// notifiedEvents is how many of the batch's events the listeners have been given.
+	notifiedEvents int
 }
 
-// Step brings the state up to now.
-func (s *State) Step(now time.Time, in Inputs) *Batch {
-	last := s.now
-	s.now = model.FromMillis(now.UnixMilli())
-	s.stopping, s.halted = s.stopping || in.Stop || in.Halt, s.halted || in.Halt
-	s.reset()
-	s.witnessedBefore = maps.Clone(s.witnessedTimes)
-	if in.Members != nil {
-		s.members = in.Members
-	}
-
-	booting := s.firstCommit == 0
-	if booting {
-		s.boot()
-	}
-	s.fill(in.Pages)
-	known := newKnownRequests(in.Found)
-	for i := range in.Moves {
-		s.applyMove(&in.Moves[i], known)
-	}
-	if in.Config != nil {
-		s.apply(in.Config, booting)
-		s.announce(booting)
-	} else if s.next != nil {
-		s.apply(s.next, booting)
-	}
-	if s.withdrawing() {
-		s.continueWithdrawal(in.WithdrawalPage)
-	}
-	s.watchClock(last, in.Elapsed, booting)
-	if booting && s.ledger.Restored {
-		s.beginRestore()
-	}
-	if s.ledger.Restored {
-		s.adoptWitnessed(in.ReportedRuns, known)
-	}
-	// Commands come before anything else can change what the store said of their requests.
-	s.obey(in.Commands, known)
-
-	s.out.Changes.Outputs = append(s.out.Changes.Outputs, in.Progress...)
-	for _, ticket := range in.Claims {
-		s.claimed(ticket)
-	}
-	for i := range in.Results {
-		s.finish(&in.Results[i])
-	}
-	if in.Members != nil || booting {
-		s.regroup()
-	}
-	if booting {
-		s.repeatCancels()
-		s.requestAudits()
-	}
-	for i := range in.ExternalEvents {
-		s.tell(&in.ExternalEvents[i])
-	}
-	s.sweep()
-	restoring := s.ledger.Restored
-	if restoring && !in.MoreReports {
-		s.finishRestore()
-	}
-	for again := true; again; again = s.hear() {
-		if !s.ledger.Restored {
-			s.wake()
-			s.dispatch()
-		}
-	}
-	s.seal(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
-	s.limitMemory()
-	return &s.out
-}
-
-// boot takes the store over.
-func (s *State) boot() {
-	s.noteFailover()
-	s.up, s.ledger.Session, s.firstCommit = s.now, s.Session, s.ledger.Commit+1
-	s.ledger.Standby = s.ledger.Standby && s.Takeover
-	// Ids leave as idempotency keys, so neither another store nor a restored
-	// backup of this one may hand out the same ones.
-	if s.ledger.LastRun == 0 {
-		s.ledger.LastRun = event.FirstRunID + event.RunID(s.Session>>4)
-	} else {
-		s.ledger.LastRun += event.RunID(uint32(s.Session))
+// begin empties the batch for a new step.
+func (s *step) begin(now time.Time, in *Inputs) {
+	s.Now = truncateToMillis(now)
+	s.stopping = s.stopping || in.Stop || in.Halt
+	s.halted = s.halted || in.Halt
+	s.spentBytes = 0
+	s.compiled = 0
+	s.notifiedEvents = 0
+	changes := &s.batch.Changes
+	s.batch = Batch{
+		Changes: model.Changes{Jobs: reuse(changes.Jobs), Positions: reuse(changes.Positions), Runs: reuse(changes.Runs)},
+		Starts:  reuse(s.batch.Starts),
+		Events:  reuse(s.batch.Events),
 	}
 }
 
-func (s *State) newRunID() event.RunID {
-	s.ledger.LastRun++
-	return s.ledger.LastRun
+// end adds the changed jobs, positions and ledger to the batch.
+func (s *step) end(forceCommit bool) {
+	changes := &s.batch.Changes
+	jobs := slices.DeleteFunc(s.touchedJobs, func(j *job) bool { return !j.takeDirty() })
+	changes.Jobs = slices.Grow(changes.Jobs, len(jobs))
+	for _, j := range jobs {
+		changes.Jobs = append(changes.Jobs, j.JobRecord)
+	}
+	s.touchedJobs = reuse(jobs)
+
+	triggers := slices.DeleteFunc(s.touchedTriggers, func(t *trigger) bool { return !t.takeDirty() })
+	changes.Positions = slices.Grow(changes.Positions, len(triggers))
+	for _, t := range triggers {
+		changes.Positions = append(changes.Positions, t.Position)
+	}
+	s.touchedTriggers = reuse(triggers)
+
+	s.batch.NeedsCommit = forceCommit || !changes.Empty()
+	if s.batch.NeedsCommit {
+		s.Ledger.Commit++
+	}
+	changes.Ledger = s.Ledger
 }
 
-// reset empties the batch. Its lists are reused, unless a large load has left them large.
-func (s *State) reset() {
-	c := &s.out.Changes
-	*c = model.Changes{Jobs: emptied(c.Jobs), Positions: emptied(c.Positions), Runs: emptied(c.Runs)}
-	s.out.Starts, s.out.Events = emptied(s.out.Starts), emptied(s.out.Events)
-	s.out.Cancels, s.out.Replies = nil, nil
-	s.out.Audits = nil
-	s.rewrittenBytes = 0
-	s.touched, s.touchedJobs, s.heard = emptied(s.touched), emptied(s.touchedJobs), 0
-}
-
-func emptied[T any](list []T) []T {
-	const worthKeeping = 4096
-	if cap(list) > worthKeeping {
+// reuse empties a list and keeps its memory, unless a large step has left it large.
+func reuse[T any](list []T) []T {
+	const maxKept = 4096
+	if cap(list) > maxKept {
 		return nil
 	}
 	clear(list) // The items may point to large inputs or output.
 	return list[:0]
 }
 
-// seal completes the batch.
-func (s *State) seal(force bool) {
-	c := &s.out.Changes
-	c.Jobs = slices.Grow(c.Jobs, len(s.touchedJobs))
-	for _, j := range s.touchedJobs {
-		j.dirty = false
-		c.Jobs = append(c.Jobs, j.JobRecord)
-	}
-	c.Positions = slices.Grow(c.Positions, len(s.touched))
-	for _, t := range s.touched {
-		t.dirty = false
-		c.Positions = append(c.Positions, t.Position)
-	}
-	s.out.NeedsCommit = force || !c.Empty()
-	if s.out.NeedsCommit {
-		s.ledger.Commit++
-	}
-	c.Ledger = s.ledger
+// changeMarks says what the current step has done to a job or trigger.
+type changeMarks struct {
+	// touched means that it is in the step's list. dirty means that it must also be stored.
+	touched, dirty bool
 }
 
-// save has the trigger's position written with this step.
-func (s *State) save(t *trigger) {
-	if !t.dirty {
-		t.dirty = true
-		s.touched = append(s.touched, t)
-	}
+// takeDirty clears the marks, and returns what dirty was.
+func (m *changeMarks) takeDirty() bool {
+	dirty := m.dirty
+	*m = changeMarks{}
+	return dirty
 }
 
-func (s *State) saveJob(j *job) {
-	if !j.dirty {
-		j.dirty = true
+// touchJob has the job reindexed. Call it for a change that is not stored in the JobRecord.
+func (s *step) touchJob(j *job) {
+	if !j.touched {
+		j.touched = true
 		s.touchedJobs = append(s.touchedJobs, j)
 	}
 }
 
-func (s *State) write(record *model.Run) {
-	s.out.Changes.Runs = append(s.out.Changes.Runs, *record)
+// saveJob has the job's record stored, as it is at the end of the step.
+func (s *step) saveJob(j *job) {
+	j.dirty = true
+	s.touchJob(j)
 }
 
-// emit adds an event, and returns it for the caller to fill in.
-func (s *State) emit(kind event.Kind, job, trigger string) *event.Event {
-	s.out.Events = append(s.out.Events, event.Event{Time: s.now, Kind: kind, Job: job, Trigger: trigger})
-	return &s.out.Events[len(s.out.Events)-1]
+// saveUserState replaces the state that a job's runs keep. nil deletes it.
+func (s *step) saveUserState(j *job, state []byte) {
+	j.userState = state
+	s.saveJob(j)
+	s.batch.Changes.UserStates = append(s.batch.Changes.UserStates, model.UserState{Job: j.Key, JSON: state})
 }
 
-func (s *State) emitRun(kind event.Kind, record *model.Run) *event.Event {
+func (s *step) writeRecord(record *model.Run) {
+	s.batch.Changes.Runs = append(s.batch.Changes.Runs, *record)
+}
+
+// writeGap writes a gap's record. The gap of a listener's dropped events has no trigger.
+func (s *step) writeGap(job, trigger string, id model.TriggerID, gap *model.Gap) {
+	s.writeRecord(&model.Run{
+		ID: gap.Run, Job: job, Trigger: trigger, TriggerID: id, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
+		FinishedAt: s.Now, Status: gap.Status, Reason: gap.Reason, Error: gap.Message, Node: s.Node,
+	})
+}
+
+// writeSkipped records a new request as skipped, instead of queueing it.
+func (s *step) writeSkipped(record *model.Run, reason event.Reason) {
+	record.End(model.Skipped, reason, s.Now)
+	s.writeRecord(record)
+	s.emitRun(event.FireSkipped, record).Count = 1
+}
+
+func (s *step) writeOutput(id event.RunID, output []byte) {
+	if output != nil {
+		s.batch.Changes.Outputs = append(s.batch.Changes.Outputs, model.Output{Run: id, Data: output})
+	}
+}
+
+// freeKey lets a request's key be used again.
+func (s *step) freeKey(record *model.Run) {
+	if record.Key != "" {
+		s.batch.Changes.FreedKeys = append(s.batch.Changes.FreedKeys, model.RequestKey{Job: record.Job, Key: record.Key, Run: record.ID})
+	}
+}
+
+// emit adds an event for the caller to complete. The pointer is valid until the next event is added.
+func (s *step) emit(kind event.Kind, job, trigger string) *event.Event {
+	s.batch.Events = append(s.batch.Events, event.Event{Time: s.Now, Kind: kind, Job: job, Trigger: trigger})
+	return &s.batch.Events[len(s.batch.Events)-1]
+}
+
+func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
 	e := s.emit(kind, record.Job, record.Trigger)
-	e.Run, e.ScheduledAt, e.Attempt, e.Node = record.ID, record.ScheduledAt, record.Attempt, record.Node
-	e.Reason, e.Error = record.Reason, record.Error
+	e.Run = record.ID
+	e.ScheduledAt = record.ScheduledAt
+	e.Attempt = record.Attempt
+	e.Node = record.Node
+	e.Reason = record.Reason
+	e.Error = record.Error
 	return e
 }
+
+// emitGap announces count times of a gap, starting at first.
+func (s *step) emitGap(job, trigger string, gap *model.Gap, first time.Time, count int64) {
+	kind := event.FireMissed
+	if gap.Status == model.Skipped {
+		kind = event.FireSkipped
+	}
+	e := s.emit(kind, job, trigger)
+	e.Run = gap.Run
+	e.ScheduledAt = first
+	e.Reason = gap.Reason
+	e.Count = count
+}
+
+// reserveBytes takes size from the step's budget for bulk work. If the budget is
+// spent, it reports false, and the caller continues in the next step, which is due at once.
+func (s *step) reserveBytes(size int) bool {
+	if s.budgetSpent() {
+		return false
+	}
+	s.spentBytes += size
+	return true
+}
+
+func (s *step) budgetSpent() bool { return s.spentBytes >= StepBytes }
+
+func truncateToMillis(t time.Time) time.Time { return model.FromMillis(t.UnixMilli()) }
+
+// roundUpToMillis is for a time before which something must not start.
+func roundUpToMillis(t time.Time) time.Time { return truncateToMillis(t.Add(time.Millisecond - 1)) }

@@ -1,166 +1,173 @@
 package core
 
 import (
-	"cmp"
-	"hash/fnv"
-	"math/rand/v2"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// trigger is a Position bound to its schedule.
+// trigger is a job's trigger that has a schedule. It is the cursor.Recorder of its own cursor.
 type trigger struct {
-	model.Position
-	job   *job
-	def   *config.Trigger // Nil while it is removed.
-	spec  *schedule.Spec
-	times *schedule.Schedule
-
+	cursor.Cursor
+	step   *step
+	job    *job
 	waiter waiter
-	// held is what last kept it from starting, and heldBy who filled its pool.
-	held   event.Reason
-	heldBy string
-	// caughtUp is when it last started a misfired time. Its backlog takes its turns
-	// from then, so that it does not keep a pool from the triggers that are on time.
-	caughtUp time.Time
-	// buildError is why the config does not allow it, if it was added at run time.
-	buildError string
-	// down says that it still owes times from before the engine started.
-	down  bool
-	dirty bool
+	// compileError is why the active config does not allow a trigger that was added at run time.
+	compileError string
+
+	// previous and next link the job's triggerSet.
+	previous, next *trigger
+	// upcoming is its place in triggerTable.upcoming.
+	upcoming handle[*trigger]
+	changeMarks
+	// countedAsOrphan means that triggerSet.orphans includes it.
+	countedAsOrphan bool
+	forgotten       bool
 }
 
-func newTrigger(p model.Position, j *job) *trigger {
-	t := &trigger{Position: p}
-	j.attach(t)
+// SavePosition implements cursor.Recorder.
+func (t *trigger) SavePosition() {
+	t.dirty = true
+	t.touch()
+}
+
+// WriteGap implements cursor.Recorder.
+func (t *trigger) WriteGap(gap *model.Gap) { t.step.writeGap(t.Job, t.Label(), t.ID, gap) }
+
+// ReportGap implements cursor.Recorder.
+func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
+	t.step.emitGap(t.Job, t.Label(), gap, first, count)
+}
+
+// Withdraw implements cursor.Recorder.
+func (t *trigger) Withdraw(id event.RunID) {
+	changes := &t.step.batch.Changes
+	changes.Withdrawn = append(changes.Withdrawn, id)
+}
+
+// touch has the trigger reindexed at the end of the step.
+func (t *trigger) touch() {
+	t.job.labels = nil
+	if !t.touched {
+		t.touched = true
+		t.step.touchedTriggers = append(t.step.touchedTriggers, t)
+	}
+}
+
+func (t *trigger) paused() bool { return t.job.Paused || t.job.pausedTriggers[t.Label()] }
+
+// willRun reports whether the trigger has a next time that is going to run.
+func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Removed() && !t.paused() }
+
+// orphaned reports whether the trigger was added at run time, has times left, and cannot run them.
+func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Finished() }
+
+// inputs returns the inputs that each of the trigger's runs gets.
+func (t *trigger) inputs() map[string]string {
+	if t.Added == nil {
+		return nil
+	}
+	return t.Added.Inputs
+}
+
+// triggerTable keeps the triggers' timers, and the index of their next times.
+type triggerTable struct {
+	*step
+	timers *timers
+	jobs   *jobTable
+	// upcoming has the triggers that will run, by next time, as of the end of the latest step.
+	upcoming heap[*trigger]
+}
+
+// add gives the job a trigger at that position. It has no definition yet.
+func (tt *triggerTable) add(j *job, position model.Position) *trigger {
+	t := &trigger{step: tt.step, job: j}
+	t.Cursor = cursor.New(position, &tt.Env, t)
+	t.waiter.init(forTrigger, j, int64(t.ID))
+	t.waiter.trigger = t
+	t.upcoming.item = t
+	j.triggers.add(t)
 	return t
 }
 
-// attach makes t, which is in no queue, one of the job's triggers.
-func (j *job) attach(t *trigger) {
-	t.job = j
-	t.waiter.init(j, int64(t.ID))
-	t.waiter.trigger = t
-	if !t.ReturnBy.IsZero() {
-		j.returning++
-	}
-	j.rewound = j.rewound || len(t.Closed) > 0
-	j.extended = j.extended || t.Added != nil
-	j.triggers = append(j.triggers, t)
+// forget deletes a trigger from memory and from the store.
+func (tt *triggerTable) forget(t *trigger) {
+	t.waiter.stopWaiting()
+	t.job.triggers.remove(t)
+	t.Def = nil
+	t.forgotten = true
+	t.touch()
+	tt.touchJob(t.job)
+	tt.batch.Changes.ForgottenPositions = append(tt.batch.Changes.ForgottenPositions, t.ID)
 }
 
-func (t *trigger) label() string {
-	return cmp.Or(t.Name, t.ScheduleText)
-}
-
-// matchesLabel reports whether a run with that label and trigger id is the trigger's.
-// An unnamed trigger's label can pass to another, so it serves only for a request.
-func (t *trigger) matchesLabel(label string, id model.TriggerID) bool {
-	return t.Name == label || id == 0 && t.ScheduleText == label
-}
-
-func (t *trigger) removed() bool { return !t.RemovedAt.IsZero() }
-
-func (t *trigger) oneShot() bool { return t.spec.MinGap() == 0 }
-
-// grid is the trigger's schedule, whatever its position.
-func (t *trigger) grid() *schedule.Schedule {
-	times := t.spec.Bind(t.LoadedAt)
-	if t.Restart.Start.IsZero() {
-		return times
-	}
-	return times.Restart(t.Restart.Start, t.Restart.Left)
-}
-
-// bind works out the times that the trigger has from its position on.
-func (t *trigger) bind() {
-	t.times = t.grid().Resume(t.After, t.Moves)
-	t.Next = t.timeAfter(t.After)
-}
-
-// begin puts the trigger at the start of its schedule, as if first loaded at loaded.
-func (t *trigger) begin(loaded time.Time) {
-	t.LoadedAt, t.After, t.Restart, t.LateSince = loaded, justBefore(loaded), model.IntervalRestart{}, time.Time{}
-	times := t.grid()
-	if next, _ := times.Next(t.After); next.Equal(loaded) {
-		// The very instant of the load counts only for a schedule that begins with it.
-		if first, _ := times.Next(model.FromMillis(0)); first.Before(loaded) {
-			t.After = loaded
-		}
-	}
-	t.Moves = times.Moves(t.After)
-	t.bind()
-}
-
-// advance moves the position to after, whose following time is next.
-func (t *trigger) advance(after, next time.Time) {
-	t.After, t.Next = after, next
-	t.Moves = t.times.Moves(after)
-	t.RanByOthers = t.RanByOthers.After(after)
-}
-
-// timeAfter returns the first time after at that has not been run through, or zero.
-func (t *trigger) timeAfter(at time.Time) time.Time {
-	for {
-		next, ok := t.times.Next(at)
-		if !ok || t.Stopped {
-			return time.Time{}
-		}
-		closed, ok := t.Closed.Find(next)
-		if !ok {
-			return next
-		}
-		at = model.FromMillis(closed.Last)
+// sleep makes an active trigger wait for its next time, and a removed one for the end of its grace period.
+func (tt *triggerTable) sleep(t *trigger) {
+	t.touch()
+	switch {
+	case t.MayReturn():
+		tt.timers.sleepUntil(&t.waiter, t.ReturnBy.Add(time.Millisecond))
+	case t.Finished() || t.Removed():
+		t.waiter.stopWaiting()
+	default:
+		tt.timers.sleepUntil(&t.waiter, t.DueAt())
 	}
 }
 
-// timeBefore returns the trigger's last time before at, or zero if there is none for years.
-func (t *trigger) timeBefore(at time.Time) time.Time {
-	const furthest = 10 * 365 * 24 * time.Hour
-	for times, back := t.grid(), time.Second; back < furthest; back *= 4 {
-		if n, last := times.Span(at.Add(-back), justBefore(at)); n > 0 {
-			return last
-		}
+// sleepAfterAdvance is sleep for a trigger that has passed all its due times. It announces the end of the schedule.
+func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
+	t.WaitReason = ""
+	if t.Finished() && !t.Spec.Startup() {
+		tt.emit(event.TriggerFinished, t.Job, t.Label())
 	}
-	return time.Time{}
+	tt.expireIfFinished(t)
+	tt.sleep(t)
 }
 
-// latestDue returns the latest owed time that may start by now. Next must be one.
-func (t *trigger) latestDue(now time.Time) time.Time {
-	for through := now; ; {
-		_, last := t.times.Span(justBefore(t.Next), through)
-		if closed, ok := t.Closed.Find(last); ok {
-			through = model.FromMillis(closed.First - 1)
-		} else if last.After(t.Next) && t.startOf(last).After(now) {
-			through = justBefore(last)
-		} else {
-			return later(last, t.Next)
-		}
+// expireIfFinished lets the sweeper forget an added trigger that has no time left, once its
+// history is pruned. Until then, adding the same trigger again repeats nothing.
+func (tt *triggerTable) expireIfFinished(t *trigger) {
+	if t.Added != nil && t.Finished() {
+		tt.jobs.expiring.add(t.job)
 	}
 }
 
-// startOf returns when the run for a time may start. Its jitter is drawn from
-// the trigger and the time, so a restart does not draw it again. The start
-// comes before the next period that the calendar excludes.
-func (t *trigger) startOf(at time.Time) time.Time {
-	if t.def.Jitter == 0 {
-		return at
-	}
-	name := fnv.New64a()
-	name.Write([]byte(t.Job + ":" + t.Schedule))
-	draw := rand.NewPCG(name.Sum64(), uint64(at.UnixMilli())).Uint64()
-	allowed := t.times.AllowedFor(at, t.def.Jitter+time.Millisecond)
-	return at.Add(time.Duration(draw%uint64(max(allowed.Milliseconds(), 1))) * time.Millisecond)
+// endGracePeriod is for a removed trigger that has not come back in time.
+func (tt *triggerTable) endGracePeriod(t *trigger) {
+	t.job.triggers.update(t, t.EndGracePeriod)
 }
 
-// oldest is the oldest time that the present wait has covered.
-func (t *trigger) oldest() time.Time {
-	if t.LateSince.IsZero() {
-		return t.Next
+// withdrawRecord makes the times of a missed or skipped record owed again, if they are after rewoundTo.
+func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
+	if !record.LastAt.After(rewoundTo) || !record.StartedAt.IsZero() {
+		return
 	}
-	return t.LateSince
+	j := tt.jobs.byKey[tt.jobs.currentKey(record.Job)]
+	if j == nil {
+		return
+	}
+	// A request has no trigger, and would not be scheduled again.
+	t := j.triggers.withID(record.TriggerID)
+	if t == nil || t.Spec == nil {
+		return
+	}
+	t.touch()
+	if t.WithdrawRecord(record, rewoundTo) {
+		tt.sleep(t)
+	}
+}
+
+// reindex updates everything that is derived from a trigger that the step has touched.
+func (tt *triggerTable) reindex(t *trigger) {
+	if t.willRun() {
+		tt.upcoming.put(&t.upcoming, rank{at: t.Next.UnixMilli(), tieBreak: int64(t.ID)})
+	} else {
+		t.upcoming.remove()
+	}
+	if !t.forgotten && t.orphaned() != t.countedAsOrphan {
+		t.job.triggers.countOrphan(t, t.orphaned())
+		tt.touchJob(t.job)
+	}
 }

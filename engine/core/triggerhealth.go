@@ -3,101 +3,161 @@ package core
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// address is JOB:TRIGGER, or the job's key for the entry of its other runs.
-func healthAddress(h *model.TriggerHealth, j *job) string {
-	if h.Trigger == "" {
+// A trigger with its own data does different work from the job's other triggers, so it has its own health.
+// JobRecord.TriggerHealth then has, in this order:
+//
+//   - an entry for each of the definition's DataTriggers;
+//   - the shared entry, which has no label and covers all other runs;
+//   - the entries of triggers that were removed, in case the edit is reverted.
+//
+// Stores and answers may still hold the list, so it is cloned before each change.
+
+// entryName returns JOB:TRIGGER, or the job's key for the shared entry.
+func entryName(j *job, entry *model.TriggerHealth) string {
+	if entry.Trigger == "" {
 		return j.Key
 	}
-	return j.Key + ":" + h.Trigger
+	return j.Key + ":" + entry.Trigger
 }
 
-// matchTriggerHealth gives the job an entry for each of its definition's
-// DataTriggers, in that order. Then come the entry for its other runs, and
-// those of the triggers that have been removed.
-func (s *State) matchTriggerHealth(j *job) {
-	defs := j.def.DataTriggers
-	if len(defs) == 0 {
+func anyFailing(entries []model.TriggerHealth) bool {
+	return slices.ContainsFunc(entries, model.TriggerHealth.IsFailing)
+}
+
+func anyOverdue(entries []model.TriggerHealth) bool {
+	return slices.ContainsFunc(entries, model.TriggerHealth.IsOverdue)
+}
+
+// rebuildTriggerHealth makes the job's entries match its definition.
+func (h *healthTracker) rebuildTriggerHealth(j *job) {
+	if len(j.def.DataTriggers) == 0 {
 		if j.TriggerHealth != nil {
 			j.TriggerHealth = nil
-			s.saveJob(j)
+			h.saveJob(j)
 		}
 		return
 	}
 	previous := j.TriggerHealth
 	if previous == nil {
-		previous = s.splitHealth(j)
+		previous = h.splitJobHealth(j)
 	}
-	entries, unmatched := pairHealth(append(slices.Clip(defs), config.DataTrigger{}), previous, s.now)
-	for _, h := range unmatched {
-		// It is kept for a while, since the edit may be reverted.
-		if h.RemovedAt.IsZero() {
-			h.RemovedAt = s.now
-			h.Deadline = time.Time{}
-		}
-		if !h.RemovedAt.Before(s.Horizon()) {
-			entries = append(entries, h)
-		}
+	entries := h.carryOverEntries(j, previous)
+	if slices.Equal(entries, j.TriggerHealth) {
+		return
 	}
-	for i := range len(defs) + 1 {
-		h := &entries[i]
-		h.Deadline = j.triggerDeadline(i, h)
-		h.Overdue = h.Overdue && !h.Deadline.IsZero()
-	}
-	if !slices.Equal(entries, j.TriggerHealth) {
-		wasOverdue := slices.ContainsFunc(j.TriggerHealth, isOverdue)
-		j.TriggerHealth = entries
-		j.Failing = slices.ContainsFunc(entries, model.TriggerIsFailing)
-		j.Overdue = j.Overdue && !wasOverdue || slices.ContainsFunc(entries, isOverdue)
-		s.saveJob(j)
-	}
+	overdueAsWhole := j.Overdue && !anyOverdue(j.TriggerHealth)
+	j.TriggerHealth = entries
+	j.Failing = anyFailing(entries)
+	j.Overdue = overdueAsWhole || anyOverdue(entries)
+	h.saveJob(j)
 }
 
-func isOverdue(h model.TriggerHealth) bool { return h.Overdue && h.RemovedAt.IsZero() }
+// carryOverEntries finds each definition's previous entry: by label and data, then by label, then by data.
+func (h *healthTracker) carryOverEntries(j *job, previous []model.TriggerHealth) []model.TriggerHealth {
+	defs := append(slices.Clip(j.def.DataTriggers), config.DataTrigger{})
+	pairs := newPairing(defs, previous)
+	pairBy(pairs,
+		func(def config.DataTrigger) (config.DataTrigger, bool) {
+			return config.DataTrigger{Label: def.Label, Digest: def.Digest}, true
+		},
+		func(e model.TriggerHealth) (config.DataTrigger, bool) {
+			return config.DataTrigger{Label: e.Trigger, Digest: e.DataDigest}, true
+		})
+	pairBy(pairs,
+		func(def config.DataTrigger) (string, bool) { return def.Label, true },
+		func(e model.TriggerHealth) (string, bool) { return e.Trigger, true })
+	pairBy(pairs,
+		func(def config.DataTrigger) (uint64, bool) { return def.Digest, true },
+		func(e model.TriggerHealth) (uint64, bool) { return e.DataDigest, true })
 
-// splitHealth makes the first entries of a job that had one health for all its
-// runs. The triggers that it already had keep the job's last success. A failure
-// goes to the triggers that may have caused it, or else to the job's other runs.
-func (s *State) splitHealth(j *job) []model.TriggerHealth {
-	shared := model.TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
-	isNew := map[*data.Value]bool{}
-	for _, t := range j.triggers {
-		if t.def != nil && len(j.def.DataTriggers) > 1 && !t.LoadedAt.Before(s.now) {
-			isNew[t.def.Own] = true
+	triggersByData := map[*data.Value][]*trigger{}
+	for t := range j.triggers.all() {
+		if t.Def != nil {
+			own := nilIfEmpty(t.Def.Own)
+			triggersByData[own] = append(triggersByData[own], t)
 		}
 	}
-	failed := j.possiblyFailedTriggers()
-	lastRun := j.lastRun()
 	var entries []model.TriggerHealth
+	for i, def := range defs {
+		entry, found := pairs.partnerOf(i)
+		if !found || !entry.RemovedAt.IsZero() {
+			entry.Since = h.Now
+		}
+		entry.Trigger = def.Label
+		entry.DataDigest = def.Digest
+		entry.RemovedAt = time.Time{}
+		entry.Deadline = j.entryDeadline(i, &entry, slices.Values(triggersByData[def.Own]))
+		entry.Overdue = entry.Overdue && !entry.Deadline.IsZero()
+		entries = append(entries, entry)
+	}
+	for i, entry := range previous {
+		if pairs.taken[i] {
+			continue
+		}
+		if entry.RemovedAt.IsZero() {
+			entry.RemovedAt = h.Now
+			entry.Deadline = time.Time{}
+		}
+		if !entry.RemovedAt.Before(h.Horizon()) {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}
+
+// splitJobHealth makes the first entries of a job that had one health for all its runs. Its existing triggers
+// keep the job's last success. A failure goes to the triggers that may have caused it, or else to the shared entry.
+func (h *healthTracker) splitJobHealth(j *job) (entries []model.TriggerHealth) {
+	isNew := map[*data.Value]bool{}
+	for t := range j.triggers.all() {
+		if t.Def != nil && len(j.def.DataTriggers) > 1 && !t.LoadedAt.Before(h.Now) {
+			isNew[t.Def.Own] = true
+		}
+	}
+	failed := map[*data.Value]*trigger{}
+	for _, t := range slices.Backward(j.possiblyFailedTriggers()) {
+		failed[nilIfEmpty(t.Def.Own)] = t
+	}
+	shared := model.TriggerHealth{LastSuccess: j.LastSuccess, SucceededAt: j.SucceededAt}
 	for _, def := range j.def.DataTriggers {
 		if isNew[def.Own] {
 			continue
 		}
-		h := shared
-		h.Trigger = def.Label
-		h.DataDigest = def.Digest
-		if i := slices.IndexFunc(failed, func(t *trigger) bool { return t.def.Own == def.Own }); i >= 0 {
-			h.Failing = true
-			if failed[i].LastRun.Equal(lastRun) {
-				h.Last = j.Last
+		entry := shared
+		entry.Trigger = def.Label
+		entry.DataDigest = def.Digest
+		if t := failed[def.Own]; t != nil {
+			entry.Failing = true
+			if t.LastRun.Equal(j.triggers.lastRun()) {
+				entry.Last = j.Last
 			}
 		}
-		entries = append(entries, h)
+		entries = append(entries, entry)
 	}
-	othersFailed := slices.ContainsFunc(failed, func(t *trigger) bool { return j.usesEntry(len(j.def.DataTriggers), t.def.Own) })
-	if othersFailed || !slices.ContainsFunc(entries, model.TriggerIsFailing) {
+	if failed[nil] != nil || !anyFailing(entries) {
 		shared.Last = j.Last
 		shared.Failing = j.Failing
 	}
 	return append(entries, shared)
+}
+
+// nilIfEmpty returns nil for a trigger's own data that has no fields. Such a trigger uses the shared entry.
+func nilIfEmpty(own *data.Value) *data.Value {
+	if own == nil || len(own.Fields) == 0 {
+		return nil
+	}
+	return own
 }
 
 // possiblyFailedTriggers returns the triggers of a failing job that have run since its last success.
@@ -106,57 +166,26 @@ func (j *job) possiblyFailedTriggers() []*trigger {
 		return nil
 	}
 	var ranAfter, ranAtSuccess []*trigger
-	for _, t := range j.triggers {
+	for t := range j.triggers.all() {
 		switch {
-		case t.def == nil || t.LastRun.IsZero():
+		case t.Def == nil || t.LastRun.IsZero():
 		case t.LastRun.After(j.LastSuccess):
 			ranAfter = append(ranAfter, t)
 		case t.LastRun.Equal(j.LastSuccess):
 			ranAtSuccess = append(ranAtSuccess, t)
 		}
 	}
-	if len(ranAtSuccess) > 1 { // Which of them succeeded is not known.
+	if len(ranAtSuccess) > 1 { // It is not known which of them succeeded.
 		return append(ranAfter, ranAtSuccess...)
 	}
 	return ranAfter
 }
 
-// pairHealth finds each definition's entry: by label and data, then by label, then by data.
-func pairHealth(defs []config.DataTrigger, previous []model.TriggerHealth, now time.Time) (entries, unmatched []model.TriggerHealth) {
-	entries, unmatched = make([]model.TriggerHealth, len(defs)), slices.Clone(previous)
-	paired := make([]bool, len(defs))
-	for _, by := range []struct{ label, data bool }{{true, true}, {true, false}, {false, true}} {
-		for i, def := range defs {
-			if paired[i] {
-				continue
-			}
-			k := slices.IndexFunc(unmatched, func(h model.TriggerHealth) bool {
-				return (!by.label || h.Trigger == def.Label) && (!by.data || h.DataDigest == def.Digest)
-			})
-			if k >= 0 {
-				entries[i] = unmatched[k]
-				paired[i] = true
-				unmatched = slices.Delete(unmatched, k, k+1)
-			}
-		}
-	}
-	for i, def := range defs {
-		h := &entries[i]
-		if !paired[i] || !h.RemovedAt.IsZero() {
-			h.Since = now
-		}
-		h.Trigger = def.Label
-		h.DataDigest = def.Digest
-		h.RemovedAt = time.Time{}
-	}
-	return entries, unmatched
-}
-
-// healthIndex returns the place in j.TriggerHealth of the entry that a run counts for.
+// healthIndex returns the index in TriggerHealth of the entry that the run counts for.
 func (r *run) healthIndex() int {
 	j, label := r.job, r.record.Trigger
 	own := r.detail.Data
-	if j.def != nil {
+	if j.active() {
 		own, _ = r.data()
 		i := slices.IndexFunc(j.def.DataTriggers, func(t config.DataTrigger) bool { return t.Own == own && t.Label == label })
 		if i >= 0 {
@@ -164,38 +193,34 @@ func (r *run) healthIndex() int {
 		}
 	}
 	if own != nil {
-		if i := slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == label }); i >= 0 {
+		if i := slices.IndexFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == label }); i >= 0 {
 			return i
 		}
 	}
-	return slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == "" })
+	return slices.IndexFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == "" })
 }
 
-// usesEntry reports whether a trigger with that data of its own counts for the entry at index i.
-func (j *job) usesEntry(i int, own *data.Value) bool {
-	if i < len(j.def.DataTriggers) {
-		return own == j.def.DataTriggers[i].Own
-	}
-	return own == nil || len(own.Fields) == 0
-}
-
-// triggerDeadline returns when the entry at index i becomes overdue, or zero. A
-// trigger whose times are further apart than expect_success_within, such as a
-// weekly one beside a nightly one, gets that long from its next time.
-func (j *job) triggerDeadline(i int, h *model.TriggerHealth) time.Time {
-	if j.def == nil || j.def.ExpectSuccessWithin == 0 || !h.RemovedAt.IsZero() {
+// entryDeadline returns when the entry at index i becomes overdue, or zero for never. candidates must include
+// the triggers that count for the entry. If their times are further apart than expect_success_within,
+// as for a weekly trigger beside a nightly one, that period is counted from their next time.
+func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.Seq[*trigger]) time.Time {
+	if !j.active() || j.def.ExpectSuccessWithin == 0 || !entry.RemovedAt.IsZero() {
 		return time.Time{}
 	}
-	since := later(h.SucceededAt, later(h.Since, j.ExpectedSince))
+	var own *data.Value
+	if i < len(j.def.DataTriggers) {
+		own = j.def.DataTriggers[i].Own
+	}
+	since := cursor.Later(entry.SucceededAt, cursor.Later(entry.Since, j.ExpectedSince))
 	deadline := since.Add(j.def.ExpectSuccessWithin)
-	if slices.ContainsFunc(j.def.RequestTriggers(), func(c *config.RequestTrigger) bool { return j.usesEntry(i, c.Own) }) {
+	if slices.ContainsFunc(j.def.RequestTriggers(), func(t *config.RequestTrigger) bool { return nilIfEmpty(t.Own) == own }) {
 		return deadline
 	}
 	var next time.Time
-	for _, t := range j.triggers {
-		if t.def != nil && !t.Stopped && j.usesEntry(i, t.def.Own) {
-			at, _ := t.grid().Next(since)
-			next = earliestSet(next, at)
+	for t := range candidates {
+		if t.Def != nil && !t.Stopped && nilIfEmpty(t.Def.Own) == own {
+			at, _ := t.AllTimes().Next(since)
+			next = cursor.EarliestSet(next, at)
 		}
 	}
 	switch {
@@ -208,99 +233,87 @@ func (j *job) triggerDeadline(i int, h *model.TriggerHealth) time.Time {
 }
 
 // recordTriggerOutcome is recordOutcome for a job whose triggers have their own health.
-func (s *State) recordTriggerOutcome(r *run) {
-	j, record, i := r.job, &r.record, r.healthIndex()
+func (h *healthTracker) recordTriggerOutcome(r *run) {
+	j, i := r.job, r.healthIndex()
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
-	h := &j.TriggerHealth[i]
-	h.Last = j.Last
-	if record.Status != model.Succeeded {
-		if !h.Failing {
-			s.emitRun(event.JobFailing, record).Note = healthAddress(h, j) + " is failing"
-		}
-		h.Failing = true
-		j.Failing = slices.ContainsFunc(j.TriggerHealth, model.TriggerIsFailing)
-		return
+	entry := &j.TriggerHealth[i]
+	entry.Last = j.Last
+	switch {
+	case r.record.Status == model.Succeeded:
+		h.recordTriggerSuccess(r, i)
+	case !entry.Failing:
+		entry.Failing = true
+		h.emitRun(event.JobFailing, &r.record).Note = entryName(j, entry) + " is failing"
 	}
+	j.Failing = anyFailing(j.TriggerHealth)
+}
 
+func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
+	j := r.job
+	entry := &j.TriggerHealth[i]
 	// recovered names what this success makes healthy, if anything.
 	var recovered string
-	if h.Unhealthy() {
-		recovered = healthAddress(h, j)
-	} else if j.Overdue && !slices.ContainsFunc(j.TriggerHealth, isOverdue) {
+	if entry.Unhealthy() {
+		recovered = entryName(j, entry)
+	} else if j.Overdue && !anyOverdue(j.TriggerHealth) {
 		recovered = j.Key
 	}
-	h.Failing = false
+	entry.Failing = false
 	if !j.hasSharedRuns() {
-		// No trigger is left to repeat a failure from before the triggers had data.
+		// The shared entry may have a failure from before the triggers had data. No run could ever clear it.
 		shared := &j.TriggerHealth[len(j.def.DataTriggers)]
 		if shared.Failing {
 			recovered = cmp.Or(recovered, j.Key)
 		}
 		shared.Failing = false
 	}
-	j.Failing = slices.ContainsFunc(j.TriggerHealth, model.TriggerIsFailing)
 	if !r.detail.Backfill {
-		h.LastSuccess = record.ScheduledAt
-		h.SucceededAt = record.FinishedAt
-		h.Overdue = false
-		h.Deadline = j.triggerDeadline(i, h)
-		j.LastSuccess = h.LastSuccess
-		j.SucceededAt = h.SucceededAt
-		j.Overdue = slices.ContainsFunc(j.TriggerHealth, isOverdue)
-		s.armDeadline(j)
+		entry.LastSuccess = r.record.ScheduledAt
+		entry.SucceededAt = r.record.FinishedAt
+		entry.Overdue = false
+		entry.Deadline = j.entryDeadline(i, entry, j.triggers.all())
+		j.LastSuccess = entry.LastSuccess
+		j.SucceededAt = entry.SucceededAt
+		j.Overdue = anyOverdue(j.TriggerHealth)
+		h.armDeadline(j)
 	}
-	others := j.unhealthyBesides(i)
-	if recovered != "" && !h.Overdue && (others > 0 || !j.Overdue) {
-		s.emitRun(event.JobHealthy, record).Note = recovered + " is healthy again" + othersText(others)
+	others := j.countUnhealthyExcept(i)
+	if recovered != "" && !entry.Overdue && (others > 0 || !j.Overdue) {
+		h.emitRun(event.JobHealthy, &r.record).Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
 	}
 }
 
-// unhealthyBesides counts the failing or overdue entries, leaving out the one at index i.
-func (j *job) unhealthyBesides(i int) (n int) {
-	for k := range j.TriggerHealth {
-		if k != i && j.TriggerHealth[k].Unhealthy() {
-			n++
+func (j *job) countUnhealthyExcept(index int) (count int) {
+	for i := range j.TriggerHealth {
+		if i != index && j.TriggerHealth[i].Unhealthy() {
+			count++
 		}
 	}
-	return n
+	return count
 }
 
-// failingBesides reports whether a trigger other than the one at index i is failing.
-func (j *job) failingBesides(i int) bool {
-	for k, h := range j.TriggerHealth {
-		if k != i && model.TriggerIsFailing(h) && (h.Trigger != "" || j.hasSharedRuns()) {
+// failingExcept reports whether the job would still be failing after a success of the entry at that index.
+func (j *job) failingExcept(index int) bool {
+	for i, entry := range j.TriggerHealth {
+		if i != index && entry.IsFailing() && (entry.Trigger != "" || j.hasSharedRuns()) {
 			return true
 		}
 	}
 	return false
 }
 
-// hasSharedRuns reports whether the job can have new runs with no trigger's data.
+// hasSharedRuns reports whether the job can have new runs that count for the shared entry.
 func (j *job) hasSharedRuns() bool {
 	def := j.def
-	return def == nil || j.extended || len(def.DataTriggers) < len(def.Triggers)+len(def.After)+len(def.Watches)
+	return def == nil || j.triggers.hadAdded || len(def.DataTriggers) < len(def.Triggers)+len(def.After)+len(def.Watches)
 }
 
-func othersText(unhealthy int) string {
-	switch unhealthy {
+func describeUnhealthyOthers(count int) string {
+	switch count {
 	case 0:
 		return ""
 	case 1:
 		return ", but 1 other trigger of the job is not"
 	}
-	return fmt.Sprintf(", but %d other triggers of the job are not", unhealthy)
-}
-
-// markOverdueTriggers raises job.overdue for each entry that is past its deadline, and reports whether any is.
-func (s *State) markOverdueTriggers(j *job) (marked bool) {
-	j.TriggerHealth = slices.Clone(j.TriggerHealth)
-	for i := range j.TriggerHealth {
-		h := &j.TriggerHealth[i]
-		if !h.Overdue && !h.Deadline.IsZero() && !h.Deadline.After(s.now) {
-			h.Overdue = true
-			marked = true
-			s.emit(event.JobOverdue, j.Key, h.Trigger).Note = healthAddress(h, j) + j.noSuccessText()
-		}
-	}
-	return marked
+	return fmt.Sprintf(", but %d other triggers of the job are not", count)
 }

@@ -1,98 +1,146 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-const runsShown = 20
+// maxRunsInView bounds JobView.Runs.
+const maxRunsInView = 20
 
-func (s *State) viewJob(j *job, q *model.Query, whole bool) model.JobView {
-	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: s.movingFrom(j)}
-	for _, r := range j.runs[:min(len(j.runs), runsShown)] {
-		v.Runs = append(v.Runs, r.record)
-	}
-	if b := j.backlog; b != nil && len(b.window) > 0 && j.def != nil {
-		v.NextRequest = later(b.window[0].DueAt, b.window[0].ScheduledAt)
-	}
-	if o, has := j.orphans(); has {
-		v.Orphans = &o
-	}
-	for _, t := range j.triggers {
-		if !whole && t.removed() && !t.orphaned() {
-			continue
+// viewSingleJob adds to viewJob what is given only when one job is asked for.
+func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
+	v := r.viewJob(j, q, true)
+	v.State = j.userState
+	if j.active() {
+		v.Data = j.def.Data
+		if r.pools.place(j, nil) == nil {
+			v.PoolFull = r.pools.describeFull(j.pool)
 		}
-		view := viewTrigger(t, q)
-		if whole && q.Times > 0 {
-			view.Excluded, view.Before = t.excludedIn(q), t.timeBefore(q.From)
-			view.After, _ = t.grid().Next(justBefore(q.Until))
-		}
-		v.Triggers = append(v.Triggers, view)
-	}
-	if whole {
-		v.State = j.data
-	}
-	def := j.def
-	if def == nil {
-		return v
-	}
-	v.Description, v.Plugin, v.Pool, v.Listener = def.Description, def.Plugin, def.Pool, def.Listener
-	v.Overlap, v.Timeout, v.Inputs = def.Overlap, def.Timeout, def.Inputs
-	v.ExpectSuccessWithin, v.Attempts, v.Recover, v.PausedInFile = def.ExpectSuccessWithin, def.Retry.Attempts, def.Recover, def.Paused
-	if whole {
-		v.Data = def.Data
-		if s.place(j.pool, j) == nil {
-			v.PoolFull = s.holdersOf(j.pool)
-		}
-	}
-	for _, cause := range def.RequestTriggers() {
-		paused := j.Paused || slices.Contains(j.PausedTriggers, cause.Label)
-		v.Triggers = append(v.Triggers, model.TriggerView{Label: cause.Label, Description: cause.Description, Paused: paused})
 	}
 	return v
+}
+
+// viewJob includes the job's removed triggers, and more of their times, if detailed is set.
+func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
+	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.renamer.movingFrom(j)}
+	for _, run := range j.runs[:min(len(j.runs), maxRunsInView)] {
+		v.Runs = append(v.Runs, run.record)
+	}
+	if j.hasOrphans() {
+		v.Orphans = new(j.orphans())
+	}
+	if q.NoTriggers {
+		v.NextFire = nextFire(j)
+	} else {
+		v.Triggers = viewTriggers(j, q, detailed)
+	}
+	if !j.active() {
+		return v
+	}
+	if j.requests != nil && len(j.requests.window) > 0 {
+		first := &j.requests.window[0]
+		v.NextRequest = cursor.Later(first.DueAt, first.ScheduledAt)
+	}
+	def := j.def
+	v.Description = def.Description
+	v.Plugin = def.Plugin
+	v.Pool = def.Pool
+	v.Listener = def.Listener
+	v.Overlap = def.Overlap
+	v.Timeout = def.Timeout
+	v.Inputs = def.Inputs
+	v.ExpectSuccessWithin = def.ExpectSuccessWithin
+	v.Attempts = def.Retry.Attempts
+	v.Recover = def.Recover
+	v.PausedInFile = def.Paused
+	return v
+}
+
+func nextFire(j *job) (next time.Time) {
+	for t := range j.triggers.all() {
+		if t.willRun() {
+			next = cursor.EarliestSet(next, t.Next)
+		}
+	}
+	return next
+}
+
+func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerView) {
+	views = slices.Grow(views, j.triggers.size)
+	for t := range j.triggers.all() {
+		if !detailed && t.Removed() && !t.orphaned() {
+			continue
+		}
+		v := viewTrigger(t, q)
+		if detailed && q.Times > 0 {
+			v.Excluded = excludedTimes(t, q)
+			v.Before = t.TimeBefore(q.From)
+			v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
+		}
+		views = append(views, v)
+	}
+	if j.active() {
+		for _, t := range j.def.RequestTriggers() {
+			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.pausedTriggers[t.Label]})
+		}
+	}
+	return views
 }
 
 func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 	v := model.TriggerView{
-		Label: t.label(), Description: t.spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
+		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
-		Zone: t.spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
+		Zone: t.Spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
 	}
 	if t.orphaned() {
-		v.Orphaned = t.orphanError()
+		v.Orphaned = t.compileError
+		if !t.job.active() {
+			v.Orphaned = t.job.inactiveCause()
+		}
 	}
-	if t.def != nil {
-		v.Misfire, v.Priority, v.Jitter = t.def.Misfire, t.def.Priority, t.def.Jitter
+	if t.Def != nil {
+		v.Misfire = t.Def.Misfire
+		v.Priority = t.Def.Priority
+		v.Jitter = t.Def.Jitter
 	}
-	if t.waiter.line.queue != nil {
-		v.WaitReason, v.WaitMessage = t.held, t.why(t.held)
+	if t.waiter.queued.heap != nil {
+		v.WaitReason = t.WaitReason
+		v.WaitMessage = t.WaitMessage(t.WaitReason)
 	}
 	if q.Times > 0 {
-		v.Times = timesIn(t.grid(), q)
-		if err := t.spec.CheckKnown(q.From); err != nil {
-			v.TimesError = err.Error()
-		} else if err := t.spec.CheckKnown(justBefore(q.Until)); err != nil {
+		v.Times = timesInRange(t.AllTimes(), q)
+		if err := cmp.Or(t.Spec.CheckKnown(q.From), t.Spec.CheckKnown(cursor.JustBefore(q.Until))); err != nil {
 			v.TimesError = err.Error()
 		}
 	}
 	return v
 }
 
-// excludedIn lists the times that the trigger would have in the query's range, but for its calendar.
-func (t *trigger) excludedIn(q *model.Query) []time.Time {
+// excludedTimes lists the times in the query's range that the trigger's calendar drops or moves.
+func excludedTimes(t *trigger, q *model.Query) []time.Time {
 	if t.Calendar == "" {
 		return nil
 	}
-	spec, err := schedule.ParseKey(t.Schedule, nil)
+	times, err := t.TimesWithoutCalendar()
 	if err != nil {
 		return nil
 	}
-	bare := trigger{Position: t.Position, spec: spec}
-	return slices.DeleteFunc(timesIn(bare.grid(), q), func(at time.Time) bool {
-		allowed, _ := t.times.Allowed(at)
-		return allowed.Equal(at)
-	})
+	return slices.DeleteFunc(timesInRange(times, q), func(at time.Time) bool { return !t.Excludes(at) })
+}
+
+// timesInRange lists up to q.Times of a schedule's times in the query's range.
+func timesInRange(times *schedule.Schedule, q *model.Query) (list []time.Time) {
+	at, ok := times.Next(cursor.JustBefore(q.From))
+	for ok && at.Before(q.Until) && len(list) < q.Times {
+		list = append(list, at)
+		at, ok = times.Next(at)
+	}
+	return list
 }

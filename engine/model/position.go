@@ -9,68 +9,64 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// TriggerID names a trigger for as long as its schedule is unchanged.
+// TriggerID identifies a trigger for as long as its schedule is unchanged.
 type TriggerID int64
 
-// Position is a trigger's place on its schedule.
+// Position is a trigger's place on its schedule. Package cursor explains it, and has the rules for changing it.
 type Position struct {
 	ID  TriggerID `json:"id"`
 	Job string    `json:"job"`
-	// Schedule is the schedule's key. With Name and Calendar, it finds the
-	// trigger in a new config.
+	// Schedule is the schedule's key. Together with Name and Calendar, it finds the trigger in a new config.
 	Schedule string `json:"schedule"`
 	Name     string `json:"name,omitempty"`
 	Calendar string `json:"calendar,omitempty"`
-	// ScheduleText is the schedule as it was written, if the trigger has no name.
+	// ScheduleText is the schedule as it was written. It is set only if the trigger has no name.
 	ScheduleText string `json:"typed,omitempty"`
-	// Added is its definition, if that was given at run time.
+	// Added is the trigger's definition, if it was added at run time.
 	Added *config.TriggerSpec `json:"added,omitempty"`
-	// Stopped says that a run has ended its schedule.
+	// Stopped means that a run has ended the schedule.
 	Stopped bool `json:"stopped,omitempty"`
-	// LoadedAt is what relative instants count from.
+	// LoadedAt is when the trigger was first loaded. Relative times, such as +1h, count from it.
 	LoadedAt time.Time `json:"loaded"`
-	// Restart is set once a misfire has restarted the interval.
+	// Restart is set once a misfire policy has restarted the interval.
 	Restart IntervalRestart `json:"grid,omitzero"`
 
-	// After is the position itself: no time up to it is owed.
+	// After is the position itself. Every scheduled time up to it is accounted for.
 	After time.Time `json:"after"`
-	// Next is the oldest time still owed, or zero once the schedule has ended.
+	// Next is the first scheduled time that is still owed, or zero once the schedule has ended.
 	Next time.Time `json:"next,omitzero"`
-	// Previous is the latest time on record, and LastRun the latest that ran.
+	// Previous is the latest scheduled time that has a record, and LastRun the latest that ran.
 	Previous time.Time `json:"previous,omitzero"`
 	LastRun  time.Time `json:"last_run,omitzero"`
-	// LateSince is the oldest time given up in the present wait. The misfire
-	// threshold counts from it.
+	// LateSince is the first scheduled time that was missed during the current wait. The misfire threshold counts from it.
 	LateSince time.Time `json:"late_since,omitzero"`
 
-	// Exclusion is how it reads its calendar, and Moves are the times that this
-	// has moved across After.
+	// Exclusion is how the trigger applies its calendar. Moves are the times that the calendar has moved across After.
 	Exclusion schedule.Exclusion `json:"exclusion,omitzero"`
 	Moves     schedule.Moves     `json:"moves,omitzero"`
 
-	// Gaps are the latest record of times that did not run, and the few others
-	// that a clock coming back from a jump would most need to withdraw.
+	// Gaps has the latest gap, and the few others that a jump of the clock is most likely to have caused.
 	Gaps []Gap `json:"gaps,omitempty"`
-	// Closed are the stretches that it ran through before the clock came back from them.
+	// Closed are the ranges that the trigger passed before the clock jumped back. Their times do not run again.
 	Closed TimeSet `json:"closed,omitempty"`
 
-	// RemovedAt is set while the trigger is out of the config. Until BackBy it
-	// may return as merely late; BackBy is cleared once that has passed.
+	// RemovedAt is set while the trigger is out of the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
-	ReturnBy  time.Time `json:"back_by,omitzero"`
-	// Ran are the times it ran while another of the job's triggers could still
-	// return. Taken are those that the others ran while this one was away.
-	Ran         TimeSet `json:"ran,omitempty"`
+	// ReturnBy is the end of a removed trigger's grace period. It is cleared once that has passed.
+	ReturnBy time.Time `json:"back_by,omitzero"`
+	// Ran are the times that this trigger ran while another of the job's triggers was in its grace period.
+	Ran TimeSet `json:"ran,omitempty"`
+	// RanByOthers are the times that the job's other triggers ran while this one was removed.
 	RanByOthers TimeSet `json:"taken,omitempty"`
 }
 
-// IntervalRestart is where a restarted interval begins, and how many times it has: -1 for no limit.
+// IntervalRestart is the new start of an interval schedule, and how many times it has left: -1 for no limit.
 type IntervalRestart struct {
 	Start time.Time `json:"start"`
 	Left  int64     `json:"left"`
 }
 
-// Gap is one record of consecutive times that did not run.
+// Gap describes one history record of consecutive scheduled times that did not run.
 type Gap struct {
 	Run     event.RunID  `json:"run,string"`
 	First   time.Time    `json:"first"`
@@ -79,12 +75,22 @@ type Gap struct {
 	Status  Status       `json:"status"`
 	Reason  event.Reason `json:"reason"`
 	Message string       `json:"why,omitempty"`
-	// From and Until are the positions before and after it: nothing ran between.
+	// From and Until are the trigger's positions before and after the gap. Nothing ran between them.
 	From  time.Time `json:"from"`
 	Until time.Time `json:"until"`
 }
 
-// Clone returns a copy that shares nothing that can change: Added never does.
+// TimeSet is a set of instants. Regular ones are stored together as a Stride, to keep it small.
+type TimeSet []Stride
+
+// Stride is the instants First, First+Step and so on up to Last, in Unix milliseconds. With a Step of 1, it is a whole range.
+type Stride struct {
+	First int64 `json:"first"`
+	Last  int64 `json:"last"`
+	Step  int64 `json:"step"`
+}
+
+// Clone returns a deep copy, except for Added, which is never modified.
 func (p Position) Clone() Position {
 	p.Moves = schedule.Moves{Early: slices.Clone(p.Moves.Early), Owed: slices.Clone(p.Moves.Owed)}
 	p.Gaps = slices.Clone(p.Gaps)

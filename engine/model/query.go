@@ -1,8 +1,6 @@
 package model
 
-import (
-	"time"
-)
+import "time"
 
 // Query asks how things stand. It and its Answer survive JSON.
 type Query struct {

@@ -1,4 +1,3 @@
-// Package model holds the types that the core, the stores and the API share.
 package model
 
 import (
@@ -8,23 +7,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
-
-// OmitInputs drops the record's inputs, unless they are small. The record must be in the store.
-func (r *Run) OmitInputs() {
-	if r.Detail == nil {
-		return
-	}
-	size := InputsSize(r.Detail.Inputs)
-	if size <= SmallInputs {
-		return
-	}
-	r.Detail = new(*r.Detail)
-	r.Detail.Inputs = nil
-	r.Detail.Omitted = &OmittedInputs{Run: r.ID, Size: size}
-}
-
-// InputsOmitted reports whether the record has inputs that only the store holds.
-func (r *Run) InputsOmitted() bool { return r.Detail != nil && r.Detail.Omitted != nil }
 
 // Status is how far a record of history has come.
 type Status string
@@ -152,25 +134,3 @@ const (
 	LabelManual = config.ManualTrigger
 	LabelTimer  = "timer"
 )
-
-// Size estimates the bytes of memory that the record's parts of variable length take.
-func (r *Run) Size() int {
-	size := len(r.Key) + len(r.Error)
-	d := r.Detail
-	if d == nil {
-		return size
-	}
-	size += InputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
-	if e := d.Event; e != nil {
-		size += len(e.Error) + len(e.Note) + len(e.Line)
-	}
-	return size
-}
-
-// StoredSize is Size, with the inputs that were omitted.
-func (r *Run) StoredSize() int {
-	if r.InputsOmitted() {
-		return r.Size() + r.Detail.Omitted.Size
-	}
-	return r.Size()
-}

@@ -1,6 +1,9 @@
 package model
 
-import "github.com/sidereal-scheduler/sidereal/config/data"
+import (
+	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+)
 
 // PageBytes bounds a page of records. A store may end a page before its limit,
 // but only when the Size of its records adds up to PageBytes or more. It must
@@ -49,3 +52,55 @@ func valueSize(v *data.Value) int {
 	}
 	return size
 }
+
+// Size estimates the bytes of memory that the record's parts of variable length take.
+func (r *Run) Size() int {
+	size := len(r.Key) + len(r.Error)
+	d := r.Detail
+	if d == nil {
+		return size
+	}
+	size += InputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
+	if e := d.Event; e != nil {
+		size += len(e.Error) + len(e.Note) + len(e.Line)
+	}
+	return size
+}
+
+// StoredSize is Size, with the inputs that were omitted.
+func (r *Run) StoredSize() int {
+	if r.InputsOmitted() {
+		return r.Size() + r.Detail.Omitted.Size
+	}
+	return r.Size()
+}
+
+// SmallInputs is the size up to which inputs are never omitted, because that would save little.
+const SmallInputs = 256
+
+// OmittedInputs refers to inputs that were left in the store to save memory.
+type OmittedInputs struct {
+	// Run is the stored record that has them.
+	Run event.RunID
+	// Inherited means that Run is the run that this one follows, and that only the inputs in Names apply.
+	Inherited bool
+	Names     []string
+	Size      int
+}
+
+// OmitInputs drops the record's inputs, unless they are small. The record must be in the store.
+func (r *Run) OmitInputs() {
+	if r.Detail == nil {
+		return
+	}
+	size := InputsSize(r.Detail.Inputs)
+	if size <= SmallInputs {
+		return
+	}
+	r.Detail = new(*r.Detail)
+	r.Detail.Inputs = nil
+	r.Detail.Omitted = &OmittedInputs{Run: r.ID, Size: size}
+}
+
+// InputsOmitted reports whether the record has inputs that only the store holds.
+func (r *Run) InputsOmitted() bool { return r.Detail != nil && r.Detail.Omitted != nil }

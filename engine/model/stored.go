@@ -191,10 +191,14 @@ type TriggerHealth struct {
 	Overdue  bool      `json:"overdue,omitempty"`
 }
 
-// Unhealthy reports whether the entry makes its job failing or overdue.
-func (h *TriggerHealth) Unhealthy() bool { return h.RemovedAt.IsZero() && (h.Failing || h.Overdue) }
+// IsFailing reports whether the entry makes its job failing.
+func (h TriggerHealth) IsFailing() bool { return h.Failing && h.RemovedAt.IsZero() }
 
-func TriggerIsFailing(h TriggerHealth) bool { return h.Failing && h.RemovedAt.IsZero() }
+// IsOverdue reports whether the entry makes its job overdue.
+func (h TriggerHealth) IsOverdue() bool { return h.Overdue && h.RemovedAt.IsZero() }
+
+// Unhealthy reports whether the entry makes its job failing or overdue.
+func (h TriggerHealth) Unhealthy() bool { return h.IsFailing() || h.IsOverdue() }
 
 // Withdrawal is the progress of that search. It is in the Ledger, so a restart continues it.
 type Withdrawal struct {

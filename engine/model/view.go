@@ -148,8 +148,9 @@ func (v *JobView) HealthOf(label string) *TriggerHealth {
 // label, or else the job's latest run. Another trigger's success does not hide a failure.
 func (v *JobView) LastOutcome() (last Outcome, trigger string) {
 	for _, h := range v.TriggerHealth {
-		if TriggerIsFailing(h) && !h.Last.At.Before(last.At) {
-			last, trigger = h.Last, h.Trigger
+		if h.IsFailing() && !h.Last.At.Before(last.At) {
+			last = h.Last
+			trigger = h.Trigger
 		}
 	}
 	return cmp.Or(last, v.Last), trigger

@@ -17,15 +17,15 @@ type bug struct{ name, story, file, place, code, verdict string }
 func bugs() []bug {
 	const alone, cluster, decide = "UnderFaults", "InACluster", "return n.decide("
 	return []bug{
-		{"a start does not save its position", alone, "core/dispatch.go", "\ts.save(t)\n", "if PLANTED { return }\n", "twice|records of"},
+		{"a start does not save its position", alone, "core/cursor/cursor.go", "\tc.recorder.SavePosition()\n", "if PLANTED { return }\n", "twice|records of"},
 		{
-			"missed times are not recorded", alone, "core/gap.go", "s.write(&record)", "if PLANTED { return }\n",
+			"missed times are not recorded", alone, "core/step.go", "s.writeRecord(&model.Run{", "if PLANTED { return }\n",
 			"has 0 records|does not have|record was withdrawn",
 		},
-		{"a pool has a slot too many", alone, "core/pool.go", "p.used[m.Session] < p.size", "PLANTED && p.used[m.Session] == p.size || m != nil && ", "runs in . slots"},
-		{"state is not saved", alone, "core/finish.go", "s.out.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
-		{"a follower is forgotten", alone, "core/listener.go", "for _, j := range s.followers", "if PLANTED { return }\n", "runs short"},
-		{"a reverted edit repeats a time", alone, "core/run.go", "t.LastRun, t.LateSince", "if PLANTED { t.Ran = nil }\n", "while it was away"},
+		{"a pool has a slot too many", alone, "core/pool.go", "t.all = slices.DeleteFunc", "if PLANTED { for _, p := range t.all { p.size++ } }\n", "runs in . slots"},
+		{"state is not saved", alone, "core/step.go", "s.batch.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
+		{"a follower is forgotten", alone, "core/listeners.go", "for _, def := range l.Config.Followers", "if PLANTED { return }\n", "runs short"},
+		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.Ran = nil }\n", "while it was away"},
 		{
 			// The check of the previous commit refuses a former leader too, so both are removed.
 			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.continues(d) {",
@@ -57,7 +57,7 @@ func bugs() []bug {
 			`, "twice|no record|no outcome|has 0 records",
 		},
 		{
-			"lost commits are not treated as a restore", cluster, "core/failover.go", "s.LostThrough > 0 {", "!PLANTED && ",
+			"lost commits are not treated as a restore", cluster, "core/failover.go", "rc.LostThrough > 0 {", "!PLANTED && ",
 			"twice|no record",
 		},
 		{

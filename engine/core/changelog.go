@@ -1,0 +1,56 @@
+package core
+
+import "github.com/sidereal-scheduler/sidereal/engine/event"
+
+// maxSingleEvents is how many events of one kind an edit raises singly. For more, it raises one event with a count.
+const maxSingleEvents = 25
+
+// changeLog collects the events of one edit.
+type changeLog struct {
+	events []event.Event
+	counts map[event.Kind]int64
+}
+
+// add counts a change. It returns the event for the caller to complete, or nil if there are too many of its kind.
+func (c *changeLog) add(kind event.Kind, job, trigger string) *event.Event {
+	if c.counts == nil {
+		c.counts = map[event.Kind]int64{}
+	}
+	c.counts[kind]++
+	if c.counts[kind] > maxSingleEvents {
+		return nil
+	}
+	c.events = append(c.events, event.Event{Kind: kind, Job: job, Trigger: trigger})
+	return &c.events[len(c.events)-1]
+}
+
+func (c *changeLog) addTriggerAdded(t *trigger) {
+	if e := c.add(event.TriggerAdded, t.Job, t.Label()); e != nil {
+		e.Note = t.Job + " runs " + t.Spec.Describe()
+	}
+}
+
+// addNewTrigger is addTriggerAdded, with a second event for a trigger that will never run.
+func (c *changeLog) addNewTrigger(t *trigger) {
+	c.addTriggerAdded(t)
+	if !t.Finished() || t.Spec.Startup() {
+		return
+	}
+	if e := c.add(event.TriggerFinished, t.Job, t.Label()); e != nil {
+		e.Note = t.Job + ":" + t.Label() + " will not run: its times are all past"
+	}
+}
+
+// emitTo adds the collected events to the step.
+func (c *changeLog) emitTo(s *step) {
+	summarized := map[event.Kind]bool{}
+	for _, e := range c.events {
+		switch count := c.counts[e.Kind]; {
+		case count <= maxSingleEvents:
+			s.emit(e.Kind, e.Job, e.Trigger).Note = e.Note
+		case !summarized[e.Kind]:
+			summarized[e.Kind] = true
+			s.emit(e.Kind, "", "").Count = count
+		}
+	}
+}

@@ -1,0 +1,242 @@
+package cursor
+
+import (
+	"cmp"
+	"hash/fnv"
+	"math/rand/v2"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Env is the scheduler's state that all cursors read.
+type Env struct {
+	// Now is the time of the current step, and StartedAt that of the engine's first step.
+	Now, StartedAt time.Time
+	// Config is the active config.
+	Config *config.Config
+	Ledger model.Ledger
+	// ReportedTimes are the scheduled times that nodes have reported running, while the store is being restored.
+	ReportedTimes map[model.TriggerID][]time.Time
+}
+
+// Horizon returns the time before which history may be pruned.
+func (e *Env) Horizon() time.Time { return e.Ledger.TrustedTime.Add(-e.Config.History.Keep) }
+
+// NewRunID returns the id for a new history record.
+func (e *Env) NewRunID() event.RunID {
+	e.Ledger.LastRun++
+	return e.Ledger.LastRun
+}
+
+// Recorder receives the changes of one cursor. They must all be committed together.
+type Recorder interface {
+	// SavePosition is called whenever the position has to be stored.
+	SavePosition()
+	// WriteGap inserts or replaces the gap's history record.
+	WriteGap(gap *model.Gap)
+	// ReportGap announces that the gap has gained count times, starting at first.
+	ReportGap(gap *model.Gap, first time.Time, count int64)
+	// Withdraw deletes a history record.
+	Withdraw(id event.RunID)
+}
+
+// Cursor is a stored position together with the schedule that it refers to.
+type Cursor struct {
+	model.Position
+	// Def is the trigger's definition. It is nil while the trigger is removed.
+	Def *config.Trigger
+	// Spec is the trigger's schedule. It is nil until Start, Redefine or LoadSchedule is called.
+	Spec *schedule.Spec
+	// WaitReason is what last kept a due time from starting. Times that are missed get this reason.
+	WaitReason event.Reason
+	// PoolHolders describes the jobs that filled the pool, for the reason pool-full.
+	PoolHolders string
+
+	// times is the schedule from the position onwards.
+	times *schedule.Schedule
+	// caughtUpAt is when the trigger last started a misfired time.
+	caughtUpAt time.Time
+	// owesDowntime is set while Next is earlier than the engine's start.
+	owesDowntime bool
+
+	env      *Env
+	recorder Recorder
+}
+
+// New returns a cursor at the given position.
+func New(position model.Position, env *Env, recorder Recorder) Cursor {
+	return Cursor{Position: position, env: env, recorder: recorder}
+}
+
+// Label returns the trigger's name, or its schedule if it has no name.
+func (c *Cursor) Label() string { return cmp.Or(c.Name, c.ScheduleText) }
+
+// Finished reports whether the trigger has no scheduled time left.
+func (c *Cursor) Finished() bool { return c.Next.IsZero() }
+
+// OneShot reports whether the schedule has a single time.
+func (c *Cursor) OneShot() bool { return c.Spec.MinGap() == 0 }
+
+// Due reports whether the next scheduled time may start now.
+func (c *Cursor) Due() bool { return !c.Finished() && !c.DueAt().After(c.env.Now) }
+
+// DueAt returns when the next scheduled time may start.
+func (c *Cursor) DueAt() time.Time { return c.withJitter(c.Next) }
+
+// AllTimes returns the whole schedule, including the times before the position.
+func (c *Cursor) AllTimes() *schedule.Schedule { return c.bindSpec(c.Spec) }
+
+// TimesWithoutCalendar returns AllTimes as it would be if no calendar excluded any.
+func (c *Cursor) TimesWithoutCalendar() (*schedule.Schedule, error) {
+	spec, err := schedule.ParseKey(c.Schedule, nil)
+	if err != nil {
+		return nil, err
+	}
+	return c.bindSpec(spec), nil
+}
+
+// Excludes reports whether the trigger's calendar excludes that instant.
+func (c *Cursor) Excludes(at time.Time) bool {
+	allowed, _ := c.times.Allowed(at)
+	return !allowed.Equal(at)
+}
+
+// HasTime reports whether at is one of the trigger's scheduled times, and is not in a closed range.
+func (c *Cursor) HasTime(at time.Time) bool { return c.timeAfter(JustBefore(at)).Equal(at) }
+
+// TimeBefore returns the last scheduled time before at, or zero if there is none within ten years.
+func (c *Cursor) TimeBefore(at time.Time) time.Time {
+	const furthest = 10 * 365 * 24 * time.Hour
+	times := c.AllTimes()
+	for back := time.Second; back < furthest; back *= 4 {
+		if count, last := times.Span(at.Add(-back), JustBefore(at)); count > 0 {
+			return last
+		}
+	}
+	return time.Time{}
+}
+
+// LatestDue returns the latest owed time that may start now. The cursor must be due.
+func (c *Cursor) LatestDue() time.Time { return c.latestDueAt(c.env.Now) }
+
+// MarkStarted passes the next scheduled time, whose run is starting. following is the
+// time after it, from Select. With remember, the time is also added to Position.Ran.
+func (c *Cursor) MarkStarted(following time.Time, remember bool) {
+	c.caughtUpAt = time.Time{}
+	if c.RunsEveryTime() && c.misfired() {
+		c.caughtUpAt = c.env.Now
+	}
+	if remember {
+		c.Ran = addTime(c.Ran, c.Next)
+	} else {
+		c.Ran = nil
+	}
+	c.LastRun = c.Next
+	c.EndWait()
+	c.advance(c.Next, following)
+}
+
+// advance passes a scheduled time that now has a record, and saves the position.
+func (c *Cursor) advance(at, following time.Time) {
+	c.Previous = at
+	c.moveTo(at, following)
+	// The job's other triggers may still need a closed range that this one has passed, so it is kept as long as history.
+	c.Closed = dropThrough(c.Closed, Earlier(at, c.env.Horizon()))
+	c.owesDowntime = c.owesDowntime && following.Before(c.env.StartedAt)
+	c.recorder.SavePosition()
+}
+
+func (c *Cursor) moveTo(after, next time.Time) {
+	c.After = after
+	c.Next = next
+	c.Moves = c.times.Moves(after)
+	c.RanByOthers = dropThrough(c.RanByOthers, after)
+}
+
+// seek puts the position at an instant that need not be a scheduled time.
+func (c *Cursor) seek(after time.Time) {
+	c.After = after
+	c.Moves = c.AllTimes().Moves(after)
+	c.findNext()
+}
+
+// findNext computes Next from the position and the schedule.
+func (c *Cursor) findNext() {
+	c.times = c.AllTimes().Resume(c.After, c.Moves)
+	c.Next = c.timeAfter(c.After)
+}
+
+// begin puts the position at the start of the schedule, as if the trigger were first loaded at loadedAt.
+func (c *Cursor) begin(loadedAt time.Time) {
+	c.LoadedAt = loadedAt
+	c.Restart = model.IntervalRestart{}
+	c.LateSince = time.Time{}
+	c.After = JustBefore(loadedAt)
+	times := c.AllTimes()
+	if next, _ := times.Next(c.After); next.Equal(loadedAt) {
+		// The instant of the load is owed only if it is the schedule's very first time.
+		if first, _ := times.Next(model.FromMillis(0)); first.Before(loadedAt) {
+			c.After = loadedAt
+		}
+	}
+	c.Moves = times.Moves(c.After)
+	c.findNext()
+}
+
+func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {
+	times := spec.Bind(c.LoadedAt)
+	if c.Restart.Start.IsZero() {
+		return times
+	}
+	return times.Restart(c.Restart.Start, c.Restart.Left)
+}
+
+// timeAfter returns the first scheduled time after at that is not in a closed range, or zero.
+func (c *Cursor) timeAfter(at time.Time) time.Time {
+	for {
+		next, ok := c.times.Next(at)
+		if !ok || c.Stopped {
+			return time.Time{}
+		}
+		closed, isClosed := findStride(c.Closed, next)
+		if !isClosed {
+			return next
+		}
+		at = model.FromMillis(closed.Last)
+	}
+}
+
+func (c *Cursor) latestDueAt(now time.Time) time.Time {
+	through := now
+	for {
+		_, last := c.times.Span(JustBefore(c.Next), through)
+		closed, isClosed := findStride(c.Closed, last)
+		switch {
+		case isClosed:
+			through = model.FromMillis(closed.First - 1)
+		case last.After(c.Next) && c.withJitter(last).After(now):
+			through = JustBefore(last)
+		default:
+			return Later(last, c.Next)
+		}
+	}
+}
+
+// withJitter returns when the run for a scheduled time may start. The delay is
+// derived from the trigger and the time, so it is the same after a restart. It
+// never reaches into a period that the calendar excludes.
+func (c *Cursor) withJitter(at time.Time) time.Time {
+	if c.Def.Jitter == 0 {
+		return at
+	}
+	seed := fnv.New64a()
+	seed.Write([]byte(c.Job + ":" + c.Schedule))
+	random := rand.NewPCG(seed.Sum64(), uint64(at.UnixMilli())).Uint64()
+	allowed := c.times.AllowedFor(at, c.Def.Jitter+time.Millisecond)
+	delayMillis := random % uint64(max(allowed.Milliseconds(), 1))
+	return at.Add(time.Duration(delayMillis) * time.Millisecond)
+}

@@ -1,0 +1,190 @@
+package cursor
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/schedule"
+)
+
+// Start gives a new cursor its definition. The schedule starts now, or after jobLastRun if that
+// is later, so that an edit does not repeat what the job ran before the clock was set back.
+func (c *Cursor) Start(def *config.Trigger, jobLastRun time.Time) {
+	c.Schedule = def.Schedule.Key()
+	c.setDefinition(def)
+	loadedAt := c.env.Now
+	if !c.OneShot() {
+		loadedAt = Later(loadedAt, jobLastRun.Add(time.Millisecond))
+	}
+	c.begin(loadedAt)
+	c.recorder.SavePosition()
+}
+
+// Finish ends a one-shot schedule without a run or a record.
+func (c *Cursor) Finish() {
+	if !c.Finished() {
+		c.moveTo(c.Next, time.Time{})
+	}
+}
+
+// OwePastTimes moves a trigger that was just added at run time back to its first scheduled time, if that
+// has only just passed. The request may have been slow, or the run that added it may have kept working.
+// Such a time is late, and the misfire policy decides whether it runs.
+//
+// Times up to settled are never owed. replacedLastRun is the last time that a trigger of the same name ran.
+func (c *Cursor) OwePastTimes(settled, replacedLastRun time.Time) {
+	first := c.firstPastTime()
+	if first.IsZero() {
+		return
+	}
+	if !c.OneShot() || first.Equal(replacedLastRun) {
+		settled = Later(settled, replacedLastRun)
+	}
+	c.seek(Later(JustBefore(first), settled))
+}
+
+// firstPastTime returns the past time that OwePastTimes goes back to, or zero.
+func (c *Cursor) firstPastTime() time.Time {
+	if c.Spec.Startup() {
+		return time.Time{}
+	}
+	now := c.env.Now
+	times := c.Spec.Bind(now)
+	first, ok := times.Next(model.FromMillis(0))
+	if !ok || !first.Before(now) {
+		return time.Time{}
+	}
+	// A schedule that began long ago owes no past times, like a trigger in the file.
+	// One that has already ended owes them for as long as history is kept.
+	earliest := now.Add(-c.env.Config.Scheduler.MisfireThreshold)
+	if _, continues := times.Next(JustBefore(now)); !continues {
+		earliest = c.env.Horizon()
+	}
+	if first.Before(earliest) {
+		return time.Time{}
+	}
+	return first
+}
+
+// Redefine keeps the position under a new definition with the same schedule key. The name and calendar may differ.
+func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
+	old := c.Position
+	c.passExcluded()
+	c.setDefinition(def)
+	c.findNext()
+	c.explainLateness(loaded)
+	c.recordExcluded(&old)
+	if !c.Due() {
+		c.EndWait()
+	}
+	renamed := c.Name != old.Name || c.ScheduleText != old.ScheduleText
+	if renamed || !c.Next.Equal(old.Next) || c.Calendar != old.Calendar || c.Exclusion != old.Exclusion {
+		c.recorder.SavePosition()
+	}
+}
+
+// LoadSchedule parses the stored schedule of a trigger that has no definition, to find the times that it owes.
+func (c *Cursor) LoadSchedule(loaded LoadMode) error {
+	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendars[c.Calendar])
+	if err != nil {
+		return err
+	}
+	spec, err = spec.Excluding(c.Exclusion)
+	if err != nil {
+		return err
+	}
+	c.passExcluded()
+	c.Spec = spec
+	c.findNext()
+	c.explainLateness(loaded)
+	return nil
+}
+
+// LoadMode says why a position that was just read from the store may be behind the clock.
+type LoadMode int
+
+// The load modes.
+const (
+	// AlreadyLoaded is for a position that has been in memory.
+	AlreadyLoaded LoadMode = iota
+	// AfterDowntime means that no engine was scheduling.
+	AfterDowntime
+	// BehindRunningJob means that the job was running under the previous leader, and kept the trigger waiting.
+	BehindRunningJob
+)
+
+func (c *Cursor) explainLateness(loaded LoadMode) {
+	switch {
+	case c.Removed():
+	case loaded == AfterDowntime:
+		c.owesDowntime = c.Next.Before(c.env.StartedAt)
+	case loaded == BehindRunningJob:
+		c.WaitReason = event.ReasonOverlap
+	}
+}
+
+// FireAtStartup makes an `at: startup` trigger due now. A previous startup that never ran is recorded as missed.
+func (c *Cursor) FireAtStartup() {
+	c.pass(c.Next, model.Missed, event.ReasonDown)
+	c.begin(c.env.Now)
+	c.owesDowntime = false
+	c.recorder.SavePosition()
+}
+
+// Stop ends the schedule at a run's request. Times that are still owed are skipped.
+func (c *Cursor) Stop() {
+	c.Skip(c.env.Now, event.ReasonRemoved)
+	c.Stopped = true
+	c.Next = time.Time{}
+	c.recorder.SavePosition()
+}
+
+// Resume undoes Stop. The times since then are skipped.
+func (c *Cursor) Resume() {
+	c.Stopped = false
+	c.Next = c.timeAfter(c.After)
+	c.Skip(c.env.Now, event.ReasonRemoved)
+	c.recorder.SavePosition()
+}
+
+func (c *Cursor) setDefinition(def *config.Trigger) {
+	c.Def = def
+	c.Spec = def.Schedule
+	c.Name = def.Name
+	c.Calendar = def.Calendar
+	c.Exclusion = def.Schedule.Exclusion()
+	c.ScheduleText = ""
+	if c.Name == "" {
+		c.ScheduleText = def.Label()
+	}
+}
+
+// passExcluded moves the position over the times that the calendar has dropped so far.
+// Otherwise a new calendar would bring them back as late times.
+func (c *Cursor) passExcluded() {
+	if c.Calendar == "" || c.Exclusion.Move != 0 {
+		return
+	}
+	until := EarliestSet(c.env.Now, c.Next)
+	c.After = Later(c.After, JustBefore(until))
+}
+
+// recordExcluded records a time that was due and waiting when an edit of the calendar dropped it.
+func (c *Cursor) recordExcluded(old *model.Position) {
+	at := old.Next
+	calendarDrops := c.Calendar != "" && c.Exclusion.Move == 0 && old.Exclusion.Move == 0
+	wasLate := !at.IsZero() && at.Before(c.env.Now)
+	stillOwed := !c.Finished() && !c.Next.After(at)
+	if !calendarDrops || !wasLate || stillOwed {
+		return
+	}
+	gap := c.addGap(model.Gap{
+		Run: c.env.NewRunID(), From: c.After, First: at, Last: at, Until: at, Count: 1,
+		Status: model.Skipped, Reason: event.ReasonRemoved, Message: "an edit excluded it by the calendar " + c.Calendar,
+	})
+	c.recorder.WriteGap(gap)
+	c.recorder.ReportGap(gap, at, 1)
+	c.advance(at, c.Next)
+}

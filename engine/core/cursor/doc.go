@@ -1,0 +1,22 @@
+// Package cursor tracks one trigger's position on its schedule.
+//
+// A position divides the schedule in two. Every scheduled time up to
+// Position.After is accounted for: it ran, or it is recorded as missed or skipped.
+// The later times are owed, and Position.Next is the first of them. A time is due
+// once the clock has reached it, plus its jitter.
+//
+// A Cursor moves forward in two ways. [Cursor.MarkStarted] passes a time that
+// runs. [Cursor.Skip] and the misfire rules pass times that do not run. Consecutive
+// times that do not run for the same reason share one history record, called a
+// gap. They are counted and never visited, so a year of downtime costs no more
+// than a minute.
+//
+// A Cursor moves backward only when the clock is set back by more than
+// [ClockJump]. Gaps that then lie in the future are withdrawn, and their times are
+// owed again. Ranges in which the trigger really ran are closed, so that no time
+// runs twice.
+//
+// A Cursor knows nothing of jobs, pools or other triggers. It reads the clock and
+// the settings from an [Env], and reports every change to a [Recorder]. Package
+// core decides when to call it.
+package cursor

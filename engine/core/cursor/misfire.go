@@ -1,0 +1,140 @@
+package cursor
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// calendarGrace is how late a run may start without checking its calendar again.
+const calendarGrace = time.Second
+
+// RunsEveryTime reports whether the misfire policy runs each late time, rather than only the latest.
+func (c *Cursor) RunsEveryTime() bool {
+	return c.Def.Misfire == config.MisfireFireAll || c.Def.Misfire == config.MisfireNowExistingCount
+}
+
+// WaitingSince returns the time that orders a due trigger among those of equal priority. A trigger
+// that is catching up goes to the back after each run, so that it does not starve punctual ones.
+func (c *Cursor) WaitingSince() time.Time { return Later(c.oldestLate(), c.caughtUpAt) }
+
+// EndWait forgets why, and since when, the trigger was late.
+func (c *Cursor) EndWait() {
+	c.LateSince = time.Time{}
+	c.WaitReason = ""
+}
+
+// SkipMisfired applies `misfire: skip`. If the trigger is past the misfire threshold, it records its late times as missed.
+func (c *Cursor) SkipMisfired() {
+	if c.Def.Misfire != config.MisfireSkip || !c.Due() || !c.misfired() {
+		return
+	}
+	through := c.LatestDue()
+	if !c.withJitter(through).Before(c.env.Now) {
+		through = JustBefore(through) // It is due at this very instant, so it is not late.
+	}
+	c.miss(through)
+	c.LateSince = time.Time{}
+}
+
+// DeferForCalendar postpones a late run while the calendar excludes the present. It returns the time
+// to try again, or false if there is no need to wait. A run that could never start is recorded as missed.
+func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
+	now := c.env.Now
+	if c.Calendar == "" || !c.Due() || c.latenessAt(now) <= calendarGrace {
+		return time.Time{}, false
+	}
+	allowed, everAllowed := c.times.Allowed(now)
+	wouldBeSkipped := c.Def.Misfire == config.MisfireSkip && c.latenessAt(allowed) > c.env.Config.Scheduler.MisfireThreshold
+	switch {
+	case !everAllowed || wouldBeSkipped:
+		c.miss(now) // Recorded now, so that it does not make a later time look late.
+		c.LateSince = time.Time{}
+	case allowed.After(now):
+		c.MissSuperseded()
+		return allowed, true
+	}
+	return time.Time{}, false
+}
+
+// Select applies the misfire policy, and leaves in Next the scheduled time that should run now.
+// It returns the time that follows that one, or false if no time should run.
+func (c *Cursor) Select() (following time.Time, ok bool) {
+	if !c.Due() {
+		return time.Time{}, false
+	}
+	restarts := c.Def.Misfire == config.MisfireNowExistingCount || c.Def.Misfire == config.MisfireNowRemainingCount
+	if restarts && c.misfired() {
+		c.restartInterval()
+		if !c.Due() {
+			return time.Time{}, false
+		}
+	}
+	following = c.timeAfter(c.Next)
+	if !following.IsZero() && !following.After(c.env.Now) {
+		c.MissSuperseded()
+		following = c.timeAfter(c.Next)
+	}
+	return following, true
+}
+
+// MissSuperseded records all due times but the latest as missed, unless the policy runs them all.
+// The cursor must be due.
+func (c *Cursor) MissSuperseded() {
+	if c.RunsEveryTime() {
+		return
+	}
+	now := c.env.Now
+	if c.owesDowntime && now.Equal(c.env.StartedAt) && c.misfired() {
+		now = JustBefore(now) // A time at the instant of the engine's start is not part of the downtime.
+	}
+	if latest := c.latestDueAt(now); latest.After(c.Next) {
+		c.LateSince = c.oldestLate()
+		c.miss(JustBefore(latest))
+	}
+}
+
+// NextDueWhileWaiting returns when a trigger that is due and waiting gains another due time, or zero for never.
+func (c *Cursor) NextDueWhileWaiting() time.Time {
+	latest := c.Next
+	if c.RunsEveryTime() {
+		latest = c.LatestDue()
+	}
+	following := c.timeAfter(latest)
+	if following.IsZero() {
+		return following
+	}
+	return c.withJitter(following)
+}
+
+// restartInterval records the late times as missed, and restarts the interval from now.
+func (c *Cursor) restartInterval() {
+	before := JustBefore(c.env.Now)
+	left := c.times.Left(c.After)
+	if c.Def.Misfire == config.MisfireNowRemainingCount && left > 0 {
+		left = c.times.Left(before) + 1
+	}
+	c.miss(before)
+	if gap := c.lastGap(); gap != nil && gap.Until.Equal(c.After) {
+		gap.Until = before
+	}
+	c.Restart = model.IntervalRestart{Start: c.env.Now, Left: left}
+	c.LateSince = time.Time{}
+	c.seek(before)
+	c.recorder.SavePosition()
+}
+
+func (c *Cursor) misfired() bool {
+	return c.latenessAt(c.env.Now) > c.env.Config.Scheduler.MisfireThreshold
+}
+
+func (c *Cursor) latenessAt(at time.Time) time.Duration { return at.Sub(c.withJitter(c.oldestLate())) }
+
+// oldestLate returns the first scheduled time of the current wait, which may already be recorded as missed.
+func (c *Cursor) oldestLate() time.Time {
+	if c.LateSince.IsZero() {
+		return c.Next
+	}
+	return c.LateSince
+}

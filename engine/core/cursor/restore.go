@@ -1,0 +1,46 @@
+package cursor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// SkipRestored skips the owed times up to through that fell due before the store was restored.
+// Times that a node has reported running already have records, so they are only passed.
+func (c *Cursor) SkipRestored(through time.Time) {
+	for _, at := range slices.SortedFunc(slices.Values(c.env.ReportedTimes[c.ID]), time.Time.Compare) {
+		if at.After(through) {
+			break
+		}
+		c.recordGaps(JustBefore(at), model.Skipped, event.ReasonRestored)
+		if c.Next.Equal(at) {
+			c.LastRun = at
+			c.advance(at, c.timeAfter(at))
+		}
+	}
+	c.recordGaps(Earlier(through, JustBefore(c.env.Ledger.RestoredAt)), model.Skipped, event.ReasonRestored)
+}
+
+// NoteReported remembers that a node ran the scheduled time at. It reports false if the trigger does not owe that time.
+func (c *Cursor) NoteReported(at time.Time) bool {
+	env := c.env
+	if c.Finished() || at.Before(c.Next) || !c.HasTime(at) || slices.ContainsFunc(env.ReportedTimes[c.ID], at.Equal) {
+		return false
+	}
+	if env.ReportedTimes == nil {
+		env.ReportedTimes = map[model.TriggerID][]time.Time{}
+	}
+	env.ReportedTimes[c.ID] = append(env.ReportedTimes[c.ID], at)
+	return true
+}
+
+// SkippedByRestore reports whether an earlier restore recorded the scheduled time at as skipped.
+func (c *Cursor) SkippedByRestore(at time.Time) bool {
+	covers := func(gap model.Gap) bool {
+		return gap.Reason == event.ReasonRestored && !at.Before(gap.First) && !at.After(gap.Last)
+	}
+	return slices.ContainsFunc(c.Gaps, covers) && c.HasTime(at)
+}

@@ -1,0 +1,149 @@
+package cursor
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// ClockJump is the smallest change of the clock that is treated as a fault.
+// If the clock is set back by less, schedules wait for it to catch up.
+const ClockJump = 24 * time.Hour
+
+// Rewind moves a position that lies in the future back to now, after the clock has jumped back.
+// It withdraws the future gaps in Position.Gaps, and closes the rest of the future that the trigger has
+// passed. Older gaps are only in the store, and the caller gives them to WithdrawRecord.
+func (c *Cursor) Rewind() {
+	now := c.env.Now
+	withdrawn := c.withdrawFutureGaps()
+	if c.After.After(now) {
+		c.moveBackToNow(withdrawn)
+		c.EndWait()
+		c.owesDowntime = false
+		if c.Previous.After(now) {
+			c.Previous = time.Time{}
+		}
+	}
+	c.LastRun = Earlier(c.LastRun, now)
+	if c.RemovedAt.After(now) {
+		c.RemovedAt = now
+		c.ReturnBy = Earlier(c.ReturnBy, now)
+	}
+	c.recorder.SavePosition()
+}
+
+// WithdrawRecord makes the times of a missed or skipped record owed again, if they are later than both
+// the position and rewoundTo, the time that the clock jumped back to. It reports whether there were any.
+func (c *Cursor) WithdrawRecord(record *model.Run, rewoundTo time.Time) bool {
+	if c.Spec.Startup() {
+		return false
+	}
+	if c.Spec.Relative() && c.LoadedAt.After(rewoundTo) {
+		c.begin(c.env.Now) // The whole schedule was in the future.
+	}
+	passed := Later(rewoundTo, c.After)
+	if !record.LastAt.After(passed) {
+		return false
+	}
+	gap := model.Gap{
+		Run: record.ID, First: record.ScheduledAt, Last: record.LastAt, Count: record.Count,
+		Status: record.Status, Reason: record.Reason, Message: record.Error,
+	}
+	c.truncateGap(&gap, passed)
+	c.Closed = withoutRange(c.Closed, Later(record.ScheduledAt, passed.Add(time.Millisecond)), record.LastAt)
+	c.findNext()
+	c.recorder.SavePosition()
+	return true
+}
+
+// RanBeforeRewind reports whether the trigger ran the time at before the clock jumped back.
+func (c *Cursor) RanBeforeRewind(at time.Time) bool {
+	if _, closed := findStride(c.Closed, at); !closed {
+		return false
+	}
+	if !c.Restart.Start.IsZero() || c.Spec.Relative() && c.Spec.Times() > 0 {
+		return true // Its scheduled times may have been different then, so assume that it did.
+	}
+	return c.isFirstAfter(JustBefore(at), at)
+}
+
+// withdrawFutureGaps also closes the ranges between those gaps. It returns how many times it withdrew.
+func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
+	if c.Spec.Startup() {
+		return 0
+	}
+	now := c.env.Now
+	from := Later(now, JustBefore(c.LoadedAt))
+	kept := c.Gaps[:0]
+	for _, gap := range c.Gaps {
+		if gap.Until.After(now) {
+			c.closeRange(from, gap.From)
+			from = Later(from, gap.Until)
+			withdrawn += gap.Count
+			c.truncateGap(&gap, now)
+			withdrawn -= gap.Count
+			if gap.Count == 0 {
+				continue
+			}
+		}
+		kept = append(kept, gap)
+	}
+	c.Gaps = kept
+	c.closeRange(from, c.After)
+	return withdrawn
+}
+
+// truncateGap rewrites a gap with only its times up to through. If there are none, it withdraws the record.
+func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
+	if gap.First.After(through) {
+		gap.Count = 0
+		c.recorder.Withdraw(gap.Run)
+		return
+	}
+	times := c.Spec.Bind(c.LoadedAt)
+	if c.Spec.Elapsed() > 0 {
+		times = times.Restart(gap.First, -1) // The interval may have been restarted since.
+	}
+	afterFirst, last := times.Span(gap.First, Earlier(gap.Last, through))
+	gap.Count = 1 + afterFirst
+	gap.Last = Later(last, gap.First)
+	gap.Until = gap.Last
+	c.recorder.WriteGap(gap)
+}
+
+// closeRange keeps the times in (after, through] from running again, unless WithdrawRecord reopens them.
+func (c *Cursor) closeRange(after, through time.Time) {
+	first := after.Add(time.Millisecond)
+	if !first.Before(c.Restart.Start) && c.Calendar == "" {
+		// The scheduled times are known here, so the range can start at the first of them.
+		next, ok := c.AllTimes().Next(after)
+		if !ok {
+			return
+		}
+		first = next
+	}
+	if !first.After(through) {
+		c.Closed = append(withoutRange(c.Closed, first, through), wholeRange(first, through))
+	}
+}
+
+// moveBackToNow also rebases a schedule that counts from a moment in the future, which would otherwise not run until then.
+func (c *Cursor) moveBackToNow(withdrawn int64) {
+	now := c.env.Now
+	if c.Spec.Relative() && c.LoadedAt.After(now) {
+		if !c.Finished() || withdrawn > 0 {
+			c.begin(now)
+		}
+		return
+	}
+	if c.Restart.Start.After(now) {
+		left := c.times.Left(c.After)
+		if left >= 0 && c.Def != nil && c.Def.Misfire == config.MisfireNowRemainingCount {
+			left += max(withdrawn-1, 0) // The restart counted the withdrawn times as one run.
+		}
+		c.Restart = model.IntervalRestart{Start: now.Add(c.Spec.Elapsed()), Left: left}
+	}
+	c.LoadedAt = Earlier(c.LoadedAt, now)
+	c.seek(now)
+}

@@ -1,0 +1,117 @@
+package cursor
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// JustBefore returns the instant before t. All times are whole milliseconds.
+func JustBefore(t time.Time) time.Time { return t.Add(-time.Millisecond) }
+
+// Earlier returns the earlier of two times.
+func Earlier(a, b time.Time) time.Time {
+	if b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// Later returns the later of two times.
+func Later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// EarliestSet is like Earlier, but ignores a zero time.
+func EarliestSet(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+// maxStrides bounds a model.TimeSet. Beyond it, the oldest strides merge into one
+// whole range. That can make a trigger skip a time, but never repeat one.
+const maxStrides = 64
+
+// wholeRange returns the stride that has every instant from first to last.
+func wholeRange(first, last time.Time) model.Stride {
+	return model.Stride{First: first.UnixMilli(), Last: last.UnixMilli(), Step: 1}
+}
+
+// findStride returns a stride of the set that contains t.
+func findStride(set model.TimeSet, t time.Time) (model.Stride, bool) {
+	ms := t.UnixMilli()
+	for _, s := range set {
+		if s.First <= ms && ms <= s.Last && (ms-s.First)%s.Step == 0 {
+			return s, true
+		}
+	}
+	return model.Stride{}, false
+}
+
+// addTime returns the set with t added. Like append, it may modify the set.
+func addTime(set model.TimeSet, t time.Time) model.TimeSet {
+	ms := t.UnixMilli()
+	if len(set) > 0 {
+		s := &set[len(set)-1]
+		if ms > s.Last && (s.First == s.Last || ms-s.Last == s.Step) {
+			s.Step = ms - s.Last
+			s.Last = ms
+			return set
+		}
+	}
+	return union(set, model.TimeSet{wholeRange(t, t)})
+}
+
+// union returns the times of both sets. Like append, it may modify the first.
+func union(set, other model.TimeSet) model.TimeSet {
+	for _, s := range other {
+		if !slices.Contains(set, s) {
+			set = append(set, s)
+		}
+	}
+	for len(set) > maxStrides {
+		set[1] = model.Stride{First: min(set[0].First, set[1].First), Last: max(set[0].Last, set[1].Last), Step: 1}
+		set = set[1:]
+	}
+	return set
+}
+
+// withoutRange removes the instants from first to last from a set of whole ranges.
+// It ignores maxStrides, because a merged range would leave scheduled times with no record.
+func withoutRange(set model.TimeSet, first, last time.Time) model.TimeSet {
+	cut := wholeRange(first, last)
+	rest := make(model.TimeSet, 0, len(set)+1)
+	for _, s := range set {
+		if s.First < cut.First {
+			rest = append(rest, model.Stride{First: s.First, Last: min(s.Last, cut.First-1), Step: 1})
+		}
+		if s.Last > cut.Last {
+			rest = append(rest, model.Stride{First: max(s.First, cut.Last+1), Last: s.Last, Step: 1})
+		}
+	}
+	return rest
+}
+
+// dropThrough removes the strides that end at or before t. It modifies the set.
+func dropThrough(set model.TimeSet, t time.Time) model.TimeSet {
+	if len(set) == 0 {
+		return nil
+	}
+	return slices.DeleteFunc(set, func(s model.Stride) bool { return s.Last <= t.UnixMilli() })
+}
+
+// endBeforeNextStride returns limit, or the instant before the first stride that begins in (from, limit].
+func endBeforeNextStride(set model.TimeSet, from, limit time.Time) time.Time {
+	for _, s := range set {
+		if s.First > from.UnixMilli() && s.First <= limit.UnixMilli() {
+			limit = model.FromMillis(s.First - 1)
+		}
+	}
+	return limit
+}

@@ -1,0 +1,88 @@
+// Package core is the scheduler's state machine. It decides what runs and what is recorded.
+//
+// The package has no clock, no goroutines and no I/O. The same inputs always lead
+// to the same decisions, so the engine, the simulator and the tests all drive the same code.
+//
+// # Driving the core
+//
+// The caller loads a snapshot from the store, and then repeats four things:
+//
+//	state := core.New(identity, snapshot)
+//	for {
+//		// 1. Wait for inputs, or for state.NextWake(). Read from the store what
+//		//    PendingReads, PendingMoves and PendingWithdrawal ask for.
+//		// 2. Decide.
+//		batch := state.Step(now, inputs)
+//		// 3. Commit.
+//		if batch.NeedsCommit {
+//			batch.RestoreInputs(readRun)
+//			commit(batch.Changes)
+//		}
+//		// 4. Act on batch.Starts, Cancels, Audits, Events and Replies.
+//	}
+//
+// The order of 3 and 4 is what keeps a scheduled time from running twice. A run's
+// record and its trigger's new position are in one transaction, and no plugin
+// sees the run before that is committed. If a commit fails and is known not to be
+// in the store, the caller replaces the state with [State.Rollback] and gives the same inputs again.
+//
+// Between steps, [State.Answer] reads the state. A State is not safe for concurrent use.
+//
+// # What waits to run
+//
+// Three things can start an attempt. Each is a waiter:
+//
+//   - a trigger, at its next scheduled time (package cursor has its arithmetic);
+//   - a run that failed, when its retry is due;
+//   - the first request in a job's queue. Manual runs, timers, backfills, after and watch
+//     triggers, and events for listeners are all requests. The store has the whole
+//     queue, and the core keeps a window of its front.
+//
+// A waiter sleeps on a timer until it is due. Then dispatcher.admit, the one
+// function that decides whether something may start, either lets it start or names the
+// obstacle. The waiter waits in the queue of that obstacle: its job's, if runs
+// may not overlap, or its pool's. Queues are ordered by priority and then by age.
+//
+// # A run
+//
+// A run exists in memory from its first start until it has an outcome. Its
+// states and their transitions are in runstate.go. Each assignment to a node has
+// a [model.Ticket], and a result counts only if it carries the current ticket. A run's
+// outcome, the job's new state, and the requests that follow from it are committed together.
+//
+// # The parts
+//
+// State only connects the parts and calls them in order. Each part owns its data,
+// and uses only parts that are listed above it.
+//
+//	step           the time, the active config, the ledger and the batch being built
+//	timers         the waiters that wait for a time
+//	jobTable       jobs by key, with counters and indexes for listings
+//	poolTable      thread pools, and the nodes that have slots in them
+//	runTable       unfinished runs, and how they are stored
+//	triggerTable   triggers' timers, and the index of upcoming times
+//	requestQueues  each job's queued requests, within a memory limit
+//	healthTracker  failing and overdue jobs and triggers
+//	listeners      listeners, vetoes and after triggers
+//	editor         changes to definitions, made for renamer, reloader, additions and pauser
+//	lifecycle      a run from its start to its outcome
+//	recovery       restores and failovers of the store
+//	dispatcher     admission
+//	clockWatcher   jumps of the clock
+//	sweeper        forgetting what was removed
+//	commands       changes that are requested at run time
+//	reader         answers to queries
+//
+// # Cost
+//
+// All jobs wait while a step or an answer is computed. So the work must be in
+// proportion to the inputs and to what they change, and not to the number of jobs,
+// triggers or queued requests. Longer work is spread over several steps, and
+// NextWake then returns the present time. Loading a snapshot, a restore and a jump
+// of the clock do visit every job. cost_test.go checks these bounds.
+//
+// # Tests
+//
+// Each file in testdata is a scenario with the decisions that it must lead to.
+// To add one, write its commands, run the tests with -update, and review the result.
+package core

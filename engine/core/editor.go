@@ -1,0 +1,290 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// editor gives jobs and triggers new definitions, and removes them. Reloads,
+// renames and commands all go through it. Each of them ends by calling endEdit.
+type editor struct {
+	*step
+	timers   *timers
+	jobs     *jobTable
+	pools    *poolTable
+	runs     *runTable
+	triggers *triggerTable
+	requests *requestQueues
+	health   *healthTracker
+	// staleTriggers were added at run time, and are waiting to be compiled again.
+	staleTriggers []*trigger
+	edit
+}
+
+// edit is the editor's state during one reload or command.
+type edit struct {
+	// loading means that the jobs and positions have just been read from the store, and have no definitions yet.
+	loading bool
+	// startup means that `at: startup` triggers fire.
+	startup bool
+	changes changeLog
+	// renamed are the jobs that this edit has given a new key.
+	renamed map[*job]bool
+	// newOrphans are added triggers of one job that this edit has orphaned, and has not reported yet.
+	newOrphans []*trigger
+	// rememberedRuns caches, by job, the triggers that have a Position.Ran.
+	rememberedRuns map[*job][]*cursor.Cursor
+}
+
+// endEdit raises the edit's events.
+func (e *editor) endEdit() {
+	e.reportNewOrphans()
+	e.changes.emitTo(e.step)
+	e.edit = edit{}
+}
+
+// defineJob gives a job its definition. Triggers whose schedule is unchanged keep their positions.
+func (e *editor) defineJob(j *job, def *config.Job) {
+	e.updateRecord(j, def)
+	j.def = def
+	j.labels = nil
+	j.pool = e.pools.getOrAdd(def.Pool)
+	e.touchJob(j)
+	e.defineTriggers(j)
+	e.updatePaused(j)
+	for _, r := range j.runs {
+		if r.assigned() && r.pool == nil {
+			j.pool.takeSlot(r) // It was started by a previous leader.
+		}
+	}
+	e.health.applyDefinition(j)
+	e.rearm(j)
+}
+
+// updateRecord copies to the JobRecord what the store needs to know of the definition.
+func (e *editor) updateRecord(j *job, def *config.Job) {
+	isNew := j.Digest == 0 || !j.RemovedAt.IsZero()
+	if isNew || j.Digest != def.Digest {
+		switch {
+		case e.renamed[j]: // The rename has its own event.
+		case isNew:
+			e.changes.add(event.JobAdded, j.Key, "")
+		default:
+			e.changes.add(event.JobChanged, j.Key, "")
+		}
+		j.Digest = def.Digest
+		j.RemovedAt = time.Time{}
+		e.saveJob(j)
+	}
+	j.InputNames = def.Inputs
+	j.IsListener = def.Listener != nil
+	j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
+	choices := def.TriggersToChoose()
+	if len(choices) < 2 {
+		choices = nil
+	}
+	if !slices.Equal(choices, j.NeedsTrigger) {
+		j.NeedsTrigger = choices
+		e.saveJob(j)
+	}
+}
+
+func (e *editor) defineTriggers(j *job) {
+	existing := slices.Collect(j.triggers.all())
+	fromFile := slices.DeleteFunc(slices.Clone(existing), func(t *trigger) bool { return t.Added != nil })
+	pairs := pairTriggers(j.def.Triggers, fromFile)
+	fileIndex := 0
+	for _, t := range existing {
+		if t.Added != nil {
+			e.refreshAddedTrigger(t)
+			continue
+		}
+		if !pairs.taken[fileIndex] {
+			e.removeTrigger(t)
+		}
+		fileIndex++
+	}
+	e.reportNewOrphans()
+	for i, def := range j.def.Triggers {
+		t, found := pairs.partnerOf(i)
+		if found {
+			e.redefineTrigger(t, def)
+		} else {
+			t = e.newTrigger(j, def, nil)
+			e.changes.addNewTrigger(t)
+		}
+		e.triggers.sleep(t)
+	}
+}
+
+// newTrigger starts a schedule from now. spec is nil for a trigger in the file.
+func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpec) *trigger {
+	e.Ledger.LastTrigger++
+	t := e.triggers.add(j, model.Position{ID: e.Ledger.LastTrigger, Job: j.Key, Name: def.Name, Added: spec})
+	j.triggers.update(t, func() { t.Start(def, j.triggers.lastRun()) })
+	if t.Spec.Startup() && !e.startup {
+		t.Finish()
+	}
+	return t
+}
+
+// redefineTrigger keeps a trigger's position under a definition with the same schedule. A removed trigger comes back.
+func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
+	j := t.job
+	if old := t.Label(); def.Label() != old && j.pausedTriggers[old] {
+		e.jobs.setTriggerPaused(j, old, false)
+		e.jobs.setTriggerPaused(j, def.Label(), true)
+	}
+	j.triggers.update(t, func() { t.Redefine(def, e.loadMode(j)) })
+	if t.Removed() {
+		j.triggers.update(t, func() { t.Return(j.triggers.lastRun(), e.triggersWithRuns(j)) })
+		e.changes.addTriggerAdded(t)
+	}
+	if e.startup && t.Spec.Startup() {
+		t.FireAtStartup()
+	}
+}
+
+func (e *editor) loadMode(j *job) cursor.LoadMode {
+	switch {
+	case !e.loading:
+		return cursor.AlreadyLoaded
+	case e.Takeover && j.active() && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow:
+		return cursor.BehindRunningJob
+	}
+	return cursor.AfterDowntime
+}
+
+// triggersWithRuns returns the job's triggers that ran while another one was removed.
+func (e *editor) triggersWithRuns(j *job) []*cursor.Cursor {
+	if cursors, cached := e.rememberedRuns[j]; cached {
+		return cursors
+	}
+	var cursors []*cursor.Cursor
+	for t := range j.triggers.all() {
+		if len(t.Ran) > 0 {
+			cursors = append(cursors, &t.Cursor)
+		}
+	}
+	if e.rememberedRuns == nil {
+		e.rememberedRuns = map[*job][]*cursor.Cursor{}
+	}
+	e.rememberedRuns[j] = cursors
+	return cursors
+}
+
+// removeJob stops a job from starting runs. The sweeper forgets it once its history is pruned.
+func (e *editor) removeJob(j *job) {
+	j.def = nil
+	e.touchJob(j)
+	e.rearm(j)
+	e.jobs.expiring.add(j)
+	justRemoved := j.RemovedAt.IsZero()
+	if justRemoved {
+		j.RemovedAt = e.Now
+		e.saveJob(j)
+		e.changes.add(event.JobRemoved, j.Key, "")
+	}
+	for t := range j.triggers.all() {
+		e.removeTrigger(t)
+	}
+	if justRemoved && j.hasOrphans() && !j.disabled() {
+		e.warnOfOrphans(j)
+	}
+}
+
+func (e *editor) warnOfOrphans(removed *job) {
+	remedy := "put the job back, or give its new definition `renamed_from: " + removed.Key + "`"
+	if removed.Deleted {
+		remedy = "add the job again"
+	}
+	e.emit(event.SchedulerWarning, removed.Key, "").Note = fmt.Sprintf(
+		"%s was removed, which leaves %s that cannot run; %s, or delete them with `sidereal cancel %[1]s --orphaned`",
+		removed.Key, removed.orphans().Summary(), remedy)
+}
+
+// removeTrigger stops a trigger, and keeps its position in case it comes back.
+func (e *editor) removeTrigger(t *trigger) {
+	if !e.ensureSchedule(t) {
+		return
+	}
+	t.Def = nil
+	e.jobs.expiring.add(t.job)
+	if !t.Removed() {
+		t.job.triggers.update(t, t.Remove)
+		e.changes.add(event.TriggerRemoved, t.Job, t.Label())
+	}
+	t.job.triggers.countOrphan(t, t.orphaned())
+	e.touchJob(t.job)
+	e.triggers.sleep(t)
+}
+
+// deleteTrigger removes an added trigger for good.
+func (e *editor) deleteTrigger(t *trigger) {
+	e.emit(event.TriggerRemoved, t.Job, t.Label())
+	t.SkipOwed(e.Now)
+	e.triggers.forget(t)
+}
+
+// ensureSchedule loads the schedule of a trigger that is only in the store. If that fails, it forgets the trigger and reports false.
+func (e *editor) ensureSchedule(t *trigger) bool {
+	if t.Spec != nil {
+		return true
+	}
+	err := t.LoadSchedule(e.loadMode(t.job))
+	if err != nil {
+		report := e.emit(event.SchedulerError, t.Job, t.Name)
+		report.Note = "forgetting a removed trigger whose schedule cannot be read"
+		report.Error = err.Error()
+		e.triggers.forget(t)
+	}
+	return err == nil
+}
+
+// updatePaused pauses the job if the file or an operator says so, and resumes it otherwise.
+func (e *editor) updatePaused(j *job) {
+	paused := j.def.Paused || j.PausedByHand
+	if paused == j.Paused {
+		return
+	}
+	for t := range j.triggers.all() {
+		if !t.Removed() {
+			e.beforePauseChange(t)
+		}
+	}
+	j.Paused = paused
+	e.saveJob(j)
+	e.rearm(j)
+	e.changes.add(pauseEvent(paused), j.Key, "")
+}
+
+// beforePauseChange records a trigger's past times before it is paused or
+// resumed, so that each time gets the reason that applied when it was due.
+func (e *editor) beforePauseChange(t *trigger) {
+	if t.paused() {
+		t.Skip(cursor.JustBefore(e.Now), event.ReasonPaused)
+		t.EndWait()
+	} else if t.Due() {
+		t.MissSuperseded()
+	}
+	e.triggers.sleep(t)
+}
+
+// rearm resets the timers of a job's retries, requests and deadline, after a change that may suspend or release them.
+func (e *editor) rearm(j *job) {
+	for _, r := range j.runs {
+		if !r.assigned() {
+			e.timers.sleepUntil(&r.waiter, r.record.DueAt)
+		}
+	}
+	if j.requests != nil {
+		e.requests.arm(j.requests)
+	}
+	e.health.armDeadline(j)
+}

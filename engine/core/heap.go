@@ -1,0 +1,120 @@
+package core
+
+// heap is a priority queue whose items can be moved or removed through a handle. It
+// does not use container/heap, whose calls through an interface took much of a step's time.
+type heap[T any] struct {
+	entries []heapEntry[T]
+}
+
+type heapEntry[T any] struct {
+	rank   rank
+	handle *handle[T]
+}
+
+// rank orders a heap: the highest priority first, then the earliest time.
+type rank struct {
+	priority int
+	// at is in Unix milliseconds.
+	at int64
+	// tieBreak makes the order, and so each step, deterministic.
+	tieBreak int64
+}
+
+func (r rank) before(other rank) bool {
+	switch {
+	case r.priority != other.priority:
+		return r.priority > other.priority
+	case r.at != other.at:
+		return r.at < other.at
+	}
+	return r.tieBreak < other.tieBreak
+}
+
+// handle is an item's place in at most one heap.
+type handle[T any] struct {
+	item  T
+	heap  *heap[T] // Nil while it is in none.
+	index int
+}
+
+func (h *heap[T]) len() int { return len(h.entries) }
+
+// put adds the handle's item, or moves it from wherever it is.
+func (h *heap[T]) put(item *handle[T], r rank) {
+	if item.heap != h {
+		item.remove()
+		item.heap = h
+		item.index = len(h.entries)
+		h.entries = append(h.entries, heapEntry[T]{})
+	}
+	h.sift(item.index, heapEntry[T]{r, item})
+}
+
+// pop removes and returns the first item.
+func (h *heap[T]) pop() T {
+	first := h.entries[0].handle
+	first.remove()
+	return first.item
+}
+
+// first returns up to n items in order, and leaves them in the heap.
+func (h *heap[T]) first(n int) (items []T) {
+	var popped []heapEntry[T]
+	for len(popped) < n && h.len() > 0 {
+		popped = append(popped, h.entries[0])
+		items = append(items, h.pop())
+	}
+	for _, e := range popped {
+		h.put(e.handle, e.rank)
+	}
+	return items
+}
+
+// items returns all items, in no particular order.
+func (h *heap[T]) items() (items []T) {
+	for _, e := range h.entries {
+		items = append(items, e.handle.item)
+	}
+	return items
+}
+
+// remove takes the item out of its heap, if it is in one.
+func (item *handle[T]) remove() {
+	h := item.heap
+	if h == nil {
+		return
+	}
+	item.heap = nil
+	lastIndex := len(h.entries) - 1
+	last := h.entries[lastIndex]
+	h.entries[lastIndex] = heapEntry[T]{}
+	h.entries = h.entries[:lastIndex]
+	if item.index < lastIndex {
+		h.sift(item.index, last)
+	}
+}
+
+// sift replaces the entry at index i with e, and moves e up or down to where it belongs.
+func (h *heap[T]) sift(i int, e heapEntry[T]) {
+	for i > 0 && e.rank.before(h.entries[(i-1)/2].rank) {
+		parent := (i - 1) / 2
+		h.set(i, h.entries[parent])
+		i = parent
+	}
+	for child := 2*i + 1; child < len(h.entries); child = 2*i + 1 {
+		if child+1 < len(h.entries) && h.entries[child+1].rank.before(h.entries[child].rank) {
+			child++
+		}
+		if !h.entries[child].rank.before(e.rank) {
+			break
+		}
+		h.set(i, h.entries[child])
+		i = child
+	}
+	h.set(i, e)
+}
+
+func (h *heap[T]) set(i int, e heapEntry[T]) {
+	h.entries[i] = e
+	e.handle.index = i
+}

@@ -1,0 +1,132 @@
+package core
+
+import (
+	"encoding/json"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// job is a stored JobRecord with everything in memory that belongs to it. A removed job is kept as long as its history.
+type job struct {
+	model.JobRecord
+	// def is the job's definition. It is nil while the job is removed.
+	def *config.Job
+	// compileError is why the active config does not allow a job that was added at run time.
+	compileError string
+	userState    json.RawMessage
+	pool         *pool
+	// formerKeys are the keys that the job had before it was renamed, while those are remembered.
+	formerKeys []string
+
+	triggers triggerSet
+	// pausedTriggers has the labels of JobRecord.PausedTriggers. That list is rebuilt from it
+	// at the end of a step in which pausedTriggersChanged was set.
+	pausedTriggers        map[string]bool
+	pausedTriggersChanged bool
+	// labels caches triggerLabels.
+	labels []string
+
+	// runs are the unfinished runs, and assignedRuns counts those that are with a node.
+	runs         []*run
+	assignedRuns int
+	// requests, deadline and blocked are nil until they are first needed.
+	requests *requestQueue
+	deadline *waiter
+	blocked  *blockedWaiters
+
+	changeMarks
+	// indexed is what the jobTable's counters include for this job.
+	indexed   jobCounts
+	forgotten bool
+}
+
+// blockedWaiters are due, and wait for a run of their own job to end.
+type blockedWaiters struct {
+	triggers heap[*waiter]
+	// others are retries and the job's first request.
+	others heap[*waiter]
+	// placeholder is the job's forBlockedTriggers waiter.
+	placeholder waiter
+}
+
+// blockedQueueFor returns the queue in which w waits for the job's runs.
+func (j *job) blockedQueueFor(w *waiter) *heap[*waiter] {
+	if j.blocked == nil {
+		j.blocked = &blockedWaiters{}
+		j.blocked.placeholder.init(forBlockedTriggers, j, w.tieBreak)
+	}
+	if w.kind == forTrigger {
+		return &j.blocked.triggers
+	}
+	return &j.blocked.others
+}
+
+// active reports whether the job has a definition, from the file or added at run time.
+func (j *job) active() bool { return j.def != nil }
+
+// disabled reports whether the job was added at run time, and the active config does not allow it.
+func (j *job) disabled() bool { return !j.active() && j.Added != nil && !j.Deleted }
+
+// triggerLabels lists the job's active triggers of every kind. The caller must not modify the list.
+func (j *job) triggerLabels() []string {
+	if j.labels != nil {
+		return j.labels
+	}
+	for t := range j.triggers.all() {
+		if !t.Removed() {
+			j.labels = append(j.labels, t.Label())
+		}
+	}
+	for _, t := range j.def.RequestTriggers() {
+		j.labels = append(j.labels, t.Label)
+	}
+	return j.labels
+}
+
+// requestTrigger returns the job's after or watch trigger with that label, or nil.
+func (j *job) requestTrigger(label string) *config.RequestTrigger {
+	triggers := j.def.RequestTriggers()
+	i := slices.IndexFunc(triggers, func(t *config.RequestTrigger) bool { return t.Label == label })
+	if i < 0 {
+		return nil
+	}
+	return triggers[i]
+}
+
+// Orphans are triggers and requests that were accepted at run time, and that the active config does not let run.
+
+func (j *job) hasOrphans() bool {
+	return j.RenamedTo == "" && (j.triggers.orphans > 0 || j.orphanedRequests() > 0 || j.disabled())
+}
+
+func (j *job) orphanedRequests() int64 {
+	if j.active() {
+		return 0
+	}
+	return j.Queued
+}
+
+// orphans describes a job for which hasOrphans is true.
+func (j *job) orphans() model.Orphans {
+	orphans := model.Orphans{Job: j.Key, Requests: j.orphanedRequests(), Triggers: j.triggers.orphans}
+	if !j.active() {
+		orphans.Error = j.inactiveCause()
+		return orphans
+	}
+	for t := range j.triggers.all() {
+		if t.orphaned() && t.compileError != "" {
+			orphans.Error = t.compileError
+			break
+		}
+	}
+	return orphans
+}
+
+func (j *job) inactiveCause() string {
+	if j.disabled() {
+		return j.compileError
+	}
+	return "the job was removed"
+}

@@ -1,0 +1,310 @@
+package core
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/google/btree"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// jobTable holds the jobs, and the counters and indexes that spare queries from visiting them all.
+type jobTable struct {
+	*step
+	byKey   map[string]*job
+	ordered jobIndex
+	// expiring are the jobs that are removed, or that have a removed or finished trigger. The sweeper visits them.
+	expiring           jobIndex
+	withPausedTriggers jobIndex
+
+	// The remaining fields are as of the end of the latest step.
+
+	// counts has the number of jobs with each flag. indexes has the jobs, for some flags only.
+	counts  [flagCount]int
+	indexes map[jobFlag]jobIndex
+	// queued, orphanedRequests and orphanedTriggers are sums over all jobs.
+	queued, orphanedRequests int64
+	orphanedTriggers         int
+}
+
+// jobFlag is a property of a job that the table counts.
+type jobFlag uint8
+
+const (
+	// The flags up to flagHasAdded are set only for active jobs.
+	flagActive jobFlag = iota
+	flagFailing
+	flagOverdue
+	flagPaused
+	flagPausedInPart // The job, or one of its triggers.
+	flagRunning
+	flagQueued
+	flagAdded
+	flagHasAdded
+	flagHasOrphans
+	// flagCompiled marks a job whose definition or triggers the core compiles, because they were added at run time.
+	flagCompiled
+	flagCount
+)
+
+type jobFlags uint16
+
+func (f jobFlags) has(flag jobFlag) bool { return f&(1<<flag) != 0 }
+
+func (f *jobFlags) set(flag jobFlag, value bool) {
+	if value {
+		*f |= 1 << flag
+	}
+}
+
+// jobCounts is one job's share of the table's counters.
+type jobCounts struct {
+	flags                    jobFlags
+	queued, orphanedRequests int64
+	orphanedTriggers         int
+}
+
+func countsOf(j *job) (c jobCounts) {
+	if j.forgotten {
+		return c
+	}
+	c.queued = j.Queued
+	c.flags.set(flagCompiled, j.Added != nil && !j.Deleted || j.triggers.hadAdded)
+	if j.hasOrphans() {
+		c.flags.set(flagHasOrphans, true)
+		c.orphanedRequests = j.orphanedRequests()
+		c.orphanedTriggers = j.triggers.orphans
+	}
+	if j.active() {
+		c.flags |= 1<<flagActive | conditionFlags(j)
+	}
+	return c
+}
+
+// conditionFlags returns the flags that are counted only for active jobs.
+func conditionFlags(j *job) (f jobFlags) {
+	f.set(flagFailing, j.Failing)
+	f.set(flagOverdue, j.Overdue)
+	f.set(flagPaused, j.Paused)
+	f.set(flagPausedInPart, j.Paused || len(j.pausedTriggers) > 0)
+	f.set(flagRunning, len(j.runs) > 0)
+	f.set(flagQueued, j.Queued > 0)
+	f.set(flagAdded, j.Added != nil)
+	f.set(flagHasAdded, j.Added != nil || j.triggers.hadAdded)
+	return f
+}
+
+func newJobTable(step *step, capacity int) *jobTable {
+	t := &jobTable{
+		step: step, byKey: make(map[string]*job, capacity), indexes: map[jobFlag]jobIndex{},
+		ordered: newJobIndex(), expiring: newJobIndex(), withPausedTriggers: newJobIndex(),
+	}
+	// Flags that change with every run have no index, which would slow every run down.
+	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagHasOrphans, flagCompiled} {
+		t.indexes[flag] = newJobIndex()
+	}
+	return t
+}
+
+func (t *jobTable) load(record *model.JobRecord) *job {
+	j := t.getOrAdd(record.Key)
+	j.JobRecord = *record
+	for _, label := range record.PausedTriggers {
+		t.addPausedTrigger(j, label)
+	}
+	return j
+}
+
+// getOrAdd returns the job with that key. A new job has no definition.
+func (t *jobTable) getOrAdd(key string) *job {
+	j := t.byKey[key]
+	if j == nil {
+		j = &job{JobRecord: model.JobRecord{Key: key}}
+		t.byKey[key] = j
+		t.ordered.add(j)
+	}
+	return j
+}
+
+// getActive returns the active job with that key, or a refusal.
+func (t *jobTable) getActive(key string) (*job, error) {
+	if j := t.byKey[key]; j != nil && j.active() {
+		return j, nil
+	}
+	return nil, t.notFound(key)
+}
+
+// notFound is the refusal for a key that names no active job. Finding a
+// similar key would mean reading them all, so that is left to the caller of the engine.
+func (t *jobTable) notFound(key string) error {
+	if current := t.currentKey(key); current != key {
+		return model.Refuse(model.NotFound, "the job %q was renamed to %q", key, current)
+	}
+	return &model.Refusal{Kind: model.NotFound, UnknownJob: key, Message: fmt.Sprintf("no job named %q; `sidereal jobs` lists them", key)}
+}
+
+// currentKey returns the key that a job has now, given one that it may have had before a rename.
+func (t *jobTable) currentKey(key string) string {
+	if j := t.byKey[key]; j != nil && j.RenamedTo != "" {
+		return j.RenamedTo
+	}
+	return key
+}
+
+// matching returns the active jobs that a key or glob names. A glob leaves out
+// the listeners, so that pausing everything does not silence the alerts.
+func (t *jobTable) matching(pattern string) (jobs []*job) {
+	if j := t.byKey[pattern]; j != nil && j.active() {
+		return []*job{j}
+	}
+	glob := newKeyGlob(pattern)
+	if pattern == "" || glob.literal() {
+		return nil
+	}
+	for j := range t.ordered.withPrefix(glob.prefix, "") {
+		if j.active() && !j.IsListener && glob.matches(j.Key) {
+			jobs = append(jobs, j)
+		}
+	}
+	return jobs
+}
+
+// forget deletes a job from memory and from the store.
+func (t *jobTable) forget(j *job) {
+	delete(t.byKey, j.Key)
+	t.ordered.remove(j)
+	t.expiring.remove(j)
+	t.withPausedTriggers.remove(j)
+	j.forgotten = true
+	t.touchJob(j)
+	t.batch.Changes.ForgottenJobs = append(t.batch.Changes.ForgottenJobs, j.Key)
+}
+
+// setTriggerPaused records whether the job's trigger with that label is paused.
+func (t *jobTable) setTriggerPaused(j *job, label string, paused bool) {
+	if j.pausedTriggers[label] == paused {
+		return
+	}
+	if paused {
+		t.addPausedTrigger(j, label)
+	} else {
+		delete(j.pausedTriggers, label)
+	}
+	if len(j.pausedTriggers) == 0 {
+		t.withPausedTriggers.remove(j)
+	}
+	j.pausedTriggersChanged = true
+	t.saveJob(j)
+}
+
+func (t *jobTable) addPausedTrigger(j *job, label string) {
+	if len(j.pausedTriggers) == 0 {
+		j.pausedTriggers = map[string]bool{}
+		t.withPausedTriggers.add(j)
+	}
+	j.pausedTriggers[label] = true
+}
+
+// reindex updates everything that is derived from a job that the step has touched.
+func (t *jobTable) reindex(j *job) {
+	if j.pausedTriggersChanged {
+		j.PausedTriggers = slices.Sorted(maps.Keys(j.pausedTriggers))
+		j.pausedTriggersChanged = false
+	}
+	old, current := j.indexed, countsOf(j)
+	j.indexed = current
+	t.queued += current.queued - old.queued
+	t.orphanedRequests += current.orphanedRequests - old.orphanedRequests
+	t.orphanedTriggers += current.orphanedTriggers - old.orphanedTriggers
+	for flag := range flagCount {
+		if old.flags.has(flag) != current.flags.has(flag) {
+			t.updateFlag(j, flag, current.flags.has(flag))
+		}
+	}
+}
+
+func (t *jobTable) updateFlag(j *job, flag jobFlag, gained bool) {
+	index, hasIndex := t.indexes[flag]
+	if gained {
+		t.counts[flag]++
+	} else {
+		t.counts[flag]--
+	}
+	switch {
+	case hasIndex && gained:
+		index.add(j)
+	case hasIndex:
+		index.remove(j)
+	}
+}
+
+// jobIndex is a set of jobs, ordered by key. It must not be changed during an iteration.
+type jobIndex struct {
+	*btree.BTreeG[indexedJob]
+}
+
+// indexedJob has the key beside the pointer, so that a search does not read the jobs.
+type indexedJob struct {
+	key string
+	job *job
+}
+
+func newJobIndex() jobIndex {
+	const degree = 32
+	return jobIndex{btree.NewG(degree, func(a, b indexedJob) bool { return a.key < b.key })}
+}
+
+func (x jobIndex) add(j *job) { x.ReplaceOrInsert(indexedJob{j.Key, j}) }
+
+func (x jobIndex) remove(j *job) { x.Delete(indexedJob{key: j.Key}) }
+
+func (x jobIndex) has(key string) bool { return x.Has(indexedJob{key: key}) }
+
+func (x jobIndex) all() iter.Seq[*job] { return x.withPrefix("", "") }
+
+// withPrefix yields the jobs whose keys have the prefix and are greater than after.
+func (x jobIndex) withPrefix(prefix, after string) iter.Seq[*job] {
+	return func(yield func(*job) bool) {
+		x.AscendGreaterOrEqual(indexedJob{key: max(prefix, after)}, func(item indexedJob) bool {
+			return item.key == after || strings.HasPrefix(item.key, prefix) && yield(item.job)
+		})
+	}
+}
+
+// page returns up to limit jobs whose keys are greater than after.
+func (x jobIndex) page(after string, limit int) (jobs []*job) {
+	for j := range x.withPrefix("", after) {
+		if len(jobs) == limit {
+			break
+		}
+		jobs = append(jobs, j)
+	}
+	return jobs
+}
+
+// keyGlob is a glob with its literal prefix, which narrows a search. The empty glob matches every key.
+type keyGlob struct {
+	pattern, prefix string
+	// anySuffix means that every key with the prefix matches.
+	anySuffix bool
+}
+
+func newKeyGlob(pattern string) keyGlob {
+	prefix := pattern
+	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
+		prefix = pattern[:i]
+	}
+	return keyGlob{pattern: pattern, prefix: prefix, anySuffix: pattern == "" || pattern == prefix+"*"}
+}
+
+// literal reports whether the glob matches only itself.
+func (g keyGlob) literal() bool { return g.pattern != "" && g.prefix == g.pattern }
+
+func (g keyGlob) matches(key string) bool {
+	return strings.HasPrefix(key, g.prefix) && (g.anySuffix || config.MatchGlob(g.pattern, key))
+}

@@ -1,0 +1,180 @@
+package core
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxWokenTriggers is how many of a job's blocked triggers are woken when one of its runs ends.
+// Only one can start, so waking thousands each time would take quadratic time.
+const maxWokenTriggers = 16
+
+// lifecycle takes a run from its start to its outcome.
+type lifecycle struct {
+	*step
+	timers    *timers
+	pools     *poolTable
+	runs      *runTable
+	triggers  *triggerTable
+	requests  *requestQueues
+	health    *healthTracker
+	listeners *listeners
+	additions *additions
+}
+
+// startScheduled starts a run for the trigger's next time. following is the time after that one.
+// The run's record and the trigger's new position are in the same commit, so the time cannot run twice.
+func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.Member) {
+	j := t.job
+	r := l.runs.add(j, model.Run{
+		ID: l.NewRunID(), Job: j.Key, Trigger: t.Label(), TriggerID: t.ID,
+		ScheduledAt: t.Next, LastAt: t.Next, Count: 1, Attempt: 1, DueAt: t.DueAt(),
+	})
+	r.trigger = t
+	r.detail = model.Detail{Inputs: t.inputs(), Data: t.Def.Own, Priority: t.Def.Priority, PreviousAt: t.Previous, NextAt: following}
+	l.assign(r, node)
+
+	// A removed trigger that comes back must not repeat the times that run meanwhile.
+	remember := j.triggers.mayReturn > 0
+	j.triggers.update(t, func() { t.MarkStarted(following, remember) })
+}
+
+// assign gives a run a slot on a node, for its next attempt.
+func (l *lifecycle) assign(r *run, node *model.Member) {
+	record := &r.record
+	if record.Status == model.Retrying && !r.detail.Recovering {
+		record.Attempt++
+	}
+	r.dueAt = cursor.Later(record.DueAt, r.detail.RequestedAt)
+	r.setRunningOn(node.Node, node.Session)
+	l.runs.uncountInputs(r)
+	r.job.pool.takeSlot(r)
+	l.send(r)
+}
+
+func (r *run) setRunningOn(node string, session model.Session) {
+	r.record.Status = model.Running
+	r.record.Reason = ""
+	r.record.Error = ""
+	r.record.DueAt = time.Time{}
+	r.record.Node = node
+	r.record.Session = session
+}
+
+// send tells the run's node to check its vetoes, or else to run the job.
+func (l *lifecycle) send(r *run) {
+	r.assignedAt = l.Now
+	r.detail.Epoch = l.Epoch
+	r.detail.MaybeClaimed = false
+	var vetoes []*config.Job
+	if !r.detail.VetoesPassed {
+		vetoes = l.listeners.vetoesFor(r.job, r.record.Trigger)
+	}
+	switch {
+	case len(vetoes) > 0:
+		r.setState(runCheckingVetoes)
+	case r.record.Session != l.Session:
+		r.setState(runOffered)
+	default:
+		l.markRunning(r)
+	}
+	l.runs.save(r)
+	l.addStart(r, vetoes)
+}
+
+func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
+	j, record, detail := r.job, &r.record, &r.detail
+	l.batch.Starts = append(l.batch.Starts, model.Start{
+		Ticket: r.ticket(), Node: record.Node, Session: record.Session, Vetoes: vetoes,
+		Job: j.def, Config: l.Config, Added: j.Added, Trigger: record.Trigger, State: j.userState,
+		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
+		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
+		Backfill: detail.Backfill, Inputs: detail.Inputs, Event: detail.Event, File: detail.File,
+		Leased: l.Epoch != 0 && j.def.Overlap != config.OverlapAllow,
+	})
+	start := &l.batch.Starts[len(l.batch.Starts)-1]
+	start.TriggerData, start.Data = r.data()
+	if len(j.TriggerHealth) > 0 {
+		i := r.healthIndex()
+		start.LastSuccessAt = j.TriggerHealth[i].LastSuccess
+		start.OthersFailing = j.failingExcept(i)
+	}
+	if detail.VetoCount > 0 {
+		start.VetoedStamp = new(detail.Stamp)
+	}
+}
+
+// markRunning notes that the job itself has started.
+func (l *lifecycle) markRunning(r *run) {
+	r.setState(runRunning)
+	if r.record.StartedAt.IsZero() {
+		r.record.StartedAt = l.Now
+	}
+	e := l.emitRun(event.RunStarted, &r.record)
+	if !r.dueAt.IsZero() {
+		e.Late = max(l.Now.Sub(r.dueAt), 0)
+	}
+}
+
+// applyClaim notes that another node has started a run that was offered to it.
+func (l *lifecycle) applyClaim(ticket model.Ticket) {
+	if r := l.runs.withTicket(ticket); r != nil && r.state == runOffered {
+		l.markRunning(r)
+		l.runs.save(r)
+	}
+}
+
+// cancel ends a run that has no node at once. Otherwise it tells the node, and the run ends with the node's result.
+func (l *lifecycle) cancel(r *run, reason event.Reason) {
+	switch {
+	case !r.assigned():
+		l.finish(r, &model.Result{Status: model.Cancelled, Reason: reason, FinishedAt: l.Now})
+	case r.detail.CancelReason == "":
+		r.detail.CancelReason = reason
+		l.runs.save(r)
+		l.sendCancel(r)
+	}
+}
+
+func (l *lifecycle) sendCancel(r *run) {
+	l.batch.Cancels = append(l.batch.Cancels, model.Cancel{Run: r.record.ID, Session: r.record.Session, Reason: r.detail.CancelReason})
+}
+
+// reapDeadNodes ends the attempts that are assigned to engines that are no longer members.
+func (l *lifecycle) reapDeadNodes() {
+	onDeadNode := func(r *run) bool { return r.assigned() && l.pools.member(r.record.Session) == nil }
+	for _, r := range l.runs.sorted(onDeadNode) {
+		if r.state == runOffered && !r.detail.MaybeClaimed {
+			l.applyResult(model.Result{Ticket: r.ticket(), Status: model.Queued, FinishedAt: l.Now})
+			continue
+		}
+		l.applyResult(model.Result{
+			Ticket: r.ticket(), Status: model.Interrupted, Reason: event.ReasonCrash,
+			Error: "the engine stopped while it was running", FinishedAt: l.Now,
+		})
+	}
+	l.pools.forgetDeadMembers()
+}
+
+// wakeBlocked lets the waiters that a job's runs were blocking try again.
+func (l *lifecycle) wakeBlocked(j *job) {
+	// With overlap: replace, a waiter may need only its turn to check its vetoes, while another run continues.
+	replaces := j.active() && j.def.Overlap == config.OverlapReplace
+	blocked := j.blocked
+	if blocked == nil || j.assignedRuns > 0 && !replaces {
+		return
+	}
+	for blocked.others.len() > 0 {
+		l.timers.sleepUntil(blocked.others.pop(), l.Now)
+	}
+	for range min(blocked.triggers.len(), maxWokenTriggers) {
+		l.timers.sleepUntil(blocked.triggers.pop(), l.Now)
+	}
+	if blocked.triggers.len() > 0 {
+		l.timers.sleepUntil(&blocked.placeholder, l.Now)
+	}
+}

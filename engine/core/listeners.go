@@ -1,0 +1,166 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// listeners queues the jobs that react to others: listeners of events, and jobs with an after trigger.
+// Their requests are committed together with whatever caused them.
+type listeners struct {
+	*step
+	jobs     *jobTable
+	requests *requestQueues
+	// byEvent and vetoes are in the file's order.
+	byEvent map[event.Kind][]*job
+	vetoes  []*job
+}
+
+// rebuild reads the listeners of the active config, which are at the end of its jobs.
+func (l *listeners) rebuild() {
+	defs := l.Config.Jobs
+	first := len(defs)
+	for first > 0 && defs[first-1].Listener != nil {
+		first--
+	}
+	l.byEvent = map[event.Kind][]*job{}
+	l.vetoes = nil
+	for _, def := range defs[first:] {
+		j := l.jobs.byKey[def.Key]
+		if def.Listener.Veto {
+			l.vetoes = append(l.vetoes, j)
+		}
+		for _, name := range def.Listener.Events {
+			kind := event.Kind(name)
+			l.byEvent[kind] = append(l.byEvent[kind], j)
+		}
+	}
+}
+
+// notifyOfNewEvents calls notify for the batch's events that it has not seen. It reports whether any request was queued.
+func (l *listeners) notifyOfNewEvents() (queued bool) {
+	for len(l.byEvent) > 0 && l.notifiedEvents < len(l.batch.Events) {
+		if l.notify(&l.batch.Events[l.notifiedEvents]) {
+			queued = true
+		}
+		l.notifiedEvents++
+	}
+	return queued
+}
+
+// notify queues a request for each listener that matches the event, and reports whether it queued any.
+func (l *listeners) notify(e *event.Event) (queued bool) {
+	candidates := l.byEvent[e.Kind]
+	if len(candidates) == 0 {
+		return false
+	}
+	// Events about listeners are not delivered, so that listeners cannot start each other for ever.
+	if j := l.jobs.byKey[e.Job]; j != nil && j.IsListener {
+		return false
+	}
+	e = new(*e) // The batch's events are reused, and the requests outlast it.
+	for _, j := range candidates {
+		switch {
+		case !j.def.Listener.Matches(e.Job, e.Trigger):
+		case backlogFull(j):
+			l.drop(j, e)
+		default:
+			j.Dropped = model.Gap{}
+			l.requests.push(j, l.newRequest(j, e))
+			queued = true
+		}
+	}
+	return queued
+}
+
+func (l *listeners) newRequest(listener *job, e *event.Event) model.Run {
+	return l.requests.newRequest(listener, string(e.Kind), truncateToMillis(e.Time), &model.Detail{Event: e, Priority: listener.def.Priority})
+}
+
+func backlogFull(listener *job) bool { return listener.Queued >= int64(listener.def.Listener.Backlog) }
+
+// drop records an event that a listener's backlog has no room for. Consecutive drops share a record.
+func (l *listeners) drop(listener *job, e *event.Event) {
+	gap := &listener.Dropped
+	at := truncateToMillis(e.Time)
+	if gap.Count == 0 {
+		*gap = model.Gap{Run: l.NewRunID(), First: at, Status: model.Missed, Reason: event.ReasonBacklog}
+		l.emitGap(listener.Key, "", gap, at, 1)
+	}
+	gap.Last = cursor.Later(at, gap.First)
+	gap.Count++
+	l.writeGap(listener.Key, "", 0, gap)
+	l.saveJob(listener)
+}
+
+// vetoesFor returns the veto listeners that a run of the job with that trigger must pass.
+func (l *listeners) vetoesFor(j *job, trigger string) (defs []*config.Job) {
+	for _, veto := range l.vetoes {
+		if !j.IsListener && !veto.Paused && veto.def.Listener.Matches(j.Key, trigger) {
+			defs = append(defs, veto.def)
+		}
+	}
+	return defs
+}
+
+// pendingVetoes returns the veto listeners that the waiter's run has not passed yet.
+func (l *listeners) pendingVetoes(w *waiter) []*config.Job {
+	if w.kind == forTrigger {
+		return l.vetoesFor(w.job, w.trigger.Label())
+	}
+	record, detail := w.record()
+	if detail.VetoesPassed {
+		return nil
+	}
+	return l.vetoesFor(w.job, record.Trigger)
+}
+
+// queueFollowers queues the jobs whose after trigger matches a run that has ended.
+func (l *listeners) queueFollowers(ended *run) {
+	for _, def := range l.Config.Followers(ended.record.Job) {
+		follower := l.jobs.byKey[def.Key]
+		for _, after := range follower.def.After {
+			if after.Job == ended.record.Job && slices.Contains(after.Statuses, string(ended.record.Status)) {
+				l.queueFollower(follower, after, ended)
+			}
+		}
+	}
+}
+
+// queueFollower gives the request the ended run's scheduled time, and those of its inputs that the follower declares.
+func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run) {
+	record := l.requests.newRequest(j, after.Label, ended.record.ScheduledAt, &model.Detail{
+		Inputs:   declaredInputs(ended.detail.Inputs, j.def.Inputs),
+		Omitted:  inheritOmitted(ended.detail.Omitted, j.def.Inputs),
+		Data:     after.Own,
+		Priority: after.Priority,
+		Backfill: ended.detail.Backfill,
+	})
+	switch {
+	case j.pausedTriggers[after.Label]:
+		l.writeSkipped(&record, event.ReasonPaused)
+	case ended.maybeHandled:
+		l.writeSkipped(&record, event.ReasonRestored)
+	default:
+		l.requests.push(j, record)
+	}
+}
+
+// declaredInputs returns the given inputs whose names are declared, or nil if there are none.
+func declaredInputs(given map[string]string, declared []string) (inputs map[string]string) {
+	for _, name := range declared {
+		value, ok := given[name]
+		if !ok {
+			continue
+		}
+		if inputs == nil {
+			inputs = make(map[string]string, len(declared))
+		}
+		inputs[name] = value
+	}
+	return inputs
+}

@@ -1,0 +1,178 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// Inputs can be large, and any number of requests and retries can wait. So the core keeps only
+// so many bytes of them. It omits the rest, and Batch.RestoreInputs reads them when they are needed.
+
+const (
+	// maxWaitingBytes bounds the windows of all request queues together. It separately bounds the inputs of waiting retries.
+	maxWaitingBytes = 16 << 20
+	// The limit on one window moves between these, so that all windows fit in maxWaitingBytes.
+	minWindowBytes = model.SmallInputs
+	maxWindowBytes = 4 << 20
+)
+
+// countInputs accounts for the inputs of a run that starts to wait for a retry.
+func (t *runTable) countInputs(r *run) {
+	size := model.InputsSize(r.detail.Inputs)
+	if t.retryBytes+size > maxWaitingBytes {
+		t.overRetryLimit = append(t.overRetryLimit, r)
+		return
+	}
+	r.retryBytes = size
+	t.retryBytes += size
+}
+
+// uncountInputs undoes countInputs, for a run that no longer waits.
+func (t *runTable) uncountInputs(r *run) {
+	t.retryBytes -= r.retryBytes
+	r.retryBytes = 0
+}
+
+// limitMemory omits the inputs that countInputs had no room for.
+func (t *runTable) limitMemory() {
+	for _, r := range t.overRetryLimit {
+		r.record.OmitInputs()
+		if r.record.InputsOmitted() {
+			r.detail.Inputs = nil
+			r.detail.Omitted = r.record.Detail.Omitted
+		}
+	}
+	t.overRetryLimit = nil
+}
+
+// bytes returns the memory that the window takes. The overhead of its first few records counts as part of the job.
+func (q *requestQueue) bytes() int {
+	return q.windowSize + model.RecordOverhead*max(len(q.window)-smallPage, 0)
+}
+
+// setWindow replaces a queue's window. growth is the change in the total Size of its records.
+func (qs *requestQueues) setWindow(q *requestQueue, window []model.Run, growth int) {
+	qs.windowBytes -= q.bytes()
+	q.window = window
+	q.windowSize += growth
+	qs.windowBytes += q.bytes()
+}
+
+// limitMemory trims the windows if they are too large together, and lets them grow again when there is room.
+func (qs *requestQueues) limitMemory() {
+	switch {
+	case qs.windowBytes < maxWaitingBytes/8:
+		qs.windowLimit = min(2*qs.windowLimit, maxWindowBytes)
+		qs.windowBytesAfterTrim = 0
+	case qs.windowBytes > max(maxWaitingBytes, 2*qs.windowBytesAfterTrim):
+		qs.trimWindows()
+	}
+}
+
+// trimWindows cuts the largest windows until half of maxWaitingBytes is free.
+// It visits every job, but only once for each several MiB that are queued or read.
+func (qs *requestQueues) trimWindows() {
+	var large []*requestQueue
+	for _, j := range qs.jobs.byKey {
+		if j.requests != nil && j.requests.bytes() > minWindowBytes {
+			large = append(large, j.requests)
+		}
+	}
+	for qs.windowLimit > minWindowBytes && bytesIfTrimmed(large, qs.windowLimit) > maxWaitingBytes/2 {
+		qs.windowLimit /= 2
+	}
+	for _, q := range large {
+		if q.bytes() > qs.windowLimit {
+			qs.trimWindow(q)
+		}
+	}
+	qs.windowBytesAfterTrim = qs.windowBytes
+}
+
+func bytesIfTrimmed(queues []*requestQueue, limit int) (total int) {
+	for _, q := range queues {
+		total += min(q.bytes(), limit)
+	}
+	return total
+}
+
+// trimWindow keeps the front of a window. The first request always stays, because it decides when the queue is due.
+func (qs *requestQueues) trimWindow(q *requestQueue) {
+	var kept requestQueue
+	for _, record := range q.window {
+		if kept.windowSize+record.Size() > qs.windowLimit {
+			record.OmitInputs()
+		}
+		kept.window = append(kept.window, record)
+		kept.windowSize += record.Size()
+		if kept.bytes() >= qs.windowLimit {
+			break
+		}
+	}
+	if len(kept.window) < len(q.window) {
+		q.moreInStore = true
+		q.windowEnd = queueCursorOf(&kept.window[len(kept.window)-1])
+		q.pageLimit = max(len(kept.window), smallPage)
+	}
+	qs.setWindow(q, kept.window, kept.windowSize-q.windowSize)
+}
+
+// inheritOmitted returns the omitted inputs of a following job's run, which gets those that its job declares.
+func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.OmittedInputs {
+	if parent == nil || len(declared) == 0 {
+		return nil
+	}
+	if parent.Inherited {
+		declared = slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return !slices.Contains(parent.Names, name) })
+	}
+	return &model.OmittedInputs{Run: parent.Run, Inherited: true, Names: declared, Size: parent.Size}
+}
+
+// RestoreInputs fills in the omitted inputs of the batch's records and starts.
+// It must be called before the batch is committed. read returns a stored record.
+func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
+	// restored has the detail of each record whose last version in the batch had omitted inputs.
+	restored := map[event.RunID]*model.Detail{}
+	// heirs has the records that inherit inputs, and will have their own copy once the batch is committed.
+	heirs := map[*model.OmittedInputs]event.RunID{}
+	storedInputs := map[event.RunID]map[string]string{}
+	for i := range b.Changes.Runs {
+		record := &b.Changes.Runs[i]
+		if !record.InputsOmitted() {
+			delete(restored, record.ID)
+			continue
+		}
+		omitted := record.Detail.Omitted
+		inputs, cached := storedInputs[omitted.Run]
+		if !cached {
+			source, err := read(omitted.Run)
+			if err != nil {
+				return err
+			}
+			if source.Detail != nil {
+				inputs = source.Detail.Inputs
+			}
+			storedInputs[omitted.Run] = inputs
+		}
+		if omitted.Inherited {
+			inputs = declaredInputs(inputs, omitted.Names)
+			heirs[omitted] = record.ID
+		}
+		record.Detail = new(*record.Detail)
+		record.Detail.Inputs = inputs
+		record.Detail.Omitted = nil
+		restored[record.ID] = record.Detail
+	}
+	// The run that they inherited from has ended and may be pruned, so they must refer to their own copy.
+	for omitted, id := range heirs {
+		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size}
+	}
+	for i := range b.Starts {
+		if detail := restored[b.Starts[i].Run]; detail != nil {
+			b.Starts[i].Inputs = detail.Inputs
+		}
+	}
+	return nil
+}

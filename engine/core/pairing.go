@@ -1,0 +1,82 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+)
+
+// pairing matches new definitions with what exists from the old ones, in linear time.
+// The caller calls pairBy once for each rule, from the strictest to the loosest.
+type pairing[Def, Old any] struct {
+	defs []Def
+	olds []Old
+	// partner has, for each definition, an index in olds, or -1. taken marks the olds that are paired.
+	partner []int
+	taken   []bool
+}
+
+func newPairing[Def, Old any](defs []Def, olds []Old) *pairing[Def, Old] {
+	return &pairing[Def, Old]{defs: defs, olds: olds, partner: slices.Repeat([]int{-1}, len(defs)), taken: make([]bool, len(olds))}
+}
+
+func (p *pairing[Def, Old]) partnerOf(i int) (old Old, found bool) {
+	if p.partner[i] < 0 {
+		return old, false
+	}
+	return p.olds[p.partner[i]], true
+}
+
+// pairBy gives each unpaired definition the first unpaired old item with the same key.
+// A key function returns false for an item that this rule does not apply to.
+func pairBy[Def, Old any, Key comparable](p *pairing[Def, Old], defKey func(Def) (Key, bool), oldKey func(Old) (Key, bool)) {
+	if !slices.Contains(p.partner, -1) || !slices.Contains(p.taken, false) {
+		return
+	}
+	free := map[Key][]int{}
+	for i, old := range p.olds {
+		if key, ok := oldKey(old); ok && !p.taken[i] {
+			free[key] = append(free[key], i)
+		}
+	}
+	for i, def := range p.defs {
+		if key, ok := defKey(def); ok && p.partner[i] < 0 && len(free[key]) > 0 {
+			p.partner[i] = free[key][0]
+			p.taken[p.partner[i]] = true
+			free[key] = free[key][1:]
+		}
+	}
+}
+
+// pairTriggers finds the existing trigger for each definition in the file. A position belongs to one schedule, so
+// the schedule must be the same. Among those the name decides, and then any trigger will do that no definition names.
+func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.Trigger, *trigger] {
+	p := newPairing(defs, existing)
+	if len(existing) == 0 {
+		return p
+	}
+	type key struct{ schedule, name, calendar string }
+	// identity is what tells a job's triggers apart: a name, or else the calendar.
+	identity := func(schedule, name, calendar string) key {
+		if name != "" {
+			calendar = ""
+		}
+		return key{schedule, name, calendar}
+	}
+	defIdentity := func(d *config.Trigger) (key, bool) { return identity(d.Schedule.Key(), d.Name, d.Calendar), true }
+	defSchedule := func(d *config.Trigger) (string, bool) { return d.Schedule.Key(), true }
+	names := map[string]bool{}
+	for _, def := range defs {
+		names[def.Name] = true
+	}
+	unclaimed := func(t *trigger) bool { return t.Name == "" || !names[t.Name] }
+
+	// An active trigger is preferred to a removed one, unless the removed one has the definition's name.
+	pairBy(p, defIdentity, func(t *trigger) (key, bool) {
+		return identity(t.Schedule, t.Name, t.Calendar), t.Name != "" || !t.Removed()
+	})
+	pairBy(p, defSchedule, func(t *trigger) (string, bool) { return t.Schedule, unclaimed(t) && !t.Removed() })
+	pairBy(p, defIdentity, func(t *trigger) (key, bool) { return identity(t.Schedule, t.Name, t.Calendar), true })
+	pairBy(p, defSchedule, func(t *trigger) (string, bool) { return t.Schedule, unclaimed(t) })
+	return p
+}

@@ -1,0 +1,140 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// A job or trigger that was added at run time is stored as its spec, and compiled against the active config. Most
+// reloads do not affect it. One that changes what it inherits, such as the defaults, makes it stale. It then keeps
+// its old definition until one of the next steps has time to compile it again.
+
+// maxCompilesPerStep bounds how many stale jobs and triggers one step compiles.
+const maxCompilesPerStep = 256
+
+// mayCompile reports whether the step has time for another. Nothing can be put off while loading.
+func (e *editor) mayCompile() bool { return e.loading || e.compiled < maxCompilesPerStep }
+
+// refreshAddedJob defines an added job under the active config. If that does not allow the job, it is disabled.
+func (e *editor) refreshAddedJob(j *job) {
+	if j.active() && e.Config.IsJobCurrent(j.def) {
+		e.defineJob(j, j.def)
+		return
+	}
+	def, err := e.Config.CompileJob(j.Added)
+	if err == nil {
+		j.compileError = ""
+		e.defineJob(j, def)
+		return
+	}
+	if j.compileError == "" {
+		report := e.emit(event.SchedulerError, j.Key, "")
+		report.Note = j.Key + ", which was added at run time, cannot run with this config"
+		report.Error = err.Error()
+	}
+	j.compileError = err.Error()
+	e.removeJob(j)
+}
+
+// refreshAddedTrigger defines an added trigger under the active config and its job's definition.
+// If those do not allow the trigger, it becomes an orphan.
+func (e *editor) refreshAddedTrigger(t *trigger) {
+	if t.Def != nil && e.Config.IsTriggerCurrent(t.job.def, t.Def) {
+		e.triggers.sleep(t) // The job may have another pool or overlap policy.
+		return
+	}
+	if !e.mayCompile() {
+		e.staleTriggers = append(e.staleTriggers, t)
+		e.triggers.sleep(t)
+		return
+	}
+	e.compiled++
+	def, err := e.Config.CompileTrigger(t.job.def, t.Added)
+	if err == nil {
+		err = def.Refusals.Err()
+	}
+	if err != nil {
+		e.orphanTrigger(t, err)
+		return
+	}
+	t.compileError = ""
+	if def.Schedule.Key() == t.Schedule {
+		e.redefineTrigger(t, def)
+	} else {
+		t = e.changeZone(t, def)
+	}
+	e.triggers.sleep(t)
+	e.triggers.expireIfFinished(t)
+}
+
+// compileStaleTriggers continues with the triggers that earlier steps had no time for.
+func (e *editor) compileStaleTriggers() {
+	for len(e.staleTriggers) > 0 && e.mayCompile() {
+		t := e.staleTriggers[0]
+		e.staleTriggers = e.staleTriggers[1:]
+		if !t.forgotten && t.job.active() {
+			e.refreshAddedTrigger(t)
+		}
+	}
+	if len(e.staleTriggers) == 0 {
+		e.staleTriggers = nil
+	}
+}
+
+// changeZone replaces an added trigger whose times have moved with the time zone that it inherits.
+// A one-shot that has run does not run again.
+func (e *editor) changeZone(old *trigger, def *config.Trigger) *trigger {
+	j, spec, wasFinished := old.job, old.Added, old.Finished()
+	if !e.ensureSchedule(old) {
+		old = nil
+	}
+	t := e.replaceAddedTrigger(j, old, def, spec)
+	if wasFinished && t.OneShot() {
+		t.Finish()
+	}
+	return t
+}
+
+// replaceAddedTrigger starts a trigger that is added at run time. If old is not nil, it is deleted first.
+func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, spec *config.TriggerSpec) *trigger {
+	var oldLastRun time.Time
+	if old != nil {
+		oldLastRun = old.LastRun
+		e.deleteTrigger(old)
+	}
+	t := e.newTrigger(j, def, spec)
+	t.OwePastTimes(j.ForgottenUntil, oldLastRun)
+	e.touchJob(j)
+	e.changes.addNewTrigger(t)
+	return t
+}
+
+func (e *editor) orphanTrigger(t *trigger, cause error) {
+	reported := t.compileError != ""
+	t.compileError = cause.Error()
+	e.removeTrigger(t)
+	if reported || !t.orphaned() {
+		return
+	}
+	if len(e.newOrphans) > 0 && e.newOrphans[0].job != t.job {
+		e.reportNewOrphans()
+	}
+	e.newOrphans = append(e.newOrphans, t)
+}
+
+// reportNewOrphans raises one error for all of newOrphans.
+func (e *editor) reportNewOrphans() {
+	if len(e.newOrphans) == 0 {
+		return
+	}
+	first := e.newOrphans[0]
+	report := e.emit(event.SchedulerError, first.Job, first.Name)
+	report.Count = int64(len(e.newOrphans))
+	report.Note = fmt.Sprintf("%s of %s cannot run with this config, such as %q", model.Plural(report.Count, "added trigger"), first.Job, first.Name)
+	report.Error = first.compileError
+	e.newOrphans = nil
+}

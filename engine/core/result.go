@@ -1,0 +1,207 @@
+package core
+
+import (
+	"errors"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxRecoveries keeps a run that crashes its engine from doing so for ever.
+const maxRecoveries = 3
+
+var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
+
+// applyResult takes the result of an assignment, and decides what happens to the run next.
+func (l *lifecycle) applyResult(result model.Result) {
+	r := l.runs.withTicket(result.Ticket)
+	if r == nil || result.OfferExpired && r.detail.MaybeClaimed {
+		return
+	}
+	l.writeOutput(result.Run, result.Output)
+	r.maybeHandled = l.mayHaveBeenHandled(r, &result)
+	if r.state == runCheckingVetoes {
+		l.applyVetoResult(r, &result)
+		return
+	}
+	if !result.ClaimedAt.IsZero() {
+		r.assignedAt = result.ClaimedAt
+		r.record.StartedAt = cursor.Earlier(r.record.StartedAt, result.ClaimedAt)
+	}
+	r.unassign()
+	if result.Status == model.Succeeded {
+		if err := l.saveEffects(r, &result); err != nil {
+			result.Status = model.Failed
+			result.Reason = event.ReasonError
+			result.Error = err.Error()
+		}
+	}
+	l.route(r, &result)
+}
+
+// route decides what becomes of a run that has left its node.
+func (l *lifecycle) route(r *run, result *model.Result) {
+	neverStarted := result.Status == model.Queued
+	switch {
+	case r.detail.CancelReason != "" && result.Status != model.Succeeded:
+		l.finish(r, &model.Result{Status: model.Cancelled, Reason: r.detail.CancelReason, FinishedAt: result.FinishedAt})
+	case neverStarted && r.maybeHandled:
+		l.finishSkipped(r, event.ReasonRestored)
+	case neverStarted:
+		l.requeue(r)
+	case result.Status == model.Skipped:
+		l.recordVeto(r, result)
+	default:
+		l.retryOrFinish(r, result)
+	}
+}
+
+// saveEffects saves the state and the trigger changes of a successful run. With an error, it saves none of them.
+func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
+	j := r.job
+	if r.detail.Backfill {
+		return nil
+	}
+	if r.stateSuperseded(result) {
+		result.State = nil
+	}
+	if result.State != nil && result.StateVersion != j.StateVersion {
+		return errStateConflict
+	}
+	for i := range result.Commands {
+		if err := l.additions.checkFromRun(&result.Commands[i]); err != nil {
+			return err
+		}
+	}
+	if result.State != nil {
+		j.StateVersion++
+		l.saveUserState(j, result.State)
+	}
+	for i := range result.Commands {
+		l.additions.applyFromRun(&result.Commands[i])
+	}
+	return nil
+}
+
+func (l *lifecycle) retryOrFinish(r *run, result *model.Result) {
+	def, record := r.job.def, &r.record
+	recovers := def != nil && def.Recover && result.Status == model.Interrupted && r.detail.Recoveries < maxRecoveries
+	if !recovers && !hasAttemptsLeft(r, result) {
+		l.finish(r, result)
+		return
+	}
+	delay := result.RetryAfter
+	if delay == 0 && !recovers {
+		delay = def.Retry.DelayAfter(record.Attempt)
+	}
+	record.Error = result.Error
+	// If the next attempt was due before a restore, it may have run already.
+	if r.maybeHandled && (recovers || result.FinishedAt.Add(delay).Before(l.Ledger.RestoredAt)) {
+		l.finishSkipped(r, event.ReasonRestored)
+		return
+	}
+	r.maybeHandled = false
+	record.Status = model.Retrying
+	record.Reason = result.Reason
+	l.emitRun(event.RunRetrying, record).Took = delay
+	r.detail.Recovering = recovers
+	if recovers {
+		r.detail.Recoveries++
+	}
+	l.awaitRetry(r, delay)
+}
+
+// hasAttemptsLeft reports whether the result is a failure that should be retried.
+func hasAttemptsLeft(r *run, result *model.Result) bool {
+	if !r.job.active() || result.Status != model.Failed || result.Permanent {
+		return false
+	}
+	attempts := r.job.def.Retry.Attempts
+	if attempts == 0 && result.RetryAfter > 0 {
+		attempts = model.MaxRequestedAttempts
+	}
+	return r.record.Attempt < attempts
+}
+
+func (l *lifecycle) awaitRetry(r *run, delay time.Duration) {
+	r.setState(runAwaitingRetry)
+	r.record.DueAt = roundUpToMillis(l.Now.Add(delay))
+	l.runs.save(r)
+	l.runs.countInputs(r)
+	l.timers.sleepUntil(&r.waiter, r.record.DueAt)
+	l.wakeBlocked(r.job)
+}
+
+// requeue makes a run wait again for an attempt that never started. A first attempt becomes a queued request.
+func (l *lifecycle) requeue(r *run) {
+	record, detail := &r.record, &r.detail
+	if record.Attempt > 1 || !record.StartedAt.IsZero() {
+		record.Status = model.Retrying
+		if !detail.Recovering {
+			record.Attempt--
+		}
+		l.awaitRetry(r, 0)
+		return
+	}
+	l.runs.remove(r, runRequeued)
+	if detail.RequestedAt.IsZero() {
+		detail.RequestedAt = record.ScheduledAt
+	}
+	detail.RequestedAt = cursor.Earlier(detail.RequestedAt, l.Now)
+	record.Status = model.Queued
+	record.Attempt = 0
+	record.Node = ""
+	record.Detail = new(*detail)
+	record.DueAt = cursor.Earlier(detail.RequestedAt, l.Ledger.TrustedTime)
+	if detail.Forced {
+		record.DueAt = forcedDueAt()
+	}
+	l.requests.push(r.job, *record)
+	l.wakeBlocked(r.job)
+}
+
+// finish records a run's outcome, updates the job's health, and queues the jobs that follow it.
+func (l *lifecycle) finish(r *run, result *model.Result) {
+	record := &r.record
+	l.runs.remove(r, runFinished)
+	record.End(result.Status, result.Reason, cursor.Later(result.FinishedAt, record.StartedAt))
+	record.Error = result.Error
+	l.runs.save(r)
+	e := l.emitRun(outcomeEvent(record.Status), record)
+	if record.Status != model.Interrupted && !record.StartedAt.IsZero() {
+		e.Took = max(record.FinishedAt.Sub(r.assignedAt), 0)
+	}
+	if record.CancelledBeforeStart() {
+		l.freeKey(record)
+	}
+	l.health.recordOutcome(r)
+	l.listeners.queueFollowers(r)
+	l.wakeBlocked(r.job)
+}
+
+// finishSkipped ends a run as skipped. That affects neither the job's health nor its followers.
+// It returns the event that it raised.
+func (l *lifecycle) finishSkipped(r *run, reason event.Reason) *event.Event {
+	l.runs.remove(r, runFinished)
+	r.record.End(model.Skipped, reason, l.Now)
+	l.runs.save(r)
+	l.wakeBlocked(r.job)
+	e := l.emitRun(event.FireSkipped, &r.record)
+	e.Count = 1
+	return e
+}
+
+func outcomeEvent(status model.Status) event.Kind {
+	switch status {
+	case model.Succeeded:
+		return event.RunSucceeded
+	case model.Cancelled:
+		return event.RunCancelled
+	case model.Interrupted:
+		return event.RunInterrupted
+	default:
+		return event.RunFailed
+	}
+}

@@ -1,0 +1,110 @@
+package core
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxSweptPerStep bounds how many jobs one step of a sweep visits.
+const maxSweptPerStep = 1000
+
+// sweeper forgets the jobs and triggers that have been removed, or finished, for as long as history is kept.
+type sweeper struct {
+	*step
+	jobs      *jobTable
+	triggers  *triggerTable
+	requests  *requestQueues
+	renamer   *renamer
+	lifecycle *lifecycle
+	nextAt    time.Time
+	// sweptThrough is the last key that an unfinished sweep has visited.
+	sweptThrough string
+}
+
+func (s *sweeper) hasWork() bool { return s.jobs.expiring.Len() > 0 && !s.stopping }
+
+// sweep does nothing unless a sweep is due.
+func (s *sweeper) sweep() {
+	if !s.hasWork() || s.Now.Before(s.nextAt) {
+		return
+	}
+	s.nextAt = s.Now.Add(min(s.Config.History.Keep, time.Minute))
+	jobs := s.jobs.expiring.page(s.sweptThrough, maxSweptPerStep)
+	for _, j := range jobs {
+		s.sweepJob(j)
+	}
+	s.sweptThrough = ""
+	if len(jobs) == maxSweptPerStep {
+		s.sweptThrough = jobs[len(jobs)-1].Key
+	}
+	if s.sweptThrough != "" || s.budgetSpent() {
+		s.nextAt = s.Now
+	}
+}
+
+func (s *sweeper) sweepJob(j *job) {
+	horizon := s.Horizon()
+	hasIdleTriggers := false
+	for t := range j.triggers.all() {
+		switch since, idle := idleSince(t); {
+		case !idle:
+		case t.MayReturn() || !since.Before(horizon):
+			hasIdleTriggers = true
+		default:
+			s.forgetTrigger(t)
+		}
+	}
+	switch {
+	case hasIdleTriggers:
+	case j.active():
+		s.jobs.expiring.remove(j)
+	case j.disabled() || len(s.renamer.movingFrom(j)) > 0 || s.renamer.keepsFormerKey(j, horizon):
+	case j.RemovedAt.Before(horizon):
+		s.forgetJob(j)
+	}
+}
+
+// idleSince returns when the trigger was removed, or when an added one ran out of times. It reports false for a trigger to keep.
+func idleSince(t *trigger) (since time.Time, idle bool) {
+	if !t.Removed() {
+		return t.After, t.Added != nil && t.Finished()
+	}
+	// An orphan is kept until someone deletes it or corrects the config, unless its job was removed.
+	jobRemoved := !t.job.active() && !t.job.disabled()
+	return t.RemovedAt, jobRemoved || !t.orphaned()
+}
+
+// forgetTrigger remembers in the job how far an added trigger got, so that adding it again repeats nothing.
+func (s *sweeper) forgetTrigger(t *trigger) {
+	if j := t.job; t.Added != nil && t.Previous.After(j.ForgottenUntil) {
+		j.ForgottenUntil = t.Previous
+		s.saveJob(j)
+	}
+	s.triggers.forget(t)
+}
+
+// forgetJob first ends the job's retries and requests, which may take several steps.
+func (s *sweeper) forgetJob(j *job) {
+	for _, r := range slices.Clone(j.runs) {
+		if !r.assigned() && s.reserveBytes(r.record.StoredSize()) {
+			s.lifecycle.cancel(r, event.ReasonRemoved)
+		}
+	}
+	if q := j.requests; q != nil {
+		for len(q.window) > 0 && s.reserveBytes(q.window[0].StoredSize()) {
+			s.requests.endRequest(j, q.window[0], model.Skipped, event.ReasonRemoved)
+		}
+		if q.moreInStore || len(q.window) > 0 {
+			q.pageLimit = largePage
+			s.nextAt = s.Now
+			return
+		}
+	}
+	if len(j.runs) == 0 {
+		s.renamer.unlinkFormerKey(j)
+		s.jobs.forget(j)
+	}
+}

@@ -1,0 +1,227 @@
+package core
+
+import (
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxUnindexedTriggers is the size up to which a triggerSet is searched directly. Most jobs have one trigger, and need no maps.
+const maxUnindexedTriggers = 8
+
+// triggerSet is one job's triggers, including removed ones, in the order in which they were added.
+// It is a linked list, so that any of many thousands can be removed in constant time.
+type triggerSet struct {
+	first, last *trigger
+	size        int
+	// byID and byLabel are nil for a small set. A removed trigger may share its label with another.
+	byID    map[model.TriggerID]*trigger
+	byLabel map[string][]*trigger
+
+	// mayReturn counts the removed triggers that are within their grace period.
+	mayReturn int
+	orphans   int
+	// hadAdded is set once the set has had a trigger that was added at run time.
+	hadAdded bool
+	// hadClosed is set once a trigger has had a closed range.
+	hadClosed bool
+	// latestRun is no earlier than any trigger's LastRun. It is exact unless latestRunStale is set.
+	latestRun      time.Time
+	latestRunStale bool
+}
+
+// all yields the triggers. The loop may remove the current one.
+func (s *triggerSet) all() iter.Seq[*trigger] {
+	return func(yield func(*trigger) bool) {
+		for t := s.first; t != nil; {
+			next := t.next
+			if !yield(t) {
+				return
+			}
+			t = next
+		}
+	}
+}
+
+func (s *triggerSet) add(t *trigger) {
+	t.previous = s.last
+	t.next = nil
+	if s.last == nil {
+		s.first = t
+	} else {
+		s.last.next = t
+	}
+	s.last = t
+	s.size++
+	if s.byID == nil && s.size > maxUnindexedTriggers {
+		s.byID = map[model.TriggerID]*trigger{}
+		s.byLabel = map[string][]*trigger{}
+		for other := s.first; other != t; other = other.next {
+			s.index(other)
+		}
+	}
+	s.index(t)
+	s.count(t)
+}
+
+func (s *triggerSet) remove(t *trigger) {
+	if t.previous == nil {
+		s.first = t.next
+	} else {
+		t.previous.next = t.next
+	}
+	if t.next == nil {
+		s.last = t.previous
+	} else {
+		t.next.previous = t.previous
+	}
+	t.previous = nil
+	t.next = nil
+	s.size--
+	s.unindex(t, t.Label())
+	s.countOrphan(t, false)
+	if t.MayReturn() {
+		s.mayReturn--
+	}
+	s.latestRunStale = s.latestRunStale || !t.LastRun.IsZero()
+}
+
+// update calls change, and keeps the set's indexes and counters correct. Use it for any
+// change to a trigger's label, grace period, closed ranges, LastRun or Added.
+func (s *triggerSet) update(t *trigger, change func()) {
+	label, lastRun := t.Label(), t.LastRun
+	if t.MayReturn() {
+		s.mayReturn--
+	}
+	change()
+	s.count(t)
+	s.latestRunStale = s.latestRunStale || t.LastRun.Before(lastRun)
+	if t.Label() != label {
+		s.unindex(t, label)
+		s.index(t)
+	}
+}
+
+func (s *triggerSet) count(t *trigger) {
+	if t.MayReturn() {
+		s.mayReturn++
+	}
+	s.hadAdded = s.hadAdded || t.Added != nil
+	s.hadClosed = s.hadClosed || len(t.Closed) > 0
+	s.latestRun = cursor.Later(s.latestRun, t.LastRun)
+}
+
+func (s *triggerSet) countOrphan(t *trigger, orphaned bool) {
+	switch {
+	case orphaned && !t.countedAsOrphan:
+		s.orphans++
+	case !orphaned && t.countedAsOrphan:
+		s.orphans--
+	}
+	t.countedAsOrphan = orphaned
+}
+
+func (s *triggerSet) index(t *trigger) {
+	if s.byID != nil {
+		s.byID[t.ID] = t
+		s.byLabel[t.Label()] = append(s.byLabel[t.Label()], t)
+	}
+}
+
+func (s *triggerSet) unindex(t *trigger, label string) {
+	if s.byID == nil {
+		return
+	}
+	delete(s.byID, t.ID)
+	s.byLabel[label] = slices.DeleteFunc(s.byLabel[label], func(other *trigger) bool { return other == t })
+	if len(s.byLabel[label]) == 0 {
+		delete(s.byLabel, label)
+	}
+}
+
+// withID returns the trigger with that id, or nil.
+func (s *triggerSet) withID(id model.TriggerID) *trigger {
+	if s.byID != nil {
+		return s.byID[id]
+	}
+	for t := range s.all() {
+		if t.ID == id {
+			return t
+		}
+	}
+	return nil
+}
+
+// find returns the first trigger with that label for which accept is true, or nil.
+func (s *triggerSet) find(label string, accept func(*trigger) bool) *trigger {
+	if s.byLabel != nil {
+		if i := slices.IndexFunc(s.byLabel[label], accept); i >= 0 {
+			return s.byLabel[label][i]
+		}
+		return nil
+	}
+	for t := range s.all() {
+		if t.Label() == label && accept(t) {
+			return t
+		}
+	}
+	return nil
+}
+
+// withLabel lists the triggers with that label that are not removed. Unnamed ones can share a label.
+func (s *triggerSet) withLabel(label string) (triggers []*trigger) {
+	s.find(label, func(t *trigger) bool {
+		if !t.Removed() {
+			triggers = append(triggers, t)
+		}
+		return false
+	})
+	return triggers
+}
+
+// active returns the trigger with that label that is not removed, or nil.
+func (s *triggerSet) active(label string) *trigger {
+	return s.find(label, func(t *trigger) bool { return !t.Removed() })
+}
+
+// added returns the trigger with that name that was added at run time, even if it cannot run, or nil.
+func (s *triggerSet) added(name string) *trigger {
+	return s.find(name, func(t *trigger) bool { return t.Added != nil })
+}
+
+// lastRun returns the latest scheduled time that any of the triggers ran.
+func (s *triggerSet) lastRun() time.Time {
+	if !s.latestRunStale {
+		return s.latestRun
+	}
+	var latest time.Time
+	for t := range s.all() {
+		latest = cursor.Later(latest, t.LastRun)
+		if latest.Equal(s.latestRun) {
+			break
+		}
+	}
+	s.latestRun = latest
+	s.latestRunStale = false
+	return latest
+}
+
+// alreadyRan reports whether the job has run t's next time through another
+// trigger, while t was removed or before the clock jumped back.
+func (s *triggerSet) alreadyRan(t *trigger) bool {
+	if t.NextRanWhileRemoved() {
+		return true
+	}
+	if !s.hadClosed {
+		return false
+	}
+	for other := range s.all() {
+		if other.RanBeforeRewind(t.Next) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,111 @@
+package core
+
+import (
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// waiterKind says what a waiter stands for.
+type waiterKind uint8
+
+const (
+	// forTrigger waits for a trigger's next scheduled time, or for the end of a removed trigger's grace period.
+	forTrigger waiterKind = iota
+	// forRetry waits for a run's next attempt.
+	forRetry
+	// forRequest waits for the first request in the job's queue.
+	forRequest
+	// forDeadline waits until the job is overdue. It never starts a run.
+	forDeadline
+	// forBlockedTriggers keeps a place in the pool's queue for the triggers that lifecycle.wakeBlocked left blocked.
+	forBlockedTriggers
+)
+
+// waiter waits for a time, and then for its turn to start.
+type waiter struct {
+	kind waiterKind
+	job  *job
+	// trigger is set for forTrigger, and run for forRetry.
+	trigger  *trigger
+	run      *run
+	tieBreak int64
+	// timer is its place in timers.
+	timer handle[*waiter]
+	// queued is its place in its pool's or its job's queue, while it is due and cannot start.
+	queued handle[*waiter]
+}
+
+func (w *waiter) init(kind waiterKind, j *job, tieBreak int64) {
+	w.kind = kind
+	w.job = j
+	w.tieBreak = tieBreak
+	w.timer.item = w
+	w.queued.item = w
+}
+
+// stopWaiting takes the waiter out of the timers and out of its queue.
+func (w *waiter) stopWaiting() {
+	w.timer.remove()
+	w.queued.remove()
+}
+
+// waitIn puts the waiter in a pool's or job's queue.
+func (w *waiter) waitIn(queue *heap[*waiter]) {
+	priority, since := w.priorityAndAge()
+	queue.put(&w.queued, rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak})
+}
+
+// priorityAndAge returns the waiter's priority, and since when it has been due.
+func (w *waiter) priorityAndAge() (priority int, since time.Time) {
+	if w.kind == forTrigger {
+		return w.trigger.Def.Priority, w.trigger.WaitingSince()
+	}
+	record, detail := w.record()
+	if w.kind == forRetry {
+		return detail.Priority, record.DueAt
+	}
+	return detail.Priority, cursor.Later(record.DueAt, detail.RequestedAt)
+}
+
+// record returns the run or request that a forRetry or forRequest waiter would start.
+func (w *waiter) record() (*model.Run, *model.Detail) {
+	if w.kind == forRetry {
+		return &w.run.record, &w.run.detail
+	}
+	first := &w.job.requests.window[0]
+	return first, first.Detail
+}
+
+// timers holds the waiters that have something to do at a known time.
+type timers struct {
+	heap heap[*waiter]
+}
+
+// set starts the waiter's timer, and leaves the waiter in any queue that it is in.
+func (t *timers) set(w *waiter, at time.Time) {
+	t.heap.put(&w.timer, rank{at: at.UnixMilli(), tieBreak: w.tieBreak})
+}
+
+// sleepUntil makes the waiter wait for that time and for nothing else.
+func (t *timers) sleepUntil(w *waiter, at time.Time) {
+	w.queued.remove()
+	t.set(w, at)
+}
+
+// next returns the time of the first timer.
+func (t *timers) next() (time.Time, bool) {
+	if t.heap.len() == 0 {
+		return time.Time{}, false
+	}
+	return model.FromMillis(t.heap.entries[0].rank.at), true
+}
+
+// popExpired removes and returns the first waiter whose time has come, or nil.
+func (t *timers) popExpired(now time.Time) *waiter {
+	if t.heap.len() == 0 || t.heap.entries[0].rank.at > now.UnixMilli() {
+		return nil
+	}
+	return t.heap.pop()
+}
