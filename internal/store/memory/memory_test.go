@@ -1,6 +1,7 @@
 package memory
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -39,5 +40,36 @@ func TestPrunedJobsLeaveNothingBehind(t *testing.T) {
 	if rs := s.records; rs.all.Len()+len(s.pruned)+len(rs.histories)+len(rs.changed) != 0 {
 		t.Errorf("left %d records, %d jobs with spans, %d histories, %d touched",
 			rs.all.Len(), len(s.pruned), len(rs.histories), len(rs.changed))
+	}
+}
+
+func TestCloneKeepsPrunedTimesAndCountsOutput(t *testing.T) {
+	ctx := t.Context()
+	original := New()
+	epoch, err := original.Lead(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	changes := model.Changes{
+		Jobs:    []model.JobRecord{{Key: "a"}},
+		Outputs: []model.Output{{Run: 2, Data: make([]byte, 10_000)}},
+	}
+	for id := event.RunID(1); id <= 2; id++ {
+		at := time.Unix(int64(id), 0)
+		changes.Runs = append(changes.Runs, model.Run{ID: id, Job: "a", Status: model.Succeeded, ScheduledAt: at, LastAt: at, FinishedAt: at})
+	}
+	if err := errors.Join(original.Commit(ctx, epoch, &changes), original.Prune(ctx, store.Retention{MaxRuns: 1})); err != nil {
+		t.Fatal(err)
+	}
+
+	clone := original.Clone()
+	if pruned, err := clone.Pruned(ctx, "a"); err != nil || !pruned.Any.Contains(time.Unix(1, 0)) {
+		t.Errorf("the pruned times are %+v (%v), want those of the first run", pruned, err)
+	}
+	if err := clone.Prune(ctx, store.Retention{MaxSize: 1000}); err != nil {
+		t.Fatal(err)
+	}
+	if output, err := clone.Output(ctx, 2); output != nil || err != nil {
+		t.Errorf("%d bytes of output are left (%v), want none", len(output), err)
 	}
 }

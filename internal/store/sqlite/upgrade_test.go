@@ -33,3 +33,20 @@ func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
 		}
 	}
 }
+
+// Another process may apply a migration between this one's check of the version and its transaction.
+func TestAMigrationIsAppliedOnlyOnce(t *testing.T) {
+	path := newPath(t)
+	closedStore(t, path)
+	must(t, migrator{path, migrations}.Apply(t.Context(), migrations))
+
+	l := lead(t, path)
+	expectCount(t, l, 500)
+	var versions string
+	must(t, l.read(t.Context(), func(c *conn) {
+		versions = c.query(`SELECT group_concat(version_id) FROM ` + versionTable + ` WHERE version_id <= 2 AND is_applied`).scanText()
+	}))
+	if versions != "0,1,2" {
+		t.Errorf("the applied versions are %s, want 0,1,2", versions)
+	}
+}
