@@ -2,6 +2,8 @@ package sqlite
 
 import (
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -44,8 +46,9 @@ func (w *writer) apply(changes *model.Changes) {
 	for i := range changes.Positions {
 		w.putPosition(&changes.Positions[i])
 	}
+	w.putRuns(changes.Runs)
 	for i := range changes.Runs {
-		w.putRun(&changes.Runs[i])
+		w.putKey(&changes.Runs[i])
 	}
 	for _, data := range changes.UserStates {
 		w.putUserState(data)
@@ -102,17 +105,55 @@ func padded(text []byte, minSize int) []byte {
 	return text
 }
 
-func (w *writer) putRun(run *model.Run) {
-	const (
-		values    = `?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, ?14, ?15, ?16, ?17, ?18, ?19`
-		upsertRun = `INSERT INTO runs (id, ` + runsql.Columns + `) VALUES (?1, ` + values + `)
-			ON CONFLICT DO UPDATE SET (` + runsql.Columns + `) = (` + values + `)`
-		upsertKey = `INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`
-	)
-	runsql.WriteRun(w.query(upsertRun), run).exec()
+// runBatches are the statements that write records, from the largest to the smallest. A statement that fires
+// triggers first copies each page that it changes to a journal. The records of a batch share those copies.
+var runBatches = []runBatch{newRunBatch(64), newRunBatch(16), newRunBatch(4), newRunBatch(1)}
+
+// maxBatchBytes limits a batch of several records, because SQLite holds copies of them all in memory.
+const maxBatchBytes = 256 << 10
+
+// runBatch is a statement that inserts or replaces a fixed number of records.
+type runBatch struct {
+	records int
+	sql     string
+}
+
+func newRunBatch(records int) runBatch {
+	columns := strings.Fields(runsql.Columns)
+	row := `(?` + strings.Repeat(`, ?`, len(columns)) + `)`
+	rows := row + strings.Repeat(`, `+row, records-1)
+	newValues := `excluded.` + strings.Join(columns, ` excluded.`)
+	sql := fmt.Sprintf(`INSERT INTO runs (id, %[1]s) VALUES %[2]s ON CONFLICT DO UPDATE SET (%[1]s) = (%[3]s)`, runsql.Columns, rows, newValues)
+	return runBatch{records, sql}
+}
+
+// nextRunBatch returns the largest batch that the first of the records can fill.
+func nextRunBatch(runs []model.Run) runBatch {
+	for _, batch := range runBatches {
+		if batch.records <= len(runs) && model.SizeOf(runs[:batch.records]) <= maxBatchBytes {
+			return batch
+		}
+	}
+	return runBatches[len(runBatches)-1]
+}
+
+func (w *writer) putRuns(runs []model.Run) {
+	for len(runs) > 0 {
+		batch := nextRunBatch(runs)
+		upsert := w.query(batch.sql)
+		for i := range batch.records {
+			upsert = runsql.WriteRun(upsert, &runs[i])
+		}
+		upsert.exec()
+		runs = runs[batch.records:]
+	}
+}
+
+func (w *writer) putKey(run *model.Run) {
+	const upsert = `INSERT INTO keys VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET run = ?3, finished_at = ?4 WHERE run <= ?3`
 	if run.Key != "" {
 		key := runsql.KeyOf(run)
-		runsql.WriteKey(w.query(upsertKey), &key).exec()
+		runsql.WriteKey(w.query(upsert), &key).exec()
 	}
 }
 

@@ -6,7 +6,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -227,5 +229,19 @@ func TestARunDoesNotChangeTheSizeOfItsDocuments(t *testing.T) {
 	position.Previous, position.LastRun = now, now
 	if after := commit(); before == 0 || after != before {
 		t.Errorf("they had %d bytes, and have %d", before, after)
+	}
+}
+
+func TestLargeRecordsAreNotBatched(t *testing.T) {
+	runs := make([]model.Run, 100)
+	runs[20].Detail = &model.Detail{Inputs: map[string]string{"doc": strings.Repeat("x", 2*maxBatchBytes)}}
+	var sizes []int
+	for len(runs) > 0 {
+		size := nextRunBatch(runs).records
+		sizes = append(sizes, size)
+		runs = runs[size:]
+	}
+	if want := []int{16, 4, 1, 64, 4, 4, 4, 1, 1, 1}; !slices.Equal(sizes, want) {
+		t.Errorf("the batches have %v records, want %v", sizes, want)
 	}
 }
