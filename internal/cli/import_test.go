@@ -29,7 +29,7 @@ func TestImportPassesCheck(t *testing.T) {
 		stdout, stderr string
 	}{
 		{"MAILTO=ops\n0 3 * * * backup", []string{"crontab", "-"}, `dir: "~"`, "stdin:1: warning: nothing is mailed to ops"},
-		{"@daily no-such-user backup", []string{"system-crontab", "-"}, "user: no-such-user", "stdin:1: warning: a job runs as its user only if"},
+		{"@daily no-such-user backup", []string{"system-crontab", "-"}, "user: no-such-user", "stdin:1: warning: to run a job as another user"},
 		{"org.quartz.threadPool.threadCount=3", []string{"quartz", path, "--properties", "-"}, "size: 3", path + ":2: warning: the class B"},
 	} {
 		stdout, stderr, err := runImport(c.input, c.args...)

@@ -9,16 +9,16 @@ import (
 	"time"
 )
 
-// readPod takes what runs from a pod's first container.
-func (m *manifests) readPod(job *node, pod *object) {
+// readPod converts a pod's first container to the job's command.
+func (m *manifestReader) readPod(job *node, pod *object) {
 	containers := pod.get("containers").items()
 	if len(containers) == 0 {
-		m.refuse(pod.line, "this CronJob has no container", "set spec.jobTemplate.spec.template.spec.containers")
+		m.reject(pod.line, "this CronJob has no container", "set spec.jobTemplate.spec.template.spec.containers")
 		return
 	}
 	main := containers[0]
 	main.get("name")
-	pod.get("restartPolicy") // Either way, backoffLimit decides.
+	pod.get("restartPolicy") // Mark it as visited. backoffLimit decides the retries for both of its values.
 
 	user := m.readUser(job, main, pod)
 	env := m.readEnv(job, main, user != "")
@@ -38,7 +38,7 @@ func (m *manifests) readPod(job *node, pod *object) {
 	m.readGracePeriod(job, pod)
 	for _, other := range slices.Concat(pod.get("initContainers").items(), containers[1:]) {
 		m.todo(job, other.line, "the container %q (image %s) is not run; a job has one command", other.get("name").text(), other.get("image").text())
-		other.read = nil // All of it is left out.
+		other.visited = nil // The TODO covers all of its keys.
 	}
 }
 
@@ -52,47 +52,48 @@ func securitySetting(container, pod *object, key string) *object {
 }
 
 // readUser returns the value of the job's user key, or "" if the manifest names no user.
-func (m *manifests) readUser(job *node, container, pod *object) string {
+func (m *manifestReader) readUser(job *node, container, pod *object) string {
 	uid := securitySetting(container, pod, "runAsUser")
 	gid := securitySetting(container, pod, "runAsGroup")
 	nonRoot := securitySetting(container, pod, "runAsNonRoot")
-	if nonRoot.isTrue() && uid.count(0) == 0 {
+	if nonRoot.isTrue() && uid.intOr(0) == 0 {
 		m.todo(job, nonRoot.line, "runAsNonRoot is not enforced; set user, so that this job does not run as root")
 	}
 	if uid.missing() {
 		m.noteOnce(container.line, "a job with no runAsUser runs as the scheduler's user, not as its image's USER")
 		if !gid.missing() {
-			m.todo(job, gid.line, "runAsGroup is left out, since there is no runAsUser; write user: USER:%d", gid.count(0))
+			m.todo(job, gid.line, "runAsGroup is left out, because there is no runAsUser; write user: USER:%d", gid.intOr(0))
 		}
 		return ""
 	}
 	m.noteOnce(uid.line, needsRoot)
 	if gid.missing() {
-		m.note(job, uid.line, "with no runAsGroup, the group was the user's in the image, or else 0; write user: \"%d:GID\" if this job relies on it", uid.count(0))
-		return strconv.FormatInt(uid.count(0), 10)
+		m.note(job, uid.line, "without runAsGroup, Kubernetes used the user's group in the image, or group 0; write user: \"%d:GID\" if this job relies on it", uid.intOr(0))
+		return strconv.FormatInt(uid.intOr(0), 10)
 	}
-	return fmt.Sprintf("%d:%d", uid.count(0), gid.count(0))
+	return fmt.Sprintf("%d:%d", uid.intOr(0), gid.intOr(0))
 }
 
-func (m *manifests) readGracePeriod(job *node, pod *object) {
+func (m *manifestReader) readGracePeriod(job *node, pod *object) {
 	const defaultSeconds = 30
 	period := pod.get("terminationGracePeriodSeconds")
-	seconds := period.count(defaultSeconds)
-	grace := job.set("kill_grace", word(elapsed(time.Duration(max(1, seconds))*time.Second)))
+	seconds := period.intOr(defaultSeconds)
+	grace := job.set("kill_grace", bareWord(formatDuration(time.Duration(max(1, seconds))*time.Second)))
 	if seconds == 0 {
-		m.note(grace, period.line, "terminationGracePeriodSeconds is raised from 0, since kill_grace must be longer than that")
+		m.note(grace, period.line, "terminationGracePeriodSeconds was 0, but kill_grace must be positive, so it is 1s")
 	}
 }
 
-func (m *manifests) readCommand(job *node, container *object, env *environment) {
-	image, program := container.get("image"), container.get("command").items()
+func (m *manifestReader) readCommand(job *node, container *object, env *environment) {
+	image := container.get("image")
+	program := container.get("command").items()
 	words := listOf()
 	for _, item := range slices.Concat(program, container.get("args").items()) {
 		words.children = append(words.children, m.expand(job, item, env).node())
 	}
 	if len(program) > 0 {
 		m.todo(job.set("command", words), image.line,
-			"this ran in the image %s, and now runs beside the scheduler, on its files; see that its programs are there, and that its paths are safe", image.text())
+			"this ran in the image %s, but now runs on the scheduler's machine; check that its programs are installed there and that its paths are safe", image.text())
 		return
 	}
 	arguments := "no arguments"
@@ -103,11 +104,12 @@ func (m *manifests) readCommand(job *node, container *object, env *environment) 
 		}
 		arguments = "the arguments [" + strings.Join(quoted, ", ") + "]"
 	}
-	command := job.set("command", failing("give this job a command in place of the image "+image.text()))
-	m.todo(command, image.line, "this ran the entrypoint of the image %s, with %s; the job fails until command names it", image.text(), arguments)
+	command := job.set("command", failingCommand("give this job a command in place of the image "+image.text()))
+	m.todo(command, image.line, "this ran the entrypoint of the image %s, with %s; the job fails until you set command", image.text(), arguments)
 }
 
-// template is text and the names of the scheduler's variables by turns, with text first and last.
+// template alternates between literal text and the names of the scheduler's variables. It starts
+// and ends with text.
 type template []string
 
 func (t template) node() *node {
@@ -127,46 +129,49 @@ func (t template) node() *node {
 
 // environment is a container's variables.
 type environment struct {
-	table
+	orderedMap
 	values map[string]template
-	// open is set if envFrom adds variables whose names are unknown.
-	open bool
+	// hasEnvFrom is set if envFrom adds variables, whose names are unknown.
+	hasEnvFrom bool
 }
 
 // readEnv reads a container's variables. A job with its own user does not inherit the scheduler's.
-func (m *manifests) readEnv(job *node, container *object, hasUser bool) *environment {
+func (m *manifestReader) readEnv(job *node, container *object, hasUser bool) *environment {
 	env := &environment{values: map[string]template{}}
 	for _, from := range container.get("envFrom").items() {
-		env.open = true
+		env.hasEnvFrom = true
 		source := fmt.Sprintf("ConfigMap %q", from.get("configMapRef", "name").text())
 		if secret := from.get("secretRef"); !secret.missing() {
 			source = fmt.Sprintf("Secret %q", secret.get("name").text())
 		}
 		if hasUser {
-			m.todo(job, from.line, "give the scheduler the variables of the %s, and list each under env as NAME: ${env:NAME}, since a job with another user does not inherit them", source)
+			m.todo(job, from.line, "set the variables of the %s in the scheduler's environment, and list each under env as NAME: ${env:NAME}, because a job with another user does not inherit them", source)
 		} else {
-			m.todo(job, from.line, "give the scheduler the variables of the %s, which commands inherit from it", source)
+			m.todo(job, from.line, "set the variables of the %s in the scheduler's environment, which commands inherit", source)
 		}
 	}
 	for _, item := range container.get("env").items() {
-		name, from := item.get("name").text(), item.get("valueFrom")
+		name := item.get("name").text()
+		from := item.get("valueFrom")
 		var notes node
 		if from.missing() {
 			env.values[name] = m.expand(&notes, item.get("value"), env)
 		} else {
-			env.values[name] = template{"", m.outside(&notes, name, from), ""}
+			env.values[name] = template{"", m.externalVariable(&notes, name, from), ""}
 		}
 		value := env.values[name].node()
-		value.comments, value.line = notes.comments, item.line
+		value.comments = notes.comments
+		value.line = item.line
 		env.put(name, value)
 	}
 	return env
 }
 
-var notInVariable = pattern(`^\d|\W`)
+var notInVariable = lazyRegexp(`^\d|\W`)
 
-// outside names the scheduler's variable that is to hold a value from the cluster.
-func (m *manifests) outside(n *node, name string, from *object) string {
+// externalVariable returns the name of the scheduler's variable that replaces a value from the
+// cluster, such as a Secret. It adds a TODO to set the variable.
+func (m *manifestReader) externalVariable(n *node, name string, from *object) string {
 	var source, fallback string
 	for _, kind := range [][2]string{{"secretKeyRef", "Secret"}, {"configMapKeyRef", "ConfigMap"}} {
 		if ref := from.get(kind[0]); !ref.missing() {
@@ -185,25 +190,26 @@ func (m *manifests) outside(n *node, name string, from *object) string {
 		id += " in " + group.value
 	}
 	if m.variables[id] == "" {
-		m.variables[id] = m.taken.claim("", cmp.Or(notInVariable().ReplaceAllString(name, "_"), "_"), "_")
+		m.variables[id] = m.variableNames.addUnique("", cmp.Or(notInVariable().ReplaceAllString(name, "_"), "_"), "_")
 	}
 	if fallback != "" {
 		source += "; without it, the job's variable is empty instead of unset"
 	}
-	m.todo(n, from.line, "set %s for the scheduler, to %s", m.variables[id], source)
+	m.todo(n, from.line, "in the scheduler's environment, set %s to %s", m.variables[id], source)
 	return m.variables[id] + fallback
 }
 
 var (
-	expansion    = pattern(`\$\$|\$\([^)]*\)`)
-	upperCase    = pattern(`^[A-Z_][A-Z\d_]*$`)
-	variableName = pattern(`^[A-Za-z_][\w.-]*$`)
+	expansion    = lazyRegexp(`\$\$|\$\([^)]*\)`)
+	upperCase    = lazyRegexp(`^[A-Z_][A-Z\d_]*$`)
+	variableName = lazyRegexp(`^[A-Za-z_][\w.-]*$`)
 	// serviceVariable matches the variables that the kubelet adds for each Service.
-	serviceVariable = pattern(`^[A-Z][A-Z\d_]*_SERVICE_(HOST|PORT(_[A-Z\d_]+)?)$`)
+	serviceVariable = lazyRegexp(`^[A-Z][A-Z\d_]*_SERVICE_(HOST|PORT(_[A-Z\d_]+)?)$`)
 )
 
-// expand does what the kubelet does: $$ is $, and $(NAME) is a variable if there is one.
-func (m *manifests) expand(n *node, o *object, env *environment) template {
+// expand substitutes variables as the kubelet does: $$ becomes $, and $(NAME) becomes the
+// variable's value if it is defined.
+func (m *manifestReader) expand(n *node, o *object, env *environment) template {
 	source := o.text()
 	var result template
 	var pending strings.Builder
@@ -212,7 +218,7 @@ func (m *manifests) expand(n *node, o *object, env *environment) template {
 		pending.WriteString(source[done:at[0]])
 		done = at[1]
 		for i, part := range m.lookUp(n, o.line, source[at[0]:at[1]], env) {
-			if !m.spend(o.line, len(part)+partCost) {
+			if !m.addSize(o.line, len(part)+partCost) {
 				return template{""}
 			}
 			if i%2 == 0 {
@@ -221,7 +227,7 @@ func (m *manifests) expand(n *node, o *object, env *environment) template {
 			}
 			before := pending.String()
 			if trimmed := strings.TrimRight(before, "$"); trimmed != before {
-				// Before a reference, a $ would escape it. A default can hold one.
+				// A $ directly before a reference would escape it, so write the $ as the default of an unset variable.
 				result = append(result, trimmed, "SIDEREAL_UNSET:-"+before[len(trimmed):])
 				before = ""
 			}
@@ -232,7 +238,7 @@ func (m *manifests) expand(n *node, o *object, env *environment) template {
 	return append(result, pending.String()+source[done:])
 }
 
-func (m *manifests) lookUp(n *node, line int, token string, env *environment) template {
+func (m *manifestReader) lookUp(n *node, line int, token string, env *environment) template {
 	if token == "$$" {
 		return template{"$"}
 	}
@@ -241,13 +247,13 @@ func (m *manifests) lookUp(n *node, line int, token string, env *environment) te
 		return value
 	}
 	switch {
-	case env.open && upperCase().MatchString(name):
-		m.todo(n, line, "%s is taken to come from envFrom; set it for the scheduler", token)
+	case env.hasEnvFrom && upperCase().MatchString(name):
+		m.todo(n, line, "%s is assumed to come from envFrom; set it in the scheduler's environment", token)
 		return template{"", name, ""}
 	case serviceVariable().MatchString(name):
-		m.todo(n, line, "%s is taken to come from a Service; set it for the scheduler", token)
+		m.todo(n, line, "%s is assumed to come from a Service; set it in the scheduler's environment", token)
 		return template{"", name, ""}
-	case env.open && variableName().MatchString(name):
+	case env.hasEnvFrom && variableName().MatchString(name):
 		m.note(n, line, "%s is kept as text; if it comes from envFrom, write it as an ${env:} reference", token)
 	}
 	return template{token}

@@ -11,16 +11,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// manifests is a file of Kubernetes documents being read.
-type manifests struct {
+// manifestReader converts a file of Kubernetes manifests.
+type manifestReader struct {
 	*conversion
-	// offset and comments are those of the present document. Jobs take the comments in turn.
+	// offset and comments belong to the current document. Each job takes the comments up to its end.
 	offset   int
 	comments []config.Comment
-	// variables names the scheduler's variable that stands for each secret and the like.
-	variables map[string]string
-	taken     names
-	deadlines []deadline
+	// variables maps each value from the cluster, such as a Secret's key, to the scheduler's variable
+	// that replaces it.
+	variables     map[string]string
+	variableNames nameSet
+	deadlines     []deadline
 }
 
 // deadline is a job's startingDeadlineSeconds.
@@ -35,7 +36,7 @@ func (c *conversion) readManifests(text string) {
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		c.problems = append(c.problems, problems...)
 	}
-	m := &manifests{conversion: c, variables: map[string]string{}, taken: names{}}
+	m := &manifestReader{conversion: c, variables: map[string]string{}, variableNames: nameSet{}}
 	for _, doc := range documents {
 		m.offset, m.comments = doc.Offset, doc.Comments
 		if doc.Root != nil {
@@ -45,17 +46,17 @@ func (c *conversion) readManifests(text string) {
 	lines := strings.Split(text, "\n")
 	for i, p := range c.problems {
 		if p.Pos.Line > 0 && p.Pos.Line <= len(lines) && strings.Contains(lines[p.Pos.Line-1], "{{") {
-			c.problems[i].Remedy = "if this is a template, import what helm template makes of it"
+			c.problems[i].Remedy = "if this is a template, import the output of helm template"
 		}
 	}
-	m.shareDeadline()
-	c.unlimited()
+	m.setMisfireThreshold()
+	c.setLargePool()
 }
 
-var kindName = pattern(`^[A-Z][A-Za-z\d-]*$`)
+var kindName = lazyRegexp(`^[A-Z][A-Za-z\d-]*$`)
 
-// readObject reads a document or an item of a list, which ends before the given line.
-func (m *manifests) readObject(o *object, end int, implied string) {
+// readObject converts a document or a list item that ends before the line end. implied is its kind if it has none.
+func (m *manifestReader) readObject(o *object, end int, implied string) {
 	switch kind := cmp.Or(o.get("kind").text(), implied); kind {
 	case "CronJob":
 		m.readCronJob(o, m.takeComments(end))
@@ -69,17 +70,17 @@ func (m *manifests) readObject(o *object, end int, implied string) {
 			m.readObject(item, itemEnd, strings.TrimSuffix(kind, "List"))
 		}
 	case "":
-		m.refuse(o.line, "this is not a Kubernetes object: it has no kind", "give it kind: CronJob, or remove it")
+		m.reject(o.line, "this is not a Kubernetes object: it has no kind", "give it kind: CronJob, or remove it")
 	default:
 		if strings.EqualFold(kind, "CronJob") || !kindName().MatchString(kind) {
-			m.refuse(o.get("kind").line, fmt.Sprintf("%.80q is not a kind of object", kind), "for a CronJob, write kind: CronJob")
+			m.reject(o.get("kind").line, fmt.Sprintf("%.80q is not a valid kind", kind), "for a CronJob, write kind: CronJob")
 		}
 		m.takeComments(end)
-		m.note(&m.top, o.line, "the %s %q is left out, as it is not a CronJob", kind, o.get("metadata", "name").text())
+		m.note(&m.root, o.line, "the %s %q is left out, because it is not a CronJob", kind, o.get("metadata", "name").text())
 	}
 }
 
-func (m *manifests) takeComments(end int) (lines []string) {
+func (m *manifestReader) takeComments(end int) (lines []string) {
 	for ; len(m.comments) > 0 && m.comments[0].Line+m.offset < end; m.comments = m.comments[1:] {
 		for line := range strings.Lines(m.comments[0].Text) {
 			lines = append(lines, strings.TrimSpace(line))
@@ -88,11 +89,11 @@ func (m *manifests) takeComments(end int) (lines []string) {
 	return trimBlank(lines)
 }
 
-func (m *manifests) readCronJob(o *object, comments []string) {
+func (m *manifestReader) readCronJob(o *object, comments []string) {
 	meta, spec := o.get("metadata"), o.get("spec")
 	name := cmp.Or(meta.get("name").text(), strings.TrimSuffix(meta.get("generateName").text(), "-"))
 	if strings.TrimSpace(name) == "" {
-		m.refuse(meta.line, "this CronJob has no name", "set metadata.name")
+		m.reject(meta.line, "this CronJob has no name", "set metadata.name")
 	}
 	job := m.newJob(o.line, meta.get("namespace").text(), name)
 	job.comments = append(comments, job.comments...)
@@ -102,99 +103,103 @@ func (m *manifests) readCronJob(o *object, comments []string) {
 	m.readPolicies(job, spec)
 	m.readLimits(job, jobSpec)
 
-	// These say how the cluster keeps the object, not what it does.
+	// Mark the cluster's bookkeeping fields as visited, so that they get no note.
 	o.get("apiVersion")
 	o.get("status")
 	for _, key := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"} {
 		meta.get(key)
 	}
 	if keys := o.unread(); len(keys) > 0 {
-		m.note(job, o.line, "left out, with no equivalent here: %s", strings.Join(keys, ", "))
+		m.note(job, o.line, "these keys have no equivalent and are left out: %s", strings.Join(keys, ", "))
 	}
 }
 
-func (m *manifests) readSchedule(job *node, spec *object) {
+func (m *manifestReader) readSchedule(job *node, spec *object) {
 	source, zone := spec.get("schedule"), spec.get("timeZone")
 	if source.missing() {
-		m.refuse(source.line, "this CronJob has no schedule", "set spec.schedule")
+		m.reject(source.line, "this CronJob has no schedule", "set spec.schedule")
 		return
 	}
-	fields, zoneName, zoneLine := strings.Fields(source.text()), zone.text(), zone.line
+	fields := strings.Fields(source.text())
+	zoneName := zone.text()
+	zoneLine := zone.line
 	if len(fields) > 0 && (strings.HasPrefix(fields[0], "TZ=") || strings.HasPrefix(fields[0], "CRON_TZ=")) {
 		_, zoneName, _ = strings.Cut(fields[0], "=")
 		if zone.text() != "" && zone.text() != zoneName {
-			m.note(job, zone.line, "timeZone is left out, since the zone in schedule overrides it")
+			m.note(job, zone.line, "timeZone is left out, because the zone in schedule overrides it")
 		}
-		fields, zoneLine = fields[1:], source.line
+		fields = fields[1:]
+		zoneLine = source.line
 	}
-	t, problem := kubernetes(fields)
+	t, problem := parseKubernetesCron(fields)
 	if problem != nil {
-		m.refuse(source.line, problem.Cause, problem.Remedy)
+		m.reject(source.line, problem.Cause, problem.Remedy)
 	}
-	m.schedule(job, source.line, t)
+	m.addSchedule(job, source.line, t)
 	if zoneName == "" {
 		zoneName = "UTC"
-		m.noteOnce(source.line, "a CronJob with no timeZone follows its controller's zone, which is taken to be UTC")
+		m.noteOnce(source.line, "a CronJob with no timeZone uses its controller's time zone, which is assumed to be UTC")
 	}
-	m.zone(zoneLine, zoneName)
+	m.checkZone(zoneLine, zoneName)
 	job.set("timezone", text(zoneName))
 }
 
-func (m *manifests) readPolicies(job *node, spec *object) {
+func (m *manifestReader) readPolicies(job *node, spec *object) {
 	policy := spec.get("concurrencyPolicy")
-	// Forbid does not drop the time that it withholds: the latest may start once the way is clear.
+	// Forbid is wait and not skip, because Kubernetes starts the latest missed time once the previous run ends.
 	overlap := map[string]string{"": "allow", "Allow": "allow", "Forbid": "wait", "Replace": "replace"}[policy.text()]
 	if overlap == "" {
-		m.refuse(policy.line, fmt.Sprintf("concurrencyPolicy is %.80q", policy.text()), "write Allow, Forbid or Replace")
+		m.reject(policy.line, fmt.Sprintf("concurrencyPolicy is %.80q", policy.text()), "write Allow, Forbid or Replace")
 	}
-	job.set("overlap", word(overlap))
+	job.set("overlap", bareWord(overlap))
 	if limit := spec.get("startingDeadlineSeconds"); !limit.missing() {
-		m.deadlines = append(m.deadlines, deadline{job.set("misfire", word("skip")), limit.line, time.Duration(max(1, limit.count(0))) * time.Second})
+		m.deadlines = append(m.deadlines, deadline{job.set("misfire", bareWord("skip")), limit.line, time.Duration(max(1, limit.intOr(0))) * time.Second})
 	}
 	if spec.get("suspend").isTrue() {
-		job.set("paused", word("true"))
+		job.set("paused", bareWord("true"))
 	}
 }
 
-// shareDeadline sets the one threshold so that no job misses a time that it would have run.
-func (m *manifests) shareDeadline() {
+// setMisfireThreshold sets the global threshold to the longest starting deadline, so that no job
+// skips a time that Kubernetes would have run.
+func (m *manifestReader) setMisfireThreshold() {
 	var longest time.Duration
 	for _, d := range m.deadlines {
 		longest = max(longest, d.limit)
 	}
 	for _, d := range m.deadlines {
 		m.note(d.misfire, d.line, "the starting deadline of %s becomes misfire_threshold, which is %s for all jobs and counts from the oldest overdue time",
-			elapsed(d.limit), elapsed(longest))
+			formatDuration(d.limit), formatDuration(longest))
 	}
 	if longest > 0 {
-		m.top.at("scheduler").set("misfire_threshold", word(elapsed(longest)))
+		m.root.ensure("scheduler").set("misfire_threshold", bareWord(formatDuration(longest)))
 	}
 }
 
-func (m *manifests) readLimits(job *node, spec *object) {
+func (m *manifestReader) readLimits(job *node, spec *object) {
 	const defaultBackoffLimit = 6
-	retries := spec.get("backoffLimit").count(defaultBackoffLimit)
+	retries := spec.get("backoffLimit").intOr(defaultBackoffLimit)
 	if retries > 0 {
-		retry := job.at("retry")
+		retry := job.ensure("retry")
 		retry.set("attempts", number(min(retries+1, math.MaxInt32)))
-		retry.set("delay", word("10s"))
+		retry.set("delay", bareWord("10s"))
 		retry.set("multiplier", number(2))
-		retry.set("max_delay", word("6m"))
-		job.set("recover", word("true"))
+		retry.set("max_delay", bareWord("6m"))
+		job.set("recover", bareWord("true"))
 	}
-	whole := spec.get("activeDeadlineSeconds")
+	jobDeadline := spec.get("activeDeadlineSeconds")
 	limit := spec.get("template", "spec", "activeDeadlineSeconds")
-	if whole.count(math.MaxInt64) < limit.count(math.MaxInt64) {
-		limit = whole
+	if jobDeadline.intOr(math.MaxInt64) < limit.intOr(math.MaxInt64) {
+		limit = jobDeadline
 	}
-	seconds := limit.count(math.MaxInt64)
+	seconds := limit.intOr(math.MaxInt64)
 	if limit.text() == "0" { // A timeout of 0 would mean no limit.
-		m.refuse(limit.line, "activeDeadlineSeconds is 0, which ends each run at once", "raise it or remove it; to stop the runs, set suspend: true")
+		m.reject(limit.line, "activeDeadlineSeconds is 0, which ends each run at once", "raise it or remove it; to stop the runs, set suspend: true")
 	}
 	if seconds < math.MaxInt64 {
-		timeout := job.set("timeout", word(elapsed(time.Duration(seconds)*time.Second)))
-		if !whole.missing() && retries > 0 {
-			m.note(timeout, whole.line, "activeDeadlineSeconds bounded all attempts together, and timeout bounds each")
+		timeout := job.set("timeout", bareWord(formatDuration(time.Duration(seconds)*time.Second)))
+		if !jobDeadline.missing() && retries > 0 {
+			m.note(timeout, jobDeadline.line, "activeDeadlineSeconds limited all attempts together, but timeout applies to each attempt")
 		}
 	}
 }

@@ -52,7 +52,7 @@ func TestMalformedManifests(t *testing.T) {
 	refused(t, CronJob, "\n", "in: the file is empty")
 	good := cronJob(daily, "") + "---\n"
 	for source, want := range map[string]string{
-		cronJob(`schedule: "0 0 3 * * ?"`, ""):              `in:10: "0 0 3 * * ?" is not a CronJob's schedule`,
+		cronJob(`schedule: "0 0 3 * * ?"`, ""):              `in:10: "0 0 3 * * ?" is not a valid CronJob schedule`,
 		cronJob(`schedule: "0 24 * * *"`, ""):               "in:10: hour 24 is out of range",
 		cronJob(`suspend: true`, ""):                        "in:9: this CronJob has no schedule",
 		cronJob(daily+`, timeZone: Mars`, ""):               "in:10: there is no time zone",
@@ -63,7 +63,7 @@ func TestMalformedManifests(t *testing.T) {
 		cronJob(daily, "command: work"):                     "in:11: command must be a list",
 		"kind: A\nkind: B":                                  `in:8:1: the key "kind" is already set on line 7`,
 		"kind: CronJob\nname: {{ .Values.name }}":           "in:8:8: a key must be text, not a list or a map; if this is a template",
-		"kind: cronjob":                                     `in:7: "cronjob" is not a kind`,
+		"kind: cronjob":                                     `in:7: "cronjob" is not a valid kind`,
 		"jobs: []":                                          "in:7: this is not a Kubernetes object",
 		"a: &a [*a]":                                        "in:7:8: the alias *a is inside its own anchor",
 	} {
@@ -73,7 +73,7 @@ func TestMalformedManifests(t *testing.T) {
 
 func TestVariablesAreNotExpandedWithoutBound(t *testing.T) {
 	env := "env: [{name: A, value: " + strings.Repeat("x", 1000) + "}" + strings.Repeat(`, {name: A, value: "$(A)$(A)$(A)$(A)"}`, 40) + "]"
-	refused(t, CronJob, cronJob(daily, env), "in:5: written out as jobs")
+	refused(t, CronJob, cronJob(daily, env), "in:5: the converted file would exceed")
 }
 
 func TestRunAsUser(t *testing.T) {
@@ -108,14 +108,14 @@ func TestTerminationGracePeriod(t *testing.T) {
 func TestManifestDifferencesAreNoted(t *testing.T) {
 	const envFrom = "envFrom: [{secretRef: {name: s}}]"
 	for source, want := range map[string]string{
-		podWith("securityContext: {runAsUser: 7}", ""):                    "in:5: a job runs as its user only if",
-		podWith("securityContext: {runAsUser: 8}", ""):                    "in:5: with no runAsGroup",
+		podWith("securityContext: {runAsUser: 7}", ""):                    "in:5: to run a job as another user",
+		podWith("securityContext: {runAsUser: 8}", ""):                    "in:5: without runAsGroup",
 		podWith("securityContext: {runAsGroup: 7}", ""):                   "in:5: runAsGroup is left out",
 		podWith("securityContext: {runAsNonRoot: true}", ""):              "in:5: runAsNonRoot is not enforced",
-		podWith("securityContext: {runAsUser: 7}", envFrom):               `in:5: give the scheduler the variables of the Secret "s", and list each under env`,
-		podWith("terminationGracePeriodSeconds: 0", ""):                   "in:5: terminationGracePeriodSeconds is raised",
+		podWith("securityContext: {runAsUser: 7}", envFrom):               `in:5: set the variables of the Secret "s" in the scheduler's environment, and list each under env`,
+		podWith("terminationGracePeriodSeconds: 0", ""):                   "in:5: terminationGracePeriodSeconds was 0",
 		cronJob(daily, "args: [$(db_host)], "+envFrom):                    "in:5: $(db_host) is kept as text",
-		cronJob(daily, "args: [$(DB_SERVICE_HOST)]"):                      "in:5: $(DB_SERVICE_HOST) is taken to come from a Service",
+		cronJob(daily, "args: [$(DB_SERVICE_HOST)]"):                      "in:5: $(DB_SERVICE_HOST) is assumed to come from a Service",
 		cronJob(`schedule: "TZ=UTC 0 3 * * *", timeZone: Asia/Tokyo`, ""): "in:4: timeZone is left out",
 		cronJob(`schedule: "0 3 L * *"`, ""):                              "in:4: L is not standard",
 		cronJob(`schedule: "0 22-4 * * *"`, ""):                           "in:4: the range 22-4 wraps",

@@ -9,29 +9,30 @@ import (
 	"unicode/utf8"
 )
 
-// crontab is a crontab being read.
-type crontab struct {
+// crontabReader converts a crontab.
+type crontabReader struct {
 	*conversion
 	format Format
-	// env and values hold the variables in force, and size is what writing them takes.
-	env    table
+	// env and values hold the variables that are currently set. size is their approximate size in the output.
+	env    orderedMap
 	values map[string]string
 	size   int
-	// heading holds the comments that start the file, and pending those that wait for the next job.
+	// heading holds the comments at the start of the file. pending holds the comments for the next job.
 	heading, pending []string
 }
 
-var assignment = pattern(`^("[^"=]+"|'[^'=]+'|[^\s=]+)\s*=\s*(.*?)\s*$`)
+var assignment = lazyRegexp(`^("[^"=]+"|'[^'=]+'|[^\s=]+)\s*=\s*(.*?)\s*$`)
 
 func (c *conversion) readCrontab(format Format, text string) {
-	t := &crontab{conversion: c, format: format, values: map[string]string{}}
+	t := &crontabReader{conversion: c, format: format, values: map[string]string{}}
 	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
 	entries := map[int]*entry{}
 	var commands []string
-	for i := 0; i < len(lines) && len(c.problems) < maxProblems && c.spend(i+1, 0); i++ {
+	for i := 0; i < len(lines) && len(c.problems) < maxProblems && c.addSize(i+1, 0); i++ {
 		lines[i] = strings.TrimLeft(lines[i], " \t")
-		if e := t.firstPass(i+1, lines[i]); e != nil && c.spend(e.line, jobCost) {
-			entries[i], commands = e, append(commands, e.command)
+		if e := t.firstPass(i+1, lines[i]); e != nil && c.addSize(e.line, jobCost) {
+			entries[i] = e
+			commands = append(commands, e.command)
 		}
 	}
 	if len(c.problems) > 0 {
@@ -39,23 +40,24 @@ func (c *conversion) readCrontab(format Format, text string) {
 	}
 	names := nameCommands(commands)
 	for i, line := range lines {
-		if e := entries[i]; e != nil && c.spend(e.line, t.size) {
+		if e := entries[i]; e != nil && c.addSize(e.line, t.size) {
 			t.addJob(e, names[len(c.jobs)])
 		} else if e == nil {
 			t.secondPass(i+1, line)
 		}
 	}
-	c.top.comments, c.top.footer = append(t.heading, c.top.comments...), trimBlank(t.pending)
-	c.unlimited()
+	c.root.comments = append(t.heading, c.root.comments...)
+	c.root.footer = trimBlank(t.pending)
+	c.setLargePool()
 }
 
-// firstPass reads a line if it is a job. Under supercronic it reads variables
-// too, since they hold for the whole file.
-func (t *crontab) firstPass(number int, line string) *entry {
+// firstPass parses a line if it is a job. For supercronic it also reads variables, because they
+// apply to the whole file.
+func (t *crontabReader) firstPass(number int, line string) *entry {
 	switch found := assignment().FindStringSubmatch(line); {
 	case strings.TrimSpace(line) == "" || line[0] == '#':
 	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
-		t.refuse(number, "this line is not UTF-8 text", "save the file as UTF-8")
+		t.reject(number, "this line is not UTF-8 text", "save the file as UTF-8")
 	case found == nil:
 		return t.readEntry(number, line)
 	case t.format == Supercronic:
@@ -65,14 +67,15 @@ func (t *crontab) firstPass(number int, line string) *entry {
 }
 
 // secondPass reads a line that is not a job.
-func (t *crontab) secondPass(number int, line string) {
+func (t *crontabReader) secondPass(number int, line string) {
 	switch {
 	case strings.TrimSpace(line) == "":
 		if len(t.pending) > 0 {
 			t.pending = append(t.pending, "")
 		}
-		if len(t.jobs) == 0 { // What stands apart from the first job is about the file.
-			t.heading, t.pending = append(t.heading, t.pending...), nil
+		if len(t.jobs) == 0 { // Comments that a blank line separates from the first job describe the file.
+			t.heading = append(t.heading, t.pending...)
+			t.pending = nil
 		}
 	case line[0] == '#':
 		t.pending = append(t.pending, line)
@@ -97,15 +100,15 @@ func unquote(s string) string {
 }
 
 // assign sets a variable. Its name and value may be in quotes.
-func (t *crontab) assign(line int, quotedName, quotedValue string) {
+func (t *crontabReader) assign(line int, quotedName, quotedValue string) {
 	name := unquote(quotedName)
 	value := unquote(quotedValue)
 	if name == "LOGNAME" && t.format != Supercronic {
-		t.note(&t.top, line, "LOGNAME is left out, since cron does not let a crontab change it")
+		t.note(&t.root, line, "LOGNAME is left out, because cron does not let a crontab change it")
 		return
 	}
 	if value == quotedValue && strings.IndexAny(value, `"'`) == 0 {
-		t.note(&t.top, line, "the value of %s does not end with the quote that it starts with, so its quotes and any comment after them are part of it", name)
+		t.note(&t.root, line, "the value of %s does not end with the quote that it starts with, so its quotes and any comment after them are part of it", name)
 	}
 	t.env.put(name, literal(value))
 	if old, known := t.values[name]; known {
@@ -121,36 +124,36 @@ func (t *crontab) assign(line int, quotedName, quotedValue string) {
 }
 
 // checkSetting checks a variable that changes what cron itself does.
-func (t *crontab) checkSetting(line int, name, value string) {
+func (t *crontabReader) checkSetting(line int, name, value string) {
 	switch name {
 	case "CRON_TZ":
-		t.zone(line, value)
+		t.checkZone(line, value)
 	case "TZ":
-		t.note(&t.top, line, "TZ is passed to the commands and does not change a schedule's zone; set timezone for that")
+		t.note(&t.root, line, "TZ is passed to the commands and does not change a schedule's zone; set timezone for that")
 	}
 	if t.format == Supercronic {
 		return
 	}
 	switch name {
 	case "CRON_TZ":
-		t.noteOnce(line, "CRON_TZ is now timezone, as cronie reads it; Debian's and Ubuntu's cron ignore it, so remove timezone if yours did")
+		t.noteOnce(line, "CRON_TZ is now timezone, as cronie reads it; Debian's and Ubuntu's cron ignore it, so remove timezone if you used one of those")
 	case "MAILTO":
-		t.todo(&t.top, line, "nothing is mailed to %s: output goes to the log and the history; for alerts, add a listener with plugin: mail", value)
+		t.todo(&t.root, line, "nothing is mailed to %s: output goes to the log and the history; for alerts, add a listener with plugin: mail", value)
 	case "RANDOM_DELAY":
 		if _, err := strconv.ParseUint(value, 10, 16); err != nil {
-			t.refuse(line, fmt.Sprintf("RANDOM_DELAY is %.80q", value), "give it a number of minutes")
+			t.reject(line, fmt.Sprintf("RANDOM_DELAY is %.80q", value), "give it a number of minutes")
 		}
 		t.noteOnce(line, "RANDOM_DELAY is now jitter, which picks a delay for each run; cronie keeps one delay until it restarts, and other crons ignore it")
 	case "MAILFROM", "CONTENT_TYPE", "CONTENT_TRANSFER_ENCODING", "CRON_WITHIN", "MLS_LEVEL", "XDG_SESSION_CLASS":
-		t.note(&t.top, line, "%s is passed to the commands, but does not have the effect that some crons give it", name)
+		t.note(&t.root, line, "%s is passed to the commands, but does not have the effect that some crons give it", name)
 	}
 }
 
-func (t *crontab) addJob(e *entry, name string) {
+func (t *crontabReader) addJob(e *entry, name string) {
 	job := t.newJob(e.line, "", name)
 	job.comments = t.pending
 	t.pending = nil
-	t.schedule(job, e.line, e.timing)
+	t.addSchedule(job, e.line, e.cronSchedule)
 	t.checkUserColumn(job, e)
 	if zone := t.values["CRON_TZ"]; zone != "" {
 		job.set("timezone", text(zone))
@@ -158,41 +161,41 @@ func (t *crontab) addJob(e *entry, name string) {
 	job.set("command", literal(e.command))
 	// This is never moved to defaults, so that a job added later gets the default shell.
 	job.set("shell", listOf(literal(cmp.Or(t.values["SHELL"], "/bin/sh")), text("-c")))
-	job.set("misfire", word("skip"))
+	job.set("misfire", bareWord("skip"))
 	if t.format == Supercronic || e.singleInstance {
-		job.set("overlap", word("skip"))
+		job.set("overlap", bareWord("skip"))
 	} else {
-		job.set("overlap", word("allow"))
+		job.set("overlap", bareWord("allow"))
 	}
 	if t.format == Supercronic {
 		t.noteOnce(e.line, "commands start in the config's folder, not in supercronic's; set dir if they rely on it")
 	} else {
-		t.asCron(job, e)
+		t.addCronBehaviour(job, e)
 	}
 	t.env.addTo(job, "env")
 }
 
-const needsRoot = "a job runs as its user only if the scheduler runs as that user or as root"
+const needsRoot = "to run a job as another user, the scheduler must run as root"
 
-// asCron adds what cron does and supercronic does not.
-func (t *crontab) asCron(job *node, e *entry) {
+// addCronBehaviour adds the settings that match cron's behaviour and do not apply to supercronic.
+func (t *crontabReader) addCronBehaviour(job *node, e *entry) {
 	if e.user != "" {
 		job.set("user", text(e.user))
 		t.noteOnce(e.line, needsRoot)
-		t.noteOnce(e.line, "a job whose user is the scheduler's inherits the scheduler's environment, where cron gave it a minimal one")
+		t.noteOnce(e.line, "a job whose user is the scheduler's inherits the scheduler's environment, but cron gave it a minimal one")
 	} else {
 		t.noteOnce(e.line, "jobs run as the scheduler's user, and start in that user's home")
-		t.noteOnce(e.line, "commands inherit the scheduler's environment, where cron gave them a minimal one")
+		t.noteOnce(e.line, "commands inherit the scheduler's environment, but cron gave them a minimal one")
 	}
 	if e.stdin != "" {
 		job.set("stdin", literal(e.stdin))
 	}
 	job.set("dir", t.workingDir(e))
 	minutes, _ := strconv.Atoi(t.values["RANDOM_DELAY"])
-	if delay := time.Duration(minutes) * time.Minute; delay > 0 && delay < e.gap {
-		job.set("jitter", word(elapsed(delay)))
+	if delay := time.Duration(minutes) * time.Minute; delay > 0 && delay < e.minGap {
+		job.set("jitter", bareWord(formatDuration(delay)))
 	} else if delay > 0 {
-		t.note(job, e.line, "RANDOM_DELAY is left out, since jitter must be less than the time between two runs")
+		t.note(job, e.line, "RANDOM_DELAY is left out, because jitter must be less than the time between two runs")
 	}
 	if _, given := t.values["MAILTO"]; !given {
 		t.noteOnce(e.line, "cron mailed output to the job's owner; here it goes to the log and the history")

@@ -50,8 +50,8 @@ func TestMalformedCrontabs(t *testing.T) {
 		{Crontab, "@daily caf\xe9", "this line is not UTF-8"},
 		{Crontab, "CRON_TZ=Europe/Berlim", "there is no time zone"},
 		{Crontab, "RANDOM_DELAY=soon", "RANDOM_DELAY is"},
-		{Crontab, "@daily cat%" + strings.Repeat("x", 2<<20), "a jobs file cannot hold this"},
-		{SystemCrontab, "@daily /bin/work now", `"/bin/work" is not a user's name`},
+		{Crontab, "@daily cat%" + strings.Repeat("x", 2<<20), "the converted file would be invalid"},
+		{SystemCrontab, "@daily /bin/work now", `"/bin/work" is not a valid user name`},
 		{SystemCrontab, "@daily work", "this line has no command after its user"},
 		{Supercronic, "@reboot work", "supercronic has no @reboot"},
 		{Crontab, "\x1b[32m0 3 * * * work", "this line has a terminal's colour codes"},
@@ -72,7 +72,7 @@ func TestMalformedCrontabs(t *testing.T) {
 
 func TestCrontabLimits(t *testing.T) {
 	refused(t, Crontab, strings.Repeat("#", MaxSize+1), "in: the file exceeds the limit of 16 MiB")
-	refused(t, Crontab, "A="+strings.Repeat("x", 1<<20)+strings.Repeat("\n@daily work", 100), "in:65: written out as jobs")
+	refused(t, Crontab, "A="+strings.Repeat("x", 1<<20)+strings.Repeat("\n@daily work", 100), "in:65: the converted file would exceed")
 }
 
 func TestNames(t *testing.T) {
@@ -109,7 +109,7 @@ func FuzzCrontab(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range []Format{Crontab, SystemCrontab, Supercronic} {
-			if _, err := convert(format, text); err != nil && strings.Contains(err.Error(), "a jobs file cannot hold") && !unholdable(err) {
+			if _, err := convert(format, text); err != nil && strings.Contains(err.Error(), "the converted file would be invalid") && !unholdable(err) {
 				t.Fatalf("%s: %v", format, err)
 			}
 		}
@@ -126,4 +126,6 @@ func FuzzCrontab(f *testing.F) {
 }
 
 // unholdable reports whether a variable's name is what was refused. Names cannot be escaped.
-func unholdable(err error) bool { return strings.Contains(err.Error(), "a key cannot contain a reference") }
+func unholdable(err error) bool {
+	return strings.Contains(err.Error(), "a key cannot contain a reference")
+}

@@ -10,16 +10,16 @@ import (
 // entry is a crontab's line for a job.
 type entry struct {
 	line int
-	timing
+	cronSchedule
 	user, command, stdin string
 	// singleInstance is set by the -s flag.
 	singleInstance bool
 }
 
-var userName = pattern(`^\w[\w.@-]*\$?(:\w[\w.-]*)?$`)
+var userName = lazyRegexp(`^\w[\w.@-]*\$?(:\w[\w.-]*)?$`)
 
 // readEntry returns nil if the line is malformed.
-func (t *crontab) readEntry(number int, line string) *entry {
+func (t *crontabReader) readEntry(number int, line string) *entry {
 	e := &entry{line: number}
 	var problem *schedule.Problem
 	if t.format == Supercronic {
@@ -27,24 +27,24 @@ func (t *crontab) readEntry(number int, line string) *entry {
 	} else {
 		problem = e.readCron(line, t.format == SystemCrontab)
 	}
-	// Only a backslash gives a last blank a meaning.
+	// Trailing blanks matter only after a backslash.
 	if trimmed := strings.TrimRight(e.command, " \t"); !strings.HasSuffix(trimmed, `\`) {
 		e.command = trimmed
 	}
 	switch {
 	case problem != nil:
-		t.refuse(number, problem.Cause, problem.Remedy)
+		t.reject(number, problem.Cause, problem.Remedy)
 	case strings.TrimSpace(e.command) == "" && t.format == SystemCrontab:
-		t.refuse(number, "this line has no command after its user", "add one, or "+useUserFormat)
+		t.reject(number, "this line has no command after its user", "add one, or "+useUserFormat)
 	case strings.TrimSpace(e.command) == "":
-		t.refuse(number, "this line has no command", "add one after the schedule")
+		t.reject(number, "this line has no command", "add one after the schedule")
 	default:
 		return e
 	}
 	return nil
 }
 
-// cutFields takes up to n fields off a line.
+// cutFields splits up to n fields from the start of a line.
 func cutFields(line string, n int) (fields []string, rest string) {
 	for rest = line; len(fields) < n && rest != ""; {
 		var field string
@@ -62,7 +62,7 @@ func cutField(line string) (field, rest string) {
 	return line[:end], strings.TrimLeft(line[end:], " \t")
 }
 
-// cutSchedule takes a name such as @daily off a line, or else n fields.
+// cutSchedule splits a name such as @daily, or else n fields, from the start of a line.
 func cutSchedule(line string, n int) (fields []string, rest string, _ *schedule.Problem) {
 	if strings.HasPrefix(line, "@") {
 		n = 1
@@ -72,7 +72,7 @@ func cutSchedule(line string, n int) (fields []string, rest string, _ *schedule.
 	case strings.Contains(taken, "\x1b"):
 		return nil, "", &schedule.Problem{Cause: "this line has a terminal's colour codes", Remedy: "import the file itself, or the output of crontab -l"}
 	case strings.Contains(taken, "\u00a0"):
-		return nil, "", &schedule.Problem{Cause: "this schedule has a non-breaking space, which cron does not take for a space", Remedy: "type its spaces again"}
+		return nil, "", &schedule.Problem{Cause: "this schedule has a non-breaking space, which cron does not treat as a space", Remedy: "type its spaces again"}
 	case len(fields) < n:
 		return nil, "", &schedule.Problem{
 			Cause:  "this line is not a job, a variable or a comment",
@@ -83,7 +83,7 @@ func cutSchedule(line string, n int) (fields []string, rest string, _ *schedule.
 }
 
 // scheduleField matches text that starts with a weekday or year field.
-var scheduleField = pattern(`^(\*|(?i:\?|\d|sun|mon|tue|wed|thu|fri|sat)(?i:[\d,/#L-]|sun|mon|tue|wed|thu|fri|sat)*([ \t]|$))`)
+var scheduleField = lazyRegexp(`^(\*|(?i:\?|\d|sun|mon|tue|wed|thu|fri|sat)(?i:[\d,/#L-]|sun|mon|tue|wed|thu|fri|sat)*([ \t]|$))`)
 
 func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 	line, unlogged := strings.CutPrefix(line, "-")
@@ -91,7 +91,7 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 	if problem != nil {
 		return problem
 	}
-	e.timing, problem = vixie(fields)
+	e.cronSchedule, problem = parseVixieCron(fields)
 	if problem != nil {
 		return problem
 	}
@@ -99,12 +99,12 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 		e.notes = append(e.notes, "the - that kept this job out of cron's log is left out: every run is recorded")
 	}
 	if scheduleField().MatchString(rest) {
-		return &schedule.Problem{Cause: "the schedule has more than five fields", Remedy: "remove one, or use import supercronic if the file is for that"}
+		return &schedule.Problem{Cause: "the schedule has more than five fields", Remedy: "remove one, or use import supercronic if this is a supercronic file"}
 	}
 	if hasUser && rest != "" {
 		e.user, rest = cutField(rest)
 		if !userName().MatchString(e.user) {
-			return &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a user's name", e.user), Remedy: "add one, or " + useUserFormat}
+			return &schedule.Problem{Cause: fmt.Sprintf("%.80q is not a valid user name", e.user), Remedy: "add one, or " + useUserFormat}
 		}
 	}
 	rest, problem = e.cutFlags(rest)
@@ -118,7 +118,7 @@ func (e *entry) readCron(line string, hasUser bool) *schedule.Problem {
 	return nil
 }
 
-var dcronOption = pattern(`^(ID|FREQ|AFTER)=\S+`)
+var dcronOption = lazyRegexp(`^(ID|FREQ|AFTER)=\S+`)
 
 // cutFlags reads the flags that cronie and the BSD crons allow before a command.
 func (e *entry) cutFlags(line string) (rest string, _ *schedule.Problem) {
@@ -155,7 +155,7 @@ func (e *entry) readCommand(line string) {
 	command := beforeInput().FindString(line)
 	e.command = strings.NewReplacer(`\\`, `\`, `\%`, "%").Replace(command)
 	if strings.Contains(command, `\\`) {
-		e.notes = append(e.notes, `each \\ in this command is now \, as Debian's and Ubuntu's cron read it; other crons, such as cronie, keep both, so double it again if yours did`)
+		e.notes = append(e.notes, `each \\ in this command is now \, as Debian's and Ubuntu's cron read it; other crons, such as cronie, keep both, so restore it if you used one of those`)
 	}
 	input := strings.TrimPrefix(line[len(command):], "%")
 	e.stdin = strings.NewReplacer(`\%`, "%", "%", "\n").Replace(input)
@@ -167,9 +167,9 @@ func (e *entry) readCommand(line string) {
 	}
 }
 
-var beforeInput = pattern(`^(\\.|[^%])*`)
+var beforeInput = lazyRegexp(`^(\\.|[^%])*`)
 
-// readSupercronic takes the longest schedule that the line starts with, as supercronic does.
+// readSupercronic parses the longest schedule that the line starts with, as supercronic does.
 func (e *entry) readSupercronic(line string) *schedule.Problem {
 	if strings.HasPrefix(line, "@reboot") {
 		return &schedule.Problem{Cause: "supercronic has no @reboot", Remedy: "use import crontab if the file is for cron"}
@@ -189,7 +189,7 @@ func (e *entry) readSupercronic(line string) *schedule.Problem {
 		if len(fields) == 1 {
 			return e.add(fields...)
 		}
-		e.timing, problem = supercronic(fields)
+		e.cronSchedule, problem = parseSupercronic(fields)
 		if problem == nil {
 			return nil
 		}

@@ -51,7 +51,7 @@ func TestCrontabDifferencesAreNoted(t *testing.T) {
 		"@daily printf 100%":       "cron ends a command at its first %",
 		"@hourly FREQ=2h work":     `"FREQ=2h" only sets a variable`,
 		"@reboot work":             "this runs each time the scheduler starts",
-		"0 3 * * 5#3 work":         "5#3 picks one week",
+		"0 3 * * 5#3 work":         "5#3 selects one week",
 		"0 3 * * fri-sun work":     "the range fri-sun wraps",
 		"0 3 * NOV-FEB * work":     "the range NOV-FEB wraps",
 		"0 3 L * * work":           "L is not standard",

@@ -1,7 +1,12 @@
-// Package importer turns other schedulers' files into a jobs.yaml.
+// Package importer converts other schedulers' files to a jobs.yaml.
 //
-// The meaning is kept. What cannot be is named, in a warning and in a comment at
-// its place, and only malformed input is refused.
+// Each format has a reader, such as crontabReader. A reader builds a tree of output nodes inside a
+// conversion, and the writer formats the tree as YAML with comments. [Import] then parses the
+// result, to make sure that it is valid.
+//
+// An import preserves behaviour where it can. Each difference becomes a warning, and a comment in
+// the output: "Note" for a change in behaviour, or "TODO" for something that the user must
+// complete. Only malformed input is rejected.
 package importer
 
 import (
@@ -37,13 +42,13 @@ func Formats() []string {
 	return []string{string(Crontab), string(SystemCrontab), string(Supercronic), string(CronJob), string(Quartz)}
 }
 
-// MaxSize bounds a file to import.
+// MaxSize is the size limit of a file to import.
 const MaxSize = 16 << 20
 
 const (
-	// maxExpanded bounds a file with its variables and aliases written out.
-	maxExpanded = 64 << 20
-	// Beside their text, a job and any smaller part count as this much of it.
+	// maxExpandedSize limits a file's size after its variables and aliases are expanded.
+	maxExpandedSize = 64 << 20
+	// The overhead that counts towards maxExpandedSize for each job, and for each smaller part.
 	jobCost, partCost = 512, 32
 	maxProblems       = 100
 )
@@ -54,7 +59,7 @@ type File struct {
 	Content []byte
 }
 
-// Options supply what a file leaves to the machine that it is used on.
+// Options supply the facts that are not in the file, such as the machine's time zone.
 type Options struct {
 	Now   time.Time
 	Local *time.Location
@@ -67,7 +72,7 @@ type Options struct {
 // Result is an imported file.
 type Result struct {
 	YAML []byte
-	// Warnings name all that was not carried over as it was.
+	// Warnings list everything that could not be converted exactly.
 	Warnings config.Problems
 }
 
@@ -78,10 +83,10 @@ func Import(format Format, file File, opts Options) (*Result, error) {
 	}
 	c := read(format, file, opts)
 	if len(c.problems) > 0 {
-		return nil, c.explainRefusal(format, file)
+		return nil, c.explainRejection(format, file)
 	}
 	if len(c.jobs) == 0 {
-		c.note(&c.top, 0, "the file schedules nothing")
+		c.note(&c.root, 0, "the file has no jobs")
 	}
 	out := write(c.document())
 	if err := c.verify(out); err != nil {
@@ -91,12 +96,12 @@ func Import(format Format, file File, opts Options) (*Result, error) {
 }
 
 func read(format Format, file File, opts Options) *conversion {
-	c := &conversion{Options: opts, file: file.Name, said: map[string]bool{}, names: names{}}
+	c := &conversion{Options: opts, file: file.Name, notedOnce: map[string]bool{}, names: nameSet{}}
 	text := c.decode(file)
 	// A crontab may be empty. Any other empty file is the output of a command that failed.
 	if (format == CronJob || format == Quartz) && strings.TrimSpace(text) == "" {
 		if len(c.problems) == 0 {
-			c.refuse(0, "the file is empty", "check the command that wrote it")
+			c.reject(0, "the file is empty", "check the command that wrote it")
 		}
 		return c
 	}
@@ -111,9 +116,9 @@ func read(format Format, file File, opts Options) *conversion {
 	return c
 }
 
-// explainRefusal returns the problems of a file. If the file is valid in an
+// explainRejection returns the problems of a file. If the file is valid in an
 // unrelated format, it names that format instead.
-func (c *conversion) explainRefusal(format Format, file File) config.Problems {
+func (c *conversion) explainRejection(format Format, file File) config.Problems {
 	others := []Format{CronJob, Quartz}
 	if slices.Contains(others, format) {
 		others = append(others, Crontab, Supercronic)
@@ -133,21 +138,21 @@ func (c *conversion) explainRefusal(format Format, file File) config.Problems {
 	return c.problems.Merge(nil)
 }
 
-// conversion is one import under way.
+// conversion holds the state of one import. Each format's reader embeds it.
 type conversion struct {
 	Options
 	file string
-	// top is the output, but for its jobs.
-	top   node
+	// root is the output without its jobs.
+	root  node
 	jobs  []*node
-	names names
+	names nameSet
 
 	warnings, problems config.Problems
-	said               map[string]bool
-	expanded           int
+	notedOnce          map[string]bool
+	expandedSize       int
 }
 
-// decode gives a file's text, with plain line ends.
+// decode returns a file's text with LF line ends.
 func (c *conversion) decode(file File) string {
 	if len(file.Content) > MaxSize {
 		c.problems = append(c.problems, config.Problem{
@@ -155,53 +160,54 @@ func (c *conversion) decode(file File) string {
 		})
 		return ""
 	}
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content) // Bad UTF-16 is replaced, not refused.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), file.Content) // Invalid UTF-16 becomes U+FFFD.
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text))
 }
 
-// refuse reports malformed input.
-func (c *conversion) refuse(line int, cause, remedy string) {
+// reject reports malformed input.
+func (c *conversion) reject(line int, cause, remedy string) {
 	if len(c.problems) < maxProblems {
 		c.problems = append(c.problems, config.Problem{Pos: data.Position{File: c.file, Line: line}, Cause: cause, Remedy: remedy})
 	}
 }
 
-// note tells of a difference from the source, in a warning and above n.
+// note reports a difference from the source, as a warning and as a comment above n.
 func (c *conversion) note(n *node, line int, format string, args ...any) {
 	c.warn(n, line, "Note: ", fmt.Sprintf(format, args...))
 }
 
-// todo is note for a gap that the user must fill.
+// todo is like note, for something that the user must complete.
 func (c *conversion) todo(n *node, line int, format string, args ...any) {
 	c.warn(n, line, "TODO: ", fmt.Sprintf(format, args...))
 }
 
-// noteOnce is note for what holds for the whole file.
+// noteOnce adds a note at the top of the file, unless it is already there.
 func (c *conversion) noteOnce(line int, text string) {
-	if !c.said[text] {
-		c.said[text] = true
-		c.note(&c.top, line, "%s", text)
+	if !c.notedOnce[text] {
+		c.notedOnce[text] = true
+		c.note(&c.root, line, "%s", text)
 	}
 }
 
 func (c *conversion) warn(n *node, line int, label, text string) {
-	if c.spend(line, len(text)) {
+	if c.addSize(line, len(text)) {
 		c.warnings = append(c.warnings, config.Problem{Pos: data.Position{File: c.file, Line: line}, Cause: text})
-		n.comments = append(n.comments, wrap(label+text+".")...)
+		n.comments = append(n.comments, wrapComment(label+text+".")...)
 	}
 }
 
-// spend counts bytes that a small file can multiply, and reports whether to go on.
-func (c *conversion) spend(line, size int) bool {
-	within := c.expanded <= maxExpanded
-	c.expanded += size
-	if within && c.expanded > maxExpanded {
-		c.refuse(line, "written out as jobs, the file exceeds the limit of 64 MiB", "split it")
+// addSize adds size to the expanded size, and reports whether that is still within the limit.
+// Aliases and variables can make a small file expand enormously.
+func (c *conversion) addSize(line, size int) bool {
+	within := c.expandedSize <= maxExpandedSize
+	c.expandedSize += size
+	if within && c.expandedSize > maxExpandedSize {
+		c.reject(line, "the converted file would exceed the limit of 64 MiB", "split it")
 	}
-	return c.expanded <= maxExpanded
+	return c.expandedSize <= maxExpandedSize
 }
 
-// verify refuses what a config cannot hold, such as data past its limit, at the source's line.
+// verify parses the output. It reports any error, such as data that is too large, at the source's line.
 func (c *conversion) verify(out *writer) error {
 	cfg, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: out.Bytes()}}, ReadAt: c.Now})
 	if err == nil {
@@ -216,42 +222,42 @@ func (c *conversion) verify(out *writer) error {
 		return err
 	}
 	for _, p := range problems {
-		c.refuse(out.origin(p.Pos.Line), "a jobs file cannot hold this: "+p.Cause, p.Remedy)
+		c.reject(out.origin(p.Pos.Line), "the converted file would be invalid: "+p.Cause, p.Remedy)
 	}
 	return c.problems.Merge(nil)
 }
 
-// newJob adds a job under a key that no other has.
+// newJob adds a job with a unique key.
 func (c *conversion) newJob(line int, group, name string) *node {
-	job := &node{kind: mapping, line: line, spread: true}
-	c.address(job, c.names, group, name)
+	job := &node{kind: mapping, line: line, multiline: true}
+	c.setName(job, c.names, group, name)
 	c.jobs = append(c.jobs, job)
 	return job
 }
 
-// unlimited lifts the limit on runs at once, which would make jobs miss times that they had not.
-func (c *conversion) unlimited() {
+// setLargePool makes the default pool large, because the source had no limit on concurrent runs.
+func (c *conversion) setLargePool() {
 	if len(c.jobs) == 0 {
 		return
 	}
-	pools := c.top.at("thread_pools")
+	pools := c.root.ensure("thread_pools")
 	pools.comment("# The source set no limit on how many jobs run at once.")
-	pools.at("default").set("size", number(int64(max(100, 2*len(c.jobs)))))
+	pools.ensure("default").set("size", number(int64(max(100, 2*len(c.jobs)))))
 }
 
 func (c *conversion) document() *node {
 	for _, key := range []string{"timezone", "overlap", "misfire", "kill_grace", "dir", "env"} {
-		c.hoist(key)
+		c.moveToDefaults(key)
 	}
 	order := []string{"scheduler", "thread_pools", "calendars", "defaults"}
-	slices.SortFunc(c.top.children, func(a, b *node) int { return slices.Index(order, a.key) - slices.Index(order, b.key) })
-	c.top.set("jobs", &node{kind: list, children: c.jobs, spread: true})
-	return &c.top
+	slices.SortFunc(c.root.children, func(a, b *node) int { return slices.Index(order, a.key) - slices.Index(order, b.key) })
+	c.root.set("jobs", &node{kind: list, children: c.jobs, multiline: true})
+	return &c.root
 }
 
-// hoist moves a key that is the same in all of several jobs to defaults. One with
-// a gap in it stays, or the jobs that are added later would have the gap too.
-func (c *conversion) hoist(key string) {
+// moveToDefaults moves a key to defaults if every job has the same value for it. A key with a note
+// or a TODO stays in the jobs, so that jobs added later do not inherit the problem.
+func (c *conversion) moveToDefaults(key string) {
 	if len(c.jobs) < 2 {
 		return
 	}
@@ -260,13 +266,14 @@ func (c *conversion) hoist(key string) {
 		slices.ContainsFunc(c.jobs, func(job *node) bool { return !common.equal(job.get(key)) }) {
 		return
 	}
-	c.top.at("defaults").set(key, common)
+	c.root.ensure("defaults").set(key, common)
 	for _, job := range c.jobs {
 		job.children = slices.DeleteFunc(job.children, func(n *node) bool { return n.key == key })
 	}
 }
 
-// pattern compiles at first use, since every start of a built-in plugin would otherwise pay for it.
-func pattern(expression string) func() *regexp.Regexp {
+// lazyRegexp compiles an expression at its first use. Compiling at start-up would slow every start
+// of a built-in plugin.
+func lazyRegexp(expression string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

@@ -31,7 +31,7 @@ func (LocalMachine) Home(name string) (string, bool) {
 	return account.HomeDir, true
 }
 
-// HasFolder implements Machine. A folder that this user may not look at is taken to exist.
+// HasFolder implements Machine. It assumes that a folder exists if this user may not access it.
 func (LocalMachine) HasFolder(dir string) bool {
 	_, err := os.Stat(dir)
 	return !os.IsNotExist(err)

@@ -15,7 +15,7 @@ const (
 	mapping kind = iota
 	list
 	scalar // Text, which is quoted if it must be.
-	bare   // A number or a keyword of ours.
+	bare   // A number or a keyword, which is never quoted.
 )
 
 // node is a part of the output.
@@ -24,18 +24,18 @@ type node struct {
 	key      string
 	value    string
 	children []*node
-	// comments come before it and footer after it. An empty line is a gap.
+	// comments are written before the node, and footer after it. An empty string is a blank line.
 	comments, footer []string
-	// spread keeps it from being written on one line.
-	spread bool
-	// line is where it came from, or 0.
+	// multiline keeps it from being written on one line.
+	multiline bool
+	// line is the node's line in the source, or 0.
 	line int
 }
 
-// text is for a value that is not scanned for references, or that holds ours.
+// text returns a scalar in which references are not escaped.
 func text(s string) *node { return &node{kind: scalar, value: s} }
 
-// literal is for a value in which nothing of the user's may be taken for a reference.
+// literal returns a scalar in which anything that looks like a reference is escaped.
 func literal(s string) *node {
 	if refs, err := data.Refs(s); len(refs) > 0 || err != nil || strings.Contains(s, "$${") {
 		s = escape(s)
@@ -45,13 +45,13 @@ func literal(s string) *node {
 
 func escape(s string) string { return strings.ReplaceAll(s, "${", "$${") }
 
-func word(s string) *node  { return &node{kind: bare, value: s} }
-func number(n int64) *node { return word(strconv.FormatInt(n, 10)) }
+func bareWord(s string) *node { return &node{kind: bare, value: s} }
+func number(n int64) *node    { return bareWord(strconv.FormatInt(n, 10)) }
 
 func listOf(items ...*node) *node { return &node{kind: list, children: items} }
 
-// elapsed writes a duration in hours or less, since days would follow the wall clock.
-func elapsed(d time.Duration) string {
+// formatDuration uses hours or smaller units, because "every" would read days as calendar days.
+func formatDuration(d time.Duration) string {
 	s := d.String()
 	if strings.HasSuffix(s, "m0s") {
 		s = strings.TrimSuffix(s, "0s")
@@ -62,8 +62,8 @@ func elapsed(d time.Duration) string {
 	return s
 }
 
-// failing is the command of a job that has a gap where its command should be.
-func failing(message string) *node {
+// failingCommand returns a placeholder command that prints the message and fails.
+func failingCommand(message string) *node {
 	return literal("echo '" + strings.ReplaceAll(message, "'", `'\''`) + "' >&2; exit 1")
 }
 
@@ -74,15 +74,15 @@ func (n *node) get(key string) *node {
 	return nil
 }
 
-// set adds a key that n lacks, and returns its value.
+// set adds a key that n does not have yet, and returns its value.
 func (n *node) set(key string, value *node) *node {
 	value.key = key
 	n.children = append(n.children, value)
 	return value
 }
 
-// at returns the mapping under a key, which it adds if need be.
-func (n *node) at(key string) *node {
+// ensure returns the mapping under a key, and adds it if it is missing.
+func (n *node) ensure(key string) *node {
 	if child := n.get(key); child != nil {
 		return child
 	}
@@ -96,13 +96,13 @@ func (n *node) equal(other *node) bool {
 		slices.Equal(n.comments, other.comments) && slices.EqualFunc(n.children, other.children, (*node).equal)
 }
 
-// table builds a mapping in which a key's last value counts.
-type table struct {
+// orderedMap builds a mapping. Setting a key again replaces its value and keeps its position.
+type orderedMap struct {
 	rows  []*node
 	index map[string]int
 }
 
-func (t *table) put(key string, value *node) {
+func (t *orderedMap) put(key string, value *node) {
 	value.key = key
 	if i, ok := t.index[key]; ok {
 		t.rows[i] = value
@@ -111,11 +111,12 @@ func (t *table) put(key string, value *node) {
 	if t.index == nil {
 		t.index = map[string]int{}
 	}
-	t.index[key], t.rows = len(t.rows), append(t.rows, value)
+	t.index[key] = len(t.rows)
+	t.rows = append(t.rows, value)
 }
 
-// addTo gives n the table as it is now, unless it is empty.
-func (t *table) addTo(n *node, key string) {
+// addTo adds a copy of the map to n under key, unless the map is empty.
+func (t *orderedMap) addTo(n *node, key string) {
 	if len(t.rows) > 0 {
 		n.set(key, &node{children: slices.Clone(t.rows)})
 	}

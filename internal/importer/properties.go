@@ -8,25 +8,25 @@ import (
 )
 
 var (
-	property       = pattern(`^([^\s=:]+)\s*[=:]?\s*(.*?)\s*$`)
-	propertyEscape = pattern(`\\(u[[:xdigit:]]{4}|.)`)
-	quartzPrefix   = pattern(`^(spring\.quartz\.properties\.)?(org\.)?quartz\.`)
+	property       = lazyRegexp(`^([^\s=:]+)\s*[=:]?\s*(.*?)\s*$`)
+	propertyEscape = lazyRegexp(`\\(u[[:xdigit:]]{4}|.)`)
+	quartzPrefix   = lazyRegexp(`^(spring\.quartz\.properties\.)?(org\.)?quartz\.`)
 )
 
 // readProperties takes the scheduler's settings from a quartz.properties, or .NET's quartz.config.
 func (c *conversion) readProperties(file File) {
 	defer func(name string) { c.file = name }(c.file)
 	c.file = file.Name
-	var scheduler table
+	var scheduler orderedMap
 	threads := int64(0)
 	for _, p := range propertiesIn(c.decode(file)) {
 		switch quartzPrefix().ReplaceAllString(p.name, "") {
 		case "scheduler.instanceName":
 			name := safeName(p.text)
 			if strings.Contains(name, "\uFFFD") {
-				c.refuse(p.line, "this line is not UTF-8 text", `save the file as UTF-8, or write the characters as \u escapes`)
+				c.reject(p.line, "this line is not UTF-8 text", `save the file as UTF-8, or write the characters as \u escapes`)
 			} else if name != p.text {
-				c.note(&c.top, p.line, "the scheduler's name is changed to %q, since a name cannot contain /, :, ${ or a control character", name)
+				c.note(&c.root, p.line, "the scheduler's name is changed to %q, because a name cannot contain /, :, ${ or a control character", name)
 			}
 			if name != "" {
 				scheduler.put("name", text(name))
@@ -34,26 +34,27 @@ func (c *conversion) readProperties(file File) {
 		case "threadPool.threadCount", "threadPool.maxConcurrency":
 			threads = c.integer(p, 0, 1, math.MaxInt32)
 		case "jobStore.misfireThreshold":
-			scheduler.put("misfire_threshold", word(elapsed(time.Duration(c.integer(p, 60_000, 1, longest.Milliseconds()))*time.Millisecond)))
+			scheduler.put("misfire_threshold", bareWord(formatDuration(time.Duration(c.integer(p, 60_000, 1, maxDuration.Milliseconds()))*time.Millisecond)))
 		default: // Its value may be a password.
-			c.note(&c.top, p.line, "the property %s is left out", p.name)
+			c.note(&c.root, p.line, "the property %s is left out", p.name)
 		}
 	}
-	scheduler.addTo(&c.top, "scheduler")
+	scheduler.addTo(&c.root, "scheduler")
 	if threads > 0 {
-		c.top.at("thread_pools").at("default").set("size", number(threads))
+		c.root.ensure("thread_pools").ensure("default").set("size", number(threads))
 	}
 }
 
 func propertiesIn(text string) (all []*element) {
 	lines := strings.Split(text, "\n")
 	for i := 0; i < len(lines); i++ {
-		first, line := i+1, strings.TrimSpace(lines[i])
+		first := i + 1
+		line := strings.TrimSpace(lines[i])
 		if line == "" || line[0] == '#' || line[0] == '!' {
 			continue
 		}
 		var whole strings.Builder
-		for ; continues(line) && i+1 < len(lines); line = strings.TrimSpace(lines[i]) {
+		for ; endsWithBackslash(line) && i+1 < len(lines); line = strings.TrimSpace(lines[i]) {
 			whole.WriteString(line[:len(line)-1])
 			i++
 		}
@@ -64,7 +65,7 @@ func propertiesIn(text string) (all []*element) {
 	return all
 }
 
-func continues(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
+func endsWithBackslash(line string) bool { return (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1 }
 
 func unescapeProperty(value string) string {
 	return propertyEscape().ReplaceAllStringFunc(strings.ToValidUTF8(value, "\uFFFD"), func(escaped string) string {

@@ -16,19 +16,19 @@ func (c *conversion) keyOf(e *element, prefix string) quartzKey {
 	return key
 }
 
-// quartz is a job_scheduling_data file being read.
-type quartz struct {
+// quartzReader converts a job_scheduling_data file.
+type quartzReader struct {
 	*conversion
 	byKey map[quartzKey]*quartzJob
-	// calendars names the calendar that stands for each of Quartz's.
-	calendars map[string]string
-	taken     names
+	// calendars maps each Quartz calendar's name to its name in the output.
+	calendars     map[string]string
+	calendarNames nameSet
 }
 
 type quartzJob struct {
 	*node
 	triggers []*node
-	names    names
+	names    nameSet
 	dataKeys *dataKeys
 }
 
@@ -42,25 +42,25 @@ func (c *conversion) readQuartz(text string) {
 	}
 	root := file.get("job-scheduling-data")
 	// .NET's configuration section is also named quartz. It holds <add> elements.
-	if old := file.get("quartz"); !root.read && old.read && len(old.all("add")) == 0 {
-		c.refuse(old.line, "this file is in the old Quartz 1.x format, with <quartz> at its root, which import does not read",
+	if old := file.get("quartz"); !root.visited && old.visited && len(old.all("add")) == 0 {
+		c.reject(old.line, "this file is in the old Quartz 1.x format, with <quartz> at its root, which import does not read",
 			"convert it to the <job-scheduling-data> format of Quartz 1.8 and later, or write its jobs by hand as the manual's Coming from Quartz page shows")
 		return
 	}
-	if !root.read {
-		c.refuse(1, "the file has no <job-scheduling-data> at its root", "give import quartz the file that Quartz's XML plugin loads, often quartz_data.xml or quartz_jobs.xml")
+	if !root.visited {
+		c.reject(1, "the file has no <job-scheduling-data> at its root", "give import quartz the file that Quartz's XML plugin loads, often quartz_data.xml or quartz_jobs.xml")
 		return
 	}
-	c.top.comments = slices.Concat(file.comments, root.comments, c.top.comments)
+	c.root.comments = slices.Concat(file.comments, root.comments, c.root.comments)
 	keepFirst := c.readDirectives(root)
 
-	q := &quartz{conversion: c, byKey: map[quartzKey]*quartzJob{}, calendars: map[string]string{}, taken: names{}}
+	q := &quartzReader{conversion: c, byKey: map[quartzKey]*quartzJob{}, calendars: map[string]string{}, calendarNames: nameSet{}}
 	var jobs, triggers []*element
 	for _, schedule := range root.all("schedule") {
-		c.top.comment(schedule.comments...)
+		c.root.comment(schedule.comments...)
 		jobs = append(jobs, schedule.all("job")...)
 		for _, holder := range schedule.all("trigger") {
-			if trigger := holder.get("cron", "simple", "calendar-interval"); trigger.read {
+			if trigger := holder.get("cron", "simple", "calendar-interval"); trigger.visited {
 				trigger.comments = slices.Concat(holder.comments, trigger.comments)
 				triggers = append(triggers, trigger)
 			}
@@ -78,17 +78,17 @@ func (c *conversion) readQuartz(text string) {
 		}
 	}
 	if file.text != "" {
-		c.note(&c.top, root.line, "the text outside <%s> is left out", root.name)
+		c.note(&c.root, root.line, "the text outside <%s> is left out", root.name)
 	}
-	c.leftOut(&c.top, file)
+	c.noteUnread(&c.root, file)
 }
 
 // readDirectives notes the loader's directives. It reports whether the first of two items with one key is kept.
 func (c *conversion) readDirectives(root *element) (keepFirst bool) {
 	for _, block := range slices.Concat(root.all("pre-processing-commands"), root.all("processing-directives")) {
-		c.top.comment(block.allComments()...)
+		c.root.comment(block.allComments()...)
 		for _, directive := range block.children {
-			c.note(&c.top, directive.line, "<%s> is left out, as it is a directive for Quartz's loader", directive.name)
+			c.note(&c.root, directive.line, "<%s> is left out, because it is a directive for Quartz's loader", directive.name)
 			if directive.name == "overwrite-existing-data" && directive.text != "" {
 				keepFirst = !c.boolean(directive)
 			}
@@ -99,7 +99,7 @@ func (c *conversion) readDirectives(root *element) (keepFirst bool) {
 }
 
 // unique keeps one job or trigger for each key: the first, or else the last.
-func (q *quartz) unique(elements []*element, keepFirst bool) []*element {
+func (q *quartzReader) unique(elements []*element, keepFirst bool) []*element {
 	kept := map[quartzKey]*element{}
 	for _, e := range elements {
 		if key := q.keyOf(e, ""); kept[key] == nil || !keepFirst {
@@ -109,63 +109,64 @@ func (q *quartz) unique(elements []*element, keepFirst bool) []*element {
 	return slices.DeleteFunc(elements, func(e *element) bool {
 		key := q.keyOf(e, "")
 		if kept[key] != e {
-			q.note(&q.top, e.line, "%q is left out, since Quartz uses the one on line %d, which has the same name", key.name, kept[key].line)
+			q.note(&q.root, e.line, "%q is left out, because Quartz uses the one on line %d, which has the same name", key.name, kept[key].line)
 			e.discard()
 		}
 		return kept[key] != e
 	})
 }
 
-func (q *quartz) addJob(line int, key quartzKey) *quartzJob {
-	job := &quartzJob{node: q.newJob(line, key.group, key.name), names: names{}, dataKeys: newDataKeys()}
+func (q *quartzReader) addJob(line int, key quartzKey) *quartzJob {
+	job := &quartzJob{node: q.newJob(line, key.group, key.name), names: nameSet{}, dataKeys: newDataKeys()}
 	q.byKey[key] = job
 	return job
 }
 
-func (q *quartz) readJob(e *element) {
+func (q *quartzReader) readJob(e *element) {
 	job := q.addJob(e.line, q.keyOf(e, ""))
 	job.comments = append(e.allComments(), job.comments...)
 	if description := e.get("description").text; description != "" {
 		job.set("description", text(description))
 	}
 	class := q.required(e, "job-class", "job-type")
-	command := job.set("command", failing("give this job a command or a plugin in place of the class "+class.text))
+	command := job.set("command", failingCommand("give this job a command or a plugin in place of the class "+class.text))
 	q.todo(command, class.line, "the class %s cannot run here; the job fails until it has a command or a plugin", class.text)
 	q.readData(job.node, e, job.dataKeys)
 	q.allowOverlap(job, e.line)
 	if q.boolean(e.get("recover")) {
-		job.set("recover", word("true"))
+		job.set("recover", bareWord("true"))
 	}
 	if durable := e.get("durability", "durable"); !q.boolean(durable) && durable.text != "" {
-		q.noteOnce(durable.line, "every job is durable here: it stays until it is taken out of the file")
+		q.noteOnce(durable.line, "every job is durable in Sidereal: it stays until you remove it from the file")
 	}
-	q.leftOut(job.node, e)
+	q.noteUnread(job.node, e)
 }
 
-func (q *quartz) allowOverlap(job *quartzJob, line int) {
-	job.set("overlap", word("allow"))
+func (q *quartzReader) allowOverlap(job *quartzJob, line int) {
+	job.set("overlap", bareWord("allow"))
 	q.noteOnce(line, "runs of a job may overlap, as in Quartz; write overlap: wait for a class marked DisallowConcurrentExecution")
 }
 
-// jobOf returns a trigger's job, which Quartz's store may have had from elsewhere.
-func (q *quartz) jobOf(trigger *element) *quartzJob {
+// jobOf returns a trigger's job. If the file does not define it, jobOf adds a placeholder.
+func (q *quartzReader) jobOf(trigger *element) *quartzJob {
 	key := q.keyOf(trigger, "job-")
 	if job := q.byKey[key]; job != nil {
 		return job
 	}
 	job := q.addJob(trigger.line, key)
-	command := job.set("command", failing("give this job a command or a plugin"))
+	command := job.set("command", failingCommand("give this job a command or a plugin"))
 	q.todo(command, trigger.line, "the file does not define the job %q, which fails until it has a command or a plugin", key.name)
 	q.allowOverlap(job, trigger.line)
 	return job
 }
 
-// calendar names an empty calendar, for the user to fill.
-func (q *quartz) calendar(e *element) string {
+// calendar returns the output name of a calendar. At the first use, it adds an empty calendar for
+// the user to complete.
+func (q *quartzReader) calendar(e *element) string {
 	if q.calendars[e.text] == "" {
-		name := q.taken.claim("", cmp.Or(safeName(e.text), "calendar"), "-")
+		name := q.calendarNames.addUnique("", cmp.Or(safeName(e.text), "calendar"), "-")
 		q.calendars[e.text] = name
-		calendar := q.top.at("calendars").set(name, new(node))
+		calendar := q.root.ensure("calendars").set(name, new(node))
 		calendar.set("dates", listOf())
 		q.todo(calendar, e.line, "the calendar %q is defined in code; until its dates are listed here, it excludes nothing", e.text)
 	}

@@ -137,7 +137,7 @@ func TestMalformedQuartz(t *testing.T) {
 		quartzFile("simple", "description=<b>"):                      "in:3: this cannot be read as XML",
 		`<!DOCTYPE a [<!ENTITY e "x">]>` + "\n<a>&e;</a>":            "in:2: this cannot be read as XML: invalid character entity &e;",
 		`<!DOCTYPE a [<!ENTITY e SYSTEM "e.txt">]>` + "\n<a>&e;</a>": "in:2: this cannot be read as XML: invalid character entity &e;",
-		strings.Repeat("<a>", 100):                                   "in:1: this cannot be read as XML: it is nested past the limit",
+		strings.Repeat("<a>", 100):                                   "in:1: this cannot be read as XML: it is nested more than 64 levels",
 		"<job-scheduling-data>\n<schedule>":                          "in:2: this cannot be read as XML: unexpected EOF",
 		"\n<quartz><job><job-detail/></job></quartz>":                "in:2: this file is in the old Quartz 1.x format",
 		quartzFile("cron", cron+"start-time=2027-02-30T00:00:00"):    "in:3: start-time: ",
@@ -152,15 +152,15 @@ func TestQuartzDifferencesAreNoted(t *testing.T) {
 	const cron = "cron-expression=0 0 0 * * ?; "
 	plain := quartzFile("simple", "")
 	for source, want := range map[string]string{
-		strings.Replace(plain, "<job>", `<job enabled="false">`, 1):        "in:2: the attribute enabled of <job> is left out",
-		strings.Replace(plain, "<job>", `<job><listener class="a.B"/>`, 1): "in:2: <listener> is left out",
+		strings.Replace(plain, "<job>", `<job enabled="false">`, 1):        "in:2: the attribute enabled of <job> has no equivalent and is left out",
+		strings.Replace(plain, "<job>", `<job><listener class="a.B"/>`, 1): "in:2: <listener> has no equivalent and is left out",
 		plain + "more":                                                                             "in:1: the text outside <job-scheduling-data>",
 		quartzFile("simple", "job-data-map=a=1"):                                                   "in:3: the text directly inside <job-data-map>",
 		quartzFile("cron", cron+cron):                                                              "in:3: this second <cron-expression> is left out",
 		quartzFile("simple", "repeat-interval=1000"):                                               "in:3: repeat-interval is left out",
 		quartzFile("simple", "repeat-count=-1; repeat-interval=1000"):                              "in:3: this counts from the trigger's first load",
 		quartzFile("calendar-interval", "repeat-interval=1"):                                       "in:3: this counts from the trigger's first load",
-		quartzFile("cron", cron+"start-time=2020-01-01T00:00:00Z"):                                 "in:3: a time from before a trigger's first load",
+		quartzFile("cron", cron+"start-time=2020-01-01T00:00:00Z"):                                 "in:3: scheduled times before a trigger's first load",
 		quartzFile("cron", cron+"start-time=2030-01-01T00:00:00Z; start-time-seconds-in-future=0"): "in:3: start-time is left out",
 	} {
 		warned(t, Quartz, source, want)

@@ -7,38 +7,38 @@ import (
 )
 
 // readData reads the job-data-map of a job or a trigger.
-func (q *quartz) readData(n *node, e *element, keys *dataKeys) {
-	var data table
+func (q *quartzReader) readData(n *node, e *element, keys *dataKeys) {
+	var data orderedMap
 	for _, entry := range e.get("job-data-map").all("entry") {
 		key := q.required(entry, "key").text
 		value := literal(entry.get("value").text)
 		value.line = entry.line
 		name := keys.name(key)
 		if config.IsReservedDataKey(key) {
-			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, so that it is not taken for a setting of the job", key, name)
+			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, so that it is not mistaken for a job setting", key, name)
 		} else if name != key {
-			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, since each key must give a command a distinct variable name in ASCII", key, name)
+			q.note(value, entry.line, "the data key %.80q is renamed to %.80q, because each key must map to a distinct ASCII variable name", key, name)
 		}
 		data.put(name, value)
 	}
 	data.addTo(n, "data")
 }
 
-// dataKeys names the data keys of a job and its triggers. A key has one name in
-// all of them, so that a trigger's value still overrides the job's.
+// dataKeys chooses the output names of the data keys of a job and its triggers. A key gets the
+// same name in all of them, so that a trigger's value still overrides the job's.
 type dataKeys struct {
 	bySource  map[string]string
-	variables names
+	variables nameSet
 }
 
-func newDataKeys() *dataKeys { return &dataKeys{bySource: map[string]string{}, variables: names{}} }
+func newDataKeys() *dataKeys { return &dataKeys{bySource: map[string]string{}, variables: nameSet{}} }
 
 var (
-	notInDataKey = pattern(`[^\w. -]`)
-	nonWord      = pattern(`\W`)
+	notInDataKey = lazyRegexp(`[^\w. -]`)
+	nonWord      = lazyRegexp(`\W`)
 )
 
-// name returns the key itself, unless check would report it.
+// name returns the output name of a key. It is the key itself unless "sidereal check" would report that.
 func (k *dataKeys) name(key string) string {
 	if name, known := k.bySource[key]; known {
 		return name
@@ -48,7 +48,7 @@ func (k *dataKeys) name(key string) string {
 		name = "quartz-" + name
 	}
 	variable := strings.ToUpper(nonWord().ReplaceAllString(name, "_"))
-	name += strings.TrimPrefix(k.variables.claim("", variable, "_"), variable)
+	name += strings.TrimPrefix(k.variables.addUnique("", variable, "_"), variable)
 	k.bySource[key] = name
 	return name
 }

@@ -4,7 +4,7 @@ import "strings"
 
 const useUserFormat = "use import crontab for a file with no user column"
 
-var shellWord = pattern(`^(\[\[?|\{|!|:|if|for|while|until|case|eval|ulimit|trap)$`)
+var shellWord = lazyRegexp(`^(\[\[?|\{|!|:|if|for|while|until|case|eval|ulimit|trap)$`)
 
 // startsCommand reports whether a word is clearly the start of a command.
 func (c *conversion) startsCommand(word string) bool {
@@ -12,12 +12,12 @@ func (c *conversion) startsCommand(word string) bool {
 		return false
 	}
 	return strings.ContainsAny(word[:1], "/~$(") || strings.HasPrefix(word, "./") || assignment().MatchString(word) && word[0] != '-' ||
-		shellWord().MatchString(word) || preparation().MatchString(word) || launcher().MatchString(word) ||
+		shellWord().MatchString(word) || setupCommand().MatchString(word) || launcher().MatchString(word) ||
 		!strings.Contains(word, "/") && c.Machine.HasProgram(word)
 }
 
 // checkUserColumn gives a hint if an entry seems to be in the other crontab format.
-func (t *crontab) checkUserColumn(job *node, e *entry) {
+func (t *crontabReader) checkUserColumn(job *node, e *entry) {
 	first, rest := cutField(e.command)
 	if e.user != "" {
 		t.checkUser(job, e, first)
@@ -27,23 +27,24 @@ func (t *crontab) checkUserColumn(job *node, e *entry) {
 		t.note(job, e.line, "this command starts with %.80q, and supercronic has no flags; if the file is for cron, use import crontab", first)
 	}
 	second, _ := cutField(rest)
-	if second != "" && userName().MatchString(first) && t.seemsUser(first, second) {
+	if second != "" && userName().MatchString(first) && t.looksLikeUser(first, second) {
 		t.note(job, e.line, "this command starts with %.80s; if that is its user, use import system-crontab", first)
 	}
 }
 
-// seemsUser judges a command's first word. A name such as git or postgres can be both a user and a program.
-func (t *crontab) seemsUser(word, next string) bool {
+// looksLikeUser reports whether a command's first word is probably a user name. A name such as git
+// or postgres can be both a user and a program.
+func (t *crontabReader) looksLikeUser(word, next string) bool {
 	name, _, _ := strings.Cut(word, ":")
 	_, isUser := t.Machine.Home(name)
 	if t.startsCommand(word) {
-		return isUser && (next[0] == '/' || preparation().MatchString(next))
+		return isUser && (next[0] == '/' || setupCommand().MatchString(next))
 	}
 	return isUser || t.startsCommand(next)
 }
 
-// checkUser judges the user column, which is followed by the given word.
-func (t *crontab) checkUser(job *node, e *entry, next string) {
+// checkUser adds a note if the user column does not look like a user. next is the word after it.
+func (t *crontabReader) checkUser(job *node, e *entry, next string) {
 	name, _, _ := strings.Cut(e.user, ":")
 	_, isUser := t.Machine.Home(name)
 	var cause string
@@ -61,7 +62,7 @@ func (t *crontab) checkUser(job *node, e *entry, next string) {
 }
 
 // workingDir is the dir of a job that cron would start in its user's home.
-func (t *crontab) workingDir(e *entry) *node {
+func (t *crontabReader) workingDir(e *entry) *node {
 	dir := text("~") // It follows both the user and a HOME line.
 	if e.user == "" || t.values["HOME"] != "" {
 		return dir
@@ -70,7 +71,7 @@ func (t *crontab) workingDir(e *entry) *node {
 	// Debian's cron still runs the job of a user such as nobody.
 	if home, found := t.Machine.Home(name); found && !t.Machine.HasFolder(home) {
 		dir = text("/")
-		t.note(dir, e.line, "this job starts in /, since the home of %s, %s, does not exist on this machine", name, home)
+		t.note(dir, e.line, "this job starts in /, because the home of %s, %s, does not exist on this machine", name, home)
 	}
 	return dir
 }

@@ -8,31 +8,31 @@ import (
 	"unicode"
 )
 
-// width is what a line is kept within, where there is a choice.
-const width = 100
+// maxLineWidth is the preferred maximum width of an output line.
+const maxLineWidth = 100
 
-// writer lays nodes out as YAML.
+// writer formats nodes as YAML.
 type writer struct {
 	bytes.Buffer
 	// origins has the source's line for each line written.
-	origins []int
-	from    int
+	origins    []int
+	sourceLine int
 }
 
 func write(top *node) *writer {
 	w := new(writer)
 	w.comments("", top.comments)
 	if len(top.comments) > 0 {
-		w.gap()
+		w.blankLine()
 	}
 	for _, section := range top.children {
 		if section.key == "jobs" {
-			w.gap()
+			w.blankLine()
 		}
 		w.field("", "", section)
 	}
 	if len(top.footer) > 0 {
-		w.gap()
+		w.blankLine()
 		w.comments("", top.footer)
 	}
 	return w
@@ -47,11 +47,11 @@ func (w *writer) origin(line int) int {
 
 func (w *writer) line(text string) {
 	w.WriteString(text + "\n")
-	w.origins = append(w.origins, w.from)
+	w.origins = append(w.origins, w.sourceLine)
 }
 
-// gap leaves one empty line.
-func (w *writer) gap() {
+// blankLine leaves one empty line.
+func (w *writer) blankLine() {
 	if w.Len() > 0 && !bytes.HasSuffix(w.Bytes(), []byte("\n\n")) && !bytes.HasSuffix(w.Bytes(), []byte("jobs:\n")) {
 		w.line("")
 	}
@@ -60,7 +60,7 @@ func (w *writer) gap() {
 func (w *writer) comments(indent string, lines []string) {
 	for _, line := range lines {
 		if line == "" {
-			w.gap()
+			w.blankLine()
 			continue
 		}
 		if line[0] != '#' {
@@ -82,16 +82,16 @@ func (w *writer) field(lead, indent string, n *node) {
 	w.value(lead+quote(n.key, true)+":", indent+"  ", n)
 }
 
-// value ends the line that head starts. What does not fit there goes below, at indent.
+// value writes n after head. If it does not fit on that line, it continues on the next lines, at indent.
 func (w *writer) value(head, indent string, n *node) {
 	if n.line > 0 {
-		w.from = n.line
+		w.sourceLine = n.line
 	}
 	if n.kind == scalar {
 		w.scalar(head, indent, n.value)
 		return
 	}
-	if short, ok := flow(n); ok && (len(head)+len(short) < width || len(n.children) == 0) {
+	if short, ok := flow(n); ok && (len(head)+len(short) < maxLineWidth || len(n.children) == 0) {
 		w.line(head + " " + short)
 		return
 	}
@@ -107,15 +107,15 @@ func (w *writer) value(head, indent string, n *node) {
 			lead = indent
 			continue
 		}
-		if n.spread {
-			w.gap()
+		if n.multiline {
+			w.blankLine()
 		}
 		w.comments(indent, child.comments)
 		w.value(indent+"-", indent+"  ", child)
 	}
 }
 
-// scalar writes text of several lines as a block, where that keeps all of it.
+// scalar writes a string. It uses a block scalar for several lines, if that preserves the text exactly.
 func (w *writer) scalar(head, indent, s string) {
 	body, ended := strings.CutSuffix(s, "\n")
 	if !strings.Contains(body, "\n") || body != strings.TrimSpace(body) || !printable(strings.ReplaceAll(body, "\n", "")) {
@@ -142,7 +142,7 @@ func flow(n *node) (string, bool) {
 		return n.value, true
 	case n.kind == scalar:
 		return quote(n.value, true), !strings.Contains(strings.TrimSuffix(n.value, "\n"), "\n")
-	case n.spread && len(n.children) > 0:
+	case n.multiline && len(n.children) > 0:
 		return "", false
 	}
 	parts := make([]string, len(n.children))
@@ -163,11 +163,11 @@ func flow(n *node) (string, bool) {
 }
 
 var (
-	plainInFlow  = pattern(`^([A-Za-z_/]|\./|--?[A-Za-z])([\w./@=+ -]*[\w./@=+-])?$`)
-	plainInBlock = pattern(`^([A-Za-z_/$]|\./|--?[A-Za-z])([ -~]*[!-9;-~])?$`)
+	plainInFlow  = lazyRegexp(`^([A-Za-z_/]|\./|--?[A-Za-z])([\w./@=+ -]*[\w./@=+-])?$`)
+	plainInBlock = lazyRegexp(`^([A-Za-z_/$]|\./|--?[A-Za-z])([ -~]*[!-9;-~])?$`)
 )
 
-// quote writes text so that any YAML reader takes it for that text.
+// quote returns s as a YAML scalar that every parser reads as that string.
 func quote(s string, inFlow bool) string {
 	plain := plainInFlow().MatchString(s) ||
 		!inFlow && plainInBlock().MatchString(s) && !strings.Contains(s, ": ") && !strings.Contains(s, " #")
@@ -184,20 +184,21 @@ func printable(s string) bool {
 	return !strings.ContainsFunc(s, func(r rune) bool { return !unicode.IsPrint(r) })
 }
 
-// wrap makes comment lines of a sentence.
-func wrap(sentence string) (lines []string) {
+// wrapComment wraps a sentence into comment lines.
+func wrapComment(sentence string) (lines []string) {
 	line := "#"
 	for word := range strings.FieldsSeq(sentence) {
-		if len(line)+len(word) > width-8 && line != "#" {
-			lines, line = append(lines, line), "#"
+		if len(line)+len(word) > maxLineWidth-8 && line != "#" {
+			lines = append(lines, line)
+			line = "#"
 		}
 		line += " " + word
 	}
 	return append(lines, line)
 }
 
-// prose makes comment lines of text, line for line.
-func prose(text string) (lines []string) {
+// commentLines turns each line of text into a comment line.
+func commentLines(text string) (lines []string) {
 	for line := range strings.Lines(strings.TrimSpace(text)) {
 		lines = append(lines, "# "+strings.TrimSpace(line))
 	}

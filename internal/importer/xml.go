@@ -17,7 +17,7 @@ const (
 	maxElements = 1_000_000
 )
 
-// element is an XML element, which knows whether it has been read.
+// element is an XML element. It records whether it was visited, so that unused elements can be reported.
 type element struct {
 	name     string
 	line     int
@@ -27,47 +27,48 @@ type element struct {
 	attributes []string
 	// comments are those just before it, within it, or after it on its last line.
 	comments []string
-	read     bool
+	visited  bool
 }
 
-// readXML returns an element that holds the file's root, or nil. The decoder
-// fetches nothing, and knows no entity but XML's own five.
+// readXML returns an element whose child is the file's root, or nil after an error. The decoder
+// fetches nothing, and supports only the five predefined entities.
 func (c *conversion) readXML(text string) *element {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	decoder.CharsetReader = func(label string, input io.Reader) (io.Reader, error) {
-		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // Its byte order mark has seen to that.
+		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // decode has already converted it to UTF-8.
 			return input, nil
 		}
 		return charset.NewReaderLabel(label, input)
 	}
 	file := new(element)
-	err := file.fill(decoder, 0, new(maxElements))
+	err := file.decode(decoder, 0, new(maxElements))
 	if errors.Is(err, io.EOF) {
 		return file
 	}
 	line, _ := decoder.InputPos()
 	if syntax, ok := errors.AsType[*xml.SyntaxError](err); ok {
-		line, err = syntax.Line, errors.New(syntax.Msg)
+		line = syntax.Line
+		err = errors.New(syntax.Msg)
 	}
 	remedy := "correct it"
 	switch {
 	case strings.Contains(err.Error(), "entity"):
-		remedy = "write & as &amp;, and write out any entity of the file's own"
+		remedy = "write & as &amp;, and replace each custom entity with its text"
 	case strings.Contains(err.Error(), "UTF-8"):
 		remedy = "save the file as UTF-8, or declare its encoding"
 	}
-	c.refuse(line, "this cannot be read as XML: "+err.Error(), remedy)
+	c.reject(line, "this cannot be read as XML: "+err.Error(), remedy)
 	return nil
 }
 
-// fill reads up to the element's end. It counts each element off the budget.
-func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
+// decode reads up to the element's end tag. It subtracts one from budget for each element.
+func (e *element) decode(decoder *xml.Decoder, depth int, budget *int) error {
 	*budget--
 	if *budget < 0 {
-		return errors.New("it is past the limit of a million elements")
+		return errors.New("it has more than a million elements")
 	}
 	if depth > maxDepth {
-		return fmt.Errorf("it is nested past the limit of %d levels", maxDepth)
+		return fmt.Errorf("it is nested more than %d levels deep", maxDepth)
 	}
 	var text strings.Builder
 	var pending []string
@@ -76,7 +77,8 @@ func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
 		line, _ := decoder.InputPos()
 		token, err := decoder.Token()
 		if _, closed := token.(xml.EndElement); closed || err != nil {
-			e.text, e.comments = strings.TrimSpace(text.String()), append(e.comments, pending...)
+			e.text = strings.TrimSpace(text.String())
+			e.comments = append(e.comments, pending...)
 			return err
 		}
 		switch token := token.(type) {
@@ -85,14 +87,15 @@ func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
 		case xml.Comment:
 			if line == ended {
 				last := e.children[len(e.children)-1]
-				last.comments = append(last.comments, prose(last.name+": "+strings.TrimSpace(string(token)))...)
+				last.comments = append(last.comments, commentLines(last.name+": "+strings.TrimSpace(string(token)))...)
 			} else {
-				pending = append(pending, prose(string(token))...)
+				pending = append(pending, commentLines(string(token))...)
 			}
 		case xml.StartElement:
 			child := &element{name: token.Name.Local, line: line, attributes: attributeNames(token), comments: pending}
-			e.children, pending = append(e.children, child), nil
-			if err := child.fill(decoder, depth+1, budget); err != nil {
+			e.children = append(e.children, child)
+			pending = nil
+			if err := child.decode(decoder, depth+1, budget); err != nil {
 				return err
 			}
 			ended, _ = decoder.InputPos()
@@ -104,7 +107,8 @@ func (e *element) fill(decoder *xml.Decoder, depth int, budget *int) error {
 func (e *element) all(name string) (found []*element) {
 	for _, child := range e.children {
 		if child.name == name {
-			child.read, found = true, append(found, child)
+			child.visited = true
+			found = append(found, child)
 		}
 	}
 	return found
@@ -114,14 +118,14 @@ func (e *element) all(name string) (found []*element) {
 func (e *element) get(names ...string) *element {
 	for _, child := range e.children {
 		if slices.Contains(names, child.name) {
-			child.read = true
+			child.visited = true
 			return child
 		}
 	}
 	return &element{name: names[0], line: e.line}
 }
 
-// allComments gathers those of e and of all within it.
+// allComments returns the comments of e and its descendants.
 func (e *element) allComments() []string {
 	lines := e.comments
 	for _, child := range e.children {
@@ -137,27 +141,27 @@ func (e *element) discard() {
 	e.children = nil
 }
 
-// leftOut notes what was not read in e: attributes, text between elements, and
+// noteUnread notes what was not read in e: attributes, text between elements, and
 // elements. It then discards e's content, so that nothing is noted twice.
-func (c *conversion) leftOut(n *node, e *element) {
+func (c *conversion) noteUnread(n *node, e *element) {
 	for _, name := range e.attributes {
-		c.note(n, e.line, "the attribute %s of <%s> is left out, with no equivalent here", name, e.name)
+		c.note(n, e.line, "the attribute %s of <%s> has no equivalent and is left out", name, e.name)
 	}
 	if e.text != "" && slices.Contains(containers(), e.name) {
-		c.note(n, e.line, "the text directly inside <%s> is left out, since only elements belong there", e.name)
+		c.note(n, e.line, "the text directly inside <%s> is left out, because only elements belong there", e.name)
 	}
 	used := map[string]int{}
 	for _, child := range e.children {
 		line, repeated := used[child.name]
 		switch {
-		case child.read:
+		case child.visited:
 			used[child.name] = child.line
-			c.leftOut(n, child)
+			c.noteUnread(n, child)
 		case child.text == "" && len(child.children)+len(child.attributes) == 0:
 		case repeated:
 			c.note(n, child.line, "this second <%s> is left out, and the one on line %d is used", child.name, line)
 		default:
-			c.note(n, child.line, "<%s> is left out, with no equivalent here", child.name)
+			c.note(n, child.line, "<%s> has no equivalent and is left out", child.name)
 		}
 	}
 	e.discard()
@@ -183,7 +187,7 @@ func attributeNames(start xml.StartElement) (names []string) {
 func (c *conversion) required(parent *element, names ...string) *element {
 	e := parent.get(names...)
 	if e.text == "" {
-		c.refuse(e.line, fmt.Sprintf("this <%s> has no <%s>", parent.name, e.name), "add it")
+		c.reject(e.line, fmt.Sprintf("this <%s> has no <%s>", parent.name, e.name), "add it")
 	}
 	return e
 }
@@ -195,7 +199,7 @@ func (c *conversion) integer(e *element, otherwise, least, most int64) int64 {
 	}
 	n, err := strconv.ParseInt(e.text, 10, 64)
 	if err != nil || n < least || n > most {
-		c.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), fmt.Sprintf("give it a whole number from %d to %d", least, most))
+		c.reject(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), fmt.Sprintf("give it a whole number from %d to %d", least, most))
 		return otherwise
 	}
 	return n
@@ -204,7 +208,7 @@ func (c *conversion) integer(e *element, otherwise, least, most int64) int64 {
 func (c *conversion) boolean(e *element) bool {
 	value, err := strconv.ParseBool(e.text)
 	if err != nil && e.text != "" {
-		c.refuse(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), "give it true or false")
+		c.reject(e.line, fmt.Sprintf("%s is %.80q", e.name, e.text), "give it true or false")
 	}
 	return value
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-var wholeHours = pattern(`^GMT([+-]\d\d??)(:?00)?$`)
+var wholeHours = lazyRegexp(`^GMT([+-]\d\d??)(:?00)?$`)
 
 // ianaName translates the names that Java and Windows have for zones. It returns any other as it is.
 func ianaName(id string) string {

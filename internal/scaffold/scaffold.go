@@ -18,38 +18,38 @@ const moduleLine = "module github.com/sidereal-scheduler/sidereal"
 //go:embed template
 var templates embed.FS
 
-// Checkout is a copy of Sidereal's source, which a new module takes the SDK from.
+// Checkout is a copy of Sidereal's source. A new plugin module gets the SDK from it.
 type Checkout struct {
 	// Dir is absolute.
 	Dir string
-	// Requirements is its go.mod, less the module line. Starting from the same
-	// versions lets the module build from the cache that built Sidereal.
+	// Requirements is its go.mod without the module line. With the same versions, the new module can
+	// build from the module cache that built Sidereal.
 	Requirements string
 	Sums         string
 }
 
-// FindCheckout returns the checkout that dir is, or is inside.
+// FindCheckout returns the checkout that contains dir.
 func FindCheckout(dir string) (*Checkout, error) {
-	at, err := filepath.Abs(dir)
+	current, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	if _, err := os.Stat(at); err != nil {
+	if _, err := os.Stat(current); err != nil {
 		return nil, err
 	}
-	for ; ; at = filepath.Dir(at) {
-		mod, _ := os.ReadFile(filepath.Join(at, "go.mod")) // Most folders have none.
+	for ; ; current = filepath.Dir(current) {
+		mod, _ := os.ReadFile(filepath.Join(current, "go.mod")) // Most folders have none.
 		if first, rest, _ := strings.Cut(string(mod), "\n"); strings.TrimSpace(first) == moduleLine {
-			sums, err := os.ReadFile(filepath.Join(at, "go.sum"))
-			return &Checkout{Dir: at, Requirements: strings.TrimSpace(rest), Sums: string(sums)}, err
+			sums, err := os.ReadFile(filepath.Join(current, "go.sum"))
+			return &Checkout{Dir: current, Requirements: strings.TrimSpace(rest), Sums: string(sums)}, err
 		}
-		if at == filepath.Dir(at) {
+		if current == filepath.Dir(current) {
 			return nil, fmt.Errorf("%s is not in a checkout of Sidereal", dir)
 		}
 	}
 }
 
-// Write makes dir, which must not exist, and fills it with a plugin of that name.
+// Write creates dir, which must not exist, and writes the source of a plugin with that name into it.
 func Write(dir, name string, sdk *Checkout) error {
 	if err := os.Mkdir(dir, 0o755); errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("%s already exists; remove it, or choose another name", dir)

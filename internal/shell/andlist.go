@@ -33,7 +33,8 @@ type andListFinder struct {
 	found   []AndList
 }
 
-// statements searches a sequence. followed is true if another command replaces the status of its last.
+// statements searches a sequence of statements. followed is true if a later command overwrites the
+// exit status of the last one.
 func (f *andListFinder) statements(stmts []*syntax.Stmt, followed bool) {
 	for i, stmt := range stmts {
 		if i < len(stmts)-1 {
@@ -78,7 +79,7 @@ func (f *andListFinder) statement(stmt *syntax.Stmt, followed bool) {
 	}
 }
 
-// separately searches the body of a subshell or a function, whose last status errexit does check.
+// separately searches the body of a subshell or function. errexit does check the status of its last statement.
 func (f *andListFinder) separately(stmts ...*syntax.Stmt) {
 	outer := f.options
 	f.statements(stmts, false)

@@ -115,7 +115,7 @@ func findInvocation(args []string, depth int) (Invocation, bool) {
 
 // Invocations lists the shells that the script starts with a script of their own.
 func (s *Script) Invocations() []Invocation {
-	if !strings.Contains(s.text, "sh") { // Every shell's name has it.
+	if !strings.Contains(s.text, "sh") { // Every shell's name contains "sh".
 		return nil
 	}
 	var found []Invocation

@@ -19,7 +19,7 @@ const (
 	HasPipeline
 )
 
-// Pipelines is [Script.Pipelines] for a text. It parses only a text that can have one.
+// Pipelines is like [Script.Pipelines], but skips parsing if the text cannot contain a pipeline.
 func Pipelines(script string) PipelineUse {
 	if !strings.Contains(script, "|") && !maySourceOrEval(script) {
 		return NoPipeline

@@ -1,5 +1,8 @@
-// Package shell reads shell scripts, and chooses the shell for a job that names
-// none. It never interprets a script: a real shell runs it.
+// Package shell analyses shell scripts, and chooses the shell for a job that does not name one. It
+// never runs a script itself.
+//
+// [Command] picks a shell with pipefail for a script that has a pipeline. The methods of [Script]
+// find the likely mistakes that "sidereal check" warns about.
 package shell
 
 import (

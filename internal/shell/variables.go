@@ -14,7 +14,7 @@ import (
 // that follows a $.
 func Variables(script string) []string { return Parse(script).Variables() }
 
-// Variables is the function [Variables] for a script that is already parsed.
+// Variables is like the function [Variables], for a parsed script.
 func (s *Script) Variables() []string {
 	names := map[string]bool{}
 	s.addVariables(names)
