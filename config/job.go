@@ -87,7 +87,7 @@ var jobOptions = []jobOption{
 		notInDefaults: true,
 		inListeners:   true,
 		hint:          "a short description of the job",
-		doc:           "Free text.",
+		doc:           "Text that describes the job.",
 	},
 	{
 		name:         "overlap",
@@ -95,14 +95,14 @@ var jobOptions = []jobOption{
 		defaultValue: "wait",
 		hint:         "wait, skip, allow or replace",
 		defaultDoc:   "`wait`",
-		doc:          "What a new run does while the job is running or waiting to retry: `wait` for that to end, `skip`, `allow` both, or `replace` the old run by cancelling it.",
+		doc:          "What happens to a new run while the job is running or waiting to retry: `wait`, `skip`, `allow` or `replace`. See [Overlap](jobs.md#overlap).",
 	},
 	{
 		name:       "timeout",
 		field:      durationField(func(j *Job) *time.Duration { return &j.Timeout }),
 		hint:       "the maximum duration of a run, such as 1h",
 		defaultDoc: "none",
-		doc:        "A run that takes longer is cancelled, then killed. `0` means none.",
+		doc:        "The time limit for each attempt, after which it is cancelled and then killed. `0` means no limit.",
 	},
 	{
 		name:        "kill_grace",
@@ -110,21 +110,21 @@ var jobOptions = []jobOption{
 		inListeners: true,
 		hint:        "the time that a run has to stop before it is killed, such as 30s",
 		defaultDoc:  "`4s`",
-		doc:         "How long a run's processes get to end before they are killed, after a cancellation, a timeout or a failure.",
+		doc:         "How long a run's processes get to exit after a cancellation, a timeout or a failure, before they are killed.",
 	},
 	{
 		name:       "retry",
 		field:      retryField(func(j *Job) *Retry { return &j.Retry }),
 		hint:       "the total number of attempts, such as 3, or a map such as {attempts: 3, delay: 10s}",
 		defaultDoc: "none",
-		doc:        "How a failed run is tried again: a number of attempts, or a map.",
+		doc:        "The total number of attempts for a run that fails, or a map of retry settings.",
 	},
 	{
 		name:       "recover",
 		field:      boolField(func(j *Job) *bool { return &j.Recover }),
 		hint:       "true to repeat a run that a crash or shutdown interrupted, or false",
 		defaultDoc: "`false`",
-		doc:        "With `true`, a run that a crash or shutdown cut off runs again, three times at most.",
+		doc:        "If `true`, a run that is interrupted by a crash or a shutdown starts again, up to three times.",
 	},
 	{
 		name:        "paused",
@@ -132,20 +132,20 @@ var jobOptions = []jobOption{
 		inListeners: true,
 		hint:        "true to skip the job's scheduled times, or false",
 		defaultDoc:  "`false`",
-		doc:         "With `true`, its times are recorded as skipped.",
+		doc:         "If `true`, scheduled times are recorded as skipped, and do not run.",
 	},
 	{
 		name:  "inputs",
 		field: inputNamesField(func(j *Job) *[]string { return &j.Inputs }),
 		hint:  "a list of input names, such as [customer]",
-		doc:   "The names of the text values that a caller may give a run. Each is ASCII letters, digits and `_`, with no digit first, and no two differ only in case.",
+		doc:   "The names of the text values that a caller can pass to a run. A name has ASCII letters, digits and `_`, and cannot start with a digit. Names must differ in more than case.",
 	},
 	{
 		name:       "expect_success_within",
 		field:      durationField(func(j *Job) *time.Duration { return &j.ExpectSuccessWithin }),
 		hint:       "the time without a success after which the job is overdue, such as 25h",
 		defaultDoc: "none",
-		doc:        "`job.overdue` is raised when this long passes with no success.",
+		doc:        "If this much time passes without a successful run, the event `job.overdue` occurs.",
 	},
 	{
 		name:          "ping",
@@ -153,6 +153,6 @@ var jobOptions = []jobOption{
 		notInDefaults: true,
 		secret:        true, // Monitoring services use the URL's path as a password.
 		hint:          "a URL to request at each start, success and failure",
-		doc:           "An `http://` or `https://` URL that is told of each start, success and failure.",
+		doc:           "An `http://` or `https://` URL that is [requested](jobs.md#pinging-an-external-monitor) at each start, success and failure.",
 	},
 }

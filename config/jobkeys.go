@@ -18,20 +18,20 @@ const misfireSmart = "smart"
 func (k *policyKeys) keys() []key {
 	return []key{
 		{"timezone", &k.timezone, zoneHint,
-			"`scheduler.timezone`", "The zone of wall-clock times."},
+			"`scheduler.timezone`", "The IANA time zone for the trigger's dates and times of day."},
 		{"exclude", &k.exclude, "the name of one calendar, which may include others",
-			"", "The name of one calendar, whose times are not scheduled."},
+			"", "The name of one calendar. The trigger does not fire at the times that it lists."},
 		{"on_excluded", k.onExcluded.withOptions("skip", "earlier", "later"), "skip, earlier or later",
-			"`skip`", "What becomes of an excluded time: `skip`, or move it to the nearest allowed day, `earlier` or `later`."},
+			"`skip`", "What happens to an excluded time. `skip` drops it. `earlier` and `later` move it to the nearest allowed day."},
 		{"misfire", k.misfire.withOptions(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),
 			string(MisfireNowExistingCount), string(MisfireNowRemainingCount)), "a misfire policy, such as fire-once",
-			"`smart`", "What becomes of late times: `smart`, `fire-once`, `skip` or `fire-all`. For an elapsed interval with no `between` or `days`, also `now-existing-count` and `now-remaining-count`."},
+			"`smart`", "What happens to [late times](schedules.md#late-times): `smart`, `fire-once`, `skip` or `fire-all`. An elapsed interval without `between` or `days` can also use `now-existing-count` or `now-remaining-count`."},
 		{"priority", &k.priority, "a whole number, such as 5; the highest starts first",
-			"`5`", "The highest gets a free slot first."},
+			"`5`", "When a pool is full, the trigger with the highest priority gets the next free slot."},
 		{"jitter", &k.jitter, "the maximum random delay, such as 30s",
-			"`0`", "A start is put off by up to this much. It must be less than the shortest gap between two times."},
+			"`0`", "Each start is delayed by a random amount, up to this. It must be less than the shortest gap between two scheduled times."},
 		{"data", &k.data, "a map for the plugin, such as {key: value}",
-			"", "A map for the plugin, checked against the plugin's schema."},
+			"", "A map of settings for the plugin. It is checked against the plugin's schema."},
 	}
 }
 
@@ -45,21 +45,21 @@ type scheduleKeys struct {
 func (k *scheduleKeys) keys() []key {
 	return []key{
 		{"cron", &k.cron, `one cron expression, such as "0 3 * * *"`,
-			"", "Five fields as in a crontab, six or seven as in Quartz, or `@daily` and its kin."},
+			"", "A [cron expression](schedules.md#cron): five fields as in a crontab, six or seven as in Quartz, or a shorthand such as `@daily`."},
 		{"every", &k.every, "an interval, such as 90s or 2 weeks",
-			"", "Elapsed time (`90s`) or calendar time (`2 weeks`)."},
+			"", "An [interval](schedules.md#intervals) of elapsed time, such as `90s`, or of calendar time, such as `2 weeks`."},
 		{"at", &k.at, "one time, such as 2027-03-01 09:00, or startup",
-			"", "One instant, or `startup` for each start of the engine."},
+			"", "A single date and time, or `startup` to run each time the scheduler starts."},
 		{"start", &k.start, "the earliest time, such as 2027-03-01 09:00",
-			"", "The first instant allowed."},
+			"", "The earliest allowed scheduled time."},
 		{"end", &k.end, "the latest time, such as 2027-12-31 18:00",
-			"", "The last instant allowed."},
+			"", "The latest allowed scheduled time."},
 		{"times", &k.times, "the total number of scheduled times, such as 5",
 			"", "The total number of scheduled times."},
 		{"between", &k.between, `one part of the day, such as "09:00-17:00"`,
-			"", "With `every`, the part of the day: `09:00-17:00`."},
+			"", "Limits `every` to a part of the day, such as `09:00-17:00`."},
 		{"days", &k.days, "days of the week, such as [mon, fri]",
-			"", "With `every`, the days of the week: `[mon, fri]`."},
+			"", "Limits `every` to certain weekdays, such as `[mon, fri]`."},
 	}
 }
 
@@ -73,11 +73,11 @@ type requestTriggerKeys struct {
 func (k *requestTriggerKeys) keys() []key {
 	return []key{
 		{"after", &k.after, "the job to wait for, such as extract or {job: extract, status: [failed]}",
-			"", "A job, or a map of `job` and `status`. This job runs each time a run of that one ends so."},
+			"", "Another job's key, or a map of `job` and `status`. This job runs each time a run of the other job ends with that status."},
 		{"watch", &k.watch, `a glob of files, such as "inbox/*.csv"`,
-			"", "A glob. The job runs once for each file that is there, appears or changes."},
+			"", "A glob. The job runs once for each matching file that exists, appears or changes."},
 		{"settle", &k.settle, "the time that a watched file must stay unchanged, such as 2s",
-			"`2s`", "How long a watched file must stay unchanged first."},
+			"`2s`", "How long a watched file must be unchanged before the job runs."},
 	}
 }
 
@@ -91,7 +91,7 @@ const statusSucceeded = "succeeded"
 func (k *afterKeys) keys() []key {
 	return []key{
 		{"job", &k.job, "the name of a job, or group/name",
-			required, "That job's key. If no job has that key, it is a name in this job's own group."},
+			required, "The other job's key. If no job has that key, the name is looked up in this job's group."},
 		{"status", k.status.withOptions(statusSucceeded, "failed", "cancelled", "interrupted"), "a list of run statuses, such as [succeeded, failed]",
 			"`succeeded`", "Any of `succeeded`, `failed`, `cancelled` and `interrupted`."},
 	}
@@ -107,9 +107,9 @@ type triggerKeys struct {
 func (k *triggerKeys) keys() []key {
 	return slices.Concat([]key{
 		{"name", &k.name, "a name for the trigger",
-			"", "Makes its address `JOB:name`. Two triggers of a job with the same schedule and calendar need names."},
+			"", "Lets commands refer to the trigger as `JOB:name`. It is required if two of a job's triggers have the same schedule and calendar."},
 		{"group", &k.group, "a name for the trigger's group",
-			"", "With `name`, makes its address `JOB:group/name`."},
+			"", "With `name`, lets commands refer to the trigger as `JOB:group/name`."},
 	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.policyKeys.keys())
 }
 
@@ -122,11 +122,11 @@ type retryKeys struct {
 func (k *retryKeys) keys() []key {
 	return []key{
 		{"attempts", &k.attempts, "the total number of attempts, such as 3",
-			required, "The most attempts in all, the first included."},
+			required, "The maximum number of attempts, including the first."},
 		{"delay", &k.delay, "the delay before the second attempt, such as 10s",
 			"`10s`, or `max_delay` if that is less", "The wait before the second attempt."},
 		{"multiplier", &k.multiplier, "the factor by which each delay grows, such as 2",
-			"`2`", "Each wait is this many times the last. At least 1."},
+			"`2`", "Each wait is this many times as long as the previous one. At least 1."},
 		{"max_delay", &k.maxDelay, "the maximum delay, such as 10m",
 			"`10m`, or `delay` if that is more", "The longest wait."},
 	}
@@ -149,19 +149,19 @@ func (k *defaultKeys) keys() []key {
 	options := k.options.keys(func(o *jobOption) bool { return !o.notInDefaults })
 	return slices.Concat([]key{
 		{"group", &k.group, "a name for the job's group",
-			"", "Makes the job's key `group/name`."},
+			"", "A group for the job. The job's key is then `group/name`."},
 		{"plugin", &k.plugin, "the name of a plugin, such as exec",
-			"", "The plugin that runs it. It needs this or `command`."},
+			"", "The plugin that runs the job. A job needs either this or `command`."},
 		{"env", &k.env, "variables for the command, such as {NAME: value}",
-			"", "A map of variables for the command."},
+			"", "A map of environment variables for the command."},
 		{"dir", &k.dir, "the folder that the command runs in",
-			"the config's folder", "Where the command runs."},
+			"the config's folder", "The command's working directory."},
 		{"user", &k.user, "the account that the command runs as, such as backup or 1000:1000",
-			"the scheduler's own", "`USER` or `USER:GROUP` to run the command as, by name or number."},
+			"the scheduler's user", "`USER` or `USER:GROUP` to run the command as, by name or number."},
 		{"shell", &k.shell, "a shell such as bash, or a list such as [sh, -c]",
-			"[the default shell](plugins.md#the-default-shell)", "A shell, which is run with `-ec`, or a list of a shell and its options."},
+			"[the default shell](plugins.md#the-default-shell)", "The shell for the command. A name is run with `-ec`. A list gives the shell and its options."},
 		{"pool", &k.pool, "the name of a thread pool",
-			"`default`", "Its thread pool."},
+			"`default`", "The pool, from `thread_pools`, that the job's runs use."},
 	}, options, k.policyKeys.keys())
 }
 
@@ -180,15 +180,15 @@ func (k *jobKeys) keys() []key {
 	options := k.options.keys(func(o *jobOption) bool { return o.notInDefaults })
 	return slices.Concat([]key{
 		{"name", &k.name, "a name for the job",
-			required, "The job's key, unless it has a group. Keys are unique. A name or group holds no `/`, `:` or control character."},
+			required, "The job's name. Without a group, it is also the job's key, which must be unique. Names and groups cannot contain `/`, `:` or control characters."},
 		{"renamed_from", &k.renamedFrom, "the key that the job had before, such as backup or ops/backup",
-			"", "The key that it had before, or a list of all its former keys, oldest first. It [keeps all that it had](reloading.md#renaming-a-job) under them."},
+			"", "The job's previous key, or a list of all its previous keys, oldest first. The job [keeps its history and state](reloading.md#renaming-a-job)."},
 		{"command", &k.command, "a shell command, or a list of a program and its arguments",
-			"", "A line for the shell, or a list of a program and its arguments."},
+			"", "A shell script, or a list of a program and its arguments."},
 		{"stdin", &k.stdin, "text for the command's standard input",
 			"", "Text for the command's standard input."},
 		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
-			"", "A list of triggers. A job with none runs only on demand."},
+			"", "A list of triggers. A job without any trigger runs only on request."},
 	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.defaultKeys.keys(), options)
 }
 
@@ -208,23 +208,23 @@ func (k *listenerKeys) keys() []key {
 	options := k.job.options.keys(func(o *jobOption) bool { return o.inListeners })
 	return slices.Concat([]key{
 		{"name", &k.job.name, "a name for the listener",
-			required, "No job or other listener may have it as its key."},
+			required, "The listener's name. It must differ from the key of every job and every other listener."},
 		{"events", &k.events, "a list of events, such as [job.failing, job.overdue]",
-			"", "Events' names, or globs such as `run.*`. Required, but for a veto. `run.output` is never heard."},
+			"", "The names of [events](listeners.md#events), or globs such as `run.*`. Required, except for a veto listener. `run.output` is never delivered."},
 		{"match", &k.match, "the jobs and triggers to select, such as {group: billing}",
-			"every job", "The jobs and triggers to follow. Every key that is given must fit. `check` warns if no job does."},
+			"every job", "The jobs and triggers whose events the listener gets. Every key that is set must match. `check` warns if no job matches."},
 		{"except", &k.except, "the jobs and triggers to leave out, such as {job: heartbeat}",
-			"", "The same, for what to leave out. An event with no job passes both."},
+			"", "The jobs and triggers to leave out. Neither this nor `match` applies to events that have no job."},
 		{"veto", &k.veto, "true to run before each matching run and be able to cancel it, or false",
-			"`false`", "With `true`, it is asked before each matching run, and takes no `events`, `backlog`, `overlap` or `retry`."},
+			"`false`", "If `true`, the listener runs before each matching run, and can [veto](listeners.md#vetoes) it. It cannot have `events`, `backlog`, `overlap` or `retry`."},
 		{"backlog", &k.backlog, "the maximum number of queued events, such as 1000",
-			"`1000`", "How many events may wait for it. Those past that are dropped, on record."},
+			"`1000`", "How many events can wait for the listener. Further events are dropped, and recorded as missed."},
 		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapAllow)), "wait or allow",
-			"`wait`", "`wait` keeps the events in order; `allow` handles several at once."},
+			"`wait`", "`wait` handles events one at a time, in order. `allow` handles several at once."},
 		{"timeout", timeout.setting, timeout.hint,
-			"`1m`, or `30s` for a veto", "A run that takes longer is cancelled, then killed."},
+			"`1m`, or `30s` for a veto", "The time limit for each attempt, after which it is cancelled and then killed."},
 		{"retry", retry.setting, retry.hint,
-			"`5`", "How a failed run is tried again, as for a job."},
+			"`5`", "The number of attempts or a map of retry settings, as for a job."},
 	}, keysNamed(k.job.keys(), "renamed_from", "command", "plugin", "env", "dir", "user", "shell", "stdin", "data"), options)
 }
 
@@ -233,10 +233,10 @@ type matcherKeys struct{ job, group, trigger globListSetting }
 func (k *matcherKeys) keys() []key {
 	return []key{
 		{"job", &k.job, `names of jobs, or globs such as "backup-*"`,
-			"", "A glob or a list of them, for a job's name with or without its group."},
+			"", "A glob or a list of globs. It matches a job's name, with or without its group."},
 		{"group", &k.group, `names of groups, or globs such as "team-*"`,
-			"", "A glob or a list of them, for a job's group."},
+			"", "A glob or a list of globs. It matches a job's group."},
 		{"trigger", &k.trigger, `names of triggers, or globs such as "eu-*"`,
-			"", "A glob or a list of them, for a trigger's name with or without its group. That of a run that was asked for is `manual`."},
+			"", "A glob or a list of globs. It matches a trigger's name, with or without its group. A run that was requested without a trigger has the name `manual`."},
 	}
 }

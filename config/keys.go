@@ -32,25 +32,25 @@ type fileKeys struct {
 func (k *fileKeys) keys() []key {
 	return []key{
 		{"scheduler", &section{table: &k.scheduler}, "the scheduler's settings, such as {timezone: UTC}",
-			"", "The settings of the engine."},
+			"", "General settings of the scheduler."},
 		{"store", &secretSection{section{table: &k.store}}, "the store's settings, such as {type: sqlite}",
-			"", "Where positions and history are kept."},
+			"", "Where the scheduler stores its data."},
 		{"history", &section{table: &k.history}, "the limits on history, such as {keep: 30d}",
-			"", "How much of each job's past is kept."},
+			"", "How much history is kept."},
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
-			"`default: {size: 10}`", "Pools, by name. `default` always exists. `listeners`, of size 4, serves the listeners and no job."},
+			"`default: {size: 10}`", "Pools, by name. A pool limits how many runs are in progress at once. `default` always exists. `listeners`, of size 4, is only for listeners."},
 		{"plugins", &section{table: &k.plugins}, "the plugin settings, such as {dir: plugins}",
-			"", "Where drop-in plugins are."},
+			"", "Where drop-in plugins are installed."},
 		{"api", &secretSection{section{table: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
 			"", "The HTTP API's port and tokens."},
 		{"defaults", &section{table: &k.defaults}, "keys for all jobs, such as {timeout: 1h}",
-			"", "Keys for every job."},
+			"", "Default values for the keys of every job."},
 		{"calendars", &k.calendars, "calendars by name, such as {closed: {weekdays: [sat, sun]}}",
-			"", "Calendars, by name. Each lists the times not to run."},
+			"", "Calendars, by name. Each lists times at which triggers must not fire."},
 		{"jobs", &k.jobs, "a list of jobs, each starting with a dash",
 			"", "A list of jobs."},
 		{"listeners", &k.listeners, "a list of listeners, each starting with a dash",
-			"", "A list of listeners, which are jobs that events trigger."},
+			"", "A list of listeners, which are jobs that run when certain events occur."},
 	}
 }
 
@@ -67,17 +67,17 @@ type schedulerKeys struct {
 func (k *schedulerKeys) keys() []key {
 	return []key{
 		{"name", &k.name, "a name for this scheduler",
-			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it names the cluster. A change needs a restart."},
+			"`sidereal`", "The scheduler's name. It is required with PostgreSQL, where it identifies the cluster. A change needs a restart."},
 		{"node", &k.node, "a name for this node",
-			"the host name", "This node's name in history. In a cluster, the default is made unique. A change needs a restart."},
+			"the host name", "This node's name, as shown in history. In a cluster, the default gets a random suffix. A change needs a restart."},
 		{"timezone", &k.timezone, zoneHint,
-			"the machine's", "The IANA zone of triggers that name none. The machine's comes from `TZ`, or else `/etc/localtime`."},
+			"the machine's zone", "The IANA time zone for triggers that do not set their own. The machine's zone comes from `TZ`, or else from `/etc/localtime`."},
 		{"misfire_threshold", &k.misfireThreshold, "the delay after which a scheduled time counts as misfired, such as 60s",
-			"`60s`", "How late a time may be before its trigger's `misfire` policy decides."},
+			"`60s`", "How late a scheduled time can be before its trigger's `misfire` policy applies."},
 		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s",
 			"`25s`", "How long runs get to finish at shutdown, before they are cancelled."},
 		{"wait_for", k.waitFor.withSchemes("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432",
-			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stands by until it answers."},
+			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stays on standby until that address answers."},
 	}
 }
 
@@ -90,13 +90,13 @@ type storeKeys struct {
 func (k *storeKeys) keys() []key {
 	return []key{
 		{"type", k.kind.withOptions(string(StoreSQLite), string(StoreMemory), string(StorePostgres)), "sqlite, memory or postgres",
-			"`sqlite`", "`sqlite`, in the state folder; `postgres`, for a cluster; or `memory`, which forgets everything at exit. Any change to `store` needs a restart."},
+			"`sqlite`", "`sqlite` is a file in the state folder. `postgres` supports a cluster. `memory` loses everything at exit. Any change to `store` needs a restart."},
 		{"url", k.url.withSchemes("postgres", "postgresql"), `the database's URL, such as "${env:SIDEREAL_STORE_URL}"`,
-			"", "The database's `postgres://` URL. `type: postgres` needs it, and no other type takes it."},
+			"", "The database's `postgres://` URL. It is required with `type: postgres`, and not allowed otherwise."},
 		{"leader_lease", &k.leaderLease, "the time after which an unresponsive leader is replaced, such as 10s",
-			"`10s`", "With PostgreSQL, how long a silent leader keeps the lead. At least `1s`."},
+			"`10s`", "With PostgreSQL, how long the leader can be unresponsive before another node takes over. At least `1s`."},
 		{"node_timeout", &k.nodeTimeout, "the time after which an unresponsive node is considered dead, such as 60s",
-			"`60s`", "With PostgreSQL, how long a silent node keeps its runs. At least `3s`, and at least `leader_lease`."},
+			"`60s`", "With PostgreSQL, how long a node can be unresponsive before it is considered dead. At least `3s`, and at least `leader_lease`."},
 	}
 }
 
@@ -113,7 +113,7 @@ func (k *historyKeys) keys() []key {
 		{"max_runs", &k.maxRuns, "the number of records to keep for each job, such as 1000",
 			"no limit", "How many records are kept for each job. [Successes are deleted first](stores.md#history)."},
 		{"max_size", &k.maxSize, "the size of all records and their output, such as 500MiB",
-			"`1GiB`", "How large all records and their output may grow. On SQLite, never more than [half of the room on the disk](stores.md#history). The memory store's default is `64MiB`."},
+			"`1GiB`", "The maximum total size of all records and their output. On SQLite, history also never uses more than [half of the available disk space](stores.md#history). The memory store's default is `64MiB`."},
 	}
 }
 
@@ -127,11 +127,11 @@ type apiKeys struct {
 func (k *apiKeys) keys() []key {
 	return []key{
 		{"listen", &k.listen, `a host and a port, such as "127.0.0.1:7433"`,
-			"no port", "`HOST:PORT` for the HTTP API, which is always on a socket in the state folder."},
+			"no port", "`HOST:PORT` on which to serve the HTTP API. The API is also always available on a socket in the state folder."},
 		{"token", &k.token, `the token for full access, such as "${file:/run/secrets/token}"`,
-			"", "The token that may do everything on that port. With no token, the port serves only health and metrics."},
+			"", "The token for full access through that port. Without a token, the port serves only health checks and metrics."},
 		{"read_token", &k.readToken, `the token for read-only access, such as "${env:READ_TOKEN}"`,
-			"", "A different token, which may only read."},
+			"", "A different token, for read-only access."},
 		{"tls", &k.tls, "the files for TLS, such as {cert: cert.pem, key: key.pem}",
 			"", "The files for serving HTTPS."},
 		{"plugins", &k.plugins, "the plugins that a job added through the API may use, such as [http]",
@@ -155,7 +155,7 @@ type poolKeys struct{ size positiveIntSetting }
 func (k *poolKeys) keys() []key {
 	return []key{
 		{"size", &k.size, "the maximum number of concurrent runs, such as 10",
-			required, "The most runs that the pool has going at once, on each node."},
+			required, "The maximum number of runs in progress at once, on each node."},
 	}
 }
 
@@ -177,24 +177,24 @@ type calendarKeys struct {
 func (k *calendarKeys) keys() []key {
 	return []key{
 		{"dates", &k.dates, "dates, such as [2027-12-24]",
-			"", "Those days: `[2027-12-24]`."},
+			"", "Specific dates, such as `[2027-12-24]`."},
 		{"annual", &k.annual, "days of every year, such as [12-24]",
-			"", "Those days of every year: `[12-24]`."},
+			"", "Days of every year, such as `[12-24]`."},
 		{"monthdays", &k.monthdays, "days of every month, such as [1, 15]",
-			"", "Those days of every month: `[1, 15]`."},
+			"", "Days of every month, such as `[1, 15]`."},
 		{"weekdays", &k.weekdays, "days of the week, such as [sat, sun]",
-			"", "Those days of every week: `[sat, sun]`."},
+			"", "Days of every week, such as `[sat, sun]`."},
 		{"hours", &k.hours, `times of every day, such as ["22:00-06:00"]`,
-			"", "From the first time up to, but not including, the second: `['22:00-06:00']`."},
+			"", "Periods of every day, including the start but not the end, such as `['22:00-06:00']`."},
 		{"cron", &k.cron, `cron expressions, such as ["* * 0-6 ? * MON"]`,
-			"", "Every time that matches: `['* * 0-6 ? * MON']`."},
+			"", "All times that match a cron expression, such as `['* * 0-6 ? * MON']`."},
 		{"holidays", &k.holidays, "countries, such as DE",
-			"", "The [public holidays](holidays.md) of a country or region: `DE`, `DE-BY`."},
+			"", "The [public holidays](holidays.md) of a country or region, such as `DE` or `DE-BY`."},
 		{"ics", &k.ics, "iCalendar files, such as closed.ics",
-			"", "The events of an iCalendar file, which is watched as the config is."},
+			"", "The events in an iCalendar file. Changes to the file are reloaded automatically."},
 		{"include", &k.include, "the names of other calendars",
-			"", "What those other calendars exclude."},
+			"", "The names of other calendars, whose times are also excluded."},
 		{"timezone", &k.timezone, zoneHint,
-			"the trigger's", "The zone that the other keys are read in."},
+			"the trigger's zone", "The time zone for the calendar's other keys."},
 	}
 }
