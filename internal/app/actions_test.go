@@ -50,7 +50,7 @@ func TestTimersAndKeys(t *testing.T) {
 	}
 }
 
-func TestFollowingGoesOnWhereItLeftOff(t *testing.T) {
+func TestFollowingResumesAtItsPosition(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	s := newSite(t, gated).start()
@@ -69,7 +69,7 @@ func TestFollowingGoesOnWhereItLeftOff(t *testing.T) {
 	}
 }
 
-func TestTheAPIOutlastsAShutdown(t *testing.T) {
+func TestTheAPIAnswersDuringAShutdown(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	s := newSite(t, gated).start()

@@ -127,7 +127,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 		return err
 	}
 	// The config is saved only now, so that a start that the store rejects leaves the folder unchanged.
-	if a.setup().Rejected == nil {
+	if a.configState().Rejected == nil {
 		a.guard.saveLastGood(file.src)
 	} else {
 		a.guard.protectLastGood(file.src)

@@ -44,7 +44,7 @@ func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.S
 		return nil, err
 	}
 	a.cluster = &cluster{Cluster: opened, app: a, startFile: encodeConfigFile(src), publishedDigest: src.Digest()}
-	if rejected := a.setup().Rejected; rejected != nil {
+	if rejected := a.configState().Rejected; rejected != nil {
 		if err := a.cluster.joinWithInvalidFile(ctx, src, rejected.Problems); err != nil {
 			opened.Close()
 			return nil, err

@@ -16,8 +16,8 @@ import (
 // configs holds the node's local and active configs. See the package comment.
 type configs struct {
 	local atomic.Pointer[config.Config]
-	// setup has the active config, and the rejected file if there is one. It is replaced under mu.
-	setup atomic.Pointer[server.ConfigState]
+	// state has the active config, and the rejected file if there is one. It is replaced under mu.
+	state atomic.Pointer[server.ConfigState]
 	mu    sync.Mutex
 }
 
@@ -30,21 +30,21 @@ type loadedFile struct {
 
 // localConfig and activeConfig return nil until chooseStartConfig has set them.
 func (a *app) localConfig() *config.Config  { return a.configs.local.Load() }
-func (a *app) activeConfig() *config.Config { return a.setup().Config }
+func (a *app) activeConfig() *config.Config { return a.configState().Config }
 
-func (a *app) setup() server.ConfigState {
-	if setup := a.configs.setup.Load(); setup != nil {
-		return *setup
+func (a *app) configState() server.ConfigState {
+	if state := a.configs.state.Load(); state != nil {
+		return *state
 	}
 	return server.ConfigState{Path: a.opts.ConfigPath}
 }
 
-func (a *app) updateSetup(update func(*server.ConfigState)) {
+func (a *app) updateConfigState(update func(*server.ConfigState)) {
 	a.configs.mu.Lock()
 	defer a.configs.mu.Unlock()
-	setup := a.setup()
-	update(&setup)
-	a.configs.setup.Store(&setup)
+	state := a.configState()
+	update(&state)
+	a.configs.state.Store(&state)
 }
 
 // chooseStartConfig sets and returns the first config. It is the file if that is valid, or
@@ -85,12 +85,12 @@ func (a *app) failStart(err error) error {
 
 // rejectFile records and logs a file's problems. partial is the part that could be read, or nil.
 func (a *app) rejectFile(partial *config.Config, problems config.Problems, consequence string) {
-	a.updateSetup(func(setup *server.ConfigState) {
+	a.updateConfigState(func(state *server.ConfigState) {
 		since := time.Now()
-		if setup.Rejected != nil {
-			since = setup.Rejected.Since
+		if state.Rejected != nil {
+			since = state.Rejected.Since
 		}
-		setup.Rejected = &why.RejectedConfig{Since: since, Problems: problems, Config: partial}
+		state.Rejected = &why.RejectedConfig{Since: since, Problems: problems, Config: partial}
 	})
 	a.publish(event.Event{
 		Kind: event.ConfigRejected, Error: problems.Error(), Count: int64(len(problems)),
@@ -102,15 +102,15 @@ func (a *app) rejectFile(partial *config.Config, problems config.Problems, conse
 func (a *app) setLocal(cfg *config.Config) {
 	a.configs.local.Store(cfg)
 	a.updateWithheld()
-	a.updateSetup(func(setup *server.ConfigState) { setup.Rejected = nil })
+	a.updateConfigState(func(state *server.ConfigState) { state.Rejected = nil })
 }
 
 // setActive sets the active config. The caller passes it to the worker and the engine.
 func (a *app) setActive(cfg *config.Config) {
 	old := a.activeConfig()
-	a.updateSetup(func(setup *server.ConfigState) {
-		setup.Config = cfg
-		setup.LoadedAt = time.Now()
+	a.updateConfigState(func(state *server.ConfigState) {
+		state.Config = cfg
+		state.LoadedAt = time.Now()
 	})
 	a.updateWithheld()
 	a.warnOfUnsetVariables(cfg, old)

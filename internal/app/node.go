@@ -20,9 +20,9 @@ type node struct{ app *app }
 func (n node) Health() engine.Health { return n.app.engine.Health() }
 
 func (n node) ConfigState() server.ConfigState {
-	setup := n.app.setup()
-	setup.RejectedPlugins = n.app.rejectedPlugins()
-	return setup
+	state := n.app.configState()
+	state.RejectedPlugins = n.app.rejectedPlugins()
+	return state
 }
 
 func (n node) LiveOutput(run event.RunID) ([]byte, bool) { return n.app.worker.Live(run) }
@@ -71,12 +71,12 @@ func (n node) CheckJob(ctx context.Context, spec *config.JobSpec) error {
 }
 
 func (n node) Reload(ctx context.Context) (server.ConfigState, error) {
-	setup, err := n.app.requestReload(ctx)
-	if err != nil || setup.Rejected != nil {
-		return setup, err
+	state, err := n.app.requestReload(ctx)
+	if err != nil || state.Rejected != nil {
+		return state, err
 	}
 	// In a cluster, this node may activate the config a moment after the leader does.
-	setup.Config = n.app.localConfig()
+	state.Config = n.app.localConfig()
 	_, err = n.app.engine.Do(ctx) // An empty batch of commands waits for the config's commit.
-	return setup, err
+	return state, err
 }

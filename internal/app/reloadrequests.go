@@ -46,23 +46,23 @@ func newReloads() reloads {
 }
 
 // requestReload forces a reload and waits for its result.
-func (a *app) requestReload(ctx context.Context) (setup server.ConfigState, err error) {
+func (a *app) requestReload(ctx context.Context) (state server.ConfigState, err error) {
 	request := make(reloadRequest, 1)
 	requests := a.reloads.requests
-	for setup.Config == nil {
+	for state.Config == nil {
 		select {
 		case requests <- request:
 			requests = nil // Send it only once.
-		case setup = <-request:
+		case state = <-request:
 		case <-a.shutdown.begun:
 		case <-ctx.Done():
-			return setup, ctx.Err()
+			return state, ctx.Err()
 		}
 		if a.isStopping() {
-			return setup, &model.Refusal{Kind: model.Conflict, Message: "the scheduler is stopping, so it cannot reload its config"}
+			return state, &model.Refusal{Kind: model.Conflict, Message: "the scheduler is stopping, so it cannot reload its config"}
 		}
 	}
-	return setup, nil
+	return state, nil
 }
 
 // watchConfig reloads the config on each change and on each request, until ctx ends.
@@ -79,12 +79,12 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 		}
 		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
 		for _, request := range requests {
-			setup := node{a}.ConfigState()
+			state := node{a}.ConfigState()
 			// A node of a cluster activates the accepted candidates a moment later, with the revision.
-			setup.RejectedPlugins = slices.DeleteFunc(setup.RejectedPlugins, func(p client.RejectedPlugin) bool {
+			state.RejectedPlugins = slices.DeleteFunc(state.RejectedPlugins, func(p client.RejectedPlugin) bool {
 				return candidates.isAccepted(p.Name)
 			})
-			request <- setup
+			request <- state
 		}
 	})
 }
@@ -124,7 +124,7 @@ func (a *app) retryRejectedConfig() {
 		a.engine.RetryRevision()
 	}
 	a.reloads.pluginsChanged.Store(true)
-	if a.setup().Rejected != nil {
+	if a.configState().Rejected != nil {
 		a.reloads.retryFile.notify()
 	}
 }

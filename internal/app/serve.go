@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/tracing"
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
@@ -77,7 +78,7 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 	}
 	a.worker = worker.New(worker.Options{
 		Plugins: a.plugins, Secrets: a.secrets, Events: a.output,
-		Warn: a.publish, Scheduler: a.engine, Outputs: opened, Trace: trace,
+		Warn: a.publish, Scheduler: service.WithSuggestions(a.engine), Outputs: opened, Trace: trace,
 	})
 	a.worker.SetConfig(cfg)
 	return func() {

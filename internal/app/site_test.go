@@ -18,7 +18,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-const patience = time.Minute
+const testTimeout = time.Minute
 
 // TestMain lets the test binary be the built-in plugins, as the real one is.
 func TestMain(m *testing.M) {
@@ -57,7 +57,7 @@ func errorOf[T any](_ T, err error) error { return err }
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !holds(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}

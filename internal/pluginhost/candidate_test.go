@@ -82,7 +82,7 @@ func TestReloadRestartsScriptsAndRetriesFailures(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	module := filepath.Join(f.dir, "module")
-	f.write("binary", edition(t, "binary"), 0o755)
+	f.write("binary", probeBuild(t, "binary"), 0o755)
 	f.write("script", wrapper(t, `test -e "$SIDEREAL_PLUGIN_DIR/module" || exit 3; exec`), 0o755)
 	f.Reload(t.Context(), f.dir)
 	if got := f.Rejections(f.dir); len(got) != 1 || got[0].Name != "script" || got[0].OlderActive {

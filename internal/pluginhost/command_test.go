@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-func TestCancelLetsTheWholeGroupTidyUp(t *testing.T) {
+func TestCancelLetsTheWholeGroupCleanUp(t *testing.T) {
 	t.Parallel()
 	p := newFixture(t, func(o *pluginhost.Options) { o.CancelGrace = time.Hour }).plugin("exec")
 	dir := t.TempDir()

@@ -51,7 +51,7 @@ func TestRunIsNotFailedForAnEarlierDeath(t *testing.T) {
 	for range 10 {
 		pid := pidsIn(t, mustRun(t, p, data{"do": "pid"}))[0]
 		must(t, syscall.Kill(pid, syscall.SIGKILL))
-		for deadline := time.Now().Add(patience); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
+		for deadline := time.Now().Add(testTimeout); syscall.Kill(pid, 0) == nil && time.Now().Before(deadline); {
 			time.Sleep(10 * time.Microsecond) // So as to come before the host has noticed.
 		}
 	}
@@ -160,7 +160,7 @@ func TestCloseEndsEverything(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	f.write("wrapped", wrapper(t, ""), 0o755)
-	runs := []going{
+	runs := []activeRun{
 		begin(t, f.plugin("exec"), data{"command": "sleep 600 & echo $PPID $$ $!; wait"}),
 		begin(t, f.plugin("probe"), data{"do": "ignore"}),
 		begin(t, f.plugin("wrapped"), data{"do": "ignore"}),

@@ -21,8 +21,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
-// patience is how long a test waits for what should come at once.
-const patience = time.Minute
+// testTimeout is how long a test waits for what should come at once.
+const testTimeout = time.Minute
 
 // fixture is a Host, its plugin folder, and all that it has reported.
 type fixture struct {
@@ -37,14 +37,16 @@ type fixture struct {
 func newFixture(t testing.TB, tune ...func(*pluginhost.Options)) *fixture {
 	f := &fixture{t: t, dir: t.TempDir(), events: map[string][]string{}}
 	opts := pluginhost.Options{
-		CopyDir:       filepath.Join(t.TempDir(), "plugins"),
-		Builtins:      []string{"exec", "probe", "bare"},
-		OnLoaded:      func(p *pluginhost.Plugin) { f.note("loaded", p.Name) },
-		OnRejected:    func(_ string, err error) { f.note("rejected", err.Error()) },
-		OnCrashed:     func(_ string, err error) { f.note("crashed", err.Error()) },
-		OnOutput:      func(_ string, stderr bool, chunk []byte) { f.note("stderr="+strconv.FormatBool(stderr), string(chunk)) },
-		StartTimeout:  patience,
-		HealthTimeout: patience,
+		CopyDir:    filepath.Join(t.TempDir(), "plugins"),
+		Builtins:   []string{"exec", "probe", "bare"},
+		OnLoaded:   func(p *pluginhost.Plugin) { f.record("loaded", p.Name) },
+		OnRejected: func(_ string, err error) { f.record("rejected", err.Error()) },
+		OnCrashed:  func(_ string, err error) { f.record("crashed", err.Error()) },
+		OnOutput: func(_ string, stderr bool, chunk []byte) {
+			f.record("stderr="+strconv.FormatBool(stderr), string(chunk))
+		},
+		StartTimeout:  testTimeout,
+		HealthTimeout: testTimeout,
 		RejectDelay:   time.Millisecond,
 	}
 	for _, change := range tune {
@@ -58,7 +60,7 @@ func newFixture(t testing.TB, tune ...func(*pluginhost.Options)) *fixture {
 	return f
 }
 
-func (f *fixture) note(kind, text string) {
+func (f *fixture) record(kind, text string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.events[kind] = append(f.events[kind], text)
@@ -96,7 +98,7 @@ func (f *fixture) watchWith(decide func(candidate *pluginhost.Plugin)) {
 		for _, candidate := range f.Candidates(ctx, f.dir) {
 			decide(candidate)
 		}
-		f.note("changed", "")
+		f.record("changed", "")
 	}
 	done.Go(func() { f.Watch(ctx, f.dir, changed) })
 	f.t.Cleanup(func() {
@@ -128,13 +130,13 @@ func (f *fixture) swap(name string, content []byte, mode os.FileMode) {
 	must(f.t, os.Rename(path, strings.TrimSuffix(path, ".new")))
 }
 
-// edition returns a probe plugin that can tell its name.
-func edition(t testing.TB, name string) []byte {
+// probeBuild returns the executable of a probe plugin that can print the given name.
+func probeBuild(t testing.TB, name string) []byte {
 	self, err := os.Executable()
 	must(t, err)
 	content, err := os.ReadFile(self)
 	must(t, err)
-	return append(content, editionMark+name...)
+	return append(content, buildMarker+name...)
 }
 
 type data map[string]any
@@ -172,22 +174,22 @@ func mustRun(t testing.TB, p *pluginhost.Plugin, d data) string {
 	return out
 }
 
-// going is a run in progress, whose first output was some process ids.
-type going struct {
+// activeRun is a run in progress, whose first output was some process ids.
+type activeRun struct {
 	pids   []int
 	cancel context.CancelFunc
 	result chan error
 }
 
-func begin(t testing.TB, p *pluginhost.Plugin, d data) going {
+func begin(t testing.TB, p *pluginhost.Plugin, d data) activeRun {
 	t.Helper()
 	return beginRequest(t, p, request(d))
 }
 
-func beginRequest(t testing.TB, p *pluginhost.Plugin, req testRun) going {
+func beginRequest(t testing.TB, p *pluginhost.Plugin, req testRun) activeRun {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
-	g := going{cancel: cancel, result: make(chan error, 1)}
+	g := activeRun{cancel: cancel, result: make(chan error, 1)}
 	first := make(chan string, 1)
 	go func() {
 		g.result <- errorOf(req.send(ctx, p, func(_ proto.Output_Stream, chunk []byte) {
@@ -200,18 +202,18 @@ func beginRequest(t testing.TB, p *pluginhost.Plugin, req testRun) going {
 	select {
 	case line := <-first:
 		g.pids = pidsIn(t, line)
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("the run printed nothing")
 	}
 	return g
 }
 
-func (g going) wait(t testing.TB) error {
+func (g activeRun) wait(t testing.TB) error {
 	t.Helper()
 	select {
 	case err := <-g.result:
 		return err
-	case <-time.After(patience):
+	case <-time.After(testTimeout):
 		t.Fatal("the run did not end")
 		return nil
 	}
@@ -253,7 +255,7 @@ func awaitGone(t testing.TB, pids ...int) {
 
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(testTimeout); !done(); time.Sleep(5 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

@@ -45,7 +45,7 @@ func TestLeaseEndsOnlyLeasedRuns(t *testing.T) {
 	stop := keepLease(f.Host)
 	release := filepath.Join(t.TempDir(), "release")
 	free := begin(t, f.plugin("probe"), data{"do": "wait", "file": release})
-	runs := []going{
+	runs := []activeRun{
 		beginRequest(t, f.plugin("probe"), leased(data{"do": "wait"})),
 		beginRequest(t, f.plugin("exec"), leased(data{"command": "trap '' TERM; sleep 600 & echo $$ $!; wait"})),
 	}

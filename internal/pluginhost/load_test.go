@@ -18,7 +18,7 @@ import (
 func TestBadFilesAreRefusedWithCauseAndRemedy(t *testing.T) {
 	t.Parallel()
 	const sh = "#!/bin/sh\n"
-	foreign := edition(t, "")[:4096]
+	foreign := probeBuild(t, "")[:4096]
 	foreign[18], foreign[19] = 0x2a, 0 // An ELF file for SuperH.
 	f := newFixture(t)
 	for name, c := range map[string]struct {
@@ -83,7 +83,7 @@ func TestHangingFileCostsOneWait(t *testing.T) {
 	wantGone(t, pids...)
 }
 
-func TestHangingFileHoldsUpNothingElse(t *testing.T) {
+func TestHangingFileDelaysNothingElse(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, func(o *pluginhost.Options) { o.StartTimeout = time.Hour })
 	f.write("slow", []byte("#!/bin/sh\necho $$; exec sleep 600"), 0o755)
@@ -99,7 +99,7 @@ func TestHangingFileHoldsUpNothingElse(t *testing.T) {
 	if err := <-result; !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
-	// Nor does it hold up its own mended file.
+	// It does not delay its own replacement either.
 	f.watch()
 	f.swap("slow", wrapper(t, "exec"), 0o755)
 	mustRun(t, f.plugin("slow"), data{})

@@ -24,7 +24,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// TestMain lets the test binary play each part: a plugin, and an engine to kill.
+// TestMain lets the test binary act as a plugin, or as an engine to kill.
 func TestMain(m *testing.M) {
 	switch args := strings.Join(os.Args[1:], " "); {
 	case args == "serve-plugin probe", strings.HasPrefix(filepath.Base(os.Args[0]), "sidereal-plugin-"):
@@ -36,19 +36,19 @@ func TestMain(m *testing.M) {
 	case strings.HasPrefix(args, "play-engine "):
 		playEngine(os.Args[2], os.Args[3], os.Args[4])
 	default:
-		os.Setenv("GORACE", "atexit_sleep_ms=0") // Or each plugin lingers a second.
+		os.Setenv("GORACE", "atexit_sleep_ms=0") // Otherwise each plugin takes a second to exit.
 		os.Exit(m.Run())
 	}
 }
 
-// playEngine does one run, and prints what comes of it.
+// playEngine does one run, and prints its result.
 func playEngine(dir, name, data string) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT)
 	h, err := pluginhost.New(pluginhost.Options{
 		CopyDir:       filepath.Join(dir, "copies"),
 		Builtins:      []string{"exec", "probe", "bare"},
-		StartTimeout:  patience,
-		HealthTimeout: patience,
+		StartTimeout:  testTimeout,
+		HealthTimeout: testTimeout,
 		OnCrashed:     func(_ string, err error) { fmt.Println("crashed:", err) },
 		OnOutput: func(name string, _ bool, chunk []byte) {
 			if name != "bare" {
@@ -74,8 +74,8 @@ func playEngine(dir, name, data string) {
 	fmt.Println("result:", err)
 }
 
-// editionMark comes before the name that is appended to a copy of the test binary.
-const editionMark = "\x00edition:"
+// buildMarker comes before the name that is appended to a copy of the test binary.
+const buildMarker = "\x00edition:"
 
 // probe is a job that does as its data says.
 type probe struct {
@@ -88,7 +88,7 @@ func (p probe) Run(ctx context.Context, run *sdk.Run) error {
 	case "pid":
 		fmt.Fprint(run.Stdout, os.Getpid())
 	case "edition":
-		return printEdition(run)
+		return printBuildName(run)
 	case "context":
 		fmt.Fprintln(run.Stdout, run.ID, run.Job, run.Trigger, run.Attempt, run.Dir)
 		fmt.Fprintln(run.Stderr, run.ScheduledAt, run.PreviousAt.IsZero(), run.NextAt)
@@ -128,12 +128,12 @@ func (p probe) Run(ctx context.Context, run *sdk.Run) error {
 			fmt.Println(err)
 		}()
 	default:
-		return p.steer(ctx, run)
+		return p.useRunAPI(ctx, run)
 	}
 	return nil
 }
 
-func printEdition(run *sdk.Run) error {
+func printBuildName(run *sdk.Run) error {
 	self, err := os.Open(os.Args[0])
 	if err != nil {
 		return err
@@ -146,7 +146,7 @@ func printEdition(run *sdk.Run) error {
 	if _, err := self.Read(end); err != nil {
 		return err
 	}
-	_, edition, _ := bytes.Cut(end, []byte(editionMark))
+	_, edition, _ := bytes.Cut(end, []byte(buildMarker))
 	_, err = run.Stdout.Write(edition)
 	return err
 }
@@ -168,7 +168,7 @@ func appendLine(path, line string) {
 	}
 }
 
-// bare is a careless plugin with neither the SDK nor go-plugin. It does not
+// bare is a minimal plugin with neither the SDK nor go-plugin. It does not
 // watch the lifeline, and leaves the group that it starts to the host.
 type bare struct {
 	proto.UnimplementedPluginServer

@@ -24,7 +24,7 @@ func startEngine(t *testing.T, before, dir, plugin string, d data) (*exec.Cmd, *
 	out, err := engine.StdoutPipe()
 	must(t, err)
 	must(t, engine.Start())
-	watchdog := time.AfterFunc(patience, func() { _ = engine.Process.Kill() })
+	watchdog := time.AfterFunc(testTimeout, func() { _ = engine.Process.Kill() })
 	t.Cleanup(func() {
 		watchdog.Stop()
 		_ = engine.Process.Kill()
@@ -109,7 +109,7 @@ func TestSignalToTheEnginesGroupIsNoCrash(t *testing.T) {
 	}
 }
 
-func TestCommandsInheritNothingOfThePlumbing(t *testing.T) {
+func TestCommandsDoNotInheritThePluginsInternals(t *testing.T) {
 	t.Parallel()
 	const list = "echo descriptors $(ls /proc/self/fd);"
 	_, out := startEngine(t, list+"trap '' HUP INT QUIT PIPE TSTP TTOU; export SIDEREAL_TOKEN=x PLUGIN_CLIENT_CERT=x KEPT=yes;",

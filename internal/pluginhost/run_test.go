@@ -98,19 +98,19 @@ func TestIgnoredCancelHarmsNoOtherRun(t *testing.T) {
 	p := f.plugin("probe")
 	release := filepath.Join(t.TempDir(), "release")
 	other := begin(t, p, data{"do": "wait", "file": release})
-	stubborn := begin(t, p, data{"do": "ignore"})
-	stubborn.cancel()
+	ignoresSIGTERM := begin(t, p, data{"do": "ignore"})
+	ignoresSIGTERM.cancel()
 
 	eventually(t, "a fresh process", func() bool {
-		return pidsIn(t, mustRun(t, p, data{"do": "pid"}))[0] != stubborn.pids[0]
+		return pidsIn(t, mustRun(t, p, data{"do": "pid"}))[0] != ignoresSIGTERM.pids[0]
 	})
-	if len(stubborn.result) > 0 {
+	if len(ignoresSIGTERM.result) > 0 {
 		t.Fatal("Run returned while the job was still going")
 	}
 	must(t, os.WriteFile(release, nil, 0o600))
 	must(t, other.wait(t))
-	wantError(t, stubborn.wait(t), true, "after it was cancelled")
-	wantGone(t, stubborn.pids...)
+	wantError(t, ignoresSIGTERM.wait(t), true, "after it was cancelled")
+	wantGone(t, ignoresSIGTERM.pids...)
 	f.wantCount("crashed", 0)
 }
 
@@ -137,7 +137,7 @@ func TestFloodSlowsOnlyItsRun(t *testing.T) {
 	wantError(t, <-result, false, "context canceled")
 }
 
-func TestStrayOutputIsPassedOn(t *testing.T) {
+func TestOutputOutsideARunIsForwarded(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	if out := mustRun(t, f.plugin("probe"), data{"do": "stray"}); out != "" {

@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
-// stubborn is a command that ignores SIGTERM, and prints its parent's id and its own.
-const stubborn = `sh -c 'trap "" TERM; echo $PPID $$; exec sleep 600'`
+// ignoresSIGTERM is a command that ignores SIGTERM, and prints its parent's id and its own.
+const ignoresSIGTERM = `sh -c 'trap "" TERM; echo $PPID $$; exec sleep 600'`
 
 func TestCancelEndsDescendantsInOtherGroups(t *testing.T) {
 	t.Parallel()
@@ -20,10 +20,10 @@ func TestCancelEndsDescendantsInOtherGroups(t *testing.T) {
 	orphan := `(timeout 600 sh -c 'trap "" TERM; until [ -e alone ]; do sleep 0.01; done; echo $PPID $$; exec sleep 600' &); touch alone; sleep 600`
 	bystander := begin(t, p, data{"dir": t.TempDir(), "command": orphan})
 	for name, command := range map[string]string{
-		"a group":                       "timeout 600 " + stubborn + "; true",
-		"a group in a group":            "timeout 600 timeout 600 " + stubborn + "; true",
-		"with no environment":           "env -i timeout 600 " + stubborn + "; true",
-		"a session":                     "setsid -w " + stubborn + "; true",
+		"a group":                       "timeout 600 " + ignoresSIGTERM + "; true",
+		"a group in a group":            "timeout 600 timeout 600 " + ignoresSIGTERM + "; true",
+		"with no environment":           "env -i timeout 600 " + ignoresSIGTERM + "; true",
+		"a session":                     "setsid -w " + ignoresSIGTERM + "; true",
 		"an orphan with no environment": strings.Replace(orphan, "(timeout", "(env -i timeout", 1),
 		"an orphan":                     orphan,
 	} {
@@ -43,7 +43,7 @@ func TestFailureLeavesNothingBesideTheRetry(t *testing.T) {
 	p := newFixture(t, func(o *pluginhost.Options) { o.CancelGrace = 50 * time.Millisecond }).plugin("exec")
 	out, err := run(t.Context(), p, data{
 		"dir":     t.TempDir(),
-		"command": "timeout 600 " + stubborn + " > pids & until [ -s pids ]; do sleep 0.01; done; cat pids; exit 1",
+		"command": "timeout 600 " + ignoresSIGTERM + " > pids & until [ -s pids ]; do sleep 0.01; done; cat pids; exit 1",
 	})
 	wantError(t, err, false, "exit status 1")
 	wantGone(t, pidsIn(t, out)...)
@@ -53,7 +53,7 @@ func TestKilledPluginLeavesNoOtherGroup(t *testing.T) {
 	t.Parallel()
 	p := newFixture(t).plugin("exec")
 	plugin := pidsIn(t, mustRun(t, p, data{"command": "echo $PPID"}))[0]
-	g := begin(t, p, data{"command": "timeout 600 " + stubborn + "; true"})
+	g := begin(t, p, data{"command": "timeout 600 " + ignoresSIGTERM + "; true"})
 	must(t, syscall.Kill(plugin, syscall.SIGKILL))
 	wantError(t, g.wait(t), true)
 	wantGone(t, g.pids...)
@@ -69,7 +69,7 @@ func TestKilledPluginLeavesNoCommandThatItHadNotReported(t *testing.T) {
 
 func TestLeaseHoldsWhileTheEngineIsFrozen(t *testing.T) {
 	t.Parallel()
-	engine, out := startEngine(t, "export LEASED=1;", t.TempDir(), "exec", data{"command": "timeout 600 " + stubborn + "; true"})
+	engine, out := startEngine(t, "export LEASED=1;", t.TempDir(), "exec", data{"command": "timeout 600 " + ignoresSIGTERM + "; true"})
 	out.Scan()
 	pids := pidsIn(t, out.Text())
 	must(t, engine.Process.Signal(syscall.SIGSTOP))

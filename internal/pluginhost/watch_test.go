@@ -14,11 +14,11 @@ import (
 
 func TestOverwriteUnderLoadFailsNoRun(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, func(o *pluginhost.Options) { o.RejectDelay = patience })
+	f := newFixture(t, func(o *pluginhost.Options) { o.RejectDelay = testTimeout })
 	f.dir = filepath.Join(f.dir, "later")
 	f.watch()
 	must(t, os.Mkdir(f.dir, 0o700))
-	f.write("job", edition(t, "0"), 0o755)
+	f.write("job", probeBuild(t, "0"), 0o755)
 	f.await("changed", 1)
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -44,7 +44,7 @@ func TestOverwriteUnderLoadFailsNoRun(t *testing.T) {
 	}
 	for i := range 3 {
 		name := strconv.Itoa(i + 1)
-		f.write("job", edition(t, name), 0o755)
+		f.write("job", probeBuild(t, name), 0o755)
 		eventually(t, "edition "+name, func() bool { _, ok := editions.Load(name); return ok })
 	}
 	f.await("loaded", 4)
@@ -55,13 +55,13 @@ func TestOverwriteUnderLoadFailsNoRun(t *testing.T) {
 func TestOldVersionDrainsAndStillRuns(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
-	f.write("job", edition(t, "old"), 0o755)
+	f.write("job", probeBuild(t, "old"), 0o755)
 	old := f.plugin("job")
 	release := filepath.Join(t.TempDir(), "release")
 	draining := begin(t, old, data{"do": "wait", "file": release})
 
 	f.watch()
-	f.swap("job", edition(t, "new"), 0o755)
+	f.swap("job", probeBuild(t, "new"), 0o755)
 	f.await("loaded", 2)
 	if got := mustRun(t, f.plugin("job"), data{"do": "edition"}); got != "new" {
 		t.Errorf("a new run got edition %q", got)
@@ -114,10 +114,10 @@ func TestBadReplacementKeepsTheOldVersion(t *testing.T) {
 	f.wantCount("rejected", 3)
 }
 
-func TestFileIsTakenOnceItIsWholeAndExecutable(t *testing.T) {
+func TestFileIsLoadedOnceItIsCompleteAndExecutable(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, func(o *pluginhost.Options) { o.RejectDelay = patience })
-	whole := edition(t, "whole")
+	f := newFixture(t, func(o *pluginhost.Options) { o.RejectDelay = testTimeout })
+	whole := probeBuild(t, "whole")
 	f.watch()
 	for i, step := range []struct {
 		content []byte

@@ -60,7 +60,7 @@ func TestAJobHasASchedulerToAsk(t *testing.T) {
 	}
 }
 
-func TestEveryEventHasASampleThatSaysSo(t *testing.T) {
+func TestEveryEventHasALabelledSample(t *testing.T) {
 	cfg := parse(t, `{jobs: [], listeners: [{name: l, events: ["*"], command: x}]}`)
 	for _, name := range cfg.Jobs[0].Listener.Events {
 		start, err := Plan(cfg, Request{Job: "l", Event: name})

@@ -7,19 +7,19 @@ import (
 	"time"
 )
 
-func (r *rig) link(name, target string) {
+func (r *fixture) link(name, target string) {
 	r.must(os.RemoveAll(r.path(name)))
 	r.must(os.Symlink(r.path(target), r.path(name)))
 }
 
 // restartIn starts a new watcher with the config in another folder.
-func (r *rig) restartIn(dir string) {
+func (r *fixture) restartIn(dir string) {
 	r.configDir = dir
 	r.restart()
 }
 
 func TestAFileIsTheSameThroughAnyPath(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/a", "x")
 		r.link("link", ".")
 		r.watch("in/*")
@@ -42,7 +42,7 @@ func TestAFileIsTheSameThroughAnyPath(t *testing.T) {
 }
 
 func TestAFileIsTheSameAfterItsOldPathHasGone(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/a", "x")
 		for _, release := range []string{"v1", "v2"} {
 			r.must(os.Mkdir(r.path(release), 0o700))
@@ -70,7 +70,7 @@ func TestAFileIsTheSameAfterItsOldPathHasGone(t *testing.T) {
 }
 
 func TestASwappedLinkIsFollowed(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("v1/in/a", "x")
 		r.write("v2/in/b", "x")
 		r.link("current", "v1")
@@ -83,7 +83,7 @@ func TestASwappedLinkIsFollowed(t *testing.T) {
 }
 
 func TestALookalikeInAnotherFolderRuns(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		for _, name := range []string{"one/in/a", "two/in/a"} {
 			r.write(name, "x")
 			r.must(os.Chtimes(r.path(name), time.Time{}, time.Unix(1, 0)))
@@ -97,7 +97,7 @@ func TestALookalikeInAnotherFolderRuns(t *testing.T) {
 }
 
 func TestAFolderThatMovesToAnotherWatchRunsAgain(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/batch/a", "x")
 		r.must(os.Mkdir(r.path("approved"), 0o700))
 		r.watch("in/*/*", "approved/*/*")
@@ -108,7 +108,7 @@ func TestAFolderThatMovesToAnotherWatchRunsAgain(t *testing.T) {
 }
 
 func TestAGlobAboveTheConfigsFolder(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("app/conf/jobs.yaml", "")
 		r.write("app/inbox/a", "x")
 		r.write("in/b", "x")

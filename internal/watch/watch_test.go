@@ -12,7 +12,7 @@ import (
 )
 
 func TestEachFileRunsOnceWhenItHasSettled(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/there.csv", "x")
 		r.watch("in/*.csv")
 		r.after(settle - time.Millisecond)
@@ -30,7 +30,7 @@ func TestEachFileRunsOnceWhenItHasSettled(t *testing.T) {
 }
 
 func TestNothingButAChangeRunsAFileAgain(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/a.csv", "x")
 		r.watch("in/*.csv")
 		r.expect("in/a.csv")
@@ -56,8 +56,8 @@ func TestNothingButAChangeRunsAFileAgain(t *testing.T) {
 	})
 }
 
-func TestAFileThatHasGoneIsForgotten(t *testing.T) {
-	scenario(t, func(r *rig) {
+func TestADeletedFileIsForgotten(t *testing.T) {
+	scenario(t, func(r *fixture) {
 		r.write("in/mon/a", "x")
 		r.write("in/tue/a", "x")
 		r.watch("in/*/*")
@@ -73,9 +73,9 @@ func TestAFileThatHasGoneIsForgotten(t *testing.T) {
 	})
 }
 
-func TestAFolderThatIsAwayIsRemembered(t *testing.T) {
+func TestAnUnmountedFolderIsRemembered(t *testing.T) {
 	for glob, name := range map[string]string{"in/*": "in/a", "in/*/*": "in/sub/a"} {
-		scenario(t, func(r *rig) {
+		scenario(t, func(r *fixture) {
 			r.write(name, "x")
 			r.watch(glob)
 			r.expect(name)
@@ -95,7 +95,7 @@ func TestAFolderThatIsAwayIsRemembered(t *testing.T) {
 }
 
 func TestWhatAGlobMatches(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		odd := []string{"in/line\nbreak.csv", "in/$(x) '\"${file:y}.csv"}
 		if runtime.GOOS == "linux" {
 			odd = append(odd, "in/\xff\xfe.csv")
@@ -114,7 +114,7 @@ func TestWhatAGlobMatches(t *testing.T) {
 }
 
 func TestARefusedBatchIsTriedLater(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/a", "x")
 		r.write("in/b", "x")
 		r.paused = "in/a"
@@ -129,7 +129,7 @@ func TestARefusedBatchIsTriedLater(t *testing.T) {
 }
 
 func TestAnErrorNeitherLosesNorRepeats(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.watch("in/*")
 		for _, fault := range []string{"lost", "late"} {
 			r.set(&r.fault, fault)
@@ -141,7 +141,7 @@ func TestAnErrorNeitherLosesNorRepeats(t *testing.T) {
 }
 
 func TestANameThatHoldsASecretIsNotStored(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		r.write("in/hunter2.csv", "x")
 		r.watch("in/*")
 		r.expect()
@@ -152,7 +152,7 @@ func TestANameThatHoldsASecretIsNotStored(t *testing.T) {
 }
 
 func TestAFileThatIsOpenForWritingWaits(t *testing.T) {
-	scenario(t, func(r *rig) {
+	scenario(t, func(r *fixture) {
 		f, err := os.Create(r.path("in/a"))
 		r.must(err)
 		defer f.Close()

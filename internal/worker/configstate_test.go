@@ -11,7 +11,7 @@ import (
 )
 
 // installAs writes the drop-in "tool", which serves one of the built-in plugins.
-func (r *rig) installAs(t *testing.T, builtin string) {
+func (r *fixture) installAs(t *testing.T, builtin string) {
 	t.Helper()
 	self, err := os.Executable()
 	dir := filepath.Join(r.dir, "plugins")
@@ -23,7 +23,7 @@ func (r *rig) installAs(t *testing.T, builtin string) {
 
 func TestRunGetsThePluginVersionOfItsConfig(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	r := newFixture(t)
 	r.installAs(t, "exec")
 	start := r.load(t, "jobs: [{name: a, plugin: tool, data: {command: 'true'}}]")
 	start.Config = r.cfg

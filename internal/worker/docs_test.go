@@ -8,7 +8,7 @@ import (
 )
 
 func TestThePagesExamplesLoadAndEveryEventIsListed(t *testing.T) {
-	r, pages := newRig(t), ""
+	r, pages := newFixture(t), ""
 	for _, name := range []string{"jobs.md", "listeners.md"} {
 		page, err := os.ReadFile("../../docs/" + name)
 		if err != nil {

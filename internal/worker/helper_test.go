@@ -75,8 +75,8 @@ func await[T any](t *testing.T, c <-chan T) T {
 	}
 }
 
-// rig is a Worker with a real host.
-type rig struct {
+// fixture is a Worker with a real host.
+type fixture struct {
 	*Worker
 	dir      string
 	log      collector
@@ -90,9 +90,9 @@ type rig struct {
 	store *memory.Store
 }
 
-func newRig(t testing.TB, secrets ...data.Ref) *rig {
+func newFixture(t testing.TB, secrets ...data.Ref) *fixture {
 	t.Helper()
-	r := &rig{dir: t.TempDir(), warnings: make(chan event.Event, 100), engine: engine.New(engine.Options{Events: &collector{}})}
+	r := &fixture{dir: t.TempDir(), warnings: make(chan event.Event, 100), engine: engine.New(engine.Options{Events: &collector{}})}
 	r.store = memory.New()
 	plugins, err := pluginhost.New(pluginhost.Options{CopyDir: t.TempDir(), Builtins: append(builtin.Names(), "probe")})
 	if err != nil {
@@ -108,14 +108,14 @@ func newRig(t testing.TB, secrets ...data.Ref) *rig {
 	return r
 }
 
-func (r *rig) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
+func (r *fixture) Output(context.Context, event.RunID) ([]byte, error) { return r.stored, r.storeErr }
 
-func (r *rig) Run(ctx context.Context, id event.RunID) (model.Run, error) {
+func (r *fixture) Run(ctx context.Context, id event.RunID) (model.Run, error) {
 	return r.store.Run(ctx, id)
 }
 
-// load puts a config in force, and returns a run of its first job.
-func (r *rig) load(t testing.TB, yaml string) model.Start {
+// load activates a config, and returns a run of its first job.
+func (r *fixture) load(t testing.TB, yaml string) model.Start {
 	t.Helper()
 	var err error
 	r.cfg, err = config.Parse(&config.Source{Abs: filepath.Join(r.dir, "jobs.yaml"), Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
@@ -128,13 +128,13 @@ func (r *rig) load(t testing.TB, yaml string) model.Start {
 	return start
 }
 
-func (r *rig) start(start model.Start) reporter {
+func (r *fixture) start(start model.Start) reporter {
 	to := newReporter()
 	r.Start(start, to)
 	return to
 }
 
-func (r *rig) run(t *testing.T, start model.Start) model.Result {
+func (r *fixture) run(t *testing.T, start model.Start) model.Result {
 	t.Helper()
 	return await(t, r.start(start).done)
 }

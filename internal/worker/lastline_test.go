@@ -13,7 +13,7 @@ import (
 
 func TestErrorQuotesTheLastLine(t *testing.T) {
 	t.Setenv("WORKER_TEST_TOKEN", "hunter2hunter2")
-	r := newRig(t)
+	r := newFixture(t)
 	zeros := func(n int) string { return strings.Repeat("0", n) }
 	for _, c := range []struct{ name, script, want string }{
 		{"no output", `true`, ""},
@@ -43,7 +43,7 @@ func TestErrorQuotesTheLastLine(t *testing.T) {
 }
 
 func TestOtherEndingsQuoteTheLastLine(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	if got := r.run(t, command("echo why; kill -KILL $$")); got.Error != "killed by signal SIGKILL: why" {
 		t.Errorf("after a signal, got %q", got.Error)
 	}
@@ -63,7 +63,7 @@ func TestOtherEndingsQuoteTheLastLine(t *testing.T) {
 }
 
 func TestTimeoutQuotesTheLastLine(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	start := command("echo waiting for the lock; sleep 600")
 	// On a busy machine, a short timeout may pass before the command has printed.
 	for start.Job.Timeout = 200 * time.Millisecond; ; start.Job.Timeout *= 2 {

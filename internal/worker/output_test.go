@@ -74,7 +74,7 @@ func (c *lineCounter) Write(p []byte) (int, error) {
 
 // BenchmarkFlood takes 100 MB from a command to the JSON log.
 func BenchmarkFlood(b *testing.B) {
-	r := newRig(b)
+	r := newFixture(b)
 	b.SetBytes(100e6)
 	for b.Loop() {
 		var lines lineCounter

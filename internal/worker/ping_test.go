@@ -52,7 +52,7 @@ func TestPingsAgreeWithTheCore(t *testing.T) {
 		`plugin: probe, data: {do: wait, text: 1ms}, retry: {attempts: 2}`:       start + start + fail,
 		`plugin: probe, group: guarded`:                                          fail,
 	} {
-		asked, r := monitor(t, func(http.ResponseWriter, *http.Request) {}), newRig(t)
+		asked, r := monitor(t, func(http.ResponseWriter, *http.Request) {}), newFixture(t)
 		r.load(t, `{jobs: [{name: a, at: startup, ping: "${env:WORKER_TEST_PING}?x=1", `+keys+`}],
   listeners: [{name: broken, veto: true, match: {group: guarded}, command: "false"}]}`)
 		r.engine.Events = sinkFunc(func(e event.Event) {
@@ -76,7 +76,7 @@ func TestABrokenMonitorHarmsNoRun(t *testing.T) {
 		<-release
 		panic(http.ErrAbortHandler)
 	})
-	r := newRig(t)
+	r := newFixture(t)
 	start := r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`)
 	for range 3 * maxQueuedPings {
 		if got := r.run(t, start); got.Status != model.Succeeded {
@@ -95,7 +95,7 @@ func TestABrokenMonitorHarmsNoRun(t *testing.T) {
 
 func TestCloseGivesUpOnAMonitorThatHangs(t *testing.T) {
 	monitor(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
-	r := newRig(t)
+	r := newFixture(t)
 	r.run(t, r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`))
 	r.Close()
 	if len(r.warnings) != 1 || !strings.Contains((<-r.warnings).Error, "in time") {
@@ -109,7 +109,7 @@ func TestAnIgnoredPingHasFailed(t *testing.T) {
 		"OK (not found)": "no check has this URL", "OK (not found)\n": "no check has this URL", "OK (rate limited)": "too many",
 	} {
 		monitor(t, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte(body)) })
-		r := newRig(t)
+		r := newFixture(t)
 		result := r.run(t, r.load(t, `jobs: [{name: a, plugin: probe, ping: "${env:WORKER_TEST_PING}"}]`))
 		r.pings.senders.Wait()
 		warning := ""
@@ -129,7 +129,7 @@ func TestASuccessIsPingedOnlyOnceItsStateIsSaved(t *testing.T) {
 		"1": {"", "/fail", "/start", "/start"},
 		"2": {"", "", "/start", "/start", "/start"},
 	} {
-		asked, r := monitor(t, func(http.ResponseWriter, *http.Request) {}), newRig(t)
+		asked, r := monitor(t, func(http.ResponseWriter, *http.Request) {}), newFixture(t)
 		r.load(t, `jobs:
   - name: a
     overlap: allow

@@ -15,7 +15,7 @@ import (
 const awkward = `it's "$(echo x)" ${file:/nowhere} $${y}`
 
 func TestWhatArrivesAtRunTimeStaysText(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	start := r.load(t, `jobs: [{name: a, inputs: [who, unset], env: {A: "${input:who}|${input:unset}"},
   command: 'printf "%s\n" "$A" "$SIDEREAL_INPUT_WHO|${SIDEREAL_INPUT_UNSET-missing}" "$SIDEREAL_WATCH_FILE"'}]`)
 	start.Inputs, start.File = map[string]string{"who": awkward}, model.Path("/in/\xff\nb")
@@ -34,7 +34,7 @@ func TestWhatArrivesAtRunTimeStaysText(t *testing.T) {
 
 func TestState(t *testing.T) {
 	t.Setenv("WORKER_TEST_TOKEN", "hunter2")
-	r := newRig(t)
+	r := newFixture(t)
 	const to = ` >"$SIDEREAL_STATE_FILE"`
 	for _, c := range []struct{ script, state, failure string }{
 		{`true`, "", ""},
@@ -56,8 +56,8 @@ func TestState(t *testing.T) {
 	}
 }
 
-func TestALaterAttemptsOutputGoesOn(t *testing.T) {
-	r, start := newRig(t), command("echo try $SIDEREAL_ATTEMPT")
+func TestALaterAttemptAppendsToTheOutput(t *testing.T) {
+	r, start := newFixture(t), command("echo try $SIDEREAL_ATTEMPT")
 	r.stored = r.run(t, start).Output
 	start.Attempt = 2
 	r.stored = r.run(t, start).Output
@@ -87,7 +87,7 @@ func TestVetoes(t *testing.T) {
 		{`command: "kill -9 $PPID; sleep 600"`, "failed crash the veto listener second failed: ", []string{"first a"}, nil},
 		{`command: sleep 600, timeout: 50ms`, "failed timeout the veto listener second failed: timed out after 50ms", []string{"first a"}, nil},
 	} {
-		r := newRig(t)
+		r := newFixture(t)
 		start := r.load(t, `
 jobs: [{name: a, command: echo ran, timeout: 1ms}]
 listeners:

@@ -46,8 +46,8 @@ func (p probe) Run(ctx context.Context, run *sdk.Run) error {
 	return nil
 }
 
-func TestAJobSteersItsRetry(t *testing.T) {
-	r := newRig(t)
+func TestAJobControlsItsRetry(t *testing.T) {
+	r := newFixture(t)
 	for data, want := range map[string]string{
 		"{do: give up}": "failed true 0s", "{do: wait, text: 90s}": "failed false 1m30s",
 		"{do: wait, text: 9999h}": "failed false 24h0m0s", "{do: veto}": "failed false 0s",
@@ -69,7 +69,7 @@ jobs:
 	for i := range 2 * jobsPage {
 		fmt.Fprintf(&yaml, "- {name: b%d, plugin: probe}\n", i)
 	}
-	r := newRig(t)
+	r := newFixture(t)
 	start, ended := r.load(t, yaml.String()), make(chan struct{})
 	go func() {
 		defer close(ended)
@@ -98,7 +98,7 @@ jobs:
 }
 
 func TestAnAttemptIsTraced(t *testing.T) {
-	r, ended := newRig(t), make(chan *model.Result, 1)
+	r, ended := newFixture(t), make(chan *model.Result, 1)
 	r.opts.Trace = func(start *model.Start) (string, func(*model.Result)) {
 		return "parent of " + start.Job.Key, func(result *model.Result) { ended <- result }
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 func TestOutcomes(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	unknown, late := command("true"), command("trap 'exit 0' TERM; sleep 600 & wait")
 	unknown.Job.Plugin, late.Job.Timeout = "nowhere", 500*time.Millisecond
 	for _, c := range []struct {
@@ -42,7 +42,7 @@ func TestOutcomes(t *testing.T) {
 }
 
 func TestOutputIsLoggedAndKept(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	var refs []string
 	for _, field := range data.RunFields() {
 		refs = append(refs, "${run:"+field+"}")
@@ -69,7 +69,7 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 }
 
 func TestCancel(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	start, other := command("printf up; sleep 600"), command("printf up; sleep 600")
 	other.Run++
 	bystander := r.start(other)
@@ -96,7 +96,7 @@ func TestCancel(t *testing.T) {
 	}
 }
 
-func TestASuccessThatBeatsTheShutdownStands(t *testing.T) {
+func TestASuccessDuringShutdownIsKept(t *testing.T) {
 	if got := new(call).resultOf(nil, cancellation(event.ReasonShutdown)); got.Status != model.Succeeded {
 		t.Errorf("%+v", got)
 	}
@@ -104,7 +104,7 @@ func TestASuccessThatBeatsTheShutdownStands(t *testing.T) {
 
 func TestSecretsAreMaskedWhicheverJobPrintsThem(t *testing.T) {
 	t.Setenv("WORKER_TEST_TOKEN", "hunter2-env")
-	r := newRig(t, data.Ref{Kind: data.RefEnv, Name: "WORKER_TEST_TOKEN"}, data.Ref{Kind: data.RefFile, Name: "token"})
+	r := newFixture(t, data.Ref{Kind: data.RefEnv, Name: "WORKER_TEST_TOKEN"}, data.Ref{Kind: data.RefFile, Name: "token"})
 	if err := os.WriteFile(filepath.Join(r.dir, "token"), []byte("hunter2-file\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -123,7 +123,7 @@ func TestSecretsAreMaskedWhicheverJobPrintsThem(t *testing.T) {
 	}
 }
 
-func TestErrorsAreStorable(t *testing.T) {
+func TestErrorsAreSanitized(t *testing.T) {
 	if got := sanitizeError("a\x00b\xffc"); got != "a\uFFFDb\uFFFDc" {
 		t.Errorf("%q", got)
 	}
@@ -134,7 +134,7 @@ func TestErrorsAreStorable(t *testing.T) {
 
 // BenchmarkRun is a run of a job that does nothing, through the host and a plugin.
 func BenchmarkRun(b *testing.B) {
-	r, to := newRig(b), newReporter()
+	r, to := newFixture(b), newReporter()
 	start := r.load(b, "jobs: [{name: a, plugin: probe}]")
 	for b.Loop() {
 		r.Start(start, to)
@@ -143,7 +143,7 @@ func BenchmarkRun(b *testing.B) {
 }
 
 func TestOnlyALeasedRunEndsWithTheLease(t *testing.T) {
-	r := newRig(t)
+	r := newFixture(t)
 	r.opts.Plugins.Lease(time.Second)
 	leased := command("sleep 600")
 	leased.Leased = true

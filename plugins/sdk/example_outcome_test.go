@@ -76,7 +76,7 @@ func ExampleVeto() {
 	// Output: true no deployments on Fridays
 }
 
-// The outermost wish counts, and no error stays no error.
+// The outermost wrapper is used, and a nil error stays nil.
 func ExampleFailure() {
 	err := fmt.Errorf("upload: %w", sdk.RetryAfter(time.Minute, errors.New("too many requests")))
 	for _, err := range []error{err, sdk.Permanent(err)} {

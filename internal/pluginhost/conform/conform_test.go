@@ -154,7 +154,7 @@ func check(t *testing.T, fault string, patience time.Duration) (findings []confo
 	return findings
 }
 
-func TestSoundPluginsPass(t *testing.T) {
+func TestCorrectPluginsPass(t *testing.T) {
 	t.Parallel()
 	for _, kind := range []string{"quick", "slow"} {
 		findings := check(t, kind, time.Minute)

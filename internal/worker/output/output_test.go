@@ -91,7 +91,7 @@ func TestKeepsBothEnds(t *testing.T) {
 	}
 }
 
-func TestResumingIsAsIfNothingCameBetween(t *testing.T) {
+func TestResumingEqualsUninterruptedOutput(t *testing.T) {
 	for _, lines := range []int{0, 3, 6000, 20000} {
 		var whole, parts Kept
 		for round := range 3 {

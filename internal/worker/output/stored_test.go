@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-func TestAPlaceHoldsWhileTheMiddleIsDropped(t *testing.T) {
+func TestAPositionStaysValidWhenTheMiddleIsDropped(t *testing.T) {
 	const total = 20_000
 	lostLines := regexp.MustCompile(`(\d+) lines`)
 	for _, step := range []int{1500, 9000, total} {

@@ -42,7 +42,7 @@ func TestWhichInheritedValuesAreMasked(t *testing.T) {
 		`SITES=["http://a:8080","someone@example.com"]`:        `["http://a:8080","someone@example.com"]`,
 	} {
 		_, value, _ := strings.Cut(variable, "=")
-		if got := knowing(inheritedSecrets([]string{variable})...).Mask(value); got != want {
+		if got := keeperWith(inheritedSecrets([]string{variable})...).Mask(value); got != want {
 			t.Errorf("%s is masked as %s", variable, got)
 		}
 	}
@@ -79,7 +79,7 @@ func TestWhereEachKindOfSecretIsProtected(t *testing.T) {
 }
 
 func TestAShortSecretIsMaskedBesideItsName(t *testing.T) {
-	k := knowing(inheritedSecrets([]string{"PGPASSWORD=abc", "USE_SECRET=true", "EMPTY_SECRET="})...)
+	k := keeperWith(inheritedSecrets([]string{"PGPASSWORD=abc", "USE_SECRET=true", "EMPTY_SECRET="})...)
 	if got := k.Mask("abc PGPASSWORD=abc USE_SECRET=true EMPTY_SECRET="); got != "abc *** USE_SECRET=true EMPTY_SECRET=" {
 		t.Errorf("got %s", got)
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-func knowing(values ...string) *Keeper {
+func keeperWith(values ...string) *Keeper {
 	k, all := New(), map[source]string{}
 	for i, value := range values {
 		all[source{name: fmt.Sprint(i), protection: neverStore}] = value
@@ -19,7 +19,7 @@ func knowing(values ...string) *Keeper {
 }
 
 func TestMask(t *testing.T) {
-	k := knowing("short", "äöüäö", "abcdef", "defghi", "abcdef-longer", "line one\r\n  line two\r\nend", "ab\ncd\nef", `p"ss w/<ö>`)
+	k := keeperWith("short", "äöüäö", "abcdef", "defghi", "abcdef-longer", "line one\r\n  line two\r\nend", "ab\ncd\nef", `p"ss w/<ö>`)
 	for text, want := range map[string]string{
 		"short äöüäö abcde end":                "short äöüäö abcde end",
 		"<abcdef> abcdefabcdef":                "<***> ******",
@@ -70,7 +70,7 @@ func TestStreamAgreesWithTheRuleWhereverItIsCut(t *testing.T) {
 		for i := range secrets {
 			secrets[i] = word(minLength + random.IntN(5))
 		}
-		k, text := knowing(secrets...), word(random.IntN(200))
+		k, text := keeperWith(secrets...), word(random.IntN(200))
 		var s Stream
 		var got []byte
 		for rest := []byte(text); len(rest) > 0; {
@@ -85,7 +85,7 @@ func TestStreamAgreesWithTheRuleWhereverItIsCut(t *testing.T) {
 }
 
 func TestStreamHoldsBackOnlyWhatMayBeASecret(t *testing.T) {
-	k := knowing("aaaaaa")
+	k := keeperWith("aaaaaa")
 	var s Stream
 	if got := string(s.Write(k, []byte("a line\nand a"))); got != "a line\nand " {
 		t.Errorf("passed %q", got)
@@ -105,7 +105,7 @@ func (c *collector) Publish(events ...event.Event) { *c = append(*c, events...) 
 func TestSink(t *testing.T) {
 	var got collector
 	events := []event.Event{{Note: "plain"}, {Error: "e hunter2", Note: "n hunter2", Line: "l hunter2"}}
-	knowing("hunter2").Sink(&got).Publish(events...)
+	keeperWith("hunter2").Sink(&got).Publish(events...)
 	if len(got) != 2 || got[0] != events[0] || got[1] != (event.Event{Error: "e ***", Note: "n ***", Line: "l ***"}) {
 		t.Errorf("published %+v", got)
 	}
@@ -126,7 +126,7 @@ func BenchmarkStream(b *testing.B) {
 				for i := range secrets {
 					secrets[i] = fmt.Sprintf("%x/+", uint64(i+1)*0x9e3779b97f4a7c15)
 				}
-				k := knowing(secrets...)
+				k := keeperWith(secrets...)
 				var s Stream
 				b.SetBytes(int64(len(chunk)))
 				for b.Loop() {

@@ -13,7 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-func TestAHungMountHoldsUpOnlyItsUsers(t *testing.T) {
+func TestAHungMountDelaysOnlyItsUsers(t *testing.T) {
 	local, share := t.TempDir(), t.TempDir()
 	remote := file(filepath.Join(share, "token"))
 	write(t, local, "token", "local-one")
@@ -57,7 +57,7 @@ func TestAHungMountHoldsUpOnlyItsUsers(t *testing.T) {
 	})
 }
 
-func TestAHiddenValueOutlastsReloads(t *testing.T) {
+func TestAHiddenValueStaysMaskedAcrossReloads(t *testing.T) {
 	k := New()
 	k.Hide("literal-token")
 	k.Hide("literal-password")

@@ -91,7 +91,7 @@ func TestRotatedValuesAreMaskedOldAndNew(t *testing.T) {
 	}
 }
 
-func TestManyFilesAreRefreshedAfterARest(t *testing.T) {
+func TestManyFilesAreRefreshedAfterAPause(t *testing.T) {
 	dir, k := t.TempDir(), New()
 	var refs []data.Ref
 	for i := range 2 * maxFilesAlwaysChecked {
@@ -110,7 +110,7 @@ func TestManyFilesAreRefreshedAfterARest(t *testing.T) {
 }
 
 func TestOnlyTheOldestPastValuesAreForgotten(t *testing.T) {
-	k := knowing("still in use")
+	k := keeperWith("still in use")
 	value := func(i int) string { return fmt.Sprintf("v%d-", i) + strings.Repeat("x", maxOldBytes/8) }
 	for i := range 10 {
 		k.registry.remember(map[source]string{{name: "rotating"}: value(i)})

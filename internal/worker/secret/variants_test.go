@@ -73,7 +73,7 @@ func TestEveryURLAndJSONSpellingIsMasked(t *testing.T) {
 		for !longEnough(secret) || random.IntN(4) > 0 {
 			secret = strings.TrimSpace(secret + parts[random.IntN(len(parts))] + parts[random.IntN(len(parts))])
 		}
-		k := knowing(secret, secret[:len(secret)/2]+"-another")
+		k := keeperWith(secret, secret[:len(secret)/2]+"-another")
 		for _, spelling := range []string{
 			secret, unquoted(strconv.Quote(secret)), unquoted(strconv.QuoteToASCII(secret)),
 			randomURLEncoding(random, secret), randomJSONEncoding(random, secret),
@@ -91,7 +91,7 @@ func TestEveryURLAndJSONSpellingIsMasked(t *testing.T) {
 
 func TestEscapesAroundASecretAreKept(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	k := knowing("abcdef", "nice+try")
+	k := keeperWith("abcdef", "nice+try")
 	for text, want := range map[string]string{
 		`100%abcdef C:\nice+try`:               `100%*** C:\***`,
 		`%41abcdef%42 \u0041abcdef\n`:          `%41***%42 \u0041***\n`,
@@ -106,14 +106,14 @@ func TestEscapesAroundASecretAreKept(t *testing.T) {
 
 // Each pair of backslashes can be read in two ways, which must not multiply.
 func TestASecretOfBackslashesIsMasked(t *testing.T) {
-	k := knowing(strings.Repeat(`\`, 64) + "x")
+	k := keeperWith(strings.Repeat(`\`, 64) + "x")
 	if got := k.Mask(strings.Repeat(`\`, 128) + "x"); got != Mask {
 		t.Errorf("masked as %s", got)
 	}
 }
 
 func TestACompleteLineIsNotHeldBack(t *testing.T) {
-	k := knowing("abcdef")
+	k := keeperWith("abcdef")
 	for _, line := range []string{"100%\n", "C:\\\n", "\\u00\n", "\\ud83d\n", "a+\n"} {
 		var s Stream
 		if got := string(s.Write(k, []byte(line))); got != line {

@@ -19,8 +19,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// steer is the part of the probe that uses what the engine lends a run.
-func (p probe) steer(ctx context.Context, run *sdk.Run) error {
+// useRunAPI is the part of the probe that uses a run's state, scheduler and failure types.
+func (p probe) useRunAPI(ctx context.Context, run *sdk.Run) error {
 	switch cause := errors.New("no"); p.Do {
 	case "extras":
 		fmt.Fprintf(run.Stdout, "%q %t %t %t %v %q %s %s", run.Inputs, run.Recovering, run.LastAttempt, run.Veto,
@@ -108,7 +108,7 @@ func TestStateComesBackOnlyIfChangedByASuccess(t *testing.T) {
 	}
 }
 
-func TestFailuresSayWhatToDo(t *testing.T) {
+func TestFailureFlagsReachTheCaller(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t)
 	for _, c := range []struct {

@@ -23,8 +23,8 @@ import (
 
 const settle = 5 * time.Second
 
-// rig is a Watcher on real files and a virtual clock, with a scheduler that can be made to fail.
-type rig struct {
+// fixture is a Watcher on real files and a virtual clock, with a scheduler that can be made to fail.
+type fixture struct {
 	*testing.T
 	engine.Scheduler
 	dir string
@@ -43,10 +43,10 @@ type rig struct {
 	late  *model.Command
 }
 
-func scenario(t *testing.T, test func(*rig)) {
+func scenario(t *testing.T, test func(*fixture)) {
 	dir := filepath.Join(t.TempDir(), `.odd [a-z]*\`)
 	synctest.Test(t, func(t *testing.T) {
-		r := &rig{T: t, dir: dir, seen: map[string]model.SeenFile{}, stop: func() {}}
+		r := &fixture{T: t, dir: dir, seen: map[string]model.SeenFile{}, stop: func() {}}
 		r.must(os.MkdirAll(r.path("in"), 0o700))
 		defer func() { r.stop() }()
 		test(r)
@@ -54,7 +54,7 @@ func scenario(t *testing.T, test func(*rig)) {
 }
 
 // watch starts the watcher, or reloads it.
-func (r *rig) watch(globs ...string) {
+func (r *fixture) watch(globs ...string) {
 	r.globs = globs
 	if r.watcher == nil {
 		r.restart()
@@ -75,7 +75,7 @@ func parse(t testing.TB, dir, yaml string) *config.Config {
 	return cfg
 }
 
-func (r *rig) restart() {
+func (r *fixture) restart() {
 	r.stop()
 	w := New(Options{Scheduler: r, Seen: r.Seen, Events: r, HoldsSecret: regexp.MustCompile(`hunter2|\.odd`).MatchString})
 	w.notifications.PollOnly = true // The goroutine that reads notifications would stop the virtual clock.
@@ -86,7 +86,7 @@ func (r *rig) restart() {
 	r.watch(r.globs...)
 }
 
-func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, error) {
+func (r *fixture) Do(_ context.Context, commands ...model.Command) ([]model.Reply, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.late != nil {
@@ -106,7 +106,7 @@ func (r *rig) Do(_ context.Context, commands ...model.Command) ([]model.Reply, e
 	return nil, errors.New("the store is down")
 }
 
-func (r *rig) apply(c *model.Command) {
+func (r *fixture) apply(c *model.Command) {
 	for _, f := range c.Files {
 		r.seen[string(f.Path)] = f
 		if f.Stamp == "" {
@@ -119,20 +119,20 @@ func (r *rig) apply(c *model.Command) {
 	}
 }
 
-func (r *rig) Seen(context.Context, string) ([]model.SeenFile, error) {
+func (r *fixture) Seen(context.Context, string) ([]model.SeenFile, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.Collect(maps.Values(r.seen)), nil
 }
 
-func (r *rig) Publish(events ...event.Event) {
+func (r *fixture) Publish(events ...event.Event) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.warnings = append(r.warnings, events[0].Summary())
 }
 
 // after lets time pass, and checks what was run meanwhile, in any order.
-func (r *rig) after(d time.Duration, want ...string) {
+func (r *fixture) after(d time.Duration, want ...string) {
 	r.Helper()
 	time.Sleep(d)
 	synctest.Wait()
@@ -144,15 +144,15 @@ func (r *rig) after(d time.Duration, want ...string) {
 	r.ran = nil
 }
 
-func (r *rig) expect(want ...string) { r.Helper(); r.after(time.Minute, want...) }
+func (r *fixture) expect(want ...string) { r.Helper(); r.after(time.Minute, want...) }
 
-func (r *rig) set(field *string, value string) {
+func (r *fixture) set(field *string, value string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	*field = value
 }
 
-func (r *rig) warnedOnce(of string) {
+func (r *fixture) warnedOnce(of string) {
 	r.Helper()
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -162,23 +162,23 @@ func (r *rig) warnedOnce(of string) {
 	r.warnings = nil
 }
 
-func (r *rig) remembers(want int) {
+func (r *fixture) remembers(want int) {
 	r.Helper()
 	if seen, _ := r.Seen(r.Context(), ""); len(seen) != want {
 		r.Errorf("remembers %q", seen)
 	}
 }
 
-func (r *rig) path(name string) string { return filepath.Join(r.dir, name) }
+func (r *fixture) path(name string) string { return filepath.Join(r.dir, name) }
 
-func (r *rig) write(name, content string) {
+func (r *fixture) write(name, content string) {
 	r.must(os.MkdirAll(filepath.Dir(r.path(name)), 0o700))
 	r.must(os.WriteFile(r.path(name), []byte(content), 0o600))
 }
 
-func (r *rig) move(from, to string) { r.must(os.Rename(r.path(from), r.path(to))) }
+func (r *fixture) move(from, to string) { r.must(os.Rename(r.path(from), r.path(to))) }
 
-func (r *rig) must(err error) {
+func (r *fixture) must(err error) {
 	r.Helper()
 	if err != nil {
 		r.Fatal(err)
