@@ -49,8 +49,8 @@ func growthOfJobs(b *bench) ([]figure, error) {
 			return resourceUse{}, err
 		}
 		p.others = dailyJobs(jobs - p.jobs)
-		o, err := b.runPlan(oneNode(), p)
-		return resourceUse{f, o.cost().value}, err
+		result, err := b.runPlan(oneNode(), p)
+		return resourceUse{f, result.cost().value}, err
 	})
 }
 
@@ -74,8 +74,8 @@ func growthOfStore(fill func(s *testbed, jobs, each int) error) func(*bench) ([]
 			if err := s.stop(); err != nil {
 				return resourceUse{}, err
 			}
-			o, err := s.runPlan(burstOf(b.scaled(largeBurst)))
-			return resourceUse{f, o.cost().value}, err
+			result, err := s.runPlan(burstOf(b.scaled(largeBurst)))
+			return resourceUse{f, result.cost().value}, err
 		})
 	}
 }

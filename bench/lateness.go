@@ -10,12 +10,12 @@ import (
 func lateness(jobs int, quartzStore string, goal target) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(jobs)
-		o, err := b.runPlan(oneNode(), steady(n, time.Second, 7*time.Second))
+		result, err := b.runPlan(oneNode(), steady(n, time.Second, 7*time.Second))
 		if err != nil {
 			return nil, err
 		}
-		late := o.lateness(o.due.Add(2 * time.Second))
-		early := slices.DeleteFunc(o.lateness(o.due), func(ms float64) bool { return ms >= 0 })
+		late := result.lateness(result.due.Add(2 * time.Second))
+		early := slices.DeleteFunc(result.lateness(result.due), func(ms float64) bool { return ms >= 0 })
 		name := map[string]string{"ram": "Quartz in memory", "pg": "Quartz on PostgreSQL"}[quartzStore]
 		quartz := b.bestOfQuartz(name, "late:"+quartzStore, n, slices.Min, func(r quartzResult) float64 { return r.P99 })
 		return []figure{

@@ -112,22 +112,22 @@ type planResult struct {
 }
 
 // runPlan runs a plan to its end.
-func (s *testbed) runPlan(p plan) (o planResult, err error) {
-	o.due, err = s.startPlan(p)
+func (s *testbed) runPlan(p plan) (result planResult, err error) {
+	result.due, err = s.startPlan(p)
 	if err != nil {
-		return o, err
+		return result, err
 	}
-	o.cpu, err = s.cpuDuring(func() error { return s.await(p.jobs*p.times, s.runLog.Count) })
+	result.cpu, err = s.cpuDuring(func() error { return s.await(p.jobs*p.times, s.runLog.Count) })
 	if err != nil {
-		return o, err
+		return result, err
 	}
-	o.runs, err = s.finish(p.slots(o.due))
-	return o, err
+	result.runs, err = s.finish(p.slots(result.due))
+	return result, err
 }
 
 // runPlan runs a plan in a new testbed.
-func (b *bench) runPlan(l topology, p plan) (planResult, error) {
-	s, err := b.newTestbed(l)
+func (b *bench) runPlan(shape topology, p plan) (planResult, error) {
+	s, err := b.newTestbed(shape)
 	if err != nil {
 		return planResult{}, err
 	}

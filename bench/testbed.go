@@ -42,8 +42,8 @@ type testbed struct {
 	endProfile    func()
 }
 
-func (b *bench) newTestbed(l topology) (_ *testbed, err error) {
-	s := &testbed{bench: b, topology: l, endProfile: func() {}, settings: fmt.Sprintf("store: {type: %s}\n", b.current.store)}
+func (b *bench) newTestbed(shape topology) (_ *testbed, err error) {
+	s := &testbed{bench: b, topology: shape, endProfile: func() {}, settings: fmt.Sprintf("store: {type: %s}\n", b.current.store)}
 	if b.current.store == onPostgres {
 		db, err := b.postgres.newDatabase(b.ctx)
 		if err != nil {

@@ -20,50 +20,50 @@ func rateFigure(rate float64, p peer, minRatio float64) figure {
 	return figure{measure: "rate", unit: "runs/s", value: rate, peer: p, target: timesPeer(atLeast, minRatio)}
 }
 
-func (o planResult) cost() figure {
-	return figure{measure: "CPU a run", unit: "µs", value: float64(o.cpu.Microseconds()) / float64(len(o.runs))}
+func (result planResult) cost() figure {
+	return figure{measure: "CPU a run", unit: "µs", value: float64(result.cpu.Microseconds()) / float64(len(result.runs))}
 }
 
 func burstInMemory(b *bench) ([]figure, error) {
 	n := b.scaled(largeBurst)
-	o, err := b.runPlan(oneNode(), burstOf(n))
+	result, err := b.runPlan(oneNode(), burstOf(n))
 	if err != nil {
 		return nil, err
 	}
 	return []figure{
-		rateFigure(o.rate(o.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1),
-		{measure: "rate, to a warm JIT", unit: "runs/s", value: o.rate(o.due), peer: b.quartzRate("Quartz in memory", "warmburst:ram", n)},
-		o.cost(),
+		rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1),
+		{measure: "rate, to a warm JIT", unit: "runs/s", value: result.rate(result.due), peer: b.quartzRate("Quartz in memory", "warmburst:ram", n)},
+		result.cost(),
 	}, nil
 }
 
 func burstOnSQLite(b *bench) ([]figure, error) {
-	o, err := b.runPlan(oneNode(), burstOf(b.scaled(largeBurst)))
+	result, err := b.runPlan(oneNode(), burstOf(b.scaled(largeBurst)))
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(o.rate(o.due), b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst)), 30), o.cost()}, nil
+	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:pg", b.scaled(smallBurst)), 30), result.cost()}, nil
 }
 
 func wideBurstOnSQLite(b *bench) ([]figure, error) {
 	n := b.scaled(largeBurst)
-	o, err := b.runPlan(topology{nodes: 1, pool: 100}, burstOf(n))
+	result, err := b.runPlan(topology{nodes: 1, pool: 100}, burstOf(n))
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(o.rate(o.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1), o.cost()}, nil
+	return []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz in memory", "burst:ram", n), 1), result.cost()}, nil
 }
 
 func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, error) {
 	return func(b *bench) ([]figure, error) {
 		n := b.scaled(smallBurst)
-		o, err := b.runPlan(topology{nodes: nodes, pool: 10}, burstOf(n))
+		result, err := b.runPlan(topology{nodes: nodes, pool: 10}, burstOf(n))
 		if err != nil {
 			return nil, err
 		}
-		figures := []figure{rateFigure(o.rate(o.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), 10), o.cost()}
+		figures := []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), 10), result.cost()}
 		if nodes > 1 {
-			most := slices.Max(slices.Collect(maps.Values(o.byProcess())))
+			most := slices.Max(slices.Collect(maps.Values(result.byProcess())))
 			figures = append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(most) / float64(n)})
 		}
 		return figures, nil

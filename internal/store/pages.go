@@ -42,22 +42,20 @@ func CollectPage(records iter.Seq[model.Run]) []model.Run {
 // [model.PageBytes] of them, it omits the inputs of the rest. It is not safe for concurrent use.
 type BoundedHistory struct {
 	History
-	returned int
+	list RecordList
 }
 
 // Runs implements History. The filter must have a Limit.
-func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) (records []model.Run, err error) {
-	err = EachPage(ctx, h.History, filter, func(page []model.Run) (bool, error) {
-		for _, record := range page[:min(len(page), filter.Limit-len(records))] {
-			if h.returned >= model.PageBytes {
-				record.OmitInputs()
-			}
-			h.returned += record.Size()
-			records = append(records, record)
+func (h *BoundedHistory) Runs(ctx context.Context, filter RunFilter) ([]model.Run, error) {
+	h.list.Records = nil // The list keeps counting the size of the earlier results.
+	err := EachPage(ctx, h.History, filter, func(page []model.Run) (bool, error) {
+		wanted := filter.Limit - len(h.list.Records)
+		for _, record := range page[:min(len(page), wanted)] {
+			h.list.Add(record)
 		}
-		return len(records) < filter.Limit, nil
+		return len(page) < wanted, nil
 	})
-	return records, err
+	return h.list.Records, err
 }
 
 // RecordList collects records in bounded memory. Once it holds [model.PageBytes]

@@ -15,7 +15,8 @@ func TestApplicationsCannotBlockTheLeader(t *testing.T) {
 	server := pgtest.Start(t)
 	server.Superuser("postgres").Exec(t, `CREATE DATABASE ascii ENCODING 'SQL_ASCII' TEMPLATE template0`)
 	db := server.Superuser("ascii")
-	s, ctx := mustOpen(t, longTimeouts(db, "s")), t.Context()
+	s := mustOpen(t, longTimeouts(db, "s"))
+	ctx := t.Context()
 	report := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour, InboxLimit: 2}
 	_, err := s.Sync(ctx, report)
 	must(t, err)
@@ -40,10 +41,11 @@ func TestApplicationsCannotBlockTheLeader(t *testing.T) {
 	}
 
 	db.Exec(t, `SELECT sidereal.schedule('s', 'job') FROM generate_series(1, 5)`)
-	report.ToLeader, report.Serial = []byte(`{}`), 1
+	report.ToLeader = []byte(`{}`)
+	report.Serial = 1
 	view, err := s.Sync(ctx, report)
 	must(t, err)
 	if l := view.Inbox; len(l) != 2 || l[0].Kind != store.FromNode || l[1].Kind != store.FromApplication {
-		t.Errorf("the node's letter is not read ahead of the applications': %+v", l)
+		t.Errorf("the node's entry is not read ahead of the applications': %+v", l)
 	}
 }

@@ -49,7 +49,8 @@ func TestCostIsIndependentOfHistorySize(t *testing.T) {
 // The inbox is nearly always empty, so its statistics usually say that it is.
 func TestCostIsIndependentOfInboxSize(t *testing.T) {
 	t.Parallel()
-	ctx, db := t.Context(), pgtest.Start(t).NewDatabase(t)
+	ctx := t.Context()
+	db := pgtest.Start(t).NewDatabase(t)
 	options := longTimeouts(db, "a")
 	options.URL += "?pool_max_conns=1"
 	l := lead(t, options)
@@ -71,12 +72,12 @@ func TestCostIsIndependentOfInboxSize(t *testing.T) {
 		view, err := l.Sync(ctx, report)
 		must(t, err)
 		decision := &store.Decision{Changes: &model.Changes{}}
-		for _, letter := range view.Inbox {
-			decision.Consumed = append(decision.Consumed, letter.ID)
+		for _, entry := range view.Inbox {
+			decision.Consumed = append(decision.Consumed, entry.ID)
 		}
 		must(t, l.Decide(ctx, epoch, decision))
 		if n := rowsRead(t, l) - before; len(view.Inbox) != report.InboxLimit || n > historySize/10 {
-			t.Errorf("taking %d letters read %d rows", len(view.Inbox), n)
+			t.Errorf("taking %d inbox entries read %d rows", len(view.Inbox), n)
 		}
 	}
 }
@@ -95,7 +96,10 @@ func fillHistory(t *testing.T, l *leader) {
 	for id := event.RunID(1); id <= 2*historySize; id++ {
 		run := model.Run{ID: id, Job: "a", ScheduledAt: second(id), LastAt: second(id), Status: model.Succeeded, FinishedAt: second(id)}
 		if id > historySize {
-			run.Status, run.FinishedAt, run.DueAt, run.Key = model.Queued, time.Time{}, second(id), id.String()
+			run.Status = model.Queued
+			run.FinishedAt = time.Time{}
+			run.DueAt = second(id)
+			run.Key = id.String()
 		}
 		changes.Runs = append(changes.Runs, run)
 	}
@@ -105,7 +109,8 @@ func fillHistory(t *testing.T, l *leader) {
 }
 
 func costlyCalls(t *testing.T, l *leader) map[string]func() error {
-	ctx, late := t.Context(), event.RunID(historySize*3/2)
+	ctx := t.Context()
+	late := event.RunID(historySize * 3 / 2)
 	runs := func(filter store.RunFilter) func() error {
 		filter.Limit = 5
 		return func() error { _, err := l.Runs(ctx, filter); return err }

@@ -95,7 +95,8 @@ func testOneRoundTrip(t *testing.T, db pgtest.Database) {
 }
 
 func testBlackHole(t *testing.T, db pgtest.Database) {
-	ctx, proxy := t.Context(), pgtest.NewProxy(t, db)
+	ctx := t.Context()
+	proxy := pgtest.NewProxy(t, db)
 	l := lead(t, longTimeouts(proxy.Database, "a"))
 	l.timeout = 50 * time.Millisecond
 	proxy.Pass(0, 0)
@@ -174,7 +175,8 @@ func testCrash(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 		t.Fatal("committed to a stopped server")
 	}
 
-	options, resumed := longTimeouts(db, "a"), false
+	options := longTimeouts(db, "a")
+	resumed := false
 	options.OnWait = func(error) {
 		if !resumed {
 			resumed = true

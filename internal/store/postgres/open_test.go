@@ -100,8 +100,10 @@ func testEncoding(t *testing.T, server *pgtest.Server, db pgtest.Database) {
 
 func testWrongURL(t *testing.T, _ *pgtest.Server, db pgtest.Database) {
 	check := func(t *testing.T, db pgtest.Database) {
-		wrongPassword, wrongName := db, db
-		wrongPassword.Password, wrongName.Name = "hunter2 @/", "nowhere"
+		wrongPassword := db
+		wrongName := db
+		wrongPassword.Password = "hunter2 @/"
+		wrongName.Name = "nowhere"
 		for _, db := range []pgtest.Database{wrongPassword, wrongName} {
 			err := refused(t, longTimeouts(db, "a"), "check the user, password and database")
 			if strings.Contains(err.Error(), db.Password[:7]) {

@@ -60,7 +60,7 @@ func (t *transaction) checkPosition(d *store.Decision) {
 	}
 	t.scopedQuery(`SELECT sidereal.fence($1, 0, NULL) FROM sidereal.schedulers
 		WHERE scheduler = $1 AND (coalesce(ledger::json ->> 'commit', '0')::bigint <> $2 OR `+serverID+` <> $3)`, d.Previous, d.Server)
-	addBulk(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (letter, digest)
-		WHERE scheduler = $1 AND id = letter AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
+	addBulk(t, d.Replayed, `DELETE FROM sidereal.inbox USING unnest($2::bigint[], $3::text[]) consumed (entry, digest)
+		WHERE scheduler = $1 AND id = entry AND sha256(convert_to(body, 'UTF8')) = decode(digest, 'base64')`,
 		func(a *columnArrays, id *store.InboxEntryID) { a.Int(id.ID).Bytes(id.Digest[:]) })
 }

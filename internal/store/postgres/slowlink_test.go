@@ -56,7 +56,8 @@ func TestTransfersLongerThanTheTimeout(t *testing.T) {
 
 	t.Run("a decision leaves the lease free, and is fenced", func(t *testing.T) {
 		t.Parallel()
-		ctx, other := t.Context(), direct(t)
+		ctx := t.Context()
+		other := direct(t)
 		s, proxy := slow(t)
 		heartbeat := &store.Heartbeat{Session: 1, Join: true, Timeout: time.Hour, Lease: time.Hour}
 		_, err := other.Sync(ctx, heartbeat)
@@ -64,7 +65,8 @@ func TestTransfersLongerThanTheTimeout(t *testing.T) {
 		epoch, err := other.Elect(ctx, 1, time.Hour)
 		must(t, err)
 
-		release, decided := make(chan struct{}), make(chan error)
+		release := make(chan struct{})
+		decided := make(chan error)
 		stalled := proxy.StallAt("job3", release)
 		go func() { decided <- s.Decide(ctx, epoch, &store.Decision{Changes: states}) }()
 		<-stalled

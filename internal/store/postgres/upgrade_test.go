@@ -12,7 +12,8 @@ import (
 func TestHistoryOfSchema3IsCountedAndMayHaveBeenPruned(t *testing.T) {
 	t.Parallel()
 	const version = 3
-	ctx, db := t.Context(), pgtest.Start(t).NewDatabase(t)
+	ctx := t.Context()
+	db := pgtest.Start(t).NewDatabase(t)
 	db.Exec(t, strings.Join(migrationStatements(migrations[:version]), ";\n"))
 	db.Exec(t, `INSERT INTO sidereal.jobs VALUES ('a', 'a', '{}');
 		INSERT INTO sidereal.runs SELECT 'a', n, 'a', '', 1, n, n, 1, NULL, '', n, n, 'succeeded', '', '', 1, '', 0, NULL, 2

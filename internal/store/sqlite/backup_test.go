@@ -10,7 +10,8 @@ import (
 )
 
 func TestBackupOfALiveStore(t *testing.T) {
-	l, to := lead(t, newPath(t)), filepath.Join(t.TempDir(), "it's a ?backup")
+	l := lead(t, newPath(t))
+	to := filepath.Join(t.TempDir(), "it's a ?backup")
 	must(t, l.add(100, 1000))
 	done := make(chan error)
 	go func() { done <- Backup(t.Context(), l.path, to) }()
@@ -36,7 +37,9 @@ func TestBackupOfALiveStore(t *testing.T) {
 }
 
 func TestAFailedBackupChangesNothing(t *testing.T) {
-	good, damaged, folder := newPath(t), newPath(t), t.TempDir()
+	good := newPath(t)
+	damaged := newPath(t)
+	folder := t.TempDir()
 	closedStore(t, good)
 	closedStore(t, damaged)
 	overwritePage(t, damaged)

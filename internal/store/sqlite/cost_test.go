@@ -28,7 +28,8 @@ func (s *Store) instructions() int {
 // A query that steps through the records takes several instructions for each.
 func TestCostIsIndependentOfHistorySize(t *testing.T) {
 	const records = 5000
-	ctx, instant := t.Context(), time.Unix(records, 0).UTC()
+	ctx := t.Context()
+	instant := time.Unix(records, 0).UTC()
 	l := lead(t, newPath(t))
 	changes := model.Changes{Jobs: []model.JobRecord{{Key: "a"}}}
 	for id := range event.RunID(records) {

@@ -37,7 +37,8 @@ func TestKillLosesNoCommit(t *testing.T) {
 		out, err := cmd.StdoutPipe()
 		must(t, err)
 		must(t, cmd.Start())
-		acknowledged, lines := 0, bufio.NewScanner(out)
+		acknowledged := 0
+		lines := bufio.NewScanner(out)
 		for n := 0; lines.Scan(); n++ {
 			if _, err := fmt.Sscan(lines.Text(), &acknowledged); err != nil {
 				t.Fatalf("the writer printed %q", lines.Text())

@@ -107,6 +107,7 @@ func (s *Store) SaveCopy(ctx context.Context, dir string) (string, error) {
 	s.markOldCopy()
 	s.disconnect()
 	s.closed = true
+	defer releaseSpace(path) // MarkRestored leaves a reserve file, which a saved copy does not need.
 	return path, MarkRestored(ctx, path)
 }
 

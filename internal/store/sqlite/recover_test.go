@@ -2,8 +2,10 @@ package sqlite
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -91,7 +93,8 @@ func TestAnotherProgramsCheckpointNeedsNoRecovery(t *testing.T) {
 }
 
 func TestOnlyTheBackupIsMarkedRestored(t *testing.T) {
-	l, backup := lead(t, newPath(t)), newPath(t)
+	l := lead(t, newPath(t))
+	backup := newPath(t)
 	must(t, l.add(5, 100))
 	must(t, Backup(t.Context(), l.path, backup))
 	isMarked := func(s *Store) bool {
@@ -102,4 +105,18 @@ func TestOnlyTheBackupIsMarkedRestored(t *testing.T) {
 	if isMarked(l.Store) || !isMarked(lead(t, backup).Store) {
 		t.Error("the mark must be in the backup, and not in its source")
 	}
+}
+
+func TestASavedCopyIsOneFile(t *testing.T) {
+	l := lead(t, newPath(t))
+	must(t, l.add(5, 10))
+	must(t, os.Remove(l.path))
+
+	folder := t.TempDir()
+	saved, err := l.SaveCopy(t.Context(), folder)
+	must(t, err)
+	if names := slices.Collect(maps.Keys(contents(t, folder))); !slices.Equal(names, []string{filepath.Base(saved)}) {
+		t.Errorf("the folder holds %q, want only %s", names, saved)
+	}
+	expectCount(t, mustOpen(t, saved), 5)
 }

@@ -214,7 +214,8 @@ func TestEachJobIsCountedExactly(t *testing.T) {
 }
 
 func TestARunDoesNotChangeTheSizeOfItsDocuments(t *testing.T) {
-	l, now := lead(t, newPath(t)), time.UnixMilli(1_800_000_000_123).UTC()
+	l := lead(t, newPath(t))
+	now := time.UnixMilli(1_800_000_000_123).UTC()
 	job := model.JobRecord{Key: "billing/invoices", Digest: 1 << 63}
 	position := model.Position{ID: 1, Job: job.Key, Schedule: "cron=0 0 6 * * *", ScheduleText: "0 6 * * *", LoadedAt: now, After: now, Next: now}
 	commit := func() (size int64) {
@@ -225,8 +226,11 @@ func TestARunDoesNotChangeTheSizeOfItsDocuments(t *testing.T) {
 		return size
 	}
 	before := commit()
-	job.Last, job.LastSuccess, job.SucceededAt = model.Outcome{Run: 1 << 62, Status: model.Succeeded, At: now}, now, now
-	position.Previous, position.LastRun = now, now
+	job.Last = model.Outcome{Run: 1 << 62, Status: model.Succeeded, At: now}
+	job.LastSuccess = now
+	job.SucceededAt = now
+	position.Previous = now
+	position.LastRun = now
 	if after := commit(); before == 0 || after != before {
 		t.Errorf("they had %d bytes, and have %d", before, after)
 	}

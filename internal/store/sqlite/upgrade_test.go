@@ -8,7 +8,8 @@ import (
 )
 
 func TestHistoryOfSchema1IsCountedAndMayHaveBeenPruned(t *testing.T) {
-	ctx, path := t.Context(), newPath(t)
+	ctx := t.Context()
+	path := newPath(t)
 	old, err := open(ctx, path, migrations[:1])
 	must(t, err)
 	must(t, old.transact(ctx, beginWrite, func(w *writer) {

@@ -74,7 +74,8 @@ func TestAFailedBufferedWriteFailsItsCommit(t *testing.T) {
 
 func TestTheBufferOfAFailedCommitIsDiscarded(t *testing.T) {
 	l := lead(t, newPath(t))
-	spy, log := spyOn(l), l.writer.log
+	spy := spyOn(l)
+	log := l.writer.log
 	if log.bufferDuring(func() error { _, err := log.WriteAt([]byte("no sync follows"), 0); return err }) == nil {
 		t.Error("a commit with no sync succeeded")
 	}
