@@ -22,7 +22,7 @@ const (
 )
 
 func TestAKilledLeaderIsReplacedWithinItsLease(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		a, _ := c.join("a", tick), c.join("b", tick)
 		c.pass(2500 * time.Millisecond)
 		a.kill()
@@ -36,7 +36,7 @@ func TestAKilledLeaderIsReplacedWithinItsLease(t *testing.T) {
 }
 
 func TestAStoppingLeaderHandsOverAndFinishesItsRuns(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.takes["first"] = 20 * time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
 		c.pass(5500 * time.Millisecond)
@@ -56,7 +56,7 @@ func TestAStoppingLeaderHandsOverAndFinishesItsRuns(t *testing.T) {
 }
 
 func TestNodesThatStopTogetherLeaveNothingUnrecorded(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = 10*time.Second, 20*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
 		c.pass(7 * time.Second)
@@ -68,7 +68,7 @@ func TestNodesThatStopTogetherLeaveNothingUnrecorded(t *testing.T) {
 }
 
 func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		const file = `jobs: [{name: boot, command: x, at: startup}]`
 		a := c.join("a", file)
 		a.do(model.Command{Verb: model.DoStandby})
@@ -93,7 +93,7 @@ func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
 }
 
 func TestANodeThatIsCutOffEndsItsRunsInTime(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = time.Hour, time.Hour
 		c.join("a", pair)
 		b := c.join("b", pair)
@@ -116,7 +116,7 @@ func TestANodeThatIsCutOffEndsItsRunsInTime(t *testing.T) {
 }
 
 func TestResultsOutlastAnOutageOfTheStore(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = 10*time.Second, 10*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
 		c.pass(7 * time.Second)
@@ -133,7 +133,7 @@ func TestResultsOutlastAnOutageOfTheStore(t *testing.T) {
 
 func TestAWrongClockChangesNothing(t *testing.T) {
 	for _, skew := range []time.Duration{5 * time.Minute, -5 * time.Minute} {
-		inCluster(t, func(c *cluster) {
+		inCluster(t, func(c *testCluster) {
 			c.skew, c.takes["first"], c.takes["second"] = skew, 3*time.Second, 3*time.Second
 			c.join("a", pair)
 			c.join("b", pair)
@@ -150,7 +150,7 @@ func TestAWrongClockChangesNothing(t *testing.T) {
 }
 
 func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		a, b := c.join("a", tick), c.join("b", tick)
 		began := time.Now()
 		if reply := b.do(model.Command{Verb: model.DoPause, Job: "tock"}); reply.Refusal == nil || reply.Refusal.Kind != model.NotFound {
@@ -182,7 +182,7 @@ func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
 }
 
 func TestAnApplicationsCommandStartsWithinASecondByPollingAlone(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.deaf, c.plugins["a"] = true, []string{}
 		c.join("a", idle)
 		c.join("b", idle)
@@ -199,7 +199,7 @@ func TestAnApplicationsCommandStartsWithinASecondByPollingAlone(t *testing.T) {
 }
 
 func TestAResultBehindALongInboxOutlastsItsSession(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = time.Hour, 3*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
 		c.pass(7 * time.Second)
@@ -218,7 +218,7 @@ func TestAResultBehindALongInboxOutlastsItsSession(t *testing.T) {
 func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 	const file = `{api: {plugins: [exec]}, listeners: [{name: hears, events: [plugin.crashed], command: x}],
   jobs: [{name: a, command: x, triggers: [{at: +5s, data: {dir: /own}}]}]}`
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.plugins["a"] = []string{}
 		c.join("a", file)
 		b := c.join("b", file)
@@ -238,7 +238,7 @@ func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 }
 
 func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.loseJoin.Store(true)
 		a := c.join("a", idle)
 		if roster := a.Health().Roster; len(roster.Peers) != 2 || roster.Leader != roster.Self {
@@ -248,7 +248,7 @@ func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
 }
 
 func TestOnlyTheLeaderReportsFiles(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		const jobs = `jobs: [{name: w, command: x, watch: "in/*"}]`
 		a, b := c.join("a", jobs), c.join("b", jobs)
 		seen := model.Command{Verb: model.DoFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []model.SeenFile{{Path: model.Path("f"), Stamp: "1"}}}
@@ -262,7 +262,7 @@ func TestOnlyTheLeaderReportsFiles(t *testing.T) {
 }
 
 func TestRevisions(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		const newer = `jobs: [{name: b, command: x}]`
 		has := func(n *clusterNode, want string) {
 			c.Helper()
@@ -285,7 +285,7 @@ func TestRevisions(t *testing.T) {
 }
 
 func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.join("a", idle)
 		b := c.join("b", idle)
 		b.PublishConfig(fileOf(tick+" # not for a"), store.OnChange)

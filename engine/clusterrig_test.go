@@ -15,14 +15,15 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
-// cluster is live engines on one store, on synctest's virtual clock.
-type cluster struct {
+// testCluster is live engines on one store, on synctest's virtual clock.
+type testCluster struct {
 	*testing.T
 	store *memcluster.Store
 	began time.Time
@@ -46,9 +47,9 @@ type cluster struct {
 	log     map[event.Kind][]string // The nodes that events name.
 }
 
-func inCluster(t *testing.T, test func(*cluster)) {
+func inCluster(t *testing.T, test func(*testCluster)) {
 	synctest.Test(t, func(t *testing.T) {
-		test(&cluster{
+		test(&testCluster{
 			T: t, store: memcluster.New(time.Now), began: time.Now(),
 			takes: map[string]time.Duration{}, plugins: map[string][]string{}, log: map[event.Kind][]string{},
 		})
@@ -58,7 +59,7 @@ func inCluster(t *testing.T, test func(*cluster)) {
 // clusterNode is an engine, with its runner and its way to the store.
 type clusterNode struct {
 	*engine.Engine
-	c      *cluster
+	c      *testCluster
 	runner testRunner
 	kill   func()
 	wait   func() error
@@ -72,10 +73,10 @@ func fileOf(yaml string) store.ConfigFile {
 	return store.ConfigFile{Digest: yaml, Source: []byte(yaml)}
 }
 
-func (c *cluster) join(name, yaml string) *clusterNode {
+func (c *testCluster) join(name, yaml string) *clusterNode {
 	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
 	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
-	membership := engine.Membership{
+	membership := cluster.Membership{
 		File: fileOf(yaml), Config: parse(c.T, yaml), InitialCommands: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
 		Prepare: func(_ context.Context, revision store.Revision) (*config.Config, error) {
 			if strings.Contains(revision.Digest, "not for "+name) {
@@ -180,7 +181,7 @@ func (l link) Listen(ctx context.Context, hear func(store.Hint)) {
 	}
 }
 
-func (c *cluster) Publish(events ...event.Event) {
+func (c *testCluster) Publish(events ...event.Event) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, e := range events {
@@ -188,19 +189,19 @@ func (c *cluster) Publish(events ...event.Event) {
 	}
 }
 
-func (c *cluster) pass(d time.Duration) {
+func (c *testCluster) pass(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
 
-func (c *cluster) must(err error) {
+func (c *testCluster) must(err error) {
 	c.Helper()
 	if err != nil {
 		c.Fatal(err)
 	}
 }
 
-func (c *cluster) wantLog(kind event.Kind, nodes ...string) {
+func (c *testCluster) wantLog(kind event.Kind, nodes ...string) {
 	c.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -209,7 +210,7 @@ func (c *cluster) wantLog(kind event.Kind, nodes ...string) {
 	}
 }
 
-func (c *cluster) wantStarts(want ...string) {
+func (c *testCluster) wantStarts(want ...string) {
 	c.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -218,7 +219,7 @@ func (c *cluster) wantStarts(want ...string) {
 	}
 }
 
-func (c *cluster) wantRuns(job string, want int) {
+func (c *testCluster) wantRuns(job string, want int) {
 	c.Helper()
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -227,7 +228,7 @@ func (c *cluster) wantRuns(job string, want int) {
 	}
 }
 
-func (c *cluster) records(status model.Status) []model.Run {
+func (c *testCluster) records(status model.Status) []model.Run {
 	records, err := c.store.Runs(c.Context(), store.RunFilter{Status: status})
 	c.must(err)
 	return records

@@ -1,146 +1,159 @@
-// Package engine is the loop round the core: it gathers inputs, commits what
-// the core decides, and only then starts runs and publishes events. Whatever
-// arrives during one commit goes into the next.
+// Package engine runs the scheduler: one loop that gathers inputs, has them
+// decided and committed, and shuts down in order.
+//
+// Other goroutines add results, commands and queries to an input queue, which
+// never makes them wait for a commit. In each iteration the loop takes what has
+// arrived and calls its role:
+//
+//   - A single engine is always the leader. It makes one step of package leader.
+//   - A member of a cluster ticks its node, from package cluster. While that node
+//     leads, it makes the same step.
+//
+// Whatever arrives during one commit goes into the next, so a busy engine makes
+// few and large commits. The loop then sleeps until an input arrives or a
+// scheduled time is due.
+//
+// The loop also handles what both roles share. It retries with a backoff while
+// the store is down, and alerts listeners of the outage. It tracks readiness. It
+// prunes history in the background. At a shutdown it waits for the jobs, and
+// then for the listeners.
+//
+// The loop reads the time and waits only through a [Runtime], so the fault
+// simulator runs this code on a virtual clock.
 package engine
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
-	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 var (
-	// ErrStopped is returned for a command or query that comes after the engine's end.
+	// ErrStopped is returned for a command or query that comes after the engine has stopped.
 	ErrStopped = errors.New("the scheduler has stopped")
-	// ErrStoreDown is returned for commands that were not passed on, and so have no effect.
+	// ErrStoreDown is returned for commands that were refused because of an outage. They have no effect.
 	ErrStoreDown = errors.New("the store cannot be written")
-	// ErrNoLeader is returned for one that a cluster's node could not get a response to.
+	// ErrNoLeader is returned if a cluster's node got no response from a leader.
 	ErrNoLeader = errors.New("the cluster has no leader that this node can reach; try again in a few seconds")
 )
 
-// Scheduler is a running scheduler, as its API, watchers and jobs see it.
+// Scheduler is a running engine, as the API, the file watchers and the jobs use it.
 type Scheduler interface {
 	// Do carries out commands in one commit, and replies once that is durable.
-	// After an error other than ErrStoreDown they may yet take effect.
+	// After an error other than ErrStoreDown, they may still take effect.
 	Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error)
-	// Ask says how things stand.
+	// Ask reads the scheduler's current state.
 	Ask(ctx context.Context, query model.Query) (model.Answer, error)
+}
+
+// Runner executes the runs of one node. The loop calls it, so no method may block.
+type Runner interface {
+	// Start begins a run, and reports its result exactly once.
+	Start(start model.Start, to Reporter)
+	// Cancel ends a run, if it is still in progress. The result is Interrupted if
+	// the reason is a shutdown, and otherwise Cancelled.
+	Cancel(run event.RunID, reason event.Reason)
+}
+
+// Reporter receives the output and the results of runs, from any goroutine. It never blocks.
+type Reporter interface {
+	// Progress saves the output so far, so that a crash does not lose it.
+	Progress(output model.Output)
+	// Done is the last call for its Start.
+	Done(result model.Result)
 }
 
 // Options are an engine's settings.
 type Options struct {
 	Events event.Sink
 	Node   string
-	// Clock is the machine's wall clock. The default is time.Now.
+	// Runtime defaults to real time and goroutines.
+	Runtime Runtime
+	// Clock is the machine's wall clock. The default is Runtime.Now.
 	Clock func() time.Time
-	// Mask, if set, hides the secrets in an error of the store.
+	// Mask hides the secrets in an error of the store. It may be nil.
 	Mask func(string) string
+	// NoPruning keeps all history, whatever the config says.
+	NoPruning bool
 }
 
 // Engine is one scheduler. Its methods are safe for concurrent use, also before Run.
 type Engine struct {
 	Options
-	mail      mailbox
-	retention atomic.Pointer[store.Retention]
-	// newOutput counts the bytes of output since the last pruning. pruneNow starts the next one early.
-	newOutput atomic.Int64
-	pruneNow  chan struct{}
-	// pruneErr is set while pruning keeps failing.
-	pruneErr atomic.Pointer[error]
-	pulse    atomic.Pointer[Health]
-	ended    chan struct{}
+	inputs inputQueue
+	health atomic.Pointer[Health]
+	// stopped is closed when Run or RunCluster returns.
+	stopped chan struct{}
 
-	outage        outage
-	alerts        alerts
+	pruning pruning
+	outage  outage
+	// deliveries send the alert about an outage.
+	deliveries    taskGroup
 	brokenPlugins atomic.Pointer[[]string]
-	// leaderHealth is nil on a node that does not lead.
-	leaderHealth atomic.Pointer[wire.Health]
 }
 
-// Health is the loop's sign of life.
+// Health is the loop's status after its last iteration.
 type Health struct {
-	// At is when it last turned, which it does at least every second or so. It is zero before the first turn.
+	// At is when that iteration began. There is one at least every second or so. It is zero before the first.
 	At time.Time
-	// Err is why the store cannot be written, if it cannot.
+	// Err is why the store cannot be written, or nil.
 	Err      error
 	Stopping bool
-	// Leading says that it is the one that schedules, as an engine on its own always is.
+	// Leading is true if this engine decides what runs. A single engine always does.
 	Leading bool
 	// Roster is nil outside a cluster, and while the node has no session.
-	Roster *Roster
+	Roster *cluster.Roster
 	Readiness
 }
 
 // New returns an engine that has not started.
 func New(opts Options) *Engine {
-	e := &Engine{Options: opts, mail: mailbox{arrived: make(chan struct{}, 1)}, ended: make(chan struct{})}
-	e.pruneNow = make(chan struct{}, 1)
-	e.pulse.Store(&Health{})
+	if opts.Runtime == nil {
+		opts.Runtime = systemRuntime{}
+	}
+	e := &Engine{Options: opts, stopped: make(chan struct{})}
+	e.inputs.arrived = newSignal()
+	e.pruning.startNow = newSignal()
+	e.deliveries.init(opts.Runtime)
+	e.health.Store(&Health{})
 	return e
 }
 
-// Run schedules cfg's jobs until a shutdown is complete.
-func (e *Engine) Run(ctx context.Context, store store.Store, runner Runner, cfg *config.Config) error {
-	defer close(e.ended)
-	machine, err := NewMachine(ctx, store, core.Identity{Node: e.Node, Session: randomSession()})
-	if err != nil {
-		return err
-	}
-	l := e.newLoop(runner)
-	l.role = &solo{loop: l, machine: machine, last: time.Now()}
-	l.role.take(mail{Inputs: core.Inputs{Config: cfg}})
-	if err := l.runBeside(ctx, store); err != nil {
-		return err
-	}
-	e.Events.Publish(l.farewell())
-	return nil
+// Apply makes a config the active one, outside a cluster. The config.loaded event says when it is active.
+func (e *Engine) Apply(cfg *config.Config) {
+	e.inputs.add(func(in *inputs) { in.Config = cfg })
 }
 
-func randomSession() model.Session { return model.Session(rand.Uint64() | 1) }
-
-// wall returns the wall clock's time, given time.Now's.
-func (e *Engine) wall(now time.Time) time.Time {
-	if e.Clock != nil {
-		return e.Clock()
-	}
-	return now
+// Stop begins a shutdown. No more jobs start, and the runs in progress have the
+// config's shutdown timeout to end. A second call cancels them at once.
+func (e *Engine) Stop() {
+	e.inputs.add(func(in *inputs) { in.stopCalls++ })
 }
 
-// Apply puts a config in force, outside a cluster. The config.loaded event says when it is.
-func (e *Engine) Apply(cfg *config.Config) { e.mail.post(func(m *mail) { m.Config = cfg }) }
-
-// Stop begins a shutdown: nothing more starts, and the runs in progress have
-// the config's shutdown timeout to end. A second call cancels them at once.
-func (e *Engine) Stop() { e.mail.post(func(m *mail) { m.stops++ }) }
-
-// Health returns the loop's latest sign of life.
-func (e *Engine) Health() Health { return *e.pulse.Load() }
+// Health returns the loop's latest status.
+func (e *Engine) Health() Health { return *e.health.Load() }
 
 // Publish logs events from outside the core, and gives them to the listeners.
 func (e *Engine) Publish(events ...event.Event) {
 	e.Events.Publish(events...)
-	e.mail.notice(events...)
+	e.inputs.addNotices(events...)
 }
 
-// Post is Do for a caller that does not wait. Before Run, its commands come before any start.
-// In a cluster they wait for a leader, and the channel is closed if their replies are lost.
+// Post is like Do, for a caller that does not wait. Commands that are posted before Run come before
+// any start. In a cluster they wait for a leader, and the channel is closed if their replies are lost.
 func (e *Engine) Post(commands ...model.Command) <-chan []model.Reply {
-	return e.order(newOrder(commands, true))
-}
-
-func (e *Engine) order(o order) <-chan []model.Reply {
-	e.mail.post(func(m *mail) { m.orders = append(m.orders, o) })
-	return o.replies
+	r := leader.NewCommands(commands)
+	r.WaitsForLeader = true
+	e.inputs.addRequest(r)
+	return r.Replies
 }
 
 // Do implements Scheduler.
@@ -148,47 +161,74 @@ func (e *Engine) Do(ctx context.Context, commands ...model.Command) ([]model.Rep
 	if err := e.Health().Err; err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrStoreDown, err)
 	}
-	return await(ctx, e.order(newOrder(commands, false)), e.ended)
+	r := leader.NewCommands(commands)
+	e.inputs.addRequest(r)
+	return awaitResponse(ctx, r.Replies, e.stopped)
 }
 
-// Ask implements Scheduler. An engine on its own answers while the store is down, too.
+// Ask implements Scheduler. A single engine answers even while the store is down.
 func (e *Engine) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
-	q := question{query, make(chan model.Answer, 1)}
-	e.mail.post(func(m *mail) { m.questions = append(m.questions, q) })
-	return await(ctx, q.answer, e.ended)
+	r := leader.NewQuery(query)
+	e.inputs.addRequest(r)
+	return awaitResponse(ctx, r.Answer, e.stopped)
 }
 
-func await[T any](ctx context.Context, result <-chan T, ended <-chan struct{}) (value T, err error) {
-	var answered bool
+func awaitResponse[T any](ctx context.Context, response <-chan T, stopped <-chan struct{}) (value T, err error) {
+	var received bool
 	select {
-	case value, answered = <-result:
+	case value, received = <-response:
 	case <-ctx.Done():
 		return value, ctx.Err()
-	case <-ended:
+	case <-stopped:
+		// The last commit may have sent the response.
 		select {
-		case value, answered = <-result:
+		case value, received = <-response:
 		default:
 			return value, ErrStopped
 		}
 	}
-	if !answered {
+	if !received {
 		return value, ErrNoLeader
 	}
 	return value, nil
 }
 
-// say logs an event, and gives it to the listeners. During an outage they have had the alert, so a store's error is only logged.
-func (e *Engine) say(kind event.Kind, note string, err error) {
-	logged := e.logMasked(kind, note, err)
-	if kind != event.SchedulerError || err == nil || !e.outage.open.Load() {
-		e.mail.notice(logged)
+// wallTime returns the wall clock's time. now must be a fresh value of Runtime.Now.
+func (e *Engine) wallTime(now time.Time) time.Time {
+	if e.Clock != nil {
+		return e.Clock()
+	}
+	return now
+}
+
+func (e *Engine) newSession() model.Session { return model.Session(e.Runtime.Uint64() | 1) }
+
+// report logs an event, and gives it to the listeners. During an outage a store
+// error is only logged, because the listeners have had the alert.
+func (e *Engine) report(kind event.Kind, note string, err error) {
+	logged := e.log(kind, note, err)
+	if kind != event.SchedulerError || err == nil || !e.outage.active.Load() {
+		e.inputs.addNotices(logged)
 	}
 }
 
-func ownEvent(at time.Time, node string, kind event.Kind, note string, err error) event.Event {
-	e := event.Event{Time: at, Kind: kind, Node: node, Note: note}
+// log logs an event and returns it. It does not give it to the listeners.
+func (e *Engine) log(kind event.Kind, note string, err error) event.Event {
+	logged := e.newEvent(kind, note)
 	if err != nil {
-		e.Error = err.Error()
+		logged.Error = e.mask(err.Error())
 	}
-	return e
+	e.Events.Publish(logged)
+	return logged
+}
+
+func (e *Engine) newEvent(kind event.Kind, note string) event.Event {
+	return event.Event{Time: e.wallTime(e.Runtime.Now()), Kind: kind, Node: e.Node, Note: note}
+}
+
+func (e *Engine) mask(text string) string {
+	if e.Mask == nil {
+		return text
+	}
+	return e.Mask(text)
 }

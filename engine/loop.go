@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -13,133 +12,149 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// maxSleep bounds every wait, since timers do not see a clock step or a suspend.
-const maxSleep = time.Second
-
-// loop is what only the engine's own goroutine touches.
+// loop is the state that only the engine's own goroutine uses.
 type loop struct {
 	*Engine
 	role   role
 	runner Runner
-	last   time.Time
-	// live are the runs that were started and have not reported: true for a listener's.
-	live map[model.Ticket]bool
-	pace
-	// spare is an empty list for the mailbox's next results.
-	spare []model.Result
-	shutdown
-	trouble trouble
-	monitor readinessMonitor
+	// now is when the current iteration began, by Runtime.Now.
+	now time.Time
+	// running has the runs that were started and have no result yet. A value is true for a listener's run.
+	running map[model.Ticket]bool
+	// spareResults is an empty list that the input queue reuses.
+	spareResults []model.Result
+	// background are the tasks that run outside the loop, and end with it.
+	background taskGroup
+
+	pacing    pacing
+	shutdown  shutdown
+	backoff   backoff
+	readiness readinessMonitor
 }
 
-// role is what differs between an engine on its own and a cluster's node.
+// role is what differs between a single engine and a member of a cluster.
 type role interface {
-	// take does not keep the list of results.
-	take(mail)
-	// turn does what is due, and sets the pulse.
-	turn(context.Context) error
-	// answer serves questions, also while the store is down.
-	answer()
-	pause() time.Duration
-	config() *config.Config
-	// settled reports whether the store has all that was taken, and hasResults whether it lacks a result.
-	settled() bool
-	hasResults() bool
-	// busy reports whether listeners have runs that a shutdown should wait for.
-	busy() bool
-	// state is the core. It may be called only while the pulse says Leading.
-	state() *core.State
+	// add takes inputs. It does not keep the list of results.
+	add(*inputs)
+	// tick does what is due, and updates the engine's Health.
+	tick(context.Context) error
+
+	// AnswerQueries is called in every iteration, also while the store is down.
+	AnswerQueries()
+	// UntilNextTick returns how long the role has nothing to do, if no input arrives.
+	UntilNextTick() time.Duration
+	Config() *config.Config
+	// LeaderState may be called only while Health says Leading.
+	LeaderState() *core.State
+
+	// Flushed reports whether the store has everything that the role has been given.
+	Flushed() bool
+	// HasResults reports whether the role has results that the store lacks.
+	HasResults() bool
+	// HasListenerRuns reports whether listeners have runs that a shutdown should wait for.
+	HasListenerRuns() bool
 }
 
 func (e *Engine) newLoop(runner Runner) *loop {
-	return &loop{Engine: e, runner: runner, live: make(map[model.Ticket]bool)}
+	l := &loop{Engine: e, runner: runner, running: map[model.Ticket]bool{}}
+	l.background.init(e.Runtime)
+	return l
 }
 
-// runBeside runs the loop, with the janitor and any other helpers beside it.
-func (l *loop) runBeside(ctx context.Context, store store.Store, helpers ...func(context.Context)) error {
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	defer l.alerts.deliveries.Wait()
+// run iterates until a shutdown is complete. Pruning and the given tasks run in the background until then.
+func (l *loop) run(ctx context.Context, db store.Store, tasks ...func(context.Context)) error {
+	defer l.background.wait()
+	defer l.deliveries.wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	beside.Go(func() { l.prune(ctx, store) })
-	for _, helper := range helpers {
-		beside.Go(func() { helper(ctx) })
+	if !l.NoPruning {
+		l.background.start(func() { l.prune(ctx, db) })
 	}
-	err := l.run(ctx)
+	for _, task := range tasks {
+		l.background.start(func() { task(ctx) })
+	}
+	err := l.iterate(ctx)
 	if err != nil {
-		l.cancel(true)
+		l.cancelRuns(true)
 	}
 	return err
 }
 
-func (l *loop) run(ctx context.Context) error {
-	timer := time.NewTimer(maxSleep)
-	defer timer.Stop()
+func (l *loop) iterate(ctx context.Context) error {
 	for {
-		l.gather()
-		if l.trouble.failures == 0 || !l.last.Before(l.trouble.retryAt) {
-			err := l.role.turn(ctx)
-			if errors.Is(err, store.ErrFenced) {
+		l.takeInputs()
+		if l.backoff.allows(l.now) {
+			if err := l.tick(ctx); err != nil {
 				return fmt.Errorf("the store failed: %w", err)
 			}
-			l.trackOutage(ctx, err)
-			if err != nil && l.pastCaring() && !l.waitsForAlerts() {
-				return fmt.Errorf("the store failed: %w", err)
-			}
-			l.checkReadiness(err)
 		}
-		l.role.answer()
-		if l.windDown() && !l.waitsForAlerts() {
+		l.role.AnswerQueries()
+		if l.advanceShutdown() && !l.waitsForAlerts() {
 			return nil
 		}
-		l.note(time.Since(l.last))
-		if l.linger(timer) {
-			continue
+		l.pacing.observe(l.Runtime.Now().Sub(l.now))
+		if !l.linger(ctx) {
+			l.Runtime.Wait(ctx, l.untilNextIteration(), l.inputs.arrived)
 		}
-		timer.Reset(l.pause())
-		select {
-		case <-l.mail.arrived:
-		case <-timer.C:
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := ctx.Err(); err != nil {
+			return err
 		}
 	}
 }
 
-// gather takes in the mail, and reads the clock.
-func (l *loop) gather() {
-	mail := l.mail.collect(l.spare, l.portion())
-	l.last, l.results, l.starts = time.Now(), len(mail.Results), 0
-	for i := range mail.Results {
-		delete(l.live, mail.Results[i].Ticket)
+func (l *loop) takeInputs() {
+	in := l.inputs.take(l.spareResults, l.maxResults())
+	l.now = l.Runtime.Now()
+	l.pacing.results = len(in.Results)
+	l.pacing.starts = 0
+	for i := range in.Results {
+		delete(l.running, in.Results[i].Ticket)
 	}
-	l.role.take(mail)
-	l.heedStops(mail.stops)
-	clear(mail.Results)
-	l.spare = mail.Results[:0]
+	l.role.add(&in)
+	l.handleStopCalls(in.stopCalls)
+	clear(in.Results)
+	l.spareResults = in.Results[:0]
 }
 
-func (l *loop) start(start model.Start) {
-	l.live[start.Ticket] = start.Job.Listener != nil
-	l.starts++
-	l.runner.Start(start, &l.mail)
+// tick returns an error only if the engine must give up on its store.
+func (l *loop) tick(ctx context.Context) error {
+	err := l.role.tick(ctx)
+	if errors.Is(err, store.ErrFenced) {
+		return err
+	}
+	l.trackOutage(ctx, err)
+	if err != nil && l.canAbandonStore() && !l.waitsForAlerts() {
+		return err
+	}
+	l.checkReadiness(err)
+	return nil
 }
 
-func (l *loop) beat(pulse Health) {
-	pulse.At, pulse.Stopping = l.last, l.stopping()
-	pulse.Readiness = l.monitor.readiness
-	l.pulse.Store(&pulse)
+func (l *loop) startRun(start *model.Start) {
+	l.running[start.Ticket] = start.Job.Listener != nil
+	l.pacing.starts++
+	l.runner.Start(*start, &l.inputs)
 }
 
-// pause returns how long the loop may sleep if no mail comes.
-func (l *loop) pause() time.Duration {
-	if l.trouble.failures > 0 {
-		return time.Until(l.trouble.retryAt)
+func (l *loop) setHealth(health Health) {
+	health.At = l.now
+	health.Stopping = l.stopping()
+	health.Readiness = l.readiness.current
+	l.health.Store(&health)
+}
+
+// untilNextIteration returns how long the loop may sleep if no input arrives.
+func (l *loop) untilNextIteration() time.Duration {
+	now := l.Runtime.Now()
+	if l.backoff.failures > 0 {
+		return l.backoff.retryAt.Sub(now)
 	}
-	pause := min(l.role.pause(), maxSleep)
-	if l.deadline.After(l.last) {
-		pause = min(pause, time.Until(l.deadline))
+	wait := l.role.UntilNextTick()
+	if l.shutdown.deadline.After(l.now) {
+		wait = min(wait, l.shutdown.deadline.Sub(now))
 	}
-	return pause
+	if l.outage.active.Load() {
+		wait = min(wait, maxSleep) // trackOutage must notice when the outage is over.
+	}
+	return wait
 }

@@ -1,216 +1,216 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// RunCluster is Run for one node of a cluster. Propose takes the place of Apply.
-func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner, membership Membership) error {
-	defer close(e.ended)
-	l, began := e.newLoop(runner), time.Now()
-	var uploads sync.WaitGroup
-	defer uploads.Wait()
+// RunCluster is like Run, for one node of a cluster. Use PublishConfig in place of Apply.
+func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner, membership cluster.Membership) error {
+	defer close(e.stopped)
+	l := e.newLoop(runner)
+	var uploads taskGroup
+	uploads.init(e.Runtime)
+	defer uploads.wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	m := &member{loop: l, node: NewNode(NodeOptions{
-		Membership: membership, Name: e.Node, Store: db, Events: e.Events, NewSession: randomSession,
-		Start: l.start, Cancel: runner.Cancel,
+
+	began := e.Runtime.Now()
+	m := &member{loop: l, db: db, membership: membership, revisionNeeded: newSignal()}
+	m.Node = cluster.NewNode(cluster.Options{
+		Membership: membership,
+		Name:       e.Node,
+		Store:      db,
+		Events:     e.Events,
+		NewSession: e.newSession,
+		Start:      l.startRun,
+		Cancel:     runner.Cancel,
+		Committed:  e.pruning.countOutput,
+		Health:     l.reportedHealth,
 		Background: func(work func(context.Context)) {
-			uploads.Go(func() {
+			uploads.start(func() {
 				work(ctx)
-				e.mail.post(func(m *mail) { m.hear(store.Hint{All: true}) })
+				e.inputs.addHint(store.Hint{All: true})
 			})
 		},
-		Clock: func() Reading {
-			now := time.Now()
-			return Reading{Wall: e.wall(now).Round(0), Uptime: now.Sub(began)}
+		Clock: func() cluster.ClockReading {
+			now := e.Runtime.Now()
+			return cluster.ClockReading{Wall: e.wallTime(now).Round(0), Uptime: now.Sub(began)}
 		},
-	})}
-	l.role, m.outdated = m, make(chan struct{}, 1)
-	listen := func(ctx context.Context) {
-		db.Listen(ctx, func(h store.Hint) { e.mail.post(func(m *mail) { m.hear(h) }) })
-	}
-	if err := l.runBeside(ctx, db, listen, m.fetch, m.keepAlive); err != nil {
+	})
+	l.role = m
+	listen := func(ctx context.Context) { db.Listen(ctx, e.inputs.addHint) }
+	if err := l.run(ctx, db, listen, m.prepareRevisions, m.keepAlive); err != nil {
 		return err
 	}
-	if err := m.node.Leave(ctx); err != nil {
-		e.say(event.SchedulerWarning, "the other nodes cannot be told that this one has stopped, and will find out", err)
+	if err := m.Leave(ctx); err != nil {
+		e.report(event.SchedulerWarning, "cannot tell the other nodes that this node has stopped; they will notice when its session expires", err)
 	}
-	e.Events.Publish(l.farewell())
+	e.Events.Publish(l.stoppedEvent())
 	return nil
 }
 
-// PublishConfig puts a cluster node's file in force on all nodes. Commands that are given after it come after it.
-func (e *Engine) PublishConfig(file store.ConfigFile, on store.PublishMode) {
-	e.mail.post(func(m *mail) { m.proposals = append(m.proposals, proposal{file, on}) })
+// PublishConfig makes this node's file the config of all nodes. Commands that are given later are carried out after it.
+func (e *Engine) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
+	e.inputs.add(func(in *inputs) { in.publications = append(in.publications, publication{file, mode}) })
 }
 
-// RetryRevision has a cluster's node prepare the revision in force again, if it has rejected it.
-func (e *Engine) RetryRevision() { e.mail.post(func(m *mail) { m.retryRevision = true }) }
+// RetryRevision makes a cluster's node prepare the active revision again, if it has rejected it.
+func (e *Engine) RetryRevision() {
+	e.inputs.add(func(in *inputs) { in.retryRevision = true })
+}
 
-type proposal struct {
+type publication struct {
 	file store.ConfigFile
-	on   store.PublishMode
+	mode store.PublishMode
 }
 
-// prepared is what Membership.Prepare made of a revision.
-type prepared struct {
+// preparedRevision is the result of Membership.Prepare.
+type preparedRevision struct {
 	number int64
 	cfg    *config.Config
 	err    error
 }
 
-// member is the role of a cluster's node.
+// member is the role of a cluster's node. It runs the node's slow work in the background.
 type member struct {
-	loop *loop
-	node *Node
-	// outdated sets fetch going, and fetching says that it has yet to report.
-	outdated          chan struct{}
-	fetching, leading bool
-	// retry is set by RetryRevision. It waits for the result of a fetch in progress.
-	retry bool
-	// deadline cancels the turn in progress, if the node has runs to end by then.
-	deadline atomic.Pointer[time.Timer]
+	*cluster.Node
+	loop       *loop
+	db         store.Cluster
+	membership cluster.Membership
+	// wasLeading is the last value that Membership.Leading was given.
+	wasLeading bool
+
+	// revisionNeeded starts prepareRevisions, and preparing is true until that has a result.
+	revisionNeeded signal
+	preparing      bool
+	// retryRevision is set by Engine.RetryRevision. It stays set while a revision is being prepared.
+	retryRevision bool
+	// tickTimeout cancels the tick in progress when the node must fence itself. It is nil if there is no limit.
+	tickTimeout atomic.Pointer[Timer]
 }
 
-func (m *member) take(mail mail) {
-	n := m.node
-	for _, p := range mail.proposals {
-		n.Propose(p.file, p.on)
+func (m *member) add(in *inputs) {
+	for _, p := range in.publications {
+		m.PublishConfig(p.file, p.mode)
 	}
-	if p := mail.prepared; p != nil {
-		m.fetching = false
-		n.Adopt(p.number, p.cfg, p.err)
+	if r := in.revision; r != nil {
+		m.preparing = false
+		m.SetRevision(r.number, r.cfg, r.err)
 	}
-	m.retry = m.retry || mail.retryRevision
-	for hint := range mail.hints {
-		n.Hear(hint)
+	m.retryRevision = m.retryRevision || in.retryRevision
+	for hint := range in.hints {
+		m.AddHint(hint)
 	}
-	for _, output := range mail.Progress {
-		n.Progress(output)
+	for _, output := range in.Progress {
+		m.AddProgress(output)
 	}
-	for i := range mail.Results {
-		n.Done(mail.Results[i])
+	for i := range in.Results {
+		m.Done(in.Results[i])
 	}
-	n.Notice(mail.ExternalEvents...)
-	var requests []request
-	for i := range mail.orders {
-		requests = append(requests, request{order: &mail.orders[i]})
-	}
-	for i := range mail.questions {
-		requests = append(requests, request{question: &mail.questions[i]})
-	}
-	n.outbox.addRequests(requests)
-	if mail.Stop || mail.Halt {
-		n.Stop(mail.Halt)
+	m.AddNotices(in.ExternalEvents...)
+	m.Submit(in.requests)
+	if in.Stop || in.Halt {
+		m.Stop(in.Halt)
 	}
 }
 
-func (m *member) turn(ctx context.Context) error {
-	n := m.node
-	if patience, bound := n.Patience(); bound && patience > 0 {
-		var cancel context.CancelCauseFunc
-		ctx, cancel = context.WithCancelCause(ctx)
-		defer cancel(nil)
-		m.deadline.Store(time.AfterFunc(patience, func() { cancel(context.DeadlineExceeded) }))
-		defer func() { m.deadline.Swap(nil).Stop() }()
-	}
-	err := n.Turn(ctx)
-	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if !m.fetching {
-		m.fetching = n.Outdated() || m.retry && n.hasRejectedRevision()
-		m.retry = false
-		if m.fetching {
-			m.outdated <- struct{}{}
+func (m *member) tick(ctx context.Context) error {
+	err := m.tickWithTimeout(ctx)
+	if !m.preparing {
+		m.preparing = m.NeedsRevision() || m.retryRevision && m.HasRejectedRevision()
+		m.retryRevision = false
+		if m.preparing {
+			m.revisionNeeded.send()
 		}
 	}
-	leading := n.Leading()
-	m.loop.beat(Health{Err: err, Leading: leading, Roster: n.Roster()})
+	leading := m.Leading()
+	m.loop.setHealth(Health{Err: err, Leading: leading, Roster: m.Roster()})
 	if leading && err == nil {
-		m.loop.retain(n.term.cfg.History, n.term.machine.State().Horizon())
+		history := m.Config().History
+		m.loop.pruning.setLimits(history, m.LeaderState().HorizonFor(history.Keep))
 	} else {
-		m.loop.retention.Store(nil)
+		m.loop.pruning.limits.Store(nil)
 	}
-	if leading != m.leading {
-		m.leading = leading
-		n.opts.Leading(leading)
+	if leading != m.wasLeading {
+		m.wasLeading = leading
+		m.membership.Leading(leading)
 	}
 	return err
 }
 
-// keepAlive sends the leader's heartbeats while its turn waits for a long commit or read.
+func (m *member) tickWithTimeout(ctx context.Context) error {
+	timeout, limited := m.StoreCallTimeout()
+	if !limited || timeout <= 0 {
+		return m.Tick(ctx)
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	timer := m.loop.Runtime.AfterFunc(timeout, func() { cancel(context.DeadlineExceeded) })
+	defer timer.Stop()
+	m.tickTimeout.Store(&timer)
+	defer m.tickTimeout.Store(nil)
+	err := m.Tick(ctx)
+	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// keepAlive sends the leader's heartbeats while its tick waits for a long commit or read.
 func (m *member) keepAlive(ctx context.Context) {
-	ticker := time.NewTicker(pollEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		patience, renewed := m.node.KeepAlive(ctx)
+	l := m.loop
+	for ctx.Err() == nil {
+		l.Runtime.Wait(ctx, cluster.HeartbeatInterval, nil)
+		timeout, renewed := m.KeepAlive(ctx)
 		if !renewed {
 			continue
 		}
-		if deadline := m.deadline.Load(); deadline != nil {
-			deadline.Reset(patience)
+		if timer := m.tickTimeout.Load(); timer != nil {
+			(*timer).Reset(timeout)
 		}
-		// The health check must not take the long turn for a hung loop.
-		last := m.loop.pulse.Load()
-		pulse := *last
-		pulse.At = time.Now()
-		m.loop.pulse.CompareAndSwap(last, &pulse)
+		// The liveness check must not mistake the long tick for a hung loop.
+		last := l.health.Load()
+		updated := *last
+		updated.At = l.Runtime.Now()
+		l.health.CompareAndSwap(last, &updated)
 	}
 }
 
-// fetch reads and prepares revisions beside the loop.
-func (m *member) fetch(ctx context.Context) {
-	opts := &m.node.opts
-	var retry <-chan time.Time
-	var trouble trouble
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-m.outdated:
-		case <-retry:
-		}
-		revision, err := opts.Store.Revision(ctx)
-		if err != nil {
-			if trouble.fail() && ctx.Err() == nil {
-				m.loop.say(event.SchedulerError, "the cluster's config cannot be read", err)
-			}
-			retry = time.After(time.Until(trouble.retryAt))
+// prepareRevisions reads and parses the active revision whenever the node needs it.
+func (m *member) prepareRevisions(ctx context.Context) {
+	l := m.loop
+	for ctx.Err() == nil {
+		if !l.Runtime.Wait(ctx, forever, m.revisionNeeded) {
 			continue
 		}
-		trouble.failures = 0
-		cfg, err := opts.Prepare(ctx, revision)
-		m.loop.mail.post(func(m *mail) { m.prepared = &prepared{revision.Number, cfg, err} })
+		revision, ok := m.readRevision(ctx)
+		if !ok {
+			return
+		}
+		cfg, err := m.membership.Prepare(ctx, revision)
+		l.inputs.add(func(in *inputs) { in.revision = &preparedRevision{revision.Number, cfg, err} })
 	}
 }
 
-func (m *member) answer()                { m.node.answer() }
-func (m *member) pause() time.Duration   { return m.node.Pause() }
-func (m *member) config() *config.Config { return cmp.Or(m.node.current.cfg, m.node.opts.Config) }
-func (m *member) settled() bool          { return m.node.Settled() }
-
-func (m *member) hasResults() bool {
-	n := m.node
-	return len(n.outbox.results)+len(n.posted.results) > 0 || n.term != nil && len(n.term.own.results) > 0
-}
-
-func (m *member) busy() bool {
-	t := m.node.term
-	return t != nil && (!t.booted || t.machine.State().ListenersBusy())
+// readRevision retries until it succeeds or ctx ends.
+func (m *member) readRevision(ctx context.Context) (store.Revision, bool) {
+	l := m.loop
+	var backoff backoff
+	for {
+		revision, err := m.db.Revision(ctx)
+		if err == nil || ctx.Err() != nil {
+			return revision, err == nil
+		}
+		if backoff.fail(l.Runtime.Now()) {
+			l.report(event.SchedulerError, "the cluster's config cannot be read", err)
+		}
+		waitUntil(ctx, l.Runtime, backoff.retryAt, nil)
+	}
 }

@@ -21,97 +21,91 @@ const (
 // outage lasts from a failed call to the store until listeners are told that it works again.
 // Only the loop changes it, or AlertAtStart before there is a loop.
 type outage struct {
-	open atomic.Bool
-	// stopRetries ends the deliveries that wait for another attempt, so that those are queued.
+	active atomic.Bool
+	// undelivered counts the listeners that are still being told.
+	undelivered atomic.Int64
+	// stopRetries ends the deliveries that wait for another attempt. They are then queued as ordinary listener runs.
 	stopRetries context.CancelFunc
-	// recovery is the event that says that the store works, from recoveredAt on. It is nil while the store fails.
+	// recovery is the event that says that the store works again. It is nil while the store fails.
 	recovery    *event.Event
 	recoveredAt time.Time
-	// closedAt is the turn that put recovery in the mailbox.
-	closedAt time.Time
+	// endedAt is the iteration that gave recovery to the listeners.
+	endedAt time.Time
 }
 
 // AlertAtStart tells cfg's listeners that the store cannot be opened. It must come before Run or
-// RunCluster, which records the alert. The function that it returns stops the retries, gives an
-// attempt in progress until its context ends, and returns once the runner is no longer in use.
+// RunCluster, which records the alert.
+//
+// finish stops the retries, and returns once the runner is no longer in use.
+// It cancels an attempt in progress when its context ends.
 func (e *Engine) AlertAtStart(ctx context.Context, runner Runner, cfg *config.Config, err error) (finish func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	alert := e.logMasked(event.SchedulerError, "the store cannot be opened: nothing starts until it can", err)
+	alert := e.log(event.SchedulerError, "the store cannot be opened: nothing starts until it can", err)
 	e.beginOutage(ctx, runner, cfg, &alert, nil)
 	return func(ctx context.Context) {
 		defer cancel()
 		defer context.AfterFunc(ctx, cancel)()
 		e.outage.stopRetries()
-		e.alerts.deliveries.Wait()
+		e.deliveries.wait()
 	}
 }
 
 func (e *Engine) beginOutage(ctx context.Context, runner Runner, cfg *config.Config, alert *event.Event, pausedByHand []string) {
-	var retries context.Context
-	retries, e.outage.stopRetries = context.WithCancel(ctx)
-	e.outage.open.Store(true)
+	retries, stopRetries := context.WithCancel(ctx)
+	e.outage.stopRetries = stopRetries
+	e.outage.active.Store(true)
 	e.sendAlert(ctx, retries, runner, cfg, alert, pausedByHand)
 }
 
-// logMasked logs an event, and returns it with its secrets masked. It does not queue it for the listeners.
-func (e *Engine) logMasked(kind event.Kind, note string, err error) event.Event {
-	logged := ownEvent(e.wall(time.Now()), e.Node, kind, note, err)
-	logged.Error = e.mask(logged.Error)
-	e.Events.Publish(logged)
-	return logged
-}
-
-func (e *Engine) mask(text string) string {
-	if e.Mask == nil {
-		return text
-	}
-	return e.Mask(text)
-}
-
-// trackOutage takes the result of a turn.
+// trackOutage takes the result of a tick.
 func (l *loop) trackOutage(ctx context.Context, err error) {
 	o := &l.outage
-	if err != nil {
-		o.recovery = nil
-		if !l.trouble.fail() {
-			return
-		}
-		alert := l.logMasked(event.SchedulerError, storeDownNote, err)
-		if !o.open.Load() {
-			l.beginOutage(ctx, l.runner, l.role.config(), &alert, l.monitor.health.PausedListeners)
+	if err == nil {
+		l.backoff.failures = 0
+		if o.active.Load() {
+			l.trackRecovery()
 		}
 		return
 	}
-	l.trouble.failures = 0
-	if !o.open.Load() {
+	o.recovery = nil
+	if !l.backoff.fail(l.Runtime.Now()) {
 		return
 	}
+	alert := l.log(event.SchedulerError, storeDownNote, err)
+	if !o.active.Load() {
+		l.beginOutage(ctx, l.runner, l.role.Config(), &alert, l.readiness.leaderHealth.PausedListeners)
+	}
+}
+
+// trackRecovery ends the outage once the store has worked for long enough.
+func (l *loop) trackRecovery() {
+	o := &l.outage
 	if o.recovery == nil {
-		o.recovery = new(l.logMasked(event.SchedulerWarning, storeBackNote, nil))
-		o.recoveredAt = l.last
+		o.recovery = new(l.log(event.SchedulerWarning, storeBackNote, nil))
+		o.recoveredAt = l.now
 	}
-	if l.last.Sub(o.recoveredAt) < outageOverAfter && !l.stopping() {
+	if l.now.Sub(o.recoveredAt) < outageOverAfter && !l.stopping() {
 		return
 	}
 	o.stopRetries()
 	// The alert must not arrive after the event that ends it.
-	if l.alerts.running.Load() == 0 {
-		l.mail.notice(*o.recovery)
-		o.closedAt = l.last
-		o.open.Store(false)
+	if o.undelivered.Load() == 0 {
+		l.inputs.addNotices(*o.recovery)
+		o.endedAt = l.now
+		o.active.Store(false)
 	}
 }
 
-// waitsForAlerts reports whether a shutdown has to wait: for a listener that is
-// being told of an outage or, if the store works again, for the turn that records it.
+// waitsForAlerts reports whether a shutdown must wait for a listener that is being told of
+// an outage. If the store works again, it also waits for the iteration that records the alert.
 func (l *loop) waitsForAlerts() bool {
 	o := &l.outage
-	if l.forced || !l.last.Before(l.deadline.Add(lastWord)) {
+	if l.shutdown.forced || !l.now.Before(l.shutdown.deadline.Add(minListenerTime)) {
 		return false
 	}
-	if !o.open.Load() {
-		return o.closedAt.Equal(l.last)
+	if !o.active.Load() {
+		return o.endedAt.Equal(l.now)
 	}
 	o.stopRetries()
-	return l.alerts.running.Load() > 0 || o.recovery != nil
+	return o.undelivered.Load() > 0 || o.recovery != nil
 }

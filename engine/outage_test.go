@@ -144,7 +144,7 @@ func TestAShutdownJustAfterAnOutageRecordsTheAlert(t *testing.T) {
 }
 
 func TestEachNodeAlertsOnceAndKnowsThePausedListeners(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		a, b := c.joinReporting("a", alerting), c.joinReporting("b", alerting)
 		a.do(model.Command{Verb: model.DoPause, Job: "muted"})
 		c.pass(time.Second)

@@ -2,80 +2,80 @@ package engine
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
-	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 const (
-	pruneEvery = 2 * time.Second
+	pruneInterval = 2 * time.Second
 	// pruneAfterOutput is how many bytes of output start pruning early, before they can fill a small disk.
 	pruneAfterOutput = 1 << 20
-	// newestKept records of each job outlast history.keep, so that a yearly job has a past.
+	// newestKept is how many of each job's records outlast history.keep, so that a yearly job has a history.
 	newestKept = 10
-	// pruneFailuresReported is how many attempts in a row must fail before PruneError reports it.
+	// pruneFailuresReported is how many consecutive attempts must fail before readiness reports it.
 	pruneFailuresReported = 3
 )
 
-// retain sets the limits for pruning.
-func (e *Engine) retain(history config.History, horizon time.Time) {
-	e.retention.Store(&store.Retention{Before: horizon, Newest: newestKept, MaxRuns: history.MaxRuns, MaxSize: int64(history.MaxSize)})
+// pruning is what the loop shares with the task that prunes history.
+type pruning struct {
+	// limits is nil on a node that does not lead.
+	limits atomic.Pointer[store.Retention]
+	// outputBytes counts the output that was committed since the last pruning.
+	outputBytes atomic.Int64
+	startNow    signal
+	// err is set while pruning keeps failing.
+	err atomic.Pointer[error]
 }
 
-// noteOutput counts outputs that have been committed.
-func (e *Engine) noteOutput(outputs []model.Output) {
-	for _, output := range outputs {
-		if e.newOutput.Add(int64(len(output.Data))) < pruneAfterOutput {
-			continue
-		}
-		select {
-		case e.pruneNow <- struct{}{}:
-		default:
+func (p *pruning) setLimits(history config.History, horizon time.Time) {
+	p.limits.Store(&store.Retention{Before: horizon, Newest: newestKept, MaxRuns: history.MaxRuns, MaxSize: int64(history.MaxSize)})
+}
+
+func (p *pruning) countOutput(batch *core.Batch) {
+	for _, output := range batch.Changes.Outputs {
+		if p.outputBytes.Add(int64(len(output.Data))) >= pruneAfterOutput {
+			p.startNow.send()
 		}
 	}
 }
 
 // PruneError returns why pruning keeps failing, or nil. It is nil on a node that does not lead.
 func (e *Engine) PruneError() error {
-	if err := e.pruneErr.Load(); err != nil {
+	if err := e.pruning.err.Load(); err != nil {
 		return *err
 	}
 	return nil
 }
 
-// prune applies the limits to history, beside the loop.
-func (e *Engine) prune(ctx context.Context, store store.Store) {
-	ticker := time.NewTicker(pruneEvery)
-	defer ticker.Stop()
-	var trouble trouble
+// prune applies the limits to history until ctx ends.
+func (e *Engine) prune(ctx context.Context, db store.Store) {
+	p := &e.pruning
+	var backoff backoff
 	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-e.pruneNow:
-		}
-		e.newOutput.Store(0)
+		waitUntil(ctx, e.Runtime, e.Runtime.Now().Add(pruneInterval), p.startNow)
+		p.outputBytes.Store(0)
 		var err error
-		if keep := e.retention.Load(); keep != nil {
-			err = store.Prune(ctx, *keep)
+		if limits := p.limits.Load(); limits != nil && ctx.Err() == nil {
+			err = db.Prune(ctx, *limits)
 		}
 		if ctx.Err() != nil {
 			return
 		}
 		if err == nil {
-			trouble.failures = 0
-			e.pruneErr.Store(nil)
+			backoff.failures = 0
+			p.err.Store(nil)
 			continue
 		}
-		if trouble.fail() {
-			e.say(event.SchedulerError, "history cannot be pruned", err)
+		if backoff.fail(e.Runtime.Now()) {
+			e.report(event.SchedulerError, "history cannot be pruned", err)
 		}
-		if trouble.failures >= pruneFailuresReported {
-			e.pruneErr.Store(&err)
+		if backoff.failures >= pruneFailuresReported {
+			p.err.Store(&err)
 		}
 	}
 }

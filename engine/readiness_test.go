@@ -10,6 +10,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -45,14 +46,14 @@ func (l faultyLink) Elect(ctx context.Context, session model.Session, lease time
 	return l.link.Elect(ctx, session, lease)
 }
 
-func (c *cluster) joinReporting(name, yaml string) *reportingNode {
+func (c *testCluster) joinReporting(name, yaml string) *reportingNode {
 	cfg := parse(c.T, yaml)
 	n := &reportingNode{clusterNode: &clusterNode{
 		Engine: engine.New(engine.Options{Node: name, Events: c, Clock: time.Now}),
 		c:      c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}},
 	}}
-	membership := engine.Membership{
-		File: fileOf(yaml), Config: cfg, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute, Health: n.ReportedHealth,
+	membership := cluster.Membership{
+		File: fileOf(yaml), Config: cfg, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
 		Prepare: func(context.Context, store.Revision) (*config.Config, error) { return cfg, nil },
 		Plugins: func() []string { return c.plugins[name] }, Renewed: func(time.Duration) {}, Leading: n.leads.Store,
 	}
@@ -74,7 +75,7 @@ func (n *reportingNode) wantBlocked(cause string, othersRun bool) {
 }
 
 func TestEveryNodeReportsAPluginThatNoNodeHas(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.plugins["a"] = []string{"exec"}
 		c.plugins["b"] = []string{"exec"}
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
@@ -115,7 +116,7 @@ jobs:
 		"overlap and a full pool": {busy, nil, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inCluster(t, func(c *cluster) {
+			inCluster(t, func(c *testCluster) {
 				c.plugins["a"] = test.plugins
 				c.takes["long"] = time.Hour
 				a := c.joinReporting("a", test.jobs)
@@ -128,7 +129,7 @@ jobs:
 }
 
 func TestAFailoverAndARollingRestartStayReady(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		staysReady := func(n *reportingNode) {
 			for range 150 {
@@ -145,7 +146,7 @@ func TestAFailoverAndARollingRestartStayReady(t *testing.T) {
 }
 
 func TestOffersThatKeepLapsingAreReported(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.plugins["a"] = []string{"exec"}
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		b.claimsNothing.Store(true)
@@ -160,7 +161,7 @@ func TestOffersThatKeepLapsingAreReported(t *testing.T) {
 }
 
 func TestAClusterWithNoLeaderIsReported(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		b.losesElections.Store(true)
 		a.kill()
@@ -173,7 +174,7 @@ func TestAClusterWithNoLeaderIsReported(t *testing.T) {
 }
 
 func TestABrokenPluginGetsRunsOnlyIfItWorksNowhere(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.plugins["a"] = []string{"exec", "http"}
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		a.SetBrokenPlugins([]string{"http"})

@@ -1,97 +1,110 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// lastWord is the least time that listeners have once the last job has ended,
-// so that they can tell of the runs that the shutdown cut off.
-const lastWord = 2 * time.Second
+// minListenerTime is the least time that listeners get after the last job has
+// ended, so that they can report the runs that the shutdown interrupted.
+const minListenerTime = 2 * time.Second
 
-// shutdown is how far the loop has come in stopping: first the jobs end, and then the listeners.
+// shutdown is the progress of a shutdown. First the jobs end, and then the listeners.
 type shutdown struct {
-	// deadline is when what is left is cancelled. It is zero until a shutdown begins.
+	// deadline is when the remaining runs are cancelled. It is zero until a shutdown begins.
 	deadline  time.Time
 	jobsEnded bool
-	halted    bool
-	// forced says that a second request to stop has come.
+	// halted is true once listeners may not start either.
+	halted bool
+	// forced is true after a second call of Stop.
 	forced bool
 }
 
-func (l *loop) stopping() bool { return !l.deadline.IsZero() }
+func (l *loop) stopping() bool { return !l.shutdown.deadline.IsZero() }
 
-func (l *loop) heedStops(stops int) {
-	if stops > 0 && !l.stopping() {
-		timeout := l.role.config().Scheduler.ShutdownTimeout
-		l.deadline = l.last.Add(timeout)
-		l.role.take(mail{Inputs: core.Inputs{Stop: true}})
-		if len(l.live) > 0 {
-			l.say(event.SchedulerWarning, fmt.Sprintf("stopping: the runs in progress (%d) have %s to end; a second signal cancels them",
-				len(l.live), schedule.FormatDuration(timeout)), nil)
+func (l *loop) pastDeadline() bool { return !l.now.Before(l.shutdown.deadline) }
+
+func (l *loop) handleStopCalls(calls int) {
+	if calls > 0 && !l.stopping() {
+		timeout := l.role.Config().Scheduler.ShutdownTimeout
+		l.shutdown.deadline = l.now.Add(timeout)
+		l.role.add(&inputs{Inputs: core.Inputs{Stop: true}})
+		if len(l.running) > 0 {
+			l.report(event.SchedulerWarning, fmt.Sprintf("stopping: the runs in progress (%d) have %s to end; a second signal cancels them",
+				len(l.running), schedule.FormatDuration(timeout)), nil)
 		}
 	}
-	if stops > 1 {
-		l.forced = true
+	if calls > 1 {
+		l.shutdown.forced = true
 		l.halt()
 	}
 }
 
 func (l *loop) halt() {
-	if !l.halted {
-		l.halted, l.deadline = true, l.last
-		l.role.take(mail{Inputs: core.Inputs{Halt: true}})
+	if l.shutdown.halted {
+		return
 	}
+	l.shutdown.halted = true
+	l.shutdown.deadline = l.now
+	l.role.add(&inputs{Inputs: core.Inputs{Halt: true}})
 }
 
-// windDown takes the shutdown's next step, and reports whether it is complete.
-func (l *loop) windDown() bool {
+// advanceShutdown takes the next step of a shutdown, and reports whether the shutdown is complete.
+func (l *loop) advanceShutdown() bool {
 	if !l.stopping() {
 		return false
 	}
-	if !l.jobsEnded && l.role.settled() && !l.jobsLive() {
-		l.jobsEnded = true
-		l.role.take(mail{Inputs: core.Inputs{ExternalEvents: []event.Event{l.farewell()}}})
-		if least := l.last.Add(lastWord); !l.halted && least.After(l.deadline) {
-			l.deadline = least
+	s := &l.shutdown
+	if !s.jobsEnded && l.role.Flushed() && !l.jobsRunning() {
+		s.jobsEnded = true
+		l.role.add(&inputs{Inputs: core.Inputs{ExternalEvents: []event.Event{l.stoppedEvent()}}})
+		if earliest := l.now.Add(minListenerTime); !s.halted && earliest.After(s.deadline) {
+			s.deadline = earliest
 		}
 	}
-	if !l.last.Before(l.deadline) {
-		if l.jobsEnded {
+	if l.pastDeadline() {
+		if s.jobsEnded {
 			l.halt()
 		}
-		l.cancel(l.halted)
+		l.cancelRuns(s.halted)
 	}
-	return l.jobsEnded && len(l.live) == 0 && l.role.settled() && (l.halted || !l.role.busy())
+	listenersEnded := s.halted || !l.role.HasListenerRuns()
+	return s.jobsEnded && listenersEnded && len(l.running) == 0 && l.role.Flushed()
 }
 
-func (l *loop) jobsLive() bool {
-	for _, listener := range l.live {
-		if !listener {
+func (l *loop) jobsRunning() bool {
+	for _, isListener := range l.running {
+		if !isListener {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *loop) cancel(listenersToo bool) {
-	for ticket, listener := range l.live {
-		if listenersToo || !listener {
+// cancelRuns goes in order of id, so that a simulation is repeatable.
+func (l *loop) cancelRuns(withListeners bool) {
+	byRun := func(a, b model.Ticket) int { return cmp.Compare(a.Run, b.Run) }
+	for _, ticket := range slices.SortedFunc(maps.Keys(l.running), byRun) {
+		if isListener := l.running[ticket]; withListeners || !isListener {
 			l.runner.Cancel(ticket.Run, event.ReasonShutdown)
 		}
 	}
 }
 
-// pastCaring reports whether a shutdown has nothing left that is worth waiting for the store.
-func (l *loop) pastCaring() bool {
-	late := !l.last.Before(l.deadline)
-	return l.stopping() && !l.jobsLive() && (late || len(l.live) == 0 && !l.role.hasResults())
+// canAbandonStore reports whether a shutdown should stop waiting for a store that is down.
+func (l *loop) canAbandonStore() bool {
+	nothingToSave := len(l.running) == 0 && !l.role.HasResults()
+	return l.stopping() && !l.jobsRunning() && (nothingToSave || l.pastDeadline())
 }
 
-func (l *loop) farewell() event.Event {
-	return ownEvent(l.wall(time.Now()), l.Node, event.SchedulerStopped, l.role.config().Scheduler.Name+" has stopped", nil)
+func (l *loop) stoppedEvent() event.Event {
+	return l.newEvent(event.SchedulerStopped, l.role.Config().Scheduler.Name+" has stopped")
 }

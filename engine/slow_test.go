@@ -30,7 +30,7 @@ type slowLink struct {
 	*slowness
 }
 
-func (c *cluster) slowDown() *slowness {
+func (c *testCluster) slowDown() *slowness {
 	s := &slowness{}
 	c.slowLink = func(store store.Cluster) store.Cluster { return slowLink{store, s} }
 	return s
@@ -93,7 +93,7 @@ func (l slowLink) PublishConfig(ctx context.Context, file store.ConfigFile, on s
 }
 
 func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		slow := c.slowDown()
 		c.takes["a"] = 10 * time.Minute
 		a, _ := c.join("a", idle), c.join("b", idle)
@@ -115,7 +115,7 @@ func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
 }
 
 func TestALoadThatOutlastsTheLeaseIsNotRepeated(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		slow := c.slowDown()
 		a, _ := c.join("a", idle), c.join("b", idle)
 		slow.nextCall.Store(int64(time.Minute))
@@ -128,7 +128,7 @@ func TestALoadThatOutlastsTheLeaseIsNotRepeated(t *testing.T) {
 }
 
 func TestJobsRunWhileALargeConfigIsUploaded(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		c.slowDown()
 		a := c.join("a", tick)
 		large := store.ConfigFile{Digest: "large", Source: []byte(idle + "\n#" + strings.Repeat("x", 1<<20))}
@@ -143,7 +143,7 @@ func TestJobsRunWhileALargeConfigIsUploaded(t *testing.T) {
 }
 
 func TestLargeInputsAndStatePassInBatches(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		const runs, jobs = 40, `{thread_pools: {default: {size: 40}}, jobs: [{name: a, command: x, inputs: [n], overlap: allow}]}`
 		slow := c.slowDown()
 		c.plugins["a"] = []string{}
@@ -167,7 +167,7 @@ func TestLargeInputsAndStatePassInBatches(t *testing.T) {
 }
 
 func TestALargeAnswerPassesInParts(t *testing.T) {
-	inCluster(t, func(c *cluster) {
+	inCluster(t, func(c *testCluster) {
 		slow := c.slowDown()
 		description := strings.Repeat("x", 100<<10)
 		jobs := "jobs:\n  - {name: first, command: x, description: &text " + description + "}\n"

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
+	enginecluster "github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -91,7 +91,7 @@ func (c *cluster) run(ctx context.Context, initialCommands []model.Command) erro
 	a := c.app
 	cfg := c.fallbackConfig(ctx)
 	c.refreshPlugins()
-	return a.engine.RunCluster(ctx, c, a.worker, engine.Membership{
+	return a.engine.RunCluster(ctx, c, a.worker, enginecluster.Membership{
 		File:            c.startFile,
 		Config:          cfg,
 		Prepare:         c.prepareRevision,
@@ -99,7 +99,6 @@ func (c *cluster) run(ctx context.Context, initialCommands []model.Command) erro
 		LeaderLease:     cfg.Store.LeaderLease,
 		NodeTimeout:     cfg.Store.NodeTimeout,
 		Plugins:         c.advertisedPlugins,
-		Health:          a.engine.ReportedHealth,
 		Renewed:         a.plugins.Lease,
 		Leading:         a.watchTriggers.setLeading,
 	})

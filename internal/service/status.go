@@ -9,6 +9,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 )
@@ -60,7 +61,7 @@ func (s *Service) tryAddLastErrors(ctx context.Context, jobs []client.Job) {
 }
 
 // nodes combines the leader's list of ready nodes with this node's roster, which is nil outside a cluster.
-func nodes(o *model.Overview, roster *engine.Roster) []client.Node {
+func nodes(o *model.Overview, roster *cluster.Roster) []client.Node {
 	if roster == nil {
 		return []client.Node{{Name: o.Node, Leader: true, Ready: true}}
 	}

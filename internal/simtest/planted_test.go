@@ -11,11 +11,21 @@ import (
 	"testing"
 )
 
-// bug is code that goes in front of a place in one of the engine's files. In it, PLANTED is true if this bug is on.
-type bug struct{ name, story, file, place, code, verdict string }
+// bug is code that is inserted into the engine's source.
+type bug struct {
+	name string
+	// test is the one that must catch it.
+	test string
+	// The code goes before the last occurrence of place in file, which is relative to the engine's folder.
+	file, place string
+	// In code, PLANTED is true if this bug is enabled.
+	code string
+	// failure matches the message that the test must fail with.
+	failure string
+}
 
 func bugs() []bug {
-	const alone, cluster, decide = "UnderFaults", "InACluster", "return n.decide("
+	const alone, cluster, decide = "UnderFaults", "InACluster", "err = s.Decide("
 	return []bug{
 		{"a start does not save its position", alone, "core/cursor/cursor.go", "\tc.recorder.SavePosition()\n", "if PLANTED { return }\n", "twice|records of"},
 		{
@@ -33,25 +43,25 @@ func bugs() []bug {
 			"twice|overlaps itself|has a record of|in its state after|does not give it|no record",
 		},
 		{
-			"start before commit", cluster, "term.go", decide, `if PLANTED {
-				for _, start := range batch.Starts { if start.Session == n.id { n.begin(&start) } }
+			"start before commit", cluster, "cluster/termstore.go", decide, `if PLANTED {
+				for _, start := range batch.Starts { if start.Session == n.id { n.startRun(&start) } }
 				batch.Starts = nil
 			}
 			`, "does not give it",
 		},
 		{
-			"all waiting results go in one letter", cluster, "outbox.go", "batch.results = b.takeResults", "if PLANTED { limit = 1 << 30 }\n",
+			"all waiting results go in one message", cluster, "cluster/unsent.go", "batch.results = u.takeResults", "if PLANTED { limit = 1 << 30 }\n",
 			"while the store was slow|where nothing went wrong",
 		},
 		{
-			"an offer expires a second after it is written", cluster, "term.go", decide, "if PLANTED { decision.OfferFor = time.Second }\n",
+			"an offer expires a second after it is written", cluster, "cluster/termstore.go", decide, "if PLANTED { decision.OfferFor = 1e9 }\n",
 			"while the store was slow",
 		},
-		{"a broken plugin takes runs", cluster, "placement.go", "len(p.Health.BrokenPlugins) == 0", "PLANTED || ", "is broken"},
+		{"a broken plugin takes runs", cluster, "cluster/roster.go", "len(p.Health.BrokenPlugins) == 0", "PLANTED || ", "is broken"},
 		{
-			"a failover goes unnoticed", cluster, "failover.go", "before := f.stored", `if PLANTED {
+			"a failover goes unnoticed", cluster, "cluster/failover.go", "before := f.position", `if PLANTED {
 				view.Position.Server, view.Position.Timeline, view.Position.CommitServer = "", "", ""
-				f.stored = view.Position
+				f.position = view.Position
 				return
 			}
 			`, "twice|no record|no outcome|has 0 records",
@@ -61,11 +71,12 @@ func bugs() []bug {
 			"twice|no record",
 		},
 		{
-			"state written apart from the outcome", cluster, "term.go", decide, `if PLANTED {
+			"state written apart from the outcome", cluster, "cluster/termstore.go", decide, `if PLANTED {
 				outcome := batch.Changes
 				outcome.UserStates = nil
-				if err := n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &outcome, Consumed: t.consumed, Messages: messages, OfferFor: decision.OfferFor}); err != nil { return err }
-				return n.opts.Store.Decide(ctx, epoch, &Decision{Changes: &core.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates}})
+				decision.Changes = &outcome
+				if err := s.Decide(ctx, epoch, decision); err != nil { return err }
+				decision = &store.Decision{Changes: &model.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates}}
 			}
 			`, "in its state after",
 		},
@@ -81,14 +92,14 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	}
 	for _, bug := range bugs() {
 		t.Run(bug.name, func(t *testing.T) {
-			cmd := exec.Command(binary, "-test.run", bug.story)
+			cmd := exec.Command(binary, "-test.run", bug.test, "-seeds", "2000")
 			cmd.Env = append(os.Environ(), "PLANTED="+bug.name)
 			out, err := cmd.CombinedOutput()
-			verdict := regexp.MustCompile(`seed \d+: .*(` + bug.verdict + `).*`).Find(out)
-			if err == nil || verdict == nil {
-				t.Fatalf("the simulator did not catch it as %q:\n%s", bug.verdict, out)
+			message := regexp.MustCompile(`seed \d+: .*(` + bug.failure + `).*`).Find(out)
+			if err == nil || message == nil {
+				t.Fatalf("the simulator did not catch it as %q:\n%s", bug.failure, out)
 			}
-			t.Logf("%s", verdict)
+			t.Logf("%s", message)
 		})
 	}
 }

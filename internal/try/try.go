@@ -10,12 +10,11 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
@@ -55,21 +54,22 @@ func (r reporter) Done(result model.Result) { r <- result }
 
 // picture answers a job's questions as a scheduler would that had just loaded the file.
 type picture struct {
-	state func() (*core.State, error)
+	state func() (*virtual.Node, error)
 }
 
 func newPicture(ctx context.Context, cfg *config.Config) picture {
-	return picture{sync.OnceValues(func() (*core.State, error) {
-		machine, err := engine.NewMachine(ctx, memory.New(), core.Identity{Session: 1})
-		if err != nil {
+	return picture{sync.OnceValues(func() (*virtual.Node, error) {
+		node := &virtual.Node{Store: memory.New(), Now: time.Now(), Work: neverEnds}
+		if err := node.Start(ctx, cfg); err != nil {
 			return nil, err
 		}
-		var inbox engine.Inbox
-		inbox.Config, inbox.Commands = cfg, []model.Command{{Verb: model.DoStandby}}
-		_, err = machine.Turn(ctx, time.Now(), &inbox)
-		return machine.State(), err
+		node.Do(model.Command{Verb: model.DoStandby})
+		return node, node.RunUntil(ctx, node.Now)
 	})}
 }
+
+// neverEnds is for listeners, which start even in standby.
+func neverEnds(*model.Start) (time.Duration, model.Result) { return time.Hour, model.Result{} }
 
 func (p picture) Ask(_ context.Context, query model.Query) (model.Answer, error) {
 	state, err := p.state()

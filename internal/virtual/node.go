@@ -1,5 +1,5 @@
-// Package virtual runs the real core and commit steps on a virtual clock: to show
-// what a config will do, and to check the promise under seeded faults.
+// Package virtual runs the scheduler's leader on a virtual clock, with simulated runs.
+// `sidereal simulate` and many tests use it to cover days in milliseconds.
 package virtual
 
 import (
@@ -9,16 +9,14 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// retryAfter is how long a node waits after a failed commit.
-const retryAfter = time.Second
-
-// Node is an engine whose clock and runs are pretended. It starts out stopped.
+// Node is a single engine on a virtual clock. It is stopped until Start is called.
 type Node struct {
 	Name  string
 	Store store.Store
@@ -26,75 +24,85 @@ type Node struct {
 	Now time.Time
 	// Work says how long a run takes and how it ends.
 	Work func(*model.Start) (time.Duration, model.Result)
-	// Acted sees each batch once it is committed.
+	// Acted is called with each batch once it is committed. It may be nil.
 	Acted func(*core.Batch)
 
-	machine *engine.Machine // Nil while stopped.
+	// leader is nil while the node is stopped.
+	leader  *leader.Leader
 	session model.Session
-	inbox   engine.Inbox
+	// inputs are those of the next step.
+	inputs core.Inputs
 	// uptime is the clock that cannot be stepped.
-	uptime  time.Duration
-	running []pretendRun // The first to end is last.
-	failed  bool
+	uptime time.Duration
+	// running is sorted so that the first to end is last.
+	running []simulatedRun
 }
 
-type pretendRun struct {
-	ends   time.Duration
+type simulatedRun struct {
+	endsAt time.Duration
 	result model.Result
 }
 
-// Start boots an engine with cfg. It makes no step until time is run.
+// Start starts an engine with cfg. It makes its first step in RunUntil.
 func (n *Node) Start(ctx context.Context, cfg *config.Config) error {
 	n.session++
 	return n.StartAs(ctx, cfg, core.Identity{Node: n.Name, Session: n.session})
 }
 
-// StartAs is Start with an identity of the caller's choosing.
+// StartAs is like Start, with the given identity.
 func (n *Node) StartAs(ctx context.Context, cfg *config.Config, id core.Identity) (err error) {
-	n.machine, err = engine.NewMachine(ctx, n.Store, id)
-	n.inbox.Config = cfg
+	opts := leader.Options{Store: n.Store, Committed: n.Acted, Events: discard{}, Start: n.startRun, Cancel: n.cancelRun}
+	n.leader, err = leader.Open(ctx, opts, id)
+	n.inputs.Config = cfg
 	return err
 }
 
+type discard struct{}
+
+func (discard) Publish(...event.Event) {}
+
 // Crash ends the engine and its runs, with no last commit.
 func (n *Node) Crash() {
-	n.machine, n.inbox, n.running, n.failed = nil, engine.Inbox{}, nil, false
+	n.leader = nil
+	n.inputs = core.Inputs{}
+	n.running = nil
 }
 
 // Up reports whether an engine is running.
-func (n *Node) Up() bool { return n.machine != nil }
+func (n *Node) Up() bool { return n.leader != nil }
 
-// Load hands the engine a new config.
-func (n *Node) Load(cfg *config.Config) { n.inbox.Config = cfg }
+// Load gives the engine a new config.
+func (n *Node) Load(cfg *config.Config) { n.inputs.Config = cfg }
 
-// Do hands the engine a command. Its reply comes with a batch.
-func (n *Node) Do(command model.Command) { n.inbox.Commands = append(n.inbox.Commands, command) }
+// Do gives the engine a command. Its reply is in the next batch.
+func (n *Node) Do(command model.Command) { n.inputs.Commands = append(n.inputs.Commands, command) }
 
-// Inputs are those of its next step, for the caller to add to.
-func (n *Node) Inputs() *core.Inputs { return &n.inbox.Inputs }
+// Inputs returns the inputs of the next step, for the caller to add to.
+func (n *Node) Inputs() *core.Inputs { return &n.inputs }
 
-// Answer says how things stand.
-func (n *Node) Answer(query model.Query) model.Answer { return n.machine.State().Answer(query) }
+// Answer reads the engine's current state.
+func (n *Node) Answer(query model.Query) model.Answer { return n.leader.State().Answer(query) }
 
-// Stop tells the engine to start nothing more.
-func (n *Node) Stop() { n.inbox.Stop = true }
+// Stop tells the engine to start no more jobs.
+func (n *Node) Stop() { n.inputs.Stop = true }
 
 // Horizon is the time before which the engine would prune history.
-func (n *Node) Horizon() time.Time { return n.machine.State().Horizon() }
+func (n *Node) Horizon() time.Time { return n.leader.State().Horizon() }
 
 // Stall lets time pass while the engine makes no step.
 func (n *Node) Stall(d time.Duration) {
 	n.Now = n.Now.Add(d)
 	n.uptime += d
-	n.inbox.Elapsed += d
+	n.inputs.Elapsed += d
 }
 
 // RunUntil lets time pass, and makes every step up to and including until.
-// Failed commits are retried, as the live loop does.
 func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	for n.Up() && ctx.Err() == nil {
-		n.turn(ctx)
-		wait, ok := n.nextWait()
+		if err := n.step(ctx); err != nil {
+			return err
+		}
+		wait, ok := n.untilNextStep()
 		if !ok || n.Now.Add(wait).After(until) {
 			break
 		}
@@ -104,50 +112,53 @@ func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	return ctx.Err()
 }
 
-func (n *Node) turn(ctx context.Context) {
-	for last := len(n.running) - 1; last >= 0 && n.running[last].ends <= n.uptime; last-- {
+func (n *Node) step(ctx context.Context) error {
+	for last := len(n.running) - 1; last >= 0 && n.running[last].endsAt <= n.uptime; last-- {
 		r := &n.running[last]
-		r.result.FinishedAt = n.Now.Add(r.ends - n.uptime)
-		n.inbox.Results = append(n.inbox.Results, r.result)
+		r.result.FinishedAt = n.Now.Add(r.endsAt - n.uptime)
+		n.inputs.Results = append(n.inputs.Results, r.result)
 		n.running = n.running[:last]
 	}
-	batch, err := n.machine.Turn(ctx, n.Now, &n.inbox)
-	n.failed = err != nil
-	if n.failed {
-		return
+	n.leader.Add(&n.inputs)
+	if len(n.inputs.Commands) > 0 {
+		n.leader.Submit(&leader.Request{Commands: n.inputs.Commands})
 	}
-	n.Acted(batch)
-	for i := range batch.Starts {
-		takes, result := n.Work(&batch.Starts[i])
-		result.Ticket = batch.Starts[i].Ticket
-		ends := n.uptime + takes
-		at, _ := slices.BinarySearchFunc(n.running, ends, func(r pretendRun, ends time.Duration) int {
-			return cmp.Compare(ends, r.ends)
-		})
-		n.running = slices.Insert(n.running, at, pretendRun{ends, result})
-	}
-	for _, cancel := range batch.Cancels {
-		if i := slices.IndexFunc(n.running, func(r pretendRun) bool { return r.result.Run == cancel.Run }); i >= 0 && cancel.Session == n.machine.State().Session {
-			result := model.Result{Ticket: n.running[i].result.Ticket, Status: model.Cancelled, Reason: cancel.Reason}
-			n.running = append(slices.Delete(n.running, i, i+1), pretendRun{n.uptime, result})
-		}
-	}
+	n.inputs = core.Inputs{Results: n.inputs.Results[:0]}
+	return n.leader.Step(ctx, n.Now)
 }
 
-// nextWait returns how long it is until the engine has something to do.
-func (n *Node) nextWait() (wait time.Duration, ok bool) {
-	if n.failed {
-		return retryAfter, true
+func (n *Node) startRun(start *model.Start) {
+	takes, result := n.Work(start)
+	result.Ticket = start.Ticket
+	endsAt := n.uptime + takes
+	i, _ := slices.BinarySearchFunc(n.running, endsAt, func(r simulatedRun, endsAt time.Duration) int {
+		return cmp.Compare(endsAt, r.endsAt)
+	})
+	n.running = slices.Insert(n.running, i, simulatedRun{endsAt, result})
+}
+
+func (n *Node) cancelRun(run event.RunID, reason event.Reason) {
+	i := slices.IndexFunc(n.running, func(r simulatedRun) bool { return r.result.Run == run })
+	if i < 0 {
+		return
 	}
-	if !n.inbox.Empty() {
+	result := model.Result{Ticket: n.running[i].result.Ticket, Status: model.Cancelled, Reason: reason}
+	n.running = append(slices.Delete(n.running, i, i+1), simulatedRun{n.uptime, result})
+}
+
+// untilNextStep returns false if the engine has nothing more to do.
+func (n *Node) untilNextStep() (wait time.Duration, ok bool) {
+	if n.leader.HasInputs() {
 		return 0, true
 	}
-	if wake, due := n.machine.State().NextWake(); due {
-		wait, ok = wake.Sub(n.Now), true
+	if wake, due := n.leader.State().NextWake(); due {
+		wait = wake.Sub(n.Now)
+		ok = true
 	}
 	if len(n.running) > 0 {
-		if ends := n.running[len(n.running)-1].ends - n.uptime; !ok || ends < wait {
-			wait, ok = ends, true
+		if untilEnd := n.running[len(n.running)-1].endsAt - n.uptime; !ok || untilEnd < wait {
+			wait = untilEnd
+			ok = true
 		}
 	}
 	return max(wait, 0), ok

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
@@ -48,7 +49,7 @@ func TestAClockFiveMinutesOffStartsNothingEarlyOrTwice(t *testing.T) {
 		node := skewedNode{engine.New(engine.Options{Node: skew.String(), Events: skewedNode{}, Clock: func() time.Time { return time.Now().Add(skew) }}), starts}
 		db := mustOpen(t, longTimeouts(db, "clocks"))
 		running.Go(func() {
-			err := node.RunCluster(t.Context(), db, node, engine.Membership{
+			err := node.RunCluster(t.Context(), db, node, cluster.Membership{
 				File: store.ConfigFile{Digest: "one", Source: []byte(jobs)}, Config: cfg, LeaderLease: time.Minute, NodeTimeout: time.Hour,
 				Prepare: func(context.Context, store.Revision) (*config.Config, error) { return cfg, nil },
 				Plugins: func() []string { return nil }, Renewed: func(time.Duration) {}, Leading: func(bool) {},

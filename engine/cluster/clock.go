@@ -1,0 +1,60 @@
+package cluster
+
+import "time"
+
+// ClockReading is a node's two clocks at one moment.
+type ClockReading struct {
+	// Wall can be wrong, and can be set.
+	Wall time.Time
+	// Uptime cannot be set, but it stops while the machine is suspended.
+	Uptime time.Duration
+}
+
+// since returns the longest time that can have passed by either clock.
+func (r ClockReading) since(earlier ClockReading) time.Duration {
+	return max(r.Uptime-earlier.Uptime, r.Wall.Sub(earlier.Wall))
+}
+
+// storeClock estimates the store's time from the node's uptime.
+type storeClock struct {
+	// origin is the store's time at an uptime of zero. It is zero before the first heartbeat.
+	origin time.Time
+}
+
+func (c *storeClock) at(r ClockReading) time.Time { return c.origin.Add(r.Uptime) }
+
+// observe takes a time that the store read between two of the node's readings.
+// The estimate is never ahead of the store, and a slow response does not set it back.
+func (c *storeClock) observe(storeTime time.Time, sent, received ClockReading) {
+	if c.at(received).Before(storeTime) || c.at(sent).After(storeTime) {
+		c.origin = storeTime.Add(-received.Uptime)
+	}
+}
+
+func (n *Node) storeTime() time.Time { return n.clock.at(n.opts.Clock()) }
+
+// recordTime is storeTime with the precision of a record.
+func (n *Node) recordTime() time.Time { return n.storeTime().UTC().Truncate(time.Millisecond) }
+
+// toRecordTime converts a recent time of the node's wall clock to the store's clock.
+func (n *Node) toRecordTime(wall time.Time) time.Time {
+	now := n.opts.Clock()
+	age := max(now.Wall.Sub(wall), 0)
+	return n.clock.at(now).Add(-age).UTC().Truncate(time.Millisecond)
+}
+
+// latency is how long a node's heartbeats take to commit. It uses the shorter
+// of the last two, so that one pause of the process does not count.
+type latency struct {
+	current, last time.Duration
+}
+
+func (l *latency) observe(took time.Duration) {
+	l.current = min(took, l.last)
+	l.last = took
+}
+
+// allowanceFor returns what to add to a time limit between nodes. A heartbeat
+// is visible only once it has committed. A leader makes one more commit before
+// its next heartbeat. The node that reads it must wait for its own commit too.
+func allowanceFor(latency time.Duration) time.Duration { return 4 * latency }

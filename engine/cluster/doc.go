@@ -1,0 +1,55 @@
+// Package cluster lets several engines share one store. One node, the leader,
+// decides what runs. Every node, including the leader, executes runs.
+//
+// Nodes never connect to each other. They exchange everything through
+// [store.Cluster], in the format of package wire, and they schedule by the
+// store's clock.
+//
+// # Sessions
+//
+// A node joins by creating a session, and renews it with a heartbeat five times
+// a second. The leader deletes a session that has been silent for the node
+// timeout, and records its runs as interrupted. A node that cannot reach the
+// store fences itself first: after two thirds of that timeout it cancels the
+// runs that must not overlap a later attempt. Those are the leased runs.
+//
+// # Election
+//
+// The leader holds a lease, which its heartbeats renew. Any eligible node may
+// take an expired lease. That starts a new epoch, and the store refuses the
+// commits of earlier epochs. A term is the time for which one node leads.
+//
+// # Runs and requests
+//
+// The leader gives a run to another node with an offer, which it commits together
+// with the run's record. The node claims the offer in a heartbeat. The store
+// ensures that an offer is either claimed or expires, so an expired offer can
+// safely go to another node.
+//
+// A follower sends its results and its callers' requests to the leader's inbox.
+// The leader consumes an inbox entry in the commit that records its effect.
+// A result names its attempt with a ticket, so a repeated result changes nothing.
+//
+// # Config revisions
+//
+// A node publishes its config file as a numbered revision. Every node parses the
+// active revision, and only nodes that use the leader's revision get offers.
+//
+// # Database failovers
+//
+// A failover to an asynchronous replica can lose the last commits, with the
+// messages, claims and heartbeats among them. The nodes recover in these steps:
+//
+//  1. Every commit names the commit before it and the server that it is meant for.
+//     So no commit is applied to a store that has changed without its leader's knowledge.
+//  2. A node that finds another server stops leading. It reports the runs that the
+//     store may lack, and then reports the latest commit that it knows.
+//  3. A node whose journal has the lost commits makes them again.
+//  4. A leader is elected once the other nodes have reported or have had time to.
+//     If commits may still be missing, it starts as it would after a restore.
+//  5. The leader audits the running records: it asks each node whether it has those runs.
+//
+// # Use
+//
+// A [Node] has no goroutine of its own. The engine's loop gives it inputs and calls [Node.Tick].
+package cluster

@@ -1,0 +1,129 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// lease is how long each heartbeat renews the leader's lease for.
+func (n *Node) lease() time.Duration { return n.opts.LeaderLease + allowanceFor(n.latency.current) }
+
+// eligibleToLead is false if another node would be a better leader: this one is
+// stopping, has rejected the active revision, or runs an older release.
+func (n *Node) eligibleToLead() bool {
+	rejected := n.triedRevision == n.activeRevision && n.current.number != n.activeRevision
+	return !slices.ContainsFunc(n.roster.Peers, func(p store.Peer) bool {
+		better := n.stopping || p.Revision == n.activeRevision && (rejected || p.Version > wire.Version)
+		return better && p.Session != n.id && p.Ready && n.roster.Fresh(&p)
+	})
+}
+
+// leaderToReplace returns the leader if it runs an older release and this node can
+// replace it. An older leader would ignore the newer parts of requests and of the stored state.
+func (n *Node) leaderToReplace() *store.Peer {
+	if n.roster == nil || !n.wasActive || n.stopping || n.HasRejectedRevision() {
+		return nil
+	}
+	current := n.roster.Peer(n.roster.Leader)
+	if current == nil || current.Version >= wire.Version {
+		return nil
+	}
+	return current
+}
+
+// campaign takes the lease if this node is eligible, and the lease is free or held by an older release.
+func (n *Node) campaign(ctx context.Context) error {
+	if replaying, err := n.replayJournal(ctx); replaying {
+		return err
+	}
+	older := n.leaderToReplace()
+	if n.roster.Leader != 0 && older == nil {
+		return nil
+	}
+	if !n.started || n.NeedsRevision() || n.stopping && !n.wasActive || !n.eligibleToLead() {
+		return nil
+	}
+	plan := n.planRecovery()
+	if plan.wait {
+		return nil
+	}
+	if err := n.beginTerm(ctx, older, plan.lostThrough); err != nil {
+		return err
+	}
+	if older != nil {
+		n.report(event.SchedulerWarning, fmt.Sprintf("this node takes the lead from %s, which runs an older release", older.Node), nil)
+	}
+	return nil
+}
+
+func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough int64) error {
+	t := &term{
+		session:    n.id,
+		server:     n.failover.position.Server,
+		steppedAt:  n.opts.Clock().Uptime,
+		inboxLimit: minInboxLimit,
+		batchBytes: n.opts.BatchBytes,
+	}
+	db := &termStore{Cluster: n.opts.Store, node: n, term: t, replaces: replaces}
+	epoch, snapshot, err := leader.Load(ctx, db)
+	if err != nil {
+		return err
+	}
+	t.lastCommit = commitOf(&snapshot.Ledger)
+	if t.lastCommit != n.failover.position.Commit && n.waitsForSilentNodes() {
+		return store.ErrFenced // The recovery was planned for an earlier state of the store.
+	}
+	t.restores = lostThrough > 0 || snapshot.Ledger.Restored
+	state := core.New(core.Identity{
+		Node:             n.opts.Name,
+		Session:          n.id,
+		Takeover:         n.wasActive,
+		Epoch:            int64(epoch),
+		Server:           t.server,
+		LostThrough:      lostThrough,
+		ReportedSessions: n.reportedSessions(),
+	}, snapshot)
+	t.leader = leader.New(leader.Options{
+		Store:     db,
+		Commit:    db.commitBatch,
+		Committed: n.noteCommitted,
+		Events:    n.opts.Events,
+		Start:     n.startRun,
+		Cancel:    n.opts.Cancel,
+	}, epoch, state)
+	n.term = t
+	n.heartbeatDue = true
+	return nil
+}
+
+// stepDown makes the node a follower. Its next heartbeat releases the lease, if it still holds it.
+func (n *Node) stepDown() {
+	t := n.term
+	n.term = nil
+	n.heartbeatDue = true
+	if t == nil {
+		return
+	}
+	unconfirmed := t.leader.Unconfirmed()
+	if t.step != nil {
+		n.unsent.putBack(t.step.own, unconfirmed != nil)
+	}
+	if unconfirmed != nil {
+		for i := range unconfirmed.Starts {
+			if start := &unconfirmed.Starts[i]; start.Session == t.session {
+				n.returnUnstarted(start.Ticket)
+			}
+		}
+	}
+	if t.established && !n.stopping {
+		n.report(event.SchedulerWarning, "this node is no longer the leader; its runs continue", nil)
+	}
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// This file detects a database failover, and reports what the node knows. The package's doc has the steps.
+
+// maxReportBytes limits the witnessed runs in one message. A message has at least one.
+const maxReportBytes = 256 << 10
+
+// failover is what a node knows about the store's past.
+type failover struct {
+	// position is the store's, as of the last heartbeat.
+	position store.ServerPosition
+	// latest is the latest commit that the node has made or seen.
+	latest store.CommitID
+	// isLeader is true if the node was the leader when it last reached the store.
+	isLeader bool
+	// wasLeader is the value that isLeader had before the server changed.
+	wasLeader bool
+	// changedAt is the uptime at which the node found the present server, or found that commits were lost.
+	changedAt time.Duration
+	// mayHaveLostCommits is true if that change was more than a restart of the server.
+	mayHaveLostCommits bool
+	// commitsMissing is true while the store is behind latest.
+	commitsMissing bool
+	// mayHaveForgottenRuns is true if the attempt log has dropped runs whose results the store may lack.
+	mayHaveForgottenRuns bool
+
+	// unreported are the runs still to be sent to the leader. The first inFlight of them are in the current message.
+	unreported []core.ReportedRun
+	inFlight   int
+	// reported is the last position at which the node had nothing left to report.
+	reported store.ServerPosition
+	// rejoining is true if the store lacks the node's session although it cannot have expired.
+	rejoining bool
+}
+
+// pending reports whether there has been a failover from which no leader has yet recovered.
+func (f *failover) pending() bool {
+	return f.mayHaveLostCommits && (f.commitsMissing || f.position.CommitServer != f.position.Server)
+}
+
+// storeKnowledge names the new server only once the node has sent all of its runs. The other nodes wait for that.
+func (n *Node) storeKnowledge() wire.StoreKnowledge {
+	f := &n.failover
+	if len(f.unreported) == 0 && n.unpublished == nil {
+		f.reported = f.position
+	}
+	k := wire.StoreKnowledge{Server: f.reported.Server, Timeline: f.reported.Timeline, Latest: f.latest, WasLeader: f.wasLeader}
+	k.JournalFirst, k.JournalLast = n.journal.span()
+	return k
+}
+
+// detectFailover compares a heartbeat's view with what the node knows. It must come before any other use of the view.
+func (n *Node) detectFailover(view *store.ClusterView) {
+	f := &n.failover
+	now := n.opts.Clock().Uptime
+	f.unreported = f.unreported[f.inFlight:]
+	f.inFlight = 0
+	n.journal.trim(now)
+	n.attempts.trim(now)
+
+	before := f.position
+	position := view.Position
+	f.position = position
+	n.resolveUnconfirmed(view)
+	behind := position.Commit.Number < f.latest.Number
+	newlyBehind := behind && !f.commitsMissing
+	if position.Server != before.Server || newlyBehind {
+		f.changedAt = now
+		f.wasLeader = f.isLeader
+		f.mayHaveLostCommits = false
+		n.stepDown()
+		n.failForwarded()
+	}
+	if newlyBehind {
+		n.report(event.SchedulerError, fmt.Sprintf("the store has lost its last commits, from %d to %d, as in a failover to an asynchronous replica; "+
+			"nothing starts until the nodes have restored what they know", position.Commit.Number+1, f.latest.Number), nil)
+	}
+	promoted := before.Server != "" && position.Timeline != before.Timeline
+	if !f.mayHaveLostCommits && (behind || promoted || peerShowsLoss(view)) {
+		n.beginRecovery(view)
+	}
+	f.commitsMissing = position.Commit.Number < f.latest.Number
+	if position.Commit.Number > f.latest.Number {
+		f.latest = position.Commit
+	}
+	f.isLeader = n.term != nil && view.Leader == n.id
+}
+
+// peerShowsLoss reports whether any node's heartbeat shows that the store may have lost commits.
+func peerShowsLoss(view *store.ClusterView) bool {
+	return slices.ContainsFunc(view.Peers, func(p store.Peer) bool {
+		otherTimeline := p.Store.Server != "" && p.Store.Timeline != view.Position.Timeline
+		return otherTimeline || p.Store.Latest.Number > view.Position.Commit.Number
+	})
+}
+
+// resolveUnconfirmed confirms or drops the journal's last commit, if the store or another node shows its outcome.
+func (n *Node) resolveUnconfirmed(view *store.ClusterView) {
+	entry := n.journal.unconfirmed()
+	if entry == nil {
+		return
+	}
+	seenByPeer := slices.ContainsFunc(view.Peers, func(p store.Peer) bool { return p.Store.Latest == entry.id() })
+	switch {
+	case view.Position.Commit == entry.id() || seenByPeer:
+		n.confirmCommit(entry.id())
+	case view.Position.Commit.Number > entry.previous.Number:
+		n.journal.dropUnconfirmed()
+	}
+}
+
+// confirmCommit notes that one of the node's own commits was applied.
+func (n *Node) confirmCommit(id store.CommitID) {
+	if entry := n.journal.unconfirmed(); entry != nil && entry.id() == id {
+		entry.confirmed = true
+	}
+	if id.Number > n.failover.latest.Number {
+		n.failover.latest = id
+	}
+}
+
+// beginRecovery collects what the node has to report.
+func (n *Node) beginRecovery(view *store.ClusterView) {
+	f := &n.failover
+	stored := view.Position.Commit.Number
+	f.mayHaveLostCommits = true
+	f.mayHaveForgottenRuns = n.attempts.forgottenThrough > 0 && n.attempts.forgottenThrough >= stored
+	f.unreported = n.attempts.unknownTo(stored)
+	for i := range f.unreported {
+		n.resendResult(f.unreported[i].Ticket)
+	}
+	n.stepDown()
+	// Other nodes may have acted on a commit whose outcome is unknown. Making it again is safe either way.
+	if entry := n.journal.unconfirmed(); entry != nil && entry.previous == f.latest {
+		n.confirmCommit(entry.id())
+	}
+	if r := n.roster; r != nil && r.Digest != view.Digest {
+		n.triedRevision = 0 // The revision's number may have been used for another file.
+		if r.Digest == n.file.Digest && view.Revision <= r.Revision {
+			n.PublishConfig(n.file, store.OnChange)
+		}
+	}
+}
+
+// nextReport returns the witnessed runs for the node's next message.
+func (f *failover) nextReport() []wire.WitnessedRun {
+	f.inFlight = 0
+	for bytes := 0; f.inFlight < len(f.unreported) && bytes < maxReportBytes; f.inFlight++ {
+		bytes += witnessedSize(&f.unreported[f.inFlight])
+	}
+	return wire.Map(f.unreported[:f.inFlight], wire.FromWitnessedRun)
+}
+
+// shouldRejoin is called when a heartbeat finds no session. If the session cannot have expired,
+// the store has lost it. The node then tries once to create it again, so that it keeps its runs.
+func (n *Node) shouldRejoin() bool {
+	f := &n.failover
+	f.rejoining = !f.rejoining && n.roster != nil && n.sinceHeartbeat() < n.selfFenceAfter()
+	return f.rejoining
+}
+
+// rejoinFailed reports whether the node has rejoined on the same server. Its session
+// was then not lost but deleted, for example after a jump of the store's clock.
+func (n *Node) rejoinFailed(view *store.ClusterView) bool {
+	f := &n.failover
+	rejoined := f.rejoining
+	f.rejoining = false
+	return rejoined && view.Position.Server == f.position.Server
+}
+
+// waitsForSilentNodes reports whether a node with an expired or missing session may
+// still have runs in progress, because the store may have lost its heartbeats.
+func (n *Node) waitsForSilentNodes() bool {
+	return n.failover.mayHaveLostCommits && n.opts.Clock().Uptime-n.failover.changedAt < n.opts.NodeTimeout
+}
+
+// keepsExpiredSessions reports whether the leader must leave expired sessions in the store.
+// Until a restore is committed, they are how the next leader would know that it needs one.
+func (n *Node) keepsExpiredSessions() bool {
+	return n.waitsForSilentNodes() || n.term.restores && !n.term.established
+}

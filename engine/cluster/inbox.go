@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// decodeEntry returns the inputs in an inbox entry, and submits its requests to the leader.
+func (t *term) decodeEntry(entry *store.InboxEntry) (core.Inputs, error) {
+	switch entry.Kind {
+	case store.FromApplication:
+		command, err := wire.Decode[wire.Command](entry.Body)
+		if err == nil {
+			command.Accepted = true
+			t.leader.Submit(&leader.Request{Commands: []model.Command{command.Model()}})
+		}
+		return core.Inputs{}, err
+	case store.Claimed:
+		receipt, err := wire.Decode[wire.Receipt](entry.Body)
+		return core.Inputs{Claims: wire.Map(receipt, wire.Ticket.Model)}, err
+	case store.Expired:
+		receipt, err := wire.Decode[wire.Receipt](entry.Body)
+		unstarted := func(ticket wire.Ticket) model.Result {
+			return model.Result{Ticket: ticket.Model(), Status: model.Queued, OfferExpired: true, FinishedAt: t.roster.Now}
+		}
+		return core.Inputs{Results: wire.Map(receipt, unstarted)}, err
+	case store.FromNode:
+		message, err := wire.Decode[wire.ToLeader](entry.Body)
+		if err != nil {
+			return core.Inputs{}, err
+		}
+		t.submitCalls(entry.From, &message)
+		return t.inputsFrom(&message), nil
+	default:
+		return core.Inputs{}, fmt.Errorf("its kind is %q", entry.Kind)
+	}
+}
+
+func (t *term) inputsFrom(message *wire.ToLeader) core.Inputs {
+	in := core.Inputs{
+		Results:        wire.Map(message.Results, wire.Result.Model),
+		Progress:       wire.Map(message.Progress, wire.Output.Model),
+		ExternalEvents: wire.Map(message.Notices, wire.Event.Model),
+	}
+	if t.restores {
+		in.ReportedRuns = wire.Map(message.Witnessed, wire.WitnessedRun.Model)
+	}
+	return in
+}
+
+func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {
+	if message.Server != "" && message.Server != t.server {
+		return // They were sent before a failover, so a lost commit may have carried them out.
+	}
+	for _, call := range message.Calls {
+		r := &leader.Request{
+			Commands: t.adjustRestoredCommands(from, wire.Map(call.Commands, wire.Command.Model)),
+			Remote:   leader.RemoteCaller{Session: from, Number: call.Number, WireVersion: message.Version},
+		}
+		if call.Query != nil {
+			r.Query = new(call.Query.Model())
+		}
+		t.leader.Submit(r)
+	}
+}
+
+// adjustRestoredCommands adjusts commands that a restored inbox holds from a node that is gone.
+// They may have been carried out after the backup. A request to run now is dated before the
+// restore, so that it is recorded as skipped. A backfill is dropped, since its times have records.
+func (t *term) adjustRestoredCommands(from model.Session, commands []model.Command) []model.Command {
+	before, restoring := t.leader.State().BeforeRestore()
+	if !restoring || t.roster.Peer(from) != nil {
+		return commands
+	}
+	for i := range commands {
+		if c := &commands[i]; c.Verb == model.DoTrigger && c.At.IsZero() {
+			c.At = before
+		}
+	}
+	return slices.DeleteFunc(commands, func(c model.Command) bool { return c.Verb == model.DoBackfill })
+}

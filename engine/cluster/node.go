@@ -1,0 +1,274 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+const (
+	// HeartbeatInterval is the longest time between a node's heartbeats.
+	HeartbeatInterval = 200 * time.Millisecond
+	// staleAfter is how long a node may be silent before it gets no more runs and
+	// loses its unclaimed offers. It is longer than the engine's longest backoff.
+	staleAfter = 2 * time.Second
+	// leaderlessAfter is how long the leader may be silent before requests stop waiting for it.
+	leaderlessAfter = 3 * time.Second
+)
+
+// Membership is how an engine takes part in a cluster. All of its functions are
+// required. Except for Prepare, they must not block.
+type Membership struct {
+	// File is the node's own config file, and Config is parsed from it. Config is used until the node has a revision.
+	File   store.ConfigFile
+	Config *config.Config
+	// Prepare parses a revision, and readies the node to run its jobs. After an
+	// error the node keeps its config. Nodes that accept the revision, if any, do the work.
+	Prepare func(context.Context, store.Revision) (*config.Config, error)
+	// InitialCommands run before any job starts, if no other node was active when this one joined.
+	InitialCommands []model.Command
+
+	LeaderLease, NodeTimeout time.Duration
+	// BatchBytes is about how much a node sends at once. The default is 1 MiB.
+	BatchBytes int
+	// Plugins lists the node's plugins. Nil means all.
+	Plugins func() []string
+	// Renewed is called after each heartbeat with the time until the node may be declared dead.
+	Renewed func(left time.Duration)
+	// Leading is called when the node starts or stops leading.
+	Leading func(bool)
+}
+
+// Options connect a Node to its engine.
+type Options struct {
+	Membership
+	Name       string
+	Store      store.Cluster
+	Events     event.Sink
+	Clock      func() ClockReading
+	NewSession func() model.Session
+	// Start and Cancel control this node's runs. Results come back through Done.
+	Start  func(*model.Start)
+	Cancel func(event.RunID, event.Reason)
+	// Committed is called with each batch that this node commits as the leader.
+	Committed func(*core.Batch)
+	// Health says what does not work on this node.
+	Health func() wire.Health
+	// Background runs work outside the loop, and makes the node tick when the work is done.
+	Background func(work func(context.Context))
+}
+
+// Node is one member of a cluster. Except for KeepAlive, its methods are not safe for concurrent use.
+type Node struct {
+	opts Options
+	session
+	revisions
+	clock storeClock
+	// term is nil unless the node leads.
+	term *term
+	// unsent waits for the leader, which may be this node.
+	unsent unsent
+	// leasedRuns are the leased runs in progress. A value is true once the node has cancelled the run to fence itself.
+	leasedRuns map[model.Ticket]bool
+	// claimedAt is when each run that came by an offer began.
+	claimedAt map[model.Ticket]time.Time
+
+	// These outlast a session, so that they can restore what the store loses.
+	failover failover
+	journal  journal
+	attempts attemptLog
+
+	latency   latency
+	keepAlive keepAlive
+
+	// heartbeatDue makes the node send a heartbeat before HeartbeatInterval has passed.
+	heartbeatDue bool
+	// wasActive is true if the node has been a member while the cluster was scheduling.
+	wasActive bool
+	// started is true once the node knows whether the cluster was already scheduling when it joined.
+	started          bool
+	stopping, halted bool
+	// leaderSeenAt is the uptime of the leader's last heartbeat, plus the allowance for slow commits.
+	leaderSeenAt time.Duration
+}
+
+// NewNode returns a node that joins the cluster in its first tick.
+func NewNode(opts Options) *Node {
+	opts.BatchBytes = cmp.Or(opts.BatchBytes, defaultBatchBytes)
+	n := &Node{
+		opts:         opts,
+		revisions:    revisions{file: opts.File, unpublished: new(store.AtStart)},
+		unsent:       unsent{rewriteBytes: map[model.Ticket]int{}},
+		leasedRuns:   map[model.Ticket]bool{},
+		claimedAt:    map[model.Ticket]time.Time{},
+		leaderSeenAt: opts.Clock().Uptime,
+	}
+	n.newSession()
+	return n
+}
+
+// Tick does what is due: a heartbeat, an election or a step as the leader.
+// After an error the caller waits, and then calls it again.
+func (n *Node) Tick(ctx context.Context) error {
+	if timeout, limited := n.StoreCallTimeout(); limited && timeout <= 0 {
+		n.cancelLeasedRuns()
+	}
+	err := n.tick(ctx)
+	switch {
+	case err == nil:
+	case errors.Is(err, store.ErrNoSession):
+		n.handleLostSession()
+	case errors.Is(err, store.ErrFenced):
+		n.stepDown()
+	default:
+		n.handleStoreError()
+		return err
+	}
+	return nil
+}
+
+func (n *Node) tick(ctx context.Context) error {
+	if n.untilHeartbeat() > 0 {
+		if n.term == nil {
+			return nil
+		}
+		return n.stepAsLeader(ctx, nil)
+	}
+	view, err := n.sendHeartbeat(ctx)
+	if err != nil {
+		return err
+	}
+	if err := n.publishFile(ctx); err != nil {
+		return err
+	}
+	if n.term == nil {
+		return n.campaign(ctx)
+	}
+	if view.Leader != n.id || !n.eligibleToLead() {
+		return store.ErrFenced
+	}
+	return n.stepAsLeader(ctx, view.Inbox)
+}
+
+func (n *Node) handleLostSession() {
+	if n.shouldRejoin() {
+		n.stepDown()
+		return
+	}
+	n.report(event.SchedulerError, "this node was declared dead because it could not reach the store for too long; it is joining again", nil)
+	n.newSession()
+}
+
+func (n *Node) handleStoreError() {
+	n.heartbeatDue = true
+	n.connectedSince = nil
+	silence := n.sinceHeartbeat()
+	if silence >= n.opts.LeaderLease {
+		n.stepDown()
+	}
+	if silence >= n.selfFenceAfter() {
+		n.cancelLeasedRuns()
+	}
+}
+
+// UntilNextTick returns how long the node has nothing to do, if no input arrives.
+func (n *Node) UntilNextTick() time.Duration {
+	wait := n.untilHeartbeat()
+	if t := n.term; t != nil && t.established {
+		if n.unsent.hasItems(n.leaderHasOurConfig()) {
+			return 0
+		}
+		if wake, ok := t.leader.State().NextWake(); ok {
+			wait = min(wait, wake.Sub(n.storeTime()))
+		}
+	}
+	return max(wait, 0)
+}
+
+func (n *Node) untilHeartbeat() time.Duration {
+	if n.heartbeatDue || n.term == nil && n.hasMessageForLeader() {
+		return 0
+	}
+	return HeartbeatInterval - n.sinceHeartbeat()
+}
+
+// AddHint takes a hint from the store.
+func (n *Node) AddHint(h store.Hint) {
+	if h.All || h.Session == n.id || h.Leader && n.term != nil {
+		n.heartbeatDue = true
+	}
+}
+
+// Leading reports whether the node leads, as far as it can know.
+func (n *Node) Leading() bool {
+	return n.term != nil && n.term.established && n.sinceHeartbeat() < n.opts.LeaderLease
+}
+
+// LeaderState returns the core. It may be called only after Leading has returned true, and before the next Tick.
+func (n *Node) LeaderState() *core.State { return n.term.leader.State() }
+
+// Stop makes the node take no more runs. It then leads only while no other node
+// can, and starts only listeners. With halt, it does not start those either.
+func (n *Node) Stop(halt bool) {
+	n.stopping = true
+	n.halted = n.halted || halt
+	n.heartbeatDue = true
+}
+
+// Flushed reports whether the store has everything that the node has been given.
+func (n *Node) Flushed() bool {
+	stepping := n.term != nil && n.term.step != nil
+	return !n.heartbeatDue && n.upload == nil && !n.unsent.hasItems(false) && !stepping
+}
+
+// HasResults reports whether the node has results that the store lacks.
+func (n *Node) HasResults() bool {
+	if t := n.term; t != nil && t.step != nil && len(t.step.own.results) > 0 {
+		return true
+	}
+	return len(n.unsent.results)+len(n.sending.results) > 0
+}
+
+// HasListenerRuns reports whether the node leads, and may have listener runs that a shutdown should wait for.
+func (n *Node) HasListenerRuns() bool {
+	t := n.term
+	return t != nil && (!t.established || t.leader.State().ListenersBusy())
+}
+
+// Leave ends the session. The node must be stopped and flushed, and have no runs.
+func (n *Node) Leave(ctx context.Context) error {
+	if n.term != nil {
+		// A last step takes in what the others have sent, which would otherwise wait for the cluster's next start.
+		n.Stop(true)
+		if err := n.Tick(ctx); err != nil {
+			return err
+		}
+	}
+	n.stepDown()
+	if n.failover.pending() {
+		return nil // The session stays, because it tells the next leader what this node knew.
+	}
+	return n.opts.Store.Leave(ctx, n.id)
+}
+
+// report logs an event, and gives it to the listeners.
+func (n *Node) report(kind event.Kind, note string, err error) {
+	n.AddNotices(n.log(kind, note, err))
+}
+
+func (n *Node) log(kind event.Kind, note string, err error) event.Event {
+	e := event.Event{Time: n.opts.Clock().Wall, Kind: kind, Node: n.opts.Name, Note: note}
+	if err != nil {
+		e.Error = err.Error()
+	}
+	n.opts.Events.Publish(e)
+	return e
+}

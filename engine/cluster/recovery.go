@@ -1,0 +1,151 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// This file decides how a candidate recovers from a database failover. The package's doc has the steps.
+
+// recoveryPlan is what a candidate must do before it leads.
+type recoveryPlan struct {
+	// wait is true if it must not campaign yet.
+	wait bool
+	// lostThrough is as in core.Identity. It is not zero if the term must begin with a restore.
+	lostThrough int64
+}
+
+// peerReports summarizes what the nodes' heartbeats say about the store.
+type peerReports struct {
+	// latest is the latest commit that any node knows.
+	latest store.CommitID
+	// forked is true if a node knows a different commit with the number of the store's latest.
+	forked bool
+	// anySilent is true if a node has not reported to the present server.
+	anySilent bool
+	// replayable is true if a node's journal has the commit that follows the store's latest.
+	replayable bool
+	// authorReported is true if the node that made latest has reported.
+	authorReported bool
+	// authorLedToTheEnd is true if that node was also still the leader at the failover. So latest was the last commit.
+	authorLedToTheEnd bool
+}
+
+func (n *Node) summarizeReports() peerReports {
+	position := n.failover.position
+	stored := position.Commit
+	r := peerReports{latest: stored}
+	for i := range n.roster.Peers {
+		if known := n.roster.Peers[i].Store.Latest; known.Number > r.latest.Number {
+			r.latest = known
+		}
+	}
+	for i := range n.roster.Peers {
+		p := &n.roster.Peers[i]
+		known := &p.Store
+		if known.Server != position.Server {
+			r.anySilent = r.anySilent || known.Server != ""
+			continue
+		}
+		if known.Latest.Number == stored.Number && known.Latest != stored {
+			r.forked = true
+		}
+		if n.roster.Fresh(p) && coversNextCommit(known.JournalFirst, known.JournalLast, stored) {
+			r.replayable = true
+		}
+		if known.Latest == r.latest && p.Session == r.latest.Session {
+			r.authorReported = true
+			r.authorLedToTheEnd = known.WasLeader
+		}
+	}
+	return r
+}
+
+// coversNextCommit reports whether the commits from first to last include the one after stored.
+func coversNextCommit(first, last int64, stored store.CommitID) bool {
+	next := stored.Number + 1
+	return first <= next && next <= last
+}
+
+func (n *Node) planRecovery() recoveryPlan {
+	f := &n.failover
+	r := n.summarizeReports()
+	missing := r.latest.Number > f.position.Commit.Number
+	sameServer := f.position.CommitServer == f.position.Server || f.position.CommitServer == ""
+	if !missing && sameServer {
+		return recoveryPlan{}
+	}
+
+	waited := n.opts.Clock().Uptime - f.changedAt
+	// After the node timeout, a node that is still silent has cancelled its leased runs.
+	withinTimeout := waited < n.opts.NodeTimeout
+	lost := missing || r.forked
+	lostThrough := max(r.latest.Number, 1)
+	switch {
+	case !n.hasReported() || r.replayable && withinTimeout:
+		return recoveryPlan{wait: true}
+	case lost && !r.anySilent && r.authorReported:
+		return recoveryPlan{lostThrough: lostThrough}
+	case lost || r.anySilent && f.mayHaveLostCommits && !r.authorLedToTheEnd:
+		return recoveryPlan{wait: withinTimeout, lostThrough: lostThrough}
+	case f.mayHaveLostCommits:
+		return recoveryPlan{wait: r.anySilent && waited < n.opts.LeaderLease}
+	default:
+		return recoveryPlan{wait: r.anySilent && waited < staleAfter}
+	}
+}
+
+// hasReported reports whether the node's last heartbeat gave the present server all that the node knows.
+func (n *Node) hasReported() bool {
+	known := n.storeKnowledge()
+	stored := n.roster.Peer(n.id)
+	return known.Server == n.failover.position.Server && stored != nil &&
+		stored.Store.Server == known.Server && stored.Store.Latest == known.Latest
+}
+
+// reportedSessions lists the nodes that have reported since a failover. It returns nil if there has been no failover.
+func (n *Node) reportedSessions() []model.Session {
+	if !n.failover.mayHaveLostCommits {
+		return nil
+	}
+	sessions := []model.Session{}
+	for i := range n.roster.Peers {
+		if p := &n.roster.Peers[i]; p.Store.Server == n.failover.position.Server {
+			sessions = append(sessions, p.Session)
+		}
+	}
+	return sessions
+}
+
+// replayJournal makes lost commits again, until the next heartbeat is due.
+// It returns false if the journal does not have the commit that follows the store's latest.
+func (n *Node) replayJournal(ctx context.Context) (replaying bool, err error) {
+	position := n.failover.position
+	entry := n.journal.after(position.Commit)
+	if entry == nil {
+		if first, last := n.journal.span(); coversNextCommit(first, last, position.Commit) {
+			n.journal = journal{} // The store has different commits with these numbers.
+		}
+		return false, nil
+	}
+	epoch, err := n.opts.Store.Elect(ctx, n.id, n.opts.LeaderLease)
+	if err != nil {
+		return true, err
+	}
+	began := n.opts.Clock()
+	for entry != nil && n.opts.Clock().since(began) < HeartbeatInterval {
+		decision := &store.Decision{Changes: &entry.changes, Previous: entry.previous.Number, Server: position.Server, Replayed: entry.consumed}
+		if err := n.opts.Store.Decide(ctx, epoch, decision); err != nil {
+			return true, err
+		}
+		entry = n.journal.after(entry.id())
+	}
+	if entry == nil {
+		n.report(event.SchedulerWarning, "this node has made its lost commits again", nil)
+	}
+	n.heartbeatDue = true
+	return true, nil
+}

@@ -1,0 +1,133 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// revisions is a node's part in the cluster's config.
+type revisions struct {
+	// file is the node's own config file.
+	file store.ConfigFile
+	// unpublished is the mode in which file is still to be published, or nil.
+	unpublished *store.PublishMode
+	// upload is the publication in progress, or nil.
+	upload *upload
+
+	// activeRevision is the store's newest revision.
+	activeRevision int64
+	// publishedRevision was active after the node last published its file.
+	publishedRevision int64
+	// triedRevision is the last that the node has tried to parse.
+	triedRevision int64
+	// current is the revision that the node uses. previous serves the offers that were made before it.
+	current, previous parsedRevision
+}
+
+// upload is one call of the store's PublishConfig. number and err may be read once done is true.
+type upload struct {
+	mode   *store.PublishMode
+	number int64
+	err    error
+	done   atomic.Bool
+}
+
+// PublishConfig replaces the node's file, and has it published in the next tick.
+func (n *Node) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
+	if n.unpublished != nil {
+		mode = max(mode, *n.unpublished)
+	}
+	n.file = file
+	n.unpublished = &mode
+	n.heartbeatDue = true
+}
+
+// publishFile must follow a heartbeat that has the file's digest. Otherwise a node that starts meanwhile could undo the change.
+func (n *Node) publishFile(ctx context.Context) error {
+	if n.unpublished == nil {
+		return nil
+	}
+	if n.upload == nil {
+		n.startUpload(ctx)
+	}
+	u := n.upload
+	if !u.done.Load() {
+		return nil
+	}
+	n.upload = nil
+	if u.err != nil {
+		return fmt.Errorf("publish the config: %w", u.err)
+	}
+	n.activeRevision = max(n.activeRevision, u.number)
+	n.publishedRevision = u.number
+	if n.unpublished == u.mode {
+		n.unpublished = nil
+	} else {
+		n.heartbeatDue = true // PublishConfig was called again during the upload.
+	}
+	return nil
+}
+
+// startUpload sends a large file in the background, so that heartbeats and jobs continue.
+func (n *Node) startUpload(ctx context.Context) {
+	u := &upload{mode: n.unpublished}
+	n.upload = u
+	file := n.file
+	send := func(ctx context.Context) {
+		u.number, u.err = n.opts.Store.PublishConfig(ctx, file, *u.mode)
+		u.done.Store(true)
+	}
+	if len(file.Source) > n.opts.BatchBytes {
+		n.opts.Background(send)
+	} else {
+		send(ctx)
+	}
+}
+
+// leaderHasOurConfig reports whether a leader has tried the revision that this node last published.
+// Requests wait for that, because they may name a job that only this revision has.
+func (n *Node) leaderHasOurConfig() bool {
+	tried := n.triedRevision
+	if n.term == nil {
+		if n.leaderToReplace() != nil {
+			return false
+		}
+		tried = n.leaderTriedRevision
+	}
+	return n.unpublished == nil && tried > 0 && tried >= min(n.publishedRevision, n.activeRevision)
+}
+
+// NeedsRevision reports whether the caller should read and prepare the active revision, and then call SetRevision.
+func (n *Node) NeedsRevision() bool {
+	return n.unpublished == nil && n.triedRevision != n.activeRevision
+}
+
+// HasRejectedRevision reports whether the node could not use the last revision that it tried.
+func (n *Node) HasRejectedRevision() bool { return n.current.number != n.triedRevision }
+
+// Config returns the config that the node uses.
+func (n *Node) Config() *config.Config { return cmp.Or(n.current.cfg, n.opts.Config) }
+
+// SetRevision takes the result of Membership.Prepare.
+func (n *Node) SetRevision(number int64, cfg *config.Config, err error) {
+	n.triedRevision = number
+	n.activeRevision = max(n.activeRevision, number)
+	n.heartbeatDue = true
+	if err != nil {
+		n.report(event.ConfigRejected, fmt.Sprintf("this node cannot use revision %d of the cluster's config, and leaves its runs to those that can", number), err)
+		n.current.cfg = n.Config()
+		return
+	}
+	n.previous = n.current
+	n.current = parsedRevision{number: number, cfg: cfg, added: map[string]addedJob{}}
+	if n.term == nil {
+		// The event is only logged, because the leader gives its own to the listeners.
+		n.log(event.ConfigLoaded, fmt.Sprintf("this node has revision %d of the cluster's config", number), nil)
+	}
+}

@@ -1,0 +1,78 @@
+package cluster
+
+import (
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+const (
+	// defaultBatchBytes takes about 0.1 s on a link of 100 Mbit/s.
+	defaultBatchBytes = 1 << 20
+	// batchesPerRead is how many batches a node reads in one heartbeat.
+	batchesPerRead = 3
+	// itemOverhead is about what an item's fields of fixed size take in a message.
+	itemOverhead = 200
+)
+
+// The functions below estimate an item's size in a message.
+
+func startSize(s *model.Start) int {
+	size := itemOverhead + inputBytes(s.Inputs) + len(s.State)
+	if s.Added != nil {
+		size += len(s.Added.Data) + len(s.Added.Description)
+	}
+	return size
+}
+
+func resultSize(r *model.Result) int {
+	return itemOverhead + len(r.Error) + len(r.Output) + len(r.State) + commandsSize(r.Commands)
+}
+
+func outputSize(o *model.Output) int { return itemOverhead + len(o.Data) }
+
+func eventSize(e *event.Event) int { return itemOverhead + len(e.Error) + len(e.Line) + len(e.Note) }
+
+func commandsSize(commands []model.Command) (size int) {
+	for i := range commands {
+		c := &commands[i]
+		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + inputBytes(c.Inputs)
+		if c.NewTrigger != nil {
+			size += inputBytes(c.NewTrigger.Inputs)
+		}
+		if c.NewJob != nil {
+			size += len(c.NewJob.Data) + len(c.NewJob.Description)
+		}
+	}
+	return size
+}
+
+func requestSize(r **leader.Request) int {
+	if query := (*r).Query; query != nil && query.Check != nil {
+		return commandsSize([]model.Command{*query.Check})
+	}
+	return itemOverhead + commandsSize((*r).Commands)
+}
+
+func witnessedSize(w *core.ReportedRun) int {
+	size := recordOverhead + inputBytes(w.Inputs)
+	if r := w.Result; r != nil {
+		size += len(r.State) + len(r.Output) + len(r.Error) + recordOverhead*(1+len(r.Commands))
+	}
+	return size
+}
+
+func inputBytes(inputs map[string]string) (bytes int) {
+	for name, value := range inputs {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
+func totalSize[T any](list []T, size func(*T) int) (total int) {
+	for i := range list {
+		total += size(&list[i])
+	}
+	return total
+}

@@ -1,0 +1,218 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// These limit how many inbox entries the leader reads at once.
+const (
+	minInboxLimit = 32
+	maxInboxLimit = 1000
+)
+
+// term is the state of a node while it leads.
+type term struct {
+	session    model.Session
+	leader     *leader.Leader
+	batchBytes int
+	// server is the database server that the term commits to.
+	server     string
+	lastCommit store.CommitID
+	// restores is true if the term begins with a restore.
+	restores bool
+	// established is true once the term's first commit has succeeded.
+	established bool
+	// steppedAt is the uptime of the last step.
+	steppedAt time.Duration
+
+	// roster is from the heartbeat that last read the inbox.
+	roster *Roster
+	// behind is true if that heartbeat did not read the whole inbox.
+	behind     bool
+	inboxLimit int
+
+	// These are the values that the core was last given.
+	cfg              *config.Config
+	revision         int64
+	members          []model.Member
+	stopping, halted bool
+
+	// step is nil, except from when a step's inputs are collected until they are committed.
+	step *stepSources
+}
+
+// stepSources says where the inputs of a step came from.
+type stepSources struct {
+	// own came from this node.
+	own items
+	// consumed are the inbox entries that had the rest.
+	consumed []store.InboxEntryID
+}
+
+// stepAsLeader makes one step. After an error it repeats that step with the same inputs.
+func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error {
+	t := n.term
+	if t.step == nil {
+		if t.cfg == nil && n.NeedsRevision() {
+			return nil // The previous leader may already have used the newer revision.
+		}
+		n.collectInputs(inbox)
+	}
+	now := n.opts.Clock()
+	t.leader.Add(&core.Inputs{Elapsed: now.Uptime - t.steppedAt})
+	t.steppedAt = now.Uptime
+	if err := t.leader.Step(ctx, n.clock.at(now)); err != nil {
+		return err
+	}
+	if len(inbox) > 0 {
+		t.adjustInboxLimit(n.sinceHeartbeat())
+	}
+	if t.behind || !n.wasActive {
+		n.heartbeatDue = true
+	}
+	n.wasActive = true
+	t.established = true
+	t.step = nil
+	return nil
+}
+
+// adjustInboxLimit keeps steps short. An entry can be large or need a round trip to
+// the store, and a step that outlasts the lease would depose each leader in turn.
+func (t *term) adjustInboxLimit(took time.Duration) {
+	switch {
+	case !t.behind:
+		t.inboxLimit = minInboxLimit
+	case took < HeartbeatInterval:
+		t.inboxLimit = min(2*t.inboxLimit, maxInboxLimit)
+	case took > 2*HeartbeatInterval:
+		t.inboxLimit = max(t.inboxLimit/2, minInboxLimit)
+	}
+}
+
+// collectInputs gives the leader the inputs of its next step.
+func (n *Node) collectInputs(inbox []store.InboxEntry) {
+	t := n.term
+	t.step = &stepSources{own: n.unsent.take(n.leaderHasOurConfig(), n.opts.BatchBytes)}
+	if t.cfg == nil && !n.wasActive {
+		t.leader.Submit(&leader.Request{Commands: n.opts.InitialCommands})
+	}
+	n.readInbox(inbox)
+
+	own := &t.step.own
+	in := core.Inputs{
+		Results:        own.results,
+		Progress:       own.progress,
+		ExternalEvents: own.notices,
+		MoreReports:    t.behind,
+		Stop:           n.stopping && !t.stopping,
+		Halt:           n.halted && !t.halted,
+		// The step must commit to delete the entries, even if they change nothing.
+		ForceCommit: len(t.step.consumed) > 0,
+	}
+	t.stopping = n.stopping
+	t.halted = n.halted
+	if t.cfg != n.current.cfg {
+		t.cfg = n.current.cfg
+		in.Config = t.cfg
+	}
+	t.revision = n.current.number
+	if members := n.members(); !slices.EqualFunc(members, t.members, sameMember) {
+		t.members = members
+		in.Members = members
+	}
+	t.leader.Add(&in)
+
+	own.requests = slices.DeleteFunc(own.requests, func(r *leader.Request) bool {
+		if r.Query != nil {
+			n.unsent.requests = append(n.unsent.requests, r) // AnswerQueries takes it from there.
+			return true
+		}
+		t.leader.Submit(r)
+		return false
+	})
+}
+
+// readInbox adds entries to the step, until their results would make it rewrite
+// too many bytes of records. The other entries stay in the inbox for the next step.
+func (n *Node) readInbox(inbox []store.InboxEntry) {
+	t := n.term
+	room := batchesPerRead * t.batchBytes
+	for i := range inbox {
+		if room <= 0 {
+			t.behind = true
+			return
+		}
+		entry := &inbox[i]
+		t.step.consumed = append(t.step.consumed, store.IDOf(entry))
+		in, err := t.decodeEntry(entry)
+		if err != nil {
+			n.report(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", entry.ID), err)
+			continue
+		}
+		t.leader.Add(&in)
+		room -= totalSize(in.Results, func(r *model.Result) int { return inputBytes(t.leader.State().InputsOf(r.Run)) })
+	}
+}
+
+// members lists the sessions that keep their runs. A deleted session is listed
+// until the whole inbox has been read, because its results may be there.
+func (n *Node) members() []model.Member {
+	t := n.term
+	members := make([]model.Member, len(t.roster.Peers))
+	for i := range members {
+		p := &t.roster.Peers[i]
+		hasRevision := p.Revision == t.revision && t.revision != 0
+		members[i] = model.Member{
+			Session:    p.Session,
+			Node:       p.Node,
+			Ready:      p.Session == n.id || p.Ready && t.roster.Fresh(p) && hasRevision,
+			Plugins:    t.roster.usablePlugins(p),
+			OldRelease: p.Version == 0,
+		}
+	}
+	if t.behind || n.waitsForSilentNodes() {
+		for _, session := range t.leader.State().Sessions() {
+			if !slices.ContainsFunc(members, func(m model.Member) bool { return m.Session == session }) {
+				members = append(members, model.Member{Session: session})
+			}
+		}
+	}
+	return members
+}
+
+func sameMember(a, b model.Member) bool {
+	samePlugins := (a.Plugins == nil) == (b.Plugins == nil) && slices.Equal(a.Plugins, b.Plugins)
+	return a.Session == b.Session && a.Ready == b.Ready && samePlugins
+}
+
+// noteCommitted is called after a commit, before the leader acts on it.
+func (n *Node) noteCommitted(batch *core.Batch) {
+	t := n.term
+	if batch.NeedsCommit {
+		t.lastCommit = commitOf(&batch.Changes.Ledger)
+		n.confirmCommit(t.lastCommit)
+	}
+	for _, audit := range batch.Audits {
+		if audit.Session == n.id {
+			n.answerAudit(audit.Ticket)
+		}
+	}
+	for r, replies := range t.leader.Replies(batch) {
+		hasCaller := r.Replies != nil || r.Remote.Session != 0
+		if !hasCaller && len(replies) > 0 && replies[0].Refusal != nil {
+			c := &r.Commands[0]
+			n.report(event.SchedulerWarning, fmt.Sprintf("an application's %s of %s is refused", c.Verb, c.Job), replies[0].Refusal)
+		}
+	}
+	n.opts.Committed(batch)
+}

@@ -1,0 +1,91 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+
+	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// termStore is the store as a term's leader uses it. It keeps the lease during each call, however long that takes.
+type termStore struct {
+	store.Cluster
+	node *Node
+	term *term
+	// replaces is the leader whose lease the term takes over, or nil.
+	replaces *store.Peer
+}
+
+func (s *termStore) Lead(ctx context.Context) (store.Epoch, error) {
+	if s.replaces != nil {
+		return s.TakeOver(ctx, s.term.session, s.replaces.Session, s.node.lease())
+	}
+	return s.Elect(ctx, s.term.session, s.node.lease())
+}
+
+// Load refuses a store that lacks a commit that the node has already seen.
+func (s *termStore) Load(ctx context.Context) (model.Snapshot, error) {
+	defer s.node.keepLease()()
+	snapshot, err := s.Cluster.Load(ctx)
+	seen := max(s.node.failover.position.Commit.Number, s.term.lastCommit.Number)
+	if err == nil && snapshot.Ledger.Commit < seen {
+		return snapshot, store.ErrFenced
+	}
+	return snapshot, err
+}
+
+// commitBatch commits a batch with its messages for other nodes, and keeps it in the journal.
+func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *core.Batch) error {
+	n := s.node
+	t := s.term
+	messages, err := t.messagesFor(batch)
+	if err != nil {
+		return err
+	}
+	decision := &store.Decision{
+		Changes:  &batch.Changes,
+		Server:   t.server,
+		Previous: t.lastCommit.Number,
+		Consumed: wire.Map(t.step.consumed, func(id store.InboxEntryID) int64 { return id.ID }),
+		Messages: messages,
+		// An offer is withdrawn as soon as its node is stale. This limit only removes those of nodes that have left.
+		OfferFor: n.opts.NodeTimeout,
+	}
+	defer n.keepLease()()
+	n.failover.isLeader = true
+	n.journal.add(t.lastCommit, &batch.Changes, t.step.consumed, n.opts.Clock().Uptime)
+	err = s.Decide(ctx, epoch, decision)
+	if errors.Is(err, store.ErrFenced) {
+		n.journal.dropUnconfirmed()
+	}
+	return err
+}
+
+func (s *termStore) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Queued(ctx, job, after, limit)
+}
+
+func (s *termStore) Run(ctx context.Context, id event.RunID) (model.Run, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Run(ctx, id)
+}
+
+func (s *termStore) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Keyed(ctx, keys...)
+}
+
+func (s *termStore) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Runs(ctx, filter)
+}
+
+func (s *termStore) Files(ctx context.Context, job string) ([]model.SeenFile, error) {
+	defer s.node.keepLease()()
+	return s.Cluster.Files(ctx, job)
+}

@@ -1,0 +1,186 @@
+package cluster
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// These limit the bytes that wait for the leader. Results and progress need no
+// limit, because each run holds a pool slot until the leader has its result.
+const (
+	maxNoticeBytes  = 4 << 20
+	maxRequestBytes = 32 << 20
+)
+
+// items are things that a node has for the leader.
+type items struct {
+	results  []model.Result
+	progress []model.Output
+	notices  []event.Event
+	requests []*leader.Request
+}
+
+// unsent holds a node's items until they are taken, a batch at a time.
+type unsent struct {
+	items
+	// holdProgress keeps the progress here while the leader has a backlog. Here a
+	// run's newer output replaces its older output. In the inbox it would not.
+	holdProgress bool
+	// rewriteBytes has the size of each run's inputs, if they are large. They count
+	// towards the size of its result, because the leader writes them again with the outcome.
+	rewriteBytes map[model.Ticket]int
+}
+
+// hasItems reports whether take would return anything.
+func (u *unsent) hasItems(withRequests bool) bool {
+	hasProgress := len(u.progress) > 0 && !u.holdProgress
+	hasRequests := len(u.requests) > 0 && withRequests
+	return len(u.results)+len(u.notices) > 0 || hasProgress || hasRequests
+}
+
+// take removes a batch. Of each kind, it takes the oldest item and up to limit bytes more.
+func (u *unsent) take(withRequests bool, limit int) (batch items) {
+	batch.results = u.takeResults(limit)
+	batch.notices = takeFirst(&u.notices, limit, eventSize)
+	if !u.holdProgress {
+		batch.progress = takeFirst(&u.progress, limit, outputSize)
+	}
+	if withRequests {
+		batch.requests = takeFirst(&u.requests, limit, requestSize)
+	}
+	return batch
+}
+
+// takeResults lets small results pass large ones, so that a job with large results does not delay other jobs.
+func (u *unsent) takeResults(limit int) []model.Result {
+	taken := u.results[:0]
+	var left []model.Result
+	for i, result := range u.results {
+		size := resultSize(&result) + u.rewriteBytes[result.Ticket]
+		if i > 0 && size > limit {
+			left = append(left, result)
+			continue
+		}
+		if i > 0 {
+			limit -= size
+		}
+		taken = append(taken, result)
+		delete(u.rewriteBytes, result.Ticket)
+	}
+	u.results = left
+	return taken
+}
+
+// takeFirst removes the first item of a list, and those after it that fit in limit bytes.
+func takeFirst[T any](list *[]T, limit int, size func(*T) int) []T {
+	all := *list
+	for i := 1; i < len(all); i++ {
+		limit -= size(&all[i])
+		if limit < 0 {
+			*list = slices.Clone(all[i:])
+			return all[:i]
+		}
+	}
+	*list = nil
+	return all
+}
+
+func (u *unsent) addResult(result model.Result) {
+	u.results = append(u.results, result)
+	if result.Output != nil {
+		// Older output that was sent in a later batch would replace the result's.
+		u.progress = slices.DeleteFunc(u.progress, func(o model.Output) bool { return o.Run == result.Run })
+	}
+}
+
+// putBack returns a batch that this node took as the leader and did not commit. If the commit
+// may have been applied, only the results are sent again, because a repeated result is harmless.
+func (u *unsent) putBack(batch items, mayBeCommitted bool) {
+	u.results = append(batch.results, u.results...)
+	if mayBeCommitted {
+		for _, r := range batch.requests {
+			r.Fail()
+		}
+		return
+	}
+	u.notices = append(batch.notices, u.notices...)
+	u.requests = append(batch.requests, u.requests...)
+}
+
+// AddProgress takes a run's output so far. It replaces the run's older output.
+func (n *Node) AddProgress(output model.Output) {
+	i := slices.IndexFunc(n.unsent.progress, func(o model.Output) bool { return o.Run == output.Run })
+	if i >= 0 {
+		n.unsent.progress[i] = output
+		return
+	}
+	n.unsent.progress = append(n.unsent.progress, output)
+}
+
+// AddNotices takes events for the listeners.
+func (n *Node) AddNotices(events ...event.Event) {
+	u := &n.unsent
+	if len(events) == 0 || totalSize(u.notices, eventSize) >= maxNoticeBytes {
+		return
+	}
+	firstAdded := len(u.notices)
+	u.notices = leader.AppendNotices(u.notices, events)
+	if n.clock.origin.IsZero() {
+		return
+	}
+	for i := firstAdded; i < len(u.notices); i++ {
+		u.notices[i].Time = n.toRecordTime(u.notices[i].Time)
+	}
+}
+
+// Submit takes requests for the leader. It fails those over the size limit, unless they have WaitsForLeader.
+func (n *Node) Submit(requests []*leader.Request) {
+	if len(requests) == 0 {
+		return
+	}
+	waiting := totalSize(n.unsent.requests, requestSize)
+	for _, r := range requests {
+		if waiting >= maxRequestBytes && !r.WaitsForLeader {
+			r.Fail()
+			continue
+		}
+		waiting += requestSize(&r)
+		n.unsent.requests = append(n.unsent.requests, r)
+	}
+}
+
+// AnswerQueries answers the waiting queries if this node leads. If no node leads, it fails the waiting requests.
+func (n *Node) AnswerQueries() {
+	t := n.term
+	switch {
+	case t == nil:
+		n.failIfLeaderless()
+	case t.established:
+		n.unsent.requests = slices.DeleteFunc(n.unsent.requests, func(r *leader.Request) bool {
+			if r.Query != nil {
+				t.leader.Submit(r)
+			}
+			return r.Query != nil
+		})
+		t.leader.AnswerQueries()
+	}
+}
+
+func (n *Node) failIfLeaderless() {
+	if n.opts.Clock().Uptime-n.leaderSeenAt < leaderlessAfter {
+		return
+	}
+	failUnlessWaiting := func(r *leader.Request) (failed bool) {
+		if r.WaitsForLeader {
+			return false
+		}
+		r.Fail()
+		return true
+	}
+	n.unsent.requests = slices.DeleteFunc(n.unsent.requests, failUnlessWaiting)
+	maps.DeleteFunc(n.forwarded, func(_ int64, r *forwardedRequest) bool { return failUnlessWaiting(r.Request) })
+}

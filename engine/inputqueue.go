@@ -1,0 +1,92 @@
+package engine
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/leader"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// inputQueue takes inputs from other goroutines. It never makes them wait for a commit.
+type inputQueue struct {
+	arrived signal
+
+	mu      sync.Mutex
+	pending inputs
+}
+
+// inputs is what has arrived since the loop's last iteration.
+type inputs struct {
+	core.Inputs
+	requests []*leader.Request
+	// stopCalls counts all calls of Engine.Stop so far.
+	stopCalls int
+
+	// These are for a member of a cluster.
+	publications  []publication
+	revision      *preparedRevision
+	retryRevision bool
+	hints         map[store.Hint]bool
+}
+
+func (q *inputQueue) add(change func(*inputs)) {
+	q.mu.Lock()
+	change(&q.pending)
+	q.mu.Unlock()
+	q.arrived.send()
+}
+
+// take removes all inputs, but at most maxResults results. The queue keeps later results in spare, which must be empty.
+func (q *inputQueue) take(spare []model.Result, maxResults int) inputs {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	taken := q.pending
+	if len(taken.Results) > maxResults {
+		spare = append(spare, taken.Results[maxResults:]...)
+		clear(taken.Results[maxResults:])
+		taken.Results = taken.Results[:maxResults]
+		q.arrived.send()
+	}
+	q.pending = inputs{Inputs: core.Inputs{Results: spare}, stopCalls: taken.stopCalls}
+	return taken
+}
+
+func (q *inputQueue) resultCount() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return len(q.pending.Results)
+}
+
+// Done implements Reporter.
+func (q *inputQueue) Done(result model.Result) {
+	q.add(func(in *inputs) { in.Results = append(in.Results, result) })
+}
+
+// Progress implements Reporter. It replaces the run's older output, which would otherwise pile up during a slow commit.
+func (q *inputQueue) Progress(output model.Output) {
+	q.add(func(in *inputs) {
+		in.Progress = slices.DeleteFunc(in.Progress, func(o model.Output) bool { return o.Run == output.Run })
+		in.Progress = append(in.Progress, output)
+	})
+}
+
+func (q *inputQueue) addRequest(r *leader.Request) {
+	q.add(func(in *inputs) { in.requests = append(in.requests, r) })
+}
+
+func (q *inputQueue) addNotices(events ...event.Event) {
+	q.add(func(in *inputs) { in.ExternalEvents = leader.AppendNotices(in.ExternalEvents, events) })
+}
+
+func (q *inputQueue) addHint(h store.Hint) {
+	q.add(func(in *inputs) {
+		if in.hints == nil {
+			in.hints = map[store.Hint]bool{}
+		}
+		in.hints[h] = true
+	})
+}

@@ -1,0 +1,119 @@
+package leader
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxNotices limits the events that wait for listeners while the store is down.
+const maxNotices = 1000
+
+// pendingInputs holds inputs until a step has committed them.
+type pendingInputs struct {
+	core.Inputs
+	// requests are the owners of Commands, in the same order.
+	requests []*Request
+
+	// stepped and steppedRequests are the part that the last step was given. More can arrive after a failed commit.
+	stepped         core.Inputs
+	steppedRequests int
+}
+
+// Add adds inputs for the next step. It copies the lists. Use Submit for commands.
+func (l *Leader) Add(in *core.Inputs) {
+	p := &l.pending
+	p.Elapsed += in.Elapsed
+	if in.Config != nil {
+		p.Config = in.Config
+	}
+	if in.Members != nil {
+		p.Members = in.Members
+	}
+	p.Claims = append(p.Claims, in.Claims...)
+	p.Results = append(p.Results, in.Results...)
+	p.ReportedRuns = append(p.ReportedRuns, in.ReportedRuns...)
+	p.ExternalEvents = append(p.ExternalEvents, in.ExternalEvents...)
+	for _, output := range in.Progress {
+		p.addProgress(output)
+	}
+	p.Stop = p.Stop || in.Stop
+	p.Halt = p.Halt || in.Halt
+	p.ForceCommit = p.ForceCommit || in.ForceCommit
+	p.MoreReports = p.MoreReports || in.MoreReports
+}
+
+// AddNotices adds events for the listeners, and drops those over the limit.
+func (l *Leader) AddNotices(events []event.Event) {
+	l.pending.ExternalEvents = AppendNotices(l.pending.ExternalEvents, events)
+}
+
+// AppendNotices appends events to a list that waits for the store, and drops those over the limit.
+func AppendNotices(waiting, events []event.Event) []event.Event {
+	room := max(maxNotices-len(waiting), 0)
+	return append(waiting, events[:min(len(events), room)]...)
+}
+
+// HasInputs reports whether any input waits for a step.
+func (l *Leader) HasInputs() bool {
+	p := &l.pending
+	listed := len(p.Claims) + len(p.Results) + len(p.Progress) + len(p.requests) + len(p.ExternalEvents)
+	return listed > 0 || p.Config != nil || p.Members != nil || p.Stop || p.Halt
+}
+
+// HasResults reports whether a run's result is not yet committed.
+func (l *Leader) HasResults() bool { return len(l.pending.Results) > 0 }
+
+// addProgress replaces the run's older output, so that output cannot pile up while the store is down.
+func (p *pendingInputs) addProgress(output model.Output) {
+	unstepped := p.Progress[len(p.stepped.Progress):]
+	i := slices.IndexFunc(unstepped, func(o model.Output) bool { return o.Run == output.Run })
+	if i >= 0 {
+		unstepped[i] = output
+		return
+	}
+	p.Progress = append(p.Progress, output)
+}
+
+// beginStep returns all pending inputs, and remembers which they were.
+func (p *pendingInputs) beginStep() core.Inputs {
+	if len(p.stepped.Progress) > 0 {
+		// A failed step has left outputs that may have newer versions.
+		all := p.Progress
+		p.Progress = nil
+		p.stepped.Progress = nil
+		for _, output := range all {
+			p.addProgress(output)
+		}
+	}
+	p.stepped = p.Inputs
+	p.steppedRequests = len(p.requests)
+	return p.stepped
+}
+
+// dropStepped removes what the step was given, and keeps what has arrived since.
+func (p *pendingInputs) dropStepped() {
+	done := &p.stepped
+	p.Elapsed -= done.Elapsed
+	p.Claims = slices.Delete(p.Claims, 0, len(done.Claims))
+	p.Results = slices.Delete(p.Results, 0, len(done.Results))
+	p.Progress = slices.Delete(p.Progress, 0, len(done.Progress))
+	p.Commands = slices.Delete(p.Commands, 0, len(done.Commands))
+	p.ReportedRuns = slices.Delete(p.ReportedRuns, 0, len(done.ReportedRuns))
+	p.ExternalEvents = slices.Delete(p.ExternalEvents, 0, len(done.ExternalEvents))
+	p.requests = slices.Delete(p.requests, 0, p.steppedRequests)
+	if p.Config == done.Config {
+		p.Config = nil
+	}
+	if len(done.Members) > 0 && len(p.Members) > 0 && &p.Members[0] == &done.Members[0] {
+		p.Members = nil
+	}
+	p.Stop = p.Stop && !done.Stop
+	p.Halt = p.Halt && !done.Halt
+	p.ForceCommit = p.ForceCommit && !done.ForceCommit
+	p.MoreReports = p.MoreReports && !done.MoreReports
+	p.stepped = core.Inputs{}
+	p.steppedRequests = 0
+}

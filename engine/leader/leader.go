@@ -1,0 +1,194 @@
+// Package leader is the one path from inputs to actions. A single engine, the
+// leader of a cluster and `sidereal simulate` all use it.
+//
+// The caller adds inputs and requests as they arrive, and calls [Leader.Step].
+// Each step does the following, in order:
+//
+//  1. It reads the stored records that the core needs for these inputs.
+//  2. It lets the core decide. The result is a batch.
+//  3. It commits the batch's changes in one transaction.
+//  4. It publishes the batch's events, and starts and cancels this node's runs.
+//  5. It replies to the requests.
+//
+// Nothing is visible outside before step 3 has succeeded. So a crash can
+// interrupt a run, but cannot lose or repeat a scheduled time.
+//
+// A commit that returns an error may still have been applied. The leader keeps
+// that batch, and the next step first asks the store. If the store has the
+// commit, the leader continues at step 4. If not, it rebuilds the core from the
+// store and gives it the same inputs again.
+//
+// The package has no goroutines and reads no clock.
+package leader
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// Options connect a Leader to the rest of its node.
+type Options struct {
+	Store store.Store
+	// Commit replaces Store.Commit, if it is set. A cluster uses it to send its messages in the same transaction.
+	Commit func(context.Context, store.Epoch, *core.Batch) error
+	// Committed is called with each batch before the leader acts on it. It may be nil, and must not keep the batch.
+	Committed func(*core.Batch)
+
+	Events event.Sink
+	// Start and Cancel are called only for this node's runs. They must not block.
+	Start  func(*model.Start)
+	Cancel func(event.RunID, event.Reason)
+}
+
+// Leader decides for one store. It is not safe for concurrent use.
+type Leader struct {
+	opts    Options
+	epoch   store.Epoch
+	state   *core.State
+	pending pendingInputs
+	// queries wait for AnswerQueries.
+	queries []*Request
+	// unconfirmed is a batch whose commit returned an error, so it may or may not have been applied.
+	unconfirmed *core.Batch
+}
+
+// Open starts a new epoch of the store, and returns a leader for it.
+func Open(ctx context.Context, opts Options, id core.Identity) (*Leader, error) {
+	epoch, snapshot, err := Load(ctx, opts.Store)
+	if err != nil {
+		return nil, err
+	}
+	return New(opts, epoch, core.New(id, snapshot)), nil
+}
+
+// New returns a leader that continues from the result of Load.
+func New(opts Options, epoch store.Epoch, state *core.State) *Leader {
+	if opts.Commit == nil {
+		opts.Commit = func(ctx context.Context, epoch store.Epoch, batch *core.Batch) error {
+			return opts.Store.Commit(ctx, epoch, &batch.Changes)
+		}
+	}
+	return &Leader{opts: opts, epoch: epoch, state: state}
+}
+
+// Load starts a new epoch and then reads the store. In that order, a delayed
+// commit of an earlier epoch cannot be applied after the snapshot.
+func Load(ctx context.Context, db store.Store) (store.Epoch, model.Snapshot, error) {
+	epoch, err := db.Lead(ctx)
+	if err != nil {
+		return 0, model.Snapshot{}, err
+	}
+	snapshot, err := db.Load(ctx)
+	if err != nil {
+		return 0, model.Snapshot{}, fmt.Errorf("load: %w", err)
+	}
+	return epoch, snapshot, nil
+}
+
+// State returns the core as the last step left it. The caller must not step it.
+func (l *Leader) State() *core.State { return l.state }
+
+// Unconfirmed returns the batch whose commit may or may not have been applied, or nil.
+func (l *Leader) Unconfirmed() *core.Batch { return l.unconfirmed }
+
+// Step decides, commits, acts and replies.
+//
+// After an error the inputs are still pending. The caller may add more and call
+// Step again, unless the error is [store.ErrFenced].
+func (l *Leader) Step(ctx context.Context, now time.Time) error {
+	batch, err := l.resolveCommit(ctx)
+	if err != nil {
+		return err
+	}
+	if batch == nil {
+		batch, err = l.decideAndCommit(ctx, now)
+		if err != nil {
+			return err
+		}
+	}
+	l.act(batch)
+	l.reply(batch)
+	l.pending.dropStepped()
+	return nil
+}
+
+func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batch, error) {
+	inputs := l.pending.beginStep()
+	if err := readRecords(ctx, l.opts.Store, l.state, &inputs); err != nil {
+		return nil, fmt.Errorf("read requests: %w", err)
+	}
+	batch := l.state.Step(now, inputs)
+	if !batch.NeedsCommit {
+		return batch, nil
+	}
+	if err := l.commit(ctx, batch); err != nil {
+		if !errors.Is(err, store.ErrFenced) {
+			l.unconfirmed = batch
+		}
+		return nil, fmt.Errorf("commit: %w", err)
+	}
+	return batch, nil
+}
+
+// commit first reads the large inputs that the core does not keep in memory, because records are written whole.
+func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
+	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
+	if err != nil {
+		return fmt.Errorf("read a run's inputs: %w", err)
+	}
+	return l.opts.Commit(ctx, l.epoch, batch)
+}
+
+// resolveCommit returns the unconfirmed batch if the store has it. Otherwise it
+// resets the core to what the store has, and returns nil.
+func (l *Leader) resolveCommit(ctx context.Context) (*core.Batch, error) {
+	batch := l.unconfirmed
+	if batch == nil {
+		return nil, nil
+	}
+	epoch, snapshot, err := Load(ctx, l.opts.Store)
+	if err != nil {
+		return nil, err
+	}
+	l.epoch = epoch
+	stored := &snapshot.Ledger
+	sent := &batch.Changes.Ledger
+	switch {
+	case stored.Commit == sent.Commit && stored.Session == sent.Session:
+		l.unconfirmed = nil
+		return batch, nil
+	case stored.Commit == sent.Commit-1:
+		l.unconfirmed = nil
+		l.state = l.state.Rollback(snapshot)
+		return nil, nil
+	default:
+		// Another engine has committed since, so the outcome cannot be known.
+		return nil, store.ErrFenced
+	}
+}
+
+func (l *Leader) act(batch *core.Batch) {
+	if l.opts.Committed != nil {
+		l.opts.Committed(batch)
+	}
+	if len(batch.Events) > 0 {
+		l.opts.Events.Publish(batch.Events...)
+	}
+	for i := range batch.Starts {
+		if start := &batch.Starts[i]; start.Session == l.state.Session {
+			l.opts.Start(start)
+		}
+	}
+	for _, cancel := range batch.Cancels {
+		if cancel.Session == l.state.Session {
+			l.opts.Cancel(cancel.Run, cancel.Reason)
+		}
+	}
+}

@@ -1,0 +1,188 @@
+package leader
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+)
+
+// withdrawalPage bounds the records that one step checks after the clock has come back from a jump.
+const withdrawalPage = 250
+
+// moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
+const moveBatch = 250
+
+// readRecords reads from the store what the next step needs. Nothing is committed
+// between this and the step, so the records are as the core left them.
+func readRecords(ctx context.Context, db store.Store, state *core.State, in *core.Inputs) error {
+	r := reader{store: db, in: in}
+	if err := r.readWithdrawalPage(ctx, state); err != nil {
+		return err
+	}
+	in.Pages = state.PendingReads()
+	for i := range in.Pages {
+		if err := r.readPage(ctx, &in.Pages[i]); err != nil {
+			return err
+		}
+	}
+	if err := r.readMoves(ctx, state.PendingMoves()); err != nil {
+		return err
+	}
+	for i := range in.ReportedRuns {
+		if err := r.addFound(db.Run(ctx, in.ReportedRuns[i].Run)); err != nil {
+			return err
+		}
+	}
+	return r.readNamedRecords(ctx, state)
+}
+
+type reader struct {
+	store store.Store
+	in    *core.Inputs
+	// bytes is the memory of the pages and the found records so far.
+	bytes int
+}
+
+// readWithdrawalPage reads the page for [core.State.PendingWithdrawal]. It does not filter
+// by time, since a store could then scan its whole history to fill one page.
+func (r *reader) readWithdrawalPage(ctx context.Context, state *core.State) (err error) {
+	if w, pending := state.PendingWithdrawal(); pending {
+		r.in.WithdrawalPage, err = r.store.Runs(ctx, store.RunFilter{Status: w.Status, Before: w.Before, Limit: withdrawalPage, Paged: true})
+	}
+	return err
+}
+
+// readPage reads only one request once the step has read core.StepBytes. Each job needs its first request to compete for a slot.
+func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
+	if r.bytes >= core.StepBytes {
+		page.Limit = 1
+	}
+	page.Runs, err = r.store.Queued(ctx, page.Job, page.After, page.Limit)
+	if err != nil {
+		return err
+	}
+	page.More = model.PageIsFull(page.Runs, page.Limit)
+	for i := range page.Runs {
+		r.count(&page.Runs[i])
+	}
+	return nil
+}
+
+// count adds a record to the bytes that were read. Past the limit, it omits the record's inputs.
+func (r *reader) count(record *model.Run) {
+	if r.bytes >= core.StepBytes {
+		record.OmitInputs()
+	}
+	r.bytes += model.RecordOverhead + record.Size()
+}
+
+// addFound adds the result of a look-up to the inputs, unless the store has no such record.
+func (r *reader) addFound(record model.Run, err error) error {
+	if err == nil {
+		r.count(&record)
+		r.in.Found = append(r.in.Found, record)
+	} else if errors.Is(err, store.ErrNoRun) {
+		return nil
+	}
+	return err
+}
+
+// readNamedRecords reads the records that the commands name by id or by key.
+func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error {
+	if len(r.in.Commands) == 0 {
+		return nil
+	}
+	ownersOf := state.KeyOwners(r.in.Config)
+	var keys []store.JobKey
+	for _, c := range r.in.Commands {
+		if c.Run != 0 {
+			if err := r.addFound(r.store.Run(ctx, c.Run)); err != nil {
+				return err
+			}
+		}
+		if c.Key == "" {
+			continue
+		}
+		for _, job := range ownersOf(c.Job) {
+			keys = append(keys, store.JobKey{Job: job, Key: c.Key})
+		}
+	}
+	return r.readKeyed(ctx, keys)
+}
+
+// readKeyed adds the requests that have those keys to the inputs.
+func (r *reader) readKeyed(ctx context.Context, keys []store.JobKey) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	records, err := r.store.Keyed(ctx, keys...)
+	if err != nil {
+		return err
+	}
+	for i := range records {
+		r.count(&records[i])
+	}
+	r.in.Found = append(r.in.Found, records...)
+	return nil
+}
+
+func (r *reader) readMoves(ctx context.Context, moves []core.Move) error {
+	room := moveBatch
+	bytes := 0
+	for _, move := range moves {
+		if room <= 0 || bytes >= core.StepBytes {
+			break
+		}
+		if err := r.readMove(ctx, &move, room); err != nil {
+			return err
+		}
+		r.in.Moves = append(r.in.Moves, move)
+		room -= len(move.Runs)
+		bytes += model.SizeOf(move.Runs)
+	}
+	return nil
+}
+
+// readMove reads the queue first, so that requests start in order while the rest is moved.
+func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
+	move.Runs, err = r.store.Queued(ctx, move.From, model.QueueCursor{}, limit)
+	if err != nil {
+		return err
+	}
+	if len(move.Runs) > 0 {
+		var keys []store.JobKey
+		for _, record := range move.Runs {
+			if record.Key != "" {
+				keys = append(keys, store.JobKey{Job: move.To, Key: record.Key})
+			}
+		}
+		return r.readKeyed(ctx, keys)
+	}
+	move.Runs, err = r.store.Runs(ctx, store.RunFilter{Job: move.From, Limit: limit, Paged: true})
+	if err != nil {
+		return err
+	}
+	move.Done = !model.PageIsFull(move.Runs, limit)
+	if move.Done {
+		move.Files, err = r.filesToMove(ctx, move)
+	}
+	return err
+}
+
+// filesToMove leaves out the files that the job has already seen under its new key.
+func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]model.SeenFile, error) {
+	files, err := r.store.Files(ctx, move.From)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	newer, err := r.store.Files(ctx, move.To)
+	seen := make(map[string]bool, len(newer))
+	for _, file := range newer {
+		seen[string(file.Path)] = true
+	}
+	return slices.DeleteFunc(files, func(file model.SeenFile) bool { return seen[string(file.Path)] }), err
+}

@@ -1,0 +1,226 @@
+package simtest
+
+import (
+	"reflect"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// singleCounts counts what happened in a scenario, to show that its checks had something to check.
+type singleCounts struct {
+	Runs, Missed, Skipped, Interrupted, Unconfirmed, Withdrawn, Requests, Retries, Cancelled, Shutdowns int
+}
+
+// checker checks a single engine's commits and starts.
+type checker struct {
+	// now reads the engine's wall clock.
+	now    func() time.Time
+	fail   func(format string, args ...any)
+	counts singleCounts
+	requestLog
+	// clock is the time of the last commit.
+	clock time.Time
+
+	// loaded is the config that the engine was last given, and active is the one that it last committed.
+	loaded, active *config.Config
+	triggers       map[triggerKey]*triggerLog
+	byID           map[model.TriggerID]*triggerLog
+	records        map[event.RunID]model.Run
+	inputs         map[event.RunID]map[string]string
+	// running are the runs in progress, each with its pool.
+	running map[event.RunID]slotHolder
+	// ran has each time that a job ran, with the triggers it had when it did.
+	ran map[jobTime]map[*triggerLog]bool
+}
+
+type slotHolder struct {
+	job, pool string
+	// isVeto is true while its veto listeners decide whether it may replace a run. That needs no slot.
+	isVeto bool
+	// interrupted is true once a shutdown has cancelled it.
+	interrupted bool
+}
+
+type jobTime struct {
+	job string
+	at  int64
+}
+
+func newChecker(now func() time.Time, fail func(string, ...any)) *checker {
+	return &checker{
+		now: now, fail: fail, requestLog: newRequestLog(), triggers: map[triggerKey]*triggerLog{}, byID: map[model.TriggerID]*triggerLog{},
+		inputs:  map[event.RunID]map[string]string{},
+		records: map[event.RunID]model.Run{}, running: map[event.RunID]slotHolder{}, ran: map[jobTime]map[*triggerLog]bool{},
+	}
+}
+
+func (c *checker) noteCrash() { clear(c.running) }
+
+func (c *checker) noteInterrupted(run event.RunID) {
+	if holder, running := c.running[run]; running {
+		holder.interrupted = true
+		c.running[run] = holder
+	}
+}
+
+// checkCommit is called for each commit that is applied. unconfirmed is true if the engine gets an error for it.
+func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
+	changes = underFirstKeys(changes)
+	if unconfirmed {
+		c.counts.Unconfirmed++
+	}
+	if c.active != c.loaded {
+		c.active = c.loaded
+		c.trackTriggers()
+	}
+	if c.clock.Sub(c.now()) > 24*time.Hour {
+		for _, a := range c.triggers {
+			a.removed = earliest(a.removed, c.now())
+		}
+	}
+	c.clock = c.now()
+	for _, p := range changes.Positions {
+		c.notePosition(p)
+	}
+	c.checkInputs(changes)
+	for _, record := range changes.Runs {
+		c.noteRecord(record)
+	}
+	for _, id := range changes.Withdrawn {
+		if record := c.records[id]; record.Status != model.Missed && record.Status != model.Skipped {
+			c.fail("a %s record was withdrawn", record.Status)
+		}
+		delete(c.records, id)
+		c.counts.Withdrawn++
+	}
+	c.checkAtomicOutcome(changes)
+	for _, record := range changes.Runs {
+		if record.Status != model.Running || record.Session == 0 {
+			delete(c.running, record.ID)
+		}
+	}
+}
+
+func (c *checker) noteRecord(record model.Run) {
+	old, known := c.records[record.ID]
+	if known && old.Status.Final() && reflect.DeepEqual(old, record) {
+		return // A rename has moved it.
+	}
+	c.records[record.ID] = record
+	if key := [2]string{record.Job, record.Key}; record.Status == model.Cancelled && record.StartedAt.IsZero() && c.keys[key] == record.ID {
+		delete(c.keys, key)
+	}
+	if known && old.Status.Final() && (old.Status != record.Status || !old.StartedAt.IsZero()) {
+		c.fail("%s's outcome changed from %s to %s", record.Job, old.Status, record.Status)
+	}
+	if record.Status.Final() && record.Status != model.Succeeded && record.Reason == "" {
+		c.fail("%s is %s for no reason", record.Job, record.Status)
+	}
+	if !known && record.TriggerID == 0 {
+		c.noteRequest(record)
+	}
+	if known && !old.Status.Final() && record.Status.Final() && record.Status != model.Skipped && record.Attempt > 0 {
+		c.noteOutcome(record)
+	}
+	switch record.Status {
+	case model.Running:
+		// A timer that was queued again has already been due, even if the clock has since been set back.
+		timer := old.Status == model.Queued && old.Trigger == model.LabelTimer && old.Detail.Assignment == 0
+		if (!known || timer) && record.ScheduledAt.After(c.now()) {
+			c.fail("%s started before its time, %s", record.Job, record.ScheduledAt)
+		}
+		if !known {
+			c.noteRun(record)
+		}
+	case model.Cancelled:
+		c.counts.Cancelled++
+	case model.Missed:
+		c.counts.Missed++
+	case model.Skipped:
+		c.counts.Skipped++
+		if a := c.byID[record.TriggerID]; a != nil && old.Status == model.Running {
+			// It was vetoed, and so did not run after all.
+			delete(a.ran, record.ScheduledAt.UnixMilli())
+			delete(c.ran, jobTime{record.Job, record.ScheduledAt.UnixMilli()})
+		}
+	case model.Interrupted:
+		c.counts.Interrupted++
+		if holder, running := c.running[record.ID]; running && !holder.interrupted {
+			c.fail("%s is recorded as interrupted while it runs", record.Job)
+		}
+	}
+}
+
+// noteRun checks that no time runs twice: not for one trigger, and not for one
+// job unless two triggers that it had at once both name the time.
+func (c *checker) noteRun(record model.Run) {
+	a, key := c.byID[record.TriggerID], jobTime{record.Job, record.ScheduledAt.UnixMilli()}
+	if !a.live {
+		c.fail("%s ran while out of the config", a)
+	}
+	if a.ran[key.at] {
+		c.fail("%s ran %s twice", a, record.ScheduledAt)
+	}
+	a.ran[key.at] = true
+	if a.def.Schedule.MinGap() == 0 && !a.def.Schedule.Startup() && len(a.ran) > 1 {
+		c.fail("%s is a one-shot, and ran twice", a)
+	}
+	if times := a.def.Schedule.Times(); times > 0 && int64(len(a.ran)) > times && !a.rewound {
+		c.fail("%s ran more than its %d times", a, times)
+	}
+	if had, ran := c.ran[key]; ran && !had[a] && a.def.Schedule.MinGap() > 0 {
+		c.fail("%s repeated %s, which its job ran while it was away", a, record.ScheduledAt)
+	}
+	had := map[*triggerLog]bool{}
+	for _, other := range c.triggers {
+		if other.job == record.Job && other.live {
+			had[other] = true
+		}
+	}
+	c.ran[key] = had
+}
+
+// checkStart checks that a run is committed before it starts, and that its pool and overlap policy allow it.
+func (c *checker) checkStart(start *model.Start) {
+	c.counts.Runs++
+	c.checkStartInputs(start.Run, start.Job.Key, start.Inputs)
+	isVeto := len(start.Vetoes) > 0
+	if !isVeto {
+		c.checkAttempt(start)
+	}
+	if before, running := c.running[start.Run]; running && !before.isVeto {
+		return // It has had its slot since its veto listeners ran.
+	}
+	if c.records[start.Run].Status != model.Running {
+		c.fail("%s started before its commit", start.Job.Key)
+	}
+	holder := slotHolder{job: firstKey(start.Job.Key), pool: start.Job.Pool}
+	holder.isVeto = isVeto && start.Job.Overlap == config.OverlapReplace
+	if !holder.isVeto {
+		c.checkAdmission(start.Job)
+	}
+	c.running[start.Run] = holder
+}
+
+func (c *checker) checkAdmission(job *config.Job) {
+	inPool := 1
+	for _, other := range c.running {
+		if other.isVeto {
+			continue
+		}
+		if other.job == firstKey(job.Key) && job.Overlap != config.OverlapAllow {
+			c.fail("%s overlaps itself", other.job)
+		}
+		if other.pool == job.Pool {
+			inPool++
+		}
+	}
+	if size := c.active.Pools[job.Pool]; inPool > size {
+		c.fail("%s has %d runs in %d slots", job.Pool, inPool, size)
+	}
+}
+
+func milli(ms int64) time.Time { return time.UnixMilli(ms).UTC() }

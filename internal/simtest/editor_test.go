@@ -1,0 +1,199 @@
+package simtest
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+)
+
+// editor makes random edits to a jobs file.
+type editor struct {
+	random  *rand.Rand
+	current draft
+	// schedules is what triggers choose from. It is short, so edits keep
+	// coming back to schedules that a job had before, or that coincide.
+	schedules []string
+}
+
+// draft is a jobs file. Edits make a new one, so an old one can be gone back to.
+type draft struct {
+	pools [2]int
+	jobs  []draftJob
+}
+
+type draftJob struct {
+	name     string
+	renamed  bool
+	pool     int
+	options  string
+	triggers []draftTrigger
+}
+
+func (j *draftJob) key() string {
+	if j.renamed {
+		return j.name + renamedSuffix
+	}
+	return j.name
+}
+
+// renamedFrom is empty under the first key, since reverting a rename needs no renamed_from.
+func (j *draftJob) renamedFrom() string {
+	if j.renamed {
+		return "renamed_from: " + j.name + ", "
+	}
+	return ""
+}
+
+type draftTrigger struct {
+	// id picks the schedule. It is unique in the job, and is the name if there is one.
+	id                int
+	named             bool
+	schedule, options string
+}
+
+func newEditor(random *rand.Rand, start time.Time) *editor {
+	hour := start.Truncate(time.Hour)
+	in := func(d time.Duration) string { return hour.Add(d).Format(time.RFC3339Nano) }
+	e := &editor{random: random, current: draft{pools: [2]int{2, 1}}, schedules: []string{
+		`cron: "* * * * *"`,
+		`cron: "*/2 * * * *"`,
+		`cron: "*/10 * * * *", jitter: 3m`,
+		`cron: "0 30 2 * * ?"`,
+		`cron: "*/5 * * * *", times: 30`,
+		`cron: "*/3 * * * *", exclude: breaks`,
+		`cron: "15,45 * * * *", exclude: sunday, on_excluded: earlier`,
+		`cron: "20 * * * *", exclude: sunday, on_excluded: later`,
+		`every: 90s`,
+		`every: 7m, start: now, times: 20`,
+		`every: 4m, start: ` + in(0),
+		`every: 6m, start: ` + in(time.Hour) + `, end: ` + in(6*time.Hour),
+		`every: 20m, between: "21:00-23:40"`,
+		`every: 1 day, start: +10m`,
+		`at: +5m`,
+		`at: ` + in(3*time.Hour+time.Millisecond),
+		`at: startup`,
+	}}
+	for range 3 + random.IntN(4) {
+		e.addJob()
+	}
+	return e
+}
+
+func (e *editor) edit() {
+	d := &e.current
+	d.jobs = slices.Clone(d.jobs)
+	if len(d.jobs) == 0 {
+		e.addJob()
+		return
+	}
+	i := e.random.IntN(len(d.jobs))
+	j := &d.jobs[i]
+	j.triggers = slices.Clone(j.triggers)
+	k := e.random.IntN(len(j.triggers))
+	switch e.random.IntN(15) {
+	case 13, 14:
+		j.renamed = !j.renamed
+	case 11, 12:
+		j.options = e.options()
+	case 0, 1:
+		e.addJob()
+	case 2:
+		d.jobs = slices.Delete(d.jobs, i, i+1)
+	case 3:
+		d.jobs = d.jobs[:i] // Half saved.
+	case 4:
+		slices.Reverse(j.triggers)
+		slices.Reverse(d.jobs)
+	case 5:
+		d.pools[e.random.IntN(2)], j.pool = 1+e.random.IntN(3), e.random.IntN(2)
+	case 6:
+		j.triggers[k].named = !j.triggers[k].named
+	case 7:
+		e.addTrigger(j)
+	default:
+		e.addTrigger(j)
+		j.triggers = slices.Delete(j.triggers, k, k+1)
+	}
+}
+
+func (e *editor) addJob() {
+	j := draftJob{name: fmt.Sprint("job", e.random.IntN(8)), pool: e.random.IntN(2), options: e.options()}
+	if slices.ContainsFunc(e.current.jobs, func(other draftJob) bool { return other.name == j.name }) {
+		return
+	}
+	for range 1 + e.random.IntN(2) {
+		e.addTrigger(&j)
+	}
+	e.current.jobs = append(e.current.jobs, j)
+}
+
+// maxAttempts is the most that any job's retry key allows.
+const maxAttempts = 3
+
+func (e *editor) options() string {
+	pick := func(options ...string) string { return options[e.random.IntN(len(options))] }
+	return pick("", "", "overlap: skip, ", "overlap: allow, ", "overlap: replace, ") +
+		pick("", fmt.Sprintf("retry: {attempts: %d, delay: 20s}, ", maxAttempts)) +
+		pick("", "recover: true, ") + pick("", "expect_success_within: 20m, ")
+}
+
+func (e *editor) addTrigger(j *draftJob) {
+	for _, id := range e.random.Perm(len(e.schedules)) {
+		if slices.ContainsFunc(j.triggers, func(t draftTrigger) bool { return t.id == id }) {
+			continue
+		}
+		policies := []string{"smart", "fire-once", "skip", "fire-all"}
+		if s := e.schedules[id]; strings.HasPrefix(s, "every") && !strings.Contains(s, "day") && !strings.Contains(s, "between") {
+			policies = append(policies, "now-existing-count", "now-remaining-count")
+		}
+		j.triggers = append(j.triggers, draftTrigger{
+			id: id, named: e.random.IntN(2) == 0, schedule: e.schedules[id],
+			options: fmt.Sprintf("misfire: %s, priority: %d", policies[e.random.IntN(len(policies))], 4+e.random.IntN(3)),
+		})
+		return
+	}
+}
+
+func (d draft) yaml() string {
+	var b strings.Builder
+	fmt.Fprintf(&b, `scheduler: {timezone: Europe/Berlin, misfire_threshold: 3m}
+calendars:
+  breaks: {cron: ["* 20-39 * * * ?"]}
+  sunday: {weekdays: [sun]}
+thread_pools: {pool0: {size: %d}, pool1: {size: %d}}
+listeners:
+  - {name: alert, events: [run.failed, run.interrupted], command: work, retry: {attempts: 2}}
+  - {name: guard, veto: true, match: {job: "job[01]*"}, command: work}
+jobs: [
+`, d.pools[0], d.pools[1])
+	for i, j := range d.jobs {
+		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
+		if i == 1 {
+			fmt.Fprintf(&b, "    {after: {job: %s, status: [succeeded, failed]}},\n", d.jobs[0].key())
+		}
+		for _, t := range j.triggers {
+			name := ""
+			if t.named {
+				name = fmt.Sprintf("name: t%d, ", t.id)
+			}
+			if t.id%3 == 0 {
+				name += fmt.Sprintf("data: {tenant: %d}, ", t.id)
+			}
+			fmt.Fprintf(&b, "    {%s%s, %s},\n", name, t.schedule, t.options)
+		}
+		b.WriteString("  ]},\n")
+	}
+	return b.String() + "  ]\n"
+}
+
+func mustParse(yaml string) *config.Config {
+	cfg, err := config.Parse(&config.Source{Path: "jobs.yaml", Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(yaml)}}})
+	if err != nil {
+		panic(fmt.Sprintf("%v in:\n%s", err, yaml))
+	}
+	return cfg
+}

@@ -1,0 +1,94 @@
+package simtest
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// maxLag is how far the replica may be behind.
+const maxLag = 6 * time.Second
+
+// failovers is what the checks need to know about lost commits.
+type failovers struct {
+	// lagging is true while a replica has stopped following and is about to be promoted.
+	lagging bool
+	// restoredAt is when a leader last found that no node could make all the lost commits again.
+	restoredAt time.Time
+	// mayBeLost has the requests, by number, that may have been lost with their commits.
+	mayBeLost map[int]bool
+}
+
+// failOver makes a replica fall behind, and then replace the store. Half of the
+// time, a node is killed together with the old server.
+func (s *clusterScenario) failOver(outage time.Duration) {
+	if s.lagging || s.store.Ledger().Commit == 0 {
+		return
+	}
+	s.lagging = true
+	replica := s.store.Replica()
+	firstLost := len(s.requests)
+	s.after(s.upTo(maxLag)>>s.random.IntN(6), func() {
+		s.lagging = false
+		if s.hasUnseenLeader(replica.Ledger()) {
+			return
+		}
+		s.trace("failover from commit %d to %d", s.store.Ledger().Commit, replica.Ledger().Commit)
+		s.counts.Failovers++
+		if s.oneIn(2) {
+			s.randomNode().crash(s.upTo(2 * nodeTimeout))
+		}
+		s.store.FailOver(replica)
+		for _, n := range s.nodes {
+			n.disconnectedUntil = max(n.disconnectedUntil, s.elapsed+outage)
+			n.heartbeats = 0
+			// The replica may not know that the node was declared dead, so the node may never be told.
+			s.mayLoseRuns[n.name] = s.mayHaveLostRuns(n.name)
+		}
+		// An application's transaction is lost with the rest, unless a leader had consumed it.
+		for i := firstLost; i < len(s.requests); i++ {
+			s.mayBeLost[i] = s.mayBeLost[i] || s.requests[i] == nil
+		}
+	})
+}
+
+// hasUnseenLeader reports the case that the manual excludes: the replica has none
+// of a leader's commits, and the leader before it does not know that it was replaced.
+func (s *clusterScenario) hasUnseenLeader(replica model.Ledger) bool {
+	leader := s.store.Ledger().Session
+	if leader == replica.Session {
+		return false
+	}
+	return slices.ContainsFunc(s.nodes[:], func(n *clusterNode) bool { return !n.dead() && n.sawCommit.Session != leader })
+}
+
+// noteRestore is called after each commit. If that began a restore, the store need not know what only silent or dead nodes knew.
+func (s *clusterScenario) noteRestore() {
+	const heartbeatsToReport = 3
+	at := s.store.Ledger().RestoredAt
+	if !at.After(s.restoredAt) {
+		return
+	}
+	s.restoredAt = at
+	s.counts.Restores++
+	for _, executions := range s.executions {
+		for _, e := range executions {
+			if n := s.nodeNamed(e.node); n == nil || n.dead() || n.heartbeats < heartbeatsToReport {
+				e.unreported = true
+			}
+		}
+	}
+	for i := range s.requests {
+		s.mayBeLost[i] = true
+	}
+}
+
+// nodeNamed returns nil if another process has replaced the node.
+func (s *clusterScenario) nodeNamed(name string) *clusterNode {
+	i := slices.IndexFunc(s.nodes[:], func(n *clusterNode) bool { return n.name == name })
+	if i < 0 {
+		return nil
+	}
+	return s.nodes[i]
+}

@@ -1,0 +1,62 @@
+package simtest
+
+import (
+	"maps"
+	"math/rand/v2"
+	"strings"
+	"sync"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// inputName is the input that every job of a scenario declares.
+const inputName = "doc"
+
+// largestInput is shared by all requests, so that large inputs cost the simulator no memory.
+var largestInput = sync.OnceValue(func() string { return strings.Repeat("x", 1_000_000) })
+
+// randomInputs returns inputs of which a few fill a page, and a few dozen the core's memory for waiting runs.
+func randomInputs(random *rand.Rand) map[string]string {
+	text := largestInput()
+	return map[string]string{inputName: text[:len(text)-random.IntN(len(text)/2)]}
+}
+
+// checkInputs checks that a record keeps the inputs that it was queued with, and
+// that a follower gets those of a run that ended in the same commit.
+func (c *checker) checkInputs(changes *model.Changes) {
+	ended := map[int]bool{}
+	for i := range changes.Runs {
+		record := &changes.Runs[i]
+		inputs := inputsOf(record)
+		old, known := c.inputs[record.ID]
+		// A request is replaced when its key is used again.
+		replaceable := record.Status == model.Queued && record.Key != ""
+		switch {
+		case record.InputsOmitted():
+			c.fail("%s was committed without its inputs", record.Job)
+		case known && !replaceable && !maps.Equal(old, inputs):
+			c.fail("%s lost its inputs", record.Job)
+		case !known && strings.HasPrefix(record.Trigger, "after ") && !ended[len(inputs[inputName])]:
+			c.fail("%s did not get the inputs of the run that it follows", record.Job)
+		}
+		if record.Status.Final() {
+			ended[len(inputs[inputName])] = true
+		}
+		c.inputs[record.ID] = inputs
+	}
+}
+
+// checkStartInputs checks that a run starts with the inputs of its record.
+func (c *checker) checkStartInputs(run event.RunID, job string, inputs map[string]string) {
+	if !maps.Equal(inputs, c.inputs[run]) {
+		c.fail("%s started without its inputs", job)
+	}
+}
+
+func inputsOf(record *model.Run) map[string]string {
+	if record.Detail == nil {
+		return nil
+	}
+	return record.Detail.Inputs
+}
