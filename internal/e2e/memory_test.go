@@ -32,12 +32,18 @@ func newCappedSite(t *testing.T, jobs string) *site {
 // checkPeak fails the test if the engine's resident memory has ever passed memoryCap.
 func (e *engine) checkPeak(after string) {
 	e.t.Helper()
-	_, rest, _ := strings.Cut(readFile(e.t, fmt.Sprintf("/proc/%d/status", e.cmd.Process.Pid)), "VmHWM:")
+	e.checkPeakOf(process(e.cmd.Process.Pid), memoryCap, after)
+}
+
+// checkPeakOf fails the test if the process's resident memory has ever passed limit MiB.
+func (e *engine) checkPeakOf(p process, limit int, after string) {
+	e.t.Helper()
+	_, rest, _ := strings.Cut(readFile(e.t, fmt.Sprintf("/proc/%d/status", int(p))), "VmHWM:")
 	var kib int
 	_, err := fmt.Sscan(rest, &kib)
 	must(e.t, err)
 	e.t.Logf("peak after %s: %d MiB", after, kib>>10)
-	if kib>>10 > memoryCap {
+	if kib>>10 > limit {
 		e.t.Fatalf("after %s, the peak is %d MiB", after, kib>>10)
 	}
 }
@@ -185,6 +191,13 @@ jobs:
 		return err == nil && len(page.Runs) == runs
 	})
 	e.checkPeak("the floods")
+	plugins := process(e.cmd.Process.Pid).children()
+	if len(plugins) == 0 {
+		t.Fatal("the engine has no plugin process")
+	}
+	for _, plugin := range plugins {
+		e.checkPeakOf(plugin, 100, "the floods, in a plugin")
+	}
 	e.stop()
 }
 

@@ -15,7 +15,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-const maxChunk = 32 << 10
+// maxChunk keeps an Output message within 32 KiB. For a larger one, gRPC takes a buffer of 1 MiB.
+const maxChunk = 31 << 10
 
 var errRunEnded = errors.New("the run has ended")
 
