@@ -84,13 +84,7 @@ func (d *dossier) breaches() (found []string) {
 		}
 	}
 	slices.Sort(counts)
-	var lostCounts []int
-	for id, said := range last {
-		if r := byID[id]; d.lostRuns[id] && said.Step == "end" && (r == nil || r.Status != model.Succeeded) {
-			lostCounts = append(lostCounts, said.N)
-		}
-	}
-	if d.kind.counts && !countsUp(counts, lostCounts, d.state) {
+	if d.kind.counts && !countsUp(counts, d.lostCounts(byID), d.state) {
 		report("lost an update: its %d successes found %v, and left %s", len(counts), counts, d.state)
 	}
 	return found
@@ -105,6 +99,17 @@ func (d *dossier) isRecorded(said *testimony, r *model.Run) bool {
 		return r.ScheduledAt.Equal(said.At) // A restore skipped its retry or its recovery.
 	}
 	return r.ScheduledAt.Equal(said.At) && r.Status != model.Missed && r.Status != model.Skipped
+}
+
+// lostCounts returns the counts that the lost runs found, for those that succeeded with no record of it.
+func (d *dossier) lostCounts(byID map[string]*model.Run) (counts []int) {
+	for _, said := range d.heard {
+		r := byID[said.Run]
+		if d.lostRuns[said.Run] && said.Step == "end" && (r == nil || r.Status != model.Succeeded) {
+			counts = append(counts, said.N)
+		}
+	}
+	return counts
 }
 
 // countsUp reports whether each success found what the one before it left. found is
