@@ -45,11 +45,11 @@ type child struct {
 	stderr   *tailWriter
 
 	// start sets these, and cleanUp releases them.
-	lifeline *os.File
-	pipes    []*proc.Pipe
+	lifeline    *os.File
+	pipes       []*proc.Pipe
 	deathSignal *proc.DeathSignal
-	temp     proc.TempPrefix
-	tempLink string
+	temp        proc.TempPrefix
+	tempLink    string
 
 	mu     sync.Mutex
 	pid    int

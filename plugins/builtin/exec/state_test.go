@@ -103,9 +103,9 @@ func TestRunVariables(t *testing.T) {
 func TestValuesThatNoVariableCarries(t *testing.T) {
 	for want, run := range map[string]sdk.Run{
 		"SIDEREAL_INPUT_A would contain a NUL byte": {Inputs: map[string]string{"a": "\x00"}},
-		"SIDEREAL_INPUT_A is too long":           {Inputs: map[string]string{"a": strings.Repeat("x", 128<<10)}},
-		"SIDEREAL_EVENT is too long":             {Event: []byte(strings.Repeat("1", 128<<10))},
-		`the inputs "A" and "a" would both be`:   {Inputs: map[string]string{"a": "", "A": ""}},
+		"SIDEREAL_INPUT_A is too long":              {Inputs: map[string]string{"a": strings.Repeat("x", 128<<10)}},
+		"SIDEREAL_EVENT is too long":                {Event: []byte(strings.Repeat("1", 128<<10))},
+		`the inputs "A" and "a" would both be`:      {Inputs: map[string]string{"a": "", "A": ""}},
 	} {
 		got := sdktest.Run(t.Context(), new(exec.Job), sdktest.Given{Data: `{"command": "true"}`, Run: run})
 		if got.Err == nil || !strings.Contains(got.Err.Error(), want) {

@@ -138,13 +138,13 @@ func TestHeaders(t *testing.T) {
 func TestBadDataSendsNothing(t *testing.T) {
 	s := plain(t, nil)
 	for text, d := range map[string]data{
-		"line break":            {"url": s.hook(), "headers": data{"X-A": "secret\r\nX-B: b"}},
-		"not the name":          {"url": s.hook(), "headers": data{"X A": "a"}},
+		"line break":                      {"url": s.hook(), "headers": data{"X-A": "secret\r\nX-B: b"}},
+		"not the name":                    {"url": s.hook(), "headers": data{"X A": "a"}},
 		"set automatically from the body": {"url": s.hook(), "headers": data{"content-length": "1"}},
-		"one body":              {"url": s.hook(), "body": "", "json": 1},
-		"not a valid URL":       {"url": s.URL + "/secret%zz"},
-		"must start with":       {"url": strings.Replace(s.hook(), "http", "ftp", 1)},
-		"leaves no time":        {"url": s.hook(), "timeout": "0"},
+		"one body":                        {"url": s.hook(), "body": "", "json": 1},
+		"not a valid URL":                 {"url": s.URL + "/secret%zz"},
+		"must start with":                 {"url": strings.Replace(s.hook(), "http", "ftp", 1)},
+		"leaves no time":                  {"url": s.hook(), "timeout": "0"},
 	} {
 		expect(t, d, sdk.Run{}, "permanent", text)
 	}

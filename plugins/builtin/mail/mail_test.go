@@ -91,11 +91,11 @@ func TestBadDataSendsNothing(t *testing.T) {
 	for text, d := range map[string]data{
 		"to contains a line break":   {"to": "a@example.com\r\nBcc: x@example.com"},
 		"from contains a line break": {"from": "\"a\nb\" <a@example.com>"},
-		`cc: "ops" is not an`:     {"cc": "ops"},
-		"from must be one":        {"from": "a@example.com, b@example.com"},
-		"to is empty":             {"to": []string{}},
-		"sent unencrypted":                {"tls": "none", "username": "u", "password": "hunter2"},
-		"needs both":              {"password": "hunter2"},
+		`cc: "ops" is not an`:        {"cc": "ops"},
+		"from must be one":           {"from": "a@example.com, b@example.com"},
+		"to is empty":                {"to": []string{}},
+		"sent unencrypted":           {"tls": "none", "username": "u", "password": "hunter2"},
+		"needs both":                 {"password": "hunter2"},
 	} {
 		if h := expect(t, new(relay), d, "", "permanent", text); h.inClear != nil {
 			t.Errorf("%v: sent %q", d, h.inClear)
