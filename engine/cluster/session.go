@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/cluster/wire"
@@ -10,6 +11,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
+
+// maxAcknowledgementDelay is how long the IDs of received messages stay valid. After a failover
+// the store gives out the same IDs again, so a late acknowledgement could delete a new leader's
+// message unread. A new leader waits longer than this for a silent node. A node that is late
+// first checks that the server is the same, and acknowledges in the heartbeat after that.
+const maxAcknowledgementDelay = staleAfter / 2
 
 // session is the state that a node loses when it is declared dead.
 type session struct {
@@ -29,8 +36,9 @@ type session struct {
 	toLeader []byte
 	sending  items
 	serial   int64
-	// received are the messages that the next heartbeat acknowledges.
-	received []int64
+	// received are the IDs of the messages that the node handled at receivedAt, and has not acknowledged.
+	received   []int64
+	receivedAt ClockReading
 	// forwarded are the requests that wait for the leader's response, by number.
 	forwarded       map[int64]*forwardedRequest
 	lastRequestSent int64
@@ -66,20 +74,25 @@ func (n *Node) sendHeartbeat(ctx context.Context) (*store.ClusterView, error) {
 		n.failover.rejoining = true // This makes shouldRejoin return false.
 		return nil, store.ErrNoSession
 	}
+	if len(heartbeat.Received) > 0 || view.Position.Server != n.failover.position.Server {
+		n.received = nil
+	}
 	n.noteRenewal(view, sent)
 	n.detectFailover(view)
 	n.toLeader = nil
 	n.sending = items{}
-	n.received = nil
 	n.updateRoster(view)
 	n.heartbeatDue = view.MoreMessages || needsAnnouncing(n.info(), &heartbeat.NodeInfo)
 	if heartbeat.InboxLimit > 0 && n.term != nil {
 		n.term.roster = n.roster
 		n.term.behind = view.MoreInbox || len(view.Inbox) == heartbeat.InboxLimit
 	}
+	n.receivedAt = n.opts.Clock()
 	for _, message := range view.Messages {
-		n.received = append(n.received, message.ID)
-		n.handleToNode(message.Body)
+		if !slices.Contains(n.received, message.ID) {
+			n.received = append(n.received, message.ID)
+			n.handleToNode(message.Body)
+		}
 	}
 	return view, nil
 }
@@ -93,9 +106,11 @@ func (n *Node) newHeartbeat(now ClockReading) *store.Heartbeat {
 		Timeout:  n.opts.NodeTimeout,
 		ToLeader: n.toLeader,
 		Serial:   n.serial,
-		Received: n.received,
 		Claim:    info.Ready,
 		MaxBytes: batchesPerRead * n.opts.BatchBytes,
+	}
+	if now.since(n.receivedAt) < maxAcknowledgementDelay {
+		h.Received = n.received
 	}
 	if n.term == nil {
 		return h

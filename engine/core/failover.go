@@ -45,6 +45,7 @@ func (rc *recovery) detectFailover() {
 	ledger := &rc.Ledger
 	if rc.LostThrough > 0 {
 		ledger.Restored = true
+		rc.LostSince = ledger.LatestTime
 		ledger.Commit = max(ledger.Commit, rc.LostThrough) + lostCommitMargin
 	}
 	serverChanged := ledger.Server != "" && ledger.Server != rc.Server

@@ -58,7 +58,6 @@ func (rc *recovery) finishRestore() {
 			}
 		}
 	}
-	rc.ReportedTimes = nil
 }
 
 func (rc *recovery) retryWasDue(r *run) bool {

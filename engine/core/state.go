@@ -1,7 +1,6 @@
 package core
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -34,8 +33,6 @@ type State struct {
 	Identity
 	// firstCommit is the number of this engine's first commit, or 0 before its first step.
 	firstCommit int64
-	// committedReportedTimes is step.ReportedTimes as it was before the latest step.
-	committedReportedTimes map[model.TriggerID][]time.Time
 
 	step       *step
 	timers     *timers
@@ -125,7 +122,6 @@ func (s *State) Rollback(snapshot model.Snapshot) *State {
 		fresh.firstCommit = s.firstCommit
 		fresh.step.StartedAt = s.step.StartedAt
 		fresh.step.Now = s.step.Now
-		fresh.step.ReportedTimes = s.committedReportedTimes
 		fresh.step.Ledger.TrustedTime = s.step.Ledger.TrustedTime
 		fresh.step.Ledger.SinceClockJump = s.step.Ledger.SinceClockJump
 	}
@@ -141,7 +137,6 @@ func (s *State) Rollback(snapshot model.Snapshot) *State {
 func (s *State) Step(now time.Time, in Inputs) *Batch {
 	previous := s.step.Now
 	s.step.begin(now, &in)
-	s.committedReportedTimes = maps.Clone(s.step.ReportedTimes)
 	ledger := &s.step.Ledger
 	if in.Members != nil {
 		s.pools.members = in.Members
@@ -156,6 +151,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	found := newFoundRecords(in.Found)
 	s.renamer.applyMoves(in.Moves, &found)
 	s.reloader.update(in.Config, booting)
+	s.step.LostSince = time.Time{}
 	s.clock.continueWithdrawal(in.WithdrawalPage)
 	if jumpedBack := s.clock.observe(previous, in.Elapsed, booting); jumpedBack {
 		s.sweeper.nextAt = s.step.Now

@@ -50,6 +50,10 @@ type Position struct {
 	// Closed are the ranges that the trigger passed before the clock jumped back. Their times do not run again.
 	Closed TimeSet `json:"closed,omitempty"`
 
+	// Reported are the owed times that nodes have reported running after a failover, in order. They
+	// already have records. They are stored because another leader may have to finish the restore.
+	Reported []time.Time `json:"reported,omitempty"`
+
 	// RemovedAt is set while the trigger is out of the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 	// ReturnBy is the end of a removed trigger's grace period. It is cleared once that has passed.
@@ -96,6 +100,7 @@ func (p Position) Clone() Position {
 	p.Gaps = slices.Clone(p.Gaps)
 	p.Closed = slices.Clone(p.Closed)
 	p.Ran = slices.Clone(p.Ran)
+	p.Reported = slices.Clone(p.Reported)
 	p.RanByOthers = slices.Clone(p.RanByOthers)
 	return p
 }

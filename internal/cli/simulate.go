@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
 	"github.com/sidereal-scheduler/sidereal/internal/forecast"
@@ -181,9 +181,9 @@ func (s *simulateCommand) printEvents(ctx context.Context, plan virtual.Forecast
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
 	var line []byte
-	plan.Watch = func(batch *core.Batch) {
-		for i := range batch.Events {
-			line = eventlog.AppendJSON(line[:0], &batch.Events[i])
+	plan.OnEvents = func(events []event.Event) {
+		for i := range events {
+			line = eventlog.AppendJSON(line[:0], &events[i])
 			if _, err := s.out.Write(line); err != nil {
 				stop(err)
 			}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -65,9 +64,9 @@ func play(ctx context.Context, plan virtual.Forecast, w witness) (*tally, error)
 		t.jobs[job.Key] = &jobTally{pool: t.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
 		t.timed = t.timed || plan.Takes(job) > 0
 	}
-	plan.Watch = func(batch *core.Batch) {
-		for i := range batch.Events {
-			t.add(&batch.Events[i])
+	plan.OnEvents = func(events []event.Event) {
+		for i := range events {
+			t.add(&events[i])
 		}
 	}
 	if err := plan.Run(ctx); err != nil {

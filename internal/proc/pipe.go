@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	initialBufferSize = 512 // Most commands print little or nothing.
+	initialBufferSize = 512      // Most commands print little or nothing.
 	fullBufferSize    = 31 << 10 // The SDK sends this much in one message.
 	// pipeCapacity is the most that an unprivileged process can leave in a pipe.
 	pipeCapacity = 1 << 20

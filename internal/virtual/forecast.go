@@ -12,38 +12,35 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Forecast is a stretch of time to play a config through.
+// Forecast simulates a config over a period of time.
 type Forecast struct {
 	Config *config.Config
 	// The config is first loaded at From. Until is included.
 	From, Until time.Time
-	// Outages are when no engine runs. One that begins cuts off the runs in progress.
+	// Outages are when no engine runs. The start of one interrupts the runs in progress.
 	Outages []schedule.Period
-	// Takes says how long a job's runs last. Past its timeout, they fail.
+	// Takes says how long a job's runs last. A run that exceeds its timeout fails.
 	Takes func(*config.Job) time.Duration
-	// Watch sees each batch of decisions, and must not keep it.
-	Watch func(*core.Batch)
+	// OnEvents is called with the events of each step. It must not keep the list.
+	OnEvents func([]event.Event)
 }
 
-// Run plays the forecast.
+// Run simulates the period.
 func (f Forecast) Run(ctx context.Context) error {
-	n := &Node{Name: "simulated", Store: newForgetful(), Now: f.From, Work: f.work, Acted: f.Watch}
+	n := &Node{Name: "simulated", Store: newHistorylessStore(), Now: f.From, Work: f.work}
+	n.Acted = func(batch *core.Batch) { f.OnEvents(batch.Events) }
 	if err := n.Start(ctx, f.Config); err != nil {
 		return err
 	}
-	outages := slices.SortedFunc(slices.Values(f.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
-	for len(outages) > 0 && !outages[0].From.After(f.Until) {
-		down := outages[0]
-		for outages = outages[1:]; len(outages) > 0 && !outages[0].From.After(down.Until); outages = outages[1:] {
-			if outages[0].Until.After(down.Until) {
-				down.Until = outages[0].Until
-			}
+	for _, down := range mergePeriods(f.Outages) {
+		if down.From.After(f.Until) {
+			break
 		}
 		if !down.Until.After(n.Now) {
 			continue
 		}
 		if !down.From.After(n.Now) {
-			n.Stop() // Down from the first instant: the config is loaded, and nothing starts.
+			n.Stop() // The outage has already begun, so the engine only loads the config.
 		}
 		if err := n.RunUntil(ctx, down.From.Add(-time.Millisecond)); err != nil {
 			return err
@@ -71,4 +68,19 @@ func (f Forecast) work(start *model.Start) (time.Duration, model.Result) {
 		}
 	}
 	return takes, model.Result{Status: model.Succeeded}
+}
+
+// mergePeriods sorts the periods, and joins those that touch or overlap.
+func mergePeriods(periods []schedule.Period) (merged []schedule.Period) {
+	byStart := func(a, b schedule.Period) int { return a.From.Compare(b.From) }
+	for _, p := range slices.SortedFunc(slices.Values(periods), byStart) {
+		last := len(merged) - 1
+		switch {
+		case last < 0 || p.From.After(merged[last].Until):
+			merged = append(merged, p)
+		case p.Until.After(merged[last].Until):
+			merged[last].Until = p.Until
+		}
+	}
+	return merged
 }

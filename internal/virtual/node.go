@@ -16,6 +16,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
+// retryAfter is how long a node waits after a store error.
+const retryAfter = time.Second
+
 // Node is a single engine on a virtual clock. It is stopped until Start is called.
 type Node struct {
 	Name  string
@@ -96,13 +99,13 @@ func (n *Node) Stall(d time.Duration) {
 	n.inputs.Elapsed += d
 }
 
-// RunUntil lets time pass, and makes every step up to and including until.
+// RunUntil lets time pass, and makes every step up to and including until. It retries a step that fails.
 func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	for n.Up() && ctx.Err() == nil {
-		if err := n.step(ctx); err != nil {
-			return err
+		wait, ok := retryAfter, true
+		if err := n.step(ctx); err == nil {
+			wait, ok = n.untilNextStep()
 		}
-		wait, ok := n.untilNextStep()
 		if !ok || n.Now.Add(wait).After(until) {
 			break
 		}

@@ -19,8 +19,9 @@ type Env struct {
 	// Config is the active config.
 	Config *config.Config
 	Ledger model.Ledger
-	// ReportedTimes are the scheduled times that nodes have reported running, while the store is being restored.
-	ReportedTimes map[model.TriggerID][]time.Time
+	// LostSince is the time of the store's last commit before a failover that lost later ones.
+	// It is set only while the first config after that failover is applied.
+	LostSince time.Time
 }
 
 // Horizon returns the time before which history may be pruned.

@@ -15,6 +15,10 @@ func (c *Cursor) Start(def *config.Trigger, jobLastRun time.Time) {
 	c.Schedule = def.Schedule.Key()
 	c.setDefinition(def)
 	loadedAt := c.env.Now
+	if !c.env.LostSince.IsZero() && !c.Spec.Startup() {
+		// A lost commit may have added this trigger and run its times, so the restore must cover them.
+		loadedAt = Earlier(loadedAt, c.env.LostSince)
+	}
 	if !c.OneShot() {
 		loadedAt = Later(loadedAt, jobLastRun.Add(time.Millisecond))
 	}

@@ -11,10 +11,9 @@ import (
 // SkipRestored skips the owed times up to through that fell due before the store was restored.
 // Times that a node has reported running already have records, so they are only passed.
 func (c *Cursor) SkipRestored(through time.Time) {
-	for _, at := range slices.SortedFunc(slices.Values(c.env.ReportedTimes[c.ID]), time.Time.Compare) {
-		if at.After(through) {
-			break
-		}
+	for len(c.Reported) > 0 && !c.Reported[0].After(through) {
+		at := c.Reported[0]
+		c.Reported = c.Reported[1:]
 		c.recordGaps(JustBefore(at), model.Skipped, event.ReasonRestored)
 		if c.Next.Equal(at) {
 			c.LastRun = at
@@ -26,14 +25,12 @@ func (c *Cursor) SkipRestored(through time.Time) {
 
 // NoteReported remembers that a node ran the scheduled time at. It reports false if the trigger does not owe that time.
 func (c *Cursor) NoteReported(at time.Time) bool {
-	env := c.env
-	if c.Finished() || at.Before(c.Next) || !c.HasTime(at) || slices.ContainsFunc(env.ReportedTimes[c.ID], at.Equal) {
+	i, known := slices.BinarySearchFunc(c.Reported, at, time.Time.Compare)
+	if known || c.Finished() || at.Before(c.Next) || !c.HasTime(at) {
 		return false
 	}
-	if env.ReportedTimes == nil {
-		env.ReportedTimes = map[model.TriggerID][]time.Time{}
-	}
-	env.ReportedTimes[c.ID] = append(env.ReportedTimes[c.ID], at)
+	c.Reported = slices.Insert(c.Reported, i, at)
+	c.recorder.SavePosition()
 	return true
 }
 

@@ -109,7 +109,7 @@ func (r *record) item(kind pruning.Kind) pruning.Item {
 		item.Bytes = pruning.OutputBytes(r.output)
 		return item
 	}
-	item.Bytes = pruning.RecordBytes(run)
+	item.Bytes = r.size
 	item.OutputBytes = pruning.OutputBytes(r.output)
 	item.ScheduledAt = run.ScheduledAt.UnixMilli()
 	item.LastAt = run.LastAt.UnixMilli()

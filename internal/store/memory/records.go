@@ -13,6 +13,8 @@ import (
 const degree = 32
 
 type record struct {
+	// size is set once the record is final.
+	size   int64
 	run    model.Run
 	output []byte
 }
@@ -126,7 +128,8 @@ func (rs *records) link(r *record) {
 	rs.insert(&h.final, r.byID())
 	kind := pruning.KindOf(r.run.Status)
 	rs.insert(&h.byEnd[kind], r.byTime(r.run.FinishedAt))
-	h.bytes[kind] += pruning.RecordBytes(&r.run)
+	r.size = pruning.RecordBytes(&r.run)
+	h.bytes[kind] += r.size
 	if r.output != nil {
 		rs.insert(&h.byEnd[kind.Output()], r.byTime(r.run.FinishedAt))
 		h.bytes[kind.Output()] += pruning.OutputBytes(r.output)
@@ -147,7 +150,7 @@ func (rs *records) unlink(r *record) {
 		h.final.Delete(r.byID())
 		kind := pruning.KindOf(r.run.Status)
 		h.byEnd[kind].Delete(r.byTime(r.run.FinishedAt))
-		h.bytes[kind] -= pruning.RecordBytes(&r.run)
+		h.bytes[kind] -= r.size
 		h.byEnd[kind.Output()].Delete(r.byTime(r.run.FinishedAt))
 		h.bytes[kind.Output()] -= pruning.OutputBytes(r.output)
 		rs.markChanged(h)

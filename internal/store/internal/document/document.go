@@ -68,6 +68,7 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "moves", &p.Moves, !p.Moves.IsZero())
 	optional(&o, "gaps", &p.Gaps, len(p.Gaps) > 0)
 	optional(&o, "closed", &p.Closed, len(p.Closed) > 0)
+	optional(&o, "reported", &p.Reported, len(p.Reported) > 0)
 	o.optionalTime("removed_at", p.RemovedAt)
 	o.optionalTime("back_by", p.ReturnBy)
 	optional(&o, "ran", &p.Ran, len(p.Ran) > 0)

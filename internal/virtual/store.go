@@ -11,21 +11,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
 
-// forgetful is a store with no history, so a long forecast needs no more memory
-// than a short one. It keeps the runs in progress itself, which is much quicker.
-type forgetful struct {
+// historylessStore keeps no finished records, so a long forecast needs no more memory than
+// a short one. It keeps the runs in progress in a map, which is much faster than the memory store.
+type historylessStore struct {
 	store.Store
 	running map[event.RunID]model.Run
 	queued  map[event.RunID]bool
 }
 
-func newForgetful() *forgetful {
-	return &forgetful{memory.New(), map[event.RunID]model.Run{}, map[event.RunID]bool{}}
+func newHistorylessStore() *historylessStore {
+	return &historylessStore{memory.New(), map[event.RunID]model.Run{}, map[event.RunID]bool{}}
 }
 
-func (s *forgetful) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
+func (s *historylessStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) error {
 	rest := *changes
-	rest.Runs, rest.Withdrawn = nil, nil
+	rest.Runs = nil
+	rest.Withdrawn = nil
 	for i := range changes.Runs {
 		record := &changes.Runs[i]
 		if s.queued[record.ID] {
@@ -35,7 +36,8 @@ func (s *forgetful) Commit(ctx context.Context, epoch store.Epoch, changes *mode
 		switch {
 		case record.Status == model.Queued:
 			delete(s.running, record.ID)
-			s.queued[record.ID], rest.Runs = true, append(rest.Runs, *record)
+			s.queued[record.ID] = true
+			rest.Runs = append(rest.Runs, *record)
 		case record.Status.Final():
 			delete(s.running, record.ID)
 		default:
@@ -45,7 +47,7 @@ func (s *forgetful) Commit(ctx context.Context, epoch store.Epoch, changes *mode
 	return s.Store.Commit(ctx, epoch, &rest)
 }
 
-func (s *forgetful) Load(ctx context.Context) (model.Snapshot, error) {
+func (s *historylessStore) Load(ctx context.Context) (model.Snapshot, error) {
 	snapshot, err := s.Store.Load(ctx)
 	for _, id := range slices.Sorted(maps.Keys(s.running)) {
 		snapshot.Running = append(snapshot.Running, s.running[id])

@@ -1,0 +1,84 @@
+package core_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
+	"github.com/sidereal-scheduler/sidereal/internal/virtual"
+)
+
+// failoverTest is a store whose last commit was at midnight, and that has lost what came after.
+type failoverTest struct {
+	*testing.T
+	node     *virtual.Node
+	midnight time.Time
+}
+
+func afterLostCommits(t *testing.T, jobs string) *failoverTest {
+	f := &failoverTest{T: t, midnight: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)}
+	f.node = &virtual.Node{Store: memory.New(), Now: f.midnight}
+	f.node.Work = func(*model.Start) (time.Duration, model.Result) { return 0, model.Result{Status: model.Succeeded} }
+	f.lead(jobs, core.Identity{Session: 1})
+	f.step()
+	f.node.Now = f.midnight.Add(210 * time.Second)
+	return f
+}
+
+func (f *failoverTest) lead(jobs string, id core.Identity) {
+	f.node.Crash()
+	cfg := must(config.Parse(&config.Source{Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(jobs)}}}))
+	if err := f.node.StartAs(f.Context(), cfg, id); err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *failoverTest) step() {
+	if err := f.node.RunUntil(f.Context(), f.node.Now); err != nil {
+		f.Fatal(err)
+	}
+}
+
+func (f *failoverTest) wantRecords(job string, want ...string) {
+	f.Helper()
+	var got []string
+	for _, r := range must(f.node.Store.Runs(f.Context(), store.RunFilter{Job: job})) {
+		got = append(got, fmt.Sprint(r.ScheduledAt.Sub(f.midnight), " x", r.Count, " ", r.Status))
+	}
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
+		f.Errorf("%s has the records %q, want %q", job, got, want)
+	}
+}
+
+const everyMinute = `jobs: [{name: a, command: x, cron: "* * * * *"}]`
+
+func TestAnotherLeaderFinishesARestore(t *testing.T) {
+	f := afterLostCommits(t, everyMinute)
+	at := f.midnight.Add(2 * time.Minute)
+	ticket := model.Ticket{Run: 7}
+	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
+	f.node.Inputs().MoreReports = true
+	f.node.Inputs().ReportedRuns = []core.ReportedRun{{
+		Ticket: ticket, Job: "a", Trigger: "* * * * *", ScheduledAt: at, StartedAt: at, Attempt: 1, Session: 2,
+		Result: &model.Result{Ticket: ticket, Status: model.Succeeded, FinishedAt: at},
+	}}
+	f.step()
+	f.lead(everyMinute, core.Identity{Session: 3})
+	f.step()
+	f.wantRecords("a", "1m0s x1 skipped", "2m0s x1 succeeded", "3m0s x1 skipped")
+}
+
+func TestATriggerThatALostCommitAddedDoesNotStartAfresh(t *testing.T) {
+	f := afterLostCommits(t, everyMinute)
+	f.lead(`jobs: [{name: once, command: x, at: now}, {name: often, command: x, cron: "* * * * *"}]`, core.Identity{Session: 2, LostThrough: 9})
+	f.step()
+	f.wantRecords("once", "0s x1 skipped")
+	f.wantRecords("often", "1m0s x3 skipped")
+}
