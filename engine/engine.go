@@ -31,6 +31,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/cluster"
+	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/leader"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -168,9 +169,11 @@ func (e *Engine) Do(ctx context.Context, commands ...model.Command) ([]model.Rep
 
 // Ask implements Scheduler. A single engine answers even while the store is down.
 func (e *Engine) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
-	r := leader.NewQuery(query)
-	e.inputs.addRequest(r)
-	return awaitResponse(ctx, r.Answer, e.stopped)
+	return core.AskInChunks(query, func(chunk model.Query) (model.Answer, error) {
+		r := leader.NewQuery(chunk)
+		e.inputs.addRequest(r)
+		return awaitResponse(ctx, r.Answer, e.stopped)
+	})
 }
 
 func awaitResponse[T any](ctx context.Context, response <-chan T, stopped <-chan struct{}) (value T, err error) {
