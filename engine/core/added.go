@@ -55,8 +55,11 @@ func keepsPosition(old *trigger, def *config.Trigger) bool {
 
 // compileTrigger returns the definition of a trigger that may be added to the job, or why it may not.
 func (a *additions) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
-	if spec == nil || j.IsListener {
-		return nil, model.Refuse(model.Invalid, "%s cannot be given that trigger", j.Key)
+	if spec == nil {
+		return nil, model.Refuse(model.Invalid, "no trigger is given")
+	}
+	if j.IsListener {
+		return nil, model.Refuse(model.Invalid, "%s is a listener, which cannot have triggers", j.Key)
 	}
 	def, err := a.Config.CompileTrigger(j.def, spec)
 	if err != nil {
@@ -89,7 +92,7 @@ func (a *additions) checkNotExpired(j *job, def *config.Trigger) error {
 	}
 	count, last := times.Span(model.FromMillis(0), a.Now)
 	if count == 0 {
-		return model.Refuse(model.Invalid, "the trigger %q has no time at all; check its schedule", def.Name)
+		return model.Refuse(model.Invalid, "the trigger %q has no scheduled times; check its schedule", def.Name)
 	}
 	return model.Refuse(model.Invalid,
 		"the last time of the trigger %q, %s, is older than the history that is kept (history.keep is %s), so it may have run already; give it a later time",
@@ -129,7 +132,7 @@ func (a *additions) checkFromRun(c *model.Command) error {
 		_, err = a.compileTrigger(j, c.NewTrigger)
 		return err
 	case c.Verb != model.DoRemoveTrigger:
-		return model.Refuse(model.Invalid, "a run can add and remove triggers, and not %q", c.Verb)
+		return model.Refuse(model.Invalid, "a run can only add and remove triggers; it cannot send %q", c.Verb)
 	case j.requestTrigger(c.Trigger) != nil:
 		return model.Refuse(model.Conflict, "%s:%s has no schedule to stop; remove it from the file", j.Key, c.Trigger)
 	}
@@ -168,7 +171,7 @@ func (a *additions) addJob(spec *config.JobSpec) (model.Reply, error) {
 	}
 	if j := a.jobs.byKey[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
 		// This includes a removed job, whose state and followers still belong to the file.
-		return model.Reply{}, model.Refuse(model.Conflict, "%s is, or lately was, in the file; choose another name", def.Key)
+		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file, or was removed from it recently; choose another name", def.Key)
 	}
 	j := a.jobs.getOrAdd(def.Key)
 	if err := a.checkReplacement(j, def); err != nil {

@@ -37,7 +37,7 @@ func (c *changeLog) addNewTrigger(t *trigger) {
 		return
 	}
 	if e := c.add(event.TriggerFinished, t.Job, t.Label()); e != nil {
-		e.Note = t.Job + ":" + t.Label() + " will not run: its times are all past"
+		e.Note = t.Job + ":" + t.Label() + " will not run: all its scheduled times have passed"
 	}
 }
 

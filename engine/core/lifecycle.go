@@ -40,7 +40,7 @@ func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.
 
 	// A removed trigger that comes back must not repeat the times that run meanwhile.
 	remember := j.triggers.mayReturn > 0
-	j.triggers.update(t, func() { t.MarkStarted(following, remember) })
+	t.MarkStarted(following, remember)
 }
 
 // assign gives a run a slot on a node, for its next attempt.

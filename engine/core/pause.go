@@ -21,7 +21,7 @@ func (p *pauser) apply(c *model.Command) (reply model.Reply, err error) {
 	}
 	allPausedInFile := !slices.ContainsFunc(jobs, func(j *job) bool { return !j.def.Paused })
 	if !pause && c.Trigger == "" && allPausedInFile {
-		return reply, model.Refuse(model.Conflict, "%s is paused in the file; take out its `paused: true`", c.Job)
+		return reply, model.Refuse(model.Conflict, "%s is paused in the file; remove its `paused: true`", c.Job)
 	}
 	for _, j := range jobs {
 		if c.Trigger != "" {

@@ -63,7 +63,7 @@ func AskInChunks(q model.Query, ask func(model.Query) (model.Answer, error)) (mo
 
 func (r *reader) answer(q *model.Query) model.Answer {
 	if r.Config == nil {
-		return model.Answer{Now: r.Now, Refusal: &model.Refusal{Kind: model.Conflict, Message: "the scheduler has no config in force yet"}}
+		return model.Answer{Now: r.Now, Refusal: &model.Refusal{Kind: model.Conflict, Message: "the scheduler has no active config yet"}}
 	}
 	a := model.Answer{
 		Now: r.Now, StartedAt: r.StartedAt, Standby: r.Ledger.Standby, Stopping: r.stopping,

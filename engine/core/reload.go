@@ -112,7 +112,7 @@ func (r *reloader) compileStaleJobs() {
 
 func (r *reloader) announce(booting bool) {
 	if !booting || !r.Takeover {
-		r.emit(event.ConfigLoaded, "", "").Note = "the config is in force, with " + model.Plural(int64(len(r.Config.Jobs)), "job")
+		r.emit(event.ConfigLoaded, "", "").Note = "the config is active, with " + model.Plural(int64(len(r.Config.Jobs)), "job")
 	}
 	if !booting {
 		return
@@ -120,7 +120,7 @@ func (r *reloader) announce(booting bool) {
 	name := r.Config.Scheduler.Name
 	kind, note := event.SchedulerStarted, name+" is running"
 	if r.Epoch != 0 {
-		kind, note = event.SchedulerLeading, r.Node+" leads "+name
+		kind, note = event.SchedulerLeading, r.Node+" is the leader of "+name
 	}
 	e := r.emit(kind, "", "")
 	e.Node = r.Node

@@ -63,7 +63,7 @@ func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords
 func checkManualRun(j *job, c *model.Command) error {
 	switch {
 	case j.IsListener:
-		return model.Refuse(model.Invalid, "%s is a listener, which only events run; `sidereal try` tries one", j.Key)
+		return model.Refuse(model.Invalid, "%s is a listener, which runs only for events; use `sidereal try` to test it", j.Key)
 	case j.OnlyWatches:
 		return needsFile(j.Key)
 	case len(c.Key) > maxKeyBytes || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
@@ -123,7 +123,7 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (model.Reply, error)
 	case t == nil:
 		return model.Reply{}, noSuchTrigger(j.Key, c.Trigger)
 	case c.At.After(cs.Now) || !t.Finished() && !c.At.Before(t.Next):
-		return model.Reply{}, model.Refuse(model.Conflict, "%s is still to run %s by itself", j.Key, event.FormatTime(c.At))
+		return model.Reply{}, model.Refuse(model.Conflict, "%s has not reached %s yet, so that time cannot be backfilled", j.Key, event.FormatTime(c.At))
 	case c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill:
 		message := "another backfill of " + j.Key + " was queued at the same time; try again"
 		return model.Reply{}, &model.Refusal{Kind: model.Conflict, Stale: true, Message: message}

@@ -77,7 +77,7 @@ func (rc *recovery) skipLargeRetries() (done bool) {
 
 func (rc *recovery) skipOwedTimes(t *trigger) {
 	before := t.Next
-	t.job.triggers.update(t, func() { t.SkipRestored(rc.Ledger.RestoredAt) })
+	t.SkipRestored(rc.Ledger.RestoredAt)
 	if t.Next.Equal(before) || t.Removed() {
 		return
 	}

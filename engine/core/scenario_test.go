@@ -35,10 +35,10 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	stall TIME          time passes while the engine makes no step
 //	clock TIME          the clock is set
 //	crash, stop         the engine dies, or begins a shutdown
-//	takes JOB D [HOW]   how the job's runs go from now on; at first they succeed at once. HOW is
-//	                    fail, fail-for-good, retry-in-90s, veto (for a listener), count (in its
-//	                    state), chain (sets itself a one-shot) or stop (removes its trigger)
-//	                    or tell (prints what it is given). JOB may be JOB:TRIGGER
+//	takes JOB D [HOW]   sets the duration and behavior of the job's runs; by default they succeed at once.
+//	                    HOW is fail, fail-for-good, retry-in-90s, veto (for a listener), count (increments
+//	                    its state), chain (adds a one-shot trigger), stop (removes its trigger)
+//	                    or tell (prints its inputs). JOB may be JOB:TRIGGER
 //	do VERB [JOB] [K=V] a command, with trigger, key, at, input (NAME:VALUE), accepted or files,
 //	                    or for a new trigger every, once, start or misfire
 //	backup, restore     the store is copied, or the engine dies and the copy is put back and marked
@@ -46,7 +46,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	orphans             the work that cannot run
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
 //	nodes NODE...       these are the nodes that are alive
-//	claim, lapse, report JOB [N]  what becomes of the latest start of JOB on another node, or the Nth
+//	claim, lapse, report JOB [N]  the latest (or Nth) offer of JOB is claimed, expires, or ends
 //	state JOB           its state
 //	history             the records, oldest first
 //	closed              how many closed ranges each stored position has
@@ -83,17 +83,17 @@ type scenario struct {
 	files         []txtar.File
 	node          *virtual.Node
 	out           strings.Builder
-	takes         map[string]time.Duration
-	how           map[string]string
+	durations     map[string]time.Duration
+	behaviors     map[string]string
 	notes         bool
 	store, backup *memory.Store
 	cluster
 }
 
 func play(t *testing.T, archive *txtar.Archive) []byte {
-	s := &scenario{T: t, files: archive.Files, takes: map[string]time.Duration{}, how: map[string]string{}}
+	s := &scenario{T: t, files: archive.Files, durations: map[string]time.Duration{}, behaviors: map[string]string{}}
 	s.store = memory.New()
-	s.node = &virtual.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.work, Acted: s.show}
+	s.node = &virtual.Node{Name: "test", Store: s.store, Now: s.time("00:00"), Work: s.simulateRun, Acted: s.printBatch}
 	for line := range strings.Lines(string(archive.Comment)) {
 		if strings.HasPrefix(line, " ") {
 			continue
@@ -129,17 +129,18 @@ func (s *scenario) do(command string, args []string) {
 	case "takes":
 		d, err := schedule.ParseDuration(args[1])
 		s.must(err)
-		s.takes[args[0]], s.how[args[0]] = d, strings.Join(args[2:], "")
+		s.durations[args[0]] = d
+		s.behaviors[args[0]] = strings.Join(args[2:], "")
 	case "do":
-		n.Do(s.command(args))
+		n.Do(s.parseCommand(args))
 	case "lead":
-		s.lead(s.config(args[0]), args[1:])
+		s.takeOver(s.config(args[0]), args[1:])
 	case "nodes":
-		s.nodes(args)
+		s.setMembers(args)
 	case "claim", "lapse", "report":
-		s.hear(command, args)
+		s.reportFromNode(command, args)
 	case "state":
-		s.say(string(n.Answer(model.Query{Job: args[0]}).Jobs[0].State))
+		s.printLine(string(n.Answer(model.Query{Job: args[0]}).Jobs[0].State))
 	case "backup":
 		s.backup = s.store.Clone()
 	case "restore":
@@ -151,16 +152,16 @@ func (s *scenario) do(command string, args []string) {
 		s.notes = true
 	case "orphans":
 		for _, o := range n.Answer(model.Query{Overview: true}).Overview.Orphans {
-			s.say(o.Job+":", o.Summary()+";", o.Error)
+			s.printLine(o.Job+":", o.Summary()+";", o.Error)
 		}
 	case "history":
-		s.history()
+		s.printHistory()
 	case "closed":
 		for _, position := range must(s.store.Load(s.Context())).Positions {
-			s.say(position.Job, "has", model.Plural(int64(len(position.Closed)), "closed range"))
+			s.printLine(position.Job, "has", model.Plural(int64(len(position.Closed)), "closed range"))
 		}
 	case "horizon":
-		s.say(short(n.Horizon()))
+		s.printLine(short(n.Horizon()))
 	default:
 		s.Fatalf("unknown command %q", command)
 	}
@@ -210,11 +211,11 @@ func short(t time.Time) string {
 	return strings.TrimPrefix(t.Format("2006-01-02T15:04:05.999"), firstDay+"T")
 }
 
-func (s *scenario) say(words ...string) {
+func (s *scenario) printLine(words ...string) {
 	fmt.Fprintln(&s.out, " ", strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), " "))
 }
 
-func (s *scenario) show(batch *core.Batch) {
+func (s *scenario) printBatch(batch *core.Batch) {
 	for _, e := range batch.Events {
 		routine := e.Kind == event.ConfigLoaded || e.Kind == event.SchedulerStarted || e.Kind == event.RunSucceeded && e.Took == 0
 		first := (e.Kind == event.JobAdded || e.Kind == event.TriggerAdded) && batch.Changes.Ledger.Commit == 1 && e.Count == 0
@@ -238,14 +239,14 @@ func (s *scenario) show(batch *core.Batch) {
 		if s.notes && e.Note != "" && e.Kind != event.TriggerAdded {
 			words = append(words, "-", e.Summary())
 		}
-		s.say(words...)
+		s.printLine(words...)
 	}
-	s.showMessages(batch)
+	s.printMessages(batch)
 	for _, reply := range batch.Replies {
 		if reply.Refusal != nil {
-			s.say("refused:", reply.Refusal.Message)
+			s.printLine("refused:", reply.Refusal.Message)
 		} else if !reply.Changed {
-			s.say("nothing to do")
+			s.printLine("nothing to do")
 		}
 	}
 }
@@ -257,11 +258,11 @@ func times(count int64) string {
 	return fmt.Sprint("x", count)
 }
 
-func (s *scenario) history() {
+func (s *scenario) printHistory() {
 	records, err := s.node.Store.Runs(s.Context(), store.RunFilter{})
 	s.must(err)
 	slices.SortFunc(records, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range records {
-		s.say(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error)
+		s.printLine(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error)
 	}
 }

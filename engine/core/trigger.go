@@ -29,6 +29,7 @@ type trigger struct {
 
 // SavePosition implements cursor.Recorder.
 func (t *trigger) SavePosition() {
+	t.job.triggers.noteLastRun(t)
 	t.dirty = true
 	t.touch()
 }

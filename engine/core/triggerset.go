@@ -90,7 +90,7 @@ func (s *triggerSet) remove(t *trigger) {
 }
 
 // update calls change, and keeps the set's indexes and counters correct. Use it for any
-// change to a trigger's label, grace period, closed ranges, LastRun or Added.
+// change to a trigger's label, grace period or closed ranges, and for one that lowers its LastRun.
 func (s *triggerSet) update(t *trigger, change func()) {
 	label, lastRun := t.Label(), t.LastRun
 	if t.MayReturn() {
@@ -111,8 +111,10 @@ func (s *triggerSet) count(t *trigger) {
 	}
 	s.hadAdded = s.hadAdded || t.Added != nil
 	s.hadClosed = s.hadClosed || len(t.Closed) > 0
-	s.latestRun = cursor.Later(s.latestRun, t.LastRun)
+	s.noteLastRun(t)
 }
+
+func (s *triggerSet) noteLastRun(t *trigger) { s.latestRun = cursor.Later(s.latestRun, t.LastRun) }
 
 func (s *triggerSet) countOrphan(t *trigger, orphaned bool) {
 	switch {

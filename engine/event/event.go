@@ -1,4 +1,5 @@
-// Package event names what the scheduler reports, one Event a line of its log.
+// Package event defines the events that the scheduler reports. Each one is a line of its log, and can run
+// listeners.
 package event
 
 import "time"
@@ -83,8 +84,8 @@ const (
 	Log    Stream = "log"
 )
 
-// Event is one thing that happened. Fields that do not apply are zero. Its tags
-// are how a listener's request stores it, not how the log shows it.
+// Event is one thing that happened. Fields that do not apply are zero. The JSON tags are the format in which a
+// listener's request stores the event. The log has its own format.
 type Event struct {
 	Time        time.Time `json:"time,omitzero"`
 	Kind        Kind      `json:"kind,omitzero"`
@@ -98,20 +99,20 @@ type Event struct {
 	Reason      Reason    `json:"reason,omitzero"`
 	// Error may have several lines: config.rejected has one for each problem.
 	Error string `json:"error,omitzero"`
-	// Count is how many times a fire event covers. On job and trigger events
-	// with no Job, it is how many a large load changed.
+	// Count is how many scheduled times a fire event covers. A job or trigger event with no Job summarizes a large
+	// reload, and Count is then how many jobs or triggers it changed.
 	Count  int64  `json:"count,omitzero"`
 	Stream Stream `json:"stream,omitzero"`
 	Line   string `json:"line,omitzero"`
 	// Took is how long a finished run took, or how long a retry waits.
 	Took time.Duration `json:"took,omitzero"`
-	// Late is how long after it was due a run started.
+	// Late is the delay between when a run was due and when it started.
 	Late time.Duration `json:"late,omitzero"`
-	// Note is the summary of an event whose other fields do not make one.
+	// Note replaces the summary that would be built from the other fields.
 	Note string `json:"note,omitzero"`
 }
 
-// Sink receives events, from any goroutine. It must not block or keep the slice.
+// Sink receives events. Publish may be called from any goroutine, and must not block or keep the slice.
 type Sink interface {
 	Publish(events ...Event)
 }

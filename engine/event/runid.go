@@ -2,8 +2,8 @@ package event
 
 import "strconv"
 
-// RunID names one record of history. A later record has a greater one. The
-// sequence starts at random, so two stores do not hand out the same id.
+// RunID identifies a history record. Later records have greater ids. The sequence starts at a random number, so
+// that two stores do not give out the same id.
 type RunID int64
 
 const (
@@ -11,16 +11,16 @@ const (
 	runIDLength = 13
 )
 
-// FirstRunID is the least id, which makes all ids equally long.
+// FirstRunID is the smallest id. Starting there gives all ids the same length as text.
 const FirstRunID RunID = 1 << 60
 
-// String is the form that users see: 13 letters and digits.
+// String returns the form that users see: 13 letters and digits.
 func (id RunID) String() string { return strconv.FormatInt(int64(id), runIDBase) }
 
 // Append appends String's text to b.
 func (id RunID) Append(b []byte) []byte { return strconv.AppendInt(b, int64(id), runIDBase) }
 
-// ParseRunID reads what String wrote.
+// ParseRunID is the inverse of String. It reports false for any other text.
 func ParseRunID(s string) (RunID, bool) {
 	n, err := strconv.ParseInt(s, runIDBase, 64)
 	return RunID(n), err == nil && len(s) == runIDLength && RunID(n) >= FirstRunID

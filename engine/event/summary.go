@@ -16,8 +16,8 @@ const (
 	LevelError Level = "error"
 )
 
-// Level follows from the kind. Output is info on any stream, since many
-// healthy commands write to stderr.
+// Level returns the level of the event's kind. Output is info on any stream, because many healthy commands write
+// to stderr.
 func (e *Event) Level() Level {
 	switch e.Kind {
 	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, JobOverdue, RunFailed:
@@ -28,12 +28,12 @@ func (e *Event) Level() Level {
 	return LevelInfo
 }
 
-// Summary is the event in one sentence.
+// Summary describes the event in one sentence.
 func (e *Event) Summary() string { return string(e.AppendSummary(nil)) }
 
 // AppendSummary appends Summary's text to b.
 func (e *Event) AppendSummary(b []byte) []byte {
-	cause, _, several := strings.Cut(strings.TrimSpace(e.Error), "\n")
+	cause, _, multiline := strings.Cut(strings.TrimSpace(e.Error), "\n")
 	switch {
 	case e.Kind == SchedulerStandby || e.Kind == SchedulerResumed:
 		cause = e.Note
@@ -43,12 +43,12 @@ func (e *Event) AppendSummary(b []byte) []byte {
 		return appendAll(b, e.Note, ": ", strings.TrimSpace(cause))
 	}
 	b = e.appendHeadline(b)
-	if several && e.Kind == ConfigRejected {
+	if multiline && e.Kind == ConfigRejected {
 		b = appendCount(append(b, ", with "...), int64(strings.Count(strings.TrimSpace(e.Error), "\n"))+1, "problem")
 		return appendAll(b, "; the first is ", strings.TrimSpace(cause))
 	}
 	if cause == "" {
-		cause = e.Reason.words()
+		cause = e.Reason.describe()
 	}
 	if cause == "" {
 		return b
@@ -105,16 +105,16 @@ func (e *Event) appendRun(b []byte, verb string) []byte {
 		b = strconv.AppendInt(append(b, " on attempt "...), int64(e.Attempt), 10)
 	}
 	switch {
-	case e.Took <= 0 || e.Reason == ReasonTimeout: // A timeout's error has the time.
+	case e.Took <= 0 || e.Reason == ReasonTimeout: // A timeout's error already gives the duration.
 		return b
 	case e.Kind == RunSucceeded:
-		return appendTook(append(b, " in "...), e.Took)
+		return appendDuration(append(b, " in "...), e.Took)
 	}
-	return appendTook(append(b, " after "...), e.Took)
+	return appendDuration(append(b, " after "...), e.Took)
 }
 
 func (e *Event) appendRetry(b []byte) []byte {
-	// A recovery has no wait, where a retry after a plugin's crash has one.
+	// A recovery has no delay. That tells it apart from a retry after a plugin's crash.
 	if e.Reason == ReasonShutdown || e.Reason == ReasonCrash && e.Took == 0 {
 		return appendAll(b, e.Job, " was interrupted, and will run again")
 	}
@@ -122,7 +122,7 @@ func (e *Event) appendRetry(b []byte) []byte {
 	if e.Took <= 0 {
 		return append(b, ", and will try again at once"...)
 	}
-	return appendTook(append(b, ", and will try again in "...), e.Took)
+	return appendDuration(append(b, ", and will try again in "...), e.Took)
 }
 
 func (e *Event) appendChange(b []byte, noun, verb string) []byte {
@@ -135,7 +135,7 @@ func (e *Event) appendChange(b []byte, noun, verb string) []byte {
 	return appendAll(b, "trigger ", e.Job, ":", e.Trigger, " ", verb)
 }
 
-func (r Reason) words() string {
+func (r Reason) describe() string {
 	switch r {
 	case ReasonError:
 		return "it ended with an error"
@@ -188,8 +188,8 @@ func appendCount(b []byte, n int64, noun string) []byte {
 	return b
 }
 
-// appendTook gives about three figures: 12ms, 1.25s, 3m20s, 1h.
-func appendTook(b []byte, d time.Duration) []byte {
+// appendDuration rounds to about three significant figures: 12ms, 1.25s, 3m20s, 1h.
+func appendDuration(b []byte, d time.Duration) []byte {
 	switch {
 	case d >= time.Minute:
 		d = d.Round(time.Second)
@@ -202,12 +202,12 @@ func appendTook(b []byte, d time.Duration) []byte {
 	return append(b, strings.Replace(text, "h0m", "h", 1)...)
 }
 
-// FormatTime is RFC 3339 in UTC, with three digits of milliseconds if t has any.
+// FormatTime returns t in RFC 3339 format and UTC. It adds three digits of milliseconds if t has any.
 func FormatTime(t time.Time) string { return string(AppendTime(make([]byte, 0, 32), t)) }
 
 // AppendTime appends FormatTime's text to b.
 func AppendTime(b []byte, t time.Time) []byte {
-	b = t.UTC().AppendFormat(b, time.RFC3339) // The one layout with a fast path.
+	b = t.UTC().AppendFormat(b, time.RFC3339) // Package time formats this layout much faster than others.
 	ms := t.Nanosecond() / int(time.Millisecond)
 	if ms == 0 {
 		return b

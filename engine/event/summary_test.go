@@ -29,7 +29,7 @@ func TestSummaryAndLevel(t *testing.T) {
 		"warn a missed 3 times from 2027-01-01T03:00:00Z: the engine was down": {
 			Kind: FireMissed, Job: "a", Count: 3, ScheduledAt: at, Reason: ReasonDown,
 		},
-		"info a skipped its time at 2027-01-01T03:00:00Z: it was out of the config": {
+		"info a skipped its time at 2027-01-01T03:00:00Z: it was out of the config, or an edit excluded it": {
 			Kind: FireSkipped, Job: "a", Count: 1, ScheduledAt: at, Reason: ReasonRemoved,
 		},
 		"error cannot prune: disk full":                                  {Kind: SchedulerError, Note: "cannot prune", Error: "disk full\nmore"},

@@ -10,10 +10,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Alert is the event that says that the store is down, and what became of it at one listener.
+// Alert is the event that reports that the store is down, with the result of its delivery to one listener.
 type Alert struct {
 	Event event.Event `json:"event"`
-	// Attempt is the attempt that delivered it. If none did, it is zero, and so are the fields below.
+	// Attempt is the attempt that delivered the event. If none did, it is zero, and so are the fields below.
 	Attempt    int       `json:"attempt,omitempty"`
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
@@ -23,27 +23,28 @@ type Alert struct {
 // Verb is what a Command does.
 type Verb string
 
-// The verbs, with the fields that each reads.
+// The verbs. Each comment names the fields of Command that the verb reads.
 const (
-	// DoTrigger queues a run of Job with Inputs, and with the data of Trigger if that
-	// is given: At a time, or now. With a Key that is in use, it moves that request
-	// if it is still queued, and otherwise does nothing.
+	// DoTrigger queues a run of Job with Inputs, at the time At or else now. If Trigger is set, the run gets that
+	// trigger's data. If Key is in use by a queued request, that request is replaced. If Key is in use by a run that
+	// has started, nothing happens.
 	DoTrigger Verb = "trigger"
-	// DoBackfill queues a run of Job's Trigger for the past time At.
+	// DoBackfill queues a run of Job's Trigger for the past scheduled time At.
 	DoBackfill Verb = "backfill"
-	// DoCancel ends Run, or Job's request with Key, or else all the runs that Job has begun.
+	// DoCancel cancels Run, or Job's request with Key, or else all of Job's unfinished runs.
 	DoCancel Verb = "cancel"
-	// DoPause and DoResume take the jobs that the glob Job matches or, with the glob Trigger, their triggers.
+	// DoPause and DoResume apply to the jobs that match the glob Job. If Trigger is set, they apply only to those
+	// jobs' triggers that match it.
 	DoPause  Verb = "pause"
 	DoResume Verb = "resume"
-	// DoStandby starts nothing but listeners until DoStart. Note says why.
+	// DoStandby keeps everything but listeners from starting, until DoStart. Note gives the reason.
 	DoStandby Verb = "standby"
 	DoStart   Verb = "start"
-	// DoAddTrigger gives Job the trigger NewTrigger, in place of an added one of that name.
+	// DoAddTrigger adds NewTrigger to Job. It replaces an added trigger with the same name.
 	DoAddTrigger Verb = "add-trigger"
-	// DoRemoveTrigger removes Job's added Trigger. From a run, it also stops one of the file's.
+	// DoRemoveTrigger removes Job's added Trigger. Sent by a run, it can also stop a trigger in the file.
 	DoRemoveTrigger Verb = "remove-trigger"
-	// DoAddJob adds NewJob, in place of an added one with its key. DoRemoveJob removes an added Job.
+	// DoAddJob adds NewJob, and replaces an added job with the same key. DoRemoveJob removes the added Job.
 	DoAddJob    Verb = "add-job"
 	DoRemoveJob Verb = "remove-job"
 	// DoRemoveOrphans removes Job's added triggers that cannot run, and Job itself
@@ -51,15 +52,14 @@ const (
 	DoRemoveOrphans Verb = "remove-orphans"
 	// DoResetState empties Job's state.
 	DoResetState Verb = "reset-state"
-	// DoFiles queues a run of Job's watch Trigger for each of the Files that has a
-	// stamp, and notes them all as seen.
+	// DoFiles records Files as seen by Job's watch Trigger, and queues a run for each one that has a stamp.
 	DoFiles Verb = "files"
-	// DoRecordAlert records the run that delivered Alert to the listener Job, or
-	// queues one if it was not delivered. With a Key that is in use, it does nothing.
+	// DoRecordAlert records the run that delivered Alert to the listener Job, or queues a run if it was not delivered.
+	// If Key is in use, nothing happens.
 	DoRecordAlert Verb = "record-alert"
 )
 
-// Command is a change that is asked for at run time. It survives JSON.
+// Command is a change that is requested at run time.
 type Command struct {
 	Verb       Verb                `json:"verb"`
 	Job        string              `json:"job,omitempty"`
@@ -73,8 +73,8 @@ type Command struct {
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
 	Alert      *Alert              `json:"alert,omitempty"`
-	// Accepted says that its caller has already been told of success, as by
-	// sidereal.schedule in SQL. It follows a rename, and a refusal is recorded.
+	// Accepted means that the caller has already been told of success, as sidereal.schedule in SQL does. Such a
+	// command follows a renamed job, and is recorded as a failed run if it is refused.
 	Accepted bool `json:"accepted,omitempty"`
 	// Backfill identifies the plan that a DoBackfill belongs to. PreviousBackfill is the job's LastBackfill
 	// when that plan was made. The command is refused as Stale if another plan has been queued since.
@@ -82,32 +82,32 @@ type Command struct {
 	PreviousBackfill string `json:"previous_backfill,omitempty"`
 }
 
-// Reply is what a Command did.
+// Reply is the result of a Command.
 type Reply struct {
-	// Refusal is nil unless the command was refused, and so did nothing.
+	// Refusal is set if the command was refused. It then changed nothing.
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Changed is false if there was nothing to do.
 	Changed bool `json:"changed,omitempty"`
-	// Moved says that DoTrigger moved a timer, and did not make one.
+	// Moved means that DoTrigger replaced a queued request with the same key.
 	Moved bool `json:"moved,omitempty"`
-	// Runs are those that it queued, found by their key, or cancelled.
+	// Runs are the runs that the command queued, cancelled, or found by their key.
 	Runs []event.RunID `json:"runs,omitempty"`
-	// Names are the jobs, or the JOB:TRIGGERs, that it matched.
+	// Names are the jobs, or the triggers as JOB:TRIGGER, that the command applied to.
 	Names []string `json:"names,omitempty"`
 }
 
-// RefusalKind is the kind of a Refusal.
+// RefusalKind classifies a Refusal.
 type RefusalKind string
 
-// The faults.
+// The kinds of refusal.
 const (
 	NotFound RefusalKind = "not-found"
 	Invalid  RefusalKind = "invalid"
-	// Conflict is a change to what the file owns, or to something that has ended.
+	// Conflict is a change that the current state does not allow, such as removing a job that is in the file.
 	Conflict RefusalKind = "conflict"
 )
 
-// Refusal is why a command or query was refused, with its remedy.
+// Refusal says why a command or query was refused, and what to do about it.
 type Refusal struct {
 	Kind    RefusalKind `json:"fault"`
 	Message string      `json:"message"`
@@ -119,10 +119,12 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-func Refuse(fault RefusalKind, format string, args ...any) error {
-	return &Refusal{Kind: fault, Message: fmt.Sprintf(format, args...)}
+// Refuse returns a *Refusal with a formatted message.
+func Refuse(kind RefusalKind, format string, args ...any) error {
+	return &Refusal{Kind: kind, Message: fmt.Sprintf(format, args...)}
 }
 
+// ListLabels quotes trigger labels for a message. It shortens a long list.
 func ListLabels(labels []string) string {
 	const maxListed = 20
 	if len(labels) > maxListed {
@@ -135,10 +137,10 @@ func ListLabels(labels []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// UnknownTrigger is the refusal for a label that is not among a job's labels.
+// UnknownTrigger returns the refusal for a label that is not one of a job's labels.
 func UnknownTrigger(job, label string, labels []string) error {
 	if len(labels) == 0 {
-		return Refuse(NotFound, "%s has no trigger %q, nor any other", job, label)
+		return Refuse(NotFound, "%s has no trigger %q; it has no triggers at all", job, label)
 	}
 	return Refuse(NotFound, "%s has no trigger %q; its triggers are %s", job, label, ListLabels(labels))
 }

@@ -2,25 +2,26 @@ package model
 
 import "time"
 
-// Query asks how things stand. It and its Answer survive JSON.
+// Query asks for the current state of the scheduler or its jobs.
 type Query struct {
-	// Overview asks for the scheduler as a whole, in place of jobs.
+	// Overview asks for a summary of the whole scheduler, instead of jobs.
 	Overview bool
-	// Check asks only whether a run could commit that command.
+	// Check asks only whether this command would be accepted from a run. Answer.Refusal has the result.
 	Check *Command
 
-	// Job is a key or a glob; empty is all. With a key, a removed job is found
-	// too, and the answer has its data, its state and its removed triggers.
+	// Job is a key or a glob, or empty for all jobs. A key also finds a removed job, and the answer then includes the
+	// job's data, state and removed triggers.
 	Job string
-	// List has a key taken as a glob is: for a job in force, if there is one.
+	// List treats a key like a glob, so the answer is a listing of one job or none.
 	List bool
-	// Search is text in a listed job's key or description, in any case, and Only a condition that it is in.
+	// Search selects the jobs whose key or description contains this text, ignoring case.
 	Search string
-	Only   Condition
-	// After and Limit page through the jobs by key. A Limit of 0 is none.
+	// Only selects the jobs that meet a condition.
+	Only Condition
+	// After and Limit select a page of jobs, ordered by key. A Limit of 0 means no limit.
 	After string
 	Limit int
-	// Times asks for up to that many of each trigger's times in [From, Until).
+	// Times asks for up to that many of each trigger's scheduled times in [From, Until).
 	Times       int
 	From, Until time.Time
 
@@ -28,13 +29,13 @@ type Query struct {
 	KeysOnly bool
 	// NoTriggers leaves JobView.Triggers empty.
 	NoTriggers bool
-	// ScanLimit bounds how many jobs and triggers a listing visits, and 0 is no limit.
-	// ScanAfter continues a listing from the ScannedThrough of its previous answer.
+	// ScanLimit bounds the work of a listing, and 0 means no limit. ScanAfter continues a listing from the
+	// ScannedThrough of its previous answer. core.AskInChunks sets both.
 	ScanLimit int
 	ScanAfter string
 }
 
-// Condition is something that is so of some jobs.
+// Condition is a filter for a listing of jobs.
 type Condition string
 
 // The conditions.
@@ -45,27 +46,27 @@ const (
 	IsRunning Condition = "running"
 	IsQueued  Condition = "queued"
 	IsAdded   Condition = "added"
-	// HasOrphans is the one condition that lists removed jobs too.
+	// HasOrphans is the only condition that also lists removed jobs.
 	HasOrphans Condition = "orphaned"
-	// HasAdded is true of an added job, and of a job that has had an added trigger.
+	// HasAdded selects the jobs that were added at run time, or that have had a trigger added.
 	HasAdded Condition = "has-added"
 )
 
-// Answer is the reply to a Query. It shares nothing that can change.
+// Answer is the reply to a Query. It shares no memory that the core will modify.
 type Answer struct {
 	Refusal *Refusal
-	// StartedAt is when the engine that schedules started.
+	// Now is the time of the core's latest step, and StartedAt that of its first.
 	Now, StartedAt    time.Time
 	Standby, Stopping bool
-	// Zone is the scheduler's.
+	// Zone is the scheduler's time zone.
 	Zone string
-	// Horizon and MaxRuns are limits on history. Nodes of earlier versions read them to tell what was pruned.
+	// Horizon and MaxRuns are the limits on history. Nodes of earlier releases use them to tell what was pruned.
 	Horizon time.Time
 	MaxRuns int
 
 	Overview *Overview
 	Jobs     []JobView
-	// More says that there are jobs after these. Total counts those on all pages.
+	// More means that there is another page. Total counts the jobs on all pages.
 	More  bool
 	Total int
 	// Keys is set instead of Jobs for Query.KeysOnly.

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Status is how far a record of history has come.
+// Status is the state of a history record.
 type Status string
 
 // The statuses.
@@ -24,112 +24,114 @@ const (
 	Skipped     Status = "skipped"
 )
 
-// Final reports whether the status is an outcome.
+// Final reports whether the status is an outcome, which does not change again.
 func (s Status) Final() bool { return s != Queued && s != Running && s != Retrying }
 
-// Run is one record of history: a run with all its attempts, a request that
-// waits to run, or consecutive times that did not run for one reason. Times are
-// UTC, in whole milliseconds, and zero where they do not apply.
+// Run is one history record. It is a run with all its attempts, a queued request, or consecutive scheduled times
+// that did not run for the same reason. Fields that do not apply are zero.
 type Run struct {
 	ID        event.RunID
 	Job       string
 	Trigger   string
 	TriggerID TriggerID // Zero for a request.
-	// ScheduledAt and LastAt are the first and last of the Count times covered.
+	// The record covers Count scheduled times. ScheduledAt is the first, and LastAt the last.
 	ScheduledAt, LastAt time.Time
 	Count               int64
 	// DueAt is when a queued request, or a retry, may start.
 	DueAt time.Time
-	// Key is the name that a caller gave its request.
+	// Key is the idempotency key that a caller gave its request.
 	Key string
-	// StartedAt is when the first attempt began. FinishedAt is set on every final
-	// record: for times that did not run, it is when the last was given up.
+	// StartedAt is when the first attempt started. FinishedAt is set on every final record. For times that did not
+	// run, it is when the last one was recorded.
 	StartedAt, FinishedAt time.Time
 	Status                Status
 	Reason                event.Reason
-	// Error also names the veto, or the jobs that filled the pool.
+	// Error is why the run failed. For a time that did not run, it names the veto or the jobs that filled the pool.
 	Error   string
 	Attempt int
-	// Node is where it last ran. Session is the engine that has it now, if any.
+	// Node is where the run last ran. Session is the engine that it is assigned to now, or 0.
 	Node    string
 	Session Session
-	// Detail is nil for most runs. What it points to never changes.
+	// Detail is nil for most runs. It is replaced, and never modified.
 	Detail *Detail
 }
 
-// End gives a queued request an outcome.
-func (r *Run) End(status Status, reason event.Reason, now time.Time) {
+// End gives the record an outcome.
+func (r *Run) End(status Status, reason event.Reason, finishedAt time.Time) {
 	r.Status = status
 	r.Reason = reason
 	r.DueAt = time.Time{}
-	r.FinishedAt = now
+	r.FinishedAt = finishedAt
 }
 
 // CancelledBeforeStart reports whether the request was cancelled before it started. Its key is then free.
 func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
 
-// Detail is the rest of what a run needs, to be started by any engine. Stores keep it as JSON.
+// Detail has the rest of what an engine needs to start or continue a run. Stores keep it as JSON. A field that is
+// added here is stored whenever it is set.
 type Detail struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Omitted is set in place of Inputs that were left in the store. It is never stored.
 	Omitted *OmittedInputs `json:"-"`
-	// Event is what a listener heard, and File what a watch saw.
+	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event `json:"event,omitempty"`
 	File  Path         `json:"file,omitempty"`
-	// Stamp is the version of File, and Vetoes counts how often it has been vetoed.
+	// Stamp is the version of File, and VetoCount is how often a run for it has been vetoed.
 	Stamp     string `json:"stamp,omitempty"`
 	VetoCount int    `json:"vetoes,omitempty"`
-	// Data is the trigger's own data, unresolved, in case the trigger is gone by then.
+	// Data is the trigger's own data, with references unresolved. It is used if the trigger has been removed.
 	Data       *data.Value `json:"data,omitempty"`
 	Priority   int         `json:"priority,omitempty"`
 	PreviousAt time.Time   `json:"previous_at,omitzero"`
 	NextAt     time.Time   `json:"next_at,omitzero"`
-	// RequestedAt is when a request that is not a timer was made.
+	// RequestedAt is when a request was made. It is zero for a timer.
 	RequestedAt time.Time `json:"asked,omitzero"`
-	// Forced says that it was asked for by hand while its job was paused.
+	// Forced marks a manual run that was requested while its job was paused.
 	Forced bool `json:"forced,omitempty"`
-	// Backfill runs change neither the job's state nor its last success.
+	// Backfill marks a run for a past time. It changes neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
 
-	// Assignment counts the times that it has been handed to a node, after the first.
+	// Assignment counts how often the run has been given to a node, starting at 0.
 	Assignment int `json:"try,omitempty"`
-	// Epoch is its Ticket's, while it is with a node.
+	// Epoch is the leader epoch in which the run was assigned, or 0 while it has no node.
 	Epoch int64 `json:"term,omitempty"`
 	Phase Phase `json:"phase,omitempty"`
-	// VetoesPassed says that no listener vetoed it.
+	// VetoesPassed means that the veto listeners have been asked, and that none objected.
 	VetoesPassed bool `json:"cleared,omitempty"`
-	// Recoveries counts how often it has been cut off, and Recovering says that this attempt was.
+	// Recoveries counts the attempts that were interrupted and repeated. Recovering marks such a repetition.
 	Recoveries int  `json:"recoveries,omitempty"`
 	Recovering bool `json:"recovering,omitempty"`
-	// MaybeClaimed says that the store may have lost its node's claim, so that only the node can say that it did not run.
+	// MaybeClaimed means that the store may have lost the node's claim. Only the node can say that the run did not
+	// start.
 	MaybeClaimed bool `json:"maybe_claimed,omitempty"`
-	// MaybeEnded says that the store may have lost its result, and that its node has been silent since.
+	// MaybeEnded means that the store may have lost the run's result, and that its node has not reported since.
 	MaybeEnded bool `json:"maybe_ended,omitempty"`
-	// Restored says that it was with a node when the store was restored, and that no node has said that it still is.
+	// Restored means that the run was assigned when the store was restored, and that no node has confirmed that it
+	// still runs.
 	Restored bool `json:"restored,omitempty"`
-	// CancelReason is why it has been told to end.
+	// CancelReason is set once the run's node has been told to cancel it.
 	CancelReason event.Reason `json:"cancelling,omitempty"`
 }
 
-// Path is a file's name, which need not be UTF-8, so JSON carries it as bytes.
+// Path is a file name. It need not be UTF-8, so JSON carries it as bytes.
 type Path []byte
 
-// Phase is a step that comes before a run's job hears of it.
+// Phase is a stage of an assigned run before its job starts.
 type Phase string
 
-// The phases. A run that is cut off in one has not run.
+// The phases. A run that is interrupted in one of them has not run.
 const (
-	PhaseVetoCheck Phase = "asking"  // Its veto listeners are being asked.
-	PhaseOffered   Phase = "offered" // Another node has yet to claim it.
+	PhaseVetoCheck Phase = "asking"  // The veto listeners are running.
+	PhaseOffered   Phase = "offered" // The run is offered to another node, which has not claimed it.
 )
 
-// Output is what is kept of a run's output, in a form that stores do not read.
+// Output is the kept part of a run's output. Stores do not interpret Data.
 type Output struct {
 	Run  event.RunID
 	Data []byte
 }
 
-// The labels of the runs that are asked for by hand.
+// The trigger labels of requests that name no trigger.
 const (
 	LabelManual = config.ManualTrigger
 	LabelTimer  = "timer"

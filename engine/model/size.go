@@ -5,15 +5,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// PageBytes bounds a page of records. A store may end a page before its limit,
-// but only when the Size of its records adds up to PageBytes or more. It must
-// end it before they add up to many times that. A page always has one record.
+// PageBytes bounds a page of records. A store may end a page before its limit only when the Size of its records
+// adds up to PageBytes. It must end it before they add up to many times that. A page always has at least one
+// record.
 const PageBytes = 1 << 20
 
-// RecordOverhead is about what a Run with its Detail takes in memory besides its Size.
+// RecordOverhead is roughly the memory that a Run and its Detail take in addition to their Size.
 const RecordOverhead = 512
 
-// These are about what a map entry and a data.Value take in memory, without their text.
+// These are roughly the memory of a map entry and of a data.Value, without their text.
 const (
 	entryOverhead = 48
 	valueOverhead = 160
@@ -32,6 +32,7 @@ func PageIsFull(page []Run, limit int) bool {
 	return len(page) == limit || SizeOf(page) >= PageBytes
 }
 
+// InputsSize estimates the bytes of memory that a run's inputs take.
 func InputsSize(inputs map[string]string) (size int) {
 	for name, value := range inputs {
 		size += entryOverhead + len(name) + len(value)
@@ -53,7 +54,7 @@ func valueSize(v *data.Value) int {
 	return size
 }
 
-// Size estimates the bytes of memory that the record's parts of variable length take.
+// Size estimates the bytes of memory that the record's variable-length fields take.
 func (r *Run) Size() int {
 	size := len(r.Key) + len(r.Error)
 	d := r.Detail
@@ -67,7 +68,7 @@ func (r *Run) Size() int {
 	return size
 }
 
-// StoredSize is Size, with the inputs that were omitted.
+// StoredSize is Size, including any inputs that were omitted.
 func (r *Run) StoredSize() int {
 	if r.InputsOmitted() {
 		return r.Size() + r.Detail.Omitted.Size

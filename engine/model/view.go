@@ -13,18 +13,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// Orphans counts the work that was accepted for a job at run time, and that the
-// config no longer lets run.
+// Orphans counts a job's requests and triggers that were accepted at run time, and that the active config does not
+// let run.
 type Orphans struct {
 	Job string
-	// Requests are queued, and Triggers were added and have times left.
+	// Requests counts queued requests. Triggers counts added triggers that have times left.
 	Requests int64
 	Triggers int
-	// Error says why: that the job was removed, or what its first trigger lacks.
+	// Error says that the job was removed, or else why the first of the triggers cannot run.
 	Error string
 }
 
-// Summary reads "2 queued requests and 1 added trigger".
+// Summary returns text such as "2 queued requests and 1 added trigger".
 func (o Orphans) Summary() string {
 	var parts []string
 	if o.Requests > 0 {
@@ -39,6 +39,7 @@ func (o Orphans) Summary() string {
 	return strings.Join(parts, " and ")
 }
 
+// Plural returns a count with its noun, such as "1 job" or "2 jobs".
 func Plural(n int64, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -46,7 +47,7 @@ func Plural(n int64, noun string) string {
 	return fmt.Sprint(n, " ", noun, "s")
 }
 
-// Overview is the scheduler as it stands. Its lists are the first of what its counts count.
+// Overview summarizes the scheduler. Its counts are complete, and its lists have only the first few items.
 type Overview struct {
 	Name, Node        string
 	StartedAt         time.Time
@@ -56,43 +57,44 @@ type Overview struct {
 
 	Jobs, Paused, Failing, Overdue, Unfinished int
 	Queued                                     int64
-	// OrphanedRequests are among the Queued.
+	// OrphanedRequests are included in Queued.
 	OrphanedRequests         int64
 	OrphanedTriggers         int
 	Orphans                  []Orphans
 	FailingJobs, OverdueJobs []JobView
-	// Runs are unfinished, oldest first.
+	// Runs are the unfinished runs, oldest first.
 	Runs []Run
-	// Next are the coming times, with those that are due and held first.
+	// Next are the triggers with the earliest next times. Those that are due and waiting come first.
 	Next []UpcomingTrigger
 }
 
-// PoolView is a thread pool as it stands. Size is for each member.
+// PoolView describes a thread pool. Size is the number of slots on each member. Holders are the jobs that have a
+// slot.
 type PoolView struct {
 	Name                   string
 	Size, Running, Waiting int
 	Holders                []string
 }
 
-// UpcomingTrigger is a trigger's next time.
+// UpcomingTrigger is a trigger with its job's key.
 type UpcomingTrigger struct {
 	Job string
 	TriggerView
 }
 
-// Member is an engine that is alive, and so keeps the runs that it has.
+// Member is a live engine. Runs stay assigned to an engine for as long as it is a member.
 type Member struct {
 	Session Session
 	Node    string
-	// Ready says that it takes new runs.
+	// Ready means that the engine takes new runs.
 	Ready bool
-	// Plugins are those that it has. Nil means all.
+	// Plugins are the plugins that it can run. Nil means all.
 	Plugins []string
-	// OldRelease says that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
+	// OldRelease means that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
 	OldRelease bool
 }
 
-// JobView is a job as it stands.
+// JobView describes a job, for an Answer.
 type JobView struct {
 	JobRecord
 	Description, Plugin, Pool    string
@@ -102,26 +104,26 @@ type JobView struct {
 	Attempts                     int
 	Recover, PausedInFile        bool
 	Inputs                       []string
-	// Runs are the first of its Unfinished runs.
+	// Runs has the first few unfinished runs, and Unfinished counts them all.
 	Runs       []Run
 	Unfinished int
-	// NextRequest is when its first queued request is due. It is zero for a removed job.
+	// NextRequest is when the first queued request is due. It is zero for a removed job.
 	NextRequest time.Time
 	// NextFire is the earliest next time of the triggers that will run. It is set only for Query.NoTriggers.
 	NextFire time.Time
 	Triggers []TriggerView
-	// Data, whose references are unresolved, and State are given for a single job.
+	// Data and State are set only when a single job is asked for. The references in Data are unresolved.
 	Data  *data.Value
 	State json.RawMessage
-	// MovingFrom are its former keys under which the store still has requests or history.
+	// MovingFrom are the job's former keys under which the store still has requests or history.
 	MovingFrom []string
 	// Orphans is set if the job has any.
 	Orphans *Orphans `json:",omitempty"`
-	// PoolFull, for a single job too, says who holds its pool if no slot is free.
+	// PoolFull says which jobs fill the pool, if it has no free slot. It is set only for a single job.
 	PoolFull string
 }
 
-// NextAt is the soonest time of its unpaused triggers and its queued requests, or zero.
+// NextAt returns the earliest time of the job's unpaused triggers and queued requests, or zero.
 func (v *JobView) NextAt() time.Time {
 	next := v.NextRequest
 	if next.IsZero() || !v.NextFire.IsZero() && v.NextFire.Before(next) {
@@ -144,8 +146,8 @@ func (v *JobView) HealthOf(label string) *TriggerHealth {
 	return &v.TriggerHealth[i]
 }
 
-// LastOutcome returns the latest run of a failing trigger, with that trigger's
-// label, or else the job's latest run. Another trigger's success does not hide a failure.
+// LastOutcome returns the latest run of a failing trigger, with that trigger's label. If none is failing, it
+// returns the job's latest run. So one trigger's success does not hide another's failure.
 func (v *JobView) LastOutcome() (last Outcome, trigger string) {
 	for _, h := range v.TriggerHealth {
 		if h.IsFailing() && !h.Last.At.Before(last.At) {
@@ -156,7 +158,7 @@ func (v *JobView) LastOutcome() (last Outcome, trigger string) {
 	return cmp.Or(last, v.Last), trigger
 }
 
-// Schedule says in words when it runs.
+// Schedule describes in words when the job runs.
 func (v *JobView) Schedule() string {
 	var parts []string
 	for i := range v.Triggers {
@@ -175,7 +177,7 @@ func (v *JobView) Schedule() string {
 	return strings.Join(parts, "; ")
 }
 
-// TriggerView is a trigger as it stands. An after or watch trigger has only the first three fields.
+// TriggerView describes a trigger. An after or watch trigger has only the first three fields.
 type TriggerView struct {
 	Label, Description string
 	Paused             bool
@@ -184,31 +186,31 @@ type TriggerView struct {
 	ID                  TriggerID
 	Next, Previous      time.Time
 	LoadedAt, RemovedAt time.Time
-	// RestartedAt is when a misfire began its interval again. Its times before that are not known.
+	// RestartedAt is when a misfire policy restarted the interval. The scheduled times before then are not known.
 	RestartedAt    time.Time
 	Zone, Calendar string
-	// Moves says that its calendar moves times, and does not drop them.
+	// Moves means that the calendar moves excluded times instead of dropping them.
 	Moves    bool
 	Jitter   time.Duration
 	Misfire  config.Misfire
 	Priority int
 	Added    *config.TriggerSpec
 	Stopped  bool
-	// Orphaned is why it cannot run, if it was added at run time and the config does not allow it.
+	// Orphaned says why an added trigger cannot run with the active config.
 	Orphaned string `json:",omitempty"`
-	// WaitReason is why it is due and has not started.
+	// WaitReason is why a due trigger has not started. WaitMessage names the jobs that fill its pool.
 	WaitReason  event.Reason
 	WaitMessage string
-	// Times are those that the query asked for, on its present schedule, also from
-	// before it was loaded.
+	// Times are the scheduled times that the query asked for. They follow the current schedule, even for times before
+	// the trigger was loaded.
 	Times []time.Time
 	// TimesError is set if Times may be wrong, because the calendar does not cover the query's range.
 	TimesError string
-	// For a single job, Excluded are those that its calendar drops or moves, and
-	// Before and After its times on each side of the range.
+	// These are set only for a single job. Excluded are the times in the range that the calendar drops or moves.
+	// Before and After are the nearest scheduled times outside the range.
 	Excluded      []time.Time
 	Before, After time.Time
 }
 
-// WillRun reports whether it has a next time, and is to run it.
+// WillRun reports whether the trigger has a next time, and is neither paused nor removed.
 func (t *TriggerView) WillRun() bool { return !t.Next.IsZero() && !t.Paused && t.RemovedAt.IsZero() }

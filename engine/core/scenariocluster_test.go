@@ -25,17 +25,17 @@ func (c *cluster) remote(session model.Session) bool {
 	return c.leader.Epoch > 0 && session != c.leader.Session
 }
 
-func (s *scenario) lead(cfg *config.Config, nodes []string) {
+func (s *scenario) takeOver(cfg *config.Config, nodes []string) {
 	if s.sent == nil {
 		s.sent = map[string][]model.Ticket{}
 	}
 	s.leader = core.Identity{Node: nodes[0][:1], Session: model.Session(nodes[0][0]), Takeover: s.leader.Epoch > 0, Epoch: s.leader.Epoch + 1}
 	s.node.Crash()
 	s.must(s.node.StartAs(s.Context(), cfg, s.leader))
-	s.nodes(nodes)
+	s.setMembers(nodes)
 }
 
-func (s *scenario) nodes(words []string) {
+func (s *scenario) setMembers(words []string) {
 	in := s.node.Inputs()
 	for _, word := range words {
 		name, state, _ := strings.Cut(word, "=")
@@ -47,7 +47,7 @@ func (s *scenario) nodes(words []string) {
 	}
 }
 
-func (s *scenario) hear(what string, args []string) {
+func (s *scenario) reportFromNode(what string, args []string) {
 	in, tickets := s.node.Inputs(), s.sent[args[0]]
 	nth := len(tickets)
 	if len(args) > 1 {
@@ -60,26 +60,27 @@ func (s *scenario) hear(what string, args []string) {
 		in.Results = append(in.Results, model.Result{Ticket: ticket, Status: model.Queued})
 	default:
 		result := model.Result{Ticket: ticket, Status: model.Succeeded, FinishedAt: s.node.Now}
-		if s.how[args[0]] == "fail" {
-			result.Status, result.Reason = model.Failed, event.ReasonError
+		if s.behaviors[args[0]] == "fail" {
+			result.Status = model.Failed
+			result.Reason = event.ReasonError
 		}
 		in.Results = append(in.Results, result)
 	}
 }
 
-func (s *scenario) showMessages(batch *core.Batch) {
+func (s *scenario) printMessages(batch *core.Batch) {
 	for _, start := range batch.Starts {
 		if key, what := start.Job.Key, "offer"; s.remote(start.Session) {
 			s.sent[key] = append(s.sent[key], start.Ticket)
 			if len(start.Vetoes) > 0 {
 				what = "ask the vetoes of"
 			}
-			s.say(short(s.node.Now), "to", start.Node+":", what, key)
+			s.printLine(short(s.node.Now), "to", start.Node+":", what, key)
 		}
 	}
 	for _, cancel := range batch.Cancels {
 		if s.remote(cancel.Session) {
-			s.say(short(s.node.Now), "to", string(rune(cancel.Session))+":", "cancel")
+			s.printLine(short(s.node.Now), "to", string(rune(cancel.Session))+":", "cancel")
 		}
 	}
 }

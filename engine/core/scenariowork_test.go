@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// work pretends a run, as the scenario's takes commands have said.
-func (s *scenario) work(start *model.Start) (time.Duration, model.Result) {
+// simulateRun returns the duration and result that the scenario's takes commands have set for a run.
+func (s *scenario) simulateRun(start *model.Start) (time.Duration, model.Result) {
 	if s.remote(start.Session) {
 		return never, model.Result{}
 	}
@@ -21,16 +21,16 @@ func (s *scenario) work(start *model.Start) (time.Duration, model.Result) {
 		job = start.Vetoes[0]
 	}
 	name := job.Key
-	if _, ok := s.takes[name+":"+start.Trigger]; ok {
+	if _, ok := s.durations[name+":"+start.Trigger]; ok {
 		name += ":" + start.Trigger
 	}
-	takes, result := s.takes[name], model.Result{Status: model.Succeeded}
+	takes, result := s.durations[name], model.Result{Status: model.Succeeded}
 	if job.Timeout > 0 && takes > job.Timeout {
 		return job.Timeout, model.Result{Status: model.Failed, Reason: event.ReasonTimeout}
 	}
-	switch how := s.how[name]; how {
+	switch how := s.behaviors[name]; how {
 	case "tell":
-		s.say("it gets", string(must(json.Marshal(start.Inputs))), "from", start.Trigger, "with the last success", short(start.LastSuccessAt))
+		s.printLine("it gets", string(must(json.Marshal(start.Inputs))), "from", start.Trigger, "with the last success", short(start.LastSuccessAt))
 	case "fail", "fail-for-good", "retry-in-90s":
 		result = model.Result{Status: model.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
 		if how == "retry-in-90s" {
@@ -51,7 +51,7 @@ func (s *scenario) work(start *model.Start) (time.Duration, model.Result) {
 	return takes, result
 }
 
-func (s *scenario) command(args []string) model.Command {
+func (s *scenario) parseCommand(args []string) model.Command {
 	c := model.Command{Verb: model.Verb(args[0])}
 	newTrigger := func() *config.TriggerSpec {
 		c.NewTrigger = cmp.Or(c.NewTrigger, &config.TriggerSpec{Name: c.Trigger})
