@@ -41,6 +41,7 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	initialCommands := a.beginStandby()
 	err := a.openAPI(ctx)
 	defer a.api.server.Close()
+	defer cancel() // The state guard must stop first, or it would report the socket that Close removes.
 	if err != nil {
 		return err
 	}

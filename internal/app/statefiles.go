@@ -68,7 +68,7 @@ func (g *stateGuard) changedFiles(ctx context.Context) (changed []stateFile) {
 
 // openSocket makes the API listen on its socket. Once watch has started, the caller must hold filesMu.
 func (g *stateGuard) openSocket(ctx context.Context) error {
-	if err := g.server.ReopenSocket(ctx, string(g.dir)); err != nil {
+	if err := g.server.ListenSocket(ctx, string(g.dir)); err != nil {
 		return err
 	}
 	g.socketInfo, _ = os.Stat(g.dir.socket()) // If it is already gone, the next check restores it.

@@ -35,8 +35,15 @@ type Port struct {
 }
 
 // ListenSocket listens on the socket in the state folder, and replaces any
-// socket that is there. The caller must hold the folder's lock.
+// socket that is there. It closes the Server's previous socket. After Close it
+// does nothing. The caller must hold the folder's lock.
 func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isClosed() {
+		return nil
+	}
+	s.closeListener(&s.socket)
 	path := client.SocketPath(stateDir)
 	_ = os.Remove(path) // If this fails, Listen reports it.
 	private := net.ListenConfig{Control: func(_, _ string, c syscall.RawConn) error {
@@ -58,18 +65,8 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 		l.Close()
 		return fmt.Errorf("make the socket private: %w", err)
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	s.socket = s.serve(l, s.handler(socketCaller))
 	return nil
-}
-
-// ReopenSocket listens on a new socket, after the old one's file was deleted or replaced.
-func (s *Server) ReopenSocket(ctx context.Context, stateDir string) error {
-	s.mu.Lock()
-	s.closeListener(&s.socket)
-	s.mu.Unlock()
-	return s.ListenSocket(ctx, stateDir)
 }
 
 // socketListener deletes its file when it is closed.
