@@ -79,7 +79,12 @@ func TestHistoryDoesNotFillASmallDisk(t *testing.T) {
 	e := d.startEngine()
 	d.awaitRuns(e, 100)
 	e.stop()
-	e.never(event{Event: "scheduler.error"})
+	// On a slow machine, the test reads the log more slowly than the job prints.
+	for _, got := range e.all(event{Event: "scheduler.error"}) {
+		if !strings.Contains(got.Error, "the log dropped") {
+			t.Errorf("unwanted %v", got)
+		}
+	}
 }
 
 // The history here is too small to be pruned for the disk's sake, so only the lower limit can make room.

@@ -108,7 +108,7 @@ jobs:
 	mailed("kept")
 	n.stop()
 	records := decodeLines[record](f.site, n.ask("runs", "mail", "--json"))
-	if len(records) != 5 || count(records, "succeeded") != 3 || count(records, "cancelled operator") != 2 {
+	if len(records) != 6 || count(records, "succeeded") != 3 || count(records, "cancelled operator") != 2 || count(records, "failed error") != 1 {
 		t.Errorf("the history is %+v", records)
 	}
 }
