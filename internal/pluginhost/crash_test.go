@@ -112,6 +112,13 @@ func TestStoppedPluginFailsItsRunsAndIsKilled(t *testing.T) {
 	f.wantCount("crashed", 1)
 }
 
+func TestPluginThatStillSendsOutputIsNotKilled(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, func(o *pluginhost.Options) { o.HealthTimeout = 3 * time.Second })
+	mustRun(t, f.plugin("bare"), data{"do": "busy"})
+	f.wantCount("crashed", 0)
+}
+
 func TestKilledPluginLeavesNoCommand(t *testing.T) {
 	t.Parallel()
 	for name, d := range map[string]data{

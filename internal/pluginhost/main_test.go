@@ -12,11 +12,14 @@ import (
 	"os/signal"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
@@ -180,10 +183,35 @@ func serveBare() error {
 	if err != nil {
 		return err
 	}
-	server := grpc.NewServer()
+	server := grpc.NewServer(grpc.UnknownServiceHandler(answerUnlessBusy))
 	proto.RegisterPluginServer(server, bare{})
 	fmt.Printf("starting\nalmost there...1|1|unix|%s|grpc\n", path)
 	return server.Serve(listener)
+}
+
+// While bareIsBusy is set, bare leaves health checks unanswered, and counts them.
+var (
+	bareIsBusy       atomic.Bool
+	unansweredChecks atomic.Int32
+)
+
+func answerUnlessBusy(_ any, stream grpc.ServerStream) error {
+	if !bareIsBusy.Load() {
+		return status.Error(codes.Unimplemented, "unknown service")
+	}
+	<-stream.Context().Done()
+	unansweredChecks.Add(1)
+	return status.Error(codes.DeadlineExceeded, "busy")
+}
+
+// printWhileBusy prints until more health checks have failed than it takes to find a hung plugin.
+func printWhileBusy(stream proto.Plugin_WorkServer) {
+	bareIsBusy.Store(true)
+	defer bareIsBusy.Store(false)
+	for unansweredChecks.Load() < 3 {
+		_ = stream.Send(&proto.PluginMessage{Kind: &proto.PluginMessage_Output{Output: &proto.Output{Chunk: []byte(".")}}})
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func (bare) Describe(context.Context, *proto.DescribeRequest) (*proto.Description, error) {
@@ -199,6 +227,9 @@ func (bare) Work(stream proto.Plugin_WorkServer) error {
 		data := string(message.GetStart().GetData())
 		if strings.Contains(data, "break") {
 			return errors.New("an exception")
+		}
+		if strings.Contains(data, "busy") {
+			printWhileBusy(stream)
 		}
 		sleep := exec.Command("sleep", "600")
 		sleep.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
@@ -33,6 +34,8 @@ type process struct {
 
 	exited chan struct{} // Closed when it has been cleaned up. err then says why it ended.
 	err    error
+
+	messagesReceived atomic.Int64 // From all of its runs.
 
 	// plugin.mu guards these. runs includes abandonedRuns.
 	runs, abandonedRuns int
@@ -171,13 +174,15 @@ func (pr *process) supervise() error {
 }
 
 // isHung checks twice, because one check can also time out when the host itself was frozen.
+// A process that sends messages meanwhile is only slow, as when many runs print on a busy machine.
 func (pr *process) isHung() bool {
+	received := pr.messagesReceived.Load()
 	for range 2 {
 		if pr.conn.isResponsive(pr.ctx, pr.opts.HealthTimeout/2) {
 			return false
 		}
 	}
-	return true
+	return pr.messagesReceived.Load() == received
 }
 
 // cleanUp kills the process and its descendants, and frees their resources.

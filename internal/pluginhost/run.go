@@ -158,6 +158,7 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 		if err != nil {
 			return nil, err
 		}
+		r.process.messagesReceived.Add(1)
 		switch kind := message.GetKind().(type) {
 		case *proto.PluginMessage_Result:
 			return kind.Result, nil
