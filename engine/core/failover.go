@@ -2,6 +2,8 @@ package core
 
 import (
 	"cmp"
+	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -47,6 +49,8 @@ func (rc *recovery) detectFailover() {
 		ledger.Restored = true
 		rc.LostSince = ledger.LatestTime
 		ledger.Commit = max(ledger.Commit, rc.LostThrough) + lostCommitMargin
+		// This session may have made some of the lost commits, and would otherwise give out their run ids again.
+		ledger.LastRun += event.RunID(crc32.ChecksumIEEE(fmt.Append(nil, rc.Server, rc.LostThrough)))
 	}
 	serverChanged := ledger.Server != "" && ledger.Server != rc.Server
 	ledger.Server = rc.Server
@@ -127,9 +131,6 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		rc.jobs.expiring.add(j)
 	}
 	if !stored {
-		if report.Result != nil && !report.Backfill && skippedByEarlierRestore(j, report) {
-			return nil
-		}
 		at := report.ScheduledAt
 		record = model.Run{ID: report.Run, Job: j.Key, Trigger: report.Trigger, ScheduledAt: at, LastAt: at, Count: 1}
 		record.TriggerID = rc.noteReportedTime(j, report)
@@ -139,15 +140,16 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 	return rc.runs.add(j, record)
 }
 
-// skippedByEarlierRestore reports whether a restore that had no report from the node has recorded the run's scheduled time.
-func skippedByEarlierRestore(j *job, report *ReportedRun) bool {
-	skipped := func(t *trigger) bool { return t.Spec != nil && t.SkippedByRestore(report.ScheduledAt) }
-	return j.triggers.find(report.Trigger, skipped) != nil
-}
-
-// noteReportedTime returns the id of the trigger that still owed the run's scheduled time, or zero if none did.
+// noteReportedTime makes sure that the run's record is the only one of its scheduled time.
+// It returns the id of the trigger that has that time, or zero if none does.
 func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerID {
-	t := j.triggers.find(report.Trigger, func(t *trigger) bool { return t.Spec != nil && t.NoteReported(report.ScheduledAt) })
+	if report.Backfill {
+		return 0
+	}
+	at := report.ScheduledAt
+	t := j.triggers.find(report.Trigger, func(t *trigger) bool {
+		return t.Spec != nil && (t.NoteReported(at) || t.RemoveFromRestoredGap(at))
+	})
 	if t == nil {
 		return 0
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/core"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
@@ -40,9 +41,20 @@ func (f *failoverTest) lead(jobs string, id core.Identity) {
 }
 
 func (f *failoverTest) step() {
-	if err := f.node.RunUntil(f.Context(), f.node.Now); err != nil {
+	if err := f.node.Step(f.Context()); err != nil {
 		f.Fatal(err)
 	}
+}
+
+// reportSuccess reports a run of the job a, and says that more reports follow.
+func (f *failoverTest) reportSuccess(sinceMidnight time.Duration) {
+	at := f.midnight.Add(sinceMidnight)
+	ticket := model.Ticket{Run: event.RunID(at.Unix())}
+	f.node.Inputs().MoreReports = true
+	f.node.Inputs().ReportedRuns = []core.ReportedRun{{
+		Ticket: ticket, Job: "a", Trigger: "* * * * *", ScheduledAt: at, StartedAt: at, Attempt: 1, Session: 2,
+		Result: &model.Result{Ticket: ticket, Status: model.Succeeded, FinishedAt: at},
+	}}
 }
 
 func (f *failoverTest) wantRecords(job string, want ...string) {
@@ -61,14 +73,8 @@ const everyMinute = `jobs: [{name: a, command: x, cron: "* * * * *"}]`
 
 func TestAnotherLeaderFinishesARestore(t *testing.T) {
 	f := afterLostCommits(t, everyMinute)
-	at := f.midnight.Add(2 * time.Minute)
-	ticket := model.Ticket{Run: 7}
 	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
-	f.node.Inputs().MoreReports = true
-	f.node.Inputs().ReportedRuns = []core.ReportedRun{{
-		Ticket: ticket, Job: "a", Trigger: "* * * * *", ScheduledAt: at, StartedAt: at, Attempt: 1, Session: 2,
-		Result: &model.Result{Ticket: ticket, Status: model.Succeeded, FinishedAt: at},
-	}}
+	f.reportSuccess(2 * time.Minute)
 	f.step()
 	f.lead(everyMinute, core.Identity{Session: 3})
 	f.step()
@@ -81,4 +87,33 @@ func TestATriggerThatALostCommitAddedDoesNotStartAfresh(t *testing.T) {
 	f.step()
 	f.wantRecords("once", "0s x1 skipped")
 	f.wantRecords("often", "1m0s x3 skipped")
+}
+
+func TestAReportReplacesTheRecordThatATimeWasSkipped(t *testing.T) {
+	f := afterLostCommits(t, everyMinute)
+	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
+	f.node.Inputs().MoreReports = true
+	f.node.Do(model.Command{Verb: model.DoPause, Job: "a"})
+	f.step()
+	f.wantRecords("a", "1m0s x3 skipped")
+	f.reportSuccess(2 * time.Minute)
+	f.step()
+	f.wantRecords("a", "1m0s x1 skipped", "2m0s x1 succeeded", "3m0s x1 skipped")
+	f.reportSuccess(time.Minute)
+	f.step()
+	f.wantRecords("a", "1m0s x1 succeeded", "2m0s x1 succeeded", "3m0s x1 skipped")
+}
+
+func TestASessionDoesNotReuseTheRunIDsOfItsLostCommits(t *testing.T) {
+	firstID := func(id core.Identity) event.RunID {
+		f := afterLostCommits(t, everyMinute)
+		f.lead(everyMinute, id)
+		f.step()
+		records := must(f.node.Store.Runs(t.Context(), store.RunFilter{}))
+		return records[len(records)-1].ID
+	}
+	lost := firstID(core.Identity{Session: 2})
+	if firstID(core.Identity{Session: 2, LostThrough: 9}) == lost {
+		t.Errorf("the id %s is given out again", lost)
+	}
 }

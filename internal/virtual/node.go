@@ -103,7 +103,7 @@ func (n *Node) Stall(d time.Duration) {
 func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	for n.Up() && ctx.Err() == nil {
 		wait, ok := retryAfter, true
-		if err := n.step(ctx); err == nil {
+		if err := n.Step(ctx); err == nil {
 			wait, ok = n.untilNextStep()
 		}
 		if !ok || n.Now.Add(wait).After(until) {
@@ -115,7 +115,8 @@ func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	return ctx.Err()
 }
 
-func (n *Node) step(ctx context.Context) error {
+// Step makes one step at the current time.
+func (n *Node) Step(ctx context.Context) error {
 	for last := len(n.running) - 1; last >= 0 && n.running[last].endsAt <= n.uptime; last-- {
 		r := &n.running[last]
 		r.result.FinishedAt = n.Now.Add(r.endsAt - n.uptime)

@@ -100,7 +100,7 @@ func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap
 
 // addGap appends to Position.Gaps. To make room, it drops the gap that a clock jump is least likely to have caused.
 func (c *Cursor) addGap(gap model.Gap) *model.Gap {
-	if len(c.Gaps) == maxGaps {
+	for len(c.Gaps) >= maxGaps {
 		least := slices.MinFunc(c.Gaps, func(a, b model.Gap) int { return cmp.Compare(c.jumpScore(a), c.jumpScore(b)) })
 		c.Gaps = slices.DeleteFunc(c.Gaps, func(g model.Gap) bool { return g.Run == least.Run })
 	}

@@ -34,10 +34,37 @@ func (c *Cursor) NoteReported(at time.Time) bool {
 	return true
 }
 
-// SkippedByRestore reports whether an earlier restore recorded the scheduled time at as skipped.
-func (c *Cursor) SkippedByRestore(at time.Time) bool {
-	covers := func(gap model.Gap) bool {
+// RemoveFromRestoredGap takes a scheduled time out of the record that says that a restore skipped it,
+// because a node has since reported running it. It returns false if no such record has that time.
+func (c *Cursor) RemoveFromRestoredGap(at time.Time) bool {
+	i := slices.IndexFunc(c.Gaps, func(gap model.Gap) bool {
 		return gap.Reason == event.ReasonRestored && !at.Before(gap.First) && !at.After(gap.Last)
+	})
+	times := c.AllTimes()
+	if next, _ := times.Next(JustBefore(at)); i < 0 || !next.Equal(at) {
+		return false
 	}
-	return slices.ContainsFunc(c.Gaps, covers) && c.HasTime(at)
+	gap := c.Gaps[i]
+	before := gap
+	before.Count, before.Last = times.Span(JustBefore(gap.First), JustBefore(at))
+	before.Until = before.Last
+	after := gap
+	after.Count = gap.Count - before.Count - 1
+	after.First, _ = times.Next(at)
+	after.From = at
+
+	parts := slices.DeleteFunc([]model.Gap{before, after}, func(part model.Gap) bool { return part.Count <= 0 })
+	switch len(parts) {
+	case 0:
+		c.recorder.Withdraw(gap.Run)
+	case 2:
+		parts[1].Run = c.env.NewRunID()
+	}
+	for k := range parts {
+		c.recorder.WriteGap(&parts[k])
+	}
+	c.Gaps = slices.Replace(c.Gaps, i, i+1, parts...)
+	c.LastRun = Later(c.LastRun, at)
+	c.recorder.SavePosition()
+	return true
 }
