@@ -22,7 +22,7 @@ type failover struct {
 	position store.ServerPosition
 	// latest is the latest commit that the node has made or seen.
 	latest store.CommitID
-	// isLeader is true if the node was the leader when it last reached the store.
+	// isLeader is true if the node is sure that no other has led since its last commit.
 	isLeader bool
 	// wasLeader is the value that isLeader had before the server changed.
 	wasLeader bool
@@ -141,8 +141,8 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 		n.resendResult(f.unreported[i].Ticket)
 	}
 	n.stepDown()
-	// Other nodes may have acted on a commit whose outcome is unknown. Making it again is safe either way.
-	if entry := n.journal.unconfirmed(); entry != nil && entry.previous == f.latest {
+	// Other nodes may have acted on a commit whose outcome is unknown. Making it again is safe if no other node has led since.
+	if entry := n.journal.unconfirmed(); entry != nil && entry.previous == f.latest && f.wasLeader {
 		n.confirmCommit(entry.id())
 	}
 	if r := n.roster; r != nil && r.Digest != view.Digest {

@@ -30,7 +30,7 @@ type peerReports struct {
 	replayable bool
 	// authorReported is true if the node that made latest has reported.
 	authorReported bool
-	// authorLedToTheEnd is true if that node was also still the leader at the failover. So latest was the last commit.
+	// authorLedToTheEnd is true if that node also still held the lease at the failover. So latest was the last commit.
 	authorLedToTheEnd bool
 }
 

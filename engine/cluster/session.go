@@ -27,7 +27,7 @@ type session struct {
 	joinedAt time.Time
 	// lastHeartbeat is when the last successful heartbeat was sent.
 	lastHeartbeat ClockReading
-	// connectedSince is when the first heartbeat after the last store error succeeded, or nil.
+	// connectedSince is when the first heartbeat after the last store error or pause succeeded, or nil.
 	connectedSince *ClockReading
 	// leaderTriedRevision is the leader's NodeInfo.TriedRevision, or zero.
 	leaderTriedRevision int64
@@ -61,9 +61,16 @@ func (n *Node) sendHeartbeat(ctx context.Context) (*store.ClusterView, error) {
 	if err := n.encodeToLeader(); err != nil {
 		return nil, err
 	}
+	if sent.since(n.lastHeartbeat) >= staleAfter+allowanceFor(n.latency.current) {
+		// The process was paused, and a failover may have made live sessions look expired.
+		n.connectedSince = nil
+	}
 	heartbeat := n.newHeartbeat(sent)
 	view, err := n.opts.Store.Sync(ctx, heartbeat)
 	if err != nil {
+		if heartbeat.Lease == 0 {
+			n.failover.isLeader = false // The heartbeat may have released the lease.
+		}
 		if n.roster == nil {
 			// The failed join may still be applied, even after a Leave. It must not recreate a session that was used.
 			n.id = n.opts.NewSession()
@@ -76,6 +83,9 @@ func (n *Node) sendHeartbeat(ctx context.Context) (*store.ClusterView, error) {
 	}
 	if len(heartbeat.Received) > 0 || view.Position.Server != n.failover.position.Server {
 		n.received = nil
+	}
+	if n.sinceHeartbeat() >= n.opts.LeaderLease {
+		n.failover.isLeader = false // Another node may have led since.
 	}
 	n.noteRenewal(view, sent)
 	n.detectFailover(view)

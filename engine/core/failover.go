@@ -67,16 +67,18 @@ func (rc *recovery) detectFailover() {
 	}
 }
 
-// contactNodes repeats the cancellations that the previous leader may not have sent.
-// It also asks about each run whose claim or result the store may have lost.
-func (rc *recovery) contactNodes() {
-	for _, r := range rc.runs.sorted((*run).assigned) {
-		if r.detail.CancelReason != "" {
-			rc.lifecycle.sendCancel(r)
-		}
-		if r.detail.MaybeClaimed {
-			rc.batch.Audits = append(rc.batch.Audits, Audit{r.ticket(), r.record.Session})
-		}
+// repeatCancels repeats the cancellations that the previous leader may not have sent.
+func (rc *recovery) repeatCancels() {
+	for _, r := range rc.runs.sorted(func(r *run) bool { return r.assigned() && r.detail.CancelReason != "" }) {
+		rc.lifecycle.sendCancel(r)
+	}
+}
+
+// auditNodes asks about each run whose claim or result the store may have lost. It is called
+// whenever the members change, because a node gets no messages until it has rejoined.
+func (rc *recovery) auditNodes() {
+	for _, r := range rc.runs.sorted(func(r *run) bool { return r.assigned() && r.detail.MaybeClaimed }) {
+		rc.batch.Audits = append(rc.batch.Audits, Audit{r.ticket(), r.record.Session})
 	}
 }
 
@@ -136,7 +138,10 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		record.TriggerID = rc.noteReportedTime(j, report)
 	}
 	record.Detail = &model.Detail{Inputs: report.Inputs, Event: report.Event, File: report.File, Data: report.TriggerData, Backfill: report.Backfill}
-	rc.Ledger.LastRun = max(rc.Ledger.LastRun, report.Run)
+	if report.Run >= rc.Ledger.LastRun {
+		// The lost commits may also have used the ids that follow this one.
+		rc.Ledger.LastRun = report.Run + event.RunID(uint32(rc.Session))
+	}
 	return rc.runs.add(j, record)
 }
 

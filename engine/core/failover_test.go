@@ -92,6 +92,7 @@ func TestATriggerThatALostCommitAddedDoesNotStartAfresh(t *testing.T) {
 func TestAReportReplacesTheRecordThatATimeWasSkipped(t *testing.T) {
 	f := afterLostCommits(t, everyMinute)
 	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
+	f.node.Now = f.midnight.Add(270 * time.Second)
 	f.node.Inputs().MoreReports = true
 	f.node.Do(model.Command{Verb: model.DoPause, Job: "a"})
 	f.step()

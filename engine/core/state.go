@@ -216,9 +216,10 @@ func (s *State) applyNodeReports(in *Inputs, booting bool) {
 	}
 	if in.Members != nil || booting {
 		s.lifecycle.reapDeadNodes()
+		s.recovery.auditNodes()
 	}
 	if booting {
-		s.recovery.contactNodes()
+		s.recovery.repeatCancels()
 	}
 }
 

@@ -110,7 +110,7 @@ func (s *step) end(forceCommit bool) {
 	}
 	s.touchedTriggers = reuse(triggers)
 
-	s.batch.NeedsCommit = forceCommit || !changes.Empty()
+	s.batch.NeedsCommit = forceCommit || !changes.Empty() || len(s.batch.Audits) > 0
 	if s.batch.NeedsCommit {
 		s.Ledger.Commit++
 	}

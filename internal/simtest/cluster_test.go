@@ -50,6 +50,8 @@ type clusterScenario struct {
 	deliversHints bool
 	// faultsEnded makes runs short and successful, and disarms pending faults.
 	faultsEnded bool
+	// faultsOverAt is when the effects of the last armed fault have ended.
+	faultsOverAt time.Duration
 	// edition is the version of the config file that a node gets when it starts.
 	edition int
 	observations
@@ -62,7 +64,7 @@ func newClusterScenario(seed uint64) *clusterScenario {
 		simulation:    simulation{random: rand.New(rand.NewPCG(seed, 1)), start: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)},
 		deliversHints: seed%2 == 0,
 		observations:  newObservations(),
-		failovers:     failovers{mayBeLost: map[int]bool{}},
+		failovers:     failovers{mayBeLost: map[int]bool{}, sessions: map[model.Session]bool{}},
 	}
 	s.store = memcluster.New(func() time.Time { return s.now().Add(-s.callAge) })
 	return s

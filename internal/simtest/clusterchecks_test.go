@@ -91,7 +91,7 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		s.fail("%s started while the store does not give it to %s", job.Key, n.name)
 	case n.plugins != nil && !slices.Contains(n.plugins, job.Plugin):
 		s.fail("%s started on a node with no %s", job.Key, job.Plugin)
-	case n.plugins != nil && job.Plugin == brokenPlugin && s.faultsEnded:
+	case n.plugins != nil && job.Plugin == brokenPlugin && s.faultsEnded && s.elapsed >= s.faultsOverAt:
 		// During the faults, there may be no node with a working copy.
 		s.fail("%s started on a node whose %s is broken", job.Key, job.Plugin)
 	}

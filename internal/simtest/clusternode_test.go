@@ -78,6 +78,9 @@ func (n *clusterNode) exit(err error) {
 		s.fail("%s stopped with runs in progress", n.name)
 	default:
 		s.counts.Shutdowns++
+		if s.lagging {
+			s.mayLoseRuns[n.name] = true // The failover may lose its last results.
+		}
 		n.replace(s.upTo(time.Second))
 	}
 }

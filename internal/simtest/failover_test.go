@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -18,6 +19,8 @@ type failovers struct {
 	restoredAt time.Time
 	// mayBeLost has the requests, by number, that may have been lost with their commits.
 	mayBeLost map[int]bool
+	// sessions are those that have reported their knowledge of the store.
+	sessions map[model.Session]bool
 }
 
 // failOver makes a replica fall behind, and then replace the store. Half of the
@@ -28,10 +31,11 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 	}
 	s.lagging = true
 	replica := s.store.Replica()
+	knownToReplica := maps.Clone(s.sessions)
 	firstLost := len(s.requests)
 	s.after(s.upTo(maxLag)>>s.random.IntN(6), func() {
 		s.lagging = false
-		if s.hasUnseenLeader(replica.Ledger()) {
+		if s.hasUnseenLeader(knownToReplica) {
 			return
 		}
 		s.trace("failover from commit %d to %d", s.store.Ledger().Commit, replica.Ledger().Commit)
@@ -40,6 +44,7 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 			s.randomNode().crash(s.upTo(2 * nodeTimeout))
 		}
 		s.store.FailOver(replica)
+		s.sessions = knownToReplica
 		for _, n := range s.nodes {
 			n.disconnectedUntil = max(n.disconnectedUntil, s.elapsed+outage)
 			n.heartbeats = 0
@@ -53,11 +58,11 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 	})
 }
 
-// hasUnseenLeader reports the case that the manual excludes: the replica has none
-// of a leader's commits, and the leader before it does not know that it was replaced.
-func (s *clusterScenario) hasUnseenLeader(replica model.Ledger) bool {
+// hasUnseenLeader reports the case that the manual excludes: the replica has no record
+// of the node that made the last commit, and there are nodes that have seen none of its commits.
+func (s *clusterScenario) hasUnseenLeader(knownToReplica map[model.Session]bool) bool {
 	leader := s.store.Ledger().Session
-	if leader == replica.Session {
+	if knownToReplica[leader] {
 		return false
 	}
 	return slices.ContainsFunc(s.nodes[:], func(n *clusterNode) bool { return !n.dead() && n.sawCommit.Session != leader })

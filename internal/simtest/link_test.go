@@ -50,6 +50,7 @@ func (n *clusterNode) reach(point faultPoint) {
 	if fault != nil && n.armedAt == point && !n.scenario.faultsEnded {
 		n.sim.trace("%s reaches its armed fault", n.name)
 		n.armedFault = nil
+		n.scenario.faultsOverAt = n.sim.elapsed + 3*nodeTimeout
 		fault()
 	}
 }
@@ -134,6 +135,9 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 		return nil, errInjected
 	}
 	l.node.sawCommit = view.Position.Commit
+	if h.NodeInfo.Store.Server != "" {
+		l.node.scenario.sessions[h.Session] = true
+	}
 	if view.Position.Server == l.node.scenario.store.Server() {
 		l.node.heartbeats++
 	}
