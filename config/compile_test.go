@@ -38,7 +38,7 @@ func decode[T any](t *testing.T, text string) (spec *T) {
 	return spec
 }
 
-func TestAddedTriggerIsAsInTheFile(t *testing.T) {
+func TestAddedTriggerEqualsOneInTheFile(t *testing.T) {
 	cfg := mustParse(t, baseConfig)
 	for _, keys := range []string{
 		`"cron": "H 9 * * *"`,
@@ -137,7 +137,7 @@ func TestAddedJobsDigest(t *testing.T) {
 	}
 }
 
-func TestAddingAtOnceSharesZones(t *testing.T) {
+func TestConcurrentCompilesShareZones(t *testing.T) {
 	cfg := mustParse(t, baseConfig)
 	var all sync.WaitGroup
 	for range 4 {

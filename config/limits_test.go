@@ -22,8 +22,8 @@ func aliasBomb(merge bool) string {
 	return text + "jobs: []\n"
 }
 
-// pastLimits makes files of about size bytes, each with the limit that it is past.
-func pastLimits(size int) map[string][2]string {
+// filesOverLimits makes files of about size bytes, each with the limit that it exceeds.
+func filesOverLimits(size int) map[string][2]string {
 	const nodes, depth = "limit of 5 million nodes", "more than 64 levels"
 	return map[string][2]string{
 		"alias bomb":   {aliasBomb(false), nodes},
@@ -43,7 +43,7 @@ func allocated() uint64 {
 }
 
 func TestLimitsAreNamedInBoundedMemory(t *testing.T) {
-	for name, c := range pastLimits(11 << 20) {
+	for name, c := range filesOverLimits(11 << 20) {
 		before := allocated()
 		_, err := parseText(c[0])
 		if problems, _ := errors.AsType[Problems](err); len(problems) != 1 || !strings.Contains(problems[0].Cause, c[1]) {
@@ -88,7 +88,7 @@ func TestProblemsAreBounded(t *testing.T) {
 }
 
 func BenchmarkRefuse(b *testing.B) {
-	for name, c := range pastLimits(maxConfigSize - 100) {
+	for name, c := range filesOverLimits(maxConfigSize - 100) {
 		path := filepath.Join(b.TempDir(), "jobs.yaml")
 		write(b, path, c[0])
 		b.Run(name, func(b *testing.B) {

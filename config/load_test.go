@@ -72,7 +72,7 @@ func runCase(t *testing.T, archive *txtar.Archive, prefix string) string {
 	cfg, src, err := Load(target)
 	got := outcome(t, cfg, err)
 
-	// The Source must do as well, once the files are gone.
+	// Parsing the Source must give the same result without the files.
 	kept, err := json.Marshal(src)
 	must(t, err)
 	must(t, os.RemoveAll(target))
@@ -161,7 +161,7 @@ func FuzzParse(f *testing.F) {
 	})
 }
 
-// checkInvariants holds a good Config to what the engine relies on.
+// checkInvariants checks the properties of a valid Config that the engine relies on.
 func checkInvariants(t *testing.T, cfg *Config) {
 	var keys []string
 	for _, job := range cfg.Jobs {

@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-func TestASlipBesideATokenDoesNotShowIt(t *testing.T) {
+func TestSyntaxErrorNearATokenDoesNotRevealIt(t *testing.T) {
 	const token = "Zq81xkw0"
 	for _, slip := range []string{
 		"api: {token:%}", "api: {token %}", "api: {token: *%}", "api: {token: !%}", "api: {read_token: a,%}",
@@ -21,7 +21,7 @@ func TestASlipBesideATokenDoesNotShowIt(t *testing.T) {
 	}
 }
 
-func TestANamePastTheLimitIsRefused(t *testing.T) {
+func TestTooLongNameIsRejected(t *testing.T) {
 	for _, form := range []string{"jobs: [{name: %, command: x}]", "scheduler: {name: %}\njobs: []"} {
 		content := strings.ReplaceAll(form, "%", strings.Repeat("n", 256))
 		_, err := config.Parse(&config.Source{Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(content)}}})

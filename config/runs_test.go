@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-func TestEventNamesAreTheEngines(t *testing.T) {
+func TestEventNamesMatchTheEngine(t *testing.T) {
 	file, err := goparser.ParseFile(token.NewFileSet(), "../engine/event/event.go", nil, 0)
 	must(t, err)
 	var kinds []string
@@ -31,7 +31,7 @@ func TestEventNamesAreTheEngines(t *testing.T) {
 	}
 }
 
-func TestEachKeyIsInTheDigest(t *testing.T) {
+func TestDifferentJobsHaveDifferentDigests(t *testing.T) {
 	const others = "{name: b, command: x}, {name: c, command: x}"
 	forms := map[string][]string{
 		"calendars: {k: {}}\njobs: [{name: a, command: x, %s}, " + others + "]": {
@@ -93,7 +93,7 @@ func TestLongChain(t *testing.T) {
 	}
 }
 
-func TestTheConfigsFolderIsNoGlob(t *testing.T) {
+func TestConfigFolderIsNotTreatedAsAGlob(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), `[prod] *\`)
 	write(t, filepath.Join(dir, "jobs.yaml"), "jobs: [{name: a, command: x, watch: in/*.csv}]")
 	file := filepath.Join(dir, "in", "a.csv")
@@ -105,7 +105,7 @@ func TestTheConfigsFolderIsNoGlob(t *testing.T) {
 	}
 }
 
-func TestHears(t *testing.T) {
+func TestListenerMatches(t *testing.T) {
 	l := mustParse(t, `{jobs: [], listeners: {name: l, command: x, veto: true, match: {job: ["back*", g/a]}, except: {group: test, trigger: night}}}`).Jobs[0].Listener
 	for address, want := range map[string]bool{
 		":": true, "backup:": true, "ops/backup:night": true, "g/a:": true, "h/a:": false, "test/backup:day": true, "test/backup:eu/night": false,

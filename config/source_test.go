@@ -77,7 +77,7 @@ jobs:
 	}
 }
 
-func TestUnknownCountryIsPlaced(t *testing.T) {
+func TestUnknownCountryHasAPosition(t *testing.T) {
 	_, err := parseText("calendars: {c: {holidays: [DE, Narnia]}}\njobs: []")
 	if !strings.HasPrefix(fmt.Sprint(err), "jobs.yaml:1:32: ") {
 		t.Errorf("got %v", err)

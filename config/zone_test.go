@@ -34,7 +34,7 @@ func TestZoneFiles(t *testing.T) {
 	}
 }
 
-func TestUnknownZoneTravelsWithTheSource(t *testing.T) {
+func TestUnknownZoneIsStoredInTheSource(t *testing.T) {
 	_, src := loadNode(t, "Europe/Stokholm", "jobs.yaml", "scheduler: {name: c}\nstore: {type: postgres, url: '${env:URL}'}\n"+
 		"jobs: [{name: a, command: x, cron: '0 3 * * *'}, {name: b, command: x, every: 1h}]")
 	t.Setenv("TZ", "UTC")

@@ -6,88 +6,92 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// Bind gives the schedule of a trigger that was first loaded at that time.
+// Bind returns the schedule of a trigger that was first loaded at the given time.
 //
-// Relative instants count from it. Without start, times counts those strictly
-// after it, and an every first fires one interval after it, or on its daily grid
-// if it has between or days.
+// Relative instants, such as +2s, count from that time. If start is not set, the times key counts
+// the times strictly after it. An interval without start first fires one interval later, unless it
+// has between or days, which give it fixed times of day.
 func (s *Spec) Bind(loaded time.Time) *Schedule { return s.bind(toMillis(loaded)) }
 
 func (s *Spec) bind(loaded int64) *Schedule {
 	b := &Schedule{spec: s, loaded: loaded, start: wall.First, end: wall.End, from: wall.First, until: wall.End + wall.Day}
 	origin := loaded
-	if s.start.given() {
+	if s.start.isSet() {
 		origin = s.start.resolve(loaded, s.zone)
 	}
 	switch s.kind {
 	case kindOnce:
-		b.grid, b.until = steps{origin, 1}, origin+1
+		b.grid = steps{origin, 1}
+		b.until = origin + 1
 		return b
 	case kindCron:
-		b.onWall = !s.expr.EveryHour()
-		if b.onWall {
+		b.usesWallTime = !s.expr.EveryHour()
+		if b.usesWallTime {
 			b.grid = wallCron{s.expr}
 		} else {
-			b.grid = realCron{s}
+			b.grid = elapsedCron{s}
 		}
 	case kindElapsed:
-		if !s.start.given() {
+		if !s.start.isSet() {
 			origin += s.step
 		}
-		b.grid, b.times = steps{origin, s.step}, s.times
+		b.grid = steps{origin, s.step}
+		b.times = s.times
 	case kindWindow:
 		b.grid = s.window
 	case kindDays, kindMonths:
-		b.layCalendarInterval(origin)
+		b.setCalendarIntervalGrid(origin)
 	}
-	if s.start.given() {
-		b.start, b.from = origin, b.position(origin)
+	if s.start.isSet() {
+		b.start = origin
+		b.from = b.position(origin)
 	}
-	if s.end.given() {
+	if s.end.isSet() {
 		b.end = min(b.end, s.end.resolve(loaded, s.zone)+1)
 		b.until = b.position(b.end)
 	}
-	if !s.start.given() && s.kind != kindElapsed {
-		origin++ // A time at the very instant of the load does not run, so it must not count.
+	if !s.start.isSet() && s.kind != kindElapsed {
+		origin++ // A time exactly at the load does not run, so it must not be counted.
 	}
 	if s.times > 0 {
-		b.keepFirst(s.times, origin)
+		b.limitTimes(s.times, origin)
 	}
 	return b
 }
 
-func (s *Schedule) layCalendarInterval(origin int64) {
+func (s *Schedule) setCalendarIntervalGrid(origin int64) {
 	spec := s.spec
-	reading := wall.Reading(spec.zone, origin)
-	repeated := spec.start.given() && wall.Instant(spec.zone, reading) != origin
+	wallTime := wall.FromInstant(spec.zone, origin)
+	repeated := spec.start.isSet() && wall.ToInstant(spec.zone, wallTime) != origin
 	var first int64 // in steps from the origin
-	if repeated || !spec.start.given() {
+	if repeated || !spec.start.isSet() {
 		first = spec.step
 	}
-	s.onWall = true
+	s.usesWallTime = true
 	if spec.kind == kindDays {
-		s.grid = steps{reading + first*wall.Day, spec.step * wall.Day}
+		s.grid = steps{wallTime + first*wall.Day, spec.step * wall.Day}
 	} else {
-		year, month, day := wall.Date(reading)
-		s.grid = months{monthNumber(year, month) + first, spec.step, day, reading - wall.Midnight(reading)}
+		year, month, day := wall.Date(wallTime)
+		s.grid = months{monthNumber(year, month) + first, spec.step, day, wallTime - wall.Midnight(wallTime)}
 	}
 	if repeated {
-		s.grid, s.onWall = lateStart{origin, new(*s)}, false
+		s.grid = repeatedStart{origin, new(*s)}
+		s.usesWallTime = false
 	}
 }
 
-// keepFirst ends the nominal times after the first n from an instant on.
-func (s *Schedule) keepFirst(n, from int64) {
+// limitTimes ends the schedule after its first n nominal times at or after from.
+func (s *Schedule) limitTimes(n, from int64) {
 	if s.spec.kind == kindElapsed {
 		if n < s.grid.count(from, wall.End) {
 			s.until = min(s.until, from+(n-1)*s.spec.step+1)
 		}
 		return
 	}
-	if n > s.mostTimes(from) {
+	if n > s.maxTimesFrom(from) {
 		return
 	}
-	// Take strides that double until one holds the last time, and then halve.
+	// Find the nth time by an exponential search, and then a binary search.
 	for stride, growing := wall.Minute, true; n > 1; {
 		from = s.nextNominal(from)
 		if from == wall.Never {
@@ -95,7 +99,8 @@ func (s *Schedule) keepFirst(n, from int64) {
 		}
 		until := min(from+stride, wall.End)
 		if passed := s.countNominal(from, until); passed < n {
-			from, n = until, n-passed
+			from = until
+			n = n - passed
 		} else {
 			growing = false
 		}
@@ -110,20 +115,19 @@ func (s *Schedule) keepFirst(n, from int64) {
 	}
 }
 
-// mostTimes is a quick upper bound on the nominal times from an instant on.
-func (s *Schedule) mostTimes(from int64) int64 {
+// maxTimesFrom returns a cheap upper bound on the number of nominal times at or after from.
+func (s *Schedule) maxTimesFrom(from int64) int64 {
 	perDay := int64(1)
 	if w := s.spec.window; w != nil {
 		perDay += (w.closes - w.opens) / w.step
 	} else if s.spec.expr != nil {
 		perDay = s.spec.expr.PerDay()
 	}
-	return 2 * perDay * ((s.end-from)/wall.Day + 2) // Twice, for days that clock changes lengthen.
+	return 2 * perDay * ((s.end-from)/wall.Day + 2) // Doubled, because a clock change can make a day longer.
 }
 
-// Left is how many of an elapsed interval's times lie after an instant, leaving
-// end and the calendar aside. It is -1 if there is no limit, or for another kind
-// of schedule.
+// Left returns how many of an elapsed interval's times are after the given instant, ignoring end
+// and the calendar. It returns -1 if there is no limit, or for any other kind of schedule.
 func (s *Schedule) Left(after time.Time) int64 {
 	if s.spec.kind != kindElapsed || s.times == 0 {
 		return -1
@@ -131,9 +135,9 @@ func (s *Schedule) Left(after time.Time) int64 {
 	return max(0, s.times-s.grid.count(wall.First, toMillis(after)+1))
 }
 
-// Restart gives an elapsed interval a new grid that has its first time at `at`,
-// and left times in all: -1 for no limit. The end and the calendar stay. Any
-// other kind of schedule is returned as it is.
+// Restart returns a copy of an elapsed interval that first fires at the given time, and fires left
+// times in total. A left of -1 means no limit. The end and the calendar are unchanged. Any other
+// kind of schedule is returned unchanged.
 func (s *Schedule) Restart(at time.Time, left int64) *Schedule {
 	if s.spec.kind != kindElapsed {
 		return s
@@ -145,10 +149,11 @@ func (s *Schedule) Restart(at time.Time, left int64) *Schedule {
 	}
 	switch {
 	case left == 0:
-		r.times, r.until = -1, first
+		r.times = -1
+		r.until = first
 	case left > 0:
 		r.times = left
-		r.keepFirst(left, first)
+		r.limitTimes(left, first)
 	}
 	return r
 }

@@ -9,20 +9,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// A Source supplies a calendar with excluded periods, such as public holidays.
-// It must be safe for concurrent use, and cache what is slow to work out.
+// A Source supplies a calendar with excluded periods, such as public holidays. It must be safe for
+// concurrent use, and should cache expensive results.
 type Source interface {
 	// Periods returns the excluded periods that overlap that calendar year in
 	// zone: sorted, merged and clipped to the year. All-day and zoneless entries
 	// are read in zone. The caller must not change the slice.
 	Periods(year int, zone *time.Location) []Period
-	// Last is the day on which its entries run out, if they do.
+	// Last returns the day of the last entry, or false if the entries never end.
 	Last() (time.Time, bool)
 	// Digest changes with its content.
 	Digest() uint64
 }
 
-// A Period is a stretch of time. Until is exclusive.
+// A Period is a range of time. Until is exclusive.
 type Period struct{ From, Until time.Time }
 
 // A Calendar is a set of excluded times. It is immutable, and safe for concurrent use.
@@ -35,8 +35,8 @@ type Calendar struct {
 // Name is the name that the calendar was given.
 func (c *Calendar) Name() string { return c.name }
 
-// Digest changes with what the calendar, its sources and the calendars that it
-// includes exclude, but not with their names. It is 0 for nil.
+// Digest changes when the excluded times change, including those of sources and included
+// calendars. Names do not affect it. It is 0 for a nil calendar.
 func (c *Calendar) Digest() uint64 {
 	if c == nil {
 		return 0
@@ -49,7 +49,7 @@ func (c *Calendar) HasSources() bool {
 	return slices.ContainsFunc(c.layers, func(l layer) bool { return len(l.sources) > 0 })
 }
 
-// A layer is the rules of one calendar with the zone in which they are read.
+// A layer is one calendar's rules, and the zone in which they apply.
 type layer struct {
 	*rules
 	zone *time.Location // nil: the trigger's
@@ -57,7 +57,7 @@ type layer struct {
 
 type rules struct {
 	name      string
-	dates     spans      // of readings
+	dates     spans      // wall times
 	annual    [13]uint32 // by month, a bit for each day
 	monthdays uint32     // bit 0 is the last day
 	weekdays  uint8      // bit 0 is Sunday
@@ -68,10 +68,10 @@ type rules struct {
 	cronDescriptions []string
 }
 
-// excludes reports whether the instant t is excluded, and a later instant until
-// which the answer stays the same. zone is the trigger's.
+// excludes reports whether the instant t is excluded. The answer stays the same at least until the
+// returned instant. zone is the trigger's zone.
 func (c *Calendar) excludes(t int64, zone *time.Location) (excluded bool, until int64) {
-	v := verdict{until: wall.Never}
+	v := exclusionResult{until: wall.Never}
 	for _, l := range c.layers {
 		if l.zone != nil {
 			v.add(l.excludes(t, l.zone))
@@ -84,7 +84,7 @@ func (c *Calendar) excludes(t int64, zone *time.Location) (excluded bool, until 
 
 // allowed is the first instant at or after t that is not excluded, or Never.
 func (c *Calendar) allowed(t int64, zone *time.Location) int64 {
-	for search := newSearch(t, 0); t < wall.End && search.goesOn(t); {
+	for limit := newSearchLimit(t, 0); t < wall.End && limit.allowsStep(t); {
 		excluded, until := c.excludes(t, zone)
 		if !excluded {
 			return t
@@ -94,39 +94,39 @@ func (c *Calendar) allowed(t int64, zone *time.Location) int64 {
 	return wall.Never
 }
 
-// A verdict is the union of several rules' answers for one moment.
-type verdict struct {
+// An exclusionResult combines the answers of several rules for one instant.
+type exclusionResult struct {
 	excluded bool
 	until    int64
 }
 
-func (v *verdict) add(excluded bool, until int64) {
+func (v *exclusionResult) add(excluded bool, until int64) {
 	switch {
 	case excluded && v.excluded:
 		v.until = max(v.until, until)
 	case excluded:
-		*v = verdict{true, until}
+		*v = exclusionResult{true, until}
 	case !v.excluded:
 		v.until = min(v.until, until)
 	}
 }
 
 func (r *rules) excludes(t int64, zone *time.Location) (excluded bool, until int64) {
-	era := wall.EraAt(zone, t)
-	w := t + era.Offset
+	period := wall.ZonePeriodAt(zone, t)
+	w := t + period.Offset
 	midnight := wall.Midnight(w)
-	dayEnd := min(midnight+wall.Day-era.Offset, era.Until)
+	dayEnd := min(midnight+wall.Day-period.Offset, period.Until)
 	year, month, day := wall.Date(w)
 	if r.excludesDay(w, year, month, day) {
 		return true, dayEnd
 	}
-	v := verdict{until: dayEnd}
+	v := exclusionResult{until: dayEnd}
 	if covered, end := r.hours.covers(w - midnight); end != wall.Never {
-		v.add(covered, min(midnight+end-era.Offset, dayEnd))
+		v.add(covered, min(midnight+end-period.Offset, dayEnd))
 	}
 	for i := range r.crons {
 		covered, end := r.crons[i].Covers(w)
-		v.add(covered, min(end-era.Offset, dayEnd))
+		v.add(covered, min(end-period.Offset, dayEnd))
 	}
 	for _, source := range r.sources {
 		v.add(periodsCover(source.Periods(year, zone), t))

@@ -9,9 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// Describe says in words what the calendar excludes, as in "all day on Sunday"
-// and "22:00 to 06:00 on every day". The calendar excludes a time that any one
-// of the items covers.
+// Describe returns English descriptions of what the calendar excludes, such as "all day on Sunday"
+// and "22:00 to 06:00 on every day". A time is excluded if any item covers it.
 func (c *Calendar) Describe() []string {
 	var items []string
 	for _, l := range c.layers {
@@ -68,7 +67,7 @@ func (r *rules) describeDates() []string {
 func (r *rules) describeAnnual() []string {
 	var dates []string
 	for month, days := range r.annual {
-		dates = append(dates, words.Runs(words.Members(uint64(days)), func(day int) string {
+		dates = append(dates, words.Ranges(words.Members(uint64(days)), func(day int) string {
 			return time.Date(2000, time.Month(month), day, 0, 0, 0, 0, time.UTC).Format("2 January")
 		})...)
 	}
@@ -76,7 +75,7 @@ func (r *rules) describeAnnual() []string {
 }
 
 func (r *rules) describeMonthdays() []string {
-	days := words.Runs(words.Members(uint64(r.monthdays&^1)), func(day int) string { return "the " + words.Ordinal(day) })
+	days := words.Ranges(words.Members(uint64(r.monthdays&^1)), func(day int) string { return "the " + words.Ordinal(day) })
 	if r.monthdays&1 != 0 {
 		days = append(days, "the last day")
 	}
@@ -97,7 +96,7 @@ func (r *rules) describeHours() []string {
 	return ranges
 }
 
-// describeCron words an expression of a calendar, where five fields cover whole minutes.
+// describeCron describes a calendar's cron expression. With five fields, it covers whole minutes.
 func describeCron(text, description string) string {
 	unit := "minute"
 	if len(strings.Fields(text)) > 5 {
@@ -106,7 +105,7 @@ func describeCron(text, description string) string {
 	return "each " + unit + " that " + words.Quote(text) + " matches (" + description + ")"
 }
 
-// Described gives a source the words that [Calendar.Describe] has for it.
+// Described attaches to a source the text that [Calendar.Describe] uses for it.
 func Described(source Source, description string) Source { return describedSource{source, description} }
 
 type describedSource struct {
@@ -114,7 +113,7 @@ type describedSource struct {
 	description string
 }
 
-// CheckYear passes on the limits of a [LimitedSource].
+// CheckYear forwards to the source if that is a [LimitedSource].
 func (d describedSource) CheckYear(year int) error {
 	if limited, ok := d.Source.(LimitedSource); ok {
 		return limited.CheckYear(year)

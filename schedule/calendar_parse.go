@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// CalendarFields are a calendar's keys as typed. It excludes the union of them.
+// CalendarFields are a calendar's keys as the user wrote them. The calendar excludes their union.
 type CalendarFields struct {
 	Name string
 	Zone *time.Location // nil: the trigger's
@@ -23,8 +23,8 @@ type CalendarFields struct {
 	Sources []Source
 }
 
-// NewCalendar checks a calendar. It gives either the calendar or all the
-// problems, of which excluding everything is one.
+// NewCalendar validates a calendar. It returns either the calendar or all its problems. A calendar
+// that excludes everything is a problem.
 func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 	own := &rules{name: f.Name, sources: slices.Clone(f.Sources)}
 	c := &Calendar{name: f.Name, layers: []layer{{own, f.Zone}}}
@@ -42,7 +42,7 @@ func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 		{"cron", f.Cron, c.readCron},
 	} {
 		for i, text := range key.items {
-			ps.add(key.name, i, key.read(tidy(text)))
+			ps.add(key.name, i, key.read(collapseSpaces(text)))
 		}
 	}
 	if ps != nil {
@@ -53,7 +53,7 @@ func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 		c.include(included, f.Zone)
 	}
 	if c.excludesEverything() {
-		ps.addf("", "a calendar lists the times to leave out, so list only those", "calendar %q excludes every moment", f.Name)
+		ps.addf("", "a calendar lists the times not to run, so list only those", "calendar %q excludes every moment", f.Name)
 		return nil, ps
 	}
 	c.digest = c.makeDigest()
@@ -65,23 +65,24 @@ func (c *Calendar) include(other *Calendar, zone *time.Location) {
 		if l.zone == nil {
 			l.zone = zone
 		}
-		// Without this, calendars that include each other's includes would double at each level.
+		// Skip duplicates. Otherwise shared includes could double the layers at each level.
 		if !slices.Contains(c.layers, l) {
 			c.layers = append(c.layers, l)
 		}
 	}
 }
 
-// excludesEverything judges the rules that recur. Dates and sources run out, or
-// depend on today's date: [Spec.Blocked] judges those.
+// excludesEverything considers only the recurring rules. Dates and sources depend on today's date,
+// so [Spec.Blocked] checks those.
 func (c *Calendar) excludesEverything() bool {
 	var recurring Calendar
 	for _, l := range c.layers {
 		r := *l.rules
-		r.dates, r.sources = nil, nil
+		r.dates = nil
+		r.sources = nil
 		recurring.layers = append(recurring.layers, layer{&r, l.zone})
 	}
-	return recurring.allowed(wall.Of(2000, time.January, 1), time.UTC) == wall.Never
+	return recurring.allowed(wall.FromDate(2000, time.January, 1), time.UTC) == wall.Never
 }
 
 func (c *Calendar) makeDigest() uint64 {
@@ -105,7 +106,7 @@ func (r *rules) readDate(text string) *Problem {
 	date, clock, offset := splitDateTime(text)
 	// Spreadsheets write a date with the time 00:00.
 	if ms, ok := parseClock(clock); clock != "" && (!ok || ms != 0 || offset != "") {
-		return refuse(text, "has a time of day, but dates excludes whole days", "write the date alone, or put the period in an ics file")
+		return invalid(text, "has a time of day, but dates excludes whole days", "write the date alone, or put the period in an ics file")
 	}
 	midnight, problem := parseDate(date)
 	if problem == nil {
@@ -136,9 +137,10 @@ func (r *rules) readMonthdays(text string) *Problem {
 	from, fromErr := strconv.Atoi(fromText)
 	to, toErr := strconv.Atoi(toText)
 	if fromErr != nil || toErr != nil || min(from, to) < 1 || max(from, to) > 31 {
-		return refuse(text, "is not a day of the month", "write 1 to 31, a range such as 1-5, or last")
+		return invalid(text, "is not a day of the month", "write 1 to 31, a range such as 1-5, or last")
 	}
-	for r.monthdays |= 1 << to; from != to; from = from%31 + 1 {
+	r.monthdays |= 1 << to
+	for ; from != to; from = from%31 + 1 {
 		r.monthdays |= 1 << from
 	}
 	return nil
@@ -156,7 +158,7 @@ func (r *rules) readHours(text string) *Problem {
 	return problem
 }
 
-// readCron gives an expression that names its zone a layer of its own.
+// readCron adds a cron expression. One with a zone prefix gets its own layer.
 func (c *Calendar) readCron(text string) *Problem {
 	zone, text, problem := cutZonePrefix(text)
 	if problem != nil {

@@ -62,58 +62,62 @@ func (f dateFields) count() int {
 
 // IsDate reports whether text is a date with no time of day.
 func IsDate(text string) bool {
-	_, problem := parseDate(tidy(text))
+	_, problem := parseDate(collapseSpaces(text))
 	return problem == nil
 }
 
-// LooksLikeDate reports whether text starts like a date, even one that [ParseTime] refuses.
+// LooksLikeDate reports whether text starts like a date, even one that [ParseTime] rejects.
 func LooksLikeDate(text string) bool {
-	date, _, _ := splitDateTime(tidy(text))
+	date, _, _ := splitDateTime(collapseSpaces(text))
 	f, ok := splitDate(date)
 	return ok && (f.count() == 2 || f.count() == 3)
 }
 
-// parseDate reads a date in any common order, and returns the reading of its
-// midnight. It refuses one that can be read in two ways.
+// parseDate parses a date in any common order, and returns the wall time of its midnight. It
+// rejects an ambiguous date.
 func parseDate(text string) (int64, *Problem) {
 	f, ok := splitDate(text)
 	if !ok {
-		return 0, refuse(text, "is not a date", dateRemedy)
+		return 0, invalid(text, "is not a date", dateRemedy)
 	}
 	n := f.numbers
 	yearFirst := len(n) > 0 && len(n[0]) == 4
 	yearLast := len(n) > 0 && len(n[len(n)-1]) == 4
 	switch {
 	case f.count() == 1 && yearFirst:
-		return 0, refuse(text, "is only a year", "give the whole date, in quotes if it has a comma")
+		return 0, invalid(text, "is only a year", "give the whole date, in quotes if it has a comma")
 	case f.count() == 2 && !yearFirst && !yearLast:
-		return 0, refuse(text, "has no year", dateRemedy)
+		return 0, invalid(text, "has no year", dateRemedy)
 	case f.count() != 3:
-		return 0, refuse(text, "is not a date", dateRemedy)
+		return 0, invalid(text, "is not a date", dateRemedy)
 	case !yearFirst && !yearLast:
-		return 0, refuse(text, "has no year of four digits", dateRemedy)
+		return 0, invalid(text, "has no four-digit year", dateRemedy)
 	}
-	year, rest := atoi(n[0]), n[1:]
+	year := atoi(n[0])
+	rest := n[1:]
 	if !yearFirst {
-		year, rest = atoi(n[len(n)-1]), n[:len(n)-1]
+		year = atoi(n[len(n)-1])
+		rest = n[:len(n)-1]
 	}
-	month, day := f.month, atoi(rest[len(rest)-1])
+	month := f.month
+	day := atoi(rest[len(rest)-1])
 	switch first := atoi(rest[0]); {
 	case month != 0:
 	case yearFirst || day > 12 || day == first:
 		month = time.Month(first)
 	case first > 12 || min(first, day) == 0:
-		month, day = time.Month(day), first
+		month = time.Month(day)
+		day = first
 	default:
-		return 0, refuse(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", first, time.Month(day), day, time.Month(first)),
+		return 0, invalid(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", first, time.Month(day), day, time.Month(first)),
 			fmt.Sprintf("write %04d-%02d-%02d or %04[1]d-%02[3]d-%02[2]d", year, day, first))
 	}
 	if !dateExists(year, month, day) {
-		return 0, refuse(text, "is not a date that exists", dateRemedy)
+		return 0, invalid(text, "is not a valid date", dateRemedy)
 	}
-	midnight := wall.Of(year, month, day)
+	midnight := wall.FromDate(year, month, day)
 	if actual := wall.Weekday(midnight).String(); f.weekday != "" && f.weekday != actual {
-		return 0, refuse(text, "is a "+actual+", not a "+f.weekday, "correct the date or the weekday")
+		return 0, invalid(text, "is a "+actual+", not a "+f.weekday, "correct the date or the weekday")
 	}
 	return midnight, nil
 }
@@ -127,20 +131,23 @@ func parseAnnualDate(text string) (time.Month, int, *Problem) {
 	switch n := f.numbers; {
 	case !ok || f.weekday != "":
 	case f.month != 0 && len(n) == 1:
-		month, day = f.month, atoi(n[0])
+		month = f.month
+		day = atoi(n[0])
 	case f.month != 0 || len(n) != 2:
 	case text == n[0]+"-"+n[1]:
-		month, day = time.Month(atoi(n[0])), atoi(n[1])
+		month = time.Month(atoi(n[0]))
+		day = atoi(n[1])
 	default: // With another separator, either number can be the month.
 		a, b := atoi(n[0]), atoi(n[1])
-		month, day = time.Month(min(a, b)), max(a, b)
+		month = time.Month(min(a, b))
+		day = max(a, b)
 		if a != b && month > 0 && day <= 12 {
-			return 0, 0, refuse(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", a, time.Month(b), b, time.Month(a)),
+			return 0, 0, invalid(text, fmt.Sprintf("is ambiguous: it could be %d %s or %d %s", a, time.Month(b), b, time.Month(a)),
 				fmt.Sprintf("write month-day: %02d-%02d or %02[2]d-%02[1]d", b, a))
 		}
 	}
 	if !dateExists(leapYear, month, day) {
-		return 0, 0, refuse(text, "is not a day of the year", "write month-day, as in 12-24")
+		return 0, 0, invalid(text, "is not a day of the year", "write month-day, as in 12-24")
 	}
 	return month, day, nil
 }

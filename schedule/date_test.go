@@ -44,13 +44,13 @@ func TestRefusedDatesNameTheCause(t *testing.T) {
 	for text, says := range map[string]string{
 		"01/03/2027":     "could be 1 March or 3 January; write 2027-03-01 or 2027-01-03",
 		"1.3.2027":       "is ambiguous",
-		"24/12/27":       "no year of four digits",
-		"1 Mar 27":       "no year of four digits",
+		"24/12/27":       "no four-digit year",
+		"1 Mar 27":       "no four-digit year",
 		"1 Mar":          "has no year",
 		"March 2027":     "is not a date",
-		"2027-24-12":     "not a date that exists",
-		"29 Feb 2027":    "not a date that exists",
-		"0/3/2027":       "not a date that exists",
+		"2027-24-12":     "not a valid date",
+		"29 Feb 2027":    "not a valid date",
+		"0/3/2027":       "not a valid date",
 		"Tue 1 Mar 2027": "is a Monday, not a Tuesday",
 	} {
 		_, err := schedule.ParseTime(text, time.UTC, time.Time{})

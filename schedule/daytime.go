@@ -56,11 +56,11 @@ func parseHours(text string) (span, *Problem) {
 	until, untilOK := parseClock(untilText)
 	switch {
 	case !fromOK || !untilOK || from == wall.Day:
-		return span{}, refuse(text, "is not a range of times of day", "write it as 09:00-17:00")
+		return span{}, invalid(text, "is not a range of times of day", "write it as 09:00-17:00")
 	case from == until:
-		return span{}, refuse(text, "could be a moment or the whole day", "write two different times, or 00:00-24:00")
+		return span{}, invalid(text, "could mean one moment or the whole day", "write two different times, or 00:00-24:00")
 	case until < from && !strings.ContainsAny(untilText, ":mM") && from <= 12*wall.Hour:
-		return span{}, refuse(text, "could end in the afternoon or the next morning",
+		return span{}, invalid(text, "could end in the afternoon or the next morning",
 			"write "+words.Clock(from)+"-"+words.Clock(until+12*wall.Hour)+" or "+words.Clock(from)+"-"+words.Clock(until))
 	case until < from:
 		until += wall.Day
@@ -68,7 +68,7 @@ func parseHours(text string) (span, *Problem) {
 	return span{from, until}, nil
 }
 
-// parseWeekdays reads the like of "sat", "mon-fri" or "mon, wed" as a set whose bit 0 is Sunday.
+// parseWeekdays parses text such as "sat", "mon-fri" or "mon, wed" into a bit set. Bit 0 is Sunday.
 func parseWeekdays(text string) (uint8, *Problem) {
 	var set uint8
 	for item := range strings.SplitSeq(text, ",") {
@@ -79,9 +79,10 @@ func parseWeekdays(text string) (uint8, *Problem) {
 		from, fromOK := words.Weekday(fromText)
 		to, toOK := words.Weekday(toText)
 		if !fromOK || !toOK {
-			return 0, refuse(text, "is not a day of the week", "write a name such as mon, or a range such as mon-fri")
+			return 0, invalid(text, "is not a day of the week", "write a name such as mon, or a range such as mon-fri")
 		}
-		for set |= 1 << to; from != to; from = (from + 1) % 7 {
+		set |= 1 << to
+		for ; from != to; from = (from + 1) % 7 {
 			set |= 1 << from
 		}
 	}

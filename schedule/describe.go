@@ -8,14 +8,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// Describe says in words when the trigger fires, as in "at 10:18 on the third
-// Friday of every month (Europe/Berlin)".
+// Describe returns an English description of when the trigger fires, such as "at 10:18 on the
+// third Friday of every month (Europe/Berlin)".
 func (s *Spec) Describe() string {
+	// The stored digest of a job with a calendar covers this text, so rewording it would make
+	// an upgrade report such jobs as edited.
 	text := s.describeRule()
-	if s.start.given() && s.kind != kindOnce {
+	if s.start.isSet() && s.kind != kindOnce {
 		text += ", starting " + s.describeInstant(s.start)
 	}
-	if s.end.given() {
+	if s.end.isSet() {
 		text += ", ending " + s.describeInstant(s.end)
 	}
 	if s.times > 0 {
@@ -67,7 +69,7 @@ func (s *Spec) describeRule() string {
 }
 
 func everyElapsed(ms int64) string {
-	length := spellElapsed(ms)
+	length := describeElapsed(ms)
 	if strings.Count(length, " ") == 1 {
 		length = strings.TrimPrefix(length, "1 ")
 	}
@@ -95,13 +97,16 @@ func (s *Spec) describeCalendarInterval() string {
 	var text, on string
 	switch {
 	case s.kind == kindDays && s.step%7 == 0:
-		text, on = words.Every(s.step/7, "week"), " on "+start.Weekday().String()
+		text = words.Every(s.step/7, "week")
+		on = " on " + start.Weekday().String()
 	case s.kind == kindDays:
 		text = words.Every(s.step, "day")
 	case s.step%12 == 0:
-		text, on = words.Every(s.step/12, "year"), start.Format(" on 2 January")
+		text = words.Every(s.step/12, "year")
+		on = start.Format(" on 2 January")
 	default:
-		text, on = words.Every(s.step, "month"), " on the "+words.Ordinal(start.Day())
+		text = words.Every(s.step, "month")
+		on = " on the " + words.Ordinal(start.Day())
 	}
 	if s.start.kind != absolute {
 		return text
@@ -128,9 +133,9 @@ func (s *Spec) describeInstant(i instant) string {
 	case i.kind == nextHour:
 		return "at the first full hour after it is first loaded"
 	case i.ms > 0:
-		return spellElapsed(i.ms) + " after it is first loaded"
+		return describeElapsed(i.ms) + " after it is first loaded"
 	case i.ms < 0:
-		return spellElapsed(-i.ms) + " before it is first loaded"
+		return describeElapsed(-i.ms) + " before it is first loaded"
 	}
 	return "when it is first loaded"
 }

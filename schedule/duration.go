@@ -16,8 +16,8 @@ const (
 	durationRemedy = "write a number and a unit, as in 90s, 15m, 1h30m, 30d or 2w"
 )
 
-// ParseDuration reads a length of time such as 90s, 1h30m, 1.5h, 30d, 2w or
-// "5 minutes". A day is 24 hours. Only 0 needs no unit. Its error is a [Problem].
+// ParseDuration parses a duration such as 90s, 1h30m, 1.5h, 30d, 2w or "5 minutes". A day is 24
+// hours. Every value except 0 needs a unit. The error is a [Problem].
 func ParseDuration(s string) (time.Duration, error) {
 	d, p := parseDuration(s)
 	if p != nil {
@@ -32,15 +32,15 @@ func parseDuration(text string) (time.Duration, *Problem) {
 	case p != nil:
 		return 0, p
 	case l.months != 0:
-		return 0, refuse(text, "has no fixed length", "write it in days, as in 30d or 365d")
+		return 0, invalid(text, "has no fixed length", "write it in days, as in 30d or 365d")
 	}
 	return l.fixed, nil
 }
 
-// FormatDuration writes d as briefly as [ParseDuration] reads it: 1h30m, 2d, 250ms.
+// FormatDuration returns the shortest text that [ParseDuration] parses as d, such as 1h30m, 2d or 250ms.
 func FormatDuration(d time.Duration) string { return formatDuration(d, true) }
 
-// formatElapsed writes no days, which `every` would read as calendar days.
+// formatElapsed uses hours or smaller units, because "every" would read days as calendar days.
 func formatElapsed(ms int64) string { return formatDuration(toDuration(ms), false) }
 
 type durationUnit struct {
@@ -61,7 +61,8 @@ func formatDuration(d time.Duration, days bool) string {
 	}
 	var text []byte
 	if d < 0 {
-		text, d = append(text, '-'), d.Abs()
+		text = append(text, '-')
+		d = d.Abs()
 	}
 	for _, unit := range durationUnits() {
 		if d >= unit.size && (days || unit.size != day) {
@@ -72,8 +73,8 @@ func formatDuration(d time.Duration, days bool) string {
 	return string(text)
 }
 
-// spellElapsed gives "1 hour 30 minutes".
-func spellElapsed(ms int64) string {
+// describeElapsed returns "1 hour 30 minutes".
+func describeElapsed(ms int64) string {
 	var parts []string
 	d := toDuration(ms)
 	for _, unit := range durationUnits()[1:] {
@@ -104,17 +105,17 @@ func parseLength(text string) (length, *Problem) {
 	case rest == "0":
 		return l, nil
 	case strings.HasPrefix(rest, "-"):
-		return l, refuse(text, "is negative", "leave out the minus sign")
+		return l, invalid(text, "is negative", "leave out the minus sign")
 	}
 	for first := true; first || rest != ""; first = false {
 		var number, unit string
 		number, rest = cutWhile(rest, func(r rune) bool { return r >= '0' && r <= '9' || r == '.' })
 		unit, rest = cutWhile(rest, unicode.IsLetter)
 		if _, err := time.ParseDuration(number + "ns"); err != nil {
-			return l, refuse(text, "is not a length of time", durationRemedy)
+			return l, invalid(text, "is not a duration", durationRemedy)
 		}
 		if unit == "" && first && rest == "" {
-			return l, refuse(text, "has no unit", "write "+number+"s for seconds, "+number+"m for minutes or "+number+"h for hours")
+			return l, invalid(text, "has no unit", "write "+number+"s for seconds, "+number+"m for minutes or "+number+"h for hours")
 		}
 		if p := l.add(text, number, unit); p != nil {
 			return l, p
@@ -123,7 +124,7 @@ func parseLength(text string) (length, *Problem) {
 	return l, nil
 }
 
-// cutWhile splits text after the letters that match, and drops the spaces there.
+// cutWhile splits text after its leading characters that match, and trims the spaces from the rest.
 func cutWhile(text string, match func(rune) bool) (head, rest string) {
 	rest = strings.TrimLeftFunc(text, match)
 	return text[:len(text)-len(rest)], strings.TrimSpace(rest)
@@ -131,17 +132,17 @@ func cutWhile(text string, match func(rune) bool) (head, rest string) {
 
 func (l *length) add(text, number, unit string) *Problem {
 	if unit == "M" {
-		return refuse(text, "could be in minutes or in months", "write "+number+"m or "+number+" months")
+		return invalid(text, "could be in minutes or in months", "write "+number+"m or "+number+" months")
 	}
-	tooLong := func() *Problem { return refuse(text, "is over the limit of 290 years", "write a shorter time") }
+	tooLong := func() *Problem { return invalid(text, "is over the limit of 290 years", "write a shorter time") }
 	symbol, scale, months := unitNamed(strings.ToLower(unit))
 	switch {
 	case scale == 0:
-		return refuse(text, "has no known unit", durationRemedy)
+		return invalid(text, "has no known unit", durationRemedy)
 	case months:
 		n, err := strconv.ParseInt(number, 10, 64)
 		if err != nil {
-			return refuse(text, "has a part of a month or year", "write whole months, weeks or days")
+			return invalid(text, "has a fraction of a month or year", "write whole months, weeks or days")
 		}
 		l.months += min(n, math.MaxInt32) * scale
 		if l.months > 290*12 {
@@ -159,7 +160,8 @@ func (l *length) add(text, number, unit string) *Problem {
 	return nil
 }
 
-// unitNamed gives a unit as a multiple of one that Go knows, or of a month.
+// unitNamed returns a unit as a multiple of one of Go's duration units, or of a month. scale is 0
+// for an unknown unit.
 func unitNamed(name string) (symbol string, scale int64, months bool) {
 	switch name {
 	case "ns", "us", "µs", "ms", "s", "m", "h":

@@ -6,14 +6,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// AmbiguousEnd returns a problem if end is a date with no time of day, and the
-// trigger has coming times on that day. The author may or may not mean them to
-// run. The Spec itself ends at the start of the day.
+// AmbiguousEnd returns a problem if end is a date with no time of day, and the trigger has future
+// times on that day. It is unclear whether the user wants them to run. The Spec ends at the start
+// of that day.
 func (s *Spec) AmbiguousEnd(now time.Time) *Problem {
 	if !s.end.dateOnly {
 		return nil
 	}
-	dayEnd := wall.Instant(s.zone, wall.Midnight(wall.Reading(s.zone, s.end.ms))+wall.Day)
+	dayEnd := wall.ToInstant(s.zone, wall.Midnight(wall.FromInstant(s.zone, s.end.ms))+wall.Day)
 	first := max(s.end.ms, toMillis(now)) + 1
 	// A relative schedule counts from its first load, which is not known here, so it may have any time.
 	if !s.Relative() {

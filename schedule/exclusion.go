@@ -2,15 +2,15 @@ package schedule
 
 import "fmt"
 
-// Exclusion is how a trigger reads its calendar, which its key leaves out. It is
-// stored beside the key, and is zero for a trigger with no calendar.
+// Exclusion says how a trigger applies its calendar. [Spec.Key] does not include this, so it is
+// stored next to the key. It is zero for a trigger with no calendar.
 type Exclusion struct {
 	Zone string `json:"zone"`
 	// Move is -1 if excluded times move earlier, 1 if later, and 0 if they are dropped.
 	Move int8 `json:"move,omitempty"`
 }
 
-// Exclusion returns how the trigger reads its calendar.
+// Exclusion returns how the trigger applies its calendar.
 func (s *Spec) Exclusion() Exclusion {
 	if s.calendar == nil {
 		return Exclusion{}
@@ -18,7 +18,7 @@ func (s *Spec) Exclusion() Exclusion {
 	return Exclusion{Zone: zoneKey(s.zone), Move: int8(s.onExcluded)}
 }
 
-// Excluding completes a Spec from [ParseKey] with what [Spec.Exclusion] gave.
+// Excluding returns a copy of a Spec from [ParseKey], with the result of [Spec.Exclusion] restored.
 func (s *Spec) Excluding(e Exclusion) (*Spec, error) {
 	if s.calendar == nil {
 		return s, nil
@@ -28,6 +28,7 @@ func (s *Spec) Excluding(e Exclusion) (*Spec, error) {
 		return nil, fmt.Errorf("the zone of a trigger's calendar: %w", err)
 	}
 	whole := *s
-	whole.zone, whole.onExcluded = zone, direction(e.Move)
+	whole.zone = zone
+	whole.onExcluded = direction(e.Move)
 	return &whole, nil
 }

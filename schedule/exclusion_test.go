@@ -7,7 +7,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-func TestKeyAndExclusionGiveTheTimesBack(t *testing.T) {
+func TestKeyAndExclusionRoundTrip(t *testing.T) {
 	weekends, tokyo := calendar(t, rules{Weekdays: []string{"sat-sun"}}), zone(t, "Asia/Tokyo")
 	for _, c := range []struct {
 		fields

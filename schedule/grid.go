@@ -7,20 +7,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// A grid is a rising series of points: instants, or wall-clock readings for a
-// schedule that follows the wall clock.
+// A grid is an increasing series of points. They are wall times for a schedule that follows the
+// wall clock, and otherwise instants.
 type grid interface {
-	// next is the first point at or after p. With none, it is past [wall.End].
+	// next returns the first point at or after p. If there is none, the result is after [wall.End].
 	next(p int64) int64
 	// count is the number of points in [from, until).
 	count(from, until int64) int64
-	// seam is the first place after p where the pattern of points may change.
-	// Take two seamless stretches that begin at the same time of day, and lay one
-	// on the other: they have all their points in common, or none.
-	seam(p int64) int64
+	// nextBoundary returns the first position after p where the pattern of points may change. If two
+	// ranges start at the same time of day and contain no boundary, then their points are either all
+	// at the same offsets, or all at different ones.
+	nextBoundary(p int64) int64
 }
 
-// steps are evenly spaced points from first on.
+// steps is a grid of evenly spaced points that starts at first.
 type steps struct{ first, step int64 }
 
 // before counts the points that are less than p.
@@ -34,15 +34,14 @@ func (g steps) before(p int64) int64 {
 func (g steps) next(p int64) int64            { return g.first + g.before(p)*g.step }
 func (g steps) count(from, until int64) int64 { return g.before(until) - g.before(from) }
 
-func (g steps) seam(p int64) int64 {
+func (g steps) nextBoundary(p int64) int64 {
 	if p < g.first {
 		return g.first
 	}
 	return wall.Never
 }
 
-// months are readings on one day of every so many months, or on the last day of
-// a month that lacks it.
+// months is a grid of wall times on one day of every step months. A shorter month uses its last day.
 type months struct {
 	first, step int64 // in months since the start of year 0
 	day         int
@@ -53,8 +52,9 @@ func monthNumber(year int, month time.Month) int64 { return int64(year)*12 + int
 
 func (g months) point(k int64) int64 {
 	n := g.first + k*g.step
-	year, month := int(n/12), time.Month(n%12+1)
-	return wall.Of(year, month, min(g.day, wall.DaysIn(year, month))) + g.clock
+	year := int(n / 12)
+	month := time.Month(n%12 + 1)
+	return wall.FromDate(year, month, min(g.day, wall.DaysIn(year, month))) + g.clock
 }
 
 func (g months) before(p int64) int64 {
@@ -68,68 +68,68 @@ func (g months) before(p int64) int64 {
 
 func (g months) next(p int64) int64            { return g.point(g.before(p)) }
 func (g months) count(from, until int64) int64 { return g.before(until) - g.before(from) }
-func (g months) seam(p int64) int64            { return wall.Midnight(p) + wall.Day }
+func (g months) nextBoundary(p int64) int64    { return wall.Midnight(p) + wall.Day }
 
-// wallCron is the readings that an expression matches.
+// wallCron is the grid of wall times that an expression matches.
 type wallCron struct{ expr *cron.Expr }
 
 func (g wallCron) next(p int64) int64            { return g.expr.Next(p) }
 func (g wallCron) count(from, until int64) int64 { return g.expr.Count(from, until) }
-func (g wallCron) seam(p int64) int64            { return wall.Midnight(p) + wall.Day }
+func (g wallCron) nextBoundary(p int64) int64    { return wall.Midnight(p) + wall.Day }
 
-// realCron is the instants at which the clock shows a reading that the
-// expression matches, so both copies of a repeat and nothing for a gap.
-type realCron struct{ *Spec }
+// elapsedCron is the grid of instants whose wall time matches the expression. So a repeated wall
+// time fires twice, and a skipped one does not fire.
+type elapsedCron struct{ *Spec }
 
-func (g realCron) next(t int64) int64 {
+func (g elapsedCron) next(t int64) int64 {
 	for t < wall.End {
-		era := wall.EraAt(g.zone, t)
-		w := g.expr.Next(t + era.Offset)
-		if w-era.Offset < era.Until {
-			return w - era.Offset
+		period := wall.ZonePeriodAt(g.zone, t)
+		w := g.expr.Next(t + period.Offset)
+		if w-period.Offset < period.Until {
+			return w - period.Offset
 		}
-		// A change that is near may bring back readings from before t. Otherwise
-		// nothing matches until a little before w, whatever the offset is by then.
+		// A clock change that is close may repeat wall times from before t. Otherwise nothing matches
+		// until shortly before w, whatever the offset is by then.
 		const margin = 2 * wall.Day
-		if era.Until-t < margin {
-			t = era.Until
+		if period.Until-t < margin {
+			t = period.Until
 		} else {
-			t = max(era.Until, w-margin)
+			t = max(period.Until, w-margin)
 		}
 	}
 	return wall.Never
 }
 
-func (g realCron) count(from, until int64) (n int64) {
+func (g elapsedCron) count(from, until int64) (n int64) {
 	for from < until {
-		era := wall.EraAt(g.zone, from)
-		end := min(until, era.Until)
-		n += g.expr.Count(from+era.Offset, end+era.Offset)
+		period := wall.ZonePeriodAt(g.zone, from)
+		end := min(until, period.Until)
+		n += g.expr.Count(from+period.Offset, end+period.Offset)
 		from = end
 	}
 	return n
 }
 
-func (g realCron) seam(t int64) int64 {
-	era := wall.EraAt(g.zone, t)
-	return min(era.Until, wall.Midnight(t+era.Offset)+wall.Day-era.Offset)
+func (g elapsedCron) nextBoundary(t int64) int64 {
+	period := wall.ZonePeriodAt(g.zone, t)
+	return min(period.Until, wall.Midnight(t+period.Offset)+wall.Day-period.Offset)
 }
 
-// lateStart is the instants of a calendar interval that starts in the second
-// copy of a repeated time, which no reading can stand for.
-type lateStart struct {
+// repeatedStart is the grid of a calendar interval that starts in the second occurrence of a
+// repeated hour. A wall time cannot express that start, so this grid uses instants.
+type repeatedStart struct {
 	first int64
 	rest  *Schedule
 }
 
-func (g lateStart) next(t int64) int64 {
+func (g repeatedStart) next(t int64) int64 {
 	if t <= g.first {
 		return g.first
 	}
 	return g.rest.nextNominal(t)
 }
 
-func (g lateStart) count(from, until int64) int64 {
+func (g repeatedStart) count(from, until int64) int64 {
 	n := g.rest.countNominal(from, until)
 	if from <= g.first && g.first < until {
 		n++
@@ -137,4 +137,4 @@ func (g lateStart) count(from, until int64) int64 {
 	return n
 }
 
-func (g lateStart) seam(t int64) int64 { return g.next(t) + 1 }
+func (g repeatedStart) nextBoundary(t int64) int64 { return g.next(t) + 1 }

@@ -7,16 +7,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// ParseTime reads an instant: RFC 3339; a time in zone, such as 2027-03-01 09:00,
-// 2027/03/01 or 1 Mar 2027; or one relative to now: now, +2s, -1h, next-minute,
-// next-hour. Its error is a [Problem].
+// ParseTime parses an instant. It accepts RFC 3339, a local time in zone (2027-03-01 09:00,
+// 2027/03/01, 1 Mar 2027), or a time relative to now (now, +2s, -1h, next-minute, next-hour). The
+// error is a [Problem].
 func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) {
 	i, p := parseInstant(s, zone)
 	if p != nil {
 		return time.Time{}, *p
 	}
 	if zone == UnknownZone && (i.local || i.kind == nextHour) {
-		return time.Time{}, *refuse(s, "depends on the time zone, and the one in TZ or /etc/localtime cannot be loaded",
+		return time.Time{}, *invalid(s, "depends on the time zone, and the one in TZ or /etc/localtime cannot be loaded",
 			"correct that, or give an offset, as in 2027-03-01T09:00:00+01:00")
 	}
 	return toTime(i.resolve(toMillis(now), zone)), nil
@@ -24,7 +24,7 @@ func ParseTime(s string, zone *time.Location, now time.Time) (time.Time, error) 
 
 func toTime(ms int64) time.Time { return time.UnixMilli(ms).UTC() }
 
-// toMillis rounds down, and brings a time from outside our years to their edge.
+// toMillis rounds t down to milliseconds, and clamps it to the years 1 to 9999.
 func toMillis(t time.Time) int64 {
 	switch seconds := t.Unix(); {
 	case seconds < wall.First/wall.Second:
@@ -55,7 +55,7 @@ type instant struct {
 	skipped  bool // written as a local time that daylight saving skips
 }
 
-func (i instant) given() bool    { return i.kind != unset }
+func (i instant) isSet() bool    { return i.kind != unset }
 func (i instant) relative() bool { return i.kind > absolute }
 
 func (i instant) resolve(loaded int64, zone *time.Location) int64 {
@@ -67,14 +67,14 @@ func (i instant) resolve(loaded int64, zone *time.Location) int64 {
 		unit = wall.Hour
 		fallthrough
 	case nextMinute:
-		reading := wall.Reading(zone, loaded)
-		return loaded + wall.Floor(reading, unit) + unit - reading
+		wallTime := wall.FromInstant(zone, loaded)
+		return loaded + wall.Floor(wallTime, unit) + unit - wallTime
 	default:
 		return loaded + i.ms
 	}
 }
 
-// key is the instant as stored keys hold it.
+// key returns the instant's form in a stored schedule key.
 func (i instant) key() string {
 	switch {
 	case i.kind == absolute:
@@ -96,7 +96,7 @@ func (i instant) key() string {
 const instantRemedy = "write 2027-03-01 09:00, 2027-03-01, 2027-03-01T09:00:00Z, now, +2s, next-minute or next-hour"
 
 func parseInstant(text string, zone *time.Location) (instant, *Problem) {
-	text = tidy(text)
+	text = collapseSpaces(text)
 	switch strings.ToLower(text) {
 	case "":
 		return instant{}, &Problem{Cause: "the time is empty", Remedy: instantRemedy}
@@ -119,10 +119,10 @@ func parseInstant(text string, zone *time.Location) (instant, *Problem) {
 
 func parseDateTime(text string, zone *time.Location) (instant, *Problem) {
 	if _, ok := parseClock(text); ok {
-		return instant{}, refuse(text, "has no date", "write one, as in 2027-03-01 09:00, or use cron for a time on every day")
+		return instant{}, invalid(text, "has no date", "write one, as in 2027-03-01 09:00, or use cron for a daily time")
 	}
 	if !LooksLikeDate(text) {
-		return instant{}, refuse(text, "is not a time", instantRemedy)
+		return instant{}, invalid(text, "is not a time", instantRemedy)
 	}
 	date, clock, offset := splitDateTime(text)
 	midnight, problem := parseDate(date)
@@ -131,20 +131,21 @@ func parseDateTime(text string, zone *time.Location) (instant, *Problem) {
 	}
 	sinceMidnight, ok := parseClockAndOffset(clock, offset)
 	if !ok {
-		return instant{}, refuse(text, "is not a date and time that exists", "check it against the order year-month-day hour:minute")
+		return instant{}, invalid(text, "is not a valid date and time", "write it as year-month-day hour:minute")
 	}
 	i := instant{kind: absolute, ms: midnight + sinceMidnight, dateOnly: clock == "", local: offset == ""}
 	if i.local {
-		place := wall.Locate(zone, i.ms)
-		i.ms, i.skipped = place.At, place.Skipped && !i.dateOnly
+		occurrence := wall.Locate(zone, i.ms)
+		i.ms = occurrence.At
+		i.skipped = occurrence.Skipped && !i.dateOnly
 	}
 	if i.ms < wall.First || i.ms >= wall.End {
-		return instant{}, refuse(text, "is outside the years 1 to 9999", "write a time within them")
+		return instant{}, invalid(text, "is outside the years 1 to 9999", "write a time in that range")
 	}
 	return i, nil
 }
 
-// parseClockAndOffset returns a time of day less its offset from UTC, in milliseconds.
+// parseClockAndOffset returns a time of day minus its offset from UTC, in milliseconds.
 func parseClockAndOffset(clock, offset string) (int64, bool) {
 	if clock == "" {
 		return 0, true
@@ -161,5 +162,5 @@ func parseClockAndOffset(clock, offset string) (int64, bool) {
 	return 0, false
 }
 
-// tidy leaves single spaces between words, and none around them.
-func tidy(text string) string { return strings.Join(strings.Fields(text), " ") }
+// collapseSpaces trims text, and leaves single spaces between its words.
+func collapseSpaces(text string) string { return strings.Join(strings.Fields(text), " ") }

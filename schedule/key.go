@@ -11,9 +11,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// Key identifies the nominal times: two ways to write one schedule have one key.
-// It leaves out the calendar and on_excluded, and the zone where the nominal
-// times do not depend on it. Keys are stored, so their form never changes.
+// Key identifies the nominal times. Different ways to write the same schedule have the same key.
+// It does not include the calendar or on_excluded, and includes the zone only if the nominal times
+// depend on it. Keys are stored, so their format must never change.
 func (s *Spec) Key() string { return s.key }
 
 func (s *Spec) makeKey() string {
@@ -37,10 +37,10 @@ func (s *Spec) makeKey() string {
 	case kindMonths:
 		add("every", strconv.FormatInt(s.step, 10)+"mo")
 	}
-	if s.start.given() && s.kind != kindOnce {
+	if s.start.isSet() && s.kind != kindOnce {
 		add("start", s.start.key())
 	}
-	if s.end.given() {
+	if s.end.isSet() {
 		add("end", s.end.key())
 	}
 	if s.times > 0 {
@@ -65,7 +65,7 @@ func (s *Spec) zoneMatters() bool {
 	case s.start.kind == nextHour || s.end.kind == nextHour:
 		return true
 	case s.kind == kindCron:
-		return !s.expr.Zoneless()
+		return !s.expr.SameInAllZones()
 	}
 	return s.kind != kindOnce && s.kind != kindElapsed
 }
@@ -75,7 +75,7 @@ func (s *Spec) zoneMatters() bool {
 func ParseKey(key string, exclude *Calendar) (*Spec, error) {
 	s, err := parseKey(key, exclude)
 	if err == nil && s.key != key {
-		err = errors.New("it is not in the form that keys have")
+		err = errors.New("it is not in canonical form")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("schedule key %s: %w", words.Quote(key), err)
@@ -105,7 +105,7 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 	}
 	canonical, isCron := parts["cron"]
 	if isCron {
-		f.Cron = "@daily" // Stands in while the other keys are read: users cannot type the canonical form.
+		f.Cron = "@daily" // A placeholder, because Parse does not accept the canonical form.
 	}
 	s, problems := Parse(f)
 	if problems != nil {
@@ -116,7 +116,8 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		if note != nil {
 			return nil, errors.New(note.Cause)
 		}
-		s.expr, s.label = &expr, canonical
+		s.expr = &expr
+		s.label = canonical
 		s.key = s.makeKey()
 	}
 	return s, nil

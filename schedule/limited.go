@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// A LimitedSource is a [Source] whose periods are known only for one range of years.
-// It still gives periods for other years, so that a time near the end of the range
-// can move across it, but they may be wrong.
+// A LimitedSource is a [Source] whose periods are known only for a range of years. It still
+// returns periods for other years, so that a time near the end of the range can be moved past it.
+// Those periods may be wrong.
 type LimitedSource interface {
 	Source
 	// CheckYear returns an error for a year outside the range.

@@ -10,9 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// UnknownZone takes the place of a machine's zone that cannot be loaded. Times
-// are shown in UTC, and keys are those of UTC. [ParseTime] refuses a time that
-// would be read in it, and [Spec.NeedsUnknownZone] reports a trigger that depends on it.
+// UnknownZone replaces a machine's zone that cannot be loaded. It behaves as UTC in keys and when
+// times are shown. [ParseTime] rejects a local time in it, and [Spec.NeedsUnknownZone] reports a
+// trigger that depends on it.
 var UnknownZone = buildZone("unknown", tzif.Zone{Abbreviation: "UTC"})
 
 func buildZone(name string, content tzif.Zone) *time.Location {
@@ -35,7 +35,7 @@ func ZoneNamed(name string) (*time.Location, error) {
 }
 
 // ParseTZ reads a value of the variable TZ that is not a path: an IANA name, or
-// a POSIX TZ string such as JST-9. Its error is a [Problem].
+// a POSIX TZ string such as JST-9. The error is a [Problem].
 func ParseTZ(value string) (*time.Location, error) {
 	value = strings.TrimSpace(value)
 	zone, err := LoadZone(value)
@@ -63,7 +63,10 @@ var posixZone = func() *regexp.Regexp {
 // loadPOSIXZone loads a text that posixZone matches. The zone has the text as its name.
 func loadPOSIXZone(text string) (*time.Location, error) {
 	parts := posixZone.FindStringSubmatch(text)
-	standard, offset, daylight, rules := strings.ToUpper(parts[1]), parts[2], parts[3], parts[4]
+	standard := strings.ToUpper(parts[1])
+	offset := parts[2]
+	daylight := parts[3]
+	rules := parts[4]
 	fail := func(cause, remedy string) (*time.Location, error) {
 		return nil, Problem{Key: "timezone", Cause: words.Quote(text) + " " + cause, Remedy: remedy}
 	}

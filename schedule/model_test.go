@@ -12,7 +12,7 @@ import (
 )
 
 // This file is a brute-force model of the rules. It lists nominal times one by
-// one, with the time package alone. A reading is a wall-clock time held as UTC.
+// one, with the time package alone. A reading is a wall time, held as UTC.
 
 const day = 24 * time.Hour
 

@@ -6,29 +6,29 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// Moves records the nominal times that on_excluded has carried across a position
-// on a schedule. Stored with the position, it lets a calendar be edited without
-// repeating or losing any. The zero value records none.
+// Moves records the nominal times that on_excluded has moved across a trigger's position, which is
+// the instant up to which its times have been handled. Store it with the position. The calendar
+// can then be edited without repeating or losing a time. The zero value records no moves.
 //
-// Each range is [from, until) in milliseconds: since the epoch, or since 1970 on
-// the wall clock for a schedule that follows it.
+// Each range is [from, until) in milliseconds. It is in wall time for a schedule that follows the
+// wall clock, and otherwise in Unix time.
 type Moves struct {
-	// Early holds nominal times after the position that are dealt with.
+	// Early holds the nominal times after the position that have already been handled.
 	Early [][2]int64 `json:"early,omitempty"`
-	// Owed holds nominal times up to the position that are still to come.
+	// Owed holds the nominal times at or before the position that have not been handled yet.
 	Owed [][2]int64 `json:"owed,omitempty"`
 }
 
 // IsZero reports whether nothing has been moved across the position.
 func (m Moves) IsZero() bool { return len(m.Early) == 0 && len(m.Owed) == 0 }
 
-// A resumption is what sets a resumed schedule apart from its base.
-type resumption struct {
+// A resumeState holds what a resumed schedule adds to its base schedule.
+type resumeState struct {
 	base    *Schedule
 	at      int64
 	moves   Moves
-	done    spans // the points that are dealt with
-	catchUp bool  // nominal times whose place is past come as one, just after at
+	handled spans // the points that have been handled
+	catchUp bool  // fire once just after at, for the unhandled times that now fall in the past
 }
 
 func (s *Schedule) base() *Schedule {
@@ -38,17 +38,18 @@ func (s *Schedule) base() *Schedule {
 	return s.resumed.base
 }
 
-func (s *Schedule) done() spans {
+func (s *Schedule) handled() spans {
 	if s.resumed == nil {
 		return nil
 	}
-	return s.resumed.done
+	return s.resumed.handled
 }
 
-// Moves gives the nominal times that have been moved across at, given that all
-// times up to and including it are dealt with.
+// Moves returns the nominal times that have been moved across at, assuming that all times up to
+// and including at have been handled.
 func (s *Schedule) Moves(at time.Time) Moves {
-	r, t := s.resumed, toMillis(at)
+	r := s.resumed
+	t := toMillis(at)
 	switch {
 	case r == nil && s.spec.onExcluded == skip:
 		return Moves{}
@@ -63,7 +64,7 @@ func (s *Schedule) Moves(at time.Time) Moves {
 		}
 	}
 	if s.spec.onExcluded != skip {
-		s.crossings(t, func(_ wall.Place, positions []int64, length int64) {
+		s.visitMovesAcross(t, func(_ wall.Occurrence, positions []int64, length int64) {
 			for _, p := range positions {
 				if s.spec.onExcluded == earlier {
 					early = s.appendPoints(early, max(p, cut), p+length)
@@ -83,7 +84,7 @@ func (s *Schedule) appendPoints(to []span, from, until int64) []span {
 	return to
 }
 
-// ranges covers the points that the spans cover, and no others, as briefly as it can.
+// ranges returns the fewest ranges that cover exactly the points in all.
 func (s *Schedule) ranges(all []span) (ranges [][2]int64) {
 	for _, part := range merge(all) {
 		first := s.nextPoint(part.from)
@@ -98,13 +99,13 @@ func (s *Schedule) ranges(all []span) (ranges [][2]int64) {
 	return ranges
 }
 
-// Resume gives the schedule from the position at on. m is what [Schedule.Moves]
-// gave for that position, perhaps under another calendar or on_excluded.
+// Resume returns the schedule that continues from the position at. m is the result of
+// [Schedule.Moves] for that position, possibly under a different calendar or on_excluded.
 //
-// A nominal time that is dealt with does not come again, and one that the
-// calendar now skips is gone. Any other comes once. If its place is past, it comes
-// a millisecond after at, unless it has just been moved back onto a time that is
-// dealt with. So even a trigger's first position needs its Moves.
+// A nominal time that has been handled does not fire again, and one that the calendar now skips is
+// dropped. Every other nominal time fires once. If it now falls at or before at, it fires one
+// millisecond after at, unless it was moved onto a time that has been handled. So even a trigger's
+// first position needs its Moves.
 func (s *Schedule) Resume(at time.Time, m Moves) *Schedule {
 	s = s.base()
 	t := toMillis(at)
@@ -114,8 +115,8 @@ func (s *Schedule) Resume(at time.Time, m Moves) *Schedule {
 	owed := toSpans(m.Owed)
 	done := append(owed.gaps(s.position(t+1)), toSpans(m.Early)...)
 	resumed := *s
-	resumed.resumed = &resumption{base: s, at: t, moves: m, done: merge(done)}
-	resumed.resumed.catchUp = s.owesPast(owed, t) || s.spec.onExcluded == earlier && resumed.strands(t)
+	resumed.resumed = &resumeState{base: s, at: t, moves: m, handled: merge(done)}
+	resumed.resumed.catchUp = s.hasOverdueOwed(owed, t) || s.spec.onExcluded == earlier && resumed.movesIntoPast(t)
 	return &resumed
 }
 
@@ -127,36 +128,36 @@ func toSpans(ranges [][2]int64) spans {
 	return merge(all)
 }
 
-// without is the schedule less some of its points.
+// without returns the schedule without the given points.
 func (s *Schedule) without(points []span) *Schedule {
 	rest := *s.base()
-	rest.resumed = &resumption{at: wall.First, done: merge(points)}
+	rest.resumed = &resumeState{at: wall.First, handled: merge(points)}
 	return &rest
 }
 
-// owesPast reports whether any of the owed points now has its place at or before at.
-func (s *Schedule) owesPast(owed spans, at int64) bool {
+// hasOverdueOwed reports whether any owed point now falls at or before at.
+func (s *Schedule) hasOverdueOwed(owed spans, at int64) bool {
 	if len(owed) == 0 {
 		return false
 	}
 	return s.without(owed.gaps(wall.Never)).next(wall.First, at+1) != wall.Never
 }
 
-// strands reports whether a point still to come is moved back to at or before,
-// where no point that is dealt with lands.
-func (s *Schedule) strands(at int64) (stranded bool) {
-	dealtWith := s.without(s.done().gaps(wall.Never))
-	s.crossings(at, func(place wall.Place, positions []int64, length int64) {
+// movesIntoPast reports whether an unhandled point is moved to an instant at or before at, other
+// than one that a handled point already fired at.
+func (s *Schedule) movesIntoPast(at int64) (found bool) {
+	handled := s.without(s.handled().gaps(wall.Never))
+	s.visitMovesAcross(at, func(occurrence wall.Occurrence, positions []int64, length int64) {
 		for _, p := range positions {
-			// In a column, what holds for a stretch's first point holds for them all.
-			if wait := s.nextPoint(p) - p; wait < length && !stranded {
-				lands := place.At
-				if !place.Skipped {
-					lands += wait
+			// The first point of each source range decides for the whole range.
+			if wait := s.nextPoint(p) - p; wait < length && !found {
+				destination := occurrence.At
+				if !occurrence.Skipped {
+					destination += wait
 				}
-				stranded = lands < s.end && dealtWith.next(lands, lands+1) == wall.Never
+				found = destination < s.end && handled.next(destination, destination+1) == wall.Never
 			}
 		}
 	})
-	return stranded
+	return found
 }

@@ -59,7 +59,7 @@ func TestEditingACalendarBeforeTheFirstTime(t *testing.T) {
 	}
 }
 
-// Users' databases hold these.
+// These values are stored in users' databases, so they must not change.
 func TestMovesAreStoredUnchanged(t *testing.T) {
 	weekends := calendar(t, rules{Weekdays: []string{"sat-sun"}})
 	for _, c := range []struct {

@@ -12,7 +12,7 @@ func (s *Schedule) nextPoint(p int64) int64 {
 		if s.resumed == nil {
 			return p
 		}
-		done, until := s.resumed.done.covers(p)
+		done, until := s.resumed.handled.covers(p)
 		if !done {
 			return p
 		}
@@ -23,9 +23,10 @@ func (s *Schedule) nextPoint(p int64) int64 {
 
 // countPoints is the number of points in [from, until).
 func (s *Schedule) countPoints(from, until int64) (n int64) {
-	from, until = max(from, s.from), min(until, s.until)
+	from = max(from, s.from)
+	until = min(until, s.until)
 	for from < until {
-		done, end := s.done().covers(from)
+		done, end := s.handled().covers(from)
 		end = min(end, until)
 		if !done {
 			n += s.grid.count(from, end)
@@ -35,54 +36,56 @@ func (s *Schedule) countPoints(from, until int64) (n int64) {
 	return n
 }
 
-// seam adds the bounds, and the edges of what is done, to the grid's seams.
-func (s *Schedule) seam(p int64) int64 {
+// nextBoundary is like grid.nextBoundary, but also stops at the schedule's bounds and at the edges
+// of the handled ranges.
+func (s *Schedule) nextBoundary(p int64) int64 {
 	switch {
 	case p < s.from:
 		return s.from
 	case p >= s.until:
 		return wall.Never
 	}
-	_, edge := s.done().covers(p)
-	return min(edge, s.until, s.grid.seam(p))
+	_, edge := s.handled().covers(p)
+	return min(edge, s.until, s.grid.nextBoundary(p))
 }
 
-// position is where the points begin whose instants are at or after t.
+// position converts the instant t to a position on the grid. The points from there on are those
+// whose instants are at or after t.
 func (s *Schedule) position(t int64) int64 {
-	if !s.onWall {
+	if !s.usesWallTime {
 		return t
 	}
-	return wall.EraAt(s.spec.zone, t).Unreached(s.spec.zone, t)
+	return wall.ZonePeriodAt(s.spec.zone, t).FirstUnreached(s.spec.zone, t)
 }
 
 // nextNominal is the first nominal time at or after t, or Never.
 func (s *Schedule) nextNominal(t int64) int64 {
-	if !s.onWall {
+	if !s.usesWallTime {
 		return s.nextPoint(t)
 	}
 	zone := s.spec.zone
-	era := wall.EraAt(zone, t)
-	w := s.nextPoint(era.Unreached(zone, t))
+	period := wall.ZonePeriodAt(zone, t)
+	w := s.nextPoint(period.FirstUnreached(zone, t))
 	switch {
 	case w == wall.Never:
 		return wall.Never
-	case w-era.Offset < era.Until:
-		return max(w-era.Offset, era.From)
+	case w-period.Offset < period.Until:
+		return max(w-period.Offset, period.From)
 	}
-	return wall.Instant(zone, w)
+	return wall.ToInstant(zone, w)
 }
 
 // countNominal is the number of nominal times in [from, until).
 func (s *Schedule) countNominal(from, until int64) int64 {
 	n := s.countPoints(s.position(from), s.position(until))
-	if !s.onWall || n < 2 {
+	if !s.usesWallTime || n < 2 {
 		return n
 	}
-	// The readings in a gap, and the one at its end, are one time.
-	for era := wall.EraAt(s.spec.zone, from-1); era.Until < until; {
-		next := wall.EraAt(s.spec.zone, era.Until)
-		n -= max(0, s.countPoints(era.Until+era.Offset, era.Until+next.Offset+1)-1)
-		era = next
+	// All wall times in a daylight saving gap, and the one at its end, fire as one time.
+	for period := wall.ZonePeriodAt(s.spec.zone, from-1); period.Until < until; {
+		next := wall.ZonePeriodAt(s.spec.zone, period.Until)
+		n -= max(0, s.countPoints(period.Until+period.Offset, period.Until+next.Offset+1)-1)
+		period = next
 	}
 	return n
 }

@@ -14,7 +14,7 @@ import (
 // minInterval is the shortest every.
 const minInterval = 10 * time.Millisecond
 
-// Fields are a trigger's keys as typed. Empty means not given.
+// Fields are a trigger's keys as the user wrote them. An empty field is not set.
 type Fields struct {
 	Cron, Every, At, Start, End, Between, OnExcluded string
 
@@ -26,7 +26,7 @@ type Fields struct {
 	Exclude   *Calendar
 }
 
-// Parse checks a trigger. It gives either a Spec or all the problems.
+// Parse validates a trigger. It returns either a Spec or all the problems.
 func Parse(f Fields) (*Spec, []Problem) {
 	p := parser{Fields: f, spec: &Spec{zone: f.Zone, calendar: f.Exclude, times: f.Times}}
 	p.readSchedule()
@@ -43,8 +43,8 @@ func Parse(f Fields) (*Spec, []Problem) {
 type parser struct {
 	Fields
 	problems
-	spec    *Spec
-	unknown bool // the kind could not be read, so nothing is judged against it
+	spec        *Spec
+	kindUnknown bool // the schedule is invalid, so checks that depend on its kind are skipped
 }
 
 func (p *parser) readSchedule() {
@@ -55,7 +55,7 @@ func (p *parser) readSchedule() {
 	}{{"cron", p.Cron, p.readCron}, {"every", p.Every, p.readEvery}, {"at", p.At, p.readAt}} {
 		if key.text != "" {
 			given = append(given, key.name)
-			p.add(key.name, 0, key.read(tidy(key.text)))
+			p.add(key.name, 0, key.read(collapseSpaces(key.text)))
 		}
 	}
 	switch {
@@ -64,7 +64,7 @@ func (p *parser) readSchedule() {
 	case len(given) > 1:
 		p.addf(given[1], "keep one, or list several under triggers", "one trigger has %s", words.List(given))
 	}
-	p.unknown = p.problems != nil
+	p.kindUnknown = p.problems != nil
 }
 
 func (p *parser) readCron(text string) *Problem {
@@ -84,7 +84,9 @@ func (p *parser) readCron(text string) *Problem {
 	if note != nil {
 		return &Problem{Cause: note.Cause, Remedy: note.Remedy}
 	}
-	p.spec.kind, p.spec.expr, p.spec.doubts = kindCron, new(parsed.Expr), parsed.Doubts
+	p.spec.kind = kindCron
+	p.spec.expr = new(parsed.Expr)
+	p.spec.cronWarnings = parsed.Warnings
 	return nil
 }
 
@@ -123,27 +125,31 @@ func (p *parser) readInterval(text string) *Problem {
 	l, problem := parseLength(text)
 	if problem != nil && !strings.ContainsFunc(text, unicode.IsDigit) {
 		if one, failed := parseLength("1 " + text); failed == nil { // every: hour
-			l, problem = one, nil
+			l = one
+			problem = nil
 		}
 	}
 	switch {
 	case problem != nil:
 		return problem
 	case l.months > 0 && l.fixed > 0:
-		return refuse(text, "mixes months with shorter units", "write it in months alone, or in days")
+		return invalid(text, "mixes months with shorter units", "write it in months alone, or in days")
 	case l.months > 0:
-		p.spec.kind, p.spec.step = kindMonths, l.months
+		p.spec.kind = kindMonths
+		p.spec.step = l.months
 	case l.fixed < minInterval:
-		return refuse(text, "is under the limit of 10ms", "write 10ms or more")
+		return invalid(text, "is less than the minimum of 10ms", "write 10ms or more")
 	case l.fixed%time.Millisecond != 0:
-		return refuse(text, "has a part of a millisecond", "write "+formatElapsed(l.fixed.Milliseconds()))
+		return invalid(text, "has a fraction of a millisecond", "write "+formatElapsed(l.fixed.Milliseconds()))
 	case l.dayUnits && (l.clockUnits || l.fixed%day != 0):
-		return refuse(text, "mixes calendar days, which follow the wall clock, with elapsed time",
+		return invalid(text, "mixes calendar days, which follow the wall clock, with elapsed time",
 			"write "+formatElapsed(l.fixed.Milliseconds())+", or whole days")
 	case l.dayUnits:
-		p.spec.kind, p.spec.step = kindDays, int64(l.fixed/day)
+		p.spec.kind = kindDays
+		p.spec.step = int64(l.fixed / day)
 	default:
-		p.spec.kind, p.spec.step = kindElapsed, l.fixed.Milliseconds()
+		p.spec.kind = kindElapsed
+		p.spec.step = l.fixed.Milliseconds()
 	}
 	return nil
 }
@@ -170,7 +176,7 @@ func (p *parser) readWindow() {
 		hours, problem := parseHours(p.Between)
 		p.add(key, 0, problem)
 		w.opens, w.closes = hours.from, hours.until
-		s.label += " between " + tidy(p.Between)
+		s.label += " between " + collapseSpaces(p.Between)
 	}
 	for i, text := range p.Days {
 		days, problem := parseWeekdays(text)
@@ -180,25 +186,26 @@ func (p *parser) readWindow() {
 	if len(p.Days) == 0 {
 		w.days = everyWeekday
 	} else {
-		s.label += " on " + tidy(strings.Join(p.Days, ","))
+		s.label += " on " + collapseSpaces(strings.Join(p.Days, ","))
 	}
 	switch {
-	case p.unknown:
+	case p.kindUnknown:
 	case s.kind == kindCron:
-		p.addf(key, "put the hours and weekdays in the expression, as in \"*/15 9-16 * * mon-fri\"", "%s goes with every, not with cron", key)
+		p.addf(key, "put the hours and weekdays in the expression, as in \"*/15 9-16 * * mon-fri\"", "%s can be used with every, but not with cron", key)
 	case s.kind == kindOnce:
-		p.addf(key, "remove it", "%s goes with every, not with a single time", key)
+		p.addf(key, "remove it", "%s can be used with every, but not with a single time", key)
 	case s.kind != kindElapsed || s.step > wall.Day:
 		p.addf(key, "write every in hours or less, up to 24h, or use cron, as in \"0 9 * * mon,fri\"",
-			"with %s the interval starts again each day, so it cannot be longer or in days", key)
+			"with %s the interval restarts each day, so it must be at most 24h and not in days", key)
 	default:
-		s.kind, s.window = kindWindow, w
+		s.kind = kindWindow
+		s.window = w
 	}
 }
 
 func (p *parser) readBounds() {
 	s := p.spec
-	once := s.kind == kindOnce && !p.unknown
+	once := s.kind == kindOnce && !p.kindUnknown
 	for _, bound := range [...]struct {
 		key, text string
 		into      *instant
@@ -216,7 +223,7 @@ func (p *parser) readBounds() {
 		}
 	}
 	if s.start.kind == s.end.kind && s.end.ms < s.start.ms {
-		p.addf("end", "put end at or after start", "end (%s) is before start (%s)", tidy(p.End), tidy(p.Start))
+		p.addf("end", "put end at or after start", "end (%s) is before start (%s)", collapseSpaces(p.End), collapseSpaces(p.Start))
 	}
 	switch {
 	case p.Times < 0:
@@ -227,7 +234,7 @@ func (p *parser) readBounds() {
 }
 
 func (p *parser) readOnExcluded() {
-	switch strings.ToLower(tidy(p.OnExcluded)) {
+	switch strings.ToLower(collapseSpaces(p.OnExcluded)) {
 	case "":
 		return
 	case "skip":
@@ -236,10 +243,10 @@ func (p *parser) readOnExcluded() {
 	case "later":
 		p.spec.onExcluded = later
 	default:
-		p.add("on_excluded", 0, refuse(p.OnExcluded, "is not a way to treat an excluded time", "write skip, earlier or later"))
+		p.add("on_excluded", 0, invalid(p.OnExcluded, "is not a valid value for on_excluded", "write skip, earlier or later"))
 		return
 	}
 	if p.Exclude == nil {
-		p.addf("on_excluded", "name a calendar with exclude, or remove it", "on_excluded has no calendar to go by")
+		p.addf("on_excluded", "name a calendar with exclude, or remove it", "on_excluded has no effect without a calendar")
 	}
 }

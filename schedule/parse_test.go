@@ -46,7 +46,7 @@ func TestRefusals(t *testing.T) {
 		{fields{Cron: "0 12 * * ? *"}, "cron", `write "0 0 12 * * ? *"`},
 		{fields{Cron: "18 10 ? * 6#3"}, "cron", `"18 10 ? * SAT#3" or "18 10 ? * FRI#3"`},
 		{fields{Cron: "cron(0 12 * * ? *)"}, "cron", `write "0 0 12 * * ? *"`},
-		{fields{Cron: "0 3 * * * /usr/bin/backup --all -v"}, "cron", `write "0 3 * * *" alone`},
+		{fields{Cron: "0 3 * * * /usr/bin/backup --all -v"}, "cron", `write "0 3 * * *", and put`},
 		{fields{Cron: "0 3 * * * # nightly"}, "cron", `"# nightly" is not part of a schedule`},
 		{fields{Cron: "0 0 9 * * /0"}, "cron", "step"},
 		{fields{Cron: "0 0 9 1 * MON"}, "cron", "either or both"},
@@ -59,25 +59,25 @@ func TestRefusals(t *testing.T) {
 		{fields{Cron: "TZ=Europe/Berln @daily"}, "cron", `"Europe/Berlin"?`},
 		{fields{Cron: "CRON_TZ=Asia/Tokyo @daily", ZoneGiven: true}, "cron", "but timezone is UTC"},
 		{fields{Cron: "@every 5"}, "cron", "5m for minutes"},
-		{fields{Every: "9ms"}, "every", "limit of 10ms"},
-		{fields{Every: "10.5ms"}, "every", "part of a millisecond"},
+		{fields{Every: "9ms"}, "every", "minimum of 10ms"},
+		{fields{Every: "10.5ms"}, "every", "fraction of a millisecond"},
 		{fields{Every: "1d12h"}, "every", "write 36h"},
 		{fields{Every: "1 month 2 days"}, "every", "mixes months"},
 		{fields{Every: "1M"}, "every", "minutes or in months"},
-		{fields{Every: "monday"}, "every", "not a length of time"},
+		{fields{Every: "monday"}, "every", "not a duration"},
 		{fields{At: "09:00"}, "at", "has no date"},
 		{fields{At: "now", Times: 2}, "times", "single time"},
 		{fields{Cron: "@reboot", End: "+1h"}, "end", "single time"},
-		{fields{At: "now", Days: []string{"mon"}}, "days", "goes with every"},
+		{fields{At: "now", Days: []string{"mon"}}, "days", "can be used with every"},
 		{fields{Cron: "@hourly", Between: "09:00-17:00"}, "between", "not with cron"},
-		{fields{Every: "1 day", Days: []string{"mon"}}, "days", "starts again each day"},
+		{fields{Every: "1 day", Days: []string{"mon"}}, "days", "restarts each day"},
 		{fields{Every: "1h", Between: "9-5"}, "between", "09:00-17:00 or 09:00-05:00"},
-		{fields{Every: "1h", Between: "09:00-09:00"}, "between", "a moment or the whole day"},
+		{fields{Every: "1h", Between: "09:00-09:00"}, "between", "one moment or the whole day"},
 		{fields{Every: "1h", Start: "2027-02-01", End: "2027-01-01"}, "end", "before start"},
 		{fields{Every: "1h", Start: "+2h", End: "+1h"}, "end", "before start"},
 		{fields{Every: "1h", Start: "startup"}, "start", "not a time"},
 		{fields{Every: "1h", Times: -1}, "times", "1 or more"},
-		{fields{Every: "1h", OnExcluded: "later"}, "on_excluded", "no calendar"},
+		{fields{Every: "1h", OnExcluded: "later"}, "on_excluded", "without a calendar"},
 	} {
 		c.Zone = time.UTC
 		_, problems := schedule.Parse(c.fields)
@@ -112,10 +112,10 @@ func TestWarnings(t *testing.T) {
 		{fields{Cron: "@daily", End: "2026-06-01"}, "end", "ended on 1 June 2026"},
 		{fields{Cron: "@yearly", Start: "2027-02-01", End: "2027-06-01"}, "end", "no time is left"},
 		{fields{Every: "1h", Start: "2026-06-01", Times: 3}, "times", "in the past"},
-		{fields{Cron: "0 0 0 * * ? 2020"}, "cron", "no times to come"},
+		{fields{Cron: "0 0 0 * * ? 2020"}, "cron", "no future times"},
 		{fields{Every: "1h", Exclude: calendar(t, rules{Include: []*schedule.Calendar{old}})}, "exclude", `"old" ran out on 2026-12-24`},
 		{fields{Every: "1h", Exclude: calendar(t, rules{Sources: []schedule.Source{newYear(2026)}})}, "exclude", "ran out on 2026-01-02"},
-		{fields{Cron: "0 9 * * *", End: "+1d", Exclude: calendar(t, rules{Annual: []string{"01-01"}})}, "exclude", "no time to come"},
+		{fields{Cron: "0 9 * * *", End: "+1d", Exclude: calendar(t, rules{Annual: []string{"01-01"}})}, "exclude", "remaining times"},
 
 		{fields: fields{At: "now"}},
 		{fields: fields{Cron: "* * * * *", Zone: berlin}},
@@ -132,7 +132,7 @@ func TestWarnings(t *testing.T) {
 	}
 }
 
-func TestWhatASpecSaysOfItself(t *testing.T) {
+func TestSpecAccessors(t *testing.T) {
 	type facts struct {
 		label             string
 		elapsed           time.Duration

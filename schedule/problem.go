@@ -6,24 +6,24 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// A Problem is a mistake in a trigger or a calendar, or a warning about one.
+// A Problem is an error in a trigger or a calendar, or a warning about one.
 type Problem struct {
-	Key           string // the YAML key at fault; empty if no one key is
-	Index         int    // the item at fault, if the key holds a list
+	Key           string // the YAML key that has the problem, or empty if no single key does
+	Index         int    // the item that has the problem, if the key holds a list
 	Cause, Remedy string
 }
 
-// Error gives "cause; remedy".
+// Error returns "cause; remedy".
 func (p Problem) Error() string { return p.Cause + "; " + p.Remedy }
 
-// refuse makes a problem whose cause begins with the text that was typed.
-func refuse(text, cause, remedy string) *Problem {
+// invalid returns a problem whose cause starts with the quoted text.
+func invalid(text, cause, remedy string) *Problem {
 	return &Problem{Cause: words.Quote(text) + " " + cause, Remedy: remedy}
 }
 
 type problems []Problem
 
-// add records p, unless it is nil, and reports whether all was well.
+// add records p if it is not nil. It reports whether p was nil.
 func (ps *problems) add(key string, index int, p *Problem) bool {
 	if p != nil {
 		*ps = append(*ps, Problem{key, index, p.Cause, p.Remedy})

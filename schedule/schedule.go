@@ -6,20 +6,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// A Schedule is the times of a trigger. It is immutable, and safe for concurrent use.
-//
-// It has three layers, each with a next and a count. Points are what the grid
-// gives within the bounds. Nominal times are the points as instants. Times are
-// what the calendar makes of those.
+// A Schedule computes the times at which a trigger fires. It is immutable, and safe for concurrent use.
 type Schedule struct {
-	spec        *Spec
-	grid        grid
-	from, until int64 // the bounds of the points
-	start, end  int64 // the bounds of the times; end is exclusive
-	loaded      int64
-	times       int64 // of an elapsed interval: 0 for no limit, -1 for none
-	resumed     *resumption
-	onWall      bool // the points are wall-clock readings
+	spec         *Spec
+	grid         grid
+	from, until  int64 // the bounds of the points
+	start, end   int64 // the bounds of the times; end is exclusive
+	loaded       int64
+	times        int64 // an elapsed interval's total: 0 for no limit, -1 for no times
+	resumed      *resumeState
+	usesWallTime bool // the points are wall times, not instants
 }
 
 // Next is the first time strictly after the given one. It does not allocate.
@@ -31,8 +27,8 @@ func (s *Schedule) Next(after time.Time) (time.Time, bool) {
 	return toTime(t), true
 }
 
-// Span counts the times in (after, through] and gives the last of them, or the
-// zero time. It does not visit each one.
+// Span returns the number of times in (after, through], and the last of them or the zero time. It
+// computes the count without visiting each time.
 func (s *Schedule) Span(after, through time.Time) (n int64, last time.Time) {
 	until := toMillis(through) + 1
 	first := s.next(toMillis(after)+1, until)
@@ -62,7 +58,7 @@ func (s *Schedule) Allowed(t time.Time) (time.Time, bool) {
 	}
 }
 
-// AllowedFor is how long the calendar allows every instant from t on, up to limit.
+// AllowedFor returns how long after t the calendar first excludes an instant, up to limit.
 func (s *Schedule) AllowedFor(t time.Time, limit time.Duration) time.Duration {
 	if s.spec.calendar == nil {
 		return limit
@@ -80,7 +76,8 @@ func (s *Schedule) AllowedFor(t time.Time, limit time.Duration) time.Duration {
 
 // next is the first time in [from, until), or Never.
 func (s *Schedule) next(from, until int64) int64 {
-	from, until = max(from, s.start), min(until, s.end)
+	from = max(from, s.start)
+	until = min(until, s.end)
 	if r := s.resumed; r != nil {
 		from = max(from, r.at+1)
 		if r.catchUp && from == r.at+1 && from < until {
@@ -103,8 +100,7 @@ func (s *Schedule) next(from, until int64) int64 {
 	return t
 }
 
-// count is the number of times in [from, until), where from is one of them and
-// not the first.
+// count returns the number of times in [from, until). from must be a time of the schedule, and not its first.
 func (s *Schedule) count(from, until int64) int64 {
 	until = min(until, s.end)
 	switch {
@@ -116,7 +112,7 @@ func (s *Schedule) count(from, until int64) int64 {
 	return s.countMoved(from, until)
 }
 
-// last finds the last time in [known, until) by bisection. known is a time.
+// last finds the last time in [known, until) by binary search. known must be a time of the schedule.
 func (s *Schedule) last(known, until int64) int64 {
 	until = min(until, s.end)
 	for {
@@ -127,15 +123,16 @@ func (s *Schedule) last(known, until int64) int64 {
 		middle := following + (until-following)/2
 		known = s.next(middle, until)
 		if known == wall.Never {
-			known, until = following, middle
+			known = following
+			until = middle
 		}
 	}
 }
 
-// nextAllowed leaps in turn to a nominal time and to the end of what excludes it.
+// nextAllowed alternates between finding the next nominal time and skipping the exclusion that covers it.
 func (s *Schedule) nextAllowed(from, until int64) int64 {
 	t := s.nextNominal(from)
-	for search := newSearch(t, 100); t < until && search.goesOn(t); {
+	for limit := newSearchLimit(t, 100); t < until && limit.allowsStep(t); {
 		excluded, end := s.excludes(t)
 		if !excluded {
 			return t

@@ -164,7 +164,7 @@ func TestRestart(t *testing.T) {
 	}
 }
 
-func TestMinGapIsTheLeastGap(t *testing.T) {
+func TestMinGapIsTheShortestGap(t *testing.T) {
 	for _, f := range []fields{
 		{Cron: "*/7 * * * *"}, {Cron: "5,50 * * * * ?"}, {Cron: "10,40 0,23 * * *"}, {Cron: "0 1,22 * * mon,wed"},
 		{Cron: "0 0 1,L * *"}, {Cron: "@monthly"}, {Cron: "0 0 29 2 *"}, {Cron: "0 0 0 ? * 6#3"}, {Cron: "0 0 0 1 1 ? 2030"},
@@ -185,7 +185,7 @@ func TestMinGapIsTheLeastGap(t *testing.T) {
 	}
 }
 
-func TestTimesAreAllAfterALoadThatFallsOnOne(t *testing.T) {
+func TestTimeAtTheLoadIsNotCounted(t *testing.T) {
 	loaded := utc("2027-01-01")
 	for _, f := range []fields{{Cron: "@hourly"}, {Cron: "@daily"}, {Every: "1h", Between: "00:00-12:00"}, {Every: "1h"}, {Every: "1 day"}} {
 		f.Times = 3

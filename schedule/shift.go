@@ -6,80 +6,82 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// This file moves excluded times. It works from where they land: the times in an
-// allowed stretch are its own points, and those of the same stretch of the clock
-// on each excluded day next to it. So dense schedules cost no more than sparse ones.
+// This file implements on_excluded: earlier and later. It works backwards from the destination.
+// The times in an allowed range come from its source ranges: the range itself, and the same time
+// of day on each adjacent excluded day. Working with whole ranges makes a dense schedule as cheap
+// as a sparse one.
 
-// farthestMove is how many days a time can move. One that finds no allowed day
-// within it, as when its hour is always excluded, is dropped.
-const farthestMove = 366
+// maxMoveDays is how many days a time can move. A time with no allowed day that near is dropped,
+// for example if its hour is always excluded.
+const maxMoveDays = 366
 
-// column visits the position of each stretch whose points land on the allowed
-// reading w and those after it, its own first. It returns how long the stretches
-// are, which is at most length: that far, none has a seam or a change of calendar.
-func (s *Schedule) column(w, length int64, visit func(p int64)) int64 {
+// visitSources calls visit with the start position of each source range of the allowed range that
+// starts at the wall time w. The range itself comes first. It returns the length of the ranges, at
+// most length, within which none has a boundary or a change of exclusion.
+func (s *Schedule) visitSources(w, length int64, visit func(p int64)) int64 {
 	take := func(p int64) {
-		length = min(length, s.seam(p)-p)
+		length = min(length, s.nextBoundary(p)-p)
 		visit(p)
 	}
-	for days := 0; days <= farthestMove; days, w = days+1, w-int64(s.spec.onExcluded)*wall.Day {
-		place, excluded, holds := s.locate(w)
-		length = min(length, holds)
-		if days > 0 && place.Again != wall.Never && !s.onWall {
-			again, until := s.excludes(place.Again)
-			length = min(length, until-place.Again)
+	for days := 0; days <= maxMoveDays; days, w = days+1, w-int64(s.spec.onExcluded)*wall.Day {
+		occurrence, excluded, validFor := s.locate(w)
+		length = min(length, validFor)
+		if days > 0 && occurrence.RepeatAt != wall.Never && !s.usesWallTime {
+			again, until := s.excludes(occurrence.RepeatAt)
+			length = min(length, until-occurrence.RepeatAt)
 			if again {
-				take(place.Again)
+				take(occurrence.RepeatAt)
 			}
 		}
 		switch {
 		case days > 0 && !excluded:
 			return length
-		case s.onWall:
+		case s.usesWallTime:
 			take(w)
-		case !place.Skipped:
-			take(place.At)
+		case !occurrence.Skipped:
+			take(occurrence.At)
 		}
 	}
 	return length
 }
 
-// locate says when the clock reaches w, whether that is excluded, and for how
-// long both answers hold.
-func (s *Schedule) locate(w int64) (place wall.Place, excluded bool, holds int64) {
-	place = wall.Locate(s.spec.zone, w)
-	excluded, until := s.excludes(place.At)
-	if place.Skipped {
-		return place, excluded, place.Holds
+// locate returns when the wall time w occurs, whether it is excluded, and for how long both answers stay valid.
+func (s *Schedule) locate(w int64) (occurrence wall.Occurrence, excluded bool, validFor int64) {
+	occurrence = wall.Locate(s.spec.zone, w)
+	excluded, until := s.excludes(occurrence.At)
+	if occurrence.Skipped {
+		return occurrence, excluded, occurrence.ValidFor
 	}
-	return place, excluded, min(place.Holds, until-place.At)
+	return occurrence, excluded, min(occurrence.ValidFor, until-occurrence.At)
 }
 
-// arrivals is like column, for the times from any instant t on.
-func (s *Schedule) arrivals(t int64, visit func(p int64)) (length int64) {
+// visitSourcesAt is like visitSources, for the range that starts at any instant t.
+func (s *Schedule) visitSourcesAt(t int64, visit func(p int64)) (length int64) {
 	excluded, until := s.excludes(t)
 	if excluded {
 		return until - t
 	}
-	era := wall.EraAt(s.spec.zone, t)
-	reading, unreached := t+era.Offset, era.Unreached(s.spec.zone, t)
+	period := wall.ZonePeriodAt(s.spec.zone, t)
+	wallTime := t + period.Offset
+	unreached := period.FirstUnreached(s.spec.zone, t)
 	switch {
-	case unreached == reading:
-		return s.column(reading, until-t, visit)
-	case unreached > reading: // Nothing moves into the second copy of a repeat.
-		length = min(until-t, unreached-reading)
-		if !s.onWall {
-			length = min(length, s.seam(t)-t)
+	case unreached == wallTime:
+		return s.visitSources(wallTime, until-t, visit)
+	case unreached > wallTime: // Nothing moves into the second occurrence of a repeated hour.
+		length = min(until-t, unreached-wallTime)
+		if !s.usesWallTime {
+			length = min(length, s.nextBoundary(t)-t)
 			visit(t)
 		}
 		return length
 	}
-	// All that lands in a gap is one time, at its end.
-	for w := unreached; w <= reading; w += length {
+	// Everything that moves into a daylight saving gap fires once, at the gap's end.
+	for w := unreached; w <= wallTime; w += length {
 		wait, point := wall.Never, wall.Never
-		length = s.column(w, reading+1-w, func(p int64) {
+		length = s.visitSources(w, wallTime+1-w, func(p int64) {
 			if next := s.nextPoint(p); next-p < wait {
-				wait, point = next-p, next
+				wait = next - p
+				point = next
 			}
 		})
 		if wait < length {
@@ -90,10 +92,11 @@ func (s *Schedule) arrivals(t int64, visit func(p int64)) (length int64) {
 	return 1
 }
 
-// soonestLanding skips, from t on, the days that no nominal time is near enough
-// to reach, and the times of day that none has.
-func (s *Schedule) soonestLanding(t int64) int64 {
-	const reach = (farthestMove + 2) * wall.Day
+// earliestDestination returns the first instant at or after t that a time could be moved to. It
+// skips the days that are too far from any nominal time, and the times of day that the schedule
+// never has.
+func (s *Schedule) earliestDestination(t int64) int64 {
+	const reach = (maxMoveDays + 2) * wall.Day
 	if s.spec.onExcluded == later {
 		t = max(t, s.nextNominal(t-reach))
 	} else {
@@ -102,15 +105,16 @@ func (s *Schedule) soonestLanding(t int64) int64 {
 	if t >= wall.End {
 		return wall.Never
 	}
-	era := wall.EraAt(s.spec.zone, t)
-	if t == era.From { // This may be the end of a gap, which stands for other times of day.
+	period := wall.ZonePeriodAt(s.spec.zone, t)
+	if t == period.From { // This may be the end of a gap, which collects other times of day.
 		return t
 	}
-	return min(t+s.idleClock(t+era.Offset), era.Until)
+	return min(t+s.untilNextTimeOfDay(t+period.Offset), period.Until)
 }
 
-// idleClock is how long from the reading w on no day has a point, as far as is known.
-func (s *Schedule) idleClock(w int64) int64 {
+// untilNextTimeOfDay returns how long after the wall time w the schedule's next time of day is, on
+// any day. It returns 0 if that is unknown.
+func (s *Schedule) untilNextTimeOfDay(w int64) int64 {
 	if s.spec.expr == nil {
 		return 0
 	}
@@ -118,14 +122,14 @@ func (s *Schedule) idleClock(w int64) int64 {
 }
 
 func (s *Schedule) nextMoved(from, until int64) int64 {
-	t := s.soonestLanding(from)
-	for search := newSearch(t, 20*farthestMove); t < until && search.goesOn(t); {
+	t := s.earliestDestination(from)
+	for limit := newSearchLimit(t, 20*maxMoveDays); t < until && limit.allowsStep(t); {
 		wait := wall.Never
-		length := s.arrivals(t, func(p int64) { wait = min(wait, s.nextPoint(p)-p) })
+		length := s.visitSourcesAt(t, func(p int64) { wait = min(wait, s.nextPoint(p)-p) })
 		if wait < length {
 			return t + wait
 		}
-		t = s.soonestLanding(t + length)
+		t = s.earliestDestination(t + length)
 	}
 	return wall.Never
 }
@@ -133,44 +137,46 @@ func (s *Schedule) nextMoved(from, until int64) int64 {
 func (s *Schedule) countMoved(from, until int64) (n int64) {
 	var positions, waits []int64
 	for t := from; t < until; {
-		positions, waits = positions[:0], waits[:0]
-		length := min(until-t, s.arrivals(t, func(p int64) { positions = append(positions, p) }))
+		positions = positions[:0]
+		waits = waits[:0]
+		length := min(until-t, s.visitSourcesAt(t, func(p int64) { positions = append(positions, p) }))
 		for _, p := range positions {
-			// Stretches whose first points coincide have all their points in common.
+			// Source ranges with the same first point have all the same points, so count them once.
 			if wait := s.nextPoint(p) - p; wait < length && !slices.Contains(waits, wait) {
 				waits = append(waits, wait)
 				n += s.countPoints(p, p+length)
 			}
 		}
-		t = s.soonestLanding(t + length)
+		t = s.earliestDestination(t + length)
 	}
 	return n
 }
 
-// crossings visits each column whose points may have been moved across the
-// instant at: those that land nearest to it, for each time of day.
-func (s *Schedule) crossings(at int64, visit func(lands wall.Place, positions []int64, length int64)) {
-	zone, stride := s.spec.zone, int64(s.spec.onExcluded)*wall.Day
-	first := wall.EraAt(zone, at+1).Unreached(zone, at+1) + min(stride, 0)
+// visitMovesAcross visits the source ranges whose points may have been moved across the instant
+// at. For each time of day, those are the sources of the nearest allowed day.
+func (s *Schedule) visitMovesAcross(at int64, visit func(destination wall.Occurrence, positions []int64, length int64)) {
+	zone := s.spec.zone
+	stride := int64(s.spec.onExcluded) * wall.Day
+	first := wall.ZonePeriodAt(zone, at+1).FirstUnreached(zone, at+1) + min(stride, 0)
 	var positions []int64
-	for from := first + s.idleClock(first); from < first+wall.Day; from += s.idleClock(from) {
+	for from := first + s.untilNextTimeOfDay(first); from < first+wall.Day; from += s.untilNextTimeOfDay(from) {
 		length := first + wall.Day - from
-		for days, w := 0, from; days <= farthestMove; days, w = days+1, w+stride {
-			place, excluded, holds := s.locate(w)
-			length = min(length, holds)
+		for days, w := 0, from; days <= maxMoveDays; days, w = days+1, w+stride {
+			occurrence, excluded, validFor := s.locate(w)
+			length = min(length, validFor)
 			if excluded {
 				continue
 			}
-			if place.At < s.start { // What lands before the start is dropped.
-				length = min(length, s.start-place.At)
+			if occurrence.At < s.start { // A time that is moved before the start is dropped.
+				length = min(length, s.start-occurrence.At)
 				break
 			}
-			if !place.Skipped && place.At == wall.EraAt(zone, place.At).From {
+			if !occurrence.Skipped && occurrence.At == wall.ZonePeriodAt(zone, occurrence.At).From {
 				length = 1 // The end of a gap shares its instant with the whole gap.
 			}
 			positions = positions[:0]
-			length = s.column(w, length, func(p int64) { positions = append(positions, p) })
-			visit(place, positions, length)
+			length = s.visitSources(w, length, func(p int64) { positions = append(positions, p) })
+			visit(occurrence, positions, length)
 			break
 		}
 		from += length

@@ -11,7 +11,7 @@ import (
 // A span is the milliseconds in [from, until).
 type span struct{ from, until int64 }
 
-// spans are in order, and apart from each other.
+// spans are sorted, and do not touch or overlap.
 type spans []span
 
 // merge sorts the spans in place and joins those that touch.
@@ -40,11 +40,13 @@ func (ss spans) covers(v int64) (covered bool, until int64) {
 	return true, ss[i].until
 }
 
-// gaps gives all before until that the spans leave out.
+// gaps returns the ranges before until that the spans do not cover.
 func (ss spans) gaps(until int64) []span {
-	gaps, from := make([]span, 0, len(ss)+1), -wall.Never
+	gaps := make([]span, 0, len(ss)+1)
+	from := -wall.Never
 	for _, s := range ss {
-		gaps, from = append(gaps, span{from, s.from}), s.until
+		gaps = append(gaps, span{from, s.from})
+		from = s.until
 	}
 	return append(gaps, span{from, until})
 }

@@ -27,19 +27,19 @@ const (
 	later   direction = 1
 )
 
-// A Spec is a checked trigger. It is immutable, and safe for concurrent use.
+// A Spec is a validated trigger. It is immutable, and safe for concurrent use.
 type Spec struct {
-	key, label string
-	zone       *time.Location
-	calendar   *Calendar
-	expr       *cron.Expr
-	window     *window
-	doubts     []cron.Note
-	step       int64   // of every: in milliseconds, days or months, by kind
-	start, end instant // a one-shot's time is its start
-	times      int64
-	kind       kind
-	onExcluded direction
+	key, label   string
+	zone         *time.Location
+	calendar     *Calendar
+	expr         *cron.Expr
+	window       *window
+	cronWarnings []cron.Problem
+	step         int64   // of every: in milliseconds, days or months, by kind
+	start, end   instant // a one-shot's time is its start
+	times        int64
+	kind         kind
+	onExcluded   direction
 }
 
 // String is a short label, as typed: "0 3 * * *", "every 2s", "at next-minute".
@@ -51,7 +51,7 @@ func (s *Spec) Zone() *time.Location { return s.zone }
 // Calendar is the calendar whose times are excluded, or nil.
 func (s *Spec) Calendar() *Calendar { return s.calendar }
 
-// Elapsed is the interval of an elapsed every with no between or days, or else 0.
+// Elapsed returns the interval of an "every" in hours or less that has no between or days. Otherwise it returns 0.
 func (s *Spec) Elapsed() time.Duration {
 	if s.kind != kindElapsed {
 		return 0
@@ -71,11 +71,11 @@ func (s *Spec) Relative() bool {
 		return true
 	}
 	anchored := s.kind == kindCron || s.kind == kindWindow
-	return !s.start.given() && (s.times > 0 || !anchored)
+	return !s.start.isSet() && (s.times > 0 || !anchored)
 }
 
-// MinGap is the least gap between two nominal times, leaving clock changes
-// aside. It is 0 if there is only one time.
+// MinGap returns the shortest gap between two nominal times, ignoring clock changes. It returns 0
+// if there is only one time.
 func (s *Spec) MinGap() time.Duration {
 	if s.times == 1 {
 		return 0
@@ -94,7 +94,7 @@ func (s *Spec) MinGap() time.Duration {
 		gap = wall.Never
 		for month := time.January; month <= time.December; month++ {
 			for year := 2001; year <= 2004; year++ {
-				gap = min(gap, wall.Of(year, month+time.Month(s.step), 1)-wall.Of(year, month, 1))
+				gap = min(gap, wall.FromDate(year, month+time.Month(s.step), 1)-wall.FromDate(year, month, 1))
 			}
 		}
 	case kindOnce:

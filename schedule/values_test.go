@@ -25,8 +25,8 @@ func TestDurations(t *testing.T) {
 		}
 	}
 	for text, says := range map[string]string{
-		"": "not a length", "30": "write 30s for seconds", "-5s": "negative", "1h30": "no known unit", "5 parsecs": "no known unit", "1..5s": "not a length",
-		"1 month": "no fixed length", "1.5y": "part of a month", "5M": "minutes or in months", "999999w": "limit of 290 years", "999y": "limit of 290 years",
+		"": "not a duration", "30": "write 30s for seconds", "-5s": "negative", "1h30": "no known unit", "5 parsecs": "no known unit", "1..5s": "not a duration",
+		"1 month": "no fixed length", "1.5y": "fraction of a month", "5M": "minutes or in months", "999999w": "limit of 290 years", "999y": "limit of 290 years",
 	} {
 		_, err := schedule.ParseDuration(text)
 		checkRefused(t, text, err, says)
@@ -58,7 +58,7 @@ func TestTimes(t *testing.T) {
 		}
 	}
 	for text, says := range map[string]string{
-		"": "empty", "tomorrow": "not a time", "01/03/2027": "ambiguous", "2027-02-30": "exists", "2027-03-01 25:00": "exists",
+		"": "empty", "tomorrow": "not a time", "01/03/2027": "ambiguous", "2027-02-30": "not a valid date", "2027-03-01 25:00": "not a valid date",
 		"+5": "no unit", "9am": "no date", "9999-12-31T23:00:00-05:00": "years 1 to 9999",
 	} {
 		_, err := schedule.ParseTime(text, berlin, now)

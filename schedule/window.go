@@ -10,8 +10,8 @@ import (
 // lastSecond is where a window closes by default.
 const lastSecond = wall.Day - wall.Second
 
-// A window is the grid of an every with between or days: on each of its days,
-// the instant at which it opens and each step of elapsed time until it closes.
+// A window is the grid of an "every" that has between or days. On each of its days, it has a point
+// when it opens, and then one for each step of elapsed time until it closes.
 type window struct {
 	zone          *time.Location
 	step          int64
@@ -26,48 +26,49 @@ func (w *window) key() string {
 	return words.Clock(w.opens) + "-" + words.Clock(w.closes)
 }
 
-// on gives the instants of the window that opens on a day. It may be empty.
-func (w *window) on(day int64) span {
-	opens, closes := day+w.opens, day+w.closes
-	if era := wall.EraAt(w.zone, opens-2*wall.Day); era.Until > closes+2*wall.Day {
-		return span{opens - era.Offset, min(closes+1, opens+wall.Day) - era.Offset}
+// spanOnDay returns the instants of the window that opens on a day. The span may be empty.
+func (w *window) spanOnDay(day int64) span {
+	opens := day + w.opens
+	closes := day + w.closes
+	if period := wall.ZonePeriodAt(w.zone, opens-2*wall.Day); period.Until > closes+2*wall.Day {
+		return span{opens - period.Offset, min(closes+1, opens+wall.Day) - period.Offset}
 	}
-	// Closing at the last second of a repeated hour takes in both its copies.
-	last := max(wall.Instant(w.zone, closes), wall.Instant(w.zone, closes+wall.Second)-wall.Second)
-	return span{wall.Instant(w.zone, opens), min(last+1, wall.Instant(w.zone, opens+wall.Day))}
+	// A window that closes at the last second of a repeated hour includes both occurrences.
+	last := max(wall.ToInstant(w.zone, closes), wall.ToInstant(w.zone, closes+wall.Second)-wall.Second)
+	return span{wall.ToInstant(w.zone, opens), min(last+1, wall.ToInstant(w.zone, opens+wall.Day))}
 }
 
-// around gives the window that holds t, or else the first one after it.
-func (w *window) around(t int64) span {
+// spanAtOrAfter returns the window that holds t, or else the first one after it.
+func (w *window) spanAtOrAfter(t int64) span {
 	// Begin with the last opening that the clock has reached.
-	day := wall.Midnight(wall.EraAt(w.zone, t).Unreached(w.zone, t) - 1 - w.opens)
+	day := wall.Midnight(wall.ZonePeriodAt(w.zone, t).FirstUnreached(w.zone, t) - 1 - w.opens)
 	for ; ; day += wall.Day {
 		if w.days>>wall.Weekday(day)&1 == 0 {
 			continue
 		}
-		if open := w.on(day); open.until > max(t, open.from) {
+		if open := w.spanOnDay(day); open.until > max(t, open.from) {
 			return open
 		}
 	}
 }
 
 func (w *window) next(t int64) int64 {
-	open := w.around(t)
+	open := w.spanAtOrAfter(t)
 	if point := (steps{open.from, w.step}).next(t); point < open.until {
 		return point
 	}
-	return w.around(open.until).from
+	return w.spanAtOrAfter(open.until).from
 }
 
 func (w *window) count(from, until int64) (n int64) {
-	for open := w.around(from); open.from < until; open = w.around(open.until) {
+	for open := w.spanAtOrAfter(from); open.from < until; open = w.spanAtOrAfter(open.until) {
 		n += steps{open.from, w.step}.count(from, min(until, open.until))
 	}
 	return n
 }
 
-func (w *window) seam(t int64) int64 {
-	open := w.around(t)
+func (w *window) nextBoundary(t int64) int64 {
+	open := w.spanAtOrAfter(t)
 	if t < open.from {
 		return open.from
 	}

@@ -10,19 +10,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// zoneNames lists the IANA names, one a line. It is only for spotting mistakes:
-// a zone that is newer than the list loads all the same.
+// zoneNames lists the IANA names, one on each line. It is used only to detect typing errors, so a
+// zone that is newer than the list still loads.
 //
 //go:embed zones.txt
 var zoneNames string
 
 const zoneRemedy = "write an IANA name such as Europe/Berlin, America/New_York or UTC"
 
-// LoadZone finds a zone by its IANA name. It refuses "" and "Local", which mean
-// different things on different machines. Its error is a [Problem].
+// LoadZone finds a zone by its IANA name. It rejects "" and "Local", which mean
+// different things on different machines. The error is a [Problem].
 func LoadZone(name string) (*time.Location, error) {
 	name = strings.TrimSpace(name)
-	if name != "" && name != "Local" && name != "localtime" && !miscased(name) {
+	if name != "" && name != "Local" && name != "localtime" && !hasWrongCase(name) {
 		if zone, err := time.LoadLocation(name); err == nil {
 			return zone, nil
 		}
@@ -34,8 +34,8 @@ func LoadZone(name string) (*time.Location, error) {
 	return nil, Problem{Key: "timezone", Cause: "there is no time zone named " + words.Quote(name), Remedy: remedy}
 }
 
-// miscased spots a name that would load only where file names ignore case.
-func miscased(name string) bool {
+// hasWrongCase reports whether a name would load only on a file system that ignores case.
+func hasWrongCase(name string) bool {
 	for known := range strings.FieldsSeq(zoneNames) {
 		if len(known) == len(name) && strings.EqualFold(known, name) {
 			return known != name
@@ -44,12 +44,12 @@ func miscased(name string) bool {
 	return false
 }
 
-// WallTime is the instant at which the clocks of a zone first reach a time: the
-// end of the gap if they skip it, and its first occurrence if they repeat it.
-// Values out of range carry over, as in [time.Date].
+// WallTime returns the instant at which a zone's clocks first reach the given time. That is the
+// end of the gap for a skipped time, and the first occurrence of a repeated time. Values out of
+// range are normalized, as in [time.Date].
 func WallTime(year int, month time.Month, day, hour, minute, second int, zone *time.Location) time.Time {
-	reading := time.Date(year, month, day, hour, minute, second, 0, time.UTC).UnixMilli()
-	return toTime(wall.Instant(zone, reading))
+	wallTime := time.Date(year, month, day, hour, minute, second, 0, time.UTC).UnixMilli()
+	return toTime(wall.ToInstant(zone, wallTime))
 }
 
 // zoneKey is a zone's name in keys and digests.
@@ -72,14 +72,16 @@ func nearestZone(typed string) string {
 	if zone := zoneOfOffset(typed); zone != "" {
 		return zone
 	}
-	best, least := "", len(city(typed))/4+1
+	best := ""
+	least := len(city(typed))/4 + 1
 	for name := range strings.FieldsSeq(zoneNames) {
 		lower := strings.ToLower(name)
 		if lower == typed {
 			return name
 		}
-		if d := distance(city(typed), city(lower)); d < least {
-			best, least = name, d
+		if d := editDistance(city(typed), city(lower)); d < least {
+			best = name
+			least = d
 		}
 	}
 	return best
@@ -117,7 +119,7 @@ func zoneOfAbbreviation(typed string) string {
 	return ""
 }
 
-// zoneOfOffset reads the like of UTC+2 and -05:00.
+// zoneOfOffset returns the zone for an offset such as UTC+2 or -05:00, or "".
 func zoneOfOffset(typed string) string {
 	offset := strings.TrimPrefix(strings.TrimPrefix(typed, "utc"), "gmt")
 	var hours, minutes int
@@ -135,8 +137,8 @@ func zoneOfOffset(typed string) string {
 	return fmt.Sprintf("Etc/GMT%+d", -hours) // These names have their signs reversed.
 }
 
-// distance counts the single-letter edits that turn a into b.
-func distance(a, b string) int {
+// editDistance counts the single-letter edits that turn a into b.
+func editDistance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

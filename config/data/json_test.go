@@ -42,7 +42,7 @@ func TestFromJSONRefuses(t *testing.T) {
 	}
 }
 
-// Users' databases hold these.
+// These values are stored in users' databases, so they must not change.
 func TestValueIsStoredUnchanged(t *testing.T) {
 	const want = `{"k":4,"f":[{"k":"b","v":{"k":3,"i":[{"k":1,"t":"010"},{"k":2,"t":"${env:A}"},{"t":"~"}]}},{"k":"a","v":{}}]}`
 	v := parse(t, `{b: [010, "${env:A}", ~], a: }`)

@@ -80,7 +80,7 @@ func TestCheckExplains(t *testing.T) {
 		{`{"properties":{"a":{"propertyNames":{"pattern":"^k"}},"b":{}}}`, "{a: {z: 1}, b: {k: 1}}", `f:1:9: the key "z" is not allowed in x.a; make it match ^k`},
 		{`{"type":"object"}`, "${env:A}", `f:1:4: x must be a map, not the value of "${env:A}"; write it as key: value`},
 		{`{"items":` + integer + `}`, `["${env:A}", b]`, `f:1:17: x[1] must be a whole number, not "b"; write it in digits, such as 5`},
-		// Not judged until the run.
+		// Not validated until the run.
 		{`{"enum":["a"]}`, "${env:A}", ""},
 		{`{"anyOf":[` + integer + `,{"type":"array"}]}`, "${env:A}", ""},
 		{`{"uniqueItems":true}`, `["${run:run}", "${run:run}"]`, ""},

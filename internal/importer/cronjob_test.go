@@ -20,7 +20,7 @@ func podWith(pod, container string) string {
 
 const daily = `schedule: "@daily"`
 
-func TestArgumentsAreTheKubelets(t *testing.T) {
+func TestArgumentsExpandAsInTheKubelet(t *testing.T) {
 	const env = `env: [{name: A, value: "a $(B)"}, {name: B, value: "$(A)!"}, {name: S, valueFrom: {secretKeyRef: {name: s, key: k}}}]`
 	for argument, want := range map[string]string{
 		"$(B) $(date) $(C)":     "a $(B)! $(date) $(C)",

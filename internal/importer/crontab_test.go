@@ -109,7 +109,7 @@ func FuzzCrontab(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, format := range []Format{Crontab, SystemCrontab, Supercronic} {
-			if _, err := convert(format, text); err != nil && strings.Contains(err.Error(), "the converted file would be invalid") && !unholdable(err) {
+			if _, err := convert(format, text); err != nil && strings.Contains(err.Error(), "the converted file would be invalid") && !isReferenceInName(err) {
 				t.Fatalf("%s: %v", format, err)
 			}
 		}
@@ -125,7 +125,7 @@ func FuzzCrontab(f *testing.F) {
 	})
 }
 
-// unholdable reports whether a variable's name is what was refused. Names cannot be escaped.
-func unholdable(err error) bool {
+// isReferenceInName reports whether a variable's name is what was refused. Names cannot be escaped.
+func isReferenceInName(err error) bool {
 	return strings.Contains(err.Error(), "a key cannot contain a reference")
 }

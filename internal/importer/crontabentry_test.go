@@ -8,7 +8,7 @@ import (
 )
 
 // The expected values are what Debian's cron 3.0pl1-162 gave its shell.
-func TestEscapesAreDebians(t *testing.T) {
+func TestEscapesMatchDebianCron(t *testing.T) {
 	for _, c := range []struct{ line, command, stdin string }{
 		{`a 1\\2 \\\\ \x \\\% \% end\\`, `a 1\2 \\ \x \% % end\`, ""},
 		{`b \\%in \\ \% \x \\%two\\\%three`, `b \`, `in \\ % \x \%two\\%three` + "\n"},
@@ -82,7 +82,7 @@ func TestCommandsThatResembleAField(t *testing.T) {
 	}
 }
 
-func TestCommentsKeepTheirJoiners(t *testing.T) {
+func TestCommentsKeepZeroWidthJoiners(t *testing.T) {
 	const comment = "# \U0001F469\u200d\U0001F4BB \u0645\u06cc\u200c\u0634\u0648\u062f\n"
 	if _, result := load(t, Crontab, comment+"@daily work"); !strings.Contains(string(result.YAML), comment) {
 		t.Errorf("the comment is changed in\n%s", result.YAML)

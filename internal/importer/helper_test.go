@@ -61,7 +61,7 @@ func load(t failer, format Format, source string) (*config.Config, *Result) {
 	return cfg, result
 }
 
-// refused wants a source refused, with an error that starts as given.
+// refused requires the import to fail with an error that starts as given.
 func refused(t *testing.T, format Format, source, want string) {
 	t.Helper()
 	_, err := convert(format, source)
@@ -70,7 +70,7 @@ func refused(t *testing.T, format Format, source, want string) {
 	}
 }
 
-// warned wants an import to have a warning that starts as given.
+// warned requires an import to have a warning that starts as given.
 func warned(t *testing.T, format Format, source, want string) {
 	t.Helper()
 	if _, result := load(t, format, source); !strings.Contains("\n"+result.Warnings.Error(), "\n"+want) {
@@ -78,7 +78,7 @@ func warned(t *testing.T, format Format, source, want string) {
 	}
 }
 
-// notWarned wants an import to have no warning that contains the text.
+// notWarned requires an import to have no warning that contains the text.
 func notWarned(t *testing.T, format Format, source, text string) {
 	t.Helper()
 	if _, result := load(t, format, source); strings.Contains(result.Warnings.Error(), text) {

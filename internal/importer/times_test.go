@@ -111,7 +111,7 @@ func drawSource(t *rapid.T, format Format) (string, source) {
 	return line + " work\nCRON_TZ=Asia/Tokyo\n", s
 }
 
-func TestComingTimesAreTheSources(t *testing.T) {
+func TestFutureTimesMatchTheSource(t *testing.T) {
 	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "400", "rapid.nofailfile": "true"} {
 		if f := flag.Lookup(name); f.Value.String() == f.DefValue {
 			_ = f.Value.Set(value) // Each is valid.

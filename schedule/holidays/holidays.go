@@ -61,7 +61,7 @@ func normalize(name string) string {
 // Last reports that the source has no last entry. CheckYear reports where its rules end.
 func (s *source) Last() (time.Time, bool) { return time.Time{}, false }
 
-// Digest follows the days themselves, so a corrected rule changes it.
+// Digest is computed from the dates, so correcting a rule changes it.
 func (s *source) Digest() uint64 { return s.digest }
 
 // CheckYear returns a [*RefusedError] for a year whose holidays are not known.

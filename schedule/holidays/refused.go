@@ -4,7 +4,7 @@ package holidays
 // opposed to a code that names no known place.
 type RefusedError struct{ Cause, Remedy string }
 
-// Error gives "cause; remedy".
+// Error returns "cause; remedy".
 func (e *RefusedError) Error() string { return e.Cause + "; " + e.Remedy }
 
 // refusalReasons says why each refused place has no rules.

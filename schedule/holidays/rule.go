@@ -64,7 +64,7 @@ func nth(n int, weekday time.Weekday, month time.Month) rule {
 // lastMonday is a holiday on the last Monday of a month.
 func lastMonday(month time.Month) rule { return nth(1, time.Monday, month+1).plus(-7) }
 
-// plus is the day so many days after the holiday, which must occur in every year.
+// plus returns a rule for the given number of days after the holiday, which must occur in every year.
 func (r rule) plus(days int) rule {
 	return rule{date: func(year int) time.Time { return r.date(year).AddDate(0, 0, days) }}
 }
@@ -103,13 +103,13 @@ func (r rule) onlyOn(weekdays ...time.Weekday) rule {
 	return r.onlyIf(func(day time.Time) bool { return slices.Contains(weekdays, day.Weekday()) })
 }
 
-// observed gives the holiday a substitute day.
+// observed returns the holiday a substitute day.
 func (r rule) observed(s substitution) rule {
 	r.substitute = s
 	return r
 }
 
-// allObserved gives each of the holidays a substitute day.
+// allObserved returns each of the holidays a substitute day.
 func allObserved(s substitution, rules ...rule) []rule {
 	observed := make([]rule, len(rules))
 	for i, r := range rules {

@@ -9,9 +9,10 @@ import (
 
 const (
 	stampRemedy = "write it as 20271224, 20271224T090000 or 20271224T090000Z"
-	// longestRepeat bounds how far before a year its occurrences are looked for.
-	longestRepeat = 366 * day
-	maxStamps     = 500_000
+	// maxRepeatedLength is the longest that a repeating event may last. It limits how far before a
+	// year the search for occurrences starts.
+	maxRepeatedLength = 366 * day
+	maxStamps         = 500_000
 )
 
 // reader turns the components of one file into entries.
@@ -34,7 +35,7 @@ func newReader(components []*component) *reader {
 
 // event is a VEVENT whose first occurrence has been read.
 type event struct {
-	start  stamp
+	start  timestamp
 	length length
 	except exceptions
 }
@@ -52,7 +53,7 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 		return nil, err
 	}
 	if overrides {
-		// It stands for one occurrence, even where it repeats its series' rule.
+		// An override is a single occurrence, even if it repeats the rule of its series.
 		return e.appendOnce(nil, e.start, e.length), nil
 	}
 	e.except, err = rd.exceptions(append(c.all("EXDATE"), s.replaced...), e.start)
@@ -67,7 +68,7 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 		}
 	}
 	for _, p := range c.all("RRULE") {
-		if e.length.rough() > longestRepeat {
+		if e.length.nominal() > maxRepeatedLength {
 			return nil, p.fail("repeats an event that lasts over a year", "give the end of the first occurrence in DTEND, and that of the last in UNTIL")
 		}
 		r, err := rd.rule(p, e.start)
@@ -79,13 +80,13 @@ func (rd *reader) event(c *component, s series) ([]entry, error) {
 	return entries, nil
 }
 
-// checkEvent refuses what would otherwise be misread.
+// checkEvent rejects the features that would otherwise be misread.
 func checkEvent(c *component) error {
 	for _, name := range []string{"DTSTART", "DTEND", "DURATION", "RECURRENCE-ID"} {
 		all := c.all(name)
 		for _, p := range all {
 			if p.value != all[0].value || p.params != all[0].params {
-				return p.fail("is the second in this event", "give each event its own BEGIN:VEVENT and END:VEVENT")
+				return p.fail("appears twice in this event", "give each event its own BEGIN:VEVENT and END:VEVENT")
 			}
 		}
 	}
@@ -105,7 +106,7 @@ func (rd *reader) firstOccurrence(c *component) (event, error) {
 	}
 	var e event
 	declaredDate := strings.EqualFold(p.param("VALUE"), "DATE")
-	e.start, err = rd.stamp(p, p.value)
+	e.start, err = rd.timestamp(p, p.value)
 	if err != nil {
 		return e, err
 	}
@@ -128,22 +129,22 @@ var allDayProperties = []string{"X-MICROSOFT-CDO-ALLDAYEVENT", "X-MICROSOFT-MSNC
 // normalize recognises an all-day event that is written with times, and
 // gives a length to an event that has none.
 func (e *event) normalize(declaredDate, markedAllDay bool) {
-	rough := e.length.rough()
+	nominal := e.length.nominal()
 	fromMidnight := e.start.wall%day == 0
-	if fromMidnight && rough%day >= day-minute { // It ends at 23:59.
-		rough = rough.midnight() + day
-		e.length = length{clock: rough}
+	if fromMidnight && nominal%day >= day-minute { // It ends at 23:59.
+		nominal = nominal.midnight() + day
+		e.length = length{clock: nominal}
 	}
 	switch {
 	case markedAllDay:
-		e.start = stamp{wall: e.start.date(), isDate: true}
-		e.length = length{clock: (rough + day/2).midnight()}
-	case declaredDate && (rough == 0 || fromMidnight && rough%day == 0):
-		e.start = stamp{wall: e.start.declaredDate(), isDate: true}
-		e.length = length{clock: rough}
+		e.start = timestamp{wall: e.start.date(), isDate: true}
+		e.length = length{clock: (nominal + day/2).midnight()}
+	case declaredDate && (nominal == 0 || fromMidnight && nominal%day == 0):
+		e.start = timestamp{wall: e.start.declaredDate(), isDate: true}
+		e.length = length{clock: nominal}
 	}
 	switch {
-	case e.length.rough() > 0:
+	case e.length.nominal() > 0:
 	case e.start.wall%day == 0 && e.start.zone != time.UTC: // Midnight in UTC is an ordinary time in most places.
 		e.length.clock = day
 	default:
@@ -152,11 +153,11 @@ func (e *event) normalize(declaredDate, markedAllDay bool) {
 }
 
 func (e event) wholeDays() bool {
-	return e.start.isDate || e.start.wall%day == 0 && e.length.rough()%day == 0
+	return e.start.isDate || e.start.wall%day == 0 && e.length.nominal()%day == 0
 }
 
-func (rd *reader) lengthUntil(p property, text string, start stamp) (length, error) {
-	end, err := rd.stamp(p, text)
+func (rd *reader) lengthUntil(p property, text string, start timestamp) (length, error) {
+	end, err := rd.timestamp(p, text)
 	if err != nil {
 		return length{}, err
 	}
@@ -164,7 +165,7 @@ func (rd *reader) lengthUntil(p property, text string, start stamp) (length, err
 		end.wall += day // An end that is only the date of the start means the end of that day.
 	}
 	l := lengthBetween(start, end)
-	if l.rough() < 0 {
+	if l.nominal() < 0 {
 		return l, p.fail("ends before it starts", "correct the start or the end")
 	}
 	return l, nil
@@ -182,7 +183,7 @@ func lengthOf(p property, text string) (length, error) {
 func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, error) {
 	for item := range listItems(p.value) {
 		from, until, isPeriod := strings.Cut(item, "/")
-		start, err := rd.stamp(p, from)
+		start, err := rd.timestamp(p, from)
 		if err != nil {
 			return nil, err
 		}
@@ -193,9 +194,9 @@ func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, er
 		case isPeriod:
 			l, err = rd.lengthUntil(p, until, start)
 		case e.start.isDate:
-			start = stamp{wall: start.date(), isDate: true}
+			start = timestamp{wall: start.date(), isDate: true}
 		case start.isDate || p.declaresDate(start):
-			start = stamp{wall: start.wall + e.start.wall%day, zone: e.start.zone}
+			start = timestamp{wall: start.wall + e.start.wall%day, zone: e.start.zone}
 		}
 		if err != nil {
 			return nil, err
@@ -208,37 +209,37 @@ func (rd *reader) appendDates(entries []entry, e event, p property) ([]entry, er
 	return entries, nil
 }
 
-func (e event) appendOnce(entries []entry, start stamp, l length) []entry {
-	if e.except.has(start.on(e.start.zone)) {
+func (e event) appendOnce(entries []entry, start timestamp, l length) []entry {
+	if e.except.has(start.wallIn(e.start.zone)) {
 		return entries
 	}
 	return append(entries, entry{start: start.wall, zone: start.zone, length: l})
 }
 
-// exceptions are the occurrences taken out of a series, on its own clock.
+// exceptions are the occurrences that are removed from a series, as wall times in the series' zone.
 type exceptions struct {
-	times, days map[wall]bool
+	times, days map[wallTime]bool
 	digest      uint64
 }
 
-func (x exceptions) has(start wall) bool { return x.times[start] || x.days[start.midnight()] }
+func (x exceptions) has(start wallTime) bool { return x.times[start] || x.days[start.midnight()] }
 
-func (rd *reader) exceptions(lists []property, start stamp) (exceptions, error) {
+func (rd *reader) exceptions(lists []property, start timestamp) (exceptions, error) {
 	if len(lists) == 0 {
 		return exceptions{}, nil
 	}
-	x := exceptions{times: map[wall]bool{}, days: map[wall]bool{}}
+	x := exceptions{times: map[wallTime]bool{}, days: map[wallTime]bool{}}
 	for _, p := range lists {
 		for item := range listItems(p.value) {
-			s, err := rd.stamp(p, item)
+			s, err := rd.timestamp(p, item)
 			if err != nil {
 				return x, err
 			}
-			switch at := s.on(start.zone); {
+			switch at := s.wallIn(start.zone); {
 			case s.isDate || start.isDate || p.declaresDate(s):
 				x.days[s.date()] = true
 			case p.name == "RECURRENCE-ID" && at%day == 0 && start.wall%day != 0:
-				x.days[at] = true // Outlook at times names an occurrence by its day's midnight.
+				x.days[at] = true // Outlook sometimes identifies an occurrence by its day's midnight.
 			default:
 				x.times[at] = true
 			}
@@ -248,16 +249,16 @@ func (rd *reader) exceptions(lists []property, start stamp) (exceptions, error) 
 	return x, nil
 }
 
-// stamp reads one of the dates or times in p.
-func (rd *reader) stamp(p property, text string) (stamp, error) {
+// timestamp reads one of the dates or times in p.
+func (rd *reader) timestamp(p property, text string) (timestamp, error) {
 	rd.stamps++
 	if rd.stamps > maxStamps {
-		return stamp{}, p.fail(fmt.Sprintf("is past the limit of %d dates and times", maxStamps), "export a shorter range of dates")
+		return timestamp{}, p.fail(fmt.Sprintf("exceeds the limit of %d dates and times", maxStamps), "export a shorter range of dates")
 	}
-	s, ok := parseStamp(text)
+	s, ok := parseTimestamp(text)
 	if !ok {
 		p.value = text
-		return s, p.fail("is no date or time", stampRemedy)
+		return s, p.fail("is not a date or time", stampRemedy)
 	}
 	if s.isDate || s.zone != nil {
 		return s, nil
@@ -268,6 +269,6 @@ func (rd *reader) stamp(p property, text string) (stamp, error) {
 }
 
 // declaresDate reports whether s is a midnight that p declares to be a date.
-func (p property) declaresDate(s stamp) bool {
+func (p property) declaresDate(s timestamp) bool {
 	return s.wall%day == 0 && strings.EqualFold(p.param("VALUE"), "DATE")
 }

@@ -1,9 +1,8 @@
-// Package ics makes a calendar of the events in an iCalendar file (RFC 5545).
+// Package ics builds a calendar source from the events in an iCalendar file (RFC 5545).
 //
-// Every event that is not cancelled excludes its time, whether it shows as
-// busy or free. One with no end covers its day if it is all-day or starts at
-// a local midnight, and otherwise its second. A repeating event starts and ends at the same time on the clock
-// all year.
+// Every event that is not cancelled excludes its time, whether it is marked busy or free. An event
+// with no end covers its whole day if it is all-day or starts at local midnight. Otherwise it
+// covers one second. A repeating event keeps its wall-clock times across daylight saving changes.
 package ics
 
 import (
@@ -56,13 +55,13 @@ func Parse(content []byte) (*Source, error) {
 		}
 		s.entries = append(s.entries, entries...)
 		s.events++
-		if entries[0].length.rough() == 1 {
+		if entries[0].length.nominal() == 1 {
 			s.instantEvents++
 		}
 	}
 	s.Cache = yearly.New(s.find)
 	for _, e := range s.entries {
-		s.digest += e.digest() // A sum, as the order of events means nothing.
+		s.digest += e.digest() // A sum, so that the order of events does not matter.
 		s.last = max(s.last, e.end())
 	}
 	return s, nil
@@ -72,14 +71,14 @@ func Parse(content []byte) (*Source, error) {
 type Source struct {
 	*yearly.Cache
 	entries []entry
-	last    wall
+	last    wallTime
 	digest  uint64
 
 	events        int // Those that exclude anything.
 	instantEvents int // Those of them that have no length.
 }
 
-// Describe says in words what the file excludes, given its name.
+// Describe describes in English what the file excludes, given its name.
 func (s *Source) Describe(name string) string {
 	if s.events == 0 {
 		return "nothing from " + name + ", which has no events"
@@ -102,15 +101,16 @@ func (s *Source) Last() (time.Time, bool) {
 	return (s.last - 1).midnight().utc(), true
 }
 
-// Digest leaves out what does not exclude a time, such as titles and stamps.
+// Digest ignores the properties that do not affect the excluded times, such as titles.
 func (s *Source) Digest() uint64 { return s.digest }
 
 func (s *Source) find(year int, zone *time.Location) []schedule.Period {
 	// No two zones are two days apart.
-	from, until := dateOf(year, time.January, 1)-2*day, dateOf(year+1, time.January, 1)+2*day
+	from := dateOf(year, time.January, 1) - 2*day
+	until := dateOf(year+1, time.January, 1) + 2*day
 	var periods []schedule.Period
 	for _, e := range s.entries {
-		from := from - e.length.rough()
+		from := from - e.length.nominal()
 		if e.rule == nil {
 			if from <= e.start && e.start < until {
 				periods = append(periods, e.period(e.start, zone))
@@ -128,14 +128,14 @@ func (s *Source) find(year int, zone *time.Location) []schedule.Period {
 
 // entry is one occurrence of an event, or all those that a rule adds after start.
 type entry struct {
-	start  wall
+	start  wallTime
 	zone   *time.Location // nil: the calendar's.
 	length length
 	rule   *rule
 	except exceptions
 }
 
-func (e entry) period(start wall, zone *time.Location) schedule.Period {
+func (e entry) period(start wallTime, zone *time.Location) schedule.Period {
 	if e.zone != nil {
 		zone = e.zone
 	}
@@ -143,23 +143,23 @@ func (e entry) period(start wall, zone *time.Location) schedule.Period {
 }
 
 // end returns when the last occurrence ends.
-func (e entry) end() wall {
+func (e entry) end() wallTime {
 	if e.rule == nil {
-		return e.start + e.length.rough()
+		return e.start + e.length.nominal()
 	}
 	if e.rule.last >= forever {
 		return forever
 	}
 	last := e.start
-	for start := range e.rule.between(e.rule.last-longestRepeat, e.rule.last+1) {
+	for start := range e.rule.between(e.rule.last-maxRepeatedLength, e.rule.last+1) {
 		if !e.except.has(start) {
 			last = start
 		}
 	}
-	if last == e.start && e.rule.last-longestRepeat > last {
-		last = e.rule.last // Rarer than yearly: its limit is near enough.
+	if last == e.start && e.rule.last-maxRepeatedLength > last {
+		last = e.rule.last // It repeats less than yearly, so UNTIL is a close enough estimate.
 	}
-	return last + e.length.rough()
+	return last + e.length.nominal()
 }
 
 func (e entry) digest() uint64 {

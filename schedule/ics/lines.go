@@ -20,10 +20,10 @@ const (
 )
 
 var (
-	// startsWithKeyword matches a line that decides times, and so must never be skipped.
+	// startsWithKeyword matches a line that affects times, and so must never be skipped.
 	startsWithKeyword = regexp.MustCompile(`^(BEGIN|END|DTSTART|DTEND|DURATION|RRULE|RDATE|EXRULE|EXDATE|RECURRENCE-ID|STATUS|TZID|TZOFFSET)`)
-	// indentedFile matches a file whose lines are indented for layout, as a template
-	// writes them. In any other, no line continues a BEGIN.
+	// indentedFile matches a file whose lines are indented for layout, as some templates write them.
+	// In a normal file, the line after a BEGIN is never a continuation line.
 	indentedFile = regexp.MustCompile(`BEGIN:V[A-Z]+[ \t]*\n+[ \t]+[A-Z-]+[;:]`)
 	// indentation matches the space before a property in such a file.
 	indentation = regexp.MustCompile(`(?m)^[ \t]+([A-Z][A-Z-]+[;:])`)
@@ -58,7 +58,7 @@ func readComponents(content []byte) ([]*component, error) {
 	// Files that were joined have a byte order mark each.
 	for number, line := range unfold(strings.ReplaceAll(string(text), "\ufeff", "")) {
 		if number > maxLines {
-			return nil, &Error{number, fmt.Sprintf("the calendar is past the limit of %d lines", maxLines), "export a shorter range of dates"}
+			return nil, &Error{number, fmt.Sprintf("the calendar exceeds the limit of %d lines", maxLines), "export a shorter range of dates"}
 		}
 		p, ok := splitProperty(number, line)
 		if len(open) == 1 && (p.name != "BEGIN" || !strings.EqualFold(p.value, "VCALENDAR")) {
@@ -129,7 +129,8 @@ func unfold(text string) iter.Seq2[int, string] {
 	}
 	return func(yield func(int, string) bool) {
 		var joined strings.Builder
-		first, number := 0, 0
+		first := 0
+		number := 0
 		flush := func() bool {
 			line := strings.TrimSpace(joined.String())
 			joined.Reset()

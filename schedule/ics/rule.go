@@ -24,23 +24,24 @@ func (s numbers) allows(n, count int) bool { return len(s) == 0 || s[n] || s[n-c
 // nthWeekday is an item of BYDAY, such as the last Friday. With nth 0 it is every one.
 type nthWeekday struct{ nth, weekday int }
 
-// rule is an RRULE. It can be expanded for any range without the years before
-// it, and at a cost that follows the range, whether it matches or not.
+// rule is an RRULE. It can be expanded for any range without expanding the years before it. The
+// cost is proportional to the range.
 type rule struct {
-	start, last wall // Occurrences come after start, up to and including last.
+	start, last wallTime // Occurrences come after start, up to and including last.
 	frequency   frequency
 	interval    int
 	weekStart   int
-	times       []wall // Of the day, in order.
+	times       []wallTime // Of the day, in order.
 
 	months, weeks, yearDays, monthDays, positions numbers
 	weekdays                                      map[nthWeekday]bool
 }
 
 // between yields, in order, the occurrences in [from, until).
-func (r *rule) between(from, until wall) iter.Seq[wall] {
-	from, until = max(from, r.start+1), min(until, r.last+1)
-	return func(yield func(wall) bool) {
+func (r *rule) between(from, until wallTime) iter.Seq[wallTime] {
+	from = max(from, r.start+1)
+	until = min(until, r.last+1)
+	return func(yield func(wallTime) bool) {
 		if from >= until {
 			return
 		}
@@ -48,7 +49,7 @@ func (r *rule) between(from, until wall) iter.Seq[wall] {
 		if past := (first - r.periodOf(r.start)) % r.interval; past > 0 {
 			first += r.interval - past
 		}
-		var days []wall
+		var days []wallTime
 		for period := first; period <= last; period += r.interval {
 			days = r.appendDays(days[:0], period)
 			count := len(days) * len(r.times)
@@ -63,7 +64,7 @@ func (r *rule) between(from, until wall) iter.Seq[wall] {
 }
 
 // periodOf numbers the day, week, month or year that holds t.
-func (r *rule) periodOf(t wall) int {
+func (r *rule) periodOf(t wallTime) int {
 	switch r.frequency {
 	case everyDay:
 		return int(t / day)
@@ -77,12 +78,12 @@ func (r *rule) periodOf(t wall) int {
 	}
 }
 
-func (r *rule) periodStart(period int) wall {
+func (r *rule) periodStart(period int) wallTime {
 	switch r.frequency {
 	case everyDay:
-		return wall(period) * day
+		return wallTime(period) * day
 	case everyWeek:
-		return wall(period*7-7+r.weekStart) * day
+		return wallTime(period*7-7+r.weekStart) * day
 	case everyMonth:
 		return dateOf(period/12, time.Month(period%12+1), 1)
 	default:
@@ -91,7 +92,7 @@ func (r *rule) periodStart(period int) wall {
 }
 
 // appendDays appends the days of a period that the rule picks.
-func (r *rule) appendDays(days []wall, period int) []wall {
+func (r *rule) appendDays(days []wallTime, period int) []wallTime {
 	for date, end := r.periodStart(period), r.periodStart(period+1); date < end; {
 		year, month, dayOfMonth := date.utc().Date()
 		nextMonth := dateOf(year, month+1, 1)
@@ -109,32 +110,32 @@ func (r *rule) appendDays(days []wall, period int) []wall {
 	return days
 }
 
-func (r *rule) allowsWeekday(date wall, n, count int) bool {
+func (r *rule) allowsWeekday(date wallTime, n, count int) bool {
 	weekday := date.weekday()
 	if len(r.weekdays) == 0 || r.weekdays[nthWeekday{0, weekday}] {
 		return true
 	}
 	if r.frequency == everyYear && len(r.months) == 0 {
-		n, count = placeInYear(date)
+		n, count = dayOfYear(date)
 	}
 	return r.weekdays[nthWeekday{(n-1)/7 + 1, weekday}] || r.weekdays[nthWeekday{-((count-n)/7 + 1), weekday}]
 }
 
-func (r *rule) allowsInYear(date wall) bool {
-	if len(r.yearDays) > 0 && !r.yearDays.allows(placeInYear(date)) {
+func (r *rule) allowsInYear(date wallTime) bool {
+	if len(r.yearDays) > 0 && !r.yearDays.allows(dayOfYear(date)) {
 		return false
 	}
 	if len(r.weeks) == 0 {
 		return true
 	}
 	// A week belongs to the year of its fourth day.
-	n, count := placeInYear(date + wall(3-(date.weekday()+7-r.weekStart)%7)*day)
+	n, count := dayOfYear(date + wallTime(3-(date.weekday()+7-r.weekStart)%7)*day)
 	week := (n-1)/7 + 1
 	return r.weeks.allows(week, week+(count-n)/7)
 }
 
-// placeInYear returns which day of its year a date is, and how many that year has.
-func placeInYear(date wall) (n, count int) {
+// dayOfYear returns which day of its year a date is, and how many that year has.
+func dayOfYear(date wallTime) (n, count int) {
 	t := date.utc()
 	return t.YearDay(), time.Date(t.Year(), time.December, 31, 0, 0, 0, 0, time.UTC).YearDay()
 }

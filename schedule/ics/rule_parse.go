@@ -17,16 +17,16 @@ const (
 	maxSearchSteps = 20_000_000
 )
 
-// ruleText is an RRULE being read. It keeps the first mistake.
-type ruleText struct {
+// ruleParser is an RRULE being read. It keeps the first mistake.
+type ruleParser struct {
 	property property
 	parts    map[string]string // Those not read yet.
 	err      error
 }
 
 // rule reads the RRULE of something that first occurs at start.
-func (rd *reader) rule(p property, start stamp) (*rule, error) {
-	text := newRuleText(p)
+func (rd *reader) rule(p property, start timestamp) (*rule, error) {
+	text := newRuleParser(p)
 	r := &rule{
 		start:     start.wall,
 		frequency: text.frequency(),
@@ -52,7 +52,7 @@ func (rd *reader) rule(p property, start stamp) (*rule, error) {
 	}
 	rd.rules += len(r.times)
 	if rd.rules > maxRules {
-		text.fail(fmt.Sprintf("is past the limit of %d repeating events", maxRules), "export a shorter range of dates")
+		text.fail(fmt.Sprintf("exceeds the limit of %d repeating events", maxRules), "export a shorter range of dates")
 	}
 	if text.err != nil {
 		return nil, text.err
@@ -100,11 +100,11 @@ func (rd *reader) endAfter(r *rule, count int, p property) error {
 	return nil
 }
 
-// expandYear returns a year's occurrences, and charges the search to the file.
-func (rd *reader) expandYear(r *rule, year int, p property) ([]wall, error) {
+// expandYear returns a year's occurrences, and counts the work towards the file's limit.
+func (rd *reader) expandYear(r *rule, year int, p property) ([]wallTime, error) {
 	rd.searchSteps += 366 * len(r.times)
 	if rd.searchSteps > maxSearchSteps {
-		return nil, p.fail("takes the calendar past its limit of days to search", "end long rules with UNTIL, not COUNT")
+		return nil, p.fail("makes the calendar exceed its limit of days to search", "end long rules with UNTIL, not COUNT")
 	}
 	return slices.Collect(r.between(dateOf(year, time.January, 1), dateOf(year+1, time.January, 1))), nil
 }
@@ -112,8 +112,8 @@ func (rd *reader) expandYear(r *rule, year int, p property) ([]wall, error) {
 // neutralParts change nothing. A COUNT below 1 is how some programs write a rule with no count.
 var neutralParts = []string{"COUNT=0", "COUNT=-1", "RSCALE=GREGORIAN", "SKIP=OMIT"}
 
-func newRuleText(p property) *ruleText {
-	t := &ruleText{property: p, parts: map[string]string{}}
+func newRuleParser(p property) *ruleParser {
+	t := &ruleParser{property: p, parts: map[string]string{}}
 	// Some programs escape a rule as if it were text, or repeat the property's name.
 	rule := strings.NewReplacer(" ", "", `\`, "").Replace(strings.ToUpper(p.value))
 	for part := range strings.SplitSeq(strings.TrimPrefix(rule, "RRULE:"), ";") {
@@ -131,19 +131,19 @@ func newRuleText(p property) *ruleText {
 	return t
 }
 
-func (t *ruleText) fail(cause, remedy string) {
+func (t *ruleParser) fail(cause, remedy string) {
 	if t.err == nil {
 		t.err = t.property.fail(cause, remedy)
 	}
 }
 
-func (t *ruleText) take(name string) (string, bool) {
+func (t *ruleParser) take(name string) (string, bool) {
 	value, ok := t.parts[name]
 	delete(t.parts, name)
 	return value, ok
 }
 
-func (t *ruleText) frequency() frequency {
+func (t *ruleParser) frequency() frequency {
 	value, _ := t.take("FREQ")
 	f := frequency(slices.Index([]string{"DAILY", "WEEKLY", "MONTHLY", "YEARLY"}, value) + 1)
 	if slices.Contains([]string{"HOURLY", "MINUTELY", "SECONDLY"}, value) {
@@ -154,7 +154,7 @@ func (t *ruleText) frequency() frequency {
 	return f
 }
 
-func (t *ruleText) count(name string, otherwise int) int {
+func (t *ruleParser) count(name string, otherwise int) int {
 	value, ok := t.take(name)
 	if !ok {
 		return otherwise
@@ -163,7 +163,7 @@ func (t *ruleText) count(name string, otherwise int) int {
 }
 
 // number reads an integer in a range. One that may count from the end is never 0.
-func (t *ruleText) number(name, value string, least, most int) int {
+func (t *ruleParser) number(name, value string, least, most int) int {
 	n, err := strconv.Atoi(value)
 	if err != nil || n < least || n > most || n == 0 && least < 0 {
 		remedy := fmt.Sprintf("use a number from %d to %d", least, most)
@@ -175,7 +175,7 @@ func (t *ruleText) number(name, value string, least, most int) int {
 	return n
 }
 
-func (t *ruleText) numbers(name string, least, most int) numbers {
+func (t *ruleParser) numbers(name string, least, most int) numbers {
 	list, ok := t.take(name)
 	if !ok {
 		return nil
@@ -189,15 +189,15 @@ func (t *ruleText) numbers(name string, least, most int) numbers {
 	return set
 }
 
-func (t *ruleText) weekday(name, value string) int {
+func (t *ruleParser) weekday(name, value string) int {
 	weekday := slices.Index([]string{"MO", "TU", "WE", "TH", "FR", "SA", "SU"}, value)
 	if weekday < 0 {
-		t.fail(fmt.Sprintf("has a day in %s that is no weekday", name), "use MO, TU, WE, TH, FR, SA or SU")
+		t.fail(fmt.Sprintf("has a day in %s that is not a weekday", name), "use MO, TU, WE, TH, FR, SA or SU")
 	}
 	return weekday
 }
 
-func (t *ruleText) weekStart() int {
+func (t *ruleParser) weekStart() int {
 	value, ok := t.take("WKST")
 	if !ok {
 		return 0
@@ -205,7 +205,7 @@ func (t *ruleText) weekStart() int {
 	return t.weekday("WKST", value)
 }
 
-func (t *ruleText) weekdays() map[nthWeekday]bool {
+func (t *ruleParser) weekdays() map[nthWeekday]bool {
 	list, ok := t.take("BYDAY")
 	if !ok {
 		return nil
@@ -222,21 +222,21 @@ func (t *ruleText) weekdays() map[nthWeekday]bool {
 	return set
 }
 
-func (t *ruleText) times(start stamp) []wall {
-	times := []wall{0}
+func (t *ruleParser) times(start timestamp) []wallTime {
+	times := []wallTime{0}
 	for _, part := range []struct {
 		name  string
-		unit  wall
+		unit  wallTime
 		count int
 	}{{"BYHOUR", hour, 24}, {"BYMINUTE", minute, 60}, {"BYSECOND", 1, 60}} {
 		values := slices.Sorted(maps.Keys(t.numbers(part.name, 0, part.count-1)))
 		if len(values) == 0 || start.isDate {
 			values = []int{int(start.wall/part.unit) % part.count}
 		}
-		var finer []wall
+		var finer []wallTime
 		for _, coarse := range times {
 			for _, value := range values {
-				finer = append(finer, coarse+wall(value)*part.unit)
+				finer = append(finer, coarse+wallTime(value)*part.unit)
 			}
 		}
 		times = finer
@@ -248,22 +248,22 @@ func (t *ruleText) times(start stamp) []wall {
 }
 
 // until returns the latest time, on the clock of start, at which an occurrence may begin.
-func (t *ruleText) until(start stamp) wall {
+func (t *ruleParser) until(start timestamp) wallTime {
 	value, ok := t.take("UNTIL")
 	if !ok {
 		return forever
 	}
-	until, ok := parseStamp(value)
+	until, ok := parseTimestamp(value)
 	switch {
 	case !ok:
-		t.fail("has an UNTIL that is no date or time", stampRemedy)
+		t.fail("has an UNTIL that is not a date or time", stampRemedy)
 		return forever
 	case until.isDate:
 		return until.wall + day - 1
 	case !start.isDate:
-		return until.on(start.zone)
+		return until.wallIn(start.zone)
 	case until.zone != nil && until.wall%minute == 59:
-		// Google gives the end of the last day, where Outlook gives its start.
+		// Google returns the end of the last day, where Outlook gives its start.
 		until.wall++
 		return until.date() - day
 	default:

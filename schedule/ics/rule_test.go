@@ -31,10 +31,10 @@ func TestRulesAgreeWithAnotherImplementation(t *testing.T) {
 	for range 1500 {
 		text := randomRule(rng)
 		start := dateOf(2020, time.January, 1+rng.IntN(1500)) + 9*hour
-		from := start + 1 + wall(rng.IntN(3000))*day
+		from := start + 1 + wallTime(rng.IntN(3000))*day
 		until := from + 800*day
 
-		r, err := newReader(nil).rule(property{value: text}, stamp{wall: start})
+		r, err := newReader(nil).rule(property{value: text}, timestamp{wall: start})
 		if err != nil {
 			t.Fatal(err)
 		}

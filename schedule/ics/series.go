@@ -33,7 +33,7 @@ func (c *component) cancelled() bool {
 	return c.is("STATUS", "CANCELLED") || c.is("STATUS", "CANCELED")
 }
 
-// currentEvents returns the events of a file, less those that it also has in a later revision.
+// currentEvents returns the events of a file, except those that a later revision replaces.
 func currentEvents(components []*component) []*component {
 	var events []*component
 	latest := map[identity]int{}

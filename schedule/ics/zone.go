@@ -21,8 +21,7 @@ const (
 	maxZoneParams = 1024
 )
 
-// zoneKey makes a zone's name the same as a parameter, which is quoted, and
-// as a value, which is escaped.
+// zoneKey normalizes a zone's name, which is quoted in a parameter and escaped in a value.
 func zoneKey(id string) string { return strings.Trim(strings.ReplaceAll(id, `\`, ""), `" `) }
 
 // zone returns the zone that p's TZID names, or nil if it has none.
@@ -36,7 +35,7 @@ func (rd *reader) zone(p property) (*time.Location, error) {
 		return zone, nil
 	}
 	if len(rd.zones) == maxZones {
-		return nil, p.fail(fmt.Sprintf("is past the limit of %d time zones", maxZones), exportAgain)
+		return nil, p.fail(fmt.Sprintf("exceeds the limit of %d time zones", maxZones), exportAgain)
 	}
 	// The zone database knows more history than a file's definition. But an
 	// abbreviation, such as EST, may mean something else there than in the file.
@@ -86,13 +85,13 @@ func fixedZone(text string) *time.Location {
 	if !ok {
 		return nil
 	}
-	return time.FixedZone(fmt.Sprint(seconds), int(seconds)) // The digest goes by the name.
+	return time.FixedZone(fmt.Sprint(seconds), int(seconds)) // The digest uses the name.
 }
 
 // change is a moment at which a zone's offset from UTC changes.
 type change struct {
-	at       wall // In UTC.
-	from, to wall
+	at       wallTime // In UTC.
+	from, to wallTime
 }
 
 func (rd *reader) defineZone(definition *component) (*time.Location, error) {
@@ -133,26 +132,26 @@ func (rd *reader) changes(observance *component) ([]change, error) {
 	return changes, err
 }
 
-func (rd *reader) onsets(observance *component, before *time.Location) ([]wall, error) {
+func (rd *reader) onsets(observance *component, before *time.Location) ([]wallTime, error) {
 	start, err := observance.require("DTSTART")
 	if err != nil {
 		return nil, err
 	}
-	var onsets []wall
+	var onsets []wallTime
 	for _, p := range append([]property{start}, observance.all("RDATE")...) {
 		for item := range listItems(p.value) {
-			s, ok := parseStamp(item)
+			s, ok := parseTimestamp(item)
 			if !ok {
-				return nil, p.fail("is no date or time", stampRemedy)
+				return nil, p.fail("is not a date or time", stampRemedy)
 			}
-			onsets = append(onsets, s.on(before))
+			onsets = append(onsets, s.wallIn(before))
 		}
 	}
 	if len(onsets) == 0 {
-		return nil, start.fail("is no date or time", stampRemedy)
+		return nil, start.fail("is not a date or time", stampRemedy)
 	}
 	for _, p := range observance.all("RRULE") {
-		r, err := rd.rule(p, stamp{wall: onsets[0], zone: before})
+		r, err := rd.rule(p, timestamp{wall: onsets[0], zone: before})
 		if err != nil {
 			return nil, err
 		}
@@ -170,23 +169,23 @@ func (rd *reader) onsets(observance *component, before *time.Location) ([]wall, 
 	return onsets, nil
 }
 
-func offset(observance *component, name string) (wall, error) {
+func offset(observance *component, name string) (wallTime, error) {
 	p, err := observance.require(name)
 	if err != nil {
 		return 0, err
 	}
 	seconds, ok := parseOffset(p.value)
 	if !ok {
-		return 0, p.fail("is no offset from UTC", "write it as +0100 or -0530")
+		return 0, p.fail("is not an offset from UTC", "write it as +0100 or -0530")
 	}
 	return seconds, nil
 }
 
-func parseOffset(text string) (wall, bool) {
+func parseOffset(text string) (wallTime, bool) {
 	for _, layout := range []string{"-0700", "-070000", "-07:00", "-07"} {
 		if t, err := time.Parse(layout, text); err == nil {
 			_, seconds := t.Zone()
-			return wall(seconds), true
+			return wallTime(seconds), true
 		}
 	}
 	return 0, false

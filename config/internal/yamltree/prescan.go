@@ -160,7 +160,8 @@ func (s *prescanner) scanValue(c byte) {
 	case c == '@' || c == '`' || c == '%':
 		s.scanMissingQuotes(hintReserved, fmt.Sprintf("YAML does not let an unquoted value start with %c", c))
 	case c == '&' || c == '*' || c == '!':
-		for s.offset++; !s.isBlankAt(s.offset) && !s.endsEntry(s.text[s.offset]) && s.text[s.offset] != ':'; {
+		s.offset++
+		for !s.isBlankAt(s.offset) && !s.endsEntry(s.text[s.offset]) && s.text[s.offset] != ':' {
 			s.offset++
 		}
 	default:

@@ -163,9 +163,9 @@ func countNodes(n *yaml.Node) int {
 	return total
 }
 
-// A survey that counted too many would refuse a good file, and one that
+// A prescan that counted too many would refuse a good file, and one that
 // counted too few would let a huge one through to the library.
-func TestSurveyCountsAsTheLibraryDoes(t *testing.T) {
+func TestPrescanCountsNodesLikeTheLibrary(t *testing.T) {
 	texts := []string{"-\n-\n- -\n", "{a, b, c}", "[a: 1, [], {}, '', &x y, *x,]"}
 	for _, c := range good {
 		texts = append(texts, c.text)

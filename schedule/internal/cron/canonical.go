@@ -7,12 +7,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// Canonical writes e in the one form that all its spellings share: six or seven
-// fields, seconds first, with weekdays by name. A day must match both day
-// fields, unless the weekdays begin with |. The form is stored: it cannot change.
+// Canonical returns the form that all spellings of e share: six or seven fields, seconds first,
+// with weekdays by name. A day must match both day fields, unless the weekday field starts with |.
+// This form is stored, so it must never change.
 func (e *Expr) Canonical() string {
 	weekdays := e.weekdays.format()
-	if e.either {
+	if e.eitherDayField {
 		weekdays = "|" + weekdays
 	}
 	fields := []string{
@@ -26,15 +26,15 @@ func (e *Expr) Canonical() string {
 }
 
 // ParseCanonical reads what [Expr.Canonical] wrote.
-func ParseCanonical(text string) (Expr, *Note) {
+func ParseCanonical(text string) (Expr, *Problem) {
 	var p parser
 	fields := strings.Fields(text)
 	if len(fields) != 6 && len(fields) != 7 {
-		return Expr{}, &Note{words.Quote(text) + " does not have six or seven fields", layout}
+		return Expr{}, &Problem{words.Quote(text) + " does not have six or seven fields", fieldsRemedy}
 	}
-	fields[5], p.either = strings.CutPrefix(fields[5], "|")
-	note := p.read(fields)
-	return p.Expr, note
+	fields[5], p.eitherDayField = strings.CutPrefix(fields[5], "|")
+	problem := p.read(fields)
+	return p.Expr, problem
 }
 
 func formatSet(set, all uint64) string {
@@ -67,7 +67,7 @@ func formatRuns(values []int, name func(int) string) []string {
 	return items
 }
 
-// stepOf is the distance between the values if there is just one, or else 0.
+// stepOf returns the distance between evenly spaced values, or 0 if they are not evenly spaced.
 func stepOf(values []int) int {
 	if len(values) < 2 {
 		return 0

@@ -8,19 +8,19 @@ import (
 
 // This file reads the two day fields, which add ?, L, W and # to the usual forms.
 
-func (p *parser) readDates(text string) *Note {
+func (p *parser) readDates(text string) *Problem {
 	if text == "?" {
 		text = "*"
 	}
 	for item := range strings.SplitSeq(text, ",") {
-		if note := p.readDate(item); note != nil {
-			return note
+		if problem := p.readDate(item); problem != nil {
+			return problem
 		}
 	}
 	return nil
 }
 
-func (p *parser) readDate(item string) *Note {
+func (p *parser) readDate(item string) *Problem {
 	f := field{dayOfMonth, 1, 31}
 	day, near := strings.CutSuffix(strings.ToUpper(item), "W")
 	if day == "L" {
@@ -31,16 +31,16 @@ func (p *parser) readDate(item string) *Note {
 		return p.readItem(f, item, func(v int) { p.dates.plain |= 1 << v })
 	}
 	if !fromEnd {
-		n, note := p.value(f, day, item)
+		n, problem := p.value(f, day, item)
 		p.dates.near |= 1 << n
-		return note
+		return problem
 	}
 	n, ok := number(offset)
 	switch {
 	case !ok:
 		return f.malformed(item)
 	case n > 30:
-		return &Note{item + " lies before the start of every month", "write L-30 at most"}
+		return &Problem{item + " is before the start of every month", "write L-30 at most"}
 	case near:
 		p.dates.nearBeforeLast |= 1 << n
 	default:
@@ -49,29 +49,29 @@ func (p *parser) readDate(item string) *Note {
 	return nil
 }
 
-func (p *parser) readWeekdays(text string) *Note {
+func (p *parser) readWeekdays(text string) *Problem {
 	if text == "?" {
 		text = "*"
 	}
 	for item := range strings.SplitSeq(text, ",") {
-		if note := p.readWeekday(item); note != nil {
-			return note
+		if problem := p.readWeekday(item); problem != nil {
+			return problem
 		}
 	}
 	return nil
 }
 
-func (p *parser) readWeekday(item string) *Note {
+func (p *parser) readWeekday(item string) *Problem {
 	f := field{dayOfWeek, p.sunday, p.sunday + 6}
 	bit := func(v int) uint8 { return 1 << ((v - p.sunday + 7) % 7) }
 	if day, week, ok := strings.Cut(item, "#"); ok {
-		v, note := p.value(f, day, item)
-		if note != nil {
-			return note
+		v, problem := p.value(f, day, item)
+		if problem != nil {
+			return problem
 		}
 		k, ok := number(week)
 		if !ok || k < 1 || k > 5 {
-			return &Note{words.Quote(item) + " names no week of a month", "write 1 to 5 after the #, or a form such as FRIL for the last"}
+			return &Problem{words.Quote(item) + " is not a valid week of the month", "write 1 to 5 after the #, or a form such as FRIL for the last"}
 		}
 		p.weekdays.nth[k-1] |= bit(v)
 		return nil
@@ -85,7 +85,7 @@ func (p *parser) readWeekday(item string) *Note {
 		p.weekdays.plain |= bit(f.high)
 		return nil
 	}
-	v, note := p.value(f, day, item)
+	v, problem := p.value(f, day, item)
 	p.weekdays.last |= bit(v)
-	return note
+	return problem
 }

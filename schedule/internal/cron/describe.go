@@ -9,11 +9,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// mostListed is the number of times of day beyond which a list is harder to
-// read than a rule.
-const mostListed = 6
+// maxListedTimes is the most times of day that a description lists. More are described by a rule.
+const maxListedTimes = 6
 
-// Describe says in words when e matches.
+// Describe describes in English when e matches.
 func (e *Expr) Describe() string {
 	clock := e.describeClock()
 	if e.everyDay() && strings.Contains(clock, "every") {
@@ -23,9 +22,11 @@ func (e *Expr) Describe() string {
 }
 
 func (e *Expr) describeClock() string {
-	hours, minutes, seconds := words.Members(uint64(e.hours)), words.Members(e.minutes), words.Members(e.seconds)
+	hours := words.Members(uint64(e.hours))
+	minutes := words.Members(e.minutes)
+	seconds := words.Members(e.seconds)
 	switch {
-	case e.PerDay() <= mostListed:
+	case e.PerDay() <= maxListedTimes:
 		return "at " + words.List(e.clocks())
 	case len(seconds) == 1 && len(minutes) == 1:
 		return describeHourly(hours, uint(minutes[0]), uint(seconds[0]))
@@ -37,7 +38,8 @@ func (e *Expr) describeClock() string {
 	case e.EveryHour():
 		return text
 	case step > 1 && len(hours) > 2:
-		from, to := clockAt(uint(hours[0]), 0, 0), clockAt(uint(hours[len(hours)-1]), 59, 0)
+		from := clockAt(uint(hours[0]), 0, 0)
+		to := clockAt(uint(hours[len(hours)-1]), 59, 0)
 		return text + " in every " + words.Ordinal(step) + " hour from " + words.Clock(from) + " to " + words.Clock(to)
 	case ofHour && len(hours) == 1:
 		return text + " of the hour " + describeHours(hours, 0, clockAt(0, 59, 0))
@@ -57,7 +59,7 @@ func (e *Expr) clocks() []string {
 	return clocks
 }
 
-// cycleOf is the step of values that stay evenly spaced as their field wraps, or 0.
+// cycleOf returns the step of values that stay evenly spaced when their field wraps around, or 0.
 func cycleOf(values []int, span int) int64 {
 	if step := stepOf(values); step*len(values) == span {
 		return int64(step)
@@ -82,13 +84,13 @@ func describeHourly(hours []int, m, s uint) string {
 // describeWithinHour also reports whether its text names minutes of an hour.
 func describeWithinHour(minutes, seconds []int) (text string, ofHour bool) {
 	numbered := func(unit string, values []int) string {
-		if stepOf(values) > 1 && len(values) > 2*mostListed {
+		if stepOf(values) > 1 && len(values) > 2*maxListedTimes {
 			return describeValues(values, unit, "", strconv.Itoa)
 		}
 		if len(values) > 1 {
 			unit += "s"
 		}
-		return unit + " " + words.List(words.Runs(values, strconv.Itoa))
+		return unit + " " + words.List(words.Ranges(values, strconv.Itoa))
 	}
 	step := cycleOf(minutes, 60)
 	regular := step > 0 && minutes[0] == 0
@@ -112,7 +114,8 @@ func describeWithinHour(minutes, seconds []int) (text string, ofHour bool) {
 	}
 }
 
-// describeHours names each run of hours, from first into its first hour to last into its last.
+// describeHours describes each range of consecutive hours. A range starts at the offset first in
+// its first hour, and ends at the offset last in its last hour.
 func describeHours(hours []int, first, last int64) string {
 	var runs [][2]int
 	for _, h := range hours {
@@ -124,7 +127,8 @@ func describeHours(hours []int, first, last int64) string {
 	}
 	var items []string
 	for _, run := range runs {
-		from, to := words.Clock(clockAt(uint(run[0]), 0, 0)+first), words.Clock(clockAt(uint(run[1]), 0, 0)+last)
+		from := words.Clock(clockAt(uint(run[0]), 0, 0) + first)
+		to := words.Clock(clockAt(uint(run[1]), 0, 0) + last)
 		if from == to {
 			items = append(items, "at "+from)
 		} else {
@@ -137,9 +141,10 @@ func describeHours(hours []int, first, last int64) string {
 func (e *Expr) describeDays() string {
 	months := "every month"
 	if e.months != allMonths {
-		months = words.List(words.Runs(words.Members(uint64(e.months)), func(m int) string { return time.Month(m).String() }))
+		months = words.List(words.Ranges(words.Members(uint64(e.months)), func(m int) string { return time.Month(m).String() }))
 	}
-	dates, weekdays := e.dates.describe()+" of "+months, e.weekdays.describe()
+	dates := e.dates.describe() + " of " + months
+	weekdays := e.weekdays.describe()
 	inMonths := ""
 	if e.months != allMonths {
 		inMonths = " in " + months
@@ -155,9 +160,9 @@ func (e *Expr) describeDays() string {
 		text = "on " + weekdays + " of " + months
 	case e.dates.all():
 		text = "on " + weekdays + inMonths
-	case e.either && byWeek:
+	case e.eitherDayField && byWeek:
 		text = "on " + dates + " and also on " + weekdays + " of " + months
-	case e.either:
+	case e.eitherDayField:
 		text = "on " + dates + " and also every " + weekdays + inMonths
 	default:
 		text = "on " + dates + ", but only on " + weekdays
@@ -168,12 +173,12 @@ func (e *Expr) describeDays() string {
 	return text
 }
 
-// describeValues gives a long list with even steps as a rule.
+// describeValues returns a long list with even steps as a rule.
 func describeValues(values []int, unit, article string, name func(int) string) string {
-	if step := stepOf(values); step > 1 && len(values) > mostListed {
+	if step := stepOf(values); step > 1 && len(values) > maxListedTimes {
 		return fmt.Sprintf("every %s %s from %s to %s", words.Ordinal(step), unit, article+name(values[0]), article+name(values[len(values)-1]))
 	}
-	return article + words.List(words.Runs(values, name))
+	return article + words.List(words.Ranges(values, name))
 }
 
 func (d dates) describe() string {

@@ -1,5 +1,5 @@
-// Package cron reads cron expressions and searches the wall-clock readings that
-// they match. It knows nothing of zones.
+// Package cron parses cron expressions, and finds and counts the wall times that they match. It
+// does not handle time zones.
 package cron
 
 import (
@@ -25,7 +25,7 @@ type Expr struct {
 	seconds, minutes uint64
 	hours            uint32
 	months           uint16
-	either           bool // a day need match only one of dates and weekdays
+	eitherDayField   bool // a day need match only one of dates and weekdays
 	dates            dates
 	weekdays         weekdays
 	years            *yearSet // nil: every year
@@ -82,9 +82,9 @@ func (e *Expr) everyDay() bool {
 // EveryHour reports whether the hour field covers the whole day.
 func (e *Expr) EveryHour() bool { return e.hours == allHours }
 
-// Zoneless reports whether e gives the same instants in every zone, as offsets
-// differ by whole quarters of an hour.
-func (e *Expr) Zoneless() bool {
+// SameInAllZones reports whether e matches the same instants in every zone. It relies on all
+// offsets being multiples of 15 minutes.
+func (e *Expr) SameInAllZones() bool {
 	turned := (e.minutes<<15 | e.minutes>>45) & allSixty
 	return e.everyDay() && e.EveryHour() && turned == e.minutes
 }
@@ -93,7 +93,7 @@ func (e *Expr) Zoneless() bool {
 type month struct {
 	year   int
 	month  time.Month
-	start  int64 // the reading at which it begins
+	start  int64 // the wall time at which it begins
 	length int
 }
 
@@ -107,7 +107,8 @@ func (m month) following() month {
 	m.start = m.day(m.length + 1)
 	m.month++
 	if m.month > time.December {
-		m.year, m.month = m.year+1, time.January
+		m.year = m.year + 1
+		m.month = time.January
 	}
 	m.length = wall.DaysIn(m.year, m.month)
 	return m
@@ -136,7 +137,7 @@ func (e *Expr) days(m month) uint64 {
 		return 0
 	}
 	whole := uint64(2)<<m.length - 2
-	if e.either {
+	if e.eitherDayField {
 		return (e.dates.in(m, whole) | e.weekdays.in(m)) & whole
 	}
 	return e.dates.in(m, whole) & e.weekdays.in(m) & whole

@@ -10,7 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// A unit names a field. The names seed H, so changing one would move users' jobs.
+// A unit names a field. The values of H are derived from these names, so changing one would change
+// users' schedules.
 type unit string
 
 const (
@@ -31,11 +32,11 @@ type field struct {
 
 func (f field) span() int { return f.high - f.low + 1 }
 
-func (f field) malformed(text string) *Note {
+func (f field) malformed(text string) *Problem {
 	remedy := fmt.Sprintf("write *, a value from %d to %d, a range a-b, a step */n, or a list of those", f.low, f.high)
 	switch {
 	case text == "?":
-		remedy = "write *, since ? belongs only in the day or the weekday"
+		remedy = "write *, because ? is allowed only in the day and weekday fields"
 	case f.unit == dayOfMonth:
 		remedy += "; also L, L-3, 15W or LW"
 	case f.unit == monthOfYear:
@@ -43,17 +44,17 @@ func (f field) malformed(text string) *Note {
 	case f.unit == dayOfWeek:
 		remedy = "write *, a name from SUN to SAT, a range such as MON-FRI, FRI#3, FRIL, or a list of those"
 	}
-	return &Note{fmt.Sprintf("%s is not a valid %s", words.Quote(text), f.unit), remedy}
+	return &Problem{fmt.Sprintf("%s is not a valid %s", words.Quote(text), f.unit), remedy}
 }
 
-// number reads digits alone, where strconv would also take a sign.
+// number parses digits only. strconv.Atoi would also accept a sign.
 func number(text string) (int, bool) {
 	n, err := strconv.ParseUint(text, 10, 31)
 	return int(n), err == nil
 }
 
 // value reads one number or name, which is a part of item.
-func (p *parser) value(f field, text, item string) (int, *Note) {
+func (p *parser) value(f field, text, item string) (int, *Problem) {
 	if day, ok := words.Weekday(text); ok && f.unit == dayOfWeek {
 		return f.low + int(day), nil
 	}
@@ -66,7 +67,8 @@ func (p *parser) value(f field, text, item string) (int, *Note) {
 	}
 	high := f.high
 	if f.unit == dayOfWeek {
-		p.numericWeekday, high = true, 7
+		p.numericWeekday = true
+		high = 7
 	}
 	if n >= f.low && n <= high {
 		return n, nil
@@ -76,29 +78,29 @@ func (p *parser) value(f field, text, item string) (int, *Note) {
 	case f.unit == dayOfWeek:
 		remedy += fmt.Sprintf(", where %d is Sunday, or a name such as SUN", f.low)
 	case p.hasSeconds && f.unit != year:
-		remedy += ", and mind that six or seven fields begin with seconds"
+		remedy += "; note that an expression of six or seven fields begins with seconds"
 	}
-	return 0, &Note{fmt.Sprintf("%s %d is out of range", f.unit, n), remedy}
+	return 0, &Problem{fmt.Sprintf("%s %d is out of range", f.unit, n), remedy}
 }
 
-func (p *parser) readList(f field, text string, add func(int)) *Note {
+func (p *parser) readList(f field, text string, add func(int)) *Problem {
 	for item := range strings.SplitSeq(text, ",") {
-		if note := p.readItem(f, item, add); note != nil {
-			return note
+		if problem := p.readItem(f, item, add); problem != nil {
+			return problem
 		}
 	}
 	return nil
 }
 
 // readItem reads a value, a range or an H, with or without a step.
-func (p *parser) readItem(f field, item string, add func(int)) *Note {
+func (p *parser) readItem(f field, item string, add func(int)) *Problem {
 	base, stepText, stepped := strings.Cut(item, "/")
 	step := 1
 	if stepped {
-		var note *Note
-		step, note = f.step(stepText, item)
-		if note != nil {
-			return note
+		var problem *Problem
+		step, problem = f.step(stepText, item)
+		if problem != nil {
+			return problem
 		}
 	}
 	hashed := base != "" && (base[0] == 'H' || base[0] == 'h')
@@ -109,12 +111,12 @@ func (p *parser) readItem(f field, item string, add func(int)) *Note {
 			return f.malformed(item)
 		}
 	}
-	first, length, note := p.readRange(f, base, item, stepped)
-	if note != nil {
-		return note
+	first, length, problem := p.readRange(f, base, item, stepped)
+	if problem != nil {
+		return problem
 	}
 	if length == f.span() {
-		p.doubtStep(f, item, step)
+		p.warnOfUnevenStep(f, item, step)
 	}
 	offset := 0
 	if hashed {
@@ -129,46 +131,46 @@ func (p *parser) readItem(f field, item string, add func(int)) *Note {
 	return nil
 }
 
-// readRange gives the first value, and how many there are from it on.
-func (p *parser) readRange(f field, base, item string, stepped bool) (first, length int, note *Note) {
+// readRange returns the first value of a range, and the number of values in it.
+func (p *parser) readRange(f field, base, item string, stepped bool) (first, length int, problem *Problem) {
 	if base == "*" || base == "" && stepped {
 		p.numericWeekday = p.numericWeekday || f.unit == dayOfWeek && stepped && p.sunday == 0
 		return f.low, f.span(), nil
 	}
 	from, to, ranged := strings.Cut(base, "-")
-	first, note = p.value(f, from, item)
-	if note != nil {
-		return 0, 0, note
+	first, problem = p.value(f, from, item)
+	if problem != nil {
+		return 0, 0, problem
 	}
 	last := first
 	if ranged {
-		last, note = p.value(f, to, item)
-		if note != nil {
-			return 0, 0, note
+		last, problem = p.value(f, to, item)
+		if problem != nil {
+			return 0, 0, problem
 		}
 	} else if stepped {
 		last = f.high
 	}
 	if last < first {
 		if f.unit == year {
-			return 0, 0, &Note{"the years " + base + " run backwards", fmt.Sprintf("write %d-%d", last, first)}
+			return 0, 0, &Problem{"the years " + base + " run backwards", fmt.Sprintf("write %d-%d", last, first)}
 		}
 		last += f.span()
 	}
 	return first, last - first + 1, nil
 }
 
-func (f field) step(text, item string) (int, *Note) {
+func (f field) step(text, item string) (int, *Problem) {
 	step, ok := number(text)
 	switch {
 	case !ok:
 		return 0, f.malformed(item)
 	case step == 0:
-		return 0, &Note{fmt.Sprintf("the %s %s has a step of 0", f.unit, words.Quote(item)), "write a step of 1 or more, or none"}
+		return 0, &Problem{fmt.Sprintf("the %s %s has a step of 0", f.unit, words.Quote(item)), "write a step of 1 or more, or none"}
 	case step > f.span():
-		return 0, &Note{
+		return 0, &Problem{
 			fmt.Sprintf("a step of %d is more than the %d values of the %s field, so it would match only the first", step, f.span(), f.unit),
-			"write " + f.asEvery(step) + " in place of cron",
+			"write " + f.asEvery(step) + " instead of cron",
 		}
 	}
 	return step, nil
@@ -185,17 +187,17 @@ func (f field) asEvery(step int) string {
 	}
 }
 
-// doubtStep notices a step over a whole field that does not divide it.
-func (p *parser) doubtStep(f field, item string, step int) {
+// warnOfUnevenStep warns of a step that does not divide its field evenly.
+func (p *parser) warnOfUnevenStep(f field, item string, step int) {
 	if f.unit == year || f.unit == dayOfWeek || step == 1 {
 		return
 	}
 	if f.unit == dayOfMonth {
-		p.doubt(fmt.Sprintf("%s starts again each month, so its days are not always %d apart", item, step),
-			"write "+f.asEvery(step)+" for even gaps")
+		p.warn(fmt.Sprintf("%s starts again each month, so its days are not always %d apart", item, step),
+			"write "+f.asEvery(step)+" for a fixed interval")
 	} else if rest := f.span() % step; rest != 0 {
-		p.doubt(fmt.Sprintf("%s starts again after %d %ss, so one gap is %s, not %d", item, f.span(), f.unit, words.Count(int64(rest), string(f.unit)), step),
-			"write "+f.asEvery(step)+" for even gaps")
+		p.warn(fmt.Sprintf("%s starts again after %d %ss, so one gap is %s, not %d", item, f.span(), f.unit, words.Count(int64(rest), string(f.unit)), step),
+			"write "+f.asEvery(step)+" for a fixed interval")
 	}
 }
 
@@ -214,7 +216,7 @@ func (f field) hashRange(text string, stepped bool) (string, bool) {
 	return text, opened && closed && strings.Contains(text, "-")
 }
 
-// hash picks one of n values, the same one for a seed and a field for ever.
+// hash picks one of n values. The result for a seed and a field must never change.
 func (p *parser) hash(f field, n int) int {
 	sum := sha256.Sum256([]byte(string(f.unit) + ":" + p.seed))
 	return int(binary.BigEndian.Uint64(sum[:]) % uint64(n))

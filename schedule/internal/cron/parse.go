@@ -9,18 +9,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// A Note is what is wrong or doubtful in an expression, and what to write instead.
-type Note struct{ Cause, Remedy string }
+// A Problem is an error or a warning about an expression, and what to write instead.
+type Problem struct{ Cause, Remedy string }
 
 // maxLength is several times the length of an expression that lists every value.
 const maxLength = 8192
 
-const layout = "write five fields (minute hour day month weekday), or six with seconds first, and a year may follow those"
+const fieldsRemedy = "write five fields (minute hour day month weekday), or six with seconds first, or seven with a year last"
 
-// Parsed is an expression with what was learnt from the way it was written.
+// Parsed is an expression, with facts about how it was written.
 type Parsed struct {
 	Expr
-	Doubts     []Note // legal, but seldom meant
+	Warnings   []Problem // valid, but probably mistakes
 	hasSeconds bool
 }
 
@@ -36,15 +36,15 @@ func (p *Parsed) WholeMinutes() Expr {
 
 // Parse reads five, six or seven fields, or a name such as @daily. The seed
 // chooses the values of H.
-func Parse(text, seed string) (Parsed, *Note) {
+func Parse(text, seed string) (Parsed, *Problem) {
 	if len(text) > maxLength {
-		return Parsed{}, &Note{fmt.Sprintf("the expression is over the limit of %d characters", maxLength), "use ranges and steps"}
+		return Parsed{}, &Problem{fmt.Sprintf("the expression is over the limit of %d characters", maxLength), "use ranges and steps"}
 	}
 	fields := strings.Fields(text)
 	if len(fields) > 0 && fields[0][0] == '@' {
 		expansion := expand(fields[0])
 		if expansion == "" || len(fields) > 1 {
-			return Parsed{}, &Note{
+			return Parsed{}, &Problem{
 				words.Quote(text) + " is not a known schedule",
 				"write @hourly, @daily, @weekly, @monthly, @yearly, @reboot or @every 5m",
 			}
@@ -52,16 +52,17 @@ func Parse(text, seed string) (Parsed, *Note) {
 		fields = strings.Fields(expansion)
 	}
 	p := parser{seed: seed}
-	if note := p.parse(fields); note != nil {
-		return Parsed{}, cmp.Or(pastedWithMore(fields), note)
+	if problem := p.parse(fields); problem != nil {
+		return Parsed{}, cmp.Or(explainPastedText(fields), problem)
 	}
 	return p.Parsed, nil
 }
 
-// pastedWithMore explains a refused expression that was copied with the text around it.
-func pastedWithMore(fields []string) *Note {
+// explainPastedText explains an invalid expression that was pasted together with the text around
+// it. It returns nil for any other.
+func explainPastedText(fields []string) *Problem {
 	if inner, ok := strings.CutPrefix(strings.Join(fields, " "), "cron("); ok {
-		return &Note{
+		return &Problem{
 			"cron(…) is AWS's form, which has no seconds",
 			"write " + words.Quote("0 "+strings.TrimSuffix(inner, ")")),
 		}
@@ -73,9 +74,9 @@ func pastedWithMore(fields []string) *Note {
 	if extra := fields[5]; !strings.ContainsAny(extra[:1], "/.~#") || strings.Trim(extra, "/0123456789") == "" {
 		return nil
 	}
-	return &Note{
+	return &Problem{
 		words.Quote(strings.Join(fields[5:], " ")) + " is not part of a schedule",
-		"write " + words.Quote(strings.Join(fields[:5], " ")) + " alone; what to run goes under command",
+		"write " + words.Quote(strings.Join(fields[:5], " ")) + ", and put the rest under command",
 	}
 }
 
@@ -102,72 +103,73 @@ type parser struct {
 	numericWeekday bool // the weekday field depends on that number
 }
 
-func (p *parser) parse(fields []string) *Note {
+func (p *parser) parse(fields []string) *Problem {
 	for _, text := range fields {
 		if text[0] == ',' || text[len(text)-1] == ',' {
-			return &Note{words.Quote(text) + " has a comma with no value beside it", "write a list with no spaces, as in 0,15,30"}
+			return &Problem{words.Quote(text) + " has a comma with no value next to it", "write a list with no spaces, as in 0,15,30"}
 		}
 	}
-	var note *Note
+	var problem *Problem
 	switch len(fields) {
 	case 5:
-		note = p.crontab(fields)
+		problem = p.parseCrontab(fields)
 	case 6, 7:
-		note = p.quartz(fields)
+		problem = p.parseQuartz(fields)
 	default:
-		return &Note{"the expression has " + words.Count(int64(len(fields)), "field"), layout}
+		return &Problem{"the expression has " + words.Count(int64(len(fields)), "field"), fieldsRemedy}
 	}
-	if note != nil {
-		return note
+	if problem != nil {
+		return problem
 	}
 	p.simplify()
 	if !p.matchesSomeDay() {
-		return &Note{"no date matches, so it can never fire " + p.describeDays(), "check the day against the month and year; L is the last day of any month"}
+		return &Problem{"no date matches, so it can never fire " + p.describeDays(), "check the day against the month and year; L is the last day of any month"}
 	}
-	p.doubtWildcards(fields)
+	p.warnOfWildcards(fields)
 	return nil
 }
 
-func (p *parser) crontab(fields []string) *Note {
+func (p *parser) parseCrontab(fields []string) *Problem {
 	open := func(text string) bool { return text[0] == '*' || text == "?" }
-	p.either = !open(fields[2]) && !open(fields[4])
-	if note := p.read(append([]string{"0"}, fields...)); note != nil {
-		return note
+	p.eitherDayField = !open(fields[2]) && !open(fields[4])
+	if problem := p.read(append([]string{"0"}, fields...)); problem != nil {
+		return problem
 	}
 	if fields[2] == "?" && p.numericWeekday {
 		if quartz, differs := p.quartzWeekdays(fields[4]); differs {
-			return p.twoWeekdays(fields, "crontab", quartz)
+			return p.weekdayConflict(fields, "crontab", quartz)
 		}
 	}
-	if p.either && !p.dates.all() && !p.weekdays.all() {
-		p.doubt("with both day fields given, a day that matches either one fires: "+p.describeDays(),
-			"for the first Monday of a month write * and MON#1, or use two triggers if both are meant")
+	if p.eitherDayField && !p.dates.all() && !p.weekdays.all() {
+		p.warn("with both day fields given, a day that matches either one fires: "+p.describeDays(),
+			"for the first Monday of a month write * and MON#1, or use two triggers if you mean both")
 	}
 	return nil
 }
 
-func (p *parser) quartz(fields []string) *Note {
-	p.hasSeconds, p.sunday = true, 1
+func (p *parser) parseQuartz(fields []string) *Problem {
+	p.hasSeconds = true
+	p.sunday = 1
 	date, weekday := fields[3], fields[5]
 	if len(fields) == 6 && (fields[2] == "?" || fields[4] == "?") && date != "?" && weekday != "?" {
-		return &Note{
+		return &Problem{
 			"this looks like an AWS expression, with the minute first and the year last, but six fields begin with seconds",
 			"write " + words.Quote("0 "+strings.Join(fields, " ")),
 		}
 	}
 	if date != "?" && weekday != "?" {
-		p.sunday = 0 // Such numbers are refused below, with both readings.
+		p.sunday = 0 // Weekday numbers are rejected below, with both possible meanings.
 	}
-	if note := p.read(fields); note != nil {
-		return note
+	if problem := p.read(fields); problem != nil {
+		return problem
 	}
 	switch {
 	case date == "?" && p.numericWeekday && !p.weekdays.all():
-		p.doubt(fmt.Sprintf("with ?, weekdays count from 1 for Sunday, so %s is %s, a day earlier than crontab reads it", weekday, p.weekdays.describe()),
-			"write "+p.weekdays.format()+" if that is meant")
+		p.warn(fmt.Sprintf("with ?, weekdays count from 1 for Sunday, so %s is %s, a day earlier than crontab reads it", weekday, p.weekdays.describe()),
+			"write "+p.weekdays.format()+" if you mean that")
 	case date == "?" || weekday == "?" || weekday == "*":
 	case date != "*":
-		return &Note{
+		return &Problem{
 			fmt.Sprintf("both the day of the month (%s) and the weekday (%s) are given, which could mean either or both", date, weekday),
 			"put ? in one of them; use two triggers for either, or a form such as MON#1 for a weekday of a given week",
 		}
@@ -177,25 +179,25 @@ func (p *parser) quartz(fields []string) *Note {
 	return nil
 }
 
-func (p *parser) ambiguousWeekday(fields []string) *Note {
+func (p *parser) ambiguousWeekday(fields []string) *Problem {
 	if quartz, differs := p.quartzWeekdays(fields[5]); differs {
-		return p.twoWeekdays(fields, "Spring and crontab", quartz)
+		return p.weekdayConflict(fields, "Spring and crontab", quartz)
 	}
-	return &Note{
+	return &Problem{
 		fmt.Sprintf("weekday %s is unclear in six or seven fields without ?, as Spring and Quartz number the days differently", fields[5]),
-		"write " + withWeekdays(fields, p.weekdays) + " if that is meant",
+		"write " + withWeekdays(fields, p.weekdays) + " if you mean that",
 	}
 }
 
-// quartzWeekdays returns Quartz's reading of a weekday field, if it has one that differs from crontab's.
+// quartzWeekdays returns what a weekday field means in Quartz, and whether that differs from crontab.
 func (p *parser) quartzWeekdays(text string) (_ weekdays, differs bool) {
 	quartz := parser{seed: p.seed, sunday: 1}
-	note := quartz.readWeekdays(text)
-	return quartz.weekdays, note == nil && quartz.weekdays != p.weekdays
+	problem := quartz.readWeekdays(text)
+	return quartz.weekdays, problem == nil && quartz.weekdays != p.weekdays
 }
 
-func (p *parser) twoWeekdays(fields []string, others string, quartz weekdays) *Note {
-	return &Note{
+func (p *parser) weekdayConflict(fields []string, others string, quartz weekdays) *Problem {
+	return &Problem{
 		fmt.Sprintf("weekday %s is %s to %s, but %s to Quartz", fields[weekdayIndex(fields)], p.weekdays.describe(), others, quartz.describe()),
 		"write " + withWeekdays(fields, p.weekdays) + " or " + withWeekdays(fields, quartz),
 	}
@@ -211,9 +213,9 @@ func withWeekdays(fields []string, w weekdays) string {
 }
 
 // read fills the sets from six or seven fields, seconds first.
-func (p *parser) read(fields []string) *Note {
+func (p *parser) read(fields []string) *Problem {
 	if fields[3] == "?" && fields[5] == "?" {
-		return &Note{"both day fields are ?", "write * in one of them"}
+		return &Problem{"both day fields are ?", "write * in one of them"}
 	}
 	var hours, months uint64
 	for _, f := range [...]struct {
@@ -226,16 +228,17 @@ func (p *parser) read(fields []string) *Note {
 		{field{hour, 0, 23}, fields[2], &hours},
 		{field{monthOfYear, 1, 12}, fields[4], &months},
 	} {
-		if note := p.readList(f.field, f.text, func(v int) { *f.set |= 1 << v }); note != nil {
-			return note
+		if problem := p.readList(f.field, f.text, func(v int) { *f.set |= 1 << v }); problem != nil {
+			return problem
 		}
 	}
-	p.hours, p.months = uint32(hours), uint16(months)
-	if note := p.readDates(fields[3]); note != nil {
-		return note
+	p.hours = uint32(hours)
+	p.months = uint16(months)
+	if problem := p.readDates(fields[3]); problem != nil {
+		return problem
 	}
-	if note := p.readWeekdays(fields[5]); note != nil {
-		return note
+	if problem := p.readWeekdays(fields[5]); problem != nil {
+		return problem
 	}
 	if len(fields) == 6 || fields[6] == "*" {
 		return nil
@@ -244,10 +247,12 @@ func (p *parser) read(fields []string) *Note {
 	return p.readList(field{year, firstYear, lastYear}, fields[6], p.years.add)
 }
 
-// simplify gives expressions that mean the same the same sets.
+// simplify normalizes e, so that equivalent expressions have equal sets.
 func (e *Expr) simplify() {
-	if e.either && (e.dates.all() || e.weekdays.all()) {
-		e.either, e.dates.plain, e.weekdays.plain = false, allDates, allWeekdays
+	if e.eitherDayField && (e.dates.all() || e.weekdays.all()) {
+		e.eitherDayField = false
+		e.dates.plain = allDates
+		e.weekdays.plain = allWeekdays
 	}
 	if e.dates.all() {
 		e.dates = dates{plain: allDates}
@@ -259,12 +264,12 @@ func (e *Expr) simplify() {
 }
 
 func (e *Expr) matchesSomeDay() bool {
-	// Every kind of month comes round within 28 years.
+	// Every combination of month length and first weekday occurs within 28 years.
 	until := firstYear + 28
 	if e.years != nil {
 		until = lastYear
 	}
-	for m, _ := monthOf(wall.Of(firstYear, 1, 1)); m.year <= until; m = m.following() {
+	for m, _ := monthOf(wall.FromDate(firstYear, 1, 1)); m.year <= until; m = m.following() {
 		if e.days(m) != 0 {
 			return true
 		}
@@ -272,10 +277,10 @@ func (e *Expr) matchesSomeDay() bool {
 	return false
 }
 
-func (p *parser) doubt(cause, remedy string) { p.Doubts = append(p.Doubts, Note{cause, remedy}) }
+func (p *parser) warn(cause, remedy string) { p.Warnings = append(p.Warnings, Problem{cause, remedy}) }
 
-// doubtWildcards notices a * left in a field finer than the one that was meant.
-func (p *parser) doubtWildcards(fields []string) {
+// warnOfWildcards warns of a * in the seconds or minutes that was probably meant to be 0, as in "* 3 * * *".
+func (p *parser) warnOfWildcards(fields []string) {
 	meant := append([]string(nil), fields...)
 	minutes := len(fields) / 6
 	oneHour := !strings.ContainsAny(fields[minutes+1], "*-") || strings.Contains(fields[minutes+1], "/")
@@ -286,6 +291,6 @@ func (p *parser) doubtWildcards(fields []string) {
 		meant[0] = "0"
 	}
 	if text := strings.Join(meant, " "); text != strings.Join(fields, " ") {
-		p.doubt("this fires "+p.describeClock(), "write "+words.Quote(text)+" to fire once at the start instead")
+		p.warn("this fires "+p.describeClock(), "write "+words.Quote(text)+" to fire once at the start instead")
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// Next is the first matching reading at or after w, or [wall.Never].
+// Next is the first matching wall time at or after w, or [wall.Never].
 func (e *Expr) Next(w int64) int64 {
 	w = e.NextClock(w)
 	day := wall.Midnight(w)
@@ -20,7 +20,7 @@ func (e *Expr) Next(w int64) int64 {
 	}
 }
 
-// NextClock is the first reading at or after w whose time of day matches, on any day.
+// NextClock is the first wall time at or after w whose time of day matches, on any day.
 func (e *Expr) NextClock(w int64) int64 {
 	day := wall.Midnight(w)
 	if clock, ok := e.clockFrom(secondsInto(day, w)); ok {
@@ -32,35 +32,37 @@ func (e *Expr) NextClock(w int64) int64 {
 // secondsInto counts the whole seconds of the day that begin before w.
 func secondsInto(day, w int64) uint { return uint((w - day + wall.Second - 1) / wall.Second) }
 
-// lowest is the lowest member of the set that is at least from, or 64.
-func lowest(set uint64, from uint) uint { return uint(bits.TrailingZeros64(set >> from << from)) }
+// lowestFrom is the lowest member of the set that is at least from, or 64.
+func lowestFrom(set uint64, from uint) uint { return uint(bits.TrailingZeros64(set >> from << from)) }
 
-// below counts the members of the set that are less than limit.
-func below(set uint64, limit uint) int64 { return size(set & (1<<limit - 1)) }
+// countBelow counts the members of the set that are less than limit.
+func countBelow(set uint64, limit uint) int64 { return size(set & (1<<limit - 1)) }
 
 func size(set uint64) int64 { return int64(bits.OnesCount64(set)) }
 
 func clockAt(h, m, s uint) int64 { return int64(h*3600+m*60+s) * wall.Second }
 
 func (e *Expr) firstClock() int64 {
-	return clockAt(lowest(uint64(e.hours), 0), lowest(e.minutes, 0), lowest(e.seconds, 0))
+	return clockAt(lowestFrom(uint64(e.hours), 0), lowestFrom(e.minutes, 0), lowestFrom(e.seconds, 0))
 }
 
 // clockFrom is the first matching time of day from a second of the day on.
 func (e *Expr) clockFrom(second uint) (int64, bool) {
-	h, m, s := second/3600, second/60%60, second%60
+	h := second / 3600
+	m := second / 60 % 60
+	s := second % 60
 	if e.hours>>h&1 != 0 {
-		s = lowest(e.seconds, s)
+		s = lowestFrom(e.seconds, s)
 		if s < 60 && e.minutes>>m&1 != 0 {
 			return clockAt(h, m, s), true
 		}
-		m = lowest(e.minutes, m+1)
+		m = lowestFrom(e.minutes, m+1)
 		if m < 60 {
-			return clockAt(h, m, lowest(e.seconds, 0)), true
+			return clockAt(h, m, lowestFrom(e.seconds, 0)), true
 		}
 	}
-	h = lowest(uint64(e.hours), h+1)
-	return clockAt(h, lowest(e.minutes, 0), lowest(e.seconds, 0)), h < 24
+	h = lowestFrom(uint64(e.hours), h+1)
+	return clockAt(h, lowestFrom(e.minutes, 0), lowestFrom(e.seconds, 0)), h < 24
 }
 
 // dayFrom is the first matching day from the given one on.
@@ -70,7 +72,7 @@ func (e *Expr) dayFrom(day int64) int64 {
 	}
 	m, from := monthOf(day)
 	for ; m.start <= wall.End && (e.years == nil || m.year <= lastYear); m, from = m.following(), 1 {
-		if d := lowest(e.days(m), uint(from)); d < 64 {
+		if d := lowestFrom(e.days(m), uint(from)); d < 64 {
 			return m.day(int(d))
 		}
 	}
@@ -82,7 +84,7 @@ func (e *Expr) matchesDay(day int64) bool {
 	return e.days(m)>>d&1 != 0
 }
 
-// Count is the number of matching readings in [from, until). Its cost grows
+// Count is the number of matching wall times in [from, until). Its cost grows
 // with the number of months.
 func (e *Expr) Count(from, until int64) int64 {
 	return e.countDays(wall.Midnight(from), wall.Midnight(until))*e.PerDay() +
@@ -97,11 +99,11 @@ func (e *Expr) countDays(from, until int64) int64 {
 		return (until - from) / wall.Day
 	}
 	m, d := monthOf(from)
-	n := -below(e.days(m), uint(d))
+	n := -countBelow(e.days(m), uint(d))
 	for ; m.day(m.length) < until; m = m.following() {
 		n += size(e.days(m))
 	}
-	return n + below(e.days(m), uint((until-m.start)/wall.Day)+1)
+	return n + countBelow(e.days(m), uint((until-m.start)/wall.Day)+1)
 }
 
 func (e *Expr) countSinceMidnight(w int64) int64 {
@@ -110,19 +112,21 @@ func (e *Expr) countSinceMidnight(w int64) int64 {
 		return 0
 	}
 	second := secondsInto(day, w)
-	h, m, s := second/3600, second/60%60, second%60
-	n := below(uint64(e.hours), h) * size(e.minutes) * size(e.seconds)
+	h := second / 3600
+	m := second / 60 % 60
+	s := second % 60
+	n := countBelow(uint64(e.hours), h) * size(e.minutes) * size(e.seconds)
 	if e.hours>>h&1 != 0 {
-		n += below(e.minutes, m) * size(e.seconds)
+		n += countBelow(e.minutes, m) * size(e.seconds)
 		if e.minutes>>m&1 != 0 {
-			n += below(e.seconds, s)
+			n += countBelow(e.seconds, s)
 		}
 	}
 	return n
 }
 
-// Covers reports whether e matches the second that holds the reading w, and a
-// later reading, at most the next midnight, until which the answer stays the same.
+// Covers reports whether e matches the second that contains the wall time w. The answer stays the
+// same at least until the returned wall time, which is no later than the next midnight.
 func (e *Expr) Covers(w int64) (covered bool, until int64) {
 	day := wall.Midnight(w)
 	if !e.everyDay() && !e.matchesDay(day) {
@@ -136,27 +140,31 @@ func (e *Expr) Covers(w int64) (covered bool, until int64) {
 	case day+clock > w:
 		return false, day + clock
 	}
-	h, m, s := second/3600, second/60%60, second%60
+	h := second / 3600
+	m := second / 60 % 60
+	s := second % 60
 	switch {
 	case e.seconds != allSixty:
-		return true, day + clockAt(h, m, lowest(^e.seconds, s))
+		return true, day + clockAt(h, m, lowestFrom(^e.seconds, s))
 	case e.minutes != allSixty:
-		return true, day + clockAt(h, lowest(^e.minutes, m), 0)
+		return true, day + clockAt(h, lowestFrom(^e.minutes, m), 0)
 	}
-	return true, day + clockAt(lowest(^uint64(e.hours), h), 0, 0)
+	return true, day + clockAt(lowestFrom(^uint64(e.hours), h), 0, 0)
 }
 
-// MinGap is the least distance between two matching readings, or 0 if there is only one.
+// MinGap is the least distance between two matching wall times, or 0 if there is only one.
 func (e *Expr) MinGap() int64 {
-	gap, spread := wall.Never, int64(0)
-	// Each field, from the finest up, repeats a block that is spread wide.
+	gap := wall.Never
+	spread := int64(0)
+	// Go from seconds to hours. spread is the distance from the first to the last match within one
+	// unit of the current field.
 	for _, field := range [...]struct {
 		set  uint64
 		unit int64
 	}{{e.seconds, wall.Second}, {e.minutes, wall.Minute}, {uint64(e.hours), wall.Hour}} {
-		first := lowest(field.set, 0)
+		first := lowestFrom(field.set, 0)
 		last := first
-		for v := lowest(field.set, last+1); v < 64; last, v = v, lowest(field.set, v+1) {
+		for v := lowestFrom(field.set, last+1); v < 64; last, v = v, lowestFrom(field.set, v+1) {
 			gap = min(gap, int64(v-last)*field.unit-spread)
 		}
 		spread += int64(last-first) * field.unit
@@ -171,8 +179,8 @@ func (e *Expr) MinGap() int64 {
 }
 
 func (e *Expr) minDayGap() int64 {
-	// Without a year field, two 28-year cycles hold every pair of neighbours.
-	until := wall.Of(firstYear+57, 1, 1)
+	// Without a year field, two 28-year cycles contain every possible gap between matching days.
+	until := wall.FromDate(firstYear+57, 1, 1)
 	if e.years != nil {
 		until = wall.End
 	}

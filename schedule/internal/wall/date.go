@@ -1,8 +1,10 @@
-// Package wall converts between instants and wall-clock readings.
+// Package wall converts between instants and wall times. A wall time is what a zone's clock shows.
 //
-// Both are int64 milliseconds. An instant counts from the Unix epoch; a reading
-// counts from midnight on 1970-01-01 as if every day had 24 hours, so that date
-// arithmetic on readings needs no zone.
+// Both are int64 milliseconds. An instant counts from the Unix epoch. A wall time counts from
+// midnight on 1970-01-01 as if every day had 24 hours, so date arithmetic on it needs no zone. By
+// convention, t is an instant and w is a wall time.
+//
+// When clocks go forward, the skipped wall times form a gap. When they go back, some wall times are repeated.
 package wall
 
 import "time"
@@ -20,8 +22,8 @@ const (
 	First int64 = -719162 * Day
 	// End is the end of year 9999.
 	End int64 = 2932897 * Day
-	// Never is what a search returns when it finds nothing. It is far past End,
-	// and yet far from overflowing.
+	// Never is the result of a search that finds nothing. It is far after End, but small enough that
+	// adding to it does not overflow.
 	Never int64 = 1 << 60
 )
 
@@ -34,20 +36,20 @@ func Floor(v, unit int64) int64 {
 	return v - rest
 }
 
-// Midnight is the reading at which the day of w begins.
+// Midnight is the wall time at which the day of w begins.
 func Midnight(w int64) int64 { return Floor(w, Day) }
 
-// Date is the date of a reading.
+// Date is the date of a wall time.
 func Date(w int64) (year int, month time.Month, day int) {
 	return time.Unix(Midnight(w)/Second, 0).UTC().Date()
 }
 
-// Of is the reading at which a date begins. It normalises as [time.Date] does.
-func Of(year int, month time.Month, day int) int64 {
+// FromDate is the wall time at which a date begins. It normalises as [time.Date] does.
+func FromDate(year int, month time.Month, day int) int64 {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixMilli()
 }
 
-// Weekday is the day of the week of a reading.
+// Weekday is the day of the week of a wall time.
 func Weekday(w int64) time.Weekday {
 	const epoch = int64(time.Thursday)
 	return time.Weekday((Midnight(w)/Day%7 + 7 + epoch) % 7)

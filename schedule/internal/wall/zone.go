@@ -2,97 +2,96 @@ package wall
 
 import "time"
 
-// reach is longer than any zone's offset, and than any clock change.
-const reach = Day + Hour
+// maxOffset is longer than any zone's offset, and than any clock change.
+const maxOffset = Day + Hour
 
-// An Era is a stretch of instants through which a zone keeps one offset. The
-// next era may have the same offset.
-type Era struct {
+// A ZonePeriod is a range of instants in which a zone has one offset. The next period may have the same offset.
+type ZonePeriod struct {
 	From, Until int64
-	Offset      int64 // reading minus instant
+	Offset      int64 // wall time minus instant
 }
 
-// EraAt is the era that holds the instant t.
-func EraAt(zone *time.Location, t int64) Era {
-	era := Era{From: -Never, Until: Never}
+// ZonePeriodAt returns the period that contains the instant t.
+func ZonePeriodAt(zone *time.Location, t int64) ZonePeriod {
+	period := ZonePeriod{From: -Never, Until: Never}
 	if zone == time.UTC {
-		return era
+		return period
 	}
 	local := time.UnixMilli(t).In(zone)
 	_, offset := local.Zone()
-	era.Offset = int64(offset) * Second
+	period.Offset = int64(offset) * Second
 	from, until := local.ZoneBounds()
 	if !from.IsZero() {
-		era.From = from.UnixMilli()
+		period.From = from.UnixMilli()
 	}
 	if !until.IsZero() {
-		era.Until = until.UnixMilli()
+		period.Until = until.UnixMilli()
 	}
 	// Past a zone's listed changes, ZoneBounds ends a leap year a day early.
-	if era.Until <= t {
-		era.Until = Midnight(t) + Day
+	if period.Until <= t {
+		period.Until = Midnight(t) + Day
 	}
-	return era
+	return period
 }
 
-// Reading is what the clock shows at the instant t.
-func Reading(zone *time.Location, t int64) int64 {
+// FromInstant returns the wall time at the instant t.
+func FromInstant(zone *time.Location, t int64) int64 {
 	_, offset := time.UnixMilli(t).In(zone).Zone()
 	return t + int64(offset)*Second
 }
 
-// Instant is when the clock first reaches the reading w: the end of the gap for
-// a reading that is skipped, the first occurrence of one that is repeated.
-func Instant(zone *time.Location, w int64) int64 {
-	era := eraReaching(zone, w)
-	return max(w-era.Offset, era.From)
+// ToInstant returns the instant at which the clock first reaches w. That is the end of the gap for
+// a skipped wall time, and the first occurrence of a repeated one.
+func ToInstant(zone *time.Location, w int64) int64 {
+	period := periodReaching(zone, w)
+	return max(w-period.Offset, period.From)
 }
 
-func eraReaching(zone *time.Location, w int64) Era {
-	era := EraAt(zone, w-reach)
-	for w-era.Offset >= era.Until {
-		era = EraAt(zone, era.Until)
+func periodReaching(zone *time.Location, w int64) ZonePeriod {
+	period := ZonePeriodAt(zone, w-maxOffset)
+	for w-period.Offset >= period.Until {
+		period = ZonePeriodAt(zone, period.Until)
 	}
-	return era
+	return period
 }
 
-// Unreached is the lowest reading that the clock has not reached before the
-// instant t, which lies in the era. That is the reading at t, except at the end
-// of a gap, where it is lower, and in the second copy of a repeat.
-func (e Era) Unreached(zone *time.Location, t int64) int64 {
-	if t-e.From > reach {
+// FirstUnreached returns the earliest wall time that the clock has not reached before the instant
+// t, which must be in the period. That is normally the wall time at t. It is earlier at the end of
+// a gap, and later during the second occurrence of repeated times.
+func (e ZonePeriod) FirstUnreached(zone *time.Location, t int64) int64 {
+	if t-e.From > maxOffset {
 		return t + e.Offset
 	}
-	before := Reading(zone, e.From-1) + 1
+	before := FromInstant(zone, e.From-1) + 1
 	if t == e.From {
 		return before
 	}
 	return max(before, t+e.Offset)
 }
 
-// A Place says when the clock shows a reading.
-type Place struct {
-	At      int64 // as [Instant] gives it
-	Again   int64 // the second occurrence, or Never
-	Skipped bool  // the reading lies in a gap, which ends at At
-	Holds   int64 // for this long, the readings that follow are of the same kind
+// An Occurrence says when the clock shows a wall time.
+type Occurrence struct {
+	At       int64 // the result of [ToInstant]
+	RepeatAt int64 // the second occurrence, or Never
+	Skipped  bool  // the wall time lies in a gap, which ends at At
+	ValidFor int64 // for how long the following wall times are skipped, repeated or normal in the same way
 }
 
-// Locate finds the reading w in real time.
-func Locate(zone *time.Location, w int64) Place {
-	era := eraReaching(zone, w)
-	t := w - era.Offset
-	if t < era.From {
-		return Place{At: era.From, Again: Never, Skipped: true, Holds: era.From - t}
+// Locate returns when the wall time w occurs.
+func Locate(zone *time.Location, w int64) Occurrence {
+	period := periodReaching(zone, w)
+	t := w - period.Offset
+	if t < period.From {
+		return Occurrence{At: period.From, RepeatAt: Never, Skipped: true, ValidFor: period.From - t}
 	}
-	place := Place{At: t, Again: Never, Holds: min(era.Until-t, Day)}
-	if era.Until-t > Day+reach {
-		return place
+	occurrence := Occurrence{At: t, RepeatAt: Never, ValidFor: min(period.Until-t, Day)}
+	if period.Until-t > Day+maxOffset {
+		return occurrence
 	}
-	if again := w - EraAt(zone, era.Until).Offset; again >= era.Until {
-		place.Again = again
+	if again := w - ZonePeriodAt(zone, period.Until).Offset; again >= period.Until {
+		occurrence.RepeatAt = again
 	} else {
-		place.Holds = min(place.Holds, era.Until-again)
+		occurrence.ValidFor = min(occurrence.ValidFor, period.Until-again)
 	}
-	return place
+	return occurrence
 }

@@ -1,4 +1,4 @@
-// Package words reads and writes the English that schedules are made of.
+// Package words parses and formats the English names and phrases in schedules.
 package words
 
 import (
@@ -42,7 +42,7 @@ func Quote(text string) string {
 	return strconv.Quote(text)
 }
 
-// List gives "a, b and c".
+// List returns "a, b and c".
 func List(items []string) string {
 	if len(items) < 2 {
 		return strings.Join(items, "")
@@ -51,7 +51,7 @@ func List(items []string) string {
 	return strings.Join(items[:last], ", ") + " and " + items[last]
 }
 
-// Count gives "1 day" or "3 days".
+// Count returns "1 day" or "3 days".
 func Count(n int64, unit string) string {
 	if n == 1 {
 		return "1 " + unit
@@ -59,12 +59,12 @@ func Count(n int64, unit string) string {
 	return fmt.Sprintf("%d %ss", n, unit)
 }
 
-// Every gives "every day" or "every 3 days".
+// Every returns "every day" or "every 3 days".
 func Every(n int64, unit string) string {
 	return "every " + strings.TrimPrefix(Count(n, unit), "1 ")
 }
 
-// Ordinal gives "1st" or "12th".
+// Ordinal returns "1st" or "12th".
 func Ordinal(n int) string {
 	suffix := "th"
 	if last := n % 10; n/10%10 != 1 && last >= 1 && last <= 3 {
@@ -73,7 +73,7 @@ func Ordinal(n int) string {
 	return strconv.Itoa(n) + suffix
 }
 
-// Clock gives a time of day, in milliseconds, as "09:30" or "09:30:15".
+// Clock returns a time of day, in milliseconds, as "09:30" or "09:30:15".
 func Clock(ms int64) string {
 	s := ms / 1000
 	if s%60 == 0 {
@@ -91,8 +91,8 @@ func Members(set uint64) []int {
 	return members
 }
 
-// Runs names rising values, with three or more in a row as "a to b".
-func Runs(values []int, name func(int) string) []string {
+// Ranges names increasing values, and writes three or more consecutive ones as "a to b".
+func Ranges(values []int, name func(int) string) []string {
 	var items []string
 	for i := 0; i < len(values); i++ {
 		last := i
@@ -115,5 +115,5 @@ func Weekdays(set uint8) string {
 	if set>>time.Saturday&1 != 0 { // Keep the weekend together.
 		days = days&^1 | days&1<<7
 	}
-	return List(Runs(Members(days), func(d int) string { return time.Weekday(d % 7).String() }))
+	return List(Ranges(Members(days), func(d int) string { return time.Weekday(d % 7).String() }))
 }

@@ -1,5 +1,4 @@
-// Package yearly turns what a calendar source finds into the tidy, cached
-// lists that schedule.Source promises.
+// Package yearly sorts, merges and caches a calendar source's periods by year, as schedule.Source requires.
 package yearly
 
 import (
@@ -42,7 +41,7 @@ func (c *Cache) Periods(year int, zone *time.Location) []schedule.Period {
 	if ok {
 		return periods
 	}
-	periods = tidy(c.find(year, zone), newYear(year, zone), newYear(year+1, zone))
+	periods = mergeAndClip(c.find(year, zone), newYear(year, zone), newYear(year+1, zone))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -57,7 +56,7 @@ func newYear(year int, zone *time.Location) time.Time {
 	return schedule.WallTime(year, time.January, 1, 0, 0, 0, zone)
 }
 
-func tidy(found []schedule.Period, from, until time.Time) []schedule.Period {
+func mergeAndClip(found []schedule.Period, from, until time.Time) []schedule.Period {
 	slices.SortFunc(found, func(a, b schedule.Period) int { return a.From.Compare(b.From) })
 	var merged []schedule.Period
 	for _, p := range found {

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-func TestOneDayWrittenWithSlips(t *testing.T) {
+func TestOneDayWrittenWithCommonErrors(t *testing.T) {
 	for _, event := range []string{
 		"DTSTART;VALUE=DATE:20270326T000000",
 		"DTSTART;VALUE=DATE:20270326T000000Z",
@@ -37,7 +37,7 @@ func TestOneDayWrittenWithSlips(t *testing.T) {
 	}
 }
 
-func TestOneHourWrittenWithSlips(t *testing.T) {
+func TestOneHourWrittenWithCommonErrors(t *testing.T) {
 	for _, start := range []string{
 		"DTSTART;VALUE=DATE:20270326T090000",
 		"DTSTART:20270326T0900Z",
@@ -57,7 +57,7 @@ func TestOneHourWrittenWithSlips(t *testing.T) {
 	}
 }
 
-func TestTwoDaysRepeatedWithSlips(t *testing.T) {
+func TestTwoDaysRepeatedWithCommonErrors(t *testing.T) {
 	for _, rest := range []string{
 		"RRULE:FREQ=DAILY;INTERVAL=2;COUNT=2;UNTIL=;BYDAY=;",
 		"RRULE:FREQ=DAILY;INTERVAL=2;COUNT=-1;UNTIL=20270604",
