@@ -74,13 +74,13 @@ func (e *Event) appendHeadline(b []byte) []byte {
 		return appendAll(b, e.Job, " wrote to ", string(e.Stream))
 	case FireMissed, FireSkipped:
 		if e.Reason == ReasonBacklog {
-			return AppendTime(appendAll(b, "listener ", e.Job, " is dropping events, since "), e.ScheduledAt)
+			return AppendTime(appendAll(b, "listener ", e.Job, " has been dropping events since "), e.ScheduledAt)
 		}
 		b = appendAll(b, e.Job, " ", verb, " ")
 		if e.Count > 1 {
 			return AppendTime(append(appendCount(b, e.Count, "time"), " from "...), e.ScheduledAt)
 		}
-		return AppendTime(append(b, "its time at "...), e.ScheduledAt)
+		return AppendTime(append(b, "its run at "...), e.ScheduledAt)
 	case JobFailing:
 		return appendAll(b, e.Job, " is failing")
 	case JobOverdue:
@@ -120,7 +120,7 @@ func (e *Event) appendRetry(b []byte) []byte {
 	}
 	b = strconv.AppendInt(appendAll(b, e.Job, " failed on attempt "), int64(e.Attempt), 10)
 	if e.Took <= 0 {
-		return append(b, ", and will try again at once"...)
+		return append(b, ", and will try again immediately"...)
 	}
 	return appendDuration(append(b, ", and will try again in "...), e.Took)
 }
@@ -142,13 +142,13 @@ func (r Reason) describe() string {
 	case ReasonTimeout:
 		return "it timed out"
 	case ReasonCrash:
-		return "a crash cut it off"
+		return "a crash interrupted it"
 	case ReasonShutdown:
-		return "the engine shut down"
+		return "the scheduler shut down"
 	case ReasonReplaced:
 		return "a newer run replaced it"
 	case ReasonOperator:
-		return "an operator asked for that"
+		return "an operator requested it"
 	case ReasonStandby:
 		return "the scheduler was on standby"
 	case ReasonPaused:
@@ -158,15 +158,15 @@ func (r Reason) describe() string {
 	case ReasonBacklog:
 		return "its backlog is full"
 	case ReasonDown:
-		return "the engine was down"
+		return "the scheduler was down"
 	case ReasonLate:
-		return "the engine was running late"
+		return "the scheduler was running late"
 	case ReasonPoolFull:
 		return "its pool was full"
 	case ReasonOverlap:
-		return "its previous run was still going"
+		return "its previous run was still running"
 	case ReasonRemoved:
-		return "it was out of the config, or an edit excluded it"
+		return "it was removed from the config, or an edit excluded it"
 	case ReasonRestored:
 		return "the store was restored, and does not know whether it ran"
 	}

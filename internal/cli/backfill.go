@@ -23,27 +23,27 @@ func newBackfill(c *console) *cobra.Command {
 	b := &backfillCommand{target: target{console: c}}
 	cmd := b.command(&cobra.Command{
 		Use:   "backfill JOB[:TRIGGER] --from TIME --until TIME",
-		Short: "Run a job's past times",
-		Long: `Run the job's scheduled times from --from up to, and not including, --until, but
-for those that succeeded. Times with no offset are in the job's zone.
+		Short: "Run a job's past scheduled times",
+		Long: `Run the job's scheduled times from --from up to, but not including, --until. Those
+that already succeeded are left out. A time with no offset is in the job's zone.
 
-It waits for the runs, and exits with 1 unless all succeed. Ctrl-C ends the
-wait, and not the backfill: "sidereal cancel JOB --queued" does that.`,
+The command waits for the runs, and exits with 1 unless all succeed. Ctrl-C only
+stops waiting. To stop the backfill, run "sidereal cancel JOB --queued".`,
 		Example: `  sidereal backfill export --from 2027-03-01 --until 2027-03-08 --dry-run
   sidereal backfill export --from -2d --until now`,
-		Args: operands("a job"),
+		Args: expectArgs("a job"),
 	}, b.backfill)
 	cmd.Flags().StringVar(&b.from, "from", "", "the first `TIME`")
-	cmd.Flags().StringVar(&b.until, "until", "", "the `TIME` to stop before; one such as +1d counts from --from")
-	cmd.Flags().BoolVar(&b.request.DryRun, "dry-run", false, "list the times, and run nothing")
+	cmd.Flags().StringVar(&b.until, "until", "", "the `TIME` to stop before; a relative one such as +1d counts from --from")
+	cmd.Flags().BoolVar(&b.request.DryRun, "dry-run", false, "list the scheduled times without running them")
 	cmd.Flags().BoolVar(&b.request.Again, "again", false, "also run the times that succeeded, or whose history is pruned")
-	cmd.Flags().BoolVar(&b.detach, "detach", false, "queue the runs, and do not wait for them")
+	cmd.Flags().BoolVar(&b.detach, "detach", false, "queue the runs without waiting for them")
 	return cmd
 }
 
 func (b *backfillCommand) backfill(ctx context.Context, args []string) (err error) {
 	if b.from == "" || b.until == "" {
-		return usagef("backfill needs --from and --until; write them as in --from 2027-03-01 --until now")
+		return usagef("backfill needs --from and --until; for example, --from 2027-03-01 --until now")
 	}
 	r := &b.request
 	r.Job, r.Trigger, err = splitTrigger(args[0])
@@ -54,7 +54,7 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 	if err != nil {
 		return err
 	}
-	if err := b.readRange(zone); err != nil {
+	if err := b.parseRange(zone); err != nil {
 		return err
 	}
 	plan, err := b.client.Backfill(ctx, *r)
@@ -68,41 +68,43 @@ func (b *backfillCommand) backfill(ctx context.Context, args []string) (err erro
 		}
 		table.Print(b.out)
 	}
-	if err := b.tell(plan, "%s", summarise(&plan, r.DryRun)); err != nil || plan.First == "" || b.detach {
+	err = b.printReply(plan, "%s", describeBackfill(&plan, r.DryRun))
+	if err != nil || plan.First == "" || b.detach {
 		return err
 	}
 	return b.await(ctx, &plan)
 }
 
-func (b *backfillCommand) readRange(zone jobZone) (err error) {
-	r, base := &b.request, time.Now()
-	r.From, err = zone.read("--from", b.from, base)
+func (b *backfillCommand) parseRange(zone jobZone) (err error) {
+	r := &b.request
+	base := time.Now()
+	r.From, err = zone.parse("--from", b.from, base)
 	if err != nil {
 		return err
 	}
 	if strings.HasPrefix(strings.TrimSpace(b.until), "+") {
 		base = r.From
 	}
-	r.Until, err = zone.read("--until", b.until, base)
+	r.Until, err = zone.parse("--until", b.until, base)
 	if err == nil && !r.Until.After(r.From) {
-		err = usagef("--until %s is not after --from %s; give a later time, or a length such as +1d", b.until, b.from)
+		err = usagef("--until %s is not after --from %s; give a later time, or a duration such as +1d", b.until, b.from)
 	}
 	return err
 }
 
-func summarise(plan *client.Backfill, dry bool) string {
+func describeBackfill(plan *client.Backfill, dryRun bool) string {
 	text := "queued " + show.Count(len(plan.Times), "time") + " of " + plan.Job
 	switch {
 	case len(plan.Times) == 0:
-		text = plan.Job + " has no time to run in that range"
-	case dry:
+		text = plan.Job + " has nothing to run in that range"
+	case dryRun:
 		text = "would run " + show.Count(len(plan.Times), "time") + " of " + plan.Job
 	}
 	if plan.Succeeded > 0 {
-		text += fmt.Sprintf("; left out %d that succeeded, which --again runs too", plan.Succeeded)
+		text += fmt.Sprintf("; left out %d that succeeded (--again includes them)", plan.Succeeded)
 	}
 	if plan.Unfinished > 0 {
-		text += fmt.Sprintf("; left out %d still to run or running", plan.Unfinished)
+		text += fmt.Sprintf("; left out %d not yet finished", plan.Unfinished)
 	}
 	return text
 }
@@ -116,38 +118,38 @@ func (b *backfillCommand) await(ctx context.Context, plan *client.Backfill) erro
 	if err != nil {
 		return err
 	}
-	news := fmt.Sprintf("%d succeeded, %d did not", p.Succeeded, p.Failed)
+	message := fmt.Sprintf("%d succeeded, %d did not", p.Succeeded, p.Failed)
 	if pruned := len(plan.Times) - p.Succeeded - p.Failed; pruned > 0 {
-		news += fmt.Sprintf(", and history no longer has the other %d", pruned)
+		message += fmt.Sprintf(", and the other %d were pruned from history", pruned)
 	}
-	if err := b.tell(p, "%s", news); err != nil || p.Failed == 0 {
+	if err := b.printReply(p, "%s", message); err != nil || p.Failed == 0 {
 		return err
 	}
-	return fmt.Errorf("the backfill is not complete; the same command runs what is left, and this shows why:  %s", b.suggest("runs", plan.Job))
+	return fmt.Errorf("the backfill is not complete; repeat the command to run the rest; to see why:  %s", b.commandLine("runs", plan.Job))
 }
 
-// watch returns when every run has ended. On a terminal, it draws a bar meanwhile.
+// watch returns when every run has ended. On a terminal, it draws a progress bar.
 func (b *backfillCommand) watch(ctx context.Context, plan *client.Backfill) (client.Progress, error) {
-	const wipe = "\r\x1b[K"
-	drawn := show.Terminal(b.stderr)
-	if drawn {
-		defer fmt.Fprint(b.stderr, wipe)
+	const clearLine = "\r\x1b[K"
+	isTerminal := show.Terminal(b.stderr)
+	if isTerminal {
+		defer fmt.Fprint(b.stderr, clearLine)
 	}
 	for {
 		p, err := b.client.Progress(ctx, client.ProgressQuery{Job: plan.Job, First: plan.First, Last: plan.Last})
 		if err != nil || p.Done {
 			return p, err
 		}
-		if drawn {
-			fmt.Fprint(b.stderr, wipe, progressBar(p, len(plan.Times)))
+		if isTerminal {
+			fmt.Fprint(b.stderr, clearLine, progressBar(p, len(plan.Times)))
 		}
 		time.Sleep(250 * time.Millisecond)
 	}
 }
 
-func progressBar(p client.Progress, all int) string {
+func progressBar(p client.Progress, total int) string {
 	const width = 30
-	ended := max(all-p.Queued-p.Running, 0)
-	filled := width * ended / all
-	return fmt.Sprintf("[%s%s] %d of %d, %d running, %d failed", strings.Repeat("#", filled), strings.Repeat("-", width-filled), ended, all, p.Running, p.Failed)
+	ended := max(total-p.Queued-p.Running, 0)
+	filled := width * ended / total
+	return fmt.Sprintf("[%s%s] %d of %d, %d running, %d failed", strings.Repeat("#", filled), strings.Repeat("-", width-filled), ended, total, p.Running, p.Failed)
 }

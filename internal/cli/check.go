@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// finding is the JSON of an error or a warning.
+// finding is an error, a warning or a note in the output of check --json.
 type finding struct {
 	Level  event.Level `json:"level"`
 	File   string      `json:"file,omitempty"`
@@ -26,7 +26,7 @@ type finding struct {
 	Remedy string      `json:"remedy,omitempty"`
 }
 
-// calendarDescription is the JSON of one calendar. It excludes a time that any one item covers.
+// calendarDescription is a calendar in the output of check --json. A time is excluded if any item covers it.
 type calendarDescription struct {
 	Calendar string   `json:"calendar"`
 	Excludes []string `json:"excludes"`
@@ -38,16 +38,17 @@ func newCheck(c *console) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Find the mistakes in a config, and say its schedules in words",
-		Long: `Report every error in the config, or else each schedule and calendar in words
-and whatever is legal but seldom meant. Errors exit with 1; warnings do not.
+		Short: "Find errors in a config, and describe its schedules",
+		Long: `Report every error in the config. If there are none, describe each schedule and
+calendar, and warn about likely mistakes. The command exits with 1 for errors,
+but not for warnings.
 
-Plugins are started, to check each job's data. No job runs, no state is
+Plugins are started to check each job's data. No job runs, no state is
 written, and references are not resolved, so no secret is needed.`,
 		Example: `  sidereal check
   sidereal check -f deploy/jobs/ --json
   sidereal check --format github`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if asJSON && format != "text" {
@@ -58,28 +59,28 @@ written, and references are not resolved, so no secret is needed.`,
 			cfg, err := app.Check(ctx, path)
 			stop()
 			if format == "github" {
-				return c.checkedGitHub(cfg, err)
+				return c.printCheckForGitHub(cfg, err)
 			}
 			if problems, ok := errors.AsType[config.Problems](err); ok && asJSON {
-				return errors.Join(err, c.findings(event.LevelError, problems))
+				return errors.Join(err, c.printFindings(event.LevelError, problems))
 			}
 			switch {
 			case err != nil:
 				return err
 			case asJSON:
-				return c.checkedJSON(cfg, now())
+				return c.printCheckJSON(cfg, now())
 			}
-			c.checkedText(path, cfg, now())
+			c.printCheckText(path, cfg, now())
 			return nil
 		},
 	}
 	configFlag(cmd, &path)
 	jsonFlag(cmd, &asJSON)
-	choiceFlag(cmd, &format, "format", "for people, or as annotations in GitHub Actions", "text", "github")
+	choiceFlag(cmd, &format, "format", "plain text, or annotations for GitHub Actions", "text", "github")
 	return cmd
 }
 
-func (c *console) findings(level event.Level, problems config.Problems) error {
+func (c *console) printFindings(level event.Level, problems config.Problems) error {
 	for _, p := range problems {
 		if err := c.json(finding{level, p.Pos.File, p.Pos.Line, p.Pos.Column, p.Cause, p.Remedy}); err != nil {
 			return err
@@ -88,13 +89,13 @@ func (c *console) findings(level event.Level, problems config.Problems) error {
 	return nil
 }
 
-func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
+func (c *console) printCheckJSON(cfg *config.Config, now time.Time) error {
 	for _, job := range cfg.Jobs {
-		var list []upcoming
+		var list []triggerSummary
 		for _, t := range job.Triggers {
-			list = append(list, upcomingOf(job, t, comingTimes(t.Schedule, now, 1)))
+			list = append(list, summarizeTrigger(job, t, nextTimes(t.Schedule, now, 1)))
 		}
-		for _, u := range append(list, untimed(job)...) {
+		for _, u := range append(list, untimedTriggers(job)...) {
 			if err := c.json(u); err != nil {
 				return err
 			}
@@ -105,20 +106,21 @@ func (c *console) checkedJSON(cfg *config.Config, now time.Time) error {
 			return err
 		}
 	}
-	if err := c.findings(event.LevelInfo, cfg.WithheldNotices()); err != nil {
+	if err := c.printFindings(event.LevelInfo, cfg.WithheldNotices()); err != nil {
 		return err
 	}
-	return c.findings(event.LevelWarn, cfg.Warnings(now))
+	return c.printFindings(event.LevelWarn, cfg.Warnings(now))
 }
 
-func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
-	table, triggers, listeners := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE"), 0, 0
+func (c *console) printCheckText(path string, cfg *config.Config, now time.Time) {
+	table := c.table("JOB", "TRIGGER", "NEXT", "SCHEDULE")
+	var triggers, listeners int
 	for _, job := range cfg.Jobs {
-		own := len(job.Triggers) + len(job.RequestTriggers())
-		triggers += own
+		count := len(job.Triggers) + len(job.RequestTriggers())
+		triggers += count
 		if job.Listener != nil {
 			listeners++
-		} else if own == 0 {
+		} else if count == 0 {
 			table.Add(show.Plain, job.Key, "-", "-", "no trigger")
 		}
 		for _, t := range job.Triggers {
@@ -130,8 +132,8 @@ func (c *console) checkedText(path string, cfg *config.Config, now time.Time) {
 			}
 			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe())
 		}
-		for _, u := range untimed(job) {
-			table.Add(show.Plain, job.Key, u.Trigger, "-", u.words())
+		for _, u := range untimedTriggers(job) {
+			table.Add(show.Plain, job.Key, u.Trigger, "-", u.describe())
 		}
 	}
 	table.Print(c.out)

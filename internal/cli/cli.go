@@ -1,4 +1,12 @@
-// Package cli is the sidereal command line, a file for each command.
+// Package cli is the sidereal command line. Each command has its own file.
+//
+// There are two kinds of command. Some, such as check, next and simulate, work from
+// the config alone. The others call a running scheduler through package client, and
+// embed a target, which finds and connects to it. runs and logs can also read the
+// store directly, through package service.
+//
+// Results go to stdout, as text or as JSON lines. Notes and errors go to stderr. All
+// output passes through a console, which escapes terminal control characters.
 package cli
 
 import (
@@ -18,7 +26,7 @@ import (
 
 // The exit statuses.
 const (
-	exitDone   = 0
+	exitOK     = 0
 	exitFailed = 1
 	exitUsage  = 2
 )
@@ -35,18 +43,18 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	root.SetArgs(args)
 	root.SetOut(c.out)
 	root.SetErr(stderr)
-	// Whatever cobra refuses before a command begins is wrong usage.
-	begun := false
+	// Any error from before the command starts is a usage error.
+	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := readVariables(cmd.Flags())
-		begun = err == nil
+		err := readEnvVars(cmd.Flags())
+		started = err == nil
 		c.warnOfUnknownZone(cmd)
 		return err
 	}
 	cmd, err := root.ExecuteC()
 	err = cmp.Or(err, c.out.Flush())
 	if err == nil {
-		return exitDone
+		return exitOK
 	}
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		for _, p := range problems {
@@ -57,7 +65,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	for line := range strings.Lines("sidereal: " + err.Error()) {
 		c.note("%s", strings.TrimSuffix(line, "\n"))
 	}
-	if _, wrong := errors.AsType[usageError](err); begun && !wrong {
+	if _, isUsage := errors.AsType[usageError](err); started && !isUsage {
 		return exitFailed
 	}
 	c.note("Run \"%s --help\" for usage.", cmd.CommandPath())
@@ -68,9 +76,9 @@ func newRoot(c *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sidereal",
 		Short: "A job scheduler that accounts for every scheduled time",
-		Long: `Sidereal runs the jobs in jobs.yaml. Every scheduled time ends in one outcome
-on record, and none runs twice by accident.`,
-		Example: `  sidereal check           find the mistakes in jobs.yaml
+		Long: `Sidereal runs the jobs in jobs.yaml. Every scheduled time gets one recorded
+outcome, and none runs twice by accident.`,
+		Example: `  sidereal check           find errors in jobs.yaml
   sidereal next            see when its jobs will run
   sidereal run             run them
   sidereal status          see what is wrong, and what to try`,
@@ -78,15 +86,15 @@ on record, and none runs twice by accident.`,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Run jobs:", newRun(c), newTry(c))
-	addGroup(root, "See what is going on:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newState(c), newHealth(c), newUI(c))
-	addGroup(root, "Step in:", newTrigger(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
-	addGroup(root, "Look ahead, from the file alone:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
+	addGroup(root, "Inspect the scheduler:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newState(c), newHealth(c), newUI(c))
+	addGroup(root, "Control the scheduler:", newTrigger(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
+	addGroup(root, "Check a config without running it:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
 	addGroup(root, "Write a jobs file:", newInit(c), newImport(c), newSchema(c))
 	root.AddCommand(newPlugin(c), newStore(c), newVersion(c), newCompletion(c), newServePlugin())
 	root.SetHelpCommand(newHelp())
 	root.SetFlagErrorFunc(explainFlag)
-	nameVariables(root)
-	refuseConflictingValues(root)
+	bindEnvVars(root)
+	rejectConflictingValues(root)
 	return root
 }
 
@@ -105,18 +113,18 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // console is where a command writes.
 type console struct {
-	// out is stdout, buffered. It keeps its first error, which fails the command.
+	// out is stdout, buffered. It remembers its first write error, and execute reports it.
 	out            *bufio.Writer
 	stdout, stderr io.Writer
 }
 
-// note writes a line to stderr, after what has been printed so far.
+// note writes a line to stderr, after flushing stdout.
 func (c *console) note(format string, args ...any) {
 	c.out.Flush()
 	fmt.Fprintln(c.stderr, show.Text(fmt.Sprintf(format, args...)))
 }
 
-// printf writes a line to stdout, in which users' text cannot steer a terminal.
+// printf writes a line to stdout, with control characters escaped.
 func (c *console) printf(format string, args ...any) {
 	fmt.Fprintln(c.out, show.Text(fmt.Sprintf(format, args...)))
 }

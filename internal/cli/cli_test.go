@@ -19,7 +19,7 @@ import (
 func succeed(t testing.TB, args ...string) string {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	if status := execute(args, &stdout, &stderr); status != exitDone {
+	if status := execute(args, &stdout, &stderr); status != exitOK {
 		t.Fatalf("sidereal %q exits with %d:\n%s", args, status, &stderr)
 	}
 	return stdout.String()

@@ -6,11 +6,11 @@ func newCompletion(c *console) *cobra.Command {
 	return &cobra.Command{
 		Use:   "completion bash|zsh|fish",
 		Short: "Print a shell's completion script",
-		Long:  "Print a script with which the shell completes commands, flags and job names.",
+		Long:  "Print a script that makes the shell complete commands, flags and job names.",
 		Example: `  source <(sidereal completion bash)
   sidereal completion zsh > "${fpath[1]}/_sidereal"
   sidereal completion fish > ~/.config/fish/completions/sidereal.fish`,
-		Args:      operands("a shell: bash, zsh or fish"),
+		Args:      expectArgs("a shell: bash, zsh or fish"),
 		ValidArgs: []string{"bash", "zsh", "fish"},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			switch args[0] {

@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/compare"
-	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 )
 
 type diffCommand struct {
@@ -18,29 +19,29 @@ type diffCommand struct {
 	asJSON      bool
 }
 
-// jobDiff is the JSON of one job that an edit touches.
+// jobDiff is one changed job in the output of diff --json.
 type jobDiff struct {
 	Job         string           `json:"job"`
 	Listener    bool             `json:"listener,omitempty"`
 	Change      compare.Verb     `json:"change"`
 	Changes     []compare.Change `json:"changes"`
-	Gained      []show.Instant   `json:"gained"`
+	Gained      []client.Time    `json:"gained"`
 	GainedCount int64            `json:"gained_count"`
-	Lost        []show.Instant   `json:"lost"`
+	Lost        []client.Time    `json:"lost"`
 	LostCount   int64            `json:"lost_count"`
-	Until       show.Instant     `json:"until"`
+	Until       client.Time      `json:"until"`
 }
 
 func newDiff(c *console) *cobra.Command {
 	d := &diffCommand{console: c}
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
-		Short: "Show what an edit changes, and the times gained and lost",
+		Short: "Compare two configs, including their scheduled times",
 		Long: `Compare two configs by meaning, not by text, and print Markdown for a pull
 request. References stay unresolved. It exits with 0 whether or not they differ.`,
 		Example: `  sidereal diff jobs.yaml jobs.new.yaml
   sidereal diff <(git show main:jobs.yaml) jobs.yaml --until +30d`,
-		Args: operands("OLD", "NEW"),
+		Args: expectArgs("OLD", "NEW"),
 		RunE: func(_ *cobra.Command, args []string) error { return d.print(args[0], args[1]) },
 	}
 	cmd.Flags().StringVar(&d.from, "from", "now", "the `TIME` after which times are compared")
@@ -66,7 +67,7 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 		d.note("%s", refusal)
 	}
 	zone := after.Scheduler.Timezone
-	window, err := readRange(d.from, d.until, zone)
+	window, err := parseRange(d.from, d.until, zone)
 	if err != nil {
 		return err
 	}
@@ -82,9 +83,9 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 	}
 	for _, job := range report.Jobs {
 		if err := d.json(jobDiff{
-			Job: job.Key, Listener: job.Listener, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: show.Instant(job.Until),
-			Gained: show.Instants(job.Gained.First), GainedCount: job.Gained.Count,
-			Lost: show.Instants(job.Lost.First), LostCount: job.Lost.Count,
+			Job: job.Key, Listener: job.Listener, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: convert.Time(job.Until),
+			Gained: convert.Times(job.Gained.First), GainedCount: job.Gained.Count,
+			Lost: convert.Times(job.Lost.First), LostCount: job.Lost.Count,
 		}); err != nil {
 			return err
 		}

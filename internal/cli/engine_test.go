@@ -79,8 +79,8 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// refuse runs a command in process, which must end with the status and say the text.
-func refuse(t *testing.T, status int, text string, args ...string) {
+// wantFailure runs a command in process, which must end with the status and say the text.
+func wantFailure(t *testing.T, status int, text string, args ...string) {
 	t.Helper()
 	var out bytes.Buffer
 	if got := execute(args, &out, &out); got != status || !strings.Contains(out.String(), text) || strings.Contains(out.String(), "0123456789") {
@@ -107,30 +107,30 @@ jobs: [{name: greet, command: echo hello}]`, address))
 func TestRemoteEngine(t *testing.T) {
 	_, url, certificate := startRemote(t)
 	t.Setenv("SIDEREAL_URL", url)
-	refuse(t, exitFailed, "name that with --ca-file", "status")
+	wantFailure(t, exitFailed, "pass it with --ca-file", "status")
 	t.Setenv("SIDEREAL_CA_FILE", certificate)
 	succeed(t, "health")
-	refuse(t, exitFailed, "needs a token; set SIDEREAL_TOKEN", "status")
+	wantFailure(t, exitFailed, "needs a token; set SIDEREAL_TOKEN", "status")
 	t.Setenv(tokenVariable, "wrong-0123456789")
-	refuse(t, exitFailed, "refuses the token", "runs")
+	wantFailure(t, exitFailed, "rejected the token", "runs")
 	t.Setenv(tokenVariable, "read-0123456789abcdef")
 	succeed(t, "jobs")
-	refuse(t, exitFailed, "can only read", "pause", "greet")
+	wantFailure(t, exitFailed, "can only read", "pause", "greet")
 
 	t.Setenv("SIDEREAL_TOKEN_FILE", writeConfig(t, "full-0123456789abcdef\r\n"))
 	if got := succeed(t, "trigger", "greet", "--wait") + succeed(t, "logs", "greet"); got != "hello\nhello\n" {
 		t.Errorf("the job printed %q", got)
 	}
-	refuse(t, exitFailed, "no engine is running: nothing listens on", "status", "--state-dir", t.TempDir())
-	refuse(t, exitUsage, "one or the other", "status", "--state-dir", t.TempDir(), "--url", url)
-	refuse(t, exitFailed, "holds no certificate", "status", "--ca-file", writeConfig(t, "jobs: []"))
+	wantFailure(t, exitFailed, "no scheduler is running: nothing listens on", "status", "--state-dir", t.TempDir())
+	wantFailure(t, exitUsage, "one or the other", "status", "--state-dir", t.TempDir(), "--url", url)
+	wantFailure(t, exitFailed, "contains no certificate", "status", "--ca-file", writeConfig(t, "jobs: []"))
 	succeed(t, "stop")
 }
 
 func TestZoneOfAnotherMachineIsNotGuessed(t *testing.T) {
 	zone := jobZone{time.UTC, true}
 	for text, ambiguous := range map[string]bool{"2027-03-01 09:00": true, "2027-03-01": true, "2027-03-01T09:00Z": false, "+3d": false} {
-		if _, err := zone.read("--at", text, time.Now()); (err != nil) != ambiguous {
+		if _, err := zone.parse("--at", text, time.Now()); (err != nil) != ambiguous {
 			t.Errorf("%s gives %v", text, err)
 		}
 	}
@@ -143,7 +143,7 @@ func TestWhyReadsClocksAndDays(t *testing.T) {
 	for text, want := range map[string]string{
 		"03:00": "2027-03-29T01:00:00Z", "5:30": "2027-03-28T03:30:00Z", "2027-03-28": "2027-03-27T23:00:00Z for 23h0m0s",
 	} {
-		at, until, err := jobZone{Location: berlin}.readPast(text, now)
+		at, until, err := jobZone{Location: berlin}.parsePast(text, now)
 		got := at.Format(time.RFC3339)
 		if !until.IsZero() {
 			got += " for " + until.Sub(at).String()

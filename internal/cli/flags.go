@@ -15,18 +15,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// variableKey annotates a flag with its variable. Cobra's own flags have none.
+// variableKey is the annotation that holds a flag's environment variable. Cobra's own flags have none.
 const variableKey = "variable"
 
-// nameVariables gives each flag its SIDEREAL_* variable, and says so in its help.
-func nameVariables(cmd *cobra.Command) {
+// bindEnvVars gives each flag its SIDEREAL_* variable, and says so in its help.
+func bindEnvVars(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		nameVariables(sub)
+		bindEnvVars(sub)
 	}
 	flags := cmd.Flags()
 	flags.VisitAll(func(f *pflag.Flag) {
 		if f.Name == "trigger" || f.Name == "event" {
-			return // Those variables tell a job of its run, and a job may call sidereal.
+			return // Jobs get SIDEREAL_TRIGGER and SIDEREAL_EVENT, and a job may call sidereal.
 		}
 		name := "SIDEREAL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		f.Usage += " [$" + name + "]"
@@ -34,8 +34,8 @@ func nameVariables(cmd *cobra.Command) {
 	})
 }
 
-// readVariables fills the flags that were not given. An empty variable is unset.
-func readVariables(flags *pflag.FlagSet) (err error) {
+// readEnvVars fills the flags that were not given. An empty variable counts as unset.
+func readEnvVars(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		for _, name := range f.Annotations[variableKey] {
 			value := os.Getenv(name)
@@ -52,14 +52,13 @@ func readVariables(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
-// singleValue is the value of a flag that takes one. pflag would keep the last
-// of several, and ignore the others.
+// singleValue rejects a flag that is given twice with different values. pflag would silently keep the last one.
 type singleValue struct {
 	pflag.Value
 	flag *pflag.Flag
 }
 
-// conflictingValues is the error for such a flag that is given two different values.
+// conflictingValues is the error of singleValue.
 type conflictingValues struct{ flag, first, second string }
 
 func (e conflictingValues) Error() string {
@@ -81,10 +80,10 @@ func (v singleValue) Set(text string) error {
 	return nil
 }
 
-// refuseConflictingValues applies singleValue to every flag that does not take a list.
-func refuseConflictingValues(cmd *cobra.Command) {
+// rejectConflictingValues applies singleValue to every flag that does not take a list.
+func rejectConflictingValues(cmd *cobra.Command) {
 	for _, sub := range cmd.Commands() {
-		refuseConflictingValues(sub)
+		rejectConflictingValues(sub)
 	}
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
 		if _, isList := f.Value.(pflag.SliceValue); !isList {
@@ -122,18 +121,20 @@ func explainFlag(cmd *cobra.Command, err error) error {
 	return err
 }
 
+const defaultConfigPath = "jobs.yaml"
+
 func configFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVarP(path, "config", "f", "jobs.yaml", "the `PATH` of the jobs file, or of a folder of them")
+	cmd.Flags().StringVarP(path, "config", "f", defaultConfigPath, "the `PATH` of the jobs file, or of a folder of them")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // The flag exists.
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "state-dir", "", "the state `FOLDER`, if not .sidereal beside the config")
+	cmd.Flags().StringVar(dir, "state-dir", "", "the state `FOLDER` (default .sidereal next to the config)")
 	_ = cmd.MarkFlagDirname("state-dir") // The flag exists.
 }
 
 func jsonFlag(cmd *cobra.Command, on *bool) {
-	cmd.Flags().BoolVar(on, "json", false, "print JSON, one object a line")
+	cmd.Flags().BoolVar(on, "json", false, "print JSON, one object per line")
 }
 
 // choice is the value of a flag that takes one of a few words.
@@ -147,7 +148,7 @@ func (c choice) Type() string   { return "word" }
 
 func (c choice) Set(word string) error {
 	if !slices.Contains(c.options, word) {
-		return errors.ErrUnsupported // remedyFor has the words.
+		return errors.ErrUnsupported // explainFlag replaces this error.
 	}
 	*c.chosen = word
 	return nil
@@ -158,8 +159,8 @@ func choiceFlag(cmd *cobra.Command, chosen *string, name, usage string, options 
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(options, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.
 }
 
-// refuseEmpty catches a shell variable that was not set, where leaving the flag out would do more than was meant.
-func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
+// rejectEmpty rejects an empty value. It usually comes from an unset shell variable, and ignoring it would widen the command's effect.
+func rejectEmpty(flags *pflag.FlagSet, names ...string) error {
 	for _, name := range names {
 		if f := flags.Lookup(name); f.Changed && f.Value.String() == "" {
 			return usagef("--%s is empty; give it a value, or leave it out", name)
@@ -168,9 +169,9 @@ func refuseEmpty(flags *pflag.FlagSet, names ...string) error {
 	return nil
 }
 
-// operands checks that a command is given the named arguments. Those in
+// expectArgs checks that a command is given the named arguments. Those in
 // brackets may be left out.
-func operands(names ...string) cobra.PositionalArgs {
+func expectArgs(names ...string) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
 			needed := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "[") })
@@ -187,9 +188,9 @@ func operands(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// readTime reads a flag's instant. One without an offset is in zone, and a
+// parseTime parses a flag's time. One without an offset is in zone, and a
 // relative one counts from base.
-func readTime(flag, text string, zone *time.Location, base time.Time) (time.Time, error) {
+func parseTime(flag, text string, zone *time.Location, base time.Time) (time.Time, error) {
 	at, err := schedule.ParseTime(text, zone, base)
 	if err != nil {
 		return time.Time{}, usagef("%s: %w", flag, err)
@@ -197,25 +198,25 @@ func readTime(flag, text string, zone *time.Location, base time.Time) (time.Time
 	return at, nil
 }
 
-// century bounds a look ahead, which keeps sums of durations from overflowing.
-const century = 36525 * 24 * time.Hour
+// maxRange bounds a time range, so that sums of durations cannot overflow.
+const maxRange = 36525 * 24 * time.Hour
 
-// readRange reads --from, and --until, which counts from it.
-func readRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
-	p.From, err = readTime("--from", from, zone, now())
+// parseRange reads --from, and --until, which counts from it.
+func parseRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
+	p.From, err = parseTime("--from", from, zone, now())
 	if err != nil {
 		return p, err
 	}
-	p.Until, err = readTime("--until", until, zone, p.From)
+	p.Until, err = parseTime("--until", until, zone, p.From)
 	switch {
 	case err != nil:
 	case p.Until.Before(p.From):
-		err = usagef("--until %s is before --from %s; give a later time, or a length such as +7d", until, from)
-	case p.Until.Sub(p.From) > century:
+		err = usagef("--until %s is before --from %s; give a later time, or a duration such as +7d", until, from)
+	case p.Until.Sub(p.From) > maxRange:
 		err = usagef("--until %s is past the limit of 100 years from --from; give an earlier time", until)
 	}
 	return p, err
 }
 
-// now is in whole seconds, so that intervals counted from it read well.
+// now is in whole seconds, so that times counted from it have no fractions.
 func now() time.Time { return time.Now().Truncate(time.Second) }

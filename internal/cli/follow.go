@@ -12,15 +12,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// follow prints a run's output as it comes, and returns its record once it has ended.
-func (t *target) follow(ctx context.Context, id string, text func(client.Line)) (client.Run, error) {
-	var failed int
+// follow prints a run's output as it arrives, and returns its record when it has ended.
+func (t *target) follow(ctx context.Context, id string, printText func(client.Line)) (client.Run, error) {
+	var lastFailed int
 	return t.client.Follow(ctx, id, 0, func(more client.Output) error {
 		run := &more.Run
-		err := t.printLines(run, more.Lines, text)
-		if run.Status == client.Retrying && run.Attempt > failed {
-			failed = run.Attempt
-			t.note("attempt %d failed (%s); the next is due %s", failed, show.Brief(run.Error), show.Relative(run.RetryAt.Time, time.Now()))
+		err := t.printLines(run, more.Lines, printText)
+		if run.Status == client.Retrying && run.Attempt > lastFailed {
+			lastFailed = run.Attempt
+			t.note("attempt %d failed (%s); the next is due %s", lastFailed, show.Brief(run.Error), show.Relative(run.RetryAt.Time, time.Now()))
 		}
 		return err
 	})
@@ -30,12 +30,12 @@ func (t *target) follow(ctx context.Context, id string, text func(client.Line)) 
 func (t *target) followLogs(ctx context.Context, name string) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	// Before the search for the latest, so that no run falls between the two.
 	job, trigger, err := splitTrigger(name)
 	if err != nil {
 		return err
 	}
-	starts, ended := t.startsOf(ctx, job)
+	// Subscribe before looking up the latest run, so that no run is missed in between.
+	starts, ended := t.subscribeToStarts(ctx, job)
 	latest, err := findRun(ctx, t.client, name)
 	switch {
 	case isUnstarted(err):
@@ -49,7 +49,7 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	}
 	for e := range starts {
 		if e.Event == client.EventLost {
-			t.note("some runs are left out, since they come faster than they can be printed")
+			t.note("some runs are not shown, because they start faster than they can be printed")
 		} else if e.Run != latest.Run && (trigger == "" || e.Trigger == trigger) {
 			if err := t.followOne(ctx, &client.Run{Run: e.Run, Job: e.Job, Trigger: e.Trigger, ScheduledAt: e.ScheduledAt}); err != nil {
 				return err
@@ -59,28 +59,30 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	if err := <-ended; err != nil {
 		return err
 	}
-	return errors.New("the scheduler has stopped, so there is no more to follow")
+	return errors.New("the scheduler has stopped, so there is nothing more to follow")
 }
 
 func (t *target) followOne(ctx context.Context, run *client.Run) error {
-	t.note("%s", introduce(run))
+	t.note("%s", describeRun(run))
 	last, err := t.follow(ctx, run.Run, t.printLine)
 	if err == nil {
-		t.note("run %s: %s", last.Run, outcomeOf(&last))
+		t.note("run %s: %s", last.Run, describeOutcome(&last))
 	}
 	return err
 }
 
-// startsOf returns once it is listening for the job's new runs. After the last, ended says why.
-func (t *target) startsOf(ctx context.Context, job string) (starts <-chan client.Event, ended <-chan error) {
-	events, result, answered := make(chan client.Event, 1000), make(chan error, 1), make(chan struct{})
+// subscribeToStarts subscribes to the starts of a job's runs, and returns when the stream is open. After starts is closed, ended gives the stream's error.
+func (t *target) subscribeToStarts(ctx context.Context, job string) (starts <-chan client.Event, ended <-chan error) {
+	events := make(chan client.Event, 1000)
+	result := make(chan error, 1)
+	answered := make(chan struct{})
 	listening := sync.OnceFunc(func() { close(answered) })
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotFirstResponseByte: listening})
 	go func() {
 		defer listening()
 		defer close(events)
 		result <- t.client.Events(ctx, client.EventsQuery{Events: []string{string(event.RunStarted)}, Job: job}, func(e client.Event) error {
-			if e.Event == client.EventLost || e.Job == job && e.Attempt <= 1 {
+			if e.Event == client.EventLost || (e.Job == job && e.Attempt <= 1) {
 				select {
 				case events <- e:
 				case <-ctx.Done():

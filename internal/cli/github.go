@@ -26,9 +26,9 @@ func (c *console) annotate(level string, problems config.Problems) {
 	}
 }
 
-// checkedGitHub prints annotations alone. The runner reads both streams for
-// commands, so a job's name or a file's must not start a line in either.
-func (c *console) checkedGitHub(cfg *config.Config, err error) error {
+// printCheckForGitHub prints only annotations. The Actions runner looks for commands in both
+// stdout and stderr, so no line may start with a job's or a file's name.
+func (c *console) printCheckForGitHub(cfg *config.Config, err error) error {
 	if problems, ok := errors.AsType[config.Problems](err); ok {
 		c.annotate("error", problems)
 		return fmt.Errorf("the config has %s", show.Count(len(problems), "error"))

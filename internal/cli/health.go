@@ -7,11 +7,11 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// healthPatience is shorter than the time that a container's check is given by default.
-const healthPatience = 5 * time.Second
+// healthTimeout is shorter than the default timeout of a container's health check.
+const healthTimeout = 5 * time.Second
 
-// verdict is the JSON of health.
-type verdict struct {
+// healthResult is the output of health --json.
+type healthResult struct {
 	Healthy bool   `json:"healthy"`
 	Error   string `json:"error,omitempty"`
 }
@@ -22,14 +22,14 @@ func newHealth(c *console) *cobra.Command {
 	cmd := t.command(&cobra.Command{
 		Use:   "health",
 		Short: "Exit with 0 if the scheduler is working",
-		Long: `Exit with 0 if the scheduler's loop is turning, and otherwise with 1, within five
-seconds. Failing jobs and a rejected config do not count, since a restart would
-not mend them. It needs no token.`,
+		Long: `Exit with 0 if the scheduling loop is running, and otherwise with 1. It takes at
+most five seconds. Failing jobs and a rejected config do not count, because a
+restart would not fix them. No token is needed.`,
 		Example: `  sidereal health
   sidereal health --ready`,
-		Args: operands(),
+		Args: expectArgs(),
 	}, func(ctx context.Context, _ []string) error {
-		ctx, cancel := context.WithTimeout(ctx, healthPatience)
+		ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 		defer cancel()
 		probe := t.client.Healthy
 		if ready {
@@ -37,10 +37,10 @@ not mend them. It needs no token.`,
 		}
 		err := probe(ctx)
 		if err == nil {
-			return t.tell(verdict{Healthy: true}, "ok")
+			return t.printReply(healthResult{Healthy: true}, "ok")
 		}
 		if t.asJSON {
-			_ = t.json(verdict{Error: t.explain(err).Error()}) // The command fails anyway.
+			_ = t.json(healthResult{Error: t.explainError(err).Error()}) // The command fails anyway.
 		}
 		return err
 	})

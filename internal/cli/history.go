@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// quickPatience is how long to wait for a scheduler when the command can do without it.
-const quickPatience = 2 * time.Second
+// probeTimeout is how long to wait for a scheduler when the command can do without it.
+const probeTimeout = 2 * time.Second
 
 // history is implemented by client.Client and by service.History.
 type history interface {
@@ -25,7 +25,7 @@ func (t *target) withHistory(ctx context.Context, use func(history) error) error
 	if t.url != "" {
 		return use(t.client)
 	}
-	probeCtx, cancel := context.WithTimeout(ctx, quickPatience)
+	probeCtx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	probeErr := t.client.Healthy(probeCtx)
 	if probeErr == nil {

@@ -18,10 +18,10 @@ func newImport(c *console) *cobra.Command {
 	var properties string
 	cmd := &cobra.Command{
 		Use:   "import FORMAT FILE",
-		Short: "Turn a crontab, CronJobs or Quartz XML into a jobs.yaml",
-		Long: `Import prints a jobs.yaml that means what FILE does. FILE may be - for standard
-input. What cannot be carried over is named on standard error, and in a comment
-at its place. FORMAT is one of:
+		Short: "Convert a crontab, CronJobs or Quartz XML to a jobs.yaml",
+		Long: `Print a jobs.yaml that is equivalent to FILE. FILE may be - for standard input.
+Anything that cannot be converted is reported on standard error, and in a comment
+in the output. FORMAT is one of:
 
   crontab          a user's crontab
   system-crontab   /etc/crontab or a file of /etc/cron.d, with a user column
@@ -31,7 +31,7 @@ at its place. FORMAT is one of:
 		Example: `  crontab -l | sidereal import crontab - > jobs.yaml
   kubectl get cronjobs -o yaml | sidereal import cronjob - > jobs.yaml
   sidereal import quartz quartz_data.xml --properties quartz.properties > jobs.yaml`,
-		Args: operands("FORMAT", "FILE"),
+		Args: expectArgs("FORMAT", "FILE"),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return importer.Formats(), cobra.ShellCompDirectiveNoFileComp
@@ -39,7 +39,8 @@ at its place. FORMAT is one of:
 			return nil, cobra.ShellCompDirectiveDefault
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			format, path := importer.Format(args[0]), args[1]
+			format := importer.Format(args[0])
+			path := args[1]
 			switch {
 			case !slices.Contains(importer.Formats(), args[0]):
 				return usagef("unknown format %q; give one of %s", format, strings.Join(importer.Formats(), ", "))
@@ -75,7 +76,7 @@ func importFile(c *console, stdin io.Reader, format importer.Format, path, prope
 	return err
 }
 
-// readImported reads just past the limit, for the importer to refuse.
+// readImported reads one byte past the size limit, so that the importer can reject a larger file.
 func readImported(from io.Reader, path string) (*importer.File, error) {
 	name := "stdin"
 	if path != "-" {
@@ -84,7 +85,8 @@ func readImported(from io.Reader, path string) (*importer.File, error) {
 			return nil, fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
 		}
 		defer f.Close()
-		name, from = path, f
+		name = path
+		from = f
 	}
 	content, err := io.ReadAll(io.LimitReader(from, importer.MaxSize+1))
 	return &importer.File{Name: name, Content: content}, err

@@ -25,11 +25,11 @@ func newInit(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init",
 		Short: "Write a starter jobs file, and its schema for editors",
-		Long: `Write a commented jobs file whose job runs at once, and ` + schemaFile + ` beside
-it. No file is ever overwritten.`,
+		Long: `Write a commented jobs file with one example job, and ` + schemaFile + ` next
+to it. No file is ever overwritten.`,
 		Example: `  sidereal init
   sidereal init -f deploy/jobs.yaml`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			file, err := writeStarter(path)
@@ -40,7 +40,7 @@ it. No file is ever overwritten.`,
 			if err := c.writeSchema(cmd.Context(), filepath.Dir(file)); err != nil {
 				return err
 			}
-			if path == cmd.Flag("config").DefValue {
+			if path == defaultConfigPath {
 				c.printf("Start it with: sidereal run")
 			} else {
 				c.printf("Start it with: sidereal run -f %s", path)
@@ -59,7 +59,7 @@ func writeStarter(path string) (file string, err error) {
 		return "", err
 	}
 	file = path
-	if abs, _ := config.Abs(path); abs == dir { // Dir has shown that Abs works.
+	if abs, _ := config.Abs(path); abs == dir { // Abs cannot fail, because Dir succeeded.
 		file = filepath.Join(path, "jobs.yaml")
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -76,11 +76,13 @@ func (c *console) writeSchema(ctx context.Context, dir string) error {
 	schema, err := editorSchema(ctx, filepath.Join(dir, "plugins"))
 	if schema == nil {
 		return err
-	} else if err != nil {
+	}
+	if err != nil {
 		c.note("warning: %v", err)
 	}
 	file := filepath.Join(dir, schemaFile)
-	switch err := create(file, schema); {
+	err = create(file, schema)
+	switch {
 	case errors.Is(err, fs.ErrExist):
 		c.printf("kept %s; sidereal schema prints the current one", file)
 	case err != nil:
@@ -91,7 +93,7 @@ func (c *console) writeSchema(ctx context.Context, dir string) error {
 	return nil
 }
 
-// create writes a new file whole, or leaves none.
+// create writes a new file. If that fails, it leaves no file behind.
 func create(path string, content []byte) error {
 	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {

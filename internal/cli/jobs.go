@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// pageSize is the most that the API lists at once.
+// pageSize is the API's largest page.
 const pageSize = 1000
 
 type jobsCommand struct {
@@ -27,12 +27,12 @@ func newJobs(c *console) *cobra.Command {
 	j := &jobsCommand{target: target{console: c}, query: client.JobsQuery{Limit: pageSize}}
 	cmd := j.command(&cobra.Command{
 		Use:   "jobs [JOB]",
-		Short: "List the jobs in force, and how each stands",
-		Long:  "List the running scheduler's jobs and listeners, by key. JOB is a key or a glob.",
+		Short: "List the active jobs and their states",
+		Long:  "List the running scheduler's jobs and listeners, sorted by key. JOB is a key or a glob.",
 		Example: `  sidereal jobs
   sidereal jobs 'reports/*' --only failing
   sidereal jobs --search invoice --json`,
-		Args: operands("[JOB]"),
+		Args: expectArgs("[JOB]"),
 	}, j.list)
 	choiceFlag(cmd, &j.query.Only, "only", "list only the jobs in this `CONDITION`", "failing", "overdue", "paused", "running", "queued", "added", "orphaned")
 	cmd.Flags().StringVar(&j.query.Search, "search", "", "list only the jobs with this `TEXT` in their key or description")
@@ -41,14 +41,15 @@ func newJobs(c *console) *cobra.Command {
 
 func (j *jobsCommand) list(ctx context.Context, args []string) error {
 	j.query.Job = strings.Join(args, "")
-	table, now := j.table("JOB", "STATE", "LAST RUN", "NEXT", "SCHEDULE"), time.Now()
+	table := j.table("JOB", "STATE", "LAST RUN", "NEXT", "SCHEDULE")
+	now := time.Now()
 	for {
 		page, err := j.client.Jobs(ctx, j.query)
 		if err != nil {
 			return err
 		}
 		if page.Total == 0 {
-			return j.none(ctx)
+			return j.reportEmpty(ctx)
 		}
 		for i := range page.Jobs {
 			if !j.asJSON {
@@ -65,8 +66,8 @@ func (j *jobsCommand) list(ctx context.Context, args []string) error {
 	}
 }
 
-// none tells a misspelt key from a list that is empty.
-func (j *jobsCommand) none(ctx context.Context) error {
+// reportEmpty returns an error if the listing is empty because the key is misspelled.
+func (j *jobsCommand) reportEmpty(ctx context.Context) error {
 	if key := j.query.Job; key != "" && !strings.ContainsAny(key, "*?[") {
 		if _, err := j.client.Job(ctx, key); err != nil {
 			return err
@@ -77,27 +78,28 @@ func (j *jobsCommand) none(ctx context.Context) error {
 }
 
 func addJob(table *show.Table, job *client.Job, now time.Time) {
-	last, colour := "-", show.Plain
+	last := "-"
 	if job.Last != nil {
 		last = fmt.Sprint(job.Last.Status, " ", show.Span(now.Sub(job.Last.FinishedAt.Time)), " ago")
 	}
+	colour := show.Plain
 	if job.Failing || job.Overdue || job.Orphaned != nil {
 		colour = show.Red
-	} else if job.Paused || heldBy(job) != "" {
+	} else if job.Paused || waitReason(job) != "" {
 		colour = show.Yellow
 	}
 	table.Add(colour, job.Job, stateOf(job), last, cmp.Or(show.Relative(job.NextAt.Time, now), "-"), show.Brief(job.Schedule))
 }
 
-// heldBy is why one of the job's triggers is due and has not started, if one is.
-func heldBy(job *client.Job) (reason event.Reason) {
+// waitReason returns why one of the job's triggers is due and has not started, or "".
+func waitReason(job *client.Job) (reason event.Reason) {
 	for i := range job.Triggers {
 		reason = cmp.Or(reason, job.Triggers[i].Held)
 	}
 	return reason
 }
 
-// triggersIn names, in brackets, the job's triggers that are in a condition.
+// triggersIn lists, in parentheses, the job's triggers that meet a condition.
 func triggersIn(job *client.Job, condition func(*client.Trigger) bool) string {
 	var labels []string
 	for i := range job.Triggers {
@@ -108,14 +110,14 @@ func triggersIn(job *client.Job, condition func(*client.Trigger) bool) string {
 	if labels == nil {
 		return ""
 	}
-	return " (" + some(labels, len(labels)) + ")"
+	return " (" + joinNames(labels, len(labels)) + ")"
 }
 
 func stateOf(job *client.Job) string {
-	var all []string
-	add := func(is bool, text string) {
-		if is {
-			all = append(all, text)
+	var states []string
+	add := func(applies bool, text string) {
+		if applies {
+			states = append(states, text)
 		}
 	}
 	add(!job.RemovedAt.IsZero(), "removed")
@@ -125,9 +127,9 @@ func stateOf(job *client.Job) string {
 	add(job.Paused, "paused")
 	add(!job.Paused && slices.ContainsFunc(job.Triggers, func(t client.Trigger) bool { return t.Paused }), "trigger paused")
 	add(job.Running > 0, "running")
-	add(heldBy(job) != "", fmt.Sprintf("held up (%s)", heldBy(job)))
+	add(waitReason(job) != "", fmt.Sprintf("waiting (%s)", waitReason(job)))
 	add(job.Queued > 0, fmt.Sprint(job.Queued, " queued"))
-	add(all == nil, "idle")
+	add(states == nil, "idle")
 	add(job.Added, "not in the file")
-	return strings.Join(all, ", ")
+	return strings.Join(states, ", ")
 }

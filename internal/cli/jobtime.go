@@ -10,17 +10,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// jobZone is where a job's times are read and shown.
+// jobZone is the time zone in which a job's times are parsed and shown.
 type jobZone struct {
 	*time.Location
-	// guessed says that a remote engine goes by its machine's zone, and does not name it.
+	// guessed is true if a remote scheduler uses its machine's zone, whose name the API does not give.
 	guessed bool
 }
 
-// zoneOf returns the zone of a job's trigger, or of its first, or else the scheduler's.
+// zoneOf returns the zone of the given trigger, or of the job's first trigger, or else the scheduler's.
 func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, error) {
 	detail, err := t.client.Job(ctx, job)
-	if err != nil && !service.IsNotFound(err) { // The command itself has more to say of that.
+	if err != nil && !service.IsNotFound(err) { // The command's own request gives a better error for that.
 		return jobZone{}, err
 	}
 	var name string
@@ -42,15 +42,16 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 	return jobZone{Location: zone}, err
 }
 
-// read reads an instant. A relative one counts from base.
-func (z jobZone) read(flag, text string, base time.Time) (time.Time, error) {
-	at, err := readTime(flag, text, z.Location, base)
+// parse parses a time. A relative one counts from base.
+func (z jobZone) parse(flag, text string, base time.Time) (time.Time, error) {
+	at, err := parseTime(flag, text, z.Location, base)
 	if err != nil || !z.guessed {
 		return at, err
 	}
+	// A time that changes with the zone needs an offset.
 	_, offset := at.In(z.Location).Zone()
-	if elsewhere, _ := readTime(flag, text, time.FixedZone("", offset+3600), base); !elsewhere.Equal(at) {
-		return at, usagef("%s: the engine does not name its zone, so %q is ambiguous; add an offset, as in 2027-03-01T09:00:00+01:00, or set scheduler.timezone", flag, text)
+	if elsewhere, _ := parseTime(flag, text, time.FixedZone("", offset+3600), base); !elsewhere.Equal(at) {
+		return at, usagef("%s: the scheduler's time zone is not known, so %q is ambiguous; add an offset, as in 2027-03-01T09:00:00+01:00, or set scheduler.timezone", flag, text)
 	}
 	return at, nil
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// outputLine is the JSON of one line that a run printed.
+// outputLine is one line of a run's output, as --json prints it.
 type outputLine struct {
 	Run    string       `json:"run"`
 	Job    string       `json:"job"`
@@ -24,7 +24,7 @@ type outputLine struct {
 	Line   string       `json:"line"`
 }
 
-// unstartedError is about a job that exists, and has no run with output.
+// unstartedError means that the job exists, but none of its runs has started.
 type unstartedError struct{ error }
 
 func newLogs(c *console) *cobra.Command {
@@ -32,22 +32,22 @@ func newLogs(c *console) *cobra.Command {
 	var follow bool
 	cmd := t.command(&cobra.Command{
 		Use:   "logs JOB[:TRIGGER]|RUN",
-		Short: "Print what a run printed",
+		Short: "Print a run's output",
 		Long: `Print the output of a run, or of a job's latest run that started, whether or
-not the scheduler is running. Which run it is goes to standard error.
+not the scheduler is running. The run's id and status go to standard error.
 
---follow goes on until the run ends or, for a job, through each later run too.`,
+--follow keeps printing until the run ends. For a job, it then follows each later run.`,
 		Example: `  sidereal logs backup
   sidereal logs backup --follow
   sidereal logs 1c9k2v0q7m3ab --json`,
-		Args: operands("a job or a run's id"),
+		Args: expectArgs("a job or a run's id"),
 	}, func(ctx context.Context, args []string) error {
 		if follow {
 			return t.followLogs(ctx, args[0])
 		}
 		return t.withHistory(ctx, func(h history) error { return t.printLogs(ctx, h, args[0]) })
 	})
-	cmd.Flags().BoolVar(&follow, "follow", false, "keep printing the output as it comes")
+	cmd.Flags().BoolVar(&follow, "follow", false, "keep printing the output as it arrives")
 	return cmd
 }
 
@@ -62,20 +62,20 @@ func (t *target) printLogs(ctx context.Context, h history, name string) error {
 	}
 	lines := slices.Concat(output.Lines, output.Open)
 	if len(lines) > 0 {
-		t.note("%s: %s", introduce(&run), outcomeOf(&run))
+		t.note("%s: %s", describeRun(&run), describeOutcome(&run))
 	} else {
-		t.note("%s: %s, with no output", introduce(&run), outcomeOf(&run))
+		t.note("%s: %s, with no output", describeRun(&run), describeOutcome(&run))
 	}
 	return t.printLines(&run, lines, t.printLine)
 }
 
 func (t *target) printLine(line client.Line) { t.printf("%s", line.Line) }
 
-// printLines writes JSON, or else has text write each line.
-func (t *target) printLines(run *client.Run, lines []client.Line, text func(client.Line)) error {
+// printLines prints each line as JSON with --json, and otherwise with printText.
+func (t *target) printLines(run *client.Run, lines []client.Line, printText func(client.Line)) error {
 	for _, line := range lines {
 		if !t.asJSON {
-			text(line)
+			printText(line)
 		} else if err := t.json(outputLine{run.Run, run.Job, line.Stream, line.Line}); err != nil {
 			return err
 		}
@@ -83,24 +83,25 @@ func (t *target) printLines(run *client.Run, lines []client.Line, text func(clie
 	return t.out.Flush()
 }
 
-// findRun takes name for a run's id or, since a job may be named like one, a job's key.
+// findRun returns the run with that id, or else the latest started run of the job with that key. A key may look like an id.
 func findRun(ctx context.Context, h history, name string) (client.Run, error) {
-	var noRun error
+	var runNotFound error
 	if _, isID := event.ParseRunID(name); isID {
 		run, err := h.Run(ctx, name)
 		if !service.IsNotFound(err) {
 			return run, err
 		}
-		noRun = err
+		runNotFound = err
 	}
 	job, trigger, err := splitTrigger(name)
 	if err != nil {
 		return client.Run{}, err
 	}
 	for _, started := range []bool{true, false} {
-		switch page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1}); {
+		page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1})
+		switch {
 		case service.IsNotFound(err):
-			return client.Run{}, cmp.Or(noRun, err)
+			return client.Run{}, cmp.Or(runNotFound, err)
 		case err != nil:
 			return client.Run{}, err
 		case len(page.Runs) > 0 && started:
@@ -109,7 +110,7 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 			return client.Run{}, unstartedError{fmt.Errorf(`no run of %s has started; "sidereal runs %[1]s" says why`, name)}
 		}
 	}
-	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is on record; "sidereal next %s" shows its coming times`, name, job)}
+	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is recorded; "sidereal next %s" shows its next scheduled times`, name, job)}
 }
 
 func isUnstarted(err error) bool {
@@ -117,12 +118,12 @@ func isUnstarted(err error) bool {
 	return is
 }
 
-func introduce(run *client.Run) string {
+func describeRun(run *client.Run) string {
 	return fmt.Sprintf("run %s of %s, scheduled for %s", run.Run, run.Job, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local))
 }
 
-// outcomeOf is a run's status, with its cause.
-func outcomeOf(run *client.Run) string {
+// describeOutcome returns a run's status, with its cause.
+func describeOutcome(run *client.Run) string {
 	if why := cmp.Or(run.Error, string(run.Reason)); why != "" {
 		return fmt.Sprintf("%s (%s)", run.Status, why)
 	}

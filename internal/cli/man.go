@@ -2,6 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-// Commands returns the command tree, to be described and not run. The man pages
-// are made from it by a program of their own, which keeps their libraries out of this one.
+// Commands returns the command tree, for generating the man pages. A separate
+// program does that, so that this binary does not need its libraries.
 func Commands() *cobra.Command { return newRoot(&console{}) }

@@ -11,11 +11,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// matchJobs returns the job with that key or else, in the file's order, those
-// that it matches as a glob, whose * takes in the slash after a group too.
+// matchJobs returns the job with that key, or else the jobs that match it as a glob, in the file's order.
 func matchJobs(cfg *config.Config, pattern string) ([]*config.Job, error) {
-	if i := slices.IndexFunc(cfg.Jobs, func(job *config.Job) bool { return job.Key == pattern }); i >= 0 {
-		return cfg.Jobs[i : i+1], nil
+	if job := cfg.Job(pattern); job != nil {
+		return []*config.Job{job}, nil
 	}
 	var jobs []*config.Job
 	for _, job := range cfg.Jobs {
@@ -29,13 +28,31 @@ func matchJobs(cfg *config.Config, pattern string) ([]*config.Job, error) {
 	return jobs, nil
 }
 
-// completeJobs offers the keys of the config at *path for a command's first most arguments.
-func completeJobs(path *string, most int) cobra.CompletionFunc {
+// splitTrigger parses JOB or JOB:TRIGGER.
+func splitTrigger(text string) (job, trigger string, err error) {
+	job, trigger, hasColon := strings.Cut(text, ":")
+	if hasColon && (job == "" || trigger == "") {
+		err = usagef("%q needs a name on each side of the colon; write JOB or JOB:TRIGGER", text)
+	}
+	return job, trigger, err
+}
+
+// joinNames joins the first few names. total may exceed len(names).
+func joinNames(names []string, total int) string {
+	const maxShown = 10
+	if total <= maxShown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:min(maxShown, len(names))], ", "), total-maxShown)
+}
+
+// completeJobs completes up to maxArgs arguments with the job keys of the config at *path.
+func completeJobs(path *string, maxArgs int) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) (keys []cobra.Completion, _ cobra.ShellCompDirective) {
-		if len(args) >= most || readVariables(cmd.Flags()) != nil {
+		if len(args) >= maxArgs || readEnvVars(cmd.Flags()) != nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
-		cfg, _, _ := config.Load(*path) // A file with mistakes still has names.
+		cfg, _, _ := config.Load(*path) // A config with errors still has names.
 		if cfg == nil {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// maxListed bounds the times that one list holds.
+// maxListed bounds the -n flag of next and diff.
 const maxListed = 1_000_000
 
 type nextCommand struct {
@@ -29,9 +29,9 @@ func newNext(c *console) *cobra.Command {
 	n := &nextCommand{console: c}
 	cmd := &cobra.Command{
 		Use:   "next [JOB...]",
-		Short: "Show the coming times of jobs, or of a cron expression",
-		Long: `Show each trigger's schedule in words, and its times after --from, as if the
-file were first loaded then. JOB is a key, a glob or JOB:TRIGGER.`,
+		Short: "Show the next scheduled times of jobs or of a cron expression",
+		Long: `Describe each trigger's schedule, and list its times after --from, as if the
+config were first loaded at that time. JOB is a key, a glob or JOB:TRIGGER.`,
 		Example: `  sidereal next
   sidereal next backup 'reports/*' -n 10 --from 2027-03-01
   sidereal next --cron '0 18 10 ? * 6#3' --timezone Europe/Berlin`,
@@ -40,29 +40,29 @@ file were first loaded then. JOB is a key, a glob or JOB:TRIGGER.`,
 			given := cmd.Flags().Changed
 			switch {
 			case n.count < 1 || n.count > maxListed:
-				return usagef("-n is %d; give it from 1 to the limit of %d", n.count, maxListed)
+				return usagef("-n is %d; it must be from 1 to the limit of %d", n.count, maxListed)
 			case n.cron != "" && len(args) > 0:
 				return usagef("--cron takes no job, but %q follows; put the whole expression in quotes", args[0])
 			case given("cron") && given("config"):
 				return usagef("--cron reads no config; leave out -f, and give the zone with --timezone")
 			case n.cron != "" || given("cron"):
-				return n.expression()
+				return n.printExpression()
 			case given("timezone"):
-				return usagef("--timezone goes with --cron; a job's zone is in the config")
+				return usagef("--timezone requires --cron; a job's zone is in the config")
 			}
-			return n.jobs(args)
+			return n.printJobs(args)
 		},
 	}
 	configFlag(cmd, &n.path)
-	cmd.Flags().StringVar(&n.from, "from", "now", "the `TIME` to look ahead from")
+	cmd.Flags().StringVar(&n.from, "from", "now", "the `TIME` to start from")
 	cmd.Flags().UintVarP(&n.count, "count", "n", 5, "show `N` times of each trigger")
-	cmd.Flags().StringVar(&n.cron, "cron", "", "show this cron `EXPRESSION`, and read no config")
-	cmd.Flags().StringVar(&n.timezone, "timezone", "", "the `ZONE` of --cron, if not the machine's")
+	cmd.Flags().StringVar(&n.cron, "cron", "", "show this cron `EXPRESSION` instead of the config's jobs")
+	cmd.Flags().StringVar(&n.timezone, "timezone", "", "the time `ZONE` for --cron (default: the machine's)")
 	jsonFlag(cmd, &n.asJSON)
 	return cmd
 }
 
-func (n *nextCommand) expression() (err error) {
+func (n *nextCommand) printExpression() (err error) {
 	if strings.TrimSpace(n.cron) == "" {
 		return errors.New(`--cron is empty; give it an expression, such as "0 3 * * *"`)
 	}
@@ -84,7 +84,7 @@ func (n *nextCommand) expression() (err error) {
 		return unknownZoneError("give --timezone")
 	}
 	zone := spec.Zone()
-	from, err := readTime("--from", n.from, zone, now())
+	from, err := parseTime("--from", n.from, zone, now())
 	if err != nil {
 		return err
 	}
@@ -94,12 +94,12 @@ func (n *nextCommand) expression() (err error) {
 	return n.print(&config.Job{}, &config.Trigger{Schedule: spec}, from)
 }
 
-func (n *nextCommand) jobs(patterns []string) error {
+func (n *nextCommand) printJobs(patterns []string) error {
 	cfg, _, err := config.Load(n.path)
 	if err != nil {
 		return err
 	}
-	from, err := readTime("--from", n.from, cfg.Scheduler.Timezone, now())
+	from, err := parseTime("--from", n.from, cfg.Scheduler.Timezone, now())
 	if err != nil {
 		return err
 	}
@@ -134,9 +134,9 @@ func (n *nextCommand) printJob(job *config.Job, labels []string, from time.Time)
 			err = n.print(job, t, from)
 		}
 	}
-	for _, u := range untimed(job) {
+	for _, u := range untimedTriggers(job) {
 		if slices.Contains(labels, u.Trigger) && err == nil {
-			err = n.heading(u)
+			err = n.printHeading(u)
 		}
 	}
 	return err
@@ -177,7 +177,7 @@ func labelsOf(job *config.Job) (labels []string) {
 	for _, t := range job.Triggers {
 		labels = append(labels, t.Label())
 	}
-	for _, u := range untimed(job) {
+	for _, u := range untimedTriggers(job) {
 		labels = append(labels, u.Trigger)
 	}
 	return labels
@@ -190,27 +190,27 @@ func suggestTrigger(job, typed string, labels []string) string {
 	return fmt.Sprintf(`"sidereal next %s" lists its triggers`, job)
 }
 
-// heading prints a trigger in words or, as JSON, all of it.
-func (n *nextCommand) heading(u upcoming) error {
+// printHeading prints a trigger's description. With --json it prints the times too.
+func (n *nextCommand) printHeading(u triggerSummary) error {
 	switch {
 	case n.asJSON:
 		return n.json(u)
 	case u.Job == "":
 		n.printf("%s", u.Description)
 	default:
-		n.printf("%s (%s): %s", u.Job, u.Trigger, u.words())
+		n.printf("%s (%s): %s", u.Job, u.Trigger, u.describe())
 	}
 	return nil
 }
 
 func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) error {
-	times := comingTimes(t.Schedule, from, int(n.count))
+	times := nextTimes(t.Schedule, from, int(n.count))
 	for _, at := range append([]time.Time{from}, times...) {
 		if err := t.Schedule.CheckKnown(at); err != nil {
 			return fmt.Errorf("%s: %w", job.Key, err)
 		}
 	}
-	if err := n.heading(upcomingOf(job, t, times)); err != nil || n.asJSON {
+	if err := n.printHeading(summarizeTrigger(job, t, times)); err != nil || n.asJSON {
 		return err
 	}
 	zone := t.Schedule.Zone()
@@ -227,14 +227,16 @@ func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) 
 	return nil
 }
 
-// comingTimes returns up to n times after from, of a trigger first loaded then.
-func comingTimes(spec *schedule.Spec, from time.Time, n int) (times []time.Time) {
+// nextTimes returns up to n times after from, for a trigger that was first loaded at from.
+func nextTimes(spec *schedule.Spec, from time.Time, n int) (times []time.Time) {
 	bound := spec.Bind(from)
-	for ok := true; ok && len(times) < n; {
-		from, ok = bound.Next(from)
-		if ok {
-			times = append(times, from)
+	for len(times) < n {
+		next, ok := bound.Next(from)
+		if !ok {
+			break
 		}
+		times = append(times, next)
+		from = next
 	}
 	return times
 }

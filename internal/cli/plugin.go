@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"os/signal"
@@ -8,7 +9,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
@@ -20,21 +20,13 @@ func newPlugin(c *console) *cobra.Command {
 		Example: `  sidereal plugin list
   sidereal plugin new greet --sdk ~/src/sidereal
   sidereal plugin test plugins/sidereal-plugin-greet`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			if near, ok := data.Nearest(args[0], []string{"list", "new", "test"}); ok {
-				return usagef("unknown command %q; did you mean %q?", args[0], near)
-			}
-			return usagef("unknown command %q; there are list, new and test", args[0])
-		},
+		RunE: showSubcommands,
 	}
 	cmd.AddCommand(newPluginList(c), newPluginNew(c), newPluginTest(c))
 	return cmd
 }
 
-// withHost lends use a host that leaves nothing behind, even if it is interrupted.
+// withHost calls use with a temporary plugin host, and cleans up even if the command is interrupted.
 func withHost(ctx context.Context, withheld []string, use func(context.Context, *pluginhost.Host) error) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM)
 	defer stop()
@@ -48,8 +40,6 @@ func withHost(ctx context.Context, withheld []string, use func(context.Context, 
 		return err
 	}
 	defer h.Close()
-	if err := use(ctx, h); ctx.Err() == nil {
-		return err
-	}
-	return context.Cause(ctx)
+	err = use(ctx, h)
+	return cmp.Or(context.Cause(ctx), err)
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// listedPlugin is the JSON of a plugin.
+// listedPlugin is one line of plugin list --json.
 type listedPlugin struct {
 	Plugin   string          `json:"plugin"`
 	Builtin  bool            `json:"builtin"`
@@ -39,15 +39,15 @@ func newPluginList(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the plugins, with their versions and data keys",
-		Long: `List the built-in plugins, and the drop-ins in the config's plugin folder. A star
-marks a required key. Each is started, to describe itself, and no job runs. One
-that will not start exits with 1.`,
+		Long: `List the built-in plugins, and those in the config's plugin folder. A star marks a
+required key. Each plugin is started so that it can describe itself, but no job
+runs. The command exits with 1 if a plugin fails to start.`,
 		Example: `  sidereal plugin list
   sidereal plugin list -f deploy/jobs.yaml --json`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
+			dir, withheld, err := pluginSettings(path)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ that will not start exits with 1.`,
 					starts.Go(func() { plugins[i] = listPlugin(ctx, h, dir, name) })
 				}
 				starts.Wait()
-				return c.listedPlugins(plugins, asJSON)
+				return c.printPlugins(plugins, asJSON)
 			})
 		},
 	}
@@ -69,9 +69,9 @@ that will not start exits with 1.`,
 }
 
 // pluginSettings returns a config's plugin folder and withheld variables. It
-// ignores mistakes in jobs, since the list may be needed to fix them.
-func pluginSettings(path string, optional bool) (dir string, withheld []string, err error) {
-	if _, err := os.Stat(path); optional && errors.Is(err, fs.ErrNotExist) {
+// ignores errors in jobs, because the list may be needed to fix them.
+func pluginSettings(path string) (dir string, withheld []string, err error) {
+	if _, err := os.Stat(path); path == defaultConfigPath && errors.Is(err, fs.ErrNotExist) {
 		return "plugins", nil, nil
 	}
 	cfg, _, err := config.Load(path)
@@ -91,7 +91,8 @@ func listPlugin(ctx context.Context, h *pluginhost.Host, dir, name string) liste
 		listed.Error = err.Error()
 		return listed
 	}
-	listed.Version, listed.Schema = p.Version, p.Schema
+	listed.Version = p.Version
+	listed.Schema = p.Schema
 	listed.Keys, listed.Required = dataKeys(p.Schema)
 	return listed
 }
@@ -106,24 +107,26 @@ func dataKeys(schema []byte) (keys, required []string) {
 		Ref  string            `json:"$ref"`
 		Defs map[string]object `json:"$defs"`
 	}
-	_ = json.Unmarshal(schema, &root) // A part may be just true or false, which names no key.
-	// A type that holds itself is described by reference.
+	_ = json.Unmarshal(schema, &root) // This fails for a subschema that is just true or false, which has no keys.
+	// The schema of a recursive type is a reference.
 	if target, ok := root.Defs[strings.TrimPrefix(root.Ref, "#/$defs/")]; ok {
 		root.object = target
 	}
 	return slices.Sorted(maps.Keys(root.Properties)), root.Required
 }
 
-func (c *console) listedPlugins(plugins []listedPlugin, asJSON bool) error {
+func (c *console) printPlugins(plugins []listedPlugin, asJSON bool) error {
 	var broken []error
 	table := c.table("PLUGIN", "KIND", "VERSION", "DATA KEYS")
 	for _, p := range plugins {
-		colour, kind := show.Plain, "drop-in"
+		colour := show.Plain
+		kind := "drop-in"
 		if p.Builtin {
 			kind = "built-in"
 		}
 		if p.Error != "" {
-			colour, kind = show.Red, "broken"
+			colour = show.Red
+			kind = "broken"
 			broken = append(broken, fmt.Errorf("%s: %s", p.Plugin, p.Error))
 		}
 		if !asJSON {

@@ -18,14 +18,14 @@ func newPluginNew(c *console) *cobra.Command {
 	var sdkPath string
 	cmd := &cobra.Command{
 		Use:   "new NAME",
-		Short: "Start a plugin in Go",
-		Long: `Make the folder NAME, with a Go module that holds a small job, its test and a
+		Short: "Create a Go module for a new plugin",
+		Long: `Create the folder NAME, with a Go module that holds a small job, its test and a
 jobs file that runs it.
 
-The SDK is not published, so the module takes it from a checkout of Sidereal:
-the one that --sdk names, or else one around this folder or this program.`,
+The SDK is not published, so the module uses a checkout of Sidereal. The default is
+the checkout that contains the current folder or this program. --sdk names another.`,
 		Example:           "  sidereal plugin new greet --sdk ~/src/sidereal",
-		Args:              operands("NAME"),
+		Args:              expectArgs("NAME"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(_ *cobra.Command, args []string) error {
 			name := args[0]

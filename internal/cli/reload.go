@@ -15,13 +15,13 @@ func newReload(c *console) *cobra.Command {
 	t := &target{console: c}
 	return t.command(&cobra.Command{
 		Use:   "reload",
-		Short: "Have the config read again, and say whether it is in force",
-		Long: `Have the scheduler read its config and its plugins now, and wait for the result.
-Edits take effect without this; it serves to confirm one, as in a deployment. It
-also restarts the plugins that are scripts, whose other files may have changed.
-A rejected config or plugin exits with 1, with its errors.`,
+		Short: "Reload the config, and report whether it was accepted",
+		Long: `Make the scheduler read its config and plugins now, and wait for the result. Edits
+take effect without this command. Use it to confirm one, for example in a
+deployment. It also restarts script plugins, whose other files may have changed.
+If the config or a plugin is rejected, it prints the errors and exits with 1.`,
 		Example: "  cp jobs.new.yaml jobs.yaml && sidereal reload",
-		Args:    operands(),
+		Args:    expectArgs(),
 	}, t.reload)
 }
 
@@ -30,9 +30,9 @@ func (t *target) reload(ctx context.Context, _ []string) error {
 	if err != nil {
 		return err
 	}
-	summary := fmt.Sprintf("%s is in force, with %s", reply.Path, show.Count(reply.Jobs, "job"))
+	summary := fmt.Sprintf("%s is active, with %s", reply.Path, show.Count(reply.Jobs, "job"))
 	if reply.Rejected == nil && len(reply.RejectedPlugins) == 0 {
-		return t.tell(reply, "%s", summary)
+		return t.printReply(reply, "%s", summary)
 	}
 	if t.asJSON {
 		err = t.json(reply)

@@ -18,15 +18,15 @@ func newRun(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the scheduler",
-		Long: `Run the jobs, and print one event a line. Edits to the config and to the plugin
-folder take effect by themselves, or at SIGHUP.
+		Long: `Run the jobs, and log one event per line. Changes to the config and to the plugin
+folder take effect automatically. SIGHUP reloads them immediately.
 
-At SIGTERM or SIGINT nothing more starts, and runs get shutdown_timeout to
-finish. A second signal cancels them at once.`,
+After SIGTERM or SIGINT no new runs start, and the runs in progress get
+shutdown_timeout to finish. A second signal cancels them immediately.`,
 		Example: `  sidereal run
   sidereal run -f /etc/sidereal --state-dir /var/lib/sidereal
   sidereal run --log-format text | tee sidereal.log`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			style, err := c.logStyle(eventlog.Format(format))
@@ -35,12 +35,14 @@ finish. A second signal cancels them at once.`,
 			}
 			signals := make(chan os.Signal, 8)
 			signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-			// The log's reader going away must not end the runs. Unlike an
-			// ignored signal, a caught one is not handed down to the jobs.
+			// A closed stdout must not stop the scheduler. The signal is caught
+			// and not ignored, because jobs would inherit an ignored signal.
 			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 			log := eventlog.New(c.stdout, style)
-			opts.Events, opts.Output, opts.Signals = log, log.Output(), signals
+			opts.Events = log
+			opts.Output = log.Output()
+			opts.Signals = signals
 			err = app.Run(cmd.Context(), opts)
 			if lost := log.Close(); lost != nil {
 				c.note("sidereal: %s", lost)
@@ -50,8 +52,8 @@ finish. A second signal cancels them at once.`,
 	}
 	configFlag(cmd, &opts.ConfigPath)
 	stateDirFlag(cmd, &opts.StateDir)
-	cmd.Flags().BoolVar(&opts.Standby, "standby", false, "start no job until \"sidereal standby --off\"")
-	cmd.Flags().StringVar(&opts.Node, "node", "", "this node's `NAME`, in place of scheduler.node")
+	cmd.Flags().BoolVar(&opts.Standby, "standby", false, "start on standby, and run no jobs until \"sidereal standby --off\"")
+	cmd.Flags().StringVar(&opts.Node, "node", "", "this node's `NAME`, overriding scheduler.node")
 	cmd.Flags().StringVar(&format, "log-format", "", "the log's `FORMAT`: text (default on a terminal) or json")
 	formats := []string{string(eventlog.FormatText), string(eventlog.FormatJSON)}
 	_ = cmd.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

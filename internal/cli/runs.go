@@ -26,13 +26,13 @@ func newRuns(c *console) *cobra.Command {
 	r := &runsCommand{target: target{console: c}}
 	cmd := r.command(&cobra.Command{
 		Use:   "runs [JOB[:TRIGGER]]",
-		Short: "List what became of each scheduled time",
-		Long: `List history, newest first, whether or not the scheduler is running. Times in a
-row that did not run, for one reason, are one record with their count.`,
+		Short: "List the history of runs and missed times",
+		Long: `List history, newest first, whether or not the scheduler is running. Consecutive
+scheduled times that did not run for the same reason are one record with a count.`,
 		Example: `  sidereal runs
   sidereal runs backup -n 5
   sidereal runs --status failed -n 0 --json`,
-		Args: operands("[JOB]"),
+		Args: expectArgs("[JOB]"),
 	}, func(ctx context.Context, args []string) error {
 		return r.withHistory(ctx, func(h history) error { return r.list(ctx, h, strings.Join(args, "")) })
 	})
@@ -48,9 +48,10 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		return err
 	}
 	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
-	query, now := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}, time.Now()
+	query := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
+	now := time.Now()
 	var listed uint
-	for more := true; more; {
+	for {
 		if r.count > 0 {
 			query.Limit = int(min(r.count-listed, pageSize))
 		}
@@ -66,7 +67,10 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 				return err
 			}
 		}
-		query.Before, more = page.Next, page.Next != "" && listed != r.count
+		if page.Next == "" || listed == r.count {
+			break
+		}
+		query.Before = page.Next
 	}
 	table.Print(r.out)
 	switch {
@@ -74,7 +78,7 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	case r.status != "":
 		r.note("no record has the status %s", r.status)
 	default:
-		r.note(`nothing is on record yet; "sidereal next" shows the coming times`)
+		r.note(`nothing is recorded yet; "sidereal next" shows the next scheduled times`)
 	}
 	return nil
 }
@@ -85,7 +89,7 @@ func addRun(table *show.Table, run *client.Run, now time.Time) {
 		if wait := run.StartedAt.Sub(run.ScheduledAt.Time); wait >= time.Second && !run.Backfill {
 			waited = show.Duration(wait)
 		}
-		// The end of an interrupted run is when it was found, not when it was cut off.
+		// The finish time of an interrupted run is only when the interruption was detected.
 		if run.Status.Final() && run.Status != client.Interrupted {
 			took = show.Duration(run.FinishedAt.Sub(run.StartedAt.Time))
 		}
@@ -94,10 +98,10 @@ func addRun(table *show.Table, run *client.Run, now time.Time) {
 		count = strconv.FormatInt(run.Count, 10)
 	}
 	table.Add(statusColour(run.Status), run.Run, run.Job, run.Trigger, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local),
-		waited, took, string(run.Status), count, show.Brief(noteOn(run, now)), string(run.Reason), show.Brief(run.Error))
+		waited, took, string(run.Status), count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
 }
 
-// precisionOf leaves out the milliseconds of a time that is only when someone asked.
+// precisionOf hides the milliseconds of a manual request, where they mean nothing.
 func precisionOf(run *client.Run) time.Duration {
 	if run.Trigger == model.LabelManual || run.Trigger == model.LabelTimer {
 		return time.Second
@@ -105,8 +109,8 @@ func precisionOf(run *client.Run) time.Duration {
 	return time.Millisecond
 }
 
-// noteOn says what a record waits for, and what sets it apart from the job's others.
-func noteOn(run *client.Run, now time.Time) string {
+// runNotes says what a record is waiting for, and how it differs from the job's other runs.
+func runNotes(run *client.Run, now time.Time) string {
 	var notes []string
 	switch {
 	case run.Status == client.Retrying:

@@ -17,19 +17,19 @@ func newSchema(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "schema",
 		Short: "Print the JSON Schema of a jobs file, for editors",
-		Long: `Print a JSON Schema with which an editor completes, explains and checks a jobs
-file. It has the data of the built-in plugins, and of those in the config's
-plugin folder. One that will not start is left out, and exits with 1.`,
+		Long: `Print a JSON Schema that lets an editor complete and check a jobs file. It covers
+the data of the built-in plugins, and of those in the config's plugin folder. If
+a plugin fails to start, it is left out and the command exits with 1.`,
 		Example:           "  sidereal schema > " + schemaFile,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			dir, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
+			dir, withheld, err := pluginSettings(path)
 			if err != nil {
 				return err
 			}
 			schema, err := editorSchema(cmd.Context(), dir, withheld...)
-			_, _ = c.out.Write(schema) // It keeps its error.
+			_, _ = c.out.Write(schema) // execute reports a write error.
 			return err
 		},
 	}
@@ -37,7 +37,7 @@ plugin folder. One that will not start is left out, and exits with 1.`,
 	return cmd
 }
 
-// editorSchema returns a schema beside its error if only some plugins are at fault.
+// editorSchema returns both a schema and an error if some plugins fail to start.
 func editorSchema(ctx context.Context, pluginDir string, withheld ...string) ([]byte, error) {
 	plugins := map[string]*data.Schema{}
 	var broken []error

@@ -117,7 +117,7 @@ func TestSchemaJudgesShapes(t *testing.T) {
 			}
 		})
 	}
-	t.Logf("both accept %d and refuse %d", accepted, refused)
+	t.Logf("both accept %d and wantFailure %d", accepted, refused)
 	if accepted == 0 || refused == 0 {
 		t.Error("nothing was compared")
 	}

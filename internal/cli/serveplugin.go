@@ -9,9 +9,9 @@ import (
 func newServePlugin() *cobra.Command {
 	return &cobra.Command{
 		Use:    "serve-plugin NAME",
-		Short:  "Be a built-in plugin; the engine starts this",
+		Short:  "Serve a built-in plugin; only the scheduler runs this",
 		Hidden: true,
-		Args:   operands("NAME"),
+		Args:   expectArgs("NAME"),
 		RunE:   func(_ *cobra.Command, args []string) error { return builtin.Serve(args[0]) },
 	}
 }

@@ -31,21 +31,21 @@ func newSimulate(c *console) *cobra.Command {
 	s := &simulateCommand{console: c}
 	cmd := &cobra.Command{
 		Use:   "simulate --until TIME",
-		Short: "Play a config through on a virtual clock",
-		Long: `Run the real engine on a virtual clock, with the config first loaded at --from.
-No job runs: each succeeds at once, or after the time that --takes gives it.
+		Short: "Simulate a config on a virtual clock",
+		Long: `Run the scheduler on a virtual clock, with the config first loaded at --from. No job
+really runs. Each succeeds immediately, or after the duration given with --takes.
 
 It prints a timeline, then each job's runs, missed times and worst wait, then
 each pool's use. With --json it prints the events of "sidereal run" instead.`,
 		Example: `  sidereal simulate --until +1d
   sidereal simulate --until +7d --takes '*=30s' --takes 'reports/*=20m'
   sidereal simulate --from 2027-03-01 --until +1d --outage +2h/+5h`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch {
 			case s.until == "":
-				return usagef("simulate needs --until; give it a time, or a length such as +7d")
+				return usagef("simulate needs --until; give it a time, or a duration such as +7d")
 			case s.asJSON && cmd.Flags().Changed("lines"):
 				return usagef("--json prints every event; leave out --lines")
 			}
@@ -62,9 +62,9 @@ each pool's use. With --json it prints the events of "sidereal run" instead.`,
 	configFlag(cmd, &s.path)
 	cmd.Flags().StringVar(&s.from, "from", "now", "the `TIME` to start at")
 	cmd.Flags().StringVar(&s.until, "until", "", "the last `TIME`; a relative one counts from --from")
-	cmd.Flags().StringArrayVar(&s.outages, "outage", nil, "have the engine down for `FROM/UNTIL`; may be repeated")
-	cmd.Flags().StringArrayVar(&s.takes, "takes", nil, "give runs a length, as `JOB=5m`, where JOB may be a glob; may be repeated")
-	cmd.Flags().UintVar(&s.lines, "lines", 30, "show `N` runs and N mishaps in the timeline, or 0 for all")
+	cmd.Flags().StringArrayVar(&s.outages, "outage", nil, "simulate downtime during `FROM/UNTIL`; may be repeated")
+	cmd.Flags().StringArrayVar(&s.takes, "takes", nil, "set the duration of runs, as `JOB=5m`, where JOB may be a glob; may be repeated")
+	cmd.Flags().UintVar(&s.lines, "lines", 30, "show `N` runs and N problems in the timeline, or 0 for all")
 	jsonFlag(cmd, &s.asJSON)
 	return cmd
 }
@@ -78,7 +78,7 @@ func (s *simulateCommand) plan() (plan virtual.Forecast, err error) {
 		return plan, err
 	}
 	zone := plan.Config.Scheduler.Timezone
-	span, err := readRange(s.from, s.until, zone)
+	span, err := parseRange(s.from, s.until, zone)
 	if err != nil {
 		return plan, err
 	}
@@ -87,7 +87,7 @@ func (s *simulateCommand) plan() (plan virtual.Forecast, err error) {
 		return plan, err
 	}
 	for _, text := range s.outages {
-		outage, err := readOutage(text, zone, plan.From)
+		outage, err := parseOutage(text, zone, plan.From)
 		if err != nil {
 			return plan, err
 		}
@@ -98,25 +98,25 @@ func (s *simulateCommand) plan() (plan virtual.Forecast, err error) {
 		plan.Outages = append(plan.Outages, outage)
 	}
 	if i := slices.IndexFunc(plan.Config.Jobs, func(job *config.Job) bool { return len(job.Watches) > 0 }); i >= 0 {
-		s.note("warning: no file arrives in a simulation, so watch triggers such as that of %s do not fire", plan.Config.Jobs[i].Key)
+		s.note("warning: files are not simulated, so watch triggers, such as the one of %s, do not fire", plan.Config.Jobs[i].Key)
 	}
-	lengths, err := readTakes(plan.Config, s.takes)
-	plan.Takes = func(job *config.Job) time.Duration { return lengths[job] }
+	durations, err := parseTakes(plan.Config, s.takes)
+	plan.Takes = func(job *config.Job) time.Duration { return durations[job] }
 	return plan, err
 }
 
-func readOutage(text string, zone *time.Location, base time.Time) (p schedule.Period, err error) {
+func parseOutage(text string, zone *time.Location, base time.Time) (p schedule.Period, err error) {
 	ends := splitAtSlashes(text)
 	if len(ends) != 2 {
 		return p, usagef("--outage %q is not two times with a slash between; write it as +2h/+5h or 2027-03-01T02:00/2027-03-01T05:00", text)
 	}
-	p.From, err = readTime("--outage", ends[0], zone, base)
+	p.From, err = parseTime("--outage", ends[0], zone, base)
 	if err != nil {
 		return p, err
 	}
-	p.Until, err = readTime("--outage", ends[1], zone, base)
+	p.Until, err = parseTime("--outage", ends[1], zone, base)
 	if err == nil && p.Until.Before(p.From) {
-		err = usagef("--outage %q ends before it begins; give the earlier time first, and count relative ones both from --from", text)
+		err = usagef("--outage %q ends before it begins; give the earlier time first, and note that both relative times count from --from", text)
 	}
 	return p, err
 }
@@ -135,36 +135,39 @@ func splitAtSlashes(text string) (times []string) {
 	return times
 }
 
-// readTakes gives jobs their lengths. A job's own key wins over any glob, and
-// otherwise the last that matches. A glob leaves out the listeners.
-func readTakes(cfg *config.Config, rules []string) (map[*config.Job]time.Duration, error) {
-	lengths, named := map[*config.Job]time.Duration{}, map[*config.Job]bool{}
+// parseTakes returns each job's duration. A rule with the job's exact key takes precedence.
+// Otherwise the last matching glob applies. A glob does not match listeners.
+func parseTakes(cfg *config.Config, rules []string) (map[*config.Job]time.Duration, error) {
+	durations := map[*config.Job]time.Duration{}
+	named := map[*config.Job]bool{}
 	for _, rule := range rules {
 		cut := strings.LastIndexByte(rule, '=')
 		if cut < 1 {
-			return nil, usagef("--takes %q is not JOB=LENGTH; write it as backup=5m, or '*=5m' for every job", rule)
+			return nil, usagef("--takes %q is not JOB=DURATION; write it as backup=5m, or '*=5m' for every job", rule)
 		}
-		length, err := schedule.ParseDuration(rule[cut+1:])
+		duration, err := schedule.ParseDuration(rule[cut+1:])
 		if err != nil {
 			return nil, usagef("--takes: %w", err)
 		}
-		if length > century {
-			return nil, usagef("--takes %s is past the limit of 100 years; give a shorter length", rule)
+		if duration > maxRange {
+			return nil, usagef("--takes %s is past the limit of 100 years; give a shorter duration", rule)
 		}
 		jobs, err := matchJobs(cfg, rule[:cut])
 		if err != nil {
 			return nil, fmt.Errorf("--takes: %w", err)
 		}
 		for _, job := range jobs {
-			if exact := job.Key == rule[:cut]; exact || !named[job] && job.Listener == nil {
-				lengths[job], named[job] = length, exact
+			exact := job.Key == rule[:cut]
+			if exact || (!named[job] && job.Listener == nil) {
+				durations[job] = duration
+				named[job] = exact
 			}
 		}
 	}
-	return lengths, nil
+	return durations, nil
 }
 
-// checkCalendarsKnown refuses a range that reaches years whose holidays are not known.
+// checkCalendarsKnown rejects a range that includes years whose holidays are not known.
 func checkCalendarsKnown(cfg *config.Config, span schedule.Period) error {
 	for _, job := range cfg.Jobs {
 		for _, t := range job.Triggers {
@@ -176,7 +179,7 @@ func checkCalendarsKnown(cfg *config.Config, span schedule.Period) error {
 	return nil
 }
 
-// printEvents waits for its reader, where the log of a live engine would drop lines.
+// printEvents blocks on a slow reader. It does not use eventlog.Log, which would drop lines.
 func (s *simulateCommand) printEvents(ctx context.Context, plan virtual.Forecast) error {
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)

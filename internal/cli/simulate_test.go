@@ -22,7 +22,7 @@ func BenchmarkSimulateYear(b *testing.B) {
 			args := []string{"simulate", "-f", path, "--from", "2027-01-01", "--until", "2027-12-31 23:59:59", fmt.Sprint("--json=", form == "json")}
 			for b.Loop() {
 				var stderr bytes.Buffer
-				if execute(args, io.Discard, &stderr) != exitDone {
+				if execute(args, io.Discard, &stderr) != exitOK {
 					b.Fatal(&stderr)
 				}
 			}

@@ -86,7 +86,7 @@ func TestEverySnippetAndExampleIsValid(t *testing.T) {
 			t.Fatal(err)
 		}
 		var out bytes.Buffer
-		if execute([]string{"check", "-f", path}, &out, &out) != exitDone {
+		if execute([]string{"check", "-f", path}, &out, &out) != exitOK {
 			t.Errorf("%s: %s", where, &out)
 		}
 	}

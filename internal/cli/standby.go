@@ -13,23 +13,24 @@ func newStandby(c *console) *cobra.Command {
 	var request client.StandbyRequest
 	cmd := t.command(&cobra.Command{
 		Use:   "standby",
-		Short: "Start no job until told to",
-		Long: `Have the scheduler start nothing but listeners. Runs in progress carry on. The
-times that pass are late, not skipped: each trigger's misfire policy deals with
-them after --off.`,
+		Short: "Stop starting jobs, or start them again with --off",
+		Long: `Make the scheduler start nothing except listeners. Runs in progress continue.
+Scheduled times that pass become late, and are not skipped. After --off, each
+trigger's misfire policy decides whether they run.`,
 		Example: `  sidereal standby
   sidereal standby --off`,
-		Args: operands(),
+		Args: expectArgs(),
 	}, func(ctx context.Context, _ []string) error {
-		switch result, err := t.client.Standby(ctx, request); {
+		result, err := t.client.Standby(ctx, request)
+		switch {
 		case err != nil:
 			return err
 		case !request.Off:
-			return t.tell(result, "the scheduler is on standby; to start jobs again:  %s", t.suggest("standby", "--off"))
+			return t.printReply(result, "the scheduler is on standby; to start jobs again:  %s", t.commandLine("standby", "--off"))
 		case result.Changed:
-			return t.tell(result, "the scheduler is starting jobs again")
+			return t.printReply(result, "the scheduler is starting jobs again")
 		default:
-			return t.tell(result, "the scheduler was not on standby")
+			return t.printReply(result, "the scheduler was not on standby")
 		}
 	})
 	cmd.Flags().BoolVar(&request.Off, "off", false, "start jobs again")

@@ -1,12 +1,12 @@
 # yaml-language-server: $schema=jobs.schema.json
 #
 #   sidereal run      runs these jobs; an edit takes effect as you save it
-#   sidereal check    finds mistakes, and says each schedule in words
-#   sidereal status   shows what is going on
+#   sidereal check    finds errors, and describes each schedule
+#   sidereal status   shows what is running and what is failing
 
 jobs:
   - name: hello
-    command: echo "Hello, as due at $SIDEREAL_SCHEDULED_AT"
+    command: echo "Hello, scheduled for $SIDEREAL_SCHEDULED_AT"
     every: 10s
     start: now
 
@@ -20,7 +20,7 @@ jobs:
   #   timeout: 1h
   #   retry: 3
 
-# To be told when a job starts to fail, and when it is well again:
+# To get an alert when a job starts failing, and when it recovers:
 # listeners:
 #   - name: alert
 #     events: [job.failing, job.healthy, config.rejected]

@@ -14,12 +14,13 @@ func newState(c *console) *cobra.Command {
 	var reset bool
 	cmd := t.command(&cobra.Command{
 		Use:   "state JOB",
-		Short: "Show or reset what a job's runs keep for each other",
-		Long: `Print a job's state, which is a JSON object. --reset empties it, and shows what
-it held. A run in progress that then saves its own state fails.`,
+		Short: "Show or reset a job's saved state",
+		Long: `Print a job's state, the JSON object that its runs save for later runs. --reset
+empties it, and prints the old value. A run that is in progress during a reset
+fails if it then saves its state.`,
 		Example: `  sidereal state export
   sidereal state export --reset`,
-		Args: operands("a job"),
+		Args: expectArgs("a job"),
 	}, func(ctx context.Context, args []string) error {
 		state, err := t.client.State(ctx, args[0])
 		if err != nil {

@@ -14,22 +14,21 @@ func newStatus(c *console) *cobra.Command {
 	return t.command(&cobra.Command{
 		Use:   "status",
 		Short: "Show what is wrong, what is running, and what is next",
-		Long: `Show the scheduler at a glance: what needs attention, with the command to try,
-and then what is running and what comes next. It exits with 0 if the engine
-answers, whatever the news.`,
+		Long: `Show what needs attention and which command to try, then what is running and what
+runs next. It exits with 0 whenever the scheduler answers, even if jobs are failing.`,
 		Example: `  sidereal status
   sidereal status --url https://cron.example.com:7433
   sidereal status --json | jq .counts.failing`,
-		Args: operands(),
+		Args: expectArgs(),
 	}, func(ctx context.Context, _ []string) error {
-		now, err := t.client.Status(ctx)
+		reply, err := t.client.Status(ctx)
 		switch {
 		case err != nil:
 			return err
 		case t.asJSON:
-			return t.json(now)
+			return t.json(reply)
 		}
-		status.Print(t.out, &now, status.Style{Coloured: show.Coloured(t.stdout), Suggest: t.suggest})
+		status.Print(t.out, &reply, status.Style{Coloured: show.Coloured(t.stdout), Suggest: t.commandLine})
 		return nil
 	})
 }

@@ -17,36 +17,36 @@ func newStop(c *console) *cobra.Command {
 	request := client.StopRequest{Wait: true}
 	cmd := t.command(&cobra.Command{
 		Use:   "stop",
-		Short: "Shut the scheduler down, and wait until it has",
-		Long: `Shut the scheduler down, as SIGTERM does: nothing more starts, and the runs in
+		Short: "Shut the scheduler down, and wait until it has stopped",
+		Long: `Shut the scheduler down, as SIGTERM does. No new runs start, and the runs in
 progress get shutdown_timeout to finish.`,
 		Example: `  sidereal stop
   sidereal stop --now`,
-		Args: operands(),
+		Args: expectArgs(),
 	}, func(ctx context.Context, _ []string) error {
-		t.bePatient()
+		t.disableTimeout()
 		if !request.Now {
-			t.nameRunning(ctx)
+			t.noteRunning(ctx)
 		}
 		reply, err := t.client.Stop(ctx, request)
 		if err != nil {
 			return err
 		}
 		if !reply.Stopped {
-			return errors.New("the scheduler is stopping, but did not confirm that it has")
+			return errors.New("the scheduler is stopping, but did not confirm that it has stopped")
 		}
 		if t.url == "" {
-			awaitRelease(filepath.Dir(t.where))
+			awaitRelease(filepath.Dir(t.address))
 		}
-		return t.tell(reply, "the scheduler has stopped")
+		return t.printReply(reply, "the scheduler has stopped")
 	})
-	cmd.Flags().BoolVar(&request.Now, "now", false, "cancel the runs in progress at once")
+	cmd.Flags().BoolVar(&request.Now, "now", false, "cancel the runs in progress immediately")
 	return cmd
 }
 
-// nameRunning says what a shutdown will wait for.
-func (t *target) nameRunning(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, quickPatience)
+// noteRunning says what a shutdown will wait for.
+func (t *target) noteRunning(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	status, err := t.client.Status(ctx)
 	if err != nil || status.ReadOnly {
@@ -59,14 +59,14 @@ func (t *target) nameRunning(ctx context.Context) {
 		}
 	}
 	if jobs != nil {
-		t.note("waiting for %s; to cancel instead:  %s", some(jobs, len(jobs)), t.suggest("stop", "--now"))
+		t.note("waiting for %s; to cancel instead:  %s", joinNames(jobs, len(jobs)), t.commandLine("stop", "--now"))
 	}
 }
 
-// awaitRelease gives an engine that has replied the time to close its store and
-// let go of the state folder, so that the next command can use that.
+// awaitRelease waits until the scheduler has closed its store and unlocked the
+// state folder, so that the next command can use them.
 func awaitRelease(stateDir string) {
-	// Bounded, since a supervisor may already have started the next engine.
+	// The wait is limited, because a supervisor may already have started the next scheduler.
 	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		if _, held := statelock.Holder(stateDir); !held {
 			return

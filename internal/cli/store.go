@@ -12,8 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/transfer"
 )
 
-// progressEvery is how often a long copy says how far it has come.
-const progressEvery = 5 * time.Second
+// progressInterval is how often a long copy reports its progress.
+const progressInterval = 5 * time.Second
 
 func newStore(c *console) *cobra.Command {
 	cmd := &cobra.Command{
@@ -23,12 +23,7 @@ func newStore(c *console) *cobra.Command {
   sidereal store mark-restored
   sidereal store copy
   sidereal store migrate --print`,
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				return cmd.Help()
-			}
-			return usagef("unknown command %q; there are backup, copy, mark-restored and migrate", args[0])
-		},
+		RunE: showSubcommands,
 	}
 	cmd.AddCommand(newStoreBackup(c), newStoreCopy(c), newStoreMarkRestored(c), newStoreMigrate(c))
 	return cmd
@@ -39,11 +34,11 @@ func newStoreBackup(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup FILE",
 		Short: "Write the SQLite store to a new file",
-		Long: `Write the SQLite store, as of one moment, to a new file. The engine may be
+		Long: `Write a consistent snapshot of the SQLite store to a new file. The scheduler may be
 running. To restore it, put it in an empty state folder as sidereal.db. The
-first start from it skips everything that fell due before that start.`,
+first start from it skips everything that was due before that start.`,
 		Example: "  sidereal store backup /backups/sidereal-$(date +%F).db",
-		Args:    operands("a file to write"),
+		Args:    expectArgs("a file to write"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if args[0] == "" {
 				return usagef("the argument is empty; give a file to write")
@@ -51,7 +46,7 @@ first start from it skips everything that fell due before that start.`,
 			if err := app.BackUp(cmd.Context(), path, stateDir, args[0]); err != nil {
 				return err
 			}
-			c.printf("backed the store up to %s", args[0])
+			c.printf("backed up the store to %s", args[0])
 			return nil
 		},
 	}
@@ -66,12 +61,12 @@ func newStoreMarkRestored(c *console) *cobra.Command {
 		Use:   "mark-restored",
 		Short: "Mark a store as restored from a backup, so that nothing runs twice",
 		Long: `Mark the store as restored from a backup. The next start then skips everything
-that fell due before it, since that may have run after the backup was taken.
-Run this after the restore, and before any engine or node starts. A file that
+that was due before it, because that may have run after the backup was taken.
+Run this after the restore, and before any node starts. A file that
 "sidereal store backup" wrote has the mark already.`,
 		Example: `  psql -v ON_ERROR_STOP=1 billing < monday.sql
   sidereal store mark-restored`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			name, err := app.MarkRestored(cmd.Context(), path, stateDir, func(wait time.Duration) {
@@ -80,7 +75,7 @@ Run this after the restore, and before any engine or node starts. A file that
 			if err != nil {
 				return err
 			}
-			c.printf("marked %s as restored; the next start skips what fell due before it", name)
+			c.printf("marked %s as restored; the next start skips everything that was due before it", name)
 			return nil
 		},
 	}
@@ -94,20 +89,20 @@ func newStoreCopy(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "copy",
 		Short: "Move the SQLite store to PostgreSQL",
-		Long: `Copy all of the state folder's SQLite store to the PostgreSQL database that the
-config names, check the copy, and retire the source so that it cannot run beside
-the cluster. Stop the engine and edit the config first, and start the nodes
-after. If it fails, run it again.`,
+		Long: `Copy the SQLite store to the PostgreSQL database that the config names, and verify
+the copy. The SQLite store is then retired, so that it cannot run alongside the
+cluster. Stop the scheduler and edit the config first, and start the nodes
+afterwards. If the copy fails, run it again.`,
 		Example: `  sidereal stop
   $EDITOR jobs.yaml        # scheduler.name, and store: {type: postgres, url: …}
   sidereal store copy`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			told := time.Now()
+			reportedAt := time.Now()
 			to, n, err := app.CopyStore(cmd.Context(), path, stateDir, func(n transfer.Counts) {
-				if time.Since(told) >= progressEvery {
-					told = time.Now()
+				if time.Since(reportedAt) >= progressInterval {
+					reportedAt = time.Now()
 					c.note("%s and %s so far", show.Count(n.Records, "record"), show.Count(n.Outputs, "output"))
 				}
 			})
@@ -115,7 +110,7 @@ after. If it fails, run it again.`,
 				return err
 			}
 			if n == (transfer.Counts{}) {
-				c.printf("%s has all that there is to copy", to)
+				c.printf("%s already has everything", to)
 			} else {
 				c.printf("copied %s, %s and %s to %s", show.Count(n.Jobs, "job"), show.Count(n.Triggers, "trigger"), show.Count(n.Records, "record"), to)
 			}
@@ -133,26 +128,27 @@ func newStoreMigrate(c *console) *cobra.Command {
 	var printOnly bool
 	cmd := &cobra.Command{
 		Use:   "migrate",
-		Short: "Make or update the schema in PostgreSQL, or print its SQL",
-		Long: `Make the schema "sidereal" in the config's PostgreSQL database, or bring it up to
-date. A node does that as it starts, so this is for a role that may not.
---print needs neither a config nor a database.`,
+		Short: "Create or update the schema in PostgreSQL, or print its SQL",
+		Long: `Create the schema "sidereal" in the config's PostgreSQL database, or bring it up to
+date. A node does this when it starts, so you need this command only if the
+node's role lacks the privileges. --print needs neither a config nor a database.`,
 		Example: `  sidereal store migrate
   sidereal store migrate --print | psql -v ON_ERROR_STOP=1 billing`,
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if printOnly {
 				_, err := fmt.Fprint(c.out, postgres.MigrationSQL())
 				return err
 			}
-			switch from, to, err := app.Migrate(cmd.Context(), path); {
+			from, to, err := app.Migrate(cmd.Context(), path)
+			switch {
 			case err != nil:
 				return err
 			case from == to:
 				c.printf("the schema is up to date, at version %d", to)
 			default:
-				c.printf("brought the schema to version %d", to)
+				c.printf("migrated the schema to version %d", to)
 			}
 			return nil
 		},

@@ -24,16 +24,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/statelock"
 )
 
-// tokenVariable has no flag, since any user can read a process's arguments.
+// tokenVariable has no matching flag, because other users can read a process's arguments.
 const tokenVariable = "SIDEREAL_TOKEN"
 
-// usualPatience is how long an engine has to begin its reply.
-const usualPatience = 30 * time.Second
+// replyTimeout is how long the scheduler may take to start its reply.
+const replyTimeout = 30 * time.Second
 
-// socketPatience is how long an engine that holds the state folder's lock has to open its socket.
-const socketPatience = time.Second
+// socketTimeout is how long to wait for the socket of a scheduler that holds the state folder's lock.
+const socketTimeout = time.Second
 
-// target is the engine that a command speaks to, and what such commands share.
+// target is the scheduler that a command calls, with the flags that select it.
 type target struct {
 	*console
 	path, stateDir         string
@@ -44,19 +44,19 @@ type target struct {
 	// The rest is set by connect.
 	client    *client.Client
 	transport *http.Transport
-	// where is the engine's socket or URL, for messages.
-	where string
+	// address is the scheduler's socket or URL, for messages.
+	address string
 }
 
 // action is the body of a command that has a target.
 type action func(ctx context.Context, args []string) error
 
-// command gives cmd the flags that find an engine, and has it connect before it acts.
+// command adds the flags that select a scheduler, and makes cmd connect before it calls act.
 func (t *target) command(cmd *cobra.Command, act action) *cobra.Command {
 	t.flags = cmd.Flags()
 	configFlag(cmd, &t.path)
 	stateDirFlag(cmd, &t.stateDir)
-	t.flags.StringVar(&t.url, "url", "", "the `URL` of a remote engine, whose token is in "+tokenVariable)
+	t.flags.StringVar(&t.url, "url", "", "the `URL` of a remote scheduler, whose token is in "+tokenVariable)
 	t.flags.StringVar(&t.tokenFile, "token-file", "", "the `PATH` of a file that holds the token for --url")
 	t.flags.StringVar(&t.caFile, "ca-file", "", "the `PATH` of the PEM certificates to trust for --url")
 	jsonFlag(cmd, &t.asJSON)
@@ -72,7 +72,7 @@ func (t *target) command(cmd *cobra.Command, act action) *cobra.Command {
 			return err
 		}
 		defer t.transport.CloseIdleConnections()
-		return t.explain(act(cmd.Context(), args))
+		return t.explainError(act(cmd.Context(), args))
 	}
 	return cmd
 }
@@ -80,9 +80,9 @@ func (t *target) command(cmd *cobra.Command, act action) *cobra.Command {
 func (t *target) connect() (err error) {
 	if t.flags.Changed("config") || t.flags.Changed("state-dir") {
 		if t.flags.Changed("url") && t.url != "" {
-			return usagef("--url names a remote engine, and -f or --state-dir a local one; give one or the other")
+			return usagef("--url names a remote scheduler, and -f or --state-dir a local one; give one or the other")
 		}
-		t.url = "" // What is typed wins over a variable.
+		t.url = "" // A flag takes precedence over SIDEREAL_URL.
 	}
 	if t.url == "" {
 		err = t.connectLocal()
@@ -90,7 +90,7 @@ func (t *target) connect() (err error) {
 		err = t.connectRemote()
 	}
 	if err == nil {
-		t.transport.ResponseHeaderTimeout = usualPatience
+		t.transport.ResponseHeaderTimeout = replyTimeout
 	}
 	return err
 }
@@ -98,11 +98,12 @@ func (t *target) connect() (err error) {
 func (t *target) connectLocal() error {
 	for _, name := range []string{"token-file", "ca-file"} {
 		if t.flags.Changed(name) {
-			return usagef("--%s goes with --url; the local engine needs none", name)
+			return usagef("--%s requires --url; a local scheduler does not need it", name)
 		}
 	}
 	dir, err := app.StateDir(t.path, t.stateDir)
-	t.client, t.where = client.Local(dir), client.SocketPath(dir)
+	t.client = client.Local(dir)
+	t.address = client.SocketPath(dir)
 	t.transport = t.client.HTTP.Transport.(*http.Transport)
 	t.transport.DialContext = retryWhileLocked(dir, t.transport.DialContext)
 	return err
@@ -110,10 +111,10 @@ func (t *target) connectLocal() error {
 
 type dialFunc = func(ctx context.Context, network, address string) (net.Conn, error)
 
-// retryWhileLocked waits for the socket of an engine that is starting, or restoring its state folder.
+// retryWhileLocked waits for the socket of a scheduler that is starting, or restoring its state folder.
 func retryWhileLocked(stateDir string, dial dialFunc) dialFunc {
 	return func(ctx context.Context, network, address string) (net.Conn, error) {
-		for deadline := time.Now().Add(socketPatience); ; time.Sleep(20 * time.Millisecond) {
+		for deadline := time.Now().Add(socketTimeout); ; time.Sleep(20 * time.Millisecond) {
 			conn, err := dial(ctx, network, address)
 			if err == nil || errors.Is(err, fs.ErrPermission) || ctx.Err() != nil || time.Now().After(deadline) {
 				return conn, err
@@ -139,14 +140,14 @@ func (t *target) connectRemote() (err error) {
 		return usageError{err}
 	}
 	address, _ := url.Parse(t.client.URL) // Remote has parsed it.
-	t.where = address.Redacted()
+	t.address = address.Redacted()
 	t.transport = http.DefaultTransport.(*http.Transport).Clone()
 	t.client.HTTP.Transport = t.transport
 	if t.caFile == "" {
 		return nil
 	}
 	if address.Scheme != "https" {
-		return usagef("--ca-file goes with an https URL, which %s is not", t.where)
+		return usagef("--ca-file requires an https URL, and %s is not one", t.address)
 	}
 	certificates, err := os.ReadFile(t.caFile)
 	if err != nil {
@@ -154,47 +155,48 @@ func (t *target) connectRemote() (err error) {
 	}
 	t.transport.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
 	if !t.transport.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) {
-		return fmt.Errorf("%s holds no certificate; give --ca-file one in PEM form", t.caFile)
+		return fmt.Errorf("%s contains no certificate; --ca-file needs a PEM file", t.caFile)
 	}
 	return nil
 }
 
-// bePatient is for a request whose reply comes when long work is done.
-func (t *target) bePatient() { t.transport.ResponseHeaderTimeout = 0 }
+// disableTimeout is for a request that may take a long time to reply.
+func (t *target) disableTimeout() { t.transport.ResponseHeaderTimeout = 0 }
 
-// explain adds the remedy to a failure to speak to the engine.
-func (t *target) explain(err error) error {
+// explainError adds advice to an error from calling the scheduler.
+func (t *target) explainError(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	switch unreachable := errors.Is(err, client.ErrUnreachable); {
+	unreachable := errors.Is(err, client.ErrUnreachable)
+	switch {
 	case unreachable && t.url != "":
-		return fmt.Errorf("no engine is running at %s: %w", t.where, err)
+		return fmt.Errorf("no scheduler is running at %s: %w", t.address, err)
 	case unreachable && errors.Is(err, fs.ErrPermission):
-		return fmt.Errorf("this user may not open %s; run the command as the engine's user, or give --url", t.where)
+		return fmt.Errorf("this user may not open %s; run the command as the scheduler's user, or give --url", t.address)
 	case unreachable:
-		if pid, held := statelock.Holder(filepath.Dir(t.where)); held {
-			return fmt.Errorf("an engine is running (process %d), but nothing listens on %s; it is starting or stopping, "+
-				"or its state folder was deleted or moved; see its log, and do not start another", pid, t.where)
+		if pid, held := statelock.Holder(filepath.Dir(t.address)); held {
+			return fmt.Errorf("a scheduler is running (process %d), but nothing listens on %s; it is starting or stopping, "+
+				"or its state folder was deleted or moved; see its log, and do not start another", pid, t.address)
 		}
-		return fmt.Errorf(`no engine is running: nothing listens on %s; start one with "sidereal run", or give the -f, --state-dir or --url of one that runs`, t.where)
+		return fmt.Errorf(`no scheduler is running: nothing listens on %s; start one with "sidereal run", or select a running one with -f, --state-dir or --url`, t.address)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the engine at %s did not answer in time, and may be hung; a change that was asked for may yet take effect", t.where)
+		return fmt.Errorf("the scheduler at %s did not answer in time, and may be hung; a requested change may still take effect", t.address)
 	case untrusted:
-		return fmt.Errorf("%w; if it comes from your own authority, name that with --ca-file", err)
-	case refusedWith(err, http.StatusUnauthorized) && t.client.Token == "":
-		return fmt.Errorf("%s needs a token; set %s, or give --token-file", t.where, tokenVariable)
-	case refusedWith(err, http.StatusUnauthorized):
-		return fmt.Errorf("%s refuses the token: %w", t.where, err)
+		return fmt.Errorf("%w; if you use your own certificate authority, pass it with --ca-file", err)
+	case hasStatus(err, http.StatusUnauthorized) && t.client.Token == "":
+		return fmt.Errorf("%s needs a token; set %s, or give --token-file", t.address, tokenVariable)
+	case hasStatus(err, http.StatusUnauthorized):
+		return fmt.Errorf("%s rejected the token: %w", t.address, err)
 	}
 	return err
 }
 
-func refusedWith(err error, status int) bool {
-	refusal, ok := errors.AsType[*client.Error](err)
-	return ok && refusal.Status == status
+func hasStatus(err error, status int) bool {
+	apiErr, ok := errors.AsType[*client.Error](err)
+	return ok && apiErr.Status == status
 }
 
-// suggest writes a command for the same engine, ready to be pasted into a shell.
-func (t *target) suggest(words ...string) string {
+// commandLine returns a command line for the same scheduler, quoted for a shell.
+func (t *target) commandLine(words ...string) string {
 	line := []string{"sidereal"}
 	for _, word := range words {
 		line = append(line, show.Word(word))
@@ -207,8 +209,8 @@ func (t *target) suggest(words ...string) string {
 	return strings.Join(line, " ")
 }
 
-// tell prints a reply: as JSON, or else as the sentence.
-func (t *target) tell(reply any, format string, args ...any) error {
+// printReply prints the reply as JSON with --json, and otherwise prints the message.
+func (t *target) printReply(reply any, format string, args ...any) error {
 	if t.asJSON {
 		return t.json(reply)
 	}
@@ -216,12 +218,12 @@ func (t *target) tell(reply any, format string, args ...any) error {
 	return nil
 }
 
-// completeJobs offers the engine's jobs or, if it does not answer at once, the config's.
+// completeJobs completes the scheduler's job keys. If it does not answer quickly, it uses the config's.
 func (t *target) completeJobs(cmd *cobra.Command, args []string, typed string) (keys []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) > 0 || readVariables(t.flags) != nil || t.connect() != nil {
+	if len(args) > 0 || readEnvVars(t.flags) != nil || t.connect() != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	ctx, cancel := context.WithTimeout(cmd.Context(), quickPatience)
+	ctx, cancel := context.WithTimeout(cmd.Context(), probeTimeout)
 	defer cancel()
 	page, err := t.client.Jobs(ctx, client.JobsQuery{Search: typed, Limit: pageSize})
 	if err != nil && t.url == "" {

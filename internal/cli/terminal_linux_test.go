@@ -48,7 +48,7 @@ func TestTerminalGetsTextAndColour(t *testing.T) {
 		if want := (eventlog.Options{Format: eventlog.FormatText, Colour: c.coloured}); style != want || err != nil {
 			t.Errorf("%+v: the log's style is %+v, %v", c, style, err)
 		}
-		if status := execute([]string{"simulate", "-f", path, "--until", "+1h"}, terminal, terminal); status != exitDone {
+		if status := execute([]string{"simulate", "-f", path, "--until", "+1h"}, terminal, terminal); status != exitOK {
 			t.Fatalf("simulate exits with %d", status)
 		}
 		lines := bufio.NewScanner(screen)

@@ -26,24 +26,25 @@ func newTrigger(c *console) *cobra.Command {
 	cmd := t.command(&cobra.Command{
 		Use:   "trigger JOB[:TRIGGER]",
 		Short: "Run a job now, or at a given time",
-		Long: `Ask for a run. The request is on record before this returns, and waits until the
-job can run. With --key, asking again runs nothing twice: it moves a timer that
-is still pending, and otherwise does nothing.
+		Long: `Request a run. The request is recorded before the command returns, and stays
+queued until the job can run. With --key, repeating the request never runs the job
+twice. It updates the request if that is still queued, and otherwise does nothing.
 
-With a trigger, the run gets that trigger's data. If each of the job's triggers
-has its own data, the only one is used, or one of several must be named.
+With TRIGGER, the run gets that trigger's data. TRIGGER is required if the job
+has several triggers that all have their own data. If the job's only trigger has
+its own data, that is used.
 
---wait prints the run's output, and exits with 1 unless it succeeds. Ctrl-C ends
-the wait, and not the run.`,
+--wait prints the run's output, and exits with 1 unless the run succeeds. Ctrl-C
+stops waiting, but does not cancel the run.`,
 		Example: `  sidereal trigger backup --wait
   sidereal trigger invoices:acme
   sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
-		Args: operands("a job"),
+		Args: expectArgs("a job"),
 	}, t.trigger)
 	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&t.at, "at", "", "run at this `TIME`, which is in the job's zone unless it has an offset")
-	cmd.Flags().StringVar(&t.key, "key", "", "the request's `NAME`, so that it can be repeated, moved or cancelled")
-	cmd.Flags().BoolVar(&t.wait, "wait", false, "print the output, and exit as the run does")
+	cmd.Flags().StringVar(&t.key, "key", "", "a `KEY` that identifies the request, so that it can be repeated, moved or cancelled")
+	cmd.Flags().BoolVar(&t.wait, "wait", false, "wait for the run, and print its output")
 	return cmd
 }
 
@@ -53,10 +54,10 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err != nil {
 		return err
 	}
-	if err := refuseEmpty(t.flags, "at", "key"); err != nil {
+	if err := rejectEmpty(t.flags, "at", "key"); err != nil {
 		return err
 	}
-	request.Inputs, err = readInputs(t.inputs)
+	request.Inputs, err = parseInputs(t.inputs)
 	if err != nil {
 		return err
 	}
@@ -67,7 +68,7 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 			return err
 		}
 		now := time.Now()
-		request.At, err = zone.read("--at", t.at, now)
+		request.At, err = zone.parse("--at", t.at, now)
 		if err != nil {
 			return err
 		}
@@ -77,35 +78,35 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err != nil {
 		return err
 	}
-	news := fmt.Sprintf("run %s of %s is queued%s", reply.Run, args[0], due)
+	message := fmt.Sprintf("run %s of %s is queued%s", reply.Run, args[0], due)
 	switch reply.Result {
 	case client.TriggerMoved:
-		news = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, args[0], due)
+		message = fmt.Sprintf("run %s of %s had that key, and is now queued%s", reply.Run, args[0], due)
 	case client.TriggerDuplicate:
-		news = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
+		message = fmt.Sprintf("run %s of %s has already used that key, so nothing is queued", reply.Run, reply.Job)
 	}
 	if !t.wait {
-		return t.tell(reply, "%s", news)
+		return t.printReply(reply, "%s", message)
 	}
-	t.note("%s", news)
+	t.note("%s", message)
 	if t.at == "" {
 		t.explainDelay(ctx, reply.Job, reply.Run)
 	}
 	return t.await(ctx, reply.Run)
 }
 
-// readInputs reads the values of --input.
-func readInputs(pairs []string) (map[string]string, error) {
+// parseInputs parses the values of --input.
+func parseInputs(pairs []string) (map[string]string, error) {
 	inputs := map[string]string{}
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
 			return nil, usagef("--input %q has no =; write --input NAME=VALUE", pair)
 		}
-		if _, twice := inputs[name]; twice {
+		if _, repeated := inputs[name]; repeated {
 			return nil, usagef("--input %s is given twice; keep one", name)
 		}
-		if !utf8.ValidString(pair) { // JSON would change it.
+		if !utf8.ValidString(pair) { // JSON encoding would change it.
 			return nil, usagef("--input %q is not UTF-8 text; encode it, or pass a file's name", name)
 		}
 		inputs[name] = value
@@ -113,7 +114,7 @@ func readInputs(pairs []string) (map[string]string, error) {
 	return inputs, nil
 }
 
-// explainDelay says what the job waits for, if the run has not begun within a second.
+// explainDelay prints what the job is waiting for, if the run has not started within a second.
 func (t *target) explainDelay(ctx context.Context, job, id string) {
 	for range 20 {
 		if run, err := t.client.Run(ctx, id); err != nil || run.Status != client.Queued {
@@ -141,7 +142,7 @@ func (t *triggerCommand) await(ctx context.Context, id string) error {
 	case err != nil:
 		return err
 	case run.Status != client.Succeeded:
-		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, outcomeOf(&run))
+		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, describeOutcome(&run))
 	}
 	t.note("%s succeeded in %s", run.Job, show.Duration(run.FinishedAt.Sub(run.StartedAt.Time)))
 	return nil

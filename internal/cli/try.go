@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os/signal"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -19,7 +18,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/try"
 )
 
-// tryOutcome is the JSON of how a try ended, with what a real run would have committed.
+// tryOutcome is the last line of try --json. It includes what a real run would have committed.
 type tryOutcome struct {
 	Job     string          `json:"job"`
 	Status  model.Status    `json:"status"`
@@ -36,7 +35,7 @@ type tryCommand struct {
 	path   string
 	inputs []string
 	asJSON bool
-	// mu guards the console, since a plugin may print beside its run, and after it.
+	// mu guards the console, because a plugin may print from several goroutines, even after its run.
 	mu    sync.Mutex
 	start *model.Start
 }
@@ -45,17 +44,17 @@ func newTry(c *console) *cobra.Command {
 	t := &tryCommand{console: c}
 	cmd := &cobra.Command{
 		Use:   "try JOB",
-		Short: "Run a job once, here and now, with no scheduler",
+		Short: "Run a job once in the foreground, without a scheduler",
 		Long: `Run a job or a listener once in the foreground. It does its real work, but
-nothing is stored: the state and the changes to triggers are only shown.
+nothing is stored. Changes to its state and to triggers are only printed.
 
-Its timeout holds. It is not retried, no listener hears of it or is asked, and
-its ping is not sent. Ctrl-C cancels it.`,
+Its timeout applies. It is not retried, listeners are not called, and its ping is
+not sent. Ctrl-C cancels it.`,
 		Example: `  sidereal try backup
   sidereal try export --input customer=42 --state '{"cursor": 100}'
   sidereal try import --file samples/orders.csv
   sidereal try page-me --event job.overdue`,
-		Args: operands("a job"),
+		Args: expectArgs("a job"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t.Job = args[0]
 			return t.run(cmd.Context())
@@ -65,20 +64,16 @@ its ping is not sent. Ctrl-C cancels it.`,
 	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&t.Trigger, "trigger", "", "run with the data of the trigger with this `NAME`")
 	cmd.Flags().StringVar(&t.State, "state", "", "the state to start from, as a `JSON` object")
-	cmd.Flags().StringVar(&t.File, "file", "", "the `PATH` of the file that a watch trigger saw")
-	cmd.Flags().StringVar(&t.Event, "event", "", "the `NAME` of the event that a listener gets a sample of")
+	cmd.Flags().StringVar(&t.File, "file", "", "the `PATH` of the file to pass, as a watch trigger would")
+	cmd.Flags().StringVar(&t.Event, "event", "", "for a listener, the `NAME` of the sample event to send")
 	jsonFlag(cmd, &t.asJSON)
 	return cmd
 }
 
-func (t *tryCommand) run(ctx context.Context) error {
-	t.Inputs = map[string]string{}
-	for _, input := range t.inputs {
-		name, value, ok := strings.Cut(input, "=")
-		if !ok {
-			return usagef("--input %q has no =; write --input NAME=VALUE", input)
-		}
-		t.Inputs[name] = value
+func (t *tryCommand) run(ctx context.Context) (err error) {
+	t.Inputs, err = parseInputs(t.inputs)
+	if err != nil {
+		return err
 	}
 	cfg, _, err := config.Load(t.path)
 	if err != nil {
@@ -99,10 +94,10 @@ func (t *tryCommand) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return t.conclude(start, &result)
+	return t.printResult(start, &result)
 }
 
-// Publish prints the run's lines as they come, each to the stream that it was written to.
+// Publish prints the run's lines as they arrive, each to the stream that it was written to.
 func (t *tryCommand) Publish(events ...event.Event) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -110,7 +105,8 @@ func (t *tryCommand) Publish(events ...event.Event) {
 		return
 	}
 	for i := range events {
-		switch e := &events[i]; {
+		e := &events[i]
+		switch {
 		case t.asJSON:
 			_ = t.json(outputLine{t.start.Run.String(), t.Job, e.Stream, e.Line}) // The console keeps its first error.
 		case e.Stream == event.Stdout:
@@ -122,7 +118,7 @@ func (t *tryCommand) Publish(events ...event.Event) {
 	t.out.Flush()
 }
 
-func (t *tryCommand) conclude(start *model.Start, result *model.Result) error {
+func (t *tryCommand) printResult(start *model.Start, result *model.Result) error {
 	took := result.FinishedAt.Sub(start.StartedAt)
 	if t.asJSON {
 		outcome := tryOutcome{t.Job, result.Status, result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands}
@@ -136,7 +132,7 @@ func (t *tryCommand) conclude(start *model.Start, result *model.Result) error {
 	case result.Status != model.Succeeded && len(start.Vetoes) > 0:
 		return errors.New(start.Job.Key + " would not run: " + result.Error)
 	case result.Status != model.Succeeded:
-		return fmt.Errorf("%s failed: %s%s", t.Job, result.Error, retryWish(result))
+		return fmt.Errorf("%s failed: %s%s", t.Job, result.Error, retryRequest(result))
 	case t.asJSON:
 	case len(start.Vetoes) > 0:
 		t.note("%s would let %s run", t.Job, start.Job.Key)
@@ -147,7 +143,7 @@ func (t *tryCommand) conclude(start *model.Start, result *model.Result) error {
 	return nil
 }
 
-func retryWish(result *model.Result) string {
+func retryRequest(result *model.Result) string {
 	switch {
 	case result.Permanent:
 		return "\nit asks not to be retried"
@@ -166,7 +162,7 @@ func (t *tryCommand) showChanges(result *model.Result) {
 			t.note("it would remove the trigger %s:%s", c.Job, c.Trigger)
 			continue
 		}
-		spec, _ := json.Marshal(c.NewTrigger) // It came as JSON.
+		spec, _ := json.Marshal(c.NewTrigger) // It was decoded from JSON, so this cannot fail.
 		t.note("it would add the trigger %s:%s, as %s", c.Job, c.NewTrigger.Name, spec)
 	}
 }

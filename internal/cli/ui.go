@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/ui"
 )
 
-// signIn is the JSON of ui.
+// signIn is the output of ui --json.
 type signIn struct {
 	URL string `json:"url"`
 }
@@ -27,14 +27,14 @@ func newUI(c *console) *cobra.Command {
 	cmd := t.command(&cobra.Command{
 		Use:   "ui",
 		Short: "Serve the dashboard, and print a link that signs in",
-		Long: `Serve the dashboard on this machine's loopback address until Ctrl-C, for an engine
-that may have only its socket. Whoever has the link can do all that you can, for
-as long as this command runs.`,
+		Long: `Serve the dashboard on this machine's loopback address until Ctrl-C. This works
+even if the scheduler has no TCP port. Anyone who has the link gets your access
+for as long as this command runs.`,
 		Example: `  sidereal ui
   ssh -tL 7500:127.0.0.1:7500 web-1 sidereal ui --port 7500 -f /etc/sidereal`,
-		Args: operands(),
+		Args: expectArgs(),
 	}, func(ctx context.Context, _ []string) error { return t.serveUI(ctx, port) })
-	cmd.Flags().UintVar(&port, "port", 0, "listen on this `PORT`, and not on any that is free")
+	cmd.Flags().UintVar(&port, "port", 0, "listen on this `PORT` (default: any free port)")
 	return cmd
 }
 
@@ -42,14 +42,14 @@ func (t *target) serveUI(ctx context.Context, port uint) error {
 	if port > math.MaxUint16 {
 		return usagef("--port is %d; give one up to %d", port, math.MaxUint16)
 	}
-	t.bePatient()
-	first, cancel := context.WithTimeout(ctx, usualPatience)
+	t.disableTimeout()
+	checkCtx, cancel := context.WithTimeout(ctx, replyTimeout)
 	defer cancel()
-	if _, err := t.client.Config(first); err != nil {
+	if _, err := t.client.Config(checkCtx); err != nil {
 		return err
 	}
 	token := rand.Text()
-	handler, err := ui.Handler(t.client, token, t.explain)
+	handler, err := ui.Handler(t.client, token, t.explainError)
 	if err != nil {
 		return err
 	}
@@ -61,11 +61,11 @@ func (t *target) serveUI(ctx context.Context, port uint) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	link := fmt.Sprintf("http://%s/#token=%s", listener.Addr(), token)
-	if err := errors.Join(t.tell(signIn{link}, "%s", link), t.out.Flush()); err != nil {
+	if err := errors.Join(t.printReply(signIn{link}, "%s", link), t.out.Flush()); err != nil {
 		return err
 	}
-	t.note("Open that link to sign in. Ctrl-C ends the dashboard, and not the scheduler.")
-	server := &http.Server{Handler: handler, ReadHeaderTimeout: usualPatience}
+	t.note("Open that link to sign in. Ctrl-C stops the dashboard, but not the scheduler.")
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: replyTimeout}
 	context.AfterFunc(ctx, func() { server.Close() })
 	if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
 		return err

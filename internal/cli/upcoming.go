@@ -4,44 +4,45 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 )
 
-// upcoming is the JSON of one trigger.
-type upcoming struct {
-	Job         string         `json:"job,omitempty"`
-	Trigger     string         `json:"trigger"`
-	Description string         `json:"description"`
-	Next        []show.Instant `json:"next"`
-	Paused      bool           `json:"paused,omitempty"`
+// triggerSummary is one trigger in the output of next --json and check --json.
+type triggerSummary struct {
+	Job         string        `json:"job,omitempty"`
+	Trigger     string        `json:"trigger"`
+	Description string        `json:"description"`
+	Next        []client.Time `json:"next"`
+	Paused      bool          `json:"paused,omitempty"`
 }
 
-func upcomingOf(job *config.Job, t *config.Trigger, times []time.Time) upcoming {
-	return upcoming{job.Key, t.Label(), t.Schedule.Describe(), show.Instants(times), job.Paused}
+func summarizeTrigger(job *config.Job, t *config.Trigger, times []time.Time) triggerSummary {
+	return triggerSummary{job.Key, t.Label(), t.Schedule.Describe(), convert.Times(times), job.Paused}
 }
 
-func (u upcoming) words() string {
+func (u triggerSummary) describe() string {
 	if u.Paused {
 		return u.Description + "; but the job is paused"
 	}
 	return u.Description
 }
 
-// untimed lists what runs a job other than the clock: its after and watch triggers, or a listener's events.
-func untimed(job *config.Job) (list []upcoming) {
-	for _, cause := range job.RequestTriggers() {
-		list = append(list, upcoming{Job: job.Key, Trigger: cause.Label, Description: cause.Description, Next: []show.Instant{}, Paused: job.Paused})
+// untimedTriggers lists a job's after and watch triggers, or a listener's events.
+func untimedTriggers(job *config.Job) (list []triggerSummary) {
+	for _, trigger := range job.RequestTriggers() {
+		list = append(list, triggerSummary{Job: job.Key, Trigger: trigger.Label, Description: trigger.Description, Next: []client.Time{}, Paused: job.Paused})
 	}
 	if l := job.Listener; l != nil {
-		list = append(list, upcoming{Job: job.Key, Trigger: "listener", Description: describeListener(l), Next: []show.Instant{}, Paused: job.Paused})
+		list = append(list, triggerSummary{Job: job.Key, Trigger: "listener", Description: describeListener(l), Next: []client.Time{}, Paused: job.Paused})
 	}
 	return list
 }
 
-// describeListener reads "on job.failing or job.overdue, for group reports, except job reports/test".
+// describeListener returns text such as "on job.failing or job.overdue, for group reports, except job reports/test".
 func describeListener(l *config.Listener) string {
-	text := "on " + either(l.Events)
+	text := "on " + joinWithOr(l.Events)
 	if l.Veto {
 		text = "before each run, which it may veto"
 	}
@@ -61,13 +62,13 @@ func describeMatcher(m config.Matcher) string {
 		globs []string
 	}{{"trigger", m.Triggers}, {"job", m.Jobs}, {"group", m.Groups}} {
 		if len(part.globs) > 0 {
-			parts = append(parts, part.noun+" "+either(part.globs))
+			parts = append(parts, part.noun+" "+joinWithOr(part.globs))
 		}
 	}
 	return strings.Join(parts, " of ")
 }
 
-func either(words []string) string {
+func joinWithOr(words []string) string {
 	if last := len(words) - 1; last > 0 {
 		return strings.Join(words[:last], ", ") + " or " + words[last]
 	}

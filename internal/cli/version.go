@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// givenVersion is set by the linker where Go has no checkout to read, as in the Dockerfile.
+// givenVersion is set by the linker when the build has no git checkout, as in the Dockerfile.
 var givenVersion string
 
-// build says what a binary was made from.
+// build is the output of version --json.
 type build struct {
 	Version  string `json:"version"`
 	Commit   string `json:"commit,omitempty"`
@@ -25,7 +25,7 @@ func newVersion(c *console) *cobra.Command {
 		Use:               "version",
 		Short:             "Print the version",
 		Example:           "  sidereal version --json",
-		Args:              operands(),
+		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(*cobra.Command, []string) error {
 			b := thisBuild()
@@ -40,7 +40,7 @@ func newVersion(c *console) *cobra.Command {
 	return cmd
 }
 
-// thisBuild reads what the Go tool stamped in, from the checkout's tag and commit.
+// thisBuild reads the tag and commit that the Go tool recorded in the binary.
 func thisBuild() build {
 	b := build{Version: cmp.Or(givenVersion, "(devel)"), Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
 	info, ok := debug.ReadBuildInfo()

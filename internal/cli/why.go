@@ -9,26 +9,27 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/why"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-var clockAlone = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
+var timeOfDay = regexp.MustCompile(`^\d\d?:\d\d(:\d\d)?$`)
 
 func newWhy(c *console) *cobra.Command {
 	t := &target{console: c}
 	return t.command(&cobra.Command{
 		Use:   "why JOB[:TRIGGER] [TIME]",
-		Short: "Say why a job did or did not run",
-		Long: `Say in a sentence what became of a job's time, or why nothing was due then. With
-no TIME, say what the job waits for now.
+		Short: "Explain why a job did or did not run",
+		Long: `Explain what happened to a job at TIME, or why nothing was due then. Without TIME,
+explain what the job is waiting for now.
 
-TIME is in the job's zone. A time of day alone is the latest one past, and a
-date alone is that whole day.`,
+TIME is in the job's zone. A time of day without a date means its most recent
+occurrence. A date without a time means that whole day.`,
 		Example: `  sidereal why backup
   sidereal why backup 03:00
   sidereal why backup 2027-03-01 03:00
   sidereal why backup -- -2h`,
-		Args: operands("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
+		Args: expectArgs("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
 	}, t.why)
 }
 
@@ -43,65 +44,67 @@ func (t *target) why(ctx context.Context, args []string) error {
 		if err != nil {
 			return err
 		}
-		query.At, query.Until, err = zone.readPast(strings.TrimSpace(strings.Join(args[1:], " ")), time.Now())
+		query.At, query.Until, err = zone.parsePast(strings.TrimSpace(strings.Join(args[1:], " ")), time.Now())
 		if err != nil {
 			return err
 		}
 	}
-	why, err := t.client.Why(ctx, query)
+	answer, err := t.client.Why(ctx, query)
 	if err != nil {
 		return err
 	}
-	if err := t.tell(why, "%s", why.Summary); err != nil || t.asJSON {
+	err = t.printReply(answer, "%s", answer.Summary)
+	if err != nil || t.asJSON {
 		return err
 	}
-	if purpose, command := remedyOf(&why, len(args) == 1); command != nil {
-		t.printf("  To %s:  %s", purpose, t.suggest(command...))
+	if purpose, command := nextStep(&answer, len(args) == 1); command != nil {
+		t.printf("  To %s:  %s", purpose, t.commandLine(command...))
 	}
 	return nil
 }
 
-// readPast reads the time that a question is about. until is zero unless that is a day.
-func (z jobZone) readPast(text string, now time.Time) (at, until time.Time, err error) {
-	day := func(t time.Time, later int) string {
+// parsePast parses the TIME argument. until is zero unless it is a whole day.
+func (z jobZone) parsePast(text string, now time.Time) (at, until time.Time, err error) {
+	day := func(t time.Time, addDays int) string {
 		year, month, date := t.In(z.Location).Date()
-		return time.Date(year, month, date+later, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		return time.Date(year, month, date+addDays, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
 	}
 	dated := text
-	if clockAlone.MatchString(text) {
+	if timeOfDay.MatchString(text) {
 		dated = day(now, 0) + " " + text
 	}
-	if _, err := readTime("TIME", dated, time.UTC, now); err != nil && !schedule.LooksLikeDate(text) {
+	if _, err := parseTime("TIME", dated, time.UTC, now); err != nil && !schedule.LooksLikeDate(text) {
 		return at, until, usagef("TIME: %q is not a time; write 03:00, 2027-03-01, 2027-03-01 03:00, 2027-03-01T03:00:00Z or now", text)
 	}
 	if dated != text {
-		at, err = z.read("TIME", dated, now)
+		at, err = z.parse("TIME", dated, now)
 		if at.After(now) && err == nil {
-			at, err = z.read("TIME", day(now, -1)+" "+text, now)
+			at, err = z.parse("TIME", day(now, -1)+" "+text, now)
 		}
 		return at, until, err
 	}
-	at, err = z.read("TIME", text, now.Truncate(time.Second))
+	at, err = z.parse("TIME", text, now.Truncate(time.Second))
 	if schedule.IsDate(text) && err == nil {
-		until, err = z.read("TIME", day(at, 1), now)
+		until, err = z.parse("TIME", day(at, 1), now)
 	}
 	return at, until, err
 }
 
-// remedyOf returns the command to try next, if there is one. present says that the cause still holds.
-func remedyOf(why *client.Why, present bool) (purpose string, command []string) {
-	ran := why.Run != nil && !why.Run.StartedAt.IsZero()
-	switch cause := why.Cause; {
-	case ran && !why.Run.Status.Final():
-		return "watch it", []string{"logs", why.Run.Run, "--follow"}
+// nextStep returns the command to try next, if there is one. aboutNow is true if the question had no TIME.
+func nextStep(answer *client.Why, aboutNow bool) (purpose string, command []string) {
+	ran := answer.Run != nil && !answer.Run.StartedAt.IsZero()
+	cause := answer.Cause
+	switch {
+	case ran && !answer.Run.Status.Final():
+		return "watch it", []string{"logs", answer.Run.Run, "--follow"}
 	case ran && cause != client.CauseRan:
-		return "see its output", []string{"logs", why.Run.Run}
-	case present && cause == client.CauseStandby:
+		return "see its output", []string{"logs", answer.Run.Run}
+	case aboutNow && cause == client.CauseStandby:
 		return "start jobs again", []string{"standby", "--off"}
 	case cause == client.CauseRejected:
-		return "see the mistakes", []string{"status"}
-	case !present && why.Run != nil && (why.Run.Status == client.Missed || cause == client.CauseRestored) && !why.At.IsZero():
-		return "run that time now", []string{"backfill", joinTrigger(why.Job, why.Trigger), "--from", why.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
+		return "see the errors", []string{"status"}
+	case !aboutNow && answer.Run != nil && (answer.Run.Status == client.Missed || cause == client.CauseRestored) && !answer.At.IsZero():
+		return "run that time now", []string{"backfill", why.Subject(answer.Job, answer.Trigger), "--from", answer.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
 	}
 	return "", nil
 }

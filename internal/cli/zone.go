@@ -29,7 +29,7 @@ func (c *console) warnOfUnknownZone(cmd *cobra.Command) {
 	}
 }
 
-// unknownZoneError is for a command that cannot do without the machine's zone.
+// unknownZoneError is for a command that needs the machine's zone.
 func unknownZoneError(alternative string) error {
 	_, problem := config.MachineZone()
 	return fmt.Errorf("%s; %s, or correct the machine's zone: %s", problem.Cause, alternative, problem.Remedy)

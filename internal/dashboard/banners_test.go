@@ -33,7 +33,7 @@ jobs:
 	b.see(".output", "no end yet")
 
 	b.click("Jobs")
-	b.see("tbody", "Held up")
+	b.see("tbody", "Waiting")
 	b.click("slow")
 	b.click("Cancel queued")
 	b.see("dialog", "1 queued run of slow")

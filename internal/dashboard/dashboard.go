@@ -48,7 +48,7 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "the dashboard's files can only be read", http.StatusMethodNotAllowed)
 		return
 	}
-	// A browser asks each time whether its copy is current, so an upgrade shows at the next load.
+	// The browser revalidates its copy each time, so an upgrade shows at the next load.
 	header.Set("Cache-Control", "no-cache")
 	header.Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
 	http.ServeContent(w, r, path.Base(name), time.Time{}, bytes.NewReader(content))

@@ -33,7 +33,7 @@ func TestSignInRunWatchPauseAndSeeARejection(t *testing.T) {
 	b.visit(e.URL, "")
 	b.await(`document.activeElement.id === "token"`)
 	b.do(chromedp.KeyEvent("wrong" + kb.Enter))
-	b.see("[role=alert]", "That token was refused.")
+	b.see("[role=alert]", "That token was rejected.")
 	b.await(`document.activeElement.id === "token"`)
 	b.do(chromedp.KeyEvent(" " + fullToken + " " + kb.Enter))
 
@@ -77,11 +77,11 @@ func TestCancelAndLeaveStandby(t *testing.T) {
 	b.see(".output", "begin")
 	b.click("Cancel")
 	b.click("Yes, cancel")
-	b.see("main", "Cancelled", "An operator asked")
+	b.see("main", "Cancelled", "An operator requested it")
 
 	_, err := e.Standby(t.Context(), client.StandbyRequest{})
 	must(t, err)
-	b.see(".banner", "in standby")
+	b.see(".banner", "on standby")
 	b.click("Run again")
 	b.click("Run")
 	b.see("h1", "Queued")
@@ -165,7 +165,7 @@ func TestBehindAPrefixAndThroughAnOutage(t *testing.T) {
 	b.expect("net::ERR_")
 	outage <- struct{}{}
 	proxy.CloseClientConnections()
-	b.see(".banner", "The engine cannot be reached.")
+	b.see(".banner", "The scheduler cannot be reached.")
 	b.see(".output", "begin")
 	e.write("go", "")
 	<-outage

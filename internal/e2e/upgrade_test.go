@@ -116,7 +116,7 @@ func TestReloadConfirmsAnUpgrade(t *testing.T) {
 	s := newSite(t, oldJobs("probe"))
 	e := s.start()
 	s.upgrade("plugins/sidereal-plugin-probe")
-	s.reloadFails("jobs.yaml is in force", "rejected 1 plugin", `jobs.yaml:2:`, `"say"`)
+	s.reloadFails("jobs.yaml is active", "rejected 1 plugin", `jobs.yaml:2:`, `"say"`)
 	if got := s.rejectedPlugins(); len(got) != 1 || got[0].Name != "probe" || !got[0].OlderActive {
 		t.Errorf("the rejected plugins are %+v", got)
 	}

@@ -44,7 +44,7 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	case e.Kind == event.RunRetrying:
 		b = strconv.AppendInt(append(b, `,"retry_in_ms":`...), e.Took.Milliseconds(), 10)
 	case e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunFailed:
-		// A run that a crash cut off has no known length.
+		// The duration of a run that a crash interrupted is not known.
 		b = strconv.AppendInt(append(b, `,"took_ms":`...), e.Took.Milliseconds(), 10)
 	}
 	b = appendField(b, `,"stream":"`, string(e.Stream))
@@ -69,7 +69,7 @@ func appendField(b []byte, opening, value string) []byte {
 // need no escape in JSON.
 func plainLength[T string | []byte](s T) int {
 	for i := range len(s) {
-		if c := s[i]; c-' ' > '~'-' ' || c == '"' || c == '\\' {
+		if c := s[i]; c < ' ' || c > '~' || c == '"' || c == '\\' {
 			return i
 		}
 	}
@@ -105,7 +105,7 @@ func appendEscaped[T string | []byte](b []byte, s T) []byte {
 	}
 }
 
-// unsafeRune reports whether r could steer a terminal, break a line, or
+// unsafeRune reports whether r could control a terminal, break a line, or
 // reorder the text around it.
 func unsafeRune(r rune) bool {
 	return r < ' ' || 0x7f <= r && r <= 0x9f || 0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069

@@ -1,5 +1,8 @@
-// Package eventlog writes events one a line, as JSON or for people, without
-// ever holding up the engine.
+// Package eventlog writes one line for each event, as JSON or as text. It never blocks the scheduler.
+//
+// Publish formats events into a buffer, and one goroutine writes the buffer out. If
+// the reader is too slow, the buffer fills up, and events are dropped and counted.
+// Only a run that prints output may wait for the reader, and only while that keeps up.
 package eventlog
 
 import (
@@ -11,15 +14,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// What may wait to be written, in bytes. Output has its own room, so it cannot
-// push out other events, and a job that floods gets only a part of that room,
-// so it cannot push out the output of the rest.
+// These bound the buffer, in bytes. Output has its own limit, so it cannot displace
+// other events. A job that prints a lot may use only a part of that limit, so it
+// cannot displace the output of other jobs.
 const (
-	eventRoom  = 16 << 20
-	outputRoom = 6 << 20
-	floodRoom  = 2 << 20
-	// A job with more than this waiting is flooding.
-	floodSize = 128 << 10
+	maxEventBytes     = 16 << 20
+	maxOutputBytes    = 6 << 20
+	sharedOutputBytes = 2 << 20
+	// Above sharedOutputBytes, only jobs with less than this in the buffer may add to it.
+	quietJobBytes = 128 << 10
 )
 
 const closeTimeout = 3 * time.Second
@@ -49,29 +52,29 @@ type Log struct {
 	done   chan struct{}
 
 	mu sync.Mutex
-	// waiting is the lines that the writer has yet to take.
-	waiting []byte
-	// output is how much of waiting is run.output, and printed splits that by job.
-	output  int
-	printed map[printer]int
-	dropped int64
+	// buffer holds the lines that the writer has not taken yet.
+	buffer []byte
+	// output is how many bytes of the buffer are run.output events. outputBySource splits that by job.
+	output         int
+	outputBySource map[source]int
+	dropped        int64
 	// stalled is set while the reader is too slow to wait for.
 	stalled bool
 	closed  bool
-	// room is signalled when waiting is taken, or stalled or closed is set.
-	room sync.Cond
+	// changed is signalled when the buffer is taken, or stalled or closed is set.
+	changed sync.Cond
 }
 
-// printer is a job, or a plugin that prints outside any run.
-type printer struct{ job, plugin string }
+// source is a job, or a plugin that prints outside any run.
+type source struct{ job, plugin string }
 
 // New starts writing to w. Call Close to finish.
 func New(w io.Writer, opts Options) *Log {
-	l := &Log{format: AppendJSON, wake: make(chan struct{}, 1), done: make(chan struct{}), printed: map[printer]int{}}
+	l := &Log{format: AppendJSON, wake: make(chan struct{}, 1), done: make(chan struct{}), outputBySource: map[source]int{}}
 	if opts.Format == FormatText {
 		l.format = Text{Colour: opts.Colour}.Append
 	}
-	l.room.L = &l.mu
+	l.changed.L = &l.mu
 	go newWriter(l, w).run()
 	return l
 }
@@ -79,23 +82,23 @@ func New(w io.Writer, opts Options) *Log {
 // Publish never blocks.
 func (l *Log) Publish(events ...event.Event) { l.publish(events, false) }
 
-// Output is the same log, for the goroutine of a run that prints. Where
-// Publish would drop a run.output, this waits for a reader that keeps up. One
-// that has stalled is waited for only once, for a second.
-func (l *Log) Output() event.Sink { return patientSink{l} }
+// Output returns a sink for the goroutine of a run that prints. If the buffer is full,
+// it waits for the reader instead of dropping output. It waits for a stalled reader
+// only once, for a second.
+func (l *Log) Output() event.Sink { return blockingSink{l} }
 
-type patientSink struct{ log *Log }
+type blockingSink struct{ log *Log }
 
-func (s patientSink) Publish(events ...event.Event) { s.log.publish(events, true) }
+func (s blockingSink) Publish(events ...event.Event) { s.log.publish(events, true) }
 
-func (l *Log) publish(events []event.Event, patient bool) {
+func (l *Log) publish(events []event.Event, mayBlock bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for i := range events {
 		e := &events[i]
-		for patient && e.Kind == event.RunOutput && !l.fits(e) && !l.stalled && !l.closed {
+		for mayBlock && e.Kind == event.RunOutput && !l.fits(e) && !l.stalled && !l.closed {
 			l.wakeWriter()
-			l.room.Wait()
+			l.changed.Wait()
 		}
 		switch {
 		case l.closed:
@@ -111,17 +114,17 @@ func (l *Log) publish(events []event.Event, patient bool) {
 
 func (l *Log) fits(e *event.Event) bool {
 	if e.Kind != event.RunOutput {
-		return len(l.waiting)-l.output < eventRoom
+		return len(l.buffer)-l.output < maxEventBytes
 	}
-	return l.output < floodRoom || l.output < outputRoom && l.printed[printer{e.Job, e.Plugin}] < floodSize
+	return l.output < sharedOutputBytes || (l.output < maxOutputBytes && l.outputBySource[source{e.Job, e.Plugin}] < quietJobBytes)
 }
 
 func (l *Log) add(e *event.Event) {
-	before := len(l.waiting)
-	l.waiting = l.format(l.waiting, e)
+	before := len(l.buffer)
+	l.buffer = l.format(l.buffer, e)
 	if e.Kind == event.RunOutput {
-		l.output += len(l.waiting) - before
-		l.printed[printer{e.Job, e.Plugin}] += len(l.waiting) - before
+		l.output += len(l.buffer) - before
+		l.outputBySource[source{e.Job, e.Plugin}] += len(l.buffer) - before
 	}
 }
 
@@ -132,14 +135,17 @@ func (l *Log) wakeWriter() {
 	}
 }
 
-// take swaps the waiting lines for an empty buffer.
+// take replaces the buffer with an empty one, and returns its lines.
 func (l *Log) take(empty []byte) (lines []byte, dropped int64, closed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	lines, dropped = l.waiting, l.dropped
-	l.waiting, l.output, l.dropped = empty, 0, 0
-	clear(l.printed)
-	l.room.Broadcast()
+	lines = l.buffer
+	dropped = l.dropped
+	l.buffer = empty
+	l.output = 0
+	l.dropped = 0
+	clear(l.outputBySource)
+	l.changed.Broadcast()
 	return lines, dropped, l.closed
 }
 
@@ -147,15 +153,15 @@ func (l *Log) setStalled(stalled bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.stalled = stalled
-	l.room.Broadcast()
+	l.changed.Broadcast()
 }
 
-// Close writes what is waiting, and gives up after three seconds. Later events
+// Close writes the buffered lines, and gives up after three seconds. Later events
 // are discarded.
 func (l *Log) Close() error {
 	l.mu.Lock()
 	l.closed = true
-	l.room.Broadcast()
+	l.changed.Broadcast()
 	l.mu.Unlock()
 	l.wakeWriter()
 	select {

@@ -88,7 +88,7 @@ func TestAStalledReaderCostsOnlyTheFlood(t *testing.T) {
 		for range 20_000 {
 			l.Publish(*finished())
 		}
-		if waited := time.Since(start); waited > maxPatience {
+		if waited := time.Since(start); waited > maxStall {
 			t.Errorf("jobs were held up for %v", waited)
 		}
 		close(r.open)
@@ -112,7 +112,7 @@ func TestATricklingReaderHoldsUpAJobForAMoment(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, start := New(newReader(200<<10), Options{}), time.Now()
 		flood(l.Output(), 10_000)
-		if waited := time.Since(start); waited > 2*maxPatience {
+		if waited := time.Since(start); waited > 2*maxStall {
 			t.Errorf("held up for %v", waited)
 		}
 		time.Sleep(time.Minute)

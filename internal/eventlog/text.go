@@ -26,16 +26,18 @@ const (
 	reset  = "\x1b[0m"
 )
 
-// Text is the form for people.
+// Text formats events for people to read.
 type Text struct {
-	// Zone is where the time is told; nil means the machine's.
+	// Zone is the time zone of the timestamps. nil means the machine's.
 	Zone   *time.Location
 	Colour bool
 }
 
 // Append appends the event as one line, with the rest of its error indented below.
 func (t Text) Append(b []byte, e *event.Event) []byte {
-	b = t.paint(t.appendTime(t.paint(b, faint), e.Time), reset)
+	b = t.paint(b, faint)
+	b = t.appendTime(b, e.Time)
+	b = t.paint(b, reset)
 	level, colour := "INFO", ""
 	switch {
 	case e.Level() == event.LevelError:
@@ -47,8 +49,10 @@ func (t Text) Append(b []byte, e *event.Event) []byte {
 	case e.Kind == event.RunOutput:
 		colour = faint
 	}
-	b = appendPadded(t.paint(append(b, ' '), colour), level, levelWidth)
-	b = t.paint(appendPadded(b, string(e.Kind), kindWidth), reset)
+	b = t.paint(append(b, ' '), colour)
+	b = appendPadded(b, level, levelWidth)
+	b = appendPadded(b, string(e.Kind), kindWidth)
+	b = t.paint(b, reset)
 	if e.Kind == event.RunOutput {
 		return t.appendOutput(b, e)
 	}
@@ -56,7 +60,9 @@ func (t Text) Append(b []byte, e *event.Event) []byte {
 	start := len(b)
 	b = e.AppendSummary(b)
 	below := strings.TrimSpace(e.Error)
-	if first, rest, _ := strings.Cut(below, "\n"); bytes.HasSuffix(b[start:], []byte(strings.TrimSpace(first))) {
+	// The summary usually ends with the error's first line, which is then not repeated.
+	first, rest, _ := strings.Cut(below, "\n")
+	if bytes.HasSuffix(b[start:], []byte(strings.TrimSpace(first))) {
 		below = rest
 	}
 	b = replaceFrom(start, len(b), appendVisible(b, b[start:]))
@@ -81,20 +87,20 @@ func (t Text) appendTime(b []byte, at time.Time) []byte {
 	return append(b[:clock+1+len(time.TimeOnly)], '.', byte('0'+ms/100), byte('0'+ms/10%10), byte('0'+ms%10))
 }
 
-// appendOutput reads "job | line", with ! for stderr and : for a plugin's logger.
+// appendOutput appends "job | line", with ! for stderr and : for a plugin's logger.
 func (t Text) appendOutput(b []byte, e *event.Event) []byte {
 	b = t.paint(b, cyan)
 	if e.Job == "" {
 		b = appendVisible(append(b, "plugin "...), e.Plugin)
 	}
-	bar := " | "
+	separator := " | "
 	switch e.Stream {
 	case event.Stderr:
-		bar = " ! "
+		separator = " ! "
 	case event.Log:
-		bar = " : "
+		separator = " : "
 	}
-	b = t.paint(append(appendVisible(b, e.Job), bar...), reset)
+	b = t.paint(append(appendVisible(b, e.Job), separator...), reset)
 	return append(appendVisible(b, e.Line), '\n')
 }
 
@@ -121,7 +127,7 @@ func appendPadded(b []byte, word string, width int) []byte {
 	return append(append(b, word...), spaces[:max(1, width-len(word))]...)
 }
 
-// appendVisible spells out what a terminal would act on rather than show.
+// appendVisible escapes the characters that a terminal would interpret.
 func appendVisible[T string | []byte](b []byte, s T) []byte {
 	for {
 		n := plainLength(s)
@@ -130,7 +136,8 @@ func appendVisible[T string | []byte](b []byte, s T) []byte {
 			return b
 		}
 		r, size := firstRune(s[n:])
-		switch c := s[n]; {
+		c := s[n]
+		switch {
 		case r == '\n':
 			b = append(b, `\n`...)
 		case r == '\r':

@@ -13,33 +13,33 @@ import (
 )
 
 const (
-	// A reader has stalled once it is maxPatience behind one that takes
-	// healthyRate bytes a second. So a trickle holds up jobs no more than a halt.
-	maxPatience = time.Second
+	// A reader has stalled when it is maxStall behind a reader that takes healthyRate
+	// bytes a second. So a very slow reader delays jobs no longer than a stopped one.
+	maxStall    = time.Second
 	healthyRate = 1 << 20
-	// pieceSize is about how much is written between looks at the reader's pace.
-	pieceSize = 64 << 10
-	// gatherTime is the least pause between writes, so that a burst's lines share them.
-	gatherTime = 2 * time.Millisecond
-	// A buffer larger than this is let go once the burst that grew it is over.
-	idleBuffer = 1 << 20
+	// chunkSize is about how many bytes are written between checks of the reader's speed.
+	chunkSize = 64 << 10
+	// batchDelay is the minimum pause between writes, so that a burst of lines needs few of them.
+	batchDelay = 2 * time.Millisecond
+	// A buffer larger than this is released when the burst that grew it is over.
+	maxIdleBuffer = 1 << 20
 )
 
 // writer is the one goroutine that touches the io.Writer.
 type writer struct {
 	log *Log
 	out io.Writer
-	// patience is how long the next write may take before the reader has stalled.
-	patience time.Duration
-	// lost counts the dropped lines that are yet to be reported.
+	// allowance is how long the next write may take before the reader counts as stalled.
+	allowance time.Duration
+	// lost counts the dropped lines that have not been reported yet.
 	lost int64
-	// torn is set while the last line written has no end.
-	torn    bool
+	// midLine is true if the last write ended in the middle of a line.
+	midLine bool
 	sigpipe chan os.Signal
 }
 
 func newWriter(log *Log, out io.Writer) *writer {
-	w := &writer{log: log, out: out, patience: maxPatience}
+	w := &writer{log: log, out: out, allowance: maxStall}
 	if _, ok := out.(*os.File); ok {
 		// Go ends a program whose stdout is a closed pipe, unless it asks for
 		// SIGPIPE. Ignoring the signal instead would be inherited by every job.
@@ -65,29 +65,29 @@ func (w *writer) run() {
 			return
 		}
 		spare = lines[:0]
-		if cap(lines) > idleBuffer && len(lines) < cap(lines)/16 {
+		if cap(lines) > maxIdleBuffer && len(lines) < cap(lines)/16 {
 			spare = nil
 		}
-		w.rest()
+		w.waitForLines()
 	}
 }
 
-// rest waits for more lines. Time spent with nothing to write restores patience.
-func (w *writer) rest() {
+// waitForLines adds the time that it waits to the allowance.
+func (w *writer) waitForLines() {
 	start := time.Now()
-	time.Sleep(gatherTime)
+	time.Sleep(batchDelay)
 	<-w.log.wake
-	w.earn(time.Since(start))
+	w.addAllowance(time.Since(start))
 }
 
-func (w *writer) earn(d time.Duration) {
-	w.patience = min(max(w.patience+d, 0), maxPatience)
+func (w *writer) addAllowance(d time.Duration) {
+	w.allowance = min(max(w.allowance+d, 0), maxStall)
 }
 
-// writeLines counts what it cannot write as lost: a full disk may recover.
+// writeLines counts the lines that it cannot write as lost. Later writes are still tried, because a full disk may recover.
 func (w *writer) writeLines(lines []byte) bool {
 	for len(lines) > 0 {
-		end := min(len(lines), pieceSize) - 1
+		end := min(len(lines), chunkSize) - 1
 		n, err := w.write(lines[:end+bytes.IndexByte(lines[end:], '\n')+1])
 		lines = lines[n:]
 		if err != nil {
@@ -99,39 +99,40 @@ func (w *writer) writeLines(lines []byte) bool {
 }
 
 func (w *writer) reportLost() {
-	problem := fmt.Sprintf("the log dropped %d of its lines, as its reader stalled or a write failed", w.lost)
+	problem := fmt.Sprintf("the log dropped %d of its lines, because its reader stalled or a write failed", w.lost)
 	e := event.Event{Time: time.Now(), Kind: event.SchedulerError, Count: w.lost, Error: problem, Note: problem}
 	if _, err := w.write(w.log.format(nil, &e)); err == nil {
 		w.lost = 0
 	}
 }
 
-func (w *writer) write(piece []byte) (int, error) {
-	defer w.watch(len(piece))()
-	if w.torn {
+func (w *writer) write(chunk []byte) (int, error) {
+	defer w.watchWrite(len(chunk))()
+	if w.midLine {
 		if _, err := w.out.Write([]byte("\n")); err != nil {
 			return 0, err
 		}
 	}
-	n, err := w.out.Write(piece)
-	w.torn = n > 0 && piece[n-1] != '\n'
+	n, err := w.out.Write(chunk)
+	w.midLine = n > 0 && chunk[n-1] != '\n'
 	return n, err
 }
 
-// watch declares the reader stalled if a write of size bytes outlasts the
-// writer's patience. Call what it returns when the write ends.
-func (w *writer) watch(size int) (ended func()) {
-	start, fair := time.Now(), time.Duration(size)*time.Second/healthyRate
-	declared := make(chan struct{})
-	alarm := time.AfterFunc(w.patience, func() {
+// watchWrite marks the reader as stalled if a write of size bytes takes longer than
+// the allowance. Call the returned function when the write ends.
+func (w *writer) watchWrite(size int) (ended func()) {
+	start := time.Now()
+	expected := time.Duration(size) * time.Second / healthyRate
+	marked := make(chan struct{})
+	timer := time.AfterFunc(w.allowance, func() {
 		w.log.setStalled(true)
-		close(declared)
+		close(marked)
 	})
 	return func() {
-		if !alarm.Stop() {
-			<-declared
+		if !timer.Stop() {
+			<-marked
 			w.log.setStalled(false)
 		}
-		w.earn(fair - time.Since(start))
+		w.addAllowance(expected - time.Since(start))
 	}
 }

@@ -1,5 +1,5 @@
-// Package forecast tells a simulation to people: a timeline, then the totals of
-// each job and each pool.
+// Package forecast prints the result of a simulation: a timeline, and then the
+// totals of each job and each pool.
 package forecast
 
 import (
@@ -20,23 +20,23 @@ import (
 
 // Style says how a forecast is printed.
 type Style struct {
-	// Lines is how many runs the timeline shows, and how many mishaps. Zero is all.
+	// Lines is how many runs the timeline shows, and how many problems. Zero means all.
 	Lines    uint
 	Coloured bool
 }
 
-// Print plays the plan and writes what happened.
+// Print simulates the plan and writes what happened.
 func Print(ctx context.Context, w *bufio.Writer, plan virtual.Forecast, style Style) error {
 	zone := plan.Config.Scheduler.Timezone
 	fmt.Fprintf(w, "From %s to %s:\n\n", show.Time(plan.From, zone), show.Time(plan.Until, zone))
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	line := newTimeline(w, plan, style, stop)
-	totals, err := play(ctx, plan, line)
+	timeline := newTimeline(w, plan, style, stop)
+	totals, err := simulate(ctx, plan, timeline)
 	if err != nil {
 		return cmp.Or(context.Cause(ctx), err)
 	}
-	line.end()
+	timeline.end()
 	if len(plan.Config.Jobs) == 0 {
 		return nil
 	}
@@ -44,13 +44,15 @@ func Print(ctx context.Context, w *bufio.Writer, plan virtual.Forecast, style St
 	totals.jobTable(style).Print(w)
 	fmt.Fprintln(w)
 	totals.poolTable(style).Print(w)
-	return totals.advise(ctx, w)
+	return totals.suggestPoolSizes(ctx, w)
 }
 
-func (t *tally) jobTable(style Style) *show.Table {
+func (t *simulation) jobTable(style Style) *show.Table {
 	table := show.NewTable(style.Coloured, "JOB", "POOL", "TAKES", "RUNS", "RETRIES", "TIMED OUT", "REPLACED", "INTERRUPTED", "MISSED", "SKIPPED", "WORST WAIT")
 	for _, def := range t.plan.Config.Jobs {
-		job, colour, takes := t.jobs[def.Key], show.Plain, ""
+		job := t.jobs[def.Key]
+		colour := show.Plain
+		takes := ""
 		if length := t.plan.Takes(def); length > 0 {
 			takes = show.Duration(length)
 		}
@@ -71,7 +73,7 @@ func unlessZero(n int64) string {
 	return strconv.FormatInt(n, 10)
 }
 
-// String reads "3 (down)" or "5 (3 down, 2 overlap)", and is empty for none.
+// String returns "3 (down)" or "5 (3 down, 2 overlap)", and is empty for none.
 func (b byReason) String() string {
 	var total int64
 	var parts []string
@@ -88,7 +90,7 @@ func (b byReason) String() string {
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }
 
-func (t *tally) poolTable(style Style) *show.Table {
+func (t *simulation) poolTable(style Style) *show.Table {
 	table := show.NewTable(style.Coloured, "POOL", "SIZE", "PEAK", "AVERAGE", "FULL FOR")
 	seconds := max(t.plan.Until.Sub(t.plan.From), time.Millisecond).Seconds()
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
@@ -99,19 +101,22 @@ func (t *tally) poolTable(style Style) *show.Table {
 	return table
 }
 
-// advise says what size each pool that was full would need, by playing the plan
-// again with room for every job.
-func (t *tally) advise(ctx context.Context, w *bufio.Writer) error {
+// suggestPoolSizes prints the size that each full pool would need. It finds that by
+// simulating the plan again with unlimited pools.
+func (t *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) error {
 	if !t.timed {
-		fmt.Fprintln(w, "\nRuns took no time here. To size a pool, give their lengths with --takes JOB=5m.")
+		fmt.Fprintln(w, "\nRuns took no time in this simulation. To size a pool, give their durations with --takes JOB=5m.")
 		return nil
 	}
-	roomy, cfg := t.plan, *t.plan.Config
-	roomy.Config, cfg.Pools = &cfg, maps.Clone(cfg.Pools)
+	cfg := *t.plan.Config
+	cfg.Pools = maps.Clone(cfg.Pools)
+	unlimited := t.plan
+	unlimited.Config = &cfg
 	var full []string
 	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
 		if t.pools[name].full > 0 {
-			full, cfg.Pools[name] = append(full, name), math.MaxInt
+			full = append(full, name)
+			cfg.Pools[name] = math.MaxInt
 		}
 	}
 	if full == nil {
@@ -120,13 +125,13 @@ func (t *tally) advise(ctx context.Context, w *bufio.Writer) error {
 	if err := w.Flush(); err != nil {
 		return err
 	}
-	free, err := play(ctx, roomy, silence{})
+	demand, err := simulate(ctx, unlimited, noObserver{})
 	if err != nil {
 		return err
 	}
 	gap := "\n"
 	for _, name := range full {
-		if needed := free.pools[name].peak; needed > t.pools[name].size {
+		if needed := demand.pools[name].peak; needed > t.pools[name].size {
 			fmt.Fprintf(w, "%sWith size %d, no run would wait for a slot in pool %s.\n", gap, needed, show.Text(name))
 			gap = ""
 		}

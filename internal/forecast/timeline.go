@@ -14,38 +14,39 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// timeline prints the first runs and the first mishaps. Each has its own
-// allowance, so a mishap shows however many runs come before it.
+// timeline prints the first runs and the first problems. They have separate
+// limits, so a problem is shown even after many runs.
 type timeline struct {
 	w        *bufio.Writer
 	stop     func(error) // Ends the simulation, if a write fails.
 	plan     virtual.Forecast
 	coloured bool
 	jobs     map[string]*config.Job
-	// width is that of the column of jobs.
+	// width is the width of the job column.
 	width int
 
-	runsLeft, mishapsLeft uint
-	// passed counts the lines left out since the last one printed.
-	passed       int64
-	printed, cut bool
+	runsLeft, problemsLeft uint
+	// omitted counts the lines left out since the last one printed.
+	omitted int64
+	// printed is true after the first line, and hinted after the hint about --lines.
+	printed, hinted bool
 }
 
 func newTimeline(w *bufio.Writer, plan virtual.Forecast, style Style, stop func(error)) *timeline {
-	const widest = 32 // One long key does not push every line to the right.
+	const maxWidth = 32 // One long key does not push every line to the right.
 	lines := cmp.Or(style.Lines, math.MaxUint)
-	l := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, mishapsLeft: lines}
+	l := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, problemsLeft: lines}
 	for _, job := range plan.Config.Jobs {
 		l.jobs[job.Key] = job
-		l.width = max(l.width, min(show.Width(job.Key), widest))
+		l.width = max(l.width, min(show.Width(job.Key), maxWidth))
 	}
 	return l
 }
 
 func (l *timeline) outage(p schedule.Period) {
-	text := "the engine is down until " + l.time(p.Until)
+	text := "the scheduler is down until " + l.time(p.Until)
 	if p.Until.Equal(p.From) {
-		text = "the engine restarts"
+		text = "the scheduler restarts"
 	}
 	l.print(show.Bold, p.From, text)
 }
@@ -57,15 +58,15 @@ func (l *timeline) event(e *event.Event) {
 			l.printJob(show.Plain, e, l.startText(e))
 		}
 	case event.FireMissed, event.FireSkipped, event.RunFailed, event.RunInterrupted, event.RunRetrying, event.RunCancelled, event.JobOverdue:
-		if l.allow(&l.mishapsLeft) {
-			l.printJob(show.Yellow, e, l.mishapText(e))
+		if l.allow(&l.problemsLeft) {
+			l.printJob(show.Yellow, e, l.problemText(e))
 		}
 	}
 }
 
 func (l *timeline) allow(left *uint) bool {
 	if *left == 0 {
-		l.passed++
+		l.omitted++
 		return false
 	}
 	*left--
@@ -73,14 +74,15 @@ func (l *timeline) allow(left *uint) bool {
 }
 
 func (l *timeline) startText(e *event.Event) string {
-	job, text := l.jobs[e.Job], "runs"
+	job := l.jobs[e.Job]
+	text := "runs"
 	if length := l.plan.Takes(job); length > 0 {
 		text += " for " + show.Duration(min(length, cmp.Or(job.Timeout, length)))
 	}
 	if e.Attempt > 1 {
 		text += fmt.Sprint(", on attempt ", e.Attempt)
 	} else if wait := e.Time.Sub(e.ScheduledAt); wait > 0 {
-		text += ", " + show.Duration(wait) + " after its time"
+		text += ", " + show.Duration(wait) + " late"
 	}
 	if len(job.Triggers) != 1 || len(job.After) > 0 {
 		text += " (" + e.Trigger + ")"
@@ -88,7 +90,7 @@ func (l *timeline) startText(e *event.Event) string {
 	return text
 }
 
-func (l *timeline) mishapText(e *event.Event) string {
+func (l *timeline) problemText(e *event.Event) string {
 	verb := "misses"
 	if e.Kind == event.FireSkipped {
 		verb = "skips"
@@ -117,7 +119,7 @@ func (l *timeline) printJob(colour show.Colour, e *event.Event, text string) {
 }
 
 func (l *timeline) print(colour show.Colour, at time.Time, text string) {
-	l.printPassed()
+	l.printOmitted()
 	text = show.Text(l.time(at) + "  " + text)
 	l.printed = true
 	if l.coloured {
@@ -128,20 +130,21 @@ func (l *timeline) print(colour show.Colour, at time.Time, text string) {
 	}
 }
 
-func (l *timeline) printPassed() {
-	if l.passed == 0 {
+func (l *timeline) printOmitted() {
+	if l.omitted == 0 {
 		return
 	}
 	hint := "; --lines 0 shows all"
-	if l.cut {
+	if l.hinted {
 		hint = ""
 	}
-	fmt.Fprintf(l.w, "… %s%s\n", show.Count(l.passed, "more line"), hint)
-	l.passed, l.cut = 0, true
+	fmt.Fprintf(l.w, "… %s%s\n", show.Count(l.omitted, "more line"), hint)
+	l.omitted = 0
+	l.hinted = true
 }
 
 func (l *timeline) end() {
-	l.printPassed()
+	l.printOmitted()
 	if !l.printed {
 		fmt.Fprintln(l.w, "Nothing is due.")
 	}

@@ -87,6 +87,7 @@ func TestOfflineHistoryAgreesWithTheAPI(t *testing.T) {
 		"a reversed range":                 {read: runs(client.RunsQuery{From: march(4), Until: march(2)}), error: "until must come after from"},
 		"a malformed cursor":               {read: runs(client.RunsQuery{Before: "x"}), error: "not a run id"},
 		"a misspelled job":                 {read: runs(client.RunsQuery{Job: "dialy"}), error: `did you mean "daily"?`},
+		"a job without its group":          {read: runs(client.RunsQuery{Job: "invoices"}), error: `did you mean "billing/invoices"?`},
 		"a misspelled trigger":             {read: runs(client.RunsQuery{Job: "daily", Trigger: "nite"}), error: `its triggers are "night", "yearly"`},
 		"a run":                            {read: run(newest), count: 1},
 		"an unknown run":                   {read: run("1000000000099"), error: `history has no run "1000000000099"`},

@@ -1,5 +1,5 @@
 // Package tracing sends a span for each attempt to an OpenTelemetry collector,
-// when the standard OTEL_* variables ask for that.
+// if the standard OTEL_* variables enable that.
 package tracing
 
 import (
@@ -22,43 +22,44 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Func begins an attempt's span, and returns its W3C traceparent. Neither it nor end ever waits.
+// Func begins an attempt's span, and returns its W3C traceparent. Neither it nor end blocks.
 type Func = func(*model.Start) (traceParent string, end func(*model.Result))
 
-// Setup returns a nil Func unless traces are asked for. shutdown sends the last
-// spans, for as long as its context lasts. It is never nil.
+// Setup returns a nil Func unless tracing is enabled. shutdown sends the remaining
+// spans until its context ends. It is never nil.
 func Setup(ctx context.Context) (begin Func, shutdown func(context.Context) error, err error) {
-	nothing := func(context.Context) error { return nil }
-	if on, err := asked(); !on {
-		return nil, nothing, err
+	noop := func(context.Context) error { return nil }
+	if on, err := enabled(); !on {
+		return nil, noop, err
 	}
 	service, err := resource.New(ctx, resource.WithAttributes(attribute.String("service.name", "sidereal")),
 		resource.WithTelemetrySDK(), resource.WithFromEnv())
 	if err != nil {
-		return nil, nothing, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
+		return nil, noop, fmt.Errorf("OTEL_RESOURCE_ATTRIBUTES: %w", err)
 	}
 	exporter, err := otlptracehttp.New(ctx)
 	if err != nil {
-		return nil, nothing, fmt.Errorf("set up tracing: %w", err)
+		return nil, noop, fmt.Errorf("set up tracing: %w", err)
 	}
-	// The batcher drops the spans that its queue has no room for.
+	// The batcher drops spans when its queue is full.
 	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
 	return spans{provider.Tracer("github.com/sidereal-scheduler/sidereal")}.begin, provider.Shutdown, nil
 }
 
-// asked reports whether the variables ask for traces, and refuses those that cannot be sent.
-func asked() (bool, error) {
+// enabled reports whether the variables enable tracing. It returns an error for settings that are not supported.
+func enabled() (bool, error) {
 	exporter := strings.ToLower(os.Getenv("OTEL_TRACES_EXPORTER"))
 	endpointName, endpoint := setting("ENDPOINT")
 	protocolName, protocol := setting("PROTOCOL")
-	switch u, err := url.Parse(endpoint); {
+	u, err := url.Parse(endpoint)
+	switch {
 	case strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") || exporter == "none" || exporter+endpoint == "":
 		return false, nil
 	case cmp.Or(exporter, "otlp") != "otlp":
 		return false, fmt.Errorf("OTEL_TRACES_EXPORTER is %q; set it to otlp or none", exporter)
 	case protocol != "" && protocol != "http/protobuf" && protocol != "http/json":
 		return false, fmt.Errorf("%s is %q; set it to http/protobuf or http/json, and use the collector's HTTP port", protocolName, protocol)
-	case endpoint != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https"):
+	case endpoint != "" && (err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https")):
 		return false, fmt.Errorf("%s is not an http or https URL; write one such as http://localhost:4318", endpointName)
 	}
 	return true, nil

@@ -42,7 +42,7 @@ func TestEngineDown(t *testing.T) {
 	r.boot()
 	r.until("1 05:30")
 	r.expect("sync", "1 01:00", client.CauseInterrupted, "the engine stopped")
-	r.expect("sync", "1 03:00", client.CauseDown, "missed its run at 2027-03-01 03:00:00 UTC because the engine was down", "3 times in a row")
+	r.expect("sync", "1 03:00", client.CauseDown, "missed its run at 2027-03-01 03:00:00 UTC because the scheduler was down", "3 times in a row")
 	if got := r.expect("sync", "1 03:30", client.CauseNotDue); got.Run != nil {
 		t.Errorf("a run is said to have outlived its engine: %s", got.Summary)
 	}
@@ -85,9 +85,9 @@ func TestStillRunning(t *testing.T) {
 		r.until("1 01:30")
 		run := r.expect("sync", "", client.CauseRunning, "running for 30m").Run.Run
 		r.until("1 02:30")
-		r.expect("sync", "1 02:00", client.CauseOverlap, "previous run", run)
+		r.expect("sync", "1 02:00", client.CauseOverlap, "still running", run)
 		r.until("1 09:00")
-		r.expect("sync", "1 02:00", client.CauseOverlap, "previous run", run, "started at 2027-03-01 01:00:00")
+		r.expect("sync", "1 02:00", client.CauseOverlap, "still running", run, "started at 2027-03-01 01:00:00")
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package compare works out what an edit to a config changes: settings, jobs,
-// and the coming times.
+// Package compare finds the differences between two configs: in their settings,
+// their jobs, and their future scheduled times.
 package compare
 
 import (
@@ -24,8 +24,8 @@ const (
 	Changed Verb = "changed"
 )
 
-// Change is one value before and after. An empty one is absent, or cannot be
-// told in a few words.
+// Change is one value before and after the edit. Old or New is empty if the value is
+// absent, secret, or too complex to show.
 type Change struct {
 	// Key is its path in the file, such as history.keep or data.env.MODE.
 	Key  string `json:"key"`
@@ -43,7 +43,7 @@ type Job struct {
 	Verb     Verb
 	Changes  []Change
 	Times
-	// timed says that either version has a schedule.
+	// timed is true if either version has a schedule.
 	timed bool
 }
 
@@ -55,12 +55,13 @@ type Report struct {
 }
 
 // Configs compares two configs, and their times after window.From up to and
-// including window.Until. Of a job's gained and lost times it lists the first few.
-func Configs(before, after *config.Config, window schedule.Period, listed int) Report {
-	had := make(map[string]*config.Job, len(before.Jobs))
-	successors, renamed := after.Successors(before), map[*config.Job]*config.Job{}
+// including window.Until. maxListed bounds each job's lists of gained and lost times.
+func Configs(before, after *config.Config, window schedule.Period, maxListed int) Report {
+	unmatched := make(map[string]*config.Job, len(before.Jobs))
+	successors := after.Successors(before)
+	renamed := map[*config.Job]*config.Job{}
 	for _, job := range before.Jobs {
-		had[job.Key] = job
+		unmatched[job.Key] = job
 		if next := successors[job.Key]; next != nil && next.Key != job.Key {
 			renamed[next] = job
 		}
@@ -75,7 +76,7 @@ func Configs(before, after *config.Config, window schedule.Period, listed int) R
 		edits = append(edits, newEdit(old, now))
 	}
 	for _, job := range after.Jobs {
-		old := cmp.Or(had[job.Key], renamed[job])
+		old := cmp.Or(unmatched[job.Key], renamed[job])
 		if old == nil {
 			add(job.Key, Added, &config.Job{}, job)
 			continue
@@ -83,14 +84,14 @@ func Configs(before, after *config.Config, window schedule.Period, listed int) R
 		if old.Digest != job.Digest {
 			add(job.Key, Changed, old, job)
 		}
-		delete(had, old.Key)
+		delete(unmatched, old.Key)
 	}
 	for _, job := range before.Jobs {
-		if had[job.Key] != nil {
+		if unmatched[job.Key] != nil {
 			add(job.Key, Removed, job, &config.Job{})
 		}
 	}
-	for i, times := range compareTimes(edits, window, listed) {
+	for i, times := range compareTimes(edits, window, maxListed) {
 		report.Jobs[i].Times = times
 	}
 	return report
@@ -142,7 +143,7 @@ func settings(a, b *config.Config) (c changes) {
 	return c
 }
 
-// addPath compares paths from each config's folder, as the two are often in different ones.
+// addPath compares paths relative to each config's folder, because the two configs are often in different folders.
 func (c *changes) addPath(key string, a, b *config.Config, pathOf func(*config.Config) string) {
 	relative := func(cfg *config.Config) string {
 		path, _ := filepath.Rel(cfg.Dir, pathOf(cfg)) // Only a path that is not set fails.
@@ -160,7 +161,7 @@ func poolSize(cfg *config.Config, name string) string {
 	return ""
 }
 
-// calendars returns those that triggers use. Taking one up or dropping it shows on the trigger.
+// calendars returns the calendars that triggers use. Starting or ceasing to use one is reported as a change of the trigger.
 func calendars(cfg *config.Config) map[string]*schedule.Calendar {
 	used := map[string]*schedule.Calendar{}
 	for _, job := range cfg.Jobs {

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// addData compares maps key by key, and anything else whole. References stay as typed.
+// addData compares maps key by key, and other values as a whole. References are not resolved.
 func (c *changes) addData(key string, a, b *data.Value) {
 	if a == b {
 		return
@@ -31,7 +31,7 @@ func (c *changes) addData(key string, a, b *data.Value) {
 func (c *changes) addValue(key string, a, b *data.Value) {
 	if a != nil && b != nil && a.Text != "" && a.Text == b.Text && a.Kind != b.Kind && mayBeTyped(a.Text) {
 		// Only the quotes differ, and here they matter.
-		c.add(key, typedAs(a), typedAs(b))
+		c.add(key, quoteIfNeeded(a), quoteIfNeeded(b))
 		return
 	}
 	c.add(key, flow(a, false), flow(b, false))
@@ -57,15 +57,15 @@ func mayBeTyped(text string) bool {
 		slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text))
 }
 
-// typedAs keeps the quotes that can change a scalar's type or its extent.
-func typedAs(v *data.Value) string {
+// quoteIfNeeded quotes a scalar if it would otherwise have another type, or be ambiguous inside a list or map.
+func quoteIfNeeded(v *data.Value) string {
 	if v.Kind == data.Quoted && mayBeTyped(v.Text) || v.Text == "" || v.Text == "null" || strings.ContainsAny(v.Text, `,[]{}"`) {
 		return strconv.Quote(v.Text)
 	}
 	return v.Text
 }
 
-// flow writes a value on one line, with the keys of its maps in order.
+// flow formats a value in YAML's flow style, with sorted keys.
 func flow(v *data.Value, nested bool) string {
 	if v == nil {
 		return ""
@@ -87,7 +87,7 @@ func flow(v *data.Value, nested bool) string {
 		return "{" + strings.Join(parts, ", ") + "}"
 	}
 	if nested || v.Text == "" || v.Text == "null" || strings.IndexAny(v.Text, "[{") == 0 {
-		return typedAs(v)
+		return quoteIfNeeded(v)
 	}
 	return v.Text
 }

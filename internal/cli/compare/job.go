@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// scheduleKey is the key of a change whose values are a trigger in words.
+// scheduleKey is the key of a change whose values are descriptions of a schedule.
 const scheduleKey = "schedule"
 
 // jobChanges lists how two jobs differ. A job that is absent is the zero Job.
@@ -28,7 +28,7 @@ func jobChanges(a, b *config.Job) (c changes) {
 	inherited := slices.Clone(c)
 	addOwn := func(label string, own changes) {
 		for _, change := range own {
-			// What a trigger only inherits has been told with the job.
+			// A change that the trigger only inherits is already listed for the job.
 			if !slices.Contains(inherited, change) {
 				change.Trigger = label
 				c = append(c, change)
@@ -48,28 +48,29 @@ func jobChanges(a, b *config.Job) (c changes) {
 			own.add(scheduleKey, p.old.Schedule.Describe(), "")
 			label = p.old.Label()
 		default:
-			own, label = triggerChanges(p.old, p.now), p.now.Label()
+			own = triggerChanges(p.old, p.now)
+			label = p.now.Label()
 		}
 		addOwn(label, own)
 	}
-	old, now := causes(a), causes(b)
+	old, now := requestTriggers(a), requestTriggers(b)
 	for _, label := range union(old, now) {
-		addOwn(label, causeChanges(old[label], now[label], b))
+		addOwn(label, requestTriggerChanges(old[label], now[label], b))
 	}
 	return c
 }
 
-// causes returns a job's after and watch triggers, by label.
-func causes(job *config.Job) map[string]*config.RequestTrigger {
+// requestTriggers returns a job's after and watch triggers, by label.
+func requestTriggers(job *config.Job) map[string]*config.RequestTrigger {
 	byLabel := map[string]*config.RequestTrigger{}
-	for _, cause := range job.RequestTriggers() {
-		byLabel[cause.Label] = cause
+	for _, trigger := range job.RequestTriggers() {
+		byLabel[trigger.Label] = trigger
 	}
 	return byLabel
 }
 
-// causeChanges compares two triggers with no schedule, either of which may be nil. job has b.
-func causeChanges(a, b *config.RequestTrigger, job *config.Job) (c changes) {
+// requestTriggerChanges compares two triggers with no schedule, either of which may be nil. job is the job of b.
+func requestTriggerChanges(a, b *config.RequestTrigger, job *config.Job) (c changes) {
 	switch {
 	case a == nil:
 		c.add(scheduleKey, "", b.Description)
@@ -98,14 +99,15 @@ func triggerChanges(a, b *config.Trigger) (c changes) {
 type pair struct{ old, now *config.Trigger }
 
 // pairTriggers matches by name, then by schedule. If that leaves one on each
-// side, the one was edited into the other.
+// side, they are treated as one edited trigger.
 func pairTriggers(before, after []*config.Trigger) []pair {
-	pairs, free := make([]pair, len(after)), slices.Clone(before)
+	pairs := make([]pair, len(after))
+	free := slices.Clone(before)
 	for i, t := range after {
 		pairs[i].now = t
 	}
 	unpaired := len(after)
-	for _, fits := range []func(a, b *config.Trigger) bool{
+	for _, matches := range []func(a, b *config.Trigger) bool{
 		func(a, b *config.Trigger) bool { return a.Name != "" && a.Name == b.Name },
 		func(a, b *config.Trigger) bool {
 			return a.Schedule.Key() == b.Schedule.Key() && a.Calendar == b.Calendar
@@ -117,7 +119,7 @@ func pairTriggers(before, after []*config.Trigger) []pair {
 			if p.old != nil {
 				continue
 			}
-			if k := slices.IndexFunc(free, func(t *config.Trigger) bool { return fits(t, p.now) }); k >= 0 {
+			if k := slices.IndexFunc(free, func(t *config.Trigger) bool { return matches(t, p.now) }); k >= 0 {
 				pairs[i].old = free[k]
 				free = slices.Delete(free, k, k+1)
 				unpaired--

@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// addSecret says that a value differs, and not what it is.
+// addSecret reports that a value differs, without showing it.
 func (c *changes) addSecret(key, old, now string) {
 	c.add(key, old, now)
 	if old != now {
@@ -78,7 +78,7 @@ func flag(on bool) string {
 	return ""
 }
 
-// set writes a list whose order means nothing, and is empty for an empty one.
+// set formats an unordered list. It returns "" for an empty one.
 func set(items []string) string {
 	if len(items) == 0 {
 		return ""

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// longestValue is how many characters of a value are shown.
-const longestValue = 120
+// maxValueLength is how many characters of a value are shown.
+const maxValueLength = 120
 
 // Markdown writes the report as lists that read well as plain text too, with times in zone.
 func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Location) {
@@ -81,18 +81,20 @@ func (j Job) sentences(window schedule.Period, zone *time.Location) (all []strin
 		all = append(all, "loses "+j.Lost.text(zone))
 	}
 	if all == nil && j.Verb == Changed && j.timed {
-		all = append(all, "gains and loses no time")
+		all = append(all, "its scheduled times are unchanged")
 	}
 	if j.Until.Before(window.Until) {
-		all = append(all, "its times are so many that they were compared only up to "+show.Time(j.Until, zone))
+		all = append(all, "it has so many scheduled times that they were compared only up to "+show.Time(j.Until, zone))
 	}
 	return all
 }
 
-func (s Some) text(zone *time.Location) string {
-	text, joint := show.Count(s.Count, "time"), ": "
+func (s TimeList) text(zone *time.Location) string {
+	text := show.Count(s.Count, "time")
+	separator := ": "
 	for _, at := range s.First {
-		text, joint = text+joint+show.Time(at, zone), ", "
+		text += separator + show.Time(at, zone)
+		separator = ", "
 	}
 	if len(s.First) > 0 && s.Count > int64(len(s.First)) {
 		text += ", …"
@@ -100,16 +102,18 @@ func (s Some) text(zone *time.Location) string {
 	return text
 }
 
-// markdown tells the change, as part of something that is added, changed or removed.
+// markdown formats the change. within says what happened to the job that has the key.
 func (c Change) markdown(within Verb) string {
-	subject, old, now := code(c.Key), code(c.Old), code(c.New)
+	subject := code(c.Key)
+	old, now := code(c.Old), code(c.New)
 	if c.Verb == Changed {
 		a, b := excerpts(c.Old, c.New)
 		old, now = code(a), code(b)
 	}
 	switch {
 	case c.Key == scheduleKey:
-		subject, old, now = "trigger "+code(c.Trigger), prose(c.Old), prose(c.New)
+		subject = "trigger " + code(c.Trigger)
+		old, now = prose(c.Old), prose(c.New)
 	case c.Trigger != "":
 		subject += " of trigger " + code(c.Trigger)
 	}
@@ -130,21 +134,22 @@ func (c Change) markdown(within Verb) string {
 
 // excerpts drops the start that two long values share, so that where they differ is shown.
 func excerpts(old, now string) (string, string) {
-	a, b, same := []rune(old), []rune(now), 0
+	a, b := []rune(old), []rune(now)
+	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++
 	}
-	if max(len(a), len(b)) <= longestValue || same <= longestValue/2 {
+	if max(len(a), len(b)) <= maxValueLength || same <= maxValueLength/2 {
 		return old, now
 	}
-	same -= longestValue / 4
+	same -= maxValueLength / 4
 	return "…" + string(a[same:]), "…" + string(b[same:])
 }
 
 // code keeps users' text from being read as Markdown, HTML or a mention.
 func code(text string) string {
-	if runes := []rune(text); len(runes) > longestValue {
-		text = string(runes[:longestValue]) + "…"
+	if runes := []rune(text); len(runes) > maxValueLength {
+		text = string(runes[:maxValueLength]) + "…"
 	}
 	fence := "`"
 	for strings.Contains(text, fence) {
@@ -156,7 +161,7 @@ func code(text string) string {
 	return fence + text + fence
 }
 
-// prose leaves a schedule's words bare, unless a calendar's name in them could be read as markup.
+// prose returns a schedule's description as plain text, unless a calendar's name in it could be read as markup.
 func prose(words string) string {
 	if strings.ContainsAny(words, "\\`*<[@#~&") {
 		return code(words)

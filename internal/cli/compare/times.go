@@ -8,22 +8,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Where a job has both old and new times, they are compared one by one. The
-// jobs share this many steps, and each gets a few however many there are.
+// If a job has both old and new schedules, their times are compared one by one.
+// All jobs share totalSteps such comparisons, but each gets at least minSteps.
 const (
-	allSteps   = 4_000_000
-	leastSteps = 1000
+	totalSteps = 4_000_000
+	minSteps   = 1000
 )
 
-// Times is how an edit moves a job's coming times.
+// Times is how an edit changes a job's future scheduled times.
 type Times struct {
-	Gained, Lost Some
+	Gained, Lost TimeList
 	// Until is how far they were compared: the window's end, unless there were too many.
 	Until time.Time
 }
 
-// Some is a number of times, and the first of them.
-type Some struct {
+// TimeList is a count of scheduled times, and the first few of them.
+type TimeList struct {
 	Count int64
 	First []time.Time
 }
@@ -32,10 +32,10 @@ type Some struct {
 type edit struct{ old, now []*schedule.Spec }
 
 func newEdit(a, b *config.Job) (e edit) {
-	for _, t := range firing(a) {
+	for _, t := range activeTriggers(a) {
 		e.old = append(e.old, t.Schedule)
 	}
-	for _, t := range firing(b) {
+	for _, t := range activeTriggers(b) {
 		if i := slices.IndexFunc(e.old, func(old *schedule.Spec) bool { return sameTimes(old, t.Schedule) }); i >= 0 {
 			e.old = slices.Delete(e.old, i, i+1)
 		} else {
@@ -45,14 +45,14 @@ func newEdit(a, b *config.Job) (e edit) {
 	return e
 }
 
-func firing(job *config.Job) []*config.Trigger {
+func activeTriggers(job *config.Job) []*config.Trigger {
 	if job.Paused {
 		return nil
 	}
 	return job.Triggers
 }
 
-// sameTimes is true only where that is sure without looking at them.
+// sameTimes reports whether two schedules certainly have the same times, without computing them.
 func sameTimes(a, b *schedule.Spec) bool {
 	if a.Key() != b.Key() || a.Calendar().Digest() != b.Calendar().Digest() {
 		return false
@@ -63,7 +63,7 @@ func sameTimes(a, b *schedule.Spec) bool {
 
 func (e edit) twoSided() bool { return len(e.old) > 0 && len(e.now) > 0 }
 
-func compareTimes(edits []edit, window schedule.Period, listed int) []Times {
+func compareTimes(edits []edit, window schedule.Period, maxListed int) []Times {
 	walks := 0
 	for _, e := range edits {
 		if e.twoSided() {
@@ -74,16 +74,16 @@ func compareTimes(edits []edit, window schedule.Period, listed int) []Times {
 	for i, e := range edits {
 		old, now := newStream(e.old, window), newStream(e.now, window)
 		if e.twoSided() {
-			all[i] = walk(old, now, listed, max(allSteps/walks, leastSteps))
+			all[i] = walk(old, now, maxListed, max(totalSteps/walks, minSteps))
 		} else {
-			all[i] = Times{Gained: now.all(listed), Lost: old.all(listed), Until: window.Until}
+			all[i] = Times{Gained: now.all(maxListed), Lost: old.all(maxListed), Until: window.Until}
 		}
 	}
 	return all
 }
 
-// walk pairs off the times of both streams. A time that two triggers have counts twice, as it runs twice.
-func walk(old, now *stream, listed, steps int) Times {
+// walk merges both streams. A time that two triggers share counts twice, because it runs twice.
+func walk(old, now *stream, maxListed, steps int) Times {
 	t := Times{Until: old.window.Until}
 	for last := old.window.From; ; steps-- {
 		a, b := old.peek(), now.peek()
@@ -98,22 +98,22 @@ func walk(old, now *stream, listed, steps int) Times {
 			old.pop()
 			now.pop()
 		case first.Equal(a):
-			t.Lost.add(old.pop(), listed)
+			t.Lost.add(old.pop(), maxListed)
 		default:
-			t.Gained.add(now.pop(), listed)
+			t.Gained.add(now.pop(), maxListed)
 		}
 		last = first
 	}
 }
 
-func (s *Some) add(at time.Time, listed int) {
+func (s *TimeList) add(at time.Time, maxListed int) {
 	s.Count++
-	if len(s.First) < listed {
+	if len(s.First) < maxListed {
 		s.First = append(s.First, at)
 	}
 }
 
-// earliest takes the zero time for never.
+// earliest treats the zero time as never.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -158,14 +158,14 @@ func (s *stream) pop() time.Time {
 	return first
 }
 
-// all counts the whole stream, and visits only the times that it lists.
-func (s *stream) all(listed int) (some Some) {
+// all counts the whole stream, but computes only the times that it lists.
+func (s *stream) all(maxListed int) (list TimeList) {
 	for _, times := range s.schedules {
 		n, _ := times.Span(s.window.From, s.window.Until)
-		some.Count += n
+		list.Count += n
 	}
-	for len(some.First) < listed && !s.peek().IsZero() {
-		some.First = append(some.First, s.pop())
+	for len(list.First) < maxListed && !s.peek().IsZero() {
+		list.First = append(list.First, s.pop())
 	}
-	return some
+	return list
 }

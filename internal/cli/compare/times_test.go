@@ -53,7 +53,7 @@ func TestTimesAgreeWithListingThemAll(t *testing.T) {
 		if jobs := Configs(before, after, window, 4).Jobs; jobs != nil {
 			got = jobs[0].Times
 		}
-		for sign, some := range map[int]Some{+1: got.Gained, -1: got.Lost} {
+		for sign, some := range map[int]TimeList{+1: got.Gained, -1: got.Lost} {
 			var want []time.Time
 			for at, n := range balance {
 				want = append(want, slices.Repeat([]time.Time{time.Unix(at, 0)}, max(n*sign, 0))...)
@@ -75,7 +75,7 @@ func TestDenseSchedulesSayHowFarTheyWereCompared(t *testing.T) {
 		t.Errorf("got %+v", got)
 	}
 	said := Job{Times: got}.sentences(window, time.UTC)
-	if want := []string{"loses 500 times", "its times are so many that they were compared only up to Sat 2027-03-20 00:16:40 UTC"}; !slices.Equal(said, want) {
+	if want := []string{"loses 500 times", "it has so many scheduled times that they were compared only up to Sat 2027-03-20 00:16:40 UTC"}; !slices.Equal(said, want) {
 		t.Errorf("got %q", said)
 	}
 }

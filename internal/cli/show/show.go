@@ -1,4 +1,4 @@
-// Package show is how commands print: text that is safe on a terminal, times,
+// Package show formats the CLI's output: text that is safe on a terminal, times,
 // tables and JSON.
 package show
 
@@ -14,11 +14,10 @@ import (
 
 	"github.com/mattn/go-isatty"
 
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Terminal reports whether w is one.
+// Terminal reports whether w is a terminal.
 func Terminal(w io.Writer) bool {
 	f, ok := w.(*os.File)
 	return ok && isatty.IsTerminal(f.Fd())
@@ -29,14 +28,14 @@ func Coloured(w io.Writer) bool {
 	return Terminal(w) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
-// Text spells out, as Go would, whatever could steer a terminal, break the
-// line or reorder it. Tabs stay.
+// Text escapes, in Go syntax, the characters that could control a terminal, break
+// the line or reorder it. Tabs are kept.
 func Text(s string) string {
 	var b strings.Builder
 	b.Grow(len(s))
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if steers(r) || r == utf8.RuneError && size == 1 {
+		if needsEscape(r) || (r == utf8.RuneError && size == 1) {
 			b.WriteString(strings.Trim(strconv.QuoteToASCII(s[:size]), `"`))
 		} else {
 			b.WriteString(s[:size])
@@ -46,12 +45,15 @@ func Text(s string) string {
 	return b.String()
 }
 
-func steers(r rune) bool {
-	return r != '\t' && unicode.IsControl(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+func needsEscape(r rune) bool {
+	if r > unicode.MaxLatin1 {
+		return unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+	}
+	return r != '\t' && unicode.IsControl(r)
 }
 
-// Time is for people: Fri 2027-01-15 10:18:00 CET. The zone's abbreviation
-// tells the two copies of a repeated hour apart.
+// Time formats a time as Fri 2027-01-15 10:18:00 CET. The zone's abbreviation
+// distinguishes the two occurrences of a repeated hour.
 func Time(t time.Time, zone *time.Location) string {
 	if t.Nanosecond() != 0 {
 		return t.In(zone).Format("Mon 2006-01-02 15:04:05.000 MST")
@@ -59,30 +61,12 @@ func Time(t time.Time, zone *time.Location) string {
 	return t.In(zone).Format("Mon 2006-01-02 15:04:05 MST")
 }
 
-// Count reads "1 job" or "2 jobs".
+// Count returns "1 job" or "2 jobs".
 func Count[N int | int64](n N, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
 	return strconv.FormatInt(int64(n), 10) + " " + noun
-}
-
-// Instant is a time in JSON, written as events write theirs.
-type Instant time.Time
-
-// MarshalText gives RFC 3339 in UTC.
-func (t Instant) MarshalText() ([]byte, error) { return event.AppendTime(nil, time.Time(t)), nil }
-
-// IsZero serves omitzero.
-func (t Instant) IsZero() bool { return time.Time(t).IsZero() }
-
-// Instants is never nil, so that JSON has [] and not null.
-func Instants(times []time.Time) []Instant {
-	list := make([]Instant, len(times))
-	for i, t := range times {
-		list[i] = Instant(t)
-	}
-	return list
 }
 
 // JSON writes one object on a line.
@@ -92,7 +76,7 @@ func JSON(w io.Writer, object any) error {
 	return enc.Encode(object)
 }
 
-// Duration gives about three figures: 12ms, 1.25s, 3m20s, 2d3h.
+// Duration rounds to about three significant digits: 12ms, 1.25s, 3m20s, 2d3h.
 func Duration(d time.Duration) string {
 	switch {
 	case d >= time.Hour:

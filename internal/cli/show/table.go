@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/width"
 )
 
-// Colour is a terminal's code for one.
+// Colour is an ANSI escape code.
 type Colour string
 
 // The colours. Plain is none.
@@ -30,11 +30,11 @@ func (c Colour) Paint(text string) string {
 	return string(c) + text + "\x1b[0m"
 }
 
-// Table aligns rows of users' text. A column that no row fills is left out.
+// Table aligns rows of users' text. A column that is empty in every row is left out.
 type Table struct {
 	coloured bool
-	rows     []row // The headings are the first.
-	widths   []int // Of the cells, without the headings.
+	rows     []row // The first row is the headings.
+	widths   []int // The widest cell of each column, ignoring the headings.
 }
 
 type row struct {
@@ -83,8 +83,9 @@ func Pad(s string, columns int) string { return s + strings.Repeat(" ", max(colu
 // Width is how many columns of a terminal s takes.
 func Width(s string) (columns int) {
 	for _, r := range s {
-		switch kind := width.LookupRune(r).Kind(); {
-		case r > unicode.MaxASCII && unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf):
+		kind := width.LookupRune(r).Kind()
+		switch {
+		case r > unicode.MaxASCII && unicode.In(r, unicode.Mn, unicode.Me, unicode.Cf): // These have no width.
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
 			columns += 2
 		default:

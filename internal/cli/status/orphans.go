@@ -6,24 +6,24 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// orphans lists the work that was accepted at run time, and that the config no longer lets run.
+// orphans lists the queued requests and added triggers that cannot run with the active config.
 func (p *page) orphans() {
 	if len(p.Orphaned) == 0 {
 		return
 	}
 	table := p.table("ORPHANED", "QUEUED REQUESTS", "ADDED TRIGGERS", "CAUSE")
-	for _, o := range first(p.Orphaned, mostRows) {
+	for _, o := range first(p.Orphaned, maxRows) {
 		table.Add(show.Red, o.Job, fmt.Sprint(o.Requests), fmt.Sprint(o.Triggers), show.Brief(o.Error))
 	}
 	p.section(table, len(p.Orphaned))
 	o := p.Orphaned[0]
-	p.line(show.Plain, "  To let them run, put back what the file had. For a renamed job, add renamed_from.")
+	p.line(show.Plain, "  To let them run, undo the change to the config. For a renamed job, add renamed_from.")
 	if o.Requests > 0 {
-		p.try("list the requests", "runs", o.Job, "--status", "queued")
+		p.hint("list the requests", "runs", o.Job, "--status", "queued")
 	}
 	if o.Triggers > 0 {
-		p.try("list the triggers", "jobs", o.Job, "--json")
+		p.hint("list the triggers", "jobs", o.Job, "--json")
 	}
-	p.try("delete them", "cancel", o.Job, "--orphaned")
+	p.hint("delete them", "cancel", o.Job, "--orphaned")
 	p.more(len(p.Orphaned), "jobs", "--only", "orphaned")
 }

@@ -1,5 +1,5 @@
-// Package status tells a scheduler's status to someone in a hurry: the verdict,
-// each trouble with the command to try, and then what is running and next.
+// Package status prints a scheduler's status: a headline, each problem with the
+// command to try, and then what is running and what runs next.
 package status
 
 import (
@@ -12,16 +12,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// How many rows a table has, so that the whole fits a screen.
+// The tables are short, so that the status fits on one screen.
 const (
-	mostRows = 8
-	mostNext = 5
+	maxRows     = 8
+	maxUpcoming = 5
 )
 
 // Style says how a status is printed.
 type Style struct {
 	Coloured bool
-	// Suggest writes the command line that has those arguments.
+	// Suggest returns the sidereal command line with those arguments.
 	Suggest func(words ...string) string
 }
 
@@ -29,8 +29,8 @@ type page struct {
 	*client.Status
 	Style
 	w *bufio.Writer
-	// held are the triggers that are due and cannot start, and coming the others.
-	held, coming []client.Trigger
+	// blocked are the triggers that are due and cannot start. upcoming are the others.
+	blocked, upcoming []client.Trigger
 }
 
 // Print writes the status.
@@ -38,13 +38,13 @@ func Print(w *bufio.Writer, s *client.Status, style Style) {
 	p := &page{Status: s, Style: style, w: w}
 	for _, t := range s.Next {
 		if t.Held != "" {
-			p.held = append(p.held, t)
+			p.blocked = append(p.blocked, t)
 		} else {
-			p.coming = append(p.coming, t)
+			p.upcoming = append(p.upcoming, t)
 		}
 	}
-	p.verdict()
-	p.engineTroubles()
+	p.headline()
+	p.schedulerProblems()
 	p.rejection()
 	p.rejectedPlugins()
 	p.failing()
@@ -57,11 +57,11 @@ func Print(w *bufio.Writer, s *client.Status, style Style) {
 	p.nodes()
 }
 
-func (p *page) verdict() {
-	var troubles []string
-	add := func(is bool, text string) {
-		if is {
-			troubles = append(troubles, text)
+func (p *page) headline() {
+	var problems []string
+	add := func(applies bool, text string) {
+		if applies {
+			problems = append(problems, text)
 		}
 	}
 	add(p.StoreError != "", "the store cannot be written")
@@ -74,12 +74,12 @@ func (p *page) verdict() {
 	add(p.Counts.Failing > 0, show.Count(p.Counts.Failing, "job")+" failing")
 	add(p.Counts.Overdue > 0, show.Count(p.Counts.Overdue, "job")+" overdue")
 	add(len(p.Orphaned) > 0, "work that was added at run time cannot run")
-	add(slices.ContainsFunc(p.Nodes, func(n client.Node) bool { return !n.Ready }), "a node takes no runs")
+	add(slices.ContainsFunc(p.Nodes, func(n client.Node) bool { return !n.Ready }), "a node is not accepting runs")
 	switch {
-	case troubles != nil:
-		p.line(show.Red, "%s needs attention: %s", p.Name, strings.Join(troubles, ", "))
-	case p.held != nil:
-		p.line(show.Yellow, "%s is running, and some jobs are held up", p.Name)
+	case problems != nil:
+		p.line(show.Red, "%s needs attention: %s", p.Name, strings.Join(problems, ", "))
+	case p.blocked != nil:
+		p.line(show.Yellow, "%s is running, and some jobs are waiting to start", p.Name)
 	default:
 		p.line(show.Green, "%s is running, and all is well", p.Name)
 	}
@@ -93,18 +93,19 @@ func (p *page) verdict() {
 
 func (p *page) running() {
 	table := p.table("RUNNING", "RUN", "FOR", "NOTE")
-	for _, run := range first(p.Running, mostRows) {
-		var lasted, note string
+	for _, run := range first(p.Running, maxRows) {
+		var elapsed, note string
 		if !run.StartedAt.IsZero() {
-			lasted = show.Span(p.Now.Sub(run.StartedAt.Time))
+			elapsed = show.Span(p.Now.Sub(run.StartedAt.Time))
 		}
 		colour := show.Plain
 		if run.Status == client.Retrying {
-			colour, note = show.Yellow, fmt.Sprintf("attempt %d failed, next %s: %s", run.Attempt, p.when(run.RetryAt), cause(run.Error, run.Reason))
+			colour = show.Yellow
+			note = fmt.Sprintf("attempt %d failed, next %s: %s", run.Attempt, p.when(run.RetryAt), errorText(run.Error, run.Reason))
 		} else if run.Attempt > 1 {
 			note = fmt.Sprint("attempt ", run.Attempt)
 		}
-		table.Add(colour, run.Job, run.Run, lasted, note)
+		table.Add(colour, run.Job, run.Run, elapsed, note)
 	}
 	p.section(table, len(p.Running))
 	p.more(p.Counts.Running, "jobs", "--only", "running")
@@ -112,18 +113,19 @@ func (p *page) running() {
 
 func (p *page) next() {
 	table := p.table("NEXT", "WHEN", "SCHEDULE")
-	for _, t := range first(p.coming, mostNext) {
+	for _, t := range first(p.upcoming, maxUpcoming) {
 		table.Add(show.Plain, t.Job, p.when(t.NextAt), show.Brief(t.Description))
 	}
-	p.section(table, len(p.coming))
+	p.section(table, len(p.upcoming))
 }
 
-// pools leaves out the idle ones, and those whose room is plain to see.
+// pools lists only the pools that are in use, and are full or have runs waiting.
 func (p *page) pools() {
-	table, rows := p.table("POOL", "IN USE", "WAITING", "HELD BY"), 0
+	table := p.table("POOL", "IN USE", "WAITING", "USED BY")
+	rows := 0
 	for _, pool := range p.Pools {
 		size := pool.Size * max(len(p.Nodes), 1)
-		if pool.Running == 0 || pool.Running < size && pool.Waiting == 0 {
+		if pool.Running == 0 || (pool.Running < size && pool.Waiting == 0) {
 			continue
 		}
 		colour := show.Plain
@@ -137,23 +139,27 @@ func (p *page) pools() {
 }
 
 func (p *page) nodes() {
-	if len(p.Nodes) == 0 || len(p.Nodes) == 1 && p.Nodes[0].SeenAt.IsZero() {
-		return // It is no cluster.
+	if len(p.Nodes) == 0 || (len(p.Nodes) == 1 && p.Nodes[0].SeenAt.IsZero()) {
+		return // This is not a cluster.
 	}
 	table := p.table("NODE", "ROLE")
 	for _, node := range p.Nodes {
-		role, colour := "runs jobs", show.Plain
-		if !node.Ready {
-			role, colour = "takes no runs", show.Yellow
-		}
+		role := "follower"
 		if node.Leader {
-			role = "leads, and " + role
+			role = "leader"
+		}
+		if !node.Ready {
+			role += "; not accepting runs"
 		}
 		if node.Silent {
-			role += "; silent for " + show.Span(p.Now.Sub(node.SeenAt.Time))
+			role += "; no heartbeat for " + show.Span(p.Now.Sub(node.SeenAt.Time))
 		}
 		if node.FileDiffers {
-			role, colour = role+"; its file differs from the one in force", show.Yellow
+			role += "; its file differs from the active config"
+		}
+		colour := show.Plain
+		if !node.Ready || node.FileDiffers {
+			colour = show.Yellow
 		}
 		table.Add(colour, node.Name, role)
 	}
@@ -177,14 +183,14 @@ func (p *page) section(table *show.Table, rows int) {
 	}
 }
 
-// more follows a table that shows only some of all there are.
-func (p *page) more(all int, command ...string) {
-	if all > mostRows {
-		p.try(fmt.Sprintf("see the other %d", all-mostRows), command...)
+// more prints the command that lists the rest, if the table was truncated.
+func (p *page) more(total int, command ...string) {
+	if total > maxRows {
+		p.hint(fmt.Sprintf("see the other %d", total-maxRows), command...)
 	}
 }
 
-func (p *page) try(purpose string, command ...string) {
+func (p *page) hint(purpose string, command ...string) {
 	p.line(show.Plain, "  To %s:  %s", purpose, p.Suggest(command...))
 }
 

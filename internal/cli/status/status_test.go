@@ -49,7 +49,7 @@ func TestEveryTroubleIsToldAsText(t *testing.T) {
 		"failing": [` + ill + `], "overdue": [` + ill + `], "nodes": [{"name": "a", "ready": true, "leader": true}, {"name": "b"}]}`
 	got := render(t, reply, false)
 	for _, want := range []string{
-		"the store cannot be written, on standby, the jobs file is rejected, 70 jobs failing, 60 jobs overdue, a node takes no runs\n",
+		"the store cannot be written, on standby, the jobs file is rejected, 70 jobs failing, 60 jobs overdue, a node is not accepting runs\n",
 		`disk \x1b[2J`, `bad \x1b[2J`, "sidereal standby --off", "sidereal resume ill",
 		"the other 62:  sidereal jobs --only failing", "the other 52:  sidereal jobs --only overdue",
 	} {

@@ -1,9 +1,9 @@
-// Opens the page that the address names, and keeps it fresh.
+// Opens the page that the URL names, and refreshes it periodically.
 //
-// A page is a function of its parameters and the app. It returns a title, a view
-// of its data and the status, and perhaps load, which fetches that data, and
-// drawn, which is called after each render.
-import { get, Refusal } from "./lib/api.js";
+// A page is a function of its parameters and the app. It returns a title and a view
+// function. It may also return load, which fetches the view's data, and drawn,
+// which is called after each render.
+import { get, ApiError } from "./lib/api.js";
 import { render } from "./lib/dom.js";
 import { current } from "./lib/route.js";
 import * as session from "./lib/session.js";
@@ -19,44 +19,46 @@ import { timeline } from "./pages/timeline.js";
 import { problem, shell } from "./parts/shell.js";
 
 const pages = new Map(Object.entries({ "": overview, jobs, timeline, pools, job, run }));
-const lost = () => ({ title: "Not found", view: () => problem("There is no such page.") });
+const notFound = () => ({ title: "Not found", view: () => problem("There is no such page.") });
 const interval = 2 * second;
 const root = document.getElementById("app");
 
-// shown is the open page: its id, its data or its refusal, and what ends its streams.
+// shown is the open page: its id, its data or error, and the controller that aborts its streams.
 let shown = null;
 let status = null;
 let unreachable = null;
-let denial = "";
+let signInError = "";
 let timer;
 // Only the latest refresh may show its replies.
-let turn = 0;
+let latestRefresh = 0;
 
 const app = {
   draw,
   refresh,
   signIn(token) {
     session.remember(token);
-    denial = "";
+    signInError = "";
     open();
   },
   signOut(why = "") {
     session.forget();
-    [status, unreachable, denial] = [null, null, why];
+    status = null;
+    unreachable = null;
+    signInError = why;
     open();
   },
 };
 
 function open() {
-  session.takeFromLink();
+  session.takeTokenFromURL();
   const { page, params } = current();
   const id = JSON.stringify([page, params.get("job"), params.get("run"), session.token() !== null]);
   const before = shown;
   const same = before?.id === id;
   before?.leave.abort();
   if (!same) document.querySelector("dialog")?.close();
-  // A search or a filter leaves the old rows up until the new ones come.
-  shown = { id, page: (pages.get(page) ?? lost)(params, app), data: same ? before.data : null, leave: new AbortController() };
+  // After a search or a filter, the old rows stay until the new ones arrive.
+  shown = { id, page: (pages.get(page) ?? notFound)(params, app), data: same ? before.data : null, leave: new AbortController() };
   draw();
   if (!same) scrollTo(0, 0);
   if (!same && before) root.querySelector("main").focus({ preventScroll: true });
@@ -66,24 +68,25 @@ function open() {
 
 async function refresh() {
   clearTimeout(timer);
-  const mine = ++turn;
+  const thisRefresh = ++latestRefresh;
   if (session.token() === null) return;
   const began = performance.now();
   try {
     const fresh = await get("status");
-    if (mine !== turn) return;
-    [status, unreachable] = [fresh, null];
+    if (thisRefresh !== latestRefresh) return;
+    status = fresh;
+    unreachable = null;
     setNow(status.now);
     const data = await shown.page.load?.(shown.leave.signal);
-    if (mine !== turn) return;
-    Object.assign(shown, { data, refusal: null });
+    if (thisRefresh !== latestRefresh) return;
+    Object.assign(shown, { data, apiError: null });
   } catch (error) {
-    if (mine !== turn) return;
-    if (error.status === 401) return app.signOut("That token was refused.");
-    if (error instanceof Refusal && error.status < 500) shown.refusal = error;
+    if (thisRefresh !== latestRefresh) return;
+    if (error.status === 401) return app.signOut("That token was rejected.");
+    if (error instanceof ApiError && error.status < 500) shown.apiError = error;
     else unreachable = error;
   }
-  // An engine that is slow to answer is asked less often.
+  // A scheduler that is slow to answer is asked less often.
   if (!document.hidden) timer = setTimeout(refresh, Math.max(interval, Math.min(4 * (performance.now() - began), 5 * interval)));
   draw();
 }
@@ -91,11 +94,11 @@ async function refresh() {
 function draw() {
   if (session.token() === null) {
     document.title = "Sign in · Sidereal";
-    return render(root, signIn(app, denial));
+    return render(root, signIn(app, signInError));
   }
-  const { id, page, data, refusal } = shown;
+  const { id, page, data, apiError } = shown;
   const ready = status && (data || !page.load);
-  const content = refusal ? problem(refusal.message) : ready && page.view(data, status);
+  const content = apiError ? problem(apiError.message) : ready && page.view(data, status);
   document.title = visible(`${page.title} · ${status?.name ?? "Sidereal"}`);
   render(root, shell({ id, content, status, unreachable }, app));
   page.drawn?.();

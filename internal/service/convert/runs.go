@@ -14,6 +14,15 @@ import (
 // Time converts an instant.
 func Time(t time.Time) client.Time { return client.Time{Time: t} }
 
+// Times converts a list of instants.
+func Times(times []time.Time) []client.Time {
+	list := make([]client.Time, len(times))
+	for i, t := range times {
+		list[i] = Time(t)
+	}
+	return list
+}
+
 // Run converts a record.
 func Run(r *model.Run) client.Run {
 	run := client.Run{

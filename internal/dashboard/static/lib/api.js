@@ -2,10 +2,10 @@ import { queryString } from "./route.js";
 import { token } from "./session.js";
 import { second } from "./time.js";
 
-const patience = 15 * second;
+const timeout = 15 * second;
 
-// Refusal is the engine's own answer. Any other error means that it gave none.
-export class Refusal extends Error {
+// ApiError is an error that the scheduler returned. Any other error means that it did not answer.
+export class ApiError extends Error {
   constructor(status, detail) {
     super(detail);
     this.status = status;
@@ -13,29 +13,29 @@ export class Refusal extends Error {
 }
 
 async function send(path, options) {
-  // A header holds bytes, one to a character.
+  // fetch sends each character of a header as one byte.
   const bearer = String.fromCharCode(...new TextEncoder().encode(token()));
   const headers = { Authorization: `Bearer ${bearer}`, ...options.headers };
   const reply = await fetch(`api/v1/${path}`, { ...options, headers, cache: "no-store" });
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => null);
-  // A 502 is from whatever stands between the browser and the engine.
-  if (problem?.detail && reply.status !== 502) throw new Refusal(reply.status, problem.detail);
+  // A 502 comes from a proxy, not from the scheduler.
+  if (problem?.detail && reply.status !== 502) throw new ApiError(reply.status, problem.detail);
   throw new Error(problem?.detail ?? `The answer was HTTP ${reply.status}.`);
 }
 
 export async function get(path, query, reviver) {
-  const reply = await send(path + queryString(query), { signal: AbortSignal.timeout(patience) });
+  const reply = await send(path + queryString(query), { signal: AbortSignal.timeout(timeout) });
   return JSON.parse(await reply.text(), reviver);
 }
 
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const reply = await send(path, { method: "POST", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(patience) });
+  const reply = await send(path, { method: "POST", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(timeout) });
   return reply.json();
 }
 
-// stream hands each server-sent event to use. EventSource cannot send a token.
+// stream passes each server-sent event to use. EventSource cannot send a token.
 export async function stream(path, query, signal, use) {
   const reply = await send(path + queryString(query), { signal });
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();

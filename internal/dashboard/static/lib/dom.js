@@ -23,7 +23,7 @@ export function render(parent, children) {
 function patchChildren(parent, children) {
   const old = new Map([...parent.childNodes].map((node) => [described.get(node).id, node]));
   const nodes = [];
-  // A child that is left out keeps its place in the count, so its siblings stay themselves.
+  // An omitted child still counts as a position, so that its siblings keep their ids.
   for (const [place, child] of children.flat(Infinity).entries()) {
     if (!child && child !== 0) continue;
     const id = `${child.tag} ${child.props?.key === undefined ? place : "=" + child.props.key}`;

@@ -14,8 +14,8 @@ export const link = (page, query) => `#/${page}${queryString(query)}`;
 export const jobLink = (job) => link("job", { job });
 export const runLink = (run) => link("run", { run });
 
-// amended is the present address with some of its parameters changed.
-export function amended(changes) {
+// withParams is the current URL with some of its parameters changed.
+export function withParams(changes) {
   const { page, params } = current();
   const query = Object.fromEntries([...params.keys()].map((name) => [name, params.getAll(name)]));
   return link(page, { ...query, ...changes });

@@ -6,10 +6,10 @@ export const token = () => sessionStorage.getItem(name);
 export const remember = (text) => sessionStorage.setItem(name, text.trim());
 export const forget = () => sessionStorage.removeItem(name);
 
-// takeFromLink moves a token from the address into the session.
-export function takeFromLink() {
+// takeTokenFromURL moves a token from the address into the session.
+export function takeTokenFromURL() {
   if (!location.hash.startsWith("#token=")) return;
-  // A plus sign in a token is itself, and no space.
+  // A plus sign in a token does not stand for a space.
   const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
   history.replaceState(null, "", "#/");
   remember(given);

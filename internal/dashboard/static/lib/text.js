@@ -1,7 +1,7 @@
 // Control characters but tab and newline, and those that reorder the text around them.
 const unseen = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-// visible spells out the characters that would otherwise hide, or disguise others.
+// visible escapes the characters that are invisible, or that could disguise other text.
 export const visible = (text) =>
   text.replace(unseen, (character) => {
     const hex = character.charCodeAt(0).toString(16);

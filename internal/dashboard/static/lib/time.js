@@ -3,7 +3,7 @@ export const minute = 60 * second;
 export const hour = 60 * minute;
 export const day = 24 * hour;
 
-// Relative times go by the engine's clock, since the browser's may be wrong.
+// Relative times use the scheduler's clock, since the browser's may be wrong.
 let skew = 0;
 export const now = () => Date.now() + skew;
 export function setNow(time) {
@@ -22,7 +22,7 @@ export function span(ms) {
   return `${Math.floor(ms / size)}${unit}` + (rest ? ` ${rest}${smallerUnit}` : "");
 }
 
-// relative grows coarser with distance, so that a page is not forever ticking.
+// relative rounds distant times to minutes, so that the page does not change every second.
 export function relative(time) {
   const ahead = new Date(time) - now();
   const far = Math.abs(ahead);

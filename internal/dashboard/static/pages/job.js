@@ -1,11 +1,11 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amended, runLink } from "../lib/route.js";
+import { withParams, runLink } from "../lib/route.js";
 import { capital, number, plural } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
 import { action, cancel, change, readOnlyNote, runNow } from "../parts/actions.js";
 import { card, empty, facts, heading, note, table, tabs, when } from "../parts/blocks.js";
-import { turner } from "../parts/browse.js";
+import { pageButtons } from "../parts/browse.js";
 import { dataCard, exact } from "../parts/data.js";
 import { durations } from "../parts/durations.js";
 import { badge, cause, conditions, icon, took } from "../parts/status.js";
@@ -40,8 +40,8 @@ function buttons({ job, inputs, paused, running, queued, ...detail }, status, ap
   return h("div.buttons", {},
     running > 0 && action("Cancel", status, () => cancel(app, `Cancel ${plural(running, "run")} of ${job}?`, { job })),
     queued > 0 && action("Cancel queued", status, () => cancel(app, `Cancel ${plural(queued, "queued run")} of ${job}?`, { job, queued: true })),
-    action(paused ? "Resume" : "Pause", status, () => change(app, paused ? "resume" : "pause", { job }), { barred: removed || inFile }),
-    action("Run now", status, () => runNow({ job, inputs, triggers: detail.triggers }), { barred: removed, primary: true }));
+    action(paused ? "Resume" : "Pause", status, () => change(app, paused ? "resume" : "pause", { job }), { disabledReason: removed || inFile }),
+    action("Run now", status, () => runNow({ job, inputs, triggers: detail.triggers }), { disabledReason: removed, primary: true }));
 }
 
 function explanation(why, params) {
@@ -49,7 +49,7 @@ function explanation(why, params) {
   function onsubmit(event) {
     event.preventDefault();
     const local = new FormData(event.target).get("at");
-    location.hash = amended({ at: local && new Date(local).toISOString() });
+    location.hash = withParams({ at: local && new Date(local).toISOString() });
   }
   return card("Why",
     h("form.buttons", { onsubmit },
@@ -59,7 +59,7 @@ function explanation(why, params) {
       h("p.sentence", {}, why.summary),
       (why.run || at > 0) && h("div.links", {},
         why.run && h("a", { href: runLink(why.run.run) }, "See the run"),
-        at > 0 && h("a", { href: amended({ at: null }) }, "Back to now"))));
+        at > 0 && h("a", { href: withParams({ at: null }) }, "Back to now"))));
 }
 
 const columns = [
@@ -71,10 +71,10 @@ const columns = [
 
 function records({ runs, next }, params) {
   const only = params.get("status") ?? "";
-  const pages = turner(params, "before", next, "Newer", "Older");
+  const pages = pageButtons(params, "before", next, "Newer", "Older");
   return card("History",
-    tabs("Outcome", ["", "failed", "missed", "skipped"].map((name) => [capital(name || "all"), amended({ status: name, before: null }), name === only])),
-    runs.length ? table(runs, (run) => run.run, columns) : empty("Nothing is on record."),
+    tabs("Outcome", ["", "failed", "missed", "skipped"].map((name) => [capital(name || "all"), withParams({ status: name, before: null }), name === only])),
+    runs.length ? table(runs, (run) => run.run, columns) : empty("Nothing is recorded."),
     pages && h("footer", {}, h("span", {}), pages));
 }
 
@@ -92,17 +92,17 @@ function schedule(detail, status, app) {
         capital(each.description),
         h("div.muted.small", {}, h("code", {}, trigger), [calendar && `excludes ${calendar}`, each.added && "added at run time"]
           .filter(Boolean).map((text) => ` · ${text}`)),
-        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? "Paused" : coming(each)),
+        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? "Paused" : nextRun(each)),
         each.failing && h("div.small", {}, h("a", { href: runLink(each.last.run) }, "Failing"), each.last.error && `: ${each.last.error}`),
         each.overdue && h("div.small", {}, "Overdue")),
       !detail.paused && !each.orphaned && (resumable || detail.triggers.length > 1) && action(resumable ? "Resume" : "Pause", status, toggle));
   })));
 }
 
-function coming({ timed, next_at: at, held, held_by: by, orphaned }) {
+function nextRun({ timed, next_at: at, held, held_by: by, orphaned }) {
   if (orphaned) return `Cannot run: ${orphaned}`;
-  if (held) return ["Due ", when(at), `, held: ${held}`, by && ` (${by})`];
-  return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "No time is left");
+  if (held) return ["Due ", when(at), `, waiting: ${held}`, by && ` (${by})`];
+  return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "Its schedule has ended");
 }
 
 const settings = (detail) =>

@@ -4,7 +4,7 @@ import { runLink } from "../lib/route.js";
 import { capital } from "../lib/text.js";
 import { now } from "../lib/time.js";
 import { heading, jobName, note, table, when } from "../parts/blocks.js";
-import { finder, jobsQuery, noJobs, pager } from "../parts/browse.js";
+import { searchBar, jobsQuery, noJobs, pager } from "../parts/browse.js";
 import { badge, conditions } from "../parts/status.js";
 
 const limit = 50;
@@ -26,7 +26,7 @@ export const jobs = (params) => ({
   load: () => get("jobs", jobsQuery(params, limit)),
   view: (page) => [
     heading("Jobs"),
-    finder(params),
+    searchBar(params),
     h("section.card", {},
       page.jobs.length ? table(page.jobs, (job) => job.job, columns) : noJobs(params),
       pager(params, limit, page.jobs.length, page)),

@@ -7,7 +7,7 @@ import { card, empty, heading, jobName, note, when } from "../parts/blocks.js";
 import { meter, use } from "../parts/pool.js";
 import { badge, cause, icon, took, tone } from "../parts/status.js";
 
-const mostRows = 8;
+const maxRows = 8;
 
 export const overview = () => ({ title: "Overview", view: (_, status) => view(status) });
 
@@ -15,7 +15,7 @@ function view(status) {
   const { counts } = status;
   const loaded = `config loaded ${relative(status.config.loaded_at)}`.replace("loaded now", "just loaded");
   return [
-    heading(verdict(status), `${plural(counts.jobs, "job")} · ${loaded}`),
+    heading(headline(status), `${plural(counts.jobs, "job")} · ${loaded}`),
     h("div.tiles", {}, ["failing", "overdue", "running", "queued", "paused"].map((name) => tile(name, counts[name]))),
     h("div.columns", {},
       h("div.stack", {},
@@ -23,12 +23,12 @@ function view(status) {
         counts.overdue > 0 && list("Overdue", counts.overdue, status.overdue.map(overdue)),
         counts.running > 0 && list("Running", counts.running, status.running.map((run) => running(run, status))),
         card("Next", h("a", { href: link("timeline") }, "Timeline"),
-          status.next.length ? rows(status.next.map(next)) : empty("No time is coming."))),
+          status.next.length ? rows(status.next.map(next)) : empty("Nothing is scheduled."))),
       h("div.stack", {}, pools(status), nodes(status))),
   ];
 }
 
-function verdict(status) {
+function headline(status) {
   const { failing, overdue } = status.counts;
   const jobs = (n) => `${plural(n, "job")} ${n === 1 ? "is" : "are"}`;
   if (failing) return `${jobs(failing)} failing` + (overdue ? `, ${number(overdue)} overdue` : "");
@@ -41,10 +41,10 @@ const tile = (name, count) =>
   h("a.tile", { href: link("jobs", { only: name }), class: count ? tone(name) : "zero" },
     h("span", {}, icon(name), capital(name)), h("b", {}, number(count)));
 
-const rows = (items) => h("ul.rows", {}, items.slice(0, mostRows));
+const rows = (items) => h("ul.rows", {}, items.slice(0, maxRows));
 
 const list = (title, count, items) =>
-  card(title, count > mostRows && h("a", { href: link("jobs", { only: title.toLowerCase() }) }, `All ${number(count)}`), rows(items));
+  card(title, count > maxRows && h("a", { href: link("jobs", { only: title.toLowerCase() }) }, `All ${number(count)}`), rows(items));
 
 const row = (key, status, job, detail, end) =>
   h("li", { key }, icon(status), h("div.pair", {}, jobName(job), note(detail)), h("div.end", {}, end));
@@ -63,18 +63,18 @@ const running = (run, { nodes }) =>
 
 function next({ job, trigger, description, next_at: at, held, held_by: by }) {
   const key = JSON.stringify([job, trigger]);
-  if (held) return row(key, "overdue", job, `Held: ${held}` + (by ? ` (${by})` : ""), ["Due ", when(at)]);
+  if (held) return row(key, "overdue", job, `Waiting: ${held}` + (by ? ` (${by})` : ""), ["Due ", when(at)]);
   return row(key, "queued", job, capital(description), when(at));
 }
 
 const pools = (status) =>
   card("Pools", h("a", { href: link("pools") }, "Details"),
-    h("ul.rows", {}, status.pools.slice(0, mostRows).map((pool) =>
+    h("ul.rows", {}, status.pools.slice(0, maxRows).map((pool) =>
       h("li.pool", { key: pool.name }, h("div.name", {}, pool.name), h("div.end", {}, use(pool, status)), meter(pool, status)))));
 
 const nodes = (status) =>
   card("Nodes", null, h("ul.rows", {}, status.nodes.map((node, i) =>
     h("li", { key: `${i} ${node.name}` },
       h("div", {}, h("span.name", {}, node.name), node.leader && h("span.tag", {}, "Leader"),
-        node.file_differs && h("span.tag", {}, "File differs"), node.silent && h("span.tag", {}, "Silent")),
+        node.file_differs && h("span.tag", {}, "File differs"), node.silent && h("span.tag", {}, "No heartbeat")),
       badge(node.ready ? "ready" : "not ready")))));

@@ -19,5 +19,5 @@ const usage = (pool, status) =>
       h("b.figure", {}, use(pool, status)),
       meter(pool, status),
       pool.holders?.length
-        ? h("div.holders", {}, h("span.muted", {}, "Held by"), [...new Set(pool.holders)].map(jobName))
-        : h("p.muted", {}, "No job holds a slot.")));
+        ? h("div.holders", {}, h("span.muted", {}, "Used by"), [...new Set(pool.holders)].map(jobName))
+        : h("p.muted", {}, "No job is using a slot.")));

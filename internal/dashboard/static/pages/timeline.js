@@ -1,11 +1,11 @@
-// A lane for each job, with its records to the left of now and its coming times to the right.
+// A lane for each job, with its records to the left of now and its upcoming times to the right.
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { amended, runLink } from "../lib/route.js";
+import { withParams, runLink } from "../lib/route.js";
 import { plural } from "../lib/text.js";
 import { clock, day, hour, minute, now, stamp, weekday } from "../lib/time.js";
 import { heading, jobName, step, tabs } from "../parts/blocks.js";
-import { finder, jobsQuery, noJobs, pager } from "../parts/browse.js";
+import { searchBar, jobsQuery, noJobs, pager } from "../parts/browse.js";
 import { describe, tone } from "../parts/status.js";
 
 const limit = 25;
@@ -19,7 +19,7 @@ const zooms = [
 ];
 const legend = [
   ["good", "Succeeded"], ["bad", "Failed"], ["busy", "Running"], ["warn", "Missed"],
-  ["quiet", "Skipped or cancelled"], ["coming", "Coming"], ["more", "Too many to show"],
+  ["quiet", "Skipped or cancelled"], ["coming", "Upcoming"], ["more", "Too many to show"],
 ];
 
 export function timeline(params) {
@@ -30,18 +30,18 @@ export function timeline(params) {
     title: "Timeline",
     load() {
       const from = now() + (shift / 2 - 0.6) * zoom.length;
-      const stretch = { from: new Date(from).toISOString(), until: new Date(from + zoom.length).toISOString() };
-      return get("timeline", { ...jobsQuery(params, limit), ...stretch, per_job: perJob }).then((reply) => ({ ...reply, tick: zoom.tick }));
+      const range = { from: new Date(from).toISOString(), until: new Date(from + zoom.length).toISOString() };
+      return get("timeline", { ...jobsQuery(params, limit), ...range, per_job: perJob }).then((reply) => ({ ...reply, tick: zoom.tick }));
     },
     view: (reply) => [
       heading("Timeline", `${stamp(reply.from)} to ${stamp(reply.until)}`,
         h("div.buttons", {},
-          tabs("Span", zooms.map(({ name }) => [name, amended({ span: name, shift: null }), name === zoom.name])),
+          tabs("Span", zooms.map(({ name }) => [name, withParams({ span: name, shift: null }), name === zoom.name])),
           h("div.buttons", {},
-            step("Earlier", amended({ shift: shift - 1 })),
-            step("Now", shift !== 0 && amended({ shift: null })),
-            step("Later", amended({ shift: shift + 1 }))))),
-      finder(params),
+            step("Earlier", withParams({ shift: shift - 1 })),
+            step("Now", shift !== 0 && withParams({ shift: null })),
+            step("Later", withParams({ shift: shift + 1 }))))),
+      searchBar(params),
       h("section.card", {}, reply.lanes.length ? lanes(reply) : noJobs(params), pager(params, limit, reply.lanes.length, reply)),
       h("ul.legend", { "aria-label": "Legend" }, legend.map(([kind, label]) => h("li", {}, h("span.mark", { class: kind }), label))),
     ],
@@ -77,7 +77,7 @@ function ticks(from, until, every) {
 
 function lane({ job, paused, failing, runs, coming, more_runs: moreRuns, more_coming: moreComing }, reply, place) {
   const failed = runs.filter((run) => tone(run.status) === "bad").length;
-  const summary = `${plural(runs.length, "record")}, ${failed} failed, ${coming.length} coming`;
+  const summary = `${plural(runs.length, "record")}, ${failed} failed, ${coming.length} upcoming`;
   const more = (start, end) => h("span.mark.more", { style: place(start, end), title: "Too many to show: choose a shorter span" });
   return h("div.lane", { key: job },
     h("div.label", { title: job }, jobName(job), failing && h("span.tag.bad", {}, "Failing"), paused && h("span.tag", {}, "Paused")),
@@ -89,7 +89,7 @@ function lane({ job, paused, failing, runs, coming, more_runs: moreRuns, more_co
 }
 
 function mark(run, reply, place) {
-  // A backfill is drawn at the time that it stands for, and so is a run that started beyond the edge.
+  // A backfill is drawn at its scheduled time, and so is a run that started after the visible range.
   const inSight = !run.backfill && Date.parse(run.started_at) < Date.parse(reply.until);
   const style = inSight ? place(run.started_at, run.finished_at ?? reply.now) : place(run.scheduled_at, run.last_at);
   const kind = { queued: "coming", retrying: "busy" }[run.status] ?? tone(run.status);

@@ -1,5 +1,5 @@
-// The buttons that change something, and the dialog that asks first.
-import { post, Refusal } from "../lib/api.js";
+// The buttons that change something, and their confirmation dialog.
+import { post, ApiError } from "../lib/api.js";
 import { h, render } from "../lib/dom.js";
 import { runLink } from "../lib/route.js";
 import { capital } from "../lib/text.js";
@@ -8,17 +8,17 @@ const readOnly = "This token is read-only, so it cannot change anything.";
 
 export const readOnlyNote = (status) => status.read_only && h("p.muted.refusal", {}, readOnly);
 
-// action is a button. One that cannot be used stays in reach, and says why when pressed.
-export function action(label, status, act, { barred, primary } = {}) {
-  const why = status.read_only ? readOnly : barred;
-  const onclick = why ? () => tell(label, why) : () => Promise.resolve(act()).catch((error) => tell(label, explain(error)));
+// action is a button. A disabled one can still be focused, and says why it is disabled when pressed.
+export function action(label, status, act, { disabledReason, primary } = {}) {
+  const why = status.read_only ? readOnly : disabledReason;
+  const onclick = why ? () => showMessage(label, why) : () => Promise.resolve(act()).catch((error) => showMessage(label, explain(error)));
   return h("button", { type: "button", class: primary && "primary", "aria-disabled": why && "true", title: why, onclick }, label);
 }
 
 // change makes a change, and shows its effect.
 export const change = (app, path, body) => post(path, body).then(app.refresh);
 
-// triggerChoice offers the triggers that have their own data. A run with none is offered only if the job has such a trigger.
+// triggerChoice offers the triggers that have their own data. It offers "None" only if the job also has a trigger without data.
 function triggerChoice(triggers, chosen) {
   const labels = triggers.filter((each) => each.has_data).map((each) => each.trigger);
   if (!labels.length) return null;
@@ -45,10 +45,10 @@ export const runNow = ({ job, inputs: names = [], triggers }, { inputs: values =
 export const cancel = (app, title, request) =>
   dialog({ title, confirm: "Yes, cancel", dismiss: "Go back", submit: () => change(app, "cancel", request) });
 
-const tell = (title, text) => dialog({ title, content: h("p", {}, text) });
+const showMessage = (title, text) => dialog({ title, content: h("p", {}, text) });
 
 const explain = (error) =>
-  error instanceof Refusal ? capital(error.message) : "The engine did not answer. It may have made the change, so look before you try again.";
+  error instanceof ApiError ? capital(error.message) : "The scheduler did not answer. It may have made the change, so check before you try again.";
 
 // dialog stays open if submit fails, with the error and what was typed.
 function dialog({ title, content, confirm, dismiss = "Close", submit }) {

@@ -1,5 +1,5 @@
 // What is wrong with the scheduler as a whole, at the top of every page.
-import { Refusal } from "../lib/api.js";
+import { ApiError } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { link } from "../lib/route.js";
 import { capital, plural } from "../lib/text.js";
@@ -7,7 +7,7 @@ import { stamp } from "../lib/time.js";
 import { action, change } from "./actions.js";
 import { icon, tone } from "./status.js";
 
-const mostErrors = 100;
+const maxErrors = 100;
 
 const banner = (status, title, text, { list, button } = {}) =>
   h("div.banner", { key: title, class: tone(status), role: "alert" },
@@ -15,36 +15,36 @@ const banner = (status, title, text, { list, button } = {}) =>
 
 export const banners = (status, unreachable, app) => [
   unreachable && outage(unreachable, status),
-  status?.store_error && banner("failed", "The store cannot be written.", `Nothing starts until it can: ${status.store_error}`),
+  status?.store_error && banner("failed", "The store cannot be written.", `No jobs can start until it can: ${status.store_error}`),
   status?.blocked && banner("failed", "Due runs cannot start.", `Cause: ${status.blocked}`),
   status?.prune_error && banner("failed", "History cannot be pruned.", `The store keeps growing: ${status.prune_error}`),
   status?.config.rejected && rejection(status.config),
   ...(status?.config.rejected_plugins ?? []).map(rejectedPlugin),
   status?.orphaned.length > 0 && orphans(status.orphaned),
   status?.stopping && banner("standby", "The scheduler is stopping.", "It starts no new runs."),
-  status?.standby && !status.stopping && banner("standby", "The scheduler is in standby.", "Times that come due meanwhile will be late.", {
+  status?.standby && !status.stopping && banner("standby", "The scheduler is on standby.", "Scheduled times that pass become late.", {
     button: action("Leave standby", status, () => change(app, "standby", { off: true })),
   }),
 ];
 
 function outage(error, status) {
-  const stale = status ? `This page is as of ${stamp(status.now)}, and keeps trying.` : "This page keeps trying.";
-  if (error instanceof Refusal) return banner("failed", "The engine cannot answer.", `${capital(error.message)} · ${stale}`);
-  return banner("failed", "The engine cannot be reached.", stale);
+  const stale = status ? `This page shows data from ${stamp(status.now)}, and keeps retrying.` : "This page keeps retrying.";
+  if (error instanceof ApiError) return banner("failed", "The scheduler cannot answer.", `${capital(error.message)} · ${stale}`);
+  return banner("failed", "The scheduler cannot be reached.", stale);
 }
 
 const orphans = (jobs) =>
-  banner("failed", "Work that was added at run time cannot run.", "Put back what the config had. For a renamed job, add renamed_from.", {
+  banner("failed", "Work that was added at run time cannot run.", "Undo the change to the config. For a renamed job, add renamed_from.", {
     list: h("ul", { tabindex: "0", "aria-label": "Jobs" }, jobs.map(({ job, requests, triggers, error }) =>
       h("li", {}, h("a", { href: link("job", { job }) }, job),
         `: ${plural(requests, "queued request")} and ${plural(triggers, "added trigger")}; ${error}`))),
   });
 
 function rejection({ rejected: { since, errors } }) {
-  const more = errors.length - mostErrors;
-  return banner("failed", "The config on disk is rejected.", `Since ${stamp(since)}. The last good one is still in force.`, {
+  const more = errors.length - maxErrors;
+  return banner("failed", "The config on disk is rejected.", `Since ${stamp(since)}. The last good config is still active.`, {
     list: h("ul", { tabindex: "0", "aria-label": "Errors" },
-      errors.slice(0, mostErrors).map(({ message }) => h("li", {}, message)),
+      errors.slice(0, maxErrors).map(({ message }) => h("li", {}, message)),
       more > 0 && h("li", {}, `${plural(more, "more error")}, which sidereal check lists`)),
   });
 }
@@ -52,6 +52,6 @@ function rejection({ rejected: { since, errors } }) {
 function rejectedPlugin({ name, since, error, older_active }) {
   const result = older_active ? "Its old version is still in use." : "It cannot run any job.";
   return banner("failed", `The plugin ${name} is rejected.`, `Since ${stamp(since)}. ${result}`, {
-    list: h("ul", { tabindex: "0", "aria-label": "Errors" }, error.split("\n").slice(0, mostErrors).map((line) => h("li", {}, line))),
+    list: h("ul", { tabindex: "0", "aria-label": "Errors" }, error.split("\n").slice(0, maxErrors).map((line) => h("li", {}, line))),
   });
 }

@@ -17,7 +17,7 @@ export const when = (time) => (time ? h("time", { datetime: time, title: stamp(t
 
 export const jobName = (job) => h("a.name", { href: jobLink(job) }, job);
 
-// note is a second line in a cell. It is cut short, and whole under the pointer.
+// note is a second line in a cell. It is truncated, and its tooltip has the full text.
 export const note = (text) => text && h("div.note", { title: text }, text);
 
 // table takes columns of {head, cell, width, kind}. A phone leaves out those of the kind "wide".
@@ -33,11 +33,11 @@ export const facts = (terms) =>
   h("dl.facts", {}, Object.entries(terms).map(([term, value]) =>
     value && h("div", { key: term }, h("dt", {}, term), h("dd", {}, value))));
 
-// tabs takes choices of [label, address, whether it is the present one].
+// tabs takes choices of [label, address, whether it is selected].
 export const tabs = (label, choices) =>
   h("nav.tabs", { "aria-label": label }, choices.map(([text, href, chosen]) =>
     h("a", { href, "aria-current": chosen && "true" }, text)));
 
-// step is a link that looks like a button. With nowhere to go, it keeps its place and the focus.
+// step is a link that looks like a button. Without an href it is disabled, but keeps its place and the focus.
 export const step = (label, href) =>
   h("a.button", { href: href || null, role: "link", tabindex: href ? null : "-1", "aria-disabled": !href && "true" }, label);

@@ -1,12 +1,12 @@
-// A job's data or state, laid out as its file would have it, so that a script keeps its lines.
+// A job's data or state, laid out like YAML, so that a script keeps its lines.
 import { h } from "../lib/dom.js";
 import { card, empty } from "./blocks.js";
 
-// exact, a reviver, keeps the digits of a number that a double would change, such as a 64-bit id.
+// exact is a JSON reviver that keeps the digits of a number that a double would change, such as a 64-bit id.
 export const exact = (_, value, context) =>
   typeof value === "number" && context && String(value) !== context.source ? context.source : value;
 
-const mostEntries = 500;
+const maxEntries = 500;
 
 function tree(value) {
   if (value === null || typeof value !== "object") return h("span.sentence", {}, String(value).replace(/\n$/, "") || '""');
@@ -14,9 +14,9 @@ function tree(value) {
   const list = Array.isArray(value);
   if (!entries.length) return list ? "[]" : "{}";
   return h("ul", {},
-    entries.slice(0, mostEntries).map(([name, inner]) =>
+    entries.slice(0, maxEntries).map(([name, inner]) =>
       h("li", { class: list && "item" }, h("span.muted", {}, list ? "- " : `${name}: `), tree(inner))),
-    entries.length > mostEntries && h("li.muted", {}, `… and ${entries.length - mostEntries} more`));
+    entries.length > maxEntries && h("li.muted", {}, `… and ${entries.length - maxEntries} more`));
 }
 
 export const dataCard = (title, value) =>

@@ -1,4 +1,4 @@
-// A bar for each of a job's latest runs, as tall as it was long.
+// A bar for each of a job's latest runs, whose height is the run's duration.
 import { h } from "../lib/dom.js";
 import { runLink } from "../lib/route.js";
 import { plural } from "../lib/text.js";
@@ -6,7 +6,7 @@ import { day, hour, minute, second, span, stamp } from "../lib/time.js";
 import { card, empty } from "./blocks.js";
 import { describe, elapsed, icon, tone } from "./status.js";
 
-// Tops for the scale, whose halves are round too.
+// Possible maximums of the scale. Half of each is also a round number.
 const tops = [
   ...[10, 20, 50, 100, 200, 500],
   ...[second, minute].flatMap((unit) => [1, 2, 4, 6, 10, 20, 30, 40].map((n) => n * unit)),

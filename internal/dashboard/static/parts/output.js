@@ -5,24 +5,24 @@ import { plural } from "../lib/text.js";
 import { card, empty } from "./blocks.js";
 import { unfinished } from "./status.js";
 
-// Lines go into blocks, so that a redraw costs only the last. Past mostBlocks, the oldest go.
+// Lines go into blocks, so that only the last block is redrawn. Above maxBlocks, the oldest are dropped.
 const blockLines = 200;
-const mostBlocks = 50;
-const longestLine = 4000;
-// A colour or a cursor's move is spelt out like any escape, but faintly, to keep the rest legible.
+const maxBlocks = 50;
+const maxLineLength = 4000;
+// ANSI escape sequences are shown escaped and in a faint colour, to keep the rest legible.
 const escapes = /(\x1b\[[0-?]*[ -/]*[@-~])/;
 
 const pane = () => document.querySelector(".output");
 
 function line({ stream, line }) {
-  const over = line.length - longestLine;
-  const pieces = line.slice(0, longestLine).replace(/\r$/, "").split(escapes);
+  const over = line.length - maxLineLength;
+  const pieces = line.slice(0, maxLineLength).replace(/\r$/, "").split(escapes);
   return h("div.line", { "data-stream": stream },
     pieces.map((piece, i) => (i % 2 ? h("span.faint", {}, piece) : piece)),
     over > 0 && h("span.faint", {}, ` … and ${plural(over, "more character")}`));
 }
 
-// output follows the run at path. It hands changed the record whenever there is more to show.
+// output follows the run at path. It calls changed with the record whenever there is more to show.
 export function output(path, changed) {
   const blocks = [];
   let last = [];
@@ -40,7 +40,7 @@ export function output(path, changed) {
       if (last.push(line(each)) < blockLines) continue;
       blocks.push(block(last));
       last = [];
-      if (blocks.length > mostBlocks) {
+      if (blocks.length > maxBlocks) {
         blocks.shift();
         dropped++;
       }
@@ -50,12 +50,12 @@ export function output(path, changed) {
   }
 
   return {
-    // follow does nothing while a stream is open, so each refresh can call it to mend a broken one.
+    // follow does nothing while a stream is open, so each refresh can call it to reopen a broken one.
     follow(signal) {
       if (reply?.done || (following && !following.aborted)) return;
       following = signal;
       stream(`${path}/follow`, { from: reply?.next }, signal, add)
-        .catch(() => {}) // The refresh reports an engine that is gone.
+        .catch(() => {}) // The refresh reports an unreachable scheduler.
         .finally(() => following === signal && (following = null));
     },
 
@@ -69,7 +69,7 @@ export function output(path, changed) {
       return card("Output", aside, h("div.output", { role: "log", "aria-label": "Output", tabindex: "0" }, blocks, block(newest)));
     },
 
-    // drawn keeps the newest line in sight, unless the reader has scrolled away from it.
+    // drawn keeps the newest line in view, unless the reader has scrolled away from it.
     drawn() {
       if (atEnd) pane()?.scrollTo(0, pane().scrollHeight);
     },

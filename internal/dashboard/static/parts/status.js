@@ -21,7 +21,7 @@ const looks = {
   succeeded: ["good", "tick"], healthy: ["good", "tick"], ready: ["good", "tick"],
   failed: ["bad", "cross"], failing: ["bad", "cross"], interrupted: ["bad", "cross"],
   missed: ["warn", "alert"], overdue: ["warn", "alert"], full: ["warn", "alert"], "not ready": ["warn", "alert"],
-  "held up": ["warn", "clock"], running: ["busy", "play"], retrying: ["warn", "again"],
+  waiting: ["warn", "clock"], running: ["busy", "play"], retrying: ["warn", "again"],
   queued: ["quiet", "clock"], paused: ["quiet", "pause"], standby: ["warn", "pause"],
   cancelled: ["quiet", "barred"], removed: ["quiet", "barred"], skipped: ["quiet", "dash"], idle: ["quiet", "ring"],
 };
@@ -34,34 +34,34 @@ export const icon = (status) =>
 
 export const badge = (status) => h("span.badge", { class: tone(status) }, icon(status), capital(status));
 
-// conditions lists what holds for a job, the most pressing first.
+// conditions lists a job's states, the most urgent first.
 export function conditions(job) {
   const { removed_at: removed, failing, overdue, running, paused, queued } = job;
   const held = job.triggers?.some((trigger) => trigger.held);
-  const holding = Object.entries({ removed, failing, overdue, running, paused, "held up": held, queued }).filter(([, holds]) => holds);
+  const holding = Object.entries({ removed, failing, overdue, running, paused, waiting: held, queued }).filter(([, holds]) => holds);
   if (holding.length) return holding.map(([name]) => name);
   return [job.last_success_at || job.last?.status === "succeeded" ? "healthy" : "idle"];
 }
 
 const reasons = {
-  timeout: "it ran past its timeout",
+  timeout: "it timed out",
   crash: "a process crashed",
   shutdown: "the scheduler shut down",
   replaced: "a newer run replaced it",
-  operator: "an operator asked",
-  standby: "the scheduler was in standby",
+  operator: "an operator requested it",
+  standby: "the scheduler was on standby",
   paused: "it was paused",
   vetoed: "a listener vetoed it",
   backlog: "the listener's backlog was full",
   down: "the scheduler was down",
   late: "the scheduler was late",
   "pool-full": "its pool was full",
-  overlap: "an earlier run was still going",
+  overlap: "an earlier run was still running",
   removed: "it was not in the config",
   restored: "the store was restored, and does not know whether it ran",
 };
 
-// cause says why a record has its status, or nothing if that needs no saying.
+// cause says why a record has its status, or nothing if there is nothing to add.
 export function cause(run) {
   const reason = run.reason !== "error" && run.reason && capital(reasons[run.reason] ?? run.reason);
   return [

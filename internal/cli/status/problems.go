@@ -11,23 +11,23 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-func (p *page) engineTroubles() {
+func (p *page) schedulerProblems() {
 	if p.StoreError != "" {
-		p.alarm("Nothing starts until the store can be written: %s", p.StoreError)
-		p.line(show.Plain, "  The engine keeps trying, and carries on by itself once that is mended.")
+		p.printProblem("No jobs can start, because the store cannot be written: %s", p.StoreError)
+		p.line(show.Plain, "  The scheduler keeps retrying, and resumes automatically when this is fixed.")
 	}
 	if p.Blocked != "" {
-		p.alarm("Due runs cannot start: %s", p.Blocked)
+		p.printProblem("Due runs cannot start: %s", p.Blocked)
 	}
 	if p.PruneError != "" {
-		p.alarm("History cannot be pruned, so the store keeps growing: %s", p.PruneError)
+		p.printProblem("History cannot be pruned, so the store keeps growing: %s", p.PruneError)
 	}
 	if p.Stopping {
-		p.alarm("The engine is shutting down, and waits for %s.", show.Count(p.Counts.Running, "run"))
-		p.try("cancel what is left", "stop", "--now")
+		p.printProblem("The scheduler is shutting down, and is waiting for %s.", show.Count(p.Counts.Running, "run"))
+		p.hint("cancel what is left", "stop", "--now")
 	} else if p.Standby {
-		p.alarm("No job starts on standby. Times that pass meanwhile are late.")
-		p.try("start jobs again", "standby", "--off")
+		p.printProblem("The scheduler is on standby, so no jobs start. Scheduled times that pass become late.")
+		p.hint("start jobs again", "standby", "--off")
 	}
 }
 
@@ -36,12 +36,12 @@ func (p *page) rejection() {
 	if rejected == nil {
 		return
 	}
-	p.alarm("%s was rejected %s, so the last good config is still in force.", p.Config.Path, p.ago(rejected.Since))
-	for _, problem := range first(rejected.Errors, mostRows) {
+	p.printProblem("%s was rejected %s, so the last good config is still active.", p.Config.Path, p.ago(rejected.Since))
+	for _, problem := range first(rejected.Errors, maxRows) {
 		p.line(show.Plain, "  %s", problem.Message)
 	}
 	p.more(len(rejected.Errors), "reload")
-	p.try("confirm, once it is mended", "reload")
+	p.hint("confirm, once it is fixed", "reload")
 }
 
 func (p *page) rejectedPlugins() {
@@ -50,11 +50,11 @@ func (p *page) rejectedPlugins() {
 		if plugin.OlderActive {
 			result = "its old version is still in use"
 		}
-		p.alarm("The plugin %s was rejected %s, so %s.", plugin.Name, p.ago(plugin.Since), result)
-		for _, line := range first(strings.Split(plugin.Error, "\n"), mostRows) {
+		p.printProblem("The plugin %s was rejected %s, so %s.", plugin.Name, p.ago(plugin.Since), result)
+		for _, line := range first(strings.Split(plugin.Error, "\n"), maxRows) {
 			p.line(show.Plain, "  %s", line)
 		}
-		p.try("confirm, once it is fixed", "reload")
+		p.hint("confirm, once it is fixed", "reload")
 	}
 }
 
@@ -92,19 +92,19 @@ func (p *page) failing() {
 		return
 	}
 	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
-	for _, row := range first(rows, mostRows) {
+	for _, row := range first(rows, maxRows) {
 		last := cmp.Or(row.Last, &client.Outcome{})
-		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), cause(last.Error, last.Reason))
+		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), errorText(last.Error, last.Reason))
 	}
 	p.section(table, len(rows))
 	row := rows[0]
-	if row.Last != nil && row.Running > 0 { // Its latest run is then not the one that failed.
-		p.try("see why it failed", "logs", row.Last.Run)
+	if row.Last != nil && row.Running > 0 { // The job's latest run is in progress, so name the one that failed.
+		p.hint("see why it failed", "logs", row.Last.Run)
 	} else {
-		p.try("see why it failed", "logs", row.name)
+		p.hint("see why it failed", "logs", row.name)
 	}
 	if !row.Listener && row.Running == 0 {
-		p.try("run it again now", "trigger", row.name, "--wait")
+		p.hint("run it again now", "trigger", row.name, "--wait")
 	}
 	p.more(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
 }
@@ -115,46 +115,46 @@ func (p *page) overdue() {
 		return
 	}
 	table := p.table("OVERDUE", "LAST SUCCESS", "NEXT")
-	for _, row := range first(rows, mostRows) {
+	for _, row := range first(rows, maxRows) {
 		table.Add(show.Red, row.name, p.ago(row.LastSuccessAt), p.nextOf(&row.Job))
 	}
 	p.section(table, len(rows))
 	row := rows[0]
-	p.try("see what it waits for", "why", row.name)
+	p.hint("see what it is waiting for", "why", row.name)
 	if p.Overdue[0].Paused {
-		p.try("let it run", "resume", row.Job.Job)
+		p.hint("let it run", "resume", row.Job.Job)
 	} else if row.Paused {
-		p.try("let it run", "resume", row.name)
+		p.hint("let it run", "resume", row.name)
 	}
 	p.more(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")
 }
 
 func (p *page) waiting() {
-	// Standby holds every job, and has been told.
-	held := slices.DeleteFunc(slices.Clone(p.held), func(t client.Trigger) bool { return t.Held == event.ReasonStandby })
-	if len(held) == 0 {
+	// Standby blocks every job, and was reported above.
+	blocked := slices.DeleteFunc(slices.Clone(p.blocked), func(t client.Trigger) bool { return t.Held == event.ReasonStandby })
+	if len(blocked) == 0 {
 		return
 	}
-	table := p.table("HELD UP", "DUE", "REASON", "BY")
-	for _, t := range first(held, mostRows) {
+	table := p.table("WAITING", "DUE", "REASON", "BLOCKED BY")
+	for _, t := range first(blocked, maxRows) {
 		table.Add(show.Yellow, t.Job, p.when(t.NextAt), string(t.Held), show.Brief(t.HeldBy))
 	}
-	p.section(table, len(held))
-	p.try("see what it waits for", "why", held[0].Job)
-	if blocker := p.blockerOf(&held[0]); blocker != nil {
-		p.try("end the run of "+blocker.Job+" that is in its way", "cancel", blocker.Run)
+	p.section(table, len(blocked))
+	p.hint("see what it is waiting for", "why", blocked[0].Job)
+	if blocker := p.blockerOf(&blocked[0]); blocker != nil {
+		p.hint("cancel the run of "+blocker.Job+" that blocks it", "cancel", blocker.Run)
 	}
 }
 
-// blockerOf returns the oldest run that holds a trigger up, if that is certain.
+// blockerOf returns the oldest run that blocks a trigger, or nil if that is not certain.
 func (p *page) blockerOf(t *client.Trigger) *client.Run {
 	holders := []string{t.Job}
 	if t.Held != event.ReasonOverlap {
-		crowded := slices.DeleteFunc(slices.Clone(p.Pools), func(pool client.Pool) bool { return pool.Waiting == 0 })
-		if t.Held != event.ReasonPoolFull || len(crowded) != 1 {
+		contended := slices.DeleteFunc(slices.Clone(p.Pools), func(pool client.Pool) bool { return pool.Waiting == 0 })
+		if t.Held != event.ReasonPoolFull || len(contended) != 1 {
 			return nil
 		}
-		holders = crowded[0].Holders
+		holders = contended[0].Holders
 	}
 	if i := slices.IndexFunc(p.Running, func(run client.Run) bool { return slices.Contains(holders, run.Job) }); i >= 0 {
 		return &p.Running[i]
@@ -162,7 +162,7 @@ func (p *page) blockerOf(t *client.Trigger) *client.Run {
 	return nil
 }
 
-func (p *page) alarm(format string, args ...any) {
+func (p *page) printProblem(format string, args ...any) {
 	fmt.Fprintln(p.w)
 	p.line(show.Red, format, args...)
 }
@@ -176,12 +176,12 @@ func (p *page) nextOf(job *client.Job) string {
 	case job.NextAt.IsZero():
 		return "not due"
 	case job.NextAt.Before(p.Now.Time):
-		return "held up"
+		return "waiting"
 	}
 	return p.when(job.NextAt)
 }
 
-// ago is for a time that is past, if there is one.
+// ago formats a past time. The zero time is "never".
 func (p *page) ago(t client.Time) string {
 	if t.IsZero() {
 		return "never"
@@ -189,4 +189,6 @@ func (p *page) ago(t client.Time) string {
 	return show.Span(p.Now.Sub(t.Time)) + " ago"
 }
 
-func cause(text string, reason event.Reason) string { return show.Brief(cmp.Or(text, string(reason))) }
+func errorText(text string, reason event.Reason) string {
+	return show.Brief(cmp.Or(text, string(reason)))
+}

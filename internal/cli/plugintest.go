@@ -22,21 +22,21 @@ func newPluginTest(c *console) *cobra.Command {
 		Use:   "test BINARY",
 		Short: "Check a plugin in any language against the protocol",
 		Long: `Start a plugin as the scheduler would, and check its handshake, health check,
-description, schema, runs, cancellation and lifeline. A failed check exits with 1.
+description, schema, runs, cancellation and lifeline. The command exits with 1 if a check fails.
 
 This really runs the plugin's job, 8 times, so give it data that does no harm. A
-run still going after 2 s is cancelled. To test cancellation well, give data
+run that is still going after 2 s is cancelled. To test cancellation well, give data
 that makes the job slow. If there is a config, the plugin does not inherit the
 variables that its api and store.url refer to.`,
 		Example: `  sidereal plugin test plugins/sidereal-plugin-greet
   sidereal plugin test ./count --data '{"steps": 100, "pause": 1}'`,
-		Args: operands("BINARY"),
+		Args: expectArgs("BINARY"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts, err := conformOptions(dataText)
 			if err != nil {
 				return err
 			}
-			_, withheld, err := pluginSettings(path, path == cmd.Flag("config").DefValue)
+			_, withheld, err := pluginSettings(path)
 			if err != nil {
 				return err
 			}
@@ -47,7 +47,7 @@ variables that its api and store.url refer to.`,
 					if f.Status == conform.Failed {
 						failed++
 					}
-					c.conformance(f, asJSON)
+					c.printConformance(f, asJSON)
 				})
 				if failed > 0 {
 					return fmt.Errorf("%s failed %s; docs/protocol.md has the rules", args[0], show.Count(failed, "check"))
@@ -96,8 +96,8 @@ func conformOptions(dataText string) (conform.Options, error) {
 	}, err
 }
 
-// conformance prints a finding at once, since the next may take seconds.
-func (c *console) conformance(f conform.Finding, asJSON bool) {
+// printConformance prints a finding immediately, because the next may take seconds.
+func (c *console) printConformance(f conform.Finding, asJSON bool) {
 	defer c.out.Flush()
 	if asJSON {
 		_ = c.json(f) // The writer keeps its error.
@@ -115,6 +115,8 @@ func (c *console) conformance(f conform.Finding, asJSON bool) {
 	}
 	for line := range strings.SplitSeq(f.Detail, "\n") {
 		fmt.Fprintf(c.out, "%s  %-14s  %s\n", label, f.Check, show.Text(line))
-		label, f.Check = "    ", ""
+		// Only the first line has the label and the check's name.
+		label = "    "
+		f.Check = ""
 	}
 }

@@ -10,33 +10,33 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// witness is told what happens, in order.
-type witness interface {
+// observer receives the outages and events of a simulation, in order.
+type observer interface {
 	outage(schedule.Period)
 	event(*event.Event)
 }
 
-type silence struct{}
+type noObserver struct{}
 
-func (silence) outage(schedule.Period) {}
-func (silence) event(*event.Event)     {}
+func (noObserver) outage(schedule.Period) {}
+func (noObserver) event(*event.Event)     {}
 
-// tally adds up a simulation.
-type tally struct {
-	plan    virtual.Forecast
-	witness witness
-	jobs    map[string]*jobTally
-	pools   map[string]*poolTally
-	// holding are the runs that have a slot.
+// simulation holds the totals of a simulation.
+type simulation struct {
+	plan     virtual.Forecast
+	observer observer
+	jobs     map[string]*jobTotals
+	pools    map[string]*poolTotals
+	// holding are the runs that are using a slot.
 	holding map[event.RunID]bool
-	// outages are those yet to begin, in order.
+	// outages are those that have not started yet, in order.
 	outages []schedule.Period
-	// timed says that some job's runs take time.
+	// timed is true if any job's runs have a duration.
 	timed bool
 }
 
-type jobTally struct {
-	pool                        *poolTally
+type jobTotals struct {
+	pool                        *poolTotals
 	runs, timedOut, interrupted int64
 	retries, replaced           int64
 	missed, skipped             byReason
@@ -46,22 +46,22 @@ type jobTally struct {
 // byReason counts times that did not run.
 type byReason map[event.Reason]int64
 
-type poolTally struct {
+type poolTotals struct {
 	size, running, peak int
-	// since is when running last changed, and the time that the sums reach to.
+	// since is when running last changed. The two sums below cover the time up to it.
 	since       time.Time
 	slotSeconds float64
 	full        time.Duration
 }
 
-func play(ctx context.Context, plan virtual.Forecast, w witness) (*tally, error) {
-	t := &tally{plan: plan, witness: w, jobs: map[string]*jobTally{}, pools: map[string]*poolTally{}, holding: map[event.RunID]bool{}}
+func simulate(ctx context.Context, plan virtual.Forecast, w observer) (*simulation, error) {
+	t := &simulation{plan: plan, observer: w, jobs: map[string]*jobTotals{}, pools: map[string]*poolTotals{}, holding: map[event.RunID]bool{}}
 	t.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
 	for _, job := range plan.Config.Jobs {
 		if t.pools[job.Pool] == nil {
-			t.pools[job.Pool] = &poolTally{size: plan.Config.Pools[job.Pool], since: plan.From}
+			t.pools[job.Pool] = &poolTotals{size: plan.Config.Pools[job.Pool], since: plan.From}
 		}
-		t.jobs[job.Key] = &jobTally{pool: t.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
+		t.jobs[job.Key] = &jobTotals{pool: t.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
 		t.timed = t.timed || plan.Takes(job) > 0
 	}
 	plan.OnEvents = func(events []event.Event) {
@@ -72,31 +72,32 @@ func play(ctx context.Context, plan virtual.Forecast, w witness) (*tally, error)
 	if err := plan.Run(ctx); err != nil {
 		return nil, err
 	}
-	t.reach(plan.Until)
+	t.startOutages(plan.Until)
 	t.emptyPools(plan.Until)
 	return t, nil
 }
 
-// reach deals with the outages that begin by now. The engine tells of the runs
-// that one cut off only when it is back, but their slots are free at once.
-func (t *tally) reach(now time.Time) {
+// startOutages handles the outages that start by now. The scheduler reports interrupted
+// runs only after the outage, but their slots are free from its start.
+func (t *simulation) startOutages(now time.Time) {
 	for ; len(t.outages) > 0 && !t.outages[0].From.After(now); t.outages = t.outages[1:] {
 		t.emptyPools(t.outages[0].From)
-		t.witness.outage(t.outages[0])
+		t.observer.outage(t.outages[0])
 	}
 }
 
-func (t *tally) emptyPools(at time.Time) {
+func (t *simulation) emptyPools(at time.Time) {
 	clear(t.holding)
 	for _, pool := range t.pools {
 		pool.change(at, -pool.running)
 	}
 }
 
-func (t *tally) add(e *event.Event) {
-	t.reach(e.Time)
-	t.witness.event(e)
-	switch job := t.jobs[e.Job]; e.Kind {
+func (t *simulation) add(e *event.Event) {
+	t.startOutages(e.Time)
+	t.observer.event(e)
+	job := t.jobs[e.Job]
+	switch e.Kind {
 	case event.RunStarted:
 		if e.Attempt > 1 {
 			job.retries++
@@ -124,14 +125,14 @@ func (t *tally) add(e *event.Event) {
 }
 
 // release frees a run's slot, unless it was waiting for a retry or an outage has freed it.
-func (t *tally) release(job *jobTally, e *event.Event) {
+func (t *simulation) release(job *jobTotals, e *event.Event) {
 	if t.holding[e.Run] {
 		delete(t.holding, e.Run)
 		job.pool.change(e.Time, -1)
 	}
 }
 
-func (p *poolTally) change(at time.Time, by int) {
+func (p *poolTotals) change(at time.Time, delta int) {
 	if at.After(p.since) {
 		lasted := at.Sub(p.since)
 		p.slotSeconds += float64(p.running) * lasted.Seconds()
@@ -140,6 +141,6 @@ func (p *poolTally) change(at time.Time, by int) {
 		}
 		p.since = at
 	}
-	p.running += by
+	p.running += delta
 	p.peak = max(p.peak, p.running)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Span is a length to take in at a glance: 45s, 3m20s, 25m, 2h5m, 3d.
+// Span formats a duration more coarsely than Duration: 45s, 3m20s, 25m, 2h5m, 3d.
 func Span(d time.Duration) string {
 	const day = 24 * time.Hour
 	unit := time.Second
@@ -25,12 +25,12 @@ func Span(d time.Duration) string {
 	return schedule.FormatDuration(d.Round(unit))
 }
 
-// Relative reads "3m ago", "in 2h5m" or "now". It is empty for the zero time.
+// Relative returns "3m ago", "in 2h5m" or "now". It is empty for the zero time.
 func Relative(t, now time.Time) string {
 	switch {
 	case t.IsZero():
 		return ""
-	case t.Year()-now.Year() > 100: // A duration ends at 292 years.
+	case t.Year()-now.Year() > 100: // A time.Duration overflows at 292 years.
 		return "in " + Count(t.Year()-now.Year(), "year")
 	case t.Sub(now) >= time.Second:
 		return "in " + Span(t.Sub(now))
@@ -40,14 +40,15 @@ func Relative(t, now time.Time) string {
 	return "now"
 }
 
-// Brief is the start of a text's first line, for a table's cell.
+// Brief shortens text to the start of its first line, for a table cell.
 func Brief(text string) string {
-	const longest = 100
-	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
-	if runes := []rune(line); len(runes) > longest {
-		line, more = string(runes[:longest]), true
+	const maxRunes = 100
+	line, _, truncated := strings.Cut(strings.TrimSpace(text), "\n")
+	if runes := []rune(line); len(runes) > maxRunes {
+		line = string(runes[:maxRunes])
+		truncated = true
 	}
-	if more {
+	if truncated {
 		line += " …"
 	}
 	return line
@@ -55,7 +56,7 @@ func Brief(text string) string {
 
 var plainWord = regexp.MustCompile(`^[\pL\pN_@%+:,./-]+$`)
 
-// Word quotes text, if it must, so that a shell reads it as one word.
+// Word quotes text if necessary, so that a shell reads it as one word.
 func Word(text string) string {
 	if plainWord.MatchString(text) {
 		return text
