@@ -57,6 +57,8 @@ type stepSources struct {
 	own items
 	// consumed are the inbox entries that had the rest.
 	consumed []store.InboxEntryID
+	// reporters are the sessions that have reported runs in those entries.
+	reporters []model.Session
 }
 
 // stepAsLeader makes one step. After an error it repeats that step with the same inputs.
@@ -159,6 +161,9 @@ func (n *Node) readInbox(inbox []store.InboxEntry) {
 			n.report(event.SchedulerError, fmt.Sprintf("entry %d of the inbox cannot be read, and is dropped", entry.ID), err)
 			continue
 		}
+		if len(in.ReportedRuns) > 0 {
+			t.step.reporters = append(t.step.reporters, entry.From)
+		}
 		t.leader.Add(&in)
 		room -= totalSize(in.Results, func(r *model.Result) int { return inputBytes(t.leader.State().InputsOf(r.Run)) })
 	}
@@ -180,11 +185,14 @@ func (n *Node) members() []model.Member {
 			OldRelease: p.Version == 0,
 		}
 	}
+	// The core does not know the reporters' runs yet. It checks them when a later step omits their sessions.
+	kept := t.step.reporters
 	if t.behind || n.waitsForSilentNodes() {
-		for _, session := range t.leader.State().Sessions() {
-			if !slices.ContainsFunc(members, func(m model.Member) bool { return m.Session == session }) {
-				members = append(members, model.Member{Session: session})
-			}
+		kept = slices.Concat(kept, t.leader.State().Sessions())
+	}
+	for _, session := range kept {
+		if !slices.ContainsFunc(members, func(m model.Member) bool { return m.Session == session }) {
+			members = append(members, model.Member{Session: session})
 		}
 	}
 	return members
