@@ -71,7 +71,7 @@ func (l *attemptLog) end(result model.Result, commit int64, now time.Duration) {
 	a.Result = &result
 	a.endCommit = commit
 	a.endedAt = now
-	a.bytes = witnessedSize(&a.ReportedRun)
+	a.bytes = reportedRunSize(&a.ReportedRun)
 	l.ended = append(l.ended, a)
 	l.bytes += a.bytes
 	l.trim(now)

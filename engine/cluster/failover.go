@@ -13,7 +13,7 @@ import (
 
 // This file detects a database failover, and reports what the node knows. The package's doc has the steps.
 
-// maxReportBytes limits the witnessed runs in one message. A message has at least one.
+// maxReportBytes limits the reported runs in one message. A message has at least one.
 const maxReportBytes = 256 << 10
 
 // failover is what a node knows about the store's past.
@@ -153,13 +153,13 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 	}
 }
 
-// nextReport returns the witnessed runs for the node's next message.
-func (f *failover) nextReport() []wire.WitnessedRun {
+// nextReport returns the reported runs for the node's next message.
+func (f *failover) nextReport() []wire.ReportedRun {
 	f.inFlight = 0
 	for bytes := 0; f.inFlight < len(f.unreported) && bytes < maxReportBytes; f.inFlight++ {
-		bytes += witnessedSize(&f.unreported[f.inFlight])
+		bytes += reportedRunSize(&f.unreported[f.inFlight])
 	}
-	return wire.Map(f.unreported[:f.inFlight], wire.FromWitnessedRun)
+	return wire.Map(f.unreported[:f.inFlight], wire.FromReportedRun)
 }
 
 // shouldRejoin is called when a heartbeat finds no session. If the session cannot have expired,

@@ -31,13 +31,13 @@ func (n *Node) encodeToLeader() (err error) {
 	n.sending = n.unsent.take(n.leaderHasOurConfig(), n.opts.BatchBytes)
 	n.serial++
 	n.toLeader, err = wire.Encode(wire.ToLeader{
-		Version:   wire.Version,
-		Results:   wire.Map(n.sending.results, wire.FromResult),
-		Progress:  wire.Map(n.sending.progress, wire.FromOutput),
-		Notices:   wire.Map(n.sending.notices, wire.FromEvent),
-		Calls:     n.forward(n.sending.requests),
-		Witnessed: n.failover.nextReport(),
-		Server:    n.failover.position.Server,
+		Version:      wire.Version,
+		Results:      wire.Map(n.sending.results, wire.FromResult),
+		Progress:     wire.Map(n.sending.progress, wire.FromOutput),
+		Notices:      wire.Map(n.sending.notices, wire.FromEvent),
+		Calls:        n.forward(n.sending.requests),
+		ReportedRuns: n.failover.nextReport(),
+		Server:       n.failover.position.Server,
 	})
 	if err != nil {
 		n.unsent.results = append(n.sending.results, n.unsent.results...)

@@ -49,7 +49,7 @@ func (t *term) inputsFrom(message *wire.ToLeader) core.Inputs {
 		ExternalEvents: wire.Map(message.Notices, wire.Event.Model),
 	}
 	if t.restores {
-		in.ReportedRuns = wire.Map(message.Witnessed, wire.WitnessedRun.Model)
+		in.ReportedRuns = wire.Map(message.ReportedRuns, wire.ReportedRun.Model)
 	}
 	return in
 }

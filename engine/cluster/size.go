@@ -55,7 +55,7 @@ func requestSize(r **leader.Request) int {
 	return itemOverhead + commandsSize((*r).Commands)
 }
 
-func witnessedSize(w *core.ReportedRun) int {
+func reportedRunSize(w *core.ReportedRun) int {
 	size := recordOverhead + inputBytes(w.Inputs)
 	if r := w.Result; r != nil {
 		size += len(r.State) + len(r.Output) + len(r.Error) + recordOverhead*(1+len(r.Commands))

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// verbRunTrigger is sent for a core.DoTrigger that names a trigger. A leader of
+// verbRunTrigger is sent for a model.DoTrigger that names a trigger. A leader of
 // version 0 would ignore the name and run the job with the wrong data. It refuses this verb.
 const verbRunTrigger model.Verb = "run-named-trigger"
 

@@ -16,20 +16,20 @@ type CommitID struct {
 
 // StoreKnowledge is what a node knows of the store's past. The nodes compare it after a failover.
 type StoreKnowledge struct {
-	// Server and Timeline are those of the last database server that has all that the node had to report.
+	// Server and Timeline identify the last database server to which the node has finished reporting.
 	Server   string `json:"server,omitzero"`
 	Timeline string `json:"timeline,omitzero"`
 	// Latest is the latest commit that it has made or seen.
 	Latest CommitID `json:"latest,omitzero"`
-	// WasLeader says that it was the leader when it last reached the server before Server.
+	// WasLeader is true if it still held the lease when the server changed.
 	WasLeader bool `json:"led,omitzero"`
-	// It can make the commits from JournalFirst to JournalLast again.
+	// JournalFirst and JournalLast are the range of commits that it can make again.
 	JournalFirst int64 `json:"journal_first,omitzero"`
 	JournalLast  int64 `json:"journal_last,omitzero"`
 }
 
-// WitnessedRun is a node's own account of an attempt that it began.
-type WitnessedRun struct {
+// ReportedRun is a node's report of an attempt that it started.
+type ReportedRun struct {
 	Ticket      Ticket            `json:"ticket"`
 	Job         string            `json:"job"`
 	Trigger     string            `json:"trigger,omitzero"`
@@ -46,9 +46,9 @@ type WitnessedRun struct {
 	Result      *Result           `json:"result,omitzero"`
 }
 
-// FromWitnessedRun converts from the engine's type.
-func FromWitnessedRun(w core.ReportedRun) WitnessedRun {
-	return WitnessedRun{
+// FromReportedRun converts from the engine's type.
+func FromReportedRun(w core.ReportedRun) ReportedRun {
+	return ReportedRun{
 		Ticket: FromTicket(w.Ticket), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
 		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, FromEvent),
 		File: w.File, Own: w.TriggerData, Backfill: w.Backfill, Result: optional(w.Result, FromResult),
@@ -56,7 +56,7 @@ func FromWitnessedRun(w core.ReportedRun) WitnessedRun {
 }
 
 // Model converts to the engine's type.
-func (w WitnessedRun) Model() core.ReportedRun {
+func (w ReportedRun) Model() core.ReportedRun {
 	return core.ReportedRun{
 		Ticket: w.Ticket.Model(), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
 		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, Event.Model),

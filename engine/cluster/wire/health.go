@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Health is the part of a Presence that says what does not work.
+// Health is the part of a NodeInfo that says what does not work.
 type Health struct {
 	// BrokenPlugins are those that the node has, and cannot start.
 	BrokenPlugins []string `json:"broken_plugins,omitzero"`

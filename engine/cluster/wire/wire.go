@@ -5,7 +5,7 @@
 // ignores the names that it does not know. The golden files in testdata pin the bytes.
 //
 // Five types from other packages are sent as they are: config.JobSpec,
-// config.TriggerSpec, data.Value, core.JobState and core.Detail. Stores keep
+// config.TriggerSpec, data.Value, model.JobRecord and model.Detail. Stores keep
 // them as JSON, so their names are explicit and fixed too.
 //
 // To add a field, add it here and to both conversions, and run the tests with
@@ -26,7 +26,7 @@ import (
 // trigger, and answers in several parts.
 const Version = 1
 
-// NodeInfo is what a node says of itself in each heartbeat. Stores keep it as JSON, and read only Digest.
+// NodeInfo is what a node reports about itself in each heartbeat. Stores keep it as JSON, and read only Digest.
 type NodeInfo struct {
 	Version int    `json:"version,omitzero"`
 	Node    string `json:"node"`
@@ -34,17 +34,17 @@ type NodeInfo struct {
 	Plugins []string `json:"plugins"`
 	// Digest is that of its own file.
 	Digest string `json:"digest"`
-	// Revision is the one that it uses, and Considered the newest that it has tried to use.
+	// Revision is the one that it uses, and TriedRevision is the newest that it has tried to use.
 	Revision      int64 `json:"revision"`
 	TriedRevision int64 `json:"considered"`
-	// Ready says that it takes runs, and would lead.
+	// Ready is true if it accepts runs and can lead.
 	Ready    bool `json:"ready"`
 	Stopping bool `json:"stopping"`
-	// WasActive says that it has been part of the cluster while that was scheduling.
+	// WasActive is true if it has been a member while the cluster was scheduling.
 	WasActive bool `json:"veteran"`
 	// Latency is how long its heartbeats currently take to commit.
 	Latency time.Duration `json:"latency,omitzero"`
-	// Backlogged says that it leads, and has not read all of its inbox.
+	// Backlogged is true if it leads and has not read all of its inbox.
 	Backlogged bool           `json:"backlogged,omitzero"`
 	Health     Health         `json:"health,omitzero"`
 	Store      StoreKnowledge `json:"store,omitzero"`
@@ -57,10 +57,10 @@ type ToLeader struct {
 	Progress []Output `json:"progress,omitempty"`
 	Notices  []Event  `json:"notices,omitempty"`
 	Calls    []Call   `json:"calls,omitempty"`
-	// Server is the database server that the node last reached. After a failover the Calls are void.
+	// Server is the database server that the node last reached. After a failover the leader ignores the Calls.
 	Server string `json:"server,omitzero"`
-	// Witnessed are sent after a failover.
-	Witnessed []WitnessedRun `json:"witnessed,omitempty"`
+	// ReportedRuns are sent after a failover.
+	ReportedRuns []ReportedRun `json:"witnessed,omitempty"`
 }
 
 // Call is a request that awaits a Response with its Number. It has either a Query or Commands.
@@ -73,14 +73,14 @@ type Call struct {
 // ToNode is a message from the leader.
 type ToNode struct {
 	Version int `json:"version,omitzero"`
-	// Server is the database server that the message was written to. After a failover its offers are void.
+	// Server is the database server that the message was written to. After a failover the node refuses its offers.
 	Server string `json:"server,omitzero"`
 	// Revision is the config revision that the Offers were made under.
 	Revision  int64      `json:"revision,omitempty"`
 	Offers    []Offer    `json:"offers,omitempty"`
 	Cancels   []Cancel   `json:"cancels,omitempty"`
 	Responses []Response `json:"responses,omitempty"`
-	// Audits are tickets that the records give to the node. It sends a result for each that it is not running.
+	// Audits are the runs that are recorded as assigned to the node. It sends a result for each that it is not running.
 	Audits []Ticket `json:"audits,omitempty"`
 }
 
@@ -93,7 +93,7 @@ type Response struct {
 	More   bool   `json:"more,omitzero"`
 }
 
-// Receipt lists the offers of one message. The store gives it to the leader once they are claimed or have lapsed.
+// Receipt lists the offers of one message. The store gives it to the leader once they are claimed or have expired.
 type Receipt []Ticket
 
 // Message is anything that is sent by itself. A Command is what sidereal.schedule sends from SQL.

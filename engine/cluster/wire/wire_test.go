@@ -123,7 +123,7 @@ func TestEveryFieldOfTheCoreIsCarried(t *testing.T) {
 	wantCarried(t, FromCommand)
 	wantCarried(t, FromReply)
 	wantCarried(t, FromQuery)
-	wantCarried(t, FromWitnessedRun)
+	wantCarried(t, FromReportedRun)
 
 	answer := filled[model.Answer]()
 	wantSame(t, "core.Answer", reflect.ValueOf(must(DecodeAnswer(must(EncodeAnswer(answer))))), reflect.ValueOf(answer))
