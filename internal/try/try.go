@@ -13,6 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
@@ -20,8 +21,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// Run does what Plan returned. Output gets each line as it is printed, masked,
-// from any goroutine. The end of ctx cancels the run.
+// Run executes a run that Plan returned. output gets each line as it is printed, masked,
+// from any goroutine. Cancelling ctx cancels the run.
 func Run(ctx context.Context, cfg *config.Config, start *model.Start, output event.Sink) (model.Result, error) {
 	copies, err := os.MkdirTemp("", "sidereal-try-")
 	if err != nil {
@@ -38,7 +39,8 @@ func Run(ctx context.Context, cfg *config.Config, start *model.Start, output eve
 	defer plugins.Close()
 
 	// A first attempt with no ping needs neither Outputs nor Warn.
-	w := worker.New(worker.Options{Plugins: plugins, Secrets: secrets, Events: output, Scheduler: newPicture(ctx, cfg)})
+	scheduler := service.WithSuggestions(newReadOnlyScheduler(ctx, cfg))
+	w := worker.New(worker.Options{Plugins: plugins, Secrets: secrets, Events: output, Scheduler: scheduler})
 	defer w.Close()
 	w.SetConfig(cfg)
 	done := make(reporter, 1)
@@ -52,13 +54,14 @@ type reporter chan model.Result
 func (reporter) Progress(model.Output)      {}
 func (r reporter) Done(result model.Result) { r <- result }
 
-// picture answers a job's questions as a scheduler would that had just loaded the file.
-type picture struct {
-	state func() (*virtual.Node, error)
+// readOnlyScheduler answers a plugin's calls like a scheduler that has just loaded the file.
+type readOnlyScheduler struct {
+	// node is created on the first call, because most jobs make none.
+	node func() (*virtual.Node, error)
 }
 
-func newPicture(ctx context.Context, cfg *config.Config) picture {
-	return picture{sync.OnceValues(func() (*virtual.Node, error) {
+func newReadOnlyScheduler(ctx context.Context, cfg *config.Config) readOnlyScheduler {
+	return readOnlyScheduler{sync.OnceValues(func() (*virtual.Node, error) {
 		node := &virtual.Node{Store: memory.New(), Now: time.Now(), Work: neverEnds}
 		if err := node.Start(ctx, cfg); err != nil {
 			return nil, err
@@ -71,14 +74,14 @@ func newPicture(ctx context.Context, cfg *config.Config) picture {
 // neverEnds is for listeners, which start even in standby.
 func neverEnds(*model.Start) (time.Duration, model.Result) { return time.Hour, model.Result{} }
 
-func (p picture) Ask(_ context.Context, query model.Query) (model.Answer, error) {
-	state, err := p.state()
+func (s readOnlyScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {
+	node, err := s.node()
 	if err != nil {
 		return model.Answer{}, err
 	}
-	return state.Answer(query), nil
+	return node.Answer(query), nil
 }
 
-func (picture) Do(context.Context, ...model.Command) ([]model.Reply, error) {
-	return nil, errors.New("a try changes nothing")
+func (readOnlyScheduler) Do(context.Context, ...model.Command) ([]model.Reply, error) {
+	return nil, errors.New("`sidereal try` cannot change the scheduler")
 }
