@@ -8,14 +8,12 @@ import (
 
 // Diff is what a reload from one config to another has to change.
 type Diff struct {
-	// Old is nil for the first config.
-	Old, New *Config
-	// Changed are the jobs of New that Old lacks or defines differently, in file order.
+	// Changed are the jobs that are new or have a different definition, in file order.
 	Changed []*Job
-	// Removed are the jobs of Old whose keys are not in New, in file order.
+	// Removed are the old jobs whose keys are not in the new config, in file order.
 	// A renamed job is in both lists.
 	Removed []*Job
-	// RecompileJobs and RecompileTriggers are set if New changes a setting that
+	// RecompileJobs and RecompileTriggers are set if the reload changes a setting that
 	// every job, or every trigger, added at run time depends on.
 	RecompileJobs, RecompileTriggers bool
 }
@@ -24,12 +22,10 @@ type Diff struct {
 // only the jobs that differ, which it finds by merging two sorted lists of hashes.
 func Compare(old, next *Config) *Diff {
 	if old == nil {
-		return &Diff{New: next, Changed: next.Jobs, RecompileJobs: true, RecompileTriggers: true}
+		return &Diff{Changed: next.Jobs, RecompileJobs: true, RecompileTriggers: true}
 	}
 	replacedOrRemoved := old.jobsNotIn(next)
 	return &Diff{
-		Old:               old,
-		New:               next,
 		Changed:           next.jobsNotIn(old),
 		Removed:           slices.DeleteFunc(replacedOrRemoved, func(job *Job) bool { return next.Job(job.Key) != nil }),
 		RecompileJobs:     old.jobContext != next.jobContext,

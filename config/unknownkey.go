@@ -81,7 +81,8 @@ func suggestOtherPlace(folded string, names []string) string {
 		{&apiKeys{}, "under api"},
 	}
 	if !slices.Contains(names, "jobs") {
-		places[0], places[1] = places[1], places[0] // Only at the top is name or timezone more likely the scheduler's.
+		// Below the top level, name and timezone are more likely meant for a job.
+		places[0], places[1] = places[1], places[0]
 	}
 	for _, place := range places {
 		for _, name := range keyNames(place.table.keys()) {
