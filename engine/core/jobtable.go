@@ -26,7 +26,7 @@ type jobTable struct {
 
 	// counts has the number of jobs with each flag. indexes has the jobs, for some flags only.
 	counts  [flagCount]int
-	indexes map[jobFlag]jobIndex
+	indexes [flagCount]jobIndex
 	// queued, orphanedRequests and orphanedTriggers are sums over all jobs.
 	queued, orphanedRequests int64
 	orphanedTriggers         int
@@ -101,7 +101,7 @@ func conditionFlags(j *job) (f jobFlags) {
 
 func newJobTable(step *step, capacity int) *jobTable {
 	t := &jobTable{
-		step: step, byKey: make(map[string]*job, capacity), indexes: map[jobFlag]jobIndex{},
+		step: step, byKey: make(map[string]*job, capacity),
 		ordered: newJobIndex(), expiring: newJobIndex(), withPausedTriggers: newJobIndex(),
 	}
 	// Flags that change with every run have no index, which would slow every run down.
@@ -221,15 +221,17 @@ func (t *jobTable) reindex(j *job) {
 	t.queued += current.queued - old.queued
 	t.orphanedRequests += current.orphanedRequests - old.orphanedRequests
 	t.orphanedTriggers += current.orphanedTriggers - old.orphanedTriggers
-	for flag := range flagCount {
-		if old.flags.has(flag) != current.flags.has(flag) {
+	changed := old.flags ^ current.flags
+	for flag := jobFlag(0); changed>>flag != 0; flag++ {
+		if changed.has(flag) {
 			t.updateFlag(j, flag, current.flags.has(flag))
 		}
 	}
 }
 
 func (t *jobTable) updateFlag(j *job, flag jobFlag, gained bool) {
-	index, hasIndex := t.indexes[flag]
+	index := t.indexes[flag]
+	hasIndex := index != jobIndex{}
 	if gained {
 		t.counts[flag]++
 	} else {

@@ -14,7 +14,7 @@ type pool struct {
 	name string
 	size int
 	// runs have a slot, and usedSlots counts them by member.
-	runs      map[*run]struct{}
+	runs      []*run
 	usedSlots map[model.Session]int
 	// waiting are due, and need only a slot.
 	waiting heap[*waiter]
@@ -26,19 +26,21 @@ type pool struct {
 // takeSlot counts a run that is assigned to a node. The run keeps the slot even if a reload moves its job to another pool.
 func (p *pool) takeSlot(r *run) {
 	r.pool = p
-	p.runs[r] = struct{}{}
+	r.indexInPool = len(p.runs)
+	p.runs = append(p.runs, r)
 	p.usedSlots[r.record.Session]++
 }
 
 func (p *pool) freeSlot(r *run) {
 	r.pool = nil
-	delete(p.runs, r)
+	p.runs[len(p.runs)-1].indexInPool = r.indexInPool
+	p.runs = swapRemove(p.runs, r.indexInPool)
 	p.usedSlots[r.record.Session]--
 }
 
 // holders lists up to limit of the jobs that have a slot, by key.
 func (p *pool) holders(limit int) (keys []string) {
-	for r := range p.runs {
+	for _, r := range p.runs {
 		keys = append(keys, r.job.Key)
 	}
 	slices.Sort(keys)
@@ -69,7 +71,7 @@ func (t *poolTable) get(name string) *pool {
 func (t *poolTable) getOrAdd(name string) *pool {
 	i, found := t.search(name)
 	if !found {
-		t.all = slices.Insert(t.all, i, &pool{name: name, runs: map[*run]struct{}{}, usedSlots: map[model.Session]int{}})
+		t.all = slices.Insert(t.all, i, &pool{name: name, usedSlots: map[model.Session]int{}})
 	}
 	return t.all[i]
 }

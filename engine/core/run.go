@@ -28,9 +28,9 @@ type run struct {
 	maybeHandled bool
 
 	waiter waiter
-	// byAge is its place in runTable.byAge, and indexInJob its place in job.runs.
-	byAge      handle[*run]
-	indexInJob int
+	// These are its places in runTable.byAge, job.runs and pool.runs.
+	byAge                   handle[*run]
+	indexInJob, indexInPool int
 	// retryBytes is its share of runTable.retryBytes.
 	retryBytes int
 }
@@ -124,16 +124,21 @@ func (t *runTable) attach(r *run, j *job) {
 func (t *runTable) remove(r *run, to runState) {
 	r.setState(to)
 	j := r.job
-	last := len(j.runs) - 1
-	j.runs[r.indexInJob] = j.runs[last]
-	j.runs[last].indexInJob = r.indexInJob
-	j.runs[last] = nil
-	j.runs = j.runs[:last]
+	j.runs[len(j.runs)-1].indexInJob = r.indexInJob
+	j.runs = swapRemove(j.runs, r.indexInJob)
 	t.touchJob(j)
 	delete(t.byID, r.record.ID)
 	r.byAge.remove()
 	r.waiter.stopWaiting()
 	t.uncountInputs(r)
+}
+
+// swapRemove removes the run at index i, and puts the last one in its place.
+func swapRemove(runs []*run, i int) []*run {
+	last := len(runs) - 1
+	runs[i] = runs[last]
+	runs[last] = nil
+	return runs[:last]
 }
 
 // moveAll gives the runs of a renamed job to its new key.

@@ -86,11 +86,12 @@ func (s *step) begin(now time.Time, in *Inputs) {
 	s.compiled = 0
 	s.notifiedEvents = 0
 	changes := &s.batch.Changes
-	s.batch = Batch{
-		Changes: model.Changes{Jobs: reuse(changes.Jobs), Positions: reuse(changes.Positions), Runs: reuse(changes.Runs)},
-		Starts:  reuse(s.batch.Starts),
-		Events:  reuse(s.batch.Events),
-	}
+	*changes = model.Changes{Jobs: reuse(changes.Jobs), Positions: reuse(changes.Positions), Runs: reuse(changes.Runs)}
+	s.batch.Starts = reuse(s.batch.Starts)
+	s.batch.Events = reuse(s.batch.Events)
+	s.batch.Cancels = nil
+	s.batch.Audits = nil
+	s.batch.Replies = nil
 }
 
 // end adds the changed jobs, positions and ledger to the batch.
