@@ -73,12 +73,13 @@ func nextFire(j *job) (next time.Time) {
 
 func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerView) {
 	views = slices.Grow(views, j.triggers.size)
+	limiter := timesLimiter{query: *q}
 	for t := range j.triggers.all() {
 		if !detailed && t.Removed() && !t.orphaned() {
 			continue
 		}
-		v := viewTrigger(t, q)
-		if detailed && q.Times > 0 {
+		v := limiter.view(t)
+		if detailed && q.Times > 0 && q.TimesLimit == "" {
 			v.Excluded = excludedTimes(t, q)
 			v.Before = t.TimeBefore(q.From)
 			v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
@@ -91,6 +92,38 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 		}
 	}
 	return views
+}
+
+// timesLimiter applies Query.TimesLimit to the triggers of one job. It narrows its query as it finds times.
+type timesLimiter struct {
+	query model.Query
+	// earliest holds the earliest times so far, for NextTimes.
+	earliest []time.Time
+}
+
+func (l *timesLimiter) view(t *trigger) model.TriggerView {
+	q := &l.query
+	if q.TimesLimit == "" {
+		return viewTrigger(t, q)
+	}
+	otherTrigger := q.Trigger != "" && q.Trigger != t.Label()
+	if otherTrigger || t.Removed() || (q.TimesLimit == model.NextTimes && !t.willRun()) {
+		return viewTrigger(t, &model.Query{})
+	}
+	v := viewTrigger(t, q)
+	if q.TimesLimit == model.AnyTimes {
+		q.Times -= len(v.Times)
+		return v
+	}
+	owed, _ := slices.BinarySearchFunc(v.Times, t.Next, time.Time.Compare)
+	l.earliest = append(l.earliest, v.Times[owed:]...)
+	if len(l.earliest) > 2*q.Times {
+		// The remaining triggers matter only if they have an earlier time than these.
+		slices.SortFunc(l.earliest, time.Time.Compare)
+		l.earliest = l.earliest[:q.Times]
+		q.Until = l.earliest[q.Times-1]
+	}
+	return v
 }
 
 func viewTrigger(t *trigger, q *model.Query) model.TriggerView {

@@ -25,11 +25,11 @@ func TestSummaryAndLevel(t *testing.T) {
 		"info a succeeded in 1.23s":                                     {Kind: RunSucceeded, Job: "a", Attempt: 1, Took: 1234 * time.Millisecond},
 		"error a failed after 5ms: panic":                               {Kind: RunFailed, Job: "a", Took: 5 * time.Millisecond, Reason: ReasonError, Error: "panic\nstack"},
 		"error a failed: timed out after 5s":                            {Kind: RunFailed, Job: "a", Took: 5 * time.Second, Reason: ReasonTimeout, Error: "timed out after 5s"},
-		"warn a was interrupted: the engine shut down":                  {Kind: RunInterrupted, Job: "a", Reason: ReasonShutdown},
-		"warn a missed 3 times from 2027-01-01T03:00:00Z: the engine was down": {
+		"warn a was interrupted: the scheduler shut down":               {Kind: RunInterrupted, Job: "a", Reason: ReasonShutdown},
+		"warn a missed 3 times from 2027-01-01T03:00:00Z: the scheduler was down": {
 			Kind: FireMissed, Job: "a", Count: 3, ScheduledAt: at, Reason: ReasonDown,
 		},
-		"info a skipped its time at 2027-01-01T03:00:00Z: it was out of the config, or an edit excluded it": {
+		"info a skipped its run at 2027-01-01T03:00:00Z: it was removed from the config, or an edit excluded it": {
 			Kind: FireSkipped, Job: "a", Count: 1, ScheduledAt: at, Reason: ReasonRemoved,
 		},
 		"error cannot prune: disk full":                                  {Kind: SchedulerError, Note: "cannot prune", Error: "disk full\nmore"},
@@ -40,20 +40,20 @@ func TestSummaryAndLevel(t *testing.T) {
 		"error a is overdue":                                             {Kind: JobOverdue, Job: "a"},
 		"info the scheduler is starting jobs again":                      {Kind: SchedulerResumed},
 		"info the scheduler is on standby, and starts no jobs: a deploy": {Kind: SchedulerStandby, Note: "a deploy"},
-		"warn a was cancelled: an operator asked for that":               {Kind: RunCancelled, Job: "a", Reason: ReasonOperator},
+		"warn a was cancelled: an operator requested it":                 {Kind: RunCancelled, Job: "a", Reason: ReasonOperator},
 		"warn a was cancelled after 1h: a newer run replaced it":         {Kind: RunCancelled, Job: "a", Reason: ReasonReplaced, Took: time.Hour},
 		"warn a failed on attempt 2, and will try again in 10m: exit status 1": {
 			Kind: RunRetrying, Job: "a", Attempt: 2, Took: 10 * time.Minute, Reason: ReasonError, Error: "exit status 1",
 		},
-		"warn a was interrupted, and will run again: a crash cut it off": {Kind: RunRetrying, Job: "a", Attempt: 1, Reason: ReasonCrash},
-		"info a skipped its time at 2027-01-01T03:00:00Z: vetoed by freeze: a release": {
+		"warn a was interrupted, and will run again: a crash interrupted it": {Kind: RunRetrying, Job: "a", Attempt: 1, Reason: ReasonCrash},
+		"info a skipped its run at 2027-01-01T03:00:00Z: vetoed by freeze: a release": {
 			Kind: FireSkipped, Job: "a", Count: 1, ScheduledAt: at, Reason: ReasonVetoed, Error: "vetoed by freeze: a release",
 		},
 		"info a skipped 2 times from 2027-01-01T03:00:00Z: it was paused": {Kind: FireSkipped, Job: "a", Count: 2, ScheduledAt: at, Reason: ReasonPaused},
-		"warn a missed its time at 2027-01-01T03:00:00Z: the scheduler was on standby": {
+		"warn a missed its run at 2027-01-01T03:00:00Z: the scheduler was on standby": {
 			Kind: FireMissed, Job: "a", Count: 1, ScheduledAt: at, Reason: ReasonStandby,
 		},
-		"warn listener a is dropping events, since 2027-01-01T03:00:00Z: its backlog is full": {
+		"warn listener a has been dropping events since 2027-01-01T03:00:00Z: its backlog is full": {
 			Kind: FireMissed, Job: "a", Count: 1, ScheduledAt: at, Reason: ReasonBacklog,
 		},
 	} {

@@ -24,6 +24,10 @@ type Query struct {
 	// Times asks for up to that many of each trigger's scheduled times in [From, Until).
 	Times       int
 	From, Until time.Time
+	// TimesLimit applies Times to a whole job, because a job may have thousands of triggers.
+	// With a TimesLimit, Trigger restricts the times to the trigger with that label.
+	TimesLimit TimesLimit
+	Trigger    string
 
 	// KeysOnly lists keys in Answer.Keys instead of views in Answer.Jobs.
 	KeysOnly bool
@@ -34,6 +38,18 @@ type Query struct {
 	ScanLimit int
 	ScanAfter string
 }
+
+// TimesLimit says which of a job's scheduled times a query needs. The answer may have more. It has
+// none for removed triggers, and TriggerView's Excluded, Before and After are not set.
+type TimesLimit string
+
+// The limits.
+const (
+	// AnyTimes needs all the times if there are fewer than Query.Times, and otherwise any Query.Times of them.
+	AnyTimes TimesLimit = "any"
+	// NextTimes needs the earliest Query.Times times that will run.
+	NextTimes TimesLimit = "next"
+)
 
 // Condition is a filter for a listing of jobs.
 type Condition string

@@ -14,7 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-func TestAJobsCancelButtonsAndTheBannersOfAnAilingEngine(t *testing.T) {
+func TestCancelButtonsAndSchedulerBanners(t *testing.T) {
 	b := launch(t)
 	e := start(t, `thread_pools: {default: {size: 1}}
 jobs:

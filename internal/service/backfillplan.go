@@ -77,7 +77,9 @@ func (s *Service) askPastTimes(ctx context.Context, r client.BackfillRequest) (*
 	if r.Until.After(answer.Now) {
 		r.Until = answer.Now
 	}
-	answer, err = s.askJob(ctx, model.Query{Job: r.Job, Times: maxBackfillTimes + 1, From: r.From, Until: r.Until})
+	answer, err = s.askJob(ctx, model.Query{
+		Job: r.Job, Trigger: r.Trigger, From: r.From, Until: r.Until, Times: maxBackfillTimes + 1, TimesLimit: model.AnyTimes,
+	})
 	if err != nil {
 		return nil, err
 	}

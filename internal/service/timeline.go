@@ -36,6 +36,7 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 	query := listQuery(q.JobsQuery)
 	query.Limit = min(q.Limit, maxTimelineJobs)
 	query.Times = q.PerJob + 1
+	query.TimesLimit = model.NextTimes
 	query.From, query.Until = upcomingFrom, q.Until
 	answer, err := s.ask(ctx, query)
 	if err != nil {

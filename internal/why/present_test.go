@@ -10,7 +10,7 @@ import (
 )
 
 // crowded has sync succeed twice, and then another job take the only slot.
-func crowded(t *testing.T) *rig {
+func crowded(t *testing.T) *fixture {
 	r := start(t, `
 thread_pools: {default: {size: 1}}
 jobs: [{name: sync, command: "true", cron: "0 * * * *"}, {name: hog, command: "true"}]`)

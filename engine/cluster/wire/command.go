@@ -133,6 +133,9 @@ type Query struct {
 	NoTriggers bool   `json:"NoTriggers,omitzero"`
 	ScanLimit  int    `json:"ScanLimit,omitzero"`
 	ScanAfter  string `json:"ScanAfter,omitzero"`
+
+	TimesLimit model.TimesLimit `json:"TimesLimit,omitzero"`
+	Trigger    string           `json:"Trigger,omitzero"`
 }
 
 // FromQuery converts from the engine's type.
@@ -141,6 +144,7 @@ func FromQuery(q model.Query) Query {
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
+		TimesLimit: q.TimesLimit, Trigger: q.Trigger,
 	}
 }
 
@@ -150,5 +154,6 @@ func (q Query) Model() model.Query {
 		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
+		TimesLimit: q.TimesLimit, Trigger: q.Trigger,
 	}
 }

@@ -18,8 +18,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
-// rig is a real core on a virtual clock, first loaded on Monday 1 March 2027 at 00:30 UTC.
-type rig struct {
+// fixture is a real core on a virtual clock, first loaded on Monday 1 March 2027 at 00:30 UTC.
+type fixture struct {
 	virtual.Node
 	t        *testing.T
 	cfg      *config.Config
@@ -43,7 +43,7 @@ func march(t *testing.T, text string) time.Time {
 	return at
 }
 
-func (r *rig) parse(text string) (*config.Config, error) {
+func (r *fixture) parse(text string) (*config.Config, error) {
 	if !strings.Contains(text, "scheduler:") {
 		text += "\nscheduler: {timezone: UTC}"
 	}
@@ -52,9 +52,9 @@ func (r *rig) parse(text string) (*config.Config, error) {
 	})
 }
 
-func start(t *testing.T, text string) *rig {
+func start(t *testing.T, text string) *fixture {
 	t.Helper()
-	r := &rig{t: t, takes: map[string]time.Duration{}}
+	r := &fixture{t: t, takes: map[string]time.Duration{}}
 	r.Node = virtual.Node{Name: "one", Store: memory.New(), Now: march(t, "1 00:30"), Work: r.work, Acted: func(*core.Batch) {}}
 	cfg, err := r.parse(text)
 	must(t, err)
@@ -63,17 +63,17 @@ func start(t *testing.T, text string) *rig {
 	return r
 }
 
-func (r *rig) boot() {
+func (r *fixture) boot() {
 	must(r.t, r.Start(r.t.Context(), r.cfg))
-	r.settle()
+	r.runDueSteps()
 }
 
-func (r *rig) settle() { must(r.t, r.RunUntil(r.t.Context(), r.Now)) }
+func (r *fixture) runDueSteps() { must(r.t, r.RunUntil(r.t.Context(), r.Now)) }
 
-func (r *rig) until(at string) { must(r.t, r.RunUntil(r.t.Context(), march(r.t, at))) }
+func (r *fixture) until(at string) { must(r.t, r.RunUntil(r.t.Context(), march(r.t, at))) }
 
-// work fails the job named broken, and has every veto listener veto.
-func (r *rig) work(s *model.Start) (time.Duration, model.Result) {
+// work fails the job named broken, and makes every veto listener veto.
+func (r *fixture) work(s *model.Start) (time.Duration, model.Result) {
 	switch takes, slow := r.takes[s.Job.Key]; {
 	case len(s.Vetoes) > 0:
 		return 0, model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: "vetoed by " + s.Vetoes[0].Key}
@@ -85,8 +85,8 @@ func (r *rig) work(s *model.Start) (time.Duration, model.Result) {
 	return 2 * time.Second, model.Result{Status: model.Succeeded}
 }
 
-// edit saves the file, which is put in force or rejected.
-func (r *rig) edit(text string) {
+// edit saves the file, which is then applied or rejected.
+func (r *fixture) edit(text string) {
 	cfg, err := r.parse(text)
 	if problems, bad := errors.AsType[config.Problems](err); bad {
 		r.rejected = &why.RejectedConfig{Since: r.Now, Problems: problems, Config: cfg}
@@ -94,19 +94,19 @@ func (r *rig) edit(text string) {
 	}
 	r.cfg, r.rejected = cfg, nil
 	r.Load(cfg)
-	r.settle()
+	r.runDueSteps()
 }
 
-func (r *rig) do(c model.Command) {
+func (r *fixture) do(c model.Command) {
 	r.Do(c)
-	r.settle()
+	r.runDueSteps()
 }
 
-func (r *rig) prune() {
+func (r *fixture) prune() {
 	must(r.t, r.Store.Prune(r.t.Context(), store.Retention{MaxRuns: r.cfg.History.MaxRuns, Before: r.Horizon(), Newest: 1}))
 }
 
-func (r *rig) askJob(_ context.Context, q model.Query) (model.Answer, error) {
+func (r *fixture) askJob(_ context.Context, q model.Query) (model.Answer, error) {
 	answer := r.Answer(q)
 	if answer.Refusal != nil {
 		return answer, answer.Refusal
@@ -114,13 +114,13 @@ func (r *rig) askJob(_ context.Context, q model.Query) (model.Answer, error) {
 	return answer, nil
 }
 
-func (r *rig) explain(q client.WhyQuery) (client.Why, error) {
-	r.settle()
+func (r *fixture) explain(q client.WhyQuery) (client.Why, error) {
+	r.runDueSteps()
 	return why.Explain(r.t.Context(), why.Sources{AskJob: r.askJob, History: r.Store, Rejected: r.rejected}, q)
 }
 
 // expect asks about a time, or about now if at is empty.
-func (r *rig) expect(job, at string, cause client.Cause, phrases ...string) client.Why {
+func (r *fixture) expect(job, at string, cause client.Cause, phrases ...string) client.Why {
 	r.t.Helper()
 	q := client.WhyQuery{Job: job}
 	if at != "" {
