@@ -159,7 +159,7 @@ func TestBadRequestsAreRefusedClearly(t *testing.T) {
 		{"POST /trigger/batch", `{"requests":null}`, 422, "body.requests"},
 		{"POST /triggers", `{"job":"backup","name":"t","every":"1h","data":{"command":"id"}}`, 422, "body.data: unexpected"},
 		{"POST /triggers", `{"job":"backup","name":"t","cron":"61 * * * *"}`, 422, "61"},
-		{"POST /cancel", `{}`, 422, "give a run"},
+		{"POST /cancel", `{}`, 422, "give either run or job"},
 		{"POST /cancel", `{"run":"1000000000000"}`, 404, "no run"},
 		{"POST /backfill", `{"job":"backup","from":"2020-01-01T00:00:00Z","until":"2020-01-02T00:00:00Z"}`, 422, "no schedule"},
 		{"DELETE /job?job=backup", "", 409, "in the file"},
