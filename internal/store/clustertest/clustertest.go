@@ -1,4 +1,4 @@
-// Package clustertest is the conformance suite that every [engine.Cluster] passes.
+// Package clustertest is the conformance suite that every [store.Cluster] must pass.
 package clustertest
 
 import (
@@ -13,14 +13,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// Subject is an empty store, whose clock must move by itself.
+// Subject is an empty store under test. Its clock must advance by itself.
 type Subject struct {
 	Store store.Cluster
-	// Submit posts a FromApplication letter in a transaction that stays open until commit is called.
+	// Submit adds a FromApplication entry in a transaction that stays open until commit is called.
 	Submit func(body []byte) (commit func())
 }
 
-// A test outlives whatever lasts brief, and nothing that lasts long.
+// A test can wait for the brief duration to pass. The long one never passes during a test.
 const (
 	brief = 2 * time.Millisecond
 	long  = time.Hour
@@ -36,36 +36,36 @@ const (
 // Run runs the suite.
 func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 	for name, test := range map[string]func(*subject){
-		"a session is joined, renewed and left":   testSessions,
-		"an expired session counts until reaped":  testReaping,
-		"a live lease is not stolen":              testLease,
-		"a lease that ran out is renewed or lost": testLapsedLease,
-		"a lease is taken over from its holder":   testTakeOver,
-		"one of many candidates wins":             testElectionRace,
-		"a fenced decision does nothing":          testFencing,
-		"a decision sets and frees keys":          testKeys,
-		"a view names the latest commit":          testPosition,
-		"a decision must follow the last commit":  testPreviousCommit,
-		"a decision must name the server":         testServer,
-		"a replay deletes only the same letters":  testReplayedLetters,
-		"a letter is posted once":                 testLetters,
-		"a letter that commits late is read":      testLateLetter,
-		"a message stays until it is received":    testMessages,
-		"an offer is claimed once":                testClaims,
-		"an offer that is not claimed lapses":     testLapses,
-		"a withdrawn offer lapses at once":        testWithdrawal,
-		"a view is limited in bytes":              testByteLimit,
-		"claiming and lapsing exclude each other": testClaimRace,
-		"renewing and reaping exclude each other": testReapRace,
-		"a change makes a revision":               testRevisions,
-		"a restart does not roll the config back": testRollback,
-		"hints reach a listener":                  testHints,
+		"a session is joined, renewed and left":        testSessions,
+		"an expired session counts until reaped":       testReaping,
+		"a live lease is not stolen":                   testLease,
+		"an expired lease is renewed or lost":          testExpiredLease,
+		"a lease is taken over from its holder":        testTakeOver,
+		"one of many candidates wins":                  testElectionRace,
+		"a fenced decision does nothing":               testFencing,
+		"a decision sets and frees keys":               testKeys,
+		"a view names the latest commit":               testPosition,
+		"a decision must follow the last commit":       testPreviousCommit,
+		"a decision must name the server":              testServer,
+		"a replay deletes only the same inbox entries": testReplayedEntries,
+		"an inbox entry is added once":                 testInbox,
+		"an inbox entry that commits late is read":     testLateInboxEntry,
+		"a message stays until it is received":         testMessages,
+		"an offer is claimed once":                     testClaims,
+		"an offer that is not claimed expires":         testOfferExpiry,
+		"a withdrawn offer expires at once":            testWithdrawal,
+		"a view is limited in bytes":                   testByteLimit,
+		"claiming and expiry exclude each other":       testClaimRace,
+		"renewing and reaping exclude each other":      testReapRace,
+		"a change makes a revision":                    testRevisions,
+		"a restart does not roll the config back":      testRollback,
+		"hints reach a listener":                       testHints,
 	} {
 		t.Run(name, func(t *testing.T) { test(&subject{T: t, Subject: newSubject(t)}) })
 	}
 }
 
-// subject's methods end the test at an error.
+// subject's methods fail the test on any error.
 type subject struct {
 	*testing.T
 	Subject
@@ -93,7 +93,7 @@ func (s *subject) fails(what string, err, want error) {
 	}
 }
 
-// sync makes a report, whose session lasts long unless it says otherwise.
+// sync sends a heartbeat. Its Timeout is long by default.
 func (s *subject) sync(r store.Heartbeat) *store.ClusterView {
 	s.Helper()
 	if r.Timeout == 0 {
@@ -121,14 +121,14 @@ func (s *subject) elect(session model.Session, lease time.Duration) {
 	s.epoch = epoch
 }
 
-// form makes a cluster of three.
-func (s *subject) form() {
+// formCluster joins three sessions and elects a leader.
+func (s *subject) formCluster() {
 	s.Helper()
 	s.join(leader, second, third)
 	s.elect(leader, long)
 }
 
-func (s *subject) collect() *store.ClusterView {
+func (s *subject) readInbox() *store.ClusterView {
 	s.Helper()
 	return s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 1000, DeleteExpired: true})
 }
@@ -139,8 +139,8 @@ func (s *subject) decide(d store.Decision) {
 	s.must(s.Store.Decide(s.Context(), s.epoch, &d))
 }
 
-// outlive returns once the store's clock has moved on by brief.
-func (s *subject) outlive() {
+// awaitBrief returns once the store's clock has advanced by brief.
+func (s *subject) awaitBrief() {
 	s.Helper()
 	const onlooker model.Session = 7
 	now := func() time.Time { return s.sync(store.Heartbeat{Session: onlooker, Join: true}).Now }
@@ -150,7 +150,7 @@ func (s *subject) outlive() {
 	s.must(s.Store.Leave(s.Context(), onlooker))
 }
 
-// body is JSON whose text must come back as it is.
+// body returns JSON whose text the store must preserve exactly.
 func body(n int) []byte { return fmt.Appendf(nil, `{"n": %d, "a":"'\\é\u0000"}`, n) }
 
 func (s *subject) number(text []byte) int {
@@ -161,13 +161,13 @@ func (s *subject) number(text []byte) int {
 	return content.N
 }
 
-func (s *subject) wantLetters(view *store.ClusterView, want ...string) {
+func (s *subject) wantInbox(view *store.ClusterView, want ...string) {
 	s.Helper()
 	var got []string
-	for _, letter := range view.Inbox {
-		got = append(got, fmt.Sprint(letter.Kind, " ", s.number(letter.Body)))
+	for _, entry := range view.Inbox {
+		got = append(got, fmt.Sprint(entry.Kind, " ", s.number(entry.Body)))
 	}
-	s.equal("letters", got, want)
+	s.equal("inbox entries", got, want)
 }
 
 func (s *subject) wantMessages(view *store.ClusterView, want ...int) {

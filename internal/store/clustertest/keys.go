@@ -6,7 +6,7 @@ import (
 )
 
 func testKeys(s *subject) {
-	s.form()
+	s.formCluster()
 	changes := model.Changes{
 		Runs: []model.Run{
 			{ID: 1, Job: "a", Key: "freed", Status: model.Cancelled},

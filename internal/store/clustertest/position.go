@@ -19,23 +19,23 @@ func numberedDecision(number int64, server string) *store.Decision {
 func (s *subject) wantFenced(what string, d *store.Decision) {
 	s.Helper()
 	s.Submit(body(1))()
-	before := s.collect()
+	before := s.readInbox()
 	d.Replayed = []store.InboxEntryID{store.IDOf(&before.Inbox[0])}
 	d.Consumed = []int64{before.Inbox[0].ID}
 	d.Messages = []store.NodeMessage{{To: second, Body: body(2)}}
 	s.fails(what, s.Store.Decide(s.Context(), s.epoch, d), store.ErrFenced)
 
-	after := s.collect()
+	after := s.readInbox()
 	s.equal("the position", after.Position, before.Position)
-	s.equal("the letters", after.Inbox, before.Inbox)
+	s.equal("the inbox entries", after.Inbox, before.Inbox)
 	s.wantMessages(s.sync(store.Heartbeat{Session: second}))
 	_, err := s.Store.Run(s.Context(), d.Changes.Runs[0].ID)
 	s.fails("the decision's run", err, store.ErrNoRun)
 }
 
 func testPosition(s *subject) {
-	s.form()
-	want := s.collect().Position
+	s.formCluster()
+	want := s.readInbox().Position
 	if want.Server == "" || want.Timeline == "" {
 		s.Fatalf("the position %+v has no server or no timeline", want)
 	}
@@ -49,13 +49,13 @@ func testPosition(s *subject) {
 	s.must(s.Store.Decide(s.Context(), s.epoch, d))
 	want.Commit = store.CommitID{Number: 1, Session: third}
 	want.CommitServer = "former"
-	s.equal("the leader's position", s.collect().Position, want)
+	s.equal("the leader's position", s.readInbox().Position, want)
 	s.equal("a follower's position", s.sync(store.Heartbeat{Session: second}).Position, want)
 }
 
 func testPreviousCommit(s *subject) {
-	s.form()
-	server := s.collect().Position.Server
+	s.formCluster()
+	server := s.readInbox().Position.Server
 	s.wantFenced("a second commit on an empty store", numberedDecision(2, server))
 	s.must(s.Store.Decide(s.Context(), s.epoch, numberedDecision(1, server)))
 	s.wantFenced("a commit after one that the store lacks", numberedDecision(3, server))
@@ -65,31 +65,31 @@ func testPreviousCommit(s *subject) {
 	restore.Previous = 1
 	s.must(s.Store.Decide(s.Context(), s.epoch, restore))
 	s.wantFenced("a commit after one that is not the latest", numberedDecision(2, server))
-	s.equal("the latest commit", s.collect().Position.Commit.Number, int64(1000))
+	s.equal("the latest commit", s.readInbox().Position.Commit.Number, int64(1000))
 }
 
 func testServer(s *subject) {
-	s.form()
+	s.formCluster()
 	s.wantFenced("a commit for another server", numberedDecision(1, "former"))
 	// With no server, Previous is not checked either.
 	s.must(s.Store.Decide(s.Context(), s.epoch, numberedDecision(5, "")))
-	s.equal("the latest commit", s.collect().Position.Commit.Number, int64(5))
+	s.equal("the latest commit", s.readInbox().Position.Commit.Number, int64(5))
 }
 
-func testReplayedLetters(s *subject) {
-	s.form()
+func testReplayedEntries(s *subject) {
+	s.formCluster()
 	for n := 1; n <= 3; n++ {
 		s.sync(store.Heartbeat{Session: second, ToLeader: body(n), Serial: int64(n)})
 	}
-	view := s.collect()
+	view := s.readInbox()
 	d := numberedDecision(1, view.Position.Server)
 	d.Replayed = []store.InboxEntryID{
 		store.IDOf(&view.Inbox[0]),
-		// The store gave this id to another letter before it lost commits.
+		// The store gave this id to another entry before it lost commits.
 		store.IDOf(&store.InboxEntry{ID: view.Inbox[1].ID, Body: body(9)}),
-		// This letter was lost. Another one has the same content.
+		// This entry was lost. Another one has the same content.
 		store.IDOf(&store.InboxEntry{ID: view.Inbox[2].ID + 1, Body: body(3)}),
 	}
 	s.must(s.Store.Decide(s.Context(), s.epoch, d))
-	s.wantLetters(s.collect(), "node 2", "node 3")
+	s.wantInbox(s.readInbox(), "node 2", "node 3")
 }

@@ -13,7 +13,7 @@ func testSessions(s *subject) {
 	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: second, Timeout: long})
 	s.fails("a sync before joining", err, store.ErrNoSession)
 	s.join(third, second, second)
-	s.outlive()
+	s.awaitBrief()
 
 	presence := store.NodeInfo{
 		Node: "wéb '1'", Plugins: []string{}, Digest: "abc", Revision: 1, TriedRevision: 2, Ready: true, Stopping: true, WasActive: true,
@@ -36,29 +36,29 @@ func testSessions(s *subject) {
 }
 
 func testReaping(s *subject) {
-	s.form()
+	s.formCluster()
 	s.sync(store.Heartbeat{Session: second, Timeout: brief})
 	s.sync(store.Heartbeat{Session: third, Timeout: brief, ToLeader: body(1), Serial: 1})
-	s.outlive()
+	s.awaitBrief()
 	s.wantPeers(s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 1}), leader, second, third)
 	s.wantPeers(s.sync(store.Heartbeat{Session: second, Lease: long, InboxLimit: 1, DeleteExpired: true}), leader, second, third)
-	s.wantPeers(s.collect(), leader, second)
+	s.wantPeers(s.readInbox(), leader, second)
 
 	_, err := s.Store.Sync(s.Context(), &store.Heartbeat{Session: third, Timeout: long, ToLeader: body(2), Serial: 2})
 	s.fails("a sync after reaping", err, store.ErrNoSession)
-	s.wantLetters(s.collect(), "node 1")
+	s.wantInbox(s.readInbox(), "node 1")
 }
 
 func testReapRace(s *subject) {
-	s.form()
+	s.formCluster()
 	for n := range 30 {
 		session := model.Session(100 + n)
 		s.sync(store.Heartbeat{Session: session, Join: true, Timeout: brief})
-		s.outlive()
+		s.awaitBrief()
 		var renewal sync.WaitGroup
 		var err error
 		renewal.Go(func() { _, err = s.Store.Sync(s.Context(), &store.Heartbeat{Session: session, Timeout: long}) })
-		listed := slices.ContainsFunc(s.collect().Peers, func(p store.Peer) bool { return p.Session == session })
+		listed := slices.ContainsFunc(s.readInbox().Peers, func(p store.Peer) bool { return p.Session == session })
 		renewal.Wait()
 		if !listed {
 			s.fails("renewing a session that the leader saw gone", err, store.ErrNoSession)
@@ -67,47 +67,47 @@ func testReapRace(s *subject) {
 }
 
 func testLease(s *subject) {
-	s.form()
+	s.formCluster()
 	_, err := s.Store.Elect(s.Context(), second, long)
 	s.fails("an election under a live lease", err, store.ErrFenced)
-	s.decide(store.Decision{}) // The epoch is as it was.
+	s.decide(store.Decision{}) // The epoch is unchanged.
 	s.equal("the leader", s.sync(store.Heartbeat{Session: second, Lease: long}).Leader, leader)
 	s.equal("the leader", s.sync(store.Heartbeat{Session: third}).Leader, leader)
 
 	s.elect(leader, long)
 	s.equal("the leader after resigning", s.sync(store.Heartbeat{Session: leader}).Leader, model.Session(0))
-	s.equal("the leader, unelected", s.collect().Leader, model.Session(0))
+	s.equal("the leader, unelected", s.readInbox().Leader, model.Session(0))
 	s.elect(third, long)
-	s.equal("the next leader", s.collect().Leader, third)
+	s.equal("the next leader", s.readInbox().Leader, third)
 	s.must(s.Store.Leave(s.Context(), third))
 	s.elect(second, long)
 }
 
 func testTakeOver(s *subject) {
-	s.form()
+	s.formCluster()
 	_, err := s.Store.TakeOver(s.Context(), second, third, long)
 	s.fails("a takeover from a session that does not lead", err, store.ErrFenced)
 	_, err = s.Store.TakeOver(s.Context(), second, leader, long)
 	s.must(err)
-	s.equal("the leader", s.collect().Leader, second)
+	s.equal("the leader", s.readInbox().Leader, second)
 	err = s.Store.Decide(s.Context(), s.epoch, &store.Decision{Changes: &model.Changes{}})
 	s.fails("a decision of the former leader", err, store.ErrFenced)
 }
 
-func testLapsedLease(s *subject) {
+func testExpiredLease(s *subject) {
 	s.join(leader, second)
 	s.elect(leader, brief)
-	s.outlive()
+	s.awaitBrief()
 	s.equal("the leader, lapsed", s.sync(store.Heartbeat{Session: second}).Leader, model.Session(0))
-	s.equal("the leader, renewed", s.collect().Leader, leader)
+	s.equal("the leader, renewed", s.readInbox().Leader, leader)
 	s.decide(store.Decision{})
 
 	s.sync(store.Heartbeat{Session: leader, Lease: brief, ToLeader: body(1), Serial: 1})
-	s.outlive()
+	s.awaitBrief()
 	s.elect(second, long)
-	view := s.collect()
+	view := s.readInbox()
 	s.equal("the leader, replaced", view.Leader, second)
-	s.wantLetters(view)
+	s.wantInbox(view)
 }
 
 func testElectionRace(s *subject) {
@@ -124,11 +124,11 @@ func testElectionRace(s *subject) {
 }
 
 func testFencing(s *subject) {
-	s.form()
+	s.formCluster()
 	s.sync(store.Heartbeat{Session: second, ToLeader: body(1), Serial: 1})
 	d := &store.Decision{
 		Changes:  &model.Changes{Ledger: model.Ledger{Commit: 9}},
-		Consumed: []int64{s.collect().Inbox[0].ID},
+		Consumed: []int64{s.readInbox().Inbox[0].ID},
 		Messages: []store.NodeMessage{{To: second, Body: body(2)}},
 	}
 	commits := func() int64 {
@@ -140,11 +140,11 @@ func testFencing(s *subject) {
 	s.elect(leader, long)
 	s.fails("a decision of an old epoch", s.Store.Decide(s.Context(), old, d), store.ErrFenced)
 	s.equal("commits", commits(), int64(0))
-	s.wantLetters(s.collect(), "node 1")
+	s.wantInbox(s.readInbox(), "node 1")
 	s.wantMessages(s.sync(store.Heartbeat{Session: second}))
 
 	s.must(s.Store.Decide(s.Context(), s.epoch, d))
 	s.equal("commits", commits(), int64(9))
-	s.wantLetters(s.collect())
+	s.wantInbox(s.readInbox())
 	s.wantMessages(s.sync(store.Heartbeat{Session: second}), 2)
 }

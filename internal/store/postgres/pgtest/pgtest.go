@@ -1,4 +1,4 @@
-// Package pgtest runs throwaway PostgreSQL servers for tests, from the installed programs.
+// Package pgtest runs temporary PostgreSQL servers for tests, using the installed programs.
 package pgtest
 
 import (
@@ -27,9 +27,8 @@ type Server struct {
 	process  *process
 }
 
-// Start starts a server, and removes it when the test ends. Without PostgreSQL's
-// programs it skips the test, or fails it if CI is true. That takes a second or
-// two, so subtests do well to share one.
+// Start starts a server, and removes it when the test ends. If PostgreSQL is not installed, it skips the
+// test, or fails it if CI is true. Starting takes a second or two, so subtests should share a server.
 func Start(tb testing.TB) *Server {
 	tb.Helper()
 	initdb, err := filepath.EvalSymlinks(find(tb, "initdb", "/usr/lib/postgresql/*/bin"))
@@ -111,7 +110,7 @@ func (s *Server) Restart(tb testing.TB) {
 	s.Resume(tb)
 }
 
-// Database is a database, and a role to reach it as.
+// Database is a database, and a role to connect as.
 type Database struct {
 	Address, Name, User, Password string
 }
@@ -159,12 +158,12 @@ func (d Database) await(tb testing.TB, condition string) {
 	}
 }
 
-// Superuser returns the way to a database as the superuser.
+// Superuser returns the named database with the superuser's role.
 func (s *Server) Superuser(database string) Database {
 	return Database{s.address, database, "postgres", s.password}
 }
 
-// NewDatabase makes an empty database, and returns it with its owner, who is no superuser.
+// NewDatabase creates an empty database, and returns it with its owner, who is not a superuser.
 func (s *Server) NewDatabase(tb testing.TB) Database {
 	tb.Helper()
 	d := s.NewRole(tb, Database{Address: s.address, Name: newName("db")})
@@ -188,8 +187,8 @@ func (s *Server) Dump(tb testing.TB, d Database) []byte {
 	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAll(script, nil) // Those are for psql.
 }
 
-// Bouncer puts a PgBouncer in transaction mode before a database, until the
-// test ends, and returns the way through it. If it is missing, it does as [Start] does.
+// Bouncer runs a PgBouncer in transaction mode until the test ends, and returns the database as reached
+// through it. If PgBouncer is not installed, it skips or fails as [Start] does.
 func Bouncer(tb testing.TB, d Database) Database {
 	tb.Helper()
 	program, f := find(tb, "pgbouncer", "/usr/sbin"), newFolder(tb)
@@ -197,7 +196,7 @@ func Bouncer(tb testing.TB, d Database) Database {
 	d.Address = freeAddress(tb)
 	host, port, _ := net.SplitHostPort(d.Address)
 	users := f.write(tb, "users", fmt.Sprintf("%q %q\n", d.User, d.Password))
-	// Each transaction gets another connection, wiped clean, so nothing can rely on a session.
+	// Each transaction gets a different, reset connection, so nothing can rely on session state.
 	config := f.write(tb, "pgbouncer.ini", fmt.Sprintf(`[databases]
 %s = host=%s port=%s
 [pgbouncer]

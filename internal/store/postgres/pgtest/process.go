@@ -30,8 +30,7 @@ func find(tb testing.TB, name, pattern string) string {
 	return paths[len(paths)-1]
 }
 
-// folder is where a server keeps its files. As servers refuse to run as root,
-// root gives it to another user.
+// folder holds a server's files. Servers refuse to run as root, so under root it belongs to another user.
 type folder struct {
 	path  string
 	owner *syscall.Credential
@@ -75,32 +74,32 @@ func (f *folder) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-// tether runs a server until its input ends, which it does however the test
-// binary does. It exits when the server has.
-const tether = `signal=$1; shift; exec 3<&0
+// supervisorScript runs a server until its standard input closes, which happens however the test binary
+// ends. It exits when the server does.
+const supervisorScript = `signal=$1; shift; exec 3<&0
 "$@" & server=$!
 (read -r _ <&3; kill -s "$signal" "$server") & watcher=$!
 wait "$server"; kill "$watcher" 2>/dev/null`
 
-// process is a server on a tether.
+// process is a server that runs under supervisorScript.
 type process struct {
-	lifeline io.Closer
-	log      string
-	exited   chan struct{}
+	supervisorInput io.Closer
+	log             string
+	exited          chan struct{}
 }
 
-// start runs a server that the named signal ends.
+// start runs a server. signal names the signal that stops it.
 func (f *folder) start(tb testing.TB, signal string, command ...string) *process {
 	tb.Helper()
 	log, err := os.Create(filepath.Join(f.path, "log"))
 	must(tb, err)
 	defer log.Close()
-	cmd := f.command("/bin/sh", append([]string{"-c", tether, "tether", signal}, command...)...)
+	cmd := f.command("/bin/sh", append([]string{"-c", supervisorScript, "tether", signal}, command...)...)
 	cmd.Stdout, cmd.Stderr = log, log
-	lifeline, err := cmd.StdinPipe()
+	supervisorInput, err := cmd.StdinPipe()
 	must(tb, err)
 	must(tb, cmd.Start())
-	p := &process{lifeline, log.Name(), make(chan struct{})}
+	p := &process{supervisorInput, log.Name(), make(chan struct{})}
 	go func() {
 		_ = cmd.Wait() // The log says why.
 		close(p.exited)
@@ -110,7 +109,7 @@ func (f *folder) start(tb testing.TB, signal string, command ...string) *process
 
 func (p *process) stop() {
 	if p != nil {
-		_ = p.lifeline.Close() // It is closed already if the server has exited.
+		_ = p.supervisorInput.Close() // It is closed already if the server has exited.
 		<-p.exited
 	}
 }
@@ -124,7 +123,7 @@ func (p *process) await(tb testing.TB, d Database) {
 		conn, err := pgx.Connect(ctx, d.URL())
 		if err == nil {
 			err = conn.Ping(ctx)
-			_ = conn.Close(ctx) // It has served.
+			_ = conn.Close(ctx) // It was only a probe.
 		}
 		if err == nil {
 			return

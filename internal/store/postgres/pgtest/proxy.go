@@ -8,18 +8,18 @@ import (
 	"time"
 )
 
-// Proxy stands between clients and a database, and loses what it is told to.
+// Proxy forwards connections to a database, and can drop, delay or throttle their data.
 type Proxy struct {
-	// Database is the way through it.
+	// Database is the database as reached through the proxy.
 	Database Database
 
 	mu sync.Mutex
 	// target is the address to which new connections go.
 	target string
-	// How many more bytes pass each way. Below zero, all do.
+	// The number of bytes that may still pass in each direction. A negative number means no limit.
 	toServer, toClient int
 	roundTrips         int
-	// cuts is closed to close the connections so far.
+	// cuts is closed to close all existing connections.
 	cuts chan struct{}
 	trap *trap
 	// rate is in bytes a second, or zero for no limit. busyUntil is when each direction is next free.
@@ -27,7 +27,7 @@ type Proxy struct {
 	busyUntil map[*int]time.Time
 }
 
-// trap waits for a client to send a text.
+// trap intercepts the next request that contains a given text.
 type trap struct {
 	text   []byte
 	sprung chan struct{}
@@ -63,8 +63,8 @@ func (p *Proxy) Redirect(to *Server) {
 	p.target = to.address
 }
 
-// Pass lets so many more bytes through each way, or all for -1. A connection
-// that loses a byte is a black hole from then on: neither end sees it close.
+// Pass lets the given numbers of bytes through, or all bytes for -1. A connection that drops a byte drops
+// everything from then on, and neither end sees it close.
 func (p *Proxy) Pass(toServer, toClient int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -91,7 +91,7 @@ func (p *Proxy) delay(direction *int, n int) time.Duration {
 	return delay
 }
 
-// Cut closes every connection, black holes too.
+// Cut closes every connection, including those that are dropping data.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -99,12 +99,12 @@ func (p *Proxy) Cut() {
 	p.cuts = make(chan struct{})
 }
 
-// LoseReplyTo passes on the next request that holds the text, and nothing that
-// comes back on its connection. The channel is closed when there has been one.
+// LoseReplyTo forwards the next request that contains the text, and then drops all replies on its
+// connection. The channel is closed when such a request arrives.
 func (p *Proxy) LoseReplyTo(text string) <-chan struct{} { return p.StallAt(text, nil) }
 
-// StallAt passes on the next request that holds the text only as far as that,
-// until release is closed. The channel is closed when there has been one.
+// StallAt forwards the next request that contains the text only up to that text. The rest follows once
+// release is closed. The channel is closed when such a request arrives.
 func (p *Proxy) StallAt(text string, release <-chan struct{}) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -119,28 +119,28 @@ func (p *Proxy) Disarm() {
 	p.trap = nil
 }
 
-// spring returns the trap that a request sets off, or nil.
-func (p *Proxy) spring(l *link, request []byte) *trap {
+// takeTrap returns the trap that a request matches, or nil.
+func (p *Proxy) takeTrap(l *link, request []byte) *trap {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	t := p.trap
 	if t == nil || !bytes.Contains(request, t.text) {
 		return nil
 	}
-	p.trap, l.deaf = nil, t.release == nil
+	p.trap, l.dropReplies = nil, t.release == nil
 	close(t.sprung)
 	return t
 }
 
-// RoundTrips counts the times that a client has spoken after the server.
+// RoundTrips counts the requests that clients have sent after a reply.
 func (p *Proxy) RoundTrips() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.roundTrips
 }
 
-// link is one connection through the proxy, under the proxy's lock.
-type link struct{ lost, deaf, asking bool }
+// link is the state of one connection. The proxy's lock guards it.
+type link struct{ lost, dropReplies, inRequest bool }
 
 func (p *Proxy) serve(client net.Conn, ended <-chan struct{}) {
 	defer client.Close()
@@ -171,7 +171,7 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 		n, lost := p.admit(l, n, allowance)
 		passing := buffer[:n]
 		time.Sleep(p.delay(allowance, n))
-		if t := p.spring(l, passing); t != nil && t.release != nil {
+		if t := p.takeTrap(l, passing); t != nil && t.release != nil {
 			at := bytes.Index(passing, t.text)
 			_, _ = to.Write(passing[:at]) // The other relay sees the failure.
 			passing = passing[at:]
@@ -191,14 +191,14 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 func (p *Proxy) admit(l *link, n int, allowance *int) (int, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	asking := allowance == &p.toServer
-	if l.lost || n == 0 || l.deaf && !asking {
-		return 0, l.lost || l.deaf
+	inRequest := allowance == &p.toServer
+	if l.lost || n == 0 || l.dropReplies && !inRequest {
+		return 0, l.lost || l.dropReplies
 	}
-	if asking && !l.asking {
+	if inRequest && !l.inRequest {
 		p.roundTrips++
 	}
-	l.asking = asking
+	l.inRequest = inRequest
 	if *allowance >= 0 {
 		l.lost, n = n > *allowance, min(n, *allowance)
 		*allowance -= n
