@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"slices"
 	"time"
 
@@ -86,7 +87,7 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 		Node:             n.opts.Name,
 		Session:          n.id,
 		Takeover:         n.wasActive,
-		Epoch:            int64(epoch),
+		Epoch:            ticketEpoch(epoch, t.server),
 		Server:           t.server,
 		LostThrough:      lostThrough,
 		ReportedSessions: n.reportedSessions(),
@@ -102,6 +103,12 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 	n.term = t
 	n.heartbeatDue = true
 	return nil
+}
+
+// ticketEpoch returns the number that tells this term's tickets from those of other terms.
+// It includes the server, because a store that has lost commits gives out the same epochs again.
+func ticketEpoch(epoch store.Epoch, server string) int64 {
+	return int64(epoch) + int64(crc32.ChecksumIEEE([]byte(server)))<<20
 }
 
 // stepDown makes the node a follower. Its next heartbeat releases the lease, if it still holds it.

@@ -26,6 +26,8 @@ type peerReports struct {
 	forked bool
 	// anySilent is true if a node has not reported to the present server.
 	anySilent bool
+	// anySilentAlive is true if the session of such a node has not expired, so that its runs may be in progress.
+	anySilentAlive bool
 	// replayable is true if a node's journal has the commit that follows the store's latest.
 	replayable bool
 	// authorReported is true if the node that made latest has reported.
@@ -47,7 +49,10 @@ func (n *Node) summarizeReports() peerReports {
 		p := &n.roster.Peers[i]
 		known := &p.Store
 		if known.Server != position.Server {
-			r.anySilent = r.anySilent || known.Server != ""
+			if known.Server != "" {
+				r.anySilent = true
+				r.anySilentAlive = r.anySilentAlive || p.Expires.After(n.roster.Now)
+			}
 			continue
 		}
 		if known.Latest.Number == stored.Number && known.Latest != stored {
@@ -90,7 +95,7 @@ func (n *Node) planRecovery() recoveryPlan {
 	case lost && !r.anySilent && r.authorReported:
 		return recoveryPlan{lostThrough: lostThrough}
 	case lost || r.anySilent && f.mayHaveLostCommits && !r.authorLedToTheEnd:
-		return recoveryPlan{wait: withinTimeout, lostThrough: lostThrough}
+		return recoveryPlan{wait: withinTimeout || r.anySilentAlive, lostThrough: lostThrough}
 	case f.mayHaveLostCommits:
 		return recoveryPlan{wait: r.anySilent && waited < n.opts.LeaderLease}
 	default:

@@ -49,14 +49,14 @@ func (rc *recovery) detectFailover() {
 		ledger.Restored = true
 		rc.LostSince = ledger.LatestTime
 		ledger.Commit = max(ledger.Commit, rc.LostThrough) + lostCommitMargin
-		// This session may have made some of the lost commits, and would otherwise give out their run ids again.
-		ledger.LastRun += event.RunID(crc32.ChecksumIEEE(fmt.Append(nil, rc.Server, rc.LostThrough)))
 	}
 	serverChanged := ledger.Server != "" && ledger.Server != rc.Server
 	ledger.Server = rc.Server
 	if !serverChanged && rc.LostThrough == 0 {
 		return
 	}
+	// This session may have made commits that are lost, and would otherwise give out their run ids again.
+	ledger.LastRun += event.RunID(crc32.ChecksumIEEE(fmt.Append(nil, rc.Server, rc.LostThrough)))
 	// The store may have lost a node's claim of an offer, or its result.
 	for _, r := range rc.runs.sorted((*run).assigned) {
 		r.detail.MaybeClaimed = true

@@ -119,9 +119,13 @@ func (qs *requestQueues) predatesRestore(record *model.Run) bool {
 // have applied the result, by retrying the run or by queueing its followers.
 func (l *lifecycle) mayHaveBeenHandled(r *run, result *model.Result) bool {
 	checkingVetoes := r.state == runCheckingVetoes
+	predatesRestore := l.Ledger.Restored || r.record.ID <= l.Ledger.RestoredRun
+	if predatesRestore && result.FinishedAt.Before(l.Ledger.RestoredAt) {
+		return true
+	}
 	if !r.detail.Restored {
 		return r.detail.MaybeEnded && result.Status == model.Interrupted && !checkingVetoes
 	}
 	outcomeUnknown := result.Status == model.Interrupted || result.Status == model.Queued
-	return checkingVetoes || outcomeUnknown || result.FinishedAt.Before(l.Ledger.RestoredAt)
+	return checkingVetoes || outcomeUnknown
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -192,6 +193,30 @@ func (k *keptStore) listing() string {
 	return text.String()
 }
 
+// listedNames has the name that the fixtures' listings use for a field, where it is not the Go name.
+var listedNames = map[string]string{
+	"Detail.Assignment":      "Try",
+	"Detail.CancelReason":    "Cancelling",
+	"Detail.Epoch":           "Term",
+	"Detail.RequestedAt":     "Asked",
+	"Detail.VetoCount":       "Vetoes",
+	"Detail.VetoesPassed":    "Cleared",
+	"Gap.Message":            "Why",
+	"JobRecord.Deleted":      "Retired",
+	"JobRecord.InputNames":   "Accepts",
+	"JobRecord.IsListener":   "Listens",
+	"JobRecord.StateVersion": "DataVersion",
+	"Ledger.LatestTime":      "Clock",
+	"Ledger.SinceClockJump":  "Doubted",
+	"Ledger.TrustedTime":     "Trusted",
+	"Position.LoadedAt":      "Loaded",
+	"Position.RanByOthers":   "Taken",
+	"Position.Restart":       "Grid",
+	"Position.ReturnBy":      "BackBy",
+	"Position.ScheduleText":  "Typed",
+	"Snapshot.UserStates":    "Data",
+}
+
 // list goes by Go's names and not by JSON's, which are what is under test.
 func list(w io.Writer, path string, v reflect.Value) {
 	switch {
@@ -202,7 +227,8 @@ func list(w io.Writer, path string, v reflect.Value) {
 		list(w, path, v.Elem())
 	case v.Kind() == reflect.Struct:
 		for field, value := range v.Fields() {
-			list(w, path+"."+field.Name, value)
+			name := cmp.Or(listedNames[v.Type().Name()+"."+field.Name], field.Name)
+			list(w, path+"."+name, value)
 		}
 	case v.Kind() == reflect.Map:
 		for key, value := range v.Seq2() {

@@ -195,9 +195,10 @@ func (s *clusterScenario) checkRecords(job *model.JobRecord, records []model.Run
 			s.checkOutcome(r, e)
 		}
 	}
-	maps.DeleteFunc(unmatched, func(_ event.RunID, e *execution) bool { return e.unreported })
-	if len(unmatched) > 0 {
-		s.fail("%s has %d runs with no record", job.Key, len(unmatched))
+	for _, id := range slices.Sorted(maps.Keys(unmatched)) {
+		if !unmatched[id].unreported {
+			s.fail("%s has no record of the run %s", job.Key, id)
+		}
 	}
 }
 
@@ -206,7 +207,7 @@ func (s *clusterScenario) checkInterrupted(r *model.Run, e *execution) {
 	switch {
 	case s.mayLoseRuns[r.Node]:
 	case e != nil && (e.unreported || e.endedByShutdown):
-	case e == nil && s.counts.Failovers > 0: // Only its node could have said that it did not claim the offer.
+	case (e == nil || e.attempt < r.Attempt) && s.counts.Failovers > 0: // Only its node could have said that it did not claim the offer.
 	default:
 		s.fail("%s for %s was interrupted on %s, where nothing went wrong", r.Job, r.ScheduledAt, r.Node)
 	}

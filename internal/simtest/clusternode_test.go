@@ -78,8 +78,8 @@ func (n *clusterNode) exit(err error) {
 		s.fail("%s stopped with runs in progress", n.name)
 	default:
 		s.counts.Shutdowns++
-		if s.lagging {
-			s.mayLoseRuns[n.name] = true // The failover may lose its last results.
+		if s.lagging || n.heartbeats == 0 {
+			s.mayLoseRuns[n.name] = true // A failover may lose its last results.
 		}
 		n.replace(s.upTo(time.Second))
 	}

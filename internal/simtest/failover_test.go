@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // maxLag is how far the replica may be behind.
@@ -69,8 +70,7 @@ func (s *clusterScenario) hasUnseenLeader(knownToReplica map[model.Session]bool)
 }
 
 // noteRestore is called after each commit. If that began a restore, the store need not know what only silent or dead nodes knew.
-func (s *clusterScenario) noteRestore() {
-	const heartbeatsToReport = 3
+func (s *clusterScenario) noteRestore(leader *clusterNode) {
 	at := s.store.Ledger().RestoredAt
 	if !at.After(s.restoredAt) {
 		return
@@ -79,7 +79,10 @@ func (s *clusterScenario) noteRestore() {
 	s.counts.Restores++
 	for _, executions := range s.executions {
 		for _, e := range executions {
-			if n := s.nodeNamed(e.node); n == nil || n.dead() || n.heartbeats < heartbeatsToReport {
+			reported := slices.ContainsFunc(leader.sawPeers, func(p store.Peer) bool {
+				return p.Node == e.node && p.Store.Server == s.store.Server()
+			})
+			if n := s.nodeNamed(e.node); n == nil || n.dead() || !reported {
 				e.unreported = true
 			}
 		}

@@ -32,6 +32,8 @@ type connection struct {
 	// notify receives the store's hints. It is nil until the node listens.
 	notify func(store.Hint)
 
+	// sawPeers are the sessions in the view of its last heartbeat that read the inbox.
+	sawPeers []store.Peer
 	// sawCommit is the latest commit in the node's last heartbeat.
 	sawCommit store.CommitID
 	// heartbeats counts those that reached the present server.
@@ -134,6 +136,9 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 	if !l.transferHeartbeat(ctx, viewSize(view)) {
 		return nil, errInjected
 	}
+	if h.InboxLimit > 0 {
+		l.node.sawPeers = view.Peers
+	}
 	l.node.sawCommit = view.Position.Commit
 	if h.NodeInfo.Store.Server != "" {
 		l.node.scenario.sessions[h.Session] = true
@@ -171,7 +176,7 @@ func (l *link) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision)
 			return afterCommit, err
 		}
 		s.traceCommit(l.node.name, sent.Changes)
-		s.noteRestore()
+		s.noteRestore(l.node)
 		for _, message := range sent.Messages {
 			l.sendHint(store.Hint{Session: message.To})
 		}
