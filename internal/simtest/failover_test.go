@@ -36,8 +36,8 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 	firstLost := len(s.requests)
 	s.after(s.upTo(maxLag)>>s.random.IntN(6), func() {
 		s.lagging = false
-		if s.hasUnseenLeader(knownToReplica) {
-			return
+		if !knownToReplica[s.store.Ledger().Session] {
+			return // The manual excludes a replica that has no record of the leader.
 		}
 		s.trace("failover from commit %d to %d", s.store.Ledger().Commit, replica.Ledger().Commit)
 		s.counts.Failovers++
@@ -57,16 +57,6 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 			s.mayBeLost[i] = s.mayBeLost[i] || s.requests[i] == nil
 		}
 	})
-}
-
-// hasUnseenLeader reports the case that the manual excludes: the replica has no record
-// of the node that made the last commit, and there are nodes that have seen none of its commits.
-func (s *clusterScenario) hasUnseenLeader(knownToReplica map[model.Session]bool) bool {
-	leader := s.store.Ledger().Session
-	if knownToReplica[leader] {
-		return false
-	}
-	return slices.ContainsFunc(s.nodes[:], func(n *clusterNode) bool { return !n.dead() && n.sawCommit.Session != leader })
 }
 
 // noteRestore is called after each commit. If that began a restore, the store need not know what only silent or dead nodes knew.

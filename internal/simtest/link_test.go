@@ -34,8 +34,6 @@ type connection struct {
 
 	// sawPeers are the sessions in the view of its last heartbeat that read the inbox.
 	sawPeers []store.Peer
-	// sawCommit is the latest commit in the node's last heartbeat.
-	sawCommit store.CommitID
 	// heartbeats counts those that reached the present server.
 	heartbeats int
 }
@@ -139,7 +137,6 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 	if h.InboxLimit > 0 {
 		l.node.sawPeers = view.Peers
 	}
-	l.node.sawCommit = view.Position.Commit
 	if h.NodeInfo.Store.Server != "" {
 		l.node.scenario.sessions[h.Session] = true
 	}
