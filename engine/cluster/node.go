@@ -252,6 +252,12 @@ func (n *Node) Leave(ctx context.Context) error {
 			return err
 		}
 	}
+	// That step may have found a failover, after which the node has results to send again.
+	for n.term == nil && n.roster != nil && n.hasMessageForLeader() && n.failover.pending() {
+		if err := n.Tick(ctx); err != nil {
+			return err
+		}
+	}
 	n.stepDown()
 	if n.failover.pending() {
 		return nil // The session stays, because it tells the next leader what this node knew.
