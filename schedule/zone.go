@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/schedule/editdistance"
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
@@ -52,7 +53,7 @@ func WallTime(year int, month time.Month, day, hour, minute, second int, zone *t
 	return toTime(wall.ToInstant(zone, wallTime))
 }
 
-// zoneKey is a zone's name in keys and digests.
+// zoneKey returns a zone's name in keys and digests.
 func zoneKey(zone *time.Location) string {
 	if name := zone.String(); name != "Etc/UTC" && zone != UnknownZone {
 		return name
@@ -60,28 +61,29 @@ func zoneKey(zone *time.Location) string {
 	return "UTC"
 }
 
+// nearestZone returns the zone that the user probably meant, or "".
 func nearestZone(typed string) string {
-	const longest = 64
-	if len(typed) > longest {
+	const maxLength = 64
+	if len(typed) > maxLength {
 		return ""
 	}
 	typed = strings.ToLower(strings.ReplaceAll(typed, " ", "_"))
-	if zone := zoneOfAbbreviation(typed); zone != "" {
+	if zone := zoneAbbreviations[typed]; zone != "" {
 		return zone
 	}
 	if zone := zoneOfOffset(typed); zone != "" {
 		return zone
 	}
 	best := ""
-	least := len(city(typed))/4 + 1
+	bestDistance := len(city(typed))/4 + 1
 	for name := range strings.FieldsSeq(zoneNames) {
 		lower := strings.ToLower(name)
 		if lower == typed {
 			return name
 		}
-		if d := editDistance(city(typed), city(lower)); d < least {
+		if d := editdistance.Between([]rune(city(typed)), []rune(city(lower))); d < bestDistance {
 			best = name
-			least = d
+			bestDistance = d
 		}
 	}
 	return best
@@ -89,34 +91,20 @@ func nearestZone(typed string) string {
 
 func city(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
 
-func zoneOfAbbreviation(typed string) string {
-	switch typed {
-	case "z", "utc", "gmt":
-		return "UTC"
-	case "cet", "cest", "mez", "mesz":
-		return "Europe/Berlin"
-	case "eest":
-		return "Europe/Athens"
-	case "bst":
-		return "Europe/London"
-	case "msk":
-		return "Europe/Moscow"
-	case "et", "est", "edt":
-		return "America/New_York"
-	case "ct", "cst", "cdt":
-		return "America/Chicago"
-	case "mt", "mdt":
-		return "America/Denver"
-	case "pt", "pst", "pdt":
-		return "America/Los_Angeles"
-	case "ist":
-		return "Asia/Kolkata"
-	case "jst":
-		return "Asia/Tokyo"
-	case "aest", "aedt":
-		return "Australia/Sydney"
-	}
-	return ""
+// zoneAbbreviations is used only for suggestions, because many abbreviations are ambiguous.
+var zoneAbbreviations = map[string]string{
+	"z": "UTC", "utc": "UTC", "gmt": "UTC",
+	"cet": "Europe/Berlin", "cest": "Europe/Berlin", "mez": "Europe/Berlin", "mesz": "Europe/Berlin",
+	"eest": "Europe/Athens",
+	"bst":  "Europe/London",
+	"msk":  "Europe/Moscow",
+	"et":   "America/New_York", "est": "America/New_York", "edt": "America/New_York",
+	"ct": "America/Chicago", "cst": "America/Chicago", "cdt": "America/Chicago",
+	"mt": "America/Denver", "mdt": "America/Denver",
+	"pt": "America/Los_Angeles", "pst": "America/Los_Angeles", "pdt": "America/Los_Angeles",
+	"ist":  "Asia/Kolkata",
+	"jst":  "Asia/Tokyo",
+	"aest": "Australia/Sydney", "aedt": "Australia/Sydney",
 }
 
 // zoneOfOffset returns the zone for an offset such as UTC+2 or -05:00, or "".
@@ -135,23 +123,4 @@ func zoneOfOffset(typed string) string {
 		return "UTC"
 	}
 	return fmt.Sprintf("Etc/GMT%+d", -hours) // These names have their signs reversed.
-}
-
-// editDistance counts the single-letter edits that turn a into b.
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/sidereal-scheduler/sidereal/schedule/editdistance"
 )
 
 // Problem is one error in a jobs file, with its position, cause and remedy.
@@ -37,21 +39,21 @@ func SortProblems(problems []Problem) []Problem {
 // Nearest returns the option that word is most likely a misspelling of, if any is close enough. If
 // several are equally close, it returns the first.
 func Nearest(word string, options []string) (string, bool) {
-	const longest = 256 // Distance is quadratic, and no name is this long.
-	if len(word) > longest {
+	const maxLength = 256 // Computing the distance takes quadratic time, and no name is this long.
+	if len(word) > maxLength {
 		return "", false
 	}
 	typed := []rune(strings.ToLower(word))
 	best := -1
-	least := max(1, (len(typed)+1)/3) + 1
+	bestDistance := max(1, (len(typed)+1)/3) + 1
 	for i, option := range options {
 		meant := []rune(strings.ToLower(option))
-		if max(len(meant)-len(typed), len(typed)-len(meant)) >= least {
+		if max(len(meant)-len(typed), len(typed)-len(meant)) >= bestDistance {
 			continue
 		}
-		if d := editDistance(typed, meant); d < least && d < max(len(typed), len(meant)) {
+		if d := editdistance.Between(typed, meant); d < bestDistance && d < max(len(typed), len(meant)) {
 			best = i
-			least = d
+			bestDistance = d
 		}
 	}
 	if best < 0 {
@@ -62,30 +64,5 @@ func Nearest(word string, options []string) (string, bool) {
 
 // IsTypo reports whether word equals meant, or differs from it by one added, dropped, changed or swapped letter.
 func IsTypo(word, meant string) bool {
-	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && editDistance([]rune(word), []rune(meant)) <= 1
-}
-
-// editDistance counts the letters added, dropped, changed or swapped with a neighbour.
-func editDistance(a, b []rune) int {
-	older := make([]int, len(b)+1)
-	above := make([]int, len(b)+1)
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range a {
-		older, above, row = above, row, older
-		row[0] = i + 1
-		for j := range b {
-			change := above[j]
-			if a[i] != b[j] {
-				change++
-			}
-			row[j+1] = min(change, above[j+1]+1, row[j]+1)
-			if i > 0 && j > 0 && a[i] == b[j-1] && a[i-1] == b[j] {
-				row[j+1] = min(row[j+1], older[j-1]+1)
-			}
-		}
-	}
-	return row[len(b)]
+	return max(len(word)-len(meant), len(meant)-len(word)) <= 1 && editdistance.Between([]rune(word), []rune(meant)) <= 1
 }
