@@ -74,7 +74,8 @@ func (p *parser) linkJobs() {
 // then as a name in the job's own group.
 func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
 	prefix := job.Key[:strings.Index(job.Key, "/")+1]
-	switch found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job); {
+	found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job)
+	switch {
 	case found == nil:
 		p.report(after.Pos, "no job named "+quote(after.Job), p.suggestJob(after.Job, job, prefix))
 	case found.Listener != nil:
@@ -107,6 +108,8 @@ func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 	return suggest(name, keys, otherwise)
 }
 
+// describe sets the description and the default label. Both are part of stored job digests, so
+// their wording must not change.
 func (a *AfterTrigger) describe() {
 	label := "after " + a.Job
 	if !slices.Equal(a.Statuses, []string{statusSucceeded}) {

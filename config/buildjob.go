@@ -87,20 +87,20 @@ func (p *parser) resolvePool(name *stringSetting) string {
 
 func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
 	plugin := firstSet(&k.plugin, &defaults.plugin)
-	short := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
+	shortForm := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
 	switch {
-	case k.plugin.isSet() && short.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
-		p.report(short.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", short.field.Key, job.noun(), quote(k.plugin.value)),
+	case k.plugin.isSet() && shortForm.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
+		p.report(shortForm.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", shortForm.field.Key, job.noun(), quote(k.plugin.value)),
 			"remove it, or move it under data if the plugin takes it")
 		fallthrough
-	case k.plugin.isSet(), plugin.isSet() && !short.isSet():
+	case k.plugin.isSet(), plugin.isSet() && !shortForm.isSet():
 		if !plugin.invalid {
 			job.Plugin = plugin.value
 			job.PluginPos = plugin.pos()
 		}
-	case short.isSet():
+	case shortForm.isSet():
 		job.Plugin = execPlugin
-		job.PluginPos = short.field.Pos
+		job.PluginPos = shortForm.field.Pos
 	case allKnown:
 		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
 	}
@@ -164,7 +164,7 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 // job's own data if there is no trigger, or if some trigger has no data of its own.
 func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
 	usesJobData := len(j.Triggers)+len(j.After)+len(j.Watches) == 0
-	merged := func(v *data.Value, pos data.Position) {
+	visitTrigger := func(v *data.Value, pos data.Position) {
 		if v == j.Data {
 			usesJobData = true
 		} else {
@@ -172,10 +172,10 @@ func (j *Job) eachData(visit func(v *data.Value, pos data.Position)) {
 		}
 	}
 	for _, t := range j.Triggers {
-		merged(t.Data, t.Pos)
+		visitTrigger(t.Data, t.Pos)
 	}
 	for _, t := range j.RequestTriggers() {
-		merged(t.Data, t.Pos)
+		visitTrigger(t.Data, t.Pos)
 	}
 	if usesJobData {
 		visit(j.Data, j.Pos)

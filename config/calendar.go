@@ -15,8 +15,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/ics"
 )
 
-// calendarBuild is one entry of the calendars section. It is built when it is first needed.
-type calendarBuild struct {
+// calendarEntry is one entry of the calendars section. It is built when it is first needed.
+type calendarEntry struct {
 	namedItem[calendarKeys]
 	started, done bool
 	built         *schedule.Calendar // nil if it has a problem.
@@ -24,7 +24,7 @@ type calendarBuild struct {
 
 func (p *parser) buildCalendars() {
 	for _, item := range p.file.calendars.items {
-		p.calendars[item.name] = &calendarBuild{namedItem: item}
+		p.calendars[item.name] = &calendarEntry{namedItem: item}
 	}
 	p.cfg.Calendars = make(map[string]*schedule.Calendar, len(p.calendars))
 	p.cfg.calendarRefusals = map[string]Problems{}
@@ -69,7 +69,7 @@ func (p *parser) resolveCalendar(name string, pos data.Position, path []string) 
 	return c.built
 }
 
-func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calendar {
+func (p *parser) buildCalendar(c *calendarEntry, path []string) *schedule.Calendar {
 	k := c.keys
 	fields := schedule.CalendarFields{
 		Name: c.name, Zone: k.timezone.value,
@@ -91,7 +91,7 @@ func (p *parser) buildCalendar(c *calendarBuild, path []string) *schedule.Calend
 			err = limited.CheckYear(p.cfg.readAt.Year())
 		}
 		if refused, ok := errors.AsType[*holidays.RefusedError](err); ok {
-			// The calendar is built without the place, so that its triggers keep their positions.
+			// Build the calendar without these holidays, so that its triggers keep their stored positions.
 			p.refuseCalendar(c.name, Problem{Pos: pos, Cause: refused.Cause, Remedy: refused.Remedy})
 		} else if err != nil {
 			p.reportError(pos, err)

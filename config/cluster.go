@@ -9,10 +9,10 @@ import (
 // Adopt parses another node's Source for use on the node that runs c. The node-specific settings
 // come from c: the base folder for relative paths, scheduler.node, and the store's settings.
 func (c *Config) Adopt(src *Source) (*Config, error) {
-	here := *src
-	here.Abs = c.Dir
-	here.Folder = true
-	adopted, err := Parse(&here)
+	local := *src
+	local.Abs = c.Dir
+	local.Folder = true
+	adopted, err := Parse(&local)
 	if adopted == nil {
 		return nil, err
 	}

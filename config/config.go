@@ -27,7 +27,7 @@ type Config struct {
 	// Secrets lists each distinct env and file reference.
 	Secrets []data.Ref
 
-	// warnings are those found during parsing. Warnings computes the others.
+	// warnings holds the warnings found during parsing. The Warnings method adds the others.
 	warnings Problems
 	// refusals are the Refusals of all jobs, and the similar errors that affect no job.
 	refusals  Problems
@@ -57,7 +57,7 @@ type Config struct {
 // DefaultPool is the pool of jobs that do not name one.
 const DefaultPool = "default"
 
-// Scheduler holds the settings of the engine as a whole.
+// Scheduler holds the general settings of the scheduler.
 type Scheduler struct {
 	Name string
 	// Node is this node's name. Empty means the host name.
@@ -77,7 +77,7 @@ type API struct {
 	Token, ReadToken string
 	// TLSCert and TLSKey are absolute paths. Both are set, or neither.
 	TLSCert, TLSKey string
-	// Plugins are those that a job added at run time may use.
+	// Plugins lists the plugins that a job added at run time may use.
 	Plugins []string
 	Pos     data.Position
 }
@@ -87,6 +87,6 @@ type History struct {
 	Keep time.Duration
 	// MaxRuns is 0 for no limit.
 	MaxRuns int
-	// MaxSize is for all jobs together.
+	// MaxSize limits the total for all jobs.
 	MaxSize ByteSize
 }

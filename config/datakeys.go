@@ -10,13 +10,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// exec passes each unknown key of its data to the command as a variable. So a setting
+// The exec plugin passes each unknown key of its data to the command as a variable. So a setting
 // that is misspelled or indented under data has no effect, and no schema can detect it.
 
 // execKeys are the keys of data that exec reads itself.
 var execKeys = []string{"command", "env", "dir", "stdin", "shell", "user"}
 
-// dataVariable is the variable in which exec passes a key of its data.
+// dataVariable returns the name of the environment variable that holds a key of exec's data.
 func dataVariable(key string) string {
 	return "SIDEREAL_DATA_" + strings.ToUpper(keySeparators.Replace(key))
 }
@@ -31,7 +31,7 @@ func foldKey(key string) string {
 // IsReservedDataKey reports whether a key of exec's data is one of exec's own,
 // or resembles a job key closely enough for an error or a warning.
 func IsReservedDataKey(key string) bool {
-	return isUserNearMiss(key) || similarJobKey(foldKey(key)) != ""
+	return resemblesUserKey(key) || similarJobKey(foldKey(key)) != ""
 }
 
 // checkUserKey refuses a key that was probably meant as user, because the command
@@ -47,7 +47,7 @@ func (p *parser) checkUserKey(job *Job, v *data.Value) {
 		if f.Key == "users" && !isScalar(f.Value) {
 			continue // A list of users is data.
 		}
-		if isUserNearMiss(f.Key) && !mentionsVariable(v, dataVariable(f.Key)) {
+		if resemblesUserKey(f.Key) && !mentionsVariable(v, dataVariable(f.Key)) {
 			p.refuse(job, f.Pos, "the data key "+quote(f.Key)+" looks like user, but does not change the account that runs the command",
 				"write user; if it is data for the command, rename it or pass it in env")
 		}
@@ -57,7 +57,7 @@ func (p *parser) checkUserKey(job *Job, v *data.Value) {
 // userSynonyms are what other tools call the account that a command runs as.
 var userSynonyms = []string{"runas", "runasuser", "runasusername", "runuser", "asuser", "execuser", "becomeuser", "sudouser", "setuser", "setuid"}
 
-func isUserNearMiss(key string) bool {
+func resemblesUserKey(key string) bool {
 	key = foldKey(key)
 	if slices.Contains([]string{"use", "used", "uses", "usher", "uber"}, key) {
 		return false

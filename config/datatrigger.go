@@ -11,24 +11,22 @@ type DataTrigger struct {
 	Digest uint64
 }
 
-// listDataTriggers runs once every trigger has its label.
+// listDataTriggers sets job.DataTriggers. Every trigger must already have its label.
 func (p *parser) listDataTriggers(job *Job) {
 	add := func(label string, own *data.Value) {
 		job.DataTriggers = append(job.DataTriggers, DataTrigger{Label: label, Own: own, Digest: p.summarise(own).digest.final()})
 	}
 	for _, t := range job.Triggers {
-		if hasFields(t.Own) && t.Schedule != nil {
+		if len(fieldsOf(t.Own)) > 0 && t.Schedule != nil {
 			add(t.Label(), t.Own)
 		}
 	}
 	for _, t := range job.RequestTriggers() {
-		if hasFields(t.Own) {
+		if len(fieldsOf(t.Own)) > 0 {
 			add(t.Label, t.Own)
 		}
 	}
 }
-
-func hasFields(v *data.Value) bool { return v != nil && len(v.Fields) > 0 }
 
 // TriggersToChoose returns the labels of the triggers that a caller can run, if
 // every trigger has its own data. The job's own data is then incomplete, so a

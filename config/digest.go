@@ -62,11 +62,11 @@ func (d digest) value(v *data.Value) digest {
 	return d.number(uint64(len(v.Items) + len(v.Fields)))
 }
 
-func (d digest) policy(c *triggerPolicy) digest {
-	if c == nil {
+func (d digest) policy(p *triggerPolicy) digest {
+	if p == nil {
 		return d
 	}
-	return d.text(c.timezone).text(c.exclude).text(c.onExcluded).text(c.misfire).number(uint64(c.jitter))
+	return d.text(p.timezone).text(p.exclude).text(p.onExcluded).text(p.misfire).number(uint64(p.jitter))
 }
 
 // final returns the digest as a number. It is never 0, which means "no job" in a store.
@@ -117,7 +117,7 @@ var optionsInBaseDigest = []string{
 	"description", "overlap", "timeout", "kill_grace", "retry", "recover", "paused", "inputs", "expect_success_within", "ping",
 }
 
-// baseDigest is the encoding that stores already hold. Its result for an existing job must not change.
+// baseDigest returns the encoding that stores already hold. Its result for an existing job must not change.
 func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 	var triggers unorderedDigest
 	for _, t := range job.Triggers {
@@ -152,8 +152,8 @@ func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 // digestRequestTriggers adds the after and watch triggers to a job's digest, once their labels are known.
 func (p *parser) digestRequestTriggers(job *Job) uint64 {
 	var triggers unorderedDigest
-	common := func(c *RequestTrigger) digest {
-		return p.summarise(c.Data).digest.text(c.Label).text(c.Description).number(uint64(c.Priority))
+	common := func(t *RequestTrigger) digest {
+		return p.summarise(t.Data).digest.text(t.Label).text(t.Description).number(uint64(t.Priority))
 	}
 	for _, after := range job.After {
 		triggers.add(common(&after.RequestTrigger).text(after.Job).set(after.Statuses))

@@ -41,8 +41,8 @@ func ReadDocuments(name, text string) ([]Document, error) {
 			return nil, Problems(yamltree.Read(name, []byte(strings.Repeat("\n", offset)+part), budget).Problems)
 		}
 		all = append(all, Document{Root: doc.Root, Comments: commentsIn(part), Offset: offset})
-		budget = budget - doc.Nodes
-		offset = offset + strings.Count(part, "\n")
+		budget -= doc.Nodes
+		offset += strings.Count(part, "\n")
 	}
 	return all, nil
 }

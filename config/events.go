@@ -50,9 +50,9 @@ func suggestEvent(typed string) string {
 		word = subject
 	}
 	// Users often combine the wrong subject and verb, as in job.failed.
-	const stem = 4
+	const prefixLength = 4
 	likely := slices.DeleteFunc(EventNames(), func(name string) bool {
-		return !strings.HasSuffix(name, "."+word) && (len(word) < stem || !strings.HasPrefix(name, subject+"."+word[:stem]))
+		return !strings.HasSuffix(name, "."+word) && (len(word) < prefixLength || !strings.HasPrefix(name, subject+"."+word[:prefixLength]))
 	})
 	if len(likely) > 0 {
 		for i, name := range likely {

@@ -100,7 +100,7 @@ const maxScriptSearch = 16
 func shellScriptIn(args []*data.Value) *data.Value {
 	args = args[:min(len(args), maxScriptSearch)]
 	var options shell.Options
-	operands := options.Read(resolvedTexts(args))
+	operands := options.Read(textsWithPlaceholders(args))
 	if !options.Command || len(operands) == 0 {
 		return nil
 	}

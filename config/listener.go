@@ -23,7 +23,7 @@ const (
 
 // Listener holds the settings of a job that events trigger.
 type Listener struct {
-	// Events are whole event names, with any globs expanded. A veto has none.
+	// Events are full event names, with any globs expanded. A veto has none.
 	Events []string
 	// An empty Match selects every job. An empty Except excludes none.
 	Match, Except Matcher
@@ -51,7 +51,7 @@ func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers
 func (m Matcher) matchesJob(j *Job) bool {
 	return j.Listener == nil && (m.matches(j.Key, ManualTrigger) ||
 		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.matches(j.Key, t.Label()) }) ||
-		slices.ContainsFunc(j.RequestTriggers(), func(c *RequestTrigger) bool { return m.matches(j.Key, c.Label) }))
+		slices.ContainsFunc(j.RequestTriggers(), func(t *RequestTrigger) bool { return m.matches(j.Key, t.Label) }))
 }
 
 func (m Matcher) matches(job, trigger string) bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
-// loginVariables are those that exec or the shell sets for a command with another user.
+// loginVariables are the variables that exec or the shell sets for a command that runs as another user.
 var loginVariables = []string{"HOME", "USER", "LOGNAME", "SHELL", "PATH", "PWD", "OLDPWD", "TZ", "LANG", "LANGUAGE", "TRACEPARENT", "SHLVL", "_"}
 
 // loginEnvWarnings lists the variables of this process that a command expands, but does
@@ -37,12 +37,13 @@ func loginEnvWarnings(v *data.Value) (found Problems) {
 	return found
 }
 
-// namesAnotherUser is false for root, because only a scheduler that is root can change user.
+// namesAnotherUser reports whether a user key names an account other than the scheduler's. It is
+// false for root, because a scheduler that can switch users is itself root.
 func namesAnotherUser(spec *data.Value) bool {
 	if spec == nil {
 		return false
 	}
-	name, _, _ := strings.Cut(resolvedText(spec), ":")
+	name, _, _ := strings.Cut(textWithPlaceholders(spec), ":")
 	if slices.Contains([]string{"", "root", "0", strconv.Itoa(os.Geteuid())}, name) {
 		return false
 	}
@@ -53,9 +54,9 @@ func namesAnotherUser(spec *data.Value) bool {
 // commandVariables lists the variables that a command's script expands.
 func commandVariables(command *data.Value) []string {
 	if isScalar(command) {
-		return shell.Variables(resolvedText(command))
+		return shell.Variables(textWithPlaceholders(command))
 	}
-	if invocation, ok := shell.FindInvocation(resolvedTexts(command.Items)); ok {
+	if invocation, ok := shell.FindInvocation(textsWithPlaceholders(command.Items)); ok {
 		return invocation.Script.Variables()
 	}
 	return nil

@@ -14,7 +14,7 @@ import (
 // jobOption is a row of the jobOptions table.
 type jobOption struct {
 	name string
-	// field comes from one of the functions below, such as durationField.
+	// field is the result of one of the functions below, such as durationField.
 	field optionField
 	// defaultValue is written as in a jobs file. Empty means the field's zero value.
 	defaultValue string

@@ -50,10 +50,10 @@ type parser struct {
 
 	file          fileKeys
 	merged        *mergedTrigger           // Allocated when first needed.
-	defined       map[string]data.Position // Where each section, pool and calendar is.
+	defined       map[string]data.Position // The position of each section, pool and calendar.
 	jobs          map[string]jobDefinition
 	formerKeys    map[string]jobDefinition // The job that lists each key under renamed_from.
-	calendars     map[string]*calendarBuild
+	calendars     map[string]*calendarEntry
 	policies      map[triggerPolicy]*triggerPolicy
 	fullyExcluded map[digest]bool // A cache for isFullyExcluded.
 	summaries     map[*data.Value]summary
@@ -72,7 +72,7 @@ func newParser(src *Source, cfg *Config) *parser {
 		defined:       map[string]data.Position{},
 		jobs:          map[string]jobDefinition{},
 		formerKeys:    map[string]jobDefinition{},
-		calendars:     map[string]*calendarBuild{},
+		calendars:     map[string]*calendarEntry{},
 		policies:      map[triggerPolicy]*triggerPolicy{},
 		fullyExcluded: map[digest]bool{},
 		summaries:     map[*data.Value]summary{},
@@ -131,7 +131,8 @@ func (p *parser) readFiles() bool {
 			p.report(jobs.Pos, "jobs has no value, so the file may be only partly saved", noJobsRemedy)
 		}
 	}
-	switch where := (data.Position{File: p.src.Path}); {
+	where := data.Position{File: p.src.Path}
+	switch {
 	case len(p.src.Files) == 0:
 		p.report(where, "the folder has no .yaml or .yml file", "add one, with jobs: [] if there are no jobs")
 		return false
@@ -204,14 +205,14 @@ func (p *parser) buildSettings() {
 	}
 }
 
-// defineOnce records that what is defined at pos. If it was already defined, it reports an error
+// defineOnce records that a section or a named item is defined at pos. If it was already defined, it reports an error
 // and returns false.
-func (p *parser) defineOnce(what string, pos data.Position) bool {
-	if earlier, ok := p.defined[what]; ok {
-		p.report(pos, fmt.Sprintf("%s is already defined at %s", what, earlier), "keep it in one file")
+func (p *parser) defineOnce(name string, pos data.Position) bool {
+	if earlier, ok := p.defined[name]; ok {
+		p.report(pos, fmt.Sprintf("%s is already defined at %s", name, earlier), "keep it in one file")
 		return false
 	}
-	p.defined[what] = pos
+	p.defined[name] = pos
 	return true
 }
 

@@ -24,8 +24,8 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 			problems = append(problems, c.missingPlugin(job, names))
 			continue
 		}
-		s, asked := schemas[job.Plugin]
-		if !asked {
+		s, cached := schemas[job.Plugin]
+		if !cached {
 			s = schema(job.Plugin)
 			schemas[job.Plugin] = s
 		}
@@ -74,7 +74,7 @@ func withInputs(v *data.Value, inputs map[string]string) *data.Value {
 		resolved.Fields[i].Value = withInputs(f.Value, inputs)
 	}
 	if _, other := findRef(v, func(r data.Ref) bool { return !isInput(r) }); isScalar(v) && other == nil {
-		text, _ := data.Expand(v.Text, func(r data.Ref) (string, error) { return inputs[r.Name], nil }) // The parser has checked it.
+		text, _ := data.Expand(v.Text, func(r data.Ref) (string, error) { return inputs[r.Name], nil }) // The parser has validated the references.
 		// An input takes the type that the schema wants, and is never a reference.
 		resolved.Kind = data.Plain
 		resolved.Text = strings.ReplaceAll(text, "${", "$${")

@@ -8,7 +8,7 @@ import (
 )
 
 // refuse records a refusal: an error that stops one job but leaves the rest of the config usable.
-// The engine starts with such a config, and fails each run of that job. job is nil for an error
+// The scheduler starts with such a config, and fails each run of that job. job is nil for an error
 // that stops no job.
 func (p *parser) refuse(job *Job, pos data.Position, cause, remedy string) {
 	problem := Problem{Pos: pos, Cause: cause, Remedy: remedy}

@@ -36,13 +36,11 @@ func (p *parser) readRenames(job *Job, k *nonEmptyListSetting) {
 
 // checkRenames checks the former keys against the current ones. It runs once every job is known.
 func (p *parser) checkRenames() {
+	p.cfg.renames = make(map[string]*Job, len(p.formerKeys))
 	for key, renamed := range p.formerKeys {
 		if existing, ok := p.jobs[key]; ok {
 			p.report(renamed.pos, fmt.Sprintf("renamed_from names %s, which is still defined at %s", quote(key), existing.pos),
 				"give the key that this job had before, or remove renamed_from")
-		}
-		if p.cfg.renames == nil {
-			p.cfg.renames = map[string]*Job{}
 		}
 		p.cfg.renames[key] = renamed.job
 	}
@@ -86,9 +84,7 @@ func (c *Config) Renamed(key string) *Job { return c.renames[key] }
 func (c *Config) Successors(active *Config) map[string]*Job {
 	jobs := make(map[string]*Job, len(c.Jobs))
 	maps.Copy(jobs, c.renames)
-	for _, job := range c.Jobs {
-		jobs[job.Key] = job
-	}
+	maps.Copy(jobs, c.jobsByKey)
 	for _, old := range active.Jobs {
 		// A rename can be reverted, or changed to yet another key.
 		for _, key := range old.RenamedFrom {
@@ -100,7 +96,7 @@ func (c *Config) Successors(active *Config) map[string]*Job {
 	return jobs
 }
 
-// Renames returns the former keys of each job that has any, by its present key.
+// Renames returns the former keys of each job that has any, by its current key.
 func (c *Config) Renames() map[string][]string {
 	renames := make(map[string][]string, len(c.renames))
 	for _, job := range c.renames {

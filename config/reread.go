@@ -28,11 +28,11 @@ func Paths(path string, previous *Source) []string {
 	return paths
 }
 
-// LoadFrom is Load for YAML files that Reread has read. It returns a copy of src
+// LoadFrom is like Load, for YAML files that Reread has read. It returns a copy of src
 // with exactly the ICS files that the config now names.
 func LoadFrom(src *Source) (*Config, *Source, error) {
 	loaded := *src
-	cfg, err := loaded.complete()
+	cfg, err := loaded.parseAndReadICS()
 	return cfg, &loaded, err
 }
 

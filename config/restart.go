@@ -2,19 +2,19 @@ package config
 
 import "github.com/sidereal-scheduler/sidereal/config/data"
 
-// NeedsRestart lists the differences from the live config that a reload cannot apply.
-func (c *Config) NeedsRestart(live *Config) (problems Problems) {
+// NeedsRestart lists the differences from the active config that a reload cannot apply.
+func (c *Config) NeedsRestart(active *Config) (problems Problems) {
 	const remedy = "restart the scheduler to apply this change, or undo it"
-	if c.Scheduler.Name != live.Scheduler.Name {
-		problems = append(problems, Problem{Pos: c.namePos, Cause: "scheduler.name has changed from " + quote(live.Scheduler.Name), Remedy: remedy})
+	if c.Scheduler.Name != active.Scheduler.Name {
+		problems = append(problems, Problem{Pos: c.namePos, Cause: "scheduler.name has changed from " + quote(active.Scheduler.Name), Remedy: remedy})
 	}
-	if c.Scheduler.Node != live.Scheduler.Node {
+	if c.Scheduler.Node != active.Scheduler.Node {
 		problems = append(problems, Problem{Pos: c.nodePos, Cause: "scheduler.node has changed", Remedy: remedy})
 	}
-	if c.Store.Type == live.Store.Type && c.Store != live.Store {
+	if c.Store.Type == active.Store.Type && c.Store != active.Store {
 		problems = append(problems, Problem{Pos: c.storePos, Cause: "the store's url, leader_lease or node_timeout has changed", Remedy: remedy})
-	} else if c.Store != live.Store {
-		problems = append(problems, Problem{Pos: c.storePos, Cause: "store has changed from " + string(live.Store.Type), Remedy: remedy})
+	} else if c.Store != active.Store {
+		problems = append(problems, Problem{Pos: c.storePos, Cause: "store has changed from " + string(active.Store.Type), Remedy: remedy})
 	}
 	return problems
 }

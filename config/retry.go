@@ -25,10 +25,7 @@ const (
 )
 
 // retrySetting is a map of retryKeys, or only the number of attempts.
-type retrySetting struct {
-	origin
-	value Retry
-}
+type retrySetting struct{ parsedValue[Retry] }
 
 func (r *retrySetting) parse(p *parser, e entry) bool {
 	var table nestedTable[retryKeys, *retryKeys]
@@ -51,8 +48,6 @@ func (r *retrySetting) parse(p *parser, e entry) bool {
 	return true
 }
 
-func (r *retrySetting) get() Retry { return r.value }
-
 // build fills in the defaults. It adjusts the default of delay or max_delay so that it agrees with the other.
 func (k *retryKeys) build(attempts int) Retry {
 	r := Retry{Attempts: attempts, Multiplier: cmp.Or(k.multiplier.value, defaultMultiplier)}
@@ -65,10 +60,7 @@ func (k *retryKeys) build(attempts int) Retry {
 }
 
 // multiplierSetting is a number of 1 or more.
-type multiplierSetting struct {
-	origin
-	value float64
-}
+type multiplierSetting struct{ parsedValue[float64] }
 
 func (f *multiplierSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {

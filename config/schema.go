@@ -88,8 +88,8 @@ func addRules(f *data.EditorSchema, t table) {
 		addTriggerRules(f)
 		f.AnyOf = requireAnyKey(triggerKinds()...).AnyOf
 		f.Dependencies["group"] = requireKey("name")
-		for _, cause := range []string{"after", "watch"} {
-			maps.Copy(f.Dependencies[cause].Properties, forbidKeys("timezone", "exclude", "on_excluded", "misfire", "jitter").Properties)
+		for _, kind := range []string{"after", "watch"} {
+			maps.Copy(f.Dependencies[kind].Properties, forbidKeys("timezone", "exclude", "on_excluded", "misfire", "jitter").Properties)
 		}
 	case *listenerKeys:
 		addShortFormRules(f)

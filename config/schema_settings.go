@@ -18,10 +18,12 @@ func scalarMatching(pattern string) *data.EditorSchema {
 
 func anyScalar() *data.EditorSchema { return ofType("string", "number", "boolean", "null") }
 
-func anyOf(forms ...*data.EditorSchema) *data.EditorSchema { return &data.EditorSchema{AnyOf: forms} }
+func anyOf(schemas ...*data.EditorSchema) *data.EditorSchema {
+	return &data.EditorSchema{AnyOf: schemas}
+}
 
-func oneOrMore(item *data.EditorSchema, least int) *data.EditorSchema {
-	return anyOf(item, &data.EditorSchema{Type: []string{"array"}, Items: item, MinItems: least})
+func oneOrMore(item *data.EditorSchema, minItems int) *data.EditorSchema {
+	return anyOf(item, &data.EditorSchema{Type: []string{"array"}, Items: item, MinItems: minItems})
 }
 
 func orNull(f *data.EditorSchema) *data.EditorSchema {

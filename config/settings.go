@@ -46,10 +46,7 @@ func startsWithCurlyQuote(v *data.Value) bool {
 }
 
 // stringSetting is any scalar, as it was typed.
-type stringSetting struct {
-	origin
-	value string
-}
+type stringSetting struct{ parsedValue[string] }
 
 func (t *stringSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {
@@ -58,8 +55,6 @@ func (t *stringSetting) parse(p *parser, e entry) bool {
 	t.value = strings.TrimSpace(e.Value.Text)
 	return true
 }
-
-func (t *stringSetting) get() string { return t.value }
 
 // optionalStringSetting may be "", to undo an inherited value.
 type optionalStringSetting struct{ stringSetting }
@@ -83,7 +78,7 @@ func (t *freeTextSetting) parse(p *parser, e entry) bool {
 // maxNameLength keeps a job's key short enough for a database index.
 const maxNameLength = 255
 
-// nameSetting is a part of an address such as group/job:group/trigger.
+// nameSetting is a name or a group. It cannot contain the separators in group/job:group/trigger.
 type nameSetting struct{ stringSetting }
 
 func (n *nameSetting) parse(p *parser, e entry) bool {
@@ -142,10 +137,7 @@ func (p *parser) matchOption(e entry, v *data.Value, options []string) string {
 }
 
 // boolSetting is true or false, in any of YAML's spellings.
-type boolSetting struct {
-	origin
-	value bool
-}
+type boolSetting struct{ parsedValue[bool] }
 
 func (b *boolSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {
@@ -161,13 +153,8 @@ func (b *boolSetting) parse(p *parser, e entry) bool {
 	return true
 }
 
-func (b *boolSetting) get() bool { return b.value }
-
 // intSetting is a whole number in decimal, so 010 is ten.
-type intSetting struct {
-	origin
-	value int
-}
+type intSetting struct{ parsedValue[int] }
 
 func (n *intSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {
@@ -180,13 +167,6 @@ func (n *intSetting) parse(p *parser, e entry) bool {
 	}
 	n.value = value
 	return true
-}
-
-func (n *intSetting) valueOr(otherwise int) int {
-	if n.isSet() {
-		return n.value
-	}
-	return otherwise
 }
 
 // positiveIntSetting is an integer of 1 or more.
@@ -203,10 +183,7 @@ func (n *positiveIntSetting) parse(p *parser, e entry) bool {
 }
 
 // durationSetting is a length of time, which may be 0.
-type durationSetting struct {
-	origin
-	value time.Duration
-}
+type durationSetting struct{ parsedValue[time.Duration] }
 
 func (d *durationSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {
@@ -218,15 +195,6 @@ func (d *durationSetting) parse(p *parser, e entry) bool {
 		p.reportError(e.Value.Pos, err)
 	}
 	return err == nil
-}
-
-func (d *durationSetting) get() time.Duration { return d.value }
-
-func (d *durationSetting) valueOr(otherwise time.Duration) time.Duration {
-	if d.isSet() {
-		return d.value
-	}
-	return otherwise
 }
 
 // positiveDurationSetting is a duration above 0.
@@ -243,10 +211,7 @@ func (d *positiveDurationSetting) parse(p *parser, e entry) bool {
 }
 
 // zoneSetting is a time zone, by its IANA name.
-type zoneSetting struct {
-	origin
-	value *time.Location
-}
+type zoneSetting struct{ parsedValue[*time.Location] }
 
 func (z *zoneSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {

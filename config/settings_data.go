@@ -18,10 +18,7 @@ const (
 )
 
 // dataSetting is a map for a plugin. The plugin's schema validates it later.
-type dataSetting struct {
-	origin
-	value *data.Value
-}
+type dataSetting struct{ parsedValue[*data.Value] }
 
 func (d *dataSetting) parse(p *parser, e entry) bool {
 	if e.Value.Kind == data.Map {
@@ -32,10 +29,7 @@ func (d *dataSetting) parse(p *parser, e entry) bool {
 }
 
 // execSetting is a short form for a key of the exec plugin's data. It may contain references.
-type execSetting struct {
-	origin
-	value *data.Value
-}
+type execSetting struct{ parsedValue[*data.Value] }
 
 func (a *execSetting) parse(p *parser, e entry) bool {
 	if !isScalar(e.Value) || strings.TrimSpace(e.Value.Text) == "" {
@@ -118,24 +112,21 @@ func (v *envSetting) parse(p *parser, e entry) bool {
 
 // checkVariables reports the keys of exec's data that cannot be passed to a command as SIDEREAL_DATA_<KEY>.
 func (p *parser) checkVariables(v *data.Value) {
-	if v == nil {
-		return
-	}
 	keyOf := map[string]string{}
-	for _, f := range v.Fields {
+	for _, f := range fieldsOf(v) {
 		if slices.Contains(execKeys, f.Key) {
 			continue
 		}
-		upper := dataVariable(f.Key)
+		variable := dataVariable(f.Key)
 		if refs, _ := data.Refs(f.Key); len(refs) > 0 && inFile(f.Pos) {
 			continue // summarise reports a reference in a key.
 		}
 		if f.Key == "" || !data.IsVariableName("_"+keySeparators.Replace(f.Key)) {
 			p.report(f.Pos, "the data key "+quote(f.Key)+" cannot be used in the name of an environment variable", "use ASCII letters, digits and _")
-		} else if other, taken := keyOf[upper]; taken {
-			p.report(f.Pos, fmt.Sprintf("the data keys %s and %s would both be %s", quote(other), quote(f.Key), upper), "rename one")
+		} else if other, taken := keyOf[variable]; taken {
+			p.report(f.Pos, fmt.Sprintf("the data keys %s and %s would both be %s", quote(other), quote(f.Key), variable), "rename one")
 		}
-		keyOf[upper] = f.Key
+		keyOf[variable] = f.Key
 	}
 }
 

@@ -73,7 +73,7 @@ func (l *urlSetting) parse(p *parser, e entry) bool {
 		p.report(e.Value.Pos, e.Key+" is not a URL with the scheme "+joinOr(l.schemes), "start it with "+l.schemes[0]+"://")
 	case hasReference:
 		return true
-	case err == nil && strings.HasPrefix(u.Scheme, "postgres"): // It may have a socket for a host, or several hosts.
+	case err == nil && strings.HasPrefix(u.Scheme, "postgres"): // A PostgreSQL URL may name a socket or several hosts.
 		return true
 	case err != nil || u.Hostname() == "" || u.Port() != "" && !isPort(u.Port()):
 		p.report(e.Value.Pos, e.Key+" is a malformed URL", "check its host and port, and write a space as %20 and a % as %25")

@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
-// resolvedText returns a scalar's text with a placeholder word in place of each reference.
-func resolvedText(v *data.Value) string {
+// textWithPlaceholders returns a scalar's text with a placeholder word in place of each reference.
+func textWithPlaceholders(v *data.Value) string {
 	text, err := data.Expand(v.Text, func(data.Ref) (string, error) { return "REFERENCE", nil })
 	if err != nil {
 		return v.Text
@@ -18,10 +18,10 @@ func resolvedText(v *data.Value) string {
 	return text
 }
 
-func resolvedTexts(items []*data.Value) []string {
+func textsWithPlaceholders(items []*data.Value) []string {
 	texts := make([]string, len(items))
 	for i, item := range items {
-		texts[i] = resolvedText(item)
+		texts[i] = textWithPlaceholders(item)
 	}
 	return texts
 }
@@ -41,12 +41,13 @@ func (p *parser) checkPipelines(job *Job, v *data.Value) {
 	if !strings.Contains(command.Text, "|") || !lacksPipefail() {
 		return
 	}
-	if _, err := shell.Command(resolvedText(command), shell.Local); errors.Is(err, shell.ErrNoPipefail) {
+	if _, err := shell.Command(textWithPlaceholders(command), shell.Local); errors.Is(err, shell.ErrNoPipefail) {
 		p.refuse(job, command.Pos, shell.NoPipefailCause, shell.NoPipefailRemedy)
 	}
 }
 
-// lacksPipefail is false if the probe fails, because exec probes again before it runs a pipeline.
+// lacksPipefail reports whether this machine has no shell with pipefail. It returns false if the
+// probe fails, because exec probes again before it runs a pipeline.
 func lacksPipefail() bool {
 	system, err := shell.Local()
 	return err == nil && !system.HasPipefail()
@@ -62,13 +63,13 @@ func shellWarnings(v *data.Value) Problems {
 	named := v.Get("shell")
 	switch {
 	case usesDefaultShell(v):
-		w.checkDefaultShell(resolvedText(command))
+		w.checkDefaultShell(textWithPlaceholders(command))
 	case isScalar(command) && named.Kind == data.List:
-		w.checkArguments(append(resolvedTexts(named.Items), resolvedText(command)), namedShellRemedy)
+		w.checkArguments(append(textsWithPlaceholders(named.Items), textWithPlaceholders(command)), namedShellRemedy)
 	case isScalar(command):
-		w.checkArguments([]string{resolvedText(named), "-ec", resolvedText(command)}, namedShellRemedy)
+		w.checkArguments([]string{textWithPlaceholders(named), "-ec", textWithPlaceholders(command)}, namedShellRemedy)
 	default:
-		w.checkArguments(resolvedTexts(command.Items), innerShellRemedy)
+		w.checkArguments(textsWithPlaceholders(command.Items), innerShellRemedy)
 	}
 	return w.found
 }

@@ -13,7 +13,7 @@ import (
 // ByteSize is a number of bytes.
 type ByteSize int64
 
-// minByteSize catches a mistaken unit. It is also about the most that one run can store.
+// minByteSize catches a mistaken unit. It is also roughly the maximum size of one run in history.
 const minByteSize = 1_000_000
 
 // sizeUnits are in the order in which String tries them.
@@ -41,10 +41,7 @@ func (s ByteSize) String() string {
 }
 
 // byteSizeSetting is a setting such as 500MiB.
-type byteSizeSetting struct {
-	origin
-	value ByteSize
-}
+type byteSizeSetting struct{ parsedValue[ByteSize] }
 
 func (s *byteSizeSetting) parse(p *parser, e entry) bool {
 	if !p.expectLiteral(e, e.Value) {

@@ -57,7 +57,7 @@ type File struct {
 // parses them as Parse does. The Source is never nil.
 func Load(path string) (*Config, *Source, error) {
 	src := readSource(path, true)
-	cfg, err := src.complete()
+	cfg, err := src.parseAndReadICS()
 	return cfg, src, err
 }
 
@@ -92,7 +92,7 @@ func (s *Source) Digest() string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Equal reports whether both hold the same files. A nil Source equals no other.
+// Equal reports whether both hold the same files. A nil Source equals only nil.
 func (s *Source) Equal(other *Source) bool {
 	if s == nil || other == nil {
 		return s == other
@@ -110,14 +110,15 @@ func (s *Source) dir() string {
 	return filepath.Dir(s.Abs)
 }
 
-// complete parses s. It also sets s.ICS to exactly the files that the calendars name, and reads the missing ones.
-func (s *Source) complete() (*Config, error) {
-	had := s.ICS
+// parseAndReadICS parses s. It also sets s.ICS to exactly the files that the calendars name, and
+// reads those that s does not have yet.
+func (s *Source) parseAndReadICS() (*Config, error) {
+	alreadyRead := s.ICS
 	s.ICS = nil
 	return parse(s, func(name string) File {
 		f, ok := findFile(s.ICS, name)
 		if !ok {
-			f, ok = findFile(had, name)
+			f, ok = findFile(alreadyRead, name)
 			if !ok {
 				f = s.readICS(name)
 			}
@@ -147,9 +148,9 @@ func readSource(path string, pipeOK bool) *Source {
 		src.Files = []File{unreadable(path, err)}
 		return src
 	}
-	left := int64(maxConfigSize)
+	remaining := int64(maxConfigSize)
 	for _, name := range names {
-		content, err := readFile(name, left, pipeOK && !src.Folder)
+		content, err := readFile(name, remaining, pipeOK && !src.Folder)
 		switch {
 		case errors.Is(err, errTooLarge):
 			src.Files = []File{{Name: name, Cause: "the config exceeds the limit of 64 MiB", Remedy: "move bulk data into files that the jobs read"}}
@@ -158,7 +159,7 @@ func readSource(path string, pipeOK bool) *Source {
 			src.Files = append(src.Files, unreadable(name, err))
 		default:
 			src.Files = append(src.Files, File{Name: name, Content: content})
-			left -= int64(len(content))
+			remaining -= int64(len(content))
 		}
 	}
 	return src
@@ -173,7 +174,7 @@ func yamlFiles(path string) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		ext := strings.ToLower(filepath.Ext(entry.Name()))
-		// Editors and Kubernetes start the names of their own files with these.
+		// Editors and Kubernetes start the names of their own files with one of these characters.
 		hidden := strings.ContainsAny(entry.Name()[:1], ".#~")
 		if name := filepath.Join(path, entry.Name()); (ext == ".yaml" || ext == ".yml") && !hidden && !isFolder(name) {
 			names = append(names, name)

@@ -59,7 +59,7 @@ type RetrySpec struct {
 
 // toYAML converts a spec to the map that a jobs file would have, so that the same code can parse
 // both. The keys are the JSON names. It leaves out zero values, which are not stored, and the
-// fields of JSON and of inputs, which the caller handles.
+// Data and Inputs fields, which the caller handles.
 func toYAML(v reflect.Value) *data.Value {
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -105,7 +105,7 @@ func (s *TriggerSpec) toYAML() *data.Value {
 	return object
 }
 
-// toYAML takes the parsed Data, which may be nil.
+// toYAML converts the spec. jobData is the parsed form of s.Data, or nil.
 func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
 	object := toYAML(reflect.ValueOf(s))
 	if jobData != nil {
@@ -114,10 +114,10 @@ func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
 	return object
 }
 
-func (c *triggerPolicy) toYAML() *data.Value {
+func (p *triggerPolicy) toYAML() *data.Value {
 	var spec TriggerSpec
-	if c != nil {
-		spec = TriggerSpec{Timezone: c.timezone, Exclude: c.exclude, OnExcluded: c.onExcluded, Misfire: c.misfire, Jitter: formatDuration(c.jitter)}
+	if p != nil {
+		spec = TriggerSpec{Timezone: p.timezone, Exclude: p.exclude, OnExcluded: p.onExcluded, Misfire: p.misfire, Jitter: formatDuration(p.jitter)}
 	}
 	return toYAML(reflect.ValueOf(spec))
 }

@@ -95,13 +95,13 @@ var (
 )
 
 // redact hides each quoted string in a message, except those that cannot be secrets: an env
-// reference, a loopback address, a short number or duration, and text that resembles one of our
-// own words.
+// reference, a loopback address, a short number or duration, and text that resembles a key
+// or a store type.
 func redact(message string) string {
 	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()),
 		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"})
 	return quotedString.ReplaceAllStringFunc(message, func(q string) string {
-		if _, ours := data.Nearest(strings.Trim(q, `"`), words); ours || safeToShow.MatchString(q) {
+		if _, resemblesKnownWord := data.Nearest(strings.Trim(q, `"`), words); resemblesKnownWord || safeToShow.MatchString(q) {
 			return q
 		}
 		return quote(redacted)

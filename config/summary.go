@@ -41,7 +41,7 @@ func (p *parser) summarise(v *data.Value) summary {
 		for _, item := range v.Items {
 			inner := p.summarise(item)
 			s.digest = s.digest.number(uint64(inner.digest))
-			s.size = s.size + inner.size + len(",")
+			s.size += inner.size + len(",")
 			s.hasReference = s.hasReference || inner.hasReference
 		}
 	case data.Map:
@@ -64,7 +64,8 @@ func (p *parser) summarise(v *data.Value) summary {
 	return s
 }
 
-// kindOf returns the kind to hash. Adding quotes changes it only if they could change the value's type.
+// kindOf returns the kind to hash. Unquoted text that can only be a string counts as quoted, so that
+// adding quotes to it does not change the digest.
 func kindOf(v *data.Value) data.Kind {
 	if v.Kind != data.Plain || strings.IndexAny(v.Text, "0123456789+-.") == 0 {
 		return v.Kind

@@ -21,7 +21,7 @@ type setting interface {
 	// parse stores the value and returns true, or reports an error and returns false.
 	parse(p *parser, e entry) bool
 	// schema describes the values that parse accepts.
-	schema(at schemaContext) *data.EditorSchema
+	schema(ctx schemaContext) *data.EditorSchema
 	source() *origin
 }
 
@@ -40,6 +40,21 @@ type origin struct {
 func (o *origin) source() *origin    { return o }
 func (o *origin) isSet() bool        { return o.field != nil }
 func (o *origin) pos() data.Position { return o.field.Value.Pos }
+
+// parsedValue is embedded by the settings that hold a single value.
+type parsedValue[T any] struct {
+	origin
+	value T
+}
+
+func (v *parsedValue[T]) get() T { return v.value }
+
+func (v *parsedValue[T]) valueOr(otherwise T) T {
+	if v.isSet() {
+		return v.value
+	}
+	return otherwise
+}
 
 // firstSet returns the first setting that is set, or the last one if none is.
 func firstSet[S setting](settings ...S) S {
@@ -167,7 +182,7 @@ func (n *namedTables[T, P]) parse(p *parser, e entry) bool {
 	return true
 }
 
-// tableList is a list of tables, collected from all files. The tables are parsed later, by each,
+// tableList is a list of tables, collected from all files. The method each parses them later,
 // once the settings that they depend on are known.
 type tableList[T any, P tableOf[T]] struct {
 	origin
@@ -189,23 +204,23 @@ func (l *tableList[T, P]) parse(p *parser, e entry) bool {
 	return true
 }
 
-// each parses the tables in order and calls do for each. allKnown is false if the table has an
-// unknown key. That may be a misspelling, so do should then not report missing keys.
+// each parses the tables in order and passes them to visit. allKnown is false if the table has an
+// unknown key. That may be a misspelling, so visit should then not report missing keys.
 //
-// Listing a table's keys is expensive, so each reuses one T. do must not keep it.
-func (l *tableList[T, P]) each(p *parser, where string, do func(keys *T, pos data.Position, allKnown bool)) {
+// Listing a table's keys is expensive, so one T is reused for all tables. visit must not keep it.
+func (l *tableList[T, P]) each(p *parser, where string, visit func(keys *T, pos data.Position, allKnown bool)) {
 	if len(l.items) == 0 {
 		return
 	}
 	table := new(T)
 	keys := P(table).keys()
-	blank := *table // The copy includes the choices that keys has set.
+	blank := *table // The copy includes the allowed choices, which the call to keys has filled in.
 	for i := 0; i < len(l.items) && !p.tooManyProblems(); i++ {
 		*table = blank
 		for _, k := range keys {
 			*k.setting.source() = origin{} // The origins of options are not part of the copy.
 		}
-		do(table, l.items[i].Pos, p.parseKeys(keys, l.items[i], where))
+		visit(table, l.items[i].Pos, p.parseKeys(keys, l.items[i], where))
 	}
 }
 

@@ -32,7 +32,7 @@ type Trigger struct {
 	keyPositions []keyPosition
 	// timesDigest covers everything that determines the scheduled times.
 	timesDigest digest
-	// compiledWith combines the triggerContext of the config and of the job that an added trigger was compiled with.
+	// compiledWith is set for an added trigger. It combines the config's triggerContext and the job's inheritedDigest.
 	compiledWith digest
 }
 
@@ -86,14 +86,14 @@ type triggerPolicy struct {
 
 // internPolicy returns a triggerPolicy that all jobs with the same values share, or nil if no key is set.
 func (p *parser) internPolicy(k *policyKeys) *triggerPolicy {
-	c := triggerPolicy{exclude: k.exclude.value, onExcluded: k.onExcluded.value, misfire: k.misfire.value, jitter: k.jitter.value}
+	policy := triggerPolicy{exclude: k.exclude.value, onExcluded: k.onExcluded.value, misfire: k.misfire.value, jitter: k.jitter.value}
 	if k.timezone.value != nil {
-		c.timezone = k.timezone.value.String()
+		policy.timezone = k.timezone.value.String()
 	}
-	if c != (triggerPolicy{}) && p.policies[c] == nil {
-		p.policies[c] = new(c)
+	if policy != (triggerPolicy{}) && p.policies[policy] == nil {
+		p.policies[policy] = new(policy)
 	}
-	return p.policies[c]
+	return p.policies[policy]
 }
 
 func (p *parser) addTriggers(job *Job, k *jobKeys, allKnown bool) {

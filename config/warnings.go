@@ -56,7 +56,8 @@ func (p *parser) warnOfCronComment(cron *data.Value) {
 	}
 }
 
-// warnOfCurlyQuotes is for data, where curly quotes may be intended, so they are not an error.
+// warnOfCurlyQuotes warns about a data value that starts with a curly quote. In data it may be
+// intended, so it is not an error.
 func (p *parser) warnOfCurlyQuotes(v *data.Value) {
 	if startsWithCurlyQuote(v) {
 		p.warn(v.Pos, curlyCause+", so they are part of this value", curlyRemedy+`, or put " around the whole value`)

@@ -10,7 +10,7 @@ import (
 )
 
 // WithheldVariable is an environment variable that jobs and plugins do not
-// inherit, because one of the engine's own settings refers to it.
+// inherit, because one of the scheduler's own settings refers to it.
 type WithheldVariable struct {
 	Name string
 	// Key is the setting that refers to it, and Pos is that setting's section.
@@ -32,7 +32,7 @@ func (v WithheldVariable) Notice() Problem {
 func Withheld(configs ...*Config) []WithheldVariable {
 	var variables []WithheldVariable
 	add := func(key, text string, pos data.Position) {
-		refs, _ := data.Refs(text) // The parser has reported a malformed one.
+		refs, _ := data.Refs(text) // The parser has already reported any malformed reference.
 		for _, ref := range refs {
 			if ref.Kind == data.RefEnv {
 				variables = append(variables, WithheldVariable{Name: ref.Name, Key: key, Pos: pos})

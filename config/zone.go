@@ -114,7 +114,7 @@ func zoneOfFile(path string) string {
 	return path
 }
 
-// refuseUnknownZone stops a job whose trigger needs the machine's zone, which cannot be loaded.
+// refuseUnknownZone records a refusal for a trigger that needs the machine's zone when that cannot be loaded.
 func (p *parser) refuseUnknownZone(job *Job, t *Trigger) {
 	problem := p.cfg.zoneProblem
 	p.refuse(job, t.Pos, "this trigger has no timezone, and "+problem.Cause, "set scheduler.timezone, or correct the machine's zone and restart: "+problem.Remedy)

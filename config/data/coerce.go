@@ -71,8 +71,7 @@ func normalizeNumber(text string) (json.Number, bool) {
 	if !ok {
 		return "", false
 	}
-	digits, _ := n.FloatPrec()
-	return json.Number(n.FloatString(digits)), true
+	return jsonNumber(n), true
 }
 
 // coerceEmpty converts an empty value, null or ~ to one of the allowed types.

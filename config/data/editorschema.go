@@ -136,11 +136,11 @@ func (b *editorSchemaBuilder) build(s schemaPart) *EditorSchema {
 	return f
 }
 
-func (b *editorSchemaBuilder) buildAll(schemas []*jsonschema.Schema, complete bool) (forms []*EditorSchema) {
+func (b *editorSchemaBuilder) buildAll(schemas []*jsonschema.Schema, complete bool) (built []*EditorSchema) {
 	for _, schema := range schemas {
-		forms = append(forms, b.build(schemaPart{schema, complete}))
+		built = append(built, b.build(schemaPart{schema, complete}))
 	}
-	return forms
+	return built
 }
 
 func (b *editorSchemaBuilder) addKeys(f *EditorSchema, s schemaPart) {
@@ -167,13 +167,13 @@ func (b *editorSchemaBuilder) addKeys(f *EditorSchema, s schemaPart) {
 // scalarSchema accepts every spelling that convert would turn into an allowed type.
 func scalarSchema(s *jsonschema.Schema, allowed typeSet) *EditorSchema {
 	f := &EditorSchema{Description: s.Description}
-	seen := allowed
+	editorTypes := allowed
 	texts := []string{referenceText}
 	if allowed.has(typeArray | typeObject) {
-		seen |= typeNull
+		editorTypes |= typeNull
 	}
 	if allowed.has(typeString) {
-		seen |= typeScalar | typeNull
+		editorTypes |= typeScalar | typeNull
 		if s.Pattern != nil {
 			f.Pattern = referenceText + "|" + s.Pattern.String()
 		}
@@ -186,13 +186,13 @@ func scalarSchema(s *jsonschema.Schema, allowed typeSet) *EditorSchema {
 	}
 	spellings := strings.Join(texts, "|")
 	if allowed.has(typeScalar) && !allowed.has(typeString) {
-		seen |= typeString
+		editorTypes |= typeString
 		f.Pattern = spellings
 		f.Minimum = jsonNumber(s.Minimum)
 		f.Maximum = jsonNumber(s.Maximum)
 	}
-	if seen != typeAny {
-		f.Type = seen.names()
+	if editorTypes != typeAny {
+		f.Type = editorTypes.names()
 	}
 	if s.Enum != nil && !allowed.has(typeArray|typeObject) {
 		f.AnyOf = []*EditorSchema{{Enum: withUnquotedValues(s.Enum.Values)}, {Type: []string{"string"}, Pattern: spellings}}
@@ -222,9 +222,9 @@ func withUnquotedValues(values []any) []any {
 
 func (t typeSet) names() (names []string) {
 	for _, name := range []string{"string", "number", "integer", "boolean", "array", "object", "null"} {
-		if some := typesNamed([]string{name}); t&some == some {
+		if some := typesByName[name]; t&some == some {
 			names = append(names, name)
-			t = t &^ some
+			t &^= some
 		}
 	}
 	return names

@@ -57,17 +57,17 @@ func fromJSON(decoded any) *Value {
 }
 
 // depth returns the deepest nesting of lists and maps in v.
-func (v *Value) depth() (below int) {
+func (v *Value) depth() (deepest int) {
 	if v.Kind != List && v.Kind != Map {
 		return 0
 	}
 	for _, item := range v.Items {
-		below = max(below, item.depth())
+		deepest = max(deepest, item.depth())
 	}
 	for _, f := range v.Fields {
-		below = max(below, f.Value.depth())
+		deepest = max(deepest, f.Value.depth())
 	}
-	return below + 1
+	return deepest + 1
 }
 
 // fromLiteral reads the text of a Typed scalar.

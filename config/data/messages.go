@@ -124,15 +124,15 @@ func textOf(v *Value) string {
 
 // suggest returns the remedy for a word that is not one of the options.
 func suggest(word string, options []string) string {
-	if nearest, ok := Nearest(word, options); ok && nearest == word {
+	nearest, ok := Nearest(word, options)
+	switch {
+	case ok && nearest == word:
 		return "write it without quotes"
-	} else if ok {
+	case ok:
 		return fmt.Sprintf("did you mean %q?", nearest)
-	}
-	switch len(options) {
-	case 0:
+	case len(options) == 0:
 		return "remove it"
-	case 1:
+	case len(options) == 1:
 		return "use " + options[0]
 	}
 	return "use one of " + strings.Join(options, ", ")

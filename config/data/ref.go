@@ -28,7 +28,7 @@ type Ref struct {
 	HasDefault bool
 }
 
-// String is the reference as it was typed.
+// String returns the reference as it was typed.
 func (r Ref) String() string {
 	if r.HasDefault {
 		return "${" + string(r.Kind) + ":" + r.Name + ":-" + r.Default + "}"
@@ -46,7 +46,7 @@ func EventFields() []string {
 	return []string{"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error", "count", "took_ms", "retry_in_ms"}
 }
 
-// IsSecret reports whether the value comes from the engine's machine, and not from the run.
+// IsSecret reports whether the value comes from the scheduler's machine, and not from the run.
 func (r Ref) IsSecret() bool { return r.Kind == RefEnv || r.Kind == RefFile }
 
 // IsVariableName reports whether name is a valid environment variable name in every shell.

@@ -23,7 +23,7 @@ type Schema struct {
 }
 
 // CompileSchema reads a JSON Schema, which may refer to nothing outside itself.
-// An empty one allows anything.
+// An empty schema allows every value.
 func CompileSchema(jsonSchema []byte) (*Schema, error) {
 	if len(bytes.TrimSpace(jsonSchema)) == 0 {
 		return &Schema{}, nil
@@ -32,11 +32,11 @@ func CompileSchema(jsonSchema []byte) (*Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("invalid JSON Schema: %w", err)
 	}
-	all := typeTreeCache{}
+	trees := typeTreeCache{}
 	done := map[*typeTree]bool{}
-	s := &Schema{compiled: compiled, types: all.of(compiled), parts: map[string]*jsonschema.Schema{}}
-	for part, shape := range all {
-		if err := shape.narrow(done); err != nil {
+	s := &Schema{compiled: compiled, types: trees.of(compiled), parts: map[string]*jsonschema.Schema{}}
+	for part, tree := range trees {
+		if err := tree.narrow(done); err != nil {
 			return nil, fmt.Errorf("invalid JSON Schema: %w", err)
 		}
 		s.parts[part.Location] = part
@@ -59,14 +59,14 @@ func compile(jsonSchema []byte) (*jsonschema.Schema, error) {
 	return compiler.Compile(url)
 }
 
-// Check validates v, and returns the problems in file order. It uses at for values that have no
-// position. Values that contain a reference are validated later, by Render.
-func (s *Schema) Check(v *Value, at Position) []Problem {
+// Check validates v, and returns the problems in file order. It uses fallback for values that have
+// no position. Values that contain a reference are validated later, by Render.
+func (s *Schema) Check(v *Value, fallback Position) []Problem {
 	if s.compiled == nil {
 		return nil
 	}
 	doc, _ := s.document(v, nil) // Only resolving can fail.
-	return s.validate(doc, &explainer{schema: s, root: v, fallbackPos: at, unresolved: true})
+	return s.validate(doc, &explainer{schema: s, root: v, fallbackPos: fallback, unresolved: true})
 }
 
 // Render returns the JSON object that the plugin receives. It resolves the references in v,

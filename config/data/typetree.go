@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -27,25 +28,15 @@ const (
 
 func (t typeSet) has(some typeSet) bool { return t&some != 0 }
 
+var typesByName = map[string]typeSet{
+	"null": typeNull, "boolean": typeBoolean, "integer": typeInteger, "number": typeNumber,
+	"string": typeString, "array": typeArray, "object": typeObject,
+}
+
 func typesNamed(names []string) typeSet {
 	var t typeSet
 	for _, name := range names {
-		switch name {
-		case "null":
-			t |= typeNull
-		case "boolean":
-			t |= typeBoolean
-		case "integer":
-			t |= typeInteger
-		case "number":
-			t |= typeNumber
-		case "string":
-			t |= typeString
-		case "array":
-			t |= typeArray
-		case "object":
-			t |= typeObject
-		}
+		t |= typesByName[name]
 	}
 	return t
 }
@@ -136,22 +127,16 @@ func (s *typeTree) fromAlternatives(container typeSet, child func(*typeTree) *ty
 }
 
 func intersect(a, b *typeTree) *typeTree {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
 	}
 	return &typeTree{types: a.types & b.types, alternatives: [][]*typeTree{{a}, {b}}}
 }
 
-// union allows the types of either tree. If one is nil, the other decides.
+// union allows the types of either tree. If one is nil, it returns the other.
 func union(a, b *typeTree) *typeTree {
-	switch {
-	case a == nil:
-		return b
-	case b == nil:
-		return a
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
 	}
 	return &typeTree{types: a.types | b.types, alternatives: [][]*typeTree{{a, b}}}
 }
@@ -176,7 +161,7 @@ func (m typeTreeCache) of(schema *jsonschema.Schema) *typeTree {
 	}
 	s.prefix = m.each(schema.PrefixItems)
 	s.items = m.of(schema.Items2020)
-	switch items := schema.Items.(type) { // The older drafts.
+	switch items := schema.Items.(type) { // Drafts before 2020-12 use items for both.
 	case *jsonschema.Schema:
 		s.items = m.of(items)
 	case []*jsonschema.Schema:

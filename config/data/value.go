@@ -47,11 +47,11 @@ func (p Position) String() string {
 // A queued request stores it as JSON. Positions are not stored, because the next edit would make them wrong.
 type Value struct {
 	Kind Kind `json:"k,omitempty"`
-	// Typed marks a Null or Plain that came as JSON. It keeps its type, whatever the schema wants.
+	// Typed marks a Null or Plain that was read from JSON. The schema does not change its type.
 	Typed  bool     `json:"j,omitempty"`
-	Text   string   `json:"t,omitempty"` // A scalar as typed, references unresolved.
-	Items  []*Value `json:"i,omitempty"` // List.
-	Fields []Field  `json:"f,omitempty"` // Map: in the file's order, keys unique.
+	Text   string   `json:"t,omitempty"` // A scalar's text, with its references unresolved.
+	Items  []*Value `json:"i,omitempty"` // A list's items.
+	Fields []Field  `json:"f,omitempty"` // A map's fields, in file order, with unique keys.
 	Pos    Position `json:"-"`
 }
 

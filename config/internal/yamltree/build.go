@@ -174,7 +174,7 @@ func (b *builder) fields(pairs []*data.Value) []data.Field {
 	return set.fields
 }
 
-// fieldSet is a map's fields, indexed once there are many.
+// fieldSet holds a map's fields. It builds an index only for a large map.
 type fieldSet struct {
 	fields []data.Field
 	index  map[string]int
@@ -182,8 +182,8 @@ type fieldSet struct {
 
 // add adds f, or returns the field that has its key already.
 func (s *fieldSet) add(f data.Field) *data.Field {
-	const few = 16
-	if len(s.fields) < few {
+	const maxUnindexed = 16
+	if len(s.fields) < maxUnindexed {
 		if i := slices.IndexFunc(s.fields, func(g data.Field) bool { return g.Key == f.Key }); i >= 0 {
 			return &s.fields[i]
 		}

@@ -20,7 +20,7 @@ type syntaxHint struct {
 type hintKind int
 
 const (
-	hintTab      hintKind = iota // In indentation.
+	hintTab      hintKind = iota // A tab in indentation.
 	hintSpace                    // A non-breaking space where a space was meant.
 	hintReserved                 // A character that no unquoted value may start with.
 	hintTag                      // The "!" of a shell command, which YAML would drop.
