@@ -11,9 +11,8 @@ import (
 // Relative instants, such as +2s, count from that time. If start is not set, the times key counts
 // the times strictly after it. An interval without start first fires one interval later, unless it
 // has between or days, which give it fixed times of day.
-func (s *Spec) Bind(loaded time.Time) *Schedule { return s.bind(toMillis(loaded)) }
-
-func (s *Spec) bind(loaded int64) *Schedule {
+func (s *Spec) Bind(loadedAt time.Time) *Schedule {
+	loaded := toMillis(loadedAt)
 	b := &Schedule{spec: s, loaded: loaded, start: wall.First, end: wall.End, from: wall.First, until: wall.End + wall.Day}
 	origin := loaded
 	if s.start.isSet() {
@@ -100,7 +99,7 @@ func (s *Schedule) limitTimes(n, from int64) {
 		until := min(from+stride, wall.End)
 		if passed := s.countNominal(from, until); passed < n {
 			from = until
-			n = n - passed
+			n -= passed
 		} else {
 			growing = false
 		}

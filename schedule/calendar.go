@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"time"
@@ -18,7 +19,7 @@ type Source interface {
 	Periods(year int, zone *time.Location) []Period
 	// Last returns the day of the last entry, or false if the entries never end.
 	Last() (time.Time, bool)
-	// Digest changes with its content.
+	// Digest changes when the source's content changes.
 	Digest() uint64
 }
 
@@ -29,10 +30,10 @@ type Period struct{ From, Until time.Time }
 type Calendar struct {
 	name   string
 	digest uint64
-	layers []layer // its own rules, and those of all that it includes
+	layers []layer // its own rules, and those of the calendars that it includes
 }
 
-// Name is the name that the calendar was given.
+// Name returns the name that the calendar was given.
 func (c *Calendar) Name() string { return c.name }
 
 // Digest changes when the excluded times change, including those of sources and included
@@ -52,7 +53,7 @@ func (c *Calendar) HasSources() bool {
 // A layer is one calendar's rules, and the zone in which they apply.
 type layer struct {
 	*rules
-	zone *time.Location // nil: the trigger's
+	zone *time.Location // nil means the trigger's zone
 }
 
 type rules struct {
@@ -73,16 +74,12 @@ type rules struct {
 func (c *Calendar) excludes(t int64, zone *time.Location) (excluded bool, until int64) {
 	v := exclusionResult{until: wall.Never}
 	for _, l := range c.layers {
-		if l.zone != nil {
-			v.add(l.excludes(t, l.zone))
-		} else {
-			v.add(l.excludes(t, zone))
-		}
+		v.add(l.excludes(t, cmp.Or(l.zone, zone)))
 	}
 	return v.excluded, v.until
 }
 
-// allowed is the first instant at or after t that is not excluded, or Never.
+// allowed returns the first instant at or after t that is not excluded, or Never.
 func (c *Calendar) allowed(t int64, zone *time.Location) int64 {
 	for limit := newSearchLimit(t, 0); t < wall.End && limit.allowsStep(t); {
 		excluded, until := c.excludes(t, zone)

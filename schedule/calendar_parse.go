@@ -15,7 +15,7 @@ import (
 // CalendarFields are a calendar's keys as the user wrote them. The calendar excludes their union.
 type CalendarFields struct {
 	Name string
-	Zone *time.Location // nil: the trigger's
+	Zone *time.Location // nil means the trigger's zone
 
 	Dates, Annual, Monthdays, Weekdays, Hours, Cron []string
 
@@ -48,7 +48,8 @@ func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 	if ps != nil {
 		return nil, ps
 	}
-	own.dates, own.hours = merge(own.dates), merge(own.hours)
+	own.dates = merge(own.dates)
+	own.hours = merge(own.hours)
 	for _, included := range f.Include {
 		c.include(included, f.Zone)
 	}
@@ -111,7 +112,7 @@ func (r *rules) readDate(text string) *Problem {
 	midnight, problem := parseDate(date)
 	if problem == nil {
 		r.dates = append(r.dates, span{midnight, midnight + wall.Day})
-	} else if _, _, notAnnual := parseAnnualDate(text); notAnnual == nil {
+	} else if _, _, annualProblem := parseAnnualDate(text); annualProblem == nil {
 		problem.Remedy += "; a date of every year goes under annual"
 	}
 	return problem
@@ -164,9 +165,9 @@ func (c *Calendar) readCron(text string) *Problem {
 	if problem != nil {
 		return problem
 	}
-	parsed, note := cron.Parse(text, "")
-	if note != nil {
-		return &Problem{Cause: note.Cause, Remedy: note.Remedy}
+	parsed, cronProblem := cron.Parse(text, "")
+	if cronProblem != nil {
+		return &Problem{Cause: cronProblem.Cause, Remedy: cronProblem.Remedy}
 	}
 	into := c.layers[0].rules
 	if zone != nil {

@@ -16,7 +16,7 @@ const dateRemedy = "write year-month-day, as in 2027-12-24"
 var (
 	// dateField matches a number, which may be an ordinal, or a word.
 	dateField = regexp.MustCompile(`(?i)(\d{1,8})(?:st|nd|rd|th)?|[a-z]+`)
-	// dateShape matches fields and what may separate them.
+	// dateShape matches text that has only fields and separators.
 	dateShape = regexp.MustCompile(`(?i)^[a-z\d][a-z\d ,./–-]*$`)
 )
 
@@ -52,7 +52,7 @@ func splitDate(text string) (f dateFields, ok bool) {
 	return f, true
 }
 
-// count is how many of year, month and day are given.
+// count returns how many of year, month and day are given.
 func (f dateFields) count() int {
 	if f.month != 0 {
 		return len(f.numbers) + 1

@@ -92,7 +92,7 @@ func toDuration(ms int64) time.Duration {
 
 // A length is a sum of terms such as 1h and 30m.
 type length struct {
-	fixed      time.Duration // the terms from weeks down
+	fixed      time.Duration // the sum of the terms in weeks or smaller units
 	months     int64
 	dayUnits   bool // a term is in days or weeks
 	clockUnits bool // a term is in hours or less

@@ -27,8 +27,8 @@ func (s *Spec) Excluding(e Exclusion) (*Spec, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the zone of a trigger's calendar: %w", err)
 	}
-	whole := *s
-	whole.zone = zone
-	whole.onExcluded = direction(e.Move)
-	return &whole, nil
+	restored := *s
+	restored.zone = zone
+	restored.onExcluded = direction(e.Move)
+	return &restored, nil
 }

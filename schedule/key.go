@@ -112,9 +112,9 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		return nil, problems[0]
 	}
 	if isCron {
-		expr, note := cron.ParseCanonical(canonical)
-		if note != nil {
-			return nil, errors.New(note.Cause)
+		expr, cronProblem := cron.ParseCanonical(canonical)
+		if cronProblem != nil {
+			return nil, errors.New(cronProblem.Cause)
 		}
 		s.expr = &expr
 		s.label = canonical

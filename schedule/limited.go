@@ -15,8 +15,8 @@ type LimitedSource interface {
 }
 
 // CheckKnown returns an error if the calendar cannot tell whether t is excluded,
-// because a [LimitedSource] does not cover that year. zone is the trigger's.
-// A nil calendar knows every time.
+// because a [LimitedSource] does not cover that year. zone is the trigger's zone.
+// It returns nil for a nil calendar.
 func (c *Calendar) CheckKnown(t time.Time, zone *time.Location) error {
 	if c == nil {
 		return nil

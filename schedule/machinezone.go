@@ -16,7 +16,7 @@ import (
 var UnknownZone = buildZone("unknown", tzif.Zone{Abbreviation: "UTC"})
 
 func buildZone(name string, content tzif.Zone) *time.Location {
-	data, _ := content.Encode()                        // It has one offset.
+	data, _ := content.Encode()                        // Encode fails only if there are many offsets.
 	zone, _ := time.LoadLocationFromTZData(name, data) // Encode's result always loads.
 	return zone
 }
@@ -79,9 +79,9 @@ func loadPOSIXZone(text string) (*time.Location, error) {
 		return fail("does not say when daylight saving starts and ends", zoneRemedy)
 	}
 	// Package time ignores a rule that it cannot read, and then shows the zone's own abbreviation.
-	const unread = "?"
-	zone := buildZone(text, tzif.Zone{Abbreviation: unread, Rule: text})
-	if abbreviation, _ := time.Unix(0, 0).In(zone).Zone(); abbreviation == unread {
+	const ruleIgnored = "?"
+	zone := buildZone(text, tzif.Zone{Abbreviation: ruleIgnored, Rule: text})
+	if abbreviation, _ := time.Unix(0, 0).In(zone).Zone(); abbreviation == ruleIgnored {
 		return fail("is not a valid POSIX time zone", zoneRemedy)
 	}
 	return zone, nil

@@ -56,20 +56,20 @@ func (s *Schedule) Moves(at time.Time) Moves {
 	case r != nil && t <= r.at:
 		return r.moves
 	}
-	cut := s.position(t + 1)
+	boundary := s.position(t + 1)
 	var early, owed []span
 	if r != nil {
 		for _, e := range r.moves.Early {
-			early = append(early, span{max(e[0], cut), e[1]})
+			early = append(early, span{max(e[0], boundary), e[1]})
 		}
 	}
 	if s.spec.onExcluded != skip {
 		s.visitMovesAcross(t, func(_ wall.Occurrence, positions []int64, length int64) {
 			for _, p := range positions {
 				if s.spec.onExcluded == earlier {
-					early = s.appendPoints(early, max(p, cut), p+length)
+					early = s.appendPoints(early, max(p, boundary), p+length)
 				} else {
-					owed = s.appendPoints(owed, p, min(p+length, cut))
+					owed = s.appendPoints(owed, p, min(p+length, boundary))
 				}
 			}
 		})

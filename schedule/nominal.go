@@ -2,7 +2,7 @@ package schedule
 
 import "github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 
-// nextPoint is the first point at or after p, or Never.
+// nextPoint returns the first point at or after p, or Never.
 func (s *Schedule) nextPoint(p int64) int64 {
 	for p = max(p, s.from); p < s.until; {
 		p = s.grid.next(p)
@@ -21,7 +21,7 @@ func (s *Schedule) nextPoint(p int64) int64 {
 	return wall.Never
 }
 
-// countPoints is the number of points in [from, until).
+// countPoints returns the number of points in [from, until).
 func (s *Schedule) countPoints(from, until int64) (n int64) {
 	from = max(from, s.from)
 	until = min(until, s.until)
@@ -58,7 +58,7 @@ func (s *Schedule) position(t int64) int64 {
 	return wall.ZonePeriodAt(s.spec.zone, t).FirstUnreached(s.spec.zone, t)
 }
 
-// nextNominal is the first nominal time at or after t, or Never.
+// nextNominal returns the first nominal time at or after t, or Never.
 func (s *Schedule) nextNominal(t int64) int64 {
 	if !s.usesWallTime {
 		return s.nextPoint(t)
@@ -75,7 +75,7 @@ func (s *Schedule) nextNominal(t int64) int64 {
 	return wall.ToInstant(zone, w)
 }
 
-// countNominal is the number of nominal times in [from, until).
+// countNominal returns the number of nominal times in [from, until).
 func (s *Schedule) countNominal(from, until int64) int64 {
 	n := s.countPoints(s.position(from), s.position(until))
 	if !s.usesWallTime || n < 2 {

@@ -11,7 +11,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// minInterval is the shortest every.
+// minInterval is the smallest value that the every key accepts.
 const minInterval = 10 * time.Millisecond
 
 // Fields are a trigger's keys as the user wrote them. An empty field is not set.
@@ -80,9 +80,9 @@ func (p *parser) readCron(text string) *Problem {
 	case strings.EqualFold(name, "@every"):
 		return p.readInterval(rest)
 	}
-	parsed, note := cron.Parse(text, p.Seed)
-	if note != nil {
-		return &Problem{Cause: note.Cause, Remedy: note.Remedy}
+	parsed, cronProblem := cron.Parse(text, p.Seed)
+	if cronProblem != nil {
+		return &Problem{Cause: cronProblem.Cause, Remedy: cronProblem.Remedy}
 	}
 	p.spec.kind = kindCron
 	p.spec.expr = new(parsed.Expr)
@@ -102,7 +102,7 @@ func (p *parser) readZonePrefix(text string) (rest string, _ *Problem) {
 	return rest, nil
 }
 
-// cutZonePrefix takes CRON_TZ= or TZ= off an expression. The zone is nil if it has neither.
+// cutZonePrefix removes a CRON_TZ= or TZ= prefix from an expression. The zone is nil if it has neither.
 func cutZonePrefix(text string) (*time.Location, string, *Problem) {
 	prefix, rest, _ := strings.Cut(text, " ")
 	variable, name, assigns := strings.Cut(prefix, "=")
@@ -124,7 +124,7 @@ func (p *parser) readEvery(text string) *Problem {
 func (p *parser) readInterval(text string) *Problem {
 	l, problem := parseLength(text)
 	if problem != nil && !strings.ContainsFunc(text, unicode.IsDigit) {
-		if one, failed := parseLength("1 " + text); failed == nil { // every: hour
+		if one, unitProblem := parseLength("1 " + text); unitProblem == nil { // A unit alone, as in "every: hour", means one of it.
 			l = one
 			problem = nil
 		}

@@ -18,7 +18,7 @@ type Schedule struct {
 	usesWallTime bool // the points are wall times, not instants
 }
 
-// Next is the first time strictly after the given one. It does not allocate.
+// Next returns the first time strictly after the given one. It does not allocate.
 func (s *Schedule) Next(after time.Time) (time.Time, bool) {
 	t := s.next(toMillis(after)+1, wall.End)
 	if t == wall.Never {
@@ -42,7 +42,7 @@ func (s *Schedule) Span(after, through time.Time) (n int64, last time.Time) {
 	return 1 + s.count(second, until), toTime(s.last(second, until))
 }
 
-// Allowed is the first instant at or after t that the calendar allows.
+// Allowed returns the first instant at or after t that the calendar allows.
 func (s *Schedule) Allowed(t time.Time) (time.Time, bool) {
 	if s.spec.calendar == nil {
 		return t.UTC(), true
@@ -74,7 +74,7 @@ func (s *Schedule) AllowedFor(t time.Time, limit time.Duration) time.Duration {
 	return limit
 }
 
-// next is the first time in [from, until), or Never.
+// next returns the first time in [from, until), or Never.
 func (s *Schedule) next(from, until int64) int64 {
 	from = max(from, s.start)
 	until = min(until, s.end)

@@ -19,7 +19,7 @@ const maxMoveDays = 366
 // starts at the wall time w. The range itself comes first. It returns the length of the ranges, at
 // most length, within which none has a boundary or a change of exclusion.
 func (s *Schedule) visitSources(w, length int64, visit func(p int64)) int64 {
-	take := func(p int64) {
+	visitSource := func(p int64) {
 		length = min(length, s.nextBoundary(p)-p)
 		visit(p)
 	}
@@ -27,19 +27,19 @@ func (s *Schedule) visitSources(w, length int64, visit func(p int64)) int64 {
 		occurrence, excluded, validFor := s.locate(w)
 		length = min(length, validFor)
 		if days > 0 && occurrence.RepeatAt != wall.Never && !s.usesWallTime {
-			again, until := s.excludes(occurrence.RepeatAt)
+			repeatExcluded, until := s.excludes(occurrence.RepeatAt)
 			length = min(length, until-occurrence.RepeatAt)
-			if again {
-				take(occurrence.RepeatAt)
+			if repeatExcluded {
+				visitSource(occurrence.RepeatAt)
 			}
 		}
 		switch {
 		case days > 0 && !excluded:
 			return length
 		case s.usesWallTime:
-			take(w)
+			visitSource(w)
 		case !occurrence.Skipped:
-			take(occurrence.At)
+			visitSource(occurrence.At)
 		}
 	}
 	return length
@@ -96,11 +96,11 @@ func (s *Schedule) visitSourcesAt(t int64, visit func(p int64)) (length int64) {
 // skips the days that are too far from any nominal time, and the times of day that the schedule
 // never has.
 func (s *Schedule) earliestDestination(t int64) int64 {
-	const reach = (maxMoveDays + 2) * wall.Day
+	const maxMove = (maxMoveDays + 2) * wall.Day
 	if s.spec.onExcluded == later {
-		t = max(t, s.nextNominal(t-reach))
+		t = max(t, s.nextNominal(t-maxMove))
 	} else {
-		t = max(t, s.nextNominal(t)-reach)
+		t = max(t, s.nextNominal(t)-maxMove)
 	}
 	if t >= wall.End {
 		return wall.Never

@@ -18,7 +18,7 @@ const (
 	kindMonths              // every, in months or years
 )
 
-// A direction is the way in which on_excluded moves a time, in days.
+// A direction is the step, in days, by which on_excluded moves a time.
 type direction int8
 
 const (
@@ -35,20 +35,20 @@ type Spec struct {
 	expr         *cron.Expr
 	window       *window
 	cronWarnings []cron.Problem
-	step         int64   // of every: in milliseconds, days or months, by kind
-	start, end   instant // a one-shot's time is its start
+	step         int64   // the interval of every, in milliseconds, days or months depending on kind
+	start, end   instant // for kindOnce, start holds the time
 	times        int64
 	kind         kind
 	onExcluded   direction
 }
 
-// String is a short label, as typed: "0 3 * * *", "every 2s", "at next-minute".
+// String returns a short label, as typed: "0 3 * * *", "every 2s", "at next-minute".
 func (s *Spec) String() string { return s.label }
 
-// Zone is the zone that its times are read in.
+// Zone returns the zone that its times are read in.
 func (s *Spec) Zone() *time.Location { return s.zone }
 
-// Calendar is the calendar whose times are excluded, or nil.
+// Calendar returns the calendar whose times are excluded, or nil.
 func (s *Spec) Calendar() *Calendar { return s.calendar }
 
 // Elapsed returns the interval of an "every" in hours or less that has no between or days. Otherwise it returns 0.
@@ -59,7 +59,7 @@ func (s *Spec) Elapsed() time.Duration {
 	return toDuration(s.step)
 }
 
-// Times is the total number of nominal times that was asked for, or 0 for no limit.
+// Times returns the total number of nominal times that was asked for, or 0 for no limit.
 func (s *Spec) Times() int64 { return s.times }
 
 // Startup reports whether this is `at: startup` or @reboot, which binds like `at: now`.

@@ -50,7 +50,7 @@ func (s *Spec) Blocked(now time.Time) bool {
 	return endless || bound.next(t-searchHorizon, t) == wall.Never
 }
 
-// ruleKey is the YAML key that holds a repeating schedule.
+// ruleKey returns the YAML key that holds a repeating schedule.
 func (s *Spec) ruleKey() string {
 	if strings.HasPrefix(s.label, "every ") {
 		return "every"
@@ -58,7 +58,7 @@ func (s *Spec) ruleKey() string {
 	return "cron"
 }
 
-// warnOfNoTimesLeft says why a schedule has no times left.
+// warnOfNoTimesLeft adds a warning that explains why a schedule has no times left.
 func (s *Spec) warnOfNoTimesLeft(ws *problems, now int64) {
 	const remedy = "correct it, or remove the trigger if its work is done"
 	switch {

@@ -38,7 +38,8 @@ func (c *conversion) readManifests(text string) {
 	}
 	m := &manifestReader{conversion: c, variables: map[string]string{}, variableNames: nameSet{}}
 	for _, doc := range documents {
-		m.offset, m.comments = doc.Offset, doc.Comments
+		m.offset = doc.Offset
+		m.comments = doc.Comments
 		if doc.Root != nil {
 			m.readObject(&object{Value: doc.Root, manifest: m, key: "a document", line: doc.Root.Pos.Line + doc.Offset}, math.MaxInt, "")
 		}
@@ -55,9 +56,10 @@ func (c *conversion) readManifests(text string) {
 
 var kindName = lazyRegexp(`^[A-Z][A-Za-z\d-]*$`)
 
-// readObject converts a document or a list item that ends before the line end. implied is its kind if it has none.
-func (m *manifestReader) readObject(o *object, end int, implied string) {
-	switch kind := cmp.Or(o.get("kind").text(), implied); kind {
+// readObject converts a document or a list item that ends before line number end. It uses
+// defaultKind if the object has no kind.
+func (m *manifestReader) readObject(o *object, end int, defaultKind string) {
+	switch kind := cmp.Or(o.get("kind").text(), defaultKind); kind {
 	case "CronJob":
 		m.readCronJob(o, m.takeComments(end))
 	case "List", "CronJobList":

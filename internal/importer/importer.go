@@ -211,7 +211,7 @@ func (c *conversion) addSize(line, size int) bool {
 func (c *conversion) verify(out *writer) error {
 	cfg, err := config.Parse(&config.Source{Files: []config.File{{Name: "jobs.yaml", Content: out.Bytes()}}, ReadAt: c.Now})
 	if err == nil {
-		// These can depend on the machine, so they do not stop the import.
+		// Refusals can depend on the machine, so they do not stop the import.
 		for _, p := range cfg.Refusals() {
 			c.note(new(node), out.origin(p.Pos.Line), "sidereal check will report an error: %s; %s", p.Cause, p.Remedy)
 		}

@@ -70,7 +70,7 @@ func nameWords(script *shell.Script) []string {
 	return fallback
 }
 
-// plainWords picks the arguments that can be part of a name, from the first that is not a launcher.
+// plainWords returns the arguments that can be part of a job's name. It skips leading launchers, such as sudo.
 func plainWords(args []string) (words []string) {
 	for _, arg := range args {
 		// An option's value or a URL may be a secret. An argument with a space is a script or a message.

@@ -83,7 +83,8 @@ func (c *conversion) readQuartz(text string) {
 	c.noteUnread(&c.root, file)
 }
 
-// readDirectives notes the loader's directives. It reports whether the first of two items with one key is kept.
+// readDirectives adds a note for each loader directive. It reports whether Quartz would keep the first
+// of two items that have the same key.
 func (c *conversion) readDirectives(root *element) (keepFirst bool) {
 	for _, block := range slices.Concat(root.all("pre-processing-commands"), root.all("processing-directives")) {
 		c.root.comment(block.allComments()...)
@@ -98,7 +99,7 @@ func (c *conversion) readDirectives(root *element) (keepFirst bool) {
 	return keepFirst
 }
 
-// unique keeps one job or trigger for each key: the first, or else the last.
+// unique keeps one job or trigger for each key: the first if keepFirst is set, and otherwise the last.
 func (q *quartzReader) unique(elements []*element, keepFirst bool) []*element {
 	kept := map[quartzKey]*element{}
 	for _, e := range elements {

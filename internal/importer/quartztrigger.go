@@ -107,7 +107,8 @@ func (t *quartzTrigger) readCalendarInterval() {
 }
 
 func (t *quartzTrigger) readBounds() {
-	t.Start, t.End = t.instant(t.source.get("start-time")), t.instant(t.source.get("end-time"))
+	t.Start = t.instant(t.source.get("start-time"))
+	t.End = t.instant(t.source.get("end-time"))
 	delay := t.source.get("start-time-seconds-in-future")
 	if delay.text != "" && t.Start != "" {
 		t.note(t.out, delay.line, "start-time is left out, because start-time-seconds-in-future overrides it")
@@ -138,7 +139,7 @@ const (
 	localTime  = "2006-01-02T15:04:05.999"
 )
 
-// instant reads an xs:dateTime. One with no offset is in the machine's zone, whatever the trigger's.
+// instant parses an xs:dateTime. A time with no offset is in the machine's zone, not the trigger's.
 func (t *quartzTrigger) instant(e *element) string {
 	if e.text == "" {
 		return ""

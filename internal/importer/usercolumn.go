@@ -61,9 +61,9 @@ func (t *crontabReader) checkUser(job *node, e *entry, next string) {
 	t.note(job, e.line, "%.80q %s; check the user, or %s", e.user, cause, useUserFormat)
 }
 
-// workingDir is the dir of a job that cron would start in its user's home.
+// workingDir returns the dir key for a job that cron would start in its user's home.
 func (t *crontabReader) workingDir(e *entry) *node {
-	dir := text("~") // It follows both the user and a HOME line.
+	dir := text("~") // ~ expands to the user's home, or to HOME if the crontab sets it.
 	if e.user == "" || t.values["HOME"] != "" {
 		return dir
 	}

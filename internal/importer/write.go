@@ -50,7 +50,7 @@ func (w *writer) line(text string) {
 	w.origins = append(w.origins, w.sourceLine)
 }
 
-// blankLine leaves one empty line.
+// blankLine writes an empty line, unless the output is empty or ends with one or with the jobs key.
 func (w *writer) blankLine() {
 	if w.Len() > 0 && !bytes.HasSuffix(w.Bytes(), []byte("\n\n")) && !bytes.HasSuffix(w.Bytes(), []byte("jobs:\n")) {
 		w.line("")
@@ -135,7 +135,7 @@ func (w *writer) scalar(head, indent, s string) {
 	}
 }
 
-// flow writes n on one line, if nothing is lost by that.
+// flow formats n in flow style, on one line. It returns false if n has comments or needs several lines.
 func flow(n *node) (string, bool) {
 	switch {
 	case n.kind == bare:

@@ -23,9 +23,9 @@ type element struct {
 	line     int
 	text     string
 	children []*element
-	// attributes holds only names, since Quartz's format has no attribute to carry over.
+	// attributes holds only names, because no attribute of Quartz's format is converted.
 	attributes []string
-	// comments are those just before it, within it, or after it on its last line.
+	// comments holds the comments just before the element, inside it, or after it on its last line.
 	comments []string
 	visited  bool
 }
@@ -72,7 +72,7 @@ func (e *element) decode(decoder *xml.Decoder, depth int, budget *int) error {
 	}
 	var text strings.Builder
 	var pending []string
-	ended := 0 // The last line of its latest child.
+	childEndLine := 0 // The line on which the most recent child ended.
 	for {
 		line, _ := decoder.InputPos()
 		token, err := decoder.Token()
@@ -85,7 +85,7 @@ func (e *element) decode(decoder *xml.Decoder, depth int, budget *int) error {
 		case xml.CharData:
 			text.Write(token)
 		case xml.Comment:
-			if line == ended {
+			if line == childEndLine {
 				last := e.children[len(e.children)-1]
 				last.comments = append(last.comments, commentLines(last.name+": "+strings.TrimSpace(string(token)))...)
 			} else {
@@ -98,7 +98,7 @@ func (e *element) decode(decoder *xml.Decoder, depth int, budget *int) error {
 			if err := child.decode(decoder, depth+1, budget); err != nil {
 				return err
 			}
-			ended, _ = decoder.InputPos()
+			childEndLine, _ = decoder.InputPos()
 		}
 	}
 }
@@ -141,13 +141,13 @@ func (e *element) discard() {
 	e.children = nil
 }
 
-// noteUnread notes what was not read in e: attributes, text between elements, and
+// noteUnread adds a note for each unused part of e: attributes, text between elements, and
 // elements. It then discards e's content, so that nothing is noted twice.
 func (c *conversion) noteUnread(n *node, e *element) {
 	for _, name := range e.attributes {
 		c.note(n, e.line, "the attribute %s of <%s> has no equivalent and is left out", name, e.name)
 	}
-	if e.text != "" && slices.Contains(containers(), e.name) {
+	if e.text != "" && slices.Contains(containers, e.name) {
 		c.note(n, e.line, "the text directly inside <%s> is left out, because only elements belong there", e.name)
 	}
 	used := map[string]int{}
@@ -168,9 +168,7 @@ func (c *conversion) noteUnread(n *node, e *element) {
 }
 
 // containers names the elements that hold other elements and no text.
-func containers() []string {
-	return []string{"job-scheduling-data", "schedule", "job", "trigger", "cron", "simple", "calendar-interval", "job-data-map", "entry"}
-}
+var containers = []string{"job-scheduling-data", "schedule", "job", "trigger", "cron", "simple", "calendar-interval", "job-data-map", "entry"}
 
 // attributeNames leaves out the attributes that only identify the schema.
 func attributeNames(start xml.StartElement) (names []string) {
@@ -192,7 +190,7 @@ func (c *conversion) required(parent *element, names ...string) *element {
 	return e
 }
 
-// integer reads a whole number within bounds, or gives otherwise if e is empty.
+// integer reads a whole number within bounds, or returns otherwise if e is empty.
 func (c *conversion) integer(e *element, otherwise, least, most int64) int64 {
 	if e.text == "" {
 		return otherwise

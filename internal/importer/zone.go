@@ -12,7 +12,7 @@ import (
 
 var wholeHours = lazyRegexp(`^GMT([+-]\d\d??)(:?00)?$`)
 
-// ianaName translates the names that Java and Windows have for zones. It returns any other as it is.
+// ianaName translates the names that Java and Windows have for zones. It returns any other name unchanged.
 func ianaName(id string) string {
 	if found := wholeHours().FindStringSubmatch(id); found != nil {
 		hours, _ := strconv.Atoi(found[1])

@@ -71,16 +71,16 @@ func (f *andListFinder) statement(stmt *syntax.Stmt, followed bool) {
 			f.statement(cmd.Stmt, followed)
 		}
 	case *syntax.Subshell:
-		f.separately(cmd.Stmts...)
+		f.nested(cmd.Stmts...)
 	case *syntax.FuncDecl:
-		f.separately(cmd.Body)
+		f.nested(cmd.Body)
 	case *syntax.CallExpr:
 		f.call(cmd)
 	}
 }
 
-// separately searches the body of a subshell or function. errexit does check the status of its last statement.
-func (f *andListFinder) separately(stmts ...*syntax.Stmt) {
+// nested searches the body of a subshell or function. errexit does check the status of its last statement.
+func (f *andListFinder) nested(stmts ...*syntax.Stmt) {
 	outer := f.options
 	f.statements(stmts, false)
 	f.options = outer
@@ -88,8 +88,8 @@ func (f *andListFinder) separately(stmts ...*syntax.Stmt) {
 
 func (f *andListFinder) binary(cmd *syntax.BinaryCmd, followed bool) {
 	if isPipe(cmd) {
-		f.separately(cmd.X)
-		f.separately(cmd.Y)
+		f.nested(cmd.X)
+		f.nested(cmd.Y)
 		return
 	}
 	if cmd.Op == syntax.AndStmt && followed && f.options.Errexit && !startsWithTest(cmd.X) {
@@ -106,7 +106,7 @@ func (f *andListFinder) call(call *syntax.CallExpr) {
 	syntax.Walk(call, func(node syntax.Node) bool {
 		substitution, ok := node.(*syntax.CmdSubst)
 		if ok {
-			f.separately(substitution.Stmts...)
+			f.nested(substitution.Stmts...)
 		}
 		return !ok
 	})

@@ -10,7 +10,7 @@ import (
 // PipelineUse says whether the shell that runs a script will run a pipeline.
 type PipelineUse int
 
-// The values are ordered from the least certain use to the most.
+// The values are in order of increasing certainty, so max combines them.
 const (
 	NoPipeline PipelineUse = iota
 	// PossiblePipeline is for a script that runs text which is known only at run

@@ -30,8 +30,8 @@ type prober struct {
 	system   System
 }
 
-// probe does not remember an error, which may be temporary, or that bash is
-// missing, so that installing it needs no restart.
+// probe caches only what it learns about sh and a bash that it finds. An error may be temporary,
+// and bash may be installed while the scheduler runs.
 func (p *prober) probe() (System, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

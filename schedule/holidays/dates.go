@@ -93,7 +93,7 @@ func saintBrigidsDay(year int) time.Time {
 	return nth(1, time.Monday, time.February).date(year)
 }
 
-// naefelsProcession is the first Thursday of April, or the second if the first is in Holy Week.
+// naefelsProcession returns the first Thursday of April, or the second if the first is in Holy Week.
 func naefelsProcession(year int) time.Time {
 	day := nth(1, time.Thursday, time.April).date(year)
 	if day.Equal(maundyThursday.date(year)) {
@@ -105,7 +105,7 @@ func naefelsProcession(year int) time.Time {
 // lastEquinoxYear is the last year for which the formula in japaneseEquinox holds.
 const lastEquinoxYear = 2099
 
-// japaneseEquinox is the day of an equinox in Japan's time zone. dayIn1980 is
+// japaneseEquinox returns the day of an equinox in Japan's time zone. dayIn1980 is
 // the day of the month on which it fell in 1980, with its fraction.
 func japaneseEquinox(month time.Month, dayIn1980 float64) rule {
 	const yearlyDrift = 0.242194 // the tropical year less 365 days

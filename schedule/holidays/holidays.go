@@ -13,7 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/yearly"
 )
 
-// lastDigestYear ends the years that a digest covers.
+// lastDigestYear is the last year that a digest covers.
 const lastDigestYear = 2060
 
 const useICS = "list the holidays in an iCalendar file and name it under ics, or list them under dates"
@@ -25,9 +25,11 @@ type source struct {
 	digest uint64
 }
 
-// New returns the public holidays of a country (DE) or a region (DE-BY), in
-// either case, with their substitute days. The error is a [*RefusedError] for
-// a place whose holidays no rule can give, and otherwise a [schedule.Problem].
+// New returns the public holidays of a country (DE) or a region (DE-BY), with
+// their substitute days. The name is not case-sensitive.
+//
+// The error is a [*RefusedError] for a place whose holidays cannot be computed,
+// and otherwise a [schedule.Problem].
 //
 // The source is a [schedule.LimitedSource], since the rules hold only for some years.
 func New(name string) (schedule.Source, error) {

@@ -29,7 +29,7 @@ func publicHolidays(name string, rules ...[]rule) place {
 	return place{description: "the public holidays of " + name, rules: slices.Concat(rules...)}
 }
 
-// sharedHolidays is a place whose parts have further holidays of their own.
+// sharedHolidays returns a country with only the holidays that all its regions share.
 func sharedHolidays(name, parts string, rules ...[]rule) place {
 	p := publicHolidays(name, rules...)
 	p.description += " that all its " + parts + " share"

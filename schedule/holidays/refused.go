@@ -1,7 +1,7 @@
 package holidays
 
-// A RefusedError is for a real place whose holidays no rule can give, as
-// opposed to a code that names no known place.
+// A RefusedError means that a place exists, but its holidays cannot be computed.
+// An unknown code gives a different error.
 type RefusedError struct{ Cause, Remedy string }
 
 // Error returns "cause; remedy".

@@ -38,17 +38,17 @@ func date(year int, month time.Month, day int) time.Time {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC)
 }
 
-// fixed is a holiday on the same date in every year.
+// fixed returns a holiday on the same date in every year.
 func fixed(month time.Month, day int) rule {
 	return rule{date: func(year int) time.Time { return date(year, month, day) }}
 }
 
-// once is a holiday that was declared for one year.
+// once returns a holiday that was declared for one year.
 func once(year int, month time.Month, day int) rule {
 	return fixed(month, day).since(year).through(year)
 }
 
-// onOrAfter is a holiday on the first such weekday on or after a date.
+// onOrAfter returns a holiday on the first such weekday on or after a date.
 func onOrAfter(weekday time.Weekday, month time.Month, day int) rule {
 	return rule{date: func(year int) time.Time {
 		from := date(year, month, day)
@@ -56,12 +56,12 @@ func onOrAfter(weekday time.Weekday, month time.Month, day int) rule {
 	}}
 }
 
-// nth is a holiday on the nth such weekday of a month, counted from 1.
+// nth returns a holiday on the nth such weekday of a month, counted from 1.
 func nth(n int, weekday time.Weekday, month time.Month) rule {
 	return onOrAfter(weekday, month, 7*n-6)
 }
 
-// lastMonday is a holiday on the last Monday of a month.
+// lastMonday returns a holiday on the last Monday of a month.
 func lastMonday(month time.Month) rule { return nth(1, time.Monday, month+1).plus(-7) }
 
 // plus returns a rule for the given number of days after the holiday, which must occur in every year.
@@ -103,13 +103,13 @@ func (r rule) onlyOn(weekdays ...time.Weekday) rule {
 	return r.onlyIf(func(day time.Time) bool { return slices.Contains(weekdays, day.Weekday()) })
 }
 
-// observed returns the holiday a substitute day.
+// observed returns the rule with a substitute day for the holiday.
 func (r rule) observed(s substitution) rule {
 	r.substitute = s
 	return r
 }
 
-// allObserved returns each of the holidays a substitute day.
+// allObserved calls observed on each of the rules.
 func allObserved(s substitution, rules ...rule) []rule {
 	observed := make([]rule, len(rules))
 	for i, r := range rules {

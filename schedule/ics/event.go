@@ -8,19 +8,19 @@ import (
 )
 
 const (
-	stampRemedy = "write it as 20271224, 20271224T090000 or 20271224T090000Z"
+	timestampRemedy = "write it as 20271224, 20271224T090000 or 20271224T090000Z"
 	// maxRepeatedLength is the longest that a repeating event may last. It limits how far before a
 	// year the search for occurrences starts.
 	maxRepeatedLength = 366 * day
-	maxStamps         = 500_000
+	maxTimestamps     = 500_000
 )
 
 // reader turns the components of one file into entries.
 type reader struct {
-	definitions map[string]*component // Of zones, by zoneKey.
+	definitions map[string]*component // The VTIMEZONE components, by zoneKey.
 	zones       map[string]*time.Location
 
-	rules, searchSteps, stamps int // Counted against their limits.
+	rules, searchSteps, timestamps int // The totals so far. Each has a limit.
 }
 
 func newReader(components []*component) *reader {
@@ -251,14 +251,14 @@ func (rd *reader) exceptions(lists []property, start timestamp) (exceptions, err
 
 // timestamp reads one of the dates or times in p.
 func (rd *reader) timestamp(p property, text string) (timestamp, error) {
-	rd.stamps++
-	if rd.stamps > maxStamps {
-		return timestamp{}, p.fail(fmt.Sprintf("exceeds the limit of %d dates and times", maxStamps), "export a shorter range of dates")
+	rd.timestamps++
+	if rd.timestamps > maxTimestamps {
+		return timestamp{}, p.fail(fmt.Sprintf("exceeds the limit of %d dates and times", maxTimestamps), "export a shorter range of dates")
 	}
 	s, ok := parseTimestamp(text)
 	if !ok {
 		p.value = text
-		return s, p.fail("is not a date or time", stampRemedy)
+		return s, p.fail("is not a date or time", timestampRemedy)
 	}
 	if s.isDate || s.zone != nil {
 		return s, nil

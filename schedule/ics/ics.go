@@ -19,7 +19,7 @@ import (
 // MaxSize is the size of the largest file, in bytes.
 const MaxSize = 16 << 20
 
-// Error is a mistake in a file. Line counts from 1; 0 means the whole file.
+// Error is an error in an iCalendar file. Line counts from 1; 0 means the whole file.
 type Error struct {
 	Line          int
 	Cause, Remedy string
@@ -74,8 +74,8 @@ type Source struct {
 	last    wallTime
 	digest  uint64
 
-	events        int // Those that exclude anything.
-	instantEvents int // Those of them that have no length.
+	events        int // The number of events that exclude any time.
+	instantEvents int // How many of those have no length.
 }
 
 // Describe describes in English what the file excludes, given its name.
@@ -105,7 +105,7 @@ func (s *Source) Last() (time.Time, bool) {
 func (s *Source) Digest() uint64 { return s.digest }
 
 func (s *Source) find(year int, zone *time.Location) []schedule.Period {
-	// No two zones are two days apart.
+	// The offsets of any two zones differ by less than two days.
 	from := dateOf(year, time.January, 1) - 2*day
 	until := dateOf(year+1, time.January, 1) + 2*day
 	var periods []schedule.Period
@@ -129,7 +129,7 @@ func (s *Source) find(year int, zone *time.Location) []schedule.Period {
 // entry is one occurrence of an event, or all those that a rule adds after start.
 type entry struct {
 	start  wallTime
-	zone   *time.Location // nil: the calendar's.
+	zone   *time.Location // nil means the calendar's zone.
 	length length
 	rule   *rule
 	except exceptions

@@ -27,8 +27,8 @@ var (
 	indentedFile = regexp.MustCompile(`BEGIN:V[A-Z]+[ \t]*\n+[ \t]+[A-Z-]+[;:]`)
 	// indentation matches the space before a property in such a file.
 	indentation = regexp.MustCompile(`(?m)^[ \t]+([A-Z][A-Z-]+[;:])`)
-	// stampValue matches the colon before a value that starts with a date.
-	stampValue = regexp.MustCompile(`: *\d{4}-?\d\d-?\d\d`)
+	// timestampValue matches the colon before a value that starts with a date.
+	timestampValue = regexp.MustCompile(`: *\d{4}-?\d\d-?\d\d`)
 )
 
 // property is one unfolded line: NAME;PARAM=X:VALUE.
@@ -37,7 +37,7 @@ type property struct {
 	name, params, value string
 }
 
-// component is a BEGIN and its END, with what lies between them.
+// component is a block from a BEGIN line to its END line.
 type component struct {
 	line       int
 	name       string
@@ -55,7 +55,7 @@ func readComponents(content []byte) ([]*component, error) {
 	}
 	open := []*component{{}}
 	inText := false // The last property holds free text.
-	// Files that were joined have a byte order mark each.
+	// Concatenated files can each have a byte order mark.
 	for number, line := range unfold(strings.ReplaceAll(string(text), "\ufeff", "")) {
 		if number > maxLines {
 			return nil, &Error{number, fmt.Sprintf("the calendar exceeds the limit of %d lines", maxLines), "export a shorter range of dates"}
@@ -165,7 +165,7 @@ func splitProperty(number int, line string) (property, bool) {
 		// that follow parameters, only dates and times need their own colons.
 		colon = strings.LastIndexByte(line, ':')
 		if strings.Count(line, ":") > 1 {
-			if found := stampValue.FindStringIndex(line); found != nil {
+			if found := timestampValue.FindStringIndex(line); found != nil {
 				colon = found[0]
 			}
 		}

@@ -15,13 +15,13 @@ const (
 	everyYear
 )
 
-// numbers is a BY part of a rule. An empty one allows all.
+// numbers is a BY part of a rule. An empty set allows every value.
 type numbers map[int]bool
 
 // allows reports whether the set has the nth of count, from the start or from the end.
 func (s numbers) allows(n, count int) bool { return len(s) == 0 || s[n] || s[n-count-1] }
 
-// nthWeekday is an item of BYDAY, such as the last Friday. With nth 0 it is every one.
+// nthWeekday is an item of BYDAY, such as the last Friday. An nth of 0 means every such weekday.
 type nthWeekday struct{ nth, weekday int }
 
 // rule is an RRULE. It can be expanded for any range without expanding the years before it. The
@@ -31,7 +31,7 @@ type rule struct {
 	frequency   frequency
 	interval    int
 	weekStart   int
-	times       []wallTime // Of the day, in order.
+	times       []wallTime // The times of day, in order.
 
 	months, weeks, yearDays, monthDays, positions numbers
 	weekdays                                      map[nthWeekday]bool

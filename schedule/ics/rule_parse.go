@@ -10,52 +10,52 @@ import (
 	"time"
 )
 
-// These limits bound the work of expanding one year, and that of reading a file.
+// These limits bound the cost of expanding one year and of reading a file.
 const (
-	maxRules       = 10_000 // One that repeats within a day counts for each of its times.
+	maxRules       = 10_000 // A rule that repeats within a day counts once for each time of day.
 	maxTimesOfDay  = 96
 	maxSearchSteps = 20_000_000
 )
 
-// ruleParser is an RRULE being read. It keeps the first mistake.
+// ruleParser parses one RRULE. It keeps only the first error.
 type ruleParser struct {
 	property property
-	parts    map[string]string // Those not read yet.
+	parts    map[string]string // The parts that have not been read yet.
 	err      error
 }
 
 // rule reads the RRULE of something that first occurs at start.
 func (rd *reader) rule(p property, start timestamp) (*rule, error) {
-	text := newRuleParser(p)
+	parser := newRuleParser(p)
 	r := &rule{
 		start:     start.wall,
-		frequency: text.frequency(),
-		interval:  text.count("INTERVAL", 1),
-		last:      text.until(start),
-		times:     text.times(start),
-		weekStart: text.weekStart(),
-		weekdays:  text.weekdays(),
-		months:    text.numbers("BYMONTH", 1, 12),
-		weeks:     text.numbers("BYWEEKNO", -53, 53),
-		yearDays:  text.numbers("BYYEARDAY", -366, 366),
-		monthDays: text.numbers("BYMONTHDAY", -31, 31),
-		positions: text.numbers("BYSETPOS", -366, 366),
+		frequency: parser.frequency(),
+		interval:  parser.count("INTERVAL", 1),
+		last:      parser.until(start),
+		times:     parser.times(start),
+		weekStart: parser.weekStart(),
+		weekdays:  parser.weekdays(),
+		months:    parser.numbers("BYMONTH", 1, 12),
+		weeks:     parser.numbers("BYWEEKNO", -53, 53),
+		yearDays:  parser.numbers("BYYEARDAY", -366, 366),
+		monthDays: parser.numbers("BYMONTHDAY", -31, 31),
+		positions: parser.numbers("BYSETPOS", -366, 366),
 	}
-	count := text.count("COUNT", 0)
-	for _, name := range slices.Sorted(maps.Keys(text.parts)) {
-		text.fail(fmt.Sprintf("has the unknown part %.40q", name), "correct or remove it")
+	count := parser.count("COUNT", 0)
+	for _, name := range slices.Sorted(maps.Keys(parser.parts)) {
+		parser.fail(fmt.Sprintf("has the unknown part %.40q", name), "correct or remove it")
 	}
 	for w := range r.weekdays {
 		if w.nth != 0 && r.frequency < everyMonth {
-			text.fail("numbers a weekday, but is not monthly or yearly", "remove the number from BYDAY")
+			parser.fail("numbers a weekday, but is not monthly or yearly", "remove the number from BYDAY")
 		}
 	}
 	rd.rules += len(r.times)
 	if rd.rules > maxRules {
-		text.fail(fmt.Sprintf("exceeds the limit of %d repeating events", maxRules), "export a shorter range of dates")
+		parser.fail(fmt.Sprintf("exceeds the limit of %d repeating events", maxRules), "export a shorter range of dates")
 	}
-	if text.err != nil {
-		return nil, text.err
+	if parser.err != nil {
+		return nil, parser.err
 	}
 	r.takeDaysFromStart()
 	if count == 0 {
@@ -109,7 +109,7 @@ func (rd *reader) expandYear(r *rule, year int, p property) ([]wallTime, error) 
 	return slices.Collect(r.between(dateOf(year, time.January, 1), dateOf(year+1, time.January, 1))), nil
 }
 
-// neutralParts change nothing. A COUNT below 1 is how some programs write a rule with no count.
+// neutralParts have no effect on a rule. A COUNT below 1 is how some programs write a rule with no count.
 var neutralParts = []string{"COUNT=0", "COUNT=-1", "RSCALE=GREGORIAN", "SKIP=OMIT"}
 
 func newRuleParser(p property) *ruleParser {
@@ -162,7 +162,7 @@ func (t *ruleParser) count(name string, otherwise int) int {
 	return t.number(name, value, 1, math.MaxInt32)
 }
 
-// number reads an integer in a range. One that may count from the end is never 0.
+// number reads an integer in a range. If the range allows negative numbers, 0 is invalid.
 func (t *ruleParser) number(name, value string, least, most int) int {
 	n, err := strconv.Atoi(value)
 	if err != nil || n < least || n > most || n == 0 && least < 0 {
@@ -256,14 +256,14 @@ func (t *ruleParser) until(start timestamp) wallTime {
 	until, ok := parseTimestamp(value)
 	switch {
 	case !ok:
-		t.fail("has an UNTIL that is not a date or time", stampRemedy)
+		t.fail("has an UNTIL that is not a date or time", timestampRemedy)
 		return forever
 	case until.isDate:
 		return until.wall + day - 1
 	case !start.isDate:
 		return until.wallIn(start.zone)
 	case until.zone != nil && until.wall%minute == 59:
-		// Google returns the end of the last day, where Outlook gives its start.
+		// Google writes the end of the last day, and Outlook writes its start.
 		until.wall++
 		return until.date() - day
 	default:

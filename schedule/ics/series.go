@@ -5,7 +5,7 @@ import (
 	"strconv"
 )
 
-// series is what the events with one UID say about each other.
+// series records the overrides and the cancellation of the events that share a UID.
 type series struct {
 	replaced  []property // The RECURRENCE-IDs of its overrides.
 	cancelled bool

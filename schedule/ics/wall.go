@@ -51,12 +51,12 @@ type timestamp struct {
 	isDate bool
 }
 
-// stampPattern captures a date, a time of day and an offset. It also takes the
+// timestampPattern captures a date, a time of day and an offset. It also takes the
 // hyphens, colons and offsets of ISO 8601, which iCalendar leaves out.
-var stampPattern = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?([0-5]\d)(?::?([0-5]\d)(?:\.\d+)?)?|T)?(Z*|[+-]\d\d:?\d\d)$`)
+var timestampPattern = regexp.MustCompile(`^(\d{4})-?(\d\d)-?(\d\d)(?:[T ](\d\d):?([0-5]\d)(?::?([0-5]\d)(?:\.\d+)?)?|T)?(Z*|[+-]\d\d:?\d\d)$`)
 
 func parseTimestamp(text string) (timestamp, bool) {
-	parts := stampPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
+	parts := timestampPattern.FindStringSubmatch(strings.ToUpper(strings.TrimSpace(text)))
 	if parts == nil {
 		return timestamp{}, false
 	}

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// The years for which a file's own zone has its changes worked out.
+	// The years for which the transitions of a zone that the file defines are computed.
 	firstZoneYear, lastZoneYear = 1970, 2400
 
 	maxZones      = 1000
@@ -58,14 +58,11 @@ func (rd *reader) zone(p property) (*time.Location, error) {
 	return zone, err
 }
 
-// undefinedZone reads the other names that programs give to a zone which they
-// do not define: GMT+0100, or an IANA name after a prefix. It returns nil for any other.
+// undefinedZone resolves a name that the file uses but does not define: an offset such as
+// GMT+0100, or an IANA name after a prefix. It returns nil for any other name.
 func undefinedZone(id string) *time.Location {
-	if offset, ok := strings.CutPrefix(id, "GMT"); ok {
-		return fixedZone(offset)
-	}
-	if offset, ok := strings.CutPrefix(id, "UTC"); ok {
-		return fixedZone(offset)
+	if strings.HasPrefix(id, "GMT") || strings.HasPrefix(id, "UTC") {
+		return fixedZone(id[len("GMT"):])
 	}
 	if !strings.HasPrefix(id, "/") {
 		return nil
@@ -142,13 +139,13 @@ func (rd *reader) onsets(observance *component, before *time.Location) ([]wallTi
 		for item := range listItems(p.value) {
 			s, ok := parseTimestamp(item)
 			if !ok {
-				return nil, p.fail("is not a date or time", stampRemedy)
+				return nil, p.fail("is not a date or time", timestampRemedy)
 			}
 			onsets = append(onsets, s.wallIn(before))
 		}
 	}
 	if len(onsets) == 0 {
-		return nil, start.fail("is not a date or time", stampRemedy)
+		return nil, start.fail("is not a date or time", timestampRemedy)
 	}
 	for _, p := range observance.all("RRULE") {
 		r, err := rd.rule(p, timestamp{wall: onsets[0], zone: before})

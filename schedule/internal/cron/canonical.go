@@ -53,14 +53,10 @@ func formatValues(values []int) []string {
 
 func formatRuns(values []int, name func(int) string) []string {
 	var items []string
-	for i := 0; i < len(values); i++ {
-		first := i
-		for i+1 < len(values) && values[i+1] == values[i]+1 {
-			i++
-		}
-		item := name(values[first])
-		if i > first {
-			item += "-" + name(values[i])
+	for _, run := range words.Runs(values) {
+		item := name(run.First)
+		if run.Last > run.First {
+			item += "-" + name(run.Last)
 		}
 		items = append(items, item)
 	}

@@ -8,12 +8,13 @@ import (
 
 // This file reads the two day fields, which add ?, L, W and # to the usual forms.
 
-func (p *parser) readDates(text string) *Problem {
+// readDayField calls read for each item of a day field.
+func readDayField(text string, read func(item string) *Problem) *Problem {
 	if text == "?" {
 		text = "*"
 	}
 	for item := range strings.SplitSeq(text, ",") {
-		if problem := p.readDate(item); problem != nil {
+		if problem := read(item); problem != nil {
 			return problem
 		}
 	}
@@ -45,18 +46,6 @@ func (p *parser) readDate(item string) *Problem {
 		p.dates.nearBeforeLast |= 1 << n
 	default:
 		p.dates.beforeLast |= 1 << n
-	}
-	return nil
-}
-
-func (p *parser) readWeekdays(text string) *Problem {
-	if text == "?" {
-		text = "*"
-	}
-	for item := range strings.SplitSeq(text, ",") {
-		if problem := p.readWeekday(item); problem != nil {
-			return problem
-		}
 	}
 	return nil
 }

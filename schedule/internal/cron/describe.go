@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/words"
 )
 
-// maxListedTimes is the most times of day that a description lists. More are described by a rule.
+// maxListedTimes is the maximum number of times of day that a description lists. Above that, it gives a rule.
 const maxListedTimes = 6
 
 // Describe describes in English when e matches.
@@ -67,7 +67,7 @@ func cycleOf(values []int, span int) int64 {
 	return 0
 }
 
-// describeHourly is for at most one match in an hour.
+// describeHourly describes an expression that matches at most once in an hour.
 func describeHourly(hours []int, m, s uint) string {
 	at := func(h int) string { return words.Clock(clockAt(uint(h), m, s)) }
 	switch step := stepOf(hours); {
@@ -81,7 +81,8 @@ func describeHourly(hours []int, m, s uint) string {
 	return "every hour " + describeHours(hours, clockAt(0, m, s), clockAt(0, m, s))
 }
 
-// describeWithinHour also reports whether its text names minutes of an hour.
+// describeWithinHour describes the minutes and seconds. ofHour is true if the text names specific
+// minutes, so that words such as "of every hour" must follow it.
 func describeWithinHour(minutes, seconds []int) (text string, ofHour bool) {
 	numbered := func(unit string, values []int) string {
 		if stepOf(values) > 1 && len(values) > 2*maxListedTimes {
@@ -117,18 +118,10 @@ func describeWithinHour(minutes, seconds []int) (text string, ofHour bool) {
 // describeHours describes each range of consecutive hours. A range starts at the offset first in
 // its first hour, and ends at the offset last in its last hour.
 func describeHours(hours []int, first, last int64) string {
-	var runs [][2]int
-	for _, h := range hours {
-		if n := len(runs) - 1; n >= 0 && runs[n][1] == h-1 {
-			runs[n][1] = h
-		} else {
-			runs = append(runs, [2]int{h, h})
-		}
-	}
 	var items []string
-	for _, run := range runs {
-		from := words.Clock(clockAt(uint(run[0]), 0, 0) + first)
-		to := words.Clock(clockAt(uint(run[1]), 0, 0) + last)
+	for _, run := range words.Runs(hours) {
+		from := words.Clock(clockAt(uint(run.First), 0, 0) + first)
+		to := words.Clock(clockAt(uint(run.Last), 0, 0) + last)
 		if from == to {
 			items = append(items, "at "+from)
 		} else {
@@ -173,7 +166,7 @@ func (e *Expr) describeDays() string {
 	return text
 }
 
-// describeValues returns a long list with even steps as a rule.
+// describeValues lists the values. It describes a long list with even steps by its step and range.
 func describeValues(values []int, unit, article string, name func(int) string) string {
 	if step := stepOf(values); step > 1 && len(values) > maxListedTimes {
 		return fmt.Sprintf("every %s %s from %s to %s", words.Ordinal(step), unit, article+name(values[0]), article+name(values[len(values)-1]))

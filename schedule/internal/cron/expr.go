@@ -28,7 +28,7 @@ type Expr struct {
 	eitherDayField   bool // a day need match only one of dates and weekdays
 	dates            dates
 	weekdays         weekdays
-	years            *yearSet // nil: every year
+	years            *yearSet // nil means every year
 }
 
 // dates is the day-of-month field.
@@ -85,8 +85,8 @@ func (e *Expr) EveryHour() bool { return e.hours == allHours }
 // SameInAllZones reports whether e matches the same instants in every zone. It relies on all
 // offsets being multiples of 15 minutes.
 func (e *Expr) SameInAllZones() bool {
-	turned := (e.minutes<<15 | e.minutes>>45) & allSixty
-	return e.everyDay() && e.EveryHour() && turned == e.minutes
+	rotated := (e.minutes<<15 | e.minutes>>45) & allSixty
+	return e.everyDay() && e.EveryHour() && rotated == e.minutes
 }
 
 // month is one month of one year, as a search steps through them.
@@ -97,7 +97,7 @@ type month struct {
 	length int
 }
 
-// monthOf also gives the day of the month.
+// monthOf returns the month that contains the wall time w, and the day of the month.
 func monthOf(w int64) (month, int) {
 	y, m, d := wall.Date(w)
 	return month{y, m, wall.Midnight(w) - int64(d-1)*wall.Day, wall.DaysIn(y, m)}, d
@@ -107,7 +107,7 @@ func (m month) following() month {
 	m.start = m.day(m.length + 1)
 	m.month++
 	if m.month > time.December {
-		m.year = m.year + 1
+		m.year++
 		m.month = time.January
 	}
 	m.length = wall.DaysIn(m.year, m.month)
@@ -116,7 +116,7 @@ func (m month) following() month {
 
 func (m month) day(d int) int64 { return m.start + int64(d-1)*wall.Day }
 
-// nearestWeekday is the Monday to Friday nearest to day d within the month.
+// nearestWeekday returns the Monday to Friday nearest to day d within the month.
 func (m month) nearestWeekday(d int) int {
 	switch weekday := wall.Weekday(m.day(d)); {
 	case weekday == time.Saturday && d == 1:
@@ -131,7 +131,7 @@ func (m month) nearestWeekday(d int) int {
 	return d
 }
 
-// days is the set of the month's days, from bit 1, that e matches.
+// days returns the set of the month's days, from bit 1, that e matches.
 func (e *Expr) days(m month) uint64 {
 	if e.months>>m.month&1 == 0 || !e.years.has(m.year) {
 		return 0

@@ -3,6 +3,7 @@ package cron
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
@@ -24,7 +25,7 @@ type Parsed struct {
 	hasSeconds bool
 }
 
-// WholeMinutes is the expression as a calendar reads it: without a seconds
+// WholeMinutes returns the expression as a calendar uses it. If it has no seconds
 // field, it matches every second of its minutes.
 func (p *Parsed) WholeMinutes() Expr {
 	e := p.Expr
@@ -42,7 +43,7 @@ func Parse(text, seed string) (Parsed, *Problem) {
 	}
 	fields := strings.Fields(text)
 	if len(fields) > 0 && fields[0][0] == '@' {
-		expansion := expand(fields[0])
+		expansion := shorthands[strings.ToLower(fields[0])]
 		if expansion == "" || len(fields) > 1 {
 			return Parsed{}, &Problem{
 				words.Quote(text) + " is not a known schedule",
@@ -59,7 +60,7 @@ func Parse(text, seed string) (Parsed, *Problem) {
 }
 
 // explainPastedText explains an invalid expression that was pasted together with the text around
-// it. It returns nil for any other.
+// it. It returns nil for any other expression.
 func explainPastedText(fields []string) *Problem {
 	if inner, ok := strings.CutPrefix(strings.Join(fields, " "), "cron("); ok {
 		return &Problem{
@@ -80,26 +81,20 @@ func explainPastedText(fields []string) *Problem {
 	}
 }
 
-func expand(name string) string {
-	switch strings.ToLower(name) {
-	case "@hourly":
-		return "0 * * * *"
-	case "@daily", "@midnight":
-		return "0 0 * * *"
-	case "@weekly":
-		return "0 0 * * 0"
-	case "@monthly":
-		return "0 0 1 * *"
-	case "@yearly", "@annually":
-		return "0 0 1 1 *"
-	}
-	return ""
+var shorthands = map[string]string{
+	"@hourly":   "0 * * * *",
+	"@daily":    "0 0 * * *",
+	"@midnight": "0 0 * * *",
+	"@weekly":   "0 0 * * 0",
+	"@monthly":  "0 0 1 * *",
+	"@yearly":   "0 0 1 1 *",
+	"@annually": "0 0 1 1 *",
 }
 
 type parser struct {
 	Parsed
 	seed           string
-	sunday         int  // its number: 0 in crontab, 1 in Quartz
+	sunday         int  // Sunday's number: 0 in crontab, 1 in Quartz
 	numericWeekday bool // the weekday field depends on that number
 }
 
@@ -130,8 +125,8 @@ func (p *parser) parse(fields []string) *Problem {
 }
 
 func (p *parser) parseCrontab(fields []string) *Problem {
-	open := func(text string) bool { return text[0] == '*' || text == "?" }
-	p.eitherDayField = !open(fields[2]) && !open(fields[4])
+	unrestricted := func(text string) bool { return text[0] == '*' || text == "?" }
+	p.eitherDayField = !unrestricted(fields[2]) && !unrestricted(fields[4])
 	if problem := p.read(append([]string{"0"}, fields...)); problem != nil {
 		return problem
 	}
@@ -192,7 +187,7 @@ func (p *parser) ambiguousWeekday(fields []string) *Problem {
 // quartzWeekdays returns what a weekday field means in Quartz, and whether that differs from crontab.
 func (p *parser) quartzWeekdays(text string) (_ weekdays, differs bool) {
 	quartz := parser{seed: p.seed, sunday: 1}
-	problem := quartz.readWeekdays(text)
+	problem := readDayField(text, quartz.readWeekday)
 	return quartz.weekdays, problem == nil && quartz.weekdays != p.weekdays
 }
 
@@ -207,7 +202,7 @@ func weekdayIndex(fields []string) int { return min(len(fields), 6) - 1 }
 
 // withWeekdays quotes the expression with its weekdays named.
 func withWeekdays(fields []string, w weekdays) string {
-	named := append([]string(nil), fields...)
+	named := slices.Clone(fields)
 	named[weekdayIndex(fields)] = w.format()
 	return words.Quote(strings.Join(named, " "))
 }
@@ -234,10 +229,10 @@ func (p *parser) read(fields []string) *Problem {
 	}
 	p.hours = uint32(hours)
 	p.months = uint16(months)
-	if problem := p.readDates(fields[3]); problem != nil {
+	if problem := readDayField(fields[3], p.readDate); problem != nil {
 		return problem
 	}
-	if problem := p.readWeekdays(fields[5]); problem != nil {
+	if problem := readDayField(fields[5], p.readWeekday); problem != nil {
 		return problem
 	}
 	if len(fields) == 6 || fields[6] == "*" {
@@ -281,7 +276,7 @@ func (p *parser) warn(cause, remedy string) { p.Warnings = append(p.Warnings, Pr
 
 // warnOfWildcards warns of a * in the seconds or minutes that was probably meant to be 0, as in "* 3 * * *".
 func (p *parser) warnOfWildcards(fields []string) {
-	meant := append([]string(nil), fields...)
+	meant := slices.Clone(fields)
 	minutes := len(fields) / 6
 	oneHour := !strings.ContainsAny(fields[minutes+1], "*-") || strings.Contains(fields[minutes+1], "/")
 	if fields[minutes] == "*" && oneHour && !p.EveryHour() {

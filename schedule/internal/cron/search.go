@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule/internal/wall"
 )
 
-// Next is the first matching wall time at or after w, or [wall.Never].
+// Next returns the first matching wall time at or after w, or [wall.Never].
 func (e *Expr) Next(w int64) int64 {
 	w = e.NextClock(w)
 	day := wall.Midnight(w)
@@ -20,7 +20,7 @@ func (e *Expr) Next(w int64) int64 {
 	}
 }
 
-// NextClock is the first wall time at or after w whose time of day matches, on any day.
+// NextClock returns the first wall time at or after w whose time of day matches, on any day.
 func (e *Expr) NextClock(w int64) int64 {
 	day := wall.Midnight(w)
 	if clock, ok := e.clockFrom(secondsInto(day, w)); ok {
@@ -32,7 +32,7 @@ func (e *Expr) NextClock(w int64) int64 {
 // secondsInto counts the whole seconds of the day that begin before w.
 func secondsInto(day, w int64) uint { return uint((w - day + wall.Second - 1) / wall.Second) }
 
-// lowestFrom is the lowest member of the set that is at least from, or 64.
+// lowestFrom returns the lowest member of the set that is at least from, or 64.
 func lowestFrom(set uint64, from uint) uint { return uint(bits.TrailingZeros64(set >> from << from)) }
 
 // countBelow counts the members of the set that are less than limit.
@@ -46,7 +46,7 @@ func (e *Expr) firstClock() int64 {
 	return clockAt(lowestFrom(uint64(e.hours), 0), lowestFrom(e.minutes, 0), lowestFrom(e.seconds, 0))
 }
 
-// clockFrom is the first matching time of day from a second of the day on.
+// clockFrom returns the first matching time of day at or after the given second of the day.
 func (e *Expr) clockFrom(second uint) (int64, bool) {
 	h := second / 3600
 	m := second / 60 % 60
@@ -65,7 +65,7 @@ func (e *Expr) clockFrom(second uint) (int64, bool) {
 	return clockAt(h, lowestFrom(e.minutes, 0), lowestFrom(e.seconds, 0)), h < 24
 }
 
-// dayFrom is the first matching day from the given one on.
+// dayFrom returns the first matching day at or after the given one.
 func (e *Expr) dayFrom(day int64) int64 {
 	if e.everyDay() {
 		return day
@@ -84,14 +84,14 @@ func (e *Expr) matchesDay(day int64) bool {
 	return e.days(m)>>d&1 != 0
 }
 
-// Count is the number of matching wall times in [from, until). Its cost grows
+// Count returns the number of matching wall times in [from, until). Its cost grows
 // with the number of months.
 func (e *Expr) Count(from, until int64) int64 {
 	return e.countDays(wall.Midnight(from), wall.Midnight(until))*e.PerDay() +
 		e.countSinceMidnight(until) - e.countSinceMidnight(from)
 }
 
-// PerDay is the number of matches on a matching day.
+// PerDay returns the number of matches on a matching day.
 func (e *Expr) PerDay() int64 { return size(uint64(e.hours)) * size(e.minutes) * size(e.seconds) }
 
 func (e *Expr) countDays(from, until int64) int64 {
@@ -152,7 +152,7 @@ func (e *Expr) Covers(w int64) (covered bool, until int64) {
 	return true, day + clockAt(lowestFrom(^uint64(e.hours), h), 0, 0)
 }
 
-// MinGap is the least distance between two matching wall times, or 0 if there is only one.
+// MinGap returns the least distance between two matching wall times, or 0 if there is only one.
 func (e *Expr) MinGap() int64 {
 	gap := wall.Never
 	spread := int64(0)

@@ -1,5 +1,5 @@
-// Package tzif builds time zones that the zone database does not have. It does
-// so by way of the TZif format (RFC 8536), the only way that package time offers.
+// Package tzif builds time zones that the zone database does not have. It encodes
+// them in the TZif format (RFC 8536), because package time has no other way to define one.
 package tzif
 
 import (
@@ -9,13 +9,13 @@ import (
 
 // Zone is the content of a zone file. Offsets are in seconds east of UTC.
 type Zone struct {
-	// Offset holds before the first transition.
+	// Offset applies before the first transition.
 	Offset int64
 	// Abbreviation is shown with every offset that Rule does not give.
 	Abbreviation string
 	// Transitions are in order of time.
 	Transitions []Transition
-	// Rule is a POSIX TZ string that holds after the last transition, or empty.
+	// Rule is a POSIX TZ string that applies after the last transition, or empty.
 	Rule string
 }
 

@@ -36,26 +36,26 @@ func Floor(v, unit int64) int64 {
 	return v - rest
 }
 
-// Midnight is the wall time at which the day of w begins.
+// Midnight returns the wall time at which the day of w begins.
 func Midnight(w int64) int64 { return Floor(w, Day) }
 
-// Date is the date of a wall time.
+// Date returns the date of a wall time.
 func Date(w int64) (year int, month time.Month, day int) {
 	return time.Unix(Midnight(w)/Second, 0).UTC().Date()
 }
 
-// FromDate is the wall time at which a date begins. It normalises as [time.Date] does.
+// FromDate returns the wall time at which a date begins. It normalises as [time.Date] does.
 func FromDate(year int, month time.Month, day int) int64 {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.UTC).UnixMilli()
 }
 
-// Weekday is the day of the week of a wall time.
+// Weekday returns the day of the week of a wall time.
 func Weekday(w int64) time.Weekday {
 	const epoch = int64(time.Thursday)
 	return time.Weekday((Midnight(w)/Day%7 + 7 + epoch) % 7)
 }
 
-// DaysIn is the length of a month.
+// DaysIn returns the length of a month.
 func DaysIn(year int, month time.Month) int {
 	switch month {
 	case time.April, time.June, time.September, time.November:

@@ -58,15 +58,15 @@ func periodReaching(zone *time.Location, w int64) ZonePeriod {
 // FirstUnreached returns the earliest wall time that the clock has not reached before the instant
 // t, which must be in the period. That is normally the wall time at t. It is earlier at the end of
 // a gap, and later during the second occurrence of repeated times.
-func (e ZonePeriod) FirstUnreached(zone *time.Location, t int64) int64 {
-	if t-e.From > maxOffset {
-		return t + e.Offset
+func (p ZonePeriod) FirstUnreached(zone *time.Location, t int64) int64 {
+	if t-p.From > maxOffset {
+		return t + p.Offset
 	}
-	before := FromInstant(zone, e.From-1) + 1
-	if t == e.From {
+	before := FromInstant(zone, p.From-1) + 1
+	if t == p.From {
 		return before
 	}
-	return max(before, t+e.Offset)
+	return max(before, t+p.Offset)
 }
 
 // An Occurrence says when the clock shows a wall time.

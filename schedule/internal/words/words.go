@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// Weekday reads a day's name, in any case, cut to three letters or more.
+// Weekday parses a day's name or its first three or more letters, ignoring case.
 func Weekday(name string) (time.Weekday, bool) {
 	for day := time.Sunday; day <= time.Saturday; day++ {
 		if abbreviates(name, day.String()) {
@@ -19,7 +19,7 @@ func Weekday(name string) (time.Weekday, bool) {
 	return 0, false
 }
 
-// Month reads a month's name, in any case, cut to three letters or more.
+// Month parses a month's name or its first three or more letters, ignoring case.
 func Month(name string) (time.Month, bool) {
 	for month := time.January; month <= time.December; month++ {
 		if abbreviates(name, month.String()) {
@@ -35,9 +35,9 @@ func abbreviates(short, long string) bool {
 
 // Quote quotes a user's text for a message, cutting it short if it is long.
 func Quote(text string) string {
-	const most = 80
-	if len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "…"
+	const maxLength = 80
+	if len(text) > maxLength {
+		text = strings.ToValidUTF8(text[:maxLength], "") + "…"
 	}
 	return strconv.Quote(text)
 }
@@ -91,20 +91,34 @@ func Members(set uint64) []int {
 	return members
 }
 
+// A Run is a range of consecutive values. Last is inclusive.
+type Run struct{ First, Last int }
+
+// Runs groups increasing values into runs.
+func Runs(values []int) []Run {
+	var runs []Run
+	for _, v := range values {
+		if n := len(runs) - 1; n >= 0 && runs[n].Last == v-1 {
+			runs[n].Last = v
+		} else {
+			runs = append(runs, Run{v, v})
+		}
+	}
+	return runs
+}
+
 // Ranges names increasing values, and writes three or more consecutive ones as "a to b".
 func Ranges(values []int, name func(int) string) []string {
 	var items []string
-	for i := 0; i < len(values); i++ {
-		last := i
-		for last+1 < len(values) && values[last+1] == values[last]+1 {
-			last++
+	for _, run := range Runs(values) {
+		switch run.Last - run.First {
+		case 0:
+			items = append(items, name(run.First))
+		case 1:
+			items = append(items, name(run.First), name(run.Last))
+		default:
+			items = append(items, name(run.First)+" to "+name(run.Last))
 		}
-		if last-i < 2 {
-			items = append(items, name(values[i]))
-			continue
-		}
-		items = append(items, name(values[i])+" to "+name(values[last]))
-		i = last
 	}
 	return items
 }
