@@ -24,9 +24,9 @@ const (
 func TestAKilledLeaderIsReplacedWithinItsLease(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		a, _ := c.join("a", tick), c.join("b", tick)
-		c.pass(2500 * time.Millisecond)
+		c.advance(2500 * time.Millisecond)
 		a.kill()
-		c.pass(11 * time.Second)
+		c.advance(11 * time.Second)
 		c.wantLog(event.SchedulerLeading, "a", "b")
 		c.wantStarts("boot a 0s", "tick a 1s", "tick a 2s", "tick b 12.8s", "tick b 13s")
 		if missed := c.records(model.Missed); len(missed) != 1 || missed[0].Count != 9 || missed[0].Reason != event.ReasonDown {
@@ -39,14 +39,14 @@ func TestAStoppingLeaderHandsOverAndFinishesItsRuns(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.takes["first"] = 20 * time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
-		c.pass(5500 * time.Millisecond)
+		c.advance(5500 * time.Millisecond)
 		a.Stop()
-		c.pass(time.Second)
+		c.advance(time.Second)
 		if a.Health().Leading || a.leads.Load() || !b.Health().Leading || !b.leads.Load() {
 			c.Error("the lead was not handed over")
 		}
 		c.must(a.wait())
-		c.pass(time.Second)
+		c.advance(time.Second)
 		c.wantStarts("first a 5s", "second b 6s")
 		c.wantLog(event.RunSucceeded, "b", "a")
 		if peers := b.Health().Roster.Peers; len(peers) != 1 {
@@ -59,7 +59,7 @@ func TestNodesThatStopTogetherLeaveNothingUnrecorded(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = 10*time.Second, 20*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
-		c.pass(7 * time.Second)
+		c.advance(7 * time.Second)
 		a.Stop()
 		b.Stop()
 		c.must(errors.Join(a.wait(), b.wait()))
@@ -79,54 +79,54 @@ func TestStartupAndStandbyBelongToTheCluster(t *testing.T) {
 			c.Error("the standby ended at a takeover")
 		}
 		b.do(model.Command{Verb: model.DoStart})
-		c.pass(time.Second)
+		c.advance(time.Second)
 		c.wantRuns("boot", 1)
 
 		b.kill()
-		c.opening = []model.Command{{Verb: model.DoStandby}}
+		c.initialCommands = []model.Command{{Verb: model.DoStandby}}
 		next := c.join("c", file)
-		c.pass(11 * time.Second)
+		c.advance(11 * time.Second)
 		c.wantRuns("boot", 1)
 		next.do(model.Command{Verb: model.DoStart})
 		c.wantRuns("boot", 2)
 	})
 }
 
-func TestANodeThatIsCutOffEndsItsRunsInTime(t *testing.T) {
+func TestADisconnectedNodeCancelsItsRunsInTime(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = time.Hour, time.Hour
 		c.join("a", pair)
 		b := c.join("b", pair)
-		c.pass(10 * time.Second)
+		c.advance(10 * time.Second)
 		b.hang(true)
 		c.join("c", pair)
-		c.pass(41 * time.Second)
-		if b.going.Load() != 0 || time.Duration(b.left.Load()) != time.Minute {
-			c.Errorf("b has %d runs, and was last promised %d", b.going.Load(), b.left.Load())
+		c.advance(41 * time.Second)
+		if b.running.Load() != 0 || time.Duration(b.sessionLeft.Load()) != time.Minute {
+			c.Errorf("b has %d runs, and its session was last renewed for %d", b.running.Load(), b.sessionLeft.Load())
 		}
 		c.wantRuns("second", 1)
-		c.pass(20 * time.Second)
+		c.advance(20 * time.Second)
 		c.wantRuns("second", 2)
 		b.hang(false)
-		c.pass(10 * time.Second)
+		c.advance(10 * time.Second)
 		if roster := b.Health().Roster; len(roster.Peers) != 3 {
 			c.Errorf("b did not come back: %+v", roster)
 		}
 	})
 }
 
-func TestResultsOutlastAnOutageOfTheStore(t *testing.T) {
+func TestResultsSurviveAStoreOutage(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = 10*time.Second, 10*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
-		c.pass(7 * time.Second)
+		c.advance(7 * time.Second)
 		a.down.Store(true)
 		b.down.Store(true)
-		c.pass(5 * time.Minute)
+		c.advance(5 * time.Minute)
 		a.down.Store(false)
-		c.pass(time.Second)
+		c.advance(time.Second)
 		b.down.Store(false)
-		c.pass(5 * time.Second)
+		c.advance(5 * time.Second)
 		c.wantLog(event.RunSucceeded, "a", "b")
 	})
 }
@@ -137,7 +137,7 @@ func TestAWrongClockChangesNothing(t *testing.T) {
 			c.skew, c.takes["first"], c.takes["second"] = skew, 3*time.Second, 3*time.Second
 			c.join("a", pair)
 			c.join("b", pair)
-			c.pass(10 * time.Second)
+			c.advance(10 * time.Second)
 			c.wantStarts("first a 5s", "second b 6s")
 			c.wantLog(event.RunSucceeded, "a", "b")
 			for _, r := range c.records(model.Succeeded) {
@@ -183,14 +183,14 @@ func TestAFollowerRespondsAsTheLeaderDoes(t *testing.T) {
 
 func TestAnApplicationsCommandStartsWithinASecondByPollingAlone(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
-		c.deaf, c.plugins["a"] = true, []string{}
+		c.noHints, c.plugins["a"] = true, []string{}
 		c.join("a", idle)
 		c.join("b", idle)
-		c.pass(time.Second)
+		c.advance(time.Second)
 		for _, body := range []string{`{"verb": "trigger", "job": "gone"}`, `[`, `{"verb": "trigger", "job": "a", "inputs": {"n": "1"}}`} {
 			c.store.Submit([]byte(body))
 		}
-		c.pass(time.Second)
+		c.advance(time.Second)
 		c.wantRuns("a", 1)
 		c.wantLog(event.RunSucceeded, "b")
 		c.wantLog(event.SchedulerWarning, "a")
@@ -198,11 +198,11 @@ func TestAnApplicationsCommandStartsWithinASecondByPollingAlone(t *testing.T) {
 	})
 }
 
-func TestAResultBehindALongInboxOutlastsItsSession(t *testing.T) {
+func TestAResultInALongInboxIsRecordedAfterItsNodeLeaves(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.takes["first"], c.takes["second"] = time.Hour, 3*time.Second
 		a, b := c.join("a", pair), c.join("b", pair)
-		c.pass(7 * time.Second)
+		c.advance(7 * time.Second)
 		a.down.Store(true)
 		for range 2500 {
 			c.store.Submit([]byte(`{"verb": "start"}`))
@@ -210,12 +210,12 @@ func TestAResultBehindALongInboxOutlastsItsSession(t *testing.T) {
 		b.Stop()
 		c.must(b.wait())
 		a.down.Store(false)
-		c.pass(2 * time.Second)
+		c.advance(2 * time.Second)
 		c.wantLog(event.RunSucceeded, "b")
 	})
 }
 
-func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
+func TestAnOfferedRunStartsWithTheSameDataAsALocalRun(t *testing.T) {
 	const file = `{api: {plugins: [exec]}, listeners: [{name: hears, events: [plugin.crashed], command: x}],
   jobs: [{name: a, command: x, triggers: [{at: +5s, data: {dir: /own}}]}]}`
 	inCluster(t, func(c *testCluster) {
@@ -224,9 +224,9 @@ func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 		b := c.join("b", file)
 		b.do(model.Command{Verb: model.DoAddJob, NewJob: &config.JobSpec{Name: "added", Plugin: "exec", Data: json.RawMessage(`{"command": "y"}`)}})
 		b.do(model.Command{Verb: model.DoTrigger, Job: "added"})
-		c.pass(time.Second)
+		c.advance(time.Second)
 		b.Publish(event.Event{Time: time.Now(), Kind: event.PluginCrashed, Plugin: "p"})
-		c.pass(5 * time.Second)
+		c.advance(5 * time.Second)
 		if len(c.started) != 3 {
 			c.Fatalf("starts = %q", c.starts)
 		}
@@ -237,12 +237,12 @@ func TestAnOfferedRunHasAllThatTheLeadersWould(t *testing.T) {
 	})
 }
 
-func TestAJoinThatLandsLateBringsNoSessionBack(t *testing.T) {
+func TestTheSessionOfAFailedJoinIsNotUsed(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.loseJoin.Store(true)
 		a := c.join("a", idle)
 		if roster := a.Health().Roster; len(roster.Peers) != 2 || roster.Leader != roster.Self {
-			c.Errorf("the session of a doubtful Join was used: %+v", roster)
+			c.Errorf("the session of a failed Join was used: %+v", roster)
 		}
 	})
 }
@@ -289,12 +289,12 @@ func TestARevisionThatANodeCannotParseGoesToOneThatCan(t *testing.T) {
 		c.join("a", idle)
 		b := c.join("b", idle)
 		b.PublishConfig(fileOf(tick+" # not for a"), store.OnChange)
-		c.pass(1500 * time.Millisecond)
+		c.advance(1500 * time.Millisecond)
 		c.wantLog(event.ConfigRejected, "a")
 		c.wantStarts("tick b 1s")
 
 		b.PublishConfig(fileOf(idle+" # not for a, not for b"), store.OnChange)
-		c.pass(time.Second)
+		c.advance(time.Second)
 		c.wantStarts("tick b 1s", "tick b 2s")
 	})
 }

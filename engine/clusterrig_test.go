@@ -22,21 +22,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/memcluster"
 )
 
-// testCluster is live engines on one store, on synctest's virtual clock.
+// testCluster is several real engines on one store, on synctest's virtual clock.
 type testCluster struct {
 	*testing.T
 	store *memcluster.Store
 	began time.Time
-	// These are set before the nodes that they are for join.
-	takes   map[string]time.Duration
-	plugins map[string][]string
-	opening []model.Command
-	skew    time.Duration
-	deaf    bool
-	// state is what every run leaves.
+	// A test sets these before the nodes join.
+	takes           map[string]time.Duration
+	plugins         map[string][]string
+	initialCommands []model.Command
+	skew            time.Duration
+	noHints         bool
+	// state is the job state that every run returns.
 	state       json.RawMessage
 	lookUpTakes time.Duration
-	// slowLink is nil, or stands between each node and the store.
+	// slowLink wraps each node's connection to the store. It may be nil.
 	slowLink func(store.Cluster) store.Cluster
 	// loseJoin loses the reply to the next Join.
 	loseJoin atomic.Bool
@@ -56,7 +56,7 @@ func inCluster(t *testing.T, test func(*testCluster)) {
 	})
 }
 
-// clusterNode is an engine, with its runner and its way to the store.
+// clusterNode is an engine, with its runner and its connection to the store.
 type clusterNode struct {
 	*engine.Engine
 	c      *testCluster
@@ -64,9 +64,9 @@ type clusterNode struct {
 	kill   func()
 	wait   func() error
 
-	// While it is down its calls fail. If it hangs too, they take long to.
-	down, hangs, leads atomic.Bool
-	going, left        atomic.Int64
+	// down makes its heartbeats fail. hangs makes them block first.
+	down, hangs, leads   atomic.Bool
+	running, sessionLeft atomic.Int64
 }
 
 func fileOf(yaml string) store.ConfigFile {
@@ -77,7 +77,7 @@ func (c *testCluster) join(name, yaml string) *clusterNode {
 	n := &clusterNode{c: c, runner: testRunner{takes: c.takes, cancels: map[event.RunID]chan event.Reason{}}}
 	n.Engine = engine.New(engine.Options{Node: name, Events: c, Clock: func() time.Time { return time.Now().Add(c.skew) }})
 	membership := cluster.Membership{
-		File: fileOf(yaml), Config: parse(c.T, yaml), InitialCommands: c.opening, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
+		File: fileOf(yaml), Config: parse(c.T, yaml), InitialCommands: c.initialCommands, LeaderLease: 10 * time.Second, NodeTimeout: time.Minute,
 		Prepare: func(_ context.Context, revision store.Revision) (*config.Config, error) {
 			if strings.Contains(revision.Digest, "not for "+name) {
 				return nil, errors.New("unknown key")
@@ -85,7 +85,7 @@ func (c *testCluster) join(name, yaml string) *clusterNode {
 			return parse(c.T, string(revision.Source)), nil
 		},
 		Plugins: func() []string { return c.plugins[name] },
-		Renewed: func(left time.Duration) { n.left.Store(int64(left)) },
+		Renewed: func(left time.Duration) { n.sessionLeft.Store(int64(left)) },
 		Leading: n.leads.Store,
 	}
 	ctx, cancel := context.WithCancel(c.Context())
@@ -100,8 +100,8 @@ func (c *testCluster) join(name, yaml string) *clusterNode {
 	c.Cleanup(n.kill)
 	synctest.Wait()
 	if !n.Health().Leading {
-		c.pass(200 * time.Millisecond) // Until the others' next heartbeat.
-		c.pass(200 * time.Millisecond)
+		c.advance(200 * time.Millisecond) // Until the others' next heartbeat.
+		c.advance(200 * time.Millisecond)
 	}
 	return n
 }
@@ -116,7 +116,7 @@ func (n *clusterNode) Start(start model.Start, to engine.Reporter) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.starts, c.started = append(c.starts, fmt.Sprint(start.Job.Key, " ", n.Node, " ", time.Since(c.began))), append(c.started, start)
-	n.going.Add(1)
+	n.running.Add(1)
 	n.runner.Start(start, reporter{to, n})
 }
 
@@ -128,7 +128,7 @@ type reporter struct {
 }
 
 func (r reporter) Done(result model.Result) {
-	r.n.going.Add(-1)
+	r.n.running.Add(-1)
 	result.FinishedAt, result.State = r.n.Clock(), r.n.c.state
 	r.Reporter.Done(result)
 }
@@ -175,9 +175,9 @@ func (l link) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, err
 	return l.Cluster.Keyed(ctx, keys...)
 }
 
-func (l link) Listen(ctx context.Context, hear func(store.Hint)) {
-	if !l.n.c.deaf {
-		l.Cluster.Listen(ctx, hear)
+func (l link) Listen(ctx context.Context, notify func(store.Hint)) {
+	if !l.n.c.noHints {
+		l.Cluster.Listen(ctx, notify)
 	}
 }
 
@@ -189,7 +189,7 @@ func (c *testCluster) Publish(events ...event.Event) {
 	}
 }
 
-func (c *testCluster) pass(d time.Duration) {
+func (c *testCluster) advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }

@@ -15,9 +15,9 @@ import (
 func TestRunsStartOnTimeAndAReloadTakesEffect(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `jobs: [{name: a, command: x, every: 1500ms}]`)
-		r.pass(3 * time.Second)
+		r.advance(3 * time.Second)
 		r.engine.Apply(parse(t, `jobs: [{name: b, command: x, at: +250ms}]`))
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		r.wantStarts("a 1.5s", "a 3s", "b 3.25s")
 	})
 }
@@ -26,8 +26,8 @@ func TestResultsThatComeDuringACommitShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `jobs: [{name: a, <<: &j {command: x, at: +1s}}, {name: b, <<: *j}, {name: c, <<: *j}, {name: d, <<: *j}]`)
 		r.store.set(func(s *testStore) { s.takes = 100 * time.Millisecond })
-		r.runner.take(map[string]time.Duration{"a": time.Millisecond, "b": 20 * time.Millisecond, "c": 30 * time.Millisecond, "d": 40 * time.Millisecond})
-		r.pass(time.Minute)
+		r.runner.setDurations(map[string]time.Duration{"a": time.Millisecond, "b": 20 * time.Millisecond, "c": 30 * time.Millisecond, "d": 40 * time.Millisecond})
+		r.advance(time.Minute)
 		// No run starts before its commit has ended.
 		r.wantStarts("a 1.1s", "b 1.1s", "c 1.1s", "d 1.1s")
 		r.store.set(func(s *testStore) {
@@ -42,13 +42,13 @@ func TestAPoolOfQuickRunsIsRefilledByOneCommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "thread_pools: {default: {size: 3}}\njobs: [{name: a, <<: &j {command: x, overlap: allow}}, {name: b, <<: *j}, {name: c, <<: *j}]")
 		r.store.set(func(s *testStore) { s.takes = 100 * time.Millisecond })
-		r.runner.take(map[string]time.Duration{"a": 100 * time.Microsecond, "b": 200 * time.Microsecond, "c": 300 * time.Microsecond})
+		r.runner.setDurations(map[string]time.Duration{"a": 100 * time.Microsecond, "b": 200 * time.Microsecond, "c": 300 * time.Microsecond})
 		var commands []model.Command
 		for i := range 60 {
 			commands = append(commands, model.Command{Verb: model.DoTrigger, Job: string(rune('a' + i%3))})
 		}
 		r.engine.Post(commands...)
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		r.wantEvents(event.RunSucceeded, 60)
 		r.store.set(func(s *testStore) {
 			// Twenty rounds of three, and a few commits at the start and the end. Split in two, the pool needs forty.
@@ -60,14 +60,14 @@ func TestAPoolOfQuickRunsIsRefilledByOneCommit(t *testing.T) {
 }
 
 func TestALargePoolCommitsOneHalfWhileTheOtherRuns(t *testing.T) {
-	// A commit of 50 ms is worth sharing among all the runs that there are.
+	// A commit of 50 ms is slow enough that all runs should share it.
 	for takes, want := range map[time.Duration]int{time.Millisecond: 100, 50 * time.Millisecond: 200} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, "thread_pools: {default: {size: 100}}\njobs: [{name: a, command: x, overlap: allow}]")
 			r.store.set(func(s *testStore) { s.takes = takes })
-			r.runner.take(map[string]time.Duration{"a": 500 * time.Microsecond})
+			r.runner.setDurations(map[string]time.Duration{"a": 500 * time.Microsecond})
 			r.engine.Post(slices.Repeat([]model.Command{{Verb: model.DoTrigger, Job: "a"}}, 1000)...)
-			r.pass(time.Minute)
+			r.advance(time.Minute)
 			r.wantEvents(event.RunSucceeded, 1000)
 			r.store.set(func(s *testStore) {
 				// Each result, and the start that takes its slot, is a record.
@@ -97,8 +97,8 @@ jobs: [{name: quick, command: x, at: +1s}, {name: slow, command: x, at: +1s}, {n
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := start(t, jobs)
-				r.runner.take(map[string]time.Duration{"quick": 5 * time.Second, "slow": c.slow})
-				r.pass(2 * time.Second)
+				r.runner.setDurations(map[string]time.Duration{"quick": 5 * time.Second, "slow": c.slow})
+				r.advance(2 * time.Second)
 				asked := time.Now()
 				for range c.signals {
 					r.engine.Stop()
@@ -114,19 +114,19 @@ jobs: [{name: quick, command: x, at: +1s}, {name: slow, command: x, at: +1s}, {n
 }
 
 func TestWhileTheStoreIsDownNothingStartsAndResultsWait(t *testing.T) {
-	for _, lands := range []bool{false, true} {
+	for _, applies := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, `jobs: [{name: long, command: x, at: +1s}, {name: due, command: x, at: +3s}]`)
-			r.runner.take(map[string]time.Duration{"long": 5 * time.Second})
-			r.pass(2 * time.Second)
-			r.store.set(func(s *testStore) { s.down, s.lands = true, lands })
-			r.pass(30 * time.Second)
+			r.runner.setDurations(map[string]time.Duration{"long": 5 * time.Second})
+			r.advance(2 * time.Second)
+			r.store.set(func(s *testStore) { s.down, s.applies = true, applies })
+			r.advance(30 * time.Second)
 			r.wantStarts("long 1s")
 			r.wantEvents(event.RunSucceeded, 0)
 			r.wantEvents(event.SchedulerError, 1)
 
 			r.store.set(func(s *testStore) { s.down = false })
-			r.pass(2 * time.Second)
+			r.advance(2 * time.Second)
 			r.wantHistory("long succeeded", "due succeeded")
 			r.wantEvents(event.RunStarted, 2)
 			r.wantEvents(event.RunSucceeded, 2)
@@ -137,8 +137,8 @@ func TestWhileTheStoreIsDownNothingStartsAndResultsWait(t *testing.T) {
 func TestShutdownDoesNotWaitForADeadStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `jobs: [{name: a, command: x, at: +1s}]`)
-		r.runner.take(map[string]time.Duration{"a": time.Hour})
-		r.pass(2 * time.Second)
+		r.runner.setDurations(map[string]time.Duration{"a": time.Hour})
+		r.advance(2 * time.Second)
 		r.store.set(func(s *testStore) { s.down = true })
 		r.engine.Stop()
 		if err := r.wait(); !errors.Is(err, errDown) {
@@ -164,7 +164,7 @@ func TestHistoryIsPruned(t *testing.T) {
 	for history, want := range map[string]int{"{max_runs: 3}": 3, "{keep: 20500ms}": 21, "{keep: 1s}": 10} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, "history: "+history+"\njobs: [{name: a, command: x, every: 1s, start: +300ms}]")
-			r.pass(60*time.Second + time.Millisecond)
+			r.advance(60*time.Second + time.Millisecond)
 			if got := len(r.history()); got != want {
 				t.Errorf("with history %s, %d records are left, want %d", history, got, want)
 			}
@@ -175,30 +175,30 @@ func TestHistoryIsPruned(t *testing.T) {
 func TestOutputSoFarIsSaved(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `jobs: [{name: a, command: x, at: +1s}]`)
-		r.runner.take(map[string]time.Duration{"a": time.Hour})
-		r.pass(2 * time.Second)
+		r.runner.setDurations(map[string]time.Duration{"a": time.Hour})
+		r.advance(2 * time.Second)
 		id := r.history()[0].ID
 		r.store.set(func(s *testStore) { s.down = true })
 		for _, text := range []string{"one", "one two", "one two three"} {
 			r.runner.to.Progress(model.Output{Run: id, Data: []byte(text)})
-			r.pass(time.Second)
+			r.advance(time.Second)
 		}
 		r.store.set(func(s *testStore) { s.down = false })
-		r.pass(2 * time.Second)
+		r.advance(2 * time.Second)
 		if got, err := r.store.Output(t.Context(), id); string(got) != "one two three" {
 			t.Errorf("output = %q, %v", got, err)
 		}
 	})
 }
 
-func TestListenersHearOfTheShutdownAndOfWhatItCutOff(t *testing.T) {
+func TestListenersRunForTheShutdownAndItsInterruptedRuns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, `
 scheduler: {shutdown_timeout: 10s}
 jobs: [{name: slow, command: x, at: +1s}]
 listeners: [{name: alert, command: x, events: [run.interrupted, scheduler.stopped]}]`)
-		r.runner.take(map[string]time.Duration{"slow": time.Hour, "alert": 500 * time.Millisecond})
-		r.pass(2 * time.Second)
+		r.runner.setDurations(map[string]time.Duration{"slow": time.Hour, "alert": 500 * time.Millisecond})
+		r.advance(2 * time.Second)
 		r.engine.Stop()
 		if err := r.wait(); err != nil {
 			t.Fatal(err)
@@ -214,9 +214,9 @@ func TestAStuckListenerIsLeftForTheNextStart(t *testing.T) {
 		r := start(t, `
 jobs: []
 listeners: [{name: alert, command: x, events: [config.rejected]}]`)
-		r.runner.take(map[string]time.Duration{"alert": time.Hour})
+		r.runner.setDurations(map[string]time.Duration{"alert": time.Hour})
 		r.engine.Publish(event.Event{Time: time.Now(), Kind: event.ConfigRejected})
-		r.pass(time.Second)
+		r.advance(time.Second)
 		r.engine.Stop()
 		if err := r.wait(); err != nil {
 			t.Fatal(err)
@@ -227,12 +227,12 @@ listeners: [{name: alert, command: x, events: [config.rejected]}]`)
 }
 
 func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
-	for _, lands := range []bool{false, true} {
+	for _, applies := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, `jobs: [{name: a, command: x}]`)
-			r.store.set(func(s *testStore) { s.down, s.lands = true, lands })
+			r.store.set(func(s *testStore) { s.down, s.applies = true, applies })
 			reply := r.engine.Post(model.Command{Verb: model.DoTrigger, Job: "a"})
-			r.pass(time.Minute)
+			r.advance(time.Minute)
 			if len(reply) > 0 {
 				t.Fatal("a reply came while the store was down")
 			}
@@ -245,7 +245,7 @@ func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
 
 			r.store.set(func(s *testStore) { s.down = false })
 			got := <-reply
-			r.pass(time.Second)
+			r.advance(time.Second)
 			r.wantHistory("a succeeded")
 			if got[0].Runs[0] != r.history()[0].ID {
 				t.Errorf("the reply names %v, and the run is %s", got[0].Runs, r.history()[0].ID)
@@ -254,16 +254,16 @@ func TestACommandIsAnsweredAfterItsCommitAndDoneOnce(t *testing.T) {
 	}
 }
 
-func TestALongBacklogRunsInOrderAndHoldsUpNoOtherJob(t *testing.T) {
+func TestALongBacklogRunsInOrderAndDelaysNoOtherJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const requests = 5000 // More than the core keeps at hand.
+		const requests = 5000 // More than the core keeps in memory.
 		r := start(t, "history: {max_runs: 9999}\njobs: [{name: busy, command: x}, {name: other, command: x}]")
-		r.runner.take(map[string]time.Duration{"busy": time.Millisecond})
+		r.runner.setDurations(map[string]time.Duration{"busy": time.Millisecond})
 		commands := slices.Repeat([]model.Command{{Verb: model.DoTrigger, Job: "busy"}}, requests)
 		if _, err := r.engine.Do(t.Context(), append(commands, model.Command{Verb: model.DoTrigger, Job: "other"})...); err != nil {
 			t.Fatal(err)
 		}
-		r.pass(time.Minute)
+		r.advance(time.Minute)
 		began := r.runner.began
 		for i, record := range r.history() {
 			if want := time.Duration(i%requests) * time.Millisecond; record.Status != model.Succeeded || record.StartedAt.Sub(began) != want {

@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-func TestABurstOfRequestsDoesNotCostTheLease(t *testing.T) {
+func TestTheLeaderKeepsItsLeaseDuringABurstOfRequests(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		const requests = 1500
 		c.lookUpTakes = 20 * time.Millisecond
@@ -21,7 +21,7 @@ func TestABurstOfRequestsDoesNotCostTheLease(t *testing.T) {
 		for i := range requests {
 			c.store.Submit(fmt.Appendf(nil, `{"verb": "trigger", "job": "a", "key": "%d", "at": "2001-01-01T00:00:00Z"}`, i))
 		}
-		c.pass(time.Minute)
+		c.advance(time.Minute)
 		c.wantLog(event.SchedulerLeading, "a")
 		if got := len(c.records(model.Queued)); got != requests {
 			c.Errorf("%d requests are queued, want %d", got, requests)
@@ -38,7 +38,7 @@ func TestACommandThatTheLeaderCouldNotReadIsRefused(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		_, b := c.join("a", idle), c.join("b", idle)
 		replies := b.Post(model.Command{Verb: model.DoAddJob, NewJob: &config.JobSpec{Data: deepest()}})
-		c.pass(time.Second)
+		c.advance(time.Second)
 		if len(replies) != 1 || (<-replies)[0].Refusal == nil {
 			c.Error("it was not refused")
 		}
@@ -51,9 +51,9 @@ func TestAnyStatePassesBetweenNodes(t *testing.T) {
 		c.state = deepest()
 		c.takes["first"] = time.Hour
 		a, _ := c.join("a", pair), c.join("b", pair)
-		c.pass(7 * time.Second)
+		c.advance(7 * time.Second)
 		a.do(model.Command{Verb: model.DoTrigger, Job: "second"})
-		c.pass(time.Second)
+		c.advance(time.Second)
 		c.wantLog(event.RunSucceeded, "b", "b")
 		if last := c.started[len(c.started)-1]; string(last.State) != string(c.state) {
 			c.Errorf("the next run was given %.20s", last.State)

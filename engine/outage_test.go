@@ -49,7 +49,7 @@ func (r *rig) wantRecords(job string, want ...model.Status) {
 func startAlerting(t *testing.T) *rig {
 	r := start(t, alerting)
 	r.engine.Post(model.Command{Verb: model.DoPause, Job: "muted"})
-	r.pass(1500 * time.Millisecond)
+	r.advance(1500 * time.Millisecond)
 	return r
 }
 
@@ -58,11 +58,11 @@ func TestAnOutageAlertsOnceAndIsRecordedAfterwards(t *testing.T) {
 		r := startAlerting(t)
 		for outages := 1; outages <= 2; outages++ {
 			r.setStoreDown(true)
-			r.pass(3 * time.Minute)
+			r.advance(3 * time.Minute)
 			r.wantRuns("pager", outages)
 			r.wantRuns("chat", outages-1)
 			r.setStoreDown(false)
-			r.pass(10 * time.Second)
+			r.advance(10 * time.Second)
 			r.wantRuns("pager", outages)
 			r.wantRuns("chat", outages)
 		}
@@ -80,13 +80,13 @@ func TestAStoreThatKeepsFailingBrieflyIsOneOutage(t *testing.T) {
 		r := startAlerting(t)
 		for range 10 {
 			r.setStoreDown(true)
-			r.pass(510 * time.Millisecond)
+			r.advance(510 * time.Millisecond)
 			r.setStoreDown(false)
-			r.pass(1490 * time.Millisecond)
+			r.advance(1490 * time.Millisecond)
 		}
 		r.wantEvents(event.SchedulerError, 10)
 		r.wantRuns("chat", 0)
-		r.pass(10 * time.Second)
+		r.advance(10 * time.Second)
 		r.wantRuns("pager", 1)
 		r.wantRuns("chat", 1)
 		r.wantRecords("pager", model.Succeeded)
@@ -106,18 +106,18 @@ func TestAShutdownDuringAnOutageWaitsForTheAlert(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := startAlerting(t)
-				r.runner.take(map[string]time.Duration{"pager": test.takes})
+				r.runner.setDurations(map[string]time.Duration{"pager": test.takes})
 				r.setStoreDown(true)
 				for range test.stops {
 					r.engine.Stop()
 				}
 				ended := make(chan error, 1)
 				go func() { ended <- r.wait() }()
-				r.pass(10 * time.Second)
+				r.advance(10 * time.Second)
 				if got := len(ended) > 0; got != test.endsAfter10s {
 					t.Errorf("ended after 10s = %t", got)
 				}
-				r.pass(time.Minute)
+				r.advance(time.Minute)
 				if len(ended) == 0 {
 					t.Error("the shutdown did not end")
 				}
@@ -130,9 +130,9 @@ func TestAShutdownDuringAnOutageWaitsForTheAlert(t *testing.T) {
 func TestAShutdownJustAfterAnOutageRecordsTheAlert(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startAlerting(t)
-		r.runner.take(map[string]time.Duration{"pager": 5 * time.Second})
+		r.runner.setDurations(map[string]time.Duration{"pager": 5 * time.Second})
 		r.setStoreDown(true)
-		r.pass(time.Second)
+		r.advance(time.Second)
 		r.setStoreDown(false)
 		r.engine.Stop()
 		if err := r.wait(); err != nil {
@@ -147,14 +147,14 @@ func TestEachNodeAlertsOnceAndKnowsThePausedListeners(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		a, b := c.joinReporting("a", alerting), c.joinReporting("b", alerting)
 		a.do(model.Command{Verb: model.DoPause, Job: "muted"})
-		c.pass(time.Second)
+		c.advance(time.Second)
 		a.down.Store(true)
 		b.down.Store(true)
-		c.pass(30 * time.Second)
+		c.advance(30 * time.Second)
 		c.wantRuns("pager", 2)
 		a.down.Store(false)
 		b.down.Store(false)
-		c.pass(30 * time.Second)
+		c.advance(30 * time.Second)
 		c.wantRuns("pager", 2)
 		c.wantRuns("muted", 0)
 		var nodes []string

@@ -17,7 +17,7 @@ import (
 func TestHistoryHasNoDefaultCount(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "jobs: [{name: a, command: x, every: 1s, start: +300ms}]")
-		r.pass(1500 * time.Second)
+		r.advance(1500 * time.Second)
 		if got := len(r.history()); got != 1500 {
 			t.Errorf("%d records are left, want 1500", got)
 		}
@@ -29,11 +29,11 @@ func TestALowerLimitAppliesWhileCommitsFail(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			const jobs = "jobs: [{name: a, command: x, every: 1s, start: +300ms}]"
 			r := start(t, jobs)
-			r.pass(time.Minute)
+			r.advance(time.Minute)
 			r.store.set(func(s *testStore) { s.down = true })
-			r.pass(5 * time.Second)
+			r.advance(5 * time.Second)
 			r.engine.Apply(parse(t, "history: "+history+"\n"+jobs))
-			r.pass(5 * time.Second)
+			r.advance(5 * time.Second)
 			if got := len(r.history()); got != want {
 				t.Errorf("with history %s, %d records are left, want %d", history, got, want)
 			}
@@ -63,7 +63,7 @@ func TestPruneErrorReportsRepeatedFailures(t *testing.T) {
 		go func() { _ = e.Run(t.Context(), store, &testRunner{}, cfg) }()
 		expect := func(after time.Duration, want error) {
 			t.Helper()
-			r.pass(after)
+			r.advance(after)
 			if err := e.PruneError(); !errors.Is(err, want) {
 				t.Errorf("got %v, want %v", err, want)
 			}

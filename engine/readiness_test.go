@@ -22,7 +22,7 @@ jobs:
   - {name: manual, command: x}
 `
 
-// reportingNode publishes its Health, and has faults that leave its heartbeats working.
+// reportingNode can be given faults that leave its heartbeats working.
 type reportingNode struct {
 	*clusterNode
 	claimsNothing, losesElections atomic.Bool
@@ -62,7 +62,7 @@ func (c *testCluster) joinReporting(name, yaml string) *reportingNode {
 	running.Go(func() { _ = n.RunCluster(ctx, faultyLink{link{c.store, n.clusterNode}, n}, n, membership) })
 	n.kill = func() { cancel(); running.Wait() }
 	c.Cleanup(n.kill)
-	c.pass(400 * time.Millisecond)
+	c.advance(400 * time.Millisecond)
 	return n
 }
 
@@ -79,26 +79,26 @@ func TestEveryNodeReportsAPluginThatNoNodeHas(t *testing.T) {
 		c.plugins["a"] = []string{"exec"}
 		c.plugins["b"] = []string{"exec"}
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
-		c.pass(3 * time.Second)
+		c.advance(3 * time.Second)
 		a.wantBlocked("", false)
-		c.pass(10 * time.Second)
+		c.advance(10 * time.Second)
 		a.wantBlocked(`plugin "http"`, false)
 		b.wantBlocked(`plugin "http"`, false)
 
 		a.do(model.Command{Verb: model.DoTrigger, Job: "manual"})
-		c.pass(3 * time.Second)
+		c.advance(3 * time.Second)
 		b.wantBlocked(`plugin "http"`, true)
 
 		// A node that brings the plugin is ready, so that its rollout goes on.
 		fixed := c.joinReporting("c", fetching)
-		c.pass(3 * time.Second)
+		c.advance(3 * time.Second)
 		for _, n := range []*reportingNode{a, b, fixed} {
 			n.wantBlocked("", false)
 		}
 	})
 }
 
-func TestAUsersOwnHoldIsNoFault(t *testing.T) {
+func TestRunsThatWaitByDesignAreNotReportedAsBlocked(t *testing.T) {
 	const busy = `
 thread_pools: {default: {size: 1}}
 jobs:
@@ -121,7 +121,7 @@ jobs:
 				c.takes["long"] = time.Hour
 				a := c.joinReporting("a", test.jobs)
 				a.do(test.commands...)
-				c.pass(time.Minute)
+				c.advance(time.Minute)
 				a.wantBlocked("", false)
 			})
 		})
@@ -133,7 +133,7 @@ func TestAFailoverAndARollingRestartStayReady(t *testing.T) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		staysReady := func(n *reportingNode) {
 			for range 150 {
-				c.pass(200 * time.Millisecond)
+				c.advance(200 * time.Millisecond)
 				n.wantBlocked("", false)
 			}
 		}
@@ -145,17 +145,17 @@ func TestAFailoverAndARollingRestartStayReady(t *testing.T) {
 	})
 }
 
-func TestOffersThatKeepLapsingAreReported(t *testing.T) {
+func TestOffersThatKeepExpiringAreReported(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		c.plugins["a"] = []string{"exec"}
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		b.claimsNothing.Store(true)
-		c.pass(time.Minute)
+		c.advance(time.Minute)
 		if got := a.Health().Readiness; got.Blocked == "" || got.OthersRun {
 			t.Errorf("the leader has %+v", got)
 		}
 		b.claimsNothing.Store(false)
-		c.pass(time.Minute)
+		c.advance(time.Minute)
 		a.wantBlocked("", false)
 	})
 }
@@ -165,10 +165,10 @@ func TestAClusterWithNoLeaderIsReported(t *testing.T) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		b.losesElections.Store(true)
 		a.kill()
-		c.pass(25 * time.Second)
+		c.advance(25 * time.Second)
 		b.wantBlocked("no leader", false)
 		b.losesElections.Store(false)
-		c.pass(3 * time.Second)
+		c.advance(3 * time.Second)
 		b.wantBlocked("", false)
 	})
 }
@@ -179,11 +179,11 @@ func TestABrokenPluginGetsRunsOnlyIfItWorksNowhere(t *testing.T) {
 		a, b := c.joinReporting("a", fetching), c.joinReporting("b", fetching)
 		a.SetBrokenPlugins([]string{"http"})
 		nodesOfRuns := func() (nodes string) {
-			c.pass(time.Second)
+			c.advance(time.Second)
 			c.mu.Lock()
 			c.started = nil
 			c.mu.Unlock()
-			c.pass(3 * time.Second)
+			c.advance(3 * time.Second)
 			c.mu.Lock()
 			defer c.mu.Unlock()
 			for i := range c.started {

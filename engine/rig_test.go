@@ -53,7 +53,7 @@ func start(t *testing.T, yaml string) *rig {
 	return r
 }
 
-func (r *rig) pass(d time.Duration) {
+func (r *rig) advance(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -114,7 +114,7 @@ type testRunner struct {
 	to      engine.Reporter
 }
 
-func (r *testRunner) take(takes map[string]time.Duration) {
+func (r *testRunner) setDurations(takes map[string]time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.takes = takes
@@ -155,10 +155,10 @@ var errDown = errors.New("the disk is full")
 type testStore struct {
 	store.Store
 	mu sync.Mutex
-	// While it is down every write fails. With lands, a commit lands all the same.
-	down, lands bool
-	takes       time.Duration
-	records     []int
+	// down makes every write return an error. With applies, a commit that returns an error is still applied.
+	down, applies bool
+	takes         time.Duration
+	records       []int
 }
 
 func (s *testStore) set(change func(*testStore)) {
@@ -178,11 +178,11 @@ func (s *testStore) Lead(ctx context.Context) (store.Epoch, error) {
 
 func (s *testStore) Commit(ctx context.Context, epoch store.Epoch, changes *model.Changes) (err error) {
 	s.mu.Lock()
-	down, lands, takes := s.down, s.lands, s.takes
+	down, applies, takes := s.down, s.applies, s.takes
 	s.records = append(s.records, len(changes.Runs))
 	s.mu.Unlock()
 	time.Sleep(takes)
-	if !down || lands {
+	if !down || applies {
 		err = s.Store.Commit(ctx, epoch, changes)
 	}
 	if down {

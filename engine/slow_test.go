@@ -53,8 +53,8 @@ func (l slowLink) Sync(ctx context.Context, r *store.Heartbeat) (*store.ClusterV
 	for _, message := range view.Messages {
 		size += len(message.Body)
 	}
-	for _, letter := range view.Inbox {
-		size += len(letter.Body)
+	for _, entry := range view.Inbox {
+		size += len(entry.Body)
 	}
 	raise(&l.largestSync, size)
 	return view, nil
@@ -84,15 +84,15 @@ func (l slowLink) Load(ctx context.Context) (model.Snapshot, error) {
 	return l.Cluster.Load(ctx)
 }
 
-// Propose takes 20 s for each MiB.
-func (l slowLink) PublishConfig(ctx context.Context, file store.ConfigFile, on store.PublishMode) (int64, error) {
+// PublishConfig takes 20 s for each MiB.
+func (l slowLink) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if err := sleep(ctx, time.Duration(len(file.Source)>>20)*20*time.Second); err != nil {
 		return 0, err
 	}
-	return l.Cluster.PublishConfig(ctx, file, on)
+	return l.Cluster.PublishConfig(ctx, file, mode)
 }
 
-func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
+func TestALongCommitKeepsTheLeaseAndTheRuns(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		slow := c.slowDown()
 		c.takes["a"] = 10 * time.Minute
@@ -100,13 +100,13 @@ func TestALongCommitCostsNeitherTheLeaseNorARun(t *testing.T) {
 		a.do(model.Command{Verb: model.DoTrigger, Job: "a"})
 		slow.nextCall.Store(int64(2 * time.Minute))
 		replies := a.Post(model.Command{Verb: model.DoPause, Job: "a"})
-		c.pass(90 * time.Second)
+		c.advance(90 * time.Second)
 		if silence := time.Since(a.Health().At); silence > 2*time.Second {
 			c.Errorf("the health check sees no step for %s", silence)
 		}
-		c.pass(10 * time.Minute)
+		c.advance(10 * time.Minute)
 		if len(replies) != 1 {
-			c.Error("the commit did not land")
+			c.Error("the commit was not applied")
 		}
 		c.wantLog(event.SchedulerLeading, "a")
 		c.wantLog(event.RunSucceeded, "a")
@@ -120,9 +120,9 @@ func TestALoadThatOutlastsTheLeaseIsNotRepeated(t *testing.T) {
 		a, _ := c.join("a", idle), c.join("b", idle)
 		slow.nextCall.Store(int64(time.Minute))
 		a.kill()
-		c.pass(20 * time.Second)
+		c.advance(20 * time.Second)
 		c.join("c", idle)
-		c.pass(2 * time.Minute)
+		c.advance(2 * time.Minute)
 		c.wantLog(event.SchedulerLeading, "a", "b")
 	})
 }
@@ -133,16 +133,16 @@ func TestJobsRunWhileALargeConfigIsUploaded(t *testing.T) {
 		a := c.join("a", tick)
 		large := store.ConfigFile{Digest: "large", Source: []byte(idle + "\n#" + strings.Repeat("x", 1<<20))}
 		a.PublishConfig(large, store.OnChange)
-		c.pass(15500 * time.Millisecond)
+		c.advance(15500 * time.Millisecond)
 		c.wantRuns("tick", 15)
-		c.pass(5 * time.Second)
+		c.advance(5 * time.Second)
 		if reply := a.do(model.Command{Verb: model.DoTrigger, Job: "a"}); reply.Refusal != nil {
 			c.Errorf("the config is not active: %v", reply.Refusal)
 		}
 	})
 }
 
-func TestLargeInputsAndStatePassInBatches(t *testing.T) {
+func TestLargeInputsAndStateAreSentInBatches(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		const runs, jobs = 40, `{thread_pools: {default: {size: 40}}, jobs: [{name: a, command: x, inputs: [n], overlap: allow}]}`
 		slow := c.slowDown()
@@ -155,7 +155,7 @@ func TestLargeInputsAndStatePassInBatches(t *testing.T) {
 			a.do(model.Command{Verb: model.DoTrigger, Job: "a", Inputs: map[string]string{"n": strings.Repeat("<", 500<<10)}})
 		}
 		a.do(model.Command{Verb: model.DoStart})
-		c.pass(2 * time.Minute)
+		c.advance(2 * time.Minute)
 		c.wantRuns("a", runs)
 		if left := len(c.records(model.Running)); left > 0 {
 			c.Errorf("%d runs have no outcome", left)
@@ -166,7 +166,7 @@ func TestLargeInputsAndStatePassInBatches(t *testing.T) {
 	})
 }
 
-func TestALargeAnswerPassesInParts(t *testing.T) {
+func TestALargeAnswerIsSentInParts(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		slow := c.slowDown()
 		description := strings.Repeat("x", 100<<10)

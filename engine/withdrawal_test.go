@@ -5,7 +5,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
@@ -46,7 +45,7 @@ func TestAllFutureRecordsAreWithdrawnAndTheirTimesRun(t *testing.T) {
 	start := time.Date(2027, 1, 4, 0, 0, 30, 0, time.UTC)
 	ahead, takes := start.AddDate(0, 0, 3), 70*time.Second
 	pages := &skippedPages{Store: db}
-	node := &virtual.Node{Name: "test", Store: pages, Now: start, Acted: func(*core.Batch) {}}
+	node := &virtual.Node{Name: "test", Store: pages, Now: start}
 	node.Work = func(*model.Start) (time.Duration, model.Result) { return takes, model.Result{Status: model.Succeeded} }
 	future := func(status model.Status) []model.Run {
 		records, err := db.Runs(ctx, store.RunFilter{Status: status, From: ahead.Add(time.Minute)})

@@ -68,7 +68,7 @@ func (c *checker) noteInterrupted(run event.RunID) {
 
 // checkCommit is called for each commit that is applied. unconfirmed is true if the engine gets an error for it.
 func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
-	changes = underFirstKeys(changes)
+	changes = underOriginalKeys(changes)
 	if unconfirmed {
 		c.counts.Unconfirmed++
 	}
@@ -154,8 +154,8 @@ func (c *checker) noteRecord(record model.Run) {
 	}
 }
 
-// noteRun checks that no time runs twice: not for one trigger, and not for one
-// job unless two triggers that it had at once both name the time.
+// noteRun checks that no trigger runs a scheduled time twice. A job may run a time
+// twice only if two triggers that it had simultaneously both have that time.
 func (c *checker) noteRun(record model.Run) {
 	a, key := c.byID[record.TriggerID], jobTime{record.Job, record.ScheduledAt.UnixMilli()}
 	if !a.live {
@@ -197,7 +197,7 @@ func (c *checker) checkStart(start *model.Start) {
 	if c.records[start.Run].Status != model.Running {
 		c.fail("%s started before its commit", start.Job.Key)
 	}
-	holder := slotHolder{job: firstKey(start.Job.Key), pool: start.Job.Pool}
+	holder := slotHolder{job: originalKey(start.Job.Key), pool: start.Job.Pool}
 	holder.isVeto = isVeto && start.Job.Overlap == config.OverlapReplace
 	if !holder.isVeto {
 		c.checkAdmission(start.Job)
@@ -211,7 +211,7 @@ func (c *checker) checkAdmission(job *config.Job) {
 		if other.isVeto {
 			continue
 		}
-		if other.job == firstKey(job.Key) && job.Overlap != config.OverlapAllow {
+		if other.job == originalKey(job.Key) && job.Overlap != config.OverlapAllow {
 			c.fail("%s overlaps itself", other.job)
 		}
 		if other.pool == job.Pool {

@@ -19,7 +19,7 @@ type editor struct {
 	schedules []string
 }
 
-// draft is a jobs file. Edits make a new one, so an old one can be gone back to.
+// draft is a jobs file. Edits make a new one, so that an edit can be reverted.
 type draft struct {
 	pools [2]int
 	jobs  []draftJob
@@ -40,7 +40,7 @@ func (j *draftJob) key() string {
 	return j.name
 }
 
-// renamedFrom is empty under the first key, since reverting a rename needs no renamed_from.
+// renamedFrom is empty under the original key, since reverting a rename needs no renamed_from.
 func (j *draftJob) renamedFrom() string {
 	if j.renamed {
 		return "renamed_from: " + j.name + ", "
@@ -104,7 +104,7 @@ func (e *editor) edit() {
 	case 2:
 		d.jobs = slices.Delete(d.jobs, i, i+1)
 	case 3:
-		d.jobs = d.jobs[:i] // Half saved.
+		d.jobs = d.jobs[:i] // The file was only partly saved.
 	case 4:
 		slices.Reverse(j.triggers)
 		slices.Reverse(d.jobs)

@@ -16,7 +16,7 @@ const maxLag = 6 * time.Second
 type failovers struct {
 	// lagging is true while a replica has stopped following and is about to be promoted.
 	lagging bool
-	// restoredAt is when a leader last found that no node could make all the lost commits again.
+	// restoredAt is when a leader last found that no node could replay all the lost commits.
 	restoredAt time.Time
 	// mayBeLost has the requests, by number, that may have been lost with their commits.
 	mayBeLost map[int]bool
@@ -59,7 +59,7 @@ func (s *clusterScenario) failOver(outage time.Duration) {
 	})
 }
 
-// noteRestore is called after each commit. If that began a restore, the store need not know what only silent or dead nodes knew.
+// noteRestore is called after each commit. If that began a restore, the history may lack the runs of silent or dead nodes.
 func (s *clusterScenario) noteRestore(leader *clusterNode) {
 	at := s.store.Ledger().RestoredAt
 	if !at.After(s.restoredAt) {

@@ -16,7 +16,7 @@ const inputName = "doc"
 // largestInput is shared by all requests, so that large inputs cost the simulator no memory.
 var largestInput = sync.OnceValue(func() string { return strings.Repeat("x", 1_000_000) })
 
-// randomInputs returns inputs of which a few fill a page, and a few dozen the core's memory for waiting runs.
+// randomInputs returns large inputs. A few of them fill a page, and a few dozen fill the core's memory for waiting runs.
 func randomInputs(random *rand.Rand) map[string]string {
 	text := largestInput()
 	return map[string]string{inputName: text[:len(text)-random.IntN(len(text)/2)]}

@@ -62,8 +62,8 @@ func (c *checker) noteOutcome(record model.Run) {
 	}
 	for _, job := range c.active.Jobs {
 		for _, after := range job.After {
-			if firstKey(after.Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
-				c.expected[[2]string{firstKey(job.Key), after.Label}]++
+			if originalKey(after.Job) == record.Job && slices.Contains(after.Statuses, string(record.Status)) {
+				c.expected[[2]string{originalKey(job.Key), after.Label}]++
 			}
 		}
 		kind := "run." + string(record.Status)

@@ -24,11 +24,11 @@ type triggerLog struct {
 	live bool
 	// removed is when it last left the config.
 	removed time.Time
-	// loaded is when the core says it was first loaded, and grids where it says
-	// that misfires restarted it.
+	// loaded is the time of its first load, as the core recorded it.
 	loaded time.Time
-	grids  []model.IntervalRestart
-	// rewound says that a clock coming back has given it a different schedule.
+	// restarts are the recorded times at which a misfire restarted its interval.
+	restarts []model.IntervalRestart
+	// rewound is true if setting the clock back has changed its schedule.
 	rewound bool
 	ran     map[int64]bool
 }
@@ -42,7 +42,7 @@ func (c *checker) trackTriggers() {
 	}
 	for _, job := range c.active.Jobs {
 		for _, def := range job.Triggers {
-			key := triggerKey{firstKey(job.Key), def.Schedule.Key()}
+			key := triggerKey{originalKey(job.Key), def.Schedule.Key()}
 			if c.triggers[key] == nil {
 				c.triggers[key] = &triggerLog{triggerKey: key, ran: map[int64]bool{}}
 			}
@@ -66,9 +66,9 @@ func (c *checker) notePosition(p model.Position) {
 	if a.loaded.IsZero() {
 		a.loaded = p.LoadedAt
 	}
-	restarted := !p.Restart.Start.IsZero() && (len(a.grids) == 0 || !a.grids[len(a.grids)-1].Start.Equal(p.Restart.Start))
+	restarted := !p.Restart.Start.IsZero() && (len(a.restarts) == 0 || !a.restarts[len(a.restarts)-1].Start.Equal(p.Restart.Start))
 	if restarted {
-		a.grids = append(a.grids, p.Restart)
+		a.restarts = append(a.restarts, p.Restart)
 	}
 	if !p.LoadedAt.Equal(a.loaded) || restarted && !p.Restart.Start.Equal(c.now()) {
 		a.rewound = true
@@ -80,7 +80,7 @@ func (c *checker) checkHistory(history store.History) {
 	records, _ := history.Runs(context.Background(), store.RunFilter{})
 	of := map[*triggerLog][]model.Run{}
 	for _, record := range records {
-		active := slices.ContainsFunc(c.active.Jobs, func(job *config.Job) bool { return firstKey(job.Key) == firstKey(record.Job) })
+		active := slices.ContainsFunc(c.active.Jobs, func(job *config.Job) bool { return originalKey(job.Key) == originalKey(record.Job) })
 		if active && !slices.ContainsFunc(c.active.Jobs, func(job *config.Job) bool { return job.Key == record.Job }) {
 			c.fail("a record is still under the former key %s", record.Job)
 		}
@@ -133,8 +133,8 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 	if !a.live {
 		due = earliest(due, a.removed)
 	}
-	if len(a.grids) > 0 {
-		// What a jump left in the future is on a grid that a restart has since replaced.
+	if len(a.restarts) > 0 {
+		// The future records that a clock jump left belong to an interval that has since been restarted.
 		records = slices.DeleteFunc(records, func(r model.Run) bool { return r.LastAt.After(c.now()) })
 	}
 	horizon := due
@@ -182,10 +182,10 @@ func (a *triggerLog) times(through time.Time) (times []int64) {
 	if first, _ := s.Next(milli(0)); first.Before(from) {
 		from = from.Add(time.Millisecond) // It was under way before the load.
 	}
-	for _, grid := range a.grids {
-		list(s, from, earliest(through, grid.Start.Add(-time.Millisecond)))
-		s = s.Restart(grid.Start, grid.Left)
-		from = grid.Start
+	for _, restart := range a.restarts {
+		list(s, from, earliest(through, restart.Start.Add(-time.Millisecond)))
+		s = s.Restart(restart.Start, restart.Left)
+		from = restart.Start
 	}
 	list(s, from, through)
 	return times

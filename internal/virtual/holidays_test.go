@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	"github.com/sidereal-scheduler/sidereal/engine/core"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 )
@@ -21,7 +20,7 @@ func TestRestartWithOtherHolidaysRunsEachTimeOnce(t *testing.T) {
 			for _, outage := range []time.Duration{time.Minute, 30 * time.Hour} {
 				for stop := first.Add(time.Hour); stop.Day() < 11; stop = stop.Add(6 * time.Hour) {
 					var runs []time.Time
-					node := &Node{Name: "one", Store: memory.New(), Now: first, Acted: func(*core.Batch) {}}
+					node := &Node{Name: "one", Store: memory.New(), Now: first}
 					node.Work = func(start *model.Start) (time.Duration, model.Result) {
 						runs = append(runs, start.ScheduledAt)
 						return 0, model.Result{Status: model.Succeeded}
