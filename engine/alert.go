@@ -12,9 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// The alert that says that the store is down cannot be committed first, so it is
-// the one exception to "commit, then act". Each listener is run from memory. A
-// command then records the run, or queues one if the listener did not succeed.
+// An alert tells the listeners that the store is down. Its runs are the only ones
+// that start without a commit. Once the store works again, a command records each
+// run, or queues a new one if the listener did not succeed.
 
 // delivery sends one alert to one listener.
 type delivery struct {
@@ -23,15 +23,15 @@ type delivery struct {
 	cfg      *config.Config
 	listener *config.Job
 	alert    model.Alert
-	// run is the id that the listener sees. The record gets a new id, and has this one as its key.
+	// run is the id that the listener sees. The record gets a new id, and has this one as its request key.
 	run event.RunID
 	// result is that of the last attempt. It may be read after a signal on done.
 	result model.Result
 	done   signal
 }
 
-// sendAlert starts a delivery to each listener of the event. When retries ends, no further
-// attempts are made. When ctx ends, the attempt in progress is also cancelled.
+// sendAlert starts a delivery to each listener of the event. Cancelling the retries context
+// prevents further attempts. Cancelling ctx also cancels the attempt in progress.
 func (e *Engine) sendAlert(ctx, retries context.Context, runner Runner, cfg *config.Config, alert *event.Event, pausedByHand []string) {
 	for _, job := range cfg.Jobs {
 		if job.Listener == nil || !slices.Contains(job.Listener.Events, string(alert.Kind)) {
@@ -55,7 +55,7 @@ func (e *Engine) sendAlert(ctx, retries context.Context, runner Runner, cfg *con
 	}
 }
 
-// deliver makes the attempts that the listener's retry key allows.
+// deliver runs the listener, and retries as its retry policy allows.
 func (d *delivery) deliver(ctx, retries context.Context) {
 	e := d.engine
 	retry := d.listener.Retry

@@ -1,5 +1,5 @@
-// Package engine runs the scheduler: one loop that gathers inputs, has them
-// decided and committed, and shuts down in order.
+// Package engine runs the scheduler's main loop. The loop collects inputs, gives
+// them to the leader, and carries out the shutdown.
 //
 // Other goroutines add results, commands and queries to an input queue, which
 // never makes them wait for a commit. In each iteration the loop takes what has
@@ -17,6 +17,9 @@
 // the store is down, and alerts listeners of the outage. It tracks readiness. It
 // prunes history in the background. At a shutdown it waits for the jobs, and
 // then for the listeners.
+//
+// A notice is an event that is raised outside the core and waits to be given to
+// the listeners. The core receives notices as [core.Inputs.ExternalEvents].
 //
 // The loop reads the time and waits only through a [Runtime], so the fault
 // simulator runs this code on a virtual clock.
@@ -40,7 +43,7 @@ import (
 var (
 	// ErrStopped is returned for a command or query that comes after the engine has stopped.
 	ErrStopped = errors.New("the scheduler has stopped")
-	// ErrStoreDown is returned for commands that were refused because of an outage. They have no effect.
+	// ErrStoreDown is returned for commands that were refused because of a store outage. They have no effect.
 	ErrStoreDown = errors.New("the store cannot be written")
 	// ErrNoLeader is returned if a cluster's node got no response from a leader.
 	ErrNoLeader = errors.New("the cluster has no leader that this node can reach; try again in a few seconds")
@@ -148,8 +151,8 @@ func (e *Engine) Publish(events ...event.Event) {
 	e.inputs.addNotices(events...)
 }
 
-// Post is like Do, for a caller that does not wait. Commands that are posted before Run come before
-// any start. In a cluster they wait for a leader, and the channel is closed if their replies are lost.
+// Post is like Do, but does not wait. Commands that are posted before Run are carried out before any
+// job starts. In a cluster they wait for a leader, and the channel is closed if their replies are lost.
 func (e *Engine) Post(commands ...model.Command) <-chan []model.Reply {
 	r := leader.NewCommands(commands)
 	r.WaitsForLeader = true
@@ -204,10 +207,11 @@ func (e *Engine) wallTime(now time.Time) time.Time {
 	return now
 }
 
+// newSession returns a random session id. It is never zero, because zero means no session.
 func (e *Engine) newSession() model.Session { return model.Session(e.Runtime.Uint64() | 1) }
 
 // report logs an event, and gives it to the listeners. During an outage a store
-// error is only logged, because the listeners have had the alert.
+// error is only logged, because the listeners have already been alerted.
 func (e *Engine) report(kind event.Kind, note string, err error) {
 	logged := e.log(kind, note, err)
 	if kind != event.SchedulerError || err == nil || !e.outage.active.Load() {

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core"
@@ -40,7 +39,8 @@ func (q *inputQueue) add(change func(*inputs)) {
 	q.arrived.send()
 }
 
-// take removes all inputs, but at most maxResults results. The queue keeps later results in spare, which must be empty.
+// take removes and returns the pending inputs, with at most maxResults results.
+// spare must be empty. It becomes the queue's next list of results.
 func (q *inputQueue) take(spare []model.Result, maxResults int) inputs {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -66,12 +66,9 @@ func (q *inputQueue) Done(result model.Result) {
 	q.add(func(in *inputs) { in.Results = append(in.Results, result) })
 }
 
-// Progress implements Reporter. It replaces the run's older output, which would otherwise pile up during a slow commit.
+// Progress implements Reporter.
 func (q *inputQueue) Progress(output model.Output) {
-	q.add(func(in *inputs) {
-		in.Progress = slices.DeleteFunc(in.Progress, func(o model.Output) bool { return o.Run == output.Run })
-		in.Progress = append(in.Progress, output)
-	})
+	q.add(func(in *inputs) { in.Progress = leader.AppendProgress(in.Progress, output) })
 }
 
 func (q *inputQueue) addRequest(r *leader.Request) {

@@ -34,7 +34,7 @@ type loop struct {
 
 // role is what differs between a single engine and a member of a cluster.
 type role interface {
-	// add takes inputs. It does not keep the list of results.
+	// add queues inputs for the next tick. It must not keep the list of results, because the loop reuses it.
 	add(*inputs)
 	// tick does what is due, and updates the engine's Health.
 	tick(context.Context) error
@@ -47,9 +47,9 @@ type role interface {
 	// LeaderState may be called only while Health says Leading.
 	LeaderState() *core.State
 
-	// Flushed reports whether the store has everything that the role has been given.
+	// Flushed reports whether all of the role's inputs have been written to the store.
 	Flushed() bool
-	// HasResults reports whether the role has results that the store lacks.
+	// HasResults reports whether any run's result is not yet written to the store.
 	HasResults() bool
 	// HasListenerRuns reports whether listeners have runs that a shutdown should wait for.
 	HasListenerRuns() bool
@@ -116,7 +116,7 @@ func (l *loop) takeInputs() {
 	l.spareResults = in.Results[:0]
 }
 
-// tick returns an error only if the engine must give up on its store.
+// tick returns an error only if the engine must exit. It leaves other errors to the backoff.
 func (l *loop) tick(ctx context.Context) error {
 	err := l.role.tick(ctx)
 	if errors.Is(err, store.ErrFenced) {

@@ -87,9 +87,10 @@ type member struct {
 	// wasLeading is the last value that Membership.Leading was given.
 	wasLeading bool
 
-	// revisionNeeded starts prepareRevisions, and preparing is true until that has a result.
+	// revisionNeeded wakes prepareRevisions.
 	revisionNeeded signal
-	preparing      bool
+	// preparing is true from that signal until the result arrives.
+	preparing bool
 	// retryRevision is set by Engine.RetryRevision. It stays set while a revision is being prepared.
 	retryRevision bool
 	// tickTimeout cancels the tick in progress when the node must fence itself. It is nil if there is no limit.

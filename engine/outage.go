@@ -22,14 +22,14 @@ const (
 // Only the loop changes it, or AlertAtStart before there is a loop.
 type outage struct {
 	active atomic.Bool
-	// undelivered counts the listeners that are still being told.
+	// undelivered counts the deliveries of the alert that are in progress.
 	undelivered atomic.Int64
 	// stopRetries ends the deliveries that wait for another attempt. They are then queued as ordinary listener runs.
 	stopRetries context.CancelFunc
 	// recovery is the event that says that the store works again. It is nil while the store fails.
 	recovery    *event.Event
 	recoveredAt time.Time
-	// endedAt is the iteration that gave recovery to the listeners.
+	// endedAt is the start of the iteration that gave recovery to the listeners.
 	endedAt time.Time
 }
 
@@ -57,7 +57,7 @@ func (e *Engine) beginOutage(ctx context.Context, runner Runner, cfg *config.Con
 	e.sendAlert(ctx, retries, runner, cfg, alert, pausedByHand)
 }
 
-// trackOutage takes the result of a tick.
+// trackOutage updates the backoff and the outage with the result of a tick.
 func (l *loop) trackOutage(ctx context.Context, err error) {
 	o := &l.outage
 	if err == nil {
@@ -88,7 +88,7 @@ func (l *loop) trackRecovery() {
 		return
 	}
 	o.stopRetries()
-	// The alert must not arrive after the event that ends it.
+	// Listeners must get the alert before the recovery event.
 	if o.undelivered.Load() == 0 {
 		l.inputs.addNotices(*o.recovery)
 		o.endedAt = l.now

@@ -7,14 +7,14 @@ import (
 )
 
 const (
-	// minLinger is about one round trip to a plugin. A faster commit is not worth saving.
+	// minLinger is about one round trip to a plugin. If a commit is faster, waiting to avoid one gains nothing.
 	minLinger = 250 * time.Microsecond
 	// maxLinger limits how much lingering can delay a result or a command.
 	maxLinger = 2 * time.Millisecond
 
 	// largeBatch is the number of starts from which an iteration counts as large.
 	largeBatch = 32
-	// An iteration that takes less than costPerRun for each start spends most of its time on the runs, and not on the commit.
+	// If an iteration takes less than costPerRun for each start, the commit's fixed cost is a small part of it.
 	costPerRun = 100 * time.Microsecond
 )
 
@@ -24,7 +24,8 @@ type pacing struct {
 	// results, starts and took describe the last iteration.
 	results, starts int
 	took            time.Duration
-	// inHalves is true if the last large iteration had little to gain from being larger.
+	// inHalves limits each iteration to the results of half of the runs in progress.
+	// It is set if the commit's fixed cost was a small part of the last large iteration.
 	inHalves bool
 }
 

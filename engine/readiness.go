@@ -18,7 +18,7 @@ const (
 
 // Readiness says what keeps a scheduler with a working store from doing its job. It is zero if nothing does.
 type Readiness struct {
-	// Blocked is why due runs do not start. It names no path or address, so callers need no token to read it.
+	// Blocked is why due runs do not start. It contains no path or address, so the API can show it without a token.
 	Blocked string
 	// OthersRun is true if Blocked affects only some jobs, and others have run meanwhile.
 	OthersRun bool
@@ -119,8 +119,8 @@ func (l *loop) checkAsLeader(roster *cluster.Roster, limit time.Duration) {
 	}
 }
 
-// observe updates how long runs have been blocked. A run of another job ends
-// a fault that would affect all jobs, but not a fault of one plugin.
+// observe updates how long runs have been blocked. If another job has run meanwhile,
+// the time starts again, unless the blocker concerns only one plugin.
 func (m *readinessMonitor) observe(state *core.State, broken []string) {
 	blocker := state.Blocker(broken)
 	if m.blocker.Cause == "" {

@@ -22,7 +22,7 @@ type shutdown struct {
 	// deadline is when the remaining runs are cancelled. It is zero until a shutdown begins.
 	deadline  time.Time
 	jobsEnded bool
-	// halted is true once listeners may not start either.
+	// halted is true once no run may start, not even a listener's.
 	halted bool
 	// forced is true after a second call of Stop.
 	forced bool
@@ -89,7 +89,7 @@ func (l *loop) jobsRunning() bool {
 	return false
 }
 
-// cancelRuns goes in order of id, so that a simulation is repeatable.
+// cancelRuns cancels the runs in progress. It sorts them by id, so that a simulation is repeatable.
 func (l *loop) cancelRuns(withListeners bool) {
 	byRun := func(a, b model.Ticket) int { return cmp.Compare(a.Run, b.Run) }
 	for _, ticket := range slices.SortedFunc(maps.Keys(l.running), byRun) {

@@ -16,7 +16,7 @@ func (e *Engine) Run(ctx context.Context, db store.Store, runner Runner, cfg *co
 	defer close(e.stopped)
 	l := e.newLoop(runner)
 	committed := func(batch *core.Batch) {
-		// This comes before the batch's events and replies, so that whoever sees those also sees a healthy engine.
+		// Health is updated before the batch's events and replies, so that their receivers see a healthy engine.
 		l.setHealth(Health{Leading: true})
 		e.pruning.countOutput(batch)
 	}

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"time"
 
@@ -20,7 +19,7 @@ type attemptLog struct {
 	// ended are those with a result, oldest first.
 	ended []*attempt
 	bytes int
-	// forgottenThrough is the latest commit that the node knew when a forgotten attempt ended.
+	// forgottenThrough is the endCommit of the last attempt that trim dropped.
 	forgottenThrough int64
 }
 
@@ -28,7 +27,7 @@ type attempt struct {
 	core.ReportedRun
 	// ranJob is false if the node only ran veto listeners, or returned the run unstarted.
 	ranJob bool
-	// endCommit is the latest commit that the node knew when it ended.
+	// endCommit is the latest commit that the node knew when the attempt ended.
 	endCommit int64
 	endedAt   time.Duration
 	bytes     int
@@ -91,9 +90,9 @@ func (l *attemptLog) trim(now time.Duration) {
 
 // unknownTo lists the attempts that a store at that commit may not have, and those still in progress.
 func (l *attemptLog) unknownTo(stored int64) (runs []core.ReportedRun) {
-	// A result is committed some time after it ends. Reporting one that the store has does no harm.
+	// A result is committed some commits after its attempt ends. Reporting one that the store has does no harm.
 	const margin = 1000
-	for a := range maps.Values(l.byTicket) {
+	for _, a := range l.byTicket {
 		if a.ranJob && (a.Result == nil || a.endCommit+margin >= stored) {
 			runs = append(runs, a.ReportedRun)
 		}
@@ -110,18 +109,17 @@ func (n *Node) answerAudit(ticket model.Ticket) {
 	if n.resendResult(ticket) {
 		return
 	}
-	switch {
-	case n.failover.mayHaveForgottenRuns:
-		n.Done(model.Result{
-			Ticket: ticket, Status: model.Interrupted, Reason: event.ReasonCrash, FinishedAt: n.opts.Clock().Wall,
-			Error: "the store lost commits, and its node no longer knows how it ended",
-		})
-	default:
+	if !n.failover.mayHaveForgottenRuns {
 		n.returnUnstarted(ticket)
+		return
 	}
+	n.Done(model.Result{
+		Ticket: ticket, Status: model.Interrupted, Reason: event.ReasonCrash, FinishedAt: n.opts.Clock().Wall,
+		Error: "the store lost commits, and its node no longer knows how it ended",
+	})
 }
 
-// resendResult reports whether the node has had the ticket before, and sends its result again if it has one.
+// resendResult sends an attempt's result again, if it has one. It reports whether the node knows the ticket.
 // A store that has lost commits may deliver an offer a second time.
 func (n *Node) resendResult(ticket model.Ticket) bool {
 	a := n.attempts.find(ticket)

@@ -54,7 +54,7 @@ func (l *latency) observe(took time.Duration) {
 	l.last = took
 }
 
-// allowanceFor returns what to add to a time limit between nodes. A heartbeat
-// is visible only once it has committed. A leader makes one more commit before
-// its next heartbeat. The node that reads it must wait for its own commit too.
+// allowanceFor returns the time to add to a timeout between nodes when commits are
+// slow. Several commits can pass before one node sees another's heartbeat: the
+// heartbeat itself, a leader's step before it, and the reader's own heartbeat.
 func allowanceFor(latency time.Duration) time.Duration { return 4 * latency }

@@ -41,10 +41,10 @@
 // messages, claims and heartbeats among them. The nodes recover in these steps:
 //
 //  1. Every commit names the commit before it and the server that it is meant for.
-//     So no commit is applied to a store that has changed without its leader's knowledge.
+//     The store refuses the commit if either differs, so a leader cannot miss a failover.
 //  2. A node that finds another server stops leading. It reports the runs that the
 //     store may lack, and then reports the latest commit that it knows.
-//  3. A node whose journal has the lost commits makes them again.
+//  3. A node whose journal has the lost commits replays them.
 //  4. A leader is elected once the other nodes have reported or have had time to.
 //     If commits may still be missing, it starts as it would after a restore.
 //  5. The leader audits the running records: it asks each node whether it has those runs.

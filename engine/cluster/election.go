@@ -14,7 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// lease is how long each heartbeat renews the leader's lease for.
+// lease returns the duration of the leader's lease. Each heartbeat renews it.
 func (n *Node) lease() time.Duration { return n.opts.LeaderLease + allowanceFor(n.latency.current) }
 
 // eligibleToLead is false if another node would be a better leader: this one is

@@ -16,9 +16,9 @@ import (
 // maxReportBytes limits the reported runs in one message. A message has at least one.
 const maxReportBytes = 256 << 10
 
-// failover is what a node knows about the store's past.
+// failover is the state that a node needs to detect a database failover and recover from it.
 type failover struct {
-	// position is the store's, as of the last heartbeat.
+	// position is the store's server and latest commit, as of the last heartbeat.
 	position store.ServerPosition
 	// latest is the latest commit that the node has made or seen.
 	latest store.CommitID
@@ -49,7 +49,8 @@ func (f *failover) pending() bool {
 	return f.mayHaveLostCommits && (f.commitsMissing || f.position.CommitServer != f.position.Server)
 }
 
-// storeKnowledge names the new server only once the node has sent all of its runs. The other nodes wait for that.
+// storeKnowledge returns what the node's heartbeats say about the store. After a failover it names
+// the new server only once the node has sent all of its runs. The other nodes wait for that.
 func (n *Node) storeKnowledge() wire.StoreKnowledge {
 	f := &n.failover
 	if len(f.unreported) == 0 && n.unpublished == nil {
@@ -141,7 +142,7 @@ func (n *Node) beginRecovery(view *store.ClusterView) {
 		n.resendResult(f.unreported[i].Ticket)
 	}
 	n.stepDown()
-	// Other nodes may have acted on a commit whose outcome is unknown. Making it again is safe if no other node has led since.
+	// Other nodes may have acted on a commit whose outcome is unknown. Replaying it is safe if no other node has led since.
 	if entry := n.journal.unconfirmed(); entry != nil && entry.previous == f.latest && f.wasLeader {
 		n.confirmCommit(entry.id())
 	}
@@ -170,8 +171,8 @@ func (n *Node) shouldRejoin() bool {
 	return f.rejoining
 }
 
-// rejoinFailed reports whether the node has rejoined on the same server. Its session
-// was then not lost but deleted, for example after a jump of the store's clock.
+// rejoinFailed ends an attempt to rejoin, and reports whether it reached the same server as before. In that
+// case no failover lost the session. A leader deleted it, for example after a jump of the store's clock.
 func (n *Node) rejoinFailed(view *store.ClusterView) bool {
 	f := &n.failover
 	rejoined := f.rejoining

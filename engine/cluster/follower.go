@@ -98,7 +98,6 @@ func (n *Node) failForwarded() {
 	clear(n.forwarded)
 }
 
-// handleToNode acts on a message from a leader.
 func (n *Node) handleToNode(body []byte) {
 	message, err := wire.Decode[wire.ToNode](body)
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 )
 
 // journal holds a leader's latest commits, in order and with no gap, so that it
-// can make them again if the store loses them.
+// can replay them if the store loses them.
 type journal struct {
 	entries []journalEntry
 	bytes   int

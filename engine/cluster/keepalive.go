@@ -42,7 +42,7 @@ func (n *Node) setKeepAlive(heartbeat *store.Heartbeat) {
 	k.server = n.failover.position.Server
 	k.session = n.id
 	k.lastSent = n.lastHeartbeat
-	// The allowance skips a commit that is merely slow, since it holds a lock that the heartbeat would wait for.
+	// The allowance avoids a heartbeat during a commit of normal length, which holds a lock that the heartbeat would wait for.
 	k.interval = min(n.opts.LeaderLease/4, time.Second) + allowanceFor(n.latency.current)
 }
 

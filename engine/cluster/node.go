@@ -31,7 +31,7 @@ type Membership struct {
 	File   store.ConfigFile
 	Config *config.Config
 	// Prepare parses a revision, and readies the node to run its jobs. After an
-	// error the node keeps its config. Nodes that accept the revision, if any, do the work.
+	// error the node keeps its config. If other nodes accept the revision, they get the runs.
 	Prepare func(context.Context, store.Revision) (*config.Config, error)
 	// InitialCommands run before any job starts, if no other node was active when this one joined.
 	InitialCommands []model.Command
@@ -74,14 +74,14 @@ type Node struct {
 	clock storeClock
 	// term is nil unless the node leads.
 	term *term
-	// unsent waits for the leader, which may be this node.
+	// unsent holds what the node has yet to give to the leader, which may be this node.
 	unsent unsent
 	// leasedRuns are the leased runs in progress. A value is true once the node has cancelled the run to fence itself.
 	leasedRuns map[model.Ticket]bool
-	// claimedAt is when each run that came by an offer began.
+	// claimedAt is when the node started each run that it was offered.
 	claimedAt map[model.Ticket]time.Time
 
-	// These outlast a session, so that they can restore what the store loses.
+	// These are kept across sessions, so that the node can restore what a failover loses.
 	failover failover
 	journal  journal
 	attempts attemptLog
@@ -200,7 +200,7 @@ func (n *Node) untilHeartbeat() time.Duration {
 	return HeartbeatInterval - n.sinceHeartbeat()
 }
 
-// AddHint takes a hint from the store.
+// AddHint makes a heartbeat due if the store's hint says that something waits for this node.
 func (n *Node) AddHint(h store.Hint) {
 	if h.All || h.Session == n.id || h.Leader && n.term != nil {
 		n.heartbeatDue = true
@@ -216,20 +216,20 @@ func (n *Node) Leading() bool {
 func (n *Node) LeaderState() *core.State { return n.term.leader.State() }
 
 // Stop makes the node take no more runs. It then leads only while no other node
-// can, and starts only listeners. With halt, it does not start those either.
+// can, and starts only listeners. With halt, it starts no listeners either.
 func (n *Node) Stop(halt bool) {
 	n.stopping = true
 	n.halted = n.halted || halt
 	n.heartbeatDue = true
 }
 
-// Flushed reports whether the store has everything that the node has been given.
+// Flushed reports whether all of the node's inputs have been written to the store.
 func (n *Node) Flushed() bool {
 	stepping := n.term != nil && n.term.step != nil
 	return !n.heartbeatDue && n.upload == nil && !n.unsent.hasItems(false) && !stepping
 }
 
-// HasResults reports whether the node has results that the store lacks.
+// HasResults reports whether any run's result is not yet written to the store.
 func (n *Node) HasResults() bool {
 	if t := n.term; t != nil && t.step != nil && len(t.step.own.results) > 0 {
 		return true
@@ -246,7 +246,7 @@ func (n *Node) HasListenerRuns() bool {
 // Leave ends the session. The node must be stopped and flushed, and have no runs.
 func (n *Node) Leave(ctx context.Context) error {
 	if n.term != nil {
-		// A last step takes in what the others have sent, which would otherwise wait for the cluster's next start.
+		// A last step commits the inbox's entries, which would otherwise wait for the cluster's next start.
 		n.Stop(true)
 		if err := n.Tick(ctx); err != nil {
 			return err

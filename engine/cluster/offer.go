@@ -67,8 +67,9 @@ func (r *parsedRevision) job(key string, spec *config.JobSpec) *config.Job {
 	return job
 }
 
-// dataOf returns the config's values in place of equal ones that were sent, because the worker caches by address.
-func dataOf(job *config.Job, label string, sent *data.Value) (own, merged *data.Value) {
+// dataOf returns a run's trigger data, and that data merged with the job's. If the config has a
+// value equal to the one that was sent, it returns the config's, because the worker caches by pointer.
+func dataOf(job *config.Job, label string, sent *data.Value) (triggerData, merged *data.Value) {
 	for _, t := range job.Triggers {
 		if sent != nil && t.Label() == label && sameData(t.Own, sent) {
 			return t.Own, t.Data
@@ -82,7 +83,7 @@ func dataOf(job *config.Job, label string, sent *data.Value) (own, merged *data.
 	return sent, data.Merge(job.Data, sent)
 }
 
-// sameData compares as JSON, which leaves out the positions.
+// sameData compares as JSON, which leaves out the positions in the source file.
 func sameData(a, b *data.Value) bool {
 	first, errFirst := json.Marshal(a)
 	second, errSecond := json.Marshal(b)

@@ -32,8 +32,8 @@ type peerReports struct {
 	replayable bool
 	// authorReported is true if the node that made latest has reported.
 	authorReported bool
-	// authorLedToTheEnd is true if that node also still held the lease at the failover. So latest was the last commit.
-	authorLedToTheEnd bool
+	// authorHeldLease is true if that node still held the lease at the failover, which means that no commit followed latest.
+	authorHeldLease bool
 }
 
 func (n *Node) summarizeReports() peerReports {
@@ -63,7 +63,7 @@ func (n *Node) summarizeReports() peerReports {
 		}
 		if known.Latest == r.latest && p.Session == r.latest.Session {
 			r.authorReported = true
-			r.authorLedToTheEnd = known.WasLeader
+			r.authorHeldLease = known.WasLeader
 		}
 	}
 	return r
@@ -93,12 +93,16 @@ func (n *Node) planRecovery() recoveryPlan {
 	case !n.hasReported() || r.replayable && withinTimeout:
 		return recoveryPlan{wait: true}
 	case lost && !r.anySilent && r.authorReported:
+		// Every node has reported, so waiting would add nothing.
 		return recoveryPlan{lostThrough: lostThrough}
-	case lost || r.anySilent && f.mayHaveLostCommits && !r.authorLedToTheEnd:
+	case lost || r.anySilent && f.mayHaveLostCommits && !r.authorHeldLease:
+		// A silent node may know of later commits, or may still have runs in progress.
 		return recoveryPlan{wait: withinTimeout || r.anySilentAlive, lostThrough: lostThrough}
 	case f.mayHaveLostCommits:
+		// The server was replaced, but the reports show that no commit is missing.
 		return recoveryPlan{wait: r.anySilent && waited < n.opts.LeaderLease}
 	default:
+		// The server seems only to have restarted.
 		return recoveryPlan{wait: r.anySilent && waited < staleAfter}
 	}
 }
@@ -125,7 +129,7 @@ func (n *Node) reportedSessions() []model.Session {
 	return sessions
 }
 
-// replayJournal makes lost commits again, until the next heartbeat is due.
+// replayJournal replays lost commits until the next heartbeat is due.
 // It returns false if the journal does not have the commit that follows the store's latest.
 func (n *Node) replayJournal(ctx context.Context) (replaying bool, err error) {
 	position := n.failover.position

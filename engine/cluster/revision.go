@@ -11,7 +11,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// revisions is a node's part in the cluster's config.
+// revisions tracks the config file that a node publishes, and the revisions that it uses.
 type revisions struct {
 	// file is the node's own config file.
 	file store.ConfigFile
@@ -22,7 +22,7 @@ type revisions struct {
 
 	// activeRevision is the store's newest revision.
 	activeRevision int64
-	// publishedRevision was active after the node last published its file.
+	// publishedRevision is the revision that was active just after the node last published its file.
 	publishedRevision int64
 	// triedRevision is the last that the node has tried to parse.
 	triedRevision int64
@@ -48,7 +48,8 @@ func (n *Node) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
 	n.heartbeatDue = true
 }
 
-// publishFile must follow a heartbeat that has the file's digest. Otherwise a node that starts meanwhile could undo the change.
+// publishFile starts or completes the publication of the node's file. It must follow a heartbeat
+// that has the file's digest. Otherwise a node that starts meanwhile could undo the change.
 func (n *Node) publishFile(ctx context.Context) error {
 	if n.unpublished == nil {
 		return nil

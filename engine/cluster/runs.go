@@ -41,7 +41,7 @@ func (n *Node) cancelLeasedRuns() {
 	}
 }
 
-// startRun starts a run, unless the process has been paused for so long that the leader may have given the run up.
+// startRun starts a run, unless the process has been paused for so long that the leader may have declared the node dead.
 func (n *Node) startRun(start *model.Start) {
 	if n.sinceHeartbeat() >= n.selfFenceAfter() {
 		n.returnUnstarted(start.Ticket)

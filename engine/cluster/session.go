@@ -12,10 +12,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// maxAcknowledgementDelay is how long the IDs of received messages stay valid. After a failover
-// the store gives out the same IDs again, so a late acknowledgement could delete a new leader's
-// message unread. A new leader waits longer than this for a silent node. A node that is late
-// first checks that the server is the same, and acknowledges in the heartbeat after that.
+// maxAcknowledgementDelay is how long after receiving a message the node may acknowledge it.
+// After a failover the store reuses message IDs, so a late acknowledgement could delete an unread
+// message from a new leader. A new leader waits longer than this for a silent node. A node that is
+// late uses one heartbeat to check that the server is the same, and acknowledges in the next.
 const maxAcknowledgementDelay = staleAfter / 2
 
 // session is the state that a node loses when it is declared dead.
@@ -36,7 +36,7 @@ type session struct {
 	toLeader []byte
 	sending  items
 	serial   int64
-	// received are the IDs of the messages that the node handled at receivedAt, and has not acknowledged.
+	// received are the IDs of the messages that the node has handled but not acknowledged, as of receivedAt.
 	received   []int64
 	receivedAt ClockReading
 	// forwarded are the requests that wait for the leader's response, by number.
@@ -201,7 +201,7 @@ func (n *Node) updateRoster(view *store.ClusterView) {
 }
 
 // checkStarted finds out whether the cluster was already scheduling when the node joined. The sessions of
-// crashed nodes stay in the store, so the proof is an active node's heartbeat that is later than the join.
+// crashed nodes stay in the store, so an active node counts only if it sent a heartbeat after the join.
 func (n *Node) checkStarted() {
 	anyWasActive := false
 	for i := range n.roster.Peers {

@@ -55,9 +55,9 @@ func requestSize(r **leader.Request) int {
 	return itemOverhead + commandsSize((*r).Commands)
 }
 
-func reportedRunSize(w *core.ReportedRun) int {
-	size := recordOverhead + inputBytes(w.Inputs)
-	if r := w.Result; r != nil {
+func reportedRunSize(run *core.ReportedRun) int {
+	size := recordOverhead + inputBytes(run.Inputs)
+	if r := run.Result; r != nil {
 		size += len(r.State) + len(r.Output) + len(r.Error) + recordOverhead*(1+len(r.Commands))
 	}
 	return size

@@ -89,7 +89,7 @@ func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error
 }
 
 // adjustInboxLimit keeps steps short. An entry can be large or need a round trip to
-// the store, and a step that outlasts the lease would depose each leader in turn.
+// the store. If a step took longer than the lease, every leader would lose its lease on the same entries.
 func (t *term) adjustInboxLimit(took time.Duration) {
 	switch {
 	case !t.behind:
@@ -169,8 +169,8 @@ func (n *Node) readInbox(inbox []store.InboxEntry) {
 	}
 }
 
-// members lists the sessions that keep their runs. A deleted session is listed
-// until the whole inbox has been read, because its results may be there.
+// members lists the sessions that the core must treat as alive. A deleted session is
+// listed until the whole inbox has been read, because its results may be there.
 func (n *Node) members() []model.Member {
 	t := n.term
 	members := make([]model.Member, len(t.roster.Peers))
@@ -216,6 +216,7 @@ func (n *Node) noteCommitted(batch *core.Batch) {
 		}
 	}
 	for r, replies := range t.leader.Replies(batch) {
+		// A command from SQL has no caller to reply to, so its refusal is reported as a warning.
 		hasCaller := r.Replies != nil || r.Remote.Session != 0
 		if !hasCaller && len(replies) > 0 && replies[0].Refusal != nil {
 			c := &r.Commands[0]

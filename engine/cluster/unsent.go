@@ -16,7 +16,7 @@ const (
 	maxRequestBytes = 32 << 20
 )
 
-// items are things that a node has for the leader.
+// items are what a node sends to the leader.
 type items struct {
 	results  []model.Result
 	progress []model.Output
@@ -27,8 +27,8 @@ type items struct {
 // unsent holds a node's items until they are taken, a batch at a time.
 type unsent struct {
 	items
-	// holdProgress keeps the progress here while the leader has a backlog. Here a
-	// run's newer output replaces its older output. In the inbox it would not.
+	// holdProgress delays progress while the leader has a backlog. A run's newer output
+	// replaces its older output in this list, whereas the inbox would keep both.
 	holdProgress bool
 	// rewriteBytes has the size of each run's inputs, if they are large. They count
 	// towards the size of its result, because the leader writes them again with the outcome.
@@ -113,15 +113,10 @@ func (u *unsent) putBack(batch items, mayBeCommitted bool) {
 
 // AddProgress takes a run's output so far. It replaces the run's older output.
 func (n *Node) AddProgress(output model.Output) {
-	i := slices.IndexFunc(n.unsent.progress, func(o model.Output) bool { return o.Run == output.Run })
-	if i >= 0 {
-		n.unsent.progress[i] = output
-		return
-	}
-	n.unsent.progress = append(n.unsent.progress, output)
+	n.unsent.progress = leader.AppendProgress(n.unsent.progress, output)
 }
 
-// AddNotices takes events for the listeners.
+// AddNotices takes events for the listeners. It converts their times to the store's clock, once that is known.
 func (n *Node) AddNotices(events ...event.Event) {
 	u := &n.unsent
 	if len(events) == 0 || totalSize(u.notices, eventSize) >= maxNoticeBytes {

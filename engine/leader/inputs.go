@@ -8,13 +8,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxNotices limits the events that wait for listeners while the store is down.
+// maxNotices limits the notices that wait while the store is down. A notice is an event
+// from outside the core that has not yet been given to the listeners.
 const maxNotices = 1000
 
 // pendingInputs holds inputs until a step has committed them.
 type pendingInputs struct {
 	core.Inputs
-	// requests are the owners of Commands, in the same order.
+	// requests are those that Commands came from, in the same order.
 	requests []*Request
 
 	// stepped and steppedRequests are the part that the last step was given. More can arrive after a failed commit.
@@ -66,15 +67,22 @@ func (l *Leader) HasInputs() bool {
 // HasResults reports whether a run's result is not yet committed.
 func (l *Leader) HasResults() bool { return len(l.pending.Results) > 0 }
 
-// addProgress replaces the run's older output, so that output cannot pile up while the store is down.
-func (p *pendingInputs) addProgress(output model.Output) {
-	unstepped := p.Progress[len(p.stepped.Progress):]
-	i := slices.IndexFunc(unstepped, func(o model.Output) bool { return o.Run == output.Run })
-	if i >= 0 {
-		unstepped[i] = output
-		return
+// AppendProgress adds a run's output so far to a list that waits for the store. It replaces
+// the run's older output, so that the list stays small while the store is slow or down.
+func AppendProgress(waiting []model.Output, output model.Output) []model.Output {
+	i := slices.IndexFunc(waiting, func(o model.Output) bool { return o.Run == output.Run })
+	if i < 0 {
+		return append(waiting, output)
 	}
-	p.Progress = append(p.Progress, output)
+	waiting[i] = output
+	return waiting
+}
+
+// addProgress does not replace output that the last step was given, because dropStepped may still remove that.
+func (p *pendingInputs) addProgress(output model.Output) {
+	stepped := len(p.stepped.Progress)
+	unstepped := AppendProgress(p.Progress[stepped:], output)
+	p.Progress = append(p.Progress[:stepped], unstepped...)
 }
 
 // beginStep returns all pending inputs, and remembers which they were.
@@ -107,6 +115,7 @@ func (p *pendingInputs) dropStepped() {
 	if p.Config == done.Config {
 		p.Config = nil
 	}
+	// A different list of members arrived after the step, and must stay.
 	if len(done.Members) > 0 && len(p.Members) > 0 && &p.Members[0] == &done.Members[0] {
 		p.Members = nil
 	}

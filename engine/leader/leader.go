@@ -1,5 +1,5 @@
-// Package leader is the one path from inputs to actions. A single engine, the
-// leader of a cluster and `sidereal simulate` all use it.
+// Package leader steps the core, commits its decisions, and acts on them. A single
+// engine, the leader of a cluster and `sidereal simulate` all use it.
 //
 // The caller adds inputs and requests as they arrive, and calls [Leader.Step].
 // Each step does the following, in order:
@@ -47,7 +47,7 @@ type Options struct {
 	Cancel func(event.RunID, event.Reason)
 }
 
-// Leader decides for one store. It is not safe for concurrent use.
+// Leader schedules the jobs of one store. It is not safe for concurrent use.
 type Leader struct {
 	opts    Options
 	epoch   store.Epoch
@@ -137,7 +137,7 @@ func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batc
 	return batch, nil
 }
 
-// commit first reads the large inputs that the core does not keep in memory, because records are written whole.
+// commit writes the batch. It first reads the large inputs that the core does not keep in memory, because records are written whole.
 func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
 	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
 	if err != nil {

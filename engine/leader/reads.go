@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// withdrawalPage bounds the records that one step checks after the clock has come back from a jump.
+// withdrawalPage bounds the records that one step checks after a forward jump of the clock has been undone.
 const withdrawalPage = 250
 
 // moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
@@ -56,7 +56,8 @@ func (r *reader) readWithdrawalPage(ctx context.Context, state *core.State) (err
 	return err
 }
 
-// readPage reads only one request once the step has read core.StepBytes. Each job needs its first request to compete for a slot.
+// readPage reads a page of a job's queued requests. Once the step has read core.StepBytes,
+// it reads only the first request, which the job needs in order to compete for a slot.
 func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
 	if r.bytes >= core.StepBytes {
 		page.Limit = 1
@@ -82,13 +83,15 @@ func (r *reader) count(record *model.Run) {
 
 // addFound adds the result of a look-up to the inputs, unless the store has no such record.
 func (r *reader) addFound(record model.Run, err error) error {
-	if err == nil {
-		r.count(&record)
-		r.in.Found = append(r.in.Found, record)
-	} else if errors.Is(err, store.ErrNoRun) {
+	if errors.Is(err, store.ErrNoRun) {
 		return nil
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	r.count(&record)
+	r.in.Found = append(r.in.Found, record)
+	return nil
 }
 
 // readNamedRecords reads the records that the commands name by id or by key.
@@ -147,7 +150,8 @@ func (r *reader) readMoves(ctx context.Context, moves []core.Move) error {
 	return nil
 }
 
-// readMove reads the queue first, so that requests start in order while the rest is moved.
+// readMove reads the next records to move to a renamed job. Queued requests come first,
+// so that they start in order while the history is moved.
 func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err error) {
 	move.Runs, err = r.store.Queued(ctx, move.From, model.QueueCursor{}, limit)
 	if err != nil {

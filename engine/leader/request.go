@@ -15,7 +15,7 @@ type Request struct {
 	// Replies and Answer receive the response, if the caller is on this node. They are closed if none will come.
 	Replies chan []model.Reply
 	Answer  chan model.Answer
-	// WaitsForLeader keeps the request for as long as a cluster has no leader.
+	// WaitsForLeader keeps the request queued while a cluster has no leader. Otherwise it fails after a few seconds.
 	WaitsForLeader bool
 
 	// Remote is set if the caller is on another node.
@@ -59,7 +59,7 @@ func (l *Leader) Submit(r *Request) {
 	l.pending.Commands = append(l.pending.Commands, r.Commands...)
 }
 
-// AnswerQueries works even while the store is down.
+// AnswerQueries answers this node's queries from memory, so it works even while the store is down.
 func (l *Leader) AnswerQueries() {
 	for _, r := range l.queries {
 		r.Answer <- l.state.Answer(*r.Query)

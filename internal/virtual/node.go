@@ -23,7 +23,7 @@ const retryAfter = time.Second
 type Node struct {
 	Name  string
 	Store store.Store
-	// Now is what its clock shows. Setting it steps the clock.
+	// Now is the time on the node's wall clock. Setting it steps the clock.
 	Now time.Time
 	// Work says how long a run takes and how it ends.
 	Work func(*model.Start) (time.Duration, model.Result)
@@ -35,7 +35,7 @@ type Node struct {
 	session model.Session
 	// inputs are those of the next step.
 	inputs core.Inputs
-	// uptime is the clock that cannot be stepped.
+	// uptime is the node's monotonic clock.
 	uptime time.Duration
 	// running is sorted so that the first to end is last.
 	running []simulatedRun

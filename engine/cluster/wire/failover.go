@@ -14,7 +14,7 @@ type CommitID struct {
 	Session model.Session `json:"session,omitzero,string"`
 }
 
-// StoreKnowledge is what a node knows of the store's past. The nodes compare it after a failover.
+// StoreKnowledge is what a node knows about the store's server and commits. The nodes compare it after a failover.
 type StoreKnowledge struct {
 	// Server and Timeline identify the last database server to which the node has finished reporting.
 	Server   string `json:"server,omitzero"`
@@ -23,7 +23,7 @@ type StoreKnowledge struct {
 	Latest CommitID `json:"latest,omitzero"`
 	// WasLeader is true if it still held the lease when the server changed.
 	WasLeader bool `json:"led,omitzero"`
-	// JournalFirst and JournalLast are the range of commits that it can make again.
+	// JournalFirst and JournalLast are the range of commits that it can replay.
 	JournalFirst int64 `json:"journal_first,omitzero"`
 	JournalLast  int64 `json:"journal_last,omitzero"`
 }
@@ -41,25 +41,25 @@ type ReportedRun struct {
 	Inputs      map[string]string `json:"inputs,omitzero"`
 	Event       *Event            `json:"event,omitzero"`
 	File        []byte            `json:"file,omitzero"`
-	Own         *data.Value       `json:"own,omitzero"`
+	TriggerData *data.Value       `json:"own,omitzero"`
 	Backfill    bool              `json:"backfill,omitzero"`
 	Result      *Result           `json:"result,omitzero"`
 }
 
 // FromReportedRun converts from the engine's type.
-func FromReportedRun(w core.ReportedRun) ReportedRun {
+func FromReportedRun(r core.ReportedRun) ReportedRun {
 	return ReportedRun{
-		Ticket: FromTicket(w.Ticket), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
-		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, FromEvent),
-		File: w.File, Own: w.TriggerData, Backfill: w.Backfill, Result: optional(w.Result, FromResult),
+		Ticket: FromTicket(r.Ticket), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
+		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, FromEvent),
+		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Result: optional(r.Result, FromResult),
 	}
 }
 
 // Model converts to the engine's type.
-func (w ReportedRun) Model() core.ReportedRun {
+func (r ReportedRun) Model() core.ReportedRun {
 	return core.ReportedRun{
-		Ticket: w.Ticket.Model(), Job: w.Job, Trigger: w.Trigger, ScheduledAt: w.ScheduledAt, StartedAt: w.StartedAt,
-		Attempt: w.Attempt, Node: w.Node, Session: w.Session, Inputs: w.Inputs, Event: optional(w.Event, Event.Model),
-		File: w.File, TriggerData: w.Own, Backfill: w.Backfill, Result: optional(w.Result, Result.Model),
+		Ticket: r.Ticket.Model(), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
+		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, Event.Model),
+		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Result: optional(r.Result, Result.Model),
 	}
 }

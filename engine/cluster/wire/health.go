@@ -23,7 +23,7 @@ type Health struct {
 	PausedListeners []string `json:"paused_listeners,omitzero"`
 }
 
-// Alert is the event that says that the store is down, and what became of it at one listener.
+// Alert is the event that says that the store is down, with the outcome of its delivery to one listener.
 type Alert struct {
 	Event      Event     `json:"event"`
 	Attempt    int       `json:"attempt,omitzero"`

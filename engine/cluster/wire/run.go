@@ -11,20 +11,20 @@ import (
 
 // Ticket identifies one assignment of a run to a node.
 type Ticket struct {
-	Run         event.RunID `json:"Run,omitzero"`
-	Try         int         `json:"Try,omitzero"`
-	Term        int64       `json:"Term,omitzero"`
-	DataVersion int64       `json:"DataVersion,omitzero"`
+	Run          event.RunID `json:"Run,omitzero"`
+	Assignment   int         `json:"Try,omitzero"`
+	Epoch        int64       `json:"Term,omitzero"`
+	StateVersion int64       `json:"DataVersion,omitzero"`
 }
 
 // FromTicket converts from the engine's type.
 func FromTicket(t model.Ticket) Ticket {
-	return Ticket{Run: t.Run, Try: t.Assignment, Term: t.Epoch, DataVersion: t.StateVersion}
+	return Ticket{Run: t.Run, Assignment: t.Assignment, Epoch: t.Epoch, StateVersion: t.StateVersion}
 }
 
 // Model converts to the engine's type.
 func (t Ticket) Model() model.Ticket {
-	return model.Ticket{Run: t.Run, Assignment: t.Try, Epoch: t.Term, StateVersion: t.DataVersion}
+	return model.Ticket{Run: t.Run, Assignment: t.Assignment, Epoch: t.Epoch, StateVersion: t.StateVersion}
 }
 
 // Offer is a run for a node to start. It names the job and its vetoes, which the
@@ -35,7 +35,7 @@ type Offer struct {
 	VetoKeys      []string          `json:"VetoKeys,omitzero"`
 	Added         *config.JobSpec   `json:"Added,omitzero"`
 	Trigger       string            `json:"Trigger,omitzero"`
-	Own           *data.Value       `json:"Own,omitzero"`
+	TriggerData   *data.Value       `json:"Own,omitzero"`
 	ScheduledAt   time.Time         `json:"ScheduledAt,omitzero"`
 	StartedAt     time.Time         `json:"StartedAt,omitzero"`
 	PreviousAt    time.Time         `json:"PreviousAt,omitzero"`
@@ -61,7 +61,7 @@ type Offer struct {
 func FromOffer(o model.Start) Offer {
 	return Offer{
 		Ticket: FromTicket(o.Ticket), JobKey: o.Job.Key, VetoKeys: Map(o.Vetoes, jobKey), Added: o.Added,
-		Trigger: o.Trigger, Own: o.TriggerData, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
+		Trigger: o.Trigger, TriggerData: o.TriggerData, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
@@ -72,7 +72,7 @@ func FromOffer(o model.Start) Offer {
 // Model converts to the engine's type.
 func (o Offer) Model() model.Start {
 	return model.Start{
-		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, TriggerData: o.Own, ScheduledAt: o.ScheduledAt,
+		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, TriggerData: o.TriggerData, ScheduledAt: o.ScheduledAt,
 		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,

@@ -30,9 +30,9 @@ const Version = 1
 type NodeInfo struct {
 	Version int    `json:"version,omitzero"`
 	Node    string `json:"node"`
-	// Plugins are those that it has. Nil means all.
+	// Plugins are the node's plugins. Nil means all.
 	Plugins []string `json:"plugins"`
-	// Digest is that of its own file.
+	// Digest is the digest of the node's own config file.
 	Digest string `json:"digest"`
 	// Revision is the one that it uses, and TriedRevision is the newest that it has tried to use.
 	Revision      int64 `json:"revision"`
@@ -96,7 +96,7 @@ type Response struct {
 // Receipt lists the offers of one message. The store gives it to the leader once they are claimed or have expired.
 type Receipt []Ticket
 
-// Message is anything that is sent by itself. A Command is what sidereal.schedule sends from SQL.
+// Message is any top-level value that is sent. A top-level Command comes from the SQL function sidereal.schedule.
 type Message interface {
 	ToLeader | ToNode | Receipt | Command | NodeInfo | answer
 }
