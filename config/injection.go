@@ -77,7 +77,7 @@ func (p *parser) checkCommandInjection(command *data.Value) {
 		args := command.Items[i+1:]
 		cause := "is part of a script for " + program + ", which would run its value as code"
 		switch strings.TrimRight(program, "0123456789.") {
-		case "sh", "ash", "bash", "dash", "ksh", "zsh", "fish":
+		case "sh", "ash", "bash", "dash", "ksh", "mksh", "zsh", "fish":
 			const remedy = `pass it in env and write "$NAME"`
 			if script := shellScriptIn(args); !reportReference(p.report, script, isUntrusted, cause, remedy) {
 				reportReference(p.warn, script, data.Ref.IsSecret, cause, remedy)
