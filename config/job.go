@@ -76,10 +76,9 @@ const (
 
 // jobOptions lists the job keys whose value goes directly into a field of Job.
 //
-// To add a key, add a field to Job and a row here, and run "go test ./config -update" to update
-// docs/configuration.md. Parsing, inheritance from defaults, the JSON Schema, the reload digest
-// and "sidereal diff" all follow from the row. The HTTP API accepts the key once JobSpec has a
-// field with the same JSON name.
+// To add a key, add a field to Job and a row here. Parsing, inheritance from defaults, the JSON
+// Schema, the reload digest and "sidereal diff" all follow from the row. "Adding a job key" in
+// CONTRIBUTING.md has the remaining steps, for the manual and the HTTP API.
 var jobOptions = []jobOption{
 	{
 		name:          "description",

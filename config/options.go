@@ -22,7 +22,8 @@ type jobOption struct {
 	notInDefaults, inListeners bool
 	// secret keeps the value out of "sidereal diff".
 	secret bool
-	// hint, defaultDoc and doc are the same as in key.
+	// hint describes a valid value in error messages, after the words "give it". defaultDoc and doc
+	// are the Markdown for the manual's Default and Meaning columns, and for the JSON Schema.
 	hint, defaultDoc, doc string
 }
 

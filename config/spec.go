@@ -33,7 +33,8 @@ type TriggerSpec struct {
 }
 
 // JobSpec is a job that is added at run time. Its JSON names are the keys of the jobs file, and it
-// is stored as JSON.
+// is stored as JSON. Nodes also send it to each other, so a new field changes the golden files of
+// engine/cluster/wire. client.JobSpec must have the same fields.
 type JobSpec struct {
 	Name        string `json:"name"`
 	Group       string `json:"group,omitempty"`

@@ -108,7 +108,8 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 	}
 }
 
-// markRunning notes that the job itself has started.
+// markRunning records that the job itself has started, and emits run.started. r.job.def can be nil
+// if the job was removed while the run was offered to another node.
 func (l *lifecycle) markRunning(r *run) {
 	r.setState(runRunning)
 	if r.record.StartedAt.IsZero() {

@@ -108,7 +108,10 @@ type Event struct {
 	Took time.Duration `json:"took,omitzero"`
 	// Late is the delay between when a run was due and when it started.
 	Late time.Duration `json:"late,omitzero"`
-	// Note replaces the summary that would be built from the other fields.
+	// Note replaces the summary that would be built from the other fields, so it should name the job,
+	// if there is one. Summary appends the first line of Error, unless Note contains it. For
+	// SchedulerStandby and SchedulerResumed, Note is instead appended to the usual summary.
+	// The log has no separate field for Note.
 	Note string `json:"note,omitzero"`
 }
 
