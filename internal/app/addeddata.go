@@ -41,7 +41,7 @@ func eachJob(ctx context.Context, scheduler engine.Scheduler, only model.Conditi
 	}
 }
 
-// addedJob is what was added at run time for one job: the job itself, triggers, or both.
+// addedJob is a job that was added at run time, or that has triggers that were.
 type addedJob struct {
 	key string
 	// spec is nil for a job in the file.
@@ -74,7 +74,7 @@ func (a *app) lastAdded() []addedJob {
 	return nil
 }
 
-// refreshAdded sets inputs.added, and reports whether the list has changed.
+// refreshAdded asks the engine for the added jobs and stores them in inputs. It reports whether the list has changed.
 func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (changed bool) {
 	last := a.lastAdded()
 	added, err := a.listAdded(ctx)
@@ -91,7 +91,7 @@ func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (chang
 // deployment is a config with one version of each plugin.
 type deployment struct {
 	cfg *config.Config
-	// schema returns nil for a plugin whose data is not to be checked.
+	// schema returns a plugin's schema, or nil to skip the check of that plugin's data.
 	schema func(plugin string) *data.Schema
 }
 

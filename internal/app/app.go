@@ -27,7 +27,7 @@ type Options struct {
 	StateDir string
 	// Node overrides scheduler.node, so that replicas can share one file.
 	Node string
-	// Standby starts no run until an operator ends the standby.
+	// Standby starts the scheduler on standby, so that no job runs until an operator ends it.
 	Standby bool
 	// Events gets the scheduler's events, and must not block.
 	Events event.Sink
@@ -41,7 +41,7 @@ type Options struct {
 type app struct {
 	opts    Options
 	secrets *secret.Keeper
-	// events masks secrets. What is sent to output must already be masked.
+	// The events sink masks secrets. The output sink does not, so its senders must.
 	events, output event.Sink
 	feed           server.Feed
 	metrics        *metrics.Metrics
@@ -51,10 +51,10 @@ type app struct {
 	state          stateDir
 	guard          *stateGuard
 	configs        configs
-	reloads        reloads
-	withheld       withheld
+	reloads        reloadState
+	withheld       withheldVariables
 	waitFor        waitForState
-	shutdown       shutdown
+	shutdown       shutdownState
 	// hasStartedBefore is true if the state folder shows that this is not the first start.
 	hasStartedBefore bool
 
@@ -64,11 +64,11 @@ type app struct {
 	watchTriggers *watchTriggers
 	api           apiServer
 	// cluster is nil unless the store is PostgreSQL.
-	cluster *cluster
+	cluster *clusterMember
 }
 
 func newApp(opts Options, state stateDir) *app {
-	a := &app{opts: opts, state: state, secrets: secret.New(), reloads: newReloads(), pluginHealth: newPluginHealth()}
+	a := &app{opts: opts, state: state, secrets: secret.New(), reloads: newReloadState(), pluginHealth: newPluginHealth()}
 	a.engine = engine.New(engine.Options{})
 	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
 	a.engine.Events = a.secrets.Sink(multiSink{opts.Events, a.metrics, &a.feed})

@@ -12,14 +12,14 @@ import (
 )
 
 const (
-	// recheckInterval is how often a rejected candidate is validated again, because
-	// the added job that it rejects may have been deleted.
+	// recheckInterval is how often a rejected candidate is validated again. The added
+	// job whose data was invalid for it may have been deleted since.
 	recheckInterval = time.Minute
 	// queryRetryInterval is used instead while the engine does not answer.
 	queryRetryInterval = 2 * time.Second
 )
 
-// validationInputs are what a config is validated together with.
+// validationInputs are the plugin versions and added jobs that a config must be compatible with.
 type validationInputs struct {
 	// candidates are the plugin versions on disk that are not active.
 	candidates []*pluginhost.Plugin
@@ -51,7 +51,7 @@ func (a *app) validateCandidates(ctx context.Context) {
 		if err := a.replacePlugins(ctx); err != nil {
 			interval = queryRetryInterval
 		} else if interval == queryRetryInterval {
-			// The engine answers again. A config may have been rejected only because it did not.
+			// The engine responds again. A config may have been rejected only because a query failed.
 			interval = recheckInterval
 			a.retryRejectedConfig()
 		}
@@ -116,7 +116,7 @@ func (a *app) checkCandidate(ctx context.Context, cfg *config.Config, candidate 
 }
 
 // checkData validates the data of cfg and of the added jobs against the active version of
-// each plugin that has no accepted candidate. remotePlugins exist on other nodes.
+// each plugin that has no accepted candidate. cfg may also use remotePlugins, which other nodes have.
 func (a *app) checkData(ctx context.Context, cfg *config.Config, remotePlugins []string, added []addedJob, candidates candidateResults) config.Problems {
 	problems, _ := checkFileData(ctx, a.plugins, cfg, remotePlugins, candidates) // The host reports broken plugins itself.
 	active := a.activeDeployment(ctx)
@@ -130,7 +130,7 @@ func (a *app) checkData(ctx context.Context, cfg *config.Config, remotePlugins [
 	if len(problems) == 0 {
 		return nil
 	}
-	// The edit may be meant for a candidate, so say why that was not used.
+	// The edit may have been written for a new plugin version, so report why that version was rejected.
 	for candidate, causes := range candidates.rejected {
 		problems = append(problems, config.Problem{
 			Pos:    causes[0].Pos,

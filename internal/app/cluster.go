@@ -11,23 +11,24 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
-	enginecluster "github.com/sidereal-scheduler/sidereal/engine/cluster"
+	"github.com/sidereal-scheduler/sidereal/engine/cluster"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// cluster connects the app to the engine's cluster mode. It also wraps the store that the engine uses.
-type cluster struct {
+// clusterMember runs the engine as one node of a cluster. It also wraps the store that the engine uses.
+type clusterMember struct {
 	store.Cluster
 	app *app
 	// startFile is the file that this node joins with. Its Source is nil if the file is invalid.
 	startFile store.ConfigFile
 	// publishedDigest is the digest of the last valid content of this node's file.
 	publishedDigest string
-	// warnedOfZone is used only by prepareRevision.
+	// warnedOfZone needs no lock, because only prepareRevision uses it.
 	warnedOfZone bool
 
+	// refreshMu serializes refreshPlugins, which stores the names of this node's plugins in plugins.
 	refreshMu sync.Mutex
 	plugins   atomic.Pointer[[]string]
 }
@@ -43,7 +44,7 @@ func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.S
 	if err != nil {
 		return nil, err
 	}
-	a.cluster = &cluster{Cluster: opened, app: a, startFile: encodeConfigFile(src), publishedDigest: src.Digest()}
+	a.cluster = &clusterMember{Cluster: opened, app: a, startFile: encodeConfigFile(src), publishedDigest: src.Digest()}
 	if rejected := a.configState().Rejected; rejected != nil {
 		if err := a.cluster.joinWithInvalidFile(ctx, src, rejected.Problems); err != nil {
 			opened.Close()
@@ -58,7 +59,7 @@ func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.S
 
 // joinWithInvalidFile makes the node use the cluster's revision. If the cluster has
 // none yet, the node publishes its last good config.
-func (c *cluster) joinWithInvalidFile(ctx context.Context, invalid *config.Source, problems config.Problems) error {
+func (c *clusterMember) joinWithInvalidFile(ctx context.Context, invalid *config.Source, problems config.Problems) error {
 	revision, err := c.Revision(ctx)
 	if err != nil {
 		return err
@@ -87,11 +88,11 @@ func encodeConfigFile(src *config.Source) store.ConfigFile {
 	return store.ConfigFile{Digest: src.Digest(), Source: source}
 }
 
-func (c *cluster) run(ctx context.Context, initialCommands []model.Command) error {
+func (c *clusterMember) run(ctx context.Context, initialCommands []model.Command) error {
 	a := c.app
 	cfg := c.fallbackConfig(ctx)
 	c.refreshPlugins()
-	return a.engine.RunCluster(ctx, c, a.worker, enginecluster.Membership{
+	return a.engine.RunCluster(ctx, c, a.worker, cluster.Membership{
 		File:            c.startFile,
 		Config:          cfg,
 		Prepare:         c.prepareRevision,
@@ -104,9 +105,9 @@ func (c *cluster) run(ctx context.Context, initialCommands []model.Command) erro
 	})
 }
 
-// publishLocalConfig publishes this node's file as a revision. If the content is the same as last
-// time, the reload was forced, so it counts as requested.
-func (c *cluster) publishLocalConfig(src *config.Source, requested bool) {
+// publishLocalConfig publishes this node's file as a revision. Unchanged content is reloaded
+// only on request, as after SIGHUP, so it is published as if requested were true.
+func (c *clusterMember) publishLocalConfig(src *config.Source, requested bool) {
 	file := encodeConfigFile(src)
 	mode := store.OnChange
 	if requested || file.Digest == c.publishedDigest {
@@ -118,7 +119,7 @@ func (c *cluster) publishLocalConfig(src *config.Source, requested bool) {
 
 // PublishConfig stores a valid file with the cluster's default time zone. For an
 // invalid file, it only returns the number of the current revision.
-func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
+func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
@@ -131,13 +132,13 @@ func (c *cluster) PublishConfig(ctx context.Context, file store.ConfigFile, mode
 }
 
 // Decide records the duration of each commit in the metrics.
-func (c *cluster) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
+func (c *clusterMember) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	start := time.Now()
 	defer func() { c.app.metrics.ObserveCommit(time.Since(start)) }()
 	return c.Cluster.Decide(ctx, epoch, d)
 }
 
-func (c *cluster) parseRevision(revision store.Revision) (*config.Config, error) {
+func (c *clusterMember) parseRevision(revision store.Revision) (*config.Config, error) {
 	var src config.Source
 	if err := json.Unmarshal(revision.Source, &src); err != nil {
 		return nil, fmt.Errorf("read the cluster's config: %w", err)
@@ -147,7 +148,7 @@ func (c *cluster) parseRevision(revision store.Revision) (*config.Config, error)
 
 // prepareRevision makes a revision the active config, and activates the candidates that accept it.
 // It returns an error if this node's plugins reject the revision's data.
-func (c *cluster) prepareRevision(ctx context.Context, revision store.Revision) (*config.Config, error) {
+func (c *clusterMember) prepareRevision(ctx context.Context, revision store.Revision) (*config.Config, error) {
 	a := c.app
 	cfg, err := c.parseRevision(revision)
 	if err != nil {
@@ -178,7 +179,7 @@ func (c *cluster) prepareRevision(ctx context.Context, revision store.Revision) 
 }
 
 // refreshPlugins updates and returns the list of this node's plugins.
-func (c *cluster) refreshPlugins() []string {
+func (c *clusterMember) refreshPlugins() []string {
 	c.refreshMu.Lock()
 	defer c.refreshMu.Unlock()
 	names := c.app.plugins.Names(c.app.activeConfig().PluginDir)
@@ -188,7 +189,7 @@ func (c *cluster) refreshPlugins() []string {
 }
 
 // advertisedPlugins lists the plugins that this node takes runs for. It is empty during scheduler.wait_for.
-func (c *cluster) advertisedPlugins() []string {
+func (c *clusterMember) advertisedPlugins() []string {
 	if c.app.waitFor.isWaiting() {
 		return []string{}
 	}

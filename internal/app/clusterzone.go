@@ -16,7 +16,7 @@ const unnamedZone = "Local"
 // inClusterZone returns the file's source with the default time zone of the current revision,
 // so that schedules do not depend on which node reads the file. If the revision's zone
 // has no name or could not be loaded, the file keeps its own.
-func (c *cluster) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
+func (c *clusterMember) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
 	var src, active config.Source
 	if err := json.Unmarshal(file.Source, &src); err != nil {
 		return nil, fmt.Errorf("read this node's config: %w", err)
@@ -34,7 +34,7 @@ func (c *cluster) inClusterZone(ctx context.Context, file store.ConfigFile) (*co
 }
 
 // fallbackConfig is the config to use if the node rejects the cluster's revision: its own file, in the cluster's zone.
-func (c *cluster) fallbackConfig(ctx context.Context) *config.Config {
+func (c *clusterMember) fallbackConfig(ctx context.Context) *config.Config {
 	own := c.app.activeConfig()
 	if c.startFile.Source == nil {
 		return own
@@ -50,8 +50,8 @@ func (c *cluster) fallbackConfig(ctx context.Context) *config.Config {
 	return cfg
 }
 
-// warnOfOtherZone logs once that this machine's time zone is not the default zone.
-func (c *cluster) warnOfOtherZone(cfg *config.Config, revision store.Revision) {
+// warnOfOtherZone logs once that this machine's time zone differs from the cluster's default zone.
+func (c *clusterMember) warnOfOtherZone(cfg *config.Config, revision store.Revision) {
 	own := c.app.localConfig().Scheduler.Timezone.String()
 	active := cfg.Scheduler.Timezone.String()
 	if c.warnedOfZone || revision.Digest != c.startFile.Digest || own == active {

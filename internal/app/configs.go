@@ -48,8 +48,8 @@ func (a *app) updateConfigState(update func(*server.ConfigState)) {
 }
 
 // chooseStartConfig sets and returns the first config. It is the file if that is valid, or
-// else the last good config. Without either, the invalid file may still say how to reach a
-// cluster, which has a config.
+// else the last good config. If there is neither, the invalid file is used only to connect
+// to its cluster, which then supplies the config.
 func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.Config, error) {
 	problems := a.validate(ctx, file, nil, candidateResults{})
 	if len(problems) == 0 {

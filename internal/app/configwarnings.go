@@ -32,7 +32,7 @@ func (a *app) warnOfUnsetVariables(cfg, old *config.Config) {
 		}
 	}
 	if len(unset) > 0 {
-		a.publish(event.Event{Kind: event.SchedulerWarning, Note: "whatever uses these variables will fail, as they are not set: " + strings.Join(unset, ", ")})
+		a.publish(event.Event{Kind: event.SchedulerWarning, Note: "these variables are not set, so anything that uses them will fail: " + strings.Join(unset, ", ")})
 	}
 }
 

@@ -22,14 +22,14 @@ type editCheck struct {
 	scheduler engine.Scheduler
 	history   store.History
 	next      *config.Config
-	// successors are the jobs of next, by the key that each has in the active config.
+	// successors maps a job's key in the active config to the same job in next, which may have renamed it.
 	successors map[string]*config.Job
 	problems   config.Problems
 }
 
 // checkEdit returns the reasons why cfg must not replace the active config. If the leader
 // or the store does not answer, the rest of the check is skipped. That is safe, because
-// the core keeps what it cannot run, and reports it.
+// the core keeps a trigger or request that it cannot run, and reports it as orphaned.
 func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems {
 	active := a.activeConfig()
 	c := editCheck{scheduler: a.engine, history: a.history, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
@@ -46,7 +46,7 @@ func (c *editCheck) run(ctx context.Context, active *config.Config) error {
 	if err := c.checkAdded(ctx); err != nil {
 		return err
 	}
-	if err := c.checkReturning(ctx); err != nil {
+	if err := c.checkRestoredJobs(ctx); err != nil {
 		return err
 	}
 	for _, old := range active.Jobs {
@@ -98,8 +98,8 @@ func (c *editCheck) checkAdded(ctx context.Context) error {
 	return err
 }
 
-// checkReturning checks the triggers and requests of the removed jobs that the edit brings back.
-func (c *editCheck) checkReturning(ctx context.Context) error {
+// checkRestoredJobs checks the triggers and requests of the removed jobs that the edit brings back.
+func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 	return eachJob(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
 		next := c.successors[view.Key]
 		if view.RemovedAt.IsZero() || next == nil {

@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// storeConfig returns the config that says where an engine's store is. It is the file if that is
+// storeConfig returns the config from which to read the store's settings. It is the file if that is
 // valid, or else the last good config, or else the readable part of the file, which may be nil.
 func (d stateDir) storeConfig(configPath string) *config.Config {
 	cfg, src, err := config.Load(configPath)
@@ -91,7 +91,7 @@ func MarkRestored(ctx context.Context, configPath, stateDir string, onWait func(
 
 // Migrate updates the schema of a config's PostgreSQL database, and returns its versions before and after.
 func Migrate(ctx context.Context, configPath string) (from, to int, err error) {
-	cfg, err := loadPostgresConfig(configPath, "the engine keeps any other store up to date by itself")
+	cfg, err := loadPostgresConfig(configPath, "other stores are migrated automatically")
 	if err != nil {
 		return 0, 0, err
 	}
@@ -126,7 +126,7 @@ func loadPostgresConfig(path, remedy string) (*config.Config, error) {
 		return nil, err
 	}
 	if cfg.Store.Type != config.StorePostgres {
-		return nil, fmt.Errorf("%s names no store on PostgreSQL; %s", path, remedy)
+		return nil, fmt.Errorf("%s does not use a PostgreSQL store; %s", path, remedy)
 	}
 	return cfg, nil
 }

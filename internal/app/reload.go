@@ -8,7 +8,7 @@ import (
 )
 
 // reload applies a file together with the plugin candidates that accept it, and
-// returns those. If the file has problems, it rejects the file instead.
+// returns those candidates. If the file has problems, it rejects the file instead.
 // requested is true if a caller of the API is waiting for the result.
 func (a *app) reload(ctx context.Context, file loadedFile, requested bool) candidateResults {
 	pluginDir := cmp.Or(file.cfg, a.activeConfig()).PluginDir

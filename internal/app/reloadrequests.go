@@ -13,30 +13,31 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 )
 
-// reloads coordinates the goroutines that reload the config and replace plugins.
-type reloads struct {
+// reloadState coordinates the goroutines that reload the config and replace plugins.
+type reloadState struct {
 	// activationMu is held from the validation of a config or a candidate until its activation.
 	// In a cluster its holder must not query the engine, which may be waiting for it.
 	activationMu sync.Mutex
-	// added is the engine's latest list of what was added at run time.
+	// added is the latest list of the jobs and triggers that were added at run time.
 	added atomic.Pointer[[]addedJob]
 	// restartScripts is set when an operator requests a reload, which also restarts script plugins.
 	restartScripts atomic.Bool
 	// pluginsChanged is set if the plugins have changed since the file's validation began.
 	pluginsChanged atomic.Bool
 
-	// These three force a reload. retryFile is for a rejected file that may be valid now.
+	// sighup, retryFile and requests each force a reload. retryFile is for a rejected file that may be valid now.
 	sighup, retryFile wakeup
 	requests          chan reloadRequest
 
+	// checkCandidates wakes validateCandidates, and pluginDirChanged wakes watchPluginFolder.
 	checkCandidates, pluginDirChanged wakeup
 }
 
 // reloadRequest receives the result of a reload that a caller waits for. It is buffered.
 type reloadRequest chan server.ConfigState
 
-func newReloads() reloads {
-	return reloads{
+func newReloadState() reloadState {
+	return reloadState{
 		sighup:           newWakeup(),
 		retryFile:        newWakeup(),
 		requests:         make(chan reloadRequest),
@@ -68,14 +69,14 @@ func (a *app) requestReload(ctx context.Context) (state server.ConfigState, err 
 // watchConfig reloads the config on each change and on each request, until ctx ends.
 func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	force := make(chan struct{})
-	answerable := make(chan []reloadRequest)
-	go a.reloads.forwardRequests(ctx, force, answerable)
+	accepted := make(chan []reloadRequest)
+	go a.reloads.forwardRequests(ctx, force, accepted)
 	configwatch.Watch(ctx, a.opts.ConfigPath, initial, force, func(cfg *config.Config, src *config.Source, err error) {
 		var requests []reloadRequest
 		select {
 		case <-ctx.Done():
 			return
-		case requests = <-answerable:
+		case requests = <-accepted:
 		}
 		candidates := a.reload(ctx, loadedFile{cfg, src, err}, len(requests) > 0)
 		for _, request := range requests {
@@ -89,10 +90,10 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	})
 }
 
-// forwardRequests sends on force whenever a reload is wanted. It offers a request on
-// answerable only after the watcher has received from force. So a caller never
+// forwardRequests sends on force whenever a reload is wanted. It sends a request on
+// accepted only after the watcher has received from force, so that a caller never
 // gets the result of a read that was made before its request.
-func (r *reloads) forwardRequests(ctx context.Context, force chan<- struct{}, answerable chan<- []reloadRequest) {
+func (r *reloadState) forwardRequests(ctx context.Context, force chan<- struct{}, accepted chan<- []reloadRequest) {
 	var unforwarded, forwarded []reloadRequest
 	var pendingForce chan<- struct{} // Nil while no reload is wanted.
 	for {
@@ -112,7 +113,7 @@ func (r *reloads) forwardRequests(ctx context.Context, force chan<- struct{}, an
 			pendingForce = nil
 			forwarded = append(forwarded, unforwarded...)
 			unforwarded = nil
-		case answerable <- forwarded:
+		case accepted <- forwarded:
 			forwarded = nil
 		}
 	}

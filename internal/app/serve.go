@@ -86,19 +86,19 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 		a.worker.Close()
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), traceFlushTimeout)
 		defer cancel()
-		_ = flush(ctx) // The scheduler's last event has already been logged.
+		_ = flush(ctx) // An error cannot be reported, because the scheduler's last event has been logged.
 	}
 }
 
-// freeStartupMemory returns the memory that loading a large config has used to the
-// system. An idle engine would otherwise keep it for minutes. This is not done
-// after reloads: it occupies a CPU for a while, and the next reload could occupy another.
+// freeStartupMemory releases the memory that was needed to load a large config.
+// An idle engine would otherwise keep it for minutes. Reloads skip this, because it
+// occupies a CPU for a while, and the next reload could occupy a second one.
 func (a *app) freeStartupMemory(ctx context.Context, jobCount int) {
 	const minJobs = 1000 // Fewer jobs leave only a few MiB.
 	if jobCount < minJobs {
 		return
 	}
-	// The engine's first step applies the config. Its second releases the changes of the first.
+	// Wait for two steps of the engine. The first applies the config, and the second frees the first step's changes.
 	for range 2 {
 		if _, err := a.engine.Do(ctx); err != nil {
 			return

@@ -6,9 +6,9 @@ import (
 	"syscall"
 )
 
-type shutdown struct {
+type shutdownState struct {
 	once sync.Once
-	// begun is closed by begin, which stops the watchers.
+	// begin stops the watchers and closes begun.
 	begun <-chan struct{}
 	begin context.CancelFunc
 }
@@ -35,7 +35,7 @@ func (a *app) waitForStopSignal(ctx context.Context) bool {
 	}
 }
 
-// stop begins a shutdown, if none has begun. With now, it also cancels the runs in progress.
+// stop begins a shutdown, if none has begun. If now is true, it also cancels the runs in progress.
 func (a *app) stop(now bool) {
 	a.shutdown.once.Do(func() {
 		a.shutdown.begin()

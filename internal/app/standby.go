@@ -110,8 +110,8 @@ func (s *waitForState) setConfig(cfg *config.Config) {
 	}
 }
 
-// end ends a wait that is in progress, and calls onEnd while it still holds the lock.
-// So an operator's command cannot reach the engine before a command from onEnd.
+// end ends a wait that is in progress, and calls onEnd while it still holds the lock,
+// so that an operator's command cannot reach the engine before a command from onEnd.
 func (s *waitForState) end(onEnd func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

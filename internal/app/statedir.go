@@ -15,7 +15,7 @@ import (
 // stateDir is the absolute path of the state folder.
 type stateDir string
 
-// StateDir returns the state folder of a config: given, or else the one beside the config.
+// StateDir returns the absolute path of given or, if that is empty, of the default state folder beside the config.
 func StateDir(configPath, given string) (string, error) {
 	dir, err := findStateDir(configPath, given)
 	return string(dir), err

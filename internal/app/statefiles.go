@@ -88,7 +88,7 @@ func (g *stateGuard) saveLastGood(src *config.Source) {
 // writeLastGood writes g.lastGood to its file. The caller holds filesMu.
 func (g *stateGuard) writeLastGood() error {
 	err := g.dir.writeLastGood(g.lastGood)
-	// After a failure this describes the older file, so that it is not reported as changed.
+	// Do this even after a failure, so that the older file is not reported as changed.
 	g.lastGoodInfo, _ = os.Stat(g.dir.lastGood())
 	return err
 }

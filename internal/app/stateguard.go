@@ -26,7 +26,7 @@ const (
 	// If a file were restored sooner, rm -r would fail.
 	repairDelay = 100 * time.Millisecond
 	// missingParentDelay is how long to wait before creating a missing parent folder. A
-	// deployment may be about to put a folder or a link there, which ours would prevent.
+	// deployment may be about to put a folder or a link there, and would fail if the path existed.
 	missingParentDelay = 5 * time.Second
 )
 

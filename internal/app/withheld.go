@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// withheld tracks the environment variables that jobs and plugins do not inherit.
-type withheld struct {
+// withheldVariables tracks the environment variables that jobs and plugins do not inherit.
+type withheldVariables struct {
 	// rejectedAtStart is the file that was rejected at the start, until a reload succeeds.
 	// Its variables are withheld too, because the environment was set up for it.
 	rejectedAtStart atomic.Pointer[config.Config]
