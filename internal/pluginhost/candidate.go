@@ -10,8 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// retireDelay is how long a replaced version keeps its idle process, for runs that
-// were dispatched just before. A new process of a script would load the script's new modules.
+// retireDelay is how long a replaced version keeps its idle process, for runs that were
+// dispatched just before the replacement. If the plugin is a script, a new process would load
+// the new version's modules.
 const retireDelay = 2 * time.Second
 
 // Rejection is a file in the plugin folder that is not in use.
@@ -31,7 +32,7 @@ func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 	for name, file := range files {
 		if h.isBuiltin(name) || h.activeVersion(name) == nil {
 			delete(files, name)
-		} else if !h.lastLoad(name).covers(file) {
+		} else if !h.lastLoad(name).isFor(file) {
 			hasNewFile = true
 		}
 	}
@@ -44,7 +45,7 @@ func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 			continue // It is still being written. Watch reports it later.
 		}
 		l := h.ensureLoad(context.WithoutCancel(ctx), name, file)
-		// The retry of a file that hangs must not delay every caller.
+		// Do not wait for a retry, because a file that hangs would delay every caller.
 		if l.previousErr == nil || isClosed(l.done) {
 			loads = append(loads, l)
 		}
@@ -82,9 +83,7 @@ func (h *Host) Reload(ctx context.Context, dir string) {
 
 func waitForLoads(ctx context.Context, loads []*load) {
 	for _, l := range loads {
-		if l.wait(ctx) != nil {
-			return
-		}
+		_ = l.wait(ctx) // After ctx ends, each wait returns at once.
 	}
 }
 
@@ -124,14 +123,15 @@ func (h *Host) Rejections(dir string) []Rejection {
 		l := h.loads[name]
 		if h.isBuiltin(name) {
 			rejections = append(rejections, Rejection{Name: name, Since: time.Unix(file.Changed.Unix()), Err: builtinNameError(name, file)})
-		} else if l.covers(file) && h.whyUnusedLocked(l) != nil {
+		} else if l.isFor(file) && h.whyUnusedLocked(l) != nil {
 			rejections = append(rejections, Rejection{Name: name, Since: l.firstTriedAt, Err: h.whyUnusedLocked(l), OlderActive: h.active[name] != nil})
 		}
 	}
 	return rejections
 }
 
-// whyUnusedLocked returns nil for the active version, and for a first load that is in progress.
+// whyUnusedLocked returns why a load's file is not in use. It returns nil for the
+// active version, and for a first load that is in progress.
 func (h *Host) whyUnusedLocked(l *load) error {
 	switch {
 	case !isClosed(l.done):

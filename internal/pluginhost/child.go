@@ -35,8 +35,8 @@ func (p program) digest() uint64 {
 	return p.copy.digest
 }
 
-// child is a plugin's operating-system process. It is the leader of a new session. So signals
-// to the engine's process group do not reach it, and its descendants can be found.
+// child is a plugin's operating-system process. It leads a new session, so that signals
+// to the engine's process group do not reach it, and so that its descendants can be found.
 type child struct {
 	program  program
 	withheld []string

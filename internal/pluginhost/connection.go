@@ -100,11 +100,7 @@ func (c *connection) connect() error {
 	if err != nil {
 		return err
 	}
-	grpcClient, ok := client.(*goplugin.GRPCClient)
-	if !ok {
-		return errors.New("it does not use gRPC")
-	}
-	c.grpc = grpcClient.Conn
+	c.grpc = client.(*goplugin.GRPCClient).Conn // AllowedProtocols has only gRPC.
 	return nil
 }
 

@@ -19,7 +19,7 @@ func (r *run) trackGroup(group proc.Group) {
 		return
 	}
 	deathSignal, err := proc.NewDeathSignal()
-	if err == nil { // After an error, the group survives only the host's death.
+	if err == nil { // After an error, the group is still killed when the run ends, but not if the host dies.
 		deathSignal.SetGroup(group)
 	}
 	if r.groups == nil {
@@ -49,7 +49,8 @@ func (r *run) releaseGroup(group proc.Group) {
 	delete(r.groups, group)
 }
 
-// setUnkillable takes the names of the processes that SIGKILL has not ended, or "" for none.
+// setUnkillable records whether the run is waiting for processes that SIGKILL has not ended.
+// processes has their names, or is empty if there are none.
 func (r *run) setUnkillable(processes string) {
 	r.mu.Lock()
 	changed := r.unkillable != (processes != "")
@@ -64,7 +65,7 @@ func (r *run) setUnkillable(processes string) {
 }
 
 // end kills the run's remaining groups, and waits until they have exited or the
-// Host is closed. After it, abandon does nothing.
+// Host is closed. A later call to abandon does nothing.
 func (r *run) end() {
 	r.mu.Lock()
 	r.ended = true

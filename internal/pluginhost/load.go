@@ -40,8 +40,8 @@ type transientError struct{ error }
 
 func (e transientError) Unwrap() error { return e.error }
 
-// covers reports whether l has, or will have, a result for file. l may be nil.
-func (l *load) covers(file fswatch.Stamp) bool {
+// isFor reports whether l has, or will have, a result for file. l may be nil.
+func (l *load) isFor(file fswatch.Stamp) bool {
 	return l != nil && l.file == file && (!isClosed(l.done) || !errors.Is(l.err, errFileChanged))
 }
 
@@ -88,7 +88,7 @@ func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin,
 		}
 		l := h.joinFirstLoad(ctx, name, file)
 		if l != nil {
-			// The retry of a file that hangs must not delay every caller.
+			// Do not wait for a retry, because a file that hangs would delay every caller.
 			if l.file == file && l.previousErr != nil && !isClosed(l.done) {
 				return nil, l.previousErr
 			}
@@ -99,7 +99,7 @@ func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin,
 		if p := h.activeVersion(name); p != nil {
 			return p, nil
 		}
-		if l.covers(file) {
+		if l.isFor(file) {
 			return nil, l.err
 		}
 	}
@@ -117,25 +117,25 @@ func (h *Host) joinFirstLoad(ctx context.Context, name string, file fswatch.Stam
 		return nil
 	case last != nil && !isClosed(last.done):
 		return last
-	case last.covers(file) && !h.isBuiltin(name): // A built-in has no file that could change, so it is always retried.
+	case last.isFor(file) && !h.isBuiltin(name): // A built-in has no file that could change, so it is always retried.
 		return last
 	}
 	// Other callers share the load, so it must outlive ctx.
 	return h.startLoadLocked(context.WithoutCancel(ctx), name, file, false)
 }
 
-// ensureLoad returns the last load of a plugin if that covers file, or else starts a new one.
+// ensureLoad returns the last load of a plugin if that was for the same file, or else starts a new one.
 func (h *Host) ensureLoad(ctx context.Context, name string, file fswatch.Stamp) *load {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if last := h.loads[name]; last.covers(file) {
+	if last := h.loads[name]; last.isFor(file) {
 		return last
 	}
 	return h.startLoadLocked(ctx, name, file, false)
 }
 
-// startLoadLocked starts a load, and cancels the previous load of the same name. A file with
-// the content of the active version normally gives that version. With force it gives a new one.
+// startLoadLocked starts a load, and cancels the previous load of the same name. If the file has
+// the same content as the active version, the load reuses that version, unless force is set.
 func (h *Host) startLoadLocked(ctx context.Context, name string, file fswatch.Stamp, force bool) *load {
 	l := &load{name: name, file: file, firstTriedAt: time.Now(), done: make(chan struct{})}
 	ctx, l.cancel = context.WithCancelCause(ctx)
@@ -243,7 +243,7 @@ func (h *Host) newPlugin(name string, file fswatch.Stamp) (*Plugin, error) {
 		copy:     copied,
 		isScript: isScript(file),
 	}
-	// A replaced version can still be run for as long as anyone has a reference to it.
+	// A replaced version can still be run, so its copy is removed only when the version is garbage collected.
 	runtime.AddCleanup(p, (*privateCopy).remove, copied)
 	return p, nil
 }

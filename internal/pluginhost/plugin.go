@@ -29,7 +29,7 @@ type Plugin struct {
 	// original is the Plugin that was loaded from the file: this one, or the one
 	// that it is a clone of. The private copy is deleted once original is unreachable.
 	original *Plugin
-	// activatedOrDropped is false while the version is a fresh candidate. Host.mu guards it.
+	// activatedOrDropped is set when the version is activated, or a newer load replaces it. Host.mu guards it.
 	activatedOrDropped bool
 
 	mu sync.Mutex // It also guards the run counts of the plugin's processes.
@@ -106,7 +106,7 @@ func (p *Plugin) acquire() *process {
 	return p.current
 }
 
-// release undoes acquire. A result shows that the plugin works, so it resets the backoff.
+// release undoes acquire. It resets the backoff if the run got a result, which shows that the plugin works.
 func (p *Plugin) release(pr *process, gotResult, abandoned bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,7 +175,7 @@ func (p *Plugin) hasRuns(pr *process) bool {
 	return pr.runs > 0
 }
 
-// stopIfDrainedLocked stops a process that gets no new runs and has none worth waiting for.
+// stopIfDrainedLocked stops a process that gets no new runs, once it has only abandoned runs or none.
 func (p *Plugin) stopIfDrainedLocked(pr *process) {
 	if (p.retired || pr != p.current) && pr.runs == pr.abandonedRuns {
 		p.detachLocked(pr)

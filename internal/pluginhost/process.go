@@ -84,7 +84,7 @@ func (pr *process) waitForRun(ctx context.Context) error {
 	return nil
 }
 
-// schema accepts any object if the plugin describes no schema.
+// schema returns the plugin's schema. The default accepts any object.
 func (pr *process) schema() []byte {
 	return []byte(cmp.Or(pr.description.GetSchema(), `{"type":"object"}`))
 }
@@ -174,7 +174,7 @@ func (pr *process) supervise() error {
 }
 
 // isHung checks twice, because one check can also time out when the host itself was frozen.
-// A process that sends messages meanwhile is only slow, as when many runs print on a busy machine.
+// A process that sends messages meanwhile is slow but not hung, for example on a busy machine.
 func (pr *process) isHung() bool {
 	received := pr.messagesReceived.Load()
 	for range 2 {

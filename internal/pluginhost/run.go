@@ -41,9 +41,9 @@ type RunOptions struct {
 	Leased bool
 }
 
-// Run sends start to the plugin. It returns when the run has ended, and so have the
-// process groups that the plugin has not released, even those that cannot be killed.
-// No run is delivered twice.
+// Run sends start to the plugin. It returns when the run has ended and every process
+// group that the plugin has not released has exited. It also waits for processes that
+// cannot be killed. No run is delivered twice.
 //
 // Run modifies start. It sets CommandId and Lease, and gives Data, State and
 // CancelGrace their defaults if they are not set.
@@ -215,7 +215,7 @@ func (r *run) cancel(s *stream) {
 func (r *run) abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// A plugin that waits for unkillable processes is not at fault.
+	// Replacing the plugin would not help if it is waiting for unkillable processes.
 	if r.ended || r.abandoned || r.unkillable {
 		return
 	}

@@ -79,7 +79,7 @@ func (h *Host) loadedFiles() map[string]*watchedFile {
 	return files
 }
 
-// scan advances each file. It reports whether onChange is due, and whether any file is still being handled.
+// scan advances each file. It reports whether to call onChange, and whether any file is still being handled.
 func (w *watcher) scan(ctx context.Context) (changed, busy bool) {
 	present := dropInFiles(w.dir)
 	for name := range w.files {
@@ -107,7 +107,7 @@ func (w *watcher) scan(ctx context.Context) (changed, busy bool) {
 	return changed, busy
 }
 
-// advance takes a file's next step, if one is due. It reports whether onChange is due.
+// advance takes a file's next step, if one is due. It reports whether to call onChange.
 func (w *watcher) advance(ctx context.Context, name string, f *watchedFile) bool {
 	if last := w.host.lastLoad(name); f.load != nil && last != f.load && last.file == f.stamp {
 		// Reload has loaded the same file again.
@@ -137,13 +137,13 @@ func (w *watcher) loadOrRetry(ctx context.Context, name string, file fswatch.Sta
 	h := w.host
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if last := h.loads[name]; last.covers(file) && !last.isRetryDue(h.opts.RetryInterval) {
+	if last := h.loads[name]; last.isFor(file) && !last.isRetryDue(h.opts.RetryInterval) {
 		return last
 	}
 	return h.startLoadLocked(ctx, name, file, false)
 }
 
-// handleFailure reports a failed load, or arranges another. It returns true if it called OnRejected.
+// handleFailure reports a failed load, or schedules a retry. It returns true if it called OnRejected.
 func (w *watcher) handleFailure(f *watchedFile) bool {
 	l := f.load
 	switch {

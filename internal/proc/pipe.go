@@ -67,7 +67,7 @@ func (p *Pipe) StartCopying() {
 // Done is closed when every process has closed the pipe and all its output has been copied.
 func (p *Pipe) Done() <-chan struct{} { return p.done }
 
-// Finish returns once all that is in the pipe now has reached the writer, and closes it.
+// Finish copies the output that is already in the pipe, and then closes the pipe.
 func (p *Pipe) Finish() {
 	p.stop()
 	p.readEnd.Close()

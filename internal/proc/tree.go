@@ -32,21 +32,17 @@ func NewTree(leaders ...Group) *Tree {
 }
 
 // Wait reports whether the tree ended by itself before ctx did.
-func (t *Tree) Wait(ctx context.Context) bool {
-	return poll(ctx, func() bool { return len(t.Members()) == 0 })
-}
+func (t *Tree) Wait(ctx context.Context) bool { return poll(ctx, t.hasEnded) }
 
 // Terminate sends SIGTERM, and waits until the tree has ended or the grace period is over.
 func (t *Tree) Terminate(grace time.Duration) {
-	if len(t.Members()) == 0 {
+	if t.hasEnded() {
 		return
 	}
 	// A stopped process could not clean up, and would get SIGHUP when the leader died.
 	t.signal(syscall.SIGCONT)
 	t.signal(syscall.SIGTERM)
-	ctx, cancel := context.WithTimeout(context.Background(), grace)
-	defer cancel()
-	t.Wait(ctx)
+	pollFor(grace, t.hasEnded)
 }
 
 // Kill sends SIGKILL until every member has exited. That may never happen, because a
@@ -55,7 +51,7 @@ func (t *Tree) Terminate(grace time.Duration) {
 func (t *Tree) Kill(ctx context.Context, unkillable func(Processes)) {
 	var members Processes
 	ended := func() bool {
-		members = t.Members()
+		members = t.membersAmong(scan())
 		t.signal(syscall.SIGKILL)
 		return len(members) == 0
 	}
@@ -80,10 +76,10 @@ func (t *Tree) signal(sig syscall.Signal) {
 	}
 }
 
-// Members lists the members that are running.
-func (t *Tree) Members() Processes { return t.membersAmong(scan()) }
+func (t *Tree) hasEnded() bool { return len(t.membersAmong(scan())) == 0 }
 
-// membersAmong also updates t.ids. An id with no member is dropped, since the kernel may reuse it.
+// membersAmong returns the running members, and updates t.ids. It drops an id that has
+// no member, because the kernel may reuse it.
 func (t *Tree) membersAmong(all Processes) Processes {
 	ownGroup := Group(syscall.Getpgrp())
 	var members Processes

@@ -1,4 +1,4 @@
-// Package statelock keeps a second engine out of a state folder, also after the
+// Package statelock keeps a second engine out of a state folder, even after the
 // folder has been deleted, moved or replaced.
 //
 // It takes two kinds of lock. An exclusive lock on a file in the folder decides

@@ -98,18 +98,18 @@ func triggersOf(job *config.Job) (triggers []anyTrigger) {
 // pickTrigger chooses the named trigger, or the watch trigger that matches the file, or the job's only trigger.
 func pickTrigger(start *model.Start, req Request) error {
 	all := triggersOf(start.Job)
-	matching := slices.DeleteFunc(slices.Clone(all), func(c anyTrigger) bool { return req.Trigger != "" && c.label != req.Trigger })
+	matching := slices.DeleteFunc(slices.Clone(all), func(t anyTrigger) bool { return req.Trigger != "" && t.label != req.Trigger })
 	if req.Trigger != "" && len(matching) == 0 {
 		var labels []string
-		for _, c := range all {
-			labels = append(labels, fmt.Sprintf("%q", c.label))
+		for _, t := range all {
+			labels = append(labels, fmt.Sprintf("%q", t.label))
 		}
 		return fmt.Errorf("%s has no trigger %q; it has %s", req.Job, req.Trigger, cmp.Or(strings.Join(labels, ", "), "none"))
 	}
 	if req.File != "" {
 		return pickWatch(start, matching, req)
 	}
-	if len(matching) > 0 && !slices.ContainsFunc(matching, func(c anyTrigger) bool { return c.watch == nil }) {
+	if len(matching) > 0 && !slices.ContainsFunc(matching, func(t anyTrigger) bool { return t.watch == nil }) {
 		return fmt.Errorf("%s runs for a file; name one with --file", req.Job)
 	}
 	if len(matching) == 1 {
@@ -127,7 +127,7 @@ func pickTrigger(start *model.Start, req Request) error {
 
 // pickWatch accepts a file at any path, so that a sample file need not be where a running scheduler would find it.
 func pickWatch(start *model.Start, triggers []anyTrigger, req Request) error {
-	triggers = slices.DeleteFunc(triggers, func(c anyTrigger) bool { return c.watch == nil })
+	triggers = slices.DeleteFunc(triggers, func(t anyTrigger) bool { return t.watch == nil })
 	if len(triggers) == 0 {
 		return fmt.Errorf("--file is for a watch trigger, and this run of %s has none", req.Job)
 	}
@@ -138,7 +138,7 @@ func pickWatch(start *model.Start, triggers []anyTrigger, req Request) error {
 	if err != nil {
 		return fmt.Errorf("--file: %w", err)
 	}
-	i := max(0, slices.IndexFunc(triggers, func(c anyTrigger) bool { return watch.Matches(c.watch, path) }))
+	i := max(0, slices.IndexFunc(triggers, func(t anyTrigger) bool { return watch.Matches(t.watch, path) }))
 	start.Trigger = triggers[i].label
 	start.Data = triggers[i].data
 	start.File = model.Path(path)

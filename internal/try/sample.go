@@ -14,7 +14,8 @@ import (
 
 // pickEvent gives a listener a sample event, or a veto listener a sample run.
 func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
-	switch l := start.Job.Listener; {
+	l := start.Job.Listener
+	switch {
 	case req.Event != "" && (l == nil || l.Veto):
 		return fmt.Errorf("--event is for a listener that has events, and %s has none", req.Job)
 	case l == nil:
@@ -37,9 +38,9 @@ func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 // sampleSource returns a job and a trigger that the listener matches, or placeholders if the file has none.
 func sampleSource(cfg *config.Config, l *config.Listener) (job, trigger string) {
 	for _, job := range cfg.Jobs {
-		for _, c := range append(triggersOf(job), anyTrigger{label: model.LabelManual}) {
-			if job.Listener == nil && l.Matches(job.Key, c.label) {
-				return job.Key, c.label
+		for _, t := range append(triggersOf(job), anyTrigger{label: model.LabelManual}) {
+			if job.Listener == nil && l.Matches(job.Key, t.label) {
+				return job.Key, t.label
 			}
 		}
 	}

@@ -71,7 +71,7 @@ func newReadOnlyScheduler(ctx context.Context, cfg *config.Config) readOnlySched
 	})}
 }
 
-// neverEnds is for listeners, which start even in standby.
+// neverEnds simulates a run that stays in progress. It is needed because listeners start even in standby.
 func neverEnds(*model.Start) (time.Duration, model.Result) { return time.Hour, model.Result{} }
 
 func (s readOnlyScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {

@@ -15,7 +15,7 @@ import (
 // the config's path decides which of them a relative glob uses. So the store
 // may have a file under another path than its current one.
 
-// followAliases moves each such seen file to its current path.
+// followAliases finds the seen files that are now listed under another path, and records them under that path.
 func (s *scanner) followAliases(l *listing, rules []*rule) {
 	type nameAndVersion struct {
 		name    string

@@ -33,9 +33,8 @@ func newRule(watch *config.WatchTrigger) *rule {
 }
 
 // resolved returns the rule to use now. If the config's folder is reached through
-// a symbolic link, ../in may be beside the link's target or beside the link. The
-// first is what a command sees, however the config's path is spelled, so it is
-// used if it exists.
+// a symbolic link, ../in may be beside the link's target or beside the link. A command
+// always sees the folder beside the target, so that one is used if it exists.
 func (r *rule) resolved() *rule {
 	if r.Parent == "" {
 		return r

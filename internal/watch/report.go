@@ -17,7 +17,7 @@ import (
 const (
 	// batchSize bounds one commit, which other jobs wait for.
 	batchSize = 500
-	// openWarningDelay is how long a file may be idle and open for writing, before that is worth a warning.
+	// openWarningDelay is how long a file may stay unchanged and open for writing before a warning is logged.
 	openWarningDelay = 10 * time.Minute
 )
 

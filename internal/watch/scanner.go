@@ -84,7 +84,7 @@ func (s *scanner) scanOnce(ctx context.Context, rules []*rule) (took time.Durati
 		err = s.report(ctx, rules, deleted, settled)
 	}
 	if err != nil && ctx.Err() == nil {
-		s.warn("the files that "+s.job+" watches have to wait", err)
+		s.warn("cannot queue runs for the files that "+s.job+" watches; trying again", err)
 	}
 	return took
 }

@@ -20,7 +20,8 @@ const (
 	maxMissing = 30 * 24 * time.Hour
 )
 
-// version identifies one content of a file. A chmod, a remount or a restore from backup does not change it.
+// version identifies a file's content by its size and modification time.
+// A chmod, a remount or a restore from backup does not change it.
 type version struct{ size, modified int64 }
 
 func versionOf(info fs.FileInfo) version { return version{info.Size(), info.ModTime().UnixNano()} }

@@ -72,7 +72,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	if len(c.definition.Refusals) > 0 {
 		return nil, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
 	}
-	// An edit made while the engine was down may have renamed an input. The run must not start without it.
+	// An edit made while the engine was down may have renamed an input. Fail the run instead of dropping the input.
 	for name := range c.Inputs {
 		if !slices.Contains(c.Job.Inputs, name) {
 			return nil, &pluginhost.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
@@ -83,7 +83,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		return nil, err
 	}
 	if c.Added != nil {
-		// SetConfig has learned only the passwords of the file's jobs.
+		// SetConfig registers passwords for masking only for the jobs in the file.
 		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
 	}
 	dataJSON, err := c.render(ctx, plugin)

@@ -66,7 +66,7 @@ func (w *Worker) configStateOf(c *config.Config) *configState {
 // plugin returns the version of the plugin that goes with the call's config.
 func (c *call) plugin(ctx context.Context) (*pluginhost.Plugin, error) {
 	active, err := c.worker.opts.Plugins.Describe(ctx, c.configState.pluginDir, c.definition.Plugin)
-	// SetConfig pins the old versions before it activates new ones. So if active is too new, pinned is already set.
+	// SetConfig pins the old versions before it activates new ones. If active is too new, pinned is therefore already set.
 	if pinned := c.configState.pinned.Load(); pinned != nil && (*pinned)[c.definition.Plugin] != nil {
 		return (*pinned)[c.definition.Plugin], nil
 	}

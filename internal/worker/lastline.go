@@ -17,12 +17,12 @@ const (
 	maxRecentLines = 16
 	// maxRecentBytes bounds their size together, since each run in progress holds them.
 	maxRecentBytes = 2 * output.MaxLine
-	// minAmongBinary is the length below which a line among binary output may look like text by chance.
-	minAmongBinary = 12
+	// minTextLength is the shortest line that counts as text in binary output. A shorter one may look like text by chance.
+	minTextLength = 12
 )
 
-// escapeSequence matches what a terminal does not show: titles and links, colours and
-// cursor movements, and the short sequences.
+// escapeSequence matches ANSI escape sequences: OSC (titles and links), CSI (colours and
+// cursor movements), and the short forms.
 var escapeSequence = regexp.MustCompile(`\x1b(\][^\a\x1b]*(\a|\x1b\\)|\[[0-?]*[ -/]*[@-~]|[ -/]*[0-~])`)
 
 // recentLines is a ring buffer of a stream's last lines that are not blank. They are
@@ -56,10 +56,10 @@ func (r *recentLines) set(i int, line string) {
 
 // lastText returns the last line that is text with a letter or a digit in it, or "".
 func (r *recentLines) lastText() string {
-	amongBinary := slices.ContainsFunc(r.lines[:], isBinary)
+	hasBinary := slices.ContainsFunc(r.lines[:], isBinary)
 	for i := r.count - 1; i >= max(0, r.count-maxRecentLines); i-- {
 		line := r.lines[i%maxRecentLines]
-		if isBinary(line) || amongBinary && (len(line) < minAmongBinary || !utf8.ValidString(line)) {
+		if isBinary(line) || hasBinary && (len(line) < minTextLength || !utf8.ValidString(line)) {
 			continue
 		}
 		// After a carriage return, a terminal writes over the line.
@@ -79,7 +79,7 @@ func isBinary(line string) bool {
 
 func isAlphanumeric(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
 
-// oneLine drops unprintable characters, and makes each stretch of white space one space.
+// oneLine drops unprintable characters, and collapses white space to single spaces.
 func oneLine(text string) string {
 	return strings.Join(strings.Fields(strings.Map(func(c rune) rune {
 		if unicode.IsPrint(c) || unicode.IsSpace(c) {

@@ -35,12 +35,12 @@ const (
 	pingNone signal = "none"
 )
 
-// ping is one request to make. Its url has its references unresolved.
+// ping is one request to make. The references in url are not resolved yet.
 type ping struct {
 	job, url, dir string
 	signal        signal
-	// confirm, if set, waits for the run's recorded outcome, and replaces signal.
-	confirm func(context.Context) (signal, error)
+	// awaitSignal, if set, waits for the run's recorded outcome, and returns the signal to use instead.
+	awaitSignal func(context.Context) (signal, error)
 }
 
 // pinger sends each job's pings in order, in the background.
@@ -85,11 +85,11 @@ func (p *pinger) send(next ping) {
 
 func (p *pinger) sendQueued(job string) {
 	for {
-		due, ok := p.dequeue(job)
+		next, ok := p.dequeue(job)
 		if !ok {
 			return
 		}
-		p.recordResult(job, p.deliver(due))
+		p.recordResult(job, p.deliver(next))
 	}
 }
 
@@ -106,11 +106,11 @@ func (p *pinger) dequeue(job string) (ping, bool) {
 }
 
 // deliver sends one ping. Its errors omit the URL, because anyone who has the URL can ping.
-func (p *pinger) deliver(due ping) error {
-	if due.confirm != nil {
+func (p *pinger) deliver(next ping) error {
+	if next.awaitSignal != nil {
 		var err error
-		due.signal, err = due.confirm(p.ctx)
-		if err != nil || due.signal == pingNone {
+		next.signal, err = next.awaitSignal(p.ctx)
+		if err != nil || next.signal == pingNone {
 			return err
 		}
 	}
@@ -118,13 +118,13 @@ func (p *pinger) deliver(due ping) error {
 	defer func() { <-p.slots }()
 	ctx, cancel := context.WithTimeout(p.ctx, pingTimeout)
 	defer cancel()
-	address, err := p.address(ctx, due)
+	address, err := p.address(ctx, next)
 	if err != nil {
 		return err
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
-		return errNoURL
+		return errNotHTTPURL
 	}
 	response, err := http.DefaultClient.Do(request)
 	if err != nil && ctx.Err() != nil {
@@ -153,19 +153,19 @@ var ignoredPings = map[string]string{
 	"OK (rate limited)": "the ping was ignored because there were too many; ping from a job that runs less often",
 }
 
-var errNoURL = errors.New("it is not an http or https URL")
+var errNotHTTPURL = errors.New("it is not an http or https URL")
 
-func (p *pinger) address(ctx context.Context, due ping) (string, error) {
-	text, err := data.Expand(due.url, func(ref data.Ref) (string, error) { return p.secrets.ResolveContext(ctx, due.dir, ref) })
+func (p *pinger) address(ctx context.Context, next ping) (string, error) {
+	text, err := data.Expand(next.url, func(ref data.Ref) (string, error) { return p.secrets.ResolveContext(ctx, next.dir, ref) })
 	if err != nil {
 		return "", err
 	}
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" {
-		return "", errNoURL
+		return "", errNotHTTPURL
 	}
-	if due.signal != pingSuccess {
-		u = u.JoinPath(string(due.signal))
+	if next.signal != pingSuccess {
+		u = u.JoinPath(string(next.signal))
 	}
 	return u.String(), nil
 }
@@ -174,9 +174,10 @@ func (p *pinger) address(ctx context.Context, due ping) (string, error) {
 func (p *pinger) recordResult(job string, err error) {
 	p.mu.Lock()
 	warned := p.failing[job]
-	p.failing[job] = true
 	if err == nil {
 		delete(p.failing, job)
+	} else {
+		p.failing[job] = true
 	}
 	p.mu.Unlock()
 	if err != nil && !warned {

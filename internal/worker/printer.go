@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// maxBatch bounds the events published at once, and so how long other runs wait for the log.
+// maxBatch limits the events that are published at once, so that other runs do not wait long for the log.
 const maxBatch = 128
 
 // printer turns the chunks of one stream into masked run.output events. It masks

@@ -14,7 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// New output is saved after saveDelay. Each save rewrites all that is kept, so
+// New output is saved after saveDelay. Each save rewrites all of the kept output, so
 // the delay grows to limit a run's writes to saveRate bytes a second.
 const (
 	saveDelay = time.Second
@@ -32,7 +32,7 @@ type recorder struct {
 	kept                output.Kept
 	// separator is the line between an earlier attempt's output and this one's.
 	separator string
-	wrote     bool
+	hasOutput bool
 	// pinned is a log line that every save includes, even if later output has displaced it.
 	pinned string
 	// saveTimer is set while there is unsaved output.
@@ -58,10 +58,10 @@ func (r *recorder) printers() [3]*printer { return [3]*printer{&r.stdout, &r.std
 func (r *recorder) write(stream proto.Output_Stream, chunk []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.wrote && r.separator != "" {
+	if !r.hasOutput && r.separator != "" {
 		r.kept.Add(event.Log, []byte(r.separator))
 	}
-	r.wrote = true
+	r.hasOutput = true
 	if r.saveTimer == nil && r.reporter != nil {
 		r.saveTimer = time.AfterFunc(r.delay, r.save)
 	}
@@ -130,7 +130,7 @@ func (r *recorder) finish() []byte {
 		r.saveTimer = nil
 	}
 	defer r.kept.Release()
-	if !r.wrote {
+	if !r.hasOutput {
 		return nil
 	}
 	for _, p := range r.printers() {

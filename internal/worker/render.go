@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
-// maxSchemas is far more than are in use at once. It only keeps the cache from
-// growing with every plugin upgrade.
+// maxSchemas keeps the cache from growing with every plugin upgrade. Far fewer
+// schemas are in use at once.
 const maxSchemas = 1024
 
 // schemaCache holds compiled schemas by their text.
@@ -55,7 +55,7 @@ func (c *schemaCache) compiler(text []byte) func() (*data.Schema, error) {
 // renderedData is the cached JSON of a data map that has no references. It is valid for one schema.
 type renderedData struct {
 	schema *data.Schema
-	// withheld are the plugin's withheld variables, which the data does not refer to.
+	// withheld is the plugin's list of withheld variables when the data was rendered.
 	withheld []string
 	json     []byte
 }

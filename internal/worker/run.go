@@ -52,7 +52,7 @@ func (r *run) pingResult(result *model.Result) {
 	switch {
 	case result.Status == model.Succeeded && (result.State != nil || len(result.Commands) > 0):
 		// The engine fails the attempt if it cannot apply these changes, so the ping waits for the recorded outcome.
-		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.configState.dir, confirm: r.recordedSignal})
+		r.worker.pings.send(ping{job: r.Job.Key, url: r.Job.Ping, dir: r.configState.dir, awaitSignal: r.recordedSignal})
 	case result.Status == model.Succeeded:
 		r.ping(r.successSignal())
 	case r.isFinalFailure(result):

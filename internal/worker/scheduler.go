@@ -13,19 +13,19 @@ import (
 )
 
 const (
-	// One run's changes to triggers are limited, because they form one commit, which other jobs wait for.
+	// These limit one run's changes to triggers, because they are saved in one commit, which other jobs wait for.
 	maxCommands     = 10_000
 	maxCommandBytes = 4 << 20
-	// jobsPage is the number of jobs in one query to the engine.
-	jobsPage = 500
+	// jobsPageSize is the number of jobs in one query to the engine.
+	jobsPageSize = 500
 )
 
-var errSecret = errors.New("it holds the value of an ${env:} or ${file:} reference, and those are never stored; " +
-	"leave the value out or, if it is no secret, do not give it by reference")
+var errSecret = errors.New("it contains the value of an ${env:} or ${file:} reference, and those are never stored; " +
+	"leave the value out or, if it is not a secret, write it in the config without a reference")
 
 // Jobs implements pluginhost.Scheduler.
 func (c *call) Jobs(ctx context.Context) (jobs []*proto.Job, err error) {
-	query := model.Query{Limit: jobsPage}
+	query := model.Query{Limit: jobsPageSize}
 	for {
 		answer, err := c.ask(ctx, query)
 		if err != nil {

@@ -66,7 +66,7 @@ func TestTheSchedulerHandle(t *testing.T) {
 jobs:
 - {name: a, plugin: probe, data: {do: schedule, text: "${env:WORKER_TEST_TOKEN}"}, inputs: [who], triggers: [{name: daily, every: 1000h}]}
 `)
-	for i := range 2 * jobsPage {
+	for i := range 2 * jobsPageSize {
 		fmt.Fprintf(&yaml, "- {name: b%d, plugin: probe}\n", i)
 	}
 	r := newFixture(t)

@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// reportUnkillable says in the run's output that it waits for processes that
-// cannot be killed. It also warns, since the run's failure comes only when they end.
+// reportUnkillable writes to the run's output that the run is waiting for processes that cannot
+// be killed. It also logs a warning, because the run's failure is not reported until they end.
 func (c *call) reportUnkillable(processes string) {
 	if processes == "" {
 		c.recorder.Load().pin("")

@@ -17,7 +17,7 @@ import (
 
 // Outputs reads a run's record and output from the store.
 type Outputs interface {
-	// Output returns its kept output, which is nil if it has none.
+	// Output returns a run's stored output, or nil if it has none.
 	Output(ctx context.Context, run event.RunID) ([]byte, error)
 	Run(ctx context.Context, run event.RunID) (model.Run, error)
 }
@@ -33,7 +33,7 @@ type Options struct {
 	Warn func(event.Event)
 	// Scheduler answers plugins' calls about jobs and triggers.
 	Scheduler engine.Scheduler
-	// Outputs has what a run's earlier attempts printed, and the outcomes that pings wait for.
+	// Outputs is used to read the output of a run's earlier attempts, and the outcome that a ping reports.
 	Outputs Outputs
 	// Trace is called for each attempt, and returns its W3C traceparent.
 	Trace func(*model.Start) (traceParent string, end func(*model.Result))
@@ -62,7 +62,8 @@ func New(opts Options) *Worker {
 	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}}
 }
 
-// newOutputBudget gives kept output a sixteenth of the memory limit. Saving it takes about twice as much again.
+// newOutputBudget limits buffered output to a sixteenth of the memory limit.
+// Saving the output needs about twice that amount in addition.
 func newOutputBudget() *output.Budget {
 	limit := debug.SetMemoryLimit(-1)
 	if limit == math.MaxInt64 {

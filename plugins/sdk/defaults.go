@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// defaults holds what the default= tags of a job's struct, and of the structs in it, say.
+// defaults holds the values of the default= tags in a job's struct and its nested structs.
 type defaults struct {
 	fields map[reflect.Type][]dataField
 	// found is false if there is no such tag, and so nothing to apply.
@@ -174,7 +174,8 @@ func (d *defaults) applyToStruct(v reflect.Value, data json.RawMessage) error {
 	var object map[string]json.RawMessage
 	_ = json.Unmarshal(data, &object) // Missing data has no keys.
 	for _, field := range d.fields[v.Type()] {
-		value, given := v.Field(field.index), object[field.key]
+		value := v.Field(field.index)
+		given := object[field.key]
 		var err error
 		switch {
 		case field.key == "":

@@ -100,7 +100,7 @@ func (c *command) start() (err error) {
 		return err
 	}
 	_ = c.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupStarted{GroupStarted: int32(c.group)}})
-	c.stdio.begin()
+	c.stdio.startCopying()
 	return nil
 }
 
@@ -171,14 +171,14 @@ func (r *Run) logLine(text string) {
 
 // graceFor shortens the grace period after a lease has expired, so that the command
 // is killed before the whole plugin is.
-func (l *runConn) graceFor(cause error) time.Duration {
+func (c *runConn) graceFor(cause error) time.Duration {
 	if expired, ok := errors.AsType[leaseExpired](cause); ok {
-		return min(l.grace, expired.left/2)
+		return min(c.grace, expired.timeLeft/2)
 	}
-	return l.grace
+	return c.grace
 }
 
-// exitError names a fatal signal as in "SIGKILL".
+// exitError is an exec.ExitError whose message gives a fatal signal's name, such as SIGKILL.
 type exitError struct{ exit *exec.ExitError }
 
 func (e exitError) Error() string { return proc.DescribeExit(e.exit.ProcessState) }

@@ -11,8 +11,8 @@ import (
 
 // leaseExpired is why a leased run is cancelled.
 type leaseExpired struct {
-	// left is the time from the cancellation until the process exits.
-	left time.Duration
+	// timeLeft is the time from the cancellation until the process exits.
+	timeLeft time.Duration
 }
 
 func (leaseExpired) Error() string { return "the scheduler's lease ran out" }
@@ -73,13 +73,14 @@ func (l *lease) wakeAt(at time.Duration) {
 func (l *lease) enforce() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch now := proc.Clock(); {
+	now := proc.Clock()
+	switch {
 	case now < l.cancelAt:
 		l.wakeAt(l.cancelAt)
 	case len(l.runs) == 0:
 	case now < l.killAt:
 		for cancel := range l.runs {
-			(*cancel)(leaseExpired{left: l.killAt - now})
+			(*cancel)(leaseExpired{timeLeft: l.killAt - now})
 		}
 		l.wakeAt(l.killAt)
 	default:

@@ -123,18 +123,18 @@ type runConn struct {
 	calls     calls
 }
 
-func (l *runConn) send(message *proto.PluginMessage) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.sendLocked(message)
+func (c *runConn) send(message *proto.PluginMessage) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.sendLocked(message)
 }
 
-func (l *runConn) sendLocked(message *proto.PluginMessage) error {
-	if l.ended {
+func (c *runConn) sendLocked(message *proto.PluginMessage) error {
+	if c.ended {
 		return errRunEnded
 	}
-	l.ended = message.GetResult() != nil
-	return l.stream.Send(message)
+	c.ended = message.GetResult() != nil
+	return c.stream.Send(message)
 }
 
 // output writes to one of a run's streams.

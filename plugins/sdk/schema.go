@@ -104,8 +104,8 @@ func customSchema(t reflect.Type) *jsonschema.Schema {
 	return nil
 }
 
-// isRecursive reports whether t holds a type that holds itself, which only a
-// schema with references can describe.
+// isRecursive reports whether t contains a recursive type. The schema of such a
+// type needs references.
 func isRecursive(t reflect.Type, outer []reflect.Type) bool {
 	if slices.Contains(outer, t) {
 		return true

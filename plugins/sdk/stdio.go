@@ -69,8 +69,8 @@ func (s *stdio) connectOutput(stream *io.Writer, fallback io.Writer) error {
 	return nil
 }
 
-// begin starts copying. Call it once the command has started.
-func (s *stdio) begin() {
+// startCopying must be called after the command has started.
+func (s *stdio) startCopying() {
 	for _, pipe := range s.outputs {
 		pipe.StartCopying()
 	}

@@ -90,7 +90,7 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 		{"stream reuse", "run", s.reuse},
 		{"concurrency", "run", s.concurrency},
 		{"cancel", "run", s.cancel},
-		{"unknown fields", "run", s.unknown},
+		{"unknown fields", "run", s.unknownFields},
 		{"lifeline", "handshake", s.lifeline},
 	} {
 		if cause := failedCheck[c.needs]; cause != "" {

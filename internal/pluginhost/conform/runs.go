@@ -17,14 +17,14 @@ import (
 )
 
 const (
-	// A host keeps as many streams open as it has ever had concurrent runs.
+	// openStreams is high because a host keeps one stream open for each run that it has had at the same time.
 	openStreams = 64
 	runsAtOnce  = 3
 	// startDelay is the time that a job gets to start, before the next message.
 	startDelay = 100 * time.Millisecond
 )
 
-func (s *suite) start() *proto.HostMessage {
+func (s *suite) startMessage() *proto.HostMessage {
 	s.runs++
 	return &proto.HostMessage{Kind: &proto.HostMessage_Start{Start: &proto.Start{
 		Run:         "plugin-test-" + strconv.FormatInt(time.Now().UnixMilli(), 36) + "-" + strconv.Itoa(s.runs),
@@ -45,7 +45,7 @@ func (s *suite) run(ctx context.Context) (_ string, err error) {
 	if err != nil {
 		return "", err
 	}
-	s.first.send(s.start())
+	s.first.send(s.startMessage())
 	end, err := s.first.finish(ctx, s.RunTime)
 	switch {
 	case err != nil:
@@ -61,7 +61,7 @@ func (s *suite) run(ctx context.Context) (_ string, err error) {
 
 func (s *suite) reuse(ctx context.Context) (string, error) {
 	defer s.first.close()
-	s.first.send(s.start())
+	s.first.send(s.startMessage())
 	_, err := s.first.finish(ctx, s.RunTime)
 	return "a second run follows on the same stream", err
 }
@@ -83,7 +83,7 @@ func (s *suite) concurrency(ctx context.Context) (string, error) {
 	}
 	busy := streams[openStreams-runsAtOnce:]
 	for _, st := range busy {
-		st.send(s.start())
+		st.send(s.startMessage())
 		time.Sleep(startDelay) // So that they begin in this order.
 	}
 	if _, err := s.health(ctx); err != nil {
@@ -104,13 +104,13 @@ func (s *suite) cancel(ctx context.Context) (string, error) {
 		return "", err
 	}
 	defer st.close()
-	st.send(s.start())
+	st.send(s.startMessage())
 	end, err := st.finish(ctx, startDelay)
 	if err != nil {
 		return "", err
 	}
 	st.send(cancelMessage())
-	if err := s.checkIgnored(ctx, st, s.start()); err != nil {
+	if err := s.checkIgnored(ctx, st, s.startMessage()); err != nil {
 		return "", fmt.Errorf("after a Cancel between runs, which it should ignore, %w", err)
 	}
 	if !end.cancelled || end.GetFailure() == nil {
@@ -119,17 +119,17 @@ func (s *suite) cancel(ctx context.Context) (string, error) {
 	return "it ends a cancelled run in time, and ignores a Cancel between runs", nil
 }
 
-func (s *suite) unknown(ctx context.Context) (string, error) {
+func (s *suite) unknownFields(ctx context.Context) (string, error) {
 	st, err := s.open(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer st.close()
-	kind := new(proto.HostMessage)
-	start := s.start()
-	addUnknownField(kind)
+	unknownMessage := new(proto.HostMessage)
+	start := s.startMessage()
+	addUnknownField(unknownMessage)
 	addUnknownField(start.GetStart())
-	st.send(kind)
+	st.send(unknownMessage)
 	if err := s.checkIgnored(ctx, st, start); err != nil {
 		return "", fmt.Errorf("after a message and a field from a later version, which it should ignore, %w", err)
 	}

@@ -139,7 +139,8 @@ func (st *stream) result(ctx context.Context, limit time.Duration) (*proto.Resul
 }
 
 func (st *stream) expectNoMessage(ctx context.Context) error {
-	switch message, err := st.next(ctx, time.After(quietPeriod)); {
+	message, err := st.next(ctx, time.After(quietPeriod))
+	switch {
 	case errors.Is(err, errTimeout):
 		return nil
 	case err != nil:

@@ -22,7 +22,7 @@ type Line struct {
 
 // Kept holds the first and last 256 KiB of a run's lines. The zero Kept is empty.
 type Kept struct {
-	// Each end may use minKeep bytes, plus extra bytes that were taken from Budget.
+	// The head and the tail may each use minKeep bytes, plus extra bytes that were taken from Budget.
 	Budget *Budget
 	extra  int
 	// head and tail are in the stored form. Sizes count bytes as printed.
@@ -35,7 +35,7 @@ type Kept struct {
 func (k *Kept) Resume(stored []byte) {
 	for e := range entries(stored) {
 		if e.omittedLines > 0 {
-			// If the head is shorter than it was, its remainder is in the tail, and joins the gap.
+			// With a smaller budget, the end of the stored head has gone into the tail. Count those lines as omitted.
 			k.omittedBytes += e.omittedBytes + int64(k.tailSize)
 			k.omittedLines += e.omittedLines + int64(bytes.Count(k.tail, []byte("\n")))
 			k.tail = nil
@@ -101,7 +101,7 @@ func (k *Kept) Encode(open ...Line) []byte {
 	}
 	stored := slices.Concat([]byte{version}, k.head, gap, k.tail)
 	for _, line := range open {
-		stored = appendLine(stored, tagOf(line.Stream)&^ended, []byte(line.Text))
+		stored = appendLine(stored, tagOf(line.Stream)&^endedBit, []byte(line.Text))
 	}
 	return stored
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // The stored form is the version byte, then for each line its stream's tag,
-// its bytes and a newline. Where lines were left out, a gap counts them.
+// its bytes and a newline. A line with tagGap counts the lines that were left out.
 const (
 	version   = 1
 	tagStdout = 'o'
@@ -17,8 +17,8 @@ const (
 	tagLog    = 'l'
 	tagGap    = 'g'
 	gapCounts = "%d %d"
-	// ended is the bit that makes a tag lower case. An open line, which has no newline yet, has an upper-case tag.
-	ended = 'a' - 'A'
+	// endedBit makes a tag lower case. An open line, which has no newline yet, has an upper-case tag.
+	endedBit = 'a' - 'A'
 )
 
 func tagOf(stream event.Stream) byte {
@@ -53,8 +53,8 @@ func entries(stored []byte) iter.Seq[entry] {
 			return
 		}
 		for record := range bytes.Lines(stored[1:]) {
-			e := entry{stream: event.Log, text: bytes.TrimSuffix(record[1:], []byte("\n")), open: record[0]&ended == 0}
-			switch record[0] | ended {
+			e := entry{stream: event.Log, text: bytes.TrimSuffix(record[1:], []byte("\n")), open: record[0]&endedBit == 0}
+			switch record[0] | endedBit {
 			case tagStdout:
 				e.stream = event.Stdout
 			case tagStderr:

@@ -14,7 +14,7 @@ var (
 	quantity     = regexp.MustCompile(`^([0-9.]+(ms|s|m|h|d)?)+$`)
 	switchValue  = regexp.MustCompile(`(?i)^(enabled?|disabled?|required|optional|true|false|yes|no|on|off|[01]?)$`)
 
-	// The last @ ends the login, since people leave an @ in a password unescaped.
+	// The user name and password end at the last @, because people leave an @ in a password unescaped.
 	loginPassword     = regexp.MustCompile(`://[^\s"/:]*:([^\s"/]+)@`)
 	parameterPassword = regexp.MustCompile(`(?i)[?&;]\w*(?:password|passwd|pwd)=([^\s"&;]+)`)
 )

@@ -86,7 +86,7 @@ type escapeFinder struct {
 	after [len(escapeStarts)]int
 }
 
-// next returns the first such index from i on, or the text's length.
+// next returns the index of the first byte of escapeStarts at or after i, or the text's length if there is none.
 func (f *escapeFinder) next(i int) int {
 	for kind, after := range f.after {
 		if after > i {

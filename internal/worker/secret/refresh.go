@@ -31,8 +31,8 @@ func (w *watchedFiles) add(from source) {
 	w.count++
 }
 
-// refreshFiles learns the files that may have changed. It skips a folder that
-// hangs, because no job can have read a new value from it either.
+// refreshFiles reads the files that may have changed, and registers their values for masking.
+// It skips a folder that hangs, because no job can have read a new value from it either.
 func (k *Keeper) refreshFiles(w *watchedFiles) {
 	reads := map[*folder]chan struct{}{}
 	for _, f := range w.folders {

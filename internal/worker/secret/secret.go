@@ -126,7 +126,7 @@ func (k *Keeper) LearnLikely(values []string) {
 	}
 }
 
-// Hide masks a token or password that was written literally, and not as a reference.
+// Hide masks a token or password permanently. It is for a value that may not come from a reference.
 func (k *Keeper) Hide(value string) { k.registry.pin(value) }
 
 // Refresh learns the values of the files that have changed. Call it after a job's text has

@@ -56,7 +56,8 @@ func (j *Job) variables(run *sdk.Run) ([]string, error) {
 
 func checkVariables(env []string) error {
 	for _, variable := range env {
-		switch name, _, _ := strings.Cut(variable, "="); {
+		name, _, _ := strings.Cut(variable, "=")
+		switch {
 		case hasNUL(variable):
 			return fmt.Errorf("%s would contain a NUL byte, which is not allowed in a variable; pass it as stdin", name)
 		case len(variable) >= maxVariable:
@@ -66,7 +67,7 @@ func checkVariables(env []string) error {
 	return nil
 }
 
-// keyedVariables gives each value a variable, named by the prefix and its key.
+// keyedVariables returns a variable for each value. Its name is the prefix followed by the key in upper case.
 func keyedVariables(prefix, noun string, values map[string]string) ([]string, error) {
 	var env []string
 	keyOf := map[string]string{}

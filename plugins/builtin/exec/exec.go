@@ -167,7 +167,7 @@ func lookPath(program, dir string, env []string) (string, error) {
 
 // explain adds the likely cause and a remedy to a command's error.
 func (j *Job) explain(err error, cmd *exec.Cmd) error {
-	start, ok := errors.AsType[*fs.PathError](err)
+	pathErr, ok := errors.AsType[*fs.PathError](err)
 	if !ok || cmd.Process != nil {
 		return j.explainStatus(err)
 	}
@@ -190,7 +190,7 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	case errors.Is(err, syscall.E2BIG):
 		remedy = "; an argument is too long (Linux allows 128 KiB), or all of them are with the variables, so pass the text as stdin"
 	}
-	return fmt.Errorf("cannot start %s: %w%s", cmd.Path, start.Err, remedy)
+	return fmt.Errorf("cannot start %s: %w%s", cmd.Path, pathErr.Err, remedy)
 }
 
 func (j *Job) notRootError() error {

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// maxStateFile leaves room for the indentation that a state's limit does not count.
+	// maxStateFile is above the limit for a state, because that limit does not count white space.
 	maxStateFile = 16 << 20
 	emptyState   = "{}\n"
 	// unavailable is a path that nobody can read or create, not even root.

@@ -101,7 +101,8 @@ func lookUpUser(ctx context.Context, name string) (account, error) {
 func unlistedUser(ctx context.Context, uid uint32) (account, error) {
 	name := strconv.FormatUint(uint64(uid), 10)
 	credential := &syscall.Credential{Uid: uid, Gid: uid}
-	switch group, err := findGroup(ctx, name); {
+	group, err := findGroup(ctx, name)
+	switch {
 	case err != nil:
 		return account{}, fmt.Errorf("cannot look up the group %s: %w", name, err)
 	case int(uid) == os.Geteuid():

@@ -33,7 +33,7 @@ func (j *Job) handleResponse(resp *http.Response, run *sdk.Run) error {
 		_, readErr = io.Copy(io.Discard, resp.Body)
 	}
 	if readErr != nil {
-		return fmt.Errorf("%s, then broke off: %w", describeStatus(resp), readErr)
+		return fmt.Errorf("%s, but the body was incomplete: %w", describeStatus(resp), readErr)
 	}
 	return nil
 }
@@ -61,7 +61,8 @@ func (j *Job) statusError(resp *http.Response, run *sdk.Run) error {
 	if len(j.Expect) > 0 {
 		err = fmt.Errorf("%w, and expect_status is %v", err, j.Expect)
 	}
-	switch delay := retryAfter(resp.Header); {
+	delay := retryAfter(resp.Header)
+	switch {
 	case delay > 0 && !run.LastAttempt:
 		return sdk.RetryAfter(delay, err)
 	case isPermanent(resp.StatusCode):

@@ -40,11 +40,11 @@ func (a Addresses) parse(key string) (all []*netmail.Address, err error) {
 		if strings.ContainsAny(text, "\r\n") {
 			return nil, fmt.Errorf("%s contains a line break, which is not allowed in an address; write several addresses as a list", key)
 		}
-		some, err := netmail.ParseAddressList(text)
+		parsed, err := netmail.ParseAddressList(text)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %q is not an address; write it as in ops@example.com or Ops <ops@example.com>", key, text)
 		}
-		all = append(all, some...)
+		all = append(all, parsed...)
 	}
 	return all, nil
 }
@@ -53,7 +53,8 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 	from, fromErr := Addresses{j.From}.parse("from")
 	to, toErr := j.To.parse("to")
 	cc, ccErr := j.Cc.parse("cc")
-	switch err := cmp.Or(fromErr, toErr, ccErr); {
+	err := cmp.Or(fromErr, toErr, ccErr)
+	switch {
 	case err != nil:
 		return nil, err
 	case len(from) != 1:

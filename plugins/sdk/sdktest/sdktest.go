@@ -26,9 +26,9 @@ type Given struct {
 	Data string
 	// State is the job's state, as JSON: perhaps that of an earlier Result.
 	State string
-	// Run holds the rest: inputs, times, a listener's event. Left out, it is the
-	// first attempt of run "1" of the job "test", which its trigger "test" has
-	// scheduled now. Its writers, logger, state and scheduler are replaced.
+	// Run holds the rest: inputs, times, a listener's event. The default is the
+	// first attempt of run "1" of the job "test", scheduled for now by the trigger
+	// "test". Its writers, logger, state and scheduler are replaced.
 	Run sdk.Run
 	// Jobs is what the scheduler lists.
 	Jobs []sdk.JobInfo
@@ -78,7 +78,9 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 		return result
 	}
 	result.Err = job.Run(ctx, run)
-	result.Stdout, result.Stderr, result.Log = stdout.String(), stderr.String(), log.String()
+	result.Stdout = stdout.String()
+	result.Stderr = stderr.String()
+	result.Log = log.String()
 	if result.Err == nil {
 		result.State = stateOf(run)
 		result.Added, result.Removed = scheduler.changes()

@@ -1,4 +1,4 @@
-// Package remote is what the built-in plugins that call a server have in common.
+// Package remote has the code that the http and mail plugins share.
 package remote
 
 import (
@@ -44,7 +44,8 @@ func (o Options) Exchange(ctx context.Context, run *sdk.Run, server string, exch
 	defer cancel()
 	err = exchange(timeoutCtx, tlsConfig)
 	_, isClassified := errors.AsType[*sdk.Failure](err)
-	switch _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); {
+	_, untrusted := errors.AsType[x509.UnknownAuthorityError](err)
+	switch {
 	case err == nil, isClassified:
 		return err
 	case ctx.Err() != nil:
