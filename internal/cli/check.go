@@ -95,8 +95,8 @@ func (c *console) printCheckJSON(cfg *config.Config, now time.Time) error {
 		for _, t := range job.Triggers {
 			list = append(list, summarizeTrigger(job, t, nextTimes(t.Schedule, now, 1)))
 		}
-		for _, u := range append(list, untimedTriggers(job)...) {
-			if err := c.json(u); err != nil {
+		for _, summary := range append(list, untimedTriggers(job)...) {
+			if err := c.json(summary); err != nil {
 				return err
 			}
 		}
@@ -132,8 +132,8 @@ func (c *console) printCheckText(path string, cfg *config.Config, now time.Time)
 			}
 			table.Add(show.Plain, job.Key, t.Label(), next, t.Schedule.Describe())
 		}
-		for _, u := range untimedTriggers(job) {
-			table.Add(show.Plain, job.Key, u.Trigger, "-", u.describe())
+		for _, summary := range untimedTriggers(job) {
+			table.Add(show.Plain, job.Key, summary.Trigger, "-", summary.describe())
 		}
 	}
 	table.Print(c.out)

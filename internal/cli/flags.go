@@ -201,7 +201,7 @@ func parseTime(flag, text string, zone *time.Location, base time.Time) (time.Tim
 // maxRange bounds a time range, so that sums of durations cannot overflow.
 const maxRange = 36525 * 24 * time.Hour
 
-// parseRange reads --from, and --until, which counts from it.
+// parseRange parses --from and --until. A relative --until counts from --from.
 func parseRange(from, until string, zone *time.Location) (p schedule.Period, err error) {
 	p.From, err = parseTime("--from", from, zone, now())
 	if err != nil {
@@ -218,5 +218,5 @@ func parseRange(from, until string, zone *time.Location) (p schedule.Period, err
 	return p, err
 }
 
-// now is in whole seconds, so that times counted from it have no fractions.
+// now returns the current time in whole seconds, so that times counted from it have no fractions.
 func now() time.Time { return time.Now().Truncate(time.Second) }

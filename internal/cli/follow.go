@@ -37,8 +37,9 @@ func (t *target) followLogs(ctx context.Context, name string) error {
 	// Subscribe before looking up the latest run, so that no run is missed in between.
 	starts, ended := t.subscribeToStarts(ctx, job)
 	latest, err := findRun(ctx, t.client, name)
+	_, unstarted := errors.AsType[unstartedError](err)
 	switch {
-	case isUnstarted(err):
+	case unstarted:
 		t.note("waiting for %s to start", name)
 	case err != nil:
 		return err
@@ -71,7 +72,8 @@ func (t *target) followOne(ctx context.Context, run *client.Run) error {
 	return err
 }
 
-// subscribeToStarts subscribes to the starts of a job's runs, and returns when the stream is open. After starts is closed, ended gives the stream's error.
+// subscribeToStarts subscribes to the starts of a job's runs, and returns when the stream is open.
+// After starts is closed, ended gives the stream's error.
 func (t *target) subscribeToStarts(ctx context.Context, job string) (starts <-chan client.Event, ended <-chan error) {
 	events := make(chan client.Event, 1000)
 	result := make(chan error, 1)

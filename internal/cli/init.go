@@ -14,7 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// schemaFile is the name that the starter's first line points to.
+// schemaFile must match the name in the first line of starter.yaml.
 const schemaFile = "jobs.schema.json"
 
 //go:embed starter.yaml

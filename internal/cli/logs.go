@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -61,15 +60,24 @@ func (t *target) printLogs(ctx context.Context, h history, name string) error {
 		return err
 	}
 	lines := slices.Concat(output.Lines, output.Open)
-	if len(lines) > 0 {
-		t.note("%s: %s", describeRun(&run), describeOutcome(&run))
-	} else {
-		t.note("%s: %s, with no output", describeRun(&run), describeOutcome(&run))
+	outcome := describeOutcome(&run)
+	if len(lines) == 0 {
+		outcome += ", with no output"
 	}
+	t.note("%s: %s", describeRun(&run), outcome)
 	return t.printLines(&run, lines, t.printLine)
 }
 
 func (t *target) printLine(line client.Line) { t.printf("%s", line.Line) }
+
+// printToStream prints a line of a run's stdout to stdout, and any other line to stderr.
+func (c *console) printToStream(line client.Line) {
+	if line.Stream == event.Stdout {
+		c.printf("%s", line.Line)
+	} else {
+		c.note("%s", line.Line)
+	}
+}
 
 // printLines prints each line as JSON with --json, and otherwise with printText.
 func (t *target) printLines(run *client.Run, lines []client.Line, printText func(client.Line)) error {
@@ -97,6 +105,7 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 	if err != nil {
 		return client.Run{}, err
 	}
+	// The second query only decides which error to return.
 	for _, started := range []bool{true, false} {
 		page, err := h.Runs(ctx, client.RunsQuery{Job: job, Trigger: trigger, Started: started, Limit: 1})
 		switch {
@@ -111,11 +120,6 @@ func findRun(ctx context.Context, h history, name string) (client.Run, error) {
 		}
 	}
 	return client.Run{}, unstartedError{fmt.Errorf(`no run of %s is recorded; "sidereal next %s" shows its next scheduled times`, name, job)}
-}
-
-func isUnstarted(err error) bool {
-	_, is := errors.AsType[unstartedError](err)
-	return is
 }
 
 func describeRun(run *client.Run) string {

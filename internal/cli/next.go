@@ -83,8 +83,7 @@ func (n *nextCommand) printExpression() (err error) {
 	if spec.NeedsUnknownZone() {
 		return unknownZoneError("give --timezone")
 	}
-	zone := spec.Zone()
-	from, err := parseTime("--from", n.from, zone, now())
+	from, err := parseTime("--from", n.from, spec.Zone(), now())
 	if err != nil {
 		return err
 	}
@@ -134,15 +133,16 @@ func (n *nextCommand) printJob(job *config.Job, labels []string, from time.Time)
 			err = n.print(job, t, from)
 		}
 	}
-	for _, u := range untimedTriggers(job) {
-		if slices.Contains(labels, u.Trigger) && err == nil {
-			err = n.printHeading(u)
+	for _, summary := range untimedTriggers(job) {
+		if slices.Contains(labels, summary.Trigger) && err == nil {
+			err = n.printHeading(summary)
 		}
 	}
 	return err
 }
 
-// chooseTriggers returns the labels that the patterns name, or all if there are none.
+// chooseTriggers returns the labels of the triggers that the patterns select, by job.
+// If there are no patterns, it selects every trigger.
 func chooseTriggers(cfg *config.Config, patterns []string) (map[*config.Job][]string, error) {
 	chosen := map[*config.Job][]string{}
 	if len(patterns) == 0 {
@@ -177,8 +177,8 @@ func labelsOf(job *config.Job) (labels []string) {
 	for _, t := range job.Triggers {
 		labels = append(labels, t.Label())
 	}
-	for _, u := range untimedTriggers(job) {
-		labels = append(labels, u.Trigger)
+	for _, summary := range untimedTriggers(job) {
+		labels = append(labels, summary.Trigger)
 	}
 	return labels
 }
@@ -191,14 +191,14 @@ func suggestTrigger(job, typed string, labels []string) string {
 }
 
 // printHeading prints a trigger's description. With --json it prints the times too.
-func (n *nextCommand) printHeading(u triggerSummary) error {
+func (n *nextCommand) printHeading(summary triggerSummary) error {
 	switch {
 	case n.asJSON:
-		return n.json(u)
-	case u.Job == "":
-		n.printf("%s", u.Description)
+		return n.json(summary)
+	case summary.Job == "":
+		n.printf("%s", summary.Description)
 	default:
-		n.printf("%s (%s): %s", u.Job, u.Trigger, u.describe())
+		n.printf("%s (%s): %s", summary.Job, summary.Trigger, summary.describe())
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func findSDK(path string) (*scaffold.Checkout, error) {
 		}
 		return checkout, nil
 	}
-	self, _ := os.Executable() // Without it, the working directory is searched twice.
+	self, _ := os.Executable() // If this fails, only the working directory is searched.
 	for _, dir := range []string{".", filepath.Dir(self)} {
 		if checkout, err := scaffold.FindCheckout(dir); err == nil {
 			return checkout, nil

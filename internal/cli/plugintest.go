@@ -100,7 +100,7 @@ func conformOptions(dataText string) (conform.Options, error) {
 func (c *console) printConformance(f conform.Finding, asJSON bool) {
 	defer c.out.Flush()
 	if asJSON {
-		_ = c.json(f) // The writer keeps its error.
+		_ = c.json(f) // execute reports a write error.
 		return
 	}
 	label, colour := "ok  ", show.Green

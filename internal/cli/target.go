@@ -48,11 +48,8 @@ type target struct {
 	address string
 }
 
-// action is the body of a command that has a target.
-type action func(ctx context.Context, args []string) error
-
 // command adds the flags that select a scheduler, and makes cmd connect before it calls act.
-func (t *target) command(cmd *cobra.Command, act action) *cobra.Command {
+func (t *target) command(cmd *cobra.Command, act func(ctx context.Context, args []string) error) *cobra.Command {
 	t.flags = cmd.Flags()
 	configFlag(cmd, &t.path)
 	stateDirFlag(cmd, &t.stateDir)
@@ -167,6 +164,8 @@ func (t *target) disableTimeout() { t.transport.ResponseHeaderTimeout = 0 }
 func (t *target) explainError(err error) error {
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	unreachable := errors.Is(err, client.ErrUnreachable)
+	apiErr, isAPIError := errors.AsType[*client.Error](err)
+	unauthorized := isAPIError && apiErr.Status == http.StatusUnauthorized
 	switch {
 	case unreachable && t.url != "":
 		return fmt.Errorf("no scheduler is running at %s: %w", t.address, err)
@@ -182,17 +181,12 @@ func (t *target) explainError(err error) error {
 		return fmt.Errorf("the scheduler at %s did not answer in time, and may be hung; a requested change may still take effect", t.address)
 	case untrusted:
 		return fmt.Errorf("%w; if you use your own certificate authority, pass it with --ca-file", err)
-	case hasStatus(err, http.StatusUnauthorized) && t.client.Token == "":
+	case unauthorized && t.client.Token == "":
 		return fmt.Errorf("%s needs a token; set %s, or give --token-file", t.address, tokenVariable)
-	case hasStatus(err, http.StatusUnauthorized):
+	case unauthorized:
 		return fmt.Errorf("%s rejected the token: %w", t.address, err)
 	}
 	return err
-}
-
-func hasStatus(err error, status int) bool {
-	apiErr, ok := errors.AsType[*client.Error](err)
-	return ok && apiErr.Status == status
 }
 
 // commandLine returns a command line for the same scheduler, quoted for a shell.

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -128,13 +127,7 @@ func (t *target) explainDelay(ctx context.Context, job, id string) {
 }
 
 func (t *triggerCommand) await(ctx context.Context, id string) error {
-	run, err := t.follow(ctx, id, func(line client.Line) {
-		if line.Stream == event.Stdout {
-			t.printf("%s", line.Line)
-		} else {
-			t.note("%s", line.Line)
-		}
-	})
+	run, err := t.follow(ctx, id, t.printToStream)
 	if err == nil && t.asJSON {
 		err = t.json(run)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -36,7 +37,8 @@ type tryCommand struct {
 	inputs []string
 	asJSON bool
 	// mu guards the console, because a plugin may print from several goroutines, even after its run.
-	mu    sync.Mutex
+	mu sync.Mutex
+	// start is the run in progress. Output is discarded while it is nil.
 	start *model.Start
 }
 
@@ -106,13 +108,10 @@ func (t *tryCommand) Publish(events ...event.Event) {
 	}
 	for i := range events {
 		e := &events[i]
-		switch {
-		case t.asJSON:
-			_ = t.json(outputLine{t.start.Run.String(), t.Job, e.Stream, e.Line}) // The console keeps its first error.
-		case e.Stream == event.Stdout:
-			t.printf("%s", e.Line)
-		default:
-			t.note("%s", e.Line)
+		if t.asJSON {
+			_ = t.json(outputLine{t.start.Run.String(), t.Job, e.Stream, e.Line}) // execute reports a write error.
+		} else {
+			t.printToStream(client.Line{Stream: e.Stream, Line: e.Line})
 		}
 	}
 	t.out.Flush()

@@ -22,11 +22,11 @@ func summarizeTrigger(job *config.Job, t *config.Trigger, times []time.Time) tri
 	return triggerSummary{job.Key, t.Label(), t.Schedule.Describe(), convert.Times(times), job.Paused}
 }
 
-func (u triggerSummary) describe() string {
-	if u.Paused {
-		return u.Description + "; but the job is paused"
+func (summary triggerSummary) describe() string {
+	if summary.Paused {
+		return summary.Description + "; but the job is paused"
 	}
-	return u.Description
+	return summary.Description
 }
 
 // untimedTriggers lists a job's after and watch triggers, or a listener's events.
@@ -57,14 +57,14 @@ func describeListener(l *config.Listener) string {
 
 func describeMatcher(m config.Matcher) string {
 	var parts []string
-	for _, part := range []struct {
-		noun  string
-		globs []string
-	}{{"trigger", m.Triggers}, {"job", m.Jobs}, {"group", m.Groups}} {
-		if len(part.globs) > 0 {
-			parts = append(parts, part.noun+" "+joinWithOr(part.globs))
+	add := func(noun string, globs []string) {
+		if len(globs) > 0 {
+			parts = append(parts, noun+" "+joinWithOr(globs))
 		}
 	}
+	add("trigger", m.Triggers)
+	add("job", m.Jobs)
+	add("group", m.Groups)
 	return strings.Join(parts, " of ")
 }
 

@@ -2,7 +2,7 @@
 //
 // Publish formats events into a buffer, and one goroutine writes the buffer out. If
 // the reader is too slow, the buffer fills up, and events are dropped and counted.
-// Only a run that prints output may wait for the reader, and only while that keeps up.
+// A run that prints output waits for the reader instead, unless the reader has stalled.
 package eventlog
 
 import (
@@ -45,7 +45,7 @@ type Options struct {
 }
 
 // Log is an event.Sink. What does not fit in its buffer is dropped, and the
-// count is logged as a scheduler.error once the reader reads again.
+// count is logged as a scheduler.error when writes succeed again.
 type Log struct {
 	format func([]byte, *event.Event) []byte
 	wake   chan struct{}

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// A reader has stalled when it is maxStall behind a reader that takes healthyRate
-	// bytes a second. So a very slow reader delays jobs no longer than a stopped one.
+	// A reader counts as stalled when it falls maxStall behind a rate of healthyRate bytes
+	// per second. A very slow reader therefore delays jobs no longer than a stopped one.
 	maxStall    = time.Second
 	healthyRate = 1 << 20
 	// chunkSize is about how many bytes are written between checks of the reader's speed.
@@ -25,7 +25,7 @@ const (
 	maxIdleBuffer = 1 << 20
 )
 
-// writer is the one goroutine that touches the io.Writer.
+// writer is the only goroutine that writes to the io.Writer.
 type writer struct {
 	log *Log
 	out io.Writer

@@ -47,14 +47,14 @@ func Print(ctx context.Context, w *bufio.Writer, plan virtual.Forecast, style St
 	return totals.suggestPoolSizes(ctx, w)
 }
 
-func (t *simulation) jobTable(style Style) *show.Table {
+func (s *simulation) jobTable(style Style) *show.Table {
 	table := show.NewTable(style.Coloured, "JOB", "POOL", "TAKES", "RUNS", "RETRIES", "TIMED OUT", "REPLACED", "INTERRUPTED", "MISSED", "SKIPPED", "WORST WAIT")
-	for _, def := range t.plan.Config.Jobs {
-		job := t.jobs[def.Key]
+	for _, def := range s.plan.Config.Jobs {
+		job := s.jobs[def.Key]
 		colour := show.Plain
 		takes := ""
-		if length := t.plan.Takes(def); length > 0 {
-			takes = show.Duration(length)
+		if duration := s.plan.Takes(def); duration > 0 {
+			takes = show.Duration(duration)
 		}
 		if job.timedOut+job.interrupted+job.replaced > 0 || len(job.missed) > 0 {
 			colour = show.Yellow
@@ -90,11 +90,11 @@ func (b byReason) String() string {
 	return fmt.Sprintf("%d (%s)", total, strings.Join(parts, ", "))
 }
 
-func (t *simulation) poolTable(style Style) *show.Table {
+func (s *simulation) poolTable(style Style) *show.Table {
 	table := show.NewTable(style.Coloured, "POOL", "SIZE", "PEAK", "AVERAGE", "FULL FOR")
-	seconds := max(t.plan.Until.Sub(t.plan.From), time.Millisecond).Seconds()
-	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
-		pool := t.pools[name]
+	seconds := max(s.plan.Until.Sub(s.plan.From), time.Millisecond).Seconds()
+	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
+		pool := s.pools[name]
 		table.Add(show.Plain, name, strconv.Itoa(pool.size), strconv.Itoa(pool.peak),
 			strconv.FormatFloat(pool.slotSeconds/seconds, 'f', 2, 64), show.Duration(pool.full))
 	}
@@ -103,18 +103,18 @@ func (t *simulation) poolTable(style Style) *show.Table {
 
 // suggestPoolSizes prints the size that each full pool would need. It finds that by
 // simulating the plan again with unlimited pools.
-func (t *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) error {
-	if !t.timed {
+func (s *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) error {
+	if !s.hasDurations {
 		fmt.Fprintln(w, "\nRuns took no time in this simulation. To size a pool, give their durations with --takes JOB=5m.")
 		return nil
 	}
-	cfg := *t.plan.Config
+	cfg := *s.plan.Config
 	cfg.Pools = maps.Clone(cfg.Pools)
-	unlimited := t.plan
+	unlimited := s.plan
 	unlimited.Config = &cfg
 	var full []string
-	for _, name := range slices.Sorted(maps.Keys(t.pools)) {
-		if t.pools[name].full > 0 {
+	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
+		if s.pools[name].full > 0 {
 			full = append(full, name)
 			cfg.Pools[name] = math.MaxInt
 		}
@@ -131,7 +131,7 @@ func (t *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) erro
 	}
 	gap := "\n"
 	for _, name := range full {
-		if needed := demand.pools[name].peak; needed > t.pools[name].size {
+		if needed := demand.pools[name].peak; needed > s.pools[name].size {
 			fmt.Fprintf(w, "%sWith size %d, no run would wait for a slot in pool %s.\n", gap, needed, show.Text(name))
 			gap = ""
 		}

@@ -27,12 +27,12 @@ type simulation struct {
 	observer observer
 	jobs     map[string]*jobTotals
 	pools    map[string]*poolTotals
-	// holding are the runs that are using a slot.
-	holding map[event.RunID]bool
-	// outages are those that have not started yet, in order.
+	// holdsSlot is the set of runs that are using a pool's slot.
+	holdsSlot map[event.RunID]bool
+	// outages are the outages that have not started yet, sorted by start time.
 	outages []schedule.Period
-	// timed is true if any job's runs have a duration.
-	timed bool
+	// hasDurations is true if any job's runs have a duration.
+	hasDurations bool
 }
 
 type jobTotals struct {
@@ -43,7 +43,7 @@ type jobTotals struct {
 	worstWait                   time.Duration
 }
 
-// byReason counts times that did not run.
+// byReason counts the scheduled times that did not run, for each reason.
 type byReason map[event.Reason]int64
 
 type poolTotals struct {
@@ -54,49 +54,49 @@ type poolTotals struct {
 	full        time.Duration
 }
 
-func simulate(ctx context.Context, plan virtual.Forecast, w observer) (*simulation, error) {
-	t := &simulation{plan: plan, observer: w, jobs: map[string]*jobTotals{}, pools: map[string]*poolTotals{}, holding: map[event.RunID]bool{}}
-	t.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
+func simulate(ctx context.Context, plan virtual.Forecast, obs observer) (*simulation, error) {
+	s := &simulation{plan: plan, observer: obs, jobs: map[string]*jobTotals{}, pools: map[string]*poolTotals{}, holdsSlot: map[event.RunID]bool{}}
+	s.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
 	for _, job := range plan.Config.Jobs {
-		if t.pools[job.Pool] == nil {
-			t.pools[job.Pool] = &poolTotals{size: plan.Config.Pools[job.Pool], since: plan.From}
+		if s.pools[job.Pool] == nil {
+			s.pools[job.Pool] = &poolTotals{size: plan.Config.Pools[job.Pool], since: plan.From}
 		}
-		t.jobs[job.Key] = &jobTotals{pool: t.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
-		t.timed = t.timed || plan.Takes(job) > 0
+		s.jobs[job.Key] = &jobTotals{pool: s.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
+		s.hasDurations = s.hasDurations || plan.Takes(job) > 0
 	}
 	plan.OnEvents = func(events []event.Event) {
 		for i := range events {
-			t.add(&events[i])
+			s.add(&events[i])
 		}
 	}
 	if err := plan.Run(ctx); err != nil {
 		return nil, err
 	}
-	t.startOutages(plan.Until)
-	t.emptyPools(plan.Until)
-	return t, nil
+	s.startOutages(plan.Until)
+	s.emptyPools(plan.Until)
+	return s, nil
 }
 
 // startOutages handles the outages that start by now. The scheduler reports interrupted
 // runs only after the outage, but their slots are free from its start.
-func (t *simulation) startOutages(now time.Time) {
-	for ; len(t.outages) > 0 && !t.outages[0].From.After(now); t.outages = t.outages[1:] {
-		t.emptyPools(t.outages[0].From)
-		t.observer.outage(t.outages[0])
+func (s *simulation) startOutages(now time.Time) {
+	for ; len(s.outages) > 0 && !s.outages[0].From.After(now); s.outages = s.outages[1:] {
+		s.emptyPools(s.outages[0].From)
+		s.observer.outage(s.outages[0])
 	}
 }
 
-func (t *simulation) emptyPools(at time.Time) {
-	clear(t.holding)
-	for _, pool := range t.pools {
+func (s *simulation) emptyPools(at time.Time) {
+	clear(s.holdsSlot)
+	for _, pool := range s.pools {
 		pool.change(at, -pool.running)
 	}
 }
 
-func (t *simulation) add(e *event.Event) {
-	t.startOutages(e.Time)
-	t.observer.event(e)
-	job := t.jobs[e.Job]
+func (s *simulation) add(e *event.Event) {
+	s.startOutages(e.Time)
+	s.observer.event(e)
+	job := s.jobs[e.Job]
 	switch e.Kind {
 	case event.RunStarted:
 		if e.Attempt > 1 {
@@ -105,16 +105,16 @@ func (t *simulation) add(e *event.Event) {
 			job.runs++
 			job.worstWait = max(job.worstWait, e.Time.Sub(e.ScheduledAt))
 		}
-		t.holding[e.Run] = true
+		s.holdsSlot[e.Run] = true
 		job.pool.change(e.Time, +1)
 	case event.RunSucceeded, event.RunRetrying:
-		t.release(job, e)
+		s.release(job, e)
 	case event.RunFailed:
-		job.timedOut++
-		t.release(job, e)
+		job.timedOut++ // A simulated run can fail only by timing out.
+		s.release(job, e)
 	case event.RunCancelled:
 		job.replaced++
-		t.release(job, e)
+		s.release(job, e)
 	case event.RunInterrupted:
 		job.interrupted++
 	case event.FireMissed:
@@ -125,9 +125,9 @@ func (t *simulation) add(e *event.Event) {
 }
 
 // release frees a run's slot, unless it was waiting for a retry or an outage has freed it.
-func (t *simulation) release(job *jobTotals, e *event.Event) {
-	if t.holding[e.Run] {
-		delete(t.holding, e.Run)
+func (s *simulation) release(job *jobTotals, e *event.Event) {
+	if s.holdsSlot[e.Run] {
+		delete(s.holdsSlot, e.Run)
 		job.pool.change(e.Time, -1)
 	}
 }

@@ -35,49 +35,49 @@ type timeline struct {
 func newTimeline(w *bufio.Writer, plan virtual.Forecast, style Style, stop func(error)) *timeline {
 	const maxWidth = 32 // One long key does not push every line to the right.
 	lines := cmp.Or(style.Lines, math.MaxUint)
-	l := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, problemsLeft: lines}
+	t := &timeline{w: w, stop: stop, plan: plan, coloured: style.Coloured, jobs: map[string]*config.Job{}, runsLeft: lines, problemsLeft: lines}
 	for _, job := range plan.Config.Jobs {
-		l.jobs[job.Key] = job
-		l.width = max(l.width, min(show.Width(job.Key), maxWidth))
+		t.jobs[job.Key] = job
+		t.width = max(t.width, min(show.Width(job.Key), maxWidth))
 	}
-	return l
+	return t
 }
 
-func (l *timeline) outage(p schedule.Period) {
-	text := "the scheduler is down until " + l.time(p.Until)
+func (t *timeline) outage(p schedule.Period) {
+	text := "the scheduler is down until " + t.time(p.Until)
 	if p.Until.Equal(p.From) {
 		text = "the scheduler restarts"
 	}
-	l.print(show.Bold, p.From, text)
+	t.print(show.Bold, p.From, text)
 }
 
-func (l *timeline) event(e *event.Event) {
+func (t *timeline) event(e *event.Event) {
 	switch e.Kind {
 	case event.RunStarted:
-		if l.allow(&l.runsLeft) {
-			l.printJob(show.Plain, e, l.startText(e))
+		if t.allow(&t.runsLeft) {
+			t.printJob(show.Plain, e, t.startText(e))
 		}
 	case event.FireMissed, event.FireSkipped, event.RunFailed, event.RunInterrupted, event.RunRetrying, event.RunCancelled, event.JobOverdue:
-		if l.allow(&l.problemsLeft) {
-			l.printJob(show.Yellow, e, l.problemText(e))
+		if t.allow(&t.problemsLeft) {
+			t.printJob(show.Yellow, e, t.problemText(e))
 		}
 	}
 }
 
-func (l *timeline) allow(left *uint) bool {
+func (t *timeline) allow(left *uint) bool {
 	if *left == 0 {
-		l.omitted++
+		t.omitted++
 		return false
 	}
 	*left--
 	return true
 }
 
-func (l *timeline) startText(e *event.Event) string {
-	job := l.jobs[e.Job]
+func (t *timeline) startText(e *event.Event) string {
+	job := t.jobs[e.Job]
 	text := "runs"
-	if length := l.plan.Takes(job); length > 0 {
-		text += " for " + show.Duration(min(length, cmp.Or(job.Timeout, length)))
+	if duration := t.plan.Takes(job); duration > 0 {
+		text += " for " + show.Duration(min(duration, cmp.Or(job.Timeout, duration)))
 	}
 	if e.Attempt > 1 {
 		text += fmt.Sprint(", on attempt ", e.Attempt)
@@ -90,7 +90,7 @@ func (l *timeline) startText(e *event.Event) string {
 	return text
 }
 
-func (l *timeline) problemText(e *event.Event) string {
+func (t *timeline) problemText(e *event.Event) string {
 	verb := "misses"
 	if e.Kind == event.FireSkipped {
 		verb = "skips"
@@ -101,53 +101,53 @@ func (l *timeline) problemText(e *event.Event) string {
 	case e.Kind == event.RunRetrying && e.Reason == event.ReasonTimeout:
 		return e.Error + ", and tries again in " + show.Duration(e.Took)
 	case e.Kind == event.RunRetrying:
-		return "was interrupted in its run of " + l.time(e.ScheduledAt) + ", and recovers"
+		return "was interrupted in its run of " + t.time(e.ScheduledAt) + ", and recovers"
 	case e.Kind == event.RunCancelled:
-		return "has its run of " + l.time(e.ScheduledAt) + " replaced"
+		return "has its run of " + t.time(e.ScheduledAt) + " replaced"
 	case e.Kind == event.JobOverdue:
 		return "is overdue"
 	case e.Kind == event.RunInterrupted:
-		return "was interrupted in its run of " + l.time(e.ScheduledAt)
+		return "was interrupted in its run of " + t.time(e.ScheduledAt)
 	case e.Count > 1:
-		return fmt.Sprintf("%s %d times from %s (%s)", verb, e.Count, l.time(e.ScheduledAt), e.Reason)
+		return fmt.Sprintf("%s %d times from %s (%s)", verb, e.Count, t.time(e.ScheduledAt), e.Reason)
 	}
-	return fmt.Sprintf("%s %s (%s)", verb, l.time(e.ScheduledAt), e.Reason)
+	return fmt.Sprintf("%s %s (%s)", verb, t.time(e.ScheduledAt), e.Reason)
 }
 
-func (l *timeline) printJob(colour show.Colour, e *event.Event, text string) {
-	l.print(colour, e.Time, show.Pad(e.Job, l.width)+"  "+text)
+func (t *timeline) printJob(colour show.Colour, e *event.Event, text string) {
+	t.print(colour, e.Time, show.Pad(e.Job, t.width)+"  "+text)
 }
 
-func (l *timeline) print(colour show.Colour, at time.Time, text string) {
-	l.printOmitted()
-	text = show.Text(l.time(at) + "  " + text)
-	l.printed = true
-	if l.coloured {
+func (t *timeline) print(colour show.Colour, at time.Time, text string) {
+	t.printOmitted()
+	text = show.Text(t.time(at) + "  " + text)
+	t.printed = true
+	if t.coloured {
 		text = colour.Paint(text)
 	}
-	if _, err := fmt.Fprintln(l.w, text); err != nil {
-		l.stop(err)
+	if _, err := fmt.Fprintln(t.w, text); err != nil {
+		t.stop(err)
 	}
 }
 
-func (l *timeline) printOmitted() {
-	if l.omitted == 0 {
+func (t *timeline) printOmitted() {
+	if t.omitted == 0 {
 		return
 	}
 	hint := "; --lines 0 shows all"
-	if l.hinted {
+	if t.hinted {
 		hint = ""
 	}
-	fmt.Fprintf(l.w, "… %s%s\n", show.Count(l.omitted, "more line"), hint)
-	l.omitted = 0
-	l.hinted = true
+	fmt.Fprintf(t.w, "… %s%s\n", show.Count(t.omitted, "more line"), hint)
+	t.omitted = 0
+	t.hinted = true
 }
 
-func (l *timeline) end() {
-	l.printOmitted()
-	if !l.printed {
-		fmt.Fprintln(l.w, "Nothing is due.")
+func (t *timeline) end() {
+	t.printOmitted()
+	if !t.printed {
+		fmt.Fprintln(t.w, "Nothing is due.")
 	}
 }
 
-func (l *timeline) time(t time.Time) string { return show.Time(t, l.plan.Config.Scheduler.Timezone) }
+func (t *timeline) time(at time.Time) string { return show.Time(at, t.plan.Config.Scheduler.Timezone) }

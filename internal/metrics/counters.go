@@ -32,51 +32,52 @@ type notRunCause struct {
 	reason event.Reason
 }
 
-func (t *jobCounters) addRun(e *event.Event) {
-	t.runs[slices.Index(outcomeKinds[:], e.Kind)]++
+func (c *jobCounters) addRun(e *event.Event) {
+	c.runs[slices.Index(outcomeKinds[:], e.Kind)]++
 	// Such a run may never have started, or its end time may be unknown.
 	if e.Took == 0 && (e.Kind == event.RunCancelled || e.Kind == event.RunInterrupted) {
 		return
 	}
 	took := e.Took.Seconds()
-	t.durationCount++
-	t.durationSum += took
+	c.durationCount++
+	c.durationSum += took
 	for i, bound := range durationBounds {
 		if took <= bound {
-			t.buckets[i]++
+			c.buckets[i]++
 		}
 	}
 }
 
-func (t *jobCounters) addNotRun(cause notRunCause, times int64) {
-	if t.notRun == nil {
-		t.notRun = make(map[notRunCause]int64)
+func (c *jobCounters) addNotRun(cause notRunCause, times int64) {
+	if c.notRun == nil {
+		c.notRun = make(map[notRunCause]int64)
 	}
-	t.notRun[cause] += times
+	c.notRun[cause] += times
 }
 
-func (t *jobCounters) add(other *jobCounters) {
+func (c *jobCounters) add(other *jobCounters) {
 	for i, n := range other.runs {
-		t.runs[i] += n
+		c.runs[i] += n
 	}
 	for i, n := range other.buckets {
-		t.buckets[i] += n
+		c.buckets[i] += n
 	}
 	for cause, times := range other.notRun {
-		t.addNotRun(cause, times)
+		c.addNotRun(cause, times)
 	}
-	t.retries += other.retries
-	t.durationCount += other.durationCount
-	t.durationSum += other.durationSum
+	c.retries += other.retries
+	c.durationCount += other.durationCount
+	c.durationSum += other.durationSum
 }
 
-func (t *jobCounters) clone() jobCounters {
-	c := *t
-	c.notRun = maps.Clone(t.notRun)
-	return c
+func (c *jobCounters) clone() jobCounters {
+	copied := *c
+	copied.notRun = maps.Clone(c.notRun)
+	return copied
 }
 
-// copyCounters returns a copy of each job's counters. If there is a snapshot, exactly its jobs get their own counters.
+// copyCounters returns a copy of each job's counters. If snapshot is not nil, it
+// decides which jobs have their own counters.
 func (m *Metrics) copyCounters(snapshot *service.Snapshot) map[string]jobCounters {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -84,13 +85,13 @@ func (m *Metrics) copyCounters(snapshot *service.Snapshot) map[string]jobCounter
 		m.keepOnly(snapshot)
 	}
 	copies := make(map[string]jobCounters, len(m.jobs)+1)
-	for job, t := range m.jobs {
-		copies[job] = t.clone()
+	for job, c := range m.jobs {
+		copies[job] = c.clone()
 	}
-	o := &m.other
-	used := o.runs != [len(outcomeKinds)]uint64{} || o.retries > 0 || o.notRun != nil
+	other := &m.other
+	used := other.runs != [len(outcomeKinds)]uint64{} || other.retries > 0 || other.notRun != nil
 	if used || (snapshot != nil && snapshot.MoreJobs) {
-		copies[OtherJobs] = o.clone()
+		copies[OtherJobs] = other.clone()
 	}
 	return copies
 }
@@ -101,15 +102,15 @@ func (m *Metrics) keepOnly(snapshot *service.Snapshot) {
 	m.jobs = make(map[string]*jobCounters, len(snapshot.Jobs))
 	for i := range snapshot.Jobs {
 		key := snapshot.Jobs[i].Key
-		if t := old[key]; t != nil {
-			m.jobs[key] = t
+		if c := old[key]; c != nil {
+			m.jobs[key] = c
 			delete(old, key)
 		}
-		m.countersOf(key)
+		m.countersOf(key) // A job that has not run yet gets counters at zero.
 	}
-	for key, t := range old {
+	for key, c := range old {
 		if snapshot.MoreJobs && key > snapshot.Jobs[len(snapshot.Jobs)-1].Key {
-			m.other.add(t)
+			m.other.add(c)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
-// scrapeTimeout is cause long a scrape waits for the scheduler. It is well below Prometheus's default timeout.
+// scrapeTimeout is how long a scrape waits for the scheduler. It is well below Prometheus's default timeout.
 const scrapeTimeout = 2 * time.Second
 
 // descriptors describe the metrics that are built at each scrape.
@@ -51,50 +51,50 @@ func newDescriptors() descriptors {
 	}
 }
 
-// scraper is the prometheus.Collector of those metrics.
+// scraper is the prometheus.Collector of the metrics that are built at each scrape.
 type scraper struct {
 	metrics     *Metrics
 	service     *service.Service
 	descriptors descriptors
 }
 
-// Describe describes nothing, since which series exist depends on the scheduler.
+// Describe sends no descriptors, because the set of series depends on the scheduler's state.
 func (*scraper) Describe(chan<- *prometheus.Desc) {}
 
 func (s *scraper) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
-	p := page{s.descriptors, out}
+	w := scrapeWriter{s.descriptors, out}
 	snapshot, err := s.service.Snapshot(ctx, MaxJobs)
-	p.gauge(p.responsive, boolValue(err == nil))
+	w.gauge(w.responsive, boolValue(err == nil))
 	if err == nil {
-		p.overview(snapshot.Totals)
-		p.jobGauges(snapshot)
+		w.overview(snapshot.Totals)
+		w.jobGauges(snapshot)
 	}
 	for job, counters := range s.metrics.copyCounters(snapshot) {
-		p.jobCounters(job, &counters)
+		w.jobCounters(job, &counters)
 	}
 }
 
-// page is one scrape's output.
-type page struct {
+// scrapeWriter sends the metrics of one scrape.
+type scrapeWriter struct {
 	descriptors
 	out chan<- prometheus.Metric
 }
 
-func (p *page) overview(o *model.Overview) {
-	p.gauge(p.standby, boolValue(o.Standby))
-	p.gauge(p.jobs, float64(o.Jobs))
+func (w *scrapeWriter) overview(o *model.Overview) {
+	w.gauge(w.standby, boolValue(o.Standby))
+	w.gauge(w.jobs, float64(o.Jobs))
 	for _, pool := range o.Pools {
-		p.gauge(p.poolSize, float64(pool.Size), pool.Name)
-		p.gauge(p.poolRunning, float64(pool.Running), pool.Name)
-		p.gauge(p.poolWaiting, float64(pool.Waiting), pool.Name)
+		w.gauge(w.poolSize, float64(pool.Size), pool.Name)
+		w.gauge(w.poolRunning, float64(pool.Running), pool.Name)
+		w.gauge(w.poolWaiting, float64(pool.Waiting), pool.Name)
 	}
 }
 
-func (p *page) jobGauges(snapshot *service.Snapshot) {
+func (w *scrapeWriter) jobGauges(snapshot *service.Snapshot) {
 	o := snapshot.Totals
-	descs := [...]*prometheus.Desc{p.failing, p.overdue, p.paused, p.running, p.queued}
+	descs := [...]*prometheus.Desc{w.failing, w.overdue, w.paused, w.running, w.queued}
 	// OtherJobs gets what remains of the totals.
 	rest := [...]float64{float64(o.Failing), float64(o.Overdue), float64(o.Paused), float64(o.Unfinished), float64(o.Queued)}
 	hasOthers := snapshot.MoreJobs
@@ -105,60 +105,60 @@ func (p *page) jobGauges(snapshot *service.Snapshot) {
 			continue
 		}
 		for k, value := range [...]float64{boolValue(j.Failing), boolValue(j.Overdue), boolValue(j.Paused), float64(j.Unfinished), float64(j.Queued)} {
-			p.gauge(descs[k], value, j.Key)
+			w.gauge(descs[k], value, j.Key)
 			rest[k] -= value
 		}
-		p.timestamp(p.lastSuccess, j.SucceededAt, j.Key)
-		p.timestamp(p.next, j.NextAt(), j.Key)
+		w.timestamp(w.lastSuccess, j.SucceededAt, j.Key)
+		w.timestamp(w.next, j.NextAt(), j.Key)
 	}
 	if hasOthers {
 		for k, value := range rest {
-			p.gauge(descs[k], max(value, 0), OtherJobs)
+			w.gauge(descs[k], max(value, 0), OtherJobs)
 		}
 	}
 }
 
-func (p *page) jobCounters(job string, t *jobCounters) {
+func (w *scrapeWriter) jobCounters(job string, counters *jobCounters) {
 	for i, kind := range outcomeKinds {
-		p.counter(p.runs, float64(t.runs[i]), job, strings.TrimPrefix(string(kind), "run."))
+		w.counter(w.runs, float64(counters.runs[i]), job, strings.TrimPrefix(string(kind), "run."))
 	}
-	p.counter(p.retries, float64(t.retries), job)
+	w.counter(w.retries, float64(counters.retries), job)
 	// These series start at 0, because an alert on increase() misses a series that first appears at 1.
 	for _, reason := range [...]event.Reason{event.ReasonDown, event.ReasonStandby, event.ReasonLate, event.ReasonPoolFull, event.ReasonOverlap} {
-		t.addNotRun(notRunCause{event.FireMissed, reason}, 0)
+		counters.addNotRun(notRunCause{event.FireMissed, reason}, 0)
 	}
-	for cause, times := range t.notRun {
-		desc := p.missed
+	for cause, times := range counters.notRun {
+		desc := w.missed
 		if cause.kind == event.FireSkipped {
-			desc = p.skipped
+			desc = w.skipped
 		}
-		p.counter(desc, float64(times), job, string(cause.reason))
+		w.counter(desc, float64(times), job, string(cause.reason))
 	}
 	buckets := make(map[float64]uint64, len(durationBounds))
 	for i, bound := range durationBounds {
-		buckets[bound] = t.buckets[i]
+		buckets[bound] = counters.buckets[i]
 	}
-	p.send(prometheus.NewConstHistogram(p.duration, t.durationCount, t.durationSum, buckets, job))
+	w.send(prometheus.NewConstHistogram(w.duration, counters.durationCount, counters.durationSum, buckets, job))
 }
 
-func (p *page) timestamp(desc *prometheus.Desc, at time.Time, job string) {
+func (w *scrapeWriter) timestamp(desc *prometheus.Desc, at time.Time, job string) {
 	if !at.IsZero() {
-		p.gauge(desc, float64(at.UnixMilli())/1000, job)
+		w.gauge(desc, float64(at.UnixMilli())/1000, job)
 	}
 }
 
-func (p *page) gauge(desc *prometheus.Desc, value float64, labels ...string) {
-	p.send(prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...))
+func (w *scrapeWriter) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	w.send(prometheus.NewConstMetric(desc, prometheus.GaugeValue, value, labels...))
 }
 
-func (p *page) counter(desc *prometheus.Desc, value float64, labels ...string) {
-	p.send(prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...))
+func (w *scrapeWriter) counter(desc *prometheus.Desc, value float64, labels ...string) {
+	w.send(prometheus.NewConstMetric(desc, prometheus.CounterValue, value, labels...))
 }
 
 // send leaves out a series whose label is not UTF-8, rather than fail the scrape.
-func (p *page) send(metric prometheus.Metric, err error) {
+func (w *scrapeWriter) send(metric prometheus.Metric, err error) {
 	if err == nil {
-		p.out <- metric
+		w.out <- metric
 	}
 }
 

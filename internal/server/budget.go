@@ -25,7 +25,7 @@ const (
 	// busyStallTimeout replaces stallTimeout while other replies are waiting for the budget.
 	busyStallTimeout = time.Second
 
-	// The number of requests of each kind that are handled concurrently.
+	// These limit how many requests of each kind are handled concurrently.
 	maxReads    = 4
 	maxStatuses = 4
 	maxCancels  = 32
@@ -37,7 +37,7 @@ type budget struct {
 	bodies, unsent *semaphore.Weighted
 	// Status and cancel requests have their own slots, so that they do not wait behind long reads.
 	reads, statuses, cancels *semaphore.Weighted
-	// longOutput lets one reply at a time decode an output of very many lines.
+	// longOutput allows only one request at a time to decode a very long output.
 	longOutput *semaphore.Weighted
 	streams    *semaphore.Weighted
 	// waitingToSend counts the replies that are waiting for unsent.
@@ -73,9 +73,9 @@ func (b *budget) slotsFor(r *http.Request) *semaphore.Weighted {
 // replyWriter sends one request's reply within the budget, and gives up on a client that has stopped reading.
 type replyWriter struct {
 	http.ResponseWriter
-	ctx    context.Context //nolint:containedctx // It is one request's.
+	ctx    context.Context //nolint:containedctx // A replyWriter lasts for one request.
 	budget *budget
-	// held is what the request has taken from the budget to build its reply.
+	// held lists the reservations that the request needs to build its reply.
 	held []reservation
 }
 

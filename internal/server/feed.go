@@ -29,7 +29,7 @@ const (
 type Feed struct {
 	mu      sync.Mutex
 	readers atomic.Pointer[[]*reader]
-	// size adds up the sizes of the readers.
+	// size is the sum of the readers' sizes, in bytes.
 	size atomic.Int64
 }
 

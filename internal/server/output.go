@@ -56,7 +56,7 @@ type follower struct {
 	from    int64
 	status  model.Status
 	attempt int
-	// digest is the hash of the stored output, under seed.
+	// digest is the hash of the stored output, computed with seed.
 	digest uint64
 	seed   maphash.Seed
 }

@@ -15,9 +15,9 @@ const (
 	keepAliveInterval = 15 * time.Second
 )
 
-// stream sends server-lastWrite events.
+// stream sends server-sent events.
 type stream struct {
-	ctx       context.Context //nolint:containedctx // A stream is one request.
+	ctx       context.Context //nolint:containedctx // A stream lasts for one request.
 	w         *replyWriter
 	buf       []byte
 	lastWrite time.Time

@@ -176,9 +176,9 @@ func (s *Service) checkNotPruned(ctx context.Context, job string, candidates []c
 		if c.recorded || !passed {
 			continue
 		}
-		// The trigger passed this time, and there is no record. That is expected only if its
-		// calendar excluded the time back then. An older record rules out the other explanation,
-		// which is that the records are still under the job's former key.
+		// The trigger has passed this time, but there is no record. Either its calendar excluded
+		// the time, or the records are still stored under the job's former key. If the trigger
+		// has an older record under the current key, the calendar must be the cause.
 		_, searched := hasOlder[c.trigger]
 		if !searched && c.trigger.Calendar != "" {
 			hasOlder[c.trigger], err = s.hasOlderRecord(ctx, job, c)

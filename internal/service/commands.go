@@ -61,7 +61,7 @@ func (s *Service) ResetState(ctx context.Context, q client.JobQuery) (client.Res
 	return s.change(ctx, model.Command{Verb: model.DoResetState, Job: q.Job})
 }
 
-// change is do for a command whose reply is a client.Result.
+// change commits and audits one command, and converts its reply to a client.Result.
 func (s *Service) change(ctx context.Context, command model.Command) (client.Result, error) {
 	var result client.Result
 	reply, err := s.do(ctx, command)

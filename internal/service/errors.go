@@ -41,7 +41,7 @@ func APIError(err error) *client.Error {
 	return Errorf(http.StatusServiceUnavailable, "%s", err)
 }
 
-// ChangeError is APIError for a failed change. A 503 also says whether the change may have been made.
+// ChangeError returns the API error for a failed change. A 503 also says whether the change may have been made.
 func ChangeError(err error) *client.Error {
 	apiErr := APIError(err)
 	switch {

@@ -164,7 +164,7 @@ func (o *RawOutput) Decode(from int64) client.Output {
 	return client.Output{Run: convert.Run(&o.Record), Lines: convert.Lines(part.Lines), Open: convert.Lines(part.Open), Next: part.Next, Done: done}
 }
 
-// boundedStore is for a single request that reads many records and does not need their inputs.
+// boundedStore returns a store for one request that reads many records and does not need their inputs.
 func (h *History) boundedStore() store.History { return &store.BoundedHistory{History: h.store} }
 
 // eachPage passes all the records that match the filter to visit, until it returns false.

@@ -47,7 +47,7 @@ func (s *Service) ask(ctx context.Context, query model.Query) (model.Answer, err
 	return answer, err
 }
 
-// askJob is ask for a query about exactly one job. If it succeeds, the answer's Jobs has that job.
+// askJob sends a query about exactly one job. If it succeeds, the answer's Jobs has that job.
 func (s *Service) askJob(ctx context.Context, query model.Query) (model.Answer, error) {
 	query.Limit = 1
 	answer, err := s.ask(ctx, query)

@@ -12,8 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxComparisons bounds the misspelled names of one call, multiplied by the number
-// of jobs. The first name always gets a suggestion, and names past the limit get none.
+// maxComparisons limits the work of one call, which compares each misspelled name with
+// every job key. The first name always gets a suggestion, and names past the limit get none.
 const maxComparisons = 500_000
 
 // WithSuggestions returns a scheduler that suggests the closest key when a job is not found.

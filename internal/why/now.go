@@ -189,37 +189,37 @@ func (e *explainer) explainQueued(at, due time.Time) client.Why {
 	if due.After(e.scheduler.Now) {
 		return e.answer(client.CauseQueued, at, "has a request queued for %s, in %s", e.format(at), formatDuration(due.Sub(e.scheduler.Now)))
 	}
-	var held event.Reason
+	var waitReason event.Reason
 	job := e.job
 	switch {
 	case !job.RemovedAt.IsZero():
-		held = event.ReasonRemoved
+		waitReason = event.ReasonRemoved
 	case job.Paused && !due.Before(at):
-		held = event.ReasonPaused
+		waitReason = event.ReasonPaused
 	case job.Unfinished > 0 && job.Overlap != config.OverlapAllow:
-		held = event.ReasonOverlap
+		waitReason = event.ReasonOverlap
 	case job.PoolFull != "":
-		held = event.ReasonPoolFull
+		waitReason = event.ReasonPoolFull
 	}
-	cause, reason := e.blocker(held, e.job.PoolFull)
+	cause, reason := e.blocker(waitReason, e.job.PoolFull)
 	return e.answer(cmp.Or(cause, client.CauseQueued), at, "has a request queued for %s: %s", e.format(at), cmp.Or(reason, "it is waiting for its turn"))
 }
 
 // blocker says what keeps a due run from starting. It returns empty values if nothing does.
-func (e *explainer) blocker(held event.Reason, holders string) (client.Cause, string) {
+func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client.Cause, string) {
 	switch {
 	case e.scheduler.Stopping:
 		return client.CauseDown, "the scheduler is stopping"
 	case e.scheduler.Standby && e.job.Listener == nil:
 		return client.CauseStandby, standbyText
-	case held == event.ReasonOverlap && len(e.job.Runs) > 0:
+	case waitReason == event.ReasonOverlap && len(e.job.Runs) > 0:
 		run := &e.job.Runs[0]
 		return client.CauseOverlap, fmt.Sprintf("its previous run is still running (run %s, started at %s)", run.ID, e.format(run.StartedAt))
-	case held == event.ReasonPoolFull:
-		return client.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(e.job.PoolFull, holders))
-	case held == event.ReasonPaused:
+	case waitReason == event.ReasonPoolFull:
+		return client.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(e.job.PoolFull, waitMessage))
+	case waitReason == event.ReasonPaused:
 		return client.CausePaused, "it is paused; " + e.resumeHint()
-	case held == event.ReasonRemoved:
+	case waitReason == event.ReasonRemoved:
 		return client.CauseRemoved, "it was removed from the config"
 	}
 	return "", ""

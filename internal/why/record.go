@@ -67,7 +67,7 @@ func countByStatus(records []model.Run) string {
 	return fmt.Sprintf(" That range has %d records: %s.", len(records), strings.Join(parts, ", "))
 }
 
-// rank is lowest for the records that a user most likely asks about.
+// rank orders records by how likely a user is to ask about them. The most likely has rank 0.
 func rank(r *model.Run) int {
 	switch {
 	case IsBackfill(r):

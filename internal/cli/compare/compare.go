@@ -47,8 +47,8 @@ type Job struct {
 	timed bool
 }
 
-// Report is all that an edit changes. Jobs are in the new file's order, and
-// then the removed ones.
+// Report lists everything that an edit changes. Jobs has the added and changed jobs
+// in the order of the new file, followed by the removed jobs.
 type Report struct {
 	Settings []Change
 	Jobs     []Job
@@ -68,12 +68,12 @@ func Configs(before, after *config.Config, window schedule.Period, maxListed int
 	}
 	report := Report{Settings: settings(before, after)}
 	var edits []edit
-	add := func(key string, verb Verb, old, now *config.Job) {
+	add := func(key string, verb Verb, old, updated *config.Job) {
 		report.Jobs = append(report.Jobs, Job{
-			Key: key, Verb: verb, Changes: jobChanges(old, now),
-			Listener: old.Listener != nil || now.Listener != nil, timed: len(old.Triggers)+len(now.Triggers) > 0,
+			Key: key, Verb: verb, Changes: jobChanges(old, updated),
+			Listener: old.Listener != nil || updated.Listener != nil, timed: len(old.Triggers)+len(updated.Triggers) > 0,
 		})
-		edits = append(edits, newEdit(old, now))
+		edits = append(edits, newEdit(old, updated))
 	}
 	for _, job := range after.Jobs {
 		old := cmp.Or(unmatched[job.Key], renamed[job])
@@ -100,17 +100,17 @@ func Configs(before, after *config.Config, window schedule.Period, maxListed int
 // changes collects the values that differ.
 type changes []Change
 
-func (c *changes) add(key, old, now string) {
+func (c *changes) add(key, old, updated string) {
 	verb := Changed
 	switch {
-	case old == now:
+	case old == updated:
 		return
 	case old == "":
 		verb = Added
-	case now == "":
+	case updated == "":
 		verb = Removed
 	}
-	*c = append(*c, Change{Key: key, Verb: verb, Old: old, New: now})
+	*c = append(*c, Change{Key: key, Verb: verb, Old: old, New: updated})
 }
 
 func settings(a, b *config.Config) (c changes) {
@@ -123,8 +123,8 @@ func settings(a, b *config.Config) (c changes) {
 	c.add("store.type", string(a.Store.Type), string(b.Store.Type))
 	c.addSecret("store.url", a.Store.URL, b.Store.URL)
 	if a.Store.Type == b.Store.Type {
-		c.add("store.leader_lease", optional(a.Store.LeaderLease), optional(b.Store.LeaderLease))
-		c.add("store.node_timeout", optional(a.Store.NodeTimeout), optional(b.Store.NodeTimeout))
+		c.add("store.leader_lease", formatOptionalDuration(a.Store.LeaderLease), formatOptionalDuration(b.Store.LeaderLease))
+		c.add("store.node_timeout", formatOptionalDuration(a.Store.NodeTimeout), formatOptionalDuration(b.Store.NodeTimeout))
 	}
 	c.add("history.keep", schedule.FormatDuration(a.History.Keep), schedule.FormatDuration(b.History.Keep))
 	c.add("history.max_runs", maxRuns(a), maxRuns(b))
@@ -134,9 +134,9 @@ func settings(a, b *config.Config) (c changes) {
 	for _, name := range union(a.Pools, b.Pools) {
 		c.add("thread_pools."+name+".size", poolSize(a, name), poolSize(b, name))
 	}
-	old, now := calendars(a), calendars(b)
-	for _, name := range union(old, now) {
-		if old[name] != nil && now[name] != nil && old[name].Digest() != now[name].Digest() {
+	old, updated := calendars(a), calendars(b)
+	for _, name := range union(old, updated) {
+		if old[name] != nil && updated[name] != nil && old[name].Digest() != updated[name].Digest() {
 			c = append(c, Change{Key: "calendars." + name, Verb: Changed})
 		}
 	}
@@ -178,8 +178,8 @@ func union[V any](a, b map[string]V) []string {
 	return slices.Compact(keys)
 }
 
-// optional is empty for a duration that is not set.
-func optional(d time.Duration) string {
+// formatOptionalDuration returns "" for a duration that is not set.
+func formatOptionalDuration(d time.Duration) string {
 	if d == 0 {
 		return ""
 	}

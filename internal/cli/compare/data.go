@@ -19,22 +19,22 @@ func (c *changes) addData(key string, a, b *data.Value) {
 		c.addValue(key, a, b)
 		return
 	}
-	old, now := fields(a), fields(b)
-	if len(old)+len(now) == 0 && strings.Contains(key, ".") {
+	old, updated := fields(a), fields(b)
+	if len(old)+len(updated) == 0 && strings.Contains(key, ".") {
 		c.addValue(key, a, b)
 	}
-	for _, name := range union(old, now) {
-		c.addData(key+"."+name, old[name], now[name])
+	for _, name := range union(old, updated) {
+		c.addData(key+"."+name, old[name], updated[name])
 	}
 }
 
 func (c *changes) addValue(key string, a, b *data.Value) {
-	if a != nil && b != nil && a.Text != "" && a.Text == b.Text && a.Kind != b.Kind && mayBeTyped(a.Text) {
+	if a != nil && b != nil && a.Text != "" && a.Text == b.Text && a.Kind != b.Kind && mayBeNumberOrBool(a.Text) {
 		// Only the quotes differ, and here they matter.
 		c.add(key, quoteIfNeeded(a), quoteIfNeeded(b))
 		return
 	}
-	c.add(key, flow(a, false), flow(b, false))
+	c.add(key, formatFlowStyle(a, false), formatFlowStyle(b, false))
 }
 
 func isMap(v *data.Value) bool { return v == nil || v.Kind == data.Map }
@@ -51,22 +51,22 @@ func fields(v *data.Value) map[string]*data.Value {
 
 var numeric = regexp.MustCompile(`^[-+]?\.?\d[\w.+-]*$`)
 
-// mayBeTyped reports whether text with no quotes could reach a plugin as a number or a boolean.
-func mayBeTyped(text string) bool {
+// mayBeNumberOrBool reports whether text with no quotes could reach a plugin as a number or a boolean.
+func mayBeNumberOrBool(text string) bool {
 	return numeric.MatchString(text) ||
 		slices.Contains([]string{"true", "false", "yes", "no", "on", "off"}, strings.ToLower(text))
 }
 
 // quoteIfNeeded quotes a scalar if it would otherwise have another type, or be ambiguous inside a list or map.
 func quoteIfNeeded(v *data.Value) string {
-	if v.Kind == data.Quoted && mayBeTyped(v.Text) || v.Text == "" || v.Text == "null" || strings.ContainsAny(v.Text, `,[]{}"`) {
+	if v.Kind == data.Quoted && mayBeNumberOrBool(v.Text) || v.Text == "" || v.Text == "null" || strings.ContainsAny(v.Text, `,[]{}"`) {
 		return strconv.Quote(v.Text)
 	}
 	return v.Text
 }
 
-// flow formats a value in YAML's flow style, with sorted keys.
-func flow(v *data.Value, nested bool) string {
+// formatFlowStyle formats a value in YAML's flow style, with sorted keys.
+func formatFlowStyle(v *data.Value, nested bool) string {
 	if v == nil {
 		return ""
 	}
@@ -76,13 +76,13 @@ func flow(v *data.Value, nested bool) string {
 		return "null"
 	case data.List:
 		for _, item := range v.Items {
-			parts = append(parts, flow(item, true))
+			parts = append(parts, formatFlowStyle(item, true))
 		}
 		return "[" + strings.Join(parts, ", ") + "]"
 	case data.Map:
 		byKey := fields(v)
 		for _, name := range slices.Sorted(maps.Keys(byKey)) {
-			parts = append(parts, name+": "+flow(byKey[name], true))
+			parts = append(parts, name+": "+formatFlowStyle(byKey[name], true))
 		}
 		return "{" + strings.Join(parts, ", ") + "}"
 	}

@@ -41,21 +41,21 @@ func jobChanges(a, b *config.Job) (c changes) {
 		var label string
 		switch {
 		case p.old == nil:
-			own.add(scheduleKey, "", p.now.Schedule.Describe())
-			own.addData("data", b.Data, p.now.Data)
-			label = p.now.Label()
-		case p.now == nil:
+			own.add(scheduleKey, "", p.updated.Schedule.Describe())
+			own.addData("data", b.Data, p.updated.Data)
+			label = p.updated.Label()
+		case p.updated == nil:
 			own.add(scheduleKey, p.old.Schedule.Describe(), "")
 			label = p.old.Label()
 		default:
-			own = triggerChanges(p.old, p.now)
-			label = p.now.Label()
+			own = triggerChanges(p.old, p.updated)
+			label = p.updated.Label()
 		}
 		addOwn(label, own)
 	}
-	old, now := requestTriggers(a), requestTriggers(b)
-	for _, label := range union(old, now) {
-		addOwn(label, requestTriggerChanges(old[label], now[label], b))
+	old, updated := requestTriggers(a), requestTriggers(b)
+	for _, label := range union(old, updated) {
+		addOwn(label, requestTriggerChanges(old[label], updated[label], b))
 	}
 	return c
 }
@@ -90,21 +90,21 @@ func triggerChanges(a, b *config.Trigger) (c changes) {
 	c.add(scheduleKey, a.Schedule.Describe(), b.Schedule.Describe())
 	c.add("misfire", string(a.Misfire), string(b.Misfire))
 	c.add("priority", strconv.Itoa(a.Priority), strconv.Itoa(b.Priority))
-	c.add("jitter", optional(a.Jitter), optional(b.Jitter))
+	c.add("jitter", formatOptionalDuration(a.Jitter), formatOptionalDuration(b.Jitter))
 	c.addData("data", a.Data, b.Data)
 	return c
 }
 
-// pair is one trigger before and after. Either may be nil.
-type pair struct{ old, now *config.Trigger }
+// pair is one trigger before and after the edit. Either may be nil.
+type pair struct{ old, updated *config.Trigger }
 
 // pairTriggers matches by name, then by schedule. If that leaves one on each
 // side, they are treated as one edited trigger.
 func pairTriggers(before, after []*config.Trigger) []pair {
 	pairs := make([]pair, len(after))
-	free := slices.Clone(before)
+	unmatched := slices.Clone(before)
 	for i, t := range after {
-		pairs[i].now = t
+		pairs[i].updated = t
 	}
 	unpaired := len(after)
 	for _, matches := range []func(a, b *config.Trigger) bool{
@@ -113,20 +113,20 @@ func pairTriggers(before, after []*config.Trigger) []pair {
 			return a.Schedule.Key() == b.Schedule.Key() && a.Calendar == b.Calendar
 		},
 		func(a, b *config.Trigger) bool { return a.Schedule.Key() == b.Schedule.Key() },
-		func(_, _ *config.Trigger) bool { return len(free) == 1 && unpaired == 1 },
+		func(_, _ *config.Trigger) bool { return len(unmatched) == 1 && unpaired == 1 },
 	} {
 		for i, p := range pairs {
 			if p.old != nil {
 				continue
 			}
-			if k := slices.IndexFunc(free, func(t *config.Trigger) bool { return matches(t, p.now) }); k >= 0 {
-				pairs[i].old = free[k]
-				free = slices.Delete(free, k, k+1)
+			if k := slices.IndexFunc(unmatched, func(t *config.Trigger) bool { return matches(t, p.updated) }); k >= 0 {
+				pairs[i].old = unmatched[k]
+				unmatched = slices.Delete(unmatched, k, k+1)
 				unpaired--
 			}
 		}
 	}
-	for _, t := range free {
+	for _, t := range unmatched {
 		pairs = append(pairs, pair{old: t})
 	}
 	return pairs

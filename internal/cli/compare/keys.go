@@ -10,20 +10,20 @@ import (
 )
 
 // addSecret reports that a value differs, without showing it.
-func (c *changes) addSecret(key, old, now string) {
-	c.add(key, old, now)
-	if old != now {
+func (c *changes) addSecret(key, old, updated string) {
+	c.add(key, old, updated)
+	if old != updated {
 		last := &(*c)[len(*c)-1]
 		last.Old, last.New = "", ""
 	}
 }
 
 // addURL hides a URL that has a password or a query, which may hold a token.
-func (c *changes) addURL(key, old, now string) {
-	if strings.ContainsAny(old+now, "@?") {
-		c.addSecret(key, old, now)
+func (c *changes) addURL(key, old, updated string) {
+	if strings.ContainsAny(old+updated, "@?") {
+		c.addSecret(key, old, updated)
 	} else {
-		c.add(key, old, now)
+		c.add(key, old, updated)
 	}
 }
 
@@ -33,20 +33,20 @@ func (c *changes) addAPI(a, b *config.Config) {
 	c.addSecret("api.read_token", a.API.ReadToken, b.API.ReadToken)
 	c.addPath("api.tls.cert", a, b, func(cfg *config.Config) string { return cfg.API.TLSCert })
 	c.addPath("api.tls.key", a, b, func(cfg *config.Config) string { return cfg.API.TLSKey })
-	c.add("api.plugins", set(a.API.Plugins), set(b.API.Plugins))
+	c.add("api.plugins", formatSet(a.API.Plugins), formatSet(b.API.Plugins))
 }
 
 // addOptions compares the simple job keys. It leaves out the defaults of an added or removed job.
 func (c *changes) addOptions(a, b *config.Job) {
 	before := a.Options()
-	for i, now := range b.Options() {
+	for i, updated := range b.Options() {
 		old := before[i]
 		switch {
-		case a.Key == "" && now.IsDefault, b.Key == "" && old.IsDefault:
-		case now.IsSecret:
-			c.addSecret(now.Key, old.Value, now.Value)
+		case a.Key == "" && updated.IsDefault, b.Key == "" && old.IsDefault:
+		case updated.IsSecret:
+			c.addSecret(updated.Key, old.Value, updated.Value)
 		default:
-			c.add(now.Key, old.Value, now.Value)
+			c.add(updated.Key, old.Value, updated.Value)
 		}
 	}
 	if a.Key != "" && b.Key != "" {
@@ -56,8 +56,8 @@ func (c *changes) addOptions(a, b *config.Job) {
 
 func (c *changes) addListener(a, b *config.Listener) {
 	a, b = cmp.Or(a, &config.Listener{}), cmp.Or(b, &config.Listener{})
-	c.add("events", set(a.Events), set(b.Events))
-	c.add("veto", flag(a.Veto), flag(b.Veto))
+	c.add("events", formatSet(a.Events), formatSet(b.Events))
+	c.add("veto", formatFlag(a.Veto), formatFlag(b.Veto))
 	c.addMatcher("match", a.Match, b.Match)
 	c.addMatcher("except", a.Except, b.Except)
 	if len(a.Events) > 0 && len(b.Events) > 0 {
@@ -66,20 +66,20 @@ func (c *changes) addListener(a, b *config.Listener) {
 }
 
 func (c *changes) addMatcher(key string, a, b config.Matcher) {
-	c.add(key+".job", set(a.Jobs), set(b.Jobs))
-	c.add(key+".group", set(a.Groups), set(b.Groups))
-	c.add(key+".trigger", set(a.Triggers), set(b.Triggers))
+	c.add(key+".job", formatSet(a.Jobs), formatSet(b.Jobs))
+	c.add(key+".group", formatSet(a.Groups), formatSet(b.Groups))
+	c.add(key+".trigger", formatSet(a.Triggers), formatSet(b.Triggers))
 }
 
-func flag(on bool) string {
+func formatFlag(on bool) string {
 	if on {
 		return "true"
 	}
 	return ""
 }
 
-// set formats an unordered list. It returns "" for an empty one.
-func set(items []string) string {
+// formatSet formats an unordered list. It returns "" for an empty one.
+func formatSet(items []string) string {
 	if len(items) == 0 {
 		return ""
 	}

@@ -37,7 +37,7 @@ func (r Report) Markdown(w io.Writer, window schedule.Period, zone *time.Locatio
 		if job.Listener {
 			noun = "Listener"
 		}
-		line("- %s %s is %s", noun, code(job.Key), job.Verb)
+		line("- %s %s is %s", noun, codeSpan(job.Key), job.Verb)
 		for _, change := range job.Changes {
 			if job.Verb != Removed || change.Key == scheduleKey {
 				line("  - %s", change.markdown(job.Verb))
@@ -102,52 +102,53 @@ func (s TimeList) text(zone *time.Location) string {
 	return text
 }
 
-// markdown formats the change. within says what happened to the job that has the key.
-func (c Change) markdown(within Verb) string {
-	subject := code(c.Key)
-	old, now := code(c.Old), code(c.New)
+// markdown formats the change. jobVerb says what happened to the job that has the key.
+func (c Change) markdown(jobVerb Verb) string {
+	subject := codeSpan(c.Key)
+	old, updated := codeSpan(c.Old), codeSpan(c.New)
 	if c.Verb == Changed {
 		a, b := excerpts(c.Old, c.New)
-		old, now = code(a), code(b)
+		old, updated = codeSpan(a), codeSpan(b)
 	}
 	switch {
 	case c.Key == scheduleKey:
-		subject = "trigger " + code(c.Trigger)
-		old, now = prose(c.Old), prose(c.New)
+		subject = "trigger " + codeSpan(c.Trigger)
+		old, updated = formatDescription(c.Old), formatDescription(c.New)
 	case c.Trigger != "":
-		subject += " of trigger " + code(c.Trigger)
+		subject += " of trigger " + codeSpan(c.Trigger)
 	}
 	switch {
 	case c.Old == "" && c.New == "":
 		return subject + " is " + string(c.Verb)
-	case within == Added && c.Verb == Added:
-		return subject + ": " + now
-	case within == Removed:
+	case jobVerb == Added && c.Verb == Added:
+		return subject + ": " + updated
+	case jobVerb == Removed:
 		return subject + ": " + old
 	case c.Verb == Added:
-		return subject + " is added: " + now
+		return subject + " is added: " + updated
 	case c.Verb == Removed:
 		return subject + " is removed: " + old
 	}
-	return subject + ": " + old + " → " + now
+	return subject + ": " + old + " → " + updated
 }
 
 // excerpts drops the start that two long values share, so that where they differ is shown.
-func excerpts(old, now string) (string, string) {
-	a, b := []rune(old), []rune(now)
+func excerpts(old, updated string) (string, string) {
+	a, b := []rune(old), []rune(updated)
 	same := 0
 	for same < min(len(a), len(b)) && a[same] == b[same] {
 		same++
 	}
 	if max(len(a), len(b)) <= maxValueLength || same <= maxValueLength/2 {
-		return old, now
+		return old, updated
 	}
 	same -= maxValueLength / 4
 	return "…" + string(a[same:]), "…" + string(b[same:])
 }
 
-// code keeps users' text from being read as Markdown, HTML or a mention.
-func code(text string) string {
+// codeSpan formats text as a Markdown code span. That keeps users' text from
+// being read as Markdown, HTML or a mention.
+func codeSpan(text string) string {
 	if runes := []rune(text); len(runes) > maxValueLength {
 		text = string(runes[:maxValueLength]) + "…"
 	}
@@ -161,10 +162,10 @@ func code(text string) string {
 	return fence + text + fence
 }
 
-// prose returns a schedule's description as plain text, unless a calendar's name in it could be read as markup.
-func prose(words string) string {
+// formatDescription returns a schedule's description as plain text, unless a calendar's name in it could be read as markup.
+func formatDescription(words string) string {
 	if strings.ContainsAny(words, "\\`*<[@#~&") {
-		return code(words)
+		return codeSpan(words)
 	}
 	return words
 }

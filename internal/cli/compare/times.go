@@ -28,8 +28,8 @@ type TimeList struct {
 	First []time.Time
 }
 
-// edit is the schedules that only one version of a job has.
-type edit struct{ old, now []*schedule.Spec }
+// edit holds the schedules that only the old or only the updated version of a job has.
+type edit struct{ old, updated []*schedule.Spec }
 
 func newEdit(a, b *config.Job) (e edit) {
 	for _, t := range activeTriggers(a) {
@@ -39,7 +39,7 @@ func newEdit(a, b *config.Job) (e edit) {
 		if i := slices.IndexFunc(e.old, func(old *schedule.Spec) bool { return sameTimes(old, t.Schedule) }); i >= 0 {
 			e.old = slices.Delete(e.old, i, i+1)
 		} else {
-			e.now = append(e.now, t.Schedule)
+			e.updated = append(e.updated, t.Schedule)
 		}
 	}
 	return e
@@ -57,36 +57,36 @@ func sameTimes(a, b *schedule.Spec) bool {
 	if a.Key() != b.Key() || a.Calendar().Digest() != b.Calendar().Digest() {
 		return false
 	}
-	// A key leaves out on_excluded, and the zone that a calendar is read in.
+	// A schedule's key includes neither on_excluded nor the zone in which its calendar is read.
 	return a.Calendar() == nil || a.Describe() == b.Describe() && a.Zone().String() == b.Zone().String()
 }
 
-func (e edit) twoSided() bool { return len(e.old) > 0 && len(e.now) > 0 }
+func (e edit) hasOldAndNew() bool { return len(e.old) > 0 && len(e.updated) > 0 }
 
 func compareTimes(edits []edit, window schedule.Period, maxListed int) []Times {
-	walks := 0
+	comparisons := 0
 	for _, e := range edits {
-		if e.twoSided() {
-			walks++
+		if e.hasOldAndNew() {
+			comparisons++
 		}
 	}
 	all := make([]Times, len(edits))
 	for i, e := range edits {
-		old, now := newStream(e.old, window), newStream(e.now, window)
-		if e.twoSided() {
-			all[i] = walk(old, now, maxListed, max(totalSteps/walks, minSteps))
+		old, updated := newStream(e.old, window), newStream(e.updated, window)
+		if e.hasOldAndNew() {
+			all[i] = compareStreams(old, updated, maxListed, max(totalSteps/comparisons, minSteps))
 		} else {
-			all[i] = Times{Gained: now.all(maxListed), Lost: old.all(maxListed), Until: window.Until}
+			all[i] = Times{Gained: updated.all(maxListed), Lost: old.all(maxListed), Until: window.Until}
 		}
 	}
 	return all
 }
 
-// walk merges both streams. A time that two triggers share counts twice, because it runs twice.
-func walk(old, now *stream, maxListed, steps int) Times {
+// compareStreams merges both streams. A time that two triggers share counts twice, because it runs twice.
+func compareStreams(old, updated *stream, maxListed, steps int) Times {
 	t := Times{Until: old.window.Until}
 	for last := old.window.From; ; steps-- {
-		a, b := old.peek(), now.peek()
+		a, b := old.peek(), updated.peek()
 		first := earliest(a, b)
 		switch {
 		case first.IsZero():
@@ -96,11 +96,11 @@ func walk(old, now *stream, maxListed, steps int) Times {
 			return t
 		case a.Equal(b):
 			old.pop()
-			now.pop()
+			updated.pop()
 		case first.Equal(a):
 			t.Lost.add(old.pop(), maxListed)
 		default:
-			t.Gained.add(now.pop(), maxListed)
+			t.Gained.add(updated.pop(), maxListed)
 		}
 		last = first
 	}
@@ -113,7 +113,7 @@ func (s *TimeList) add(at time.Time, maxListed int) {
 	}
 }
 
-// earliest treats the zero time as never.
+// earliest returns the earlier of two times. It ignores a zero time.
 func earliest(a, b time.Time) time.Time {
 	if a.IsZero() || !b.IsZero() && b.Before(a) {
 		return b
@@ -125,12 +125,12 @@ func earliest(a, b time.Time) time.Time {
 type stream struct {
 	window    schedule.Period
 	schedules []*schedule.Schedule
-	// heads has the next time of each schedule, or zero.
-	heads []time.Time
+	// nextTimes has the next time of each schedule, or zero.
+	nextTimes []time.Time
 }
 
 func newStream(specs []*schedule.Spec, window schedule.Period) *stream {
-	s := &stream{window: window, heads: make([]time.Time, len(specs))}
+	s := &stream{window: window, nextTimes: make([]time.Time, len(specs))}
 	for i, spec := range specs {
 		s.schedules = append(s.schedules, spec.Bind(window.From))
 		s.advance(i, window.From)
@@ -139,22 +139,22 @@ func newStream(specs []*schedule.Spec, window schedule.Period) *stream {
 }
 
 func (s *stream) advance(i int, after time.Time) {
-	s.heads[i] = time.Time{}
+	s.nextTimes[i] = time.Time{}
 	if next, ok := s.schedules[i].Next(after); ok && !next.After(s.window.Until) {
-		s.heads[i] = next
+		s.nextTimes[i] = next
 	}
 }
 
 func (s *stream) peek() (first time.Time) {
-	for _, head := range s.heads {
-		first = earliest(first, head)
+	for _, next := range s.nextTimes {
+		first = earliest(first, next)
 	}
 	return first
 }
 
 func (s *stream) pop() time.Time {
 	first := s.peek()
-	s.advance(slices.IndexFunc(s.heads, first.Equal), first)
+	s.advance(slices.IndexFunc(s.nextTimes, first.Equal), first)
 	return first
 }
 

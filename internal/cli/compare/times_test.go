@@ -70,7 +70,7 @@ func TestDenseSchedulesSayHowFarTheyWereCompared(t *testing.T) {
 	window := days(365)
 	old, now := parse(t, "every: 1s").Jobs[0], parse(t, "every: 2s").Jobs[0]
 	e := newEdit(old, now)
-	got := walk(newStream(e.old, window), newStream(e.now, window), 0, 1000)
+	got := compareStreams(newStream(e.old, window), newStream(e.updated, window), 0, 1000)
 	if want := window.From.Add(1000 * time.Second); !got.Until.Equal(want) || got.Lost.Count != 500 || got.Gained.Count != 0 {
 		t.Errorf("got %+v", got)
 	}

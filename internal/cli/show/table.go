@@ -22,7 +22,7 @@ const (
 	Yellow Colour = "\x1b[33m"
 )
 
-// Paint gives text the colour.
+// Paint wraps text in the colour's escape codes.
 func (c Colour) Paint(text string) string {
 	if c == Plain {
 		return text
@@ -77,10 +77,10 @@ func (t *Table) Print(w *bufio.Writer) {
 	}
 }
 
-// Pad fills s with spaces to that many columns.
+// Pad appends spaces to s until it is the given number of columns wide.
 func Pad(s string, columns int) string { return s + strings.Repeat(" ", max(columns-Width(s), 0)) }
 
-// Width is how many columns of a terminal s takes.
+// Width returns the number of terminal columns that s occupies.
 func Width(s string) (columns int) {
 	for _, r := range s {
 		kind := width.LookupRune(r).Kind()

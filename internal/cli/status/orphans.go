@@ -25,5 +25,5 @@ func (p *page) orphans() {
 		p.hint("list the triggers", "jobs", o.Job, "--json")
 	}
 	p.hint("delete them", "cancel", o.Job, "--orphaned")
-	p.more(len(p.Orphaned), "jobs", "--only", "orphaned")
+	p.hintIfTruncated(len(p.Orphaned), "jobs", "--only", "orphaned")
 }

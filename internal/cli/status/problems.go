@@ -40,7 +40,7 @@ func (p *page) rejection() {
 	for _, problem := range first(rejected.Errors, maxRows) {
 		p.line(show.Plain, "  %s", problem.Message)
 	}
-	p.more(len(rejected.Errors), "reload")
+	p.hintIfTruncated(len(rejected.Errors), "reload")
 	p.hint("confirm, once it is fixed", "reload")
 }
 
@@ -65,7 +65,7 @@ type healthRow struct {
 	client.Job
 }
 
-// healthRows has a row for each trigger that is in the condition, and one for each job that has no such trigger.
+// healthRows returns a row for each trigger that meets the condition, and one for each job that has no such trigger.
 func healthRows(jobs []client.Job, inCondition func(*client.Trigger) bool) (rows []healthRow) {
 	for _, job := range jobs {
 		before := len(rows)
@@ -106,7 +106,7 @@ func (p *page) failing() {
 	if !row.Listener && row.Running == 0 {
 		p.hint("run it again now", "trigger", row.name, "--wait")
 	}
-	p.more(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
+	p.hintIfTruncated(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
 }
 
 func (p *page) overdue() {
@@ -126,7 +126,7 @@ func (p *page) overdue() {
 	} else if row.Paused {
 		p.hint("let it run", "resume", row.name)
 	}
-	p.more(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")
+	p.hintIfTruncated(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")
 }
 
 func (p *page) waiting() {

@@ -108,7 +108,7 @@ func (p *page) running() {
 		table.Add(colour, run.Job, run.Run, elapsed, note)
 	}
 	p.section(table, len(p.Running))
-	p.more(p.Counts.Running, "jobs", "--only", "running")
+	p.hintIfTruncated(p.Counts.Running, "jobs", "--only", "running")
 }
 
 func (p *page) next() {
@@ -183,8 +183,8 @@ func (p *page) section(table *show.Table, rows int) {
 	}
 }
 
-// more prints the command that lists the rest, if the table was truncated.
-func (p *page) more(total int, command ...string) {
+// hintIfTruncated prints the command that lists the rest, if the table was truncated.
+func (p *page) hintIfTruncated(total int, command ...string) {
 	if total > maxRows {
 		p.hint(fmt.Sprintf("see the other %d", total-maxRows), command...)
 	}
