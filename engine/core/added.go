@@ -11,14 +11,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// additions adds and removes jobs and triggers at run time.
-type additions struct {
-	*editor
-}
-
 // addTrigger adds a trigger, or replaces the added one with the same name.
-func (a *additions) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error) {
-	def, err := a.compileTrigger(j, spec)
+func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error) {
+	def, err := e.compileTrigger(j, spec)
 	if err != nil {
 		return model.Reply{}, err
 	}
@@ -26,22 +21,22 @@ func (a *additions) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, e
 	t := j.triggers.added(def.Name)
 	isNew := !keepsPosition(t, def)
 	if isNew {
-		t = a.replaceAddedTrigger(j, t, def, spec)
+		t = e.replaceAddedTrigger(j, t, def, spec)
 	} else {
 		reply.Changed = t.Removed() || !reflect.DeepEqual(t.Added, spec)
-		a.redefineTrigger(t, def)
+		e.redefineTrigger(t, def)
 		t.compileError = ""
 		t.Added = spec
 		t.SavePosition()
 	}
-	a.triggers.sleep(t)
-	a.triggers.expireIfFinished(t)
-	a.endEdit()
+	e.triggers.sleep(t)
+	e.triggers.expireIfFinished(t)
+	e.endEdit()
 	// A time that is too late on arrival must not wait for the job's current run, or replace it.
 	if isNew && t.Due() {
 		t.SkipMisfired()
 		if !t.Due() {
-			a.triggers.sleepAfterAdvance(t)
+			e.triggers.sleepAfterAdvance(t)
 		}
 	}
 	return reply, nil
@@ -54,14 +49,14 @@ func keepsPosition(old *trigger, def *config.Trigger) bool {
 }
 
 // compileTrigger returns the definition of a trigger that may be added to the job, or why it may not.
-func (a *additions) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
+func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
 	if spec == nil {
 		return nil, model.Refuse(model.Invalid, "no trigger is given")
 	}
 	if j.IsListener {
 		return nil, model.Refuse(model.Invalid, "%s is a listener, which cannot have triggers", j.Key)
 	}
-	def, err := a.Config.CompileTrigger(j.def, spec)
+	def, err := e.Config.CompileTrigger(j.def, spec)
 	if err != nil {
 		return nil, err
 	}
@@ -74,41 +69,41 @@ func (a *additions) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Tr
 	if keepsPosition(j.triggers.added(def.Name), def) {
 		return def, nil
 	}
-	if problem := def.Schedule.AmbiguousEnd(a.Now); problem != nil {
+	if problem := def.Schedule.AmbiguousEnd(e.Now); problem != nil {
 		return nil, config.Problems{{Cause: problem.Cause, Remedy: problem.Remedy}}
 	}
-	return def, a.checkNotExpired(j, def)
+	return def, e.checkNotExpired(j, def)
 }
 
 // checkNotExpired refuses a new trigger that would never run, or whose times may
 // have run already under a trigger that has since been forgotten.
-func (a *additions) checkNotExpired(j *job, def *config.Trigger) error {
+func (e *editor) checkNotExpired(j *job, def *config.Trigger) error {
 	if def.Schedule.Startup() {
 		return nil
 	}
-	times := def.Schedule.Bind(a.Now)
-	if _, remains := times.Next(cursor.Later(cursor.JustBefore(a.Horizon()), j.ForgottenUntil)); remains {
+	times := def.Schedule.Bind(e.Now)
+	if _, remains := times.Next(cursor.Later(cursor.JustBefore(e.Horizon()), j.ForgottenUntil)); remains {
 		return nil
 	}
-	count, last := times.Span(model.FromMillis(0), a.Now)
+	count, last := times.Span(model.FromMillis(0), e.Now)
 	if count == 0 {
 		return model.Refuse(model.Invalid, "the trigger %q has no scheduled times; check its schedule", def.Name)
 	}
 	return model.Refuse(model.Invalid,
 		"the last time of the trigger %q, %s, is older than the history that is kept (history.keep is %s), so it may have run already; give it a later time",
-		def.Name, event.FormatTime(last), schedule.FormatDuration(a.Config.History.Keep))
+		def.Name, event.FormatTime(last), schedule.FormatDuration(e.Config.History.Keep))
 }
 
-// deleteAddedTrigger also works for the triggers of a removed job.
-func (a *additions) deleteAddedTrigger(key, label string) (model.Reply, error) {
-	if j := a.jobs.byKey[key]; j != nil {
+// deleteAddedTrigger carries out DoRemoveTrigger. It also works for the triggers of a removed job.
+func (e *editor) deleteAddedTrigger(key, label string) (model.Reply, error) {
+	if j := e.jobs.byKey[key]; j != nil {
 		if t := j.triggers.added(label); t != nil {
-			a.deleteTrigger(t)
-			a.jobs.setTriggerPaused(j, label, false)
+			e.deleteTrigger(t)
+			e.jobs.setTriggerPaused(j, label, false)
 			return model.Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
 		}
 	}
-	j, err := a.jobs.getActive(key)
+	j, err := e.jobs.getActive(key)
 	if err != nil {
 		return model.Reply{}, err
 	}
@@ -123,13 +118,13 @@ func noSuchTrigger(job, label string) error {
 }
 
 // checkFromRun checks a command that a run wants committed with its success.
-func (a *additions) checkFromRun(c *model.Command) error {
-	j, err := a.jobs.getActive(a.jobs.currentKey(c.Job))
+func (e *editor) checkFromRun(c *model.Command) error {
+	j, err := e.jobs.getActive(e.jobs.currentKey(c.Job))
 	switch {
 	case err != nil:
 		return err
 	case c.Verb == model.DoAddTrigger:
-		_, err = a.compileTrigger(j, c.NewTrigger)
+		_, err = e.compileTrigger(j, c.NewTrigger)
 		return err
 	case c.Verb != model.DoRemoveTrigger:
 		return model.Refuse(model.Invalid, "a run can only add and remove triggers; it cannot send %q", c.Verb)
@@ -140,62 +135,62 @@ func (a *additions) checkFromRun(c *model.Command) error {
 }
 
 // applyFromRun applies a command that checkFromRun has accepted. Removing a trigger that does not exist does nothing.
-func (a *additions) applyFromRun(c *model.Command) {
-	j := a.jobs.byKey[a.jobs.currentKey(c.Job)]
+func (e *editor) applyFromRun(c *model.Command) {
+	j := e.jobs.byKey[e.jobs.currentKey(c.Job)]
 	if c.Verb == model.DoAddTrigger {
-		_, _ = a.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
+		_, _ = e.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
 		return
 	}
 	switch t := j.triggers.active(c.Trigger); {
 	case t == nil:
 	case t.Added != nil:
-		a.deleteTrigger(t)
+		e.deleteTrigger(t)
 	case !t.Stopped:
 		t.Stop()
-		a.emit(event.TriggerRemoved, j.Key, t.Label()).Note = j.Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
-		a.triggers.sleep(t)
+		e.emit(event.TriggerRemoved, j.Key, t.Label()).Note = j.Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
+		e.triggers.sleep(t)
 	}
 }
 
 // addJob adds a job, or replaces the added one with the same key.
-func (a *additions) addJob(spec *config.JobSpec) (model.Reply, error) {
+func (e *editor) addJob(spec *config.JobSpec) (model.Reply, error) {
 	if spec == nil {
 		return model.Reply{}, model.Refuse(model.Invalid, "no job is given")
 	}
-	def, err := a.Config.CompileJob(spec)
+	def, err := e.Config.CompileJob(spec)
 	if err != nil {
 		return model.Reply{}, err
 	}
 	if len(def.Refusals) > 0 {
 		return model.Reply{}, def.Refusals
 	}
-	if j := a.jobs.byKey[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
-		// This includes a removed job, whose state and followers still belong to the file.
+	if j := e.jobs.byKey[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
+		// This includes a removed job, because its state and the after triggers that name it still belong to the file.
 		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file, or was removed from it recently; choose another name", def.Key)
 	}
-	j := a.jobs.getOrAdd(def.Key)
-	if err := a.checkReplacement(j, def); err != nil {
+	j := e.jobs.getOrAdd(def.Key)
+	if err := e.checkReplacement(j, def); err != nil {
 		return model.Reply{}, err
 	}
 	reply := model.Reply{Changed: !j.active() || j.Digest != def.Digest, Names: []string{def.Key}}
 	j.Added = spec
 	j.Deleted = false
-	a.saveJob(j)
-	a.defineJob(j, def)
-	a.endEdit()
+	e.saveJob(j)
+	e.defineJob(j, def)
+	e.endEdit()
 	return reply, nil
 }
 
 // checkReplacement refuses a new definition of an added job if its triggers or requests could not run with it.
-func (a *additions) checkReplacement(j *job, def *config.Job) error {
+func (e *editor) checkReplacement(j *job, def *config.Job) error {
 	if j.Digest == def.Digest {
 		return nil
 	}
 	for t := range j.triggers.all() {
-		if t.Added == nil || t.Removed() || t.Finished() || a.Config.IsTriggerCurrent(def, t.Def) {
+		if t.Added == nil || t.Removed() || t.Finished() || e.Config.IsTriggerCurrent(def, t.Def) {
 			continue
 		}
-		if _, err := a.Config.CompileTrigger(def, t.Added); err != nil {
+		if _, err := e.Config.CompileTrigger(def, t.Added); err != nil {
 			return model.Refuse(model.Conflict, "the trigger %q of %s could not run with this definition; replace or remove it first: %s", t.Name, j.Key, err)
 		}
 	}
@@ -208,39 +203,39 @@ func (a *additions) checkReplacement(j *job, def *config.Job) error {
 	return nil
 }
 
-func (a *additions) deleteAddedJob(key string) (model.Reply, error) {
-	j := a.jobs.byKey[key]
+func (e *editor) deleteAddedJob(key string) (model.Reply, error) {
+	j := e.jobs.byKey[key]
 	if j == nil || !j.active() && !j.disabled() {
-		return model.Reply{}, a.jobs.notFound(key)
+		return model.Reply{}, e.jobs.notFound(key)
 	}
 	if j.Added == nil {
 		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file; remove it there, or pause it", j.Key)
 	}
 	for t := range j.triggers.all() {
-		a.deleteTrigger(t)
+		e.deleteTrigger(t)
 	}
 	j.Deleted = true
-	a.saveJob(j)
-	a.removeJob(j)
-	a.endEdit()
+	e.saveJob(j)
+	e.removeJob(j)
+	e.endEdit()
 	return model.Reply{Changed: true, Names: []string{j.Key}}, nil
 }
 
 // deleteOrphans deletes the job's orphaned triggers, and the job itself if it is disabled.
-func (a *additions) deleteOrphans(key string) (reply model.Reply, err error) {
-	j := a.jobs.byKey[key]
+func (e *editor) deleteOrphans(key string) (reply model.Reply, err error) {
+	j := e.jobs.byKey[key]
 	if j == nil {
-		return reply, a.jobs.notFound(key)
+		return reply, e.jobs.notFound(key)
 	}
 	for t := range j.triggers.all() {
 		if t.orphaned() {
 			reply.Names = append(reply.Names, j.Key+":"+t.Name)
-			a.deleteTrigger(t)
+			e.deleteTrigger(t)
 		}
 	}
 	if j.disabled() {
 		j.Deleted = true
-		a.saveJob(j)
+		e.saveJob(j)
 		reply.Names = append(reply.Names, j.Key)
 	}
 	reply.Changed = len(reply.Names) > 0

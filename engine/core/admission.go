@@ -80,7 +80,7 @@ func wouldOverlap(w *waiter) bool {
 }
 
 // reserveStart reports whether this step has room for the inputs and state that a cluster's leader must send
-// for the start. This spreads a burst of large starts over several commits, and lets small ones pass it.
+// for the start. This spreads a burst of large starts over several commits, and does not delay small ones.
 func (d *dispatcher) reserveStart(w *waiter, node *model.Member) bool {
 	const alwaysFits = 16 << 10
 	if d.Epoch == 0 {

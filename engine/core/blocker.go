@@ -21,7 +21,7 @@ type Blocker struct {
 	Plugin string
 }
 
-// Blocker returns one such fault. broken are the plugins that no member can start.
+// Blocker returns a fault that keeps runs from starting, if there is one. broken are the plugins that no member can start.
 // It may read every job, so do not call it after each step.
 func (s *State) Blocker(broken []string) Blocker {
 	r := s.reader

@@ -2,7 +2,7 @@ package core
 
 import "github.com/sidereal-scheduler/sidereal/engine/event"
 
-// maxSingleEvents is how many events of one kind an edit raises singly. For more, it raises one event with a count.
+// maxSingleEvents is how many events of one kind an edit raises individually. Above that, it raises one event with a count.
 const maxSingleEvents = 25
 
 // changeLog collects the events of one edit.

@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxDrift is how far the clock may gain on elapsed time in one step, and still be trusted.
+// maxDrift is how much more than the elapsed time the clock may advance in one step and still be trusted.
 const maxDrift = time.Minute
 
 // clockWatcher detects jumps of the clock, and undoes their effects when the clock comes back.
@@ -18,11 +18,7 @@ const maxDrift = time.Minute
 // withdraws the few that it remembers. The following steps read all missed and skipped
 // records from the store, a page at a time, and withdraw the other future ones.
 type clockWatcher struct {
-	*step
-	jobs     *jobTable
-	runs     *runTable
-	triggers *triggerTable
-	editor   *editor
+	*editor
 }
 
 // observe compares the clock with the time of the previous step, and reports whether it has jumped back.
@@ -84,7 +80,7 @@ func (c *clockWatcher) rewindJob(j *job) {
 			c.runs.save(r)
 		}
 	}
-	c.editor.rearm(j)
+	c.rearm(j)
 	for t := range j.triggers.all() {
 		j.triggers.update(t, t.Rewind)
 		c.triggers.sleep(t)

@@ -10,14 +10,8 @@ import (
 
 // commands applies the changes that are requested at run time.
 type commands struct {
-	*step
-	jobs       *jobTable
-	runs       *runTable
-	requests   *requestQueues
+	*editor
 	listeners  *listeners
-	renamer    *renamer
-	additions  *additions
-	pauser     *pauser
 	lifecycle  *lifecycle
 	dispatcher *dispatcher
 }
@@ -42,17 +36,17 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	case model.DoStandby, model.DoStart:
 		return model.Reply{Changed: cs.dispatcher.setStandby(c.Verb == model.DoStandby, c.Note)}, nil
 	case model.DoPause, model.DoResume:
-		return cs.pauser.apply(c)
+		return cs.pauseOrResume(c)
 	case model.DoCancel:
 		return cs.cancel(c, found)
 	case model.DoAddJob:
-		return cs.additions.addJob(c.NewJob)
+		return cs.addJob(c.NewJob)
 	case model.DoRemoveJob:
-		return cs.additions.deleteAddedJob(c.Job)
+		return cs.deleteAddedJob(c.Job)
 	case model.DoRemoveTrigger:
-		return cs.additions.deleteAddedTrigger(c.Job, c.Trigger)
+		return cs.deleteAddedTrigger(c.Job, c.Trigger)
 	case model.DoRemoveOrphans:
-		return cs.additions.deleteOrphans(c.Job)
+		return cs.deleteOrphans(c.Job)
 	}
 
 	// The other commands need an active job.
@@ -70,7 +64,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	case model.DoRecordAlert:
 		return cs.recordAlert(j, c, found)
 	case model.DoAddTrigger:
-		return cs.additions.addTrigger(j, c.NewTrigger)
+		return cs.addTrigger(j, c.NewTrigger)
 	case model.DoResetState:
 		changed := j.userState != nil
 		j.StateVersion++

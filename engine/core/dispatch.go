@@ -10,18 +10,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// minRecheckInterval is the least time between two records of the times that a waiting or paused
-// trigger does not run. Without it, a frequent trigger would cost a commit at each of its times.
+// minRecheckInterval limits how often a waiting or paused trigger records the times that
+// it does not run. Without it, a frequent trigger would cost a commit at each of its times.
 const minRecheckInterval = time.Second
 
 // dispatcher moves waiters from their timers to their queues, and starts those that are admitted.
 type dispatcher struct {
 	*step
-	timers    *timers
-	pools     *poolTable
-	runs      *runTable
-	triggers  *triggerTable
-	requests  *requestQueues
+	tables
 	health    *healthTracker
 	listeners *listeners
 	lifecycle *lifecycle
@@ -38,7 +34,7 @@ func (d *dispatcher) dispatch() {
 		case w.kind == forBlockedTriggers:
 			d.enqueuePlaceholder(w.job)
 		case w.kind == forTrigger && w.trigger.Removed():
-			d.triggers.endGracePeriod(w.trigger)
+			w.job.triggers.update(w.trigger, w.trigger.EndGracePeriod)
 		default:
 			d.enqueue(w)
 		}
@@ -88,7 +84,7 @@ func (d *dispatcher) enqueue(w *waiter) {
 
 // fillSlots starts the pool's waiters in order, for as long as it has a free slot.
 func (d *dispatcher) fillSlots(p *pool) {
-	var passedOver []*waiter
+	var notStarted []*waiter
 	for p.waiting.len() > 0 && d.pools.hasFreeSlot(p) {
 		w := p.waiting.pop()
 		if w.kind == forBlockedTriggers {
@@ -100,12 +96,12 @@ func (d *dispatcher) fillSlots(p *pool) {
 		case noObstacle:
 			d.start(w, node)
 		case noSlot, stepFull:
-			passedOver = append(passedOver, w)
+			notStarted = append(notStarted, w)
 		default:
 			d.enqueue(w)
 		}
 	}
-	for _, w := range passedOver {
+	for _, w := range notStarted {
 		w.waitIn(&p.waiting)
 	}
 }
@@ -198,7 +194,7 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		t.PoolHolders = d.pools.describeFull(t.job.pool)
 	}
 
-	// The next time matters if it makes this one missed, or if it may replace the running run.
+	// Check again at the next scheduled time if that makes this one missed, or if it may replace the current run.
 	var recheckAt time.Time
 	if !d.Ledger.Standby && (!t.RunsEveryTime() || t.job.def.Overlap == config.OverlapReplace) {
 		recheckAt = t.NextDueWhileWaiting()

@@ -30,18 +30,18 @@
 //
 // # What waits to run
 //
-// Three things can start an attempt. Each is a waiter:
+// Three things can start an attempt. The type waiter represents each of them:
 //
-//   - a trigger, at its next scheduled time (package cursor has its arithmetic);
+//   - a trigger, at its next scheduled time (package cursor computes it);
 //   - a run that failed, when its retry is due;
 //   - the first request in a job's queue. Manual runs, timers, backfills, after and watch
 //     triggers, and events for listeners are all requests. The store has the whole
-//     queue, and the core keeps a window of its front.
+//     queue. The core keeps only the first few requests in memory, and calls them the window.
 //
 // A waiter sleeps on a timer until it is due. Then dispatcher.admit, the one
-// function that decides whether something may start, either lets it start or names the
-// obstacle. The waiter waits in the queue of that obstacle: its job's, if runs
-// may not overlap, or its pool's. Queues are ordered by priority and then by age.
+// function that decides whether something may start, either lets it start or returns the
+// obstacle. The waiter then waits in its job's queue if it may not overlap a current run, or in
+// its pool's queue if it needs a slot. Queues are ordered by priority and then by age.
 //
 // # A run
 //
@@ -64,18 +64,20 @@
 //	requestQueues  each job's queued requests, within a memory limit
 //	healthTracker  failing and overdue jobs and triggers
 //	listeners      listeners, vetoes and after triggers
-//	editor         changes to definitions, made for renamer, reloader, additions and pauser
+//	editor         changes to the definitions of jobs and triggers
+//	renamer        changes of a job's key
+//	reloader       changes of the active config
 //	lifecycle      a run from its start to its outcome
 //	recovery       restores and failovers of the store
-//	dispatcher     admission
+//	dispatcher     which waiters start, and in what order
 //	clockWatcher   jumps of the clock
-//	sweeper        forgetting what was removed
+//	sweeper        deletion of removed jobs and triggers, once their history is pruned
 //	commands       changes that are requested at run time
 //	reader         answers to queries
 //
 // # Cost
 //
-// All jobs wait while a step or an answer is computed. So the work must be in
+// No job can start while a step or an answer is computed. So the work must be in
 // proportion to the inputs and to what they change, and not to the number of jobs,
 // triggers or queued requests. Longer work is spread over several steps, and
 // NextWake then returns the present time. Loading a snapshot, a restore and a jump

@@ -15,13 +15,8 @@ import (
 // renames and commands all go through it. Each of them ends by calling endEdit.
 type editor struct {
 	*step
-	timers   *timers
-	jobs     *jobTable
-	pools    *poolTable
-	runs     *runTable
-	triggers *triggerTable
-	requests *requestQueues
-	health   *healthTracker
+	tables
+	health *healthTracker
 	// staleTriggers were added at run time, and are waiting to be compiled again.
 	staleTriggers []*trigger
 	edit
@@ -38,7 +33,7 @@ type edit struct {
 	renamed map[*job]bool
 	// newOrphans are added triggers of one job that this edit has orphaned, and has not reported yet.
 	newOrphans []*trigger
-	// rememberedRuns caches, by job, the triggers that have a Position.Ran.
+	// rememberedRuns caches the result of triggersWithRuns for each job.
 	rememberedRuns map[*job][]*cursor.Cursor
 }
 
@@ -134,7 +129,7 @@ func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 	return t
 }
 
-// redefineTrigger keeps a trigger's position under a definition with the same schedule. A removed trigger comes back.
+// redefineTrigger keeps a trigger's position under a definition with the same schedule. It also reactivates a removed trigger.
 func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	j := t.job
 	if old := t.Label(); def.Label() != old && j.pausedTriggers[old] {
@@ -225,7 +220,7 @@ func (e *editor) removeTrigger(t *trigger) {
 	e.triggers.sleep(t)
 }
 
-// deleteTrigger removes an added trigger for good.
+// deleteTrigger removes an added trigger permanently.
 func (e *editor) deleteTrigger(t *trigger) {
 	e.emit(event.TriggerRemoved, t.Job, t.Label())
 	t.SkipOwed(e.Now)

@@ -51,11 +51,11 @@ func (h *healthTracker) recordSuccess(r *run) {
 
 // applyDefinition updates the health of a job that has a new definition.
 func (h *healthTracker) applyDefinition(j *job) {
-	expects := j.def.ExpectSuccessWithin > 0
-	expected := !j.ExpectedSince.IsZero()
-	if expects != expected {
+	hasDeadline := j.def.ExpectSuccessWithin > 0
+	hadDeadline := !j.ExpectedSince.IsZero()
+	if hasDeadline != hadDeadline {
 		j.ExpectedSince = time.Time{}
-		if expects {
+		if hasDeadline {
 			j.ExpectedSince = h.Now
 		}
 		j.Overdue = false

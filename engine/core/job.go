@@ -28,7 +28,7 @@ type job struct {
 	// labels caches triggerLabels.
 	labels []string
 
-	// runs are the unfinished runs, and assignedRuns counts those that are with a node.
+	// runs are the unfinished runs, and assignedRuns counts those that are assigned to a node.
 	runs         []*run
 	assignedRuns int
 	// requests, deadline and blocked are nil until they are first needed.
@@ -42,7 +42,7 @@ type job struct {
 	forgotten bool
 }
 
-// blockedWaiters are due, and wait for a run of their own job to end.
+// blockedWaiters holds the waiters that are due but must wait for a run of their own job to end.
 type blockedWaiters struct {
 	triggers heap[*waiter]
 	// others are retries and the job's first request.
@@ -66,8 +66,11 @@ func (j *job) blockedQueueFor(w *waiter) *heap[*waiter] {
 // active reports whether the job has a definition, from the file or added at run time.
 func (j *job) active() bool { return j.def != nil }
 
-// disabled reports whether the job was added at run time, and the active config does not allow it.
-func (j *job) disabled() bool { return !j.active() && j.Added != nil && !j.Deleted }
+// added reports whether the job was added at run time and has not been deleted.
+func (j *job) added() bool { return j.Added != nil && !j.Deleted }
+
+// disabled reports whether the job was added at run time and the active config does not allow it.
+func (j *job) disabled() bool { return j.added() && !j.active() }
 
 // triggerLabels lists the job's active triggers of every kind. The caller must not modify the list.
 func (j *job) triggerLabels() []string {
@@ -95,8 +98,8 @@ func (j *job) requestTrigger(label string) *config.RequestTrigger {
 	return triggers[i]
 }
 
-// Orphans are triggers and requests that were accepted at run time, and that the active config does not let run.
-
+// hasOrphans reports whether the job, or any of its triggers or requests, was accepted
+// at run time and cannot run with the active config.
 func (j *job) hasOrphans() bool {
 	return j.RenamedTo == "" && (j.triggers.orphans > 0 || j.orphanedRequests() > 0 || j.disabled())
 }

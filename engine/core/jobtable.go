@@ -13,7 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// jobTable holds the jobs, and the counters and indexes that spare queries from visiting them all.
+// jobTable holds the jobs, and the counters and indexes that let queries avoid visiting every job.
 type jobTable struct {
 	*step
 	byKey   map[string]*job
@@ -24,7 +24,7 @@ type jobTable struct {
 
 	// The remaining fields are as of the end of the latest step.
 
-	// counts has the number of jobs with each flag. indexes has the jobs, for some flags only.
+	// counts has the number of jobs with each flag. indexes lists those jobs, but only for some flags.
 	counts  [flagCount]int
 	indexes [flagCount]jobIndex
 	// queued, orphanedRequests and orphanedTriggers are sums over all jobs.
@@ -41,7 +41,7 @@ const (
 	flagFailing
 	flagOverdue
 	flagPaused
-	flagPausedInPart // The job, or one of its triggers.
+	flagAnyPaused // The job or one of its triggers is paused.
 	flagRunning
 	flagQueued
 	flagAdded
@@ -74,7 +74,7 @@ func countsOf(j *job) (c jobCounts) {
 		return c
 	}
 	c.queued = j.Queued
-	c.flags.set(flagCompiled, j.Added != nil && !j.Deleted || j.triggers.hadAdded)
+	c.flags.set(flagCompiled, j.added() || j.triggers.hadAdded)
 	if j.hasOrphans() {
 		c.flags.set(flagHasOrphans, true)
 		c.orphanedRequests = j.orphanedRequests()
@@ -91,7 +91,7 @@ func conditionFlags(j *job) (f jobFlags) {
 	f.set(flagFailing, j.Failing)
 	f.set(flagOverdue, j.Overdue)
 	f.set(flagPaused, j.Paused)
-	f.set(flagPausedInPart, j.Paused || len(j.pausedTriggers) > 0)
+	f.set(flagAnyPaused, j.Paused || len(j.pausedTriggers) > 0)
 	f.set(flagRunning, len(j.runs) > 0)
 	f.set(flagQueued, j.Queued > 0)
 	f.set(flagAdded, j.Added != nil)
@@ -104,7 +104,7 @@ func newJobTable(step *step, capacity int) *jobTable {
 		step: step, byKey: make(map[string]*job, capacity),
 		ordered: newJobIndex(), expiring: newJobIndex(), withPausedTriggers: newJobIndex(),
 	}
-	// Flags that change with every run have no index, which would slow every run down.
+	// Flags that change with every run have no index, because updating it would slow every run down.
 	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagHasOrphans, flagCompiled} {
 		t.indexes[flag] = newJobIndex()
 	}
@@ -154,6 +154,16 @@ func (t *jobTable) currentKey(key string) string {
 		return j.RenamedTo
 	}
 	return key
+}
+
+// movingFrom lists the job's former keys under which the store still has some of its data.
+func (t *jobTable) movingFrom(j *job) (keys []string) {
+	for _, key := range j.formerKeys {
+		if t.byKey[key].Moving {
+			keys = append(keys, key)
+		}
+	}
+	return keys
 }
 
 // matching returns the active jobs that a key or glob names. A glob leaves out
@@ -234,14 +244,14 @@ func (t *jobTable) updateFlag(j *job, flag jobFlag, gained bool) {
 	hasIndex := index != jobIndex{}
 	if gained {
 		t.counts[flag]++
+		if hasIndex {
+			index.add(j)
+		}
 	} else {
 		t.counts[flag]--
-	}
-	switch {
-	case hasIndex && gained:
-		index.add(j)
-	case hasIndex:
-		index.remove(j)
+		if hasIndex {
+			index.remove(j)
+		}
 	}
 }
 
@@ -264,8 +274,6 @@ func newJobIndex() jobIndex {
 func (x jobIndex) add(j *job) { x.ReplaceOrInsert(indexedJob{j.Key, j}) }
 
 func (x jobIndex) remove(j *job) { x.Delete(indexedJob{key: j.Key}) }
-
-func (x jobIndex) has(key string) bool { return x.Has(indexedJob{key: key}) }
 
 func (x jobIndex) all() iter.Seq[*job] { return x.withPrefix("", "") }
 

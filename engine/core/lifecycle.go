@@ -16,14 +16,10 @@ const maxWokenTriggers = 16
 // lifecycle takes a run from its start to its outcome.
 type lifecycle struct {
 	*step
-	timers    *timers
-	pools     *poolTable
-	runs      *runTable
-	triggers  *triggerTable
-	requests  *requestQueues
+	tables
 	health    *healthTracker
 	listeners *listeners
-	additions *additions
+	editor    *editor
 }
 
 // startScheduled starts a run for the trigger's next time. following is the time after that one.
@@ -129,7 +125,7 @@ func (l *lifecycle) applyClaim(ticket model.Ticket) {
 	}
 }
 
-// cancel ends a run that has no node at once. Otherwise it tells the node, and the run ends with the node's result.
+// cancel ends an unassigned run at once. For an assigned run it tells the node, and the run ends with the node's result.
 func (l *lifecycle) cancel(r *run, reason event.Reason) {
 	switch {
 	case !r.assigned():
@@ -158,7 +154,6 @@ func (l *lifecycle) reapDeadNodes() {
 			Error: "the engine stopped while it was running", FinishedAt: l.Now,
 		})
 	}
-	l.pools.forgetDeadMembers()
 }
 
 // wakeBlocked lets the waiters that a job's runs were blocking try again.

@@ -10,7 +10,7 @@ import (
 )
 
 // listeners queues the jobs that react to others: listeners of events, and jobs with an after trigger.
-// Their requests are committed together with whatever caused them.
+// Their requests are committed together with the change that caused them.
 type listeners struct {
 	*step
 	jobs     *jobTable
@@ -58,7 +58,7 @@ func (l *listeners) notify(e *event.Event) (queued bool) {
 	if len(candidates) == 0 {
 		return false
 	}
-	// Events about listeners are not delivered, so that listeners cannot start each other for ever.
+	// Events about listeners are not delivered, so that listeners cannot start each other forever.
 	if j := l.jobs.byKey[e.Job]; j != nil && j.IsListener {
 		return false
 	}
@@ -131,7 +131,7 @@ func (l *listeners) queueFollowers(ended *run) {
 	}
 }
 
-// queueFollower gives the request the ended run's scheduled time, and those of its inputs that the follower declares.
+// queueFollower queues a request with the ended run's scheduled time, and with the inputs of that run that j declares.
 func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run) {
 	record := l.requests.newRequest(j, after.Label, ended.record.ScheduledAt, &model.Detail{
 		Inputs:   declaredInputs(ended.detail.Inputs, j.def.Inputs),

@@ -7,8 +7,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Inputs can be large, and any number of requests and retries can wait. So the core keeps only
-// so many bytes of them. It omits the rest, and Batch.RestoreInputs reads them when they are needed.
+// Inputs can be large, and any number of requests and retries can wait. So the core limits
+// the memory that they use. It omits the inputs that do not fit, and Batch.RestoreInputs reads them when they are needed.
 
 const (
 	// maxWaitingBytes bounds the windows of all request queues together. It separately bounds the inputs of waiting retries.
@@ -119,7 +119,7 @@ func (qs *requestQueues) trimWindow(q *requestQueue) {
 	qs.setWindow(q, kept.window, kept.windowSize-q.windowSize)
 }
 
-// inheritOmitted returns the omitted inputs of a following job's run, which gets those that its job declares.
+// inheritOmitted passes a run's omitted inputs on to the run of an after trigger. That run gets only the declared ones.
 func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.OmittedInputs {
 	if parent == nil || len(declared) == 0 {
 		return nil
@@ -135,8 +135,8 @@ func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.Omitt
 func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
 	// restored has the detail of each record whose last version in the batch had omitted inputs.
 	restored := map[event.RunID]*model.Detail{}
-	// heirs has the records that inherit inputs, and will have their own copy once the batch is committed.
-	heirs := map[*model.OmittedInputs]event.RunID{}
+	// inheritors has the records that inherit inputs. They will have their own copy once the batch is committed.
+	inheritors := map[*model.OmittedInputs]event.RunID{}
 	storedInputs := map[event.RunID]map[string]string{}
 	for i := range b.Changes.Runs {
 		record := &b.Changes.Runs[i]
@@ -158,7 +158,7 @@ func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
 		}
 		if omitted.Inherited {
 			inputs = declaredInputs(inputs, omitted.Names)
-			heirs[omitted] = record.ID
+			inheritors[omitted] = record.ID
 		}
 		record.Detail = new(*record.Detail)
 		record.Detail.Inputs = inputs
@@ -166,7 +166,7 @@ func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
 		restored[record.ID] = record.Detail
 	}
 	// The run that they inherited from has ended and may be pruned, so they must refer to their own copy.
-	for omitted, id := range heirs {
+	for omitted, id := range inheritors {
 		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size}
 	}
 	for i := range b.Starts {

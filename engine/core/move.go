@@ -75,13 +75,3 @@ func (r *renamer) finishMove(from, to *job, files []model.SeenFile) {
 	r.moving.remove(from)
 	r.saveJob(from)
 }
-
-// movingFrom lists the job's former keys under which the store still has some of its data.
-func (r *renamer) movingFrom(j *job) (keys []string) {
-	for _, key := range j.formerKeys {
-		if r.moving.has(key) {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}

@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// pairing matches new definitions with what exists from the old ones, in linear time.
+// pairing matches new definitions with existing items, in linear time.
 // The caller calls pairBy once for each rule, from the strictest to the loosest.
 type pairing[Def, Old any] struct {
 	defs []Def
@@ -49,7 +49,8 @@ func pairBy[Def, Old any, Key comparable](p *pairing[Def, Old], defKey func(Def)
 }
 
 // pairTriggers finds the existing trigger for each definition in the file. A position belongs to one schedule, so
-// the schedule must be the same. Among those the name decides, and then any trigger will do that no definition names.
+// the schedule must be the same. A trigger with the same name is preferred. Otherwise any trigger
+// is used whose name is not in the new definitions.
 func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.Trigger, *trigger] {
 	p := newPairing(defs, existing)
 	if len(existing) == 0 {

@@ -7,17 +7,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// pauser pauses and resumes jobs and triggers at an operator's request.
-type pauser struct {
-	*editor
-}
-
-// apply carries out DoPause and DoResume.
-func (p *pauser) apply(c *model.Command) (reply model.Reply, err error) {
+// pauseOrResume carries out DoPause and DoResume.
+func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err error) {
 	pause := c.Verb == model.DoPause
-	jobs := p.jobs.matching(c.Job)
+	jobs := cs.jobs.matching(c.Job)
 	if len(jobs) == 0 {
-		return reply, p.jobs.notFound(c.Job)
+		return reply, cs.jobs.notFound(c.Job)
 	}
 	allPausedInFile := !slices.ContainsFunc(jobs, func(j *job) bool { return !j.def.Paused })
 	if !pause && c.Trigger == "" && allPausedInFile {
@@ -25,43 +20,43 @@ func (p *pauser) apply(c *model.Command) (reply model.Reply, err error) {
 	}
 	for _, j := range jobs {
 		if c.Trigger != "" {
-			p.setTriggersPaused(j, c.Trigger, pause, &reply)
+			cs.setTriggersPaused(j, c.Trigger, pause, &reply)
 			continue
 		}
 		reply.Names = append(reply.Names, j.Key)
 		if j.PausedByHand != pause {
 			j.PausedByHand = pause
 			reply.Changed = true
-			p.saveJob(j)
+			cs.saveJob(j)
 		}
-		// A glob is how everything is resumed after maintenance. That should not restart triggers that runs have stopped.
+		// Operators resume all jobs with a glob after maintenance. That must not restart triggers that runs have stopped.
 		if !pause && j.Key == c.Job {
-			p.resumeStopped(slices.Collect(j.triggers.all()), &reply)
+			cs.resumeStopped(slices.Collect(j.triggers.all()), &reply)
 		}
-		p.updatePaused(j)
+		cs.updatePaused(j)
 	}
-	p.endEdit()
+	cs.endEdit()
 	if len(reply.Names) == 0 {
 		return reply, noSuchTrigger(c.Job, c.Trigger)
 	}
 	return reply, nil
 }
 
-func (p *pauser) setTriggersPaused(j *job, pattern string, pause bool, reply *model.Reply) {
+func (cs *commands) setTriggersPaused(j *job, pattern string, pause bool, reply *model.Reply) {
 	for _, label := range matchingLabels(j, pattern) {
 		reply.Names = append(reply.Names, j.Key+":"+label)
 		triggers := j.triggers.withLabel(label)
 		if !pause {
-			p.resumeStopped(triggers, reply)
+			cs.resumeStopped(triggers, reply)
 		}
 		if j.pausedTriggers[label] == pause {
 			continue
 		}
 		for _, t := range triggers {
-			p.beforePauseChange(t)
+			cs.beforePauseChange(t)
 		}
-		p.jobs.setTriggerPaused(j, label, pause)
-		p.emit(pauseEvent(pause), j.Key, label)
+		cs.jobs.setTriggerPaused(j, label, pause)
+		cs.emit(pauseEvent(pause), j.Key, label)
 		reply.Changed = true
 	}
 }
@@ -85,12 +80,12 @@ func matchingLabels(j *job, pattern string) (labels []string) {
 }
 
 // resumeStopped restarts those of the triggers that a run has stopped.
-func (p *pauser) resumeStopped(triggers []*trigger, reply *model.Reply) {
+func (cs *commands) resumeStopped(triggers []*trigger, reply *model.Reply) {
 	for _, t := range triggers {
 		if t.Stopped && !t.Removed() {
 			t.Resume()
-			p.triggers.sleep(t)
-			p.emit(event.JobResumed, t.Job, t.Label())
+			cs.triggers.sleep(t)
+			cs.emit(event.JobResumed, t.Job, t.Label())
 			reply.Changed = true
 		}
 	}

@@ -13,10 +13,10 @@ import (
 type pool struct {
 	name string
 	size int
-	// runs have a slot, and usedSlots counts them by member.
+	// runs are the runs that hold a slot, and usedSlots counts them by member.
 	runs      []*run
 	usedSlots map[model.Session]int
-	// waiting are due, and need only a slot.
+	// waiting holds the waiters that are due and need only a slot.
 	waiting heap[*waiter]
 	// fullMessage caches poolTable.describeFull, as of fullMessageAt.
 	fullMessage   string
@@ -36,6 +36,9 @@ func (p *pool) freeSlot(r *run) {
 	p.runs[len(p.runs)-1].indexInPool = r.indexInPool
 	p.runs = swapRemove(p.runs, r.indexInPool)
 	p.usedSlots[r.record.Session]--
+	if p.usedSlots[r.record.Session] == 0 {
+		delete(p.usedSlots, r.record.Session)
+	}
 }
 
 // holders lists up to limit of the jobs that have a slot, by key.
@@ -58,14 +61,6 @@ type poolTable struct {
 
 func (t *poolTable) search(name string) (int, bool) {
 	return slices.BinarySearchFunc(t.all, name, func(p *pool, name string) int { return strings.Compare(p.name, name) })
-}
-
-// get returns the pool with that name, or nil.
-func (t *poolTable) get(name string) *pool {
-	if i, found := t.search(name); found {
-		return t.all[i]
-	}
-	return nil
 }
 
 func (t *poolTable) getOrAdd(name string) *pool {
@@ -95,17 +90,6 @@ func (t *poolTable) member(session model.Session) *model.Member {
 	return nil
 }
 
-// forgetDeadMembers drops the slot counts of engines that are gone. Their runs must have been ended.
-func (t *poolTable) forgetDeadMembers() {
-	for _, p := range t.all {
-		for session := range p.usedSlots {
-			if t.member(session) == nil {
-				delete(p.usedSlots, session)
-			}
-		}
-	}
-}
-
 // hasFreeSlot reports whether any ready member has a free slot in the pool.
 func (t *poolTable) hasFreeSlot(p *pool) bool {
 	return slices.ContainsFunc(t.members, func(m model.Member) bool { return m.Ready && p.usedSlots[m.Session] < p.size })
@@ -121,7 +105,7 @@ func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
 }
 
 // leastBusy returns the ready member that uses the fewest slots of the job's pool, and that can run both
-// the job and its veto listeners. It returns nil if there is none. This engine wins a tie, since it needs no offer.
+// the job and its veto listeners. It returns nil if there is none. A tie goes to this engine, where a run starts sooner.
 func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member) {
 	// If no member has all the plugins, the run is placed anyway, so that the failure of its veto is reported.
 	if len(vetoes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return canRun(&m, j, vetoes) }) {

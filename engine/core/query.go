@@ -11,8 +11,8 @@ import (
 const (
 	// maxOverviewItems bounds each list of an Overview.
 	maxOverviewItems = 50
-	// scanChunk is the Query.ScanLimit of AskInChunks. A visited job counts 1 against the limit.
-	// A view of a job or trigger takes longer, and counts viewCost.
+	// scanChunk is the Query.ScanLimit of AskInChunks. Visiting a job costs 1 of that limit.
+	// Building a view of a job or trigger takes longer, and costs viewCost.
 	scanChunk = 10_000
 	viewCost  = 5
 )
@@ -20,18 +20,14 @@ const (
 // reader answers queries between steps.
 type reader struct {
 	*step
-	jobs      *jobTable
-	pools     *poolTable
-	runs      *runTable
-	triggers  *triggerTable
-	renamer   *renamer
-	additions *additions
+	tables
+	editor *editor
 }
 
 // Answer reads the state. Call it only between steps. See AskInChunks for a listing that may visit many jobs.
 func (s *State) Answer(q model.Query) model.Answer { return s.reader.answer(&q) }
 
-// AskInChunks answers a query through ask, which must lead to State.Answer. It splits a listing into
+// AskInChunks answers a query with ask, which must call State.Answer. It splits a listing into
 // queries that each visit a bounded number of jobs, so that the caller's loop can step between them.
 func AskInChunks(q model.Query, ask func(model.Query) (model.Answer, error)) (model.Answer, error) {
 	limit := q.Limit
@@ -73,7 +69,7 @@ func (r *reader) answer(q *model.Query) model.Answer {
 	case q.Overview:
 		a.Overview = r.overview()
 	case q.Check != nil:
-		a.Refusal = refusalOf(r.additions.checkFromRun(q.Check))
+		a.Refusal = refusalOf(r.editor.checkFromRun(q.Check))
 	case !q.List && named != nil && named.RenamedTo == "":
 		a.Jobs = []model.JobView{r.viewSingleJob(named, q)}
 	case !q.List && q.Job != "" && !strings.ContainsAny(q.Job, "*?["):
@@ -117,7 +113,7 @@ func (r *reader) list(q *model.Query, a *model.Answer) {
 	}
 }
 
-// addToPage returns the cost of the views that it made.
+// addToPage adds the job to the answer, or sets More if the page is full. It returns the cost of the views that it built.
 func (r *reader) addToPage(j *job, q *model.Query, a *model.Answer) (cost int) {
 	switch {
 	case q.Limit > 0 && len(a.Jobs)+len(a.Keys) == q.Limit:
@@ -143,7 +139,7 @@ func (r *reader) candidates(flag jobFlag) jobIndex {
 var conditionFlag = map[model.Condition]jobFlag{
 	model.IsFailing:  flagFailing,
 	model.IsOverdue:  flagOverdue,
-	model.IsPaused:   flagPausedInPart,
+	model.IsPaused:   flagAnyPaused,
 	model.IsRunning:  flagRunning,
 	model.IsQueued:   flagQueued,
 	model.IsAdded:    flagAdded,

@@ -11,12 +11,12 @@ import (
 
 // A job or trigger that was added at run time is stored as its spec, and compiled against the active config. Most
 // reloads do not affect it. One that changes what it inherits, such as the defaults, makes it stale. It then keeps
-// its old definition until one of the next steps has time to compile it again.
+// its old definition until a later step compiles it again.
 
 // maxCompilesPerStep bounds how many stale jobs and triggers one step compiles.
 const maxCompilesPerStep = 256
 
-// mayCompile reports whether the step has time for another. Nothing can be put off while loading.
+// mayCompile reports whether this step may compile another definition. There is no limit while loading.
 func (e *editor) mayCompile() bool { return e.loading || e.compiled < maxCompilesPerStep }
 
 // refreshAddedJob defines an added job under the active config. If that does not allow the job, it is disabled.
@@ -71,7 +71,7 @@ func (e *editor) refreshAddedTrigger(t *trigger) {
 	e.triggers.expireIfFinished(t)
 }
 
-// compileStaleTriggers continues with the triggers that earlier steps had no time for.
+// compileStaleTriggers compiles the triggers that earlier steps postponed.
 func (e *editor) compileStaleTriggers() {
 	for len(e.staleTriggers) > 0 && e.mayCompile() {
 		t := e.staleTriggers[0]

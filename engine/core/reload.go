@@ -22,7 +22,7 @@ type reloader struct {
 	scannedThrough string
 }
 
-// update applies a step's new config, if it has one, and continues to compile what is stale.
+// update applies a step's new config, if it has one, and continues to recompile stale added jobs and triggers.
 func (r *reloader) update(cfg *config.Config, booting bool) {
 	next := cmp.Or(cfg, r.pending)
 	if next == nil && !r.recompiling() {
@@ -35,7 +35,7 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 	r.compileStaleJobs()
 	r.endEdit()
 	if cfg != nil {
-		r.announce(booting)
+		r.emitLoaded(booting)
 	}
 }
 
@@ -57,7 +57,7 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 		r.defineJob(j, def)
 	}
 	for _, j := range r.jobsNotInFile(diff) {
-		if j.Added != nil && !j.Deleted {
+		if j.added() {
 			r.refreshAddedJob(j)
 		} else {
 			r.removeJob(j)
@@ -102,7 +102,7 @@ func (r *reloader) compileStaleJobs() {
 		r.scannedThrough = j.Key
 		r.compiled++
 		switch {
-		case j.Added != nil && !j.Deleted:
+		case j.added():
 			r.refreshAddedJob(j)
 		case j.active():
 			r.defineJob(j, r.Config.Job(j.Key))
@@ -110,7 +110,7 @@ func (r *reloader) compileStaleJobs() {
 	}
 }
 
-func (r *reloader) announce(booting bool) {
+func (r *reloader) emitLoaded(booting bool) {
 	if !booting || !r.Takeover {
 		r.emit(event.ConfigLoaded, "", "").Note = "the config is active, with " + model.Plural(int64(len(r.Config.Jobs)), "job")
 	}

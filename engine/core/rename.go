@@ -22,7 +22,7 @@ type renamer struct {
 	moving jobIndex
 }
 
-// load links a stored record, if it is a former key. All jobs must be in the table.
+// load links a former key to the job that was renamed. All jobs must be in the table.
 func (r *renamer) load(record *model.JobRecord) {
 	if to := r.jobs.byKey[record.RenamedTo]; to != nil {
 		to.formerKeys = append(to.formerKeys, record.Key)
@@ -52,7 +52,7 @@ func (r *renamer) applyRenames(changed []*config.Job) []*config.Job {
 	return changed
 }
 
-// renameTo renames every job that def continues.
+// renameTo gives def's key to the jobs in its renamed_from, and to a job whose rename it reverts.
 func (r *renamer) renameTo(def *config.Job) {
 	own := r.jobs.byKey[def.Key]
 	reverted := own != nil && own.RenamedTo != ""

@@ -65,7 +65,7 @@ func checkManualRun(j *job, c *model.Command) error {
 	case j.IsListener:
 		return model.Refuse(model.Invalid, "%s is a listener, which runs only for events; use `sidereal try` to test it", j.Key)
 	case j.OnlyWatches:
-		return needsFile(j.Key)
+		return errNeedsFile(j.Key)
 	case len(c.Key) > maxKeyBytes || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
 		return model.Refuse(model.Invalid, "a key must be text of at most %d bytes", maxKeyBytes)
 	case !c.At.IsZero() && (c.At.Year() < 1971 || c.At.Year() > 9998):
@@ -74,7 +74,7 @@ func checkManualRun(j *job, c *model.Command) error {
 	return j.def.CheckInputs(c.Inputs)
 }
 
-func needsFile(name string) error {
+func errNeedsFile(name string) error {
 	return model.Refuse(model.Invalid, "%s runs only for a watched file; touch one to run it again, or use `sidereal try --file`", name)
 }
 
@@ -111,7 +111,7 @@ func manualRunDetail(j *job, label string, inputs map[string]string) (*model.Det
 	case t == nil:
 		return nil, model.UnknownTrigger(j.Key, label, j.triggerLabels())
 	case slices.ContainsFunc(j.def.Watches, func(w *config.WatchTrigger) bool { return w.Label == label }):
-		return nil, needsFile(j.Key + ":" + label)
+		return nil, errNeedsFile(j.Key + ":" + label)
 	}
 	return &model.Detail{Inputs: inputs, Data: t.Own, Priority: t.Priority}, nil
 }
@@ -143,7 +143,7 @@ func (cs *commands) queueFiles(j *job, c *model.Command) (model.Reply, error) {
 	switch {
 	case watch == nil:
 		return model.Reply{}, noSuchTrigger(j.Key, c.Trigger)
-	case len(cs.renamer.movingFrom(j)) > 0:
+	case len(cs.jobs.movingFrom(j)) > 0:
 		return model.Reply{}, model.Refuse(model.Conflict, "%s was renamed, and its seen files are still being moved", j.Key)
 	case len(c.Files) > 0 && j.pausedTriggers[watch.Label]:
 		return model.Reply{}, model.Refuse(model.Conflict, "%s:%s is paused", j.Key, watch.Label)

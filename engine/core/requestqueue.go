@@ -38,7 +38,7 @@ func (s *State) PendingReads() (pages []Page) {
 type requestQueue struct {
 	// waiter waits for the first request.
 	waiter
-	// windowSize is the total Size of the window's records. Only setWindow changes these two.
+	// window is the front of the queue, and windowSize is the total Size of its records. Only setWindow changes them.
 	window     []model.Run
 	windowSize int
 	// moreInStore means that the store may have other requests. They all come after windowEnd.
@@ -60,7 +60,7 @@ func queueCursorOf(record *model.Run) model.QueueCursor {
 	return model.QueueCursor{DueAt: record.DueAt, Run: record.ID}
 }
 
-// forcedDueAt is the due time of a manual run of a paused job. It sorts before the requests that wait for the pause to end.
+// forcedDueAt returns the due time of a manual run of a paused job. It sorts before the requests that wait for the pause to end.
 func forcedDueAt() time.Time { return model.FromMillis(1) }
 
 // requestQueues manages the request queues of all jobs.
@@ -91,7 +91,7 @@ func (qs *requestQueues) load(j *job) {
 	}
 }
 
-// requestPage asks for a page if the window is empty, or if it is all due and running low.
+// requestPage asks for a page if the window is empty, or if it has few requests left and all of them are due.
 func (qs *requestQueues) requestPage(q *requestQueue) {
 	if !q.moreInStore || q.needsPage {
 		return
@@ -123,7 +123,7 @@ func (qs *requestQueues) addPages(pages []Page) {
 	}
 }
 
-// arm makes the queue wait for its first request.
+// arm sets the queue's timer to the due time of its first request.
 func (qs *requestQueues) arm(q *requestQueue) {
 	qs.requestPage(q)
 	if len(q.window) == 0 {
@@ -134,7 +134,8 @@ func (qs *requestQueues) arm(q *requestQueue) {
 	qs.timers.sleepUntil(&q.waiter, qs.firstDueAt(q))
 }
 
-// firstDueAt returns when the first request may start. If the clock was set back, only a timer waits for it.
+// firstDueAt returns when the first request may start. After the clock is set back, a timer
+// still waits for its time, but any other request is due at once.
 func (qs *requestQueues) firstDueAt(q *requestQueue) time.Time {
 	first := &q.window[0]
 	if isTimer := first.Detail.RequestedAt.IsZero(); isTimer {
@@ -156,7 +157,7 @@ func (qs *requestQueues) newRequest(j *job, trigger string, scheduledAt time.Tim
 	}
 }
 
-// trustedNow is the due time for a new request. It ignores a jump of the clock, which could leave the request in the future.
+// trustedNow returns the due time for a new request. It ignores a jump of the clock, which could leave the request in the future.
 func (qs *requestQueues) trustedNow() time.Time { return cursor.Earlier(qs.Now, qs.Ledger.TrustedTime) }
 
 // push stores a request, and adds it to its job's queue.

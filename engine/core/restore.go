@@ -17,10 +17,7 @@ import (
 // have more to report or many retries have large inputs. Nothing starts in between.
 type recovery struct {
 	*step
-	jobs      *jobTable
-	runs      *runTable
-	triggers  *triggerTable
-	requests  *requestQueues
+	tables
 	lifecycle *lifecycle
 }
 

@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxRecoveries keeps a run that crashes its engine from doing so for ever.
+// maxRecoveries keeps a run that crashes its engine from doing so forever.
 const maxRecoveries = 3
 
 var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
@@ -41,7 +41,7 @@ func (l *lifecycle) applyResult(result model.Result) {
 	l.route(r, &result)
 }
 
-// route decides what becomes of a run that has left its node.
+// route finishes, requeues or retries a run that is no longer assigned to a node.
 func (l *lifecycle) route(r *run, result *model.Result) {
 	neverStarted := result.Status == model.Queued
 	switch {
@@ -71,7 +71,7 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 		return errStateConflict
 	}
 	for i := range result.Commands {
-		if err := l.additions.checkFromRun(&result.Commands[i]); err != nil {
+		if err := l.editor.checkFromRun(&result.Commands[i]); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 		l.saveUserState(j, result.State)
 	}
 	for i := range result.Commands {
-		l.additions.applyFromRun(&result.Commands[i])
+		l.editor.applyFromRun(&result.Commands[i])
 	}
 	return nil
 }

@@ -22,9 +22,9 @@ type run struct {
 	trigger *trigger
 	// pool is where it has a slot, or nil.
 	pool *pool
-	// assignedAt is when it was last given to a node, and dueAt is when that was first possible.
+	// assignedAt is when it was last assigned to a node, and dueAt is when that attempt became due.
 	assignedAt, dueAt time.Time
-	// maybeHandled is mayHaveBeenHandled for the result that is being applied.
+	// maybeHandled means that a lost commit may already have applied the current result. See mayHaveBeenHandled.
 	maybeHandled bool
 
 	waiter waiter
@@ -55,8 +55,8 @@ func (r *run) unassign() {
 	r.detail.Assignment++
 }
 
-// data returns the trigger's own data, and that merged over the job's. Both come from the active config, so
-// that a retry benefits from a corrected file. If the trigger is gone, the data that it had is used.
+// data returns the trigger's own data, and the job's data merged with it. Both come from the active config,
+// so that a retry uses a corrected file. If the trigger is gone, the data that it had is used.
 func (r *run) data() (own, merged *data.Value) {
 	j, label, id := r.job, r.record.Trigger, r.record.TriggerID
 	t := r.trigger
@@ -183,8 +183,11 @@ func (t *runTable) save(r *run) {
 }
 
 // detailToStore returns a copy of the detail for the store, or nil if none is needed, as for most runs.
-// It lists only the fields that may be left out. So a new field of model.Detail is stored whenever it is set.
+// The two functions below list the fields that may be left out, so a new field is stored by default.
 func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
+	if !final && mayRetry {
+		return new(*detail)
+	}
 	needed := *detail
 	if len(needed.Inputs) == 0 {
 		needed.Inputs = nil
@@ -194,8 +197,6 @@ func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
 		clearProgressFields(&needed)
 	}
 	switch {
-	case !final && mayRetry:
-		return new(*detail)
 	case reflect.ValueOf(&needed).Elem().IsZero():
 		return nil
 	case final:

@@ -7,11 +7,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// runState is where a run is in its life. The store keeps it as the record's Status, Session and Detail.Phase.
+// runState is a stage of a run's lifecycle. The store keeps it as the record's Status, Session and Detail.Phase.
 type runState uint8
 
 const (
-	// runNew was just created from a scheduled time, a request or a node's report. It does not outlast the step.
+	// runNew was just created from a scheduled time, a request or a node's report. The state changes again in the same step.
 	runNew runState = iota
 	// runCheckingVetoes is assigned to a node, which is running its veto listeners.
 	runCheckingVetoes
@@ -19,7 +19,7 @@ const (
 	runOffered
 	// runRunning is assigned to a node, which has started the job.
 	runRunning
-	// runReturned has left its node, and its result is being applied. It does not outlast the step.
+	// runReturned has left its node, and its result is being applied. The state changes again in the same step.
 	runReturned
 	// runAwaitingRetry has no node and no slot, and waits for its next attempt.
 	runAwaitingRetry
@@ -48,7 +48,7 @@ var runStates = [...]struct {
 
 func (s runState) String() string { return runStates[s].name }
 
-// assigned reports whether a run in this state is with a node.
+// assigned reports whether a run in this state is assigned to a node.
 func (s runState) assigned() bool {
 	return s == runCheckingVetoes || s == runOffered || s == runRunning
 }

@@ -14,7 +14,7 @@ import (
 type Identity struct {
 	Node    string
 	Session model.Session
-	// Takeover means that the engine takes over from a scheduler that never stopped.
+	// Takeover means that the engine becomes the leader of a cluster that is already running.
 	// Then `at: startup` does not fire, and standby mode continues.
 	Takeover bool
 	// Epoch is different for each period of leadership in a cluster. It is zero outside a cluster.
@@ -22,7 +22,7 @@ type Identity struct {
 	// Server is different for each start of a cluster's database server.
 	Server string
 	// LostThrough is set if the store may have lost commits that no node can
-	// repeat. It is the number of the latest commit that any node has seen.
+	// replay. It is the number of the latest commit that any node has seen.
 	LostThrough int64
 	// ReportedSessions are the nodes that have reported their runs after a failover. It is nil without a failover.
 	ReportedSessions []model.Session
@@ -34,13 +34,8 @@ type State struct {
 	// firstCommit is the number of this engine's first commit, or 0 before its first step.
 	firstCommit int64
 
-	step       *step
-	timers     *timers
-	jobs       *jobTable
-	pools      *poolTable
-	runs       *runTable
-	triggers   *triggerTable
-	requests   *requestQueues
+	step *step
+	tables
 	listeners  *listeners
 	renamer    *renamer
 	reloader   *reloader
@@ -53,10 +48,21 @@ type State struct {
 	reader     *reader
 }
 
+// tables are the parts that hold the jobs and everything that belongs to them.
+type tables struct {
+	timers   *timers
+	jobs     *jobTable
+	pools    *poolTable
+	runs     *runTable
+	triggers *triggerTable
+	requests *requestQueues
+}
+
 // New returns the state that a store's snapshot describes.
 func New(id Identity, snapshot model.Snapshot) *State {
 	step := &step{Identity: id, Env: cursor.Env{Ledger: snapshot.Ledger}}
-	s := &State{Identity: id, step: step, timers: &timers{}}
+	s := &State{Identity: id, step: step}
+	s.timers = &timers{}
 	s.jobs = newJobTable(step, len(snapshot.Jobs))
 	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Ready: true}}}
 	s.runs = &runTable{step: step, byID: map[event.RunID]*run{}}
@@ -64,29 +70,16 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, windowLimit: maxWindowBytes}
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
 	health := &healthTracker{step: step, timers: s.timers}
-	editor := &editor{
-		step: step, timers: s.timers, jobs: s.jobs, pools: s.pools, runs: s.runs,
-		triggers: s.triggers, requests: s.requests, health: health,
-	}
-	additions := &additions{editor}
+	editor := &editor{step: step, tables: s.tables, health: health}
 	s.renamer = &renamer{editor: editor, moving: newJobIndex()}
 	s.reloader = &reloader{editor: editor, renamer: s.renamer, listeners: s.listeners}
-	s.lifecycle = &lifecycle{
-		step: step, timers: s.timers, pools: s.pools, runs: s.runs, triggers: s.triggers,
-		requests: s.requests, health: health, listeners: s.listeners, additions: additions,
-	}
-	s.recovery = &recovery{step: step, jobs: s.jobs, runs: s.runs, triggers: s.triggers, requests: s.requests, lifecycle: s.lifecycle}
-	s.dispatcher = &dispatcher{
-		step: step, timers: s.timers, pools: s.pools, runs: s.runs, triggers: s.triggers,
-		requests: s.requests, health: health, listeners: s.listeners, lifecycle: s.lifecycle,
-	}
-	s.clock = &clockWatcher{step: step, jobs: s.jobs, runs: s.runs, triggers: s.triggers, editor: editor}
-	s.sweeper = &sweeper{step: step, jobs: s.jobs, triggers: s.triggers, requests: s.requests, renamer: s.renamer, lifecycle: s.lifecycle}
-	s.commands = &commands{
-		step: step, jobs: s.jobs, runs: s.runs, requests: s.requests, listeners: s.listeners, renamer: s.renamer,
-		additions: additions, pauser: &pauser{editor}, lifecycle: s.lifecycle, dispatcher: s.dispatcher,
-	}
-	s.reader = &reader{step: step, jobs: s.jobs, pools: s.pools, runs: s.runs, triggers: s.triggers, renamer: s.renamer, additions: additions}
+	s.clock = &clockWatcher{editor}
+	s.lifecycle = &lifecycle{step: step, tables: s.tables, health: health, listeners: s.listeners, editor: editor}
+	s.recovery = &recovery{step: step, tables: s.tables, lifecycle: s.lifecycle}
+	s.dispatcher = &dispatcher{step: step, tables: s.tables, health: health, listeners: s.listeners, lifecycle: s.lifecycle}
+	s.sweeper = &sweeper{step: step, tables: s.tables, renamer: s.renamer, lifecycle: s.lifecycle}
+	s.commands = &commands{editor: editor, listeners: s.listeners, lifecycle: s.lifecycle, dispatcher: s.dispatcher}
+	s.reader = &reader{step: step, tables: s.tables, editor: editor}
 	s.load(&snapshot)
 	return s
 }
@@ -146,7 +139,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.boot()
 	}
 
-	// What was read from the store comes first, before anything can make it outdated.
+	// Apply the records that were read from the store first, before other inputs make them outdated.
 	s.requests.addPages(in.Pages)
 	found := newFoundRecords(in.Found)
 	s.renamer.applyMoves(in.Moves, &found)
@@ -182,7 +175,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 
 	s.updateIndexes()
 	s.step.end(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
-	// These drop only what the store has once this batch is committed.
+	// These calls drop only data that the store will have once this batch is committed.
 	s.runs.limitMemory()
 	s.requests.limitMemory()
 	return &s.step.batch
@@ -211,8 +204,8 @@ func (s *State) applyNodeReports(in *Inputs, booting bool) {
 	for _, ticket := range in.Claims {
 		s.lifecycle.applyClaim(ticket)
 	}
-	for i := range in.Results {
-		s.lifecycle.applyResult(in.Results[i])
+	for _, result := range in.Results {
+		s.lifecycle.applyResult(result)
 	}
 	if in.Members != nil || booting {
 		s.lifecycle.reapDeadNodes()
@@ -286,10 +279,11 @@ func (s *State) Sessions() (sessions []model.Session) {
 
 // ListenersBusy reports whether a listener is running or could start. A shutdown waits for those.
 func (s *State) ListenersBusy() bool {
-	p := s.pools.get(config.ListenerPool)
-	if p == nil {
+	i, found := s.pools.search(config.ListenerPool)
+	if !found {
 		return false
 	}
+	p := s.pools.all[i]
 	awaitsPage := slices.ContainsFunc(s.requests.needPages, func(q *requestQueue) bool { return q.job.IsListener })
 	return awaitsPage || p.waiting.len() > 0 || len(p.runs) > 0
 }

@@ -31,9 +31,9 @@ type Inputs struct {
 	ExternalEvents []event.Event
 	// ReportedRuns are the runs that nodes report after a failover.
 	ReportedRuns []ReportedRun
-	// MoreReports means that the nodes have sent more than these inputs hold, so a restore cannot end yet.
+	// MoreReports means that more reports are waiting for a later step, so a restore cannot end yet.
 	MoreReports bool
-	// Stop means that only listeners may start from now on. Halt stops those too.
+	// Stop means that only listeners may start from now on. Halt means that nothing may start.
 	Stop, Halt bool
 	// ForceCommit sets Batch.NeedsCommit, for a caller that has more to put in the transaction.
 	ForceCommit bool
@@ -118,7 +118,7 @@ func (s *step) end(forceCommit bool) {
 	changes.Ledger = s.Ledger
 }
 
-// reuse empties a list and keeps its memory, unless a large step has left it large.
+// reuse empties a list and keeps its memory, unless its capacity is unusually large.
 func reuse[T any](list []T) []T {
 	const maxKept = 4096
 	if cap(list) > maxKept {
@@ -130,7 +130,7 @@ func reuse[T any](list []T) []T {
 
 // changeMarks says what the current step has done to a job or trigger.
 type changeMarks struct {
-	// touched means that it is in the step's list. dirty means that it must also be stored.
+	// touched means that it is in step.touchedJobs or step.touchedTriggers. dirty means that it must also be stored.
 	touched, dirty bool
 }
 
@@ -141,7 +141,7 @@ func (m *changeMarks) takeDirty() bool {
 	return dirty
 }
 
-// touchJob has the job reindexed. Call it for a change that is not stored in the JobRecord.
+// touchJob marks the job for reindexing. Call it for a change that is not stored in the JobRecord.
 func (s *step) touchJob(j *job) {
 	if !j.touched {
 		j.touched = true
@@ -149,7 +149,7 @@ func (s *step) touchJob(j *job) {
 	}
 }
 
-// saveJob has the job's record stored, as it is at the end of the step.
+// saveJob marks the job's record to be stored at the end of the step.
 func (s *step) saveJob(j *job) {
 	j.dirty = true
 	s.touchJob(j)
@@ -211,7 +211,7 @@ func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
 	return e
 }
 
-// emitGap announces count times of a gap, starting at first.
+// emitGap raises the event for count scheduled times that were added to a gap. first is the earliest of them.
 func (s *step) emitGap(job, trigger string, gap *model.Gap, first time.Time, count int64) {
 	kind := event.FireMissed
 	if gap.Status == model.Skipped {

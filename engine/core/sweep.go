@@ -14,9 +14,7 @@ const maxSweptPerStep = 1000
 // sweeper forgets the jobs and triggers that have been removed, or finished, for as long as history is kept.
 type sweeper struct {
 	*step
-	jobs      *jobTable
-	triggers  *triggerTable
-	requests  *requestQueues
+	tables
 	renamer   *renamer
 	lifecycle *lifecycle
 	nextAt    time.Time
@@ -26,7 +24,7 @@ type sweeper struct {
 
 func (s *sweeper) hasWork() bool { return s.jobs.expiring.Len() > 0 && !s.stopping }
 
-// sweep does nothing unless a sweep is due.
+// sweep visits the next page of expiring jobs, if a sweep is due.
 func (s *sweeper) sweep() {
 	if !s.hasWork() || s.Now.Before(s.nextAt) {
 		return
@@ -61,7 +59,7 @@ func (s *sweeper) sweepJob(j *job) {
 	case hasIdleTriggers:
 	case j.active():
 		s.jobs.expiring.remove(j)
-	case j.disabled() || len(s.renamer.movingFrom(j)) > 0 || s.renamer.keepsFormerKey(j, horizon):
+	case j.disabled() || len(s.jobs.movingFrom(j)) > 0 || s.renamer.keepsFormerKey(j, horizon):
 	case j.RemovedAt.Before(horizon):
 		s.forgetJob(j)
 	}
@@ -86,7 +84,7 @@ func (s *sweeper) forgetTrigger(t *trigger) {
 	s.triggers.forget(t)
 }
 
-// forgetJob first ends the job's retries and requests, which may take several steps.
+// forgetJob ends the job's retries and requests, and then deletes the job. That may take several steps.
 func (s *sweeper) forgetJob(j *job) {
 	for _, r := range slices.Clone(j.runs) {
 		if !r.assigned() && s.reserveBytes(r.record.StoredSize()) {

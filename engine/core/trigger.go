@@ -48,7 +48,7 @@ func (t *trigger) Withdraw(id event.RunID) {
 	changes.Withdrawn = append(changes.Withdrawn, id)
 }
 
-// touch has the trigger reindexed at the end of the step.
+// touch marks the trigger for reindexing at the end of the step.
 func (t *trigger) touch() {
 	t.job.labels = nil
 	if !t.touched {
@@ -117,7 +117,7 @@ func (tt *triggerTable) sleep(t *trigger) {
 	}
 }
 
-// sleepAfterAdvance is sleep for a trigger that has passed all its due times. It announces the end of the schedule.
+// sleepAfterAdvance is sleep for a trigger that has passed all its due times. It raises an event if the schedule has ended.
 func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
 	t.WaitReason = ""
 	if t.Finished() && !t.Spec.Startup() {
@@ -133,11 +133,6 @@ func (tt *triggerTable) expireIfFinished(t *trigger) {
 	if t.Added != nil && t.Finished() {
 		tt.jobs.expiring.add(t.job)
 	}
-}
-
-// endGracePeriod is for a removed trigger that has not come back in time.
-func (tt *triggerTable) endGracePeriod(t *trigger) {
-	t.job.triggers.update(t, t.EndGracePeriod)
 }
 
 // withdrawRecord makes the times of a missed or skipped record owed again, if they are after rewoundTo.

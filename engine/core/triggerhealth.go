@@ -260,7 +260,7 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	}
 	entry.Failing = false
 	if !j.hasSharedRuns() {
-		// The shared entry may have a failure from before the triggers had data. No run could ever clear it.
+		// The shared entry may have a failure from before the triggers had data. No run counts for it, so clear it here.
 		shared := &j.TriggerHealth[len(j.def.DataTriggers)]
 		if shared.Failing {
 			recovered = cmp.Or(recovered, j.Key)

@@ -23,7 +23,8 @@ type triggerSet struct {
 
 	// mayReturn counts the removed triggers that are within their grace period.
 	mayReturn int
-	orphans   int
+	// orphans counts the triggers whose countedAsOrphan is set.
+	orphans int
 	// hadAdded is set once the set has had a trigger that was added at run time.
 	hadAdded bool
 	// hadClosed is set once a trigger has had a closed range.

@@ -13,7 +13,7 @@ import (
 // maxRunsInView bounds JobView.Runs.
 const maxRunsInView = 20
 
-// viewSingleJob adds to viewJob what is given only when one job is asked for.
+// viewSingleJob is viewJob with the fields that are set only in a query for one job.
 func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	v := r.viewJob(j, q, true)
 	v.State = j.userState
@@ -26,9 +26,9 @@ func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	return v
 }
 
-// viewJob includes the job's removed triggers, and more of their times, if detailed is set.
+// viewJob describes a job. If detailed is set, it includes removed triggers, and each trigger's Excluded, Before and After.
 func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
-	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.renamer.movingFrom(j)}
+	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.jobs.movingFrom(j)}
 	for _, run := range j.runs[:min(len(j.runs), maxRunsInView)] {
 		v.Runs = append(v.Runs, run.record)
 	}

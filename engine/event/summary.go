@@ -1,6 +1,7 @@
 package event
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -47,9 +48,7 @@ func (e *Event) AppendSummary(b []byte) []byte {
 		b = appendCount(append(b, ", with "...), int64(strings.Count(strings.TrimSpace(e.Error), "\n"))+1, "problem")
 		return appendAll(b, "; the first is ", strings.TrimSpace(cause))
 	}
-	if cause == "" {
-		cause = e.Reason.describe()
-	}
+	cause = cmp.Or(cause, reasonText[e.Reason], string(e.Reason))
 	if cause == "" {
 		return b
 	}
@@ -135,42 +134,24 @@ func (e *Event) appendChange(b []byte, noun, verb string) []byte {
 	return appendAll(b, "trigger ", e.Job, ":", e.Trigger, " ", verb)
 }
 
-func (r Reason) describe() string {
-	switch r {
-	case ReasonError:
-		return "it ended with an error"
-	case ReasonTimeout:
-		return "it timed out"
-	case ReasonCrash:
-		return "a crash interrupted it"
-	case ReasonShutdown:
-		return "the scheduler shut down"
-	case ReasonReplaced:
-		return "a newer run replaced it"
-	case ReasonOperator:
-		return "an operator requested it"
-	case ReasonStandby:
-		return "the scheduler was on standby"
-	case ReasonPaused:
-		return "it was paused"
-	case ReasonVetoed:
-		return "a listener vetoed it"
-	case ReasonBacklog:
-		return "its backlog is full"
-	case ReasonDown:
-		return "the scheduler was down"
-	case ReasonLate:
-		return "the scheduler was running late"
-	case ReasonPoolFull:
-		return "its pool was full"
-	case ReasonOverlap:
-		return "its previous run was still running"
-	case ReasonRemoved:
-		return "it was removed from the config, or an edit excluded it"
-	case ReasonRestored:
-		return "the store was restored, and does not know whether it ran"
-	}
-	return string(r)
+// reasonText explains each reason, for the summary of an event that has no error.
+var reasonText = map[Reason]string{
+	ReasonError:    "it ended with an error",
+	ReasonTimeout:  "it timed out",
+	ReasonCrash:    "a crash interrupted it",
+	ReasonShutdown: "the scheduler shut down",
+	ReasonReplaced: "a newer run replaced it",
+	ReasonOperator: "an operator requested it",
+	ReasonStandby:  "the scheduler was on standby",
+	ReasonPaused:   "it was paused",
+	ReasonVetoed:   "a listener vetoed it",
+	ReasonBacklog:  "its backlog is full",
+	ReasonDown:     "the scheduler was down",
+	ReasonLate:     "the scheduler was running late",
+	ReasonPoolFull: "its pool was full",
+	ReasonOverlap:  "its previous run was still running",
+	ReasonRemoved:  "it was removed from the config, or an edit excluded it",
+	ReasonRestored: "the store was restored, and does not know whether it ran",
 }
 
 func appendAll(b []byte, parts ...string) []byte {

@@ -54,7 +54,7 @@ type Position struct {
 	// already have records. They are stored because another leader may have to finish the restore.
 	Reported []time.Time `json:"reported,omitempty"`
 
-	// RemovedAt is set while the trigger is out of the config.
+	// RemovedAt is set while the trigger is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 	// ReturnBy is the end of a removed trigger's grace period. It is cleared once that has passed.
 	ReturnBy time.Time `json:"back_by,omitzero"`

@@ -45,9 +45,9 @@ type TimesLimit string
 
 // The limits.
 const (
-	// AnyTimes needs all the times if there are fewer than Query.Times, and otherwise any Query.Times of them.
+	// AnyTimes asks for up to Query.Times scheduled times, from any of the triggers.
 	AnyTimes TimesLimit = "any"
-	// NextTimes needs the earliest Query.Times times that will run.
+	// NextTimes asks for the earliest scheduled times that will run, up to Query.Times.
 	NextTimes TimesLimit = "next"
 )
 

@@ -20,11 +20,11 @@ func (c QueueCursor) Compare(other QueueCursor) int {
 	return cmp.Or(c.DueAt.Compare(other.DueAt), cmp.Compare(c.Run, other.Run))
 }
 
-// JobRecord is what is stored for a job, apart from its triggers, its history and its runs' state. Its slices and
+// JobRecord is what is stored for a job, apart from its triggers, its history and its UserState. Its slices and
 // pointers are replaced, and never modified.
 type JobRecord struct {
 	Key string `json:"key"`
-	// Digest is that of the job's latest definition.
+	// Digest is a hash of the job's latest definition.
 	Digest uint64 `json:"digest,string"`
 	// Added is the job's definition, if it was added at run time. Deleted means that a command then removed it.
 	Added   *config.JobSpec `json:"added,omitempty"`
@@ -37,7 +37,7 @@ type JobRecord struct {
 	OnlyWatches bool `json:"only_watches,omitempty"`
 	// NeedsTrigger is set if a request must name a trigger. It lists the choices.
 	NeedsTrigger []string `json:"needs_trigger,omitempty"`
-	// RemovedAt is set while the job is out of the config.
+	// RemovedAt is set while the job is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 	// RenamedTo is the job's current key, if Key is a former one. Moving then means that the store still has requests,
 	// history or seen files under Key.
@@ -179,7 +179,7 @@ type TriggerHealth struct {
 	Trigger string `json:"trigger,omitempty"`
 	// DataDigest finds the entry again after an edit has changed the trigger's label.
 	DataDigest uint64 `json:"data_digest,omitempty,string"`
-	// Since is when the entry was created. RemovedAt is set while its trigger is out of the config.
+	// Since is when the entry was created. RemovedAt is set while its trigger is not in the config.
 	Since     time.Time `json:"since,omitzero"`
 	RemovedAt time.Time `json:"removed_at,omitzero"`
 

@@ -17,7 +17,7 @@ const MaxRequestedAttempts = 10
 type Ticket struct {
 	Run        event.RunID
 	Assignment int
-	// Epoch is that of the leader that made the assignment. If its commit was lost, the next leader may use the same
+	// Epoch identifies the leader that made the assignment. If its commit was lost, the next leader may use the same
 	// Assignment number.
 	Epoch int64
 	// StateVersion is the version of the job's state that the run starts from.

@@ -106,9 +106,6 @@ func (c *Cursor) Excludes(at time.Time) bool {
 	return !allowed.Equal(at)
 }
 
-// HasTime reports whether at is one of the trigger's scheduled times, and is not in a closed range.
-func (c *Cursor) HasTime(at time.Time) bool { return c.timeAfter(JustBefore(at)).Equal(at) }
-
 // TimeBefore returns the last scheduled time before at, or zero if there is none within ten years.
 func (c *Cursor) TimeBefore(at time.Time) time.Time {
 	const furthest = 10 * 365 * 24 * time.Hour
@@ -124,7 +121,7 @@ func (c *Cursor) TimeBefore(at time.Time) time.Time {
 // LatestDue returns the latest owed time that may start now. The cursor must be due.
 func (c *Cursor) LatestDue() time.Time { return c.latestDueAt(c.env.Now) }
 
-// MarkStarted passes the next scheduled time, whose run is starting. following is the
+// MarkStarted moves past the next scheduled time, whose run is starting. following is the
 // time after it, from Select. With remember, the time is also added to Position.Ran.
 func (c *Cursor) MarkStarted(following time.Time, remember bool) {
 	c.caughtUpAt = time.Time{}
@@ -141,7 +138,7 @@ func (c *Cursor) MarkStarted(following time.Time, remember bool) {
 	c.advance(c.Next, following)
 }
 
-// advance passes a scheduled time that now has a record, and saves the position.
+// advance moves past a scheduled time that now has a record, and saves the position.
 func (c *Cursor) advance(at, following time.Time) {
 	c.Previous = at
 	c.moveTo(at, following)
@@ -176,16 +173,15 @@ func (c *Cursor) begin(loadedAt time.Time) {
 	c.LoadedAt = loadedAt
 	c.Restart = model.IntervalRestart{}
 	c.LateSince = time.Time{}
-	c.After = JustBefore(loadedAt)
+	after := JustBefore(loadedAt)
 	times := c.AllTimes()
-	if next, _ := times.Next(c.After); next.Equal(loadedAt) {
+	if next, _ := times.Next(after); next.Equal(loadedAt) {
 		// The instant of the load is owed only if it is the schedule's very first time.
 		if first, _ := times.Next(model.FromMillis(0)); first.Before(loadedAt) {
-			c.After = loadedAt
+			after = loadedAt
 		}
 	}
-	c.Moves = times.Moves(c.After)
-	c.findNext()
+	c.seek(after)
 }
 
 func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {

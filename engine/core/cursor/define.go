@@ -37,16 +37,16 @@ func (c *Cursor) Finish() {
 // has only just passed. The request may have been slow, or the run that added it may have kept working.
 // Such a time is late, and the misfire policy decides whether it runs.
 //
-// Times up to settled are never owed. replacedLastRun is the last time that a trigger of the same name ran.
-func (c *Cursor) OwePastTimes(settled, replacedLastRun time.Time) {
+// Times up to coveredUntil are never owed. replacedLastRun is the last time that a trigger of the same name ran.
+func (c *Cursor) OwePastTimes(coveredUntil, replacedLastRun time.Time) {
 	first := c.firstPastTime()
 	if first.IsZero() {
 		return
 	}
 	if !c.OneShot() || first.Equal(replacedLastRun) {
-		settled = Later(settled, replacedLastRun)
+		coveredUntil = Later(coveredUntil, replacedLastRun)
 	}
-	c.seek(Later(JustBefore(first), settled))
+	c.seek(Later(JustBefore(first), coveredUntil))
 }
 
 // firstPastTime returns the past time that OwePastTimes goes back to, or zero.
@@ -75,10 +75,10 @@ func (c *Cursor) firstPastTime() time.Time {
 // Redefine keeps the position under a new definition with the same schedule key. The name and calendar may differ.
 func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 	old := c.Position
-	c.passExcluded()
+	c.movePastExcluded()
 	c.setDefinition(def)
 	c.findNext()
-	c.explainLateness(loaded)
+	c.noteLateCause(loaded)
 	c.recordExcluded(&old)
 	if !c.Due() {
 		c.EndWait()
@@ -99,10 +99,10 @@ func (c *Cursor) LoadSchedule(loaded LoadMode) error {
 	if err != nil {
 		return err
 	}
-	c.passExcluded()
+	c.movePastExcluded()
 	c.Spec = spec
 	c.findNext()
-	c.explainLateness(loaded)
+	c.noteLateCause(loaded)
 	return nil
 }
 
@@ -119,7 +119,7 @@ const (
 	BehindRunningJob
 )
 
-func (c *Cursor) explainLateness(loaded LoadMode) {
+func (c *Cursor) noteLateCause(loaded LoadMode) {
 	switch {
 	case c.Removed():
 	case loaded == AfterDowntime:
@@ -131,7 +131,7 @@ func (c *Cursor) explainLateness(loaded LoadMode) {
 
 // FireAtStartup makes an `at: startup` trigger due now. A previous startup that never ran is recorded as missed.
 func (c *Cursor) FireAtStartup() {
-	c.pass(c.Next, model.Missed, event.ReasonDown)
+	c.recordNotRun(c.Next, model.Missed, event.ReasonDown)
 	c.begin(c.env.Now)
 	c.owesDowntime = false
 	c.recorder.SavePosition()
@@ -165,9 +165,9 @@ func (c *Cursor) setDefinition(def *config.Trigger) {
 	}
 }
 
-// passExcluded moves the position over the times that the calendar has dropped so far.
+// movePastExcluded moves the position over the times that the calendar has dropped so far.
 // Otherwise a new calendar would bring them back as late times.
-func (c *Cursor) passExcluded() {
+func (c *Cursor) movePastExcluded() {
 	if c.Calendar == "" || c.Exclusion.Move != 0 {
 		return
 	}

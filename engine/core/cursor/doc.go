@@ -5,11 +5,11 @@
 // The later times are owed, and Position.Next is the first of them. A time is due
 // once the clock has reached it, plus its jitter.
 //
-// A Cursor moves forward in two ways. [Cursor.MarkStarted] passes a time that
-// runs. [Cursor.Skip] and the misfire rules pass times that do not run. Consecutive
+// A Cursor moves forward in two ways. [Cursor.MarkStarted] moves past a time that
+// runs. [Cursor.Skip] and the misfire rules move past times that do not run. Consecutive
 // times that do not run for the same reason share one history record, called a
-// gap. They are counted and never visited, so a year of downtime costs no more
-// than a minute.
+// gap. They are counted without iterating over them, so a year of downtime takes
+// no more work than a minute of downtime.
 //
 // A Cursor moves backward only when the clock is set back by more than
 // [ClockJump]. Gaps that then lie in the future are withdrawn, and their times are

@@ -13,12 +13,14 @@ import (
 const maxGaps = 5
 
 // Skip records the owed times up to and including through as skipped.
-func (c *Cursor) Skip(through time.Time, reason event.Reason) { c.pass(through, model.Skipped, reason) }
+func (c *Cursor) Skip(through time.Time, reason event.Reason) {
+	c.recordNotRun(through, model.Skipped, reason)
+}
 
 // MissDowntime records as missed the owed times up to through that are from before the engine started.
 func (c *Cursor) MissDowntime(through time.Time) {
 	if c.owesDowntime {
-		c.pass(Earlier(through, JustBefore(c.env.StartedAt)), model.Missed, event.ReasonDown)
+		c.recordNotRun(Earlier(through, JustBefore(c.env.StartedAt)), model.Missed, event.ReasonDown)
 	}
 }
 
@@ -58,11 +60,11 @@ func (c *Cursor) NoteVeto(run *model.Run, previous time.Time) event.RunID {
 // miss records the owed times up to through as missed, each with the reason that it was late.
 func (c *Cursor) miss(through time.Time) {
 	c.MissDowntime(through)
-	c.pass(through, model.Missed, cmp.Or(c.WaitReason, event.ReasonLate))
+	c.recordNotRun(through, model.Missed, cmp.Or(c.WaitReason, event.ReasonLate))
 }
 
-// pass records the owed times up to through as not run. During a restore, that reason takes precedence.
-func (c *Cursor) pass(through time.Time, status model.Status, reason event.Reason) {
+// recordNotRun records the owed times up to through as not run. During a restore, earlier times get the reason restored.
+func (c *Cursor) recordNotRun(through time.Time, status model.Status, reason event.Reason) {
 	if c.env.Ledger.Restored {
 		c.SkipRestored(through)
 	}

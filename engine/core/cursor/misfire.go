@@ -61,15 +61,12 @@ func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 // Select applies the misfire policy, and leaves in Next the scheduled time that should run now.
 // It returns the time that follows that one, or false if no time should run.
 func (c *Cursor) Select() (following time.Time, ok bool) {
+	restarts := c.Def.Misfire == config.MisfireNowExistingCount || c.Def.Misfire == config.MisfireNowRemainingCount
+	if restarts && c.Due() && c.misfired() {
+		c.restartInterval()
+	}
 	if !c.Due() {
 		return time.Time{}, false
-	}
-	restarts := c.Def.Misfire == config.MisfireNowExistingCount || c.Def.Misfire == config.MisfireNowRemainingCount
-	if restarts && c.misfired() {
-		c.restartInterval()
-		if !c.Due() {
-			return time.Time{}, false
-		}
 	}
 	following = c.timeAfter(c.Next)
 	if !following.IsZero() && !following.After(c.env.Now) {

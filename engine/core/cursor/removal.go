@@ -9,7 +9,7 @@ import (
 // A removed trigger keeps its position, because the file may be only half saved, or the edit may be reverted.
 // If it returns within the misfire threshold, the times in between are merely late. After that they are skipped.
 
-// Removed reports whether the trigger is out of the config.
+// Removed reports whether the trigger has been removed from the config.
 func (c *Cursor) Removed() bool { return !c.RemovedAt.IsZero() }
 
 // MayReturn reports whether a removed trigger is still within its grace period.

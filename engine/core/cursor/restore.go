@@ -9,7 +9,7 @@ import (
 )
 
 // SkipRestored skips the owed times up to through that fell due before the store was restored.
-// Times that a node has reported running already have records, so they are only passed.
+// Times that a node has reported running already have records, so the cursor only moves past them.
 func (c *Cursor) SkipRestored(through time.Time) {
 	for len(c.Reported) > 0 && !c.Reported[0].After(through) {
 		at := c.Reported[0]
@@ -26,7 +26,7 @@ func (c *Cursor) SkipRestored(through time.Time) {
 // NoteReported remembers that a node ran the scheduled time at. It reports false if the trigger does not owe that time.
 func (c *Cursor) NoteReported(at time.Time) bool {
 	i, known := slices.BinarySearchFunc(c.Reported, at, time.Time.Compare)
-	if known || c.Finished() || at.Before(c.Next) || !c.HasTime(at) {
+	if known || c.Finished() || at.Before(c.Next) || !c.timeAfter(JustBefore(at)).Equal(at) {
 		return false
 	}
 	c.Reported = slices.Insert(c.Reported, i, at)
