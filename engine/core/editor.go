@@ -48,6 +48,7 @@ func (e *editor) endEdit() {
 func (e *editor) defineJob(j *job, def *config.Job) {
 	e.updateRecord(j, def)
 	j.def = def
+	j.compileError = ""
 	j.labels = nil
 	j.pool = e.pools.getOrAdd(def.Pool)
 	e.touchJob(j)

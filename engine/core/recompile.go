@@ -27,7 +27,6 @@ func (e *editor) refreshAddedJob(j *job) {
 	}
 	def, err := e.Config.CompileJob(j.Added)
 	if err == nil {
-		j.compileError = ""
 		e.defineJob(j, def)
 		return
 	}
