@@ -2,6 +2,7 @@ package core
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
@@ -67,7 +68,13 @@ func (c *clockWatcher) rewind() {
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
-	for _, at := range []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince} {
+	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince}
+	j.TriggerHealth = slices.Clone(j.TriggerHealth)
+	for i := range j.TriggerHealth {
+		entry := &j.TriggerHealth[i]
+		times = append(times, &entry.RemovedAt, &entry.SucceededAt, &entry.Since)
+	}
+	for _, at := range times {
 		if at.After(c.Now) {
 			*at = c.Now
 			c.saveJob(j)
@@ -80,11 +87,14 @@ func (c *clockWatcher) rewindJob(j *job) {
 			c.runs.save(r)
 		}
 	}
-	c.rearm(j)
 	for t := range j.triggers.all() {
 		j.triggers.update(t, t.Rewind)
 		c.triggers.sleep(t)
 	}
+	if j.active() {
+		c.health.rebuildTriggerHealth(j) // Computes the deadlines again.
+	}
+	c.rearm(j)
 }
 
 // PendingWithdrawal reports which page of records the next step needs in Inputs.WithdrawalPage, if any.
