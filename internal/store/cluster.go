@@ -14,7 +14,7 @@ import (
 var ErrNoSession = errors.New("this node's session has ended")
 
 // Cluster is a store that several nodes share and communicate through. It
-// carries messages and provides the clock. It holds no scheduling rule.
+// carries messages and provides the clock. It makes no scheduling decisions.
 //
 // Each call is one durable transaction. After an error, the call may have taken
 // effect, or may do so later. All times are by the store's clock. Nodes never
@@ -42,11 +42,11 @@ type Cluster interface {
 	//  8. It reads the view. It reads Peers before Inbox, so that the inbox has
 	//     everything that a missing session sent or claimed.
 	Sync(ctx context.Context, h *Heartbeat) (*ClusterView, error)
-	// Elect gives the session the lease for that long, and starts a new epoch as
+	// Elect gives the session the lease for the given duration, and starts a new epoch as
 	// Lead does. It returns ErrFenced if another session's lease has not expired,
 	// and ErrNoSession if the session does not exist.
 	Elect(ctx context.Context, session model.Session, lease time.Duration) (Epoch, error)
-	// TakeOver is like Elect, but also succeeds while the session from holds the lease.
+	// TakeOver is like Elect, but also succeeds while the lease is held by from.
 	TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (Epoch, error)
 	// Decide is like Commit, and also consumes and sends messages in the same transaction.
 	Decide(ctx context.Context, epoch Epoch, d *Decision) error
@@ -113,8 +113,8 @@ type ClusterView struct {
 	Peers []Peer
 	// Messages are those for this session, except unclaimed offers, sorted by ID. Only ID and Body are set.
 	Messages []NodeMessage
-	// Inbox has the first entries by ID, if step 7 was taken. Entries from applications
-	// come last, so that a burst of them delays no node. An entry can appear later
+	// Inbox has the first entries by ID, if Sync took step 7. Entries from applications
+	// come last, so that a burst of them does not delay the nodes. An entry can appear later
 	// than others with greater IDs. Each stays until a Decision consumes it.
 	Inbox []InboxEntry
 	// MoreMessages and MoreInbox are true if Heartbeat.MaxBytes left some out.
@@ -161,7 +161,8 @@ type NodeMessage struct {
 	// ID is set by the store, and increases with each message.
 	ID int64
 	To model.Session
-	// Body and Receipt are JSON. A message with a Receipt is an offer.
+	// Body and Receipt are JSON. A message with a Receipt is an offer, which the session must claim
+	// before it can read it. The Receipt goes to the inbox when the offer is claimed or expires.
 	Body, Receipt []byte
 }
 
@@ -177,13 +178,13 @@ type Decision struct {
 	// Consumed are the IDs of inbox entries to delete.
 	Consumed []int64
 	Messages []NodeMessage
-	// OfferFor is how long the offers last, counted from as late in the call as possible.
+	// OfferFor is how long the offers can be claimed. The store starts that period as late in the call as it can.
 	OfferFor time.Duration
 }
 
-// ConfigFile is a config's source. Only the application reads its content.
+// ConfigFile is a config's source. The store does not interpret it.
 type ConfigFile struct {
-	// Digest is text. It is the same for the same content on every node.
+	// Digest is a hash of the content, as text. Every node computes the same one.
 	Digest string
 	Source []byte
 }

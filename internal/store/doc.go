@@ -1,6 +1,6 @@
 // Package store defines the contracts between the engine and its storage.
 //
-// A [Store] saves what the core decides, and holds no scheduling rule. An engine uses it in three steps:
+// A [Store] saves what the core decides, and makes no scheduling decisions. An engine uses it in three steps:
 //
 //  1. Lead starts a new [Epoch]. From then on, a commit from an earlier epoch
 //     fails with [ErrFenced], so only one engine can write.

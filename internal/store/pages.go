@@ -7,9 +7,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// EachPage reads the records that match the filter, newest first, until use returns false. A page has up
+// EachPage reads the records that match the filter, newest first, until visit returns false. A page has up
 // to filter.Limit records, and is bounded in bytes.
-func EachPage(ctx context.Context, history History, filter RunFilter, use func([]model.Run) (more bool, err error)) error {
+func EachPage(ctx context.Context, history History, filter RunFilter, visit func([]model.Run) (more bool, err error)) error {
 	filter.Paged = true
 	for {
 		page, err := history.Runs(ctx, filter)
@@ -18,7 +18,8 @@ func EachPage(ctx context.Context, history History, filter RunFilter, use func([
 		}
 		full := model.PageIsFull(page, filter.Limit)
 		filter.Before = page[len(page)-1].ID
-		if more, err := use(page); err != nil || !more || !full {
+		more, err := visit(page)
+		if err != nil || !more || !full {
 			return err
 		}
 	}

@@ -34,8 +34,8 @@ type Store interface {
 	// time and then id. It may return fewer: see [model.PageBytes].
 	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
 	// Keyed returns the request of each key that is in use, in the order of keys. It reads them in bulk,
-	// and omits inputs as a [RecordList] does. A key is kept until Retention.Before, even if its record is
-	// pruned sooner. Then only ID, Job and Key are set.
+	// and omits inputs as a [RecordList] does. A key is kept until its run is older than Retention.Before.
+	// If the record has been pruned before then, the result has only ID, Job and Key.
 	//
 	// Writing a record assigns its key to it, unless the key belongs to a run with a greater id. That also
 	// holds for a key that was freed earlier. Writing a record under another job does not free its key
@@ -73,7 +73,8 @@ type RunFilter struct {
 	Job string
 	// Trigger is a trigger's label. It requires Job.
 	Trigger string
-	Before  event.RunID
+	// Before selects the records with a smaller id.
+	Before event.RunID
 	// Started leaves out the records that have no start time.
 	Started bool
 	Status  model.Status
@@ -93,17 +94,17 @@ type Retention struct {
 	// has a [model.JobRecord].
 	Before time.Time
 	Newest int
-	// MaxRuns limits each job's records, unless it is 0. Successes are deleted first, but
-	// half of MaxRuns of them may always stay. Failures are deleted only if they alone exceed it.
+	// MaxRuns limits each job's records, unless it is 0. Successes are deleted first, but the newest
+	// MaxRuns/2 of them, rounded up, are kept. Failures are deleted only if there are more than MaxRuns.
 	MaxRuns int
-	// MaxSize limits the bytes of all records and their output, unless it is 0. What
-	// is deleted first is the output of successes, then that of failures, then successes,
-	// and then failures. Each of the first three may keep a twentieth of MaxSize.
+	// MaxSize limits the bytes of all records and their output, unless it is 0. The order of
+	// deletion is: output of successes, output of failures, successes, failures. Each of the first
+	// three kinds is deleted only while it takes more than a twentieth of MaxSize.
 	// Each deletion is from the job that has the most bytes of that kind.
 	MaxSize int64
 }
 
-// Pruned bounds the scheduled times of a job's deleted records.
+// Pruned holds the ranges of scheduled times in which a job's records have been deleted.
 type Pruned struct {
 	// Any covers all of them.
 	Any TimeRange

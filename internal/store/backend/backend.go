@@ -17,7 +17,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
-// minTimeout keeps a short leader lease from cutting off large commits and reads.
+// minTimeout is the shortest timeout of a call. It leaves time for large commits and reads when the leader lease is short.
 const minTimeout = 3 * time.Second
 
 // Settings say where a store is.
@@ -46,7 +46,7 @@ type History interface {
 
 // Type returns the type of the selected store.
 func (s Settings) Type() config.StoreType {
-	// The type is empty if an invalid config did not get as far as setting it.
+	// The type is empty if the config is invalid and parsing stopped before store.type.
 	if s.Config == nil || s.Config.Store.Type == "" {
 		return config.StoreSQLite
 	}
@@ -107,7 +107,7 @@ func (s Settings) postgresOptions() (postgres.Options, error) {
 	}, nil
 }
 
-// openPostgres waits for an unavailable database only if the options have a callback for that.
+// openPostgres waits for an unavailable database only if options.OnWait is set.
 func openPostgres(ctx context.Context, options postgres.Options) (*postgres.Store, error) {
 	if options.OnWait != nil {
 		return postgres.Open(ctx, options)

@@ -20,10 +20,10 @@ type Subject struct {
 	Submit func(body []byte) (commit func())
 }
 
-// A test can wait for the brief duration to pass. The long one never passes during a test.
+// A test can wait for shortTimeout to pass. longTimeout never passes during a test.
 const (
-	brief = 2 * time.Millisecond
-	long  = time.Hour
+	shortTimeout = 2 * time.Millisecond
+	longTimeout  = time.Hour
 )
 
 // The sessions. One has its top bit set, as a random one may.
@@ -36,30 +36,30 @@ const (
 // Run runs the suite.
 func Run(t *testing.T, newSubject func(*testing.T) Subject) {
 	for name, test := range map[string]func(*subject){
-		"a session is joined, renewed and left":        testSessions,
-		"an expired session counts until reaped":       testReaping,
-		"a live lease is not stolen":                   testLease,
-		"an expired lease is renewed or lost":          testExpiredLease,
-		"a lease is taken over from its holder":        testTakeOver,
-		"one of many candidates wins":                  testElectionRace,
-		"a fenced decision does nothing":               testFencing,
-		"a decision sets and frees keys":               testKeys,
-		"a view names the latest commit":               testPosition,
-		"a decision must follow the last commit":       testPreviousCommit,
-		"a decision must name the server":              testServer,
-		"a replay deletes only the same inbox entries": testReplayedEntries,
-		"an inbox entry is added once":                 testInbox,
-		"an inbox entry that commits late is read":     testLateInboxEntry,
-		"a message stays until it is received":         testMessages,
-		"an offer is claimed once":                     testClaims,
-		"an offer that is not claimed expires":         testOfferExpiry,
-		"a withdrawn offer expires at once":            testWithdrawal,
-		"a view is limited in bytes":                   testByteLimit,
-		"claiming and expiry exclude each other":       testClaimRace,
-		"renewing and reaping exclude each other":      testReapRace,
-		"a change makes a revision":                    testRevisions,
-		"a restart does not roll the config back":      testRollback,
-		"hints reach a listener":                       testHints,
+		"a session is joined, renewed and left":         testSessions,
+		"an expired session exists until it is deleted": testSessionExpiry,
+		"a live lease is not stolen":                    testLease,
+		"an expired lease is renewed or lost":           testExpiredLease,
+		"a lease is taken over from its holder":         testTakeOver,
+		"one of many candidates wins":                   testElectionRace,
+		"a fenced decision does nothing":                testFencing,
+		"a decision sets and frees keys":                testKeys,
+		"a view names the latest commit":                testPosition,
+		"a decision must follow the last commit":        testPreviousCommit,
+		"a decision must name the server":               testServer,
+		"a replay deletes only the same inbox entries":  testReplayedEntries,
+		"an inbox entry is added once":                  testInbox,
+		"an inbox entry that commits late is read":      testLateInboxEntry,
+		"a message stays until it is received":          testMessages,
+		"an offer is claimed once":                      testClaims,
+		"an offer that is not claimed expires":          testOfferExpiry,
+		"a withdrawn offer expires at once":             testWithdrawal,
+		"a view is limited in bytes":                    testByteLimit,
+		"claiming and expiry exclude each other":        testClaimRace,
+		"renewal and deletion exclude each other":       testSessionExpiryRace,
+		"a change makes a revision":                     testRevisions,
+		"a restart does not roll the config back":       testRollback,
+		"hints reach a listener":                        testHints,
 	} {
 		t.Run(name, func(t *testing.T) { test(&subject{T: t, Subject: newSubject(t)}) })
 	}
@@ -93,13 +93,13 @@ func (s *subject) fails(what string, err, want error) {
 	}
 }
 
-// sync sends a heartbeat. Its Timeout is long by default.
-func (s *subject) sync(r store.Heartbeat) *store.ClusterView {
+// sync sends a heartbeat. The default Timeout is longTimeout.
+func (s *subject) sync(h store.Heartbeat) *store.ClusterView {
 	s.Helper()
-	if r.Timeout == 0 {
-		r.Timeout = long
+	if h.Timeout == 0 {
+		h.Timeout = longTimeout
 	}
-	view, err := s.Store.Sync(s.Context(), &r)
+	view, err := s.Store.Sync(s.Context(), &h)
 	s.must(err)
 	return view
 }
@@ -125,12 +125,12 @@ func (s *subject) elect(session model.Session, lease time.Duration) {
 func (s *subject) formCluster() {
 	s.Helper()
 	s.join(leader, second, third)
-	s.elect(leader, long)
+	s.elect(leader, longTimeout)
 }
 
 func (s *subject) readInbox() *store.ClusterView {
 	s.Helper()
-	return s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 1000, DeleteExpired: true})
+	return s.sync(store.Heartbeat{Session: leader, Lease: longTimeout, InboxLimit: 1000, DeleteExpired: true})
 }
 
 func (s *subject) decide(d store.Decision) {
@@ -139,20 +139,22 @@ func (s *subject) decide(d store.Decision) {
 	s.must(s.Store.Decide(s.Context(), s.epoch, &d))
 }
 
-// awaitBrief returns once the store's clock has advanced by brief.
-func (s *subject) awaitBrief() {
+// awaitShortTimeout returns once the store's clock has advanced by shortTimeout.
+func (s *subject) awaitShortTimeout() {
 	s.Helper()
-	const onlooker model.Session = 7
-	now := func() time.Time { return s.sync(store.Heartbeat{Session: onlooker, Join: true}).Now }
-	for until := now().Add(brief); !now().After(until); {
-		time.Sleep(brief)
+	const observer model.Session = 7
+	now := func() time.Time { return s.sync(store.Heartbeat{Session: observer, Join: true}).Now }
+	until := now().Add(shortTimeout)
+	for !now().After(until) {
+		time.Sleep(shortTimeout)
 	}
-	s.must(s.Store.Leave(s.Context(), onlooker))
+	s.must(s.Store.Leave(s.Context(), observer))
 }
 
 // body returns JSON whose text the store must preserve exactly.
 func body(n int) []byte { return fmt.Appendf(nil, `{"n": %d, "a":"'\\é\u0000"}`, n) }
 
+// number returns the n of a body, and checks that the store has preserved its text.
 func (s *subject) number(text []byte) int {
 	s.Helper()
 	var content struct{ N int }

@@ -16,11 +16,11 @@ func testInbox(s *subject) {
 		s.sync(store.Heartbeat{Session: third, ToLeader: body(n), Serial: int64(n)})
 	}
 	s.sync(store.Heartbeat{Session: second, Serial: 1})
-	s.wantInbox(s.sync(store.Heartbeat{Session: second, ToLeader: body(3), Serial: 1, Lease: long, InboxLimit: 9}))
-	s.wantInbox(s.sync(store.Heartbeat{Session: leader, Lease: long}))
-	s.wantInbox(s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 2}), "node 1", "node 2")
+	s.wantInbox(s.sync(store.Heartbeat{Session: second, ToLeader: body(3), Serial: 1, Lease: longTimeout, InboxLimit: 9}))
+	s.wantInbox(s.sync(store.Heartbeat{Session: leader, Lease: longTimeout}))
+	s.wantInbox(s.sync(store.Heartbeat{Session: leader, Lease: longTimeout, InboxLimit: 2}), "node 1", "node 2")
 
-	view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, ToLeader: body(4), Serial: 1})
+	view := s.sync(store.Heartbeat{Session: leader, Lease: longTimeout, InboxLimit: 9, ToLeader: body(4), Serial: 1})
 	s.wantInbox(view, "node 1", "node 2", "node 3", "node 4")
 	s.equal("the sender", view.Inbox[0].From, third)
 	s.decide(store.Decision{Consumed: []int64{view.Inbox[0].ID, view.Inbox[2].ID}})
@@ -42,10 +42,10 @@ func testLateInboxEntry(s *subject) {
 func testMessages(s *subject) {
 	const absent model.Session = 99
 	s.formCluster()
-	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{
+	s.decide(store.Decision{OfferFor: shortTimeout, Messages: []store.NodeMessage{
 		{To: third, Body: body(1)}, {To: second, Body: body(2)}, {To: third, Body: body(3)}, {To: absent, Body: body(4)},
 	}})
-	s.awaitBrief()
+	s.awaitShortTimeout()
 	s.wantInbox(s.readInbox())
 	view := s.sync(store.Heartbeat{Session: third})
 	s.wantMessages(view, 1, 3)
@@ -62,7 +62,7 @@ func offer(to model.Session, n int) store.NodeMessage {
 
 func testClaims(s *subject) {
 	s.formCluster()
-	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(second, 1), {To: second, Body: body(2)}, offer(third, 3)}})
+	s.decide(store.Decision{OfferFor: longTimeout, Messages: []store.NodeMessage{offer(second, 1), {To: second, Body: body(2)}, offer(third, 3)}})
 	s.wantMessages(s.sync(store.Heartbeat{Session: second}), 2)
 	s.wantInbox(s.readInbox())
 	for _, claim := range []bool{true, true, false} {
@@ -74,24 +74,24 @@ func testClaims(s *subject) {
 
 func testOfferExpiry(s *subject) {
 	s.formCluster()
-	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{offer(second, 1)}})
-	s.awaitBrief()
+	s.decide(store.Decision{OfferFor: shortTimeout, Messages: []store.NodeMessage{offer(second, 1)}})
+	s.awaitShortTimeout()
 	s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: true}))
 	s.wantInbox(s.readInbox(), "lapsed -1")
 
 	s.must(s.Store.Leave(s.Context(), third))
-	s.decide(store.Decision{OfferFor: brief, Messages: []store.NodeMessage{offer(third, 2)}})
-	s.awaitBrief()
+	s.decide(store.Decision{OfferFor: shortTimeout, Messages: []store.NodeMessage{offer(third, 2)}})
+	s.awaitShortTimeout()
 	s.wantInbox(s.readInbox(), "lapsed -1", "lapsed -2")
 }
 
 func testWithdrawal(s *subject) {
 	s.formCluster()
-	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(third, 1)}})
+	s.decide(store.Decision{OfferFor: longTimeout, Messages: []store.NodeMessage{offer(third, 1)}})
 	s.sync(store.Heartbeat{Session: third, Claim: true})
-	s.decide(store.Decision{OfferFor: long, Messages: []store.NodeMessage{offer(second, 2), offer(third, 3)}})
-	s.sync(store.Heartbeat{Session: second, Lease: long, InboxLimit: 9, WithdrawOffers: []model.Session{second}}) // It does not lead.
-	view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, WithdrawOffers: []model.Session{third}})
+	s.decide(store.Decision{OfferFor: longTimeout, Messages: []store.NodeMessage{offer(second, 2), offer(third, 3)}})
+	s.sync(store.Heartbeat{Session: second, Lease: longTimeout, InboxLimit: 9, WithdrawOffers: []model.Session{second}}) // It does not lead.
+	view := s.sync(store.Heartbeat{Session: leader, Lease: longTimeout, InboxLimit: 9, WithdrawOffers: []model.Session{third}})
 	s.wantInbox(view, "claimed -1", "lapsed -3")
 	s.wantMessages(s.sync(store.Heartbeat{Session: third, Claim: true}), 1)
 	s.wantMessages(s.sync(store.Heartbeat{Session: second, Claim: true}), 2)
@@ -105,7 +105,7 @@ func testByteLimit(s *subject) {
 	}
 	size := len(body(1))
 	for maxBytes, count := range map[int]int{1: 1, size: 1, size + 1: 2, 2*size + 1: 3, 0: 3} {
-		view := s.sync(store.Heartbeat{Session: leader, Lease: long, InboxLimit: 9, MaxBytes: maxBytes})
+		view := s.sync(store.Heartbeat{Session: leader, Lease: longTimeout, InboxLimit: 9, MaxBytes: maxBytes})
 		s.wantMessages(view, []int{1, 2, 3}[:count]...)
 		s.wantInbox(view, []string{"node 1", "node 2", "node 3"}[:count]...)
 		s.equal("more messages", view.MoreMessages, count < 3)
@@ -117,7 +117,7 @@ func testByteLimit(s *subject) {
 func testClaimRace(s *subject) {
 	const offers = 60
 	s.formCluster()
-	claim := store.Heartbeat{Session: second, Timeout: long, Claim: true}
+	claim := store.Heartbeat{Session: second, Timeout: longTimeout, Claim: true}
 	for n := 1; n <= offers; n++ {
 		s.decide(store.Decision{OfferFor: time.Duration(1+n%12) * time.Millisecond / 2, Messages: []store.NodeMessage{offer(second, n)}})
 		var claiming sync.WaitGroup
@@ -137,14 +137,14 @@ func testClaimRace(s *subject) {
 	for _, entry := range s.readInbox().Inbox {
 		got[-s.number(entry.Body)] += string(entry.Kind)
 	}
-	s.equal("what became of each offer", got, want)
+	s.equal("the outcome of each offer", got, want)
 }
 
 func (s *subject) publish(digest string, mode store.PublishMode, want int64) {
 	s.Helper()
 	got, err := s.Store.PublishConfig(s.Context(), store.ConfigFile{Digest: digest, Source: []byte("\x00\xff" + digest)}, mode)
 	s.must(err)
-	s.equal(fmt.Sprint("the revision after proposing ", digest), got, want)
+	s.equal(fmt.Sprint("the revision after publishing ", digest), got, want)
 }
 
 func testRevisions(s *subject) {
@@ -170,19 +170,19 @@ func testRollback(s *subject) {
 	s.publish("new", store.AtStart, 2)
 	s.sync(store.Heartbeat{Session: third, Join: true, NodeInfo: store.NodeInfo{Digest: "new"}})
 	s.publish("old", store.AtStart, 2)
-	s.sync(store.Heartbeat{Session: third, Timeout: brief, NodeInfo: store.NodeInfo{Digest: "new"}})
-	s.awaitBrief()
+	s.sync(store.Heartbeat{Session: third, Timeout: shortTimeout, NodeInfo: store.NodeInfo{Digest: "new"}})
+	s.awaitShortTimeout()
 	s.publish("old", store.AtStart, 3)
 }
 
 func testHints(s *subject) {
 	s.formCluster()
-	var heard sync.Map
+	var received sync.Map
 	var listening sync.WaitGroup
 	ctx, stop := context.WithCancel(s.Context())
 	defer listening.Wait()
 	defer stop()
-	listening.Go(func() { s.Store.Listen(ctx, func(h store.Hint) { heard.Store(h, true) }) })
+	listening.Go(func() { s.Store.Listen(ctx, func(h store.Hint) { received.Store(h, true) }) })
 
 	var serial int64
 	for hint, cause := range map[store.Hint]func(){
@@ -193,13 +193,15 @@ func testHints(s *subject) {
 		},
 	} {
 		// Hints that come before the listener is ready are lost.
-		for deadline, ok := time.Now().Add(time.Minute), false; !ok; _, ok = heard.Load(hint) {
+		deadline := time.Now().Add(time.Minute)
+		for arrived := false; !arrived; {
 			serial++
 			if time.Now().After(deadline) {
-				s.Fatalf("%+v never came", hint)
+				s.Fatalf("the hint %+v was not received", hint)
 			}
 			cause()
-			time.Sleep(brief)
+			time.Sleep(shortTimeout)
+			_, arrived = received.Load(hint)
 		}
 	}
 }

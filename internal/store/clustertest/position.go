@@ -6,7 +6,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// numberedDecision returns the leader's commit with that number, which follows the number before it.
+// numberedDecision returns the leader's commit with the given number. Its Previous is one less.
 // It records one run, whose id is the number.
 func numberedDecision(number int64, server string) *store.Decision {
 	return &store.Decision{Server: server, Previous: number - 1, Changes: &model.Changes{

@@ -20,7 +20,7 @@ type Store struct {
 	now func() time.Time
 
 	mu           sync.Mutex
-	sessions     []*session // By id.
+	sessions     []*session // Sorted by id.
 	leaseHolder  model.Session
 	leaseExpires time.Time
 	inbox        []store.InboxEntry
@@ -45,11 +45,11 @@ func (s *Store) Elect(ctx context.Context, id model.Session, lease time.Duration
 	return s.TakeOver(ctx, id, id, lease)
 }
 
-// TakeOver is like Elect, but also succeeds while the session from holds the lease.
+// TakeOver is like Elect, but also succeeds while the lease is held by from.
 func (s *Store) TakeOver(ctx context.Context, id, from model.Session, lease time.Duration) (store.Epoch, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, exists := s.find(id); !exists {
+	if _, exists := s.findSession(id); !exists {
 		return 0, store.ErrNoSession
 	}
 	if leader := s.leader(); leader != 0 && leader != id && leader != from {
@@ -70,10 +70,10 @@ func (s *Store) leader() model.Session {
 	return 0
 }
 
-func (s *Store) release(id model.Session) {
+func (s *Store) releaseLease(id model.Session) {
 	if s.leaseHolder == id {
 		s.leaseHolder = 0
-		s.hint(store.Hint{All: true})
+		s.sendHint(store.Hint{All: true})
 	}
 }
 
@@ -88,16 +88,16 @@ func (s *Store) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision
 		return err
 	}
 	for _, id := range d.Replayed {
-		s.inbox = slices.DeleteFunc(s.inbox, func(l store.InboxEntry) bool { return l.ID == id.ID && store.IDOf(&l) == id })
+		s.inbox = slices.DeleteFunc(s.inbox, func(e store.InboxEntry) bool { return e.ID == id.ID && store.IDOf(&e) == id })
 	}
-	s.inbox = slices.DeleteFunc(s.inbox, func(l store.InboxEntry) bool { return slices.Contains(d.Consumed, l.ID) })
+	s.inbox = slices.DeleteFunc(s.inbox, func(e store.InboxEntry) bool { return slices.Contains(d.Consumed, e.ID) })
 	for _, m := range d.Messages {
 		s.lastID++
 		m.ID = s.lastID
 		m.Body = bytes.Clone(m.Body)
 		m.Receipt = bytes.Clone(m.Receipt)
 		s.messages = append(s.messages, &message{NodeMessage: m, expires: s.now().Add(d.OfferFor)})
-		s.hint(store.Hint{Session: m.To})
+		s.sendHint(store.Hint{Session: m.To})
 	}
 	return nil
 }
@@ -110,7 +110,7 @@ func (s *Store) Leave(ctx context.Context, id model.Session) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sessions = slices.DeleteFunc(s.sessions, func(other *session) bool { return other.Session == id })
-	s.release(id)
+	s.releaseLease(id)
 	return nil
 }
 
@@ -140,7 +140,7 @@ func (s *Store) PublishConfig(ctx context.Context, file store.ConfigFile, mode s
 		file.Source = bytes.Clone(file.Source)
 		s.digests[file.Digest] = true
 		s.revision = store.Revision{Number: s.revision.Number + 1, ConfigFile: file}
-		s.hint(store.Hint{All: true})
+		s.sendHint(store.Hint{All: true})
 	}
 	return s.revision.Number, nil
 }
@@ -165,7 +165,7 @@ func (s *Store) Listen(ctx context.Context, notify func(store.Hint)) {
 	s.listeners = slices.DeleteFunc(s.listeners, func(other *func(store.Hint)) bool { return other == &notify })
 }
 
-func (s *Store) hint(h store.Hint) {
+func (s *Store) sendHint(h store.Hint) {
 	for _, notify := range s.listeners {
 		(*notify)(h)
 	}

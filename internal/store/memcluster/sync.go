@@ -24,7 +24,7 @@ type message struct {
 
 func (m *message) isUnclaimedOffer() bool { return m.Receipt != nil && !m.claimed }
 
-func (s *Store) find(id model.Session) (int, bool) {
+func (s *Store) findSession(id model.Session) (int, bool) {
 	return slices.BinarySearchFunc(s.sessions, id, func(other *session, id model.Session) int { return cmp.Compare(other.Session, id) })
 }
 
@@ -35,7 +35,7 @@ func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterVie
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	i, exists := s.find(h.Session)
+	i, exists := s.findSession(h.Session)
 	if !exists && !h.Join {
 		return nil, store.ErrNoSession
 	}
@@ -50,9 +50,10 @@ func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterVie
 		current.serial = h.Serial
 		s.addToInbox(store.FromNode, h.Session, h.ToLeader)
 	}
-	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest, Messages: s.deliver(h, now)}
+	view := &store.ClusterView{Now: now, Position: s.position(), Revision: s.revision.Number, Digest: s.revision.Digest}
+	view.Messages = s.deliver(h, now)
 	if h.Lease == 0 {
-		s.release(h.Session)
+		s.releaseLease(h.Session)
 	} else if s.leaseHolder == h.Session {
 		s.leaseExpires = now.Add(h.Lease)
 		if h.InboxLimit > 0 {
@@ -60,8 +61,8 @@ func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterVie
 			view.Inbox = s.readInbox(h.InboxLimit)
 		}
 	}
-	view.Messages, view.MoreMessages = limit(view.Messages, h.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
-	view.Inbox, view.MoreInbox = limit(view.Inbox, h.MaxBytes, func(l store.InboxEntry) []byte { return l.Body })
+	view.Messages, view.MoreMessages = limitBytes(view.Messages, h.MaxBytes, func(m store.NodeMessage) []byte { return m.Body })
+	view.Inbox, view.MoreInbox = limitBytes(view.Inbox, h.MaxBytes, func(e store.InboxEntry) []byte { return e.Body })
 	view.Leader = s.leader()
 	view.Peers = make([]store.Peer, len(s.sessions))
 	for i, other := range s.sessions {
@@ -82,8 +83,8 @@ func (s *Store) readInbox(maxEntries int) (entries []store.InboxEntry) {
 	return entries
 }
 
-// limit ends a list once its bodies add up to maxBytes, and reports whether that left any out.
-func limit[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
+// limitBytes ends a list once its bodies add up to maxBytes, and reports whether that left any out.
+func limitBytes[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
 	size := 0
 	for i, item := range list {
 		if maxBytes > 0 && size >= maxBytes {
@@ -97,7 +98,7 @@ func limit[T any](list []T, maxBytes int, body func(T) []byte) ([]T, bool) {
 func (s *Store) addToInbox(kind store.InboxKind, from model.Session, body []byte) {
 	s.lastID++
 	s.inbox = append(s.inbox, store.InboxEntry{ID: s.lastID, Kind: kind, From: from, Body: bytes.Clone(body)})
-	s.hint(store.Hint{Leader: true})
+	s.sendHint(store.Hint{Leader: true})
 }
 
 func (s *Store) deliver(h *store.Heartbeat, now time.Time) (delivered []store.NodeMessage) {
@@ -123,7 +124,7 @@ func (s *Store) deleteExpired(h *store.Heartbeat, now time.Time) {
 	}
 	s.messages = slices.DeleteFunc(s.messages, func(m *message) bool {
 		if !m.isUnclaimedOffer() {
-			_, exists := s.find(m.To)
+			_, exists := s.findSession(m.To)
 			return !exists
 		}
 		if now.Before(m.expires) && !slices.Contains(h.WithdrawOffers, m.To) {

@@ -16,7 +16,7 @@ func (s *Store) Clone() *Store {
 	c.ledger = s.ledger
 	maps.Copy(c.jobs, s.jobs)
 	maps.Copy(c.positions, s.positions)
-	maps.Copy(c.data, s.data)
+	maps.Copy(c.userStates, s.userStates)
 	for job, stamps := range s.files {
 		c.files[job] = maps.Clone(stamps)
 	}

@@ -12,41 +12,39 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-type keyName struct{ job, key string }
-
 // keyEntry maps a request's key to its run.
 type keyEntry struct {
-	keyName
+	store.JobKey
 	run        event.RunID
 	finishedAt time.Time
 }
 
 // keys holds the keys that callers gave their requests.
 type keys struct {
-	entries map[keyName]keyEntry
+	entries map[store.JobKey]keyEntry
 	// ended holds the entries whose run is final, ordered by end time.
 	ended *btree.BTreeG[keyEntry]
 }
 
 func newKeys() *keys {
 	endedFirst := func(a, b keyEntry) bool {
-		return cmp.Or(a.finishedAt.Compare(b.finishedAt), cmp.Compare(a.job, b.job), cmp.Compare(a.key, b.key)) < 0
+		return cmp.Or(a.finishedAt.Compare(b.finishedAt), cmp.Compare(a.Job, b.Job), cmp.Compare(a.Key, b.Key)) < 0
 	}
-	return &keys{entries: map[keyName]keyEntry{}, ended: btree.NewG(degree, endedFirst)}
+	return &keys{entries: map[store.JobKey]keyEntry{}, ended: btree.NewG(btreeDegree, endedFirst)}
 }
 
 func (k *keys) put(run *model.Run) {
 	if run.Key == "" {
 		return
 	}
-	owner := keyEntry{keyName{run.Job, run.Key}, run.ID, run.FinishedAt}
-	if old, inUse := k.entries[owner.keyName]; inUse {
+	owner := keyEntry{store.JobKey{Job: run.Job, Key: run.Key}, run.ID, run.FinishedAt}
+	if old, inUse := k.entries[owner.JobKey]; inUse {
 		if old.run > run.ID {
 			return
 		}
 		k.ended.Delete(old)
 	}
-	k.entries[owner.keyName] = owner
+	k.entries[owner.JobKey] = owner
 	if run.Status.Final() {
 		k.ended.ReplaceOrInsert(owner)
 	}
@@ -54,10 +52,10 @@ func (k *keys) put(run *model.Run) {
 
 // free deletes a key if it still belongs to its run.
 func (k *keys) free(key model.RequestKey) {
-	owner, inUse := k.entries[keyName{key.Job, key.Key}]
+	owner, inUse := k.entries[store.JobKey{Job: key.Job, Key: key.Key}]
 	if inUse && owner.run == key.Run {
 		k.ended.Delete(owner)
-		delete(k.entries, owner.keyName)
+		delete(k.entries, owner.JobKey)
 	}
 }
 
@@ -68,7 +66,7 @@ func (k *keys) expireOne(before time.Time) bool {
 		return false
 	}
 	k.ended.DeleteMin()
-	delete(k.entries, oldest.keyName)
+	delete(k.entries, oldest.JobKey)
 	return true
 }
 
@@ -81,7 +79,7 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	defer s.mu.RUnlock()
 	var found store.RecordList
 	for _, k := range keys {
-		owner, inUse := s.keys.entries[keyName{k.Job, k.Key}]
+		owner, inUse := s.keys.entries[k]
 		if !inUse {
 			continue
 		}

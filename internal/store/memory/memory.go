@@ -15,17 +15,17 @@ import (
 
 // Store implements [store.Store]. It copies every mutable value that it takes or returns.
 type Store struct {
-	mu        sync.RWMutex
-	epoch     store.Epoch
-	ledger    model.Ledger
-	jobs      map[string]model.JobRecord
-	positions map[model.TriggerID]model.Position
-	data      map[string][]byte
-	files     map[string]map[string]string // File stamps, by job and then path.
-	records   *records
-	keys      *keys
-	pruned    map[string][]pruning.Span
-	pruner    pruning.Pruner
+	mu         sync.RWMutex
+	epoch      store.Epoch
+	ledger     model.Ledger
+	jobs       map[string]model.JobRecord
+	positions  map[model.TriggerID]model.Position
+	userStates map[string][]byte
+	files      map[string]map[string]string // File stamps, by job and then path.
+	records    *records
+	keys       *keys
+	pruned     map[string][]pruning.Span
+	pruner     pruning.Pruner
 }
 
 var _ store.Store = (*Store)(nil)
@@ -33,13 +33,13 @@ var _ store.Store = (*Store)(nil)
 // New returns an empty store.
 func New() *Store {
 	return &Store{
-		jobs:      map[string]model.JobRecord{},
-		positions: map[model.TriggerID]model.Position{},
-		data:      map[string][]byte{},
-		files:     map[string]map[string]string{},
-		records:   newRecords(),
-		keys:      newKeys(),
-		pruned:    map[string][]pruning.Span{},
+		jobs:       map[string]model.JobRecord{},
+		positions:  map[model.TriggerID]model.Position{},
+		userStates: map[string][]byte{},
+		files:      map[string]map[string]string{},
+		records:    newRecords(),
+		keys:       newKeys(),
+		pruned:     map[string][]pruning.Span{},
 	}
 }
 
@@ -65,8 +65,8 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
-	for _, job := range slices.Sorted(maps.Keys(s.data)) {
-		snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: job, JSON: bytes.Clone(s.data[job])})
+	for _, job := range slices.Sorted(maps.Keys(s.userStates)) {
+		snapshot.UserStates = append(snapshot.UserStates, model.UserState{Job: job, JSON: bytes.Clone(s.userStates[job])})
 	}
 	for _, id := range slices.Sorted(maps.Keys(s.positions)) {
 		snapshot.Positions = append(snapshot.Positions, s.positions[id].Clone())
@@ -107,10 +107,10 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 		s.records.put(run)
 		s.keys.put(&run)
 	}
-	for _, data := range changes.UserStates {
-		delete(s.data, data.Job)
-		if len(data.JSON) > 0 {
-			s.data[data.Job] = bytes.Clone(data.JSON)
+	for _, state := range changes.UserStates {
+		delete(s.userStates, state.Job)
+		if len(state.JSON) > 0 {
+			s.userStates[state.Job] = bytes.Clone(state.JSON)
 		}
 	}
 	for _, file := range changes.Files {
@@ -131,7 +131,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	}
 	for _, key := range changes.ForgottenJobs {
 		delete(s.jobs, key)
-		delete(s.data, key)
+		delete(s.userStates, key)
 		delete(s.files, key)
 		delete(s.pruned, key)
 		if h := s.records.histories[key]; h != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/pruning"
 )
 
-const degree = 32
+const btreeDegree = 32
 
 type record struct {
 	// size is set once the record is final.
@@ -64,7 +64,7 @@ func newRecords() *records {
 }
 
 func (rs *records) newIndex() *index {
-	return btree.NewWithFreeListG(degree, func(a, b entry) bool {
+	return btree.NewWithFreeListG(btreeDegree, func(a, b entry) bool {
 		return a.at < b.at || a.at == b.at && a.id < b.id
 	}, rs.nodes)
 }
@@ -110,6 +110,7 @@ func (rs *records) remove(r *record) {
 
 func (r *record) inProgress() bool { return r.run.Status != model.Queued && !r.run.Status.Final() }
 
+// link adds a record to the indexes for its status. unlink must be called before the record changes.
 func (rs *records) link(r *record) {
 	if r.inProgress() {
 		rs.running[r.run.ID] = r

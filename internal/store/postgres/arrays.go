@@ -42,6 +42,9 @@ func columnsOf[T any](items []T, row func(*columnArrays, *T)) []any {
 	return a.take()
 }
 
+// writeText writes a row of one text column.
+func writeText(a *columnArrays, text *string) { a.Text(*text) }
+
 // lastPerKey keeps only the last item with each key, because one statement cannot write a row twice.
 func lastPerKey[T any, K comparable](items []T, key func(*T) K) []T {
 	last := make(map[K]int, len(items))
@@ -79,6 +82,7 @@ func (a *columnArrays) size() (size int) {
 	return size
 }
 
+// take returns the array literals, and empties a.
 func (a *columnArrays) take() []any {
 	var literals []any
 	for _, column := range a.columns {

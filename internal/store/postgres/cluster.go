@@ -21,8 +21,8 @@ const withdrawOffers = `UPDATE sidereal.messages SET expires = 0 WHERE scheduler
 		AND EXISTS (SELECT FROM sidereal.schedulers WHERE scheduler = $1 AND leader = $2)
 	FOR UPDATE SKIP LOCKED))`
 
-// selectView calls sidereal.survey, and replaces with NULL the content of the messages and inbox entries
-// that are past a limit in bytes. The server knows a body's length without reading it.
+// selectView calls sidereal.survey, and returns NULL as the content of the messages and inbox entries
+// that are past the limit of $4 bytes. The server knows a body's length without reading it.
 const selectView = `SELECT part, number, kind, sender,
 		CASE WHEN part NOT IN ('message', 'letter') OR $4 = 0
 			OR sum(octet_length(content)) OVER (PARTITION BY part ORDER BY ordinality) - octet_length(content) < $4 THEN content END,
@@ -46,9 +46,10 @@ func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterVie
 		}
 		t.scopedQuery(`SELECT sidereal.sweep($1, $2, $3)`, session, h.DeleteExpired)
 	}
-	t.scopedQuery(selectView, session, h.InboxLimit, h.MaxBytes).eachRow = func(rows pgx.Rows) error { return scanViewRow(rows, &view) }
+	t.scopedQuery(selectView, session, h.InboxLimit, h.MaxBytes).forEachRow(func(rows pgx.Rows) error { return scanViewRow(rows, &view) })
 	t.readPosition(&view.Position)
-	switch err := t.commit(ctx); {
+	err = t.commit(ctx)
+	switch {
 	case err != nil:
 		return nil, err
 	case view.Now.IsZero():
@@ -103,18 +104,19 @@ func (s *Store) Elect(ctx context.Context, session model.Session, lease time.Dur
 	return s.TakeOver(ctx, session, session, lease)
 }
 
-// TakeOver is like Elect, but also succeeds while the session from holds the lease.
+// TakeOver is like Elect, but also succeeds while the lease is held by from.
 func (s *Store) TakeOver(ctx context.Context, session, from model.Session, lease time.Duration) (store.Epoch, error) {
 	const candidate = `SELECT FROM sidereal.sessions WHERE scheduler = $1 AND session = $2`
 	var epoch, exists int64
 	var copying bool
 	t := s.begin(beginWrite)
-	t.scopedQuery(candidate+` FOR SHARE`, int64(session)).count(&exists)
+	t.scopedQuery(candidate+` FOR SHARE`, int64(session)).countInto(&exists)
 	t.scopedQuery(`UPDATE sidereal.schedulers SET epoch = epoch + 1, leader = $2, leased_to = sidereal.clock() + $3
 		WHERE scheduler = $1 AND NOT copying AND (leader IS NULL OR leader IN ($2, $4) OR leased_to <= sidereal.clock()) AND EXISTS (`+candidate+`)
 		RETURNING epoch`, int64(session), lease.Microseconds(), int64(from)).into(&epoch)
 	t.scopedQuery(`SELECT copying FROM sidereal.schedulers WHERE scheduler = $1`).into(&copying)
-	switch err := t.commit(ctx); {
+	err := t.commit(ctx)
+	switch {
 	case err != nil:
 		return 0, err
 	case exists == 0:

@@ -60,14 +60,14 @@ func (t *transaction) apply(changes *model.Changes, keys []runsql.Key) {
 	t.movePruned(changes)
 }
 
-func (t *transaction) putUserStates(data []model.UserState) {
-	deleted, kept := partition(lastPerKey(data, func(d *model.UserState) string { return d.Job }),
-		func(d *model.UserState) bool { return len(d.JSON) == 0 })
+func (t *transaction) putUserStates(states []model.UserState) {
+	deleted, kept := partition(lastPerKey(states, func(s *model.UserState) string { return s.Job }),
+		func(s *model.UserState) bool { return len(s.JSON) == 0 })
 	addBulk(t, deleted, `DELETE FROM sidereal.job_data WHERE scheduler = $1 AND job = ANY ($2::text[])`,
-		func(a *columnArrays, d *model.UserState) { a.Text(d.Job) })
+		func(a *columnArrays, s *model.UserState) { a.Text(s.Job) })
 	addBulk(t, kept, `INSERT INTO sidereal.job_data SELECT $1, * FROM unnest($2::text[], $3::text[])
 		ON CONFLICT (scheduler, job) DO UPDATE SET document = excluded.document`,
-		func(a *columnArrays, d *model.UserState) { a.Text(d.Job).Text(string(d.JSON)) })
+		func(a *columnArrays, s *model.UserState) { a.Text(s.Job).Text(string(s.JSON)) })
 }
 
 func (t *transaction) putFiles(files []model.SeenFile) {
@@ -97,15 +97,14 @@ func (t *transaction) putOutputs(outputs []model.Output) {
 }
 
 func (t *transaction) forgetJobs(jobs []string) {
-	name := func(a *columnArrays, job *string) { a.Text(*job) }
 	for _, table := range []string{"jobs", "job_data", "files"} {
-		addBulk(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, name)
+		addBulk(t, jobs, `DELETE FROM sidereal.`+table+` WHERE scheduler = $1 AND job = ANY ($2::text[])`, writeText)
 	}
 	// Tell the pruner, which no longer needs to keep their newest records.
-	addBulk(t, jobs, `INSERT INTO sidereal.tally_changes VALUES ($1, $2::text[], 0)`, name)
+	addBulk(t, jobs, `INSERT INTO sidereal.tally_changes VALUES ($1, $2::text[], 0)`, writeText)
 }
 
-// keysOf returns each of the records' keys once, for the greatest id that has it.
+// keysOf returns the records' keys. If several records have the same key, it goes to the greatest id.
 func keysOf(runs []model.Run) []runsql.Key {
 	var keys []runsql.Key
 	for i := range runs {

@@ -13,7 +13,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/internal/runsql"
 )
 
-// The errors for a store that cannot be led, or cannot be the target of a copy.
+// The errors for a store that holds an unfinished copy, or that cannot be the target of a copy.
 var (
 	ErrCopying  = errors.New("a copy to it has not finished; run `sidereal store copy` again")
 	ErrNotEmpty = errors.New("it is not empty; copy to a scheduler.name that has never run there")
@@ -25,7 +25,7 @@ type Origin struct {
 	Epoch  store.Epoch
 }
 
-// Copy is a copy in progress. No engine can lead its target until [Store.FinishCopy].
+// Copy is a copy in progress. No engine can run on its target until [Store.FinishCopy].
 type Copy struct {
 	store *Store
 	epoch store.Epoch
@@ -49,7 +49,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 		for deleted := int64(1); deleted > 0; {
 			t := s.beginFenced(c.epoch, &model.Ledger{})
 			t.scopedQuery(`DELETE FROM sidereal.`+table+` WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.`+table+
-				` WHERE scheduler = $1 LIMIT $2))`, prunePage).count(&deleted)
+				` WHERE scheduler = $1 LIMIT $2))`, prunePage).countInto(&deleted)
 			if err := t.commit(ctx); err != nil {
 				return nil, err
 			}
@@ -67,12 +67,13 @@ func (c *Copy) Put(ctx context.Context, changes *model.Changes, keys []runsql.Ke
 	return t.commit(ctx)
 }
 
-// FinishCopy lets engines lead the store, if it was copied from origin, and reports whether it was. It is idempotent.
+// FinishCopy lets engines run on the store. It reports false, and changes nothing, if the store was not
+// copied from origin. It is idempotent.
 func (s *Store) FinishCopy(ctx context.Context, origin Origin) (bool, error) {
 	var found int64
 	t := s.begin(beginWrite)
 	t.scopedQuery(`UPDATE sidereal.schedulers SET copying = false WHERE scheduler = $1 AND copy_source = $2 AND copy_epoch = $3`,
-		origin.Source, int64(origin.Epoch)).count(&found)
+		origin.Source, int64(origin.Epoch)).countInto(&found)
 	err := t.commit(ctx)
 	return found > 0, err
 }
@@ -82,12 +83,12 @@ func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]mo
 	var outputs []model.Output
 	t := s.begin(beginRead)
 	query := t.scopedQuery(`SELECT run, data FROM sidereal.outputs WHERE scheduler = $1 AND run > $2 ORDER BY run LIMIT $3`, int64(after), limit)
-	query.eachRow = func(rows pgx.Rows) error {
+	query.forEachRow(func(rows pgx.Rows) error {
 		var output model.Output
 		err := rows.Scan((*int64)(&output.Run), &output.Data)
 		outputs = append(outputs, output)
 		return err
-	}
+	})
 	err := s.read(ctx, t)
 	return outputs, err
 }

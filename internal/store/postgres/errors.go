@@ -29,7 +29,8 @@ func (d *database) wrapError(err error) error {
 		return nil
 	}
 	connectErr, connecting := errors.AsType[*pgconn.ConnectError](err)
-	switch pgErr, fromServer := errors.AsType[*pgconn.PgError](err); {
+	pgErr, fromServer := errors.AsType[*pgconn.PgError](err)
+	switch {
 	case connecting && errors.Is(err, errNotWritable):
 		err = noPrimaryError{connectErr}
 	case fromServer && connecting && isBadParameter(pgErr):
@@ -97,7 +98,7 @@ func isTransient(err error) bool {
 		return slices.ContainsFunc(transient, func(s string) bool { return strings.HasPrefix(pgErr.Code, s) })
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Op != "remote error" // The server has refused our TLS certificate.
+		return op.Op != "remote error" // A remote error means that the server has refused the TLS handshake.
 	}
 	_, network := errors.AsType[net.Error](err)
 	return network || errors.Is(err, errNoResponse) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||

@@ -60,11 +60,12 @@ func (d *database) checkReadable(ctx context.Context) error {
 	}
 	var found int64
 	t := d.begin(beginRead)
-	t.scopedQuery(`SELECT 1 FROM sidereal.schedulers WHERE scheduler = $1`).count(&found)
-	if err := t.commit(ctx); err != nil || found > 0 {
-		return err
+	t.scopedQuery(`SELECT 1 FROM sidereal.schedulers WHERE scheduler = $1`).countInto(&found)
+	err = t.commit(ctx)
+	if err == nil && found == 0 {
+		return d.wrapError(ErrNoStore)
 	}
-	return d.wrapError(ErrNoStore)
+	return err
 }
 
 func newHistory(d *database) *History {
@@ -80,7 +81,7 @@ func (h *History) Close() error {
 	return nil
 }
 
-// read runs a read-only transaction that may take long.
+// read runs a read-only transaction that may be slow.
 func (h *History) read(ctx context.Context, t *transaction) error {
 	select {
 	case h.slots <- struct{}{}:
@@ -141,7 +142,8 @@ func unionOfScans(search *runsql.Search) string {
 		case scan.OrderBy != "":
 			query += ` ORDER BY ` + scan.OrderBy + ` OFFSET 0`
 		case scan.Index == "final_by_time":
-			// The column spared comes before the time in this index, so each of its values is searched.
+			// This index has the boolean column "spared" before the time. Rows from older versions
+			// may have it set, so both of its values are searched.
 			query = `SELECT id FROM (VALUES (false), (true)) v (s), LATERAL (` + query + ` AND spared = s OFFSET 0) r`
 		default:
 			query += ` OFFSET 0`
@@ -160,7 +162,8 @@ func newest(search *runsql.Search, idExpr string) string {
 // [model.PageBytes]. The bound is loose: JSON takes up to six bytes for one, and a detail has fields that
 // Size leaves out. The server knows the length of a long text without reading it.
 func limitPageBytes(query, order string) string {
-	const storedBytes, uncounted = 6 * model.PageBytes, 4096
+	const storedBytes = 6 * model.PageBytes
+	const uncounted = 4096
 	return fmt.Sprintf(`SELECT id, %[1]s FROM (
 		SELECT *, sum(greatest(coalesce(octet_length(detail), 0) + octet_length(error) - %[4]d, 0))
 			OVER (ORDER BY %[3]s ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS earlier_bytes

@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// errNotWritable is why a host that accepted the login is not used.
+// errNotWritable is the error for a host that accepts the login but is read-only.
 var errNotWritable = errors.New("the server does not accept writes")
 
 // attemptsOf lists the connections that pgx tries, in order.

@@ -24,21 +24,18 @@ func (d *database) channel() string {
 
 // Listen delivers hints until ctx ends, using a dedicated connection. Through a pooler it delivers none.
 func (s *Store) Listen(ctx context.Context, notify func(store.Hint)) {
-	for {
-		var retryAfter <-chan time.Time
-		// The error is not reported, because the node's other calls fail in the same way.
-		if err := s.listen(ctx, notify); err != nil {
-			retryAfter = time.After(maxRetryDelay)
-		}
+	// The error is not reported, because the node's other calls fail in the same way.
+	for s.listen(ctx, notify) != nil {
 		select {
-		case <-retryAfter:
+		case <-time.After(maxRetryDelay):
 		case <-ctx.Done():
 			return
 		}
 	}
+	<-ctx.Done()
 }
 
-// listen returns nil if the connection goes through a pooler.
+// listen delivers hints until the connection fails. It returns nil at once if the connection goes through a pooler.
 func (s *Store) listen(ctx context.Context, notify func(store.Hint)) error {
 	config := s.pool.Config().ConnConfig
 	if err := s.primary.preferLast(ctx, config); err != nil {
@@ -51,9 +48,11 @@ func (s *Store) listen(ctx context.Context, notify func(store.Hint)) error {
 	defer conn.PgConn().Conn().Close()
 	setup, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
-	// A pooler reports a false process id. It would also hand the listening session to its other clients.
+	// A pooler would give the listening session to its other clients. It is detected by the process id
+	// that it reports, which differs from the server's.
 	var pid uint32
-	if err := conn.QueryRow(setup, `SELECT pg_backend_pid()`).Scan(&pid); err != nil || pid != conn.PgConn().PID() {
+	err = conn.QueryRow(setup, `SELECT pg_backend_pid()`).Scan(&pid)
+	if err != nil || pid != conn.PgConn().PID() {
 		return err
 	}
 	_, err = conn.Exec(setup, `LISTEN `+s.channel())

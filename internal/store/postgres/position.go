@@ -3,21 +3,20 @@ package postgres
 import (
 	"context"
 	"encoding/json"
-	"errors"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// serverID differs between any two starts of any servers, and needs no privilege.
+// serverID is the start time of the server, so it changes after a restart or a failover. Any role can read it.
 const serverID = `(extract(epoch FROM pg_postmaster_start_time()) * 1000000)::bigint::text`
 
 // readPosition adds a statement that fills in every field of a position except Timeline.
 func (t *transaction) readPosition(at *store.ServerPosition) {
-	t.scopedQuery(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+	t.scopedQuery(`SELECT ` + serverID + `, coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).forEachRow(func(rows pgx.Rows) error {
 		var document string
 		var ledger model.Ledger
 		if err := rows.Scan(&at.Server, &document); err != nil {
@@ -27,7 +26,7 @@ func (t *transaction) readPosition(at *store.ServerPosition) {
 		at.Commit = store.CommitID{Number: ledger.Commit, Session: ledger.Session}
 		at.CommitServer = ledger.Server
 		return err
-	}
+	})
 }
 
 // addTimeline fills in Timeline, which it caches for each server. Some hosted servers do not report it,
@@ -48,12 +47,12 @@ func (s *Store) addTimeline(ctx context.Context, at *store.ServerPosition) error
 
 // isUnsupported reports whether an error is for a missing feature, function, privilege or setting.
 func isUnsupported(err error) bool {
-	failure, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (failure.Code[:2] == "0A" || failure.Code[:2] == "42" || failure.Code == "55000")
+	code := sqlState(err)
+	return strings.HasPrefix(code, "0A") || strings.HasPrefix(code, "42") || code == "55000"
 }
 
-// checkPosition adds a statement that fences the decision unless it follows the store's latest commit. If
-// the decision is a replay, it also deletes the inbox entries that were consumed the first time.
+// checkPosition adds a statement that fails with ErrFenced unless the decision follows the store's latest
+// commit. If the decision is a replay, it also deletes the inbox entries that were consumed the first time.
 func (t *transaction) checkPosition(d *store.Decision) {
 	if d.Server == "" {
 		return

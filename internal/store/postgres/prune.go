@@ -35,7 +35,7 @@ func (s *Store) Prune(ctx context.Context, keep store.Retention) error {
 		t := s.begin(beginWrite)
 		t.scopedQuery(`DELETE FROM sidereal.keys WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.keys
 			WHERE scheduler = $1 AND finished_at < $2 ORDER BY finished_at LIMIT $3 FOR UPDATE SKIP LOCKED))`,
-			runsql.CeilMillis(keep.Before), prunePage).count(&deleted)
+			runsql.CeilMillis(keep.Before), prunePage).countInto(&deleted)
 		if err := t.commit(ctx); err != nil {
 			return err
 		}
@@ -77,8 +77,7 @@ func (t *transaction) movePruned(changes *model.Changes) {
 				widenSpan, encodeText(job.Key), encodeText(job.RenamedTo))
 		}
 	}
-	addBulk(t, changes.ForgottenJobs, `DELETE FROM sidereal.pruned WHERE scheduler = $1 AND job = ANY ($2::text[])`,
-		func(a *columnArrays, job *string) { a.Text(*job) })
+	addBulk(t, changes.ForgottenJobs, `DELETE FROM sidereal.pruned WHERE scheduler = $1 AND job = ANY ($2::text[])`, writeText)
 }
 
 // pruningStore implements [pruning.Store].
@@ -92,7 +91,7 @@ const mergeChanges = `WITH changes AS (
 	), sums AS (
 		SELECT job, kind, sum(change) AS items, sum(change * size) AS bytes
 		FROM changes, unnest(jobs, kinds, sizes) c (job, kind, size) GROUP BY job, kind
-	), folded AS (
+	), merged AS (
 		INSERT INTO sidereal.usage AS u SELECT $1, * FROM sums WHERE kind IS NOT NULL
 		ON CONFLICT (scheduler, job, kind) DO UPDATE SET items = u.items + excluded.items, bytes = u.bytes + excluded.bytes
 	) SELECT job, (SELECT count(*) FROM changes) FROM sums`
@@ -108,12 +107,12 @@ func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err
 		merged = 0
 		t := s.begin(beginWrite)
 		t.scopedQuery(`SELECT epoch FROM sidereal.schedulers WHERE scheduler = $1`).into(&epoch)
-		t.scopedQuery(mergeChanges, mergePage).eachRow = func(rows pgx.Rows) error {
+		t.scopedQuery(mergeChanges, mergePage).forEachRow(func(rows pgx.Rows) error {
 			var job string
 			err := rows.Scan(&job, &merged)
 			changed[decodeText(job)] = true
 			return err
-		}
+		})
 		if err := t.commit(ctx); err != nil {
 			return nil, false, err
 		}
@@ -135,11 +134,11 @@ func (s pruningStore) Changed(ctx context.Context) (jobs []string, all bool, err
 // Usage also deletes the jobs' rows of usage that have reached zero.
 func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage, error) {
 	const (
-		rowsOfJobs = ` FROM unnest($2::text[]) WITH ORDINALITY j (job, place), LATERAL (
+		rowsOfJobs = ` FROM unnest($2::text[]) WITH ORDINALITY j (job, ordinal), LATERAL (
 			SELECT ctid AS address, kind, items, bytes FROM sidereal.usage WHERE scheduler = $1 AND job = j.job OFFSET 0) u`
 		query = `WITH emptied AS (
 				DELETE FROM sidereal.usage WHERE ctid = ANY (ARRAY(SELECT address` + rowsOfJobs + ` WHERE items = 0)) AND items = 0 AND bytes = 0
-			) SELECT place - 1, kind, items, bytes, ` + hasJobRecord + `, (
+			) SELECT ordinal - 1, kind, items, bytes, ` + hasJobRecord + `, (
 				SELECT finished_at FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = j.job AND ` + runsql.KindExpr + ` = u.kind
 				ORDER BY finished_at, id LIMIT 1)` + rowsOfJobs
 	)
@@ -148,48 +147,48 @@ func (s pruningStore) Usage(ctx context.Context, jobs []string) ([]pruning.Usage
 		usages[i].OldestEnd = math.MaxInt64
 	}
 	t := s.begin(beginWrite)
-	t.scopedQuery(query, columnsOf(jobs, func(a *columnArrays, job *string) { a.Text(*job) })...).eachRow = func(rows pgx.Rows) error {
-		var place, kind int
+	t.scopedQuery(query, columnsOf(jobs, writeText)...).forEachRow(func(rows pgx.Rows) error {
+		var i, kind int
 		var tally pruning.Tally
 		var hasJobRecord bool
 		var oldestEnd *int64
-		if err := rows.Scan(&place, &kind, &tally.Count, &tally.Bytes, &hasJobRecord, &oldestEnd); err != nil {
+		if err := rows.Scan(&i, &kind, &tally.Count, &tally.Bytes, &hasJobRecord, &oldestEnd); err != nil {
 			return err
 		}
-		usage := &usages[place]
+		usage := &usages[i]
 		usage.Tallies[kind] = tally
 		usage.HasJobRecord = hasJobRecord
 		if oldestEnd != nil {
 			usage.OldestEnd = min(usage.OldestEnd, *oldestEnd)
 		}
 		return nil
-	}
+	})
 	err := t.commit(ctx)
 	return usages, err
 }
 
 func (s pruningStore) Oldest(ctx context.Context, requests []pruning.Request) ([][]pruning.Item, error) {
-	const query = `SELECT i.*, place - 1 FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
-		WITH ORDINALITY r (job, kind, before, most, place), LATERAL (
+	const query = `SELECT i.*, ordinal - 1 FROM unnest($2::text[], $3::integer[], $4::bigint[], $5::bigint[])
+		WITH ORDINALITY r (job, kind, before, max_items, ordinal), LATERAL (
 			(SELECT id, finished_at, sidereal.record_size(job, trigger_name, key, error, detail),
 				coalesce((SELECT 100 + octet_length(data) FROM sidereal.outputs WHERE scheduler = $1 AND run = id), 0), ` + pruning.RecordColumns + `
 			FROM sidereal.runs WHERE scheduler = $1 AND stage = 2 AND job = r.job AND ` + runsql.KindExpr + ` = r.kind AND finished_at < r.before
-			ORDER BY finished_at, id LIMIT r.most)
+			ORDER BY finished_at, id LIMIT r.max_items)
 			UNION ALL
 			(SELECT run, finished_at, 100 + octet_length(data), 0, 0, 0, false, false
 			FROM sidereal.outputs WHERE scheduler = $1 AND job = r.job AND kind = r.kind AND finished_at < r.before
-			ORDER BY finished_at, run LIMIT r.most)
+			ORDER BY finished_at, run LIMIT r.max_items)
 		) i`
 	args := columnsOf(requests, func(a *columnArrays, r *pruning.Request) { a.Text(r.Job).Int(int64(r.Kind)).Int(r.Before).Int(r.Limit) })
 	lists := make([][]pruning.Item, len(requests))
 	t := s.begin(beginRead)
-	t.scopedQuery(query, args...).eachRow = func(rows pgx.Rows) error {
+	t.scopedQuery(query, args...).forEachRow(func(rows pgx.Rows) error {
 		row := resultRow(rows.RawValues())
-		place := row.Int(len(row) - 1)
-		item, err := requests[place].ReadItem(row)
-		lists[place] = append(lists[place], item)
+		i := row.Int(len(row) - 1)
+		item, err := requests[i].ReadItem(row)
+		lists[i] = append(lists[i], item)
 		return err
-	}
+	})
 	err := t.commit(ctx)
 	return lists, err
 }

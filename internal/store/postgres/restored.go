@@ -75,14 +75,14 @@ func (s *Store) MarkRestored(ctx context.Context, onWait func(time.Duration)) er
 
 // awaitSessionExpiry returns the value of heartbeats, once every session has expired without a heartbeat.
 func (s *Store) awaitSessionExpiry(ctx context.Context, onWait func(time.Duration)) (string, error) {
-	first, left, err := s.readSessions(ctx)
+	first, remaining, err := s.readSessions(ctx)
 	if err != nil {
 		return "", err
 	}
-	if left > 0 {
-		onWait(left)
+	if remaining > 0 {
+		onWait(remaining)
 	}
-	for deadline := time.Now().Add(left); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(remaining); time.Now().Before(deadline); {
 		select {
 		case <-ctx.Done():
 			return "", ctx.Err()
@@ -101,7 +101,7 @@ func (s *Store) awaitSessionExpiry(ctx context.Context, onWait func(time.Duratio
 
 // readSessions returns the value of heartbeats, and the time until the last session expires.
 // That is never more than a session's timeout, even if this server's clock is behind the backup's.
-func (s *Store) readSessions(ctx context.Context) (sessions string, left time.Duration, err error) {
+func (s *Store) readSessions(ctx context.Context) (sessions string, remaining time.Duration, err error) {
 	var microseconds int64
 	t := s.begin(beginRead)
 	t.scopedQuery(`SELECT `+heartbeats+`, coalesce(max(expires - greatest(seen, sidereal.clock())), 0) FROM sidereal.sessions WHERE scheduler = $1`).

@@ -51,7 +51,7 @@ func (r resultRow) JSON(column int, into any) error {
 	return json.Unmarshal([]byte(r.Text(column)), into)
 }
 
-// collect arranges for what read returns for each of the statement's rows to be appended to list.
+// collect makes commit convert each of the statement's rows with read, and append the result to list.
 func collect[T any](s *statement, list *[]T, read func(runsql.Row) (T, error)) {
 	s.eachRow = func(rows pgx.Rows) error {
 		item, err := read(resultRow(rows.RawValues()))
@@ -60,7 +60,7 @@ func collect[T any](s *statement, list *[]T, read func(runsql.Row) (T, error)) {
 	}
 }
 
-// readAll runs one query that may take long, and returns what read returns for each row. $1 is the scheduler.
+// readAll runs one query that may be slow, and converts each row with read. $1 is the scheduler.
 func readAll[T any](ctx context.Context, h *History, read func(runsql.Row) (T, error), sql string, args ...any) ([]T, error) {
 	var list []T
 	t := h.begin(beginRead)

@@ -69,7 +69,8 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 	t := s.begin(beginWrite)
 	t.scopedQuery(`UPDATE sidereal.schedulers SET epoch = epoch + (NOT copying)::int WHERE scheduler = $1 RETURNING epoch, copying`).
 		into(&epoch, &copying)
-	switch err := t.commit(ctx); {
+	err := t.commit(ctx)
+	switch {
 	case err != nil:
 		return 0, err
 	case copying:
@@ -84,9 +85,9 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
 	t := s.begin(beginRead)
-	t.scopedQuery(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).eachRow = func(rows pgx.Rows) error {
+	t.scopedQuery(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).forEachRow(func(rows pgx.Rows) error {
 		return resultRow(rows.RawValues()).JSON(0, &snapshot.Ledger)
-	}
+	})
 	collect(t.scopedQuery(`SELECT document FROM sidereal.jobs WHERE scheduler = $1`), &snapshot.Jobs, runsql.ReadDocument[model.JobRecord])
 	collect(t.scopedQuery(`SELECT job, document FROM sidereal.job_data WHERE scheduler = $1`), &snapshot.UserStates, runsql.ReadUserState)
 	collect(t.scopedQuery(`SELECT document FROM sidereal.positions WHERE scheduler = $1 ORDER BY id`),
@@ -116,7 +117,7 @@ func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor,
 // keysPerRead bounds the size and the duration of one transaction of Keyed.
 const keysPerRead = 1000
 
-// selectKeyed gives a row of selectRuns for each key that is in use. If the record
+// selectKeyed returns the columns of selectRuns for each key that is in use. If the record
 // was pruned, the row has only the id, the job and the key.
 const selectKeyed = `SELECT k.run, coalesce(r.job, wanted.job), trigger_name, trigger_id,
 		scheduled_at, last_at, count, due_at, coalesce(r.key, wanted.key), started_at, finished_at,
@@ -132,11 +133,11 @@ func (s *Store) Keyed(ctx context.Context, keys ...store.JobKey) ([]model.Run, e
 	for chunk := range slices.Chunk(keys, keysPerRead) {
 		columns := columnsOf(chunk, func(a *columnArrays, k *store.JobKey) { a.Text(k.Job).Text(k.Key) })
 		t := s.begin(beginRead)
-		t.scopedQuery(selectKeyed, columns...).eachRow = func(rows pgx.Rows) error {
+		t.scopedQuery(selectKeyed, columns...).forEachRow(func(rows pgx.Rows) error {
 			run, err := runsql.ReadRun(resultRow(rows.RawValues()))
 			found.Add(run)
 			return err
-		}
+		})
 		if err := t.commit(ctx); err != nil {
 			return nil, err
 		}
@@ -149,13 +150,13 @@ func (s *Store) Files(ctx context.Context, job string) ([]model.SeenFile, error)
 	var files []model.SeenFile
 	t := s.begin(beginRead)
 	query := t.scopedQuery(`SELECT path, stamp FROM sidereal.files WHERE scheduler = $1 AND job = $2`, encodeText(job))
-	query.eachRow = func(rows pgx.Rows) error {
+	query.forEachRow(func(rows pgx.Rows) error {
 		var path []byte
 		var stamp string
 		err := rows.Scan(&path, &stamp)
 		files = append(files, model.SeenFile{Job: job, Path: path, Stamp: decodeText(stamp)})
 		return err
-	}
+	})
 	err := s.read(ctx, t)
 	slices.SortFunc(files, func(a, b model.SeenFile) int { return bytes.Compare(a.Path, b.Path) })
 	return files, err

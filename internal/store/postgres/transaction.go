@@ -23,7 +23,7 @@ const (
 // messageSize is roughly the most bytes that are sent in one round trip.
 const messageSize = 2 << 20
 
-// minTransferRate, in bytes a second, determines the extra time that a single large value is given.
+// minTransferRate, in bytes a second, determines how much extendTimeouts adds for a large value.
 const minTransferRate = 2 << 20
 
 // readTimeout is the statement_timeout of reads, which includes the time to send
@@ -36,11 +36,11 @@ var errNoResponse = errors.New("the server has not responded")
 // an index designed for it. The planner must use that index even when its statistics are stale, as they
 // are after a burst.
 func settings(timeout, lockTimeout time.Duration) []string {
-	locks := max(lockTimeout.Milliseconds(), 1)
+	lockMillis := max(lockTimeout.Milliseconds(), 1)
 	return []string{
 		statementTimeout(timeout),
-		fmt.Sprint(`SET LOCAL lock_timeout = `, locks),
-		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, locks),
+		fmt.Sprint(`SET LOCAL lock_timeout = `, lockMillis),
+		fmt.Sprint(`SET LOCAL idle_in_transaction_session_timeout = `, lockMillis),
 		`SET LOCAL synchronous_commit = on`,
 		`SET LOCAL bytea_output = hex`, // pgx reads no other format.
 		`SET LOCAL array_nulls = on`,   // Array literals contain NULL.
@@ -76,13 +76,13 @@ type statement struct {
 	affected *int64
 }
 
-func (d *database) begin(how string) *transaction {
+func (d *database) begin(beginSQL string) *transaction {
 	t := &transaction{database: d, responseTimeout: d.timeout}
-	t.query(how)
+	t.query(beginSQL)
 	for _, setting := range d.settings {
 		t.query(setting)
 	}
-	if how == beginRead {
+	if beginSQL == beginRead {
 		t.query(statementTimeout(readTimeout))
 	}
 	t.preamble = len(t.statements)
@@ -99,7 +99,7 @@ func (t *transaction) extendTimeouts(size int) {
 	t.query(statementTimeout(t.responseTimeout))
 }
 
-// moveToEnd moves the statements between the preamble and that index behind all others.
+// moveToEnd moves the statements between the preamble and index to the end of the transaction.
 func (t *transaction) moveToEnd(index int) {
 	t.statements = slices.Concat(t.statements[:t.preamble], t.statements[index:], t.statements[t.preamble:index])
 }
@@ -127,13 +127,16 @@ func (t *transaction) scopedQuery(sql string, args ...any) *statement {
 
 func (t *transaction) setErr(err error) { t.err = cmp.Or(t.err, t.wrapError(err)) }
 
-// into arranges for the statement's row, if there is one, to be scanned into values.
+// forEachRow sets the function that commit calls for each row of the statement's result.
+func (s *statement) forEachRow(handle func(pgx.Rows) error) { s.eachRow = handle }
+
+// into makes commit scan the statement's row, if there is one, into values.
 func (s *statement) into(values ...any) {
 	s.eachRow = func(rows pgx.Rows) error { return rows.Scan(values...) }
 }
 
-// count arranges for n to be set to the number of rows that the statement returns or changes.
-func (s *statement) count(n *int64) { s.affected = n }
+// countInto makes commit set n to the number of rows that the statement returns or changes.
+func (s *statement) countInto(n *int64) { s.affected = n }
 
 func (s *statement) size() int {
 	size := len(s.sql)
@@ -151,12 +154,12 @@ func (t *transaction) commit(ctx context.Context) error {
 		return err
 	}
 	t.query(`COMMIT`)
-	call, cancel := context.WithCancel(ctx)
+	callCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	watchdog := time.AfterFunc(t.responseTimeout, cancel)
 	defer watchdog.Stop()
 
-	err := t.send(call, func() { watchdog.Reset(t.responseTimeout) })
+	err := t.send(callCtx, func() { watchdog.Reset(t.responseTimeout) })
 	switch {
 	case err == nil:
 		return nil
@@ -164,15 +167,13 @@ func (t *transaction) commit(ctx context.Context) error {
 		return store.ErrFenced
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case call.Err() != nil:
+	case callCtx.Err() != nil:
 		t.pool.Reset() // The other connections are probably dead too.
 		return t.wrapError(fmt.Errorf("%w for %s", errNoResponse, t.responseTimeout))
 	case sqlState(err) == codeReadOnly:
 		t.pool.Reset() // New connections look for the primary again.
-		return t.wrapError(err)
-	default:
-		return t.wrapError(err)
 	}
+	return t.wrapError(err)
 }
 
 func (t *transaction) send(ctx context.Context, onProgress func()) error {
@@ -180,17 +181,17 @@ func (t *transaction) send(ctx context.Context, onProgress func()) error {
 	if err != nil {
 		return err
 	}
-	for left := t.statements; len(left) > 0; {
+	for unsent := t.statements; len(unsent) > 0; {
 		n := 0
-		for size := 0; n < len(left) && size < messageSize; n++ {
-			size += left[n].size()
+		for size := 0; n < len(unsent) && size < messageSize; n++ {
+			size += unsent[n].size()
 		}
-		if err := roundTrip(ctx, conn.Conn(), left[:n], onProgress); err != nil {
+		if err := roundTrip(ctx, conn.Conn(), unsent[:n], onProgress); err != nil {
 			// Closing the socket aborts the transaction. The pool would wait for the server to respond first.
 			_ = conn.Hijack().PgConn().Conn().Close()
 			return err
 		}
-		left = left[n:]
+		unsent = unsent[n:]
 	}
 	conn.Release()
 	return nil

@@ -61,11 +61,11 @@ func markBackup(ctx context.Context, path string) error {
 
 // renameExclusive renames a file durably. It fails if the new name is taken.
 func renameExclusive(from, to string) error {
-	claim, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
+	placeholder, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, fileMode)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(claim.Close(), os.Rename(from, to)); err != nil {
+	if err := errors.Join(placeholder.Close(), os.Rename(from, to)); err != nil {
 		return errors.Join(err, os.Remove(to))
 	}
 	return syncFolder(filepath.Dir(to))

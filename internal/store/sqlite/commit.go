@@ -50,8 +50,8 @@ func (w *writer) apply(changes *model.Changes) {
 	for i := range changes.Runs {
 		w.putKey(&changes.Runs[i])
 	}
-	for _, data := range changes.UserStates {
-		w.putUserState(data)
+	for _, state := range changes.UserStates {
+		w.putUserState(state)
 	}
 	for _, file := range changes.Files {
 		w.putFile(file)
@@ -105,8 +105,8 @@ func padded(text []byte, minSize int) []byte {
 	return text
 }
 
-// runBatches are the statements that write records, from the largest to the smallest. A statement that fires
-// triggers first copies each page that it changes to a journal. The records of a batch share those copies.
+// runBatches are the statements that write records, from the largest to the smallest. Before a statement
+// with triggers changes a page, SQLite copies the page to a journal. In a batch it does so once for all records.
 var runBatches = []runBatch{newRunBatch(64), newRunBatch(16), newRunBatch(4), newRunBatch(1)}
 
 // maxBatchBytes limits a batch of several records, because SQLite holds copies of them all in memory.
@@ -127,7 +127,7 @@ func newRunBatch(records int) runBatch {
 	return runBatch{records, sql}
 }
 
-// nextRunBatch returns the largest batch that the first of the records can fill.
+// nextRunBatch returns the largest batch that can be filled from the start of runs.
 func nextRunBatch(runs []model.Run) runBatch {
 	for _, batch := range runBatches {
 		if batch.records <= len(runs) && model.SizeOf(runs[:batch.records]) <= maxBatchBytes {
@@ -157,13 +157,13 @@ func (w *writer) putKey(run *model.Run) {
 	}
 }
 
-func (w *writer) putUserState(data model.UserState) {
-	if len(data.JSON) == 0 {
-		w.query(`DELETE FROM job_data WHERE job = ?`).Text(data.Job).exec()
+func (w *writer) putUserState(state model.UserState) {
+	if len(state.JSON) == 0 {
+		w.query(`DELETE FROM job_data WHERE job = ?`).Text(state.Job).exec()
 		return
 	}
 	w.query(`INSERT INTO job_data VALUES (?1, ?2) ON CONFLICT DO UPDATE SET document = ?2`).
-		Text(data.Job).Text(string(data.JSON)).exec()
+		Text(state.Job).Text(string(state.JSON)).exec()
 }
 
 func (w *writer) putFile(file model.SeenFile) {

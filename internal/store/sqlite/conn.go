@@ -115,6 +115,21 @@ func (s statement) Null() statement {
 	return s
 }
 
+// bind binds several values. Each must be a string or an int64.
+func (s statement) bind(args []any) statement {
+	for _, arg := range args {
+		switch arg := arg.(type) {
+		case string:
+			s = s.Text(arg)
+		case int64:
+			s = s.Int(arg)
+		default:
+			s.conn.setErr(fmt.Errorf("cannot bind a %T", arg))
+		}
+	}
+	return s
+}
+
 // exec runs the statement, and reports whether it changed a row.
 func (s statement) exec() bool {
 	if s.conn.err == nil {

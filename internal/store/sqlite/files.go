@@ -34,7 +34,7 @@ func createFile(path string) error {
 	return file.Close()
 }
 
-// checkReadable returns the cause, which SQLite's "unable to open" leaves out.
+// checkReadable reports why a file cannot be opened. SQLite's own error, "unable to open", does not say why.
 func checkReadable(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

@@ -47,7 +47,8 @@ func openHistory(ctx context.Context, path string, schema migration.Schema) (*Hi
 	if err != nil {
 		return nil, err
 	}
-	switch version, err := existingVersion(ctx, path, schema); {
+	version, err := existingVersion(ctx, path, schema)
+	switch {
 	case err != nil:
 		return nil, err
 	case version < schema.Latest():
@@ -78,7 +79,7 @@ func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run
 	err := h.read(ctx, func(c *conn) {
 		search, err := runsql.Plan(filter, c.count)
 		if err != nil {
-			return // The connection has kept the error.
+			return // read returns the error, which is in c.err.
 		}
 		found := scan(c.search(search), runsql.ReadRun)
 		if filter.Paged {
@@ -120,24 +121,12 @@ func unionOfScans(search *runsql.Search, format string) string {
 
 // searchArgs binds a search's Before, Args and Limit, in that order.
 func (s statement) searchArgs(search *runsql.Search) statement {
-	s = s.Int(search.Before)
-	for _, arg := range search.Args {
-		switch arg := arg.(type) {
-		case string:
-			s = s.Text(arg)
-		case int64:
-			s = s.Int(arg)
-		}
-	}
-	return s.Int(search.Limit)
+	return s.Int(search.Before).bind(search.Args).Int(search.Limit)
 }
 
 // Run returns one record, or [store.ErrNoRun].
 func (h *History) Run(ctx context.Context, id event.RunID) (model.Run, error) {
-	var runs []model.Run
-	err := h.read(ctx, func(c *conn) {
-		runs = scanAll(c.query(selectRuns+`WHERE id = ?`).Int(int64(id)), runsql.ReadRun)
-	})
+	runs, err := readAll(ctx, h, runsql.ReadRun, selectRuns+`WHERE id = ?`, int64(id))
 	return runsql.FirstRun(runs, err)
 }
 

@@ -23,7 +23,7 @@ type pinnedFiles struct{ database, log, index pinnedFile }
 
 // pinFiles opens all three files. The writer creates them, so it must be open.
 func pinFiles(path string) (*pinnedFiles, error) {
-	// Links to folders are not resolved, so that a swapped link is noticed.
+	// Symbolic links to folders are not resolved, so that changes notices when such a link is replaced.
 	base := path
 	if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeSymlink != 0 {
 		base = resolve(path)
@@ -63,7 +63,8 @@ func (p *pinnedFiles) owns(found os.FileInfo) bool {
 func (p *pinnedFiles) changes(connected bool) (found []string) {
 	for _, f := range p.all() {
 		var change string
-		switch info, err := os.Stat(f.Name()); {
+		info, err := os.Stat(f.Name())
+		switch {
 		case err != nil && f.isDeleted():
 			change = "was deleted"
 		case err != nil:
@@ -109,7 +110,11 @@ func (p *pinnedFiles) logIsEmptied() bool {
 // isOverwritten reports whether the database's header no longer says WAL mode, as happens when a backup is
 // copied over it.
 func (p *pinnedFiles) isOverwritten() bool {
-	const magic, versionOffset, walVersion = "SQLite format 3\x00", 18, 2
+	const (
+		magic         = "SQLite format 3\x00"
+		versionOffset = 18
+		walVersion    = 2
+	)
 	var header [versionOffset + 1]byte
 	n, _ := p.database.ReadAt(header[:], 0)
 	return n > 0 && (string(header[:len(magic)]) != magic || header[versionOffset] != walVersion)

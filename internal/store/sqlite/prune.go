@@ -51,21 +51,14 @@ func (s *Store) deletePage(ctx context.Context, work func(w *writer, limit int))
 
 // Pruned returns the scheduled times of the job's records that Prune has deleted.
 func (h *History) Pruned(ctx context.Context, job string) (store.Pruned, error) {
-	var spans []pruning.Span
-	err := h.read(ctx, func(c *conn) {
-		spans = scanAll(c.query(selectSpans+`WHERE job = ?`).Text(job), pruning.ReadSpan)
-	})
+	spans, err := readAll(ctx, h, pruning.ReadSpan, selectSpans+`WHERE job = ?`, job)
 	return pruning.PrunedOf(spans), err
 }
 
 // PrunedSpans returns a page of all jobs' spans, starting after the given one.
 func (h *History) PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error) {
-	var spans []pruning.Span
-	err := h.read(ctx, func(c *conn) {
-		query := c.query(selectSpans + `WHERE (job, kind) > (?, ?) ORDER BY job, kind LIMIT ?`)
-		spans = scanAll(query.Text(after.Job).Int(int64(after.Kind)).Int(int64(limit)), pruning.ReadSpan)
-	})
-	return spans, err
+	const query = selectSpans + `WHERE (job, kind) > (?, ?) ORDER BY job, kind LIMIT ?`
+	return readAll(ctx, h, pruning.ReadSpan, query, after.Job, int64(after.Kind), int64(limit))
 }
 
 const selectSpans = `SELECT job, kind, first_at, last_at FROM pruned `

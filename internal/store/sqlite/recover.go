@@ -48,7 +48,8 @@ func (s *Store) Recover(ctx context.Context) (Recovery, error) {
 	if len(r.Changes) == 0 {
 		return r, nil
 	}
-	defer s.pauseReads()()
+	resumeReads := s.pauseReads()
+	defer resumeReads()
 	err := s.recoverFiles(ctx, &r)
 	if errors.Is(err, ErrDataLost) {
 		s.closeAfterDataLoss(ctx)
@@ -124,7 +125,8 @@ func (s *Store) copyTo(ctx context.Context, path string) error {
 	if files.index.size() == 0 {
 		// The connections have the index mapped into memory, where reading past its
 		// end is fatal. SQLite rebuilds an index of zeros from the log.
-		const regionSize, framesPerRegion = 32 << 10, 4096
+		const regionSize = 32 << 10
+		const framesPerRegion = 4096
 		regions := max(files.log.size(), longLogPages*pageSize)/pageSize/framesPerRegion + 2
 		if err := files.index.Truncate(regions * regionSize); err != nil {
 			return err

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"context"
 	"iter"
 	"slices"
 
@@ -21,7 +22,7 @@ func (r resultRow) IsNull(column int) bool { return r.stmt.ColumnType(column) ==
 
 func (r resultRow) JSON(column int, into any) error { return r.stmt.ColumnJSON(column, into) }
 
-// scan runs a statement, and yields what read returns for each row. A row that it cannot read is corrupt.
+// scan runs a statement, and converts each row with read. An error from read is reported as corruption.
 func scan[T any](s statement, read func(runsql.Row) (T, error)) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for row := range s.rows() {
@@ -38,4 +39,11 @@ func scan[T any](s statement, read func(runsql.Row) (T, error)) iter.Seq[T] {
 
 func scanAll[T any](s statement, read func(runsql.Row) (T, error)) []T {
 	return slices.Collect(scan(s, read))
+}
+
+// readAll runs one query on a read-only connection, and converts each row with read.
+func readAll[T any](ctx context.Context, h *History, read func(runsql.Row) (T, error), sql string, args ...any) ([]T, error) {
+	var list []T
+	err := h.read(ctx, func(c *conn) { list = scanAll(c.query(sql).bind(args), read) })
+	return list, err
 }

@@ -24,18 +24,18 @@ type Info struct {
 }
 
 // Err returns [ErrRetired] if the store is retired.
-func (s Info) Err() error {
-	if s.MovedTo == "" {
+func (i Info) Err() error {
+	if i.MovedTo == "" {
 		return nil
 	}
-	return fmt.Errorf("%w because it was copied to %s; set store.type and store.url to run there", ErrRetired, s.MovedTo)
+	return fmt.Errorf("%w because it was copied to %s; set store.type and store.url to run there", ErrRetired, i.MovedTo)
 }
 
-func (c *conn) readInfo() (s Info) {
+func (c *conn) readInfo() (info Info) {
 	for row := range c.query(`SELECT identity, epoch, moved_to FROM ledger`).rows() {
-		s = Info{Identity: row.ColumnText(0), Epoch: store.Epoch(row.ColumnInt64(1)), MovedTo: row.ColumnText(2)}
+		info = Info{Identity: row.ColumnText(0), Epoch: store.Epoch(row.ColumnInt64(1)), MovedTo: row.ColumnText(2)}
 	}
-	return s
+	return info
 }
 
 // OpenExisting is like [Open], but accepts a retired store, and fails with [ErrNoStore] instead of creating one.
@@ -75,18 +75,10 @@ func (s *Store) Outputs(ctx context.Context, after event.RunID, limit int) ([]mo
 // Keys returns a page of all jobs' keys, starting after the given one.
 func (s *Store) Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error) {
 	const query = `SELECT job, key, run, finished_at FROM keys WHERE (job, key) > (?, ?) ORDER BY job, key LIMIT ?`
-	var keys []runsql.Key
-	err := s.read(ctx, func(c *conn) {
-		keys = scanAll(c.query(query).Text(after.Job).Text(after.Key).Int(int64(limit)), runsql.ReadKey)
-	})
-	return keys, err
+	return readAll(ctx, s.History, runsql.ReadKey, query, after.Job, after.Key, int64(limit))
 }
 
 // JobsWithFiles returns the jobs whose watch has seen any file.
 func (s *Store) JobsWithFiles(ctx context.Context) ([]string, error) {
-	var jobs []string
-	err := s.read(ctx, func(c *conn) {
-		jobs = scanAll(c.query(`SELECT DISTINCT job FROM files`), runsql.ReadText)
-	})
-	return jobs, err
+	return readAll(ctx, s.History, runsql.ReadText, `SELECT DISTINCT job FROM files`)
 }

@@ -39,7 +39,7 @@ func reserveSpace(path string) {
 // releaseSpace deletes the reserve file, if there is one.
 func releaseSpace(path string) { _ = os.Remove(reservePath(path)) }
 
-// minDiskLimit protects a small history when other programs fill the disk.
+// minDiskLimit keeps a small history from being pruned when other programs fill the disk.
 const minDiskLimit = 1 << 20
 
 // diskLimit returns half of the space that history could use: its current size, plus the free space on the
@@ -55,8 +55,8 @@ func (s *Store) diskLimit(ctx context.Context, size int64) (int64, error) {
 	}
 	var freePages int64
 	err := s.transact(ctx, beginRead, func(w *writer) { freePages = w.query(`PRAGMA freelist_count`).scanInt() })
-	room := size + freePages*pageSize + availableBytes(&stat)
-	return max(room/2, minDiskLimit), err
+	usable := size + freePages*pageSize + availableBytes(&stat)
+	return max(usable/2, minDiskLimit), err
 }
 
 // preallocateFor calls work in the open write transaction. It then extends the database file by the pages
@@ -79,7 +79,7 @@ func (w *writer) preallocateFor(work func(*writer)) {
 		w.setErr(fmt.Errorf("its file is a %T", pointer))
 		return
 	}
-	// A checkpoint on another connection writes only the pages below before.
+	// This cannot conflict with a checkpoint on another connection, which writes only the pages that existed before.
 	w.setErr(extend(file, before*pageSize, after*pageSize))
 }
 

@@ -120,7 +120,8 @@ func (s *Store) transact(ctx context.Context, begin string, work func(*writer)) 
 		// Nothing was committed. The new writer has reset the log, so there may be room now.
 		err = s.transactLocked(ctx, begin, work)
 	}
-	if w := s.writer; w != nil && err == nil && w.logIsLong() {
+	w := s.writer
+	if w != nil && err == nil && w.needsCheckpoint() {
 		go func() { // The commit is already durable, so the caller need not wait.
 			w.checkpoint()
 			<-s.writerLock
@@ -151,10 +152,11 @@ func (s *Store) transactLocked(ctx context.Context, begin string, work func(*wri
 	} else {
 		work(w)
 	}
-	w.setErr(w.log.bufferDuring(func() error {
+	err = w.log.bufferDuring(func() error {
 		w.query(`COMMIT`).exec()
 		return w.err
-	}))
+	})
+	w.setErr(err)
 	if w.err != nil {
 		s.replaceWriter(ctx)
 	}

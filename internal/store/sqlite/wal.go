@@ -15,13 +15,13 @@ const maxBuffered = 256 << 10
 // bufferingVFS registers a VFS that wraps each write-ahead log in a bufferedLog, and returns its name.
 var bufferingVFS = sync.OnceValue(func() string {
 	const name = "sidereal"
-	vfs.Register(name, logOpener{vfs.Find("os").(vfs.VFSFilename)})
+	vfs.Register(name, bufferedLogVFS{vfs.Find("os").(vfs.VFSFilename)})
 	return name
 })
 
-type logOpener struct{ vfs.VFSFilename }
+type bufferedLogVFS struct{ vfs.VFSFilename }
 
-func (o logOpener) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
+func (o bufferedLogVFS) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.File, vfs.OpenFlag, error) {
 	file, opened, err := o.VFSFilename.OpenFilename(name, flags)
 	if err == nil && flags&vfs.OPEN_WAL != 0 {
 		file = &bufferedLog{File: file}

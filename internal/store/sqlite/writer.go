@@ -83,7 +83,7 @@ func (w *writer) keepSideFiles(keep bool) {
 	w.setErr(err)
 }
 
-func (w *writer) logIsLong() bool { return w.logPages >= w.pagesAtCheckpoint+checkpointPages }
+func (w *writer) needsCheckpoint() bool { return w.logPages >= w.pagesAtCheckpoint+checkpointPages }
 
 // checkpoint copies the log into the database, so that the next commit can reset the log. A failure loses
 // nothing, and the next attempt follows after another checkpointPages.

@@ -51,7 +51,7 @@ func testEveryField(s *subject) {
 	s.equal("snapshot", s.load(), bare)
 }
 
-func testAwkwardText(s *subject) {
+func testUnusualText(s *subject) {
 	texts := []string{
 		`'); DROP TABLE runs; --`, `"?1" $1 %_\`, "a\x00b", "a\x00c", "a", "A", "a ", "007", "1e3", "null",
 		"línea\r\n\x1b[31m 日本語 🕰 \u2028", "\uffffYQ==", "NULL", `{a,"b"}\`, "$$ /* --", strings.Repeat("long ", 200),

@@ -65,7 +65,8 @@ func fill(v reflect.Value, next *int) {
 		if v.IsNil() {
 			v.Set(reflect.MakeMap(v.Type()))
 		}
-		key, value := reflect.New(v.Type().Key()).Elem(), reflect.New(v.Type().Elem()).Elem()
+		key := reflect.New(v.Type().Key()).Elem()
+		value := reflect.New(v.Type().Elem()).Elem()
 		fill(key, next)
 		fill(value, next)
 		v.SetMapIndex(key, value)

@@ -136,8 +136,8 @@ func testSearch(s *subject) {
 	s.expect(store.RunFilter{Since: at(30), Started: true, Before: id(7)}, 4, 3)
 }
 
-// testManyRecent has too many matches for a store to find them by time and sort them.
-func testManyRecent(s *subject) {
+// testSearchWithManyMatches has too many matches for a store to find them by time and sort them.
+func testSearchWithManyMatches(s *subject) {
 	const n = runsql.MaxSorted + 10
 	var runs []model.Run
 	for i := range n {

@@ -24,7 +24,7 @@ func (s *subject) putLarge(status model.Status) {
 	}
 }
 
-func testPagesAreCutByBytes(s *subject) {
+func testPagesAreLimitedInBytes(s *subject) {
 	const limit, maxBytes = 100, 8 * model.PageBytes
 	s.putLarge(model.Queued)
 	var queued []model.Run

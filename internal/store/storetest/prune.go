@@ -73,7 +73,8 @@ func testPruneBySize(s *subject) {
 		s.equal("the jobs' records", [3]int{s.count("a", model.Failed), s.count("b", model.Succeeded), s.count("c", model.Succeeded)}, counts)
 		var got []int
 		for _, output := range changes.Outputs {
-			if n := numbers([]model.Run{{ID: output.Run}})[0]; s.output(n) != nil {
+			n := int(output.Run - id(0))
+			if s.output(n) != nil {
 				got = append(got, n)
 			}
 		}

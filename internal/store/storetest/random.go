@@ -23,7 +23,8 @@ func Compare(t *testing.T, a, b Factory) {
 	for seed := range uint64(seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			got, want := newSubject(t, a), newSubject(t, b)
+			got := newSubject(t, a)
+			want := newSubject(t, b)
 			g := &generator{Rand: rand.New(rand.NewPCG(seed, 0)), keep: store.Retention{MaxRuns: 8, Newest: 2}}
 			for step := range stepsPerSeed {
 				act := g.action()
@@ -52,7 +53,8 @@ func (g *generator) recentRun() int { return max(0, g.lastRun+1-g.IntN(20)) }
 
 func (g *generator) action() func(*subject) {
 	g.now += g.IntN(3)
-	switch n := g.IntN(100); {
+	n := g.IntN(100)
+	switch {
 	case n < 2:
 		return (*subject).restart
 	case n < 10:
@@ -72,11 +74,12 @@ func (g *generator) action() func(*subject) {
 func (g *generator) changes() model.Changes {
 	c := model.Changes{Ledger: model.Ledger{Commit: g.Int64(), LastRun: id(g.lastRun)}}
 	for range g.IntN(12) {
-		switch n := g.IntN(28); {
+		n := g.IntN(28)
+		switch {
 		case n >= 23:
 			g.changeKey(&c)
 		case n >= 20:
-			g.changeDataOrFiles(&c)
+			g.changeStateOrFiles(&c)
 		case n < 7:
 			g.lastRun++
 			c.Runs = append(c.Runs, g.run(g.lastRun))
@@ -104,9 +107,9 @@ func (g *generator) status() model.Status {
 	return statuses[g.IntN(len(statuses))]
 }
 
-// sometimes returns the value with a probability of 1/times, and otherwise the zero value.
-func sometimes[T any](g *generator, times int, value T) (zero T) {
-	if g.IntN(times) == 0 {
+// sometimes returns the value with a probability of 1/oneIn, and otherwise the zero value.
+func sometimes[T any](g *generator, oneIn int, value T) (zero T) {
+	if g.IntN(oneIn) == 0 {
 		return value
 	}
 	return zero
@@ -128,8 +131,8 @@ func (g *generator) run(n int) model.Run {
 	return run
 }
 
-// changeDataOrFiles adds a change to a job's data or files.
-func (g *generator) changeDataOrFiles(c *model.Changes) {
+// changeStateOrFiles adds a change to a job's state or files.
+func (g *generator) changeStateOrFiles(c *model.Changes) {
 	if g.IntN(2) == 0 {
 		c.UserStates = append(c.UserStates, model.UserState{Job: g.job(), JSON: sometimes(g, 2, fmt.Append(nil, g.now))})
 	} else {

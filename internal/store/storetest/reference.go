@@ -14,31 +14,31 @@ import (
 // reference is the simplest possible [store.Store]. It scans everything, and supports only one caller,
 // which is always the leader.
 type reference struct {
-	ledger    model.Ledger
-	jobs      map[string]model.JobRecord
-	positions map[model.TriggerID]model.Position
-	runs      map[event.RunID]model.Run
-	outputs   map[event.RunID][]byte
-	data      map[string]model.UserState
-	files     map[string]model.SeenFile // By job and path.
-	keys      map[[2]string]model.Run
-	pruned    map[string]store.Pruned
+	ledger     model.Ledger
+	jobs       map[string]model.JobRecord
+	positions  map[model.TriggerID]model.Position
+	runs       map[event.RunID]model.Run
+	outputs    map[event.RunID][]byte
+	userStates map[string]model.UserState
+	files      map[string]model.SeenFile // By job and path.
+	keys       map[[2]string]model.Run
+	pruned     map[string]store.Pruned
 }
 
 func newReference() *reference {
 	return &reference{
-		jobs:      map[string]model.JobRecord{},
-		positions: map[model.TriggerID]model.Position{},
-		runs:      map[event.RunID]model.Run{},
-		outputs:   map[event.RunID][]byte{},
-		data:      map[string]model.UserState{},
-		files:     map[string]model.SeenFile{},
-		keys:      map[[2]string]model.Run{},
-		pruned:    map[string]store.Pruned{},
+		jobs:       map[string]model.JobRecord{},
+		positions:  map[model.TriggerID]model.Position{},
+		runs:       map[event.RunID]model.Run{},
+		outputs:    map[event.RunID][]byte{},
+		userStates: map[string]model.UserState{},
+		files:      map[string]model.SeenFile{},
+		keys:       map[[2]string]model.Run{},
+		pruned:     map[string]store.Pruned{},
 	}
 }
 
-func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
+func sortedValues[K cmp.Ordered, V any](m map[K]V) []V {
 	var values []V
 	for _, key := range slices.Sorted(maps.Keys(m)) {
 		values = append(values, m[key])
@@ -47,7 +47,7 @@ func inOrder[K cmp.Ordered, V any](m map[K]V) []V {
 }
 
 func (m *reference) where(keep func(model.Run) bool) []model.Run {
-	return nilIfEmpty(slices.DeleteFunc(inOrder(m.runs), func(r model.Run) bool { return !keep(r) }))
+	return nilIfEmpty(slices.DeleteFunc(sortedValues(m.runs), func(r model.Run) bool { return !keep(r) }))
 }
 
 func (m *reference) remove(id event.RunID) {
@@ -61,7 +61,7 @@ func (m *reference) Close() error { return nil }
 
 func (m *reference) Load(context.Context) (model.Snapshot, error) {
 	running := m.where(func(r model.Run) bool { return r.Status == model.Running || r.Status == model.Retrying })
-	return model.Snapshot{Ledger: m.ledger, Jobs: inOrder(m.jobs), UserStates: inOrder(m.data), Positions: inOrder(m.positions), Running: running}, nil
+	return model.Snapshot{Ledger: m.ledger, Jobs: sortedValues(m.jobs), UserStates: sortedValues(m.userStates), Positions: sortedValues(m.positions), Running: running}, nil
 }
 
 func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Changes) error {
@@ -83,16 +83,16 @@ func (m *reference) Commit(_ context.Context, _ store.Epoch, changes *model.Chan
 		}
 	}
 	maps.DeleteFunc(m.keys, func(_ [2]string, r model.Run) bool {
-		return slices.Contains(changes.FreedKeys, model.RequestKey{Job: r.Job, Key: r.Key, Run: r.ID})
+		return slices.Contains(changes.FreedKeys, keyOf(r))
 	})
-	for _, data := range changes.UserStates {
-		m.data[data.Job] = data
+	for _, state := range changes.UserStates {
+		m.userStates[state.Job] = state
 	}
 	for _, file := range changes.Files {
 		m.files[file.Job+" "+string(file.Path)] = file
 	}
-	maps.DeleteFunc(m.data, func(job string, d model.UserState) bool {
-		return d.JSON == nil || slices.Contains(changes.ForgottenJobs, job)
+	maps.DeleteFunc(m.userStates, func(job string, state model.UserState) bool {
+		return state.JSON == nil || slices.Contains(changes.ForgottenJobs, job)
 	})
 	maps.DeleteFunc(m.files, func(_ string, f model.SeenFile) bool {
 		return f.Stamp == "" || slices.Contains(changes.ForgottenJobs, f.Job)
@@ -125,15 +125,15 @@ func (m *reference) Queued(_ context.Context, job string, after model.QueueCurso
 
 func (m *reference) Keyed(_ context.Context, keys ...store.JobKey) (runs []model.Run, _ error) {
 	for _, k := range keys {
-		if use, ok := m.keys[[2]string{k.Job, k.Key}]; ok {
-			runs = append(runs, cmp.Or(m.runs[use.ID], model.Run{ID: use.ID, Job: k.Job, Key: k.Key}))
+		if owner, ok := m.keys[[2]string{k.Job, k.Key}]; ok {
+			runs = append(runs, cmp.Or(m.runs[owner.ID], model.Run{ID: owner.ID, Job: k.Job, Key: k.Key}))
 		}
 	}
 	return runs, nil
 }
 
 func (m *reference) Files(_ context.Context, job string) (files []model.SeenFile, _ error) {
-	for _, file := range inOrder(m.files) {
+	for _, file := range sortedValues(m.files) {
 		if file.Job == job {
 			files = append(files, file)
 		}

@@ -70,12 +70,13 @@ func (m *reference) pruneByCount(maxRuns int) {
 	}
 }
 
-// bytesOf returns how much of a kind a record has.
+// bytesOf returns the size of the record or of its output, whichever is of that kind, or else 0.
 func (m *reference) bytesOf(r model.Run, kind pruning.Kind) int64 {
-	switch own := pruning.KindOf(r.Status); kind {
-	case own:
+	recordKind := pruning.KindOf(r.Status)
+	switch kind {
+	case recordKind:
 		return pruning.RecordBytes(&r)
-	case own.Output():
+	case recordKind.Output():
 		return pruning.OutputBytes(m.outputs[r.ID])
 	}
 	return 0
@@ -84,17 +85,17 @@ func (m *reference) bytesOf(r model.Run, kind pruning.Kind) int64 {
 func (m *reference) pruneBySize(maxSize int64) {
 	for _, kind := range []pruning.Kind{pruning.SuccessOutput, pruning.FailureOutput, pruning.Success, pruning.Failure} {
 		for {
-			var total, ofKind, most int64
+			var total, ofKind, largest int64
 			var oldest model.Run
-			for _, records := range inOrder(m.finalByJob()) {
+			for _, records := range sortedValues(m.finalByJob()) {
 				var ofJob int64
 				for _, r := range records {
 					total += pruning.RecordBytes(&r) + pruning.OutputBytes(m.outputs[r.ID])
 					ofJob += m.bytesOf(r, kind)
 				}
 				ofKind += ofJob
-				if ofJob > most {
-					most = ofJob
+				if ofJob > largest {
+					largest = ofJob
 					oldest = records[slices.IndexFunc(records, func(r model.Run) bool { return m.bytesOf(r, kind) > 0 })]
 				}
 			}
@@ -116,7 +117,8 @@ func (m *reference) pruneRecord(r model.Run) {
 		return
 	}
 	pruned := store.Pruned{Any: store.TimeRange{First: earlier(r.ScheduledAt, r.FinishedAt), Last: earlier(r.LastAt, r.FinishedAt)}}
-	switch times := (store.TimeRange{First: r.ScheduledAt, Last: r.LastAt}); {
+	times := store.TimeRange{First: r.ScheduledAt, Last: r.LastAt}
+	switch {
 	case r.Status != model.Succeeded:
 	case r.Detail != nil && r.Detail.Backfill:
 		pruned.Backfilled = times

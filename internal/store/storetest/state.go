@@ -78,20 +78,20 @@ func testKeyStaysWithGreaterID(s *subject) {
 	s.equal("the key after the older runs expired", s.keyed("a", "k"), newest)
 }
 
-// noise returns bytes that do not compress.
-func noise(size int) []byte {
+// randomBytes returns bytes that do not compress.
+func randomBytes(size int) []byte {
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data) // It never fails.
 	return data
 }
 
-func testDataAndFiles(s *subject) {
+func testStateAndFiles(s *subject) {
 	// The store must preserve spacing, key order and digits.
 	exact := model.UserState{Job: "a", JSON: []byte(`{"z": 1.10, "a": "\u0000", "n": 12345678901234567890}`)}
 	file := func(job, path, stamp string) model.SeenFile {
 		return model.SeenFile{Job: job, Path: model.Path(path), Stamp: stamp}
 	}
-	long := file("a", "z"+string(noise(4000)), "1")
+	long := file("a", "z"+string(randomBytes(4000)), "1")
 	s.commit(model.Changes{
 		UserStates: []model.UserState{{Job: "c", JSON: []byte("{}")}, {Job: "b", JSON: []byte("{}")}, {Job: "a"}, exact},
 		Files:      []model.SeenFile{long, file("a", "x", "1"), file("a", "y", "1"), file("b", "y", "1"), file("a", "x", "2")},
@@ -100,7 +100,7 @@ func testDataAndFiles(s *subject) {
 	s.equal("files", s.files("b"), []model.SeenFile{file("b", "y", "1")})
 	s.commit(model.Changes{ForgottenJobs: []string{"b"}})
 	s.restart()
-	s.equal("data", s.load().UserStates, []model.UserState{exact})
+	s.equal("user state", s.load().UserStates, []model.UserState{exact})
 	s.equal("files", s.files("a"), []model.SeenFile{file("a", "x", "2"), long})
 	s.equal("a forgotten job's files", len(s.files("b")), 0)
 }
@@ -108,7 +108,7 @@ func testDataAndFiles(s *subject) {
 func testLargeCommit(s *subject) {
 	const runs = 12
 	var changes model.Changes
-	output := noise(512 << 10)
+	output := randomBytes(512 << 10)
 	for n := runs; n > 0; n-- {
 		changes.Runs = append(changes.Runs, record(n, "a", model.Succeeded, n))
 		changes.Outputs = append(changes.Outputs, model.Output{Run: id(n), Data: output[n:]})

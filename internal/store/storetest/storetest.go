@@ -25,7 +25,7 @@ func Run(t *testing.T, factory Factory) {
 	for name, test := range map[string]func(*subject){
 		"a new store is empty":                      testEmpty,
 		"every field is read back":                  testEveryField,
-		"unusual text is read back":                 testAwkwardText,
+		"unusual text is read back":                 testUnusualText,
 		"changes apply in order":                    testOrder,
 		"nothing is shared with callers":            testNoAliasing,
 		"an old epoch is fenced":                    testFencing,
@@ -33,21 +33,21 @@ func Run(t *testing.T, factory Factory) {
 		"readers see whole commits":                 testAtomicity,
 		"requests are paged by due time":            testQueuePaging,
 		"history is searched by status and time":    testSearch,
-		"a long recent history is searched":         testManyRecent,
+		"a long recent history is searched":         testSearchWithManyMatches,
 		"a key is kept after its record":            testKeys,
 		"many keys are read in one call":            testManyKeys,
 		"a key is freed only for its run":           testFreedKeys,
 		"a key stays with the greater id":           testKeyStaysWithGreaterID,
 		"history is filtered by trigger":            testTriggerFilter,
 		"a record moves to another job":             testChangedJob,
-		"data and files are kept":                   testDataAndFiles,
+		"state and files are kept":                  testStateAndFiles,
 		"a large commit is read back":               testLargeCommit,
 		"history is filtered":                       testFilters,
 		"pruning limits the count":                  testPruneByCount,
 		"pruning by age keeps the newest":           testPruneByAge,
 		"pruning follows a changed retention":       testPruneChangedRetention,
 		"pruning works during commits":              testPruneDuringCommits,
-		"pages are cut by bytes":                    testPagesAreCutByBytes,
+		"pages are limited in bytes":                testPagesAreLimitedInBytes,
 		"retries are loaded without large inputs":   testLoadOmitsInputsOfRetries,
 		"the record that ended last is kept":        testPruneByEndTime,
 		"successes are pruned before failures":      testFailuresAreKeptLonger,
@@ -65,7 +65,7 @@ func Run(t *testing.T, factory Factory) {
 
 // RunValues runs the quick part of the suite that writes and reads each type of value.
 func RunValues(t *testing.T, factory Factory) {
-	for _, test := range []func(*subject){testEveryField, testAwkwardText, testDataAndFiles, testKeys, testSearch, testPruneByCount} {
+	for _, test := range []func(*subject){testEveryField, testUnusualText, testStateAndFiles, testKeys, testSearch, testPruneByCount} {
 		test(newSubject(t, factory))
 	}
 }

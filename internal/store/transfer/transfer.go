@@ -19,8 +19,8 @@ type Counts struct {
 // Copy copies the SQLite store at a path to a scheduler that has never run, verifies the copy, and retires
 // the source. An engine that is running on the source is fenced. progress, if not nil, is called after each page.
 //
-// Copy can be called again after any failure. The target is blocked from its first write until the source
-// is retired, so the two can never both run. If an earlier call had already retired the source, the counts are zero.
+// Copy can be called again after any failure. No engine can run on the target until the source
+// is retired, so the two are never in use together. If an earlier call had already retired the source, the counts are zero.
 func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Counts)) (counts Counts, err error) {
 	source, err := sqlite.OpenExisting(ctx, from)
 	if err != nil {
@@ -49,7 +49,8 @@ func Copy(ctx context.Context, from string, to *postgres.Store, progress func(Co
 			return Counts{}, err
 		}
 	}
-	switch found, err := to.FinishCopy(ctx, origin); {
+	found, err := to.FinishCopy(ctx, origin)
+	switch {
 	case err != nil:
 		return Counts{}, fmt.Errorf("the source is retired, and the copy cannot run until you copy again: %w", err)
 	case !found:
@@ -64,7 +65,7 @@ func copyAndVerify(ctx context.Context, source *sqlite.Store, to *postgres.Store
 	if err != nil {
 		return Counts{}, err
 	}
-	var written, found summary
+	var written, readBack summary
 	err = walk(ctx, source, func(p *page) error {
 		if err := errors.Join(written.add(p), target.Put(ctx, &p.Changes, p.keys, p.pruned)); err != nil {
 			return err
@@ -77,10 +78,10 @@ func copyAndVerify(ctx context.Context, source *sqlite.Store, to *postgres.Store
 	if err != nil {
 		return Counts{}, err
 	}
-	if err := walk(ctx, to, found.add); err != nil {
+	if err := walk(ctx, to, readBack.add); err != nil {
 		return Counts{}, err
 	}
-	if found != written {
+	if readBack != written {
 		return Counts{}, fmt.Errorf("%s differs from what was written to it; the source is unchanged, so copy again", to.Name())
 	}
 	return written.Counts, nil

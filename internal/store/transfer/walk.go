@@ -41,37 +41,49 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 	if err != nil {
 		return err
 	}
-	put := func(changes model.Changes, keys ...runsql.Key) error {
-		changes.Ledger = snapshot.Ledger
-		return visit(&page{Changes: changes, keys: keys})
+	visitPage := func(p page) error {
+		p.Ledger = snapshot.Ledger
+		return visit(&p)
 	}
-	if err := put(model.Changes{Jobs: snapshot.Jobs, UserStates: snapshot.UserStates, Positions: snapshot.Positions}); err != nil {
+	visitChanges := func(changes model.Changes) error { return visitPage(page{Changes: changes}) }
+	if err := visitChanges(model.Changes{Jobs: snapshot.Jobs, UserStates: snapshot.UserStates, Positions: snapshot.Positions}); err != nil {
 		return err
 	}
 	err = inPages(func(last model.Run) ([]model.Run, error) {
 		return s.Runs(ctx, store.RunFilter{Paged: true, Before: last.ID, Limit: rowsPerPage})
-	}, func(runs []model.Run) error { return put(model.Changes{Runs: runs}) })
+	}, func(runs []model.Run) error { return visitChanges(model.Changes{Runs: runs}) })
 	if err != nil {
 		return err
 	}
 	err = inPages(func(last model.Output) ([]model.Output, error) { return s.Outputs(ctx, last.Run, outputsPerPage) },
-		func(outputs []model.Output) error { return put(model.Changes{Outputs: outputs}) })
+		func(outputs []model.Output) error { return visitChanges(model.Changes{Outputs: outputs}) })
 	if err != nil {
 		return err
 	}
 	err = inPages(func(last runsql.Key) ([]runsql.Key, error) { return s.Keys(ctx, last, rowsPerPage) },
-		func(keys []runsql.Key) error { return put(model.Changes{}, keys...) })
+		func(keys []runsql.Key) error { return visitPage(page{keys: keys}) })
 	if err != nil {
 		return err
 	}
 	err = inPages(func(last pruning.Span) ([]pruning.Span, error) { return s.PrunedSpans(ctx, last, rowsPerPage) },
-		func(spans []pruning.Span) error {
-			return visit(&page{Changes: model.Changes{Ledger: snapshot.Ledger}, pruned: spans})
-		})
+		func(spans []pruning.Span) error { return visitPage(page{pruned: spans}) })
 	if err != nil {
 		return err
 	}
-	return walkFiles(ctx, s, func(files []model.SeenFile) error { return put(model.Changes{Files: files}) })
+	jobs, err := s.JobsWithFiles(ctx)
+	if err != nil {
+		return err
+	}
+	for _, job := range jobs {
+		files, err := s.Files(ctx, job)
+		if err != nil {
+			return err
+		}
+		if err := visitChanges(model.Changes{Files: files}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // inPages visits pages until one is empty. next is given the last item of the previous page, or the zero
@@ -88,23 +100,6 @@ func inPages[T any](next func(last T) ([]T, error), visit func([]T) error) error
 		}
 		last = items[len(items)-1]
 	}
-}
-
-func walkFiles(ctx context.Context, s database, visit func([]model.SeenFile) error) error {
-	jobs, err := s.JobsWithFiles(ctx)
-	if err != nil {
-		return err
-	}
-	for _, job := range jobs {
-		files, err := s.Files(ctx, job)
-		if err != nil {
-			return err
-		}
-		if err := visit(files); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // summary is equal for stores with equal contents, whatever order they list them in.

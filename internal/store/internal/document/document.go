@@ -1,4 +1,4 @@
-// Package document encodes the two JSON documents that every run changes: its job's record and its
+// Package document encodes the two JSON documents that change with every run: its job's record and its
 // trigger's position. The output equals that of encoding/json, which is used to read it back, but takes a
 // fifth of the time.
 package document
@@ -10,7 +10,7 @@ import (
 
 // AppendJob appends the JSON of a job's record.
 func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
-	o := open(b)
+	o := newObject(b)
 	o.key("key").text(j.Key)
 	o.key("digest").quotedUint(j.Digest)
 	optional(&o, "added", &j.Added, j.Added != nil)
@@ -48,7 +48,7 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 
 // AppendPosition appends the JSON of a trigger's position.
 func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
-	o := open(b)
+	o := newObject(b)
 	o.key("id").int(int64(p.ID))
 	o.key("job").text(p.Job)
 	o.key("schedule").text(p.Schedule)

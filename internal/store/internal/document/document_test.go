@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// A field that is added to a state, and not to its function here, fails this.
+// This test fails if a field is added to JobRecord or Position, but not to its encoder.
 func TestDocumentsAreThoseOfEncodingJSON(t *testing.T) {
 	t.Run("job", func(t *testing.T) { compare(t, AppendJob) })
 	t.Run("position", func(t *testing.T) { compare(t, AppendPosition) })
@@ -31,7 +31,7 @@ func compare[T any](t *testing.T, write func([]byte, *T) ([]byte, error)) {
 	}
 }
 
-// fill sets about half of what a value holds.
+// fill sets about half of a value's fields.
 func fill(t *testing.T, random *rand.Rand, v reflect.Value) {
 	texts := []string{"nightly/backup", "*/5 * * * *", `a "b"`, `c:\d`, "<", ">", "&", "{", "tab\t", "\x7f", "né", "\xff", "\u2028"}
 	switch {

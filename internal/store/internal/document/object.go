@@ -14,7 +14,7 @@ type object struct {
 	err error
 }
 
-func open(b []byte) object { return object{b: append(b, '{')} }
+func newObject(b []byte) object { return object{b: append(b, '{')} }
 
 func (o *object) close() ([]byte, error) { return append(o.b, '}'), o.err }
 

@@ -27,7 +27,7 @@ type Step struct {
 // Schema is all of a store's migrations, in order.
 type Schema []Step
 
-// MustLoad reads migrations/*.sql. It panics on an error, so the files must be embedded.
+// MustLoad reads migrations/*.sql. It is meant for embedded files, and panics on an error.
 func MustLoad(files fs.FS) Schema {
 	names, err := fs.Glob(files, "migrations/*.sql")
 	if err != nil {
@@ -65,8 +65,8 @@ type Database interface {
 	Apply(ctx context.Context, steps []Step) error
 }
 
-// Upgrade applies the steps that the database lacks, and returns its version from
-// before. It does not write to a database that is up to date or newer.
+// Upgrade applies the steps that the database lacks, and returns its previous
+// version. It does not write to a database that is up to date or newer.
 func (s Schema) Upgrade(ctx context.Context, db Database) (previous int, err error) {
 	previous, err = db.Version(ctx)
 	if err != nil || previous == s.Latest() {

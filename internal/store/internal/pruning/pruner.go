@@ -30,8 +30,8 @@ type Pruner struct {
 	bytes [Kinds]int64
 }
 
-// Prune applies the retention limits to what the store held when the call began. limitSize, if not nil, is
-// given the current size of history and returns an additional limit on it.
+// Prune applies the retention limits to what the store held when the call began. If limitSize is not nil, it is
+// called with the current size of history, and returns a second size limit. The lower limit applies.
 func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, limitSize func(size int64) (int64, error)) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -161,7 +161,8 @@ func (p *Pruner) deleteOldest(ctx context.Context, jobs []string, kinds []Kind, 
 			first := i * len(kinds)
 			oldest := slices.Concat(lists[first : first+len(kinds)]...)
 			slices.SortFunc(oldest, func(a, b Item) int { return cmp.Or(cmp.Compare(a.FinishedAt, b.FinishedAt), cmp.Compare(a.Run, b.Run)) })
-			if limit := int(requests[first].Limit); len(oldest) >= limit {
+			limit := int(requests[first].Limit)
+			if len(oldest) >= limit {
 				oldest = oldest[:limit]
 				unfinished = append(unfinished, job)
 			}
@@ -201,9 +202,9 @@ func (p *Pruner) pruneByAge(ctx context.Context, before, newest int64) error {
 	}
 	for jobs := range slices.Chunk(p.jobsWith(excess), pageJobs) {
 		// Changed does not report a job that has gained a job record, so check again.
-		stateless := slices.DeleteFunc(slices.Clone(jobs), func(job string) bool { return p.jobs[job].HasJobRecord })
-		if len(stateless) > 0 {
-			if err := p.readUsage(ctx, stateless); err != nil {
+		withoutJobRecord := slices.DeleteFunc(slices.Clone(jobs), func(job string) bool { return p.jobs[job].HasJobRecord })
+		if len(withoutJobRecord) > 0 {
+			if err := p.readUsage(ctx, withoutJobRecord); err != nil {
 				return err
 			}
 		}

@@ -18,7 +18,7 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 		}
 		excess := func() int64 { return min(p.size()-maxSize, p.bytes[kind]-reserve) }
 		for excess() > 0 {
-			requests := p.estimate(kind, excess())
+			requests := p.estimateRequests(kind, excess())
 			if len(requests) == 0 {
 				break
 			}
@@ -26,7 +26,7 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 			if err != nil {
 				return err
 			}
-			if err := p.deleteItems(ctx, p.choose(kind, requests, lists, excess)); err != nil {
+			if err := p.deleteItems(ctx, p.selectItems(kind, requests, lists, excess)); err != nil {
 				return err
 			}
 		}
@@ -34,8 +34,8 @@ func (p *Pruner) pruneBySize(ctx context.Context, maxSize int64) error {
 	return nil
 }
 
-// estimate returns requests for roughly the items that choose will take, based on their average size.
-func (p *Pruner) estimate(kind Kind, excess int64) []Request {
+// estimateRequests asks for roughly the items that selectItems will need, based on their average size.
+func (p *Pruner) estimateRequests(kind Kind, excess int64) []Request {
 	var requests []Request
 	indexOf := map[string]int{}
 	largest := p.largestFirst(kind)
@@ -56,9 +56,9 @@ func (p *Pruner) estimate(kind Kind, excess int64) []Request {
 	return requests
 }
 
-// choose repeatedly takes the oldest item of the job that has the most bytes of
+// selectItems repeatedly takes the oldest item of the job that has the most bytes of
 // the kind. It stops when there is no excess, or when that item was not listed.
-func (p *Pruner) choose(kind Kind, requests []Request, lists [][]Item, excess func() int64) []Item {
+func (p *Pruner) selectItems(kind Kind, requests []Request, lists [][]Item, excess func() int64) []Item {
 	listed := make(map[string][]Item, len(requests))
 	for i, request := range requests {
 		listed[request.Job] = lists[i]
@@ -100,7 +100,7 @@ type jobTally struct {
 	Tally
 }
 
-// jobHeap has the job with the most bytes first. The key breaks ties.
+// jobHeap has the job with the most bytes first. Ties are ordered by job key.
 type jobHeap []jobTally
 
 func (h *jobHeap) Len() int      { return len(*h) }

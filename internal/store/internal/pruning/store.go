@@ -64,13 +64,13 @@ func OutputBytes(output []byte) int64 {
 	return int64(outputOverhead + len(output))
 }
 
-// Tally is the amount of one kind that a job has.
+// Tally is the number and total size of a job's items of one kind.
 type Tally struct{ Count, Bytes int64 }
 
 // Usage is how much history one job has.
 type Usage struct {
 	Tallies [Kinds]Tally
-	// HasJobRecord is false for a job that has been removed and then forgotten.
+	// HasJobRecord is false for a job that has been removed, and whose job record has since been deleted.
 	HasJobRecord bool
 	// OldestEnd is when its oldest record ended. It has no meaning if there is no record.
 	OldestEnd int64

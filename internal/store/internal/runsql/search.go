@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// MaxSorted is the number of matches up to which it is faster to find them
-// by time and sort them than to scan all records in the order of their ids.
+// MaxSorted decides how a filter by time is searched. With fewer matches, it is faster to find them
+// in an index by time and sort them. With more, it is faster to scan the records in the order of their ids.
 const MaxSorted = 10_000
 
 // The conditions of the partial indexes. They must match the schemas.
@@ -62,7 +62,8 @@ func Plan(filter store.RunFilter, count func(*Search) (int64, error)) (*Search, 
 		byTime = matches < MaxSorted
 	}
 	s := newSearch(filter)
-	switch status := filter.Status; {
+	status := filter.Status
+	switch {
 	case status == "" && filter.Job == "" && !byTime:
 		s.addScan(Scan{OrderedByID: true}, `TRUE`)
 	case status == "":
@@ -108,11 +109,11 @@ func newSearch(filter store.RunFilter) *Search {
 	if filter.Started {
 		s.conditions = append(s.conditions, `started_at IS NOT NULL`)
 	}
-	s.restrictIf(filter.Job != "", `job = %s`, filter.Job)
-	s.restrictIf(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
-	s.restrictIf(!filter.From.IsZero(), `last_at >= %s`, CeilMillis(filter.From))
-	s.restrictIf(!filter.Until.IsZero(), `scheduled_at < %s`, CeilMillis(filter.Until))
-	s.restrictIf(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, CeilMillis(filter.Since))
+	s.addConditionIf(filter.Job != "", `job = %s`, filter.Job)
+	s.addConditionIf(filter.Trigger != "", `trigger_name = %s`, filter.Trigger)
+	s.addConditionIf(!filter.From.IsZero(), `last_at >= %s`, CeilMillis(filter.From))
+	s.addConditionIf(!filter.Until.IsZero(), `scheduled_at < %s`, CeilMillis(filter.Until))
+	s.addConditionIf(!filter.Since.IsZero(), `(stage <> 2 OR finished_at >= %s)`, CeilMillis(filter.Since))
 	return s
 }
 
@@ -122,7 +123,7 @@ func (s *Search) bind(value any) string {
 	return fmt.Sprint("$", len(s.Args)+1)
 }
 
-func (s *Search) restrictIf(wanted bool, condition string, value any) {
+func (s *Search) addConditionIf(wanted bool, condition string, value any) {
 	if wanted {
 		s.conditions = append(s.conditions, fmt.Sprintf(condition, s.bind(value)))
 	}
@@ -145,7 +146,8 @@ func (s *Search) scanStatus(status model.Status) {
 // scanQueued finds queued requests. A regular one is due at its scheduled time and
 // has never started, so the index by due time also finds it by scheduled time.
 func (s *Search) scanQueued() {
-	switch filter := s.filter; {
+	filter := s.filter
+	switch {
 	case filter.Started:
 		// No regular request matches.
 	case filter.Job != "" && !filter.From.IsZero() && !filter.Until.IsZero():
@@ -173,7 +175,7 @@ func (s *Search) scanFinal(byTime bool, condition string) {
 }
 
 // scanFinalByJobAndTime uses the index by end time for the runs that ended soon after their scheduled
-// time. That is most runs, so only the others pay for an entry in an index by scheduled time.
+// time. That is most runs, so only the others need an entry in an index by scheduled time.
 func (s *Search) scanFinalByJobAndTime(condition string) {
 	from := CeilMillis(s.filter.From)
 	firstEnd := max(from, CeilMillis(s.filter.Since))

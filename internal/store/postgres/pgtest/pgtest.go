@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -142,7 +141,7 @@ func (d Database) Exec(tb testing.TB, sql string) {
 // await polls until an SQL condition is true.
 func (d Database) await(tb testing.TB, condition string) {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(tb.Context(), waitTimeout)
 	defer cancel()
 	conn := d.Connect(tb)
 	for {
@@ -174,7 +173,8 @@ func (s *Server) NewDatabase(tb testing.TB) Database {
 // NewRole returns the database with a new role, which has been granted nothing.
 func (s *Server) NewRole(tb testing.TB, d Database) Database {
 	tb.Helper()
-	d.User, d.Password = newName("role"), rand.Text()
+	d.User = newName("role")
+	d.Password = rand.Text()
 	s.Superuser("postgres").Exec(tb, fmt.Sprintf(`CREATE ROLE %s LOGIN PASSWORD '%s'`, d.User, d.Password))
 	return d
 }
@@ -184,14 +184,15 @@ func (s *Server) Dump(tb testing.TB, d Database) []byte {
 	tb.Helper()
 	script, err := s.folder.command(filepath.Join(s.bin, "pg_dump"), "--inserts", "--no-owner", d.URL()).Output()
 	must(tb, err)
-	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAll(script, nil) // Those are for psql.
+	return regexp.MustCompile(`(?m)^\\(un)?restrict .*$`).ReplaceAll(script, nil) // Only psql understands those commands.
 }
 
 // Bouncer runs a PgBouncer in transaction mode until the test ends, and returns the database as reached
 // through it. If PgBouncer is not installed, it skips or fails as [Start] does.
 func Bouncer(tb testing.TB, d Database) Database {
 	tb.Helper()
-	program, f := find(tb, "pgbouncer", "/usr/sbin"), newFolder(tb)
+	program := find(tb, "pgbouncer", "/usr/sbin")
+	f := newFolder(tb)
 	serverHost, serverPort, _ := net.SplitHostPort(d.Address)
 	d.Address = freeAddress(tb)
 	host, port, _ := net.SplitHostPort(d.Address)
@@ -225,14 +226,6 @@ func freeAddress(tb testing.TB) string {
 	must(tb, err)
 	defer listener.Close()
 	return listener.Addr().String()
-}
-
-func skipOrFail(tb testing.TB, reason string) {
-	tb.Helper()
-	if os.Getenv("CI") == "true" {
-		tb.Fatal(reason)
-	}
-	tb.Skip(reason)
 }
 
 func must(tb testing.TB, err error) {

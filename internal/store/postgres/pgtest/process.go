@@ -15,7 +15,7 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-const patience = 2 * time.Minute
+const waitTimeout = 2 * time.Minute
 
 // find returns a program on the PATH, or else in the last folder that matches a pattern.
 func find(tb testing.TB, name, pattern string) string {
@@ -25,7 +25,10 @@ func find(tb testing.TB, name, pattern string) string {
 	}
 	paths, _ := filepath.Glob(filepath.Join(pattern, name)) // The pattern is valid.
 	if len(paths) == 0 {
-		skipOrFail(tb, name+" is not installed")
+		if os.Getenv("CI") == "true" {
+			tb.Fatal(name + " is not installed")
+		}
+		tb.Skip(name + " is not installed")
 	}
 	return paths[len(paths)-1]
 }
@@ -69,7 +72,8 @@ func (f *folder) write(tb testing.TB, name, content string) string {
 
 func (f *folder) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
-	cmd.Dir, cmd.Env = f.path, []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
+	cmd.Dir = f.path
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "LC_ALL=C"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: f.owner, Setpgid: true}
 	return cmd
 }
@@ -94,14 +98,15 @@ func (f *folder) start(tb testing.TB, signal string, command ...string) *process
 	log, err := os.Create(filepath.Join(f.path, "log"))
 	must(tb, err)
 	defer log.Close()
-	cmd := f.command("/bin/sh", append([]string{"-c", supervisorScript, "tether", signal}, command...)...)
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd := f.command("/bin/sh", append([]string{"-c", supervisorScript, "supervisor", signal}, command...)...)
+	cmd.Stdout = log
+	cmd.Stderr = log
 	supervisorInput, err := cmd.StdinPipe()
 	must(tb, err)
 	must(tb, cmd.Start())
 	p := &process{supervisorInput, log.Name(), make(chan struct{})}
 	go func() {
-		_ = cmd.Wait() // The log says why.
+		_ = cmd.Wait() // The log has the reason for an exit.
 		close(p.exited)
 	}()
 	return p
@@ -117,7 +122,7 @@ func (p *process) stop() {
 // await returns once the server runs a query.
 func (p *process) await(tb testing.TB, d Database) {
 	tb.Helper()
-	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	ctx, cancel := context.WithTimeout(tb.Context(), waitTimeout)
 	defer cancel()
 	for {
 		conn, err := pgx.Connect(ctx, d.URL())

@@ -19,29 +19,29 @@ type Proxy struct {
 	// The number of bytes that may still pass in each direction. A negative number means no limit.
 	toServer, toClient int
 	roundTrips         int
-	// cuts is closed to close all existing connections.
-	cuts chan struct{}
-	trap *trap
+	// closeAll is closed to close all existing connections.
+	closeAll    chan struct{}
+	interceptor *interceptor
 	// rate is in bytes a second, or zero for no limit. busyUntil is when each direction is next free.
 	rate      int
 	busyUntil map[*int]time.Time
 }
 
-// trap intercepts the next request that contains a given text.
-type trap struct {
-	text   []byte
-	sprung chan struct{}
+// interceptor matches the next request that contains a given text.
+type interceptor struct {
+	text    []byte
+	matched chan struct{}
 	// release lets the rest of the request through. If it is nil, the reply is lost instead.
 	release <-chan struct{}
 }
 
-// NewProxy starts a proxy, which passes everything until told otherwise.
+// NewProxy starts a proxy, which at first forwards all data.
 func NewProxy(tb testing.TB, d Database) *Proxy {
 	tb.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, listener.Close()) })
-	p := &Proxy{Database: d, target: d.Address, toServer: -1, toClient: -1, cuts: make(chan struct{})}
+	p := &Proxy{Database: d, target: d.Address, toServer: -1, toClient: -1, closeAll: make(chan struct{})}
 	p.Database.Address = listener.Addr().String()
 	ended := tb.Context().Done()
 	go func() {
@@ -68,7 +68,8 @@ func (p *Proxy) Redirect(to *Server) {
 func (p *Proxy) Pass(toServer, toClient int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.toServer, p.toClient = toServer, toClient
+	p.toServer = toServer
+	p.toClient = toClient
 }
 
 // Throttle limits all connections together to that many bytes a second, each way.
@@ -95,8 +96,8 @@ func (p *Proxy) delay(direction *int, n int) time.Duration {
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	close(p.cuts)
-	p.cuts = make(chan struct{})
+	close(p.closeAll)
+	p.closeAll = make(chan struct{})
 }
 
 // LoseReplyTo forwards the next request that contains the text, and then drops all replies on its
@@ -108,28 +109,29 @@ func (p *Proxy) LoseReplyTo(text string) <-chan struct{} { return p.StallAt(text
 func (p *Proxy) StallAt(text string, release <-chan struct{}) <-chan struct{} {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trap = &trap{[]byte(text), make(chan struct{}), release}
-	return p.trap.sprung
+	p.interceptor = &interceptor{[]byte(text), make(chan struct{}), release}
+	return p.interceptor.matched
 }
 
 // Disarm undoes a LoseReplyTo or StallAt that is still waiting.
 func (p *Proxy) Disarm() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.trap = nil
+	p.interceptor = nil
 }
 
-// takeTrap returns the trap that a request matches, or nil.
-func (p *Proxy) takeTrap(l *link, request []byte) *trap {
+// takeInterceptor returns the interceptor that a request matches, or nil.
+func (p *Proxy) takeInterceptor(state *connState, request []byte) *interceptor {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	t := p.trap
-	if t == nil || !bytes.Contains(request, t.text) {
+	next := p.interceptor
+	if next == nil || !bytes.Contains(request, next.text) {
 		return nil
 	}
-	p.trap, l.dropReplies = nil, t.release == nil
-	close(t.sprung)
-	return t
+	p.interceptor = nil
+	state.dropReplies = next.release == nil
+	close(next.matched)
+	return next
 }
 
 // RoundTrips counts the requests that clients have sent after a reply.
@@ -139,45 +141,43 @@ func (p *Proxy) RoundTrips() int {
 	return p.roundTrips
 }
 
-// link is the state of one connection. The proxy's lock guards it.
-type link struct{ lost, dropReplies, inRequest bool }
+// connState is the state of one connection. The proxy's lock guards it.
+type connState struct{ lost, dropReplies, inRequest bool }
 
 func (p *Proxy) serve(client net.Conn, ended <-chan struct{}) {
 	defer client.Close()
 	p.mu.Lock()
 	target := p.target
+	cut := p.closeAll
 	p.mu.Unlock()
 	server, err := net.Dial("tcp", target)
 	if err != nil {
 		return
 	}
 	defer server.Close()
-	p.mu.Lock()
-	cut := p.cuts
-	p.mu.Unlock()
-	var l link
-	go p.relay(&l, client, server, &p.toServer)
-	go p.relay(&l, server, client, &p.toClient)
+	var state connState
+	go p.relay(&state, client, server, &p.toServer)
+	go p.relay(&state, server, client, &p.toClient)
 	select {
 	case <-ended:
 	case <-cut:
 	}
 }
 
-func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
+func (p *Proxy) relay(state *connState, from, to net.Conn, allowance *int) {
 	buffer := make([]byte, 64<<10)
 	for {
 		n, err := from.Read(buffer)
-		n, lost := p.admit(l, n, allowance)
+		n, lost := p.countPassing(state, n, allowance)
 		passing := buffer[:n]
 		time.Sleep(p.delay(allowance, n))
-		if t := p.takeTrap(l, passing); t != nil && t.release != nil {
-			at := bytes.Index(passing, t.text)
+		if next := p.takeInterceptor(state, passing); next != nil && next.release != nil {
+			at := bytes.Index(passing, next.text)
 			_, _ = to.Write(passing[:at]) // The other relay sees the failure.
 			passing = passing[at:]
-			<-t.release
+			<-next.release
 		}
-		_, _ = to.Write(passing) // Likewise.
+		_, _ = to.Write(passing) // The other relay sees the failure.
 		if err != nil {
 			if !lost {
 				_ = to.Close()
@@ -187,21 +187,22 @@ func (p *Proxy) relay(l *link, from, to net.Conn, allowance *int) {
 	}
 }
 
-// admit returns how many of n bytes pass, and whether the link has lost any.
-func (p *Proxy) admit(l *link, n int, allowance *int) (int, bool) {
+// countPassing returns how many of n bytes pass, and whether the connection has lost any.
+func (p *Proxy) countPassing(state *connState, n int, allowance *int) (int, bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	inRequest := allowance == &p.toServer
-	if l.lost || n == 0 || l.dropReplies && !inRequest {
-		return 0, l.lost || l.dropReplies
+	if state.lost || n == 0 || state.dropReplies && !inRequest {
+		return 0, state.lost || state.dropReplies
 	}
-	if inRequest && !l.inRequest {
+	if inRequest && !state.inRequest {
 		p.roundTrips++
 	}
-	l.inRequest = inRequest
+	state.inRequest = inRequest
 	if *allowance >= 0 {
-		l.lost, n = n > *allowance, min(n, *allowance)
+		state.lost = n > *allowance
+		n = min(n, *allowance)
 		*allowance -= n
 	}
-	return n, l.lost
+	return n, state.lost
 }
