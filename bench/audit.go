@@ -10,8 +10,8 @@ import (
 // auditError counts the differences between the observed runs and the expected ones.
 type auditError struct{ lost, repeated, unexpected int }
 
-func (m auditError) Error() string {
-	return fmt.Sprintf("%d runs were lost, %d repeated, and %d never due", m.lost, m.repeated, m.unexpected)
+func (e auditError) Error() string {
+	return fmt.Sprintf("%d runs were lost, %d repeated, and %d never due", e.lost, e.repeated, e.unexpected)
 }
 
 // audit returns an auditError, unless each slot ran exactly once and nothing else ran.
@@ -20,21 +20,21 @@ func audit(want []runlog.Slot, observed runs) error {
 	for _, slot := range want {
 		ran[slot] = false
 	}
-	m := auditError{lost: len(want)}
+	counts := auditError{lost: len(want)}
 	for _, run := range observed {
 		alreadyRan, wasDue := ran[run.Slot]
 		switch {
 		case !wasDue:
-			m.unexpected++
+			counts.unexpected++
 		case alreadyRan:
-			m.repeated++
+			counts.repeated++
 		default:
 			ran[run.Slot] = true
-			m.lost--
+			counts.lost--
 		}
 	}
-	if m != (auditError{}) {
-		return m
+	if counts != (auditError{}) {
+		return counts
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"io"
@@ -37,11 +38,11 @@ func command(b *bench) ([]figure, error) {
 	if err := audit(p.slots(due), observed); err != nil {
 		return nil, err
 	}
-	bare, err := b.rateWithoutScheduler(p.jobs, s.pool)
+	baseline, err := b.rateWithoutScheduler(p.jobs, s.pool)
 	if err != nil {
 		return nil, err
 	}
-	return []figure{rateFigure(observed.rate(due), peer{"os/exec", bare}, 0.8)}, nil
+	return []figure{rateFigure(observed.rate(due), peer{"os/exec", baseline}, 0.8)}, nil
 }
 
 // finishByLog waits for n successes, stops the engine, and returns all the successes that it logged.
@@ -53,12 +54,15 @@ func (s *testbed) finishByLog(n int) (observed runs, _ error) {
 	defer file.Close()
 	var log bytes.Buffer
 	count := func() int {
-		_, _ = io.Copy(&log, file) // The last read reports a failure.
+		_, _ = io.Copy(&log, file) // A read error is reported by the final read below.
 		return bytes.Count(log.Bytes(), []byte(succeeded))
 	}
 	err = errors.Join(s.await(n, count), s.stop())
-	if _, readErr := io.Copy(&log, file); err != nil || readErr != nil {
-		return nil, errors.Join(err, readErr)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := io.Copy(&log, file); err != nil {
+		return nil, err
 	}
 	for line := range bytes.Lines(log.Bytes()) {
 		if !bytes.Contains(line, []byte(succeeded)) {
@@ -79,19 +83,32 @@ func (s *testbed) finishByLog(n int) (observed runs, _ error) {
 
 // rateWithoutScheduler returns the rate of the same commands with no scheduler.
 func (b *bench) rateWithoutScheduler(n, concurrency int) (float64, error) {
-	var (
-		workers sync.WaitGroup
-		started atomic.Int64
-	)
-	errs := make([]error, concurrency)
 	began := time.Now()
-	for i := range concurrency {
+	err := inParallel(n, concurrency, func(int) error {
+		if err := b.ctx.Err(); err != nil {
+			return err
+		}
+		return exec.Command("/bin/sh", "-c", "true").Run()
+	})
+	return float64(n) / time.Since(began).Seconds(), err
+}
+
+// inParallel calls work for each number below n, from several goroutines. Each goroutine stops at its first error.
+func inParallel(n, concurrency int, work func(i int) error) error {
+	var workers sync.WaitGroup
+	var started atomic.Int64
+	errs := make([]error, concurrency)
+	for worker := range concurrency {
 		workers.Go(func() {
-			for errs[i] == nil && b.ctx.Err() == nil && started.Add(1) <= int64(n) {
-				errs[i] = exec.Command("/bin/sh", "-c", "true").Run()
+			for errs[worker] == nil {
+				i := int(started.Add(1)) - 1
+				if i >= n {
+					return
+				}
+				errs[worker] = work(i)
 			}
 		})
 	}
 	workers.Wait()
-	return float64(n) / time.Since(began).Seconds(), errors.Join(append(errs, b.ctx.Err())...)
+	return cmp.Or(errs...)
 }

@@ -40,7 +40,7 @@ func cronNext(b *bench) ([]figure, error) {
 		}
 		total += best
 	}
-	name, quartz := b.askQuartz("cron")
+	name, quartz := b.measureQuartz("cron")
 	if name != "" && quartz.Checksum != checksum {
 		return nil, fmt.Errorf("the times add up to %d, and Quartz's to %d", checksum, quartz.Checksum)
 	}

@@ -46,8 +46,9 @@ func (s *testbed) startEngine(node int, flags []string) (*engine, error) {
 }
 
 // awaitReady returns once the engine has started and, if it is the leader, has loaded its config.
-func (e *engine) awaitReady(leads bool) error {
-	if err := e.awaitEvent("scheduler.started"); err != nil || !leads {
+func (e *engine) awaitReady(isLeader bool) error {
+	err := e.awaitEvent("scheduler.started")
+	if err != nil || !isLeader {
 		return err
 	}
 	return e.awaitEvent("config.loaded")
@@ -61,10 +62,10 @@ func (e *engine) awaitEvent(kind string) error {
 	}
 	defer file.Close()
 	var log bytes.Buffer
-	mark := []byte(`"` + kind + `"`)
+	quotedKind := []byte(`"` + kind + `"`)
 	began := time.Now()
 	for time.Since(began) < startStopTimeout {
-		if _, err := log.ReadFrom(file); err != nil || bytes.Contains(log.Bytes(), mark) {
+		if _, err := log.ReadFrom(file); err != nil || bytes.Contains(log.Bytes(), quotedKind) {
 			return err
 		}
 		select {
@@ -77,7 +78,7 @@ func (e *engine) awaitEvent(kind string) error {
 }
 
 func (e *engine) stop() error {
-	_ = e.process.Signal(syscall.SIGTERM) // If it has exited, err says how.
+	_ = e.process.Signal(syscall.SIGTERM) // This fails only if the process has exited, and then e.err has the reason.
 	kill := time.AfterFunc(startStopTimeout, func() { _ = e.process.Kill() })
 	defer kill.Stop()
 	<-e.exited

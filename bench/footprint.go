@@ -24,20 +24,25 @@ func (s *testbed) load(jobs string) (f footprint, _ error) {
 
 // compareFootprint returns the figures. Their targets are the given fractions of Quartz's time and memory.
 func (b *bench) compareFootprint(f footprint, jobs int, timeFraction, memoryFraction float64) []figure {
-	name, quartz := b.askQuartz(fmt.Sprint("footprint:ram:1:", jobs))
+	name, quartz := b.measureQuartz(fmt.Sprint("footprint:ram:1:", jobs))
 	return []figure{
 		{measure: "ready", unit: "ms", value: f.readyMS, peer: peer{name, quartz.Ready}, target: timesPeer(atMost, timeFraction)},
 		{measure: "memory", unit: "MiB", value: f.memoryMiB, peer: peer{name, quartz.Memory}, target: timesPeer(atMost, memoryFraction)},
 	}
 }
 
-func fewJobs(b *bench) ([]figure, error) {
+// loadDailyJobs measures the footprint of n jobs in a new testbed.
+func (b *bench) loadDailyJobs(n int) (footprint, error) {
 	s, err := b.newTestbed(oneNode())
 	if err != nil {
-		return nil, err
+		return footprint{}, err
 	}
-	f, err := s.load(dailyJobs(10))
-	s.close()
+	defer s.close()
+	return s.load(dailyJobs(n))
+}
+
+func fewJobs(b *bench) ([]figure, error) {
+	f, err := b.loadDailyJobs(10)
 	if err != nil {
 		return nil, err
 	}
@@ -61,6 +66,6 @@ func manyJobs(b *bench) ([]figure, error) {
 	if err != nil {
 		return nil, err
 	}
-	share := figure{measure: "idle CPU", unit: "% of a core", value: 100 * cpu.Seconds() / idle.Seconds(), target: limit(1)}
-	return append(b.compareFootprint(f, n, 1, 0.25), share), nil
+	idleCPU := figure{measure: "idle CPU", unit: "% of a core", value: 100 * cpu.Seconds() / idle.Seconds(), target: limit(1)}
+	return append(b.compareFootprint(f, n, 1, 0.25), idleCPU), nil
 }

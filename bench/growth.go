@@ -25,8 +25,8 @@ func growth(size int, measure func(size int) (resourceUse, error)) ([]figure, er
 	if err != nil {
 		return nil, err
 	}
-	compare := func(measure, unit string, small, large, most float64) figure {
-		return figure{measure: measure, unit: unit, value: large, peer: peer{"at a tenth", small}, target: timesPeer(atMost, most)}
+	compare := func(measure, unit string, small, large, maxRatio float64) figure {
+		return figure{measure: measure, unit: unit, value: large, peer: peer{"at a tenth", small}, target: timesPeer(atMost, maxRatio)}
 	}
 	return []figure{
 		compare("ready", "ms", small.readyMS, large.readyMS, 12),
@@ -39,12 +39,7 @@ func growth(size int, measure func(size int) (resourceUse, error)) ([]figure, er
 func growthOfJobs(b *bench) ([]figure, error) {
 	p := burstOf(b.scaled(largeBurst))
 	return growth(p.jobs, func(jobs int) (resourceUse, error) {
-		s, err := b.newTestbed(oneNode())
-		if err != nil {
-			return resourceUse{}, err
-		}
-		f, err := s.load(dailyJobs(jobs))
-		s.close()
+		f, err := b.loadDailyJobs(jobs)
 		if err != nil {
 			return resourceUse{}, err
 		}

@@ -21,8 +21,8 @@ type quartzResult struct {
 	Checksum int64   `json:"checksum"`
 }
 
-// askQuartz runs a scenario of the Quartz script, at most once in each repeat. The name is empty if there is no result.
-func (b *bench) askQuartz(scenario string) (name string, result quartzResult) {
+// measureQuartz runs a scenario of the Quartz script, at most once in each repeat. The name is empty if there is no result.
+func (b *bench) measureQuartz(scenario string) (name string, result quartzResult) {
 	if b.quartz == "" {
 		return "", result
 	}
@@ -61,8 +61,8 @@ func (b *bench) runQuartz(scenario string, result *quartzResult) error {
 func (b *bench) bestOfQuartz(name, scenario string, jobs int, best func([]float64) float64, field func(quartzResult) float64) peer {
 	var values []float64
 	for _, batch := range []int{1, 10} {
-		ran, result := b.askQuartz(fmt.Sprintf("%s:%d:%d", scenario, batch, jobs))
-		if ran == "" {
+		peerName, result := b.measureQuartz(fmt.Sprintf("%s:%d:%d", scenario, batch, jobs))
+		if peerName == "" {
 			return peer{}
 		}
 		values = append(values, field(result))

@@ -39,6 +39,7 @@ type target struct {
 	ofPeer    bool
 }
 
+// timesPeer bounds the ratio of a figure to its peer, and limit is an upper bound on the figure itself.
 func timesPeer(d direction, ratio float64) target { return target{d, ratio, true} }
 func limit(bound float64) target                  { return target{atMost, bound, false} }
 
@@ -78,19 +79,19 @@ func summarize(figures []figure) (rows []row) {
 func rowOf(repeats []figure) row {
 	first := repeats[0]
 	r := row{Scenario: first.scenario.name, Store: first.scenario.store, Measure: first.measure, Unit: first.unit, Repeats: len(repeats)}
-	var ours, theirs []float64
+	var values, peerValues []float64
 	for _, f := range repeats {
-		ours = append(ours, f.value)
+		values = append(values, f.value)
 		if f.peer.name != "" {
 			r.Peer = f.peer.name
-			theirs = append(theirs, f.peer.value)
+			peerValues = append(peerValues, f.peer.value)
 		}
 	}
-	r.Value = percentile(ours, 50)
-	r.Min = slices.Min(ours)
-	r.Max = slices.Max(ours)
+	r.Value = percentile(values, 50)
+	r.Min = slices.Min(values)
+	r.Max = slices.Max(values)
 	if r.Peer != "" {
-		r.PeerValue = percentile(theirs, 50)
+		r.PeerValue = percentile(peerValues, 50)
 	}
 	if r.PeerValue > 0 {
 		r.Ratio = r.Value / r.PeerValue

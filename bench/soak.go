@@ -34,7 +34,7 @@ func soak(b *bench) ([]figure, error) {
 		return nil, err
 	}
 	defer s.close()
-	// History reaches this size within the warm-up, so the store must be flat after it.
+	// History reaches this size within the warm-up, so the store must not grow after that.
 	// A run adds about 450 bytes, and there are ten a second for each job.
 	warmUpBytes := 450 * 10 * float64(b.scaled(100)) * s.warmUp().Seconds()
 	s.settings += fmt.Sprintf("history: {max_size: %.0fB}\n", max(min(warmUpBytes/4, 32*mebibyte), 1e6))
@@ -52,7 +52,7 @@ func soak(b *bench) ([]figure, error) {
 		{name: "store", unit: "MiB", read: func() (float64, error) { return e.fileSize("sidereal.db") }},
 		{name: "WAL", unit: "MiB", read: func() (float64, error) { return e.fileSize("sidereal.db-wal") }},
 	}
-	swaps, err := s.churn(p, due, gauges)
+	swaps, err := s.editAndSample(p, due, gauges)
 	if err != nil {
 		return nil, err
 	}
@@ -69,17 +69,17 @@ func soak(b *bench) ([]figure, error) {
 		{measure: "latest start", unit: "ms", value: slices.Max(late)},
 	}
 	for _, g := range gauges {
-		f, growing := g.evaluate()
+		f, gaugeErr := g.evaluate()
 		figures = append(figures, f)
-		err = errors.Join(err, growing)
+		err = errors.Join(err, gaugeErr)
 	}
 	return figures, err
 }
 
 func (s *testbed) warmUp() time.Duration { return min(5*time.Minute, s.soak/2) }
 
-// churn edits the jobs file and reads the gauges every second, and replaces the plugin every minute.
-func (s *testbed) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
+// editAndSample edits the jobs file and reads the gauges every second, and replaces the plugin every minute.
+func (s *testbed) editAndSample(p plan, due time.Time, gauges []*gauge) (swaps int, _ error) {
 	warmUp := s.warmUp()
 	swapEvery := min(time.Minute, s.soak/4)
 	for second := 1; time.Since(due) < s.soak-time.Second; second++ {
@@ -102,7 +102,8 @@ func (s *testbed) churn(p plan, due time.Time, gauges []*gauge) (swaps int, _ er
 			return 0, err
 		}
 		// The engine needs time to notice the last replacement.
-		if next := time.Duration(swaps+1) * swapEvery; time.Since(due) >= next && next+swapEvery/2 < s.soak {
+		next := time.Duration(swaps+1) * swapEvery
+		if time.Since(due) >= next && next+swapEvery/2 < s.soak {
 			swaps++
 			log.Printf("after %s: %s", next, strings.Join(readings, ", "))
 			if err := s.installPlugin(swaps); err != nil {

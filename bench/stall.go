@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/bench/runlog"
@@ -21,8 +20,8 @@ const (
 	maxProbeRuns  = int(4 * time.Hour / probeInterval)
 	// callRepeats makes it likely that one call starts just before a scheduled time of the probe.
 	callRepeats = 5
-	// settleTime is how long after a call its effects are still attributed to it.
-	settleTime = 300 * time.Millisecond
+	// afterCallTime is how long after a call its effects are still attributed to it.
+	afterCallTime = 300 * time.Millisecond
 	// setupClients is how many requests add jobs or triggers at once.
 	setupClients = 32
 )
@@ -147,7 +146,7 @@ func (s *testbed) worstProbeLateness(work func() error) (float64, error) {
 		return 0, err
 	}
 	from := time.Now()
-	if err := errors.Join(work(), s.sleep(settleTime)); err != nil {
+	if err := errors.Join(work(), s.sleep(afterCallTime)); err != nil {
 		return 0, err
 	}
 	until := time.Now()
@@ -200,15 +199,5 @@ func (e *engine) request(method, path, body string) error {
 
 // postMany posts n bodies to a path, from several clients at once.
 func (e *engine) postMany(n int, path string, body func(i int) string) error {
-	errs := make([]error, setupClients)
-	var clients sync.WaitGroup
-	for client := range setupClients {
-		clients.Go(func() {
-			for i := client; i < n && errs[client] == nil; i += setupClients {
-				errs[client] = e.request(http.MethodPost, path, body(i))
-			}
-		})
-	}
-	clients.Wait()
-	return cmp.Or(errs...)
+	return inParallel(n, setupClients, func(i int) error { return e.request(http.MethodPost, path, body(i)) })
 }

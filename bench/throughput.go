@@ -63,8 +63,8 @@ func burstOnPostgres(nodes int, quartzStore string) func(*bench) ([]figure, erro
 		}
 		figures := []figure{rateFigure(result.rate(result.due), b.quartzRate("Quartz on PostgreSQL", "burst:"+quartzStore, n), 10), result.cost()}
 		if nodes > 1 {
-			most := slices.Max(slices.Collect(maps.Values(result.byProcess())))
-			figures = append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(most) / float64(n)})
+			busiest := slices.Max(slices.Collect(maps.Values(result.byProcess())))
+			figures = append(figures, figure{measure: "busiest node", unit: "% of runs", value: 100 * float64(busiest) / float64(n)})
 		}
 		return figures, nil
 	}

@@ -39,17 +39,17 @@ func (w *worker) Work(_ context.Context, job *river.Job[args]) error {
 
 func main() {
 	jobs := flag.Int("jobs", 20_000, "how many jobs to queue")
-	atOnce := flag.Int("workers", 10, "how many run at once")
+	concurrency := flag.Int("workers", 10, "how many run at once")
 	poll := flag.Duration("poll", time.Second, "River's FetchPollInterval")
 	flag.Parse()
-	rate, err := measure(*jobs, *atOnce, *poll)
+	rate, err := measure(*jobs, *concurrency, *poll)
 	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(rate)
 }
 
-func measure(jobs, atOnce int, poll time.Duration) (float64, error) {
+func measure(jobs, concurrency int, poll time.Duration) (float64, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	defer cancel()
 	pool, err := pgxpool.New(ctx, os.Getenv("DATABASE_URL")+"?pool_max_conns=20")
@@ -63,7 +63,7 @@ func measure(jobs, atOnce int, poll time.Duration) (float64, error) {
 	config := &river.Config{
 		FetchCooldown:     time.Millisecond,
 		FetchPollInterval: poll,
-		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: atOnce}},
+		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: concurrency}},
 		Workers:           workers,
 		Logger:            slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	}

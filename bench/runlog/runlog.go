@@ -5,6 +5,7 @@ package runlog
 
 import (
 	"os"
+	"slices"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -89,7 +90,7 @@ func (l *Log) Last() Entry {
 
 // Entries returns a copy of all entries. While a plugin is running, the newest may be incomplete.
 func (l *Log) Entries() []Entry {
-	return append([]Entry(nil), l.entries[:min(l.Count(), len(l.entries))]...)
+	return slices.Clone(l.entries[:min(l.Count(), len(l.entries))])
 }
 
 // Close unmaps the file.
