@@ -59,7 +59,7 @@ func TestAClustersConfig(t *testing.T) {
 	f.write(b.file(), saying("two"))
 	a.says("two")
 	a.differing(2, 1)
-	if status := b.ask("status"); !strings.Contains(status, "its file differs") || !strings.Contains(status, "leads") {
+	if status := b.ask("status"); !strings.Contains(status, "its file differs") || !strings.Contains(status, "leader") {
 		t.Errorf("the status is:\n%s", status)
 	}
 

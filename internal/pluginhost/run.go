@@ -1,6 +1,7 @@
 package pluginhost
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -39,6 +40,9 @@ type RunOptions struct {
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
 	Leased bool
+	// Schema, if set, is the result of RunSchema that the data was checked against.
+	// The run fails if a script has restarted with another schema since then.
+	Schema []byte
 }
 
 // Run sends start to the plugin. It returns when the run has ended and every process
@@ -104,6 +108,9 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	pr := r.process
 	if err := pr.waitForRun(ctx); err != nil {
 		return nil, err
+	}
+	if r.opts.Schema != nil && pr.plugin.program.isScript && !bytes.Equal(r.opts.Schema, pr.schema()) {
+		return nil, pr.plugin.crashError("it restarted with a different schema before it received the run")
 	}
 	if r.opts.Leased {
 		r.start.Lease = pr.plugin.host.lease.current()

@@ -86,12 +86,16 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		// SetConfig registers passwords for masking only for the jobs in the file.
 		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
 	}
+	schema, err := plugin.RunSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
 	dataJSON, err := c.render(ctx, plugin)
 	if err != nil {
 		return nil, err
 	}
 	state, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
-		OnOutput: c.print, OnUnkillable: c.reportUnkillable, Scheduler: c, Leased: c.Leased,
+		OnOutput: c.print, OnUnkillable: c.reportUnkillable, Scheduler: c, Leased: c.Leased, Schema: schema,
 	})
 	switch {
 	case state == nil:

@@ -1,3 +1,16 @@
+-- Running nodes lock these tables in different orders when they commit and when they prune.
+-- So this releases its locks and tries again, before a wait could end one of their transactions as a deadlock.
+FOR attempt IN 1..30 LOOP
+    BEGIN
+        SET LOCAL lock_timeout = '100ms';
+        LOCK TABLE sidereal.runs, sidereal.outputs, sidereal.tallies, sidereal.tally_changes;
+        SET LOCAL lock_timeout TO DEFAULT;
+        EXIT;
+    EXCEPTION WHEN lock_not_available THEN
+        PERFORM pg_sleep(0.2);
+    END;
+END LOOP;
+
 -- PostgreSQL refuses to delete from a published table that has no replica identity,
 -- and this is the only table without a primary key. Adding a key column would
 -- rewrite the table, and would stop subscribers that lack the column.
