@@ -25,7 +25,7 @@ type delivery struct {
 	alert    model.Alert
 	// run is the id that the listener sees. The record gets a new id, and has this one as its request key.
 	run event.RunID
-	// result is that of the last attempt. It may be read after a signal on done.
+	// result is the last attempt's result. Read it only after done has been signalled.
 	result model.Result
 	done   signal
 }
@@ -97,7 +97,8 @@ func (d *delivery) attempt(ctx context.Context, attempt int) model.Result {
 	return d.result
 }
 
-// record posts the command that records the delivery. The command waits for the store, and is posted again if its reply is lost.
+// record queues a command that saves the delivery in history. The command stays queued
+// until the store is available. If its reply is lost, record queues it again.
 func (d *delivery) record() {
 	e := d.engine
 	command := model.Command{Verb: model.DoRecordAlert, Job: d.listener.Key, Key: d.run.String(), Alert: &d.alert}

@@ -24,7 +24,7 @@ const (
 	leaderlessAfter = 3 * time.Second
 )
 
-// Membership is how an engine takes part in a cluster. All of its functions are
+// Membership has the settings and callbacks that an engine needs to join a cluster. All of its functions are
 // required. Except for Prepare, they must not block.
 type Membership struct {
 	// File is the node's own config file, and Config is parsed from it. Config is used until the node has a revision.
@@ -76,7 +76,8 @@ type Node struct {
 	term *term
 	// unsent holds what the node has yet to give to the leader, which may be this node.
 	unsent unsent
-	// leasedRuns are the leased runs in progress. A value is true once the node has cancelled the run to fence itself.
+	// leasedRuns are the runs in progress that must end before the node can be declared dead.
+	// A value is true once the node has cancelled the run for that reason.
 	leasedRuns map[model.Ticket]bool
 	// claimedAt is when the node started each run that it was offered.
 	claimedAt map[model.Ticket]time.Time
@@ -96,7 +97,7 @@ type Node struct {
 	// started is true once the node knows whether the cluster was already scheduling when it joined.
 	started          bool
 	stopping, halted bool
-	// leaderSeenAt is the uptime of the leader's last heartbeat, plus the allowance for slow commits.
+	// leaderSeenAt is this node's uptime at the leader's last heartbeat, plus the extra time allowed for slow commits.
 	leaderSeenAt time.Duration
 }
 
@@ -179,7 +180,7 @@ func (n *Node) handleStoreError() {
 	}
 }
 
-// UntilNextTick returns how long the node has nothing to do, if no input arrives.
+// UntilNextTick returns how long the caller can wait before the next Tick, if no input arrives.
 func (n *Node) UntilNextTick() time.Duration {
 	wait := n.untilHeartbeat()
 	if t := n.term; t != nil && t.established {
@@ -200,7 +201,7 @@ func (n *Node) untilHeartbeat() time.Duration {
 	return HeartbeatInterval - n.sinceHeartbeat()
 }
 
-// AddHint makes a heartbeat due if the store's hint says that something waits for this node.
+// AddHint handles a notification from the store. If it applies to this node, the next Tick sends a heartbeat.
 func (n *Node) AddHint(h store.Hint) {
 	if h.All || h.Session == n.id || h.Leader && n.term != nil {
 		n.heartbeatDue = true
@@ -215,8 +216,8 @@ func (n *Node) Leading() bool {
 // LeaderState returns the core. It may be called only after Leading has returned true, and before the next Tick.
 func (n *Node) LeaderState() *core.State { return n.term.leader.State() }
 
-// Stop makes the node take no more runs. It then leads only while no other node
-// can, and starts only listeners. With halt, it starts no listeners either.
+// Stop makes the node stop accepting runs. After that, it is the leader only while no other
+// node can be, and it starts only listener runs. If halt is true, it does not start those either.
 func (n *Node) Stop(halt bool) {
 	n.stopping = true
 	n.halted = n.halted || halt
@@ -246,7 +247,8 @@ func (n *Node) HasListenerRuns() bool {
 // Leave ends the session. The node must be stopped and flushed, and have no runs.
 func (n *Node) Leave(ctx context.Context) error {
 	if n.term != nil {
-		// A last step commits the inbox's entries, which would otherwise wait for the cluster's next start.
+		// Run one last step to commit the messages that were sent to the leader.
+		// Otherwise they would not be processed until the cluster starts again.
 		n.Stop(true)
 		if err := n.Tick(ctx); err != nil {
 			return err
@@ -260,7 +262,7 @@ func (n *Node) Leave(ctx context.Context) error {
 	}
 	n.stepDown()
 	if n.failover.pending() {
-		return nil // The session stays, because it tells the next leader what this node knew.
+		return nil // Keep the session in the store, because the next leader needs it to recover from the failover.
 	}
 	return n.opts.Store.Leave(ctx, n.id)
 }

@@ -16,7 +16,7 @@ type Roster struct {
 	Revision     int64
 	Digest       string
 	Peers        []store.Peer
-	// latency is that of the node's own heartbeats.
+	// latency is how long this node's heartbeats take to commit.
 	latency time.Duration
 }
 
@@ -35,7 +35,7 @@ func (r *Roster) Peer(session model.Session) *store.Peer {
 // Fresh reports whether a peer's heartbeat is recent enough for it to be given runs.
 func (r *Roster) Fresh(p *store.Peer) bool { return r.Now.Sub(p.Seen) < staleAfter+r.allowance(p) }
 
-// allowance is what to add to a time limit on a peer's heartbeats.
+// allowance returns the extra time that a peer's heartbeat timeout gets when commits are slow.
 func (r *Roster) allowance(p *store.Peer) time.Duration {
 	return allowanceFor(max(r.latency, p.Latency))
 }
@@ -51,8 +51,8 @@ func (r *Roster) notClaiming() (sessions []model.Session) {
 	return sessions
 }
 
-// usablePlugins lists the plugins whose runs a peer may be given. It includes a broken
-// plugin that works on no other node, so that those runs fail and raise job.failing.
+// usablePlugins lists the plugins whose runs a peer may be given. A plugin that is broken on the
+// peer is listed only if it works on no other node. Its runs then fail and raise job.failing.
 func (r *Roster) usablePlugins(p *store.Peer) []string {
 	if len(p.Health.BrokenPlugins) == 0 {
 		return p.Plugins

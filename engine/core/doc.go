@@ -21,7 +21,7 @@
 //		// 4. Act on batch.Starts, Cancels, Audits, Events and Replies.
 //	}
 //
-// The order of 3 and 4 is what keeps a scheduled time from running twice. A run's
+// Committing before acting keeps a scheduled time from running twice. A run's
 // record and its trigger's new position are in one transaction, and no plugin
 // sees the run before that is committed. If a commit fails and is known not to be
 // in the store, the caller replaces the state with [State.Rollback] and gives the same inputs again.
@@ -40,22 +40,22 @@
 //
 // A waiter sleeps on a timer until it is due. Then dispatcher.admit, the one
 // function that decides whether something may start, either lets it start or returns the
-// obstacle. The waiter then waits in its job's queue if it may not overlap a current run, or in
-// its pool's queue if it needs a slot. Queues are ordered by priority and then by age.
+// reason why it cannot. A waiter that may not overlap a current run waits in its job's queue.
+// A waiter that needs a slot waits in its pool's queue. Queues are ordered by priority and then by age.
 //
 // # A run
 //
 // A run exists in memory from its first start until it has an outcome. Its
 // states and their transitions are in runstate.go. Each assignment to a node has
 // a [model.Ticket], and a result counts only if it carries the current ticket. A run's
-// outcome, the job's new state, and the requests that follow from it are committed together.
+// outcome, the job's new state, and any requests that the outcome triggers are committed together.
 //
 // # The parts
 //
 // State only connects the parts and calls them in order. Each part owns its data,
 // and uses only parts that are listed above it.
 //
-//	step           the time, the active config, the ledger and the batch being built
+//	step           the time, the active config, the scheduler's own stored state, and the current batch
 //	timers         the waiters that wait for a time
 //	jobTable       jobs by key, with counters and indexes for listings
 //	poolTable      thread pools, and the nodes that have slots in them
@@ -80,8 +80,8 @@
 // No job can start while a step or an answer is computed. So the work must be in
 // proportion to the inputs and to what they change, and not to the number of jobs,
 // triggers or queued requests. Longer work is spread over several steps, and
-// NextWake then returns the present time. Loading a snapshot, a restore and a jump
-// of the clock do visit every job. cost_test.go checks these bounds.
+// NextWake then returns the present time. Three operations do visit every job: loading
+// a snapshot, handling a restore, and handling a clock jump. cost_test.go checks these bounds.
 //
 // # Tests
 //

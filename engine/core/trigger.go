@@ -8,16 +8,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// trigger is a job's trigger that has a schedule. It is the cursor.Recorder of its own cursor.
+// trigger is a job's trigger that has a schedule. It implements cursor.Recorder to receive its cursor's changes.
 type trigger struct {
 	cursor.Cursor
 	step   *step
 	job    *job
 	waiter waiter
-	// compileError is why the active config does not allow a trigger that was added at run time.
+	// compileError is set if the trigger was added at run time and is invalid under the active config.
 	compileError string
 
-	// previous and next link the job's triggerSet.
+	// previous and next are the trigger's neighbours in the linked list of the job's triggerSet.
 	previous, next *trigger
 	// upcoming is its place in triggerTable.upcoming.
 	upcoming handle[*trigger]
@@ -104,7 +104,8 @@ func (tt *triggerTable) forget(t *trigger) {
 	tt.batch.Changes.ForgottenPositions = append(tt.batch.Changes.ForgottenPositions, t.ID)
 }
 
-// sleep makes an active trigger wait for its next time, and a removed one for the end of its grace period.
+// sleep sets the trigger's timer. An active trigger waits for its next scheduled time.
+// A removed trigger waits for the end of its grace period.
 func (tt *triggerTable) sleep(t *trigger) {
 	t.touch()
 	switch {
@@ -117,7 +118,8 @@ func (tt *triggerTable) sleep(t *trigger) {
 	}
 }
 
-// sleepAfterAdvance is sleep for a trigger that has passed all its due times. It raises an event if the schedule has ended.
+// sleepAfterAdvance sets the timer of a trigger whose due times have all been processed.
+// It emits an event if the schedule has ended.
 func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
 	t.WaitReason = ""
 	if t.Finished() && !t.Spec.Startup() {
@@ -127,15 +129,15 @@ func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
 	tt.sleep(t)
 }
 
-// expireIfFinished lets the sweeper forget an added trigger that has no time left, once its
-// history is pruned. Until then, adding the same trigger again repeats nothing.
+// expireIfFinished marks an added trigger for deletion if its schedule has ended. The sweeper deletes it
+// once its history is pruned. Until then, adding the same trigger again does not repeat its runs.
 func (tt *triggerTable) expireIfFinished(t *trigger) {
 	if t.Added != nil && t.Finished() {
 		tt.jobs.expiring.add(t.job)
 	}
 }
 
-// withdrawRecord makes the times of a missed or skipped record owed again, if they are after rewoundTo.
+// withdrawRecord removes the times after rewoundTo from a missed or skipped record, so that they are scheduled again.
 func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	if !record.LastAt.After(rewoundTo) || !record.StartedAt.IsZero() {
 		return
@@ -144,7 +146,7 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	if j == nil {
 		return
 	}
-	// A request has no trigger, and would not be scheduled again.
+	// Keep the record of a request. It has no trigger that could schedule it again.
 	t := j.triggers.withID(record.TriggerID)
 	if t == nil || t.Spec == nil {
 		return

@@ -15,10 +15,11 @@ const maxNotices = 1000
 // pendingInputs holds inputs until a step has committed them.
 type pendingInputs struct {
 	core.Inputs
-	// requests are those that Commands came from, in the same order.
+	// requests are the submitted requests whose commands are in Commands, in the same order.
 	requests []*Request
 
-	// stepped and steppedRequests are the part that the last step was given. More can arrive after a failed commit.
+	// stepped holds the inputs that were passed to the last step, and steppedRequests is the number
+	// of requests among them. If that step's commit fails, more inputs can arrive before the next step.
 	stepped         core.Inputs
 	steppedRequests int
 }
@@ -51,7 +52,7 @@ func (l *Leader) AddNotices(events []event.Event) {
 	l.pending.ExternalEvents = AppendNotices(l.pending.ExternalEvents, events)
 }
 
-// AppendNotices appends events to a list that waits for the store, and drops those over the limit.
+// AppendNotices appends events to a list of uncommitted events. It drops the new events that would exceed maxNotices.
 func AppendNotices(waiting, events []event.Event) []event.Event {
 	room := max(maxNotices-len(waiting), 0)
 	return append(waiting, events[:min(len(events), room)]...)
@@ -67,7 +68,7 @@ func (l *Leader) HasInputs() bool {
 // HasResults reports whether a run's result is not yet committed.
 func (l *Leader) HasResults() bool { return len(l.pending.Results) > 0 }
 
-// AppendProgress adds a run's output so far to a list that waits for the store. It replaces
+// AppendProgress adds a run's partial output to a list of uncommitted outputs. It replaces
 // the run's older output, so that the list stays small while the store is slow or down.
 func AppendProgress(waiting []model.Output, output model.Output) []model.Output {
 	i := slices.IndexFunc(waiting, func(o model.Output) bool { return o.Run == output.Run })
@@ -78,7 +79,8 @@ func AppendProgress(waiting []model.Output, output model.Output) []model.Output 
 	return waiting
 }
 
-// addProgress does not replace output that the last step was given, because dropStepped may still remove that.
+// addProgress adds a run's partial output. It does not replace an entry that was passed to the
+// last step, because dropStepped may remove that entry, and the new output would then be lost.
 func (p *pendingInputs) addProgress(output model.Output) {
 	stepped := len(p.stepped.Progress)
 	unstepped := AppendProgress(p.Progress[stepped:], output)
@@ -88,7 +90,7 @@ func (p *pendingInputs) addProgress(output model.Output) {
 // beginStep returns all pending inputs, and remembers which they were.
 func (p *pendingInputs) beginStep() core.Inputs {
 	if len(p.stepped.Progress) > 0 {
-		// A failed step has left outputs that may have newer versions.
+		// The last step failed, so a run may have two outputs in the list. Keep only the newer one.
 		all := p.Progress
 		p.Progress = nil
 		p.stepped.Progress = nil
@@ -115,7 +117,7 @@ func (p *pendingInputs) dropStepped() {
 	if p.Config == done.Config {
 		p.Config = nil
 	}
-	// A different list of members arrived after the step, and must stay.
+	// Clear Members only if it is the slice that was passed to the step. Keep a list that arrived later.
 	if len(done.Members) > 0 && len(p.Members) > 0 && &p.Members[0] == &done.Members[0] {
 		p.Members = nil
 	}

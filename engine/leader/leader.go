@@ -1,5 +1,5 @@
-// Package leader steps the core, commits its decisions, and acts on them. A single
-// engine, the leader of a cluster and `sidereal simulate` all use it.
+// Package leader runs the core's state machine, commits its decisions, and acts on them. It is
+// used by a standalone engine, by the leader of a cluster, and by `sidereal simulate`.
 //
 // The caller adds inputs and requests as they arrive, and calls [Leader.Step].
 // Each step does the following, in order:
@@ -10,12 +10,12 @@
 //  4. It publishes the batch's events, and starts and cancels this node's runs.
 //  5. It replies to the requests.
 //
-// Nothing is visible outside before step 3 has succeeded. So a crash can
+// A step has no visible effect until its commit has succeeded. So a crash can
 // interrupt a run, but cannot lose or repeat a scheduled time.
 //
 // A commit that returns an error may still have been applied. The leader keeps
-// that batch, and the next step first asks the store. If the store has the
-// commit, the leader continues at step 4. If not, it rebuilds the core from the
+// that batch, and the next call to Step first checks whether the store has the
+// commit. If so, the leader continues at item 4 above. If not, it rebuilds the core from the
 // store and gives it the same inputs again.
 //
 // The package has no goroutines and reads no clock.
@@ -78,8 +78,8 @@ func New(opts Options, epoch store.Epoch, state *core.State) *Leader {
 	return &Leader{opts: opts, epoch: epoch, state: state}
 }
 
-// Load starts a new epoch and then reads the store. In that order, a delayed
-// commit of an earlier epoch cannot be applied after the snapshot.
+// Load starts a new epoch and then reads the store. This order ensures that a delayed
+// commit from an earlier epoch cannot be applied after the snapshot is read.
 func Load(ctx context.Context, db store.Store) (store.Epoch, model.Snapshot, error) {
 	epoch, err := db.Lead(ctx)
 	if err != nil {
@@ -137,7 +137,8 @@ func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batc
 	return batch, nil
 }
 
-// commit writes the batch. It first reads the large inputs that the core does not keep in memory, because records are written whole.
+// commit writes the batch. The core does not keep a run's large inputs in memory, but the
+// store writes only complete records. So commit first reads those inputs from the store.
 func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
 	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
 	if err != nil {

@@ -16,7 +16,8 @@ import (
 const (
 	// waitLogInterval is how often a wait for the database is logged.
 	waitLogInterval = 30 * time.Second
-	// outageAlertDelay avoids an alert for a database that starts at the same time as the scheduler.
+	// outageAlertDelay is how long to wait for the database before alerting the listeners.
+	// It avoids an alert when the database and the scheduler start at the same time.
 	outageAlertDelay = 5 * time.Second
 	// outageAlertGrace is how long a running listener may delay the start or the exit.
 	outageAlertGrace = 5 * time.Second

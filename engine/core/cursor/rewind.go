@@ -12,8 +12,12 @@ import (
 const ClockJump = 24 * time.Hour
 
 // Rewind moves a position that lies in the future back to now, after the clock has jumped back.
-// It withdraws the future gaps in Position.Gaps, and closes the rest of the future that the trigger has
-// passed. Older gaps are only in the store, and the caller gives them to WithdrawRecord.
+//
+// A gap is a history record of missed or skipped times. Rewind removes the future times from the gaps
+// in Position.Gaps, so that those times are scheduled again. It adds the other times between now and
+// the old position to Position.Closed, so that they do not run twice.
+//
+// Older gaps are only in the store. The caller must pass them to WithdrawRecord.
 func (c *Cursor) Rewind() {
 	now := c.env.Now
 	withdrawn := c.withdrawFutureGaps()
@@ -33,8 +37,9 @@ func (c *Cursor) Rewind() {
 	c.recorder.SavePosition()
 }
 
-// WithdrawRecord makes the times of a missed or skipped record owed again, if they are later than both
-// the position and rewoundTo, the time that the clock jumped back to. It reports whether there were any.
+// WithdrawRecord removes times from a missed or skipped record, so that they are scheduled again.
+// It removes the times that are later than both the position and rewoundTo, which is the time
+// that the clock jumped back to. It reports whether it removed any.
 func (c *Cursor) WithdrawRecord(record *model.Run, rewoundTo time.Time) bool {
 	if c.Spec.Startup() {
 		return false
@@ -57,18 +62,19 @@ func (c *Cursor) WithdrawRecord(record *model.Run, rewoundTo time.Time) bool {
 	return true
 }
 
-// RanBeforeRewind reports whether the trigger ran the time at before the clock jumped back.
+// RanBeforeRewind reports whether the given scheduled time already ran before the clock jumped back.
 func (c *Cursor) RanBeforeRewind(at time.Time) bool {
 	if _, closed := findStride(c.Closed, at); !closed {
 		return false
 	}
 	if !c.Restart.Start.IsZero() || c.Spec.Relative() && c.Spec.Times() > 0 {
-		return true // Its scheduled times may have been different then, so assume that it did.
+		return true // The trigger's scheduled times may have been different before the jump, so assume that this time ran.
 	}
 	return c.isFirstAfter(JustBefore(at), at)
 }
 
-// withdrawFutureGaps also closes the ranges between those gaps. It returns how many times it withdrew.
+// withdrawFutureGaps removes the future times from c.Gaps, and returns the number of times removed.
+// It adds the future ranges before, between and after those gaps, up to the position, to c.Closed.
 func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	if c.Spec.Startup() {
 		return 0
@@ -94,7 +100,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	return withdrawn
 }
 
-// truncateGap rewrites a gap with only its times up to through. If there are none, it withdraws the record.
+// truncateGap removes a gap's times that are later than the through argument. If no times remain, it deletes the gap's record.
 func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 	if gap.First.After(through) {
 		gap.Count = 0
@@ -128,7 +134,8 @@ func (c *Cursor) closeRange(after, through time.Time) {
 	}
 }
 
-// moveBackToNow also rebases a schedule that counts from a moment in the future, which would otherwise not run until then.
+// moveBackToNow sets the position to now. If the schedule counts from a moment that is now in
+// the future, it makes the schedule count from now. Otherwise the trigger would not run until that moment.
 func (c *Cursor) moveBackToNow(withdrawn int64) {
 	now := c.env.Now
 	if c.Spec.Relative() && c.LoadedAt.After(now) {
