@@ -22,11 +22,11 @@ type failoverTest struct {
 	midnight time.Time
 }
 
-func afterLostCommits(t *testing.T, jobs string) *failoverTest {
+func afterLostCommits(t *testing.T) *failoverTest {
 	f := &failoverTest{T: t, midnight: time.Date(2027, 1, 4, 0, 0, 0, 0, time.UTC)}
 	f.node = &virtual.Node{Store: memory.New(), Now: f.midnight}
 	f.node.Work = func(*model.Start) (time.Duration, model.Result) { return 0, model.Result{Status: model.Succeeded} }
-	f.lead(jobs, core.Identity{Session: 1})
+	f.lead(everyMinute, core.Identity{Session: 1})
 	f.step()
 	f.node.Now = f.midnight.Add(210 * time.Second)
 	return f
@@ -72,7 +72,7 @@ func (f *failoverTest) wantRecords(job string, want ...string) {
 const everyMinute = `jobs: [{name: a, command: x, cron: "* * * * *"}]`
 
 func TestAnotherLeaderFinishesARestore(t *testing.T) {
-	f := afterLostCommits(t, everyMinute)
+	f := afterLostCommits(t)
 	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
 	f.reportSuccess(2 * time.Minute)
 	f.step()
@@ -82,7 +82,7 @@ func TestAnotherLeaderFinishesARestore(t *testing.T) {
 }
 
 func TestATriggerThatALostCommitAddedDoesNotStartAfresh(t *testing.T) {
-	f := afterLostCommits(t, everyMinute)
+	f := afterLostCommits(t)
 	f.lead(`jobs: [{name: once, command: x, at: now}, {name: often, command: x, cron: "* * * * *"}]`, core.Identity{Session: 2, LostThrough: 9})
 	f.step()
 	f.wantRecords("once", "0s x1 skipped")
@@ -90,7 +90,7 @@ func TestATriggerThatALostCommitAddedDoesNotStartAfresh(t *testing.T) {
 }
 
 func TestAReportReplacesTheRecordThatATimeWasSkipped(t *testing.T) {
-	f := afterLostCommits(t, everyMinute)
+	f := afterLostCommits(t)
 	f.lead(everyMinute, core.Identity{Session: 2, LostThrough: 9})
 	f.node.Now = f.midnight.Add(270 * time.Second)
 	f.node.Inputs().MoreReports = true
@@ -107,7 +107,7 @@ func TestAReportReplacesTheRecordThatATimeWasSkipped(t *testing.T) {
 
 func TestASessionDoesNotReuseTheRunIDsOfItsLostCommits(t *testing.T) {
 	firstID := func(id core.Identity) event.RunID {
-		f := afterLostCommits(t, everyMinute)
+		f := afterLostCommits(t)
 		f.lead(everyMinute, id)
 		f.step()
 		records := must(f.node.Store.Runs(t.Context(), store.RunFilter{}))

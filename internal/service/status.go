@@ -44,10 +44,10 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 	}
 	if health.Err != nil {
 		status.StoreError = health.Err.Error()
-		return status, nil
+	} else {
+		s.tryAddLastErrors(ctx, status.Failing)
+		s.tryAddLastErrors(ctx, status.Overdue)
 	}
-	s.tryAddLastErrors(ctx, status.Failing)
-	s.tryAddLastErrors(ctx, status.Overdue)
 	return status, nil
 }
 

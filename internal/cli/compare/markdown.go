@@ -91,10 +91,12 @@ func (j Job) sentences(window schedule.Period, zone *time.Location) (all []strin
 
 func (s TimeList) text(zone *time.Location) string {
 	text := show.Count(s.Count, "time")
-	separator := ": "
+	var first []string
 	for _, at := range s.First {
-		text += separator + show.Time(at, zone)
-		separator = ", "
+		first = append(first, show.Time(at, zone))
+	}
+	if len(first) > 0 {
+		text += ": " + strings.Join(first, ", ")
 	}
 	if len(s.First) > 0 && s.Count > int64(len(s.First)) {
 		text += ", …"
