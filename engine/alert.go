@@ -12,9 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// An alert tells the listeners that the store is down. Its runs are the only ones
-// that start without a commit. Once the store works again, a command records each
-// run, or queues a new one if the listener did not succeed.
+// An alert tells the listeners that the store is down. The listener runs for an alert are the only runs
+// that start without a commit. Once the store works again, a command records each of these runs.
+// If the listener did not succeed, that command queues a new run instead.
 
 // delivery sends one alert to one listener.
 type delivery struct {
@@ -23,7 +23,7 @@ type delivery struct {
 	cfg      *config.Config
 	listener *config.Job
 	alert    model.Alert
-	// run is the id that the listener sees. The record gets a new id, and has this one as its request key.
+	// run is the run id that the listener sees. The history record gets a new id, and uses run as its request key.
 	run event.RunID
 	// result is the last attempt's result. Read it only after done has been signalled.
 	result model.Result
@@ -98,7 +98,7 @@ func (d *delivery) attempt(ctx context.Context, attempt int) model.Result {
 }
 
 // record queues a command that saves the delivery in history. The command stays queued
-// until the store is available. If its reply is lost, record queues it again.
+// until the store is available. If the reply is lost, record queues the command again.
 func (d *delivery) record() {
 	e := d.engine
 	command := model.Command{Verb: model.DoRecordAlert, Job: d.listener.Key, Key: d.run.String(), Alert: &d.alert}

@@ -5,7 +5,7 @@ import "time"
 const (
 	minBackoff = 50 * time.Millisecond
 	maxBackoff = time.Second
-	// logAgainAfter is how often a failure that continues is logged.
+	// logAgainAfter is the minimum interval between log messages about consecutive failures.
 	logAgainAfter = time.Minute
 )
 

@@ -3,11 +3,11 @@
 //
 // Other goroutines add results, commands and queries to an input queue, which
 // never makes them wait for a commit. In each iteration the loop takes what has
-// arrived and calls its role:
+// arrived and calls the engine's role, which is one of these two:
 //
-//   - A single engine is always the leader. It makes one step of package leader.
-//   - A member of a cluster ticks its node, from package cluster. While that node
-//     leads, it makes the same step.
+//   - A single engine is always the leader. It calls [leader.Leader.Step] once.
+//   - A member of a cluster calls [cluster.Node.Tick]. While the node is the
+//     leader, Tick calls the same Step.
 //
 // Whatever arrives during one commit goes into the next, so a busy engine makes
 // few and large commits. The loop then sleeps until an input arrives or a
@@ -41,7 +41,7 @@ import (
 )
 
 var (
-	// ErrStopped is returned for a command or query that comes after the engine has stopped.
+	// ErrStopped is returned for a command or query that arrives after the engine has stopped.
 	ErrStopped = errors.New("the scheduler has stopped")
 	// ErrStoreDown is returned for commands that were refused because of a store outage. They have no effect.
 	ErrStoreDown = errors.New("the store cannot be written")
@@ -51,8 +51,8 @@ var (
 
 // Scheduler is a running engine, as the API, the file watchers and the jobs use it.
 type Scheduler interface {
-	// Do carries out commands in one commit, and replies once that is durable.
-	// After an error other than ErrStoreDown, they may still take effect.
+	// Do executes commands in one commit, and replies once the commit is durable.
+	// After an error other than ErrStoreDown, the commands may still take effect.
 	Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error)
 	// Ask reads the scheduler's current state.
 	Ask(ctx context.Context, query model.Query) (model.Answer, error)
@@ -71,7 +71,7 @@ type Runner interface {
 type Reporter interface {
 	// Progress saves the output so far, so that a crash does not lose it.
 	Progress(output model.Output)
-	// Done is the last call for its Start.
+	// Done reports a run's result. It is the last call that a Runner makes for that run.
 	Done(result model.Result)
 }
 
@@ -106,7 +106,7 @@ type Engine struct {
 
 // Health is the loop's status after its last iteration.
 type Health struct {
-	// At is when that iteration began. There is one at least every second or so. It is zero before the first.
+	// At is when that iteration began, or zero before the first iteration. The loop iterates at least about once a second.
 	At time.Time
 	// Err is why the store cannot be written, or nil.
 	Err      error
@@ -131,13 +131,13 @@ func New(opts Options) *Engine {
 	return e
 }
 
-// Apply makes a config the active one, outside a cluster. The config.loaded event says when it is active.
+// Apply makes cfg the active config of a single engine. It does not wait: a config.loaded event reports the change.
 func (e *Engine) Apply(cfg *config.Config) {
 	e.inputs.add(func(in *inputs) { in.Config = cfg })
 }
 
-// Stop begins a shutdown. No more jobs start, and the runs in progress have the
-// config's shutdown timeout to end. A second call cancels them at once.
+// Stop begins a shutdown. No more jobs start, and the runs in progress may continue
+// until the config's shutdown timeout. A second call cancels those runs at once.
 func (e *Engine) Stop() {
 	e.inputs.add(func(in *inputs) { in.stopCalls++ })
 }
@@ -151,8 +151,8 @@ func (e *Engine) Publish(events ...event.Event) {
 	e.inputs.addNotices(events...)
 }
 
-// Post is like Do, but does not wait. Commands that are posted before Run are carried out before any
-// job starts. In a cluster they wait for a leader, and the channel is closed if their replies are lost.
+// Post is like Do, but does not wait. Commands that are posted before Run are executed before any job starts.
+// In a cluster, the commands stay queued until there is a leader. The channel is closed if their replies are lost.
 func (e *Engine) Post(commands ...model.Command) <-chan []model.Reply {
 	r := leader.NewCommands(commands)
 	r.WaitsForLeader = true
@@ -210,8 +210,8 @@ func (e *Engine) wallTime(now time.Time) time.Time {
 // newSession returns a random session id. It is never zero, because zero means no session.
 func (e *Engine) newSession() model.Session { return model.Session(e.Runtime.Uint64() | 1) }
 
-// report logs an event, and gives it to the listeners. During an outage a store
-// error is only logged, because the listeners have already been alerted.
+// report logs an event, and gives it to the listeners. During an outage, a store
+// error is not given to the listeners, because they have already been alerted.
 func (e *Engine) report(kind event.Kind, note string, err error) {
 	logged := e.log(kind, note, err)
 	if kind != event.SchedulerError || err == nil || !e.outage.active.Load() {

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// inputQueue takes inputs from other goroutines. It never makes them wait for a commit.
+// inputQueue collects the loop's inputs from other goroutines. It never makes those goroutines wait for a commit.
 type inputQueue struct {
 	arrived signal
 
@@ -25,7 +25,7 @@ type inputs struct {
 	// stopCalls counts all calls of Engine.Stop so far.
 	stopCalls int
 
-	// These are for a member of a cluster.
+	// The fields below are used only in a cluster.
 	publications  []publication
 	revision      *preparedRevision
 	retryRevision bool
@@ -40,7 +40,7 @@ func (q *inputQueue) add(change func(*inputs)) {
 }
 
 // take removes and returns the pending inputs, with at most maxResults results.
-// spare must be empty. It becomes the queue's next list of results.
+// spare must be an empty slice. The queue reuses it to collect the next results.
 func (q *inputQueue) take(spare []model.Result, maxResults int) inputs {
 	q.mu.Lock()
 	defer q.mu.Unlock()

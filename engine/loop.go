@@ -23,7 +23,7 @@ type loop struct {
 	running map[model.Ticket]bool
 	// spareResults is an empty list that the input queue reuses.
 	spareResults []model.Result
-	// background are the tasks that run outside the loop, and end with it.
+	// background has the tasks that run concurrently with the loop. They end when the loop ends.
 	background taskGroup
 
 	pacing    pacing
@@ -36,15 +36,15 @@ type loop struct {
 type role interface {
 	// add queues inputs for the next tick. It must not keep the list of results, because the loop reuses it.
 	add(*inputs)
-	// tick does what is due, and updates the engine's Health.
+	// tick does the work that is due, and updates the engine's Health.
 	tick(context.Context) error
 
-	// AnswerQueries is called in every iteration, also while the store is down.
+	// AnswerQueries answers the waiting queries. It is called in every iteration, even while the store is down.
 	AnswerQueries()
-	// UntilNextTick returns how long the role has nothing to do, if no input arrives.
+	// UntilNextTick returns how long the loop can wait before the next tick, if no input arrives.
 	UntilNextTick() time.Duration
 	Config() *config.Config
-	// LeaderState may be called only while Health says Leading.
+	// LeaderState returns the core's state. It may be called only while Health.Leading is true.
 	LeaderState() *core.State
 
 	// Flushed reports whether all of the role's inputs have been written to the store.
@@ -116,7 +116,8 @@ func (l *loop) takeInputs() {
 	l.spareResults = in.Results[:0]
 }
 
-// tick returns an error only if the engine must exit. It leaves other errors to the backoff.
+// tick runs the role's tick, and then updates the outage and readiness state. It returns an
+// error only if the engine must exit. After any other error, the loop retries with a backoff.
 func (l *loop) tick(ctx context.Context) error {
 	err := l.role.tick(ctx)
 	if errors.Is(err, store.ErrFenced) {
@@ -143,7 +144,7 @@ func (l *loop) setHealth(health Health) {
 	l.health.Store(&health)
 }
 
-// untilNextIteration returns how long the loop may sleep if no input arrives.
+// untilNextIteration returns how long the loop may wait if no input arrives.
 func (l *loop) untilNextIteration() time.Duration {
 	now := l.Runtime.Now()
 	if l.backoff.failures > 0 {

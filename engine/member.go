@@ -56,12 +56,13 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 	return nil
 }
 
-// PublishConfig makes this node's file the config of all nodes. Commands that are given later are carried out after it.
+// PublishConfig makes this node's file the config of all nodes.
+// Commands that are submitted after this call are executed after the file is published.
 func (e *Engine) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
 	e.inputs.add(func(in *inputs) { in.publications = append(in.publications, publication{file, mode}) })
 }
 
-// RetryRevision makes a cluster's node prepare the active revision again, if it has rejected it.
+// RetryRevision makes this node prepare the cluster's active revision again, if the node has rejected that revision.
 func (e *Engine) RetryRevision() {
 	e.inputs.add(func(in *inputs) { in.retryRevision = true })
 }
@@ -84,16 +85,17 @@ type member struct {
 	loop       *loop
 	db         store.Cluster
 	membership cluster.Membership
-	// wasLeading is the last value that Membership.Leading was given.
+	// wasLeading is the last value that was passed to Membership.Leading.
 	wasLeading bool
 
 	// revisionNeeded wakes prepareRevisions.
 	revisionNeeded signal
-	// preparing is true from that signal until the result arrives.
+	// preparing is true from when revisionNeeded is signalled until the prepared revision arrives.
 	preparing bool
 	// retryRevision is set by Engine.RetryRevision. It stays set while a revision is being prepared.
 	retryRevision bool
-	// tickTimeout cancels the tick in progress when the node must fence itself. It is nil if there is no limit.
+	// tickTimeout cancels the tick in progress once the node has been without a heartbeat for so long
+	// that it must cancel its leased runs. It is nil if the tick has no time limit.
 	tickTimeout atomic.Pointer[Timer]
 }
 
@@ -200,7 +202,7 @@ func (m *member) prepareRevisions(ctx context.Context) {
 	}
 }
 
-// readRevision retries until it succeeds or ctx ends.
+// readRevision reads the active revision. It retries until the read succeeds or ctx ends.
 func (m *member) readRevision(ctx context.Context) (store.Revision, bool) {
 	l := m.loop
 	var backoff backoff

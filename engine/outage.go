@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// outageOverAfter is how long the store must work before listeners are told so.
-	// A failure before then belongs to the same outage, and sends no second alert.
+	// outageOverAfter is how long the store must work before the listeners are told that it has recovered.
+	// A failure within that period belongs to the same outage, and sends no second alert.
 	outageOverAfter = 5 * time.Second
 
 	storeDownNote = "the store cannot be written: nothing starts until it can, and results wait"
 	storeBackNote = "the store can be written again"
 )
 
-// outage lasts from a failed call to the store until listeners are told that it works again.
-// Only the loop changes it, or AlertAtStart before there is a loop.
+// outage tracks a store outage, from the first failed call until the listeners are told of the recovery.
+// Only the loop changes it, except that AlertAtStart does so before the loop starts.
 type outage struct {
 	active atomic.Bool
 	// undelivered counts the deliveries of the alert that are in progress.
@@ -29,15 +29,15 @@ type outage struct {
 	// recovery is the event that says that the store works again. It is nil while the store fails.
 	recovery    *event.Event
 	recoveredAt time.Time
-	// endedAt is the start of the iteration that gave recovery to the listeners.
+	// endedAt is the start time of the iteration that gave the recovery event to the listeners.
 	endedAt time.Time
 }
 
-// AlertAtStart tells cfg's listeners that the store cannot be opened. It must come before Run or
-// RunCluster, which records the alert.
+// AlertAtStart tells cfg's listeners that the store cannot be opened. It must be called before
+// Run or RunCluster, which records the alert in history.
 //
-// finish stops the retries, and returns once the runner is no longer in use.
-// It cancels an attempt in progress when its context ends.
+// The returned function stops the retries, and waits until the runner is no longer in use.
+// If that function's context ends first, it cancels the attempts in progress.
 func (e *Engine) AlertAtStart(ctx context.Context, runner Runner, cfg *config.Config, err error) (finish func(context.Context)) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	alert := e.log(event.SchedulerError, "the store cannot be opened: nothing starts until it can", err)
@@ -96,8 +96,9 @@ func (l *loop) trackRecovery() {
 	}
 }
 
-// waitsForAlerts reports whether a shutdown must wait for a listener that is being told of
-// an outage. If the store works again, it also waits for the iteration that records the alert.
+// waitsForAlerts reports whether a shutdown must wait for the delivery of an outage alert. If the
+// store has recovered, the shutdown also waits for the iteration that records the alert.
+// It stops further retries of the deliveries.
 func (l *loop) waitsForAlerts() bool {
 	o := &l.outage
 	if l.shutdown.forced || !l.now.Before(l.shutdown.deadline.Add(minListenerTime)) {

@@ -7,19 +7,22 @@ import (
 )
 
 const (
-	// minLinger is about one round trip to a plugin. If a commit is faster, waiting to avoid one gains nothing.
+	// minLinger is the shortest iteration after which linger waits for results. It is about one round
+	// trip to a plugin. If commits are faster than that, waiting costs more than the commit that it saves.
 	minLinger = 250 * time.Microsecond
-	// maxLinger limits how much lingering can delay a result or a command.
+	// maxLinger is the longest that linger waits. It limits the added delay of a result or a command.
 	maxLinger = 2 * time.Millisecond
 
-	// largeBatch is the number of starts from which an iteration counts as large.
+	// An iteration is large if it starts at least largeBatch runs.
 	largeBatch = 32
-	// If an iteration takes less than costPerRun for each start, the commit's fixed cost is a small part of it.
+	// If an iteration takes less than costPerRun per started run, the fixed cost of a commit
+	// is only a small part of the iteration's duration.
 	costPerRun = 100 * time.Microsecond
 )
 
-// pacing chooses the size of a busy loop's commits. A few short runs are best recorded
-// together. Many are best recorded in two halves, so that one half runs while the other commits.
+// pacing chooses the size of a busy loop's commits. With few short runs, it is fastest to commit all
+// results together. With many, it is faster to split the runs in two halves, so that one
+// half runs while the results of the other half are committed.
 type pacing struct {
 	// results, starts and took describe the last iteration.
 	results, starts int
@@ -44,10 +47,10 @@ func (l *loop) maxResults() int {
 	return math.MaxInt
 }
 
-// linger waits for the runs that have just started to end, and reports whether it waited.
-// Without it, the first result would get a commit of its own, and a pool of short runs would
-// need twice as many commits. It waits no longer than the iteration took, which is the time
-// that it can save, and never past a scheduled time.
+// linger waits briefly for the runs that have just started to end, and reports whether it waited.
+// Without this wait, the first result would get a commit of its own, and a pool of short runs would
+// need twice as many commits. The wait saves at most one iteration, so it is limited to the
+// duration of the last iteration. It also ends when a scheduled time is due.
 func (l *loop) linger(ctx context.Context) bool {
 	p := &l.pacing
 	if p.starts < max(p.results, 1) || p.took < minLinger || l.stopping() {

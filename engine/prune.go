@@ -13,11 +13,13 @@ import (
 
 const (
 	pruneInterval = 2 * time.Second
-	// pruneAfterOutput is how many bytes of output start pruning early, before they can fill a small disk.
+	// pruneAfterOutput is the number of committed output bytes at which pruning starts early,
+	// so that output cannot fill a small disk between two regular prunings.
 	pruneAfterOutput = 1 << 20
-	// newestKept is how many of each job's records outlast history.keep, so that a yearly job has a history.
+	// newestKept is how many of each job's newest records are kept even if they are older
+	// than history.keep, so that a yearly job has a history.
 	newestKept = 10
-	// pruneFailuresReported is how many consecutive attempts must fail before readiness reports it.
+	// pruneFailuresReported is the number of consecutive failures at which Readiness reports a pruning error.
 	pruneFailuresReported = 3
 )
 

@@ -16,13 +16,13 @@ const (
 	minStall = 5 * time.Second
 )
 
-// Readiness says what keeps a scheduler with a working store from doing its job. It is zero if nothing does.
+// Readiness describes the faults of a scheduler, other than a store outage. It is the zero value if there are none.
 type Readiness struct {
 	// Blocked is why due runs do not start. It contains no path or address, so the API can show it without a token.
 	Blocked string
-	// OthersRun is true if Blocked affects only some jobs, and others have run meanwhile.
+	// OthersRun is true if only some jobs are blocked, and other jobs have run since the fault began.
 	OthersRun bool
-	// Leaderless is true if Blocked is the lack of a leader. No query is answered then.
+	// Leaderless is true if runs are blocked because the cluster has no leader. Queries then get no answer.
 	Leaderless bool
 	// PruneError is why pruning keeps failing.
 	PruneError string
@@ -39,7 +39,7 @@ type readinessMonitor struct {
 	// leading is true if this node made that report.
 	leading bool
 
-	// blocker has lasted since blockedAt, which is by the core's clock.
+	// blocker is the current fault. blockedAt is when the fault began, by the core's clock.
 	blocker   core.Blocker
 	blockedAt time.Time
 	othersRun bool
@@ -59,7 +59,7 @@ func (l *loop) reportedHealth() (health wire.Health) {
 	return health
 }
 
-// checkReadiness is called after each tick, with the tick's error.
+// checkReadiness updates the engine's Readiness after a tick. storeErr is the tick's error.
 func (l *loop) checkReadiness(storeErr error) {
 	m := &l.readiness
 	if storeErr != nil || m.leaderSeenAt.IsZero() {
@@ -119,8 +119,8 @@ func (l *loop) checkAsLeader(roster *cluster.Roster, limit time.Duration) {
 	}
 }
 
-// observe updates how long runs have been blocked. If another job has run meanwhile,
-// the time starts again, unless the blocker concerns only one plugin.
+// observe updates the current fault and its start time. If a job has run since blockedAt, blockedAt is
+// reset. The exception is a fault of one plugin: other jobs can run during it, so only othersRun is set.
 func (m *readinessMonitor) observe(state *core.State, broken []string) {
 	blocker := state.Blocker(broken)
 	if m.blocker.Cause == "" {

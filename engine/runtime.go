@@ -11,10 +11,10 @@ import (
 // Runtime is the engine's source of time, concurrency and randomness.
 // The fault simulator provides a deterministic one.
 type Runtime interface {
-	// Now must have a monotonic reading, as time.Now has.
+	// Now returns the current time. The result must have a monotonic reading, like the result of time.Now.
 	Now() time.Time
-	// Wait waits until it receives from wake, d has passed or ctx has ended, and reports
-	// whether it received. It may return false early. wake may be nil.
+	// Wait blocks until a value arrives on the wake channel, the duration d has passed or ctx has ended.
+	// It reports whether a value arrived. It may return false early. The channel may be nil.
 	Wait(ctx context.Context, d time.Duration, wake <-chan struct{}) bool
 	// Go runs f concurrently.
 	Go(f func())
@@ -32,7 +32,7 @@ type Timer interface {
 // forever is a wait with no time limit.
 const forever = time.Duration(math.MaxInt64)
 
-// maxSleep limits the loop's real waits, because a timer does not notice a clock step or a suspend.
+// maxSleep limits each wait in real time, because a timer does not notice a jump of the wall clock or a system suspend.
 const maxSleep = time.Second
 
 type systemRuntime struct{}

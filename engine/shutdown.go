@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// minListenerTime is the least time that listeners get after the last job has
-// ended, so that they can report the runs that the shutdown interrupted.
+// minListenerTime is how long listeners may run, at least, after the last job has
+// ended. It lets them report the runs that the shutdown interrupted.
 const minListenerTime = 2 * time.Second
 
 // shutdown is the progress of a shutdown. First the jobs end, and then the listeners.
@@ -57,7 +57,7 @@ func (l *loop) halt() {
 	l.role.add(&inputs{Inputs: core.Inputs{Halt: true}})
 }
 
-// advanceShutdown takes the next step of a shutdown, and reports whether the shutdown is complete.
+// advanceShutdown moves a shutdown to its next phase when it can, and reports whether the shutdown is complete.
 func (l *loop) advanceShutdown() bool {
 	if !l.stopping() {
 		return false

@@ -16,7 +16,7 @@ func (e *Engine) Run(ctx context.Context, db store.Store, runner Runner, cfg *co
 	defer close(e.stopped)
 	l := e.newLoop(runner)
 	committed := func(batch *core.Batch) {
-		// Health is updated before the batch's events and replies, so that their receivers see a healthy engine.
+		// Update Health before the batch's events and replies are sent, so that their receivers see a healthy engine.
 		l.setHealth(Health{Leading: true})
 		e.pruning.countOutput(batch)
 	}

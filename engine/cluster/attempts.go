@@ -10,13 +10,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxAttemptBytes bounds the attempts that a node keeps after they have ended.
+// maxAttemptBytes limits the total size of the ended attempts that a node keeps.
 const maxAttemptBytes = 12 << 20
 
 // attemptLog has a node's recent attempts, in case the store loses the commits that record them.
 type attemptLog struct {
 	byTicket map[model.Ticket]*attempt
-	// ended are those with a result, oldest first.
+	// ended has the attempts that have a result, oldest first.
 	ended []*attempt
 	bytes int
 	// forgottenThrough is the endCommit of the last attempt that trim dropped.
@@ -33,7 +33,7 @@ type attempt struct {
 	bytes     int
 }
 
-// ticketKey leaves out the state's version, which the records do not keep.
+// ticketKey returns a ticket's key in byTicket. It clears StateVersion, because stored records do not have that field.
 func ticketKey(t model.Ticket) model.Ticket {
 	t.StateVersion = 0
 	return t
@@ -88,9 +88,11 @@ func (l *attemptLog) trim(now time.Duration) {
 	}
 }
 
-// unknownTo lists the attempts that a store at that commit may not have, and those still in progress.
+// unknownTo lists the attempts that a store may lack if its latest commit has the given number.
+// It also lists all attempts that are still in progress.
 func (l *attemptLog) unknownTo(stored int64) (runs []core.ReportedRun) {
-	// A result is committed some commits after its attempt ends. Reporting one that the store has does no harm.
+	// A result is committed several commits after its attempt ends, so include older attempts too.
+	// It is harmless to report an attempt that the store already has.
 	const margin = 1000
 	for _, a := range l.byTicket {
 		if a.ranJob && (a.Result == nil || a.endCommit+margin >= stored) {
@@ -119,8 +121,8 @@ func (n *Node) answerAudit(ticket model.Ticket) {
 	})
 }
 
-// resendResult sends an attempt's result again, if it has one. It reports whether the node knows the ticket.
-// A store that has lost commits may deliver an offer a second time.
+// resendResult sends an attempt's result again, if the attempt has ended. It reports whether the node knows the
+// ticket. This detects a duplicate offer, which a store may deliver after it has lost commits.
 func (n *Node) resendResult(ticket model.Ticket) bool {
 	a := n.attempts.find(ticket)
 	if a != nil && a.Result != nil {

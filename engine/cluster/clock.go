@@ -10,7 +10,7 @@ type ClockReading struct {
 	Uptime time.Duration
 }
 
-// since returns the longest time that can have passed by either clock.
+// since returns the time elapsed after an earlier reading. If the two clocks disagree, it returns the longer duration.
 func (r ClockReading) since(earlier ClockReading) time.Duration {
 	return max(r.Uptime-earlier.Uptime, r.Wall.Sub(earlier.Wall))
 }
@@ -23,8 +23,8 @@ type storeClock struct {
 
 func (c *storeClock) at(r ClockReading) time.Time { return c.origin.Add(r.Uptime) }
 
-// observe takes a time that the store read between two of the node's readings.
-// The estimate is never ahead of the store, and a slow response does not set it back.
+// observe updates the estimate with a time that the store read between the sending of a heartbeat and its response.
+// The estimate is never ahead of the store's clock, and a slow response does not move the estimate back.
 func (c *storeClock) observe(storeTime time.Time, sent, received ClockReading) {
 	if c.at(received).Before(storeTime) || c.at(sent).After(storeTime) {
 		c.origin = storeTime.Add(-received.Uptime)
@@ -33,7 +33,7 @@ func (c *storeClock) observe(storeTime time.Time, sent, received ClockReading) {
 
 func (n *Node) storeTime() time.Time { return n.clock.at(n.opts.Clock()) }
 
-// recordTime is storeTime with the precision of a record.
+// recordTime returns storeTime truncated to milliseconds, the precision of a record.
 func (n *Node) recordTime() time.Time { return n.storeTime().UTC().Truncate(time.Millisecond) }
 
 // toRecordTime converts a recent time of the node's wall clock to the store's clock.

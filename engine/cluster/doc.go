@@ -9,15 +9,16 @@
 //
 // A node joins by creating a session, and renews it with a heartbeat five times
 // a second. The leader deletes a session that has been silent for the node
-// timeout, and records its runs as interrupted. A node that cannot reach the
-// store fences itself first: after two thirds of that timeout it cancels the
-// runs that must not overlap a later attempt. Those are the leased runs.
+// timeout, and records that session's runs as interrupted. Another node may then
+// start those runs again. A run that must not overlap such a later attempt is
+// called a leased run. A node that cannot reach the store cancels its leased runs
+// after two thirds of the node timeout. This is called self-fencing.
 //
 // # Election
 //
 // The leader holds a lease, which its heartbeats renew. Any eligible node may
 // take an expired lease. That starts a new epoch, and the store refuses the
-// commits of earlier epochs. A term is the time for which one node leads.
+// commits of earlier epochs. A term is the period in which one node leads.
 //
 // # Runs and requests
 //
@@ -27,8 +28,9 @@
 // safely go to another node.
 //
 // A follower sends its results and its callers' requests to the leader's inbox.
-// The leader consumes an inbox entry in the commit that records its effect.
-// A result names its attempt with a ticket, so a repeated result changes nothing.
+// The leader deletes an inbox entry in the commit that records the entry's effect.
+// Each result has a ticket, which identifies one assignment of a run to a node.
+// The leader uses the ticket to ignore a repeated result.
 //
 // # Config revisions
 //
@@ -37,16 +39,17 @@
 //
 // # Database failovers
 //
-// A failover to an asynchronous replica can lose the last commits, with the
-// messages, claims and heartbeats among them. The nodes recover in these steps:
+// A failover to an asynchronous replica can lose the last commits, including their
+// messages, claims and heartbeats. The nodes recover as follows:
 //
 //  1. Every commit names the commit before it and the server that it is meant for.
 //     The store refuses the commit if either differs, so a leader cannot miss a failover.
-//  2. A node that finds another server stops leading. It reports the runs that the
-//     store may lack, and then reports the latest commit that it knows.
-//  3. A node whose journal has the lost commits replays them.
+//  2. A node that finds a different server steps down if it leads. It reports the runs that
+//     the store may lack, and then reports the latest commit that it knows.
+//  3. Each leader keeps its recent commits in memory, in a journal. A node whose
+//     journal has the lost commits replays them.
 //  4. A leader is elected once the other nodes have reported or have had time to.
-//     If commits may still be missing, it starts as it would after a restore.
+//     If commits may still be missing, the leader treats the store as restored from a backup.
 //  5. The leader audits the running records: it asks each node whether it has those runs.
 //
 // # Use

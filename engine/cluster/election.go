@@ -17,8 +17,8 @@ import (
 // lease returns the duration of the leader's lease. Each heartbeat renews it.
 func (n *Node) lease() time.Duration { return n.opts.LeaderLease + allowanceFor(n.latency.current) }
 
-// eligibleToLead is false if another node would be a better leader: this one is
-// stopping, has rejected the active revision, or runs an older release.
+// eligibleToLead reports whether this node may lead. It may not if another ready node would be a better leader,
+// because this node is stopping, has rejected the active revision, or runs an older release.
 func (n *Node) eligibleToLead() bool {
 	rejected := n.triedRevision == n.activeRevision && n.current.number != n.activeRevision
 	return !slices.ContainsFunc(n.roster.Peers, func(p store.Peer) bool {
@@ -27,8 +27,8 @@ func (n *Node) eligibleToLead() bool {
 	})
 }
 
-// leaderToReplace returns the leader if it runs an older release and this node can
-// replace it. An older leader would ignore the newer parts of requests and of the stored state.
+// leaderToReplace returns the leader if it runs an older release and this node can take over. Otherwise it returns nil.
+// Such a leader is replaced because it would ignore the newer parts of requests and of the stored state.
 func (n *Node) leaderToReplace() *store.Peer {
 	if n.roster == nil || !n.wasActive || n.stopping || n.HasRejectedRevision() {
 		return nil
@@ -40,7 +40,8 @@ func (n *Node) leaderToReplace() *store.Peer {
 	return current
 }
 
-// campaign takes the lease if this node is eligible, and the lease is free or held by an older release.
+// campaign tries to make this node the leader. The node must be eligible, and the lease
+// must be either free or held by a node with an older release.
 func (n *Node) campaign(ctx context.Context) error {
 	if replaying, err := n.replayJournal(ctx); replaying {
 		return err
@@ -105,8 +106,8 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 	return nil
 }
 
-// ticketEpoch returns the number that tells this term's tickets from those of other terms.
-// It includes the server, because a store that has lost commits gives out the same epochs again.
+// ticketEpoch returns the number that distinguishes this term's tickets from the tickets of other terms.
+// It includes a hash of the server, because a store that has lost commits reuses epoch numbers.
 func ticketEpoch(epoch store.Epoch, server string) int64 {
 	return int64(epoch) + int64(crc32.ChecksumIEEE([]byte(server)))<<20
 }

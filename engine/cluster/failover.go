@@ -11,9 +11,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// This file detects a database failover, and reports what the node knows. The package's doc has the steps.
+// This file detects a database failover, and reports what the node knows. See "Database failovers" in the package's doc.
 
-// maxReportBytes limits the reported runs in one message. A message has at least one.
+// maxReportBytes limits the size of the reported runs in one message. A run that is larger than the limit is still sent.
 const maxReportBytes = 256 << 10
 
 // failover is the state that a node needs to detect a database failover and recover from it.
@@ -22,25 +22,26 @@ type failover struct {
 	position store.ServerPosition
 	// latest is the latest commit that the node has made or seen.
 	latest store.CommitID
-	// isLeader is true if the node is sure that no other has led since its last commit.
+	// isLeader is true if the node is sure that no other node has led since this node's last commit.
 	isLeader bool
 	// wasLeader is the value that isLeader had before the server changed.
 	wasLeader bool
-	// changedAt is the uptime at which the node found the present server, or found that commits were lost.
+	// changedAt is the uptime at which the node found the current server, or found that commits were lost.
 	changedAt time.Duration
-	// mayHaveLostCommits is true if that change was more than a restart of the server.
+	// mayHaveLostCommits is true if the change at changedAt may have lost commits. It is false after a mere restart of the server.
 	mayHaveLostCommits bool
-	// commitsMissing is true while the store is behind latest.
+	// commitsMissing is true while the store's latest commit is older than the latest commit that the node knows.
 	commitsMissing bool
 	// mayHaveForgottenRuns is true if the attempt log has dropped runs whose results the store may lack.
 	mayHaveForgottenRuns bool
 
-	// unreported are the runs still to be sent to the leader. The first inFlight of them are in the current message.
+	// unreported are the runs still to be reported to the leader. inFlight is how many of them,
+	// counted from the front, are in the current message.
 	unreported []core.ReportedRun
 	inFlight   int
 	// reported is the last position at which the node had nothing left to report.
 	reported store.ServerPosition
-	// rejoining is true if the store lacks the node's session although it cannot have expired.
+	// rejoining is true while the node tries to recreate a session that the store has lost.
 	rejoining bool
 }
 
@@ -49,8 +50,8 @@ func (f *failover) pending() bool {
 	return f.mayHaveLostCommits && (f.commitsMissing || f.position.CommitServer != f.position.Server)
 }
 
-// storeKnowledge returns what the node's heartbeats say about the store. After a failover it names
-// the new server only once the node has sent all of its runs. The other nodes wait for that.
+// storeKnowledge returns what the node's heartbeats say about the store. After a failover, the result names
+// the new server only once the node has reported all of its runs. That tells the other nodes that the report is complete.
 func (n *Node) storeKnowledge() wire.StoreKnowledge {
 	f := &n.failover
 	if len(f.unreported) == 0 && n.unpublished == nil {
@@ -61,7 +62,8 @@ func (n *Node) storeKnowledge() wire.StoreKnowledge {
 	return k
 }
 
-// detectFailover compares a heartbeat's view with what the node knows. It must come before any other use of the view.
+// detectFailover compares a heartbeat's view with what the node knows, and begins recovery if commits may be lost.
+// It must be called before any other use of the view.
 func (n *Node) detectFailover(view *store.ClusterView) {
 	f := &n.failover
 	now := n.opts.Clock().Uptime
@@ -131,7 +133,7 @@ func (n *Node) confirmCommit(id store.CommitID) {
 	}
 }
 
-// beginRecovery collects what the node has to report.
+// beginRecovery starts the recovery from a failover. It collects the runs that the node must report, and steps down.
 func (n *Node) beginRecovery(view *store.ClusterView) {
 	f := &n.failover
 	stored := view.Position.Commit.Number
@@ -163,16 +165,18 @@ func (f *failover) nextReport() []wire.ReportedRun {
 	return wire.Map(f.unreported[:f.inFlight], wire.FromReportedRun)
 }
 
-// shouldRejoin is called when a heartbeat finds no session. If the session cannot have expired,
-// the store has lost it. The node then tries once to create it again, so that it keeps its runs.
+// shouldRejoin reports whether the node should recreate its session, after a heartbeat has found the session missing.
+// If the session is too recent to have expired, the store must have lost it. The node then
+// tries once to recreate the session, so that it keeps its runs.
 func (n *Node) shouldRejoin() bool {
 	f := &n.failover
 	f.rejoining = !f.rejoining && n.roster != nil && n.sinceHeartbeat() < n.selfFenceAfter()
 	return f.rejoining
 }
 
-// rejoinFailed ends an attempt to rejoin, and reports whether it reached the same server as before. In that
-// case no failover lost the session. A leader deleted it, for example after a jump of the store's clock.
+// rejoinFailed ends an attempt to rejoin, and reports whether the attempt reached the same server as before.
+// The same server means that there was no failover, so a leader must have deleted the session.
+// That can happen after a jump of the store's clock, for example.
 func (n *Node) rejoinFailed(view *store.ClusterView) bool {
 	f := &n.failover
 	rejoined := f.rejoining
@@ -186,8 +190,8 @@ func (n *Node) waitsForSilentNodes() bool {
 	return n.failover.mayHaveLostCommits && n.opts.Clock().Uptime-n.failover.changedAt < n.opts.NodeTimeout
 }
 
-// keepsExpiredSessions reports whether the leader must leave expired sessions in the store.
-// Until a restore is committed, they are how the next leader would know that it needs one.
+// keepsExpiredSessions reports whether the leader must leave expired sessions in the store. Their heartbeats
+// show that commits may be lost. If this leader fails before it commits its recovery, the next leader needs that evidence.
 func (n *Node) keepsExpiredSessions() bool {
 	return n.waitsForSilentNodes() || n.term.restores && !n.term.established
 }

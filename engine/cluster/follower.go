@@ -10,12 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// This file is a follower's side of the messages: what it sends to the leader, and what it does with the leader's.
+// This file has a follower's messaging: it sends messages to the leader, and handles the leader's messages.
 
-// forwardedRequest waits for the leader's response.
+// forwardedRequest is a request that was sent to the leader and has no complete response yet.
 type forwardedRequest struct {
 	*leader.Request
-	// partialAnswer is what has arrived so far of the answer to a query.
+	// partialAnswer is the part of a query's answer that has arrived so far.
 	partialAnswer []byte
 }
 
@@ -23,7 +23,7 @@ func (n *Node) hasMessageForLeader() bool {
 	return n.unsent.hasItems(n.leaderHasOurConfig()) || len(n.failover.unreported) > 0
 }
 
-// encodeToLeader makes a follower's next message, unless the last one has not yet been delivered.
+// encodeToLeader encodes a follower's next message in n.toLeader. It does nothing while the previous message is undelivered.
 func (n *Node) encodeToLeader() (err error) {
 	if n.toLeader != nil || n.term != nil || n.roster == nil || !n.hasMessageForLeader() {
 		return nil
@@ -50,7 +50,7 @@ func (n *Node) encodeToLeader() (err error) {
 func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 	for _, r := range requests {
 		if slices.ContainsFunc(r.Commands, func(c model.Command) bool { return c.Verb == model.DoFiles }) {
-			r.Fail() // Only the leader watches files, and the new leader may have found the same ones.
+			r.Fail() // Only the leader watches files, and the new leader may have found the same files.
 			continue
 		}
 		n.lastRequestSent++
@@ -68,7 +68,8 @@ func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 	return calls
 }
 
-// checkDecodable returns an error if the call would make its whole message unreadable, including the results in it.
+// checkDecodable returns an error if the leader could not decode the call.
+// Such a call would make its whole message unreadable, including the run results in that message.
 func checkDecodable(call wire.Call) error {
 	body, err := wire.Encode(wire.ToLeader{Calls: []wire.Call{call}})
 	if err != nil {

@@ -56,7 +56,7 @@ func (t *term) inputsFrom(message *wire.ToLeader) core.Inputs {
 
 func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {
 	if message.Server != "" && message.Server != t.server {
-		return // They were sent before a failover, so a lost commit may have carried them out.
+		return // The calls were sent before a failover, so a lost commit may already have executed them.
 	}
 	for _, call := range message.Calls {
 		r := &leader.Request{
@@ -70,9 +70,10 @@ func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {
 	}
 }
 
-// adjustRestoredCommands adjusts commands that a restored inbox holds from a node that is gone.
-// They may have been carried out after the backup. A request to run now is dated before the
-// restore, so that it is recorded as skipped. A backfill is dropped, since its times have records.
+// adjustRestoredCommands keeps commands from taking effect twice after the store is restored from a backup.
+// It applies to commands from a node that has left, which may have been executed after the backup was made.
+// A command to run a job now gets a time before the restore, so that the run is recorded as skipped.
+// A backfill command is dropped, because its scheduled times already have records.
 func (t *term) adjustRestoredCommands(from model.Session, commands []model.Command) []model.Command {
 	before, restoring := t.leader.State().BeforeRestore()
 	if !restoring || t.roster.Peer(from) != nil {

@@ -12,16 +12,16 @@ import (
 const (
 	// maxRecoveryAge is the longest replication lag from which the nodes can recover exactly.
 	maxRecoveryAge = 15 * time.Minute
-	// maxJournalBytes bounds the journal, so a busy leader keeps less than maxRecoveryAge.
+	// maxJournalBytes limits the journal's size. A busy leader reaches this limit before it reaches maxRecoveryAge.
 	maxJournalBytes = 24 << 20
-	// maxKeptOutput bounds the output that is kept with one commit or result. The space is better used for records.
+	// maxKeptOutput limits the output that is kept with one commit or result, to leave more space for records.
 	maxKeptOutput = 16 << 10
-	// recordOverhead is about the size in memory of a record, a position or a job's record.
+	// recordOverhead is the approximate memory size of a run's record, a trigger position or a job's record.
 	recordOverhead = 400
 )
 
-// journal holds a leader's latest commits, in order and with no gap, so that it
-// can replay them if the store loses them.
+// journal holds a leader's latest consecutive commits, oldest first.
+// The node replays these commits if the store loses them.
 type journal struct {
 	entries []journalEntry
 	bytes   int
@@ -43,7 +43,7 @@ func commitOf(ledger *model.Ledger) store.CommitID {
 	return store.CommitID{Number: ledger.Commit, Session: ledger.Session}
 }
 
-// add appends a commit that is about to be sent. It replaces one that was not confirmed.
+// add appends a commit that is about to be sent. If the last entry is unconfirmed, the new commit replaces it.
 func (j *journal) add(previous store.CommitID, changes *model.Changes, consumed []store.InboxEntryID, now time.Duration) {
 	j.dropUnconfirmed()
 	if last := j.last(); last != nil && last.id() != previous {

@@ -9,17 +9,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// keepAlive lets another goroutine send the leader's heartbeats while its loop
-// waits for a long commit or read. It covers only calls to the store, which fail
-// if they make no progress. So a loop that hangs elsewhere still loses the lease.
+// keepAlive lets another goroutine send the leader's heartbeats while the leader's loop waits for
+// a long commit or read. These heartbeats are sent only during calls to the store, which fail
+// if they make no progress. So a loop that hangs anywhere else still loses the lease.
 type keepAlive struct {
 	mu sync.Mutex
-	// heartbeat is the one to send. It is nil while no call is in progress.
+	// heartbeat is the heartbeat to send. It is nil while no call to the store is in progress.
 	heartbeat *store.Heartbeat
-	// server is the one that the call was sent to. A heartbeat that reaches another does not count.
+	// server is the database server that the call was sent to. A heartbeat that reaches a different server does not count.
 	server  string
 	session model.Session
-	// lastSent is when the session's last successful heartbeat was sent. The next is due after interval.
+	// lastSent is when the session's last successful heartbeat was sent. The next heartbeat is due one interval later.
 	lastSent ClockReading
 	interval time.Duration
 }
@@ -42,12 +42,13 @@ func (n *Node) setKeepAlive(heartbeat *store.Heartbeat) {
 	k.server = n.failover.position.Server
 	k.session = n.id
 	k.lastSent = n.lastHeartbeat
-	// The allowance avoids a heartbeat during a commit of normal length, which holds a lock that the heartbeat would wait for.
+	// A commit holds a lock that the heartbeat would have to wait for.
+	// Add the allowance, so that no heartbeat is sent during a commit of normal length.
 	k.interval = min(n.opts.LeaderLease/4, time.Second) + allowanceFor(n.latency.current)
 }
 
-// KeepAlive sends a heartbeat if the leader has waited long enough for the store.
-// If that renews the lease, it returns the new StoreCallTimeout. It may be called during a Tick.
+// KeepAlive sends a heartbeat if one is due while the leader waits for a call to the store. If the heartbeat
+// renews the lease, KeepAlive returns the new StoreCallTimeout. It may be called concurrently with Tick.
 func (n *Node) KeepAlive(ctx context.Context) (timeout time.Duration, renewed bool) {
 	k := &n.keepAlive
 	sent := n.opts.Clock()

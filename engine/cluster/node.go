@@ -39,7 +39,7 @@ type Membership struct {
 	LeaderLease, NodeTimeout time.Duration
 	// BatchBytes is about how much a node sends at once. The default is 1 MiB.
 	BatchBytes int
-	// Plugins lists the node's plugins. Nil means all.
+	// Plugins lists the node's plugins. A nil list means that the node has all plugins.
 	Plugins func() []string
 	// Renewed is called after each heartbeat with the time until the node may be declared dead.
 	Renewed func(left time.Duration)
@@ -60,7 +60,7 @@ type Options struct {
 	Cancel func(event.RunID, event.Reason)
 	// Committed is called with each batch that this node commits as the leader.
 	Committed func(*core.Batch)
-	// Health says what does not work on this node.
+	// Health returns the faults that this node reports in its heartbeats.
 	Health func() wire.Health
 	// Background runs work outside the loop, and makes the node tick when the work is done.
 	Background func(work func(context.Context))
@@ -74,7 +74,7 @@ type Node struct {
 	clock storeClock
 	// term is nil unless the node leads.
 	term *term
-	// unsent holds what the node has yet to give to the leader, which may be this node.
+	// unsent queues the items that the node has yet to give to the leader, which may be this node.
 	unsent unsent
 	// leasedRuns are the runs in progress that must end before the node can be declared dead.
 	// A value is true once the node has cancelled the run for that reason.
@@ -82,7 +82,7 @@ type Node struct {
 	// claimedAt is when the node started each run that it was offered.
 	claimedAt map[model.Ticket]time.Time
 
-	// These are kept across sessions, so that the node can restore what a failover loses.
+	// The next three fields are kept across sessions, so that the node can recover the commits that a failover loses.
 	failover failover
 	journal  journal
 	attempts attemptLog
@@ -116,8 +116,8 @@ func NewNode(opts Options) *Node {
 	return n
 }
 
-// Tick does what is due: a heartbeat, an election or a step as the leader.
-// After an error the caller waits, and then calls it again.
+// Tick does the work that is due: a heartbeat, an election or a step as the leader.
+// After an error, the caller should wait and then call Tick again.
 func (n *Node) Tick(ctx context.Context) error {
 	if timeout, limited := n.StoreCallTimeout(); limited && timeout <= 0 {
 		n.cancelLeasedRuns()
@@ -213,11 +213,11 @@ func (n *Node) Leading() bool {
 	return n.term != nil && n.term.established && n.sinceHeartbeat() < n.opts.LeaderLease
 }
 
-// LeaderState returns the core. It may be called only after Leading has returned true, and before the next Tick.
+// LeaderState returns the core's state. It may be called only after Leading has returned true, and before the next Tick.
 func (n *Node) LeaderState() *core.State { return n.term.leader.State() }
 
-// Stop makes the node stop accepting runs. After that, it is the leader only while no other
-// node can be, and it starts only listener runs. If halt is true, it does not start those either.
+// Stop makes the node stop accepting runs. The node then leads only if no other node can.
+// While it leads, it starts only listener runs. If halt is true, it starts no runs at all.
 func (n *Node) Stop(halt bool) {
 	n.stopping = true
 	n.halted = n.halted || halt

@@ -11,8 +11,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// resolveOffer looks up the jobs that an offer names, in the revision that it was made under.
-// It returns false if the node does not have them.
+// resolveOffer converts an offer to a Start. It looks up the offer's job and veto listeners in the config
+// revision that the leader used for the offer. It returns false if the node lacks that revision or any of those jobs.
 func (n *Node) resolveOffer(offer *wire.Offer, revision int64) (model.Start, bool) {
 	start := offer.Model()
 	parsed := &n.current
@@ -51,7 +51,8 @@ type addedJob struct {
 	compiled *config.Job
 }
 
-// job returns the config's job, or the added one if spec is set. It returns nil if there is none.
+// job returns the config's job with the given key. If spec is set, the job was added at run time, and is compiled
+// from spec instead. The result is nil if the job is unknown or does not compile.
 func (r *parsedRevision) job(key string, spec *config.JobSpec) *config.Job {
 	if spec == nil {
 		return r.cfg.Job(key)
@@ -67,8 +68,8 @@ func (r *parsedRevision) job(key string, spec *config.JobSpec) *config.Job {
 	return job
 }
 
-// dataOf returns a run's trigger data, and that data merged with the job's. If the config has a
-// value equal to the one that was sent, it returns the config's, because the worker caches by pointer.
+// dataOf returns a run's trigger data, and that data merged with the job's data. If the config has a value
+// equal to the data that the leader sent, dataOf returns the config's value, because the worker caches by pointer.
 func dataOf(job *config.Job, label string, sent *data.Value) (triggerData, merged *data.Value) {
 	for _, t := range job.Triggers {
 		if sent != nil && t.Label() == label && sameData(t.Own, sent) {
@@ -83,7 +84,7 @@ func dataOf(job *config.Job, label string, sent *data.Value) (triggerData, merge
 	return sent, data.Merge(job.Data, sent)
 }
 
-// sameData compares as JSON, which leaves out the positions in the source file.
+// sameData reports whether two values are equal. It compares their JSON, so it ignores their positions in the source file.
 func sameData(a, b *data.Value) bool {
 	first, errFirst := json.Marshal(a)
 	second, errSecond := json.Marshal(b)

@@ -8,13 +8,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// This file decides how a candidate recovers from a database failover. The package's doc has the steps.
+// This file decides how a candidate for leader recovers from a database failover. See "Database failovers" in the package's doc.
 
 // recoveryPlan is what a candidate must do before it leads.
 type recoveryPlan struct {
-	// wait is true if it must not campaign yet.
+	// wait is true if the candidate must not campaign yet.
 	wait bool
-	// lostThrough is as in core.Identity. It is not zero if the term must begin with a restore.
+	// lostThrough is the value for core.Identity.LostThrough. If it is not zero, commits may be lost,
+	// and the new leader must treat the store as restored from a backup.
 	lostThrough int64
 }
 
@@ -22,17 +23,17 @@ type recoveryPlan struct {
 type peerReports struct {
 	// latest is the latest commit that any node knows.
 	latest store.CommitID
-	// forked is true if a node knows a different commit with the number of the store's latest.
+	// forked is true if a node knows a commit that differs from the store's latest commit but has the same number.
 	forked bool
-	// anySilent is true if a node has not reported to the present server.
+	// anySilent is true if a node has not reported to the current database server.
 	anySilent bool
-	// anySilentAlive is true if the session of such a node has not expired, so that its runs may be in progress.
+	// anySilentAlive is true if such a node still has an unexpired session, so its runs may be in progress.
 	anySilentAlive bool
 	// replayable is true if a node's journal has the commit that follows the store's latest.
 	replayable bool
-	// authorReported is true if the node that made latest has reported.
+	// authorReported is true if the node that made the latest known commit has reported.
 	authorReported bool
-	// authorHeldLease is true if that node still held the lease at the failover, which means that no commit followed latest.
+	// authorHeldLease is true if that node still held the lease at the failover. No other node can then have made a later commit.
 	authorHeldLease bool
 }
 
@@ -69,7 +70,7 @@ func (n *Node) summarizeReports() peerReports {
 	return r
 }
 
-// coversNextCommit reports whether the commits from first to last include the one after stored.
+// coversNextCommit reports whether the commit that follows the stored commit has a number in the range [first, last].
 func coversNextCommit(first, last int64, stored store.CommitID) bool {
 	next := stored.Number + 1
 	return first <= next && next <= last
@@ -107,7 +108,7 @@ func (n *Node) planRecovery() recoveryPlan {
 	}
 }
 
-// hasReported reports whether the node's last heartbeat gave the present server all that the node knows.
+// hasReported reports whether the current database server has this node's complete report, as of the last heartbeat.
 func (n *Node) hasReported() bool {
 	known := n.storeKnowledge()
 	stored := n.roster.Peer(n.id)

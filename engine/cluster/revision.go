@@ -15,7 +15,7 @@ import (
 type revisions struct {
 	// file is the node's own config file.
 	file store.ConfigFile
-	// unpublished is the mode in which file is still to be published, or nil.
+	// unpublished is set while the file waits to be published. It is the mode to publish the file in.
 	unpublished *store.PublishMode
 	// upload is the publication in progress, or nil.
 	upload *upload
@@ -24,13 +24,14 @@ type revisions struct {
 	activeRevision int64
 	// publishedRevision is the revision that was active just after the node last published its file.
 	publishedRevision int64
-	// triedRevision is the last that the node has tried to parse.
+	// triedRevision is the last revision that the node has tried to parse.
 	triedRevision int64
-	// current is the revision that the node uses. previous serves the offers that were made before it.
+	// current is the revision that the node uses. previous is the revision before it,
+	// which is kept for offers that were made under that older revision.
 	current, previous parsedRevision
 }
 
-// upload is one call of the store's PublishConfig. number and err may be read once done is true.
+// upload is one call of the store's PublishConfig. Its number and err fields may be read once done is true.
 type upload struct {
 	mode   *store.PublishMode
 	number int64
@@ -38,7 +39,7 @@ type upload struct {
 	done   atomic.Bool
 }
 
-// PublishConfig replaces the node's file, and has it published in the next tick.
+// PublishConfig replaces the node's config file. The next tick publishes the new file.
 func (n *Node) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
 	if n.unpublished != nil {
 		mode = max(mode, *n.unpublished)
@@ -48,8 +49,8 @@ func (n *Node) PublishConfig(file store.ConfigFile, mode store.PublishMode) {
 	n.heartbeatDue = true
 }
 
-// publishFile starts or completes the publication of the node's file. It must follow a heartbeat
-// that has the file's digest. Otherwise a node that starts meanwhile could undo the change.
+// publishFile starts or completes the publication of the node's file. It must be called after a heartbeat
+// has announced the file's digest. Otherwise a node that starts meanwhile could undo the change.
 func (n *Node) publishFile(ctx context.Context) error {
 	if n.unpublished == nil {
 		return nil
@@ -75,7 +76,7 @@ func (n *Node) publishFile(ctx context.Context) error {
 	return nil
 }
 
-// startUpload sends a large file in the background, so that heartbeats and jobs continue.
+// startUpload sends the node's file to the store. A large file is sent in the background, so that heartbeats and jobs continue.
 func (n *Node) startUpload(ctx context.Context) {
 	u := &upload{mode: n.unpublished}
 	n.upload = u
@@ -92,7 +93,7 @@ func (n *Node) startUpload(ctx context.Context) {
 }
 
 // leaderHasOurConfig reports whether a leader has tried the revision that this node last published.
-// Requests wait for that, because they may name a job that only this revision has.
+// Requests are not sent until then, because they may name a job that only this revision has.
 func (n *Node) leaderHasOurConfig() bool {
 	tried := n.triedRevision
 	if n.term == nil {
@@ -115,7 +116,7 @@ func (n *Node) HasRejectedRevision() bool { return n.current.number != n.triedRe
 // Config returns the config that the node uses.
 func (n *Node) Config() *config.Config { return cmp.Or(n.current.cfg, n.opts.Config) }
 
-// SetRevision takes the result of Membership.Prepare.
+// SetRevision gives the node the result of Membership.Prepare. After an error, the node keeps its current config.
 func (n *Node) SetRevision(number int64, cfg *config.Config, err error) {
 	n.triedRevision = number
 	n.activeRevision = max(n.activeRevision, number)
@@ -128,7 +129,7 @@ func (n *Node) SetRevision(number int64, cfg *config.Config, err error) {
 	n.previous = n.current
 	n.current = parsedRevision{number: number, cfg: cfg, added: map[string]addedJob{}}
 	if n.term == nil {
-		// The event is only logged, because the leader gives its own to the listeners.
+		// The event is only logged, because the listeners get a config.loaded event from the leader.
 		n.log(event.ConfigLoaded, fmt.Sprintf("this node has revision %d of the cluster's config", number), nil)
 	}
 }

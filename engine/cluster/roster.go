@@ -20,7 +20,7 @@ type Roster struct {
 	latency time.Duration
 }
 
-// Roster returns nil while the node has no session.
+// Roster returns the cluster as of the node's last heartbeat, or nil while the node has no session.
 func (n *Node) Roster() *Roster { return n.roster }
 
 // Peer returns the session's entry, or nil.
@@ -40,8 +40,8 @@ func (r *Roster) allowance(p *store.Peer) time.Duration {
 	return allowanceFor(max(r.latency, p.Latency))
 }
 
-// notClaiming lists the sessions that cannot be expected to claim an offer. Every
-// other session claims it in its next heartbeat, however slow the database is.
+// notClaiming lists the sessions that are not ready or have no recent heartbeat, and so cannot be expected to claim an
+// offer. Every other session claims its offers in its next heartbeat, however slow the database is.
 func (r *Roster) notClaiming() (sessions []model.Session) {
 	for i := range r.Peers {
 		if p := &r.Peers[i]; !p.Ready || !r.Fresh(p) {
@@ -51,8 +51,8 @@ func (r *Roster) notClaiming() (sessions []model.Session) {
 	return sessions
 }
 
-// usablePlugins lists the plugins whose runs a peer may be given. A plugin that is broken on the
-// peer is listed only if it works on no other node. Its runs then fail and raise job.failing.
+// usablePlugins lists the plugins whose runs a peer may be given. A plugin that is broken on the peer is omitted if
+// another node can run it. Otherwise the plugin is listed, so that its runs fail and raise job.failing.
 func (r *Roster) usablePlugins(p *store.Peer) []string {
 	if len(p.Health.BrokenPlugins) == 0 {
 		return p.Plugins
@@ -62,8 +62,8 @@ func (r *Roster) usablePlugins(p *store.Peer) []string {
 	})
 }
 
-// hasWorkingPlugin reports whether any node can run the plugin. It counts a node that is
-// silent or is still loading a revision, because waiting is better than a certain failure.
+// hasWorkingPlugin reports whether any node can run the plugin. A node counts even if it is silent or is still
+// loading a revision. It is better for a run to wait for that node than to fail on a node where the plugin is broken.
 func (r *Roster) hasWorkingPlugin(name string) bool {
 	return slices.ContainsFunc(r.Peers, func(p store.Peer) bool {
 		rejectsRevision := p.TriedRevision == r.Revision && p.Revision != r.Revision

@@ -12,11 +12,11 @@ import (
 )
 
 // selfFenceAfter is how long after its last heartbeat the node cancels its leased runs.
-// They have the last third of the node timeout to end.
+// That leaves those runs the last third of the node timeout to end, before the node can be declared dead.
 func (n *Node) selfFenceAfter() time.Duration { return n.opts.NodeTimeout * 2 / 3 }
 
 // StoreCallTimeout returns how long a tick may wait for the store before the node must
-// fence itself. There is no limit if the node has no leased run to cancel.
+// cancel its leased runs. There is no limit if the node has no leased run to cancel.
 func (n *Node) StoreCallTimeout() (timeout time.Duration, limited bool) {
 	for _, cancelled := range n.leasedRuns {
 		if !cancelled {
@@ -41,7 +41,8 @@ func (n *Node) cancelLeasedRuns() {
 	}
 }
 
-// startRun starts a run, unless the process has been paused for so long that the leader may have declared the node dead.
+// startRun starts a run on this node. If the last heartbeat is so old that the node may be
+// declared dead, as after a pause of the process, it returns the run to the leader instead.
 func (n *Node) startRun(start *model.Start) {
 	if n.sinceHeartbeat() >= n.selfFenceAfter() {
 		n.returnUnstarted(start.Ticket)
@@ -62,7 +63,7 @@ func (n *Node) returnUnstarted(ticket model.Ticket) {
 	n.Done(model.Result{Ticket: ticket, Status: model.Queued, FinishedAt: n.opts.Clock().Wall})
 }
 
-// Done takes the result of a run.
+// Done queues a run's result for the leader.
 func (n *Node) Done(result model.Result) {
 	if n.leasedRuns[result.Ticket] && result.Status == model.Interrupted {
 		result.Reason = event.ReasonCrash

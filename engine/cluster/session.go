@@ -14,8 +14,9 @@ import (
 
 // maxAcknowledgementDelay is how long after receiving a message the node may acknowledge it.
 // After a failover the store reuses message IDs, so a late acknowledgement could delete an unread
-// message from a new leader. A new leader waits longer than this for a silent node. A node that is
-// late uses one heartbeat to check that the server is the same, and acknowledges in the next.
+// message from a new leader. A prompt acknowledgement is safe, because a new leader waits longer
+// than this delay for a silent node. A node that misses the limit uses one heartbeat to check that
+// the server is the same, and acknowledges in the next heartbeat.
 const maxAcknowledgementDelay = staleAfter / 2
 
 // session is the state that a node loses when it is declared dead.
@@ -23,20 +24,23 @@ type session struct {
 	id model.Session
 	// roster is nil until the node has joined.
 	roster *Roster
-	// joinedAt is by the store's clock.
+	// joinedAt is when the node joined, by the store's clock.
 	joinedAt time.Time
 	// lastHeartbeat is when the last successful heartbeat was sent.
 	lastHeartbeat ClockReading
-	// connectedSince is when the first heartbeat after the last store error or pause succeeded, or nil.
+	// connectedSince is when heartbeats began to succeed again after the last store error or pause of the process.
+	// It is nil until one succeeds.
 	connectedSince *ClockReading
 	// leaderTriedRevision is the leader's NodeInfo.TriedRevision, or zero.
 	leaderTriedRevision int64
 
-	// toLeader is the encoded form of sending. It is sent, with serial, until a heartbeat succeeds.
+	// toLeader is the encoded message with the items in the sending field, and serial is its sequence number.
+	// Each heartbeat carries the message until a heartbeat succeeds.
 	toLeader []byte
 	sending  items
 	serial   int64
-	// received are the IDs of the messages that the node has handled but not acknowledged, as of receivedAt.
+	// received are the IDs of the messages that the node has handled but not acknowledged.
+	// receivedAt is when the node last read its messages.
 	received   []int64
 	receivedAt ClockReading
 	// forwarded are the requests that wait for the leader's response, by number.
@@ -72,7 +76,8 @@ func (n *Node) sendHeartbeat(ctx context.Context) (*store.ClusterView, error) {
 			n.failover.isLeader = false // The heartbeat may have released the lease.
 		}
 		if n.roster == nil {
-			// The failed join may still be applied, even after a Leave. It must not recreate a session that was used.
+			// The store may still apply the failed join, even after this node has left. Use a new
+			// session id, so that the late join cannot recreate a session that the node has used.
 			n.id = n.opts.NewSession()
 		}
 		return nil, fmt.Errorf("heartbeat: %w", err)
@@ -200,8 +205,8 @@ func (n *Node) updateRoster(view *store.ClusterView) {
 	n.checkStarted()
 }
 
-// checkStarted finds out whether the cluster was already scheduling when the node joined. The sessions of
-// crashed nodes stay in the store, so an active node counts only if it sent a heartbeat after the join.
+// checkStarted finds out whether the cluster was already scheduling when the node joined, and sets n.started once it knows.
+// The sessions of crashed nodes stay in the store, so an active peer counts only if it sent a heartbeat after the join.
 func (n *Node) checkStarted() {
 	anyWasActive := false
 	for i := range n.roster.Peers {

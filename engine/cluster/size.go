@@ -8,11 +8,11 @@ import (
 )
 
 const (
-	// defaultBatchBytes takes about 0.1 s on a link of 100 Mbit/s.
+	// defaultBatchBytes is the default of Membership.BatchBytes. Sending that much takes about 0.1 s at 100 Mbit/s.
 	defaultBatchBytes = 1 << 20
 	// batchesPerRead is how many batches a node reads in one heartbeat.
 	batchesPerRead = 3
-	// itemOverhead is about what an item's fields of fixed size take in a message.
+	// itemOverhead is the approximate number of bytes that an item's fixed-size fields take in a message.
 	itemOverhead = 200
 )
 

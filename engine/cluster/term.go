@@ -28,7 +28,7 @@ type term struct {
 	// server is the database server that the term commits to.
 	server     string
 	lastCommit store.CommitID
-	// restores is true if the term begins with a restore.
+	// restores is true if the term begins by recovering from a restored backup or from lost commits.
 	restores bool
 	// established is true once the term's first commit has succeeded.
 	established bool
@@ -41,27 +41,27 @@ type term struct {
 	behind     bool
 	inboxLimit int
 
-	// These are the values that the core was last given.
+	// The fields below are the values that were last given to the core.
 	cfg              *config.Config
 	revision         int64
 	members          []model.Member
 	stopping, halted bool
 
-	// step is nil, except from when a step's inputs are collected until they are committed.
+	// step is set when a step's inputs are collected, and is reset to nil when they are committed.
 	step *stepSources
 }
 
 // stepSources says where the inputs of a step came from.
 type stepSources struct {
-	// own came from this node.
+	// own are the inputs that came from this node.
 	own items
-	// consumed are the inbox entries that had the rest.
+	// consumed are the inbox entries that the other inputs came from.
 	consumed []store.InboxEntryID
 	// reporters are the sessions that have reported runs in those entries.
 	reporters []model.Session
 }
 
-// stepAsLeader makes one step. After an error it repeats that step with the same inputs.
+// stepAsLeader runs one step of the leader. After an error, the next call repeats that step with the same inputs.
 func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error {
 	t := n.term
 	if t.step == nil {
@@ -88,8 +88,9 @@ func (n *Node) stepAsLeader(ctx context.Context, inbox []store.InboxEntry) error
 	return nil
 }
 
-// adjustInboxLimit keeps steps short. An entry can be large or need a round trip to
-// the store. If a step took longer than the lease, every leader would lose its lease on the same entries.
+// adjustInboxLimit sets how many inbox entries the next step reads, so that steps stay short.
+// An entry can be large or need a round trip to the store. If a step outlasted the lease, the
+// next leader would read the same entries, and would lose its lease too.
 func (t *term) adjustInboxLimit(took time.Duration) {
 	switch {
 	case !t.behind:
@@ -144,8 +145,8 @@ func (n *Node) collectInputs(inbox []store.InboxEntry) {
 	})
 }
 
-// readInbox adds entries to the step, until their results would make it rewrite
-// too many bytes of records. The other entries stay in the inbox for the next step.
+// readInbox adds inbox entries to the step. Recording a result rewrites the run's input values, so readInbox
+// stops once those values exceed a size limit. The remaining entries stay in the inbox for the next step.
 func (n *Node) readInbox(inbox []store.InboxEntry) {
 	t := n.term
 	room := batchesPerRead * t.batchBytes
@@ -185,7 +186,8 @@ func (n *Node) members() []model.Member {
 			OldRelease: p.Version == 0,
 		}
 	}
-	// The core does not know the reporters' runs yet. It checks them when a later step omits their sessions.
+	// Keep the sessions that have just reported runs, because the core does not know those runs yet.
+	// If such a session is gone, a later step omits it, and the core then checks its runs.
 	kept := t.step.reporters
 	if t.behind || n.waitsForSilentNodes() {
 		kept = slices.Concat(kept, t.leader.State().Sessions())
@@ -203,7 +205,8 @@ func sameMember(a, b model.Member) bool {
 	return a.Session == b.Session && a.Ready == b.Ready && samePlugins
 }
 
-// noteCommitted is called after a commit, before the leader acts on it.
+// noteCommitted updates the node after a commit, before the leader acts on the batch. It confirms the
+// commit in the journal, answers this node's own audits, and reports refused commands that have no caller.
 func (n *Node) noteCommitted(batch *core.Batch) {
 	t := n.term
 	if batch.NeedsCommit {

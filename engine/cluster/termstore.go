@@ -11,7 +11,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// termStore is the store as a term's leader uses it. It keeps the lease during each call, however long that takes.
+// termStore wraps the store for the leader of one term. It keeps the lease renewed during each call, however long the call takes.
 type termStore struct {
 	store.Cluster
 	node *Node
@@ -27,7 +27,7 @@ func (s *termStore) Lead(ctx context.Context) (store.Epoch, error) {
 	return s.Elect(ctx, s.term.session, s.node.lease())
 }
 
-// Load refuses a store that lacks a commit that the node has already seen.
+// Load reads the store's snapshot. It returns store.ErrFenced if the store lacks a commit that the node has already seen.
 func (s *termStore) Load(ctx context.Context) (model.Snapshot, error) {
 	defer s.node.keepLease()()
 	snapshot, err := s.Cluster.Load(ctx)
@@ -52,7 +52,8 @@ func (s *termStore) commitBatch(ctx context.Context, epoch store.Epoch, batch *c
 		Previous: t.lastCommit.Number,
 		Consumed: wire.Map(t.step.consumed, func(id store.InboxEntryID) int64 { return id.ID }),
 		Messages: messages,
-		// An offer is withdrawn as soon as its node is stale. This limit only removes those of nodes that have left.
+		// The leader takes back an offer as soon as the target node's heartbeat is stale.
+		// This time limit matters only for offers to nodes that have left.
 		OfferFor: n.opts.NodeTimeout,
 	}
 	defer n.keepLease()()

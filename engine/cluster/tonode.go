@@ -12,7 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// maxWholeAnswer limits an answer to a node of wire version 0, which must read it in one heartbeat.
+// maxWholeAnswer limits the size of an answer to a node of wire version 0. Such a node
+// cannot receive an answer in parts, so it must read the whole answer in one heartbeat.
 const maxWholeAnswer = 16 << 20
 
 // messagesFor returns a batch's messages for other nodes. Offers come first, before anything that may cancel them.
@@ -55,7 +56,7 @@ func (t *term) messagesFor(batch *core.Batch) (messages []store.NodeMessage, err
 	return messages, nil
 }
 
-// responsesTo returns the response to a request from another node. A large answer is split into several.
+// responsesTo returns the response to a request from another node. A large answer is split into several responses.
 func (t *term) responsesTo(r *leader.Request, replies []model.Reply) (responses []wire.Response) {
 	if r.Remote.Session == 0 {
 		return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// These limit the bytes that wait for the leader. Results and progress need no
-// limit, because each run holds a pool slot until the leader has its result.
+// These limit the size of the notices and requests that wait to be sent to the leader. Results and progress
+// need no limit: each run occupies a pool slot until the leader has its result, so the pools limit their number.
 const (
 	maxNoticeBytes  = 4 << 20
 	maxRequestBytes = 32 << 20
@@ -24,14 +24,14 @@ type items struct {
 	requests []*leader.Request
 }
 
-// unsent holds a node's items until they are taken, a batch at a time.
+// unsent queues a node's items for the leader. They are removed in batches.
 type unsent struct {
 	items
-	// holdProgress delays progress while the leader has a backlog. A run's newer output
-	// replaces its older output in this list, whereas the inbox would keep both.
+	// holdProgress keeps partial output in this queue while the leader has a backlog. Here a run's
+	// newer output replaces its older output, whereas the leader's inbox would keep both.
 	holdProgress bool
-	// rewriteBytes has the size of each run's inputs, if they are large. They count
-	// towards the size of its result, because the leader writes them again with the outcome.
+	// rewriteBytes has the size of each run's input values, if they are large. That size is added to
+	// the size of the run's result, because the leader writes the values again when it records the outcome.
 	rewriteBytes map[model.Ticket]int
 }
 
@@ -42,7 +42,8 @@ func (u *unsent) hasItems(withRequests bool) bool {
 	return len(u.results)+len(u.notices) > 0 || hasProgress || hasRequests
 }
 
-// take removes a batch. Of each kind, it takes the oldest item and up to limit bytes more.
+// take removes and returns a batch. For each kind of item, the batch has the oldest item
+// and further items up to the given limit in bytes.
 func (u *unsent) take(withRequests bool, limit int) (batch items) {
 	batch.results = u.takeResults(limit)
 	batch.notices = takeFirst(&u.notices, limit, eventSize)
@@ -55,7 +56,8 @@ func (u *unsent) take(withRequests bool, limit int) (batch items) {
 	return batch
 }
 
-// takeResults lets small results pass large ones, so that a job with large results does not delay other jobs.
+// takeResults removes and returns the oldest result, and further results up to the given limit in bytes.
+// It skips results that do not fit, so that a job with large results does not delay other jobs.
 func (u *unsent) takeResults(limit int) []model.Result {
 	taken := u.results[:0]
 	var left []model.Result
@@ -75,7 +77,7 @@ func (u *unsent) takeResults(limit int) []model.Result {
 	return taken
 }
 
-// takeFirst removes the first item of a list, and those after it that fit in limit bytes.
+// takeFirst removes and returns the first item of a list, and the following items up to the given limit in bytes.
 func takeFirst[T any](list *[]T, limit int, size func(*T) int) []T {
 	all := *list
 	for i := 1; i < len(all); i++ {
@@ -92,13 +94,13 @@ func takeFirst[T any](list *[]T, limit int, size func(*T) int) []T {
 func (u *unsent) addResult(result model.Result) {
 	u.results = append(u.results, result)
 	if result.Output != nil {
-		// Older output that was sent in a later batch would replace the result's.
+		// Drop the run's partial output. If it were sent in a later batch, it would overwrite the final output.
 		u.progress = slices.DeleteFunc(u.progress, func(o model.Output) bool { return o.Run == result.Run })
 	}
 }
 
-// putBack returns a batch that this node took as the leader and did not commit. If the commit
-// may have been applied, only the results are sent again, because a repeated result is harmless.
+// putBack requeues a batch that this node took as the leader and did not commit. If the commit
+// may have been applied, only the results are requeued, because only results are safe to repeat.
 func (u *unsent) putBack(batch items, mayBeCommitted bool) {
 	u.results = append(batch.results, u.results...)
 	if mayBeCommitted {
@@ -111,12 +113,12 @@ func (u *unsent) putBack(batch items, mayBeCommitted bool) {
 	u.requests = append(batch.requests, u.requests...)
 }
 
-// AddProgress takes a run's output so far. It replaces the run's older output.
+// AddProgress queues a run's partial output for the leader. It replaces the run's older output.
 func (n *Node) AddProgress(output model.Output) {
 	n.unsent.progress = leader.AppendProgress(n.unsent.progress, output)
 }
 
-// AddNotices takes events for the listeners. It converts their times to the store's clock, once that is known.
+// AddNotices queues events for the listeners. It converts the events' times to the store's clock, once that clock is known.
 func (n *Node) AddNotices(events ...event.Event) {
 	u := &n.unsent
 	if len(events) == 0 || totalSize(u.notices, eventSize) >= maxNoticeBytes {
@@ -132,7 +134,8 @@ func (n *Node) AddNotices(events ...event.Event) {
 	}
 }
 
-// Submit takes requests for the leader. It fails those over the size limit, unless they have WaitsForLeader.
+// Submit queues requests for the leader. Once the queue has reached maxRequestBytes,
+// it fails each further request, unless the request has WaitsForLeader set.
 func (n *Node) Submit(requests []*leader.Request) {
 	if len(requests) == 0 {
 		return

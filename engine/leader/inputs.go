@@ -15,11 +15,11 @@ const maxNotices = 1000
 // pendingInputs holds inputs until a step has committed them.
 type pendingInputs struct {
 	core.Inputs
-	// requests are the submitted requests whose commands are in Commands, in the same order.
+	// requests are the submitted Requests whose commands are in the Commands field, in the same order.
 	requests []*Request
 
-	// stepped holds the inputs that were passed to the last step, and steppedRequests is the number
-	// of requests among them. If that step's commit fails, more inputs can arrive before the next step.
+	// stepped holds the inputs that were passed to the last step, and steppedRequests is the number of
+	// requests among them. They are tracked separately because more inputs can arrive after a failed commit.
 	stepped         core.Inputs
 	steppedRequests int
 }
@@ -47,7 +47,7 @@ func (l *Leader) Add(in *core.Inputs) {
 	p.MoreReports = p.MoreReports || in.MoreReports
 }
 
-// AddNotices adds events for the listeners, and drops those over the limit.
+// AddNotices adds events for the listeners. It drops the events that would exceed maxNotices.
 func (l *Leader) AddNotices(events []event.Event) {
 	l.pending.ExternalEvents = AppendNotices(l.pending.ExternalEvents, events)
 }
@@ -87,7 +87,7 @@ func (p *pendingInputs) addProgress(output model.Output) {
 	p.Progress = append(p.Progress[:stepped], unstepped...)
 }
 
-// beginStep returns all pending inputs, and remembers which they were.
+// beginStep returns all pending inputs, and saves them in p.stepped for dropStepped.
 func (p *pendingInputs) beginStep() core.Inputs {
 	if len(p.stepped.Progress) > 0 {
 		// The last step failed, so a run may have two outputs in the list. Keep only the newer one.
@@ -103,7 +103,7 @@ func (p *pendingInputs) beginStep() core.Inputs {
 	return p.stepped
 }
 
-// dropStepped removes what the step was given, and keeps what has arrived since.
+// dropStepped removes the inputs that were passed to the last step, and keeps the inputs that have arrived since.
 func (p *pendingInputs) dropStepped() {
 	done := &p.stepped
 	p.Elapsed -= done.Elapsed

@@ -8,15 +8,15 @@
 //  2. It lets the core decide. The result is a batch.
 //  3. It commits the batch's changes in one transaction.
 //  4. It publishes the batch's events, and starts and cancels this node's runs.
-//  5. It replies to the requests.
+//  5. It replies to the callers that submitted commands.
 //
 // A step has no visible effect until its commit has succeeded. So a crash can
 // interrupt a run, but cannot lose or repeat a scheduled time.
 //
 // A commit that returns an error may still have been applied. The leader keeps
 // that batch, and the next call to Step first checks whether the store has the
-// commit. If so, the leader continues at item 4 above. If not, it rebuilds the core from the
-// store and gives it the same inputs again.
+// commit. If the store has it, the leader continues at item 4 above. Otherwise the leader
+// rebuilds the core from the store, and gives the core the same inputs again.
 //
 // The package has no goroutines and reads no clock.
 package leader
@@ -92,13 +92,13 @@ func Load(ctx context.Context, db store.Store) (store.Epoch, model.Snapshot, err
 	return epoch, snapshot, nil
 }
 
-// State returns the core as the last step left it. The caller must not step it.
+// State returns the core's state after the last step. The caller must not call its Step method.
 func (l *Leader) State() *core.State { return l.state }
 
 // Unconfirmed returns the batch whose commit may or may not have been applied, or nil.
 func (l *Leader) Unconfirmed() *core.Batch { return l.unconfirmed }
 
-// Step decides, commits, acts and replies.
+// Step gives the pending inputs to the core, commits the resulting batch, acts on the batch, and sends the replies.
 //
 // After an error the inputs are still pending. The caller may add more and call
 // Step again, unless the error is [store.ErrFenced].
@@ -137,8 +137,8 @@ func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batc
 	return batch, nil
 }
 
-// commit writes the batch. The core does not keep a run's large inputs in memory, but the
-// store writes only complete records. So commit first reads those inputs from the store.
+// commit writes the batch to the store. The core does not keep a run's input values in memory if they are
+// large, but the store writes only complete records. So commit first reads those values from the store.
 func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
 	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
 	if err != nil {
@@ -147,8 +147,8 @@ func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
 	return l.opts.Commit(ctx, l.epoch, batch)
 }
 
-// resolveCommit returns the unconfirmed batch if the store has it. Otherwise it
-// resets the core to what the store has, and returns nil.
+// resolveCommit finds out whether the unconfirmed batch was committed, and returns the batch if so.
+// Otherwise it resets the core to the stored state, and returns nil.
 func (l *Leader) resolveCommit(ctx context.Context) (*core.Batch, error) {
 	batch := l.unconfirmed
 	if batch == nil {

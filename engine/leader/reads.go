@@ -10,14 +10,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
-// withdrawalPage bounds the records that one step checks after a forward jump of the clock has been undone.
+// withdrawalPage limits the records that one step checks during a withdrawal. A withdrawal is the
+// search for records dated in the future, which are deleted after the clock has jumped back.
 const withdrawalPage = 250
 
 // moveBatch bounds the records that one step moves to a renamed job, since all other jobs wait for that step.
 const moveBatch = 250
 
-// readRecords reads from the store what the next step needs. Nothing is committed
-// between this and the step, so the records are as the core left them.
+// readRecords reads the stored records that the next step needs. Nothing is committed
+// between this read and the step, so the records are still current when the core gets them.
 func readRecords(ctx context.Context, db store.Store, state *core.State, in *core.Inputs) error {
 	r := reader{store: db, in: in}
 	if err := r.readWithdrawalPage(ctx, state); err != nil {
@@ -43,12 +44,12 @@ func readRecords(ctx context.Context, db store.Store, state *core.State, in *cor
 type reader struct {
 	store store.Store
 	in    *core.Inputs
-	// bytes is the memory of the pages and the found records so far.
+	// bytes is the approximate memory size of the queue pages and the looked-up records that have been read so far.
 	bytes int
 }
 
-// readWithdrawalPage reads the page for [core.State.PendingWithdrawal]. It does not filter
-// by time, since a store could then scan its whole history to fill one page.
+// readWithdrawalPage reads the page of records that [core.State.PendingWithdrawal] asks for. It does not
+// filter by time, because with that filter a store might scan its whole history to fill one page.
 func (r *reader) readWithdrawalPage(ctx context.Context, state *core.State) (err error) {
 	if w, pending := state.PendingWithdrawal(); pending {
 		r.in.WithdrawalPage, err = r.store.Runs(ctx, store.RunFilter{Status: w.Status, Before: w.Before, Limit: withdrawalPage, Paged: true})
@@ -73,7 +74,7 @@ func (r *reader) readPage(ctx context.Context, page *core.Page) (err error) {
 	return nil
 }
 
-// count adds a record to the bytes that were read. Past the limit, it omits the record's inputs.
+// count adds a record's size to r.bytes. Once r.bytes has reached core.StepBytes, it first removes the record's input values.
 func (r *reader) count(record *model.Run) {
 	if r.bytes >= core.StepBytes {
 		record.OmitInputs()
@@ -81,7 +82,7 @@ func (r *reader) count(record *model.Run) {
 	r.bytes += model.RecordOverhead + record.Size()
 }
 
-// addFound adds the result of a look-up to the inputs, unless the store has no such record.
+// addFound appends a looked-up record to r.in.Found. It ignores store.ErrNoRun.
 func (r *reader) addFound(record model.Run, err error) error {
 	if errors.Is(err, store.ErrNoRun) {
 		return nil
@@ -117,7 +118,7 @@ func (r *reader) readNamedRecords(ctx context.Context, state *core.State) error 
 	return r.readKeyed(ctx, keys)
 }
 
-// readKeyed adds the requests that have those keys to the inputs.
+// readKeyed reads the records with the given request keys, and appends them to r.in.Found.
 func (r *reader) readKeyed(ctx context.Context, keys []store.JobKey) error {
 	if len(keys) == 0 {
 		return nil
@@ -177,7 +178,8 @@ func (r *reader) readMove(ctx context.Context, move *core.Move, limit int) (err 
 	return err
 }
 
-// filesToMove leaves out the files that the job has already seen under its new key.
+// filesToMove returns the seen files that are stored under a renamed job's old key.
+// It omits the files that the job has already seen under its new key.
 func (r *reader) filesToMove(ctx context.Context, move *core.Move) ([]model.SeenFile, error) {
 	files, err := r.store.Files(ctx, move.From)
 	if err != nil || len(files) == 0 {

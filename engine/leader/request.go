@@ -7,15 +7,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Request is a query, or else a list of commands that are committed together.
+// Request is a call to the leader: either a query, or a list of commands that are committed together.
+// It is unrelated to the requests in a job's queue.
 type Request struct {
 	Commands []model.Command
 	Query    *model.Query
 
-	// Replies and Answer receive the response, if the caller is on this node. They are closed if none will come.
+	// Replies and Answer receive the response, if the caller is on this node. Fail closes the channel if there will be no response.
 	Replies chan []model.Reply
 	Answer  chan model.Answer
-	// WaitsForLeader keeps the request queued while a cluster has no leader. Otherwise it fails after a few seconds.
+	// WaitsForLeader keeps the request queued while a cluster has no leader. Without it, the request fails after a few seconds.
 	WaitsForLeader bool
 
 	// Remote is set if the caller is on another node.
@@ -30,12 +31,12 @@ type RemoteCaller struct {
 	WireVersion int
 }
 
-// NewCommands returns a request for a caller on this node.
+// NewCommands returns a request with the given commands, for a caller on this node.
 func NewCommands(commands []model.Command) *Request {
 	return &Request{Commands: commands, Replies: make(chan []model.Reply, 1)}
 }
 
-// NewQuery returns a request for a caller on this node.
+// NewQuery returns a request with the given query, for a caller on this node.
 func NewQuery(query model.Query) *Request {
 	return &Request{Query: &query, Answer: make(chan model.Answer, 1)}
 }
@@ -49,7 +50,7 @@ func (r *Request) Fail() {
 	}
 }
 
-// Submit adds a request. A query from this node needs no commit, so it waits for AnswerQueries and not for Step.
+// Submit queues a request for the next Step. A query from this node needs no commit, so it is queued for AnswerQueries instead.
 func (l *Leader) Submit(r *Request) {
 	if r.Answer != nil {
 		l.queries = append(l.queries, r)

@@ -15,9 +15,9 @@ import (
 // Forecast simulates a config over a period of time.
 type Forecast struct {
 	Config *config.Config
-	// The config is first loaded at From. Until is included.
+	// From and Until are the start and end of the period, inclusive. The config is first loaded at the start.
 	From, Until time.Time
-	// Outages are when no engine runs. The start of one interrupts the runs in progress.
+	// Outages are the periods in which no engine runs. The start of an outage interrupts the runs in progress.
 	Outages []schedule.Period
 	// Takes says how long a job's runs last. A run that exceeds its timeout fails.
 	Takes func(*config.Job) time.Duration

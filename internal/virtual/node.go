@@ -23,9 +23,9 @@ const retryAfter = time.Second
 type Node struct {
 	Name  string
 	Store store.Store
-	// Now is the time on the node's wall clock. Setting it steps the clock.
+	// Now is the time on the node's wall clock. Setting it simulates a jump of that clock.
 	Now time.Time
-	// Work says how long a run takes and how it ends.
+	// Work returns the duration and the result of a simulated run.
 	Work func(*model.Start) (time.Duration, model.Result)
 	// Acted is called with each batch once it is committed. It may be nil.
 	Acted func(*core.Batch)
@@ -33,11 +33,11 @@ type Node struct {
 	// leader is nil while the node is stopped.
 	leader  *leader.Leader
 	session model.Session
-	// inputs are those of the next step.
+	// inputs are passed to the leader in the next step.
 	inputs core.Inputs
 	// uptime is the node's monotonic clock.
 	uptime time.Duration
-	// running is sorted so that the first to end is last.
+	// running has the runs in progress, in descending order of end time.
 	running []simulatedRun
 }
 
@@ -46,7 +46,7 @@ type simulatedRun struct {
 	result model.Result
 }
 
-// Start starts an engine with cfg. It makes its first step in RunUntil.
+// Start starts an engine with cfg. The engine does nothing until Step or RunUntil is called.
 func (n *Node) Start(ctx context.Context, cfg *config.Config) error {
 	n.session++
 	return n.StartAs(ctx, cfg, core.Identity{Node: n.Name, Session: n.session})
@@ -89,17 +89,18 @@ func (n *Node) Answer(query model.Query) model.Answer { return n.leader.State().
 // Stop tells the engine to start no more jobs.
 func (n *Node) Stop() { n.inputs.Stop = true }
 
-// Horizon is the time before which the engine would prune history.
+// Horizon returns the time before which the engine would prune history.
 func (n *Node) Horizon() time.Time { return n.leader.State().Horizon() }
 
-// Stall lets time pass while the engine makes no step.
+// Stall advances the clock by d without running the engine.
 func (n *Node) Stall(d time.Duration) {
 	n.Now = n.Now.Add(d)
 	n.uptime += d
 	n.inputs.Elapsed += d
 }
 
-// RunUntil lets time pass, and makes every step up to and including until. It retries a step that fails.
+// RunUntil advances the clock to the given time, and runs every step that is due at or before that time.
+// It retries a step that fails.
 func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	for n.Up() && ctx.Err() == nil {
 		wait, ok := retryAfter, true
@@ -115,7 +116,7 @@ func (n *Node) RunUntil(ctx context.Context, until time.Time) error {
 	return ctx.Err()
 }
 
-// Step makes one step at the current time.
+// Step runs one step of the leader at the current time.
 func (n *Node) Step(ctx context.Context) error {
 	for last := len(n.running) - 1; last >= 0 && n.running[last].endsAt <= n.uptime; last-- {
 		r := &n.running[last]
@@ -150,7 +151,7 @@ func (n *Node) cancelRun(run event.RunID, reason event.Reason) {
 	n.running = append(slices.Delete(n.running, i, i+1), simulatedRun{n.uptime, result})
 }
 
-// untilNextStep returns false if the engine has nothing more to do.
+// untilNextStep returns how long it is until the next step is due. ok is false if the engine has nothing more to do.
 func (n *Node) untilNextStep() (wait time.Duration, ok bool) {
 	if n.leader.HasInputs() {
 		return 0, true

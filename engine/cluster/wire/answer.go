@@ -34,9 +34,9 @@ func DecodeAnswer(body []byte) (a model.Answer, err error) {
 	return a, nil
 }
 
-// copyByName copies between two types of the same shape, and matches struct
-// fields by their Go names. An answer has over a hundred fields and is only
-// displayed, so this replaces its conversions. A test fails if a field has no match.
+// copyByName copies between two types of the same shape, and matches struct fields by their
+// Go names. Answers use it instead of explicit conversion functions, because they have over a
+// hundred fields and are only displayed. A test fails if a field has no match.
 func copyByName(to, from reflect.Value) {
 	switch {
 	case !from.IsValid() || from.IsZero():

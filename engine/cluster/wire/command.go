@@ -8,8 +8,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// verbRunTrigger is sent for a model.DoTrigger that names a trigger. A leader of
-// version 0 would ignore the name and run the job with the wrong data. It refuses this verb.
+// verbRunTrigger is sent for a model.DoTrigger that names a trigger. A leader of version 0 would ignore
+// the name and run the job with the wrong data. Such a leader does not know this verb, so it refuses the command instead.
 const verbRunTrigger model.Verb = "run-named-trigger"
 
 // Command is a change that is asked for at run time.
@@ -74,7 +74,7 @@ func (f File) Model() model.SeenFile {
 	return model.SeenFile{Job: f.Job, Path: f.Path, Stamp: f.Stamp, PresentSince: f.PresentSince}
 }
 
-// Reply is what a Command did.
+// Reply is the result of a Command.
 type Reply struct {
 	Refusal *Refusal      `json:"refusal,omitzero"`
 	Changed bool          `json:"changed,omitzero"`

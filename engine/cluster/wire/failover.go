@@ -19,11 +19,11 @@ type StoreKnowledge struct {
 	// Server and Timeline identify the last database server to which the node has finished reporting.
 	Server   string `json:"server,omitzero"`
 	Timeline string `json:"timeline,omitzero"`
-	// Latest is the latest commit that it has made or seen.
+	// Latest is the latest commit that the node has made or seen.
 	Latest CommitID `json:"latest,omitzero"`
-	// WasLeader is true if it still held the lease when the server changed.
+	// WasLeader is true if the node still held the lease when the server changed.
 	WasLeader bool `json:"led,omitzero"`
-	// JournalFirst and JournalLast are the range of commits that it can replay.
+	// JournalFirst and JournalLast are the range of commits that the node can replay.
 	JournalFirst int64 `json:"journal_first,omitzero"`
 	JournalLast  int64 `json:"journal_last,omitzero"`
 }

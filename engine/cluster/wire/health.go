@@ -6,20 +6,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Health is the part of a NodeInfo that says what does not work.
+// Health is the part of a NodeInfo that reports faults.
 type Health struct {
-	// BrokenPlugins are those that the node has, and cannot start.
+	// BrokenPlugins are the plugins that the node has but cannot start.
 	BrokenPlugins []string `json:"broken_plugins,omitzero"`
 
 	// Only the leader sets the fields below.
 
-	// Blocked is why due runs do not start. OthersRun says that some other jobs still do.
+	// Blocked is why due runs do not start. OthersRun is true if only some jobs are blocked, and other jobs still run.
 	Blocked   string `json:"blocked,omitzero"`
 	OthersRun bool   `json:"others_run,omitzero"`
 	// PruneError is why pruning keeps failing.
 	PruneError string `json:"prune_error,omitzero"`
 	// PausedListeners are the listeners of scheduler.error that a command has paused.
-	// A follower needs them when it cannot reach the store.
+	// A follower that cannot reach the store uses this list to avoid alerting those listeners.
 	PausedListeners []string `json:"paused_listeners,omitzero"`
 }
 

@@ -27,7 +27,7 @@ func (t Ticket) Model() model.Ticket {
 	return model.Ticket{Run: t.Run, Assignment: t.Assignment, Epoch: t.Epoch, StateVersion: t.StateVersion}
 }
 
-// Offer is a run for a node to start. It names the job and its vetoes, which the
+// Offer is a run for a node to start. It names the job and its veto listeners, which the
 // node looks up in its own copy of the config.
 type Offer struct {
 	Ticket
@@ -50,7 +50,7 @@ type Offer struct {
 	Event         *Event            `json:"Event,omitzero"`
 	File          []byte            `json:"File,omitzero"`
 	VetoedStamp   *string           `json:"VetoedStamp,omitzero"`
-	// State is sent as bytes. As JSON, a deeply nested state would make the whole message unreadable.
+	// State is sent as opaque bytes. If it were embedded as JSON, a deeply nested state would make the whole message unreadable.
 	State   []byte        `json:"State,omitzero"`
 	Node    string        `json:"Node,omitzero"`
 	Session model.Session `json:"Session,omitzero"`

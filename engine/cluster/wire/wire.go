@@ -30,21 +30,21 @@ const Version = 1
 type NodeInfo struct {
 	Version int    `json:"version,omitzero"`
 	Node    string `json:"node"`
-	// Plugins are the node's plugins. Nil means all.
+	// Plugins are the node's plugins. Nil means that the node has all plugins.
 	Plugins []string `json:"plugins"`
 	// Digest is the digest of the node's own config file.
 	Digest string `json:"digest"`
-	// Revision is the one that it uses, and TriedRevision is the newest that it has tried to use.
+	// Revision is the config revision that the node uses. TriedRevision is the newest revision that it has tried to use.
 	Revision      int64 `json:"revision"`
 	TriedRevision int64 `json:"considered"`
-	// Ready is true if it accepts runs and can lead.
+	// Ready is true if the node accepts runs and can lead.
 	Ready    bool `json:"ready"`
 	Stopping bool `json:"stopping"`
-	// WasActive is true if it has been a member while the cluster was scheduling.
+	// WasActive is true if the node has been a member while the cluster was scheduling.
 	WasActive bool `json:"veteran"`
-	// Latency is how long its heartbeats currently take to commit.
+	// Latency is how long the node's heartbeats currently take to commit.
 	Latency time.Duration `json:"latency,omitzero"`
-	// Backlogged is true if it leads and has not read all of its inbox.
+	// Backlogged is true if the node leads and has not read its whole inbox.
 	Backlogged bool           `json:"backlogged,omitzero"`
 	Health     Health         `json:"health,omitzero"`
 	Store      StoreKnowledge `json:"store,omitzero"`
@@ -57,13 +57,14 @@ type ToLeader struct {
 	Progress []Output `json:"progress,omitempty"`
 	Notices  []Event  `json:"notices,omitempty"`
 	Calls    []Call   `json:"calls,omitempty"`
-	// Server is the database server that the node last reached. After a failover the leader ignores the Calls.
+	// Server is the database server that the node last reached. If the leader uses a different server,
+	// there has been a failover, and the leader ignores the Calls.
 	Server string `json:"server,omitzero"`
-	// ReportedRuns are sent after a failover.
+	// ReportedRuns are the node's attempts that the store may have lost in a failover.
 	ReportedRuns []ReportedRun `json:"witnessed,omitempty"`
 }
 
-// Call is a request that awaits a Response with its Number. It has either a Query or Commands.
+// Call is a request to the leader, with either a Query or Commands. The leader's Response has the same Number.
 type Call struct {
 	Number   int64     `json:"number"`
 	Commands []Command `json:"commands,omitempty"`
@@ -73,14 +74,16 @@ type Call struct {
 // ToNode is a message from the leader.
 type ToNode struct {
 	Version int `json:"version,omitzero"`
-	// Server is the database server that the message was written to. After a failover the node refuses its offers.
+	// Server is the database server that the message was written to. If the node uses a different server,
+	// there has been a failover, and the node refuses the Offers.
 	Server string `json:"server,omitzero"`
 	// Revision is the config revision that the Offers were made under.
 	Revision  int64      `json:"revision,omitempty"`
 	Offers    []Offer    `json:"offers,omitempty"`
 	Cancels   []Cancel   `json:"cancels,omitempty"`
 	Responses []Response `json:"responses,omitempty"`
-	// Audits are the runs that are recorded as assigned to the node. It sends a result for each that it is not running.
+	// Audits are the runs that are recorded as assigned to the node.
+	// The node sends a result for each of these runs that it is not running.
 	Audits []Ticket `json:"audits,omitempty"`
 }
 
@@ -93,7 +96,7 @@ type Response struct {
 	More   bool   `json:"more,omitzero"`
 }
 
-// Receipt lists the offers of one message. The store gives it to the leader once they are claimed or have expired.
+// Receipt lists the offers of one message. The store gives the receipt to the leader once the offers are claimed or have expired.
 type Receipt []Ticket
 
 // Message is any top-level value that is sent. A top-level Command comes from the SQL function sidereal.schedule.
