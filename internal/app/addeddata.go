@@ -41,7 +41,7 @@ func eachJob(ctx context.Context, scheduler engine.Scheduler, only model.Conditi
 	}
 }
 
-// addedJob is a job that was added at run time, or that has triggers that were.
+// addedJob is a job that was added at run time, or a job from the file that has added triggers.
 type addedJob struct {
 	key string
 	// spec is nil for a job in the file.
@@ -74,7 +74,8 @@ func (a *app) lastAdded() []addedJob {
 	return nil
 }
 
-// refreshAdded asks the engine for the added jobs and stores them in inputs. It reports whether the list has changed.
+// refreshAdded asks the engine for the added jobs and stores them in inputs.added. It reports
+// whether the list has changed. If the query fails, it stores the previous list and the error.
 func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (changed bool) {
 	last := a.lastAdded()
 	added, err := a.listAdded(ctx)
@@ -131,8 +132,9 @@ func (d deployment) findInvalidData(added []addedJob) []invalidData {
 	return invalid
 }
 
-// checkAddedData reports the added jobs and triggers whose data next would reject.
-// It ignores those that active rejects too, so that they do not block every change.
+// checkAddedData reports the added jobs and triggers whose data is invalid in the next deployment.
+// It ignores data that is already invalid in the active deployment, which would otherwise block
+// every change.
 func checkAddedData(added []addedJob, active, next deployment) config.Problems {
 	invalid := next.findInvalidData(added)
 	if len(invalid) == 0 {

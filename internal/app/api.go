@@ -20,7 +20,8 @@ import (
 // apiUpdateInterval is how often token files and certificates are read again, and a busy port is retried.
 const apiUpdateInterval = 500 * time.Millisecond
 
-// apiServer is the HTTP API. Its port and tokens follow the local config and the files that it names.
+// apiServer is the HTTP API. Its port and tokens are updated when the local config, a token file or
+// a certificate changes.
 type apiServer struct {
 	server *server.Server
 
@@ -29,7 +30,7 @@ type apiServer struct {
 	tokenErrors, portErrors errorReporter
 }
 
-// openAPI starts listening. Close a.api.server even after an error.
+// openAPI starts the API on its socket and its port. The caller must close a.api.server even after an error.
 func (a *app) openAPI(ctx context.Context) error {
 	a.api.server = server.New(server.Options{
 		Scheduler: operatorScheduler{a.engine, &a.waitFor}, History: a.history, Node: node{a},
@@ -86,7 +87,7 @@ func (a *app) setTokens(cfg *config.Config) {
 	a.api.tokenErrors.report(a.publish, errors.Join(fullErr, readErr), "an API token is disabled until it is fixed")
 }
 
-// resolveToken returns a token's current value, which is empty if it is not set or has an error.
+// resolveToken returns a token's current value. It returns "" if the token is not set or cannot be resolved.
 func (a *app) resolveToken(cfg *config.Config, key, text string) (string, error) {
 	if text == "" {
 		return "", nil

@@ -27,7 +27,7 @@ type Options struct {
 	StateDir string
 	// Node overrides scheduler.node, so that replicas can share one file.
 	Node string
-	// Standby starts the scheduler on standby, so that no job runs until an operator ends it.
+	// Standby starts the scheduler on standby. No job runs until an operator ends the standby.
 	Standby bool
 	// Events gets the scheduler's events, and must not block.
 	Events event.Sink
@@ -41,7 +41,7 @@ type Options struct {
 type app struct {
 	opts    Options
 	secrets *secret.Keeper
-	// The events sink masks secrets. The output sink does not, so its senders must.
+	// The events sink masks secrets. Code that publishes to the output sink must mask secrets itself.
 	events, output event.Sink
 	feed           server.Feed
 	metrics        *metrics.Metrics
@@ -72,7 +72,8 @@ func newApp(opts Options, state stateDir) *app {
 	a.engine = engine.New(engine.Options{})
 	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
 	a.engine.Events = a.secrets.Sink(multiSink{opts.Events, a.metrics, &a.feed})
-	// Events are also masked before the engine gets them, because it stores those that listeners match.
+	// Secrets are also masked before events reach the engine, because the engine stores each event that
+	// matches a listener.
 	a.events = a.secrets.Sink(a.engine)
 	a.output = multiSink{&a.feed, opts.Output}
 	return a
@@ -126,7 +127,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 	if _, err := a.guard.checkStore(ctx, 0); err != nil {
 		return err
 	}
-	// The config is saved only now, so that a start that the store rejects leaves the folder unchanged.
+	// The last good config is saved only after the store has opened, so that a start that fails on the
+	// store does not replace it.
 	if a.configState().Rejected == nil {
 		a.guard.saveLastGood(file.src)
 	} else {
@@ -137,8 +139,8 @@ func Run(ctx context.Context, opts Options) (err error) {
 	return cmp.Or(a.guard.close(ctx), err)
 }
 
-// nodeName returns the given name, or else scheduler.node, or else the host name.
-// In a cluster the host name gets a random suffix, because two nodes may share a host.
+// nodeName returns the first name that is set: the argument, scheduler.node, or the host name. In a
+// cluster the host name gets a random suffix, because two nodes may share a host.
 func nodeName(given string, cfg *config.Config) (string, error) {
 	if name := cmp.Or(given, cfg.Scheduler.Node); name != "" {
 		return name, nil
@@ -158,7 +160,7 @@ type wakeup chan struct{}
 
 func newWakeup() wakeup { return make(wakeup, 1) }
 
-// notify does not block.
+// notify wakes the goroutine without blocking.
 func (w wakeup) notify() {
 	select {
 	case w <- struct{}{}:

@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// recheckInterval is how often a rejected candidate is validated again. The added
-	// job whose data was invalid for it may have been deleted since.
+	// recheckInterval is how often a rejected candidate (a plugin version that is not active yet) is
+	// validated again. The added job that caused the rejection may have been deleted in the meantime.
 	recheckInterval = time.Minute
-	// queryRetryInterval is used instead while the engine does not answer.
+	// queryRetryInterval replaces recheckInterval while the engine does not answer queries.
 	queryRetryInterval = 2 * time.Second
 )
 
@@ -24,7 +24,7 @@ type validationInputs struct {
 	// candidates are the plugin versions on disk that are not active.
 	candidates []*pluginhost.Plugin
 	added      []addedJob
-	// addedErr is set if the engine did not answer. added is then an older list.
+	// addedErr is set if the engine did not answer. The added field then has the previous list.
 	addedErr error
 }
 
@@ -38,7 +38,8 @@ func (r candidateResults) isAccepted(plugin string) bool {
 	return slices.ContainsFunc(r.accepted, func(p *pluginhost.Plugin) bool { return p.Name == plugin })
 }
 
-// validateCandidates calls replacePlugins after each change, and periodically, until ctx ends.
+// validateCandidates calls replacePlugins periodically, and whenever the config or a plugin file
+// changes, until ctx ends.
 func (a *app) validateCandidates(ctx context.Context) {
 	interval := recheckInterval
 	for {
@@ -115,8 +116,9 @@ func (a *app) checkCandidate(ctx context.Context, cfg *config.Config, candidate 
 	return append(problems, checkAddedData(inputs.added, a.activeDeployment(ctx), next)...)
 }
 
-// checkData validates the data of cfg and of the added jobs against the active version of
-// each plugin that has no accepted candidate. cfg may also use remotePlugins, which other nodes have.
+// checkData validates the data of cfg and of the added jobs against the active plugin versions. It
+// skips each plugin that has an accepted candidate. remotePlugins names the plugins on other nodes,
+// which cfg may also use.
 func (a *app) checkData(ctx context.Context, cfg *config.Config, remotePlugins []string, added []addedJob, candidates candidateResults) config.Problems {
 	problems, _ := checkFileData(ctx, a.plugins, cfg, remotePlugins, candidates) // The host reports broken plugins itself.
 	active := a.activeDeployment(ctx)
@@ -155,7 +157,8 @@ func (a *app) activeDeployment(ctx context.Context) deployment {
 	}}
 }
 
-// rejectCandidates gives the rejections to the plugin host, which reports them in the log and in status.
+// rejectCandidates tells the plugin host which candidates were rejected. The host reports them in
+// the log and in the status.
 func (a *app) rejectCandidates(results candidateResults) {
 	for candidate, problems := range results.rejected {
 		a.plugins.Reject(candidate, fmt.Errorf("it is not compatible with the active config: %w", problems))

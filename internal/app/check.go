@@ -20,7 +20,8 @@ func Check(ctx context.Context, path string) (*config.Config, error) {
 	return cfg, checkWithTemporaryHost(ctx, cfg, err)
 }
 
-// checkWithTemporaryHost returns the problems of a load, and those that the config's plugins find.
+// checkWithTemporaryHost validates cfg's job data with a temporary plugin host. It returns the
+// problems that it finds, together with the problems in loadErr, the error from config.Load.
 func checkWithTemporaryHost(ctx context.Context, cfg *config.Config, loadErr error) error {
 	if cfg == nil {
 		return loadErr
@@ -40,10 +41,11 @@ func checkWithTemporaryHost(ctx context.Context, cfg *config.Config, loadErr err
 }
 
 // checkFileData loads the plugins that cfg uses, and validates its jobs' data against their schemas.
-// It skips the plugins that have an accepted candidate, and remotePlugins, which only other nodes have.
+// It skips each plugin that has an accepted candidate. remotePlugins names the plugins on other
+// nodes. cfg may use them, but their data is checked only if this node has them too.
 //
-// A plugin that exists but does not start is returned in brokenPlugins. It makes its
-// own jobs fail, but it is not a reason to reject the config.
+// A plugin that exists but does not start is returned in brokenPlugins. That plugin's jobs will
+// fail, but the config is not rejected because of it.
 func checkFileData(ctx context.Context, host *pluginhost.Host, cfg *config.Config, remotePlugins []string, candidates candidateResults) (problems, brokenPlugins config.Problems) {
 	type usedPlugin struct {
 		firstJob *config.Job
@@ -78,7 +80,7 @@ func checkFileData(ctx context.Context, host *pluginhost.Host, cfg *config.Confi
 	return problems, brokenPlugins.Merge(nil)
 }
 
-// problemsOf returns the problems in an error from package config, which returns no other kind of error.
+// problemsOf extracts the config.Problems from err, or returns nil. Every error from package config has that type.
 func problemsOf(err error) config.Problems {
 	problems, _ := errors.AsType[config.Problems](err)
 	return problems

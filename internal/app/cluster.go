@@ -28,13 +28,14 @@ type clusterMember struct {
 	// warnedOfZone needs no lock, because only prepareRevision uses it.
 	warnedOfZone bool
 
-	// refreshMu serializes refreshPlugins, which stores the names of this node's plugins in plugins.
+	// refreshMu serializes refreshPlugins, which writes the names of this node's plugins to the plugins field.
 	refreshMu sync.Mutex
 	plugins   atomic.Pointer[[]string]
 }
 
-// identifiesCluster reports whether a config, which may have errors, says which cluster it belongs to.
-// The default name does not count, because it may be the result of a misspelt key.
+// identifiesCluster reports whether a config, which may have errors, says which cluster it belongs
+// to. The default scheduler.name is not enough, because a misspelt key would also result in the
+// default.
 func identifiesCluster(cfg *config.Config) bool {
 	return cfg != nil && cfg.Store.Type == config.StorePostgres && cfg.Store.URL != "" && cfg.Scheduler.Name != "" && cfg.Scheduler.Name != "sidereal"
 }
@@ -57,8 +58,8 @@ func (a *app) openCluster(ctx context.Context, cfg *config.Config, src *config.S
 	return opened, nil
 }
 
-// joinWithInvalidFile makes the node use the cluster's revision. If the cluster has
-// none yet, the node publishes its last good config.
+// joinWithInvalidFile prepares a node whose config file is invalid to use the cluster's revision. If
+// the cluster has no revision yet, the node publishes its last good config.
 func (c *clusterMember) joinWithInvalidFile(ctx context.Context, invalid *config.Source, problems config.Problems) error {
 	revision, err := c.Revision(ctx)
 	if err != nil {
@@ -105,8 +106,9 @@ func (c *clusterMember) run(ctx context.Context, initialCommands []model.Command
 	})
 }
 
-// publishLocalConfig publishes this node's file as a revision. Unchanged content is reloaded
-// only on request, as after SIGHUP, so it is published as if requested were true.
+// publishLocalConfig publishes this node's file as a revision. It forces publication if an API
+// caller asked for the reload. It also does so if the content is unchanged, because unchanged
+// content is reloaded only when a reload is forced, for example by SIGHUP.
 func (c *clusterMember) publishLocalConfig(src *config.Source, requested bool) {
 	file := encodeConfigFile(src)
 	mode := store.OnChange
@@ -117,8 +119,8 @@ func (c *clusterMember) publishLocalConfig(src *config.Source, requested bool) {
 	c.app.engine.PublishConfig(file, mode)
 }
 
-// PublishConfig stores a valid file with the cluster's default time zone. For an
-// invalid file, it only returns the number of the current revision.
+// PublishConfig stores the file as a revision, with the cluster's default time zone. If the file is
+// invalid, it stores nothing and returns the number of the current revision.
 func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
@@ -131,7 +133,7 @@ func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile
 	return c.Cluster.PublishConfig(ctx, encodeConfigFile(src), mode)
 }
 
-// Decide records the duration of each commit in the metrics.
+// Decide commits a decision, and records the commit's duration in the metrics.
 func (c *clusterMember) Decide(ctx context.Context, epoch store.Epoch, d *store.Decision) error {
 	start := time.Now()
 	defer func() { c.app.metrics.ObserveCommit(time.Since(start)) }()
@@ -155,7 +157,7 @@ func (c *clusterMember) prepareRevision(ctx context.Context, revision store.Revi
 		return nil, err
 	}
 	used := pluginsUsedBy(cfg)
-	// The engine answers no query until this returns, so the last list of added jobs is used.
+	// The engine cannot answer queries until prepareRevision returns, so use the cached list of added jobs.
 	inputs := validationInputs{candidates: a.plugins.Candidates(ctx, cfg.PluginDir), added: a.lastAdded()}
 	a.reloads.activationMu.Lock()
 	defer a.reloads.activationMu.Unlock()
@@ -188,7 +190,8 @@ func (c *clusterMember) refreshPlugins() []string {
 	return names
 }
 
-// advertisedPlugins lists the plugins that this node takes runs for. It is empty during scheduler.wait_for.
+// advertisedPlugins lists the plugins that this node accepts runs for. The list is empty while the
+// node waits for the address in scheduler.wait_for.
 func (c *clusterMember) advertisedPlugins() []string {
 	if c.app.waitFor.isWaiting() {
 		return []string{}
@@ -196,8 +199,8 @@ func (c *clusterMember) advertisedPlugins() []string {
 	return *c.plugins.Load()
 }
 
-// pluginsOnOtherNodes lists the plugins that cfg may use even if this node lacks them.
-// Until the node has read the list of nodes, cfg may use any plugin.
+// pluginsOnOtherNodes lists the plugins that the cluster's nodes have. cfg may use them even if this
+// node lacks them. Until the list of nodes has been read, it returns every plugin that cfg uses.
 func (a *app) pluginsOnOtherNodes(cfg *config.Config) (names []string) {
 	if cfg.Store.Type != config.StorePostgres {
 		return nil

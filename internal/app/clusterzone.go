@@ -13,9 +13,9 @@ import (
 // unnamedZone is the Source.Zone of a machine whose zone has no IANA name.
 const unnamedZone = "Local"
 
-// inClusterZone returns the file's source with the default time zone of the current revision,
-// so that schedules do not depend on which node reads the file. If the revision's zone
-// has no name or could not be loaded, the file keeps its own.
+// inClusterZone returns the file's source with the default time zone of the current revision, so
+// that schedules do not depend on which node reads the file. If the revision's zone has no name or
+// could not be loaded, the file's zone is left unchanged.
 func (c *clusterMember) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
 	var src, active config.Source
 	if err := json.Unmarshal(file.Source, &src); err != nil {
@@ -33,7 +33,8 @@ func (c *clusterMember) inClusterZone(ctx context.Context, file store.ConfigFile
 	return &src, nil
 }
 
-// fallbackConfig is the config to use if the node rejects the cluster's revision: its own file, in the cluster's zone.
+// fallbackConfig returns the config to use if the node rejects the cluster's revision. That is the
+// node's own config file, with the cluster's default time zone.
 func (c *clusterMember) fallbackConfig(ctx context.Context) *config.Config {
 	own := c.app.activeConfig()
 	if c.startFile.Source == nil {

@@ -16,7 +16,7 @@ import (
 // configs holds the node's local and active configs. See the package comment.
 type configs struct {
 	local atomic.Pointer[config.Config]
-	// state has the active config, and the rejected file if there is one. It is replaced under mu.
+	// state has the active config and, if the file was rejected, the rejection. Writers hold mu.
 	state atomic.Pointer[server.ConfigState]
 	mu    sync.Mutex
 }
@@ -47,9 +47,9 @@ func (a *app) updateConfigState(update func(*server.ConfigState)) {
 	a.configs.state.Store(&state)
 }
 
-// chooseStartConfig sets and returns the first config. It is the file if that is valid, or
-// else the last good config. If there is neither, the invalid file is used only to connect
-// to its cluster, which then supplies the config.
+// chooseStartConfig sets and returns the config to start with. It uses the file if the file is
+// valid, and otherwise the last good config. If there is no last good config either, it uses the
+// invalid file only to connect to the cluster, which then supplies the config.
 func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.Config, error) {
 	problems := a.validate(ctx, file, nil, candidateResults{})
 	if len(problems) == 0 {
@@ -83,7 +83,8 @@ func (a *app) failStart(err error) error {
 	return err
 }
 
-// rejectFile records and logs a file's problems. partial is the part that could be read, or nil.
+// rejectFile records and logs a file's problems. The partial argument is the part of the config that
+// could be read, or nil.
 func (a *app) rejectFile(partial *config.Config, problems config.Problems, consequence string) {
 	a.updateConfigState(func(state *server.ConfigState) {
 		since := time.Now()
@@ -105,7 +106,7 @@ func (a *app) setLocal(cfg *config.Config) {
 	a.updateConfigState(func(state *server.ConfigState) { state.Rejected = nil })
 }
 
-// setActive sets the active config. The caller passes it to the worker and the engine.
+// setActive sets the active config. The caller must also give cfg to the worker and the engine.
 func (a *app) setActive(cfg *config.Config) {
 	old := a.activeConfig()
 	a.updateConfigState(func(state *server.ConfigState) {

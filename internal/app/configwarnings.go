@@ -10,11 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// maxNamed bounds the number of jobs or variables that one message names.
+// maxNamed is the maximum number of jobs or variables that one message lists.
 const maxNamed = 10
 
-// warnOfUnsetVariables logs the unset variables that cfg uses and old did not.
-// Otherwise a listener that needs one would fail only when there is an alert to send.
+// warnOfUnsetVariables logs the unset environment variables that cfg uses and the previous config
+// did not use. Without this warning, nobody would notice that a listener lacks a variable until it
+// failed to send an alert.
 func (a *app) warnOfUnsetVariables(cfg, old *config.Config) {
 	usedBefore := map[data.Ref]bool{}
 	if old != nil {
@@ -36,8 +37,7 @@ func (a *app) warnOfUnsetVariables(cfg, old *config.Config) {
 	}
 }
 
-// reportJobErrors logs the jobs of cfg that cannot run, so that operators learn
-// of them before their next scheduled time.
+// reportJobErrors logs the jobs of cfg that cannot run, so that operators find out before those jobs are next due.
 func (a *app) reportJobErrors(cfg *config.Config) {
 	problems := cfg.Refusals()
 	if len(problems) == 0 {

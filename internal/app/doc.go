@@ -1,12 +1,12 @@
 // Package app assembles a running scheduler from its parts: the state folder, the
 // store, the plugin host, the worker, the engine and the API. It keeps them up to
-// date as the config and the plugin folder change. It holds no scheduling rule.
+// date as the config and the plugin folder change. It contains no scheduling rules.
 //
 // # Start-up
 //
 // [Run] locks the state folder, chooses a config, opens the store, and then runs
 // the engine with the API and the watchers beside it. If the config file has
-// errors, Run uses the last good config, of which the state folder has a copy.
+// errors, Run uses the last good config, which is saved in the state folder.
 //
 // # Configs
 //
@@ -14,7 +14,7 @@
 //
 //   - The local config is the last valid content of its own file. It supplies the
 //     settings of this process, such as the API's address and tokens.
-//   - The active config is the one whose jobs the node runs.
+//   - The active config defines the jobs that the node runs.
 //
 // On a single node they are the same. In a cluster, a node publishes its local
 // config to the store as a revision. Every node then validates the latest
@@ -27,17 +27,18 @@
 // were added at run time. If there is any problem, the whole file is rejected and
 // nothing changes. Validation holds no lock that a run needs.
 //
-// A config and the plugins must stay compatible, and a deployment may change both,
-// in either order. So a new plugin version stays a candidate until it accepts the
-// data of the active config or of a new one. A new config is activated together
-// with the candidates that accept it. A rejected file is validated again when the
-// plugins change, and a rejected candidate when the config changes.
+// A config and the plugins must stay compatible, and a deployment may change both, in either order.
+// So a new plugin version is not used at once. It stays a candidate until its schema accepts the job
+// data of the active config or of a new config. A new config is activated together with the
+// candidates that accept its data. A rejected file is validated again when the plugins change. A
+// rejected candidate is validated again when the config changes.
 //
 // # The state folder
 //
-// The state folder holds the lock, the SQLite store, the API's socket, the plugins'
-// copies and the last good config. Other programs may delete or replace it while
-// the engine runs. stateGuard restores it, and allows no commit without the lock.
+// The state folder holds the lock, the SQLite store, the API's socket, the plugins' copies and the
+// last good config. Other programs may delete or replace the folder while the engine runs.
+// stateGuard then creates the folder and its files again, and allows no commit until the folder is
+// locked again.
 //
 // # Other commands
 //

@@ -22,14 +22,15 @@ type editCheck struct {
 	scheduler engine.Scheduler
 	history   store.History
 	next      *config.Config
-	// successors maps a job's key in the active config to the same job in next, which may have renamed it.
+	// successors maps a job's key in the active config to the same job in the new config, where it may
+	// have another name.
 	successors map[string]*config.Job
 	problems   config.Problems
 }
 
-// checkEdit returns the reasons why cfg must not replace the active config. If the leader
-// or the store does not answer, the rest of the check is skipped. That is safe, because
-// the core keeps a trigger or request that it cannot run, and reports it as orphaned.
+// checkEdit returns the reasons why cfg must not replace the active config. If the leader or the
+// store does not answer, the rest of the check is skipped. That is safe, because a trigger or queued
+// request that can no longer run is not deleted. The core reports it as orphaned.
 func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems {
 	active := a.activeConfig()
 	c := editCheck{scheduler: a.engine, history: a.history, next: cfg, successors: cfg.Successors(active), problems: cfg.MovedByRename(active)}
@@ -75,7 +76,8 @@ func (b *brokenItems) add(name string, err error) {
 	b.example = fmt.Sprintf("%s (%s)", name, cause)
 }
 
-// report adds one problem for all the items. noun is singular, and qualifier follows it in the message.
+// report adds one problem that covers all the broken items. The message has the form "would break
+// COUNT NOUN QUALIFIER". Pass noun in the singular.
 func (c *editCheck) report(b brokenItems, pos data.Position, noun, qualifier, remedy string) {
 	if b.count == 0 {
 		return
@@ -98,7 +100,8 @@ func (c *editCheck) checkAdded(ctx context.Context) error {
 	return err
 }
 
-// checkRestoredJobs checks the triggers and requests of the removed jobs that the edit brings back.
+// checkRestoredJobs checks the jobs that an earlier edit removed and this edit defines again. Their
+// added triggers and queued requests must be valid for the new definition.
 func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
 	return eachJob(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
 		next := c.successors[view.Key]
@@ -151,7 +154,8 @@ func (c *editCheck) checkTriggers(view *model.JobView, next *config.Job) {
 		"keep the old name beside the new one until they have been replaced (POST /api/v1/triggers) or removed (DELETE /api/v1/triggers)")
 }
 
-// checkRequests finds the job's waiting runs that have an input which next, the job's new definition, no longer declares.
+// checkRequests reports the job's queued and retrying runs that have a value for an input that the
+// job's new definition no longer declares.
 func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []string, next *config.Job) error {
 	if next == nil {
 		return nil
@@ -181,7 +185,7 @@ func (c *editCheck) checkRequests(ctx context.Context, job string, oldInputs []s
 	return nil
 }
 
-// firstInputOf returns the first of names that the run has a value for.
+// firstInputOf returns the first of the given input names for which the run has a value.
 func firstInputOf(run *model.Run, names []string) (name string, found bool) {
 	if run.Detail == nil {
 		return "", false

@@ -21,10 +21,10 @@ func (s multiSink) Publish(events ...event.Event) {
 	}
 }
 
-// errorReporter reports the errors of an operation that is repeated, without repeating the same error.
+// errorReporter reports the errors of a periodic operation. It reports consecutive identical errors only once.
 type errorReporter struct{ last string }
 
-// report publishes err, unless it is nil or has the same text as the previous one.
+// report publishes err, unless err is nil or has the same text as the previous call's error.
 func (r *errorReporter) report(publish func(event.Event), err error, note string) {
 	var text string
 	if err != nil {

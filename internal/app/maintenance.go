@@ -15,8 +15,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
 
-// storeConfig returns the config from which to read the store's settings. It is the file if that is
-// valid, or else the last good config, or else the readable part of the file, which may be nil.
+// storeConfig returns the config from which to read the store's settings. It prefers a valid file,
+// then the last good config, then the readable part of an invalid file. The result may be nil.
 func (d stateDir) storeConfig(configPath string) *config.Config {
 	cfg, src, err := config.Load(configPath)
 	if err == nil {
@@ -68,8 +68,8 @@ func BackUp(ctx context.Context, configPath, stateDir, to string) error {
 	return state.explainNoStore(settings.Backup(ctx, to))
 }
 
-// MarkRestored marks a config's store as restored from a backup, and returns the
-// store's name. It calls onWait if it must wait to see whether nodes are alive.
+// MarkRestored marks a config's store as restored from a backup, and returns the store's name. It
+// calls onWait if it has to wait to find out whether any node is still running.
 func MarkRestored(ctx context.Context, configPath, stateDir string, onWait func(time.Duration)) (string, error) {
 	state, settings, err := findStore(configPath, stateDir)
 	if err != nil {
@@ -89,7 +89,7 @@ func MarkRestored(ctx context.Context, configPath, stateDir string, onWait func(
 	return settings.MarkRestored(ctx, onWait)
 }
 
-// Migrate updates the schema of a config's PostgreSQL database, and returns its versions before and after.
+// Migrate updates the schema of a config's PostgreSQL database, and returns the old and new schema versions.
 func Migrate(ctx context.Context, configPath string) (from, to int, err error) {
 	cfg, err := loadPostgresConfig(configPath, "other stores are migrated automatically")
 	if err != nil {
@@ -119,7 +119,7 @@ func CopyStore(ctx context.Context, configPath, stateDir string, progress func(t
 	return state.backend(cfg, secret.New()).CopyToPostgres(ctx, progress)
 }
 
-// loadPostgresConfig loads a config, and fails with the remedy if its store is not PostgreSQL.
+// loadPostgresConfig loads a config. If the store is not PostgreSQL, it returns an error that includes remedy.
 func loadPostgresConfig(path, remedy string) (*config.Config, error) {
 	cfg, _, err := config.Load(path)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// probeInterval is how often a loaded plugin that failed to start is tried again.
+// probeInterval is how often to try starting a loaded plugin again after it has failed to start.
 const probeInterval = 2 * time.Second
 
 // pluginHealth tracks the loaded plugins that can no longer start, for example because a library was deleted.
@@ -19,7 +19,7 @@ type pluginHealth struct {
 	changed wakeup
 
 	mu sync.Mutex
-	// crashed has the plugins that have crashed since the last probe.
+	// crashed has the plugins that have crashed since the last probe. A probe checks that a plugin can start.
 	crashed map[string]bool
 	// failedProbe has the versions that failed their last probe, by name.
 	failedProbe map[string]*pluginhost.Plugin
@@ -36,7 +36,8 @@ func (h *pluginHealth) recordCrash(name string) {
 	h.changed.notify()
 }
 
-// takeNamesToProbe returns the plugins that have crashed since the last call, or failed their last probe.
+// takeNamesToProbe returns the plugins that have crashed since the last call, and the plugins that
+// failed their last probe. It clears h.crashed.
 func (h *pluginHealth) takeNamesToProbe() map[string]bool {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -15,7 +15,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// newPluginHost returns a host that publishes what happens to its plugins as events.
+// newPluginHost returns a host that publishes an event when a plugin is loaded, is rejected or crashes.
 func (a *app) newPluginHost(file loadedFile) (*pluginhost.Host, error) {
 	return pluginhost.New(pluginhost.Options{
 		CopyDir:  a.state.pluginCopies(),
@@ -61,7 +61,7 @@ func (a *app) onPluginFilesChanged() {
 	a.retryRejectedConfig()
 }
 
-// rejectedPlugins lists the files in the plugin folder that are not in use.
+// rejectedPlugins lists the files in the plugin folder that failed to load or were rejected.
 func (a *app) rejectedPlugins() []client.RejectedPlugin {
 	var list []client.RejectedPlugin
 	for _, r := range a.plugins.Rejections(a.activeConfig().PluginDir) {

@@ -14,18 +14,19 @@ import (
 )
 
 const (
-	// waitLogInterval is how often a wait for the database is logged.
+	// waitLogInterval is how often to log that the scheduler is still waiting for the database.
 	waitLogInterval = 30 * time.Second
 	// outageAlertDelay is how long to wait for the database before alerting the listeners.
 	// It avoids an alert when the database and the scheduler start at the same time.
 	outageAlertDelay = 5 * time.Second
-	// outageAlertGrace is how long a running listener may delay the start or the exit.
+	// outageAlertGrace is how long a listener that is still sending the alert may delay the scheduler's start or exit.
 	outageAlertGrace = 5 * time.Second
 )
 
 var errStoppedDuringStart = errors.New("stopped before the store was open")
 
-// openPostgres waits until the database is available. After a stop signal it returns errStoppedDuringStart.
+// openPostgres opens the PostgreSQL store, and waits for the database if it is unavailable. After a
+// stop signal it returns errStoppedDuringStart.
 func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.Store, error) {
 	a.engine.Mask = a.secrets.Mask
 	began := time.Now()
@@ -67,8 +68,9 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.S
 	return nil, errStoppedDuringStart
 }
 
-// alertOutageAtStart tells the listeners that the database is down. It runs them on a
-// temporary worker, because the app's own worker needs a store.
+// alertOutageAtStart tells the listeners that the database is down. It runs them on a temporary
+// worker, because the app's own worker needs a store. The returned function waits for the listeners
+// and closes that worker.
 func (a *app) alertOutageAtStart(ctx context.Context, cfg *config.Config, cause error) (finish func()) {
 	temporary := worker.New(worker.Options{
 		Plugins: a.plugins, Secrets: a.secrets, Events: a.output, Warn: a.publish, Scheduler: noStore{}, Outputs: noStore{},

@@ -7,9 +7,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// reload applies a file together with the plugin candidates that accept it, and
-// returns those candidates. If the file has problems, it rejects the file instead.
-// requested is true if a caller of the API is waiting for the result.
+// reload applies a config file, together with the new plugin versions (candidates) that accept its
+// data. It returns the result for each candidate. If the file has problems, reload rejects the file
+// instead. The requested argument is true if a caller of the API is waiting for the result.
 func (a *app) reload(ctx context.Context, file loadedFile, requested bool) candidateResults {
 	pluginDir := cmp.Or(file.cfg, a.activeConfig()).PluginDir
 	restartScripts := a.reloads.restartScripts.Swap(false)
@@ -34,13 +34,13 @@ func (a *app) reload(ctx context.Context, file loadedFile, requested bool) candi
 		a.reloads.retryFile.notify() // The file may be valid with the new plugins.
 	}
 	if restartScripts {
-		_ = a.replacePlugins(ctx) // The reply lists a failure as a rejected plugin.
+		_ = a.replacePlugins(ctx) // After a failure, the reload's result lists the plugin as rejected.
 	}
 	a.reloads.checkCandidates.notify()
 	return candidateResults{}
 }
 
-// applyIfValid applies a file, or else returns its problems.
+// applyIfValid validates a config file and applies it. If the file has problems, it only returns them.
 func (a *app) applyIfValid(ctx context.Context, file loadedFile, inputs validationInputs, requested bool) (candidateResults, config.Problems) {
 	// A node of a cluster takes the lock later, in prepareRevision.
 	if a.cluster == nil {
@@ -55,7 +55,7 @@ func (a *app) applyIfValid(ctx context.Context, file loadedFile, inputs validati
 	a.withheld.rejectedAtStart.Store(nil)
 	a.setLocal(cfg)
 	a.updateAPI(ctx)
-	// Save it before activating it, so that any config that has been active survives a crash.
+	// Save the config before activating it, so that the active config is never lost in a crash.
 	a.guard.saveLastGood(file.src)
 	a.rejectCandidates(results)
 	if a.cluster != nil {
@@ -64,7 +64,7 @@ func (a *app) applyIfValid(ctx context.Context, file loadedFile, inputs validati
 		a.setActive(cfg)
 		a.worker.SetConfig(cfg, results.accepted...)
 		a.engine.Apply(cfg)
-		// This follows Apply, so that the core knows a watch trigger before it gets that trigger's files.
+		// This must come after Apply, so that the core knows a watch trigger before it gets that trigger's files.
 		a.watchTriggers.setConfig(cfg)
 	}
 	a.waitFor.setConfig(cfg)

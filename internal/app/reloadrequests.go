@@ -15,8 +15,9 @@ import (
 
 // reloadState coordinates the goroutines that reload the config and replace plugins.
 type reloadState struct {
-	// activationMu is held from the validation of a config or a candidate until its activation.
-	// In a cluster its holder must not query the engine, which may be waiting for it.
+	// activationMu is held from the validation of a config or a new plugin version until its activation.
+	// In a cluster, do not query the engine while holding activationMu. The engine may be waiting for
+	// the same lock in prepareRevision, which would be a deadlock.
 	activationMu sync.Mutex
 	// added is the latest list of the jobs and triggers that were added at run time.
 	added atomic.Pointer[[]addedJob]
@@ -25,7 +26,8 @@ type reloadState struct {
 	// pluginsChanged is set if the plugins have changed since the file's validation began.
 	pluginsChanged atomic.Bool
 
-	// sighup, retryFile and requests each force a reload. retryFile is for a rejected file that may be valid now.
+	// sighup, retryFile and requests each force a reload, even if the file is unchanged. retryFile is
+	// notified when a rejected file may have become valid.
 	sighup, retryFile wakeup
 	requests          chan reloadRequest
 
@@ -33,7 +35,7 @@ type reloadState struct {
 	checkCandidates, pluginDirChanged wakeup
 }
 
-// reloadRequest receives the result of a reload that a caller waits for. It is buffered.
+// reloadRequest is a buffered channel on which a caller waits for the result of a reload.
 type reloadRequest chan server.ConfigState
 
 func newReloadState() reloadState {
@@ -66,7 +68,7 @@ func (a *app) requestReload(ctx context.Context) (state server.ConfigState, err 
 	return state, nil
 }
 
-// watchConfig reloads the config on each change and on each request, until ctx ends.
+// watchConfig reloads the config when the file changes or a reload is forced, until ctx ends.
 func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	force := make(chan struct{})
 	accepted := make(chan []reloadRequest)
@@ -90,9 +92,9 @@ func (a *app) watchConfig(ctx context.Context, initial *config.Source) {
 	})
 }
 
-// forwardRequests sends on force whenever a reload is wanted. It sends a request on
-// accepted only after the watcher has received from force, so that a caller never
-// gets the result of a read that was made before its request.
+// forwardRequests passes forced reloads to the config watcher through the force channel. It sends a
+// reloadRequest on the accepted channel only after the watcher has received from the force channel.
+// So a caller's result always comes from a read of the file that began after the caller asked.
 func (r *reloadState) forwardRequests(ctx context.Context, force chan<- struct{}, accepted chan<- []reloadRequest) {
 	var unforwarded, forwarded []reloadRequest
 	var pendingForce chan<- struct{} // Nil while no reload is wanted.
@@ -119,7 +121,8 @@ func (r *reloadState) forwardRequests(ctx context.Context, force chan<- struct{}
 	}
 }
 
-// retryRejectedConfig validates a rejected file, or a cluster's rejected revision, again.
+// retryRejectedConfig requests another validation of the config file, or of the cluster's revision,
+// if it was rejected.
 func (a *app) retryRejectedConfig() {
 	if a.cluster != nil {
 		a.engine.RetryRevision()

@@ -19,7 +19,7 @@ import (
 const traceFlushTimeout = 2 * time.Second
 
 // serve runs the engine, the API and the watchers until the engine stops.
-// initial is the content of the config file at the start.
+// The initial argument is the content that the config file had at startup.
 func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Source) error {
 	cfg := a.activeConfig()
 	a.history = opened
@@ -41,7 +41,7 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	initialCommands := a.beginStandby()
 	err := a.openAPI(ctx)
 	defer a.api.server.Close()
-	defer cancel() // The state guard must stop first, or it would report the socket that Close removes.
+	defer cancel() // Close removes the socket. The state guard must stop first, or it would report the socket as deleted.
 	if err != nil {
 		return err
 	}
@@ -59,8 +59,8 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	jobCount := len(cfg.Jobs) // The goroutine must not keep cfg in memory.
 	tasks.Go(func() { a.freeStartupMemory(untilShutdown, jobCount) })
 	if a.cluster != nil {
-		// The database keeps nodes from repeating each other's runs. So if this node
-		// loses its state folder, its runs may still finish.
+		// The database keeps nodes from repeating each other's runs. So if this node loses its state folder,
+		// it can shut down normally and let its runs finish.
 		tasks.Go(func() { a.guard.watch(untilStopped, func() { a.stop(false) }) })
 		return a.cluster.run(ctx, initialCommands)
 	}
@@ -71,7 +71,7 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	return a.engine.Run(engineCtx, guardedStore{timedStore{opened, a.metrics}, a.guard}, a.worker, cfg)
 }
 
-// startWorker returns a function to call after the last run has ended.
+// startWorker sets up tracing and creates the worker. Call the returned function after the last run has ended.
 func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.Config) (stop func()) {
 	trace, flush, err := tracing.Setup(ctx)
 	if err != nil {
@@ -90,15 +90,17 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 	}
 }
 
-// freeStartupMemory releases the memory that was needed to load a large config.
-// An idle engine would otherwise keep it for minutes. Reloads skip this, because it
-// occupies a CPU for a while, and the next reload could occupy a second one.
+// freeStartupMemory returns to the operating system the memory that was needed to load a large
+// config. An idle engine would otherwise keep that memory for minutes. This is not done after a
+// reload: it occupies one CPU for a while, and another reload during that time would occupy a second
+// CPU.
 func (a *app) freeStartupMemory(ctx context.Context, jobCount int) {
 	const minJobs = 1000 // Fewer jobs leave only a few MiB.
 	if jobCount < minJobs {
 		return
 	}
-	// Wait for two steps of the engine. The first applies the config, and the second frees the first step's changes.
+	// Wait for two iterations of the engine's loop. The first applies the config. The second releases
+	// the list of changes that the first produced.
 	for range 2 {
 		if _, err := a.engine.Do(ctx); err != nil {
 			return

@@ -8,19 +8,21 @@ import (
 
 type shutdownState struct {
 	once sync.Once
-	// begin stops the watchers and closes begun.
+	// begun is closed when a shutdown begins. Calling begin closes it, which stops the watchers.
 	begun <-chan struct{}
 	begin context.CancelFunc
 }
 
-// handleSignals runs until ctx ends. The first stop signal begins a shutdown. The second cancels the runs.
+// handleSignals handles signals until ctx ends. The first stop signal begins a shutdown. The second
+// cancels the runs in progress.
 func (a *app) handleSignals(ctx context.Context) {
 	for a.waitForStopSignal(ctx) {
 		a.stop(a.isStopping())
 	}
 }
 
-// waitForStopSignal returns false if ctx ends first. Meanwhile it requests a reload for each SIGHUP.
+// waitForStopSignal waits for a signal other than SIGHUP. It returns false if ctx ends first. While
+// it waits, it requests a reload for each SIGHUP.
 func (a *app) waitForStopSignal(ctx context.Context) bool {
 	for {
 		select {
@@ -35,7 +37,8 @@ func (a *app) waitForStopSignal(ctx context.Context) bool {
 	}
 }
 
-// stop begins a shutdown, if none has begun. If now is true, it also cancels the runs in progress.
+// stop begins a shutdown, unless one is in progress. If the now argument is true, it also cancels
+// the runs in progress.
 func (a *app) stop(now bool) {
 	a.shutdown.once.Do(func() {
 		a.shutdown.begin()

@@ -14,11 +14,11 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/waitfor"
 )
 
-// waitForRetryInterval is how often a scheduler.wait_for that cannot be resolved is tried again.
+// waitForRetryInterval is how often to retry if the address in scheduler.wait_for cannot be used.
 const waitForRetryInterval = time.Second
 
-// waitForState is the state of the wait for scheduler.wait_for. The wait ends permanently
-// when the application answers, or when an operator turns standby on or off.
+// waitForState tracks the wait for the application whose address is in scheduler.wait_for. The wait
+// ends permanently when the application answers, or when an operator turns standby on or off.
 type waitForState struct {
 	mu sync.Mutex
 	// cfg has the address to wait for. It is nil when there is no wait.
@@ -27,8 +27,9 @@ type waitForState struct {
 	cancelAttempt context.CancelFunc
 }
 
-// beginStandby returns the commands that the engine must apply before it starts any run.
-// In a cluster, wait_for holds back only this node, because each node has its own application.
+// beginStandby sets up the standby that Options.Standby or scheduler.wait_for asks for. It returns
+// the commands that the engine must apply before it starts any run. In a cluster, wait_for delays
+// only this node's runs, because each node has its own application.
 func (a *app) beginStandby() []model.Command {
 	cfg := a.localConfig()
 	mustWait := cfg.Scheduler.WaitFor != ""
@@ -75,7 +76,8 @@ func (a *app) waitForApplication(ctx context.Context) {
 	}
 }
 
-// waitForAddress returns a note that says why the wait has ended.
+// waitForAddress waits until the address in scheduler.wait_for answers. It returns a note for the
+// log that says why the wait has ended.
 func (a *app) waitForAddress(ctx context.Context, cfg *config.Config) (note string, err error) {
 	if cfg.Scheduler.WaitFor == "" {
 		return "scheduler.wait_for was removed from the config, so the standby ends", nil
@@ -93,7 +95,8 @@ func (s *waitForState) isWaiting() bool {
 	return s.cfg != nil
 }
 
-// beginAttempt returns the config to use, or nil if the wait has ended.
+// beginAttempt saves the cancel function of a new attempt to reach the application. It returns the
+// config with the address, or nil if the wait has ended.
 func (s *waitForState) beginAttempt(cancel context.CancelFunc) *config.Config {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -110,8 +113,8 @@ func (s *waitForState) setConfig(cfg *config.Config) {
 	}
 }
 
-// end ends a wait that is in progress, and calls onEnd while it still holds the lock,
-// so that an operator's command cannot reach the engine before a command from onEnd.
+// end ends the wait and calls onEnd, if a wait is in progress. It calls onEnd with the lock held, so
+// that a command from onEnd reaches the engine before any later standby command from an operator.
 func (s *waitForState) end(onEnd func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,7 +131,8 @@ func (s *waitForState) replaceLocked(cfg *config.Config) {
 	}
 }
 
-// operatorScheduler is the scheduler that the API uses. A command that turns standby on or off also ends the wait.
+// operatorScheduler is the scheduler that the API uses. A command that turns standby on or off also
+// ends the wait for scheduler.wait_for.
 type operatorScheduler struct {
 	engine.Scheduler
 	waitFor *waitForState

@@ -15,7 +15,8 @@ import (
 // stateDir is the absolute path of the state folder.
 type stateDir string
 
-// StateDir returns the absolute path of given or, if that is empty, of the default state folder beside the config.
+// StateDir returns the absolute path of the state folder. If no folder is given, it uses the default
+// folder beside the config.
 func StateDir(configPath, given string) (string, error) {
 	dir, err := findStateDir(configPath, given)
 	return string(dir), err
@@ -44,8 +45,8 @@ func pathExists(path string) bool {
 	return err == nil
 }
 
-// lock creates the folder if necessary, and keeps other engines out of it.
-// remedy is the advice to give if another engine has the lock.
+// lock creates the folder if necessary, and locks it against other engines. If another engine has
+// the lock, the error includes remedy.
 func (d stateDir) lock(remedy string) (*statelock.Lock, error) {
 	lock, err := statelock.Acquire(string(d))
 	if isHeldByAnother(err) {
@@ -63,8 +64,8 @@ func isHeldByAnother(err error) bool {
 	return held
 }
 
-// createLinkTarget creates the folder that d leads to, if d is a symbolic link. It must not
-// be used at the start, when a missing target may be a volume that is not mounted yet.
+// createLinkTarget creates the folder that d points to, if d is a symbolic link. Do not call it at
+// startup, because a missing target may then be a volume that is not mounted yet.
 func (d stateDir) createLinkTarget() {
 	target, err := os.Readlink(string(d))
 	if err != nil {
@@ -76,7 +77,7 @@ func (d stateDir) createLinkTarget() {
 	_ = os.Mkdir(target, 0o700) // If the folder is still missing, locking it reports that.
 }
 
-// gitignore names each file, because the folder may hold other files too.
+// gitignore lists Sidereal's files one by one, because the folder may also contain files that Git should track.
 const gitignore = `# Written by Sidereal. These files belong to the engine that runs here.
 /.gitignore
 /last-good-config.json*
@@ -86,7 +87,8 @@ const gitignore = `# Written by Sidereal. These files belong to the engine that 
 /sidereal.sock
 `
 
-// writeGitignore writes the file if it is missing or empty. The engine can run without it, so errors are ignored.
+// writeGitignore writes .gitignore if it is missing or empty. The engine can run without it, so
+// errors are ignored.
 func (d stateDir) writeGitignore() {
 	path := d.file(".gitignore")
 	if info, err := os.Lstat(path); err != nil || info.Size() == 0 {
@@ -94,7 +96,8 @@ func (d stateDir) writeGitignore() {
 	}
 }
 
-// writeLastGood saves a config, with its references unresolved, for a later start that finds an invalid file.
+// writeLastGood saves src as the last good config, with its references unresolved. A later start
+// uses it if the config file is invalid.
 func (d stateDir) writeLastGood(src *config.Source) error {
 	file, err := os.OpenFile(d.lastGood()+".new", os.O_CREATE|os.O_WRONLY|os.O_TRUNC, 0o600)
 	if err != nil {
@@ -106,7 +109,8 @@ func (d stateDir) writeLastGood(src *config.Source) error {
 	return os.Rename(file.Name(), d.lastGood())
 }
 
-// loadLastGood returns the last good config if it came from the same path as current. Otherwise both results are nil.
+// loadLastGood returns the last good config and its source. Both are nil if there is no usable saved
+// config, or if it came from a different path than the current source.
 func (d stateDir) loadLastGood(current *config.Source) (*config.Config, *config.Source) {
 	var src config.Source
 	content, err := os.ReadFile(d.lastGood())

@@ -20,8 +20,9 @@ type stateFile struct {
 	restore func() error
 }
 
-// repairFiles restores the files other than the lock and the store. The plugin
-// host restores a plugin's copy when it next starts the plugin.
+// repairFiles recreates the state folder's deleted or replaced files, other than the lock and the
+// store. It does not recreate a plugin's copy. The plugin host does that when it next starts the
+// plugin.
 func (g *stateGuard) repairFiles(ctx context.Context) error {
 	g.filesMu.Lock()
 	defer g.filesMu.Unlock()
@@ -66,7 +67,7 @@ func (g *stateGuard) changedFiles(ctx context.Context) (changed []stateFile) {
 	return changed
 }
 
-// openSocket makes the API listen on its socket. Once watch has started, the caller must hold filesMu.
+// openSocket makes the API listen on its socket. Once stateGuard.watch is running, the caller must hold filesMu.
 func (g *stateGuard) openSocket(ctx context.Context) error {
 	if err := g.server.ListenSocket(ctx, string(g.dir)); err != nil {
 		return err
@@ -93,7 +94,8 @@ func (g *stateGuard) writeLastGood() error {
 	return err
 }
 
-// protectLastGood lets the guard restore the existing last good config, after a start with an invalid file.
+// protectLastGood reads the saved last good config into memory, so that the guard can write it again
+// if it is deleted. It is called after a start with an invalid config file.
 func (g *stateGuard) protectLastGood(invalid *config.Source) {
 	_, g.lastGood = g.dir.loadLastGood(invalid)
 	g.lastGoodInfo, _ = os.Stat(g.dir.lastGood())

@@ -22,8 +22,8 @@ import (
 
 const (
 	stateCheckInterval = 250 * time.Millisecond
-	// repairDelay gives the command that is changing the folder time to finish.
-	// If a file were restored sooner, rm -r would fail.
+	// repairDelay is how long to wait before a repair, so that the command that is changing the folder
+	// can finish. For example, rm -r would fail if a file reappeared while it was running.
 	repairDelay = 100 * time.Millisecond
 	// missingParentDelay is how long to wait before creating a missing parent folder. A
 	// deployment may be about to put a folder or a link there, and would fail if the path existed.
@@ -47,7 +47,7 @@ type stateGuard struct {
 	// fatalErr is why the engine must stop, or nil.
 	fatalErr error
 
-	// filesMu guards the other files. A commit does not wait for it.
+	// filesMu guards the fields below, and the files other than the lock and the store. A commit does not take it.
 	filesMu      sync.Mutex
 	server       *server.Server
 	socketInfo   os.FileInfo
@@ -73,8 +73,9 @@ func (g *stateGuard) watch(ctx context.Context, stopEngine func()) {
 	}
 }
 
-// close makes sure that the store is at its path before it is closed. If that is impossible, it saves
-// a copy elsewhere. It returns the error that stopped the engine, or the error of the last repair.
+// close repairs the store one last time before the store is closed. If the repair fails, it saves a
+// copy of the store under another path. It returns the error that stopped the engine, or the error
+// of that repair.
 func (g *stateGuard) close(ctx context.Context) error {
 	ctx = context.WithoutCancel(ctx)
 	if g.database == nil {
@@ -100,7 +101,7 @@ func (g *stateGuard) close(ctx context.Context) error {
 	return errors.Join(err, saveErr)
 }
 
-// checkStore repairs the lock and the store if necessary. fatal means that no later repair can succeed.
+// checkStore repairs the lock and the store if necessary. The fatal result is true if no later repair can succeed.
 func (g *stateGuard) checkStore(ctx context.Context, parentDelay time.Duration) (fatal bool, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -112,7 +113,8 @@ func (g *stateGuard) checkStore(ctx context.Context, parentDelay time.Duration) 
 	return g.fatalErr != nil, err
 }
 
-// repairStoreLocked locks the folder that is now at the state path, and writes the store to it.
+// repairStoreLocked locks the folder that is now at the state folder's path, and writes the store
+// into that folder.
 func (g *stateGuard) repairStoreLocked(ctx context.Context, parentDelay time.Duration) error {
 	if g.fatalErr != nil {
 		return g.fatalErr
@@ -174,8 +176,9 @@ func (g *stateGuard) failLocked(err error) error {
 	return err
 }
 
-// guardedStore commits only while this engine has the lock on the folder at the state path.
-// If a call finds that the store's files have changed, it repairs them and repeats the call.
+// guardedStore wraps a store so that it commits only while this engine holds the state folder's
+// lock. If a method finds that the store's files were deleted or replaced, it repairs them and tries
+// again.
 type guardedStore struct {
 	store.Store
 	guard *stateGuard

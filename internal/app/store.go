@@ -50,8 +50,8 @@ func (a *app) reportNewPostgresStore(name string) {
 	a.reportNewStore("for "+name, "this is the first start with this scheduler.name in this database", warning)
 }
 
-// reportNewStore logs that an empty store was created. It is a warning only if the state folder shows
-// an earlier start, whose records the new store lacks.
+// reportNewStore logs that an empty store was created. If the state folder shows that the scheduler
+// has run before, it logs a warning, because the new store lacks the earlier records.
 func (a *app) reportNewStore(where, firstStartNote, warning string) {
 	if a.hasStartedBefore {
 		a.publish(event.Event{Kind: event.SchedulerWarning, Note: "created a new store " + where + "; " + warning})

@@ -8,8 +8,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/watch"
 )
 
-// watchTriggers scans for the files of watch triggers while this node is the leader. Each period
-// as leader gets a new watcher, because another leader may have handled files in between.
+// watchTriggers scans for the files of watch triggers while this node is the leader. It creates a
+// new watcher whenever the node becomes the leader, because another leader may have handled files in
+// the meantime.
 type watchTriggers struct {
 	opts         watch.Options
 	becameLeader wakeup

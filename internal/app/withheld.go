@@ -12,15 +12,17 @@ import (
 
 // withheldVariables tracks the environment variables that jobs and plugins do not inherit.
 type withheldVariables struct {
-	// rejectedAtStart is the file that was rejected at the start, until a reload succeeds.
-	// Its variables are withheld too, because the environment was set up for it.
+	// rejectedAtStart is the config that was rejected at startup. A successful reload clears it. Its
+	// secret variables are withheld too, because the environment was set up for that config and probably
+	// contains them.
 	rejectedAtStart atomic.Pointer[config.Config]
 
 	mu     sync.Mutex
 	logged []string
 }
 
-// updateWithheld withholds the variables of both the local and the active config, and logs each new one.
+// updateWithheld tells the plugin host to withhold the secret variables of the local config, the
+// active config and rejectedAtStart. It logs each variable that was not withheld before.
 func (a *app) updateWithheld() {
 	a.withheld.mu.Lock()
 	defer a.withheld.mu.Unlock()
@@ -36,8 +38,9 @@ func (a *app) updateWithheld() {
 	a.withheld.logged = names
 }
 
-// withheldAtStart lists the variables to withhold from the plugins that validate the first file.
-// If the file has errors, its api section may be unreadable, so the last good config counts too.
+// withheldAtStart lists the variables to withhold from the plugins that are started to validate the
+// config at startup. If the file has errors, its api section may be unreadable, so the list also
+// includes the variables of the last good config.
 func (a *app) withheldAtStart(file loadedFile) []string {
 	if file.err == nil {
 		return config.WithheldNames(file.cfg)

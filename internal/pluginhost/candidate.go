@@ -10,12 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/fswatch"
 )
 
-// retireDelay is how long a replaced version keeps its idle process, for runs that were
-// dispatched just before the replacement. If the plugin is a script, a new process would load
-// the new version's modules.
+// retireDelay is how long a replaced version keeps its idle process, for runs that were dispatched
+// just before the replacement. Without the delay, such a run would start a new process. For a
+// script, that process would load the new version's modules.
 const retireDelay = 2 * time.Second
 
-// Rejection is a file in the plugin folder that is not in use.
+// Rejection describes a file in the plugin folder that failed to load or was rejected.
 type Rejection struct {
 	Name  string
 	Since time.Time
@@ -24,8 +24,8 @@ type Rejection struct {
 	OlderActive bool
 }
 
-// Candidates returns the versions in dir that differ from the active ones.
-// It first loads each replaced file that Watch has not loaded yet.
+// Candidates returns the plugin versions in dir that differ from the active versions. It first loads
+// each replaced file that Watch has not loaded yet.
 func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 	files := dropInFiles(dir)
 	hasNewFile := false
@@ -42,10 +42,10 @@ func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 	var loads []*load
 	for name, file := range files {
 		if now, err := fswatch.Stat(file.Path); err != nil || now != file {
-			continue // It is still being written. Watch reports it later.
+			continue // The file is still being written. Watch reports it later.
 		}
 		l := h.ensureLoad(context.WithoutCancel(ctx), name, file)
-		// Do not wait for a retry, because a file that hangs would delay every caller.
+		// Do not wait for a load that is retrying a failed file. A plugin that hangs at startup would delay every caller.
 		if l.previousErr == nil || isClosed(l.done) {
 			loads = append(loads, l)
 		}
@@ -63,8 +63,9 @@ func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 	return candidates
 }
 
-// Reload loads each file in dir that has changed, has failed to load, or is a script.
-// A script's other files may have changed, so a script always gives a new candidate.
+// Reload loads each file in dir that has changed, has failed to load, or is a script. A script is
+// loaded as a new candidate even if its file is unchanged, because the modules that it imports may
+// have changed.
 func (h *Host) Reload(ctx context.Context, dir string) {
 	var loads []*load
 	for name, file := range dropInFiles(dir) {
@@ -103,7 +104,7 @@ func (h *Host) Activate(candidates ...*Plugin) {
 	}
 }
 
-// Reject records why a candidate is not activated. It stays a candidate.
+// Reject records why a candidate is not activated. The version stays a candidate, and can be activated later.
 func (h *Host) Reject(candidate *Plugin, cause error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -146,8 +147,9 @@ func (h *Host) isCandidateLocked(l *load) bool {
 	return l.plugin != nil && l.plugin != h.active[l.name].original
 }
 
-// activateLocked makes p the active version. It uses a clone of p if p's process
-// is being stopped, or was started with other environment variables.
+// activateLocked makes p the active version. It activates a clone of p if p's process cannot be
+// reused: either p was activated or dropped before, or p withholds a different list of environment
+// variables.
 func (h *Host) activateLocked(p *Plugin) {
 	if old := h.active[p.Name]; old != nil {
 		time.AfterFunc(retireDelay, old.retire)
@@ -164,6 +166,6 @@ func (h *Host) activateLocked(p *Plugin) {
 func (p *Plugin) dropCandidateLocked() {
 	if !p.activatedOrDropped {
 		p.activatedOrDropped = true
-		go p.retire() // It locks p.mu, which must not be locked while Host.mu is held.
+		go p.retire() // retire takes p.mu, which must not be taken while Host.mu is held.
 	}
 }

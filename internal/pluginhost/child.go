@@ -18,7 +18,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// program is what to execute for a plugin.
+// program is a plugin's executable, arguments and extra environment.
 type program struct {
 	path      string
 	args, env []string
@@ -35,7 +35,7 @@ func (p program) digest() uint64 {
 	return p.copy.digest
 }
 
-// child is a plugin's operating-system process. It leads a new session, so that signals
+// child is a plugin's operating-system process. It is the leader of a new session, so that signals
 // to the engine's process group do not reach it, and so that its descendants can be found.
 type child struct {
 	program  program
@@ -44,7 +44,8 @@ type child struct {
 	stdout   *handshakeFilter
 	stderr   *tailWriter
 
-	// start sets these, and cleanUp releases them.
+	// The start method sets these fields, and cleanUp releases them. lifeline is the write end of a pipe
+	// that the plugin reads. Closing it tells the plugin to exit.
 	lifeline    *os.File
 	pipes       []*proc.Pipe
 	deathSignal *proc.DeathSignal
@@ -74,7 +75,7 @@ func newChild(p *Plugin) *child {
 	}
 }
 
-// restoreFiles creates the Host's folder and the program's copy again, if another program has removed them.
+// restoreFiles recreates Options.CopyDir and the drop-in's private copy, if another program has removed them.
 func (c *child) restoreFiles() error {
 	if err := os.MkdirAll(c.copyDir, 0o700); err != nil {
 		return fmt.Errorf("create a folder for its socket: %w", err)
@@ -88,7 +89,8 @@ func (c *child) restoreFiles() error {
 	return nil
 }
 
-// start starts the process, with go-plugin's variables. Call cleanUp even if it fails.
+// start starts the process, and adds go-plugin's handshake variables to its environment. Call
+// cleanUp even if start fails.
 func (c *child) start(handshakeEnv []string) error {
 	lifeline, err := c.openPipes()
 	if err != nil {
@@ -136,7 +138,8 @@ func (c *child) inheritedEnv() []string {
 	})
 }
 
-// openPipes returns the child's end of the lifeline.
+// openPipes creates the output pipes, the death signal and the lifeline. It returns the child's end
+// of the lifeline.
 func (c *child) openPipes() (lifeline *os.File, err error) {
 	for _, w := range []io.Writer{c.stdout, c.stderr} {
 		pipe, err := proc.NewPipe(w)
@@ -153,8 +156,9 @@ func (c *child) openPipes() (lifeline *os.File, err error) {
 	return lifeline, err
 }
 
-// execute retries after ETXTBSY. A process that was forked while the copy was being
-// written has the copy open for writing until it calls exec.
+// execute starts the program, and retries after ETXTBSY. That error occurs if another process was
+// forked while the private copy was being written. The forked process keeps the copy open for
+// writing until it calls exec.
 func (c *child) execute(env []string, lifeline *os.File) (*exec.Cmd, error) {
 	for pause := time.Millisecond; ; pause *= 2 {
 		cmd := &exec.Cmd{
@@ -186,14 +190,16 @@ func explainExecError(err error) error {
 	return transientError{err}
 }
 
-// isValidGroup reports whether it is safe to signal a process group that the plugin has
-// reported. To kill(2), 0 would mean our own group and 1 would mean every process.
+// isValidGroup reports whether it is safe to signal a process group that the plugin has reported.
+// Signalling group 0 would reach the host's own group, and signalling group 1 would reach every
+// process.
 func (c *child) isValidGroup(group proc.Group) bool {
 	return group > 1 && int(group) != syscall.Getpgrp() && int(group) != c.pid
 }
 
-// relyOnLifeline lets the process clean up by itself if the host dies. Instead of
-// SIGKILL it then gets SIGCONT, in case it has been stopped.
+// relyOnLifeline arranges for the process to get SIGCONT instead of SIGKILL if the host dies. The
+// process can then see the lifeline close and clean up by itself. SIGCONT resumes it if it is
+// suspended.
 func (c *child) relyOnLifeline() { c.deathSignal.SetSignal(syscall.SIGCONT) }
 
 // writeLifeline writes a short line to the lifeline. It drops the line if the pipe is full.
@@ -206,7 +212,7 @@ func (c *child) writeLifeline(line string) {
 // closeLifeline asks the process to exit.
 func (c *child) closeLifeline() { c.lifeline.Close() }
 
-// kill kills the process's group, now or as soon as it has started.
+// kill kills the child's process group. If the child has not started yet, it is killed as soon as it starts.
 func (c *child) kill() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -237,7 +243,8 @@ func (c *child) cleanUp() {
 	})
 }
 
-// waitForHandshake returns the line that says where the process listens.
+// waitForHandshake waits for the handshake line, which has the address of the plugin's socket, and
+// returns that line.
 func (c *child) waitForHandshake(ctx context.Context) (string, error) {
 	select {
 	case <-c.stdout.done:

@@ -20,8 +20,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// With fixed flow-control windows, gRPC sends no pings to estimate the bandwidth.
-// A run that prints faster than the host reads has up to streamWindow bytes buffered.
+// The flow-control windows have fixed sizes, so that gRPC sends no pings to estimate the bandwidth.
+// If a run prints faster than the host reads, up to streamWindow bytes are buffered.
 const (
 	streamWindow = 64 << 10
 	connWindow   = 16 << 20
@@ -40,7 +40,7 @@ type connection struct {
 	idleStreams []*stream
 }
 
-// stream carries one run at a time.
+// stream is a gRPC Work stream. It serves one run at a time.
 type stream struct {
 	proto.Plugin_WorkClient
 	close  context.CancelFunc
@@ -115,7 +115,7 @@ func (c *connection) describe(ctx context.Context) (*proto.Description, error) {
 	return nil, fmt.Errorf("its Describe call failed (%s); %s", status.Convert(err).Message(), notAPluginHint)
 }
 
-// isResponsive reports whether a health check returns within timeout, even with an error.
+// isResponsive reports whether a health check returns within the timeout. An error reply counts as a response.
 func (c *connection) isResponsive(ctx context.Context, timeout time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -157,7 +157,8 @@ func (c *connection) putStream(s *stream) {
 	c.idleStreams = append(c.idleStreams, s)
 }
 
-// close must be called after the child has died, or go-plugin's Kill could hang.
+// close closes the socket and the go-plugin client. Call it only after the child has died, or
+// go-plugin's Kill could hang.
 func (c *connection) close() {
 	c.socket.drainAndClose()
 	close(c.runner.closed)

@@ -24,9 +24,9 @@ var digestSeed = maphash.MakeSeed()
 // another program deletes or replaces it.
 type privateCopy struct {
 	path string
-	// source is the drop-in, which may since have been changed or deleted.
+	// source identifies the original file in the plugin folder, which may since have been changed or deleted.
 	source fswatch.Stamp
-	// digest identifies the content within this process.
+	// digest is a hash of the content. Its seed is random, so digests can be compared only within this process.
 	digest uint64
 
 	mu   sync.Mutex
@@ -101,14 +101,14 @@ func (c *privateCopy) open() error {
 	return nil
 }
 
-// restore writes the copy again if it has changed.
+// restore writes the copy again if it was deleted or changed.
 func (c *privateCopy) restore() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if fswatch.IsUnchanged(c.path, c.info) || c.restoreFrom(c.file) == nil {
 		return nil
 	}
-	// If the copy was overwritten in place, only the drop-in can still have the content.
+	// If the copy was overwritten in place, the open file has the wrong content too. Try the original file.
 	source, err := os.Open(c.source.Path)
 	if err != nil {
 		return err

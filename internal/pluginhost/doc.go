@@ -9,7 +9,7 @@
 //
 // To load a plugin is to copy its file, start it, and ask it for its version and
 // schema. The result is a [Plugin], which stands for one version. A [Host] has
-// at most one active version for each name, and gives new runs to it.
+// at most one active version for each name, and sends new runs to that version.
 //
 // The first version of a plugin becomes active as soon as it is loaded. A later
 // version is a candidate. The caller gets it from [Host.Candidates], validates
@@ -19,29 +19,29 @@
 //
 // # Processes
 //
-// A Plugin has one current process, which serves all of its new runs, each on
-// its own gRPC stream. The process is started on demand. After a crash, the next
-// one starts after a backoff. These types make up a process:
+// A Plugin has one current process, which serves all of its new runs, each on its own gRPC stream.
+// The process is started on demand. After a crash, a new process starts after a backoff. Three types
+// represent a plugin process:
 //
-//   - process supervises it: start, health checks, and stop.
+//   - process is the supervisor. It handles start, health checks and stop.
 //   - child is the operating system's process, with its pipes.
 //   - connection is the gRPC connection, which go-plugin sets up.
 //
 // # Runs
 //
-// [Plugin.Run] sends a Start message and handles the plugin's messages until the
-// result arrives. It sends a run to another process only if no byte of it can
-// have reached the first one, so no run is started twice.
+// [Plugin.Run] sends a Start message and handles the plugin's messages until the result arrives. It
+// sends the Start again only if it is certain that no part of the first Start reached a process, so
+// no run is started twice.
 //
 // # Cleanup
 //
 // No process may outlive its run or the engine, even after kill -9:
 //
-//   - The lifeline is a pipe that the plugin reads. It exits when the pipe closes.
+//   - The lifeline is a pipe that the plugin reads. The plugin exits when the pipe closes.
 //   - A plugin reports each process group that a run starts. The host kills the
 //     groups that remain when the run ends.
 //   - On Linux, the kernel signals those groups if the host dies. See package proc.
-//   - In a cluster, a lease ends runs on a node that is frozen or has lost the
+//   - In a cluster, a lease ends runs on a node that is frozen or cannot reach the
 //     store. See [Host.Lease].
 //
 // docs/protocol.md describes the protocol from the plugin's side.

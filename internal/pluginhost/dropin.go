@@ -15,8 +15,8 @@ import (
 
 const dropInPrefix = "sidereal-plugin-"
 
-// CheckName returns an error unless name can be a plugin's name. This excludes
-// paths, and temporary files such as NAME.tmp and NAME~.
+// CheckName returns an error if name is not a valid plugin name. Paths are not valid, nor are the
+// names of temporary files such as NAME.tmp and NAME~.
 func CheckName(name string) error {
 	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	if name == "" || strings.Trim(name, allowed) != "" {
@@ -59,7 +59,7 @@ func findDropIn(dir, name string) (fswatch.Stamp, error) {
 	return file, err
 }
 
-// statFile returns a stamp with an absolute path, which is set even if the file is missing.
+// statFile returns the file's stamp. The stamp's Path is absolute, and is set even if the file is missing.
 func statFile(path string) (fswatch.Stamp, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -28,8 +28,10 @@ func (r *run) trackGroup(group proc.Group) {
 	r.groups[group] = deathSignal
 }
 
-// trackUnreportedGroups finds a command whose plugin died after starting it and before reporting it.
-// It does nothing if the plugin has reported a group, because it would also find that command's daemons.
+// trackUnreportedGroups finds and tracks the run's process groups by a marker in their environment.
+// It covers a plugin that died after it started a command but before it reported the command's
+// group. If the plugin has reported any group, the search is skipped, because it would also find
+// daemons that the command left running on purpose.
 func (r *run) trackUnreportedGroups() {
 	if r.groups != nil {
 		return
@@ -49,8 +51,8 @@ func (r *run) releaseGroup(group proc.Group) {
 	delete(r.groups, group)
 }
 
-// setUnkillable records whether the run is waiting for processes that SIGKILL has not ended.
-// processes has their names, or is empty if there are none.
+// setUnkillable records whether the run is waiting for processes that SIGKILL has not ended. The
+// argument lists their names, and is empty if there are no such processes.
 func (r *run) setUnkillable(processes string) {
 	r.mu.Lock()
 	changed := r.unkillable != (processes != "")

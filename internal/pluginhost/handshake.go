@@ -71,8 +71,8 @@ func (h *handshakeFilter) handleLine(line []byte) {
 	close(h.done)
 }
 
-// checkHandshake returns the line to give to go-plugin. It has no further fields,
-// because go-plugin panics on a certificate that it did not ask for.
+// checkHandshake validates the handshake's fields, and returns the line to give to go-plugin. The
+// line omits the optional fields, because go-plugin panics on a certificate that it did not ask for.
 func checkHandshake(version, network, address, protocol string) (string, error) {
 	switch {
 	case version != strconv.Itoa(proto.Version):

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// closeTimeout bounds Close, even if a callback or a process is stuck.
+// closeTimeout is the longest that Close waits, even if a callback or a process is stuck.
 const closeTimeout = 10 * time.Second
 
 var errClosed = errors.New("the scheduler is stopping")
@@ -21,8 +21,8 @@ var errClosed = errors.New("the scheduler is stopping")
 // Options configure a Host. Only CopyDir is required. The callbacks may be called
 // from several goroutines at once, and should return quickly.
 type Options struct {
-	// CopyDir is a private folder for the copies that drop-ins run from. New creates
-	// it, and removes what an earlier Host left in it.
+	// CopyDir is a private folder for the copies that drop-ins run from. New creates the folder, and
+	// removes any files that an earlier Host left there.
 	CopyDir string
 	// Builtins are the plugins that this program serves when it is started with
 	// the arguments "serve-plugin NAME".
@@ -33,8 +33,8 @@ type Options struct {
 
 	// OnLoaded is called when a version becomes active.
 	OnLoaded func(p *Plugin)
-	// OnRejected is called by Watch when a file is rejected, once for each content.
-	// The active version, if there is one, stays active.
+	// OnRejected is called by Watch when a file is rejected. It is not called again until the file's
+	// content changes. The plugin's active version, if there is one, stays active.
 	OnRejected func(name string, err error)
 	// OnCrashed is called when a loaded plugin's process dies, hangs or fails to start.
 	OnCrashed func(name string, err error)
@@ -43,12 +43,14 @@ type Options struct {
 
 	// StartTimeout is how long a process has to start and describe itself. Default 5 s.
 	StartTimeout time.Duration
-	// CancelGrace is how long a cancelled run has to end, unless its Start says otherwise. Default 4 s.
+	// CancelGrace is how long a cancelled run may take to end, unless its Start message sets another
+	// limit. Default 4 s.
 	CancelGrace time.Duration
-	// HealthTimeout is how long a process with runs may leave health checks unanswered. Default 10 s.
+	// HealthTimeout is how long a process with runs in progress may fail to answer health checks before
+	// it is killed. Default 10 s.
 	HealthTimeout time.Duration
-	// IdleTimeout is how long a process that was started only to be described
-	// waits for a first run. Default 30 s.
+	// IdleTimeout is how long to keep a process that was started only to read its schema and has had no
+	// run. Default 30 s.
 	IdleTimeout time.Duration
 	// RejectDelay is how long a bad file must stay unchanged before OnRejected is
 	// called, because the file may be half written. Default 2 s.
@@ -88,10 +90,10 @@ type Host struct {
 	tasks  sync.WaitGroup
 	lease  lease
 
-	// mu is needed to start a run, so nothing slow may happen while it is held.
+	// Starting a run takes mu, so do nothing slow while holding it.
 	mu     sync.RWMutex
 	active map[string]*Plugin
-	// loads has the latest load of each name.
+	// loads has the latest load attempt for each plugin name.
 	loads    map[string]*load
 	withheld []string
 }
@@ -131,9 +133,9 @@ func (h *Host) Active() map[string]*Plugin {
 	return maps.Clone(h.active)
 }
 
-// Describe returns the active version of a plugin. If there is none, it loads the
-// plugin from dir. Concurrent calls share one load. A file that has failed to
-// load gives the same error at once, until the file changes.
+// Describe returns the active version of a plugin. If there is none, it loads the plugin from dir.
+// Concurrent calls share one load. If a file has failed to load, Describe returns the same error
+// without a new attempt until the file changes.
 func (h *Host) Describe(ctx context.Context, dir, name string) (*Plugin, error) {
 	if p := h.activeVersion(name); p != nil {
 		return p, nil
@@ -164,7 +166,7 @@ func (h *Host) Close() {
 	removeLeftovers(h.opts.CopyDir)
 }
 
-// activeVersion returns nil for a plugin that has not been loaded.
+// activeVersion returns a plugin's active version, or nil if the plugin has not been loaded.
 func (h *Host) activeVersion(name string) *Plugin {
 	h.mu.RLock()
 	defer h.mu.RUnlock()

@@ -10,13 +10,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// ErrLeaseExpired is the error of a leased run that was ended, or never sent,
-// because the lease had expired.
+// ErrLeaseExpired means that a run with RunOptions.Leased was stopped, or was never sent, because
+// the lease had expired.
 var ErrLeaseExpired = errors.New("the node's lease expired")
 
-// Lease allows leased runs to continue for d from now, in every plugin. Unless the
-// lease is renewed, the plugins cancel those runs within the last third of d. They
-// then kill the runs, and their own process if necessary, before d has passed.
+// Lease grants or renews the lease for the duration d. It applies to the runs with
+// RunOptions.Leased, in every plugin. Unless the lease is renewed, the plugins cancel those runs
+// within the last third of d. Before d has passed, each plugin kills its remaining leased runs, and
+// its own process if necessary.
 //
 // Lease never shortens a lease, and never waits for a plugin. A plugin that does
 // not use the SDK may ignore leases.
@@ -28,11 +29,11 @@ func (h *Host) Lease(d time.Duration) {
 	})
 }
 
-// lease holds the current deadlines, and sends each renewal to the processes that want it.
+// lease stores the current deadlines, and sends each renewal to the subscribed processes.
 type lease struct {
 	mu        sync.Mutex
 	deadlines *proto.Lease
-	// lastExpiredAt is the CancelAt of the last deadlines that were renewed too late.
+	// lastExpiredAt is when the lease last expired: the latest CancelAt that passed before a renewal arrived.
 	lastExpiredAt int64
 	subscribers   map[*child]bool
 }
@@ -52,7 +53,8 @@ func (l *lease) renew(deadlines *proto.Lease) {
 	l.deadlines = deadlines
 }
 
-// subscribe sends later renewals to a process, if it supports leases. Each Start has the current deadlines.
+// subscribe sends future renewals to a process, if the process supports leases. The current
+// deadlines are not sent, because each leased run's Start message includes them.
 func (l *lease) subscribe(pr *process) (unsubscribe func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -69,7 +71,7 @@ func (l *lease) subscribe(pr *process) (unsubscribe func()) {
 	}
 }
 
-// current returns nil if the lease has expired, or was never granted.
+// current returns the current deadlines, or nil if the lease has expired or was never granted.
 func (l *lease) current() *proto.Lease {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -79,7 +81,8 @@ func (l *lease) current() *proto.Lease {
 	return l.deadlines
 }
 
-// hasExpiredSince reports whether the lease has expired at any time since deadlines were current. It is false for nil.
+// hasExpiredSince reports whether the lease has expired since the given deadlines were issued, even
+// if it was renewed afterwards. It returns false if deadlines is nil.
 func (l *lease) hasExpiredSince(deadlines *proto.Lease) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -9,16 +9,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/proc"
 )
 
-// A Host creates three kinds of entry in Options.CopyDir. Temporary files and sockets
-// that are elsewhere get a symbolic link there, so that the next Host can find
-// and remove them after a kill -9.
+// These are the name prefixes of the three kinds of entry that a Host creates in Options.CopyDir.
+// For temporary files and sockets in other folders, the entry is a symbolic link, so that the next
+// Host can find and remove them after a kill -9.
 const (
 	copyPrefix   = "plugin-copy"
 	tempPrefix   = "plugin-temp-"
 	socketPrefix = "plugin-dir" // go-plugin chooses this name.
 )
 
-// removeLeftovers removes only what a Host creates, in case the folder has other files too.
+// removeLeftovers removes the entries in copyDir that a Host created. It keeps any other files.
 func removeLeftovers(copyDir string) {
 	entries, _ := os.ReadDir(copyDir)
 	for _, entry := range entries {
@@ -29,8 +29,8 @@ func removeLeftovers(copyDir string) {
 	}
 }
 
-// removeLeftover removes an entry, and its target if it is a link that a Host created.
-// It ignores errors, because the next Host tries again.
+// removeLeftover removes an entry of Options.CopyDir. If the entry is a link that a Host created, it
+// also removes the link's target. It ignores errors, because the next Host tries again.
 func removeLeftover(path string) {
 	if target, err := os.Readlink(path); err == nil {
 		switch filepath.Base(path) {
@@ -43,14 +43,14 @@ func removeLeftover(path string) {
 	_ = os.RemoveAll(path)
 }
 
-// linkTemp links to a process's temporary paths from copyDir, and returns the link.
+// linkTemp creates a link in copyDir to a process's temporary path prefix, and returns the link's path.
 func linkTemp(temp proc.TempPrefix, copyDir string) string {
 	link := filepath.Join(copyDir, tempPrefix+filepath.Base(string(temp)))
 	_ = os.Symlink(string(temp), link) // A full disk must not prevent the start.
 	return link
 }
 
-// linkSocketDir links to a socket's folder from copyDir. It returns the path to give to removeLeftover.
+// linkSocketDir creates a link in copyDir to a socket's folder. It returns the path to give to removeLeftover.
 func linkSocketDir(socketDir, copyDir string) string {
 	link := filepath.Join(copyDir, filepath.Base(socketDir))
 	if os.Symlink(socketDir, link) != nil {
@@ -59,8 +59,8 @@ func linkSocketDir(socketDir, copyDir string) string {
 	return link
 }
 
-// socketParent returns where to create sockets' folders. It prefers copyDir, unless
-// that path is too long or cannot be written.
+// socketParent returns the folder in which to create the sockets' folders. It prefers copyDir,
+// unless that path is too long or is not writable.
 func socketParent(copyDir string) string {
 	// A socket's path is limited to 104 bytes on macOS, and go-plugin adds up to 38.
 	const maxLength = 64

@@ -19,13 +19,13 @@ type load struct {
 	// file is zero for a built-in.
 	file   fswatch.Stamp
 	cancel context.CancelCauseFunc
-	// previousErr is why the same file failed before, if this load is a retry.
+	// previousErr is the error of the previous load of the same file, if this load is a retry.
 	previousErr error
-	// firstTriedAt is when this file was first loaded, not counting retries.
+	// firstTriedAt is when the first attempt to load this file began. A retry keeps the value.
 	firstTriedAt time.Time
 
-	// plugin is the version that the file holds, and rejection is why the caller
-	// has not activated it. Host.mu guards both.
+	// plugin is the version that was loaded from the file. rejection is the reason that was given to
+	// Host.Reject, or nil. Host.mu guards both fields.
 	plugin    *Plugin
 	rejection error
 
@@ -53,12 +53,12 @@ func (l *load) hasTransientFailure() bool {
 	return l.hasFailed() && errors.As(l.err, new(transientError))
 }
 
-// isRetryDue reports whether at least interval has passed since a transient failure.
+// isRetryDue reports whether l ended in a transient failure, and the given interval has passed since then.
 func (l *load) isRetryDue(interval time.Duration) bool {
 	return l.hasTransientFailure() && time.Since(l.endedAt) >= interval
 }
 
-// wait returns an error if ctx ends before the load does.
+// wait waits for the load to end. It returns an error only if ctx ends first.
 func (l *load) wait(ctx context.Context) error {
 	select {
 	case <-l.done:
@@ -74,7 +74,8 @@ func (h *Host) lastLoad(name string) *load {
 	return h.loads[name]
 }
 
-// loadFirstVersion is Describe for a name that has no active version.
+// loadFirstVersion loads and returns a plugin that has no active version. It tries again if the file
+// changes during the load.
 func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin, error) {
 	const maxTries = 4
 	var file fswatch.Stamp
@@ -88,7 +89,7 @@ func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin,
 		}
 		l := h.joinFirstLoad(ctx, name, file)
 		if l != nil {
-			// Do not wait for a retry, because a file that hangs would delay every caller.
+			// Do not wait for a load that is retrying a failed file. A plugin that hangs at startup would delay every caller.
 			if l.file == file && l.previousErr != nil && !isClosed(l.done) {
 				return nil, l.previousErr
 			}
@@ -124,7 +125,7 @@ func (h *Host) joinFirstLoad(ctx context.Context, name string, file fswatch.Stam
 	return h.startLoadLocked(context.WithoutCancel(ctx), name, file, false)
 }
 
-// ensureLoad returns the last load of a plugin if that was for the same file, or else starts a new one.
+// ensureLoad returns the plugin's last load if that load was for the same file. Otherwise it starts a new load.
 func (h *Host) ensureLoad(ctx context.Context, name string, file fswatch.Stamp) *load {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -177,7 +178,8 @@ func (h *Host) runLoad(ctx context.Context, l *load, reusable *Plugin) {
 	}
 }
 
-// loadPlugin starts no process if the file has the same content as reusable, which may be nil.
+// loadPlugin copies the file, starts the plugin and reads its description. If the file has the same
+// content as the reusable version, it uses that version and starts no process. reusable may be nil.
 func (h *Host) loadPlugin(ctx context.Context, l *load, reusable *Plugin) error {
 	if err := context.Cause(h.ctx); err != nil {
 		return err
@@ -201,8 +203,8 @@ func (h *Host) loadPlugin(ctx context.Context, l *load, reusable *Plugin) error 
 	return err
 }
 
-// finishLoad records p as the result of l, unless l has been cancelled.
-// A plugin's first version is activated at once. A later one becomes a candidate.
+// finishLoad records p as the result of l, unless l has been cancelled. A plugin's first version is
+// activated at once. A later version becomes a candidate.
 func (h *Host) finishLoad(ctx context.Context, l *load, p *Plugin) error {
 	h.mu.Lock()
 	if err := ctx.Err(); err != nil {

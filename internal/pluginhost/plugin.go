@@ -26,8 +26,8 @@ type Plugin struct {
 
 	host    *Host
 	program program
-	// original is the Plugin that was loaded from the file: this one, or the one
-	// that it is a clone of. The private copy is deleted once original is unreachable.
+	// original points to the Plugin that was loaded from the file. That is this Plugin itself, unless
+	// this Plugin is a clone. The private copy is deleted when the original is garbage collected.
 	original *Plugin
 	// activatedOrDropped is set when the version is activated, or a newer load replaces it. Host.mu guards it.
 	activatedOrDropped bool
@@ -35,16 +35,18 @@ type Plugin struct {
 	mu sync.Mutex // It also guards the run counts of the plugin's processes.
 	// current is the process that takes new runs, or nil.
 	current *process
-	// retired is set when the version is no longer active. It then keeps no idle process.
+	// retired is set when the version is no longer active. A retired version stops its process as soon
+	// as the process has no runs.
 	retired bool
 	backoff time.Duration
 	// restartAt is the earliest time at which the next process may start.
 	restartAt time.Time
 }
 
-// RunSchema returns the schema of the process that takes the plugin's next run.
-// It can differ from Schema only for a script, because each new process of a
-// script loads the current content of its other files. Its errors are those of Run.
+// RunSchema returns the schema of the process that will serve the plugin's next run. The result can
+// differ from Schema only for a script, because each new process of a script loads the current
+// content of the script's other files. If the process cannot start, RunSchema returns the same error
+// as Run would.
 func (p *Plugin) RunSchema(ctx context.Context) ([]byte, error) {
 	if !p.program.isScript {
 		return p.Schema, nil
@@ -57,7 +59,8 @@ func (p *Plugin) RunSchema(ctx context.Context) ([]byte, error) {
 	return pr.schema(), nil
 }
 
-// Probe returns nil if the plugin has a live process or can start one. A failure is not reported as a crash.
+// Probe checks that the plugin has a live process or can start one. A failure to start is not
+// reported to OnCrashed.
 func (p *Plugin) Probe(ctx context.Context) error {
 	p.mu.Lock()
 	isLive := p.current != nil && isClosed(p.current.ready)
@@ -70,7 +73,7 @@ func (p *Plugin) Probe(ctx context.Context) error {
 	return trial.describe(ctx)
 }
 
-// clone returns the same version with no process, and with other withheld variables.
+// clone returns a copy of the version that has no process and withholds the given variables.
 func (p *Plugin) clone(withheld []string) *Plugin {
 	return &Plugin{
 		Name: p.Name, Version: p.Version, Schema: p.Schema, Withheld: withheld,
@@ -94,7 +97,8 @@ func (p *Plugin) describe(ctx context.Context) error {
 	return nil
 }
 
-// acquire returns the process for a new run. The process may not be ready yet.
+// acquire counts a new run and returns the process for it. It starts a process if necessary, so the
+// process may not be ready yet.
 func (p *Plugin) acquire() *process {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -120,8 +124,8 @@ func (p *Plugin) release(pr *process, gotResult, abandoned bool) {
 	p.stopIfDrainedLocked(pr)
 }
 
-// abandon gives up on a run that ignores its cancellation. The run's process takes
-// no new runs, and is stopped when it has only abandoned runs left.
+// abandon gives up on a run that ignores its cancellation. The run's process gets no new runs. It is
+// stopped when all of its remaining runs have been abandoned.
 func (p *Plugin) abandon(pr *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -130,7 +134,7 @@ func (p *Plugin) abandon(pr *process) {
 	p.stopIfDrainedLocked(pr)
 }
 
-// retire stops the process once its runs have ended.
+// retire marks the version as no longer active, and stops its process once the process's runs have ended.
 func (p *Plugin) retire() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -158,7 +162,8 @@ func (p *Plugin) stopIfNeverUsed(pr *process) {
 	}
 }
 
-// processEnded records that a process can take no more runs. A crash delays the next process.
+// processEnded records that a process can take no more runs. After a crash, it increases the delay
+// before the next process starts.
 func (p *Plugin) processEnded(pr *process, crashed bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -175,7 +180,7 @@ func (p *Plugin) hasRuns(pr *process) bool {
 	return pr.runs > 0
 }
 
-// stopIfDrainedLocked stops a process that gets no new runs, once it has only abandoned runs or none.
+// stopIfDrainedLocked stops a detached or retired process if no runs remain in it, other than abandoned runs.
 func (p *Plugin) stopIfDrainedLocked(pr *process) {
 	if (p.retired || pr != p.current) && pr.runs == pr.abandonedRuns {
 		p.detachLocked(pr)
@@ -183,7 +188,7 @@ func (p *Plugin) stopIfDrainedLocked(pr *process) {
 	}
 }
 
-// detachLocked keeps new runs away from a process.
+// detachLocked stops sending new runs to a process.
 func (p *Plugin) detachLocked(pr *process) {
 	if p.current == pr {
 		p.current = nil

@@ -27,23 +27,24 @@ type process struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 
-	ready       chan struct{} // Closed when it can take runs. The fields below are then set.
+	ready       chan struct{} // Closed when the process can take runs. The three fields below are then set.
 	child       *child
 	conn        *connection
 	description *proto.Description
 
-	exited chan struct{} // Closed when it has been cleaned up. err then says why it ended.
+	exited chan struct{} // Closed when the process has been cleaned up. err then says why it ended.
 	err    error
 
-	messagesReceived atomic.Int64 // From all of its runs.
+	messagesReceived atomic.Int64 // The total over all of the process's runs.
 
 	// plugin.mu guards these. runs includes abandonedRuns.
 	runs, abandonedRuns int
 	hasHadRuns          bool
 }
 
-// startProcessLocked starts a process in the background, and makes it the current one.
-// If a trial process fails to start, OnCrashed is not called.
+// startProcessLocked starts a process in the background, and makes it the current process. A trial
+// process is started only to load or probe the plugin, so its failure to start is not reported to
+// OnCrashed.
 func (p *Plugin) startProcessLocked(trial bool) *process {
 	pr := &process{plugin: p, opts: &p.host.opts, ready: make(chan struct{}), exited: make(chan struct{})}
 	pr.ctx, pr.stop = context.WithCancelCause(p.host.ctx)
@@ -55,7 +56,8 @@ func (p *Plugin) startProcessLocked(trial bool) *process {
 	return pr
 }
 
-// waitReady returns nil if the process has started, even if it has died since.
+// waitReady waits until the process has started, or has failed to start. It returns nil if the
+// process started, even if the process has died since.
 func (pr *process) waitReady(ctx context.Context) error {
 	if isClosed(pr.ready) {
 		return nil
@@ -72,7 +74,8 @@ func (pr *process) waitReady(ctx context.Context) error {
 	return nil
 }
 
-// waitForRun is waitReady with the errors that a run returns.
+// waitForRun waits until the process is ready for a run. It returns ctx's cause if ctx has ended, or
+// an error that wraps ErrCrashed if the process failed to start.
 func (pr *process) waitForRun(ctx context.Context) error {
 	err := pr.waitReady(ctx)
 	if ctx.Err() != nil {
@@ -84,7 +87,7 @@ func (pr *process) waitForRun(ctx context.Context) error {
 	return nil
 }
 
-// schema returns the plugin's schema. The default accepts any object.
+// schema returns the schema that the process reported. If it reported none, the result accepts any object.
 func (pr *process) schema() []byte {
 	return []byte(cmp.Or(pr.description.GetSchema(), `{"type":"object"}`))
 }
@@ -151,7 +154,7 @@ func (pr *process) describe(ctx context.Context) (err error) {
 	return err
 }
 
-// supervise returns when the process dies, hangs, or is asked to stop.
+// supervise monitors the process until it dies, hangs, or is asked to stop.
 func (pr *process) supervise() error {
 	idle := time.AfterFunc(pr.opts.IdleTimeout, func() { pr.plugin.stopIfNeverUsed(pr) })
 	defer idle.Stop()
@@ -173,8 +176,9 @@ func (pr *process) supervise() error {
 	}
 }
 
-// isHung checks twice, because one check can also time out when the host itself was frozen.
-// A process that sends messages meanwhile is slow but not hung, for example on a busy machine.
+// isHung reports whether the process has stopped responding. It sends two health checks, because a
+// single check can also time out when the host itself was frozen. A process that sends any message
+// during the checks is not hung. It may only be slow, for example on a busy machine.
 func (pr *process) isHung() bool {
 	received := pr.messagesReceived.Load()
 	for range 2 {
@@ -193,7 +197,8 @@ func (pr *process) cleanUp() {
 	}
 }
 
-// diagnoseExit cleans up a process that has failed with err, and returns a fuller error.
+// diagnoseExit cleans up a process that has failed with err. It returns an error that says how the
+// process ended and includes its last lines on standard error.
 func (pr *process) diagnoseExit(err error, started bool) error {
 	died := errors.Is(err, errDied) && waitClosed(pr.child.exited, exitTimeout)
 	pr.cleanUp()

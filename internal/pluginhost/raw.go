@@ -18,8 +18,8 @@ type Raw struct {
 	process *process
 }
 
-// Launch starts the executable at path as it would start a drop-in, and reads its
-// handshake. The file may have any name. Close the Raw before the Host.
+// Launch starts the executable at path in the same way as a drop-in, and reads its handshake. The
+// file may have any name. Close the Raw before closing the Host.
 func (h *Host) Launch(ctx context.Context, path string) (*Raw, error) {
 	file, err := statFile(path)
 	if err != nil {
@@ -42,7 +42,8 @@ func (r *Raw) CloseLifeline() { r.process.child.closeLifeline() }
 // Exited is closed when the process has exited.
 func (r *Raw) Exited() <-chan struct{} { return r.process.child.exited }
 
-// Explain returns how the process ended, if it has. Otherwise it returns err, the error of a call.
+// Explain improves the error of a failed gRPC call. If the process has died, it returns an error
+// that says how. Otherwise it returns err unchanged.
 func (r *Raw) Explain(err error) error {
 	if !isClosed(r.process.conn.socket.lost) || !waitClosed(r.Exited(), exitTimeout) {
 		return err

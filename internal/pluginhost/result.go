@@ -13,7 +13,7 @@ import (
 // ErrCrashed is wrapped by the error of a run whose process died, hung or could not start.
 var ErrCrashed = errors.New("plugin crashed")
 
-// crashError wraps ErrCrashed without including its text.
+// crashError wraps ErrCrashed, but its message does not include "plugin crashed".
 type crashError struct{ message string }
 
 func (e crashError) Error() string { return e.message }
@@ -28,9 +28,9 @@ type Failure struct {
 	Message    string
 	Permanent  bool
 	RetryAfter time.Duration
-	// Veto can be set only if the run's Start had it.
+	// Veto means that a veto listener refused a run. It can be true only if Veto was set in the Start message.
 	Veto bool
-	// CommandFailed means that Message says how a command ended, and its output may say why.
+	// CommandFailed means that Message only says how a command ended. The command's output may give the cause.
 	CommandFailed bool
 }
 

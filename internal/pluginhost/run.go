@@ -20,23 +20,23 @@ import (
 )
 
 const (
-	// resultTimeout is how long a cancelled run has to send its result, after its grace period.
+	// resultTimeout is how long to wait for a cancelled run's result after its grace period has ended.
 	resultTimeout = time.Second
-	// maxSends bounds the number of processes that one run is sent to.
+	// maxSends is the maximum number of tries to deliver one run to a process.
 	maxSends = 5
 )
 
 // errNotSent means that a run certainly did not reach its process.
 var errNotSent = errors.New("not sent")
 
-// RunOptions are the host's side of a run. Run calls the callbacks on its caller's goroutine.
+// RunOptions configure how the host handles a run. Run calls the callbacks on its caller's goroutine.
 type RunOptions struct {
-	// OnOutput gets the run's output, and may keep the chunk. If it is slow, it slows only this run.
+	// OnOutput gets the run's output, and may keep the chunk. A slow callback slows only this run.
 	OnOutput func(stream proto.Output_Stream, chunk []byte)
-	// OnUnkillable, if set, gets the names of the run's processes that SIGKILL has
-	// not ended, and then "" when they have ended.
+	// OnUnkillable, if set, is called with the names of the run's processes that SIGKILL has not ended.
+	// It is called again with "" when they have ended.
 	OnUnkillable func(processes string)
-	// Scheduler answers the job's calls. If it is nil, they get an error.
+	// Scheduler answers the job's calls to the engine. If it is nil, each call gets an error.
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
 	Leased bool
@@ -45,15 +45,15 @@ type RunOptions struct {
 	Schema []byte
 }
 
-// Run sends start to the plugin. It returns when the run has ended and every process
-// group that the plugin has not released has exited. It also waits for processes that
-// cannot be killed. No run is delivered twice.
+// Run sends the Start message to the plugin, and waits for the run to end. It then kills each
+// process group that the plugin reported as started but not as ended. It waits for those groups to
+// exit, even if SIGKILL does not end them at once. No run is delivered twice.
 //
-// Run modifies start. It sets CommandId and Lease, and gives Data, State and
-// CancelGrace their defaults if they are not set.
+// Run modifies the Start message. It sets CommandId and Lease, and gives Data, State and CancelGrace
+// their defaults if they are not set.
 //
-// Cancelling ctx cancels the run. If the run ignores that, new runs go to a new
-// process. The old process is killed when its other runs have ended, and Run then returns.
+// Cancelling ctx cancels the run. If the run ignores the cancellation, new runs go to a new process.
+// The old process is killed when its other runs have ended, and Run then returns.
 //
 // state is the job's new state, or nil if the run failed or did not change it.
 // The error is a *Failure, ErrLeaseExpired, an error that wraps ErrCrashed, or
@@ -86,7 +86,7 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 	return nil, p.crashError(fmt.Sprintf("it exited before it received the run, %d times in a row", maxSends))
 }
 
-// run is one try at executing a Start in one process.
+// run is one try at executing a Start message in one process.
 type run struct {
 	process *process
 	start   *proto.Start
@@ -126,7 +126,7 @@ func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	}
 	preventCancel := context.AfterFunc(ctx, func() { r.cancel(s) })
 	result, err := r.receive(ctx, s)
-	// The stream of a cancelled run is not reused, because the Cancel could reach the next run.
+	// The stream of a cancelled run is not reused, because a late Cancel message could cancel the stream's next run.
 	if preventCancel() && err == nil {
 		pr.conn.putStream(s)
 	} else {
@@ -218,11 +218,12 @@ func (r *run) cancel(s *stream) {
 	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // Recv returns any error.
 }
 
-// abandon kills the process groups of a cancelled run that has not ended in time, and has its process replaced.
+// abandon gives up on a cancelled run that has not ended in time. It kills the run's process groups,
+// and makes new runs go to a new plugin process.
 func (r *run) abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	// Replacing the plugin would not help if it is waiting for unkillable processes.
+	// A new plugin process would not help if the run is only waiting for processes that cannot be killed.
 	if r.ended || r.abandoned || r.unkillable {
 		return
 	}

@@ -7,9 +7,9 @@ import (
 	"strings"
 )
 
-// childRunner implements go-plugin's runner.Runner for a child. It gives go-plugin
-// the validated handshake and no other output. go-plugin's own readers stop at a
-// long line, panic on some JSON, and wait for pipes that a grandchild may never close.
+// childRunner implements go-plugin's runner.Runner for a child. It gives go-plugin the validated
+// handshake and no other output, because go-plugin's own readers are unreliable. They stop at a long
+// line, panic on some JSON, and wait for pipes that a grandchild may never close.
 type childRunner struct {
 	child     *child
 	socket    *socket

@@ -11,14 +11,14 @@ import (
 	protobuf "google.golang.org/protobuf/proto"
 )
 
-// maxReplySize is the size at which a list of jobs is continued in another message.
+// maxReplySize is the size limit of one reply, in bytes. A longer list of jobs is split into several replies.
 const maxReplySize = proto.MaxMessage / 16
 
-// Scheduler answers a run's calls to the engine. Its methods are called on the
-// run's goroutine, with the run's context. The job receives the text of an error.
+// Scheduler answers a run's calls to the engine. Its methods are called on the run's goroutine, with
+// the run's context. If a method returns an error, the job receives the error's text.
 type Scheduler interface {
 	Jobs(ctx context.Context) ([]*proto.Job, error)
-	// AddTrigger gets unvalidated JSON with the keys of config.TriggerSpec.
+	// AddTrigger adds a trigger to a job. The trigger is unvalidated JSON with the keys of config.TriggerSpec.
 	AddTrigger(ctx context.Context, job string, trigger []byte) error
 	RemoveTrigger(ctx context.Context, job, trigger string) error
 }

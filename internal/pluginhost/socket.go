@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 )
 
-// socket is the only connection to a process. It provides two facts that gRPC
-// does not: whether the connection is lost, and whether anything was written to it.
+// socket is the only connection to a process. It tracks two things that gRPC does not expose:
+// whether the connection is lost, and which writes may have reached the process.
 type socket struct {
 	net.Conn
 	path string
@@ -29,7 +29,7 @@ func newSocket() *socket {
 	return s
 }
 
-// dial succeeds at most once, so that gRPC cannot reconnect.
+// dial connects to the process's socket. Every call after the first fails, so that gRPC cannot reconnect.
 func (s *socket) dial(ctx context.Context, _ string) (net.Conn, error) {
 	if s.dialled.Swap(true) {
 		return nil, errors.New("the connection is lost")
@@ -67,7 +67,7 @@ func (s *socket) Close() error {
 	return s.Conn.Close()
 }
 
-// drainAndClose lets gRPC read what a dead process had sent, and closes the connection.
+// drainAndClose waits for gRPC to read the last data from a dead process, and then closes the connection.
 func (s *socket) drainAndClose() {
 	if s.connected.Load() {
 		waitClosed(s.lost, exitTimeout)

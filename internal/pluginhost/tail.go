@@ -31,7 +31,8 @@ func (t *tailWriter) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-// lastLines returns whole lines only, because a truncated secret would not be masked.
+// lastLines returns the last lines of standard error. It drops a truncated first line, because part
+// of a secret would not be recognized and masked.
 func (t *tailWriter) lastLines() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -10,16 +10,18 @@ import (
 )
 
 const (
-	// The folder is scanned at busyPollInterval while a file is being handled.
+	// The folder is scanned every busyPollInterval while any file's outcome has not been reported yet,
+	// and otherwise every idlePollInterval.
 	idlePollInterval = 500 * time.Millisecond
 	busyPollInterval = 50 * time.Millisecond
 	// debounceDelay is how long a file must stay unchanged before it is loaded.
 	debounceDelay = 200 * time.Millisecond
 )
 
-// Watch loads each new or changed drop-in in dir, once the file has stopped changing.
-// It calls onChange when a file has been loaded, rejected or deleted. A new version
-// of an active plugin is then among the Candidates. A deleted file's version stays active.
+// Watch loads each new or changed drop-in in dir, once the file has stopped changing. It calls
+// onChange when a file has been loaded, rejected or deleted. If the file is a new version of an
+// active plugin, Candidates then returns that version. Deleting a file does not deactivate its
+// plugin.
 //
 // dir need not exist yet. Watch returns when ctx ends or the Host is closed.
 func (h *Host) Watch(ctx context.Context, dir string, onChange func()) {
@@ -51,7 +53,7 @@ type watcher struct {
 	files map[string]*watchedFile
 }
 
-// watchedFile is the watcher's progress with one drop-in.
+// watchedFile is the watcher's state for one drop-in.
 type watchedFile struct {
 	stamp          fswatch.Stamp
 	unchangedSince time.Time
@@ -59,14 +61,14 @@ type watchedFile struct {
 	load *load
 	// handled is set once the load's outcome has been reported.
 	handled bool
-	// loadedBeforeWatch means that the caller already has the outcome, from Describe.
+	// loadedBeforeWatch means that the file was loaded before Watch began, so the caller already knows the outcome.
 	loadedBeforeWatch bool
 	// reportedContent identifies the content that OnRejected was last called for. It is
 	// kept when the stamp changes, so that touching a bad file does not report it again.
 	reportedContent string
 }
 
-// loadedFiles returns the drop-ins that already have a final outcome.
+// loadedFiles returns the drop-ins whose last load has ended and needs no retry.
 func (h *Host) loadedFiles() map[string]*watchedFile {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
@@ -79,7 +81,8 @@ func (h *Host) loadedFiles() map[string]*watchedFile {
 	return files
 }
 
-// scan advances each file. It reports whether to call onChange, and whether any file is still being handled.
+// scan lists the folder and calls advance for each drop-in. It reports whether to call onChange, and
+// whether any file's outcome has not been reported yet.
 func (w *watcher) scan(ctx context.Context) (changed, busy bool) {
 	present := dropInFiles(w.dir)
 	for name := range w.files {
@@ -107,7 +110,8 @@ func (w *watcher) scan(ctx context.Context) (changed, busy bool) {
 	return changed, busy
 }
 
-// advance takes a file's next step, if one is due. It reports whether to call onChange.
+// advance does whatever is due for one file: it starts a load, or reports the outcome of a load. It
+// returns true if onChange should be called.
 func (w *watcher) advance(ctx context.Context, name string, f *watchedFile) bool {
 	if last := w.host.lastLoad(name); f.load != nil && last != f.load && last.file == f.stamp {
 		// Reload has loaded the same file again.
@@ -132,7 +136,8 @@ func (w *watcher) advance(ctx context.Context, name string, f *watchedFile) bool
 	return isNew
 }
 
-// loadOrRetry is ensureLoad, except that it also retries a transient failure when that is due.
+// loadOrRetry returns the file's last load, or starts a load if there is none. Unlike ensureLoad, it
+// also starts a load when the retry of a transient failure is due.
 func (w *watcher) loadOrRetry(ctx context.Context, name string, file fswatch.Stamp) *load {
 	h := w.host
 	h.mu.Lock()
@@ -159,8 +164,9 @@ func (w *watcher) handleFailure(f *watchedFile) bool {
 	return false
 }
 
-// reportIfCandidateRejected reports a candidate that the caller has rejected. It waits
-// for RejectDelay first, because the matching config may be about to arrive.
+// reportIfCandidateRejected calls OnRejected for a candidate that was passed to Host.Reject. It does
+// so only after the file has been unchanged for RejectDelay, because a compatible config may be
+// about to arrive.
 func (w *watcher) reportIfCandidateRejected(f *watchedFile) {
 	l := f.load
 	w.host.mu.RLock()
@@ -175,8 +181,8 @@ func (w *watcher) reportIfCandidateRejected(f *watchedFile) {
 	}
 }
 
-// reportRejection calls OnRejected and returns true, unless the same content was reported last.
-// digest is 0 for a file that was rejected without being read.
+// reportRejection calls OnRejected and returns true, unless the previous call was for the same file
+// content. digest is 0 for a file that was rejected without being read.
 func (w *watcher) reportRejection(name string, f *watchedFile, digest uint64, err error) bool {
 	f.handled = true
 	content := fmt.Sprint(digest)

@@ -1,4 +1,4 @@
-// Package conform checks a plugin in any language against docs/protocol.md.
+// Package conform checks that a plugin, written in any language, follows docs/protocol.md.
 package conform
 
 import (
@@ -17,15 +17,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
-// Options say what to check a plugin with.
+// Options configure Check.
 type Options struct {
-	// Data is the JSON object that each run gets, and Dir its config folder.
+	// Data is the JSON object that each run gets. Dir is the config folder that each run gets.
 	Data []byte
 	Dir  string
-	// CheckSchema validates the plugin's schema. CheckData validates Data against it.
+	// CheckSchema validates the plugin's schema. CheckData validates Data against that schema.
 	CheckSchema, CheckData func(schema []byte) error
-	// Timeout is how long to wait for an answer that should be immediate. A cancelled
-	// run must also end within it. Default 5 s.
+	// Timeout is how long to wait for an answer that should be immediate, or for a cancelled run to end. Default 5 s.
 	Timeout time.Duration
 	// RunTime is how long a run may take before it is cancelled. Default 2 s.
 	RunTime time.Duration
@@ -48,7 +47,7 @@ type Finding struct {
 	Detail string `json:"detail"`
 }
 
-// suite is one plugin under test.
+// suite is the state of the checks of one plugin.
 type suite struct {
 	Options
 	host        *pluginhost.Host
@@ -76,7 +75,7 @@ func Check(ctx context.Context, h *pluginhost.Host, path string, opts Options, r
 			s.plugin.Close()
 		}
 	}()
-	failedCheck := map[string]string{} // For each check that failed or was skipped, the check that failed.
+	failedCheck := map[string]string{} // Maps a failed check to itself, and a skipped check to the failed check that it depends on.
 	for _, c := range []struct {
 		name, needs string
 		do          func(context.Context) (string, error)

@@ -17,10 +17,11 @@ import (
 )
 
 const (
-	// openStreams is high because a host keeps one stream open for each run that it has had at the same time.
+	// openStreams is the number of streams that the concurrency check opens. It is high because the real
+	// host keeps idle streams open, as many as its peak number of concurrent runs.
 	openStreams = 64
 	runsAtOnce  = 3
-	// startDelay is the time that a job gets to start, before the next message.
+	// startDelay is how long to let a job start before the next message is sent.
 	startDelay = 100 * time.Millisecond
 )
 
@@ -66,7 +67,8 @@ func (s *suite) reuse(ctx context.Context) (string, error) {
 	return "a second run follows on the same stream", err
 }
 
-// concurrency ends the runs in reverse order. That fails if a run waits for the earlier ones.
+// concurrency checks that the plugin serves several runs at once. It finishes the runs in reverse
+// order, so the check fails if a run has to wait for the runs that started before it.
 func (s *suite) concurrency(ctx context.Context) (string, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -140,7 +142,8 @@ func addUnknownField(message protobuf.Message) {
 	message.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, 1000, protowire.BytesType), "later"))
 }
 
-// checkIgnored checks that the message just sent gets no answer, and does not affect the next run.
+// checkIgnored checks that the plugin ignores the message that the caller has just sent. The plugin
+// must not answer that message, and the next run must not be affected.
 func (s *suite) checkIgnored(ctx context.Context, st *stream, start *proto.HostMessage) error {
 	if err := st.expectNoMessage(ctx); err != nil {
 		return err

@@ -71,7 +71,8 @@ func (st *stream) write(ctx context.Context, send func(*proto.HostMessage)) {
 	}
 }
 
-// read acts as the host. It accepts every call, and kills the process groups that a run leaves.
+// read receives the plugin's messages and passes them to st.incoming. It answers every scheduler
+// call with success. Like the real host, it kills the process groups that remain after a run.
 func (st *stream) read(ctx context.Context, work proto.Plugin_WorkClient, send func(*proto.HostMessage)) {
 	groups := map[int32]bool{}
 	killGroups := func() {
