@@ -11,7 +11,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// addTrigger adds a trigger, or replaces the added one with the same name.
+// addTrigger adds a trigger at run time. It replaces any added trigger with the same name.
 func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, error) {
 	def, err := e.compileTrigger(j, spec)
 	if err != nil {
@@ -32,7 +32,8 @@ func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, erro
 	e.triggers.sleep(t)
 	e.triggers.expireIfFinished(t)
 	e.endEdit()
-	// A time that is too late on arrival must not wait for the job's current run, or replace it.
+	// Apply `misfire: skip` to a new trigger now. Otherwise a scheduled time that is already too late would wait for
+	// the job's current run, or replace that run.
 	if isNew && t.Due() {
 		t.SkipMisfired()
 		if !t.Due() {
@@ -42,13 +43,13 @@ func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, erro
 	return reply, nil
 }
 
-// keepsPosition reports whether def continues the schedule of old, which may be nil.
-// A relative one-shot never does: `at: +1m` means a new time whenever it is added.
+// keepsPosition reports whether def has the same schedule as old, and so can continue from old's position. old may be
+// nil. It is false for a relative one-shot, because `at: +1m` means a new time whenever it is added.
 func keepsPosition(old *trigger, def *config.Trigger) bool {
 	return old != nil && old.Schedule == def.Schedule.Key() && (!old.OneShot() || !old.Spec.Relative())
 }
 
-// compileTrigger returns the definition of a trigger that may be added to the job, or why it may not.
+// compileTrigger compiles a trigger that is to be added to the job. It returns an error if the trigger is not allowed.
 func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigger, error) {
 	if spec == nil {
 		return nil, model.Refuse(model.Invalid, "no trigger is given")
@@ -75,8 +76,8 @@ func (e *editor) compileTrigger(j *job, spec *config.TriggerSpec) (*config.Trigg
 	return def, e.checkNotExpired(j, def)
 }
 
-// checkNotExpired refuses a new trigger that would never run, or whose times may
-// have run already under a trigger that has since been forgotten.
+// checkNotExpired refuses a new trigger that has no scheduled time recent enough to run. An older time may already have
+// run under an earlier trigger, and nothing that is still stored would show that.
 func (e *editor) checkNotExpired(j *job, def *config.Trigger) error {
 	if def.Schedule.Startup() {
 		return nil
@@ -117,7 +118,7 @@ func noSuchTrigger(job, label string) error {
 	return model.Refuse(model.NotFound, "%s has no trigger %q", job, label)
 }
 
-// checkFromRun checks a command that a run wants committed with its success.
+// checkFromRun validates a command that a run has sent. Such a command is applied only if the run succeeds.
 func (e *editor) checkFromRun(c *model.Command) error {
 	j, err := e.jobs.getActive(e.jobs.currentKey(c.Job))
 	switch {
@@ -152,7 +153,7 @@ func (e *editor) applyFromRun(c *model.Command) {
 	}
 }
 
-// addJob adds a job, or replaces the added one with the same key.
+// addJob adds a job at run time. It replaces any added job with the same key.
 func (e *editor) addJob(spec *config.JobSpec) (model.Reply, error) {
 	if spec == nil {
 		return model.Reply{}, model.Refuse(model.Invalid, "no job is given")
@@ -165,7 +166,8 @@ func (e *editor) addJob(spec *config.JobSpec) (model.Reply, error) {
 		return model.Reply{}, def.Refusals
 	}
 	if j := e.jobs.byKey[def.Key]; j != nil && j.Added == nil && j.Digest != 0 {
-		// This includes a removed job, because its state and the after triggers that name it still belong to the file.
+		// A job that was removed from the file is refused too. Otherwise the added job would take over its state, and
+		// the after triggers that name it.
 		return model.Reply{}, model.Refuse(model.Conflict, "%s is in the file, or was removed from it recently; choose another name", def.Key)
 	}
 	j := e.jobs.getOrAdd(def.Key)
@@ -181,7 +183,8 @@ func (e *editor) addJob(spec *config.JobSpec) (model.Reply, error) {
 	return reply, nil
 }
 
-// checkReplacement refuses a new definition of an added job if its triggers or requests could not run with it.
+// checkReplacement refuses a new definition of an added job if the job's added triggers or queued requests could not
+// run with that definition.
 func (e *editor) checkReplacement(j *job, def *config.Job) error {
 	if j.Digest == def.Digest {
 		return nil

@@ -12,24 +12,27 @@ type obstacle uint8
 
 const (
 	noObstacle obstacle = iota
-	// jobSuspended means that the job is removed or paused, or that the engine is stopping.
-	// The waiter is in no queue until editor.rearm is called for its job.
+	// jobSuspended means that the job is removed or paused, or that the engine is stopping. The waiter is left out of
+	// all queues until editor.rearm is called for its job.
 	jobSuspended
-	// triggerPaused means that the trigger's due times are skipped.
+	// triggerPaused means that the trigger or its job is paused, so the trigger's due times are skipped.
 	triggerPaused
-	// jobBusy means that the job has a run that this one may not overlap. The waiter is in job.blocked.
+	// jobBusy means that the job has an unfinished run and does not allow overlap. The waiter is in job.blocked.
 	jobBusy
-	// noSlot means that the waiter is in its pool's queue, for its turn or for a node that can run it.
+	// noSlot means that the waiter stays in its pool's queue, until it is first and a node that can run it has a free
+	// slot.
 	noSlot
-	// stepFull means that the start is too large for what is left of this step. The next step is due at once.
+	// stepFull means that this step has used up its budget of StepBytes, so a large start must wait for the next step.
+	// That step is due at once.
 	stepFull
 )
 
-// admit decides whether a due waiter may start. It returns the node to start it on, or the obstacle.
-// A new condition for starting a run belongs here, with a queue for those that wait for it.
+// admit decides whether a due waiter may start. It returns the node to start it on, or the obstacle. Add any new
+// condition for starting a run here, with a queue for the waiters that the condition blocks.
 //
-// It is called when the waiter becomes due, and again with hasTurn when it is first in its pool's
-// queue. Only then can it succeed, so that slots are given out by priority. The caller must then start it.
+// admit is called when the waiter becomes due, and again with hasTurn set when the waiter is first in its pool's queue.
+// Only the second call can return a node, so that slots are given out by priority. If it returns a node, the caller
+// must start the waiter.
 func (d *dispatcher) admit(w *waiter, hasTurn bool) (*model.Member, obstacle) {
 	switch {
 	case d.suspended(w):
@@ -63,8 +66,8 @@ func (d *dispatcher) suspended(w *waiter) bool {
 	return !detail.Forced
 }
 
-// wouldOverlap reports whether the job has a run that the waiter may not overlap.
-// A run that awaits a retry counts, except against another retry.
+// wouldOverlap reports whether the job has a run that the waiter may not overlap. A run that awaits a retry blocks new
+// runs, but does not block the retries of other runs.
 func wouldOverlap(w *waiter) bool {
 	j := w.job
 	switch {
@@ -79,8 +82,9 @@ func wouldOverlap(w *waiter) bool {
 	return len(j.runs) > 0
 }
 
-// reserveStart reports whether this step has room for the inputs and state that a cluster's leader must send
-// for the start. This spreads a burst of large starts over several commits, and does not delay small ones.
+// reserveStart reserves part of the step's byte budget for the run's inputs and the job's state, which a cluster's
+// leader must send to start the run. It reports false if the budget is used up. This spreads a burst of large starts
+// over several commits. Small starts are always allowed.
 func (d *dispatcher) reserveStart(w *waiter, node *model.Member) bool {
 	const alwaysFits = 16 << 10
 	if d.Epoch == 0 {

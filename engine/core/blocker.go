@@ -21,8 +21,8 @@ type Blocker struct {
 	Plugin string
 }
 
-// Blocker returns a fault that keeps runs from starting, if there is one. broken are the plugins that no member can start.
-// It may read every job, so do not call it after each step.
+// Blocker returns a fault that keeps runs from starting, if there is one. The argument lists the plugins that no member
+// can start. Blocker may read every job, so do not call it after each step.
 func (s *State) Blocker(broken []string) Blocker {
 	r := s.reader
 	if r.Config == nil || r.Ledger.Standby || r.stopping {
@@ -34,8 +34,8 @@ func (s *State) Blocker(broken []string) Blocker {
 	return cmp.Or(r.findUnclaimedOffer(), r.findUnplaceableRun(), r.findBrokenPlugin(broken))
 }
 
-// RanSince reports whether any job has started or ended a run after that time.
-// Listeners and the jobs of broken plugins do not count. It may read every job.
+// RanSince reports whether any job has started or ended a run after the given time. Listeners and the jobs of broken
+// plugins do not count. It may read every job.
 func (s *State) RanSince(since time.Time, broken []string) bool {
 	started := func(r *run) bool { return r.state == runRunning && r.assignedAt.After(since) }
 	for _, j := range s.jobs.byKey {
@@ -50,7 +50,8 @@ func (s *State) RanSince(since time.Time, broken []string) bool {
 	return false
 }
 
-// findUnclaimedOffer looks for a run that its node has not claimed. That is a fault only if it lasts and nothing else starts.
+// findUnclaimedOffer looks for a run that was offered to a node and has not been claimed. A short wait is normal, so
+// the caller should treat this as a fault only if it lasts and no other run starts.
 func (r *reader) findUnclaimedOffer() Blocker {
 	for _, run := range r.runs.byID {
 		if run.state == runOffered {
@@ -62,7 +63,7 @@ func (r *reader) findUnclaimedOffer() Blocker {
 
 // findUnplaceableRun looks for a due run that no member could take, even with a free slot.
 func (r *reader) findUnplaceableRun() Blocker {
-	// A member that lists no plugins is waiting for scheduler.wait_for, as its user intends.
+	// A member with an empty list of plugins is still waiting for scheduler.wait_for. That is not a fault.
 	waitsForDependency := func(m model.Member) bool { return m.Ready && m.Plugins != nil && len(m.Plugins) == 0 }
 	if slices.ContainsFunc(r.pools.members, waitsForDependency) {
 		return Blocker{}
@@ -78,7 +79,7 @@ func (r *reader) findUnplaceableRun() Blocker {
 	return Blocker{}
 }
 
-// findBrokenPlugin looks for a job that has failed, and whose plugin no member can start.
+// findBrokenPlugin looks for a job that has had a failure and that uses one of the broken plugins.
 func (r *reader) findBrokenPlugin(broken []string) Blocker {
 	if len(broken) == 0 {
 		return Blocker{}

@@ -2,7 +2,8 @@ package core
 
 import "github.com/sidereal-scheduler/sidereal/engine/event"
 
-// maxSingleEvents is how many events of one kind an edit raises individually. Above that, it raises one event with a count.
+// maxSingleEvents is how many events of one kind an edit raises individually. If there are more, a single event with a
+// count replaces them all.
 const maxSingleEvents = 25
 
 // changeLog collects the events of one edit.
@@ -11,7 +12,8 @@ type changeLog struct {
 	counts map[event.Kind]int64
 }
 
-// add counts a change. It returns the event for the caller to complete, or nil if there are too many of its kind.
+// add records a change. It returns the event for the caller to complete, or nil if there are too many events of that
+// kind.
 func (c *changeLog) add(kind event.Kind, job, trigger string) *event.Event {
 	if c.counts == nil {
 		c.counts = map[event.Kind]int64{}
@@ -30,7 +32,8 @@ func (c *changeLog) addTriggerAdded(t *trigger) {
 	}
 }
 
-// addNewTrigger is addTriggerAdded, with a second event for a trigger that will never run.
+// addNewTrigger records trigger.added for a new trigger. If the trigger will never run, it also records
+// trigger.finished.
 func (c *changeLog) addNewTrigger(t *trigger) {
 	c.addTriggerAdded(t)
 	if !t.Finished() || t.Spec.Startup() {

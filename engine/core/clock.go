@@ -10,19 +10,21 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxDrift is how much more than the elapsed time the clock may advance in one step and still be trusted.
+// maxDrift is how far the wall clock may get ahead of the monotonic clock in one step and still be trusted.
 const maxDrift = time.Minute
 
 // clockWatcher detects jumps of the clock, and undoes their effects when the clock comes back.
 //
-// A jump ahead leaves missed and skipped records in the future. When the clock comes back, each cursor
-// withdraws the few that it remembers. The following steps read all missed and skipped
-// records from the store, a page at a time, and withdraw the other future ones.
+// A jump ahead records scheduled times as missed or skipped although they are really in the future. When the clock
+// comes back, those times are removed from their records, so that they are scheduled again. The code calls this a
+// withdrawal. Each cursor does it at once for the few records that it has in memory. The following steps read all
+// missed and skipped records from the store, a page at a time, and handle the rest.
 type clockWatcher struct {
 	*editor
 }
 
-// observe compares the clock with the time of the previous step, and reports whether it has jumped back.
+// observe detects and handles a jump of the clock since the previous step. It reports whether the clock has jumped
+// back.
 func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, booting bool) (jumpedBack bool) {
 	if !booting && c.Now.Sub(previous)-elapsed > cursor.ClockJump {
 		c.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
@@ -39,8 +41,9 @@ func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, bootin
 	return jumpedBack
 }
 
-// advanceTrustedTime follows the clock, except after a jump ahead, which would prune all history. It then
-// follows elapsed time, until everything from before the jump has been kept for history.keep anyway.
+// advanceTrustedTime updates Ledger.TrustedTime, the time by which history is pruned. Normally it is set to the clock.
+// After a jump ahead, that could prune all history, so it advances only by the elapsed duration. It returns to the
+// clock once history.keep has elapsed, when the records from before the jump have expired anyway.
 func (c *clockWatcher) advanceTrustedTime(elapsed time.Duration, booting bool) {
 	ledger := &c.Ledger
 	tolerance := maxDrift
@@ -57,7 +60,8 @@ func (c *clockWatcher) advanceTrustedTime(elapsed time.Duration, booting bool) {
 	ledger.SinceClockJump += max(elapsed, 1)
 }
 
-// rewind moves every time that lies in the future back to now, and begins the withdrawal of future records.
+// rewind handles a jump back of the clock. It resets the future timestamps of jobs, runs and triggers to now, and
+// begins the search for missed and skipped records that lie in the future.
 func (c *clockWatcher) rewind() {
 	lastRun := c.Ledger.LastRun
 	c.Ledger.LatestTime = c.Now
@@ -97,14 +101,16 @@ func (c *clockWatcher) rewindJob(j *job) {
 	c.rearm(j)
 }
 
-// PendingWithdrawal reports which page of records the next step needs in Inputs.WithdrawalPage, if any.
+// PendingWithdrawal reports which page of missed or skipped records the next step needs in Inputs.WithdrawalPage. Pages
+// are needed only after the clock has jumped back, to schedule the future times in them again.
 func (s *State) PendingWithdrawal() (model.Withdrawal, bool) {
 	return s.step.Ledger.Withdrawal, s.clock.withdrawing()
 }
 
 func (c *clockWatcher) withdrawing() bool { return c.Ledger.Withdrawal.Status != "" }
 
-// continueWithdrawal takes the page that PendingWithdrawal asked for. An empty page ends the search for its status.
+// continueWithdrawal removes the future times from the page of records that PendingWithdrawal asked for. Missed records
+// are searched first, and then skipped records. An empty page ends each of the two searches.
 func (c *clockWatcher) continueWithdrawal(page []model.Run) {
 	if !c.withdrawing() {
 		return

@@ -16,7 +16,7 @@ type commands struct {
 	dispatcher *dispatcher
 }
 
-// applyAll adds a reply to the batch for each command.
+// applyAll applies the commands in order, and adds a reply to the batch for each.
 func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
 	for _, c := range commands {
 		if c.Accepted {
@@ -74,7 +74,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	return model.Reply{}, model.Refuse(model.Invalid, "unknown command %q", c.Verb)
 }
 
-// refusalOf returns nil for no error. An error that is not a refusal becomes an Invalid one.
+// refusalOf converts an error to a Refusal. An error of any other type gets the kind Invalid. It returns nil for nil.
 func refusalOf(err error) *model.Refusal {
 	if refusal, ok := errors.AsType[*model.Refusal](err); ok || err == nil {
 		return refusal
@@ -82,7 +82,8 @@ func refusalOf(err error) *model.Refusal {
 	return &model.Refusal{Kind: model.Invalid, Message: err.Error()}
 }
 
-// recordRefused records a failed run for a request whose caller was already told that it was accepted.
+// recordRefused records a refused DoTrigger as a failed run, if the caller was already told that the command was
+// accepted. That caller gets no reply, and can see the refusal only in the history.
 func (cs *commands) recordRefused(c *model.Command, refusal *model.Refusal) {
 	j := cs.jobs.byKey[c.Job]
 	if !c.Accepted || c.Verb != model.DoTrigger || j == nil {
@@ -142,7 +143,8 @@ func (cs *commands) cancelRecord(record model.Run, found *foundRecords) model.Re
 	return reply
 }
 
-// recordAlert records the delivery of an alert that was sent while the store was down. If it was not delivered, it is queued.
+// recordAlert records a listener's run for an alert that was raised while the store was down. If the alert was
+// delivered, the run is recorded as succeeded. Otherwise a request is queued to deliver it.
 func (cs *commands) recordAlert(j *job, c *model.Command, found *foundRecords) (model.Reply, error) {
 	alert := c.Alert
 	if alert == nil || !j.IsListener {

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// minRecheckInterval limits how often a waiting or paused trigger records the times that
-// it does not run. Without it, a frequent trigger would cost a commit at each of its times.
+// minRecheckInterval limits how often a waiting or paused trigger records its missed or skipped times. Without it, a
+// frequent trigger would cause a commit at each scheduled time.
 const minRecheckInterval = time.Second
 
 // dispatcher moves waiters from their timers to their queues, and starts those that are admitted.
@@ -21,7 +21,7 @@ type dispatcher struct {
 	health    *healthTracker
 	listeners *listeners
 	lifecycle *lifecycle
-	// enqueuedTriggers have joined a queue during the current call of dispatch.
+	// enqueuedTriggers are the triggers that have joined a queue during the current call of dispatch.
 	enqueuedTriggers []*trigger
 }
 
@@ -52,7 +52,8 @@ func (d *dispatcher) dispatch() {
 	d.enqueuedTriggers = reuse(d.enqueuedTriggers)
 }
 
-// enqueue puts a due waiter in the queue of whatever keeps it from starting.
+// enqueue puts a due waiter in its pool's queue, or in its job's queue if a run of the job blocks it. The waiter joins
+// neither queue if it is suspended or skipped.
 func (d *dispatcher) enqueue(w *waiter) {
 	j := w.job
 	if w.kind == forRequest && d.requests.skipRestored(j.requests) {
@@ -117,7 +118,8 @@ func (d *dispatcher) start(w *waiter, node *model.Member) {
 	}
 }
 
-// fire applies the rules for late times to an admitted trigger, and starts the time that they select, if any.
+// fire starts a run for an admitted trigger. The misfire policy and the calendar decide which scheduled time runs, if
+// any.
 func (d *dispatcher) fire(t *trigger, node *model.Member) {
 	t.SkipMisfired()
 	if until, deferred := t.DeferForCalendar(); deferred {
@@ -151,7 +153,8 @@ func (d *dispatcher) startRequest(q *requestQueue, node *model.Member) {
 	}
 }
 
-// reschedule makes a trigger whose position has moved wait for its next time.
+// reschedule is called after a trigger's position has moved. It enqueues the trigger if another scheduled time is due,
+// and otherwise sets its timer.
 func (d *dispatcher) reschedule(t *trigger) {
 	if t.Due() {
 		d.enqueue(&t.waiter)
@@ -176,8 +179,9 @@ func (d *dispatcher) skipPaused(t *trigger) {
 	}
 }
 
-// noteWaiting records why a due trigger has not started. Its older times are recorded
-// as missed while it waits, so that a stuck job is visible at once.
+// noteWaiting records why a due trigger has not started, and sets a timer to check it again. Unless the misfire policy
+// runs every scheduled time, all due times but the latest are recorded as missed now. A stuck job is then visible while
+// it is still waiting.
 func (d *dispatcher) noteWaiting(t *trigger) {
 	if !t.Due() {
 		d.triggers.sleep(t) // The clock was set back.
@@ -194,7 +198,8 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		t.PoolHolders = d.pools.describeFull(t.job.pool)
 	}
 
-	// Check again at the next scheduled time if that makes this one missed, or if it may replace the current run.
+	// Check again at the next scheduled time, which may make the waiting time missed, or may replace the job's current
+	// run.
 	var recheckAt time.Time
 	if !d.Ledger.Standby && (!t.RunsEveryTime() || t.job.def.Overlap == config.OverlapReplace) {
 		recheckAt = t.NextDueWhileWaiting()
@@ -206,16 +211,16 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 	}
 }
 
-// enqueuePlaceholder puts an idle job in its pool's queue, at the rank of its first blocked trigger.
-// A job that has runs needs no placeholder, because its triggers are woken when a run ends.
+// enqueuePlaceholder puts a placeholder for an idle job's blocked triggers in the pool's queue, at the rank of the
+// first of those triggers. A job that has runs needs no placeholder, because its triggers are woken when a run ends.
 func (d *dispatcher) enqueuePlaceholder(j *job) {
 	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
 		j.pool.waiting.put(&blocked.placeholder.queued, blocked.triggers.entries[0].rank)
 	}
 }
 
-// enqueueBlockedTriggers is called when a job's placeholder reaches a free slot.
-// If the job is still idle, none of the triggers that were woken before has started a run.
+// enqueueBlockedTriggers enqueues up to maxWokenTriggers more of a job's blocked triggers. It is called when the job's
+// placeholder reaches a free slot. It does nothing if the job has started a run in the meantime.
 func (d *dispatcher) enqueueBlockedTriggers(j *job) {
 	if len(j.runs) > 0 {
 		return
@@ -238,8 +243,8 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	}
 	d.emit(kind, "", "").Note = note
 
-	// The triggers that are waiting now wait for another reason, so they are enqueued again.
-	// A job can have blocked triggers only if it has a run, or has just woken some.
+	// The reason why triggers wait has changed, so reset their timers to enqueue them again. A job can have blocked
+	// triggers only if it has a run or has waiters in a pool's queue, so it is enough to visit those jobs.
 	var waiters []*waiter
 	for _, p := range d.pools.all {
 		waiters = append(waiters, p.waiting.items()...)
@@ -258,7 +263,8 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	return true
 }
 
-// applyOverlapPolicy skips a waiter, or cancels the runs that it replaces. It reports whether the waiter is still due.
+// applyOverlapPolicy applies `overlap: skip` or `overlap: replace` to a waiter that a run of its job blocks. It reports
+// whether the waiter is still due.
 func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 	j, t := w.job, w.trigger
 	switch {
@@ -266,7 +272,8 @@ func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 	case j.def.Overlap == config.OverlapReplace:
 		return d.replaceRuns(w)
 	case j.def.Overlap == config.OverlapSkip && w.kind == forTrigger:
-		// With a policy that runs every time, the times that were owed when the run began wait for it.
+		// If the misfire policy runs every scheduled time, do not skip a time that was already due when the current run
+		// began. It waits for that run to end.
 		if t.RunsEveryTime() && t.Next.Before(j.runs[0].assignedAt) {
 			return true
 		}
@@ -277,8 +284,9 @@ func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 	return true
 }
 
-// replaceRuns cancels the job's runs that began before the waiter became due. A waiter that was already
-// due waits instead. Otherwise queued requests, or the times that fire-all keeps, would cancel each other.
+// replaceRuns cancels the job's runs that began before the waiter became due. It does not cancel runs that began later.
+// Otherwise each queued request, or each late time under `misfire: fire-all`, would cancel the one before it. It
+// reports whether the waiter is still due.
 func (d *dispatcher) replaceRuns(w *waiter) (stillDue bool) {
 	j := w.job
 	_, dueSince := w.priorityAndAge()
@@ -299,8 +307,9 @@ func (d *dispatcher) replaceRuns(w *waiter) (stillDue bool) {
 		return true
 	}
 
-	// A run that will be vetoed must not cancel anything, so its vetoes are checked first. That takes no free slot,
-	// since the old run may hold the only one. If it passes, the run is queued as a request and comes back here.
+	// A run that will be vetoed must not cancel anything, so its vetoes are checked first. The check does not wait for
+	// a free slot, since the old run may occupy the only slot. If no listener vetoes the run, it is queued as a
+	// request, and replaceRuns is called for it again.
 	node := d.pools.leastBusy(j, vetoes)
 	if node == nil || slices.ContainsFunc(j.runs, func(r *run) bool { return r.state == runCheckingVetoes }) {
 		return true

@@ -5,7 +5,7 @@
 //
 // # Driving the core
 //
-// The caller loads a snapshot from the store, and then repeats four things:
+// The caller loads a snapshot from the store, and then runs this loop:
 //
 //	state := core.New(identity, snapshot)
 //	for {
@@ -21,10 +21,10 @@
 //		// 4. Act on batch.Starts, Cancels, Audits, Events and Replies.
 //	}
 //
-// Committing before acting keeps a scheduled time from running twice. A run's
-// record and its trigger's new position are in one transaction, and no plugin
-// sees the run before that is committed. If a commit fails and is known not to be
-// in the store, the caller replaces the state with [State.Rollback] and gives the same inputs again.
+// Committing before acting keeps a scheduled time from running twice. A run's record and its trigger's
+// new position are in one transaction, and no plugin sees the run before that transaction is
+// committed. If a commit fails and is known not to be in the store, the caller replaces the state with
+// [State.Rollback] and passes the same Inputs to Step again.
 //
 // Between steps, [State.Answer] reads the state. A State is not safe for concurrent use.
 //
@@ -38,10 +38,10 @@
 //     triggers, and events for listeners are all requests. The store has the whole
 //     queue. The core keeps only the first few requests in memory, and calls them the window.
 //
-// A waiter sleeps on a timer until it is due. Then dispatcher.admit, the one
-// function that decides whether something may start, either lets it start or returns the
-// reason why it cannot. A waiter that may not overlap a current run waits in its job's queue.
-// A waiter that needs a slot waits in its pool's queue. Queues are ordered by priority and then by age.
+// A waiter has a timer that expires when the waiter is due. Then dispatcher.admit either lets it start
+// or returns the reason why it cannot. No other function makes that decision. A waiter that may not
+// overlap a current run waits in its job's queue of blocked waiters. A waiter that needs a slot waits
+// in its pool's queue. Both queues are ordered by priority and then by age.
 //
 // # A run
 //
@@ -55,8 +55,8 @@
 // State only connects the parts and calls them in order. Each part owns its data,
 // and uses only parts that are listed above it.
 //
-//	step           the time, the active config, the scheduler's own stored state, and the current batch
-//	timers         the waiters that wait for a time
+//	step           the current time, the active config, the scheduler's own stored state (Ledger), and the batch
+//	timers         the waiters that are not due yet
 //	jobTable       jobs by key, with counters and indexes for listings
 //	poolTable      thread pools, and the nodes that have slots in them
 //	runTable       unfinished runs, and how they are stored
@@ -77,11 +77,11 @@
 //
 // # Cost
 //
-// No job can start while a step or an answer is computed. So the work must be in
-// proportion to the inputs and to what they change, and not to the number of jobs,
-// triggers or queued requests. Longer work is spread over several steps, and
-// NextWake then returns the present time. Three operations do visit every job: loading
-// a snapshot, handling a restore, and handling a clock jump. cost_test.go checks these bounds.
+// No job can start while a step or an answer is computed. So the work of a step must be proportional
+// to its Inputs and to what they change, and not to the number of jobs, triggers or queued requests.
+// Longer work is spread over several steps. Until it is done, NextWake returns the current time, so
+// that the next step follows at once. Three operations do visit every job: loading a snapshot,
+// handling a restore of the store, and handling a clock jump. cost_test.go checks these bounds.
 //
 // # Tests
 //

@@ -11,13 +11,13 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// editor gives jobs and triggers new definitions, and removes them. Reloads,
-// renames and commands all go through it. Each of them ends by calling endEdit.
+// editor gives jobs and triggers new definitions, and removes them. Reloads, renames and commands all use it, and call
+// endEdit when they are done.
 type editor struct {
 	*step
 	tables
 	health *healthTracker
-	// staleTriggers were added at run time, and are waiting to be compiled again.
+	// staleTriggers are added triggers that must be compiled again under the active config, in a later step.
 	staleTriggers []*trigger
 	edit
 }
@@ -37,7 +37,7 @@ type edit struct {
 	rememberedRuns map[*job][]*cursor.Cursor
 }
 
-// endEdit raises the edit's events.
+// endEdit raises the events that the edit has collected, and resets the edit's state.
 func (e *editor) endEdit() {
 	e.reportNewOrphans()
 	e.changes.emitTo(e.step)
@@ -56,14 +56,14 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 	e.updatePaused(j)
 	for _, r := range j.runs {
 		if r.assigned() && r.pool == nil {
-			j.pool.takeSlot(r) // It was started by a previous leader.
+			j.pool.takeSlot(r) // The run was started by a previous leader.
 		}
 	}
 	e.health.applyDefinition(j)
 	e.rearm(j)
 }
 
-// updateRecord copies to the JobRecord what the store needs to know of the definition.
+// updateRecord updates the JobRecord from the job's definition, and logs whether the job was added or changed.
 func (e *editor) updateRecord(j *job, def *config.Job) {
 	isNew := j.Digest == 0 || !j.RemovedAt.IsZero()
 	if isNew || j.Digest != def.Digest {
@@ -119,7 +119,7 @@ func (e *editor) defineTriggers(j *job) {
 	}
 }
 
-// newTrigger starts a schedule from now. spec is nil for a trigger in the file.
+// newTrigger creates a trigger whose schedule starts now. spec is nil for a trigger in the file.
 func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpec) *trigger {
 	e.Ledger.LastTrigger++
 	t := e.triggers.add(j, model.Position{ID: e.Ledger.LastTrigger, Job: j.Key, Name: def.Name, Added: spec})
@@ -130,7 +130,8 @@ func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 	return t
 }
 
-// redefineTrigger keeps a trigger's position under a definition with the same schedule. It also reactivates a removed trigger.
+// redefineTrigger gives a trigger a new definition with the same schedule, and keeps its position. It also reactivates
+// a removed trigger.
 func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	j := t.job
 	if old := t.Label(); def.Label() != old && j.pausedTriggers[old] {
@@ -157,7 +158,8 @@ func (e *editor) loadMode(j *job) cursor.LoadMode {
 	return cursor.AfterDowntime
 }
 
-// triggersWithRuns returns the job's triggers that ran while another one was removed.
+// triggersWithRuns returns the cursors of the job's triggers that ran while another of its triggers was removed. If the
+// removed trigger is added back, it must not repeat those scheduled times.
 func (e *editor) triggersWithRuns(j *job) []*cursor.Cursor {
 	if cursors, cached := e.rememberedRuns[j]; cached {
 		return cursors
@@ -175,7 +177,8 @@ func (e *editor) triggersWithRuns(j *job) []*cursor.Cursor {
 	return cursors
 }
 
-// removeJob stops a job from starting runs. The sweeper forgets it once its history is pruned.
+// removeJob marks a job and its triggers as removed, so that the job starts no more runs. The sweeper deletes the job
+// once its history is pruned.
 func (e *editor) removeJob(j *job) {
 	j.def = nil
 	e.touchJob(j)
@@ -205,7 +208,7 @@ func (e *editor) warnOfOrphans(removed *job) {
 		removed.Key, removed.orphans().Summary(), remedy)
 }
 
-// removeTrigger stops a trigger, and keeps its position in case it comes back.
+// removeTrigger marks a trigger as removed. Its position is kept in case the trigger is added back.
 func (e *editor) removeTrigger(t *trigger) {
 	if !e.ensureSchedule(t) {
 		return
@@ -228,7 +231,8 @@ func (e *editor) deleteTrigger(t *trigger) {
 	e.triggers.forget(t)
 }
 
-// ensureSchedule loads the schedule of a trigger that is only in the store. If that fails, it forgets the trigger and reports false.
+// ensureSchedule loads a trigger's schedule from its stored position, unless the schedule is already loaded. If that
+// fails, it deletes the trigger and reports false.
 func (e *editor) ensureSchedule(t *trigger) bool {
 	if t.Spec != nil {
 		return true
@@ -272,7 +276,8 @@ func (e *editor) beforePauseChange(t *trigger) {
 	e.triggers.sleep(t)
 }
 
-// rearm resets the timers of a job's retries, requests and deadline, after a change that may suspend or release them.
+// rearm resets the timers of a job's retries, requests and deadline. Call it after a change that may affect whether the
+// job can run, such as a pause or a resume.
 func (e *editor) rearm(j *job) {
 	for _, r := range j.runs {
 		if !r.assigned() {

@@ -14,10 +14,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// lostCommitMargin is added to the commit number after a loss, so that no new commit has the number of a lost one.
+// lostCommitMargin is added to the commit number after the store has lost commits, so that a new commit does not reuse
+// the number of a lost commit.
 const lostCommitMargin = 1_000_000
 
-// ReportedRun is a node's report of an attempt that it started. It replaces the commits that the store has lost.
+// ReportedRun is a node's report of an attempt that it started. The leader uses it to rebuild the run's record if the
+// store has lost commits.
 type ReportedRun struct {
 	model.Ticket
 	Job, Trigger           string
@@ -41,8 +43,9 @@ type Audit struct {
 	Session model.Session
 }
 
-// detectFailover compares the database server with the one that took the last commit.
-// It must be called before this engine's first commit is numbered.
+// detectFailover checks whether the store may have lost commits, because the database server has changed or a node has
+// seen a later commit. If so, it skips ahead in the run ids and marks the assigned runs as uncertain. It must be called
+// before this engine's first commit gets its number.
 func (rc *recovery) detectFailover() {
 	ledger := &rc.Ledger
 	if rc.LostThrough > 0 {
@@ -55,7 +58,7 @@ func (rc *recovery) detectFailover() {
 	if !serverChanged && rc.LostThrough == 0 {
 		return
 	}
-	// This session may have made commits that are lost, and would otherwise give out their run ids again.
+	// Skip ahead in the run ids. Otherwise this session could reuse ids that it gave out in lost commits.
 	ledger.LastRun += event.RunID(crc32.ChecksumIEEE(fmt.Append(nil, rc.Server, rc.LostThrough)))
 	// The store may have lost a node's claim of an offer, or its result.
 	for _, r := range rc.runs.sorted((*run).assigned) {
@@ -74,7 +77,7 @@ func (rc *recovery) repeatCancels() {
 	}
 }
 
-// auditNodes asks about each run whose claim or result the store may have lost. It is called
+// auditNodes sends an Audit to the node of each run whose claim or result the store may have lost. It is called
 // whenever the members change, because a node gets no messages until it has rejoined.
 func (rc *recovery) auditNodes() {
 	for _, r := range rc.runs.sorted(func(r *run) bool { return r.assigned() && r.detail.MaybeClaimed }) {
@@ -103,7 +106,8 @@ func (rc *recovery) adoptReported(reports []ReportedRun, found *foundRecords) {
 	}
 }
 
-// runForReport returns the reported run, with no node assigned. It returns nil if the store already knows what the report says.
+// runForReport finds or creates the run that a report describes, and returns it with no node assigned. It returns nil
+// if the store is already up to date with the report.
 func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run {
 	if r := rc.runs.byID[report.Run]; r != nil {
 		if r.detail.Assignment > report.Assignment {
@@ -145,8 +149,8 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 	return rc.runs.add(j, record)
 }
 
-// noteReportedTime makes sure that the run's record is the only one of its scheduled time.
-// It returns the id of the trigger that has that time, or zero if none does.
+// noteReportedTime tells the reported run's trigger that the scheduled time has run, so that the time is neither run
+// again nor recorded as skipped. It returns the trigger's id, or zero if no trigger has that scheduled time.
 func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerID {
 	if report.Backfill {
 		return 0
@@ -188,8 +192,8 @@ func (rc *recovery) adopt(r *run, report *ReportedRun) {
 	}
 }
 
-// stateSuperseded reports whether, in commits that were lost, a later run of the job
-// started from the state that this run left. This run's state then need not be saved.
+// stateSuperseded reports whether the job state in the result is outdated and need not be saved. That happens if lost
+// commits had already saved that state, and a later run of the job had started from it.
 func (r *run) stateSuperseded(result *model.Result) bool {
 	def := r.job.def
 	return r.maybeHandled && result.StateVersion < r.job.StateVersion && (def == nil || def.Overlap != config.OverlapAllow)

@@ -10,8 +10,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// healthTracker keeps each job's failing and overdue status, and raises an event once for each change.
-// A job whose triggers have their own data also has a status for each of them: see triggerhealth.go.
+// healthTracker keeps each job's failing and overdue status, and raises an event once for each change. If a job's
+// triggers have their own data, each trigger also has its own status: see triggerhealth.go.
 type healthTracker struct {
 	*step
 	timers *timers
@@ -64,7 +64,7 @@ func (h *healthTracker) applyDefinition(j *job) {
 	h.rebuildTriggerHealth(j)
 }
 
-// armDeadline sets the job's timer for its first deadline.
+// armDeadline sets the job's timer to its firstDeadline, or stops the timer if there is no deadline.
 func (h *healthTracker) armDeadline(j *job) {
 	first := j.firstDeadline()
 	if first.IsZero() {
@@ -80,7 +80,8 @@ func (h *healthTracker) armDeadline(j *job) {
 	h.timers.sleepUntil(j.deadline, first)
 }
 
-// firstDeadline returns when the job, or one of its triggers, next becomes overdue. It is zero for never.
+// firstDeadline returns when the job, or one of its triggers, next becomes overdue. It returns zero if there is no
+// deadline.
 func (j *job) firstDeadline() (first time.Time) {
 	if !j.active() {
 		return first
@@ -96,7 +97,8 @@ func (j *job) firstDeadline() (first time.Time) {
 	return first
 }
 
-// markOverdue raises job.overdue for each trigger that is past its deadline, or else for the job.
+// markOverdue marks the job as overdue, along with each trigger that is past its deadline. It raises job.overdue for
+// each such trigger, or once for the job if there is no such trigger.
 func (h *healthTracker) markOverdue(j *job) {
 	suffix := " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
 	anyTrigger := false

@@ -1,7 +1,7 @@
 package core
 
-// heap is a priority queue whose items can be moved or removed through a handle. It
-// does not use container/heap, whose calls through an interface took much of a step's time.
+// heap is a priority queue whose items can be moved or removed through a handle. It does not use container/heap, whose
+// interface calls are too slow for a step.
 type heap[T any] struct {
 	entries []heapEntry[T]
 }
@@ -16,7 +16,7 @@ type rank struct {
 	priority int
 	// at is in Unix milliseconds.
 	at int64
-	// tieBreak makes the order, and so each step, deterministic.
+	// tieBreak orders entries that are otherwise equal, so that each step is deterministic.
 	tieBreak int64
 }
 
@@ -30,16 +30,16 @@ func (r rank) before(other rank) bool {
 	return r.tieBreak < other.tieBreak
 }
 
-// handle is an item's place in at most one heap.
+// handle records where an item is in a heap. It is in at most one heap at a time.
 type handle[T any] struct {
 	item  T
-	heap  *heap[T] // Nil while it is in none.
+	heap  *heap[T] // Nil while the item is not in a heap.
 	index int
 }
 
 func (h *heap[T]) len() int { return len(h.entries) }
 
-// put adds the handle's item, or moves it from wherever it is.
+// put inserts the item with rank r. If the item is already in this heap or another heap, it is moved.
 func (h *heap[T]) put(item *handle[T], r rank) {
 	if item.heap != h {
 		item.remove()

@@ -8,7 +8,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// job is a stored JobRecord with everything in memory that belongs to it. A removed job is kept as long as its history.
+// job is a stored JobRecord together with the job's in-memory data. A removed job is kept until its history is pruned.
 type job struct {
 	model.JobRecord
 	// def is the job's definition. It is nil while the job is removed.
@@ -17,12 +17,12 @@ type job struct {
 	compileError string
 	userState    json.RawMessage
 	pool         *pool
-	// formerKeys are the keys that the job had before it was renamed, while those are remembered.
+	// formerKeys are the keys that the job had before it was renamed. A key is listed until the sweeper deletes it.
 	formerKeys []string
 
 	triggers triggerSet
-	// pausedTriggers has the labels of JobRecord.PausedTriggers. That list is rebuilt from it
-	// at the end of a step in which pausedTriggersChanged was set.
+	// pausedTriggers is the set of labels in JobRecord.PausedTriggers. If pausedTriggersChanged is set, that list is
+	// rebuilt from the set at the end of the step.
 	pausedTriggers        map[string]bool
 	pausedTriggersChanged bool
 	// labels caches triggerLabels.
@@ -37,7 +37,7 @@ type job struct {
 	blocked  *blockedWaiters
 
 	changeMarks
-	// indexed is what the jobTable's counters include for this job.
+	// indexed is this job's current contribution to the jobTable's counters.
 	indexed   jobCounts
 	forgotten bool
 }
@@ -47,7 +47,7 @@ type blockedWaiters struct {
 	triggers heap[*waiter]
 	// others are retries and the job's first request.
 	others heap[*waiter]
-	// placeholder is the job's forBlockedTriggers waiter.
+	// placeholder keeps a place in the pool's queue for the blocked triggers. Its kind is forBlockedTriggers.
 	placeholder waiter
 }
 
@@ -98,8 +98,8 @@ func (j *job) requestTrigger(label string) *config.RequestTrigger {
 	return triggers[i]
 }
 
-// hasOrphans reports whether the job, or any of its triggers or requests, was accepted
-// at run time and cannot run with the active config.
+// hasOrphans reports whether the job has orphaned work: something that was accepted at run time and cannot run with the
+// active config. That can be an added trigger, a queued request, or the added job itself.
 func (j *job) hasOrphans() bool {
 	return j.RenamedTo == "" && (j.triggers.orphans > 0 || j.orphanedRequests() > 0 || j.disabled())
 }
@@ -111,7 +111,7 @@ func (j *job) orphanedRequests() int64 {
 	return j.Queued
 }
 
-// orphans describes a job for which hasOrphans is true.
+// orphans describes the job's orphaned work. Call it only if hasOrphans is true.
 func (j *job) orphans() model.Orphans {
 	orphans := model.Orphans{Job: j.Key, Requests: j.orphanedRequests(), Triggers: j.triggers.orphans}
 	if !j.active() {

@@ -22,7 +22,7 @@ type jobTable struct {
 	expiring           jobIndex
 	withPausedTriggers jobIndex
 
-	// The remaining fields are as of the end of the latest step.
+	// The remaining fields are updated at the end of each step.
 
 	// counts has the number of jobs with each flag. indexes lists those jobs, but only for some flags.
 	counts  [flagCount]int
@@ -36,7 +36,7 @@ type jobTable struct {
 type jobFlag uint8
 
 const (
-	// The flags up to flagHasAdded are set only for active jobs.
+	// The flags from flagActive through flagHasAdded are set only for active jobs.
 	flagActive jobFlag = iota
 	flagFailing
 	flagOverdue
@@ -47,7 +47,8 @@ const (
 	flagAdded
 	flagHasAdded
 	flagHasOrphans
-	// flagCompiled marks a job whose definition or triggers the core compiles, because they were added at run time.
+	// flagCompiled marks a job that was added at run time, or has had added triggers. The core itself compiles the
+	// definitions of such jobs and triggers.
 	flagCompiled
 	flagCount
 )
@@ -139,8 +140,8 @@ func (t *jobTable) getActive(key string) (*job, error) {
 	return nil, t.notFound(key)
 }
 
-// notFound is the refusal for a key that names no active job. Finding a
-// similar key would mean reading them all, so that is left to the caller of the engine.
+// notFound returns the refusal for a key that names no active job. It does not suggest a similar key, because that
+// would mean reading all keys. The engine's caller can do so.
 func (t *jobTable) notFound(key string) error {
 	if current := t.currentKey(key); current != key {
 		return model.Refuse(model.NotFound, "the job %q was renamed to %q", key, current)
@@ -148,7 +149,7 @@ func (t *jobTable) notFound(key string) error {
 	return &model.Refusal{Kind: model.NotFound, UnknownJob: key, Message: fmt.Sprintf("no job named %q; `sidereal jobs` lists them", key)}
 }
 
-// currentKey returns the key that a job has now, given one that it may have had before a rename.
+// currentKey returns the new key of a job that was renamed from the given key. Any other key is returned unchanged.
 func (t *jobTable) currentKey(key string) string {
 	if j := t.byKey[key]; j != nil && j.RenamedTo != "" {
 		return j.RenamedTo
@@ -220,7 +221,7 @@ func (t *jobTable) addPausedTrigger(j *job, label string) {
 	j.pausedTriggers[label] = true
 }
 
-// reindex updates everything that is derived from a job that the step has touched.
+// reindex updates the counters, the indexes and JobRecord.PausedTriggers for a job that the step has changed.
 func (t *jobTable) reindex(j *job) {
 	if j.pausedTriggersChanged {
 		j.PausedTriggers = slices.Sorted(maps.Keys(j.pausedTriggers))
@@ -260,7 +261,7 @@ type jobIndex struct {
 	*btree.BTreeG[indexedJob]
 }
 
-// indexedJob has the key beside the pointer, so that a search does not read the jobs.
+// indexedJob stores a copy of the job's key, so that a search need not dereference the job pointers.
 type indexedJob struct {
 	key string
 	job *job
@@ -277,7 +278,7 @@ func (x jobIndex) remove(j *job) { x.Delete(indexedJob{key: j.Key}) }
 
 func (x jobIndex) all() iter.Seq[*job] { return x.withPrefix("", "") }
 
-// withPrefix yields the jobs whose keys have the prefix and are greater than after.
+// withPrefix yields, in order, the jobs whose keys have the prefix. It skips keys that are not greater than `after`.
 func (x jobIndex) withPrefix(prefix, after string) iter.Seq[*job] {
 	return func(yield func(*job) bool) {
 		x.AscendGreaterOrEqual(indexedJob{key: max(prefix, after)}, func(item indexedJob) bool {
@@ -286,7 +287,7 @@ func (x jobIndex) withPrefix(prefix, after string) iter.Seq[*job] {
 	}
 }
 
-// page returns up to limit jobs whose keys are greater than after.
+// page returns at most `limit` jobs in key order, starting with the first key that is greater than `after`.
 func (x jobIndex) page(after string, limit int) (jobs []*job) {
 	for j := range x.withPrefix("", after) {
 		if len(jobs) == limit {

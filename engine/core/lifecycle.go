@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxWokenTriggers is how many of a job's blocked triggers are woken when one of its runs ends.
-// Only one can start, so waking thousands each time would take quadratic time.
+// maxWokenTriggers is how many of a job's blocked triggers try again when one of the job's runs ends. Only one of them
+// can start, so waking thousands after every run would be quadratic work.
 const maxWokenTriggers = 16
 
 // lifecycle takes a run from its start to its outcome.
@@ -22,8 +22,9 @@ type lifecycle struct {
 	editor    *editor
 }
 
-// startScheduled starts a run for the trigger's next time. following is the time after that one.
-// The run's record and the trigger's new position are in the same commit, so the time cannot run twice.
+// startScheduled starts a run for the scheduled time t.Next. The argument `following` is the scheduled time after
+// t.Next. The run's record and the trigger's new position are in the same commit, so the scheduled time cannot run
+// twice.
 func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.Member) {
 	j := t.job
 	r := l.runs.add(j, model.Run{
@@ -34,7 +35,8 @@ func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.
 	r.detail = model.Detail{Inputs: t.inputs(), Data: t.Def.Own, Priority: t.Def.Priority, PreviousAt: t.Previous, NextAt: following}
 	l.assign(r, node)
 
-	// A removed trigger that comes back must not repeat the times that run meanwhile.
+	// If another trigger of the job was removed and may be added back, remember this scheduled time, so that the other
+	// trigger does not repeat it.
 	remember := j.triggers.mayReturn > 0
 	t.MarkStarted(following, remember)
 }
@@ -61,7 +63,8 @@ func (r *run) setRunningOn(node string, session model.Session) {
 	r.record.Session = session
 }
 
-// send tells the run's node to check its vetoes, or else to run the job.
+// send tells the run's node to start work. The node checks the run's vetoes if any are pending, and otherwise runs the
+// job.
 func (l *lifecycle) send(r *run) {
 	r.assignedAt = l.Now
 	r.detail.Epoch = l.Epoch
@@ -125,7 +128,8 @@ func (l *lifecycle) applyClaim(ticket model.Ticket) {
 	}
 }
 
-// cancel ends an unassigned run at once. For an assigned run it tells the node, and the run ends with the node's result.
+// cancel cancels a run. An unassigned run ends at once. For an assigned run, the node is told to stop it, and the run
+// ends when the node's result arrives.
 func (l *lifecycle) cancel(r *run, reason event.Reason) {
 	switch {
 	case !r.assigned():
@@ -158,7 +162,8 @@ func (l *lifecycle) reapDeadNodes() {
 
 // wakeBlocked lets the waiters that a job's runs were blocking try again.
 func (l *lifecycle) wakeBlocked(j *job) {
-	// With overlap: replace, a waiter may need only its turn to check its vetoes, while another run continues.
+	// With `overlap: replace`, wake the waiters even while the job has an assigned run. A waiter may have been blocked
+	// only because another run was checking its vetoes.
 	replaces := j.active() && j.def.Overlap == config.OverlapReplace
 	blocked := j.blocked
 	if blocked == nil || j.assignedRuns > 0 && !replaces {

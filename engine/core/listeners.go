@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// listeners queues the jobs that react to others: listeners of events, and jobs with an after trigger.
-// Their requests are committed together with the change that caused them.
+// listeners queues requests for the jobs that react to something: listeners of events, and jobs with an after trigger.
+// Each request is committed together with the change that caused it.
 type listeners struct {
 	*step
 	jobs     *jobTable
@@ -20,7 +20,7 @@ type listeners struct {
 	vetoes  []*job
 }
 
-// rebuild reads the listeners of the active config, which are at the end of its jobs.
+// rebuild indexes the listeners of the active config. They are at the end of Config.Jobs.
 func (l *listeners) rebuild() {
 	defs := l.Config.Jobs
 	first := len(defs)
@@ -41,7 +41,8 @@ func (l *listeners) rebuild() {
 	}
 }
 
-// notifyOfNewEvents calls notify for the batch's events that it has not seen. It reports whether any request was queued.
+// notifyOfNewEvents calls notify for the events that were added to the batch since the last call. It reports whether
+// any request was queued.
 func (l *listeners) notifyOfNewEvents() (queued bool) {
 	for len(l.byEvent) > 0 && l.notifiedEvents < len(l.batch.Events) {
 		if l.notify(&l.batch.Events[l.notifiedEvents]) {
@@ -62,7 +63,7 @@ func (l *listeners) notify(e *event.Event) (queued bool) {
 	if j := l.jobs.byKey[e.Job]; j != nil && j.IsListener {
 		return false
 	}
-	e = new(*e) // The batch's events are reused, and the requests outlast it.
+	e = new(*e) // The requests need a copy, because the next step reuses the batch's events.
 	for _, j := range candidates {
 		switch {
 		case !j.def.Listener.Matches(e.Job, e.Trigger):
@@ -83,7 +84,7 @@ func (l *listeners) newRequest(listener *job, e *event.Event) model.Run {
 
 func backlogFull(listener *job) bool { return listener.Queued >= int64(listener.def.Listener.Backlog) }
 
-// drop records an event that a listener's backlog has no room for. Consecutive drops share a record.
+// drop records an event as missed because the listener's backlog is full. Consecutive dropped events share one record.
 func (l *listeners) drop(listener *job, e *event.Event) {
 	gap := &listener.Dropped
 	at := truncateToMillis(e.Time)
@@ -97,7 +98,7 @@ func (l *listeners) drop(listener *job, e *event.Event) {
 	l.saveJob(listener)
 }
 
-// vetoesFor returns the veto listeners that a run of the job with that trigger must pass.
+// vetoesFor returns the veto listeners that must approve a run of the job with that trigger.
 func (l *listeners) vetoesFor(j *job, trigger string) (defs []*config.Job) {
 	for _, veto := range l.vetoes {
 		if !j.IsListener && !veto.Paused && veto.def.Listener.Matches(j.Key, trigger) {
@@ -107,7 +108,7 @@ func (l *listeners) vetoesFor(j *job, trigger string) (defs []*config.Job) {
 	return defs
 }
 
-// pendingVetoes returns the veto listeners that the waiter's run has not passed yet.
+// pendingVetoes returns the veto listeners that must still approve the waiter's run.
 func (l *listeners) pendingVetoes(w *waiter) []*config.Job {
 	if w.kind == forTrigger {
 		return l.vetoesFor(w.job, w.trigger.Label())
@@ -131,7 +132,8 @@ func (l *listeners) queueFollowers(ended *run) {
 	}
 }
 
-// queueFollower queues a request with the ended run's scheduled time, and with the inputs of that run that j declares.
+// queueFollower queues a request for j's after trigger. The request gets the ended run's scheduled time, and each of
+// that run's inputs that j declares.
 func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run) {
 	record := l.requests.newRequest(j, after.Label, ended.record.ScheduledAt, &model.Detail{
 		Inputs:   declaredInputs(ended.detail.Inputs, j.def.Inputs),

@@ -7,18 +7,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Inputs can be large, and any number of requests and retries can wait. So the core limits
-// the memory that they use. It omits the inputs that do not fit, and Batch.RestoreInputs reads them when they are needed.
+// A run's inputs can be large, and any number of requests and retries can be waiting, so the core limits the memory
+// that they use. Inputs that do not fit are omitted: they are dropped from memory and kept only in the store.
+// Batch.RestoreInputs reads them back when they are needed.
 
 const (
-	// maxWaitingBytes bounds the windows of all request queues together. It separately bounds the inputs of waiting retries.
+	// maxWaitingBytes limits the total size of the windows, which are the in-memory parts of the request queues. The
+	// same limit applies separately to the inputs of runs that await a retry.
 	maxWaitingBytes = 16 << 20
-	// The limit on one window moves between these, so that all windows fit in maxWaitingBytes.
+	// requestQueues.windowLimit, the size limit of a single window, is adjusted between these two values so that all
+	// windows fit in maxWaitingBytes.
 	minWindowBytes = model.SmallInputs
 	maxWindowBytes = 4 << 20
 )
 
-// countInputs accounts for the inputs of a run that starts to wait for a retry.
+// countInputs adds the size of a run's inputs to retryBytes, when the run starts to wait for a retry. If the inputs do
+// not fit, it lists the run for limitMemory instead.
 func (t *runTable) countInputs(r *run) {
 	size := model.InputsSize(r.detail.Inputs)
 	if t.retryBytes+size > maxWaitingBytes {
@@ -35,7 +39,7 @@ func (t *runTable) uncountInputs(r *run) {
 	r.retryBytes = 0
 }
 
-// limitMemory omits the inputs that countInputs had no room for.
+// limitMemory drops from memory the inputs that countInputs had no room for.
 func (t *runTable) limitMemory() {
 	for _, r := range t.overRetryLimit {
 		r.record.OmitInputs()
@@ -47,7 +51,8 @@ func (t *runTable) limitMemory() {
 	t.overRetryLimit = nil
 }
 
-// bytes returns the memory that the window takes. The overhead of its first few records counts as part of the job.
+// bytes returns the memory that the window takes. The overhead of the first smallPage records is not counted, since it
+// is treated as a fixed cost of the job.
 func (q *requestQueue) bytes() int {
 	return q.windowSize + model.RecordOverhead*max(len(q.window)-smallPage, 0)
 }
@@ -71,8 +76,8 @@ func (qs *requestQueues) limitMemory() {
 	}
 }
 
-// trimWindows cuts the largest windows until half of maxWaitingBytes is free.
-// It visits every job, but only once for each several MiB that are queued or read.
+// trimWindows shortens the largest windows until half of maxWaitingBytes is free. It visits every job, but is needed
+// again only after the windows have grown by several MiB.
 func (qs *requestQueues) trimWindows() {
 	var large []*requestQueue
 	for _, j := range qs.jobs.byKey {
@@ -98,7 +103,8 @@ func bytesIfTrimmed(queues []*requestQueue, limit int) (total int) {
 	return total
 }
 
-// trimWindow keeps the front of a window. The first request always stays, because it decides when the queue is due.
+// trimWindow shortens a window to about windowLimit bytes, by omitting inputs and dropping requests from its end. The
+// first request always stays, because it decides when the queue is due.
 func (qs *requestQueues) trimWindow(q *requestQueue) {
 	var kept requestQueue
 	for _, record := range q.window {
@@ -119,7 +125,8 @@ func (qs *requestQueues) trimWindow(q *requestQueue) {
 	qs.setWindow(q, kept.window, kept.windowSize-q.windowSize)
 }
 
-// inheritOmitted passes a run's omitted inputs on to the run of an after trigger. That run gets only the declared ones.
+// inheritOmitted returns a reference to a run's omitted inputs, for the run that an after trigger starts next. The
+// reference covers only the inputs that the new run's job declares.
 func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.OmittedInputs {
 	if parent == nil || len(declared) == 0 {
 		return nil
@@ -130,12 +137,13 @@ func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.Omitt
 	return &model.OmittedInputs{Run: parent.Run, Inherited: true, Names: declared, Size: parent.Size}
 }
 
-// RestoreInputs fills in the omitted inputs of the batch's records and starts.
-// It must be called before the batch is committed. read returns a stored record.
+// RestoreInputs fills in the omitted inputs of the batch's records and starts. It must be called before the batch is
+// committed. The function argument must return the stored record with the given id.
 func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
 	// restored has the detail of each record whose last version in the batch had omitted inputs.
 	restored := map[event.RunID]*model.Detail{}
-	// inheritors has the records that inherit inputs. They will have their own copy once the batch is committed.
+	// inheritors has the ids of the records that inherit inputs from another run. Each of these records will have its
+	// own copy of the inputs once the batch is committed.
 	inheritors := map[*model.OmittedInputs]event.RunID{}
 	storedInputs := map[event.RunID]map[string]string{}
 	for i := range b.Changes.Runs {
@@ -165,7 +173,7 @@ func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
 		record.Detail.Omitted = nil
 		restored[record.ID] = record.Detail
 	}
-	// The run that they inherited from has ended and may be pruned, so they must refer to their own copy.
+	// Point each inheriting record at its own copy of the inputs, because the original run has ended and may be pruned.
 	for omitted, id := range inheritors {
 		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size}
 	}

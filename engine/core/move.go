@@ -8,21 +8,22 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxMovesPerStep bounds how many renamed jobs one step reads the store for.
+// maxMovesPerStep is the largest number of renamed jobs whose stored data one step moves.
 const maxMovesPerStep = 32
 
-// Move is one page of what the store still has under a renamed job's former key.
+// Move is one page of a renamed job's stored data, to be moved from the former key From to the current key To.
 type Move struct {
 	From, To string
-	// Runs are queued requests in order, or records of history once no request is left.
+	// Runs are the job's queued requests, in queue order. Once all requests are moved, they are its history records.
 	Runs []model.Run
-	// Done means that this is the last page. Files then has the seen files that To lacks.
+	// Done means that this is the last page. Files then lists the watched files that were seen under From and not under
+	// To.
 	Done  bool
 	Files []model.SeenFile
 }
 
-// PendingMoves lists the moves that the next step should be given. The caller
-// fills in the fields other than From and To. It may leave some moves for a later step.
+// PendingMoves lists the renamed jobs whose stored data must still be moved. It sets only From and To. The caller reads
+// the other fields from the store, and passes the moves in Inputs.Moves. It may leave some for a later step.
 func (s *State) PendingMoves() (moves []Move) {
 	for _, former := range s.renamer.moving.page("", maxMovesPerStep) {
 		moves = append(moves, Move{From: former.Key, To: former.RenamedTo})
@@ -30,7 +31,7 @@ func (s *State) PendingMoves() (moves []Move) {
 	return moves
 }
 
-// applyMoves stores what was read under each job's current key.
+// applyMoves saves the records and files of each move under the job's current key.
 func (r *renamer) applyMoves(moves []Move, found *foundRecords) {
 	for _, move := range moves {
 		from, to := r.jobs.byKey[move.From], r.jobs.byKey[move.To]
@@ -49,7 +50,8 @@ func (r *renamer) moveRecord(record model.Run, from, to *job, found *foundRecord
 	record.Job = to.Key
 	if record.Status == model.Queued {
 		r.requests.remove(from, &record)
-		// A caller may have used the same key under the new name, before the two jobs were merged.
+		// A caller may have reused this request key under the job's new name before this request was moved. The newer
+		// request then replaces this request.
 		if other, used := found.withKey(to.Key, record.Key); used && other.ID > record.ID {
 			record.End(model.Cancelled, event.ReasonReplaced, r.Now)
 		}

@@ -11,7 +11,7 @@ import (
 type pairing[Def, Old any] struct {
 	defs []Def
 	olds []Old
-	// partner has, for each definition, an index in olds, or -1. taken marks the olds that are paired.
+	// partner[i] is the index in olds that is paired with defs[i], or -1. taken[i] is true if olds[i] is paired.
 	partner []int
 	taken   []bool
 }
@@ -48,16 +48,17 @@ func pairBy[Def, Old any, Key comparable](p *pairing[Def, Old], defKey func(Def)
 	}
 }
 
-// pairTriggers finds the existing trigger for each definition in the file. A position belongs to one schedule, so
-// the schedule must be the same. A trigger with the same name is preferred. Otherwise any trigger
-// is used whose name is not in the new definitions.
+// pairTriggers finds the existing trigger for each definition in the file. The two must have the same schedule, because
+// a position is valid for only one schedule. A trigger with the same name is preferred. The fallback is an unnamed
+// trigger, or a trigger whose name no new definition uses.
 func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.Trigger, *trigger] {
 	p := newPairing(defs, existing)
 	if len(existing) == 0 {
 		return p
 	}
 	type key struct{ schedule, name, calendar string }
-	// identity is what tells a job's triggers apart: a name, or else the calendar.
+	// identity returns the key that distinguishes a job's triggers: the schedule and the name, or for an unnamed
+	// trigger the schedule and the calendar.
 	identity := func(schedule, name, calendar string) key {
 		if name != "" {
 			calendar = ""
@@ -72,7 +73,8 @@ func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.
 	}
 	unclaimed := func(t *trigger) bool { return t.Name == "" || !names[t.Name] }
 
-	// An active trigger is preferred to a removed one, unless the removed one has the definition's name.
+	// The rules prefer active triggers to removed triggers. The exception is a removed trigger with the definition's
+	// name, which the first rule also matches.
 	pairBy(p, defIdentity, func(t *trigger) (key, bool) {
 		return identity(t.Schedule, t.Name, t.Calendar), t.Name != "" || !t.Removed()
 	})

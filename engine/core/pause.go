@@ -29,7 +29,8 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 			reply.Changed = true
 			cs.saveJob(j)
 		}
-		// Operators resume all jobs with a glob after maintenance. That must not restart triggers that runs have stopped.
+		// Restart the triggers that runs have stopped only if the command names the job exactly. Operators resume all
+		// jobs with a glob after maintenance, and do not mean to restart such triggers.
 		if !pause && j.Key == c.Job {
 			cs.resumeStopped(slices.Collect(j.triggers.all()), &reply)
 		}
@@ -61,7 +62,8 @@ func (cs *commands) setTriggersPaused(j *job, pattern string, pause bool, reply 
 	}
 }
 
-// matchingLabels lists the job's active triggers of every kind that a label or glob names.
+// matchingLabels returns the labels of the job's active triggers that match a label or glob, including after and watch
+// triggers.
 func matchingLabels(j *job, pattern string) (labels []string) {
 	glob := newKeyGlob(pattern)
 	// An unnamed cron trigger's label looks like a glob, and is treated as one.
@@ -79,7 +81,7 @@ func matchingLabels(j *job, pattern string) (labels []string) {
 	return labels
 }
 
-// resumeStopped restarts those of the triggers that a run has stopped.
+// resumeStopped restarts each of the given triggers that a run has stopped.
 func (cs *commands) resumeStopped(triggers []*trigger, reply *model.Reply) {
 	for _, t := range triggers {
 		if t.Stopped && !t.Removed() {

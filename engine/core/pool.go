@@ -9,7 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// pool is a thread pool. Each member has size slots in it.
+// pool is a thread pool. The field size is the number of slots on each member of the cluster.
 type pool struct {
 	name string
 	size int
@@ -23,7 +23,8 @@ type pool struct {
 	fullMessageAt time.Time
 }
 
-// takeSlot counts a run that is assigned to a node. The run keeps the slot even if a reload moves its job to another pool.
+// takeSlot gives a run one of the pool's slots on the run's node. The run keeps the slot even if a reload moves its job
+// to another pool.
 func (p *pool) takeSlot(r *run) {
 	r.pool = p
 	r.indexInPool = len(p.runs)
@@ -41,7 +42,7 @@ func (p *pool) freeSlot(r *run) {
 	}
 }
 
-// holders lists up to limit of the jobs that have a slot, by key.
+// holders returns the sorted keys of the jobs that have a slot. It returns at most `limit` keys.
 func (p *pool) holders(limit int) (keys []string) {
 	for _, r := range p.runs {
 		keys = append(keys, r.job.Key)
@@ -71,7 +72,8 @@ func (t *poolTable) getOrAdd(name string) *pool {
 	return t.all[i]
 }
 
-// resize applies the active config's pools. A pool that was removed stays, with no slots, while it has runs.
+// resize sets the pools and their sizes from the active config. A pool that was removed is kept, with size 0, if it
+// still has runs.
 func (t *poolTable) resize() {
 	for name := range t.Config.Pools {
 		t.getOrAdd(name)
@@ -95,7 +97,7 @@ func (t *poolTable) hasFreeSlot(p *pool) bool {
 	return slices.ContainsFunc(t.members, func(m model.Member) bool { return m.Ready && p.usedSlots[m.Session] < p.size })
 }
 
-// place is like leastBusy, but returns nil if that member has no free slot.
+// place chooses the member to run the job on, using leastBusy. It returns nil if no suitable member has a free slot.
 func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
 	m := t.leastBusy(j, vetoes)
 	if m == nil || j.pool.usedSlots[m.Session] >= j.pool.size {
@@ -104,10 +106,12 @@ func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
 	return m
 }
 
-// leastBusy returns the ready member that uses the fewest slots of the job's pool, and that can run both
-// the job and its veto listeners. It returns nil if there is none. A tie goes to this engine, where a run starts sooner.
+// leastBusy returns the member that uses the fewest slots of the job's pool, or nil if no member qualifies. A member
+// qualifies if it is ready and can run both the job and its veto listeners. This engine wins a tie, because a local run
+// starts sooner.
 func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member) {
-	// If no member has all the plugins, the run is placed anyway, so that the failure of its veto is reported.
+	// If no member can run both the job and its veto listeners, choose by the job alone. The veto check then fails and
+	// is reported, which is better than a run that waits forever.
 	if len(vetoes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return canRun(&m, j, vetoes) }) {
 		vetoes = nil
 	}
@@ -134,7 +138,8 @@ func canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
 	return !lacksPlugin(j.def) && !slices.ContainsFunc(vetoes, lacksPlugin)
 }
 
-// describeFull says why a pool has no slot, for the record of a scheduled time that was missed because of it.
+// describeFull explains why a pool has no free slot. The text goes in the record of a scheduled time that was missed
+// for that reason.
 func (t *poolTable) describeFull(p *pool) string {
 	const maxNamed = 10
 	if p.fullMessageAt.Equal(t.Now) {

@@ -11,8 +11,8 @@ import (
 const (
 	// maxOverviewItems bounds each list of an Overview.
 	maxOverviewItems = 50
-	// scanChunk is the Query.ScanLimit of AskInChunks. Visiting a job costs 1 of that limit.
-	// Building a view of a job or trigger takes longer, and costs viewCost.
+	// scanChunk is the Query.ScanLimit that AskInChunks sets. Visiting a job counts as 1 towards that limit. Building a
+	// view of a job or trigger takes longer, and counts as viewCost.
 	scanChunk = 10_000
 	viewCost  = 5
 )
@@ -24,11 +24,12 @@ type reader struct {
 	editor *editor
 }
 
-// Answer reads the state. Call it only between steps. See AskInChunks for a listing that may visit many jobs.
+// Answer answers a query without changing the state. Call it only between steps. Use AskInChunks for a listing that may
+// visit many jobs.
 func (s *State) Answer(q model.Query) model.Answer { return s.reader.answer(&q) }
 
-// AskInChunks answers a query with ask, which must call State.Answer. It splits a listing into
-// queries that each visit a bounded number of jobs, so that the caller's loop can step between them.
+// AskInChunks answers a query by calling the given function, which must call State.Answer. It splits a listing into
+// queries that each visit a bounded number of jobs, so that the caller's loop can call Step between them.
 func AskInChunks(q model.Query, ask func(model.Query) (model.Answer, error)) (model.Answer, error) {
 	limit := q.Limit
 	q.ScanLimit = scanChunk
@@ -80,8 +81,8 @@ func (r *reader) answer(q *model.Query) model.Answer {
 	return a
 }
 
-// list fills in a page of jobs. Without a glob or a search, the total comes from a counter,
-// and only the page is visited. With one, every candidate must be visited to count the matches.
+// list fills in a page of jobs, and the total number of matches. With a glob or a search, it must visit every candidate
+// to count the matches. Otherwise the total comes from a counter, and list stops when the page is full.
 func (r *reader) list(q *model.Query, a *model.Answer) {
 	filter := newJobFilter(q)
 	totalIsKnown := q.Job == "" && q.Search == ""
@@ -135,7 +136,7 @@ func (r *reader) candidates(flag jobFlag) jobIndex {
 	return cmp.Or(r.jobs.indexes[flag], r.jobs.ordered)
 }
 
-// conditionFlag has the flag for each condition. Any other condition gives flagActive.
+// conditionFlag maps a query's condition to a flag. A condition that is not listed gives the zero value, flagActive.
 var conditionFlag = map[model.Condition]jobFlag{
 	model.IsFailing:  flagFailing,
 	model.IsOverdue:  flagOverdue,

@@ -1,5 +1,5 @@
-// Package event defines the events that the scheduler reports. Each one is a line of its log, and can run
-// listeners.
+// Package event defines the events that the scheduler reports. Each event is a line in the scheduler's log, and can
+// start listeners.
 package event
 
 import "time"
@@ -97,10 +97,10 @@ type Event struct {
 	Node        string    `json:"node,omitzero"`
 	Plugin      string    `json:"plugin,omitzero"`
 	Reason      Reason    `json:"reason,omitzero"`
-	// Error may have several lines: config.rejected has one for each problem.
+	// Error may have several lines. For config.rejected, it has a line for each problem.
 	Error string `json:"error,omitzero"`
-	// Count is how many scheduled times a fire event covers. A job or trigger event with no Job summarizes a large
-	// reload, and Count is then how many jobs or triggers it changed.
+	// Count is how many scheduled times a fire.missed or fire.skipped event covers. A large reload is summarized by
+	// job.* and trigger.* events that have no Job. There, Count is the number of jobs or triggers affected.
 	Count  int64  `json:"count,omitzero"`
 	Stream Stream `json:"stream,omitzero"`
 	Line   string `json:"line,omitzero"`
@@ -108,10 +108,10 @@ type Event struct {
 	Took time.Duration `json:"took,omitzero"`
 	// Late is the delay between when a run was due and when it started.
 	Late time.Duration `json:"late,omitzero"`
-	// Note replaces the summary that would be built from the other fields, so it should name the job,
-	// if there is one. Summary appends the first line of Error, unless Note contains it. For
-	// SchedulerStandby and SchedulerResumed, Note is instead appended to the usual summary.
-	// The log has no separate field for Note.
+	// Note is a custom summary. It replaces the text that Summary would build from the other fields, so it should name
+	// the job, if there is one. Summary appends the first line of Error, unless Note already contains that line. For
+	// SchedulerStandby and SchedulerResumed, Note is instead appended to the usual summary. The log has no separate
+	// field for Note.
 	Note string `json:"note,omitzero"`
 }
 

@@ -11,7 +11,7 @@ const (
 	runIDLength = 13
 )
 
-// FirstRunID is the smallest id. Starting there gives all ids the same length as text.
+// FirstRunID is the smallest id. It is large enough that all ids have the same length when formatted.
 const FirstRunID RunID = 1 << 60
 
 // String returns the form that users see: 13 letters and digits.

@@ -17,8 +17,8 @@ const (
 	LevelError Level = "error"
 )
 
-// Level returns the level of the event's kind. Output is info on any stream, because many healthy commands write
-// to stderr.
+// Level returns the level of the event's kind. A run.output event is LevelInfo even for stderr, because many healthy
+// commands write there.
 func (e *Event) Level() Level {
 	switch e.Kind {
 	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, JobOverdue, RunFailed:
@@ -113,7 +113,8 @@ func (e *Event) appendRun(b []byte, verb string) []byte {
 }
 
 func (e *Event) appendRetry(b []byte) []byte {
-	// A recovery has no delay. That tells it apart from a retry after a plugin's crash.
+	// ReasonCrash is used both for a recovery and for a retry after a plugin's crash. A recovery is recognized by
+	// having no delay.
 	if e.Reason == ReasonShutdown || e.Reason == ReasonCrash && e.Took == 0 {
 		return appendAll(b, e.Job, " was interrupted, and will run again")
 	}
@@ -169,7 +170,7 @@ func appendCount(b []byte, n int64, noun string) []byte {
 	return b
 }
 
-// appendDuration rounds to about three significant figures: 12ms, 1.25s, 3m20s, 1h.
+// appendDuration appends d to b, rounded to about three significant figures: 12ms, 1.25s, 3m20s, 1h.
 func appendDuration(b []byte, d time.Duration) []byte {
 	switch {
 	case d >= time.Minute:
