@@ -10,8 +10,8 @@ import (
 )
 
 // A job or trigger that was added at run time is stored as its spec, and compiled against the active config. Most
-// reloads do not affect it. One that changes what it inherits, such as the defaults, makes it stale. It then keeps
-// its old definition until a later step compiles it again.
+// reloads do not affect the compiled definition. The definition becomes stale when a reload changes a setting that it
+// inherits, such as the defaults. A stale definition stays in use until a later step compiles the spec again.
 
 // maxCompilesPerStep bounds how many stale jobs and triggers one step compiles.
 const maxCompilesPerStep = 256
@@ -19,7 +19,8 @@ const maxCompilesPerStep = 256
 // mayCompile reports whether this step may compile another definition. There is no limit while loading.
 func (e *editor) mayCompile() bool { return e.loading || e.compiled < maxCompilesPerStep }
 
-// refreshAddedJob defines an added job under the active config. If that does not allow the job, it is disabled.
+// refreshAddedJob updates an added job's definition for the active config. It disables the job if the job's spec no
+// longer compiles.
 func (e *editor) refreshAddedJob(j *job) {
 	if j.active() && e.Config.IsJobCurrent(j.def) {
 		e.defineJob(j, j.def)
@@ -39,11 +40,11 @@ func (e *editor) refreshAddedJob(j *job) {
 	e.removeJob(j)
 }
 
-// refreshAddedTrigger defines an added trigger under the active config and its job's definition.
-// If those do not allow the trigger, it becomes an orphan.
+// refreshAddedTrigger updates an added trigger's definition for the active config and its job's definition. If the
+// trigger's spec is no longer valid, the trigger becomes an orphan.
 func (e *editor) refreshAddedTrigger(t *trigger) {
 	if t.Def != nil && e.Config.IsTriggerCurrent(t.job.def, t.Def) {
-		e.triggers.sleep(t) // The job may have another pool or overlap policy.
+		e.triggers.sleep(t) // Reset the timer, because the job's pool or overlap policy may have changed.
 		return
 	}
 	if !e.mayCompile() {
@@ -84,8 +85,8 @@ func (e *editor) compileStaleTriggers() {
 	}
 }
 
-// changeZone replaces an added trigger whose times have moved with the time zone that it inherits.
-// A one-shot that has run does not run again.
+// changeZone replaces an added trigger whose scheduled times have changed because its inherited time zone changed. A
+// one-shot trigger that has already run does not run again.
 func (e *editor) changeZone(old *trigger, def *config.Trigger) *trigger {
 	j, spec, wasFinished := old.job, old.Added, old.Finished()
 	if !e.ensureSchedule(old) {
@@ -98,7 +99,7 @@ func (e *editor) changeZone(old *trigger, def *config.Trigger) *trigger {
 	return t
 }
 
-// replaceAddedTrigger starts a trigger that is added at run time. If old is not nil, it is deleted first.
+// replaceAddedTrigger creates a trigger that is added at run time. It first deletes the old trigger, if there is one.
 func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, spec *config.TriggerSpec) *trigger {
 	var oldLastRun time.Time
 	if old != nil {
@@ -125,7 +126,7 @@ func (e *editor) orphanTrigger(t *trigger, cause error) {
 	e.newOrphans = append(e.newOrphans, t)
 }
 
-// reportNewOrphans raises one error for all of newOrphans.
+// reportNewOrphans emits a single error event for all the triggers in newOrphans, and empties that list.
 func (e *editor) reportNewOrphans() {
 	if len(e.newOrphans) == 0 {
 		return

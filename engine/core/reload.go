@@ -10,14 +10,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// reloader makes a config the active one. It visits only the jobs that differ from the previous config.
+// reloader activates a new config. It visits only the jobs that differ from the previous config.
 type reloader struct {
 	*editor
 	renamer   *renamer
 	listeners *listeners
-	// pending is the config that was active before a rollback. The next step applies it, and raises no event for it.
+	// pending is the config that was active before a rollback. The next step applies it again, without emitting a
+	// ConfigLoaded event.
 	pending *config.Config
-	// scanning means that jobs with added definitions may be stale. Those with keys up to scannedThrough are done.
+	// scanning is set while compileStaleJobs looks for added jobs and triggers that need recompiling. The scan is in
+	// key order, and scannedThrough is the last job key that it visited.
 	scanning       bool
 	scannedThrough string
 }
@@ -39,7 +41,7 @@ func (r *reloader) update(cfg *config.Config, booting bool) {
 	}
 }
 
-// recompiling reports whether there is work left for the next step.
+// recompiling reports whether stale jobs or triggers remain for the next step to compile.
 func (r *reloader) recompiling() bool { return r.scanning || len(r.staleTriggers) > 0 }
 
 func (r *reloader) apply(cfg *config.Config, booting bool) {
@@ -71,7 +73,8 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 	r.pools.resize()
 }
 
-// jobsNotInFile lists, by key, the jobs that have just left the file. While loading, it lists all that are not in it.
+// jobsNotInFile returns the jobs that this reload removed from the file, sorted by key. When the first config is
+// loaded, it returns every stored job that is not in the file.
 func (r *reloader) jobsNotInFile(diff *config.Diff) (jobs []*job) {
 	if r.loading {
 		for j := range r.jobs.ordered.all() {

@@ -22,7 +22,7 @@ type renamer struct {
 	moving jobIndex
 }
 
-// load links a former key to the job that was renamed. All jobs must be in the table.
+// load links a stored former key to the job that was renamed. Call it after all jobs are in the job table.
 func (r *renamer) load(record *model.JobRecord) {
 	if to := r.jobs.byKey[record.RenamedTo]; to != nil {
 		to.formerKeys = append(to.formerKeys, record.Key)
@@ -32,10 +32,11 @@ func (r *renamer) load(record *model.JobRecord) {
 	}
 }
 
-// applyRenames carries out the renames that the active config asks for, and those that it reverts.
-// It returns the changed definitions, followed by any unchanged ones that a job was just merged into.
+// applyRenames performs the renames in the active config, and undoes earlier renames that the config reverts. It
+// returns the definitions to apply: the changed definitions, followed by the unchanged definitions of jobs that
+// another job was just merged into.
 func (r *renamer) applyRenames(changed []*config.Job) []*config.Job {
-	// unchanged has the keys of the jobs with renamed_from that are not among changed.
+	// After the first loop, unchanged holds the keys of the jobs that have renamed_from and did not change.
 	unchanged := r.Config.Renames()
 	for _, def := range changed {
 		r.renameTo(def)
@@ -52,7 +53,8 @@ func (r *renamer) applyRenames(changed []*config.Job) []*config.Job {
 	return changed
 }
 
-// renameTo gives def's key to the jobs in its renamed_from, and to a job whose rename it reverts.
+// renameTo renames the jobs listed in def's renamed_from to def.Key. If def.Key is the former key of a renamed job, it
+// also renames that job back.
 func (r *renamer) renameTo(def *config.Job) {
 	own := r.jobs.byKey[def.Key]
 	reverted := own != nil && own.RenamedTo != ""
@@ -130,7 +132,7 @@ func (r *renamer) makeFormerKey(from, to *job) {
 	r.moving.add(from)
 }
 
-// forgetDuplicateTriggers forgets the triggers of older that newer has too.
+// forgetDuplicateTriggers deletes each trigger of the older job that the newer job also has.
 func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 	type identity struct{ name, schedule, calendar string }
 	identify := func(t *trigger) identity {
@@ -193,7 +195,8 @@ func (r *renamer) moveTriggers(from, to *job) {
 	}
 }
 
-// relabelPausedFollowers keeps the pause of an unnamed after trigger, whose label contains the renamed job's key.
+// relabelPausedFollowers updates the labels of paused `after` triggers that follow a renamed job. Pauses are stored by
+// label, and an unnamed `after` trigger's label contains the key of the job that it follows.
 func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 	for _, j := range slices.Collect(r.jobs.withPausedTriggers.all()) {
 		for _, label := range slices.Collect(maps.Keys(j.pausedTriggers)) {
@@ -205,13 +208,13 @@ func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 	}
 }
 
-// keepsFormerKey reports whether j is a former key that must still be remembered.
+// keepsFormerKey reports whether j is the record of a former key that cannot be deleted yet.
 func (r *renamer) keepsFormerKey(j *job, horizon time.Time) bool {
 	return j.RenamedTo != "" && (j.Moving || !j.RemovedAt.Before(horizon) || r.Config.Renamed(j.Key) != nil)
 }
 
-// KeyOwners returns a function that lists the job keys under which the store may have a
-// request of a job, the likeliest first. next is the config that the next step will be given, or nil.
+// KeyOwners returns a function that lists the job keys under which a job's requests may be stored, most likely key
+// first. A renamed job can have several such keys. The next parameter is the config for the next step, or nil.
 func (s *State) KeyOwners(next *config.Config) func(job string) []string {
 	next = cmp.Or(next, s.reloader.pending)
 	return func(job string) (owners []string) {

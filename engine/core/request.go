@@ -78,7 +78,7 @@ func errNeedsFile(name string) error {
 	return model.Refuse(model.Invalid, "%s runs only for a watched file; touch one to run it again, or use `sidereal try --file`", name)
 }
 
-// chooseTrigger returns the label of the trigger whose data a manual run uses, or "" for none.
+// chooseTrigger returns the label of the trigger whose data a manual run uses, or "" if it uses only the job's data.
 func chooseTrigger(j *job, named string) (string, error) {
 	if named != "" {
 		return named, nil
@@ -93,7 +93,8 @@ func chooseTrigger(j *job, named string) (string, error) {
 	return "", nil
 }
 
-// manualRunDetail returns what a manual run takes from its job, and from the trigger with that label.
+// manualRunDetail returns a manual run's inputs, data and priority. They come from the trigger with the given label.
+// If the label is empty, the run has no trigger data and gets the job's priority.
 func manualRunDetail(j *job, label string, inputs map[string]string) (*model.Detail, error) {
 	if label == "" {
 		return &model.Detail{Inputs: inputs, Priority: j.def.Priority}, nil
@@ -160,7 +161,7 @@ func (cs *commands) queueFiles(j *job, c *model.Command) (model.Reply, error) {
 func (cs *commands) queueFile(j *job, watch *config.RequestTrigger, file *model.SeenFile) {
 	detail := &model.Detail{File: file.Path, Stamp: file.Stamp, Data: watch.Own, Priority: watch.Priority}
 	record := cs.requests.newRequest(j, watch.Label, cs.Now, detail)
-	// A file that was there before the last restore may have run already.
+	// If the file existed before the store was last restored, the job may already have run for it.
 	if !file.PresentSince.IsZero() && file.PresentSince.Before(cs.Ledger.RestoredAt) {
 		cs.writeSkipped(&record, event.ReasonRestored)
 	} else {

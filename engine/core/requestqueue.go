@@ -9,7 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// Pages are small while a job's requests are far in the future, and grow while they are due.
+// These are the limits on the number of requests in a page. The page size is small while a job's requests are not yet
+// due, and grows while they are due.
 const (
 	smallPage = 8
 	largePage = 2048
@@ -25,7 +26,8 @@ type Page struct {
 	More bool
 }
 
-// PendingReads lists the pages that the next step must be given. The caller fills in Runs and More.
+// PendingReads lists the pages of requests that the caller must read from the store before the next step. The caller
+// fills in Runs and More, and passes the pages in Inputs.Pages.
 func (s *State) PendingReads() (pages []Page) {
 	for _, q := range s.requests.needPages {
 		pages = append(pages, Page{Job: q.job.Key, After: q.windowEnd, Limit: q.pageLimit})
@@ -33,15 +35,16 @@ func (s *State) PendingReads() (pages []Page) {
 	return pages
 }
 
-// requestQueue is one job's queued requests, ordered by due time. The store has them all, and the window has the
-// first few. So a million queued requests cost no memory, and one job's requests never delay another's.
+// requestQueue is one job's queued requests, ordered by due time. The store has the whole queue. Only the first few
+// requests, called the window, are in memory. So memory use does not grow with the length of the queue, and one job's
+// requests never delay another job's.
 type requestQueue struct {
 	// waiter waits for the first request.
 	waiter
 	// window is the front of the queue, and windowSize is the total Size of its records. Only setWindow changes them.
 	window     []model.Run
 	windowSize int
-	// moreInStore means that the store may have other requests. They all come after windowEnd.
+	// moreInStore means that the store may have requests that are not in the window. They all sort after windowEnd.
 	moreInStore bool
 	windowEnd   model.QueueCursor
 	// pageLimit is the size of the next page. needsPage means that the queue is in requestQueues.needPages.
@@ -60,7 +63,8 @@ func queueCursorOf(record *model.Run) model.QueueCursor {
 	return model.QueueCursor{DueAt: record.DueAt, Run: record.ID}
 }
 
-// forcedDueAt returns the due time of a manual run of a paused job. It sorts before the requests that wait for the pause to end.
+// forcedDueAt returns the due time for a manual run of a paused job. The time is so early that the run sorts before
+// the requests that are waiting for the pause to end.
 func forcedDueAt() time.Time { return model.FromMillis(1) }
 
 // requestQueues manages the request queues of all jobs.
@@ -69,9 +73,10 @@ type requestQueues struct {
 	timers    *timers
 	jobs      *jobTable
 	needPages []*requestQueue
-	// windowBytes is the memory of all windows, and windowLimit is how much one may have.
+	// windowBytes is the total size of all windows. windowLimit is the size limit for a single window.
 	windowBytes, windowLimit int
-	// windowBytesAfterTrim is what the latest trim left. It is large if many jobs' first requests have large data.
+	// windowBytesAfterTrim is the value of windowBytes after the windows were last trimmed to save memory. It is large
+	// if many jobs' first requests have large data.
 	windowBytesAfterTrim int
 }
 
@@ -91,7 +96,8 @@ func (qs *requestQueues) load(j *job) {
 	}
 }
 
-// requestPage asks for a page if the window is empty, or if it has few requests left and all of them are due.
+// requestPage adds the queue to needPages if its window needs refilling from the store. That is the case when the
+// window is empty, or when it has few requests left and all of them are due.
 func (qs *requestQueues) requestPage(q *requestQueue) {
 	if !q.moreInStore || q.needsPage {
 		return
@@ -134,8 +140,8 @@ func (qs *requestQueues) arm(q *requestQueue) {
 	qs.timers.sleepUntil(&q.waiter, qs.firstDueAt(q))
 }
 
-// firstDueAt returns when the first request may start. After the clock is set back, a timer
-// still waits for its time, but any other request is due at once.
+// firstDueAt returns when the first request may start. A timer request (one made for a specific time) waits for its
+// DueAt. Any other request is due at once, even if its DueAt is in the future because the clock was set back.
 func (qs *requestQueues) firstDueAt(q *requestQueue) time.Time {
 	first := &q.window[0]
 	if isTimer := first.Detail.RequestedAt.IsZero(); isTimer {
@@ -148,7 +154,7 @@ func (qs *requestQueues) firstIsDue(q *requestQueue) bool {
 	return len(q.window) > 0 && !qs.firstDueAt(q).After(qs.Now)
 }
 
-// newRequest returns the record of a request that is due at once, for push.
+// newRequest returns the record of a request that is due at once. Call push to store and queue it.
 func (qs *requestQueues) newRequest(j *job, trigger string, scheduledAt time.Time, detail *model.Detail) model.Run {
 	detail.RequestedAt = qs.Now
 	return model.Run{
@@ -157,7 +163,8 @@ func (qs *requestQueues) newRequest(j *job, trigger string, scheduledAt time.Tim
 	}
 }
 
-// trustedNow returns the due time for a new request. It ignores a jump of the clock, which could leave the request in the future.
+// trustedNow returns the due time for a new request: the current time, ignoring any forward jump of the clock.
+// Otherwise the due time would be in the future once the clock is corrected.
 func (qs *requestQueues) trustedNow() time.Time { return cursor.Earlier(qs.Now, qs.Ledger.TrustedTime) }
 
 // push stores a request, and adds it to its job's queue.
@@ -215,12 +222,12 @@ func (qs *requestQueues) removeFromWindow(q *requestQueue, i int) {
 		window = slices.Delete(q.window, i, i+1)
 	}
 	if len(window) == smallPage {
-		window = slices.Clone(window) // Frees an array that may have held a long window.
+		window = slices.Clone(window) // Release the backing array, which may be much larger.
 	}
 	qs.setWindow(q, window, -size)
 }
 
-// foundRecords are the stored records that a step's inputs refer to, kept up to date during the step.
+// foundRecords indexes the stored records in Inputs.Found. It is kept up to date during the step.
 type foundRecords struct {
 	byID  map[event.RunID]model.Run
 	byKey map[jobAndKey]event.RunID
@@ -252,7 +259,8 @@ func (f *foundRecords) withKey(job, key string) (model.Run, bool) {
 	return record, ok
 }
 
-// newestWithKey is like withKey, but also looks under the job's former keys.
+// newestWithKey returns the job's newest record with the given request key. It also searches the records that are
+// stored under the job's former names.
 func (f *foundRecords) newestWithKey(j *job, key string) (model.Run, bool) {
 	newest, found := f.withKey(j.Key, key)
 	for _, former := range j.formerKeys {

@@ -10,18 +10,21 @@ import (
 
 // recovery handles a store that was restored from a backup, or that lost commits in a failover.
 //
-// Such a store does not know what ran after its last commit. So nothing that fell due before
-// the restore may start by itself. It is recorded as skipped, and an operator can backfill it.
+// Such a store has no record of what ran after its last commit. Anything that became due before the restore may
+// therefore have run already, and must not start automatically. It is recorded as skipped, and an operator can
+// backfill it.
 //
-// A restore begins in an engine's first step. It ends in the same step, unless nodes
-// have more to report or many retries have large inputs. Nothing starts in between.
+// In this file, "a restore" is the procedure that handles such a store. It begins in an engine's first step, and
+// usually ends in the same step. It takes more steps if nodes have more runs to report, or if many retries have large
+// inputs. No run starts until it ends.
 type recovery struct {
 	*step
 	tables
 	lifecycle *lifecycle
 }
 
-// beginRestore marks the assigned runs, whose results the store may have lost.
+// beginRestore starts a restore: it records the current time and emits an event. It also marks the runs that are
+// assigned to nodes, because the store may have lost their results.
 func (rc *recovery) beginRestore() {
 	rc.Ledger.RestoredAt = rc.Now
 	for _, r := range rc.runs.sorted((*run).assigned) {
@@ -36,7 +39,9 @@ func (rc *recovery) beginRestore() {
 		"it is recorded as skipped, with the reason restored, and `sidereal backfill` can run it"
 }
 
-// finishRestore skips the owed times and the due retries. Requests are skipped later, as they reach the front of their queues.
+// finishRestore ends the restore. It skips the unrecorded scheduled times and the retries that became due before the
+// restore. Requests are skipped later, as they reach the front of their queues. If the step's byte budget runs out,
+// the restore continues in the next step.
 func (rc *recovery) finishRestore() {
 	if done := rc.skipLargeRetries(); !done {
 		return
@@ -61,7 +66,8 @@ func (rc *recovery) retryWasDue(r *run) bool {
 	return !r.assigned() && r.record.DueAt.Before(rc.Ledger.RestoredAt)
 }
 
-// skipLargeRetries skips the due retries whose inputs are omitted, as far as the step's budget allows.
+// skipLargeRetries skips the due retries whose inputs were left in the store to save memory. It returns false if the
+// step's byte budget ran out first.
 func (rc *recovery) skipLargeRetries() (done bool) {
 	for _, r := range rc.runs.sorted(func(r *run) bool { return rc.retryWasDue(r) && r.record.InputsOmitted() }) {
 		if !rc.reserveBytes(r.record.StoredSize()) {
@@ -72,6 +78,7 @@ func (rc *recovery) skipLargeRetries() (done bool) {
 	return true
 }
 
+// skipOwedTimes skips the trigger's unrecorded scheduled times from before the restore, and resets its timer.
 func (rc *recovery) skipOwedTimes(t *trigger) {
 	before := t.Next
 	t.SkipRestored(rc.Ledger.RestoredAt)
@@ -83,8 +90,8 @@ func (rc *recovery) skipOwedTimes(t *trigger) {
 	rc.triggers.expireIfFinished(t)
 }
 
-// skipRestored skips the requests at the front of a queue that fell due before the last restore.
-// It reports whether there were any. If so, the queue has been armed again.
+// skipRestored skips the requests at the front of a queue that became due before the last restore. It reports whether
+// there were any. If there were, it has also reset the queue's timer.
 func (qs *requestQueues) skipRestored(q *requestQueue) (found bool) {
 	var count int64
 	var first model.Run
@@ -106,7 +113,7 @@ func (qs *requestQueues) skipRestored(q *requestQueue) (found bool) {
 	return found
 }
 
-// predatesRestore reports whether a queued request was made, and fell due, before the last restore.
+// predatesRestore reports whether a queued request was both made and due before the last restore.
 func (qs *requestQueues) predatesRestore(record *model.Run) bool {
 	restoredAt := qs.Ledger.RestoredAt
 	return record.ID <= qs.Ledger.RestoredRun && record.DueAt.Before(restoredAt) && record.Detail.RequestedAt.Before(restoredAt)

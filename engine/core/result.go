@@ -9,7 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxRecoveries keeps a run that crashes its engine from doing so forever.
+// maxRecoveries limits how often an interrupted run is restarted, so that a run that crashes the engine cannot do so
+// forever.
 const maxRecoveries = 3
 
 var errStateConflict = errors.New("the job's state changed while it ran, so its own change was not saved")
@@ -58,7 +59,8 @@ func (l *lifecycle) route(r *run, result *model.Result) {
 	}
 }
 
-// saveEffects saves the state and the trigger changes of a successful run. With an error, it saves none of them.
+// saveEffects saves the job state and applies the commands that a successful run returned. If it returns an error, it
+// has changed nothing.
 func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 	j := r.job
 	if r.detail.Backfill {
@@ -134,7 +136,8 @@ func (l *lifecycle) awaitRetry(r *run, delay time.Duration) {
 	l.wakeBlocked(r.job)
 }
 
-// requeue makes a run wait again for an attempt that never started. A first attempt becomes a queued request.
+// requeue reschedules an attempt that was assigned to a node but never started. A first attempt goes back to the job's
+// queue as a request. A later attempt becomes a retry that is due at once.
 func (l *lifecycle) requeue(r *run) {
 	record, detail := &r.record, &r.detail
 	if record.Attempt > 1 || !record.StartedAt.IsZero() {
@@ -181,8 +184,8 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 	l.wakeBlocked(r.job)
 }
 
-// finishSkipped ends a run as skipped. That affects neither the job's health nor its followers.
-// It returns the event that it raised.
+// finishSkipped ends a run as skipped, and returns the event that it emitted. Unlike finish, it does not update the
+// job's health or queue the jobs that follow it.
 func (l *lifecycle) finishSkipped(r *run, reason event.Reason) *event.Event {
 	l.runs.remove(r, runFinished)
 	r.record.End(model.Skipped, reason, l.Now)

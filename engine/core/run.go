@@ -18,20 +18,21 @@ type run struct {
 	// record and detail are what is stored. runTable.save sets record.Detail from detail.
 	record model.Run
 	detail model.Detail
-	// trigger is the trigger that started it. It is nil for a request, and after a restart.
+	// trigger is the trigger that started the run. It is nil if the run came from a request or was loaded from the
+	// store.
 	trigger *trigger
-	// pool is where it has a slot, or nil.
+	// pool is the pool in which the run occupies a slot, or nil.
 	pool *pool
-	// assignedAt is when it was last assigned to a node, and dueAt is when that attempt became due.
+	// assignedAt is when the run was last assigned to a node, and dueAt is when that attempt became due.
 	assignedAt, dueAt time.Time
 	// maybeHandled means that a lost commit may already have applied the current result. See mayHaveBeenHandled.
 	maybeHandled bool
 
 	waiter waiter
-	// These are its places in runTable.byAge, job.runs and pool.runs.
+	// These are the run's indexes in runTable.byAge, job.runs and pool.runs.
 	byAge                   handle[*run]
 	indexInJob, indexInPool int
-	// retryBytes is its share of runTable.retryBytes.
+	// retryBytes is the run's share of runTable.retryBytes.
 	retryBytes int
 }
 
@@ -55,8 +56,9 @@ func (r *run) unassign() {
 	r.detail.Assignment++
 }
 
-// data returns the trigger's own data, and the job's data merged with it. Both come from the active config,
-// so that a retry uses a corrected file. If the trigger is gone, the data that it had is used.
+// data returns the trigger's own data, and the job's data merged with it. Both come from the active config, so that a
+// retry picks up corrections to the file. If the trigger was removed, the copy of its data in the run's detail is
+// used.
 func (r *run) data() (own, merged *data.Value) {
 	j, label, id := r.job, r.record.Trigger, r.record.TriggerID
 	t := r.trigger
@@ -64,7 +66,8 @@ func (r *run) data() (own, merged *data.Value) {
 		t = j.triggers.withID(id)
 	}
 	if t == nil || t.Def == nil {
-		// An unnamed trigger's label can pass to another trigger, so only a request is matched by it.
+		// Fall back to the label. After an edit, an unnamed trigger's label may belong to a different trigger. So an
+		// unnamed trigger matches only if the run came from a request, which has no trigger id.
 		t = j.triggers.find(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
 	}
 	if t != nil {
@@ -120,7 +123,7 @@ func (t *runTable) attach(r *run, j *job) {
 	t.touchJob(j)
 }
 
-// remove takes a run out of memory. to is runFinished or runRequeued.
+// remove takes a run out of memory, and sets its last state, which must be runFinished or runRequeued.
 func (t *runTable) remove(r *run, to runState) {
 	r.setState(to)
 	j := r.job
@@ -141,7 +144,7 @@ func swapRemove(runs []*run, i int) []*run {
 	return runs[:last]
 }
 
-// moveAll gives the runs of a renamed job to its new key.
+// moveAll moves all runs of a renamed job to the job's new key.
 func (t *runTable) moveAll(from, to *job) {
 	for _, r := range from.runs {
 		r.waiter.stopWaiting()
@@ -182,8 +185,9 @@ func (t *runTable) save(r *run) {
 	t.writeRecord(&r.record)
 }
 
-// detailToStore returns a copy of the detail for the store, or nil if none is needed, as for most runs.
-// The two functions below list the fields that may be left out, so a new field is stored by default.
+// detailToStore returns a copy of the detail for the store. It returns nil if nothing in the detail needs storing,
+// which is true of most runs. clearStartFields and clearProgressFields list the fields that may be left out, so a new
+// field is stored by default.
 func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
 	if !final && mayRetry {
 		return new(*detail)

@@ -11,21 +11,23 @@ import (
 type runState uint8
 
 const (
-	// runNew was just created from a scheduled time, a request or a node's report. The state changes again in the same step.
+	// runNew: the run was just created from a scheduled time, a request or a node's report.
+	// The state changes again in the same step.
 	runNew runState = iota
-	// runCheckingVetoes is assigned to a node, which is running its veto listeners.
+	// runCheckingVetoes: the run is assigned to a node, which is running the veto listeners.
 	runCheckingVetoes
-	// runOffered is assigned to another node, which has not claimed it yet.
+	// runOffered: the run is assigned to another node, which has not claimed it yet.
 	runOffered
-	// runRunning is assigned to a node, which has started the job.
+	// runRunning: the run is assigned to a node, which has started the job.
 	runRunning
-	// runReturned has left its node, and its result is being applied. The state changes again in the same step.
+	// runReturned: the run is no longer assigned to a node, and its result is being applied.
+	// The state changes again in the same step.
 	runReturned
-	// runAwaitingRetry has no node and no slot, and waits for its next attempt.
+	// runAwaitingRetry: the run waits for its next attempt. It has no node and no slot.
 	runAwaitingRetry
-	// runRequeued never started, and has gone back to its job's queue as a request.
+	// runRequeued: the run never started, and has gone back to its job's queue as a request.
 	runRequeued
-	// runFinished has an outcome.
+	// runFinished: the run has an outcome.
 	runFinished
 )
 
@@ -39,7 +41,7 @@ var runStates = [...]struct {
 	runCheckingVetoes: {"checking vetoes", model.PhaseVetoCheck, []runState{runOffered, runRunning, runReturned}},
 	runOffered:        {"offered", model.PhaseOffered, []runState{runRunning, runReturned}},
 	runRunning:        {"running", "", []runState{runReturned}},
-	// A returned run is running again if a node reports it after a failover.
+	// runReturned goes back to runRunning if a node reports the run after a failover.
 	runReturned:      {"returned", "", []runState{runAwaitingRetry, runRequeued, runFinished, runRunning}},
 	runAwaitingRetry: {"awaiting retry", "", []runState{runCheckingVetoes, runOffered, runRunning, runFinished}},
 	runRequeued:      {"requeued", "", nil},
@@ -66,7 +68,8 @@ func storedState(r *run) runState {
 	return runRunning
 }
 
-// setState is the only way to change a run's state. A transition that is not listed is a bug in this package.
+// setState changes the run's state. All transitions must go through it. It panics on a transition that runStates does
+// not list, because that is a bug in this package.
 func (r *run) setState(to runState) {
 	if !slices.Contains(runStates[r.state].next, to) {
 		panic(fmt.Sprintf("core: run %s of %s cannot go from %q to %q", r.record.ID, r.record.Job, r.state, to))

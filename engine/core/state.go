@@ -19,16 +19,16 @@ type Identity struct {
 	Takeover bool
 	// Epoch is different for each period of leadership in a cluster. It is zero outside a cluster.
 	Epoch int64
-	// Server is different for each start of a cluster's database server.
+	// Server identifies the cluster's database server process. It changes each time that server starts.
 	Server string
-	// LostThrough is set if the store may have lost commits that no node can
-	// replay. It is the number of the latest commit that any node has seen.
+	// LostThrough is nonzero if the store may have lost commits that no node can replay. It is then the number of the
+	// latest commit that any node has seen.
 	LostThrough int64
 	// ReportedSessions are the nodes that have reported their runs after a failover. It is nil without a failover.
 	ReportedSessions []model.Session
 }
 
-// State is the scheduler's memory between steps. The package comment describes its parts.
+// State holds everything that the scheduler keeps in memory between steps. The package comment describes its parts.
 type State struct {
 	Identity
 	// firstCommit is the number of this engine's first commit, or 0 before its first step.
@@ -103,8 +103,8 @@ func (s *State) load(snapshot *model.Snapshot) {
 	}
 }
 
-// Rollback returns the state to continue with after the latest step's commit failed and is
-// known not to be in the store. The caller must give that step's inputs to the new state.
+// Rollback undoes the latest step by building a new State from the store's snapshot. Call it when that step's commit
+// has failed and is known not to be in the store. The caller must give that step's inputs to the new State.
 func (s *State) Rollback(snapshot model.Snapshot) *State {
 	fresh := New(s.Identity, snapshot)
 	fresh.reloader.pending = s.step.Config
@@ -181,7 +181,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	return &s.step.batch
 }
 
-// boot takes over the store, in this engine's first step.
+// boot runs in the engine's first step. It checks for a failover, and records this engine as the store's writer.
 func (s *State) boot() {
 	s.recovery.detectFailover()
 	ledger := &s.step.Ledger
@@ -216,7 +216,7 @@ func (s *State) applyNodeReports(in *Inputs, booting bool) {
 	}
 }
 
-// updateIndexes brings the counters and indexes up to date with what this step has touched.
+// updateIndexes updates the counters and indexes for the jobs and triggers that this step changed.
 func (s *State) updateIndexes() {
 	for _, t := range s.step.touchedTriggers {
 		s.triggers.reindex(t)
@@ -245,11 +245,12 @@ func (s *State) Now() time.Time { return s.step.Now }
 // Horizon returns the time before which history may be pruned.
 func (s *State) Horizon() time.Time { return s.step.Horizon() }
 
-// HorizonFor is Horizon for a history.keep that may not be active yet.
+// HorizonFor is like Horizon, but uses the given history.keep duration instead of the active config's.
 func (s *State) HorizonFor(keep time.Duration) time.Time { return s.step.Ledger.TrustedTime.Add(-keep) }
 
-// BeforeRestore returns a time before the restore that is in progress, or that the first step will begin.
-// It reports false if there is no such restore.
+// BeforeRestore returns a timestamp that is earlier than the start of the current restore. Before the first step, the
+// current restore is the restore that this step will begin. The second result is false if no restore is in progress or
+// pending.
 func (s *State) BeforeRestore() (time.Time, bool) {
 	ledger := &s.step.Ledger
 	if s.firstCommit == 0 {
@@ -258,7 +259,8 @@ func (s *State) BeforeRestore() (time.Time, bool) {
 	return cursor.JustBefore(ledger.RestoredAt), ledger.Restored
 }
 
-// InputsOf returns the inputs of an unfinished run. They are written again with each change to the run.
+// InputsOf returns the input values of an unfinished run. Each change to the run writes them to the store again, so
+// callers use them to estimate the size of a commit.
 func (s *State) InputsOf(id event.RunID) map[string]string {
 	if r := s.runs.byID[id]; r != nil {
 		return r.detail.Inputs
@@ -277,7 +279,7 @@ func (s *State) Sessions() (sessions []model.Session) {
 	return slices.Compact(sessions)
 }
 
-// ListenersBusy reports whether a listener is running or could start. A shutdown waits for those.
+// ListenersBusy reports whether a listener is running or could start. A shutdown waits for such listeners.
 func (s *State) ListenersBusy() bool {
 	i, found := s.pools.search(config.ListenerPool)
 	if !found {

@@ -10,14 +10,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// StepBytes is about how many bytes of records one step should read from the store, or rewrite.
+// StepBytes is the approximate limit on the bytes of records that one step reads from the store or rewrites.
 const StepBytes = 8 << 20
 
 // Inputs is what has happened since the previous step.
 type Inputs struct {
 	// Elapsed is the time since the previous step, by a monotonic clock.
 	Elapsed time.Duration
-	// Config replaces the active config, if it is not nil. The first step needs one.
+	// Config replaces the active config, if it is not nil. It is required in the first step.
 	Config *config.Config
 	// Members replaces the list of live engines, if it is not nil. At first the list has only this engine.
 	Members []model.Member
@@ -31,7 +31,7 @@ type Inputs struct {
 	ExternalEvents []event.Event
 	// ReportedRuns are the runs that nodes report after a failover.
 	ReportedRuns []ReportedRun
-	// MoreReports means that more reports are waiting for a later step, so a restore cannot end yet.
+	// MoreReports means that a later step will get more ReportedRuns, so a restore cannot end yet.
 	MoreReports bool
 	// Stop means that only listeners may start from now on. Halt means that nothing may start.
 	Stop, Halt bool
@@ -40,7 +40,7 @@ type Inputs struct {
 
 	// The remaining fields must be read from the store after the previous commit.
 
-	// Pages, Moves and WithdrawalPage answer PendingReads, PendingMoves and PendingWithdrawal.
+	// Pages, Moves and WithdrawalPage hold the data that PendingReads, PendingMoves and PendingWithdrawal asked for.
 	Pages          []Page
 	Moves          []Move
 	WithdrawalPage []model.Run
@@ -68,10 +68,10 @@ type step struct {
 	stopping, halted bool
 
 	batch Batch
-	// touchedJobs and touchedTriggers are reindexed at the end of the step. The dirty ones are also stored.
+	// touchedJobs and touchedTriggers are reindexed at the end of the step. Any that are marked dirty are also stored.
 	touchedJobs     []*job
 	touchedTriggers []*trigger
-	// spentBytes counts against StepBytes, and compiled against maxCompilesPerStep.
+	// spentBytes is how much of StepBytes this step has used. compiled is how much of maxCompilesPerStep it has used.
 	spentBytes, compiled int
 	// notifiedEvents is how many of the batch's events the listeners have been given.
 	notifiedEvents int
@@ -94,7 +94,7 @@ func (s *step) begin(now time.Time, in *Inputs) {
 	s.batch.Replies = nil
 }
 
-// end adds the changed jobs, positions and ledger to the batch.
+// end completes the batch. It adds the changed jobs and trigger positions, and the scheduler's own state (Ledger).
 func (s *step) end(forceCommit bool) {
 	changes := &s.batch.Changes
 	jobs := slices.DeleteFunc(s.touchedJobs, func(j *job) bool { return !j.takeDirty() })
@@ -130,11 +130,12 @@ func reuse[T any](list []T) []T {
 
 // changeMarks says what the current step has done to a job or trigger.
 type changeMarks struct {
-	// touched means that it is in step.touchedJobs or step.touchedTriggers. dirty means that it must also be stored.
+	// touched means that the job or trigger is in step.touchedJobs or step.touchedTriggers.
+	// dirty means that it must also be stored.
 	touched, dirty bool
 }
 
-// takeDirty clears the marks, and returns what dirty was.
+// takeDirty reports whether dirty was set, and clears both marks.
 func (m *changeMarks) takeDirty() bool {
 	dirty := m.dirty
 	*m = changeMarks{}
@@ -155,7 +156,7 @@ func (s *step) saveJob(j *job) {
 	s.touchJob(j)
 }
 
-// saveUserState replaces the state that a job's runs keep. nil deletes it.
+// saveUserState replaces the job's user state, which is the JSON object kept between runs. A nil state deletes it.
 func (s *step) saveUserState(j *job, state []byte) {
 	j.userState = state
 	s.saveJob(j)
@@ -166,7 +167,8 @@ func (s *step) writeRecord(record *model.Run) {
 	s.batch.Changes.Runs = append(s.batch.Changes.Runs, *record)
 }
 
-// writeGap writes a gap's record. The gap of a listener's dropped events has no trigger.
+// writeGap writes the history record for a gap, which is a range of missed or skipped times. A gap can also count the
+// events that a listener dropped. Such a gap has no trigger.
 func (s *step) writeGap(job, trigger string, id model.TriggerID, gap *model.Gap) {
 	s.writeRecord(&model.Run{
 		ID: gap.Run, Job: job, Trigger: trigger, TriggerID: id, ScheduledAt: gap.First, LastAt: gap.Last, Count: gap.Count,
@@ -194,7 +196,8 @@ func (s *step) freeKey(record *model.Run) {
 	}
 }
 
-// emit adds an event for the caller to complete. The pointer is valid until the next event is added.
+// emit adds an event to the batch, and returns it so that the caller can set more fields. The pointer is valid until
+// the next event is added.
 func (s *step) emit(kind event.Kind, job, trigger string) *event.Event {
 	s.batch.Events = append(s.batch.Events, event.Event{Time: s.Now, Kind: kind, Job: job, Trigger: trigger})
 	return &s.batch.Events[len(s.batch.Events)-1]
@@ -211,7 +214,8 @@ func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
 	return e
 }
 
-// emitGap raises the event for count scheduled times that were added to a gap. first is the earliest of them.
+// emitGap emits a missed or skipped event for scheduled times that were added to a gap. The count parameter is the
+// number of added times, and first is the earliest of them.
 func (s *step) emitGap(job, trigger string, gap *model.Gap, first time.Time, count int64) {
 	kind := event.FireMissed
 	if gap.Status == model.Skipped {
@@ -224,8 +228,8 @@ func (s *step) emitGap(job, trigger string, gap *model.Gap, first time.Time, cou
 	e.Count = count
 }
 
-// reserveBytes takes size from the step's budget for bulk work. If the budget is
-// spent, it reports false, and the caller continues in the next step, which is due at once.
+// reserveBytes charges size bytes to the step's budget (StepBytes). It returns false if the budget is already spent.
+// The caller must then continue in the next step, which is due at once.
 func (s *step) reserveBytes(size int) bool {
 	if s.budgetSpent() {
 		return false
@@ -238,5 +242,5 @@ func (s *step) budgetSpent() bool { return s.spentBytes >= StepBytes }
 
 func truncateToMillis(t time.Time) time.Time { return model.FromMillis(t.UnixMilli()) }
 
-// roundUpToMillis is for a time before which something must not start.
+// roundUpToMillis rounds t up to a whole millisecond. Use it for due times, so that nothing starts early.
 func roundUpToMillis(t time.Time) time.Time { return truncateToMillis(t.Add(time.Millisecond - 1)) }

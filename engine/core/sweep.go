@@ -11,7 +11,8 @@ import (
 // maxSweptPerStep bounds how many jobs one step of a sweep visits.
 const maxSweptPerStep = 1000
 
-// sweeper forgets the jobs and triggers that have been removed, or finished, for as long as history is kept.
+// sweeper deletes removed jobs, removed triggers and finished added triggers, once history.keep has passed since they
+// were removed or finished.
 type sweeper struct {
 	*step
 	tables
@@ -65,17 +66,20 @@ func (s *sweeper) sweepJob(j *job) {
 	}
 }
 
-// idleSince returns when the trigger was removed, or when an added one ran out of times. It reports false for a trigger to keep.
+// idleSince returns when the trigger was removed, or when an added trigger reached the end of its schedule. It returns
+// false if the trigger must be kept.
 func idleSince(t *trigger) (since time.Time, idle bool) {
 	if !t.Removed() {
 		return t.After, t.Added != nil && t.Finished()
 	}
-	// An orphan is kept until someone deletes it or corrects the config, unless its job was removed.
+	// An orphaned trigger is kept until someone deletes it or corrects the config. But if its job was removed, it
+	// expires like any removed trigger.
 	jobRemoved := !t.job.active() && !t.job.disabled()
 	return t.RemovedAt, jobRemoved || !t.orphaned()
 }
 
-// forgetTrigger remembers in the job how far an added trigger got, so that adding it again repeats nothing.
+// forgetTrigger deletes a trigger. For an added trigger, it first saves the last recorded scheduled time in the job,
+// so that adding the same trigger again does not repeat any runs.
 func (s *sweeper) forgetTrigger(t *trigger) {
 	if j := t.job; t.Added != nil && t.Previous.After(j.ForgottenUntil) {
 		j.ForgottenUntil = t.Previous

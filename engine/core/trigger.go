@@ -19,10 +19,10 @@ type trigger struct {
 
 	// previous and next are the trigger's neighbours in the linked list of the job's triggerSet.
 	previous, next *trigger
-	// upcoming is its place in triggerTable.upcoming.
+	// upcoming is the trigger's entry in triggerTable.upcoming.
 	upcoming handle[*trigger]
 	changeMarks
-	// countedAsOrphan means that triggerSet.orphans includes it.
+	// countedAsOrphan means that the trigger is counted in triggerSet.orphans.
 	countedAsOrphan bool
 	forgotten       bool
 }
@@ -42,7 +42,7 @@ func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
 	t.step.emitGap(t.Job, t.Label(), gap, first, count)
 }
 
-// Withdraw implements cursor.Recorder.
+// Withdraw deletes a history record. It implements cursor.Recorder.
 func (t *trigger) Withdraw(id event.RunID) {
 	changes := &t.step.batch.Changes
 	changes.Withdrawn = append(changes.Withdrawn, id)
@@ -62,7 +62,7 @@ func (t *trigger) paused() bool { return t.job.Paused || t.job.pausedTriggers[t.
 // willRun reports whether the trigger has a next time that is going to run.
 func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Removed() && !t.paused() }
 
-// orphaned reports whether the trigger was added at run time, has times left, and cannot run them.
+// orphaned reports whether the trigger was added at run time and cannot run its remaining scheduled times.
 func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Finished() }
 
 // inputs returns the inputs that each of the trigger's runs gets.
@@ -78,11 +78,12 @@ type triggerTable struct {
 	*step
 	timers *timers
 	jobs   *jobTable
-	// upcoming has the triggers that will run, by next time, as of the end of the latest step.
+	// upcoming holds the triggers that will run, ordered by next scheduled time. It is updated at the end of each
+	// step.
 	upcoming heap[*trigger]
 }
 
-// add gives the job a trigger at that position. It has no definition yet.
+// add creates a trigger at the given position and adds it to the job. The trigger has no definition yet.
 func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 	t := &trigger{step: tt.step, job: j}
 	t.Cursor = cursor.New(position, &tt.Env, t)
@@ -137,7 +138,8 @@ func (tt *triggerTable) expireIfFinished(t *trigger) {
 	}
 }
 
-// withdrawRecord removes the times after rewoundTo from a missed or skipped record, so that they are scheduled again.
+// withdrawRecord is called after the clock has jumped back to rewoundTo. It removes any later scheduled times from a
+// missed or skipped record, so that they are scheduled again.
 func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	if !record.LastAt.After(rewoundTo) || !record.StartedAt.IsZero() {
 		return
@@ -157,7 +159,7 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	}
 }
 
-// reindex updates everything that is derived from a trigger that the step has touched.
+// reindex updates the upcoming index and the job's orphan count for a trigger that the step has changed.
 func (tt *triggerTable) reindex(t *trigger) {
 	if t.willRun() {
 		tt.upcoming.put(&t.upcoming, rank{at: t.Next.UnixMilli(), tieBreak: int64(t.ID)})

@@ -21,7 +21,7 @@ import (
 //   - the shared entry, which has no label and covers all other runs;
 //   - the entries of triggers that were removed, in case the edit is reverted.
 //
-// Stores and answers may still hold the list, so it is cloned before each change.
+// Stores and query answers may still refer to the slice, so it is cloned before each change.
 
 // entryName returns JOB:TRIGGER, or the job's key for the shared entry.
 func entryName(j *job, entry *model.TriggerHealth) string {
@@ -63,7 +63,9 @@ func (h *healthTracker) rebuildTriggerHealth(j *job) {
 	h.saveJob(j)
 }
 
-// carryOverEntries finds each definition's previous entry: by label and data, then by label, then by data.
+// carryOverEntries builds the job's new health entries from its previous entries. It matches each data trigger to a
+// previous entry by both label and data, then by label alone, then by data alone. Unmatched previous entries are
+// marked as removed, and kept for as long as history is.
 func (h *healthTracker) carryOverEntries(j *job, previous []model.TriggerHealth) []model.TriggerHealth {
 	defs := append(slices.Clip(j.def.DataTriggers), config.DataTrigger{})
 	pairs := newPairing(defs, previous)
@@ -116,8 +118,9 @@ func (h *healthTracker) carryOverEntries(j *job, previous []model.TriggerHealth)
 	return entries
 }
 
-// splitJobHealth makes the first entries of a job that had one health for all its runs. Its existing triggers
-// keep the job's last success. A failure goes to the triggers that may have caused it, or else to the shared entry.
+// splitJobHealth creates per-trigger entries for a job whose health was tracked as a whole until now. Triggers that
+// already existed inherit the job's last success. If the job is failing, the triggers that may have caused the failure
+// are marked as failing. If there are no such triggers, the shared entry is marked instead.
 func (h *healthTracker) splitJobHealth(j *job) (entries []model.TriggerHealth) {
 	isNew := map[*data.Value]bool{}
 	for t := range j.triggers.all() {
@@ -152,7 +155,8 @@ func (h *healthTracker) splitJobHealth(j *job) (entries []model.TriggerHealth) {
 	return append(entries, shared)
 }
 
-// nilIfEmpty returns nil for a trigger's own data that has no fields. Such a trigger uses the shared entry.
+// nilIfEmpty returns a trigger's own data, or nil if the data has no fields. A trigger without data uses the shared
+// entry.
 func nilIfEmpty(own *data.Value) *data.Value {
 	if own == nil || len(own.Fields) == 0 {
 		return nil
@@ -181,7 +185,7 @@ func (j *job) possiblyFailedTriggers() []*trigger {
 	return ranAfter
 }
 
-// healthIndex returns the index in TriggerHealth of the entry that the run counts for.
+// healthIndex returns the index of the TriggerHealth entry that the run's outcome updates.
 func (r *run) healthIndex() int {
 	j, label := r.job, r.record.Trigger
 	own := r.detail.Data
@@ -200,9 +204,11 @@ func (r *run) healthIndex() int {
 	return slices.IndexFunc(j.TriggerHealth, func(e model.TriggerHealth) bool { return e.Trigger == "" })
 }
 
-// entryDeadline returns when the entry at index i becomes overdue, or zero for never. candidates must include
-// the triggers that count for the entry. If their times are further apart than expect_success_within,
-// as for a weekly trigger beside a nightly one, that period is counted from their next time.
+// entryDeadline returns when the entry at index i becomes overdue, or zero for never. The candidates must include all
+// triggers whose runs update the entry.
+//
+// The deadline is normally expect_success_within after the last success. A trigger may run less often than that, such
+// as a weekly trigger on a job that also runs nightly. The period then starts at that trigger's next scheduled time.
 func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.Seq[*trigger]) time.Time {
 	if !j.active() || j.def.ExpectSuccessWithin == 0 || !entry.RemovedAt.IsZero() {
 		return time.Time{}
@@ -232,7 +238,8 @@ func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.S
 	return next.Add(j.def.ExpectSuccessWithin)
 }
 
-// recordTriggerOutcome is recordOutcome for a job whose triggers have their own health.
+// recordTriggerOutcome updates the health entry of the run's trigger, and then the job's health. recordOutcome calls
+// it for a job whose triggers have their own health.
 func (h *healthTracker) recordTriggerOutcome(r *run) {
 	j, i := r.job, r.healthIndex()
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
@@ -251,7 +258,7 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	j := r.job
 	entry := &j.TriggerHealth[i]
-	// recovered names what this success makes healthy, if anything.
+	// recovered is the name of the trigger or job that this success makes healthy, or empty.
 	var recovered string
 	if entry.Unhealthy() {
 		recovered = entryName(j, entry)
@@ -260,7 +267,8 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	}
 	entry.Failing = false
 	if !j.hasSharedRuns() {
-		// The shared entry may have a failure from before the triggers had data. No run counts for it, so clear it here.
+		// The shared entry may have a failure from before the triggers had their own data. No future run will update
+		// that entry, so clear the failure here.
 		shared := &j.TriggerHealth[len(j.def.DataTriggers)]
 		if shared.Failing {
 			recovered = cmp.Or(recovered, j.Key)
@@ -302,7 +310,7 @@ func (j *job) failingExcept(index int) bool {
 	return false
 }
 
-// hasSharedRuns reports whether the job can have new runs that count for the shared entry.
+// hasSharedRuns reports whether any future run of the job could update the shared entry.
 func (j *job) hasSharedRuns() bool {
 	def := j.def
 	return def == nil || j.triggers.hadAdded || len(def.DataTriggers) < len(def.Triggers)+len(def.After)+len(def.Watches)

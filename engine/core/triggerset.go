@@ -9,11 +9,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxUnindexedTriggers is the size up to which a triggerSet is searched directly. Most jobs have one trigger, and need no maps.
+// maxUnindexedTriggers is the largest triggerSet that is searched linearly. Most jobs have one trigger, and need no
+// maps.
 const maxUnindexedTriggers = 8
 
-// triggerSet is one job's triggers, including removed ones, in the order in which they were added.
-// It is a linked list, so that any of many thousands can be removed in constant time.
+// triggerSet holds one job's triggers, including removed triggers, in the order in which they were added. It is a
+// linked list, so that removal takes constant time even with thousands of triggers.
 type triggerSet struct {
 	first, last *trigger
 	size        int
@@ -27,14 +28,15 @@ type triggerSet struct {
 	orphans int
 	// hadAdded is set once the set has had a trigger that was added at run time.
 	hadAdded bool
-	// hadClosed is set once a trigger has had a closed range.
+	// hadClosed is set once any trigger has had a range in Position.Closed, which happens only after the clock jumps
+	// back.
 	hadClosed bool
-	// latestRun is no earlier than any trigger's LastRun. It is exact unless latestRunStale is set.
+	// latestRun caches the latest LastRun of all the triggers. If latestRunStale is set, it is only an upper bound.
 	latestRun      time.Time
 	latestRunStale bool
 }
 
-// all yields the triggers. The loop may remove the current one.
+// all iterates over the triggers. The loop body may remove the current trigger.
 func (s *triggerSet) all() iter.Seq[*trigger] {
 	return func(yield func(*trigger) bool) {
 		for t := s.first; t != nil; {
@@ -90,8 +92,8 @@ func (s *triggerSet) remove(t *trigger) {
 	s.latestRunStale = s.latestRunStale || !t.LastRun.IsZero()
 }
 
-// update calls change, and keeps the set's indexes and counters correct. Use it for any
-// change to a trigger's label, grace period or closed ranges, and for one that lowers its LastRun.
+// update calls the change function, and then updates the set's indexes and counters. Use it to change a trigger's
+// label, grace period or Position.Closed, or to move its LastRun back.
 func (s *triggerSet) update(t *trigger, change func()) {
 	label, lastRun := t.Label(), t.LastRun
 	if t.MayReturn() {
@@ -174,7 +176,7 @@ func (s *triggerSet) find(label string, accept func(*trigger) bool) *trigger {
 	return nil
 }
 
-// withLabel lists the triggers with that label that are not removed. Unnamed ones can share a label.
+// withLabel lists the triggers with the given label, except removed triggers. Unnamed triggers can share a label.
 func (s *triggerSet) withLabel(label string) (triggers []*trigger) {
 	s.find(label, func(t *trigger) bool {
 		if !t.Removed() {
@@ -185,12 +187,13 @@ func (s *triggerSet) withLabel(label string) (triggers []*trigger) {
 	return triggers
 }
 
-// active returns the trigger with that label that is not removed, or nil.
+// active returns the trigger with the given label, or nil. It ignores removed triggers.
 func (s *triggerSet) active(label string) *trigger {
 	return s.find(label, func(t *trigger) bool { return !t.Removed() })
 }
 
-// added returns the trigger with that name that was added at run time, even if it cannot run, or nil.
+// added looks up a trigger that was added at run time by its name, and returns nil if there is none. It also finds
+// orphaned triggers.
 func (s *triggerSet) added(name string) *trigger {
 	return s.find(name, func(t *trigger) bool { return t.Added != nil })
 }
@@ -212,8 +215,8 @@ func (s *triggerSet) lastRun() time.Time {
 	return latest
 }
 
-// alreadyRan reports whether the job has run t's next time through another
-// trigger, while t was removed or before the clock jumped back.
+// alreadyRan reports whether another trigger has already run the job for the scheduled time t.Next. That can have
+// happened while t was removed, or before the clock jumped back.
 func (s *triggerSet) alreadyRan(t *trigger) bool {
 	if t.NextRanWhileRemoved() {
 		return true

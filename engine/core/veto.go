@@ -8,13 +8,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// A vetoed file is tried again after a delay that doubles from the minimum to the maximum.
+// When the run for a watched file is vetoed, it is tried again after a delay. The delay starts at minVetoDelay, and
+// doubles with each veto up to maxVetoDelay.
 const (
 	minVetoDelay = time.Second
 	maxVetoDelay = 30 * time.Second
 )
 
-// applyVetoResult continues a run whose node has checked its vetoes.
+// applyVetoResult handles the result of a run's veto listeners. It starts the job, requeues the run or ends the run.
 func (l *lifecycle) applyVetoResult(r *run, result *model.Result) {
 	if result.Status == model.Succeeded {
 		r.detail.VetoesPassed = true
@@ -31,8 +32,8 @@ func (l *lifecycle) applyVetoResult(r *run, result *model.Result) {
 	l.route(r, result)
 }
 
-// mayKeepSlot reports whether a run that passed its vetoes can start in the slot that it has.
-// If not, it goes through admission again.
+// mayKeepSlot reports whether a run that no listener vetoed can start in the slot that it already has. Otherwise the
+// run is requeued, and dispatcher.admit checks it again.
 func (l *lifecycle) mayKeepSlot(r *run) bool {
 	j := r.job
 	node := l.pools.member(r.record.Session)
@@ -64,14 +65,15 @@ func (l *lifecycle) recordVeto(r *run, result *model.Result) {
 	if retriesFile {
 		l.requeueFile(r, l.NewRunID())
 	}
-	// The clock may have jumped back while the vetoes were being checked.
+	// The clock may have jumped back while the vetoes were being checked. The skipped time is then in the future, and
+	// must be scheduled again.
 	l.triggers.withdrawRecord(record, l.Ledger.LatestTime)
 	if t := r.job.triggers.withID(record.TriggerID); t != nil {
 		e.Run = t.NoteVeto(record, r.detail.PreviousAt)
 	}
 }
 
-// requeueFile queues a vetoed file again, because its watch will not report it a second time.
+// requeueFile queues a new request for a watched file whose run was vetoed. The watch will not report the file again.
 func (l *lifecycle) requeueFile(r *run, id event.RunID) {
 	const maxDoublings = 10
 	old, at := &r.detail, r.record.ScheduledAt

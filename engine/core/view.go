@@ -13,7 +13,8 @@ import (
 // maxRunsInView bounds JobView.Runs.
 const maxRunsInView = 20
 
-// viewSingleJob is viewJob with the fields that are set only in a query for one job.
+// viewSingleJob describes a job in full, for a query about that job alone. It adds State, Data and PoolFull to the
+// result of viewJob.
 func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	v := r.viewJob(j, q, true)
 	v.State = j.userState
@@ -94,10 +95,11 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 	return views
 }
 
-// timesLimiter applies Query.TimesLimit to the triggers of one job. It narrows its query as it finds times.
+// timesLimiter applies Query.TimesLimit to the triggers of one job. As it finds scheduled times, it reduces the count
+// or the range in its copy of the query, so that the remaining triggers compute fewer times.
 type timesLimiter struct {
 	query model.Query
-	// earliest holds the earliest times so far, for NextTimes.
+	// earliest holds the earliest scheduled times found so far. It is used only for NextTimes.
 	earliest []time.Time
 }
 

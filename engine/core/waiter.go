@@ -19,11 +19,13 @@ const (
 	forRequest
 	// forDeadline waits until the job is overdue. It never starts a run.
 	forDeadline
-	// forBlockedTriggers keeps a place in the pool's queue for the triggers that lifecycle.wakeBlocked left blocked.
+	// forBlockedTriggers is a placeholder in the pool's queue. lifecycle.wakeBlocked wakes a limited number of a job's
+	// blocked triggers at once, and this waiter represents the rest.
 	forBlockedTriggers
 )
 
-// waiter waits for a time, and then for its turn to start.
+// waiter represents work that has not started yet. It first waits on a timer until it is due. If it cannot start then,
+// it waits in a queue.
 type waiter struct {
 	kind waiterKind
 	job  *job
@@ -31,9 +33,9 @@ type waiter struct {
 	trigger  *trigger
 	run      *run
 	tieBreak int64
-	// timer is its place in timers.
+	// timer is the waiter's entry in timers.
 	timer handle[*waiter]
-	// queued is its place in its pool's or its job's queue, while it is due and cannot start.
+	// queued is the waiter's entry in its pool's or job's queue, while it is due and cannot start.
 	queued handle[*waiter]
 }
 
@@ -57,7 +59,7 @@ func (w *waiter) waitIn(queue *heap[*waiter]) {
 	queue.put(&w.queued, rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak})
 }
 
-// priorityAndAge returns the waiter's priority, and since when it has been due.
+// priorityAndAge returns the waiter's priority, and the time at which it became due.
 func (w *waiter) priorityAndAge() (priority int, since time.Time) {
 	if w.kind == forTrigger {
 		return w.trigger.Def.Priority, w.trigger.WaitingSince()
@@ -88,13 +90,13 @@ func (t *timers) set(w *waiter, at time.Time) {
 	t.heap.put(&w.timer, rank{at: at.UnixMilli(), tieBreak: w.tieBreak})
 }
 
-// sleepUntil makes the waiter wait for that time and for nothing else.
+// sleepUntil sets the waiter's timer, and removes the waiter from any queue that it is in.
 func (t *timers) sleepUntil(w *waiter, at time.Time) {
 	w.queued.remove()
 	t.set(w, at)
 }
 
-// next returns the time of the first timer.
+// next returns when the earliest timer expires, or false if there are no timers.
 func (t *timers) next() (time.Time, bool) {
 	if t.heap.len() == 0 {
 		return time.Time{}, false
@@ -102,7 +104,7 @@ func (t *timers) next() (time.Time, bool) {
 	return model.FromMillis(t.heap.entries[0].rank.at), true
 }
 
-// popExpired removes and returns the first waiter whose time has come, or nil.
+// popExpired removes and returns the earliest waiter whose timer has expired, or nil.
 func (t *timers) popExpired(now time.Time) *waiter {
 	if t.heap.len() == 0 || t.heap.entries[0].rank.at > now.UnixMilli() {
 		return nil

@@ -13,7 +13,8 @@ import (
 // Alert is the event that reports that the store is down, with the result of its delivery to one listener.
 type Alert struct {
 	Event event.Event `json:"event"`
-	// Attempt is the attempt that delivered the event. If none did, it is zero, and so are the fields below.
+	// Attempt is the number of the attempt that delivered the event. If the event was not delivered, Attempt and the
+	// fields below are zero.
 	Attempt    int       `json:"attempt,omitempty"`
 	StartedAt  time.Time `json:"started_at,omitzero"`
 	FinishedAt time.Time `json:"finished_at,omitzero"`
@@ -25,16 +26,16 @@ type Verb string
 
 // The verbs. Each comment names the fields of Command that the verb reads.
 const (
-	// DoTrigger queues a run of Job with Inputs, at the time At or else now. If Trigger is set, the run gets that
-	// trigger's data. If Key is in use by a queued request, that request is replaced. If Key is in use by a run that
-	// has started, nothing happens.
+	// DoTrigger queues a run of Job with Inputs. The run is due at Command.At, or now if that is zero. If Trigger is
+	// set, the run gets that trigger's data. If Key is in use by a queued request, that request is replaced. If Key is
+	// in use by a run that has started, nothing happens.
 	DoTrigger Verb = "trigger"
 	// DoBackfill queues a run of Job's Trigger for the past scheduled time At.
 	DoBackfill Verb = "backfill"
-	// DoCancel cancels Run, or Job's request with Key, or else all of Job's unfinished runs.
+	// DoCancel cancels Run, or Job's request with Key. If neither is set, it cancels all of Job's unfinished runs.
 	DoCancel Verb = "cancel"
-	// DoPause and DoResume apply to the jobs that match the glob Job. If Trigger is set, they apply only to those
-	// jobs' triggers that match it.
+	// DoPause and DoResume apply to the jobs that match the glob in Job. If Trigger is set, they apply only to the
+	// matching triggers of those jobs.
 	DoPause  Verb = "pause"
 	DoResume Verb = "resume"
 	// DoStandby keeps everything but listeners from starting, until DoStart. Note gives the reason.
@@ -42,20 +43,21 @@ const (
 	DoStart   Verb = "start"
 	// DoAddTrigger adds NewTrigger to Job. It replaces an added trigger with the same name.
 	DoAddTrigger Verb = "add-trigger"
-	// DoRemoveTrigger removes Job's added Trigger. Sent by a run, it can also stop a trigger in the file.
+	// DoRemoveTrigger removes Job's added Trigger. If a run sends the command, it can also stop a trigger that the
+	// file defines.
 	DoRemoveTrigger Verb = "remove-trigger"
 	// DoAddJob adds NewJob, and replaces an added job with the same key. DoRemoveJob removes the added Job.
 	DoAddJob    Verb = "add-job"
 	DoRemoveJob Verb = "remove-job"
-	// DoRemoveOrphans removes Job's added triggers that cannot run, and Job itself
-	// if it was added and the config no longer allows it.
+	// DoRemoveOrphans removes Job's added triggers that cannot run. It also removes Job itself, if that is an added
+	// job that the config no longer allows.
 	DoRemoveOrphans Verb = "remove-orphans"
 	// DoResetState empties Job's state.
 	DoResetState Verb = "reset-state"
-	// DoFiles records Files as seen by Job's watch Trigger, and queues a run for each one that has a stamp.
+	// DoFiles records that Job's watch Trigger has seen Files. It queues a run for each file that has a Stamp.
 	DoFiles Verb = "files"
-	// DoRecordAlert records the run that delivered Alert to the listener Job, or queues a run if it was not delivered.
-	// If Key is in use, nothing happens.
+	// DoRecordAlert records the run that delivered Alert to the listener Job. If the alert was not delivered, it
+	// queues a run instead. If Key is in use, nothing happens.
 	DoRecordAlert Verb = "record-alert"
 )
 
@@ -73,11 +75,13 @@ type Command struct {
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
 	Alert      *Alert              `json:"alert,omitempty"`
-	// Accepted means that the caller has already been told of success, as sidereal.schedule in SQL does. Such a
-	// command follows a renamed job, and is recorded as a failed run if it is refused.
+	// Accepted means that the caller has already been told that the command succeeded, as happens with the SQL
+	// function sidereal.schedule. If the job was renamed, the command applies to the new key. If the command is
+	// refused, it is recorded as a failed run.
 	Accepted bool `json:"accepted,omitempty"`
-	// Backfill identifies the plan that a DoBackfill belongs to. PreviousBackfill is the job's LastBackfill
-	// when that plan was made. The command is refused as Stale if another plan has been queued since.
+	// Backfill is an id shared by all DoBackfill commands of one backfill. PreviousBackfill is the job's LastBackfill
+	// at the time when this backfill was planned. The command is refused as Stale if another backfill has been queued
+	// since.
 	Backfill         string `json:"backfill,omitempty"`
 	PreviousBackfill string `json:"previous_backfill,omitempty"`
 }
@@ -137,7 +141,8 @@ func ListLabels(labels []string) string {
 	return strings.Join(quoted, ", ")
 }
 
-// UnknownTrigger returns the refusal for a label that is not one of a job's labels.
+// UnknownTrigger returns the refusal for a trigger label that the job does not have. The message lists the valid
+// labels.
 func UnknownTrigger(job, label string, labels []string) error {
 	if len(labels) == 0 {
 		return Refuse(NotFound, "%s has no trigger %q; it has no triggers at all", job, label)

@@ -1,7 +1,7 @@
 // Package model holds the types that the core, the stores, the workers and the API share.
 //
-//   - Stored data: [Run] is a history record, [Position] a trigger's place on its schedule, [JobRecord] what is
-//     remembered of a job, and [Ledger] the scheduler's own state. [Snapshot] loads them, and [Changes] commits them.
+//   - Stored data: [Run] is a history record. [Position] is a trigger's place on its schedule. [JobRecord] is a
+//     job's stored data. [Ledger] is the scheduler's own state. They are loaded as a [Snapshot] and committed as [Changes].
 //   - Work: the core sends a [Start] or a [Cancel] to a node, which answers with a [Result].
 //   - Changes at run time: a [Command] gets a [Reply].
 //   - Reads: a [Query] gets an [Answer], which holds views.

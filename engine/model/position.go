@@ -16,7 +16,8 @@ type TriggerID int64
 type Position struct {
 	ID  TriggerID `json:"id"`
 	Job string    `json:"job"`
-	// Schedule is the schedule's key. Together with Name and Calendar, it finds the trigger in a new config.
+	// Schedule is the schedule's key. Schedule, Name and Calendar are used to match the position to a trigger in a new
+	// config.
 	Schedule string `json:"schedule"`
 	Name     string `json:"name,omitempty"`
 	Calendar string `json:"calendar,omitempty"`
@@ -31,32 +32,38 @@ type Position struct {
 	// Restart is set once a misfire policy has restarted the interval.
 	Restart IntervalRestart `json:"grid,omitzero"`
 
-	// After is the position itself. Every scheduled time up to it is accounted for.
+	// After is the position itself. Every scheduled time up to and including After has been recorded.
 	After time.Time `json:"after"`
-	// Next is the first scheduled time that is still owed, or zero once the schedule has ended.
+	// Next is the first scheduled time that has not been recorded yet, or zero once the schedule has ended.
 	Next time.Time `json:"next,omitzero"`
-	// Previous is the latest scheduled time that has a record, and LastRun the latest that ran.
+	// Previous is the latest scheduled time that has a record. LastRun is the latest scheduled time that ran.
 	Previous time.Time `json:"previous,omitzero"`
 	LastRun  time.Time `json:"last_run,omitzero"`
-	// LateSince is the first scheduled time that was missed during the current wait. The misfire threshold counts from it.
+	// LateSince is the first scheduled time that was missed since the trigger began waiting to start. Lateness is
+	// measured from LateSince when it is compared with the misfire threshold.
 	LateSince time.Time `json:"late_since,omitzero"`
 
-	// Exclusion is how the trigger applies its calendar. Moves are the times that the calendar has moved across After.
+	// Exclusion is how the trigger applies its calendar. Moves holds the scheduled times that the calendar moved from
+	// before the position to after it, or the reverse.
 	Exclusion schedule.Exclusion `json:"exclusion,omitzero"`
 	Moves     schedule.Moves     `json:"moves,omitzero"`
 
-	// Gaps has the latest gap, and the few others that a jump of the clock is most likely to have caused.
+	// Gaps holds the latest range of missed or skipped times. It also holds the few earlier ranges that a clock jump
+	// is most likely to have caused, so that they can be undone when the clock is corrected.
 	Gaps []Gap `json:"gaps,omitempty"`
-	// Closed are the ranges that the trigger passed before the clock jumped back. Their times do not run again.
+	// Closed holds the time ranges that the trigger had already processed before the clock jumped back. Scheduled
+	// times in these ranges do not run again.
 	Closed TimeSet `json:"closed,omitempty"`
 
-	// Reported are the owed times that nodes have reported running after a failover, in order. They
-	// already have records. They are stored because another leader may have to finish the restore.
+	// Reported holds the scheduled times after the position that nodes have reported running after a failover, in
+	// order. These times already have records. The list is stored because another leader may have to finish the
+	// restore.
 	Reported []time.Time `json:"reported,omitempty"`
 
 	// RemovedAt is set while the trigger is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
-	// ReturnBy is the end of a removed trigger's grace period. It is cleared once that has passed.
+	// ReturnBy is the end of a removed trigger's grace period. If the trigger is back in the config by then, the
+	// scheduled times in between are treated as late instead of skipped. ReturnBy is cleared when the period ends.
 	ReturnBy time.Time `json:"back_by,omitzero"`
 	// Ran are the times that this trigger ran while another of the job's triggers was in its grace period.
 	Ran TimeSet `json:"ran,omitempty"`
@@ -64,7 +71,8 @@ type Position struct {
 	RanByOthers TimeSet `json:"taken,omitempty"`
 }
 
-// IntervalRestart is the new start of an interval schedule, and how many times it has left: -1 for no limit.
+// IntervalRestart describes an interval schedule that a misfire policy has restarted. Start is its new start. Left is
+// the number of runs remaining, or -1 for no limit.
 type IntervalRestart struct {
 	Start time.Time `json:"start"`
 	Left  int64     `json:"left"`
@@ -84,10 +92,11 @@ type Gap struct {
 	Until time.Time `json:"until"`
 }
 
-// TimeSet is a set of instants. Regular ones are stored together as a Stride, to keep it small.
+// TimeSet is a set of instants. To keep the set small, evenly spaced instants are stored as one Stride.
 type TimeSet []Stride
 
-// Stride is the instants First, First+Step and so on up to Last, in Unix milliseconds. With a Step of 1, it is a whole range.
+// Stride is the instants First, First+Step and so on up to Last, in Unix milliseconds. With a Step of 1, it is a
+// continuous range.
 type Stride struct {
 	First int64 `json:"first"`
 	Last  int64 `json:"last"`

@@ -6,11 +6,12 @@ import "time"
 type Query struct {
 	// Overview asks for a summary of the whole scheduler, instead of jobs.
 	Overview bool
-	// Check asks only whether this command would be accepted from a run. Answer.Refusal has the result.
+	// Check asks whether the command would be accepted if a run sent it, without applying it. Answer.Refusal has the
+	// result.
 	Check *Command
 
-	// Job is a key or a glob, or empty for all jobs. A key also finds a removed job, and the answer then includes the
-	// job's data, state and removed triggers.
+	// Job is a key or a glob, or empty for all jobs. An exact key also finds a removed job. For an exact key, the
+	// answer includes the job's data, state and removed triggers.
 	Job string
 	// List treats a key like a glob, so the answer is a listing of one job or none.
 	List bool
@@ -21,11 +22,11 @@ type Query struct {
 	// After and Limit select a page of jobs, ordered by key. A Limit of 0 means no limit.
 	After string
 	Limit int
-	// Times asks for up to that many of each trigger's scheduled times in [From, Until).
+	// Times is the maximum number of scheduled times to list for each trigger, within [From, Until).
 	Times       int
 	From, Until time.Time
-	// TimesLimit applies Times to a whole job, because a job may have thousands of triggers.
-	// With a TimesLimit, Trigger restricts the times to the trigger with that label.
+	// TimesLimit makes the Times limit apply to each job instead of each trigger, because a job may have thousands of
+	// triggers. If TimesLimit and Trigger are both set, only the trigger with that label lists its scheduled times.
 	TimesLimit TimesLimit
 	Trigger    string
 
@@ -39,8 +40,8 @@ type Query struct {
 	ScanAfter string
 }
 
-// TimesLimit says which of a job's scheduled times a query needs. The answer may have more. It has
-// none for removed triggers, and TriggerView's Excluded, Before and After are not set.
+// TimesLimit says which of a job's scheduled times a query needs. The answer may include more times than that. With a
+// TimesLimit, removed triggers list no times, and TriggerView's Excluded, Before and After are not set.
 type TimesLimit string
 
 // The limits.
@@ -62,7 +63,8 @@ const (
 	IsRunning Condition = "running"
 	IsQueued  Condition = "queued"
 	IsAdded   Condition = "added"
-	// HasOrphans is the only condition that also lists removed jobs.
+	// HasOrphans selects the jobs that have orphaned triggers or requests. It is the only condition that also lists
+	// removed jobs.
 	HasOrphans Condition = "orphaned"
 	// HasAdded selects the jobs that were added at run time, or that have had a trigger added.
 	HasAdded Condition = "has-added"
@@ -71,7 +73,7 @@ const (
 // Answer is the reply to a Query. It shares no memory that the core will modify.
 type Answer struct {
 	Refusal *Refusal
-	// Now is the time of the core's latest step, and StartedAt that of its first.
+	// Now is the time of the core's latest step. StartedAt is the time of its first step.
 	Now, StartedAt    time.Time
 	Standby, Stopping bool
 	// Zone is the scheduler's time zone.

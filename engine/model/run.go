@@ -34,25 +34,26 @@ type Run struct {
 	Job       string
 	Trigger   string
 	TriggerID TriggerID // Zero for a request.
-	// The record covers Count scheduled times. ScheduledAt is the first, and LastAt the last.
+	// Count is the number of scheduled times that the record covers. ScheduledAt is the first, and LastAt is the last.
 	ScheduledAt, LastAt time.Time
 	Count               int64
 	// DueAt is when a queued request, or a retry, may start.
 	DueAt time.Time
 	// Key is the idempotency key that a caller gave its request.
 	Key string
-	// StartedAt is when the first attempt started. FinishedAt is set on every final record. For times that did not
-	// run, it is when the last one was recorded.
+	// StartedAt is when the first attempt started. FinishedAt is set on every final record. In a record of missed or
+	// skipped times, FinishedAt is when the last scheduled time was added.
 	StartedAt, FinishedAt time.Time
 	Status                Status
 	Reason                event.Reason
-	// Error is why the run failed. For a time that did not run, it names the veto or the jobs that filled the pool.
+	// Error is why the run failed. For a scheduled time that did not run, it names the veto listener or the jobs that
+	// filled the pool.
 	Error   string
 	Attempt int
-	// Node is where the run last ran. Session is the engine that it is assigned to now, or 0.
+	// Node is where the run last ran. Session is the engine that the run is assigned to now, or 0.
 	Node    string
 	Session Session
-	// Detail is nil for most runs. It is replaced, and never modified.
+	// Detail is nil for most runs. To change it, assign a new Detail. Never modify the existing value.
 	Detail *Detail
 }
 
@@ -64,14 +65,15 @@ func (r *Run) End(status Status, reason event.Reason, finishedAt time.Time) {
 	r.FinishedAt = finishedAt
 }
 
-// CancelledBeforeStart reports whether the request was cancelled before it started. Its key is then free.
+// CancelledBeforeStart reports whether the request was cancelled before it started. Its Key can then be used again.
 func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.StartedAt.IsZero() }
 
 // Detail has the rest of what an engine needs to start or continue a run. Stores keep it as JSON. A field that is
 // added here is stored whenever it is set.
 type Detail struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
-	// Omitted is set in place of Inputs that were left in the store. It is never stored.
+	// Omitted is set instead of Inputs when the inputs were left in the store to save memory. Omitted itself is never
+	// stored.
 	Omitted *OmittedInputs `json:"-"`
 	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event `json:"event,omitempty"`
@@ -84,7 +86,7 @@ type Detail struct {
 	Priority   int         `json:"priority,omitempty"`
 	PreviousAt time.Time   `json:"previous_at,omitzero"`
 	NextAt     time.Time   `json:"next_at,omitzero"`
-	// RequestedAt is when a request was made. It is zero for a timer.
+	// RequestedAt is when a request was made. It is zero for a timer, which is a request to run at a specific time.
 	RequestedAt time.Time `json:"asked,omitzero"`
 	// Forced marks a manual run that was requested while its job was paused.
 	Forced bool `json:"forced,omitempty"`
@@ -98,16 +100,17 @@ type Detail struct {
 	Phase Phase `json:"phase,omitempty"`
 	// VetoesPassed means that the veto listeners have been asked, and that none objected.
 	VetoesPassed bool `json:"cleared,omitempty"`
-	// Recoveries counts the attempts that were interrupted and repeated. Recovering marks such a repetition.
+	// Recoveries counts the attempts that were interrupted and repeated. Recovering means that the current attempt
+	// repeats an interrupted attempt.
 	Recoveries int  `json:"recoveries,omitempty"`
 	Recovering bool `json:"recovering,omitempty"`
-	// MaybeClaimed means that the store may have lost the node's claim. Only the node can say that the run did not
-	// start.
+	// MaybeClaimed means that the node may have claimed the run in a commit that the store lost. So the run counts as
+	// not started only if the node itself reports that.
 	MaybeClaimed bool `json:"maybe_claimed,omitempty"`
 	// MaybeEnded means that the store may have lost the run's result, and that its node has not reported since.
 	MaybeEnded bool `json:"maybe_ended,omitempty"`
-	// Restored means that the run was assigned when the store was restored, and that no node has confirmed that it
-	// still runs.
+	// Restored means that the run was assigned to a node at the time when the store was restored. It is cleared when a
+	// node confirms that the run is still in progress.
 	Restored bool `json:"restored,omitempty"`
 	// CancelReason is set once the run's node has been told to cancel it.
 	CancelReason event.Reason `json:"cancelling,omitempty"`
@@ -119,7 +122,7 @@ type Path []byte
 // Phase is a stage of an assigned run before its job starts.
 type Phase string
 
-// The phases. A run that is interrupted in one of them has not run.
+// The phases. If a run is interrupted in one of these phases, its job has not started.
 const (
 	PhaseVetoCheck Phase = "asking"  // The veto listeners are running.
 	PhaseOffered   Phase = "offered" // The run is offered to another node, which has not claimed it.

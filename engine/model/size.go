@@ -5,9 +5,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// PageBytes bounds a page of records. A store may end a page before its limit only when the Size of its records
-// adds up to PageBytes. It must end it before they add up to many times that. A page always has at least one
-// record.
+// PageBytes is the approximate size limit for a page of records. A store may return fewer records than were requested
+// and available only if their total Size has reached PageBytes. A page may exceed PageBytes, but not by a large
+// factor. A page always has at least one record.
 const PageBytes = 1 << 20
 
 // RecordOverhead is roughly the memory that a Run and its Detail take in addition to their Size.
@@ -27,7 +27,8 @@ func SizeOf(records []Run) (size int) {
 	return size
 }
 
-// PageIsFull reports whether the store may have more records after a page that was read with that limit.
+// PageIsFull reports whether a page has reached the given record limit or PageBytes. If so, the store may have more
+// records.
 func PageIsFull(page []Run, limit int) bool {
 	return len(page) == limit || SizeOf(page) >= PageBytes
 }
@@ -76,20 +77,21 @@ func (r *Run) StoredSize() int {
 	return r.Size()
 }
 
-// SmallInputs is the size up to which inputs are never omitted, because that would save little.
+// SmallInputs is the size up to which a run's inputs always stay in memory, because dropping them would save little.
 const SmallInputs = 256
 
 // OmittedInputs refers to inputs that were left in the store to save memory.
 type OmittedInputs struct {
-	// Run is the stored record that has them.
+	// Run is the id of the stored record that has the inputs.
 	Run event.RunID
-	// Inherited means that Run is the run that this one follows, and that only the inputs in Names apply.
+	// Inherited means that the inputs were passed down from an earlier run through `after` triggers. Run is then that
+	// earlier run, and only the inputs listed in Names apply.
 	Inherited bool
 	Names     []string
 	Size      int
 }
 
-// OmitInputs drops the record's inputs, unless they are small. The record must be in the store.
+// OmitInputs drops the record's inputs from memory, unless they are small. The record must already be in the store.
 func (r *Run) OmitInputs() {
 	if r.Detail == nil {
 		return
@@ -103,5 +105,5 @@ func (r *Run) OmitInputs() {
 	r.Detail.Omitted = &OmittedInputs{Run: r.ID, Size: size}
 }
 
-// InputsOmitted reports whether the record has inputs that only the store holds.
+// InputsOmitted reports whether the record's inputs were left in the store, and are not in memory.
 func (r *Run) InputsOmitted() bool { return r.Detail != nil && r.Detail.Omitted != nil }

@@ -20,8 +20,8 @@ func (c QueueCursor) Compare(other QueueCursor) int {
 	return cmp.Or(c.DueAt.Compare(other.DueAt), cmp.Compare(c.Run, other.Run))
 }
 
-// JobRecord is what is stored for a job, apart from its triggers, its history and its UserState. Its slices and
-// pointers are replaced, and never modified.
+// JobRecord is what is stored for a job, apart from its triggers, its history and its UserState. To change a slice or
+// pointer field, assign a new value. Never modify the existing value in place.
 type JobRecord struct {
 	Key string `json:"key"`
 	// Digest is a hash of the job's latest definition.
@@ -35,15 +35,16 @@ type JobRecord struct {
 	IsListener bool     `json:"listens,omitempty"`
 	// OnlyWatches means that every run of the job needs a watched file.
 	OnlyWatches bool `json:"only_watches,omitempty"`
-	// NeedsTrigger is set if a request must name a trigger. It lists the choices.
+	// NeedsTrigger is set if a request must name a trigger. It lists the labels to choose from.
 	NeedsTrigger []string `json:"needs_trigger,omitempty"`
 	// RemovedAt is set while the job is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
-	// RenamedTo is the job's current key, if Key is a former one. Moving then means that the store still has requests,
-	// history or seen files under Key.
+	// RenamedTo is the job's current key, if Key is a former key. Moving means that the store still has requests,
+	// history or seen files under the former key.
 	RenamedTo string `json:"renamed_to,omitempty"`
 	Moving    bool   `json:"moving,omitempty"`
-	// ForgottenUntil is the latest scheduled time of any added trigger that has been forgotten.
+	// ForgottenUntil is the latest scheduled time recorded by any added trigger that the sweeper has since deleted. A
+	// trigger that is added later does not run scheduled times up to ForgottenUntil.
 	ForgottenUntil time.Time `json:"forgotten_until,omitzero"`
 
 	// Paused means that the job is paused, by the config or by a command. PausedByHand and the labels in
@@ -60,12 +61,13 @@ type JobRecord struct {
 	ExpectedSince time.Time `json:"expected_since,omitzero"`
 	Failing       bool      `json:"failing,omitempty"`
 	Overdue       bool      `json:"overdue,omitempty"`
-	// TriggerHealth is set if any trigger has its own data. The job is then failing or overdue while any entry is.
+	// TriggerHealth is set if any trigger has its own data. The job is then failing while any entry is failing, and
+	// overdue while any entry is overdue.
 	TriggerHealth []TriggerHealth `json:"trigger_health,omitempty"`
 
 	// Queued counts the job's queued requests.
 	Queued int64 `json:"queued,omitempty"`
-	// Dropped describes the record of the events that a listener is dropping because its backlog is full.
+	// Dropped describes the history record that counts the events a listener is dropping because its backlog is full.
 	Dropped Gap `json:"dropped,omitzero"`
 	// StateVersion counts the changes to the job's UserState.
 	StateVersion int64 `json:"data_version,omitempty"`
@@ -90,7 +92,7 @@ type UserState struct {
 type SeenFile struct {
 	Job  string
 	Path Path
-	// Stamp is empty if the file no longer exists.
+	// Stamp identifies the file's version. It is empty if the file no longer exists.
 	Stamp string
 	// PresentSince is when the file last changed, if it was already there when its
 	// watch began. It is not stored.
@@ -108,7 +110,8 @@ type Session uint64
 
 // Ledger is the scheduler's own state, written with every commit.
 type Ledger struct {
-	// Commit numbers the commits. After a commit fails, the stored number shows whether it took effect.
+	// Commit is the sequence number of the commit. After a commit fails, the stored number shows whether the commit
+	// took effect.
 	Commit int64 `json:"commit"`
 	// LastRun and LastTrigger are the last ids that were given out.
 	LastRun     event.RunID `json:"last_run,string"`
@@ -116,22 +119,26 @@ type Ledger struct {
 	// Session is the engine that made the commit.
 	Session Session `json:"session,string"`
 	Standby bool    `json:"standby,omitempty"`
-	// LatestTime is the latest time that the clock has shown. Only a jump back of more than a day lowers it.
+	// LatestTime is the latest time that the clock has shown. It moves back only if the clock jumps back by more than
+	// a day.
 	LatestTime time.Time `json:"clock,omitzero"`
-	// TrustedTime is the time by which history is pruned. It follows the clock, except across a jump ahead.
-	// SinceClockJump is how long engines have run since such a jump, or 0.
+	// TrustedTime is used as the current time when history is pruned. It follows the clock, but ignores a forward
+	// jump, so that a wrong clock does not delete history. SinceClockJump is how long engines have run since such a
+	// jump, or 0.
 	TrustedTime    time.Time     `json:"trusted,omitzero"`
 	SinceClockJump time.Duration `json:"doubted,omitempty"`
-	// Withdrawal is set while the records that a jump of the clock left in the future are being withdrawn.
+	// Withdrawal is set after the clock has jumped back, while missed and skipped records with future times are being
+	// deleted or shortened.
 	Withdrawal Withdrawal `json:"withdrawal,omitzero"`
 
-	// Restored marks a store that was put back to an earlier state. The next engine skips everything that has fallen
+	// Restored marks a store that was put back to an earlier state. The next engine skips everything that is already
 	// due, and then clears the mark.
 	Restored bool `json:"restored,omitempty"`
-	// RestoredAt is when the last restore began. RestoredRun is the last id that was given out before it ended.
+	// RestoredAt is when an engine last began to handle a restored store. RestoredRun is the last run id that was
+	// allocated before that handling ended.
 	RestoredAt  time.Time   `json:"restored_at,omitzero"`
 	RestoredRun event.RunID `json:"restored_run,omitempty,string"`
-	// Server identifies the start of the database server that took the commit.
+	// Server identifies the database server process that accepted the commit. It changes each time that server starts.
 	Server string `json:"server,omitempty"`
 }
 
@@ -149,7 +156,7 @@ type Snapshot struct {
 // not keep the lists, because the core reuses them.
 type Changes struct {
 	Ledger Ledger
-	// Each of these is inserted, or replaces the stored one.
+	// Each item in these lists is inserted, or replaces the stored item.
 	Jobs      []JobRecord
 	Positions []Position
 	Runs      []Run
@@ -158,11 +165,12 @@ type Changes struct {
 	Files      []SeenFile
 	// Outputs of runs that the store does not have are dropped.
 	Outputs []Output
-	// FreedKeys are deleted, each only if it still belongs to its run.
+	// FreedKeys are request keys to delete. A key is deleted only if it still belongs to the given run.
 	FreedKeys []RequestKey
-	// Withdrawn records are deleted, if they are still there.
+	// Withdrawn are the ids of history records to delete. Ids that are not in the store are ignored.
 	Withdrawn []event.RunID
-	// ForgottenJobs lose their record, user state and seen files. Their history is left to pruning.
+	// ForgottenJobs are the keys of jobs to delete, with their user state and seen files. Their history stays until it
+	// is pruned. ForgottenPositions are the ids of trigger positions to delete.
 	ForgottenJobs      []string
 	ForgottenPositions []TriggerID
 }
@@ -177,7 +185,8 @@ func (c *Changes) Empty() bool {
 // with an empty Trigger covers all the job's other runs.
 type TriggerHealth struct {
 	Trigger string `json:"trigger,omitempty"`
-	// DataDigest finds the entry again after an edit has changed the trigger's label.
+	// DataDigest is a hash of the trigger's data. It matches the entry to its trigger after an edit has changed the
+	// label.
 	DataDigest uint64 `json:"data_digest,omitempty,string"`
 	// Since is when the entry was created. RemovedAt is set while its trigger is not in the config.
 	Since     time.Time `json:"since,omitzero"`
@@ -202,12 +211,13 @@ func (h TriggerHealth) IsOverdue() bool { return h.Overdue && h.RemovedAt.IsZero
 // Unhealthy reports whether the entry makes its job failing or overdue.
 func (h TriggerHealth) Unhealthy() bool { return h.IsFailing() || h.IsOverdue() }
 
-// Withdrawal is the progress of the search for future records, after the clock has jumped back. It is part of the
-// Ledger, so the search continues after a restart.
+// Withdrawal tracks the search for missed and skipped records with future times, after the clock has jumped back.
+// Those times are removed from the records, so that they are scheduled again. Withdrawal is part of the Ledger, so the
+// search continues after a restart.
 type Withdrawal struct {
 	// After is the time that the clock jumped back to.
 	After time.Time `json:"after"`
-	// LastRun is the last id that had been given out by then.
+	// LastRun is the last run id that was allocated before the jump.
 	LastRun event.RunID `json:"last_run,string"`
 	// The next page has the newest records with this Status and an id below Before.
 	Status Status      `json:"status"`

@@ -20,7 +20,8 @@ type Orphans struct {
 	// Requests counts queued requests. Triggers counts added triggers that have times left.
 	Requests int64
 	Triggers int
-	// Error says that the job was removed, or else why the first of the triggers cannot run.
+	// Error explains why the work cannot run. It says that the job was removed, or gives the first orphaned trigger's
+	// error.
 	Error string
 }
 
@@ -64,12 +65,11 @@ type Overview struct {
 	FailingJobs, OverdueJobs []JobView
 	// Runs are the unfinished runs, oldest first.
 	Runs []Run
-	// Next are the triggers with the earliest next times. Those that are due and waiting come first.
+	// Next lists the triggers with the earliest next scheduled times. Triggers that are due and waiting come first.
 	Next []UpcomingTrigger
 }
 
-// PoolView describes a thread pool. Size is the number of slots on each member. Holders are the jobs that have a
-// slot.
+// PoolView describes a thread pool. Size is the number of slots on each node. Holders are the jobs that occupy a slot.
 type PoolView struct {
 	Name                   string
 	Size, Running, Waiting int
@@ -88,9 +88,9 @@ type Member struct {
 	Node    string
 	// Ready means that the engine takes new runs.
 	Ready bool
-	// Plugins are the plugins that it can run. Nil means all.
+	// Plugins are the plugins that the engine can run. Nil means all.
 	Plugins []string
-	// OldRelease means that it runs a release that ignores Start.VetoedStamp and Start.OthersFailing.
+	// OldRelease means that the engine is an earlier release, which ignores Start.VetoedStamp and Start.OthersFailing.
 	OldRelease bool
 }
 
@@ -117,13 +117,14 @@ type JobView struct {
 	State json.RawMessage
 	// MovingFrom are the job's former keys under which the store still has requests or history.
 	MovingFrom []string
-	// Orphans is set if the job has any.
+	// Orphans is set if the job has orphaned requests or triggers.
 	Orphans *Orphans `json:",omitempty"`
 	// PoolFull says which jobs fill the pool, if it has no free slot. It is set only for a single job.
 	PoolFull string
 }
 
-// NextAt returns the earliest time of the job's unpaused triggers and queued requests, or zero.
+// NextAt returns when the job is next due, from an unpaused trigger or a queued request. It returns zero if there is
+// neither.
 func (v *JobView) NextAt() time.Time {
 	next := v.NextRequest
 	if next.IsZero() || !v.NextFire.IsZero() && v.NextFire.Before(next) {
@@ -137,7 +138,8 @@ func (v *JobView) NextAt() time.Time {
 	return next
 }
 
-// HealthOf returns the health of the trigger with that label, or nil if it shares the job's.
+// HealthOf returns the health of the trigger with the given label, or nil if the trigger has no health entry of its
+// own.
 func (v *JobView) HealthOf(label string) *TriggerHealth {
 	i := slices.IndexFunc(v.TriggerHealth, func(h TriggerHealth) bool { return h.Trigger == label && h.RemovedAt.IsZero() })
 	if i < 0 {
@@ -146,8 +148,9 @@ func (v *JobView) HealthOf(label string) *TriggerHealth {
 	return &v.TriggerHealth[i]
 }
 
-// LastOutcome returns the latest run of a failing trigger, with that trigger's label. If none is failing, it
-// returns the job's latest run. So one trigger's success does not hide another's failure.
+// LastOutcome returns the outcome to show for the job. If any trigger is failing, that is the latest outcome among the
+// failing triggers, returned with its trigger's label. Otherwise it is the job's latest outcome. This keeps one
+// trigger's success from hiding another trigger's failure.
 func (v *JobView) LastOutcome() (last Outcome, trigger string) {
 	for _, h := range v.TriggerHealth {
 		if h.IsFailing() && !h.Last.At.Before(last.At) {
@@ -177,7 +180,7 @@ func (v *JobView) Schedule() string {
 	return strings.Join(parts, "; ")
 }
 
-// TriggerView describes a trigger. An after or watch trigger has only the first three fields.
+// TriggerView describes a trigger. For an `after` or `watch` trigger, only Label, Description and Paused are set.
 type TriggerView struct {
 	Label, Description string
 	Paused             bool

@@ -9,16 +9,17 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// MaxRequestedAttempts limits the attempts of a job that has no retry key, and asks for retries itself.
+// MaxRequestedAttempts limits the attempts of a run that asks for retries through Result.RetryAfter, when its job has
+// no `retry` setting.
 const MaxRequestedAttempts = 10
 
 // Ticket identifies one assignment of a run to a node. The Result carries it back unchanged, so that a late or
-// repeated result is not mistaken for that of a newer assignment.
+// repeated result is not mistaken for the result of a newer assignment.
 type Ticket struct {
 	Run        event.RunID
 	Assignment int
-	// Epoch identifies the leader that made the assignment. If its commit was lost, the next leader may use the same
-	// Assignment number.
+	// Epoch identifies the leader that made the assignment. It is needed because the next leader may reuse the
+	// Assignment number if the assignment's commit was lost.
 	Epoch int64
 	// StateVersion is the version of the job's state that the run starts from.
 	StateVersion int64
@@ -34,7 +35,7 @@ type Start struct {
 	// Added is the spec that Job was compiled from, if the job was added at run time.
 	Added   *config.JobSpec
 	Trigger string
-	// Data is the job's data merged with TriggerData, which is the trigger's own.
+	// TriggerData is the trigger's own data. Data is the job's data merged with TriggerData.
 	Data, TriggerData      *data.Value
 	ScheduledAt, StartedAt time.Time
 	// PreviousAt and NextAt are the trigger's scheduled times before and after this one, or zero.
@@ -45,7 +46,7 @@ type Start struct {
 	// OthersFailing means that the job stays failing even if this run succeeds, because of another trigger.
 	OthersFailing bool `json:",omitempty"`
 	Attempt       int
-	// LastAttempt means that the job's retry key allows no further attempt.
+	// LastAttempt means that the job's `retry` setting allows no further attempt.
 	LastAttempt bool
 	Recovering  bool
 	Backfill    bool
@@ -53,8 +54,8 @@ type Start struct {
 	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event
 	File  Path
-	// VetoedStamp is set if File has been vetoed before. If the file no longer has
-	// that stamp, the run must end as Skipped and Permanent.
+	// VetoedStamp is the version of File for which an earlier run was vetoed, or nil. If the file no longer has that
+	// version, the Result must have the status Skipped and Permanent set.
 	VetoedStamp *string `json:",omitempty"`
 	// State is the job's JSON object, or nil for an empty one.
 	State json.RawMessage `json:",omitempty"`
@@ -63,26 +64,30 @@ type Start struct {
 	// Node and Session say where the attempt runs.
 	Node    string
 	Session Session
-	// Leased means that the node must end the attempt before the leader could declare the node dead.
+	// Leased means that the attempt runs under a lease. A node that cannot renew the lease must end the attempt before
+	// the leader could declare the node dead.
 	Leased bool
 }
 
 // Result is how a Start ended.
 type Result struct {
 	Ticket
-	// Status is Succeeded, Failed, Cancelled or Interrupted. It is Queued if the node never started the attempt. For a
-	// Start with Vetoes, it is Succeeded if no listener objected. If one did, it is Skipped, and Error names the
-	// listener.
+	// Status is Succeeded, Failed, Cancelled or Interrupted. It is Queued if the node never started the attempt.
+	//
+	// For a Start with Vetoes, Status is Succeeded if no listener vetoed the run. Otherwise it is Skipped, and Error
+	// names the listener.
 	Status     Status
 	Reason     event.Reason
 	Error      string
 	FinishedAt time.Time
-	// ClaimedAt is when an offered run started. The leader learns of that only later.
+	// ClaimedAt is when the node started an offered run. The result includes it because the leader learns of the start
+	// only later.
 	ClaimedAt time.Time `json:",omitzero"`
 	// Output is nil if the run printed nothing.
 	Output []byte
 
-	// OfferExpired means that the status is Queued because the store saw no claim of the offer in time.
+	// OfferExpired means that Status is Queued because no claim of the offered run reached the store before the offer
+	// expired.
 	OfferExpired bool `json:"-"`
 
 	// Permanent means that a failure should not be retried. RetryAfter asks for a retry after that delay.
@@ -93,7 +98,7 @@ type Result struct {
 	Commands []Command
 }
 
-// Cancel tells a node to cancel a run. Its result is then Cancelled, with that reason.
+// Cancel tells a node to cancel a run. The run's result then has the status Cancelled and the given Reason.
 type Cancel struct {
 	Run     event.RunID
 	Session Session

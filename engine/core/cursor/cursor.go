@@ -14,13 +14,13 @@ import (
 
 // Env is the scheduler's state that all cursors read.
 type Env struct {
-	// Now is the time of the current step, and StartedAt that of the engine's first step.
+	// Now is the time of the current step. StartedAt is the time of the engine's first step.
 	Now, StartedAt time.Time
 	// Config is the active config.
 	Config *config.Config
 	Ledger model.Ledger
-	// LostSince is the time of the store's last commit before a failover that lost later ones.
-	// It is set only while the first config after that failover is applied.
+	// LostSince is the time of the last commit that survived a failover in which commits were lost. It is set only
+	// while the first config after that failover is applied.
 	LostSince time.Time
 }
 
@@ -37,9 +37,10 @@ func (e *Env) NewRunID() event.RunID {
 type Recorder interface {
 	// SavePosition is called whenever the position has to be stored.
 	SavePosition()
-	// WriteGap inserts or replaces the gap's history record.
+	// WriteGap inserts or replaces the history record of a gap, which is a range of missed or skipped times.
 	WriteGap(gap *model.Gap)
-	// ReportGap announces that the gap has gained count times, starting at first.
+	// ReportGap announces that scheduled times were added to the gap. The count parameter is the number of added
+	// times, and first is the earliest of them.
 	ReportGap(gap *model.Gap, first time.Time, count int64)
 	// Withdraw deletes a history record.
 	Withdraw(id event.RunID)
@@ -52,14 +53,15 @@ type Cursor struct {
 	Def *config.Trigger
 	// Spec is the trigger's schedule. It is nil until Start, Redefine or LoadSchedule is called.
 	Spec *schedule.Spec
-	// WaitReason is what last kept a due time from starting. Times that are missed get this reason.
+	// WaitReason is the latest reason why a due time could not start. If the time is missed, its record gets this
+	// reason.
 	WaitReason event.Reason
 	// PoolHolders describes the jobs that filled the pool, for the reason pool-full.
 	PoolHolders string
 
 	// times is the schedule from the position onwards.
 	times *schedule.Schedule
-	// caughtUpAt is when the trigger last started a misfired time.
+	// caughtUpAt is when the trigger last started a catch-up run that was past the misfire threshold.
 	caughtUpAt time.Time
 	// owesDowntime is set while Next is earlier than the engine's start.
 	owesDowntime bool
@@ -91,7 +93,7 @@ func (c *Cursor) DueAt() time.Time { return c.withJitter(c.Next) }
 // AllTimes returns the whole schedule, including the times before the position.
 func (c *Cursor) AllTimes() *schedule.Schedule { return c.bindSpec(c.Spec) }
 
-// TimesWithoutCalendar returns AllTimes as it would be if no calendar excluded any.
+// TimesWithoutCalendar is like AllTimes, but ignores the trigger's calendar.
 func (c *Cursor) TimesWithoutCalendar() (*schedule.Schedule, error) {
 	spec, err := schedule.ParseKey(c.Schedule, nil)
 	if err != nil {
@@ -106,7 +108,7 @@ func (c *Cursor) Excludes(at time.Time) bool {
 	return !allowed.Equal(at)
 }
 
-// TimeBefore returns the last scheduled time before at, or zero if there is none within ten years.
+// TimeBefore returns the last scheduled time before the given instant, or zero if there is none within ten years.
 func (c *Cursor) TimeBefore(at time.Time) time.Time {
 	const furthest = 10 * 365 * 24 * time.Hour
 	times := c.AllTimes()
@@ -118,11 +120,11 @@ func (c *Cursor) TimeBefore(at time.Time) time.Time {
 	return time.Time{}
 }
 
-// LatestDue returns the latest owed time that may start now. The cursor must be due.
+// LatestDue returns the latest scheduled time that is due and has no record yet. Call it only if Due is true.
 func (c *Cursor) LatestDue() time.Time { return c.latestDueAt(c.env.Now) }
 
-// MarkStarted moves past the next scheduled time, whose run is starting. following is the
-// time after it, from Select. With remember, the time is also added to Position.Ran.
+// MarkStarted moves the position past Next, whose run is starting. The following parameter is the scheduled time after
+// Next, as returned by Select. If remember is true, Next is also added to Position.Ran.
 func (c *Cursor) MarkStarted(following time.Time, remember bool) {
 	c.caughtUpAt = time.Time{}
 	if c.RunsEveryTime() && c.misfired() {
@@ -142,7 +144,8 @@ func (c *Cursor) MarkStarted(following time.Time, remember bool) {
 func (c *Cursor) advance(at, following time.Time) {
 	c.Previous = at
 	c.moveTo(at, following)
-	// The job's other triggers may still need a closed range that this one has passed, so it is kept as long as history.
+	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
+	// The job's other triggers check these ranges to avoid repeating a run.
 	c.Closed = dropThrough(c.Closed, Earlier(at, c.env.Horizon()))
 	c.owesDowntime = c.owesDowntime && following.Before(c.env.StartedAt)
 	c.recorder.SavePosition()
@@ -176,7 +179,7 @@ func (c *Cursor) begin(loadedAt time.Time) {
 	after := JustBefore(loadedAt)
 	times := c.AllTimes()
 	if next, _ := times.Next(after); next.Equal(loadedAt) {
-		// The instant of the load is owed only if it is the schedule's very first time.
+		// A scheduled time at exactly loadedAt runs only if it is the schedule's very first time.
 		if first, _ := times.Next(model.FromMillis(0)); first.Before(loadedAt) {
 			after = loadedAt
 		}
@@ -192,7 +195,8 @@ func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {
 	return times.Restart(c.Restart.Start, c.Restart.Left)
 }
 
-// timeAfter returns the first scheduled time after at that is not in a closed range, or zero.
+// timeAfter returns the first scheduled time after the given instant, or zero if there is none. It ignores the times
+// in Position.Closed.
 func (c *Cursor) timeAfter(at time.Time) time.Time {
 	for {
 		next, ok := c.times.Next(at)
@@ -223,9 +227,8 @@ func (c *Cursor) latestDueAt(now time.Time) time.Time {
 	}
 }
 
-// withJitter returns when the run for a scheduled time may start. The delay is
-// derived from the trigger and the time, so it is the same after a restart. It
-// never reaches into a period that the calendar excludes.
+// withJitter returns when the run for a scheduled time may start. The delay is derived from the trigger and the
+// scheduled time, so it is the same after a restart. The delay never extends into a period that the calendar excludes.
 func (c *Cursor) withJitter(at time.Time) time.Time {
 	if c.Def.Jitter == 0 {
 		return at

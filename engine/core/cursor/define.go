@@ -9,14 +9,16 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// Start gives a new cursor its definition. The schedule starts now, or after jobLastRun if that
-// is later, so that an edit does not repeat what the job ran before the clock was set back.
+// Start gives a new cursor its definition, and starts its schedule now. jobLastRun is the latest scheduled time that
+// the job ran, which can be in the future if the clock was set back. A repeating schedule then starts after
+// jobLastRun, so that editing a trigger does not repeat runs.
 func (c *Cursor) Start(def *config.Trigger, jobLastRun time.Time) {
 	c.Schedule = def.Schedule.Key()
 	c.setDefinition(def)
 	loadedAt := c.env.Now
 	if !c.env.LostSince.IsZero() && !c.Spec.Startup() {
-		// A lost commit may have added this trigger and run its times, so the restore must cover them.
+		// A lost commit may have added this trigger, and the trigger may have run since. Start the schedule at the
+		// last surviving commit, so that the restore records those times as skipped.
 		loadedAt = Earlier(loadedAt, c.env.LostSince)
 	}
 	if !c.OneShot() {
@@ -33,11 +35,12 @@ func (c *Cursor) Finish() {
 	}
 }
 
-// OwePastTimes moves a trigger that was just added at run time back to its first scheduled time, if that
-// has only just passed. The request may have been slow, or the run that added it may have kept working.
-// Such a time is late, and the misfire policy decides whether it runs.
+// OwePastTimes moves a trigger that was just added at run time back to its first scheduled time, if that time passed
+// only recently. This can happen when the API call was slow, or when the run that added the trigger finished later.
+// The scheduled time is then late, and the misfire policy decides whether it runs.
 //
-// Times up to coveredUntil are never owed. replacedLastRun is the last time that a trigger of the same name ran.
+// Times up to coveredUntil are never scheduled. If this trigger replaces a trigger of the same name, replacedLastRun
+// is the last scheduled time that the replaced trigger ran.
 func (c *Cursor) OwePastTimes(coveredUntil, replacedLastRun time.Time) {
 	first := c.firstPastTime()
 	if first.IsZero() {
@@ -60,8 +63,8 @@ func (c *Cursor) firstPastTime() time.Time {
 	if !ok || !first.Before(now) {
 		return time.Time{}
 	}
-	// A schedule that began long ago owes no past times, like a trigger in the file.
-	// One that has already ended owes them for as long as history is kept.
+	// If the schedule has future times, go back no further than the misfire threshold. If all its times are in the
+	// past, go back as far as history is kept.
 	earliest := now.Add(-c.env.Config.Scheduler.MisfireThreshold)
 	if _, continues := times.Next(JustBefore(now)); !continues {
 		earliest = c.env.Horizon()
@@ -72,7 +75,8 @@ func (c *Cursor) firstPastTime() time.Time {
 	return first
 }
 
-// Redefine keeps the position under a new definition with the same schedule key. The name and calendar may differ.
+// Redefine gives the cursor a new definition, and keeps its position. The schedule key must be the same, but the name
+// and calendar may differ.
 func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 	old := c.Position
 	c.movePastExcluded()
@@ -89,7 +93,8 @@ func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 	}
 }
 
-// LoadSchedule parses the stored schedule of a trigger that has no definition, to find the times that it owes.
+// LoadSchedule parses the stored schedule of a trigger that has no definition, so that its unrecorded scheduled times
+// can be computed.
 func (c *Cursor) LoadSchedule(loaded LoadMode) error {
 	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendars[c.Calendar])
 	if err != nil {
@@ -111,7 +116,7 @@ type LoadMode int
 
 // The load modes.
 const (
-	// AlreadyLoaded is for a position that has been in memory.
+	// AlreadyLoaded means that the position was already in memory, and was not just read from the store.
 	AlreadyLoaded LoadMode = iota
 	// AfterDowntime means that no engine was scheduling.
 	AfterDowntime
@@ -129,7 +134,8 @@ func (c *Cursor) noteLateCause(loaded LoadMode) {
 	}
 }
 
-// FireAtStartup makes an `at: startup` trigger due now. A previous startup that never ran is recorded as missed.
+// FireAtStartup makes an `at: startup` trigger due now. If the run for the previous startup never began, it is
+// recorded as missed.
 func (c *Cursor) FireAtStartup() {
 	c.recordNotRun(c.Next, model.Missed, event.ReasonDown)
 	c.begin(c.env.Now)
@@ -137,7 +143,7 @@ func (c *Cursor) FireAtStartup() {
 	c.recorder.SavePosition()
 }
 
-// Stop ends the schedule at a run's request. Times that are still owed are skipped.
+// Stop ends the schedule because a run asked for that. Past scheduled times that have no record yet are skipped.
 func (c *Cursor) Stop() {
 	c.Skip(c.env.Now, event.ReasonRemoved)
 	c.Stopped = true
@@ -145,7 +151,7 @@ func (c *Cursor) Stop() {
 	c.recorder.SavePosition()
 }
 
-// Resume undoes Stop. The times since then are skipped.
+// Resume undoes Stop. The scheduled times that passed while the trigger was stopped are skipped.
 func (c *Cursor) Resume() {
 	c.Stopped = false
 	c.Next = c.timeAfter(c.After)
@@ -175,7 +181,8 @@ func (c *Cursor) movePastExcluded() {
 	c.After = Later(c.After, JustBefore(until))
 }
 
-// recordExcluded records a time that was due and waiting when an edit of the calendar dropped it.
+// recordExcluded records the previous Next as skipped, if it was already due and an edit of the calendar has now
+// excluded it.
 func (c *Cursor) recordExcluded(old *model.Position) {
 	at := old.Next
 	calendarDrops := c.Calendar != "" && c.Exclusion.Move == 0 && old.Exclusion.Move == 0

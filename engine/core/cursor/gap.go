@@ -9,22 +9,24 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// maxGaps bounds Position.Gaps, which is stored with every run.
+// maxGaps limits the length of Position.Gaps, because the position is written again for every run. A gap is one
+// history record for a range of missed or skipped times.
 const maxGaps = 5
 
-// Skip records the owed times up to and including through as skipped.
+// Skip records the scheduled times from Next to the given time, inclusive, as skipped.
 func (c *Cursor) Skip(through time.Time, reason event.Reason) {
 	c.recordNotRun(through, model.Skipped, reason)
 }
 
-// MissDowntime records as missed the owed times up to through that are from before the engine started.
+// MissDowntime records the scheduled times from Next to the given time, inclusive, as missed because the scheduler was
+// down. It records only times from before the engine started.
 func (c *Cursor) MissDowntime(through time.Time) {
 	if c.owesDowntime {
 		c.recordNotRun(Earlier(through, JustBefore(c.env.StartedAt)), model.Missed, event.ReasonDown)
 	}
 }
 
-// WaitMessage returns the text that explains a reason further, if there is any.
+// WaitMessage returns extra detail for a wait reason, or "" if there is none.
 func (c *Cursor) WaitMessage(reason event.Reason) string {
 	if reason == event.ReasonPoolFull {
 		return c.PoolHolders
@@ -32,8 +34,9 @@ func (c *Cursor) WaitMessage(reason event.Reason) string {
 	return ""
 }
 
-// NoteVeto turns the record of a vetoed run into a gap. If the previous time was vetoed with the same
-// message, it extends that gap and withdraws the run's record. It returns the record that covers the time.
+// NoteVeto turns the record of a vetoed run into a gap. If the previous scheduled time was vetoed with the same
+// message, NoteVeto extends the existing gap instead, and deletes the run's record. It returns the id of the record
+// that now covers the run's scheduled time.
 func (c *Cursor) NoteVeto(run *model.Run, previous time.Time) event.RunID {
 	at := run.ScheduledAt
 	if !c.After.Equal(at) {
@@ -57,13 +60,15 @@ func (c *Cursor) NoteVeto(run *model.Run, previous time.Time) event.RunID {
 	return run.ID
 }
 
-// miss records the owed times up to through as missed, each with the reason that it was late.
+// miss records the scheduled times from Next to the given time, inclusive, as missed. Each record says why its times
+// were late.
 func (c *Cursor) miss(through time.Time) {
 	c.MissDowntime(through)
 	c.recordNotRun(through, model.Missed, cmp.Or(c.WaitReason, event.ReasonLate))
 }
 
-// recordNotRun records the owed times up to through as not run. During a restore, earlier times get the reason restored.
+// recordNotRun records the scheduled times from Next to the given time, inclusive, with the given status and reason.
+// While a restore is in progress, times from before the restore are instead skipped with the reason "restored".
 func (c *Cursor) recordNotRun(through time.Time, status model.Status, reason event.Reason) {
 	if c.env.Ledger.Restored {
 		c.SkipRestored(through)
@@ -71,7 +76,8 @@ func (c *Cursor) recordNotRun(through time.Time, status model.Status, reason eve
 	c.recordGaps(through, status, reason)
 }
 
-// recordGaps writes one gap, or several if closed ranges divide the times.
+// recordGaps records the scheduled times from Next to the given time, inclusive, as one gap. It writes several gaps if
+// ranges in Position.Closed lie between those times.
 func (c *Cursor) recordGaps(through time.Time, status model.Status, reason event.Reason) {
 	for !c.Finished() && !c.Next.After(through) {
 		first := c.Next
@@ -87,7 +93,8 @@ func (c *Cursor) recordGaps(through time.Time, status model.Status, reason event
 	}
 }
 
-// gapForNext returns the gap that Next belongs in: the latest one if Next continues it, or else a new one.
+// gapForNext returns the gap in which to record Next. It reuses the latest gap if Next directly follows that gap and
+// has the same status and reason. Otherwise it adds a new gap.
 func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap {
 	from := c.After
 	latest := c.lastGap()
@@ -100,7 +107,8 @@ func (c *Cursor) gapForNext(status model.Status, reason event.Reason) *model.Gap
 	return c.addGap(model.Gap{Run: c.env.NewRunID(), From: from, First: c.Next, Status: status, Reason: reason})
 }
 
-// addGap appends to Position.Gaps. To make room, it drops the gap that a clock jump is least likely to have caused.
+// addGap appends to Position.Gaps. If the list is full, it first drops the gap that a clock jump is least likely to
+// have caused. The list keeps the likelier gaps so that Rewind can undo them when the clock is corrected.
 func (c *Cursor) addGap(gap model.Gap) *model.Gap {
 	for len(c.Gaps) >= maxGaps {
 		least := slices.MinFunc(c.Gaps, func(a, b model.Gap) int { return cmp.Compare(c.jumpScore(a), c.jumpScore(b)) })
@@ -110,7 +118,8 @@ func (c *Cursor) addGap(gap model.Gap) *model.Gap {
 	return c.lastGap()
 }
 
-// jumpScore is high for a gap that is long and recent, like the one that a clock jump leaves.
+// jumpScore estimates how likely it is that a forward jump of the clock caused the gap. Long, recent gaps score
+// highest.
 func (c *Cursor) jumpScore(gap model.Gap) float64 {
 	length := gap.Until.Sub(gap.From)
 	age := c.env.Now.Sub(gap.Until).Abs()
@@ -124,7 +133,8 @@ func (c *Cursor) lastGap() *model.Gap {
 	return &c.Gaps[len(c.Gaps)-1]
 }
 
-// isFirstAfter reports whether at is the schedule's first time after the given one, ignoring closed ranges.
+// isFirstAfter reports whether its second argument is the first scheduled time after its first argument. It does not
+// consult Position.Closed.
 func (c *Cursor) isFirstAfter(after, at time.Time) bool {
 	next, _ := c.times.Next(after)
 	return next.Equal(at)

@@ -15,11 +15,11 @@ func (c *Cursor) RunsEveryTime() bool {
 	return c.Def.Misfire == config.MisfireFireAll || c.Def.Misfire == config.MisfireNowExistingCount
 }
 
-// WaitingSince returns the time that orders a due trigger among those of equal priority. A trigger
-// that is catching up goes to the back after each run, so that it does not starve punctual ones.
+// WaitingSince returns the timestamp by which due triggers of equal priority are ordered in a queue. A trigger that is
+// catching up goes to the back of the queue after each run, so that it does not starve triggers that are on time.
 func (c *Cursor) WaitingSince() time.Time { return Later(c.oldestLate(), c.caughtUpAt) }
 
-// EndWait forgets why, and since when, the trigger was late.
+// EndWait clears LateSince and WaitReason.
 func (c *Cursor) EndWait() {
 	c.LateSince = time.Time{}
 	c.WaitReason = ""
@@ -38,8 +38,8 @@ func (c *Cursor) SkipMisfired() {
 	c.LateSince = time.Time{}
 }
 
-// DeferForCalendar postpones a late run while the calendar excludes the present. It returns the time
-// to try again, or false if there is no need to wait. A run that could never start is recorded as missed.
+// DeferForCalendar postpones a late run while the calendar excludes the current time. It returns when to try again, or
+// false if there is no need to wait. A run that could never start is recorded as missed.
 func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 	now := c.env.Now
 	if c.Calendar == "" || !c.Due() || c.latenessAt(now) <= calendarGrace {
@@ -49,7 +49,7 @@ func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 	wouldBeSkipped := c.Def.Misfire == config.MisfireSkip && c.latenessAt(allowed) > c.env.Config.Scheduler.MisfireThreshold
 	switch {
 	case !everAllowed || wouldBeSkipped:
-		c.miss(now) // Recorded now, so that it does not make a later time look late.
+		c.miss(now) // Record the miss now. Otherwise the next scheduled time's lateness would count from this time.
 		c.LateSince = time.Time{}
 	case allowed.After(now):
 		c.MissSuperseded()
@@ -58,8 +58,8 @@ func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 	return time.Time{}, false
 }
 
-// Select applies the misfire policy, and leaves in Next the scheduled time that should run now.
-// It returns the time that follows that one, or false if no time should run.
+// Select applies the misfire policy, and sets Next to the scheduled time that should run now. It returns the scheduled
+// time after Next, or false if nothing should run now.
 func (c *Cursor) Select() (following time.Time, ok bool) {
 	restarts := c.Def.Misfire == config.MisfireNowExistingCount || c.Def.Misfire == config.MisfireNowRemainingCount
 	if restarts && c.Due() && c.misfired() {
@@ -76,8 +76,8 @@ func (c *Cursor) Select() (following time.Time, ok bool) {
 	return following, true
 }
 
-// MissSuperseded records all due times but the latest as missed, unless the policy runs them all.
-// The cursor must be due.
+// MissSuperseded records every due time except the latest as missed. It does nothing if the misfire policy runs every
+// late time. Call it only if Due is true.
 func (c *Cursor) MissSuperseded() {
 	if c.RunsEveryTime() {
 		return
@@ -92,7 +92,8 @@ func (c *Cursor) MissSuperseded() {
 	}
 }
 
-// NextDueWhileWaiting returns when a trigger that is due and waiting gains another due time, or zero for never.
+// NextDueWhileWaiting returns when another scheduled time becomes due for a trigger that is already waiting to start.
+// It returns zero if the schedule has no further times.
 func (c *Cursor) NextDueWhileWaiting() time.Time {
 	latest := c.Next
 	if c.RunsEveryTime() {
@@ -128,7 +129,8 @@ func (c *Cursor) misfired() bool {
 
 func (c *Cursor) latenessAt(at time.Time) time.Duration { return at.Sub(c.withJitter(c.oldestLate())) }
 
-// oldestLate returns the first scheduled time of the current wait, which may already be recorded as missed.
+// oldestLate returns the scheduled time at which the trigger began waiting to start. That time may already be recorded
+// as missed.
 func (c *Cursor) oldestLate() time.Time {
 	if c.LateSince.IsZero() {
 		return c.Next

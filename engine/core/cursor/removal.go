@@ -6,8 +6,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// A removed trigger keeps its position, because the file may be only half saved, or the edit may be reverted.
-// If it returns within the misfire threshold, the times in between are merely late. After that they are skipped.
+// A removed trigger keeps its position, because the file may be only half saved, or the edit may be reverted. The
+// trigger has a grace period as long as the misfire threshold. If it is back in the config within that period, the
+// scheduled times that passed meanwhile are treated as late. If it comes back later, they are skipped.
 
 // Removed reports whether the trigger has been removed from the config.
 func (c *Cursor) Removed() bool { return !c.RemovedAt.IsZero() }
@@ -22,7 +23,8 @@ func (c *Cursor) Remove() {
 	c.recorder.SavePosition()
 }
 
-// EndGracePeriod skips the times that the trigger owed when it was removed.
+// EndGracePeriod ends a removed trigger's grace period. It records the scheduled times from before the removal as not
+// run, unless owesUntilDeleted is true.
 func (c *Cursor) EndGracePeriod() {
 	if !c.owesUntilDeleted() {
 		c.SkipOwed(JustBefore(c.RemovedAt))
@@ -32,14 +34,16 @@ func (c *Cursor) EndGracePeriod() {
 	c.recorder.SavePosition()
 }
 
-// SkipOwed records the owed times up to through, which will not run because the trigger is gone.
+// SkipOwed records the scheduled times from Next to the given time, inclusive, as skipped because the trigger was
+// removed. Times at which the scheduler was down are recorded as missed instead.
 func (c *Cursor) SkipOwed(through time.Time) {
 	c.MissDowntime(through)
 	c.Skip(through, event.ReasonRemoved)
 }
 
-// Return brings a removed trigger back, after Redefine. It will not repeat the times that the job
-// ran meanwhile: jobLastRun is the latest, and others are the job's triggers that have a Position.Ran.
+// Return reactivates a removed trigger. Call it after Redefine. The trigger will not repeat scheduled times that the
+// job ran while the trigger was removed. jobLastRun is the latest scheduled time that the job ran. The others
+// parameter lists the job's triggers that have times in Position.Ran.
 func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 	now := c.env.Now
 	switch {
@@ -69,12 +73,13 @@ func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 	c.recorder.SavePosition()
 }
 
-// NextRanWhileRemoved reports whether another trigger of the job ran Next while this one was removed.
+// NextRanWhileRemoved reports whether another trigger of the job ran the scheduled time Next while this trigger was
+// removed.
 func (c *Cursor) NextRanWhileRemoved() bool {
 	_, found := findStride(c.RanByOthers, c.Next)
 	return found
 }
 
-// owesUntilDeleted reports whether the trigger keeps its time however long it is removed.
-// A one-shot that was added at run time does, like a queued request.
+// owesUntilDeleted reports whether the trigger's scheduled time can still run after the grace period has ended. That
+// is true of a one-shot trigger that was added at run time, which is treated like a queued request.
 func (c *Cursor) owesUntilDeleted() bool { return c.Added != nil && c.OneShot() }

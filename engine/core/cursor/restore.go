@@ -8,8 +8,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// SkipRestored skips the owed times up to through that fell due before the store was restored.
-// Times that a node has reported running already have records, so the cursor only moves past them.
+// SkipRestored records the scheduled times from Next to the given time, inclusive, as skipped because the store was
+// restored. It skips only times from before the restore. A time that a node has reported running already has a record,
+// so the cursor just moves past it.
 func (c *Cursor) SkipRestored(through time.Time) {
 	for len(c.Reported) > 0 && !c.Reported[0].After(through) {
 		at := c.Reported[0]
@@ -23,7 +24,8 @@ func (c *Cursor) SkipRestored(through time.Time) {
 	c.recordGaps(Earlier(through, JustBefore(c.env.Ledger.RestoredAt)), model.Skipped, event.ReasonRestored)
 }
 
-// NoteReported remembers that a node ran the scheduled time at. It reports false if the trigger does not owe that time.
+// NoteReported adds a scheduled time that a node ran to Position.Reported. It returns false if the time is already in
+// that list, or is not one of the trigger's remaining scheduled times.
 func (c *Cursor) NoteReported(at time.Time) bool {
 	i, known := slices.BinarySearchFunc(c.Reported, at, time.Time.Compare)
 	if known || c.Finished() || at.Before(c.Next) || !c.timeAfter(JustBefore(at)).Equal(at) {
@@ -34,8 +36,8 @@ func (c *Cursor) NoteReported(at time.Time) bool {
 	return true
 }
 
-// RemoveFromRestoredGap takes a scheduled time out of the record that says that a restore skipped it,
-// because a node has since reported running it. It returns false if no such record has that time.
+// RemoveFromRestoredGap removes a scheduled time from a record of times that were skipped because of a restore. Call
+// it when a node reports that it did run that time. It returns false if no such record contains the time.
 func (c *Cursor) RemoveFromRestoredGap(at time.Time) bool {
 	i := slices.IndexFunc(c.Gaps, func(gap model.Gap) bool {
 		return gap.Reason == event.ReasonRestored && !at.Before(gap.First) && !at.After(gap.Last)

@@ -100,7 +100,8 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	return withdrawn
 }
 
-// truncateGap removes a gap's times that are later than the through argument. If no times remain, it deletes the gap's record.
+// truncateGap removes a gap's scheduled times that are later than the given time. If no times remain, it deletes the
+// gap's record.
 func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 	if gap.First.After(through) {
 		gap.Count = 0
@@ -118,7 +119,8 @@ func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 	c.recorder.WriteGap(gap)
 }
 
-// closeRange keeps the times in (after, through] from running again, unless WithdrawRecord reopens them.
+// closeRange adds the interval (after, through] to Position.Closed, so that its scheduled times do not run again.
+// WithdrawRecord may later remove parts of the interval from Position.Closed.
 func (c *Cursor) closeRange(after, through time.Time) {
 	first := after.Add(time.Millisecond)
 	if !first.Before(c.Restart.Start) && c.Calendar == "" {
@@ -134,8 +136,9 @@ func (c *Cursor) closeRange(after, through time.Time) {
 	}
 }
 
-// moveBackToNow sets the position to now. If the schedule counts from a moment that is now in
-// the future, it makes the schedule count from now. Otherwise the trigger would not run until that moment.
+// moveBackToNow sets the position to the current time. If the schedule counts from a moment that is now in the future,
+// moveBackToNow makes it count from the current time. Otherwise the trigger would not run until that moment. The
+// withdrawn parameter is the result of withdrawFutureGaps.
 func (c *Cursor) moveBackToNow(withdrawn int64) {
 	now := c.env.Now
 	if c.Spec.Relative() && c.LoadedAt.After(now) {
@@ -147,7 +150,7 @@ func (c *Cursor) moveBackToNow(withdrawn int64) {
 	if c.Restart.Start.After(now) {
 		left := c.times.Left(c.After)
 		if left >= 0 && c.Def != nil && c.Def.Misfire == config.MisfireNowRemainingCount {
-			left += max(withdrawn-1, 0) // The restart counted the withdrawn times as one run.
+			left += max(withdrawn-1, 0) // The interval restart had replaced the missed times with one run.
 		}
 		c.Restart = model.IntervalRestart{Start: now.Add(c.Spec.Elapsed()), Left: left}
 	}

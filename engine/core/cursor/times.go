@@ -34,11 +34,11 @@ func EarliestSet(a, b time.Time) time.Time {
 	return a
 }
 
-// maxStrides bounds a model.TimeSet. Beyond it, the oldest strides merge into one
-// whole range. That can make a trigger skip a time, but never repeat one.
+// maxStrides limits the length of a model.TimeSet. Beyond the limit, the oldest strides are merged into one continuous
+// range. That adds instants to the set, so a trigger may skip a scheduled time, but never repeats one.
 const maxStrides = 64
 
-// wholeRange returns the stride that has every instant from first to last.
+// wholeRange returns a stride that contains every millisecond in [first, last].
 func wholeRange(first, last time.Time) model.Stride {
 	return model.Stride{First: first.UnixMilli(), Last: last.UnixMilli(), Step: 1}
 }
@@ -68,7 +68,7 @@ func addTime(set model.TimeSet, t time.Time) model.TimeSet {
 	return union(set, model.TimeSet{wholeRange(t, t)})
 }
 
-// union returns the times of both sets. Like append, it may modify the first.
+// union returns the times of both sets. Like append, it may modify its first argument.
 func union(set, other model.TimeSet) model.TimeSet {
 	for _, s := range other {
 		if !slices.Contains(set, s) {
@@ -82,8 +82,8 @@ func union(set, other model.TimeSet) model.TimeSet {
 	return set
 }
 
-// withoutRange removes the instants from first to last from a set of whole ranges.
-// It ignores maxStrides, because a merged range would leave scheduled times with no record.
+// withoutRange removes the interval [first, last] from a set of continuous ranges. The result may exceed maxStrides.
+// Merging ranges would add scheduled times to the set, and those would then neither run nor be recorded.
 func withoutRange(set model.TimeSet, first, last time.Time) model.TimeSet {
 	cut := wholeRange(first, last)
 	rest := make(model.TimeSet, 0, len(set)+1)
