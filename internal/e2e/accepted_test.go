@@ -12,9 +12,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// These tests are about work that the engine has accepted at run time.
+// These tests cover triggers, jobs and requests that were added at run time.
 
-// addTrigger adds one to the job remind.
+// addTrigger adds a trigger to the job "remind".
 func (s *site) addTrigger(spec client.TriggerSpec) {
 	s.t.Helper()
 	_, err := s.client().AddTrigger(s.t.Context(), client.NewTrigger{Job: "remind", TriggerSpec: spec})
@@ -75,7 +75,7 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 	e.edit(strings.Replace(jobs, "[customer]", "[customer, client]", 1))
 	e.stop()
 
-	// The same edit while the engine is down fails what it affects, and nothing else.
+	// If the same edit is made while the engine is down, only the work that uses the old input fails.
 	e.write("jobs.yaml", strings.Replace(jobs, "[customer]", "[client]", 1))
 	e = e.start()
 	e.await(event{Event: "scheduler.error", Job: "remind", Count: 2, Error: `no input "customer"`})
@@ -141,7 +141,7 @@ func TestARemovedJobMustComeBackWithTheInputsThatItsWorkUses(t *testing.T) {
 
 func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	t.Parallel()
-	// More than one step moves.
+	// There are enough timers that the rename takes several batches to move them.
 	const timers = 600
 	const jobs = `jobs:
   - name: %s
@@ -169,7 +169,7 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	after, err := e.client().Job(t.Context(), "new")
 	must(t, err)
 	if after.Queued != timers || !after.Triggers[0].NextAt.Equal(before.Triggers[0].NextAt.Time) {
-		t.Errorf("before the rename it was %+v, and after it %+v", before.Job, after.Job)
+		t.Errorf("the job was %+v before the rename, and %+v after it", before.Job, after.Job)
 	}
 	history, err := e.client().Runs(t.Context(), client.RunsQuery{Job: "new", Status: client.Succeeded})
 	if err != nil || len(history.Runs) != 2 {

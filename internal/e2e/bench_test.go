@@ -10,8 +10,8 @@ import (
 	"time"
 )
 
-// BenchmarkNoOpRuns has the default store and pool, and always more due than
-// can run. An op is 20,000 runs, as counted and timed by the plugin.
+// BenchmarkNoOpRuns measures throughput with the default store and pool. More runs are
+// always due than can start. One op is 20,000 runs, which the plugin counts and times.
 func BenchmarkNoOpRuns(b *testing.B) {
 	const thousands = 20
 	jobs := "jobs:\n"
@@ -27,7 +27,7 @@ func BenchmarkNoOpRuns(b *testing.B) {
 	e := s.spawn(cmd)
 
 	reach := func(n int) time.Time {
-		s.until("the plugin has counted on", func() bool { return len(s.journal()) >= n })
+		s.until("the plugin has counted enough runs", func() bool { return len(s.journal()) >= n })
 		return s.journal()[n-1].Time
 	}
 	began, ended, counted := reach(1), time.Time{}, 0
@@ -39,8 +39,8 @@ func BenchmarkNoOpRuns(b *testing.B) {
 	b.ReportMetric(float64(counted*1000)/ended.Sub(began).Seconds(), "runs/s")
 }
 
-// BenchmarkIdle has 10,000 jobs, none of them due for hours. An op is 20 s of
-// that, and the figure is the share of one core that engine and plugin use.
+// BenchmarkIdle measures the percentage of one core that the engine and the plugin use
+// with 10,000 jobs, none of which is due for hours. One op is 20 s of idle time.
 func BenchmarkIdle(b *testing.B) {
 	var jobs strings.Builder
 	jobs.WriteString("jobs:\n")
@@ -49,7 +49,7 @@ func BenchmarkIdle(b *testing.B) {
 	}
 	s := newSite(b, jobs.String())
 	e := s.start()
-	time.Sleep(5 * time.Second) // A file that has just changed is looked at more closely.
+	time.Sleep(5 * time.Second) // The engine does extra checks on a recently changed file.
 
 	used := map[process]time.Duration{}
 	for _, p := range s.processes() {

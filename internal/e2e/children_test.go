@@ -11,13 +11,13 @@ import (
 	"testing"
 )
 
-// afterExit is shell text for a background child, which waits until the command has exited.
+// afterExit is a shell loop with which a background child waits until its parent command has exited.
 const afterExit = `while kill -0 $$ 2>/dev/null; do sleep 0.01; done`
 
-// pidIn waits for a command to write a process id to a file.
+// pidIn waits for a command to write a process id to the named file, and returns the id.
 func (s *site) pidIn(name string) (pid int) {
 	s.t.Helper()
-	s.until(name+" holds a process id", func() bool {
+	s.until(name+" contains a process id", func() bool {
 		text, _ := os.ReadFile(s.path(name))
 		pid, _ = strconv.Atoi(strings.TrimSpace(string(text)))
 		return pid > 1
@@ -37,7 +37,7 @@ jobs:
 	s.output("trigger", "dump")
 	e.await(succeeded("dump"))
 	if got := readFile(t, s.path("copy")); got != "whole\n" {
-		t.Errorf("the copy holds %q", got)
+		t.Errorf("the copy contains %q", got)
 	}
 	e.await(event{Event: "run.output", Job: "dump", Line: "copied"})
 	e.stop()
@@ -100,7 +100,7 @@ jobs:
 	const cause = "exit status 3: FATAL: no such database"
 	e.await(event{Event: "job.failing", Job: "logs", Summary: cause})
 	if got := s.output("why", "logs"); !strings.Contains(got, cause) {
-		t.Errorf("why says %q", got)
+		t.Errorf("sidereal why printed %q", got)
 	}
 	e.await(event{Event: "run.failed", Job: "lingers", Error: "exit status 4"})
 	if left := process(s.pidIn("pid")); left.link("exe") != "" {
@@ -116,7 +116,8 @@ func needRoot(t *testing.T) {
 	}
 }
 
-// An engine without CAP_KILL gets EPERM for another user's processes, as one that is not root does for sudo's.
+// An engine without CAP_KILL gets EPERM when it signals another user's process.
+// This simulates a non-root engine whose job uses sudo.
 func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
@@ -125,7 +126,7 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 		read pid < up; echo $pid > pid`
 	for name, c := range map[string]struct {
 		then string
-		// end is what the test does to the run. The rest is how it is recorded.
+		// end is how the test ends the run. event and reason are the expected outcome.
 		end, event, reason string
 	}{
 		"cancelled":     {then: "echo ready; wait", end: "cancel", event: "run.cancelled"},
@@ -139,7 +140,7 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 			e.await(event{Job: "a", Line: "ready"})
 			sleep, err := os.FindProcess(s.pidIn("pid"))
 			must(t, err)
-			defer func() { _ = sleep.Kill() }() // It has usually ended.
+			defer func() { _ = sleep.Kill() }() // The process has usually exited already.
 			switch c.end {
 			case "cancel":
 				s.output("cancel", "a")
@@ -148,12 +149,12 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 			}
 			named := fmt.Sprintf("(pid %d)", sleep.Pid)
 			e.await(event{Event: "scheduler.warning", Job: "a", Summary: named})
-			s.until("why names the process", func() bool { return strings.Contains(s.output("why", "a"), named+". It counts as running") })
+			s.until("sidereal why names the process", func() bool { return strings.Contains(s.output("why", "a"), named+". It counts as running") })
 			for range 3 { // This outlasts the host's deadline for a plugin that ignores a cancellation.
 				e.carriesOn("clock")
 			}
 			if c.end != "kill" && process(s.pidIn("plugin")).link("exe") == "" {
-				t.Error("the plugin was replaced, though it was right to wait")
+				t.Error("the plugin was replaced while it was correctly waiting for the process")
 			}
 			if started := e.all(event{Event: "run.started", Job: "a"}); len(started) != 1 {
 				e.fatalf("%d runs have started", len(started))

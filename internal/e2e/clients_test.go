@@ -41,7 +41,7 @@ func (s *site) statusOf(conn net.Conn) int {
 	return resp.StatusCode
 }
 
-// runToEnd runs a job by hand, and returns the run's id once it has succeeded.
+// runToEnd triggers a job, and returns the run's id once the run has succeeded.
 func (s *site) runToEnd(job string) string {
 	s.t.Helper()
 	triggered, err := s.client().Trigger(s.t.Context(), client.TriggerRequest{Job: job})
@@ -64,7 +64,7 @@ func TestMemoryWithStalledEventStreams(t *testing.T) {
 	}
 	s.runToEnd("chat")
 	e.checkPeak("the output")
-	// A stream that has read nothing for a while is dropped, so more may get in on a slow machine.
+	// The engine drops a stream that is not read for a while, so it may accept more streams on a slow machine.
 	if statuses[http.StatusOK] < allowed || statuses[http.StatusOK]+statuses[http.StatusServiceUnavailable] != clients {
 		t.Errorf("the streams' statuses are %v", statuses)
 	}
@@ -80,7 +80,7 @@ func TestMemoryWithManyReadersOfOutput(t *testing.T) {
 	for range 8 {
 		conns = append(conns, s.send("/runs/"+run+"/output"), s.send("/runs/"+run+"/follow"))
 	}
-	// Each client stalls until those before it have had the start of their replies.
+	// Each client reads only the first byte of its reply, and then stalls.
 	var clients sync.WaitGroup
 	for _, conn := range conns {
 		clients.Go(func() {
@@ -103,7 +103,7 @@ func TestMemoryWithManyLargeBodies(t *testing.T) {
 	var clients sync.WaitGroup
 	for range 100 {
 		clients.Go(func() {
-			// One key keeps the store small.
+			// All requests use the same key, which keeps the store small.
 			_, err := s.client().Trigger(t.Context(), client.TriggerRequest{Job: "held", Key: "same", At: e.began, Inputs: input})
 			if err != nil && !strings.Contains(err.Error(), "busy") {
 				t.Error(err)

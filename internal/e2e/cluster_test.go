@@ -16,18 +16,19 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// saying is a cluster's config, with a job that prints a word.
+// saying returns a cluster config whose job "say" prints word.
 func saying(word string) string {
 	return clusterHead + usualStore + "jobs:\n  - {name: say, command: [echo, " + word + "]}\n"
 }
 
-// says waits until the config that a node goes by prints the word.
+// says triggers the job "say" on the node until the job prints word.
 func (n *node) says(word string) {
 	n.t.Helper()
-	n.until("the job says "+word, func() bool { return strings.Contains(n.ask("trigger", "say", "--wait"), word) })
+	n.until("the job prints "+word, func() bool { return strings.Contains(n.ask("trigger", "say", "--wait"), word) })
 }
 
-// differing waits until a node's status has so many nodes, with one leader, and so many whose file differs.
+// differing waits until the node's status lists the given number of nodes and exactly one leader.
+// files is the expected number of nodes whose file differs from the active config.
 func (n *node) differing(nodes, files int) {
 	n.t.Helper()
 	n.until(fmt.Sprint(files, " files differ"), func() bool {
@@ -63,14 +64,14 @@ func TestAClustersConfig(t *testing.T) {
 		t.Errorf("the status is:\n%s", status)
 	}
 
-	// An old file does not come back by a restart, but does when asked for.
+	// A restart does not activate a node's outdated file, but an explicit reload does.
 	a.stop()
 	f.boot(a)
 	a.says("two")
 	a.ask("reload")
 	b.says("one")
 
-	// Nor does a bad one take the last good file's place, even where no node has the one in force.
+	// A node that starts on an invalid file uses the cluster's config, even if no node's file contains that config.
 	a.stop()
 	b.stop()
 	f.write(b.file(), "jobs: [")
@@ -117,7 +118,7 @@ func TestWorkGoesToTheNodesThatCanDoIt(t *testing.T) {
 
 	b := f.add("b", jobs, f.db)
 	if got := a.ask("trigger", "rare", "--wait"); !strings.Contains(got, "hello") {
-		t.Errorf("the leader shows %q of a run on another node", got)
+		t.Errorf("the leader printed %q as the output of a run on another node", got)
 	}
 	b.await(event{Job: "rare", Line: "hello"})
 
@@ -131,7 +132,7 @@ func TestWorkGoesToTheNodesThatCanDoIt(t *testing.T) {
 	b.await(succeeded("files"))
 	b.stop()
 	if records := decodeLines[record](f.site, b.ask("runs", "files", "--json")); len(records) != 3 {
-		t.Errorf("three files made the runs %+v", records)
+		t.Errorf("want 3 runs for 3 files, got %+v", records)
 	}
 }
 
@@ -154,7 +155,7 @@ func TestStandbyIsTheClusters(t *testing.T) {
 		return err == nil && status.Standby
 	})
 	if records := decodeLines[record](f.site, b.ask("runs", "boot", "--json")); len(records) != 1 {
-		t.Errorf("at: startup made the runs %+v", records)
+		t.Errorf("want 1 run for at: startup, got %+v", records)
 	}
 }
 
@@ -195,7 +196,7 @@ func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
   - {name: hangs, plugin: witness, every: 100ms, overlap: skip, timeout: 500ms, data: {lasts: 1h}}
   - {name: gated, plugin: probe, every: 100ms, overlap: wait, data: {gate: ` + f.path("gate") + `}}
 `
-	// They start together, on a database with no schema.
+	// The nodes start together, on a database with no schema.
 	for _, name := range []string{"a", "b", "c"} {
 		f.ignite(f.prepare(name, jobs, f.db))
 	}
@@ -210,7 +211,7 @@ func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
 		leader.await(event{Event: "fire.skipped", Job: "hangs", Reason: "overlap"})
 	}
 
-	// The run ends while there is no store to tell.
+	// The run ends while the store is down, so its result cannot be saved yet.
 	f.server.Stop()
 	leader.await(event{Event: "scheduler.error", Summary: "nothing starts"})
 	f.open("gate")
@@ -220,17 +221,17 @@ func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
 	})
 	f.stopAll()
 	if ran := slices.DeleteFunc(f.hear(), func(said testimony) bool { return said.Job != "now" || said.Step != "begin" }); len(ran) != 1 {
-		t.Errorf("at: now ran as %+v", ran)
+		t.Errorf("want 1 run for at: now, got %+v", ran)
 	}
 }
 
-// askStore runs a command that reads history, where it finds no engine.
+// askStore runs a command with a state folder that has no engine, so the command reads the store directly.
 func (f *fleet) askStore(args ...string) string {
 	f.t.Helper()
 	return f.output(append(args, "-f", f.nodes[0].file(), "--state-dir", "none")...)
 }
 
-// BenchmarkIdleCluster gives the cost of three nodes with nothing due.
+// BenchmarkIdleCluster measures the CPU time and database round trips of three nodes with nothing due.
 func BenchmarkIdleCluster(b *testing.B) {
 	f := newFleet(b)
 	for _, name := range []string{"a", "b", "c"} {

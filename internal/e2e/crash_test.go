@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// lingerJob is a command that never ends, and has a child in the background.
+// lingerJob is a job whose command never ends, and has a child in the background.
 const lingerJob = `
   - name: linger
     at: startup
@@ -28,7 +28,8 @@ func TestFiftyKills(t *testing.T) {
 	var startup time.Duration
 	var cleared timings
 	for i := range 50 {
-		// The sleeps pick the moment, and any is fair. One kill in five falls within the start.
+		// The sleeps choose a random moment for the kill, and the test must pass for any moment.
+		// One kill in five happens during startup.
 		var e *engine
 		if i%5 == 4 {
 			e = s.launch()
@@ -78,7 +79,7 @@ func TestRestartAfterKill(t *testing.T) {
 		t.Errorf("want the engine, two plugins and two commands, found %v", found)
 	}
 	t.Logf("from kill -9 until no process is left: %v", e.kill())
-	time.Sleep(3 * tick) // The outage, which may be longer.
+	time.Sleep(3 * tick) // This is the minimum length of the outage.
 
 	s.open("restarted")
 	e = s.start()
@@ -94,6 +95,6 @@ func TestRestartAfterKill(t *testing.T) {
 		t.Errorf("want the interrupted run and three more, got %+v", records)
 	}
 	if records := s.auditEvery("tick", tick); count(records, "missed down") < 2 {
-		t.Errorf("the outage is not on record: %+v", records)
+		t.Errorf("the outage is not recorded: %+v", records)
 	}
 }

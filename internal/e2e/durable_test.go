@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// drained reports whether none of the jobs has a run that is still to end.
+// drained reports whether the jobs have no queued, retrying or running runs.
 func (s *site) drained(jobs ...string) bool {
 	for _, job := range jobs {
 		for _, status := range []client.RunStatus{client.Queued, client.Retrying, client.Running} {
@@ -53,7 +53,7 @@ listeners:
 	interruptions := map[string]int{}
 	for range 50 {
 		e.await(succeeded("sdk"))
-		time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond)))) // Any moment is fair.
+		time.Sleep(time.Duration(random.Int64N(int64(100 * time.Millisecond)))) // The kill may come at any moment.
 		e.kill()
 		for _, r := range decodeLines[record](s, s.output("runs", "--json", "-n", "0")) {
 			if r.Status == "running" {
@@ -64,7 +64,7 @@ listeners:
 	}
 	e.carriesOn("shell")
 	s.output("pause", "s*")
-	s.until("all has run", func() bool { return s.drained("sdk", "shell", "follows", "hears") })
+	s.until("all runs have ended", func() bool { return s.drained("sdk", "shell", "follows", "hears") })
 
 	for _, job := range []string{"sdk", "shell"} {
 		var state struct{ N int }
@@ -72,17 +72,17 @@ listeners:
 		equal(t, "the counter of "+job, state.N, count(s.history(job), "succeeded"))
 	}
 	equal(t, "the waiting retry", s.history("waits")[0], waiting)
-	equal(t, "its attempts", len(s.noted("waits", "begin")), 1)
+	equal(t, "the attempts of the waiting run", len(s.noted("waits", "begin")), 1)
 	recovered := 0
 	for _, r := range slices.Concat(s.history("shell"), s.history("follows"), s.history("hears")) {
 		if cuts := interruptions[r.Run]; r.ran() && (r.Status == "succeeded") != (cuts <= 3) {
-			t.Errorf("cut off %d times: %+v", cuts, r)
+			t.Errorf("wrong outcome after %d interruptions: %+v", cuts, r)
 		} else if cuts > 0 {
 			recovered++
 		}
 	}
 	if recovered == 0 {
-		t.Error("no kill cut a run off")
+		t.Error("no kill interrupted a run")
 	}
 	s.checkOnceForEachCause(slices.DeleteFunc(s.history("sdk"), func(r record) bool { return r.Status != "succeeded" }))
 }
@@ -90,7 +90,7 @@ listeners:
 func (s *site) checkOnceForEachCause(causes []record) {
 	s.t.Helper()
 	if followed := s.history("follows"); !slices.EqualFunc(causes, followed, func(a, b record) bool { return a.At.Equal(b.At) }) {
-		s.t.Errorf("%d successes are followed by %d runs, or by ones for other times", len(causes), len(followed))
+		s.t.Errorf("%d successes caused %d runs; want one run each, with the same scheduled time", len(causes), len(followed))
 	}
 	equal(s.t, "the listener's runs", len(s.history("hears")), len(causes))
 	heardBy := map[string]string{}
@@ -98,7 +98,7 @@ func (s *site) checkOnceForEachCause(causes []record) {
 		var cause struct{ Run string }
 		must(s.t, json.Unmarshal([]byte(n.Event), &cause))
 		if other, ok := heardBy[cause.Run]; ok && (other != n.Run || !n.Recovering) {
-			s.t.Errorf("heard again, and not as a recovery: %+v", n)
+			s.t.Errorf("the listener ran again for an event, and not as a recovery: %+v", n)
 		}
 		heardBy[cause.Run] = n.Run
 	}
@@ -131,18 +131,18 @@ func TestKeysRunOnceThroughAKill(t *testing.T) {
 					continue
 				}
 				if run, known := runOf.LoadOrStore(key, got.Run); known && run != got.Run {
-					t.Errorf("the key %s is answered with the runs %s and %s", key, run, got.Run)
+					t.Errorf("requests with the key %s returned two runs, %s and %s", key, run, got.Run)
 				}
 				answered.Add(1)
 				i += senders
 			}
 		})
 	}
-	s.until("half are answered", func() bool { return answered.Load() >= keys })
+	s.until("half of the requests are answered", func() bool { return answered.Load() >= keys })
 	e.kill()
 	cutOff := slices.DeleteFunc(s.history("order"), func(r record) bool { return r.Status != "running" })
 	e = s.start()
-	s.until("all are answered", func() bool { return answered.Load() == 2*keys })
+	s.until("all requests are answered", func() bool { return answered.Load() == 2*keys })
 	s.until("all have run", func() bool { return s.drained("order") })
 	e.stop()
 	s.start()
@@ -174,7 +174,7 @@ func TestTenThousandFilesThroughAKill(t *testing.T) {
 	}
 	e.kill()
 	e = s.start()
-	// A file that comes later is queued after those that are there.
+	// A new file is queued after the existing files, so they have all been queued once it has.
 	deliver := func(name string) {
 		s.write(name, "")
 		s.until(name+" is queued", func() bool {

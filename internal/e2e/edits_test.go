@@ -19,7 +19,7 @@ const (
 	ticking = header + tickJob
 )
 
-// oneShot is a job that runs as soon as it is loaded.
+// oneShot returns a job that runs once, as soon as it is loaded.
 func oneShot(name string) string { return "  - {name: " + name + ", plugin: probe, at: now}\n" }
 
 func TestTwoHundredReloads(t *testing.T) {
@@ -52,7 +52,7 @@ func TestTwoHundredReloads(t *testing.T) {
 	}
 }
 
-// Each mishap befalls a running engine, and returns the one that runs after it.
+// Each case disrupts a running engine, and returns the engine that is running afterwards.
 func TestMishapsLoseAndRepeatNothing(t *testing.T) {
 	t.Parallel()
 	badSave := func(content, cause string) func(*engine) *engine {
@@ -80,11 +80,11 @@ func TestMishapsLoseAndRepeatNothing(t *testing.T) {
 		}
 	}
 	for name, mishap := range map[string]func(*engine) *engine{
-		"a syntax error":           badSave(ticking+"  - {name: [\n", "jobs.yaml:"),
-		"an empty file":            badSave("", "empty"),
-		"a half that is no YAML":   slowSave("{name: first, plu", rejected("jobs.yaml:")),
-		"a half without the job":   slowSave(oneShot("first"), event{Event: "job.removed", Job: "tick"}),
-		"a half that ends in 100m": slowSave("every: 100m", event{Event: "trigger.removed", Job: "tick"}),
+		"a syntax error":                   badSave(ticking+"  - {name: [\n", "jobs.yaml:"),
+		"an empty file":                    badSave("", "empty"),
+		"a partial save that is not YAML":  slowSave("{name: first, plu", rejected("jobs.yaml:")),
+		"a partial save without the job":   slowSave(oneShot("first"), event{Event: "job.removed", Job: "tick"}),
+		"a partial save that ends in 100m": slowSave("every: 100m", event{Event: "trigger.removed", Job: "tick"}),
 		"a deleted file": func(e *engine) *engine {
 			must(e.t, os.Remove(e.path("jobs.yaml")))
 			e.await(rejected("jobs.yaml"))
@@ -127,7 +127,7 @@ func TestMishapsLoseAndRepeatNothing(t *testing.T) {
 	}
 }
 
-// The two schedules share every other time, which the job must not run again.
+// Every second scheduled time of the 100ms schedule is also in the 200ms schedule. The job must not run twice for those times.
 func TestRevertRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	every := func(interval string) string {
@@ -142,7 +142,7 @@ func TestRevertRepeatsNothing(t *testing.T) {
 	e.carriesOn("tick")
 	e.stop()
 	if records := s.audit("tick"); count(records, "skipped removed") < 2 {
-		t.Errorf("the shared times are not skipped by the trigger that came back: %+v", records)
+		t.Errorf("the re-added trigger did not skip the times that both schedules share: %+v", records)
 	}
 }
 
@@ -152,7 +152,7 @@ func TestEachKindOfSaveIsSeen(t *testing.T) {
 		"in place":  func(s *site, jobs string) { s.overwrite("jobs.yaml", jobs) },
 		"by rename": func(s *site, jobs string) { s.write("jobs.yaml", jobs) },
 		"ConfigMap": swapConfigMap,
-		// A write through another folder's hard link raises no event in this one.
+		// A write through a hard link in another folder causes no file system event in the config's folder.
 		"with no event": func(s *site, jobs string) {
 			must(s.t, os.MkdirAll(s.path("elsewhere"), 0o755))
 			s.overwrite("elsewhere/jobs.yaml", jobs)
@@ -177,12 +177,13 @@ func TestEachKindOfSaveIsSeen(t *testing.T) {
 			e.carriesOn("tick")
 			e.stop()
 			s.auditEvery("tick", tick)
-			t.Logf("from a save %s until it is in force: %v", name, latency)
+			t.Logf("from a save %s until the config is active: %v", name, latency)
 		})
 	}
 }
 
-// swapConfigMap saves as Kubernetes does: jobs.yaml is a link that never changes.
+// swapConfigMap saves the config as Kubernetes updates a ConfigMap: it replaces the link ..data.
+// jobs.yaml is a link through ..data, and never changes.
 func swapConfigMap(s *site, jobs string) {
 	old, _ := os.Readlink(s.path("..data"))
 	version := fmt.Sprint("..", time.Now().UnixNano())

@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// event is a line of the log. It also serves as a pattern, whose empty fields
-// match anything, and whose Summary, Error and Line match as substrings.
+// event is a line of the log. It also serves as a pattern. In a pattern, empty fields
+// match anything, and Summary, Error and Line match as substrings.
 type event struct {
 	Event   string    `json:"event,omitempty"`
 	Job     string    `json:"job,omitempty"`
@@ -59,7 +59,7 @@ type engine struct {
 	stdout     *os.File
 	stderrPath string
 	exited     chan struct{}
-	// drained is closed at the end of the log. It is nil if nobody listens.
+	// drained is closed when the whole log has been read. It is nil if the log is not being read.
 	drained chan struct{}
 	news    chan struct{}
 
@@ -83,7 +83,7 @@ func (s *site) launch(args ...string) *engine {
 	return s.spawn(s.command(built("sidereal"), append([]string{"run"}, args...)...)).listen()
 }
 
-// spawn starts an engine whose log nobody reads yet. It goes to a pipe, unless cmd has a Stdout.
+// spawn starts an engine, but does not read its log. The log goes to a pipe, unless cmd.Stdout is set.
 func (s *site) spawn(cmd *exec.Cmd) *engine {
 	s.t.Helper()
 	e := &engine{site: s, cmd: cmd, exited: make(chan struct{}), news: make(chan struct{}, 1)}
@@ -101,10 +101,10 @@ func (s *site) spawn(cmd *exec.Cmd) *engine {
 	must(s.t, cmd.Start())
 	go func() {
 		defer close(e.exited)
-		_ = cmd.Wait() // awaitExit judges the status.
+		_ = cmd.Wait() // awaitExit checks the status.
 	}()
 	s.t.Cleanup(func() {
-		_ = cmd.Process.Kill() // It has usually ended.
+		_ = cmd.Process.Kill() // The process has usually exited already.
 		<-e.exited
 		reader.Close()
 	})
@@ -141,7 +141,7 @@ func (e *engine) hear(line []byte) {
 	}
 }
 
-// await returns the earliest matching event that no await has had yet.
+// await waits for a matching event, and returns the earliest one that it has not returned before.
 func (e *engine) await(want event) event {
 	e.t.Helper()
 	deadline := time.After(patience)
@@ -174,7 +174,7 @@ func (e *engine) take(want event, next *int) (event, bool) {
 	return event{}, false
 }
 
-// carriesOn waits for two successes of a job at times that are still to come.
+// carriesOn waits for two successful runs of the job that are scheduled after the call.
 func (e *engine) carriesOn(job string) {
 	e.t.Helper()
 	for now, runs := time.Now(), 0; runs < 2; {
@@ -184,7 +184,7 @@ func (e *engine) carriesOn(job string) {
 	}
 }
 
-// edit saves jobs.yaml, and waits until it is in force.
+// edit saves jobs.yaml, and waits until it is the active config.
 func (e *engine) edit(jobs string) {
 	e.t.Helper()
 	e.write("jobs.yaml", jobs)
@@ -198,7 +198,7 @@ func (e *engine) all(want event) []event {
 	return slices.DeleteFunc(slices.Clone(e.events), func(got event) bool { return !want.matches(got) })
 }
 
-// never fails the test if such an event has come.
+// never fails the test if a matching event has been logged so far.
 func (e *engine) never(unwanted event) {
 	e.t.Helper()
 	if got := e.all(unwanted); len(got) > 0 {
@@ -211,14 +211,14 @@ func (e *engine) signal(sig syscall.Signal) {
 	must(e.t, e.cmd.Process.Signal(sig))
 }
 
-// stop shuts the engine down in good order.
+// stop sends SIGTERM, and waits for the engine to exit with status 0.
 func (e *engine) stop() {
 	e.t.Helper()
 	e.signal(syscall.SIGTERM)
 	e.awaitExit(0)
 }
 
-// kill is kill -9. It returns how long it took for nothing to be left.
+// kill sends SIGKILL to the engine. It returns how long it took for all of the test's processes to exit.
 func (e *engine) kill() time.Duration {
 	e.t.Helper()
 	began := time.Now()
@@ -228,8 +228,8 @@ func (e *engine) kill() time.Duration {
 	return time.Since(began)
 }
 
-// awaitExit waits for the process to end with status, which is -1 for a signal,
-// and for the rest of its log.
+// awaitExit waits for the process to exit and for the rest of its log, and checks the exit status.
+// A status of -1 means that a signal killed the process.
 func (e *engine) awaitExit(status int) {
 	e.t.Helper()
 	for _, done := range []chan struct{}{e.exited, e.drained} {
@@ -250,7 +250,7 @@ func (e *engine) awaitExit(status int) {
 
 func (e *engine) stderr() string { return readFile(e.t, e.stderrPath) }
 
-// fatalf fails the test, and shows the end of the log and any trouble before it.
+// fatalf fails the test. It prints the last 20 events, earlier events that have an error, and standard error.
 func (e *engine) fatalf(format string, args ...any) {
 	e.t.Helper()
 	var dump strings.Builder

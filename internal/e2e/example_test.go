@@ -72,7 +72,7 @@ func TestPluginFromAnotherModule(t *testing.T) {
 	checkout, err := filepath.Abs(repository)
 	must(t, err)
 	module := t.TempDir()
-	// Starting from our requirements, the build needs no network.
+	// The module starts with a copy of this repository's requirements, so the build needs no network.
 	for name, content := range map[string]string{
 		"go.mod": readFile(t, repository, "go.mod"), "go.sum": readFile(t, repository, "go.sum"), "main.go": greetSource,
 	} {

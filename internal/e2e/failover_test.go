@@ -13,9 +13,10 @@ import (
 )
 
 const (
-	// failoverJobs is two jobs of each kind.
+	// failoverJobs is the number of jobs, which gives two of each kind.
 	failoverJobs = 16
-	// failoverStore is for the tests that wait for node_timeout. Its lease keeps the leader the same on a busy machine.
+	// failoverStore is for the tests that wait for node_timeout. Its lease is long enough
+	// that the leader does not change on a busy machine.
 	failoverStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 6s, node_timeout: 9s}` + "\n"
 )
 
@@ -27,7 +28,7 @@ func restoreError() event {
 	return event{Event: "scheduler.error", Summary: "restored to an earlier state"}
 }
 
-// newFailoverFleet returns a fleet whose database keeps its address when a replica takes over.
+// newFailoverFleet returns a cluster whose database keeps its address when a replica takes over.
 func newFailoverFleet(t testing.TB) *fleet {
 	t.Helper()
 	f := newFleet(t)
@@ -41,7 +42,7 @@ func newFailoverFleet(t testing.TB) *fleet {
 // replica is a standby that no longer receives commits.
 type replica struct {
 	*pgtest.Server
-	// createdAt is from before its base backup, so it has the results of the runs that had ended by then.
+	// createdAt is taken before the base backup, so the replica has the result of every run that had ended by then.
 	createdAt time.Time
 }
 
@@ -64,7 +65,8 @@ func (f *fleet) failOver(r replica) {
 	f.server = r.Server
 }
 
-// killWithPrimary kills nodes and stops the primary. It notes the runs that only those nodes and the primary knew.
+// killWithPrimary kills the nodes and stops the primary. It adds the nodes' recent runs to lostRuns,
+// because the replica does not have them.
 func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
 	f.t.Helper()
 	for _, n := range nodes {
@@ -77,7 +79,7 @@ func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
 	}
 }
 
-// noteLostRuns adds to lostRuns what a node ran after the replica was created. The node must have exited.
+// noteLostRuns adds to lostRuns the runs that n executed after the replica was created. The node must have exited.
 func (f *fleet) noteLostRuns(r replica, n *node) {
 	f.t.Helper()
 	f.until("the node's plugins have exited", func() bool {
@@ -109,7 +111,7 @@ func startAndLoseCommits(t *testing.T, store string, names ...string) (*fleet, r
 	return f, r
 }
 
-// awaitEveryJob waits until each job has finished a run for a scheduled time that is still to come.
+// awaitEveryJob waits until each job has finished a run that is scheduled after the call.
 func (f *fleet) awaitEveryJob() {
 	f.t.Helper()
 	f.awaitAll("every job finishes a run", failoverJobs, func(said testimony) string {
@@ -127,7 +129,8 @@ func (f *fleet) checkRecovery() map[string]int64 {
 	f.awaitEveryJob()
 	f.awaitEarlierRuns()
 	f.stopAll()
-	// The judge allows any run with recover to begin again. Here none that has finished may.
+	// The history check below lets any run of a job with recover begin again. These tests are
+	// stricter: a run that has finished must not begin again.
 	finished := map[string]bool{}
 	for _, said := range f.hear() {
 		if said.Step == "begin" && finished[said.Run] {
@@ -157,7 +160,7 @@ func TestFailoverWithSurvivingLeader(t *testing.T) {
 	// The new config and the pause were in the lost commits.
 	now := time.Now()
 	next := f.awaitWitness("a run begins", func(said testimony) bool { return said.At.After(now) })
-	equal(t, "the config's edition", next.Edition, 1)
+	equal(t, "the config's version", next.Edition, 1)
 	job, err := leader.api().Job(t.Context(), "plain-0")
 	must(t, err)
 	equal(t, "the job is paused", job.Paused, true)
@@ -177,7 +180,7 @@ func TestFailoverWithDeadLeader(t *testing.T) {
 	follower := f.nodes[0]
 	follower.await(lostCommitsError())
 	follower.await(restoreError())
-	// The judge requires a record with its own id for each run of the follower.
+	// The history check requires each run of the follower to have a record with the same run id.
 	if f.checkRecovery()["skipped restored"] == 0 {
 		t.Error("none of the times that the dead leader ran is recorded as restored")
 	}

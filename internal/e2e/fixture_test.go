@@ -25,9 +25,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/sqlite"
 )
 
-var newFixture = flag.String("fixture", "", "keep a store of each kind in testdata/stores, under this version's `name`")
+var newFixture = flag.String("fixture", "", "save a fixture for each kind of store in testdata/stores, under this version's `name`")
 
-// fixtureJobs leave something of everything in a store.
+// fixtureJobs is a config that puts every kind of data in a store.
 const fixtureJobs = `scheduler: {name: fleet, node: web-1, timezone: UTC}
 history: {keep: 36500d}
 api: {plugins: [probe]}
@@ -44,7 +44,7 @@ jobs:
   - {name: files, plugin: probe, watch: jobs.yaml, settle: 10ms}
 `
 
-// keptStore is a kind of store, on a site whose config is for that kind.
+// keptStore is a test folder configured for one kind of store, with functions to open, dump and restore the store.
 type keptStore struct {
 	*site
 	open    func() store.Store
@@ -97,7 +97,7 @@ func TestKeptStores(t *testing.T) {
 		}
 		listings, _ := filepath.Glob("testdata/stores/*-" + kind + ".txt") // The pattern is valid.
 		if len(listings) == 0 {
-			t.Errorf("no %s store is kept", kind)
+			t.Errorf("there is no fixture for the %s store", kind)
 		}
 		for _, listing := range listings {
 			name := strings.TrimSuffix(listing, ".txt")
@@ -106,12 +106,13 @@ func TestKeptStores(t *testing.T) {
 	}
 }
 
-// keep fills a store, kills its engine, and writes it down with a listing.
+// keep creates a fixture. It fills a store and kills the engine. It then writes a dump of the
+// store to name.gz, and a listing of its values to name.txt.
 func (k *keptStore) keep(name string) {
 	e, apiClient := k.start(), client.Local(k.path(".sidereal"))
 	k.output("trigger", "count", "--wait")
 	db := k.open()
-	must(k.t, errors.Join(db.Prune(k.t.Context(), store.Retention{}), db.Close())) // That keeps all, and counts it.
+	must(k.t, errors.Join(db.Prune(k.t.Context(), store.Retention{}), db.Close())) // This deletes nothing, but counts the history.
 	k.output("trigger", "timer", "--at", "2999-01-01T00:00:00Z", "--key", "pending", "--input", "to=Zoë")
 	k.output("pause", "paused")
 	var trigger client.NewTrigger
@@ -132,7 +133,8 @@ func (k *keptStore) keep(name string) {
 	must(k.t, errors.Join(os.WriteFile(name+".gz", packed.Bytes(), 0o644), os.WriteFile(name+".txt", []byte(k.listing()), 0o644)))
 }
 
-// check reads all that was listed, and then has an engine carry on from it.
+// check restores a fixture, and checks that every listed value can still be read.
+// It then checks that an engine can continue from the store.
 func (k *keptStore) check(name string) {
 	unpacker, err := gzip.NewReader(strings.NewReader(readFile(k.t, name+".gz")))
 	must(k.t, err)
@@ -142,7 +144,7 @@ func (k *keptStore) check(name string) {
 	listing := "\n" + k.listing()
 	for line := range strings.Lines(readFile(k.t, name+".txt")) {
 		if !strings.Contains(listing, "\n"+line) {
-			k.t.Errorf("it no longer has %s", line)
+			k.t.Errorf("the store no longer has %s", line)
 		}
 	}
 
@@ -152,7 +154,7 @@ func (k *keptStore) check(name string) {
 	k.output("trigger", "added", "--wait")
 	k.output("trigger", "timer", "--key", "pending", "--input", "to=now", "--wait")
 	if state := k.output("state", "count"); !strings.Contains(state, `"N": 2`) || !strings.Contains(k.output("logs", "once"), "hello") {
-		k.t.Errorf("it has lost its output, or its state, which is %s", state)
+		k.t.Errorf("the store has lost a run's output or the job's state; the state is %s", state)
 	}
 	e.stop()
 	for _, unwanted := range []string{"once", "follows", "fails", "retries", "paused"} {
@@ -162,7 +164,7 @@ func (k *keptStore) check(name string) {
 	e.never(event{Event: "scheduler.error"})
 }
 
-// listing returns all that an engine could learn of the store, a value a line.
+// listing returns every value that an engine can read from the store, one per line.
 func (k *keptStore) listing() string {
 	ctx, db := k.t.Context(), k.open()
 	defer db.Close()
@@ -193,7 +195,7 @@ func (k *keptStore) listing() string {
 	return text.String()
 }
 
-// listedNames has the name that the fixtures' listings use for a field, where it is not the Go name.
+// listedNames maps a field's Go name to its name in the fixtures' listings, where the two differ.
 var listedNames = map[string]string{
 	"Detail.Assignment":      "Try",
 	"Detail.CancelReason":    "Cancelling",
@@ -217,7 +219,8 @@ var listedNames = map[string]string{
 	"Snapshot.UserStates":    "Data",
 }
 
-// list goes by Go's names and not by JSON's, which are what is under test.
+// list writes each non-zero value in v on its own line, after its path. The paths use
+// Go field names, because the JSON names are part of the format under test.
 func list(w io.Writer, path string, v reflect.Value) {
 	switch {
 	case !v.CanInterface() || v.IsZero():

@@ -18,39 +18,39 @@ import (
 
 const (
 	clusterHead = "scheduler: {name: fleet, shutdown_timeout: 1s, misfire_threshold: 5s}\nplugins: {dir: ../plugins}\nhistory: {max_runs: 100000}\n"
-	// A store's settings: the defaults, and quick ones that fit many faults into a test.
+	// Store settings: the default timeouts, and short timeouts that fit many faults into a test.
 	usualStore = `store: {type: postgres, url: "${env:STORE_URL}"}` + "\n"
 	quickStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 2s, node_timeout: 5s}` + "\n"
 )
 
-// fleet is a site with a database, and a folder for each node.
+// fleet is a test cluster: a PostgreSQL database, and a test folder with a subfolder for each node.
 type fleet struct {
 	*site
 	server *pgtest.Server
 	db     pgtest.Database
 	nodes  []*node
-	// primary forwards db's address to server. It is nil unless the fleet can fail over.
+	// primary forwards db's address to server. It is nil unless the database can fail over.
 	primary *pgtest.Proxy
-	// lostRuns is as in dossier.
+	// lostRuns has the ids of runs whose records may be missing or outdated, because a failover lost commits and their node died.
 	lostRuns map[string]bool
 
-	// heard is what the witnesses have written down, as far as reader has come.
+	// heard has the entries that reader has read so far from the witness plugin's log.
 	heard  []testimony
 	reader *bufio.Reader
 	rest   []byte
 }
 
-// node is a folder, and the last engine that was started there.
+// node is a cluster node: its folder, and the last engine that was started there.
 type node struct {
 	*engine
 	name  string
 	proxy *pgtest.Proxy
-	// ledAt is when it last took the lead, among its events before next.
+	// ledAt is when the node last became the leader, according to the events before index next.
 	ledAt time.Time
 	next  int
 }
 
-// newFleet returns one with no node. Its own commands reach the database directly.
+// newFleet returns a cluster with no nodes. Commands that the test runs connect to the database without a proxy.
 func newFleet(t testing.TB) *fleet {
 	t.Helper()
 	server := pgtest.Start(t)
@@ -64,7 +64,7 @@ func newFleet(t testing.TB) *fleet {
 	return f
 }
 
-// add starts a node, which has a proxy of its own before db.
+// add starts a node, which connects to db through its own proxy.
 func (f *fleet) add(name, jobs string, db pgtest.Database, args ...string) *node {
 	f.t.Helper()
 	n := f.prepare(name, jobs, db)
@@ -99,13 +99,13 @@ func (f *fleet) ignite(n *node, args ...string) {
 // api returns a client of the node's API.
 func (n *node) api() *client.Client { return client.Local(n.path(n.name + "/.sidereal")) }
 
-// ask runs a command on a node.
+// ask runs a sidereal command on the node, and returns its output.
 func (n *node) ask(args ...string) string {
 	n.t.Helper()
 	return n.output(append(args, "-f", n.file())...)
 }
 
-// leader returns the node that was the last to take the lead.
+// leader returns the node that most recently became the leader.
 func (f *fleet) leader() (leader *node) {
 	f.t.Helper()
 	f.until("a node leads", func() bool {
@@ -133,7 +133,7 @@ func (f *fleet) follower() *node {
 	return f.nodes[(leader+1+rand.N(len(f.nodes)-1))%len(f.nodes)]
 }
 
-// testimony is a line that the witness plugin wrote.
+// testimony is a line of the log in which the witness plugin records the beginning and end of each run.
 type testimony struct {
 	Step, Job, Run, Node string
 	At, Time             time.Time
@@ -141,7 +141,7 @@ type testimony struct {
 	Recovering           bool
 }
 
-// hear returns all that the witnesses have written down.
+// hear returns all entries that the witness plugin has written so far, on any node.
 func (f *fleet) hear() []testimony {
 	f.t.Helper()
 	for {
@@ -156,7 +156,7 @@ func (f *fleet) hear() []testimony {
 	}
 }
 
-// awaitWitness returns the first testimony from now on that passes a test.
+// awaitWitness waits for a new entry of the witness plugin for which test returns true, and returns that entry.
 func (f *fleet) awaitWitness(what string, test func(testimony) bool) (found testimony) {
 	f.t.Helper()
 	next := len(f.hear())
@@ -167,11 +167,12 @@ func (f *fleet) awaitWitness(what string, test func(testimony) bool) (found test
 			}
 		}
 	}
-	f.t.Fatalf("gave up waiting until %s; the nodes' troubles:\n%s", what, f.troubles())
+	f.t.Fatalf("gave up waiting until %s; the nodes' last scheduler events:\n%s", what, f.troubles())
 	return found
 }
 
-// awaitAll waits until each name has come up in a run for a time that is still to come.
+// awaitAll waits until the name function has returned count distinct, non-empty values.
+// It considers only the entries of runs that are scheduled after the call.
 func (f *fleet) awaitAll(what string, count int, name func(testimony) string) {
 	f.t.Helper()
 	now, seen := time.Now(), map[string]bool{}
@@ -189,7 +190,8 @@ func (f *fleet) awaitEveryNode() {
 }
 
 // awaitEarlierRuns waits until no run for a past scheduled time is recorded as running.
-// A run with overlap: allow blocks nothing, and stays so until its dead node has timed out.
+// If its node dies, a run with overlap: allow stays recorded as running until the node
+// times out. Later runs start meanwhile, so waiting for them is not enough.
 func (f *fleet) awaitEarlierRuns() {
 	f.t.Helper()
 	query := client.RunsQuery{Status: client.Running, Until: time.Now()}
@@ -200,7 +202,7 @@ func (f *fleet) awaitEarlierRuns() {
 	})
 }
 
-// troubles returns what each node last said of itself.
+// troubles returns each node's last eight scheduler events and its standard error.
 func (f *fleet) troubles() string {
 	var text strings.Builder
 	for _, n := range f.nodes {

@@ -25,7 +25,7 @@ func guideBlocks(t *testing.T, heading, language string) []string {
 	return blocks
 }
 
-// TestGuide follows the guide with its own files and commands, up to the deployment.
+// TestGuide runs the guide's files and commands, up to the section on deployment.
 func TestGuide(t *testing.T) {
 	t.Parallel()
 	checkout, err := filepath.Abs(repository)

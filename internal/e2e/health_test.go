@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// outcomePings returns a monitor's URL, and the paths of the pings that are not for a start.
+// outcomePings starts a fake monitor. It returns its URL, and a channel with the path of each ping except start pings.
 func outcomePings(t *testing.T) (string, <-chan string) {
 	paths := make(chan string, 100)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -23,7 +23,7 @@ func outcomePings(t *testing.T) (string, <-chan string) {
 
 func (e *engine) expectPings(paths <-chan string, want ...string) {
 	e.t.Helper()
-	e.until("the pings have come", func() bool { return len(paths) >= len(want) })
+	e.until("the pings have arrived", func() bool { return len(paths) >= len(want) })
 	for i, path := range want {
 		if got := <-paths; got != path {
 			e.t.Errorf("ping %d is %s, want %s", i+1, got, path)

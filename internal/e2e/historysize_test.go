@@ -19,7 +19,7 @@ const chattyJob = "jobs: [{name: chatty, every: 20ms, command: 'cat blob'}]\n"
 // smallDisk is a tmpfs in a mount namespace that outlasts the engines that use it.
 type smallDisk struct {
 	*site
-	// holder is the process that keeps the namespace.
+	// holder is the id of the process that keeps the namespace alive.
 	holder int
 	root   *os.Root
 }
@@ -28,7 +28,7 @@ func newSmallDisk(t *testing.T, yaml, size string) *smallDisk {
 	s := newSite(t, yaml)
 	s.write("blob", strings.Repeat(strings.Repeat("x", 3999)+"\n", 100))
 	must(t, os.Mkdir(s.path("disk"), 0o700))
-	// This is not one of the site's processes, which must all end with an engine.
+	// The holder runs outside the test folder, because every process in that folder must exit with the engine.
 	holder := exec.Command("unshare", "--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=$0 none "$1" && echo && exec cat`, size, s.path("disk"))
 	input, err := holder.StdinPipe()
 	must(t, err)
@@ -39,7 +39,7 @@ func newSmallDisk(t *testing.T, yaml, size string) *smallDisk {
 	}
 	t.Cleanup(func() {
 		input.Close()
-		_ = holder.Wait() // It fails if the mount did, which the read below reports.
+		_ = holder.Wait() // Wait fails if the mount failed, which the read below reports.
 	})
 	if _, err := output.Read(make([]byte, 1)); err != nil {
 		skipUnlessCI(t, "cannot mount a small disk: %v", err)
@@ -87,7 +87,7 @@ func TestHistoryDoesNotFillASmallDisk(t *testing.T) {
 	}
 }
 
-// The history here is too small to be pruned for the disk's sake, so only the lower limit can make room.
+// The history here is too small to be pruned because of low disk space, so only the lower max_runs can free space.
 func TestALowerLimitTakesEffectOnAFullDisk(t *testing.T) {
 	t.Parallel()
 	const before, after = "jobs: [{name: chatty, every: 20ms, command: 'head -c 8000 blob'}]\n", "history: {max_runs: 2}\n"

@@ -12,17 +12,17 @@ import (
 	"time"
 )
 
-// journalScript is a shell command that writes a run down as the probe does.
+// journalScript is a shell command that records a run in the journal, as the probe plugin does.
 const journalScript = `for step in begin end; do printf '{"step":"%s","job":"%s","run":"%s","at":"%s"}\n' ` +
 	`$step "$SIDEREAL_JOB" "$SIDEREAL_RUN" "$SIDEREAL_SCHEDULED_AT" >>journal; done`
 
-// entry is what a job wrote down as it began or ended a run.
+// entry is a line of the journal, which a job writes when a run begins or ends.
 type entry struct {
 	Step, Job, Run, Say, Version string
 	At, Time                     time.Time
 	PID, Attempt                 int
 	Recovering                   bool
-	// Key is the input of that name, File a watch's file, and Event a listener's.
+	// Key is the input named "key", File is the file of a watch trigger, and Event is a listener's event.
 	Key, File, Event string
 }
 
@@ -37,7 +37,7 @@ type record struct {
 
 func (r record) ran() bool { return r.Status != "missed" && r.Status != "skipped" }
 
-// decodeLines leaves out a last line that is still being written.
+// decodeLines decodes one JSON value from each line. It ignores an incomplete last line.
 func decodeLines[T any](s *site, text string) (values []T) {
 	s.t.Helper()
 	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
@@ -50,7 +50,7 @@ func decodeLines[T any](s *site, text string) (values []T) {
 	return values
 }
 
-// journal returns all that the jobs have written down, in order.
+// journal returns all entries that the jobs have written, in order.
 func (s *site) journal() []entry {
 	s.t.Helper()
 	content, err := os.ReadFile(s.path("journal"))
@@ -60,20 +60,20 @@ func (s *site) journal() []entry {
 	return decodeLines[entry](s, string(content))
 }
 
-// noted returns a job's entries for one step, "begin" or "end".
+// noted returns a job's journal entries for one step, "begin" or "end".
 func (s *site) noted(job, step string) []entry {
 	s.t.Helper()
 	return slices.DeleteFunc(s.journal(), func(n entry) bool { return n.Job != job || n.Step != step })
 }
 
-// awaitNoted waits until a job has written a step down n times, and returns the nth.
+// awaitNoted waits until a job has written n journal entries for the step, and returns the nth.
 func (s *site) awaitNoted(job, step string, n int) entry {
 	s.t.Helper()
-	s.until(job+" writes down its "+step, func() bool { return len(s.noted(job, step)) >= n })
+	s.until(job+" writes a journal entry for "+step, func() bool { return len(s.noted(job, step)) >= n })
 	return s.noted(job, step)[n-1]
 }
 
-// history returns a job's records by scheduled time.
+// history returns a job's records, sorted by scheduled time.
 func (s *site) history(job string) []record {
 	s.t.Helper()
 	records := decodeLines[record](s, s.output("runs", job, "--json", "-n", "0"))
@@ -81,9 +81,9 @@ func (s *site) history(job string) []record {
 	return records
 }
 
-// audit sets a job's history against its journal, once the engine has stopped:
-// no time ran twice, each that ran is on record, and each success was seen to
-// its end. It returns the history.
+// audit compares a job's history with its journal, and returns the history. The engine must
+// have stopped. It checks that no scheduled time ran twice, that every run is recorded with
+// an outcome, and that every successful run has an "end" entry.
 func (s *site) audit(job string) []record {
 	s.t.Helper()
 	ranAt, ended := map[int64]string{}, map[string]bool{}
@@ -102,23 +102,24 @@ func (s *site) audit(job string) []record {
 		case r.Status == "running" || r.Status == "queued":
 			s.t.Errorf("no outcome: %+v", r)
 		case r.Status == "succeeded" && !ended[r.Run]:
-			s.t.Errorf("a success that the job knows nothing of: %+v", r)
+			s.t.Errorf("a successful run has no end entry in the journal: %+v", r)
 		case r.ran() && ranAt[r.At.UnixMilli()] == r.Run:
 			delete(ranAt, r.At.UnixMilli())
 		}
 	}
 	for at, run := range ranAt {
-		s.t.Errorf("%s ran for %v as %s, which is not on record", job, time.UnixMilli(at).UTC(), run)
+		s.t.Errorf("%s ran for %v as %s, which is not recorded", job, time.UnixMilli(at).UTC(), run)
 	}
 	return records
 }
 
-// auditEvery is audit for a job on an interval, each of whose times must be in exactly one record.
+// auditEvery checks the history of a job that runs at an interval, and returns it. Besides comparing
+// the history with the journal, it checks that each scheduled time is in exactly one record.
 func (s *site) auditEvery(job string, interval time.Duration) []record {
 	s.t.Helper()
 	records := s.audit(job)
 	if len(records) < 2 {
-		s.t.Fatalf("%s has too few records to judge: %+v", job, records)
+		s.t.Fatalf("%s has too few records to check: %+v", job, records)
 	}
 	for i, r := range records[1:] {
 		before := records[i]
@@ -137,7 +138,7 @@ func (s *site) endedAs(job, want string) {
 	}
 }
 
-// count returns how many times had an outcome: a status, and its reason if it has one.
+// count returns the number of scheduled times with the outcome, which is a status followed by its reason, if any.
 func count(records []record, outcome string) (times int) {
 	for _, r := range records {
 		if strings.TrimSpace(r.Status+" "+r.Reason) == outcome {

@@ -17,7 +17,7 @@ func TestFilesPastALimit(t *testing.T) {
 	for i := range 11 {
 		bomb += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 10))
 	}
-	// A file is head, body so many times, and tail.
+	// Each file consists of head, repetitions of body, and tail. The field times is the number of repetitions.
 	for _, c := range []struct {
 		name, limit, head, body, tail string
 		times                         int
@@ -38,7 +38,7 @@ func TestFilesPastALimit(t *testing.T) {
 			s := newSite(t, "")
 			s.place("jobs.yaml", io.MultiReader(append(parts, strings.NewReader(c.tail))...), 0o644)
 			e := s.refuses(c.limit)
-			// Linux starts a child's peak at its parent's size, so run this test alone for a close figure.
+			// On Linux, a child's peak memory starts at its parent's size, so run this test alone for an accurate figure.
 			peak := e.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
 			t.Logf("refused in %v, with at most %d MiB", time.Since(e.began).Round(time.Millisecond), peak)
 		})

@@ -6,8 +6,8 @@ import "testing"
 
 const floodJob = "  - {name: flood, plugin: probe, at: startup, data: {do: flood}}\n"
 
-// startUnheard starts an engine whose log is not read, and sees its jobs run
-// after more has been printed than any buffer holds.
+// startUnheard starts an engine whose log is not read. It checks that jobs still run
+// after a job has printed more than any buffer holds.
 func startUnheard(t *testing.T, meanwhile func(*engine)) *engine {
 	t.Helper()
 	s := newSite(t, ticking+floodJob)

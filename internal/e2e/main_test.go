@@ -2,9 +2,9 @@
 
 // Package e2e tests the real binary, with real plugins, files and signals.
 //
-// A test makes a site, which is a folder, and starts engines in it. It waits for
-// events and never for time, and it judges by the journal, where the jobs write
-// down what they ran. How long things take is logged, not asserted: use -v.
+// A test creates a temporary folder, and starts engines in it. It waits for events
+// instead of sleeping. It checks the results against the journal, a file in which
+// the jobs record their runs. Durations are logged, not asserted: use -v to see them.
 package e2e
 
 import (
@@ -27,8 +27,8 @@ var binDir string
 func built(name string) string { return filepath.Join(binDir, name) }
 
 func TestMain(m *testing.M) {
-	// The tests mostly wait, so more can go at once than there are cores. A
-	// -parallel on the command line is read later, and wins.
+	// The tests mostly wait, so more can run in parallel than there are cores. A
+	// -parallel flag on the command line is parsed later, and overrides this value.
 	err := flag.Set("test.parallel", "8")
 	if err == nil {
 		binDir, err = os.MkdirTemp("", "sidereal-e2e-")
@@ -47,8 +47,8 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// dependOnSources lists the repository's folders. That is how go test learns
-// that a cached result is stale once the binary's sources change.
+// dependOnSources reads the repository's folders. go test tracks these reads, and so
+// discards a cached result when the binary's sources change.
 var dependOnSources = sync.OnceValue(func() error {
 	return filepath.WalkDir(repository, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.IsDir() && path != repository && strings.HasPrefix(entry.Name(), ".") {

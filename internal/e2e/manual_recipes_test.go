@@ -109,8 +109,8 @@ func TestCallAppExample(t *testing.T) {
 	first := receive(s, requests)
 	equal(t, "the method", first.Method, http.MethodPost)
 	equal(t, "the token", first.Header.Get("Authorization"), "Bearer test-token")
-	equal(t, "it has a time", first.URL.Query().Get("before") != "", true)
-	equal(t, "it has a key", first.Header.Get("Idempotency-Key") != "", true)
+	equal(t, "the request has a time", first.URL.Query().Get("before") != "", true)
+	equal(t, "the request has a key", first.Header.Get("Idempotency-Key") != "", true)
 	retry := receive(s, requests)
 	equal(t, "the key of the retry", retry.Header.Get("Idempotency-Key"), first.Header.Get("Idempotency-Key"))
 }

@@ -26,7 +26,7 @@ func TestSecretsAreMaskedInAnySpellingAndWithoutAReference(t *testing.T) {
 	for _, line := range []string{"*** *** ***", "*** postgres://app:***@db redis://:***@cache 3600000 true"} {
 		e.await(event{Event: "run.output", Line: line})
 		if !strings.Contains(kept, line) || strings.Contains(kept, "in-a-reference") {
-			t.Errorf("the kept output is\n%s", kept)
+			t.Errorf("the stored output is\n%s", kept)
 		}
 	}
 }

@@ -12,17 +12,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// firstRelease is the commit whose nodes must be able to share a database with this one's.
+// firstRelease is the commit of the first release. Its nodes must be able to share a database with current nodes.
 const firstRelease = "8e76d24"
 
-// buildFirstRelease builds it from the repository's history, and returns the binary.
+// buildFirstRelease builds the first release from the Git history, and returns the binary's path.
 func buildFirstRelease(t *testing.T) string {
 	t.Helper()
 	dir := t.TempDir()
 	archive := exec.Command("git", "archive", "-o", filepath.Join(dir, "source.tar"), firstRelease)
 	archive.Dir = repository
 	if out, err := archive.CombinedOutput(); err != nil {
-		// .ci/run cannot install history, so CI=true alone still skips. The workflow fetches it, and must not skip.
+		// .ci/run cannot fetch the Git history, so the test is skipped even with CI=true.
+		// The GitHub workflow does fetch the history, so there a missing commit is a failure.
 		report := t.Skipf
 		if os.Getenv("GITHUB_ACTIONS") == "true" {
 			report = t.Fatalf
@@ -39,7 +40,7 @@ func buildFirstRelease(t *testing.T) string {
 	return filepath.Join(dir, "first")
 }
 
-// addReady starts a node with a binary, and waits for it as Kubernetes does.
+// addReady starts a node with the given binary, and polls its readiness as Kubernetes does.
 func (f *fleet) addReady(name, binary, jobs string) *node {
 	f.t.Helper()
 	n := f.prepare(name, jobs, f.db)
@@ -52,7 +53,7 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	t.Parallel()
 	old := buildFirstRelease(t)
 	f := newFleet(t)
-	// Each trigger of the last job has its own health, which the first release does not know of.
+	// Each trigger of the last job has its own health, which the first release does not support.
 	jobs := "scheduler: {name: fleet, misfire_threshold: 1m}\nplugins: {dir: ../plugins}\n" + usualStore + witnesses(7, 0) +
 		"  - {name: parallel-regions, plugin: witness, overlap: allow, triggers: [{name: eu, every: 1s, data: {edition: 1}}, {name: us, every: 1000d, start: 2100-01-01, data: {edition: 2}}]}\n"
 	oldLeader := f.addReady("old1", old, jobs)
@@ -92,7 +93,7 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	}
 	for _, said := range f.hear() {
 		if said.Job == "parallel-regions" && said.At.After(ledAt.Add(time.Second)) && said.Node[:3] == "old" {
-			t.Errorf("an old node was given %+v", said)
+			t.Errorf("an old node ran a job that it does not support: %+v", said)
 		}
 	}
 	t.Log(f.judge())

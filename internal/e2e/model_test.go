@@ -14,7 +14,7 @@ import (
 func TestNoProcessOutlivesItsAttempt(t *testing.T) {
 	t.Parallel()
 	need(t, "flock")
-	// The lock is free only when every process of the attempt before has ended.
+	// The lock is free only when every process of the previous attempt has exited.
 	s := newSite(t, `jobs:
   - name: stubborn
     at: now
@@ -60,11 +60,11 @@ func TestJobThatIgnoresItsTimeoutHarmsNoOther(t *testing.T) {
 		runs := s.noted("fresh", "end")
 		return len(runs) > 0 && runs[len(runs)-1].PID != old
 	})
-	equal(t, "runs of deaf while its first goes on", len(s.noted("deaf", "begin")), 1)
+	equal(t, "runs of deaf while its first run is in progress", len(s.noted("deaf", "begin")), 1)
 	s.open("go")
 	e.await(succeeded("bystander"))
 	s.awaitNoted("deaf", "begin", 2)
-	equal(t, "the old process is left", process(old).link("exe"), "")
+	equal(t, "the executable of the old process", process(old).link("exe"), "")
 }
 
 func TestHealthChangesAreToldOnce(t *testing.T) {
@@ -109,11 +109,11 @@ listeners:
 	equal(t, "runs that began", len(s.noted("deploy", "begin")), 0)
 	s.open("thawed")
 	e.await(succeeded("deploy"))
-	s.output("pause", "deploy") // A run that is being asked about at a shutdown waits for the next start.
-	s.until("all has run", func() bool { return s.drained("deploy") })
+	s.output("pause", "deploy") // A run whose veto check is in progress at shutdown would stay queued.
+	s.until("all runs have ended", func() bool { return s.drained("deploy") })
 	e.stop()
 	if first := s.auditEvery("deploy", tick)[0]; first.Status != "missed" && (first.Reason != "vetoed" || !strings.Contains(first.Error, "freeze")) {
-		t.Errorf("the veto is on record as %+v", first)
+		t.Errorf("the veto is recorded as %+v", first)
 	}
 	equal(t, "the guarded run", s.history("guarded")[0].Status, "failed")
 }
@@ -142,7 +142,7 @@ func TestStandby(t *testing.T) {
 	app := s.hook("APP")
 	app.down.Store(true)
 	e := s.start()
-	s.until("the application is asked twice", func() bool { return app.refusals.Load() >= 2 })
+	s.until("the application is polled twice", func() bool { return app.refusals.Load() >= 2 })
 	e.never(event{Event: "run.started"})
 	app.down.Store(false)
 	e.carriesOn("tick")
@@ -150,7 +150,7 @@ func TestStandby(t *testing.T) {
 
 	e = s.start("--standby")
 	s.output("trigger", "tick")
-	time.Sleep(3 * tick) // The standby, which may be longer.
+	time.Sleep(3 * tick) // This is the minimum length of the standby.
 	e.never(event{Event: "run.started"})
 	s.output("standby", "--off")
 	e.await(event{Event: "fire.missed", Job: "tick", Reason: "standby"})
@@ -211,7 +211,7 @@ func TestCheckKnowsTheBuiltInsRules(t *testing.T) {
 	out, _ := s.command(built("sidereal"), "check").CombinedOutput()
 	for _, want := range []string{"jobs.yaml:2:68: body is not allowed", "add password with it"} {
 		if !strings.Contains(string(out), want) {
-			t.Errorf("check does not say %q:\n%s", want, out)
+			t.Errorf("check does not print %q:\n%s", want, out)
 		}
 	}
 }

@@ -12,7 +12,8 @@ import (
 	"testing"
 )
 
-// pagers write what they hear to the file pages, which is not on the store's disk.
+// pagers returns a config whose listeners append each event's summary to the file "pages".
+// That file is not on the store's disk.
 func (s *site) pagers() string {
 	s.write("pages", "")
 	write := fmt.Sprintf(`command: [sh, -c, 'echo "$SIDEREAL_JOB $1" >> %s', sh, "${event:summary}"]`, s.path("pages"))
@@ -36,7 +37,7 @@ func (s *site) pages(start string) int {
 
 func (s *site) awaitPages(start string, count int) {
 	s.t.Helper()
-	s.until(fmt.Sprintf("%d pages begin with %q", count, start), func() bool { return s.pages(start) >= count })
+	s.until(fmt.Sprintf("%d alerts begin with %q", count, start), func() bool { return s.pages(start) >= count })
 }
 
 func (s *site) expectAlerts(count int) {
@@ -60,8 +61,8 @@ func TestAFullDiskAlertsFromMemory(t *testing.T) {
 	filler, err := os.Create(fmt.Sprintf("/proc/%d/root%s", e.cmd.Process.Pid, s.path("disk/filler")))
 	must(t, err)
 	defer filler.Close()
-	// The engine may free some room of its own, so the disk is filled until it gives up.
-	s.until("the listener is told", func() bool {
+	// The engine may free some space itself, so the test keeps filling the disk until the alert arrives.
+	s.until("the listener runs", func() bool {
 		var err error
 		for chunk := make([]byte, 64<<10); err == nil; {
 			_, err = filler.Write(chunk)

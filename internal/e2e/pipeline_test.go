@@ -47,8 +47,8 @@ listeners:
 	}
 }
 
-// withoutPipefail prepares sidereal to run in a mount namespace in which bash
-// cannot be executed, and /bin/sh rejects pipefail.
+// withoutPipefail returns a command that runs sidereal in a mount namespace in which
+// bash cannot be executed, and /bin/sh rejects pipefail.
 func (s *site) withoutPipefail(args ...string) *exec.Cmd {
 	s.t.Helper()
 	unshare := []string{"--mount"}
@@ -103,7 +103,7 @@ func TestPipelineIsRefusedWithoutPipefail(t *testing.T) {
 	}
 }
 
-// A user adds a line that deletes old dumps to the README's backup job.
+// The test appends a line that deletes an old dump to the README's backup job, as a user might.
 func TestReadmeBackupStopsWhenTheDumpFails(t *testing.T) {
 	t.Parallel()
 	_, example, _ := strings.Cut(readFile(t, repository, "README.md"), "```yaml\n")

@@ -65,8 +65,8 @@ func TestBadReplacementKeepsTheOldPlugin(t *testing.T) {
 	}
 }
 
-// besideTick starts an engine with jobs for a second plugin, "bad". At the
-// test's end, the job tick must have come to no harm.
+// besideTick installs program as a second plugin, "bad", and starts an engine with jobs and
+// the job "tick". When the test ends, it checks that "tick" was not affected.
 func besideTick(t *testing.T, program, jobs string) *engine {
 	t.Helper()
 	s := newSite(t, ticking+jobs)
@@ -88,7 +88,7 @@ func TestPluginThatCrashes(t *testing.T) {
 	t.Parallel()
 	e := besideTick(t, built("probe"), "  - {name: victim, plugin: bad, at: now, data: {do: crash, say: farewell}}\n")
 	if got := e.await(event{Event: "run.failed", Job: "victim", Reason: "crash", Error: "exit status 7"}); !strings.Contains(got.Error, "farewell") {
-		t.Errorf("the plugin's last words are not in %v", got)
+		t.Errorf("the plugin's last output is not in %v", got)
 	}
 	e.await(event{Event: "plugin.crashed", Plugin: "bad"})
 	e.edit(ticking + "  - {name: next, plugin: bad, at: now}\n")

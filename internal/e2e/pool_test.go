@@ -19,7 +19,7 @@ func TestPoolLimitPriorityAndResize(t *testing.T) {
 	}
 	s := newSite(t, sized(2))
 	e := s.start()
-	// going lets the named runs end, and checks which are then in progress.
+	// going lets the runs in release end, and then checks that exactly the jobs in want are running.
 	going := func(want []string, release ...string) {
 		t.Helper()
 		for _, job := range release {
@@ -29,7 +29,7 @@ func TestPoolLimitPriorityAndResize(t *testing.T) {
 		for _, job := range want {
 			s.awaitNoted(job, "begin", 1)
 		}
-		e.carriesOn("tick") // The engine has had its chance to start too many.
+		e.carriesOn("tick") // This gives the engine time to start any excess runs.
 		if got, _ := inProgress(s.journal()); !slices.Equal(got, want) {
 			e.fatalf("%v are in progress, want %v", got, want)
 		}
@@ -38,7 +38,7 @@ func TestPoolLimitPriorityAndResize(t *testing.T) {
 	going([]string{"p6", "p7"}, "p8")
 	going([]string{"p5", "p7"}, "p6")
 	if _, most := inProgress(s.journal()); most != 2 {
-		t.Errorf("a pool of 2 had %d runs going", most)
+		t.Errorf("a pool of 2 had %d runs in progress", most)
 	}
 	e.edit(sized(4))
 	going([]string{"p3", "p4", "p5", "p7"})
@@ -48,8 +48,8 @@ func TestPoolLimitPriorityAndResize(t *testing.T) {
 	going(nil, "p2", "p1")
 }
 
-// inProgress replays a journal, less the job tick. It returns the jobs that are
-// running at its end, and the most that ever were.
+// inProgress replays a journal, ignoring the job "tick". It returns the jobs that are
+// running at the end, and the largest number that ran at once.
 func inProgress(journal []entry) (jobs []string, most int) {
 	for _, n := range journal {
 		if n.Step == "end" {

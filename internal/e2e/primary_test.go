@@ -12,7 +12,7 @@ func TestNodesFindThePrimary(t *testing.T) {
 	f := newFleet(t)
 	f.db.Exec(t, `ALTER ROLE CURRENT_USER SET bytea_output = escape`)
 	standby := f.server.Standby(t)
-	// Synchronous replication makes the failover lose no commit.
+	// With synchronous replication, the failover loses no commits.
 	f.server.Superuser("postgres").Exec(t, `ALTER SYSTEM SET synchronous_standby_names = '*'`)
 	f.server.Restart(t)
 

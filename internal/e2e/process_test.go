@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// process is a process by its id.
+// process is a process id.
 type process int
 
 func allProcesses() (all []process) {
@@ -41,7 +41,7 @@ func (p process) stat(field int) int {
 	return n
 }
 
-// children includes zombies.
+// children returns the child processes, including zombies.
 func (p process) children() []process {
 	return slices.DeleteFunc(allProcesses(), func(other process) bool { return process(other.stat(4)) != p })
 }
@@ -53,7 +53,7 @@ func (p process) cpuTime() time.Duration {
 
 func (p process) String() string { return fmt.Sprintf("%d:%s", int(p), p.link("exe")) }
 
-// processes finds the engines, plugins and commands, by their working directory.
+// processes returns the test's engines, plugins and commands, which it finds by their working directory.
 func (s *site) processes() []process {
 	return slices.DeleteFunc(allProcesses(), func(p process) bool { return !strings.HasPrefix(p.link("cwd")+"/", s.dir+"/") })
 }

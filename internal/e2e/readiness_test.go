@@ -14,7 +14,7 @@ import (
 // awaitReadiness waits until `health --ready` prints the text.
 func (n *node) awaitReadiness(text string) {
 	n.t.Helper()
-	n.until(n.name+"'s readiness says "+text, func() bool {
+	n.until(n.name+"'s readiness check prints "+text, func() bool {
 		out, _ := n.command(built("sidereal"), "health", "--ready", "-f", n.file()).CombinedOutput()
 		return strings.Contains(string(out), text)
 	})
@@ -25,7 +25,7 @@ func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
 	program := readFile(t, built("probe"))
 	for name, content := range map[string]string{
 		"a truncated file": program[:100_000],
-		// It loads, and cannot start again after its first crash.
+		// This plugin loads, but cannot start again after its first crash.
 		"a plugin that no longer starts": "#!/bin/sh\ntest -e \"$GATE\" && exit 1\nexec " + built("probe") + "\n",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -50,7 +50,7 @@ func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
 			bad.awaitReadiness("no jobs can start: " + cause)
 			f.prints("status -f "+bad.file(), "needs attention", cause)
 
-			// The leader is the broken node, and wins any tie for a run.
+			// The broken node is the leader, which is preferred when nodes are equally suitable for a run.
 			good := f.add("good", jobs, f.db, "--node", "good")
 			healthy := bad.await(event{Event: "job.healthy", Job: "tick"})
 			good.awaitReadiness("ok\n")

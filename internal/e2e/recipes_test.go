@@ -18,7 +18,7 @@ func need(t *testing.T, programs ...string) {
 	}
 }
 
-// exampleSite has an example's jobs file as it stands.
+// exampleSite returns a test folder with an example's unmodified jobs file. The example needs the given programs.
 func exampleSite(t *testing.T, name string, programs ...string) *site {
 	t.Helper()
 	need(t, programs...)
@@ -63,7 +63,7 @@ func TestBackupExample(t *testing.T) {
 	equal(t, "the restored note", s.shell(`gzip -dc "$(ls backups/* | tail -n 1)" > restored; sqlite3 restored 'SELECT * FROM notes'`), "kept\n")
 	e.never(event{Event: "job.failing"})
 
-	// Only the last attempt raises the alert, and that is minutes away.
+	// Only the last attempt raises the alert. It would be minutes away, so the test shortens the delay.
 	e.edit(strings.Replace(readFile(t, s.path("jobs.yaml")), "delay: 2s", "delay: 1ms", 1))
 	s.shell("mv app.db away.db")
 	s.output("trigger", "backup")
@@ -100,7 +100,7 @@ func TestInboxExample(t *testing.T) {
 	e.await(event{Job: "intake", Line: "line 2 has 1 columns, not 2"})
 	e.await(event{Event: "run.failed", Job: "intake"})
 	equal(t, "accepted", s.shell("cat accepted/*"), sound)
-	equal(t, "its name is kept", strings.HasSuffix(s.shell("printf %s accepted/*"), "-"+awkward+".csv"), true)
+	equal(t, "the file's name is kept", strings.HasSuffix(s.shell("printf %s accepted/*"), "-"+awkward+".csv"), true)
 	equal(t, "rejected", s.shell("cat rejected/*"), ragged)
 	left, err := os.ReadDir(s.path("inbox"))
 	must(t, err)

@@ -19,7 +19,7 @@ func TestSIGHUPReloads(t *testing.T) {
 	began := time.Now()
 	e.signal(syscall.SIGHUP)
 	e.await(loaded())
-	t.Logf("from SIGHUP until the config is in force: %v", time.Since(began))
+	t.Logf("from SIGHUP until the config is active: %v", time.Since(began))
 	e.carriesOn("tick")
 	e.stop()
 	s.auditEvery("tick", tick)
@@ -57,7 +57,7 @@ func TestRejectedFileIsTriedAgainWhenPluginsChange(t *testing.T) {
 	e.stop()
 	s.endedAs("new", "succeeded")
 
-	// The same goes for a file that was rejected at the start.
+	// A file that was rejected at startup is also tried again.
 	s.write("jobs.yaml", ticking+"  - {name: newer, plugin: straggler, at: now}\n")
 	e = s.start()
 	e.await(rejected("straggler"))
@@ -75,7 +75,7 @@ func TestChangesThatNeedARestart(t *testing.T) {
 	} {
 		s.write("jobs.yaml", change.yaml+ticking+oneShot("new"))
 		if got := e.await(rejected(change.key)); !strings.Contains(got.Error, "restart") {
-			t.Errorf("no word of a restart in %v", got)
+			t.Errorf("no mention of a restart in %v", got)
 		}
 	}
 	e.stop()
@@ -93,7 +93,7 @@ func TestStartWithNoGoodConfig(t *testing.T) {
 		t.Error("a refused start left a state folder")
 	}
 
-	// Another file's last good config is not this one's.
+	// The last good config of other.yaml must not be used for jobs.yaml.
 	s.write("other.yaml", ticking)
 	s.start("-f", "other.yaml").stop()
 	s.refuses("jobs.yaml:")
@@ -106,7 +106,7 @@ func TestLastGoodConfigIsTheLatest(t *testing.T) {
 	e.edit(ticking)
 	e.kill()
 	must(t, os.Remove(s.path("jobs.yaml")))
-	for range 2 { // A start on a bad file must not keep that one.
+	for range 2 { // The first start on a bad file must not replace the last good config.
 		e = s.start()
 		e.carriesOn("tick")
 		e.stop()
@@ -126,7 +126,7 @@ func TestRunKeepsItsDefinition(t *testing.T) {
 	s.open("go")
 	first, second := s.awaitNoted("slow", "end", 1), s.awaitNoted("slow", "end", 2)
 	if first.Say != "old" || second.Say != "new" {
-		t.Errorf("the runs said %q and %q, want old and new", first.Say, second.Say)
+		t.Errorf("the runs printed %q and %q, want old and new", first.Say, second.Say)
 	}
 	e.stop()
 	s.auditEvery("slow", tick)
@@ -144,7 +144,7 @@ func TestJobThatIsBackLateSkipsTheTimesBetween(t *testing.T) {
 	e.carriesOn("tick")
 	e.stop()
 	if records := s.auditEvery("tick", tick); count(records, "skipped removed") < 19 {
-		t.Errorf("two seconds are not skipped as removed: %+v", records)
+		t.Errorf("want two seconds of scheduled times skipped as removed, got %+v", records)
 	}
 }
 
@@ -170,7 +170,7 @@ func TestICSEditTakesEffect(t *testing.T) {
 	e.stop()
 	for _, r := range s.auditEvery("shop", tick) {
 		if r.At.Before(opened) || r.At.After(closed) {
-			t.Errorf("%+v is outside the opening, from %v to %v", r, opened, closed)
+			t.Errorf("%+v is outside the period that the calendar allowed, from %v to %v", r, opened, closed)
 		}
 	}
 }

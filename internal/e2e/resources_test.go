@@ -14,8 +14,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// startWithOwnMounts starts an engine in a mount namespace with a small /dev/shm,
-// after some shell text. The site is a mount too, so that it stays writable.
+// startWithOwnMounts starts an engine in a mount namespace with a small /dev/shm. It first runs
+// the given shell script there. The test folder is a separate mount, so that it stays writable.
 func (s *site) startWithOwnMounts(before string, args ...string) *engine {
 	s.t.Helper()
 	script := `mount -t tmpfs -o size=8m none /dev/shm; mount --bind "$PWD" "$PWD"; cd "$PWD"` + "\n" + before + "\n" + `exec "$@"`
@@ -31,7 +31,7 @@ func (s *site) startWithOwnMounts(before string, args ...string) *engine {
 func TestPluginStartsWhenTMPDIRCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, `jobs: [{name: a, every: 100ms, command: "true"}]`)
-	// The state folder is too deep to hold the plugin's socket.
+	// The state folder's path is too long for the plugin's socket.
 	e := s.startWithOwnMounts("mkdir -p /dev/shm/t; mount -t tmpfs -o ro none /dev/shm/t; export TMPDIR=/dev/shm/t", "--state-dir", strings.Repeat("d", 70))
 	e.await(succeeded("a"))
 	e.stop()
@@ -59,7 +59,7 @@ jobs:
 	}
 	run("count", "run.succeeded", "")
 	run("fill", "run.succeeded", "")
-	run("fill", "run.succeeded", "") // This takes the space of the first one's state file.
+	run("fill", "run.succeeded", "") // This fills the space that the previous run's state file freed.
 	run("count", "run.succeeded", "")
 	e.await(event{Job: "count", Line: `state {"by":`})
 

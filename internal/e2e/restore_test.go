@@ -12,8 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-// restorable has a job for each way in which work can fall due. While "long"
-// holds the pool's one slot, the work of the others stays in the store.
+// restorable is a config with a job for each way in which work can become due. While "long"
+// occupies the pool's only slot, the work of the pool's other jobs stays in the store.
 const restorable = `thread_pools: {narrow: {size: 1}}
 ` + header + `  - {name: tick, plugin: probe, every: 500ms, misfire: fire-all}
   - {name: long, plugin: probe, pool: narrow, recover: true, data: {gate: finish}}
@@ -38,7 +38,7 @@ type restoreCase struct {
 	// whileRunning is called while an engine runs on the original store.
 	whileRunning func()
 	restore      func()
-	// moreJobs are those for which backUp has added a request.
+	// moreJobs are the additional jobs for which backUp adds a request.
 	moreJobs []string
 }
 
@@ -157,7 +157,7 @@ func (c restoreCase) check() {
 	jobs := append([]string{"long", "timer", "queued", "flaky", "files"}, c.moreJobs...)
 	c.backUpWithWorkWaiting()
 
-	// All of that work runs after the backup.
+	// All the waiting work runs after the backup was taken.
 	c.open("finish")
 	c.write("in/old.csv", "old")
 	e := c.start()

@@ -17,7 +17,7 @@ import (
 	"time"
 )
 
-// receive waits for what a server was sent.
+// receive waits for a value that a test server sends on the channel, and returns it.
 func receive[T any](s *site, from <-chan T) (got T) {
 	s.t.Helper()
 	select {
@@ -28,7 +28,7 @@ func receive[T any](s *site, from <-chan T) (got T) {
 	return got
 }
 
-// hook is a web server, which answers 503 while it is down.
+// hook is a test HTTP server, which responds with 503 while down is set.
 type hook struct {
 	url      string
 	down     atomic.Bool
@@ -36,13 +36,13 @@ type hook struct {
 	calls    chan call
 }
 
-// call is a request that a hook took. Text is that key of its JSON body.
+// call is a request that a hook accepted. Text is the field "text" of its JSON body.
 type call struct {
 	Text string
 	url  *url.URL
 }
 
-// hook starts one, and gives what starts here its URL in a variable.
+// hook starts a test HTTP server. Processes that start later get its URL in the named environment variable.
 func (s *site) hook(variable string) *hook {
 	h := &hook{calls: make(chan call, 1000)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -61,7 +61,8 @@ func (s *site) hook(variable string) *hook {
 	return h
 }
 
-// mailbox starts an SMTP server, and gives what starts here its address in SMTP.
+// mailbox starts an SMTP server, and returns a channel of the messages that it receives.
+// Processes that start later get its address in $SMTP.
 func (s *site) mailbox() <-chan string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(s.t, err)
@@ -95,7 +96,7 @@ func takeMail(conn io.ReadWriteCloser, messages chan<- string) {
 		reply = "250 ok"
 		switch strings.ToUpper(line) {
 		case "DATA":
-			_ = text.PrintfLine("354 go on") // The read fails too.
+			_ = text.PrintfLine("354 go on") // If this fails, the next read fails too.
 			message, _ := text.ReadDotBytes()
 			messages <- string(message)
 		case "QUIT":

@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-// heldJobs are a plugin's run and a command that go on until the gate "go" opens.
+// heldJobs are a plugin job and a shell job. Both run until the file "go" exists.
 const heldJobs = `
   - {name: held, plugin: probe, at: now, data: {gate: go}}
   - name: held-command
@@ -29,12 +29,12 @@ func startHeld(t *testing.T, shutdownTimeout string) *engine {
 
 func stopping() event { return event{Event: "scheduler.warning", Summary: "stopping"} }
 
-// cancelAll stops the engine without waiting for its runs. The two signals
-// differ, since two of a kind may arrive as one.
+// cancelAll stops the engine without waiting for its runs. It sends two different
+// signals, because two identical signals may be delivered as one.
 func (e *engine) cancelAll() {
 	e.t.Helper()
 	e.signal(syscall.SIGTERM)
-	_ = e.cmd.Process.Signal(syscall.SIGINT) // With no run to wait for, it may have ended.
+	_ = e.cmd.Process.Signal(syscall.SIGINT) // The engine may have exited already if it had no runs.
 	e.awaitExit(0)
 }
 

@@ -18,18 +18,18 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// patience bounds every wait. Only a failing test uses it up.
+// patience is the timeout of every wait. Only a failing test reaches it.
 const patience = 2 * time.Minute
 
-// site is a folder in which engines run.
+// site is a temporary test folder in which engines run.
 type site struct {
 	t   testing.TB
 	dir string
-	// env is added to the environment of what starts here.
+	// env is added to the environment of every process that the test starts in the folder.
 	env []string
 }
 
-// newSite returns a folder with the probe plugin and, unless it is empty, a jobs.yaml.
+// newSite returns a test folder with the probe plugin. Unless jobs is empty, it is saved as jobs.yaml.
 func newSite(t testing.TB, jobs string) *site {
 	t.Helper()
 	must(t, dependOnSources())
@@ -46,7 +46,7 @@ func newSite(t testing.TB, jobs string) *site {
 
 func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
 
-// write saves a file by rename, so that nobody sees a part of it.
+// write saves a file atomically, by renaming a temporary file.
 func (s *site) write(name, content string) {
 	s.t.Helper()
 	s.place(name, strings.NewReader(content), 0o644)
@@ -58,10 +58,10 @@ func (s *site) overwrite(name, content string) {
 	must(s.t, os.WriteFile(s.path(name), []byte(content), 0o644))
 }
 
-// open lets the probe's runs past a gate.
+// open creates a gate file. Runs that wait for that file then continue.
 func (s *site) open(gate string) { s.write(gate, "") }
 
-// install drops a program in as the named plugin.
+// install copies a program into the plugin folder as the named plugin.
 func (s *site) install(name, program string) {
 	s.t.Helper()
 	file, err := os.Open(program)
@@ -80,7 +80,7 @@ func (s *site) place(name string, content io.Reader, mode os.FileMode) {
 	must(s.t, os.Rename(file.Name(), s.path(name)))
 }
 
-// command prepares a program to run here, in a process group of its own.
+// command returns a command that runs in the test folder, in its own process group.
 func (s *site) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
@@ -103,26 +103,26 @@ func (s *site) output(args ...string) string {
 	return string(out)
 }
 
-// client calls the API of the engine that runs here.
+// client returns an API client for the engine that runs in the test folder.
 func (s *site) client() *client.Client {
 	apiClient := client.Local(s.path(".sidereal"))
-	apiClient.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // So that it needs no closing.
+	apiClient.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // This leaves no idle connections to close.
 	return apiClient
 }
 
-// refuses starts an engine that must exit with status 1, and say why.
+// refuses starts an engine, and checks that it exits with status 1 and prints the given text to standard error.
 func (s *site) refuses(why string, args ...string) *engine {
 	s.t.Helper()
 	e := s.launch(args...)
 	e.awaitExit(1)
 	if said := e.stderr(); !strings.Contains(said, why) {
-		s.t.Errorf("the refusal does not say %q:\n%.2000s", why, said)
+		s.t.Errorf("standard error does not contain %q:\n%.2000s", why, said)
 	}
 	e.never(event{Event: "scheduler.started"})
 	return e
 }
 
-// until polls for what no event tells of.
+// until polls until done returns true. It is for conditions that no event reports.
 func (s *site) until(what string, done func() bool) {
 	s.t.Helper()
 	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
@@ -132,7 +132,7 @@ func (s *site) until(what string, done func() bool) {
 	}
 }
 
-// timings gathers measurements for the test's log.
+// timings is a list of durations that prints as its median and maximum.
 type timings []time.Duration
 
 func (d timings) String() string {

@@ -23,7 +23,7 @@ func (f *fleet) leaderAndWorker(jobs string) (leader, worker *node) {
 	return leader, f.add("b", "scheduler: {name: fleet}\n"+rest+jobs, f.db)
 }
 
-// awaitSuccesses waits for that many runs of the job, and fails if any run was cut off.
+// awaitSuccesses waits until want runs of the job have succeeded. It fails the test if any run is interrupted.
 func (n *node) awaitSuccesses(job string, want int) {
 	n.t.Helper()
 	n.until(fmt.Sprint(want, " runs of ", job, " succeed"), func() bool {
@@ -34,7 +34,7 @@ func (n *node) awaitSuccesses(job string, want int) {
 
 func TestLargeMessagesPassOverASlowLink(t *testing.T) {
 	t.Parallel()
-	// Each burst takes the link longer than the 3 s that a heartbeat may take.
+	// Each burst of messages takes longer to transfer than the 3 s that a heartbeat may take.
 	const runs, hundredMegabits = 80, 12_500_000
 	f := newFleet(t)
 	f.write("blob", strings.Repeat(strings.Repeat("x", 3999)+"\n", 130))
@@ -94,7 +94,7 @@ func TestSlowCommitsDelayRunsOnAFollowerAndDoNotStopThem(t *testing.T) {
 	before := len(leader.all(succeeded("say")))
 	leader.ask("trigger", "say")
 	leader.awaitSuccesses("say", before+1)
-	// By now the nodes have measured the commits, so a follower waits for the leader's reply.
+	// By now the nodes have measured how slow commits are, so a follower waits long enough for the leader's reply.
 	worker.ask("pause", "say")
 	worker.never(event{Event: "scheduler.leading"})
 }

@@ -97,7 +97,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 			t.Errorf("%s was given %q, want %q", job, got, want)
 		}
 	}
-	e.kill() // That leaves the store's write-ahead log to be searched too.
+	e.kill() // A kill leaves the store's write-ahead log in place, so it is searched too.
 
 	places := s.stateFiles()
 	places["the log"], places["standard error"] = e.log.String(), e.stderr()

@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// whileFrozen runs act before the engine can notice anything.
+// whileFrozen suspends the engine with SIGSTOP, calls act, and resumes the engine.
 func (e *engine) whileFrozen(act func()) {
 	e.t.Helper()
 	e.signal(syscall.SIGSTOP)
@@ -26,7 +26,7 @@ func (e *engine) whileFrozen(act func()) {
 func (s *site) awaitCompleteFolder(dir string) {
 	s.t.Helper()
 	for _, name := range []string{"sidereal.lock", ".gitignore", "last-good-config.json", "plugin-copies", "sidereal.sock"} {
-		s.until(name+" is back", func() bool {
+		s.until(name+" exists again", func() bool {
 			info, err := os.Stat(s.path(filepath.Join(dir, name)))
 			return err == nil && (info.Size() > 0 || !info.Mode().IsRegular())
 		})
@@ -193,7 +193,7 @@ func TestTheStateFolderFollowsASwappedLink(t *testing.T) {
 	s.env = []string{"SIDEREAL_STATE_DIR=current/state"}
 	s.auditEvery("tick", tick)
 
-	// The store that was left behind does not know what has run since.
+	// The store in the old folder lacks the runs since the last swap.
 	e = s.start("--state-dir", "one/state")
 	e.await(event{Event: "fire.skipped", Job: "tick", Reason: "restored"})
 	e.stop()
@@ -216,7 +216,7 @@ func TestAnEngineStopsWhenItsPathLeadsToAnotherEngine(t *testing.T) {
 			})
 			first.awaitExit(1)
 			if said := first.stderr(); !strings.Contains(said, fmt.Sprintf("another engine (process %d)", second.cmd.Process.Pid)) {
-				t.Errorf("the first engine said: %s", said)
+				t.Errorf("the first engine printed: %s", said)
 			}
 			if saved, _ := filepath.Glob(s.path("two/state/sidereal.db.saved-*")); store == "sqlite" && len(saved) != 1 {
 				t.Errorf("the first engine saved %v", saved)
@@ -260,9 +260,9 @@ func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
 `)
 	e := s.start()
 	for _, script := range []string{
-		// Only the original is left.
+		// This empties the copy, so only the original plugin file is usable.
 		`f=$(echo .sidereal/plugin-copies/*/sidereal-plugin-probe); chmod u+w "$f"; : > "$f"`,
-		// Only the open file is left.
+		// This deletes the copy and the original, so only the engine's open file is left.
 		`rm -r .sidereal/plugin-copies plugins`,
 	} {
 		s.output("trigger", "crash")

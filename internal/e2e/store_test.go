@@ -12,12 +12,12 @@ import (
 	"testing"
 )
 
-// fails runs a sidereal command that must exit with status 1, and say why.
+// fails runs a sidereal command, and checks that it exits with status 1 and prints the given text.
 func (s *site) fails(why string, args ...string) {
 	s.t.Helper()
 	cmd := s.command(built("sidereal"), args...)
 	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), why) {
-		s.t.Errorf("sidereal %v ended with %v, and does not say %q:\n%s", args, cmd.ProcessState, why, out)
+		s.t.Errorf("sidereal %v ended with %v, want status 1 and %q:\n%s", args, cmd.ProcessState, why, out)
 	}
 }
 
@@ -37,7 +37,7 @@ func TestMovingToPostgreSQL(t *testing.T) {
 	f.fails("connection refused", "store", "copy")
 	f.server.Resume(t)
 	if said := f.output("store", "copy"); !strings.Contains(said, "copied 2 jobs") {
-		t.Errorf("the copy said %q", said)
+		t.Errorf("store copy printed %q", said)
 	}
 	f.output("store", "copy")
 	f.fails("pg_dump", "store", "backup", "backup.db")
@@ -62,7 +62,7 @@ func TestMigratingForARoleThatMayNot(t *testing.T) {
 	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+ticking)
 	f.fails("store migrate --print", "store", "migrate")
 
-	// The script's comments have the grants.
+	// The GRANT statements are in the script's comments.
 	f.db.Exec(t, script)
 	for line := range strings.Lines(script) {
 		if strings.HasSuffix(line, "the_role;\n") {
@@ -70,7 +70,7 @@ func TestMigratingForARoleThatMayNot(t *testing.T) {
 		}
 	}
 	if said := f.output("store", "migrate"); !strings.Contains(said, "up to date") {
-		t.Errorf("the migration said %q", said)
+		t.Errorf("store migrate printed %q", said)
 	}
 	e := f.start()
 	e.carriesOn("tick")
@@ -110,7 +110,7 @@ func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run", "--state-dir", "disk")...)).listen()
 	e.carriesOn("tick")
 
-	// Holding it open keeps the disk once its engine has gone.
+	// The open handle keeps the tmpfs readable after the engine has exited.
 	disk, err := os.OpenRoot(fmt.Sprintf("/proc/%d/root%s", e.cmd.Process.Pid, s.path("disk")))
 	must(t, err)
 	defer disk.Close()
@@ -155,7 +155,7 @@ func TestACorruptStoreIsRefusedUntouched(t *testing.T) {
 		s.overwrite(path, content)
 		s.refuses(why)
 		if readFile(t, s.path(path)) != content {
-			t.Errorf("a store of which it says %q was written to", why)
+			t.Errorf("the engine wrote to a store that it refused with %q", why)
 		}
 	}
 }

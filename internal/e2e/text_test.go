@@ -11,7 +11,7 @@ import (
 	"testing"
 )
 
-// awkward can be a file's name, and would not survive a shell, a template or a header.
+// awkward is a valid file name that a shell, a template or a header would alter or interpret.
 const awkward = "a \"b\" 'c' $(touch hit) `touch hit` ${file:key} ${env:HOME} %41+&=#é\\n\n.\nBcc: x@example.com"
 
 func TestTextStaysText(t *testing.T) {
@@ -61,7 +61,7 @@ SECTION
 			equal(t, "query", got.url.Query().Get("q"), want)
 			e.await(succeeded("mail"))
 			checkMail(t, receive(s, messages), want)
-			equal(t, "what a shell would have made", s.shell("find . -name hit"), "")
+			equal(t, "files created by shell injection", s.shell("find . -name hit"), "")
 		})
 	}
 }

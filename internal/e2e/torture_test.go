@@ -16,9 +16,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-var tortureFor = flag.Duration("torture", 0, "put a cluster with 200 jobs through faults for this long, and not one with 16 through each once")
+var tortureFor = flag.Duration("torture", 0, "inject faults for this long into a cluster with 200 jobs; by default, inject each fault once with 16 jobs")
 
-// jobKind is what a job does, and what the judge allows it.
+// jobKind describes a kind of test job: its config, and the behaviour that the history check allows for it.
 type jobKind struct {
 	name, keys, data          string
 	recovers, retries, counts bool
@@ -33,7 +33,7 @@ func jobKinds() []jobKind {
 		{name: "count", keys: "overlap: wait", data: "alone: true, count: true, lasts: 100ms", counts: true},
 		{name: "recount", keys: "overlap: wait, recover: true", data: "alone: true, count: true, lasts: 300ms", recovers: true, counts: true},
 		{name: "wait", keys: "overlap: wait", data: "alone: true, lasts: 600ms"},
-		// It lasts until the faults are over, so only its lease keeps it from overlapping.
+		// Its run lasts until the faults are over, so only its lease prevents an overlap.
 		{name: "long", keys: "overlap: wait", data: "alone: true, gated: true, lasts: 200ms"},
 	}
 }
@@ -43,7 +43,8 @@ func kindOf(job string) jobKind {
 	return kinds[slices.IndexFunc(kinds, func(k jobKind) bool { return strings.HasPrefix(job, k.name+"-") })]
 }
 
-// witnesses is a list of one-second jobs. Each edition changes them all.
+// witnesses returns a config with the given number of witness jobs, each of which runs every second.
+// edition is a version number in each job's data, so a new value changes every job.
 func witnesses(jobs, edition int) string {
 	text, kinds := "thread_pools: {default: {size: 100}}\njobs:\n", jobKinds()
 	for i := range jobs {
@@ -53,7 +54,7 @@ func witnesses(jobs, edition int) string {
 	return text
 }
 
-// torture is a fleet under faults, each of which mends what it broke.
+// torture is a cluster into which faults are injected. Each fault repairs its damage before it returns.
 type torture struct {
 	*fleet
 	jobs, edition int
@@ -64,7 +65,7 @@ type fault struct {
 	inflict func()
 }
 
-// commitMark is in every commit of a leader.
+// commitMark is SQL text that occurs in every commit of a leader.
 const commitMark = "sidereal.fence("
 
 func (c *torture) faults() []fault {
@@ -116,7 +117,8 @@ func (c *torture) crash(n *node) {
 	c.boot(n)
 }
 
-// silence picks a node that has a long run, and returns it once that job has begun again elsewhere.
+// silence calls how to make the node that runs the job "long-7" unresponsive.
+// It waits until that job begins another run, and returns the unresponsive node.
 func (c *torture) silence(how func(*node)) *node {
 	latest := func() (begun testimony) {
 		for _, said := range slices.Backward(c.hear()) {
@@ -130,11 +132,11 @@ func (c *torture) silence(how func(*node)) *node {
 	before := latest()
 	n := c.nodes[slices.IndexFunc(c.nodes, func(n *node) bool { return n.name == before.Node })]
 	how(n)
-	c.until("its job begins again", func() bool { return latest().Run != before.Run })
+	c.until("the long job begins another run", func() bool { return latest().Run != before.Run })
 	return n
 }
 
-// freeze stops a leader until another has taken over.
+// freeze suspends the leader n until another node has taken over.
 func (c *torture) freeze(n *node, beforeThaw func()) {
 	n.signal(syscall.SIGSTOP)
 	c.until("another node leads", func() bool { return c.leader() != n })
@@ -142,7 +144,8 @@ func (c *torture) freeze(n *node, beforeThaw func()) {
 	n.signal(syscall.SIGCONT)
 }
 
-// trapLeader sets a trap for the leader, and again should the lead move first.
+// trapLeader calls set to intercept a commit on the leader's proxy, and returns the node whose commit
+// was intercepted. If the leader changes first, it moves the interception to the new leader.
 func (c *torture) trapLeader(set func(*pgtest.Proxy) <-chan struct{}) (n *node) {
 	var sprung <-chan struct{}
 	c.until("the leader commits", func() bool {
@@ -171,10 +174,10 @@ func (c *torture) roll() {
 		c.write(n.file(), c.config())
 		c.boot(n)
 	}
-	c.awaitWitness("the new config is in force", func(said testimony) bool { return said.Edition == c.edition })
+	c.awaitWitness("the new config is active", func(said testimony) bool { return said.Edition == c.edition })
 }
 
-// longestPause returns the longest time since last in which no run began.
+// longestPause returns the longest period in which no run began, starting from the given time.
 func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
 	for _, said := range heard {
 		if said.Step == "begin" && said.Time.After(last) {
@@ -184,7 +187,8 @@ func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
 	return longest
 }
 
-// TestTorture is the fault harness. Its third node goes through PgBouncer.
+// TestTorture injects faults into a three-node cluster, and then checks the history.
+// The third node connects through PgBouncer.
 func TestTorture(t *testing.T) {
 	t.Parallel()
 	c := &torture{fleet: newFailoverFleet(t), jobs: 16}
@@ -199,7 +203,7 @@ func TestTorture(t *testing.T) {
 	began, faults, pauses := time.Now(), c.faults(), map[string]timings{}
 	for round := 0; round == 0 || time.Since(began) < *tortureFor; round++ {
 		for _, i := range rand.Perm(len(faults)) {
-			time.Sleep(rand.N(time.Second)) // The jobs' times are a second apart.
+			time.Sleep(rand.N(time.Second)) // Scheduled times are a second apart, so this picks any moment between two.
 			from := time.Now()
 			t.Logf("%4.0fs: %s", time.Since(began).Seconds(), faults[i].name)
 			faults[i].inflict()
@@ -223,7 +227,7 @@ func TestTorture(t *testing.T) {
 	}
 }
 
-// TestTakeover has the default lease and timeout.
+// TestTakeover measures how long it takes to replace a leader, with the default lease and node timeout.
 func TestTakeover(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t)
@@ -236,17 +240,17 @@ func TestTakeover(t *testing.T) {
 	f.add("b", jobs, f.db)
 	f.add("c", jobs, f.db)
 	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		f.awaitWitness("the cluster is at work", func(said testimony) bool { return time.Since(said.At) < time.Second })
+		f.awaitWitness("the cluster runs jobs", func(said testimony) bool { return time.Since(said.At) < time.Second })
 		old := f.leader()
 		sent := time.Now()
 		old.signal(sig)
-		// A time from after the signal can only be the next leader's.
+		// Only the next leader can start a run that is scheduled after the signal.
 		resumed := f.awaitWitness("runs resume", func(said testimony) bool { return said.At.After(sent.Add(20 * time.Millisecond)) })
 		t.Logf("runs resumed %s after the leader was %s", resumed.Time.Sub(sent).Round(time.Millisecond), sig)
 		f.until("another node leads", func() bool { return f.leader() != old })
 	}
 	held := decodeLines[record](f.site, f.leader().ask("runs", "held", "--json", "--status", "running"))
 	if time.Since(first.began) < time.Minute && (len(held) != 1 || len(slices.DeleteFunc(f.hear(), func(s testimony) bool { return s.Job != "held" })) != 1) {
-		t.Errorf("the dead node's run was given up before its timeout: %+v", held)
+		t.Errorf("the dead node's run was abandoned before its timeout: %+v", held)
 	}
 }

@@ -91,17 +91,17 @@ jobs:
 	exec(app, mail("moved", "now() + interval '1 hour'"))
 	exec(app, mail("moved", "now() + interval '500 ms'"))
 	got := mailed("moved")
-	t.Logf("a timer ran %s after its time", got.Time.Sub(got.At))
+	t.Logf("a timer ran %s after its scheduled time", got.Time.Sub(got.At))
 	n.never(event{Line: "slow"})
 	committed := time.Now()
 	exec(slow, `COMMIT`)
 	t.Logf("a transaction that stayed open ran %s after its commit", mailed("slow").Time.Sub(committed).Round(time.Millisecond))
 
-	// The leader does not take the inbox on trust.
+	// The leader also validates rows that are inserted directly into the inbox.
 	f.db.Exec(t, `INSERT INTO sidereal.inbox (scheduler, kind, body) VALUES ('fleet', 'application', '{"verb": "trigger", "job": "mail", "inputs": {"cc": ""}}')`)
 	n.await(event{Event: "scheduler.warning", Error: `no input "cc"`})
 
-	// What is committed while no node runs is kept.
+	// A request that is committed while no node is running is not lost.
 	n.stop()
 	exec(app, mail("kept", "NULL"))
 	f.boot(n)

@@ -24,7 +24,8 @@ func (s *site) upgrade(file string) {
 	s.place(file, strings.NewReader(renamer.Replace(readFile(s.t, built("probe")))), 0o755)
 }
 
-// oldJobs has a busy job for each plugin, named after it. newJobs is the same for the upgraded probe.
+// oldJobs returns a config with a frequent job for each plugin, named after the plugin.
+// newJobs returns the same config with data for the upgraded probe.
 func oldJobs(plugins ...string) string { return busyJobs("say: "+oldProbe, plugins) }
 func newJobs(plugins ...string) string { return busyJobs("msg: "+newProbe, plugins) }
 
@@ -127,7 +128,7 @@ func TestReloadConfirmsAnUpgrade(t *testing.T) {
 		}
 	}
 
-	// An edit that fits the old version does not wait for the new one.
+	// An edit that is valid for the old plugin version is applied, although the new version was rejected.
 	s.write("jobs.yaml", oldJobs("probe")+"  - {name: extra, command: 'true'}\n")
 	e.await(event{Event: "job.added", Job: "extra"})
 
@@ -234,7 +235,7 @@ func TestReloadRestartsScriptPlugins(t *testing.T) {
 	s.awaitGone(first.PID)
 	e.never(event{Event: "run.failed"})
 
-	// After a crash, the new process reads the module as it is, with no reload.
+	// After a crash, the new process runs the module that is on disk, even without a reload.
 	s.place(module, strings.NewReader(readFile(t, built("probe"))), 0o755)
 	must(t, syscall.Kill(pidOf("script"), syscall.SIGKILL))
 	e.await(event{Event: "run.failed", Job: "script", Error: `jobs.yaml:2:`})

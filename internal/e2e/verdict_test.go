@@ -14,14 +14,15 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 )
 
-// dossier is all that is known of a one-second job, once its cluster has stopped.
+// dossier has the records, witness entries and state of a job that runs every second.
+// They are collected after the cluster has stopped.
 type dossier struct {
 	kind    jobKind
 	records []model.Run
 	heard   []testimony
-	// state is what the store has of a job that counts.
+	// state is the job's stored state, if the job keeps a counter.
 	state string
-	// lostRuns are the ids of runs that the store may not know the end of: a failover lost commits, and their node died.
+	// lostRuns has the ids of runs whose records may be missing or outdated, because a failover lost commits and their node died.
 	lostRuns map[string]bool
 }
 
@@ -34,7 +35,7 @@ func (d *dossier) covers(at time.Time) bool {
 	return !at.Before(d.records[0].ScheduledAt) && at.Before(last.ScheduledAt.Add(time.Duration(last.Count)*time.Second))
 }
 
-// breaches sets what the job wrote down against its history.
+// breaches compares the job's witness entries with its history, and describes each violated guarantee.
 func (d *dossier) breaches() (found []string) {
 	report := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	slices.SortFunc(d.records, func(a, b model.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
@@ -45,10 +46,10 @@ func (d *dossier) breaches() (found []string) {
 		if i > 0 {
 			before := &d.records[i-1]
 			if want := before.ScheduledAt.Add(time.Duration(before.Count) * time.Second); !r.ScheduledAt.Equal(want) {
-				report("not one record for each time: one for %v comes where %v is due", r.ScheduledAt, want)
+				report("not one record for each time: got a record for %v, want %v", r.ScheduledAt, want)
 			}
 		}
-		// An offer that was open when the last node stopped is the next leader's to take back.
+		// A run that was only offered to a node when the cluster stopped has no outcome yet. The next leader would take it back.
 		if r.Status == model.Running && (r.Detail == nil || r.Detail.Phase != model.PhaseOffered) {
 			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
@@ -79,13 +80,13 @@ func (d *dossier) breaches() (found []string) {
 			said := last[r.ID.String()]
 			counts = append(counts, said.N)
 			if said.Step != "end" {
-				report("a success that the job knows nothing of, for %v", r.ScheduledAt)
+				report("a success with no end entry from the job, for %v", r.ScheduledAt)
 			}
 		}
 	}
 	slices.Sort(counts)
 	if d.kind.counts && !countsUp(counts, d.lostCounts(byID), d.state) {
-		report("lost an update: its %d successes found %v, and left %s", len(counts), counts, d.state)
+		report("lost an update: %d successes read the counter values %v, and the final state is %s", len(counts), counts, d.state)
 	}
 	return found
 }
@@ -101,7 +102,7 @@ func (d *dossier) isRecorded(said *testimony, r *model.Run) bool {
 	return r.ScheduledAt.Equal(said.At) && r.Status != model.Missed && r.Status != model.Skipped
 }
 
-// lostCounts returns the counts that the lost runs found, for those that succeeded with no record of it.
+// lostCounts returns the counter values read by the runs in lostRuns that succeeded, but are not recorded as succeeded.
 func (d *dossier) lostCounts(byID map[string]*model.Run) (counts []int) {
 	for _, said := range d.heard {
 		r := byID[said.Run]
@@ -112,8 +113,9 @@ func (d *dossier) lostCounts(byID map[string]*model.Run) (counts []int) {
 	return counts
 }
 
-// countsUp reports whether each success found what the one before it left. found is
-// sorted. lost are what the successes found whose records were lost in a failover.
+// countsUp reports whether each successful run read the counter value that the previous one saved,
+// and state has the final value. found has the values read by recorded runs, sorted.
+// lost has the values read by runs whose records were lost in a failover.
 func countsUp(found, lost []int, state string) bool {
 	next := 0
 	for _, n := range found {
@@ -128,7 +130,8 @@ func countsUp(found, lost []int, state string) bool {
 	return state == fmt.Sprintf(`{"N":%d}`, next)
 }
 
-// judge fails the test at any breach, and returns how many times had each outcome.
+// judge checks every job's history, and fails the test if a guarantee was violated.
+// It returns the number of scheduled times with each outcome.
 func (f *fleet) judge() (outcomes map[string]int64) {
 	f.t.Helper()
 	ctx := f.t.Context()
@@ -154,7 +157,7 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 	outcomes = map[string]int64{}
 	for job, d := range dossiers {
 		if found := d.breaches(); len(found) > 0 {
-			f.t.Errorf("%s has %d breaches, the first being: %.1000s", job, len(found), found[0])
+			f.t.Errorf("%s has %d violations; the first is: %.1000s", job, len(found), found[0])
 		}
 		for i := range d.records {
 			outcomes[strings.TrimSpace(string(d.records[i].Status)+" "+string(d.records[i].Reason))] += d.records[i].Count
@@ -193,7 +196,7 @@ func TestTheJudgeSeesEachBreach(t *testing.T) {
 		}
 		tamper(d)
 		if got := strings.Join(d.breaches(), "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
-			t.Errorf("the judge found %q, want %q", got, want)
+			t.Errorf("the check found %q, want %q", got, want)
 		}
 	}
 }

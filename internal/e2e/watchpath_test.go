@@ -25,7 +25,7 @@ func TestAWatchedFileRunsOnceHoweverTheConfigsPathIsSpelled(t *testing.T) {
 	}
 }
 
-// Kubernetes updates a ConfigMap by swapping the link ..data, and deleting the folder that it led to.
+// Kubernetes updates a ConfigMap by replacing the link ..data, and deleting the link's previous target.
 func TestAWatchedFileRunsOnceAcrossAConfigMapUpdate(t *testing.T) {
 	t.Parallel()
 	const jobs = `jobs: [{name: import, watch: ../in/*, settle: 50ms, dir: .., command: 'basename "$SIDEREAL_WATCH_FILE" >> ran'}]`

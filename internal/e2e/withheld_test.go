@@ -106,7 +106,7 @@ func TestCommandsWithholdVariablesFromPlugins(t *testing.T) {
 		must(t, err)
 		for _, want := range []string{"FULL_ACCESS is withheld", "READ_ACCESS is withheld", "${env:READ_ACCESS}"} {
 			if !strings.Contains(string(out), want) {
-				t.Errorf("%v does not say %q:\n%s", args, want, out)
+				t.Errorf("%v does not print %q:\n%s", args, want, out)
 			}
 		}
 	}
@@ -191,7 +191,7 @@ func TestClusterWithholdsTheStoreURLAndEachNodesToken(t *testing.T) {
 	first.await(loaded())
 	second.stop()
 
-	// The revision in force has no api, but this node's own file has.
+	// The active revision has no api section, but this node's own file has one.
 	first.ask("trigger", "dump", "--wait")
 	if strings.Contains(readFile(t, f.path("dump.env")), "STORE_URL=") {
 		t.Error("a job inherited the store's URL")
