@@ -167,22 +167,26 @@ func (t *jobTable) movingFrom(j *job) (keys []string) {
 	return keys
 }
 
-// matching returns the active jobs that a key or glob names. A glob leaves out
-// the listeners, so that pausing everything does not silence the alerts.
-func (t *jobTable) matching(pattern string) (jobs []*job) {
-	if j := t.byKey[pattern]; j != nil && j.active() {
-		return []*job{j}
-	}
-	glob := newKeyGlob(pattern)
-	if pattern == "" || glob.literal() {
-		return nil
-	}
-	for j := range t.ordered.withPrefix(glob.prefix, "") {
-		if j.active() && !j.IsListener && glob.matches(j.Key) {
-			jobs = append(jobs, j)
+// matching yields the active jobs that a key or a glob names, and whose keys are greater than after.
+// A glob does not match listeners.
+func (t *jobTable) matching(pattern, after string) iter.Seq[*job] {
+	return func(yield func(*job) bool) {
+		if j := t.byKey[pattern]; j != nil && j.active() {
+			if j.Key > after {
+				yield(j)
+			}
+			return
+		}
+		glob := newKeyGlob(pattern)
+		if pattern == "" || glob.literal() {
+			return
+		}
+		for j := range t.ordered.withPrefix(glob.prefix, after) {
+			if j.active() && !j.IsListener && glob.matches(j.Key) && !yield(j) {
+				return
+			}
 		}
 	}
-	return jobs
 }
 
 // forget deletes a job from memory and from the store.

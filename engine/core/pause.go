@@ -1,50 +1,86 @@
 package core
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
+// pausePage is about how many jobs or triggers one paged command pauses or resumes.
+const pausePage = 1000
+
 // pauseOrResume carries out DoPause and DoResume.
 func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err error) {
 	pause := c.Verb == model.DoPause
-	jobs := cs.jobs.matching(c.Job)
-	if len(jobs) == 0 {
-		return reply, cs.jobs.notFound(c.Job)
-	}
-	allPausedInFile := !slices.ContainsFunc(jobs, func(j *job) bool { return !j.def.Paused })
-	if !pause && c.Trigger == "" && allPausedInFile {
-		return reply, model.Refuse(model.Conflict, "%s is paused in the file; remove its `paused: true`", c.Job)
-	}
-	for _, j := range jobs {
-		if c.Trigger != "" {
-			cs.setTriggersPaused(j, c.Trigger, pause, &reply)
-			continue
+	if c.After == "" {
+		if err := cs.checkPauseTargets(c); err != nil {
+			return reply, err
 		}
-		reply.Names = append(reply.Names, j.Key)
-		if j.PausedByHand != pause {
-			j.PausedByHand = pause
-			reply.Changed = true
-			cs.saveJob(j)
-		}
-		// Restart the triggers that runs have stopped only if the command names the job exactly. Operators resume all
-		// jobs with a glob after maintenance, and do not mean to restart such triggers.
-		if !pause && j.Key == c.Job {
-			cs.resumeStopped(slices.Collect(j.triggers.all()), &reply)
-		}
-		cs.updatePaused(j)
 	}
-	cs.endEdit()
-	if len(reply.Names) == 0 {
+	defer cs.endEdit()
+	afterJob, afterLabel, withinJob := strings.Cut(c.After, ":")
+	if j := cs.jobs.byKey[afterJob]; withinJob && j != nil && j.active() {
+		cs.setTriggersPaused(j, c, afterLabel, &reply)
+	}
+	for j := range cs.jobs.matching(c.Job, afterJob) {
+		if c.Paged && len(reply.Names) >= pausePage {
+			reply.ContinueAfter = cmp.Or(reply.ContinueAfter, afterJob)
+			break
+		}
+		afterJob = j.Key
+		if c.Trigger == "" {
+			cs.setJobPaused(j, pause, j.Key == c.Job, &reply)
+		} else {
+			cs.setTriggersPaused(j, c, "", &reply)
+		}
+	}
+	if len(reply.Names) == 0 && c.After == "" {
 		return reply, noSuchTrigger(c.Job, c.Trigger)
 	}
 	return reply, nil
 }
 
-func (cs *commands) setTriggersPaused(j *job, pattern string, pause bool, reply *model.Reply) {
-	for _, label := range matchingLabels(j, pattern) {
+// checkPauseTargets refuses a command that matches no job, or that resumes only jobs that the file has paused.
+func (cs *commands) checkPauseTargets(c *model.Command) error {
+	err := cs.jobs.notFound(c.Job)
+	for j := range cs.jobs.matching(c.Job, "") {
+		if c.Verb == model.DoPause || c.Trigger != "" || !j.def.Paused {
+			return nil
+		}
+		err = model.Refuse(model.Conflict, "%s is paused in the file; remove its `paused: true`", c.Job)
+	}
+	return err
+}
+
+func (cs *commands) setJobPaused(j *job, pause, namedExactly bool, reply *model.Reply) {
+	reply.Names = append(reply.Names, j.Key)
+	if j.PausedByHand != pause {
+		j.PausedByHand = pause
+		reply.Changed = true
+		cs.saveJob(j)
+	}
+	// Restart the triggers that runs have stopped only if the command names the job exactly. Operators resume all
+	// jobs with a glob after maintenance, and do not mean to restart such triggers.
+	if !pause && namedExactly {
+		cs.resumeStopped(slices.Collect(j.triggers.all()), reply)
+	}
+	cs.updatePaused(j)
+}
+
+// setTriggersPaused applies the command to a job's triggers. If there are more than a page of them,
+// a paged command takes the first page of labels that sort after afterLabel.
+func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel string, reply *model.Reply) {
+	pause := c.Verb == model.DoPause
+	labels := slices.DeleteFunc(matchingLabels(j, c.Trigger), func(label string) bool { return label <= afterLabel })
+	if c.Paged && len(labels) > pausePage {
+		slices.Sort(labels)
+		labels = labels[:pausePage]
+		reply.ContinueAfter = j.Key + ":" + labels[pausePage-1]
+	}
+	for _, label := range labels {
 		reply.Names = append(reply.Names, j.Key+":"+label)
 		triggers := j.triggers.withLabel(label)
 		if !pause {

@@ -84,6 +84,10 @@ type Command struct {
 	// since.
 	Backfill         string `json:"backfill,omitempty"`
 	PreviousBackfill string `json:"previous_backfill,omitempty"`
+	// Paged lets a DoPause or DoResume stop after a page of matches, so that it does not delay other jobs.
+	// The caller then repeats the command, with After set to the reply's ContinueAfter.
+	Paged bool   `json:"paged,omitempty"`
+	After string `json:"after,omitempty"`
 }
 
 // Reply is the result of a Command.
@@ -98,6 +102,8 @@ type Reply struct {
 	Runs []event.RunID `json:"runs,omitempty"`
 	// Names are the jobs, or the triggers as JOB:TRIGGER, that the command applied to.
 	Names []string `json:"names,omitempty"`
+	// ContinueAfter is set if a paged command has more to do.
+	ContinueAfter string `json:"continue_after,omitempty"`
 }
 
 // RefusalKind classifies a Refusal.

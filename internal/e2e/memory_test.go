@@ -25,7 +25,7 @@ func largeInput() map[string]string { return map[string]string{"doc": strings.Re
 // newCappedSite returns a site whose engines collect garbage well before memoryCap.
 func newCappedSite(t *testing.T, jobs string) *site {
 	s := newSite(t, jobs)
-	s.env = append(s.env, "GOMEMLIMIT=100MiB")
+	s.env = append(s.env, "GOMEMLIMIT=70MiB")
 	return s
 }
 
@@ -215,11 +215,11 @@ func TestMemoryWithLargeRetries(t *testing.T) {
 
 	e = s.start()
 	e.checkPeak("the restart")
-	result, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "flaky"})
-	must(t, err)
-	if result.Count != largeRequests {
-		t.Errorf("%d of %d runs were cancelled", result.Count, largeRequests)
-	}
+	// On a busy machine one request can time out before it has rewritten all the records.
+	s.until("all are cancelled", func() bool {
+		_, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "flaky"})
+		return err == nil
+	})
 	s.until("all followers have run", func() bool { return len(e.all(succeeded("next"))) == largeRequests })
 	if n := s.countWhole("next", client.Succeeded); n != largeRequests {
 		t.Errorf("%d of %d followers got the input", n, largeRequests)

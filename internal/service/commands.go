@@ -18,12 +18,12 @@ const maxResultRuns = 1000
 
 // Pause pauses jobs or triggers.
 func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result, error) {
-	return s.change(ctx, model.Command{Verb: model.DoPause, Job: r.Job, Trigger: r.Trigger})
+	return s.changeInPages(ctx, model.Command{Verb: model.DoPause, Job: r.Job, Trigger: r.Trigger})
 }
 
 // Resume resumes jobs or triggers.
 func (s *Service) Resume(ctx context.Context, r client.Selection) (client.Result, error) {
-	return s.change(ctx, model.Command{Verb: model.DoResume, Job: r.Job, Trigger: r.Trigger})
+	return s.changeInPages(ctx, model.Command{Verb: model.DoResume, Job: r.Job, Trigger: r.Trigger})
 }
 
 // Standby enters or leaves standby.
@@ -66,6 +66,25 @@ func (s *Service) change(ctx context.Context, command model.Command) (client.Res
 	var result client.Result
 	reply, err := s.do(ctx, command)
 	addReply(&result, &reply)
+	return result, err
+}
+
+// changeInPages is like change, but uses one commit for each page of matches. Other jobs can start between the pages.
+func (s *Service) changeInPages(ctx context.Context, command model.Command) (client.Result, error) {
+	var result client.Result
+	command.Paged = true
+	reply, err := s.do(ctx, command)
+	addReply(&result, &reply)
+	for err == nil && reply.ContinueAfter != "" {
+		command.After = reply.ContinueAfter
+		// A client that disconnects must not leave the change half done.
+		var replies []model.Reply
+		replies, err = s.commit(context.WithoutCancel(ctx), command)
+		if err == nil {
+			reply = replies[0]
+			addReply(&result, &reply)
+		}
+	}
 	return result, err
 }
 

@@ -30,6 +30,8 @@ type Command struct {
 
 	Backfill         string `json:"backfill,omitzero"`
 	PreviousBackfill string `json:"previous_backfill,omitzero"`
+	Paged            bool   `json:"paged,omitzero"`
+	After            string `json:"after,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -41,6 +43,7 @@ func FromCommand(c model.Command) Command {
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
+		Paged: c.Paged, After: c.After,
 	}
 }
 
@@ -53,6 +56,7 @@ func (c Command) Model() model.Command {
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
+		Paged: c.Paged, After: c.After,
 	}
 }
 
@@ -81,12 +85,15 @@ type Reply struct {
 	Moved   bool          `json:"moved,omitzero"`
 	Runs    []event.RunID `json:"runs,omitzero"`
 	Names   []string      `json:"names,omitzero"`
+
+	ContinueAfter string `json:"continue_after,omitzero"`
 }
 
 // FromReply converts from the engine's type.
 func FromReply(r model.Reply) Reply {
 	return Reply{
 		Refusal: optional(r.Refusal, FromRefusal), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
+		ContinueAfter: r.ContinueAfter,
 	}
 }
 
@@ -94,6 +101,7 @@ func FromReply(r model.Reply) Reply {
 func (r Reply) Model() model.Reply {
 	return model.Reply{
 		Refusal: optional(r.Refusal, Refusal.Model), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
+		ContinueAfter: r.ContinueAfter,
 	}
 }
 
