@@ -40,9 +40,9 @@ func (r *Roster) allowance(p *store.Peer) time.Duration {
 	return allowanceFor(max(r.latency, p.Latency))
 }
 
-// notClaiming lists the sessions that are not ready or have no recent heartbeat, and so cannot be expected to claim an
+// unavailableSessions lists the sessions that are not ready or have no recent heartbeat, and so cannot be expected to claim an
 // offer. Every other session claims its offers in its next heartbeat, however slow the database is.
-func (r *Roster) notClaiming() (sessions []model.Session) {
+func (r *Roster) unavailableSessions() (sessions []model.Session) {
 	for i := range r.Peers {
 		if p := &r.Peers[i]; !p.Ready || !r.Fresh(p) {
 			sessions = append(sessions, p.Session)

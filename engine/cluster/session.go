@@ -133,7 +133,7 @@ func (n *Node) newHeartbeat(now ClockReading) *store.Heartbeat {
 	h.Lease = n.lease()
 	if n.term.step == nil {
 		h.InboxLimit = n.term.inboxLimit
-		h.WithdrawOffers = n.roster.notClaiming()
+		h.WithdrawOffers = n.roster.unavailableSessions()
 		// After an outage of the store, the other nodes get time to reconnect.
 		othersHadTime := n.connectedSince != nil && now.Uptime-n.connectedSince.Uptime >= staleAfter
 		h.DeleteExpired = othersHadTime && !n.keepsExpiredSessions()

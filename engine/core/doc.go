@@ -15,7 +15,7 @@
 //		batch := state.Step(now, inputs)
 //		// 3. Commit.
 //		if batch.NeedsCommit {
-//			batch.RestoreInputs(readRun)
+//			batch.LoadRunInputs(readRun)
 //			commit(batch.Changes)
 //		}
 //		// 4. Act on batch.Starts, Cancels, Audits, Events and Replies.

@@ -9,7 +9,7 @@ import (
 
 // A run's inputs can be large, and any number of requests and retries can be waiting, so the core limits the memory
 // that they use. Inputs that do not fit are omitted: they are dropped from memory and kept only in the store.
-// Batch.RestoreInputs reads them back when they are needed.
+// Batch.LoadRunInputs reads them back when they are needed.
 
 const (
 	// maxWaitingBytes limits the total size of the windows, which are the in-memory parts of the request queues. The
@@ -137,9 +137,9 @@ func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.Omitt
 	return &model.OmittedInputs{Run: parent.Run, Inherited: true, Names: declared, Size: parent.Size}
 }
 
-// RestoreInputs fills in the omitted inputs of the batch's records and starts. It must be called before the batch is
+// LoadRunInputs fills in the omitted inputs of the batch's records and starts. It must be called before the batch is
 // committed. The function argument must return the stored record with the given id.
-func (b *Batch) RestoreInputs(read func(event.RunID) (model.Run, error)) error {
+func (b *Batch) LoadRunInputs(read func(event.RunID) (model.Run, error)) error {
 	// restored has the detail of each record whose last version in the batch had omitted inputs.
 	restored := map[event.RunID]*model.Detail{}
 	// inheritors has the ids of the records that inherit inputs from another run. Each of these records will have its

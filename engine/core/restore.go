@@ -50,7 +50,7 @@ func (rc *recovery) finishRestore() {
 	rc.Ledger.RestoredRun = rc.Ledger.LastRun
 	for j := range rc.jobs.ordered.all() {
 		for t := range j.triggers.all() {
-			if t.Spec != nil && (!t.Removed() || t.MayReturn()) {
+			if t.Spec != nil && (!t.Removed() || t.InGracePeriod()) {
 				rc.skipOwedTimes(t)
 			}
 		}

@@ -50,7 +50,7 @@ func (s *sweeper) sweepJob(j *job) {
 	for t := range j.triggers.all() {
 		switch since, idle := idleSince(t); {
 		case !idle:
-		case t.MayReturn() || !since.Before(horizon):
+		case t.InGracePeriod() || !since.Before(horizon):
 			hasIdleTriggers = true
 		default:
 			s.forgetTrigger(t)

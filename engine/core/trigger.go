@@ -110,8 +110,8 @@ func (tt *triggerTable) forget(t *trigger) {
 func (tt *triggerTable) sleep(t *trigger) {
 	t.touch()
 	switch {
-	case t.MayReturn():
-		tt.timers.sleepUntil(&t.waiter, t.ReturnBy.Add(time.Millisecond))
+	case t.InGracePeriod():
+		tt.timers.sleepUntil(&t.waiter, t.GraceEndsAt.Add(time.Millisecond))
 	case t.Finished() || t.Removed():
 		t.waiter.stopWaiting()
 	default:

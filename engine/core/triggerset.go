@@ -86,7 +86,7 @@ func (s *triggerSet) remove(t *trigger) {
 	s.size--
 	s.unindex(t, t.Label())
 	s.countOrphan(t, false)
-	if t.MayReturn() {
+	if t.InGracePeriod() {
 		s.mayReturn--
 	}
 	s.latestRunStale = s.latestRunStale || !t.LastRun.IsZero()
@@ -96,7 +96,7 @@ func (s *triggerSet) remove(t *trigger) {
 // label, grace period or Position.Closed, or to move its LastRun back.
 func (s *triggerSet) update(t *trigger, change func()) {
 	label, lastRun := t.Label(), t.LastRun
-	if t.MayReturn() {
+	if t.InGracePeriod() {
 		s.mayReturn--
 	}
 	change()
@@ -109,7 +109,7 @@ func (s *triggerSet) update(t *trigger, change func()) {
 }
 
 func (s *triggerSet) count(t *trigger) {
-	if t.MayReturn() {
+	if t.InGracePeriod() {
 		s.mayReturn++
 	}
 	s.hadAdded = s.hadAdded || t.Added != nil

@@ -80,14 +80,14 @@ func AppendProgress(waiting []model.Output, output model.Output) []model.Output 
 }
 
 // addProgress adds a run's partial output. It does not replace an entry that was passed to the
-// last step, because dropStepped may remove that entry, and the new output would then be lost.
+// last step, because dropCommitted may remove that entry, and the new output would then be lost.
 func (p *pendingInputs) addProgress(output model.Output) {
 	stepped := len(p.stepped.Progress)
 	unstepped := AppendProgress(p.Progress[stepped:], output)
 	p.Progress = append(p.Progress[:stepped], unstepped...)
 }
 
-// beginStep returns all pending inputs, and saves them in p.stepped for dropStepped.
+// beginStep returns all pending inputs, and saves them in p.stepped for dropCommitted.
 func (p *pendingInputs) beginStep() core.Inputs {
 	if len(p.stepped.Progress) > 0 {
 		// The last step failed, so a run may have two outputs in the list. Keep only the newer one.
@@ -103,8 +103,8 @@ func (p *pendingInputs) beginStep() core.Inputs {
 	return p.stepped
 }
 
-// dropStepped removes the inputs that were passed to the last step, and keeps the inputs that have arrived since.
-func (p *pendingInputs) dropStepped() {
+// dropCommitted removes the inputs that were passed to the last step, and keeps the inputs that have arrived since.
+func (p *pendingInputs) dropCommitted() {
 	done := &p.stepped
 	p.Elapsed -= done.Elapsed
 	p.Claims = slices.Delete(p.Claims, 0, len(done.Claims))

@@ -115,7 +115,7 @@ func (l *Leader) Step(ctx context.Context, now time.Time) error {
 	}
 	l.act(batch)
 	l.reply(batch)
-	l.pending.dropStepped()
+	l.pending.dropCommitted()
 	return nil
 }
 
@@ -140,7 +140,7 @@ func (l *Leader) decideAndCommit(ctx context.Context, now time.Time) (*core.Batc
 // commit writes the batch to the store. The core does not keep a run's input values in memory if they are
 // large, but the store writes only complete records. So commit first reads those values from the store.
 func (l *Leader) commit(ctx context.Context, batch *core.Batch) error {
-	err := batch.RestoreInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
+	err := batch.LoadRunInputs(func(id event.RunID) (model.Run, error) { return l.opts.Store.Run(ctx, id) })
 	if err != nil {
 		return fmt.Errorf("read a run's inputs: %w", err)
 	}

@@ -62,9 +62,9 @@ type Position struct {
 
 	// RemovedAt is set while the trigger is not in the config.
 	RemovedAt time.Time `json:"removed_at,omitzero"`
-	// ReturnBy is the end of a removed trigger's grace period. If the trigger is back in the config by then, the
-	// scheduled times in between are treated as late instead of skipped. ReturnBy is cleared when the period ends.
-	ReturnBy time.Time `json:"back_by,omitzero"`
+	// GraceEndsAt is the end of a removed trigger's grace period. If the trigger is back in the config by then, the
+	// scheduled times in between are treated as late instead of skipped. GraceEndsAt is cleared when the period ends.
+	GraceEndsAt time.Time `json:"back_by,omitzero"`
 	// Ran are the times that this trigger ran while another of the job's triggers was in its grace period.
 	Ran TimeSet `json:"ran,omitempty"`
 	// RanByOthers are the times that the job's other triggers ran while this one was removed.

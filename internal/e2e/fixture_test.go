@@ -214,7 +214,7 @@ var listedNames = map[string]string{
 	"Position.LoadedAt":      "Loaded",
 	"Position.RanByOthers":   "Taken",
 	"Position.Restart":       "Grid",
-	"Position.ReturnBy":      "BackBy",
+	"Position.GraceEndsAt":   "BackBy",
 	"Position.ScheduleText":  "Typed",
 	"Snapshot.UserStates":    "Data",
 }

@@ -63,8 +63,8 @@ type Cursor struct {
 	times *schedule.Schedule
 	// caughtUpAt is when the trigger last started a catch-up run that was past the misfire threshold.
 	caughtUpAt time.Time
-	// owesDowntime is set while Next is earlier than the engine's start.
-	owesDowntime bool
+	// nextIsBeforeStart is set while Next is earlier than the engine's start.
+	nextIsBeforeStart bool
 
 	env      *Env
 	recorder Recorder
@@ -147,7 +147,7 @@ func (c *Cursor) advance(at, following time.Time) {
 	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
 	// The job's other triggers check these ranges to avoid repeating a run.
 	c.Closed = dropThrough(c.Closed, Earlier(at, c.env.Horizon()))
-	c.owesDowntime = c.owesDowntime && following.Before(c.env.StartedAt)
+	c.nextIsBeforeStart = c.nextIsBeforeStart && following.Before(c.env.StartedAt)
 	c.recorder.SavePosition()
 }
 

@@ -128,7 +128,7 @@ func (c *Cursor) noteLateCause(loaded LoadMode) {
 	switch {
 	case c.Removed():
 	case loaded == AfterDowntime:
-		c.owesDowntime = c.Next.Before(c.env.StartedAt)
+		c.nextIsBeforeStart = c.Next.Before(c.env.StartedAt)
 	case loaded == BehindRunningJob:
 		c.WaitReason = event.ReasonOverlap
 	}
@@ -139,7 +139,7 @@ func (c *Cursor) noteLateCause(loaded LoadMode) {
 func (c *Cursor) FireAtStartup() {
 	c.recordNotRun(c.Next, model.Missed, event.ReasonDown)
 	c.begin(c.env.Now)
-	c.owesDowntime = false
+	c.nextIsBeforeStart = false
 	c.recorder.SavePosition()
 }
 

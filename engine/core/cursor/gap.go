@@ -21,7 +21,7 @@ func (c *Cursor) Skip(through time.Time, reason event.Reason) {
 // MissDowntime records the scheduled times from Next to the given time, inclusive, as missed because the scheduler was
 // down. It records only times from before the engine started.
 func (c *Cursor) MissDowntime(through time.Time) {
-	if c.owesDowntime {
+	if c.nextIsBeforeStart {
 		c.recordNotRun(Earlier(through, JustBefore(c.env.StartedAt)), model.Missed, event.ReasonDown)
 	}
 }

@@ -83,7 +83,7 @@ func (c *Cursor) MissSuperseded() {
 		return
 	}
 	now := c.env.Now
-	if c.owesDowntime && now.Equal(c.env.StartedAt) && c.misfired() {
+	if c.nextIsBeforeStart && now.Equal(c.env.StartedAt) && c.misfired() {
 		now = JustBefore(now) // A time at the instant of the engine's start is not part of the downtime.
 	}
 	if latest := c.latestDueAt(now); latest.After(c.Next) {

@@ -13,13 +13,13 @@ import (
 // Removed reports whether the trigger has been removed from the config.
 func (c *Cursor) Removed() bool { return !c.RemovedAt.IsZero() }
 
-// MayReturn reports whether a removed trigger is still within its grace period.
-func (c *Cursor) MayReturn() bool { return !c.ReturnBy.IsZero() }
+// InGracePeriod reports whether a removed trigger is still within its grace period.
+func (c *Cursor) InGracePeriod() bool { return !c.GraceEndsAt.IsZero() }
 
 // Remove marks the trigger as removed, and starts its grace period.
 func (c *Cursor) Remove() {
 	c.RemovedAt = c.env.Now
-	c.ReturnBy = c.env.Now.Add(c.env.Config.Scheduler.MisfireThreshold)
+	c.GraceEndsAt = c.env.Now.Add(c.env.Config.Scheduler.MisfireThreshold)
 	c.recorder.SavePosition()
 }
 
@@ -30,7 +30,7 @@ func (c *Cursor) EndGracePeriod() {
 		c.SkipOwed(JustBefore(c.RemovedAt))
 	}
 	c.EndWait()
-	c.ReturnBy = time.Time{}
+	c.GraceEndsAt = time.Time{}
 	c.recorder.SavePosition()
 }
 
@@ -54,7 +54,7 @@ func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 		}
 		c.WaitReason = event.ReasonRemoved
 		others = nil
-	case !c.MayReturn() || now.After(c.ReturnBy):
+	case !c.InGracePeriod() || now.After(c.GraceEndsAt):
 		c.EndGracePeriod()
 		c.Skip(Later(JustBefore(now), jobLastRun), event.ReasonRemoved)
 	case c.WaitReason == "":
@@ -66,7 +66,7 @@ func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 		}
 	}
 	c.RemovedAt = time.Time{}
-	c.ReturnBy = time.Time{}
+	c.GraceEndsAt = time.Time{}
 	if !c.Due() {
 		c.WaitReason = ""
 	}

@@ -24,7 +24,7 @@ func (c *Cursor) Rewind() {
 	if c.After.After(now) {
 		c.moveBackToNow(withdrawn)
 		c.EndWait()
-		c.owesDowntime = false
+		c.nextIsBeforeStart = false
 		if c.Previous.After(now) {
 			c.Previous = time.Time{}
 		}
@@ -32,7 +32,7 @@ func (c *Cursor) Rewind() {
 	c.LastRun = Earlier(c.LastRun, now)
 	if c.RemovedAt.After(now) {
 		c.RemovedAt = now
-		c.ReturnBy = Earlier(c.ReturnBy, now)
+		c.GraceEndsAt = Earlier(c.GraceEndsAt, now)
 	}
 	c.recorder.SavePosition()
 }
@@ -84,7 +84,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 	kept := c.Gaps[:0]
 	for _, gap := range c.Gaps {
 		if gap.Until.After(now) {
-			c.closeRange(from, gap.From)
+			c.markPassed(from, gap.From)
 			from = Later(from, gap.Until)
 			withdrawn += gap.Count
 			c.truncateGap(&gap, now)
@@ -96,7 +96,7 @@ func (c *Cursor) withdrawFutureGaps() (withdrawn int64) {
 		kept = append(kept, gap)
 	}
 	c.Gaps = kept
-	c.closeRange(from, c.After)
+	c.markPassed(from, c.After)
 	return withdrawn
 }
 
@@ -119,9 +119,9 @@ func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 	c.recorder.WriteGap(gap)
 }
 
-// closeRange adds the interval (after, through] to Position.Closed, so that its scheduled times do not run again.
+// markPassed adds the interval (after, through] to Position.Closed, so that its scheduled times do not run again.
 // WithdrawRecord may later remove parts of the interval from Position.Closed.
-func (c *Cursor) closeRange(after, through time.Time) {
+func (c *Cursor) markPassed(after, through time.Time) {
 	first := after.Add(time.Millisecond)
 	if !first.Before(c.Restart.Start) && c.Calendar == "" {
 		// The scheduled times are known here, so the range can start at the first of them.

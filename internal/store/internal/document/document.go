@@ -70,7 +70,7 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "closed", &p.Closed, len(p.Closed) > 0)
 	optional(&o, "reported", &p.Reported, len(p.Reported) > 0)
 	o.optionalTime("removed_at", p.RemovedAt)
-	o.optionalTime("back_by", p.ReturnBy)
+	o.optionalTime("back_by", p.GraceEndsAt)
 	optional(&o, "ran", &p.Ran, len(p.Ran) > 0)
 	optional(&o, "taken", &p.RanByOthers, len(p.RanByOthers) > 0)
 	return o.close()
