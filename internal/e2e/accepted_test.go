@@ -15,14 +15,14 @@ import (
 // These tests cover triggers, jobs and requests that were added at run time.
 
 // addTrigger adds a trigger to the job "remind".
-func (s *site) addTrigger(spec client.TriggerSpec) {
+func (s *testDir) addTrigger(spec client.TriggerSpec) {
 	s.t.Helper()
 	_, err := s.client().AddTrigger(s.t.Context(), client.NewTrigger{Job: "remind", TriggerSpec: spec})
 	must(s.t, err)
 }
 
-// prints runs a sidereal command, whatever its exit status, and checks that it prints each of the texts.
-func (s *site) prints(command string, texts ...string) {
+// expectPrints runs a sidereal command, whatever its exit status, and checks that it prints each of the texts.
+func (s *testDir) expectPrints(command string, texts ...string) {
 	s.t.Helper()
 	out, _ := s.command(built("sidereal"), strings.Fields(command)...).CombinedOutput()
 	for _, text := range texts {
@@ -34,7 +34,7 @@ func (s *site) prints(command string, texts ...string) {
 
 func TestAOneOffWhoseTimeHasPassedRuns(t *testing.T) {
 	t.Parallel()
-	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
+	e := newTestDir(t, `jobs: [{name: remind, command: "true"}]`).start()
 	e.addTrigger(client.TriggerSpec{Name: "late", At: time.Now().Add(-2 * time.Second).Format(time.RFC3339)})
 	e.await(succeeded("remind"))
 
@@ -53,7 +53,7 @@ thread_pools: {slow: {size: 1}}
 calendars: {closed: {weekdays: [sun]}}
 jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUSTOMER"'}]
 `
-	e := newSite(t, jobs).start()
+	e := newTestDir(t, jobs).start()
 	customer := map[string]string{"customer": "42"}
 	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h", Inputs: customer})
 	e.addTrigger(client.TriggerSpec{Name: "b", At: "+1h", Inputs: customer})
@@ -82,15 +82,15 @@ jobs: [{name: remind, inputs: [customer], command: 'echo "to $SIDEREAL_INPUT_CUS
 	e.output("resume", "remind")
 	e.await(event{Event: "run.failed", Job: "remind", Error: `no input "customer"`})
 	e.never(event{Event: "run.output"})
-	e.prints("status", "needs attention", "ORPHANED", "cancel remind --orphaned")
-	e.prints("cancel remind --orphaned", "remind:a, remind:b")
-	e.prints("jobs --only orphaned", "no job matches")
+	e.expectPrints("status", "needs attention", "ORPHANED", "cancel remind --orphaned")
+	e.expectPrints("cancel remind --orphaned", "remind:a, remind:b")
+	e.expectPrints("jobs --only orphaned", "no job matches")
 	e.stop()
 }
 
 func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	t.Parallel()
-	e := newSite(t, `jobs: [{name: remind, command: "true"}]`).start()
+	e := newTestDir(t, `jobs: [{name: remind, command: "true"}]`).start()
 	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h"})
 	e.addTrigger(client.TriggerSpec{Name: "b", At: "+1h"})
 	e.output("trigger", "remind", "--at", "+1h", "--key", "timer")
@@ -110,19 +110,19 @@ func TestARemovedJobsWorkIsCountedListedAndDeleted(t *testing.T) {
 	if err != nil || !job.NextAt.IsZero() {
 		t.Errorf("the removed job's next time is %v, %v", job.NextAt, err)
 	}
-	e.prints("runs remind --status queued", "key timer")
-	e.prints("why remind", "1 queued request and 2 added triggers cannot run")
+	e.expectPrints("runs remind --status queued", "key timer")
+	e.expectPrints("why remind", "1 queued request and 2 added triggers cannot run")
 	_, err = e.client().RemoveTrigger(t.Context(), "remind", "a")
 	must(t, err)
-	e.prints("cancel remind --orphaned", "cancelled 1 queued request, and removed remind:b")
-	e.prints("status", "all is well")
+	e.expectPrints("cancel remind --orphaned", "cancelled 1 queued request, and removed remind:b")
+	e.expectPrints("status", "all is well")
 	e.stop()
 }
 
 func TestARemovedJobMustComeBackWithTheInputsThatItsWorkUses(t *testing.T) {
 	t.Parallel()
 	const jobs = `jobs: [{name: %s, inputs: [%s], command: "true"}]`
-	e := newSite(t, fmt.Sprintf(jobs, "remind", "customer")).start()
+	e := newTestDir(t, fmt.Sprintf(jobs, "remind", "customer")).start()
 	e.addTrigger(client.TriggerSpec{Name: "a", At: "+1h", Inputs: map[string]string{"customer": "42"}})
 	e.output("trigger", "remind", "--at", "+1h", "--input", "customer=42")
 	e.edit("jobs: []")
@@ -135,7 +135,7 @@ func TestARemovedJobMustComeBackWithTheInputsThatItsWorkUses(t *testing.T) {
 		}
 	}
 	e.edit(fmt.Sprintf(jobs, "remind", "customer, client"))
-	e.prints("status", "all is well")
+	e.expectPrints("status", "all is well")
 	e.stop()
 }
 
@@ -148,7 +148,7 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
     triggers: [{watch: "in/*", settle: 10ms}, {cron: "H H 1 1 *"}]
     command: 'echo "${SIDEREAL_WATCH_FILE##*/} $(cat "$SIDEREAL_STATE_FILE")"; echo ''{"n":1}'' > "$SIDEREAL_STATE_FILE"'
 `
-	e := newSite(t, fmt.Sprintf(jobs, "old")).start()
+	e := newTestDir(t, fmt.Sprintf(jobs, "old")).start()
 	e.write("in/first", "x")
 	e.await(succeeded("old"))
 	requests := make([]client.TriggerRequest, timers)
@@ -161,7 +161,7 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	must(t, err)
 
 	e.edit(fmt.Sprintf(jobs, "new\n    renamed_from: old"))
-	e.prints("trigger new --key 599 --at +2h", "had that key")
+	e.expectPrints("trigger new --key 599 --at +2h", "had that key")
 	e.write("in/second", "x")
 	e.await(event{Job: "new", Line: `second {"n":1}`})
 	e.await(succeeded("new"))
@@ -175,8 +175,8 @@ func TestARenamedJobKeepsWhatIsStored(t *testing.T) {
 	if err != nil || len(history.Runs) != 2 {
 		t.Fatalf("the history is %+v, %v", history, err)
 	}
-	e.prints("logs "+history.Runs[1].Run, "first {}")
-	e.prints("trigger old", `renamed to "new"`)
+	e.expectPrints("logs "+history.Runs[1].Run, "first {}")
+	e.expectPrints("trigger old", `renamed to "new"`)
 
 	e.write("jobs.yaml", fmt.Sprintf(jobs, "newer\n    renamed_from: new"))
 	e.await(rejected("write renamed_from: [old, new]"))
@@ -187,7 +187,7 @@ func TestCommandsWorkWhileARenamedJobsRequestsAreMoved(t *testing.T) {
 	t.Parallel()
 	const timers = 10_000
 	const jobs = `jobs: [{name: %s, command: "true"}, {name: other, command: "true"}]`
-	e := newSite(t, fmt.Sprintf(jobs, "old")).start()
+	e := newTestDir(t, fmt.Sprintf(jobs, "old")).start()
 	later := time.Now().Add(time.Hour)
 	requests := make([]client.TriggerRequest, timers)
 	for i := range requests {
@@ -215,13 +215,13 @@ func TestCommandsWorkWhileARenamedJobsRequestsAreMoved(t *testing.T) {
 
 func TestCancelAndScheduleAgain(t *testing.T) {
 	t.Parallel()
-	e := newSite(t, `jobs:
+	e := newTestDir(t, `jobs:
   - {name: remind, inputs: [customer], command: "true"}
   - {name: audit, inputs: [customer], after: remind, command: 'echo "for $SIDEREAL_INPUT_CUSTOMER"'}
 `).start()
 	e.output("trigger", "remind", "--key", "k", "--at", "+1h")
 	e.output("cancel", "remind", "--key", "k")
-	e.prints("cancel remind --key k", "already ended")
+	e.expectPrints("cancel remind --key k", "already ended")
 	e.stop()
 	e = e.start()
 	e.output("trigger", "remind", "--key", "k", "--input", "customer=42")
@@ -231,7 +231,7 @@ func TestCancelAndScheduleAgain(t *testing.T) {
 
 func TestAVetoedFileRunsOnceTheVetoIsLifted(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: import, watch: "in/*", settle: 10ms, command: 'echo "read $(cat "$SIDEREAL_WATCH_FILE")"'}
 listeners:
   - {name: freeze, veto: true, command: "test ! -e frozen || exit 99"}
@@ -263,7 +263,7 @@ listeners:
 
 func TestAVetoedRunDoesNotReplaceTheRunningOne(t *testing.T) {
 	t.Parallel()
-	e := newSite(t, `jobs:
+	e := newTestDir(t, `jobs:
   - {name: deploy, overlap: replace, command: 'echo began; until [ -e finish ]; do sleep 0.02; done'}
 listeners:
   - {name: freeze, veto: true, command: "test ! -e frozen || exit 99"}

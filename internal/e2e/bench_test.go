@@ -18,7 +18,7 @@ func BenchmarkNoOpRuns(b *testing.B) {
 	for i := range 1000 {
 		jobs += fmt.Sprintf("  - {name: job-%d, plugin: probe, data: {do: count}, every: 10ms, misfire: fire-all}\n", i)
 	}
-	s := newSite(b, jobs)
+	s := newTestDir(b, jobs)
 	log, err := os.Create(b.TempDir() + "/log")
 	must(b, err)
 	defer log.Close()
@@ -47,7 +47,7 @@ func BenchmarkIdle(b *testing.B) {
 	for i := range 10_000 {
 		fmt.Fprintf(&jobs, "  - {name: job-%d, plugin: probe, cron: %d %d * * *}\n", i, i%60, (time.Now().Hour()+6+i%12)%24)
 	}
-	s := newSite(b, jobs.String())
+	s := newTestDir(b, jobs.String())
 	e := s.start()
 	time.Sleep(5 * time.Second) // The engine does extra checks on a recently changed file.
 

@@ -15,7 +15,7 @@ import (
 const afterExit = `while kill -0 $$ 2>/dev/null; do sleep 0.01; done`
 
 // pidIn waits for a command to write a process id to the named file, and returns the id.
-func (s *site) pidIn(name string) (pid int) {
+func (s *testDir) pidIn(name string) (pid int) {
 	s.t.Helper()
 	s.until(name+" contains a process id", func() bool {
 		text, _ := os.ReadFile(s.path(name))
@@ -27,7 +27,7 @@ func (s *site) pidIn(name string) (pid int) {
 
 func TestRunLastsUntilItsChildrenCloseThePipes(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - name: dump
     command: |
@@ -51,9 +51,9 @@ func TestProcessesLeftBySuccessOutliveTheEngine(t *testing.T) {
 		for name, starter := range starters {
 			jobs += fmt.Sprintf("  - {name: %s, command: '%s sh work %[1]s >/dev/null 2>&1 & echo $! > %[1]s.pid'}\n", name, starter)
 		}
-		s := newSite(t, jobs)
+		s := newTestDir(t, jobs)
 		s.write("work", `until [ -e gate ]; do sleep 0.01; done; echo done > "$1"`)
-		defer s.open("gate")
+		defer s.openGate("gate")
 		e := s.start()
 		for name := range starters {
 			s.output("trigger", name)
@@ -68,7 +68,7 @@ func TestProcessesLeftBySuccessOutliveTheEngine(t *testing.T) {
 		for _, plugin := range plugins {
 			s.awaitGone(int(plugin))
 		}
-		s.open("gate")
+		s.openGate("gate")
 		s.awaitNoProcess()
 		for name := range starters {
 			if _, err := os.Stat(s.path(name)); err != nil {
@@ -80,7 +80,7 @@ func TestProcessesLeftBySuccessOutliveTheEngine(t *testing.T) {
 
 func TestChildrenOfAFailedCommandGetTheGracePeriod(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - name: logs
     kill_grace: 1h
@@ -135,8 +135,8 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, fmt.Sprintf("jobs: [{name: a, every: 200ms, kill_grace: 10ms, command: %q}, {name: clock, every: 300ms, command: 'true'}]", "[ ! -e pid ] || exit 0; "+work+"; "+c.then))
-			e := s.spawn(s.command("setpriv", "--bounding-set=-kill", "--inh-caps=-kill", built("sidereal"), "run")).listen()
+			s := newTestDir(t, fmt.Sprintf("jobs: [{name: a, every: 200ms, kill_grace: 10ms, command: %q}, {name: clock, every: 300ms, command: 'true'}]", "[ ! -e pid ] || exit 0; "+work+"; "+c.then))
+			e := s.spawn(s.command("setpriv", "--bounding-set=-kill", "--inh-caps=-kill", built("sidereal"), "run")).readLog()
 			e.await(event{Job: "a", Line: "ready"})
 			sleep, err := os.FindProcess(s.pidIn("pid"))
 			must(t, err)
@@ -151,7 +151,7 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 			e.await(event{Event: "scheduler.warning", Job: "a", Summary: named})
 			s.until("sidereal why names the process", func() bool { return strings.Contains(s.output("why", "a"), named+". It counts as running") })
 			for range 3 { // This outlasts the host's deadline for a plugin that ignores a cancellation.
-				e.carriesOn("clock")
+				e.awaitNewRuns("clock")
 			}
 			if c.end != "kill" && process(s.pidIn("plugin")).link("exe") == "" {
 				t.Error("the plugin was replaced while it was correctly waiting for the process")
@@ -171,23 +171,23 @@ func TestUnkillableWorkCountsAsRunning(t *testing.T) {
 
 func TestAListenerThatLeavesADaemonSucceeds(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs: [{name: a, at: startup, command: exit 1}]
 listeners:
   - {name: alert, events: [job.failing], timeout: 6s, command: 'until [ -e gate ]; do sleep 0.05; done &'}
 `)
-	defer s.open("gate")
+	defer s.openGate("gate")
 	e := s.start()
 	e.await(event{Job: "alert", Line: "left running"})
 	e.await(succeeded("alert"))
 	e.never(event{Event: "run.retrying", Job: "alert"})
-	s.open("gate")
+	s.openGate("gate")
 	e.stop()
 }
 
 func TestACancelledRunSaysThatOnlyABackgroundProcessWasLeft(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs: [{name: a, at: startup, command: '(`+afterExit+`; sleep 0.2; echo exited; exec sleep 600) &'}]`)
+	s := newTestDir(t, `jobs: [{name: a, at: startup, command: '(`+afterExit+`; sleep 0.2; echo exited; exec sleep 600) &'}]`)
 	e := s.start()
 	e.await(event{Job: "a", Line: "exited"})
 	s.output("cancel", "a")

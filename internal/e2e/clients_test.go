@@ -23,7 +23,7 @@ const chattyJobs = `jobs:
 `
 
 // send opens a connection to the API's socket, and sends a GET on it.
-func (s *site) send(path string) net.Conn {
+func (s *testDir) send(path string) net.Conn {
 	s.t.Helper()
 	conn, err := unixsocket.Dial(s.t.Context(), client.SocketPath(s.path(".sidereal")))
 	must(s.t, err)
@@ -34,7 +34,7 @@ func (s *site) send(path string) net.Conn {
 }
 
 // statusOf reads a reply's status, and leaves the rest of it unread.
-func (s *site) statusOf(conn net.Conn) int {
+func (s *testDir) statusOf(conn net.Conn) int {
 	s.t.Helper()
 	resp, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // That would read the body.
 	must(s.t, err)
@@ -42,7 +42,7 @@ func (s *site) statusOf(conn net.Conn) int {
 }
 
 // runToEnd triggers a job, and returns the run's id once the run has succeeded.
-func (s *site) runToEnd(job string) string {
+func (s *testDir) runToEnd(job string) string {
 	s.t.Helper()
 	triggered, err := s.client().Trigger(s.t.Context(), client.TriggerRequest{Job: job})
 	must(s.t, err)
@@ -56,7 +56,7 @@ func (s *site) runToEnd(job string) string {
 func TestMemoryWithStalledEventStreams(t *testing.T) {
 	t.Parallel()
 	const clients, allowed = 300, 256
-	s := newCappedSite(t, chattyJobs)
+	s := newCappedDir(t, chattyJobs)
 	e := s.startUnlogged()
 	statuses := map[int]int{}
 	for range clients {
@@ -73,7 +73,7 @@ func TestMemoryWithStalledEventStreams(t *testing.T) {
 
 func TestMemoryWithManyReadersOfOutput(t *testing.T) {
 	t.Parallel()
-	s := newCappedSite(t, chattyJobs)
+	s := newCappedDir(t, chattyJobs)
 	e := s.startUnlogged()
 	run := s.runToEnd("chat")
 	var conns []net.Conn
@@ -97,7 +97,7 @@ func TestMemoryWithManyReadersOfOutput(t *testing.T) {
 
 func TestMemoryWithManyLargeBodies(t *testing.T) {
 	t.Parallel()
-	s := newCappedSite(t, chattyJobs)
+	s := newCappedDir(t, chattyJobs)
 	e := s.start()
 	input := largeInput()
 	var clients sync.WaitGroup
@@ -121,7 +121,7 @@ func TestMemoryWithManyLargeBodies(t *testing.T) {
 func TestIdleConnectionsAreClosedForNewOnes(t *testing.T) {
 	t.Parallel()
 	const clients, allowed = 800, 512
-	s := newCappedSite(t, chattyJobs)
+	s := newCappedDir(t, chattyJobs)
 	e := s.start()
 	for range clients {
 		if status := s.statusOf(s.send("/pools")); status != http.StatusOK {

@@ -16,20 +16,20 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// saying returns a cluster config whose job "say" prints word.
-func saying(word string) string {
-	return clusterHead + usualStore + "jobs:\n  - {name: say, command: [echo, " + word + "]}\n"
+// echoConfig returns a cluster config whose job "say" prints word.
+func echoConfig(word string) string {
+	return clusterHead + defaultStore + "jobs:\n  - {name: say, command: [echo, " + word + "]}\n"
 }
 
-// says triggers the job "say" on the node until the job prints word.
-func (n *node) says(word string) {
+// awaitJobPrints triggers the job "say" on the node until the job prints word.
+func (n *node) awaitJobPrints(word string) {
 	n.t.Helper()
-	n.until("the job prints "+word, func() bool { return strings.Contains(n.ask("trigger", "say", "--wait"), word) })
+	n.until("the job prints "+word, func() bool { return strings.Contains(n.runCLI("trigger", "say", "--wait"), word) })
 }
 
-// differing waits until the node's status lists the given number of nodes and exactly one leader.
+// awaitNodeCounts waits until the node's status lists the given number of nodes and exactly one leader.
 // files is the expected number of nodes whose file differs from the active config.
-func (n *node) differing(nodes, files int) {
+func (n *node) awaitNodeCounts(nodes, files int) {
 	n.t.Helper()
 	n.until(fmt.Sprint(files, " files differ"), func() bool {
 		status, err := client.Local(n.path(n.name + "/.sidereal")).Status(n.t.Context())
@@ -49,45 +49,45 @@ func (n *node) differing(nodes, files int) {
 
 func TestAClustersConfig(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	a := f.add("a", saying("one"), f.db)
+	f := newTestCluster(t)
+	a := f.add("a", echoConfig("one"), f.db)
 	a.await(event{Event: "store.created", Summary: "new store"})
-	a.says("one")
-	b := f.add("b", saying("one"), f.db)
+	a.awaitJobPrints("one")
+	b := f.add("b", echoConfig("one"), f.db)
 	b.never(event{Summary: "new store"})
-	b.differing(2, 0)
+	b.awaitNodeCounts(2, 0)
 
-	f.write(b.file(), saying("two"))
-	a.says("two")
-	a.differing(2, 1)
-	if status := b.ask("status"); !strings.Contains(status, "its file differs") || !strings.Contains(status, "leader") {
+	f.write(b.file(), echoConfig("two"))
+	a.awaitJobPrints("two")
+	a.awaitNodeCounts(2, 1)
+	if status := b.runCLI("status"); !strings.Contains(status, "its file differs") || !strings.Contains(status, "leader") {
 		t.Errorf("the status is:\n%s", status)
 	}
 
 	// A restart does not activate a node's outdated file, but an explicit reload does.
 	a.stop()
-	f.boot(a)
-	a.says("two")
-	a.ask("reload")
-	b.says("one")
+	f.startNode(a)
+	a.awaitJobPrints("two")
+	a.runCLI("reload")
+	b.awaitJobPrints("one")
 
 	// A node that starts on an invalid file uses the cluster's config, even if no node's file contains that config.
 	a.stop()
 	b.stop()
 	f.write(b.file(), "jobs: [")
-	f.boot(b)
+	f.startNode(b)
 	b.await(event{Event: "config.rejected", Summary: "cluster's config"})
-	b.says("one")
+	b.awaitJobPrints("one")
 
-	c := f.add("c", saying("three")+"  - {name: bad, evry: 1s}\n", f.db)
+	c := f.add("c", echoConfig("three")+"  - {name: bad, evry: 1s}\n", f.db)
 	c.await(rejected("evry"))
 	b.stop()
-	c.says("one")
-	f.write(c.file(), saying("three"))
-	c.says("three")
+	c.awaitJobPrints("one")
+	f.write(c.file(), echoConfig("three"))
+	c.awaitJobPrints("three")
 	c.stop()
 
-	if got := c.ask("logs", "say"); !strings.Contains(got, "three") || !strings.Contains(b.ask("runs"), "succeeded") {
+	if got := c.runCLI("logs", "say"); !strings.Contains(got, "three") || !strings.Contains(b.runCLI("runs"), "succeeded") {
 		t.Errorf("with no engine, the last output is %q", got)
 	}
 }
@@ -101,23 +101,23 @@ func TestWorkGoesToTheNodesThatCanDoIt(t *testing.T) {
 		}
 	}))
 	defer application.Close()
-	f := newFleet(t)
-	jobs := `scheduler: {name: fleet, wait_for: "${env:APPLICATION:-` + application.URL + `}"}` + "\n" + usualStore + `jobs:
+	f := newTestCluster(t)
+	jobs := `scheduler: {name: fleet, wait_for: "${env:APPLICATION:-` + application.URL + `}"}` + "\n" + defaultStore + `jobs:
   - {name: rare, plugin: probe, data: {say: hello}}
   - {name: files, watch: ../inbox/*, settle: 10ms, command: ["true"]}
 `
-	f.place("b/plugins/sidereal-plugin-probe", strings.NewReader(readFile(t, built("probe"))), 0o755)
+	f.writeWithMode("b/plugins/sidereal-plugin-probe", strings.NewReader(readFile(t, built("probe"))), 0o755)
 	f.write("inbox/first", "")
 	a := f.add("a", jobs, f.db)
 	a.await(event{Event: "scheduler.warning", Summary: "no plugin probe"})
 	a.await(event{Event: "scheduler.leading"})
-	f.until("the file is queued", func() bool { return strings.Contains(a.ask("runs", "files"), "queued") })
+	f.until("the file is queued", func() bool { return strings.Contains(a.runCLI("runs", "files"), "queued") })
 	a.never(event{Event: "run.started"})
 	up.Store(true)
 	a.await(succeeded("files"))
 
 	b := f.add("b", jobs, f.db)
-	if got := a.ask("trigger", "rare", "--wait"); !strings.Contains(got, "hello") {
+	if got := a.runCLI("trigger", "rare", "--wait"); !strings.Contains(got, "hello") {
 		t.Errorf("the leader printed %q as the output of a run on another node", got)
 	}
 	b.await(event{Job: "rare", Line: "hello"})
@@ -131,20 +131,20 @@ func TestWorkGoesToTheNodesThatCanDoIt(t *testing.T) {
 	f.write("inbox/third", "")
 	b.await(succeeded("files"))
 	b.stop()
-	if records := decodeLines[record](f.site, b.ask("runs", "files", "--json")); len(records) != 3 {
+	if records := decodeLines[record](f.testDir, b.runCLI("runs", "files", "--json")); len(records) != 3 {
 		t.Errorf("want 3 runs for 3 files, got %+v", records)
 	}
 }
 
-func TestStandbyIsTheClusters(t *testing.T) {
+func TestStandbyIsClusterWide(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := clusterHead + usualStore + witnesses(1, 0) + "  - {name: boot, command: [\"true\"], at: startup}\n"
+	f := newTestCluster(t)
+	jobs := clusterHead + defaultStore + witnessJobs(1, 0) + "  - {name: boot, command: [\"true\"], at: startup}\n"
 	a := f.add("a", jobs, f.db, "--standby")
 	a.await(event{Event: "scheduler.standby"})
 	b := f.add("b", jobs, f.db)
 	a.never(event{Event: "run.started"})
-	b.ask("standby", "--off")
+	b.runCLI("standby", "--off")
 	a.await(succeeded("boot"))
 
 	f.add("c", jobs, f.db, "--standby")
@@ -154,14 +154,14 @@ func TestStandbyIsTheClusters(t *testing.T) {
 		status, err := client.Local(f.path("b/.sidereal")).Status(t.Context())
 		return err == nil && status.Standby
 	})
-	if records := decodeLines[record](f.site, b.ask("runs", "boot", "--json")); len(records) != 1 {
+	if records := decodeLines[record](f.testDir, b.runCLI("runs", "boot", "--json")); len(records) != 1 {
 		t.Errorf("want 1 run for at: startup, got %+v", records)
 	}
 }
 
 func TestWaitsForTheDatabaseAndHidesItsPassword(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	f.server.Stop()
 	f.write("jobs.yaml", "scheduler: {name: fleet}\nstore: {type: postgres, url: '"+f.db.URL()+"'}\njobs: [{name: leak, command: [cat, jobs.yaml]}]\n")
 	waiting := event{Event: "scheduler.warning", Summary: "waiting for the database"}
@@ -190,15 +190,15 @@ func TestWaitsForTheDatabaseAndHidesItsPassword(t *testing.T) {
 
 func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := clusterHead + usualStore + `jobs:
+	f := newTestCluster(t)
+	jobs := clusterHead + defaultStore + `jobs:
   - {name: now, plugin: witness, at: now}
   - {name: hangs, plugin: witness, every: 100ms, overlap: skip, timeout: 500ms, data: {lasts: 1h}}
   - {name: gated, plugin: probe, every: 100ms, overlap: wait, data: {gate: ` + f.path("gate") + `}}
 `
 	// The nodes start together, on a database with no schema.
 	for _, name := range []string{"a", "b", "c"} {
-		f.ignite(f.prepare(name, jobs, f.db))
+		f.launchNode(f.prepare(name, jobs, f.db))
 	}
 	for _, n := range f.nodes {
 		n.await(event{Event: "scheduler.started"})
@@ -214,28 +214,28 @@ func TestNoTriggerSticksOrFiresTwice(t *testing.T) {
 	// The run ends while the store is down, so its result cannot be saved yet.
 	f.server.Stop()
 	leader.await(event{Event: "scheduler.error", Summary: "nothing starts"})
-	f.open("gate")
+	f.openGate("gate")
 	f.server.Resume(t)
 	f.until("the job runs again", func() bool {
-		return count(decodeLines[record](f.site, f.askStore("runs", "gated", "--json")), "succeeded") > 2
+		return count(decodeLines[record](f.testDir, f.queryStore("runs", "gated", "--json")), "succeeded") > 2
 	})
 	f.stopAll()
-	if ran := slices.DeleteFunc(f.hear(), func(said testimony) bool { return said.Job != "now" || said.Step != "begin" }); len(ran) != 1 {
+	if ran := slices.DeleteFunc(f.readWitnessLog(), func(said witnessEntry) bool { return said.Job != "now" || said.Step != "begin" }); len(ran) != 1 {
 		t.Errorf("want 1 run for at: now, got %+v", ran)
 	}
 }
 
-// askStore runs a command with a state folder that has no engine, so the command reads the store directly.
-func (f *fleet) askStore(args ...string) string {
+// queryStore runs a command with a state folder that has no engine, so the command reads the store directly.
+func (f *testCluster) queryStore(args ...string) string {
 	f.t.Helper()
 	return f.output(append(args, "-f", f.nodes[0].file(), "--state-dir", "none")...)
 }
 
 // BenchmarkIdleCluster measures the CPU time and database round trips of three nodes with nothing due.
 func BenchmarkIdleCluster(b *testing.B) {
-	f := newFleet(b)
+	f := newTestCluster(b)
 	for _, name := range []string{"a", "b", "c"} {
-		f.add(name, saying("nothing"), f.db)
+		f.add(name, echoConfig("nothing"), f.db)
 	}
 	conn := f.db.Connect(b)
 	used := func() (nodes, server time.Duration, trips int) {

@@ -17,7 +17,7 @@ const lingerJob = `
 
 func TestFiftyKills(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+lingerJob+`
+	s := newTestDir(t, ticking+lingerJob+`
   - {name: once, plugin: probe, at: +2s}
   - {name: counted, plugin: probe, every: 150ms, times: 30}
   - name: shell
@@ -44,17 +44,17 @@ func TestFiftyKills(t *testing.T) {
 	t.Logf("from kill -9 until no process is left: %v", cleared)
 
 	e := s.start()
-	e.carriesOn("tick")
-	e.carriesOn("shell")
+	e.awaitNewRuns("tick")
+	e.awaitNewRuns("shell")
 	s.until("the finite jobs are done", func() bool { return len(s.history("counted")) >= 30 && len(s.history("once")) > 0 })
 	e.cancelAll()
 
-	s.auditEvery("tick", tick)
-	shell := s.auditEvery("shell", 30*time.Millisecond)
+	s.checkIntervalHistory("tick", tick)
+	shell := s.checkIntervalHistory("shell", 30*time.Millisecond)
 	t.Logf("shell: %d succeeded, %d interrupted, %d missed while down",
 		count(shell, "succeeded"), count(shell, "interrupted crash"), count(shell, "missed down"))
 	for job, want := range map[string]int{"once": 1, "counted": 30} {
-		if records := s.audit(job); len(records) != want {
+		if records := s.checkHistory(job); len(records) != want {
 			t.Errorf("%s has %d records, want %d: %+v", job, len(records), want, records)
 		}
 	}
@@ -65,7 +65,7 @@ func TestFiftyKills(t *testing.T) {
 
 func TestRestartAfterKill(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+lingerJob+`
+	s := newTestDir(t, ticking+lingerJob+`
   - {name: once, plugin: probe, at: now}
   - {name: cut-off, plugin: probe, at: now, data: {gate: never}}
   - {name: counted, plugin: probe, every: 100ms, times: 4, data: {gate: restarted}}
@@ -73,28 +73,28 @@ func TestRestartAfterKill(t *testing.T) {
 	e := s.start()
 	e.await(succeeded("once"))
 	e.await(event{Job: "linger", Line: "lingering"})
-	s.awaitNoted("cut-off", "begin", 1)
-	s.awaitNoted("counted", "begin", 1)
+	s.awaitEntry("cut-off", "begin", 1)
+	s.awaitEntry("counted", "begin", 1)
 	if found := s.processes(); len(found) < 5 {
 		t.Errorf("want the engine, two plugins and two commands, found %v", found)
 	}
 	t.Logf("from kill -9 until no process is left: %v", e.kill())
 	time.Sleep(3 * tick) // This is the minimum length of the outage.
 
-	s.open("restarted")
+	s.openGate("restarted")
 	e = s.start()
 	e.await(event{Event: "run.interrupted", Job: "cut-off"})
 	e.await(event{Event: "trigger.finished", Job: "counted"})
-	s.awaitNoted("counted", "end", 3)
-	e.carriesOn("tick")
+	s.awaitEntry("counted", "end", 3)
+	e.awaitNewRuns("tick")
 	e.cancelAll()
 
-	s.endedAs("once", "succeeded")
-	s.endedAs("cut-off", "interrupted crash")
-	if records := s.audit("counted"); len(records) != 4 || count(records, "interrupted crash") != 1 {
+	s.expectOutcome("once", "succeeded")
+	s.expectOutcome("cut-off", "interrupted crash")
+	if records := s.checkHistory("counted"); len(records) != 4 || count(records, "interrupted crash") != 1 {
 		t.Errorf("want the interrupted run and three more, got %+v", records)
 	}
-	if records := s.auditEvery("tick", tick); count(records, "missed down") < 2 {
+	if records := s.checkIntervalHistory("tick", tick); count(records, "missed down") < 2 {
 		t.Errorf("the outage is not recorded: %+v", records)
 	}
 }

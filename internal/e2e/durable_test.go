@@ -17,7 +17,7 @@ import (
 )
 
 // drained reports whether the jobs have no queued, retrying or running runs.
-func (s *site) drained(jobs ...string) bool {
+func (s *testDir) drained(jobs ...string) bool {
 	for _, job := range jobs {
 		for _, status := range []client.RunStatus{client.Queued, client.Retrying, client.Running} {
 			page, err := s.client().Runs(s.t.Context(), client.RunsQuery{Job: job, Status: status, Limit: 1})
@@ -32,7 +32,7 @@ func (s *site) drained(jobs ...string) bool {
 
 func TestStateAndRequestsThroughFiftyKills(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, header+`
+	s := newTestDir(t, header+`
   - {name: sdk, plugin: probe, every: 20ms, data: {do: tally}}
   - name: shell
     every: 30ms
@@ -62,7 +62,7 @@ listeners:
 		}
 		e = s.start()
 	}
-	e.carriesOn("shell")
+	e.awaitNewRuns("shell")
 	s.output("pause", "s*")
 	s.until("all runs have ended", func() bool { return s.drained("sdk", "shell", "follows", "hears") })
 
@@ -72,7 +72,7 @@ listeners:
 		equal(t, "the counter of "+job, state.N, count(s.history(job), "succeeded"))
 	}
 	equal(t, "the waiting retry", s.history("waits")[0], waiting)
-	equal(t, "the attempts of the waiting run", len(s.noted("waits", "begin")), 1)
+	equal(t, "the attempts of the waiting run", len(s.journalEntries("waits", "begin")), 1)
 	recovered := 0
 	for _, r := range slices.Concat(s.history("shell"), s.history("follows"), s.history("hears")) {
 		if cuts := interruptions[r.Run]; r.ran() && (r.Status == "succeeded") != (cuts <= 3) {
@@ -87,14 +87,14 @@ listeners:
 	s.checkOnceForEachCause(slices.DeleteFunc(s.history("sdk"), func(r record) bool { return r.Status != "succeeded" }))
 }
 
-func (s *site) checkOnceForEachCause(causes []record) {
+func (s *testDir) checkOnceForEachCause(causes []record) {
 	s.t.Helper()
 	if followed := s.history("follows"); !slices.EqualFunc(causes, followed, func(a, b record) bool { return a.At.Equal(b.At) }) {
 		s.t.Errorf("%d successes caused %d runs; want one run each, with the same scheduled time", len(causes), len(followed))
 	}
 	equal(s.t, "the listener's runs", len(s.history("hears")), len(causes))
 	heardBy := map[string]string{}
-	for _, n := range s.noted("hears", "begin") {
+	for _, n := range s.journalEntries("hears", "begin") {
 		var cause struct{ Run string }
 		must(s.t, json.Unmarshal([]byte(n.Event), &cause))
 		if other, ok := heardBy[cause.Run]; ok && (other != n.Run || !n.Recovering) {
@@ -107,7 +107,7 @@ func (s *site) checkOnceForEachCause(causes []record) {
 func TestKeysRunOnceThroughAKill(t *testing.T) {
 	t.Parallel()
 	const keys, senders = 1000, 8
-	s := newSite(t, "history: {max_runs: 10}\njobs: [{name: order, plugin: probe, inputs: [key], overlap: allow}]\n")
+	s := newTestDir(t, "history: {max_runs: 10}\njobs: [{name: order, plugin: probe, inputs: [key], overlap: allow}]\n")
 	byCommand := func() {
 		for _, key := range []string{"0", "499", "999"} {
 			s.output("trigger", "order", "--key", key, "--input", "key="+key)
@@ -151,7 +151,7 @@ func TestKeysRunOnceThroughAKill(t *testing.T) {
 	s.until("all have run", func() bool { return s.drained("order") })
 
 	ran := map[string]int{}
-	for _, n := range s.noted("order", "begin") {
+	for _, n := range s.journalEntries("order", "begin") {
 		ran[n.Key]++
 	}
 	for i := range keys {
@@ -165,7 +165,7 @@ func TestKeysRunOnceThroughAKill(t *testing.T) {
 func TestTenThousandFilesThroughAKill(t *testing.T) {
 	t.Parallel()
 	const files = 10_000
-	s := newSite(t, header+"  - {name: intake, plugin: probe, watch: in/*, settle: 200ms, overlap: allow, recover: true}\n")
+	s := newTestDir(t, header+"  - {name: intake, plugin: probe, watch: in/*, settle: 200ms, overlap: allow, recover: true}\n")
 	s.shell(fmt.Sprintf("mkdir arriving; cd arriving; seq %d | xargs touch", files))
 	e := s.start()
 	s.shell("mv arriving in")
@@ -191,7 +191,7 @@ func TestTenThousandFilesThroughAKill(t *testing.T) {
 	e.stop()
 
 	runOf := map[string]string{}
-	for _, n := range s.noted("intake", "begin") {
+	for _, n := range s.journalEntries("intake", "begin") {
 		if run, again := runOf[n.File]; again && (run != n.Run || !n.Recovering) {
 			t.Fatalf("ran again, and not as a recovery: %+v", n)
 		}

@@ -24,7 +24,7 @@ func oneShot(name string) string { return "  - {name: " + name + ", plugin: prob
 
 func TestTwoHundredReloads(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	random := rand.New(rand.NewPCG(3, 4))
 	others := []string{"a", "b", "c", "d"}
@@ -40,26 +40,26 @@ func TestTwoHundredReloads(t *testing.T) {
 		e.edit(header + strings.Join(jobs, ""))
 		e.await(event{Event: "run.started", Job: marker})
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 
 	e.never(event{Event: "run.failed"})
 	e.never(event{Event: "job.changed", Job: "tick"})
-	records := s.auditEvery("tick", tick)
+	records := s.checkIntervalHistory("tick", tick)
 	t.Logf("tick: %d succeeded, of %d records", count(records, "succeeded"), len(records))
 	for _, name := range others {
-		s.audit(name)
+		s.checkHistory(name)
 	}
 }
 
 // Each case disrupts a running engine, and returns the engine that is running afterwards.
-func TestMishapsLoseAndRepeatNothing(t *testing.T) {
+func TestConfigMistakesLoseAndRepeatNoRuns(t *testing.T) {
 	t.Parallel()
 	badSave := func(content, cause string) func(*engine) *engine {
 		return func(e *engine) *engine {
 			e.overwrite("jobs.yaml", content)
 			e.await(rejected(cause))
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.edit(ticking)
 			return e
 		}
@@ -88,7 +88,7 @@ func TestMishapsLoseAndRepeatNothing(t *testing.T) {
 		"a deleted file": func(e *engine) *engine {
 			must(e.t, os.Remove(e.path("jobs.yaml")))
 			e.await(rejected("jobs.yaml"))
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.edit(ticking)
 			return e
 		},
@@ -108,21 +108,21 @@ func TestMishapsLoseAndRepeatNothing(t *testing.T) {
 			e.write("jobs.yaml", "jobs: [\n")
 			e = e.start()
 			e.await(event{Event: "config.rejected", Summary: "last good config"})
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.edit(ticking)
 			return e
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, ticking)
+			s := newTestDir(t, ticking)
 			e := s.start()
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e = mishap(e)
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.stop()
 			e.never(event{Event: "run.failed"})
-			s.auditEvery("tick", tick)
+			s.checkIntervalHistory("tick", tick)
 		})
 	}
 }
@@ -133,27 +133,27 @@ func TestRevertRepeatsNothing(t *testing.T) {
 	every := func(interval string) string {
 		return header + "  - {name: tick, plugin: probe, triggers: [{every: " + interval + ", start: 2020-01-01, misfire: fire-all}]}\n"
 	}
-	s := newSite(t, every("100ms"))
+	s := newTestDir(t, every("100ms"))
 	e := s.start()
 	for _, interval := range []string{"200ms", "100ms"} {
-		e.carriesOn("tick")
+		e.awaitNewRuns("tick")
 		e.edit(every(interval))
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	if records := s.audit("tick"); count(records, "skipped removed") < 2 {
+	if records := s.checkHistory("tick"); count(records, "skipped removed") < 2 {
 		t.Errorf("the re-added trigger did not skip the times that both schedules share: %+v", records)
 	}
 }
 
 func TestEachKindOfSaveIsSeen(t *testing.T) {
 	t.Parallel()
-	for name, save := range map[string]func(s *site, jobs string){
-		"in place":  func(s *site, jobs string) { s.overwrite("jobs.yaml", jobs) },
-		"by rename": func(s *site, jobs string) { s.write("jobs.yaml", jobs) },
+	for name, save := range map[string]func(s *testDir, jobs string){
+		"in place":  func(s *testDir, jobs string) { s.overwrite("jobs.yaml", jobs) },
+		"by rename": func(s *testDir, jobs string) { s.write("jobs.yaml", jobs) },
 		"ConfigMap": swapConfigMap,
 		// A write through a hard link in another folder causes no file system event in the config's folder.
-		"with no event": func(s *site, jobs string) {
+		"with no event": func(s *testDir, jobs string) {
 			must(s.t, os.MkdirAll(s.path("elsewhere"), 0o755))
 			s.overwrite("elsewhere/jobs.yaml", jobs)
 			if err := os.Link(s.path("elsewhere/jobs.yaml"), s.path("jobs.yaml")); !os.IsExist(err) {
@@ -163,7 +163,7 @@ func TestEachKindOfSaveIsSeen(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "")
+			s := newTestDir(t, "")
 			save(s, ticking)
 			e := s.start()
 			var latency timings
@@ -174,9 +174,9 @@ func TestEachKindOfSaveIsSeen(t *testing.T) {
 				latency = append(latency, time.Since(began))
 				e.await(succeeded(job))
 			}
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.stop()
-			s.auditEvery("tick", tick)
+			s.checkIntervalHistory("tick", tick)
 			t.Logf("from a save %s until the config is active: %v", name, latency)
 		})
 	}
@@ -184,7 +184,7 @@ func TestEachKindOfSaveIsSeen(t *testing.T) {
 
 // swapConfigMap saves the config as Kubernetes updates a ConfigMap: it replaces the link ..data.
 // jobs.yaml is a link through ..data, and never changes.
-func swapConfigMap(s *site, jobs string) {
+func swapConfigMap(s *testDir, jobs string) {
 	old, _ := os.Readlink(s.path("..data"))
 	version := fmt.Sprint("..", time.Now().UnixNano())
 	s.write(version+"/jobs.yaml", jobs)

@@ -14,7 +14,7 @@ func TestAnAmbiguousEndDateIsAnErrorThatStopsNoJob(t *testing.T) {
 	t.Parallel()
 	const remedy = "write 2150-03-31 23:59:59 to include that day"
 	const jobs = "jobs:\n  - {name: old, command: 'true', every: 100ms, end: 2150-03-31}\n"
-	s := newSite(t, jobs)
+	s := newTestDir(t, jobs)
 	if output, err := s.command(built("sidereal"), "check").CombinedOutput(); err == nil || !strings.Contains(string(output), remedy) {
 		t.Errorf("check printed %s (%v)", output, err)
 	}

@@ -53,15 +53,15 @@ func (p event) String() string {
 
 // engine is one process of "sidereal run".
 type engine struct {
-	*site
+	*testDir
 	cmd        *exec.Cmd
 	began      time.Time
 	stdout     *os.File
 	stderrPath string
 	exited     chan struct{}
-	// drained is closed when the whole log has been read. It is nil if the log is not being read.
-	drained chan struct{}
-	news    chan struct{}
+	// logDone is closed when the whole log has been read. It is nil if the log is not being read.
+	logDone    chan struct{}
+	eventAdded chan struct{}
 
 	mu     sync.Mutex
 	log    strings.Builder
@@ -69,7 +69,7 @@ type engine struct {
 }
 
 // start launches an engine, and waits until it is scheduling.
-func (s *site) start(args ...string) *engine {
+func (s *testDir) start(args ...string) *engine {
 	s.t.Helper()
 	e := s.launch(args...)
 	e.await(loaded())
@@ -78,15 +78,15 @@ func (s *site) start(args ...string) *engine {
 }
 
 // launch starts "sidereal run", and reads its log.
-func (s *site) launch(args ...string) *engine {
+func (s *testDir) launch(args ...string) *engine {
 	s.t.Helper()
-	return s.spawn(s.command(built("sidereal"), append([]string{"run"}, args...)...)).listen()
+	return s.spawn(s.command(built("sidereal"), append([]string{"run"}, args...)...)).readLog()
 }
 
 // spawn starts an engine, but does not read its log. The log goes to a pipe, unless cmd.Stdout is set.
-func (s *site) spawn(cmd *exec.Cmd) *engine {
+func (s *testDir) spawn(cmd *exec.Cmd) *engine {
 	s.t.Helper()
-	e := &engine{site: s, cmd: cmd, exited: make(chan struct{}), news: make(chan struct{}, 1)}
+	e := &engine{testDir: s, cmd: cmd, exited: make(chan struct{}), eventAdded: make(chan struct{}, 1)}
 	e.stderrPath = filepath.Join(s.t.TempDir(), "stderr")
 	stderr, err := os.Create(e.stderrPath)
 	must(s.t, err)
@@ -111,22 +111,22 @@ func (s *site) spawn(cmd *exec.Cmd) *engine {
 	return e
 }
 
-func (e *engine) listen() *engine {
-	e.drained = make(chan struct{})
+func (e *engine) readLog() *engine {
+	e.logDone = make(chan struct{})
 	go func() {
-		defer close(e.drained)
+		defer close(e.logDone)
 		for lines := bufio.NewReader(e.stdout); ; {
 			line, err := lines.ReadBytes('\n')
 			if err != nil {
 				return // A kill may cut the last line short.
 			}
-			e.hear(line)
+			e.addLogLine(line)
 		}
 	}()
 	return e
 }
 
-func (e *engine) hear(line []byte) {
+func (e *engine) addLogLine(line []byte) {
 	var heard event
 	if err := json.Unmarshal(line, &heard); err != nil {
 		heard = event{Event: "not JSON", Line: string(line)}
@@ -136,7 +136,7 @@ func (e *engine) hear(line []byte) {
 	e.log.Write(line)
 	e.events = append(e.events, heard)
 	select {
-	case e.news <- struct{}{}:
+	case e.eventAdded <- struct{}{}:
 	default:
 	}
 }
@@ -144,17 +144,17 @@ func (e *engine) hear(line []byte) {
 // await waits for a matching event, and returns the earliest one that it has not returned before.
 func (e *engine) await(want event) event {
 	e.t.Helper()
-	deadline := time.After(patience)
+	deadline := time.After(waitTimeout)
 	for from, ended := 0, false; ; {
-		if got, ok := e.take(want, &from); ok {
+		if got, ok := e.takeEvent(want, &from); ok {
 			return got
 		}
 		if ended {
 			e.fatalf("the log ended with no %v", want)
 		}
 		select {
-		case <-e.news:
-		case <-e.drained:
+		case <-e.eventAdded:
+		case <-e.logDone:
 			ended = true
 		case <-deadline:
 			e.fatalf("gave up waiting for %v", want)
@@ -162,7 +162,7 @@ func (e *engine) await(want event) event {
 	}
 }
 
-func (e *engine) take(want event, next *int) (event, bool) {
+func (e *engine) takeEvent(want event, next *int) (event, bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for ; *next < len(e.events); *next++ {
@@ -174,8 +174,8 @@ func (e *engine) take(want event, next *int) (event, bool) {
 	return event{}, false
 }
 
-// carriesOn waits for two successful runs of the job that are scheduled after the call.
-func (e *engine) carriesOn(job string) {
+// awaitNewRuns waits for two successful runs of the job that are scheduled after the call.
+func (e *engine) awaitNewRuns(job string) {
 	e.t.Helper()
 	for now, runs := time.Now(), 0; runs < 2; {
 		if e.await(succeeded(job)).At.After(now) {
@@ -232,13 +232,13 @@ func (e *engine) kill() time.Duration {
 // A status of -1 means that a signal killed the process.
 func (e *engine) awaitExit(status int) {
 	e.t.Helper()
-	for _, done := range []chan struct{}{e.exited, e.drained} {
+	for _, done := range []chan struct{}{e.exited, e.logDone} {
 		if done == nil {
 			continue
 		}
 		select {
 		case <-done:
-		case <-time.After(patience):
+		case <-time.After(waitTimeout):
 			e.fatalf("gave up waiting for the engine to exit")
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 func TestReadmeExample(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("examples/jobs.yaml", readFile(t, repository, "examples/jobs.yaml"))
 	e := s.launch("-f", "examples/jobs.yaml")
 	e.await(event{Job: "heartbeat", Line: "still here"})
@@ -27,7 +27,7 @@ func TestReadmeExample(t *testing.T) {
 func TestReminderExample(t *testing.T) {
 	t.Parallel()
 	const job = "group1/job1"
-	s := newSite(t, readFile(t, repository, "examples/remind/jobs.yaml"))
+	s := newTestDir(t, readFile(t, repository, "examples/remind/jobs.yaml"))
 	s.install("remind", built("remind"))
 	e := s.start()
 	for _, trigger := range []string{"once", "often", "third-friday"} {
@@ -89,7 +89,7 @@ func TestPluginFromAnotherModule(t *testing.T) {
 		}
 	}
 
-	s := newSite(t, "jobs: []\n")
+	s := newTestDir(t, "jobs: []\n")
 	e := s.start()
 	s.install("greet", filepath.Join(module, "greet"))
 	e.await(event{Event: "plugin.loaded", Plugin: "greet"})

@@ -28,10 +28,10 @@ func restoreError() event {
 	return event{Event: "scheduler.error", Summary: "restored to an earlier state"}
 }
 
-// newFailoverFleet returns a cluster whose database keeps its address when a replica takes over.
-func newFailoverFleet(t testing.TB) *fleet {
+// newFailoverCluster returns a cluster whose database keeps its address when a replica takes over.
+func newFailoverCluster(t testing.TB) *testCluster {
 	t.Helper()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	f.primary = pgtest.NewProxy(t, f.db)
 	f.db = f.primary.Database
 	f.env = []string{"STORE_URL=" + f.db.URL()}
@@ -47,7 +47,7 @@ type replica struct {
 }
 
 // laggingReplica returns a standby that has the commits so far, and gets no more.
-func (f *fleet) laggingReplica() replica {
+func (f *testCluster) laggingReplica() replica {
 	f.t.Helper()
 	r := replica{createdAt: time.Now()}
 	r.Server = f.server.Standby(f.t)
@@ -57,7 +57,7 @@ func (f *fleet) laggingReplica() replica {
 }
 
 // failOver stops the primary, and promotes the replica in its place.
-func (f *fleet) failOver(r replica) {
+func (f *testCluster) failOver(r replica) {
 	f.t.Helper()
 	f.server.Stop()
 	f.primary.Redirect(r.Server)
@@ -67,7 +67,7 @@ func (f *fleet) failOver(r replica) {
 
 // killWithPrimary kills the nodes and stops the primary. It adds the nodes' recent runs to lostRuns,
 // because the replica does not have them.
-func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
+func (f *testCluster) killWithPrimary(r replica, nodes ...*node) {
 	f.t.Helper()
 	for _, n := range nodes {
 		n.signal(syscall.SIGKILL)
@@ -75,12 +75,12 @@ func (f *fleet) killWithPrimary(r replica, nodes ...*node) {
 	f.server.Stop()
 	for _, n := range nodes {
 		n.awaitExit(-1)
-		f.noteLostRuns(r, n)
+		f.addLostRuns(r, n)
 	}
 }
 
-// noteLostRuns adds to lostRuns the runs that n executed after the replica was created. The node must have exited.
-func (f *fleet) noteLostRuns(r replica, n *node) {
+// addLostRuns adds to lostRuns the runs that n executed after the replica was created. The node must have exited.
+func (f *testCluster) addLostRuns(r replica, n *node) {
 	f.t.Helper()
 	f.until("the node's plugins have exited", func() bool {
 		// A plugin runs from its copy in the node's state folder.
@@ -88,7 +88,7 @@ func (f *fleet) noteLostRuns(r replica, n *node) {
 			return strings.HasPrefix(p.link("exe"), f.path(n.name)+"/")
 		})
 	})
-	for _, said := range f.hear() {
+	for _, said := range f.readWitnessLog() {
 		if said.Node == n.name && said.Time.After(r.createdAt) {
 			f.lostRuns[said.Run] = true
 		}
@@ -97,24 +97,24 @@ func (f *fleet) noteLostRuns(r replica, n *node) {
 
 // startAndLoseCommits starts a cluster, and returns a replica that lacks runs of every job and of every node.
 // The replica has the long runs as running, though they have ended.
-func startAndLoseCommits(t *testing.T, store string, names ...string) (*fleet, replica) {
+func startAndLoseCommits(t *testing.T, store string, names ...string) (*testCluster, replica) {
 	t.Helper()
-	f := newFailoverFleet(t)
+	f := newFailoverCluster(t)
 	for _, name := range names {
-		f.add(name, clusterHead+store+witnesses(failoverJobs, 0), f.db)
+		f.add(name, clusterHead+store+witnessJobs(failoverJobs, 0), f.db)
 	}
 	f.awaitEveryNode()
 	r := f.laggingReplica()
-	f.open("gate")
+	f.openGate("gate")
 	f.awaitEveryJob()
 	f.awaitEveryNode()
 	return f, r
 }
 
 // awaitEveryJob waits until each job has finished a run that is scheduled after the call.
-func (f *fleet) awaitEveryJob() {
+func (f *testCluster) awaitEveryJob() {
 	f.t.Helper()
-	f.awaitAll("every job finishes a run", failoverJobs, func(said testimony) string {
+	f.awaitDistinct("every job finishes a run", failoverJobs, func(said witnessEntry) string {
 		if said.Step != "end" {
 			return ""
 		}
@@ -124,7 +124,7 @@ func (f *fleet) awaitEveryJob() {
 
 // checkRecovery waits until every job runs again, stops the nodes and checks the history.
 // It returns how many scheduled times had each outcome.
-func (f *fleet) checkRecovery() map[string]int64 {
+func (f *testCluster) checkRecovery() map[string]int64 {
 	f.t.Helper()
 	f.awaitEveryJob()
 	f.awaitEarlierRuns()
@@ -132,7 +132,7 @@ func (f *fleet) checkRecovery() map[string]int64 {
 	// The history check below lets any run of a job with recover begin again. These tests are
 	// stricter: a run that has finished must not begin again.
 	finished := map[string]bool{}
-	for _, said := range f.hear() {
+	for _, said := range f.readWitnessLog() {
 		if said.Step == "begin" && finished[said.Run] {
 			f.t.Errorf("a finished run began again: %+v", said)
 		}
@@ -140,18 +140,18 @@ func (f *fleet) checkRecovery() map[string]int64 {
 			finished[said.Run] = true
 		}
 	}
-	outcomes := f.judge()
+	outcomes := f.verifyHistories()
 	f.t.Logf("scheduled times, by outcome: %v", outcomes)
 	return outcomes
 }
 
 func TestFailoverWithSurvivingLeader(t *testing.T) {
 	t.Parallel()
-	f, r := startAndLoseCommits(t, usualStore, "a", "b")
+	f, r := startAndLoseCommits(t, defaultStore, "a", "b")
 	leader := f.leader()
-	f.write(f.follower().file(), clusterHead+usualStore+witnesses(failoverJobs, 1))
-	f.awaitWitness("the new config is active", func(said testimony) bool { return said.Edition == 1 })
-	leader.ask("pause", "plain-0")
+	f.write(f.follower().file(), clusterHead+defaultStore+witnessJobs(failoverJobs, 1))
+	f.awaitWitness("the new config is active", func(said witnessEntry) bool { return said.Edition == 1 })
+	leader.runCLI("pause", "plain-0")
 	f.failOver(r)
 
 	leader.await(lostCommitsError())
@@ -159,12 +159,12 @@ func TestFailoverWithSurvivingLeader(t *testing.T) {
 	f.awaitEveryNode()
 	// The new config and the pause were in the lost commits.
 	now := time.Now()
-	next := f.awaitWitness("a run begins", func(said testimony) bool { return said.At.After(now) })
+	next := f.awaitWitness("a run begins", func(said witnessEntry) bool { return said.At.After(now) })
 	equal(t, "the config's version", next.Edition, 1)
 	job, err := leader.api().Job(t.Context(), "plain-0")
 	must(t, err)
 	equal(t, "the job is paused", job.Paused, true)
-	leader.ask("resume", "plain-0")
+	leader.runCLI("resume", "plain-0")
 
 	equal(t, "times skipped as restored", f.checkRecovery()["skipped restored"], 0)
 }
@@ -188,7 +188,7 @@ func TestFailoverWithDeadLeader(t *testing.T) {
 
 func TestRestartAfterShortFailover(t *testing.T) {
 	t.Parallel()
-	f, r := startAndLoseCommits(t, usualStore, "a")
+	f, r := startAndLoseCommits(t, defaultStore, "a")
 	n := f.nodes[0]
 	// The replica is promoted first, so the node is without a database only until it reconnects.
 	r.Promote(t)
@@ -197,7 +197,7 @@ func TestRestartAfterShortFailover(t *testing.T) {
 	n.await(lostCommitsError())
 	n.stop()
 
-	f.boot(n)
+	f.startNode(n)
 	equal(t, "times skipped as restored", f.checkRecovery()["skipped restored"], 0)
 }
 
@@ -207,7 +207,7 @@ func TestFailoverWithNoSurvivingNode(t *testing.T) {
 	f.killWithPrimary(r, f.nodes...)
 	f.failOver(r)
 	for _, n := range f.nodes {
-		f.boot(n)
+		f.startNode(n)
 	}
 
 	f.leader().await(restoreError())

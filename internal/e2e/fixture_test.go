@@ -44,19 +44,19 @@ jobs:
   - {name: files, plugin: probe, watch: jobs.yaml, settle: 10ms}
 `
 
-// keptStore is a test folder configured for one kind of store, with functions to open, dump and restore the store.
-type keptStore struct {
-	*site
+// storeFixture is a test folder configured for one kind of store, with functions to open, dump and restore the store.
+type storeFixture struct {
+	*testDir
 	open    func() store.Store
 	dump    func() []byte
 	restore func([]byte)
 }
 
-func sqliteKept(t *testing.T) *keptStore {
-	s := newSite(t, fixtureJobs)
+func sqliteFixture(t *testing.T) *storeFixture {
+	s := newTestDir(t, fixtureJobs)
 	s.install("witness", built("witness"))
-	return &keptStore{
-		site: s,
+	return &storeFixture{
+		testDir: s,
 		open: func() store.Store {
 			store, err := sqlite.Open(t.Context(), s.path(".sidereal/sidereal.db"))
 			must(t, err)
@@ -70,13 +70,13 @@ func sqliteKept(t *testing.T) *keptStore {
 	}
 }
 
-func postgresKept(t *testing.T) *keptStore {
-	f := newFleet(t)
-	f.write("jobs.yaml", quickStore+fixtureJobs)
-	return &keptStore{
-		site: f.site,
+func postgresFixture(t *testing.T) *storeFixture {
+	f := newTestCluster(t)
+	f.write("jobs.yaml", shortTimeoutStore+fixtureJobs)
+	return &storeFixture{
+		testDir: f.testDir,
 		open: func() store.Store {
-			store, err := postgres.Open(t.Context(), postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
+			store, err := postgres.Open(t.Context(), postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: waitTimeout})
 			must(t, err)
 			return store
 		},
@@ -91,9 +91,9 @@ func postgresKept(t *testing.T) *keptStore {
 
 func TestKeptStores(t *testing.T) {
 	t.Parallel()
-	for kind, newStore := range map[string]func(*testing.T) *keptStore{"sqlite": sqliteKept, "postgres": postgresKept} {
+	for kind, newStore := range map[string]func(*testing.T) *storeFixture{"sqlite": sqliteFixture, "postgres": postgresFixture} {
 		if *newFixture != "" {
-			newStore(t).keep(filepath.Join("testdata/stores", *newFixture+"-"+kind))
+			newStore(t).save(filepath.Join("testdata/stores", *newFixture+"-"+kind))
 		}
 		listings, _ := filepath.Glob("testdata/stores/*-" + kind + ".txt") // The pattern is valid.
 		if len(listings) == 0 {
@@ -106,9 +106,9 @@ func TestKeptStores(t *testing.T) {
 	}
 }
 
-// keep creates a fixture. It fills a store and kills the engine. It then writes a dump of the
+// save creates a fixture. It fills a store and kills the engine. It then writes a dump of the
 // store to name.gz, and a listing of its values to name.txt.
-func (k *keptStore) keep(name string) {
+func (k *storeFixture) save(name string) {
 	e, apiClient := k.start(), client.Local(k.path(".sidereal"))
 	k.output("trigger", "count", "--wait")
 	db := k.open()
@@ -135,7 +135,7 @@ func (k *keptStore) keep(name string) {
 
 // check restores a fixture, and checks that every listed value can still be read.
 // It then checks that an engine can continue from the store.
-func (k *keptStore) check(name string) {
+func (k *storeFixture) check(name string) {
 	unpacker, err := gzip.NewReader(strings.NewReader(readFile(k.t, name+".gz")))
 	must(k.t, err)
 	content, err := io.ReadAll(unpacker)
@@ -165,7 +165,7 @@ func (k *keptStore) check(name string) {
 }
 
 // listing returns every value that an engine can read from the store, one per line.
-func (k *keptStore) listing() string {
+func (k *storeFixture) listing() string {
 	ctx, db := k.t.Context(), k.open()
 	defer db.Close()
 	var text strings.Builder

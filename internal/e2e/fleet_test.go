@@ -19,13 +19,13 @@ import (
 const (
 	clusterHead = "scheduler: {name: fleet, shutdown_timeout: 1s, misfire_threshold: 5s}\nplugins: {dir: ../plugins}\nhistory: {max_runs: 100000}\n"
 	// Store settings: the default timeouts, and short timeouts that fit many faults into a test.
-	usualStore = `store: {type: postgres, url: "${env:STORE_URL}"}` + "\n"
-	quickStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 2s, node_timeout: 5s}` + "\n"
+	defaultStore      = `store: {type: postgres, url: "${env:STORE_URL}"}` + "\n"
+	shortTimeoutStore = `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 2s, node_timeout: 5s}` + "\n"
 )
 
-// fleet is a test cluster: a PostgreSQL database, and a test folder with a subfolder for each node.
-type fleet struct {
-	*site
+// testCluster is a test cluster: a PostgreSQL database, and a test folder with a subfolder for each node.
+type testCluster struct {
+	*testDir
 	server *pgtest.Server
 	db     pgtest.Database
 	nodes  []*node
@@ -34,10 +34,10 @@ type fleet struct {
 	// lostRuns has the ids of runs whose records may be missing or outdated, because a failover lost commits and their node died.
 	lostRuns map[string]bool
 
-	// heard has the entries that reader has read so far from the witness plugin's log.
-	heard  []testimony
-	reader *bufio.Reader
-	rest   []byte
+	// witnessLog has the entries that reader has read so far from the witness plugin's log.
+	witnessLog  []witnessEntry
+	reader      *bufio.Reader
+	partialLine []byte
 }
 
 // node is a cluster node: its folder, and the last engine that was started there.
@@ -45,16 +45,16 @@ type node struct {
 	*engine
 	name  string
 	proxy *pgtest.Proxy
-	// ledAt is when the node last became the leader, according to the events before index next.
-	ledAt time.Time
-	next  int
+	// becameLeaderAt is when the node last became the leader, according to the events before index next.
+	becameLeaderAt time.Time
+	next           int
 }
 
-// newFleet returns a cluster with no nodes. Commands that the test runs connect to the database without a proxy.
-func newFleet(t testing.TB) *fleet {
+// newTestCluster returns a cluster with no nodes. Commands that the test runs connect to the database without a proxy.
+func newTestCluster(t testing.TB) *testCluster {
 	t.Helper()
 	server := pgtest.Start(t)
-	f := &fleet{site: newSite(t, ""), server: server, db: server.NewDatabase(t)}
+	f := &testCluster{testDir: newTestDir(t, ""), server: server, db: server.NewDatabase(t)}
 	f.env = []string{"STORE_URL=" + f.db.URL()}
 	f.install("witness", built("witness"))
 	file, err := os.Create(f.path("testimony"))
@@ -65,14 +65,14 @@ func newFleet(t testing.TB) *fleet {
 }
 
 // add starts a node, which connects to db through its own proxy.
-func (f *fleet) add(name, jobs string, db pgtest.Database, args ...string) *node {
+func (f *testCluster) add(name, jobs string, db pgtest.Database, args ...string) *node {
 	f.t.Helper()
 	n := f.prepare(name, jobs, db)
-	f.boot(n, args...)
+	f.startNode(n, args...)
 	return n
 }
 
-func (f *fleet) prepare(name, jobs string, db pgtest.Database) *node {
+func (f *testCluster) prepare(name, jobs string, db pgtest.Database) *node {
 	f.t.Helper()
 	n := &node{name: name, proxy: pgtest.NewProxy(f.t, db)}
 	f.nodes = append(f.nodes, n)
@@ -82,42 +82,42 @@ func (f *fleet) prepare(name, jobs string, db pgtest.Database) *node {
 
 func (n *node) file() string { return n.name + "/jobs.yaml" }
 
-// boot starts a node's engine, and waits until it has joined.
-func (f *fleet) boot(n *node, args ...string) {
+// startNode starts a node's engine, and waits until it has joined.
+func (f *testCluster) startNode(n *node, args ...string) {
 	f.t.Helper()
-	f.ignite(n, args...)
+	f.launchNode(n, args...)
 	n.await(event{Event: "scheduler.started"})
 }
 
-func (f *fleet) ignite(n *node, args ...string) {
+func (f *testCluster) launchNode(n *node, args ...string) {
 	f.t.Helper()
 	cmd := f.command(built("sidereal"), append([]string{"run", "-f", n.file()}, args...)...)
 	cmd.Env = append(cmd.Env, "STORE_URL="+n.proxy.Database.URL())
-	n.engine, n.ledAt, n.next = f.spawn(cmd).listen(), time.Time{}, 0
+	n.engine, n.becameLeaderAt, n.next = f.spawn(cmd).readLog(), time.Time{}, 0
 }
 
 // api returns a client of the node's API.
 func (n *node) api() *client.Client { return client.Local(n.path(n.name + "/.sidereal")) }
 
-// ask runs a sidereal command on the node, and returns its output.
-func (n *node) ask(args ...string) string {
+// runCLI runs a sidereal command on the node, and returns its output.
+func (n *node) runCLI(args ...string) string {
 	n.t.Helper()
 	return n.output(append(args, "-f", n.file())...)
 }
 
 // leader returns the node that most recently became the leader.
-func (f *fleet) leader() (leader *node) {
+func (f *testCluster) leader() (leader *node) {
 	f.t.Helper()
 	f.until("a node leads", func() bool {
 		for _, n := range f.nodes {
 			for more := true; more; {
 				var e event
-				e, more = n.take(event{Event: "scheduler.leading"}, &n.next)
+				e, more = n.takeEvent(event{Event: "scheduler.leading"}, &n.next)
 				if more {
-					n.ledAt = e.Time
+					n.becameLeaderAt = e.Time
 				}
 			}
-			if !n.ledAt.IsZero() && (leader == nil || n.ledAt.After(leader.ledAt)) {
+			if !n.becameLeaderAt.IsZero() && (leader == nil || n.becameLeaderAt.After(leader.becameLeaderAt)) {
 				leader = n
 			}
 		}
@@ -127,56 +127,56 @@ func (f *fleet) leader() (leader *node) {
 }
 
 // follower returns a random node other than the leader.
-func (f *fleet) follower() *node {
+func (f *testCluster) follower() *node {
 	f.t.Helper()
 	leader := slices.Index(f.nodes, f.leader())
 	return f.nodes[(leader+1+rand.N(len(f.nodes)-1))%len(f.nodes)]
 }
 
-// testimony is a line of the log in which the witness plugin records the beginning and end of each run.
-type testimony struct {
+// witnessEntry is a line of the log in which the witness plugin records the beginning and end of each run.
+type witnessEntry struct {
 	Step, Job, Run, Node string
 	At, Time             time.Time
 	Attempt, N, Edition  int
 	Recovering           bool
 }
 
-// hear returns all entries that the witness plugin has written so far, on any node.
-func (f *fleet) hear() []testimony {
+// readWitnessLog returns all entries that the witness plugin has written so far, on any node.
+func (f *testCluster) readWitnessLog() []witnessEntry {
 	f.t.Helper()
 	for {
 		line, err := f.reader.ReadBytes('\n')
-		f.rest = append(f.rest, line...)
+		f.partialLine = append(f.partialLine, line...)
 		if err != nil {
-			return f.heard
+			return f.witnessLog
 		}
-		var said testimony
-		must(f.t, json.Unmarshal(f.rest, &said))
-		f.heard, f.rest = append(f.heard, said), nil
+		var said witnessEntry
+		must(f.t, json.Unmarshal(f.partialLine, &said))
+		f.witnessLog, f.partialLine = append(f.witnessLog, said), nil
 	}
 }
 
 // awaitWitness waits for a new entry of the witness plugin for which test returns true, and returns that entry.
-func (f *fleet) awaitWitness(what string, test func(testimony) bool) (found testimony) {
+func (f *testCluster) awaitWitness(what string, test func(witnessEntry) bool) (found witnessEntry) {
 	f.t.Helper()
-	next := len(f.hear())
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		for heard := f.hear(); next < len(heard); next++ {
+	next := len(f.readWitnessLog())
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		for heard := f.readWitnessLog(); next < len(heard); next++ {
 			if test(heard[next]) {
 				return heard[next]
 			}
 		}
 	}
-	f.t.Fatalf("gave up waiting until %s; the nodes' last scheduler events:\n%s", what, f.troubles())
+	f.t.Fatalf("gave up waiting until %s; the nodes' last scheduler events:\n%s", what, f.diagnostics())
 	return found
 }
 
-// awaitAll waits until the name function has returned count distinct, non-empty values.
+// awaitDistinct waits until the name function has returned count distinct, non-empty values.
 // It considers only the entries of runs that are scheduled after the call.
-func (f *fleet) awaitAll(what string, count int, name func(testimony) string) {
+func (f *testCluster) awaitDistinct(what string, count int, name func(witnessEntry) string) {
 	f.t.Helper()
 	now, seen := time.Now(), map[string]bool{}
-	f.awaitWitness(what, func(said testimony) bool {
+	f.awaitWitness(what, func(said witnessEntry) bool {
 		if said.At.After(now) && name(said) != "" {
 			seen[name(said)] = true
 		}
@@ -184,15 +184,15 @@ func (f *fleet) awaitAll(what string, count int, name func(testimony) string) {
 	})
 }
 
-func (f *fleet) awaitEveryNode() {
+func (f *testCluster) awaitEveryNode() {
 	f.t.Helper()
-	f.awaitAll("every node runs jobs", len(f.nodes), func(said testimony) string { return said.Node })
+	f.awaitDistinct("every node runs jobs", len(f.nodes), func(said witnessEntry) string { return said.Node })
 }
 
 // awaitEarlierRuns waits until no run for a past scheduled time is recorded as running.
 // If its node dies, a run with overlap: allow stays recorded as running until the node
 // times out. Later runs start meanwhile, so waiting for them is not enough.
-func (f *fleet) awaitEarlierRuns() {
+func (f *testCluster) awaitEarlierRuns() {
 	f.t.Helper()
 	query := client.RunsQuery{Status: client.Running, Until: time.Now()}
 	client := f.nodes[0].api()
@@ -202,8 +202,8 @@ func (f *fleet) awaitEarlierRuns() {
 	})
 }
 
-// troubles returns each node's last eight scheduler events and its standard error.
-func (f *fleet) troubles() string {
+// diagnostics returns each node's last eight scheduler events and its standard error.
+func (f *testCluster) diagnostics() string {
 	var text strings.Builder
 	for _, n := range f.nodes {
 		var own []string
@@ -217,7 +217,7 @@ func (f *fleet) troubles() string {
 	return text.String()
 }
 
-func (f *fleet) stopAll() {
+func (f *testCluster) stopAll() {
 	f.t.Helper()
 	for _, n := range f.nodes {
 		n.stop()

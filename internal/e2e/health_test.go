@@ -34,7 +34,7 @@ func (e *engine) expectPings(paths <-chan string, want ...string) {
 func TestOneTenantsSuccessDoesNotHideAnothersFailure(t *testing.T) {
 	t.Parallel()
 	url, pings := outcomePings(t)
-	e := newSite(t, fmt.Sprintf(`jobs:
+	e := newTestDir(t, fmt.Sprintf(`jobs:
   - name: bill
     ping: %s
     command: 'echo "billing $SIDEREAL_DATA_TENANT"; test $SIDEREAL_DATA_TENANT = globex -o -e fixed'
@@ -42,27 +42,27 @@ func TestOneTenantsSuccessDoesNotHideAnothersFailure(t *testing.T) {
       - {name: acme, at: 2099-01-01, data: {tenant: acme}}
       - {name: globex, at: 2099-01-01, data: {tenant: globex}}
 `, url)).start()
-	e.prints("trigger bill", `"acme", "globex"`)
-	e.prints("try bill", "--trigger")
+	e.expectPrints("trigger bill", `"acme", "globex"`)
+	e.expectPrints("try bill", "--trigger")
 	e.output("trigger", "bill:acme")
 	e.await(event{Event: "job.failing", Trigger: "acme", Summary: "bill:acme is failing: exit status 1"})
 	e.output("trigger", "bill:globex", "--wait")
-	e.prints("status", "1 job failing", "trigger bill:acme --wait", "exit status 1")
-	e.prints("why bill", "and failed", `trigger "acme"`)
-	e.prints("why bill:acme", "bill:acme ran", "and failed")
-	e.prints("why bill:globex", "and succeeded")
-	e.prints("why bill:acne", `no trigger "acne"`)
-	e.prints("logs bill:acme", "billing acme")
+	e.expectPrints("status", "1 job failing", "trigger bill:acme --wait", "exit status 1")
+	e.expectPrints("why bill", "and failed", `trigger "acme"`)
+	e.expectPrints("why bill:acme", "bill:acme ran", "and failed")
+	e.expectPrints("why bill:globex", "and succeeded")
+	e.expectPrints("why bill:acne", `no trigger "acne"`)
+	e.expectPrints("logs bill:acme", "billing acme")
 	e.stop()
 	e.never(event{Event: "job.healthy"})
 
-	e.prints("runs bill:acme -n 1", "failed")
-	e.prints("runs bill:acne", `"acne"`)
+	e.expectPrints("runs bill:acme -n 1", "failed")
+	e.expectPrints("runs bill:acne", `"acne"`)
 	e.write("fixed", "")
 	e = e.start()
 	e.output("trigger", "bill:acme")
 	e.await(event{Event: "job.healthy", Summary: "bill:acme is healthy again"})
-	e.prints("status", "all is well")
+	e.expectPrints("status", "all is well")
 	e.expectPings(pings, "/check/fail", "/check/fail", "/check")
 	e.stop()
 }

@@ -18,14 +18,14 @@ const chattyJob = "jobs: [{name: chatty, every: 20ms, command: 'cat blob'}]\n"
 
 // smallDisk is a tmpfs in a mount namespace that outlasts the engines that use it.
 type smallDisk struct {
-	*site
+	*testDir
 	// holder is the id of the process that keeps the namespace alive.
 	holder int
 	root   *os.Root
 }
 
 func newSmallDisk(t *testing.T, yaml, size string) *smallDisk {
-	s := newSite(t, yaml)
+	s := newTestDir(t, yaml)
 	s.write("blob", strings.Repeat(strings.Repeat("x", 3999)+"\n", 100))
 	must(t, os.Mkdir(s.path("disk"), 0o700))
 	// The holder runs outside the test folder, because every process in that folder must exit with the engine.
@@ -47,12 +47,12 @@ func newSmallDisk(t *testing.T, yaml, size string) *smallDisk {
 	root, err := os.OpenRoot(fmt.Sprintf("/proc/%d/root%s", holder.Process.Pid, s.path("disk")))
 	must(t, err)
 	t.Cleanup(func() { root.Close() })
-	return &smallDisk{site: s, holder: holder.Process.Pid, root: root}
+	return &smallDisk{testDir: s, holder: holder.Process.Pid, root: root}
 }
 
 func (d *smallDisk) startEngine() *engine {
 	enter := []string{"--target", fmt.Sprint(d.holder), "--user", "--mount", "--preserve-credentials", "--wd=."}
-	return d.spawn(d.command("nsenter", slices.Concat(enter, []string{built("sidereal"), "run", "--state-dir", d.path("disk")})...)).listen()
+	return d.spawn(d.command("nsenter", slices.Concat(enter, []string{built("sidereal"), "run", "--state-dir", d.path("disk")})...)).readLog()
 }
 
 // fill uses up all the free space.

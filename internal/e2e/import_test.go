@@ -10,7 +10,7 @@ func TestImportedJobsRunAsTheirUser(t *testing.T) {
 	if os.Geteuid() != 0 {
 		skipUnlessCI(t, "only root can change user")
 	}
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	must(t, os.Chmod(s.dir, 0o700)) // The jobs must not need to enter the config's folder.
 	for _, c := range []struct{ format, source, want string }{
 		// This uid has no passwd entry.

@@ -38,7 +38,7 @@ type record struct {
 func (r record) ran() bool { return r.Status != "missed" && r.Status != "skipped" }
 
 // decodeLines decodes one JSON value from each line. It ignores an incomplete last line.
-func decodeLines[T any](s *site, text string) (values []T) {
+func decodeLines[T any](s *testDir, text string) (values []T) {
 	s.t.Helper()
 	for line := range strings.Lines(text[:strings.LastIndexByte(text, '\n')+1]) {
 		var value T
@@ -51,7 +51,7 @@ func decodeLines[T any](s *site, text string) (values []T) {
 }
 
 // journal returns all entries that the jobs have written, in order.
-func (s *site) journal() []entry {
+func (s *testDir) journal() []entry {
 	s.t.Helper()
 	content, err := os.ReadFile(s.path("journal"))
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -60,40 +60,40 @@ func (s *site) journal() []entry {
 	return decodeLines[entry](s, string(content))
 }
 
-// noted returns a job's journal entries for one step, "begin" or "end".
-func (s *site) noted(job, step string) []entry {
+// journalEntries returns a job's journal entries for one step, "begin" or "end".
+func (s *testDir) journalEntries(job, step string) []entry {
 	s.t.Helper()
 	return slices.DeleteFunc(s.journal(), func(n entry) bool { return n.Job != job || n.Step != step })
 }
 
-// awaitNoted waits until a job has written n journal entries for the step, and returns the nth.
-func (s *site) awaitNoted(job, step string, n int) entry {
+// awaitEntry waits until a job has written n journal entries for the step, and returns the nth.
+func (s *testDir) awaitEntry(job, step string, n int) entry {
 	s.t.Helper()
-	s.until(job+" writes a journal entry for "+step, func() bool { return len(s.noted(job, step)) >= n })
-	return s.noted(job, step)[n-1]
+	s.until(job+" writes a journal entry for "+step, func() bool { return len(s.journalEntries(job, step)) >= n })
+	return s.journalEntries(job, step)[n-1]
 }
 
 // history returns a job's records, sorted by scheduled time.
-func (s *site) history(job string) []record {
+func (s *testDir) history(job string) []record {
 	s.t.Helper()
 	records := decodeLines[record](s, s.output("runs", job, "--json", "-n", "0"))
 	slices.SortStableFunc(records, func(a, b record) int { return a.At.Compare(b.At) })
 	return records
 }
 
-// audit compares a job's history with its journal, and returns the history. The engine must
+// checkHistory compares a job's history with its journal, and returns the history. The engine must
 // have stopped. It checks that no scheduled time ran twice, that every run is recorded with
 // an outcome, and that every successful run has an "end" entry.
-func (s *site) audit(job string) []record {
+func (s *testDir) checkHistory(job string) []record {
 	s.t.Helper()
 	ranAt, ended := map[int64]string{}, map[string]bool{}
-	for _, n := range s.noted(job, "begin") {
+	for _, n := range s.journalEntries(job, "begin") {
 		if _, twice := ranAt[n.At.UnixMilli()]; twice {
 			s.t.Errorf("%s ran twice for %v", job, n.At)
 		}
 		ranAt[n.At.UnixMilli()] = n.Run
 	}
-	for _, n := range s.noted(job, "end") {
+	for _, n := range s.journalEntries(job, "end") {
 		ended[n.Run] = true
 	}
 	records := s.history(job)
@@ -113,11 +113,11 @@ func (s *site) audit(job string) []record {
 	return records
 }
 
-// auditEvery checks the history of a job that runs at an interval, and returns it. Besides comparing
+// checkIntervalHistory checks the history of a job that runs at an interval, and returns it. Besides comparing
 // the history with the journal, it checks that each scheduled time is in exactly one record.
-func (s *site) auditEvery(job string, interval time.Duration) []record {
+func (s *testDir) checkIntervalHistory(job string, interval time.Duration) []record {
 	s.t.Helper()
-	records := s.audit(job)
+	records := s.checkHistory(job)
 	if len(records) < 2 {
 		s.t.Fatalf("%s has too few records to check: %+v", job, records)
 	}
@@ -130,10 +130,10 @@ func (s *site) auditEvery(job string, interval time.Duration) []record {
 	return records
 }
 
-// endedAs checks that a job has had one run, with an outcome such as "failed timeout".
-func (s *site) endedAs(job, want string) {
+// expectOutcome checks that a job has had one run, with an outcome such as "failed timeout".
+func (s *testDir) expectOutcome(job, want string) {
 	s.t.Helper()
-	if records := s.audit(job); len(records) != 1 || count(records, want) != 1 {
+	if records := s.checkHistory(job); len(records) != 1 || count(records, want) != 1 {
 		s.t.Errorf("the history of %s is %+v, want one run: %s", job, records, want)
 	}
 }

@@ -6,7 +6,7 @@ import "testing"
 
 func TestLastGoodConfigIsUsedThroughAnotherPath(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("app/jobs.yaml", "jobs: [{name: tick, command: 'true', every: 100ms}]\n")
 	s.shell("ln -s app current")
 	s.start("-f", "app/jobs.yaml").stop()

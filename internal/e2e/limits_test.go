@@ -35,9 +35,9 @@ func TestFilesPastALimit(t *testing.T) {
 			for range c.times {
 				parts = append(parts, strings.NewReader(c.body))
 			}
-			s := newSite(t, "")
-			s.place("jobs.yaml", io.MultiReader(append(parts, strings.NewReader(c.tail))...), 0o644)
-			e := s.refuses(c.limit)
+			s := newTestDir(t, "")
+			s.writeWithMode("jobs.yaml", io.MultiReader(append(parts, strings.NewReader(c.tail))...), 0o644)
+			e := s.expectStartFails(c.limit)
 			// On Linux, a child's peak memory starts at its parent's size, so run this test alone for an accurate figure.
 			peak := e.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10
 			t.Logf("refused in %v, with at most %d MiB", time.Since(e.began).Round(time.Millisecond), peak)

@@ -6,30 +6,30 @@ import "testing"
 
 const floodJob = "  - {name: flood, plugin: probe, at: startup, data: {do: flood}}\n"
 
-// startUnheard starts an engine whose log is not read. It checks that jobs still run
+// startWithUnreadLog starts an engine whose log is not read. It checks that jobs still run
 // after a job has printed more than any buffer holds.
-func startUnheard(t *testing.T, meanwhile func(*engine)) *engine {
+func startWithUnreadLog(t *testing.T, meanwhile func(*engine)) *engine {
 	t.Helper()
-	s := newSite(t, ticking+floodJob)
+	s := newTestDir(t, ticking+floodJob)
 	e := s.spawn(s.command(built("sidereal"), "run"))
 	meanwhile(e)
-	s.awaitNoted("flood", "end", 1)
-	s.awaitNoted("tick", "end", len(s.noted("tick", "end"))+3)
+	s.awaitEntry("flood", "end", 1)
+	s.awaitEntry("tick", "end", len(s.journalEntries("tick", "end"))+3)
 	return e
 }
 
-func TestStalledReaderIsToldWhatItMissed(t *testing.T) {
+func TestDroppedLogLinesAreReported(t *testing.T) {
 	t.Parallel()
-	e := startUnheard(t, func(*engine) {}).listen()
+	e := startWithUnreadLog(t, func(*engine) {}).readLog()
 	if got := e.await(event{Event: "scheduler.error", Error: "dropped"}); got.Count == 0 {
 		t.Errorf("no count in %v", got)
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	e.auditEvery("tick", tick)
+	e.checkIntervalHistory("tick", tick)
 }
 
-func TestLostReaderHoldsNothingUp(t *testing.T) {
+func TestUnreadLogDoesNotBlockRuns(t *testing.T) {
 	t.Parallel()
 	for name, lose := range map[string]func(*engine){
 		"stalled": func(*engine) {},
@@ -37,10 +37,10 @@ func TestLostReaderHoldsNothingUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			e := startUnheard(t, lose)
+			e := startWithUnreadLog(t, lose)
 			e.stop()
-			e.endedAs("flood", "succeeded")
-			e.auditEvery("tick", tick)
+			e.expectOutcome("flood", "succeeded")
+			e.checkIntervalHistory("tick", tick)
 		})
 	}
 }

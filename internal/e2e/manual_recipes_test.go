@@ -16,7 +16,7 @@ import (
 
 func TestPostgresBackupExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "postgres-backup", "pg_dump", "pg_restore")
+	s := exampleDir(t, "postgres-backup", "pg_dump", "pg_restore")
 	server := pgtest.Start(t)
 	db := server.NewDatabase(t)
 	db.Exec(t, "CREATE TABLE notes (body text); INSERT INTO notes VALUES ('a saved note')")
@@ -41,7 +41,7 @@ func TestPostgresBackupExample(t *testing.T) {
 
 func TestTenantsExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "tenants")
+	s := exampleDir(t, "tenants")
 	s.write("orders/acme/1", "")
 	s.write("orders/acme/2", "")
 	e := s.start()
@@ -59,7 +59,7 @@ func TestTenantsExample(t *testing.T) {
 
 func TestBusinessDaysExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "business-days")
+	s := exampleDir(t, "business-days")
 	for _, c := range []struct{ job, from, want string }{
 		{"daily-report", "2027-03-26", "2027-03-30T06:00:00Z"}, // After Good Friday and Easter Monday.
 		{"invoices", "2027-10-02", "2027-11-02T08:00:00Z"},     // After All Saints' Day.
@@ -74,7 +74,7 @@ func TestBusinessDaysExample(t *testing.T) {
 
 func TestQueuedReminderExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "queued-reminder", "curl")
+	s := exampleDir(t, "queued-reminder", "curl")
 	s.write("app.sh", readFile(t, repository, "examples/queued-reminder/app.sh"))
 	e := s.start()
 	s.shell("sh app.sh remind 41 2100-01-01T09:00:00Z; sh app.sh remind 42 2100-01-01T09:00:00Z")
@@ -91,7 +91,7 @@ func TestQueuedReminderExample(t *testing.T) {
 
 func TestCallAppExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "call-app")
+	s := exampleDir(t, "call-app")
 	requests := make(chan *http.Request, 100)
 	var count atomic.Int64
 	app := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -117,7 +117,7 @@ func TestCallAppExample(t *testing.T) {
 
 func TestPipelineExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "pipeline")
+	s := exampleDir(t, "pipeline")
 	e := s.start()
 	s.output("trigger", "extract")
 	e.await(event{Event: "run.failed", Job: "extract"})
@@ -134,8 +134,8 @@ func TestPipelineExample(t *testing.T) {
 
 func TestEmailAlertExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "email-alert", "df", "awk")
-	messages := s.mailbox()
+	s := exampleDir(t, "email-alert", "df", "awk")
+	messages := s.startSMTPServer()
 	jobs := readFile(t, s.path("jobs.yaml"))
 	s.write("jobs.yaml", strings.Replace(jobs, "limit: 90", "limit: 0", 1))
 	e := s.start()
@@ -153,7 +153,7 @@ func TestEmailAlertExample(t *testing.T) {
 
 func TestDeployFreezeExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "deploy-freeze")
+	s := exampleDir(t, "deploy-freeze")
 	s.write("frozen", "")
 	e := s.start()
 	s.output("trigger", "deploy/website")

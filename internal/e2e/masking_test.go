@@ -9,7 +9,7 @@ import (
 
 func TestSecretsAreMaskedInAnySpellingAndWithoutAReference(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - name: print
     at: startup
     command: cat spellings; echo "$PGPASSWORD $INHERITED_URL $TYPED_URL $TOKEN_TTL $USE_SECRET"; echo in-a-reference
@@ -33,7 +33,7 @@ func TestSecretsAreMaskedInAnySpellingAndWithoutAReference(t *testing.T) {
 
 func TestAnInheritedSecretIsMaskedInErrorsAndRefusesNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: fails, at: startup, plugin: probe, data: {do: fail, say: postgres}}
   - name: import
     watch: in/*
@@ -52,7 +52,7 @@ func TestAnInheritedSecretIsMaskedInErrorsAndRefusesNothing(t *testing.T) {
 
 func TestURLPasswordsOfAddedJobsAndShortOnesAreMasked(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "api: {plugins: [exec]}\njobs: []\n")
+	s := newTestDir(t, "api: {plugins: [exec]}\njobs: []\n")
 	e := s.start()
 	_, err := s.client().AddJob(t.Context(), addedJob(t, `{"name": "added", "plugin": "exec",
 		"data": {"command": "echo $A $B; exit 1", "env": {"A": "postgres://app:added-password@db", "B": "amqp://guest:guest@mq"}}}`))
@@ -65,7 +65,7 @@ func TestURLPasswordsOfAddedJobsAndShortOnesAreMasked(t *testing.T) {
 
 func TestASecretThatIsTypedIntoEnvIsMasked(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: fails, at: startup, env: {PGPASSWORD: typed-password, PGHOST: typed-host}, command: 'echo $PGHOST $PGPASSWORD; exit 1'}
 `)
 	s.start().await(event{Event: "run.failed", Error: "typed-host ***"})

@@ -22,9 +22,9 @@ const largeRequests = 170
 
 func largeInput() map[string]string { return map[string]string{"doc": strings.Repeat("x", 1_000_000)} }
 
-// newCappedSite returns a site whose engines collect garbage well before memoryCap.
-func newCappedSite(t *testing.T, jobs string) *site {
-	s := newSite(t, jobs)
+// newCappedDir returns a test environment whose engines collect garbage well before memoryCap.
+func newCappedDir(t *testing.T, jobs string) *testDir {
+	s := newTestDir(t, jobs)
 	s.env = append(s.env, "GOMEMLIMIT=70MiB")
 	return s
 }
@@ -49,7 +49,7 @@ func (e *engine) checkPeakOf(p process, limit int, after string) {
 }
 
 // startUnlogged starts an engine whose log is discarded, for tests that print more than they could keep.
-func (s *site) startUnlogged() *engine {
+func (s *testDir) startUnlogged() *engine {
 	s.t.Helper()
 	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
 	must(s.t, err)
@@ -62,7 +62,7 @@ func (s *site) startUnlogged() *engine {
 }
 
 // queueLarge adds largeRequests timers that are already due, spread over the jobs.
-func (s *site) queueLarge(jobs ...string) {
+func (s *testDir) queueLarge(jobs ...string) {
 	s.t.Helper()
 	request := client.TriggerRequest{Inputs: largeInput(), At: time.Now()}
 	for i := range largeRequests {
@@ -72,7 +72,7 @@ func (s *site) queueLarge(jobs ...string) {
 	}
 }
 
-func (s *site) counts() client.Counts {
+func (s *testDir) counts() client.Counts {
 	s.t.Helper()
 	status, err := s.client().Status(s.t.Context())
 	must(s.t, err)
@@ -80,7 +80,7 @@ func (s *site) counts() client.Counts {
 }
 
 // countWhole counts the job's records with that status that still have largeInput.
-func (s *site) countWhole(job string, status client.RunStatus) (n int) {
+func (s *testDir) countWhole(job string, status client.RunStatus) (n int) {
 	s.t.Helper()
 	want := largeInput()["doc"]
 	for query := (client.RunsQuery{Job: job, Status: status, Limit: 1000}); ; {
@@ -106,7 +106,7 @@ func TestMemoryWithLargeRequestsOfManyJobs(t *testing.T) {
 		jobs = append(jobs, fmt.Sprint("job", i))
 		file += fmt.Sprintf("  - {name: job%d, plugin: probe, data: {do: count}, inputs: [doc]}\n", i)
 	}
-	s := newCappedSite(t, file)
+	s := newCappedDir(t, file)
 	e := s.start("--standby")
 	s.queueLarge(jobs...)
 	e.checkPeak("queueing")
@@ -132,7 +132,7 @@ func TestMemoryWithLargeRequestsOfManyJobs(t *testing.T) {
 func TestMemoryWithLargeRequestsOfOneJob(t *testing.T) {
 	t.Parallel()
 	const file = "jobs:\n  - {name: %s, plugin: probe, data: {do: count}, inputs: [%s], cron: '@yearly', paused: true}\n"
-	s := newCappedSite(t, fmt.Sprintf(file, "old", "doc"))
+	s := newCappedDir(t, fmt.Sprintf(file, "old", "doc"))
 	e := s.start()
 	s.queueLarge("old")
 	e.kill()
@@ -166,7 +166,7 @@ func TestMemoryWithManyRunsThatFlood(t *testing.T) {
 	t.Parallel()
 	const runs = 120
 	// Each run prints more than is kept, and then waits until all have.
-	s := newCappedSite(t, fmt.Sprintf(`thread_pools: {default: {size: %d}}
+	s := newCappedDir(t, fmt.Sprintf(`thread_pools: {default: {size: %d}}
 jobs:
   - name: flood
     overlap: allow
@@ -203,7 +203,7 @@ jobs:
 
 func TestMemoryWithLargeRetries(t *testing.T) {
 	t.Parallel()
-	s := newCappedSite(t, `jobs:
+	s := newCappedDir(t, `jobs:
   - {name: flaky, plugin: probe, data: {do: fail}, inputs: [doc], overlap: allow, retry: {attempts: 2, delay: 1h}}
   - {name: next, plugin: probe, data: {do: count}, inputs: [doc], after: {job: flaky, status: [cancelled]}}
 `)

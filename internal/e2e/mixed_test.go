@@ -41,10 +41,10 @@ func buildFirstRelease(t *testing.T) string {
 }
 
 // addReady starts a node with the given binary, and polls its readiness as Kubernetes does.
-func (f *fleet) addReady(name, binary, jobs string) *node {
+func (f *testCluster) addReady(name, binary, jobs string) *node {
 	f.t.Helper()
 	n := f.prepare(name, jobs, f.db)
-	n.engine = f.spawn(f.command(binary, "run", "-f", n.file(), "--node", name)).listen()
+	n.engine = f.spawn(f.command(binary, "run", "-f", n.file(), "--node", name)).readLog()
 	f.until(name+" is ready", func() bool { return client.Local(f.path(name+"/.sidereal")).Ready(f.t.Context()) == nil })
 	return n
 }
@@ -52,9 +52,9 @@ func (f *fleet) addReady(name, binary, jobs string) *node {
 func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	t.Parallel()
 	old := buildFirstRelease(t)
-	f := newFleet(t)
+	f := newTestCluster(t)
 	// Each trigger of the last job has its own health, which the first release does not support.
-	jobs := "scheduler: {name: fleet, misfire_threshold: 1m}\nplugins: {dir: ../plugins}\n" + usualStore + witnesses(7, 0) +
+	jobs := "scheduler: {name: fleet, misfire_threshold: 1m}\nplugins: {dir: ../plugins}\n" + defaultStore + witnessJobs(7, 0) +
 		"  - {name: parallel-regions, plugin: witness, overlap: allow, triggers: [{name: eu, every: 1s, data: {edition: 1}}, {name: us, every: 1000d, start: 2100-01-01, data: {edition: 2}}]}\n"
 	oldLeader := f.addReady("old1", old, jobs)
 	oldLeader.await(event{Event: "scheduler.leading"})
@@ -78,12 +78,12 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	_, err = apiClient.Pause(t.Context(), client.Selection{Job: "plain-0"})
 	must(t, err)
 	first.await(event{Event: "job.paused", Job: "plain-0"})
-	first.ask("resume", "plain-0")
+	first.runCLI("resume", "plain-0")
 
 	oldLeader.stop()
 	second := f.addReady("new2", built("sidereal"), jobs)
 	oldFollower.stop()
-	f.awaitWitness("the second new node runs a job", func(said testimony) bool { return said.Node == "new2" })
+	f.awaitWitness("the second new node runs a job", func(said witnessEntry) bool { return said.Node == "new2" })
 	second.stop()
 	first.stop()
 
@@ -91,10 +91,10 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 		n.never(event{Event: "scheduler.error"})
 		n.never(event{Event: "run.interrupted"})
 	}
-	for _, said := range f.hear() {
+	for _, said := range f.readWitnessLog() {
 		if said.Job == "parallel-regions" && said.At.After(ledAt.Add(time.Second)) && said.Node[:3] == "old" {
 			t.Errorf("an old node ran a job that it does not support: %+v", said)
 		}
 	}
-	t.Log(f.judge())
+	t.Log(f.verifyHistories())
 }

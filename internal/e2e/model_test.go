@@ -15,7 +15,7 @@ func TestNoProcessOutlivesItsAttempt(t *testing.T) {
 	t.Parallel()
 	need(t, "flock")
 	// The lock is free only when every process of the previous attempt has exited.
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - name: stubborn
     at: now
     retry: {attempts: 3, delay: 1ms}
@@ -46,30 +46,30 @@ func TestNoProcessOutlivesItsAttempt(t *testing.T) {
 
 func TestJobThatIgnoresItsTimeoutHarmsNoOther(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, header+`
+	s := newTestDir(t, header+`
   - {name: bystander, plugin: probe, at: now, data: {gate: go}}
   - {name: deaf, plugin: probe, timeout: 2s, data: {do: hang}}
   - {name: fresh, plugin: probe, every: 100ms}
 `)
 	e := s.start()
-	old := s.awaitNoted("bystander", "begin", 1).PID
+	old := s.awaitEntry("bystander", "begin", 1).PID
 	s.output("trigger", "deaf")
 	s.output("trigger", "deaf")
-	s.awaitNoted("deaf", "begin", 1)
+	s.awaitEntry("deaf", "begin", 1)
 	s.until("new runs go to a fresh process", func() bool {
-		runs := s.noted("fresh", "end")
+		runs := s.journalEntries("fresh", "end")
 		return len(runs) > 0 && runs[len(runs)-1].PID != old
 	})
-	equal(t, "runs of deaf while its first run is in progress", len(s.noted("deaf", "begin")), 1)
-	s.open("go")
+	equal(t, "runs of deaf while its first run is in progress", len(s.journalEntries("deaf", "begin")), 1)
+	s.openGate("go")
 	e.await(succeeded("bystander"))
-	s.awaitNoted("deaf", "begin", 2)
+	s.awaitEntry("deaf", "begin", 2)
 	equal(t, "the executable of the old process", process(old).link("exe"), "")
 }
 
-func TestHealthChangesAreToldOnce(t *testing.T) {
+func TestHealthChangesAreReportedOnce(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "thread_pools: {narrow: {size: 1}}\n"+header+`
+	s := newTestDir(t, "thread_pools: {narrow: {size: 1}}\n"+header+`
   - {name: flaky, every: 20ms, command: test -e mended}
   - {name: hog, plugin: probe, pool: narrow, at: now, priority: 9, data: {gate: mended}}
   - {name: starved, plugin: probe, pool: narrow, every: 100ms, expect_success_within: 1s}
@@ -84,10 +84,10 @@ listeners:
 	for range 60 {
 		e.await(event{Event: "run.failed", Job: "flaky"})
 	}
-	s.open("mended")
+	s.openGate("mended")
 	e.await(event{Event: "job.healthy", Job: "starved"})
 	e.await(event{Job: "told", Line: "job.healthy"})
-	e.carriesOn("flaky")
+	e.awaitNewRuns("flaky")
 	e.stop()
 	e.never(event{Event: "job.failing", Job: "flaky"})
 	equal(t, "the listener's runs", len(s.history("told")), 2)
@@ -95,7 +95,7 @@ listeners:
 
 func TestVetoes(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, header+`
+	s := newTestDir(t, header+`
   - {name: deploy, plugin: probe, every: 100ms}
   - {name: guarded, plugin: probe, at: now}
 listeners:
@@ -106,21 +106,21 @@ listeners:
 	e := s.start()
 	e.await(event{Event: "fire.skipped", Job: "deploy", Reason: "vetoed", Summary: "freeze"})
 	e.await(event{Event: "job.failing", Job: "guarded", Error: "broken"})
-	equal(t, "runs that began", len(s.noted("deploy", "begin")), 0)
-	s.open("thawed")
+	equal(t, "runs that began", len(s.journalEntries("deploy", "begin")), 0)
+	s.openGate("thawed")
 	e.await(succeeded("deploy"))
 	s.output("pause", "deploy") // A run whose veto check is in progress at shutdown would stay queued.
 	s.until("all runs have ended", func() bool { return s.drained("deploy") })
 	e.stop()
-	if first := s.auditEvery("deploy", tick)[0]; first.Status != "missed" && (first.Reason != "vetoed" || !strings.Contains(first.Error, "freeze")) {
+	if first := s.checkIntervalHistory("deploy", tick)[0]; first.Status != "missed" && (first.Reason != "vetoed" || !strings.Contains(first.Error, "freeze")) {
 		t.Errorf("the veto is recorded as %+v", first)
 	}
 	equal(t, "the guarded run", s.history("guarded")[0].Status, "failed")
 }
 
-func TestFileIsNotTakenHalfWritten(t *testing.T) {
+func TestWatchIgnoresAPartlyWrittenFile(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs: [{name: intake, watch: in/*, settle: 50ms, command: 'cat "$SIDEREAL_WATCH_FILE"'}]`)
+	s := newTestDir(t, `jobs: [{name: intake, watch: in/*, settle: 50ms, command: 'cat "$SIDEREAL_WATCH_FILE"'}]`)
 	s.write("in/.keep", "")
 	file, err := os.Create(s.path("in/slow"))
 	must(t, err)
@@ -138,14 +138,14 @@ func TestFileIsNotTakenHalfWritten(t *testing.T) {
 
 func TestStandby(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `scheduler: {wait_for: "${env:APP}"}`+"\n"+ticking)
+	s := newTestDir(t, `scheduler: {wait_for: "${env:APP}"}`+"\n"+ticking)
 	app := s.hook("APP")
 	app.down.Store(true)
 	e := s.start()
 	s.until("the application is polled twice", func() bool { return app.refusals.Load() >= 2 })
 	e.never(event{Event: "run.started"})
 	app.down.Store(false)
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 
 	e = s.start("--standby")
@@ -154,12 +154,12 @@ func TestStandby(t *testing.T) {
 	e.never(event{Event: "run.started"})
 	s.output("standby", "--off")
 	e.await(event{Event: "fire.missed", Job: "tick", Reason: "standby"})
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 }
 
 func TestSchedulerHandle(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, header+`
+	s := newTestDir(t, header+`
   - {name: kept, plugin: probe, data: {do: plan}}
   - {name: lost, plugin: probe, at: now, data: {do: plan, gate: never}}
   - {name: follow-up, plugin: probe, inputs: [key], recover: true, data: {do: plan, gate: go}}
@@ -168,14 +168,14 @@ func TestSchedulerHandle(t *testing.T) {
 	e.await(event{Job: "lost", Line: "job follow-up"})
 	s.output("trigger", "kept", "--wait")
 	e.kill()
-	s.open("go")
+	s.openGate("go")
 	e = s.start()
 	e.await(event{Event: "trigger.removed", Job: "follow-up", Trigger: "kept"})
 	followUp, err := s.client().Job(t.Context(), "follow-up")
 	must(t, err)
 	equal(t, "triggers left", len(followUp.Triggers), 0)
 	e.stop()
-	ended := s.noted("follow-up", "end")
+	ended := s.journalEntries("follow-up", "end")
 	if len(ended) != 1 || ended[0].Key != "kept" {
 		t.Errorf("want one run, for the trigger that a success added, got %+v", ended)
 	}
@@ -183,7 +183,7 @@ func TestSchedulerHandle(t *testing.T) {
 
 func TestPing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs: [{name: backup, command: test -e mended, retry: {attempts: 2, delay: 1ms}, ping: "${env:MONITOR}"}]`)
+	s := newTestDir(t, `jobs: [{name: backup, command: test -e mended, retry: {attempts: 2, delay: 1ms}, ping: "${env:MONITOR}"}]`)
 	monitor := s.hook("MONITOR")
 	e := s.start()
 	expect := func(paths ...string) {
@@ -193,7 +193,7 @@ func TestPing(t *testing.T) {
 		}
 	}
 	expect("/hook/start", "/hook/start", "/hook/fail")
-	s.open("mended")
+	s.openGate("mended")
 	expect("/hook/start", "/hook")
 	monitor.down.Store(true)
 	s.output("trigger", "backup", "--wait")
@@ -202,9 +202,9 @@ func TestPing(t *testing.T) {
 	equal(t, "the URL is in the log", strings.Contains(e.log.String(), monitor.url), false)
 }
 
-func TestCheckKnowsTheBuiltInsRules(t *testing.T) {
+func TestCheckValidatesBuiltInPluginData(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: a, plugin: http, data: {url: "http://127.0.0.1/", body: a, json: 1}}
   - {name: b, plugin: mail, data: {server: 127.0.0.1, from: a@example.com, to: b@example.com, username: a}}
 `)

@@ -12,9 +12,9 @@ import (
 	"testing"
 )
 
-// pagers returns a config whose listeners append each event's summary to the file "pages".
+// alertConfig returns a config whose listeners append each event's summary to the file "pages".
 // That file is not on the store's disk.
-func (s *site) pagers() string {
+func (s *testDir) alertConfig() string {
 	s.write("pages", "")
 	write := fmt.Sprintf(`command: [sh, -c, 'echo "$SIDEREAL_JOB $1" >> %s', sh, "${event:summary}"]`, s.path("pages"))
 	return fmt.Sprintf(`jobs: [{name: tick, command: "true", every: 200ms}]
@@ -27,36 +27,36 @@ listeners:
 }
 
 const (
-	downPage = "pager the store cannot be "
-	overPage = "chat the store can be written again"
+	storeDownAlert      = "pager the store cannot be "
+	storeRecoveredAlert = "chat the store can be written again"
 )
 
-func (s *site) pages(start string) int {
+func (s *testDir) countAlerts(start string) int {
 	return strings.Count("\n"+readFile(s.t, s.path("pages")), "\n"+start)
 }
 
-func (s *site) awaitPages(start string, count int) {
+func (s *testDir) awaitAlerts(start string, count int) {
 	s.t.Helper()
-	s.until(fmt.Sprintf("%d alerts begin with %q", count, start), func() bool { return s.pages(start) >= count })
+	s.until(fmt.Sprintf("%d alerts begin with %q", count, start), func() bool { return s.countAlerts(start) >= count })
 }
 
-func (s *site) expectAlerts(count int) {
+func (s *testDir) expectAlerts(count int) {
 	s.t.Helper()
-	if s.pages(downPage) != count || s.pages("other ")+s.pages("off ") > 0 {
+	if s.countAlerts(storeDownAlert) != count || s.countAlerts("other ")+s.countAlerts("off ") > 0 {
 		s.t.Errorf("want %d alerts, to pager alone:\n%s", count, readFile(s.t, s.path("pages")))
 	}
 }
 
 func TestAFullDiskAlertsFromMemory(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	s.write("jobs.yaml", s.pagers())
+	s := newTestDir(t, "")
+	s.write("jobs.yaml", s.alertConfig())
 	must(t, os.Mkdir(s.path("disk"), 0o700))
 	unshare := []string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=16m none disk && exec "$@"`, "sh"}
 	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
 		skipUnlessCI(t, "cannot mount a small disk: %v: %s", err, out)
 	}
-	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run", "--state-dir", "disk")...)).listen()
+	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run", "--state-dir", "disk")...)).readLog()
 	e.await(succeeded("tick"))
 	filler, err := os.Create(fmt.Sprintf("/proc/%d/root%s", e.cmd.Process.Pid, s.path("disk/filler")))
 	must(t, err)
@@ -70,35 +70,35 @@ func TestAFullDiskAlertsFromMemory(t *testing.T) {
 		if !errors.Is(err, syscall.ENOSPC) {
 			t.Fatal(err)
 		}
-		return s.pages(downPage) > 0
+		return s.countAlerts(storeDownAlert) > 0
 	})
 	e.never(succeeded("pager"))
 	must(t, filler.Truncate(0))
 	e.await(succeeded("pager"))
-	s.awaitPages(overPage, 1)
+	s.awaitAlerts(storeRecoveredAlert, 1)
 	e.stop()
 	s.expectAlerts(1)
 }
 
 func TestEachNodeAlertsWhilePostgreSQLIsDown(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := clusterHead + usualStore + f.pagers()
+	f := newTestCluster(t)
+	jobs := clusterHead + defaultStore + f.alertConfig()
 	a, b := f.add("a", jobs, f.db), f.add("b", jobs, f.db)
 	f.leader().await(succeeded("tick"))
 	f.server.Stop()
-	f.awaitPages(downPage, 2)
+	f.awaitAlerts(storeDownAlert, 2)
 
 	// One node starts during the outage, and another stops.
 	c := f.prepare("c", jobs, f.db)
-	f.ignite(c)
-	f.awaitPages(downPage+"opened", 1)
+	f.launchNode(c)
+	f.awaitAlerts(storeDownAlert+"opened", 1)
 	b.signal(syscall.SIGTERM)
 	b.awaitExit(1)
 
 	f.server.Resume(t)
-	f.awaitPages(overPage, 2)
-	runs := decodeLines[record](f.site, f.askStore("runs", "pager", "--json"))
+	f.awaitAlerts(storeRecoveredAlert, 2)
+	runs := decodeLines[record](f.testDir, f.queryStore("runs", "pager", "--json"))
 	delivered := slices.DeleteFunc(runs, func(r record) bool { return r.Key == "" || r.Status != "succeeded" })
 	if len(delivered) != 2 {
 		t.Errorf("the alerts of a and c are recorded as %+v", delivered)
@@ -110,10 +110,10 @@ func TestEachNodeAlertsWhilePostgreSQLIsDown(t *testing.T) {
 
 func TestAnAlertThatFailsIsQueuedAfterTheOutage(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	hook := f.hook("HOOK")
 	hook.down.Store(true)
-	n := f.add("a", clusterHead+usualStore+`jobs: []
+	n := f.add("a", clusterHead+defaultStore+`jobs: []
 listeners:
   - {name: pager, events: [scheduler.error], plugin: http, retry: {attempts: 2, delay: 10ms}, data: {url: "${env:HOOK}", json: {text: "${event:summary}"}}}
 `, f.db)
@@ -121,7 +121,7 @@ listeners:
 	n.await(event{Event: "scheduler.warning", Summary: "attempt 2 to tell the listener pager"})
 	hook.down.Store(false)
 	f.server.Resume(t)
-	if got := receive(f.site, hook.calls); !strings.Contains(got.Text, "the store cannot be written") {
+	if got := receive(f.testDir, hook.calls); !strings.Contains(got.Text, "the store cannot be written") {
 		t.Errorf("the listener got %q", got.Text)
 	}
 	n.stop()

@@ -13,7 +13,7 @@ import (
 
 func TestFailureInAPipelineFailsTheRun(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: plain, at: now, command: "nosuchdump app | cat > app.sql"}
   - {name: middle, at: now, command: "true | sh -c 'exit 3' | cat; touch continued"}
   - {name: substitution, at: now, command: "x=$(false | cat)"}
@@ -49,7 +49,7 @@ listeners:
 
 // withoutPipefail returns a command that runs sidereal in a mount namespace in which
 // bash cannot be executed, and /bin/sh rejects pipefail.
-func (s *site) withoutPipefail(args ...string) *exec.Cmd {
+func (s *testDir) withoutPipefail(args ...string) *exec.Cmd {
 	s.t.Helper()
 	unshare := []string{"--mount"}
 	if os.Geteuid() != 0 {
@@ -59,7 +59,7 @@ func (s *site) withoutPipefail(args ...string) *exec.Cmd {
 		skipUnlessCI(s.t, "cannot make a mount namespace: %v: %s", err, out)
 	}
 	s.shell(`[ -e real-sh ] || cp /bin/sh real-sh`)
-	s.place("old-sh", strings.NewReader("#!"+s.path("real-sh")+"\n[ \"$2\" != pipefail ] || exit 2\nexec '"+s.path("real-sh")+"' \"$@\"\n"), 0o755)
+	s.writeWithMode("old-sh", strings.NewReader("#!"+s.path("real-sh")+"\n[ \"$2\" != pipefail ] || exit 2\nexec '"+s.path("real-sh")+"' \"$@\"\n"), 0o755)
 	const setUp = `
 		for bash in /bin/bash /usr/bin/bash /usr/local/bin/bash; do
 			if [ -x $bash ] && ! [ $bash -ef /bin/sh ]; then mount --bind /dev/null $bash; fi
@@ -79,13 +79,13 @@ func TestPipelineIsRefusedWithoutPipefail(t *testing.T) {
   - {name: plain, at: now, command: "false || true"}
   - {name: own-shell, at: now, command: "true | cat", shell: /bin/sh}
 `
-	s := newSite(t, jobs)
+	s := newTestDir(t, jobs)
 	out, err := s.withoutPipefail("check").CombinedOutput()
 	if err == nil || !strings.Contains(string(out), "jobs.yaml:2:37: this command has a pipeline") || strings.Count(string(out), "install bash") != 1 {
 		t.Errorf("check: %v\n%s", err, out)
 	}
 
-	e := s.spawn(s.withoutPipefail("run")).listen()
+	e := s.spawn(s.withoutPipefail("run")).readLog()
 	e.await(event{Event: "run.failed", Job: "piped", Error: "install bash"})
 	e.await(succeeded("plain"))
 	e.await(succeeded("own-shell"))
@@ -111,8 +111,8 @@ func TestReadmeBackupStopsWhenTheDumpFails(t *testing.T) {
 	if !found {
 		t.Fatal("the README has no example with a cron")
 	}
-	s := newSite(t, script+"      rm old.sql\n    env: {PATH: \"bin:/usr/bin:/bin\"}\n")
-	s.place("bin/pg_dump", strings.NewReader("#!/bin/sh\nexit 3\n"), 0o755)
+	s := newTestDir(t, script+"      rm old.sql\n    env: {PATH: \"bin:/usr/bin:/bin\"}\n")
+	s.writeWithMode("bin/pg_dump", strings.NewReader("#!/bin/sh\nexit 3\n"), 0o755)
 	s.write("old.sql", "good")
 	if out, err := s.command(built("sidereal"), "try", "backup").CombinedOutput(); err == nil || !strings.Contains(string(out), "exit status 3") {
 		t.Errorf("try: %v\n%s", err, out)

@@ -17,19 +17,19 @@ func TestPoolLimitPriorityAndResize(t *testing.T) {
 		}
 		return jobs
 	}
-	s := newSite(t, sized(2))
+	s := newTestDir(t, sized(2))
 	e := s.start()
 	// going lets the runs in release end, and then checks that exactly the jobs in want are running.
 	going := func(want []string, release ...string) {
 		t.Helper()
 		for _, job := range release {
-			s.open(job)
+			s.openGate(job)
 			e.await(succeeded(job))
 		}
 		for _, job := range want {
-			s.awaitNoted(job, "begin", 1)
+			s.awaitEntry(job, "begin", 1)
 		}
-		e.carriesOn("tick") // This gives the engine time to start any excess runs.
+		e.awaitNewRuns("tick") // This gives the engine time to start any excess runs.
 		if got, _ := inProgress(s.journal()); !slices.Equal(got, want) {
 			e.fatalf("%v are in progress, want %v", got, want)
 		}

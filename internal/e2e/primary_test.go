@@ -9,7 +9,7 @@ import (
 
 func TestNodesFindThePrimary(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	f.db.Exec(t, `ALTER ROLE CURRENT_USER SET bytea_output = escape`)
 	standby := f.server.Standby(t)
 	// With synchronous replication, the failover loses no commits.
@@ -21,10 +21,10 @@ func TestNodesFindThePrimary(t *testing.T) {
 		db.Address = strings.Join(addresses, ",")
 		n := &node{name: name}
 		f.nodes = append(f.nodes, n)
-		f.write(n.file(), clusterHead+quickStore+"jobs: [{name: tick, plugin: witness, every: 200ms}]\n")
+		f.write(n.file(), clusterHead+shortTimeoutStore+"jobs: [{name: tick, plugin: witness, every: 200ms}]\n")
 		cmd := f.command(built("sidereal"), "run", "-f", n.file(), "--node", name)
 		cmd.Env = append(cmd.Env, "STORE_URL="+db.URL()+"?keepalives=1&keepalives_idle=30&gssencmode=disable")
-		n.engine = f.spawn(cmd).listen()
+		n.engine = f.spawn(cmd).readLog()
 		return n
 	}
 	both := start("both", standby.Address(), f.server.Address())
@@ -39,7 +39,7 @@ func TestNodesFindThePrimary(t *testing.T) {
 	standby.Promote(t)
 	waiting.await(event{Event: "scheduler.started"})
 	waiting.stop()
-	f.awaitAll("the first node runs jobs on the new primary", 1, func(said testimony) string {
+	f.awaitDistinct("the first node runs jobs on the new primary", 1, func(said witnessEntry) string {
 		if said.Node == "both" {
 			return said.Node
 		}

@@ -54,16 +54,16 @@ func (p process) cpuTime() time.Duration {
 func (p process) String() string { return fmt.Sprintf("%d:%s", int(p), p.link("exe")) }
 
 // processes returns the test's engines, plugins and commands, which it finds by their working directory.
-func (s *site) processes() []process {
+func (s *testDir) processes() []process {
 	return slices.DeleteFunc(allProcesses(), func(p process) bool { return !strings.HasPrefix(p.link("cwd")+"/", s.dir+"/") })
 }
 
-func (s *site) awaitNoProcess() {
+func (s *testDir) awaitNoProcess() {
 	s.t.Helper()
 	s.until("no process is left", func() bool { return len(s.processes()) == 0 })
 }
 
-func (s *site) awaitGone(pid int) {
+func (s *testDir) awaitGone(pid int) {
 	s.t.Helper()
 	s.until(fmt.Sprintf("process %d is gone", pid), func() bool { return !slices.Contains(s.processes(), process(pid)) })
 }

@@ -20,7 +20,7 @@ func (n *node) awaitReadiness(text string) {
 	})
 }
 
-func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
+func TestABrokenPluginGetsNoRunsAndFailsReadinessIfItIsTheOnlyOne(t *testing.T) {
 	t.Parallel()
 	program := readFile(t, built("probe"))
 	for name, content := range map[string]string{
@@ -30,15 +30,15 @@ func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFleet(t)
-			jobs := "scheduler: {name: fleet}\n" + quickStore + "jobs: [{name: tick, plugin: probe, every: 100ms}]\n"
+			f := newTestCluster(t)
+			jobs := "scheduler: {name: fleet}\n" + shortTimeoutStore + "jobs: [{name: tick, plugin: probe, every: 100ms}]\n"
 			f.env = append(f.env, "GATE="+f.path("gate"))
-			f.place("bad/plugins/sidereal-plugin-probe", strings.NewReader(content), 0o755)
-			f.place("good/plugins/sidereal-plugin-probe", strings.NewReader(program), 0o755)
+			f.writeWithMode("bad/plugins/sidereal-plugin-probe", strings.NewReader(content), 0o755)
+			f.writeWithMode("good/plugins/sidereal-plugin-probe", strings.NewReader(program), 0o755)
 			bad := f.add("bad", jobs, f.db, "--node", "bad")
 			if strings.HasPrefix(content, "#!") {
 				bad.await(succeeded("tick"))
-				f.open("gate")
+				f.openGate("gate")
 				for _, child := range process(bad.cmd.Process.Pid).children() {
 					if child.link("exe") == built("probe") {
 						must(t, syscall.Kill(int(child), syscall.SIGKILL))
@@ -48,7 +48,7 @@ func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
 			bad.await(event{Event: "job.failing", Job: "tick"})
 			const cause = `no node can start the plugin "probe"`
 			bad.awaitReadiness("no jobs can start: " + cause)
-			f.prints("status -f "+bad.file(), "needs attention", cause)
+			f.expectPrints("status -f "+bad.file(), "needs attention", cause)
 
 			// The broken node is the leader, which is preferred when nodes are equally suitable for a run.
 			good := f.add("good", jobs, f.db, "--node", "good")
@@ -69,14 +69,14 @@ func TestABrokenPluginGetsNoRunsAndIsLoudIfItIsTheOnlyOne(t *testing.T) {
 
 func TestPruningThatKeepsFailingFailsReadiness(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := "scheduler: {name: fleet}\nhistory: {max_runs: 1}\n" + usualStore + `jobs: [{name: tick, command: "true", every: 100ms}]` + "\n"
+	f := newTestCluster(t)
+	jobs := "scheduler: {name: fleet}\nhistory: {max_runs: 1}\n" + defaultStore + `jobs: [{name: tick, command: "true", every: 100ms}]` + "\n"
 	a, b := f.add("a", jobs, f.db), f.add("b", jobs, f.db)
 	f.db.Exec(t, `CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE EXCEPTION ''deleting is forbidden''; END';
 		CREATE TRIGGER refuse BEFORE DELETE ON sidereal.runs FOR EACH ROW EXECUTE FUNCTION refuse()`)
 	for _, n := range []*node{a, b} {
 		n.awaitReadiness("history cannot be pruned")
-		f.prints("status -f "+n.file(), "needs attention", "deleting is forbidden")
+		f.expectPrints("status -f "+n.file(), "needs attention", "deleting is forbidden")
 	}
 	f.db.Exec(t, `DROP TRIGGER refuse ON sidereal.runs`)
 	a.awaitReadiness("ok\n")
@@ -86,9 +86,9 @@ func TestPruningThatKeepsFailingFailsReadiness(t *testing.T) {
 
 func TestTheClusterKeepsItsDefaultZoneUntilTheFileSetsOne(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	file := func(scheduler, command string) string {
-		return fmt.Sprintf("scheduler: {name: fleet%s}\n%sjobs: [{name: daily, command: %q, cron: \"0 6 * * *\"}]\n", scheduler, usualStore, command)
+		return fmt.Sprintf("scheduler: {name: fleet%s}\n%sjobs: [{name: daily, command: %q, cron: \"0 6 * * *\"}]\n", scheduler, defaultStore, command)
 	}
 	f.env = append(f.env, "TZ=UTC")
 	a := f.add("a", file("", "true"), f.db)
@@ -99,24 +99,24 @@ func TestTheClusterKeepsItsDefaultZoneUntilTheFileSetsOne(t *testing.T) {
 		t.Helper()
 		jobs := decodeLines[struct {
 			NextAt time.Time `json:"next_at"`
-		}](f.site, b.ask("jobs", "--json"))
+		}](f.testDir, b.runCLI("jobs", "--json"))
 		if got := jobs[0].NextAt.UTC().Hour(); got != want {
 			t.Errorf("after %s, the job is due at %d:00 UTC, want %d:00", step, got, want)
 		}
 	}
 
-	b.ask("reload")
+	b.runCLI("reload")
 	expectHour("a reload", 6)
 	f.write(b.file(), file("", "true edited"))
-	b.ask("reload")
+	b.runCLI("reload")
 	expectHour("an edit", 6)
 	a.stop()
 	b.stop()
 	f.write(b.file(), file("", "true again"))
-	f.boot(b)
+	f.startNode(b)
 	expectHour("a restart with another file", 6)
 	f.write(b.file(), file(", timezone: Asia/Tokyo", "true"))
-	b.ask("reload")
+	b.runCLI("reload")
 	expectHour("setting the zone", 21)
 	b.stop()
 }

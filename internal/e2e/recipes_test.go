@@ -18,15 +18,15 @@ func need(t *testing.T, programs ...string) {
 	}
 }
 
-// exampleSite returns a test folder with an example's unmodified jobs file. The example needs the given programs.
-func exampleSite(t *testing.T, name string, programs ...string) *site {
+// exampleDir returns a test folder with an example's unmodified jobs file. The example needs the given programs.
+func exampleDir(t *testing.T, name string, programs ...string) *testDir {
 	t.Helper()
 	need(t, programs...)
-	return newSite(t, readFile(t, repository, "examples", name, "jobs.yaml"))
+	return newTestDir(t, readFile(t, repository, "examples", name, "jobs.yaml"))
 }
 
 // shell runs a script that must succeed, and returns what it printed.
-func (s *site) shell(script string) string {
+func (s *testDir) shell(script string) string {
 	s.t.Helper()
 	out, err := s.command("sh", "-ec", script).CombinedOutput()
 	if err != nil {
@@ -42,7 +42,7 @@ func equal[T comparable](t testing.TB, what string, got, want T) {
 	}
 }
 
-func (h *hook) awaitText(s *site, want string) {
+func (h *hook) awaitText(s *testDir, want string) {
 	s.t.Helper()
 	if got := receive(s, h.calls).Text; !strings.Contains(got, want) {
 		s.t.Errorf("the message is %q, want %q in it", got, want)
@@ -51,7 +51,7 @@ func (h *hook) awaitText(s *site, want string) {
 
 func TestBackupExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "backup", "sqlite3", "gzip")
+	s := exampleDir(t, "backup", "sqlite3", "gzip")
 	alerts := s.hook("ALERT_URL")
 	s.shell(`mkdir backups; for day in $(seq 10 29); do touch backups/app-2001-01-$day.db.gz; done`)
 	e := s.start()
@@ -75,7 +75,7 @@ func TestBackupExample(t *testing.T) {
 
 func TestExportExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "export", "sqlite3")
+	s := exampleDir(t, "export", "sqlite3")
 	s.shell(`sqlite3 shop.db "CREATE TABLE orders (id INTEGER PRIMARY KEY, item); INSERT INTO orders (item) VALUES ('tea'), ('jam')"`)
 	e := s.start()
 	e.await(succeeded("export"))
@@ -90,9 +90,9 @@ func TestExportExample(t *testing.T) {
 
 func TestInboxExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "inbox", "awk")
+	s := exampleDir(t, "inbox", "awk")
 	const sound, ragged = "item,count\ntea,2\n", "item,count\ntea\n"
-	s.write("inbox/"+awkward+".csv", sound)
+	s.write("inbox/"+specialChars+".csv", sound)
 	s.write("inbox/notes.txt", "")
 	e := s.start()
 	s.write("inbox/ragged.csv", ragged)
@@ -100,7 +100,7 @@ func TestInboxExample(t *testing.T) {
 	e.await(event{Job: "intake", Line: "line 2 has 1 columns, not 2"})
 	e.await(event{Event: "run.failed", Job: "intake"})
 	equal(t, "accepted", s.shell("cat accepted/*"), sound)
-	equal(t, "the file's name is kept", strings.HasSuffix(s.shell("printf %s accepted/*"), "-"+awkward+".csv"), true)
+	equal(t, "the file's name is kept", strings.HasSuffix(s.shell("printf %s accepted/*"), "-"+specialChars+".csv"), true)
 	equal(t, "rejected", s.shell("cat rejected/*"), ragged)
 	left, err := os.ReadDir(s.path("inbox"))
 	must(t, err)
@@ -109,7 +109,7 @@ func TestInboxExample(t *testing.T) {
 
 func TestWebhookExample(t *testing.T) {
 	t.Parallel()
-	s := exampleSite(t, "webhook")
+	s := exampleDir(t, "webhook")
 	chat := s.hook("SLACK_WEBHOOK")
 	chat.down.Store(true)
 	e := s.start()

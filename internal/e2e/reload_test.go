@@ -14,20 +14,20 @@ import (
 
 func TestSIGHUPReloads(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	began := time.Now()
 	e.signal(syscall.SIGHUP)
 	e.await(loaded())
 	t.Logf("from SIGHUP until the config is active: %v", time.Since(began))
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 }
 
 func TestBadFileChangesNothing(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	s.write("jobs.yaml", header+oneShot("good")+`  - {name: a, plugin: probe, evry: 1s}
   - {name: b, plugin: probe, pool: defaults}
@@ -39,7 +39,7 @@ func TestBadFileChangesNothing(t *testing.T) {
 			t.Errorf("nothing matches %s in:\n%s", want, problems)
 		}
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.never(event{Job: "good"})
 
 	e.edit("jobs: []\n")
@@ -48,14 +48,14 @@ func TestBadFileChangesNothing(t *testing.T) {
 
 func TestRejectedFileIsTriedAgainWhenPluginsChange(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	s.write("jobs.yaml", ticking+"  - {name: new, plugin: latecomer, at: now}\n")
 	e.await(rejected("latecomer"))
 	s.install("latecomer", built("probe"))
 	e.await(succeeded("new"))
 	e.stop()
-	s.endedAs("new", "succeeded")
+	s.expectOutcome("new", "succeeded")
 
 	// A file that was rejected at startup is also tried again.
 	s.write("jobs.yaml", ticking+"  - {name: newer, plugin: straggler, at: now}\n")
@@ -67,7 +67,7 @@ func TestRejectedFileIsTriedAgainWhenPluginsChange(t *testing.T) {
 
 func TestChangesThatNeedARestart(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	for _, change := range []struct{ key, yaml string }{
 		{"store", "store: {type: memory}\n"},
@@ -85,10 +85,10 @@ func TestChangesThatNeedARestart(t *testing.T) {
 
 func TestStartWithNoGoodConfig(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
-	s.refuses("jobs.yaml")
+	s := newTestDir(t, "")
+	s.expectStartFails("jobs.yaml")
 	s.write("jobs.yaml", "jobs: [\n")
-	s.refuses("jobs.yaml:").await(rejected("jobs.yaml:"))
+	s.expectStartFails("jobs.yaml:").await(rejected("jobs.yaml:"))
 	if _, err := os.Stat(s.path(".sidereal")); err == nil {
 		t.Error("a refused start left a state folder")
 	}
@@ -96,19 +96,19 @@ func TestStartWithNoGoodConfig(t *testing.T) {
 	// The last good config of other.yaml must not be used for jobs.yaml.
 	s.write("other.yaml", ticking)
 	s.start("-f", "other.yaml").stop()
-	s.refuses("jobs.yaml:")
+	s.expectStartFails("jobs.yaml:")
 }
 
 func TestLastGoodConfigIsTheLatest(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "jobs: []\n")
+	s := newTestDir(t, "jobs: []\n")
 	e := s.start()
 	e.edit(ticking)
 	e.kill()
 	must(t, os.Remove(s.path("jobs.yaml")))
 	for range 2 { // The first start on a bad file must not replace the last good config.
 		e = s.start()
-		e.carriesOn("tick")
+		e.awaitNewRuns("tick")
 		e.stop()
 	}
 }
@@ -118,32 +118,32 @@ func TestRunKeepsItsDefinition(t *testing.T) {
 	saying := func(word string) string {
 		return header + "  - {name: slow, plugin: probe, every: 100ms, data: {gate: go, say: " + word + "}}\n"
 	}
-	s := newSite(t, saying("old"))
+	s := newTestDir(t, saying("old"))
 	e := s.start()
-	s.awaitNoted("slow", "begin", 1)
+	s.awaitEntry("slow", "begin", 1)
 	e.edit("jobs: []\n")
 	e.edit(saying("new"))
-	s.open("go")
-	first, second := s.awaitNoted("slow", "end", 1), s.awaitNoted("slow", "end", 2)
+	s.openGate("go")
+	first, second := s.awaitEntry("slow", "end", 1), s.awaitEntry("slow", "end", 2)
 	if first.Say != "old" || second.Say != "new" {
 		t.Errorf("the runs printed %q and %q, want old and new", first.Say, second.Say)
 	}
 	e.stop()
-	s.auditEvery("slow", tick)
+	s.checkIntervalHistory("slow", tick)
 }
 
 func TestJobThatIsBackLateSkipsTheTimesBetween(t *testing.T) {
 	t.Parallel()
 	const settings = "scheduler: {misfire_threshold: 1s}\n"
-	s := newSite(t, settings+ticking)
+	s := newTestDir(t, settings+ticking)
 	e := s.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.edit(settings + "jobs: [{name: timer, plugin: probe, at: +2s}]\n")
 	e.await(succeeded("timer"))
 	e.edit(settings + ticking)
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	if records := s.auditEvery("tick", tick); count(records, "skipped removed") < 19 {
+	if records := s.checkIntervalHistory("tick", tick); count(records, "skipped removed") < 19 {
 		t.Errorf("want two seconds of scheduled times skipped as removed, got %+v", records)
 	}
 }
@@ -154,21 +154,21 @@ func TestICSEditTakesEffect(t *testing.T) {
 		return fmt.Sprintf("BEGIN:VCALENDAR\nVERSION:2.0\nBEGIN:VEVENT\nUID:1\nDTSTART;VALUE=DATE:%s\nDTEND;VALUE=DATE:%s\nEND:VEVENT\nEND:VCALENDAR\n",
 			day.AddDate(0, 0, -2).Format("20060102"), day.AddDate(0, 0, 3).Format("20060102"))
 	}
-	s := newSite(t, "calendars: {closed: {ics: closed.ics}}\n"+ticking+"  - {name: shop, plugin: probe, every: 100ms, exclude: closed}\n")
+	s := newTestDir(t, "calendars: {closed: {ics: closed.ics}}\n"+ticking+"  - {name: shop, plugin: probe, every: 100ms, exclude: closed}\n")
 	s.write("closed.ics", closedAround(time.Now()))
 	e := s.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 
 	opened := time.Now().Truncate(time.Millisecond)
 	s.write("closed.ics", closedAround(time.Now().AddDate(0, 1, 0)))
 	e.await(loaded())
-	e.carriesOn("shop")
+	e.awaitNewRuns("shop")
 
 	s.write("closed.ics", closedAround(time.Now()))
 	closed := e.await(loaded()).Time
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	for _, r := range s.auditEvery("shop", tick) {
+	for _, r := range s.checkIntervalHistory("shop", tick) {
 		if r.At.Before(opened) || r.At.After(closed) {
 			t.Errorf("%+v is outside the period that the calendar allowed, from %v to %v", r, opened, closed)
 		}
@@ -177,12 +177,12 @@ func TestICSEditTakesEffect(t *testing.T) {
 
 func TestFolderOfFiles(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("conf/settings.yaml", "plugins: {dir: ../plugins}\n")
 	s.write("conf/tick.yml", ticking)
 	s.write("conf/notes.txt", "not: [yaml")
 	e := s.start("-f", "conf")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 
 	s.write("conf/added.yaml", "jobs:\n"+oneShot("added"))
 	e.await(succeeded("added"))
@@ -195,5 +195,5 @@ func TestFolderOfFiles(t *testing.T) {
 	e.await(event{Event: "job.removed", Job: "added"})
 	e.stop()
 	s.env = []string{"SIDEREAL_CONFIG=conf"}
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 }

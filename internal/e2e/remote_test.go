@@ -14,7 +14,7 @@ func TestEachHTTPVetoHasItsOwnIdempotencyKey(t *testing.T) {
 	keys := make(chan string, 10)
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { keys <- r.Header.Get("Idempotency-Key") }))
 	defer server.Close()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs: [{name: charge, at: startup, plugin: http, data: {url: "${env:SERVER}"}}]
 listeners:
   - {name: first, veto: true, plugin: http, data: {url: "${env:SERVER}"}}
@@ -49,7 +49,7 @@ func TestAVetoedFileIsNotAnsweredWithAReplay(t *testing.T) {
 		w.WriteHeader(answers[key])
 	}))
 	defer server.Close()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs: [{name: import, watch: in/*, settle: 50ms, command: "true"}]
 listeners: [{name: guard, veto: true, plugin: http, data: {url: "${env:SERVER}"}}]
 `)

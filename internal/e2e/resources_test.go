@@ -16,21 +16,21 @@ import (
 
 // startWithOwnMounts starts an engine in a mount namespace with a small /dev/shm. It first runs
 // the given shell script there. The test folder is a separate mount, so that it stays writable.
-func (s *site) startWithOwnMounts(before string, args ...string) *engine {
+func (s *testDir) startWithOwnMounts(before string, args ...string) *engine {
 	s.t.Helper()
 	script := `mount -t tmpfs -o size=8m none /dev/shm; mount --bind "$PWD" "$PWD"; cd "$PWD"` + "\n" + before + "\n" + `exec "$@"`
 	unshare := []string{"--map-root-user", "--mount", "sh", "-ec", script, "sh"}
 	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
 		skipUnlessCI(s.t, "unshare cannot make a mount namespace here: %v: %s", err, out)
 	}
-	e := s.spawn(s.command("unshare", slices.Concat(unshare, []string{built("sidereal"), "run"}, args)...)).listen()
+	e := s.spawn(s.command("unshare", slices.Concat(unshare, []string{built("sidereal"), "run"}, args)...)).readLog()
 	e.await(event{Event: "scheduler.started"})
 	return e
 }
 
 func TestPluginStartsWhenTMPDIRCannotBeWritten(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs: [{name: a, every: 100ms, command: "true"}]`)
+	s := newTestDir(t, `jobs: [{name: a, every: 100ms, command: "true"}]`)
 	// The state folder's path is too long for the plugin's socket.
 	e := s.startWithOwnMounts("mkdir -p /dev/shm/t; mount -t tmpfs -o ro none /dev/shm/t; export TMPDIR=/dev/shm/t", "--state-dir", strings.Repeat("d", 70))
 	e.await(succeeded("a"))
@@ -39,7 +39,7 @@ func TestPluginStartsWhenTMPDIRCannotBeWritten(t *testing.T) {
 
 func TestCommandsRunWhenTemporaryFoldersAreFull(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - name: count
     command: |
@@ -74,7 +74,7 @@ func TestBurstAtTheProcessLimitSparesOtherRuns(t *testing.T) {
 	t.Parallel()
 	needRoot(t) // The limit counts all of a user's processes, so the engine needs a user of its own.
 	const limit = 100
-	s := newSite(t, `
+	s := newTestDir(t, `
 thread_pools: {burst: {size: 100}}
 jobs:
   - {name: backup, command: 'mkfifo gate; echo ready; read line < gate'}
@@ -87,7 +87,7 @@ jobs:
 	}
 	s.env = []string{"GOMAXPROCS=4"}
 	e := s.spawn(s.command("setpriv", "--reuid="+strconv.Itoa(uid), "--regid="+strconv.Itoa(uid), "--clear-groups", "--pdeathsig=KILL",
-		"prlimit", fmt.Sprint("--nproc=", limit), built("sidereal"), "run")).listen()
+		"prlimit", fmt.Sprint("--nproc=", limit), built("sidereal"), "run")).readLog()
 	e.await(event{Event: "scheduler.started"})
 	s.output("trigger", "backup")
 	e.await(event{Job: "backup", Line: "ready"})

@@ -32,7 +32,7 @@ const restorable = `thread_pools: {narrow: {size: 1}}
 
 // restoreCase is one way to back a store up and to restore it.
 type restoreCase struct {
-	*site
+	*testDir
 	// backUp is called after the engine was killed with work waiting.
 	backUp func()
 	// whileRunning is called while an engine runs on the original store.
@@ -44,9 +44,9 @@ type restoreCase struct {
 
 func TestNothingRunsAgainFromAStoreBackup(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, restorable)
+	s := newTestDir(t, restorable)
 	restoreCase{
-		site:         s,
+		testDir:      s,
 		backUp:       func() { s.output("store", "backup", "backup.db") },
 		whileRunning: func() {},
 		restore:      func() { s.shell("rm -r .sidereal; mkdir .sidereal; cp backup.db .sidereal/sidereal.db") },
@@ -55,12 +55,12 @@ func TestNothingRunsAgainFromAStoreBackup(t *testing.T) {
 
 func TestNothingRunsAgainFromAMarkedCopyOfTheStateFolder(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, restorable)
-	s.fails("put the backup there", "store", "mark-restored")
+	s := newTestDir(t, restorable)
+	s.expectCommandFails("put the backup there", "store", "mark-restored")
 	restoreCase{
-		site:         s,
+		testDir:      s,
 		backUp:       func() { s.shell("cp -a .sidereal snapshot") },
-		whileRunning: func() { s.fails("another engine", "store", "mark-restored") },
+		whileRunning: func() { s.expectCommandFails("another engine", "store", "mark-restored") },
 		restore: func() {
 			s.shell("rm -r .sidereal; mv snapshot .sidereal")
 			s.output("store", "mark-restored")
@@ -70,17 +70,17 @@ func TestNothingRunsAgainFromAMarkedCopyOfTheStateFolder(t *testing.T) {
 
 func TestNothingRunsAgainFromAMarkedDump(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+quickStore+restorable)
-	f.fails("restore the backup first", "store", "mark-restored")
+	f := newTestCluster(t)
+	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+shortTimeoutStore+restorable)
+	f.expectCommandFails("restore the backup first", "store", "mark-restored")
 	var dump []byte
 	restoreCase{
-		site: f.site,
+		testDir: f.testDir,
 		backUp: func() {
 			f.db.Exec(t, `SELECT sidereal.schedule('fleet', 'sql')`)
 			dump = f.server.Dump(t, f.db)
 		},
-		whileRunning: func() { f.fails("a node is running", "store", "mark-restored") },
+		whileRunning: func() { f.expectCommandFails("a node is running", "store", "mark-restored") },
 		restore: func() {
 			restored := f.server.NewDatabase(t)
 			restored.Exec(t, string(dump))
@@ -98,15 +98,15 @@ func TestNothingRunsAgainFromAMarkedDump(t *testing.T) {
 
 func TestNothingRunsAgainFromABackupThatWasCopiedToPostgreSQL(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	f.write("jobs.yaml", restorable)
 	restoreCase{
-		site:         f.site,
+		testDir:      f.testDir,
 		backUp:       func() { f.output("store", "backup", "backup.db") },
 		whileRunning: func() {},
 		restore: func() {
 			f.shell("rm -r .sidereal; mkdir .sidereal; cp backup.db .sidereal/sidereal.db")
-			f.write("jobs.yaml", "scheduler: {name: fleet}\n"+quickStore+restorable)
+			f.write("jobs.yaml", "scheduler: {name: fleet}\n"+shortTimeoutStore+restorable)
 			f.output("store", "copy")
 		},
 	}.check()
@@ -114,14 +114,14 @@ func TestNothingRunsAgainFromABackupThatWasCopiedToPostgreSQL(t *testing.T) {
 
 func TestARequestThatANodeHadForwardedIsSkippedAfterARestore(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	jobs := clusterHead + `store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 5s, node_timeout: 10s}
 jobs: [{name: forwarded, plugin: probe}]
 `
 	leader := f.add("a", jobs, f.db)
 	leader.await(event{Event: "scheduler.leading"})
 	follower := f.add("b", jobs, f.db)
-	follower.ask("status")
+	follower.runCLI("status")
 	trigger := f.command(built("sidereal"), "trigger", "forwarded", "-f", follower.file())
 	var dump []byte
 	leader.whileFrozen(func() {
@@ -136,7 +136,7 @@ jobs: [{name: forwarded, plugin: probe}]
 	restored := f.server.NewDatabase(t)
 	restored.Exec(t, string(dump))
 	f.env = []string{"STORE_URL=" + restored.URL()}
-	leader.ask("store", "mark-restored")
+	leader.runCLI("store", "mark-restored")
 	n := f.add("c", jobs, restored)
 	if got := n.await(event{Job: "forwarded"}); got.Reason != "restored" {
 		t.Errorf("the request led to %v", got)
@@ -158,20 +158,20 @@ func (c restoreCase) check() {
 	c.backUpWithWorkWaiting()
 
 	// All the waiting work runs after the backup was taken.
-	c.open("finish")
+	c.openGate("finish")
 	c.write("in/old.csv", "old")
 	e := c.start()
 	for _, job := range jobs {
 		e.await(succeeded(job))
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	c.whileRunning()
 	e.stop()
 	before := map[string]int{}
 	for _, job := range jobs {
-		before[job] = len(c.noted(job, "begin"))
+		before[job] = len(c.journalEntries(job, "begin"))
 	}
-	ranBefore := c.noted("tick", "begin")
+	ranBefore := c.journalEntries("tick", "begin")
 
 	c.restore()
 	e = c.start()
@@ -179,17 +179,17 @@ func (c restoreCase) check() {
 	for _, job := range append([]string{"tick"}, jobs...) {
 		e.await(event{Event: "fire.skipped", Job: job, Reason: "restored"})
 	}
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	for _, job := range jobs {
-		if got := len(c.noted(job, "begin")); got != before[job] {
+		if got := len(c.journalEntries(job, "begin")); got != before[job] {
 			t.Errorf("%s ran %d more times", job, got-before[job])
 		}
 		if records := c.history(job); len(records) != 1 || count(records, "skipped restored") != 1 {
 			t.Errorf("the history of %s is %+v, want one skipped record", job, records)
 		}
 	}
-	for _, again := range c.noted("tick", "begin")[len(ranBefore):] {
+	for _, again := range c.journalEntries("tick", "begin")[len(ranBefore):] {
 		if slices.ContainsFunc(ranBefore, func(n entry) bool { return n.At.Equal(again.At) }) {
 			t.Errorf("tick ran twice for %v", again.At)
 		}
@@ -206,13 +206,13 @@ func (c restoreCase) backUpWithWorkWaiting() {
 	c.output("trigger", "flaky")
 	e.await(event{Event: "run.started", Job: "flaky"})
 	c.output("trigger", "long")
-	c.open("fail")
+	c.openGate("fail")
 	e.await(event{Event: "run.retrying", Job: "flaky"})
-	c.awaitNoted("long", "begin", 1)
+	c.awaitEntry("long", "begin", 1)
 	c.output("trigger", "queued")
 	c.output("trigger", "timer", "--at", "+2s")
 	c.output("trigger", "future", "--at", "+24h")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.kill()
 	c.backUp()
 }
@@ -224,7 +224,7 @@ func (c restoreCase) checkSecondStart() {
 	c.write("in/new.csv", "new")
 	e := c.start()
 	e.await(succeeded("files"))
-	if files := c.noted("files", "begin"); len(files) != 2 || !strings.HasSuffix(files[1].File, "new.csv") {
+	if files := c.journalEntries("files", "begin"); len(files) != 2 || !strings.HasSuffix(files[1].File, "new.csv") {
 		c.t.Errorf("the watch ran for %+v", files)
 	}
 	c.output("trigger", "queued")
@@ -232,9 +232,9 @@ func (c restoreCase) checkSecondStart() {
 
 	const interval = 500 * time.Millisecond
 	until := skipped.At.Add(time.Duration(skipped.Count) * interval)
-	from := len(c.noted("tick", "begin"))
+	from := len(c.journalEntries("tick", "begin"))
 	c.output("backfill", "tick", "--from", skipped.At.Format(time.RFC3339Nano), "--until", until.Format(time.RFC3339Nano))
-	backfilled := slices.DeleteFunc(c.noted("tick", "begin")[from:], func(n entry) bool { return !n.At.Before(until) })
+	backfilled := slices.DeleteFunc(c.journalEntries("tick", "begin")[from:], func(n entry) bool { return !n.At.Before(until) })
 	if len(backfilled) != skipped.Count {
 		c.t.Errorf("the backfill ran %d times, want %d", len(backfilled), skipped.Count)
 	}

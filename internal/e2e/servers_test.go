@@ -18,11 +18,11 @@ import (
 )
 
 // receive waits for a value that a test server sends on the channel, and returns it.
-func receive[T any](s *site, from <-chan T) (got T) {
+func receive[T any](s *testDir, from <-chan T) (got T) {
 	s.t.Helper()
 	select {
 	case got = <-from:
-	case <-time.After(patience):
+	case <-time.After(waitTimeout):
 		s.t.Fatal("gave up waiting for a server to be called")
 	}
 	return got
@@ -43,7 +43,7 @@ type call struct {
 }
 
 // hook starts a test HTTP server. Processes that start later get its URL in the named environment variable.
-func (s *site) hook(variable string) *hook {
+func (s *testDir) hook(variable string) *hook {
 	h := &hook{calls: make(chan call, 1000)}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if h.down.Load() {
@@ -61,9 +61,9 @@ func (s *site) hook(variable string) *hook {
 	return h
 }
 
-// mailbox starts an SMTP server, and returns a channel of the messages that it receives.
+// startSMTPServer starts an SMTP server, and returns a channel of the messages that it receives.
 // Processes that start later get its address in $SMTP.
-func (s *site) mailbox() <-chan string {
+func (s *testDir) startSMTPServer() <-chan string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(s.t, err)
 	messages := make(chan string, 100)
@@ -74,7 +74,7 @@ func (s *site) mailbox() <-chan string {
 			if err != nil {
 				return
 			}
-			takeMail(conn, messages)
+			serveSMTP(conn, messages)
 		}
 	})
 	s.t.Cleanup(func() {
@@ -85,7 +85,7 @@ func (s *site) mailbox() <-chan string {
 	return messages
 }
 
-func takeMail(conn io.ReadWriteCloser, messages chan<- string) {
+func serveSMTP(conn io.ReadWriteCloser, messages chan<- string) {
 	defer conn.Close()
 	text := textproto.NewConn(conn)
 	for reply := "220 ready"; text.PrintfLine("%s", reply) == nil; {

@@ -9,8 +9,8 @@ import (
 	"testing"
 )
 
-// heldJobs are a plugin job and a shell job. Both run until the file "go" exists.
-const heldJobs = `
+// blockedJobs are a plugin job and a shell job. Both run until the file "go" exists.
+const blockedJobs = `
   - {name: held, plugin: probe, at: now, data: {gate: go}}
   - name: held-command
     at: now
@@ -18,11 +18,11 @@ const heldJobs = `
       echo holding; until [ -e go ]; do sleep 0.05; done
       ` + journalScript
 
-// startHeld starts an engine with heldJobs in progress.
-func startHeld(t *testing.T, shutdownTimeout string) *engine {
+// startWithBlockedJobs starts an engine with heldJobs in progress.
+func startWithBlockedJobs(t *testing.T, shutdownTimeout string) *engine {
 	t.Helper()
-	e := newSite(t, "scheduler: {shutdown_timeout: "+shutdownTimeout+"}\n"+ticking+heldJobs).start()
-	e.awaitNoted("held", "begin", 1)
+	e := newTestDir(t, "scheduler: {shutdown_timeout: "+shutdownTimeout+"}\n"+ticking+blockedJobs).start()
+	e.awaitEntry("held", "begin", 1)
 	e.await(event{Job: "held-command", Line: "holding"})
 	return e
 }
@@ -47,17 +47,17 @@ func TestShutdownWaitsForRuns(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			e := startHeld(t, "1h")
-			e.carriesOn("tick")
+			e := startWithBlockedJobs(t, "1h")
+			e.awaitNewRuns("tick")
 			must(t, send(e.cmd.Process.Pid))
 			began := e.await(stopping()).Time
-			e.open("go")
+			e.openGate("go")
 			e.awaitExit(0)
 			e.await(event{Event: "scheduler.stopped"})
 			e.never(event{Event: "plugin.crashed"})
-			e.endedAs("held", "succeeded")
-			e.endedAs("held-command", "succeeded")
-			for _, r := range e.auditEvery("tick", tick) {
+			e.expectOutcome("held", "succeeded")
+			e.expectOutcome("held-command", "succeeded")
+			for _, r := range e.checkIntervalHistory("tick", tick) {
 				if r.At.After(began) {
 					t.Errorf("%+v came after the shutdown began, at %v", r, began)
 				}
@@ -66,23 +66,23 @@ func TestShutdownWaitsForRuns(t *testing.T) {
 	}
 }
 
-func TestShutdownCutsRunsOff(t *testing.T) {
+func TestShutdownInterruptsRuns(t *testing.T) {
 	t.Parallel()
 	cutOff := func(e *engine) {
 		e.awaitExit(0)
 		e.never(event{Event: "plugin.crashed"})
-		e.endedAs("held", "interrupted shutdown")
-		e.endedAs("held-command", "interrupted shutdown")
+		e.expectOutcome("held", "interrupted shutdown")
+		e.expectOutcome("held-command", "interrupted shutdown")
 	}
 	t.Run("at shutdown_timeout", func(t *testing.T) {
 		t.Parallel()
-		e := startHeld(t, "200ms")
+		e := startWithBlockedJobs(t, "200ms")
 		e.signal(syscall.SIGTERM)
 		cutOff(e)
 	})
 	t.Run("at a second signal", func(t *testing.T) {
 		t.Parallel()
-		e := startHeld(t, "1h")
+		e := startWithBlockedJobs(t, "1h")
 		e.signal(syscall.SIGTERM)
 		e.await(stopping())
 		e.signal(syscall.SIGTERM)
@@ -92,7 +92,7 @@ func TestShutdownCutsRunsOff(t *testing.T) {
 
 func TestTimeout(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, header+`
+	s := newTestDir(t, header+`
   - {name: polite, plugin: probe, every: 100ms, times: 2, timeout: 300ms, data: {gate: never}}
   - {name: stubborn, at: now, timeout: 1s, command: "trap '' TERM; sleep 3600 & sleep 3600"}
 `)
@@ -102,12 +102,12 @@ func TestTimeout(t *testing.T) {
 	}
 	s.until("only the engine and its two plugins are left", func() bool { return len(s.processes()) <= 3 })
 	e.stop()
-	s.endedAs("stubborn", "failed timeout")
+	s.expectOutcome("stubborn", "failed timeout")
 }
 
 func TestAsPID1(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: who, at: now, command: [readlink, /proc/1/exe]}
   - {name: orphans, every: 20ms, times: 20, command: "(true &); (sleep 3600 &); exit 3"}
 `)
@@ -118,7 +118,7 @@ func TestAsPID1(t *testing.T) {
 	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
 		skipUnlessCI(t, "cannot make a PID namespace: %v: %s", err, strings.TrimSpace(string(out)))
 	}
-	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run")...)).listen()
+	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run")...)).readLog()
 	e.await(loaded())
 	e.await(event{Job: "who", Line: "/sidereal"})
 	for range 20 {

@@ -18,24 +18,24 @@ import (
 	"github.com/sidereal-scheduler/sidereal/client"
 )
 
-// patience is the timeout of every wait. Only a failing test reaches it.
-const patience = 2 * time.Minute
+// waitTimeout is the timeout of every wait. Only a failing test reaches it.
+const waitTimeout = 2 * time.Minute
 
-// site is a temporary test folder in which engines run.
-type site struct {
+// testDir is a temporary test folder in which engines run.
+type testDir struct {
 	t   testing.TB
 	dir string
 	// env is added to the environment of every process that the test starts in the folder.
 	env []string
 }
 
-// newSite returns a test folder with the probe plugin. Unless jobs is empty, it is saved as jobs.yaml.
-func newSite(t testing.TB, jobs string) *site {
+// newTestDir returns a test folder with the probe plugin. Unless jobs is empty, it is saved as jobs.yaml.
+func newTestDir(t testing.TB, jobs string) *testDir {
 	t.Helper()
 	must(t, dependOnSources())
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	s := &site{t: t, dir: dir}
+	s := &testDir{t: t, dir: dir}
 	t.Cleanup(s.awaitNoProcess)
 	s.install("probe", built("probe"))
 	if jobs != "" {
@@ -44,33 +44,33 @@ func newSite(t testing.TB, jobs string) *site {
 	return s
 }
 
-func (s *site) path(name string) string { return filepath.Join(s.dir, name) }
+func (s *testDir) path(name string) string { return filepath.Join(s.dir, name) }
 
 // write saves a file atomically, by renaming a temporary file.
-func (s *site) write(name, content string) {
+func (s *testDir) write(name, content string) {
 	s.t.Helper()
-	s.place(name, strings.NewReader(content), 0o644)
+	s.writeWithMode(name, strings.NewReader(content), 0o644)
 }
 
 // overwrite saves a file in place.
-func (s *site) overwrite(name, content string) {
+func (s *testDir) overwrite(name, content string) {
 	s.t.Helper()
 	must(s.t, os.WriteFile(s.path(name), []byte(content), 0o644))
 }
 
-// open creates a gate file. Runs that wait for that file then continue.
-func (s *site) open(gate string) { s.write(gate, "") }
+// openGate creates a gate file. Runs that wait for that file then continue.
+func (s *testDir) openGate(gate string) { s.write(gate, "") }
 
 // install copies a program into the plugin folder as the named plugin.
-func (s *site) install(name, program string) {
+func (s *testDir) install(name, program string) {
 	s.t.Helper()
 	file, err := os.Open(program)
 	must(s.t, err)
 	defer file.Close()
-	s.place("plugins/sidereal-plugin-"+name, file, 0o755)
+	s.writeWithMode("plugins/sidereal-plugin-"+name, file, 0o755)
 }
 
-func (s *site) place(name string, content io.Reader, mode os.FileMode) {
+func (s *testDir) writeWithMode(name string, content io.Reader, mode os.FileMode) {
 	s.t.Helper()
 	must(s.t, os.MkdirAll(filepath.Dir(s.path(name)), 0o755))
 	file, err := os.CreateTemp(s.dir, ".saving-")
@@ -81,7 +81,7 @@ func (s *site) place(name string, content io.Reader, mode os.FileMode) {
 }
 
 // command returns a command that runs in the test folder, in its own process group.
-func (s *site) command(program string, args ...string) *exec.Cmd {
+func (s *testDir) command(program string, args ...string) *exec.Cmd {
 	cmd := exec.Command(program, args...)
 	cmd.Dir = s.dir
 	inherited := slices.DeleteFunc(cmd.Environ(), func(v string) bool { return strings.HasPrefix(v, "SIDEREAL_") })
@@ -91,7 +91,7 @@ func (s *site) command(program string, args ...string) *exec.Cmd {
 }
 
 // output runs a sidereal command that must succeed, and returns what it printed.
-func (s *site) output(args ...string) string {
+func (s *testDir) output(args ...string) string {
 	s.t.Helper()
 	var stderr strings.Builder
 	cmd := s.command(built("sidereal"), args...)
@@ -104,14 +104,14 @@ func (s *site) output(args ...string) string {
 }
 
 // client returns an API client for the engine that runs in the test folder.
-func (s *site) client() *client.Client {
+func (s *testDir) client() *client.Client {
 	apiClient := client.Local(s.path(".sidereal"))
 	apiClient.HTTP.Transport.(*http.Transport).DisableKeepAlives = true // This leaves no idle connections to close.
 	return apiClient
 }
 
-// refuses starts an engine, and checks that it exits with status 1 and prints the given text to standard error.
-func (s *site) refuses(why string, args ...string) *engine {
+// expectStartFails starts an engine, and checks that it exits with status 1 and prints the given text to standard error.
+func (s *testDir) expectStartFails(why string, args ...string) *engine {
 	s.t.Helper()
 	e := s.launch(args...)
 	e.awaitExit(1)
@@ -123,9 +123,9 @@ func (s *site) refuses(why string, args ...string) *engine {
 }
 
 // until polls until done returns true. It is for conditions that no event reports.
-func (s *site) until(what string, done func() bool) {
+func (s *testDir) until(what string, done func() bool) {
 	s.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); !done(); time.Sleep(10 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			s.t.Fatalf("gave up waiting until %s; the processes are %v", what, s.processes())
 		}

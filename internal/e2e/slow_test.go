@@ -13,7 +13,7 @@ import (
 )
 
 // leaderAndWorker starts a leader that takes no runs, and a follower that takes them all.
-func (f *fleet) leaderAndWorker(jobs string) (leader, worker *node) {
+func (f *testCluster) leaderAndWorker(jobs string) (leader, worker *node) {
 	f.t.Helper()
 	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) }))
 	f.t.Cleanup(down.Close)
@@ -36,7 +36,7 @@ func TestLargeMessagesPassOverASlowLink(t *testing.T) {
 	t.Parallel()
 	// Each burst of messages takes longer to transfer than the 3 s that a heartbeat may take.
 	const runs, hundredMegabits = 80, 12_500_000
-	f := newFleet(t)
+	f := newTestCluster(t)
 	f.write("blob", strings.Repeat(strings.Repeat("x", 3999)+"\n", 130))
 	leader, worker := f.leaderAndWorker(`store: {type: postgres, url: "${env:STORE_URL}", leader_lease: 6s}
 thread_pools: {default: {size: 100}}
@@ -59,12 +59,12 @@ jobs:
 	// The results pile up while the worker cannot reach the database.
 	release := make(chan struct{})
 	<-worker.proxy.StallAt("sidereal.report", release)
-	f.open("gate")
+	f.openGate("gate")
 	worker.await(event{Event: "scheduler.error"})
 	close(release)
 	leader.awaitSuccesses("prints", runs)
 
-	leader.ask("pause", "reads")
+	leader.runCLI("pause", "reads")
 	conn := f.db.Connect(t)
 	_, err := conn.Exec(t.Context(), `SELECT sidereal.schedule('fleet', 'reads', now(), jsonb_build_object('text', repeat('x', 600000)))
 		FROM generate_series(1, $1::int)`, runs)
@@ -73,10 +73,10 @@ jobs:
 		job, err := apiClient.Job(t.Context(), "reads")
 		return err == nil && job.Queued == runs
 	})
-	leader.ask("resume", "reads")
+	leader.runCLI("resume", "reads")
 	leader.awaitSuccesses("reads", runs)
 
-	if began, heard := len(readFile(t, f.path("began"))), len(f.hear()); began != runs || heard != 2*runs {
+	if began, heard := len(readFile(t, f.path("began"))), len(f.readWitnessLog()); began != runs || heard != 2*runs {
 		t.Errorf("%d runs printed and %d read, want %d of each", began, heard/2, runs)
 	}
 	worker.never(event{Summary: "declared dead"})
@@ -84,17 +84,17 @@ jobs:
 
 func TestSlowCommitsDelayRunsOnAFollowerAndDoNotStopThem(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	leader, worker := f.leaderAndWorker(usualStore + "jobs: [{name: say, command: [echo, hello]}]\n")
-	worker.says("hello")
+	f := newTestCluster(t)
+	leader, worker := f.leaderAndWorker(defaultStore + "jobs: [{name: say, command: [echo, hello]}]\n")
+	worker.awaitJobPrints("hello")
 	// A deferred trigger runs at the commit, while the rows are locked and not yet visible.
 	f.db.Exec(t, `CREATE FUNCTION sidereal.delay() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(1.2); RETURN NULL; END $$;
 		CREATE CONSTRAINT TRIGGER delay AFTER UPDATE ON sidereal.sessions INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION sidereal.delay();
 		CREATE CONSTRAINT TRIGGER delay AFTER UPDATE OF ledger ON sidereal.schedulers INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION sidereal.delay()`)
 	before := len(leader.all(succeeded("say")))
-	leader.ask("trigger", "say")
+	leader.runCLI("trigger", "say")
 	leader.awaitSuccesses("say", before+1)
 	// By now the nodes have measured how slow commits are, so a follower waits long enough for the leader's reply.
-	worker.ask("pause", "say")
+	worker.runCLI("pause", "say")
 	worker.never(event{Event: "scheduler.leading"})
 }

@@ -15,7 +15,7 @@ import (
 
 func TestStateFolderIsPrivateAndTakesOneEngine(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	e.await(event{Event: "store.created", Summary: "new store"})
 	info, err := os.Stat(s.path(".sidereal"))
@@ -24,21 +24,21 @@ func TestStateFolderIsPrivateAndTakesOneEngine(t *testing.T) {
 		t.Errorf("the state folder has mode %v, want 0700", info.Mode())
 	}
 
-	s.refuses(fmt.Sprintf("another engine (process %d)", e.cmd.Process.Pid))
+	s.expectStartFails(fmt.Sprintf("another engine (process %d)", e.cmd.Process.Pid))
 	s.write("other/jobs.yaml", "jobs: []\n")
-	s.refuses("another engine", "-f", "other/jobs.yaml", "--state-dir", ".sidereal")
-	e.carriesOn("tick")
+	s.expectStartFails("another engine", "-f", "other/jobs.yaml", "--state-dir", ".sidereal")
+	e.awaitNewRuns("tick")
 	e.stop()
 
 	e = s.start()
 	e.stop()
 	e.never(event{Summary: "new store"})
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 }
 
 func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	s.start().stop()
 	path := s.path(".sidereal/sidereal.db")
 	db, err := sqlite3.Open(path)
@@ -48,7 +48,7 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 
 	before := s.stateFiles()
 	s.write("jobs.yaml", ticking+oneShot("new"))
-	s.refuses("newer version")
+	s.expectStartFails("newer version")
 	for name, content := range s.stateFiles() {
 		if was, ok := before[name]; !ok || content != was && filepath.Base(name) != "sidereal.lock" {
 			t.Errorf("the refused start wrote %s", name)
@@ -57,7 +57,7 @@ func TestNewerStoreIsRefusedUntouched(t *testing.T) {
 }
 
 // stateFiles returns the content of each file in the state folder.
-func (s *site) stateFiles() map[string]string {
+func (s *testDir) stateFiles() map[string]string {
 	s.t.Helper()
 	files := map[string]string{}
 	must(s.t, filepath.WalkDir(s.path(".sidereal"), func(path string, entry fs.DirEntry, err error) error {
@@ -72,7 +72,7 @@ func (s *site) stateFiles() map[string]string {
 func TestSecretsAppearNowhere(t *testing.T) {
 	t.Parallel()
 	const fromEnv, firstLine, secondLine = "env-5ecret-81f3", "file-5ecret-27ab", "file-5ecret-c90d"
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: prints, plugin: probe, at: now, data: {say: "the key is ${env:TOKEN}"}}
   - {name: fails, plugin: probe, at: now, data: {do: fail, say: "${file:key.txt}"}}
   - {name: crashes, plugin: bad, at: now, data: {do: crash, say: "${env:TOKEN}"}}
@@ -93,7 +93,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 		e.await(event{Event: "run.failed", Job: job})
 	}
 	for job, want := range map[string]string{"prints": "the key is " + fromEnv, "fails": firstLine + "\n" + secondLine} {
-		if got := s.awaitNoted(job, "begin", 1).Say; got != want {
+		if got := s.awaitEntry(job, "begin", 1).Say; got != want {
 			t.Errorf("%s was given %q, want %q", job, got, want)
 		}
 	}
@@ -114,7 +114,7 @@ func TestSecretsAppearNowhere(t *testing.T) {
 
 func TestAnUnsetVariableIsNamedAtTheStart(t *testing.T) {
 	t.Parallel()
-	e := newSite(t, `jobs: [{name: a, command: [echo, "${env:NOT_SET_HERE}", "${env:PATH}", "${env:NOR_THIS:-x}"]}]`).start()
+	e := newTestDir(t, `jobs: [{name: a, command: [echo, "${env:NOT_SET_HERE}", "${env:PATH}", "${env:NOR_THIS:-x}"]}]`).start()
 	if got := e.await(event{Event: "scheduler.warning", Summary: "not set"}).Summary; !strings.HasSuffix(got, ": NOT_SET_HERE") {
 		t.Errorf("the warning is %q", got)
 	}

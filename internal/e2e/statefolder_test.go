@@ -23,7 +23,7 @@ func (e *engine) whileFrozen(act func()) {
 }
 
 // awaitCompleteFolder waits until a state folder has all of its files.
-func (s *site) awaitCompleteFolder(dir string) {
+func (s *testDir) awaitCompleteFolder(dir string) {
 	s.t.Helper()
 	for _, name := range []string{"sidereal.lock", ".gitignore", "last-good-config.json", "plugin-copies", "sidereal.sock"} {
 		s.until(name+" exists again", func() bool {
@@ -48,16 +48,16 @@ func TestAChangedStateFolderIsRestored(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, ticking+oneShot("once"))
+			s := newTestDir(t, ticking+oneShot("once"))
 			e := s.start()
 			e.await(succeeded("once"))
 			e.whileFrozen(func() {
 				s.shell(c.script)
-				s.refuses(fmt.Sprintf("another engine (process %d)", e.cmd.Process.Pid))
+				s.expectStartFails(fmt.Sprintf("another engine (process %d)", e.cmd.Process.Pid))
 			})
 			e.await(event{Summary: c.says})
 			s.awaitCompleteFolder(".sidereal")
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			if history := s.output("runs", "once"); !strings.Contains(history, "succeeded") {
 				t.Errorf("the history is lost:\n%s", history)
 			}
@@ -67,55 +67,55 @@ func TestAChangedStateFolderIsRestored(t *testing.T) {
 
 			s.write("jobs.yaml", "jobs: [") // The start needs the last good config.
 			e = s.start()
-			e.carriesOn("tick")
+			e.awaitNewRuns("tick")
 			e.stop()
 			e.never(event{Summary: "new store"})
 			e.never(event{Reason: "restored"})
-			s.auditEvery("tick", tick)
-			s.endedAs("once", "succeeded")
+			s.checkIntervalHistory("tick", tick)
+			s.expectOutcome("once", "succeeded")
 		})
 	}
 }
 
 func TestNoCommandAdvisesASecondEngine(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
 	running := fmt.Sprintf("(process %d)", e.cmd.Process.Pid)
 	e.whileFrozen(func() {
 		s.shell("rm -r .sidereal")
-		s.fails(running, "status")
-		s.fails(running, "runs")
-		s.fails(running, "store", "backup", "backup.db")
+		s.expectCommandFails(running, "status")
+		s.expectCommandFails(running, "runs")
+		s.expectCommandFails(running, "store", "backup", "backup.db")
 	})
 	e.await(event{Summary: "sidereal.sock"})
 	s.output("stop")
 	e.awaitExit(0)
-	s.fails(`start one with "sidereal run"`, "status")
+	s.expectCommandFails(`start one with "sidereal run"`, "status")
 }
 
 func TestTheMemoryStoreKeepsASecondEngineOut(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "store: {type: memory}\n"+ticking)
+	s := newTestDir(t, "store: {type: memory}\n"+ticking)
 	e := s.start()
 	e.whileFrozen(func() {
 		s.shell("rm -r .sidereal")
-		s.refuses("another engine")
+		s.expectStartFails("another engine")
 	})
 	s.awaitCompleteFolder(".sidereal")
-	e.carriesOn("tick")
-	s.refuses("another engine")
+	e.awaitNewRuns("tick")
+	s.expectStartFails("another engine")
 	e.stop()
 }
 
 func TestAStoreThatIsDeletedJustBeforeAStopIsKept(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+oneShot("once"))
+	s := newTestDir(t, ticking+oneShot("once"))
 	e := s.start("--state-dir", "var/lib/state")
 	e.await(succeeded("once"))
 	e.whileFrozen(func() {
 		s.shell("rm -r var")
-		s.refuses("another engine", "--state-dir", "var/lib/state")
+		s.expectStartFails("another engine", "--state-dir", "var/lib/state")
 		e.signal(syscall.SIGTERM)
 	})
 	e.awaitExit(0)
@@ -126,7 +126,7 @@ func TestAStoreThatIsDeletedJustBeforeAStopIsKept(t *testing.T) {
 
 func TestAStoreThatCannotBePutBackIsSavedAtTheStop(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+oneShot("once"))
+	s := newTestDir(t, ticking+oneShot("once"))
 	s.shell("mkdir temp")
 	s.env = []string{"TMPDIR=" + s.path("temp")}
 	e := s.start()
@@ -139,38 +139,38 @@ func TestAStoreThatCannotBePutBackIsSavedAtTheStop(t *testing.T) {
 	must(t, os.Remove(s.path(".sidereal")))
 	must(t, os.Mkdir(s.path(".sidereal"), 0o700))
 	must(t, os.Rename(saved, s.path(".sidereal/sidereal.db")))
-	s.endedAs("once", "succeeded")
+	s.expectOutcome("once", "succeeded")
 }
 
 func TestTheTargetOfALinkedStateFolderIsCreatedAgain(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	s.shell("mkdir -p shared/state; ln -s shared/state .sidereal")
 	e := s.start()
 	e.whileFrozen(func() { s.shell("rm -r shared/state") })
 	e.await(event{Summary: "written the store back"})
 	s.awaitCompleteFolder("shared/state")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 }
 
 func TestADeletedParentFolderIsLeftForADeploymentAndThenCreated(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start("--state-dir", "var/state")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.whileFrozen(func() { s.shell("rm -r var") })
 	e.await(event{Event: "scheduler.error", Error: "which holds the state folder, is gone"})
 	e.await(event{Summary: "written the store back"})
 	s.awaitCompleteFolder("var/state")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 }
 
 func TestTheStateFolderFollowsASwappedLink(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+oneShot("once"))
+	s := newTestDir(t, ticking+oneShot("once"))
 	s.shell("mkdir one two; ln -s one current")
 	linked := []string{"--state-dir", "current/state"}
 	e := s.start(linked...)
@@ -178,20 +178,20 @@ func TestTheStateFolderFollowsASwappedLink(t *testing.T) {
 	for _, release := range []string{"two", "one", "two"} {
 		e.whileFrozen(func() {
 			s.shell("ln -sfn " + release + " current")
-			s.refuses("another engine", linked...)
+			s.expectStartFails("another engine", linked...)
 		})
 		e.await(event{Summary: "written the store back"})
 		s.awaitCompleteFolder(release + "/state")
-		s.refuses("another engine", "--state-dir", "one/state")
-		s.refuses("another engine", "--state-dir", "two/state")
-		e.carriesOn("tick")
+		s.expectStartFails("another engine", "--state-dir", "one/state")
+		s.expectStartFails("another engine", "--state-dir", "two/state")
+		e.awaitNewRuns("tick")
 	}
 	e.stop()
 	e = s.start(linked...)
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	s.env = []string{"SIDEREAL_STATE_DIR=current/state"}
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 
 	// The store in the old folder lacks the runs since the last swap.
 	e = s.start("--state-dir", "one/state")
@@ -204,14 +204,14 @@ func TestAnEngineStopsWhenItsPathLeadsToAnotherEngine(t *testing.T) {
 	for _, store := range []string{"sqlite", "memory"} {
 		t.Run(store, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, "store: {type: "+store+"}\n"+ticking)
+			s := newTestDir(t, "store: {type: "+store+"}\n"+ticking)
 			s.shell("mkdir one two; ln -s one current")
 			first := s.start("--state-dir", "current/state")
-			first.carriesOn("tick")
+			first.awaitNewRuns("tick")
 			var second *engine
 			first.whileFrozen(func() {
 				second = s.start("--state-dir", "two/state")
-				second.carriesOn("tick")
+				second.awaitNewRuns("tick")
 				s.shell("ln -sfn two current")
 			})
 			first.awaitExit(1)
@@ -221,7 +221,7 @@ func TestAnEngineStopsWhenItsPathLeadsToAnotherEngine(t *testing.T) {
 			if saved, _ := filepath.Glob(s.path("two/state/sidereal.db.saved-*")); store == "sqlite" && len(saved) != 1 {
 				t.Errorf("the first engine saved %v", saved)
 			}
-			second.carriesOn("tick")
+			second.awaitNewRuns("tick")
 			s.output("status", "--state-dir", "two/state")
 			second.stop()
 			for _, earlier := range first.all(event{Event: "run.started"}) {
@@ -237,24 +237,24 @@ func TestAnEngineStopsWhenItsPathLeadsToAnotherEngine(t *testing.T) {
 
 func TestAnEngineStopsWhenABackupIsCopiedOverItsStore(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	s.output("store", "backup", "backup.db")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.whileFrozen(func() { s.shell("cp backup.db .sidereal/sidereal.db") })
 	e.await(event{Event: "scheduler.error", Error: "sidereal.db was overwritten"})
 	e.awaitExit(1)
 
 	e = s.start()
 	e.await(event{Event: "fire.skipped", Job: "tick", Reason: "restored"})
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 }
 
 func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `jobs:
+	s := newTestDir(t, `jobs:
   - {name: crash, plugin: probe, data: {do: crash}}
   - {name: work, plugin: probe}
 `)
@@ -276,12 +276,12 @@ func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
 
 func TestGitIgnoresTheStateFolder(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	if s.command("git", "init").Run() != nil {
 		skipUnlessCI(t, "git is not installed")
 	}
 	e := s.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	if status := s.shell("git status --porcelain --untracked-files=all"); strings.Contains(status, ".sidereal") || !strings.Contains(status, "jobs.yaml") {
 		t.Errorf("git status says:\n%s", status)
 	}
@@ -290,26 +290,26 @@ func TestGitIgnoresTheStateFolder(t *testing.T) {
 
 func TestANodeRestoresItsStateFolder(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+ticking)
+	f := newTestCluster(t)
+	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+defaultStore+ticking)
 	f.server.Stop()
 	e := f.launch()
 	e.await(event{Summary: "waiting for the database"})
 	f.shell("rm -r .sidereal")
-	f.refuses("another engine")
+	f.expectStartFails("another engine")
 	f.server.Resume(t)
 	e.await(event{Summary: "was deleted or moved"})
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	f.awaitCompleteFolder(".sidereal")
 
 	e.whileFrozen(func() {
 		f.shell("rm -r .sidereal")
-		f.refuses("another engine")
+		f.expectStartFails("another engine")
 	})
 	e.await(event{Summary: "was deleted or moved"})
 	f.awaitCompleteFolder(".sidereal")
 	f.output("status")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
-	f.auditEvery("tick", tick)
+	f.checkIntervalHistory("tick", tick)
 }

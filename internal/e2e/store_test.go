@@ -12,8 +12,8 @@ import (
 	"testing"
 )
 
-// fails runs a sidereal command, and checks that it exits with status 1 and prints the given text.
-func (s *site) fails(why string, args ...string) {
+// expectCommandFails runs a sidereal command, and checks that it exits with status 1 and prints the given text.
+func (s *testDir) expectCommandFails(why string, args ...string) {
 	s.t.Helper()
 	cmd := s.command(built("sidereal"), args...)
 	if out, _ := cmd.CombinedOutput(); cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), why) {
@@ -23,44 +23,44 @@ func (s *site) fails(why string, args ...string) {
 
 func TestMovingToPostgreSQL(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	before := ticking + oneShot("once")
 	f.write("jobs.yaml", before)
 	e := f.start()
 	e.await(succeeded("once"))
-	e.carriesOn("tick")
-	f.fails("where to copy to", "store", "copy")
-	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+before)
-	f.fails("stop it before the copy", "store", "copy")
+	e.awaitNewRuns("tick")
+	f.expectCommandFails("where to copy to", "store", "copy")
+	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+defaultStore+before)
+	f.expectCommandFails("stop it before the copy", "store", "copy")
 	e.stop()
 	f.server.Stop()
-	f.fails("connection refused", "store", "copy")
+	f.expectCommandFails("connection refused", "store", "copy")
 	f.server.Resume(t)
 	if said := f.output("store", "copy"); !strings.Contains(said, "copied 2 jobs") {
 		t.Errorf("store copy printed %q", said)
 	}
 	f.output("store", "copy")
-	f.fails("pg_dump", "store", "backup", "backup.db")
+	f.expectCommandFails("pg_dump", "store", "backup", "backup.db")
 
 	e = f.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	e.never(event{Summary: "new store"})
-	f.auditEvery("tick", tick)
-	f.endedAs("once", "succeeded")
+	f.checkIntervalHistory("tick", tick)
+	f.expectOutcome("once", "succeeded")
 
 	f.write("jobs.yaml", before)
-	f.refuses("retired")
+	f.expectStartFails("retired")
 }
 
-func TestMigratingForARoleThatMayNot(t *testing.T) {
+func TestMigratingForAnUnprivilegedRole(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
+	f := newTestCluster(t)
 	role := f.server.NewRole(t, f.db)
 	f.env = []string{"STORE_URL=" + role.URL()}
 	script := f.output("store", "migrate", "--print")
-	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+usualStore+ticking)
-	f.fails("store migrate --print", "store", "migrate")
+	f.write("jobs.yaml", "scheduler: {name: fleet}\n"+defaultStore+ticking)
+	f.expectCommandFails("store migrate --print", "store", "migrate")
 
 	// The GRANT statements are in the script's comments.
 	f.db.Exec(t, script)
@@ -73,24 +73,24 @@ func TestMigratingForARoleThatMayNot(t *testing.T) {
 		t.Errorf("store migrate printed %q", said)
 	}
 	e := f.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	e.never(event{Event: "scheduler.error"})
 }
 
 func TestABackupOfALiveStoreRuns(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking+oneShot("once"))
-	s.fails("there is no store", "store", "backup", "backup.db")
+	s := newTestDir(t, ticking+oneShot("once"))
+	s.expectCommandFails("there is no store", "store", "backup", "backup.db")
 	e := s.start()
 	e.await(succeeded("once"))
 	must(t, os.Mkdir(s.path("restored"), 0o700))
 	s.output("store", "backup", "restored/sidereal.db")
-	s.fails("choose another name", "store", "backup", "restored/sidereal.db")
+	s.expectCommandFails("choose another name", "store", "backup", "restored/sidereal.db")
 	e.stop()
 
 	e = s.start("--state-dir", "restored")
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	e.never(event{Summary: "new store"})
 	e.never(event{Event: "run.started", Job: "once"})
@@ -98,7 +98,7 @@ func TestABackupOfALiveStoreRuns(t *testing.T) {
 
 func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	must(t, os.Mkdir(s.path("disk"), 0o700))
 	unshare := []string{"--map-root-user", "--mount", "sh", "-c", `mount -t tmpfs -o size=128m none disk && exec "$@"`, "sh"}
 	if out, err := s.command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
@@ -107,8 +107,8 @@ func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 		}
 		t.Skipf("cannot mount a small disk: %v: %s", err, out)
 	}
-	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run", "--state-dir", "disk")...)).listen()
-	e.carriesOn("tick")
+	e := s.spawn(s.command("unshare", append(unshare, built("sidereal"), "run", "--state-dir", "disk")...)).readLog()
+	e.awaitNewRuns("tick")
 
 	// The open handle keeps the tmpfs readable after the engine has exited.
 	disk, err := os.OpenRoot(fmt.Sprintf("/proc/%d/root%s", e.cmd.Process.Pid, s.path("disk")))
@@ -126,7 +126,7 @@ func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 	full := e.await(event{Event: "scheduler.error", Summary: "nothing starts", Error: "free some space"})
 	must(t, filler.Truncate(0))
 	mended := e.await(event{Summary: "can be written again"})
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	for _, started := range e.all(event{Event: "run.started"}) {
 		if started.At.After(full.Time) && started.Time.Before(mended.Time.Add(-tick)) {
 			t.Errorf("a run started on a full disk: %v", started)
@@ -136,14 +136,14 @@ func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 	database, err := disk.ReadFile("sidereal.db")
 	must(t, err)
 	s.write(".sidereal/sidereal.db", string(database))
-	s.auditEvery("tick", tick)
+	s.checkIntervalHistory("tick", tick)
 }
 
 func TestACorruptStoreIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, ticking)
+	s := newTestDir(t, ticking)
 	e := s.start()
-	e.carriesOn("tick")
+	e.awaitNewRuns("tick")
 	e.stop()
 	const path, page = ".sidereal/sidereal.db", 4096
 	whole := readFile(t, s.path(path))
@@ -153,7 +153,7 @@ func TestACorruptStoreIsRefusedUntouched(t *testing.T) {
 		"restore it":              whole[:len(whole)/2],
 	} {
 		s.overwrite(path, content)
-		s.refuses(why)
+		s.expectStartFails(why)
 		if readFile(t, s.path(path)) != content {
 			t.Errorf("the engine wrote to a store that it refused with %q", why)
 		}

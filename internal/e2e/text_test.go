@@ -11,10 +11,10 @@ import (
 	"testing"
 )
 
-// awkward is a valid file name that a shell, a template or a header would alter or interpret.
-const awkward = "a \"b\" 'c' $(touch hit) `touch hit` ${file:key} ${env:HOME} %41+&=#é\\n\n.\nBcc: x@example.com"
+// specialChars is a valid file name that a shell, a template or a header would alter or interpret.
+const specialChars = "a \"b\" 'c' $(touch hit) `touch hit` ${file:key} ${env:HOME} %41+&=#é\\n\n.\nBcc: x@example.com"
 
-func TestTextStaysText(t *testing.T) {
+func TestSpecialCharactersAreNotInterpreted(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ section, cause, reference string }{
 		"input":     {"", "inputs: [text]", "${input:text}"},
@@ -23,7 +23,7 @@ func TestTextStaysText(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, strings.NewReplacer("SECTION", c.section, "CAUSE", c.cause, "TEXT", `"`+c.reference+`"`).Replace(`jobs:
+			s := newTestDir(t, strings.NewReplacer("SECTION", c.section, "CAUSE", c.cause, "TEXT", `"`+c.reference+`"`).Replace(`jobs:
   - {name: fails, plugin: probe, inputs: [text], data: {do: fail, say: "${input:text}"}}
 SECTION
   - {name: argument, CAUSE, command: [sh, -c, 'printf %s "$1" > argument', sh, TEXT]}
@@ -35,20 +35,20 @@ SECTION
     plugin: mail
     data: {server: "${env:SMTP}", tls: none, from: a@example.com, to: b@example.com, subject: TEXT, body: TEXT}
 `))
-			web, messages := s.hook("HOOK"), s.mailbox()
+			web, messages := s.hook("HOOK"), s.startSMTPServer()
 			s.write("key", "not to be read")
-			e, want := s.start(), awkward
+			e, want := s.start(), specialChars
 			switch name {
 			case "input":
 				for _, job := range []string{"argument", "variable", "web", "header", "mail"} {
-					s.output("trigger", job, "--input", "text="+awkward)
+					s.output("trigger", job, "--input", "text="+specialChars)
 				}
 			case "file name":
-				s.write("in/"+awkward, "")
-				want = s.path("in/" + awkward)
+				s.write("in/"+specialChars, "")
+				want = s.path("in/" + specialChars)
 			case "error":
-				s.output("trigger", "fails", "--input", "text="+awkward)
-				want = "failed with " + awkward
+				s.output("trigger", "fails", "--input", "text="+specialChars)
+				want = "failed with " + specialChars
 			}
 			for _, job := range []string{"argument", "variable"} {
 				e.await(succeeded(job))
@@ -81,5 +81,5 @@ func checkMail(t *testing.T, text, want string) {
 
 func TestFileNameCannotBePartOfAScript(t *testing.T) {
 	t.Parallel()
-	newSite(t, `jobs: [{name: a, watch: in/*, command: [sh, -c, "cat ${run:file}"]}]`).refuses("is part of a script")
+	newTestDir(t, `jobs: [{name: a, watch: in/*, command: [sh, -c, "cat ${run:file}"]}]`).expectStartFails("is part of a script")
 }

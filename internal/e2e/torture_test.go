@@ -43,9 +43,9 @@ func kindOf(job string) jobKind {
 	return kinds[slices.IndexFunc(kinds, func(k jobKind) bool { return strings.HasPrefix(job, k.name+"-") })]
 }
 
-// witnesses returns a config with the given number of witness jobs, each of which runs every second.
+// witnessJobs returns a config with the given number of witness jobs, each of which runs every second.
 // edition is a version number in each job's data, so a new value changes every job.
-func witnesses(jobs, edition int) string {
+func witnessJobs(jobs, edition int) string {
 	text, kinds := "thread_pools: {default: {size: 100}}\njobs:\n", jobKinds()
 	for i := range jobs {
 		k := kinds[i%len(kinds)]
@@ -54,35 +54,35 @@ func witnesses(jobs, edition int) string {
 	return text
 }
 
-// torture is a cluster into which faults are injected. Each fault repairs its damage before it returns.
-type torture struct {
-	*fleet
+// faultCluster is a cluster into which faults are injected. Each fault repairs its damage before it returns.
+type faultCluster struct {
+	*testCluster
 	jobs, edition int
 }
 
 type fault struct {
-	name    string
-	inflict func()
+	name   string
+	inject func()
 }
 
-// commitMark is SQL text that occurs in every commit of a leader.
-const commitMark = "sidereal.fence("
+// commitSQL is SQL text that occurs in every commit of a leader.
+const commitSQL = "sidereal.fence("
 
-func (c *torture) faults() []fault {
+func (c *faultCluster) faults() []fault {
 	return []fault{
 		{"kill -9 of the leader", func() { c.crash(c.leader()) }},
 		{"kill -9 of a follower", func() { c.crash(c.follower()) }},
 		{"SIGSTOP of the leader, past its lease", func() { c.freeze(c.leader(), func() {}) }},
 		{"SIGSTOP of a node, until it counts as dead", func() {
-			c.silence(func(n *node) { n.signal(syscall.SIGSTOP) }).signal(syscall.SIGCONT)
+			c.isolateLongRunNode(func(n *node) { n.signal(syscall.SIGSTOP) }).signal(syscall.SIGCONT)
 		}},
 		{"SIGSTOP of the leader in mid-commit", func() {
 			release := make(chan struct{})
-			n := c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.StallAt(commitMark, release) })
+			n := c.interceptLeaderCommit(func(p *pgtest.Proxy) <-chan struct{} { return p.StallAt(commitSQL, release) })
 			c.freeze(n, func() { close(release) })
 		}},
 		{"a commit whose reply is lost", func() {
-			c.trapLeader(func(p *pgtest.Proxy) <-chan struct{} { return p.LoseReplyTo(commitMark) })
+			c.interceptLeaderCommit(func(p *pgtest.Proxy) <-chan struct{} { return p.LoseReplyTo(commitSQL) })
 		}},
 		{"a follower's call whose reply is lost", func() { c.follower().proxy.LoseReplyTo("sidereal.report(") }},
 		{"every connection cut", func() {
@@ -91,7 +91,7 @@ func (c *torture) faults() []fault {
 			}
 		}},
 		{"a node black-holed, until it counts as dead", func() {
-			c.silence(func(n *node) { n.proxy.Pass(0, 0) }).proxy.Pass(-1, -1)
+			c.isolateLongRunNode(func(n *node) { n.proxy.Pass(0, 0) }).proxy.Pass(-1, -1)
 		}},
 		{"PostgreSQL restarted with -m immediate", func() { c.server.Restart(c.t) }},
 		{"a failover that loses commits", func() {
@@ -105,23 +105,23 @@ func (c *torture) faults() []fault {
 			n := c.leader()
 			c.killWithPrimary(replica, n)
 			c.failOver(replica)
-			c.boot(n)
+			c.startNode(n)
 		}},
-		{"a rolling restart with a changed config", c.roll},
+		{"a rolling restart with a changed config", c.rollingRestart},
 	}
 }
 
-func (c *torture) crash(n *node) {
+func (c *faultCluster) crash(n *node) {
 	n.signal(syscall.SIGKILL)
 	n.awaitExit(-1)
-	c.boot(n)
+	c.startNode(n)
 }
 
-// silence calls how to make the node that runs the job "long-7" unresponsive.
+// isolateLongRunNode calls how to make the node that runs the job "long-7" unresponsive.
 // It waits until that job begins another run, and returns the unresponsive node.
-func (c *torture) silence(how func(*node)) *node {
-	latest := func() (begun testimony) {
-		for _, said := range slices.Backward(c.hear()) {
+func (c *faultCluster) isolateLongRunNode(how func(*node)) *node {
+	latest := func() (begun witnessEntry) {
+		for _, said := range slices.Backward(c.readWitnessLog()) {
 			if said.Job == "long-7" && said.Step == "begin" {
 				return said
 			}
@@ -137,16 +137,16 @@ func (c *torture) silence(how func(*node)) *node {
 }
 
 // freeze suspends the leader n until another node has taken over.
-func (c *torture) freeze(n *node, beforeThaw func()) {
+func (c *faultCluster) freeze(n *node, beforeThaw func()) {
 	n.signal(syscall.SIGSTOP)
 	c.until("another node leads", func() bool { return c.leader() != n })
 	beforeThaw()
 	n.signal(syscall.SIGCONT)
 }
 
-// trapLeader calls set to intercept a commit on the leader's proxy, and returns the node whose commit
+// interceptLeaderCommit calls set to intercept a commit on the leader's proxy, and returns the node whose commit
 // was intercepted. If the leader changes first, it moves the interception to the new leader.
-func (c *torture) trapLeader(set func(*pgtest.Proxy) <-chan struct{}) (n *node) {
+func (c *faultCluster) interceptLeaderCommit(set func(*pgtest.Proxy) <-chan struct{}) (n *node) {
 	var sprung <-chan struct{}
 	c.until("the leader commits", func() bool {
 		select {
@@ -165,20 +165,22 @@ func (c *torture) trapLeader(set func(*pgtest.Proxy) <-chan struct{}) (n *node) 
 	return n
 }
 
-func (c *torture) config() string { return clusterHead + quickStore + witnesses(c.jobs, c.edition) }
+func (c *faultCluster) config() string {
+	return clusterHead + shortTimeoutStore + witnessJobs(c.jobs, c.edition)
+}
 
-func (c *torture) roll() {
+func (c *faultCluster) rollingRestart() {
 	c.edition++
 	for _, n := range c.nodes {
 		n.stop()
 		c.write(n.file(), c.config())
-		c.boot(n)
+		c.startNode(n)
 	}
-	c.awaitWitness("the new config is active", func(said testimony) bool { return said.Edition == c.edition })
+	c.awaitWitness("the new config is active", func(said witnessEntry) bool { return said.Edition == c.edition })
 }
 
 // longestPause returns the longest period in which no run began, starting from the given time.
-func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
+func longestPause(heard []witnessEntry, last time.Time) (longest time.Duration) {
 	for _, said := range heard {
 		if said.Step == "begin" && said.Time.After(last) {
 			longest, last = max(longest, said.Time.Sub(last)), said.Time
@@ -191,7 +193,7 @@ func longestPause(heard []testimony, last time.Time) (longest time.Duration) {
 // The third node connects through PgBouncer.
 func TestTorture(t *testing.T) {
 	t.Parallel()
-	c := &torture{fleet: newFailoverFleet(t), jobs: 16}
+	c := &faultCluster{testCluster: newFailoverCluster(t), jobs: 16}
 	if *tortureFor > 0 {
 		c.jobs = 200
 	}
@@ -206,17 +208,17 @@ func TestTorture(t *testing.T) {
 			time.Sleep(rand.N(time.Second)) // Scheduled times are a second apart, so this picks any moment between two.
 			from := time.Now()
 			t.Logf("%4.0fs: %s", time.Since(began).Seconds(), faults[i].name)
-			faults[i].inflict()
+			faults[i].inject()
 			c.awaitEveryNode()
-			pauses[faults[i].name] = append(pauses[faults[i].name], longestPause(c.hear(), from))
+			pauses[faults[i].name] = append(pauses[faults[i].name], longestPause(c.readWitnessLog(), from))
 		}
 	}
-	c.open("gate")
-	c.awaitAll("no job is stuck", c.jobs, func(said testimony) string { return said.Job })
+	c.openGate("gate")
+	c.awaitDistinct("no job is stuck", c.jobs, func(said witnessEntry) string { return said.Job })
 	c.awaitEarlierRuns()
 	c.stopAll()
 
-	outcomes := c.judge()
+	outcomes := c.verifyHistories()
 	t.Logf("%d nodes and %d jobs for %s; the longest pause in starts at each fault:", len(c.nodes), c.jobs, time.Since(began).Round(time.Second))
 	for _, f := range faults {
 		t.Logf("%8d × %s: %v", len(pauses[f.name]), f.name, pauses[f.name])
@@ -230,8 +232,8 @@ func TestTorture(t *testing.T) {
 // TestTakeover measures how long it takes to replace a leader, with the default lease and node timeout.
 func TestTakeover(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := clusterHead + usualStore + `jobs:
+	f := newTestCluster(t)
+	jobs := clusterHead + defaultStore + `jobs:
   - {name: tick, plugin: witness, every: 100ms, overlap: allow}
   - {name: held, plugin: witness, every: 1s, overlap: wait, data: {lasts: 1h}}
 `
@@ -240,17 +242,17 @@ func TestTakeover(t *testing.T) {
 	f.add("b", jobs, f.db)
 	f.add("c", jobs, f.db)
 	for _, sig := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		f.awaitWitness("the cluster runs jobs", func(said testimony) bool { return time.Since(said.At) < time.Second })
+		f.awaitWitness("the cluster runs jobs", func(said witnessEntry) bool { return time.Since(said.At) < time.Second })
 		old := f.leader()
 		sent := time.Now()
 		old.signal(sig)
 		// Only the next leader can start a run that is scheduled after the signal.
-		resumed := f.awaitWitness("runs resume", func(said testimony) bool { return said.At.After(sent.Add(20 * time.Millisecond)) })
+		resumed := f.awaitWitness("runs resume", func(said witnessEntry) bool { return said.At.After(sent.Add(20 * time.Millisecond)) })
 		t.Logf("runs resumed %s after the leader was %s", resumed.Time.Sub(sent).Round(time.Millisecond), sig)
 		f.until("another node leads", func() bool { return f.leader() != old })
 	}
-	held := decodeLines[record](f.site, f.leader().ask("runs", "held", "--json", "--status", "running"))
-	if time.Since(first.began) < time.Minute && (len(held) != 1 || len(slices.DeleteFunc(f.hear(), func(s testimony) bool { return s.Job != "held" })) != 1) {
+	held := decodeLines[record](f.testDir, f.leader().runCLI("runs", "held", "--json", "--status", "running"))
+	if time.Since(first.began) < time.Minute && (len(held) != 1 || len(slices.DeleteFunc(f.readWitnessLog(), func(s witnessEntry) bool { return s.Job != "held" })) != 1) {
 		t.Errorf("the dead node's run was abandoned before its timeout: %+v", held)
 	}
 }

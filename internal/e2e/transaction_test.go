@@ -22,8 +22,8 @@ func addedJob(t testing.TB, text string) (spec client.JobSpec) {
 
 func TestSchedulingInATransaction(t *testing.T) {
 	t.Parallel()
-	f := newFleet(t)
-	jobs := clusterHead + usualStore + `api: {plugins: [probe]}
+	f := newTestCluster(t)
+	jobs := clusterHead + defaultStore + `api: {plugins: [probe]}
 listeners: [{name: ear, events: [job.failing], command: ["true"]}]
 jobs:
   - {name: mail, plugin: probe, overlap: allow, inputs: [to], data: {say: "${input:to}"}}
@@ -104,10 +104,10 @@ jobs:
 	// A request that is committed while no node is running is not lost.
 	n.stop()
 	exec(app, mail("kept", "NULL"))
-	f.boot(n)
+	f.startNode(n)
 	mailed("kept")
 	n.stop()
-	records := decodeLines[record](f.site, n.ask("runs", "mail", "--json"))
+	records := decodeLines[record](f.testDir, n.runCLI("runs", "mail", "--json"))
 	if len(records) != 6 || count(records, "succeeded") != 3 || count(records, "cancelled operator") != 2 || count(records, "failed error") != 1 {
 		t.Errorf("the history is %+v", records)
 	}

@@ -18,10 +18,10 @@ const (
 )
 
 // upgrade replaces a program with a probe whose data key "say" is renamed to "msg".
-func (s *site) upgrade(file string) {
+func (s *testDir) upgrade(file string) {
 	s.t.Helper()
 	renamer := strings.NewReplacer(`json:"say"`, `json:"msg"`, oldProbe, newProbe)
-	s.place(file, strings.NewReader(renamer.Replace(readFile(s.t, built("probe")))), 0o755)
+	s.writeWithMode(file, strings.NewReader(renamer.Replace(readFile(s.t, built("probe")))), 0o755)
 }
 
 // oldJobs returns a config with a frequent job for each plugin, named after the plugin.
@@ -37,16 +37,16 @@ func busyJobs(data string, plugins []string) string {
 	return jobs
 }
 
-func (s *site) awaitVersion(job, version string) {
+func (s *testDir) awaitVersion(job, version string) {
 	s.t.Helper()
 	s.until(job+" runs on "+version, func() bool {
-		ended := s.noted(job, "end")
+		ended := s.journalEntries(job, "end")
 		return len(ended) > 0 && ended[len(ended)-1].Version == version
 	})
 }
 
 // wantMatchingData checks that each run got the data that was written for its plugin's version.
-func (s *site) wantMatchingData() {
+func (s *testDir) wantMatchingData() {
 	s.t.Helper()
 	for _, run := range s.journal() {
 		if run.Say != run.Version {
@@ -55,15 +55,15 @@ func (s *site) wantMatchingData() {
 	}
 }
 
-func (s *site) rejectedPlugins() []client.RejectedPlugin {
+func (s *testDir) rejectedPlugins() []client.RejectedPlugin {
 	s.t.Helper()
 	var status client.Status
 	must(s.t, json.Unmarshal([]byte(s.output("status", "--json")), &status))
 	return status.Config.RejectedPlugins
 }
 
-// reloadFails runs a reload that must exit with 1, and print each of the texts.
-func (s *site) reloadFails(texts ...string) {
+// expectReloadFails runs a reload that must exit with 1, and print each of the texts.
+func (s *testDir) expectReloadFails(texts ...string) {
 	s.t.Helper()
 	cmd := s.command(built("sidereal"), "reload")
 	out, _ := cmd.CombinedOutput() // The exit status is checked below.
@@ -80,10 +80,10 @@ func TestPluginsAndConfigUpgradeInAnyOrder(t *testing.T) {
 		t.Run(order, func(t *testing.T) {
 			t.Parallel()
 			const slow = "  - {name: slow, plugin: probe, at: now, data: {gate: go, say: " + oldProbe + "}}\n"
-			s := newSite(t, oldJobs("probe", "other")+slow)
+			s := newTestDir(t, oldJobs("probe", "other")+slow)
 			s.install("other", built("probe"))
 			e := s.start()
-			s.awaitNoted("slow", "begin", 1)
+			s.awaitEntry("slow", "begin", 1)
 			steps := strings.Fields(order)
 			for i, step := range steps {
 				rejection := event{Event: "plugin.rejected", Plugin: step, Error: `"say"`}
@@ -95,12 +95,12 @@ func TestPluginsAndConfigUpgradeInAnyOrder(t *testing.T) {
 				}
 				if i < len(steps)-1 {
 					e.await(rejection)
-					e.carriesOn("probe")
+					e.awaitNewRuns("probe")
 				}
 			}
 			s.awaitVersion("probe", newProbe)
 			s.awaitVersion("other", newProbe)
-			s.open("go")
+			s.openGate("go")
 			e.await(succeeded("slow"))
 			if status := s.output("status"); strings.Contains(status, "rejected") {
 				t.Errorf("status still shows a rejection:\n%s", status)
@@ -114,10 +114,10 @@ func TestPluginsAndConfigUpgradeInAnyOrder(t *testing.T) {
 
 func TestReloadConfirmsAnUpgrade(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, oldJobs("probe"))
+	s := newTestDir(t, oldJobs("probe"))
 	e := s.start()
 	s.upgrade("plugins/sidereal-plugin-probe")
-	s.reloadFails("jobs.yaml is active", "rejected 1 plugin", `jobs.yaml:2:`, `"say"`)
+	s.expectReloadFails("jobs.yaml is active", "rejected 1 plugin", `jobs.yaml:2:`, `"say"`)
 	if got := s.rejectedPlugins(); len(got) != 1 || got[0].Name != "probe" || !got[0].OlderActive {
 		t.Errorf("the rejected plugins are %+v", got)
 	}
@@ -148,20 +148,20 @@ func TestReloadConfirmsAnUpgrade(t *testing.T) {
 func TestUpgradeIsCheckedAgainstAddedJobs(t *testing.T) {
 	t.Parallel()
 	const head = "api: {plugins: [probe]}\n"
-	s := newSite(t, head+oldJobs("probe"))
+	s := newTestDir(t, head+oldJobs("probe"))
 	e := s.start()
 	_, err := s.client().AddJob(t.Context(), addedJob(t, `{"name": "tenant", "plugin": "probe", "data": {"say": "`+oldProbe+`"}}`))
 	must(t, err)
 
 	s.write("jobs.yaml", "defaults: {data: {colour: red}}\n"+head+"jobs: []\n")
-	s.reloadFails("jobs.yaml is rejected", "the data of tenant, which was added at run time", `"colour"`)
+	s.expectReloadFails("jobs.yaml is rejected", "the data of tenant, which was added at run time", `"colour"`)
 
 	s.upgrade("plugins/sidereal-plugin-probe")
 	s.write("jobs.yaml", head+"jobs: []\n")
-	s.reloadFails("rejected 1 plugin", "the data of tenant")
+	s.expectReloadFails("rejected 1 plugin", "the data of tenant")
 
 	s.write("jobs.yaml", head+newJobs("probe"))
-	s.reloadFails("jobs.yaml is rejected", "the data of tenant")
+	s.expectReloadFails("jobs.yaml is rejected", "the data of tenant")
 	s.output("trigger", "tenant", "--wait")
 
 	_, err = s.client().RemoveJob(t.Context(), "tenant")
@@ -176,7 +176,7 @@ func TestUpgradeIsCheckedAgainstAddedJobs(t *testing.T) {
 func TestUpgradeIsCheckedAgainstAddedTriggers(t *testing.T) {
 	t.Parallel()
 	const jobs = "jobs: [{name: report, plugin: probe, inputs: [action], data: {do: '${input:action}', say: '${run:job}'}}]\n"
-	s := newSite(t, jobs)
+	s := newTestDir(t, jobs)
 	e := s.start()
 	var trigger client.NewTrigger
 	must(t, json.Unmarshal([]byte(`{"job": "report", "name": "yearly", "cron": "0 0 1 1 *", "inputs": {"action": "tally"}}`), &trigger))
@@ -184,8 +184,8 @@ func TestUpgradeIsCheckedAgainstAddedTriggers(t *testing.T) {
 	must(t, err)
 
 	withoutTally := strings.ReplaceAll(readFile(t, built("probe")), "enum=tally", "enum=total")
-	s.place("plugins/sidereal-plugin-probe", strings.NewReader(withoutTally), 0o755)
-	s.reloadFails("rejected 1 plugin", "the data of report:yearly")
+	s.writeWithMode("plugins/sidereal-plugin-probe", strings.NewReader(withoutTally), 0o755)
+	s.expectReloadFails("rejected 1 plugin", "the data of report:yearly")
 	_, err = s.client().RemoveTrigger(t.Context(), "report", "yearly")
 	must(t, err)
 	s.output("reload")
@@ -198,14 +198,14 @@ func TestReloadRestartsScriptPlugins(t *testing.T) {
 		module = "plugins/module"
 		slow   = "  - {name: slow, plugin: script, at: now, data: {gate: go, say: " + oldProbe + "}}\n"
 	)
-	s := newSite(t, oldJobs("script", "probe")+slow)
-	s.place(module, strings.NewReader(readFile(t, built("probe"))), 0o755)
-	s.place("plugins/sidereal-plugin-script", strings.NewReader("#!/bin/sh\nexec \"$SIDEREAL_PLUGIN_DIR/module\"\n"), 0o755)
+	s := newTestDir(t, oldJobs("script", "probe")+slow)
+	s.writeWithMode(module, strings.NewReader(readFile(t, built("probe"))), 0o755)
+	s.writeWithMode("plugins/sidereal-plugin-script", strings.NewReader("#!/bin/sh\nexec \"$SIDEREAL_PLUGIN_DIR/module\"\n"), 0o755)
 	e := s.start()
-	first := s.awaitNoted("slow", "begin", 1)
+	first := s.awaitEntry("slow", "begin", 1)
 	pidOf := func(job string) int {
-		e.carriesOn(job)
-		runs := s.noted(job, "end")
+		e.awaitNewRuns(job)
+		runs := s.journalEntries(job, "end")
 		return runs[len(runs)-1].PID
 	}
 	binary := pidOf("probe")
@@ -217,8 +217,8 @@ func TestReloadRestartsScriptPlugins(t *testing.T) {
 		t.Error("SIGHUP must restart the script, and not the binary")
 	}
 
-	s.place(module, strings.NewReader("#!/bin/sh\necho SyntaxError >&2; exit 1\n"), 0o755)
-	s.reloadFails("rejected 1 plugin", "SyntaxError")
+	s.writeWithMode(module, strings.NewReader("#!/bin/sh\necho SyntaxError >&2; exit 1\n"), 0o755)
+	s.expectReloadFails("rejected 1 plugin", "SyntaxError")
 	e.await(event{Event: "plugin.rejected", Plugin: "script", Error: "SyntaxError"})
 	if pidOf("script") != second {
 		t.Error("a script that does not start has replaced the running one")
@@ -228,15 +228,15 @@ func TestReloadRestartsScriptPlugins(t *testing.T) {
 	s.write("jobs.yaml", newJobs("script"))
 	s.output("reload")
 	s.awaitVersion("script", newProbe)
-	s.open("go")
-	if last := s.awaitNoted("slow", "end", 1); last.PID != first.PID {
+	s.openGate("go")
+	if last := s.awaitEntry("slow", "end", 1); last.PID != first.PID {
 		t.Errorf("a run began as %+v and ended as %+v", first, last)
 	}
 	s.awaitGone(first.PID)
 	e.never(event{Event: "run.failed"})
 
 	// After a crash, the new process runs the module that is on disk, even without a reload.
-	s.place(module, strings.NewReader(readFile(t, built("probe"))), 0o755)
+	s.writeWithMode(module, strings.NewReader(readFile(t, built("probe"))), 0o755)
 	must(t, syscall.Kill(pidOf("script"), syscall.SIGKILL))
 	e.await(event{Event: "run.failed", Job: "script", Error: `jobs.yaml:2:`})
 	e.stop()
@@ -245,11 +245,11 @@ func TestReloadRestartsScriptPlugins(t *testing.T) {
 
 func TestClusterUpgradesPluginAndConfigInAnyOrder(t *testing.T) {
 	t.Parallel()
-	const head = "scheduler: {name: fleet, shutdown_timeout: 1s}\n" + usualStore
+	const head = "scheduler: {name: fleet, shutdown_timeout: 1s}\n" + defaultStore
 	// One node has the plugin before the revision arrives, and one gets it afterwards.
-	f := newFleet(t)
+	f := newTestCluster(t)
 	for _, name := range []string{"editor", "early", "late"} {
-		f.place(name+"/plugins/sidereal-plugin-probe", strings.NewReader(readFile(t, built("probe"))), 0o755)
+		f.writeWithMode(name+"/plugins/sidereal-plugin-probe", strings.NewReader(readFile(t, built("probe"))), 0o755)
 	}
 	late := f.add("late", head+oldJobs("probe"), f.db)
 	editor := f.add("editor", head+oldJobs("probe"), f.db)
@@ -272,11 +272,11 @@ func TestClusterUpgradesPluginAndConfigInAnyOrder(t *testing.T) {
 	})
 	// The node that was upgraded last is left to run the job alone.
 	for _, n := range []*node{editor, early, late} {
-		if status := n.ask("status"); strings.Contains(status, "rejected") {
+		if status := n.runCLI("status"); strings.Contains(status, "rejected") {
 			t.Errorf("%s still shows a rejection:\n%s", n.name, status)
 		}
 		if n == late {
-			n.carriesOn("probe")
+			n.awaitNewRuns("probe")
 		}
 		n.stop()
 		n.never(event{Event: "run.failed"})

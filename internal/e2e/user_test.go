@@ -10,7 +10,7 @@ import (
 func TestAnotherUserCanOpenTheStandardStreams(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - {name: key, user: "54321", dir: /, stdin: in, command: 'cat /dev/stdin > /dev/stdout; echo " as $(id -u)"; echo > /dev/stderr'}
   - {name: itself, dir: /, command: [setpriv, --reuid=54321, sh, -ec, 'echo > /dev/stderr; echo out > /dev/stdout']}
@@ -25,7 +25,7 @@ jobs:
 func TestAnotherUserGetsALoginEnvironment(t *testing.T) {
 	t.Parallel()
 	needRoot(t)
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - {name: other, user: "54321", dir: /, env: {OWN: x, PASSED: "${env:SHARED}"}, command: [env]}
   - {name: same, user: root, command: [printenv, ENGINES]}
@@ -47,7 +47,7 @@ jobs:
 
 func TestAnEmptyUserDoesNotRunAsTheEngine(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, `
+	s := newTestDir(t, `
 jobs:
   - {name: reference, at: startup, user: "${env:ACCOUNT}", command: "true"}
   - {name: blank, at: startup, data: {user: }, command: "true"}

@@ -14,12 +14,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
 )
 
-// dossier has the records, witness entries and state of a job that runs every second.
+// jobHistory has the records, witness entries and state of a job that runs every second.
 // They are collected after the cluster has stopped.
-type dossier struct {
+type jobHistory struct {
 	kind    jobKind
 	records []model.Run
-	heard   []testimony
+	entries []witnessEntry
 	// state is the job's stored state, if the job keeps a counter.
 	state string
 	// lostRuns has the ids of runs whose records may be missing or outdated, because a failover lost commits and their node died.
@@ -27,7 +27,7 @@ type dossier struct {
 }
 
 // covers reports whether a scheduled time is within the job's records, which must be sorted.
-func (d *dossier) covers(at time.Time) bool {
+func (d *jobHistory) covers(at time.Time) bool {
 	if len(d.records) == 0 {
 		return false
 	}
@@ -35,8 +35,8 @@ func (d *dossier) covers(at time.Time) bool {
 	return !at.Before(d.records[0].ScheduledAt) && at.Before(last.ScheduledAt.Add(time.Duration(last.Count)*time.Second))
 }
 
-// breaches compares the job's witness entries with its history, and describes each violated guarantee.
-func (d *dossier) breaches() (found []string) {
+// violations compares the job's witness entries with its history, and describes each violated guarantee.
+func (d *jobHistory) violations() (found []string) {
 	report := func(format string, args ...any) { found = append(found, fmt.Sprintf(format, args...)) }
 	slices.SortFunc(d.records, func(a, b model.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
 	byID := map[string]*model.Run{}
@@ -54,9 +54,9 @@ func (d *dossier) breaches() (found []string) {
 			report("no outcome: %+v, with %+v", *r, r.Detail)
 		}
 	}
-	last := map[string]testimony{}
+	last := map[string]witnessEntry{}
 	runAt := map[int64]string{}
-	for _, said := range d.heard {
+	for _, said := range d.entries {
 		before, again := last[said.Run]
 		other, timeRan := runAt[said.At.Unix()]
 		switch {
@@ -92,7 +92,7 @@ func (d *dossier) breaches() (found []string) {
 }
 
 // isRecorded reports whether the history accounts for a run. r is the record with its id, or nil.
-func (d *dossier) isRecorded(said *testimony, r *model.Run) bool {
+func (d *jobHistory) isRecorded(said *witnessEntry, r *model.Run) bool {
 	switch {
 	case r == nil:
 		return d.lostRuns[said.Run] && d.covers(said.At)
@@ -103,8 +103,8 @@ func (d *dossier) isRecorded(said *testimony, r *model.Run) bool {
 }
 
 // lostCounts returns the counter values read by the runs in lostRuns that succeeded, but are not recorded as succeeded.
-func (d *dossier) lostCounts(byID map[string]*model.Run) (counts []int) {
-	for _, said := range d.heard {
+func (d *jobHistory) lostCounts(byID map[string]*model.Run) (counts []int) {
+	for _, said := range d.entries {
 		r := byID[said.Run]
 		if d.lostRuns[said.Run] && said.Step == "end" && (r == nil || r.Status != model.Succeeded) {
 			counts = append(counts, said.N)
@@ -130,20 +130,20 @@ func countsUp(found, lost []int, state string) bool {
 	return state == fmt.Sprintf(`{"N":%d}`, next)
 }
 
-// judge checks every job's history, and fails the test if a guarantee was violated.
+// verifyHistories checks every job's history, and fails the test if a guarantee was violated.
 // It returns the number of scheduled times with each outcome.
-func (f *fleet) judge() (outcomes map[string]int64) {
+func (f *testCluster) verifyHistories() (outcomes map[string]int64) {
 	f.t.Helper()
 	ctx := f.t.Context()
-	db, err := postgres.Open(ctx, postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: patience})
+	db, err := postgres.Open(ctx, postgres.Options{URL: f.db.URL(), Scheduler: "fleet", Timeout: waitTimeout})
 	must(f.t, err)
 	defer db.Close()
 	snapshot, err := db.Load(ctx)
 	must(f.t, err)
-	dossiers := map[string]*dossier{}
+	dossiers := map[string]*jobHistory{}
 	for i := range snapshot.Jobs {
 		job := snapshot.Jobs[i].Key
-		d := &dossier{kind: kindOf(job), lostRuns: f.lostRuns}
+		d := &jobHistory{kind: kindOf(job), lostRuns: f.lostRuns}
 		d.records, err = db.Runs(ctx, store.RunFilter{Job: job})
 		must(f.t, err)
 		dossiers[job] = d
@@ -151,12 +151,12 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 	for _, data := range snapshot.UserStates {
 		dossiers[data.Job].state = string(data.JSON)
 	}
-	for _, said := range f.hear() {
-		dossiers[said.Job].heard = append(dossiers[said.Job].heard, said)
+	for _, said := range f.readWitnessLog() {
+		dossiers[said.Job].entries = append(dossiers[said.Job].entries, said)
 	}
 	outcomes = map[string]int64{}
 	for job, d := range dossiers {
-		if found := d.breaches(); len(found) > 0 {
+		if found := d.violations(); len(found) > 0 {
 			f.t.Errorf("%s has %d violations; the first is: %.1000s", job, len(found), found[0])
 		}
 		for i := range d.records {
@@ -164,38 +164,38 @@ func (f *fleet) judge() (outcomes map[string]int64) {
 		}
 	}
 	if f.t.Failed() {
-		f.t.Log(f.troubles())
+		f.t.Log(f.diagnostics())
 	}
 	return outcomes
 }
 
-func TestTheJudgeSeesEachBreach(t *testing.T) {
+func TestHistoryCheckFindsEachViolation(t *testing.T) {
 	t.Parallel()
-	for want, tamper := range map[string]func(*dossier){
-		"":                             func(*dossier) {},
-		"not one record for each time": func(d *dossier) { d.records[0].Count = 2 },
-		"no outcome":                   func(d *dossier) { d.records[1].Status = model.Running },
-		"overlapped":                   func(d *dossier) { d.heard[2].Step = "overlap" },
-		"ran with no record":           func(d *dossier) { d.records = d.records[:1] },
-		"ran early":                    func(d *dossier) { d.heard[0].Time = time.Time{} },
-		"ran twice":                    func(d *dossier) { d.heard = append(d.heard[:2:2], d.heard...) },
-		"ran twice: {Step:begin Job: Run:other": func(d *dossier) {
+	for want, tamper := range map[string]func(*jobHistory){
+		"":                             func(*jobHistory) {},
+		"not one record for each time": func(d *jobHistory) { d.records[0].Count = 2 },
+		"no outcome":                   func(d *jobHistory) { d.records[1].Status = model.Running },
+		"overlapped":                   func(d *jobHistory) { d.entries[2].Step = "overlap" },
+		"ran with no record":           func(d *jobHistory) { d.records = d.records[:1] },
+		"ran early":                    func(d *jobHistory) { d.entries[0].Time = time.Time{} },
+		"ran twice":                    func(d *jobHistory) { d.entries = append(d.entries[:2:2], d.entries...) },
+		"ran twice: {Step:begin Job: Run:other": func(d *jobHistory) {
 			d.lostRuns = map[string]bool{"other": true}
-			d.heard = append(d.heard, testimony{Step: "begin", Run: "other", At: d.heard[0].At, Time: d.heard[0].At})
+			d.entries = append(d.entries, witnessEntry{Step: "begin", Run: "other", At: d.entries[0].At, Time: d.entries[0].At})
 		},
-		"a success":      func(d *dossier) { d.heard = d.heard[:3] },
-		"lost an update": func(d *dossier) { d.heard[3].N = 0 },
+		"a success":      func(d *jobHistory) { d.entries = d.entries[:3] },
+		"lost an update": func(d *jobHistory) { d.entries[3].N = 0 },
 	} {
-		d := &dossier{kind: jobKind{counts: true}, state: `{"N":2}`}
+		d := &jobHistory{kind: jobKind{counts: true}, state: `{"N":2}`}
 		for n, r := range []model.Run{{ID: 1}, {ID: 2}} {
 			r.ScheduledAt, r.Count, r.Status = time.Unix(int64(n), 0), 1, model.Succeeded
 			d.records = append(d.records, r)
 			for _, step := range []string{"begin", "end"} {
-				d.heard = append(d.heard, testimony{Step: step, Run: r.ID.String(), At: r.ScheduledAt, Time: r.ScheduledAt, N: n})
+				d.entries = append(d.entries, witnessEntry{Step: step, Run: r.ID.String(), At: r.ScheduledAt, Time: r.ScheduledAt, N: n})
 			}
 		}
 		tamper(d)
-		if got := strings.Join(d.breaches(), "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
+		if got := strings.Join(d.violations(), "\n"); !strings.HasPrefix(got, want) || want == "" && got != "" {
 			t.Errorf("the check found %q, want %q", got, want)
 		}
 	}

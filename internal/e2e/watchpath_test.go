@@ -10,7 +10,7 @@ import (
 
 func TestAWatchedFileRunsOnceHoweverTheConfigsPathIsSpelled(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("app/jobs.yaml", `jobs: [{name: import, watch: in/*, settle: 50ms, command: 'basename "$SIDEREAL_WATCH_FILE" >> ran'}]`)
 	s.shell("mkdir app/in && ln -s app current && ln -s app/in inbox")
 	var want strings.Builder
@@ -29,7 +29,7 @@ func TestAWatchedFileRunsOnceHoweverTheConfigsPathIsSpelled(t *testing.T) {
 func TestAWatchedFileRunsOnceAcrossAConfigMapUpdate(t *testing.T) {
 	t.Parallel()
 	const jobs = `jobs: [{name: import, watch: ../in/*, settle: 50ms, dir: .., command: 'basename "$SIDEREAL_WATCH_FILE" >> ran'}]`
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("config/..v1/jobs.yaml", jobs)
 	s.write("config/..v2/jobs.yaml", jobs+"\nhistory: {keep: 3d}")
 	s.shell("ln -s ..v1 config/..data && ln -s ..data/jobs.yaml config/jobs.yaml")
@@ -45,7 +45,7 @@ func TestAWatchedFileRunsOnceAcrossAConfigMapUpdate(t *testing.T) {
 
 func TestAQueuedFileRunsAtItsNewPathAfterItsFolderIsMoved(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, "")
+	s := newTestDir(t, "")
 	s.write("old/jobs.yaml", `jobs: [{name: import, watch: in/*, settle: 50ms, command: 'cat "$SIDEREAL_WATCH_FILE" >> ran'}]`)
 	s.write("old/in/a", "a\n")
 	e := s.start("-f", "old/jobs.yaml", "--standby")

@@ -17,13 +17,13 @@ const withheldHead = `api: {listen: "127.0.0.1:0", token: "${env:FULL_ACCESS}", 
 var withheldEnv = []string{"FULL_ACCESS=full-0123456789", "READ_ACCESS=read-0123456789", "OTHER_ACCESS=other-0123456789"}
 
 // installSpy adds a plugin that appends its environment to plugins/spy.env at each start.
-func (s *site) installSpy() {
+func (s *testDir) installSpy() {
 	script := "#!/bin/sh\nenv >>\"$SIDEREAL_PLUGIN_DIR/spy.env\"\nexec \"$SIDEREAL_PLUGIN_DIR/sidereal-plugin-probe\"\n"
-	s.place("plugins/sidereal-plugin-spy", strings.NewReader(script), 0o755)
+	s.writeWithMode("plugins/sidereal-plugin-spy", strings.NewReader(script), 0o755)
 }
 
 // wantInherited checks which of withheldEnv are in NAME.env, which holds the output of env. It then removes the file.
-func (s *site) wantInherited(name string, want ...string) {
+func (s *testDir) wantInherited(name string, want ...string) {
 	s.t.Helper()
 	content := "\n" + readFile(s.t, s.path(name+".env"))
 	var got []string
@@ -40,7 +40,7 @@ func (s *site) wantInherited(name string, want ...string) {
 
 func TestVariablesOfTheAPIAreWithheld(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, withheldHead+`listeners:
+	s := newTestDir(t, withheldHead+`listeners:
   - {name: ear, events: [run.succeeded], match: {job: plain}, command: env >ear.env}
   - {name: veto, veto: true, match: {job: plain}, command: env >veto.env}
   - {name: asks, veto: true, match: {job: added}, command: 'env >asks.env; : $READ_ACCESS'}
@@ -93,7 +93,7 @@ jobs:
 
 func TestCommandsWithholdVariablesFromPlugins(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, withheldHead+"jobs: [{name: drop-in, plugin: spy}]\n")
+	s := newTestDir(t, withheldHead+"jobs: [{name: drop-in, plugin: spy}]\n")
 	s.env = withheldEnv
 	s.installSpy()
 	for _, command := range []string{"check", "try drop-in", "schema", "plugin list", "plugin test plugins/sidereal-plugin-spy"} {
@@ -120,7 +120,7 @@ func TestReloadChangesWhatIsWithheld(t *testing.T) {
   - {name: drop-in, plugin: spy}
   - {name: slow, at: now, command: 'until test -e go; do sleep 0.05; done'}
 `
-	s := newSite(t, withheldHead+jobs)
+	s := newTestDir(t, withheldHead+jobs)
 	s.env = withheldEnv
 	s.installSpy()
 	e := s.start()
@@ -138,7 +138,7 @@ func TestReloadChangesWhatIsWithheld(t *testing.T) {
 	s.wantInherited("plain", "FULL")
 	s.wantInherited("expands", "FULL", "OTHER")
 	s.wantInherited("plugins/spy", "FULL")
-	s.open("go")
+	s.openGate("go")
 	e.await(succeeded("slow"))
 	e.stop()
 	if got := e.all(event{Event: "config.withheld"}); len(got) != 3 {
@@ -149,7 +149,7 @@ func TestReloadChangesWhatIsWithheld(t *testing.T) {
 func TestStartOnARejectedFileWithholdsItsVariablesToo(t *testing.T) {
 	t.Parallel()
 	const jobs = "jobs: [{name: plain, command: env >plain.env}, {name: drop-in, plugin: spy}]\n"
-	s := newSite(t, `api: {token: "${env:READ_ACCESS}"}`+"\n"+jobs)
+	s := newTestDir(t, `api: {token: "${env:READ_ACCESS}"}`+"\n"+jobs)
 	s.installSpy()
 	s.start().stop()
 
@@ -167,7 +167,7 @@ func TestAnotherUserGetsAWithheldVariableOnlyFromEnv(t *testing.T) {
 	if os.Geteuid() != 0 {
 		skipUnlessCI(t, "only root can change user")
 	}
-	s := newSite(t, withheldHead+`defaults: {dir: /}
+	s := newTestDir(t, withheldHead+`defaults: {dir: /}
 jobs:
   - {name: expands, user: nobody, command: 'test -z "$FULL_ACCESS"'}
   - {name: given, user: nobody, command: 'test -n "$FULL_ACCESS"', env: {FULL_ACCESS: "${env:FULL_ACCESS}"}}
@@ -181,8 +181,8 @@ jobs:
 
 func TestClusterWithholdsTheStoreURLAndEachNodesToken(t *testing.T) {
 	t.Parallel()
-	const jobs = clusterHead + usualStore + "jobs: [{name: dump, command: env >../dump.env}]\n"
-	f := newFleet(t)
+	const jobs = clusterHead + defaultStore + "jobs: [{name: dump, command: env >../dump.env}]\n"
+	f := newTestCluster(t)
 	f.env = append(f.env, withheldEnv...)
 	first := f.add("first", withheldHead+jobs, f.db)
 	second := f.add("second", jobs+"# No api here.\n", f.db)
@@ -192,7 +192,7 @@ func TestClusterWithholdsTheStoreURLAndEachNodesToken(t *testing.T) {
 	second.stop()
 
 	// The active revision has no api section, but this node's own file has one.
-	first.ask("trigger", "dump", "--wait")
+	first.runCLI("trigger", "dump", "--wait")
 	if strings.Contains(readFile(t, f.path("dump.env")), "STORE_URL=") {
 		t.Error("a job inherited the store's URL")
 	}
