@@ -20,7 +20,7 @@ type failovers struct {
 	restoredAt time.Time
 	// mayBeLost has the requests, by number, that may have been lost with their commits.
 	mayBeLost map[int]bool
-	// sessions are those that have reported their knowledge of the store.
+	// sessions are those that have sent a heartbeat after joining.
 	sessions map[model.Session]bool
 }
 

@@ -119,6 +119,9 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 	}
 	var view *store.ClusterView
 	err := l.write(ctx, noFaultPoint, func() (_ faultPoint, err error) {
+		if s := l.node.scenario; s.claimsReadClockLate {
+			s.callAge = 0
+		}
 		view, err = l.Cluster.Sync(context.Background(), h)
 		if h.ToLeader != nil {
 			l.sendHint(store.Hint{Leader: true})
@@ -137,7 +140,7 @@ func (l *link) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView
 	if h.InboxLimit > 0 {
 		l.node.sawPeers = view.Peers
 	}
-	if h.NodeInfo.Store.Server != "" {
+	if !h.Join {
 		l.node.scenario.sessions[h.Session] = true
 	}
 	if view.Position.Server == l.node.scenario.store.Server() {

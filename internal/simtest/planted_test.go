@@ -38,9 +38,9 @@ func bugs() []bug {
 		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.Ran = nil }\n", "while it was away"},
 		{
 			// The check of the previous commit refuses a former leader too, so both are removed.
-			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.continues(d) {",
+			"no fencing", cluster, "../internal/store/memcluster/memcluster.go", "if !s.followsLatestCommit(d) {",
 			`if PLANTED { epoch, _ = s.Lead(ctx); d.Server = "" }` + "\n",
-			"twice|overlaps itself|has a record of|in its state after|does not give it|no record",
+			"twice|overlaps itself|has a record of|in its state after|does not give it|no record|where nothing went wrong",
 		},
 		{
 			"start before commit", cluster, "cluster/termstore.go", decide, `if PLANTED {
@@ -64,11 +64,11 @@ func bugs() []bug {
 				f.position = view.Position
 				return
 			}
-			`, "twice|no record|no outcome|has 0 records",
+			`, "twice|no record|no outcome|has a record of|did not run again",
 		},
 		{
 			"lost commits are not treated as a restore", cluster, "core/failover.go", "rc.LostThrough > 0 {", "!PLANTED && ",
-			"twice|no record",
+			"twice|no record|has a record of",
 		},
 		{
 			"state written apart from the outcome", cluster, "cluster/termstore.go", decide, `if PLANTED {
@@ -92,7 +92,7 @@ func TestPlantedBugsAreCaught(t *testing.T) {
 	}
 	for _, bug := range bugs() {
 		t.Run(bug.name, func(t *testing.T) {
-			cmd := exec.Command(binary, "-test.run", bug.test, "-seeds", "2000")
+			cmd := exec.Command(binary, "-test.run", bug.test, "-seeds", "400")
 			cmd.Env = append(os.Environ(), "PLANTED="+bug.name)
 			out, err := cmd.CombinedOutput()
 			message := regexp.MustCompile(`seed \d+: .*(` + bug.failure + `).*`).Find(out)

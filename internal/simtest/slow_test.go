@@ -37,11 +37,15 @@ type slowness struct {
 	slowLinkUntil    [machines]time.Duration
 	// callAge is how long ago the call that is being applied began. The store reads its clock as of then.
 	callAge time.Duration
+	// claimsReadClockLate makes heartbeats read the clock when they are applied instead. A real
+	// heartbeat sees an offer only after the offer's slow commit has ended, so it must compare with that time.
+	claimsReadClockLate bool
 }
 
 func (s *clusterScenario) slowDownCommits(d time.Duration) {
 	s.commitDelay = 500*time.Millisecond + s.upTo(800*time.Millisecond)
 	s.slowCommitsUntil = s.elapsed + d
+	s.claimsReadClockLate = s.oneIn(2)
 }
 
 // waitForSlowCommit waits if commits are slow. It then returns an operation that has the timestamps of when the wait began.
