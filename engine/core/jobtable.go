@@ -305,6 +305,8 @@ func (x jobIndex) page(after string, limit int) (jobs []*job) {
 // keyGlob is a glob with its literal prefix, which narrows a search. The empty glob matches every key.
 type keyGlob struct {
 	pattern, prefix string
+	// suffix is the literal end of the glob. Comparing it is much faster than matching the glob.
+	suffix string
 	// anySuffix means that every key with the prefix matches.
 	anySuffix bool
 }
@@ -314,12 +316,13 @@ func newKeyGlob(pattern string) keyGlob {
 	if i := strings.IndexAny(pattern, `*?[\`); i >= 0 {
 		prefix = pattern[:i]
 	}
-	return keyGlob{pattern: pattern, prefix: prefix, anySuffix: pattern == "" || pattern == prefix+"*"}
+	suffix := pattern[strings.LastIndexAny(pattern, `*?]\`)+1:]
+	return keyGlob{pattern: pattern, prefix: prefix, suffix: suffix, anySuffix: pattern == "" || pattern == prefix+"*"}
 }
 
 // literal reports whether the glob matches only itself.
 func (g keyGlob) literal() bool { return g.pattern != "" && g.prefix == g.pattern }
 
 func (g keyGlob) matches(key string) bool {
-	return strings.HasPrefix(key, g.prefix) && (g.anySuffix || config.MatchGlob(g.pattern, key))
+	return strings.HasPrefix(key, g.prefix) && strings.HasSuffix(key, g.suffix) && (g.anySuffix || config.MatchGlob(g.pattern, key))
 }

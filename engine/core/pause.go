@@ -15,7 +15,7 @@ const pausePage = 1000
 // pauseOrResume carries out DoPause and DoResume.
 func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err error) {
 	pause := c.Verb == model.DoPause
-	if c.After == "" {
+	if !pause && c.After == "" {
 		if err := cs.checkPauseTargets(c); err != nil {
 			return reply, err
 		}
@@ -38,7 +38,7 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 		}
 	}
 	if len(reply.Names) == 0 && c.After == "" {
-		return reply, noSuchTrigger(c.Job, c.Trigger)
+		return reply, cmp.Or(cs.checkPauseTargets(c), noSuchTrigger(c.Job, c.Trigger))
 	}
 	return reply, nil
 }

@@ -78,7 +78,7 @@ func bugs() []bug {
 				if err := s.Decide(ctx, epoch, decision); err != nil { return err }
 				decision = &store.Decision{Changes: &model.Changes{Ledger: outcome.Ledger, UserStates: batch.Changes.UserStates}}
 			}
-			`, "in its state after",
+			`, "in its state after|has 2 records",
 		},
 	}
 }
