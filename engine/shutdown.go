@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
-// minListenerTime is how long listeners may run, at least, after the last job has
-// ended. It lets them report the runs that the shutdown interrupted.
+// minListenerTime is the minimum time that a shutdown allows for listeners after the
+// last job has ended. It lets them report the runs that the shutdown interrupted.
 const minListenerTime = 2 * time.Second
 
 // shutdown is the progress of a shutdown. First the jobs end, and then the listeners.

@@ -23,7 +23,8 @@ func (n *Node) hasMessageForLeader() bool {
 	return n.unsent.hasItems(n.leaderHasOurConfig()) || len(n.failover.unreported) > 0
 }
 
-// encodeToLeader encodes a follower's next message in n.toLeader. It does nothing while the previous message is undelivered.
+// encodeToLeader encodes a follower's next message, and stores it in n.toLeader. It does nothing until the previous
+// message has been delivered.
 func (n *Node) encodeToLeader() (err error) {
 	if n.toLeader != nil || n.term != nil || n.roster == nil || !n.hasMessageForLeader() {
 		return nil
@@ -50,7 +51,9 @@ func (n *Node) encodeToLeader() (err error) {
 func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 	for _, r := range requests {
 		if slices.ContainsFunc(r.Commands, func(c model.Command) bool { return c.Verb == model.DoFiles }) {
-			r.Fail() // Only the leader watches files, and the new leader may have found the same files.
+			// Only the leader watches files, so this request was made while this node was the leader. It is not
+			// forwarded, because the new leader may have found the same files.
+			r.Fail()
 			continue
 		}
 		n.lastRequestSent++
@@ -124,7 +127,8 @@ func (n *Node) handleOffer(offer *wire.Offer, message *wire.ToNode) {
 		return
 	}
 	start, resolved := n.resolveOffer(offer, message.Revision)
-	// After a failover, a lost commit may have given the run to another node.
+	// If the offer was written to another database server, there has been a failover. Commits may have been lost,
+	// so the run may also have been assigned to another node.
 	fromOtherServer := message.Server != "" && message.Server != n.failover.position.Server
 	if !resolved || fromOtherServer {
 		n.returnUnstarted(start.Ticket)

@@ -74,7 +74,8 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 	return model.Reply{}, model.Refuse(model.Invalid, "unknown command %q", c.Verb)
 }
 
-// refusalOf converts an error to a Refusal. An error of any other type gets the kind Invalid. It returns nil for nil.
+// refusalOf returns the Refusal in err's chain. If there is none, it returns a new Refusal of kind Invalid with err's
+// message. It returns nil if err is nil.
 func refusalOf(err error) *model.Refusal {
 	if refusal, ok := errors.AsType[*model.Refusal](err); ok || err == nil {
 		return refusal

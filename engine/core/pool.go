@@ -16,9 +16,9 @@ type pool struct {
 	// runs are the runs that hold a slot, and usedSlots counts them by member.
 	runs      []*run
 	usedSlots map[model.Session]int
-	// waiting holds the waiters that are due and need only a slot.
+	// waiting holds the work that is due and will start as soon as it gets a slot.
 	waiting heap[*waiter]
-	// fullMessage caches poolTable.describeFull, as of fullMessageAt.
+	// fullMessage is the cached result of poolTable.describeFull. fullMessageAt is when it was computed.
 	fullMessage   string
 	fullMessageAt time.Time
 }
@@ -52,7 +52,7 @@ func (p *pool) holders(limit int) (keys []string) {
 	return keys[:min(len(keys), limit)]
 }
 
-// poolTable holds the pools and the live engines, and chooses the engine for each run.
+// poolTable holds the pools and the cluster's members, which are its live engines. It chooses the member for each run.
 type poolTable struct {
 	*step
 	// all is sorted by name, so that each step is deterministic.
@@ -107,8 +107,8 @@ func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
 }
 
 // leastBusy returns the member that uses the fewest slots of the job's pool, or nil if no member qualifies. A member
-// qualifies if it is ready and can run both the job and its veto listeners. This engine wins a tie, because a local run
-// starts sooner.
+// qualifies if it is ready and can run both the job and its veto listeners. In a tie, the local member is preferred,
+// because a local run starts sooner.
 func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member) {
 	// If no member can run both the job and its veto listeners, choose by the job alone. The veto check then fails and
 	// is reported, which is better than a run that waits forever.

@@ -39,7 +39,7 @@ func (s *State) PendingReads() (pages []Page) {
 // requests, called the window, are in memory. So memory use does not grow with the length of the queue, and one job's
 // requests never delay another job's.
 type requestQueue struct {
-	// waiter waits for the first request.
+	// waiter waits until the first request in the queue can start.
 	waiter
 	// window is the front of the queue, and windowSize is the total Size of its records. Only setWindow changes them.
 	window     []model.Run
@@ -75,8 +75,8 @@ type requestQueues struct {
 	needPages []*requestQueue
 	// windowBytes is the total size of all windows. windowLimit is the size limit for a single window.
 	windowBytes, windowLimit int
-	// windowBytesAfterTrim is the value of windowBytes after the windows were last trimmed to save memory. It is large
-	// if many jobs' first requests have large data.
+	// windowBytesAfterTrim is the value of windowBytes after the windows were last trimmed to save memory. It can still
+	// be large, if the first request in many of the queues has a lot of data.
 	windowBytesAfterTrim int
 }
 
@@ -88,7 +88,7 @@ func (qs *requestQueues) of(j *job) *requestQueue {
 	return j.requests
 }
 
-// load asks for the first page of a job that was read from the store.
+// load asks for the first page of a job's queued requests, after the job has been read from the store.
 func (qs *requestQueues) load(j *job) {
 	if j.Queued > 0 {
 		qs.of(j).moreInStore = true

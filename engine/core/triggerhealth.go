@@ -15,7 +15,7 @@ import (
 )
 
 // A trigger with its own data does different work from the job's other triggers, so it has its own health.
-// JobRecord.TriggerHealth then has, in this order:
+// If a job has such a trigger, JobRecord.TriggerHealth has these entries, in this order:
 //
 //   - an entry for each of the definition's DataTriggers;
 //   - the shared entry, which has no label and covers all other runs;
@@ -65,7 +65,7 @@ func (h *healthTracker) rebuildTriggerHealth(j *job) {
 
 // carryOverEntries builds the job's new health entries from its previous entries. It matches each data trigger to a
 // previous entry by both label and data, then by label alone, then by data alone. Unmatched previous entries are
-// marked as removed, and kept for as long as history is.
+// marked as removed. They are deleted once history.keep has passed since their removal.
 func (h *healthTracker) carryOverEntries(j *job, previous []model.TriggerHealth) []model.TriggerHealth {
 	defs := append(slices.Clip(j.def.DataTriggers), config.DataTrigger{})
 	pairs := newPairing(defs, previous)
@@ -207,8 +207,9 @@ func (r *run) healthIndex() int {
 // entryDeadline returns when the entry at index i becomes overdue, or zero for never. The candidates must include all
 // triggers whose runs update the entry.
 //
-// The deadline is normally expect_success_within after the last success. A trigger may run less often than that, such
-// as a weekly trigger on a job that also runs nightly. The period then starts at that trigger's next scheduled time.
+// The deadline is normally the time of the last success plus expect_success_within. A trigger may not be due again
+// before that deadline, such as a weekly trigger on a job that also runs nightly. In that case, the deadline is the
+// trigger's next scheduled time plus expect_success_within.
 func (j *job) entryDeadline(i int, entry *model.TriggerHealth, candidates iter.Seq[*trigger]) time.Time {
 	if !j.active() || j.def.ExpectSuccessWithin == 0 || !entry.RemovedAt.IsZero() {
 		return time.Time{}
@@ -300,7 +301,7 @@ func (j *job) countUnhealthyExcept(index int) (count int) {
 	return count
 }
 
-// failingExcept reports whether the job would still be failing after a success of the entry at that index.
+// failingExcept reports whether the job would still be failing if a run succeeded for TriggerHealth[index].
 func (j *job) failingExcept(index int) bool {
 	for i, entry := range j.TriggerHealth {
 		if i != index && entry.IsFailing() && (entry.Trigger != "" || j.hasSharedRuns()) {

@@ -19,9 +19,9 @@ var errFileChanged = errors.New("it keeps changing; try again once it is written
 
 var digestSeed = maphash.MakeSeed()
 
-// privateCopy is the copy that a drop-in runs from, so that the drop-in itself can
-// be overwritten. The copy is kept open, so that it can be written again if
-// another program deletes or replaces it.
+// privateCopy is a copy of a drop-in plugin's executable. The host runs the copy, so
+// that the original can be overwritten. The host keeps the copy open, so that it can
+// restore the file if another program deletes or replaces it.
 type privateCopy struct {
 	path string
 	// source identifies the original file in the plugin folder, which may since have been changed or deleted.

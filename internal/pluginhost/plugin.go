@@ -26,13 +26,13 @@ type Plugin struct {
 
 	host    *Host
 	program program
-	// original points to the Plugin that was loaded from the file. That is this Plugin itself, unless
-	// this Plugin is a clone. The private copy is deleted when the original is garbage collected.
+	// original is the Plugin that was loaded from the file. It points to this Plugin, unless this is a
+	// clone. The private copy of the executable is deleted when the original is garbage collected.
 	original *Plugin
 	// activatedOrDropped is set when the version is activated, or a newer load replaces it. Host.mu guards it.
 	activatedOrDropped bool
 
-	mu sync.Mutex // It also guards the run counts of the plugin's processes.
+	mu sync.Mutex // mu guards the fields below, and the run counts of the plugin's processes.
 	// current is the process that takes new runs, or nil.
 	current *process
 	// retired is set when the version is no longer active. A retired version stops its process as soon
@@ -73,7 +73,7 @@ func (p *Plugin) Probe(ctx context.Context) error {
 	return trial.describe(ctx)
 }
 
-// clone returns a copy of the version that has no process and withholds the given variables.
+// clone returns a copy of p. The copy has no process yet, and withholds the given environment variables.
 func (p *Plugin) clone(withheld []string) *Plugin {
 	return &Plugin{
 		Name: p.Name, Version: p.Version, Schema: p.Schema, Withheld: withheld,
@@ -124,8 +124,8 @@ func (p *Plugin) release(pr *process, gotResult, abandoned bool) {
 	p.stopIfDrainedLocked(pr)
 }
 
-// abandon gives up on a run that ignores its cancellation. The run's process gets no new runs. It is
-// stopped when all of its remaining runs have been abandoned.
+// abandon gives up on a run that ignores its cancellation. The run's process gets no new runs. The
+// process is stopped when each of its runs has ended or been abandoned.
 func (p *Plugin) abandon(pr *process) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -37,7 +37,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Message }
 
 // parseResult returns the job's new state or its failure. It validates the result,
-// because a plugin need not use the SDK.
+// because a plugin that does not use the SDK may send an invalid one.
 func parseResult(start *proto.Start, result *proto.Result) ([]byte, error) {
 	if result.GetFailure() != nil {
 		return nil, parseFailure(start, result.GetFailure())

@@ -33,15 +33,15 @@ var errNotSent = errors.New("not sent")
 type RunOptions struct {
 	// OnOutput gets the run's output, and may keep the chunk. A slow callback slows only this run.
 	OnOutput func(stream proto.Output_Stream, chunk []byte)
-	// OnUnkillable, if set, is called with the names of the run's processes that SIGKILL has not ended.
-	// It is called again with "" when they have ended.
+	// OnUnkillable, if set, is called if some of the run's processes are still alive after SIGKILL. It
+	// gets their names. It is called again with "" when they have exited.
 	OnUnkillable func(processes string)
 	// Scheduler answers the job's calls to the engine. If it is nil, each call gets an error.
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
 	Leased bool
-	// Schema, if set, is the result of RunSchema that the data was checked against.
-	// The run fails if a script has restarted with another schema since then.
+	// Schema, if set, is the schema that the caller got from RunSchema and used to validate the run's data.
+	// The run fails if a script plugin has since restarted with a different schema.
 	Schema []byte
 }
 
@@ -86,7 +86,7 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 	return nil, p.crashError(fmt.Sprintf("it exited before it received the run, %d times in a row", maxSends))
 }
 
-// run is one try at executing a Start message in one process.
+// run is one try at sending a Start message to a plugin process and waiting for the result.
 type run struct {
 	process *process
 	start   *proto.Start
