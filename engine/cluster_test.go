@@ -251,7 +251,7 @@ func TestOnlyTheLeaderReportsFiles(t *testing.T) {
 	inCluster(t, func(c *testCluster) {
 		const jobs = `jobs: [{name: w, command: x, watch: "in/*"}]`
 		a, b := c.join("a", jobs), c.join("b", jobs)
-		seen := model.Command{Verb: model.DoFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []model.SeenFile{{Path: model.Path("f"), Stamp: "1"}}}
+		seen := model.Command{Verb: model.DoReportFiles, Job: "w", Trigger: parse(t, jobs).Jobs[0].Watches[0].Label, Files: []model.SeenFile{{Path: model.Path("f"), Stamp: "1"}}}
 		if _, err := b.Do(c.Context(), seen); !errors.Is(err, engine.ErrNoLeader) {
 			c.Errorf("a follower's files: %v", err)
 		}

@@ -50,7 +50,7 @@ func (n *Node) encodeToLeader() (err error) {
 // forward converts requests to calls, and remembers them until the leader responds.
 func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 	for _, r := range requests {
-		if slices.ContainsFunc(r.Commands, func(c model.Command) bool { return c.Verb == model.DoFiles }) {
+		if slices.ContainsFunc(r.Commands, func(c model.Command) bool { return c.Verb == model.DoReportFiles }) {
 			// Only the leader watches files, so this request was made while this node was the leader. It is not
 			// forwarded, because the new leader may have found the same files.
 			r.Fail()
@@ -62,7 +62,7 @@ func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 			call.Query = new(wire.FromQuery(*r.Query))
 		}
 		if err := checkDecodable(call); err != nil {
-			refuse(r, err)
+			replyTransportError(r, err)
 			continue
 		}
 		calls = append(calls, call)
@@ -86,7 +86,7 @@ func transportRefusal(err error) *model.Refusal {
 	return &model.Refusal{Kind: model.Invalid, Message: "it cannot be sent between nodes: " + err.Error()}
 }
 
-func refuse(r *leader.Request, err error) {
+func replyTransportError(r *leader.Request, err error) {
 	if r.Query != nil {
 		r.Answer <- model.Answer{Refusal: transportRefusal(err)}
 	} else {
@@ -154,7 +154,7 @@ func (n *Node) handleResponse(response wire.Response) {
 	}
 	answer, err := wire.DecodeAnswer(r.partialAnswer)
 	if err != nil {
-		refuse(r.Request, err)
+		replyTransportError(r.Request, err)
 		return
 	}
 	r.Answer <- answer

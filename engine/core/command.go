@@ -59,7 +59,7 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 		return cs.queueManualRun(j, c, found)
 	case model.DoBackfill:
 		return cs.queueBackfill(j, c)
-	case model.DoFiles:
+	case model.DoReportFiles:
 		return cs.queueFiles(j, c)
 	case model.DoRecordAlert:
 		return cs.recordAlert(j, c, found)

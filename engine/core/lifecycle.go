@@ -100,7 +100,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 	if len(j.TriggerHealth) > 0 {
 		i := r.healthIndex()
 		start.LastSuccessAt = j.TriggerHealth[i].LastSuccess
-		start.OthersFailing = j.failingExcept(i)
+		start.OthersFailing = j.stillFailingAfterSuccess(i)
 	}
 	if detail.VetoCount > 0 {
 		start.VetoedStamp = new(detail.Stamp)

@@ -44,7 +44,7 @@ func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords
 		record.DueAt = at
 		detail.RequestedAt = time.Time{}
 	} else if j.Paused {
-		record.DueAt = forcedDueAt()
+		record.DueAt = pauseOverrideDueAt()
 		detail.Forced = true
 	}
 	if keyInUse {
@@ -138,7 +138,7 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (model.Reply, error)
 	return model.Reply{Changed: true, Runs: []event.RunID{record.ID}}, nil
 }
 
-// queueFiles carries out DoFiles.
+// queueFiles carries out DoReportFiles.
 func (cs *commands) queueFiles(j *job, c *model.Command) (model.Reply, error) {
 	watch := j.requestTrigger(c.Trigger)
 	switch {

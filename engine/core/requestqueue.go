@@ -63,9 +63,9 @@ func queueCursorOf(record *model.Run) model.QueueCursor {
 	return model.QueueCursor{DueAt: record.DueAt, Run: record.ID}
 }
 
-// forcedDueAt returns the due time for a manual run of a paused job. The time is so early that the run sorts before
+// pauseOverrideDueAt returns the due time for a manual run of a paused job. The time is so early that the run sorts before
 // the requests that are waiting for the pause to end.
-func forcedDueAt() time.Time { return model.FromMillis(1) }
+func pauseOverrideDueAt() time.Time { return model.FromMillis(1) }
 
 // requestQueues manages the request queues of all jobs.
 type requestQueues struct {

@@ -159,7 +159,7 @@ func (l *lifecycle) requeue(r *run) {
 	record.Detail = new(*detail)
 	record.DueAt = cursor.Earlier(detail.RequestedAt, l.Ledger.TrustedTime)
 	if detail.Forced {
-		record.DueAt = forcedDueAt()
+		record.DueAt = pauseOverrideDueAt()
 	}
 	l.requests.push(r.job, *record)
 	l.wakeBlocked(r.job)

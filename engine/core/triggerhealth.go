@@ -301,8 +301,8 @@ func (j *job) countUnhealthyExcept(index int) (count int) {
 	return count
 }
 
-// failingExcept reports whether the job would still be failing if a run succeeded for TriggerHealth[index].
-func (j *job) failingExcept(index int) bool {
+// stillFailingAfterSuccess reports whether the job would still be failing if a run succeeded for TriggerHealth[index].
+func (j *job) stillFailingAfterSuccess(index int) bool {
 	for i, entry := range j.TriggerHealth {
 		if i != index && entry.IsFailing() && (entry.Trigger != "" || j.hasSharedRuns()) {
 			return true

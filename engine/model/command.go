@@ -54,8 +54,8 @@ const (
 	DoRemoveOrphans Verb = "remove-orphans"
 	// DoResetState empties Job's state.
 	DoResetState Verb = "reset-state"
-	// DoFiles records that Job's watch Trigger has seen Files. It queues a run for each file that has a Stamp.
-	DoFiles Verb = "files"
+	// DoReportFiles records that Job's watch Trigger has seen Files. It queues a run for each file that has a Stamp.
+	DoReportFiles Verb = "files"
 	// DoRecordAlert records the run that delivered Alert to the listener Job. If the alert was not delivered, it
 	// queues a run instead. If Key is in use, nothing happens.
 	DoRecordAlert Verb = "record-alert"

@@ -43,17 +43,17 @@ type Plugin struct {
 	restartAt time.Time
 }
 
-// RunSchema returns the schema of the process that will serve the plugin's next run. The result can
+// NextRunSchema returns the schema of the process that will serve the plugin's next run. The result can
 // differ from Schema only for a script, because each new process of a script loads the current
-// content of the script's other files. If the process cannot start, RunSchema returns the same error
+// content of the script's other files. If the process cannot start, NextRunSchema returns the same error
 // as Run would.
-func (p *Plugin) RunSchema(ctx context.Context) ([]byte, error) {
+func (p *Plugin) NextRunSchema(ctx context.Context) ([]byte, error) {
 	if !p.program.isScript {
 		return p.Schema, nil
 	}
 	pr := p.acquire()
 	defer p.release(pr, false, false)
-	if err := pr.waitForRun(ctx); err != nil {
+	if err := pr.waitUntilRunnable(ctx); err != nil {
 		return nil, err
 	}
 	return pr.schema(), nil

@@ -74,9 +74,9 @@ func (pr *process) waitReady(ctx context.Context) error {
 	return nil
 }
 
-// waitForRun waits until the process is ready for a run. It returns ctx's cause if ctx has ended, or
+// waitUntilRunnable waits until the process is ready for a run. It returns ctx's cause if ctx has ended, or
 // an error that wraps ErrCrashed if the process failed to start.
-func (pr *process) waitForRun(ctx context.Context) error {
+func (pr *process) waitUntilRunnable(ctx context.Context) error {
 	err := pr.waitReady(ctx)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)

@@ -40,7 +40,7 @@ type RunOptions struct {
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
 	Leased bool
-	// Schema, if set, is the schema that the caller got from RunSchema and used to validate the run's data.
+	// Schema, if set, is the schema that the caller got from NextRunSchema and used to validate the run's data.
 	// The run fails if a script plugin has since restarted with a different schema.
 	Schema []byte
 }
@@ -106,7 +106,7 @@ type run struct {
 
 func (r *run) execute(ctx context.Context) (*proto.Result, error) {
 	pr := r.process
-	if err := pr.waitForRun(ctx); err != nil {
+	if err := pr.waitUntilRunnable(ctx); err != nil {
 		return nil, err
 	}
 	if r.opts.Schema != nil && pr.plugin.program.isScript && !bytes.Equal(r.opts.Schema, pr.schema()) {

@@ -118,7 +118,7 @@ func (s *scanner) send(ctx context.Context, r *rule, files []model.SeenFile) (bo
 			}
 		}
 	}
-	replies, err := s.opts.Scheduler.Do(ctx, model.Command{Verb: model.DoFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
+	replies, err := s.opts.Scheduler.Do(ctx, model.Command{Verb: model.DoReportFiles, Job: s.job, Trigger: r.Label, Files: append(aliases, files...)})
 	if err != nil {
 		s.seen = nil // The command may still be applied, so the store must be read again.
 		return false, err

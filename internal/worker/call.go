@@ -86,7 +86,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		// SetConfig registers passwords for masking only for the jobs in the file.
 		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
 	}
-	schema, err := plugin.RunSchema(ctx)
+	schema, err := plugin.NextRunSchema(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -25,7 +25,7 @@ type schemaCache struct {
 
 // runSchema returns the schema that the data of a plugin's next run must match. Each is compiled only once.
 func (w *Worker) runSchema(ctx context.Context, p *pluginhost.Plugin) (*data.Schema, error) {
-	text, err := p.RunSchema(ctx)
+	text, err := p.NextRunSchema(ctx)
 	if err != nil {
 		return nil, err
 	}
