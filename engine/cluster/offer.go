@@ -68,8 +68,9 @@ func (r *parsedRevision) job(key string, spec *config.JobSpec) *config.Job {
 	return job
 }
 
-// dataOf returns a run's trigger data, and that data merged with the job's data. If the config has a value
-// equal to the data that the leader sent, dataOf returns the config's value, because the worker caches by pointer.
+// dataOf returns a run's trigger data, and that data merged with the job's data. If the trigger's data in the
+// config equals the data that the leader sent, dataOf returns the config's pointers, because the worker uses the
+// pointer as a cache key.
 func dataOf(job *config.Job, label string, sent *data.Value) (triggerData, merged *data.Value) {
 	for _, t := range job.Triggers {
 		if sent != nil && t.Label() == label && sameData(t.Own, sent) {

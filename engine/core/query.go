@@ -128,7 +128,7 @@ func (r *reader) addToPage(j *job, q *model.Query, a *model.Answer) (cost int) {
 	return 0
 }
 
-// candidates returns the smallest index that has every job with the flag.
+// candidates returns the smallest index that includes all jobs that have the flag. It may include other jobs too.
 func (r *reader) candidates(flag jobFlag) jobIndex {
 	if flag == flagAdded || flag == flagHasAdded {
 		flag = flagCompiled
@@ -163,7 +163,7 @@ func newJobFilter(q *model.Query) jobFilter {
 func (f *jobFilter) matches(j *job) bool {
 	flags := j.indexed.flags
 	if flags.has(flagHasOrphans) && j.Key == f.glob.pattern {
-		flags |= 1<<flagActive | conditionFlags(j) // A removed job that has orphans is listed when it is named.
+		flags |= 1<<flagActive | conditionFlags(j) // List a removed job that has orphaned work if the query gives its exact key.
 	}
 	if !flags.has(f.flag) || !f.glob.matches(j.Key) {
 		return false

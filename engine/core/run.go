@@ -25,7 +25,8 @@ type run struct {
 	pool *pool
 	// assignedAt is when the run was last assigned to a node, and dueAt is when that attempt became due.
 	assignedAt, dueAt time.Time
-	// maybeHandled means that a lost commit may already have applied the current result. See mayHaveBeenHandled.
+	// maybeHandled is true if the run's result may already have been applied, in a commit that the store has since
+	// lost. See mayHaveBeenHandled.
 	maybeHandled bool
 
 	waiter waiter
@@ -66,8 +67,9 @@ func (r *run) data() (own, merged *data.Value) {
 		t = j.triggers.withID(id)
 	}
 	if t == nil || t.Def == nil {
-		// Fall back to the label. After an edit, an unnamed trigger's label may belong to a different trigger. So an
-		// unnamed trigger matches only if the run came from a request, which has no trigger id.
+		// Look the trigger up by its label instead. An edit can give an unnamed trigger's label to a different trigger,
+		// so a run that has a trigger id matches only named triggers. A run that came from a request has no trigger id,
+		// and can match any trigger.
 		t = j.triggers.find(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
 	}
 	if t != nil {
@@ -87,7 +89,8 @@ type runTable struct {
 	byAge heap[*run]
 	// retryBytes is the size of the inputs that are in memory for runs that await a retry.
 	retryBytes int
-	// overRetryLimit are the runs whose inputs will be dropped from memory at the end of the step.
+	// overRetryLimit are the runs whose inputs would make retryBytes exceed maxWaitingBytes. Their inputs are dropped
+	// from memory at the end of the step.
 	overRetryLimit []*run
 }
 
@@ -186,8 +189,8 @@ func (t *runTable) save(r *run) {
 }
 
 // detailToStore returns a copy of the detail for the store. It returns nil if nothing in the detail needs storing,
-// which is true of most runs. clearStartFields and clearProgressFields list the fields that may be left out, so a new
-// field is stored by default.
+// which is true of most runs. Only the fields that clearStartFields and clearProgressFields clear may be left out. A
+// field that is added to model.Detail is therefore stored by default.
 func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
 	if !final && mayRetry {
 		return new(*detail)

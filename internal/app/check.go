@@ -13,8 +13,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
-// Check loads a config, and starts its plugins to validate its data. It writes
-// no state and needs no secret. Its error is config.Problems, with every problem found.
+// Check loads a config, and starts the plugins that the config uses in order to validate the jobs' data.
+// It writes no state and needs no secret. The error is a config.Problems that lists every problem found.
 func Check(ctx context.Context, path string) (*config.Config, error) {
 	cfg, _, err := config.Load(path)
 	return cfg, checkWithTemporaryHost(ctx, cfg, err)
@@ -41,8 +41,9 @@ func checkWithTemporaryHost(ctx context.Context, cfg *config.Config, loadErr err
 }
 
 // checkFileData loads the plugins that cfg uses, and validates its jobs' data against their schemas.
-// It skips each plugin that has an accepted candidate. remotePlugins names the plugins on other
-// nodes. cfg may use them, but their data is checked only if this node has them too.
+// It skips a plugin if candidates shows that a new version of that plugin has already accepted the data.
+// remotePlugins names the plugins on other nodes. A job may use one of those plugins, but the job's
+// data is checked only if this node also has the plugin.
 //
 // A plugin that exists but does not start is returned in brokenPlugins. That plugin's jobs will
 // fail, but the config is not rejected because of it.

@@ -23,8 +23,8 @@ func (c *Cursor) Remove() {
 	c.recorder.SavePosition()
 }
 
-// EndGracePeriod ends a removed trigger's grace period. It records the scheduled times from before the removal as not
-// run, unless owesUntilDeleted is true.
+// EndGracePeriod ends a removed trigger's grace period. It records the unrecorded scheduled times from before the
+// removal as skipped or missed. The exception is a one-shot trigger that was added at run time, which can still run.
 func (c *Cursor) EndGracePeriod() {
 	if !c.owesUntilDeleted() {
 		c.SkipOwed(JustBefore(c.RemovedAt))
@@ -43,12 +43,12 @@ func (c *Cursor) SkipOwed(through time.Time) {
 
 // Return reactivates a removed trigger. Call it after Redefine. The trigger will not repeat scheduled times that the
 // job ran while the trigger was removed. jobLastRun is the latest scheduled time that the job ran. The others
-// parameter lists the job's triggers that have times in Position.Ran.
+// parameter lists the job's triggers that ran while another of its triggers was in its grace period (see Position.Ran).
 func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 	now := c.env.Now
 	switch {
 	case c.owesUntilDeleted():
-		// If the store was restored from a backup meanwhile, the time may have run already.
+		// If the store was restored from a backup after the removal, the trigger may already have run.
 		if restoredAt := c.env.Ledger.RestoredAt; restoredAt.After(c.RemovedAt) {
 			c.Skip(JustBefore(restoredAt), event.ReasonRestored)
 		}
