@@ -29,6 +29,14 @@ const selectView = `SELECT part, number, kind, sender,
 		since, until
 	FROM sidereal.survey($1, $2, $3) WITH ORDINALITY ORDER BY part, ordinality`
 
+// largeMessage is the size from which the server's compression of a message takes noticeable time.
+const largeMessage = 64 << 10
+
+// preferLZ4 selects faster compression for this transaction, if the server has it.
+// With the default, pglz, compressing a message can take as long as sending it.
+const preferLZ4 = `SELECT set_config(name, 'lz4', true) FROM pg_catalog.pg_settings
+	WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)`
+
 // Sync records a heartbeat and exchanges messages, in one round trip.
 func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterView, error) {
 	var view store.ClusterView
@@ -37,6 +45,9 @@ func (s *Store) Sync(ctx context.Context, h *store.Heartbeat) (*store.ClusterVie
 	t := s.begin(beginWrite)
 	nodeInfo, err := json.Marshal(&h.NodeInfo)
 	t.setErr(err)
+	if len(h.ToLeader) > largeMessage {
+		t.query(preferLZ4)
+	}
 	t.scopedQuery(`SELECT sidereal.report($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12)`,
 		s.channel(), session, h.Join, string(nodeInfo), encodeText(h.NodeInfo.Digest), h.Timeout.Microseconds(),
 		encodeText(string(h.ToLeader)), h.Serial, h.Received, h.Claim, h.Lease.Microseconds()).into(&exists)
