@@ -227,7 +227,7 @@ func (e *editor) removeTrigger(t *trigger) {
 // deleteTrigger removes an added trigger permanently.
 func (e *editor) deleteTrigger(t *trigger) {
 	e.emit(event.TriggerRemoved, t.Job, t.Label())
-	t.SkipOwed(e.Now)
+	t.SkipRemovedThrough(e.Now)
 	e.triggers.forget(t)
 }
 

@@ -21,34 +21,34 @@ const (
 	maxWindowBytes = 4 << 20
 )
 
-// countInputs adds the size of a run's inputs to retryBytes, when the run starts to wait for a retry. If the inputs do
+// countInputs adds the size of a run's inputs to retryInputBytes, when the run starts to wait for a retry. If the inputs do
 // not fit, it lists the run for limitMemory instead.
 func (t *runTable) countInputs(r *run) {
 	size := model.InputsSize(r.detail.Inputs)
-	if t.retryBytes+size > maxWaitingBytes {
-		t.overRetryLimit = append(t.overRetryLimit, r)
+	if t.retryInputBytes+size > maxWaitingBytes {
+		t.runsToDropInputs = append(t.runsToDropInputs, r)
 		return
 	}
-	r.retryBytes = size
-	t.retryBytes += size
+	r.retryInputBytes = size
+	t.retryInputBytes += size
 }
 
 // uncountInputs undoes countInputs, for a run that no longer waits.
 func (t *runTable) uncountInputs(r *run) {
-	t.retryBytes -= r.retryBytes
-	r.retryBytes = 0
+	t.retryInputBytes -= r.retryInputBytes
+	r.retryInputBytes = 0
 }
 
 // limitMemory drops from memory the inputs that countInputs had no room for.
 func (t *runTable) limitMemory() {
-	for _, r := range t.overRetryLimit {
+	for _, r := range t.runsToDropInputs {
 		r.record.OmitInputs()
 		if r.record.InputsOmitted() {
 			r.detail.Inputs = nil
 			r.detail.Omitted = r.record.Detail.Omitted
 		}
 	}
-	t.overRetryLimit = nil
+	t.runsToDropInputs = nil
 }
 
 // bytes returns the memory that the window takes. The overhead of the first smallPage records is not counted, since it

@@ -152,7 +152,7 @@ func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 		if !t.Removed() {
 			t.RemovedAt = r.Now
 		}
-		t.SkipOwed(cursor.JustBefore(t.RemovedAt))
+		t.SkipRemovedThrough(cursor.JustBefore(t.RemovedAt))
 		r.triggers.forget(t)
 	}
 }

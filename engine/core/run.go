@@ -33,8 +33,8 @@ type run struct {
 	// These are the run's indexes in runTable.byAge, job.runs and pool.runs.
 	byAge                   handle[*run]
 	indexInJob, indexInPool int
-	// retryBytes is the run's share of runTable.retryBytes.
-	retryBytes int
+	// retryInputBytes is the run's share of runTable.retryInputBytes.
+	retryInputBytes int
 }
 
 func (r *run) assigned() bool { return r.state.assigned() }
@@ -87,11 +87,11 @@ type runTable struct {
 	byID map[event.RunID]*run
 	// byAge is ordered by id.
 	byAge heap[*run]
-	// retryBytes is the size of the inputs that are in memory for runs that await a retry.
-	retryBytes int
-	// overRetryLimit are the runs whose inputs would make retryBytes exceed maxWaitingBytes. Their inputs are dropped
+	// retryInputBytes is the size of the inputs that are in memory for runs that await a retry.
+	retryInputBytes int
+	// runsToDropInputs are the runs whose inputs would make retryInputBytes exceed maxWaitingBytes. Their inputs are dropped
 	// from memory at the end of the step.
-	overRetryLimit []*run
+	runsToDropInputs []*run
 }
 
 // add returns a new run in the state runNew. It is not stored until save is called.

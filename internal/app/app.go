@@ -53,7 +53,7 @@ type app struct {
 	configs        configs
 	reloads        reloadState
 	withheld       withheldVariables
-	waitFor        waitForState
+	waitFor        applicationWait
 	shutdown       shutdownState
 	// hasStartedBefore is true if the state folder shows that this is not the first start.
 	hasStartedBefore bool

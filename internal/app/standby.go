@@ -17,9 +17,9 @@ import (
 // waitForRetryInterval is how often to retry if the address in scheduler.wait_for cannot be used.
 const waitForRetryInterval = time.Second
 
-// waitForState tracks the wait for the application whose address is in scheduler.wait_for. The wait
+// applicationWait tracks the wait for the application whose address is in scheduler.wait_for. The wait
 // ends permanently when the application answers, or when an operator turns standby on or off.
-type waitForState struct {
+type applicationWait struct {
 	mu sync.Mutex
 	// cfg has the address to wait for. It is nil when there is no wait.
 	cfg *config.Config
@@ -89,7 +89,7 @@ func (a *app) waitForAddress(ctx context.Context, cfg *config.Config) (note stri
 	return "scheduler.wait_for has answered, so the standby ends", waitfor.Wait(ctx, address)
 }
 
-func (s *waitForState) isWaiting() bool {
+func (s *applicationWait) isWaiting() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.cfg != nil
@@ -97,7 +97,7 @@ func (s *waitForState) isWaiting() bool {
 
 // beginAttempt saves the cancel function of a new attempt to reach the application. It returns the
 // config with the address, or nil if the wait has ended.
-func (s *waitForState) beginAttempt(cancel context.CancelFunc) *config.Config {
+func (s *applicationWait) beginAttempt(cancel context.CancelFunc) *config.Config {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.cancelAttempt = cancel
@@ -105,7 +105,7 @@ func (s *waitForState) beginAttempt(cancel context.CancelFunc) *config.Config {
 }
 
 // setConfig makes a wait that is in progress use a new config's address.
-func (s *waitForState) setConfig(cfg *config.Config) {
+func (s *applicationWait) setConfig(cfg *config.Config) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg != nil {
@@ -115,7 +115,7 @@ func (s *waitForState) setConfig(cfg *config.Config) {
 
 // end ends the wait and calls onEnd, if a wait is in progress. It calls onEnd with the lock held, so
 // that a command from onEnd reaches the engine before any later standby command from an operator.
-func (s *waitForState) end(onEnd func()) {
+func (s *applicationWait) end(onEnd func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.cfg != nil {
@@ -124,7 +124,7 @@ func (s *waitForState) end(onEnd func()) {
 	}
 }
 
-func (s *waitForState) replaceLocked(cfg *config.Config) {
+func (s *applicationWait) replaceLocked(cfg *config.Config) {
 	s.cfg = cfg
 	if s.cancelAttempt != nil {
 		s.cancelAttempt()
@@ -135,7 +135,7 @@ func (s *waitForState) replaceLocked(cfg *config.Config) {
 // ends the wait for scheduler.wait_for.
 type operatorScheduler struct {
 	engine.Scheduler
-	waitFor *waitForState
+	waitFor *applicationWait
 }
 
 func (o operatorScheduler) Do(ctx context.Context, commands ...model.Command) ([]model.Reply, error) {

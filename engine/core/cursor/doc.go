@@ -2,7 +2,7 @@
 //
 // A position divides the schedule in two. Every scheduled time up to Position.After has a record: it ran, or it was
 // missed or skipped. Later times have no record yet, and Position.Next is the first of them. In names such as
-// [Cursor.SkipOwed], "owed" refers to these unrecorded times. A scheduled time is due once the clock has reached that
+// [Cursor.SkipRemovedThrough], "owed" refers to these unrecorded times. A scheduled time is due once the clock has reached that
 // time plus its jitter.
 //
 // A Cursor moves forward in two ways. [Cursor.MarkStarted] moves past a time that

@@ -26,17 +26,17 @@ func (c *Cursor) Remove() {
 // EndGracePeriod ends a removed trigger's grace period. It records the unrecorded scheduled times from before the
 // removal as skipped or missed. The exception is a one-shot trigger that was added at run time, which can still run.
 func (c *Cursor) EndGracePeriod() {
-	if !c.owesUntilDeleted() {
-		c.SkipOwed(JustBefore(c.RemovedAt))
+	if !c.canRunAfterGracePeriod() {
+		c.SkipRemovedThrough(JustBefore(c.RemovedAt))
 	}
 	c.EndWait()
 	c.GraceEndsAt = time.Time{}
 	c.recorder.SavePosition()
 }
 
-// SkipOwed records the scheduled times from Next to the given time, inclusive, as skipped because the trigger was
+// SkipRemovedThrough records the scheduled times from Next to the given time, inclusive, as skipped because the trigger was
 // removed. Times at which the scheduler was down are recorded as missed instead.
-func (c *Cursor) SkipOwed(through time.Time) {
+func (c *Cursor) SkipRemovedThrough(through time.Time) {
 	c.MissDowntime(through)
 	c.Skip(through, event.ReasonRemoved)
 }
@@ -47,7 +47,7 @@ func (c *Cursor) SkipOwed(through time.Time) {
 func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
 	now := c.env.Now
 	switch {
-	case c.owesUntilDeleted():
+	case c.canRunAfterGracePeriod():
 		// If the store was restored from a backup after the removal, the trigger may already have run.
 		if restoredAt := c.env.Ledger.RestoredAt; restoredAt.After(c.RemovedAt) {
 			c.Skip(JustBefore(restoredAt), event.ReasonRestored)
@@ -80,6 +80,6 @@ func (c *Cursor) NextRanWhileRemoved() bool {
 	return found
 }
 
-// owesUntilDeleted reports whether the trigger's scheduled time can still run after the grace period has ended. That
+// canRunAfterGracePeriod reports whether the trigger's scheduled time can still run after the grace period has ended. That
 // is true of a one-shot trigger that was added at run time, which is treated like a queued request.
-func (c *Cursor) owesUntilDeleted() bool { return c.Added != nil && c.OneShot() }
+func (c *Cursor) canRunAfterGracePeriod() bool { return c.Added != nil && c.OneShot() }
