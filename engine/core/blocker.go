@@ -21,8 +21,8 @@ type Blocker struct {
 	Plugin string
 }
 
-// Blocker returns a fault that keeps runs from starting, if there is one. The argument lists the plugins that no member
-// can start. Blocker may read every job, so do not call it after each step.
+// Blocker returns a fault that keeps runs from starting, if there is one. The broken argument lists the plugins that no
+// node can start. Blocker may read every job, so do not call it after each step.
 func (s *State) Blocker(broken []string) Blocker {
 	r := s.reader
 	if r.Config == nil || r.Ledger.Standby || r.stopping {

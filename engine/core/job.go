@@ -13,7 +13,7 @@ type job struct {
 	model.JobRecord
 	// def is the job's definition. It is nil while the job is removed.
 	def *config.Job
-	// compileError is why the active config does not allow a job that was added at run time.
+	// compileError is set if the job was added at run time and the active config does not allow it. It gives the reason.
 	compileError string
 	userState    json.RawMessage
 	pool         *pool

@@ -18,7 +18,7 @@ import (
 // The former key stays in the job table as a record whose RenamedTo is set.
 type renamer struct {
 	*editor
-	// moving are the former keys under which the store still has data.
+	// moving holds the former keys that still have data in the store.
 	moving jobIndex
 }
 
@@ -33,8 +33,8 @@ func (r *renamer) load(record *model.JobRecord) {
 }
 
 // applyRenames performs the renames in the active config, and undoes earlier renames that the config reverts. It
-// returns the definitions to apply: the changed definitions, followed by the unchanged definitions of jobs that
-// another job was just merged into.
+// returns the definitions to apply. The changed definitions come first. An unchanged definition is included if a rename
+// has just merged another job into its job.
 func (r *renamer) applyRenames(changed []*config.Job) []*config.Job {
 	// After the first loop, unchanged holds the keys of the jobs that have renamed_from and did not change.
 	unchanged := r.Config.Renames()
@@ -157,7 +157,8 @@ func (r *renamer) forgetDuplicateTriggers(older, newer *job) {
 	}
 }
 
-// mergeRecords gives the new key the health and the state of the newer job, and the pauses of both.
+// mergeRecords stores the newer job's health and state under the new key. A pause on either job, or on one of its
+// triggers, is kept.
 func (r *renamer) mergeRecords(from, to, newer, older *job) {
 	merged, state := newer.JobRecord, newer.userState
 	if state == nil && older.userState != nil {
@@ -214,7 +215,7 @@ func (r *renamer) keepsFormerKey(j *job, horizon time.Time) bool {
 }
 
 // KeyOwners returns a function that lists the job keys under which a job's requests may be stored, most likely key
-// first. A renamed job can have several such keys. The next parameter is the config for the next step, or nil.
+// first. A renamed job can have several such keys. The parameter named next is the config for the next step, or nil.
 func (s *State) KeyOwners(next *config.Config) func(job string) []string {
 	next = cmp.Or(next, s.reloader.pending)
 	return func(job string) (owners []string) {

@@ -24,7 +24,8 @@ type Identity struct {
 	// LostThrough is nonzero if the store may have lost commits that no node can replay. It is then the number of the
 	// latest commit that any node has seen.
 	LostThrough int64
-	// ReportedSessions are the nodes that have reported their runs after a failover. It is nil without a failover.
+	// ReportedSessions lists the sessions of the nodes that have reported their runs after a failover. It is nil if
+	// there was no failover.
 	ReportedSessions []model.Session
 }
 
@@ -48,7 +49,7 @@ type State struct {
 	reader     *reader
 }
 
-// tables are the parts that hold the jobs and everything that belongs to them.
+// tables groups the in-memory collections of timers, jobs, pools, runs, triggers and requests.
 type tables struct {
 	timers   *timers
 	jobs     *jobTable
@@ -175,7 +176,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 
 	s.updateIndexes()
 	s.step.end(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
-	// These calls drop only data that the store will have once this batch is committed.
+	// These calls free memory. The data that they drop will be in the store once this batch is committed.
 	s.runs.limitMemory()
 	s.requests.limitMemory()
 	return &s.step.batch
@@ -248,9 +249,9 @@ func (s *State) Horizon() time.Time { return s.step.Horizon() }
 // HorizonFor is like Horizon, but uses the given history.keep duration instead of the active config's.
 func (s *State) HorizonFor(keep time.Duration) time.Time { return s.step.Ledger.TrustedTime.Add(-keep) }
 
-// BeforeRestore returns a timestamp that is earlier than the start of the current restore. Before the first step, the
-// current restore is the restore that this step will begin. The second result is false if no restore is in progress or
-// pending.
+// BeforeRestore returns a timestamp that is earlier than the start of the restore that is in progress. If no step has
+// run yet, it uses the restore that the first step will begin. The second result is false if no restore is in progress
+// or pending.
 func (s *State) BeforeRestore() (time.Time, bool) {
 	ledger := &s.step.Ledger
 	if s.firstCommit == 0 {
@@ -268,7 +269,7 @@ func (s *State) InputsOf(id event.RunID) map[string]string {
 	return nil
 }
 
-// Sessions lists the engines that have runs assigned to them.
+// Sessions lists the sessions of the nodes that have runs assigned to them.
 func (s *State) Sessions() (sessions []model.Session) {
 	for _, r := range s.runs.byID {
 		if r.assigned() {
@@ -290,7 +291,7 @@ func (s *State) ListenersBusy() bool {
 	return awaitsPage || p.waiting.len() > 0 || len(p.runs) > 0
 }
 
-// ErrorListenersPausedByHand lists the listeners of scheduler.error that a command has paused.
+// ErrorListenersPausedByHand lists the scheduler.error listeners that were paused by a command.
 func (s *State) ErrorListenersPausedByHand() (keys []string) {
 	for _, j := range s.listeners.byEvent[event.SchedulerError] {
 		if j.PausedByHand {

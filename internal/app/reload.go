@@ -7,9 +7,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
-// reload applies a config file, together with the new plugin versions (candidates) that accept its
-// data. It returns the result for each candidate. If the file has problems, reload rejects the file
-// instead. The requested argument is true if a caller of the API is waiting for the result.
+// reload applies a config file. It also activates each new plugin version (candidate) that accepts
+// the job data in the file. It returns the result for each candidate. If the file has problems, reload
+// rejects the file instead. The requested argument is true if a caller of the API is waiting for the result.
 func (a *app) reload(ctx context.Context, file loadedFile, requested bool) candidateResults {
 	pluginDir := cmp.Or(file.cfg, a.activeConfig()).PluginDir
 	restartScripts := a.reloads.restartScripts.Swap(false)

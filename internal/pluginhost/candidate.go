@@ -113,7 +113,7 @@ func (h *Host) Reject(candidate *Plugin, cause error) {
 	}
 }
 
-// Rejections lists, by name, the files in dir that have failed to load or have been rejected.
+// Rejections lists the files in dir that have failed to load or have been rejected, sorted by plugin name.
 func (h *Host) Rejections(dir string) []Rejection {
 	files := dropInFiles(dir)
 	h.mu.RLock()

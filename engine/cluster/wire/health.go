@@ -13,17 +13,18 @@ type Health struct {
 
 	// Only the leader sets the fields below.
 
-	// Blocked is why due runs do not start. OthersRun is true if only some jobs are blocked, and other jobs still run.
+	// Blocked is the reason that due runs cannot start.
+	// OthersRun is true if only some jobs are blocked, and other jobs still run.
 	Blocked   string `json:"blocked,omitzero"`
 	OthersRun bool   `json:"others_run,omitzero"`
 	// PruneError is why pruning keeps failing.
 	PruneError string `json:"prune_error,omitzero"`
-	// PausedListeners are the listeners of scheduler.error that a command has paused.
+	// PausedListeners are the scheduler.error listeners that were paused by a command.
 	// A follower that cannot reach the store uses this list to avoid alerting those listeners.
 	PausedListeners []string `json:"paused_listeners,omitzero"`
 }
 
-// Alert is the event that says that the store is down, with the outcome of its delivery to one listener.
+// Alert holds an event that reports a store outage, and the outcome of delivering that event to one listener.
 type Alert struct {
 	Event      Event     `json:"event"`
 	Attempt    int       `json:"attempt,omitzero"`

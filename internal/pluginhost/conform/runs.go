@@ -18,7 +18,7 @@ import (
 
 const (
 	// openStreams is the number of streams that the concurrency check opens. It is high because the real
-	// host keeps idle streams open, as many as its peak number of concurrent runs.
+	// host keeps idle streams open. Their number can reach the host's peak number of concurrent runs.
 	openStreams = 64
 	runsAtOnce  = 3
 	// startDelay is how long to let a job start before the next message is sent.
@@ -86,7 +86,7 @@ func (s *suite) concurrency(ctx context.Context) (string, error) {
 	busy := streams[openStreams-runsAtOnce:]
 	for _, st := range busy {
 		st.send(s.startMessage())
-		time.Sleep(startDelay) // So that they begin in this order.
+		time.Sleep(startDelay) // Let this run start before the next one.
 	}
 	if _, err := s.health(ctx); err != nil {
 		return "", remedy(err)
