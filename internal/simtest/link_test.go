@@ -76,7 +76,11 @@ func (l *link) call(ctx context.Context, before faultPoint, apply operation) err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case flaky && s.oneIn(3):
-		s.after(s.upTo(nodeTimeout)>>s.random.IntN(8), func() { _, _ = apply() })
+		s.after(s.upTo(nodeTimeout)>>s.random.IntN(8), func() {
+			if after, _ := apply(); after == afterClaim && n.stopping {
+				s.mayLoseRuns[n.name] = true // The node may leave without learning that it has claimed a run.
+			}
+		})
 		return errInjected
 	case n.disconnected():
 		n.sleep(ctx, s.upTo(time.Second))
