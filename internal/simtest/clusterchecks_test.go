@@ -221,11 +221,16 @@ func (s *clusterScenario) checkOutcome(r *model.Run, e *execution) {
 		}
 		return
 	}
+	succeededEarlier := slices.ContainsFunc(s.executions[r.Job], func(earlier *execution) bool {
+		return earlier != e && earlier.ticket.Run == r.ID && earlier.status == model.Succeeded
+	})
 	nodeIsGone := s.mayLoseRuns[e.node] || s.nodeNamed(e.node) == nil
 	switch {
 	case e.unreported || r.Status == model.Cancelled || r.Reason == event.ReasonRemoved:
 	case r.Reason == event.ReasonRestored && r.Attempt > 0 && (e.status != model.Succeeded || nodeIsGone):
 		// Its retry or recovery was skipped.
+	case r.Status == model.Succeeded && e.status == model.Interrupted && succeededEarlier && !s.restoredAt.IsZero():
+		// A node that was considered dead reported its success during a restore, after the recovery was interrupted.
 	case e.status != r.Status || !e.scheduledAt.Equal(r.ScheduledAt):
 		s.fail("%s is recorded as %s for %s, and was %s", r.Job, r.Status, r.ScheduledAt, e.status)
 	case !s.impreciseTimes[e.node] && r.FinishedAt.Sub(e.endedAt).Abs() > 10*time.Millisecond:
