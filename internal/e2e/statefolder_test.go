@@ -265,9 +265,12 @@ func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
 		// This deletes the copy and the original, so only the engine's open file is left.
 		`rm -r .sidereal/plugin-copies plugins`,
 	} {
-		s.output("trigger", "crash")
-		e.await(event{Event: "plugin.crashed"})
-		s.shell(script)
+		// The copy cannot be written if the engine has already started the plugin again.
+		s.until("the script succeeds", func() bool {
+			s.output("trigger", "crash")
+			e.await(event{Event: "plugin.crashed"})
+			return s.command("sh", "-c", script).Run() == nil
+		})
 		s.output("trigger", "work")
 		e.await(succeeded("work"))
 	}
