@@ -145,7 +145,7 @@ func (n *Node) collectInputs(inbox []store.InboxEntry) {
 	})
 }
 
-// readInbox adds inbox entries to the step. Recording a result rewrites the run's input values, so readInbox
+// readInbox adds inbox entries to the step. Recording a claim or a result rewrites the run's input values, so readInbox
 // stops once those values exceed a size limit. The remaining entries stay in the inbox for the next step.
 func (n *Node) readInbox(inbox []store.InboxEntry) {
 	t := n.term
@@ -167,6 +167,7 @@ func (n *Node) readInbox(inbox []store.InboxEntry) {
 		}
 		t.leader.Add(&in)
 		room -= totalSize(in.Results, func(r *model.Result) int { return inputBytes(t.leader.State().InputsOf(r.Run)) })
+		room -= totalSize(in.Claims, func(c *model.Ticket) int { return inputBytes(t.leader.State().InputsOf(c.Run)) })
 	}
 }
 

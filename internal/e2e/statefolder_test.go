@@ -254,23 +254,22 @@ func TestAnEngineStopsWhenABackupIsCopiedOverItsStore(t *testing.T) {
 
 func TestAPluginStartsAgainAfterItsCopyIsDeleted(t *testing.T) {
 	t.Parallel()
-	s := newTestDir(t, `jobs:
-  - {name: crash, plugin: probe, data: {do: crash}}
-  - {name: work, plugin: probe}
-`)
+	s := newTestDir(t, `jobs: [{name: work, plugin: probe, at: now}]`)
 	e := s.start()
-	for _, script := range []string{
+	e.await(succeeded("work"))
+	for i, script := range []string{
 		// This empties the copy, so only the original plugin file is usable.
 		`f=$(echo .sidereal/plugin-copies/*/sidereal-plugin-probe); chmod u+w "$f"; : > "$f"`,
 		// This deletes the copy and the original, so only the engine's open file is left.
 		`rm -r .sidereal/plugin-copies plugins`,
 	} {
-		// The copy cannot be written if the engine has already started the plugin again.
-		s.until("the script succeeds", func() bool {
-			s.output("trigger", "crash")
-			e.await(event{Event: "plugin.crashed"})
-			return s.command("sh", "-c", script).Run() == nil
+		// The engine restarts a crashed plugin at once, and a running program's file cannot be written.
+		pid := s.awaitEntry("work", "end", i+1).PID
+		e.whileFrozen(func() {
+			must(t, syscall.Kill(pid, syscall.SIGKILL))
+			s.until("the script succeeds", func() bool { return s.command("sh", "-c", script).Run() == nil })
 		})
+		e.await(event{Event: "plugin.crashed"})
 		s.output("trigger", "work")
 		e.await(succeeded("work"))
 	}

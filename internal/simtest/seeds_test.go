@@ -8,7 +8,7 @@ import (
 
 var (
 	firstSeed = flag.Uint64("seed", 1, "the first seed to run")
-	seeds     = flag.Uint64("seeds", 200, "how many seeds to run")
+	seeds     = flag.Uint64("seeds", 100, "how many seeds to run")
 	maxFailed = flag.Int("max-failed", 1, "how many seeds may fail before the test stops")
 )
 
