@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -88,7 +89,12 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	first.stop()
 
 	for _, n := range f.nodes {
-		n.never(event{Event: "scheduler.error"})
+		for _, e := range n.all(event{Event: "scheduler.error"}) {
+			// The migration stops an old leader from pruning, and it may try before it is replaced.
+			if n != oldLeader || !strings.Contains(e.Error, `"sidereal.tallies" does not exist`) {
+				t.Errorf("unexpected error: %+v", e)
+			}
+		}
 		n.never(event{Event: "run.interrupted"})
 	}
 	for _, said := range f.readWitnessLog() {
