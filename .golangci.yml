@@ -84,6 +84,7 @@ linters:
             - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/clustertest, desc: product code does not import test support}
             - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/memcluster, desc: product code does not import test support}
             - {pkg: github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest, desc: product code does not import test support}
+            - {pkg: github.com/sidereal-scheduler/sidereal/internal/dockertest, desc: product code does not import test support}
         stores:
           files: ["**/internal/store/**", "!$test"]
           list-mode: lax
