@@ -48,6 +48,8 @@ type Run struct {
 	Inputs   map[string]string `json:"inputs,omitempty"`
 	File     string            `json:"file,omitempty"`
 	Backfill bool              `json:"backfill,omitempty"`
+	// RerunOf is the record whose work this run repeats.
+	RerunOf string `json:"rerun_of,omitempty"`
 	// InputsOmitted is true if this reply leaves out large inputs. Client.Run always returns them.
 	InputsOmitted bool `json:"inputs_omitted,omitempty"`
 }
