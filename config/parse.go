@@ -56,6 +56,7 @@ type parser struct {
 	calendars     map[string]*calendarEntry
 	policies      map[triggerPolicy]*triggerPolicy
 	fullyExcluded map[digest]bool // A cache for isFullyExcluded.
+	dropIns       map[string]bool // A cache for hasDropIn.
 	summaries     map[*data.Value]summary
 	longTexts     map[data.Position]digest
 	secrets       map[data.Ref]bool

@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -37,8 +36,7 @@ func (c *Config) CheckPlugins(names []string, schema func(plugin string) *data.S
 }
 
 func (c *Config) missingPlugin(job *Job, names []string) Problem {
-	file := filepath.Join(c.PluginDir, "sidereal-plugin-"+job.Plugin)
-	remedy := "put its executable at " + file
+	remedy := "put its executable at " + c.dropInPath(job.Plugin)
 	if near, ok := data.Nearest(job.Plugin, names); ok {
 		remedy = fmt.Sprintf("did you mean %q? If not, %s", near, remedy)
 	}

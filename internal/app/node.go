@@ -2,7 +2,6 @@ package app
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -11,7 +10,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
-	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
 // node implements server.Node.
@@ -35,7 +33,7 @@ func (n node) Plugins(ctx context.Context) []client.Plugin {
 	list := make([]client.Plugin, len(names))
 	var loads sync.WaitGroup
 	for i, name := range names {
-		list[i] = client.Plugin{Name: name, Builtin: slices.Contains(builtin.Names(), name)}
+		list[i] = client.Plugin{Name: name, Builtin: n.app.plugins.UsesBuiltin(dir, name)}
 		loads.Go(func() {
 			plugin, err := n.app.plugins.Describe(ctx, dir, name)
 			if err == nil {

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
-	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
 // probeInterval is how often to try starting a loaded plugin again after it has failed to start.
@@ -83,13 +82,14 @@ func (a *app) reportBrokenPlugins() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	active := a.plugins.Active()
+	dir := a.activeConfig().PluginDir
 	works := func(name string) bool {
 		p := active[name]
 		if p == nil {
-			return slices.Contains(builtin.Names(), name) // A built-in is loaded when it is first used.
+			return a.plugins.UsesBuiltin(dir, name) // A built-in is loaded when it is first used.
 		}
 		_, err := compileSchema(p)
 		return err == nil && h.failedProbe[name] != p
 	}
-	a.engine.SetBrokenPlugins(slices.DeleteFunc(a.plugins.Names(a.activeConfig().PluginDir), works))
+	a.engine.SetBrokenPlugins(slices.DeleteFunc(a.plugins.Names(dir), works))
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
-	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
 // listedPlugin is one line of plugin list --json.
@@ -82,7 +81,7 @@ func pluginSettings(path string) (dir string, withheld []string, err error) {
 }
 
 func listPlugin(ctx context.Context, h *pluginhost.Host, dir, name string) listedPlugin {
-	listed := listedPlugin{Plugin: name, Builtin: slices.Contains(builtin.Names(), name)}
+	listed := listedPlugin{Plugin: name, Builtin: h.UsesBuiltin(dir, name)}
 	p, err := h.Describe(ctx, dir, name)
 	if err == nil {
 		_, err = data.CompileSchema(p.Schema)

@@ -5,13 +5,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/scaffold"
-	"github.com/sidereal-scheduler/sidereal/plugins/builtin"
 )
 
 func newPluginNew(c *console) *cobra.Command {
@@ -32,7 +30,7 @@ the checkout that contains the current folder or this program. --sdk names anoth
 			if err := pluginhost.CheckName(name); err != nil {
 				return usageError{err}
 			}
-			if slices.Contains(builtin.Names(), name) {
+			if pluginhost.IsReserved(name) {
 				return usagef("%q is a built-in plugin; choose another name", name)
 			}
 			checkout, err := findSDK(sdkPath)

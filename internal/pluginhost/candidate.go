@@ -30,7 +30,7 @@ func (h *Host) Candidates(ctx context.Context, dir string) []*Plugin {
 	files := dropInFiles(dir)
 	hasNewFile := false
 	for name, file := range files {
-		if h.isBuiltin(name) || h.activeVersion(name) == nil {
+		if IsReserved(name) || h.activeVersion(name) == nil {
 			delete(files, name)
 		} else if !h.lastLoad(name).isFor(file) {
 			hasNewFile = true
@@ -70,7 +70,7 @@ func (h *Host) Reload(ctx context.Context, dir string) {
 	var loads []*load
 	for name, file := range dropInFiles(dir) {
 		switch {
-		case h.isBuiltin(name):
+		case IsReserved(name):
 		case isScript(file) || h.lastLoad(name).hasFailed():
 			h.mu.Lock()
 			loads = append(loads, h.startLoadLocked(context.WithoutCancel(ctx), name, file, true))
@@ -122,7 +122,7 @@ func (h *Host) Rejections(dir string) []Rejection {
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		file := files[name]
 		l := h.loads[name]
-		if h.isBuiltin(name) {
+		if IsReserved(name) {
 			rejections = append(rejections, Rejection{Name: name, Since: time.Unix(file.Changed.Unix()), Err: builtinNameError(name, file)})
 		} else if l.isFor(file) && h.whyUnusedLocked(l) != nil {
 			rejections = append(rejections, Rejection{Name: name, Since: l.firstTriedAt, Err: h.whyUnusedLocked(l), OlderActive: h.active[name] != nil})

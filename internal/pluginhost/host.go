@@ -25,7 +25,7 @@ type Options struct {
 	// removes any files that an earlier Host left there.
 	CopyDir string
 	// Builtins are the plugins that this program serves when it is started with
-	// the arguments "serve-plugin NAME".
+	// the arguments "serve-plugin NAME". A drop-in of the same name wins, unless IsReserved is true.
 	Builtins []string
 	// Withheld names the environment variables that no plugin inherits, until
 	// Withhold changes the list.
@@ -172,8 +172,6 @@ func (h *Host) activeVersion(name string) *Plugin {
 	defer h.mu.RUnlock()
 	return h.active[name]
 }
-
-func (h *Host) isBuiltin(name string) bool { return slices.Contains(h.opts.Builtins, name) }
 
 // spawnLocked runs task on a goroutine that Close waits for. The caller holds h.mu,
 // at least for reading. After Close, a task finds h.ctx cancelled and ends at once.

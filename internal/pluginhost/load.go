@@ -80,7 +80,8 @@ func (h *Host) loadFirstVersion(ctx context.Context, dir, name string) (*Plugin,
 	const maxTries = 4
 	var file fswatch.Stamp
 	for range maxTries {
-		if !h.isBuiltin(name) {
+		file = fswatch.Stamp{}
+		if !h.loadsBuiltin(dir, name) {
 			var err error
 			file, err = findDropIn(dir, name)
 			if err != nil {
@@ -118,7 +119,7 @@ func (h *Host) joinFirstLoad(ctx context.Context, name string, file fswatch.Stam
 		return nil
 	case last != nil && !isClosed(last.done):
 		return last
-	case last.isFor(file) && !h.isBuiltin(name): // A built-in has no file that could change, so it is always retried.
+	case last.isFor(file) && !last.isBuiltin(): // A built-in has no file that could change, so it is always retried.
 		return last
 	}
 	// Other callers share the load, so it must outlive ctx.
@@ -145,7 +146,7 @@ func (h *Host) startLoadLocked(ctx context.Context, name string, file fswatch.St
 		if last.plugin != nil {
 			last.plugin.dropCandidateLocked()
 		}
-		if !force && !h.isBuiltin(name) && last.file == file && last.hasTransientFailure() {
+		if !force && !l.isBuiltin() && last.file == file && last.hasTransientFailure() {
 			l.previousErr = last.err
 			l.firstTriedAt = last.firstTriedAt
 		}
@@ -171,7 +172,7 @@ func (h *Host) runLoad(ctx context.Context, l *load, reusable *Plugin) {
 	if ctx.Err() != nil {
 		err = errFileChanged
 	}
-	if h.isBuiltin(l.name) {
+	if l.isBuiltin() {
 		l.err = fmt.Errorf("cannot start the built-in plugin %q: %w", l.name, err)
 	} else {
 		l.err = fmt.Errorf("cannot load %s: %w", l.file.Path, err)

@@ -74,7 +74,7 @@ func (h *Host) loadedFiles() map[string]*watchedFile {
 	defer h.mu.RUnlock()
 	files := map[string]*watchedFile{}
 	for name, l := range h.loads {
-		if isClosed(l.done) && !l.hasTransientFailure() && !errors.Is(l.err, errFileChanged) && !h.isBuiltin(name) {
+		if isClosed(l.done) && !l.hasTransientFailure() && !errors.Is(l.err, errFileChanged) && !l.isBuiltin() {
 			files[name] = &watchedFile{stamp: l.file, unchangedSince: l.endedAt, load: l, loadedBeforeWatch: true}
 		}
 	}
@@ -120,7 +120,7 @@ func (w *watcher) advance(ctx context.Context, name string, f *watchedFile) bool
 	switch {
 	case time.Since(f.unchangedSince) < debounceDelay:
 		return false
-	case w.host.isBuiltin(name):
+	case IsReserved(name):
 		return !f.handled && w.reportRejection(name, f, 0, builtinNameError(name, f.stamp))
 	case f.load == nil:
 		f.load = w.loadOrRetry(ctx, name, f.stamp)
