@@ -27,6 +27,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 		p.cfg.incomplete[job] = true
 	}
 	p.defineJob(job, k, defaults, allKnown)
+	p.checkMaxMemory(job, k)
 	p.addTriggers(job, k, allKnown)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)

@@ -30,6 +30,7 @@ func TestStoredDigestsKeepTheirValues(t *testing.T) {
 
 // sampleValues has at least two valid values for every key, apart from the options of a choice.
 var sampleValues = []string{
+	"1GiB", "2GiB",
 	"2", "3", "7s", "8s", "11h", "true", "false", "b", "c", "UTC", "Asia/Tokyo", "http://a", "http://b", "{A: b}", "{A: c}",
 	"'@daily'", "'@hourly'", "2127-01-01", "2127-01-02", "09:00-10:00", "09:00-11:00", "mon", "tue", "failed", "cancelled",
 	"job.failing", "job.healthy", "{job: b}", "{job: c}", "{every: 1h}", "{every: 2h}", "wait", "allow",

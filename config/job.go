@@ -27,6 +27,8 @@ type Job struct {
 	Timeout time.Duration
 	// KillGrace is how long a cancelled run has to stop. Zero means the plugin host's default.
 	KillGrace time.Duration
+	// MaxMemory is zero for no limit.
+	MaxMemory ByteSize
 	Retry     Retry
 	Recover   bool
 	Paused    bool
@@ -110,6 +112,14 @@ var jobOptions = []jobOption{
 		hint:        "the time that a run has to stop before it is killed, such as 30s",
 		defaultDoc:  "`4s`",
 		doc:         "How long a run's processes get to exit after a cancellation, a timeout or a failure, before they are killed.",
+	},
+	{
+		name:          "max_memory",
+		field:         byteSizeField(func(j *Job) *ByteSize { return &j.MaxMemory }),
+		notInDefaults: true, // It would reach jobs on which it cannot be enforced.
+		hint:          "the most memory that a run's processes may use together, such as 500MiB",
+		defaultDoc:    "none",
+		doc:           "The [memory limit](jobs.md#cpu-and-memory) of a command, such as `500MiB`. An attempt whose processes exceed it is killed, and fails with the reason `memory`.",
 	},
 	{
 		name:       "retry",

@@ -88,6 +88,10 @@ func positiveDurationField(field func(*Job) *time.Duration) optionField {
 	return newField(positiveDurationSetting{}, field, formatDuration)
 }
 
+func byteSizeField(field func(*Job) *ByteSize) optionField {
+	return newField(byteSizeSetting{}, field, formatByteSize)
+}
+
 func retryField(field func(*Job) *Retry) optionField {
 	return newField(retrySetting{}, field, formatRetry)
 }
@@ -112,6 +116,13 @@ func formatDuration(value time.Duration) string {
 		return ""
 	}
 	return schedule.FormatDuration(value)
+}
+
+func formatByteSize(value ByteSize) string {
+	if value == 0 {
+		return ""
+	}
+	return value.String()
 }
 
 func formatRetry(r Retry) string {

@@ -150,6 +150,7 @@ var keySynonyms = []keySynonym{
 		"It takes wait, skip, allow or replace"},
 	{"timeout", "timeoutMinutes timeoutSeconds activeDeadlineSeconds TimeoutSec TimeoutStartSec RuntimeMaxSec maxRuntime deadline", unitNote},
 	{"kill_grace", "terminationGracePeriodSeconds TimeoutStopSec stopGracePeriod gracePeriod", unitNote},
+	{"max_memory", "memory memLimit memoryLimit MemoryMax", ""},
 	{"retry", "retries maxRetries backoffLimit Restart restartPolicy maxAttempts", "It takes the total number of attempts"},
 	{"recover", "requestsRecovery recovery", ""},
 	{"pool", "queue threadPool", ""},

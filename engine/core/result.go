@@ -31,6 +31,7 @@ func (l *lifecycle) applyResult(result model.Result) {
 		r.assignedAt = result.ClaimedAt
 		r.record.StartedAt = cursor.Earlier(r.record.StartedAt, result.ClaimedAt)
 	}
+	r.detail.Usage = r.detail.Usage.Plus(result.Usage)
 	r.unassign()
 	if result.Status == model.Succeeded {
 		if err := l.saveEffects(r, &result); err != nil {

@@ -56,6 +56,7 @@ type Reason string
 const (
 	ReasonError    Reason = "error"
 	ReasonTimeout  Reason = "timeout"
+	ReasonMemory   Reason = "memory"
 	ReasonCrash    Reason = "crash"
 	ReasonShutdown Reason = "shutdown"
 

@@ -139,6 +139,7 @@ func (e *Event) appendChange(b []byte, noun, verb string) []byte {
 var reasonText = map[Reason]string{
 	ReasonError:    "it ended with an error",
 	ReasonTimeout:  "it timed out",
+	ReasonMemory:   "it used too much memory",
 	ReasonCrash:    "a crash interrupted it",
 	ReasonShutdown: "the scheduler shut down",
 	ReasonReplaced: "a newer run replaced it",

@@ -93,6 +93,9 @@ type Detail struct {
 	// Backfill marks a run for a past time. It changes neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
 
+	// Usage covers the attempts that have ended. It is nil if none of them reported any.
+	Usage *Usage `json:"usage,omitempty"`
+
 	// Assignment counts how often the run has been given to a node, starting at 0.
 	Assignment int `json:"try,omitempty"`
 	// Epoch is the leader epoch in which the run was assigned, or 0 while it has no node.

@@ -85,6 +85,8 @@ type Result struct {
 	ClaimedAt time.Time `json:",omitzero"`
 	// Output is nil if the run printed nothing.
 	Output []byte
+	// Usage is nil if the attempt started no command.
+	Usage *Usage `json:",omitempty"`
 
 	// OfferExpired means that Status is Queued because no claim of the offered run reached the store before the offer
 	// expired.

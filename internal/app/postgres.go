@@ -74,6 +74,7 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.S
 func (a *app) alertOutageAtStart(ctx context.Context, cfg *config.Config, cause error) (finish func()) {
 	temporary := worker.New(worker.Options{
 		Plugins: a.plugins, Secrets: a.secrets, Events: a.output, Warn: a.publish, Scheduler: noStore{}, Outputs: noStore{},
+		StateDir: string(a.state),
 	})
 	temporary.SetConfig(cfg)
 	waitForListeners := a.engine.AlertAtStart(ctx, temporary, cfg, cause)

@@ -78,7 +78,7 @@ func (a *app) startWorker(ctx context.Context, opened store.Store, cfg *config.C
 		a.publish(event.Event{Kind: event.SchedulerError, Note: "no traces are sent", Error: err.Error()})
 	}
 	a.worker = worker.New(worker.Options{
-		Plugins: a.plugins, Secrets: a.secrets, Events: a.output,
+		Plugins: a.plugins, Secrets: a.secrets, Events: a.output, StateDir: string(a.state),
 		Warn: a.publish, Scheduler: service.WithSuggestions(a.engine), Outputs: opened, Trace: trace,
 	})
 	a.worker.SetConfig(cfg)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os/signal"
 	"slices"
@@ -35,19 +36,19 @@ type calendarDescription struct {
 func newCheck(c *console) *cobra.Command {
 	var path string
 	format := "text"
-	var asJSON bool
+	var asJSON, strict bool
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Find errors in a config, and describe its schedules",
 		Long: `Report every error in the config. If there are none, describe each schedule and
 calendar, and warn about likely mistakes. The command exits with 1 for errors,
-but not for warnings.
+and with --strict for warnings too.
 
 Plugins are started to check each job's data. No job runs, no state is
 written, and references are not resolved, so no secret is needed.`,
 		Example: `  sidereal check
   sidereal check -f deploy/jobs/ --json
-  sidereal check --format github`,
+  sidereal check --strict --format github`,
 		Args:              expectArgs(),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -58,24 +59,30 @@ written, and references are not resolved, so no secret is needed.`,
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGINT, syscall.SIGTERM)
 			cfg, err := app.Check(ctx, path)
 			stop()
-			if format == "github" {
-				return c.printCheckForGitHub(cfg, err)
-			}
-			if problems, ok := errors.AsType[config.Problems](err); ok && asJSON {
-				return errors.Join(err, c.printFindings(event.LevelError, problems))
-			}
+			problems, isInvalid := errors.AsType[config.Problems](err)
 			switch {
+			case format == "github":
+				err = c.printCheckForGitHub(cfg, err)
+			case isInvalid && asJSON:
+				err = errors.Join(err, c.printFindings(event.LevelError, problems))
 			case err != nil:
-				return err
 			case asJSON:
-				return c.printCheckJSON(cfg, now())
+				err = c.printCheckJSON(cfg, now())
+			default:
+				c.printCheckText(path, cfg, now())
 			}
-			c.printCheckText(path, cfg, now())
+			if err != nil || !strict {
+				return err
+			}
+			if warnings := cfg.Warnings(now()); len(warnings) > 0 {
+				return fmt.Errorf("the config has %s, and --strict allows none", show.Count(len(warnings), "warning"))
+			}
 			return nil
 		},
 	}
 	configFlag(cmd, &path)
 	jsonFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 if there are warnings")
 	choiceFlag(cmd, &format, "format", "plain text, or annotations for GitHub Actions", "text", "github")
 	return cmd
 }

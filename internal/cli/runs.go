@@ -47,7 +47,7 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	if err != nil {
 		return err
 	}
-	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
+	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
 	query := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
 	now := time.Now()
 	var listed uint
@@ -97,8 +97,9 @@ func addRun(table *show.Table, run *client.Run, now time.Time) {
 	if run.Count > 1 {
 		count = strconv.FormatInt(run.Count, 10)
 	}
+	cpu, memory := describeUsage(run)
 	table.Add(statusColour(run.Status), run.Run, run.Job, run.Trigger, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local),
-		waited, took, string(run.Status), count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
+		waited, took, cpu, memory, string(run.Status), count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
 }
 
 // precisionOf hides the milliseconds of a manual request, where they mean nothing.

@@ -106,6 +106,7 @@ func (c *child) start(handshakeEnv []string) error {
 		return explainExecError(err)
 	}
 	c.deathSignal.SetGroup(proc.Group(cmd.Process.Pid))
+	proc.PreferForOOMKill(cmd.Process.Pid)
 	c.mu.Lock()
 	c.pid = cmd.Process.Pid
 	if c.killed {

@@ -32,6 +32,8 @@ type Failure struct {
 	Veto bool
 	// CommandFailed means that Message only says how a command ended. The command's output may give the cause.
 	CommandFailed bool
+	// MemoryExceeded means that the run was ended because it used too much memory.
+	MemoryExceeded bool
 }
 
 func (f *Failure) Error() string { return f.Message }
@@ -57,6 +59,7 @@ func parseResult(start *proto.Start, result *proto.Result) ([]byte, error) {
 
 func parseFailure(start *proto.Start, sent *proto.Failure) error {
 	failure := &Failure{Message: cmp.Or(sent.GetMessage(), "the job failed"), CommandFailed: sent.GetCommandFailed()}
+	failure.MemoryExceeded = sent.GetMemoryExceeded()
 	switch {
 	case sent.GetLeaseExpired() && start.GetLease() != nil:
 		return ErrLeaseExpired

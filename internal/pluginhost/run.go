@@ -36,6 +36,8 @@ type RunOptions struct {
 	// OnUnkillable, if set, is called if some of the run's processes are still alive after SIGKILL. It
 	// gets their names. It is called again with "" when they have exited.
 	OnUnkillable func(processes string)
+	// OnUsage, if set, gets what the run's commands used, if the plugin reports that.
+	OnUsage func(usage *proto.Usage)
 	// Scheduler answers the job's calls to the engine. If it is nil, each call gets an error.
 	Scheduler Scheduler
 	// Leased ends the run if the lease expires. See Host.Lease.
@@ -168,6 +170,9 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 		r.process.messagesReceived.Add(1)
 		switch kind := message.GetKind().(type) {
 		case *proto.PluginMessage_Result:
+			if usage := kind.Result.GetUsage(); usage != nil && r.opts.OnUsage != nil {
+				r.opts.OnUsage(usage)
+			}
 			return kind.Result, nil
 		case *proto.PluginMessage_Output:
 			r.opts.OnOutput(kind.Output.GetStream(), kind.Output.GetChunk())

@@ -45,6 +45,7 @@ func inspect(pid int) (Process, bool) {
 		return value
 	}
 	const tick = 10 * time.Millisecond
+	const forkNoExec = 0x40 // PF_FORKNOEXEC in linux/sched.h
 	var uptime unix.Timespec
 	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &uptime) // It fails only for an unknown clock.
 	return Process{
@@ -55,6 +56,10 @@ func inspect(pid int) (Process, bool) {
 		session:    Group(field(6)),
 		age:        time.Duration(uptime.Nano()) - time.Duration(field(22))*tick,
 		environEnd: field(51),
+		cpu:        time.Duration(field(14)+field(15)+field(16)+field(17)) * tick,
+		resident:   int64(field(24)) * int64(os.Getpagesize()),
+		virtual:    int64(field(23)),
+		forked:     field(9)&forkNoExec != 0,
 		// The state is the first thread's, and other threads may still be running.
 		zombie: (fields[0] == "Z" || fields[0] == "X") && field(20) <= 1,
 	}, true

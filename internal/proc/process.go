@@ -18,6 +18,12 @@ type Process struct {
 	age  time.Duration
 	// environEnd is the address where its environment ends, on Linux. It is 0 during an exec.
 	environEnd int
+	// cpu includes the time of the children that it has waited for. cpu, resident, virtual and forked are set only on Linux.
+	cpu time.Duration
+	// resident and virtual are its memory, in bytes.
+	resident, virtual int64
+	// forked is true if it has not called exec since it was created.
+	forked bool
 	// zombie processes count as ended, since a container may have no init to reap them.
 	zombie bool
 }

@@ -35,6 +35,8 @@ type call struct {
 	// commands are the changes to triggers that the plugin has requested.
 	commands     []model.Command
 	commandBytes int
+	// usage is nil unless the plugin has reported it.
+	usage *model.Usage
 }
 
 func (c *call) do(ctx context.Context) model.Result {
@@ -55,6 +57,7 @@ func (c *call) do(ctx context.Context) model.Result {
 	}
 	result := c.resultOf(err, cancelled)
 	result.Output = kept
+	result.Usage = c.usage
 	result.Ticket = c.Ticket
 	result.FinishedAt = time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == model.Succeeded && !c.veto {
@@ -82,6 +85,10 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.definition.MaxMemory > 0 && !plugin.IsBuiltin() {
+		// The drop-in was installed after the config was checked.
+		return nil, &pluginhost.Failure{Message: fmt.Sprintf("the drop-in plugin %q cannot enforce max_memory; remove max_memory", plugin.Name), Permanent: true}
+	}
 	if c.Added != nil {
 		// SetConfig registers passwords for masking only for the jobs in the file.
 		c.worker.opts.Secrets.LearnLikely(literalSecrets(c.data))
@@ -95,7 +102,7 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 		return nil, err
 	}
 	state, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
-		OnOutput: c.print, OnUnkillable: c.reportUnkillable, Scheduler: c, Leased: c.Leased, Schema: schema,
+		OnOutput: c.print, OnUnkillable: c.reportUnkillable, OnUsage: c.setUsage, Scheduler: c, Leased: c.Leased, Schema: schema,
 	})
 	switch {
 	case state == nil:
@@ -114,6 +121,7 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 		Job:           c.Job.Key,
 		Trigger:       c.Trigger,
 		Dir:           []byte(c.configState.dir),
+		StateDir:      []byte(c.worker.opts.StateDir),
 		Data:          dataJSON,
 		ScheduledAt:   protoTime(c.ScheduledAt),
 		PreviousAt:    protoTime(c.PreviousAt),
@@ -123,6 +131,7 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 		Recovering:    c.Recovering,
 		LastAttempt:   c.LastAttempt,
 		Timeout:       protoDuration(c.definition.Timeout),
+		MaxMemory:     int64(c.definition.MaxMemory),
 		CancelGrace:   protoDuration(c.definition.KillGrace),
 		WatchFile:     c.File,
 		Event:         c.event,
@@ -142,6 +151,10 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 		}
 	}
 	return start
+}
+
+func (c *call) setUsage(usage *proto.Usage) {
+	c.usage = &model.Usage{CPUMillis: max(usage.GetCpu().AsDuration().Milliseconds(), 0), PeakMemory: max(usage.GetPeakMemory(), 0)}
 }
 
 // protoTime returns nil for the zero time.

@@ -53,6 +53,9 @@ func (c *call) resultOf(err, cancelled error) model.Result {
 	if failure.CommandFailed {
 		result.Error += c.quoteLastLine(": ")
 	}
+	if failure.MemoryExceeded {
+		result.Reason = event.ReasonMemory
+	}
 	if failure.Veto {
 		return model.Result{Status: model.Skipped, Reason: event.ReasonVetoed, Error: fmt.Sprintf("vetoed by %s: %s", c.definition.Key, result.Error)}
 	}

@@ -22,7 +22,7 @@ type Outputs interface {
 	Run(ctx context.Context, run event.RunID) (model.Run, error)
 }
 
-// Options configure a Worker. Only Trace is optional.
+// Options configure a Worker. Only StateDir and Trace are optional.
 type Options struct {
 	Plugins *pluginhost.Host
 	Secrets *secret.Keeper
@@ -35,6 +35,8 @@ type Options struct {
 	Scheduler engine.Scheduler
 	// Outputs is used to read the output of a run's earlier attempts, and the outcome that a ping reports.
 	Outputs Outputs
+	// StateDir is the path of the scheduler's state folder, for plugins that suggest a command.
+	StateDir string
 	// Trace is called for each attempt, and returns its W3C traceparent.
 	Trace func(*model.Start) (traceParent string, end func(*model.Result))
 }

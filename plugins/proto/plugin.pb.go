@@ -329,7 +329,12 @@ type Start struct {
 	// it, so that the host can find a command that was never reported.
 	CommandId string `protobuf:"bytes,22,opt,name=command_id,json=commandId,proto3" json:"command_id,omitempty"`
 	// The key of the listener that is being asked. Empty unless veto is set.
-	Listener      string `protobuf:"bytes,23,opt,name=listener,proto3" json:"listener,omitempty"`
+	Listener string `protobuf:"bytes,23,opt,name=listener,proto3" json:"listener,omitempty"`
+	// The job's max_memory in bytes, or 0. It is set only for built-in plugins.
+	MaxMemory int64 `protobuf:"varint,24,opt,name=max_memory,json=maxMemory,proto3" json:"max_memory,omitempty"`
+	// The path of the scheduler's state folder. Empty if there is no scheduler,
+	// as in "sidereal try".
+	StateDir      []byte `protobuf:"bytes,26,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -523,6 +528,20 @@ func (x *Start) GetListener() string {
 		return x.Listener
 	}
 	return ""
+}
+
+func (x *Start) GetMaxMemory() int64 {
+	if x != nil {
+		return x.MaxMemory
+	}
+	return 0
+}
+
+func (x *Start) GetStateDir() []byte {
+	if x != nil {
+		return x.StateDir
+	}
+	return nil
 }
 
 // Lease holds two readings of the machine's CLOCK_MONOTONIC, in nanoseconds.
@@ -828,7 +847,9 @@ type Result struct {
 	Failure *Failure `protobuf:"bytes,1,opt,name=failure,proto3" json:"failure,omitempty"`
 	// The job's new state: a JSON object of up to 1 MiB. Empty keeps the old one,
 	// and so does a failure.
-	State         []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	State []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
+	// What the run's commands used. Unset if it started none.
+	Usage         *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +898,67 @@ func (x *Result) GetState() []byte {
 	return nil
 }
 
+func (x *Result) GetUsage() *Usage {
+	if x != nil {
+		return x.Usage
+	}
+	return nil
+}
+
+type Usage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// User and system time together.
+	Cpu *durationpb.Duration `protobuf:"bytes,1,opt,name=cpu,proto3" json:"cpu,omitempty"`
+	// The most resident memory at one time, in bytes.
+	PeakMemory    int64 `protobuf:"varint,2,opt,name=peak_memory,json=peakMemory,proto3" json:"peak_memory,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Usage) Reset() {
+	*x = Usage{}
+	mi := &file_plugin_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Usage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Usage) ProtoMessage() {}
+
+func (x *Usage) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Usage.ProtoReflect.Descriptor instead.
+func (*Usage) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Usage) GetCpu() *durationpb.Duration {
+	if x != nil {
+		return x.Cpu
+	}
+	return nil
+}
+
+func (x *Usage) GetPeakMemory() int64 {
+	if x != nil {
+		return x.PeakMemory
+	}
+	return 0
+}
+
 type Failure struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -891,13 +973,15 @@ type Failure struct {
 	// The message says how a command ended. The host adds the run's last line of
 	// output to it.
 	CommandFailed bool `protobuf:"varint,6,opt,name=command_failed,json=commandFailed,proto3" json:"command_failed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// The run was ended because it used too much memory.
+	MemoryExceeded bool `protobuf:"varint,7,opt,name=memory_exceeded,json=memoryExceeded,proto3" json:"memory_exceeded,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -909,7 +993,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[9]
+	mi := &file_plugin_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -922,7 +1006,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{9}
+	return file_plugin_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Failure) GetMessage() string {
@@ -967,6 +1051,13 @@ func (x *Failure) GetCommandFailed() bool {
 	return false
 }
 
+func (x *Failure) GetMemoryExceeded() bool {
+	if x != nil {
+		return x.MemoryExceeded
+	}
+	return false
+}
+
 // Call asks something of the scheduler. A change is checked at once, and takes
 // effect only if the run succeeds.
 type Call struct {
@@ -985,7 +1076,7 @@ type Call struct {
 
 func (x *Call) Reset() {
 	*x = Call{}
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -997,7 +1088,7 @@ func (x *Call) String() string {
 func (*Call) ProtoMessage() {}
 
 func (x *Call) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[10]
+	mi := &file_plugin_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1010,7 +1101,7 @@ func (x *Call) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Call.ProtoReflect.Descriptor instead.
 func (*Call) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{10}
+	return file_plugin_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Call) GetId() uint64 {
@@ -1084,7 +1175,7 @@ type ListJobs struct {
 
 func (x *ListJobs) Reset() {
 	*x = ListJobs{}
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1096,7 +1187,7 @@ func (x *ListJobs) String() string {
 func (*ListJobs) ProtoMessage() {}
 
 func (x *ListJobs) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[11]
+	mi := &file_plugin_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1109,7 +1200,7 @@ func (x *ListJobs) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListJobs.ProtoReflect.Descriptor instead.
 func (*ListJobs) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{11}
+	return file_plugin_proto_rawDescGZIP(), []int{12}
 }
 
 type AddTrigger struct {
@@ -1124,7 +1215,7 @@ type AddTrigger struct {
 
 func (x *AddTrigger) Reset() {
 	*x = AddTrigger{}
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1136,7 +1227,7 @@ func (x *AddTrigger) String() string {
 func (*AddTrigger) ProtoMessage() {}
 
 func (x *AddTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[12]
+	mi := &file_plugin_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1149,7 +1240,7 @@ func (x *AddTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AddTrigger.ProtoReflect.Descriptor instead.
 func (*AddTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{12}
+	return file_plugin_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *AddTrigger) GetJob() string {
@@ -1176,7 +1267,7 @@ type RemoveTrigger struct {
 
 func (x *RemoveTrigger) Reset() {
 	*x = RemoveTrigger{}
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1188,7 +1279,7 @@ func (x *RemoveTrigger) String() string {
 func (*RemoveTrigger) ProtoMessage() {}
 
 func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[13]
+	mi := &file_plugin_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1201,7 +1292,7 @@ func (x *RemoveTrigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RemoveTrigger.ProtoReflect.Descriptor instead.
 func (*RemoveTrigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{13}
+	return file_plugin_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *RemoveTrigger) GetJob() string {
@@ -1232,7 +1323,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1244,7 +1335,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[14]
+	mi := &file_plugin_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1257,7 +1348,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{14}
+	return file_plugin_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1301,7 +1392,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1313,7 +1404,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1326,7 +1417,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Job) GetKey() string {
@@ -1379,7 +1470,7 @@ type Trigger struct {
 
 func (x *Trigger) Reset() {
 	*x = Trigger{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1482,7 @@ func (x *Trigger) String() string {
 func (*Trigger) ProtoMessage() {}
 
 func (x *Trigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1495,7 @@ func (x *Trigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
 func (*Trigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Trigger) GetName() string {
@@ -1451,7 +1542,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\x98\a\n" +
+	"\x04kind\"\xd4\a\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -1481,7 +1572,10 @@ const file_plugin_proto_rawDesc = "" +
 	"\atimeout\x18\x15 \x01(\v2\x19.google.protobuf.DurationR\atimeout\x12\x1d\n" +
 	"\n" +
 	"command_id\x18\x16 \x01(\tR\tcommandId\x12\x1a\n" +
-	"\blistener\x18\x17 \x01(\tR\blistener\x1a9\n" +
+	"\blistener\x18\x17 \x01(\tR\blistener\x12\x1d\n" +
+	"\n" +
+	"max_memory\x18\x18 \x01(\x03R\tmaxMemory\x12\x1b\n" +
+	"\tstate_dir\x18\x1a \x01(\fR\bstateDir\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"=\n" +
@@ -1508,10 +1602,15 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06STDOUT\x10\x00\x12\n" +
 	"\n" +
 	"\x06STDERR\x10\x01\x12\a\n" +
-	"\x03LOG\x10\x02\"U\n" +
+	"\x03LOG\x10\x02\"\x86\x01\n" +
 	"\x06Result\x125\n" +
 	"\afailure\x18\x01 \x01(\v2\x1b.sidereal.plugin.v1.FailureR\afailure\x12\x14\n" +
-	"\x05state\x18\x02 \x01(\fR\x05state\"\xdd\x01\n" +
+	"\x05state\x18\x02 \x01(\fR\x05state\x12/\n" +
+	"\x05usage\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.UsageR\x05usage\"U\n" +
+	"\x05Usage\x12+\n" +
+	"\x03cpu\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03cpu\x12\x1f\n" +
+	"\vpeak_memory\x18\x02 \x01(\x03R\n" +
+	"peakMemory\"\x86\x02\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x1c\n" +
 	"\tpermanent\x18\x02 \x01(\bR\tpermanent\x12:\n" +
@@ -1519,7 +1618,8 @@ const file_plugin_proto_rawDesc = "" +
 	"retryAfter\x12\x12\n" +
 	"\x04veto\x18\x04 \x01(\bR\x04veto\x12#\n" +
 	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\x12%\n" +
-	"\x0ecommand_failed\x18\x06 \x01(\bR\rcommandFailed\"\xea\x01\n" +
+	"\x0ecommand_failed\x18\x06 \x01(\bR\rcommandFailed\x12'\n" +
+	"\x0fmemory_exceeded\x18\a \x01(\bR\x0ememoryExceeded\"\xea\x01\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12;\n" +
 	"\tlist_jobs\x18\x02 \x01(\v2\x1c.sidereal.plugin.v1.ListJobsH\x00R\blistJobs\x12A\n" +
@@ -1569,7 +1669,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 18)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(*DescribeRequest)(nil),       // 1: sidereal.plugin.v1.DescribeRequest
@@ -1581,51 +1681,54 @@ var file_plugin_proto_goTypes = []any{
 	(*PluginMessage)(nil),         // 7: sidereal.plugin.v1.PluginMessage
 	(*Output)(nil),                // 8: sidereal.plugin.v1.Output
 	(*Result)(nil),                // 9: sidereal.plugin.v1.Result
-	(*Failure)(nil),               // 10: sidereal.plugin.v1.Failure
-	(*Call)(nil),                  // 11: sidereal.plugin.v1.Call
-	(*ListJobs)(nil),              // 12: sidereal.plugin.v1.ListJobs
-	(*AddTrigger)(nil),            // 13: sidereal.plugin.v1.AddTrigger
-	(*RemoveTrigger)(nil),         // 14: sidereal.plugin.v1.RemoveTrigger
-	(*Reply)(nil),                 // 15: sidereal.plugin.v1.Reply
-	(*Job)(nil),                   // 16: sidereal.plugin.v1.Job
-	(*Trigger)(nil),               // 17: sidereal.plugin.v1.Trigger
-	nil,                           // 18: sidereal.plugin.v1.Start.InputsEntry
-	(*timestamppb.Timestamp)(nil), // 19: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 20: google.protobuf.Duration
+	(*Usage)(nil),                 // 10: sidereal.plugin.v1.Usage
+	(*Failure)(nil),               // 11: sidereal.plugin.v1.Failure
+	(*Call)(nil),                  // 12: sidereal.plugin.v1.Call
+	(*ListJobs)(nil),              // 13: sidereal.plugin.v1.ListJobs
+	(*AddTrigger)(nil),            // 14: sidereal.plugin.v1.AddTrigger
+	(*RemoveTrigger)(nil),         // 15: sidereal.plugin.v1.RemoveTrigger
+	(*Reply)(nil),                 // 16: sidereal.plugin.v1.Reply
+	(*Job)(nil),                   // 17: sidereal.plugin.v1.Job
+	(*Trigger)(nil),               // 18: sidereal.plugin.v1.Trigger
+	nil,                           // 19: sidereal.plugin.v1.Start.InputsEntry
+	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 21: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
 	6,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
-	15, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	19, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	19, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	19, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	20, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
-	18, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	19, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	16, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
+	20, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	20, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	20, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	21, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	19, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
+	20, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
 	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	20, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	21, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
 	8,  // 11: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
 	9,  // 12: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
-	11, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
+	12, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
 	0,  // 14: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	10, // 15: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	20, // 16: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	12, // 17: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	13, // 18: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	14, // 19: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	16, // 20: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	17, // 21: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	19, // 22: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	1,  // 23: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 24: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 25: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	7,  // 26: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	25, // [25:27] is the sub-list for method output_type
-	23, // [23:25] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	11, // 15: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	10, // 16: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
+	21, // 17: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	21, // 18: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	13, // 19: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	14, // 20: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	15, // 21: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	17, // 22: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	18, // 23: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	20, // 24: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	1,  // 25: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	3,  // 26: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	2,  // 27: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	7,  // 28: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	27, // [27:29] is the sub-list for method output_type
+	25, // [25:27] is the sub-list for method input_type
+	25, // [25:25] is the sub-list for extension type_name
+	25, // [25:25] is the sub-list for extension extendee
+	0,  // [0:25] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -1646,7 +1749,7 @@ func file_plugin_proto_init() {
 		(*PluginMessage_Call)(nil),
 		(*PluginMessage_Unkillable)(nil),
 	}
-	file_plugin_proto_msgTypes[10].OneofWrappers = []any{
+	file_plugin_proto_msgTypes[11].OneofWrappers = []any{
 		(*Call_ListJobs)(nil),
 		(*Call_AddTrigger)(nil),
 		(*Call_RemoveTrigger)(nil),
@@ -1657,7 +1760,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   18,
+			NumMessages:   19,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -39,6 +39,9 @@ const (
 // grace period, SIGKILL. The call then fails even if the command exits with
 // status 0. Exec does not return while a process survives SIGKILL.
 //
+// The command's CPU time and peak memory go on the run's record. If its processes
+// exceed [Run.MaxMemory], they are killed with no grace period.
+//
 // Where cmd.Stdout or cmd.Stderr is nil, that output becomes the run's.
 func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 	if err := ctx.Err(); err != nil {
@@ -49,7 +52,7 @@ func (r *Run) Exec(ctx context.Context, cmd *exec.Cmd) error {
 		_ = c.stdio.close() // Nothing has been copied.
 		return err
 	}
-	err := c.wait(ctx)
+	err := c.waitAndMeasure(ctx)
 	c.conn.children.release(c.group)
 	// This fails only if the host is gone or the run has ended.
 	_ = c.conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_GroupEnded{GroupEnded: int32(c.group)}})
@@ -170,8 +173,11 @@ func (r *Run) logLine(text string) {
 }
 
 // graceFor shortens the grace period after a lease has expired, so that the command
-// is killed before the whole plugin is.
+// is killed before the whole plugin is. A command that uses too much memory gets none.
 func (c *runConn) graceFor(cause error) time.Duration {
+	if _, ok := errors.AsType[memoryError](cause); ok {
+		return 0
+	}
 	if expired, ok := errors.AsType[leaseExpired](cause); ok {
 		return min(c.grace, expired.timeLeft/2)
 	}

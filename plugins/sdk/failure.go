@@ -63,6 +63,7 @@ func failureOf(err error) *proto.Failure {
 	}
 	failure := &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
 	_, failure.CommandFailed = errors.AsType[*exec.ExitError](err)
+	_, failure.MemoryExceeded = errors.AsType[memoryError](err)
 	if f, ok := errors.AsType[*Failure](err); ok {
 		failure.Permanent = f.Permanent
 		failure.Veto = f.Veto

@@ -20,7 +20,8 @@ type children struct {
 	starting sync.RWMutex
 	groups   sync.Map // From proc.Group to *proc.DeathSignal.
 	// temp is the prefix for temporary folders. It is empty if no host has set one.
-	temp proc.TempPrefix
+	temp    proc.TempPrefix
+	sampler proc.Sampler
 }
 
 // watchLifeline reads renewals of the lease, and exits when the host closes the pipe or dies.

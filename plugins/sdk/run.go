@@ -33,6 +33,7 @@ func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn
 				_, _ = run.Stderr.Write(debug.Stack())
 			}
 			release()
+			result.Usage = conn.usage.message()
 			if result.Failure == nil {
 				result.State = run.State.changes()
 			} else {
@@ -71,7 +72,9 @@ func newRun(start *proto.Start, conn *runConn) *Run {
 		NextAt:        timeOf(start.GetNextAt()),
 		Attempt:       int(start.GetAttempt()),
 		Timeout:       start.GetTimeout().AsDuration(),
+		MaxMemory:     start.GetMaxMemory(),
 		Dir:           string(start.GetDir()),
+		StateDir:      string(start.GetStateDir()),
 		LastAttempt:   start.GetLastAttempt(),
 		Recovering:    start.GetRecovering(),
 		LastSuccessAt: timeOf(start.GetLastSuccessAt()),
@@ -121,6 +124,7 @@ type runConn struct {
 	commandID string
 	ended     bool // Guarded by sender.mu.
 	calls     calls
+	usage     usageTotal
 }
 
 func (c *runConn) send(message *proto.PluginMessage) error {

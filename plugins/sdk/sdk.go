@@ -77,9 +77,15 @@ type Run struct {
 	// Timeout is the job's timeout, or zero if it has none. The engine enforces
 	// it by ending the context, which has no deadline of its own.
 	Timeout time.Duration
+	// MaxMemory is the job's max_memory in bytes, or zero. [Run.Exec] enforces it.
+	// Only the jobs of built-in plugins can have one.
+	MaxMemory int64
 	// Dir is the folder of the jobs file, where relative paths in data should
 	// start. It is not the process's working directory.
 	Dir string
+	// StateDir is the scheduler's state folder, which a sidereal command takes as
+	// --state-dir. It is empty in "sidereal try".
+	StateDir string
 
 	// LastAttempt is true if the job's retry key allows no attempt after this one.
 	LastAttempt bool

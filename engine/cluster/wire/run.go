@@ -96,6 +96,7 @@ type Result struct {
 	RetryAfter time.Duration `json:"RetryAfter,omitzero"`
 	State      []byte        `json:"State,omitzero"`
 	Commands   []Command     `json:"Commands,omitzero"`
+	Usage      *model.Usage  `json:"Usage,omitzero"`
 }
 
 // FromResult converts from the engine's type.
@@ -103,7 +104,7 @@ func FromResult(r model.Result) Result {
 	return Result{
 		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
-		Commands: Map(r.Commands, FromCommand),
+		Commands: Map(r.Commands, FromCommand), Usage: r.Usage,
 	}
 }
 
@@ -112,7 +113,7 @@ func (r Result) Model() model.Result {
 	return model.Result{
 		Ticket: r.Ticket.Model(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
-		Commands: Map(r.Commands, Command.Model),
+		Commands: Map(r.Commands, Command.Model), Usage: r.Usage,
 	}
 }
 

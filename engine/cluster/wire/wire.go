@@ -4,9 +4,9 @@
 // an explicit JSON name, which never changes and is never reused, and a reader
 // ignores the names that it does not know. The golden files in testdata pin the bytes.
 //
-// Five types from other packages are sent as they are: config.JobSpec,
-// config.TriggerSpec, data.Value, model.JobRecord and model.Detail. Stores keep
-// them as JSON, so their names are explicit and fixed too.
+// Six types from other packages are sent as they are: config.JobSpec,
+// config.TriggerSpec, data.Value, model.JobRecord, model.Detail and model.Usage.
+// Stores keep them as JSON, so their names are explicit and fixed too.
 //
 // To add a field, add it here and to both conversions, and run the tests with
 // -update. If an older node would do the wrong thing by ignoring the field,

@@ -41,6 +41,10 @@ func Run(r *model.Run) client.Run {
 		run.InputsOmitted = r.InputsOmitted()
 		run.File = string(r.Detail.File)
 		run.Backfill = r.Detail.Backfill
+		if usage := r.Detail.Usage; usage != nil {
+			run.CPUMillis = new(usage.CPUMillis)
+			run.PeakMemoryBytes = usage.PeakMemory
+		}
 	}
 	return run
 }
