@@ -17,7 +17,10 @@ groups:
           summary: Sidereal is up, but its scheduler does not answer.
           action: sidereal health
       - alert: SiderealError
-        expr: increase(sidereal_scheduler_errors_total[10m]) > 0
+        # increase() does not see what a process counted before its first scrape.
+        expr: |
+          increase(sidereal_scheduler_errors_total[10m]) > 0
+          or sidereal_scheduler_errors_total > 0 and on (job, instance) time() - process_start_time_seconds < 600
         labels: {severity: critical}
         annotations:
           summary: Sidereal has logged scheduler.error, as when its store cannot be written.
@@ -35,7 +38,12 @@ groups:
           summary: "{{ $labels.job_name }} has not succeeded within expect_success_within."
           action: sidereal status
       - alert: SiderealTimesMissed
-        expr: increase(sidereal_missed_times_total[15m]) > 0
+        # The times that an outage missed are counted before the first scrape, where increase() does not
+        # see them. The second line covers a new process. The third covers a new series, or a gap in one.
+        expr: |
+          increase(sidereal_missed_times_total[15m]) > 0
+          or sidereal_missed_times_total > 0 and on (job, instance) time() - process_start_time_seconds < 900
+          or sidereal_missed_times_total > (last_over_time(sidereal_missed_times_total[1h] offset 15m) or 0 * sidereal_missed_times_total)
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.job_name }} has missed scheduled times ({{ $labels.reason }})."
@@ -62,7 +70,9 @@ groups:
           summary: "Runs have been waiting for the pool {{ $labels.pool }} for 15 minutes."
           action: sidereal status
       - alert: SiderealPluginCrashing
-        expr: increase(sidereal_plugin_restarts_total[15m]) >= 3
+        expr: |
+          increase(sidereal_plugin_restarts_total[15m]) >= 3
+          or sidereal_plugin_restarts_total >= 3 and on (job, instance) time() - process_start_time_seconds < 900
         labels: {severity: warning}
         annotations:
           summary: "The plugin {{ $labels.plugin }} keeps crashing."

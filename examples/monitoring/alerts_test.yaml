@@ -112,3 +112,80 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Commits take over half a second, and every start waits for one.", action: sidereal status}
+  - name: an outage of 20 minutes
+    interval: 1m
+    input_series:
+      - {series: 'sidereal_missed_times_total{job_name="backup", reason="down"}', values: 0x4 _x20 3x60}
+    alert_rule_test:
+      - {alertname: SiderealTimesMissed, eval_time: 24m}
+      - {alertname: SiderealTimesMissed, eval_time: 41m}
+      - alertname: SiderealTimesMissed
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, job_name: backup, reason: down}
+            exp_annotations: {summary: "backup has missed scheduled times (down).", action: sidereal runs --status missed}
+  - name: an outage of three hours
+    interval: 1m
+    input_series:
+      - {series: 'sidereal_missed_times_total{job_name="backup", reason="down"}', values: 0x4 _x180 3x60}
+    alert_rule_test:
+      - {alertname: SiderealTimesMissed, eval_time: 201m}
+      - alertname: SiderealTimesMissed
+        eval_time: 185m
+        exp_alerts:
+          - exp_labels: {severity: warning, job_name: backup, reason: down}
+            exp_annotations: {summary: "backup has missed scheduled times (down).", action: sidereal runs --status missed}
+  - name: a new pod
+    interval: 1m
+    input_series:
+      - {series: 'sidereal_missed_times_total{instance="old", job_name="backup", reason="down"}', values: 0x4 stale}
+      - {series: 'sidereal_missed_times_total{instance="new", job_name="backup", reason="down"}', values: _x9 3x60}
+    alert_rule_test:
+      - {alertname: SiderealTimesMissed, eval_time: 8m}
+      - {alertname: SiderealTimesMissed, eval_time: 25m}
+      - alertname: SiderealTimesMissed
+        eval_time: 9m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: new, job_name: backup, reason: down}
+            exp_annotations: {summary: "backup has missed scheduled times (down).", action: sidereal runs --status missed}
+  - name: a second outage that misses as many times as the first
+    interval: 1m
+    input_series:
+      - {series: 'sidereal_missed_times_total{job_name="backup", reason="down"}', values: 3x59 _x4 3x60}
+      - {series: 'process_start_time_seconds', values: 0x59 _x4 3830x60}
+    alert_rule_test:
+      - {alertname: SiderealTimesMissed, eval_time: 59m}
+      - {alertname: SiderealTimesMissed, eval_time: 80m}
+      - alertname: SiderealTimesMissed
+        eval_time: 64m
+        exp_alerts:
+          - exp_labels: {severity: warning, job_name: backup, reason: down}
+            exp_annotations: {summary: "backup has missed scheduled times (down).", action: sidereal runs --status missed}
+  - name: failed scrapes, with no new missed times
+    interval: 1m
+    input_series:
+      - {series: 'sidereal_missed_times_total{job_name="backup", reason="down"}', values: 3x59 stale _x20 3x60}
+      - {series: 'process_start_time_seconds', values: 0x59 stale _x20 0x60}
+    alert_rule_test:
+      - {alertname: SiderealTimesMissed, eval_time: 81m}
+      - {alertname: SiderealTimesMissed, eval_time: 90m}
+      - {alertname: SiderealTimesMissed, eval_time: 100m}
+  - name: errors and crashes before the first scrape
+    interval: 1m
+    input_series:
+      - {series: 'process_start_time_seconds', values: 0x60}
+      - {series: 'sidereal_scheduler_errors_total', values: 1x60}
+      - {series: 'sidereal_plugin_restarts_total{plugin="exec"}', values: 3x60}
+    alert_rule_test:
+      - {alertname: SiderealError, eval_time: 11m}
+      - {alertname: SiderealPluginCrashing, eval_time: 16m}
+      - alertname: SiderealError
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "Sidereal has logged scheduler.error, as when its store cannot be written.", action: sidereal status}
+      - alertname: SiderealPluginCrashing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {severity: warning, plugin: exec}
+            exp_annotations: {summary: "The plugin exec keeps crashing.", action: sidereal runs --status failed}

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -43,24 +44,66 @@ func TestPromtoolAcceptsMetricsAndAlerts(t *testing.T) {
 	promtool(t, "", "test", "rules", examples+"alerts_test.yaml")
 }
 
-func TestPromtoolAcceptsTheDashboardsQueries(t *testing.T) {
+// dashboardQueries returns the queries of the panels, with every instance and job selected.
+func dashboardQueries(t *testing.T) (queries []string) {
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
 	if err := json.Unmarshal([]byte(read(t, examples+"grafana.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
 		t.Fatal("the dashboard has no panels:", err)
 	}
-	rules := "groups:\n- name: dashboard\n  rules:\n"
-	for i, panel := range dashboard.Panels {
-		for k, target := range panel.Targets {
-			rules += fmt.Sprintf("  - {record: panel%d_%d, expr: %q}\n", i, k, strings.ReplaceAll(target.Expr, "$__rate_interval", "5m"))
+	variables := strings.NewReplacer("$__rate_interval", "5m", "$instance", ".*", "$job_name", ".*")
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, variables.Replace(target.Expr))
 		}
 	}
-	path := filepath.Join(t.TempDir(), "rules.yaml")
-	if err := os.WriteFile(path, []byte(rules), 0o600); err != nil {
+	return queries
+}
+
+func writeTemp(t *testing.T, content string) (path string) {
+	path = filepath.Join(t.TempDir(), "rules.yaml")
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	promtool(t, "", "check", "rules", path)
+	return path
+}
+
+func TestPromtoolAcceptsTheDashboardsQueries(t *testing.T) {
+	rules := "groups:\n- name: dashboard\n  rules:\n"
+	for i, query := range dashboardQueries(t) {
+		rules += fmt.Sprintf("  - {record: query%d, expr: %q}\n", i, query)
+	}
+	promtool(t, "", "check", "rules", writeTemp(t, rules))
+}
+
+// Every node of a cluster reports the gauges of the whole cluster.
+func TestTheDashboardCountsAClustersGaugesOnce(t *testing.T) {
+	var series, checks strings.Builder
+	for gauge, want := range map[string]int{
+		"job_failing": 2, "job_overdue": 2, "job_running": 2, "job_queued": 2, "standby": 1, "pool_running": 1, "pool_waiting": 1,
+		"pool_size": 3, // Each node has that many slots.
+	} {
+		name := "sidereal_" + gauge
+		labelSets := []string{""}
+		result := "{}"
+		switch {
+		case strings.HasPrefix(gauge, "job_"):
+			labelSets = []string{`job_name="a"`, `job_name="b"`}
+		case strings.HasPrefix(gauge, "pool_"):
+			labelSets = []string{`pool="default"`}
+			result = `{pool="default"}`
+		}
+		for node := range 3 {
+			for _, labels := range labelSets {
+				fmt.Fprintf(&series, "  - {series: '%s{job=\"sidereal\", instance=\"%d\", pod=\"%[2]d\", %s}', values: '1'}\n", name, node, labels)
+			}
+		}
+		queries := dashboardQueries(t)
+		query := queries[slices.IndexFunc(queries, func(query string) bool { return strings.Contains(query, name+"{") })]
+		fmt.Fprintf(&checks, "  - {expr: %q, eval_time: 0m, exp_samples: [{labels: '%s', value: %d}]}\n", query, result, want)
+	}
+	promtool(t, "", "test", "rules", writeTemp(t, "tests:\n- interval: 1m\n  input_series:\n"+series.String()+"  promql_expr_test:\n"+checks.String()))
 }
 
 func TestNamesAgree(t *testing.T) {
