@@ -155,6 +155,7 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 		p.checkUserKey(job, v)
 		p.checkPipelines(job, v)
 	}
+	p.checkNotify(job, v)
 	if s.hasReference {
 		p.checkReferenceScope(job, v)
 		p.checkInjection(job, v)

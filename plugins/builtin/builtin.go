@@ -8,11 +8,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/exec"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/http"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/mail"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/notify"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 // Names lists the built-in plugins.
-func Names() []string { return []string{"exec", "http", "mail"} }
+func Names() []string { return []string{"exec", "http", "mail", "notify"} }
 
 // Serve turns this process into the named plugin. It returns only if there is none.
 func Serve(name string) error {
@@ -23,6 +24,8 @@ func Serve(name string) error {
 		sdk.Serve[http.Job]()
 	case "mail":
 		sdk.Serve[mail.Job]()
+	case "notify":
+		sdk.Serve[notify.Job]()
 	}
 	return fmt.Errorf("no built-in plugin is named %q; there are %s", name, strings.Join(Names(), ", "))
 }

@@ -29,8 +29,8 @@ type Job struct {
 	From     string     `json:"from" jsonschema:"required,minLength=1" jsonschema_description:"The sender, as ADDRESS or NAME <ADDRESS>."`
 	To       Addresses  `json:"to" jsonschema:"required" jsonschema_description:"A recipient, or a list of them."`
 	Cc       Addresses  `json:"cc" jsonschema_description:"Who gets a copy."`
-	Subject  string     `json:"subject" jsonschema_description:"One line. Default: the job's key."`
-	Body     string     `json:"body" jsonschema_description:"Plain text."`
+	Subject  string     `json:"subject" jsonschema_description:"One line. Default: the summary of a listener's event, or the job's key."`
+	Body     *string    `json:"body" jsonschema_description:"Plain text. Default: a description of a listener's event."`
 	remote.Options
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/wneessen/go-mail"
 	"golang.org/x/net/idna"
 
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/alert"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/remote"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
@@ -62,19 +63,41 @@ func (j *Job) message(run *sdk.Run) (*mail.Msg, error) {
 	case len(to) == 0:
 		return nil, errors.New("to is empty; give an address")
 	}
+	title, body, err := j.content(run)
+	if err != nil {
+		return nil, err
+	}
 	m := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	m.FromMailAddress(from[0])
 	m.ToMailAddress(to...)
 	if len(cc) > 0 {
 		m.CcMailAddress(cc...)
 	}
-	m.Subject(subject(cmp.Or(j.Subject, run.Job)))
+	m.Subject(subject(title))
 	// Every attempt has the same Message-ID, so that a mail server can drop a duplicate.
 	domain, _ := idna.ToASCII(from[0].Address[strings.LastIndex(from[0].Address, "@")+1:])
 	m.SetMessageIDWithValue(run.IdempotencyKey() + "@" + domain)
 	m.SetGenHeader("Auto-Submitted", "auto-generated")
-	m.SetBodyString(mail.TypeTextPlain, j.Body)
+	m.SetBodyString(mail.TypeTextPlain, body)
 	return m, nil
+}
+
+// content returns the subject and the body. In a listener, each describes the event unless it is set.
+func (j *Job) content(run *sdk.Run) (title, body string, err error) {
+	title = run.Job
+	if len(run.Event) > 0 {
+		event, err := alert.Read(run)
+		if err != nil {
+			return "", "", err
+		}
+		message := event.Message(alert.FullSize)
+		title = message.Summary
+		body = message.Summary + "\n\n" + message.Body() + "\n"
+	}
+	if j.Body != nil {
+		body = *j.Body
+	}
+	return cmp.Or(j.Subject, title), body, nil
 }
 
 // subject turns any text into one line, because an alert must be sent whatever its error contains.

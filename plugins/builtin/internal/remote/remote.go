@@ -1,4 +1,4 @@
-// Package remote has the code that the http and mail plugins share.
+// Package remote has the code that the http, mail and notify plugins share.
 package remote
 
 import (

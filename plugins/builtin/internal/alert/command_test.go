@@ -1,0 +1,32 @@
+package alert
+
+import (
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+func TestAShellReadsTheCommandAsIntended(t *testing.T) {
+	const awkward = `it's "a" $(job) *;!`
+	for _, c := range []struct {
+		event Event
+		want  string
+	}{
+		{Event{Name: "job.failing", Job: "a", Run: "r1"}, "rerun|r1|"},
+		{Event{Name: "job.failing", Job: "a", Run: "r1", stateDir: "/" + awkward}, "rerun|r1|--state-dir|/" + awkward + "|"},
+		{Event{Name: "job.stuck", Job: "a", Run: "r1"}, "cancel|r1|"},
+		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 1}, "rerun|r1|"},
+		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 2}, "why|a|"},
+		{Event{Name: "job.overdue", Job: awkward}, "why|" + awkward + "|"},
+		{Event{Name: "job.overdue", Job: "--help"}, "status|"},
+		{Event{Name: "job.overdue", Job: "a```b"}, "status|"},
+		{Event{Name: "job.overdue", Job: strings.Repeat("x", 500)}, "status|"},
+		{Event{Name: "config.rejected"}, "status|"},
+	} {
+		command := c.event.command()
+		got, err := exec.Command("sh", "-c", `sidereal() { printf '%s|' "$@"; }; `+command).Output()
+		if err != nil || string(got) != c.want {
+			t.Errorf("%s: got %q, %v, want %q", command, got, err, c.want)
+		}
+	}
+}
