@@ -9,37 +9,8 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
-	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
-
-// pageSize is the number of jobs or records that validation reads at a time.
-const pageSize = 500
-
-// eachJob calls visit with each of the engine's jobs that meets a condition.
-func eachJob(ctx context.Context, scheduler engine.Scheduler, only model.Condition, pageTimeout time.Duration, visit func(*model.JobView) error) error {
-	query := model.Query{List: true, Only: only, Limit: pageSize}
-	for {
-		pageCtx, cancel := context.WithTimeout(ctx, pageTimeout)
-		answer, err := scheduler.Ask(pageCtx, query)
-		cancel()
-		if err != nil {
-			return err
-		}
-		if answer.Refusal != nil {
-			return answer.Refusal
-		}
-		for i := range answer.Jobs {
-			if err := visit(&answer.Jobs[i]); err != nil {
-				return err
-			}
-			query.After = answer.Jobs[i].Key
-		}
-		if !answer.More {
-			return nil
-		}
-	}
-}
 
 // addedJob is a job that was added at run time, or a job from the file that has added triggers.
 type addedJob struct {
@@ -49,10 +20,10 @@ type addedJob struct {
 	triggers []*config.TriggerSpec
 }
 
-// listAdded asks the engine for the jobs and triggers that were added at run time.
-func (a *app) listAdded(ctx context.Context) (jobs []addedJob, err error) {
+// listAdded asks the engine for the selected jobs' definitions and triggers that were added at run time.
+func (a *app) listAdded(ctx context.Context, selection jobSelection) (jobs []addedJob, err error) {
 	const pageTimeout = 10 * time.Second
-	err = eachJob(ctx, a.engine, model.HasAdded, pageTimeout, func(view *model.JobView) error {
+	err = selection.each(ctx, a.engine, model.HasAdded, pageTimeout, func(view *model.JobView) error {
 		job := addedJob{key: view.Key, spec: view.Added}
 		for _, t := range view.Triggers {
 			// A trigger without a next time will not run again.
@@ -78,7 +49,7 @@ func (a *app) lastAdded() []addedJob {
 // whether the list has changed. If the query fails, it stores the previous list and the error.
 func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (changed bool) {
 	last := a.lastAdded()
-	added, err := a.listAdded(ctx)
+	added, err := a.listAdded(ctx, allJobs)
 	if err != nil {
 		inputs.added = last
 		inputs.addedErr = err
@@ -87,6 +58,22 @@ func (a *app) refreshAdded(ctx context.Context, inputs *validationInputs) (chang
 	inputs.added = added
 	a.reloads.added.Store(&added)
 	return !reflect.DeepEqual(added, last)
+}
+
+// validationInputsFor collects what an edited config must be compatible with.
+func (a *app) validationInputsFor(ctx context.Context, cfg *config.Config) validationInputs {
+	inputs := validationInputs{candidates: a.plugins.Candidates(ctx, cfg.PluginDir)}
+	if len(inputs.candidates) == 0 {
+		// If the query fails, checkEdit warns that the edit could not be checked.
+		inputs.added, inputs.addedErr = a.listAdded(ctx, affectedJobs(a.activeConfig(), cfg))
+		return inputs
+	}
+	// A new plugin version could reject the data of any added job.
+	addedChanged := a.refreshAdded(ctx, &inputs)
+	if addedChanged && a.cluster != nil {
+		a.engine.RetryRevision()
+	}
+	return inputs
 }
 
 // deployment is a config with one version of each plugin.

@@ -24,7 +24,7 @@ type validationInputs struct {
 	// candidates are the plugin versions on disk that are not active.
 	candidates []*pluginhost.Plugin
 	added      []addedJob
-	// addedErr is set if the engine did not answer. The added field then has the previous list.
+	// addedErr is set if the engine did not answer. The added field may then be outdated or incomplete.
 	addedErr error
 }
 

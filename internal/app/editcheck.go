@@ -44,7 +44,7 @@ func (a *app) checkEdit(ctx context.Context, cfg *config.Config) config.Problems
 }
 
 func (c *editCheck) run(ctx context.Context, active *config.Config) error {
-	if err := c.checkAdded(ctx); err != nil {
+	if err := c.checkAdded(ctx, affectedJobs(active, c.next)); err != nil {
 		return err
 	}
 	if err := c.checkRestoredJobs(ctx); err != nil {
@@ -89,10 +89,10 @@ func (c *editCheck) report(b brokenItems, pos data.Position, noun, qualifier, re
 	c.problems = append(c.problems, config.Problem{Pos: pos, Cause: cause, Remedy: remedy + "; then reload"})
 }
 
-// checkAdded checks the added jobs, and the added triggers of every job.
-func (c *editCheck) checkAdded(ctx context.Context) error {
+// checkAdded checks the added definition and the added triggers of each selected job.
+func (c *editCheck) checkAdded(ctx context.Context, selection jobSelection) error {
 	var jobs brokenItems
-	err := eachJob(ctx, c.scheduler, model.HasAdded, editCheckTimeout, func(view *model.JobView) error {
+	err := selection.each(ctx, c.scheduler, model.HasAdded, editCheckTimeout, func(view *model.JobView) error {
 		return c.checkAddedJob(ctx, view, &jobs)
 	})
 	c.report(jobs, data.Position{}, "job", "added at run time",
@@ -103,7 +103,7 @@ func (c *editCheck) checkAdded(ctx context.Context) error {
 // checkRestoredJobs checks the jobs that an earlier edit removed and this edit defines again. Their
 // added triggers and queued requests must be valid for the new definition.
 func (c *editCheck) checkRestoredJobs(ctx context.Context) error {
-	return eachJob(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
+	return allJobs.each(ctx, c.scheduler, model.HasOrphans, editCheckTimeout, func(view *model.JobView) error {
 		next := c.successors[view.Key]
 		if view.RemovedAt.IsZero() || next == nil {
 			return nil

@@ -19,11 +19,7 @@ func (a *app) reload(ctx context.Context, file loadedFile, requested bool) candi
 	a.reloads.pluginsChanged.Store(false)
 	var inputs validationInputs
 	if file.cfg != nil {
-		inputs.candidates = a.plugins.Candidates(ctx, pluginDir)
-		addedChanged := a.refreshAdded(ctx, &inputs)
-		if addedChanged && a.cluster != nil {
-			a.engine.RetryRevision()
-		}
+		inputs = a.validationInputsFor(ctx, file.cfg)
 	}
 	results, problems := a.applyIfValid(ctx, file, inputs, requested)
 	if len(problems) == 0 || ctx.Err() != nil {
