@@ -15,6 +15,7 @@ import (
 
 // The stall scenarios measure how much an API call or a reload delays other jobs.
 // A probe job runs at short intervals, and each figure is its worst lateness during one kind of call.
+// The probe's runs may overlap. Otherwise they would also wait for each other, and their delays would add up.
 const (
 	probeInterval = 10 * time.Millisecond
 	maxProbeRuns  = int(4 * time.Hour / probeInterval)
@@ -68,7 +69,7 @@ func (b *bench) measureStalls(jobs, setupName string, setup func(*engine) error)
 	defer s.close()
 	s.settings += "api: {plugins: [noop]}\n"
 	jobsFile := func(version int) string {
-		return fmt.Sprintf("  - {name: 0, plugin: noop, every: %s, misfire: fire-all}\n", probeInterval) +
+		return fmt.Sprintf("  - {name: 0, plugin: noop, every: %s, misfire: fire-all, overlap: allow}\n", probeInterval) +
 			fmt.Sprintf("  - {name: edited, plugin: noop, every: %dh}\n", version+5) + jobs
 	}
 	if _, err := s.launch(jobsFile(0), maxProbeRuns); err != nil {

@@ -13,8 +13,9 @@ import (
 
 // configState is the worker's state for one config.
 type configState struct {
-	// config is weak, so that an old config can be freed when no run uses it.
-	config         weak.Pointer[config.Config]
+	// config is nil once another config replaces this one, so that it can be freed when no run uses it.
+	// It is not a weak pointer, because reading one can block until a garbage collection ends.
+	config         atomic.Pointer[config.Config]
 	dir, pluginDir string
 	// rendered caches data that has no references. It maps *data.Value to renderedData.
 	rendered sync.Map
@@ -34,7 +35,8 @@ func (w *Worker) SetConfig(c *config.Config, plugins ...*pluginhost.Plugin) {
 		w.supersede(old)
 	}
 	w.opts.Plugins.Activate(plugins...)
-	s := &configState{config: weak.Make(c), dir: c.Dir, pluginDir: c.PluginDir}
+	s := &configState{dir: c.Dir, pluginDir: c.PluginDir}
+	s.config.Store(c)
 	s.cacheSpace.Store(int64(4*len(c.Jobs) + 1024))
 	w.configState.Store(s)
 }
@@ -45,16 +47,17 @@ func (w *Worker) supersede(s *configState) {
 	s.pinned.Store(new(w.opts.Plugins.Active()))
 	s.cacheSpace.Store(0)
 	s.rendered.Clear()
-	if c := s.config.Value(); c != nil {
-		w.superseded.Store(s.config, s)
-		runtime.AddCleanup(c, func(key weak.Pointer[config.Config]) { w.superseded.Delete(key) }, s.config)
-	}
+	c := s.config.Load()
+	key := weak.Make(c)
+	w.superseded.Store(key, s)
+	runtime.AddCleanup(c, func(key weak.Pointer[config.Config]) { w.superseded.Delete(key) }, key)
+	s.config.Store(nil)
 }
 
 // configStateOf returns the state for a run's config. Nil means the latest config.
 func (w *Worker) configStateOf(c *config.Config) *configState {
 	latest := w.configState.Load()
-	if c == nil || latest.config.Value() == c {
+	if c == nil || latest.config.Load() == c {
 		return latest
 	}
 	if s, ok := w.superseded.Load(weak.Make(c)); ok {
