@@ -15,7 +15,7 @@ type JobQuery struct {
 // JobsQuery selects a page of the active jobs and listeners, sorted by key.
 type JobsQuery struct {
 	Job    string `query:"job" doc:"A job key or a glob."`
-	Search string `query:"search" doc:"Text to find in the key or the description, ignoring case."`
+	Search string `query:"search" doc:"Words to find in the key or the description, in any order and ignoring case."`
 	Only   string `query:"only" enum:"failing,overdue,paused,running,queued,added,orphaned" doc:"Only the jobs in this condition."`
 	After  string `query:"after" doc:"The value of next in the previous page."`
 	Limit  int    `query:"limit" minimum:"1" maximum:"1000" default:"100" doc:"The maximum number of jobs."`
@@ -48,6 +48,8 @@ type Job struct {
 	Paused  bool `json:"paused"`
 	Failing bool `json:"failing"`
 	Overdue bool `json:"overdue"`
+	// AllTriggersPaused is true if the job is not paused itself, but every trigger that could start a run is.
+	AllTriggersPaused bool `json:"all_triggers_paused,omitempty"`
 	// Running counts its runs that are running or retrying, and Queued its queued requests.
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
@@ -78,7 +80,7 @@ type Outcome struct {
 	Trigger    string    `json:"trigger,omitempty"`
 	Status     RunStatus `json:"status"`
 	FinishedAt Time      `json:"finished_at"`
-	// Reason and Error are set only in a Status and a JobDetail, and only until the run is pruned.
+	// Reason and Error are set only in a Status, in a JobDetail and for the failing jobs of a JobPage, and only until the run is pruned.
 	Reason event.Reason `json:"reason,omitempty"`
 	Error  string       `json:"error,omitempty"`
 }
@@ -86,7 +88,9 @@ type Outcome struct {
 // JobDetail is a Job with its settings, data and state. The job may have been removed recently.
 type JobDetail struct {
 	Job
-	Overlap string `json:"overlap,omitempty"`
+	// Timezone is the zone of its first trigger that has a schedule, or else the scheduler's.
+	Timezone string `json:"timezone"`
+	Overlap  string `json:"overlap,omitempty"`
 	// Timeout and ExpectSuccessWithin are durations in the config's format, such as 1h30m.
 	Timeout             string `json:"timeout,omitempty"`
 	ExpectSuccessWithin string `json:"expect_success_within,omitempty"`
@@ -170,10 +174,11 @@ type Timeline struct {
 
 // Lane is one job of a Timeline.
 type Lane struct {
-	Job     string `json:"job"`
-	Paused  bool   `json:"paused,omitempty"`
-	Failing bool   `json:"failing,omitempty"`
-	// Runs are its newest records in the range, newest first, queued ones included.
+	Job string `json:"job"`
+	// Paused is true if the job is paused, or all its triggers are.
+	Paused  bool `json:"paused,omitempty"`
+	Failing bool `json:"failing,omitempty"`
+	// Runs are its newest records that were scheduled or in progress in the range, newest first, queued ones included.
 	Runs []Run `json:"runs"`
 	// Coming are the next scheduled times of its unpaused triggers.
 	Coming []Time `json:"coming"`

@@ -99,6 +99,8 @@ type Output struct {
 type Line struct {
 	Stream event.Stream `json:"stream" enum:"stdout,stderr,log"`
 	Line   string       `json:"line"`
+	// Omitted is set on such a mark. It is the number of lines that were dropped there.
+	Omitted int64 `json:"omitted,omitempty"`
 }
 
 // WhyQuery asks what happened at a scheduled time. Without At, it asks what the job is waiting for now.
@@ -107,6 +109,7 @@ type WhyQuery struct {
 	Trigger string    `query:"trigger" doc:"Ask only about this trigger."`
 	At      time.Time `query:"at" doc:"The time to ask about. A whole second or minute also matches scheduled times within it."`
 	Until   time.Time `query:"until" doc:"Ask about the range from at up to this time. Requires at."`
+	Run     string    `query:"run" doc:"Ask about this record of the job, such as a queued run, instead of a time."`
 }
 
 // Why is the answer to a WhyQuery.

@@ -26,6 +26,7 @@ type Status struct {
 	Config   ConfigStatus `json:"config"`
 	Counts   Counts       `json:"counts"`
 
+	// Failing has the latest failure first.
 	Failing  []Job     `json:"failing"`
 	Overdue  []Job     `json:"overdue"`
 	Orphaned []Orphans `json:"orphaned"`
@@ -38,6 +39,7 @@ type Status struct {
 }
 
 // Counts has the totals of a Status. Running and Queued count runs, not jobs.
+// Paused includes the jobs whose triggers are all paused.
 type Counts struct {
 	Jobs    int   `json:"jobs"`
 	Paused  int   `json:"paused"`

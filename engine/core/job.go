@@ -38,7 +38,9 @@ type job struct {
 
 	changeMarks
 	// indexed is this job's current contribution to the jobTable's counters.
-	indexed   jobCounts
+	indexed jobCounts
+	// failure is the job's entry in jobTable.failures. It is nil unless the job is failing.
+	failure   *handle[*job]
 	forgotten bool
 }
 
@@ -96,6 +98,19 @@ func (j *job) requestTrigger(label string) *config.RequestTrigger {
 		return nil
 	}
 	return triggers[i]
+}
+
+// allTriggersPaused reports whether an active job that is not paused itself has a paused trigger, and no other trigger
+// that can start a run.
+func (j *job) allTriggersPaused() bool {
+	if j.Paused || len(j.pausedTriggers) == 0 || j.triggers.byActivity[activityScheduled] > 0 {
+		return false
+	}
+	others := j.def.RequestTriggers()
+	if slices.ContainsFunc(others, func(t *config.RequestTrigger) bool { return !j.pausedTriggers[t.Label] }) {
+		return false
+	}
+	return len(others) > 0 || j.triggers.byActivity[activityPaused] > 0
 }
 
 // hasOrphans reports whether the job has orphaned work: something that was accepted at run time and cannot run with the

@@ -27,6 +27,8 @@ type jobTable struct {
 	// counts has the number of jobs with each flag. indexes lists those jobs, but only for some flags.
 	counts  [flagCount]int
 	indexes [flagCount]jobIndex
+	// failures holds the failing jobs, the latest failure first.
+	failures heap[*job]
 	// queued, orphanedRequests and orphanedTriggers are sums over all jobs.
 	queued, orphanedRequests int64
 	orphanedTriggers         int
@@ -40,7 +42,7 @@ const (
 	flagActive jobFlag = iota
 	flagFailing
 	flagOverdue
-	flagPaused
+	flagPaused    // The job or all of its triggers are paused.
 	flagAnyPaused // The job or one of its triggers is paused.
 	flagRunning
 	flagQueued
@@ -91,7 +93,7 @@ func countsOf(j *job) (c jobCounts) {
 func conditionFlags(j *job) (f jobFlags) {
 	f.set(flagFailing, j.Failing)
 	f.set(flagOverdue, j.Overdue)
-	f.set(flagPaused, j.Paused)
+	f.set(flagPaused, j.Paused || j.active() && j.allTriggersPaused())
 	f.set(flagAnyPaused, j.Paused || len(j.pausedTriggers) > 0)
 	f.set(flagRunning, len(j.runs) > 0)
 	f.set(flagQueued, j.Queued > 0)
@@ -242,6 +244,23 @@ func (t *jobTable) reindex(j *job) {
 			t.updateFlag(j, flag, current.flags.has(flag))
 		}
 	}
+	t.indexFailure(j)
+}
+
+func (t *jobTable) indexFailure(j *job) {
+	if !j.indexed.flags.has(flagFailing) {
+		if j.failure != nil {
+			j.failure.remove()
+			j.failure = nil
+		}
+		return
+	}
+	if j.failure == nil {
+		j.failure = &handle[*job]{item: j}
+	}
+	view := model.JobView{JobRecord: j.JobRecord}
+	last, _ := view.LastOutcome()
+	t.failures.put(j.failure, rank{at: -last.At.UnixMilli(), tieBreak: int64(last.Run)})
 }
 
 func (t *jobTable) updateFlag(j *job, flag jobFlag, gained bool) {

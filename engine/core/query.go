@@ -152,12 +152,12 @@ var conditionFlag = map[model.Condition]jobFlag{
 type jobFilter struct {
 	glob keyGlob
 	flag jobFlag
-	// search is in lower case.
-	search string
+	// words are the words of the search, in lower case.
+	words []string
 }
 
 func newJobFilter(q *model.Query) jobFilter {
-	return jobFilter{glob: newKeyGlob(q.Job), flag: conditionFlag[q.Only], search: strings.ToLower(q.Search)}
+	return jobFilter{glob: newKeyGlob(q.Job), flag: conditionFlag[q.Only], words: strings.Fields(strings.ToLower(q.Search))}
 }
 
 func (f *jobFilter) matches(j *job) bool {
@@ -168,8 +168,13 @@ func (f *jobFilter) matches(j *job) bool {
 	if !flags.has(f.flag) || !f.glob.matches(j.Key) {
 		return false
 	}
-	contains := func(text string) bool { return strings.Contains(strings.ToLower(text), f.search) }
-	return f.search == "" || contains(j.Key) || j.active() && contains(j.def.Description)
+	for _, word := range f.words {
+		found := strings.Contains(strings.ToLower(j.Key), word) || j.active() && strings.Contains(strings.ToLower(j.def.Description), word)
+		if !found {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *reader) overview() *model.Overview {
@@ -181,7 +186,7 @@ func (r *reader) overview() *model.Overview {
 		Queued: jobs.queued, OrphanedRequests: jobs.orphanedRequests, OrphanedTriggers: jobs.orphanedTriggers,
 	}
 	noTimes := &model.Query{}
-	for _, j := range jobs.indexes[flagFailing].page("", maxOverviewItems) {
+	for _, j := range jobs.failures.first(maxOverviewItems) {
 		o.FailingJobs = append(o.FailingJobs, r.viewJob(j, noTimes, false))
 	}
 	for _, j := range jobs.indexes[flagOverdue].page("", maxOverviewItems) {

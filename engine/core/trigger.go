@@ -25,6 +25,28 @@ type trigger struct {
 	// countedAsOrphan means that the trigger is counted in triggerSet.orphans.
 	countedAsOrphan bool
 	forgotten       bool
+	// countedActivity is how the trigger is counted in triggerSet.byActivity.
+	countedActivity triggerActivity
+}
+
+// triggerActivity says whether a trigger will start runs.
+type triggerActivity uint8
+
+const (
+	activityNone triggerActivity = iota // It is removed, or its schedule has ended.
+	activityScheduled
+	activityPaused
+	activityCount
+)
+
+func (t *trigger) activity() triggerActivity {
+	switch {
+	case t.forgotten || t.Finished() || t.Removed():
+		return activityNone
+	case t.paused():
+		return activityPaused
+	}
+	return activityScheduled
 }
 
 // SavePosition implements cursor.Recorder.
@@ -159,12 +181,16 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	}
 }
 
-// reindex updates the upcoming index and the job's orphan count for a trigger that the step has changed.
+// reindex updates the upcoming index and the job's counts for a trigger that the step has changed.
 func (tt *triggerTable) reindex(t *trigger) {
 	if t.willRun() {
 		tt.upcoming.put(&t.upcoming, rank{at: t.Next.UnixMilli(), tieBreak: int64(t.ID)})
 	} else {
 		t.upcoming.remove()
+	}
+	if activity := t.activity(); activity != t.countedActivity {
+		t.job.triggers.countActivity(t, activity)
+		tt.touchJob(t.job)
 	}
 	if !t.forgotten && t.orphaned() != t.countedAsOrphan {
 		t.job.triggers.countOrphan(t, t.orphaned())

@@ -26,6 +26,8 @@ type triggerSet struct {
 	mayReturn int
 	// orphans counts the triggers whose countedAsOrphan is set.
 	orphans int
+	// byActivity counts the scheduled and the paused triggers. It is updated at the end of each step.
+	byActivity [activityCount]int32
 	// hadAdded is set once the set has had a trigger that was added at run time.
 	hadAdded bool
 	// hadClosed is set once any trigger has had a range in Position.Closed, which happens only after the clock jumps
@@ -86,6 +88,7 @@ func (s *triggerSet) remove(t *trigger) {
 	s.size--
 	s.unindex(t, t.Label())
 	s.countOrphan(t, false)
+	s.countActivity(t, activityNone)
 	if t.InGracePeriod() {
 		s.mayReturn--
 	}
@@ -127,6 +130,16 @@ func (s *triggerSet) countOrphan(t *trigger, orphaned bool) {
 		s.orphans--
 	}
 	t.countedAsOrphan = orphaned
+}
+
+func (s *triggerSet) countActivity(t *trigger, activity triggerActivity) {
+	if t.countedActivity != activityNone {
+		s.byActivity[t.countedActivity]--
+	}
+	if activity != activityNone {
+		s.byActivity[activity]++
+	}
+	t.countedActivity = activity
 }
 
 func (s *triggerSet) index(t *trigger) {

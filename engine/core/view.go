@@ -60,6 +60,7 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v.Attempts = def.Retry.Attempts
 	v.Recover = def.Recover
 	v.PausedInFile = def.Paused
+	v.AllTriggersPaused = j.allTriggersPaused()
 	return v
 }
 

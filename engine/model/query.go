@@ -15,7 +15,7 @@ type Query struct {
 	Job string
 	// List treats a key like a glob, so the answer is a listing of one job or none.
 	List bool
-	// Search selects the jobs whose key or description contains this text, ignoring case.
+	// Search selects the jobs that have each of its words in their key or description, ignoring case.
 	Search string
 	// Only selects the jobs that meet a condition.
 	Only Condition

@@ -59,9 +59,10 @@ type Overview struct {
 	Jobs, Paused, Failing, Overdue, Unfinished int
 	Queued                                     int64
 	// OrphanedRequests are included in Queued.
-	OrphanedRequests         int64
-	OrphanedTriggers         int
-	Orphans                  []Orphans
+	OrphanedRequests int64
+	OrphanedTriggers int
+	Orphans          []Orphans
+	// FailingJobs has the latest failure first.
 	FailingJobs, OverdueJobs []JobView
 	// Runs are the unfinished runs, oldest first.
 	Runs []Run
@@ -104,6 +105,8 @@ type JobView struct {
 	Attempts                     int
 	Recover, PausedInFile        bool
 	Inputs                       []string
+	// AllTriggersPaused means that the job is not paused itself, but every trigger that could start a run is.
+	AllTriggersPaused bool
 	// Runs has the first few unfinished runs, and Unfinished counts them all.
 	Runs       []Run
 	Unfinished int
@@ -159,6 +162,14 @@ func (v *JobView) LastOutcome() (last Outcome, trigger string) {
 		}
 	}
 	return cmp.Or(last, v.Last), trigger
+}
+
+// Zone returns the time zone of the job's first trigger that has a schedule, or else schedulerZone.
+func (v *JobView) Zone(schedulerZone string) string {
+	if i := slices.IndexFunc(v.Triggers, func(t TriggerView) bool { return t.HasSchedule && t.RemovedAt.IsZero() }); i >= 0 {
+		return v.Triggers[i].Zone
+	}
+	return schedulerZone
 }
 
 // Schedule describes in words when the job runs.

@@ -104,7 +104,7 @@ func (w *scrapeWriter) jobGauges(snapshot *service.Snapshot) {
 			hasOthers = true
 			continue
 		}
-		for k, value := range [...]float64{boolValue(j.Failing), boolValue(j.Overdue), boolValue(j.Paused), float64(j.Unfinished), float64(j.Queued)} {
+		for k, value := range [...]float64{boolValue(j.Failing), boolValue(j.Overdue), boolValue(j.Paused || j.AllTriggersPaused), float64(j.Unfinished), float64(j.Queued)} {
 			w.gauge(descs[k], value, j.Key)
 			rest[k] -= value
 		}

@@ -35,6 +35,8 @@ type Pipe struct {
 
 	readEnd *os.File
 	to      io.Writer
+	// merger is set if the pipe is read together with another.
+	merger *merger
 	// done is nil until StartCopying. Once it is closed, the fields below are set.
 	done chan struct{}
 	// inUse is true if a process still had the pipe open when copying stopped.
@@ -57,7 +59,11 @@ func (p *Pipe) StartCopying() {
 	p.done = make(chan struct{})
 	go func() {
 		defer close(p.done)
-		p.copy()
+		if p.merger != nil {
+			p.merger.copy(p)
+		} else {
+			p.copy()
+		}
 		if p.err != nil {
 			p.readEnd.Close()
 		}
@@ -110,6 +116,9 @@ func (p *Pipe) stop() {
 	if p.done != nil {
 		_ = p.readEnd.SetReadDeadline(time.Unix(0, 1)) // This interrupts copy. It cannot fail for a pipe.
 		<-p.done
+	}
+	if p.merger != nil {
+		p.merger.remove(p) // Copying may never have started.
 	}
 }
 

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -12,10 +13,13 @@ import (
 
 // Cancel cancels runs or queued requests.
 func (s *Service) Cancel(ctx context.Context, r client.CancelRequest) (client.Result, error) {
-	id, err := ParseRunID(r.Run)
-	switch {
+	id, runErr := ParseRunID(r.Run)
+	through, throughErr := ParseRunID(r.Through)
+	switch err := cmp.Or(runErr, throughErr); {
 	case err != nil:
 		return client.Result{}, err
+	case through != 0 && !r.Queued:
+		return client.Result{}, Invalidf("through requires queued")
 	case countTrue(r.Run != "", r.Job != "") != 1, countTrue(r.Run != "", r.Key != "", r.Queued, r.Orphaned) > 1:
 		return client.Result{}, Invalidf("give either run or job; job may have one of key, queued and orphaned")
 	case r.Run != "":
@@ -23,7 +27,7 @@ func (s *Service) Cancel(ctx context.Context, r client.CancelRequest) (client.Re
 	case r.Key != "":
 		return s.cancelByKey(ctx, r.Job, r.Key)
 	case r.Queued:
-		return s.cancelQueued(ctx, r.Job)
+		return s.cancelQueued(ctx, r.Job, through)
 	case r.Orphaned:
 		return s.cancelOrphaned(ctx, r.Job)
 	}
@@ -73,15 +77,20 @@ func (s *Service) cancelInProgress(ctx context.Context, job string) (client.Resu
 
 // cancelQueued cancels a job's queued requests a page at a time, because there may be a
 // million. A request that starts after its page was read is cancelled too.
-func (s *Service) cancelQueued(ctx context.Context, job string) (client.Result, error) {
+// If through is not 0, the requests with a greater id are kept.
+func (s *Service) cancelQueued(ctx context.Context, job string, through event.RunID) (client.Result, error) {
 	var result client.Result
+	var before event.RunID
+	if through != 0 {
+		before = through + 1
+	}
 	answer, err := s.askJob(ctx, model.Query{Job: job, NoTriggers: true})
 	if err != nil {
 		return result, err
 	}
 	// After a rename, requests move from the former keys to the current one, so that is read last.
 	for _, key := range slices.Concat(answer.Jobs[0].MovingFrom, []string{job}) {
-		err = s.eachPage(ctx, store.RunFilter{Job: key, Status: model.Queued}, func(page []model.Run) (bool, error) {
+		err = s.eachPage(ctx, store.RunFilter{Job: key, Status: model.Queued, Before: before}, func(page []model.Run) (bool, error) {
 			return true, s.cancelRecords(ctx, page, &result)
 		})
 		if err != nil {
@@ -104,7 +113,7 @@ func (s *Service) cancelOrphaned(ctx context.Context, job string) (client.Result
 		return result, err
 	}
 	if orphans := answer.Jobs[0].Orphans; orphans != nil && orphans.Requests > 0 {
-		result, err = s.cancelQueued(ctx, job)
+		result, err = s.cancelQueued(ctx, job, 0)
 		if err != nil {
 			return result, err
 		}

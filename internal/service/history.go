@@ -161,7 +161,11 @@ func (h *History) RawOutput(ctx context.Context, run string) (RawOutput, error) 
 func (o *RawOutput) Decode(from int64) client.Output {
 	done := o.Record.Status.Final()
 	part := output.Read(o.Data, from, done)
-	return client.Output{Run: convert.Run(&o.Record), Lines: convert.Lines(part.Lines), Open: convert.Lines(part.Open), Next: part.Next, Done: done}
+	lines := convert.Lines(part.Lines)
+	if part.Omitted > 0 {
+		lines[part.GapIndex].Omitted = part.Omitted
+	}
+	return client.Output{Run: convert.Run(&o.Record), Lines: lines, Open: convert.Lines(part.Open), Next: part.Next, Done: done}
 }
 
 // boundedStore returns a store for one request that reads many records and does not need their inputs.

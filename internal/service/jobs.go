@@ -30,7 +30,14 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 	if err != nil {
 		return client.JobPage{}, err
 	}
-	return client.JobPage{Jobs: convert.Jobs(answer.Jobs), Total: answer.Total, Next: nextPage(&answer)}, nil
+	jobs := convert.Jobs(answer.Jobs)
+	for i := range jobs {
+		// The listing is useful without the causes, so it does not fail when the store does.
+		if jobs[i].Failing && s.store != nil && s.addLastErrors(ctx, &jobs[i]) != nil {
+			break
+		}
+	}
+	return client.JobPage{Jobs: jobs, Total: answer.Total, Next: nextPage(&answer)}, nil
 }
 
 // Triggers returns the triggers of a page of jobs.
@@ -50,6 +57,7 @@ func (s *Service) Job(ctx context.Context, q client.JobQuery) (client.JobDetail,
 		return client.JobDetail{}, err
 	}
 	detail := convert.JobDetail(&answer.Jobs[0])
+	detail.Timezone = answer.Jobs[0].Zone(answer.Zone)
 	err = s.addLastErrors(ctx, &detail.Job)
 	return detail, err
 }

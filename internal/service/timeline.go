@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -50,18 +51,55 @@ func (s *Service) Timeline(ctx context.Context, q client.TimelineQuery) (client.
 	maxRecords := min(q.PerJob, maxTimelineRecords/max(len(answer.Jobs), 1))
 	for i := range answer.Jobs {
 		job := &answer.Jobs[i]
-		records, err := history.Runs(ctx, store.RunFilter{Job: job.Key, From: q.From, Until: q.Until, Limit: maxRecords + 1})
+		records, more, err := laneRecords(ctx, history, job, &timeline, maxRecords)
 		if err != nil {
 			return client.Timeline{}, err
 		}
 		upcoming := upcomingTimes(job)
 		timeline.Lanes[i] = client.Lane{
-			Job: job.Key, Paused: job.Paused, Failing: job.Failing,
-			Runs: convert.Runs(records[:min(len(records), maxRecords)]), MoreRuns: len(records) > maxRecords,
+			Job: job.Key, Paused: job.Paused || job.AllTriggersPaused, Failing: job.Failing,
+			Runs: convert.Runs(records), MoreRuns: more,
 			Coming: upcoming[:min(len(upcoming), q.PerJob)], MoreComing: len(upcoming) > q.PerJob,
 		}
 	}
 	return timeline, nil
+}
+
+// laneRecords returns up to limit of the job's records that were scheduled or in progress in the timeline's range,
+// newest first. If there are more, it prefers the runs in progress, because a hung run is older than all others.
+func laneRecords(ctx context.Context, history store.History, job *model.JobView, timeline *client.Timeline, limit int) (records []model.Run, more bool, err error) {
+	from, until := timeline.From.Time, timeline.Until.Time
+	scheduled, err := history.Runs(ctx, store.RunFilter{Job: job.Key, From: from, Until: until, Limit: limit + 1})
+	if err != nil {
+		return nil, false, err
+	}
+	earlier, err := history.Runs(ctx, store.RunFilter{Job: job.Key, Started: true, Until: from, Since: from, Limit: limit + 1})
+	if err != nil {
+		return nil, false, err
+	}
+	stored := slices.Concat(scheduled, earlier)
+	for _, run := range job.Runs {
+		if !slices.ContainsFunc(stored, func(r model.Run) bool { return r.ID == run.ID }) && run.ScheduledAt.Before(until) {
+			run.OmitInputs()
+			stored = append(stored, run)
+		}
+	}
+	var inProgress, others []model.Run
+	for _, record := range stored {
+		switch {
+		case record.LastAt.Before(from) && (!record.StartedAt.Before(until) || timeline.Now.Before(from)):
+			// It was scheduled before the range, and has not run within it.
+		case record.Status == model.Running || record.Status == model.Retrying:
+			inProgress = append(inProgress, record)
+		default:
+			others = append(others, record)
+		}
+	}
+	records = slices.Concat(inProgress, others)
+	more = len(records) > limit
+	records = records[:min(len(records), limit)]
+	slices.SortFunc(records, func(a, b model.Run) int { return cmp.Compare(b.ID, a.ID) })
+	return records, more, nil
 }
 
 func upcomingTimes(job *model.JobView) []client.Time {

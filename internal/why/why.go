@@ -10,7 +10,6 @@ package why
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -53,6 +52,9 @@ func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Wh
 		return client.Why{}, model.Refuse(model.Invalid, "the year must be before 9999")
 	}
 	e := &explainer{Sources: sources, trigger: q.Trigger}
+	if q.Run != "" {
+		return e.explainRun(ctx, q)
+	}
 	explain := e.explainRange
 	if q.At.IsZero() {
 		explain = e.explainNow
@@ -110,11 +112,7 @@ func (e *explainer) loadJob(ctx context.Context, key string) (err error) {
 
 // chooseZone uses the zone of the first trigger that has a schedule, or else the scheduler's.
 func (e *explainer) chooseZone() {
-	name := e.scheduler.Zone
-	if i := slices.IndexFunc(e.job.Triggers, func(t model.TriggerView) bool { return t.HasSchedule && t.RemovedAt.IsZero() }); i >= 0 {
-		name = e.job.Triggers[i].Zone
-	}
-	zone, err := schedule.ZoneNamed(name)
+	zone, err := schedule.ZoneNamed(e.job.Zone(e.scheduler.Zone))
 	if err != nil {
 		zone = time.UTC // This cannot mislead, because each time is shown with its zone.
 	}

@@ -27,6 +27,7 @@ type stdio struct {
 func (s *stdio) connect(cmd *exec.Cmd, run *Run) error {
 	// As in os/exec, one writer for both streams gets them through one pipe.
 	shared := cmd.Stdout != nil && reflect.ValueOf(cmd.Stdout).Comparable() && cmd.Stdout == cmd.Stderr
+	bothToRun := cmd.Stdout == nil && cmd.Stderr == nil
 	if err := s.connectOutput(&cmd.Stdout, run.Stdout); err != nil {
 		return err
 	}
@@ -35,6 +36,9 @@ func (s *stdio) connect(cmd *exec.Cmd, run *Run) error {
 	}
 	if err := s.connectOutput(&cmd.Stderr, run.Stderr); err != nil {
 		return err
+	}
+	if bothToRun {
+		proc.Merge(s.outputs)
 	}
 	if _, isFile := cmd.Stdin.(*os.File); isFile || cmd.Stdin == nil {
 		return nil

@@ -148,6 +148,7 @@ type jobView struct {
 	MovingFrom          []string        `json:"MovingFrom,omitzero"`
 	Orphans             *orphans        `json:"Orphans,omitzero"`
 	PoolFull            string          `json:"PoolFull,omitzero"`
+	AllTriggersPaused   bool            `json:"AllTriggersPaused,omitzero"`
 }
 
 type listener struct {

@@ -25,6 +25,7 @@ func job(v *model.JobView) client.Job {
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
 		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
+		AllTriggersPaused: v.AllTriggersPaused,
 	}
 	for i := range v.Triggers {
 		t := &v.Triggers[i]

@@ -73,6 +73,9 @@ func entries(stored []byte) iter.Seq[entry] {
 type Piece struct {
 	// Lines are the complete lines. Where some were left out, a line of the Log stream says how many.
 	Lines []Line
+	// Omitted is the number of lines that were left out. If it is not 0, Lines[GapIndex] says so.
+	Omitted  int64
+	GapIndex int
 	// Open are the lines that have no newline yet. They appear in Lines once they are complete.
 	Open []Line
 	// Next is the position after Lines.
@@ -91,7 +94,12 @@ func Read(stored []byte, from int64, final bool) (p Piece) {
 			continue
 		}
 		p.Next += max(e.omittedLines, 1)
-		switch unread := p.Next - from; {
+		unread := p.Next - from
+		if unread > 0 && e.omittedLines > 0 {
+			p.Omitted = min(unread, e.omittedLines)
+			p.GapIndex = len(p.Lines)
+		}
+		switch {
 		case unread <= 0:
 		case e.omittedLines == 0:
 			p.Lines = append(p.Lines, Line{e.stream, string(e.text)})
