@@ -30,6 +30,11 @@ type Status struct {
 	Failing  []Job     `json:"failing"`
 	Overdue  []Job     `json:"overdue"`
 	Orphaned []Orphans `json:"orphaned"`
+	// Stuck are the runs in progress for which job.stuck was raised.
+	Stuck       []Run              `json:"stuck"`
+	Undelivered []UndeliveredAlert `json:"undelivered"`
+	// LastOutage is kept for as long as history.keep.
+	LastOutage *Outage `json:"last_outage,omitempty"`
 	// Running are the runs that are running or retrying, oldest first.
 	Running []Run `json:"running"`
 	// Next are the triggers with the earliest scheduled times, so blocked ones come first.
@@ -47,6 +52,9 @@ type Counts struct {
 	Overdue int   `json:"overdue"`
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
+	// Stuck counts jobs. Undelivered counts each alert once for each listener that failed to deliver it.
+	Stuck       int `json:"stuck"`
+	Undelivered int `json:"undelivered"`
 	// These cannot run with the active config. Queued includes OrphanedRequests.
 	OrphanedRequests int64 `json:"orphaned_requests"`
 	OrphanedTriggers int   `json:"orphaned_triggers"`
@@ -222,4 +230,16 @@ type Event struct {
 	TookMS      int64        `json:"took_ms,omitempty"`
 	Stream      event.Stream `json:"stream,omitempty"`
 	Line        string       `json:"line,omitempty"`
+	// Output has the last lines of the run's output. Inputs and Key are those of the run's request.
+	Output string            `json:"output,omitempty"`
+	Inputs map[string]string `json:"inputs,omitempty"`
+	Key    string            `json:"key,omitempty"`
+	// AlertKey is the same for an alert, its reminders and the event that ends it.
+	AlertKey string `json:"alert_key,omitempty"`
+	// Since is when an alert was first raised, or when an outage began.
+	Since Time `json:"since,omitzero"`
+	// Reminder marks an alert that a listener gets again because of its remind_every.
+	Reminder bool `json:"reminder,omitempty"`
+	// Jobs are the first jobs that missed times in an outage, at most 20.
+	Jobs []string `json:"jobs,omitempty"`
 }

@@ -142,6 +142,9 @@ func (p *parser) baseDigest(job *Job, k *jobKeys) digest {
 		for _, m := range []Matcher{l.Match, l.Except} {
 			d = d.set(m.Jobs).set(m.Groups).set(m.Triggers)
 		}
+		if l.RemindEvery > 0 {
+			d = d.text("remind_every").number(uint64(l.RemindEvery))
+		}
 	}
 	if job.Description != "" {
 		d = d.number(uint64(p.digestText(k.options.origin("description").field.Value)))

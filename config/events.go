@@ -14,13 +14,24 @@ const outputEvent = "run.output"
 func EventNames() []string {
 	return []string{
 		"scheduler.started", "scheduler.leading", "scheduler.standby", "scheduler.resumed", "scheduler.stopped", "scheduler.warning", "scheduler.error",
+		"scheduler.outage",
 		"config.loaded", "config.rejected",
 		"plugin.loaded", "plugin.rejected", "plugin.crashed",
-		"job.added", "job.changed", "job.removed", "job.paused", "job.resumed", "job.overdue", "job.failing", "job.healthy",
+		"job.added", "job.changed", "job.removed", "job.paused", "job.resumed", "job.overdue", "job.failing", "job.stuck", "job.healthy",
 		"trigger.added", "trigger.removed", "trigger.finished",
 		"run.started", "run.retrying", "run.succeeded", "run.failed", "run.cancelled", "run.interrupted",
 		"fire.missed", "fire.skipped",
 	}
+}
+
+// DefaultEvents lists the events of a listener that names none. They are the events that a person should be told of.
+func DefaultEvents() []string {
+	return append(LastingEvents(), "job.healthy", "scheduler.error", "scheduler.outage")
+}
+
+// LastingEvents lists the events that remind_every repeats.
+func LastingEvents() []string {
+	return []string{"job.failing", "job.overdue", "job.stuck", "config.rejected", "plugin.rejected"}
 }
 
 // eventListSetting is a list of event names or globs.

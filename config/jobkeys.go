@@ -197,6 +197,7 @@ type listenerKeys struct {
 	events        eventListSetting
 	match, except nestedTable[matcherKeys, *matcherKeys]
 	veto          boolSetting
+	remindEvery   positiveDurationSetting
 	backlog       positiveIntSetting
 	overlap       choiceSetting
 }
@@ -210,13 +211,15 @@ func (k *listenerKeys) keys() []key {
 		{"name", &k.job.name, "a name for the listener",
 			required, "The listener's name. It must differ from the key of every job and every other listener."},
 		{"events", &k.events, "a list of events, such as [job.failing, job.overdue]",
-			"", "The names of [events](listeners.md#events), or globs such as `run.*`. Required, except for a veto listener. `run.output` is never delivered."},
+			"the [alerts](listeners.md#alerts)", "The names of [events](listeners.md#events), or globs such as `run.*`. `run.output` is never delivered."},
 		{"match", &k.match, "the jobs and triggers to select, such as {group: billing}",
 			"every job", "The jobs and triggers whose events the listener gets. Every key that is set must match. `check` warns if no job matches."},
 		{"except", &k.except, "the jobs and triggers to leave out, such as {job: heartbeat}",
 			"", "The jobs and triggers to leave out. Neither this nor `match` applies to events that have no job."},
 		{"veto", &k.veto, "true to run before each matching run and be able to cancel it, or false",
-			"`false`", "If `true`, the listener runs before each matching run, and can [veto](listeners.md#vetoes) it. It cannot have `events`, `backlog`, `overlap` or `retry`."},
+			"`false`", "If `true`, the listener runs before each matching run, and can [veto](listeners.md#vetoes) it. It cannot have `events`, `remind_every`, `backlog`, `overlap` or `retry`."},
+		{"remind_every", &k.remindEvery, "a duration, such as 24h",
+			"no reminders", "How often to [repeat an alert](listeners.md#reminders) while its cause lasts."},
 		{"backlog", &k.backlog, "the maximum number of queued events, such as 1000",
 			"`1000`", "How many events can wait for the listener. Further events are dropped, and recorded as missed."},
 		{"overlap", k.overlap.withOptions(string(OverlapWait), string(OverlapAllow)), "wait or allow",

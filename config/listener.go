@@ -31,6 +31,8 @@ type Listener struct {
 	Veto bool
 	// Backlog is the maximum number of queued events.
 	Backlog int
+	// RemindEvery is how often an alert is repeated while its cause lasts, or 0 for never.
+	RemindEvery time.Duration
 
 	matchPos data.Position
 }
@@ -94,20 +96,30 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, allKnown bool) 
 	job.Listener = l
 	job.Pos = pos
 	// Timeout and Retry get their defaults here. defineJob then applies the listener's own values.
-	switch {
-	case l.Veto:
+	if l.Veto {
 		job.Timeout = defaultVetoTimeout
-		p.rejectKeys(keysNamed(k.keys(), "events", "backlog", "overlap", "retry"), "cannot be used with veto, which runs once before each matching run", "remove it, or remove veto")
-	case k.events.isSet():
-		l.Events = expandEvents(k.events.get()...)
+		p.rejectKeys(keysNamed(k.keys(), "events", "remind_every", "backlog", "overlap", "retry"), "cannot be used with veto, which runs once before each matching run", "remove it, or remove veto")
+	} else {
+		l.Events = DefaultEvents()
+		if k.events.isSet() {
+			l.Events = expandEvents(k.events.get()...)
+		}
+		l.RemindEvery = k.remindEvery.value
+		p.checkReminders(l, k)
 		l.Backlog = k.backlog.valueOr(defaultBacklog)
 		job.Timeout = defaultListenerTimeout
 		job.Retry = new(retryKeys).build(defaultListenerAttempts)
-	case allKnown && !k.veto.invalid:
-		p.report(pos, "this listener has no events", "list them, such as events: [job.failing], or write veto: true")
 	}
 	p.defineJob(job, &k.job, &defaultKeys{}, allKnown)
 	job.Digest = p.digestJob(job, &k.job)
+}
+
+// checkReminders reports a remind_every that would never repeat anything.
+func (p *parser) checkReminders(l *Listener, k *listenerKeys) {
+	lasts := func(name string) bool { return slices.Contains(LastingEvents(), name) }
+	if l.RemindEvery > 0 && !k.events.invalid && !slices.ContainsFunc(l.Events, lasts) {
+		p.report(k.remindEvery.pos(), "remind_every repeats none of this listener's events", "add "+joinOr(LastingEvents())+" to events, or remove remind_every")
+	}
 }
 
 func (k *matcherKeys) matcher() Matcher {

@@ -95,8 +95,7 @@ func addRules(f *data.EditorSchema, t table) {
 		addShortFormRules(f)
 		f.AnyOf = requireAnyKey("command", "plugin", "env", "dir").AnyOf
 		f.If = requireValue("veto", boolSchema(true))
-		f.Then = forbidKeys("events", "backlog", "overlap", "retry")
-		f.Else = requireKey("events")
+		f.Then = forbidKeys("events", "remind_every", "backlog", "overlap", "retry")
 	}
 }
 

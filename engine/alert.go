@@ -3,9 +3,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -97,20 +97,47 @@ func (d *delivery) attempt(ctx context.Context, attempt int) model.Result {
 	return d.result
 }
 
-// record queues a command that saves the delivery in history. The command stays queued
-// until the store is available. If the reply is lost, record queues the command again.
+// record queues a command that saves the delivery in history. The command stays queued until the store is available.
 func (d *delivery) record() {
-	e := d.engine
 	command := model.Command{Verb: model.DoRecordAlert, Job: d.listener.Key, Key: d.run.String(), Alert: &d.alert}
-	replies := e.Post(command)
-	go func() {
-		for {
-			if _, err := awaitResponse(context.Background(), replies, e.stopped); !errors.Is(err, ErrNoLeader) {
-				return
+	records := &d.engine.outage.records
+	records.mu.Lock()
+	defer records.mu.Unlock()
+	records.pending = append(records.pending, pendingRecord{command, d.engine.Post(command)})
+}
+
+// alertRecords are the commands from delivery.record that have no reply yet.
+type alertRecords struct {
+	mu      sync.Mutex
+	pending []pendingRecord
+}
+
+type pendingRecord struct {
+	command model.Command
+	replies <-chan []model.Reply
+}
+
+// checkAlertRecords drops the commands that have a reply, and queues a command again if its reply was lost. It reports
+// whether any command is still pending. The loop calls it, so that a shutdown cannot end between the loss of a reply
+// and the next try.
+func (e *Engine) checkAlertRecords() (pending bool) {
+	records := &e.outage.records
+	records.mu.Lock()
+	defer records.mu.Unlock()
+	var remaining []pendingRecord
+	for _, record := range records.pending {
+		select {
+		case _, replied := <-record.replies:
+			if replied {
+				continue
 			}
-			replies = e.Post(command)
+			record.replies = e.Post(record.command)
+		default:
 		}
-	}()
+		remaining = append(remaining, record)
+	}
+	records.pending = remaining
+	return len(remaining) > 0
 }
 
 // Progress implements Reporter. It drops the output, because there is no store to save it in.

@@ -128,6 +128,7 @@ func New(opts Options) *Engine {
 	e.pruning.startNow = newSignal()
 	e.deliveries.init(opts.Runtime)
 	e.health.Store(&Health{})
+	e.inputs.addNotices(event.Event{Kind: event.NodeStarted})
 	return e
 }
 
@@ -149,6 +150,12 @@ func (e *Engine) Health() Health { return *e.health.Load() }
 func (e *Engine) Publish(events ...event.Event) {
 	e.Events.Publish(events...)
 	e.inputs.addNotices(events...)
+}
+
+// EndRejection tells the leader that this node no longer rejects a plugin, or its config if plugin is empty. The
+// leader then stops repeating the alert.
+func (e *Engine) EndRejection(plugin string) {
+	e.inputs.addNotices(event.Event{Kind: event.RejectionEnded, Plugin: plugin})
 }
 
 // Post is like Do, but does not wait. Commands that are posted before Run are executed before any job starts.

@@ -110,6 +110,11 @@ func (l *loop) takeInputs() {
 	for i := range in.Results {
 		delete(l.running, in.Results[i].Ticket)
 	}
+	for i := range in.ExternalEvents {
+		if notice := &in.ExternalEvents[i]; notice.Node == "" {
+			notice.Node = l.Node
+		}
+	}
 	l.role.add(&in)
 	l.handleStopCalls(in.stopCalls)
 	clear(in.Results)

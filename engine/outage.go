@@ -24,6 +24,9 @@ type outage struct {
 	active atomic.Bool
 	// undelivered counts the deliveries of the alert that are in progress.
 	undelivered atomic.Int64
+	records     alertRecords
+	// unrecorded is true if records had a pending command after the last tick.
+	unrecorded bool
 	// stopRetries ends the deliveries that wait for another attempt. They are then queued as ordinary listener runs.
 	stopRetries context.CancelFunc
 	// recovery is the event that says that the store works again. It is nil while the store fails.
@@ -60,6 +63,7 @@ func (e *Engine) beginOutage(ctx context.Context, runner Runner, cfg *config.Con
 // trackOutage updates the backoff and the outage with the result of a tick.
 func (l *loop) trackOutage(ctx context.Context, err error) {
 	o := &l.outage
+	o.unrecorded = l.checkAlertRecords()
 	if err == nil {
 		l.backoff.failures = 0
 		if o.active.Load() {
@@ -105,7 +109,7 @@ func (l *loop) waitsForAlerts() bool {
 		return false
 	}
 	if !o.active.Load() {
-		return o.endedAt.Equal(l.now)
+		return o.endedAt.Equal(l.now) || o.unrecorded
 	}
 	o.stopRetries()
 	return o.undelivered.Load() > 0 || o.recovery != nil

@@ -43,7 +43,10 @@ func RunFields() []string {
 
 // EventFields lists the names that ${event:FIELD} takes.
 func EventFields() []string {
-	return []string{"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error", "count", "took_ms", "retry_in_ms"}
+	return []string{
+		"time", "level", "event", "summary", "job", "trigger", "run", "scheduled_at", "attempt", "node", "plugin", "reason", "error",
+		"count", "took_ms", "retry_in_ms", "output", "inputs", "key", "alert_key", "since", "reminder", "jobs",
+	}
 }
 
 // IsSecret reports whether the value comes from the scheduler's machine, and not from the run.

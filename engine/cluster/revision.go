@@ -118,6 +118,9 @@ func (n *Node) Config() *config.Config { return cmp.Or(n.current.cfg, n.opts.Con
 
 // SetRevision gives the node the result of Membership.Prepare. After an error, the node keeps its current config.
 func (n *Node) SetRevision(number int64, cfg *config.Config, err error) {
+	if err == nil && n.HasRejectedRevision() {
+		n.AddNotices(event.Event{Kind: event.RejectionEnded, Node: n.opts.Name})
+	}
 	n.triedRevision = number
 	n.activeRevision = max(n.activeRevision, number)
 	n.heartbeatDue = true

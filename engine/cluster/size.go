@@ -19,7 +19,10 @@ const (
 // The functions below estimate an item's size in a message.
 
 func startSize(s *model.Start) int {
-	size := itemOverhead + inputBytes(s.Inputs) + len(s.State)
+	size := itemOverhead + inputBytes(s.Inputs) + len(s.State) + len(s.Key)
+	if s.Event != nil {
+		size += s.Event.Size()
+	}
 	if s.Added != nil {
 		size += len(s.Added.Data) + len(s.Added.Description)
 	}
@@ -27,12 +30,12 @@ func startSize(s *model.Start) int {
 }
 
 func resultSize(r *model.Result) int {
-	return itemOverhead + len(r.Error) + len(r.Output) + len(r.State) + commandsSize(r.Commands)
+	return itemOverhead + len(r.Error) + len(r.Output) + len(r.OutputTail) + len(r.State) + commandsSize(r.Commands)
 }
 
 func outputSize(o *model.Output) int { return itemOverhead + len(o.Data) }
 
-func eventSize(e *event.Event) int { return itemOverhead + len(e.Error) + len(e.Line) + len(e.Note) }
+func eventSize(e *event.Event) int { return itemOverhead + e.Size() }
 
 func commandsSize(commands []model.Command) (size int) {
 	for i := range commands {
@@ -58,7 +61,7 @@ func requestSize(r **leader.Request) int {
 func reportedRunSize(run *core.ReportedRun) int {
 	size := recordOverhead + inputBytes(run.Inputs)
 	if r := run.Result; r != nil {
-		size += len(r.State) + len(r.Output) + len(r.Error) + recordOverhead*(1+len(r.Commands))
+		size += len(r.State) + len(r.Output) + len(r.OutputTail) + len(r.Error) + recordOverhead*(1+len(r.Commands))
 	}
 	return size
 }

@@ -65,6 +65,9 @@ func (c *clockWatcher) advanceTrustedTime(elapsed time.Duration, booting bool) {
 func (c *clockWatcher) rewind() {
 	lastRun := c.Ledger.LastRun
 	c.Ledger.LatestTime = c.Now
+	if outage := c.Ledger.LastOutage; outage != nil && outage.Until.After(c.Now) {
+		c.Ledger.LastOutage = nil // The wrong clock made it look like an outage.
+	}
 	c.Ledger.Withdrawal = model.Withdrawal{After: c.Now, LastRun: lastRun, Status: model.Missed, Before: lastRun + 1}
 	for j := range c.jobs.ordered.all() {
 		c.rewindJob(j)
@@ -72,7 +75,8 @@ func (c *clockWatcher) rewind() {
 }
 
 func (c *clockWatcher) rewindJob(j *job) {
-	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince}
+	times := []*time.Time{&j.RemovedAt, &j.SucceededAt, &j.ExpectedSince, &j.Blocking.Since, &j.FailedDeliveries.LastAt}
+	c.rewindAlerts(j)
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	for i := range j.TriggerHealth {
 		entry := &j.TriggerHealth[i]

@@ -31,6 +31,8 @@ func (d *dispatcher) dispatch() {
 		switch {
 		case w.kind == forDeadline:
 			d.health.markOverdue(w.job)
+		case w.kind == forStuckRun:
+			d.health.markStuck(w.job, d.runs.byID[w.job.Blocking.Run])
 		case w.kind == forBlockedTriggers:
 			d.enqueuePlaceholder(w.job)
 		case w.kind == forTrigger && w.trigger.Removed():
@@ -76,6 +78,9 @@ func (d *dispatcher) enqueue(w *waiter) {
 	case jobBusy:
 		w.waitIn(j.blockedQueueFor(w))
 	default:
+		if w.kind == forTrigger && d.missDowntimeEarly(w.trigger) {
+			return
+		}
 		w.waitIn(&j.pool.waiting)
 	}
 	if w.kind == forTrigger {
@@ -121,6 +126,7 @@ func (d *dispatcher) start(w *waiter, node *model.Member) {
 // fire starts a run for an admitted trigger. The misfire policy and the calendar decide which scheduled time runs, if
 // any.
 func (d *dispatcher) fire(t *trigger, node *model.Member) {
+	d.restartBlocking(t.job)
 	t.SkipMisfired()
 	if until, deferred := t.DeferForCalendar(); deferred {
 		d.timers.sleepUntil(&t.waiter, until)
@@ -196,6 +202,9 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 	default:
 		t.WaitReason = event.ReasonPoolFull
 		t.PoolHolders = d.pools.describeFull(t.job.pool)
+	}
+	if !d.Ledger.Standby {
+		d.health.noteBlocked(t.job)
 	}
 
 	// Check again at the next scheduled time, which may make the waiting time missed, or may replace the job's current
@@ -277,6 +286,7 @@ func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 		if t.RunsEveryTime() && t.Next.Before(j.runs[0].assignedAt) {
 			return true
 		}
+		d.health.noteBlocked(j)
 		t.MissDowntime(d.Now)
 		d.skipDue(t, event.ReasonOverlap)
 		return false

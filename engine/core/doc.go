@@ -62,8 +62,9 @@
 //	runTable       unfinished runs, and how they are stored
 //	triggerTable   triggers' timers, and the index of upcoming times
 //	requestQueues  each job's queued requests, within a memory limit
-//	healthTracker  failing and overdue jobs and triggers
+//	healthTracker  failing, overdue and stuck jobs and triggers, and their open alerts
 //	listeners      listeners, vetoes and after triggers
+//	repeater       reminders, and alerts that a listener failed to deliver
 //	editor         changes to the definitions of jobs and triggers
 //	renamer        changes of a job's key
 //	reloader       changes of the active config

@@ -288,4 +288,5 @@ func (e *editor) rearm(j *job) {
 		e.requests.arm(j.requests)
 	}
 	e.health.armDeadline(j)
+	e.health.armStuckTimer(j)
 }

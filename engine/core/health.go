@@ -17,8 +17,22 @@ type healthTracker struct {
 	timers *timers
 }
 
-// recordOutcome updates the health of a job whose run has ended.
+// recordOutcome updates the health and the open alerts of a job whose run has ended.
 func (h *healthTracker) recordOutcome(r *run) {
+	eventCount := len(h.batch.Events)
+	h.updateHealth(r)
+	var raised *event.Event
+	if len(h.batch.Events) > eventCount {
+		raised = &h.batch.Events[eventCount]
+	}
+	h.updateAlerts(r, raised)
+	if r.record.Status == model.Succeeded {
+		h.recordDuration(r)
+	}
+}
+
+// updateHealth updates the health of a job whose run has ended. It raises at most one event.
+func (h *healthTracker) updateHealth(r *run) {
 	j, record := r.job, &r.record
 	j.Last = model.Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
 	h.saveJob(j)
@@ -30,7 +44,7 @@ func (h *healthTracker) recordOutcome(r *run) {
 		h.recordSuccess(r)
 	case !j.Failing:
 		j.Failing = true
-		h.emitRun(event.JobFailing, record)
+		h.emitAttempt(event.JobFailing, r)
 	}
 }
 
@@ -45,7 +59,7 @@ func (h *healthTracker) recordSuccess(r *run) {
 		h.armDeadline(j)
 	}
 	if wasUnhealthy && !j.Overdue {
-		h.emitRun(event.JobHealthy, &r.record)
+		h.emitAttempt(event.JobHealthy, r)
 	}
 }
 
@@ -108,13 +122,19 @@ func (h *healthTracker) markOverdue(j *job) {
 		if !entry.Overdue && !entry.Deadline.IsZero() && !entry.Deadline.After(h.Now) {
 			entry.Overdue = true
 			anyTrigger = true
-			h.emit(event.JobOverdue, j.Key, entry.Trigger).Note = entryName(j, entry) + suffix
+			h.raiseOverdue(j, entry.Trigger, entryName(j, entry)+suffix)
 		}
 	}
 	if !anyTrigger {
-		h.emit(event.JobOverdue, j.Key, "").Note = j.Key + suffix
+		h.raiseOverdue(j, "", j.Key+suffix)
 	}
 	j.Overdue = true
 	h.saveJob(j)
 	h.armDeadline(j)
+}
+
+func (h *healthTracker) raiseOverdue(j *job, entry, summary string) {
+	e := h.emit(event.JobOverdue, j.Key, entry)
+	e.Note = summary
+	h.openAlert(j, entry, e)
 }

@@ -31,10 +31,10 @@ type job struct {
 	// runs are the unfinished runs, and assignedRuns counts those that are assigned to a node.
 	runs         []*run
 	assignedRuns int
-	// requests, deadline and blocked are nil until they are first needed.
-	requests *requestQueue
-	deadline *waiter
-	blocked  *blockedWaiters
+	// requests, deadline, stuckTimer and blocked are nil until they are first needed.
+	requests             *requestQueue
+	deadline, stuckTimer *waiter
+	blocked              *blockedWaiters
 
 	changeMarks
 	// indexed is this job's current contribution to the jobTable's counters.
@@ -42,6 +42,9 @@ type job struct {
 	// failure is the job's entry in jobTable.failures. It is nil unless the job is failing.
 	failure   *handle[*job]
 	forgotten bool
+	// ownsAlerts and undeliveredAlerts are this job's current contribution to the repeater's indexes and counter.
+	ownsAlerts        bool
+	undeliveredAlerts int
 }
 
 // blockedWaiters holds the waiters that are due but must wait for a run of their own job to end.

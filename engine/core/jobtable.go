@@ -42,7 +42,8 @@ const (
 	flagActive jobFlag = iota
 	flagFailing
 	flagOverdue
-	flagPaused    // The job or all of its triggers are paused.
+	flagPaused // The job or all of its triggers are paused.
+	flagStuck
 	flagAnyPaused // The job or one of its triggers is paused.
 	flagRunning
 	flagQueued
@@ -94,6 +95,7 @@ func conditionFlags(j *job) (f jobFlags) {
 	f.set(flagFailing, j.Failing)
 	f.set(flagOverdue, j.Overdue)
 	f.set(flagPaused, j.Paused || j.active() && j.allTriggersPaused())
+	f.set(flagStuck, j.Blocking.Stuck)
 	f.set(flagAnyPaused, j.Paused || len(j.pausedTriggers) > 0)
 	f.set(flagRunning, len(j.runs) > 0)
 	f.set(flagQueued, j.Queued > 0)
@@ -108,7 +110,7 @@ func newJobTable(step *step, capacity int) *jobTable {
 		ordered: newJobIndex(), expiring: newJobIndex(), withPausedTriggers: newJobIndex(),
 	}
 	// Flags that change with every run have no index, because updating it would slow every run down.
-	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagHasOrphans, flagCompiled} {
+	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagStuck, flagHasOrphans, flagCompiled} {
 		t.indexes[flag] = newJobIndex()
 	}
 	return t
@@ -298,6 +300,15 @@ func newJobIndex() jobIndex {
 func (x jobIndex) add(j *job) { x.ReplaceOrInsert(indexedJob{j.Key, j}) }
 
 func (x jobIndex) remove(j *job) { x.Delete(indexedJob{key: j.Key}) }
+
+// set adds or removes the job.
+func (x jobIndex) set(j *job, present bool) {
+	if present {
+		x.add(j)
+	} else {
+		x.remove(j)
+	}
+}
 
 func (x jobIndex) all() iter.Seq[*job] { return x.withPrefix("", "") }
 

@@ -92,7 +92,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		Job: j.def, Config: l.Config, Added: j.Added, Trigger: record.Trigger, State: j.userState,
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
-		Backfill: detail.Backfill, Inputs: detail.Inputs, Event: detail.Event, File: detail.File,
+		Backfill: detail.Backfill, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
 		Leased: l.Epoch != 0 && j.def.Overlap != config.OverlapAllow,
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
@@ -114,7 +114,7 @@ func (l *lifecycle) markRunning(r *run) {
 	if r.record.StartedAt.IsZero() {
 		r.record.StartedAt = l.Now
 	}
-	e := l.emitRun(event.RunStarted, &r.record)
+	e := l.emitAttempt(event.RunStarted, r)
 	if !r.dueAt.IsZero() {
 		e.Late = max(l.Now.Sub(r.dueAt), 0)
 	}

@@ -15,7 +15,8 @@ type listeners struct {
 	*step
 	jobs     *jobTable
 	requests *requestQueues
-	// byEvent and vetoes are in the file's order.
+	// These lists are in the file's order.
+	all     []*job
 	byEvent map[event.Kind][]*job
 	vetoes  []*job
 }
@@ -29,8 +30,10 @@ func (l *listeners) rebuild() {
 	}
 	l.byEvent = map[event.Kind][]*job{}
 	l.vetoes = nil
+	l.all = nil
 	for _, def := range defs[first:] {
 		j := l.jobs.byKey[def.Key]
+		l.all = append(l.all, j)
 		if def.Listener.Veto {
 			l.vetoes = append(l.vetoes, j)
 		}
@@ -53,6 +56,12 @@ func (l *listeners) notifyOfNewEvents() (queued bool) {
 	return queued
 }
 
+// notifyOfExternal gives the listeners an event that was raised outside the core.
+func (l *listeners) notifyOfExternal(e event.Event) {
+	l.trackRejection(&e)
+	l.notify(&e)
+}
+
 // notify queues a request for each listener that matches the event, and reports whether it queued any.
 func (l *listeners) notify(e *event.Event) (queued bool) {
 	candidates := l.byEvent[e.Kind]
@@ -64,6 +73,7 @@ func (l *listeners) notify(e *event.Event) (queued bool) {
 		return false
 	}
 	e = new(*e) // The requests need a copy, because the next step reuses the batch's events.
+	e.Shorten()
 	for _, j := range candidates {
 		switch {
 		case !j.def.Listener.Matches(e.Job, e.Trigger):
@@ -96,6 +106,7 @@ func (l *listeners) drop(listener *job, e *event.Event) {
 	gap.Count++
 	l.writeGap(listener.Key, "", 0, gap)
 	l.saveJob(listener)
+	l.markUndelivered(listener, e, "the listener's backlog was full")
 }
 
 // vetoesFor returns the veto listeners that must approve a run of the job with that trigger.

@@ -21,7 +21,8 @@ const (
 type reader struct {
 	*step
 	tables
-	editor *editor
+	editor   *editor
+	repeater *repeater
 }
 
 // Answer answers a query without changing the state. Call it only between steps. Use AskInChunks for a listing that may
@@ -184,6 +185,15 @@ func (r *reader) overview() *model.Overview {
 		Members: r.pools.members, Unfinished: len(r.runs.byID),
 		Jobs: jobs.counts[flagActive], Paused: jobs.counts[flagPaused], Failing: jobs.counts[flagFailing], Overdue: jobs.counts[flagOverdue],
 		Queued: jobs.queued, OrphanedRequests: jobs.orphanedRequests, OrphanedTriggers: jobs.orphanedTriggers,
+	}
+	o.LastOutage = r.Ledger.LastOutage
+	o.Undelivered = r.repeater.undelivered
+	o.UndeliveredAlerts = r.repeater.listUndelivered(maxOverviewItems)
+	o.Stuck = jobs.counts[flagStuck]
+	for _, j := range jobs.indexes[flagStuck].page("", maxOverviewItems) {
+		if run := r.runs.byID[j.Blocking.Run]; run != nil {
+			o.StuckRuns = append(o.StuckRuns, run.record)
+		}
 	}
 	noTimes := &model.Query{}
 	for _, j := range jobs.failures.first(maxOverviewItems) {

@@ -15,6 +15,7 @@ type reloader struct {
 	*editor
 	renamer   *renamer
 	listeners *listeners
+	repeater  *repeater
 	// pending is the config that was active before a rollback. The next step applies it again, without emitting a
 	// ConfigLoaded event.
 	pending *config.Config
@@ -70,6 +71,7 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 		r.scannedThrough = ""
 	}
 	r.listeners.rebuild()
+	r.repeater.rebuild()
 	r.pools.resize()
 }
 

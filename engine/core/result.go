@@ -22,6 +22,8 @@ func (l *lifecycle) applyResult(result model.Result) {
 		return
 	}
 	l.writeOutput(result.Run, result.Output)
+	r.outputTail = result.OutputTail
+	defer func() { r.outputTail = "" }()
 	r.maybeHandled = l.mayHaveBeenHandled(r, &result)
 	if r.state == runCheckingVetoes {
 		l.applyVetoResult(r, &result)
@@ -108,10 +110,11 @@ func (l *lifecycle) retryOrFinish(r *run, result *model.Result) {
 	r.maybeHandled = false
 	record.Status = model.Retrying
 	record.Reason = result.Reason
-	l.emitRun(event.RunRetrying, record).Took = delay
+	l.emitAttempt(event.RunRetrying, r).Took = delay
 	r.detail.Recovering = recovers
 	if recovers {
 		r.detail.Recoveries++
+		l.restartBlocking(r.job) // The time for which the engine was down must not count.
 	}
 	l.awaitRetry(r, delay)
 }
@@ -173,7 +176,7 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 	record.End(result.Status, result.Reason, cursor.Later(result.FinishedAt, record.StartedAt))
 	record.Error = result.Error
 	l.runs.save(r)
-	e := l.emitRun(outcomeEvent(record.Status), record)
+	e := l.emitAttempt(outcomeEvent(record.Status), r)
 	if record.Status != model.Interrupted && !record.StartedAt.IsZero() {
 		e.Took = max(record.FinishedAt.Sub(r.assignedAt), 0)
 	}
@@ -181,6 +184,7 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 		l.freeKey(record)
 	}
 	l.health.recordOutcome(r)
+	l.listeners.recordDelivery(r)
 	l.listeners.queueFollowers(r)
 	l.wakeBlocked(r.job)
 }

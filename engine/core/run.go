@@ -28,6 +28,8 @@ type run struct {
 	// maybeHandled is true if the run's result may already have been applied, in a commit that the store has since
 	// lost. See mayHaveBeenHandled.
 	maybeHandled bool
+	// outputTail is Result.OutputTail. It is set only while that result is applied.
+	outputTail string
 
 	waiter waiter
 	// These are the run's indexes in runTable.byAge, job.runs and pool.runs.
@@ -133,6 +135,9 @@ func (t *runTable) remove(r *run, to runState) {
 	j.runs[len(j.runs)-1].indexInJob = r.indexInJob
 	j.runs = swapRemove(j.runs, r.indexInJob)
 	t.touchJob(j)
+	if j.Blocking.Run == r.record.ID {
+		t.clearBlocking(j)
+	}
 	delete(t.byID, r.record.ID)
 	r.byAge.remove()
 	r.waiter.stopWaiting()

@@ -38,6 +38,7 @@ type State struct {
 	step *step
 	tables
 	listeners  *listeners
+	repeater   *repeater
 	renamer    *renamer
 	reloader   *reloader
 	lifecycle  *lifecycle
@@ -70,17 +71,18 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs}
 	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, windowLimit: maxWindowBytes}
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
+	s.repeater = &repeater{step: step, listeners: s.listeners, owners: newJobIndex(), withUndelivered: newJobIndex()}
 	health := &healthTracker{step: step, timers: s.timers}
 	editor := &editor{step: step, tables: s.tables, health: health}
 	s.renamer = &renamer{editor: editor, moving: newJobIndex()}
-	s.reloader = &reloader{editor: editor, renamer: s.renamer, listeners: s.listeners}
+	s.reloader = &reloader{editor: editor, renamer: s.renamer, listeners: s.listeners, repeater: s.repeater}
 	s.clock = &clockWatcher{editor}
 	s.lifecycle = &lifecycle{step: step, tables: s.tables, health: health, listeners: s.listeners, editor: editor}
 	s.recovery = &recovery{step: step, tables: s.tables, lifecycle: s.lifecycle}
 	s.dispatcher = &dispatcher{step: step, tables: s.tables, health: health, listeners: s.listeners, lifecycle: s.lifecycle}
 	s.sweeper = &sweeper{step: step, tables: s.tables, renamer: s.renamer, lifecycle: s.lifecycle}
 	s.commands = &commands{editor: editor, listeners: s.listeners, lifecycle: s.lifecycle, dispatcher: s.dispatcher}
-	s.reader = &reader{step: step, tables: s.tables, editor: editor}
+	s.reader = &reader{step: step, tables: s.tables, editor: editor, repeater: s.repeater}
 	s.load(&snapshot)
 	return s
 }
@@ -139,6 +141,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	if booting {
 		s.boot()
 	}
+	s.detectDowntime(booting)
 
 	// Apply the records that were read from the store first, before other inputs make them outdated.
 	s.requests.addPages(in.Pages)
@@ -160,18 +163,20 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 
 	s.applyNodeReports(&in, booting)
 	for i := range in.ExternalEvents {
-		s.listeners.notify(&in.ExternalEvents[i])
+		s.listeners.notifyOfExternal(in.ExternalEvents[i])
 	}
 	s.sweeper.sweep()
 	restoring := ledger.Restored
 	if restoring && !in.MoreReports {
 		s.recovery.finishRestore()
 	}
+	s.repeater.queueDue()
 	// Starting runs raises events, and the listeners of those events may start in the same step.
 	for again := true; again; again = s.listeners.notifyOfNewEvents() {
 		if !ledger.Restored {
 			s.dispatcher.dispatch()
 		}
+		s.step.reportOutage()
 	}
 
 	s.updateIndexes()
@@ -211,6 +216,7 @@ func (s *State) applyNodeReports(in *Inputs, booting bool) {
 	if in.Members != nil || booting {
 		s.lifecycle.reapDeadNodes()
 		s.recovery.auditNodes()
+		s.listeners.closeRejectionsOfDeadNodes(s.pools.members)
 	}
 	if booting {
 		s.recovery.repeatCancels()
@@ -224,6 +230,7 @@ func (s *State) updateIndexes() {
 	}
 	for _, j := range s.step.touchedJobs {
 		s.jobs.reindex(j)
+		s.repeater.reindex(j)
 	}
 }
 
@@ -234,6 +241,10 @@ func (s *State) NextWake() (time.Time, bool) {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
+	if repeatAt := s.repeater.nextWake(); !repeatAt.IsZero() && (!ok || repeatAt.Before(wake)) {
+		wake = repeatAt
+		ok = true
+	}
 	if first, hasTimer := s.timers.next(); hasTimer && (!ok || first.Before(wake)) {
 		return first, true
 	}

@@ -75,6 +75,8 @@ type step struct {
 	spentBytes, compiled int
 	// notifiedEvents is how many of the batch's events the listeners have been given.
 	notifiedEvents int
+	// downtime is nil except in the first step after downtime.
+	downtime *downtime
 }
 
 // begin empties the batch for a new step.
@@ -204,13 +206,30 @@ func (s *step) emit(kind event.Kind, job, trigger string) *event.Event {
 }
 
 func (s *step) emitRun(kind event.Kind, record *model.Run) *event.Event {
-	e := s.emit(kind, record.Job, record.Trigger)
-	e.Run = record.ID
-	e.ScheduledAt = record.ScheduledAt
-	e.Attempt = record.Attempt
-	e.Node = record.Node
-	e.Reason = record.Reason
-	e.Error = record.Error
+	e := s.emit(kind, "", "")
+	*e = s.runEvent(kind, record)
+	return e
+}
+
+// runEvent returns an event about a record, without emitting it.
+func (s *step) runEvent(kind event.Kind, record *model.Run) event.Event {
+	e := event.Event{
+		Time: s.Now, Kind: kind, Job: record.Job, Trigger: record.Trigger, Run: record.ID, ScheduledAt: record.ScheduledAt,
+		Attempt: record.Attempt, Node: record.Node, Reason: record.Reason, Error: record.Error, Key: record.Key,
+	}
+	if record.Detail != nil {
+		e.Inputs = record.Detail.Inputs
+	}
+	e.Shorten()
+	return e
+}
+
+// emitAttempt is like emitRun for a run that is in memory. It adds the output of the attempt that has just ended.
+func (s *step) emitAttempt(kind event.Kind, r *run) *event.Event {
+	record := r.record
+	record.Detail = &r.detail
+	e := s.emitRun(kind, &record)
+	e.Output = r.outputTail
 	return e
 }
 

@@ -62,6 +62,7 @@ func (t *trigger) WriteGap(gap *model.Gap) { t.step.writeGap(t.Job, t.Label(), t
 // ReportGap implements cursor.Recorder.
 func (t *trigger) ReportGap(gap *model.Gap, first time.Time, count int64) {
 	t.step.emitGap(t.Job, t.Label(), gap, first, count)
+	t.step.countDowntimeMisses(t.Job, gap, count)
 }
 
 // Withdraw deletes a history record. It implements cursor.Recorder.

@@ -251,7 +251,7 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 		h.recordTriggerSuccess(r, i)
 	case !entry.Failing:
 		entry.Failing = true
-		h.emitRun(event.JobFailing, &r.record).Note = entryName(j, entry) + " is failing"
+		h.emitAttempt(event.JobFailing, r).Note = entryName(j, entry) + " is failing"
 	}
 	j.Failing = anyFailing(j.TriggerHealth)
 }
@@ -288,7 +288,7 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	}
 	others := j.countUnhealthyExcept(i)
 	if recovered != "" && !entry.Overdue && (others > 0 || !j.Overdue) {
-		h.emitRun(event.JobHealthy, &r.record).Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
+		h.emitAttempt(event.JobHealthy, r).Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
 	}
 }
 

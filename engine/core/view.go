@@ -30,6 +30,7 @@ func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 // viewJob describes a job. If detailed is set, it includes removed triggers, and each trigger's Excluded, Before and After.
 func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v := model.JobView{JobRecord: j.JobRecord, Unfinished: len(j.runs), MovingFrom: r.jobs.movingFrom(j)}
+	v.Alerts = nil // No reader needs them, and they would make a listing much larger.
 	for _, run := range j.runs[:min(len(j.runs), maxRunsInView)] {
 		v.Runs = append(v.Runs, run.record)
 	}

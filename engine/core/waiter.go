@@ -19,6 +19,8 @@ const (
 	forRequest
 	// forDeadline waits until the job is overdue. It never starts a run.
 	forDeadline
+	// forStuckRun waits until the run that blocks the job is stuck. It never starts a run.
+	forStuckRun
 	// forBlockedTriggers is a placeholder in the pool's queue. lifecycle.wakeBlocked wakes a limited number of a job's
 	// blocked triggers at once, and this waiter represents the rest.
 	forBlockedTriggers

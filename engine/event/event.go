@@ -16,6 +16,7 @@ const (
 	SchedulerStopped Kind = "scheduler.stopped"
 	SchedulerWarning Kind = "scheduler.warning"
 	SchedulerError   Kind = "scheduler.error"
+	SchedulerOutage  Kind = "scheduler.outage"
 
 	ConfigLoaded   Kind = "config.loaded"
 	ConfigRejected Kind = "config.rejected"
@@ -31,6 +32,7 @@ const (
 	JobResumed Kind = "job.resumed"
 	JobOverdue Kind = "job.overdue"
 	JobFailing Kind = "job.failing"
+	JobStuck   Kind = "job.stuck"
 	JobHealthy Kind = "job.healthy"
 
 	TriggerAdded    Kind = "trigger.added"
@@ -102,10 +104,12 @@ type Event struct {
 	Error string `json:"error,omitzero"`
 	// Count is how many scheduled times a fire.missed or fire.skipped event covers. A large reload is summarized by
 	// job.* and trigger.* events that have no Job. There, Count is the number of jobs or triggers affected.
+	// For scheduler.outage, it is the number of missed times.
 	Count  int64  `json:"count,omitzero"`
 	Stream Stream `json:"stream,omitzero"`
 	Line   string `json:"line,omitzero"`
-	// Took is how long a finished run took, or how long a retry waits.
+	// Took is how long a finished run took, how long a stuck run has taken so far, how long a retry waits, or how long
+	// an outage lasted.
 	Took time.Duration `json:"took,omitzero"`
 	// Late is the delay between when a run was due and when it started.
 	Late time.Duration `json:"late,omitzero"`
@@ -114,6 +118,19 @@ type Event struct {
 	// SchedulerStandby and SchedulerResumed, Note is instead appended to the usual summary. The log has no separate
 	// field for Note.
 	Note string `json:"note,omitzero"`
+
+	// Output has the run's last lines. Inputs and Key are those of the run's request. Never modify Inputs in place.
+	Output string            `json:"output,omitzero"`
+	Inputs map[string]string `json:"inputs,omitzero"`
+	Key    string            `json:"key,omitzero"`
+	// Jobs are the first few jobs that missed times in an outage.
+	Jobs []string `json:"jobs,omitzero"`
+	// HealthKey names what a health event is about: JOB, or JOB:TRIGGER for a trigger that has its own health.
+	HealthKey string `json:"health_key,omitzero"`
+	// Since is when an alert was first raised, or when an outage began.
+	Since time.Time `json:"since,omitzero"`
+	// Reminder marks an alert that is repeated because of a listener's remind_every.
+	Reminder bool `json:"reminder,omitzero"`
 }
 
 // Sink receives events. Publish may be called from any goroutine, and must not block or keep the slice.

@@ -21,7 +21,7 @@ const (
 // commands write there.
 func (e *Event) Level() Level {
 	switch e.Kind {
-	case SchedulerError, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, JobOverdue, RunFailed:
+	case SchedulerError, SchedulerOutage, ConfigRejected, PluginRejected, PluginCrashed, JobFailing, JobOverdue, JobStuck, RunFailed:
 		return LevelError
 	case SchedulerWarning, RunRetrying, RunCancelled, RunInterrupted, FireMissed:
 		return LevelWarn
@@ -34,6 +34,14 @@ func (e *Event) Summary() string { return string(e.AppendSummary(nil)) }
 
 // AppendSummary appends Summary's text to b.
 func (e *Event) AppendSummary(b []byte) []byte {
+	b = e.appendSentence(b)
+	if e.Reminder {
+		b = append(AppendTime(append(b, " (reminder; since "...), e.Since.Truncate(time.Second)), ')')
+	}
+	return b
+}
+
+func (e *Event) appendSentence(b []byte) []byte {
 	cause, _, multiline := strings.Cut(strings.TrimSpace(e.Error), "\n")
 	switch {
 	case e.Kind == SchedulerStandby || e.Kind == SchedulerResumed:
@@ -84,6 +92,8 @@ func (e *Event) appendHeadline(b []byte) []byte {
 		return appendAll(b, e.Job, " is failing")
 	case JobOverdue:
 		return appendAll(b, e.Job, " is overdue")
+	case JobStuck:
+		return appendAll(b, e.Job, " is stuck")
 	case JobHealthy:
 		return appendAll(b, e.Job, " is healthy again")
 	case JobAdded, JobChanged, JobRemoved, JobPaused, JobResumed, TriggerAdded, TriggerRemoved, TriggerFinished:

@@ -64,7 +64,7 @@ func (r *Run) Size() int {
 	}
 	size += InputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
 	if e := d.Event; e != nil {
-		size += len(e.Error) + len(e.Note) + len(e.Line)
+		size += e.Size()
 	}
 	return size
 }

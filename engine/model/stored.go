@@ -73,6 +73,14 @@ type JobRecord struct {
 	StateVersion int64 `json:"data_version,omitempty"`
 	// LastBackfill is the Command.Backfill of the latest backfill that was queued.
 	LastBackfill string `json:"last_backfill,omitempty"`
+
+	// Alerts are the alerts that may have to be sent again. FailedDeliveries is set only for a listener.
+	Alerts           []OpenAlert      `json:"alerts,omitempty"`
+	FailedDeliveries FailedDeliveries `json:"failed_deliveries,omitzero"`
+	Blocking         BlockingRun      `json:"blocking,omitzero"`
+	// LongSuccesses are the recent successes that took long enough to delay job.stuck. The first is the longest, and
+	// each later one is newer and shorter.
+	LongSuccesses []LongSuccess `json:"long_successes,omitempty"`
 }
 
 // Outcome is how a run ended.
@@ -130,6 +138,8 @@ type Ledger struct {
 	// Withdrawal is set after the clock has jumped back, while missed and skipped records with future times are being
 	// deleted or shortened.
 	Withdrawal Withdrawal `json:"withdrawal,omitzero"`
+	// LastOutage is kept for as long as history.keep. Never modify it in place.
+	LastOutage *Outage `json:"last_outage,omitempty"`
 
 	// Restored marks a store that was put back to an earlier state. The next engine skips everything that is already
 	// due, and then clears the mark.

@@ -64,6 +64,11 @@ type Overview struct {
 	Orphans          []Orphans
 	// FailingJobs has the latest failure first.
 	FailingJobs, OverdueJobs []JobView
+	// Stuck counts StuckRuns, and Undelivered counts UndeliveredAlerts.
+	Stuck, Undelivered int
+	StuckRuns          []Run
+	UndeliveredAlerts  []UndeliveredAlert
+	LastOutage         *Outage
 	// Runs are the unfinished runs, oldest first.
 	Runs []Run
 	// Next lists the triggers with the earliest next scheduled times. Triggers that are due and waiting come first.

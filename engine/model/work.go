@@ -51,6 +51,8 @@ type Start struct {
 	Recovering  bool
 	Backfill    bool
 	Inputs      map[string]string
+	// Key is the idempotency key of the run's request, if it has one.
+	Key string `json:",omitempty"`
 	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event
 	File  Path
@@ -87,6 +89,8 @@ type Result struct {
 	Output []byte
 	// Usage is nil if the attempt started no command.
 	Usage *Usage `json:",omitempty"`
+	// OutputTail is the end of Output as plain text, for the events about the run.
+	OutputTail string `json:",omitempty"`
 
 	// OfferExpired means that Status is Queued because no claim of the offered run reached the store before the offer
 	// expired.

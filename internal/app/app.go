@@ -42,19 +42,20 @@ type app struct {
 	opts    Options
 	secrets *secret.Keeper
 	// The events sink masks secrets. Code that publishes to the output sink must mask secrets itself.
-	events, output event.Sink
-	feed           server.Feed
-	metrics        *metrics.Metrics
-	engine         *engine.Engine
-	plugins        *pluginhost.Host
-	pluginHealth   pluginHealth
-	state          stateDir
-	guard          *stateGuard
-	configs        configs
-	reloads        reloadState
-	withheld       withheldVariables
-	waitFor        applicationWait
-	shutdown       shutdownState
+	events, output   event.Sink
+	feed             server.Feed
+	metrics          *metrics.Metrics
+	engine           *engine.Engine
+	plugins          *pluginhost.Host
+	pluginHealth     pluginHealth
+	pluginRejections pluginRejections
+	state            stateDir
+	guard            *stateGuard
+	configs          configs
+	reloads          reloadState
+	withheld         withheldVariables
+	waitFor          applicationWait
+	shutdown         shutdownState
 	// hasStartedBefore is true if the state folder shows that this is not the first start.
 	hasStartedBefore bool
 

@@ -103,7 +103,12 @@ func (a *app) rejectFile(partial *config.Config, problems config.Problems, conse
 func (a *app) setLocal(cfg *config.Config) {
 	a.configs.local.Store(cfg)
 	a.updateWithheld()
-	a.updateConfigState(func(state *server.ConfigState) { state.Rejected = nil })
+	a.updateConfigState(func(state *server.ConfigState) {
+		if state.Rejected != nil {
+			a.engine.EndRejection("")
+		}
+		state.Rejected = nil
+	})
 }
 
 // setActive sets the active config. The caller must also give cfg to the worker and the engine.

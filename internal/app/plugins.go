@@ -25,9 +25,7 @@ func (a *app) newPluginHost(file loadedFile) (*pluginhost.Host, error) {
 			a.publish(event.Event{Kind: event.PluginLoaded, Plugin: p.Name, Note: strings.TrimSpace("loaded the plugin " + p.Name + " " + p.Version)})
 			a.pluginHealth.changed.notify()
 		},
-		OnRejected: func(name string, err error) {
-			a.publish(event.Event{Kind: event.PluginRejected, Plugin: name, Error: err.Error()})
-		},
+		OnRejected: a.reportRejectedPlugin,
 		OnCrashed: func(name string, err error) {
 			a.publish(event.Event{Kind: event.PluginCrashed, Plugin: name, Error: err.Error()})
 			a.pluginHealth.recordCrash(name)
@@ -59,6 +57,7 @@ func (a *app) onPluginFilesChanged() {
 	a.pluginHealth.changed.notify()
 	a.reloads.checkCandidates.notify()
 	a.retryRejectedConfig()
+	a.endPluginRejections()
 }
 
 // rejectedPlugins lists the files in the plugin folder that failed to load or were rejected.

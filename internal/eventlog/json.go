@@ -1,6 +1,8 @@
 package eventlog
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -51,7 +53,48 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	if e.Kind == event.RunOutput {
 		b = append(appendEscaped(append(b, `,"line":"`...), e.Line), '"')
 	}
+	b = appendAlertFields(b, e)
+	b = appendField(b, `,"key":"`, e.Key)
+	b = appendInputs(b, e.Inputs)
+	b = appendField(b, `,"output":"`, e.Output)
 	return append(b, '}', '\n')
+}
+
+func appendAlertFields(b []byte, e *event.Event) []byte {
+	if prefix, name := e.AlertKeyParts(); prefix != "" {
+		b = append(append(b, `,"alert_key":"`...), prefix...)
+		b = append(appendEscaped(b, name), '"')
+	}
+	if !e.Since.IsZero() {
+		b = append(event.AppendTime(append(b, `,"since":"`...), e.Since), '"')
+	}
+	if e.Reminder {
+		b = append(b, `,"reminder":true`...)
+	}
+	if len(e.Jobs) == 0 {
+		return b
+	}
+	b = append(b, `,"jobs":[`...)
+	for _, job := range e.Jobs {
+		b = append(appendString(b, job), ',')
+	}
+	return append(b[:len(b)-1], ']')
+}
+
+func appendInputs(b []byte, inputs map[string]string) []byte {
+	if len(inputs) == 0 {
+		return b
+	}
+	b = append(b, `,"inputs":{`...)
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		b = append(appendString(b, name), ':')
+		b = append(appendString(b, inputs[name]), ',')
+	}
+	return append(b[:len(b)-1], '}')
+}
+
+func appendString(b []byte, text string) []byte {
+	return append(appendEscaped(append(b, '"'), text), '"')
 }
 
 // replaceFrom moves b[end:] over b[start:end]. It lets text be escaped with no
@@ -96,19 +139,13 @@ func appendEscaped[T string | []byte](b []byte, s T) []byte {
 			b = append(b, `\n`...)
 		case r == '\t':
 			b = append(b, `\t`...)
-		case unsafeRune(r):
+		case event.IsUnsafeRune(r):
 			b = appendUnicodeEscape(b, r)
 		default:
 			b = utf8.AppendRune(b, r)
 		}
 		s = s[n+size:]
 	}
-}
-
-// unsafeRune reports whether r could control a terminal, break a line, or
-// reorder the text around it.
-func unsafeRune(r rune) bool {
-	return r < ' ' || 0x7f <= r && r <= 0x9f || 0x2028 <= r && r <= 0x202e || 0x2066 <= r && r <= 0x2069
 }
 
 func appendUnicodeEscape(b []byte, r rune) []byte {

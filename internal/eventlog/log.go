@@ -23,6 +23,8 @@ const (
 	sharedOutputBytes = 2 << 20
 	// Above sharedOutputBytes, only jobs with less than this in the buffer may add to it.
 	quietJobBytes = 128 << 10
+	// Above detailedEventBytes, an event is logged without its run's output and inputs, so that they cannot displace events.
+	detailedEventBytes = 4 << 20
 )
 
 const closeTimeout = 3 * time.Second
@@ -121,6 +123,11 @@ func (l *Log) fits(e *event.Event) bool {
 
 func (l *Log) add(e *event.Event) {
 	before := len(l.buffer)
+	if before-l.output > detailedEventBytes && (e.Output != "" || e.Inputs != nil) {
+		e = new(*e)
+		e.Output = ""
+		e.Inputs = nil
+	}
 	l.buffer = l.format(l.buffer, e)
 	if e.Kind == event.RunOutput {
 		l.output += len(l.buffer) - before

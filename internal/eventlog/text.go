@@ -142,7 +142,7 @@ func appendVisible[T string | []byte](b []byte, s T) []byte {
 			b = append(b, `\n`...)
 		case r == '\r':
 			b = append(b, `\r`...)
-		case r == '\t' || !unsafeRune(r) && (r != utf8.RuneError || size > 1):
+		case r == '\t' || !event.IsUnsafeRune(r) && (r != utf8.RuneError || size > 1):
 			b = append(b, s[n:n+size]...)
 		case size == 1:
 			b = append(b, '\\', 'x', hexDigits[c>>4], hexDigits[c&15])

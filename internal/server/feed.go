@@ -95,7 +95,7 @@ func (r *reader) matches(e *event.Event) bool {
 }
 
 func sizeOf(e *event.Event) int64 {
-	return int64(eventOverhead + len(e.Line) + len(e.Error) + len(e.Note))
+	return int64(eventOverhead + e.Size())
 }
 
 func (f *Feed) enqueue(r *reader, events []event.Event, copies []*event.Event) {

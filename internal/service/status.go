@@ -30,12 +30,15 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 		Standby: answer.Standby, Stopping: answer.Stopping, Blocked: health.Blocked, PruneError: health.PruneError,
 		Counts: client.Counts{
 			Jobs: o.Jobs, Paused: o.Paused, Failing: o.Failing, Overdue: o.Overdue, Running: o.Unfinished, Queued: o.Queued,
-			OrphanedRequests: o.OrphanedRequests, OrphanedTriggers: o.OrphanedTriggers,
+			OrphanedRequests: o.OrphanedRequests, OrphanedTriggers: o.OrphanedTriggers, Stuck: o.Stuck, Undelivered: o.Undelivered,
 		},
 		Failing: convert.Jobs(o.FailingJobs), Overdue: convert.Jobs(o.OverdueJobs), Running: convert.BoundedRuns(o.Runs),
 		Orphaned: make([]client.Orphans, len(o.Orphans)), Next: make([]client.Trigger, len(o.Next)),
 		Pools: convert.Pools(o.Pools), Nodes: nodes(o, health.Roster),
 	}
+	status.Stuck = convert.BoundedRuns(o.StuckRuns)
+	status.Undelivered = convert.UndeliveredAlerts(o.UndeliveredAlerts)
+	status.LastOutage = convert.Outage(o.LastOutage)
 	for i, orphans := range o.Orphans {
 		status.Orphaned[i] = client.Orphans(orphans)
 	}

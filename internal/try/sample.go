@@ -12,6 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
+const sampleOutput = "the last lines\nof the run's output"
+
 // pickEvent gives a listener a sample event, or a veto listener a sample run.
 func pickEvent(cfg *config.Config, start *model.Start, req Request) error {
 	l := start.Job.Listener
@@ -55,7 +57,7 @@ func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
 	job, trigger := sampleSource(cfg, start.Job.Listener)
 	noun, _, _ := strings.Cut(start.Trigger, ".")
 	switch {
-	case noun == "run" || kind == event.JobFailing || kind == event.JobHealthy:
+	case noun == "run" || kind == event.JobFailing || kind == event.JobStuck || kind == event.JobHealthy:
 		e = &event.Event{Job: job, Trigger: trigger, Run: newRunID(), ScheduledAt: start.StartedAt, Attempt: 1, Node: start.Node}
 	case noun == "fire":
 		e = &event.Event{Job: job, Trigger: trigger, Run: newRunID(), ScheduledAt: start.StartedAt, Count: 1, Reason: event.ReasonOverlap}
@@ -72,12 +74,27 @@ func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
 	case event.RunFailed, event.JobFailing, event.RunRetrying:
 		e.Reason = event.ReasonError
 		e.Error = "exit status 1"
+		e.Output = sampleOutput
+	case event.JobStuck:
+		e.Took = time.Hour
+		e.Output = sampleOutput
+	case event.SchedulerOutage:
+		e.Took = time.Hour
+		e.Since = e.Time.Add(-e.Took)
+		e.Count = 1
+		e.Jobs = []string{job}
 	case event.RunCancelled:
 		e.Reason = event.ReasonOperator
 	case event.RunInterrupted:
 		e.Reason = event.ReasonShutdown
 	case event.SchedulerError, event.ConfigRejected, event.PluginRejected, event.PluginCrashed:
 		e.Error = "something went wrong"
+	}
+	if noun == "job" && kind.IsAlert() {
+		e.HealthKey = job + " (sample)" // A sample must not resolve a real incident.
+	}
+	if kind.Lasts() {
+		e.Since = e.Time
 	}
 	if e.Kind == event.RunSucceeded || e.Kind == event.RunFailed || e.Kind == event.RunRetrying {
 		e.Took = 10 * time.Second

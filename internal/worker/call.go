@@ -68,6 +68,7 @@ func (c *call) do(ctx context.Context) model.Result {
 		c.worker.opts.Secrets.Refresh()
 		result.Error = sanitizeError(c.worker.opts.Secrets.Mask(result.Error))
 	}
+	result.OutputTail = c.worker.outputTail(kept)
 	return result
 }
 
@@ -177,9 +178,6 @@ func protoDuration(d time.Duration) *durationpb.Duration {
 func protoString(text string) string { return strings.ToValidUTF8(text, "\uFFFD") }
 
 func eventJSON(e *event.Event) []byte {
-	if e == nil {
-		return nil
-	}
 	return bytes.TrimSuffix(eventlog.AppendJSON(nil, e), []byte("\n"))
 }
 

@@ -101,7 +101,7 @@ func eventField(object []byte, name string) string {
 	var fields map[string]json.RawMessage
 	var text string
 	if json.Unmarshal(object, &fields) != nil || json.Unmarshal(fields[name], &text) != nil {
-		return string(fields[name]) // The field is a number, or is missing.
+		return string(fields[name]) // The field is missing, or is not a string.
 	}
 	return text
 }

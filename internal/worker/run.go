@@ -61,7 +61,7 @@ func (r *run) pingResult(result *model.Result) {
 }
 
 func (r *run) attempt(ctx context.Context) (result model.Result) {
-	c := call{run: r, definition: r.Job, data: r.Data, event: eventJSON(r.Event)}
+	c := call{run: r, definition: r.Job, data: r.Data, event: r.worker.listenerEvent(ctx, r.Event)}
 	if trace := r.worker.opts.Trace; trace != nil {
 		var end func(*model.Result)
 		c.traceParent, end = trace(&r.Start)
@@ -75,9 +75,9 @@ func (r *run) attempt(ctx context.Context) (result model.Result) {
 
 // askVetoes calls the veto listeners in order, and stops at the first that vetoes or fails.
 func (r *run) askVetoes(ctx context.Context) (result model.Result) {
-	proposed := eventJSON(&event.Event{
+	proposed := r.worker.listenerEvent(ctx, &event.Event{
 		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Trigger: r.Trigger, Run: r.Run,
-		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Note: r.Job.Key + " is about to start",
+		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Inputs: r.Inputs, Key: r.Key, Note: r.Job.Key + " is about to start",
 	})
 	for _, listener := range r.Vetoes {
 		c := call{run: r, definition: listener, data: listener.Data, event: proposed, veto: true}
@@ -88,6 +88,7 @@ func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 		}
 		// A listener's output is kept only if it explains a failure.
 		result.Output = nil
+		result.OutputTail = ""
 		if result.Status != model.Succeeded {
 			break
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -55,7 +56,7 @@ func TestOutputIsLoggedAndKept(t *testing.T) {
 		t.Fatalf("kept %q, logged %v", got, r.log.all())
 	}
 	for i, got := range r.log.all() {
-		if got.Time.IsZero() || got != (event.Event{
+		if got.Time.IsZero() || !reflect.DeepEqual(got, event.Event{
 			Time: got.Time, Kind: event.RunOutput, Job: "g/job", Trigger: "daily", Run: start.Run,
 			ScheduledAt: start.ScheduledAt, Attempt: 1, Node: "web-1", Stream: want[i].Stream, Line: want[i].Text,
 		}) {

@@ -95,6 +95,19 @@ type overview struct {
 	OverdueJobs      []jobView  `json:"OverdueJobs,omitzero"`
 	Runs             []record   `json:"Runs,omitzero"`
 	Next             []due      `json:"Next,omitzero"`
+
+	Stuck             int                `json:"Stuck,omitzero"`
+	Undelivered       int                `json:"Undelivered,omitzero"`
+	StuckRuns         []record           `json:"StuckRuns,omitzero"`
+	UndeliveredAlerts []undeliveredAlert `json:"UndeliveredAlerts,omitzero"`
+	LastOutage        *model.Outage      `json:"LastOutage,omitzero"`
+}
+
+type undeliveredAlert struct {
+	Listener string    `json:"Listener,omitzero"`
+	Event    *Event    `json:"Event,omitzero"`
+	Error    string    `json:"Error,omitzero"`
+	RetryAt  time.Time `json:"RetryAt,omitzero"`
 }
 
 type member struct {
@@ -157,6 +170,8 @@ type listener struct {
 	Except  matcher  `json:"Except,omitzero"`
 	Veto    bool     `json:"Veto,omitzero"`
 	Backlog int      `json:"Backlog,omitzero"`
+
+	RemindEvery time.Duration `json:"RemindEvery,omitzero"`
 }
 
 type matcher struct {

@@ -25,6 +25,14 @@ type Event struct {
 	Took        time.Duration `json:"took,omitzero"`
 	Late        time.Duration `json:"late,omitzero"`
 	Note        string        `json:"note,omitzero"`
+
+	Output    string            `json:"output,omitzero"`
+	Inputs    map[string]string `json:"inputs,omitzero"`
+	Key       string            `json:"key,omitzero"`
+	Jobs      []string          `json:"jobs,omitzero"`
+	HealthKey string            `json:"health_key,omitzero"`
+	Since     time.Time         `json:"since,omitzero"`
+	Reminder  bool              `json:"reminder,omitzero"`
 }
 
 // FromEvent converts from the engine's type.
@@ -33,6 +41,7 @@ func FromEvent(e event.Event) Event {
 		Time: e.Time, Kind: e.Kind, Job: e.Job, Trigger: e.Trigger, Run: e.Run, ScheduledAt: e.ScheduledAt,
 		Attempt: e.Attempt, Node: e.Node, Plugin: e.Plugin, Reason: e.Reason, Error: e.Error, Count: e.Count,
 		Stream: e.Stream, Line: e.Line, Took: e.Took, Late: e.Late, Note: e.Note,
+		Output: e.Output, Inputs: e.Inputs, Key: e.Key, Jobs: e.Jobs, HealthKey: e.HealthKey, Since: e.Since, Reminder: e.Reminder,
 	}
 }
 
@@ -42,5 +51,6 @@ func (e Event) Model() event.Event {
 		Time: e.Time, Kind: e.Kind, Job: e.Job, Trigger: e.Trigger, Run: e.Run, ScheduledAt: e.ScheduledAt,
 		Attempt: e.Attempt, Node: e.Node, Plugin: e.Plugin, Reason: e.Reason, Error: e.Error, Count: e.Count,
 		Stream: e.Stream, Line: e.Line, Took: e.Took, Late: e.Late, Note: e.Note,
+		Output: e.Output, Inputs: e.Inputs, Key: e.Key, Jobs: e.Jobs, HealthKey: e.HealthKey, Since: e.Since, Reminder: e.Reminder,
 	}
 }

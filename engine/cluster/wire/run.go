@@ -47,6 +47,7 @@ type Offer struct {
 	Recovering    bool              `json:"Recovering,omitzero"`
 	Backfill      bool              `json:"Backfill,omitzero"`
 	Inputs        map[string]string `json:"Inputs,omitzero"`
+	Key           string            `json:"Key,omitzero"`
 	Event         *Event            `json:"Event,omitzero"`
 	File          []byte            `json:"File,omitzero"`
 	VetoedStamp   *string           `json:"VetoedStamp,omitzero"`
@@ -63,7 +64,7 @@ func FromOffer(o model.Start) Offer {
 		Ticket: FromTicket(o.Ticket), JobKey: o.Job.Key, VetoKeys: Map(o.Vetoes, jobKey), Added: o.Added,
 		Trigger: o.Trigger, TriggerData: o.TriggerData, ScheduledAt: o.ScheduledAt, StartedAt: o.StartedAt, PreviousAt: o.PreviousAt,
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
-		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Event: optional(o.Event, FromEvent),
+		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
 		Backfill: o.Backfill,
 	}
@@ -75,7 +76,7 @@ func (o Offer) Model() model.Start {
 		Ticket: o.Ticket.Model(), Added: o.Added, Trigger: o.Trigger, TriggerData: o.TriggerData, ScheduledAt: o.ScheduledAt,
 		StartedAt: o.StartedAt, PreviousAt: o.PreviousAt, NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt,
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
-		Inputs: o.Inputs, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
+		Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
 		Backfill: o.Backfill,
 	}
@@ -92,6 +93,7 @@ type Result struct {
 	FinishedAt time.Time     `json:"FinishedAt,omitzero"`
 	ClaimedAt  time.Time     `json:"ClaimedAt,omitzero"`
 	Output     []byte        `json:"Output,omitzero"`
+	OutputTail string        `json:"OutputTail,omitzero"`
 	Permanent  bool          `json:"Permanent,omitzero"`
 	RetryAfter time.Duration `json:"RetryAfter,omitzero"`
 	State      []byte        `json:"State,omitzero"`
@@ -103,7 +105,7 @@ type Result struct {
 func FromResult(r model.Result) Result {
 	return Result{
 		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
-		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
+		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
 		Commands: Map(r.Commands, FromCommand), Usage: r.Usage,
 	}
 }
@@ -112,7 +114,7 @@ func FromResult(r model.Result) Result {
 func (r Result) Model() model.Result {
 	return model.Result{
 		Ticket: r.Ticket.Model(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
-		ClaimedAt: r.ClaimedAt, Output: r.Output, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
+		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
 		Commands: Map(r.Commands, Command.Model), Usage: r.Usage,
 	}
 }

@@ -4,8 +4,8 @@
 // an explicit JSON name, which never changes and is never reused, and a reader
 // ignores the names that it does not know. The golden files in testdata pin the bytes.
 //
-// Six types from other packages are sent as they are: config.JobSpec,
-// config.TriggerSpec, data.Value, model.JobRecord, model.Detail and model.Usage.
+// These types from other packages are sent as they are: config.JobSpec,
+// config.TriggerSpec, data.Value, model.JobRecord, model.Detail, model.Outage and model.Usage.
 // Stores keep them as JSON, so their names are explicit and fixed too.
 //
 // To add a field, add it here and to both conversions, and run the tests with

@@ -115,3 +115,16 @@ func Read(stored []byte, from int64, final bool) (p Piece) {
 
 // Decode returns all the stored lines, the open ones included.
 func Decode(stored []byte) []Line { return Read(stored, 0, true).Lines }
+
+// Last returns the last n stored lines, the open ones included. It does not read the lines before them.
+func Last(stored []byte, n int) []Line {
+	if len(stored) == 0 {
+		return nil
+	}
+	records := stored[1:]
+	start := len(records)
+	for ; n > 0 && start > 0; n-- {
+		start = bytes.LastIndexByte(records[:start-1], '\n') + 1
+	}
+	return Decode(append(stored[:1:1], records[start:]...))
+}

@@ -1,6 +1,7 @@
 package secret
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -52,7 +53,36 @@ func (s *Stream) mask(k *Keeper, chunk []byte, more bool) []byte {
 	return s.out
 }
 
-// Sink passes events on with their Error, Note and Line masked.
+// MaskEvent masks the text in an event that comes from a job, a caller or an error. It reports whether it changed
+// anything. It replaces the event's inputs, and does not modify them in place.
+func (k *Keeper) MaskEvent(e *event.Event) (changed bool) {
+	if k.registry.patterns.Load() == nil {
+		return false
+	}
+	replace := func(text *string, masked string) {
+		changed = changed || masked != *text
+		*text = masked
+	}
+	replace(&e.Note, k.MaskDeclared(e.Note))
+	for _, text := range [...]*string{&e.Error, &e.Line, &e.Output, &e.Key} {
+		replace(text, k.Mask(*text))
+	}
+	cloned := false
+	for name, value := range e.Inputs {
+		masked := k.Mask(value)
+		if masked == value {
+			continue
+		}
+		if !cloned {
+			e.Inputs = maps.Clone(e.Inputs)
+			cloned = true
+		}
+		e.Inputs[name] = masked
+	}
+	return changed || cloned
+}
+
+// Sink passes events on after calling MaskEvent on them.
 func (k *Keeper) Sink(next event.Sink) event.Sink { return maskingSink{k, next} }
 
 type maskingSink struct {
@@ -63,20 +93,15 @@ type maskingSink struct {
 func (s maskingSink) Publish(events ...event.Event) {
 	copied := false
 	for i := range events {
-		e := &events[i]
-		errorText := s.keeper.Mask(e.Error)
-		note := s.keeper.MaskDeclared(e.Note)
-		line := s.keeper.Mask(e.Line)
-		if errorText == e.Error && note == e.Note && line == e.Line {
+		masked := events[i]
+		if !s.keeper.MaskEvent(&masked) {
 			continue
 		}
 		if !copied { // The slice is the caller's.
 			events = slices.Clone(events)
 			copied = true
 		}
-		events[i].Error = errorText
-		events[i].Note = note
-		events[i].Line = line
+		events[i] = masked
 	}
 	s.next.Publish(events...)
 }

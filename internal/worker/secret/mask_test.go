@@ -3,6 +3,7 @@ package secret
 import (
 	"fmt"
 	"math/rand/v2"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -104,12 +105,23 @@ func (c *collector) Publish(events ...event.Event) { *c = append(*c, events...) 
 
 func TestSink(t *testing.T) {
 	var got collector
-	events := []event.Event{{Note: "plain"}, {Error: "e hunter2", Note: "n hunter2", Line: "l hunter2"}}
+	events := []event.Event{
+		{Note: "plain"},
+		{Error: "e hunter2", Note: "n hunter2", Line: "l hunter2"},
+		{Output: "o hunter2", Key: "k hunter2"},
+		{Inputs: map[string]string{"a": "i hunter2", "b": "plain"}},
+	}
+	want := collector{
+		events[0],
+		{Error: "e ***", Note: "n ***", Line: "l ***"},
+		{Output: "o ***", Key: "k ***"},
+		{Inputs: map[string]string{"a": "i ***", "b": "plain"}},
+	}
 	keeperWith("hunter2").Sink(&got).Publish(events...)
-	if len(got) != 2 || got[0] != events[0] || got[1] != (event.Event{Error: "e ***", Note: "n ***", Line: "l ***"}) {
+	if !reflect.DeepEqual(got, want) {
 		t.Errorf("published %+v", got)
 	}
-	if events[1].Line != "l hunter2" {
+	if events[1].Line != "l hunter2" || events[3].Inputs["a"] != "i hunter2" {
 		t.Error("the caller's events were changed")
 	}
 }

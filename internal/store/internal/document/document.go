@@ -43,6 +43,10 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	optional(&o, "dropped", &j.Dropped, j.Dropped != model.Gap{})
 	optional(&o, "data_version", &j.StateVersion, j.StateVersion != 0)
 	o.optionalText("last_backfill", j.LastBackfill)
+	optional(&o, "alerts", &j.Alerts, len(j.Alerts) > 0)
+	optional(&o, "failed_deliveries", &j.FailedDeliveries, j.FailedDeliveries != model.FailedDeliveries{})
+	optional(&o, "blocking", &j.Blocking, j.Blocking != model.BlockingRun{})
+	optional(&o, "long_successes", &j.LongSuccesses, len(j.LongSuccesses) > 0)
 	return o.close()
 }
 

@@ -1,0 +1,231 @@
+package core
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// JobRecord.Alerts has the alerts that may have to be sent again (see repeat.go).
+//
+//   - A job has its job.failing, job.overdue and job.stuck alerts, until a job.healthy event ends them. It has that
+//     job.healthy only if a listener failed to deliver it.
+//   - A listener has the alerts that are not about a job's health. It has a rejected config or plugin until the
+//     rejection ends, and another alert only if it failed to deliver it.
+//
+// Stores and query answers may still refer to the slice, so it is cloned before each change.
+
+const (
+	// maxStoredErrorBytes limits the error of an open alert, because its record is rewritten for each run.
+	maxStoredErrorBytes = 1024
+	// resendPeriod is for how long an undelivered alert is sent again, if its kind has no lasting cause.
+	resendPeriod = 24 * time.Hour
+)
+
+// compactEvent returns the copy of an event that an open alert stores. The node that runs a listener reads the output
+// and the inputs from the store again.
+func compactEvent(e *event.Event) *event.Event {
+	e = new(*e)
+	e.Output = ""
+	e.Inputs = nil
+	e.Error = event.KeepStart(e.Error, maxStoredErrorBytes)
+	return e
+}
+
+// sameAlert reports whether two events are about the same problem.
+func sameAlert(a, b *event.Event) bool {
+	switch {
+	case a.Kind != b.Kind:
+		return false
+	case a.Kind.IsRejection():
+		return a.Plugin == b.Plugin && a.Node == b.Node
+	case a.HealthKey != "":
+		return a.HealthKey == b.HealthKey
+	}
+	return a.Note == b.Note
+}
+
+// indexOfAlert returns the index of the event's alert in JobRecord.Alerts, or -1.
+func (j *job) indexOfAlert(e *event.Event) int {
+	return slices.IndexFunc(j.Alerts, func(a model.OpenAlert) bool { return sameAlert(a.Event, e) })
+}
+
+// putAlert adds an alert, and replaces an earlier one about the same problem.
+func (s *step) putAlert(j *job, alert model.OpenAlert) {
+	i := j.indexOfAlert(alert.Event)
+	j.Alerts = slices.Clone(j.Alerts)
+	if i < 0 {
+		j.Alerts = append(j.Alerts, alert)
+	} else {
+		j.Alerts[i] = alert
+	}
+	s.saveJob(j)
+}
+
+func (s *step) deleteAlerts(j *job, remove func(model.OpenAlert) bool) {
+	if !slices.ContainsFunc(j.Alerts, remove) {
+		return
+	}
+	j.Alerts = slices.DeleteFunc(slices.Clone(j.Alerts), remove)
+	if len(j.Alerts) == 0 {
+		j.Alerts = nil
+	}
+	s.saveJob(j)
+}
+
+// holds reports whether the cause of one of the job's open alerts still exists.
+func (s *step) holds(j *job, a *model.OpenAlert) bool {
+	switch kind := a.Event.Kind; {
+	case !j.active():
+		return false
+	case kind == event.JobFailing:
+		return j.healthOf(a.HealthEntry).IsFailing()
+	case kind == event.JobOverdue:
+		return j.healthOf(a.HealthEntry).IsOverdue()
+	case kind == event.JobStuck:
+		return j.Blocking.Stuck && j.Blocking.Run == a.Event.Run
+	case kind.IsRejection():
+		return true
+	}
+	return s.Now.Sub(a.Event.Time) < resendPeriod
+}
+
+// healthOf returns the health of the TriggerHealth entry with the given label, or the job's own if it has no entries.
+func (j *job) healthOf(entry string) (health model.TriggerHealth) {
+	if len(j.TriggerHealth) == 0 {
+		return model.TriggerHealth{Failing: j.Failing, Overdue: j.Overdue}
+	}
+	if i := slices.IndexFunc(j.TriggerHealth, func(h model.TriggerHealth) bool { return h.Trigger == entry }); i >= 0 {
+		health = j.TriggerHealth[i]
+	}
+	if entry == "" && j.Overdue && !anyOverdue(j.TriggerHealth) {
+		health.Overdue = true // The job is overdue as a whole.
+	}
+	return health
+}
+
+// healthEntry returns the label of the TriggerHealth entry that the run's outcome updates, or "".
+func (r *run) healthEntry() string {
+	if len(r.job.TriggerHealth) == 0 {
+		return ""
+	}
+	return r.job.TriggerHealth[r.healthIndex()].Trigger
+}
+
+// coversEntry reports whether one of the job's alerts is a lasting alert about the health entry.
+func (j *job) coversEntry(a *model.OpenAlert, entry string) bool {
+	return a.Event.Kind.Lasts() && (a.HealthEntry == entry || len(j.TriggerHealth) == 0)
+}
+
+// healthKey returns the Event.HealthKey for a health entry. It stays the same while the entry has open alerts, even if
+// the job is renamed, so that a recovery always matches its alert.
+func (j *job) healthKey(entry string) string {
+	for i := range j.Alerts {
+		if a := &j.Alerts[i]; j.coversEntry(a, entry) {
+			return a.Event.HealthKey
+		}
+	}
+	return entryName(j, &model.TriggerHealth{Trigger: entry})
+}
+
+// openAlert completes a job.failing, job.overdue or job.stuck event, and stores it as an open alert.
+func (h *healthTracker) openAlert(j *job, entry string, e *event.Event) {
+	if j.IsListener {
+		return // No listener gets the event.
+	}
+	e.HealthKey = j.healthKey(entry)
+	e.Since = h.Now
+	h.deleteAlerts(j, func(a model.OpenAlert) bool {
+		return a.Event.Kind == event.JobHealthy && a.Event.HealthKey == e.HealthKey
+	})
+	h.putAlert(j, model.OpenAlert{Event: compactEvent(e), HealthEntry: entry})
+}
+
+// updateAlerts updates the job's open alerts for a run's outcome. raised is the health event that the outcome has
+// caused, or nil.
+func (h *healthTracker) updateAlerts(r *run, raised *event.Event) {
+	switch status := r.record.Status; {
+	case r.job.IsListener || status == model.Cancelled:
+	case status == model.Succeeded:
+		h.closeAlerts(r, raised)
+	case raised != nil:
+		h.openAlert(r.job, r.healthEntry(), raised)
+	default:
+		h.refreshFailingAlert(r)
+	}
+}
+
+// refreshFailingAlert makes the open job.failing alert describe the latest failure.
+func (h *healthTracker) refreshFailingAlert(r *run) {
+	j, entry := r.job, r.healthEntry()
+	e := h.runEvent(event.JobFailing, &r.record)
+	e.HealthKey = j.healthKey(entry)
+	e.Since = h.Now
+	alert := model.OpenAlert{HealthEntry: entry}
+	if entry != "" {
+		e.Note = j.Key + ":" + entry + " is failing"
+	}
+	if i := j.indexOfAlert(&e); i >= 0 {
+		alert = j.Alerts[i]
+		if alert.Event.Trigger != e.Trigger {
+			return // A listener that matches only the first trigger must still get its reminders.
+		}
+		e.Since = alert.Event.Since
+	}
+	alert.Event = compactEvent(&e)
+	h.putAlert(j, alert)
+}
+
+// closeAlerts deletes the open alerts that a success has ended. recovery is the job.healthy event that the success has
+// caused, or nil. For the alerts that this event does not match, such as job.stuck, closeAlerts raises another.
+func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
+	j := r.job
+	if recovery == nil && j.Alerts == nil {
+		return
+	}
+	entry := r.healthEntry()
+	var closedKeys []string
+	if recovery != nil {
+		// A trigger's success can also end an alert about the job as a whole.
+		if entry != "" && !strings.HasPrefix(recovery.Note, j.Key+":") {
+			entry = ""
+		}
+		recovery.HealthKey = j.healthKey(entry)
+		closedKeys = append(closedKeys, recovery.HealthKey)
+	}
+	jobIsHealthy := !j.Failing && !j.Overdue && !j.Blocking.Stuck
+	entryIsHealthy := !j.healthOf(entry).Unhealthy() && !j.Blocking.Stuck
+	for i := range j.Alerts {
+		a := &j.Alerts[i]
+		ended := jobIsHealthy && a.Event.Kind.Lasts() || entryIsHealthy && j.coversEntry(a, entry)
+		if key := a.Event.HealthKey; ended && !slices.Contains(closedKeys, key) {
+			closedKeys = append(closedKeys, key)
+			e := h.emitAttempt(event.JobHealthy, r)
+			e.HealthKey = key
+			e.Note = key + " is healthy again"
+		}
+	}
+	h.deleteAlerts(j, func(a model.OpenAlert) bool {
+		return slices.Contains(closedKeys, a.Event.HealthKey) && a.Event.Kind.Lasts() && !h.holds(j, &a)
+	})
+}
+
+// rewindAlerts sets the future times in a job's open alerts to now, after the clock has jumped back.
+func (s *step) rewindAlerts(j *job) {
+	for _, alert := range j.Alerts {
+		alert.Event = new(*alert.Event)
+		alert.Deliveries = slices.Clone(alert.Deliveries)
+		times := []*time.Time{&alert.Event.Time, &alert.Event.Since}
+		for i := range alert.Deliveries {
+			times = append(times, &alert.Deliveries[i].At)
+		}
+		for _, at := range times {
+			*at = cursor.Earlier(*at, s.Now)
+		}
+		s.putAlert(j, alert)
+	}
+}

@@ -1,0 +1,116 @@
+package core
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+const (
+	// A run is stuck once it has blocked its job's scheduled times for minStuckTime, and for stuckFactor times the job's
+	// longest recent success.
+	minStuckTime = 10 * time.Minute
+	stuckFactor  = 3
+	// recentSuccessPeriod is how long before a job's latest success the other successes count as recent. It covers a
+	// job that takes longer once a week.
+	recentSuccessPeriod = 14 * 24 * time.Hour
+	maxLongSuccesses    = 4
+)
+
+// noteBlocked is called when a scheduled time of the job is due and cannot start. If a run of the same job is in its
+// way, noteBlocked starts the timer after which that run is stuck.
+func (h *healthTracker) noteBlocked(j *job) {
+	if j.Blocking.Run != 0 {
+		return
+	}
+	var oldest event.RunID
+	for _, r := range j.runs {
+		// If overlap is allowed, a run is in the way only while it occupies a slot of the full pool.
+		inTheWay := r.assigned() || j.def.Overlap != config.OverlapAllow
+		if inTheWay && (oldest == 0 || r.record.ID < oldest) {
+			oldest = r.record.ID
+		}
+	}
+	if oldest != 0 {
+		j.Blocking = model.BlockingRun{Run: oldest, Since: h.Now}
+		h.saveJob(j)
+		h.armStuckTimer(j)
+	}
+}
+
+// clearBlocking notes that no run blocks the job's scheduled times.
+func (s *step) clearBlocking(j *job) {
+	if j.Blocking.Run == 0 {
+		return
+	}
+	j.Blocking = model.BlockingRun{}
+	s.saveJob(j)
+	if j.stuckTimer != nil {
+		j.stuckTimer.stopWaiting()
+	}
+}
+
+// restartBlocking is like clearBlocking, but keeps a run that is already stuck, so that job.stuck is raised only once.
+func (s *step) restartBlocking(j *job) {
+	if !j.Blocking.Stuck {
+		s.clearBlocking(j)
+	}
+}
+
+func (h *healthTracker) armStuckTimer(j *job) {
+	if j.Blocking.Run == 0 || j.Blocking.Stuck {
+		return
+	}
+	if j.stuckTimer == nil {
+		j.stuckTimer = &waiter{}
+		j.stuckTimer.init(forStuckRun, j, int64(j.Digest>>1))
+	}
+	limit := minStuckTime
+	if len(j.LongSuccesses) > 0 {
+		limit = max(limit, stuckFactor*j.LongSuccesses[0].Took)
+	}
+	h.timers.sleepUntil(j.stuckTimer, j.Blocking.Since.Add(limit))
+}
+
+// markStuck raises job.stuck for the run that blocks the job. It does not if the job would start no run anyway.
+func (h *healthTracker) markStuck(j *job, r *run) {
+	if r == nil || !j.active() || h.Ledger.Standby || nextFire(j).IsZero() {
+		h.clearBlocking(j)
+		return
+	}
+	j.Blocking.Stuck = true
+	e := h.emitAttempt(event.JobStuck, r)
+	e.Took = max(h.Now.Sub(cmp.Or(r.record.StartedAt, r.assignedAt, j.Blocking.Since)), 0)
+	e.Note = fmt.Sprintf("%s is stuck: its run for %s has not ended, and has blocked its later scheduled times since %s",
+		j.Key, event.FormatTime(r.record.ScheduledAt), event.FormatTime(j.Blocking.Since.Truncate(time.Second)))
+	h.openAlert(j, r.healthEntry(), e)
+}
+
+// recordDuration adds a success to JobRecord.LongSuccesses, and removes those that are no longer recent.
+func (h *healthTracker) recordDuration(r *run) {
+	j := r.job
+	latest := model.LongSuccess{At: r.record.FinishedAt}
+	if !r.record.StartedAt.IsZero() {
+		latest.Took = latest.At.Sub(r.record.StartedAt)
+	}
+	isLong := stuckFactor*latest.Took > minStuckTime
+	if !isLong && j.LongSuccesses == nil {
+		return
+	}
+	var kept []model.LongSuccess
+	for _, earlier := range j.LongSuccesses {
+		if earlier.Took > latest.Took && latest.At.Sub(earlier.At) <= recentSuccessPeriod {
+			kept = append(kept, earlier)
+		}
+	}
+	if isLong {
+		kept = append(kept[:min(len(kept), maxLongSuccesses-1)], latest)
+	}
+	j.LongSuccesses = slices.Clip(kept)
+	h.armStuckTimer(j)
+}

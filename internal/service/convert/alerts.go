@@ -1,0 +1,33 @@
+package convert
+
+import (
+	"cmp"
+
+	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// Outage converts an outage, which may be nil.
+func Outage(o *model.Outage) *client.Outage {
+	if o == nil {
+		return nil
+	}
+	outage := &client.Outage{Since: Time(o.Since), Until: Time(o.Until), Missed: o.Missed, JobCount: o.JobCount}
+	outage.Jobs = make([]client.OutageJob, len(o.Jobs))
+	for i, job := range o.Jobs {
+		outage.Jobs[i] = client.OutageJob(job)
+	}
+	return outage
+}
+
+// UndeliveredAlerts converts a list of undelivered alerts.
+func UndeliveredAlerts(alerts []model.UndeliveredAlert) []client.UndeliveredAlert {
+	list := make([]client.UndeliveredAlert, len(alerts))
+	for i, a := range alerts {
+		list[i] = client.UndeliveredAlert{
+			Listener: a.Listener, Event: a.Event.Kind, Job: a.Event.Job, Summary: a.Event.Summary(),
+			Since: Time(cmp.Or(a.Event.Since, a.Event.Time)), Error: a.Error, RetryAt: Time(a.RetryAt),
+		}
+	}
+	return list
+}
