@@ -16,6 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 	"github.com/sidereal-scheduler/sidereal/internal/server"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
+	"github.com/sidereal-scheduler/sidereal/internal/systemd"
 	"github.com/sidereal-scheduler/sidereal/internal/worker"
 	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 )
@@ -35,6 +36,8 @@ type Options struct {
 	Output event.Sink
 	// Signals delivers SIGHUP, which reloads the config. Any other signal stops the scheduler.
 	Signals <-chan os.Signal
+	// Systemd is told when the scheduler is ready, alive and stopping.
+	Systemd systemd.Notifier
 }
 
 // app is one running scheduler.

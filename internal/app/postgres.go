@@ -36,6 +36,7 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.S
 	settings.OnWait = func(err error) {
 		if time.Since(loggedAt) >= waitLogInterval {
 			loggedAt = time.Now()
+			a.opts.Systemd.Status("waiting for the database")
 			a.publish(event.Event{Kind: event.SchedulerWarning, Note: "waiting for the database", Error: err.Error()})
 		}
 		if finishAlert == nil && time.Since(began) >= outageAlertDelay {

@@ -47,6 +47,7 @@ func (a *app) serve(ctx context.Context, opened store.Store, initial *config.Sou
 	}
 	tasks.Go(func() { a.keepAPIUpdated(untilStopped) })
 	tasks.Go(func() { a.handleSignals(untilStopped) })
+	tasks.Go(func() { a.notifySystemd(untilStopped) })
 	tasks.Go(func() { a.watchConfig(untilShutdown, initial) })
 	tasks.Go(func() { a.watchPluginFolder(untilShutdown) })
 	tasks.Go(func() { a.validateCandidates(untilShutdown) })

@@ -41,6 +41,7 @@ func (a *app) waitForStopSignal(ctx context.Context) bool {
 // the runs in progress.
 func (a *app) stop(now bool) {
 	a.shutdown.once.Do(func() {
+		a.opts.Systemd.Stopping()
 		a.shutdown.begin()
 		a.engine.Stop()
 	})

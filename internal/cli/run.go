@@ -10,6 +10,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
+	"github.com/sidereal-scheduler/sidereal/internal/systemd"
 )
 
 func newRun(c *console) *cobra.Command {
@@ -43,6 +44,7 @@ shutdown_timeout to finish. A second signal cancels them immediately.`,
 			opts.Events = log
 			opts.Output = log.Output()
 			opts.Signals = signals
+			opts.Systemd = systemd.FromEnvironment()
 			err = app.Run(cmd.Context(), opts)
 			if lost := log.Close(); lost != nil {
 				c.note("sidereal: %s", lost)
