@@ -27,8 +27,9 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 		p.cfg.incomplete[job] = true
 	}
 	p.defineJob(job, k, defaults, allKnown)
-	p.checkMaxMemory(job, k)
 	p.addTriggers(job, k, allKnown)
+	p.checkMaxMemory(job, k)
+	p.checkContainerJob(job)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)
 }
@@ -55,10 +56,13 @@ func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, allKnown
 		p.jobs[job.Key] = jobDefinition{job, k.name.pos()}
 	}
 
-	if !allKnown || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid {
+	if !allKnown || k.data.invalid || k.command.invalid || k.env.invalid || k.dir.invalid || k.user.invalid || k.shell.invalid || k.stdin.invalid ||
+		k.container.invalid || k.image.invalid {
 		p.cfg.incomplete[job] = true
 	}
 	p.choosePlugin(job, k, defaults, allKnown)
+	job.inContainer = p.isBuiltInDocker(job.Plugin)
+	p.checkEnvFiles(job, k)
 	job.Data = p.mergeJobData(job, k, defaults)
 }
 
@@ -89,9 +93,19 @@ func (p *parser) resolvePool(name *stringSetting) string {
 func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
 	plugin := firstSet(&k.plugin, &defaults.plugin)
 	shortForm := firstSet[setting](&k.command, &k.env, &k.dir, &k.user, &k.shell, &k.stdin).source()
+	shortFor := execPlugin
+	if target := firstSet(&k.container, &k.image).source(); target.isSet() {
+		shortForm = target
+		shortFor = dockerPlugin
+		if p.hasDropIn(dockerPlugin) {
+			p.report(target.field.Pos, target.field.Key+" needs the built-in docker plugin, but "+p.cfg.dropInPath(dockerPlugin)+" replaces it", "give that plugin another name")
+		}
+	} else if p.isBuiltInDocker(plugin.value) {
+		shortFor = dockerPlugin
+	}
 	switch {
-	case k.plugin.isSet() && shortForm.isSet() && k.plugin.value != execPlugin && !k.plugin.invalid:
-		p.report(shortForm.field.Pos, fmt.Sprintf("%s is short for plugin: exec, but this %s's plugin is %s", shortForm.field.Key, job.noun(), quote(k.plugin.value)),
+	case k.plugin.isSet() && shortForm.isSet() && k.plugin.value != shortFor && !k.plugin.invalid:
+		p.report(shortForm.field.Pos, fmt.Sprintf("%s is short for plugin: %s, but this %s's plugin is %s", shortForm.field.Key, shortFor, job.noun(), quote(k.plugin.value)),
 			"remove it, or move it under data if the plugin takes it")
 		fallthrough
 	case k.plugin.isSet(), plugin.isSet() && !shortForm.isSet():
@@ -100,19 +114,19 @@ func (p *parser) choosePlugin(job *Job, k *jobKeys, defaults *defaultKeys, allKn
 			job.PluginPos = plugin.pos()
 		}
 	case shortForm.isSet():
-		job.Plugin = execPlugin
+		job.Plugin = shortFor
 		job.PluginPos = shortForm.field.Pos
 	case allKnown:
 		p.report(job.Pos, "this "+job.noun()+" has nothing to run", "give it a command or a plugin")
 	}
 }
 
-// mergeJobData merges a job's data over the default data. For exec, both include the short forms, such as command.
+// mergeJobData merges a job's data over the default data. For a command, both include the short forms, such as command.
 func (p *parser) mergeJobData(job *Job, k *jobKeys, defaults *defaultKeys) *data.Value {
 	base := defaults.data.value
 	own := k.data.value
-	if job.Plugin == execPlugin {
-		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting)
+	if job.RunsCommand() {
+		own = p.withShortForms(own, &k.command.execSetting, &k.env.execSetting, &k.dir, &k.user, &k.shell.execSetting, &k.stdin.execSetting, &k.container, &k.image)
 		inherited := []*execSetting{&defaults.env.execSetting, &defaults.dir, &defaults.user}
 		// A command that is a list has no shell, so it takes none from defaults.
 		if command := own.Get("command"); command == nil || command.Kind != data.List {
@@ -150,9 +164,11 @@ func (p *parser) checkData(job *Job, v *data.Value, pos data.Position) {
 		p.report(pos, dataLimitCause, dataLimitRemedy)
 		return
 	}
-	if job.Plugin == execPlugin {
-		p.checkVariables(v)
+	if job.RunsCommand() {
+		p.checkVariables(job, v)
 		p.checkUserKey(job, v)
+	}
+	if job.Plugin == execPlugin {
 		p.checkPipelines(job, v)
 	}
 	p.checkNotify(job, v)

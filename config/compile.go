@@ -51,6 +51,8 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 		return nil, Problems{{Cause: "this job has nothing to run", Remedy: "give it a plugin"}}
 	} else if !slices.Contains(c.API.Plugins, plugin) {
 		return nil, Problems{{Cause: "a job added at run time may not use the plugin " + quote(plugin), Remedy: "list it under api.plugins in the file"}}
+	} else if p.isBuiltInDocker(plugin) {
+		return nil, Problems{{Cause: "a job added at run time may not choose a container, an image or mounts", Remedy: "define the job in the file, and give it inputs"}}
 	}
 	if len(spec.Data) > maxDataSize {
 		return nil, Problems{{Cause: dataLimitCause, Remedy: dataLimitRemedy}}
@@ -96,13 +98,14 @@ func withoutPositions(problems Problems) Problems {
 }
 
 // withoutSecrets returns the defaults for jobs added at run time. The API caller chooses where
-// such a job sends its data, so it must not inherit env or file references.
+// such a job sends its data, so it must not inherit env or file references, or env files.
 func (k *defaultKeys) withoutSecrets() *defaultKeys {
 	safe := *k
 	safe.data.value = dropSecrets(k.data.value)
 	safe.env.value = dropSecrets(k.env.value)
 	safe.dir.value = dropSecrets(k.dir.value)
 	safe.shell.value = dropSecrets(k.shell.value)
+	safe.options.values.EnvFiles = nil
 	return &safe
 }
 

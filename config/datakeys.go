@@ -37,7 +37,7 @@ func IsReservedDataKey(key string) bool {
 // checkUserKey refuses a key that was probably meant as user, because the command
 // would run with the scheduler's privileges.
 func (p *parser) checkUserKey(job *Job, v *data.Value) {
-	if v.Get("command") == nil {
+	if v.Get("command") == nil && v.Get("image") == nil {
 		return // Each trigger adds the command, and is checked with it.
 	}
 	for _, f := range v.Fields {
@@ -80,10 +80,10 @@ func mentionsVariable(v *data.Value, name string) bool {
 	})
 }
 
-// dataKeyWarnings lists the keys of exec's data that look like job keys.
-func dataKeyWarnings(v *data.Value) (found Problems) {
+// dataKeyWarnings lists the keys of a command's data that look like job keys.
+func dataKeyWarnings(job *Job, v *data.Value) (found Problems) {
 	for _, f := range fieldsOf(v) {
-		if slices.Contains(execKeys, f.Key) {
+		if slices.Contains(job.ownDataKeys(), f.Key) {
 			continue
 		}
 		meant := similarJobKey(foldKey(f.Key))

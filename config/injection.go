@@ -12,7 +12,12 @@ import (
 
 // checkInjection reports references that a built-in plugin would use as code or as a network address.
 func (p *parser) checkInjection(job *Job, v *data.Value) {
-	switch job.Plugin {
+	plugin := job.Plugin
+	if job.inContainer {
+		p.checkDockerInjection(v)
+		plugin = execPlugin // The command has the same rules.
+	}
+	switch plugin {
 	case execPlugin:
 		p.checkCommandInjection(v.Get("command"))
 		reportReference(p.report, v.Get("shell"), isUntrusted, "would let a caller choose the shell", "use a literal value")

@@ -36,6 +36,8 @@ type Job struct {
 	Inputs []string
 	// ExpectSuccessWithin is zero if the job is never overdue.
 	ExpectSuccessWithin time.Duration
+	// EnvFiles are the paths of env_file, as written. It is empty unless the job runs a command.
+	EnvFiles []string
 	// Ping is a URL with its references unresolved, or empty.
 	Ping string
 
@@ -57,6 +59,8 @@ type Job struct {
 	// Pos is where the job starts. PluginPos is where its plugin is named.
 	Pos, PluginPos data.Position
 
+	// inContainer is true if the plugin is the built-in docker.
+	inContainer bool
 	// policy holds the keys that a trigger added at run time inherits, or is nil if none is set.
 	policy *triggerPolicy
 	// inheritedDigest covers all the fields that CompileTrigger reads.
@@ -142,6 +146,13 @@ var jobOptions = []jobOption{
 		hint:        "true to skip the job's scheduled times, or false",
 		defaultDoc:  "`false`",
 		doc:         "If `true`, scheduled times are recorded as skipped, and do not run.",
+	},
+	{
+		name:        "env_file",
+		field:       pathListField(func(j *Job) *[]string { return &j.EnvFiles }),
+		inListeners: true,
+		hint:        "the path of a file of variables, such as .env, or a list of paths",
+		doc:         "A [file of environment variables](plugins.md#env-files) for the command, or a list of files. It is read at each run.",
 	},
 	{
 		name:  "inputs",

@@ -170,6 +170,8 @@ type jobKeys struct {
 	renamedFrom nonEmptyListSetting
 	command     commandSetting
 	stdin       stdinSetting
+	container   execSetting
+	image       execSetting
 	triggers    tableList[triggerKeys, *triggerKeys]
 	scheduleKeys
 	requestTriggerKeys
@@ -187,6 +189,10 @@ func (k *jobKeys) keys() []key {
 			"", "A shell script, or a list of a program and its arguments."},
 		{"stdin", &k.stdin, "text for the command's standard input",
 			"", "Text for the command's standard input."},
+		{"container", &k.container, "the name of a Compose service or a container, such as web",
+			"", "Runs the command [in a running container](containers.md): a Compose service, or a container by its name."},
+		{"image", &k.image, "the name of an image, such as shop/report:2",
+			"", "Runs the command [in a new container](containers.md) of this image."},
 		{"triggers", &k.triggers, "a list of triggers, each starting with a dash",
 			"", "A list of triggers. A job without any trigger runs only on request."},
 	}, k.scheduleKeys.keys(), k.requestTriggerKeys.keys(), k.defaultKeys.keys(), options)
@@ -228,7 +234,7 @@ func (k *listenerKeys) keys() []key {
 			"`1m`, or `30s` for a veto", "The time limit for each attempt, after which it is cancelled and then killed."},
 		{"retry", retry.setting, retry.hint,
 			"`5`", "The number of attempts or a map of retry settings, as for a job."},
-	}, keysNamed(k.job.keys(), "renamed_from", "command", "plugin", "env", "dir", "user", "shell", "stdin", "data"), options)
+	}, keysNamed(k.job.keys(), "renamed_from", "command", "plugin", "env", "dir", "user", "shell", "stdin", "container", "image", "data"), options)
 }
 
 type matcherKeys struct{ job, group, trigger globListSetting }

@@ -111,6 +111,7 @@ func (p *parser) addListener(k *listenerKeys, pos data.Position, allKnown bool) 
 		job.Retry = new(retryKeys).build(defaultListenerAttempts)
 	}
 	p.defineJob(job, &k.job, &defaultKeys{}, allKnown)
+	p.checkContainerJob(job)
 	job.Digest = p.digestJob(job, &k.job)
 }
 

@@ -23,8 +23,13 @@ func JSONSchema(plugins map[string]*data.Schema) ([]byte, error) {
 	job, listener := defs["jobs"], defs["listeners"]
 	for i, name := range names {
 		chosen := requireValue("plugin", enum(name))
-		if name == execPlugin {
-			chosen = anyOf(chosen, requireKey("command"))
+		switch name {
+		case execPlugin:
+			local := forbidKeys("container", "image", "plugin")
+			local.Required = []string{"command"}
+			chosen = anyOf(chosen, local)
+		case dockerPlugin:
+			chosen = anyOf(chosen, requireAnyKey("container", "image"))
 		}
 		own := &data.EditorSchema{Properties: map[string]*data.EditorSchema{"data": plugins[name].EditorSchema(defs, fmt.Sprint("plugin", i))}}
 		triggers := &data.EditorSchema{Properties: map[string]*data.EditorSchema{"triggers": {Properties: own.Properties, Items: own}}}
@@ -93,7 +98,7 @@ func addRules(f *data.EditorSchema, t table) {
 		}
 	case *listenerKeys:
 		addShortFormRules(f)
-		f.AnyOf = requireAnyKey("command", "plugin", "env", "dir").AnyOf
+		f.AnyOf = requireAnyKey("command", "plugin", "env", "dir", "image").AnyOf
 		f.If = requireValue("veto", boolSchema(true))
 		f.Then = forbidKeys("events", "remind_every", "backlog", "overlap", "retry")
 	}
@@ -117,8 +122,9 @@ func addTriggerRules(f *data.EditorSchema) {
 
 func addShortFormRules(f *data.EditorSchema) {
 	for _, key := range []string{"command", "env", "dir"} {
-		f.Dependencies[key] = &data.EditorSchema{Properties: map[string]*data.EditorSchema{"plugin": enum(execPlugin)}}
+		f.Dependencies[key] = &data.EditorSchema{Properties: map[string]*data.EditorSchema{"plugin": enum(execPlugin, dockerPlugin)}}
 	}
+	f.Dependencies["container"] = forbidKeys("image")
 }
 
 func requireKey(key string) *data.EditorSchema { return &data.EditorSchema{Required: []string{key}} }

@@ -110,11 +110,11 @@ func (v *envSetting) parse(p *parser, e entry) bool {
 	return ok
 }
 
-// checkVariables reports the keys of exec's data that cannot be passed to a command as SIDEREAL_DATA_<KEY>.
-func (p *parser) checkVariables(v *data.Value) {
+// checkVariables reports the keys of a command's data that cannot be passed to it as SIDEREAL_DATA_<KEY>.
+func (p *parser) checkVariables(job *Job, v *data.Value) {
 	keyOf := map[string]string{}
 	for _, f := range fieldsOf(v) {
-		if slices.Contains(execKeys, f.Key) {
+		if slices.Contains(job.ownDataKeys(), f.Key) {
 			continue
 		}
 		variable := dataVariable(f.Key)

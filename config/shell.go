@@ -53,8 +53,9 @@ func lacksPipefail() bool {
 	return err == nil && !system.HasPipefail()
 }
 
-// shellWarnings lists the likely mistakes in the script that exec's data gives to a shell.
-func shellWarnings(v *data.Value) Problems {
+// shellWarnings lists the likely mistakes in the script that a command's data gives to a shell.
+// isLocal is true if this machine's shells will run it.
+func shellWarnings(v *data.Value, isLocal bool) Problems {
 	command := v.Get("command")
 	if command == nil {
 		return nil
@@ -63,7 +64,7 @@ func shellWarnings(v *data.Value) Problems {
 	named := v.Get("shell")
 	switch {
 	case usesDefaultShell(v):
-		w.checkDefaultShell(textWithPlaceholders(command))
+		w.checkDefaultShell(textWithPlaceholders(command), isLocal)
 	case isScalar(command) && named.Kind == data.List:
 		w.checkArguments(append(textsWithPlaceholders(named.Items), textWithPlaceholders(command)), namedShellRemedy)
 	case isScalar(command):
@@ -89,10 +90,10 @@ func (w *scriptWarnings) add(cause, remedy string) {
 	w.found = append(w.found, Problem{Pos: w.pos, Cause: cause, Remedy: remedy})
 }
 
-func (w *scriptWarnings) checkDefaultShell(text string) {
+func (w *scriptWarnings) checkDefaultShell(text string, isLocal bool) {
 	script := shell.Parse(text)
 	w.checkScript(shell.Invocation{Name: "sh", Script: script, Options: shell.Options{Errexit: true, Pipefail: true}}, "")
-	if script.Pipelines() == shell.PossiblePipeline && lacksPipefail() {
+	if isLocal && script.Pipelines() == shell.PossiblePipeline && lacksPipefail() {
 		w.add("a pipeline in the text that this command sources or evaluates could hide a failure: /bin/sh has no pipefail option, and bash is not installed",
 			"install bash, or set shell: /bin/sh if that text has no pipeline")
 	}

@@ -12,11 +12,13 @@ import (
 func (c *Config) Warnings(now time.Time) Problems {
 	var found Problems
 	for _, job := range c.Jobs {
-		if job.Plugin == execPlugin {
+		if job.RunsCommand() {
 			job.eachData(func(v *data.Value, _ data.Position) {
-				found = append(found, shellWarnings(v)...)
-				found = append(found, dataKeyWarnings(v)...)
-				found = append(found, loginEnvWarnings(v)...)
+				found = append(found, shellWarnings(v, !job.inContainer)...)
+				found = append(found, dataKeyWarnings(job, v)...)
+				if !job.inContainer && len(job.EnvFiles) == 0 {
+					found = append(found, loginEnvWarnings(v)...)
+				}
 			})
 		}
 		if l := job.Listener; l != nil && !l.Match.isZero() && !slices.ContainsFunc(c.Jobs, l.Match.matchesJob) {

@@ -93,7 +93,12 @@ func archive(tb testing.TB, files []File) *bytes.Buffer {
 	tb.Helper()
 	var buffer bytes.Buffer
 	writer := tar.NewWriter(&buffer)
+	written := map[string]bool{}
 	for _, file := range files {
+		if written[file.Path] {
+			continue // Programs share libraries.
+		}
+		written[file.Path] = true
 		header := &tar.Header{Name: file.Path, Mode: file.Mode, Size: int64(len(file.Content)), Linkname: file.Link}
 		if header.Mode == 0 {
 			header.Mode = 0o755
@@ -107,4 +112,22 @@ func archive(tb testing.TB, files []File) *bytes.Buffer {
 	}
 	must(tb, writer.Close())
 	return &buffer
+}
+
+// HostProgram returns one of this machine's programs at a path in an image, with the libraries that it needs.
+func HostProgram(tb testing.TB, name, path string) []File {
+	tb.Helper()
+	program := RequireProgram(tb, name)
+	content, err := os.ReadFile(program)
+	must(tb, err)
+	files := []File{{Path: path, Content: content}}
+	libraries, _ := output(exec.Command(RequireProgram(tb, "ldd"), program)) // It fails for a static program.
+	for word := range strings.FieldsSeq(libraries) {
+		if strings.HasPrefix(word, "/") {
+			content, err := os.ReadFile(word)
+			must(tb, err)
+			files = append(files, File{Path: word[1:], Content: content})
+		}
+	}
+	return files
 }

@@ -155,6 +155,8 @@ func (r *recorder) RemoveTrigger(_ context.Context, job, trigger string) error {
 	return errors.New("no trigger " + trigger)
 }
 
+func (*recorder) AttemptEnded(context.Context, string) (bool, error) { return false, nil }
+
 func TestSchedulerCalls(t *testing.T) {
 	t.Parallel()
 	p := newFixture(t).plugin("probe")

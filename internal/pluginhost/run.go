@@ -183,6 +183,8 @@ func (r *run) receive(ctx context.Context, s *stream) (*proto.Result, error) {
 			r.setUnkillable("")
 		case *proto.PluginMessage_Unkillable:
 			r.setUnkillable(kind.Unkillable)
+		case *proto.PluginMessage_StopWithin:
+			r.extendStop(kind.StopWithin.AsDuration())
 		case *proto.PluginMessage_Call:
 			for _, reply := range answerCall(ctx, r.opts.Scheduler, kind.Call) {
 				_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Reply{Reply: reply}}) // Recv returns any error.
@@ -221,6 +223,15 @@ func (r *run) cancel(s *stream) {
 	}
 	r.mu.Unlock()
 	_ = s.send(&proto.HostMessage{Kind: &proto.HostMessage_Cancel{Cancel: &proto.Cancel{}}}) // Recv returns any error.
+}
+
+// extendStop gives a cancelled run until d from now to end.
+func (r *run) extendStop(d time.Duration) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.abandonTimer != nil {
+		r.abandonTimer.Reset(d)
+	}
 }
 
 // abandon gives up on a cancelled run that has not ended in time. It kills the run's process groups,

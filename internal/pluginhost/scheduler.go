@@ -21,19 +21,21 @@ type Scheduler interface {
 	// AddTrigger adds a trigger to a job. The trigger is unvalidated JSON with the keys of config.TriggerSpec.
 	AddTrigger(ctx context.Context, job string, trigger []byte) error
 	RemoveTrigger(ctx context.Context, job, trigger string) error
+	// AttemptEnded reports whether id names an attempt of this scheduler or its cluster that has ended.
+	AttemptEnded(ctx context.Context, id string) (bool, error)
 }
 
 // answerCall executes a call, and returns the messages of its reply.
 func answerCall(ctx context.Context, scheduler Scheduler, call *proto.Call) []*proto.Reply {
-	jobs, err := dispatchCall(ctx, scheduler, call)
+	answer, err := dispatchCall(ctx, scheduler, call)
 	if err != nil {
 		text := strings.ToValidUTF8(cmp.Or(err.Error(), "refused"), "\uFFFD")
 		return []*proto.Reply{{Id: call.GetId(), Error: text}}
 	}
 	var replies []*proto.Reply
-	reply := &proto.Reply{Id: call.GetId()}
+	reply := &proto.Reply{Id: call.GetId(), Ended: answer.GetEnded()}
 	size := 0
-	for _, job := range jobs {
+	for _, job := range answer.GetJobs() {
 		jobSize := protobuf.Size(job)
 		if size+jobSize > maxReplySize {
 			reply.More = true
@@ -47,13 +49,17 @@ func answerCall(ctx context.Context, scheduler Scheduler, call *proto.Call) []*p
 	return append(replies, reply)
 }
 
-func dispatchCall(ctx context.Context, scheduler Scheduler, call *proto.Call) ([]*proto.Job, error) {
+func dispatchCall(ctx context.Context, scheduler Scheduler, call *proto.Call) (*proto.Reply, error) {
 	if scheduler == nil {
 		return nil, errors.New("this run has no scheduler to ask")
 	}
 	switch kind := call.GetKind().(type) {
 	case *proto.Call_ListJobs:
-		return scheduler.Jobs(ctx)
+		jobs, err := scheduler.Jobs(ctx)
+		return &proto.Reply{Jobs: jobs}, err
+	case *proto.Call_AttemptEnded:
+		ended, err := scheduler.AttemptEnded(ctx, kind.AttemptEnded.GetAttemptId())
+		return &proto.Reply{Ended: ended}, err
 	case *proto.Call_AddTrigger:
 		return nil, scheduler.AddTrigger(ctx, kind.AddTrigger.GetJob(), kind.AddTrigger.GetTrigger())
 	case *proto.Call_RemoveTrigger:

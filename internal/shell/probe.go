@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"strings"
 	"sync"
 	"time"
 )
@@ -69,4 +70,18 @@ func findProgram(candidates []string) string {
 		}
 	}
 	return ""
+}
+
+// ProbeScript is a script for /bin/sh that describes another system, such as a container, as
+// [Local] describes this one. [ParseProbe] reads its output.
+var ProbeScript = `if (set -o pipefail) 2>/dev/null; then echo pipefail; else for bash in ` +
+	strings.Join(local.bashPaths, " ") + `; do bash=$(command -v "$bash") && [ -x "$bash" ] && echo "$bash" && break; done; fi; true`
+
+// ParseProbe reads the output of [ProbeScript].
+func ParseProbe(output string) System {
+	output = strings.TrimSpace(output)
+	if output == "pipefail" {
+		return System{ShHasPipefail: true}
+	}
+	return System{Bash: output}
 }

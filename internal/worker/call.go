@@ -41,6 +41,7 @@ type call struct {
 
 func (c *call) do(ctx context.Context) model.Result {
 	c.recorder.Store(nil)
+	c.attemptID.Store(new(c.newAttemptID()))
 	if c.isRetry() {
 		c.resumeOutput()
 	}
@@ -129,6 +130,7 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 		NextAt:        protoTime(c.NextAt),
 		LastSuccessAt: protoTime(c.LastSuccessAt),
 		Attempt:       int32(c.Attempt),
+		AttemptId:     c.attemptID.Load().String(),
 		Recovering:    c.Recovering,
 		LastAttempt:   c.LastAttempt,
 		Timeout:       protoDuration(c.definition.Timeout),

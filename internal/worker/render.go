@@ -70,11 +70,16 @@ func (c *call) render(ctx context.Context, p *pluginhost.Plugin) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	if cached, ok := c.configState.rendered.Load(c.data); ok && cached.(renderedData).isValidFor(schema, p) {
+	// Jobs can share their data without sharing their env files.
+	constant := len(c.definition.EnvFiles) == 0
+	if cached, ok := c.configState.rendered.Load(c.data); ok && constant && cached.(renderedData).isValidFor(schema, p) {
 		return cached.(renderedData).json, nil
 	}
-	constant := true
-	text, err := schema.Render(c.dataWithWithheld(ctx, p.Withheld), func(ref data.Ref) (string, error) {
+	complete, err := c.withEnvFiles(ctx, c.dataWithWithheld(ctx, p.Withheld), p.Withheld)
+	if err != nil {
+		return nil, err
+	}
+	text, err := schema.Render(complete, func(ref data.Ref) (string, error) {
 		constant = false
 		return c.resolve(ctx, ref)
 	})

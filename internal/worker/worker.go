@@ -35,7 +35,8 @@ type Options struct {
 	Scheduler engine.Scheduler
 	// Outputs is used to read the output of a run's earlier attempts, and the outcome that a ping reports.
 	Outputs Outputs
-	// StateDir is the path of the scheduler's state folder, for plugins that suggest a command.
+	// StateDir is the path of the state folder, which this engine must have locked. It is part of
+	// the id of each attempt, and plugins use it to suggest a command.
 	StateDir string
 	// Trace is called for each attempt, and returns its W3C traceparent.
 	Trace func(*model.Start) (traceParent string, end func(*model.Result))
@@ -44,6 +45,8 @@ type Options struct {
 // Worker is an engine.Runner.
 type Worker struct {
 	opts Options
+	// folderID is part of the id of each attempt.
+	folderID string
 	// configState belongs to the latest config.
 	configState atomic.Pointer[configState]
 	// superseded maps each earlier config that is still reachable, by weak pointer, to its *configState.
@@ -61,7 +64,10 @@ var _ engine.Runner = (*Worker)(nil)
 
 // New returns a Worker. Call SetConfig before Start.
 func New(opts Options) *Worker {
-	return &Worker{opts: opts, pings: newPinger(opts.Secrets, opts.Warn), outputBudget: newOutputBudget(), runs: map[event.RunID]*run{}}
+	return &Worker{
+		opts: opts, folderID: folderID(opts.StateDir), pings: newPinger(opts.Secrets, opts.Warn),
+		outputBudget: newOutputBudget(), runs: map[event.RunID]*run{},
+	}
 }
 
 // newOutputBudget limits buffered output to a sixteenth of the memory limit.

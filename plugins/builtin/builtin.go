@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/docker"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/exec"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/http"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/mail"
@@ -13,11 +14,13 @@ import (
 )
 
 // Names lists the built-in plugins.
-func Names() []string { return []string{"exec", "http", "mail", "notify"} }
+func Names() []string { return []string{"docker", "exec", "http", "mail", "notify"} }
 
 // Serve turns this process into the named plugin. It returns only if there is none.
 func Serve(name string) error {
 	switch name {
+	case "docker":
+		sdk.Serve[docker.Job]()
 	case "exec":
 		sdk.Serve[exec.Job]()
 	case "http":

@@ -332,6 +332,9 @@ type Start struct {
 	Listener string `protobuf:"bytes,23,opt,name=listener,proto3" json:"listener,omitempty"`
 	// The job's max_memory in bytes, or 0. It is set only for built-in plugins.
 	MaxMemory int64 `protobuf:"varint,24,opt,name=max_memory,json=maxMemory,proto3" json:"max_memory,omitempty"`
+	// Identifies this call of the plugin, among those of every scheduler. It has
+	// lower-case letters, digits and hyphens. See AttemptEnded.
+	AttemptId string `protobuf:"bytes,25,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	// The path of the scheduler's state folder. Empty if there is no scheduler,
 	// as in "sidereal try".
 	StateDir      []byte `protobuf:"bytes,26,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
@@ -537,6 +540,13 @@ func (x *Start) GetMaxMemory() int64 {
 	return 0
 }
 
+func (x *Start) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
+}
+
 func (x *Start) GetStateDir() []byte {
 	if x != nil {
 		return x.StateDir
@@ -646,6 +656,7 @@ type PluginMessage struct {
 	//	*PluginMessage_GroupEnded
 	//	*PluginMessage_Call
 	//	*PluginMessage_Unkillable
+	//	*PluginMessage_StopWithin
 	Kind          isPluginMessage_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -742,6 +753,15 @@ func (x *PluginMessage) GetUnkillable() string {
 	return ""
 }
 
+func (x *PluginMessage) GetStopWithin() *durationpb.Duration {
+	if x != nil {
+		if x, ok := x.Kind.(*PluginMessage_StopWithin); ok {
+			return x.StopWithin
+		}
+	}
+	return nil
+}
+
 type isPluginMessage_Kind interface {
 	isPluginMessage_Kind()
 }
@@ -771,8 +791,14 @@ type PluginMessage_Call struct {
 
 type PluginMessage_Unkillable struct {
 	// Names the processes of a reported group that SIGKILL has not ended. The
-	// host then waits for the next group_ended with no deadline.
+	// host then waits for the next group_ended, or the Result, with no deadline.
 	Unkillable string `protobuf:"bytes,6,opt,name=unkillable,proto3,oneof"`
+}
+
+type PluginMessage_StopWithin struct {
+	// After a Cancel, asks the host to wait this long from now for the Result.
+	// It is for a run that is stopping work in another system.
+	StopWithin *durationpb.Duration `protobuf:"bytes,7,opt,name=stop_within,json=stopWithin,proto3,oneof"`
 }
 
 func (*PluginMessage_Output) isPluginMessage_Kind() {}
@@ -786,6 +812,8 @@ func (*PluginMessage_GroupEnded) isPluginMessage_Kind() {}
 func (*PluginMessage_Call) isPluginMessage_Kind() {}
 
 func (*PluginMessage_Unkillable) isPluginMessage_Kind() {}
+
+func (*PluginMessage_StopWithin) isPluginMessage_Kind() {}
 
 type Output struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
@@ -1069,6 +1097,7 @@ type Call struct {
 	//	*Call_ListJobs
 	//	*Call_AddTrigger
 	//	*Call_RemoveTrigger
+	//	*Call_AttemptEnded
 	Kind          isCall_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1145,6 +1174,15 @@ func (x *Call) GetRemoveTrigger() *RemoveTrigger {
 	return nil
 }
 
+func (x *Call) GetAttemptEnded() *AttemptEnded {
+	if x != nil {
+		if x, ok := x.Kind.(*Call_AttemptEnded); ok {
+			return x.AttemptEnded
+		}
+	}
+	return nil
+}
+
 type isCall_Kind interface {
 	isCall_Kind()
 }
@@ -1161,11 +1199,17 @@ type Call_RemoveTrigger struct {
 	RemoveTrigger *RemoveTrigger `protobuf:"bytes,4,opt,name=remove_trigger,json=removeTrigger,proto3,oneof"`
 }
 
+type Call_AttemptEnded struct {
+	AttemptEnded *AttemptEnded `protobuf:"bytes,5,opt,name=attempt_ended,json=attemptEnded,proto3,oneof"`
+}
+
 func (*Call_ListJobs) isCall_Kind() {}
 
 func (*Call_AddTrigger) isCall_Kind() {}
 
 func (*Call_RemoveTrigger) isCall_Kind() {}
+
+func (*Call_AttemptEnded) isCall_Kind() {}
 
 type ListJobs struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1309,6 +1353,52 @@ func (x *RemoveTrigger) GetTrigger() string {
 	return ""
 }
 
+// AttemptEnded asks whether an attempt belongs to this scheduler or its cluster,
+// and has ended. Any work that is still marked with its id is then left over.
+type AttemptEnded struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	AttemptId     string                 `protobuf:"bytes,1,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AttemptEnded) Reset() {
+	*x = AttemptEnded{}
+	mi := &file_plugin_proto_msgTypes[15]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AttemptEnded) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AttemptEnded) ProtoMessage() {}
+
+func (x *AttemptEnded) ProtoReflect() protoreflect.Message {
+	mi := &file_plugin_proto_msgTypes[15]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AttemptEnded.ProtoReflect.Descriptor instead.
+func (*AttemptEnded) Descriptor() ([]byte, []int) {
+	return file_plugin_proto_rawDescGZIP(), []int{15}
+}
+
+func (x *AttemptEnded) GetAttemptId() string {
+	if x != nil {
+		return x.AttemptId
+	}
+	return ""
+}
+
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -1316,14 +1406,16 @@ type Reply struct {
 	Error string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
 	Jobs  []*Job `protobuf:"bytes,3,rep,name=jobs,proto3" json:"jobs,omitempty"`
 	// The list goes on in another Reply with the same id.
-	More          bool `protobuf:"varint,4,opt,name=more,proto3" json:"more,omitempty"`
+	More bool `protobuf:"varint,4,opt,name=more,proto3" json:"more,omitempty"`
+	// The answer to AttemptEnded.
+	Ended         bool `protobuf:"varint,5,opt,name=ended,proto3" json:"ended,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1335,7 +1427,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[15]
+	mi := &file_plugin_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1348,7 +1440,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{15}
+	return file_plugin_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -1379,6 +1471,13 @@ func (x *Reply) GetMore() bool {
 	return false
 }
 
+func (x *Reply) GetEnded() bool {
+	if x != nil {
+		return x.Ended
+	}
+	return false
+}
+
 type Job struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -1392,7 +1491,7 @@ type Job struct {
 
 func (x *Job) Reset() {
 	*x = Job{}
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1404,7 +1503,7 @@ func (x *Job) String() string {
 func (*Job) ProtoMessage() {}
 
 func (x *Job) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[16]
+	mi := &file_plugin_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1417,7 +1516,7 @@ func (x *Job) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Job.ProtoReflect.Descriptor instead.
 func (*Job) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{16}
+	return file_plugin_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Job) GetKey() string {
@@ -1470,7 +1569,7 @@ type Trigger struct {
 
 func (x *Trigger) Reset() {
 	*x = Trigger{}
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1482,7 +1581,7 @@ func (x *Trigger) String() string {
 func (*Trigger) ProtoMessage() {}
 
 func (x *Trigger) ProtoReflect() protoreflect.Message {
-	mi := &file_plugin_proto_msgTypes[17]
+	mi := &file_plugin_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1495,7 +1594,7 @@ func (x *Trigger) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Trigger.ProtoReflect.Descriptor instead.
 func (*Trigger) Descriptor() ([]byte, []int) {
-	return file_plugin_proto_rawDescGZIP(), []int{17}
+	return file_plugin_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Trigger) GetName() string {
@@ -1542,7 +1641,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\xd4\a\n" +
+	"\x04kind\"\xf3\a\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -1574,7 +1673,9 @@ const file_plugin_proto_rawDesc = "" +
 	"command_id\x18\x16 \x01(\tR\tcommandId\x12\x1a\n" +
 	"\blistener\x18\x17 \x01(\tR\blistener\x12\x1d\n" +
 	"\n" +
-	"max_memory\x18\x18 \x01(\x03R\tmaxMemory\x12\x1b\n" +
+	"max_memory\x18\x18 \x01(\x03R\tmaxMemory\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x19 \x01(\tR\tattemptId\x12\x1b\n" +
 	"\tstate_dir\x18\x1a \x01(\fR\bstateDir\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
@@ -1582,7 +1683,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05Lease\x12\x1b\n" +
 	"\tcancel_at\x18\x01 \x01(\x03R\bcancelAt\x12\x17\n" +
 	"\akill_at\x18\x02 \x01(\x03R\x06killAt\"\b\n" +
-	"\x06Cancel\"\x9f\x02\n" +
+	"\x06Cancel\"\xdd\x02\n" +
 	"\rPluginMessage\x124\n" +
 	"\x06output\x18\x01 \x01(\v2\x1a.sidereal.plugin.v1.OutputH\x00R\x06output\x124\n" +
 	"\x06result\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.ResultH\x00R\x06result\x12%\n" +
@@ -1592,7 +1693,9 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04call\x18\x05 \x01(\v2\x18.sidereal.plugin.v1.CallH\x00R\x04call\x12 \n" +
 	"\n" +
 	"unkillable\x18\x06 \x01(\tH\x00R\n" +
-	"unkillableB\x06\n" +
+	"unkillable\x12<\n" +
+	"\vstop_within\x18\a \x01(\v2\x19.google.protobuf.DurationH\x00R\n" +
+	"stopWithinB\x06\n" +
 	"\x04kind\"\x84\x01\n" +
 	"\x06Output\x129\n" +
 	"\x06stream\x18\x01 \x01(\x0e2!.sidereal.plugin.v1.Output.StreamR\x06stream\x12\x14\n" +
@@ -1619,13 +1722,14 @@ const file_plugin_proto_rawDesc = "" +
 	"\x04veto\x18\x04 \x01(\bR\x04veto\x12#\n" +
 	"\rlease_expired\x18\x05 \x01(\bR\fleaseExpired\x12%\n" +
 	"\x0ecommand_failed\x18\x06 \x01(\bR\rcommandFailed\x12'\n" +
-	"\x0fmemory_exceeded\x18\a \x01(\bR\x0ememoryExceeded\"\xea\x01\n" +
+	"\x0fmemory_exceeded\x18\a \x01(\bR\x0ememoryExceeded\"\xb3\x02\n" +
 	"\x04Call\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12;\n" +
 	"\tlist_jobs\x18\x02 \x01(\v2\x1c.sidereal.plugin.v1.ListJobsH\x00R\blistJobs\x12A\n" +
 	"\vadd_trigger\x18\x03 \x01(\v2\x1e.sidereal.plugin.v1.AddTriggerH\x00R\n" +
 	"addTrigger\x12J\n" +
-	"\x0eremove_trigger\x18\x04 \x01(\v2!.sidereal.plugin.v1.RemoveTriggerH\x00R\rremoveTriggerB\x06\n" +
+	"\x0eremove_trigger\x18\x04 \x01(\v2!.sidereal.plugin.v1.RemoveTriggerH\x00R\rremoveTrigger\x12G\n" +
+	"\rattempt_ended\x18\x05 \x01(\v2 .sidereal.plugin.v1.AttemptEndedH\x00R\fattemptEndedB\x06\n" +
 	"\x04kind\"\n" +
 	"\n" +
 	"\bListJobs\"8\n" +
@@ -1635,12 +1739,16 @@ const file_plugin_proto_rawDesc = "" +
 	"\atrigger\x18\x02 \x01(\fR\atrigger\";\n" +
 	"\rRemoveTrigger\x12\x10\n" +
 	"\x03job\x18\x01 \x01(\tR\x03job\x12\x18\n" +
-	"\atrigger\x18\x02 \x01(\tR\atrigger\"n\n" +
+	"\atrigger\x18\x02 \x01(\tR\atrigger\"-\n" +
+	"\fAttemptEnded\x12\x1d\n" +
+	"\n" +
+	"attempt_id\x18\x01 \x01(\tR\tattemptId\"\x84\x01\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x14\n" +
 	"\x05error\x18\x02 \x01(\tR\x05error\x12+\n" +
 	"\x04jobs\x18\x03 \x03(\v2\x17.sidereal.plugin.v1.JobR\x04jobs\x12\x12\n" +
-	"\x04more\x18\x04 \x01(\bR\x04more\"\xa2\x01\n" +
+	"\x04more\x18\x04 \x01(\bR\x04more\x12\x14\n" +
+	"\x05ended\x18\x05 \x01(\bR\x05ended\"\xa2\x01\n" +
 	"\x03Job\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12 \n" +
 	"\vdescription\x18\x02 \x01(\tR\vdescription\x12\x16\n" +
@@ -1669,7 +1777,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 19)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(*DescribeRequest)(nil),       // 1: sidereal.plugin.v1.DescribeRequest
@@ -1687,48 +1795,51 @@ var file_plugin_proto_goTypes = []any{
 	(*ListJobs)(nil),              // 13: sidereal.plugin.v1.ListJobs
 	(*AddTrigger)(nil),            // 14: sidereal.plugin.v1.AddTrigger
 	(*RemoveTrigger)(nil),         // 15: sidereal.plugin.v1.RemoveTrigger
-	(*Reply)(nil),                 // 16: sidereal.plugin.v1.Reply
-	(*Job)(nil),                   // 17: sidereal.plugin.v1.Job
-	(*Trigger)(nil),               // 18: sidereal.plugin.v1.Trigger
-	nil,                           // 19: sidereal.plugin.v1.Start.InputsEntry
-	(*timestamppb.Timestamp)(nil), // 20: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 21: google.protobuf.Duration
+	(*AttemptEnded)(nil),          // 16: sidereal.plugin.v1.AttemptEnded
+	(*Reply)(nil),                 // 17: sidereal.plugin.v1.Reply
+	(*Job)(nil),                   // 18: sidereal.plugin.v1.Job
+	(*Trigger)(nil),               // 19: sidereal.plugin.v1.Trigger
+	nil,                           // 20: sidereal.plugin.v1.Start.InputsEntry
+	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
 	6,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
-	16, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	20, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	20, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	20, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	21, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
-	19, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	20, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	17, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
+	21, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	21, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	21, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	22, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	20, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
+	21, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
 	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	21, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	22, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
 	8,  // 11: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
 	9,  // 12: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
 	12, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	0,  // 14: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
-	11, // 15: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
-	10, // 16: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
-	21, // 17: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
-	21, // 18: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	13, // 19: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	14, // 20: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	15, // 21: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	17, // 22: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	18, // 23: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	20, // 24: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	1,  // 25: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 26: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 27: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	7,  // 28: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	27, // [27:29] is the sub-list for method output_type
-	25, // [25:27] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	22, // 14: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
+	0,  // 15: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
+	11, // 16: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
+	10, // 17: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
+	22, // 18: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	22, // 19: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	13, // 20: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	14, // 21: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	15, // 22: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	16, // 23: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
+	18, // 24: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	19, // 25: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	21, // 26: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	1,  // 27: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	3,  // 28: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	2,  // 29: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	7,  // 30: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	29, // [29:31] is the sub-list for method output_type
+	27, // [27:29] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -1748,11 +1859,13 @@ func file_plugin_proto_init() {
 		(*PluginMessage_GroupEnded)(nil),
 		(*PluginMessage_Call)(nil),
 		(*PluginMessage_Unkillable)(nil),
+		(*PluginMessage_StopWithin)(nil),
 	}
 	file_plugin_proto_msgTypes[11].OneofWrappers = []any{
 		(*Call_ListJobs)(nil),
 		(*Call_AddTrigger)(nil),
 		(*Call_RemoveTrigger)(nil),
+		(*Call_AttemptEnded)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1760,7 +1873,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   19,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"os/exec"
+	"strconv"
 	"strings"
 	"time"
 
@@ -52,6 +53,12 @@ func Veto(reason string) error {
 	return &Failure{Err: errors.New(cmp.Or(reason, "vetoed")), Veto: true}
 }
 
+// ExitStatus is the error of a command that failed in another system, such as a container.
+// If the job returns it, wrapped or not, the engine adds the run's last line of output.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
 // failureOf converts a job's error. It calls the error's methods, so it may panic.
 func failureOf(err error) *proto.Failure {
 	if err == nil {
@@ -62,7 +69,9 @@ func failureOf(err error) *proto.Failure {
 		text = text[:maxErrorText] + "…"
 	}
 	failure := &proto.Failure{Message: strings.ToValidUTF8(text, "\uFFFD")}
-	_, failure.CommandFailed = errors.AsType[*exec.ExitError](err)
+	_, failedHere := errors.AsType[*exec.ExitError](err)
+	_, failedElsewhere := errors.AsType[ExitStatus](err)
+	failure.CommandFailed = failedHere || failedElsewhere
 	_, failure.MemoryExceeded = errors.AsType[memoryError](err)
 	if f, ok := errors.AsType[*Failure](err); ok {
 		failure.Permanent = f.Permanent

@@ -19,6 +19,8 @@ type children struct {
 	// starting is read-locked from a fork until its group is recorded. exit locks it and never unlocks it.
 	starting sync.RWMutex
 	groups   sync.Map // From proc.Group to *proc.DeathSignal.
+	// exitFuncs is the set of the *func() that OnExit has registered.
+	exitFuncs sync.Map
 	// temp is the prefix for temporary folders. It is empty if no host has set one.
 	temp    proc.TempPrefix
 	sampler proc.Sampler
@@ -42,6 +44,7 @@ func (s *server) watchLifeline(fd int) {
 // exit kills the commands in progress, and exits the process.
 func (c *children) exit(status int) {
 	c.starting.Lock()
+	waitForExitFuncs := c.startExitFuncs()
 	var groups []proc.Group
 	for group := range c.groups.Range {
 		groups = append(groups, group.(proc.Group))
@@ -49,6 +52,7 @@ func (c *children) exit(status int) {
 	if len(groups) > 0 {
 		proc.NewTree(groups...).KillOrGiveUp()
 	}
+	waitForExitFuncs()
 	if isSessionLeader() {
 		proc.KillSession(os.Getpid())
 	}

@@ -71,6 +71,7 @@ func newRun(start *proto.Start, conn *runConn) *Run {
 		PreviousAt:    timeOf(start.GetPreviousAt()),
 		NextAt:        timeOf(start.GetNextAt()),
 		Attempt:       int(start.GetAttempt()),
+		AttemptID:     start.GetAttemptId(),
 		Timeout:       start.GetTimeout().AsDuration(),
 		MaxMemory:     start.GetMaxMemory(),
 		Dir:           string(start.GetDir()),

@@ -72,10 +72,11 @@ type TriggerInfo struct {
 type scheduler struct{ conn *runConn }
 
 func (s scheduler) Jobs(ctx context.Context) ([]JobInfo, error) {
-	listed, err := s.call(ctx, &proto.Call{Kind: &proto.Call_ListJobs{ListJobs: new(proto.ListJobs)}})
+	reply, err := s.call(ctx, &proto.Call{Kind: &proto.Call_ListJobs{ListJobs: new(proto.ListJobs)}})
 	if err != nil {
 		return nil, err
 	}
+	listed := reply.GetJobs()
 	jobs := make([]JobInfo, len(listed))
 	for i, job := range listed {
 		jobs[i] = JobInfo{Key: job.GetKey(), Description: job.GetDescription(), Plugin: job.GetPlugin(), Paused: job.GetPaused()}
@@ -116,7 +117,7 @@ func (s scheduler) change(ctx context.Context, text string, call *proto.Call) er
 	return err
 }
 
-func (s scheduler) call(ctx context.Context, call *proto.Call) ([]*proto.Job, error) {
+func (s scheduler) call(ctx context.Context, call *proto.Call) (*proto.Reply, error) {
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
@@ -127,7 +128,7 @@ func (s scheduler) call(ctx context.Context, call *proto.Call) ([]*proto.Job, er
 	}
 	select {
 	case <-waiting.done:
-		return waiting.jobs, waiting.err
+		return &waiting.reply, waiting.err
 	case <-ctx.Done():
 		return nil, context.Cause(ctx)
 	}
@@ -141,9 +142,9 @@ type calls struct {
 }
 
 type pendingCall struct {
-	done chan struct{} // The fields below are complete when it is closed.
-	jobs []*proto.Job
-	err  error
+	done  chan struct{} // The fields below are complete when it is closed.
+	reply proto.Reply
+	err   error
 }
 
 func (c *calls) open() (uint64, *pendingCall) {
@@ -165,7 +166,8 @@ func (c *calls) deliver(reply *proto.Reply) {
 	if call == nil {
 		return
 	}
-	call.jobs = append(call.jobs, reply.GetJobs()...)
+	call.reply.Jobs = append(call.reply.Jobs, reply.GetJobs()...)
+	call.reply.Ended = reply.GetEnded()
 	if reply.GetError() != "" {
 		call.err = errors.New(reply.GetError())
 	}

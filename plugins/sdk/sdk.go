@@ -74,6 +74,9 @@ type Run struct {
 	PreviousAt, NextAt time.Time
 	// Attempt counts from 1.
 	Attempt int
+	// AttemptID identifies this attempt among those of every scheduler. It has lower-case
+	// letters, digits and hyphens. See [Run.AttemptEnded].
+	AttemptID string
 	// Timeout is the job's timeout, or zero if it has none. The engine enforces
 	// it by ending the context, which has no deadline of its own.
 	Timeout time.Duration

@@ -65,13 +65,23 @@ func (k *Keeper) Learn(dir string, refs []data.Ref, likely ...string) {
 	k.watched.Store(files)
 }
 
-// ResolveContext is Resolve for a caller that must be able to give up on a
-// mount that hangs. Such a file blocks only one thread, however many runs need it.
+// ResolveContext is Resolve for a caller that must be able to give up on a mount that hangs.
 func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (string, error) {
 	if ref.Kind != data.RefFile {
 		return k.Resolve(dir, ref)
 	}
-	stored, _ := k.readLocks.LoadOrStore(sourceOf(dir, ref), make(chan struct{}, 1))
+	from := sourceOf(dir, ref)
+	value, err := k.readContext(ctx, from)
+	if err != nil {
+		return "", fmt.Errorf("cannot read %s: %w", ref, err)
+	}
+	k.registry.rememberOne(from, value)
+	return value, nil
+}
+
+// readContext reads a file, or gives up when ctx ends. A file that hangs blocks only one thread, however many runs need it.
+func (k *Keeper) readContext(ctx context.Context, from source) (string, error) {
+	stored, _ := k.readLocks.LoadOrStore(from, make(chan struct{}, 1))
 	lock := stored.(chan struct{})
 	done := make(chan struct{})
 	var value string
@@ -79,7 +89,7 @@ func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (
 	select {
 	case lock <- struct{}{}:
 		go func() {
-			value, err = k.Resolve(dir, ref)
+			value, err = k.read(from.name)
 			<-lock
 			close(done)
 		}()
@@ -89,7 +99,7 @@ func (k *Keeper) ResolveContext(ctx context.Context, dir string, ref data.Ref) (
 	case <-done:
 		return value, err
 	case <-ctx.Done():
-		return "", fmt.Errorf("cannot read %s: %w", ref, context.Cause(ctx))
+		return "", context.Cause(ctx)
 	}
 }
 

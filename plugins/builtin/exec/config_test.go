@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
@@ -47,7 +48,7 @@ func TestConfigRefusesTheKeysThatARunWould(t *testing.T) {
 		if err := os.WriteFile(path, fmt.Appendf(nil, "jobs: [{name: a, plugin: exec, data: %s}]", data), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		_, byRun := job.variables(new(sdk.Run))
+		_, byRun := command.Variables(new(sdk.Run), job.Env, job.Data)
 		if _, _, byConfig := config.Load(path); (byRun == nil) != (byConfig == nil) {
 			t.Errorf("with the keys %q, a run says %v and the config %v", keys, byRun, byConfig)
 		}

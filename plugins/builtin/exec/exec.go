@@ -4,7 +4,6 @@ package exec
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,45 +17,24 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-const (
-	// vetoStatus is the exit status with which a veto listener vetoes a run.
-	vetoStatus = 99
-	// maxListenerWait is how long a listener's output may stay open after it has succeeded.
-	maxListenerWait = 30 * time.Second
-)
+// maxListenerWait is how long a listener's output may stay open after it has succeeded.
+const maxListenerWait = 30 * time.Second
 
 // Job is the plugin's data.
 type Job struct {
-	Command Words             `json:"command" jsonschema:"required" jsonschema_description:"A script for the shell, or a program and its arguments as a list."`
+	Command command.Words     `json:"command" jsonschema:"required" jsonschema_description:"A script for the shell, or a program and its arguments as a list."`
 	Env     map[string]string `json:"env" jsonschema_description:"Variables to add to the environment."`
 	Dir     string            `json:"dir" jsonschema_description:"The working directory. It starts at, and defaults to, the config's folder. ~ is the user's home."`
 	Stdin   string            `json:"stdin" jsonschema_description:"Text for the command's standard input."`
-	Shell   Words             `json:"shell" jsonschema_description:"The shell and its options as a list, or a shell to run with -ec. Default: /bin/sh."`
+	Shell   command.Words     `json:"shell" jsonschema_description:"The shell and its options as a list, or a shell to run with -ec. Default: /bin/sh."`
 	User    *string           `json:"user" jsonschema_description:"USER or USER:GROUP to run as, by name or number."`
 	// Data reaches the command as SIDEREAL_DATA_<KEY>.
 	Data sdk.Rest `json:"-"`
-}
-
-// Words is either a string or a list of strings.
-type Words struct {
-	Text string
-	List []string
-}
-
-// Schema implements sdk.Schema.
-func (Words) Schema() string {
-	return `{"type": ["string", "array"], "minLength": 1, "minItems": 1, "items": {"type": "string"}}`
-}
-
-// UnmarshalJSON reads either form.
-func (w *Words) UnmarshalJSON(data []byte) error {
-	if data[0] == '[' {
-		return json.Unmarshal(data, &w.List)
-	}
-	return json.Unmarshal(data, &w.Text)
 }
 
 // Run runs the command.
@@ -72,26 +50,23 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 		return fmt.Errorf("create the state file: %w", err)
 	}
 	defer state.remove()
-	cmd.Env = append(cmd.Env, "SIDEREAL_STATE_FILE="+state.path)
+	cmd.Env = append(cmd.Env, command.StateVariable+"="+state.path)
 	if len(run.Event) > 0 {
 		// A listener's default timeout is as long as the default wait for output. A daemon
 		// that kept the output open would cause a timeout, and each retry would repeat the alert.
 		cmd.WaitDelay = min(run.Timeout/2, maxListenerWait)
 	}
 	err = run.Exec(ctx, cmd)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && run.Veto && exit.ExitCode() == vetoStatus && ctx.Err() == nil {
-		return &sdk.Failure{Err: err, Veto: true}
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return command.ExitError(ctx, run, j.Command, exit.ExitCode(), err)
 	} else if err != nil {
 		return j.explain(err, cmd)
 	}
-	if err := state.saveTo(&run.State); err != nil {
-		return fmt.Errorf("the command succeeded, but left an invalid SIDEREAL_STATE_FILE: %w", err)
-	}
-	return nil
+	return state.save(run)
 }
 
 func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
-	args, err := j.args()
+	args, err := command.Args(j.Command, j.Shell, shell.Local)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +85,7 @@ func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {
 	if j.Stdin != "" {
 		cmd.Stdin = strings.NewReader(j.Stdin)
 	}
-	variables, err := j.variables(run)
+	variables, err := command.Variables(run, j.Env, j.Data)
 	if err != nil {
 		return nil, err
 	}
@@ -169,7 +144,7 @@ func lookPath(program, dir string, env []string) (string, error) {
 func (j *Job) explain(err error, cmd *exec.Cmd) error {
 	pathErr, ok := errors.AsType[*fs.PathError](err)
 	if !ok || cmd.Process != nil {
-		return j.explainStatus(err)
+		return err
 	}
 	// A failed start does not say which of its steps failed.
 	if info, statErr := os.Stat(cmd.Dir); statErr != nil || !info.IsDir() {
@@ -196,5 +171,3 @@ func (j *Job) explain(err error, cmd *exec.Cmd) error {
 func (j *Job) notRootError() error {
 	return fmt.Errorf("cannot run as user %q: only a scheduler that runs as root can change user", *j.User)
 }
-
-func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }

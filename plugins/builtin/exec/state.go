@@ -1,24 +1,14 @@
 package exec
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"syscall"
 
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
-)
-
-const (
-	// maxStateFile is above the limit for a state, because that limit does not count white space.
-	maxStateFile = 16 << 20
-	emptyState   = "{}\n"
-	// unavailable is a path that nobody can read or create, not even root.
-	unavailable = "/dev/null/no-space-for-the-state-file"
 )
 
 // fileSlots limits how many runs create or remove a state file at once. Each of
@@ -34,7 +24,7 @@ func takeFileSlot() (release func()) {
 // so that the command can write a new file and rename it.
 type stateFile struct {
 	path  string
-	given json.RawMessage
+	given command.State
 	owner *syscall.Credential // Nil for the plugin's own user.
 }
 
@@ -42,21 +32,21 @@ type stateFile struct {
 // an alert about a full disk can run. The path is then unusable, and a command
 // that tries to use it gets an error.
 func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
-	f := &stateFile{path: unavailable, owner: owner}
-	if err := run.State.Load(&f.given); err != nil {
+	given, err := command.LoadState(run)
+	if err != nil {
 		return nil, err
 	}
-	f.given = append(f.given, '\n')
-	err := f.write(run)
+	f := &stateFile{path: command.NoStateFile, given: given, owner: owner}
+	err = f.write(run)
 	if err == nil {
 		return f, f.chown()
 	}
 	f.remove()
-	if string(f.given) != emptyState {
+	if !given.IsEmpty() {
 		return nil, err
 	}
 	run.Log.Warn("SIDEREAL_STATE_FILE cannot be used in this run", "error", err)
-	return &stateFile{path: unavailable}, nil
+	return &stateFile{path: command.NoStateFile}, nil
 }
 
 func (f *stateFile) write(run *sdk.Run) error {
@@ -84,20 +74,11 @@ func (f *stateFile) chown() error {
 	return nil
 }
 
-func (f *stateFile) saveTo(state *sdk.State) error {
-	if f.path == unavailable {
+func (f *stateFile) save(run *sdk.Run) error {
+	if f.path == command.NoStateFile {
 		return nil
 	}
-	text, err := f.read()
-	switch {
-	case errors.Is(err, fs.ErrNotExist) && string(f.given) == emptyState:
-		return nil // The state was empty, so clearing it and keeping it are the same.
-	case errors.Is(err, fs.ErrNotExist):
-		return errors.New("it is gone; write {} to clear it")
-	case err != nil || bytes.Equal(text, f.given):
-		return err
-	}
-	return state.Save(json.RawMessage(text))
+	return f.given.Save(run, f.read)
 }
 
 // read accepts only a file that the command could have written, because the plugin may have more rights.
@@ -112,11 +93,11 @@ func (f *stateFile) read() ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, errors.New("it is not a regular file")
+		return nil, command.ErrStateNotRegular
 	case f.owner != nil && info.Sys().(*syscall.Stat_t).Uid != f.owner.Uid:
 		return nil, errors.New("it does not belong to the command's user")
-	case info.Size() > maxStateFile:
-		return nil, errors.New("it is far over the limit of 1 MiB; keep large things in a file of their own")
+	case info.Size() > command.MaxStateFile:
+		return nil, command.ErrStateTooLarge
 	}
 	text := make([]byte, info.Size())
 	_, err = io.ReadFull(file, text)
@@ -124,7 +105,7 @@ func (f *stateFile) read() ([]byte, error) {
 }
 
 func (f *stateFile) remove() {
-	if f.path == unavailable {
+	if f.path == command.NoStateFile {
 		return
 	}
 	defer takeFileSlot()()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/exec"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk/sdktest"
 )
@@ -16,7 +17,7 @@ import (
 // withState runs a script that has the state file's path in $F, and checks that nothing is left there.
 func withState(t *testing.T, user, state, script string) sdktest.Result {
 	t.Helper()
-	job := &exec.Job{Dir: "/", Command: exec.Words{Text: `F=$SIDEREAL_STATE_FILE; echo "$F"; ` + script}}
+	job := &exec.Job{Dir: "/", Command: command.Words{Text: `F=$SIDEREAL_STATE_FILE; echo "$F"; ` + script}}
 	if user != "" {
 		job.User = &user
 	}
@@ -93,7 +94,7 @@ func TestRunVariables(t *testing.T) {
 		{sdk.Run{}, "SIDEREAL_RECOVERING", "false"},
 		{sdk.Run{}, "SIDEREAL_LAST_SUCCESS_AT", ""},
 	} {
-		job := &exec.Job{Command: exec.Words{List: []string{"printenv", c.name}}}
+		job := &exec.Job{Command: command.Words{List: []string{"printenv", c.name}}}
 		if got := sdktest.Run(t.Context(), job, sdktest.Given{Run: c.run}); got.Stdout != c.want+"\n" {
 			t.Errorf("%s is %q (%v), want %q", c.name, got.Stdout, got.Err, c.want)
 		}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -93,6 +94,7 @@ func withDefaults(run sdk.Run) *sdk.Run {
 	run.Job = cmp.Or(run.Job, "test")
 	run.Trigger = cmp.Or(run.Trigger, "test")
 	run.Attempt = cmp.Or(run.Attempt, 1)
+	run.AttemptID = cmp.Or(run.AttemptID, strings.ToLower(rand.Text()))
 	run.Dir = cmp.Or(run.Dir, ".")
 	run.ScheduledAt = cmp.Or(run.ScheduledAt, time.Now().Truncate(time.Second)).UTC()
 	return &run

@@ -1,4 +1,4 @@
-package exec
+package command
 
 import (
 	"encoding/json"
@@ -15,17 +15,17 @@ import (
 // maxVariable is Linux's limit. It applies on every system, so that a job that works on one system works on all.
 const maxVariable = 128 << 10
 
-// variables returns what the job and the run add to the environment.
-func (j *Job) variables(run *sdk.Run) ([]string, error) {
+// Variables returns what a job's env, its extra data and the run add to the environment.
+func Variables(run *sdk.Run, jobEnv map[string]string, extra sdk.Rest) ([]string, error) {
 	var env []string
-	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
+	for _, name := range slices.Sorted(maps.Keys(jobEnv)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") {
 			return nil, fmt.Errorf("env: %q cannot name a variable; write NAME: value", name)
 		}
-		env = append(env, name+"="+j.Env[name])
+		env = append(env, name+"="+jobEnv[name])
 	}
-	texts := make(map[string]string, len(j.Data))
-	for key, value := range j.Data {
+	texts := make(map[string]string, len(extra))
+	for key, value := range extra {
 		texts[key] = valueText(value)
 	}
 	data, err := keyedVariables("SIDEREAL_DATA_", "data key", texts)

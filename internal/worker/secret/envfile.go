@@ -1,0 +1,110 @@
+package secret
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/compose-spec/compose-go/v2/dotenv"
+	"github.com/compose-spec/compose-go/v2/template"
+	"github.com/sirupsen/logrus"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// ReadEnvFiles returns the variables of env files, read as Compose reads them. A later file
+// overrides an earlier one. lookUp gives the variables that a file can refer to, besides those of
+// the files. Values that look like secrets are masked in output and errors.
+func (k *Keeper) ReadEnvFiles(ctx context.Context, dir string, paths []string, lookUp func(string) (string, bool)) (map[string]string, error) {
+	variables := map[string]string{}
+	for _, path := range paths {
+		from := sourceOf(dir, data.Ref{Kind: data.RefFile, Name: path})
+		text, err := k.readContext(ctx, from)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read the env_file %s: %w", path, err)
+		}
+		parsed, err := parseEnvFile(text, func(name string) (string, bool) {
+			if value, ok := lookUp(name); ok {
+				return value, true
+			}
+			value, ok := variables[name]
+			return value, ok
+		})
+		if err != nil {
+			return nil, fmt.Errorf("the env_file %s is invalid: %w", path, err)
+		}
+		for name, value := range parsed {
+			k.LearnLikely(inheritedSecrets([]string{name + "=" + value}))
+		}
+		maps.Copy(variables, parsed)
+	}
+	return variables, nil
+}
+
+// silenceParser stops the parser's warnings about unset variables. They would bypass the
+// log's format and its masking, and the name may be part of a password that has a $.
+var silenceParser = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
+
+// parseEnvFile returns errors that do not quote the text, because it has secrets that are not masked yet.
+func parseEnvFile(text string, lookUp dotenv.LookupFn) (map[string]string, error) {
+	silenceParser()
+	// The parser would keep a CR inside a quoted value, and would misread a last line that has no newline.
+	text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"
+	for i, line := range strings.Split(text, "\n") {
+		isComment := strings.HasPrefix(strings.TrimSpace(line), "#")
+		switch {
+		case strings.Contains(line, "\x00"), !isComment && !utf8.ValidString(line):
+			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", i+1)
+		case strings.Contains(strings.TrimSpace(line), "\r"):
+			return nil, fmt.Errorf("line %d has a carriage return without a line feed; save the file with LF or CRLF line endings", i+1)
+		}
+	}
+	variables, err := dotenv.UnmarshalWithLookup(text, lookUp)
+	if err != nil {
+		return nil, explainEnvFileError(text, err)
+	}
+	for name, value := range variables {
+		switch {
+		case name == "":
+			return nil, errors.New("a line has no name before its =; write NAME=value")
+		case !utf8.ValidString(value):
+			return nil, fmt.Errorf("the value of %s is not UTF-8 text; save the file as UTF-8", name)
+		}
+	}
+	return variables, nil
+}
+
+var envFileSyntaxError = regexp.MustCompile(`^line (\d+): (unterminated)?`)
+
+func explainEnvFileError(text string, err error) error {
+	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok {
+		return fmt.Errorf("it requires the variable %s, which has no value; set it", missing.Variable)
+	}
+	if invalid, ok := errors.AsType[*template.InvalidTemplateError](err); ok {
+		where := "a value"
+		if before, _, found := strings.Cut(text, invalid.Template); found {
+			where = fmt.Sprintf("the value on line %d", strings.Count(before, "\n")+1)
+		}
+		return fmt.Errorf("%s has a ${ that Compose does not support; write ${NAME} or ${NAME:-default}, or put the value in single quotes", where)
+	}
+	switch match := envFileSyntaxError.FindStringSubmatch(err.Error()); {
+	case match == nil:
+		return errors.New("it cannot be parsed; write one NAME=value on each line")
+	case match[2] != "":
+		return fmt.Errorf("the quote on line %d is never closed; close it", unclosedQuoteLine(text, err))
+	default:
+		return fmt.Errorf("line %s is not of the form NAME=value; correct it, or start it with #", match[1])
+	}
+}
+
+// unclosedQuoteLine finds the value that the parser's error quotes. The error's own line number is that of the file's end.
+func unclosedQuoteLine(text string, err error) int {
+	_, value, _ := strings.Cut(err.Error(), "quoted value ")
+	return strings.Count(text[:max(strings.LastIndex(text, value+"\n"), 0)], "\n") + 1
+}
