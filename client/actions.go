@@ -16,6 +16,10 @@ type Result struct {
 	// Count is the number of cancelled runs. Runs has the ids of the first 1,000.
 	Runs  []string `json:"runs,omitempty"`
 	Count int      `json:"count,omitempty"`
+	// StillPaused are the Names that a resume has left paused, because they have another pause too.
+	StillPaused []string `json:"still_paused,omitempty"`
+	// Until is the end of the pause or standby that was requested with For.
+	Until Time `json:"until,omitzero"`
 }
 
 // TriggerRequest requests a run.
@@ -75,6 +79,8 @@ type BatchResult struct {
 type Selection struct {
 	Job     string `json:"job" minLength:"1" doc:"A job key or a glob. A glob does not match listeners."`
 	Trigger string `json:"trigger,omitempty" doc:"A trigger name or a glob. If set, the matching triggers are selected instead of the jobs."`
+	For     string `json:"for,omitempty" doc:"For a pause: how long it lasts, such as 2h. The default is until it is resumed."`
+	Reason  string `json:"reason,omitempty" doc:"Why, in one line of at most 500 bytes."`
 }
 
 // CancelRequest names either a Run or a Job. A Job alone means all its running and retrying runs.
@@ -137,7 +143,9 @@ type Progress struct {
 
 // StandbyRequest enters standby, or leaves it.
 type StandbyRequest struct {
-	Off bool `json:"off,omitempty"`
+	Off    bool   `json:"off,omitempty"`
+	For    string `json:"for,omitempty" doc:"How long the standby lasts, such as 2h. It then continues after a restart. The default is until off or a restart."`
+	Reason string `json:"reason,omitempty" doc:"Why, in one line of at most 500 bytes."`
 }
 
 // Reloaded is the result of a reload. A rejected config is not an error: the

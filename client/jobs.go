@@ -50,6 +50,9 @@ type Job struct {
 	Overdue bool `json:"overdue"`
 	// AllTriggersPaused is true if the job is not paused itself, but every trigger that could start a run is.
 	AllTriggersPaused bool `json:"all_triggers_paused,omitempty"`
+	// PausedUntil is when the job's pause ends, if it has an end. PauseReason is the operator's explanation.
+	PausedUntil Time   `json:"paused_until,omitzero"`
+	PauseReason string `json:"pause_reason,omitempty"`
 	// Running counts its runs that are running or retrying, and Queued its queued requests.
 	Running int   `json:"running"`
 	Queued  int64 `json:"queued"`
@@ -121,6 +124,9 @@ type Trigger struct {
 	// Description is its schedule in words.
 	Description string `json:"description"`
 	Paused      bool   `json:"paused,omitempty"`
+	// PausedUntil and PauseReason are like those of a Job. They cover the pauses of both the trigger and its job.
+	PausedUntil Time   `json:"paused_until,omitzero"`
+	PauseReason string `json:"pause_reason,omitempty"`
 	// Added is true if the trigger was added at run time. Only such a trigger has Inputs.
 	Added  bool              `json:"added,omitempty"`
 	Inputs map[string]string `json:"inputs,omitempty"`

@@ -15,6 +15,9 @@ type Status struct {
 	StartedAt Time   `json:"started_at"`
 	Standby   bool   `json:"standby"`
 	Stopping  bool   `json:"stopping"`
+	// StandbyUntil is when the standby ends, if it has an end. StandbyReason is the operator's explanation.
+	StandbyUntil  Time   `json:"standby_until,omitzero"`
+	StandbyReason string `json:"standby_reason,omitempty"`
 	// StoreError is set while writes to the store fail. No run starts until they succeed.
 	StoreError string `json:"store_error,omitempty"`
 	// Blocked describes a problem in the scheduler itself that keeps due runs from starting.
@@ -35,6 +38,8 @@ type Status struct {
 	Undelivered []UndeliveredAlert `json:"undelivered"`
 	// LastOutage is kept for as long as history.keep.
 	LastOutage *Outage `json:"last_outage,omitempty"`
+	// Paused are the jobs that are paused, or that have a paused trigger.
+	Paused []Job `json:"paused"`
 	// Running are the runs that are running or retrying, oldest first.
 	Running []Run `json:"running"`
 	// Next are the triggers with the earliest scheduled times, so blocked ones come first.

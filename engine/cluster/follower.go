@@ -56,6 +56,11 @@ func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 			r.Fail()
 			continue
 		}
+		if n.leaderIsFirstRelease() && slices.ContainsFunc(r.Commands, wire.HasNewOptions) {
+			refusal := &model.Refusal{Kind: model.Conflict, Message: "the leader runs an older release, which does not support this request's options; try again when it has been upgraded"}
+			r.Replies <- slices.Repeat([]model.Reply{{Refusal: refusal}}, len(r.Commands))
+			continue
+		}
 		n.lastRequestSent++
 		call := wire.Call{Number: n.lastRequestSent, Commands: wire.Map(r.Commands, wire.FromCommand)}
 		if r.Query != nil {
@@ -69,6 +74,11 @@ func (n *Node) forward(requests []*leader.Request) (calls []wire.Call) {
 		n.forwarded[call.Number] = &forwardedRequest{Request: r}
 	}
 	return calls
+}
+
+func (n *Node) leaderIsFirstRelease() bool {
+	current := n.roster.Peer(n.roster.Leader)
+	return current != nil && current.Version == 0
 }
 
 // checkDecodable returns an error if the leader could not decode the call.

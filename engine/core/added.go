@@ -100,7 +100,7 @@ func (e *editor) deleteAddedTrigger(key, label string) (model.Reply, error) {
 	if j := e.jobs.byKey[key]; j != nil {
 		if t := j.triggers.added(label); t != nil {
 			e.deleteTrigger(t)
-			e.jobs.setTriggerPaused(j, label, false)
+			e.jobs.setPauses(j, label, nil)
 			return model.Reply{Changed: true, Names: []string{j.Key + ":" + label}}, nil
 		}
 	}

@@ -69,7 +69,9 @@ func (c *clockWatcher) rewind() {
 		c.Ledger.LastOutage = nil // The wrong clock made it look like an outage.
 	}
 	c.Ledger.Withdrawal = model.Withdrawal{After: c.Now, LastRun: lastRun, Status: model.Missed, Before: lastRun + 1}
+	c.rewindStandby()
 	for j := range c.jobs.ordered.all() {
+		c.jobs.rewindPauses(j)
 		c.rewindJob(j)
 	}
 }

@@ -33,8 +33,12 @@ func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
 
 func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, error) {
 	switch c.Verb {
-	case model.DoStandby, model.DoStart:
-		return model.Reply{Changed: cs.dispatcher.setStandby(c.Verb == model.DoStandby, c.Note)}, nil
+	case model.DoStandby:
+		return cs.dispatcher.enterStandby(c), nil
+	case model.DoStart:
+		return model.Reply{Changed: cs.dispatcher.leaveStandby(c.Note)}, nil
+	case model.DoEndUntimedStandby:
+		return model.Reply{Changed: cs.dispatcher.endUntimedStandby(c.Note)}, nil
 	case model.DoPause, model.DoResume:
 		return cs.pauseOrResume(c)
 	case model.DoCancel:

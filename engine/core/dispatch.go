@@ -23,6 +23,8 @@ type dispatcher struct {
 	lifecycle *lifecycle
 	// enqueuedTriggers are the triggers that have joined a queue during the current call of dispatch.
 	enqueuedTriggers []*trigger
+	// suspendedDeadlines are the deadlines that have passed during the current timed standby.
+	suspendedDeadlines heap[*waiter]
 }
 
 // dispatch handles the expired timers, and fills the free slots.
@@ -30,7 +32,7 @@ func (d *dispatcher) dispatch() {
 	for w := d.timers.popExpired(d.Now); w != nil; w = d.timers.popExpired(d.Now) {
 		switch {
 		case w.kind == forDeadline:
-			d.health.markOverdue(w.job)
+			d.checkDeadline(w)
 		case w.kind == forStuckRun:
 			d.health.markStuck(w.job, d.runs.byID[w.job.Blocking.Run])
 		case w.kind == forBlockedTriggers:
@@ -238,38 +240,6 @@ func (d *dispatcher) enqueueBlockedTriggers(j *job) {
 		d.enqueue(j.blocked.triggers.pop())
 	}
 	d.enqueuePlaceholder(j)
-}
-
-// setStandby enters or leaves standby mode, and reports whether that is a change.
-func (d *dispatcher) setStandby(standby bool, note string) bool {
-	if d.Ledger.Standby == standby {
-		return false
-	}
-	d.Ledger.Standby = standby
-	kind := event.SchedulerResumed
-	if standby {
-		kind = event.SchedulerStandby
-	}
-	d.emit(kind, "", "").Note = note
-
-	// The reason why triggers wait has changed, so reset their timers to enqueue them again. A job can have blocked
-	// triggers only if it has a run or has waiters in a pool's queue, so it is enough to visit those jobs.
-	var waiters []*waiter
-	for _, p := range d.pools.all {
-		waiters = append(waiters, p.waiting.items()...)
-	}
-	for _, r := range d.runs.byID {
-		waiters = append(waiters, &r.waiter)
-	}
-	for _, w := range waiters {
-		if w.kind == forTrigger {
-			d.triggers.sleep(w.trigger)
-		}
-		for blocked := w.job.blocked; blocked != nil && blocked.triggers.len() > 0; {
-			d.triggers.sleep(blocked.triggers.pop().trigger)
-		}
-	}
-	return true
 }
 
 // applyOverlapPolicy applies `overlap: skip` or `overlap: replace` to a waiter that a run of its job blocks. It reports

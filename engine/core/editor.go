@@ -35,6 +35,10 @@ type edit struct {
 	newOrphans []*trigger
 	// rememberedRuns caches the result of triggersWithRuns for each job.
 	rememberedRuns map[*job][]*cursor.Cursor
+	// pauseEndedAt is set while a timed pause is being ended. It is in the past if the scheduler was down at that time.
+	pauseEndedAt time.Time
+	// pauseNote follows the name in the summary of each job.paused or job.resumed event. It may be empty.
+	pauseNote string
 }
 
 // endEdit raises the events that the edit has collected, and resets the edit's state.
@@ -135,8 +139,7 @@ func (e *editor) newTrigger(j *job, def *config.Trigger, spec *config.TriggerSpe
 func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	j := t.job
 	if old := t.Label(); def.Label() != old && j.pausedTriggers[old] {
-		e.jobs.setTriggerPaused(j, old, false)
-		e.jobs.setTriggerPaused(j, def.Label(), true)
+		e.jobs.movePauses(j, old, j, def.Label())
 	}
 	j.triggers.update(t, func() { t.Redefine(def, e.loadMode(j)) })
 	if t.Removed() {
@@ -261,14 +264,14 @@ func (e *editor) updatePaused(j *job) {
 	j.Paused = paused
 	e.saveJob(j)
 	e.rearm(j)
-	e.changes.add(pauseEvent(paused), j.Key, "")
+	e.addPauseNote(e.changes.add(pauseEvent(paused), j.Key, ""), j.Key)
 }
 
 // beforePauseChange records a trigger's past times before it is paused or
 // resumed, so that each time gets the reason that applied when it was due.
 func (e *editor) beforePauseChange(t *trigger) {
 	if t.paused() {
-		t.Skip(cursor.JustBefore(e.Now), event.ReasonPaused)
+		t.Skip(cursor.JustBefore(cursor.EarliestSet(e.Now, e.pauseEndedAt)), event.ReasonPaused)
 		t.EndWait()
 	} else if t.Due() {
 		t.MissSuperseded()

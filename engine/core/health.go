@@ -119,7 +119,7 @@ func (h *healthTracker) markOverdue(j *job) {
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	for i := range j.TriggerHealth {
 		entry := &j.TriggerHealth[i]
-		if !entry.Overdue && !entry.Deadline.IsZero() && !entry.Deadline.After(h.Now) {
+		if !entry.Overdue && !entry.Deadline.IsZero() && !h.extendDeadline(j, entry.Deadline).After(h.Now) {
 			entry.Overdue = true
 			anyTrigger = true
 			h.raiseOverdue(j, entry.Trigger, entryName(j, entry)+suffix)

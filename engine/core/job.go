@@ -21,10 +21,11 @@ type job struct {
 	formerKeys []string
 
 	triggers triggerSet
-	// pausedTriggers is the set of labels in JobRecord.PausedTriggers. If pausedTriggersChanged is set, that list is
-	// rebuilt from the set at the end of the step.
-	pausedTriggers        map[string]bool
-	pausedTriggersChanged bool
+	// pausedTriggers is the set of labels in JobRecord.PausedTriggers. pauses has JobRecord.Pauses, and is nil until it
+	// is first needed. If pausesChanged is set, both lists are rebuilt at the end of the step.
+	pausedTriggers map[string]bool
+	pauses         *pauseDetails
+	pausesChanged  bool
 	// labels caches triggerLabels.
 	labels []string
 

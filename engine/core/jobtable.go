@@ -3,8 +3,6 @@ package core
 import (
 	"fmt"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/google/btree"
@@ -24,6 +22,8 @@ type jobTable struct {
 
 	// The remaining fields are updated at the end of each step.
 
+	// pauseEnds holds the jobs that have a timed pause, ordered by the first end.
+	pauseEnds heap[*job]
 	// counts has the number of jobs with each flag. indexes lists those jobs, but only for some flags.
 	counts  [flagCount]int
 	indexes [flagCount]jobIndex
@@ -110,7 +110,7 @@ func newJobTable(step *step, capacity int) *jobTable {
 		ordered: newJobIndex(), expiring: newJobIndex(), withPausedTriggers: newJobIndex(),
 	}
 	// Flags that change with every run have no index, because updating it would slow every run down.
-	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagStuck, flagHasOrphans, flagCompiled} {
+	for _, flag := range []jobFlag{flagFailing, flagOverdue, flagAnyPaused, flagStuck, flagHasOrphans, flagCompiled} {
 		t.indexes[flag] = newJobIndex()
 	}
 	return t
@@ -119,9 +119,7 @@ func newJobTable(step *step, capacity int) *jobTable {
 func (t *jobTable) load(record *model.JobRecord) *job {
 	j := t.getOrAdd(record.Key)
 	j.JobRecord = *record
-	for _, label := range record.PausedTriggers {
-		t.addPausedTrigger(j, label)
-	}
+	t.loadPauses(j)
 	return j
 }
 
@@ -200,40 +198,15 @@ func (t *jobTable) forget(j *job) {
 	t.expiring.remove(j)
 	t.withPausedTriggers.remove(j)
 	j.forgotten = true
+	t.indexPauseEnd(j)
 	t.touchJob(j)
 	t.batch.Changes.ForgottenJobs = append(t.batch.Changes.ForgottenJobs, j.Key)
 }
 
-// setTriggerPaused records whether the job's trigger with that label is paused.
-func (t *jobTable) setTriggerPaused(j *job, label string, paused bool) {
-	if j.pausedTriggers[label] == paused {
-		return
-	}
-	if paused {
-		t.addPausedTrigger(j, label)
-	} else {
-		delete(j.pausedTriggers, label)
-	}
-	if len(j.pausedTriggers) == 0 {
-		t.withPausedTriggers.remove(j)
-	}
-	j.pausedTriggersChanged = true
-	t.saveJob(j)
-}
-
-func (t *jobTable) addPausedTrigger(j *job, label string) {
-	if len(j.pausedTriggers) == 0 {
-		j.pausedTriggers = map[string]bool{}
-		t.withPausedTriggers.add(j)
-	}
-	j.pausedTriggers[label] = true
-}
-
-// reindex updates the counters, the indexes and JobRecord.PausedTriggers for a job that the step has changed.
+// reindex updates the counters, the indexes and the stored pauses for a job that the step has changed.
 func (t *jobTable) reindex(j *job) {
-	if j.pausedTriggersChanged {
-		j.PausedTriggers = slices.Sorted(maps.Keys(j.pausedTriggers))
-		j.pausedTriggersChanged = false
+	if j.pausesChanged {
+		t.reindexPauses(j)
 	}
 	old, current := j.indexed, countsOf(j)
 	j.indexed = current

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
@@ -21,6 +22,10 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 		}
 	}
 	defer cs.endEdit()
+	if pause {
+		reply.Until = cs.endOf(c)
+		cs.pauseNote = describePause(reply.Until, c.Reason)
+	}
 	afterJob, afterLabel, withinJob := strings.Cut(c.After, ":")
 	if j := cs.jobs.byKey[afterJob]; withinJob && j != nil && j.active() {
 		cs.setTriggersPaused(j, c, afterLabel, &reply)
@@ -32,7 +37,7 @@ func (cs *commands) pauseOrResume(c *model.Command) (reply model.Reply, err erro
 		}
 		afterJob = j.Key
 		if c.Trigger == "" {
-			cs.setJobPaused(j, pause, j.Key == c.Job, &reply)
+			cs.setJobPaused(j, c, &reply)
 		} else {
 			cs.setTriggersPaused(j, c, "", &reply)
 		}
@@ -55,25 +60,120 @@ func (cs *commands) checkPauseTargets(c *model.Command) error {
 	return err
 }
 
-func (cs *commands) setJobPaused(j *job, pause, namedExactly bool, reply *model.Reply) {
+func (cs *commands) setJobPaused(j *job, c *model.Command, reply *model.Reply) {
 	reply.Names = append(reply.Names, j.Key)
-	if j.PausedByHand != pause {
-		j.PausedByHand = pause
+	if cs.replacePauses(j, wholeJob, cs.pausesAfter(c, j, wholeJob)) {
 		reply.Changed = true
-		cs.saveJob(j)
+	}
+	if c.Verb == model.DoPause {
+		return
+	}
+	if j.Paused {
+		reply.StillPaused = append(reply.StillPaused, j.Key)
 	}
 	// Restart the triggers that runs have stopped only if the command names the job exactly. Operators resume all
 	// jobs with a glob after maintenance, and do not mean to restart such triggers.
-	if !pause && namedExactly {
+	if j.Key == c.Job {
 		cs.resumeStopped(slices.Collect(j.triggers.all()), reply)
 	}
-	cs.updatePaused(j)
+}
+
+// pausesAfter returns the pauses that the job or trigger has once the command is applied.
+func (cs *commands) pausesAfter(c *model.Command, j *job, label string) []model.Pause {
+	glob := ""
+	if c.Job != j.Key || c.Trigger != label {
+		glob = strings.TrimSuffix(c.Job+":"+c.Trigger, ":")
+	}
+	pauses := j.pausesOf(label)
+	if c.Verb == model.DoResume {
+		return slices.DeleteFunc(pauses, func(p model.Pause) bool { return glob == "" || glob == p.Glob || !p.Overlapped })
+	}
+	added := model.Pause{Trigger: label, Glob: glob, Until: cs.endOf(c), Length: c.For, Reason: c.Reason}
+	if i := slices.IndexFunc(pauses, func(p model.Pause) bool { return p.Glob == glob }); i >= 0 {
+		added.Reason = cmp.Or(c.Reason, pauses[i].Reason)
+		added.Overlapped = pauses[i].Overlapped
+		pauses[i] = added
+		return pauses
+	}
+	pauses = append(pauses, added)
+	for i := range pauses {
+		pauses[i].Overlapped = len(pauses) > 1
+	}
+	return pauses
+}
+
+// endOf returns when the pause or standby that a command asks for ends, or zero if it has no end.
+func (s *step) endOf(c *model.Command) time.Time {
+	if c.For == 0 {
+		return time.Time{}
+	}
+	return roundUpToMillis(s.Now.Add(c.For))
+}
+
+// replacePauses gives a job or trigger new pauses, and pauses or resumes it if necessary. It reports whether the pauses
+// have changed.
+func (e *editor) replacePauses(j *job, label string, pauses []model.Pause) bool {
+	if paused := len(pauses) > 0; label != wholeJob && paused != j.pausedTriggers[label] {
+		for _, t := range j.triggers.withLabel(label) {
+			e.beforePauseChange(t)
+		}
+		e.addPauseNote(e.emit(pauseEvent(paused), j.Key, label), j.Key+":"+label)
+	}
+	changed := e.jobs.setPauses(j, label, pauses)
+	if j.active() {
+		e.updatePaused(j)
+	}
+	return changed
+}
+
+// endExpiredPauses removes the timed pauses whose end has been reached.
+func (e *editor) endExpiredPauses() {
+	hasEnded := func(until time.Time) bool { return !until.IsZero() && !until.After(e.Now) }
+	if !hasEnded(e.jobs.nextPauseEnd()) {
+		return
+	}
+	defer e.endEdit()
+	e.pauseNote = " is resumed, because its pause has reached its end"
+	for hasEnded(e.jobs.nextPauseEnd()) {
+		j := e.jobs.pauseEnds.pop()
+		expired := slices.DeleteFunc(slices.Clone(j.Pauses), func(p model.Pause) bool { return !hasEnded(p.Until) })
+		slices.SortStableFunc(expired, func(a, b model.Pause) int { return a.Until.Compare(b.Until) })
+		for _, pause := range expired {
+			e.pauseEndedAt = pause.Until
+			e.replacePauses(j, pause.Trigger, slices.DeleteFunc(j.pausesOf(pause.Trigger), func(p model.Pause) bool { return p == pause }))
+		}
+	}
+}
+
+// describePause returns the edit's pauseNote for a new pause.
+func describePause(until time.Time, reason string) string {
+	if until.IsZero() && reason == "" {
+		return ""
+	}
+	return " is paused" + describeEndAndReason(until, reason)
+}
+
+func describeEndAndReason(until time.Time, reason string) (text string) {
+	if !until.IsZero() {
+		text = " until " + event.FormatTime(until)
+	}
+	if reason != "" {
+		text += " (reason: " + reason + ")"
+	}
+	return text
+}
+
+// addPauseNote completes a job.paused or job.resumed event, which may be nil.
+func (e *editor) addPauseNote(change *event.Event, name string) {
+	if change != nil && e.pauseNote != "" {
+		change.Note = name + e.pauseNote
+	}
 }
 
 // setTriggersPaused applies the command to a job's triggers. If there are more than a page of them,
 // a paged command takes the first page of labels that sort after afterLabel.
 func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel string, reply *model.Reply) {
-	pause := c.Verb == model.DoPause
+	resume := c.Verb == model.DoResume
 	labels := slices.DeleteFunc(matchingLabels(j, c.Trigger), func(label string) bool { return label <= afterLabel })
 	if c.Paged && len(labels) > pausePage {
 		slices.Sort(labels)
@@ -82,19 +182,15 @@ func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel strin
 	}
 	for _, label := range labels {
 		reply.Names = append(reply.Names, j.Key+":"+label)
-		triggers := j.triggers.withLabel(label)
-		if !pause {
-			cs.resumeStopped(triggers, reply)
+		if resume {
+			cs.resumeStopped(j.triggers.withLabel(label), reply)
 		}
-		if j.pausedTriggers[label] == pause {
-			continue
+		if cs.replacePauses(j, label, cs.pausesAfter(c, j, label)) {
+			reply.Changed = true
 		}
-		for _, t := range triggers {
-			cs.beforePauseChange(t)
+		if resume && j.pausedTriggers[label] {
+			reply.StillPaused = append(reply.StillPaused, j.Key+":"+label)
 		}
-		cs.jobs.setTriggerPaused(j, label, pause)
-		cs.emit(pauseEvent(pause), j.Key, label)
-		reply.Changed = true
 	}
 }
 

@@ -65,6 +65,7 @@ func (r *reader) answer(q *model.Query) model.Answer {
 	}
 	a := model.Answer{
 		Now: r.Now, StartedAt: r.StartedAt, Standby: r.Ledger.Standby, Stopping: r.stopping,
+		StandbyUntil: r.standbyUntil(), StandbyReason: r.Ledger.StandbyReason,
 		Zone: r.Config.Scheduler.Timezone.String(), Horizon: r.Horizon(), MaxRuns: r.Config.History.MaxRuns,
 	}
 	switch named := r.jobs.byKey[q.Job]; {
@@ -201,6 +202,9 @@ func (r *reader) overview() *model.Overview {
 	}
 	for _, j := range jobs.indexes[flagOverdue].page("", maxOverviewItems) {
 		o.OverdueJobs = append(o.OverdueJobs, r.viewJob(j, noTimes, false))
+	}
+	for _, j := range jobs.indexes[flagAnyPaused].page("", maxOverviewItems) {
+		o.PausedJobs = append(o.PausedJobs, r.viewJob(j, noTimes, false))
 	}
 	for _, j := range jobs.indexes[flagHasOrphans].page("", maxOverviewItems) {
 		o.Orphans = append(o.Orphans, j.orphans())

@@ -168,17 +168,18 @@ func (r *renamer) mergeRecords(from, to, newer, older *job) {
 	if merged.LastSuccess.IsZero() {
 		merged.LastSuccess = older.LastSuccess
 	}
-	merged.PausedByHand = merged.PausedByHand || older.PausedByHand
+	merged.PausedByHand = to.PausedByHand
 	merged.ForgottenUntil = cursor.Later(merged.ForgottenUntil, older.ForgottenUntil)
 	merged.Key = to.Key
 	merged.Queued = to.Queued
 	merged.PausedTriggers = to.PausedTriggers
+	merged.Pauses = to.Pauses
 
 	to.JobRecord = merged
 	to.def = nil // The reload defines it again.
+	r.jobs.movePauses(from, wholeJob, to, wholeJob)
 	for label := range from.pausedTriggers {
-		r.jobs.setTriggerPaused(from, label, false)
-		r.jobs.setTriggerPaused(to, label, true)
+		r.jobs.movePauses(from, label, to, label)
 	}
 	r.saveUserState(from, nil)
 	r.saveUserState(to, state)
@@ -202,8 +203,7 @@ func (r *renamer) relabelPausedFollowers(oldKey, newKey string) {
 	for _, j := range slices.Collect(r.jobs.withPausedTriggers.all()) {
 		for _, label := range slices.Collect(maps.Keys(j.pausedTriggers)) {
 			if rest, found := strings.CutPrefix(label+" ", "after "+oldKey+" "); found {
-				r.jobs.setTriggerPaused(j, label, false)
-				r.jobs.setTriggerPaused(j, strings.TrimSpace("after "+newKey+" "+rest), true)
+				r.jobs.movePauses(j, label, j, strings.TrimSpace("after "+newKey+" "+rest))
 			}
 		}
 	}

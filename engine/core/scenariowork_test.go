@@ -70,6 +70,10 @@ func (s *scenario) parseCommand(args []string) model.Command {
 			c.Key = value
 		case "at":
 			c.At = s.time(value)
+		case "for":
+			c.For = must(time.ParseDuration(value))
+		case "reason":
+			c.Reason = value
 		case "every":
 			newTrigger().Every = value
 		case "once":

@@ -15,7 +15,7 @@ type Identity struct {
 	Node    string
 	Session model.Session
 	// Takeover means that the engine becomes the leader of a cluster that is already running.
-	// Then `at: startup` does not fire, and standby mode continues.
+	// Then `at: startup` does not fire, and an untimed standby continues.
 	Takeover bool
 	// Epoch is different for each period of leadership in a cluster. It is zero outside a cluster.
 	Epoch int64
@@ -159,6 +159,8 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	if ledger.Restored {
 		s.recovery.adoptReported(in.ReportedRuns, &found)
 	}
+	s.commands.endExpiredPauses()
+	standbyEnded := s.dispatcher.endExpiredStandby()
 	s.commands.applyAll(in.Commands, &found)
 
 	s.applyNodeReports(&in, booting)
@@ -180,7 +182,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	}
 
 	s.updateIndexes()
-	s.step.end(booting || restoring || in.Stop || in.ForceCommit || len(in.Commands) > 0)
+	s.step.end(booting || restoring || standbyEnded || in.Stop || in.ForceCommit || len(in.Commands) > 0)
 	// These calls free memory. The data that they drop will be in the store once this batch is committed.
 	s.runs.limitMemory()
 	s.requests.limitMemory()
@@ -194,7 +196,9 @@ func (s *State) boot() {
 	s.firstCommit = ledger.Commit + 1
 	s.step.StartedAt = s.step.Now
 	ledger.Session = s.Session
-	ledger.Standby = ledger.Standby && s.Takeover
+	if !s.Takeover {
+		s.step.forgetUntimedStandby()
+	}
 	// Jobs use run ids as idempotency keys. A random offset keeps another store,
 	// or a restored backup of this one, from giving out the same ids.
 	if ledger.LastRun == 0 {
@@ -241,8 +245,9 @@ func (s *State) NextWake() (time.Time, bool) {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
-	if repeatAt := s.repeater.nextWake(); !repeatAt.IsZero() && (!ok || repeatAt.Before(wake)) {
-		wake = repeatAt
+	maintenanceEnd := cursor.EarliestSet(s.jobs.nextPauseEnd(), s.step.Ledger.TimedStandby.Until)
+	if at := cursor.EarliestSet(s.repeater.nextWake(), maintenanceEnd); !at.IsZero() && (!ok || at.Before(wake)) {
+		wake = at
 		ok = true
 	}
 	if first, hasTimer := s.timers.next(); hasTimer && (!ok || first.Before(wake)) {

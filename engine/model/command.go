@@ -35,12 +35,15 @@ const (
 	// DoCancel cancels Run, or Job's request with Key. If neither is set, it cancels all of Job's unfinished runs.
 	DoCancel Verb = "cancel"
 	// DoPause and DoResume apply to the jobs that match the glob in Job. If Trigger is set, they apply only to the
-	// matching triggers of those jobs.
+	// matching triggers of those jobs. DoPause also reads For and Reason.
 	DoPause  Verb = "pause"
 	DoResume Verb = "resume"
-	// DoStandby keeps everything but listeners from starting, until DoStart. Note gives the reason.
+	// DoStandby keeps everything but listeners from starting, until DoStart or for the duration For. Reason is the
+	// operator's reason, and Note is text for the log.
 	DoStandby Verb = "standby"
 	DoStart   Verb = "start"
+	// DoEndUntimedStandby is like DoStart, but lets a timed standby continue.
+	DoEndUntimedStandby Verb = "end-untimed-standby"
 	// DoAddTrigger adds NewTrigger to Job. It replaces an added trigger with the same name.
 	DoAddTrigger Verb = "add-trigger"
 	// DoRemoveTrigger removes Job's added Trigger. If a run sends the command, it can also stop a trigger that the
@@ -88,6 +91,9 @@ type Command struct {
 	// The caller then repeats the command, with After set to the reply's ContinueAfter.
 	Paged bool   `json:"paged,omitempty"`
 	After string `json:"after,omitempty"`
+	// For is how long a pause or standby lasts, or 0 for no limit. Reason is the operator's explanation.
+	For    time.Duration `json:"for,omitempty"`
+	Reason string        `json:"reason,omitempty"`
 }
 
 // Reply is the result of a Command.
@@ -104,6 +110,10 @@ type Reply struct {
 	Names []string `json:"names,omitempty"`
 	// ContinueAfter is set if a paged command has more to do.
 	ContinueAfter string `json:"continue_after,omitempty"`
+	// StillPaused are the Names that a DoResume has left paused.
+	StillPaused []string `json:"still_paused,omitempty"`
+	// Until is the end of the pause or standby that the command asked for, if it has For.
+	Until time.Time `json:"until,omitzero"`
 }
 
 // RefusalKind classifies a Refusal.

@@ -76,6 +76,9 @@ type Answer struct {
 	// Now is the time of the core's latest step. StartedAt is the time of its first step.
 	Now, StartedAt    time.Time
 	Standby, Stopping bool
+	// StandbyUntil is when the standby ends, or zero if it has no end.
+	StandbyUntil  time.Time
+	StandbyReason string
 	// Zone is the scheduler's time zone.
 	Zone string
 	// Horizon and MaxRuns are the limits on history. Nodes of earlier releases use them to tell what was pruned.

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -52,6 +53,9 @@ type JobRecord struct {
 	Paused         bool     `json:"paused,omitempty"`
 	PausedByHand   bool     `json:"paused_by_hand,omitempty"`
 	PausedTriggers []string `json:"paused_triggers,omitempty"`
+	// Pauses has the details of those pauses, sorted by trigger. It leaves out a job or trigger whose only pause is by
+	// its exact name, with no end and no reason.
+	Pauses []Pause `json:"pauses,omitempty"`
 
 	// Last is the latest run that ended. LastSuccess is the scheduled time of the latest success.
 	Last        Outcome   `json:"last,omitzero"`
@@ -127,6 +131,13 @@ type Ledger struct {
 	// Session is the engine that made the commit.
 	Session Session `json:"session,string"`
 	Standby bool    `json:"standby,omitempty"`
+	// TimedStandby is set during a standby that has an end. StandbyContinues means that a standby without an end was
+	// requested too, so the scheduler stays on standby after that end.
+	TimedStandby     StandbyPeriod `json:"timed_standby,omitzero"`
+	StandbyContinues bool          `json:"standby_continues,omitempty"`
+	StandbyReason    string        `json:"standby_reason,omitempty"`
+	// PastStandbys are the latest timed standbys that have ended, oldest first. Never modify the list in place.
+	PastStandbys []StandbyPeriod `json:"past_standbys,omitempty"`
 	// LatestTime is the latest time that the clock has shown. It moves back only if the clock jumps back by more than
 	// a day.
 	LatestTime time.Time `json:"clock,omitzero"`
@@ -150,6 +161,12 @@ type Ledger struct {
 	RestoredRun event.RunID `json:"restored_run,omitempty,string"`
 	// Server identifies the database server process that accepted the commit. It changes each time that server starts.
 	Server string `json:"server,omitempty"`
+}
+
+// Clone returns a deep copy.
+func (l Ledger) Clone() Ledger {
+	l.PastStandbys = slices.Clone(l.PastStandbys)
+	return l
 }
 
 // Snapshot is everything that the core loads from a store. It is zero for a new store.

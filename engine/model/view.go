@@ -69,6 +69,8 @@ type Overview struct {
 	StuckRuns          []Run
 	UndeliveredAlerts  []UndeliveredAlert
 	LastOutage         *Outage
+	// PausedJobs are the jobs that are paused, or that have a paused trigger.
+	PausedJobs []JobView
 	// Runs are the unfinished runs, oldest first.
 	Runs []Run
 	// Next lists the triggers with the earliest next scheduled times. Triggers that are due and waiting come first.

@@ -51,7 +51,7 @@ func (a *app) endStandby(note string) {
 	if a.cluster != nil {
 		a.publish(event.Event{Kind: event.SchedulerResumed, Node: a.engine.Node, Note: note})
 	} else {
-		a.engine.Post(model.Command{Verb: model.DoStart, Note: note})
+		a.engine.Post(model.Command{Verb: model.DoEndUntimedStandby, Note: note})
 	}
 }
 

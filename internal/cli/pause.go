@@ -3,45 +3,87 @@ package cli
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
 func newPause(c *console) *cobra.Command {
 	t := &target{console: c}
-	return t.command(&cobra.Command{
+	var request client.Selection
+	cmd := t.command(&cobra.Command{
 		Use:   "pause JOB[:TRIGGER]",
 		Short: "Skip a job's scheduled times until it is resumed",
 		Long: `Pause jobs, or some of their triggers. JOB and TRIGGER may be globs. A glob does
 not match listeners. Runs in progress continue. Scheduled times are recorded as
 skipped during the pause, which lasts across reloads and restarts.`,
 		Example: `  sidereal pause backup
-  sidereal pause 'reports/*'
+  sidereal pause 'reports/*' --for 2h --reason 'warehouse upgrade'
   sidereal pause backup:nightly`,
 		Args: expectArgs("a job"),
-	}, func(ctx context.Context, args []string) error {
-		return t.changeSelection(ctx, args[0], t.client.Pause, "paused", "already paused")
+	}, func(ctx context.Context, args []string) (err error) {
+		if err := rejectEmpty(t.flags, "for"); err != nil {
+			return err
+		}
+		request.Job, request.Trigger, err = splitTrigger(args[0])
+		if err != nil {
+			return err
+		}
+		result, err := t.client.Pause(ctx, request)
+		switch {
+		case err != nil:
+			return err
+		case !result.Changed:
+			return t.printReply(result, "already paused: %s", joinNames(result.Names, len(result.Names)))
+		}
+		return t.printReply(result, "paused %s%s", joinNames(result.Names, len(result.Names)), describeEnd(result.Until))
 	})
+	cmd.Flags().StringVar(&request.For, "for", "", "end the pause after this `DURATION`, such as 2h")
+	reasonFlag(cmd, &request.Reason)
+	return cmd
+}
+
+func reasonFlag(cmd *cobra.Command, reason *string) {
+	cmd.Flags().StringVar(reason, "reason", "", "a line of `TEXT` that tells other operators why")
+}
+
+// describeEnd returns " until TIME", or "" for a pause or standby that has no end.
+func describeEnd(until client.Time) string {
+	if until.IsZero() {
+		return ""
+	}
+	return " until " + show.Time(until.Truncate(time.Second), time.Local)
 }
 
 func newResume(c *console) *cobra.Command {
 	t := &target{console: c}
-	return t.command(&cobra.Command{
+	var request client.Selection
+	cmd := t.command(&cobra.Command{
 		Use:   "resume JOB[:TRIGGER]",
 		Short: "Undo a pause",
 		Long: `Resume jobs, or some of their triggers, from their next scheduled times. JOB and
 TRIGGER may be globs. Resuming a job does not resume a trigger that was paused
-separately.
+separately. If a job was paused twice, such as by its name and by '*', a glob
+undoes only the pause with the same glob. The exact name undoes both.
 
 It also restarts a trigger of the config that a run has removed, unless JOB is
 a glob with no TRIGGER.`,
 		Example: `  sidereal resume backup
   sidereal resume '*:*'`,
 		Args: expectArgs("a job"),
-	}, func(ctx context.Context, args []string) error {
-		if err := t.changeSelection(ctx, args[0], t.client.Resume, "resumed", "not paused by hand"); err != nil {
+	}, func(ctx context.Context, args []string) (err error) {
+		request.Job, request.Trigger, err = splitTrigger(args[0])
+		if err != nil {
+			return err
+		}
+		result, err := t.client.Resume(ctx, request)
+		if err != nil {
+			return err
+		}
+		if err := t.printResumed(ctx, &result); err != nil {
 			return err
 		}
 		// This fails for a glob or for JOB:TRIGGER, which need no note.
@@ -51,20 +93,37 @@ a glob with no TRIGGER.`,
 		}
 		return nil
 	})
+	reasonFlag(cmd, &request.Reason)
+	return cmd
 }
 
-// changeSelection applies a change to the jobs or triggers that match a pattern.
-func (t *target) changeSelection(ctx context.Context, pattern string, change func(context.Context, client.Selection) (client.Result, error), done, unchanged string) error {
-	job, trigger, err := splitTrigger(pattern)
-	if err != nil {
-		return err
+// printResumed says what was resumed, and what is still paused.
+func (t *target) printResumed(ctx context.Context, result *client.Result) error {
+	if t.asJSON {
+		return t.json(result)
 	}
-	result, err := change(ctx, client.Selection{Job: job, Trigger: trigger})
+	stillPaused := slices.Sorted(slices.Values(result.StillPaused))
+	resumed := slices.DeleteFunc(result.Names, func(name string) bool {
+		_, found := slices.BinarySearch(stillPaused, name)
+		return found
+	})
 	switch {
-	case err != nil:
-		return err
-	case !result.Changed:
-		return t.printReply(result, "%s: %s", unchanged, joinNames(result.Names, len(result.Names)))
+	case len(resumed) == 0:
+	case result.Changed:
+		t.printf("resumed %s", joinNames(resumed, len(resumed)))
+	default:
+		t.printf("not paused by hand: %s", joinNames(resumed, len(resumed)))
 	}
-	return t.printReply(result, "%s %s", done, joinNames(result.Names, len(result.Names)))
+	const maxExplained = 10
+	for _, name := range stillPaused[:min(len(stillPaused), maxExplained)] {
+		if job, err := t.client.Job(ctx, name); err == nil && job.PausedInFile {
+			t.printf("%s is still paused, because the file has `paused: true`", name)
+		} else {
+			t.printf("%s is still paused, because it was paused separately; to resume it:  %s", name, t.commandLine("resume", name))
+		}
+	}
+	if others := len(stillPaused) - maxExplained; others > 0 {
+		t.printf("%d more are still paused; to list them:  %s", others, t.commandLine("jobs", "--only", "paused"))
+	}
+	return nil
 }

@@ -10,29 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
 )
 
 // maxResultRuns bounds the run ids in a client.Result.
 const maxResultRuns = 1000
-
-// Pause pauses jobs or triggers.
-func (s *Service) Pause(ctx context.Context, r client.Selection) (client.Result, error) {
-	return s.changeInPages(ctx, model.Command{Verb: model.DoPause, Job: r.Job, Trigger: r.Trigger})
-}
-
-// Resume resumes jobs or triggers.
-func (s *Service) Resume(ctx context.Context, r client.Selection) (client.Result, error) {
-	return s.changeInPages(ctx, model.Command{Verb: model.DoResume, Job: r.Job, Trigger: r.Trigger})
-}
-
-// Standby enters or leaves standby.
-func (s *Service) Standby(ctx context.Context, r client.StandbyRequest) (client.Result, error) {
-	if r.Off {
-		return s.change(ctx, model.Command{Verb: model.DoStart, Note: "an operator has ended the standby"})
-	}
-	return s.change(ctx, model.Command{Verb: model.DoStandby, Note: "an operator has put the scheduler on standby; `sidereal standby --off` ends that"})
-}
 
 // AddJob adds a job. The caller has checked the job's data with its plugin.
 func (s *Service) AddJob(ctx context.Context, spec *config.JobSpec) (client.Result, error) {
@@ -90,6 +73,8 @@ func (s *Service) changeInPages(ctx context.Context, command model.Command) (cli
 
 func addReply(result *client.Result, reply *model.Reply) {
 	result.Names = append(result.Names, reply.Names...)
+	result.StillPaused = append(result.StillPaused, reply.StillPaused...)
+	result.Until = convert.Time(reply.Until)
 	if !reply.Changed {
 		return
 	}

@@ -28,6 +28,7 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 	status := client.Status{
 		Name: o.Name, Node: o.Node, Now: convert.Time(answer.Now), StartedAt: convert.Time(answer.StartedAt),
 		Standby: answer.Standby, Stopping: answer.Stopping, Blocked: health.Blocked, PruneError: health.PruneError,
+		StandbyUntil: convert.Time(answer.StandbyUntil), StandbyReason: answer.StandbyReason, Paused: convert.Jobs(o.PausedJobs),
 		Counts: client.Counts{
 			Jobs: o.Jobs, Paused: o.Paused, Failing: o.Failing, Overdue: o.Overdue, Running: o.Unfinished, Queued: o.Queued,
 			OrphanedRequests: o.OrphanedRequests, OrphanedTriggers: o.OrphanedTriggers, Stuck: o.Stuck, Undelivered: o.Undelivered,

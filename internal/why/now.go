@@ -50,9 +50,9 @@ func (e *explainer) explainNow(ctx context.Context) (client.Why, error) {
 	case requestDue:
 		return e.explainQueued(next, next), nil
 	case job.Paused || allPaused(job):
-		return e.answer(client.CausePaused, noTime, "is paused, so its scheduled times are skipped; %s", e.resumeHint()), nil
+		return e.answer(client.CausePaused, noTime, "is paused, so its scheduled times are skipped; %s", e.pauseText()), nil
 	case e.scheduler.Standby && job.Listener == nil:
-		return e.answer(client.CauseStandby, noTime, "cannot start: %s", standbyText), nil
+		return e.answer(client.CauseStandby, noTime, "cannot start: %s", e.standbyText()), nil
 	}
 	return e.explainIdle(ctx)
 }
@@ -65,8 +65,6 @@ func (e *explainer) forcedRequest(ctx context.Context, at time.Time) (*model.Run
 	}
 	return nil, err
 }
-
-const standbyText = "the scheduler is on standby; `sidereal standby --off` ends it"
 
 // allPaused reports whether the job has triggers, and all of them are paused.
 func allPaused(job *model.JobView) bool {
@@ -152,10 +150,10 @@ func (e *explainer) lastRecord(ctx context.Context) (*model.Run, error) {
 // explainUpcoming is for a scheduled time in the future.
 func (e *explainer) explainUpcoming(t *model.TriggerView, at time.Time) client.Why {
 	switch {
-	case t.Paused:
-		return e.answer(client.CausePaused, at, "is paused, so its run at %s will be skipped; %s", e.format(at), e.resumeHint())
-	case e.scheduler.Standby:
-		return e.answer(client.CauseStandby, at, "is due at %s, but %s", e.format(at), standbyText)
+	case e.pausedAt(t, at):
+		return e.answer(client.CausePaused, at, "is paused, so its run at %s will be skipped; %s", e.format(at), e.pauseText())
+	case e.onStandbyAt(at):
+		return e.answer(client.CauseStandby, at, "is due at %s, but %s", e.format(at), e.standbyText())
 	}
 	return e.answer(client.CauseScheduled, at, "is due at %s, in %s", e.format(at), formatDuration(at.Sub(e.scheduler.Now)))
 }
@@ -163,7 +161,7 @@ func (e *explainer) explainUpcoming(t *model.TriggerView, at time.Time) client.W
 // explainWaiting is for a scheduled time that is due and has no record yet.
 func (e *explainer) explainWaiting(t *model.TriggerView, at time.Time) client.Why {
 	if t.Paused {
-		return e.answer(client.CausePaused, at, "skipped its run at %s because it is paused; %s", e.format(at), e.resumeHint())
+		return e.answer(client.CausePaused, at, "skipped its run at %s because it is paused; %s", e.format(at), e.pauseText())
 	}
 	cause, reason := e.blocker(t.WaitReason, t.WaitMessage)
 	switch {
@@ -211,14 +209,14 @@ func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client
 	case e.scheduler.Stopping:
 		return client.CauseDown, "the scheduler is stopping"
 	case e.scheduler.Standby && e.job.Listener == nil:
-		return client.CauseStandby, standbyText
+		return client.CauseStandby, e.standbyText()
 	case waitReason == event.ReasonOverlap && len(e.job.Runs) > 0:
 		run := &e.job.Runs[0]
 		return client.CauseOverlap, fmt.Sprintf("its previous run is still running (run %s, started at %s)", run.ID, e.format(run.StartedAt))
 	case waitReason == event.ReasonPoolFull:
 		return client.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(e.job.PoolFull, waitMessage))
 	case waitReason == event.ReasonPaused:
-		return client.CausePaused, "it is paused; " + e.resumeHint()
+		return client.CausePaused, "it is paused; " + e.pauseText()
 	case waitReason == event.ReasonRemoved:
 		return client.CauseRemoved, "it was removed from the config"
 	}

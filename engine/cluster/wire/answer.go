@@ -62,6 +62,8 @@ type answer struct {
 	Now            time.Time `json:"Now,omitzero"`
 	StartedAt      time.Time `json:"Up,omitzero"`
 	Standby        bool      `json:"Standby,omitzero"`
+	StandbyUntil   time.Time `json:"StandbyUntil,omitzero"`
+	StandbyReason  string    `json:"StandbyReason,omitzero"`
 	Stopping       bool      `json:"Stopping,omitzero"`
 	Zone           string    `json:"Zone,omitzero"`
 	Horizon        time.Time `json:"Horizon,omitzero"`
@@ -93,6 +95,7 @@ type overview struct {
 	Orphans          []orphans  `json:"Orphans,omitzero"`
 	FailingJobs      []jobView  `json:"FailingJobs,omitzero"`
 	OverdueJobs      []jobView  `json:"OverdueJobs,omitzero"`
+	PausedJobs       []jobView  `json:"PausedJobs,omitzero"`
 	Runs             []record   `json:"Runs,omitzero"`
 	Next             []due      `json:"Next,omitzero"`
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -11,6 +12,20 @@ import (
 // verbRunTrigger is sent for a model.DoTrigger that names a trigger. A leader of version 0 would ignore
 // the name and run the job with the wrong data. Such a leader does not know this verb, so it refuses the command instead.
 const verbRunTrigger model.Verb = "run-named-trigger"
+
+// newOptionsSuffix is added to the verb of a command for which HasNewOptions is true. A leader of version 0 does not
+// know the resulting verb, so it refuses the command.
+const newOptionsSuffix = "-with-options"
+
+// HasNewOptions reports whether a leader of version 0 knows the command's verb, but would ignore one of its options.
+func HasNewOptions(c model.Command) bool {
+	switch c.Verb {
+	case model.DoPause, model.DoStandby:
+		return c.For != 0 || c.Reason != ""
+	default:
+		return false
+	}
+}
 
 // Command is a change that is asked for at run time.
 type Command struct {
@@ -32,6 +47,9 @@ type Command struct {
 	PreviousBackfill string `json:"previous_backfill,omitzero"`
 	Paged            bool   `json:"paged,omitzero"`
 	After            string `json:"after,omitzero"`
+
+	For    time.Duration `json:"for,omitzero"`
+	Reason string        `json:"reason,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -39,16 +57,21 @@ func FromCommand(c model.Command) Command {
 	if c.Verb == model.DoTrigger && c.Trigger != "" {
 		c.Verb = verbRunTrigger
 	}
+	if HasNewOptions(c) {
+		c.Verb += newOptionsSuffix
+	}
 	return Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
+		For: c.For, Reason: c.Reason,
 	}
 }
 
 // Model converts to the engine's type.
 func (c Command) Model() model.Command {
+	c.Verb = model.Verb(strings.TrimSuffix(string(c.Verb), newOptionsSuffix))
 	if c.Verb == verbRunTrigger {
 		c.Verb = model.DoTrigger
 	}
@@ -57,6 +80,7 @@ func (c Command) Model() model.Command {
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
+		For: c.For, Reason: c.Reason,
 	}
 }
 
@@ -86,14 +110,16 @@ type Reply struct {
 	Runs    []event.RunID `json:"runs,omitzero"`
 	Names   []string      `json:"names,omitzero"`
 
-	ContinueAfter string `json:"continue_after,omitzero"`
+	ContinueAfter string    `json:"continue_after,omitzero"`
+	StillPaused   []string  `json:"still_paused,omitzero"`
+	Until         time.Time `json:"until,omitzero"`
 }
 
 // FromReply converts from the engine's type.
 func FromReply(r model.Reply) Reply {
 	return Reply{
 		Refusal: optional(r.Refusal, FromRefusal), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
-		ContinueAfter: r.ContinueAfter,
+		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until,
 	}
 }
 
@@ -101,7 +127,7 @@ func FromReply(r model.Reply) Reply {
 func (r Reply) Model() model.Reply {
 	return model.Reply{
 		Refusal: optional(r.Refusal, Refusal.Model), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
-		ContinueAfter: r.ContinueAfter,
+		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until,
 	}
 }
 

@@ -26,8 +26,7 @@ func (p *page) schedulerProblems() {
 		p.printProblem("The scheduler is shutting down, and is waiting for %s.", show.Count(p.Counts.Running, "run"))
 		p.hint("cancel what is left", "stop", "--now")
 	} else if p.Standby {
-		p.printProblem("The scheduler is on standby, so no jobs start. Scheduled times that pass become late.")
-		p.hint("start jobs again", "standby", "--off")
+		p.standby()
 	}
 }
 

@@ -54,6 +54,7 @@ func Print(w *bufio.Writer, s *client.Status, style Style) {
 	p.orphans()
 	p.outage()
 	p.waiting()
+	p.paused()
 	p.running()
 	p.next()
 	p.pools()

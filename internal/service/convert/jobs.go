@@ -27,12 +27,14 @@ func job(v *model.JobView) client.Job {
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
 		AllTriggersPaused: v.AllTriggersPaused,
 	}
+	job.PausedUntil, job.PauseReason = pause(v, "")
 	for i := range v.Triggers {
 		t := &v.Triggers[i]
 		if !t.RemovedAt.IsZero() && t.Orphaned == "" {
 			continue
 		}
 		trigger := Trigger(v.Key, t)
+		trigger.PausedUntil, trigger.PauseReason = pause(v, t.Label)
 		if health := v.HealthOf(t.Label); health != nil {
 			trigger.HasData = true
 			trigger.Failing = health.Failing
@@ -43,6 +45,11 @@ func job(v *model.JobView) client.Job {
 		job.Triggers = append(job.Triggers, trigger)
 	}
 	return job
+}
+
+func pause(v *model.JobView, label string) (client.Time, string) {
+	until, reason := v.PauseOf(label)
+	return Time(until), reason
 }
 
 // JobDetail converts the answer to a query about one job.

@@ -61,7 +61,7 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	snapshot := model.Snapshot{Ledger: s.ledger}
+	snapshot := model.Snapshot{Ledger: s.ledger.Clone()}
 	for _, key := range slices.Sorted(maps.Keys(s.jobs)) {
 		snapshot.Jobs = append(snapshot.Jobs, s.jobs[key])
 	}
@@ -91,7 +91,7 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	if epoch != s.epoch || epoch == 0 {
 		return store.ErrFenced
 	}
-	s.ledger = changes.Ledger
+	s.ledger = changes.Ledger.Clone()
 	for _, job := range changes.Jobs {
 		s.jobs[job.Key] = job
 		if job.RenamedTo != "" {

@@ -26,6 +26,7 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	optional(&o, "paused", &j.Paused, j.Paused)
 	optional(&o, "paused_by_hand", &j.PausedByHand, j.PausedByHand)
 	optional(&o, "paused_triggers", &j.PausedTriggers, len(j.PausedTriggers) > 0)
+	optional(&o, "pauses", &j.Pauses, len(j.Pauses) > 0)
 	if j.Last != (model.Outcome{}) {
 		o.key("last").begin()
 		o.key("run").quotedInt(int64(j.Last.Run))
