@@ -32,21 +32,22 @@ type RetrySpec struct {
 // meanings and defaults of the same keys in jobs.yaml.
 type TriggerSpec struct {
 	// Name is required. It is "name" or "group/name".
-	Name       string   `json:"name"`
-	Cron       string   `json:"cron,omitempty"`
-	Every      string   `json:"every,omitempty"`
-	At         string   `json:"at,omitempty"`
-	Start      string   `json:"start,omitempty"`
-	End        string   `json:"end,omitempty"`
-	Times      int64    `json:"times,omitempty"`
-	Between    string   `json:"between,omitempty"`
-	Days       []string `json:"days,omitempty"`
-	Timezone   string   `json:"timezone,omitempty"`
-	Exclude    string   `json:"exclude,omitempty"`
-	OnExcluded string   `json:"on_excluded,omitempty"`
-	Misfire    string   `json:"misfire,omitempty"`
-	Priority   *int     `json:"priority,omitempty"`
-	Jitter     string   `json:"jitter,omitempty"`
+	Name     string   `json:"name"`
+	Cron     string   `json:"cron,omitempty"`
+	Every    string   `json:"every,omitempty"`
+	At       string   `json:"at,omitempty"`
+	Start    string   `json:"start,omitempty"`
+	End      string   `json:"end,omitempty"`
+	Times    int64    `json:"times,omitempty"`
+	Between  string   `json:"between,omitempty"`
+	Days     []string `json:"days,omitempty"`
+	Timezone string   `json:"timezone,omitempty"`
+	// Exclude is a calendar's name, or several names with commas between them.
+	Exclude    string `json:"exclude,omitempty"`
+	OnExcluded string `json:"on_excluded,omitempty"`
+	Misfire    string `json:"misfire,omitempty"`
+	Priority   *int   `json:"priority,omitempty"`
+	Jitter     string `json:"jitter,omitempty"`
 	// Inputs are passed to each run. The job must declare them.
 	Inputs map[string]string `json:"inputs,omitempty"`
 }

@@ -33,18 +33,6 @@ func (p *parser) buildCalendars() {
 	}
 }
 
-// lookUpCalendar returns the calendar that an exclude key names, if any.
-func (p *parser) lookUpCalendar(name *optionalStringSetting) *schedule.Calendar {
-	if name.value == "" {
-		return nil
-	}
-	built, ok := p.cfg.Calendars[name.value]
-	if !ok {
-		p.reportUnknownCalendar(name.value, name.pos(), maps.Keys(p.cfg.Calendars))
-	}
-	return built
-}
-
 func (p *parser) reportUnknownCalendar(name string, pos data.Position, names iter.Seq[string]) {
 	p.report(pos, "no calendar named "+quote(name), suggest(name, slices.Sorted(names), "define it under calendars"))
 }
@@ -73,7 +61,7 @@ func (p *parser) buildCalendar(c *calendarEntry, path []string) *schedule.Calend
 	k := c.keys
 	fields := schedule.CalendarFields{
 		Name: c.name, Zone: k.timezone.value,
-		Dates: k.dates.get(), Annual: k.annual.get(), Monthdays: k.monthdays.get(),
+		Dates: k.dates.get(), Periods: k.periods.get(), Annual: k.annual.get(), Monthdays: k.monthdays.get(),
 		Weekdays: k.weekdays.get(), Hours: k.hours.get(), Cron: k.cron.get(),
 	}
 	for i, name := range k.include.get() {

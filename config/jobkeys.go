@@ -5,7 +5,7 @@ import "slices"
 // policyKeys are the keys that a job inherits from defaults, and a trigger inherits from its job.
 type policyKeys struct {
 	timezone   zoneSetting
-	exclude    optionalStringSetting
+	exclude    excludeSetting
 	onExcluded choiceSetting
 	misfire    choiceSetting
 	priority   intSetting
@@ -19,8 +19,8 @@ func (k *policyKeys) keys() []key {
 	return []key{
 		{"timezone", &k.timezone, zoneHint,
 			"`scheduler.timezone`", "The IANA time zone for the trigger's dates and times of day."},
-		{"exclude", &k.exclude, "the name of one calendar, which may include others",
-			"", "The name of one calendar. The trigger does not fire at the times that it lists."},
+		{"exclude", &k.exclude, "the name of a calendar, or a list of names",
+			"", "The name of a calendar, or a list of names. The trigger does not fire at a time that any of them lists."},
 		{"on_excluded", k.onExcluded.withOptions("skip", "earlier", "later"), "skip, earlier or later",
 			"`skip`", "What happens to an excluded time. `skip` drops it. `earlier` and `later` move it to the nearest allowed day."},
 		{"misfire", k.misfire.withOptions(misfireSmart, string(MisfireFireOnce), string(MisfireSkip), string(MisfireFireAll),

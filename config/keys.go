@@ -170,7 +170,7 @@ func (k *pluginKeys) keys() []key {
 
 type calendarKeys struct {
 	dates, annual, monthdays, weekdays, hours, cron listSetting
-	holidays, ics, include                          listSetting
+	periods, holidays, ics, include                 listSetting
 	timezone                                        zoneSetting
 }
 
@@ -178,6 +178,8 @@ func (k *calendarKeys) keys() []key {
 	return []key{
 		{"dates", &k.dates, "dates, such as [2027-12-24]",
 			"", "Specific dates, such as `[2027-12-24]`."},
+		{"periods", &k.periods, `dated periods, such as ["2027-03-01 02:00/2027-03-01 04:00"]`,
+			"", "[Dated periods](schedules.md#dated-periods), including the start but not the end, such as `['2027-03-01 02:00/2027-03-01 04:00']`."},
 		{"annual", &k.annual, "days of every year, such as [12-24]",
 			"", "Days of every year, such as `[12-24]`."},
 		{"monthdays", &k.monthdays, "days of every month, such as [1, 15]",

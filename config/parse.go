@@ -61,6 +61,8 @@ type parser struct {
 	longTexts     map[data.Position]digest
 	secrets       map[data.Ref]bool
 
+	unions map[string]*schedule.Calendar // A cache for lookUpCalendar.
+
 	documents map[string]*yamltree.Document
 	problems  map[Problem]bool
 	redacting bool // Set while a secretSection is parsed.
@@ -76,6 +78,7 @@ func newParser(src *Source, cfg *Config) *parser {
 		calendars:     map[string]*calendarEntry{},
 		policies:      map[triggerPolicy]*triggerPolicy{},
 		fullyExcluded: map[digest]bool{},
+		unions:        map[string]*schedule.Calendar{},
 		summaries:     map[*data.Value]summary{},
 		longTexts:     map[data.Position]digest{},
 		secrets:       map[data.Ref]bool{},

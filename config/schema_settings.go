@@ -60,11 +60,10 @@ const (
 	hasUnit     = `[^\d\s.]`
 )
 
-func (*stringSetting) schema(schemaContext) *data.EditorSchema         { return scalarMatching(notBlank) }
-func (*optionalStringSetting) schema(schemaContext) *data.EditorSchema { return scalarMatching("") }
-func (*freeTextSetting) schema(schemaContext) *data.EditorSchema       { return anyScalar() }
-func (*nameSetting) schema(schemaContext) *data.EditorSchema           { return scalarMatching(`^[^/:]+$`) }
-func (*zoneSetting) schema(schemaContext) *data.EditorSchema           { return ofType("string") }
+func (*stringSetting) schema(schemaContext) *data.EditorSchema   { return scalarMatching(notBlank) }
+func (*freeTextSetting) schema(schemaContext) *data.EditorSchema { return anyScalar() }
+func (*nameSetting) schema(schemaContext) *data.EditorSchema     { return scalarMatching(`^[^/:]+$`) }
+func (*zoneSetting) schema(schemaContext) *data.EditorSchema     { return ofType("string") }
 func (*hostPortSetting) schema(schemaContext) *data.EditorSchema {
 	return &data.EditorSchema{Type: []string{"string"}, Pattern: `:\d+\s*$`}
 }

@@ -56,13 +56,6 @@ func (t *stringSetting) parse(p *parser, e entry) bool {
 	return true
 }
 
-// optionalStringSetting may be "", to undo an inherited value.
-type optionalStringSetting struct{ stringSetting }
-
-func (t *optionalStringSetting) parse(p *parser, e entry) bool {
-	return e.Value.Kind == data.Quoted && e.Value.Text == "" || t.stringSetting.parse(p, e)
-}
-
 // freeTextSetting is text that is only displayed, so it may be empty or look like a reference.
 type freeTextSetting struct{ stringSetting }
 

@@ -16,7 +16,7 @@ type Trigger struct {
 	// Name is group/name, the name alone, or empty.
 	Name     string
 	Schedule *schedule.Spec
-	// Calendar is the name given to exclude, or empty.
+	// Calendar is the value of exclude, or empty. Config.CalendarNames returns the names in it.
 	Calendar string
 	// Misfire is never "smart", which the parser replaces with a specific policy.
 	Misfire  Misfire
@@ -234,11 +234,13 @@ func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven
 		// The job is not stopped, since all its times before that day are certain.
 		p.refuse(nil, k.end.pos(), "in "+quote(job.Key)+", "+problem.Cause, problem.Remedy)
 	}
-	for _, problem := range p.cfg.calendarRefusals[t.Calendar] {
-		p.refuse(job, problem.Pos, problem.Cause, problem.Remedy)
+	for _, name := range p.cfg.CalendarNames(t.Calendar) {
+		for _, problem := range p.cfg.calendarRefusals[name] {
+			p.refuse(job, problem.Pos, problem.Cause, problem.Remedy)
+		}
 	}
 	if fields.Exclude != nil && p.isFullyExcluded(spec, t.timesDigest) {
-		cause := fmt.Sprintf("the calendar %s excludes every time of %s", quote(t.Calendar), quote(job.Key+":"+spec.String()))
+		cause := fmt.Sprintf("the calendar %s excludes every time of %s", quote(fields.Exclude.Name()), quote(job.Key+":"+spec.String()))
 		if fields.Exclude.HasSources() {
 			// An upgrade can change which days holidays and ics give, and must not stop the other jobs.
 			p.refuse(job, k.exclude.pos(), cause, fullyExcludedRemedy)

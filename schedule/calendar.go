@@ -66,6 +66,9 @@ type rules struct {
 	crons     []cron.Expr
 	sources   []Source
 
+	localPeriods spans // wall times
+	fixedPeriods spans // instants
+
 	cronDescriptions []string
 }
 
@@ -124,6 +127,10 @@ func (r *rules) excludes(t int64, zone *time.Location) (excluded bool, until int
 	for i := range r.crons {
 		covered, end := r.crons[i].Covers(w)
 		v.add(covered, min(end-period.Offset, dayEnd))
+	}
+	if len(r.localPeriods)+len(r.fixedPeriods) > 0 {
+		v.add(r.localPeriodCovers(t, zone))
+		v.add(r.fixedPeriods.covers(t))
 	}
 	for _, source := range r.sources {
 		v.add(periodsCover(source.Periods(year, zone), t))

@@ -44,6 +44,7 @@ func (r *rules) describe() []string {
 	if len(r.hours) > 0 {
 		items = append(items, words.List(r.describeHours())+" on every day")
 	}
+	items = append(items, r.describePeriods()...)
 	items = append(items, r.cronDescriptions...)
 	for _, source := range r.sources {
 		items = append(items, describeSource(source))

@@ -17,7 +17,7 @@ type CalendarFields struct {
 	Name string
 	Zone *time.Location // nil means the trigger's zone
 
-	Dates, Annual, Monthdays, Weekdays, Hours, Cron []string
+	Dates, Periods, Annual, Monthdays, Weekdays, Hours, Cron []string
 
 	Include []*Calendar // each read in its own zone, or else this one's, or else the trigger's
 	Sources []Source
@@ -35,6 +35,7 @@ func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 		read  func(string) *Problem
 	}{
 		{"dates", f.Dates, own.readDate},
+		{"periods", f.Periods, own.readPeriod},
 		{"annual", f.Annual, own.readAnnual},
 		{"monthdays", f.Monthdays, own.readMonthdays},
 		{"weekdays", f.Weekdays, own.readWeekdays},
@@ -49,6 +50,8 @@ func NewCalendar(f CalendarFields) (*Calendar, []Problem) {
 		return nil, ps
 	}
 	own.dates = merge(own.dates)
+	own.localPeriods = merge(own.localPeriods)
+	own.fixedPeriods = merge(own.fixedPeriods)
 	own.hours = merge(own.hours)
 	for _, included := range f.Include {
 		c.include(included, f.Zone)
@@ -73,13 +76,15 @@ func (c *Calendar) include(other *Calendar, zone *time.Location) {
 	}
 }
 
-// excludesEverything considers only the recurring rules. Dates and sources depend on today's date,
-// so [Spec.Blocked] checks those.
+// excludesEverything considers only the recurring rules. Dates, periods and sources depend on today's
+// date, so [Spec.Blocked] checks those.
 func (c *Calendar) excludesEverything() bool {
 	var recurring Calendar
 	for _, l := range c.layers {
 		r := *l.rules
 		r.dates = nil
+		r.localPeriods = nil
+		r.fixedPeriods = nil
 		r.sources = nil
 		recurring.layers = append(recurring.layers, layer{&r, l.zone})
 	}
@@ -93,6 +98,10 @@ func (c *Calendar) makeDigest() uint64 {
 			fmt.Fprint(h, zoneKey(l.zone))
 		}
 		fmt.Fprintln(h, l.dates, l.annual, l.monthdays, l.weekdays, l.hours)
+		// Stored digests must not change for a calendar that has no periods.
+		if len(l.localPeriods)+len(l.fixedPeriods) > 0 {
+			fmt.Fprintln(h, l.localPeriods, l.fixedPeriods)
+		}
 		for _, expr := range l.crons {
 			fmt.Fprintln(h, expr.Canonical())
 		}
@@ -107,7 +116,7 @@ func (r *rules) readDate(text string) *Problem {
 	date, clock, offset := splitDateTime(text)
 	// Spreadsheets write a date with the time 00:00.
 	if ms, ok := parseClock(clock); clock != "" && (!ok || ms != 0 || offset != "") {
-		return invalid(text, "has a time of day, but dates excludes whole days", "write the date alone, or put the period in an ics file")
+		return invalid(text, "has a time of day, but dates excludes whole days", "write the date alone, or list the period under periods")
 	}
 	midnight, problem := parseDate(date)
 	if problem == nil {

@@ -82,8 +82,8 @@ func (s *Server) calendars(context.Context) (client.Calendars, error) {
 	usedBy := map[string][]string{}
 	for _, job := range cfg.Jobs {
 		for _, t := range job.Triggers {
-			if t.Calendar != "" {
-				usedBy[t.Calendar] = append(usedBy[t.Calendar], job.Key+":"+t.Label())
+			for _, name := range cfg.CalendarNames(t.Calendar) {
+				usedBy[name] = append(usedBy[name], job.Key+":"+t.Label())
 			}
 		}
 	}

@@ -43,7 +43,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "POST /reload", "reload", "Reload the config", noParams(s.reload))
 	handle(h, "POST /jobs", "add-job", "Add a job", fromBody(s.addJob))
 	handle(h, "DELETE /job", "remove-job", "Remove a job that was added through the API", fromURL(svc.RemoveJob))
-	handle(h, "POST /triggers", "add-trigger", "Add a trigger to a job", fromBody(svc.AddTrigger))
+	handle(h, "POST /triggers", "add-trigger", "Add a trigger to a job", fromBody(s.addTrigger))
 	handle(h, "DELETE /triggers", "remove-trigger", "Remove a trigger that was added at run time", fromURL(svc.RemoveTrigger))
 	handle(h, "DELETE /state", "reset-state", "Empty a job's state", fromURL(svc.ResetState))
 	// This route has no timeout, because a shutdown may take as long as shutdown_timeout.

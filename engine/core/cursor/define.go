@@ -96,7 +96,7 @@ func (c *Cursor) Redefine(def *config.Trigger, loaded LoadMode) {
 // LoadSchedule parses the stored schedule of a trigger that has no definition, so that its unrecorded scheduled times
 // can be computed.
 func (c *Cursor) LoadSchedule(loaded LoadMode) error {
-	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendars[c.Calendar])
+	spec, err := schedule.ParseKey(c.Schedule, c.env.Config.Calendar(c.Calendar))
 	if err != nil {
 		return err
 	}

@@ -166,7 +166,9 @@ func calendars(cfg *config.Config) map[string]*schedule.Calendar {
 	used := map[string]*schedule.Calendar{}
 	for _, job := range cfg.Jobs {
 		for _, t := range job.Triggers {
-			used[t.Calendar] = t.Schedule.Calendar()
+			for _, name := range cfg.CalendarNames(t.Calendar) {
+				used[name] = cfg.Calendars[name]
+			}
 		}
 	}
 	return used
