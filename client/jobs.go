@@ -142,7 +142,10 @@ type Trigger struct {
 	LastSuccessAt Time     `json:"last_success_at,omitzero"`
 	// Timed is false for an after or watch trigger, which has none of the fields below.
 	Timed bool `json:"timed"`
-	// NextAt is zero if the schedule has ended.
+	// FromFinish is true if the interval counts from the end of the previous run. AwaitedRun is that run, until it ends.
+	FromFinish bool   `json:"from_finish,omitempty"`
+	AwaitedRun string `json:"awaited_run,omitempty"`
+	// NextAt is zero if the schedule has ended, or while AwaitedRun is set.
 	NextAt     Time   `json:"next_at,omitzero"`
 	PreviousAt Time   `json:"previous_at,omitzero"`
 	Timezone   string `json:"timezone,omitempty"`

@@ -35,11 +35,14 @@ func (k *policyKeys) keys() []key {
 	}
 }
 
+const fromFinish = "finish"
+
 // scheduleKeys define a trigger's schedule. On a job, they are a short form for one trigger.
 type scheduleKeys struct {
 	cron, every, at, start, end, between stringSetting
 	days                                 listSetting
 	times                                positiveIntSetting
+	from                                 choiceSetting
 }
 
 func (k *scheduleKeys) keys() []key {
@@ -48,6 +51,8 @@ func (k *scheduleKeys) keys() []key {
 			"", "A [cron expression](schedules.md#cron): five fields as in a crontab, six or seven as in Quartz, or a shorthand such as `@daily`."},
 		{"every", &k.every, "an interval, such as 90s or 2 weeks",
 			"", "An [interval](schedules.md#intervals) of elapsed time, such as `90s`, or of calendar time, such as `2 weeks`."},
+		{"from", k.from.withOptions("schedule", fromFinish), "schedule or finish",
+			"`schedule`", "What `every` counts from: the previous scheduled time, or with `finish`, [the end of the previous run](schedules.md#a-delay-between-runs)."},
 		{"at", &k.at, "one time, such as 2027-03-01 09:00, or startup",
 			"", "A single date and time, or `startup` to run each time the scheduler starts."},
 		{"start", &k.start, "the earliest time, such as 2027-03-01 09:00",

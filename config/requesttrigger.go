@@ -83,7 +83,7 @@ func (p *parser) addRequestTriggers(job *Job, k *triggerKeys, pos data.Position)
 	}
 	p.rejectKeys(keysNamed(k.keys(), "cron", "every", "at"), conflict, separate)
 	if !k.timingKey().isSet() {
-		p.rejectKeys(keysNamed(k.keys(), "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
+		p.rejectKeys(keysNamed(k.keys(), "from", "start", "end", "times", "between", "days", "timezone", "exclude", "on_excluded", "misfire", "jitter"),
 			conflict+", which has no schedule", "remove it")
 	}
 	if k.name.isSet() && max(len(k.after.items), len(k.watch.items)) > 1 {

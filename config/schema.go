@@ -109,6 +109,7 @@ func triggerKinds() []string { return []string{"cron", "every", "at", "after", "
 func addTriggerRules(f *data.EditorSchema) {
 	f.Properties["every"].Type = []string{"string"}
 	f.Properties["every"].Pattern = hasUnit
+	f.Dependencies["from"] = forbidKeys("at", "after", "watch")
 	for i, kind := range triggerKinds() {
 		f.Dependencies[kind] = forbidKeys(slices.Delete(triggerKinds(), i, i+1)...)
 	}

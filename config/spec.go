@@ -17,6 +17,7 @@ type TriggerSpec struct {
 	Name       string            `json:"name"`
 	Cron       string            `json:"cron,omitempty"`
 	Every      string            `json:"every,omitempty"`
+	From       string            `json:"from,omitempty"`
 	At         string            `json:"at,omitempty"`
 	Start      string            `json:"start,omitempty"`
 	End        string            `json:"end,omitempty"`

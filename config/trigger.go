@@ -118,6 +118,9 @@ func (p *parser) addTriggers(job *Job, k *jobKeys, allKnown bool) {
 			short.timezone = k.timezone
 			short.misfire = k.misfire
 			short.jitter = k.jitter
+			if k.from.value == fromFinish && inherited.exclude.value != "" {
+				short.onExcluded = k.onExcluded
+			}
 		}
 		p.addTrigger(job, short, &inherited, timing.field.Pos)
 	} else if allKnown {
@@ -161,7 +164,7 @@ func (p *parser) addTrigger(job *Job, own *triggerKeys, inherited *policyKeys, p
 	if t.Data != job.Data {
 		p.checkData(job, t.Data, own.data.pos())
 	}
-	if t.Calendar == "" && !own.onExcluded.isSet() {
+	if (t.Calendar == "" || own.from.value == fromFinish) && !own.onExcluded.isSet() {
 		k.onExcluded = choiceSetting{}
 	}
 	t.Schedule = p.buildSchedule(job, t, k, own.timezone.isSet())
@@ -201,7 +204,7 @@ func (p *parser) mergeTriggerKeys(own *triggerKeys, inherited *policyKeys) *merg
 // buildSchedule returns nil if the trigger's keys have a problem.
 func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven bool) *schedule.Spec {
 	fields := schedule.Fields{
-		Cron: k.cron.value, Every: k.every.value, At: k.at.value, Start: k.start.value, End: k.end.value,
+		Cron: k.cron.value, Every: k.every.value, From: k.from.value, At: k.at.value, Start: k.start.value, End: k.end.value,
 		Between: k.between.value, Days: k.days.get(), Times: int64(k.times.value),
 		Zone: cmp.Or(k.timezone.value, p.cfg.Scheduler.Timezone), ZoneGiven: zoneGiven && !k.timezone.invalid,
 		Seed: job.seed(), Exclude: p.lookUpCalendar(&k.exclude), OnExcluded: k.onExcluded.value,
@@ -273,6 +276,12 @@ func (p *parser) isFullyExcluded(spec *schedule.Spec, key digest) bool {
 // resolveMisfire returns the trigger's policy. It replaces "smart", and an inherited policy that
 // does not apply to the schedule.
 func (p *parser) resolveMisfire(spec *schedule.Spec, policy *choiceSetting, own bool) Misfire {
+	if m := Misfire(policy.value); spec.FromFinish() && m != MisfireSkip {
+		if own && m != "" && m != misfireSmart && m != MisfireFireOnce {
+			p.report(policy.pos(), policy.value+" cannot be used with from: finish, where each time depends on the run before it", "use fire-once or skip")
+		}
+		return MisfireFireOnce
+	}
 	switch m := Misfire(policy.value); m {
 	case "", misfireSmart:
 		if spec.Elapsed() > 0 && spec.Times() > 1 {

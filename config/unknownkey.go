@@ -114,6 +114,7 @@ var keySynonyms = []keySynonym{
 	{"cron", "schedule crontab cronExpression cronSchedule expression spec when", ""},
 	{"cron", "OnCalendar", "It takes a cron expression, such as 0 3 * * *"},
 	{"every", "interval period frequency repeat repeatInterval fixedRate OnUnitActiveSec", ""},
+	{"every", "fixedDelay OnUnitInactiveSec", "Add from: finish to count from the end of the previous run"},
 	{"at", "once runAt time date", ""},
 	{"at", "reboot OnBootSec OnStartupSec runOnStartup", "at: startup runs the job when the scheduler starts"},
 	{"start", "startAt startTime startDate notBefore", ""},

@@ -126,10 +126,15 @@ func (s *Schedule) maxTimesFrom(from int64) int64 {
 }
 
 // Left returns how many of an elapsed interval's times are after the given instant, ignoring end
-// and the calendar. It returns -1 if there is no limit, or for any other kind of schedule.
+// and the times that the calendar drops. It returns -1 if there is no limit, or for any other kind of
+// schedule.
 func (s *Schedule) Left(after time.Time) int64 {
 	if s.spec.kind != kindElapsed || s.times == 0 {
 		return -1
+	}
+	if s.postpones() {
+		passed, _ := s.spanPostponed(wall.First, toMillis(after)+1)
+		return max(0, s.times-passed)
 	}
 	return max(0, s.times-s.grid.count(wall.First, toMillis(after)+1))
 }

@@ -55,6 +55,9 @@ func (s *Spec) describeRule() string {
 	case kindCron:
 		return s.expr.Describe()
 	case kindElapsed:
+		if s.fromFinish {
+			return describeElapsed(s.step) + " after each run ends"
+		}
 		return everyElapsed(s.step)
 	case kindWindow:
 		return s.window.describe()

@@ -37,6 +37,9 @@ func (s *Spec) makeKey() string {
 	case kindMonths:
 		add("every", strconv.FormatInt(s.step, 10)+"mo")
 	}
+	if s.fromFinish {
+		add("from", "finish")
+	}
 	if s.start.isSet() && s.kind != kindOnce {
 		add("start", s.start.key())
 	}
@@ -94,7 +97,7 @@ func parseKey(key string, exclude *Calendar) (*Spec, error) {
 		return nil, err
 	}
 	f := Fields{
-		Every: parts["every"], At: parts["at"], Start: parts["start"], End: parts["end"],
+		Every: parts["every"], From: parts["from"], At: parts["at"], Start: parts["start"], End: parts["end"],
 		Between: parts["between"], Days: strings.Fields(parts["days"]), Zone: zone, Exclude: exclude,
 	}
 	if times, ok := parts["times"]; ok {

@@ -16,7 +16,7 @@ const minInterval = 10 * time.Millisecond
 
 // Fields are a trigger's keys as the user wrote them. An empty field is not set.
 type Fields struct {
-	Cron, Every, At, Start, End, Between, OnExcluded string
+	Cron, Every, From, At, Start, End, Between, OnExcluded string
 
 	Days      []string
 	Times     int64
@@ -33,6 +33,7 @@ func Parse(f Fields) (*Spec, []Problem) {
 	p.readWindow()
 	p.readBounds()
 	p.readOnExcluded()
+	p.readFrom()
 	if p.problems != nil {
 		return nil, p.problems
 	}

@@ -35,6 +35,10 @@ func (s *Schedule) Span(after, through time.Time) (n int64, last time.Time) {
 	if first == wall.Never {
 		return 0, time.Time{}
 	}
+	if s.postpones() {
+		count, latest := s.spanPostponed(first, until)
+		return count, toTime(latest)
+	}
 	second := s.next(first+1, until)
 	if second == wall.Never {
 		return 1, toTime(first)
@@ -89,6 +93,8 @@ func (s *Schedule) next(from, until int64) int64 {
 	case from >= until:
 	case s.spec.calendar == nil:
 		t = s.nextNominal(from)
+	case s.postpones():
+		t = s.nextPostponed(from, until)
 	case s.spec.onExcluded == skip:
 		t = s.nextAllowed(from, until)
 	default:

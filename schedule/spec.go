@@ -40,6 +40,7 @@ type Spec struct {
 	times        int64
 	kind         kind
 	onExcluded   direction
+	fromFinish   bool
 }
 
 // String returns a short label, as typed: "0 3 * * *", "every 2s", "at next-minute".

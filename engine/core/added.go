@@ -190,7 +190,7 @@ func (e *editor) checkReplacement(j *job, def *config.Job) error {
 		return nil
 	}
 	for t := range j.triggers.all() {
-		if t.Added == nil || t.Removed() || t.Finished() || e.Config.IsTriggerCurrent(def, t.Def) {
+		if t.Added == nil || t.Removed() || t.Ended() || e.Config.IsTriggerCurrent(def, t.Def) {
 			continue
 		}
 		if _, err := e.Config.CompileTrigger(def, t.Added); err != nil {

@@ -36,7 +36,7 @@ func (c *changeLog) addTriggerAdded(t *trigger) {
 // trigger.finished.
 func (c *changeLog) addNewTrigger(t *trigger) {
 	c.addTriggerAdded(t)
-	if !t.Finished() || t.Spec.Startup() {
+	if !t.Ended() || t.Spec.Startup() {
 		return
 	}
 	if e := c.add(event.TriggerFinished, t.Job, t.Label()); e != nil {

@@ -117,6 +117,7 @@ func (e *editor) defineTriggers(j *job) {
 			e.redefineTrigger(t, def)
 		} else {
 			t = e.newTrigger(j, def, nil)
+			e.triggers.awaitReplacedRun(t)
 			e.changes.addNewTrigger(t)
 		}
 		e.triggers.sleep(t)

@@ -27,6 +27,9 @@ type lifecycle struct {
 // twice.
 func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.Member) {
 	j := t.job
+	if t.Spec.FromFinish() {
+		following = time.Time{} // It is not known until the run ends.
+	}
 	r := l.runs.add(j, model.Run{
 		ID: l.NewRunID(), Job: j.Key, Trigger: t.Label(), TriggerID: t.ID,
 		ScheduledAt: t.Next, LastAt: t.Next, Count: 1, Attempt: 1, DueAt: t.DueAt(),
@@ -39,6 +42,9 @@ func (l *lifecycle) startScheduled(t *trigger, following time.Time, node *model.
 	// trigger does not repeat it.
 	remember := j.triggers.mayReturn > 0
 	t.MarkStarted(following, remember)
+	if t.Spec.FromFinish() {
+		l.triggers.await(t, r.record.ID)
+	}
 }
 
 // assign gives a run a slot on a node, for its next attempt.

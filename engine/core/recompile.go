@@ -108,6 +108,9 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 	}
 	t := e.newTrigger(j, def, spec)
 	t.OwePastTimes(j.ForgottenUntil, oldLastRun)
+	if old != nil {
+		e.triggers.awaitReplacedRun(t)
+	}
 	e.touchJob(j)
 	e.changes.addNewTrigger(t)
 	return t

@@ -123,6 +123,8 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (model.Reply, error)
 	switch {
 	case t == nil:
 		return model.Reply{}, noSuchTrigger(j.Key, c.Trigger)
+	case t.Spec.FromFinish():
+		return model.Reply{}, model.NoPastTimes(j.Key, c.Trigger)
 	case c.At.After(cs.Now) || !t.Finished() && !c.At.Before(t.Next):
 		return model.Reply{}, model.Refuse(model.Conflict, "%s has not reached %s yet, so that time cannot be backfilled", j.Key, event.FormatTime(c.At))
 	case c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill:

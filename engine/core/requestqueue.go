@@ -72,6 +72,7 @@ type requestQueues struct {
 	*step
 	timers    *timers
 	jobs      *jobTable
+	triggers  *triggerTable
 	needPages []*requestQueue
 	// windowBytes is the total size of all windows. windowLimit is the size limit for a single window.
 	windowBytes, windowLimit int
@@ -209,6 +210,7 @@ func (qs *requestQueues) endRequest(j *job, record model.Run, status model.Statu
 	qs.remove(j, &record)
 	record.End(status, reason, qs.Now)
 	qs.writeRecord(&record)
+	qs.triggers.runEnded(&record)
 	return record
 }
 

@@ -52,6 +52,7 @@ func (rc *recovery) finishRestore() {
 		for t := range j.triggers.all() {
 			if t.Spec != nil && (!t.Removed() || t.InGracePeriod()) {
 				rc.skipOwedTimes(t)
+				rc.triggers.awaitReportedRun(t)
 			}
 		}
 		for _, r := range slices.Clone(j.runs) {

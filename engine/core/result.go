@@ -183,6 +183,7 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 	if record.CancelledBeforeStart() {
 		l.freeKey(record)
 	}
+	l.triggers.runEnded(record)
 	l.health.recordOutcome(r)
 	l.listeners.recordDelivery(r)
 	l.listeners.queueFollowers(r)
@@ -195,6 +196,7 @@ func (l *lifecycle) finishSkipped(r *run, reason event.Reason) *event.Event {
 	l.runs.remove(r, runFinished)
 	r.record.End(model.Skipped, reason, l.Now)
 	l.runs.save(r)
+	l.triggers.runEnded(&r.record)
 	l.wakeBlocked(r.job)
 	e := l.emitRun(event.FireSkipped, &r.record)
 	e.Count = 1

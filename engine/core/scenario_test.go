@@ -39,8 +39,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    HOW is fail, fail-for-good, retry-in-90s, veto (for a listener), count (increments
 //	                    its state), chain (adds a one-shot trigger), stop (removes its trigger)
 //	                    or tell (prints its inputs). JOB may be JOB:TRIGGER
-//	do VERB [JOB] [K=V] a command, with trigger, key, at, for, reason, input (NAME:VALUE), accepted or files,
-//	                    or for a new trigger every, once, start or misfire
+//	do VERB [JOB] [K=V] a command, with trigger, key, at, for, reason, input (NAME:VALUE), accepted, files
+//	                    or request (the newest queued request of that job),
+//	                    or for a new trigger every, from, once, start or misfire
 //	backup, restore     the store is copied, or the engine dies and the copy is put back and marked
 //	notes               from now on, events are shown with their own summaries
 //	orphans             the work that cannot run

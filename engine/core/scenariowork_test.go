@@ -9,6 +9,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
 
 // simulateRun returns the duration and result that the scenario's takes commands have set for a run.
@@ -66,6 +67,8 @@ func (s *scenario) parseCommand(args []string) model.Command {
 		switch key {
 		case "trigger":
 			c.Trigger = value
+		case "request":
+			c.Run = s.queuedRequest(value)
 		case "key":
 			c.Key = value
 		case "at":
@@ -76,6 +79,8 @@ func (s *scenario) parseCommand(args []string) model.Command {
 			c.Reason = value
 		case "every":
 			newTrigger().Every = value
+		case "from":
+			newTrigger().From = value
 		case "once":
 			newTrigger().At = s.time(value).Format(time.RFC3339)
 		case "start":
@@ -112,4 +117,9 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+// queuedRequest returns the id of the job's newest queued request.
+func (s *scenario) queuedRequest(job string) event.RunID {
+	return must(s.store.Runs(s.Context(), store.RunFilter{Job: job, Status: model.Queued}))[0].ID
 }

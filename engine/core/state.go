@@ -68,8 +68,8 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s.jobs = newJobTable(step, len(snapshot.Jobs))
 	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Ready: true}}}
 	s.runs = &runTable{step: step, byID: map[event.RunID]*run{}}
-	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs}
-	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, windowLimit: maxWindowBytes}
+	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs, awaiting: map[event.RunID][]*trigger{}}
+	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, triggers: s.triggers, windowLimit: maxWindowBytes}
 	s.listeners = &listeners{step: step, jobs: s.jobs, requests: s.requests}
 	s.repeater = &repeater{step: step, listeners: s.listeners, owners: newJobIndex(), withUndelivered: newJobIndex()}
 	health := &healthTracker{step: step, timers: s.timers}

@@ -70,7 +70,7 @@ func (s *sweeper) sweepJob(j *job) {
 // false if the trigger must be kept.
 func idleSince(t *trigger) (since time.Time, idle bool) {
 	if !t.Removed() {
-		return t.After, t.Added != nil && t.Finished()
+		return t.After, t.Added != nil && t.Ended()
 	}
 	// An orphaned trigger is kept until someone deletes it or corrects the config. But if its job was removed, it
 	// expires like any removed trigger.

@@ -86,7 +86,7 @@ func (t *trigger) paused() bool { return t.job.Paused || t.job.pausedTriggers[t.
 func (t *trigger) willRun() bool { return !t.forgotten && !t.Finished() && !t.Removed() && !t.paused() }
 
 // orphaned reports whether the trigger was added at run time and cannot run its remaining scheduled times.
-func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Finished() }
+func (t *trigger) orphaned() bool { return t.Added != nil && t.Removed() && !t.Ended() }
 
 // inputs returns the inputs that each of the trigger's runs gets.
 func (t *trigger) inputs() map[string]string {
@@ -104,6 +104,8 @@ type triggerTable struct {
 	// upcoming holds the triggers that will run, ordered by next scheduled time. It is updated at the end of each
 	// step.
 	upcoming heap[*trigger]
+	// awaiting holds the triggers that have a Position.AwaitedRun, by that run.
+	awaiting map[event.RunID][]*trigger
 }
 
 // add creates a trigger at the given position and adds it to the job. The trigger has no definition yet.
@@ -114,6 +116,9 @@ func (tt *triggerTable) add(j *job, position model.Position) *trigger {
 	t.waiter.trigger = t
 	t.upcoming.item = t
 	j.triggers.add(t)
+	if t.AwaitedRun != 0 {
+		tt.awaiting[t.AwaitedRun] = append(tt.awaiting[t.AwaitedRun], t)
+	}
 	return t
 }
 
@@ -146,7 +151,7 @@ func (tt *triggerTable) sleep(t *trigger) {
 // It emits an event if the schedule has ended.
 func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
 	t.WaitReason = ""
-	if t.Finished() && !t.Spec.Startup() {
+	if t.Ended() && !t.Spec.Startup() {
 		tt.emit(event.TriggerFinished, t.Job, t.Label())
 	}
 	tt.expireIfFinished(t)
@@ -156,7 +161,7 @@ func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
 // expireIfFinished marks an added trigger for deletion if its schedule has ended. The sweeper deletes it
 // once its history is pruned. Until then, adding the same trigger again does not repeat its runs.
 func (tt *triggerTable) expireIfFinished(t *trigger) {
-	if t.Added != nil && t.Finished() {
+	if t.Added != nil && t.Ended() {
 		tt.jobs.expiring.add(t.job)
 	}
 }

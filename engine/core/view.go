@@ -82,7 +82,7 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 			continue
 		}
 		v := limiter.view(t)
-		if detailed && q.Times > 0 && q.TimesLimit == "" {
+		if detailed && q.Times > 0 && q.TimesLimit == "" && !v.FromFinish {
 			v.Excluded = excludedTimes(t, q)
 			v.Before = t.TimeBefore(q.From)
 			v.After, _ = t.AllTimes().Next(cursor.JustBefore(q.Until))
@@ -135,6 +135,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
 		Zone: t.Spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
+		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun,
 	}
 	if t.orphaned() {
 		v.Orphaned = t.compileError
@@ -151,7 +152,14 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		v.WaitReason = t.WaitReason
 		v.WaitMessage = t.WaitMessage(t.WaitReason)
 	}
-	if q.Times > 0 {
+	switch {
+	case q.Times <= 0:
+	case v.FromFinish:
+		// The times before and after Next depend on the runs.
+		if !t.Finished() && !t.Next.Before(q.From) && t.Next.Before(q.Until) {
+			v.Times = []time.Time{t.Next}
+		}
+	default:
 		v.Times = timesInRange(t.AllTimes(), q)
 		if err := cmp.Or(t.Spec.CheckKnown(q.From), t.Spec.CheckKnown(cursor.JustBefore(q.Until))); err != nil {
 			v.TimesError = err.Error()

@@ -165,3 +165,9 @@ func UnknownTrigger(job, label string, labels []string) error {
 	}
 	return Refuse(NotFound, "%s has no trigger %q; its triggers are %s", job, label, ListLabels(labels))
 }
+
+// NoPastTimes returns the refusal for a backfill of a trigger that has `from: finish`.
+func NoPastTimes(job, label string) error {
+	return Refuse(Invalid, "the trigger %q of %s counts from the end of each run, so it has no fixed times to backfill; "+
+		"repeat a recorded time with `sidereal rerun`, or run the job now with `sidereal trigger`", label, job)
+}

@@ -29,8 +29,10 @@ type Position struct {
 	Stopped bool `json:"stopped,omitempty"`
 	// LoadedAt is when the trigger was first loaded. Relative times, such as +1h, count from it.
 	LoadedAt time.Time `json:"loaded"`
-	// Restart is set once a misfire policy has restarted the interval.
+	// Restart is set once a misfire policy or `from: finish` has restarted the interval.
 	Restart IntervalRestart `json:"grid,omitzero"`
+	// AwaitedRun is the unfinished run from whose end the next scheduled time will be counted. Until then, Next is zero.
+	AwaitedRun event.RunID `json:"awaited_run,omitempty,string"`
 
 	// After is the position itself. Every scheduled time up to and including After has been recorded.
 	After time.Time `json:"after"`
@@ -71,7 +73,7 @@ type Position struct {
 	RanByOthers TimeSet `json:"taken,omitempty"`
 }
 
-// IntervalRestart describes an interval schedule that a misfire policy has restarted. Start is its new start. Left is
+// IntervalRestart describes an interval schedule that has been restarted. Start is its new start. Left is
 // the number of runs remaining, or -1 for no limit.
 type IntervalRestart struct {
 	Start time.Time `json:"start"`

@@ -207,8 +207,12 @@ type TriggerView struct {
 	ID                  TriggerID
 	Next, Previous      time.Time
 	LoadedAt, RemovedAt time.Time
-	// RestartedAt is when a misfire policy restarted the interval. The scheduled times before then are not known.
-	RestartedAt    time.Time
+	// RestartedAt is when the interval was last restarted. The scheduled times before then are not known.
+	RestartedAt time.Time
+	// FromFinish means that the interval counts from the end of the previous run. Only Previous and Next are then known,
+	// and Next is zero while AwaitedRun is set.
+	FromFinish     bool
+	AwaitedRun     event.RunID
 	Zone, Calendar string
 	// Moves means that the calendar moves excluded times instead of dropping them.
 	Moves    bool

@@ -75,3 +75,13 @@ func TestWatchesFollowReloads(t *testing.T) {
 		t.Errorf("got %+v", run)
 	}
 }
+
+func TestATimedStandbyOutlastsTheWaitForTheApplication(t *testing.T) {
+	t.Parallel()
+	s, _ := waiting(t)
+	until := sure(s.start().Standby(t.Context(), client.StandbyRequest{For: "1h"})).Until
+	s.restart()
+	s.reload(atStartup) // This ends the wait.
+	eventually(t, "the wait has ended", func() bool { return sure(s.Status(t.Context())).StandbyUntil.Equal(until.Time) })
+	s.expectStandby()
+}

@@ -30,6 +30,7 @@ type jobDiff struct {
 	Lost        []client.Time    `json:"lost"`
 	LostCount   int64            `json:"lost_count"`
 	Until       client.Time      `json:"until"`
+	Estimated   bool             `json:"estimated,omitempty"`
 }
 
 func newDiff(c *console) *cobra.Command {
@@ -85,7 +86,7 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 		if err := d.json(jobDiff{
 			Job: job.Key, Listener: job.Listener, Change: job.Verb, Changes: append([]compare.Change{}, job.Changes...), Until: convert.Time(job.Until),
 			Gained: convert.Times(job.Gained.First), GainedCount: job.Gained.Count,
-			Lost: convert.Times(job.Lost.First), LostCount: job.Lost.Count,
+			Lost: convert.Times(job.Lost.First), LostCount: job.Lost.Count, Estimated: job.Estimated,
 		}); err != nil {
 			return err
 		}

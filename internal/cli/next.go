@@ -205,6 +205,9 @@ func (n *nextCommand) printHeading(summary triggerSummary) error {
 
 func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) error {
 	times := nextTimes(t.Schedule, from, int(n.count))
+	if t.Schedule.FromFinish() {
+		times = times[:min(len(times), 1)]
+	}
 	for _, at := range append([]time.Time{from}, times...) {
 		if err := t.Schedule.CheckKnown(at); err != nil {
 			return fmt.Errorf("%s: %w", job.Key, err)
@@ -221,6 +224,8 @@ func (n *nextCommand) print(job *config.Job, t *config.Trigger, from time.Time) 
 	case t.Schedule.Startup():
 	case len(times) == 0:
 		n.printf("  no time after %s", show.Time(from, zone))
+	case t.Schedule.FromFinish():
+		n.printf("  later times depend on how long the runs take; \"sidereal simulate --takes\" shows them")
 	case len(times) < int(n.count):
 		n.printf("  and no more")
 	}

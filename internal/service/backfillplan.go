@@ -89,10 +89,15 @@ func (s *Service) askPastTimes(ctx context.Context, r client.BackfillRequest) (*
 // listCandidates returns the times of the trigger with that label, oldest first. An empty label means all triggers.
 func listCandidates(job *model.JobView, label string) ([]candidate, error) {
 	var candidates []candidate
+	var fromFinish error
 	found := false
 	for i := range job.Triggers {
 		t := &job.Triggers[i]
 		if !t.HasSchedule || !t.RemovedAt.IsZero() || (label != "" && t.Label != label) {
+			continue
+		}
+		if t.FromFinish {
+			fromFinish = model.NoPastTimes(job.Key, t.Label)
 			continue
 		}
 		if t.TimesError != "" {
@@ -104,6 +109,8 @@ func listCandidates(job *model.JobView, label string) ([]candidate, error) {
 		}
 	}
 	switch {
+	case !found && fromFinish != nil:
+		return nil, fromFinish
 	case !found && label != "":
 		return nil, model.Refuse(model.NotFound, "%s has no trigger %q with a schedule", job.Key, label)
 	case !found:

@@ -79,6 +79,11 @@ func (c *checker) checkCommit(changes *model.Changes, unconfirmed bool) {
 	if c.clock.Sub(c.now()) > 24*time.Hour {
 		for _, a := range c.triggers {
 			a.removed = earliest(a.removed, c.now())
+			if a.def.Schedule.FromFinish() {
+				// Its interval counts from the new time, so it may reach an instant that it has had before.
+				a.rewound = true
+				clear(a.ran)
+			}
 		}
 	}
 	c.clock = c.now()

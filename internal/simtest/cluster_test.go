@@ -188,6 +188,7 @@ jobs:
   - {name: skips, cron: "*/6 * * * * ?", command: work, overlap: skip, retry: {attempts: 2, delay: 1s}}
   - {name: replaces, cron: "*/10 * * * * ?", command: work, overlap: replace, misfire: skip}
   - {name: overlaps, cron: "*/6 * * * * ?", command: work, overlap: allow, recover: true}
+  - {name: polls, every: 4s, from: finish, command: work, recover: true}
   - {name: guarded, cron: "*/10 * * * * ?", command: work}
   - {name: fetches, cron: "*/12 * * * * ?", plugin: http, data: {url: "http://localhost"}}
   - {name: burst, inputs: [n], pool: burst, overlap: allow, plugin: http, data: {url: "http://localhost"}}

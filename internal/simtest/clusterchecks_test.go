@@ -161,6 +161,7 @@ func (s *clusterScenario) checkHistory() {
 	for _, job := range slices.Sorted(maps.Keys(periods())) {
 		s.checkAccounted(job, s.recordsOf(job))
 	}
+	s.checkFromFinish()
 	s.checkRequests(s.recordsOf(requestedJob))
 }
 

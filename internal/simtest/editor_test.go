@@ -73,6 +73,8 @@ func newEditor(random *rand.Rand, start time.Time) *editor {
 		`every: 6m, start: ` + in(time.Hour) + `, end: ` + in(6*time.Hour),
 		`every: 20m, between: "21:00-23:40"`,
 		`every: 1 day, start: +10m`,
+		`every: 100s, from: finish`,
+		`every: 4m, from: finish, start: now, times: 25, exclude: [breaks, sunday]`,
 		`at: +5m`,
 		`at: ` + in(3*time.Hour+time.Millisecond),
 		`at: startup`,
@@ -147,7 +149,9 @@ func (e *editor) addTrigger(j *draftJob) {
 			continue
 		}
 		policies := []string{"smart", "fire-once", "skip", "fire-all"}
-		if s := e.schedules[id]; strings.HasPrefix(s, "every") && !strings.Contains(s, "day") && !strings.Contains(s, "between") {
+		if s := e.schedules[id]; strings.Contains(s, "from: finish") {
+			policies = []string{"smart", "fire-once", "skip"}
+		} else if strings.HasPrefix(s, "every") && !strings.Contains(s, "day") && !strings.Contains(s, "between") {
 			policies = append(policies, "now-existing-count", "now-remaining-count")
 		}
 		j.triggers = append(j.triggers, draftTrigger{

@@ -31,6 +31,8 @@ type triggerLog struct {
 	// rewound is true if setting the clock back has changed its schedule.
 	rewound bool
 	ran     map[int64]bool
+	// position is the latest stored position of a trigger with `from: finish`.
+	position model.Position
 }
 
 // trackTriggers updates the triggers from the active config.
@@ -66,6 +68,10 @@ func (c *checker) notePosition(p model.Position) {
 	if a.loaded.IsZero() {
 		a.loaded = p.LoadedAt
 	}
+	if a.def.Schedule.FromFinish() {
+		a.position = p
+		return
+	}
 	restarted := !p.Restart.Start.IsZero() && (len(a.restarts) == 0 || !a.restarts[len(a.restarts)-1].Start.Equal(p.Restart.Start))
 	if restarted {
 		a.restarts = append(a.restarts, p.Restart)
@@ -96,6 +102,8 @@ func (c *checker) checkHistory(history store.History) {
 		switch {
 		case a.loaded.IsZero():
 			c.fail("%s was never given a position", a)
+		case a.def.Schedule.FromFinish():
+			c.checkFromFinish(a, of[a])
 		case a.rewound || a.def.Schedule.Startup():
 			c.checkAlive(a, of[a])
 		default:

@@ -77,6 +77,9 @@ func (e *explainer) explainEmptyRange(ctx context.Context) (client.Why, error) {
 	if why := e.explainInactiveTime(); why.Cause != "" {
 		return why, nil
 	}
+	if why := e.explainUnknownTime(); why.Cause != "" {
+		return why, nil
+	}
 	if e.Rejected.affects(e.job) && e.Rejected.Since.Before(e.until) {
 		return e.answer(client.CauseRejected, e.from, "is not scheduled at %s in the active config, and its edit was not applied: %s", e.format(e.from), e.describeRejection()), nil
 	}

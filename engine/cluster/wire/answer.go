@@ -195,6 +195,8 @@ type TriggerView struct {
 	LoadedAt    time.Time           `json:"Loaded,omitzero"`
 	RemovedAt   time.Time           `json:"RemovedAt,omitzero"`
 	RestartedAt time.Time           `json:"Restarted,omitzero"`
+	FromFinish  bool                `json:"FromFinish,omitzero"`
+	AwaitedRun  event.RunID         `json:"AwaitedRun,omitzero"`
 	Zone        string              `json:"Zone,omitzero"`
 	Calendar    string              `json:"Calendar,omitzero"`
 	Moves       bool                `json:"Moves,omitzero"`

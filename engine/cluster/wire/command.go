@@ -22,6 +22,8 @@ func HasNewOptions(c model.Command) bool {
 	switch c.Verb {
 	case model.DoPause, model.DoStandby:
 		return c.For != 0 || c.Reason != ""
+	case model.DoAddTrigger:
+		return c.NewTrigger != nil && c.NewTrigger.From != ""
 	default:
 		return false
 	}

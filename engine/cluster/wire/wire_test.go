@@ -290,3 +290,18 @@ func TestARequestThatNamesATriggerHasItsOwnVerb(t *testing.T) {
 		t.Errorf("a plain request is sent as %q", sent.Verb)
 	}
 }
+
+func TestACommandWithNewOptionsHasItsOwnVerb(t *testing.T) {
+	for _, command := range []model.Command{
+		{Verb: model.DoPause, Job: "a", For: time.Hour},
+		{Verb: model.DoStandby, Reason: "upgrade"},
+		{Verb: model.DoAddTrigger, Job: "a", NewTrigger: &config.TriggerSpec{Every: "5s", From: "finish"}},
+	} {
+		if sent := FromCommand(command); sent.Verb == command.Verb || !reflect.DeepEqual(sent.Model(), command) {
+			t.Errorf("%+v is sent as %+v, and read as %+v", command, sent, sent.Model())
+		}
+	}
+	if sent := FromCommand(model.Command{Verb: model.DoPause, Job: "a"}); sent.Verb != model.DoPause {
+		t.Errorf("a plain pause is sent as %q", sent.Verb)
+	}
+}

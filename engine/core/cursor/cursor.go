@@ -78,7 +78,7 @@ func New(position model.Position, env *Env, recorder Recorder) Cursor {
 // Label returns the trigger's name, or its schedule if it has no name.
 func (c *Cursor) Label() string { return cmp.Or(c.Name, c.ScheduleText) }
 
-// Finished reports whether the trigger has no scheduled time left.
+// Finished reports whether the trigger has no next scheduled time. See also Ended.
 func (c *Cursor) Finished() bool { return c.Next.IsZero() }
 
 // OneShot reports whether the schedule has a single time.
@@ -142,6 +142,9 @@ func (c *Cursor) MarkStarted(following time.Time, remember bool) {
 
 // advance moves past a scheduled time that now has a record, and saves the position.
 func (c *Cursor) advance(at, following time.Time) {
+	if c.Spec.FromFinish() {
+		following = c.restartAfter(at)
+	}
 	c.Previous = at
 	c.moveTo(at, following)
 	// Keep each closed range (see Position.Closed) for as long as history is kept, even after this trigger is past it.
@@ -200,7 +203,7 @@ func (c *Cursor) bindSpec(spec *schedule.Spec) *schedule.Schedule {
 func (c *Cursor) timeAfter(at time.Time) time.Time {
 	for {
 		next, ok := c.times.Next(at)
-		if !ok || c.Stopped {
+		if !ok || c.Stopped || c.AwaitedRun != 0 {
 			return time.Time{}
 		}
 		closed, isClosed := findStride(c.Closed, next)

@@ -174,7 +174,7 @@ func (c *Cursor) setDefinition(def *config.Trigger) {
 // movePastExcluded moves the position over the times that the calendar has dropped so far.
 // Otherwise a new calendar would bring them back as late times.
 func (c *Cursor) movePastExcluded() {
-	if c.Calendar == "" || c.Exclusion.Move != 0 {
+	if c.Calendar == "" || c.Exclusion.Move != 0 || c.AwaitedRun != 0 {
 		return
 	}
 	until := EarliestSet(c.env.Now, c.Next)

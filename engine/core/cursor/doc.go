@@ -11,6 +11,8 @@
 // gap. They are counted without iterating over them, so a year of downtime takes
 // no more work than a minute of downtime.
 //
+// An interval with `from: finish` has no next time while its run is unfinished. See fromfinish.go.
+//
 // A Cursor moves backward only when the clock is set back by more than [ClockJump]. Missed and skipped times that are
 // then in the future are removed from their records ("withdrawn"), so that they are scheduled again. Ranges in which
 // the trigger really ran are added to Position.Closed. Times in these "closed ranges" are not scheduled again, so no

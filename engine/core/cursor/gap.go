@@ -45,7 +45,7 @@ func (c *Cursor) NoteVeto(run *model.Run, previous time.Time) event.RunID {
 	c.recorder.SavePosition()
 	gap := c.lastGap()
 	sameVeto := gap != nil && gap.Reason == event.ReasonVetoed && gap.Message == run.Error
-	if sameVeto && gap.Last.Equal(previous) && c.isFirstAfter(gap.Last, at) {
+	if sameVeto && gap.Last.Equal(previous) && (c.Spec.FromFinish() || c.isFirstAfter(gap.Last, at)) {
 		gap.Last = at
 		gap.Until = at
 		gap.Count++

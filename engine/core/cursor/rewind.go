@@ -21,8 +21,13 @@ const ClockJump = 24 * time.Hour
 func (c *Cursor) Rewind() {
 	now := c.env.Now
 	withdrawn := c.withdrawFutureGaps()
-	if c.After.After(now) {
+	wasAhead := c.After.After(now)
+	if c.Spec.FromFinish() {
+		c.rewindFromFinish(withdrawn)
+	} else if wasAhead {
 		c.moveBackToNow(withdrawn)
+	}
+	if wasAhead {
 		c.EndWait()
 		c.nextIsBeforeStart = false
 		if c.Previous.After(now) {
@@ -122,6 +127,9 @@ func (c *Cursor) truncateGap(gap *model.Gap, through time.Time) {
 // markPassed adds the interval (after, through] to Position.Closed, so that its scheduled times do not run again.
 // WithdrawRecord may later remove parts of the interval from Position.Closed.
 func (c *Cursor) markPassed(after, through time.Time) {
+	if c.Spec.FromFinish() {
+		return // Its times depend on its runs, so they do not recur. A closed range would only suspend it.
+	}
 	first := after.Add(time.Millisecond)
 	if !first.Before(c.Restart.Start) && c.Calendar == "" {
 		// The scheduled times are known here, so the range can start at the first of them.

@@ -80,7 +80,12 @@ func (j Job) sentences(window schedule.Period, zone *time.Location) (all []strin
 	if j.Lost.Count > 0 {
 		all = append(all, "loses "+j.Lost.text(zone))
 	}
-	if all == nil && j.Verb == Changed && j.timed {
+	switch {
+	case j.Estimated && all == nil:
+		all = append(all, "its scheduled times depend on how long its runs take")
+	case j.Estimated:
+		all = append(all, "these times assume that its runs take no time; with `from: finish`, each run delays the later ones")
+	case all == nil && j.Verb == Changed && j.timed:
 		all = append(all, "its scheduled times are unchanged")
 	}
 	if j.Until.Before(window.Until) {

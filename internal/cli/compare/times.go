@@ -20,6 +20,8 @@ type Times struct {
 	Gained, Lost TimeList
 	// Until is how far they were compared: the window's end, unless there were too many.
 	Until time.Time
+	// Estimated means that an edited schedule has `from: finish`. Its times are computed as if runs took no time.
+	Estimated bool
 }
 
 // TimeList is a count of scheduled times, and the first few of them.
@@ -78,6 +80,7 @@ func compareTimes(edits []edit, window schedule.Period, maxListed int) []Times {
 		} else {
 			all[i] = Times{Gained: updated.all(maxListed), Lost: old.all(maxListed), Until: window.Until}
 		}
+		all[i].Estimated = slices.ContainsFunc(slices.Concat(e.old, e.updated), (*schedule.Spec).FromFinish)
 	}
 	return all
 }

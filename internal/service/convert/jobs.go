@@ -67,6 +67,10 @@ func Trigger(job string, t *model.TriggerView) client.Trigger {
 		Job: job, Trigger: t.Label, Description: t.Description, Paused: t.Paused, Added: t.Added != nil, Timed: t.HasSchedule,
 		NextAt: Time(t.Next), PreviousAt: Time(t.Previous), Timezone: t.Zone, Calendar: t.Calendar, Misfire: string(t.Misfire),
 		Priority: t.Priority, Held: t.WaitReason, HeldBy: t.WaitMessage, Stopped: t.Stopped, Orphaned: t.Orphaned,
+		FromFinish: t.FromFinish,
+	}
+	if t.AwaitedRun != 0 {
+		trigger.AwaitedRun = t.AwaitedRun.String()
 	}
 	if t.Orphaned != "" {
 		trigger.NextAt = client.Time{}

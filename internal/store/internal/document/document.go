@@ -64,6 +64,9 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	optional(&o, "stopped", &p.Stopped, p.Stopped)
 	o.key("loaded").time(p.LoadedAt)
 	optional(&o, "grid", &p.Restart, p.Restart != model.IntervalRestart{})
+	if p.AwaitedRun != 0 {
+		o.key("awaited_run").quotedInt(int64(p.AwaitedRun))
+	}
 	o.key("after").time(p.After)
 	o.optionalTime("next", p.Next)
 	o.optionalTime("previous", p.Previous)

@@ -1,0 +1,59 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// A trigger with `from: finish` has no next scheduled time until its run has an outcome. The run may go back to its
+// job's queue before that, so both runs and queued requests call runEnded.
+
+// await makes the trigger wait for the end of a run.
+func (tt *triggerTable) await(t *trigger, id event.RunID) {
+	t.Await(id)
+	tt.awaiting[id] = append(tt.awaiting[id], t)
+}
+
+// runEnded continues the triggers that wait for a record, which now has an outcome.
+func (tt *triggerTable) runEnded(record *model.Run) {
+	for _, t := range tt.awaiting[record.ID] {
+		if t.forgotten {
+			continue
+		}
+		t.RunEnded(truncateToMillis(record.FinishedAt))
+		if t.Removed() || t.Stopped {
+			tt.sleep(t)
+		} else {
+			tt.sleepAfterAdvance(t)
+		}
+	}
+	delete(tt.awaiting, record.ID)
+}
+
+// awaitReplacedRun is called for a new trigger. If it has `from: finish`, and a trigger that was removed from the job
+// still has a run, it waits for that run. So editing the interval during a run still leaves a delay after that run.
+func (tt *triggerTable) awaitReplacedRun(t *trigger) {
+	if !t.Spec.FromFinish() || t.Finished() {
+		return
+	}
+	for _, r := range t.job.runs {
+		if starter := t.job.triggers.withID(r.record.TriggerID); r.record.TriggerID != 0 && (starter == nil || starter.Removed()) {
+			tt.await(t, r.record.ID)
+			return
+		}
+	}
+}
+
+// awaitReportedRun is called at the end of a restore. A trigger with `from: finish` must wait for a run that it started
+// in a commit that was lost. Such a run is known only by the trigger's label.
+func (tt *triggerTable) awaitReportedRun(t *trigger) {
+	if !t.Spec.FromFinish() || t.Finished() {
+		return
+	}
+	if i := slices.IndexFunc(t.job.runs, func(r *run) bool { return r.assigned() && r.record.Trigger == t.Label() }); i >= 0 {
+		tt.await(t, t.job.runs[i].record.ID)
+		tt.sleep(t)
+	}
+}
