@@ -44,6 +44,8 @@ type Job struct {
 	Listener bool     `json:"listener,omitempty"`
 	// Added is true if the job was added at run time, and is not in the file.
 	Added bool `json:"added,omitempty"`
+	// PausedInFile is true if the config pauses the job, so only an edit can resume it.
+	PausedInFile bool `json:"paused_in_file,omitempty"`
 
 	Paused  bool `json:"paused"`
 	Failing bool `json:"failing"`
@@ -100,8 +102,6 @@ type JobDetail struct {
 	// Attempts is the maximum number of attempts, including the first.
 	Attempts int  `json:"attempts,omitempty"`
 	Recover  bool `json:"recover,omitempty"`
-	// PausedInFile is true if the config pauses the job, so only an edit can resume it.
-	PausedInFile bool `json:"paused_in_file,omitempty"`
 	// Data is a JSON object. Its references are not resolved, and its scalars are strings.
 	Data json.RawMessage `json:"data"`
 	// State is the JSON object that the job's runs save for later runs.

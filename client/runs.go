@@ -161,6 +161,9 @@ const (
 	CauseAddedLater Cause = "added-later"
 	CauseRejected   Cause = "edit-rejected"
 	CausePruned     Cause = "pruned"
+	// CauseUpstream means that the job runs after another, which has not started it. Why.Run
+	// then belongs to the first job in that chain that has a cause of its own.
+	CauseUpstream Cause = "upstream"
 	// CauseScheduled is a scheduled time in the future.
 	CauseScheduled Cause = "scheduled"
 )

@@ -73,7 +73,7 @@ func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {
 // adjustRestoredCommands keeps commands from taking effect twice after the store is restored from a backup.
 // It applies to commands from a node that has left, which may have been executed after the backup was made.
 // A command to run a job now gets a time before the restore, so that the run is recorded as skipped.
-// A backfill command is dropped, because its scheduled times already have records.
+// A backfill or rerun command is dropped, because its scheduled times already have records.
 func (t *term) adjustRestoredCommands(from model.Session, commands []model.Command) []model.Command {
 	before, restoring := t.leader.State().BeforeRestore()
 	if !restoring || t.roster.Peer(from) != nil {
@@ -84,5 +84,5 @@ func (t *term) adjustRestoredCommands(from model.Session, commands []model.Comma
 			c.At = before
 		}
 	}
-	return slices.DeleteFunc(commands, func(c model.Command) bool { return c.Verb == model.DoBackfill })
+	return slices.DeleteFunc(commands, func(c model.Command) bool { return c.Verb == model.DoBackfill || c.Verb == model.DoRerun })
 }

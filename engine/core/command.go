@@ -63,6 +63,8 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 		return cs.queueManualRun(j, c, found)
 	case model.DoBackfill:
 		return cs.queueBackfill(j, c)
+	case model.DoRerun:
+		return cs.queueRerun(j, c, found)
 	case model.DoReportFiles:
 		return cs.queueFiles(j, c)
 	case model.DoRecordAlert:

@@ -34,7 +34,7 @@
 //
 //   - a trigger, at its next scheduled time (package cursor computes it);
 //   - a run that failed, when its retry is due;
-//   - the first request in a job's queue. Manual runs, timers, backfills, after and watch
+//   - the first request in a job's queue. Manual runs, timers, backfills, reruns, after and watch
 //     triggers, and events for listeners are all requests. The store has the whole
 //     queue. The core keeps only the first few requests in memory, and calls them the window.
 //

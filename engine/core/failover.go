@@ -33,6 +33,7 @@ type ReportedRun struct {
 	File        model.Path
 	TriggerData *data.Value
 	Backfill    bool
+	Rerun       *model.Rerun
 	// Result is nil while the attempt is in progress.
 	Result *model.Result
 }
@@ -141,7 +142,9 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 		record = model.Run{ID: report.Run, Job: j.Key, Trigger: report.Trigger, ScheduledAt: at, LastAt: at, Count: 1}
 		record.TriggerID = rc.noteReportedTime(j, report)
 	}
-	record.Detail = &model.Detail{Inputs: report.Inputs, Event: report.Event, File: report.File, Data: report.TriggerData, Backfill: report.Backfill}
+	record.Detail = &model.Detail{
+		Inputs: report.Inputs, Event: report.Event, File: report.File, Data: report.TriggerData, Backfill: report.Backfill, Rerun: report.Rerun,
+	}
 	if report.Run >= rc.Ledger.LastRun {
 		// The lost commits may also have used the ids that follow this one.
 		rc.Ledger.LastRun = report.Run + event.RunID(uint32(rc.Session))
@@ -152,7 +155,7 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 // noteReportedTime tells the reported run's trigger that the scheduled time has run, so that the time is neither run
 // again nor recorded as skipped. It returns the trigger's id, or zero if no trigger has that scheduled time.
 func (rc *recovery) noteReportedTime(j *job, report *ReportedRun) model.TriggerID {
-	if report.Backfill {
+	if report.Backfill || report.Rerun != nil {
 		return 0
 	}
 	at := report.ScheduledAt

@@ -34,7 +34,11 @@ func (h *healthTracker) recordOutcome(r *run) {
 // updateHealth updates the health of a job whose run has ended. It raises at most one event.
 func (h *healthTracker) updateHealth(r *run) {
 	j, record := r.job, &r.record
-	j.Last = model.Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
+	// A run that leaves the job failing must not hide the failure.
+	keepsFailure := j.Failing && (record.Status == model.Cancelled || record.Status == model.Succeeded && r.cannotRepair())
+	if !keepsFailure {
+		j.Last = r.outcome()
+	}
 	h.saveJob(j)
 	switch {
 	case record.Status == model.Cancelled:
@@ -48,17 +52,27 @@ func (h *healthTracker) updateHealth(r *run) {
 	}
 }
 
+func (r *run) outcome() model.Outcome {
+	record := &r.record
+	outcome := model.Outcome{Run: record.ID, Status: record.Status, At: record.FinishedAt}
+	if record.Status == model.Failed || record.Status == model.Interrupted {
+		outcome.ScheduledAt = record.ScheduledAt
+		outcome.InputsDigest = model.InputsDigest(r.detail.Inputs)
+	}
+	return outcome
+}
+
 func (h *healthTracker) recordSuccess(r *run) {
 	j := r.job
 	wasUnhealthy := j.Failing || j.Overdue
-	j.Failing = false
-	if !r.detail.Backfill {
+	j.Failing = j.Failing && j.Last.Run != r.record.ID
+	if r.replacesSuccess(j.LastSuccess) {
 		j.LastSuccess = r.record.ScheduledAt
 		j.SucceededAt = r.record.FinishedAt
 		j.Overdue = false
 		h.armDeadline(j)
 	}
-	if wasUnhealthy && !j.Overdue {
+	if wasUnhealthy && !j.Overdue && !j.Failing {
 		h.emitAttempt(event.JobHealthy, r)
 	}
 }

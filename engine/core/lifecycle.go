@@ -98,7 +98,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		Job: j.def, Config: l.Config, Added: j.Added, Trigger: record.Trigger, State: j.userState,
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
-		Backfill: detail.Backfill, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
+		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
 		Leased: l.Epoch != 0 && j.def.Overlap != config.OverlapAllow,
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
@@ -108,7 +108,9 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		start.LastSuccessAt = j.TriggerHealth[i].LastSuccess
 		start.OthersFailing = j.stillFailingAfterSuccess(i)
 	}
-	if detail.VetoCount > 0 {
+	start.OthersFailing = start.OthersFailing || j.Failing && r.cannotRepair()
+	beginsRerunOfFile := detail.Rerun != nil && detail.File != nil && record.Attempt == 1 && !detail.Recovering
+	if detail.VetoCount > 0 || beginsRerunOfFile {
 		start.VetoedStamp = new(detail.Stamp)
 	}
 }

@@ -152,6 +152,7 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run
 		Data:     after.Own,
 		Priority: after.Priority,
 		Backfill: ended.detail.Backfill,
+		Rerun:    ended.followerRerun(),
 	})
 	switch {
 	case j.pausedTriggers[after.Label]:

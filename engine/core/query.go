@@ -71,6 +71,8 @@ func (r *reader) answer(q *model.Query) model.Answer {
 	switch named := r.jobs.byKey[q.Job]; {
 	case q.Overview:
 		a.Overview = r.overview()
+	case q.Check != nil && q.Check.Verb == model.DoRerun:
+		a.Refusal = refusalOf(r.checkRerun(q.Check))
 	case q.Check != nil:
 		a.Refusal = refusalOf(r.editor.checkFromRun(q.Check))
 	case !q.List && named != nil && named.RenamedTo == "":

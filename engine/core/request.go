@@ -66,12 +66,17 @@ func checkManualRun(j *job, c *model.Command) error {
 		return model.Refuse(model.Invalid, "%s is a listener, which runs only for events; use `sidereal try` to test it", j.Key)
 	case j.OnlyWatches:
 		return errNeedsFile(j.Key)
-	case len(c.Key) > maxKeyBytes || !utf8.ValidString(c.Key) || strings.ContainsRune(c.Key, 0):
-		return model.Refuse(model.Invalid, "a key must be text of at most %d bytes", maxKeyBytes)
 	case !c.At.IsZero() && (c.At.Year() < 1971 || c.At.Year() > 9998):
 		return model.Refuse(model.Invalid, "a timer's year must be from 1971 to 9998")
 	}
-	return j.def.CheckInputs(c.Inputs)
+	return cmp.Or(checkKey(c.Key), j.def.CheckInputs(c.Inputs))
+}
+
+func checkKey(key string) error {
+	if len(key) > maxKeyBytes || !utf8.ValidString(key) || strings.ContainsRune(key, 0) {
+		return model.Refuse(model.Invalid, "a key must be text of at most %d bytes", maxKeyBytes)
+	}
+	return nil
 }
 
 func errNeedsFile(name string) error {
@@ -127,17 +132,27 @@ func (cs *commands) queueBackfill(j *job, c *model.Command) (model.Reply, error)
 		return model.Reply{}, model.NoPastTimes(j.Key, c.Trigger)
 	case c.At.After(cs.Now) || !t.Finished() && !c.At.Before(t.Next):
 		return model.Reply{}, model.Refuse(model.Conflict, "%s has not reached %s yet, so that time cannot be backfilled", j.Key, event.FormatTime(c.At))
-	case c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill:
-		message := "another backfill of " + j.Key + " was queued at the same time; try again"
-		return model.Reply{}, &model.Refusal{Kind: model.Conflict, Stale: true, Message: message}
 	}
-	j.LastBackfill = cmp.Or(c.Backfill, j.LastBackfill)
+	if err := acceptPlan(j, c); err != nil {
+		return model.Reply{}, err
+	}
 	at := truncateToMillis(c.At)
 	detail := &model.Detail{Inputs: t.inputs(), Data: t.Def.Own, Priority: t.Def.Priority, Backfill: true, PreviousAt: t.TimeBefore(at)}
 	detail.NextAt, _ = t.AllTimes().Next(at)
 	record := cs.requests.newRequest(j, t.Label(), at, detail)
 	cs.requests.push(j, record)
 	return model.Reply{Changed: true, Runs: []event.RunID{record.ID}}, nil
+}
+
+// acceptPlan makes the command's backfill or rerun the job's latest. It refuses
+// the command if another has been queued since the command was planned.
+func acceptPlan(j *job, c *model.Command) error {
+	if c.Backfill != "" && j.LastBackfill != c.Backfill && j.LastBackfill != c.PreviousBackfill {
+		message := "another backfill or rerun of " + j.Key + " was queued at the same time; try again"
+		return &model.Refusal{Kind: model.Conflict, Stale: true, Message: message}
+	}
+	j.LastBackfill = cmp.Or(c.Backfill, j.LastBackfill)
+	return nil
 }
 
 // queueFiles carries out DoReportFiles.

@@ -55,6 +55,9 @@ func (l *lifecycle) route(r *run, result *model.Result) {
 		l.finishSkipped(r, event.ReasonRestored)
 	case neverStarted:
 		l.requeue(r)
+	case result.Status == model.Skipped && result.Permanent && r.detail.Rerun != nil:
+		const cause = "the file was changed or deleted after the rerun was requested"
+		l.finish(r, &model.Result{Status: model.Failed, Reason: event.ReasonError, Error: cause, FinishedAt: result.FinishedAt})
 	case result.Status == model.Skipped:
 		l.recordVeto(r, result)
 	default:

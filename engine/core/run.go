@@ -63,16 +63,10 @@ func (r *run) unassign() {
 // retry picks up corrections to the file. If the trigger was removed, the copy of its data in the run's detail is
 // used.
 func (r *run) data() (own, merged *data.Value) {
-	j, label, id := r.job, r.record.Trigger, r.record.TriggerID
+	j, label := r.job, r.record.Trigger
 	t := r.trigger
 	if t == nil || t.Def == nil {
-		t = j.triggers.withID(id)
-	}
-	if t == nil || t.Def == nil {
-		// Look the trigger up by its label instead. An edit can give an unnamed trigger's label to a different trigger,
-		// so a run that has a trigger id matches only named triggers. A run that came from a request has no trigger id,
-		// and can match any trigger.
-		t = j.triggers.find(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
+		t = j.definedTrigger(r.record.ScheduledBy(), label)
 	}
 	if t != nil {
 		return t.Def.Own, t.Def.Data
@@ -81,6 +75,16 @@ func (r *run) data() (own, merged *data.Value) {
 		return t.Own, t.Data
 	}
 	return r.detail.Data, data.Merge(j.def.Data, r.detail.Data)
+}
+
+// definedTrigger returns the trigger with a schedule that a record's trigger id and label refer to now, or nil.
+func (j *job) definedTrigger(id model.TriggerID, label string) *trigger {
+	if t := j.triggers.withID(id); t != nil && t.Def != nil {
+		return t
+	}
+	// An edit can give an unnamed trigger's label to a different trigger, so a run that has a trigger id matches only
+	// named triggers by label. A run that came from a request has no trigger id, and can match any trigger.
+	return j.triggers.find(label, func(t *trigger) bool { return t.Def != nil && (t.Name != "" || id == 0) })
 }
 
 // runTable holds the unfinished runs.
@@ -189,14 +193,15 @@ func (t *runTable) sorted(accept func(*run) bool) (runs []*run) {
 func (t *runTable) save(r *run) {
 	def := r.job.def
 	mayRetry := def == nil || def.Recover || def.Retry.Attempts > 1
-	r.record.Detail = detailToStore(&r.detail, r.record.Status.Final(), mayRetry)
+	r.record.Detail = detailToStore(&r.detail, r.record.Status, mayRetry)
 	t.writeRecord(&r.record)
 }
 
 // detailToStore returns a copy of the detail for the store. It returns nil if nothing in the detail needs storing,
 // which is true of most runs. Only the fields that clearStartFields and clearProgressFields clear may be left out. A
 // field that is added to model.Detail is therefore stored by default.
-func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
+func detailToStore(detail *model.Detail, status model.Status, mayRetry bool) *model.Detail {
+	final := status.Final()
 	if !final && mayRetry {
 		return new(*detail)
 	}
@@ -207,6 +212,10 @@ func detailToStore(detail *model.Detail, final, mayRetry bool) *model.Detail {
 	clearStartFields(&needed)
 	if final {
 		clearProgressFields(&needed)
+	}
+	if status == model.Failed { // A rerun needs these, even if the schedule has been edited by then.
+		needed.PreviousAt = detail.PreviousAt
+		needed.NextAt = detail.NextAt
 	}
 	switch {
 	case reflect.ValueOf(&needed).Elem().IsZero():
@@ -230,7 +239,6 @@ func clearStartFields(d *model.Detail) {
 // clearProgressFields clears the fields that have no meaning once the run has an outcome.
 func clearProgressFields(d *model.Detail) {
 	d.Data = nil
-	d.Stamp = ""
 	d.VetoCount = 0
 	d.Assignment = 0
 	d.Epoch = 0

@@ -38,22 +38,25 @@ func setNonZero(t *testing.T, field reflect.Value) {
 func TestEachFieldOfARunIsStoredUnlessListedHere(t *testing.T) {
 	onlyForStarting := []string{"Priority", "PreviousAt", "NextAt", "RequestedAt", "Forced", "VetoesPassed"}
 	onlyUntilOutcome := []string{
-		"Data", "Stamp", "VetoCount", "Assignment", "Epoch", "Phase", "Recoveries", "Recovering",
+		"Data", "VetoCount", "Assignment", "Epoch", "Phase", "Recoveries", "Recovering",
 		"MaybeClaimed", "MaybeEnded", "Restored", "CancelReason",
 	}
 	for field := range reflect.TypeFor[model.Detail]().Fields() {
 		var detail model.Detail
 		setNonZero(t, reflect.ValueOf(&detail).Elem().FieldByIndex(field.Index))
 		whileRunning := !slices.Contains(onlyForStarting, field.Name)
+		withOutcome := whileRunning && !slices.Contains(onlyUntilOutcome, field.Name)
 		for _, c := range []struct {
-			when                    string
-			final, mayRetry, stored bool
+			when             string
+			status           model.Status
+			mayRetry, stored bool
 		}{
-			{"before a possible retry", false, true, true},
-			{"during the only attempt", false, false, whileRunning},
-			{"with the outcome", true, true, whileRunning && !slices.Contains(onlyUntilOutcome, field.Name)},
+			{"before a possible retry", model.Running, true, true},
+			{"during the only attempt", model.Running, false, whileRunning},
+			{"with a success", model.Succeeded, true, withOutcome},
+			{"with a failure", model.Failed, true, withOutcome || field.Name == "PreviousAt" || field.Name == "NextAt"},
 		} {
-			got := detailToStore(&detail, c.final, c.mayRetry)
+			got := detailToStore(&detail, c.status, c.mayRetry)
 			if c.stored && !reflect.DeepEqual(got, &detail) || !c.stored && got != nil {
 				t.Errorf("%s, %s: got %+v, want it stored: %t", field.Name, c.when, got, c.stored)
 			}

@@ -48,6 +48,8 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
 //	nodes NODE...       these are the nodes that are alive
 //	claim, lapse, report JOB [N]  the latest (or Nth) offer of JOB is claimed, expires, or ends
+//	rerun JOB ARGS      a rerun, as scenario.rerun describes
+//	health JOB          whether it is failing, its last outcome and its last success
 //	state JOB           its state
 //	history             the records, oldest first
 //	closed              how many closed ranges each stored position has
@@ -87,6 +89,7 @@ type scenario struct {
 	durations     map[string]time.Duration
 	behaviors     map[string]string
 	notes         bool
+	replies       []model.Reply // The replies of the latest batch.
 	store, backup *memory.Store
 	cluster
 }
@@ -140,6 +143,10 @@ func (s *scenario) do(command string, args []string) {
 		s.setMembers(args)
 	case "claim", "lapse", "report":
 		s.reportFromNode(command, args)
+	case "rerun":
+		s.rerun(args[0], args[1:])
+	case "health":
+		s.printHealth(args[0])
 	case "state":
 		s.printLine(string(n.Answer(model.Query{Job: args[0]}).Jobs[0].State))
 	case "backup":
@@ -243,6 +250,7 @@ func (s *scenario) printBatch(batch *core.Batch) {
 		s.printLine(words...)
 	}
 	s.printMessages(batch)
+	s.replies = batch.Replies
 	for _, reply := range batch.Replies {
 		if reply.Refusal != nil {
 			s.printLine("refused:", reply.Refusal.Message)

@@ -245,7 +245,9 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 	j, i := r.job, r.healthIndex()
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	entry := &j.TriggerHealth[i]
-	entry.Last = j.Last
+	if r.record.Status != model.Succeeded || !r.cannotRepair() {
+		entry.Last = r.outcome()
+	}
 	switch {
 	case r.record.Status == model.Succeeded:
 		h.recordTriggerSuccess(r, i)
@@ -266,7 +268,7 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	} else if j.Overdue && !anyOverdue(j.TriggerHealth) {
 		recovered = j.Key
 	}
-	entry.Failing = false
+	entry.Failing = entry.Failing && entry.Last.Run != r.record.ID
 	if !j.hasSharedRuns() {
 		// The shared entry may have a failure from before the triggers had their own data. No future run will update
 		// that entry, so clear the failure here.
@@ -276,18 +278,20 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 		}
 		shared.Failing = false
 	}
-	if !r.detail.Backfill {
+	if r.replacesSuccess(entry.LastSuccess) {
 		entry.LastSuccess = r.record.ScheduledAt
 		entry.SucceededAt = r.record.FinishedAt
 		entry.Overdue = false
 		entry.Deadline = j.entryDeadline(i, entry, j.triggers.all())
-		j.LastSuccess = entry.LastSuccess
+		if r.replacesSuccess(j.LastSuccess) {
+			j.LastSuccess = entry.LastSuccess
+		}
 		j.SucceededAt = entry.SucceededAt
 		j.Overdue = anyOverdue(j.TriggerHealth)
 		h.armDeadline(j)
 	}
 	others := j.countUnhealthyExcept(i)
-	if recovered != "" && !entry.Overdue && (others > 0 || !j.Overdue) {
+	if recovered != "" && !entry.Overdue && !entry.Failing && (others > 0 || !j.Overdue) {
 		h.emitAttempt(event.JobHealthy, r).Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
 	}
 }

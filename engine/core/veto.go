@@ -53,7 +53,7 @@ func (l *lifecycle) recordVeto(r *run, result *model.Result) {
 	record := &r.record
 	record.Attempt = 0
 	record.Error = result.Error
-	retriesFile := r.detail.File != nil && !result.Permanent
+	retriesFile := r.detail.File != nil && !result.Permanent && r.detail.Rerun == nil
 	if retriesFile && r.detail.VetoCount > 0 {
 		// Only a file's first veto gets a record of its own.
 		l.runs.remove(r, runRequeued)

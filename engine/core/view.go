@@ -90,8 +90,11 @@ func viewTriggers(j *job, q *model.Query, detailed bool) (views []model.TriggerV
 		views = append(views, v)
 	}
 	if j.active() {
-		for _, t := range j.def.RequestTriggers() {
+		for i, t := range j.def.RequestTriggers() {
 			views = append(views, model.TriggerView{Label: t.Label, Description: t.Description, Paused: j.Paused || j.pausedTriggers[t.Label]})
+			if i < len(j.def.After) { // The after triggers come first.
+				views[len(views)-1].Follows = j.def.After[i].Job
+			}
 		}
 	}
 	return views

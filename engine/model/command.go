@@ -32,6 +32,9 @@ const (
 	DoTrigger Verb = "trigger"
 	// DoBackfill queues a run of Job's Trigger for the past scheduled time At.
 	DoBackfill Verb = "backfill"
+	// DoRerun queues a run of Job that repeats Work, with the label Trigger and the scheduled time At. If Key is in use,
+	// nothing happens.
+	DoRerun Verb = "rerun"
 	// DoCancel cancels Run, or Job's request with Key. If neither is set, it cancels all of Job's unfinished runs.
 	DoCancel Verb = "cancel"
 	// DoPause and DoResume apply to the jobs that match the glob in Job. If Trigger is set, they apply only to the
@@ -82,8 +85,10 @@ type Command struct {
 	// function sidereal.schedule. If the job was renamed, the command applies to the new key. If the command is
 	// refused, it is recorded as a failed run.
 	Accepted bool `json:"accepted,omitempty"`
-	// Backfill is an id shared by all DoBackfill commands of one backfill. PreviousBackfill is the job's LastBackfill
-	// at the time when this backfill was planned. The command is refused as Stale if another backfill has been queued
+	// Work has a Rerun, and the inputs, event or file of the record that is repeated.
+	Work *Detail `json:"work,omitempty"`
+	// Backfill is an id shared by all commands of one backfill or rerun. PreviousBackfill is the job's LastBackfill at
+	// the time when the commands were planned. They are refused as Stale if another backfill or rerun has been queued
 	// since.
 	Backfill         string `json:"backfill,omitempty"`
 	PreviousBackfill string `json:"previous_backfill,omitempty"`

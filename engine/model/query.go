@@ -6,8 +6,8 @@ import "time"
 type Query struct {
 	// Overview asks for a summary of the whole scheduler, instead of jobs.
 	Overview bool
-	// Check asks whether the command would be accepted if a run sent it, without applying it. Answer.Refusal has the
-	// result.
+	// Check asks whether the command would be accepted if a run sent it, without applying it. It can also be a
+	// DoRerun. Answer.Refusal has the result.
 	Check *Command
 
 	// Job is a key or a glob, or empty for all jobs. An exact key also finds a removed job. For an exact key, the

@@ -92,6 +92,8 @@ type Detail struct {
 	Forced bool `json:"forced,omitempty"`
 	// Backfill marks a run for a past time. It changes neither the job's state nor its last success.
 	Backfill bool `json:"backfill,omitempty"`
+	// Rerun is set if the run repeats an earlier record, or follows a run that does.
+	Rerun *Rerun `json:"rerun,omitempty"`
 
 	// Usage covers the attempts that have ended. It is nil if none of them reported any.
 	Usage *Usage `json:"usage,omitempty"`

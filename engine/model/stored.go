@@ -57,7 +57,8 @@ type JobRecord struct {
 	// its exact name, with no end and no reason.
 	Pauses []Pause `json:"pauses,omitempty"`
 
-	// Last is the latest run that ended. LastSuccess is the scheduled time of the latest success.
+	// Last is the latest run that ended. While the job is failing, a run that neither fails nor ends the failure does
+	// not replace it. LastSuccess is the scheduled time of the latest success.
 	Last        Outcome   `json:"last,omitzero"`
 	LastSuccess time.Time `json:"last_success,omitzero"`
 	// SucceededAt is when that success ended. ExpectedSince is when expect_success_within was first set.
@@ -75,7 +76,7 @@ type JobRecord struct {
 	Dropped Gap `json:"dropped,omitzero"`
 	// StateVersion counts the changes to the job's UserState.
 	StateVersion int64 `json:"data_version,omitempty"`
-	// LastBackfill is the Command.Backfill of the latest backfill that was queued.
+	// LastBackfill is the Command.Backfill of the latest backfill or rerun that was queued.
 	LastBackfill string `json:"last_backfill,omitempty"`
 
 	// Alerts are the alerts that may have to be sent again. FailedDeliveries is set only for a listener.
@@ -92,6 +93,9 @@ type Outcome struct {
 	Run    event.RunID `json:"run,string"`
 	Status Status      `json:"status"`
 	At     time.Time   `json:"at"`
+	// ScheduledAt and InputsDigest say which work has failed. They are not set for other outcomes.
+	ScheduledAt  time.Time `json:"scheduled_at,omitzero"`
+	InputsDigest string    `json:"inputs_digest,omitempty"`
 }
 
 // UserState is the JSON object that a job's runs pass on to each other.

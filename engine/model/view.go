@@ -198,10 +198,12 @@ func (v *JobView) Schedule() string {
 	return strings.Join(parts, "; ")
 }
 
-// TriggerView describes a trigger. For an `after` or `watch` trigger, only Label, Description and Paused are set.
+// TriggerView describes a trigger. For an `after` or `watch` trigger, only the first four fields are set.
 type TriggerView struct {
 	Label, Description string
 	Paused             bool
+	// Follows is the key of the job that an `after` trigger waits for.
+	Follows string `json:",omitempty"`
 
 	HasSchedule         bool
 	ID                  TriggerID

@@ -43,21 +43,22 @@ type Start struct {
 	// LastSuccessAt is the scheduled time of the job's latest success, or zero. For a trigger with its own data, it is
 	// that trigger's latest success.
 	LastSuccessAt time.Time
-	// OthersFailing means that the job stays failing even if this run succeeds, because of another trigger.
+	// OthersFailing means that the job stays failing even if this run succeeds, because other work has failed.
 	OthersFailing bool `json:",omitempty"`
 	Attempt       int
 	// LastAttempt means that the job's `retry` setting allows no further attempt.
 	LastAttempt bool
 	Recovering  bool
 	Backfill    bool
+	Rerun       *Rerun `json:",omitempty"`
 	Inputs      map[string]string
 	// Key is the idempotency key of the run's request, if it has one.
 	Key string `json:",omitempty"`
 	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event
 	File  Path
-	// VetoedStamp is the version of File for which an earlier run was vetoed, or nil. If the file no longer has that
-	// version, the Result must have the status Skipped and Permanent set.
+	// VetoedStamp is the version of File for which an earlier run was vetoed or a rerun was requested, or nil. If the
+	// file no longer has that version, the Result must have the status Skipped and Permanent set.
 	VetoedStamp *string `json:",omitempty"`
 	// State is the job's JSON object, or nil for an empty one.
 	State json.RawMessage `json:",omitempty"`

@@ -59,6 +59,22 @@ func OpenHistory(ctx context.Context, configPath, stateDir string) (backend.Hist
 	return history, nil
 }
 
+// UsableConfig returns the config that a scheduler would start with: the file if it is valid, or else the last good config.
+func UsableConfig(configPath, stateDir string) (*config.Config, error) {
+	cfg, src, loadErr := config.Load(configPath)
+	if loadErr == nil {
+		return cfg, nil
+	}
+	state, err := findStateDir(configPath, stateDir)
+	if err != nil {
+		return nil, err
+	}
+	if lastGood, _ := state.loadLastGood(src); lastGood != nil {
+		return lastGood, nil
+	}
+	return nil, loadErr
+}
+
 // BackUp writes a config's SQLite store to a new file, whether or not an engine is running.
 func BackUp(ctx context.Context, configPath, stateDir, to string) error {
 	state, settings, err := findStore(configPath, stateDir)

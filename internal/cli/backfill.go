@@ -114,34 +114,39 @@ func (b *backfillCommand) await(ctx context.Context, plan *client.Backfill) erro
 		return err
 	}
 	b.explainDelay(ctx, plan.Job, plan.First)
-	p, err := b.watch(ctx, plan)
+	p, err := b.watchProgress(ctx, client.ProgressQuery{Job: plan.Job, First: plan.First, Last: plan.Last}, len(plan.Times))
 	if err != nil {
 		return err
 	}
-	message := fmt.Sprintf("%d succeeded, %d did not", p.Succeeded, p.Failed)
-	if pruned := len(plan.Times) - p.Succeeded - p.Failed; pruned > 0 {
-		message += fmt.Sprintf(", and the other %d were pruned from history", pruned)
-	}
-	if err := b.printReply(p, "%s", message); err != nil || p.Failed == 0 {
+	if err := b.printProgress(p, len(plan.Times)); err != nil || p.Failed == 0 {
 		return err
 	}
 	return fmt.Errorf("the backfill is not complete; repeat the command to run the rest; to see why:  %s", b.commandLine("runs", plan.Job))
 }
 
-// watch returns when every run has ended. On a terminal, it draws a progress bar.
-func (b *backfillCommand) watch(ctx context.Context, plan *client.Backfill) (client.Progress, error) {
+// printProgress prints the outcomes of runs that have all ended.
+func (t *target) printProgress(p client.Progress, total int) error {
+	message := fmt.Sprintf("%d succeeded, %d did not", p.Succeeded, p.Failed)
+	if pruned := total - p.Succeeded - p.Failed; pruned > 0 {
+		message += fmt.Sprintf(", and the other %d were pruned from history", pruned)
+	}
+	return t.printReply(p, "%s", message)
+}
+
+// watchProgress returns when every run has ended. On a terminal, it draws a progress bar.
+func (t *target) watchProgress(ctx context.Context, query client.ProgressQuery, total int) (client.Progress, error) {
 	const clearLine = "\r\x1b[K"
-	isTerminal := show.Terminal(b.stderr)
+	isTerminal := show.Terminal(t.stderr)
 	if isTerminal {
-		defer fmt.Fprint(b.stderr, clearLine)
+		defer fmt.Fprint(t.stderr, clearLine)
 	}
 	for {
-		p, err := b.client.Progress(ctx, client.ProgressQuery{Job: plan.Job, First: plan.First, Last: plan.Last})
+		p, err := t.client.Progress(ctx, query)
 		if err != nil || p.Done {
 			return p, err
 		}
 		if isTerminal {
-			fmt.Fprint(b.stderr, clearLine, progressBar(p, len(plan.Times)))
+			fmt.Fprint(t.stderr, clearLine, progressBar(p, total))
 		}
 		time.Sleep(250 * time.Millisecond)
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -19,7 +20,11 @@ type jobZone struct {
 
 // zoneOf returns the zone of the given trigger, or of the job's first trigger, or else the scheduler's.
 func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, error) {
-	detail, err := t.client.Job(ctx, job)
+	return t.zoneFrom(ctx, t.client, job, trigger)
+}
+
+func (t *target) zoneFrom(ctx context.Context, source jobSource, job, trigger string) (jobZone, error) {
+	detail, err := source.Job(ctx, job)
 	if err != nil && !service.IsNotFound(err) { // The command's own request gives a better error for that.
 		return jobZone{}, err
 	}
@@ -28,6 +33,8 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 		return other.Timed && (trigger == "" || other.Trigger == trigger)
 	}); i >= 0 {
 		name = detail.Triggers[i].Timezone
+	} else if offline, ok := source.(*service.Offline); ok {
+		return jobZone{Location: offline.Zone}, nil
 	} else {
 		cfg, err := t.client.Config(ctx)
 		if err != nil {
@@ -40,6 +47,25 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 	}
 	zone, err := schedule.ZoneNamed(name)
 	return jobZone{Location: zone}, err
+}
+
+// parseSinceUntil parses --since and --until. An empty value gives the zero time. An --until such as +1d counts from --since.
+func (z jobZone) parseSinceUntil(sinceText, untilText string, now time.Time) (since, until time.Time, err error) {
+	if sinceText != "" {
+		since, err = z.parse("--since", sinceText, now)
+	}
+	if err != nil || untilText == "" {
+		return since, until, err
+	}
+	base := now
+	if sinceText != "" && strings.HasPrefix(strings.TrimSpace(untilText), "+") {
+		base = since
+	}
+	until, err = z.parse("--until", untilText, base)
+	if err == nil && !until.After(since) {
+		err = usagef("--until %s is not after --since %s; give a later time, or a duration such as +1d", untilText, sinceText)
+	}
+	return since, until, err
 }
 
 // parse parses a time. A relative one counts from base.

@@ -12,14 +12,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 type runsCommand struct {
 	target
-	count  uint
-	status string
+	count        uint
+	status       string
+	since, until string
 }
 
 func newRuns(c *console) *cobra.Command {
@@ -28,15 +32,21 @@ func newRuns(c *console) *cobra.Command {
 		Use:   "runs [JOB[:TRIGGER]]",
 		Short: "List the history of runs and missed times",
 		Long: `List history, newest first, whether or not the scheduler is running. Consecutive
-scheduled times that did not run for the same reason are one record with a count.`,
+scheduled times that did not run for the same reason are one record with a count.
+
+--since and --until select by scheduled time. A time with no offset is in the local
+zone, as in the table. In a cluster, the table shows where each run ran.`,
 		Example: `  sidereal runs
   sidereal runs backup -n 5
+  sidereal runs backup --since -2d --until -1d
   sidereal runs --status failed -n 0 --json`,
 		Args: expectArgs("[JOB]"),
 	}, func(ctx context.Context, args []string) error {
 		return r.withHistory(ctx, func(h history) error { return r.list(ctx, h, strings.Join(args, "")) })
 	})
 	cmd.Flags().UintVarP(&r.count, "count", "n", 20, "show the newest `N` records, or 0 for all")
+	cmd.Flags().StringVar(&r.since, "since", "", "show only the records scheduled at or after this `TIME`")
+	cmd.Flags().StringVar(&r.until, "until", "", "show only the records scheduled before this `TIME`")
 	choiceFlag(cmd, &r.status, "status", "show only the records with this `STATUS`",
 		"queued", "running", "retrying", "succeeded", "failed", "cancelled", "interrupted", "missed", "skipped")
 	return cmd
@@ -47,10 +57,19 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	if err != nil {
 		return err
 	}
-	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "COUNT", "NOTE", "REASON", "ERROR")
+	table := r.table("RUN", "JOB", "TRIGGER", "SCHEDULED", "WAITED", "TOOK", "CPU", "MEMORY", "STATUS", "NODE", "COUNT", "NOTE", "REASON", "ERROR")
 	query := client.RunsQuery{Job: job, Trigger: trigger, Status: client.RunStatus(r.status), Limit: pageSize}
 	now := time.Now()
+	if err := rejectEmpty(r.flags, "since", "until"); err != nil {
+		return err
+	}
+	query.From, query.Until, err = jobZone{Location: time.Local}.parseSinceUntil(r.since, r.until, now)
+	if err != nil {
+		return err
+	}
+	showNodes := !r.asJSON && r.isCluster(ctx, h)
 	var listed uint
+	var more bool
 	for {
 		if r.count > 0 {
 			query.Limit = int(min(r.count-listed, pageSize))
@@ -62,19 +81,24 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 		for i := range page.Runs {
 			listed++
 			if !r.asJSON {
-				addRun(table, &page.Runs[i], now)
+				addRun(table, &page.Runs[i], now, showNodes)
 			} else if err := r.json(&page.Runs[i]); err != nil {
 				return err
 			}
 		}
-		if page.Next == "" || listed == r.count {
+		more = page.Next != ""
+		if !more || listed == r.count {
 			break
 		}
 		query.Before = page.Next
 	}
 	table.Print(r.out)
 	switch {
+	case more && r.since != "" && !r.flags.Changed("count"):
+		r.note("only the newest %d records are shown; -n 0 shows all", listed)
 	case listed > 0:
+	case r.since+r.until != "":
+		r.note("no record matches in that time range")
 	case r.status != "":
 		r.note("no record has the status %s", r.status)
 	default:
@@ -83,10 +107,23 @@ func (r *runsCommand) list(ctx context.Context, h history, name string) error {
 	return nil
 }
 
-func addRun(table *show.Table, run *client.Run, now time.Time) {
-	var waited, took, count string
+// isCluster reports whether the history is in a store that several nodes can share.
+func (r *runsCommand) isCluster(ctx context.Context, h history) bool {
+	if _, offline := h.(*service.History); offline {
+		cfg, err := app.UsableConfig(r.path, r.stateDir)
+		return err == nil && cfg.Store.Type == config.StorePostgres
+	}
+	cfg, err := r.client.Config(ctx)
+	return err != nil || cfg.Store == string(config.StorePostgres) // A token may be allowed to read runs and not the config.
+}
+
+func addRun(table *show.Table, run *client.Run, now time.Time, showNode bool) {
+	var waited, took, count, node string
+	if showNode && !run.StartedAt.IsZero() {
+		node = run.Node
+	}
 	if !run.StartedAt.IsZero() {
-		if wait := run.StartedAt.Sub(run.ScheduledAt.Time); wait >= time.Second && !run.Backfill {
+		if wait := run.StartedAt.Sub(run.ScheduledAt.Time); wait >= time.Second && !run.Backfill && run.RerunOf == "" {
 			waited = show.Duration(wait)
 		}
 		// The finish time of an interrupted run is only when the interruption was detected.
@@ -99,7 +136,7 @@ func addRun(table *show.Table, run *client.Run, now time.Time) {
 	}
 	cpu, memory := describeUsage(run)
 	table.Add(statusColour(run.Status), run.Run, run.Job, run.Trigger, show.Time(run.ScheduledAt.Truncate(precisionOf(run)), time.Local),
-		waited, took, cpu, memory, string(run.Status), count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
+		waited, took, cpu, memory, string(run.Status), node, count, show.Brief(runNotes(run, now)), string(run.Reason), show.Brief(run.Error))
 }
 
 // precisionOf hides the milliseconds of a manual request, where they mean nothing.
@@ -123,6 +160,9 @@ func runNotes(run *client.Run, now time.Time) string {
 	}
 	if run.Backfill {
 		notes = append(notes, "backfill")
+	}
+	if run.RerunOf != "" {
+		notes = append(notes, "rerun of "+run.RerunOf)
 	}
 	if run.Key != "" {
 		notes = append(notes, "key "+run.Key)

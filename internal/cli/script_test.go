@@ -36,7 +36,7 @@ func TestScripts(t *testing.T) {
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		UpdateScripts:       os.Getenv("UPDATE") != "",
-		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed, "until": until, "capture": capture},
+		Cmds:                map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "seed": seed, "until": until, "capture": capture, "paste": paste},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("TZ", "UTC")
 			env.Setenv("GORACE", os.Getenv("GORACE"))
@@ -78,6 +78,15 @@ func capture(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("there is no match")
 	}
 	ts.Setenv(args[0], found[1])
+}
+
+// paste gives a shell the command that the last output suggests for a purpose: paste PURPOSE.
+func paste(ts *testscript.TestScript, _ bool, args []string) {
+	found := regexp.MustCompile(`(?m)^  To ` + args[0] + `:  (.*)$`).FindStringSubmatch(ts.ReadFile("stdout"))
+	if found == nil {
+		ts.Fatalf("there is no such suggestion")
+	}
+	ts.Check(ts.Exec("sh", "-c", found[1]))
 }
 
 // seed makes a store with a file's records, oldest first: seed STATE-DIR FILE COPIES.

@@ -28,7 +28,8 @@ runs next. It exits with 0 whenever the scheduler answers, even if jobs are fail
 		case t.asJSON:
 			return t.json(reply)
 		}
-		status.Print(t.out, &reply, status.Style{Coloured: show.Coloured(t.stdout), Suggest: t.commandLine})
+		canRerun := func(run string) (bool, string) { return t.canRerun(ctx, run) }
+		status.Print(t.out, &reply, status.Style{Coloured: show.Coloured(t.stdout), Suggest: t.commandLine, CanRerun: canRerun})
 		return nil
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,6 +40,7 @@ type target struct {
 	path, stateDir         string
 	url, tokenFile, caFile string
 	asJSON                 bool
+	cmd                    *cobra.Command
 	flags                  *pflag.FlagSet
 
 	// The rest is set by connect.
@@ -50,6 +52,7 @@ type target struct {
 
 // command adds the flags that select a scheduler, and makes cmd connect before it calls act.
 func (t *target) command(cmd *cobra.Command, act func(ctx context.Context, args []string) error) *cobra.Command {
+	t.cmd = cmd
 	t.flags = cmd.Flags()
 	configFlag(cmd, &t.path)
 	stateDirFlag(cmd, &t.stateDir)
@@ -191,16 +194,31 @@ func (t *target) explainError(err error) error {
 
 // commandLine returns a command line for the same scheduler, quoted for a shell.
 func (t *target) commandLine(words ...string) string {
-	line := []string{"sidereal"}
-	for _, word := range words {
-		line = append(line, show.Word(word))
+	line := append([]string{"sidereal"}, words...)
+	selecting := []string{"config", "state-dir"}
+	if t.url != "" {
+		selecting = []string{"url", "token-file", "ca-file"}
 	}
-	for _, name := range []string{"config", "state-dir", "url", "token-file", "ca-file"} {
-		if f := t.flags.Lookup(name); f.Changed {
-			line = append(line, "--"+name, show.Word(f.Value.String()))
+	for _, name := range selecting {
+		// The value may come from a variable that was set for this command only.
+		if f := t.flags.Lookup(name); f.Changed || f.Value.String() != f.DefValue {
+			line = append(line, "--"+name, f.Value.String())
 		}
 	}
+	if len(words) > 1 && t.looksLikeFlag(words[0], words[1]) {
+		line = append(slices.Delete(line, 2, 3), "--", words[1])
+	}
+	for i, word := range line {
+		line[i] = show.Word(word)
+	}
 	return strings.Join(line, " ")
+}
+
+// looksLikeFlag reports whether an argument of a command, such as a job's key, would be mistaken for a flag.
+func (t *target) looksLikeFlag(command, argument string) bool {
+	cmd, _, err := t.cmd.Root().Find([]string{command})
+	name, isLong := strings.CutPrefix(argument, "--")
+	return err == nil && strings.HasPrefix(argument, "-") && (!isLong || cmd.Flags().Lookup(name) == nil)
 }
 
 // printReply prints the reply as JSON with --json, and otherwise prints the message.

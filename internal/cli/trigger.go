@@ -126,7 +126,8 @@ func (t *target) explainDelay(ctx context.Context, job, id string) {
 	}
 }
 
-func (t *triggerCommand) await(ctx context.Context, id string) error {
+// await prints a run's output until the run ends. It returns an error unless the run succeeds.
+func (t *target) await(ctx context.Context, id string) error {
 	run, err := t.follow(ctx, id, t.printToStream)
 	if err == nil && t.asJSON {
 		err = t.json(run)

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
-	"github.com/sidereal-scheduler/sidereal/internal/why"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -21,7 +21,8 @@ func newWhy(c *console) *cobra.Command {
 		Use:   "why JOB[:TRIGGER] [TIME]",
 		Short: "Explain why a job did or did not run",
 		Long: `Explain what happened to a job at TIME, or why nothing was due then. Without TIME,
-explain what the job is waiting for now.
+explain what the job is waiting for now. If the job runs after another that failed,
+explain that failure. This works whether or not the scheduler is running.
 
 TIME is in the job's zone. A time of day without a date means its most recent
 occurrence. A date without a time means that whole day.`,
@@ -30,17 +31,19 @@ occurrence. A date without a time means that whole day.`,
   sidereal why backup 2027-03-01 03:00
   sidereal why backup -- -2h`,
 		Args: expectArgs("a job", "[DAY]", "[MONTH]", "[YEAR]", "[TIME]", "[AM|PM]"), // A time may be typed without quotes.
-	}, t.why)
+	}, func(ctx context.Context, args []string) error {
+		return t.withJobs(ctx, func(source jobSource) error { return t.why(ctx, source, args) })
+	})
 }
 
-func (t *target) why(ctx context.Context, args []string) error {
+func (t *target) why(ctx context.Context, source jobSource, args []string) error {
 	job, trigger, err := splitTrigger(args[0])
 	if err != nil {
 		return err
 	}
 	query := client.WhyQuery{Job: job, Trigger: trigger}
 	if len(args) > 1 {
-		zone, err := t.zoneOf(ctx, job, trigger)
+		zone, err := t.zoneFrom(ctx, source, job, trigger)
 		if err != nil {
 			return err
 		}
@@ -49,7 +52,7 @@ func (t *target) why(ctx context.Context, args []string) error {
 			return err
 		}
 	}
-	answer, err := t.client.Why(ctx, query)
+	answer, err := source.Why(ctx, query)
 	if err != nil {
 		return err
 	}
@@ -57,8 +60,15 @@ func (t *target) why(ctx context.Context, args []string) error {
 	if err != nil || t.asJSON {
 		return err
 	}
-	if purpose, command := nextStep(&answer, len(args) == 1); command != nil {
+	// While the scheduler is down, the only command that works is the one that prints stored output.
+	_, down := source.(*service.Offline)
+	if purpose, command := nextStep(&answer, len(args) == 1); command != nil && (!down || command[0] == "logs" && answer.Run.Status.Final()) {
 		t.printf("  To %s:  %s", purpose, t.commandLine(command...))
+	}
+	if run := answer.Run; !down && run != nil && (run.Status == client.Failed || run.Status == client.Interrupted) {
+		if repeatable, _ := t.canRerun(ctx, run.Run); repeatable {
+			t.printf("  To run it again:  %s", t.commandLine("rerun", run.Run, "--wait"))
+		}
 	}
 	return nil
 }
@@ -104,7 +114,7 @@ func nextStep(answer *client.Why, aboutNow bool) (purpose string, command []stri
 	case cause == client.CauseRejected:
 		return "see the errors", []string{"status"}
 	case !aboutNow && answer.Run != nil && (answer.Run.Status == client.Missed || cause == client.CauseRestored) && !answer.At.IsZero():
-		return "run that time now", []string{"backfill", why.Subject(answer.Job, answer.Trigger), "--from", answer.At.UTC().Format(time.RFC3339Nano), "--until", "+1ms"}
+		return "run that time now", []string{"rerun", answer.Run.Run, "--at", answer.At.UTC().Format(time.RFC3339Nano)}
 	}
 	return "", nil
 }

@@ -59,7 +59,7 @@ func (b *budget) slotsFor(r *http.Request) *semaphore.Weighted {
 		return b.statuses
 	case "POST /cancel":
 		return b.cancels
-	case "POST /backfill":
+	case "POST /backfill", "POST /rerun":
 		return b.reads
 	case "GET /events", "GET /plugins":
 		return nil

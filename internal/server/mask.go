@@ -16,7 +16,7 @@ type masker struct {
 // need them intact even if a secret happens to have the same text.
 func isName(field string) bool {
 	switch field {
-	case "Job", "Trigger", "Run", "Name", "Names", "Holders", "Pool", "Plugin", "Next", "First", "Last":
+	case "Job", "Trigger", "Run", "RerunOf", "Name", "Names", "Holders", "Pool", "Plugin", "Next", "First", "Last":
 		return true
 	}
 	return false

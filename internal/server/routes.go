@@ -39,6 +39,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "POST /resume", "resume", "Resume jobs or triggers", fromBody(svc.Resume))
 	handle(h, "POST /cancel", "cancel", "Cancel runs or queued requests", fromBody(svc.Cancel))
 	handle(h, "POST /backfill", "backfill", "Run a job's past scheduled times", fromBody(svc.Backfill))
+	handle(h, "POST /rerun", "rerun", "Repeat runs, or run times that were missed or skipped", fromBody(svc.Rerun))
 	handle(h, "POST /standby", "standby", "Enter or leave standby", s.standby)
 	handle(h, "POST /reload", "reload", "Reload the config", noParams(s.reload))
 	handle(h, "POST /jobs", "add-job", "Add a job", fromBody(s.addJob))

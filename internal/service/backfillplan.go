@@ -138,7 +138,7 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 	return s.eachPage(ctx, filter, func(page []model.Run) (bool, error) {
 		for i := range page {
 			record := &page[i]
-			if record.TriggerID == 0 && !why.IsBackfill(record) {
+			if record.ScheduledBy() == 0 && !why.IsBackfill(record) {
 				continue // Other requests do not stand for a scheduled time.
 			}
 			first, _ := slices.BinarySearchFunc(candidates, record.ScheduledAt, func(c candidate, at time.Time) int { return c.at.Compare(at) })

@@ -68,6 +68,13 @@ type History interface {
 	Pruned(ctx context.Context, job string) (Pruned, error)
 }
 
+// Reader is the part of a [Store] that can be read while no engine is running.
+type Reader interface {
+	History
+	Load(ctx context.Context) (model.Snapshot, error)
+	Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error)
+}
+
 // RunFilter selects records. A field with the zero value matches all records.
 type RunFilter struct {
 	Job string
@@ -108,7 +115,7 @@ type Retention struct {
 type Pruned struct {
 	// Any covers all of them.
 	Any TimeRange
-	// Succeeded covers the successes that a schedule started, and Backfilled those that a backfill started.
+	// Succeeded covers the successes that a schedule started, and Backfilled those that a backfill or a rerun started.
 	Succeeded, Backfilled TimeRange
 }
 

@@ -67,6 +67,20 @@ func Superseded(file model.SeenFile) bool {
 	return isNotExist(err) && folderErr == nil && (file.Stamp == "" || fswatch.IDOf(folder).Inode == seen.folderID.Inode)
 }
 
+// CheckUnchanged returns an error unless the file exists, and has not changed since it had its stamp.
+func CheckUnchanged(file model.SeenFile) error {
+	_, err := os.Stat(string(file.Path))
+	switch {
+	case isNotExist(err):
+		return fmt.Errorf("its file %q no longer exists", file.Path)
+	case err != nil:
+		return fmt.Errorf("its file cannot be read: %w", err)
+	case Superseded(file):
+		return fmt.Errorf("its file %q has changed since; the watch starts a separate run for each version", file.Path)
+	}
+	return nil
+}
+
 // findDeleted returns the seen files to forget. A file that the globs no longer match is
 // remembered while it exists, so that undoing a config edit does not run it again.
 func (s *scanner) findDeleted(l *listing) (deleted []model.SeenFile) {

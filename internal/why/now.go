@@ -20,7 +20,7 @@ func (e *explainer) explainNow(ctx context.Context) (client.Why, error) {
 	job := e.job
 	for i := range job.Triggers {
 		if t := &job.Triggers[i]; t.WillRun() && !t.Next.After(e.scheduler.Now) {
-			return e.explainWaiting(t, t.Next), nil
+			return e.addFailure(ctx, e.explainWaiting(t, t.Next))
 		}
 	}
 	if run := e.runInProgress(); run != nil {
@@ -50,11 +50,25 @@ func (e *explainer) explainNow(ctx context.Context) (client.Why, error) {
 	case requestDue:
 		return e.explainQueued(next, next), nil
 	case job.Paused || allPaused(job):
-		return e.answer(client.CausePaused, noTime, "is paused, so its scheduled times are skipped; %s", e.pauseText()), nil
+		return e.addFailure(ctx, e.answer(client.CausePaused, noTime, "is paused, so its scheduled times are skipped; %s", e.pauseText()))
 	case e.scheduler.Standby && job.Listener == nil:
 		return e.answer(client.CauseStandby, noTime, "cannot start: %s", e.standbyText()), nil
 	}
 	return e.explainIdle(ctx)
+}
+
+// addFailure adds the run that made the job failing, if it is failing.
+func (e *explainer) addFailure(ctx context.Context, why client.Why) (client.Why, error) {
+	if !e.job.Failing {
+		return why, nil
+	}
+	last, err := e.lastRecord(ctx)
+	if last == nil || err != nil {
+		return why, err
+	}
+	failure, err := e.explainRecord(ctx, last, last.LastAt)
+	why.Summary += " It last" + withoutSubject(failure)
+	return why, err
 }
 
 // forcedRequest returns the request that was queued by hand at that time while the job was paused, or nil.
@@ -65,6 +79,8 @@ func (e *explainer) forcedRequest(ctx context.Context, at time.Time) (*model.Run
 	}
 	return nil, err
 }
+
+const downText = "the scheduler is down or does not answer"
 
 // allPaused reports whether the job has triggers, and all of them are paused.
 func allPaused(job *model.JobView) bool {
@@ -206,6 +222,8 @@ func (e *explainer) explainQueued(at, due time.Time) client.Why {
 // blocker says what keeps a due run from starting. It returns empty values if nothing does.
 func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client.Cause, string) {
 	switch {
+	case e.Down:
+		return client.CauseDown, downText
 	case e.scheduler.Stopping:
 		return client.CauseDown, "the scheduler is stopping"
 	case e.scheduler.Standby && e.job.Listener == nil:

@@ -35,8 +35,8 @@ func (e *explainer) explainFromHistory(ctx context.Context) (client.Why, error) 
 	}
 	at := e.firstTimeInRange(&first)
 	why, err := e.explainRecord(ctx, &first, at)
-	if i := slices.IndexFunc(records, func(r model.Run) bool { return IsBackfill(&r) && r.ScheduledAt.Equal(at) }); i >= 0 && !IsBackfill(&first) {
-		why.Summary += fmt.Sprintf(" A backfill of that time has the status %[2]s (run %[1]s).", records[i].ID, records[i].Status)
+	if i := slices.IndexFunc(records, func(r model.Run) bool { return r.ScheduledAt.Equal(at) && repeats(&r, &first) }); i >= 0 {
+		why.Summary += fmt.Sprintf(" A %s of that time has the status %s (run %s).", repeatKind(&records[i]), records[i].Status, records[i].ID)
 	}
 	if e.until.Sub(e.from) > time.Minute && len(records) > 1 {
 		why.Summary += countByStatus(records)
@@ -70,7 +70,7 @@ func countByStatus(records []model.Run) string {
 // rank orders records by how likely a user is to ask about them. The most likely has rank 0.
 func rank(r *model.Run) int {
 	switch {
-	case IsBackfill(r):
+	case repeatKind(r) != "":
 		return 2
 	case r.Status == model.Succeeded:
 		return 1
@@ -80,6 +80,25 @@ func rank(r *model.Run) int {
 
 // IsBackfill reports whether a backfill made the record.
 func IsBackfill(r *model.Run) bool { return r.Detail != nil && r.Detail.Backfill }
+
+// repeatKind returns "rerun" or "backfill" for a run that was requested for a past time, and otherwise "".
+func repeatKind(r *model.Run) string {
+	switch {
+	case r.Rerun() != nil:
+		return "rerun"
+	case IsBackfill(r):
+		return "backfill"
+	}
+	return ""
+}
+
+// repeats reports whether r is a rerun or a backfill of an earlier record for the same scheduled time.
+func repeats(r, earlier *model.Run) bool {
+	if repeatKind(earlier) != "" || repeatKind(r) == "" {
+		return false
+	}
+	return r.RerunOf() == 0 || r.Rerun().Original == earlier.ID || r.ScheduledBy() != 0 && r.ScheduledBy() == earlier.TriggerID
+}
 
 // firstTimeInRange returns the record's first scheduled time in the range. It returns
 // zero if the record covers several times, and the range falls between two of them.
@@ -106,6 +125,9 @@ func (e *explainer) explainRecord(ctx context.Context, r *model.Run, at time.Tim
 	if IsBackfill(r) {
 		run = "backfill " + run
 	}
+	if id := r.RerunOf(); id != 0 {
+		run += ", a rerun of " + id.String()
+	}
 	if e.job.HealthOf(r.Trigger) != nil {
 		run += fmt.Sprintf(", trigger %q", r.Trigger)
 	}
@@ -120,6 +142,9 @@ func (e *explainer) explainRecord(ctx context.Context, r *model.Run, at time.Tim
 		why = e.answer(client.CauseCancelled, at, "had its run for %s cancelled: %s (%s)", when, reasonText(r.Reason), run)
 	case model.Running:
 		why = e.answer(client.CauseRunning, at, "started for %s%s, and has been running for %s (%s)", when, e.describeLateness(r), formatDuration(e.scheduler.Now.Sub(r.StartedAt)), run)
+		if e.Down {
+			why = e.answer(client.CauseDown, at, "started for %s, and has no outcome yet: %s (%s)", when, downText, run)
+		}
 	case model.Retrying:
 		why = e.answer(client.CauseRetrying, at, "ran for %s without success, and will retry at %s: %s (%s)", when, e.format(r.DueAt), failureText(r), run)
 	case model.Queued:
@@ -168,7 +193,7 @@ func (e *explainer) runningAt(ctx context.Context, at time.Time) (*model.Run, er
 func (e *explainer) describeLateness(r *model.Run) string {
 	late := r.StartedAt.Sub(r.ScheduledAt)
 	switch {
-	case late < time.Second || IsBackfill(r):
+	case late < time.Second || repeatKind(r) != "":
 		return ""
 	case e.addedAfterItsTime(r):
 		return fmt.Sprintf(", %s late because its trigger was added after that time", formatDuration(late))

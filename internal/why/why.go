@@ -5,6 +5,7 @@
 // the triggers' schedules say whether the time is still to come, was excluded, was
 // pruned, or was never due (schedule.go). Without a time, it uses the job's current
 // state (now.go). A rejected edit of the config can also be the cause (rejected.go).
+// So can a job that this job runs after (upstream.go).
 package why
 
 import (
@@ -27,6 +28,10 @@ type Sources struct {
 	History store.History
 	// Rejected is nil unless the config on disk is rejected.
 	Rejected *RejectedConfig
+	// Down means that no scheduler answers, and that AskJob gives the stored state.
+	Down bool
+	// followed are the jobs that have been visited through after triggers.
+	followed map[string]bool
 }
 
 // explainer holds the facts for one question about one job.
@@ -73,10 +78,23 @@ func Explain(ctx context.Context, sources Sources, q client.WhyQuery) (client.Wh
 			return why, err
 		}
 		if why.Cause != "" {
-			return e.addUnkillable(ctx, why)
+			return e.complete(ctx, q, why)
 		}
 	}
-	return e.explainEmptyRange(ctx)
+	why, err := e.explainEmptyRange(ctx)
+	if err != nil {
+		return why, err
+	}
+	return e.complete(ctx, q, why)
+}
+
+// complete adds the causes that lie outside the job's own records and schedule.
+func (e *explainer) complete(ctx context.Context, q client.WhyQuery, why client.Why) (client.Why, error) {
+	why, err := e.followAfter(ctx, q, why)
+	if err != nil {
+		return why, err
+	}
+	return e.addUnkillable(ctx, why)
 }
 
 // possibleRanges lists the ranges that a query may mean, narrowest first.

@@ -188,6 +188,7 @@ type TriggerView struct {
 	Label       string              `json:"Label,omitzero"`
 	Description string              `json:"Description,omitzero"`
 	Paused      bool                `json:"Paused,omitzero"`
+	Follows     string              `json:"Follows,omitzero"`
 	HasSchedule bool                `json:"Timed,omitzero"`
 	ID          model.TriggerID     `json:"ID,omitzero"`
 	Next        time.Time           `json:"Next,omitzero"`

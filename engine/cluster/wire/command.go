@@ -44,6 +44,7 @@ type Command struct {
 	Note       string              `json:"note,omitzero"`
 	Accepted   bool                `json:"accepted,omitzero"`
 	Alert      *Alert              `json:"alert,omitzero"`
+	Work       *model.Detail       `json:"work,omitzero"`
 
 	Backfill         string `json:"backfill,omitzero"`
 	PreviousBackfill string `json:"previous_backfill,omitzero"`
@@ -64,7 +65,7 @@ func FromCommand(c model.Command) Command {
 	}
 	return Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
-		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
+		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason,
@@ -79,7 +80,7 @@ func (c Command) Model() model.Command {
 	}
 	return model.Command{
 		Verb: c.Verb, Job: c.Job, Trigger: c.Trigger, Run: c.Run, Key: c.Key, At: c.At, Inputs: c.Inputs,
-		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
+		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason,

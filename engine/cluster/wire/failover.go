@@ -43,6 +43,7 @@ type ReportedRun struct {
 	File        []byte            `json:"file,omitzero"`
 	TriggerData *data.Value       `json:"own,omitzero"`
 	Backfill    bool              `json:"backfill,omitzero"`
+	Rerun       *model.Rerun      `json:"rerun,omitzero"`
 	Result      *Result           `json:"result,omitzero"`
 }
 
@@ -51,7 +52,7 @@ func FromReportedRun(r core.ReportedRun) ReportedRun {
 	return ReportedRun{
 		Ticket: FromTicket(r.Ticket), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, FromEvent),
-		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Result: optional(r.Result, FromResult),
+		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, FromResult),
 	}
 }
 
@@ -60,6 +61,6 @@ func (r ReportedRun) Model() core.ReportedRun {
 	return core.ReportedRun{
 		Ticket: r.Ticket.Model(), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, Event.Model),
-		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Result: optional(r.Result, Result.Model),
+		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, Result.Model),
 	}
 }

@@ -46,6 +46,7 @@ type Offer struct {
 	LastAttempt   bool              `json:"LastAttempt,omitzero"`
 	Recovering    bool              `json:"Recovering,omitzero"`
 	Backfill      bool              `json:"Backfill,omitzero"`
+	Rerun         *model.Rerun      `json:"Rerun,omitzero"`
 	Inputs        map[string]string `json:"Inputs,omitzero"`
 	Key           string            `json:"Key,omitzero"`
 	Event         *Event            `json:"Event,omitzero"`
@@ -66,7 +67,7 @@ func FromOffer(o model.Start) Offer {
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill,
+		Backfill: o.Backfill, Rerun: o.Rerun,
 	}
 }
 
@@ -78,7 +79,7 @@ func (o Offer) Model() model.Start {
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill,
+		Backfill: o.Backfill, Rerun: o.Rerun,
 	}
 }
 

@@ -96,16 +96,24 @@ func (p *page) failing() {
 		table.Add(show.Red, row.name, fmt.Sprint(last.Status, " ", p.ago(last.FinishedAt)), p.ago(row.LastSuccessAt), p.nextOf(&row.Job), errorText(last.Error, last.Reason))
 	}
 	p.section(table, len(rows))
-	row := rows[0]
-	if row.Last != nil && row.Running > 0 { // The job's latest run is in progress, so name the one that failed.
-		p.hint("see why it failed", "logs", row.Last.Run)
-	} else {
-		p.hint("see why it failed", "logs", row.name)
-	}
-	if !row.Listener && row.Running == 0 {
-		p.hint("run it again now", "trigger", row.name, "--wait")
-	}
+	p.repairHints(&rows[0])
 	p.hintIfTruncated(p.Counts.Failing+len(rows)-len(p.Failing), "jobs", "--only", "failing")
+}
+
+// repairHints suggests how to inspect and repeat the run that failed. The
+// commands name that run, because the job's latest run may be another.
+func (p *page) repairHints(row *healthRow) {
+	if row.Last == nil || row.Last.Reason == "" && row.Last.Error == "" { // The record is pruned, or could not be read.
+		p.hint("see what happened", "why", row.name)
+		return
+	}
+	p.hint("see why it failed", "logs", row.Last.Run)
+	switch repeatable, refusal := p.CanRerun(row.Last.Run); {
+	case repeatable:
+		p.hint("run it again now", "rerun", row.Last.Run, "--wait")
+	case refusal != "":
+		p.line(show.Plain, "  Note: %s", refusal)
+	}
 }
 
 func (p *page) overdue() {
@@ -120,9 +128,12 @@ func (p *page) overdue() {
 	p.section(table, len(rows))
 	row := rows[0]
 	p.hint("see what it is waiting for", "why", row.name)
-	if p.Overdue[0].Paused {
+	switch {
+	case row.PausedInFile:
+		p.line(show.Plain, "  To let it run, remove `paused: true` from the file.")
+	case p.Overdue[0].Paused:
 		p.hint("let it run", "resume", row.Job.Job)
-	} else if row.Paused {
+	case row.Paused:
 		p.hint("let it run", "resume", row.name)
 	}
 	p.hintIfTruncated(p.Counts.Overdue+len(rows)-len(p.Overdue), "jobs", "--only", "overdue")

@@ -23,6 +23,8 @@ type Style struct {
 	Coloured bool
 	// Suggest returns the sidereal command line with those arguments.
 	Suggest func(words ...string) string
+	// CanRerun reports whether a run's work needs repeating, and can be repeated. If it cannot, refusal says why.
+	CanRerun func(run string) (repeatable bool, refusal string)
 }
 
 type page struct {

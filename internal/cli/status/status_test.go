@@ -18,7 +18,11 @@ func render(t *testing.T, reply string, coloured bool) string {
 	}
 	var text strings.Builder
 	w := bufio.NewWriter(&text)
-	Print(w, &s, Style{Coloured: coloured, Suggest: func(words ...string) string { return "sidereal " + strings.Join(words, " ") }})
+	Print(w, &s, Style{
+		Coloured: coloured,
+		Suggest:  func(words ...string) string { return "sidereal " + strings.Join(words, " ") },
+		CanRerun: func(string) (bool, string) { return true, "" },
+	})
 	w.Flush()
 	return text.String()
 }
@@ -31,7 +35,7 @@ func TestTheManualShowsWhatIsPrinted(t *testing.T) {
 	got := render(t, `{"name": "billing", "node": "web-1", "now": "2027-03-01T03:20:00Z", "started_at": "2027-02-26T01:00:00Z",
 		"counts": {"jobs": 42, "paused": 2, "failing": 1, "running": 1},
 		"failing": [{"job": "backup", "next_at": "2027-03-02T03:00:00Z", "last_success_at": "2027-02-28T03:00:00Z",
-			"last": {"status": "failed", "finished_at": "2027-03-01T03:02:00Z", "error": "exit status 1: disk full"}}],
+			"last": {"run": "1c9k2v0q7m3f2", "status": "failed", "finished_at": "2027-03-01T03:02:00Z", "error": "exit status 1: disk full"}}],
 		"running": [{"job": "reports/sales", "run": "1c9k2v0q7m3ab", "status": "running", "started_at": "2027-03-01T01:15:00Z"}],
 		"next": [{"job": "reports/stock", "next_at": "2027-03-01T03:15:00Z", "held": "pool-full"},
 			{"job": "sync", "next_at": "2027-03-01T03:25:00Z", "description": "every 5 minutes"}],

@@ -25,7 +25,7 @@ func job(v *model.JobView) client.Job {
 		Inputs: v.Inputs, Listener: v.Listener != nil, Added: v.Added != nil, Paused: v.Paused, Failing: v.Failing, Overdue: v.Overdue,
 		Running: v.Unfinished, Queued: v.Queued, NextAt: Time(v.NextAt()), LastSuccessAt: Time(v.LastSuccess),
 		RemovedAt: Time(v.RemovedAt), Last: outcome(v.LastOutcome()), Orphaned: (*client.Orphans)(v.Orphans),
-		AllTriggersPaused: v.AllTriggersPaused,
+		AllTriggersPaused: v.AllTriggersPaused, PausedInFile: v.PausedInFile,
 	}
 	job.PausedUntil, job.PauseReason = pause(v, "")
 	for i := range v.Triggers {
@@ -56,7 +56,7 @@ func pause(v *model.JobView, label string) (client.Time, string) {
 func JobDetail(v *model.JobView) client.JobDetail {
 	return client.JobDetail{
 		Job: job(v), Overlap: string(v.Overlap), Timeout: duration(v.Timeout), ExpectSuccessWithin: duration(v.ExpectSuccessWithin),
-		Attempts: v.Attempts, Recover: v.Recover, PausedInFile: v.PausedInFile,
+		Attempts: v.Attempts, Recover: v.Recover,
 		Data: appendData(nil, v.Data), State: State(v), Runs: BoundedRuns(v.Runs),
 	}
 }

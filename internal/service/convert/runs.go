@@ -46,6 +46,9 @@ func Run(r *model.Run) client.Run {
 			run.PeakMemoryBytes = usage.PeakMemory
 		}
 	}
+	if id := r.RerunOf(); id != 0 {
+		run.RerunOf = id.String()
+	}
 	return run
 }
 

@@ -40,7 +40,7 @@ type Secrets interface {
 
 // History is a store that is open for reading.
 type History interface {
-	store.History
+	store.Reader
 	io.Closer
 }
 

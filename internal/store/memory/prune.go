@@ -114,7 +114,7 @@ func (r *record) item(kind pruning.Kind) pruning.Item {
 	item.ScheduledAt = run.ScheduledAt.UnixMilli()
 	item.LastAt = run.LastAt.UnixMilli()
 	item.Scheduled = run.TriggerID != 0
-	item.Backfill = run.Detail != nil && run.Detail.Backfill
+	item.Backfill = run.Detail != nil && (run.Detail.Backfill || run.Detail.Rerun != nil)
 	return item
 }
 

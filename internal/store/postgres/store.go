@@ -82,9 +82,9 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 }
 
 // Load returns the committed state.
-func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
+func (h *History) Load(ctx context.Context) (model.Snapshot, error) {
 	var snapshot model.Snapshot
-	t := s.begin(beginRead)
+	t := h.begin(beginRead)
 	t.scopedQuery(`SELECT coalesce(ledger, '{}') FROM sidereal.schedulers WHERE scheduler = $1`).forEachRow(func(rows pgx.Rows) error {
 		return resultRow(rows.RawValues()).JSON(0, &snapshot.Ledger)
 	})
@@ -105,9 +105,9 @@ func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+func (h *History) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
 	var runs []model.Run
-	t := s.begin(beginRead)
+	t := h.begin(beginRead)
 	query := limitPageBytes(selectRuns+`stage = 0 AND job = $2 AND (due_at, id) > ($3, $4) ORDER BY due_at, id LIMIT $5`, `due_at, id`)
 	collect(t.scopedQuery(query, encodeText(job), after.DueAt.UnixMilli(), int64(after.Run), max(limit, 0)), &runs, runsql.ReadRun)
 	err := t.commit(ctx)

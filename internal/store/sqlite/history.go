@@ -73,6 +73,22 @@ func newHistory(path string) *History {
 	return &History{path: path, slots: make(chan struct{}, maxReaders)}
 }
 
+// Load returns the committed state.
+func (h *History) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
+	err = h.read(ctx, func(c *conn) {
+		c.query(beginRead).exec()
+		snapshot = c.readSnapshot()
+		c.query(`COMMIT`).exec()
+	})
+	return snapshot, err
+}
+
+// Queued returns up to limit of a job's queued requests that come after the cursor.
+func (h *History) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
+	err = h.read(ctx, func(c *conn) { runs = c.readQueued(job, after, limit) })
+	return runs, err
+}
+
 // Runs returns records, newest first.
 func (h *History) Runs(ctx context.Context, filter store.RunFilter) ([]model.Run, error) {
 	var runs []model.Run

@@ -179,19 +179,22 @@ func (s *Store) Lead(ctx context.Context) (store.Epoch, error) {
 }
 
 // Load returns the committed state.
-func (s *Store) Load(ctx context.Context) (model.Snapshot, error) {
-	var snapshot model.Snapshot
-	err := s.transact(ctx, beginRead, func(w *writer) {
-		snapshot.Ledger = w.readLedger()
-		snapshot.Jobs = scanAll(w.query(`SELECT document FROM jobs ORDER BY key`), runsql.ReadDocument[model.JobRecord])
-		snapshot.UserStates = scanAll(w.query(`SELECT job, document FROM job_data ORDER BY job`), runsql.ReadUserState)
-		snapshot.Positions = scanAll(w.query(`SELECT document FROM positions ORDER BY id`), runsql.ReadDocument[model.Position])
-		snapshot.Running = scanAll(w.query(selectRuns+`INDEXED BY by_status
-			WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`), runsql.ReadUnfinishedRun)
-	})
+func (s *Store) Load(ctx context.Context) (snapshot model.Snapshot, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) { snapshot = w.readSnapshot() })
+	return snapshot, err
+}
+
+// readSnapshot must be called in a transaction.
+func (c *conn) readSnapshot() (snapshot model.Snapshot) {
+	snapshot.Ledger = c.readLedger()
+	snapshot.Jobs = scanAll(c.query(`SELECT document FROM jobs ORDER BY key`), runsql.ReadDocument[model.JobRecord])
+	snapshot.UserStates = scanAll(c.query(`SELECT job, document FROM job_data ORDER BY job`), runsql.ReadUserState)
+	snapshot.Positions = scanAll(c.query(`SELECT document FROM positions ORDER BY id`), runsql.ReadDocument[model.Position])
+	snapshot.Running = scanAll(c.query(selectRuns+`INDEXED BY by_status
+		WHERE status <> 'succeeded' AND status IN ('running', 'retrying')`), runsql.ReadUnfinishedRun)
 	// With ORDER BY, SQLite would hold the whole rows in memory, inputs included.
 	slices.SortFunc(snapshot.Running, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
-	return snapshot, err
+	return snapshot
 }
 
 func (c *conn) readLedger() model.Ledger {
@@ -203,16 +206,17 @@ func (c *conn) readLedger() model.Ledger {
 }
 
 // Queued returns up to limit of a job's queued requests that come after the cursor.
-func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) ([]model.Run, error) {
+func (s *Store) Queued(ctx context.Context, job string, after model.QueueCursor, limit int) (runs []model.Run, err error) {
+	err = s.transact(ctx, beginRead, func(w *writer) { runs = w.readQueued(job, after, limit) })
+	return runs, err
+}
+
+func (c *conn) readQueued(job string, after model.QueueCursor, limit int) []model.Run {
 	// For (due_at, id) > (?, ?), SQLite would seek by the time alone, and then scan all the requests with that time.
 	const query = selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at = ?1 AND id > ?2 UNION ALL ` +
 		selectRuns + `INDEXED BY queued_by_time WHERE stage = 0 AND job = ?4 AND due_at > ?1 ORDER BY due_at, id LIMIT ?3`
-	var runs []model.Run
-	err := s.transact(ctx, beginRead, func(w *writer) {
-		page := w.query(query).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0))).Text(job)
-		runs = store.CollectPage(scan(page, runsql.ReadRun))
-	})
-	return runs, err
+	page := c.query(query).Int(after.DueAt.UnixMilli()).Int(int64(after.Run)).Int(int64(max(limit, 0))).Text(job)
+	return store.CollectPage(scan(page, runsql.ReadRun))
 }
 
 // Keyed returns the request of each key that is in use.

@@ -120,7 +120,7 @@ func (g *generator) recently() time.Time { return at(g.now - g.IntN(40)) }
 func (g *generator) run(n int) model.Run {
 	run := record(n, g.job(), g.status(), g.now-g.IntN(25))
 	run.Trigger = g.trigger()
-	run.Detail = sometimes(g, 4, &model.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0})
+	run.Detail = sometimes(g, 4, &model.Detail{Inputs: map[string]string{"job": g.job()}, Backfill: g.IntN(2) == 0, Rerun: sometimes(g, 3, &model.Rerun{})})
 	run.TriggerID = model.TriggerID(g.IntN(2))
 	run.ScheduledAt = run.ScheduledAt.Add(sometimes(g, 3, -5*time.Millisecond))
 	run.LastAt = run.LastAt.Add(sometimes(g, 3, 5*time.Millisecond))

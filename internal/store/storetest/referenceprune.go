@@ -120,7 +120,7 @@ func (m *reference) pruneRecord(r model.Run) {
 	times := store.TimeRange{First: r.ScheduledAt, Last: r.LastAt}
 	switch {
 	case r.Status != model.Succeeded:
-	case r.Detail != nil && r.Detail.Backfill:
+	case r.Detail != nil && (r.Detail.Backfill || r.Detail.Rerun != nil):
 		pruned.Backfilled = times
 	case r.TriggerID != 0:
 		pruned.Succeeded = times

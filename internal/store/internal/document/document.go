@@ -32,6 +32,8 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 		o.key("run").quotedInt(int64(j.Last.Run))
 		o.key("status").text(string(j.Last.Status))
 		o.key("at").time(j.Last.At)
+		o.optionalTime("scheduled_at", j.Last.ScheduledAt)
+		o.optionalText("inputs_digest", j.Last.InputsDigest)
 		o.end()
 	}
 	o.optionalTime("last_success", j.LastSuccess)

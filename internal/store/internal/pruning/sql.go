@@ -6,8 +6,8 @@ import (
 )
 
 // RecordColumns selects the last four fields of a record's [Item] from the table runs. JSON
-// escapes the quotes in users' text, so the pattern matches only the detail's own field.
-const RecordColumns = `scheduled_at, last_at, trigger_id <> 0, coalesce(detail LIKE '%"backfill":true%', false)`
+// escapes the quotes in users' text, so the patterns match only the detail's own fields.
+const RecordColumns = `scheduled_at, last_at, trigger_id <> 0, coalesce(detail LIKE '%"backfill":true%' OR detail LIKE '%"rerun":{%', false)`
 
 // ReadItem reads one of the request's items from the columns for Run, FinishedAt and
 // Bytes. For a record, the column for OutputBytes and the [RecordColumns] follow.
