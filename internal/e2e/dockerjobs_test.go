@@ -170,6 +170,47 @@ func TestDockerLeftoversEndBeforeTheNextRun(t *testing.T) {
 	})
 }
 
+func TestDockerWaitsForALeftoverThatCannotBeKilled(t *testing.T) {
+	t.Parallel()
+	image := dockertest.Image(t, []dockertest.File{dockertest.BusyboxProgram(t)})
+	container := dockertest.Start(t, "--network=none", image, "/bin/busybox", "sleep", "1000")
+	name := dockertest.Name("job")
+	t.Cleanup(func() {
+		for volume := range strings.FieldsSeq(dockertest.Docker(t, "volume", "ls", "--quiet", "--filter", "label=sidereal.job="+name)) {
+			t.Errorf("the volume %s is left", dockertest.Docker(t, "volume", "rm", volume))
+		}
+	})
+	const script = `set -e; /bin/busybox mkdir /lock; echo locked; until [ -e /gate ]; do /bin/busybox sleep 0.1; done; /bin/busybox rmdir /lock`
+	s := newTestDir(t, fmt.Sprintf("jobs: [{name: %s, at: startup, container: %q, command: [/bin/busybox, sh, -c, %q]}]", name, container, script))
+	e := s.start()
+	e.await(event{Line: "locked"})
+	e.kill()
+	e = s.start()
+	e.await(event{Line: "waiting for the command of an earlier attempt"})
+	dockertest.Docker(t, "exec", container, "/bin/busybox", "touch", "/gate")
+	e.await(succeeded(name))
+	e.stop()
+}
+
+// A paused container cannot handle a signal, so the cancelled run must last until the container resumes.
+func TestDockerCancelOutlastsTheGracePeriod(t *testing.T) {
+	t.Parallel()
+	j := newDockerJob(t, newTestDir(t, ""), "container")
+	j.write("jobs.yaml", j.yaml("at: startup"))
+	e := j.start()
+	j.awaitAttempts(1)
+	dockertest.Docker(t, "pause", j.container)
+	j.output("cancel", j.name)
+	e.await(event{Event: "scheduler.warning", Summary: "has processes that cannot be killed"})
+	e.never(event{Event: "run.cancelled"})
+	dockertest.Docker(t, "unpause", j.container)
+	e.await(event{Event: "run.cancelled"})
+	if j.isWorking() {
+		t.Error("the work outlived its run")
+	}
+	e.stop()
+}
+
 func TestDockerLeftoversOfADeadNode(t *testing.T) {
 	t.Parallel()
 	dockertest.Require(t)

@@ -4,13 +4,14 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/internal/pluginhost"
 )
 
 func TestDataFollowsThePluginsVersion(t *testing.T) {
 	w := New(Options{})
-	r := &call{run: &run{worker: w, configState: &configState{}}}
+	r := &call{definition: new(config.Job), run: &run{worker: w, configState: &configState{}}}
 	r.configState.cacheSpace.Store(2)
 	r.data = &data.Value{Kind: data.Map, Fields: []data.Field{{Key: "n", Value: &data.Value{Kind: data.Plain, Text: "010"}}}}
 	for wanted, want := range map[string]string{"string": `{"n":"010"}`, "integer": `{"n":10}`} {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -98,6 +99,8 @@ func explainEnvFileError(text string, err error) error {
 		return errors.New("it cannot be parsed; write one NAME=value on each line")
 	case match[2] != "":
 		return fmt.Errorf("the quote on line %d is never closed; close it", unclosedQuoteLine(text, err))
+	case strings.Contains(lineAt(text, match[1]), `"`):
+		return fmt.Errorf(`line %s is not of the form NAME=value; if a " ends a quoted value too early there, write it as \"`, match[1])
 	default:
 		return fmt.Errorf("line %s is not of the form NAME=value; correct it, or start it with #", match[1])
 	}
@@ -107,4 +110,14 @@ func explainEnvFileError(text string, err error) error {
 func unclosedQuoteLine(text string, err error) int {
 	_, value, _ := strings.Cut(err.Error(), "quoted value ")
 	return strings.Count(text[:max(strings.LastIndex(text, value+"\n"), 0)], "\n") + 1
+}
+
+// lineAt returns the line with that number, or "".
+func lineAt(text, number string) string {
+	lines := strings.Split(text, "\n")
+	n, err := strconv.Atoi(number)
+	if err != nil || n < 1 || n > len(lines) {
+		return ""
+	}
+	return lines[n-1]
 }

@@ -18,6 +18,7 @@ func TestParseEnvFile(t *testing.T) {
 		"A=${UNSET:?hunter2}":                                "it requires the variable UNSET",
 		"A=1\nB=hunter2\xe9":                                 "line 2 is not UTF-8",
 		"A=1\rB=hunter2\r":                                   "line 1 has a carriage return",
+		"A=\"\n# say \"hunter2!\"\n\"":                       `line 2 is not of the form NAME=value; if a " ends`,
 		"=hunter2":                                           "a line has no name",
 	} {
 		variables, err := parseEnvFile(text, func(name string) (string, bool) { return "set", name == "SET" })

@@ -92,7 +92,7 @@ func TestShellIsChosenInTheContainer(t *testing.T) {
 		wantError(t, pipeline.with(data{"container": container}), "bash is not installed")
 		wantError(t, pipeline.with(data{"image": withoutBash, "network": "none"}), "bash is not installed")
 	}
-	wantOutput(t, data{"container": container, "command": []string{"/bin/busybox", "printenv", "a.b"}, "env": data{"a.b": "c"}}, "c\n")
+	wantOutput(t, data{"container": container, "command": []string{"grep", "-c", "a.b=c", "/proc/self/environ"}, "env": data{"a.b": "c"}}, "1\n")
 	wantError(t, pipeline.with(data{"container": idle(t, withBash)}), "exit status 3")
 	wantError(t, pipeline.with(data{"image": withBash, "network": "none"}), "exit status 3")
 	testStop(t, container, "")

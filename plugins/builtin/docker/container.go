@@ -40,7 +40,7 @@ func (a *attempt) runInRunningContainer(ctx context.Context) error {
 	switch {
 	case err != nil && !a.lacksShell(ctx, id):
 		return fmt.Errorf("cannot run a command in %s: %w", a.job.where(), err)
-	case err != nil && a.job.Command.Text != "" && a.job.Shell.IsZero():
+	case err != nil && a.job.usesDefaultShell():
 		return fmt.Errorf("%w. A timeout or a cancellation cannot kill a command in such a container", a.job.noShellError())
 	case err != nil:
 		return h.runUnsupervised(ctx, target, shell.Default)

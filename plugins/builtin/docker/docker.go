@@ -156,6 +156,8 @@ func stoppedError(ctx context.Context) error {
 	return fmt.Errorf("the command was stopped: %w", context.Cause(ctx))
 }
 
+func (j *Job) usesDefaultShell() bool { return j.Command.Text != "" && j.Shell.IsZero() }
+
 func (j *Job) noShellError() error {
 	return fmt.Errorf("%s has no /bin/sh, so it cannot run a command that is text; write the command as a list", j.where())
 }

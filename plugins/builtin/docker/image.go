@@ -45,7 +45,7 @@ func (a *attempt) runInNewContainer(ctx context.Context) error {
 			return a.memoryError(status)
 		case err == nil && status == 0:
 			return a.state.Save(a.run, func() ([]byte, error) { return a.copyStateOut(context.WithoutCancel(ctx), id) })
-		case a.job.Command.Text != "" && a.job.Shell.IsZero() && a.lacksShell(ctx, id):
+		case (err != nil || status == command.NotFoundStatus) && a.job.usesDefaultShell() && a.lacksShell(ctx, id):
 			return a.job.noShellError()
 		case err != nil:
 			return err

@@ -68,8 +68,9 @@ func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }
 
 const (
 	// vetoStatus is the exit status with which a veto listener vetoes a run.
-	vetoStatus     = 99
-	notFoundStatus = 127
+	vetoStatus = 99
+	// NotFoundStatus is the exit status of a shell that cannot find a command.
+	NotFoundStatus = 127
 	// A shell reports a command that a signal killed as 128 plus the signal's number.
 	sigpipeStatus = 128 + int(syscall.SIGPIPE)
 )
@@ -80,7 +81,7 @@ func ExitError(ctx context.Context, run *sdk.Run, command Words, status int, err
 	switch {
 	case status == vetoStatus && run.Veto && ctx.Err() == nil:
 		return &sdk.Failure{Err: err, Veto: true}
-	case status == notFoundStatus && command.Text != "":
+	case status == NotFoundStatus && command.Text != "":
 		return fmt.Errorf("%w (the shell's status for a command not found)", err)
 	case status == sigpipeStatus:
 		return fmt.Errorf("%w (SIGPIPE: a command wrote to a pipe after its reader, such as head or grep -q, had exited; "+
