@@ -195,7 +195,7 @@ func (s *Service) splitRanges(ctx context.Context, p *rerunPlan) error {
 		}
 		whole := from.Equal(record.ScheduledAt) && until.Equal(end)
 		if t == nil || from.Before(t.RestartedAt) || whole && int64(len(times)) != record.Count {
-			cause := fmt.Sprintf("it covers %s, and its trigger's schedule has changed since, so those times are not known; use `sidereal backfill`", describeTimes(record))
+			cause := fmt.Sprintf("it covers %s, and its trigger's current schedule does not say which times those were; use `sidereal backfill` or `sidereal trigger`", describeTimes(record))
 			if p.request.Run != "" {
 				return model.Refuse(model.Conflict, "run %s cannot be repeated: %s", record.ID, cause)
 			}
