@@ -39,6 +39,8 @@ func (d *dispatcher) dispatch() {
 			d.enqueuePlaceholder(w.job)
 		case w.kind == forTrigger && w.trigger.Removed():
 			w.job.triggers.update(w.trigger, w.trigger.EndGracePeriod)
+		case w.kind == forTrigger && w.trigger.AwaitedRun != 0:
+			d.checkAwaitedRun(w.trigger)
 		default:
 			d.enqueue(w)
 		}

@@ -2,13 +2,18 @@ package core
 
 import (
 	"slices"
+	"time"
 
+	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
 // A trigger with `from: finish` has no next scheduled time until its run has an outcome. The run may go back to its
 // job's queue before that, so both runs and queued requests call runEnded.
+
+// awaitedRunCheckInterval is how often checkAwaitedRun is called for a run that lasts longer than its trigger's interval.
+const awaitedRunCheckInterval = time.Minute
 
 // await makes the trigger wait for the end of a run.
 func (tt *triggerTable) await(t *trigger, id event.RunID) {
@@ -56,4 +61,31 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 		tt.await(t, t.job.runs[i].record.ID)
 		tt.sleep(t)
 	}
+}
+
+// checkAwaitedRun notes that a long run blocks its trigger, so that the run can become stuck. The trigger misses no
+// times, so nothing else would report a run that hangs.
+func (d *dispatcher) checkAwaitedRun(t *trigger) {
+	if t.blockedByItsRun() && !d.Ledger.Standby {
+		d.health.noteBlocked(t.job)
+	}
+	d.triggers.sleep(t)
+}
+
+// blockedByItsRun reports whether the trigger would have a time to run if its awaited run ended now.
+func (t *trigger) blockedByItsRun() bool {
+	if t.AwaitedRun == 0 || t.Removed() || t.Stopped || t.paused() {
+		return false
+	}
+	_, hasTimesLeft := t.AllTimes().Restart(t.step.Now, t.Restart.Left).Next(cursor.JustBefore(t.step.Now))
+	return hasTimesLeft
+}
+
+func (j *job) hasTriggerBlockedByItsRun() bool {
+	for t := range j.triggers.all() {
+		if t.blockedByItsRun() {
+			return true
+		}
+	}
+	return false
 }

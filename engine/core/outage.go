@@ -39,8 +39,13 @@ func (s *State) detectDowntime(booting bool) {
 	timerIsLate := hasTimer && step.Now.Sub(firstTimer) > minStall
 	rolledBack := s.reloader.pending != nil
 	stalled := step.Now.Sub(since) > minStall && (timerIsLate || rolledBack)
+	onStandby := step.Ledger.Standby
+	if end := step.standbyUntil(); !end.IsZero() && end.Before(step.Now) {
+		onStandby = false
+		since = end
+	}
 	step.downtime = nil
-	if (booting || stalled) && !since.IsZero() && !step.Ledger.Standby {
+	if (booting || stalled) && !since.IsZero() && !onStandby {
 		step.downtime = &downtime{since: since, missed: map[string]int64{}}
 	}
 }

@@ -62,9 +62,7 @@ func (cs *commands) checkPauseTargets(c *model.Command) error {
 
 func (cs *commands) setJobPaused(j *job, c *model.Command, reply *model.Reply) {
 	reply.Names = append(reply.Names, j.Key)
-	if cs.replacePauses(j, wholeJob, cs.pausesAfter(c, j, wholeJob)) {
-		reply.Changed = true
-	}
+	cs.applyToPauses(c, j, wholeJob, reply)
 	if c.Verb == model.DoPause {
 		return
 	}
@@ -75,6 +73,16 @@ func (cs *commands) setJobPaused(j *job, c *model.Command, reply *model.Reply) {
 	// jobs with a glob after maintenance, and do not mean to restart such triggers.
 	if j.Key == c.Job {
 		cs.resumeStopped(slices.Collect(j.triggers.all()), reply)
+	}
+}
+
+// applyToPauses applies the command to the pauses of a job or trigger. A further pause with no end and no reason is
+// stored, but is not reported as a change if there is already a pause with no end.
+func (cs *commands) applyToPauses(c *model.Command, j *job, label string, reply *model.Reply) {
+	isPlainPause := c.Verb == model.DoPause && c.For == 0 && c.Reason == ""
+	alreadyPaused := isPlainPause && slices.ContainsFunc(j.pausesOf(label), func(p model.Pause) bool { return p.Until.IsZero() })
+	if cs.replacePauses(j, label, cs.pausesAfter(c, j, label)) && !alreadyPaused {
+		reply.Changed = true
 	}
 }
 
@@ -185,9 +193,7 @@ func (cs *commands) setTriggersPaused(j *job, c *model.Command, afterLabel strin
 		if resume {
 			cs.resumeStopped(j.triggers.withLabel(label), reply)
 		}
-		if cs.replacePauses(j, label, cs.pausesAfter(c, j, label)) {
-			reply.Changed = true
-		}
+		cs.applyToPauses(c, j, label, reply)
 		if resume && j.pausedTriggers[label] {
 			reply.StillPaused = append(reply.StillPaused, j.Key+":"+label)
 		}

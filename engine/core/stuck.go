@@ -79,7 +79,7 @@ func (h *healthTracker) armStuckTimer(j *job) {
 
 // markStuck raises job.stuck for the run that blocks the job. It does not if the job would start no run anyway.
 func (h *healthTracker) markStuck(j *job, r *run) {
-	if r == nil || !j.active() || h.Ledger.Standby || nextFire(j).IsZero() {
+	if r == nil || !j.active() || h.Ledger.Standby || nextFire(j).IsZero() && !j.hasTriggerBlockedByItsRun() {
 		h.clearBlocking(j)
 		return
 	}

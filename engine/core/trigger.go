@@ -133,13 +133,15 @@ func (tt *triggerTable) forget(t *trigger) {
 	tt.batch.Changes.ForgottenPositions = append(tt.batch.Changes.ForgottenPositions, t.ID)
 }
 
-// sleep sets the trigger's timer. An active trigger waits for its next scheduled time.
+// sleep sets the trigger's timer. An active trigger waits for its next scheduled time, or checks its awaited run.
 // A removed trigger waits for the end of its grace period.
 func (tt *triggerTable) sleep(t *trigger) {
 	t.touch()
 	switch {
 	case t.InGracePeriod():
 		tt.timers.sleepUntil(&t.waiter, t.GraceEndsAt.Add(time.Millisecond))
+	case t.AwaitedRun != 0 && !t.Removed():
+		tt.timers.sleepUntil(&t.waiter, cursor.Later(t.Restart.Start, tt.Now.Add(awaitedRunCheckInterval)))
 	case t.Finished() || t.Removed():
 		t.waiter.stopWaiting()
 	default:
