@@ -80,7 +80,7 @@ func (cs *commands) setJobPaused(j *job, c *model.Command, reply *model.Reply) {
 // stored, but is not reported as a change if there is already a pause with no end.
 func (cs *commands) applyToPauses(c *model.Command, j *job, label string, reply *model.Reply) {
 	isPlainPause := c.Verb == model.DoPause && c.For == 0 && c.Reason == ""
-	alreadyPaused := isPlainPause && slices.ContainsFunc(j.pausesOf(label), func(p model.Pause) bool { return p.Until.IsZero() })
+	alreadyPaused := isPlainPause && slices.ContainsFunc(j.pausesOf(label), func(p model.Pause) bool { return !p.Ended && p.Until.IsZero() })
 	if cs.replacePauses(j, label, cs.pausesAfter(c, j, label)) && !alreadyPaused {
 		reply.Changed = true
 	}
@@ -93,19 +93,27 @@ func (cs *commands) pausesAfter(c *model.Command, j *job, label string) []model.
 		glob = strings.TrimSuffix(c.Job+":"+c.Trigger, ":")
 	}
 	pauses := j.pausesOf(label)
+	i := slices.IndexFunc(pauses, func(p model.Pause) bool { return p.Glob == glob })
 	if c.Verb == model.DoResume {
-		return slices.DeleteFunc(pauses, func(p model.Pause) bool { return glob == "" || glob == p.Glob || !p.Overlapped })
+		if glob == "" || i < 0 {
+			return nil
+		}
+		return endPause(pauses, i)
 	}
 	added := model.Pause{Trigger: label, Glob: glob, Until: cs.endOf(c), Length: c.For, Reason: c.Reason}
-	if i := slices.IndexFunc(pauses, func(p model.Pause) bool { return p.Glob == glob }); i >= 0 {
-		added.Reason = cmp.Or(c.Reason, pauses[i].Reason)
-		added.Overlapped = pauses[i].Overlapped
-		pauses[i] = added
-		return pauses
+	if i < 0 {
+		return append(pauses, added)
 	}
-	pauses = append(pauses, added)
-	for i := range pauses {
-		pauses[i].Overlapped = len(pauses) > 1
+	added.Reason = cmp.Or(c.Reason, pauses[i].Reason)
+	pauses[i] = added
+	return pauses
+}
+
+// endPause marks pauses[i] as ended. It returns nil if all the pauses have then ended.
+func endPause(pauses []model.Pause, i int) []model.Pause {
+	pauses[i] = model.Pause{Trigger: pauses[i].Trigger, Glob: pauses[i].Glob, Ended: true}
+	if !slices.ContainsFunc(pauses, func(p model.Pause) bool { return !p.Ended }) {
+		return nil
 	}
 	return pauses
 }
@@ -147,8 +155,12 @@ func (e *editor) endExpiredPauses() {
 		expired := slices.DeleteFunc(slices.Clone(j.Pauses), func(p model.Pause) bool { return !hasEnded(p.Until) })
 		slices.SortStableFunc(expired, func(a, b model.Pause) int { return a.Until.Compare(b.Until) })
 		for _, pause := range expired {
-			e.pauseEndedAt = pause.Until
-			e.replacePauses(j, pause.Trigger, slices.DeleteFunc(j.pausesOf(pause.Trigger), func(p model.Pause) bool { return p == pause }))
+			pauses := j.pausesOf(pause.Trigger)
+			// A reload in this step may have moved the pause to another label. The next step then ends it.
+			if i := slices.Index(pauses, pause); i >= 0 {
+				e.pauseEndedAt = pause.Until
+				e.replacePauses(j, pause.Trigger, endPause(pauses, i))
+			}
 		}
 	}
 }

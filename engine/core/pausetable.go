@@ -89,8 +89,11 @@ func (t *jobTable) movePauses(from *job, fromLabel string, to *job, toLabel stri
 	pauses := to.pausesOf(toLabel)
 	for _, pause := range from.pausesOf(fromLabel) {
 		pause.Trigger = toLabel
-		if !slices.Contains(pauses, pause) {
+		switch i := slices.IndexFunc(pauses, func(p model.Pause) bool { return p.Glob == pause.Glob }); {
+		case i < 0:
 			pauses = append(pauses, pause)
+		case pauses[i].Ended:
+			pauses[i] = pause
 		}
 	}
 	t.setPauses(from, fromLabel, nil)

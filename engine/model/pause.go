@@ -16,9 +16,9 @@ type Pause struct {
 	Until  time.Time     `json:"until,omitzero"`
 	Length time.Duration `json:"length,omitempty"`
 	Reason string        `json:"reason,omitempty"`
-	// Overlapped means that the job or trigger has had another pause at the same time as this one. Only the same Glob
-	// or the exact name can then resume this pause.
-	Overlapped bool `json:"overlapped,omitempty"`
+	// Ended marks a pause that was resumed or has expired, while another pause continues. It is kept so that resuming
+	// with its Glob, even a second time, leaves that other pause alone.
+	Ended bool `json:"ended,omitempty"`
 }
 
 // StandbyPeriod is the time that the scheduler spent on one timed standby.
@@ -37,6 +37,9 @@ func (v *JobView) PauseOf(label string) (until time.Time, reason string) {
 	endless := v.PausedInFile
 	var reasons []string
 	for _, pause := range pauses {
+		if pause.Ended {
+			continue
+		}
 		endless = endless || pause.Until.IsZero()
 		if pause.Until.After(until) {
 			until = pause.Until

@@ -66,8 +66,8 @@ func newResume(c *console) *cobra.Command {
 		Short: "Undo a pause",
 		Long: `Resume jobs, or some of their triggers, from their next scheduled times. JOB and
 TRIGGER may be globs. Resuming a job does not resume a trigger that was paused
-separately. If a job was paused twice, such as by its name and by '*', a glob
-undoes only the pause with the same glob. The exact name undoes both.
+separately. A glob that was also given to pause undoes only that pause. So after
+"pause billing" and "pause '*'", "resume '*'" leaves billing paused.
 
 It also restarts a trigger of the config that a run has removed, unless JOB is
 a glob with no TRIGGER.`,
