@@ -16,7 +16,6 @@ jobs:
 
 listeners:
   - name: email
-    events: [job.failing, job.overdue, job.healthy, config.rejected, scheduler.error]
     plugin: mail
     data:
       server: "${env:SMTP}"
@@ -25,9 +24,3 @@ listeners:
       tls: none
       from: Sidereal <jobs@example.com>
       to: ops@example.com
-      subject: "${event:summary}"
-      body: |
-        ${event:summary}
-
-        Event: ${event:event}
-        Time: ${event:time}

@@ -1,4 +1,4 @@
-# A Slack-style message when a job starts failing, and another when it works
+# A Slack message when a job starts failing, and another when it works
 # again. Further failures in between send nothing. In this folder:
 #
 #   export SLACK_WEBHOOK=https://chat.example.com/hooks/ops
@@ -14,12 +14,10 @@ jobs:
 
 listeners:
   - name: chat
-    events: [job.failing, job.healthy, config.rejected]
-    plugin: http
+    plugin: notify
     # While the chat server is down, the messages wait in order.
     retry: {attempts: 10, delay: 1s}
     data:
+      service: slack
       # The URL is a secret. As a reference, it is never stored or logged.
       url: "${env:SLACK_WEBHOOK}"
-      # The summary is encoded as JSON, so it may contain any character.
-      json: {text: "${event:summary}"}

@@ -23,6 +23,5 @@ jobs:
 # To get an alert when a job starts failing, and when it recovers:
 # listeners:
 #   - name: alert
-#     events: [job.failing, job.healthy, config.rejected]
-#     plugin: http
-#     data: {url: "${env:SLACK_WEBHOOK}", json: {text: "${event:summary}"}}
+#     plugin: notify   # for slack, discord, teams, telegram, ntfy or pagerduty
+#     data: {service: slack, url: "${env:SLACK_WEBHOOK}"}
