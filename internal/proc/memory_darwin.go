@@ -14,3 +14,6 @@ func inheritedPeak() int64 { return 0 }
 
 // proportionalMemory is unknown on macOS.
 func proportionalMemory(Process) int64 { return 0 }
+
+// withDescendants returns nothing, because a Process has no usage on macOS.
+func withDescendants(int) Processes { return nil }

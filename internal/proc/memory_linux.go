@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -14,6 +15,22 @@ import (
 func PreferForOOMKill(pid int) {
 	// This fails if the process has exited, or if /proc is read-only.
 	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
+}
+
+// withDescendants returns a process, and the descendants that main threads have started.
+func withDescendants(pid int) Processes {
+	p, ok := inspect(pid)
+	if !ok {
+		return nil
+	}
+	found := Processes{p}
+	id := strconv.Itoa(pid)
+	children, _ := os.ReadFile("/proc/" + id + "/task/" + id + "/children") // Not every kernel has it.
+	for field := range strings.FieldsSeq(string(children)) {
+		child, _ := strconv.Atoi(field)
+		found = append(found, withDescendants(child)...)
+	}
+	return found
 }
 
 // peakAtExit returns the peak resident memory of a process, or of the largest descendant that was waited for.

@@ -9,10 +9,13 @@ import (
 
 const (
 	// limitInterval is how often a command that has a memory limit is sampled. Any other
-	// command is at least that old at its first sample, so that short commands cause no scan.
+	// command is at least that old at its first scan, so that short commands cause none.
 	limitInterval = 250 * time.Millisecond
 	// usageInterval is how often other commands are sampled.
 	usageInterval = time.Second
+	// firstEarlySample is a command's age at its first sample. Until the scans begin, samples
+	// follow at doubling intervals. They need no scan, but they miss orphans.
+	firstEarlySample = 10 * time.Millisecond
 )
 
 // Usage is what a command's processes have used.
@@ -41,6 +44,8 @@ type Meter struct {
 	// Sampler.mu guards these.
 	dueAt   time.Time
 	sampled Usage
+	// early is the timer of the next early sample. It is nil after Stop.
+	early *time.Timer
 }
 
 // Start measures the command that leads a session, until Stop is called. If limit is
@@ -56,6 +61,7 @@ func (s *Sampler) Start(leader Group, limit int64, exceeded func(used int64)) *M
 		s.meters = map[Group]*Meter{}
 	}
 	s.meters[leader] = m
+	m.scheduleEarlyLocked(firstEarlySample)
 	if !s.running {
 		s.running = true
 		go s.run()
@@ -68,6 +74,8 @@ func (m *Meter) Stop(state *os.ProcessState) Usage {
 	s := m.sampler
 	s.mu.Lock()
 	usage := m.sampled
+	m.early.Stop()
+	m.early = nil
 	if s.meters[m.leader] == m { // The kernel may have given the id to another command.
 		delete(s.meters, m.leader)
 	}
@@ -84,6 +92,17 @@ func (m *Meter) Stop(state *os.ProcessState) Usage {
 		usage.PeakMemory = peak
 	}
 	return usage
+}
+
+func (m *Meter) scheduleEarlyLocked(delay time.Duration) {
+	m.early = time.AfterFunc(delay, func() {
+		m.sample(withDescendants(int(m.leader)))
+		m.sampler.mu.Lock()
+		defer m.sampler.mu.Unlock()
+		if m.early != nil && 2*delay < limitInterval {
+			m.scheduleEarlyLocked(2 * delay)
+		}
+	})
 }
 
 func (s *Sampler) run() {
@@ -155,7 +174,7 @@ func (m *Meter) sample(members Processes) {
 	}
 	s.mu.Lock()
 	m.sampled.CPU = max(m.sampled.CPU, now.CPU)
-	m.sampled.PeakMemory = max(peak, now.PeakMemory)
+	m.sampled.PeakMemory = max(m.sampled.PeakMemory, now.PeakMemory)
 	s.mu.Unlock()
 	if m.limit > 0 && now.PeakMemory > m.limit {
 		m.exceeded(now.PeakMemory)

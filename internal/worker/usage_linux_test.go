@@ -34,6 +34,13 @@ func TestUsageIsReportedWhateverTheOutcome(t *testing.T) {
 	}
 }
 
+func TestASmallCommandIsNotChargedThePluginsMemory(t *testing.T) {
+	t.Parallel()
+	if usage := newFixture(t).run(t, command("echo; sleep 1; echo")).Usage; usage.PeakMemory == 0 || usage.PeakMemory > 10*mebibyte {
+		t.Errorf("got %+v", usage)
+	}
+}
+
 func TestMaxMemoryCoversAllOfARunsProcesses(t *testing.T) {
 	t.Parallel()
 	r := newFixture(t)
