@@ -216,7 +216,13 @@ func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 
 // rewindAlerts sets the future times in a job's open alerts to now, after the clock has jumped back.
 func (s *step) rewindAlerts(j *job) {
-	for _, alert := range j.Alerts {
+	if j.Alerts == nil {
+		return
+	}
+	j.Alerts = slices.Clone(j.Alerts)
+	s.saveJob(j)
+	for i := range j.Alerts {
+		alert := &j.Alerts[i]
 		alert.Event = new(*alert.Event)
 		alert.Deliveries = slices.Clone(alert.Deliveries)
 		times := []*time.Time{&alert.Event.Time, &alert.Event.Since}
@@ -226,6 +232,5 @@ func (s *step) rewindAlerts(j *job) {
 		for _, at := range times {
 			*at = cursor.Earlier(*at, s.Now)
 		}
-		s.putAlert(j, alert)
 	}
 }

@@ -44,6 +44,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	                    or for a new trigger every, from, once, start or misfire
 //	backup, restore     the store is copied, or the engine dies and the copy is put back and marked
 //	notes               from now on, events are shown with their own summaries
+//	alerts              from now on, the event of each listener's run is shown
+//	status              the stuck runs, the undelivered alerts and the last outage
+//	notice KIND NODE [PLUGIN]  a node raises an event outside the core
 //	orphans             the work that cannot run
 //	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
 //	nodes NODE...       these are the nodes that are alive
@@ -88,8 +91,8 @@ type scenario struct {
 	out           strings.Builder
 	durations     map[string]time.Duration
 	behaviors     map[string]string
-	notes         bool
 	replies       []model.Reply // The replies of the latest batch.
+	notes, alerts bool
 	store, backup *memory.Store
 	cluster
 }
@@ -158,6 +161,12 @@ func (s *scenario) do(command string, args []string) {
 		s.markRestored()
 	case "notes":
 		s.notes = true
+	case "alerts":
+		s.alerts = true
+	case "status":
+		s.printAlertStatus()
+	case "notice":
+		s.addNotice(args)
 	case "orphans":
 		for _, o := range n.Answer(model.Query{Overview: true}).Overview.Orphans {
 			s.printLine(o.Job+":", o.Summary()+";", o.Error)
@@ -251,6 +260,7 @@ func (s *scenario) printBatch(batch *core.Batch) {
 	}
 	s.printMessages(batch)
 	s.replies = batch.Replies
+	s.printListenerEvents(batch)
 	for _, reply := range batch.Replies {
 		if reply.Refusal != nil {
 			s.printLine("refused:", reply.Refusal.Message)

@@ -63,6 +63,7 @@ func (s *scenario) reportFromNode(what string, args []string) {
 		if s.behaviors[args[0]] == "fail" {
 			result.Status = model.Failed
 			result.Reason = event.ReasonError
+			result.OutputTail = "output of another node"
 		}
 		in.Results = append(in.Results, result)
 	}

@@ -34,6 +34,7 @@ func (s *scenario) simulateRun(start *model.Start) (time.Duration, model.Result)
 		s.printLine("it gets", string(must(json.Marshal(start.Inputs))), "from", start.Trigger, "with the last success", short(start.LastSuccessAt))
 	case "fail", "fail-for-good", "retry-in-90s":
 		result = model.Result{Status: model.Failed, Reason: event.ReasonError, Permanent: how == "fail-for-good"}
+		result.OutputTail = "output of " + short(start.StartedAt)
 		if how == "retry-in-90s" {
 			result.RetryAfter = 90 * time.Second
 		}

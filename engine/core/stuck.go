@@ -22,26 +22,42 @@ const (
 	maxLongSuccesses    = 4
 )
 
-// noteBlocked is called when a scheduled time of the job is due and cannot start. If a run of the same job is in its
-// way, noteBlocked starts the timer after which that run is stuck.
-func (h *healthTracker) noteBlocked(j *job) {
-	if j.Blocking.Run != 0 {
+// noteBlocked is called when a trigger's scheduled time is due and cannot start. The time is either skipped or waiting.
+// If a run of the same job is in its way, noteBlocked starts the timer after which that run is stuck.
+func (h *healthTracker) noteBlocked(t *trigger, skipped bool) {
+	j := t.job
+	if j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
 		return
 	}
-	var oldest event.RunID
-	for _, r := range j.runs {
-		// If overlap is allowed, a run is in the way only while it occupies a slot of the full pool.
-		inTheWay := r.assigned() || j.def.Overlap != config.OverlapAllow
-		if inTheWay && (oldest == 0 || r.record.ID < oldest) {
-			oldest = r.record.ID
-		}
+	r := j.oldestBlockingRun()
+	if r == nil {
+		return
 	}
-	if oldest != 0 {
-		j.Blocking = model.BlockingRun{Run: oldest, Since: h.Now}
+	since := h.Now
+	if !skipped && !t.DueAt().After(r.beganAt()) {
+		// A time that was due before the run began is only waiting for its turn. Count from the trigger's next time.
+		since = t.NextDueWhileWaiting()
+	}
+	if !since.IsZero() && (j.Blocking.Run == 0 || since.Before(j.Blocking.Since)) {
+		j.Blocking = model.BlockingRun{Run: r.record.ID, Since: since}
 		h.saveJob(j)
 		h.armStuckTimer(j)
 	}
 }
+
+func (j *job) oldestBlockingRun() (oldest *run) {
+	for _, r := range j.runs {
+		// If overlap is allowed, a run is in the way only while it occupies a slot of the full pool.
+		inTheWay := r.assigned() || j.def.Overlap != config.OverlapAllow
+		if inTheWay && (oldest == nil || r.record.ID < oldest.record.ID) {
+			oldest = r
+		}
+	}
+	return oldest
+}
+
+// beganAt returns when the run's first attempt started, or when the run was assigned if it has not started.
+func (r *run) beganAt() time.Time { return cmp.Or(r.record.StartedAt, r.assignedAt) }
 
 // clearBlocking notes that no run blocks the job's scheduled times.
 func (s *step) clearBlocking(j *job) {
@@ -85,7 +101,7 @@ func (h *healthTracker) markStuck(j *job, r *run) {
 	}
 	j.Blocking.Stuck = true
 	e := h.emitAttempt(event.JobStuck, r)
-	e.Took = max(h.Now.Sub(cmp.Or(r.record.StartedAt, r.assignedAt, j.Blocking.Since)), 0)
+	e.Took = max(h.Now.Sub(cmp.Or(r.beganAt(), j.Blocking.Since)), 0)
 	e.Note = fmt.Sprintf("%s is stuck: its run for %s has not ended, and has blocked its later scheduled times since %s",
 		j.Key, event.FormatTime(r.record.ScheduledAt), event.FormatTime(j.Blocking.Since.Truncate(time.Second)))
 	h.openAlert(j, r.healthEntry(), e)

@@ -59,7 +59,7 @@ type UndeliveredAlert struct {
 // BlockingRun is a run that has kept a scheduled time of its own job from starting.
 type BlockingRun struct {
 	Run event.RunID `json:"run,string"`
-	// Since is when the run first did so.
+	// Since is when the run first did so. It is in the future if only times from before the run are waiting.
 	Since time.Time `json:"since"`
 	// Stuck means that job.stuck was raised for the run.
 	Stuck bool `json:"stuck,omitempty"`
