@@ -54,6 +54,9 @@ func describeRequestTriggers(job *Job) (lines []string) {
 	}
 	if l := job.Listener; l != nil {
 		lines = append(lines, fmt.Sprintf("  hears %v match=%v except=%v veto=%v backlog=%d", l.Events, l.Match, l.Except, l.Veto, l.Backlog))
+		if l.RemindEvery > 0 {
+			lines = append(lines, fmt.Sprint("  reminds every ", l.RemindEvery))
+		}
 	}
 	return lines
 }

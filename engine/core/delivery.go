@@ -25,7 +25,12 @@ func (l *listeners) recordDelivery(r *run) {
 		l.saveJob(listener)
 		l.markDelivered(listener, e)
 	case e.Kind.IsAlert():
-		listener.FailedDeliveries = model.FailedDeliveries{Count: listener.FailedDeliveries.Count + 1, LastAt: l.Now}
+		// Failures in quick succession count once, so that a short fault during many alerts causes no long delay.
+		failed := &listener.FailedDeliveries
+		if failed.Count == 0 || l.Now.Sub(failed.LastAt) >= resendDelay(failed.Count) {
+			failed.Count++
+		}
+		failed.LastAt = l.Now
 		l.saveJob(listener)
 		l.markUndelivered(listener, e, cmp.Or(r.record.Error, string(status)))
 	}
@@ -72,6 +77,7 @@ func (l *listeners) markUndelivered(listener *job, e *event.Event, cause string)
 	}
 	if !e.Kind.Lasts() {
 		alert.Event = compactEvent(e)
+		alert.Trigger = e.Trigger
 	}
 	alert.SetDelivery(model.Delivery{
 		Listener: listener.Key, At: l.Now, Failures: alert.DeliveryBy(listener.Key).Failures + 1,

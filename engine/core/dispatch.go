@@ -208,7 +208,7 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		t.PoolHolders = d.pools.describeFull(t.job.pool)
 	}
 	if !d.Ledger.Standby {
-		d.health.noteBlocked(t, false)
+		d.health.noteBlocked(t, true)
 	}
 
 	// Check again at the next scheduled time, which may make the waiting time missed, or may replace the job's current
@@ -258,7 +258,7 @@ func (d *dispatcher) applyOverlapPolicy(w *waiter) (stillDue bool) {
 		if t.RunsEveryTime() && t.Next.Before(j.runs[0].assignedAt) {
 			return true
 		}
-		d.health.noteBlocked(t, true)
+		d.health.noteBlocked(t, false)
 		t.MissDowntime(d.Now)
 		d.skipDue(t, event.ReasonOverlap)
 		return false

@@ -67,7 +67,7 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 // times, so nothing else would report a run that hangs.
 func (d *dispatcher) checkAwaitedRun(t *trigger) {
 	if t.blockedByItsRun() && !d.Ledger.Standby {
-		d.health.noteBlocked(t.job)
+		d.health.noteBlocked(t, false)
 	}
 	d.triggers.sleep(t)
 }

@@ -1,8 +1,8 @@
 package core
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/engine/core/cursor"
@@ -142,7 +142,7 @@ func (h *healthTracker) openAlert(j *job, entry string, e *event.Event) {
 	h.deleteAlerts(j, func(a model.OpenAlert) bool {
 		return a.Event.Kind == event.JobHealthy && a.Event.HealthKey == e.HealthKey
 	})
-	h.putAlert(j, model.OpenAlert{Event: compactEvent(e), HealthEntry: entry})
+	h.putAlert(j, model.OpenAlert{Event: compactEvent(e), HealthEntry: entry, Trigger: e.Trigger})
 }
 
 // updateAlerts updates the job's open alerts for a run's outcome. raised is the health event that the outcome has
@@ -165,15 +165,12 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 	e := h.runEvent(event.JobFailing, &r.record)
 	e.HealthKey = j.healthKey(entry)
 	e.Since = h.Now
-	alert := model.OpenAlert{HealthEntry: entry}
+	alert := model.OpenAlert{HealthEntry: entry, Trigger: e.Trigger}
 	if entry != "" {
 		e.Note = j.Key + ":" + entry + " is failing"
 	}
 	if i := j.indexOfAlert(&e); i >= 0 {
 		alert = j.Alerts[i]
-		if alert.Event.Trigger != e.Trigger {
-			return // A listener that matches only the first trigger must still get its reminders.
-		}
 		e.Since = alert.Event.Since
 	}
 	alert.Event = compactEvent(&e)
@@ -190,11 +187,7 @@ func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 	entry := r.healthEntry()
 	var closedKeys []string
 	if recovery != nil {
-		// A trigger's success can also end an alert about the job as a whole.
-		if entry != "" && !strings.HasPrefix(recovery.Note, j.Key+":") {
-			entry = ""
-		}
-		recovery.HealthKey = j.healthKey(entry)
+		recovery.HealthKey = cmp.Or(recovery.HealthKey, j.healthKey(entry))
 		closedKeys = append(closedKeys, recovery.HealthKey)
 	}
 	jobIsHealthy := !j.Failing && !j.Overdue && !j.Blocking.Stuck

@@ -155,11 +155,15 @@ func (q *repeatQueue) backoffEnd() time.Time {
 }
 
 func (q *repeatQueue) resendAt(failedAt time.Time, failures int) time.Time {
-	const maxDoublings = 10
 	if failedAt.Before(q.editedAt) {
 		return failedAt
 	}
-	return failedAt.Add(min(minResendDelay<<min(failures-1, maxDoublings), maxResendDelay))
+	return failedAt.Add(resendDelay(failures))
+}
+
+func resendDelay(failures int) time.Duration {
+	const maxDoublings = 10
+	return min(minResendDelay<<min(failures-1, maxDoublings), maxResendDelay)
 }
 
 // dueAt returns when the listener should get one of the owner's alerts again, or zero for never.
@@ -167,7 +171,7 @@ func (r *repeater) dueAt(q *repeatQueue, owner *job, a *model.OpenAlert) time.Ti
 	settings, e := q.listener.def.Listener, a.Event
 	delivery := a.DeliveryBy(q.listener.Key)
 	reminds := settings.RemindEvery > 0 && e.Kind.Lasts()
-	matches := owner == q.listener || !owner.IsListener && settings.Matches(owner.Key, e.Trigger)
+	matches := owner == q.listener || !owner.IsListener && settings.Matches(owner.Key, a.Trigger)
 	switch {
 	case delivery.Failures == 0 && !reminds:
 		return time.Time{}

@@ -22,9 +22,9 @@ const (
 	maxLongSuccesses    = 4
 )
 
-// noteBlocked is called when a trigger's scheduled time is due and cannot start. The time is either skipped or waiting.
-// If a run of the same job is in its way, noteBlocked starts the timer after which that run is stuck.
-func (h *healthTracker) noteBlocked(t *trigger, skipped bool) {
+// noteBlocked is called when a trigger cannot start a run. queued means that its due time is waiting in a queue.
+// If a run of the same job is in the way, noteBlocked starts the timer after which that run is stuck.
+func (h *healthTracker) noteBlocked(t *trigger, queued bool) {
 	j := t.job
 	if j.Blocking.Run != 0 && !j.Blocking.Since.After(h.Now) {
 		return
@@ -34,7 +34,7 @@ func (h *healthTracker) noteBlocked(t *trigger, skipped bool) {
 		return
 	}
 	since := h.Now
-	if !skipped && !t.DueAt().After(r.beganAt()) {
+	if queued && !t.DueAt().After(r.beganAt()) {
 		// A time that was due before the run began is only waiting for its turn. Count from the trigger's next time.
 		since = t.NextDueWhileWaiting()
 	}

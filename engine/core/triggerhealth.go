@@ -292,7 +292,11 @@ func (h *healthTracker) recordTriggerSuccess(r *run, i int) {
 	}
 	others := j.countUnhealthyExcept(i)
 	if recovered != "" && !entry.Overdue && !entry.Failing && (others > 0 || !j.Overdue) {
-		h.emitAttempt(event.JobHealthy, r).Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
+		e := h.emitAttempt(event.JobHealthy, r)
+		e.Note = recovered + " is healthy again" + describeUnhealthyOthers(others)
+		if recovered == j.Key {
+			e.HealthKey = j.healthKey("") // The alert was about the job as a whole, and not about the run's trigger.
+		}
 	}
 }
 

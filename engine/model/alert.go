@@ -13,6 +13,9 @@ type OpenAlert struct {
 	Event *event.Event `json:"event"`
 	// HealthEntry is the TriggerHealth.Trigger of the entry that the alert is about, or empty.
 	HealthEntry string `json:"health_entry,omitempty"`
+	// Trigger is the trigger of the event that raised the alert, and decides which listeners match. Event may describe a
+	// later failure of another trigger.
+	Trigger string `json:"trigger,omitempty"`
 	// Deliveries has an item for each listener that has failed to deliver the alert, or has been sent it again.
 	Deliveries []Delivery `json:"deliveries,omitempty"`
 }
@@ -41,7 +44,7 @@ type Delivery struct {
 	Error    string `json:"error,omitempty"`
 }
 
-// FailedDeliveries counts the alerts that a listener has failed to deliver since its last success.
+// FailedDeliveries counts how often a listener has failed to deliver alerts since its last success.
 type FailedDeliveries struct {
 	Count  int       `json:"count"`
 	LastAt time.Time `json:"last_at"`

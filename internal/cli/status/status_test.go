@@ -65,3 +65,20 @@ func TestEveryTroubleIsToldAsText(t *testing.T) {
 		t.Errorf("in colour it prints %q", got)
 	}
 }
+
+func TestStuckRunsUndeliveredAlertsAndTheLastOutage(t *testing.T) {
+	const reply = `{"name": "billing", "now": "2027-03-01T03:20:00Z", "counts": {"stuck": 1, "undelivered": 1},
+		"stuck": [{"job": "sync", "run": "1c9k2v0q7m3ab", "started_at": "2027-03-01T01:20:00Z"}],
+		"undelivered": [{"listener": "page", "event": "job.stuck", "job": "sync", "since": "2027-03-01T03:00:00Z", "error": "status 500"}],
+		"last_outage": {"since": "2027-02-28T21:00:00Z", "until": "2027-03-01T00:00:00Z", "missed": 9, "job_count": 3,
+			"jobs": [{"job": "backup", "missed": 1}, {"job": "sync", "missed": 6}]}}`
+	got := render(t, reply, false)
+	for _, want := range []string{
+		"needs attention: 1 job stuck, 1 alert not delivered\n", "sidereal cancel 1c9k2v0q7m3ab", "job.stuck sync", "status 500",
+		"lasted up to 3h. 3 jobs missed 9 scheduled times.", "backup (1), sync (6), and 1 more",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("it lacks %q:\n%s", want, got)
+		}
+	}
+}
