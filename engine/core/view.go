@@ -138,7 +138,7 @@ func viewTrigger(t *trigger, q *model.Query) model.TriggerView {
 		Label: t.Label(), Description: t.Spec.Describe(), Paused: t.paused(), HasSchedule: true, ID: t.ID,
 		Next: t.Next, Previous: t.Previous, LoadedAt: t.LoadedAt, RemovedAt: t.RemovedAt, RestartedAt: t.Restart.Start,
 		Zone: t.Spec.Zone().String(), Calendar: t.Calendar, Moves: t.Exclusion.Move != 0, Added: t.Added, Stopped: t.Stopped,
-		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun,
+		FromFinish: t.Spec.FromFinish(), AwaitedRun: t.AwaitedRun, Interval: t.Spec.Elapsed(),
 	}
 	if t.orphaned() {
 		v.Orphaned = t.compileError

@@ -213,8 +213,10 @@ type TriggerView struct {
 	RestartedAt time.Time
 	// FromFinish means that the interval counts from the end of the previous run. Only Previous and Next are then known,
 	// and Next is zero while AwaitedRun is set.
-	FromFinish     bool
-	AwaitedRun     event.RunID
+	FromFinish bool
+	AwaitedRun event.RunID
+	// Interval is the schedule's interval of elapsed time, or 0 if it has none.
+	Interval       time.Duration
 	Zone, Calendar string
 	// Moves means that the calendar moves excluded times instead of dropping them.
 	Moves    bool

@@ -185,6 +185,12 @@ func (s *Service) splitRanges(ctx context.Context, p *rerunPlan) error {
 			continue
 		}
 		t := p.triggers.byID[record.TriggerID]
+		if t != nil && t.FromFinish && isEvenlySpaced(record, t.Interval) {
+			if err := p.addEvenlySpaced(record, t.Interval, from, until); err != nil {
+				return err
+			}
+			continue
+		}
 		var times []time.Time
 		var err error
 		if t != nil {

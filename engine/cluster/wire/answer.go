@@ -198,6 +198,7 @@ type TriggerView struct {
 	RestartedAt time.Time           `json:"Restarted,omitzero"`
 	FromFinish  bool                `json:"FromFinish,omitzero"`
 	AwaitedRun  event.RunID         `json:"AwaitedRun,omitzero"`
+	Interval    time.Duration       `json:"Interval,omitzero"`
 	Zone        string              `json:"Zone,omitzero"`
 	Calendar    string              `json:"Calendar,omitzero"`
 	Moves       bool                `json:"Moves,omitzero"`
