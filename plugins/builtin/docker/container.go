@@ -224,7 +224,7 @@ func (h *helper) finishSuccess(ctx context.Context) error {
 	}
 	left, err := h.ask(ctx, "list_processes; finish")
 	if left != "" {
-		h.run.Log.Info("left running, with any further output discarded", "processes", strings.ReplaceAll(strings.TrimSpace(left), "\n", ", "))
+		h.run.Log.Info("left running; unless their output is redirected, printing ends them with SIGPIPE", "processes", strings.ReplaceAll(strings.TrimSpace(left), "\n", ", "))
 	}
 	if err != nil {
 		h.run.Log.Warn("cannot remove the state file", "error", err)
