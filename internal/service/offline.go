@@ -59,7 +59,9 @@ type haltedScheduler struct{ state *core.State }
 
 func (s haltedScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {
 	answer := s.state.Answer(query)
-	answer.StartedAt = time.Time{} // No engine has started.
+	// No engine has started, so a stored standby is not what keeps jobs from running.
+	answer.StartedAt = time.Time{}
+	answer.Standby = false
 	return answer, nil
 }
 

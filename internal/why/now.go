@@ -52,7 +52,7 @@ func (e *explainer) explainNow(ctx context.Context) (client.Why, error) {
 	case job.Paused || allPaused(job):
 		return e.addFailure(ctx, e.answer(client.CausePaused, noTime, "is paused, so its scheduled times are skipped; %s", e.pauseText()))
 	case e.scheduler.Standby && job.Listener == nil:
-		return e.answer(client.CauseStandby, noTime, "cannot start: %s", e.standbyText()), nil
+		return e.addFailure(ctx, e.answer(client.CauseStandby, noTime, "cannot start: %s", e.standbyText()))
 	}
 	return e.explainIdle(ctx)
 }

@@ -45,6 +45,13 @@ func TestTheManualShowsWhatIsPrinted(t *testing.T) {
 	}
 }
 
+func TestAReadOnlyCallerIsToldWhichCommandsNeedAnotherToken(t *testing.T) {
+	got := render(t, `{"read_only": true, "failing": [{"job": "backup", "last": {"run": "1c9k2v0q7m3f2", "reason": "error"}}]}`, false)
+	if !strings.Contains(got, "failed:  sidereal logs") || !strings.Contains(got, "with a token that can make changes:  sidereal rerun") {
+		t.Errorf("it prints\n%s", got)
+	}
+}
+
 func TestEveryTroubleIsToldAsText(t *testing.T) {
 	const escape = `\u001b[2J`
 	ill := strings.Repeat(`,{"job": "ill`+escape+`", "paused": true, "last": {"error": "`+escape+`"}}`, 20)[1:]
