@@ -24,6 +24,8 @@ type Config struct {
 	PluginDir string
 	// Jobs are in the file's order, listeners last, with unique keys.
 	Jobs []*Job
+	// Vars has the value of each declared variable.
+	Vars map[string]Var
 	// Secrets lists each distinct env and file reference.
 	Secrets []data.Ref
 

@@ -67,9 +67,13 @@ func (p *parser) checkCommandInjection(command *data.Value) {
 		return
 	}
 	if isScalar(command) {
-		if pos, ref := findRef(command, anyRef); ref != nil {
-			p.report(pos, "a shell command cannot contain a reference, because the shell would run its value as code",
-				fmt.Sprintf(`set env: {NAME: %s} and write "$NAME", or give the command as a list`, quote(ref.String())))
+		reference := p.varReferences[command.Pos]
+		if _, ref := findRef(command, anyRef); ref != nil {
+			reference = ref.String()
+		}
+		if reference != "" {
+			p.report(command.Pos, "a shell command cannot contain a reference, because the shell would run its value as code",
+				fmt.Sprintf(`set env: {NAME: %s} and write "$NAME", or give the command as a list`, quote(reference)))
 		}
 		return
 	}

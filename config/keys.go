@@ -17,6 +17,7 @@ const required = "required"
 
 // fileKeys is the top level of a file.
 type fileKeys struct {
+	vars      varsSetting
 	scheduler schedulerKeys
 	store     storeKeys
 	history   historyKeys
@@ -31,6 +32,8 @@ type fileKeys struct {
 
 func (k *fileKeys) keys() []key {
 	return []key{
+		{"vars", &k.vars, "variables with their defaults, such as {stage: staging}",
+			"", "[Variables](#variables) and their defaults. `--var NAME=VALUE` or `SIDEREAL_VAR_NAME` overrides one."},
 		{"scheduler", &section{table: &k.scheduler}, "the scheduler's settings, such as {timezone: UTC}",
 			"", "General settings of the scheduler."},
 		{"store", &secretSection{section{table: &k.store}}, "the store's settings, such as {type: sqlite}",

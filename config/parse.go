@@ -60,6 +60,7 @@ type parser struct {
 	summaries     map[*data.Value]summary
 	longTexts     map[data.Position]digest
 	secrets       map[data.Ref]bool
+	varReferences map[data.Position]string // A ${var:NAME} that was replaced in the scalar at each position.
 
 	unions map[string]*schedule.Calendar // A cache for lookUpCalendar.
 
@@ -82,6 +83,7 @@ func newParser(src *Source, cfg *Config) *parser {
 		summaries:     map[*data.Value]summary{},
 		longTexts:     map[data.Position]digest{},
 		secrets:       map[data.Ref]bool{},
+		varReferences: map[data.Position]string{},
 		documents:     map[string]*yamltree.Document{},
 		problems:      map[Problem]bool{},
 	}
@@ -115,10 +117,10 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	return p.cfg, p.err()
 }
 
-// readFiles fills p.file, and reports whether every file could be read.
+// readFiles fills p.file, and reports whether every file could be read and its variables resolved.
 func (p *parser) readFiles() bool {
 	allRead := true
-	allKnown := true
+	var roots []*data.Value
 	budget := yamltree.MaxNodes
 	for _, f := range p.src.Files {
 		doc := p.readYAML(f, budget)
@@ -130,8 +132,16 @@ func (p *parser) readFiles() bool {
 			allRead = false
 			continue
 		}
-		allKnown = p.parseTable(&p.file, doc.Root, "at the top of the file") && allKnown
-		if jobs := doc.Root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
+		roots = append(roots, doc.Root)
+	}
+	// An unreadable file may declare variables, and a setting with an unresolved variable would cause further errors.
+	if !allRead || !p.resolveVars(roots) {
+		return false
+	}
+	allKnown := true
+	for _, root := range roots {
+		allKnown = p.parseTable(&p.file, root, "at the top of the file") && allKnown
+		if jobs := root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
 			p.report(jobs.Pos, "jobs has no value, so the file may be only partly saved", noJobsRemedy)
 		}
 	}
@@ -140,10 +150,10 @@ func (p *parser) readFiles() bool {
 	case len(p.src.Files) == 0:
 		p.report(where, "the folder has no .yaml or .yml file", "add one, with jobs: [] if there are no jobs")
 		return false
-	case allRead && allKnown && !p.file.jobs.isSet():
+	case allKnown && !p.file.jobs.isSet():
 		p.report(where, "the config has no jobs key", noJobsRemedy)
 	}
-	return allRead
+	return true
 }
 
 const noJobsRemedy = "list the jobs, or write jobs: [] if there are none"

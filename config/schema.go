@@ -46,6 +46,8 @@ func JSONSchema(plugins map[string]*data.Schema) ([]byte, error) {
 			f.Properties["plugin"].AnyOf = []*data.EditorSchema{enum(names...), {}}
 		}
 	}
+	allowVars(root, defs, map[*data.EditorSchema]bool{})
+	defs[varDefinition] = &data.EditorSchema{Type: []string{"string"}, Pattern: `\$\{var:`}
 	return json.MarshalIndent(root, "", "  ")
 }
 

@@ -20,7 +20,7 @@ func (p *parser) expectLiteral(e entry, v *data.Value) bool {
 		return p.reportWrongType(e, v)
 	}
 	if refs, err := data.Refs(v.Text); len(refs) > 0 || err != nil {
-		p.report(v.Pos, e.Key+" cannot contain a reference", "use a literal value")
+		p.report(v.Pos, e.Key+" cannot contain a reference that is resolved for each run", "use a literal value, or ${var:NAME} with the variable declared under vars")
 		return false
 	}
 	return p.expectStraightQuotes(v)

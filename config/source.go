@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,8 @@ type Source struct {
 	Zone string `json:"zone,omitempty"`
 	// ZoneProblem says why that machine's zone could not be loaded, or is nil.
 	ZoneProblem *Problem `json:"zone_problem,omitempty"`
+	// Vars has the values that override the defaults under vars. After a load, it has every declared variable.
+	Vars map[string]Var `json:"vars,omitempty"`
 }
 
 // File is one file's content, or the reason why it could not be read.
@@ -54,7 +57,7 @@ type File struct {
 }
 
 // Load reads the file or folder at path, and the ICS files that it names, and
-// parses them as Parse does. The Source is never nil.
+// parses them as Parse does. It takes the overrides of variables from the environment. The Source is never nil.
 func Load(path string) (*Config, *Source, error) {
 	src := readSource(path, true)
 	cfg, err := src.parseAndReadICS()
@@ -78,8 +81,8 @@ func isFolder(path string) bool {
 	return strings.HasSuffix(path, "/")
 }
 
-// Digest identifies a Source by the content of its files. It ignores their paths, and the time and
-// zone in which they were read.
+// Digest identifies a Source by the content of its files and the values of its variables. It ignores
+// the paths of the files, and the time and zone in which they were read.
 func (s *Source) Digest() string {
 	hash := sha256.New()
 	for _, files := range [][]File{s.Files, s.ICS} {
@@ -88,6 +91,9 @@ func (s *Source) Digest() string {
 			fmt.Fprintln(hash, len(f.Content), f.Cause != "")
 			hash.Write(f.Content)
 		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Vars)) {
+		fmt.Fprintf(hash, "%s=%q\n", name, s.Vars[name].Value)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }
@@ -111,11 +117,11 @@ func (s *Source) dir() string {
 }
 
 // parseAndReadICS parses s. It also sets s.ICS to exactly the files that the calendars name, and
-// reads those that s does not have yet.
+// reads those that s does not have yet. It sets s.Vars to the values that the config uses.
 func (s *Source) parseAndReadICS() (*Config, error) {
 	alreadyRead := s.ICS
 	s.ICS = nil
-	return parse(s, func(name string) File {
+	cfg, err := parse(s, func(name string) File {
 		f, ok := findFile(s.ICS, name)
 		if !ok {
 			f, ok = findFile(alreadyRead, name)
@@ -126,6 +132,10 @@ func (s *Source) parseAndReadICS() (*Config, error) {
 		}
 		return f
 	})
+	if cfg != nil {
+		s.Vars = cfg.Vars
+	}
+	return cfg, err
 }
 
 func findFile(files []File, name string) (File, bool) {
@@ -140,6 +150,7 @@ func findFile(files []File, name string) (File, bool) {
 func readSource(path string, pipeOK bool) *Source {
 	zone, zoneProblem := MachineZone()
 	src := &Source{Path: path, Folder: isFolder(path), ReadAt: time.Now().Round(0), Zone: zone.String(), ZoneProblem: zoneProblem}
+	src.Vars = overridesFromEnvironment()
 	names, err := yamlFiles(path)
 	if err == nil {
 		src.Abs, err = Abs(path)

@@ -35,7 +35,7 @@ func (p *parser) summarise(v *data.Value) summary {
 			s.size += len(`""`)
 		}
 		refs, _ := p.collectReferences(v)
-		s.hasReference = len(refs) > 0
+		s.hasReference = len(refs) > 0 || p.varReferences[v.Pos] != ""
 		p.warnOfCurlyQuotes(v)
 	case data.List:
 		for _, item := range v.Items {

@@ -120,7 +120,8 @@ func (c *clusterMember) publishLocalConfig(src *config.Source, requested bool) {
 }
 
 // PublishConfig stores the file as a revision, with the cluster's default time zone. If the file is
-// invalid, it stores nothing and returns the number of the current revision.
+// invalid, it stores nothing and returns the number of the current revision. It does the same if this
+// node has other values for the variables, unless the reload is forced.
 func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile, mode store.PublishMode) (int64, error) {
 	if file.Source == nil {
 		revision, err := c.Revision(ctx)
@@ -129,6 +130,11 @@ func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile
 	src, err := c.inClusterZone(ctx, file)
 	if err != nil {
 		return 0, err
+	}
+	if mode != store.Forced {
+		if number, err := c.revisionWithOtherVars(ctx, src); number > 0 || err != nil {
+			return number, err
+		}
 	}
 	return c.Cluster.PublishConfig(ctx, encodeConfigFile(src), mode)
 }

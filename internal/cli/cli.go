@@ -46,7 +46,7 @@ func execute(args []string, stdout, stderr io.Writer) int {
 	// Any error from before the command starts is a usage error.
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		err := readEnvVars(cmd.Flags())
+		err := errors.Join(readEnvVars(cmd.Flags()), exportVars(cmd.Flags()))
 		started = err == nil
 		c.warnOfUnknownZone(cmd)
 		return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -27,6 +28,9 @@ func bindEnvVars(cmd *cobra.Command) {
 	flags.VisitAll(func(f *pflag.Flag) {
 		if f.Name == "trigger" || f.Name == "event" {
 			return // Jobs get SIDEREAL_TRIGGER and SIDEREAL_EVENT, and a job may call sidereal.
+		}
+		if f.Name == "var" {
+			return // Each variable has its own SIDEREAL_VAR_NAME.
 		}
 		name := "SIDEREAL_" + strings.ToUpper(strings.ReplaceAll(f.Name, "-", "_"))
 		f.Usage += " [$" + name + "]"
@@ -126,6 +130,34 @@ const defaultConfigPath = "jobs.yaml"
 func configFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVarP(path, "config", "f", defaultConfigPath, "the `PATH` of the jobs file, or of a folder of them")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // The flag exists.
+	cmd.Flags().StringArray("var", nil, "override a default under vars, as `NAME=VALUE`; may be repeated [$SIDEREAL_VAR_NAME]")
+}
+
+// exportVars turns each --var into its environment variable, from which every load of the config reads it.
+func exportVars(flags *pflag.FlagSet) error {
+	flag := flags.Lookup("var")
+	if flag == nil {
+		return nil
+	}
+	given := map[string]string{}
+	for _, assignment := range flag.Value.(pflag.SliceValue).GetSlice() {
+		name, value, hasValue := strings.Cut(assignment, "=")
+		if !hasValue {
+			return fmt.Errorf("--var is %q; write NAME=VALUE, such as stage=prod", assignment)
+		}
+		if first, repeated := given[name]; repeated && first != value {
+			return conflictingValues{"var " + name, first, value}
+		}
+		given[name] = value
+		variable, err := config.VarOverride(name)
+		if err != nil {
+			return fmt.Errorf("--var: %w", err)
+		}
+		if err := os.Setenv(variable, value); err != nil {
+			return fmt.Errorf("--var %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func stateDirFlag(cmd *cobra.Command, dir *string) {

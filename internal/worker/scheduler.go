@@ -21,7 +21,7 @@ const (
 )
 
 var errSecret = errors.New("it contains the value of an ${env:} or ${file:} reference, and those are never stored; " +
-	"leave the value out or, if it is not a secret, write it in the config without a reference")
+	"leave the value out or, if it is not a secret, declare it under vars and use ${var:NAME}")
 
 // Jobs implements pluginhost.Scheduler.
 func (c *call) Jobs(ctx context.Context) (jobs []*proto.Job, err error) {

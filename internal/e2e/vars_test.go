@@ -1,0 +1,35 @@
+package e2e
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+)
+
+func TestANodeWithOtherVariablesChangesNothingUntilItIsReloaded(t *testing.T) {
+	t.Parallel()
+	f := newTestCluster(t)
+	file := func(name string) string {
+		return fmt.Sprintf("vars: {stage: staging}\nscheduler: {name: fleet}\n%sjobs: [{name: '%s-${var:stage}', command: 'true'}]\n", defaultStore, name)
+	}
+	a := f.add("a", file("report"), f.db)
+	f.env = append(f.env, "SIDEREAL_VAR_STAGE=prod")
+	b := f.add("b", file("report"), f.db)
+	warning := event{Event: "scheduler.warning", Summary: `stage is "prod" here and "staging" in the cluster`}
+	expectJob := func(step, want string) {
+		t.Helper()
+		if got := b.runCLI("jobs"); !strings.Contains(got, want) {
+			t.Errorf("after %s, the jobs are\n%swant %s", step, got, want)
+		}
+	}
+
+	b.await(warning)
+	expectJob("its start", "report-staging")
+	f.expectPrints("status -f "+a.file(), "its file differs from the active config")
+	f.write(b.file(), file("export"))
+	b.await(warning)
+	expectJob("an edit of its file", "report-staging")
+	b.runCLI("reload")
+	expectJob("a reload", "export-prod")
+	f.stopAll()
+}
