@@ -81,6 +81,7 @@ written, and references are not resolved, so no secret is needed.`,
 		},
 	}
 	configFlag(cmd, &path)
+	varFlag(cmd)
 	jsonFlag(cmd, &asJSON)
 	cmd.Flags().BoolVar(&strict, "strict", false, "exit with 1 if there are warnings")
 	choiceFlag(cmd, &format, "format", "plain text, or annotations for GitHub Actions", "text", "github")

@@ -67,7 +67,7 @@ func TestFlagVariablesAreNotThoseOfARun(t *testing.T) {
 	ofARun := regexp.MustCompile(`^SIDEREAL_(JOB|TRIGGER|RUN|(SCHEDULED|PREVIOUS|LAST_SUCCESS)_AT|ATTEMPT|RECOVERING|(STATE|WATCH)_FILE|EVENT|(DATA|INPUT)_.*)$`)
 	eachFlag(func(cmd *cobra.Command, f *pflag.Flag, variable string) {
 		ofAPlugin := variable == proto.CookieVar || variable == proto.LifelineVar || variable == proto.DirVar
-		lacking := variable == "" && !ofARun.MatchString("SIDEREAL_"+strings.ToUpper(f.Name))
+		lacking := variable == "" && f.Name != "var" && !ofARun.MatchString("SIDEREAL_"+strings.ToUpper(f.Name))
 		if lacking || ofARun.MatchString(variable) || ofAPlugin {
 			t.Errorf("%s --%s has the variable %q", cmd.Name(), f.Name, variable)
 		}

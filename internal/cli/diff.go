@@ -48,6 +48,7 @@ request. References stay unresolved. It exits with 0 whether or not they differ.
 	cmd.Flags().StringVar(&d.from, "from", "now", "the `TIME` after which times are compared")
 	cmd.Flags().StringVar(&d.until, "until", "+365d", "the last `TIME` compared; a relative one counts from --from")
 	cmd.Flags().UintVarP(&d.count, "count", "n", 3, "list the first `N` times that a job gains and loses; all are counted")
+	varFlag(cmd)
 	jsonFlag(cmd, &d.asJSON)
 	return cmd
 }

@@ -130,6 +130,10 @@ const defaultConfigPath = "jobs.yaml"
 func configFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().StringVarP(path, "config", "f", defaultConfigPath, "the `PATH` of the jobs file, or of a folder of them")
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // The flag exists.
+}
+
+// varFlag is only for commands that load the config themselves. It cannot change a running scheduler's values.
+func varFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArray("var", nil, "override a default under vars, as `NAME=VALUE`; may be repeated [$SIDEREAL_VAR_NAME]")
 }
 

@@ -54,6 +54,7 @@ config were first loaded at that time. JOB is a key, a glob or JOB:TRIGGER.`,
 		},
 	}
 	configFlag(cmd, &n.path)
+	varFlag(cmd)
 	cmd.Flags().StringVar(&n.from, "from", "now", "the `TIME` to start from")
 	cmd.Flags().UintVarP(&n.count, "count", "n", 5, "show `N` times of each trigger")
 	cmd.Flags().StringVar(&n.cron, "cron", "", "show this cron `EXPRESSION` instead of the config's jobs")

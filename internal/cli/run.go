@@ -53,6 +53,7 @@ shutdown_timeout to finish. A second signal cancels them immediately.`,
 		},
 	}
 	configFlag(cmd, &opts.ConfigPath)
+	varFlag(cmd)
 	stateDirFlag(cmd, &opts.StateDir)
 	cmd.Flags().BoolVar(&opts.Standby, "standby", false, "start on standby, and run no jobs until \"sidereal standby --off\"")
 	cmd.Flags().StringVar(&opts.Node, "node", "", "this node's `NAME`, overriding scheduler.node")

@@ -60,6 +60,7 @@ each pool's use. With --json it prints the events of "sidereal run" instead.`,
 		},
 	}
 	configFlag(cmd, &s.path)
+	varFlag(cmd)
 	cmd.Flags().StringVar(&s.from, "from", "now", "the `TIME` to start at")
 	cmd.Flags().StringVar(&s.until, "until", "", "the last `TIME`; a relative one counts from --from")
 	cmd.Flags().StringArrayVar(&s.outages, "outage", nil, "simulate downtime during `FROM/UNTIL`; may be repeated")

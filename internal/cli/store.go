@@ -51,6 +51,7 @@ first start from it skips everything that was due before that start.`,
 		},
 	}
 	configFlag(cmd, &path)
+	varFlag(cmd)
 	stateDirFlag(cmd, &stateDir)
 	return cmd
 }
@@ -80,6 +81,7 @@ Run this after the restore, and before any node starts. A file that
 		},
 	}
 	configFlag(cmd, &path)
+	varFlag(cmd)
 	stateDirFlag(cmd, &stateDir)
 	return cmd
 }
@@ -119,6 +121,7 @@ afterwards. If the copy fails, run it again.`,
 		},
 	}
 	configFlag(cmd, &path)
+	varFlag(cmd)
 	stateDirFlag(cmd, &stateDir)
 	return cmd
 }
@@ -154,6 +157,7 @@ node's role lacks the privileges. --print needs neither a config nor a database.
 		},
 	}
 	configFlag(cmd, &path)
+	varFlag(cmd)
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the SQL, and change nothing")
 	return cmd
 }

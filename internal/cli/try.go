@@ -63,6 +63,7 @@ not sent. Ctrl-C cancels it.`,
 		},
 	}
 	configFlag(cmd, &t.path)
+	varFlag(cmd)
 	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&t.Trigger, "trigger", "", "run with the data of the trigger with this `NAME`")
 	cmd.Flags().StringVar(&t.State, "state", "", "the state to start from, as a `JSON` object")
