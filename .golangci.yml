@@ -93,6 +93,7 @@ linters:
             - github.com/sidereal-scheduler/sidereal/engine/cluster/wire
             - github.com/sidereal-scheduler/sidereal/engine/event
             - github.com/sidereal-scheduler/sidereal/engine/model
+            - github.com/sidereal-scheduler/sidereal/internal/pgurl
             - github.com/sidereal-scheduler/sidereal/internal/store
             - github.com/sidereal-scheduler/sidereal/schedule
           deny:
@@ -117,6 +118,7 @@ linters:
           list-mode: lax
           allow:
             - github.com/sidereal-scheduler/sidereal/internal/jobstate
+            - github.com/sidereal-scheduler/sidereal/internal/pgurl
             - github.com/sidereal-scheduler/sidereal/internal/proc
             - github.com/sidereal-scheduler/sidereal/internal/shell
             - github.com/sidereal-scheduler/sidereal/plugins

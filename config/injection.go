@@ -35,6 +35,11 @@ func (p *parser) checkInjection(job *Job, v *data.Value) {
 				reportReference(p.report, f.Value, isUntrusted, "would let a caller choose the site that gets the request", "use a literal value")
 			}
 		}
+	case "sql":
+		if !p.hasDropIn(plugin) {
+			reportReference(p.report, v.Get("url"), isFromRun, "could send the statement to another server", "use a literal value, or an env or file reference")
+			reportReference(p.report, v.Get("sql"), isFromRun, "would become part of the statement", "write $1 in its place, and pass it in args")
+		}
 	case "mail":
 		reportReference(p.report, v.Get("server"), isUntrusted, "would let a caller choose the server that gets the password", "use a literal value, or an env or file reference")
 	}

@@ -91,7 +91,7 @@ func outcome(t *testing.T, cfg *Config, err error) string {
 		t.Fatalf("the error is a %T", err)
 	}
 	if cfg != nil {
-		problems = problems.Merge(cfg.CheckPlugins([]string{"docker", "exec", "remind", "any", "http", "mail"}, schemas(t)))
+		problems = problems.Merge(cfg.CheckPlugins([]string{"docker", "exec", "remind", "any", "http", "mail", "sql"}, schemas(t)))
 	}
 	if len(problems) > 0 {
 		return problems.Error()

@@ -10,11 +10,12 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/http"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/mail"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/notify"
+	"github.com/sidereal-scheduler/sidereal/plugins/builtin/sql"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 // Names lists the built-in plugins.
-func Names() []string { return []string{"docker", "exec", "http", "mail", "notify"} }
+func Names() []string { return []string{"docker", "exec", "http", "mail", "notify", "sql"} }
 
 // Serve turns this process into the named plugin. It returns only if there is none.
 func Serve(name string) error {
@@ -29,6 +30,8 @@ func Serve(name string) error {
 		sdk.Serve[mail.Job]()
 	case "notify":
 		sdk.Serve[notify.Job]()
+	case "sql":
+		sdk.Serve[sql.Job]()
 	}
 	return fmt.Errorf("no built-in plugin is named %q; there are %s", name, strings.Join(Names(), ", "))
 }

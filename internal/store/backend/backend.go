@@ -11,6 +11,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/pgurl"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 	"github.com/sidereal-scheduler/sidereal/internal/store/memory"
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres"
@@ -96,7 +97,7 @@ func (s Settings) postgresOptions() (postgres.Options, error) {
 	if err != nil {
 		return postgres.Options{}, fmt.Errorf("store.url: %w", err)
 	}
-	s.Secrets.Hide(postgres.Password(url))
+	s.Secrets.Hide(pgurl.Password(url))
 	lease := s.Config.Store.LeaderLease
 	return postgres.Options{
 		URL:         url,

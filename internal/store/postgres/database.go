@@ -10,6 +10,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/sidereal-scheduler/sidereal/internal/pgurl"
 )
 
 // Options say which store to open.
@@ -59,7 +61,7 @@ func newDatabase(ctx context.Context, options Options, choice serverChoice) (*da
 	if options.Scheduler == "" {
 		return nil, errors.New("a PostgreSQL store needs scheduler.name, which names its cluster")
 	}
-	config, err := parseURL(options.URL)
+	config, err := pgurl.Parse("store.url", options.URL)
 	if err != nil {
 		return nil, err
 	}

@@ -13,45 +13,17 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/sidereal-scheduler/sidereal/internal/pgurl"
 )
 
 // errNotWritable is the error for a host that accepts the login but is read-only.
 var errNotWritable = errors.New("the server does not accept writes")
 
-// attemptsOf lists the connections that pgx tries, in order.
-func attemptsOf(config *pgconn.Config) []*pgconn.FallbackConfig {
-	first := &pgconn.FallbackConfig{Host: config.Host, Port: config.Port, TLSConfig: config.TLSConfig}
-	return append([]*pgconn.FallbackConfig{first}, config.Fallbacks...)
-}
-
-func setAttempts(config *pgconn.Config, attempts []*pgconn.FallbackConfig) {
-	config.Host = attempts[0].Host
-	config.Port = attempts[0].Port
-	config.TLSConfig = attempts[0].TLSConfig
-	config.Fallbacks = attempts[1:]
-}
-
-// hostsOf groups the attempts by the URL's hosts. With sslmode=prefer or allow,
-// a host has two: one with TLS and one without.
-func hostsOf(config *pgconn.Config) [][]*pgconn.FallbackConfig {
-	var hosts [][]*pgconn.FallbackConfig
-	for rest := attemptsOf(config); len(rest) > 0; {
-		n := 1
-		if len(rest) > 1 && rest[0].Host == rest[1].Host && (rest[0].TLSConfig == nil) != (rest[1].TLSConfig == nil) {
-			n = 2
-		}
-		hosts = append(hosts, rest[:n])
-		rest = rest[n:]
-	}
-	return hosts
-}
-
-func isSocket(host string) bool { return strings.HasPrefix(host, "/") }
-
 // describeHosts lists the URL's hosts with their ports.
 func describeHosts(config *pgconn.Config) string {
 	var addresses []string
-	for _, host := range hostsOf(config) {
+	for _, host := range pgurl.Hosts(config) {
 		addresses = append(addresses, net.JoinHostPort(host[0].Host, strconv.Itoa(int(host[0].Port))))
 	}
 	return strings.Join(addresses, ",")
@@ -92,7 +64,7 @@ func (f *primaryFinder) preferLast(ctx context.Context, config *pgx.ConnConfig) 
 		return nil
 	}
 	var preferred, others []*pgconn.FallbackConfig
-	for _, host := range hostsOf(&config.Config) {
+	for _, host := range pgurl.Hosts(&config.Config) {
 		for _, address := range resolve(ctx, config.LookupFunc, host[0].Host) {
 			ip, _ := netip.ParseAddr(address) // A socket or an unresolved name matches nothing.
 			for _, attempt := range host {
@@ -105,13 +77,13 @@ func (f *primaryFinder) preferLast(ctx context.Context, config *pgx.ConnConfig) 
 			}
 		}
 	}
-	setAttempts(&config.Config, slices.Concat(preferred, others))
+	pgurl.SetAttempts(&config.Config, slices.Concat(preferred, others))
 	return nil
 }
 
 // resolve returns a host's addresses. If it finds none it returns the host, and pgx reports why.
 func resolve(ctx context.Context, lookup pgconn.LookupFunc, host string) []string {
-	if isSocket(host) {
+	if pgurl.IsSocket(host) {
 		return []string{host}
 	}
 	addresses, err := lookup(ctx, host)

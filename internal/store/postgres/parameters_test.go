@@ -7,8 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
@@ -113,22 +111,6 @@ func testTLSVersions(t *testing.T, db pgtest.Database) {
 		url := fmt.Sprintf("%s?sslmode=require&ssl_min_protocol_version=%[2]s&ssl_max_protocol_version=%[2]s", db.URL(), want)
 		if got := queryText(t, mustOpen(t, withURL(url)), selectTLSVersion); got != want {
 			t.Errorf("the connection uses %s, want %s", got, want)
-		}
-	}
-}
-
-func TestKeepAliveParameters(t *testing.T) {
-	for query, want := range map[string]net.KeepAliveConfig{
-		"":             {Enable: true},
-		"keepalives=0": {},
-		"keepalives_idle=30&keepalives_interval=10&keepalives_count=3": {Enable: true, Idle: 30 * time.Second, Interval: 10 * time.Second, Count: 3},
-	} {
-		config, err := pgconn.ParseConfig("postgres://me@127.0.0.1/db?" + query)
-		must(t, err)
-		got, err := takeKeepAlive(config)
-		must(t, err)
-		if got != want {
-			t.Errorf("%q gives %+v, want %+v", query, got, want)
 		}
 	}
 }

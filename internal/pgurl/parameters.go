@@ -1,4 +1,4 @@
-package postgres
+package pgurl
 
 import (
 	"cmp"
@@ -141,7 +141,7 @@ func applyHostAddresses(config *pgconn.Config) error {
 		return nil
 	}
 	addresses := strings.Split(list, ",")
-	hosts := hostsOf(config)
+	hosts := Hosts(config)
 	if len(addresses) != len(hosts) {
 		return fmt.Errorf("hostaddr must have one entry for each of the %d hosts", len(hosts))
 	}
@@ -152,13 +152,13 @@ func applyHostAddresses(config *pgconn.Config) error {
 		if _, err := netip.ParseAddr(address); err != nil {
 			return errors.New("hostaddr must be an IP address; give a name as the host")
 		}
-		if isSocket(hosts[i][0].Host) { // It has no TLS configuration, whatever sslmode says.
+		if IsSocket(hosts[i][0].Host) { // It has no TLS configuration, whatever sslmode says.
 			return errors.New("hostaddr needs a host that is not a Unix socket")
 		}
 		for _, attempt := range hosts[i] {
 			attempt.Host = address
 		}
 	}
-	setAttempts(config, slices.Concat(hosts...))
+	SetAttempts(config, slices.Concat(hosts...))
 	return nil
 }

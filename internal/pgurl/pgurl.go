@@ -1,4 +1,5 @@
-package postgres
+// Package pgurl reads a PostgreSQL connection string as libpq does, for the store and the sql plugin.
+package pgurl
 
 import (
 	"cmp"
@@ -13,28 +14,27 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-var errBadURL = errors.New("store.url is not a valid PostgreSQL URL, or has a bad parameter; " +
-	"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any @ : / ? # % in the password percent-encoded")
-
-// parseURL never quotes an invalid URL in its error, because any part of it could be the password.
-func parseURL(connString string) (*pgxpool.Config, error) {
+// Parse reads a URL, or libpq's key=value form. Its errors call the URL by the name in setting.
+// They never quote an invalid URL, because any part of it could be the password.
+func Parse(setting, connString string) (*pgxpool.Config, error) {
 	connString = strings.TrimSpace(connString)
 	config, err := pgxpool.ParseConfig(withHostsForAddresses(connString))
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, fmt.Errorf("store.url names a file that cannot be read: %w", file)
+		return nil, fmt.Errorf("%s names a file that cannot be read: %w", setting, file)
 	}
 	if err != nil || connString == "" || hasStrayPassword(config.ConnConfig) {
-		return nil, errBadURL
+		return nil, fmt.Errorf("%s is not a valid PostgreSQL URL, or has a bad parameter; "+
+			"write it as postgres://USER:PASSWORD@HOST:5432/DATABASE, with any @ : / ? # %% in the password percent-encoded", setting)
 	}
 	if err := applyClientParameters(&config.ConnConfig.Config); err != nil {
-		return nil, fmt.Errorf("store.url: %w", err)
+		return nil, fmt.Errorf("%s: %w", setting, err)
 	}
 	return config, nil
 }
 
 // Password returns the password that a URL would log in with, or "" if the URL is not valid.
 func Password(connString string) string {
-	config, err := parseURL(connString)
+	config, err := Parse("url", connString)
 	if err != nil {
 		return ""
 	}
@@ -60,7 +60,7 @@ func withHostsForAddresses(connString string) string {
 		return connString
 	}
 	addresses := strings.Split(config.RuntimeParams["hostaddr"], ",")
-	hosts := hostsOf(config)
+	hosts := Hosts(config)
 	if len(hosts) == 1 && len(addresses) > 1 {
 		return withParameter(connString, "host", strings.Join(addresses, ","))
 	}
@@ -70,7 +70,7 @@ func withHostsForAddresses(connString string) string {
 	var names []string
 	for i, host := range hosts {
 		name := host[0].Host
-		if isSocket(name) {
+		if IsSocket(name) {
 			name = cmp.Or(addresses[i], name)
 		}
 		names = append(names, name)
