@@ -1,8 +1,6 @@
 package convert
 
 import (
-	"cmp"
-
 	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -24,9 +22,13 @@ func Outage(o *model.Outage) *client.Outage {
 func UndeliveredAlerts(alerts []model.UndeliveredAlert) []client.UndeliveredAlert {
 	list := make([]client.UndeliveredAlert, len(alerts))
 	for i, a := range alerts {
+		raisedAt := a.Event.Time
+		if a.Event.Kind.Lasts() {
+			raisedAt = a.Event.Since
+		}
 		list[i] = client.UndeliveredAlert{
 			Listener: a.Listener, Event: a.Event.Kind, Job: a.Event.Job, Summary: a.Event.Summary(),
-			Since: Time(cmp.Or(a.Event.Since, a.Event.Time)), Error: a.Error, RetryAt: Time(a.RetryAt),
+			Since: Time(raisedAt), Error: a.Error, RetryAt: Time(a.RetryAt),
 		}
 	}
 	return list
