@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -22,6 +23,10 @@ import (
 
 // Prefix starts the path of every route, except /healthz, /readyz and /metrics.
 const Prefix = "/api/v1"
+
+// JobHeader tells the audit log which job sent a request. Its value is the job's key, escaped as in a query. The
+// scheduler reads it only on its socket.
+const JobHeader = "Sidereal-Job"
 
 // MayHaveTakenEffect ends the error text of a change whose result is unknown.
 const MayHaveTakenEffect = "the change may have taken effect, or may yet do so; check before you repeat it, unless it has a key"
@@ -57,12 +62,15 @@ type Client struct {
 	URL   string
 	Token string
 	HTTP  *http.Client
+	// job is the value for JobHeader.
+	job string
 }
 
 // SocketPath returns the path of the API's socket in a state folder.
 func SocketPath(stateDir string) string { return filepath.Join(stateDir, "sidereal.sock") }
 
-// Local returns a client of the scheduler that uses the given state folder.
+// Local returns a client of the scheduler that uses the given state folder. If a job's command
+// calls it, the audit log names that job.
 func Local(stateDir string) *Client {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		conn, err := unixsocket.Dial(ctx, SocketPath(stateDir))
@@ -71,7 +79,7 @@ func Local(stateDir string) *Client {
 		}
 		return conn, nil
 	}
-	return &Client{URL: "http://sidereal", HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}}
+	return &Client{URL: "http://sidereal", HTTP: &http.Client{Transport: &http.Transport{DialContext: dial}}, job: url.QueryEscape(os.Getenv("SIDEREAL_JOB"))}
 }
 
 // Remote returns a client of the scheduler at an http or https URL.
@@ -150,6 +158,9 @@ func (c *Client) open(ctx context.Context, method, path string, params any) (io.
 	req.Header.Set("Content-Type", "application/json")
 	if c.Token != "" {
 		req.Header.Set("Authorization", "Bearer "+c.Token)
+	}
+	if c.job != "" {
+		req.Header.Set(JobHeader, c.job)
 	}
 	resp, err := c.HTTP.Do(req)
 	if err != nil {

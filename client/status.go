@@ -24,7 +24,10 @@ type Status struct {
 	Blocked string `json:"blocked,omitempty"`
 	// PruneError is set while pruning keeps failing, so that history grows.
 	PruneError string `json:"prune_error,omitempty"`
-	// ReadOnly is true if the caller's token cannot change anything.
+	// Access is what the caller may do. Scope has the globs of the jobs that its token is limited to, if any.
+	Access Access   `json:"access" enum:"read,trigger,admin"`
+	Scope  []string `json:"scope,omitempty"`
+	// ReadOnly is true if Access is AccessRead.
 	ReadOnly bool         `json:"read_only,omitempty"`
 	Config   ConfigStatus `json:"config"`
 	Counts   Counts       `json:"counts"`
@@ -47,6 +50,16 @@ type Status struct {
 	Pools []Pool    `json:"pools"`
 	Nodes []Node    `json:"nodes"`
 }
+
+// Access is a caller's access level. Each level includes the ones before it.
+type Access string
+
+// The access levels.
+const (
+	AccessRead    Access = "read"
+	AccessTrigger Access = "trigger"
+	AccessAdmin   Access = "admin"
+)
 
 // Counts has the totals of a Status. Running and Queued count runs, not jobs.
 // Paused includes the jobs whose triggers are all paused.
@@ -188,11 +201,19 @@ type HistoryConfig struct {
 
 // AccessConfig is the api key of a Config. For each token, it says only whether one is set.
 type AccessConfig struct {
-	Listen    string   `json:"listen,omitempty"`
-	Token     bool     `json:"token"`
-	ReadToken bool     `json:"read_token"`
-	TLS       bool     `json:"tls"`
-	Plugins   []string `json:"plugins,omitempty"`
+	Listen    string       `json:"listen,omitempty"`
+	Token     bool         `json:"token"`
+	ReadToken bool         `json:"read_token"`
+	TLS       bool         `json:"tls"`
+	Plugins   []string     `json:"plugins,omitempty"`
+	Tokens    []NamedToken `json:"tokens,omitempty"`
+}
+
+// NamedToken is an entry of api.tokens, without its value.
+type NamedToken struct {
+	Name   string   `json:"name"`
+	Access Access   `json:"access" enum:"read,trigger,admin"`
+	Jobs   []string `json:"jobs,omitempty"`
 }
 
 // EventsQuery selects events. Events from before the request are not sent.

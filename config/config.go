@@ -41,6 +41,8 @@ type Config struct {
 	renames map[string]*Job
 	// incomplete marks the jobs that have a reported error. Their data is not checked, to avoid follow-up errors.
 	incomplete map[*Job]bool
+	// settingDigests covers the keys outside the jobs and listeners.
+	settingDigests keyDigests
 	// These are the positions that NeedsRestart reports.
 	namePos, nodePos, storePos data.Position
 
@@ -77,6 +79,8 @@ type API struct {
 	Listen string
 	// Token and ReadToken have their references unresolved. They may be literal secrets.
 	Token, ReadToken string
+	// Tokens are the named tokens, in the file's order.
+	Tokens []Token
 	// TLSCert and TLSKey are absolute paths. Both are set, or neither.
 	TLSCert, TLSKey string
 	// Plugins lists the plugins that a job added at run time may use.

@@ -27,6 +27,8 @@ func flatten(prefix string, of table) (flat []key) {
 			flat = append(append(flat, k), flatten(k.name+".", &s.table)...)
 		case *namedTables[poolKeys, *poolKeys]:
 			flat = append(append(flat, k), flatten(k.name+".NAME.", &poolKeys{})...)
+		case *namedTables[tokenKeys, *tokenKeys]:
+			flat = append(append(flat, k), flatten(k.name+".NAME.", &tokenKeys{})...)
 		default:
 			flat = append(flat, k)
 		}

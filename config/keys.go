@@ -123,6 +123,7 @@ func (k *historyKeys) keys() []key {
 type apiKeys struct {
 	listen           hostPortSetting
 	token, readToken secretSetting
+	tokens           namedTables[tokenKeys, *tokenKeys]
 	tls              nestedTable[tlsKeys, *tlsKeys]
 	plugins          listSetting
 }
@@ -135,6 +136,8 @@ func (k *apiKeys) keys() []key {
 			"", "The token for full access through that port. Without a token, the port serves only health checks and metrics."},
 		{"read_token", &k.readToken, `the token for read-only access, such as "${env:READ_TOKEN}"`,
 			"", "A different token, for read-only access."},
+		{"tokens", &k.tokens, `tokens by name, such as {app: {token: "${env:APP_TOKEN}", access: trigger}}`,
+			"none", "[More tokens](api.md#tokens), by name. The audit log shows the name."},
 		{"tls", &k.tls, "the files for TLS, such as {cert: cert.pem, key: key.pem}",
 			"", "The files for serving HTTPS."},
 		{"plugins", &k.plugins, "the plugins that a job added through the API may use, such as [http]",

@@ -92,6 +92,7 @@ func newParser(src *Source, cfg *Config) *parser {
 func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p := newParser(src, &Config{Dir: src.dir(), incomplete: map[*Job]bool{}, readAt: src.ReadAt, zones: &zoneCache{}})
 	p.readICS = readICS
+	p.cfg.settingDigests = keyDigests{}
 	if src.ReadAt.IsZero() {
 		p.cfg.readAt = time.Now()
 	}
@@ -141,6 +142,7 @@ func (p *parser) readFiles() bool {
 	allKnown := true
 	for _, root := range roots {
 		allKnown = p.parseTable(&p.file, root, "at the top of the file") && allKnown
+		p.cfg.settingDigests.addSettings(root)
 		if jobs := root.Get("jobs"); jobs != nil && jobs.Kind == data.Null {
 			p.report(jobs.Pos, "jobs has no value, so the file may be only partly saved", noJobsRemedy)
 		}

@@ -12,6 +12,8 @@ func TestSyntaxErrorNearATokenDoesNotRevealIt(t *testing.T) {
 	for _, slip := range []string{
 		"api: {token:%}", "api: {token %}", "api: {token: *%}", "api: {token: !%}", "api: {read_token: a,%}",
 		"api: %", "api: {%}", "api: {token: [%]}", "store: {password %}", "store: {type: %}",
+		"api: {tokens: %}", "api: {tokens: {app: %}}", "api: {tokens: {%}}", "api: {tokens: {app: {token:%}}}",
+		"api: {tokens: {app: {token: a, access: %}}}", "api: {tokens: {%: {access: read}}}",
 	} {
 		content := strings.ReplaceAll(slip, "%", token) + "\njobs: []\n"
 		_, err := config.Parse(&config.Source{Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(content)}}})

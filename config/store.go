@@ -98,8 +98,9 @@ var (
 // reference, a loopback address, a short number or duration, and text that resembles a key
 // or a store type.
 func redact(message string) string {
-	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()),
-		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"})
+	words := slices.Concat(keyNames(new(storeKeys).keys()), keyNames(new(apiKeys).keys()), keyNames(new(tokenKeys).keys()),
+		[]string{"cert", "key", string(StoreSQLite), string(StoreMemory), string(StorePostgres), "mysql"},
+		[]string{string(AccessRead), string(AccessTrigger), string(AccessAdmin)})
 	return quotedString.ReplaceAllStringFunc(message, func(q string) string {
 		if _, resemblesKnownWord := data.Nearest(strings.Trim(q, `"`), words); resemblesKnownWord || safeToShow.MatchString(q) {
 			return q

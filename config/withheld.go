@@ -41,8 +41,9 @@ func Withheld(configs ...*Config) []WithheldVariable {
 	}
 	for _, c := range configs {
 		if c != nil {
-			add("api.token", c.API.Token, c.API.Pos)
-			add("api.read_token", c.API.ReadToken, c.API.Pos)
+			for _, token := range c.API.AllTokens() {
+				add(token.Key, token.Value, c.API.Pos)
+			}
 			add("store.url", c.Store.URL, c.storePos)
 		}
 	}

@@ -100,8 +100,9 @@ type Engine struct {
 	pruning pruning
 	outage  outage
 	// deliveries send the alert about an outage.
-	deliveries    taskGroup
-	brokenPlugins atomic.Pointer[[]string]
+	deliveries     taskGroup
+	brokenPlugins  atomic.Pointer[[]string]
+	previousConfig atomic.Pointer[config.Config]
 }
 
 // Health is the loop's status after its last iteration.
@@ -136,6 +137,13 @@ func New(opts Options) *Engine {
 func (e *Engine) Apply(cfg *config.Config) {
 	e.inputs.add(func(in *inputs) { in.Config = cfg })
 }
+
+// SetPreviousConfig gives the engine the config that this node used before it was restarted. Call it before Run.
+// The audit log can then name the keys that were edited while the node was stopped.
+func (e *Engine) SetPreviousConfig(cfg *config.Config) { e.previousConfig.Store(cfg) }
+
+// takePreviousConfig returns the config only once, so that its memory can be freed.
+func (e *Engine) takePreviousConfig() *config.Config { return e.previousConfig.Swap(nil) }
 
 // Stop begins a shutdown. No more jobs start, and the runs in progress may continue
 // until the config's shutdown timeout. A second call cancels those runs at once.

@@ -24,15 +24,16 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 	began := e.Runtime.Now()
 	m := &member{loop: l, db: db, membership: membership, revisionNeeded: newSignal()}
 	m.Node = cluster.NewNode(cluster.Options{
-		Membership: membership,
-		Name:       e.Node,
-		Store:      db,
-		Events:     e.Events,
-		NewSession: e.newSession,
-		Start:      l.startRun,
-		Cancel:     runner.Cancel,
-		Committed:  e.pruning.countOutput,
-		Health:     l.reportedHealth,
+		Membership:         membership,
+		Name:               e.Node,
+		Store:              db,
+		Events:             e.Events,
+		NewSession:         e.newSession,
+		Start:              l.startRun,
+		Cancel:             runner.Cancel,
+		Committed:          e.pruning.countOutput,
+		Health:             l.reportedHealth,
+		TakePreviousConfig: e.takePreviousConfig,
 		Background: func(work func(context.Context)) {
 			uploads.start(func() {
 				work(ctx)

@@ -25,6 +25,7 @@ func (e *Engine) Run(ctx context.Context, db store.Store, runner Runner, cfg *co
 	if err != nil {
 		return err
 	}
+	lead.State().SetPreviousConfig(e.takePreviousConfig())
 	l.role = &single{Leader: lead, loop: l, steppedAt: e.Runtime.Now()}
 	l.role.add(&inputs{Inputs: core.Inputs{Config: cfg}})
 	if err := l.run(ctx, db); err != nil {

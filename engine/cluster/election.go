@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -93,6 +94,7 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 		LostThrough:      lostThrough,
 		ReportedSessions: n.reportedSessions(),
 	}, snapshot)
+	state.SetPreviousConfig(cmp.Or(n.previous.cfg, n.opts.TakePreviousConfig()))
 	t.leader = leader.New(leader.Options{
 		Store:     db,
 		Commit:    db.commitBatch,

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,6 +19,7 @@ func (t *term) decodeEntry(entry *store.InboxEntry) (core.Inputs, error) {
 		command, err := wire.Decode[wire.Command](entry.Body)
 		if err == nil {
 			command.Accepted = true
+			command.Actor = cmp.Or(command.Actor, "database") // The SQL functions of earlier schemas name no role.
 			t.leader.Submit(&leader.Request{Commands: []model.Command{command.Model()}})
 		}
 		return core.Inputs{}, err
@@ -62,6 +64,11 @@ func (t *term) submitCalls(from model.Session, message *wire.ToLeader) {
 		r := &leader.Request{
 			Commands: t.adjustRestoredCommands(from, wire.Map(call.Commands, wire.Command.Model)),
 			Remote:   leader.RemoteCaller{Session: from, Number: call.Number, WireVersion: message.Version},
+		}
+		if message.Version == 0 {
+			for i := range r.Commands {
+				r.Commands[i].Actor = "node of an earlier release"
+			}
 		}
 		if call.Query != nil {
 			r.Query = new(call.Query.Model())

@@ -78,6 +78,9 @@ func cloneChanges(c *model.Changes) (bytes int) {
 		}
 		bytes += len(c.Runs[i].Error)
 	}
+	for i := range c.Audit {
+		bytes += int(c.Audit[i].Size())
+	}
 	for _, data := range c.UserStates {
 		bytes += len(data.JSON)
 	}

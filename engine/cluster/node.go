@@ -64,6 +64,8 @@ type Options struct {
 	Health func() wire.Health
 	// Background runs work outside the loop, and makes the node tick when the work is done.
 	Background func(work func(context.Context))
+	// TakePreviousConfig returns the argument for [core.State.SetPreviousConfig], the first time that it is called.
+	TakePreviousConfig func() *config.Config
 }
 
 // Node is one member of a cluster. Except for KeepAlive, its methods are not safe for concurrent use.

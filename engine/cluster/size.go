@@ -40,7 +40,7 @@ func eventSize(e *event.Event) int { return itemOverhead + e.Size() }
 func commandsSize(commands []model.Command) (size int) {
 	for i := range commands {
 		c := &commands[i]
-		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + inputBytes(c.Inputs)
+		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + len(c.Actor) + inputBytes(c.Inputs)
 		if c.NewTrigger != nil {
 			size += inputBytes(c.NewTrigger.Inputs)
 		}

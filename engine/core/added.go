@@ -135,22 +135,27 @@ func (e *editor) checkFromRun(c *model.Command) error {
 	return nil
 }
 
-// applyFromRun applies a command that checkFromRun has accepted. Removing a trigger that does not exist does nothing.
-func (e *editor) applyFromRun(c *model.Command) {
-	j := e.jobs.byKey[e.jobs.currentKey(c.Job)]
+// applyFromRun applies a command that checkFromRun has accepted, and that has the job's current key. Removing a trigger
+// that does not exist does nothing.
+func (e *editor) applyFromRun(c *model.Command) (changed bool) {
+	j := e.jobs.byKey[c.Job]
 	if c.Verb == model.DoAddTrigger {
-		_, _ = e.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
-		return
+		reply, _ := e.addTrigger(j, c.NewTrigger) // checkFromRun has reported any error.
+		return reply.Changed
 	}
 	switch t := j.triggers.active(c.Trigger); {
 	case t == nil:
+		return false
 	case t.Added != nil:
 		e.deleteTrigger(t)
-	case !t.Stopped:
+	case t.Stopped:
+		return false
+	default:
 		t.Stop()
 		e.emit(event.TriggerRemoved, j.Key, t.Label()).Note = j.Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
 		e.triggers.sleep(t)
 	}
+	return true
 }
 
 // addJob adds a job at run time. It replaces any added job with the same key.

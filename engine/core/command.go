@@ -27,6 +27,10 @@ func (cs *commands) applyAll(commands []model.Command, found *foundRecords) {
 			reply = model.Reply{Refusal: refusalOf(err)}
 			cs.recordRefused(&c, reply.Refusal)
 		}
+		if c.Job == "" && c.Run != 0 {
+			c.Job = found.byID[c.Run].Job
+		}
+		cs.auditCommand(&c, &reply)
 		cs.batch.Replies = append(cs.batch.Replies, reply)
 	}
 }
@@ -41,6 +45,8 @@ func (cs *commands) apply(c *model.Command, found *foundRecords) (model.Reply, e
 		return model.Reply{Changed: cs.dispatcher.endUntimedStandby(c.Note)}, nil
 	case model.DoPause, model.DoResume:
 		return cs.pauseOrResume(c)
+	case model.DoRecordReload, model.DoRecordStop:
+		return model.Reply{Changed: true}, nil
 	case model.DoCancel:
 		return cs.cancel(c, found)
 	case model.DoAddJob:

@@ -89,7 +89,7 @@ func (r *reader) answer(q *model.Query) model.Answer {
 // to count the matches. Otherwise the total comes from a counter, and list stops when the page is full.
 func (r *reader) list(q *model.Query, a *model.Answer) {
 	filter := newJobFilter(q)
-	totalIsKnown := q.Job == "" && q.Search == ""
+	totalIsKnown := q.Job == "" && q.Search == "" && len(q.Scope) == 0
 	visitedThrough := q.ScanAfter
 	if totalIsKnown && q.ScanAfter == "" {
 		a.Total = r.jobs.counts[filter.flag]
@@ -154,14 +154,15 @@ var conditionFlag = map[model.Condition]jobFlag{
 
 // jobFilter selects the jobs of a listing.
 type jobFilter struct {
-	glob keyGlob
-	flag jobFlag
+	glob  keyGlob
+	flag  jobFlag
+	scope model.Scope
 	// words are the words of the search, in lower case.
 	words []string
 }
 
 func newJobFilter(q *model.Query) jobFilter {
-	return jobFilter{glob: newKeyGlob(q.Job), flag: conditionFlag[q.Only], words: strings.Fields(strings.ToLower(q.Search))}
+	return jobFilter{glob: newKeyGlob(q.Job), flag: conditionFlag[q.Only], scope: q.Scope, words: strings.Fields(strings.ToLower(q.Search))}
 }
 
 func (f *jobFilter) matches(j *job) bool {
@@ -169,7 +170,7 @@ func (f *jobFilter) matches(j *job) bool {
 	if flags.has(flagHasOrphans) && j.Key == f.glob.pattern {
 		flags |= 1<<flagActive | conditionFlags(j) // List a removed job that has orphaned work if the query gives its exact key.
 	}
-	if !flags.has(f.flag) || !f.glob.matches(j.Key) {
+	if !flags.has(f.flag) || !f.glob.matches(j.Key) || !f.scope.Includes(j.Key, j.IsListener) {
 		return false
 	}
 	for _, word := range f.words {

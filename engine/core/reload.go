@@ -19,6 +19,9 @@ type reloader struct {
 	// pending is the config that was active before a rollback. The next step applies it again, without emitting a
 	// ConfigLoaded event.
 	pending *config.Config
+	// previous is the config that the next or the latest step replaces, or nil. The audit log compares the two. It is
+	// kept until the step after that, because a rollback needs it.
+	previous *config.Config
 	// scanning is set while compileStaleJobs looks for added jobs and triggers that need recompiling. The scan is in
 	// key order, and scannedThrough is the last job key that it visited.
 	scanning       bool
@@ -28,6 +31,9 @@ type reloader struct {
 // update applies a step's new config, if it has one, and continues to recompile stale added jobs and triggers.
 func (r *reloader) update(cfg *config.Config, booting bool) {
 	next := cmp.Or(cfg, r.pending)
+	if r.Config != nil {
+		r.previous = nil
+	}
 	if next == nil && !r.recompiling() {
 		return
 	}
@@ -47,13 +53,17 @@ func (r *reloader) recompiling() bool { return r.scanning || len(r.staleTriggers
 
 func (r *reloader) apply(cfg *config.Config, booting bool) {
 	diff := config.Compare(r.Config, cfg)
+	r.previous = cmp.Or(r.Config, r.previous)
 	r.loading = r.Config == nil
 	r.startup = booting && !r.Takeover
 	r.Config = cfg
 	r.pending = nil
+	audit := editAudit{step: r.step, previous: r.previous, isFirstLoad: r.Ledger.Commit == 0}
+	audit.settings()
 
 	for _, def := range r.renamer.applyRenames(diff.Changed) {
 		j := r.jobs.getOrAdd(def.Key)
+		audit.define(j, def, r.renamed[j])
 		// The file takes over a job that was added at run time with the same key.
 		j.Added = nil
 		j.Deleted = false
@@ -63,9 +73,11 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 		if j.added() {
 			r.refreshAddedJob(j)
 		} else {
+			audit.remove(j)
 			r.removeJob(j)
 		}
 	}
+	audit.finish()
 	if !r.loading && (diff.RecompileJobs || diff.RecompileTriggers) {
 		r.scanning = true
 		r.scannedThrough = ""

@@ -88,7 +88,10 @@ func (l *lifecycle) saveEffects(r *run, result *model.Result) error {
 		l.saveUserState(j, result.State)
 	}
 	for i := range result.Commands {
-		l.editor.applyFromRun(&result.Commands[i])
+		c := result.Commands[i]
+		c.Job = l.jobs.currentKey(c.Job)
+		c.Actor = model.JobActorPrefix + j.Key
+		l.auditCommand(&c, &model.Reply{Changed: l.editor.applyFromRun(&c)})
 	}
 	return nil
 }

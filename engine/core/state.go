@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -111,6 +112,7 @@ func (s *State) load(snapshot *model.Snapshot) {
 func (s *State) Rollback(snapshot model.Snapshot) *State {
 	fresh := New(s.Identity, snapshot)
 	fresh.reloader.pending = s.step.Config
+	fresh.reloader.previous = cmp.Or(s.reloader.previous, s.step.Config)
 	fresh.step.stopping = s.step.stopping
 	fresh.step.halted = s.step.halted
 	fresh.pools.members = s.pools.members
@@ -128,6 +130,10 @@ func (s *State) Rollback(snapshot model.Snapshot) *State {
 	}
 	return fresh
 }
+
+// SetPreviousConfig gives a new State the config that the store's last engine probably used, or nil. The audit log can
+// then name the keys that were edited since.
+func (s *State) SetPreviousConfig(cfg *config.Config) { s.reloader.previous = cfg }
 
 // Step applies the inputs, and decides everything that is due by now.
 func (s *State) Step(now time.Time, in Inputs) *Batch {

@@ -77,6 +77,8 @@ type step struct {
 	notifiedEvents int
 	// downtime is nil except in the first step after downtime.
 	downtime *downtime
+	// auditIndex has the index in Changes.Audit of each group's latest entry.
+	auditIndex map[auditGroup]int
 }
 
 // begin empties the batch for a new step.
@@ -87,6 +89,7 @@ func (s *step) begin(now time.Time, in *Inputs) {
 	s.spentBytes = 0
 	s.compiled = 0
 	s.notifiedEvents = 0
+	s.auditIndex = nil
 	changes := &s.batch.Changes
 	*changes = model.Changes{Jobs: reuse(changes.Jobs), Positions: reuse(changes.Positions), Runs: reuse(changes.Runs)}
 	s.batch.Starts = reuse(s.batch.Starts)

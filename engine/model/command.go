@@ -65,6 +65,9 @@ const (
 	// DoRecordAlert records the run that delivered Alert to the listener Job. If the alert was not delivered, it
 	// queues a run instead. If Key is in use, nothing happens.
 	DoRecordAlert Verb = "record-alert"
+	// DoRecordReload and DoRecordStop only add an entry to the audit log. The caller's node carries out the action.
+	DoRecordReload Verb = "reload"
+	DoRecordStop   Verb = "stop"
 )
 
 // Command is a change that is requested at run time.
@@ -81,6 +84,8 @@ type Command struct {
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
 	Alert      *Alert              `json:"alert,omitempty"`
+	// Actor says who sent the command, for the audit log. It is empty for the scheduler's own commands.
+	Actor string `json:"actor,omitempty"`
 	// Accepted means that the caller has already been told that the command succeeded, as happens with the SQL
 	// function sidereal.schedule. If the job was renamed, the command applies to the new key. If the command is
 	// refused, it is recorded as a failed run.
@@ -130,6 +135,8 @@ const (
 	Invalid  RefusalKind = "invalid"
 	// Conflict is a change that the current state does not allow, such as removing a job that is in the file.
 	Conflict RefusalKind = "conflict"
+	// Forbidden is a request for a job outside the caller's Scope.
+	Forbidden RefusalKind = "forbidden"
 )
 
 // Refusal says why a command or query was refused, and what to do about it.

@@ -19,6 +19,8 @@ type Query struct {
 	Search string
 	// Only selects the jobs that meet a condition.
 	Only Condition
+	// Scope limits a listing, and its total, to some jobs.
+	Scope Scope
 	// After and Limit select a page of jobs, ordered by key. A Limit of 0 means no limit.
 	After string
 	Limit int

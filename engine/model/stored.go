@@ -165,6 +165,8 @@ type Ledger struct {
 	RestoredRun event.RunID `json:"restored_run,omitempty,string"`
 	// Server identifies the database server process that accepted the commit. It changes each time that server starts.
 	Server string `json:"server,omitempty"`
+	// SettingsDigest is that of the active config, or 0 if an earlier release made the commit.
+	SettingsDigest uint64 `json:"settings_digest,omitempty,string"`
 }
 
 // Clone returns a deep copy.
@@ -204,12 +206,14 @@ type Changes struct {
 	// is pruned. ForgottenPositions are the ids of trigger positions to delete.
 	ForgottenJobs      []string
 	ForgottenPositions []TriggerID
+	// Audit has new entries for the audit log. Their ids ascend, and are greater than those of the stored entries.
+	Audit []AuditEntry
 }
 
 // Empty reports whether there is nothing to commit. It ignores Ledger and Withdrawn.
 func (c *Changes) Empty() bool {
 	return len(c.Jobs)+len(c.Positions)+len(c.Runs)+len(c.UserStates)+len(c.Files)+len(c.Outputs)+len(c.FreedKeys)+
-		len(c.ForgottenJobs)+len(c.ForgottenPositions) == 0
+		len(c.ForgottenJobs)+len(c.ForgottenPositions)+len(c.Audit) == 0
 }
 
 // TriggerHealth is the health of one trigger that has its own data. The entry

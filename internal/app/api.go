@@ -32,7 +32,12 @@ type apiServer struct {
 
 // openAPI starts the API on its socket and its port. The caller must close a.api.server even after an error.
 func (a *app) openAPI(ctx context.Context) error {
+	var clusterNode string
+	if a.cluster != nil {
+		clusterNode = a.engine.Node
+	}
 	a.api.server = server.New(server.Options{
+		ClusterNode: clusterNode, IsListener: a.isListener,
 		Scheduler: operatorScheduler{a.engine, &a.waitFor}, History: a.history, Node: node{a},
 		Feed: &a.feed, Record: a.publish, Mask: a.secrets.MaskDeclared, Dashboard: dashboard.Handler(), Metrics: a.metrics,
 	})
@@ -77,21 +82,46 @@ func (a *app) listenOnPort(ctx context.Context, cfg *config.Config) error {
 }
 
 func (a *app) setTokens(cfg *config.Config) {
-	full, fullErr := a.resolveToken(cfg, "api.token", cfg.API.Token)
-	read, readErr := a.resolveToken(cfg, "api.read_token", cfg.API.ReadToken)
-	if full != "" && full == read {
-		full = ""
-		fullErr = errors.New("api.token is the same as api.read_token, so it gives only read access; use two different tokens")
+	var tokens []server.Token
+	var errs []error
+	configured := cfg.API.AllTokens()
+	firstWith := map[string]int{}
+	for i, token := range configured {
+		value, err := a.resolveToken(cfg, token.Key, token.Value)
+		errs = append(errs, err)
+		tokens = append(tokens, server.Token{Name: token.Name, Value: value, Access: client.Access(token.Access), Scope: token.Jobs})
+		first, isDuplicate := firstWith[value]
+		switch {
+		case value == "" || !isDuplicate:
+			firstWith[value] = i
+		case token.Key == "api.read_token":
+			tokens[first].Value = ""
+			errs = append(errs, errors.New("api.token is the same as api.read_token, so it gives only read access; use two different tokens"))
+		default:
+			disableTokens(tokens, value)
+			errs = append(errs, fmt.Errorf("%s is the same as %s, so neither works; use two different tokens", token.Key, configured[first].Key))
+		}
 	}
-	a.api.server.SetTokens(full, read)
-	a.api.tokenErrors.report(a.publish, errors.Join(fullErr, readErr), "an API token is disabled until it is fixed")
+	a.api.server.SetTokens(tokens)
+	a.api.tokenErrors.report(a.publish, errors.Join(errs...), "an API token is disabled until it is fixed")
 }
 
-// resolveToken returns a token's current value. It returns "" if the token is not set or cannot be resolved.
-func (a *app) resolveToken(cfg *config.Config, key, text string) (string, error) {
-	if text == "" {
-		return "", nil
+// disableTokens disables every token that has the value.
+func disableTokens(tokens []server.Token, value string) {
+	for i := range tokens {
+		if tokens[i].Value == value {
+			tokens[i].Value = ""
+		}
 	}
+}
+
+func (a *app) isListener(key string) bool {
+	job := a.activeConfig().Job(key)
+	return job != nil && job.Listener != nil
+}
+
+// resolveToken returns a token's current value. It returns "" if the token cannot be resolved.
+func (a *app) resolveToken(cfg *config.Config, key, text string) (string, error) {
 	value, err := a.expandReferences(cfg, text)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", key, err)

@@ -134,6 +134,7 @@ func Run(ctx context.Context, opts Options) (err error) {
 	// The last good config is saved only after the store has opened, so that a start that fails on the
 	// store does not replace it.
 	if a.configState().Rejected == nil {
+		a.engine.SetPreviousConfig(a.previousConfig(file))
 		a.guard.saveLastGood(file.src)
 	} else {
 		a.guard.protectLastGood(file.src)

@@ -75,6 +75,24 @@ func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.C
 	return fallback, nil
 }
 
+// previousConfig returns the last good config, if the file has been edited since that was saved. It returns nil for a
+// large file, because parsing a second config would delay the start.
+func (a *app) previousConfig(file loadedFile) *config.Config {
+	const maxJobs = 10_000
+	if len(file.cfg.Jobs) > maxJobs {
+		return nil
+	}
+	src := a.state.readLastGood(file.src)
+	if src == nil || src.Digest() == file.src.Digest() {
+		return nil
+	}
+	cfg, err := config.Parse(src)
+	if err != nil {
+		return nil
+	}
+	return cfg
+}
+
 // failStart logs the config problems in err, if there are any, and returns err.
 func (a *app) failStart(err error) error {
 	if problems := problemsOf(err); problems != nil {

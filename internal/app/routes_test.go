@@ -19,17 +19,27 @@ type route struct {
 	method, path string
 	// query names its query's parameters.
 	query []string
+	// access is nil if the route does not declare which tokens may use it.
+	access *accessRule
+}
+
+type accessRule struct {
+	Level  client.Access
+	Scoped bool
 }
 
 func routesOf(t *testing.T, s *site) (routes []route) {
 	var document struct {
-		Paths map[string]map[string]struct{ Parameters []struct{ Name, In string } }
+		Paths map[string]map[string]struct {
+			Parameters []struct{ Name, In string }
+			Access     *accessRule `json:"x-access"`
+		}
 	}
 	_, text := send(t, s.Client, http.MethodGet, "/api/v1/openapi.json", "")
 	must(t, json.Unmarshal([]byte(text), &document))
 	for path, operations := range document.Paths {
 		for method, operation := range operations {
-			r := route{method: strings.ToUpper(method), path: path}
+			r := route{method: strings.ToUpper(method), path: path, access: operation.Access}
 			for _, p := range operation.Parameters {
 				if p.In == "query" {
 					r.query = append(r.query, p.Name)

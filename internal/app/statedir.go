@@ -112,14 +112,23 @@ func (d stateDir) writeLastGood(src *config.Source) error {
 // loadLastGood returns the last good config and its source. Both are nil if there is no usable saved
 // config, or if it came from a different path than the current source.
 func (d stateDir) loadLastGood(current *config.Source) (*config.Config, *config.Source) {
-	var src config.Source
-	content, err := os.ReadFile(d.lastGood())
-	if err != nil || json.Unmarshal(content, &src) != nil || !src.SamePath(current) {
+	src := d.readLastGood(current)
+	if src == nil {
 		return nil, nil
 	}
-	cfg, err := config.Parse(&src)
+	cfg, err := config.Parse(src)
 	if err != nil {
 		return nil, nil
 	}
-	return cfg, &src
+	return cfg, src
+}
+
+// readLastGood is like loadLastGood, but does not parse the config.
+func (d stateDir) readLastGood(current *config.Source) *config.Source {
+	var src config.Source
+	content, err := os.ReadFile(d.lastGood())
+	if err != nil || json.Unmarshal(content, &src) != nil || !src.SamePath(current) {
+		return nil
+	}
+	return &src
 }

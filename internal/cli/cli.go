@@ -2,7 +2,7 @@
 //
 // There are two kinds of command. Some, such as check, next and simulate, work from
 // the config alone. The others call a running scheduler through package client, and
-// embed a target, which finds and connects to it. runs, logs and why can also read
+// embed a target, which finds and connects to it. runs, logs, why and audit can also read
 // the store directly, through package service.
 //
 // Results go to stdout, as text or as JSON lines. Notes and errors go to stderr. All
@@ -86,7 +86,7 @@ outcome, and none runs twice by accident.`,
 		SilenceUsage:  true,
 	}
 	addGroup(root, "Run jobs:", newRun(c), newTry(c))
-	addGroup(root, "Inspect the scheduler:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newState(c), newHealth(c), newUI(c))
+	addGroup(root, "Inspect the scheduler:", newStatus(c), newWhy(c), newJobs(c), newRuns(c), newLogs(c), newAudit(c), newState(c), newHealth(c), newUI(c))
 	addGroup(root, "Control the scheduler:", newTrigger(c), newRerun(c), newCancel(c), newPause(c), newResume(c), newBackfill(c), newStandby(c), newReload(c), newStop(c))
 	addGroup(root, "Check a config without running it:", newCheck(c), newNext(c), newSimulate(c), newDiff(c))
 	addGroup(root, "Write a jobs file:", newInit(c), newImport(c), newSchema(c))

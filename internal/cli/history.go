@@ -19,6 +19,7 @@ type history interface {
 	Runs(ctx context.Context, q client.RunsQuery) (client.RunPage, error)
 	Run(ctx context.Context, run string) (client.Run, error)
 	Output(ctx context.Context, run string, from int64) (client.Output, error)
+	Audit(ctx context.Context, q client.AuditQuery) (client.AuditPage, error)
 }
 
 // jobSource is implemented by client.Client and by service.Offline.

@@ -20,7 +20,7 @@ func setLocalZone() {
 }
 
 // localZoneCommands read or show times in the machine's zone, whatever the config says.
-var localZoneCommands = []string{"run", "try", "runs", "logs", "import"}
+var localZoneCommands = []string{"run", "try", "runs", "logs", "audit", "import"}
 
 func (c *console) warnOfUnknownZone(cmd *cobra.Command) {
 	if time.Local == schedule.UnknownZone && slices.Contains(localZoneCommands, cmd.Name()) {

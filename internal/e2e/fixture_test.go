@@ -188,6 +188,7 @@ func (k *storeFixture) listing() string {
 		add("Keyed")(run, nil)
 	}
 	add("Files")(db.Files(ctx, "files"))
+	add("Audit")(db.Audit(ctx, store.AuditFilter{Limit: 100}))
 	if cluster, ok := db.(store.Cluster); ok {
 		revision, err := cluster.Revision(ctx)
 		add("Revision")([]any{revision.Number, revision.Digest, len(revision.Source)}, err)

@@ -80,6 +80,11 @@ func TestARollingUpdateFromTheFirstRelease(t *testing.T) {
 	must(t, err)
 	first.await(event{Event: "job.paused", Job: "plain-0"})
 	first.runCLI("resume", "plain-0")
+	audit, err := first.api().Audit(t.Context(), client.AuditQuery{Job: "plain-0"})
+	must(t, err)
+	if len(audit.Entries) != 2 || audit.Entries[0].Action != "resume" || audit.Entries[1].Actor != "node of an earlier release" {
+		t.Errorf("the audit log has %+v", audit.Entries)
+	}
 
 	oldLeader.stop()
 	second := f.addReady("new2", built("sidereal"), jobs)

@@ -16,9 +16,12 @@ var extraKinds = []event.Kind{
 	event.RunOutput, client.EventListening, client.EventAction, client.EventLost, client.EventWithheld, client.EventStoreCreated,
 }
 
-func (s *Server) events(_ context.Context, q *client.EventsQuery) (_ func(*stream), err error) {
+func (s *Server) events(ctx context.Context, q *client.EventsQuery) (_ func(*stream), err error) {
 	const maxGlobs = 64 // Each glob is matched against every published event.
 	r := &reader{kinds: q.Events, job: q.Job, arrived: make(chan struct{}, 1)}
+	if caller := service.CallerFrom(ctx); caller.Scoped() {
+		r.mayUse = caller.MayUse
+	}
 	if len(q.Events) > maxGlobs {
 		return nil, service.Invalidf("event is limited to %d names; use a glob, such as run.*", maxGlobs)
 	}

@@ -35,9 +35,11 @@ type Feed struct {
 
 // reader is one stream's filter and buffer.
 type reader struct {
-	kinds   []string
-	job     string
-	run     event.RunID
+	kinds []string
+	job   string
+	run   event.RunID
+	// mayUse reports whether a job is in the caller's scope. It is nil if there is no limit.
+	mayUse  func(job string) bool
 	arrived chan struct{}
 
 	mu       sync.Mutex
@@ -87,6 +89,8 @@ func (f *Feed) subscribe(r *reader) (unsubscribe func()) {
 func (r *reader) matches(e *event.Event) bool {
 	switch {
 	case r.run != 0 && e.Run != r.run, r.job != "" && (e.Job == "" || !config.MatchGlob(r.job, e.Job)):
+		return false
+	case r.mayUse != nil && !r.mayUse(e.Job):
 		return false
 	case len(r.kinds) == 0:
 		return e.Kind != event.RunOutput

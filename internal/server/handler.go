@@ -22,7 +22,7 @@ func (s *Server) handler(identify func(*http.Request) caller) http.Handler {
 		case r.URL.Path == "/readyz":
 			writeProbe(w, readinessProblem(s.Node.Health()))
 		case r.URL.Path == "/metrics":
-			s.Metrics.ServeHTTP(w, r)
+			s.serveMetrics(w, r, c)
 		case strings.HasPrefix(r.URL.Path, "/api/"):
 			s.serveAPI(w, r, c)
 		case c.local || !s.tokens.Load().unset():
@@ -33,6 +33,14 @@ func (s *Server) handler(identify func(*http.Request) caller) http.Handler {
 	})
 }
 
+func (s *Server) serveMetrics(w *replyWriter, r *http.Request, c caller) {
+	if err := s.authorizeMetrics(c); err != nil {
+		WriteError(w, err)
+		return
+	}
+	s.Metrics.ServeHTTP(w, r)
+}
+
 func (s *Server) serveAPI(w *replyWriter, r *http.Request, c caller) {
 	w.Header().Set("Cache-Control", "no-store")
 	if err := s.admit(w, r, c); err != nil {
@@ -40,21 +48,25 @@ func (s *Server) serveAPI(w *replyWriter, r *http.Request, c caller) {
 		return
 	}
 	r.Header.Set("Content-Type", "application/json") // Every body is JSON, but curl -d labels it as a form.
-	ctx := context.WithValue(r.Context(), callerKey{}, c)
+	ctx := s.withCaller(r.Context(), c)
 	ctx = context.WithValue(ctx, replyWriterKey{}, w)
 	s.routes().ServeHTTP(w, r.WithContext(ctx))
 }
 
 // admit makes the checks that come before the request's body is read.
 func (s *Server) admit(w *replyWriter, r *http.Request, c caller) *client.Error {
-	if err := s.authorize(c, r); err != nil {
+	if err := s.authenticate(c, r); err != nil {
 		return err
 	}
 	if r.ContentLength > maxRequestBytes {
 		return tooLarge()
 	}
-	if !s.hasRoute(r) {
+	_, pattern := s.routes().Handler(r)
+	if pattern == "" {
 		return s.noRouteError(r)
+	}
+	if err := checkAccess(c.token, pattern); err != nil {
+		return err
 	}
 	return w.reserveFor(r)
 }

@@ -76,8 +76,13 @@ func fromBody[In, Out any](f func(context.Context, In) (Out, error)) handlerFunc
 
 func operation(route, id, summary string) huma.Operation {
 	method, path, _ := strings.Cut(route, " ")
+	extensions := map[string]any{}
+	if rule, declared := accessRules[route]; declared {
+		extensions["x-access"] = rule
+	}
 	return huma.Operation{
-		Method: method, Path: client.Prefix + path, OperationID: id, Summary: summary,
+		Extensions: extensions,
+		Method:     method, Path: client.Prefix + path, OperationID: id, Summary: summary,
 		DefaultStatus: http.StatusOK, MaxBodyBytes: maxRequestBytes, BodyReadTimeout: stallTimeout,
 	}
 }

@@ -55,7 +55,7 @@ func (s *Server) ListenSocket(ctx context.Context, stateDir string) error {
 		return fmt.Errorf("cannot listen on %s: %w; name a folder that can hold a socket with --state-dir", path, err)
 	}
 	bound, _ := os.Lstat(path) // If it is gone already, the Chmod below fails.
-	l = &socketListener{Listener: netutil.LimitListener(l, maxConnections), remove: sync.OnceFunc(func() {
+	l = &socketListener{Listener: netutil.LimitListener(&peerListener{Listener: l}, maxConnections), remove: sync.OnceFunc(func() {
 		// Another process may have replaced the socket with its own.
 		if found, err := os.Lstat(path); err == nil && os.SameFile(found, bound) {
 			_ = os.Remove(path)

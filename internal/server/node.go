@@ -12,6 +12,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/service"
 	"github.com/sidereal-scheduler/sidereal/internal/service/convert"
 	"github.com/sidereal-scheduler/sidereal/internal/why"
@@ -63,13 +64,24 @@ func (s *Server) status(ctx context.Context) (client.Status, error) {
 		return client.Status{}, service.Errorf(http.StatusServiceUnavailable, "%s", problem)
 	}
 	status, err := s.service.Status(ctx, s.Node.Health)
+	token := callerFrom(ctx).token
+	status.Access = token.Access
+	status.Scope = token.Scope
+	status.ReadOnly = token.Access == client.AccessRead
 	state := s.Node.ConfigState()
 	status.Config = state.status()
-	status.ReadOnly = callerFrom(ctx).access() == readAccess
+	if len(token.Scope) > 0 {
+		// The errors of a rejected config or plugin may quote other jobs.
+		status.Config = client.ConfigStatus{LoadedAt: status.Config.LoadedAt}
+		status.Nodes = []client.Node{}
+	}
 	return status, err
 }
 
 func (s *Server) why(ctx context.Context, q client.WhyQuery) (client.Why, error) {
+	if service.CallerFrom(ctx).Scoped() {
+		return s.service.Why(ctx, q, nil) // The errors of a rejected config may quote other jobs.
+	}
 	return s.service.Why(ctx, q, s.Node.ConfigState().Rejected)
 }
 
@@ -109,9 +121,17 @@ func (s *Server) config(context.Context) (client.Config, error) {
 		History: client.HistoryConfig{Keep: schedule.FormatDuration(c.History.Keep), MaxRuns: c.History.MaxRuns, MaxSize: c.History.MaxSize.String()},
 		API: client.AccessConfig{
 			Listen: c.API.Listen, Token: c.API.Token != "", ReadToken: c.API.ReadToken != "", TLS: c.API.TLSCert != "", Plugins: c.API.Plugins,
+			Tokens: namedTokens(c.API.Tokens),
 		},
 		Store: string(c.Store.Type), ThreadPools: c.Pools, PluginDir: c.PluginDir, Jobs: len(c.Jobs),
 	}, nil
+}
+
+func namedTokens(tokens []config.Token) (list []client.NamedToken) {
+	for _, token := range tokens {
+		list = append(list, client.NamedToken{Name: token.Name, Access: client.Access(token.Access), Jobs: token.Jobs})
+	}
+	return list
 }
 
 func (s *Server) addJob(ctx context.Context, spec config.JobSpec) (client.Result, error) {
@@ -123,6 +143,7 @@ func (s *Server) addJob(ctx context.Context, spec config.JobSpec) (client.Result
 
 func (s *Server) reload(ctx context.Context) (client.Reloaded, error) {
 	s.audit(ctx, event.Event{Note: "reload"})
+	s.service.RecordAction(ctx, model.DoRecordReload)
 	state, err := s.Node.Reload(ctx)
 	if err != nil {
 		return client.Reloaded{}, service.ChangeError(err)
@@ -132,6 +153,7 @@ func (s *Server) reload(ctx context.Context) (client.Reloaded, error) {
 
 func (s *Server) stop(ctx context.Context, in *optionalBody[client.StopRequest]) (*body[client.Stopped], error) {
 	s.audit(ctx, event.Event{Note: "stop"})
+	s.service.RecordAction(ctx, model.DoRecordStop)
 	s.Node.Stop(in.value().Now)
 	if in.value().Wait {
 		select {

@@ -25,6 +25,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "GET /runs/{run}", "get-run", "Get one record of history", s.run)
 	handle(h, "GET /runs/{run}/output", "get-output", "Get a run's output", s.output)
 	handle(h, "GET /backfill", "backfill-progress", "Get the progress of a backfill", fromURL(svc.Progress))
+	handle(h, "GET /audit", "list-audit", "List the audit log, newest first", fromURL(svc.Audit))
 	handle(h, "GET /calendars", "list-calendars", "List calendars", noParams(s.calendars))
 	handle(h, "GET /pools", "list-pools", "List thread pools", noParams(svc.Pools))
 	handle(h, "GET /plugins", "list-plugins", "List this node's plugins", noParams(s.plugins))

@@ -34,6 +34,10 @@ type Options struct {
 	// Feed supplies the events that clients stream. Record receives an event for each requested change.
 	Feed   *Feed
 	Record func(event.Event)
+	// ClusterNode is this node's name in a cluster, and otherwise empty. The audit log adds it to each actor.
+	ClusterNode string
+	// IsListener reports whether a key belongs to a listener of the active config. It must not block.
+	IsListener func(key string) bool
 	// Mask hides the secrets in a text.
 	Mask               func(string) string
 	Dashboard, Metrics http.Handler
@@ -45,7 +49,7 @@ type Server struct {
 	service *service.Service
 	// routes builds the router at the first request, because generating its schemas would slow every start.
 	routes func() *http.ServeMux
-	tokens atomic.Pointer[tokens]
+	tokens atomic.Pointer[tokenSet]
 	budget *budget
 	// closed is closed by Close.
 	closed chan struct{}
@@ -58,8 +62,8 @@ type Server struct {
 // New returns a Server.
 func New(opts Options) *Server {
 	s := &Server{Options: opts, budget: newBudget(), closed: make(chan struct{})}
-	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit})
-	s.tokens.Store(&tokens{})
+	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.Mask})
+	s.tokens.Store(&tokenSet{})
 	s.routes = sync.OnceValue(s.register)
 	return s
 }

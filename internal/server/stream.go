@@ -7,6 +7,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
+	"github.com/sidereal-scheduler/sidereal/internal/service"
 )
 
 const (
@@ -37,14 +38,14 @@ func (st *stream) add(line []byte) {
 // addEvent buffers an event in the log's JSON format.
 func (st *stream) addEvent(e *event.Event) {
 	st.buf = append(st.buf, "data: "...)
-	st.buf = eventlog.AppendJSON(st.buf, e)
+	st.buf = eventlog.AppendJSON(st.buf, service.CallerFrom(st.ctx).VisibleEvent(e))
 	st.buf = append(st.buf, '\n')
 }
 
 // flush sends the buffer, and reports whether the stream should continue.
 func (st *stream) flush() bool {
 	defer st.w.release()
-	if callerFrom(st.ctx).access() == noAccess {
+	if !callerFrom(st.ctx).stillAuthorized() {
 		return false
 	}
 	if len(st.buf) == 0 {

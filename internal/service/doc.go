@@ -14,5 +14,8 @@
 // A Service has no state of its own. Anything that must hold across the nodes of a
 // cluster is checked by the leader.
 //
+// A request's context may have a [Caller]. The Service reaches both sources only through
+// wrappers that name the caller in each command and limit it to the jobs in its scope.
+//
 // [APIError] gives each error of this package its HTTP status.
 package service

@@ -12,9 +12,10 @@ import (
 )
 
 var refusalStatus = map[model.RefusalKind]int{
-	model.NotFound: http.StatusNotFound,
-	model.Conflict: http.StatusConflict,
-	model.Invalid:  http.StatusUnprocessableEntity,
+	model.NotFound:  http.StatusNotFound,
+	model.Conflict:  http.StatusConflict,
+	model.Forbidden: http.StatusForbidden,
+	model.Invalid:   http.StatusUnprocessableEntity,
 }
 
 // Errorf returns an error with an HTTP status.

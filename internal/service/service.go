@@ -22,6 +22,8 @@ type Options struct {
 	LiveOutput func(event.RunID) ([]byte, bool)
 	// Audit receives an event for each requested change, with the context of the request. It may be nil.
 	Audit func(context.Context, event.Event)
+	// Mask hides the secrets in a reason before it is stored. It may be nil.
+	Mask func(string) string
 }
 
 // Service performs users' operations on a running scheduler. It is safe for concurrent use.
@@ -33,8 +35,12 @@ type Service struct {
 
 // New returns a Service.
 func New(opts Options) *Service {
-	s := &Service{scheduler: WithSuggestions(opts.Scheduler), auditSink: opts.Audit}
-	s.History = History{store: opts.Store, liveOutput: opts.LiveOutput, checkDefined: s.checkDefined}
+	scheduler := callerScheduler{scheduler: opts.Scheduler, history: opts.Store, mask: opts.Mask}
+	s := &Service{scheduler: WithSuggestions(scheduler), auditSink: opts.Audit}
+	s.History = History{liveOutput: opts.LiveOutput, checkDefined: s.checkDefined}
+	if opts.Store != nil {
+		s.store = callerHistory{opts.Store, scheduler}
+	}
 	return s
 }
 

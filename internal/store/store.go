@@ -66,6 +66,8 @@ type History interface {
 	// The times are kept only while the job has a [model.JobRecord]. Committing one with RenamedTo adds
 	// its times to those of the new job.
 	Pruned(ctx context.Context, job string) (Pruned, error)
+	// Audit returns entries of the audit log, newest (greatest id) first.
+	Audit(ctx context.Context, filter AuditFilter) ([]model.AuditEntry, error)
 }
 
 // Reader is the part of a [Store] that can be read while no engine is running.
@@ -96,6 +98,9 @@ type RunFilter struct {
 
 // Retention limits the final records. Other records are never pruned. The limits apply in the order of the
 // fields, and each deletes the records that ended first. A failure here is any final record that is not a success.
+//
+// The audit log is pruned first, oldest entries first. Routine entries from before Before are deleted. Each
+// [model.AuditKind] is limited to a twentieth of MaxSize, and what remains counts towards MaxSize.
 type Retention struct {
 	// Records that finished before Before are deleted, except the Newest records of each job that still
 	// has a [model.JobRecord].

@@ -42,6 +42,7 @@ type Command struct {
 	NewJob     *config.JobSpec     `json:"new_job,omitzero"`
 	Files      []File              `json:"files,omitzero"`
 	Note       string              `json:"note,omitzero"`
+	Actor      string              `json:"actor,omitzero"`
 	Accepted   bool                `json:"accepted,omitzero"`
 	Alert      *Alert              `json:"alert,omitzero"`
 	Work       *model.Detail       `json:"work,omitzero"`
@@ -68,7 +69,7 @@ func FromCommand(c model.Command) Command {
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
-		For: c.For, Reason: c.Reason,
+		For: c.For, Reason: c.Reason, Actor: c.Actor,
 	}
 }
 
@@ -83,7 +84,7 @@ func (c Command) Model() model.Command {
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
-		For: c.For, Reason: c.Reason,
+		For: c.For, Reason: c.Reason, Actor: c.Actor,
 	}
 }
 
@@ -166,6 +167,8 @@ type Query struct {
 	From     time.Time       `json:"From,omitzero"`
 	Until    time.Time       `json:"Until,omitzero"`
 
+	Scope model.Scope `json:"Scope,omitzero"`
+
 	KeysOnly   bool   `json:"KeysOnly,omitzero"`
 	NoTriggers bool   `json:"NoTriggers,omitzero"`
 	ScanLimit  int    `json:"ScanLimit,omitzero"`
@@ -178,6 +181,7 @@ type Query struct {
 // FromQuery converts from the engine's type.
 func FromQuery(q model.Query) Query {
 	return Query{
+		Scope:    q.Scope,
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
@@ -188,6 +192,7 @@ func FromQuery(q model.Query) Query {
 // Model converts to the engine's type.
 func (q Query) Model() model.Query {
 	return model.Query{
+		Scope:    q.Scope,
 		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,

@@ -31,9 +31,27 @@ func (c *changes) addAPI(a, b *config.Config) {
 	c.add("api.listen", a.API.Listen, b.API.Listen)
 	c.addSecret("api.token", a.API.Token, b.API.Token)
 	c.addSecret("api.read_token", a.API.ReadToken, b.API.ReadToken)
+	c.addTokens(a.API.Tokens, b.API.Tokens)
 	c.addPath("api.tls.cert", a, b, func(cfg *config.Config) string { return cfg.API.TLSCert })
 	c.addPath("api.tls.key", a, b, func(cfg *config.Config) string { return cfg.API.TLSKey })
 	c.add("api.plugins", formatSet(a.API.Plugins), formatSet(b.API.Plugins))
+}
+
+func (c *changes) addTokens(a, b []config.Token) {
+	byName := func(tokens []config.Token) map[string]config.Token {
+		named := map[string]config.Token{}
+		for _, token := range tokens {
+			named[token.Name] = token
+		}
+		return named
+	}
+	old, updated := byName(a), byName(b)
+	for _, name := range union(old, updated) {
+		prefix := "api.tokens." + name
+		c.addSecret(prefix+".token", old[name].Value, updated[name].Value)
+		c.add(prefix+".access", string(old[name].Access), string(updated[name].Access))
+		c.add(prefix+".jobs", formatSet(old[name].Jobs), formatSet(updated[name].Jobs))
+	}
 }
 
 // addOptions compares the simple job keys. It leaves out the defaults of an added or removed job.

@@ -28,6 +28,9 @@ func (s *Store) Clone() *Store {
 	for job, spans := range s.pruned {
 		c.pruned[job] = slices.Clone(spans)
 	}
+	for kind, list := range s.audit {
+		c.audit[kind] = auditList{entries: slices.Clone(list.entries), bytes: list.bytes}
+	}
 	maps.Copy(c.keys.entries, s.keys.entries)
 	s.keys.ended.Ascend(func(current keyEntry) bool {
 		c.keys.ended.ReplaceOrInsert(current)

@@ -25,6 +25,7 @@ type Store struct {
 	records    *records
 	keys       *keys
 	pruned     map[string][]pruning.Span
+	audit      [model.AuditKinds]auditList
 	pruner     pruning.Pruner
 }
 
@@ -140,6 +141,10 @@ func (s *Store) Commit(ctx context.Context, epoch store.Epoch, changes *model.Ch
 	}
 	for _, id := range changes.ForgottenPositions {
 		delete(s.positions, id)
+	}
+	for i := range changes.Audit {
+		entry := &changes.Audit[i]
+		s.audit[entry.Kind].add(entry)
 	}
 	return nil
 }

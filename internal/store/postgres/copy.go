@@ -45,7 +45,7 @@ func (s *Store) BeginCopy(ctx context.Context, origin Origin) (*Copy, error) {
 	if c.epoch == 0 {
 		return nil, s.wrapError(ErrNotEmpty)
 	}
-	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs", "pruned"} {
+	for _, table := range []string{"jobs", "positions", "job_data", "files", "keys", "outputs", "runs", "pruned", "audit"} {
 		for deleted := int64(1); deleted > 0; {
 			t := s.beginFenced(c.epoch, &model.Ledger{})
 			t.scopedQuery(`DELETE FROM sidereal.`+table+` WHERE ctid = ANY (ARRAY(SELECT ctid FROM sidereal.`+table+

@@ -74,6 +74,9 @@ func (w *writer) apply(changes *model.Changes) {
 	for _, id := range changes.ForgottenPositions {
 		w.query(`DELETE FROM positions WHERE id = ?`).Int(int64(id)).exec()
 	}
+	for i := range changes.Audit {
+		w.putAudit(&changes.Audit[i])
+	}
 }
 
 func (w *writer) putJob(job *model.JobRecord) {

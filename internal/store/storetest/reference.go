@@ -14,6 +14,9 @@ import (
 // reference is the simplest possible [store.Store]. It scans everything, and supports only one caller,
 // which is always the leader.
 type reference struct {
+	// Store is nil. It stands for Audit, which Compare does not call.
+	store.Store
+
 	ledger     model.Ledger
 	jobs       map[string]model.JobRecord
 	positions  map[model.TriggerID]model.Position

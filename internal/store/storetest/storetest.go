@@ -55,6 +55,11 @@ func Run(t *testing.T, factory Factory) {
 		"pruning by size takes no more than needed": testPruneBySizeIsExact,
 		"pruned times are remembered":               testPrunedTimes,
 		"records are found by their scheduled time": testSearchByTime,
+		"audit entries are read back":               testAuditFields,
+		"audit entries are filtered":                testAuditFilters,
+		"a fenced commit adds no audit entry":       testAuditIsFenced,
+		"each kind of audit entry has its limits":   testAuditPruning,
+		"audit entries count towards the size":      testAuditCountsTowardsTheSizeLimit,
 	} {
 		t.Run(name, func(t *testing.T) { test(newSubject(t, factory)) })
 	}

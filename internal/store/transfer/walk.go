@@ -26,6 +26,7 @@ type database interface {
 	Keys(ctx context.Context, after runsql.Key, limit int) ([]runsql.Key, error)
 	PrunedSpans(ctx context.Context, after pruning.Span, limit int) ([]pruning.Span, error)
 	JobsWithFiles(ctx context.Context) ([]string, error)
+	OldestAudit(ctx context.Context, kind model.AuditKind, after model.AuditID, limit int) ([]model.AuditEntry, error)
 }
 
 // page is a part of a store's contents. Every page has the ledger.
@@ -69,6 +70,15 @@ func walk(ctx context.Context, s database, visit func(*page) error) error {
 		func(spans []pruning.Span) error { return visitPage(page{pruned: spans}) })
 	if err != nil {
 		return err
+	}
+	for kind := range model.AuditKinds {
+		err = inPages(func(last model.AuditEntry) ([]model.AuditEntry, error) {
+			return s.OldestAudit(ctx, kind, last.ID, rowsPerPage)
+		},
+			func(entries []model.AuditEntry) error { return visitChanges(model.Changes{Audit: entries}) })
+		if err != nil {
+			return err
+		}
 	}
 	jobs, err := s.JobsWithFiles(ctx)
 	if err != nil {
@@ -117,7 +127,7 @@ func (s *summary) add(p *page) error {
 	s.Keys += len(p.keys)
 	s.Files += len(p.Files)
 	return errors.Join(hash(s, p.Ledger), hash(s, p.Jobs...), hash(s, p.UserStates...), hash(s, p.Positions...),
-		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...))
+		hash(s, p.Runs...), hash(s, p.Outputs...), hash(s, p.keys...), hash(s, p.Files...), hash(s, p.pruned...), hash(s, p.Audit...))
 }
 
 func hash[T any](s *summary, items ...T) error {

@@ -39,15 +39,25 @@ func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, l
 	if err := p.refresh(ctx); err != nil {
 		return err
 	}
+	audit, err := store.AuditUsage(ctx)
+	if err != nil {
+		return err
+	}
 	maxSize := keep.MaxSize
 	if maxSize > 0 && limitSize != nil {
-		limit, err := limitSize(p.size())
+		limit, err := limitSize(p.size() + auditBytes(audit))
 		if err != nil {
 			return err
 		}
 		maxSize = min(maxSize, limit)
 	}
-	if err := p.pruneByAge(ctx, runsql.CeilMillis(keep.Before), int64(keep.Newest)); err != nil {
+	before := runsql.CeilMillis(keep.Before)
+	for i := range audit {
+		if err := p.pruneAudit(ctx, &audit[i], before, maxSize); err != nil {
+			return err
+		}
+	}
+	if err := p.pruneByAge(ctx, before, int64(keep.Newest)); err != nil {
 		return err
 	}
 	if keep.MaxRuns > 0 {
@@ -56,7 +66,7 @@ func (p *Pruner) Prune(ctx context.Context, store Store, keep store.Retention, l
 		}
 	}
 	if maxSize > 0 {
-		return p.pruneBySize(ctx, maxSize)
+		return p.pruneBySize(ctx, maxSize-auditBytes(audit))
 	}
 	return nil
 }

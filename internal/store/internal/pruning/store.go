@@ -101,6 +101,7 @@ type Item struct {
 
 // Store is what a [Pruner] needs from a store. No method may block commits for long.
 type Store interface {
+	AuditLog
 	// Changed returns the jobs whose tallies have changed, or whose job record has been deleted, since the
 	// last call. If the store cannot tell, as on the first call, it returns every job that has history,
 	// and all is true.
