@@ -24,11 +24,11 @@ type slackBlock struct {
 }
 
 func (b slackBlock) String() string {
-	text := b.Text
+	lines := []string{b.Text}
 	for _, element := range b.Elements {
-		text += element.String() + "\n"
+		lines = append(lines, element.String())
 	}
-	return text
+	return strings.Join(lines, "\n")
 }
 
 func TestReadmeAlertLeadsToARepair(t *testing.T) {

@@ -31,10 +31,11 @@ type discordMentions struct {
 var discordMarkup = regexp.MustCompile("[\\\\*_~`|<>\\[\\]@]|//")
 
 func discord(j *Job, _ *alert.Event, m alert.Message) (http.Job, bool) {
-	content := "**" + discordMarkup.ReplaceAllString(m.Summary, `\$0`) + "**\n" + discordCodeBlock(m.Details)
+	parts := []string{"**" + discordMarkup.ReplaceAllString(m.Summary, `\$0`) + "**", discordCodeBlock(m.Details)}
 	for _, section := range m.Sections {
-		content += "\n" + section.Heading + ":\n" + discordCodeBlock(section.Text)
+		parts = append(parts, section.Heading+":", discordCodeBlock(section.Text))
 	}
+	content := strings.Join(parts, "\n")
 	return http.Job{
 		URL: j.URL,
 		// Without wait, Discord reports success even if it does not save the message.

@@ -124,9 +124,9 @@ func (e *Event) details(size int) string {
 
 // Body returns the details and the sections as one text.
 func (m Message) Body() string {
-	body := m.Details
+	parts := []string{m.Details}
 	for _, section := range m.Sections {
-		body += "\n\n" + section.Heading + ":\n" + section.Text
+		parts = append(parts, section.Heading+":\n"+section.Text)
 	}
-	return body
+	return strings.Join(parts, "\n\n")
 }
