@@ -122,7 +122,9 @@ func TestDocMisfires(t *testing.T) {
 		var ran []string
 		missed := 0
 		for _, e := range decodeLines[logged](t, log) {
-			missed += e.Count
+			if e.Event == "fire.missed" {
+				missed += e.Count
+			}
 			if e.Event == "run.started" {
 				ran = append(ran, e.ScheduledAt.Format("15:04"))
 			}
