@@ -51,6 +51,9 @@ func (t *target) zoneFrom(ctx context.Context, source jobSource, job, trigger st
 
 // parseSinceUntil parses --since and --until. An empty value gives the zero time. An --until such as +1d counts from --since.
 func (z jobZone) parseSinceUntil(sinceText, untilText string, now time.Time) (since, until time.Time, err error) {
+	if _, err := schedule.ParseDuration(sinceText); err == nil && !strings.ContainsAny(sinceText, "+-") {
+		return since, until, usagef("--since %s needs a sign; write --since -%[1]s", sinceText)
+	}
 	if sinceText != "" {
 		since, err = z.parse("--since", sinceText, now)
 	}
