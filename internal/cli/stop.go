@@ -49,7 +49,7 @@ func (t *target) noteRunning(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	status, err := t.client.Status(ctx)
-	if err != nil || status.ReadOnly {
+	if err != nil || status.ReadOnly || status.Access == client.AccessTrigger || len(status.Scope) > 0 {
 		return
 	}
 	var jobs []string

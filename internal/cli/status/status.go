@@ -199,7 +199,9 @@ func (p *page) hintIfTruncated(total int, command ...string) {
 }
 
 func (p *page) hint(purpose string, command ...string) {
-	if onlyReads := []string{"jobs", "logs", "runs", "why"}; p.ReadOnly && !slices.Contains(onlyReads, command[0]) {
+	onlyReads := []string{"jobs", "logs", "runs", "why"}
+	lacksAccess := p.ReadOnly || p.Access == client.AccessTrigger && command[0] != "trigger"
+	if lacksAccess && !slices.Contains(onlyReads, command[0]) {
 		purpose += ", with a token that can make changes"
 	}
 	p.line(show.Plain, "  To %s:  %s", purpose, p.Suggest(command...))
