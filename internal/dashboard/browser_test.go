@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -23,8 +24,9 @@ import (
 type browser struct {
 	t   *testing.T
 	ctx context.Context
-	// home is that address, with a slash at its end.
-	home string
+	// home is that address, with a slash at its end. homes has every address that was visited.
+	home  string
+	homes []string
 
 	mu       sync.Mutex
 	requests []string
@@ -58,6 +60,7 @@ func launch(t *testing.T) *browser {
 func (b *browser) visit(address, fragment string) {
 	b.t.Helper()
 	b.home = address + "/"
+	b.homes = append(b.homes, b.home)
 	b.t.Cleanup(b.audit)
 	b.do(chromedp.Navigate(b.home + fragment))
 }
@@ -104,7 +107,8 @@ func (b *browser) audit() {
 	}
 	for _, request := range b.requests {
 		// The icon of a date field is the browser's own.
-		if !strings.HasPrefix(request, b.home) && !strings.HasPrefix(request, "data:image/") {
+		atHome := slices.ContainsFunc(b.homes, func(home string) bool { return strings.HasPrefix(request, home) })
+		if !atHome && !strings.HasPrefix(request, "data:image/") {
 			b.t.Errorf("a request left %s: %s", b.home, request)
 		}
 	}
@@ -144,10 +148,10 @@ func (b *browser) see(selector string, texts ...string) {
 	}
 }
 
-// click clicks, with the mouse, the first link or button with that text, or the dialog's if one is open.
+// click clicks, with the mouse, the first visible link or button with that text, or the dialog's if one is open.
 func (b *browser) click(text string) {
 	b.t.Helper()
-	find := fmt.Sprintf(`[...(document.querySelector("dialog") ?? document).querySelectorAll("a[href], button")].find(e => e.innerText === %q)`, text)
+	find := fmt.Sprintf(`[...(document.querySelector("dialog") ?? document).querySelectorAll("a[href], button")].find(e => e.innerText === %q && e.checkVisibility())`, text)
 	b.await("%s", find)
 	b.do(chromedp.Click(chromedp.JSPath(find)))
 }
@@ -160,4 +164,42 @@ func (b *browser) open(page string, params ...string) {
 		query.Set(params[i], params[i+1])
 	}
 	eval[string](b, fmt.Sprintf("location.hash = %q", "#/"+page+"?"+query.Encode()))
+}
+
+// fill sets a field's value, and sends the events that typing does.
+func (b *browser) fill(selector, value string) {
+	b.t.Helper()
+	b.await("document.querySelector(%q)", selector)
+	const script = `{ const field = document.querySelector(%q); field.value = %q;
+		["input", "change"].every(name => field.dispatchEvent(new Event(name, {bubbles: true}))) }`
+	eval[bool](b, fmt.Sprintf(script, selector, value))
+}
+
+// lacks checks that no element shows any of the texts. Call it once the page has loaded.
+func (b *browser) lacks(selector string, texts ...string) {
+	b.t.Helper()
+	shown := eval[string](b, fmt.Sprintf("[...document.querySelectorAll(%q)].map(e => e.innerText).join()", selector))
+	for _, text := range texts {
+		if strings.Contains(shown, text) {
+			b.t.Errorf("%s shows %q: %.1000s", selector, text, shown)
+		}
+	}
+}
+
+// refresh makes the page fetch its data now, instead of at its next interval.
+func (b *browser) refresh() {
+	b.t.Helper()
+	eval[bool](b, `document.dispatchEvent(new Event("visibilitychange"))`)
+}
+
+// subtest runs a test with a browser and an engine that other subtests use too, because starting them is slow.
+func (b *browser) subtest(e *engine, name string, test func(t *testing.T, b *browser, e *engine)) {
+	parent := b.t
+	parent.Run(name, func(t *testing.T) {
+		b.t, e.t = t, t
+		defer func() { b.t, e.t = parent, parent }()
+		b.open("pools")
+		b.see("h1", "Pools")
+		test(t, b, e)
+	})
 }

@@ -23,9 +23,15 @@ const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src
 	"require-trusted-types-for 'script'; trusted-types 'none'"
 
 // Handler serves the dashboard at "/". It expects the API at api/v1 beside it.
-func Handler() http.Handler { return http.HandlerFunc(serve) }
+func Handler() http.Handler { return handler{} }
 
-func serve(w http.ResponseWriter, r *http.Request) {
+// LinkOnlyHandler is like Handler, for a server that accepts only the token in a link that it
+// has printed. Its sign-in page asks for that link, and not for a token from the config.
+func LinkOnlyHandler() http.Handler { return handler{linkOnly: true} }
+
+type handler struct{ linkOnly bool }
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header := w.Header()
 	header.Set("Content-Security-Policy", policy)
 	header.Set("X-Frame-Options", "DENY")
@@ -47,6 +53,9 @@ func serve(w http.ResponseWriter, r *http.Request) {
 		header.Set("Allow", "GET, HEAD")
 		http.Error(w, "the dashboard's files can only be read", http.StatusMethodNotAllowed)
 		return
+	}
+	if h.linkOnly && name == "/index.html" {
+		content = bytes.Replace(content, []byte(`data-sign-in="token"`), []byte(`data-sign-in="link"`), 1)
 	}
 	// The browser revalidates its copy each time, so an upgrade shows at the next load.
 	header.Set("Cache-Control", "no-cache")

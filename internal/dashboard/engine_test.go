@@ -22,6 +22,8 @@ const (
 	// The tokens hold what an address or a header could mangle.
 	fullToken = "full+token/0123456789=="
 	readToken = "lecture-seule-é-✓"
+	// shopToken can trigger the jobs of the group shop, and see no others.
+	shopToken = "shop-token-0123456789"
 )
 
 var binDir string
@@ -62,6 +64,8 @@ type engine struct {
 	*client.Client
 	t   *testing.T
 	dir string
+	// kill ends the process, as a crash does.
+	kill func()
 }
 
 func start(t *testing.T, config string) *engine {
@@ -69,15 +73,24 @@ func start(t *testing.T, config string) *engine {
 	must(t, build())
 	e := &engine{t: t, dir: t.TempDir()}
 	e.configure(config)
+	e.run()
+	return e
+}
+
+// run starts the process, and waits until it is ready. Its port is different each time.
+func (e *engine) run() {
+	t := e.t
+	t.Helper()
 	cmd := exec.Command(filepath.Join(binDir, "sidereal"), "run")
 	cmd.Dir, cmd.Stderr, cmd.Env = e.dir, t.Output(), []string{"PATH=" + os.Getenv("PATH"), "TZ=UTC"}
 	log, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
-	t.Cleanup(func() {
+	e.kill = func() {
 		_ = cmd.Process.Kill() // Neither can fail in a way that matters now.
 		_ = cmd.Wait()
-	})
+	}
+	t.Cleanup(e.kill)
 
 	lines := bufio.NewScanner(log)
 	for event := (client.Event{}); event.Event != "scheduler.started"; {
@@ -94,12 +107,12 @@ func start(t *testing.T, config string) *engine {
 		for lines.Scan() {
 		}
 	}()
-	return e
 }
 
 // configure writes the jobs file, with the API's key on its last line.
 func (e *engine) configure(config string) {
-	e.write("jobs.yaml", fmt.Sprintf("%s\napi: {listen: '127.0.0.1:0', token: %q, read_token: %q}\n", config, fullToken, readToken))
+	const api = "api: {listen: '127.0.0.1:0', token: %q, read_token: %q, tokens: {shop: {token: %q, access: trigger, jobs: [shop/*]}}}"
+	e.write("jobs.yaml", config+"\n"+fmt.Sprintf(api, fullToken, readToken, shopToken)+"\n")
 }
 
 func (e *engine) write(name, content string) {
@@ -119,4 +132,33 @@ func (e *engine) awaitEnd(run string) {
 	e.t.Helper()
 	_, err := e.Follow(e.t.Context(), run, 0, func(client.Output) error { return nil })
 	must(e.t, err)
+}
+
+// finish runs a job, and waits for the run to end.
+func (e *engine) finish(job string) (run string) {
+	e.t.Helper()
+	run = e.trigger(job, nil)
+	e.awaitEnd(run)
+	return run
+}
+
+func (e *engine) record(run string) client.Run {
+	e.t.Helper()
+	record, err := e.Run(e.t.Context(), run)
+	must(e.t, err)
+	return record
+}
+
+func (e *engine) history(job string) []client.Run {
+	e.t.Helper()
+	page, err := e.Runs(e.t.Context(), client.RunsQuery{Job: job})
+	must(e.t, err)
+	return page.Runs
+}
+
+func (e *engine) job(key string) client.JobDetail {
+	e.t.Helper()
+	job, err := e.Job(e.t.Context(), key)
+	must(e.t, err)
+	return job
 }

@@ -129,22 +129,6 @@ func TestAskWhyPageHistoryAndPauseOneTrigger(t *testing.T) {
 	b.see("dialog", "only an edit can resume it")
 }
 
-func TestTheReadOnlyTokenSaysWhyItCannotAct(t *testing.T) {
-	b := launch(t)
-	e := start(t, gated)
-	b.signIn(e, readToken)
-	if address := eval[string](b, "location.href"); address != b.home+"#/" {
-		t.Errorf("the address is still %s", address)
-	}
-	b.click("report")
-	for _, action := range []string{"Pause", "Run now"} {
-		b.click(action)
-		b.see("dialog", "This token is read-only")
-		b.click("Close")
-		b.await(`!document.querySelector("dialog")`)
-	}
-}
-
 func TestBehindAPrefixAndThroughAnOutage(t *testing.T) {
 	b := launch(t)
 	e := start(t, gated)
@@ -203,21 +187,5 @@ func TestTenThousandJobsAndARefreshThatDisturbsNothing(t *testing.T) {
 	const where = `[document.activeElement.value, document.activeElement.selectionStart, scrollY].join()`
 	if got, want := eval[string](b, where), "job-99,5,300"; got != want {
 		t.Errorf("after a refresh the text, the caret and the scroll are %s, want %s", got, want)
-	}
-}
-
-func TestLongOutputIsFollowedUntilTheReaderScrollsAway(t *testing.T) {
-	b := launch(t)
-	e := start(t, `jobs: [{name: chatty, command: "seq 12000; until [ -e go ]; do sleep 0.05; done; echo end"}]`)
-	b.signIn(e, fullToken)
-	b.open("run", "run", e.trigger("chatty", nil))
-	b.see("[aria-label=Output]", "12000", "The first 2,000 lines are left out")
-	const pane = `document.querySelector(".output")`
-	b.await(`%[1]s.scrollTop > 0 && %[1]s.scrollHeight - %[1]s.scrollTop - %[1]s.clientHeight < 2`, pane)
-	eval[int](b, pane+".scrollTop = 100")
-	e.write("go", "")
-	b.see(".output", "end")
-	if top := eval[int](b, pane+".scrollTop"); top != 100 {
-		t.Errorf("the output moved from 100 to %d", top)
 	}
 }

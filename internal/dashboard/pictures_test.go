@@ -36,6 +36,8 @@ func showcase(t *testing.T) (e *engine, config, failed string) {
 	for _, job := range []string{"reports/revenue", "reports/stock", "reports/churn"} {
 		e.trigger(job, nil)
 	}
+	_, err = e.Pause(t.Context(), client.Selection{Job: "search/reindex", For: "2h", Reason: "Replacing the search cluster"})
+	must(t, err)
 	return e, string(content), failed
 }
 
@@ -56,6 +58,12 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b.click("Jobs")
 	b.see("main", "1–10 of 10")
 	b.inspect("jobs")
+	b.click("History")
+	b.see("tbody", "Queued", "Failed")
+	b.inspect("history")
+	b.click("Audit")
+	b.see("tbody", "Backfill", "Replacing the search cluster")
+	b.inspect("audit")
 	b.click("Timeline")
 	b.await(`["good", "bad", "busy", "coming"].every(kind => document.querySelector(".track ." + kind))`)
 	b.inspect("timeline")
@@ -71,9 +79,15 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b.click("Run now")
 	b.inspect("dialog")
 	b.click("Close")
+	b.await(`!document.querySelector("dialog")`)
+	b.click("Backfill")
+	b.click("Preview")
+	b.see("dialog", "will be queued")
+	b.inspect("backfill")
+	b.click("Close")
 
 	e.configure(config + "  - {name: export, pool: reprots, command: 'true', cron: '61 * * * *'}")
-	_, err := e.Standby(t.Context(), client.StandbyRequest{})
+	_, err := e.Standby(t.Context(), client.StandbyRequest{For: "1h", Reason: "Upgrading the database"})
 	must(t, err)
 	b.click("Overview")
 	b.see(".banner", "rejected", "standby")

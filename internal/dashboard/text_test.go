@@ -51,7 +51,7 @@ func TestMarkupAndEscapesShowAsText(t *testing.T) {
 	asText("dialog", markup)
 	b.click("Close")
 	b.open("run", "run", run)
-	asText(".output", markup+spelt)
+	asText(".output", markup+`red\u202e`)
 	asText("[aria-label=Inputs]", markup+spelt)
 	e.configure(config + fmt.Sprintf("\n    %q: 1", markup))
 	asText(".banner", markup)

@@ -40,7 +40,7 @@ func Handler(apiClient *client.Client, token string, explain func(error) error) 
 		ErrorLog: log.New(io.Discard, "", 0), // It would log every stream that a browser closes.
 	}
 	mux := http.NewServeMux()
-	mux.Handle("/", dashboard.Handler())
+	mux.Handle("/", dashboard.LinkOnlyHandler())
 	mux.Handle("/api/", requireToken(token, proxy))
 	return requireLoopback(mux), nil
 }

@@ -1,14 +1,12 @@
 // Opens the page that the URL names, and refreshes it periodically.
-//
-// A page is a function of its parameters and the app. It returns a title and a view
-// function. It may also return load, which fetches the view's data, and drawn,
-// which is called after each render.
 import { get, ApiError } from "./lib/api.js";
-import { render } from "./lib/dom.js";
+import { find, render } from "./lib/dom.js";
 import { current } from "./lib/route.js";
 import * as session from "./lib/session.js";
 import { visible } from "./lib/text.js";
 import { second, setNow } from "./lib/time.js";
+import { audit } from "./pages/audit.js";
+import { history } from "./pages/history.js";
 import { job } from "./pages/job.js";
 import { jobs } from "./pages/jobs.js";
 import { overview } from "./pages/overview.js";
@@ -16,28 +14,36 @@ import { pools } from "./pages/pools.js";
 import { run } from "./pages/run.js";
 import { signIn } from "./pages/signin.js";
 import { timeline } from "./pages/timeline.js";
+import { ignoreRepeatedPresses } from "./parts/actions.js";
 import { problem, shell } from "./parts/shell.js";
 
-const pages = new Map(Object.entries({ "": overview, jobs, timeline, pools, job, run }));
-const notFound = () => ({ title: "Not found", view: () => problem("There is no such page.") });
+/** @type {Record<string, (params: URLSearchParams, app: App) => Page>} */
+const pages = { "": overview, jobs, history, timeline, pools, audit, job, run };
+/** @type {Page} */
+const notFound = { title: "Not found", load: async () => true, view: () => problem("There is no such page.") };
 const interval = 2 * second;
-const root = document.getElementById("app");
+const root = /** @type {HTMLElement} */ (find("#app"));
 
-// shown is the open page: its id, its data or error, and the controller that aborts its streams.
-let shown = null;
+/**
+ * shown is the open page: its id, its data or error, and the controller that aborts its streams.
+ * @type {{id: string, page: Page, data?: unknown, apiError?: ApiError | null, leave: AbortController}}
+ */
+let shown = { id: "", page: notFound, leave: new AbortController() };
+/** @type {Api.Status | null} */
 let status = null;
+/** @type {unknown} */
 let unreachable = null;
 let signInError = "";
-let timer;
+let timer = 0;
 // Only the latest refresh may show its replies.
 let latestRefresh = 0;
 
+/** @type {App} */
 const app = {
   draw,
   refresh,
   signIn(token) {
     session.remember(token);
-    signInError = "";
     open();
   },
   signOut(why = "") {
@@ -52,17 +58,23 @@ const app = {
 function open() {
   session.takeTokenFromURL();
   const { page, params } = current();
-  const id = JSON.stringify([page, params.get("job"), params.get("run"), session.token() !== null]);
+  // A page has one subject, such as a job. Its other parameters are filters.
+  const id = JSON.stringify([page, params.get(page), session.token()]);
   const before = shown;
-  const same = before?.id === id;
-  before?.leave.abort();
+  const same = before.id === id;
+  before.leave.abort();
   if (!same) document.querySelector("dialog")?.close();
-  // After a search or a filter, the old rows stay until the new ones arrive.
-  shown = { id, page: (pages.get(page) ?? notFound)(params, app), data: same ? before.data : null, leave: new AbortController() };
+  shown = {
+    id,
+    page: Object.hasOwn(pages, page) ? pages[page](params, app) : notFound,
+    // After a search or a filter, the old rows stay until the new ones arrive.
+    data: same ? before.data : null,
+    leave: new AbortController(),
+  };
   draw();
   if (!same) scrollTo(0, 0);
-  if (!same && before) root.querySelector("main").focus({ preventScroll: true });
-  root.querySelector("#token")?.focus();
+  if (!same && before.id) find("main")?.focus({ preventScroll: true });
+  find("#token")?.focus();
   refresh();
 }
 
@@ -77,12 +89,12 @@ async function refresh() {
     status = fresh;
     unreachable = null;
     setNow(status.now);
-    const data = await shown.page.load?.(shown.leave.signal);
+    const data = await shown.page.load(shown.leave.signal);
     if (thisRefresh !== latestRefresh) return;
     Object.assign(shown, { data, apiError: null });
   } catch (error) {
     if (thisRefresh !== latestRefresh) return;
-    if (error.status === 401) return app.signOut("That token was rejected.");
+    if (error instanceof ApiError && error.status === 401) return app.signOut("That token was rejected.");
     if (error instanceof ApiError && error.status < 500) shown.apiError = error;
     else unreachable = error;
   }
@@ -96,11 +108,10 @@ function draw() {
     document.title = "Sign in · Sidereal";
     return render(root, signIn(app, signInError));
   }
-  const { id, page, data, apiError } = shown;
-  const ready = status && (data || !page.load);
-  const content = apiError ? problem(apiError.message) : ready && page.view(data, status);
+  const { page, data, apiError } = shown;
+  const content = apiError ? problem(apiError.message) : status && Boolean(data) && page.view(data, status);
   document.title = visible(`${page.title} · ${status?.name ?? "Sidereal"}`);
-  render(root, shell({ id, content, status, unreachable }, app));
+  render(root, shell({ id: shown.id, content, status, unreachable }, app));
   page.drawn?.();
 }
 
@@ -113,9 +124,10 @@ document.addEventListener("visibilitychange", () => {
   else refresh();
 });
 addEventListener("keydown", (event) => {
-  const search = root.querySelector("input[type=search]");
-  if (event.key !== "/" || !search || event.target.matches("input")) return;
+  const search = find("input[type=search]");
+  if (event.key !== "/" || !search || document.activeElement?.matches("input, textarea")) return;
   event.preventDefault();
   search.focus();
 });
+ignoreRepeatedPresses();
 open();

@@ -15,6 +15,7 @@ jobs:
       echo "Charging renewals due by $SIDEREAL_SCHEDULED_AT"
       sleep 0.$(($$ % 3 + 1))
       if [ -e outage ]; then
+        printf 'charging 10%%\rcharging 60%%\n'
         printf '\033[33mwarning\033[0m: the gateway is slow\n'
         echo "payment gateway answered 503 Service Unavailable" >&2
         exit 1

@@ -1,20 +1,23 @@
 import { queryString } from "./route.js";
 import { token } from "./session.js";
-import { second } from "./time.js";
+import { minute, second } from "./time.js";
 
-const timeout = 15 * second;
+// The declarations of TypeScript 4.8 lack AbortSignal.timeout.
+const timeout = () => /** @type {typeof AbortSignal & {timeout(ms: number): AbortSignal}} */ (AbortSignal).timeout(15 * second);
 
 // ApiError is an error that the scheduler returned. Any other error means that it did not answer.
 export class ApiError extends Error {
+  /** @param {number} status @param {string} detail */
   constructor(status, detail) {
     super(detail);
     this.status = status;
   }
 }
 
+/** @param {string} path @param {RequestInit} options */
 async function send(path, options) {
   // fetch sends each character of a header as one byte.
-  const bearer = String.fromCharCode(...new TextEncoder().encode(token()));
+  const bearer = String.fromCharCode(...new TextEncoder().encode(token() ?? ""));
   const headers = { Authorization: `Bearer ${bearer}`, ...options.headers };
   const reply = await fetch(`api/v1/${path}`, { ...options, headers, cache: "no-store" });
   if (reply.ok) return reply;
@@ -24,25 +27,76 @@ async function send(path, options) {
   throw new Error(problem?.detail ?? `The answer was HTTP ${reply.status}.`);
 }
 
+/**
+ * @template {keyof GetReplies | `runs/${string}`} Path
+ * @param {Path} path @param {Query} [query] @param {(key: string, value: unknown) => unknown} [reviver]
+ * @returns {Promise<GetReply<Path>>}
+ */
 export async function get(path, query, reviver) {
-  const reply = await send(path + queryString(query), { signal: AbortSignal.timeout(timeout) });
+  const reply = await send(path + queryString(query), { signal: timeout() });
   return JSON.parse(await reply.text(), reviver);
 }
 
+/**
+ * @template {keyof PostReplies} Path
+ * @param {Path} path @param {object} body
+ * @returns {Promise<PostReplies[Path]>}
+ */
 export async function post(path, body) {
   const headers = { "Content-Type": "application/json" };
-  const reply = await send(path, { method: "POST", headers, body: JSON.stringify(body), signal: AbortSignal.timeout(timeout) });
+  const reply = await send(path, { method: "POST", headers, body: JSON.stringify(body), signal: timeout() });
   return reply.json();
 }
 
-// stream passes each server-sent event to use. EventSource cannot send a token.
-export async function stream(path, query, signal, use) {
+/**
+ * unconfirmed has the idempotency key of each request that has not had a successful reply.
+ * @type {Map<string, {key: string, sentAt: number}>}
+ */
+const unconfirmed = new Map();
+// After this time, the same request is taken to mean a new run.
+const keyLifetime = 10 * minute;
+
+// crypto.randomUUID is missing on a page that is served over plain HTTP.
+const newKey = () => `dashboard-${Array.from(crypto.getRandomValues(new Uint32Array(3)), (n) => n.toString(36)).join("")}`;
+
+/**
+ * postOnce sends a request with an idempotency key. If the reply is lost, sending the
+ * same request again uses the same key, even from a new dialog, so it cannot run twice.
+ * @template {"trigger" | "rerun"} Path
+ * @param {Path} path @param {object} body
+ */
+export async function postOnce(path, body) {
+  const request = JSON.stringify([path, body]);
+  const earlier = unconfirmed.get(request);
+  const key = earlier && Date.now() - earlier.sentAt < keyLifetime ? earlier.key : newKey();
+  unconfirmed.set(request, { key, sentAt: Date.now() });
+  const reply = await post(path, { ...body, key });
+  unconfirmed.delete(request);
+  return reply;
+}
+
+/**
+ * followOutput passes each server-sent event of a run's output to use. EventSource cannot send a token.
+ * @param {string} path @param {Query} query @param {AbortSignal} signal @param {(output: Api.Output) => void} use
+ */
+export async function followOutput(path, query, signal, use) {
   const reply = await send(path + queryString(query), { signal });
+  if (!reply.body) return;
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let piece; !(piece = await reader.read()).done; ) {
+  for (let piece = await reader.read(); !piece.done; piece = await reader.read()) {
     const lines = (rest + piece.value).split("\n");
-    rest = lines.pop();
+    rest = lines.pop() ?? "";
     for (const line of lines) if (line.startsWith("data: ")) use(JSON.parse(line.slice("data: ".length)));
   }
+}
+
+/**
+ * refusalOf returns the message of a request that the scheduler refused, so that a page can show it
+ * beside the filter that caused it. It throws any other error again.
+ * @param {unknown} error
+ */
+export function refusalOf(error) {
+  if (error instanceof ApiError && error.status !== 401 && error.status < 500) return error.message;
+  throw error;
 }

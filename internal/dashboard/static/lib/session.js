@@ -3,6 +3,7 @@
 const name = `sidereal-token ${location.pathname}`;
 
 export const token = () => sessionStorage.getItem(name);
+/** @param {string} text */
 export const remember = (text) => sessionStorage.setItem(name, text.trim());
 export const forget = () => sessionStorage.removeItem(name);
 
@@ -12,5 +13,5 @@ export function takeTokenFromURL() {
   // A plus sign in a token does not stand for a space.
   const given = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
   history.replaceState(null, "", "#/");
-  remember(given);
+  remember(given ?? "");
 }

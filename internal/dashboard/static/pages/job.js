@@ -1,16 +1,27 @@
 import { get } from "../lib/api.js";
-import { h } from "../lib/dom.js";
-import { withParams, runLink } from "../lib/route.js";
-import { capital, number, plural } from "../lib/text.js";
-import { stamp } from "../lib/time.js";
-import { action, cancel, change, readOnlyNote, runNow } from "../parts/actions.js";
-import { card, empty, facts, heading, note, table, tabs, when } from "../parts/blocks.js";
-import { pageButtons } from "../parts/browse.js";
+import { formValues, h } from "../lib/dom.js";
+import { link, withParams, runLink } from "../lib/route.js";
+import { capital, number } from "../lib/text.js";
+import { fromWallClock, knownZone, stamp, wallClock } from "../lib/time.js";
+import { accessNote, action, change } from "../parts/actions.js";
+import { card, empty, facts, heading, notice, table, tabs, when } from "../parts/blocks.js";
+import { pageFooter } from "../parts/browse.js";
+import { cancelQueued, cancelRunning } from "../parts/cancel.js";
 import { dataCard, exact } from "../parts/data.js";
 import { durations } from "../parts/durations.js";
-import { badge, cause, conditions, icon, took } from "../parts/status.js";
+import { pauseFor, terms } from "../parts/maintenance.js";
+import { message } from "../parts/message.js";
+import { jobRecordColumns } from "../parts/records.js";
+import { backfill, runNow } from "../parts/start.js";
+import { badge, conditions, icon } from "../parts/status.js";
 import { origin } from "./jobs.js";
 
+/** @typedef {Pick<Api.Why, "summary" | "run">} Explanation */
+
+/**
+ * @param {URLSearchParams} params @param {App} app
+ * @returns {Page<{detail: Api.JobDetail, why: Explanation, history: Api.RunPage, started: Api.RunPage}>}
+ */
 export function job(params, app) {
   const job = params.get("job");
   return {
@@ -26,87 +37,100 @@ export function job(params, app) {
     },
     view: ({ detail, why, history, started }, status) => [
       heading([h("span.name", {}, detail.job), conditions(detail).map(badge), origin(detail)], detail.description, buttons(detail, status, app)),
-      readOnlyNote(status),
+      accessNote(status),
+      pauseNotice(detail),
       h("div.columns", {},
-        h("div.stack", {}, explanation(why, params), durations(started.runs), records(history, params)),
+        h("div.stack", {}, explanation(why, knownZone(detail.timezone), params), durations(started.runs), records(history, params)),
         h("div.stack", {}, schedule(detail, status, app), settings(detail), dataCard("Data", detail.data), dataCard("State", detail.state))),
     ],
   };
 }
 
-function buttons({ job, inputs, paused, running, queued, ...detail }, status, app) {
-  const removed = detail.removed_at && "This job has been removed.";
-  const inFile = detail.paused_in_file && "The config has paused: true for this job, so only an edit can resume it.";
-  return h("div.buttons", {},
-    running > 0 && action("Cancel", status, () => cancel(app, `Cancel ${plural(running, "run")} of ${job}?`, { job })),
-    queued > 0 && action("Cancel queued", status, () => cancel(app, `Cancel ${plural(queued, "queued run")} of ${job}?`, { job, queued: true })),
-    action(paused ? "Resume" : "Pause", status, () => change(app, paused ? "resume" : "pause", { job }), { disabledReason: removed || inFile }),
-    action("Run now", status, () => runNow({ job, inputs, triggers: detail.triggers }), { disabledReason: removed, primary: true }));
+/** @param {Api.JobDetail} detail */
+function pauseNotice({ paused, paused_until: until, pause_reason: reason }) {
+  return paused && (until || reason) && notice("paused", [h("strong", {}, "Paused."), " ", terms(until, reason)]);
 }
 
-function explanation(why, params) {
-  const at = Date.parse(params.get("at"));
-  function onsubmit(event) {
+/** @param {Api.JobDetail} detail @param {Api.Status} status @param {App} app */
+function buttons(detail, status, app) {
+  const { job } = detail;
+  const removed = detail.removed_at && "This job has been removed.";
+  const inFile = detail.paused_in_file && "The config has paused: true for this job, so only an edit can resume it.";
+  const paused = detail.paused || detail.all_triggers_paused;
+  const toggle = () => change(app, paused ? "resume" : "pause", { job, trigger: detail.all_triggers_paused ? "*" : "" });
+  return h("div.buttons", {},
+    detail.running > 0 && action("Cancel", status, () => cancelRunning(app, detail)),
+    detail.queued > 0 && action("Cancel queued", status, () => cancelQueued(app, job)),
+    !paused && !removed && action("Pause for…", status, () => pauseFor(app, job)),
+    action(paused ? "Resume" : "Pause", status, toggle, { disabledReason: removed || inFile }),
+    !removed && detail.triggers.some((each) => each.timed) && action("Backfill", status, () => backfill(detail)),
+    !detail.listener && action("Run now", status, () => runNow(detail), { disabledReason: removed, primary: true, needs: "trigger" }));
+}
+
+/** @param {Explanation} why @param {string} zone @param {URLSearchParams} params */
+function explanation(why, zone, params) {
+  const at = Date.parse(params.get("at") ?? "");
+  /** @type {Props["onsubmit"]} */
+  const onsubmit = (event) => {
     event.preventDefault();
-    const local = new FormData(event.target).get("at");
-    location.hash = withParams({ at: local && new Date(local).toISOString() });
-  }
+    const local = formValues(event.target).at;
+    location.hash = withParams({ at: local && fromWallClock(local, zone).toISOString() });
+  };
   return card("Why",
-    h("form.buttons", { onsubmit },
-      h("input", { type: "datetime-local", name: "at", max: "9999-01-01T00:00", "aria-label": "A time to ask about" }),
+    h("form.buttons.ask", { onsubmit },
+      h("label.muted", { for: "at" }, `Time in ${zone}`),
+      h("input", { type: "datetime-local", id: "at", name: "at", max: "9998-01-01T00:00", value: at ? wallClock(at, zone).slice(0, -":00".length) : "" }),
       h("button", { type: "submit" }, "Ask")),
     h("div.body", {},
-      h("p.sentence", {}, why.summary),
+      h("p.sentence", {}, message(why.summary)),
       (why.run || at > 0) && h("div.links", {},
         why.run && h("a", { href: runLink(why.run.run) }, "See the run"),
         at > 0 && h("a", { href: withParams({ at: null }) }, "Back to now"))));
 }
 
-const columns = [
-  { head: "Scheduled", width: "9.5rem", cell: (run) => h("a", { href: runLink(run.run) }, stamp(run.scheduled_at ?? run.started_at)) },
-  { head: "Outcome", cell: (run) => [badge(run.status), run.attempt > 1 && h("span.tag", {}, `Attempt ${run.attempt}`), note(cause(run))] },
-  { head: "Trigger", width: "22%", kind: "wide", cell: (run) => note(run.backfill ? "backfill" : run.trigger) },
-  { head: "Took", width: "5.2rem", kind: "end wide", cell: took },
-];
-
+/** @param {Api.RunPage} page @param {URLSearchParams} params */
 function records({ runs, next }, params) {
   const only = params.get("status") ?? "";
-  const pages = pageButtons(params, "before", next, "Newer", "Older");
   return card("History",
     tabs("Outcome", ["", "failed", "missed", "skipped"].map((name) => [capital(name || "all"), withParams({ status: name, before: null }), name === only])),
-    runs.length ? table(runs, (run) => run.run, columns) : empty("Nothing is recorded."),
-    pages && h("footer", {}, h("span", {}), pages));
+    runs.length ? table(runs, (run) => run.run, jobRecordColumns) : empty("Nothing is recorded."),
+    pageFooter(params, "before", next));
 }
 
+/** @param {Api.JobDetail} detail @param {Api.Status} status @param {App} app */
 function schedule(detail, status, app) {
   if (!detail.triggers.length) return card("Schedule", null, h("p.body", {}, capital(detail.schedule)));
   return card("Schedule", null, h("ul.rows", {}, detail.triggers.map((each) => {
-    const { trigger, paused, held, calendar } = each;
+    const { trigger, paused, held, calendar, last } = each;
     const resumable = paused || each.stopped;
     const toggle = () => change(app, resumable ? "resume" : "pause", { job: detail.job, trigger });
     const stopped = resumable || detail.paused;
     const trouble = (each.failing || each.orphaned) ? "failing" : each.overdue && "overdue";
+    const pauseTerms = !detail.paused && terms(each.paused_until, each.pause_reason);
     return h("li", { key: trigger },
       icon(trouble || (stopped ? "paused" : held ? "overdue" : "queued")),
       h("div", {},
         capital(each.description),
         h("div.muted.small", {}, h("code", {}, trigger), [calendar && `excludes ${calendar}`, each.added && "added at run time"]
           .filter(Boolean).map((text) => ` · ${text}`)),
-        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? "Paused" : nextRun(each)),
-        each.failing && h("div.small", {}, h("a", { href: runLink(each.last.run) }, "Failing"), each.last.error && `: ${each.last.error}`),
+        h("div.muted.small", {}, each.stopped ? "Stopped by a run" : stopped ? ["Paused", pauseTerms && ` · ${pauseTerms}`] : nextRun(each)),
+        each.failing && last && h("div.small", {}, h("a", { href: runLink(last.run) }, "Failing"), last.error && `: ${last.error}`),
         each.overdue && h("div.small", {}, "Overdue")),
       !detail.paused && !each.orphaned && (resumable || detail.triggers.length > 1) && action(resumable ? "Resume" : "Pause", status, toggle));
   })));
 }
 
-function nextRun({ timed, next_at: at, held, held_by: by, orphaned }) {
-  if (orphaned) return `Cannot run: ${orphaned}`;
+/** @param {Api.Trigger} trigger */
+function nextRun({ timed, next_at: at, held, held_by: by, orphaned, awaited_run: awaited }) {
+  if (orphaned) return ["Cannot run: ", message(orphaned)];
   if (held) return ["Due ", when(at), `, waiting: ${held}`, by && ` (${by})`];
+  if (awaited) return ["The interval starts when ", h("a", { href: runLink(awaited) }, "the current run"), " ends"];
   return timed && (at ? ["Next ", when(at), ` · ${stamp(at)}`] : "Its schedule has ended");
 }
 
+/** @param {Api.JobDetail} detail */
 const settings = (detail) =>
-  card("Details", null, facts({
+  card("Details", h("a", { href: link("audit", { job: detail.job }) }, "Audit log"), facts({
     "Last success": detail.last_success_at ? when(detail.last_success_at) : "None yet",
     "Success expected": detail.expect_success_within && `within ${detail.expect_success_within}`,
     Queued: detail.queued > 0 && number(detail.queued),
@@ -114,7 +138,7 @@ const settings = (detail) =>
     Pool: detail.pool,
     Overlap: detail.overlap,
     Timeout: detail.timeout,
-    Attempts: detail.attempts > 1 && detail.attempts,
+    Attempts: (detail.attempts ?? 0) > 1 && detail.attempts,
     Recover: detail.recover && "yes",
     Inputs: detail.inputs?.join(", "),
     Removed: detail.removed_at && when(detail.removed_at),

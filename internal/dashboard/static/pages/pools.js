@@ -4,6 +4,7 @@ import { card, heading, jobName } from "../parts/blocks.js";
 import { meter, slots, use } from "../parts/pool.js";
 import { badge } from "../parts/status.js";
 
+/** @returns {Page<Api.Pools>} */
 export const pools = () => ({
   title: "Pools",
   load: () => get("pools"),
@@ -13,6 +14,7 @@ export const pools = () => ({
   ],
 });
 
+/** @param {Api.Pool} pool @param {Api.Status} status */
 const usage = (pool, status) =>
   card(pool.name, badge(pool.running >= slots(pool, status) ? "full" : pool.running ? "running" : "idle"),
     h("div.body", {},

@@ -1,57 +1,65 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
-import { span, stamp } from "../lib/time.js";
-import { action, cancel, readOnlyNote, runNow } from "../parts/actions.js";
-import { card, facts, heading, jobName } from "../parts/blocks.js";
-import { output } from "../parts/output.js";
-import { badge, cause, icon, tone, took, unfinished } from "../parts/status.js";
+import { runLink } from "../lib/route.js";
+import { bytes } from "../lib/text.js";
+import { second, span, stamp } from "../lib/time.js";
+import { accessNote, action } from "../parts/actions.js";
+import { card, facts, heading, jobName, notice } from "../parts/blocks.js";
+import { cancelRuns } from "../parts/cancel.js";
+import { message } from "../parts/message.js";
+import { OutputPane } from "../parts/output.js";
+import { runAgain } from "../parts/start.js";
+import { badge, cause, took, unfinished } from "../parts/status.js";
 
+/**
+ * @param {URLSearchParams} params @param {App} app
+ * @returns {Page<{record: Api.Run, waiting: string}>}
+ */
 export function run(params, app) {
-  const path = `runs/${encodeURIComponent(params.get("run"))}`;
-  // The stream's record is newer than the one that load fetched, once it has sent any.
-  let latest = null;
-  const lines = output(path, (record) => {
-    latest = record;
-    app.draw();
-  });
+  /** @type {`runs/${string}`} */
+  const path = `runs/${encodeURIComponent(params.get("run") ?? "")}`;
+  const output = new OutputPane(path, app.draw);
   return {
     title: `Run ${params.get("run")}`,
     async load(signal) {
       const record = await get(path);
-      lines.follow(signal);
-      return record;
+      output.follow(signal);
+      const why = record.status === "queued" ? await get("why", { job: record.job, run: record.run }).catch(() => null) : null;
+      return { record, waiting: why?.summary ?? "" };
     },
-    view: (record, status) => view(unfinished(record) ? latest ?? record : record, lines, status, app),
-    drawn: lines.drawn,
+    view({ record, waiting }, status) {
+      // The stream's record is newer than the one that load fetched, once it has sent any.
+      const run = unfinished(record) ? output.reply?.run ?? record : record;
+      const explanation = run.status === "queued" && waiting ? message(waiting) : cause(run);
+      return [
+        heading([jobName(run.job), badge(run.status)], ["Run ", h("code", {}, run.run)],
+          unfinished(run) ? action("Cancel", status, () => cancelRuns(app, run.job, [run])) : action("Run again", status, () => runAgain(run))),
+        accessNote(status),
+        explanation && notice(run.status, explanation),
+        h("section.card.across", { "aria-label": "Details" }, details(run)),
+        run.inputs && card("Inputs", null, facts(run.inputs)),
+        output.view(run),
+      ];
+    },
+    drawn: () => output.drawn(),
   };
 }
 
-function view(run, lines, status, app) {
-  const again = async () => runNow(await get("job", { job: run.job }), run);
-  const why = cause(run);
-  return [
-    heading([jobName(run.job), badge(run.status)], ["Run ", h("code", {}, run.run)],
-      unfinished(run)
-        ? action("Cancel", status, () => cancel(app, `Cancel this run of ${run.job}?`, { run: run.run }))
-        : action("Run again", status, again)),
-    readOnlyNote(status),
-    why && h("div.banner", { class: tone(run.status) }, icon(run.status), h("div.sentence", {}, why)),
-    h("section.card.across", { "aria-label": "Details" }, details(run)),
-    run.inputs && card("Inputs", null, facts(run.inputs)),
-    lines.view(run),
-  ];
-}
-
+/** @param {Api.Run} run */
 function details(run) {
-  const wait = Date.parse(run.started_at) - Date.parse(run.scheduled_at);
+  // A rerun or a backfill is not late: it was requested after its scheduled time.
+  const delay = run.rerun_of || run.backfill ? 0 : Date.parse(run.started_at ?? "") - Date.parse(run.scheduled_at ?? "");
   return facts({
     Scheduled: run.scheduled_at && stamp(run.scheduled_at),
-    Started: run.started_at && [stamp(run.started_at), wait >= 1000 && h("span.muted", {}, ` +${span(wait)}`)],
+    Started: run.started_at && [stamp(run.started_at), delay >= second && h("span.muted", {}, ` +${span(delay)}`)],
     Finished: run.started_at && run.finished_at && stamp(run.finished_at),
     Took: took(run),
+    "CPU time": run.cpu_ms !== undefined && span(run.cpu_ms),
+    "Peak memory": run.peak_memory_bytes !== undefined && bytes(run.peak_memory_bytes),
     Trigger: run.trigger,
+    "Rerun of": run.rerun_of && h("a", { href: runLink(run.rerun_of) }, h("code", {}, run.rerun_of)),
     Backfill: run.backfill && "yes",
-    Attempt: run.attempt > 1 && run.attempt,
+    Attempt: (run.attempt ?? 0) > 1 && run.attempt,
     Node: run.node,
     Key: run.key,
     File: run.file,

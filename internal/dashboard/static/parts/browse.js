@@ -6,12 +6,17 @@ import { empty, step, tabs } from "./blocks.js";
 
 const filters = ["", "failing", "overdue", "running", "queued", "paused"];
 
-// The URL has the cursor of every page so far, so that Previous can go back.
+/**
+ * The URL has the cursor of every page so far, so that Previous can go back.
+ * @param {URLSearchParams} params @param {number} limit
+ */
 export const jobsQuery = (params, limit) =>
   ({ search: params.get("search")?.trim(), only: params.get("only"), after: params.getAll("after").at(-1), limit });
 
+/** @param {URLSearchParams} params */
 export function searchBar(params) {
   const only = params.get("only") ?? "";
+  /** @type {Props["oninput"]} */
   const oninput = ({ target }) => location.replace(withParams({ search: target.value, after: null }));
   return h("div.toolbar", {},
     h("input", {
@@ -21,15 +26,27 @@ export function searchBar(params) {
     tabs("Condition", filters.map((name) => [capital(name || "all"), withParams({ only: name, after: null }), name === only])));
 }
 
+/** @param {URLSearchParams} params */
 export const noJobs = (params) => empty(params.get("search") || params.get("only") ? "No job matches." : "There are no jobs.");
 
-export function pageButtons(params, cursor, next, back, on) {
+/** @param {URLSearchParams} params @param {string} cursor @param {string | undefined} next @param {string} back @param {string} on */
+function pageButtons(params, cursor, next, back, on) {
   const trail = params.getAll(cursor);
   return (trail.length > 0 || next) && h("nav.buttons", { "aria-label": "Pages" },
     step(back, trail.length > 0 && withParams({ [cursor]: trail.slice(0, -1) })),
     step(on, next && withParams({ [cursor]: [...trail, next] })));
 }
 
+/**
+ * pageFooter is for a list that has the newest entry first.
+ * @param {URLSearchParams} params @param {string} cursor @param {string | undefined} next
+ */
+export function pageFooter(params, cursor, next) {
+  const buttons = pageButtons(params, cursor, next, "Newer", "Older");
+  return buttons && h("footer", {}, h("span", {}), buttons);
+}
+
+/** @param {URLSearchParams} params @param {number} limit @param {number} rows @param {{total: number, next?: string}} page */
 export function pager(params, limit, rows, { total, next }) {
   const skipped = params.getAll("after").length * limit;
   return (rows > 0 || skipped > 0) && h("footer", {},

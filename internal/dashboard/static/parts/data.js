@@ -2,12 +2,16 @@
 import { h } from "../lib/dom.js";
 import { card, empty } from "./blocks.js";
 
-// exact is a JSON reviver that keeps the digits of a number that a double would change, such as a 64-bit id.
+/**
+ * exact is a JSON reviver that keeps the digits of a number that a double would change, such as a 64-bit id.
+ * @param {string} _ @param {unknown} value @param {{source: string}} [context]
+ */
 export const exact = (_, value, context) =>
   typeof value === "number" && context && String(value) !== context.source ? context.source : value;
 
 const maxEntries = 500;
 
+/** @param {unknown} value @returns {Child} */
 function tree(value) {
   if (value === null || typeof value !== "object") return h("span.sentence", {}, String(value).replace(/\n$/, "") || '""');
   const entries = Object.entries(value);
@@ -19,5 +23,6 @@ function tree(value) {
     entries.length > maxEntries && h("li.muted", {}, `… and ${entries.length - maxEntries} more`));
 }
 
+/** @param {string} title @param {unknown} value */
 export const dataCard = (title, value) =>
   card(title, null, Object.keys(value ?? {}).length ? h("div.tree", { tabindex: "0" }, tree(value)) : empty("Empty."));

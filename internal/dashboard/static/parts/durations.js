@@ -13,11 +13,12 @@ const tops = [
   ...[1, 2, 4, 6, 12].map((n) => n * hour),
 ];
 
+/** @param {Api.Run[]} newestFirst */
 export function durations(newestFirst) {
   const runs = newestFirst.filter((run) => run.finished_at).reverse();
   if (!runs.length) return card("Duration", null, empty("No run has finished yet."));
   const sorted = runs.map(elapsed).sort((a, b) => a - b);
-  const longest = sorted.at(-1);
+  const longest = sorted[sorted.length - 1];
   const median = (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
   const top = tops.find((ms) => ms >= longest) ?? Math.ceil(longest / day) * day;
   const summary = `${plural(runs.length, "run")} · median ${span(median)} · longest ${span(longest)}`;
@@ -28,6 +29,7 @@ export function durations(newestFirst) {
       h("div.since", {}, `Since ${stamp(runs[0].started_at)}`)));
 }
 
+/** @param {Api.Run} run @param {number} top */
 const bar = (run, top) =>
   h("a", { key: run.run, href: runLink(run.run), title: describe(run), tabindex: "-1", class: tone(run.status) },
     run.status !== "succeeded" && icon(run.status),

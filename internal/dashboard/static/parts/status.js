@@ -17,6 +17,7 @@ const shapes = {
   ring,
 };
 
+/** @type {Record<string, [string, keyof shapes]>} */
 const looks = {
   succeeded: ["good", "tick"], healthy: ["good", "tick"], ready: ["good", "tick"],
   failed: ["bad", "cross"], failing: ["bad", "cross"], interrupted: ["bad", "cross"],
@@ -26,25 +27,35 @@ const looks = {
   cancelled: ["quiet", "barred"], removed: ["quiet", "barred"], skipped: ["quiet", "dash"], idle: ["quiet", "ring"],
 };
 
+/** @param {string} status */
 const look = (status) => looks[status] ?? looks.idle;
+/** @param {string} status */
 export const tone = (status) => look(status)[0];
 
+/** @param {string} status */
 export const icon = (status) =>
   h("svg.icon", { class: tone(status), viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: shapes[look(status)[1]] }));
 
+/** @param {string} status */
 export const badge = (status) => h("span.badge", { class: tone(status) }, icon(status), capital(status));
 
-// conditions lists a job's states, the most urgent first.
+/**
+ * conditions lists a job's states, the most urgent first.
+ * @param {Api.Job} job
+ */
 export function conditions(job) {
-  const { removed_at: removed, failing, overdue, running, paused, queued } = job;
+  const { removed_at: removed, failing, overdue, running, queued } = job;
+  const paused = job.paused || job.all_triggers_paused;
   const held = job.triggers?.some((trigger) => trigger.held);
   const holding = Object.entries({ removed, failing, overdue, running, paused, waiting: held, queued }).filter(([, holds]) => holds);
   if (holding.length) return holding.map(([name]) => name);
   return [job.last_success_at || job.last?.status === "succeeded" ? "healthy" : "idle"];
 }
 
+/** @type {Record<string, string>} */
 const reasons = {
   timeout: "it timed out",
+  memory: "it used more than its max_memory",
   crash: "a process crashed",
   shutdown: "the scheduler shut down",
   replaced: "a newer run replaced it",
@@ -61,24 +72,43 @@ const reasons = {
   restored: "the store was restored, and does not know whether it ran",
 };
 
-// cause says why a record has its status, or nothing if there is nothing to add.
+/** @param {{reason?: string}} record */
+export const reasonOf = ({ reason }) => (reason && reason !== "error" ? capital(reasons[reason] ?? reason) : "");
+
+/**
+ * failure says why a job is failing.
+ * @param {Api.Outcome} last
+ */
+export const failure = (last) => [last.trigger && `Trigger ${last.trigger}`, reasonOf(last), last.error].filter(Boolean).join(" · ");
+
+/**
+ * cause says why a record has its status, or nothing if there is nothing to add.
+ * @param {Api.Run} run
+ */
 export function cause(run) {
-  const reason = run.reason !== "error" && run.reason && capital(reasons[run.reason] ?? run.reason);
   return [
     run.count > 1 && `${plural(run.count, "time")}, to ${stamp(run.last_at)}`,
-    reason,
+    reasonOf(run),
     run.error,
     run.retry_at && `Next attempt at ${stamp(run.retry_at)}`,
   ].filter(Boolean).join(" · ");
 }
 
+/** @param {Api.Run} run */
 export const unfinished = (run) => ["queued", "running", "retrying"].includes(run.status);
 
-// elapsed is how long a run took, or has taken so far, in milliseconds.
-export const elapsed = (run) => Math.max(0, (run.finished_at ? Date.parse(run.finished_at) : now()) - Date.parse(run.started_at));
+/**
+ * elapsed is how long a run took, or has taken so far, in milliseconds.
+ * @param {Api.Run} run
+ */
+export const elapsed = (run) => Math.max(0, (run.finished_at ? Date.parse(run.finished_at) : now()) - Date.parse(run.started_at ?? ""));
 
+/** @param {Api.Run} run */
 export const took = (run) => run.started_at && span(elapsed(run));
 
-// describe is a record in one line, for a mark on a chart.
+/**
+ * describe is a record in one line, for a mark on a chart.
+ * @param {Api.Run} run
+ */
 export const describe = (run) =>
   [capital(run.status), stamp(run.scheduled_at ?? run.started_at), took(run), cause(run)].filter(Boolean).join(" · ");
