@@ -21,7 +21,14 @@ jobs:
   - {name: slow, command: "printf 'no end yet'; until [ -e go ]; do sleep 0.05; done"}
   - {name: tick, every: 200ms, command: "true"}`)
 	var diskFull atomic.Bool
-	b.visit(withStoreError(t, e, &diskFull), "#token="+fullToken)
+	b.visit(withEditedStatus(t, e, func(status *client.Status) {
+		if diskFull.Load() {
+			status.StoreError = "the disk is full"
+			// A real run takes over 10 minutes to count as stuck.
+			status.Stuck = status.Running
+			status.Counts.Stuck = len(status.Stuck)
+		}
+	}), "#token="+fullToken)
 	expect := func(run string, want client.RunStatus) {
 		t.Helper()
 		if got, err := e.Run(t.Context(), run); err != nil || got.Status != want {
@@ -52,17 +59,18 @@ jobs:
 	_, err := e.Stop(t.Context(), client.StopRequest{})
 	must(t, err)
 	b.see(".banner", "The store cannot be written.", "the disk is full", "The scheduler is stopping.")
-	b.open("jobs") // The proxy cannot close while a run is followed.
-	b.see("tbody", "slow")
+	b.click("Overview") // The proxy cannot close while a run is followed.
+	b.see("h1", "stuck")
+	b.see("[aria-label=Stuck]", "slow", "Running for")
 }
 
-// withStoreError returns the address of a proxy to the engine. While failing is set, it adds a store error to the status.
-func withStoreError(t *testing.T, e *engine, failing *atomic.Bool) string {
+// withEditedStatus returns the address of a proxy to the engine, which passes each status through edit.
+func withEditedStatus(t *testing.T, e *engine, edit func(*client.Status)) string {
 	target, err := url.Parse(e.URL)
 	must(t, err)
 	relay := httputil.NewSingleHostReverseProxy(target)
 	relay.ModifyResponse = func(reply *http.Response) error {
-		if !failing.Load() || reply.Request.URL.Path != client.Prefix+"/status" {
+		if reply.Request.URL.Path != client.Prefix+"/status" {
 			return nil
 		}
 		defer reply.Body.Close()
@@ -70,7 +78,7 @@ func withStoreError(t *testing.T, e *engine, failing *atomic.Bool) string {
 		if err := json.NewDecoder(reply.Body).Decode(&status); err != nil {
 			return err
 		}
-		status.StoreError = "the disk is full"
+		edit(&status)
 		text, err := json.Marshal(status)
 		reply.Body = io.NopCloser(bytes.NewReader(text))
 		reply.Header.Del("Content-Length")

@@ -65,9 +65,9 @@ func (b *browser) visit(address, fragment string) {
 	b.do(chromedp.Navigate(b.home + fragment))
 }
 
-func (b *browser) signIn(e *engine, token string) {
+func (b *browser) signIn(e *engine) {
 	b.t.Helper()
-	b.visit(e.URL, "#token="+url.PathEscape(token))
+	b.visit(e.URL, "#token="+url.PathEscape(fullToken))
 	b.see("main", "Nodes")
 }
 

@@ -72,7 +72,7 @@ func TestSignInRunWatchPauseAndSeeARejection(t *testing.T) {
 func TestCancelAndLeaveStandby(t *testing.T) {
 	b := launch(t)
 	e := start(t, gated)
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.open("run", "run", e.trigger("report", nil))
 	b.see(".output", "begin")
 	b.click("Cancel")
@@ -101,7 +101,7 @@ func TestAskWhyPageHistoryAndPauseOneTrigger(t *testing.T) {
 	for range 21 {
 		e.awaitEnd(e.trigger("sync", nil))
 	}
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.click("sync")
 	b.see("[aria-label=Duration]", "21 runs")
 	const rows = `document.querySelectorAll("tbody tr").length === %d`
@@ -164,7 +164,7 @@ func TestTenThousandJobsAndARefreshThatDisturbsNothing(t *testing.T) {
 		fmt.Fprintf(&config, "  - {name: job-%04d, command: 'true', every: 24h}\n", i)
 	}
 	e := start(t, config.String())
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.click("Timeline")
 	b.see("footer", "1–25 of 10,000")
 	b.click("Jobs")

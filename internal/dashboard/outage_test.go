@@ -20,7 +20,7 @@ jobs:
 	e.kill()
 	time.Sleep(4 * time.Second) // This is the outage, and the real binary has no virtual clock.
 	e.run()
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.see(".banner", "The scheduler was down for up to", "1 job missed")
 	b.see("[aria-label^=Missed]", "poll", "The scheduler was down")
 	b.see("[aria-label^=Undelivered]", "pager", "backup", "the webhook was revoked")

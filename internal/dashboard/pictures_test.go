@@ -44,7 +44,7 @@ func showcase(t *testing.T) (e *engine, config, failed string) {
 func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b := launch(t)
 	e, config, failed := showcase(t)
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.see("main", "1 overdue", "2 of 2", "waiting", "web-1")
 	if *readme {
 		_, err := chromedp.Call(b.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})

@@ -26,7 +26,7 @@ func TestMarkupAndEscapesShowAsText(t *testing.T) {
 	e.awaitEnd(e.trigger(markup, nil))
 	run := e.trigger(markup, map[string]string{"note": markup + escapes})
 	e.awaitEnd(run)
-	b.signIn(e, fullToken)
+	b.signIn(e)
 
 	asText := func(selector string, texts ...string) {
 		t.Helper()

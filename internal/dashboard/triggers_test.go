@@ -10,7 +10,7 @@ func TestAFailingTriggerIsNamedAndRunAgainWithItsData(t *testing.T) {
     triggers:
       - {name: acme, at: 2099-01-01, data: {tenant: acme}}
       - {name: globex, at: startup, data: {tenant: globex}}`)
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.see("main", "Trigger globex")
 	b.click("bill")
 	b.see("[aria-label=Schedule]", "Failing: exit status 1")

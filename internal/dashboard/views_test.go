@@ -32,7 +32,7 @@ func TestViews(t *testing.T) {
 		fmt.Fprintf(&config, "  - {name: broken-%d, command: 'echo no table t%[1]d >&2; exit 1'}\n", i)
 	}
 	e := start(t, config.String())
-	b.signIn(e, fullToken)
+	b.signIn(e)
 	b.subtest(e, "the timeline has a run from before its window", testTimelineOfAHungRun)
 	b.subtest(e, "a job whose triggers are all paused is paused", testAllTriggersPaused)
 	b.subtest(e, "failing jobs are newest first, with causes", testFailingJobs)

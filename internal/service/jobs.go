@@ -31,13 +31,17 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 		return client.JobPage{}, err
 	}
 	jobs := convert.Jobs(answer.Jobs)
+	s.tryAddFailureCauses(ctx, jobs)
+	return client.JobPage{Jobs: jobs, Total: answer.Total, Next: nextPage(&answer)}, nil
+}
+
+// tryAddFailureCauses stops at the first error and ignores it, because a listing is useful without the causes.
+func (s *Service) tryAddFailureCauses(ctx context.Context, jobs []client.Job) {
 	for i := range jobs {
-		// The listing is useful without the causes, so it does not fail when the store does.
 		if jobs[i].Failing && s.store != nil && s.addLastErrors(ctx, &jobs[i]) != nil {
-			break
+			return
 		}
 	}
-	return client.JobPage{Jobs: jobs, Total: answer.Total, Next: nextPage(&answer)}, nil
 }
 
 // Triggers returns the triggers of a page of jobs.

@@ -12,7 +12,7 @@ import { message } from "../parts/message.js";
 
 /** @param {Api.AuditEntry} entry */
 const subject = ({ job, trigger }) =>
-  job && [/[*?[]/.test(job) ? h("code", {}, job) : jobName(job), trigger && h("span.muted", {}, `:${trigger}`)];
+  job && [/[*?[]/.test(job) ? h("code", {}, job) : jobName(job), note(trigger)];
 
 /** @param {Api.AuditEntry} entry */
 function details({ until, reason, keys, count, run }) {
@@ -28,9 +28,9 @@ function details({ until, reason, keys, count, run }) {
 /** @type {Column<Api.AuditEntry>[]} A phone shows all the details in the first two columns. */
 const columns = [
   { head: "Time", width: "9.5rem", cell: (entry) => [stamp(entry.time), h("div.narrow", {}, note(entry.actor))] },
-  { head: "Actor", width: "20%", kind: "wide", cell: (entry) => entry.actor },
+  { head: "Actor", width: "23%", kind: "wide", cell: (entry) => entry.actor },
   { head: "Action", cell: (entry) => [capital(entry.action.replaceAll("-", " ")), h("div.narrow", {}, subject(entry), details(entry))] },
-  { head: "Job", width: "22%", kind: "wide", cell: subject },
+  { head: "Job", width: "19%", kind: "wide", cell: subject },
   { head: "Details", width: "32%", kind: "wide", cell: details },
 ];
 
