@@ -41,7 +41,7 @@ const (
 
 func (t *trigger) activity() triggerActivity {
 	switch {
-	case t.forgotten || t.Finished() || t.Removed():
+	case t.forgotten || t.Ended() || t.Removed():
 		return activityNone
 	case t.paused():
 		return activityPaused

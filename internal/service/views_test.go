@@ -127,3 +127,16 @@ func TestWhyExplainsOneRecordOfTheJob(t *testing.T) {
 		t.Errorf("for the run of another job, got %v", err)
 	}
 }
+
+func TestATriggerThatWaitsForItsRunToEndKeepsItsJobUnpaused(t *testing.T) {
+	l := startLeader(t, "jobs: [{name: sync, command: x, triggers: [{name: daily, cron: 0 3 * * *}, {name: poll, every: 1h, from: finish}]}]")
+	l.node.Work = func(*model.Start) (time.Duration, model.Result) {
+		return 100 * time.Hour, model.Result{Status: model.Succeeded}
+	}
+	_, err := l.Do(t.Context(), model.Command{Verb: model.DoPause, Job: "sync", Trigger: "daily"})
+	must(t, err)
+	l.runUntil(march(2))
+	if counts := l.currentStatus().Counts; counts.Running != 1 || counts.Paused != 0 {
+		t.Errorf("%d runs are in progress and %d jobs are paused, want 1 and 0", counts.Running, counts.Paused)
+	}
+}
