@@ -39,7 +39,7 @@ func (s *Service) Jobs(ctx context.Context, q client.JobsQuery) (client.JobPage,
 func (s *Service) tryAddFailureCauses(ctx context.Context, jobs []client.Job) {
 	for i := range jobs {
 		if jobs[i].Failing && s.store != nil && s.addLastErrors(ctx, &jobs[i]) != nil {
-			return
+			break
 		}
 	}
 }
