@@ -51,7 +51,7 @@ func (m Matcher) isZero() bool { return len(m.Jobs)+len(m.Groups)+len(m.Triggers
 
 // matchesJob reports whether m can match any run of the job.
 func (m Matcher) matchesJob(j *Job) bool {
-	return j.Listener == nil && (m.matches(j.Key, ManualTrigger) ||
+	return j.Listener == nil && (m.matches(j.Key, ManualTrigger) || m.matches(j.Key, TimerTrigger) ||
 		slices.ContainsFunc(j.Triggers, func(t *Trigger) bool { return m.matches(j.Key, t.Label()) }) ||
 		slices.ContainsFunc(j.RequestTriggers(), func(t *RequestTrigger) bool { return m.matches(j.Key, t.Label) }))
 }

@@ -26,6 +26,9 @@ type RequestTrigger struct {
 // ManualTrigger is the trigger label of a run that a user or an API caller requested.
 const ManualTrigger = "manual"
 
+// TimerTrigger replaces ManualTrigger if the run was requested for a given time.
+const TimerTrigger = "timer"
+
 // RequestTriggers lists the job's after and watch triggers.
 func (j *Job) RequestTriggers() (triggers []*RequestTrigger) {
 	for _, after := range j.After {

@@ -142,5 +142,5 @@ type Output struct {
 // The trigger labels of requests that name no trigger.
 const (
 	LabelManual = config.ManualTrigger
-	LabelTimer  = "timer"
+	LabelTimer  = config.TimerTrigger
 )
