@@ -89,7 +89,7 @@ func (l *loop) iterate(ctx context.Context) error {
 			}
 		}
 		l.role.AnswerQueries()
-		if l.advanceShutdown() && !l.waitsForAlerts() {
+		if l.advanceShutdown() && !l.shutdownWaitsForAlerts() {
 			return nil
 		}
 		l.pacing.observe(l.Runtime.Now().Sub(l.now))
@@ -129,7 +129,7 @@ func (l *loop) tick(ctx context.Context) error {
 		return err
 	}
 	l.trackOutage(ctx, err)
-	if err != nil && l.canAbandonStore() && !l.waitsForAlerts() {
+	if err != nil && l.canShutDownWithoutStore() && !l.shutdownWaitsForAlerts() {
 		return err
 	}
 	l.checkReadiness(err)

@@ -95,8 +95,8 @@ type member struct {
 	preparing bool
 	// retryRevision is set by Engine.RetryRevision. It stays set while a revision is being prepared.
 	retryRevision bool
-	// tickTimeout cancels the tick in progress once the node has been without a heartbeat for so long
-	// that it must cancel its leased runs. It is nil if the tick has no time limit.
+	// A node that cannot write a heartbeat for too long must cancel its leased runs.
+	// tickTimeout interrupts the current tick at that deadline. It is nil if the tick has no time limit.
 	tickTimeout atomic.Pointer[Timer]
 }
 

@@ -100,10 +100,10 @@ func (l *loop) trackRecovery() {
 	}
 }
 
-// waitsForAlerts reports whether a shutdown must wait for the delivery of an outage alert. If the
+// shutdownWaitsForAlerts reports whether a shutdown must wait for the delivery of an outage alert. If the
 // store has recovered, the shutdown also waits for the iteration that records the alert.
 // It stops further retries of the deliveries.
-func (l *loop) waitsForAlerts() bool {
+func (l *loop) shutdownWaitsForAlerts() bool {
 	o := &l.outage
 	if l.shutdown.forced || !l.now.Before(l.shutdown.deadline.Add(minListenerTime)) {
 		return false

@@ -99,8 +99,8 @@ func (l *loop) cancelRuns(withListeners bool) {
 	}
 }
 
-// canAbandonStore reports whether a shutdown should stop waiting for a store that is down.
-func (l *loop) canAbandonStore() bool {
+// canShutDownWithoutStore reports whether a shutdown should stop waiting for a store that is down.
+func (l *loop) canShutDownWithoutStore() bool {
 	nothingToSave := len(l.running) == 0 && !l.role.HasResults()
 	return l.stopping() && !l.jobsRunning() && (nothingToSave || l.pastDeadline())
 }

@@ -14,7 +14,7 @@ const maxMovesPerStep = 32
 // Move is one page of a renamed job's stored data, to be moved from the former key From to the current key To.
 type Move struct {
 	From, To string
-	// Runs are the job's queued requests, in queue order. Once all requests are moved, they are its history records.
+	// Runs holds the job's queued requests, in queue order. When no requests remain, it holds history records instead.
 	Runs []model.Run
 	// Done means that this is the last page. Files then lists the watched files that were seen under From and not under
 	// To.

@@ -11,9 +11,10 @@ import (
 type pairing[Def, Old any] struct {
 	defs []Def
 	olds []Old
-	// partner[i] is the index in olds that is paired with defs[i], or -1. taken[i] is true if olds[i] is paired.
+	// partner[i] is the index of the old item that is paired with defs[i], or -1.
 	partner []int
-	taken   []bool
+	// taken[j] is true if olds[j] is paired.
+	taken []bool
 }
 
 func newPairing[Def, Old any](defs []Def, olds []Old) *pairing[Def, Old] {
@@ -73,8 +74,11 @@ func pairTriggers(defs []*config.Trigger, existing []*trigger) *pairing[*config.
 	}
 	unclaimed := func(t *trigger) bool { return t.Name == "" || !names[t.Name] }
 
-	// The rules prefer active triggers to removed triggers. The exception is a removed trigger with the definition's
-	// name, which the first rule also matches.
+	// The rules are tried in this order:
+	//  1. The same identity, except for removed triggers that have no name.
+	//  2. The same schedule, among unclaimed triggers that are not removed.
+	//  3. The same identity, among the remaining triggers.
+	//  4. The same schedule, among the remaining unclaimed triggers.
 	pairBy(p, defIdentity, func(t *trigger) (key, bool) {
 		return identity(t.Schedule, t.Name, t.Calendar), t.Name != "" || !t.Removed()
 	})

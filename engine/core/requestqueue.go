@@ -9,8 +9,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-// These are the limits on the number of requests in a page. The page size is small while a job's requests are not yet
-// due, and grows while they are due.
+// Queued requests are read from the store in pages. The first page has at most smallPage requests.
+// If the last request of a page is already due, the next page can be larger, up to largePage.
 const (
 	smallPage = 8
 	largePage = 2048
@@ -76,8 +76,8 @@ type requestQueues struct {
 	needPages []*requestQueue
 	// windowBytes is the total size of all windows. windowLimit is the size limit for a single window.
 	windowBytes, windowLimit int
-	// windowBytesAfterTrim is the value of windowBytes after the windows were last trimmed to save memory. It can still
-	// be large, if the first request in many of the queues has a lot of data.
+	// windowBytesAfterTrim is the value of windowBytes after the windows were last trimmed to save memory. It can be
+	// large, because a queue always keeps its first request. The next trim waits until windowBytes is twice as large.
 	windowBytesAfterTrim int
 }
 

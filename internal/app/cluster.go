@@ -127,7 +127,7 @@ func (c *clusterMember) PublishConfig(ctx context.Context, file store.ConfigFile
 		revision, err := c.Revision(ctx)
 		return revision.Number, err
 	}
-	src, err := c.inClusterZone(ctx, file)
+	src, err := c.sourceWithClusterTimeZone(ctx, file)
 	if err != nil {
 		return 0, err
 	}
@@ -176,7 +176,7 @@ func (c *clusterMember) prepareRevision(ctx context.Context, revision store.Revi
 	a.setActive(cfg)
 	a.worker.SetConfig(cfg, results.accepted...)
 	a.watchTriggers.setConfig(cfg)
-	c.warnOfOtherZone(cfg, revision)
+	c.warnIfTimeZoneDiffers(cfg, revision)
 	present := c.refreshPlugins()
 	missing := slices.DeleteFunc(used, func(name string) bool { return slices.Contains(present, name) })
 	if len(missing) > 0 {

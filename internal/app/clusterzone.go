@@ -13,10 +13,10 @@ import (
 // unnamedZone is the Source.Zone of a machine whose zone has no IANA name.
 const unnamedZone = "Local"
 
-// inClusterZone returns the file's source with the default time zone of the current revision, so
-// that schedules do not depend on which node reads the file. If the revision's zone has no name or
+// sourceWithClusterTimeZone returns the file's source with the default time zone of the current revision,
+// so that schedules do not depend on which node reads the file. If the revision's zone has no name or
 // could not be loaded, the file's zone is left unchanged.
-func (c *clusterMember) inClusterZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
+func (c *clusterMember) sourceWithClusterTimeZone(ctx context.Context, file store.ConfigFile) (*config.Source, error) {
 	var src, active config.Source
 	if err := json.Unmarshal(file.Source, &src); err != nil {
 		return nil, fmt.Errorf("read this node's config: %w", err)
@@ -40,7 +40,7 @@ func (c *clusterMember) fallbackConfig(ctx context.Context) *config.Config {
 	if c.startFile.Source == nil {
 		return own
 	}
-	src, err := c.inClusterZone(ctx, c.startFile)
+	src, err := c.sourceWithClusterTimeZone(ctx, c.startFile)
 	if err != nil {
 		return own // The engine reports the store's failure.
 	}
@@ -51,8 +51,9 @@ func (c *clusterMember) fallbackConfig(ctx context.Context) *config.Config {
 	return cfg
 }
 
-// warnOfOtherZone logs once that this machine's time zone differs from the cluster's default zone.
-func (c *clusterMember) warnOfOtherZone(cfg *config.Config, revision store.Revision) {
+// warnIfTimeZoneDiffers logs once that this machine's time zone differs from the cluster's default zone.
+// It checks only a revision that matches the file that this node started with.
+func (c *clusterMember) warnIfTimeZoneDiffers(cfg *config.Config, revision store.Revision) {
 	own := c.app.localConfig().Scheduler.Timezone.String()
 	active := cfg.Scheduler.Timezone.String()
 	if c.warnedOfZone || revision.Digest != c.startFile.Digest || own == active {

@@ -57,7 +57,7 @@ func (a *app) onPluginFilesChanged() {
 	a.pluginHealth.changed.notify()
 	a.reloads.checkCandidates.notify()
 	a.retryRejectedConfig()
-	a.endPluginRejections()
+	a.reportResolvedPluginRejections()
 }
 
 // rejectedPlugins lists the files in the plugin folder that failed to load or were rejected.

@@ -26,9 +26,9 @@ func (a *app) reportRejectedPlugin(name string, err error) {
 	a.publish(event.Event{Kind: event.PluginRejected, Plugin: name, Error: err.Error()})
 }
 
-// endPluginRejections tells the engine of the plugins that are no longer rejected, for example because their files were
+// reportResolvedPluginRejections tells the engine of the plugins that are no longer rejected, for example because their files were
 // deleted. The engine then stops repeating their alerts.
-func (a *app) endPluginRejections() {
+func (a *app) reportResolvedPluginRejections() {
 	r := &a.pluginRejections
 	r.mu.Lock()
 	reported := slices.Clone(r.names)
