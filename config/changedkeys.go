@@ -133,7 +133,7 @@ func (k keyDigests) addData(j *Job) {
 	}
 	for _, f := range j.Data.Fields {
 		key := "data." + f.Key
-		if j.Plugin == execPlugin && slices.Contains([]string{"command", "env", "dir"}, f.Key) {
+		if j.RunsCommand() && slices.Contains([]string{"command", "env", "dir"}, f.Key) || j.inContainer && (f.Key == "container" || f.Key == "image") {
 			key = f.Key
 		}
 		k.add(key, digestMeaning(f.Value))

@@ -75,6 +75,8 @@ func (p *parser) checkNewContainer(v *data.Value) {
 		for _, volume := range volumes.Items {
 			if strings.HasPrefix(volume.Text, ".") || strings.HasPrefix(volume.Text, "~") {
 				p.report(volume.Pos, "the volume "+quote(volume.Text)+" has a relative path", "give an absolute path on the Docker host, or the name of a volume")
+			} else if !strings.Contains(volume.Text, ":") {
+				p.report(volume.Pos, "the volume "+quote(volume.Text)+" needs a source and a path in the container", "write VOLUME:/PATH or /HOST/PATH:/PATH")
 			}
 		}
 	}

@@ -137,7 +137,6 @@ var keySynonyms = []keySynonym{
 	{"command", "cmd run script exec ExecStart entrypoint", ""},
 	{"command", "args arguments", "It takes a list of the program and its arguments"},
 	{"command", "steps", "A job has one command, which may have several lines"},
-	{"command", "image container", "To use a container, call docker in the command"},
 	{"plugin", "uses jobClass class type", ""},
 	{"data", "with jobDataMap jobData params parameters", ""},
 	{"env", "environment envVars variables vars", ""},

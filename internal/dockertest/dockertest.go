@@ -116,16 +116,17 @@ func Network(tb testing.TB) string {
 }
 
 // Volume creates a volume, and returns its name. Call it before creating the containers that use it.
-func Volume(tb testing.TB) string {
+// flags are those of docker volume create.
+func Volume(tb testing.TB, flags ...string) string {
 	tb.Helper()
-	return createNamed(tb, "volume")
+	return createNamed(tb, "volume", flags...)
 }
 
-func createNamed(tb testing.TB, kind string) string {
+func createNamed(tb testing.TB, kind string, flags ...string) string {
 	tb.Helper()
 	Require(tb)
 	name := Name(kind)
-	Docker(tb, kind, "create", labelFlag(tb), name)
+	Docker(tb, slices.Concat([]string{kind, "create", labelFlag(tb)}, flags, []string{name})...)
 	tb.Cleanup(func() { Docker(tb, kind, "rm", name) })
 	return name
 }

@@ -52,11 +52,15 @@ func forEachDockerForm(t *testing.T, test func(t *testing.T, form string)) {
 }
 
 func (j *dockerJob) yaml(keys string) string {
+	return j.yamlWith(tickerScript, "kill_grace: 300ms, "+keys)
+}
+
+func (j *dockerJob) yamlWith(script, keys string) string {
 	target := fmt.Sprintf(`image: %s, data: {network: none, volumes: ["%s:/shared"]}`, j.image, j.path("shared"))
 	if j.container != "" {
 		target = fmt.Sprintf("container: %q", j.container)
 	}
-	return fmt.Sprintf("jobs: [{name: %s, command: %q, kill_grace: 300ms, %s, %s}]\n", j.name, tickerScript, target, keys)
+	return fmt.Sprintf("jobs: [{name: %s, command: %q, %s, %s}]\n", j.name, script, target, keys)
 }
 
 func (j *dockerJob) containers() []string {
@@ -127,6 +131,45 @@ func TestDockerTimeoutNeverOverlapsItsRetry(t *testing.T) {
 		j.cancelAndCheck(e)
 		e.stop()
 	})
+}
+
+// The script's shell exits at once on SIGTERM. Its child has redirected its output, and needs time to clean up.
+func TestDockerChildrenGetTheGracePeriod(t *testing.T) {
+	forEachDockerForm(t, func(t *testing.T, form string) {
+		j := newDockerJob(t, newTestDir(t, ""), form)
+		const child = `trap "sleep 0.5; echo cleaned; exit" TERM; echo started; while :; do sleep 0.1; done`
+		j.write("jobs.yaml", j.yamlWith("echo live; sh -c '"+child+"' >>/shared/ticks 2>/dev/null; echo next", "at: startup, kill_grace: 10m"))
+		e := j.start()
+		e.await(event{Line: "live"})
+		j.awaitAttempts(1)
+		j.cancelAndCheck(e)
+		if got := j.ticks(); !slices.Equal(got, []string{"started", "cleaned"}) {
+			t.Errorf("the child wrote %q", got)
+		}
+		e.never(event{Line: "next"})
+		e.stop()
+	})
+}
+
+func TestDockerRetryCoversAStoppedContainer(t *testing.T) {
+	t.Parallel()
+	container := dockertest.Create(t, "--network=none", dockertest.Busybox(t), "sleep", "1000")
+	s := newTestDir(t, fmt.Sprintf(`jobs: [{name: a, at: startup, container: %q, command: "true", retry: {attempts: 1000, delay: 200ms, multiplier: 1}}]`, container))
+	e := s.start()
+	e.await(event{Job: "a", Error: "is not running"})
+	dockertest.Docker(t, "start", container)
+	e.await(succeeded("a"))
+	e.stop()
+}
+
+// The script hides the failure of the process that is killed.
+func TestDockerOutOfMemory(t *testing.T) {
+	t.Parallel()
+	j := newDockerJob(t, newTestDir(t, ""), "image")
+	j.write("jobs.yaml", j.yamlWith("dd if=/dev/zero of=/dev/null bs=200M count=1 || sleep 1", "at: startup, max_memory: 32MiB"))
+	e := j.start()
+	e.await(event{Event: "run.failed", Reason: "memory", Error: "out of memory: the container reached its limit of 32MiB"})
+	e.stop()
 }
 
 func TestDockerWorkEndsWithTheEngine(t *testing.T) {

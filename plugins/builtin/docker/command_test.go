@@ -21,6 +21,7 @@ func TestCommands(t *testing.T) {
 	} {
 		for name, test := range map[string]func(*testing.T, data){
 			"settings": testSettings, "environment": testEnvironment, "failure": testFailure, "invalid state": testInvalidState, "veto": testVeto,
+			"background": testBackground, "missing dir": testMissingDir, "signal": testSignal,
 		} {
 			t.Run(form+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -59,6 +60,24 @@ func testFailure(t *testing.T, target data) {
 	got := run(t.Context(), target.with(data{"command": `echo before; exec >&- 2>&-; (sleep 0.3; exit 7) | true; exit 0`}), sdktest.Given{})
 	if status, _ := errors.AsType[sdk.ExitStatus](got.Err); status != 7 || got.Stdout != "before\n" {
 		t.Errorf("got %v and %q", got.Err, got.Stdout)
+	}
+}
+
+// Docker closes an exec's output two seconds after the exec has ended. The daemon must not delay the run.
+func testBackground(t *testing.T, target data) {
+	wantOutput(t, target.with(data{"command": "(sleep 2.5; echo late) & sleep 1000 >/dev/null 2>&1 &"}), "late\n")
+}
+
+func testMissingDir(t *testing.T, target data) {
+	wantError(t, target.with(data{"command": "true", "dir": "missing"}), "cannot run in /home/missing", "has no such folder")
+}
+
+// The wrapper shell must not report the signal, match a search for the command, or change a variable.
+func testSignal(t *testing.T, target data) {
+	script := `echo "$status ${SIDEREAL_WRAPPER-unset}" $(grep -l kill.-SEGV /proc/$PPID/cmdline) >&2; kill -SEGV $$`
+	got := run(t.Context(), target.with(data{"command": script, "env": data{"status": "kept"}}), sdktest.Given{})
+	if got.Err == nil || got.Err.Error() != "exit status 139 (SIGSEGV)" || got.Stderr != "kept unset\n" {
+		t.Errorf("got %+v", got)
 	}
 }
 

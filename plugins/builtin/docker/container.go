@@ -15,6 +15,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
+	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
 // keepAliveInterval keeps a proxy from closing the helper's connection as idle, which would kill the command.
@@ -92,8 +93,8 @@ func (h *helper) execOptions(ctx context.Context, target *container.InspectRespo
 	options.Env = slices.Concat(h.env, []string{command.StateVariable + "=" + stateFile})
 	// Some shells drop the variables whose names they cannot use. A command that is a list must get them.
 	wouldLoseVariables := h.job.Command.Text == "" && slices.ContainsFunc(slices.Concat(target.Config.Env, h.env), hasUnusualName)
-	if h.dir != "" && !wouldLoseVariables {
-		options.Cmd = slices.Concat([]string{shell.Default, "-c", wrapperScript, "sh", h.dir}, options.Cmd)
+	if h.watching && !wouldLoseVariables {
+		options.Cmd, options.Env = h.wrap(ctx, h.wrapperSetup(), options.Cmd, options.Env)
 	}
 	return options, nil
 }
@@ -117,7 +118,7 @@ func (h *helper) findWorkingDir(ctx context.Context, base string) (string, error
 	}
 	missing, err := h.ask(ctx, "[ -d "+quote(dir)+" ] || echo missing")
 	if missing != "" {
-		return "", fmt.Errorf("cannot run in %s: %s has no such folder; create it, or change dir", dir, h.job.where())
+		return "", h.job.noFolderError(dir)
 	}
 	return dir, err
 }
@@ -164,7 +165,7 @@ func (a *attempt) execError(ctx context.Context, e *execution, containerID strin
 	case e.err != nil:
 		return fmt.Errorf("the command has no exit status: %w", e.err)
 	case e.status == killedStatus:
-		return fmt.Errorf("%w (SIGKILL; the container may have stopped or run out of memory)", a.exitError(ctx, e.status))
+		return fmt.Errorf("%w (SIGKILL; the container may have stopped or run out of memory)", sdk.ExitStatus(e.status))
 	}
 	return a.exitError(ctx, e.status)
 }
@@ -224,7 +225,7 @@ func (h *helper) finishSuccess(ctx context.Context) error {
 	}
 	left, err := h.ask(ctx, "list_processes; finish")
 	if left != "" {
-		h.run.Log.Info("left running; unless their output is redirected, printing ends them with SIGPIPE", "processes", strings.ReplaceAll(strings.TrimSpace(left), "\n", ", "))
+		h.run.Log.Info("left running; unless their output is redirected, printing can end them with SIGPIPE", "processes", strings.ReplaceAll(strings.TrimSpace(left), "\n", ", "))
 	}
 	if err != nil {
 		h.run.Log.Warn("cannot remove the state file", "error", err)

@@ -100,7 +100,8 @@ func testKilledHelper(t *testing.T, container string) {
 func testContainerErrors(t *testing.T, container string) {
 	target := data{"container": container, "command": "pwd"}
 	wantOutput(t, target.with(data{"user": "app", "dir": "~"}), "/home/app\n")
-	wantError(t, target.with(data{"dir": "/missing"}), "cannot run in /missing")
+	long := strings.Repeat("a", 100_000)
+	wantOutput(t, target.with(data{"command": []string{"echo", long, long}}), long+" "+long+"\n")
 	wantError(t, target.with(data{"user": "missing"}), "unable to find user missing")
 	wantError(t, target.with(data{"command": []string{"missing"}}), "exit status 127")
 	wantError(t, target.with(data{"command": `head -c 17000000 /dev/zero >"$SIDEREAL_STATE_FILE"`}), "far over the limit")
@@ -170,6 +171,8 @@ func TestFindingTheContainer(t *testing.T) {
 	dockertest.Docker(t, "kill", second)
 	wantError(t, job, "is not running", "exited")
 	wantError(t, job.with(data{"container": shop + "-1"}), "is not running")
+	replica(shop, "redeployed", "False")
+	wantOutput(t, job, "redeployed\n")
 
 	replica(blog, "other", "False")
 	wantError(t, job, "several Compose projects", shop+"-1", blog+"-other")

@@ -147,8 +147,14 @@ func (j *Job) workingDir(base, home string) (string, error) {
 	return path.Join("/", base, dir), nil
 }
 
+// fatalSignals maps Docker's exit status for a command that a signal killed to the signal's name on Linux.
+var fatalSignals = map[int]string{132: "SIGILL", 134: "SIGABRT", 135: "SIGBUS", killedStatus: "SIGKILL", 139: "SIGSEGV", 143: "SIGTERM"}
+
 // exitError returns the run's error for an exit status other than 0.
 func (a *attempt) exitError(ctx context.Context, status int) error {
+	if signal, ok := fatalSignals[status]; ok {
+		return fmt.Errorf("%w (%s)", sdk.ExitStatus(status), signal)
+	}
 	return command.ExitError(ctx, a.run, a.job.Command, status, sdk.ExitStatus(status))
 }
 
@@ -157,6 +163,10 @@ func stoppedError(ctx context.Context) error {
 }
 
 func (j *Job) usesDefaultShell() bool { return j.Command.Text != "" && j.Shell.IsZero() }
+
+func (j *Job) noFolderError(dir string) error {
+	return fmt.Errorf("cannot run in %s: %s has no such folder; create it, or change dir", dir, j.where())
+}
 
 func (j *Job) noShellError() error {
 	return fmt.Errorf("%s has no /bin/sh, so it cannot run a command that is text; write the command as a list", j.where())

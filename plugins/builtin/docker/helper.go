@@ -25,10 +25,6 @@ import (
 //go:embed helper.sh
 var helperScript string
 
-// wrapperScript records the command's process for the helper, and then becomes the command. Its
-// first argument is the attempt's folder. The helper can then find a command that clears its environment.
-const wrapperScript = `(read -r line </proc/$$/stat; printf '%s\n' "$line") >"$1/command" && [ ! -e "$1/stopped" ] || exit 125; shift; exec "$@"`
-
 // helper is a shell in a running container. It holds the state file, and signals the command's
 // processes. If the plugin dies, it kills them. helper.sh has its functions.
 type helper struct {
@@ -129,8 +125,14 @@ func (h *helper) close() {
 	}
 }
 
-// quote returns text as one word for the shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+// wrapperSetup returns a script that records the wrapper's process, so that the helper can find a
+// command that clears its environment. The script exits if the helper has already stopped the attempt.
+func (h *helper) wrapperSetup() string {
+	if h.dir == "" {
+		return ""
+	}
+	return fmt.Sprintf(`(read -r line </proc/$$/stat; printf '%%s\n' "$line") >%[1]s/command && [ ! -e %[1]s/stopped ] || exit 125`, quote(h.dir))
+}
 
 // prepare ends what the job's earlier attempts left in the container, and creates this attempt's folder.
 func (h *helper) prepare(ctx context.Context) error {

@@ -95,17 +95,19 @@ list_processes() {
 	done
 }
 
-# prevent_start stops a command that Docker has yet to start. See wrapperScript.
+# prevent_start stops a command that Docker has yet to start. See wrapperSetup.
 prevent_start() {
 	if [ -n "$dir" ]; then mkdir "$dir/stopped"; fi
 }
 
+# terminate stops the processes first. Otherwise a script could see its child exit before it
+# gets the signal itself, and go on to its next command.
 terminate() {
 	prevent_start
 	scan
-	for pid in $found; do
-		kill -TERM "$pid"
-		kill -CONT "$pid"
+	for signal in STOP TERM CONT; do
+		# shellcheck disable=SC2086
+		kill -"$signal" $found
 	done
 }
 

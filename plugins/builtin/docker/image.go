@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -25,11 +26,14 @@ func (a *attempt) runInNewContainer(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	config, err := a.containerConfig(ctx, image)
+	host := a.hostConfig()
+	if err := a.addMounts(ctx, host); err != nil {
+		return err
+	}
+	config, err := a.containerConfig(ctx, image, host)
 	if err != nil {
 		return err
 	}
-	host := a.hostConfig()
 	return a.withContainer(ctx, config, host, func(id string) error {
 		if err := a.checkLimits(ctx, id, host.Resources); err != nil {
 			return err
@@ -57,7 +61,7 @@ func (a *attempt) runInNewContainer(ctx context.Context) error {
 	})
 }
 
-func (a *attempt) containerConfig(ctx context.Context, image *client.ImageInspectResult) (*container.Config, error) {
+func (a *attempt) containerConfig(ctx context.Context, image *client.ImageInspectResult, host *container.HostConfig) (*container.Config, error) {
 	hasStdin := a.job.Stdin != ""
 	config := &container.Config{
 		Image: image.ID, User: a.job.user(), Entrypoint: a.job.Entrypoint,
@@ -72,15 +76,45 @@ func (a *attempt) containerConfig(ctx context.Context, image *client.ImageInspec
 	base := ""
 	if image.Config != nil {
 		base = image.Config.WorkingDir
+		if a.job.Entrypoint == nil && len(a.job.Command.List) > 0 && ignoresArguments(image.Config.Entrypoint) {
+			return nil, fmt.Errorf("the entrypoint of %s is a shell command, which would ignore the job's command; set entrypoint: [] under data, or write the command as text", a.job.where())
+		}
 	}
 	var err error
 	config.WorkingDir, err = a.job.workingDir(base, "")
+	if err == nil && config.WorkingDir != "" && config.WorkingDir != base {
+		err = a.checkWorkingDir(ctx, image.ID, config.WorkingDir, host)
+	}
 	if err != nil || a.job.Command.IsZero() {
 		return config, err
 	}
 	config.Cmd, err = command.Args(a.job.Command, a.job.Shell, func() (shell.System, error) { return a.probeImage(ctx, image.ID) })
+	if err == nil && a.canWrap(ctx, image.ID) {
+		config.Cmd, config.Env = a.wrap(ctx, "", config.Cmd, config.Env)
+	}
 	return config, err
 }
+
+var argumentReference = regexp.MustCompile(`\$\{?[0-9@*]`)
+
+// ignoresArguments detects a Dockerfile's ENTRYPOINT in shell form.
+func ignoresArguments(entrypoint []string) bool {
+	return len(entrypoint) == 3 && strings.HasSuffix(entrypoint[0], "sh") && entrypoint[1] == "-c" && !argumentReference.MatchString(entrypoint[2])
+}
+
+// canWrap reports whether the command is a script that Docker's init process starts, in an image that has /bin/sh.
+func (a *attempt) canWrap(ctx context.Context, imageID string) bool {
+	if a.job.Command.Text == "" || len(a.job.Entrypoint) > 0 || !a.job.usesInit() {
+		return false
+	}
+	if a.job.usesDefaultShell() {
+		return true
+	}
+	_, err := a.probeImage(ctx, imageID)
+	return err == nil
+}
+
+func (j *Job) usesInit() bool { return j.Init == nil || *j.Init }
 
 // noEntrypoint is the value that makes Docker ignore the image's entrypoint.
 func noEntrypoint() []string { return []string{""} }
@@ -91,10 +125,9 @@ func (a *attempt) memoryLimit() Size { return cmp.Or(Size(a.run.MaxMemory), a.jo
 func (a *attempt) hostConfig() *container.HostConfig {
 	memory := int64(a.memoryLimit())
 	return &container.HostConfig{
-		Binds:       a.job.Volumes,
 		NetworkMode: container.NetworkMode(a.job.Network),
 		// As PID 1, the command would ignore SIGTERM unless it had a handler.
-		Init: new(a.job.Init == nil || *a.job.Init),
+		Init: new(a.job.usesInit()),
 		// By default, a container could use as much swap again.
 		Resources: container.Resources{Memory: memory, MemorySwap: memory, NanoCPUs: int64(a.job.CPUs * 1e9)},
 	}
@@ -109,6 +142,9 @@ func (a *attempt) withContainer(ctx context.Context, config *container.Config, h
 	ctx = context.WithoutCancel(ctx)
 	created, err := a.docker.ContainerCreate(ctx, client.ContainerCreateOptions{Name: a.newName(), Config: config, HostConfig: host})
 	if err != nil {
+		if strings.Contains(err.Error(), "bind source path does not exist") {
+			err = fmt.Errorf("%w; create it on the Docker host, or correct volumes", err)
+		}
 		return fmt.Errorf("cannot create a container from %s: %w", a.job.where(), err)
 	}
 	release := a.run.OnExit(func() { _ = a.docker.remove(ctx, created.ID) }) // After an error, the next run removes it.

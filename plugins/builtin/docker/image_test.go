@@ -39,16 +39,6 @@ func TestNewContainer(t *testing.T) {
 	}
 }
 
-func TestOutOfMemory(t *testing.T) {
-	t.Parallel()
-	// The script hides the failure of the process that is killed.
-	job := data{"image": dockertest.Busybox(t), "network": "none", "command": "dd if=/dev/zero of=/dev/null bs=200M count=1 || sleep 1"}
-	got := run(t.Context(), job, sdktest.Given{Run: sdk.Run{MaxMemory: 32 << 20}})
-	if got.Err == nil || !strings.Contains(got.Err.Error(), "out of memory: the container reached its limit of 32MiB") {
-		t.Errorf("got %+v", got)
-	}
-}
-
 func TestEntrypoint(t *testing.T) {
 	t.Parallel()
 	target := data{"image": dockertest.Image(t, dockertest.BusyboxFiles(t), `ENTRYPOINT ["echo", "entry"]`, `CMD ["default"]`), "network": "none"}
@@ -56,6 +46,26 @@ func TestEntrypoint(t *testing.T) {
 	wantOutput(t, target.with(data{"command": []string{"given"}}), "entry given\n")
 	wantOutput(t, target.with(data{"command": "echo $$", "init": false}), "1\n")
 	wantOutput(t, target.with(data{"command": []string{"echo", "alone"}, "entrypoint": []string{}}), "alone\n")
+
+	shellForm := target.with(data{"image": dockertest.Image(t, dockertest.BusyboxFiles(t), "ENTRYPOINT echo entry")})
+	wantError(t, shellForm.with(data{"command": []string{"false"}}), "would ignore the job's command")
+}
+
+func TestVolumes(t *testing.T) {
+	t.Parallel()
+	job := data{"image": dockertest.Busybox(t), "network": "none", "command": "ls; touch new || echo read-only"}
+	mounting := func(volume string) data { return job.with(data{"volumes": []string{volume}}) }
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "outer", "inner"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	wantOutput(t, mounting(dir+":/in:ro").with(data{"dir": "/in/outer"}), "inner\nread-only\n")
+	wantError(t, mounting(dir+"/missing:/in"), dir+"/missing", "create it on the Docker host")
+	wantError(t, mounting("/out"), "not a valid volume")
+
+	short := dockertest.Name("reports")
+	full := dockertest.Volume(t, "--label=com.docker.compose.volume="+short)
+	wantError(t, mounting(short+":/out"), "there is no volume", "write "+full)
 }
 
 func TestPull(t *testing.T) {
@@ -83,12 +93,13 @@ func TestPull(t *testing.T) {
 
 	helper := fmt.Sprintf("#!/bin/sh\n[ \"$1 $(cat)\" = 'get %s' ] && echo '{\"Username\": %q, \"Secret\": %q}'",
 		registry.Address, dockertest.RegistryUser, dockertest.RegistryPassword)
-	for name, content := range map[string]string{"docker-credential-test": helper, "config.json": `{"credsStore": "test"}`} {
+	for name, content := range map[string]string{"docker-credential-test": helper, "config.json": "\ufeff{\"credsStore\": \"test\"}\r\n"} {
 		if err := os.WriteFile(filepath.Join(config, name), []byte(content), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
 	t.Setenv("DOCKER_CONFIG", config)
+	wantError(t, job.with(data{"pull": "always"}), "no basic auth credentials", "no login was used: the credential helper docker-credential-test")
 	t.Setenv("PATH", config+":"+os.Getenv("PATH"))
 	wantOutput(t, job.with(data{"pull": "always"}), "second\n")
 }

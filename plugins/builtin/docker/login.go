@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -46,7 +47,7 @@ func findLogin(ctx context.Context, server string) (string, error) {
 		return "", err
 	}
 	var config configFile
-	if json.Unmarshal(text, &config) != nil {
+	if json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &config) != nil {
 		return "", fmt.Errorf("%s is not a valid Docker config file; correct it, or run docker login again", configPath())
 	}
 	if server == hubRegistry {

@@ -39,16 +39,17 @@ func (a *attempt) pull(ctx context.Context, name string) error {
 		return err
 	}
 	registry := reference.Domain(named)
-	login, err := findLogin(ctx, registry)
-	if err != nil {
-		return err
-	}
+	// A public image needs no login. A config file from another machine often names a credential helper that is missing here.
+	login, loginErr := findLogin(ctx, registry)
 	a.run.Log.Info("pulling", "image", name)
 	err = a.docker.pull(ctx, name, login)
-	if err != nil && login == "" {
-		return fmt.Errorf("%w (%s has no login for %s)", err, configPath(), registry)
+	switch {
+	case err == nil || login != "":
+		return err
+	case loginErr != nil:
+		return fmt.Errorf("%w (no login was used: %w)", err, loginErr)
 	}
-	return err
+	return fmt.Errorf("%w (%s has no login for %s)", err, configPath(), registry)
 }
 
 func (e *engine) pull(ctx context.Context, name, login string) error {

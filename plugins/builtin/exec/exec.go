@@ -15,15 +15,11 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
-
-// maxListenerWait is how long a listener's output may stay open after it has succeeded.
-const maxListenerWait = 30 * time.Second
 
 // Job is the plugin's data.
 type Job struct {
@@ -51,11 +47,7 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	}
 	defer state.remove()
 	cmd.Env = append(cmd.Env, command.StateVariable+"="+state.path)
-	if len(run.Event) > 0 {
-		// A listener's default timeout is as long as the default wait for output. A daemon
-		// that kept the output open would cause a timeout, and each retry would repeat the alert.
-		cmd.WaitDelay = min(run.Timeout/2, maxListenerWait)
-	}
+	cmd.WaitDelay = command.OutputWait(run)
 	err = run.Exec(ctx, cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return command.ExitError(ctx, run, j.Command, exit.ExitCode(), err)

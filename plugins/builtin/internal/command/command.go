@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/internal/shell"
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
@@ -62,6 +63,16 @@ func Args(command, namedShell Words, probe func() (shell.System, error)) ([]stri
 		return nil, errors.New("the command contains a NUL byte, which is not allowed in an argument")
 	}
 	return args, nil
+}
+
+// OutputWait returns how long background processes may keep a command's output open after it has succeeded.
+func OutputWait(run *sdk.Run) time.Duration {
+	if len(run.Event) == 0 || run.Timeout == 0 {
+		return time.Minute
+	}
+	// A listener's default timeout is a minute too. A daemon that kept the output
+	// open would cause a timeout, and each retry would repeat the alert.
+	return min(run.Timeout/2, 30*time.Second)
 }
 
 func hasNUL(text string) bool { return strings.ContainsRune(text, 0) }

@@ -12,8 +12,8 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
 
-// maxVariable is Linux's limit. It applies on every system, so that a job that works on one system works on all.
-const maxVariable = 128 << 10
+// MaxVariable is Linux's limit. It applies on every system, so that a job that works on one system works on all.
+const MaxVariable = 128 << 10
 
 // Variables returns what a job's env, its extra data and the run add to the environment.
 func Variables(run *sdk.Run, jobEnv map[string]string, extra sdk.Rest) ([]string, error) {
@@ -60,7 +60,7 @@ func checkVariables(env []string) error {
 		switch {
 		case hasNUL(variable):
 			return fmt.Errorf("%s would contain a NUL byte, which is not allowed in a variable; pass it as stdin", name)
-		case len(variable) >= maxVariable:
+		case len(variable) >= MaxVariable:
 			return fmt.Errorf("%s is too long: a variable holds less than 128 KiB; pass it as stdin, or pass a file's path", name)
 		}
 	}
