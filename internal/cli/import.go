@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -15,10 +16,10 @@ import (
 )
 
 func newImport(c *console) *cobra.Command {
-	var properties string
+	var properties, ofeliaVersion string
 	cmd := &cobra.Command{
 		Use:   "import FORMAT FILE",
-		Short: "Convert a crontab, CronJobs or Quartz XML to a jobs.yaml",
+		Short: "Convert another scheduler's jobs to a jobs.yaml",
 		Long: `Print a jobs.yaml that is equivalent to FILE. FILE may be - for standard input.
 Anything that cannot be converted is reported on standard error, and in a comment
 in the output. FORMAT is one of:
@@ -27,10 +28,12 @@ in the output. FORMAT is one of:
   system-crontab   /etc/crontab or a file of /etc/cron.d, with a user column
   supercronic      a crontab for supercronic
   cronjob          Kubernetes manifests
-  quartz           job-scheduling-data XML, for Java or .NET`,
+  quartz           job-scheduling-data XML, for Java or .NET
+  ofelia           Ofelia's INI file, or a Compose file with Ofelia's labels`,
 		Example: `  crontab -l | sidereal import crontab - > jobs.yaml
   kubectl get cronjobs -o yaml | sidereal import cronjob - > jobs.yaml
-  sidereal import quartz quartz_data.xml --properties quartz.properties > jobs.yaml`,
+  sidereal import quartz quartz_data.xml --properties quartz.properties > jobs.yaml
+  sidereal import ofelia compose.yaml > jobs.yaml`,
 		Args: expectArgs("FORMAT", "FILE"),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
@@ -48,22 +51,31 @@ in the output. FORMAT is one of:
 				return usagef("--properties is for import quartz")
 			case properties == "-" && path == "-":
 				return usagef("only one of FILE and --properties can be standard input")
+			case ofeliaVersion != "" && format != importer.Ofelia:
+				return usagef("--ofelia-version is for import ofelia")
+			case ofeliaVersion != "" && !slices.Contains(importer.OfeliaVersions(), ofeliaVersion):
+				return usagef("unknown --ofelia-version %q; give one of %s", ofeliaVersion, strings.Join(importer.OfeliaVersions(), ", "))
 			}
-			return importFile(c, cmd.InOrStdin(), format, path, properties)
+			opts := importer.Options{Now: now(), Local: time.Local, Machine: importer.LocalMachine{}, OfeliaVersion: importer.OfeliaVersion(ofeliaVersion)}
+			return importFile(c, cmd.InOrStdin(), format, path, properties, opts)
 		},
 	}
 	cmd.Flags().StringVar(&properties, "properties", "", "a quartz.properties `FILE`, for the name, thread count and misfire threshold")
+	cmd.Flags().StringVar(&ofeliaVersion, "ofelia-version", "", "the `VERSION` of Ofelia that ran the file: 0.3, 0.4 or netresearch")
 	return cmd
 }
 
-func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string) error {
-	opts := importer.Options{Now: now(), Local: time.Local, Machine: importer.LocalMachine{}}
+func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string, opts importer.Options) error {
 	file, err := readImported(stdin, path)
 	if err == nil && properties != "" {
 		opts.Properties, err = readImported(stdin, properties)
 	}
 	if err != nil {
 		return err
+	}
+	if format == importer.Ofelia && path != "-" {
+		// The file is optional. Without it, each variable that it would set gets a warning.
+		opts.DotEnv, _ = readImported(nil, filepath.Join(filepath.Dir(path), ".env"))
 	}
 	result, err := importer.Import(format, *file, opts)
 	if err != nil {

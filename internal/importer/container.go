@@ -108,25 +108,6 @@ func (m *manifestReader) readCommand(job *node, container *object, env *environm
 	m.todo(command, image.line, "this ran the entrypoint of the image %s, with %s; the job fails until you set command", image.text(), arguments)
 }
 
-// template alternates between literal text and the names of the scheduler's variables. It starts
-// and ends with text.
-type template []string
-
-func (t template) node() *node {
-	if len(t) == 1 {
-		return literal(t[0])
-	}
-	var b strings.Builder
-	for i, part := range t {
-		if i%2 == 0 {
-			b.WriteString(escape(part))
-		} else {
-			b.WriteString("${env:" + part + "}")
-		}
-	}
-	return text(b.String())
-}
-
 // environment is a container's variables.
 type environment struct {
 	orderedMap
@@ -157,7 +138,7 @@ func (m *manifestReader) readEnv(job *node, container *object, hasUser bool) *en
 		if from.missing() {
 			env.values[name] = m.expand(&notes, item.get("value"), env)
 		} else {
-			env.values[name] = template{"", m.externalVariable(&notes, name, from), ""}
+			env.values[name] = template{"", "env:" + m.externalVariable(&notes, name, from), ""}
 		}
 		value := env.values[name].node()
 		value.comments = notes.comments
@@ -225,13 +206,7 @@ func (m *manifestReader) expand(n *node, o *object, env *environment) template {
 				pending.WriteString(part)
 				continue
 			}
-			before := pending.String()
-			if trimmed := strings.TrimRight(before, "$"); trimmed != before {
-				// A $ directly before a reference would escape it, so write the $ as the default of an unset variable.
-				result = append(result, trimmed, "SIDEREAL_UNSET:-"+before[len(trimmed):])
-				before = ""
-			}
-			result = append(result, before, part)
+			result = append(result, pending.String(), part)
 			pending.Reset()
 		}
 	}
@@ -249,10 +224,10 @@ func (m *manifestReader) lookUp(n *node, line int, token string, env *environmen
 	switch {
 	case env.hasEnvFrom && upperCase().MatchString(name):
 		m.todo(n, line, "%s is assumed to come from envFrom; set it in the scheduler's environment", token)
-		return template{"", name, ""}
+		return template{"", "env:" + name, ""}
 	case serviceVariable().MatchString(name):
 		m.todo(n, line, "%s is assumed to come from a Service; set it in the scheduler's environment", token)
-		return template{"", name, ""}
+		return template{"", "env:" + name, ""}
 	case env.hasEnvFrom && variableName().MatchString(name):
 		m.note(n, line, "%s is kept as text; if it comes from envFrom, write it as an ${env:} reference", token)
 	}

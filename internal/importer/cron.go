@@ -201,8 +201,8 @@ func parseKubernetesCron(fields []string) (t cronSchedule, _ *schedule.Problem) 
 	return t, problem
 }
 
-// parseSupercronic converts five fields, six with a year at the end, or seven with seconds at the start as well.
-func parseSupercronic(fields []string) (t cronSchedule, _ *schedule.Problem) {
+// parseExtendedCron converts five fields, six with a year at the end, or seven with seconds at the start as well.
+func parseExtendedCron(fields []string) (t cronSchedule, _ *schedule.Problem) {
 	t.noteWrappedRanges(fields)
 	second := "0"
 	year := "*"
@@ -264,6 +264,15 @@ func parseQuartzCron(expression string) (t cronSchedule, _ *schedule.Problem) {
 	}
 	problem := t.add(fields...)
 	return t, problem
+}
+
+// cutZonePrefix splits a TZ= or CRON_TZ= prefix from a schedule's fields.
+func cutZonePrefix(fields []string) (zone string, rest []string, found bool) {
+	if len(fields) == 0 || !strings.HasPrefix(fields[0], "TZ=") && !strings.HasPrefix(fields[0], "CRON_TZ=") {
+		return "", fields, false
+	}
+	_, zone, _ = strings.Cut(fields[0], "=")
+	return zone, fields[1:], true
 }
 
 // checkZone checks a zone's IANA name.

@@ -125,12 +125,12 @@ func (m *manifestReader) readSchedule(job *node, spec *object) {
 	fields := strings.Fields(source.text())
 	zoneName := zone.text()
 	zoneLine := zone.line
-	if len(fields) > 0 && (strings.HasPrefix(fields[0], "TZ=") || strings.HasPrefix(fields[0], "CRON_TZ=")) {
-		_, zoneName, _ = strings.Cut(fields[0], "=")
+	if prefix, rest, found := cutZonePrefix(fields); found {
+		zoneName = prefix
 		if zone.text() != "" && zone.text() != zoneName {
 			m.note(job, zone.line, "timeZone is left out, because the zone in schedule overrides it")
 		}
-		fields = fields[1:]
+		fields = rest
 		zoneLine = source.line
 	}
 	t, problem := parseKubernetesCron(fields)

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // crontabReader converts a crontab.
@@ -56,8 +55,7 @@ func (c *conversion) readCrontab(format Format, text string) {
 func (t *crontabReader) firstPass(number int, line string) *entry {
 	switch found := assignment().FindStringSubmatch(line); {
 	case strings.TrimSpace(line) == "" || line[0] == '#':
-	case !utf8.ValidString(line) || strings.ContainsRune(line, 0):
-		t.reject(number, "this line is not UTF-8 text", "save the file as UTF-8")
+	case t.rejectBinary(number, line):
 	case found == nil:
 		return t.readEntry(number, line)
 	case t.format == Supercronic:

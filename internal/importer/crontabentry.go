@@ -189,7 +189,7 @@ func (e *entry) readSupercronic(line string) *schedule.Problem {
 		if len(fields) == 1 {
 			return e.add(fields...)
 		}
-		e.cronSchedule, problem = parseSupercronic(fields)
+		e.cronSchedule, problem = parseExtendedCron(fields)
 		if problem == nil {
 			return nil
 		}

@@ -30,6 +30,8 @@ func TestFiles(t *testing.T) {
 		opts, source, want := options(), archive.Files[0], archive.Files[len(archive.Files)-2:]
 		if second := archive.Files[1]; second.Name == "properties" {
 			opts.Properties = &File{Name: second.Name, Content: second.Data}
+		} else if second.Name == ".env" {
+			opts.DotEnv = &File{Name: second.Name, Content: second.Data}
 		}
 		for i, text := range savedAs(string(source.Data)) {
 			result, err := Import(Format(source.Name), File{Name: "in", Content: []byte(text)}, opts)
@@ -52,14 +54,14 @@ func TestFiles(t *testing.T) {
 
 // TestManual imports each example of a page, whose output is the next block.
 func TestManual(t *testing.T) {
-	example := regexp.MustCompile("(?s)```(crontab|xml)\n(.*?)```.*?```yaml\n(.*?)```")
-	for _, page := range []string{"coming-from-cron.md", "coming-from-quartz.md"} {
+	example := regexp.MustCompile("(?s)```(crontab|xml|ini)\n(.*?)```.*?```yaml\n(.*?)```")
+	for _, page := range []string{"coming-from-cron.md", "coming-from-quartz.md", "coming-from-ofelia.md"} {
 		text, err := os.ReadFile("../../docs/" + page)
 		found := example.FindStringSubmatch(string(text))
 		if found == nil {
 			t.Fatalf("%s has no example (%v)", page, err)
 		}
-		_, result := load(t, map[string]Format{"crontab": Crontab, "xml": Quartz}[found[1]], found[2])
+		_, result := load(t, map[string]Format{"crontab": Crontab, "xml": Quartz, "ini": Ofelia}[found[1]], found[2])
 		if string(result.YAML) != found[3] {
 			t.Errorf("the example of %s gives\n%s", page, result.YAML)
 		}

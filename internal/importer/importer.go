@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -35,12 +36,15 @@ const (
 	Supercronic   Format = "supercronic"
 	CronJob       Format = "cronjob"
 	Quartz        Format = "quartz"
+	Ofelia        Format = "ofelia"
 )
 
 // Formats lists the formats' names.
 func Formats() []string {
-	return []string{string(Crontab), string(SystemCrontab), string(Supercronic), string(CronJob), string(Quartz)}
+	return []string{string(Crontab), string(SystemCrontab), string(Supercronic), string(CronJob), string(Quartz), string(Ofelia)}
 }
+
+func (f Format) isCrontab() bool { return f == Crontab || f == SystemCrontab || f == Supercronic }
 
 // MaxSize is the size limit of a file to import.
 const MaxSize = 16 << 20
@@ -67,6 +71,10 @@ type Options struct {
 	Machine Machine
 	// Properties is a quartz.properties, or nil.
 	Properties *File
+	// DotEnv is the .env file beside a Compose file, or nil.
+	DotEnv *File
+	// OfeliaVersion is one of [OfeliaVersions], or empty if the version is not known.
+	OfeliaVersion OfeliaVersion
 }
 
 // Result is an imported file.
@@ -99,7 +107,7 @@ func read(format Format, file File, opts Options) *conversion {
 	c := &conversion{Options: opts, file: file.Name, notedOnce: map[string]bool{}, names: nameSet{}}
 	text := c.decode(file)
 	// A crontab may be empty. Any other empty file is the output of a command that failed.
-	if (format == CronJob || format == Quartz) && strings.TrimSpace(text) == "" {
+	if !format.isCrontab() && strings.TrimSpace(text) == "" {
 		if len(c.problems) == 0 {
 			c.reject(0, "the file is empty", "check the command that wrote it")
 		}
@@ -112,6 +120,8 @@ func read(format Format, file File, opts Options) *conversion {
 		c.readManifests(text)
 	case Quartz:
 		c.readQuartz(text)
+	case Ofelia:
+		c.readOfelia(text)
 	}
 	return c
 }
@@ -119,8 +129,8 @@ func read(format Format, file File, opts Options) *conversion {
 // explainRejection returns the problems of a file. If the file is valid in an
 // unrelated format, it names that format instead.
 func (c *conversion) explainRejection(format Format, file File) config.Problems {
-	others := []Format{CronJob, Quartz}
-	if slices.Contains(others, format) {
+	others := []Format{CronJob, Quartz, Ofelia}
+	if !format.isCrontab() {
 		others = append(others, Crontab, Supercronic)
 	}
 	for _, other := range others {
@@ -142,10 +152,10 @@ func (c *conversion) explainRejection(format Format, file File) config.Problems 
 type conversion struct {
 	Options
 	file string
-	// root is the output without its jobs.
-	root  node
-	jobs  []*node
-	names nameSet
+	// root is the output without its jobs and listeners.
+	root            node
+	jobs, listeners []*node
+	names           nameSet
 
 	warnings, problems config.Problems
 	notedOnce          map[string]bool
@@ -187,6 +197,15 @@ func (c *conversion) noteOnce(line int, text string) {
 		c.notedOnce[text] = true
 		c.note(&c.root, line, "%s", text)
 	}
+}
+
+// rejectBinary rejects a line that is not text, and reports whether it did.
+func (c *conversion) rejectBinary(number int, line string) bool {
+	binary := !utf8.ValidString(line) || strings.ContainsRune(line, 0)
+	if binary {
+		c.reject(number, "this line is not UTF-8 text", "save the file as UTF-8")
+	}
+	return binary
 }
 
 func (c *conversion) warn(n *node, line int, label, text string) {
@@ -249,9 +268,12 @@ func (c *conversion) document() *node {
 	for _, key := range []string{"timezone", "overlap", "misfire", "kill_grace", "dir", "env"} {
 		c.moveToDefaults(key)
 	}
-	order := []string{"scheduler", "thread_pools", "calendars", "defaults"}
+	order := []string{"vars", "scheduler", "thread_pools", "calendars", "defaults"}
 	slices.SortFunc(c.root.children, func(a, b *node) int { return slices.Index(order, a.key) - slices.Index(order, b.key) })
 	c.root.set("jobs", &node{kind: list, children: c.jobs, multiline: true})
+	if len(c.listeners) > 0 {
+		c.root.set("listeners", &node{kind: list, children: c.listeners, multiline: true})
+	}
 	return &c.root
 }
 

@@ -37,10 +37,32 @@ func text(s string) *node { return &node{kind: scalar, value: s} }
 
 // literal returns a scalar in which anything that looks like a reference is escaped.
 func literal(s string) *node {
-	if refs, err := data.Refs(s); len(refs) > 0 || err != nil || strings.Contains(s, "$${") {
+	if refs, err := data.Refs(s); len(refs) > 0 || err != nil || strings.Contains(s, "$${") || strings.Contains(s, "${var") {
 		s = escape(s)
 	}
 	return text(s)
+}
+
+// template alternates between literal text and references, such as env:NAME. It starts and ends with text.
+type template []string
+
+func (t template) node() *node {
+	if len(t) == 1 {
+		return literal(t[0])
+	}
+	var b strings.Builder
+	for i, part := range t {
+		switch trimmed := strings.TrimRight(part, "$"); {
+		case i%2 == 1:
+			b.WriteString("${" + part + "}")
+		case trimmed != part && i < len(t)-1:
+			// A $ directly before a reference would escape it, so write the $ as the default of an unset variable.
+			b.WriteString(escape(trimmed) + "${env:SIDEREAL_UNSET:-" + part[len(trimmed):] + "}")
+		default:
+			b.WriteString(escape(part))
+		}
+	}
+	return text(b.String())
 }
 
 func escape(s string) string { return strings.ReplaceAll(s, "${", "$${") }
@@ -49,6 +71,15 @@ func bareWord(s string) *node { return &node{kind: bare, value: s} }
 func number(n int64) *node    { return bareWord(strconv.FormatInt(n, 10)) }
 
 func listOf(items ...*node) *node { return &node{kind: list, children: items} }
+
+// literals returns a list of literal texts.
+func literals(texts ...string) *node {
+	all := listOf()
+	for _, s := range texts {
+		all.children = append(all.children, literal(s))
+	}
+	return all
+}
 
 // formatDuration uses hours or smaller units, because "every" would read days as calendar days.
 func formatDuration(d time.Duration) string {

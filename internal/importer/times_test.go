@@ -81,7 +81,7 @@ func hasItem(items ...string) func(string) bool {
 // drawSource makes a file, in Tokyo's zone, with the meaning that its own scheduler gives it.
 func drawSource(t *rapid.T, format Format) (string, source) {
 	lastWeekday := 7
-	if format == CronJob {
+	if format == CronJob || format == Ofelia {
 		lastWeekday = 6
 	}
 	s := source{
@@ -97,6 +97,11 @@ func drawSource(t *rapid.T, format Format) (string, source) {
 	if format == CronJob {
 		s.open = hasItem("*", "*/1")
 		return cronJob(fmt.Sprintf("schedule: %q, timeZone: Asia/Tokyo", s.five()), "command: [work]"), s
+	}
+	if format == Ofelia {
+		s.open = hasItem("*", "*/1")
+		s.second = drawField(t, 0, 59)
+		return localJob("schedule = TZ=Asia/Tokyo " + s.second.text + " " + s.five()), s
 	}
 	s.open = hasItem("*")
 	line := s.five()
@@ -118,7 +123,7 @@ func TestFutureTimesMatchTheSource(t *testing.T) {
 		}
 	}
 	tokyo := time.FixedZone("", 9*3600)
-	for _, format := range []Format{Crontab, Supercronic, CronJob} {
+	for _, format := range []Format{Crontab, Supercronic, CronJob, Ofelia} {
 		t.Run(string(format), rapid.MakeCheck(func(t *rapid.T) {
 			text, s := drawSource(t, format)
 			cfg, result := load(t, format, text)

@@ -26,7 +26,7 @@ func write(top *node) *writer {
 		w.blankLine()
 	}
 	for _, section := range top.children {
-		if section.key == "jobs" {
+		if section.key == "jobs" || section.key == "listeners" {
 			w.blankLine()
 		}
 		w.field("", "", section)
@@ -50,9 +50,10 @@ func (w *writer) line(text string) {
 	w.origins = append(w.origins, w.sourceLine)
 }
 
-// blankLine writes an empty line, unless the output is empty or ends with one or with the jobs key.
+// blankLine writes an empty line, unless the output is empty or ends with one or with the key of a list.
 func (w *writer) blankLine() {
-	if w.Len() > 0 && !bytes.HasSuffix(w.Bytes(), []byte("\n\n")) && !bytes.HasSuffix(w.Bytes(), []byte("jobs:\n")) {
+	endsWith := func(suffix string) bool { return bytes.HasSuffix(w.Bytes(), []byte(suffix)) }
+	if w.Len() > 0 && !slices.ContainsFunc([]string{"\n\n", "jobs:\n", "listeners:\n"}, endsWith) {
 		w.line("")
 	}
 }

@@ -30,7 +30,7 @@ func (k *Keeper) ReadEnvFiles(ctx context.Context, dir string, paths []string, l
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the env_file %s: %w", path, err)
 		}
-		parsed, err := parseEnvFile(text, func(name string) (string, bool) {
+		parsed, err := ParseEnvFile(text, func(name string) (string, bool) {
 			if value, ok := lookUp(name); ok {
 				return value, true
 			}
@@ -52,8 +52,9 @@ func (k *Keeper) ReadEnvFiles(ctx context.Context, dir string, paths []string, l
 // log's format and its masking, and the name may be part of a password that has a $.
 var silenceParser = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
 
-// parseEnvFile returns errors that do not quote the text, because it has secrets that are not masked yet.
-func parseEnvFile(text string, lookUp dotenv.LookupFn) (map[string]string, error) {
+// ParseEnvFile parses an env file as Compose does. Its errors do not quote the text,
+// because it has secrets that are not masked yet.
+func ParseEnvFile(text string, lookUp dotenv.LookupFn) (map[string]string, error) {
 	silenceParser()
 	// The parser would keep a CR inside a quoted value, and would misread a last line that has no newline.
 	text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"

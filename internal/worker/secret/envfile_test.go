@@ -21,7 +21,7 @@ func TestParseEnvFile(t *testing.T) {
 		"A=\"\n# say \"hunter2!\"\n\"":                       `line 2 is not of the form NAME=value; if a " ends`,
 		"=hunter2":                                           "a line has no name",
 	} {
-		variables, err := parseEnvFile(text, func(name string) (string, bool) { return "set", name == "SET" })
+		variables, err := ParseEnvFile(text, func(name string) (string, bool) { return "set", name == "SET" })
 		got := fmt.Sprint(variables)
 		if err != nil {
 			got = err.Error()
