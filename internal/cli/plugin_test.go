@@ -50,7 +50,7 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 	t.Chdir("my-job")
 	for _, step := range regexp.MustCompile(`(?m)^  go (.*)$`).FindAllStringSubmatch(advice, -1) {
 		cmd := exec.Command("go", strings.Fields(step[1])...)
-		cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+		cmd.Env = append(os.Environ(), "GOPROXY=off", "GOWORK=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Fatalf("go %s: %v\n%s", step[1], err, out)
 		}

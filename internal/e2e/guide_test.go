@@ -31,7 +31,7 @@ func TestGuide(t *testing.T) {
 	checkout, err := filepath.Abs(repository)
 	must(t, err)
 	s := newTestDir(t, guideBlocks(t, "Run a first job", "yaml")[0])
-	s.env = append(s.env, "PATH="+binDir+":"+os.Getenv("PATH"), "GOPROXY=off", "GOWORK=off", "GOFLAGS=-buildvcs=false")
+	s.env = append(s.env, "PATH="+binDir+":"+os.Getenv("PATH"), "GOPROXY=off", "GOWORK=off", "GOFLAGS="+os.Getenv("GOFLAGS")+" -buildvcs=false")
 	chat := s.hook("CHAT")
 	toLocal := strings.NewReplacer("~/sidereal", checkout, "https://chat.example.com/hooks/ops", chat.url)
 
