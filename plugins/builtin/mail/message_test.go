@@ -21,7 +21,7 @@ Output:
 no database named ap
 
 Next step:
-sidereal rerun r7 --state-dir /var/lib/sidereal
+sidereal rerun r7 --wait --state-dir /var/lib/sidereal
 `
 	for _, c := range []struct {
 		job           Job

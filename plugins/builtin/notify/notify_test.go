@@ -22,7 +22,7 @@ const (
 	accessToken = "tk_hunter2"
 	routingKey  = "hunter2aaaaaaaaaaaaaaaaaaaaaaaaa"
 
-	rerun = "sidereal rerun 1c9k2v0q7m3ab --state-dir '/srv/my jobs/.sidereal'"
+	rerun = "sidereal rerun 1c9k2v0q7m3ab --wait --state-dir '/srv/my jobs/.sidereal'"
 	// markup has the mentions, links and formatting of every service.
 	markup = "<!channel> <@U1> @everyone @admin /start <at>Ann</at> {{DATE(2027-01-01T00:00:00Z)}} *b* _i_ ~s~ ||x|| ``` ```` `c` " +
 		"[a](https://example.com) <https://example.com|a> <b>&amp;</b> =?UTF-8?B?eA==?= \\"

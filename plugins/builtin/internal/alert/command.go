@@ -25,8 +25,14 @@ func (e *Event) command() string {
 func (e *Event) action() string {
 	if run, ok := quote(e.Run); ok && e.Count <= 1 {
 		switch e.Name {
-		case "job.failing", "run.failed", "run.interrupted", "fire.missed":
-			return "rerun " + run
+		case "job.failing", "run.failed", "run.interrupted":
+			// Without --wait, nothing would tell the user that the rerun has failed too.
+			return "rerun " + run + " --wait"
+		case "fire.missed":
+			// The record also covers the times that were missed directly before and after this one.
+			if at, ok := quote(e.ScheduledAt); ok {
+				return "rerun " + run + " --at " + at + " --wait"
+			}
 		case "job.stuck":
 			return "cancel " + run
 		case "run.retrying", "run.cancelled":

@@ -12,10 +12,10 @@ func TestAShellReadsTheCommandAsIntended(t *testing.T) {
 		event Event
 		want  string
 	}{
-		{Event{Name: "job.failing", Job: "a", Run: "r1"}, "rerun|r1|"},
-		{Event{Name: "job.failing", Job: "a", Run: "r1", stateDir: "/" + awkward}, "rerun|r1|--state-dir|/" + awkward + "|"},
+		{Event{Name: "job.failing", Job: "a", Run: "r1"}, "rerun|r1|--wait|"},
+		{Event{Name: "job.failing", Job: "a", Run: "r1", stateDir: "/" + awkward}, "rerun|r1|--wait|--state-dir|/" + awkward + "|"},
 		{Event{Name: "job.stuck", Job: "a", Run: "r1"}, "cancel|r1|"},
-		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 1}, "rerun|r1|"},
+		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 1, ScheduledAt: "2027-01-01T03:00:00Z"}, "rerun|r1|--at|2027-01-01T03:00:00Z|--wait|"},
 		{Event{Name: "fire.missed", Job: "a", Run: "r1", Count: 2}, "why|a|"},
 		{Event{Name: "job.overdue", Job: awkward}, "why|" + awkward + "|"},
 		{Event{Name: "job.overdue", Job: "--help"}, "status|"},
