@@ -1,6 +1,7 @@
 package service_test
 
 import (
+	"context"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -72,6 +73,24 @@ func TestWorkIsNotRepeatedIfItsSuccessMayBePruned(t *testing.T) {
 	must(t, err)
 	if len(reply.Runs) != 0 || len(reply.LeftOut) != 3 || !strings.Contains(reply.LeftOut[0].Error, "pruned") {
 		t.Errorf("the rerun is %+v, want all 3 refused", reply)
+	}
+}
+
+// firstReleaseLeader answers a check of a command as a leader of the first release does.
+type firstReleaseLeader struct{ *leader }
+
+func (l firstReleaseLeader) Ask(ctx context.Context, query model.Query) (model.Answer, error) {
+	if query.Check != nil {
+		return model.Answer{Refusal: &model.Refusal{Kind: model.Invalid, Message: `a run can add and remove triggers, and not "rerun"`}}, nil
+	}
+	return l.leader.Ask(ctx, query)
+}
+
+func TestARerunIsRefusedUntilTheLeaderIsUpgraded(t *testing.T) {
+	l := failForThreeDays(t)
+	_, err := service.New(service.Options{Scheduler: firstReleaseLeader{l}, Store: l.node.Store}).Rerun(t.Context(), failedDailyRuns)
+	if statusOf(err) != http.StatusConflict || !strings.Contains(err.Error(), "the leader is an earlier release") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -107,10 +107,11 @@ func testPruneBySizeIsExact(s *subject) {
 
 func testPrunedTimes(s *subject) {
 	runs := series(1, 5, "a", model.Succeeded)
+	runs[0].Detail = &model.Detail{Rerun: &model.Rerun{Of: id(100), TriggerID: 1}}
 	runs[1].TriggerID = 1
 	runs[2].TriggerID = 1
 	runs[3].Detail = &model.Detail{Backfill: true}
-	runs[4].Detail = &model.Detail{Inputs: map[string]string{"backfill": `"backfill":true`}}
+	runs[4].Detail = &model.Detail{Inputs: map[string]string{"backfill": `"backfill":true`, "rerun": `{"rerun":{}}`}}
 	cancelled := record(6, "a", model.Cancelled, 6)
 	cancelled.ScheduledAt = at(9000)
 	cancelled.LastAt = at(9000)
@@ -123,7 +124,7 @@ func testPrunedTimes(s *subject) {
 	want := store.Pruned{
 		Any:        store.TimeRange{First: at(1), Last: at(6)},
 		Succeeded:  store.TimeRange{First: at(2), Last: at(3)},
-		Backfilled: store.TimeRange{First: at(4), Last: at(4)},
+		Backfilled: store.TimeRange{First: at(1), Last: at(4)},
 	}
 	s.equal("after pruning", s.pruned("a"), want)
 
