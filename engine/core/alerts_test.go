@@ -33,6 +33,25 @@ func TestAnOutageOfManyJobsListsOnlyTheFirst(t *testing.T) {
 	}
 }
 
+// The first release stored a job's health, and no open alerts.
+func TestAJobThatFailedBeforeAnUpgradeGetsReminders(t *testing.T) {
+	r := newRig(t, "jobs: []")
+	failure := model.Outcome{Run: event.FirstRunID, Status: model.Failed, At: r.now}
+	stored := model.JobRecord{Key: "job", Digest: 1, Failing: true, Last: failure}
+	r.State = New(Identity{Node: "test", Session: 2}, model.Snapshot{Jobs: []model.JobRecord{stored}})
+	batch := r.give(Inputs{Config: r.parse("jobs: [{name: job, command: x}]\nlisteners: [{name: page, command: x, remind_every: 24h}]")})
+	if len(batch.Starts) > 0 {
+		t.Fatalf("the upgrade repeats the alert: %+v", batch.Starts[0].Event)
+	}
+	starts := r.advance(24 * time.Hour).Starts
+	if len(starts) != 1 {
+		t.Fatalf("%d runs started, want one reminder", len(starts))
+	}
+	if e := starts[0].Event; !e.Reminder || e.Kind != event.JobFailing || e.Run != failure.Run || e.AlertKey() != "job:job" {
+		t.Errorf("the reminder is %+v", e)
+	}
+}
+
 func TestRemindersOfManyJobsAreQueuedOneAtATime(t *testing.T) {
 	const count = 2*maxRescannedPerStep + 1
 	jobs := "thread_pools: {default: {size: 5000}}\n" + "jobs:\n" + numbered(count, "- {name: job%06d, command: x, at: 2027-01-04T01:00}")

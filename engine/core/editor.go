@@ -50,6 +50,7 @@ func (e *editor) endEdit() {
 
 // defineJob gives a job its definition. Triggers whose schedule is unchanged keep their positions.
 func (e *editor) defineJob(j *job, def *config.Job) {
+	mayRestoreProblem := j.hasRemovedProblem()
 	e.updateRecord(j, def)
 	j.def = def
 	j.compileError = ""
@@ -64,6 +65,8 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 		}
 	}
 	e.health.applyDefinition(j)
+	e.health.openMissingAlerts(j, mayRestoreProblem)
+	e.health.closeRemovedAlerts(j)
 	e.rearm(j)
 }
 
@@ -197,6 +200,7 @@ func (e *editor) removeJob(j *job) {
 	for t := range j.triggers.all() {
 		e.removeTrigger(t)
 	}
+	e.health.closeRemovedAlerts(j)
 	if justRemoved && j.hasOrphans() && !j.disabled() {
 		e.warnOfOrphans(j)
 	}

@@ -26,6 +26,7 @@ func (h *healthTracker) recordOutcome(r *run) {
 		raised = &h.batch.Events[eventCount]
 	}
 	h.updateAlerts(r, raised)
+	h.closeRemovedAlerts(r.job) // The run may have outlasted its job or its trigger.
 	if r.record.Status == model.Succeeded {
 		h.recordDuration(r)
 	}
@@ -128,7 +129,6 @@ func (j *job) firstDeadline() (first time.Time) {
 // markOverdue marks the job as overdue, along with each trigger that is past its deadline. It raises job.overdue for
 // each such trigger, or once for the job if there is no such trigger.
 func (h *healthTracker) markOverdue(j *job) {
-	suffix := " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
 	anyTrigger := false
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	for i := range j.TriggerHealth {
@@ -136,19 +136,25 @@ func (h *healthTracker) markOverdue(j *job) {
 		if !entry.Overdue && !entry.Deadline.IsZero() && !h.extendDeadline(j, entry.Deadline).After(h.Now) {
 			entry.Overdue = true
 			anyTrigger = true
-			h.raiseOverdue(j, entry.Trigger, entryName(j, entry)+suffix)
+			h.raiseOverdue(j, entry.Trigger)
 		}
 	}
 	if !anyTrigger {
-		h.raiseOverdue(j, "", j.Key+suffix)
+		h.raiseOverdue(j, "")
 	}
 	j.Overdue = true
 	h.saveJob(j)
 	h.armDeadline(j)
 }
 
-func (h *healthTracker) raiseOverdue(j *job, entry, summary string) {
-	e := h.emit(event.JobOverdue, j.Key, entry)
-	e.Note = summary
+func (h *healthTracker) raiseOverdue(j *job, entry string) {
+	e := h.emit(event.JobOverdue, "", "")
+	*e = h.overdueEvent(j, entry)
 	h.openAlert(j, entry, e)
+}
+
+func (h *healthTracker) overdueEvent(j *job, entry string) event.Event {
+	name := entryName(j, &model.TriggerHealth{Trigger: entry})
+	note := name + " has had no success for " + schedule.FormatDuration(j.def.ExpectSuccessWithin)
+	return event.Event{Time: h.Now, Kind: event.JobOverdue, Job: j.Key, Trigger: entry, Note: note}
 }

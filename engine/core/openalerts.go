@@ -80,7 +80,7 @@ func (s *step) deleteAlerts(j *job, remove func(model.OpenAlert) bool) {
 // holds reports whether the cause of one of the job's open alerts still exists.
 func (s *step) holds(j *job, a *model.OpenAlert) bool {
 	switch kind := a.Event.Kind; {
-	case !j.active():
+	case j.forgotten || !j.active() && kind != event.JobHealthy:
 		return false
 	case kind == event.JobFailing:
 		return j.healthOf(a.HealthEntry).IsFailing()
@@ -162,6 +162,9 @@ func (h *healthTracker) updateAlerts(r *run, raised *event.Event) {
 // refreshFailingAlert makes the open job.failing alert describe the latest failure.
 func (h *healthTracker) refreshFailingAlert(r *run) {
 	j, entry := r.job, r.healthEntry()
+	if !j.active() || !j.healthOf(entry).IsFailing() {
+		return // The job or the trigger was removed during the run.
+	}
 	e := h.runEvent(event.JobFailing, &r.record)
 	e.HealthKey = j.healthKey(entry)
 	e.Since = h.Now

@@ -106,6 +106,8 @@ func (r *renamer) rename(from, to *job) {
 		}
 	}
 	r.forgetDuplicateTriggers(older, newer)
+	older.def = nil
+	r.health.closeRemovedAlerts(older) // Only the newer job's health is kept.
 	r.mergeRecords(from, to, newer, older)
 	r.moveTriggers(from, to)
 	r.runs.moveAll(from, to)

@@ -65,9 +65,24 @@ func (w *Worker) addStoredDetails(ctx context.Context, e *event.Event) {
 			e.Output = w.outputTail(stored)
 		}
 	}
-	if e.Inputs == nil {
-		if record, err := w.opts.Outputs.Run(ctx, e.Run); err == nil && record.Detail != nil {
-			e.Inputs = record.Detail.Inputs
-		}
+	if e.Inputs != nil {
+		return
+	}
+	record, err := w.opts.Outputs.Run(ctx, e.Run)
+	if err != nil {
+		return
+	}
+	if record.Detail != nil {
+		e.Inputs = record.Detail.Inputs
+	}
+	if e.Kind == event.JobFailing && e.Reason == "" {
+		// The core made this event from the job's stored health, which has little more than the run's id.
+		e.Trigger = record.Trigger
+		e.ScheduledAt = record.ScheduledAt
+		e.Attempt = record.Attempt
+		e.Node = record.Node
+		e.Key = record.Key
+		e.Reason = record.Reason
+		e.Error = record.Error
 	}
 }

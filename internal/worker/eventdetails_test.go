@@ -37,6 +37,19 @@ func TestAListenerGetsTheStoredDetailsThatItsEventLacks(t *testing.T) {
 	if got := r.run(t, listener).OutputTail; got != `waiting for a lock|{"token":"***"}|order-7` {
 		t.Errorf("got %q", got)
 	}
+
+	record.End(model.Failed, event.ReasonError, record.StartedAt)
+	record.Error = "exit status 3"
+	record.Node = "web-1"
+	if err := r.store.Commit(t.Context(), epoch, &model.Changes{Runs: []model.Run{record}}); err != nil {
+		t.Fatal(err)
+	}
+	reminder := command(`echo "$SIDEREAL_DATA_X"`, "x", "${event:summary}|${event:node}")
+	reminder.Event = &event.Event{Kind: event.JobFailing, Job: "a", Run: record.ID}
+	if got := r.run(t, reminder).OutputTail; got != "a is failing: exit status 3|web-1" {
+		t.Errorf("for an event with only the run's id, got %q", got)
+	}
+
 	r.storeErr = errors.New("the store is down")
 	if got := r.run(t, listener); got.Status != model.Succeeded || !strings.HasPrefix(got.OutputTail, "|") {
 		t.Errorf("with no stored output, got %+v", got)
