@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -16,9 +17,9 @@ import (
 )
 
 func newImport(c *console) *cobra.Command {
-	var properties, ofeliaVersion string
+	var flags importFlags
 	cmd := &cobra.Command{
-		Use:   "import FORMAT FILE",
+		Use:   "import FORMAT FILE...",
 		Short: "Convert another scheduler's jobs to a jobs.yaml",
 		Long: `Print a jobs.yaml that is equivalent to FILE. FILE may be - for standard input.
 Anything that cannot be converted is reported on standard error, and in a comment
@@ -29,12 +30,19 @@ in the output. FORMAT is one of:
   supercronic      a crontab for supercronic
   cronjob          Kubernetes manifests
   quartz           job-scheduling-data XML, for Java or .NET
-  ofelia           Ofelia's INI file, or a Compose file with Ofelia's labels`,
+  ofelia           Ofelia's INI file, or a Compose file with Ofelia's labels
+  systemd          one or more timers with their services, or the output of systemctl cat`,
 		Example: `  crontab -l | sidereal import crontab - > jobs.yaml
   kubectl get cronjobs -o yaml | sidereal import cronjob - > jobs.yaml
   sidereal import quartz quartz_data.xml --properties quartz.properties > jobs.yaml
-  sidereal import ofelia compose.yaml > jobs.yaml`,
-		Args: expectArgs("FORMAT", "FILE"),
+  sidereal import ofelia compose.yaml > jobs.yaml
+  sidereal import systemd /etc/systemd/system/*.timer > jobs.yaml`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 2 && args[0] == string(importer.Systemd) {
+				return nil
+			}
+			return expectArgs("FORMAT", "FILE")(cmd, args)
+		},
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) == 0 {
 				return importer.Formats(), cobra.ShellCompDirectiveNoFileComp
@@ -43,41 +51,69 @@ in the output. FORMAT is one of:
 		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			format := importer.Format(args[0])
-			path := args[1]
-			switch {
-			case !slices.Contains(importer.Formats(), args[0]):
-				return usagef("unknown format %q; give one of %s", format, strings.Join(importer.Formats(), ", "))
-			case properties != "" && format != importer.Quartz:
-				return usagef("--properties is for import quartz")
-			case properties == "-" && path == "-":
-				return usagef("only one of FILE and --properties can be standard input")
-			case ofeliaVersion != "" && format != importer.Ofelia:
-				return usagef("--ofelia-version is for import ofelia")
-			case ofeliaVersion != "" && !slices.Contains(importer.OfeliaVersions(), ofeliaVersion):
-				return usagef("unknown --ofelia-version %q; give one of %s", ofeliaVersion, strings.Join(importer.OfeliaVersions(), ", "))
+			if err := flags.check(format, args[1:]); err != nil {
+				return err
 			}
-			opts := importer.Options{Now: now(), Local: time.Local, Machine: importer.LocalMachine{}, OfeliaVersion: importer.OfeliaVersion(ofeliaVersion)}
-			return importFile(c, cmd.InOrStdin(), format, path, properties, opts)
+			return importFiles(c, cmd.InOrStdin(), format, args[1:], flags)
 		},
 	}
-	cmd.Flags().StringVar(&properties, "properties", "", "a quartz.properties `FILE`, for the name, thread count and misfire threshold")
-	cmd.Flags().StringVar(&ofeliaVersion, "ofelia-version", "", "the `VERSION` of Ofelia that ran the file: 0.3, 0.4 or netresearch")
+	cmd.Flags().StringVar(&flags.properties, "properties", "", "a quartz.properties `FILE`, for the name, thread count and misfire threshold")
+	cmd.Flags().StringVar(&flags.ofeliaVersion, "ofelia-version", "", "the `VERSION` of Ofelia that ran the file: 0.3, 0.4 or netresearch")
+	cmd.Flags().BoolVar(&flags.userUnits, "user-units", false, "treat the files as your own systemd units, as with systemctl --user")
 	return cmd
 }
 
-func importFile(c *console, stdin io.Reader, format importer.Format, path, properties string, opts importer.Options) error {
-	file, err := readImported(stdin, path)
-	if err == nil && properties != "" {
-		opts.Properties, err = readImported(stdin, properties)
+type importFlags struct {
+	properties, ofeliaVersion string
+	userUnits                 bool
+}
+
+func (f importFlags) check(format importer.Format, paths []string) error {
+	switch {
+	case !slices.Contains(importer.Formats(), string(format)):
+		return usagef("unknown format %q; give one of %s", format, strings.Join(importer.Formats(), ", "))
+	case f.properties != "" && format != importer.Quartz:
+		return usagef("--properties is for import quartz")
+	case f.properties == "-" && paths[0] == "-":
+		return usagef("only one of FILE and --properties can be standard input")
+	case f.ofeliaVersion != "" && format != importer.Ofelia:
+		return usagef("--ofelia-version is for import ofelia")
+	case f.ofeliaVersion != "" && !slices.Contains(importer.OfeliaVersions(), f.ofeliaVersion):
+		return usagef("unknown --ofelia-version %q; give one of %s", f.ofeliaVersion, strings.Join(importer.OfeliaVersions(), ", "))
+	case f.userUnits && format != importer.Systemd:
+		return usagef("--user-units is for import systemd")
 	}
-	if err != nil {
-		return err
+	return nil
+}
+
+func importFiles(c *console, stdin io.Reader, format importer.Format, paths []string, flags importFlags) error {
+	opts := importer.Options{
+		Now: now(), Local: time.Local, Machine: importer.LocalMachine{},
+		OfeliaVersion: importer.OfeliaVersion(flags.ofeliaVersion), User: strconv.Itoa(os.Getuid()), UserUnits: flags.userUnits,
 	}
-	if format == importer.Ofelia && path != "-" {
+	if format == importer.Systemd {
+		paths = importer.RelatedUnitFiles(paths)
+	}
+	var files []importer.File
+	for _, path := range paths {
+		file, err := readImported(stdin, path)
+		if err != nil {
+			return err
+		}
+		files = append(files, *file)
+	}
+	if flags.properties != "" {
+		var err error
+		opts.Properties, err = readImported(stdin, flags.properties)
+		if err != nil {
+			return err
+		}
+	}
+	if format == importer.Ofelia && paths[0] != "-" {
 		// The file is optional. Without it, each variable that it would set gets a warning.
-		opts.DotEnv, _ = readImported(nil, filepath.Join(filepath.Dir(path), ".env"))
+		opts.DotEnv, _ = readImported(nil, filepath.Join(filepath.Dir(paths[0]), ".env"))
 	}
-	result, err := importer.Import(format, *file, opts)
+	result, err := importer.Import(format, files, opts)
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,7 @@ func TestFiles(t *testing.T) {
 			opts.DotEnv = &File{Name: second.Name, Content: second.Data}
 		}
 		for i, text := range savedAs(string(source.Data)) {
-			result, err := Import(Format(source.Name), File{Name: "in", Content: []byte(text)}, opts)
+			result, err := Import(Format(source.Name), []File{{Name: "in", Content: []byte(text)}}, opts)
 			if err != nil {
 				t.Fatalf("%s, form %d: %v", path, i, err)
 			}
@@ -54,14 +54,14 @@ func TestFiles(t *testing.T) {
 
 // TestManual imports each example of a page, whose output is the next block.
 func TestManual(t *testing.T) {
-	example := regexp.MustCompile("(?s)```(crontab|xml|ini)\n(.*?)```.*?```yaml\n(.*?)```")
-	for _, page := range []string{"coming-from-cron.md", "coming-from-quartz.md", "coming-from-ofelia.md"} {
+	example := regexp.MustCompile("(?s)```(crontab|xml|ini|systemd)\n(.*?)```.*?```yaml\n(.*?)```")
+	for _, page := range []string{"coming-from-cron.md", "coming-from-quartz.md", "coming-from-ofelia.md", "coming-from-systemd.md"} {
 		text, err := os.ReadFile("../../docs/" + page)
 		found := example.FindStringSubmatch(string(text))
 		if found == nil {
 			t.Fatalf("%s has no example (%v)", page, err)
 		}
-		_, result := load(t, map[string]Format{"crontab": Crontab, "xml": Quartz, "ini": Ofelia}[found[1]], found[2])
+		_, result := load(t, map[string]Format{"crontab": Crontab, "xml": Quartz, "ini": Ofelia, "systemd": Systemd}[found[1]], found[2])
 		if string(result.YAML) != found[3] {
 			t.Errorf("the example of %s gives\n%s", page, result.YAML)
 		}

@@ -36,14 +36,14 @@ func (testMachine) Home(user string) (string, bool) {
 	return "/home/" + user, slices.Contains([]string{"root", "www", "www-data", "nobody", "mail", "git"}, user)
 }
 
-func (testMachine) HasFolder(dir string) bool { return dir != "/home/nobody" }
+func (testMachine) HasPath(dir string) bool { return dir != "/home/nobody" }
 
 func (testMachine) HasProgram(name string) bool {
 	return slices.Contains([]string{"cat", "curl", "rsync", "mail", "git"}, name)
 }
 
 func convert(format Format, source string) (*Result, error) {
-	return Import(format, File{Name: "in", Content: []byte(source)}, options())
+	return Import(format, []File{{Name: "in", Content: []byte(source)}}, options())
 }
 
 // load imports a source, and reads the result as a scheduler in UTC would.

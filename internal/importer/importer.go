@@ -14,6 +14,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -37,11 +38,12 @@ const (
 	CronJob       Format = "cronjob"
 	Quartz        Format = "quartz"
 	Ofelia        Format = "ofelia"
+	Systemd       Format = "systemd"
 )
 
 // Formats lists the formats' names.
 func Formats() []string {
-	return []string{string(Crontab), string(SystemCrontab), string(Supercronic), string(CronJob), string(Quartz), string(Ofelia)}
+	return []string{string(Crontab), string(SystemCrontab), string(Supercronic), string(CronJob), string(Quartz), string(Ofelia), string(Systemd)}
 }
 
 func (f Format) isCrontab() bool { return f == Crontab || f == SystemCrontab || f == Supercronic }
@@ -67,7 +69,7 @@ type File struct {
 type Options struct {
 	Now   time.Time
 	Local *time.Location
-	// Machine is required for the crontab formats.
+	// Machine is required for the crontab formats and for systemd.
 	Machine Machine
 	// Properties is a quartz.properties, or nil.
 	Properties *File
@@ -75,6 +77,10 @@ type Options struct {
 	DotEnv *File
 	// OfeliaVersion is one of [OfeliaVersions], or empty if the version is not known.
 	OfeliaVersion OfeliaVersion
+	// User is the name or number of the user who runs the import.
+	User string
+	// UserUnits says that all systemd units belong to User's service manager, whatever their paths.
+	UserUnits bool
 }
 
 // Result is an imported file.
@@ -84,14 +90,17 @@ type Result struct {
 	Warnings config.Problems
 }
 
-// Import converts a file. Malformed input gives a config.Problems.
-func Import(format Format, file File, opts Options) (*Result, error) {
+// Import converts a file, or for Systemd one or more files. Malformed input gives a config.Problems.
+func Import(format Format, files []File, opts Options) (*Result, error) {
 	if !slices.Contains(Formats(), string(format)) {
 		return nil, fmt.Errorf("unknown format %q", format)
 	}
-	c := read(format, file, opts)
+	if len(files) == 0 || len(files) > 1 && format != Systemd {
+		return nil, fmt.Errorf("cannot import %d files as %s", len(files), format)
+	}
+	c := read(format, files, opts)
 	if len(c.problems) > 0 {
-		return nil, c.explainRejection(format, file)
+		return nil, c.explainRejection(format, files)
 	}
 	if len(c.jobs) == 0 {
 		c.note(&c.root, 0, "the file has no jobs")
@@ -103,9 +112,13 @@ func Import(format Format, file File, opts Options) (*Result, error) {
 	return &Result{YAML: out.Bytes(), Warnings: c.warnings.Merge(nil)}, nil
 }
 
-func read(format Format, file File, opts Options) *conversion {
-	c := &conversion{Options: opts, file: file.Name, notedOnce: map[string]bool{}, names: nameSet{}}
-	text := c.decode(file)
+func read(format Format, files []File, opts Options) *conversion {
+	c := &conversion{Options: opts, file: files[0].Name, notedOnce: map[string]bool{}, names: nameSet{}}
+	if format == Systemd {
+		c.readUnits(files)
+		return c
+	}
+	text := c.decode(files[0])
 	// A crontab may be empty. Any other empty file is the output of a command that failed.
 	if !format.isCrontab() && strings.TrimSpace(text) == "" {
 		if len(c.problems) == 0 {
@@ -128,18 +141,18 @@ func read(format Format, file File, opts Options) *conversion {
 
 // explainRejection returns the problems of a file. If the file is valid in an
 // unrelated format, it names that format instead.
-func (c *conversion) explainRejection(format Format, file File) config.Problems {
-	others := []Format{CronJob, Quartz, Ofelia}
+func (c *conversion) explainRejection(format Format, files []File) config.Problems {
+	others := []Format{CronJob, Quartz, Ofelia, Systemd}
 	if !format.isCrontab() {
 		others = append(others, Crontab, Supercronic)
 	}
 	for _, other := range others {
-		if other == format {
+		if other == format || len(files) > 1 {
 			continue
 		}
-		if attempt := read(other, file, c.Options); len(attempt.problems) == 0 && len(attempt.jobs) > 0 {
+		if attempt := read(other, files, c.Options); len(attempt.problems) == 0 && len(attempt.jobs) > 0 {
 			return config.Problems{{
-				Pos:    data.Position{File: file.Name},
+				Pos:    data.Position{File: c.file},
 				Cause:  fmt.Sprintf("this file is not in the %s format", format),
 				Remedy: fmt.Sprintf("use import %s, which can read it", other),
 			}}
@@ -152,6 +165,8 @@ func (c *conversion) explainRejection(format Format, file File) config.Problems 
 type conversion struct {
 	Options
 	file string
+	// fileStarts is set if there are several files. Line numbers then continue from one file to the next.
+	fileStarts []fileStart
 	// root is the output without its jobs and listeners.
 	root            node
 	jobs, listeners []*node
@@ -160,6 +175,21 @@ type conversion struct {
 	warnings, problems config.Problems
 	notedOnce          map[string]bool
 	expandedSize       int
+}
+
+// fileStart gives the number of lines in the files before a file.
+type fileStart struct {
+	name   string
+	offset int
+}
+
+// position returns the file and the line in it that a line number stands for.
+func (c *conversion) position(line int) data.Position {
+	next := sort.Search(len(c.fileStarts), func(i int) bool { return c.fileStarts[i].offset >= line })
+	if next == 0 {
+		return data.Position{File: c.file, Line: line}
+	}
+	return data.Position{File: c.fileStarts[next-1].name, Line: line - c.fileStarts[next-1].offset}
 }
 
 // decode returns a file's text with LF line ends.
@@ -177,7 +207,7 @@ func (c *conversion) decode(file File) string {
 // reject reports malformed input.
 func (c *conversion) reject(line int, cause, remedy string) {
 	if len(c.problems) < maxProblems {
-		c.problems = append(c.problems, config.Problem{Pos: data.Position{File: c.file, Line: line}, Cause: cause, Remedy: remedy})
+		c.problems = append(c.problems, config.Problem{Pos: c.position(line), Cause: cause, Remedy: remedy})
 	}
 }
 
@@ -199,6 +229,18 @@ func (c *conversion) noteOnce(line int, text string) {
 	}
 }
 
+// parseBool reads a switch. An empty value is false.
+func (c *conversion) parseBool(line int, key, value string) bool {
+	switch strings.ToLower(strings.TrimSpace(value)) {
+	case "true", "t", "yes", "y", "on", "1":
+		return true
+	case "", "false", "f", "no", "n", "off", "0":
+	default:
+		c.reject(line, fmt.Sprintf("%s is %.80q", key, value), "give it true or false")
+	}
+	return false
+}
+
 // rejectBinary rejects a line that is not text, and reports whether it did.
 func (c *conversion) rejectBinary(number int, line string) bool {
 	binary := !utf8.ValidString(line) || strings.ContainsRune(line, 0)
@@ -210,7 +252,7 @@ func (c *conversion) rejectBinary(number int, line string) bool {
 
 func (c *conversion) warn(n *node, line int, label, text string) {
 	if c.addSize(line, len(text)) {
-		c.warnings = append(c.warnings, config.Problem{Pos: data.Position{File: c.file, Line: line}, Cause: text})
+		c.warnings = append(c.warnings, config.Problem{Pos: c.position(line), Cause: text})
 		n.comments = append(n.comments, wrapComment(label+text+".")...)
 	}
 }

@@ -13,8 +13,8 @@ import (
 type Machine interface {
 	// Home returns a user's home folder, and whether the user exists.
 	Home(user string) (dir string, found bool)
-	// HasFolder reports whether a folder exists.
-	HasFolder(dir string) bool
+	// HasPath reports whether a file or folder exists.
+	HasPath(path string) bool
 	// HasProgram reports whether a program is in PATH.
 	HasProgram(name string) bool
 }
@@ -31,9 +31,9 @@ func (LocalMachine) Home(name string) (string, bool) {
 	return account.HomeDir, true
 }
 
-// HasFolder implements Machine. It assumes that a folder exists if this user may not access it.
-func (LocalMachine) HasFolder(dir string) bool {
-	_, err := os.Stat(dir)
+// HasPath implements Machine. It assumes that a path exists if this user may not access it.
+func (LocalMachine) HasPath(path string) bool {
+	_, err := os.Stat(path)
 	return !os.IsNotExist(err)
 }
 

@@ -95,7 +95,17 @@ func formatDuration(d time.Duration) string {
 
 // failingCommand returns a placeholder command that prints the message and fails.
 func failingCommand(message string) *node {
-	return literal("echo '" + strings.ReplaceAll(message, "'", `'\''`) + "' >&2; exit 1")
+	return literal("echo " + shellQuote(message) + " >&2; exit 1")
+}
+
+var plainInShell = lazyRegexp(`^[\w@%+=:,./-]+$`)
+
+// shellQuote returns shell code for one word with that text.
+func shellQuote(word string) string {
+	if plainInShell().MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
 
 func (n *node) get(key string) *node {

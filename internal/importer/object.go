@@ -3,7 +3,6 @@ package importer
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
@@ -90,16 +89,7 @@ func (o *object) intOr(otherwise int64) int64 {
 	return int64(n)
 }
 
-func (o *object) isTrue() bool {
-	switch strings.ToLower(o.text()) {
-	case "true", "yes", "on":
-		return true
-	case "", "false", "no", "off":
-	default:
-		o.manifest.reject(o.line, fmt.Sprintf("%s is %.80q", o.key, o.Text), "give it true or false")
-	}
-	return false
-}
+func (o *object) isTrue() bool { return o.manifest.parseBool(o.line, o.key, o.text()) }
 
 // unread lists the keys that were not visited, in the maps that were.
 func (o *object) unread() (keys []string) {

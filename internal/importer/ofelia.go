@@ -169,14 +169,7 @@ func (r *ofeliaReader) required(job *ofeliaJob, key string) *setting {
 
 func (r *ofeliaReader) isTrue(n *node, s *setting) bool {
 	value, _ := r.resolve(n, s)
-	switch strings.ToLower(strings.TrimSpace(value)) {
-	case "true", "yes", "on", "1", "t":
-		return true
-	case "", "false", "no", "off", "0", "f":
-	default:
-		r.reject(s.line, fmt.Sprintf("%s is %.80q", s.key, value), "give it true or false")
-	}
-	return false
+	return r.parseBool(s.line, s.key, value)
 }
 
 // list returns the values of a key that can be repeated, or be a JSON array.

@@ -29,7 +29,7 @@ func importOfelia(t *testing.T, version OfeliaVersion, source string) *Result {
 	t.Helper()
 	opts := options()
 	opts.OfeliaVersion = version
-	result, err := Import(Ofelia, File{Name: "in", Content: []byte(source)}, opts)
+	result, err := Import(Ofelia, []File{{Name: "in", Content: []byte(source)}}, opts)
 	if err != nil {
 		t.Fatalf("%v\nin\n%s", err, source)
 	}

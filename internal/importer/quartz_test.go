@@ -207,7 +207,7 @@ func TestSchedulerNameIsNotChangedSilently(t *testing.T) {
 	for name, want := range map[string]string{"shop/eu": `p:1: the scheduler's name is changed to "shop-eu"`, "caf\xe9": "p:1: this line is not UTF-8"} {
 		opts := options()
 		opts.Properties = &File{Name: "p", Content: []byte("org.quartz.scheduler.instanceName=" + name)}
-		result, err := Import(Quartz, File{Name: "in", Content: []byte(quartzFile("simple", ""))}, opts)
+		result, err := Import(Quartz, []File{{Name: "in", Content: []byte(quartzFile("simple", ""))}}, opts)
 		if err == nil {
 			err = result.Warnings
 		}

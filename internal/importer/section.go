@@ -40,6 +40,17 @@ func (s *section) last(keys ...string) *setting {
 	return &setting{line: s.line}
 }
 
+// list is like all, for a key whose empty value removes the values before it.
+func (s *section) list(keys ...string) []*setting {
+	found := s.all(keys...)
+	for i, candidate := range slices.Backward(found) {
+		if candidate.value == "" {
+			return found[i+1:]
+		}
+	}
+	return found
+}
+
 func (s *section) unused() []*setting {
 	return slices.DeleteFunc(slices.Clone(s.settings), func(candidate *setting) bool { return candidate.used })
 }

@@ -69,7 +69,7 @@ func (t *crontabReader) workingDir(e *entry) *node {
 	}
 	name, _, _ := strings.Cut(e.user, ":")
 	// Debian's cron still runs the job of a user such as nobody.
-	if home, found := t.Machine.Home(name); found && !t.Machine.HasFolder(home) {
+	if home, found := t.Machine.Home(name); found && !t.Machine.HasPath(home) {
 		dir = text("/")
 		t.note(dir, e.line, "this job starts in /, because the home of %s, %s, does not exist on this machine", name, home)
 	}
