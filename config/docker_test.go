@@ -14,6 +14,14 @@ func TestAddedJobCannotUseDocker(t *testing.T) {
 	}
 }
 
+func TestChangedKeysOfAContainerJob(t *testing.T) {
+	old := mustParse(t, "jobs: [{name: a, container: web, command: a}]")
+	next := mustParse(t, "jobs: [{name: a, image: web, command: b, data: {cpus: 1}}]")
+	if got := ChangedKeys(old.Jobs[0], next.Jobs[0]); !slices.Equal(got, []string{"command", "container", "data.cpus", "image"}) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestEnvFileInDefaults(t *testing.T) {
 	cfg := mustParse(t, `
 api: {plugins: [exec]}

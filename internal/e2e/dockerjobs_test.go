@@ -254,6 +254,33 @@ func TestDockerCancelOutlastsTheGracePeriod(t *testing.T) {
 	e.stop()
 }
 
+// A proxy in front of Docker's socket may close connections that are idle.
+func TestDockerClosedConnections(t *testing.T) {
+	forEachDockerForm(t, func(t *testing.T, form string) {
+		j := newDockerJob(t, newTestDir(t, ""), form)
+		proxy := dockertest.StartProxy(t)
+		j.env = append(j.env, "DOCKER_HOST="+proxy.Host)
+		j.write("jobs.yaml", j.yamlWith("echo waiting; until [ -s /shared/ticks ]; do sleep 0.1; done; exit 7", "at: startup"))
+		e := j.start()
+		e.await(event{Line: "waiting"})
+		if form == "container" {
+			proxy.CloseStreams()
+			e.await(event{Event: "run.failed", Error: "the connection to Docker was lost"})
+		} else {
+			j.until("the plugin has reconnected", func() bool {
+				proxy.CloseStreams()
+				return len(e.all(event{Line: "the connection to Docker was closed"})) > 0
+			})
+			j.write("shared/ticks", "end")
+			e.await(event{Event: "run.failed", Error: "exit status 7"})
+		}
+		if j.isWorking() {
+			t.Error("the work outlived its run")
+		}
+		e.stop()
+	})
+}
+
 func TestDockerLeftoversOfADeadNode(t *testing.T) {
 	t.Parallel()
 	dockertest.Require(t)
@@ -275,10 +302,6 @@ func TestDockerLeftoversOfADeadNode(t *testing.T) {
 
 func TestDockerServiceOfOwnProject(t *testing.T) {
 	t.Parallel()
-	socket := strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://")
-	if socket == "" {
-		socket = "/var/run/docker.sock"
-	}
 	image := dockertest.Busybox(t)
 	s := newTestDir(t, `jobs: [{name: a, container: web, env_file: app.env, command: 'echo "$PROJECT $FILED ${OWN-unset} $API_TOKEN" >&2; exit 3'}]`)
 	s.write("app.env", "FILED=filed\nAPI_TOKEN=not-for-the-log\n")
@@ -292,7 +315,7 @@ func TestDockerServiceOfOwnProject(t *testing.T) {
 	dockertest.Start(t, service(dockertest.Name("blog"), "web", image, "sleep", "1000")...)
 	dockertest.Start(t, service(own, "web", image, "sleep", "1000")...)
 	sidecarImage := dockertest.Busybox(t, dockertest.HostProgram(t, built("sidereal"), "bin/sidereal")...)
-	sidecar := dockertest.Create(t, service(own, "sidereal", "--hostname=other", "--env=OWN=1", "--volume="+socket+":/var/run/docker.sock",
+	sidecar := dockertest.Create(t, service(own, "sidereal", "--hostname=other", "--env=OWN=1", "--volume="+dockertest.Socket()+":/var/run/docker.sock",
 		"--volume="+s.dir+":/jobs:ro", "--workdir=/jobs", sidecarImage, "sidereal", "try", "a")...)
 	_, err := dockertest.Try("start", "--attach", sidecar)
 	if want := "exit status 3: " + own + " filed unset ***"; err == nil || !strings.Contains(err.Error(), want) {

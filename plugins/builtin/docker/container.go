@@ -165,7 +165,7 @@ func (a *attempt) execError(ctx context.Context, e *execution, containerID strin
 	case e.err != nil:
 		return fmt.Errorf("the command has no exit status: %w", e.err)
 	case e.status == killedStatus:
-		return fmt.Errorf("%w (SIGKILL; the container may have stopped or run out of memory)", sdk.ExitStatus(e.status))
+		return fmt.Errorf("%w (SIGKILL; the container may have stopped or run out of memory, or the connection to Docker was lost)", sdk.ExitStatus(e.status))
 	}
 	return a.exitError(ctx, e.status)
 }

@@ -103,7 +103,9 @@ func testContainerErrors(t *testing.T, container string) {
 	long := strings.Repeat("a", 100_000)
 	wantOutput(t, target.with(data{"command": []string{"echo", long, long}}), long+" "+long+"\n")
 	wantError(t, target.with(data{"user": "missing"}), "unable to find user missing")
-	wantError(t, target.with(data{"command": []string{"missing"}}), "exit status 127")
+	if got := run(t.Context(), target.with(data{"command": []string{"./missing"}}), sdktest.Given{}); !strings.HasPrefix(got.Stderr, `program "./missing" not found from /,`) {
+		t.Errorf("got %+v", got)
+	}
 	wantError(t, target.with(data{"command": `head -c 17000000 /dev/zero >"$SIDEREAL_STATE_FILE"`}), "far over the limit")
 	wantError(t, target.with(data{"memory": "64M"}), "apply only to a new container")
 }

@@ -189,15 +189,26 @@ func (a *attempt) runContainer(ctx context.Context, id, stdin string, stdout, st
 	if err := copyStreams(&attached.HijackedResponse, stdin, stdout, stderr); err != nil {
 		a.run.Log.Warn("the rest of the output is lost", "error", err)
 	}
-	wait := a.docker.ContainerWait(uncancelled, id, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
-	select {
-	case result := <-wait.Result:
-		if result.Error != nil && result.Error.Message != "" {
-			return 0, fmt.Errorf("the container has no exit status: %s", result.Error.Message)
+	return a.waitForContainer(uncancelled, id)
+}
+
+// waitForContainer returns the exit status. It reconnects, because a proxy may close a connection that is idle.
+func (a *attempt) waitForContainer(ctx context.Context, id string) (int, error) {
+	for {
+		wait := a.docker.ContainerWait(ctx, id, client.ContainerWaitOptions{Condition: container.WaitConditionNotRunning})
+		select {
+		case result := <-wait.Result:
+			if result.Error != nil && result.Error.Message != "" {
+				return 0, fmt.Errorf("the container has no exit status: %s", result.Error.Message)
+			}
+			return int(result.StatusCode), nil
+		case err := <-wait.Error:
+			if !a.exists(ctx, id) {
+				return 0, fmt.Errorf("the container has no exit status: %w", err)
+			}
+			a.run.Log.Warn("the connection to Docker was closed, so the rest of the output is lost")
+			time.Sleep(time.Second)
 		}
-		return int(result.StatusCode), nil
-	case err := <-wait.Error:
-		return 0, fmt.Errorf("the container has no exit status: %w", err)
 	}
 }
 

@@ -6,6 +6,10 @@
 #   sidereal_grace  how many seconds to wait after a failure or a signal
 # Other variables are set only after the command has ended, because its environment may have their names.
 
+if ! command -v "$1" >/dev/null; then
+	printf 'program "%s" not found from %s, with PATH=%s\n' "$1" "$PWD" "$PATH" >&2
+	exit 127
+fi
 sidereal_stopping=
 trap : HUP INT QUIT USR1 USR2
 trap sidereal_stopping=1 TERM
