@@ -99,6 +99,9 @@ type JobDetail struct {
 	// Timeout and ExpectSuccessWithin are durations in the config's format, such as 1h30m.
 	Timeout             string `json:"timeout,omitempty"`
 	ExpectSuccessWithin string `json:"expect_success_within,omitempty"`
+	// Limits are the named limits that its runs hold. RunOn are the labels that a node needs, each as NAME=VALUE.
+	Limits []string `json:"limits,omitempty"`
+	RunOn  []string `json:"run_on,omitempty"`
 	// Attempts is the maximum number of attempts, including the first.
 	Attempts int  `json:"attempts,omitempty"`
 	Recover  bool `json:"recover,omitempty"`

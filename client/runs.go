@@ -146,6 +146,8 @@ const (
 	CauseStandby  Cause = "standby"
 	CauseLate     Cause = "late"
 	CausePoolFull Cause = "pool-full"
+	CauseLimit    Cause = "limit"
+	CauseNoNode   Cause = "no-node"
 	CauseOverlap  Cause = "overlap"
 	CausePaused   Cause = "paused"
 	CauseVetoed   Cause = "vetoed"

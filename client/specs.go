@@ -11,13 +11,15 @@ type JobSpec struct {
 	// Plugin must be listed in the config's api.plugins.
 	Plugin string `json:"plugin"`
 	// Data is a JSON object. References such as ${env:NAME} in it are not resolved.
-	Data    json.RawMessage `json:"data,omitempty"`
-	Pool    string          `json:"pool,omitempty"`
-	Overlap string          `json:"overlap,omitempty"`
-	Timeout string          `json:"timeout,omitempty"`
-	Retry   *RetrySpec      `json:"retry,omitempty"`
-	Recover *bool           `json:"recover,omitempty"`
-	Inputs  []string        `json:"inputs,omitempty"`
+	Data    json.RawMessage   `json:"data,omitempty"`
+	Pool    string            `json:"pool,omitempty"`
+	Overlap string            `json:"overlap,omitempty"`
+	Timeout string            `json:"timeout,omitempty"`
+	Retry   *RetrySpec        `json:"retry,omitempty"`
+	Recover *bool             `json:"recover,omitempty"`
+	Inputs  []string          `json:"inputs,omitempty"`
+	Limits  []string          `json:"limits,omitempty"`
+	RunOn   map[string]string `json:"run_on,omitempty"`
 }
 
 // RetrySpec is the retry key of a JobSpec.

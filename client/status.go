@@ -48,7 +48,9 @@ type Status struct {
 	// Next are the triggers with the earliest scheduled times, so blocked ones come first.
 	Next  []Trigger `json:"next"`
 	Pools []Pool    `json:"pools"`
-	Nodes []Node    `json:"nodes"`
+	// Limits has all the named limits.
+	Limits []Limit `json:"limits"`
+	Nodes  []Node  `json:"nodes"`
 }
 
 // Access is a caller's access level. Each level includes the ones before it.
@@ -125,15 +127,32 @@ type Pool struct {
 	Holders []string `json:"holders,omitempty"`
 }
 
-// Pools lists the thread pools.
+// Limit is the current state of a named limit, on all nodes together.
+type Limit struct {
+	Name string `json:"name"`
+	// Max and Rate are as in the config. Each is omitted if it is not set.
+	Max  int    `json:"max,omitempty"`
+	Rate string `json:"rate,omitempty"`
+	// Running counts the runs that hold the limit. Waiting counts the triggers, retries and request queues that it blocks.
+	Running int `json:"running"`
+	Waiting int `json:"waiting"`
+	// Holders are the jobs of those runs. Waiters are the first jobs that wait, in the order in which they will start.
+	Holders []string `json:"holders,omitempty"`
+	Waiters []string `json:"waiters,omitempty"`
+}
+
+// Pools lists the thread pools and the named limits.
 type Pools struct {
-	Pools []Pool `json:"pools"`
+	Pools  []Pool  `json:"pools"`
+	Limits []Limit `json:"limits"`
 }
 
 // Node is one process of the scheduler.
 type Node struct {
 	Name   string `json:"name"`
 	Leader bool   `json:"leader"`
+	// Labels are those that the node was started with, each as NAME=VALUE.
+	Labels []string `json:"labels,omitempty"`
 	// Ready is true if the node accepts new runs.
 	Ready bool `json:"ready"`
 	// The other fields are set only in a cluster. SeenAt is the last heartbeat, and Silent is true if the next is overdue.
@@ -179,9 +198,11 @@ type Config struct {
 	Store       string          `json:"store"`
 	History     HistoryConfig   `json:"history"`
 	ThreadPools map[string]int  `json:"thread_pools"`
-	PluginDir   string          `json:"plugin_dir"`
-	API         AccessConfig    `json:"api"`
-	Jobs        int             `json:"jobs"`
+	// Limits has each named limit as it is written in the config, such as {max: 10, rate: 25/s}.
+	Limits    map[string]string `json:"limits,omitempty"`
+	PluginDir string            `json:"plugin_dir"`
+	API       AccessConfig      `json:"api"`
+	Jobs      int               `json:"jobs"`
 }
 
 // SchedulerConfig is the scheduler key of a Config.

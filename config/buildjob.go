@@ -29,6 +29,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	p.defineJob(job, k, defaults, allKnown)
 	p.addTriggers(job, k, allKnown)
 	p.checkMaxMemory(job, k)
+	p.checkLimitNames(k.options.origin("limits"))
 	p.checkContainerJob(job)
 	job.Digest = p.digestJob(job, k)
 	job.inheritedDigest = p.digestInheritance(job)

@@ -75,7 +75,7 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 // newRuntimeParser returns a parser that uses c's settings and does not modify c.
 func (c *Config) newRuntimeParser() *parser {
 	p := newParser(&Source{}, &Config{
-		Dir: c.Dir, PluginDir: c.PluginDir, Scheduler: c.Scheduler, Pools: c.Pools, Calendars: c.Calendars,
+		Dir: c.Dir, PluginDir: c.PluginDir, Scheduler: c.Scheduler, Pools: c.Pools, Limits: c.Limits, Calendars: c.Calendars,
 		incomplete: map[*Job]bool{}, readAt: c.readAt, zones: cmp.Or(c.zones, &zoneCache{}),
 		zoneProblem: c.zoneProblem, calendarRefusals: c.calendarRefusals,
 	})

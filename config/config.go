@@ -18,6 +18,8 @@ type Config struct {
 	// Pools gives each thread pool's size. It always has DefaultPool, and has
 	// ListenerPool if there are listeners.
 	Pools map[string]int
+	// Limits has the named limits.
+	Limits map[string]Limit
 	// Calendars has every calendar by name, including those that no trigger uses.
 	Calendars map[string]*schedule.Calendar
 	// PluginDir is absolute.

@@ -96,7 +96,7 @@ func (c *Config) IsTriggerCurrent(job *Job, trigger *Trigger) bool {
 // digestJobContext covers every setting that CompileJob reads.
 func (p *parser) digestJobContext() digest {
 	cfg := p.cfg
-	d := newDigest().set(cfg.API.Plugins).set(slices.Collect(maps.Keys(cfg.Pools)))
+	d := newDigest().set(cfg.API.Plugins).set(slices.Collect(maps.Keys(cfg.Pools))).set(slices.Collect(maps.Keys(cfg.Limits)))
 	for _, k := range p.file.defaults.keys() {
 		if origin := k.setting.source(); origin.isSet() {
 			d = d.text(k.name).value(origin.field.Value)

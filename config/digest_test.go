@@ -38,7 +38,7 @@ var sampleValues = []string{
 
 // TestEveryKeyAffectsTheDigest takes its keys from the key tables, so it covers a new key automatically.
 func TestEveryKeyAffectsTheDigest(t *testing.T) {
-	const sections = "thread_pools: {b: {size: 1}, c: {size: 1}}\ncalendars: {b: {weekdays: sat}, c: {weekdays: sun}}\n"
+	const sections = "thread_pools: {b: {size: 1}, c: {size: 1}}\ncalendars: {b: {weekdays: sat}, c: {weekdays: sun}}\nlimits: {b: 1, c: 1}\n"
 	inJob := func(keys string) string {
 		return "jobs: [{" + keys + "}, {name: b, command: x}, {name: c, command: x}]"
 	}

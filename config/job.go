@@ -38,6 +38,10 @@ type Job struct {
 	ExpectSuccessWithin time.Duration
 	// EnvFiles are the paths of env_file, as written. It is empty unless the job runs a command.
 	EnvFiles []string
+	// Limits are the names of the limits that each run must hold. They are sorted.
+	Limits []string
+	// RunOn are the labels that a node must have to run the job.
+	RunOn Labels
 	// Ping is a URL with its references unresolved, or empty.
 	Ping string
 
@@ -101,6 +105,19 @@ var jobOptions = []jobOption{
 		hint:         "wait, skip, allow or replace",
 		defaultDoc:   "`wait`",
 		doc:          "What happens to a new run while the job is running or waiting to retry: `wait`, `skip`, `allow` or `replace`. See [Overlap](jobs.md#overlap).",
+	},
+	{
+		name:  "limits",
+		field: newField(limitNamesSetting{}, func(j *Job) *[]string { return &j.Limits }, formatSet),
+		hint:  "a list of names from the top-level key limits, such as [main-db]",
+		doc:   "The names of the [locks and rate limits](limits.md) that each run must hold.",
+	},
+	{
+		name:       "run_on",
+		field:      newField(labelsSetting{}, func(j *Job) *Labels { return &j.RunOn }, formatLabels),
+		hint:       "the labels that a node must have, such as {role: web}",
+		defaultDoc: "any node",
+		doc:        "A map of the [labels](cluster.md#choosing-nodes) that a node must have to run the job.",
 	},
 	{
 		name:       "timeout",

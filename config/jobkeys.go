@@ -251,6 +251,6 @@ func (k *matcherKeys) keys() []key {
 		{"group", &k.group, `names of groups, or globs such as "team-*"`,
 			"", "A glob or a list of globs. It matches a job's group."},
 		{"trigger", &k.trigger, `names of triggers, or globs such as "eu-*"`,
-			"", "A glob or a list of globs. It matches a trigger's name, with or without its group. A run that was requested without a trigger has the name `manual`."},
+			"", "A glob or a list of globs. It matches a trigger's name, with or without its group. A run that was requested without a trigger has the trigger name `manual`, or `timer` if it was requested for a given time."},
 	}
 }

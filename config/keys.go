@@ -23,6 +23,7 @@ type fileKeys struct {
 	history   historyKeys
 	api       apiKeys
 	pools     namedTables[poolKeys, *poolKeys]
+	limits    limitsSetting
 	plugins   pluginKeys
 	defaults  defaultKeys
 	calendars namedTables[calendarKeys, *calendarKeys]
@@ -42,6 +43,8 @@ func (k *fileKeys) keys() []key {
 			"", "How much history is kept."},
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
 			"`default: {size: 10}`", "Pools, by name. A pool limits how many runs are in progress at once. `default` always exists. `listeners`, of size 4, is only for listeners."},
+		{"limits", &k.limits, "limits by name, such as {main-db: 1, stripe: {max: 10, rate: 25/s}}",
+			"", "[Locks and rate limits](limits.md), by name. They hold across all nodes. A number is short for `{max: NUMBER}`."},
 		{"plugins", &section{table: &k.plugins}, "the plugin settings, such as {dir: plugins}",
 			"", "Where drop-in plugins are installed."},
 		{"api", &secretSection{section{table: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,
@@ -80,7 +83,7 @@ func (k *schedulerKeys) keys() []key {
 		{"shutdown_timeout", &k.shutdownTimeout, "the time that runs get to finish at shutdown, such as 25s",
 			"`25s`", "How long runs get to finish at shutdown, before they are cancelled."},
 		{"wait_for", k.waitFor.withSchemes("http", "https", "tcp"), "a URL that answers once the application is up, such as tcp://127.0.0.1:5432",
-			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stays on standby until that address answers."},
+			"", "An `http://`, `https://` or `tcp://HOST:PORT` URL. The scheduler stays on standby until that address answers. In a cluster, only this node waits, and it takes no runs in the meantime."},
 	}
 }
 

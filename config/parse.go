@@ -101,8 +101,10 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 		return nil, p.err()
 	}
 	p.buildSettings()
+	p.buildLimits()
 	p.buildCalendars()
 	p.resolvePool(&p.file.defaults.pool)
+	p.checkLimitNames(p.file.defaults.options.origin("limits"))
 	p.lookUpCalendar(&p.file.defaults.exclude)
 	p.file.jobs.each(p, "in a job", p.addJob)
 	p.file.listeners.each(p, "in a listener", p.addListener)

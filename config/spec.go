@@ -3,7 +3,9 @@ package config
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
@@ -42,13 +44,15 @@ type JobSpec struct {
 	Description string `json:"description,omitempty"`
 	Plugin      string `json:"plugin"`
 	// Data is a JSON object. References in it are not resolved.
-	Data    json.RawMessage `json:"data,omitempty"`
-	Pool    string          `json:"pool,omitempty"`
-	Overlap string          `json:"overlap,omitempty"`
-	Timeout string          `json:"timeout,omitempty"`
-	Retry   *RetrySpec      `json:"retry,omitempty"`
-	Recover *bool           `json:"recover,omitempty"`
-	Inputs  []string        `json:"inputs,omitempty"`
+	Data    json.RawMessage   `json:"data,omitempty"`
+	Pool    string            `json:"pool,omitempty"`
+	Overlap string            `json:"overlap,omitempty"`
+	Timeout string            `json:"timeout,omitempty"`
+	Retry   *RetrySpec        `json:"retry,omitempty"`
+	Recover *bool             `json:"recover,omitempty"`
+	Inputs  []string          `json:"inputs,omitempty"`
+	Limits  []string          `json:"limits,omitempty"`
+	RunOn   map[string]string `json:"run_on,omitempty"`
 }
 
 // RetrySpec is the retry key of a JobSpec.
@@ -61,7 +65,7 @@ type RetrySpec struct {
 
 // toYAML converts a spec to the map that a jobs file would have, so that the same code can parse
 // both. The keys are the JSON names. It leaves out zero values, which are not stored, and the
-// Data and Inputs fields, which the caller handles.
+// Data and map fields, which the caller handles.
 func toYAML(v reflect.Value) *data.Value {
 	switch v.Kind() {
 	case reflect.Pointer:
@@ -112,6 +116,13 @@ func (s *JobSpec) toYAML(jobData *data.Value) *data.Value {
 	object := toYAML(reflect.ValueOf(s))
 	if jobData != nil {
 		addField(object, "data", jobData)
+	}
+	if len(s.RunOn) > 0 {
+		labels := &data.Value{Kind: data.Map}
+		for _, name := range slices.Sorted(maps.Keys(s.RunOn)) {
+			addField(labels, name, quoted(s.RunOn[name]))
+		}
+		addField(object, "run_on", labels)
 	}
 	return object
 }

@@ -52,7 +52,7 @@ func (k *tokenKeys) keys() []key {
 		{"access", k.access.withOptions(string(AccessRead), string(AccessTrigger), string(AccessAdmin)), "read, trigger or admin",
 			required, "`read` changes nothing. `trigger` can also request runs. `admin` can do everything."},
 		{"jobs", &k.jobs, "the keys or globs of jobs, such as [billing/*]",
-			"all jobs", "The keys or globs of the only jobs that the token can read or change."},
+			"all jobs", "A list of job keys or globs. The token can read or change only the jobs that match."},
 	}
 }
 

@@ -79,6 +79,8 @@ type Reporter interface {
 type Options struct {
 	Events event.Sink
 	Node   string
+	// Labels let jobs choose this node with run_on.
+	Labels config.Labels
 	// Runtime defaults to real time and goroutines.
 	Runtime Runtime
 	// Clock is the machine's wall clock. The default is Runtime.Now.

@@ -26,6 +26,7 @@ func (e *Engine) RunCluster(ctx context.Context, db store.Cluster, runner Runner
 	m.Node = cluster.NewNode(cluster.Options{
 		Membership:         membership,
 		Name:               e.Node,
+		Labels:             e.Labels,
 		Store:              db,
 		Events:             e.Events,
 		NewSession:         e.newSession,

@@ -87,6 +87,7 @@ func (n *Node) beginTerm(ctx context.Context, replaces *store.Peer, lostThrough 
 	t.restores = lostThrough > 0 || snapshot.Ledger.Restored
 	state := core.New(core.Identity{
 		Node:             n.opts.Name,
+		Labels:           n.opts.Labels,
 		Session:          n.id,
 		Takeover:         n.wasActive,
 		Epoch:            ticketEpoch(epoch, t.server),

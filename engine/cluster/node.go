@@ -51,6 +51,7 @@ type Membership struct {
 type Options struct {
 	Membership
 	Name       string
+	Labels     config.Labels
 	Store      store.Cluster
 	Events     event.Sink
 	Clock      func() ClockReading

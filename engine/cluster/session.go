@@ -146,6 +146,7 @@ func (n *Node) info() *store.NodeInfo {
 		Version:       wire.Version,
 		Node:          n.opts.Name,
 		Plugins:       n.opts.Plugins(),
+		Labels:        n.opts.Labels,
 		Digest:        n.file.Digest,
 		Revision:      n.current.number,
 		TriedRevision: n.triedRevision,

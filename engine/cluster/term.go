@@ -184,6 +184,7 @@ func (n *Node) members() []model.Member {
 			Node:       p.Node,
 			Ready:      p.Session == n.id || p.Ready && t.roster.Fresh(p) && hasRevision,
 			Plugins:    t.roster.usablePlugins(p),
+			Labels:     p.Labels,
 			OldRelease: p.Version == 0,
 		}
 	}

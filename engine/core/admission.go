@@ -19,6 +19,8 @@ const (
 	triggerPaused
 	// jobBusy means that the job has an unfinished run and does not allow overlap. The waiter is in job.blocked.
 	jobBusy
+	// limitFull means that one of the job's limits has no room for the waiter. The waiter is in that limit's queue.
+	limitFull
 	// noSlot means that the waiter stays in its pool's queue, until it is first and a node that can run it has a free
 	// slot.
 	noSlot
@@ -41,6 +43,8 @@ func (d *dispatcher) admit(w *waiter, hasTurn bool) (*model.Member, obstacle) {
 		return nil, triggerPaused
 	case wouldOverlap(w):
 		return nil, jobBusy
+	case d.limits.blocking(w) != nil:
+		return nil, limitFull
 	case !hasTurn:
 		return nil, noSlot
 	}

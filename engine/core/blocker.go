@@ -13,7 +13,7 @@ import (
 const maxWaitersChecked = 1000
 
 // Blocker is a fault of the scheduler that keeps due runs from starting.
-// A pause, standby mode, an overlap policy or a full pool is not a fault.
+// A pause, standby mode, an overlap policy, a full pool, a limit or a job's run_on is not a fault.
 type Blocker struct {
 	// Cause is empty if there is no such fault.
 	Cause string

@@ -45,9 +45,12 @@ func (d *dispatcher) dispatch() {
 			d.enqueue(w)
 		}
 	}
-	for _, p := range d.pools.all {
-		if !d.Ledger.Standby || p.name == config.ListenerPool {
-			d.fillSlots(p)
+	d.wakeLimitWaiters()
+	for again := true; again; again = d.wakeLimitWaiters() {
+		for _, p := range d.pools.all {
+			if !d.Ledger.Standby || p.name == config.ListenerPool {
+				d.fillSlots(p)
+			}
 		}
 	}
 	for _, t := range d.enqueuedTriggers {
@@ -58,8 +61,20 @@ func (d *dispatcher) dispatch() {
 	d.enqueuedTriggers = reuse(d.enqueuedTriggers)
 }
 
-// enqueue puts a due waiter in its pool's queue, or in its job's queue if a run of the job blocks it. The waiter joins
-// neither queue if it is suspended or skipped.
+// wakeLimitWaiters enqueues the waiters for which a limit now has room, and reports whether there were any.
+func (d *dispatcher) wakeLimitWaiters() bool {
+	if d.Ledger.Standby {
+		return false
+	}
+	woken := d.limits.wake()
+	for _, w := range woken {
+		d.enqueue(w)
+	}
+	return len(woken) > 0
+}
+
+// enqueue puts a due waiter in the queue of what it must wait for: a run of its job, a limit, or a slot. The waiter
+// joins no queue if it is suspended or skipped.
 func (d *dispatcher) enqueue(w *waiter) {
 	j := w.job
 	if w.kind == forRequest && d.requests.skipRestored(j.requests) {
@@ -85,7 +100,11 @@ func (d *dispatcher) enqueue(w *waiter) {
 		if w.kind == forTrigger && d.missDowntimeEarly(w.trigger) {
 			return
 		}
-		w.waitIn(&j.pool.waiting)
+		if obstacle == limitFull {
+			d.limits.wait(w)
+		} else {
+			w.waitIn(j.pool.queueFor(j))
+		}
 	}
 	if w.kind == forTrigger {
 		d.enqueuedTriggers = append(d.enqueuedTriggers, w.trigger)
@@ -95,8 +114,8 @@ func (d *dispatcher) enqueue(w *waiter) {
 // fillSlots starts the pool's waiters in order, for as long as it has a free slot.
 func (d *dispatcher) fillSlots(p *pool) {
 	var notStarted []*waiter
-	for p.waiting.len() > 0 && d.pools.hasFreeSlot(p) {
-		w := p.waiting.pop()
+	for queue := d.pools.nextQueue(p); queue != nil; queue = d.pools.nextQueue(p) {
+		w := queue.pop()
 		if w.kind == forBlockedTriggers {
 			d.enqueueBlockedTriggers(w.job)
 			continue
@@ -112,11 +131,13 @@ func (d *dispatcher) fillSlots(p *pool) {
 		}
 	}
 	for _, w := range notStarted {
-		w.waitIn(&p.waiting)
+		w.waitIn(p.queueFor(w.job))
 	}
+	p.dropEmptyQueues()
 }
 
 func (d *dispatcher) start(w *waiter, node *model.Member) {
+	d.limits.dropReservations(w)
 	switch w.kind {
 	case forTrigger:
 		d.fire(w.trigger, node)
@@ -198,15 +219,7 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 		return
 	}
 	t.MissSuperseded()
-	switch {
-	case d.Ledger.Standby:
-		t.WaitReason = event.ReasonStandby
-	case wouldOverlap(&t.waiter):
-		t.WaitReason = event.ReasonOverlap
-	default:
-		t.WaitReason = event.ReasonPoolFull
-		t.PoolHolders = d.pools.describeFull(t.job.pool)
-	}
+	t.WaitReason, t.WaitDetail = d.whyWaiting(&t.waiter)
 	if !d.Ledger.Standby {
 		d.health.noteBlocked(t, true)
 	}
@@ -224,11 +237,28 @@ func (d *dispatcher) noteWaiting(t *trigger) {
 	}
 }
 
+// whyWaiting returns why a waiter that is in a queue has not started, and any details.
+func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) {
+	switch {
+	case d.Ledger.Standby:
+		return event.ReasonStandby, ""
+	case wouldOverlap(w):
+		return event.ReasonOverlap, ""
+	}
+	if detail := d.pools.describeNoNode(w.job); detail != "" {
+		return event.ReasonNoNode, detail
+	}
+	if l := d.limits.awaitedBy(w); l != nil {
+		return event.ReasonLimit, l.describeFull()
+	}
+	return event.ReasonPoolFull, d.pools.describeFull(w.job.pool)
+}
+
 // enqueuePlaceholder puts a placeholder for an idle job's blocked triggers in the pool's queue, at the rank of the
 // first of those triggers. A job that has runs needs no placeholder, because its triggers are woken when a run ends.
 func (d *dispatcher) enqueuePlaceholder(j *job) {
 	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
-		j.pool.waiting.put(&blocked.placeholder.queued, blocked.triggers.entries[0].rank)
+		j.pool.queueFor(j).put(&blocked.placeholder.queued, blocked.triggers.entries[0].rank)
 	}
 }
 

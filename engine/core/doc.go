@@ -40,8 +40,9 @@
 //
 // A waiter has a timer that expires when the waiter is due. Then dispatcher.admit either lets it start
 // or returns the reason why it cannot. No other function makes that decision. A waiter that may not
-// overlap a current run waits in its job's queue of blocked waiters. A waiter that needs a slot waits
-// in its pool's queue. Both queues are ordered by priority and then by age.
+// overlap a current run waits in its job's queue of blocked waiters. A waiter that a named limit
+// blocks waits in that limit's queue. A waiter that needs only a slot waits in its pool's queue.
+// All these queues are ordered by priority and then by age.
 //
 // # A run
 //
@@ -59,6 +60,7 @@
 //	timers         the waiters that are not due yet
 //	jobTable       jobs by key, with counters and indexes for listings
 //	poolTable      thread pools, and the nodes that have slots in them
+//	limitTable     named limits, with their holders, recent starts and waiters
 //	runTable       unfinished runs, and how they are stored
 //	triggerTable   triggers' timers, and the index of upcoming times
 //	requestQueues  each job's queued requests, within a memory limit

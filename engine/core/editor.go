@@ -63,6 +63,11 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 		if r.assigned() && r.pool == nil {
 			j.pool.takeSlot(r) // The run was started by a previous leader.
 		}
+		// A job that is running when it gains a limit must keep other runs out. A run that is still checking its vetoes
+		// waits for the limit instead.
+		if r.assigned() && r.state != runCheckingVetoes && e.limits.acquire(r, def.Limits) {
+			e.runs.save(r)
+		}
 	}
 	e.health.applyDefinition(j)
 	e.health.openMissingAlerts(j, mayRestoreProblem)

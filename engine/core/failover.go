@@ -184,6 +184,11 @@ func (rc *recovery) adopt(r *run, report *ReportedRun) {
 	if j.pool != nil {
 		j.pool.takeSlot(r)
 	}
+	if j.active() {
+		r.startPending = true
+		rc.limits.acquire(r, j.def.Limits)
+		r.endPendingStart(true) // The lost commits may have counted this start.
+	}
 	// The lost commits may have changed the job's state.
 	if report.StateVersion > j.StateVersion {
 		j.StateVersion = report.StateVersion

@@ -57,6 +57,11 @@ func (l *lifecycle) assign(r *run, node *model.Member) {
 	r.setRunningOn(node.Node, node.Session)
 	l.runs.uncountInputs(r)
 	r.job.pool.takeSlot(r)
+	r.startPending = true
+	// The limits can lack room only if replaceRuns is checking the run's vetoes early. The run is then requeued.
+	if l.limits.haveRoom(r.job) {
+		l.limits.acquire(r, r.job.def.Limits)
+	}
 	l.send(r)
 }
 
@@ -99,7 +104,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
 		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
-		Leased: l.Epoch != 0 && j.def.Overlap != config.OverlapAllow,
+		Leased: l.Epoch != 0 && (j.def.Overlap != config.OverlapAllow || r.holdsCountedLimit()),
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
 	start.TriggerData, start.Data = r.data()
@@ -119,6 +124,7 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 // if the job was removed while the run was offered to another node.
 func (l *lifecycle) markRunning(r *run) {
 	r.setState(runRunning)
+	r.endPendingStart(true)
 	if r.record.StartedAt.IsZero() {
 		r.record.StartedAt = l.Now
 	}

@@ -16,11 +16,46 @@ type pool struct {
 	// runs are the runs that hold a slot, and usedSlots counts them by member.
 	runs      []*run
 	usedSlots map[model.Session]int
-	// waiting holds the work that is due and will start as soon as it gets a slot.
+	// waiting holds the work that is due and will start as soon as it gets a slot on any node.
 	waiting heap[*waiter]
+	// labelQueues hold such work for the jobs that have run_on. Each set of labels has its own queue, so that a free slot
+	// on another node does not cause a search through those waiters.
+	labelQueues []*labelQueue
 	// fullMessage is the cached result of poolTable.describeFull. fullMessageAt is when it was computed.
 	fullMessage   string
 	fullMessageAt time.Time
+}
+
+type labelQueue struct {
+	labels  config.Labels
+	waiting heap[*waiter]
+}
+
+// queueFor returns the queue in which the job's work waits for a slot.
+func (p *pool) queueFor(j *job) *heap[*waiter] {
+	if !j.active() || len(j.def.RunOn) == 0 {
+		return &p.waiting
+	}
+	for _, q := range p.labelQueues {
+		if slices.Equal(q.labels, j.def.RunOn) {
+			return &q.waiting
+		}
+	}
+	q := &labelQueue{labels: j.def.RunOn}
+	p.labelQueues = append(p.labelQueues, q)
+	return &q.waiting
+}
+
+func (p *pool) dropEmptyQueues() {
+	p.labelQueues = slices.DeleteFunc(p.labelQueues, func(q *labelQueue) bool { return q.waiting.len() == 0 })
+}
+
+func (p *pool) countWaiting() int {
+	n := p.waiting.len()
+	for _, q := range p.labelQueues {
+		n += q.waiting.len()
+	}
+	return n
 }
 
 // takeSlot gives a run one of the pool's slots on the run's node. The run keeps the slot even if a reload moves its job
@@ -47,9 +82,14 @@ func (p *pool) holders(limit int) (keys []string) {
 	for _, r := range p.runs {
 		keys = append(keys, r.job.Key)
 	}
+	return firstDistinct(keys, limit)
+}
+
+// firstDistinct sorts the keys, and returns the first n different ones.
+func firstDistinct(keys []string, n int) []string {
 	slices.Sort(keys)
 	keys = slices.Compact(keys)
-	return keys[:min(len(keys), limit)]
+	return keys[:min(len(keys), n)]
 }
 
 // poolTable holds the pools and the cluster's members, which are its live engines. It chooses the member for each run.
@@ -92,9 +132,30 @@ func (t *poolTable) member(session model.Session) *model.Member {
 	return nil
 }
 
-// hasFreeSlot reports whether any ready member has a free slot in the pool.
-func (t *poolTable) hasFreeSlot(p *pool) bool {
-	return slices.ContainsFunc(t.members, func(m model.Member) bool { return m.Ready && p.usedSlots[m.Session] < p.size })
+func (t *poolTable) hasLabels(m *model.Member, labels config.Labels) bool {
+	return t.IgnoreRunOn || m.Labels.Include(labels)
+}
+
+// hasFreeSlot reports whether any ready member with those labels has a free slot in the pool.
+func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels) bool {
+	return slices.ContainsFunc(t.members, func(m model.Member) bool {
+		return m.Ready && p.usedSlots[m.Session] < p.size && t.hasLabels(&m, labels)
+	})
+}
+
+// nextQueue returns the pool's queue whose first waiter should get a slot next. It returns nil if no queue has both a
+// waiter and a free slot.
+func (t *poolTable) nextQueue(p *pool) (next *heap[*waiter]) {
+	if p.waiting.len() > 0 && t.hasFreeSlot(p, nil) {
+		next = &p.waiting
+	}
+	for _, q := range p.labelQueues {
+		isAhead := q.waiting.len() > 0 && (next == nil || q.waiting.entries[0].rank.before(next.entries[0].rank))
+		if isAhead && t.hasFreeSlot(p, q.labels) {
+			next = &q.waiting
+		}
+	}
+	return next
 }
 
 // place chooses the member to run the job on, using leastBusy. It returns nil if no suitable member has a free slot.
@@ -112,13 +173,13 @@ func (t *poolTable) place(j *job, vetoes []*config.Job) *model.Member {
 func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member) {
 	// If no member can run both the job and its veto listeners, choose by the job alone. The veto check then fails and
 	// is reported, which is better than a run that waits forever.
-	if len(vetoes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return canRun(&m, j, vetoes) }) {
+	if len(vetoes) > 0 && !slices.ContainsFunc(t.members, func(m model.Member) bool { return t.canRun(&m, j, vetoes) }) {
 		vetoes = nil
 	}
 	fewest := 0
 	for i := range t.members {
 		m := &t.members[i]
-		if !m.Ready || !canRun(m, j, vetoes) {
+		if !m.Ready || !t.canRun(m, j, vetoes) {
 			continue
 		}
 		used := j.pool.usedSlots[m.Session]
@@ -130,12 +191,25 @@ func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member)
 	return best
 }
 
-func canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
+func (t *poolTable) canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
 	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
 		return false
 	}
 	lacksPlugin := func(def *config.Job) bool { return m.Plugins != nil && !slices.Contains(m.Plugins, def.Plugin) }
-	return !lacksPlugin(j.def) && !slices.ContainsFunc(vetoes, lacksPlugin)
+	return t.hasLabels(m, j.def.RunOn) && !lacksPlugin(j.def) && !slices.ContainsFunc(vetoes, lacksPlugin)
+}
+
+// describeNoNode explains that no node can run a job that has run_on. It returns "" if a node can, even if that node
+// has no free slot.
+func (t *poolTable) describeNoNode(j *job) string {
+	labels := j.def.RunOn
+	switch {
+	case len(labels) == 0 || t.leastBusy(j, nil) != nil:
+		return ""
+	case slices.ContainsFunc(t.members, func(m model.Member) bool { return t.hasLabels(&m, labels) }):
+		return "no node with " + labels.String() + " was ready and had the plugin " + j.def.Plugin
+	}
+	return "no node was started with --label " + labels.String()
 }
 
 // describeFull explains why a pool has no free slot. The text goes in the record of a scheduled time that was missed

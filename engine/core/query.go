@@ -190,6 +190,7 @@ func (r *reader) overview() *model.Overview {
 		Jobs: jobs.counts[flagActive], Paused: jobs.counts[flagPaused], Failing: jobs.counts[flagFailing], Overdue: jobs.counts[flagOverdue],
 		Queued: jobs.queued, OrphanedRequests: jobs.orphanedRequests, OrphanedTriggers: jobs.orphanedTriggers,
 	}
+	o.Limits = r.limits.views()
 	o.LastOutage = r.Ledger.LastOutage
 	o.Undelivered = r.repeater.undelivered
 	o.UndeliveredAlerts = r.repeater.listUndelivered(maxOverviewItems)
@@ -222,7 +223,7 @@ func (r *reader) overview() *model.Overview {
 	}
 	for _, p := range r.pools.all {
 		o.Pools = append(o.Pools, model.PoolView{
-			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: p.waiting.len(), Holders: p.holders(maxOverviewItems),
+			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: p.countWaiting(), Holders: p.holders(maxOverviewItems),
 		})
 	}
 	return o

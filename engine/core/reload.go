@@ -58,6 +58,7 @@ func (r *reloader) apply(cfg *config.Config, booting bool) {
 	r.startup = booting && !r.Takeover
 	r.Config = cfg
 	r.pending = nil
+	r.limits.configure()
 	audit := editAudit{step: r.step, previous: r.previous, isFirstLoad: r.Ledger.Commit == 0}
 	audit.settings()
 

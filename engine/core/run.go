@@ -23,6 +23,10 @@ type run struct {
 	trigger *trigger
 	// pool is the pool in which the run occupies a slot, or nil.
 	pool *pool
+	// limits are the named limits that the run holds. startPending means that the run is assigned to a node, and that
+	// its start does not count towards their rates yet.
+	limits       []*limit
+	startPending bool
 	// assignedAt is when the run was last assigned to a node, and dueAt is when that attempt became due.
 	assignedAt, dueAt time.Time
 	// maybeHandled is true if the run's result may already have been applied, in a commit that the store has since
@@ -47,6 +51,7 @@ func (r *run) ticket() model.Ticket {
 
 // unassign takes the run back from its node. Its ticket is then no longer valid.
 func (r *run) unassign() {
+	r.releaseLimits()
 	r.setState(runReturned)
 	if r.pool != nil {
 		r.pool.freeSlot(r)
@@ -115,13 +120,15 @@ func (t *runTable) add(j *job, record model.Run) *run {
 	return r
 }
 
-func (t *runTable) load(j *job, record model.Run) {
+func (t *runTable) load(j *job, record model.Run) *run {
 	r := t.add(j, record)
 	r.assignedAt = record.StartedAt
 	r.state = storedState(r)
 	if r.assigned() {
 		j.assignedRuns++
+		r.startPending = r.state != runRunning
 	}
+	return r
 }
 
 func (t *runTable) attach(r *run, j *job) {

@@ -48,7 +48,7 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	status              the stuck runs, the undelivered alerts and the last outage
 //	notice KIND NODE [PLUGIN]  a node raises an event outside the core
 //	orphans             the work that cannot run
-//	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale or =PLUGIN
+//	lead FILE NODE...   the first node takes over a cluster; a node is a letter, with =stale, =PLUGIN or =role:LABEL
 //	nodes NODE...       these are the nodes that are alive
 //	claim, lapse, report JOB [N]  the latest (or Nth) offer of JOB is claimed, expires, or ends
 //	rerun JOB ARGS      a rerun, as scenario.rerun describes

@@ -40,7 +40,9 @@ func (s *scenario) setMembers(words []string) {
 	for _, word := range words {
 		name, state, _ := strings.Cut(word, "=")
 		m := model.Member{Session: model.Session(name[0]), Node: name, Ready: state != "stale"}
-		if m.Ready && state != "" {
+		if role, isLabel := strings.CutPrefix(state, "role:"); isLabel {
+			m.Labels = config.Labels{"role=" + role}
+		} else if m.Ready && state != "" {
 			m.Plugins = []string{state}
 		}
 		in.Members = append(in.Members, m)

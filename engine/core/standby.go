@@ -144,10 +144,16 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	d.emit(kind, "", "").Note = note
 
 	// The reason why triggers wait has changed, so reset their timers to enqueue them again. A job can have blocked
-	// triggers only if it has a run or has waiters in a pool's queue, so it is enough to visit those jobs.
+	// triggers only if it has a run or has waiters in a pool's or limit's queue, so it is enough to visit those jobs.
 	var waiters []*waiter
 	for _, p := range d.pools.all {
 		waiters = append(waiters, p.waiting.items()...)
+		for _, q := range p.labelQueues {
+			waiters = append(waiters, q.waiting.items()...)
+		}
+	}
+	for _, l := range d.limits.contended {
+		waiters = append(waiters, l.waiting.items()...)
 	}
 	for _, r := range d.runs.byID {
 		waiters = append(waiters, &r.waiter)

@@ -15,6 +15,9 @@ import (
 type Identity struct {
 	Node    string
 	Session model.Session
+	// Labels are this engine's labels. IgnoreRunOn means that every job may run on every node, as a forecast assumes.
+	Labels      config.Labels
+	IgnoreRunOn bool
 	// Takeover means that the engine becomes the leader of a cluster that is already running.
 	// Then `at: startup` does not fire, and an untimed standby continues.
 	Takeover bool
@@ -51,11 +54,12 @@ type State struct {
 	reader     *reader
 }
 
-// tables groups the in-memory collections of timers, jobs, pools, runs, triggers and requests.
+// tables groups the in-memory collections of timers, jobs, pools, limits, runs, triggers and requests.
 type tables struct {
 	timers   *timers
 	jobs     *jobTable
 	pools    *poolTable
+	limits   *limitTable
 	runs     *runTable
 	triggers *triggerTable
 	requests *requestQueues
@@ -67,7 +71,8 @@ func New(id Identity, snapshot model.Snapshot) *State {
 	s := &State{Identity: id, step: step}
 	s.timers = &timers{}
 	s.jobs = newJobTable(step, len(snapshot.Jobs))
-	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Ready: true}}}
+	s.pools = &poolTable{step: step, members: []model.Member{{Session: id.Session, Node: id.Node, Labels: id.Labels, Ready: true}}}
+	s.limits = newLimitTable(step, s.pools)
 	s.runs = &runTable{step: step, byID: map[event.RunID]*run{}}
 	s.triggers = &triggerTable{step: step, timers: s.timers, jobs: s.jobs, awaiting: map[event.RunID][]*trigger{}}
 	s.requests = &requestQueues{step: step, timers: s.timers, jobs: s.jobs, triggers: s.triggers, windowLimit: maxWindowBytes}
@@ -103,7 +108,8 @@ func (s *State) load(snapshot *model.Snapshot) {
 		s.triggers.add(s.jobs.getOrAdd(position.Job), position)
 	}
 	for _, record := range snapshot.Running {
-		s.runs.load(s.jobs.getOrAdd(record.Job), record)
+		r := s.runs.load(s.jobs.getOrAdd(record.Job), record)
+		s.limits.acquire(r, r.detail.Limits)
 	}
 }
 
@@ -148,6 +154,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 		s.boot()
 	}
 	s.detectDowntime(booting)
+	s.limits.confirmStarts()
 
 	// Apply the records that were read from the store first, before other inputs make them outdated.
 	s.requests.addPages(in.Pages)
@@ -188,6 +195,7 @@ func (s *State) Step(now time.Time, in Inputs) *Batch {
 	}
 
 	s.updateIndexes()
+	s.limits.saveStarts()
 	s.step.end(booting || restoring || standbyEnded || in.Stop || in.ForceCommit || len(in.Commands) > 0)
 	// These calls free memory. The data that they drop will be in the store once this batch is committed.
 	s.runs.limitMemory()
@@ -247,12 +255,16 @@ func (s *State) updateIndexes() {
 // NextWake returns when the next step is needed, if no input arrives before then.
 func (s *State) NextWake() (time.Time, bool) {
 	needsReads := len(s.requests.needPages) > 0 || s.renamer.moving.Len() > 0 || s.clock.withdrawing()
-	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() {
+	if needsReads || s.step.budgetSpent() || s.reloader.recompiling() || len(s.limits.justStarted) > 0 {
 		return s.step.Now, true
 	}
 	wake, ok := s.sweeper.nextAt, s.sweeper.hasWork()
 	maintenanceEnd := cursor.EarliestSet(s.jobs.nextPauseEnd(), s.step.Ledger.TimedStandby.Until)
-	if at := cursor.EarliestSet(s.repeater.nextWake(), maintenanceEnd); !at.IsZero() && (!ok || at.Before(wake)) {
+	at := cursor.EarliestSet(s.repeater.nextWake(), maintenanceEnd)
+	if !s.step.Ledger.Standby {
+		at = cursor.EarliestSet(at, s.limits.nextWake)
+	}
+	if !at.IsZero() && (!ok || at.Before(wake)) {
 		wake = at
 		ok = true
 	}

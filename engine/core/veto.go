@@ -42,6 +42,8 @@ func (l *lifecycle) mayKeepSlot(r *run) bool {
 		return false
 	case r.pool != nil && r.pool.usedSlots[node.Session] > r.pool.size:
 		return false
+	case !r.holdsItsLimits() || !l.pools.hasLabels(node, j.def.RunOn):
+		return false
 	case j.def.Overlap == config.OverlapReplace && r.record.Attempt == 1:
 		return len(j.runs) == 1
 	}

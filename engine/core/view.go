@@ -13,13 +13,15 @@ import (
 // maxRunsInView bounds JobView.Runs.
 const maxRunsInView = 20
 
-// viewSingleJob describes a job in full, for a query about that job alone. It adds State, Data and PoolFull to the
-// result of viewJob.
+// viewSingleJob describes a job in full, for a query about that job alone. It adds State, Data and what the
+// job would have to wait for to the result of viewJob.
 func (r *reader) viewSingleJob(j *job, q *model.Query) model.JobView {
 	v := r.viewJob(j, q, true)
 	v.State = j.userState
 	if j.active() {
 		v.Data = j.def.Data
+		v.LimitFull = r.limits.describeFull(j)
+		v.NoNode = r.pools.describeNoNode(j)
 		if r.pools.place(j, nil) == nil {
 			v.PoolFull = r.pools.describeFull(j.pool)
 		}
@@ -57,6 +59,8 @@ func (r *reader) viewJob(j *job, q *model.Query, detailed bool) model.JobView {
 	v.Overlap = def.Overlap
 	v.Timeout = def.Timeout
 	v.Inputs = def.Inputs
+	v.Limits = def.Limits
+	v.RunOn = def.RunOn
 	v.ExpectSuccessWithin = def.ExpectSuccessWithin
 	v.Attempts = def.Retry.Attempts
 	v.Recover = def.Recover

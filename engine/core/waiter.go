@@ -37,7 +37,7 @@ type waiter struct {
 	tieBreak int64
 	// timer is the waiter's entry in timers.
 	timer handle[*waiter]
-	// queued is the waiter's entry in its pool's or job's queue, while it is due and cannot start.
+	// queued is the waiter's entry in the queue of a pool, a limit or its job, while it is due and cannot start.
 	queued handle[*waiter]
 }
 
@@ -55,10 +55,12 @@ func (w *waiter) stopWaiting() {
 	w.queued.remove()
 }
 
-// waitIn puts the waiter in a pool's or job's queue.
-func (w *waiter) waitIn(queue *heap[*waiter]) {
+// waitIn puts the waiter in the queue of a pool, a limit or a job.
+func (w *waiter) waitIn(queue *heap[*waiter]) { queue.put(&w.queued, w.rank()) }
+
+func (w *waiter) rank() rank {
 	priority, since := w.priorityAndAge()
-	queue.put(&w.queued, rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak})
+	return rank{priority: priority, at: since.UnixMilli(), tieBreak: w.tieBreak}
 }
 
 // priorityAndAge returns the waiter's priority, and the time at which it became due.

@@ -72,6 +72,8 @@ const (
 	ReasonDown     Reason = "down"
 	ReasonLate     Reason = "late"
 	ReasonPoolFull Reason = "pool-full"
+	ReasonLimit    Reason = "limit"
+	ReasonNoNode   Reason = "no-node"
 	ReasonOverlap  Reason = "overlap"
 	ReasonRemoved  Reason = "removed"
 	ReasonRestored Reason = "restored"

@@ -47,7 +47,7 @@ type Run struct {
 	Status                Status
 	Reason                event.Reason
 	// Error is why the run failed. For a scheduled time that did not run, it names the veto listener or the jobs that
-	// filled the pool.
+	// filled the pool or held the limit.
 	Error   string
 	Attempt int
 	// Node is where the run last ran. Session is the engine that the run is assigned to now, or 0.
@@ -103,6 +103,8 @@ type Detail struct {
 	// Epoch is the leader epoch in which the run was assigned, or 0 while it has no node.
 	Epoch int64 `json:"term,omitempty"`
 	Phase Phase `json:"phase,omitempty"`
+	// Limits are the named limits that the run holds while it is assigned to a node.
+	Limits []string `json:"limits,omitempty"`
 	// VetoesPassed means that the veto listeners have been asked, and that none objected.
 	VetoesPassed bool `json:"cleared,omitempty"`
 	// Recoveries counts the attempts that were interrupted and repeated. Recovering means that the current attempt

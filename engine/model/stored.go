@@ -155,6 +155,8 @@ type Ledger struct {
 	Withdrawal Withdrawal `json:"withdrawal,omitzero"`
 	// LastOutage is kept for as long as history.keep. Never modify it in place.
 	LastOutage *Outage `json:"last_outage,omitempty"`
+	// RecentStarts are the starts that count towards rate limits. Never modify the list in place.
+	RecentStarts []LimitStarts `json:"recent_starts,omitempty"`
 
 	// Restored marks a store that was put back to an earlier state. The next engine skips everything that is already
 	// due, and then clears the mark.

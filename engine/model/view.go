@@ -55,6 +55,7 @@ type Overview struct {
 	Standby, Stopping bool
 	Members           []Member
 	Pools             []PoolView
+	Limits            []LimitView
 
 	Jobs, Paused, Failing, Overdue, Unfinished int
 	Queued                                     int64
@@ -98,6 +99,8 @@ type Member struct {
 	Ready bool
 	// Plugins are the plugins that the engine can run. Nil means all.
 	Plugins []string
+	// Labels are from the engine's command line.
+	Labels config.Labels
 	// OldRelease means that the engine is an earlier release, which ignores Start.VetoedStamp and Start.OthersFailing.
 	OldRelease bool
 }
@@ -111,7 +114,8 @@ type JobView struct {
 	Timeout, ExpectSuccessWithin time.Duration
 	Attempts                     int
 	Recover, PausedInFile        bool
-	Inputs                       []string
+	Inputs, Limits               []string
+	RunOn                        config.Labels
 	// AllTriggersPaused means that the job is not paused itself, but every trigger that could start a run is.
 	AllTriggersPaused bool
 	// Runs has the first few unfinished runs, and Unfinished counts them all.
@@ -131,6 +135,8 @@ type JobView struct {
 	Orphans *Orphans `json:",omitempty"`
 	// PoolFull says which jobs fill the pool, if it has no free slot. It is set only for a single job.
 	PoolFull string
+	// LimitFull and NoNode are like PoolFull, for a limit that has no room and for labels that no node has.
+	LimitFull, NoNode string
 }
 
 // NextAt returns when the job is next due, from an unpaused trigger or a queued request. It returns zero if there is
@@ -227,7 +233,7 @@ type TriggerView struct {
 	Stopped  bool
 	// Orphaned says why an added trigger cannot run with the active config.
 	Orphaned string `json:",omitempty"`
-	// WaitReason is why a due trigger has not started. WaitMessage names the jobs that fill its pool.
+	// WaitReason is why a due trigger has not started. WaitMessage has the details, such as the jobs that fill its pool.
 	WaitReason  event.Reason
 	WaitMessage string
 	// Times are the scheduled times that the query asked for. They follow the current schedule, even for times before

@@ -28,6 +28,8 @@ type Options struct {
 	StateDir string
 	// Node overrides scheduler.node, so that replicas can share one file.
 	Node string
+	// Labels let jobs choose this node with run_on.
+	Labels config.Labels
 	// Standby starts the scheduler on standby. No job runs until an operator ends the standby.
 	Standby bool
 	// Events gets the scheduler's events, and must not block.
@@ -73,7 +75,7 @@ type app struct {
 
 func newApp(opts Options, state stateDir) *app {
 	a := &app{opts: opts, state: state, secrets: secret.New(), reloads: newReloadState(), pluginHealth: newPluginHealth()}
-	a.engine = engine.New(engine.Options{})
+	a.engine = engine.New(engine.Options{Labels: opts.Labels})
 	a.metrics = metrics.New(metrics.Options{Scheduler: a.engine})
 	a.engine.Events = a.secrets.Sink(multiSink{opts.Events, a.metrics, &a.feed})
 	// Secrets are also masked before events reach the engine, because the engine stores each event that

@@ -115,7 +115,7 @@ func TestRemoteEngine(t *testing.T) {
 	wantFailure(t, exitFailed, "rejected the token", "runs")
 	t.Setenv(tokenVariable, "read-0123456789abcdef")
 	succeed(t, "jobs")
-	wantFailure(t, exitFailed, "can only read", "pause", "greet")
+	wantFailure(t, exitFailed, "has read access", "pause", "greet")
 
 	t.Setenv("SIDEREAL_TOKEN_FILE", writeConfig(t, "full-0123456789abcdef\r\n"))
 	if got := succeed(t, "trigger", "greet", "--wait") + succeed(t, "logs", "greet"); got != "hello\nhello\n" {

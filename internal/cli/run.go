@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/app"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/eventlog"
@@ -16,6 +17,7 @@ import (
 func newRun(c *console) *cobra.Command {
 	var opts app.Options
 	var format string
+	var labels []string
 	cmd := &cobra.Command{
 		Use:   "run",
 		Short: "Run the scheduler",
@@ -33,6 +35,10 @@ shutdown_timeout to finish. A second signal cancels them immediately.`,
 			style, err := c.logStyle(eventlog.Format(format))
 			if err != nil {
 				return err
+			}
+			opts.Labels, err = config.ParseLabels(labels)
+			if err != nil {
+				return usagef("%s", err)
 			}
 			signals := make(chan os.Signal, 8)
 			signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
@@ -57,6 +63,7 @@ shutdown_timeout to finish. A second signal cancels them immediately.`,
 	stateDirFlag(cmd, &opts.StateDir)
 	cmd.Flags().BoolVar(&opts.Standby, "standby", false, "start on standby, and run no jobs until \"sidereal standby --off\"")
 	cmd.Flags().StringVar(&opts.Node, "node", "", "this node's `NAME`, overriding scheduler.node")
+	cmd.Flags().StringArrayVar(&labels, "label", nil, "a label of this node for run_on, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&format, "log-format", "", "the log's `FORMAT`: text (default on a terminal) or json")
 	formats := []string{string(eventlog.FormatText), string(eventlog.FormatJSON)}
 	_ = cmd.RegisterFlagCompletionFunc("log-format", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // The flag exists.

@@ -47,7 +47,7 @@ func TestOneTenantsSuccessDoesNotHideAnothersFailure(t *testing.T) {
 	e.output("trigger", "bill:acme")
 	e.await(event{Event: "job.failing", Trigger: "acme", Summary: "bill:acme is failing: exit status 1"})
 	e.output("trigger", "bill:globex", "--wait")
-	e.expectPrints("status", "1 job failing", "trigger bill:acme --wait", "exit status 1")
+	e.expectPrints("status", "1 job failing", "bill:acme", "sidereal rerun ", "exit status 1")
 	e.expectPrints("why bill", "and failed", `trigger "acme"`)
 	e.expectPrints("why bill:acme", "bill:acme ran", "and failed")
 	e.expectPrints("why bill:globex", "and succeeded")

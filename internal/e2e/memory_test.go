@@ -149,10 +149,13 @@ func TestMemoryWithLargeRequestsOfOneJob(t *testing.T) {
 	})
 	e.checkPeak("a rename")
 
-	result, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "new", Queued: true})
-	must(t, err)
-	if result.Count != largeRequests {
-		t.Errorf("%d of %d requests were cancelled", result.Count, largeRequests)
+	// On a busy machine, one call can time out. It then says to repeat it.
+	s.until("all are cancelled", func() bool {
+		_, err := s.client().Cancel(t.Context(), client.CancelRequest{Job: "new", Queued: true})
+		return err == nil
+	})
+	if n := s.countWhole("new", client.Cancelled); n != largeRequests {
+		t.Errorf("%d of %d requests were cancelled", n, largeRequests)
 	}
 	e.checkPeak("cancelling")
 

@@ -19,6 +19,7 @@ const scrapeTimeout = 2 * time.Second
 type descriptors struct {
 	responsive, standby, jobs                *prometheus.Desc
 	poolSize, poolRunning, poolWaiting       *prometheus.Desc
+	limitRunning, limitWaiting               *prometheus.Desc
 	failing, overdue, paused                 *prometheus.Desc
 	running, queued, lastSuccess, next       *prometheus.Desc
 	runs, retries, missed, skipped, duration *prometheus.Desc
@@ -30,24 +31,26 @@ func newDescriptors() descriptors {
 	}
 	const job = "job_name" // Prometheus gives "job" a meaning of its own.
 	return descriptors{
-		responsive:  desc("responsive", "1 if the scheduler answered this scrape."),
-		standby:     desc("standby", "1 while the scheduler is on standby."),
-		jobs:        desc("jobs", "Active jobs, including listeners."),
-		poolSize:    desc("pool_size", "A thread pool's slots on each node.", "pool"),
-		poolRunning: desc("pool_running", "A thread pool's slots in use.", "pool"),
-		poolWaiting: desc("pool_waiting", "Triggers and requests that wait for a slot.", "pool"),
-		failing:     desc("job_failing", "1 from a failed run until one succeeds.", job),
-		overdue:     desc("job_overdue", "1 when expect_success_within has passed with no success.", job),
-		paused:      desc("job_paused", "1 while the job is paused.", job),
-		running:     desc("job_running", "Runs that are running or retrying.", job),
-		queued:      desc("job_queued", "Queued requests, timers included.", job),
-		lastSuccess: desc("job_last_success_timestamp_seconds", "When the job's latest success ended.", job),
-		next:        desc("job_next_run_timestamp_seconds", "When the job is next due.", job),
-		runs:        desc("runs_total", "Runs that have ended, by outcome.", job, "outcome"),
-		retries:     desc("retries_total", "Attempts after which a retry was scheduled.", job),
-		missed:      desc("missed_times_total", "Scheduled times that were missed, by reason.", job, "reason"),
-		skipped:     desc("skipped_times_total", "Scheduled times that were skipped, by reason.", job, "reason"),
-		duration:    desc("run_duration_seconds", "How long a run's last attempt took.", job),
+		responsive:   desc("responsive", "1 if the scheduler answered this scrape."),
+		standby:      desc("standby", "1 while the scheduler is on standby."),
+		jobs:         desc("jobs", "Active jobs, including listeners."),
+		poolSize:     desc("pool_size", "A thread pool's slots on each node.", "pool"),
+		poolRunning:  desc("pool_running", "A thread pool's slots in use.", "pool"),
+		poolWaiting:  desc("pool_waiting", "Triggers and requests that wait for a slot.", "pool"),
+		limitRunning: desc("limit_running", "Runs that hold a named limit.", "limit"),
+		limitWaiting: desc("limit_waiting", "Triggers and requests that wait for a named limit.", "limit"),
+		failing:      desc("job_failing", "1 from a failed run until one succeeds.", job),
+		overdue:      desc("job_overdue", "1 when expect_success_within has passed with no success.", job),
+		paused:       desc("job_paused", "1 while the job is paused.", job),
+		running:      desc("job_running", "Runs that are running or retrying.", job),
+		queued:       desc("job_queued", "Queued requests, timers included.", job),
+		lastSuccess:  desc("job_last_success_timestamp_seconds", "When the job's latest success ended.", job),
+		next:         desc("job_next_run_timestamp_seconds", "When the job is next due.", job),
+		runs:         desc("runs_total", "Runs that have ended, by outcome.", job, "outcome"),
+		retries:      desc("retries_total", "Attempts after which a retry was scheduled.", job),
+		missed:       desc("missed_times_total", "Scheduled times that were missed, by reason.", job, "reason"),
+		skipped:      desc("skipped_times_total", "Scheduled times that were skipped, by reason.", job, "reason"),
+		duration:     desc("run_duration_seconds", "How long a run's last attempt took.", job),
 	}
 }
 
@@ -90,6 +93,10 @@ func (w *scrapeWriter) overview(o *model.Overview) {
 		w.gauge(w.poolRunning, float64(pool.Running), pool.Name)
 		w.gauge(w.poolWaiting, float64(pool.Waiting), pool.Name)
 	}
+	for _, limit := range o.Limits {
+		w.gauge(w.limitRunning, float64(limit.Running), limit.Name)
+		w.gauge(w.limitWaiting, float64(limit.Waiting), limit.Name)
+	}
 }
 
 func (w *scrapeWriter) jobGauges(snapshot *service.Snapshot) {
@@ -124,7 +131,9 @@ func (w *scrapeWriter) jobCounters(job string, counters *jobCounters) {
 	}
 	w.counter(w.retries, float64(counters.retries), job)
 	// These series start at 0, because an alert on increase() misses a series that first appears at 1.
-	for _, reason := range [...]event.Reason{event.ReasonDown, event.ReasonStandby, event.ReasonLate, event.ReasonPoolFull, event.ReasonOverlap} {
+	for _, reason := range [...]event.Reason{
+		event.ReasonDown, event.ReasonStandby, event.ReasonLate, event.ReasonPoolFull, event.ReasonOverlap, event.ReasonLimit, event.ReasonNoNode,
+	} {
 		counters.addNotRun(notRunCause{event.FireMissed, reason}, 0)
 	}
 	for cause, times := range counters.notRun {

@@ -110,6 +110,10 @@ func (s *Server) calendars(context.Context) (client.Calendars, error) {
 func (s *Server) config(context.Context) (client.Config, error) {
 	state := s.Node.ConfigState()
 	c := state.Config
+	limits := map[string]string{}
+	for name, limit := range c.Limits {
+		limits[name] = limit.String()
+	}
 	return client.Config{
 		ConfigStatus: state.status(),
 		Scheduler: client.SchedulerConfig{
@@ -123,7 +127,7 @@ func (s *Server) config(context.Context) (client.Config, error) {
 			Listen: c.API.Listen, Token: c.API.Token != "", ReadToken: c.API.ReadToken != "", TLS: c.API.TLSCert != "", Plugins: c.API.Plugins,
 			Tokens: namedTokens(c.API.Tokens),
 		},
-		Store: string(c.Store.Type), ThreadPools: c.Pools, PluginDir: c.PluginDir, Jobs: len(c.Jobs),
+		Store: string(c.Store.Type), ThreadPools: c.Pools, Limits: limits, PluginDir: c.PluginDir, Jobs: len(c.Jobs),
 	}, nil
 }
 

@@ -27,7 +27,7 @@ func (s *Server) register() *http.ServeMux {
 	handle(h, "GET /backfill", "backfill-progress", "Get the progress of a backfill", fromURL(svc.Progress))
 	handle(h, "GET /audit", "list-audit", "List the audit log, newest first", fromURL(svc.Audit))
 	handle(h, "GET /calendars", "list-calendars", "List calendars", noParams(s.calendars))
-	handle(h, "GET /pools", "list-pools", "List thread pools", noParams(svc.Pools))
+	handle(h, "GET /pools", "list-pools", "List thread pools and named limits", noParams(svc.Pools))
 	handle(h, "GET /plugins", "list-plugins", "List this node's plugins", noParams(s.plugins))
 	handle(h, "GET /config", "get-config", "Get the active config, and the errors of a rejected one", noParams(s.config))
 	handle(h, "GET /openapi.json", "openapi", "Get this document", noParams(newDocument(h).get))

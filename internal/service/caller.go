@@ -54,7 +54,7 @@ func (c *Caller) outOfScope() *model.Refusal {
 
 // visibleError returns the error text of a record or an event, unless the reason says that it names other jobs.
 func visibleError(reason event.Reason, text string) string {
-	if reason == event.ReasonPoolFull {
+	if reason == event.ReasonPoolFull || reason == event.ReasonLimit {
 		return ""
 	}
 	return text

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/internal/store"
 )
@@ -110,14 +111,21 @@ func (s callerScheduler) Ask(ctx context.Context, query model.Query) (model.Answ
 	return answer, err
 }
 
-// hideOtherJobs removes the names of the jobs that fill a job's pool.
+// hideOtherJobs removes the names of the jobs that fill a job's pool or hold its limits.
 func hideOtherJobs(job *model.JobView) {
 	const poolFull = "no slot is free"
 	if job.PoolFull != "" {
 		job.PoolFull = poolFull
 	}
+	const limitFull = "one of its limits had no room"
+	if job.LimitFull != "" {
+		job.LimitFull = limitFull
+	}
 	for i := range job.Triggers {
-		if t := &job.Triggers[i]; t.WaitMessage != "" {
+		switch t := &job.Triggers[i]; {
+		case t.WaitReason == event.ReasonLimit:
+			t.WaitMessage = limitFull
+		case t.WaitMessage != "" && t.WaitReason != event.ReasonNoNode:
 			t.WaitMessage = poolFull
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Service) Status(ctx context.Context, nodeHealth func() engine.Health) (
 		},
 		Failing: convert.Jobs(o.FailingJobs), Overdue: convert.Jobs(o.OverdueJobs), Running: convert.BoundedRuns(o.Runs),
 		Orphaned: make([]client.Orphans, len(o.Orphans)), Next: make([]client.Trigger, len(o.Next)),
-		Pools: convert.Pools(o.Pools), Nodes: nodes(o, health.Roster),
+		Pools: convert.Pools(o.Pools), Limits: convert.Limits(o.Limits), Nodes: nodes(o, health.Roster),
 	}
 	status.Stuck = convert.BoundedRuns(o.StuckRuns)
 	status.Undelivered = convert.UndeliveredAlerts(o.UndeliveredAlerts)
@@ -67,7 +67,11 @@ func (s *Service) tryAddLastErrors(ctx context.Context, jobs []client.Job) {
 // nodes combines the leader's list of ready nodes with this node's roster, which is nil outside a cluster.
 func nodes(o *model.Overview, roster *cluster.Roster) []client.Node {
 	if roster == nil {
-		return []client.Node{{Name: o.Node, Leader: true, Ready: true}}
+		node := client.Node{Name: o.Node, Leader: true, Ready: true}
+		if len(o.Members) > 0 { // A scoped token gets no members.
+			node.Labels = o.Members[0].Labels
+		}
+		return []client.Node{node}
 	}
 	list := make([]client.Node, len(roster.Peers))
 	for i := range list {
@@ -75,7 +79,7 @@ func nodes(o *model.Overview, roster *cluster.Roster) []client.Node {
 		getsRuns := slices.ContainsFunc(o.Members, func(m model.Member) bool { return m.Session == peer.Session && m.Ready })
 		hasPlugins := peer.Plugins == nil || len(peer.Plugins) > 0 // nil means all plugins.
 		list[i] = client.Node{
-			Name: peer.Node, Leader: peer.Session == roster.Leader, Ready: getsRuns && hasPlugins && !peer.Stopping,
+			Name: peer.Node, Labels: peer.Labels, Leader: peer.Session == roster.Leader, Ready: getsRuns && hasPlugins && !peer.Stopping,
 			SeenAt: convert.Time(peer.Seen), Silent: !roster.Fresh(peer), FileDiffers: peer.Digest != roster.Digest,
 		}
 	}
@@ -83,13 +87,13 @@ func nodes(o *model.Overview, roster *cluster.Roster) []client.Node {
 	return list
 }
 
-// Pools lists the thread pools.
+// Pools lists the thread pools and the named limits.
 func (s *Service) Pools(ctx context.Context) (client.Pools, error) {
 	answer, err := s.ask(ctx, model.Query{Overview: true})
 	if err != nil {
 		return client.Pools{}, err
 	}
-	return client.Pools{Pools: convert.Pools(answer.Overview.Pools)}, nil
+	return client.Pools{Pools: convert.Pools(answer.Overview.Pools), Limits: convert.Limits(answer.Overview.Limits)}, nil
 }
 
 // Snapshot is the scheduler's state, as the metrics need it.

@@ -12,6 +12,7 @@ import (
 // singleCounts counts what happened in a scenario, to show that its checks had something to check.
 type singleCounts struct {
 	Runs, Missed, Skipped, Interrupted, Unconfirmed, Withdrawn, Requests, Retries, Cancelled, Shutdowns int
+	MissedForLimit                                                                                      int
 }
 
 // checker checks a single engine's commits and starts.
@@ -32,12 +33,15 @@ type checker struct {
 	inputs         map[event.RunID]map[string]string
 	// running are the runs in progress, each with its pool.
 	running map[event.RunID]slotHolder
+	// limitStarts has the times of the latest starts, by limit.
+	limitStarts map[string][]time.Time
 	// ran has each time that a job ran, with the triggers it had when it did.
 	ran map[jobTime]map[*triggerLog]bool
 }
 
 type slotHolder struct {
 	job, pool string
+	limits    []string
 	// isVeto is true while its veto listeners decide whether it may replace a run. That needs no slot.
 	isVeto bool
 	// interrupted is true once a shutdown has cancelled it.
@@ -52,7 +56,7 @@ type jobTime struct {
 func newChecker(now func() time.Time, fail func(string, ...any)) *checker {
 	return &checker{
 		now: now, fail: fail, requestLog: newRequestLog(), triggers: map[triggerKey]*triggerLog{}, byID: map[model.TriggerID]*triggerLog{},
-		inputs:  map[event.RunID]map[string]string{},
+		inputs: map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{},
 		records: map[event.RunID]model.Run{}, running: map[event.RunID]slotHolder{}, ran: map[jobTime]map[*triggerLog]bool{},
 	}
 }
@@ -144,6 +148,9 @@ func (c *checker) noteRecord(record model.Run) {
 		c.counts.Cancelled++
 	case model.Missed:
 		c.counts.Missed++
+		if record.Reason == event.ReasonLimit {
+			c.counts.MissedForLimit++
+		}
 	case model.Skipped:
 		c.counts.Skipped++
 		if a := c.byID[record.TriggerID]; a != nil && old.Status == model.Running {
@@ -195,6 +202,7 @@ func (c *checker) checkStart(start *model.Start) {
 	isVeto := len(start.Vetoes) > 0
 	if !isVeto {
 		c.checkAttempt(start)
+		c.checkRates(start)
 	}
 	if before, running := c.running[start.Run]; running && !before.isVeto {
 		return // It has had its slot since its veto listeners ran.
@@ -202,10 +210,11 @@ func (c *checker) checkStart(start *model.Start) {
 	if c.records[start.Run].Status != model.Running {
 		c.fail("%s started before its commit", start.Job.Key)
 	}
-	holder := slotHolder{job: originalKey(start.Job.Key), pool: start.Job.Pool}
+	holder := slotHolder{job: originalKey(start.Job.Key), pool: start.Job.Pool, limits: start.Job.Limits}
 	holder.isVeto = isVeto && start.Job.Overlap == config.OverlapReplace
 	if !holder.isVeto {
 		c.checkAdmission(start.Job)
+		c.checkHolders(start.Job)
 	}
 	c.running[start.Run] = holder
 }

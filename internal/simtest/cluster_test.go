@@ -171,7 +171,7 @@ func fileOf(edition int) store.ConfigFile {
 
 // periods has the seconds between the scheduled times of each job that is in every edition.
 func periods() map[string]int64 {
-	return map[string]int64{"waits": 3, "recovers": 5, "skips": 6, "replaces": 10, "overlaps": 6, "guarded": 10, "fetches": 12}
+	return map[string]int64{"waits": 3, "recovers": 5, "skips": 6, "replaces": 10, "overlaps": 6, "guarded": 10, "fetches": 12, "locks": 6, "calls": 5}
 }
 
 // clusterConfigs has each edition. Scenarios share them, since a config is immutable.
@@ -179,6 +179,7 @@ var clusterConfigs = sync.OnceValue(func() (configs [editions]*config.Config) {
 	for edition := range configs {
 		text := fmt.Sprintf(`scheduler: {timezone: UTC, misfire_threshold: 5s, shutdown_timeout: 8s}
 thread_pools: {default: {size: %d}, burst: {size: 4}}
+limits: {lock: 1, api: {rate: 1/1s}}
 listeners:
   - {name: alert, events: [run.interrupted], command: work, retry: {attempts: 2, delay: 1s}}
   - {name: guard, veto: true, match: {job: guarded}, command: work}
@@ -186,10 +187,12 @@ jobs:
   - {name: waits, cron: "*/3 * * * * ?", command: work%d}
   - {name: recovers, cron: "*/5 * * * * ?", command: work, recover: true, misfire: fire-all}
   - {name: skips, cron: "*/6 * * * * ?", command: work, overlap: skip, retry: {attempts: 2, delay: 1s}}
-  - {name: replaces, cron: "*/10 * * * * ?", command: work, overlap: replace, misfire: skip}
+  - {name: replaces, cron: "*/10 * * * * ?", command: work, overlap: replace, misfire: skip, run_on: {role: web}}
   - {name: overlaps, cron: "*/6 * * * * ?", command: work, overlap: allow, recover: true}
   - {name: polls, every: 4s, from: finish, command: work, recover: true}
-  - {name: guarded, cron: "*/10 * * * * ?", command: work}
+  - {name: guarded, cron: "*/10 * * * * ?", command: work, limits: [lock, api]}
+  - {name: locks, cron: "*/6 * * * * ?", command: work, overlap: allow, limits: [lock]}
+  - {name: calls, cron: "*/5 * * * * ?", command: work, overlap: allow, limits: [api]}
   - {name: fetches, cron: "*/12 * * * * ?", plugin: http, data: {url: "http://localhost"}}
   - {name: burst, inputs: [n], pool: burst, overlap: allow, plugin: http, data: {url: "http://localhost"}}
   - {name: requested, inputs: [n], command: work}

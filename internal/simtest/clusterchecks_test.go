@@ -27,6 +27,8 @@ type observations struct {
 	counts clusterCounts
 	// executions are by job.
 	executions map[string][]*execution
+	// lastHolder is the latest execution that held each limit.
+	lastHolder map[string]*execution
 	// lastExecution is by the work that it did.
 	lastExecution map[workID]*execution
 	// requests has the channel for the replies to each request, by its input. It is nil for an application's.
@@ -51,6 +53,7 @@ type execution struct {
 	reporter    engine.Reporter
 	node        string
 	scheduledAt time.Time
+	startedAt   time.Time
 	attempt     int
 	isVeto      bool
 	// incrementsState is true if a success stores stateSeen plus one.
@@ -67,7 +70,7 @@ type execution struct {
 
 func newObservations() observations {
 	return observations{
-		executions: map[string][]*execution{}, lastExecution: map[workID]*execution{},
+		executions: map[string][]*execution{}, lastExecution: map[workID]*execution{}, lastHolder: map[string]*execution{},
 		mayLoseRuns: map[string]bool{}, impreciseTimes: map[string]bool{},
 	}
 }
@@ -89,6 +92,8 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 		s.fail("%s started before its time, %s", job.Key, start.ScheduledAt)
 	case n.heartbeats > 0 && (record.Status != model.Running || record.Session != start.Session):
 		s.fail("%s started while the store does not give it to %s", job.Key, n.name)
+	case !n.engine.Labels.Include(job.RunOn):
+		s.fail("%s started on a node without its labels", job.Key)
 	case n.plugins != nil && !slices.Contains(n.plugins, job.Plugin):
 		s.fail("%s started on a node with no %s", job.Key, job.Plugin)
 	case n.plugins != nil && job.Plugin == brokenPlugin && s.faultsEnded && s.elapsed >= s.faultsOverAt:
@@ -98,6 +103,7 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 	if e.isVeto {
 		return e
 	}
+	e.startedAt = s.now()
 	s.counts.Runs++
 	if !n.leading() {
 		s.counts.Offered++
@@ -108,6 +114,7 @@ func (s *clusterScenario) checkStart(n *clusterNode, start *model.Start) *execut
 	if job.Overlap != config.OverlapAllow && len(earlier) > 0 && earlier[len(earlier)-1].status == "" {
 		s.fail("%s overlaps itself", job.Key)
 	}
+	s.checkLimits(start, e)
 	s.checkNotRepeated(start, e)
 	s.executions[job.Key] = append(earlier, e)
 	return e

@@ -42,6 +42,9 @@ func (s *clusterScenario) startNode(machine int) {
 	n := &clusterNode{process: s.newProcess(), scenario: s, machine: machine, name: fmt.Sprint("node", s.counts.Boots)}
 	n.skew = s.randomSkew()
 	n.engine = engine.New(engine.Options{Node: n.name, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true})
+	if machine != 1 {
+		n.engine.Labels = webLabels
+	}
 	if machine == 0 {
 		n.plugins = []string{"exec"}
 		if s.counts.Boots%2 == 1 {

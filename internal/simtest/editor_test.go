@@ -22,7 +22,9 @@ type editor struct {
 // draft is a jobs file. Edits make a new one, so that an edit can be reverted.
 type draft struct {
 	pools [2]int
-	jobs  []draftJob
+	// lockMax is the max of the limit named lock, minus 1.
+	lockMax int
+	jobs    []draftJob
 }
 
 type draftJob struct {
@@ -112,6 +114,7 @@ func (e *editor) edit() {
 		slices.Reverse(d.jobs)
 	case 5:
 		d.pools[e.random.IntN(2)], j.pool = 1+e.random.IntN(3), e.random.IntN(2)
+		d.lockMax = e.random.IntN(2)
 	case 6:
 		j.triggers[k].named = !j.triggers[k].named
 	case 7:
@@ -140,7 +143,8 @@ func (e *editor) options() string {
 	pick := func(options ...string) string { return options[e.random.IntN(len(options))] }
 	return pick("", "", "overlap: skip, ", "overlap: allow, ", "overlap: replace, ") +
 		pick("", fmt.Sprintf("retry: {attempts: %d, delay: 20s}, ", maxAttempts)) +
-		pick("", "recover: true, ") + pick("", "expect_success_within: 20m, ")
+		pick("", "recover: true, ") + pick("", "expect_success_within: 20m, ") +
+		pick("", "", "", "limits: [lock], ", "limits: [api], ", "limits: [lock, api], ") + pick("", "", "run_on: {role: web}, ")
 }
 
 func (e *editor) addTrigger(j *draftJob) {
@@ -169,11 +173,12 @@ calendars:
   breaks: {cron: ["* 20-39 * * * ?"]}
   sunday: {weekdays: [sun]}
 thread_pools: {pool0: {size: %d}, pool1: {size: %d}}
+limits: {lock: %d, api: {max: 2, rate: 2/3s}}
 listeners:
   - {name: alert, events: [run.failed, run.interrupted], command: work, retry: {attempts: 2}}
   - {name: guard, veto: true, match: {job: "job[01]*"}, command: work}
 jobs: [
-`, d.pools[0], d.pools[1])
+`, d.pools[0], d.pools[1], d.lockMax+1)
 	for i, j := range d.jobs {
 		fmt.Fprintf(&b, "  {name: %s, pool: pool%d, command: work, inputs: [doc], %striggers: [\n", j.key(), j.pool, j.renamedFrom()+j.options)
 		if i == 1 {

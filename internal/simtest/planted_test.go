@@ -30,9 +30,12 @@ func bugs() []bug {
 		{"a start does not save its position", alone, "core/cursor/cursor.go", "\tc.recorder.SavePosition()\n", "if PLANTED { return }\n", "twice|records of"},
 		{
 			"missed times are not recorded", alone, "core/step.go", "s.writeRecord(&model.Run{", "if PLANTED { return }\n",
-			"has 0 records|does not have|record was withdrawn",
+			"has 0 records|does not have|record was withdrawn|but its interval gives",
 		},
 		{"a pool has a slot too many", alone, "core/pool.go", "t.all = slices.DeleteFunc", "if PLANTED { for _, p := range t.all { p.size++ } }\n", "runs in . slots"},
+		{"a lock has two holders", alone, "core/limit.go", "return l.def.Max - len(l.holders)", "if PLANTED { return l.def.Max + 1 - len(l.holders) }\n", "holders of the limit"},
+		{"a restart forgets recent starts", alone, "core/startlog.go", "s.exact = slices.Clone(stored)", "if PLANTED { return }\n", "exceeds the rate"},
+		{"a run that holds a lock has no lease", cluster, "core/limit.go", "return slices.ContainsFunc(r.limits", "if PLANTED { return false }\n", "while .* holds the limit"},
 		{"state is not saved", alone, "core/step.go", "s.batch.Changes.UserStates = ", "if PLANTED { return }\n", "in its state after"},
 		{"a follower is forgotten", alone, "core/listeners.go", "for _, def := range l.Config.Followers", "if PLANTED { return }\n", "runs short"},
 		{"a reverted edit repeats a time", alone, "core/cursor/cursor.go", "c.LastRun = c.Next", "if PLANTED { c.Ran = nil }\n", "while it was away"},

@@ -162,7 +162,10 @@ func (s *singleScenario) queueLargeRequests() {
 	}
 }
 
-func (s *singleScenario) stepClock(d time.Duration) { s.node.setSkew(s.node.skew + d) }
+func (s *singleScenario) stepClock(d time.Duration) {
+	s.node.setSkew(s.node.skew + d)
+	clear(s.checker.limitStarts) // A rate is measured on the wall clock.
+}
 
 func (s *singleScenario) editAndRevert() {
 	before := s.editor.current
@@ -215,7 +218,7 @@ func (s *singleScenario) startEngine() {
 	for s.failure == nil {
 		n := &singleNode{process: s.newProcess(), scenario: s, running: map[event.RunID]*singleRun{}}
 		n.skew = s.node.skew
-		n.engine = engine.New(engine.Options{Node: "sim", Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true})
+		n.engine = engine.New(engine.Options{Node: "sim", Labels: webLabels, Events: n, Runtime: n.process, Clock: n.wallClock, NoPruning: true})
 		s.node = n
 		n.Go(func() {
 			n.err = n.engine.Run(n.ctx, storeConnection{s.store, n.process}, n, cfg)

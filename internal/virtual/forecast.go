@@ -27,7 +27,7 @@ type Forecast struct {
 
 // Run simulates the period.
 func (f Forecast) Run(ctx context.Context) error {
-	n := &Node{Name: "simulated", Store: newHistorylessStore(), Now: f.From, Work: f.work}
+	n := &Node{Name: "simulated", Store: newHistorylessStore(), IgnoreRunOn: true, Now: f.From, Work: f.work}
 	n.Acted = func(batch *core.Batch) { f.OnEvents(batch.Events) }
 	if err := n.Start(ctx, f.Config); err != nil {
 		return err

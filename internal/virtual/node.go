@@ -23,6 +23,8 @@ const retryAfter = time.Second
 type Node struct {
 	Name  string
 	Store store.Store
+	// IgnoreRunOn lets the node run jobs whatever labels they ask for.
+	IgnoreRunOn bool
 	// Now is the time on the node's wall clock. Setting it simulates a jump of that clock.
 	Now time.Time
 	// Work returns the duration and the result of a simulated run.
@@ -49,7 +51,7 @@ type simulatedRun struct {
 // Start starts an engine with cfg. The engine does nothing until Step or RunUntil is called.
 func (n *Node) Start(ctx context.Context, cfg *config.Config) error {
 	n.session++
-	return n.StartAs(ctx, cfg, core.Identity{Node: n.Name, Session: n.session})
+	return n.StartAs(ctx, cfg, core.Identity{Node: n.Name, Session: n.session, IgnoreRunOn: n.IgnoreRunOn})
 }
 
 // StartAs is like Start, with the given identity.

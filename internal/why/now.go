@@ -212,6 +212,10 @@ func (e *explainer) explainQueued(at, due time.Time) client.Why {
 		waitReason = event.ReasonPaused
 	case job.Unfinished > 0 && job.Overlap != config.OverlapAllow:
 		waitReason = event.ReasonOverlap
+	case job.NoNode != "":
+		waitReason = event.ReasonNoNode
+	case job.LimitFull != "":
+		waitReason = event.ReasonLimit
 	case job.PoolFull != "":
 		waitReason = event.ReasonPoolFull
 	}
@@ -233,6 +237,10 @@ func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client
 		return client.CauseOverlap, fmt.Sprintf("its previous run is still running (run %s, started at %s)", run.ID, e.format(run.StartedAt))
 	case waitReason == event.ReasonPoolFull:
 		return client.CausePoolFull, fmt.Sprintf("its pool is full (%s)", cmp.Or(e.job.PoolFull, waitMessage))
+	case waitReason == event.ReasonLimit:
+		return client.CauseLimit, fmt.Sprintf("it is waiting for a limit (%s)", cmp.Or(e.job.LimitFull, waitMessage))
+	case waitReason == event.ReasonNoNode:
+		return client.CauseNoNode, fmt.Sprintf("no node matches its run_on (%s)", cmp.Or(e.job.NoNode, waitMessage))
 	case waitReason == event.ReasonPaused:
 		return client.CausePaused, "it is paused; " + e.pauseText()
 	case waitReason == event.ReasonRemoved:

@@ -77,27 +77,28 @@ type answer struct {
 }
 
 type overview struct {
-	Name             string     `json:"Name,omitzero"`
-	Node             string     `json:"Node,omitzero"`
-	StartedAt        time.Time  `json:"Up,omitzero"`
-	Standby          bool       `json:"Standby,omitzero"`
-	Stopping         bool       `json:"Stopping,omitzero"`
-	Members          []member   `json:"Members,omitzero"`
-	Pools            []poolView `json:"Pools,omitzero"`
-	Jobs             int        `json:"Jobs,omitzero"`
-	Paused           int        `json:"Paused,omitzero"`
-	Failing          int        `json:"Failing,omitzero"`
-	Overdue          int        `json:"Overdue,omitzero"`
-	Unfinished       int        `json:"Unfinished,omitzero"`
-	Queued           int64      `json:"Queued,omitzero"`
-	OrphanedRequests int64      `json:"OrphanedRequests,omitzero"`
-	OrphanedTriggers int        `json:"OrphanedTriggers,omitzero"`
-	Orphans          []orphans  `json:"Orphans,omitzero"`
-	FailingJobs      []jobView  `json:"FailingJobs,omitzero"`
-	OverdueJobs      []jobView  `json:"OverdueJobs,omitzero"`
-	PausedJobs       []jobView  `json:"PausedJobs,omitzero"`
-	Runs             []record   `json:"Runs,omitzero"`
-	Next             []due      `json:"Next,omitzero"`
+	Name             string      `json:"Name,omitzero"`
+	Node             string      `json:"Node,omitzero"`
+	StartedAt        time.Time   `json:"Up,omitzero"`
+	Standby          bool        `json:"Standby,omitzero"`
+	Stopping         bool        `json:"Stopping,omitzero"`
+	Members          []member    `json:"Members,omitzero"`
+	Pools            []poolView  `json:"Pools,omitzero"`
+	Limits           []limitView `json:"Limits,omitzero"`
+	Jobs             int         `json:"Jobs,omitzero"`
+	Paused           int         `json:"Paused,omitzero"`
+	Failing          int         `json:"Failing,omitzero"`
+	Overdue          int         `json:"Overdue,omitzero"`
+	Unfinished       int         `json:"Unfinished,omitzero"`
+	Queued           int64       `json:"Queued,omitzero"`
+	OrphanedRequests int64       `json:"OrphanedRequests,omitzero"`
+	OrphanedTriggers int         `json:"OrphanedTriggers,omitzero"`
+	Orphans          []orphans   `json:"Orphans,omitzero"`
+	FailingJobs      []jobView   `json:"FailingJobs,omitzero"`
+	OverdueJobs      []jobView   `json:"OverdueJobs,omitzero"`
+	PausedJobs       []jobView   `json:"PausedJobs,omitzero"`
+	Runs             []record    `json:"Runs,omitzero"`
+	Next             []due       `json:"Next,omitzero"`
 
 	Stuck             int                `json:"Stuck,omitzero"`
 	Undelivered       int                `json:"Undelivered,omitzero"`
@@ -119,6 +120,7 @@ type member struct {
 	Ready      bool          `json:"Ready,omitzero"`
 	OldRelease bool          `json:"Older,omitzero"`
 	Plugins    []string      `json:"Plugins,omitzero"`
+	Labels     config.Labels `json:"Labels,omitzero"`
 }
 
 type poolView struct {
@@ -127,6 +129,17 @@ type poolView struct {
 	Running int      `json:"Running,omitzero"`
 	Waiting int      `json:"Waiting,omitzero"`
 	Holders []string `json:"Holders,omitzero"`
+}
+
+type limitView struct {
+	Name       string        `json:"Name,omitzero"`
+	Max        int           `json:"Max,omitzero"`
+	RateCount  int           `json:"RateCount,omitzero"`
+	RatePeriod time.Duration `json:"RatePeriod,omitzero"`
+	Running    int           `json:"Running,omitzero"`
+	Waiting    int           `json:"Waiting,omitzero"`
+	Holders    []string      `json:"Holders,omitzero"`
+	Waiters    []string      `json:"Waiters,omitzero"`
 }
 
 type orphans struct {
@@ -164,6 +177,10 @@ type jobView struct {
 	MovingFrom          []string        `json:"MovingFrom,omitzero"`
 	Orphans             *orphans        `json:"Orphans,omitzero"`
 	PoolFull            string          `json:"PoolFull,omitzero"`
+	Limits              []string        `json:"Limits,omitzero"`
+	RunOn               config.Labels   `json:"RunOn,omitzero"`
+	LimitFull           string          `json:"LimitFull,omitzero"`
+	NoNode              string          `json:"NoNode,omitzero"`
 	AllTriggersPaused   bool            `json:"AllTriggersPaused,omitzero"`
 }
 

@@ -32,6 +32,8 @@ type NodeInfo struct {
 	Node    string `json:"node"`
 	// Plugins are the node's plugins. Nil means that the node has all plugins.
 	Plugins []string `json:"plugins"`
+	// Labels are the node's labels, each as NAME=VALUE.
+	Labels []string `json:"labels,omitempty"`
 	// Digest is the digest of the node's own config file.
 	Digest string `json:"digest"`
 	// Revision is the config revision that the node uses. TriedRevision is the newest revision that it has tried to use.

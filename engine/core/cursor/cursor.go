@@ -56,8 +56,8 @@ type Cursor struct {
 	// WaitReason is the latest reason why a due time could not start. If the time is missed, its record gets this
 	// reason.
 	WaitReason event.Reason
-	// PoolHolders describes the jobs that filled the pool, for the reason pool-full.
-	PoolHolders string
+	// WaitDetail adds to WaitReason, for example by naming the jobs that fill the pool. It may be empty.
+	WaitDetail string
 
 	// times is the schedule from the position onwards.
 	times *schedule.Schedule

@@ -28,8 +28,8 @@ func (c *Cursor) MissDowntime(through time.Time) {
 
 // WaitMessage returns extra detail for a wait reason, or "" if there is none.
 func (c *Cursor) WaitMessage(reason event.Reason) string {
-	if reason == event.ReasonPoolFull {
-		return c.PoolHolders
+	if reason == c.WaitReason && reason != "" {
+		return c.WaitDetail
 	}
 	return ""
 }

@@ -134,6 +134,9 @@ func settings(a, b *config.Config) (c changes) {
 	for _, name := range union(a.Pools, b.Pools) {
 		c.add("thread_pools."+name+".size", poolSize(a, name), poolSize(b, name))
 	}
+	for _, name := range union(a.Limits, b.Limits) {
+		c.add("limits."+name, a.Limits[name].String(), b.Limits[name].String())
+	}
 	old, updated := calendars(a), calendars(b)
 	for _, name := range union(old, updated) {
 		if old[name] != nil && updated[name] != nil && old[name].Digest() != updated[name].Digest() {

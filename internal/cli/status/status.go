@@ -60,6 +60,7 @@ func Print(w *bufio.Writer, s *client.Status, style Style) {
 	p.running()
 	p.next()
 	p.pools()
+	p.limits()
 	p.nodes()
 }
 
@@ -146,6 +147,31 @@ func (p *page) pools() {
 	p.section(table, rows)
 }
 
+// limits lists only the limits that are held or have waiters.
+func (p *page) limits() {
+	table := p.table("LIMIT", "IN USE", "HELD BY", "WAITING")
+	rows := 0
+	for _, limit := range p.Limits {
+		if limit.Running+limit.Waiting == 0 {
+			continue
+		}
+		rows++
+		use := fmt.Sprint(limit.Running)
+		if limit.Max > 0 {
+			use += fmt.Sprint(" of ", limit.Max)
+		}
+		if limit.Rate != "" {
+			use += ", at most " + limit.Rate
+		}
+		colour := show.Plain
+		if limit.Waiting > 0 {
+			colour = show.Yellow
+		}
+		table.Add(colour, limit.Name, use, show.Brief(strings.Join(limit.Holders, ", ")), show.Brief(strings.Join(limit.Waiters, ", ")))
+	}
+	p.section(table, rows)
+}
+
 func (p *page) nodes() {
 	if len(p.Nodes) == 0 || (len(p.Nodes) == 1 && p.Nodes[0].SeenAt.IsZero()) {
 		return // This is not a cluster.
@@ -155,6 +181,9 @@ func (p *page) nodes() {
 		role := "follower"
 		if node.Leader {
 			role = "leader"
+		}
+		if len(node.Labels) > 0 {
+			role += "; " + strings.Join(node.Labels, ", ")
 		}
 		if !node.Ready {
 			role += "; not accepting runs"

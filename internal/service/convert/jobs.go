@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/config/data"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 	"github.com/sidereal-scheduler/sidereal/schedule"
@@ -56,7 +57,7 @@ func pause(v *model.JobView, label string) (client.Time, string) {
 func JobDetail(v *model.JobView) client.JobDetail {
 	return client.JobDetail{
 		Job: job(v), Overlap: string(v.Overlap), Timeout: duration(v.Timeout), ExpectSuccessWithin: duration(v.ExpectSuccessWithin),
-		Attempts: v.Attempts, Recover: v.Recover,
+		Attempts: v.Attempts, Recover: v.Recover, Limits: v.Limits, RunOn: v.RunOn,
 		Data: appendData(nil, v.Data), State: State(v), Runs: BoundedRuns(v.Runs),
 	}
 }
@@ -96,6 +97,18 @@ func Pools(views []model.PoolView) []client.Pool {
 		pools[i] = client.Pool(view)
 	}
 	return pools
+}
+
+// Limits converts a list of named limits.
+func Limits(views []model.LimitView) []client.Limit {
+	limits := make([]client.Limit, len(views))
+	for i, v := range views {
+		limits[i] = client.Limit{
+			Name: v.Name, Max: v.Max, Rate: config.Rate{Count: v.RateCount, Per: v.RatePeriod}.String(),
+			Running: v.Running, Waiting: v.Waiting, Holders: v.Holders, Waiters: v.Waiters,
+		}
+	}
+	return limits
 }
 
 // outcome returns nil if there has been no run.

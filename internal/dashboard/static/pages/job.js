@@ -136,6 +136,8 @@ const settings = (detail) =>
     Queued: detail.queued > 0 && number(detail.queued),
     Plugin: detail.plugin,
     Pool: detail.pool,
+    Limits: detail.limits?.join(", "),
+    "Runs on": detail.run_on?.join(", "),
     Overlap: detail.overlap,
     Timeout: detail.timeout,
     Attempts: (detail.attempts ?? 0) > 1 && detail.attempts,

@@ -154,5 +154,6 @@ const nodes = (status) =>
   card("Nodes", null, h("ul.rows", {}, status.nodes.map((node, i) =>
     h("li", { key: `${i} ${node.name}` },
       h("div", {}, h("span.name", {}, node.name), node.leader && h("span.tag", {}, "Leader"),
+        node.labels?.map((label) => h("span.tag", {}, label)),
         node.file_differs && h("span.tag", {}, "File differs"), node.silent && h("span.tag", {}, "No heartbeat")),
       badge(node.ready ? "ready" : "not ready")))));

@@ -1,5 +1,6 @@
 import { get } from "../lib/api.js";
 import { h } from "../lib/dom.js";
+import { number } from "../lib/text.js";
 import { card, heading, jobName } from "../parts/blocks.js";
 import { meter, slots, use } from "../parts/pool.js";
 import { badge } from "../parts/status.js";
@@ -11,6 +12,10 @@ export const pools = () => ({
   view: (reply, status) => [
     heading("Pools", "A run takes one slot of its job's pool. When none is free, it waits."),
     h("div.grid", {}, reply.pools.map((pool) => usage(pool, status))),
+    reply.limits.length > 0 && [
+      heading("Limits", "A run holds each of its job's limits, which count across all nodes."),
+      h("div.grid", {}, reply.limits.map(limitUsage)),
+    ],
   ],
 });
 
@@ -23,3 +28,14 @@ const usage = (pool, status) =>
       pool.holders?.length
         ? h("div.holders", {}, h("span.muted", {}, "Used by"), [...new Set(pool.holders)].map(jobName))
         : h("p.muted", {}, "No job is using a slot.")));
+
+/** @param {Api.Limit} limit */
+const limitUsage = (limit) =>
+  card(limit.name, badge(limit.waiting || limit.running >= (limit.max ?? Infinity) ? "full" : limit.running ? "running" : "idle"),
+    h("div.body", {},
+      h("b.figure", {}, limit.max ? `${number(limit.running)} of ${number(limit.max)}` : `${number(limit.running)} running`),
+      limit.rate && h("p.muted", {}, `Starts are limited to ${limit.rate}.`),
+      limit.holders?.length
+        ? h("div.holders", {}, h("span.muted", {}, "Held by"), limit.holders.map(jobName))
+        : h("p.muted", {}, "No job holds it."),
+      limit.waiters && h("div.holders", {}, h("span.muted", {}, "Waiting"), limit.waiters.map(jobName))));

@@ -67,6 +67,8 @@ const reasons = {
   down: "the scheduler was down",
   late: "the scheduler was late",
   "pool-full": "its pool was full",
+  limit: "it was waiting for a limit",
+  "no-node": "no node had the labels that it needs",
   overlap: "an earlier run was still running",
   removed: "it was not in the config",
   restored: "the store was restored, and does not know whether it ran",

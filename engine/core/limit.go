@@ -1,0 +1,265 @@
+package core
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sidereal-scheduler/sidereal/config"
+	"github.com/sidereal-scheduler/sidereal/engine/model"
+)
+
+// limit is a named limit, which jobs share across all nodes. A run holds its limits while it is assigned to a node.
+type limit struct {
+	table *limitTable
+	name  string
+	// def is zero if the active config does not declare the limit.
+	def     config.Limit
+	holders map[*run]struct{}
+	// holdersText caches the names of the holders for a message. It is empty after a change.
+	holdersText string
+	starts      startLog
+	// pendingStarts counts the holders whose job has not started yet. Each uses up one start of the rate in advance.
+	pendingStarts int
+	// waiting and reservations are described in limitqueue.go.
+	waiting      heap[*waiter]
+	reservations []reservation
+	// contended means that the limit is in limitTable.contended.
+	contended bool
+}
+
+// room returns how many more runs the limit allows now. It is negative if a reload has lowered the limit.
+func (l *limit) room() int {
+	if l.def == (config.Limit{}) {
+		return 0 // An added job that still names the limit is about to be disabled.
+	}
+	return min(l.roomUnderMax(), l.roomUnderRate())
+}
+
+func (l *limit) roomUnderMax() int {
+	if l.def.Max == 0 {
+		return math.MaxInt
+	}
+	return l.def.Max - len(l.holders)
+}
+
+func (l *limit) roomUnderRate() int {
+	rate := l.def.Rate
+	if rate.Count == 0 {
+		return math.MaxInt
+	}
+	l.starts.expire(l.table.Now, rate.Per)
+	return rate.Count - l.starts.count - l.pendingStarts
+}
+
+// describeFull explains why the limit blocks a run. The text goes in the record of a scheduled time that was missed
+// for that reason.
+func (l *limit) describeFull() string {
+	const maxNamed = 10
+	switch {
+	case l.roomUnderMax() <= 0:
+		if l.holdersText == "" {
+			l.holdersText = strings.Join(l.holderKeys(maxNamed), ", ")
+		}
+		return fmt.Sprintf("the limit %s was held by %s", l.name, l.holdersText)
+	case l.roomUnderRate() <= 0:
+		return fmt.Sprintf("the limit %s had reached its rate of %s", l.name, l.def.Rate)
+	case len(l.reservations) > 0:
+		return fmt.Sprintf("the limit %s was reserved for %s, which was ahead in the queue", l.name, l.reservations[0].waiter.job.Key)
+	}
+	return fmt.Sprintf("the limit %s was not available", l.name)
+}
+
+// holderKeys returns the sorted keys of at most n jobs that hold the limit.
+func (l *limit) holderKeys(n int) (keys []string) {
+	for r := range l.holders {
+		keys = append(keys, r.job.Key)
+	}
+	return firstDistinct(keys, n)
+}
+
+func (l *limit) view() model.LimitView {
+	v := model.LimitView{
+		Name: l.name, Max: l.def.Max, RateCount: l.def.Rate.Count, RatePeriod: l.def.Rate.Per,
+		Running: len(l.holders), Waiting: l.waiting.len(), Holders: l.holderKeys(maxOverviewItems),
+	}
+	for _, w := range l.waiting.first(maxOverviewItems) {
+		if !slices.Contains(v.Waiters, w.job.Key) {
+			v.Waiters = append(v.Waiters, w.job.Key)
+		}
+	}
+	return v
+}
+
+// limitTable holds the named limits.
+type limitTable struct {
+	*step
+	pools  *poolTable
+	byName map[string]*limit
+	// contended are the limits that have waiters or reservations.
+	contended []*limit
+	// nextWake is when a rate next allows a waiter to start, or zero.
+	nextWake time.Time
+	// justStarted are the limits that have counted a start in the latest step. The list may have duplicates.
+	justStarted []*limit
+	// recentlyStarted are the limits that are or will be in Ledger.RecentStarts.
+	recentlyStarted []*limit
+}
+
+func newLimitTable(step *step, pools *poolTable) *limitTable {
+	t := &limitTable{step: step, pools: pools, byName: map[string]*limit{}}
+	for _, stored := range step.Ledger.RecentStarts {
+		l := t.getOrAdd(stored.Limit)
+		l.starts.load(stored.Starts)
+		t.recentlyStarted = append(t.recentlyStarted, l)
+	}
+	return t
+}
+
+func (t *limitTable) getOrAdd(name string) *limit {
+	l := t.byName[name]
+	if l == nil {
+		l = &limit{table: t, name: name, holders: map[*run]struct{}{}}
+		t.byName[name] = l
+	}
+	return l
+}
+
+// configure sets the limits from the active config. A limit that was removed is kept while it is in use.
+func (t *limitTable) configure() {
+	for name := range t.Config.Limits {
+		t.getOrAdd(name)
+	}
+	for name, l := range t.byName {
+		def, declared := t.Config.Limits[name]
+		l.def = def
+		if !declared && len(l.holders) == 0 && !l.contended && l.starts.stored == nil {
+			delete(t.byName, name)
+		}
+	}
+}
+
+// haveRoom reports whether each limit of the job allows one more run.
+func (t *limitTable) haveRoom(j *job) bool {
+	return !slices.ContainsFunc(j.def.Limits, func(name string) bool { return t.getOrAdd(name).room() <= 0 })
+}
+
+// acquire makes the run a holder of the named limits that it does not hold yet. It reports whether there were any.
+func (t *limitTable) acquire(r *run, names []string) (changed bool) {
+	for _, name := range names {
+		l := t.getOrAdd(name)
+		if _, held := l.holders[r]; held {
+			continue
+		}
+		l.holders[r] = struct{}{}
+		l.holdersText = ""
+		if r.startPending {
+			l.pendingStarts++
+		}
+		r.limits = append(r.limits, l)
+		if !slices.Contains(r.detail.Limits, name) {
+			r.detail.Limits = append(slices.Clip(r.detail.Limits), name)
+		}
+		changed = true
+	}
+	return changed
+}
+
+// holdsItsLimits reports whether the run holds each limit of its job, and none of those is exceeded.
+func (r *run) holdsItsLimits() bool {
+	for _, name := range r.job.def.Limits {
+		i := slices.IndexFunc(r.limits, func(l *limit) bool { return l.name == name })
+		if i < 0 || r.limits[i].room() < 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// holdsCountedLimit reports whether the run holds a limit that has a max.
+func (r *run) holdsCountedLimit() bool {
+	return slices.ContainsFunc(r.limits, func(l *limit) bool { return l.def.Max > 0 })
+}
+
+// endPendingStart gives back the start that the run has used up in advance. If started is true, it counts a start now.
+func (r *run) endPendingStart(started bool) {
+	if !r.startPending {
+		return
+	}
+	r.startPending = false
+	for _, l := range r.limits {
+		l.pendingStarts--
+		if started && l.def.Rate.Count > 0 {
+			l.table.countStart(l)
+		}
+	}
+}
+
+func (r *run) releaseLimits() {
+	// A node may have started an offered run without the leader's knowledge.
+	r.endPendingStart(r.state == runOffered)
+	for _, l := range r.limits {
+		delete(l.holders, r)
+		l.holdersText = ""
+	}
+	r.limits = nil
+	r.detail.Limits = nil
+}
+
+func (t *limitTable) countStart(l *limit) {
+	if l.starts.stored == nil {
+		t.recentlyStarted = append(t.recentlyStarted, l)
+	}
+	l.starts.add(t.Now, l.def.Rate.Per)
+	t.justStarted = append(t.justStarted, l)
+}
+
+// confirmStarts moves the starts of the previous step to the current time. Those runs began only after that step's
+// commit, so a slow commit would otherwise bring them too close to the next ones.
+func (t *limitTable) confirmStarts() {
+	for _, l := range t.justStarted {
+		l.starts.postponeLatest(t.Now)
+	}
+	t.justStarted = reuse(t.justStarted)
+}
+
+// saveStarts writes the recent starts to the Ledger. A step that starts a run is always committed.
+func (t *limitTable) saveStarts() {
+	if len(t.justStarted) == 0 {
+		return
+	}
+	t.Ledger.RecentStarts = nil
+	t.recentlyStarted = slices.DeleteFunc(t.recentlyStarted, func(l *limit) bool {
+		l.starts.expireStored(t.Now, l.def.Rate.Per)
+		return l.starts.stored == nil
+	})
+	for _, l := range t.recentlyStarted {
+		t.Ledger.RecentStarts = append(t.Ledger.RecentStarts, model.LimitStarts{Limit: l.name, Starts: slices.Clone(l.starts.stored)})
+	}
+}
+
+// describeFull explains the first limit that would block a new run of the job. It returns "" if there is none.
+func (t *limitTable) describeFull(j *job) string {
+	for _, name := range j.def.Limits {
+		l := t.byName[name]
+		if l == nil {
+			continue
+		}
+		byOthers := slices.DeleteFunc(slices.Clone(l.reservations), func(r reservation) bool { return r.waiter.job == j })
+		if l.room() <= len(byOthers) {
+			return l.describeFull()
+		}
+	}
+	return ""
+}
+
+// views describes the declared limits, ordered by name.
+func (t *limitTable) views() (views []model.LimitView) {
+	for name := range t.Config.Limits {
+		views = append(views, t.byName[name].view())
+	}
+	slices.SortFunc(views, func(a, b model.LimitView) int { return strings.Compare(a.Name, b.Name) })
+	return views
+}
