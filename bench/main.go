@@ -60,6 +60,7 @@ func scenarios() []scenario {
 		{"burst", inMemory, burstInMemory},
 		{"burst", onSQLite, burstOnSQLite},
 		{"burst-pool-100", onSQLite, wideBurstOnSQLite},
+		{"burst-limit", onSQLite, burstWithLimit},
 		{"burst", onPostgres, burstOnPostgres(1, "pg")},
 		{"burst-2-nodes", onPostgres, burstOnPostgres(2, "pg2")},
 		{"requests-pool-10", onPostgres, requests(10)},

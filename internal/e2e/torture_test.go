@@ -16,7 +16,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/store/postgres/pgtest"
 )
 
-var tortureFor = flag.Duration("torture", 0, "inject faults for this long into a cluster with 200 jobs; by default, inject each fault once with 16 jobs")
+var tortureFor = flag.Duration("torture", 0, "inject faults for this long into a cluster with 200 jobs; by default, inject each fault once with 18 jobs")
 
 // jobKind describes a kind of test job: its config, and the behaviour that the history check allows for it.
 type jobKind struct {
@@ -35,6 +35,8 @@ func jobKinds() []jobKind {
 		{name: "wait", keys: "overlap: wait", data: "alone: true, lasts: 600ms"},
 		// Its run lasts until the faults are over, so only its lease prevents an overlap.
 		{name: "long", keys: "overlap: wait", data: "alone: true, gated: true, lasts: 200ms"},
+		// Only the named limit keeps these jobs apart.
+		{name: "locked", keys: "overlap: allow, limits: [shared]", data: "alone: true, lock: shared, lasts: 400ms"},
 	}
 }
 
@@ -50,6 +52,9 @@ func witnessJobs(jobs, edition int) string {
 	for i := range jobs {
 		k := kinds[i%len(kinds)]
 		text += fmt.Sprintf("  - {name: %s-%d, plugin: witness, every: 1s, %s, data: {edition: %d, %s}}\n", k.name, i, k.keys, edition, k.data)
+	}
+	if jobs >= len(kinds) { // The first release, which runs fewer kinds, has no limits.
+		text = "limits: {shared: 1}\n" + text
 	}
 	return text
 }
@@ -193,7 +198,7 @@ func longestPause(heard []witnessEntry, last time.Time) (longest time.Duration) 
 // The third node connects through PgBouncer.
 func TestTorture(t *testing.T) {
 	t.Parallel()
-	c := &faultCluster{testCluster: newFailoverCluster(t), jobs: 16}
+	c := &faultCluster{testCluster: newFailoverCluster(t), jobs: 18}
 	if *tortureFor > 0 {
 		c.jobs = 200
 	}

@@ -36,6 +36,7 @@ func (s *fakeScheduler) Ask(ctx context.Context, q model.Query) (model.Answer, e
 		return model.Answer{Jobs: s.jobs[:min(q.Limit, len(s.jobs))], More: len(s.jobs) > q.Limit}, nil
 	}
 	o := &model.Overview{Jobs: len(s.jobs), Pools: []model.PoolView{{Name: "reports", Size: 2, Running: 2, Waiting: 5}}}
+	o.Limits = []model.LimitView{{Name: "main-db", Max: 1, Running: 1, Waiting: 3}}
 	for _, job := range s.jobs {
 		o.Failing += int(boolValue(job.Failing))
 	}

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -20,6 +21,8 @@ func main() { sdk.Serve[Witness]() }
 type Witness struct {
 	// Alone has it hold a lock, which shows another run of its job on any node.
 	Alone bool `json:"alone"`
+	// Lock names that lock, so that jobs can share it. The default is the job's name.
+	Lock string `json:"lock"`
 	// Count has it add one to its state.
 	Count bool `json:"count"`
 	// Flaky fails the first attempt at one time in four.
@@ -51,7 +54,7 @@ func (w Witness) Run(ctx context.Context, run *sdk.Run) error {
 		return err
 	}
 	if w.Alone {
-		lock, err := os.Create(filepath.Join(run.Dir, "..", run.Job+".lock"))
+		lock, err := os.Create(filepath.Join(run.Dir, "..", cmp.Or(w.Lock, run.Job)+".lock"))
 		if err != nil {
 			return err
 		}
