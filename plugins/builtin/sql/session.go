@@ -36,7 +36,23 @@ func (s *session) close() {
 	_ = s.conn.Close(ctx) // The outcome is already known.
 }
 
-// stopOnDisconnect makes the server abort a statement if this process dies. Otherwise the statement could overlap the next run.
+// cancelOnExit returns a context that ends if the plugin has to exit, as when the engine is killed. The exit
+// then waits briefly for release, so that there is time to cancel the statement on the server.
+func cancelOnExit(parent context.Context, run *sdk.Run) (ctx context.Context, release func()) {
+	ctx, cancel := context.WithCancel(parent)
+	released := make(chan struct{})
+	unregister := run.OnExit(func() {
+		cancel()
+		<-released
+	})
+	return ctx, func() {
+		close(released)
+		unregister()
+		cancel()
+	}
+}
+
+// stopOnDisconnect makes the server abort a statement if this process is killed. Otherwise the statement could overlap the next run.
 func (s *session) stopOnDisconnect(ctx context.Context) error {
 	err := s.conn.Exec(ctx, `SET client_connection_check_interval = '1s'`).Close()
 	if _, refused := errors.AsType[*pgconn.PgError](err); refused {
@@ -56,6 +72,8 @@ func (s *session) executeUntilCancelled(ctx context.Context, script string, args
 		defer stopExecuting()
 		select {
 		case <-ctx.Done():
+			stopped := s.run.Stopping(ctx, "the statement on the PostgreSQL server")
+			defer stopped()
 			s.cancelOnServer(executing)
 		case <-executing.Done():
 		}

@@ -73,11 +73,15 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	config := &parsed.ConnConfig.Config
 	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, defaultConnectTimeout)
 	config.OnNotice = s.handleNotice
+	// Otherwise the server would read the UTF-8 of the statements in the database's own encoding.
+	config.RuntimeParams["client_encoding"] = "UTF8"
 	s.conn, err = pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return err
 	}
 	defer s.close()
+	ctx, release := cancelOnExit(ctx, run)
+	defer release()
 	if err := s.stopOnDisconnect(ctx); err != nil {
 		return err
 	}

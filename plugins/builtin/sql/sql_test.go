@@ -26,6 +26,13 @@ func TestOnPostgreSQL(t *testing.T) {
 	server := pgtest.Start(t)
 	t.Run("statements", func(t *testing.T) { testStatements(t, server.NewDatabase(t)) })
 	t.Run("cancel", func(t *testing.T) { testCancelStopsTheStatement(t, server.NewDatabase(t)) })
+	t.Run("another encoding", func(t *testing.T) {
+		server.Superuser("postgres").Exec(t, `CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0`)
+		result := runJob(t.Context(), server.Superuser("latin"), `"sql": "SELECT WHERE 'é' = chr(233) AND $1 = chr(252)", "args": ["ü"]`)
+		if result.Err != nil || result.Stdout != "SELECT 1\n" {
+			t.Errorf("the server read other characters: the output is %q, and the error is %v", result.Stdout, result.Err)
+		}
+	})
 	t.Run("another owner", func(t *testing.T) {
 		db := server.NewDatabase(t)
 		db.Exec(t, `CREATE TABLE notes (note text)`)
