@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,42 +19,81 @@ import (
 	"github.com/sidereal-scheduler/sidereal/config/data"
 )
 
-// ReadEnvFiles returns the variables of env files, read as Compose reads them. A later file
-// overrides an earlier one. lookUp gives the variables that a file can refer to, besides those of
-// the files. Values that look like secrets are masked in output and errors.
-func (k *Keeper) ReadEnvFiles(ctx context.Context, dir string, paths []string, lookUp func(string) (string, bool)) (map[string]string, error) {
-	variables := map[string]string{}
+// EnvFiles is the result of reading a job's env files.
+type EnvFiles struct {
+	Variables map[string]string
+	// Warnings do not quote the files, which have secrets.
+	Warnings []string
+}
+
+// ReadEnvFiles reads env files as Compose reads them. A later file overrides an earlier one.
+// lookUp gives the variables that a file can refer to, besides those of the files. Values that
+// look like secrets are masked in output and errors.
+func (k *Keeper) ReadEnvFiles(ctx context.Context, dir string, paths []string, lookUp func(string) (string, bool)) (*EnvFiles, error) {
+	files := &EnvFiles{Variables: map[string]string{}}
 	for _, path := range paths {
 		from := sourceOf(dir, data.Ref{Kind: data.RefFile, Name: path})
 		text, err := k.readContext(ctx, from)
 		if err != nil {
 			return nil, fmt.Errorf("cannot read the env_file %s: %w", path, err)
 		}
-		parsed, err := ParseEnvFile(text, func(name string) (string, bool) {
-			if value, ok := lookUp(name); ok {
-				return value, true
+		var unset []string
+		err = addEnvFile(text, files.Variables, func(name string) (string, bool) {
+			value, found := lookUp(name)
+			if _, inFiles := files.Variables[name]; !found && !inFiles {
+				unset = append(unset, name)
 			}
-			value, ok := variables[name]
-			return value, ok
+			return value, found
 		})
 		if err != nil {
 			return nil, fmt.Errorf("the env_file %s is invalid: %w", path, err)
 		}
-		for name, value := range parsed {
+		for name, value := range files.Variables {
 			k.LearnLikely(inheritedSecrets([]string{name + "=" + value}))
 		}
-		maps.Copy(variables, parsed)
+		if line := firstLineUsing(text, unset); line > 0 {
+			files.Warnings = append(files.Warnings, fmt.Sprintf(
+				"line %d of the env_file %s uses a variable that is not set, so that part of the value is empty; if the $ is literal, put the value in single quotes", line, path))
+		}
 	}
-	return variables, nil
+	return files, nil
+}
+
+var (
+	// plainReference matches $NAME and ${NAME}, which have no default. It also matches the escapes of a $.
+	plainReference = regexp.MustCompile(`[$\\]\$|\$(\w+)|\$\{(\w+)\}`)
+	// literalLine matches a comment, or the start of a value in single quotes.
+	literalLine = regexp.MustCompile(`^\s*(#|[^=]*=\s*')`)
+)
+
+// firstLineUsing returns the number of the first line that uses one of the variables without a default, or 0.
+func firstLineUsing(text string, names []string) int {
+	for i, line := range strings.Split(text, "\n") {
+		for _, match := range plainReference.FindAllStringSubmatch(line, -1) {
+			if slices.Contains(names, match[1]+match[2]) && !literalLine.MatchString(line) {
+				return i + 1
+			}
+		}
+	}
+	return 0
 }
 
 // silenceParser stops the parser's warnings about unset variables. They would bypass the
 // log's format and its masking, and the name may be part of a password that has a $.
 var silenceParser = sync.OnceFunc(func() { logrus.SetOutput(io.Discard) })
 
-// ParseEnvFile parses an env file as Compose does. Its errors do not quote the text,
-// because it has secrets that are not masked yet.
+// ParseEnvFile parses a single env file as Compose does.
 func ParseEnvFile(text string, lookUp dotenv.LookupFn) (map[string]string, error) {
+	variables := map[string]string{}
+	if err := addEnvFile(text, variables, lookUp); err != nil {
+		return nil, err
+	}
+	return variables, nil
+}
+
+// addEnvFile adds the text's variables to those of earlier files. Its errors do not quote
+// the text, because it has secrets that are not masked yet.
+func addEnvFile(text string, variables map[string]string, lookUp dotenv.LookupFn) error {
 	silenceParser()
 	// The parser would keep a CR inside a quoted value, and would misread a last line that has no newline.
 	text = strings.ReplaceAll(text, "\r\n", "\n") + "\n"
@@ -62,27 +101,26 @@ func ParseEnvFile(text string, lookUp dotenv.LookupFn) (map[string]string, error
 		isComment := strings.HasPrefix(strings.TrimSpace(line), "#")
 		switch {
 		case strings.Contains(line, "\x00"), !isComment && !utf8.ValidString(line):
-			return nil, fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", i+1)
+			return fmt.Errorf("line %d is not UTF-8 text; save the file as UTF-8", i+1)
 		case strings.Contains(strings.TrimSpace(line), "\r"):
-			return nil, fmt.Errorf("line %d has a carriage return without a line feed; save the file with LF or CRLF line endings", i+1)
+			return fmt.Errorf("line %d has a carriage return without a line feed; save the file with LF or CRLF line endings", i+1)
 		}
 	}
-	variables, err := dotenv.UnmarshalWithLookup(text, lookUp)
-	if err != nil {
-		return nil, explainEnvFileError(text, err)
+	if err := dotenv.ParseWithFormat(strings.NewReader(text), "", variables, lookUp, dotenv.DotEnv); err != nil {
+		return explainEnvFileError(text, err)
 	}
 	for name, value := range variables {
 		switch {
 		case name == "":
-			return nil, errors.New("a line has no name before its =; write NAME=value")
+			return errors.New("a line has no name before its =; write NAME=value")
 		case !utf8.ValidString(value):
-			return nil, fmt.Errorf("the value of %s is not UTF-8 text; save the file as UTF-8", name)
+			return fmt.Errorf("the value of %s is not UTF-8 text; save the file as UTF-8", name)
 		}
 	}
-	return variables, nil
+	return nil
 }
 
-var envFileSyntaxError = regexp.MustCompile(`^line (\d+): (unterminated)?`)
+var envFileSyntaxError = regexp.MustCompile(`^failed to read : line (\d+): (unterminated)?`)
 
 func explainEnvFileError(text string, err error) error {
 	if missing, ok := errors.AsType[*template.MissingRequiredError](err); ok {

@@ -31,3 +31,27 @@ func TestParseEnvFile(t *testing.T) {
 		}
 	}
 }
+
+func TestEnvFileWarnsOfAnUnsetVariable(t *testing.T) {
+	for text, wantLine := range map[string]int{
+		"# $hunter2\nA='$hunter2'\nPASSWORD=pa$hunter2": 3,
+		"A=\"${hunter2}\"":                       1,
+		"A=$B\nB=1":                              1,
+		"A=1\nB=$A\nC=${D:-x}$$D\nD\nE=\"\\$D\"": 0,
+	} {
+		k := New()
+		k.read = func(string) (string, error) { return text, nil }
+		files, err := k.ReadEnvFiles(t.Context(), "/", []string{".env"}, func(string) (string, bool) { return "", false })
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := strings.Join(files.Warnings, "\n")
+		isRight := got == ""
+		if wantLine > 0 {
+			isRight = strings.HasPrefix(got, fmt.Sprintf("line %d of the env_file .env", wantLine))
+		}
+		if !isRight || strings.Contains(got, "hunter2") {
+			t.Errorf("%q gives %q, want a warning for line %d", text, got, wantLine)
+		}
+	}
+}
