@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/config/internal/yamltree"
 )
 
 // Variables let one file serve several deployments. Each ${var:NAME} is replaced in the YAML tree
@@ -51,6 +52,34 @@ func overridesFromEnvironment() map[string]Var {
 		}
 	}
 	return overrides
+}
+
+// LoadVersions loads two versions of a config, as Load does. A variable that is overridden needs to be
+// declared in only one of them, because the change may be to add or remove it.
+func LoadVersions(oldPath, newPath string) (before, after *Config, oldErr, newErr error) {
+	oldSrc := readSource(oldPath, true)
+	newSrc := readSource(newPath, true)
+	if len(oldSrc.Vars) > 0 {
+		inOld := oldSrc.declaredVars()
+		inNew := newSrc.declaredVars()
+		maps.DeleteFunc(oldSrc.Vars, func(name string, _ Var) bool { return !inOld[name] })
+		maps.DeleteFunc(newSrc.Vars, func(name string, _ Var) bool { return inOld[name] && !inNew[name] })
+	}
+	before, oldErr = oldSrc.parseAndReadICS()
+	after, newErr = newSrc.parseAndReadICS()
+	return before, after, oldErr, newErr
+}
+
+// declaredVars returns the set of names under vars. It ignores errors in the files.
+func (s *Source) declaredVars() map[string]bool {
+	declared := map[string]bool{}
+	p := newParser(s, &Config{})
+	for _, file := range s.Files {
+		for _, f := range fieldsOf(p.readYAML(file, yamltree.MaxNodes).Root.Get("vars")) {
+			declared[f.Key] = true
+		}
+	}
+	return declared
 }
 
 // DifferentVars lists the variables that have different values in the two sources because of an

@@ -97,8 +97,7 @@ func (d *diffCommand) print(oldPath, newPath string) error {
 
 // loadBoth reports the problems of both configs at once.
 func loadBoth(oldPath, newPath string) (before, after *config.Config, err error) {
-	before, _, oldErr := config.Load(oldPath)
-	after, _, newErr := config.Load(newPath)
+	before, after, oldErr, newErr := config.LoadVersions(oldPath, newPath)
 	oldProblems, _ := errors.AsType[config.Problems](oldErr)
 	newProblems, _ := errors.AsType[config.Problems](newErr)
 	return before, after, cmp.Or(oldProblems.Merge(newProblems).Err(), oldErr, newErr)
