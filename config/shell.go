@@ -78,6 +78,9 @@ func shellWarnings(v *data.Value, isLocal bool) Problems {
 const (
 	namedShellRemedy = "remove shell to use the default shell, or set shell: [bash, -eo, pipefail, -c]"
 	innerShellRemedy = "run that script with bash -eo pipefail -c"
+
+	sshCause  = "a timeout or a cancellation ends ssh but not the remote command, which can then overlap a retry or the next run"
+	sshRemedy = "use the recipe in docs/recipes.md#run-a-command-over-ssh"
 )
 
 // scriptWarnings collects the warnings for one command.
@@ -100,6 +103,9 @@ func (w *scriptWarnings) checkDefaultShell(text string, isLocal bool) {
 }
 
 func (w *scriptWarnings) checkArguments(args []string, pipefailRemedy string) {
+	if shell.LeavesSSHCommandRunning(args) {
+		w.add(sshCause, sshRemedy)
+	}
 	if invocation, ok := shell.FindInvocation(args); ok {
 		w.checkScript(invocation, pipefailRemedy)
 	}
@@ -119,6 +125,9 @@ func (w *scriptWarnings) checkScript(invocation shell.Invocation, pipefailRemedy
 	for _, list := range script.UncheckedAndLists(invocation.Options) {
 		w.add(fmt.Sprintf("if %s fails on line %d of the script, the script continues and can succeed, because the shell does not stop at a failure before &&", quote(list.Left), list.Line),
 			"put each command on its own line, or add || exit to the end of the list")
+	}
+	if script.LeavesSSHCommandRunning() {
+		w.add(sshCause, sshRemedy)
 	}
 	for _, inner := range script.Invocations() {
 		w.checkScript(inner, innerShellRemedy)
