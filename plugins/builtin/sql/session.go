@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sidereal-scheduler/sidereal/plugins/sdk"
 )
@@ -107,6 +109,9 @@ func (s *session) execute(ctx context.Context, script string, args Args) error {
 		return s.report(s.conn.ExecParams(ctx, script, args.encode(), nil, nil, nil))
 	}
 	results := s.conn.Exec(ctx, script)
+	if stdinKeyword.MatchString(script) {
+		s.refuseCopyIn()
+	}
 	statements := 0
 	for results.NextResult() {
 		if s.report(results.ResultReader()) == nil {
@@ -118,6 +123,15 @@ func (s *session) execute(ctx context.Context, script string, args Args) error {
 		return err
 	}
 	return sdk.Permanent(errNoStatement)
+}
+
+var stdinKeyword = regexp.MustCompile(`(?i)\bfrom\s+stdin\b`)
+
+// refuseCopyIn makes a COPY FROM STDIN in the script that was just sent fail. It would otherwise wait
+// forever for rows, and the server cannot cancel it. If the script has no such statement, the server ignores the message.
+func (s *session) refuseCopyIn() {
+	s.conn.Frontend().Send(&pgproto3.CopyFail{Message: "a sql job has no standard input; use psql in a command"})
+	_ = s.conn.Frontend().Flush() // Reading the script's results reports a lost connection.
 }
 
 var errNoStatement = errors.New("sql has no statement; if it has several lines with -- comments, write it after sql: | to keep its line breaks")

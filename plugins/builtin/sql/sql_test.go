@@ -60,6 +60,8 @@ func testStatements(t *testing.T, db pgtest.Database) {
 		{name: "a failed commit", keys: `"sql": "INSERT INTO notes VALUES ('a'), ('a')"`, err: "duplicate key"},
 		{name: "a failed commit with args", keys: `"sql": "INSERT INTO notes VALUES ($1), ($1)", "args": ["a"]`, err: "duplicate key"},
 		{name: "no commit", keys: `"sql": "BEGIN; INSERT INTO notes VALUES ('a')"`, err: "never committed"},
+		{name: "copy from stdin", keys: `"sql": "COPY notes FROM STDIN"`, err: "has no standard input"},
+		{name: "stdin in a value", keys: `"sql": ["INSERT INTO notes VALUES ('from stdin')", "SELECT 1"]`, output: "SELECT 1\n", notes: "from stdin"},
 		{name: "only a comment", keys: `"sql": "-- clean up DELETE FROM notes"`, err: "has no statement"},
 		{name: "args with a list", keys: `"sql": ["SELECT $1", "SELECT 1"], "args": ["a"]`, err: "args needs a single statement"},
 	} {
