@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -58,7 +59,7 @@ func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.C
 		return file.cfg, nil
 	}
 	a.withheld.rejectedAtStart.Store(file.cfg)
-	fallback, _ := a.state.loadLastGood(file.src)
+	fallback, lastGood := a.state.loadLastGood(file.src)
 	if fallback == nil && identifiesCluster(file.cfg) {
 		fallback = file.cfg
 	}
@@ -71,8 +72,20 @@ func (a *app) chooseStartConfig(ctx context.Context, file loadedFile) (*config.C
 		a.rejectFile(file.cfg, problems, "using the cluster's config until the file is fixed")
 	} else {
 		a.rejectFile(file.cfg, problems, "using the last good config until the file is fixed")
+		a.warnOfUnusedOverrides(file.src, lastGood)
 	}
 	return fallback, nil
+}
+
+// warnOfUnusedOverrides names the variables for which the last good config has other values than this start asked for.
+func (a *app) warnOfUnusedOverrides(rejected, lastGood *config.Source) {
+	var differences []string
+	for _, name := range rejected.DifferentVars(lastGood) {
+		differences = append(differences, fmt.Sprintf("%s is %q and not %q", name, lastGood.Vars[name].Value, rejected.Vars[name].Value))
+	}
+	if len(differences) > 0 {
+		a.publish(event.Event{Kind: event.SchedulerWarning, Note: "the last good config keeps its own variables, so " + strings.Join(differences, ", ")})
+	}
 }
 
 // previousConfig returns the last good config, if the file has been edited since that was saved. It returns nil for a

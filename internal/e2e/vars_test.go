@@ -33,3 +33,14 @@ func TestANodeWithOtherVariablesChangesNothingUntilItIsReloaded(t *testing.T) {
 	expectJob("a reload", "export-prod")
 	f.stopAll()
 }
+
+func TestTheLastGoodConfigKeepsItsVariables(t *testing.T) {
+	t.Parallel()
+	s := newTestDir(t, "vars: {stage: dev}\njobs: [{name: show, command: [echo, '${var:stage}']}]\n")
+	s.start("--var", "stage=staging").stop()
+	s.write("jobs.yaml", "jobs: [\n")
+	e := s.start("--var", "stage=prod")
+	e.await(event{Event: "scheduler.warning", Summary: `stage is "staging" and not "prod"`})
+	equal(t, "the output", s.output("trigger", "show", "--wait"), "staging\n")
+	e.stop()
+}
