@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
@@ -52,7 +53,7 @@ func (a *app) openPostgres(ctx context.Context, cfg *config.Config) (*postgres.S
 	openCtx, cancel := context.WithCancel(ctx)
 	signalled := make(chan bool)
 	go func() {
-		gotSignal := a.waitForStopSignal(openCtx)
+		gotSignal := a.waitForStopSignal(openCtx, func(os.Signal) {}) // There is no audit log yet.
 		cancel()
 		signalled <- gotSignal
 	}()

@@ -7,6 +7,7 @@ import (
 	"os/user"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -53,7 +54,10 @@ jobs:
 	s.output("resume", "billing")
 	s.output("pause", "bill*")
 	s.output("trigger", "caller", "--wait")
+	e.signal(syscall.SIGHUP)
+	e.await(loaded())
 	e.stop()
+	wantAudit(t, s.output("audit", "-n", "2", "--json"), "signal SIGHUP|reload", "signal SIGTERM|stop")
 	s.write("jobs.yaml", strings.Replace(jobs, `"true"`, `"echo 4111"`, 1))
 	s.start()
 	s.output("stop")
@@ -84,5 +88,6 @@ func TestTheAuditLogOfACluster(t *testing.T) {
 	follower.await(succeeded("billing"))
 	follower.stop()
 	wantAudit(t, f.output("audit", "-f", follower.file(), "--json"), "file edit|first-load", "USER on two|pause|billing|migration",
-		"file edit|edit|billing|timeout", "USER on two|resume|billing", "database role "+f.db.User+"|trigger|billing")
+		"file edit|edit|billing|timeout", "signal SIGTERM on one|stop", "USER on two|resume|billing",
+		"database role "+f.db.User+"|trigger|billing", "signal SIGTERM on two|stop")
 }
