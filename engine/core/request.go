@@ -43,7 +43,7 @@ func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords
 		record.LastAt = at
 		record.DueAt = at
 		detail.RequestedAt = time.Time{}
-	} else if j.Paused {
+	} else if j.Paused && !c.WaitIfPaused {
 		record.DueAt = pauseOverrideDueAt()
 		detail.Forced = true
 	}

@@ -90,6 +90,8 @@ type Command struct {
 	// function sidereal.schedule. If the job was renamed, the command applies to the new key. If the command is
 	// refused, it is recorded as a failed run.
 	Accepted bool `json:"accepted,omitempty"`
+	// WaitIfPaused makes a DoTrigger wait for the end of its job's pause, even if it has no At.
+	WaitIfPaused bool `json:"wait_if_paused,omitempty"`
 	// Work has a Rerun, and the inputs, event or file of the record that is repeated.
 	Work *Detail `json:"work,omitempty"`
 	// Backfill is an id shared by all commands of one backfill or rerun. PreviousBackfill is the job's LastBackfill at

@@ -230,6 +230,63 @@ func openEvents(t *testing.T, c *client.Client) io.Reader {
 	return bufio.NewReader(resp.Body)
 }
 
+func TestATriggerTokenDoesNotOverrideAPause(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	s := newSite(t, accessJobs).start()
+	job := client.Selection{Job: "own-job"}
+	sure(s.Pause(ctx, job))
+	request := client.TriggerRequest{Job: job.Job}
+	waiting := []string{
+		sure(s.remote("token-for-trigger").Trigger(ctx, request)).Run,
+		sure(s.remote("scoped-token-trigger").TriggerMany(ctx, []client.TriggerRequest{request})).Results[0].Run,
+	}
+	s.follow(sure(s.remote("scoped-token-admin").Trigger(ctx, request)).Run, 0)
+	for _, run := range waiting {
+		if why := sure(s.Why(ctx, client.WhyQuery{Job: job.Job, Run: run})); why.Cause != client.CausePaused {
+			t.Errorf("during the pause: %s", why.Summary)
+		}
+	}
+	sure(s.Resume(ctx, job))
+	for _, run := range waiting {
+		if record, _ := s.follow(run, 0); record.Status != client.Succeeded {
+			t.Errorf("after the pause, the run is %s", record.Status)
+		}
+	}
+}
+
+func TestAScopedTokenReadsOnlyWhyAVetoListenerStoppedItsRun(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `api: {listen: "127.0.0.1:0", tokens: {app: {token: scoped-token, access: trigger, jobs: own*}}}
+listeners:
+  - {name: own-first, veto: true, command: echo theirs}
+  - {name: own-second, veto: true, command: 'echo checking; echo the cause; exit "${SIDEREAL_JOB#own-}"'}
+jobs:
+  - {name: own-0, command: echo mine}
+  - {name: own-99, command: echo mine}
+  - {name: own-1, command: echo mine}
+  - {name: theirs, after: own-0, command: echo theirs}
+`).start()
+	scoped := s.remote("scoped-token")
+	for _, test := range []struct{ job, wantError, wantOutput string }{
+		{"own-0", "", "mine"},
+		{"own-99", "vetoed by own-second: exit status 99: the cause", ""},
+		{"own-1", "the veto listener own-second failed: exit status 1: the cause", "checking,the cause"},
+	} {
+		run, _ := s.run(client.TriggerRequest{Job: test.job})
+		output := sure(scoped.Output(t.Context(), run.Run, 0))
+		var lines []string
+		for _, line := range output.Lines {
+			lines = append(lines, line.Line)
+		}
+		if got := strings.Join(lines, ","); got != test.wantOutput || output.Run.Error != test.wantError {
+			t.Errorf("%s has the output %q and the error %q", test.job, got, output.Run.Error)
+		}
+	}
+	followed := sure(s.Runs(t.Context(), client.RunsQuery{Job: "theirs"})).Runs[0]
+	refused(t, errorOf(scoped.Run(t.Context(), followed.Run)), http.StatusNotFound, "no run")
+}
+
 func TestAScopedTokenPagesThroughItsHistory(t *testing.T) {
 	t.Parallel()
 	// A small scope is read job by job, and a large one by filtering all history.

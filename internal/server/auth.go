@@ -96,7 +96,11 @@ func (s *Server) withCaller(ctx context.Context, c caller) context.Context {
 	}
 	c.stillAuthorized = func() bool { return c.local || s.tokens.Load().has(c.token) }
 	ctx = context.WithValue(ctx, callerKey{}, c)
-	return service.WithCaller(ctx, &service.Caller{Actor: c.actor, Scope: c.token.Scope, IsListener: s.IsListener})
+	return service.WithCaller(ctx, &service.Caller{
+		Actor: c.actor, Scope: c.token.Scope, IsListener: s.IsListener,
+		// A token that cannot resume a job must not be able to override its pause.
+		WaitsIfPaused: c.token.Access != client.AccessAdmin,
+	})
 }
 
 // socketCaller gives full access, because only the socket's owner can open it.

@@ -14,6 +14,8 @@ type Caller struct {
 	Actor string
 	// Scope limits the caller to some jobs.
 	Scope model.Scope
+	// WaitsIfPaused makes the caller's runs wait while their job is paused. Other callers' runs start despite a pause.
+	WaitsIfPaused bool
 	// IsListener reports whether a key belongs to a listener. It is required if Scope is set.
 	IsListener func(key string) bool
 }

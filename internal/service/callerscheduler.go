@@ -39,6 +39,7 @@ func (s callerScheduler) Do(ctx context.Context, commands ...model.Command) ([]m
 			continue
 		}
 		c.Actor = caller.Actor
+		c.WaitIfPaused = caller.WaitsIfPaused
 		if c.Reason != "" && s.mask != nil {
 			c.Reason = s.mask(c.Reason)
 		}

@@ -22,6 +22,8 @@ func HasNewOptions(c model.Command) bool {
 	switch c.Verb {
 	case model.DoPause, model.DoStandby:
 		return c.For != 0 || c.Reason != ""
+	case model.DoTrigger, verbRunTrigger:
+		return c.WaitIfPaused
 	case model.DoAddTrigger:
 		return c.NewTrigger != nil && c.NewTrigger.From != ""
 	default:
@@ -54,6 +56,8 @@ type Command struct {
 
 	For    time.Duration `json:"for,omitzero"`
 	Reason string        `json:"reason,omitzero"`
+
+	WaitIfPaused bool `json:"wait_if_paused,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -69,7 +73,7 @@ func FromCommand(c model.Command) Command {
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, FromFile), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
-		For: c.For, Reason: c.Reason, Actor: c.Actor,
+		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
 	}
 }
 
@@ -84,7 +88,7 @@ func (c Command) Model() model.Command {
 		NewTrigger: c.NewTrigger, NewJob: c.NewJob, Work: c.Work, Files: Map(c.Files, File.Model), Note: c.Note, Accepted: c.Accepted,
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
-		For: c.For, Reason: c.Reason, Actor: c.Actor,
+		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
 	}
 }
 
