@@ -28,6 +28,8 @@ type Token struct {
 	Access Access
 	// Jobs are the keys and globs of the jobs that the token is limited to. Empty means all jobs.
 	Jobs []string
+	// jobPositions has the position of each item of Jobs.
+	jobPositions []data.Position
 }
 
 // AllTokens returns api.token and api.read_token, if they are set, followed by the named tokens.
@@ -74,10 +76,33 @@ func (p *parser) addTokens(api *API, items []namedItem[tokenKeys]) {
 			p.report(k.token.pos(), "this token is the same as another one", "use a different value for each token")
 		}
 		// An invalid token is listed too, so that its variable is withheld from jobs.
-		api.Tokens = append(api.Tokens, Token{
+		token := Token{
 			Name: item.name, Key: "api.tokens." + item.name + ".token", Value: k.token.value, Access: Access(k.access.value), Jobs: k.jobs.get(),
-		})
+		}
+		for _, glob := range k.jobs.items {
+			token.jobPositions = append(token.jobPositions, glob.Pos)
+		}
+		api.Tokens = append(api.Tokens, token)
 	}
+}
+
+// tokenWarnings reports each key or glob in a token's jobs that matches no job.
+func (c *Config) tokenWarnings() (found Problems) {
+	if len(c.API.Plugins) > 0 {
+		return nil // The job may be one that is added through the API.
+	}
+	for _, token := range c.API.Tokens {
+		for i, glob := range token.Jobs {
+			matches := func(job *Job) bool { return job.Listener == nil && MatchGlob(glob, job.Key) }
+			if c.Job(glob) == nil && !slices.ContainsFunc(c.Jobs, matches) {
+				found = append(found, Problem{
+					Pos: token.jobPositions[i], Cause: quote(glob) + " matches no job in the config",
+					Remedy: "check the name; a job in a group has the key GROUP/NAME",
+				})
+			}
+		}
+	}
+	return found
 }
 
 func isTokenName(name string) bool {

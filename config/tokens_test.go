@@ -4,12 +4,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config"
 )
 
 func parseTokens(tokens string) (*config.Config, error) {
-	content := `api: {listen: ":1", token: main, tokens: {` + tokens + "}}\njobs: []\n"
+	content := `api: {listen: ":1", token: main, tokens: {` + tokens + "}}\njobs: [{group: shop, name: sync, command: x}]\n"
 	return config.Parse(&config.Source{Abs: "/jobs.yaml", Files: []config.File{{Name: "jobs.yaml", Content: []byte(content)}}})
 }
 
@@ -35,5 +36,15 @@ func TestTheVariableOfANamedTokenIsWithheld(t *testing.T) {
 	cfg, err := parseTokens(`a: {token: "${env:APP}", access: read}`)
 	if names := config.WithheldNames(cfg); err != nil || !slices.Equal(names, []string{"APP"}) {
 		t.Errorf("got %q, %v", names, err)
+	}
+}
+
+func TestAScopeThatMatchesNoJobGetsAWarning(t *testing.T) {
+	cfg, err := parseTokens("a: {token: x, access: read, jobs: [shop/*, shop/sync, sync]}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if warnings := cfg.Warnings(time.Now()); len(warnings) != 1 || !strings.Contains(warnings.Error(), `jobs.yaml:1:97: "sync" matches no job`) {
+		t.Errorf("got %v", warnings)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Warnings lists the settings that are valid but are probably mistakes, at the time now.
 func (c *Config) Warnings(now time.Time) Problems {
-	var found Problems
+	found := c.tokenWarnings()
 	for _, job := range c.Jobs {
 		if job.RunsCommand() {
 			job.eachData(func(v *data.Value, _ data.Position) {
