@@ -51,7 +51,8 @@ type Run struct {
 	// RerunOf is the record whose work this run repeats.
 	RerunOf string `json:"rerun_of,omitempty"`
 	// CPUMillis is the CPU time of all the run's attempts, and PeakMemoryBytes is the highest peak of any of them.
-	// Both are set when an attempt that started a command has ended.
+	// Both are set when an attempt that started a command has ended. PeakMemoryBytes is 0 if the command was too
+	// short to measure.
 	CPUMillis       *int64 `json:"cpu_ms,omitempty"`
 	PeakMemoryBytes int64  `json:"peak_memory_bytes,omitempty"`
 	// InputsOmitted is true if this reply leaves out large inputs. Client.Run always returns them.

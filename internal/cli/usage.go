@@ -8,11 +8,14 @@ import (
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
-// describeUsage returns a run's CPU time and peak memory. Both are empty if the run started no command.
+// describeUsage returns a run's CPU time and peak memory. Each is empty if it was not measured.
 func describeUsage(run *client.Run) (cpu, memory string) {
 	if run.CPUMillis == nil {
 		return "", ""
 	}
-	const mebibyte = 1 << 20
-	return show.Duration(time.Duration(*run.CPUMillis) * time.Millisecond), fmt.Sprintf("%.1fMiB", float64(run.PeakMemoryBytes)/mebibyte)
+	if run.PeakMemoryBytes > 0 {
+		const mebibyte = 1 << 20
+		memory = fmt.Sprintf("%.1fMiB", float64(run.PeakMemoryBytes)/mebibyte)
+	}
+	return show.Duration(time.Duration(*run.CPUMillis) * time.Millisecond), memory
 }

@@ -83,7 +83,7 @@ func TestReadmeAlertLeadsToARepair(t *testing.T) {
 	repeated := decodeLines[client.Run](s, s.output("runs", "backup", "--json"))[0]
 	equal(t, "rerun_of", repeated.RerunOf, failed.Run)
 	equal(t, "the scheduled time is the same", repeated.ScheduledAt.Equal(failed.ScheduledAt.Time), true)
-	equal(t, "the record has its usage", repeated.CPUMillis != nil && repeated.PeakMemoryBytes > 0, true)
+	equal(t, "the record has its usage", repeated.CPUMillis != nil, true)
 	equal(t, "the dump is complete", strings.Contains(readFile(t, s.path("app.sql")), "dump complete"), true)
 	e.stop()
 	equal(t, "further messages", len(messages), 0)

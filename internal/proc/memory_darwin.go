@@ -12,6 +12,9 @@ func peakAtExit(state *os.ProcessState) int64 { return state.SysUsage().(*syscal
 
 func inheritedPeak() int64 { return 0 }
 
+// peakSoFar is unknown on macOS.
+func peakSoFar(int) int64 { return 0 }
+
 // proportionalMemory is unknown on macOS.
 func proportionalMemory(Process) int64 { return 0 }
 

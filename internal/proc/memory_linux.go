@@ -42,8 +42,13 @@ func peakAtExit(state *os.ProcessState) int64 {
 // the memory that a child had before its exec, which is its parent's.
 func inheritedPeak() int64 {
 	const slack = 1 << 20 // The kernel's counters are approximate.
-	status, _ := os.ReadFile("/proc/self/status")
-	return memoryField(status, "VmHWM") + slack
+	return peakSoFar(os.Getpid()) + slack
+}
+
+// peakSoFar returns a process's peak resident memory since its last exec, or 0 if it has exited.
+func peakSoFar(pid int) int64 {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status")
+	return memoryField(status, "VmHWM")
 }
 
 // proportionalMemory returns a process's resident memory, with each shared page divided among the processes that have it.

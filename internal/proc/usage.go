@@ -1,9 +1,12 @@
 package proc
 
 import (
+	"cmp"
 	"maps"
 	"os"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -21,7 +24,7 @@ const (
 // Usage is what a command's processes have used.
 type Usage struct {
 	CPU time.Duration
-	// PeakMemory is the most resident memory at one time, in bytes.
+	// PeakMemory is the most resident memory at one time, in bytes. It is 0 if the command ended before it was measured.
 	PeakMemory int64
 }
 
@@ -32,6 +35,8 @@ type Sampler struct {
 	meters map[Group]*Meter
 	// running is true while the goroutine that takes the samples exists.
 	running bool
+	// inherited is a result of inheritedPeak, which never decreases.
+	inherited atomic.Int64
 }
 
 // Meter measures one command: the processes in its session, and their descendants.
@@ -44,6 +49,8 @@ type Meter struct {
 	// Sampler.mu guards these.
 	dueAt   time.Time
 	sampled Usage
+	// processPeak is the highest peak that the kernel has reported for a single process.
+	processPeak int64
 	// early is the timer of the next early sample. It is nil after Stop.
 	early *time.Timer
 }
@@ -74,6 +81,7 @@ func (m *Meter) Stop(state *os.ProcessState) Usage {
 	s := m.sampler
 	s.mu.Lock()
 	usage := m.sampled
+	usage.PeakMemory = max(usage.PeakMemory, m.processPeak)
 	m.early.Stop()
 	m.early = nil
 	if s.meters[m.leader] == m { // The kernel may have given the id to another command.
@@ -86,12 +94,20 @@ func (m *Meter) Stop(state *os.ProcessState) Usage {
 	// The kernel's figures have no gaps, but they leave out the processes that nobody
 	// waited for, and the peak is that of the largest single process.
 	usage.CPU = max(usage.CPU, state.UserTime()+state.SystemTime())
-	peak := peakAtExit(state)
-	// A peak that may be inherited is only an upper bound, so a sample is preferred to it.
-	if usage.PeakMemory == 0 || peak > max(usage.PeakMemory, inheritedPeak()) {
+	if peak := peakAtExit(state); peak > usage.PeakMemory && !s.mayBeInherited(peak) {
 		usage.PeakMemory = peak
 	}
 	return usage
+}
+
+// mayBeInherited reports whether the kernel's peak for a command may be this process's memory, and not the command's.
+func (s *Sampler) mayBeInherited(peak int64) bool {
+	if peak <= s.inherited.Load() {
+		return true
+	}
+	current := inheritedPeak()
+	s.inherited.Store(current)
+	return peak <= current
 }
 
 func (m *Meter) scheduleEarlyLocked(delay time.Duration) {
@@ -158,6 +174,12 @@ func (ps Processes) byMeter(meters map[Group]*Meter) map[*Meter]Processes {
 }
 
 func (m *Meter) sample(members Processes) {
+	if len(members) == 0 {
+		return
+	}
+	// A process's own peak includes the time between samples.
+	largest := slices.MaxFunc(members, func(a, b Process) int { return cmp.Compare(a.resident, b.resident) })
+	processPeak := peakSoFar(largest.pid)
 	var now Usage
 	for _, p := range members {
 		now.CPU += p.cpu
@@ -173,6 +195,7 @@ func (m *Meter) sample(members Processes) {
 		now.PeakMemory = members.memory()
 	}
 	s.mu.Lock()
+	m.processPeak = max(m.processPeak, processPeak)
 	m.sampled.CPU = max(m.sampled.CPU, now.CPU)
 	m.sampled.PeakMemory = max(m.sampled.PeakMemory, now.PeakMemory)
 	s.mu.Unlock()

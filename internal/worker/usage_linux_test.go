@@ -36,8 +36,14 @@ func TestUsageIsReportedWhateverTheOutcome(t *testing.T) {
 
 func TestASmallCommandIsNotChargedThePluginsMemory(t *testing.T) {
 	t.Parallel()
-	if usage := newFixture(t).run(t, command("echo; sleep 1; echo")).Usage; usage.PeakMemory == 0 || usage.PeakMemory > 10*mebibyte {
+	r := newFixture(t)
+	if usage := r.run(t, command("echo; sleep 1; echo")).Usage; usage.PeakMemory == 0 || usage.PeakMemory > 10*mebibyte {
 		t.Errorf("got %+v", usage)
+	}
+	for range 10 {
+		if usage := r.run(t, command("true")).Usage; usage.PeakMemory > 10*mebibyte {
+			t.Errorf("a command that ends at once got %+v", usage)
+		}
 	}
 }
 
