@@ -39,7 +39,8 @@ func (a *app) openAPI(ctx context.Context) error {
 	a.api.server = server.New(server.Options{
 		ClusterNode: clusterNode, IsListener: a.isListener,
 		Scheduler: operatorScheduler{a.engine, &a.waitFor}, History: a.history, Node: node{a},
-		Feed: &a.feed, Record: a.publish, Mask: a.secrets.MaskDeclared, Dashboard: dashboard.Handler(), Metrics: a.metrics,
+		Feed: &a.feed, Record: a.publish, Mask: a.secrets.MaskDeclared, MaskReason: a.secrets.MaskNote,
+		Dashboard: dashboard.Handler(), Metrics: a.metrics,
 	})
 	cfg := a.localConfig()
 	a.setTokens(cfg)

@@ -38,7 +38,7 @@ func TestTheAuditLogIsReadWhileTheEngineIsDown(t *testing.T) {
 	t.Parallel()
 	jobs := `api: {listen: "127.0.0.1:0", token: a-secret-token}
 jobs:
-  - {name: billing, command: "true", inputs: [card]}
+  - {name: billing, command: "true", inputs: [card], env: {DB_PASSWORD: a-likely-secret}}
   - {name: caller, command: [` + built("sidereal") + `, resume, "bill*"]}
 `
 	s := newTestDir(t, jobs)
@@ -50,7 +50,7 @@ jobs:
 	s.output("standby", "--for", "1h", "--reason", "upgrade")
 	wantAudit(t, s.output("audit", "-n", "1", "--json"), "USER|standby|upgrade|timed")
 	s.output("standby", "--off")
-	s.output("pause", "billing", "--for", "2h", "--reason", "rotating a-secret-token")
+	s.output("pause", "billing", "--for", "2h", "--reason", "rotating a-secret-token, a-likely-secret and db://app:a-password@db")
 	s.output("resume", "billing")
 	s.output("pause", "bill*")
 	s.output("trigger", "caller", "--wait")
@@ -63,8 +63,8 @@ jobs:
 	s.output("stop")
 
 	wantAudit(t, s.output("audit", "billing", "--since", "-1h", "--json"),
-		"USER|trigger|billing", "USER|rerun|billing", "USER|pause|billing|rotating ***|timed", "USER|resume|billing", "USER|pause|bill*",
-		"job caller as USER|resume|bill*", "file edit|edit|billing|command")
+		"USER|trigger|billing", "USER|rerun|billing", "USER|pause|billing|rotating ***, *** and db://app:***@db|timed",
+		"USER|resume|billing", "USER|pause|bill*", "job caller as USER|resume|bill*", "file edit|edit|billing|command")
 	wantAudit(t, s.output("audit", "-n", "1", "--json"), "USER|stop")
 	if table := s.output("audit"); strings.Contains(table, "4111") || !strings.Contains(table, "first-load") {
 		t.Errorf("the table is\n%s", table)

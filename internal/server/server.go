@@ -38,8 +38,8 @@ type Options struct {
 	ClusterNode string
 	// IsListener reports whether a key belongs to a listener of the active config. It must not block.
 	IsListener func(key string) bool
-	// Mask hides the secrets in a text.
-	Mask               func(string) string
+	// Mask hides the secrets in a reply. MaskReason also hides likely secrets, in a reason that is about to be stored.
+	Mask, MaskReason   func(string) string
 	Dashboard, Metrics http.Handler
 }
 
@@ -62,7 +62,7 @@ type Server struct {
 // New returns a Server.
 func New(opts Options) *Server {
 	s := &Server{Options: opts, budget: newBudget(), closed: make(chan struct{})}
-	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.Mask})
+	s.service = service.New(service.Options{Scheduler: opts.Scheduler, Store: opts.History, LiveOutput: s.liveOutput, Audit: s.audit, Mask: opts.MaskReason})
 	s.tokens.Store(&tokenSet{})
 	s.routes = sync.OnceValue(s.register)
 	return s

@@ -3,6 +3,7 @@ package secret
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
@@ -13,6 +14,15 @@ func (k *Keeper) Mask(text string) string { return k.mask(text, maskInOutput) }
 // MaskDeclared masks only the values that the config declares to be secrets. It
 // is for data such as a state, which a wrong guess would corrupt.
 func (k *Keeper) MaskDeclared(text string) string { return k.mask(text, maskEverywhere) }
+
+// MaskNote is like Mask, but also masks the password of any URL in the text. It is for a note that a person has typed.
+func (k *Keeper) MaskNote(text string) string {
+	masked := k.Mask(text)
+	for _, password := range URLPasswords(text) {
+		masked = strings.ReplaceAll(masked, password, Mask)
+	}
+	return masked
+}
 
 // HoldsReference reports whether text holds the value of an env or file
 // reference. Such text must not be stored.
