@@ -33,9 +33,12 @@ each action that changed something, and the names of the keys that each edit cha
 		Args: expectArgs("[JOB]"),
 	}, func(ctx context.Context, args []string) error {
 		query := client.AuditQuery{Job: strings.Join(args, ""), Limit: pageSize}
-		if cmd.Flags().Changed("since") {
+		if err := rejectEmpty(cmd.Flags(), "since"); err != nil {
+			return err
+		}
+		if a.since != "" {
 			var err error
-			query.Since, err = parseTime("--since", a.since, time.Local, now())
+			query.Since, _, err = jobZone{Location: time.Local}.parseSinceUntil(a.since, "", now())
 			if err != nil {
 				return err
 			}

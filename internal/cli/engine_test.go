@@ -94,7 +94,13 @@ func startRemote(t *testing.T) (engine *child, url, certificate string) {
 	pair, address := lender.TLS.Certificates[0], lender.Listener.Addr()
 	lender.Close()
 	path := writeConfig(t, fmt.Sprintf(`
-api: {listen: %q, token: full-0123456789abcdef, read_token: read-0123456789abcdef, tls: {cert: cert.pem, key: key.pem}}
+scheduler: {timezone: Asia/Tokyo}
+api:
+  listen: %q
+  token: full-0123456789abcdef
+  read_token: read-0123456789abcdef
+  tokens: {app: {token: scoped-0123456789abcdef, access: trigger, jobs: [greet*]}}
+  tls: {cert: cert.pem, key: key.pem}
 jobs: [{name: greet, command: echo hello}]`, address))
 	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
 	must(t, err)
@@ -116,6 +122,15 @@ func TestRemoteEngine(t *testing.T) {
 	t.Setenv(tokenVariable, "read-0123456789abcdef")
 	succeed(t, "jobs")
 	wantFailure(t, exitFailed, "has read access", "pause", "greet")
+
+	// A scoped token needs the scheduler's time zone, and cannot read it from the config.
+	t.Setenv(tokenVariable, "scoped-0123456789abcdef")
+	succeed(t, "trigger", "greet", "--at", "2099-01-01 09:00")
+	if got := succeed(t, "runs", "greet", "--json"); !strings.Contains(got, "2099-01-01T00:00:00") {
+		t.Errorf("the timer is %s", got)
+	}
+	wantFailure(t, exitFailed, `did you mean "greet"`, "trigger", "greets", "--at", "+1h")
+	wantFailure(t, exitUsage, "write --since -1h", "audit", "--since", "1h")
 
 	t.Setenv("SIDEREAL_TOKEN_FILE", writeConfig(t, "full-0123456789abcdef\r\n"))
 	if got := succeed(t, "trigger", "greet", "--wait") + succeed(t, "logs", "greet"); got != "hello\nhello\n" {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -24,21 +25,21 @@ func (t *target) zoneOf(ctx context.Context, job, trigger string) (jobZone, erro
 }
 
 func (t *target) zoneFrom(ctx context.Context, source jobSource, job, trigger string) (jobZone, error) {
-	detail, err := source.Job(ctx, job)
-	if err != nil && !service.IsNotFound(err) { // The command's own request gives a better error for that.
-		return jobZone{}, err
+	detail, jobErr := source.Job(ctx, job)
+	if jobErr != nil && !service.IsNotFound(jobErr) { // The command's own request gives a better error for that.
+		return jobZone{}, jobErr
 	}
-	var name string
+	name := detail.Timezone
 	if i := slices.IndexFunc(detail.Triggers, func(other client.Trigger) bool {
 		return other.Timed && (trigger == "" || other.Trigger == trigger)
 	}); i >= 0 {
 		name = detail.Triggers[i].Timezone
 	} else if offline, ok := source.(*service.Offline); ok {
 		return jobZone{Location: offline.Zone}, nil
-	} else {
-		cfg, err := t.client.Config(ctx)
+	} else if name == "" {
+		cfg, err := t.client.Config(ctx) // A token that is limited to some jobs cannot read the config.
 		if err != nil {
-			return jobZone{}, err
+			return jobZone{}, cmp.Or(jobErr, err)
 		}
 		name = cfg.Scheduler.Timezone
 	}
