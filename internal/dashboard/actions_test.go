@@ -23,7 +23,7 @@ const actionJobs = `jobs:
   - {name: toggle, at: 2099-01-01, command: "true"}
   - {name: slow, command: 'echo started; until [ -e "$SIDEREAL_INPUT_FILE" ]; do sleep 0.05; done', inputs: [file]}
   - {name: once, command: "true"}
-  - {name: import, inputs: [rows], command: 'echo "$SIDEREAL_INPUT_ROWS"; test -e fixed'}
+  - {name: import, inputs: [rows], command: 'dd if=/dev/zero of=/dev/null bs=100M count=1 2>/dev/null; echo "$SIDEREAL_INPUT_ROWS"; test -e fixed'}
   - {name: daily, cron: "0 9 * * *", timezone: America/New_York, command: "true"}
   - {name: maintained, at: 2099-01-01, command: "true"}
   - {name: sync, group: shop, at: 2099-01-01, command: "true"}`
@@ -96,6 +96,7 @@ func testDoubleClick(t *testing.T, b *browser, e *engine) {
 	_, err := chromedp.Call(b.ctx, input.DispatchKeyEvent, held)
 	must(t, err)
 	b.click("Run now")
+	b.see("dialog", "The job is paused. This run starts anyway.")
 	b.secondClick("Run")
 	if resumes, runs := b.changes("/resume"), b.changes("/trigger"); resumes+runs > 0 || !e.job("toggle").Paused {
 		t.Errorf("the page sent %d resumes and %d runs", resumes, runs)
@@ -142,8 +143,7 @@ func testLostReply(t *testing.T, b *browser, e *engine, loseReplies *atomic.Bool
 	runNow()
 	b.see("dialog", "did not answer", "safe to try again")
 	loseReplies.Store(false)
-	b.click("Close")
-	b.await(`!document.querySelector("dialog")`)
+	b.do(chromedp.Reload())
 	runNow()
 	b.see("h1", "Succeeded")
 	if runs := e.history("once"); len(runs) != 1 {

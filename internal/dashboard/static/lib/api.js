@@ -1,5 +1,5 @@
 import { queryString } from "./route.js";
-import { token } from "./session.js";
+import { saveUnconfirmed, token, unconfirmed } from "./session.js";
 import { minute, second } from "./time.js";
 
 // The declarations of TypeScript 4.8 lack AbortSignal.timeout.
@@ -48,11 +48,6 @@ export async function post(path, body) {
   return reply.json();
 }
 
-/**
- * unconfirmed has the idempotency key of each request that has not had a successful reply.
- * @type {Map<string, {key: string, sentAt: number}>}
- */
-const unconfirmed = new Map();
 // After this time, the same request is taken to mean a new run.
 const keyLifetime = 10 * minute;
 
@@ -61,17 +56,17 @@ const newKey = () => `dashboard-${Array.from(crypto.getRandomValues(new Uint32Ar
 
 /**
  * postOnce sends a request with an idempotency key. If the reply is lost, sending the
- * same request again uses the same key, even from a new dialog, so it cannot run twice.
+ * same request again uses the same key, even after a reload of the page, so it cannot run twice.
  * @template {"trigger" | "rerun"} Path
  * @param {Path} path @param {object} body
  */
 export async function postOnce(path, body) {
   const request = JSON.stringify([path, body]);
-  const earlier = unconfirmed.get(request);
-  const key = earlier && Date.now() - earlier.sentAt < keyLifetime ? earlier.key : newKey();
-  unconfirmed.set(request, { key, sentAt: Date.now() });
+  const recent = unconfirmed().filter(({ sentAt }) => Date.now() - sentAt < keyLifetime);
+  const key = recent.find((each) => each.request === request)?.key ?? newKey();
+  saveUnconfirmed([...recent.filter((each) => each.key !== key), { request, key, sentAt: Date.now() }]);
   const reply = await post(path, { ...body, key });
-  unconfirmed.delete(request);
+  saveUnconfirmed(unconfirmed().filter((each) => each.key !== key));
   return reply;
 }
 

@@ -7,6 +7,14 @@ export const token = () => sessionStorage.getItem(name);
 export const remember = (text) => sessionStorage.setItem(name, text.trim());
 export const forget = () => sessionStorage.removeItem(name);
 
+/** @typedef {{request: string, key: string, sentAt: number}} Unconfirmed A request that has had no successful reply, with its idempotency key. */
+const unconfirmedName = `sidereal-unconfirmed ${location.pathname}`;
+
+/** @returns {Unconfirmed[]} */
+export const unconfirmed = () => JSON.parse(sessionStorage.getItem(unconfirmedName) ?? "[]");
+/** @param {Unconfirmed[]} requests */
+export const saveUnconfirmed = (requests) => sessionStorage.setItem(unconfirmedName, JSON.stringify(requests));
+
 // takeTokenFromURL moves a token from the address into the session.
 export function takeTokenFromURL() {
   if (!location.hash.startsWith("#token=")) return;

@@ -64,7 +64,7 @@ function buttons(detail, status, app) {
     !paused && !removed && action("Pause for…", status, () => pauseFor(app, job)),
     action(paused ? "Resume" : "Pause", status, toggle, { disabledReason: removed || inFile }),
     !removed && detail.triggers.some((each) => each.timed) && action("Backfill", status, () => backfill(detail)),
-    !detail.listener && action("Run now", status, () => runNow(detail), { disabledReason: removed, primary: true, needs: "trigger" }));
+    !detail.listener && action("Run now", status, () => runNow(detail, status), { disabledReason: removed, primary: true, needs: "trigger" }));
 }
 
 /** @param {Explanation} why @param {string} zone @param {URLSearchParams} params */

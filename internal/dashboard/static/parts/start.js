@@ -39,13 +39,17 @@ const inputField = (name) =>
     },
   }));
 
-/** @param {Api.JobDetail} detail */
-export const runNow = ({ job, inputs: names = [], triggers }) =>
+/** @param {Api.Status} status */
+const pauseEffect = ({ access }) =>
+  h("p.muted", {}, access === "admin" ? "The job is paused. This run starts anyway." : "The job is paused. This run waits until it is resumed.");
+
+/** @param {Api.JobDetail} detail @param {Api.Status} status */
+export const runNow = ({ job, inputs: names = [], triggers, paused }, status) =>
   dialog({
     title: `Run ${job} now?`,
     confirm: "Run",
     noReply: safeToRepeat,
-    content: [dataChoice(triggers), names.map(inputField)],
+    content: [paused && pauseEffect(status), dataChoice(triggers), names.map(inputField)],
     async submit(values) {
       const inputs = Object.fromEntries(names.map((name) => [name, values[`input ${name}`]]).filter(([, value]) => value));
       location.hash = runLink((await postOnce("trigger", { job, inputs, trigger: values.trigger })).run);
