@@ -108,10 +108,13 @@ func (c *conversion) readOfelia(source string) {
 	}
 }
 
+// secretInComment matches a secret setting that was turned into a comment.
+var secretInComment = lazyRegexp(`(?i)(slack-webhook|smtp-password)"?\s*[=:]`)
+
 func (r *ofeliaReader) convertJob(job *ofeliaJob) {
 	name := r.nameOf(job)
 	job.out = r.newJob(job.line, "", name)
-	job.out.comments = append(job.notes.comments, job.out.comments...)
+	job.out.comments = append(slices.DeleteFunc(job.notes.comments, secretInComment().MatchString), job.out.comments...)
 	r.convertSchedule(job)
 	switch job.kind {
 	case jobExec:
@@ -252,8 +255,8 @@ func (r *ofeliaReader) containerSettings(job *ofeliaJob, image *setting) *node {
 	}
 	volumes := listOf()
 	for _, volume := range r.list(job, "volume") {
-		if value, _ := r.variables.substitute(volume.value); strings.IndexAny(value, ".~") == 0 {
-			r.todo(job.out, volume.line, "the volume %.80q is left out, because Docker needs an absolute path; add it under data.volumes", value)
+		if value, known := r.variables.substitute(volume.value); strings.IndexAny(value, ".~") == 0 || known && !strings.Contains(value, ":") {
+			r.todo(job.out, volume.line, "the volume %.80q is left out, because it is not NAME:PATH or /HOST/PATH:PATH; add it under data.volumes", value)
 			continue
 		}
 		volumes.children = append(volumes.children, r.publicValue(job.out, volume))

@@ -144,6 +144,20 @@ func TestOfeliaDifferencesAreNoted(t *testing.T) {
 	notWarned(t, Ofelia, localJob(`command = sh -c '$A && b > c'`), "no shell")
 }
 
+func TestSpellingsThatMeanTheSame(t *testing.T) {
+	compose := labelled("", "@daily", "work")
+	for _, c := range [][2]string{
+		{compose, strings.Replace(compose, "true", "True", 1)},
+		{localJob("dir = /a"), localJob("DIR\u00a0=\u00a0/a")},
+		{localJob("dir = /a"), localJob(`dir: "/a"`)},
+		{localJob(""), localJob("; slack-webhook = https://chat.example.com/secret")},
+	} {
+		if want, got := importOfelia(t, "", c[0]), importOfelia(t, "", c[1]); string(got.YAML) != string(want.YAML) {
+			t.Errorf("%s\ngives\n%s\nwant\n%s", c[1], got.YAML, want.YAML)
+		}
+	}
+}
+
 func TestMalformedOfeliaFiles(t *testing.T) {
 	for source, want := range map[string]string{
 		"":                                    "in: the file is empty",

@@ -23,7 +23,7 @@ type iniReader struct {
 
 var (
 	iniHeader = lazyRegexp(`^\[\s*([\w-]+)\s*(?:"((?:[^"\\]|\\.)*)"|([^"\]]*?))\s*\]\s*([;#].*)?$`)
-	iniKey    = lazyRegexp(`^(\pL[\pL\d_.-]*)\s*(?:([=:])\s*(.*)|[;#].*)?$`)
+	iniKey    = lazyRegexp(`^(\pL[\pL\d_.-]*)[\s\pZ]*(?:([=:])[\s\pZ]*(.*)|[;#].*)?$`)
 )
 
 func (r *ofeliaReader) readINI(source string) {

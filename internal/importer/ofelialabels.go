@@ -171,10 +171,13 @@ func (l *labelReader) pairs(v *data.Value) *section {
 		if strings.HasPrefix(f.Key, "ofelia.") && (f.Value.Kind == data.List || f.Value.Kind == data.Map) {
 			l.reject(f.Pos.Line+l.offset, "a label's value must be text", "put it in single quotes")
 		}
-		if f.Value.Kind == data.Null {
-			s.add(f.Key, "", f.Pos.Line+l.offset)
-		} else if l.addSize(f.Pos.Line+l.offset, len(f.Value.Text)) {
-			s.add(f.Key, l.variables.interpolate(f.Value.Text), f.Pos.Line+l.offset)
+		switch line := f.Pos.Line + l.offset; {
+		case f.Value.Kind == data.Null:
+			s.add(f.Key, "", line)
+		case f.Value.Kind == data.Plain && (f.Value.Text == "True" || f.Value.Text == "TRUE"): // YAML's other spellings of true.
+			s.add(f.Key, "true", line)
+		case l.addSize(line, len(f.Value.Text)):
+			s.add(f.Key, l.variables.interpolate(f.Value.Text), line)
 		}
 	}
 	for _, item := range v.Items {

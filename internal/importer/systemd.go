@@ -20,7 +20,12 @@ type systemdJob struct {
 	// isUserUnit is set if the units belong to a user's service manager.
 	isUserUnit bool
 	// variables holds the assignments of Environment.
-	variables    []*setting
+	variables orderedMap
+	// values holds the same values, without the escapes of the output.
+	values map[string]string
+	// hasOtherUser is set if the service does not run as root.
+	hasOtherUser bool
+	hasEnvFiles  bool
 	commandCount int
 }
 
@@ -89,7 +94,7 @@ func (j *systemdJob) convert() {
 		command := j.out.set("command", failingCommand("give this job the command of "+string(j.name)))
 		j.todo(command, first.last("Timer.Unit").line, "the job fails until you set command; if %s is a service, import its file with the timer", j.name)
 	} else {
-		j.variables = j.environment()
+		j.readEnvironment()
 		j.convertCommands()
 		j.convertUser()
 		j.convertEnvironment()
@@ -158,29 +163,27 @@ func (j *systemdJob) convertUser() {
 	}
 }
 
-// environment returns the assignments in the service's Environment settings.
-func (j *systemdJob) environment() (assignments []*setting) {
+// readEnvironment reads the variables, which the commands may use.
+func (j *systemdJob) readEnvironment() {
+	j.values = map[string]string{}
+	j.hasEnvFiles = len(j.service.list("Service.EnvironmentFile")) > 0
 	for _, s := range j.service.list("Service.Environment") {
 		for _, word := range j.splitWords(s) {
 			name, value, found := strings.Cut(j.expand(j.service, s, word.text), "=")
 			if found && shellName().MatchString(name) {
-				assignments = append(assignments, &setting{key: name, value: value, line: s.line})
+				out := literal(value)
+				out.line = s.line
+				j.variables.put(name, out)
+				j.values[name] = value
 			} else {
 				j.note(j.out, s.line, "a word of Environment is left out, because it is not NAME=value; put a value with spaces in quotes")
 			}
 		}
 	}
-	return assignments
 }
 
 func (j *systemdJob) convertEnvironment() {
-	var env orderedMap
-	for _, s := range j.variables {
-		value := literal(s.value)
-		value.line = s.line
-		env.put(s.key, value)
-	}
-	env.addTo(j.out, "env")
+	j.variables.addTo(j.out, "env")
 	files := listOf()
 	for _, s := range j.service.list("Service.EnvironmentFile") {
 		file, optional := strings.CutPrefix(j.expand(j.service, s, s.value), "-")
@@ -196,7 +199,7 @@ func (j *systemdJob) convertEnvironment() {
 		}
 		files.children = append(files.children, literal(file))
 		j.noteOnce(s.line, "an env_file is read as Compose reads it, so put a value in single quotes if it has a dollar sign, a hash or a backslash, and start no comment with a semicolon")
-		if len(env.rows) > 0 {
+		if len(j.values) > 0 {
 			j.todo(files, s.line, "env overrides this file, but in systemd the file overrode Environment; remove each variable from env that %s also sets", file)
 		}
 	}

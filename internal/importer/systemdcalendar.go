@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
@@ -70,7 +71,7 @@ var (
 func parseCalendarEvent(text string) (*calendarEvent, error) {
 	e := new(calendarEvent)
 	words := strings.Fields(text)
-	if last := len(words) - 1; last > 0 {
+	if last := len(words) - 1; last > 0 && unicode.IsLetter(rune(words[last][0])) { // Looking up a name that is no zone is slow.
 		if strings.EqualFold(words[last], "UTC") {
 			words[last] = "UTC"
 		}

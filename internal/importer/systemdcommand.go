@@ -122,7 +122,7 @@ func (j *systemdJob) readCommand(s *setting, args []string) unitCommand {
 		j.note(j.out, s.line, "the prefix @ and the name %.80q that it gave the process are left out", args[1])
 		args = slices.Delete(args, 1, 2)
 	}
-	if user := j.service.last("Service.User", "Service.DynamicUser"); strings.ContainsAny(prefixes, "+!") && user.value != "" && user.value != "root" {
+	if strings.ContainsAny(prefixes, "+!") && j.hasOtherUser {
 		j.todo(j.out, s.line, "%.80s ran as root because of its prefix, but now runs as the job's user", program)
 	}
 	if strings.Contains(prefixes, "|") {
@@ -147,6 +147,7 @@ var (
 
 // convertCommands writes a single plain command as a list, and anything else as a script.
 func (j *systemdJob) convertCommands() {
+	j.hasOtherUser = !slices.Contains([]string{"", "root", "0"}, j.service.last("Service.User").value) || j.isTrue(j.service.last("Service.DynamicUser"))
 	conditions := j.commands("ExecCondition")
 	before := j.commands("ExecStartPre")
 	main := j.commands("ExecStart")
@@ -307,15 +308,10 @@ func (j *systemdJob) splitVariable(c unitCommand, name string) (words []string) 
 		j.todo(j.out, c.line, "the argument %.40q is left out, because systemd reads all of it as the name of an unset variable", "$"+name)
 		return nil
 	}
-	if len(j.service.list("Service.EnvironmentFile")) > 0 {
+	if j.hasEnvFiles {
 		j.note(j.out, c.line, "$%s is split at every space; if an env file gives it a value with quotes inside, write its arguments here instead", name)
 	}
-	value := ""
-	for _, s := range j.variables {
-		if s.key == name {
-			value = s.value
-		}
-	}
+	value := j.values[name]
 	if !strings.ContainsAny(value, `"'`) || !j.addSize(c.line, len(value)) {
 		return []string{"$" + name}
 	}
