@@ -76,6 +76,27 @@ func TestWorkIsNotRepeatedIfItsSuccessMayBePruned(t *testing.T) {
 	}
 }
 
+func TestTheDeliveriesOfOneAlertAreTheSameWork(t *testing.T) {
+	l := startLeader(t, `jobs: [{name: a, command: x, at: 2027-03-01T01:00}, {name: b, command: x, at: 2027-03-01T01:00}]
+listeners: [{name: page, command: x, retry: 1}]`)
+	l.fails = func(*model.Start) bool { return true }
+	l.runUntil(march(1).Add(2 * time.Hour))
+	request := client.RerunRequest{Job: "page", Failed: true, Since: march(1), DryRun: true}
+	reply, err := l.service().Rerun(t.Context(), request)
+	must(t, err)
+	if len(reply.Runs) != 2 {
+		t.Errorf("after several failed deliveries, the rerun is %+v, want one run for each alert", reply)
+	}
+
+	l.fails = nil
+	l.runUntil(march(2))
+	reply, err = l.service().Rerun(t.Context(), request)
+	must(t, err)
+	if len(reply.Runs) != 0 || len(reply.LeftOut) != 2 {
+		t.Errorf("after both alerts were delivered, the rerun is %+v, want both left out", reply)
+	}
+}
+
 // firstReleaseLeader answers a check of a command as a leader of the first release does.
 type firstReleaseLeader struct{ *leader }
 

@@ -2,6 +2,7 @@ package service
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/client"
@@ -54,9 +55,10 @@ type workKey struct {
 	at        int64
 	triggerID model.TriggerID
 	label     string
-	// content is the watched file's path, or a hash of the inputs that an after trigger passed on.
+	// content is the watched file's path, what an alert is about, or a hash of the inputs that an after trigger passed on.
 	content string
-	// original identifies a manual run, a timer or an event. Two of those are separate work even if they look the same.
+	// original identifies a manual run, a timer, or an event that is not an alert. Two of those are separate work even
+	// if they look the same.
 	original event.RunID
 }
 
@@ -90,6 +92,11 @@ func (x triggerIndex) keyOf(record *model.Run, at time.Time) workKey {
 	switch {
 	case detail.File != nil:
 		key.content = string(detail.File)
+		key.label = record.Trigger
+	case detail.Event != nil && detail.Event.Kind.IsAlert():
+		// An undelivered alert is sent again in a new run, which has the same event time.
+		e := detail.Event
+		key.content = fmt.Sprintf("%q %q %q %q %q %d", e.Job, e.HealthKey, e.Plugin, e.Node, e.Note, e.Run)
 		key.label = record.Trigger
 	case t != nil && t.Follows != "":
 		key.content = model.InputsDigest(detail.Inputs)
