@@ -38,9 +38,8 @@ type haltedScheduler struct{ state *core.State }
 
 func (s haltedScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {
 	answer := s.state.Answer(query)
-	// No engine has started, so a stored standby is not what keeps jobs from running.
 	answer.StartedAt = time.Time{}
-	answer.Standby = false
+	answer.Standby = !answer.StandbyUntil.IsZero() // Only a timed standby continues when an engine starts.
 	return answer, nil
 }
 

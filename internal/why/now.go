@@ -226,6 +226,8 @@ func (e *explainer) explainQueued(at, due time.Time) client.Why {
 // blocker says what keeps a due run from starting. It returns empty values if nothing does.
 func (e *explainer) blocker(waitReason event.Reason, waitMessage string) (client.Cause, string) {
 	switch {
+	case e.Down && e.scheduler.Standby && e.job.Listener == nil:
+		return client.CauseDown, downText + "; when it is back, " + e.standbyText()
 	case e.Down:
 		return client.CauseDown, downText
 	case e.scheduler.Stopping:
