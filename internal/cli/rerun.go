@@ -174,6 +174,8 @@ func (r *rerunCommand) describe(reply *client.Rerun) string {
 	}
 	text := "queued " + show.Count(len(reply.Runs), "run") + " of " + reply.Job
 	switch {
+	case len(reply.Runs) == 0 && countLeftOut(reply, client.LeftOutRefused) > 0:
+		text = "nothing is queued for " + reply.Job
 	case len(reply.Runs) == 0:
 		text = reply.Job + " has nothing to repeat in that range"
 	case r.request.DryRun:

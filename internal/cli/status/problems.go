@@ -90,6 +90,10 @@ func (p *page) failing() {
 	if len(rows) == 0 {
 		return
 	}
+	// The hints are for the first row. A listener often fails while it reports a job's failure, so jobs come first.
+	jobs := slices.DeleteFunc(slices.Clone(rows), func(row healthRow) bool { return row.Listener })
+	listeners := slices.DeleteFunc(rows, func(row healthRow) bool { return !row.Listener })
+	rows = slices.Concat(jobs, listeners)
 	table := p.table("FAILING", "LAST RUN", "LAST SUCCESS", "NEXT", "ERROR")
 	for _, row := range first(rows, maxRows) {
 		last := cmp.Or(row.Last, &client.Outcome{})

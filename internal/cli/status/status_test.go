@@ -52,6 +52,14 @@ func TestAReadOnlyCallerIsToldWhichCommandsNeedAnotherToken(t *testing.T) {
 	}
 }
 
+func TestAFailingListenerDoesNotHideHowToRepairAJob(t *testing.T) {
+	got := render(t, `{"failing": [{"job": "page", "listener": true, "last": {"run": "1c9k2v0q7m3f3", "reason": "error"}},
+		{"job": "backup", "last": {"run": "1c9k2v0q7m3f2", "reason": "error"}}]}`, false)
+	if !strings.Contains(got, "sidereal rerun 1c9k2v0q7m3f2") || !strings.Contains(got, "\npage ") {
+		t.Errorf("it prints\n%s", got)
+	}
+}
+
 func TestEveryTroubleIsToldAsText(t *testing.T) {
 	const escape = `\u001b[2J`
 	ill := strings.Repeat(`,{"job": "ill`+escape+`", "paused": true, "last": {"error": "`+escape+`"}}`, 20)[1:]
