@@ -45,7 +45,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b := launch(t)
 	e, config, failed := showcase(t)
 	b.signIn(e)
-	b.see("main", "1 overdue", "2 of 2", "waiting", "web-1")
+	b.see("main", "1 overdue", "2 of 2", "waiting", "web-1", "Paused in the config")
 	if *readme {
 		_, err := chromedp.Call(b.ctx, emulation.SetScrollbarsHidden, emulation.SetScrollbarsHiddenParams{Hidden: true})
 		must(t, err)
@@ -62,7 +62,7 @@ func TestEveryPageFitsEveryScreen(t *testing.T) {
 	b.see("tbody", "Queued", "Failed")
 	b.inspect("history")
 	b.click("Audit")
-	b.see("tbody", "Backfill", "Replacing the search cluster")
+	b.see("tbody", "Backfill", "Replacing the search cluster", " runs", "10 jobs")
 	b.inspect("audit")
 	b.click("Timeline")
 	b.await(`["good", "bad", "busy", "coming"].every(kind => document.querySelector(".track ." + kind))`)

@@ -2,7 +2,7 @@
 import { get, refusalOf } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { runLink } from "../lib/route.js";
-import { capital, number } from "../lib/text.js";
+import { capital, plural } from "../lib/text.js";
 import { stamp } from "../lib/time.js";
 import { empty, heading, jobName, note, table } from "../parts/blocks.js";
 import { pageFooter } from "../parts/browse.js";
@@ -14,12 +14,22 @@ import { message } from "../parts/message.js";
 const subject = ({ job, trigger }) =>
   job && [/[*?[]/.test(job) ? h("code", {}, job) : jobName(job), note(trigger)];
 
+/**
+ * countedNoun says what an entry's count counts.
+ * @param {Api.AuditEntry} entry
+ */
+function countedNoun({ action, run, trigger }) {
+  if (run) return "run";
+  return trigger || /-(trigger|orphans)$/.test(action) ? "trigger" : "job";
+}
+
 /** @param {Api.AuditEntry} entry */
-function details({ until, reason, keys, count, run }) {
+function details(entry) {
+  const { until, reason, keys, count, run } = entry;
   const lines = [
     terms(until, reason),
     keys && h("code", {}, keys.join(", ")),
-    count && `${number(count)} in all`,
+    count && plural(count, countedNoun(entry)),
     run && h("a", { href: runLink(run) }, count ? "See the first run" : "See the run"),
   ].filter(Boolean);
   return lines.length > 0 && lines.map((line) => h("div", {}, line));
@@ -29,7 +39,7 @@ function details({ until, reason, keys, count, run }) {
 const columns = [
   { head: "Time", width: "9.5rem", cell: (entry) => [stamp(entry.time), h("div.narrow", {}, note(entry.actor))] },
   { head: "Actor", width: "23%", kind: "wide", cell: (entry) => entry.actor },
-  { head: "Action", cell: (entry) => [capital(entry.action.replaceAll("-", " ")), h("div.narrow", {}, subject(entry), details(entry))] },
+  { head: "Action", cell: (entry) => [h("strong.action", {}, capital(entry.action.replaceAll("-", " "))), h("div.narrow", {}, subject(entry), details(entry))] },
   { head: "Job", width: "19%", kind: "wide", cell: subject },
   { head: "Details", width: "32%", kind: "wide", cell: details },
 ];

@@ -107,7 +107,8 @@ const overdue = ({ job, schedule, last_success_at: success }) =>
 /** @param {Api.Job} job */
 function paused(job) {
   const { paused_until: until, pause_reason: reason } = job.paused ? job : job.triggers.find((trigger) => trigger.paused) ?? job;
-  return row(job.job, "paused", job.job, reason || (job.paused ? "" : "All its triggers are paused"), until && ["Resumes ", when(until)]);
+  const withoutReason = job.paused_in_file ? "Paused in the config" : job.paused ? "" : "All its triggers are paused";
+  return row(job.job, "paused", job.job, reason || withoutReason, until && ["Resumes ", when(until)]);
 }
 
 /**

@@ -13,7 +13,10 @@ const maxEntries = 500;
 
 /** @param {unknown} value @returns {Child} */
 function tree(value) {
-  if (value === null || typeof value !== "object") return h("span.sentence", {}, String(value).replace(/\n$/, "") || '""');
+  if (value === null || typeof value !== "object") {
+    const text = String(value).replace(/\n$/, "") || '""';
+    return h("span.sentence", { class: text.includes("\n") && "multiline" }, text);
+  }
   const entries = Object.entries(value);
   const list = Array.isArray(value);
   if (!entries.length) return list ? "[]" : "{}";
