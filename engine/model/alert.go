@@ -30,8 +30,8 @@ func (a *OpenAlert) DeliveryBy(listener string) Delivery {
 
 // SetDelivery adds or replaces the delivery by d.Listener. It does not modify the existing list.
 func (a *OpenAlert) SetDelivery(d Delivery) {
-	others := slices.DeleteFunc(slices.Clone(a.Deliveries), func(old Delivery) bool { return old.Listener == d.Listener })
-	a.Deliveries = append(others, d)
+	a.Deliveries = slices.DeleteFunc(slices.Clone(a.Deliveries), func(old Delivery) bool { return old.Listener == d.Listener })
+	a.Deliveries = append(a.Deliveries, d)
 }
 
 // Delivery is the state of one alert at one listener.

@@ -224,7 +224,7 @@ func probeScope(t *testing.T, scoped *client.Client, r route, request, job, run 
 func openEvents(t *testing.T, c *client.Client) io.Reader {
 	req := sure(http.NewRequestWithContext(t.Context(), http.MethodGet, c.URL+client.Prefix+"/events?event=*", nil))
 	req.Header.Set("Authorization", "Bearer "+c.Token)
-	resp, err := c.HTTP.Do(req) //nolint:bodyclose // The cleanup closes it.
+	resp, err := c.HTTP.Do(req)
 	must(t, err)
 	t.Cleanup(func() { resp.Body.Close() })
 	return bufio.NewReader(resp.Body)

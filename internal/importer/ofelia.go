@@ -74,8 +74,8 @@ var (
 
 func (c *conversion) readOfelia(source string) {
 	r := &ofeliaReader{conversion: c, zone: text("UTC"), builtImages: map[string]bool{}}
-	if at := strings.Index(source, variableMark); at >= 0 {
-		r.reject(1+strings.Count(source[:at], "\n"), "this line has the noncharacter U+FDD0", "remove it")
+	if before, _, found := strings.Cut(source, variableMark); found {
+		r.reject(1+strings.Count(before, "\n"), "this line has the noncharacter U+FDD0", "remove it")
 		return
 	}
 	switch {

@@ -53,7 +53,7 @@ func expandShorthand(text string) string {
 		return "01,04,07,10-01"
 	case "semiannually", "semi-annually", "biannually", "bi-annually":
 		return "01,07-01"
-	case "yearly", "annually", "anually": //nolint:misspell // systemd accepts it.
+	case "yearly", "annually", "anually": // systemd accepts this misspelling.
 		return "01-01"
 	}
 	return text

@@ -3,9 +3,9 @@
 // time is accounted for and that none runs twice.
 //
 // A seed determines everything that happens in a scenario, so a failure can be
-// repeated. Add -trace to see each fault, start and committed record:
+// repeated. Add -timeline to see each fault, start and committed record:
 //
-//	go test ./internal/simtest -run InACluster -seed 117 -seeds 1 -trace
+//	go test ./internal/simtest -run InACluster -seed 117 -seeds 1 -v -timeline
 //
 // There are two kinds of scenario:
 //

@@ -14,7 +14,7 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
 
-var tracing = flag.Bool("trace", false, "print what happens in each scenario")
+var tracing = flag.Bool("timeline", false, "print what happens in each scenario")
 
 // maxStepsAtOneInstant is how many times tasks may be resumed with no time passing. More means a busy loop.
 const maxStepsAtOneInstant = 100_000

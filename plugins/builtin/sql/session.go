@@ -175,13 +175,13 @@ func isSkippedTable(notice *pgconn.Notice) bool {
 
 // describe formats an error or notice from the server on one line.
 func describe(e *pgconn.PgError) string {
-	text := cmp.Or(e.SeverityUnlocalized, e.Severity) + ": " + e.Message
+	parts := []string{cmp.Or(e.SeverityUnlocalized, e.Severity) + ": " + e.Message}
 	for _, extra := range []string{e.Detail, e.Hint} {
 		if extra != "" {
-			text += "; " + extra
+			parts = append(parts, extra)
 		}
 	}
-	return text
+	return strings.Join(parts, "; ")
 }
 
 // explain adds the server's details and the line of the script to an error.
