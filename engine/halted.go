@@ -39,7 +39,8 @@ type haltedScheduler struct{ state *core.State }
 func (s haltedScheduler) Ask(_ context.Context, query model.Query) (model.Answer, error) {
 	answer := s.state.Answer(query)
 	answer.StartedAt = time.Time{}
-	answer.Standby = !answer.StandbyUntil.IsZero() // Only a timed standby continues when an engine starts.
+	// Report standby only if it has an end time, because no other standby continues when the next engine starts.
+	answer.Standby = !answer.StandbyUntil.IsZero()
 	return answer, nil
 }
 

@@ -13,12 +13,12 @@ import (
 // maxDrift is how far the wall clock may get ahead of the monotonic clock in one step and still be trusted.
 const maxDrift = time.Minute
 
-// clockWatcher detects jumps of the clock, and undoes their effects when the clock comes back.
+// clockWatcher detects jumps of the clock, and undoes their effects when the clock is corrected.
 //
 // A jump ahead records scheduled times as missed or skipped although they are really in the future. When the clock
-// comes back, those times are removed from their records, so that they are scheduled again. The code calls this a
-// withdrawal. Each cursor does it at once for the few records that it has in memory. The following steps read all
-// missed and skipped records from the store, a page at a time, and handle the rest.
+// is set back, those times are removed from their records, so that they are scheduled again. The code calls this a
+// withdrawal. Each cursor immediately updates the few records that it has in memory. The following steps read all
+// missed and skipped records from the store, a page at a time, and update the rest.
 type clockWatcher struct {
 	*editor
 }
@@ -28,7 +28,7 @@ type clockWatcher struct {
 func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, booting bool) (jumpedBack bool) {
 	if !booting && c.Now.Sub(previous)-elapsed > cursor.ClockJump {
 		c.emit(event.SchedulerError, "", "").Note = fmt.Sprintf(
-			"the clock jumped ahead from %s, or the machine slept; the times between are late", event.FormatTime(previous))
+			"the clock jumped ahead from %s, or the machine slept; scheduled times since then are late", event.FormatTime(previous))
 	}
 	jumpedBack = c.Ledger.LatestTime.Sub(c.Now) > cursor.ClockJump
 	if jumpedBack {
@@ -41,9 +41,10 @@ func (c *clockWatcher) observe(previous time.Time, elapsed time.Duration, bootin
 	return jumpedBack
 }
 
-// advanceTrustedTime updates Ledger.TrustedTime, the time by which history is pruned. Normally it is set to the clock.
-// After a jump ahead, that could prune all history, so it advances only by the elapsed duration. It returns to the
-// clock once history.keep has elapsed, when the records from before the jump have expired anyway.
+// advanceTrustedTime updates Ledger.TrustedTime, which pruning uses as the current time. Normally TrustedTime equals
+// the wall clock. After a jump ahead, pruning by the wall clock could delete all history, so TrustedTime advances only
+// by the elapsed duration. Once history.keep has elapsed, the records from before the jump have expired anyway, so
+// TrustedTime is set to the wall clock again.
 func (c *clockWatcher) advanceTrustedTime(elapsed time.Duration, booting bool) {
 	ledger := &c.Ledger
 	tolerance := maxDrift

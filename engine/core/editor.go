@@ -35,9 +35,11 @@ type edit struct {
 	newOrphans []*trigger
 	// rememberedRuns caches the result of triggersWithRuns for each job.
 	rememberedRuns map[*job][]*cursor.Cursor
-	// pauseEndedAt is set while a timed pause is being ended. It is in the past if the scheduler was down at that time.
+	// pauseEndedAt is the end time of the timed pause that this edit is ending. It can be long before Now, if the
+	// scheduler was down when the pause expired.
 	pauseEndedAt time.Time
-	// pauseNote follows the name in the summary of each job.paused or job.resumed event. It may be empty.
+	// pauseNote is appended to the job's or trigger's name to form the note of each pause or resume event. It may be
+	// empty.
 	pauseNote string
 }
 
@@ -63,8 +65,8 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 		if r.assigned() && r.pool == nil {
 			j.pool.takeSlot(r) // The run was started by a previous leader.
 		}
-		// A job that is running when it gains a limit must keep other runs out. A run that is still checking its vetoes
-		// waits for the limit instead.
+		// If a limit is added to a running job, its runs acquire the limit now, so that they count against it. A run
+		// that is still checking its vetoes waits for the limit instead.
 		if r.assigned() && r.state != runCheckingVetoes && e.limits.acquire(r, def.Limits) {
 			e.runs.save(r)
 		}
@@ -253,7 +255,7 @@ func (e *editor) ensureSchedule(t *trigger) bool {
 	err := t.LoadSchedule(e.loadMode(t.job))
 	if err != nil {
 		report := e.emit(event.SchedulerError, t.Job, t.Name)
-		report.Note = "forgetting a removed trigger whose schedule cannot be read"
+		report.Note = "deleting a removed trigger whose schedule cannot be read"
 		report.Error = err.Error()
 		e.triggers.forget(t)
 	}

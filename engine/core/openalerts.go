@@ -12,17 +12,18 @@ import (
 
 // JobRecord.Alerts has the alerts that may have to be sent again (see repeat.go).
 //
-//   - A job has its job.failing, job.overdue and job.stuck alerts, until a job.healthy event ends them. It has that
-//     job.healthy only if a listener failed to deliver it.
-//   - A listener has the alerts that are not about a job's health. It has a rejected config or plugin until the
-//     rejection ends, and another alert only if it failed to deliver it.
+//   - A job's record stores its job.failing, job.overdue and job.stuck alerts, until a job.healthy event ends them. The
+//     job.healthy event is stored only if a listener failed to deliver it.
+//   - A listener also has a JobRecord, which stores the alerts that are not about a job's health. An alert about a
+//     rejected config or plugin is stored until the rejection ends. Any other alert is stored only if the listener
+//     failed to deliver it.
 //
 // Stores and query answers may still refer to the slice, so it is cloned before each change.
 
 const (
-	// maxStoredErrorBytes limits the error of an open alert, because its record is rewritten for each run.
+	// maxStoredErrorBytes limits the error text in an open alert, because the JobRecord is rewritten for each run.
 	maxStoredErrorBytes = 1024
-	// resendPeriod is for how long an undelivered alert is sent again, if its kind has no lasting cause.
+	// resendPeriod is how long delivery is retried for an alert about a one-time event, such as scheduler.error.
 	resendPeriod = 24 * time.Hour
 )
 
@@ -116,7 +117,7 @@ func (r *run) healthEntry() string {
 	return r.job.TriggerHealth[r.healthIndex()].Trigger
 }
 
-// coversEntry reports whether one of the job's alerts is a lasting alert about the health entry.
+// coversEntry reports whether a is about an ongoing problem of the health entry. a must be one of the job's alerts.
 func (j *job) coversEntry(a *model.OpenAlert, entry string) bool {
 	return a.Event.Kind.Lasts() && (a.HealthEntry == entry || len(j.TriggerHealth) == 0)
 }
@@ -135,7 +136,7 @@ func (j *job) healthKey(entry string) string {
 // openAlert completes a job.failing, job.overdue or job.stuck event, and stores it as an open alert.
 func (h *healthTracker) openAlert(j *job, entry string, e *event.Event) {
 	if j.IsListener {
-		return // No listener gets the event.
+		return // Events about a listener's health are not sent to listeners.
 	}
 	e.HealthKey = j.healthKey(entry)
 	e.Since = h.Now
@@ -181,7 +182,8 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 }
 
 // closeAlerts deletes the open alerts that a success has ended. recovery is the job.healthy event that the success has
-// caused, or nil. For the alerts that this event does not match, such as job.stuck, closeAlerts raises another.
+// caused, or nil. If an ended alert, such as job.stuck, does not match that event, closeAlerts raises a separate
+// job.healthy event for the alert.
 func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 	j := r.job
 	if recovery == nil && j.Alerts == nil {

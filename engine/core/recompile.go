@@ -41,7 +41,7 @@ func (e *editor) refreshAddedJob(j *job) {
 }
 
 // refreshAddedTrigger updates an added trigger's definition for the active config and its job's definition. If the
-// trigger's spec is no longer valid, the trigger becomes an orphan.
+// trigger's spec is no longer valid, the trigger is orphaned: it stays stored, but cannot run.
 func (e *editor) refreshAddedTrigger(t *trigger) {
 	if t.Def != nil && e.Config.IsTriggerCurrent(t.job.def, t.Def) {
 		e.triggers.sleep(t) // Reset the timer, because the job's pool or overlap policy may have changed.

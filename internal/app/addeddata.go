@@ -20,7 +20,8 @@ type addedJob struct {
 	triggers []*config.TriggerSpec
 }
 
-// listAdded asks the engine for the selected jobs' definitions and triggers that were added at run time.
+// listAdded asks the engine which of the selected jobs were added at run time or have added triggers. It returns the
+// specs of those added jobs and triggers.
 func (a *app) listAdded(ctx context.Context, selection jobSelection) (jobs []addedJob, err error) {
 	const pageTimeout = 10 * time.Second
 	err = selection.each(ctx, a.engine, model.HasAdded, pageTimeout, func(view *model.JobView) error {

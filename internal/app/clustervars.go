@@ -10,8 +10,9 @@ import (
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 )
 
-// revisionWithOtherVars returns the number of the current revision if this node overrides its
-// variables differently, and otherwise 0. It warns that this node's file is then not used.
+// revisionWithOtherVars compares this node's config variables with those of the cluster's current
+// revision. If a value differs because either of them overrides it, the function warns that this
+// node's file is not used, and returns the revision's number. Otherwise it returns 0.
 func (c *clusterMember) revisionWithOtherVars(ctx context.Context, own *config.Source) (int64, error) {
 	if len(own.Vars) == 0 {
 		return 0, nil

@@ -89,7 +89,7 @@ func (g *stateGuard) saveLastGood(src *config.Source) {
 // writeLastGood writes g.lastGood to its file. The caller holds filesMu.
 func (g *stateGuard) writeLastGood() error {
 	err := g.dir.writeLastGood(g.lastGood)
-	// Do this even after a failure, so that the older file is not reported as changed.
+	// A failed write leaves the previous file in place. Record its info too, so that it is not reported as changed.
 	g.lastGoodInfo, _ = os.Stat(g.dir.lastGood())
 	return err
 }

@@ -21,7 +21,8 @@ type Scheduler interface {
 	// AddTrigger adds a trigger to a job. The trigger is unvalidated JSON with the keys of config.TriggerSpec.
 	AddTrigger(ctx context.Context, job string, trigger []byte) error
 	RemoveTrigger(ctx context.Context, job, trigger string) error
-	// AttemptEnded reports whether id names an attempt of this scheduler or its cluster that has ended.
+	// AttemptEnded reports whether the attempt with this id is known to have ended. It returns false for an
+	// attempt that was not started by this scheduler or its cluster.
 	AttemptEnded(ctx context.Context, id string) (bool, error)
 }
 

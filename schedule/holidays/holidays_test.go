@@ -221,7 +221,7 @@ func TestManualListsEveryPlace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	accepted, refused, _ := strings.Cut(string(manual), "## Refused places")
+	accepted, refused, _ := strings.Cut(string(manual), "## Unsupported places")
 	for code := range places() {
 		if !strings.Contains(accepted, "`"+code+"`") {
 			t.Errorf("the manual does not list %s", code)
