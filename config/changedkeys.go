@@ -118,6 +118,7 @@ func (j *Job) keyDigests() keyDigests {
 	if l := j.Listener; l != nil {
 		k.addText("events", l.Events...)
 		k.add("veto", newDigest().flags(l.Veto))
+		k.add("remind_every", newDigest().number(uint64(l.RemindEvery)))
 		k.add("backlog", newDigest().number(uint64(l.Backlog)))
 		for key, m := range map[string]Matcher{"match": l.Match, "except": l.Except} {
 			k.add(key, newDigest().set(m.Jobs).set(m.Groups).set(m.Triggers))
@@ -133,34 +134,29 @@ func (k keyDigests) addData(j *Job) {
 	}
 	for _, f := range j.Data.Fields {
 		key := "data." + f.Key
-		if j.RunsCommand() && slices.Contains([]string{"command", "env", "dir"}, f.Key) || j.inContainer && (f.Key == "container" || f.Key == "image") {
+		if j.RunsCommand() && slices.Contains(execKeys, f.Key) || j.inContainer && (f.Key == "container" || f.Key == "image") {
 			key = f.Key
 		}
 		k.add(key, digestMeaning(f.Value))
 	}
 }
 
+// timingKeyNames are the keys of a trigger that are compared as they are written.
+var timingKeyNames = []string{"cron", "every", "from", "at", "start", "end", "times", "between", "days", "on_excluded", "misfire"}
+
 func (k keyDigests) addTriggers(j *Job) {
 	for _, t := range j.Triggers {
 		k.add("triggers", digestMeaning(t.Own).text(t.Name))
-		k.addText(t.timingKeyName(), t.Schedule.String())
+		for _, written := range t.keyPositions {
+			if written.value != 0 {
+				k.add(written.key, written.value)
+			}
+		}
 		k.addText("timezone", t.Schedule.Zone().String())
 		k.addText("exclude", t.Calendar)
-		k.addText("misfire", string(t.Misfire))
 		k.add("priority", newDigest().number(uint64(t.Priority)))
 		k.add("jitter", newDigest().number(uint64(t.Jitter)))
-		k.add("times", newDigest().number(uint64(t.Schedule.Times())))
 	}
-}
-
-// timingKeyName returns cron, every or at.
-func (t *Trigger) timingKeyName() string {
-	for _, position := range t.keyPositions {
-		if position.key == "every" || position.key == "at" {
-			return position.key
-		}
-	}
-	return "cron"
 }
 
 // scheduleDigests returns the sorted digests of the scheduled times of the job's triggers.

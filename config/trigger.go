@@ -28,7 +28,7 @@ type Trigger struct {
 	// Refusals is like Job.Refusals. It is set only for a trigger added at run time.
 	Refusals Problems
 
-	// keyPositions locates the schedule's keys, for warnings.
+	// keyPositions locates the schedule's keys, for warnings. It also tells which of them an edit has changed.
 	keyPositions []keyPosition
 	// timesDigest covers everything that determines the scheduled times.
 	timesDigest digest
@@ -60,6 +60,8 @@ const (
 type keyPosition struct {
 	key string
 	pos data.Position
+	// value is set only for the keys in timingKeyNames.
+	value digest
 }
 
 // timingKey returns cron, every or at, whichever is set. It is unset if none is.
@@ -252,9 +254,15 @@ func (p *parser) buildSchedule(job *Job, t *Trigger, k *mergedTrigger, zoneGiven
 		}
 	}
 	for _, key := range k.allKeys {
-		if from := key.setting.source(); from.isSet() {
-			t.keyPositions = append(t.keyPositions, keyPosition{key.name, from.pos()})
+		from := key.setting.source()
+		if !from.isSet() {
+			continue
 		}
+		position := keyPosition{key: key.name, pos: from.pos()}
+		if slices.Contains(timingKeyNames, key.name) {
+			position.value = digestMeaning(from.field.Value)
+		}
+		t.keyPositions = append(t.keyPositions, position)
 	}
 	return spec
 }

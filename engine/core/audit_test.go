@@ -71,7 +71,7 @@ jobs:
 	r := newRig(t, before)
 	r.wantAudit(r.give(Inputs{Config: r.parse(after)}),
 		"file edit|edit||0|history.keep", "file edit|edit|a|0|cron,env,timeout", "file edit|edit|b|0|data.url",
-		"file edit|edit|c2|0|name,renamed_from", "file edit|edit|e|0|triggers", "file edit|add-job|new|0|", "file edit|remove-job|d|0|")
+		"file edit|edit|c2|0|name,renamed_from", "file edit|edit|e|0|end", "file edit|add-job|new|0|", "file edit|remove-job|d|0|")
 	r.wantAudit(r.give(Inputs{Config: r.parse(after + "# A comment.\n")}))
 }
 
