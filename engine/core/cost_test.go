@@ -270,3 +270,67 @@ func TestAScheduledRunAllocatesOnlyItself(t *testing.T) {
 		t.Errorf("a run takes %v allocations", allocations)
 	}
 }
+
+// countMovedWaiters makes the steps, and returns the most triggers that any one of them moved to another queue.
+func (r *rig) countMovedWaiters(steps int, step func()) (most int) {
+	queues := map[*trigger]*heap[*waiter]{}
+	countMoved := func() (moved int) {
+		for _, j := range r.jobs.byKey {
+			for t := range j.triggers.all() {
+				if queues[t] != t.waiter.queued.heap {
+					moved++
+				}
+				queues[t] = t.waiter.queued.heap
+			}
+		}
+		return moved
+	}
+	countMoved()
+	for range steps {
+		step()
+		most = max(most, countMoved())
+	}
+	return most
+}
+
+func TestAStepVisitsFewOfTheWaitersForALimitOrForLabels(t *testing.T) {
+	t.Parallel()
+	const count, steps = 300, 60
+	const settings = "thread_pools: {default: {size: 2}}\nlimits: {lock: 1, rate: {rate: 3/10s}, slow: {rate: 1/10s}}\njobs:\n"
+	jobsWith := func(keys string) string {
+		return numbered(count, "- {name: job%03d, command: x, at: +1s, "+keys+"}")
+	}
+	for name, jobs := range map[string]string{
+		"a lock":                      jobsWith("limits: [lock]"),
+		"a rate and the pool in turn": jobsWith("limits: [rate]"),
+		"a rate and a lock in turn":   jobsWith("limits: [rate, lock]"),
+		"one job's triggers":          "- name: job\n  command: x\n  limits: [slow]\n  triggers:\n" + numbered(count, "  - {name: t%03d, at: +1s}"),
+		"labels that a node has":      jobsWith("run_on: {role: web}"),
+		"labels that no node has":     jobsWith("run_on: {role: db}, limits: [lock]") + "- {name: tick, command: x, every: 1s, limits: [lock]}",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, settings+jobs)
+			r.give(Inputs{Members: []model.Member{{Session: 1, Node: "test", Ready: true, Labels: []string{"role=web"}}}})
+			running := slices.Clone(r.advance(time.Second).Starts)
+			started := 0
+			most := r.countMovedWaiters(steps, func() {
+				r.now = r.now.Add(time.Second)
+				running = slices.Clone(r.end(running, model.Succeeded).Starts)
+				started += len(running)
+			})
+			if most > 2*maxWokenTriggers || started < 5 {
+				t.Errorf("one step moved %d waiters, and %d runs started", most, started)
+			}
+		})
+	}
+}
+
+// A waiter that is popped from its queue and put back does not count as moved, but the step allocates a list of those.
+func TestAFreeSlotDoesNotCauseASearchOfOtherLabels(t *testing.T) {
+	wantGrowth(t, 1, func(size int) func() {
+		r := newRig(t, "jobs:\n"+numbered(size, "- {name: job%06d, command: x, at: +1s, run_on: {role: db}}"))
+		r.advance(time.Second)
+		return func() { r.advance(time.Second) }
+	})
+}

@@ -47,11 +47,7 @@ func (d *dispatcher) dispatch() {
 	}
 	d.wakeLimitWaiters()
 	for again := true; again; again = d.wakeLimitWaiters() {
-		for _, p := range d.pools.all {
-			if !d.Ledger.Standby || p.name == config.ListenerPool {
-				d.fillSlots(p)
-			}
-		}
+		d.fillPools()
 	}
 	for _, t := range d.enqueuedTriggers {
 		if t.waiter.queued.heap != nil {
@@ -66,11 +62,32 @@ func (d *dispatcher) wakeLimitWaiters() bool {
 	if d.Ledger.Standby {
 		return false
 	}
+	groups := &d.limits.groups
+	advanced := false
+	for _, g := range groups.backlogged {
+		advanced = d.advanceGroup(g) || advanced
+	}
+	groups.trimBacklogged()
 	woken := d.limits.wake()
 	for _, w := range woken {
 		d.enqueue(w)
+		d.advanceGroup(groups.of(w.job))
 	}
-	return len(woken) > 0
+	return advanced || len(woken) > 0
+}
+
+// advanceGroup enqueues the group's next waiter if the first one has left its queue, and reports whether it did.
+// The group may be nil.
+func (d *dispatcher) advanceGroup(g *waiterGroup) (advanced bool) {
+	for g != nil && g.rest.len() > 0 && !g.hasFirst() {
+		advanced = true
+		if w := g.rest.pop(); w.kind == forBlockedTriggers {
+			d.enqueueBlockedTriggers(w.job)
+		} else {
+			d.enqueue(w)
+		}
+	}
+	return advanced
 }
 
 // enqueue puts a due waiter in the queue of what it must wait for: a run of its job, a limit, or a slot. The waiter
@@ -103,7 +120,7 @@ func (d *dispatcher) enqueue(w *waiter) {
 		if obstacle == limitFull {
 			d.limits.wait(w)
 		} else {
-			w.waitIn(j.pool.queueFor(j))
+			d.limits.groups.put(w, j.pool.queueFor(j), w.rank())
 		}
 	}
 	if w.kind == forTrigger {
@@ -111,10 +128,23 @@ func (d *dispatcher) enqueue(w *waiter) {
 	}
 }
 
-// fillSlots starts the pool's waiters in order, for as long as it has a free slot.
-func (d *dispatcher) fillSlots(p *pool) {
+// fillPools gives the free slots to waiters.
+func (d *dispatcher) fillPools() {
+	if len(d.limits.byName) > 0 && !d.Ledger.Standby {
+		d.fillSlots(d.pools.all) // Jobs of different pools can share a limit, so their order matters.
+		return
+	}
+	for i, p := range d.pools.all {
+		if !d.Ledger.Standby || p.name == config.ListenerPool {
+			d.fillSlots(d.pools.all[i : i+1])
+		}
+	}
+}
+
+// fillSlots starts the waiters of those pools in order, for as long as their pools have free slots.
+func (d *dispatcher) fillSlots(pools []*pool) {
 	var notStarted []*waiter
-	for queue := d.pools.nextQueue(p); queue != nil; queue = d.pools.nextQueue(p) {
+	for queue := d.pools.nextQueue(pools); queue != nil; queue = d.pools.nextQueue(pools) {
 		w := queue.pop()
 		if w.kind == forBlockedTriggers {
 			d.enqueueBlockedTriggers(w.job)
@@ -126,14 +156,18 @@ func (d *dispatcher) fillSlots(p *pool) {
 			d.start(w, node)
 		case noSlot, stepFull:
 			notStarted = append(notStarted, w)
+			continue
 		default:
 			d.enqueue(w)
 		}
+		d.advanceGroup(d.limits.groups.of(w.job))
 	}
 	for _, w := range notStarted {
-		w.waitIn(p.queueFor(w.job))
+		w.waitIn(w.job.pool.queueFor(w.job))
 	}
-	p.dropEmptyQueues()
+	for _, p := range pools {
+		p.dropEmptyQueues()
+	}
 }
 
 func (d *dispatcher) start(w *waiter, node *model.Member) {
@@ -248,7 +282,7 @@ func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) 
 	if detail := d.pools.describeNoNode(w.job); detail != "" {
 		return event.ReasonNoNode, detail
 	}
-	if l := d.limits.awaitedBy(w); l != nil {
+	if l := d.limits.withQueue(w.job, d.limits.groups.awaitedQueue(w)); l != nil {
 		return event.ReasonLimit, l.describeFull()
 	}
 	return event.ReasonPoolFull, d.pools.describeFull(w.job.pool)
@@ -258,7 +292,7 @@ func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) 
 // first of those triggers. A job that has runs needs no placeholder, because its triggers are woken when a run ends.
 func (d *dispatcher) enqueuePlaceholder(j *job) {
 	if blocked := j.blocked; len(j.runs) == 0 && blocked.triggers.len() > 0 {
-		j.pool.queueFor(j).put(&blocked.placeholder.queued, blocked.triggers.entries[0].rank)
+		d.limits.groups.put(&blocked.placeholder, j.pool.queueFor(j), blocked.triggers.entries[0].rank)
 	}
 }
 

@@ -42,7 +42,8 @@
 // or returns the reason why it cannot. No other function makes that decision. A waiter that may not
 // overlap a current run waits in its job's queue of blocked waiters. A waiter that a named limit
 // blocks waits in that limit's queue. A waiter that needs only a slot waits in its pool's queue.
-// All these queues are ordered by priority and then by age.
+// If several waiters need the same limits and pool, only the first is in such a queue, and the
+// others wait in their waiterGroup. All these queues are ordered by priority and then by age.
 //
 // # A run
 //

@@ -78,6 +78,9 @@ func (h *heap[T]) items() (items []T) {
 	return items
 }
 
+// rank returns the rank of an item that is in a heap.
+func (item *handle[T]) rank() rank { return item.heap.entries[item.index].rank }
+
 // remove takes the item out of its heap, if it is in one.
 func (item *handle[T]) remove() {
 	h := item.heap

@@ -83,9 +83,15 @@ func (l *limit) holderKeys(n int) (keys []string) {
 func (l *limit) view() model.LimitView {
 	v := model.LimitView{
 		Name: l.name, Max: l.def.Max, RateCount: l.def.Rate.Count, RatePeriod: l.def.Rate.Per,
-		Running: len(l.holders), Waiting: l.waiting.len(), Holders: l.holderKeys(maxOverviewItems),
+		Running: len(l.holders), Waiting: l.table.groups.countWaiting(&l.waiting), Holders: l.holderKeys(maxOverviewItems),
 	}
-	for _, w := range l.waiting.first(maxOverviewItems) {
+	var first heap[*waiter]
+	for _, queue := range l.table.groups.withGroups(&l.waiting) {
+		for _, w := range queue.first(maxOverviewItems) {
+			first.put(&handle[*waiter]{item: w}, w.queued.rank())
+		}
+	}
+	for _, w := range first.first(maxOverviewItems) {
 		if !slices.Contains(v.Waiters, w.job.Key) {
 			v.Waiters = append(v.Waiters, w.job.Key)
 		}
@@ -98,11 +104,12 @@ type limitTable struct {
 	*step
 	pools  *poolTable
 	byName map[string]*limit
+	groups waiterGroups
 	// contended are the limits that have waiters or reservations.
 	contended []*limit
 	// nextWake is when a rate next allows a waiter to start, or zero.
 	nextWake time.Time
-	// justStarted are the limits that have counted a start in the latest step. The list may have duplicates.
+	// justStarted are the limits that have counted a start in the latest step.
 	justStarted []*limit
 	// recentlyStarted are the limits that are or will be in Ledger.RecentStarts.
 	recentlyStarted []*limit
@@ -110,6 +117,7 @@ type limitTable struct {
 
 func newLimitTable(step *step, pools *poolTable) *limitTable {
 	t := &limitTable{step: step, pools: pools, byName: map[string]*limit{}}
+	t.groups.byKey = map[groupKey]*waiterGroup{}
 	for _, stored := range step.Ledger.RecentStarts {
 		l := t.getOrAdd(stored.Limit)
 		l.starts.load(stored.Starts)
@@ -129,13 +137,14 @@ func (t *limitTable) getOrAdd(name string) *limit {
 
 // configure sets the limits from the active config. A limit that was removed is kept while it is in use.
 func (t *limitTable) configure() {
+	t.groups.dropUnused()
 	for name := range t.Config.Limits {
 		t.getOrAdd(name)
 	}
 	for name, l := range t.byName {
 		def, declared := t.Config.Limits[name]
 		l.def = def
-		if !declared && len(l.holders) == 0 && !l.contended && l.starts.stored == nil {
+		if !declared && len(l.holders) == 0 && !l.contended && l.starts.isEmpty() {
 			delete(t.byName, name)
 		}
 	}
@@ -178,8 +187,8 @@ func (r *run) holdsItsLimits() bool {
 	return true
 }
 
-// holdsCountedLimit reports whether the run holds a limit that has a max.
-func (r *run) holdsCountedLimit() bool {
+// holdsLimitWithMax reports whether the run holds a limit that has a max.
+func (r *run) holdsLimitWithMax() bool {
 	return slices.ContainsFunc(r.limits, func(l *limit) bool { return l.def.Max > 0 })
 }
 
@@ -209,18 +218,20 @@ func (r *run) releaseLimits() {
 }
 
 func (t *limitTable) countStart(l *limit) {
-	if l.starts.stored == nil {
+	if l.starts.isEmpty() {
 		t.recentlyStarted = append(t.recentlyStarted, l)
 	}
-	l.starts.add(t.Now, l.def.Rate.Per)
-	t.justStarted = append(t.justStarted, l)
+	if l.starts.unconfirmed == 0 {
+		t.justStarted = append(t.justStarted, l)
+	}
+	l.starts.add()
 }
 
-// confirmStarts moves the starts of the previous step to the current time. Those runs began only after that step's
-// commit, so a slow commit would otherwise bring them too close to the next ones.
+// confirmStarts records the starts of the previous step at the current time. Those runs began only after that step's
+// commit. With the earlier time, a slow commit would bring them too close to the next starts.
 func (t *limitTable) confirmStarts() {
 	for _, l := range t.justStarted {
-		l.starts.postponeLatest(t.Now)
+		l.starts.confirm(t.Now, l.def.Rate.Per)
 	}
 	t.justStarted = reuse(t.justStarted)
 }
@@ -233,10 +244,10 @@ func (t *limitTable) saveStarts() {
 	t.Ledger.RecentStarts = nil
 	t.recentlyStarted = slices.DeleteFunc(t.recentlyStarted, func(l *limit) bool {
 		l.starts.expireStored(t.Now, l.def.Rate.Per)
-		return l.starts.stored == nil
+		return l.starts.isEmpty()
 	})
 	for _, l := range t.recentlyStarted {
-		t.Ledger.RecentStarts = append(t.Ledger.RecentStarts, model.LimitStarts{Limit: l.name, Starts: slices.Clone(l.starts.stored)})
+		t.Ledger.RecentStarts = append(t.Ledger.RecentStarts, model.LimitStarts{Limit: l.name, Starts: l.starts.toStore(t.Now)})
 	}
 }
 

@@ -16,6 +16,9 @@ import (
 //   - A run that needs several limits does not starve. It collects them one by one, once it has waited longest.
 //   - There is no deadlock, because no reservation can block the waiter that ranks first.
 //   - A long queue for one resource reserves only one place in any other limit.
+//
+// A wait for a rate can take days, so the waiter gives up its reservations in the limits that have no rate. It keeps
+// those in the limits that have one. So it waits for each rate only once, and still does not starve.
 
 // maxWokenAtOnce is how many waiters of one limit are woken before the free slots are filled again. It keeps the list
 // of reservations short.
@@ -46,8 +49,7 @@ func (t *limitTable) blocking(w *waiter) *limit {
 	own := w.rank()
 	for _, name := range names {
 		l := t.getOrAdd(name)
-		isBehindAnother := l.waiting.len() > 0 && l.waiting.entries[0].handle.item != w && l.waiting.entries[0].rank.before(own)
-		if isBehindAnother || !l.allows(w, own) {
+		if w.isBehindAnotherIn(&l.waiting, own) || !l.allows(w, own) {
 			return l
 		}
 	}
@@ -57,17 +59,17 @@ func (t *limitTable) blocking(w *waiter) *limit {
 // wait puts the waiter in the queue of the limit that blocks it.
 func (t *limitTable) wait(w *waiter) {
 	l := t.blocking(w)
-	w.waitIn(&l.waiting)
+	t.groups.put(w, &l.waiting, w.rank())
 	if !l.contended {
 		l.contended = true
 		t.contended = append(t.contended, l)
 	}
 }
 
-// awaitedBy returns the limit in whose queue the waiter is, or nil.
-func (t *limitTable) awaitedBy(w *waiter) *limit {
-	for _, name := range w.job.def.Limits {
-		if l := t.byName[name]; l != nil && w.queued.heap == &l.waiting {
+// withQueue returns the limit of the job that has that queue, or nil.
+func (t *limitTable) withQueue(j *job, queue *heap[*waiter]) *limit {
+	for _, name := range j.def.Limits {
+		if l := t.byName[name]; l != nil && queue == &l.waiting {
 			return l
 		}
 	}
@@ -117,7 +119,7 @@ func (t *limitTable) renewReservations(l *limit) {
 	l.reservations = slices.DeleteFunc(l.reservations, func(r reservation) bool { return !t.mayKeepReservation(r.waiter, l) })
 	for i := range l.reservations {
 		r := &l.reservations[i]
-		r.rank = r.waiter.queued.heap.entries[0].rank
+		r.rank = r.waiter.queued.rank()
 	}
 }
 
@@ -127,6 +129,10 @@ func (t *limitTable) mayKeepReservation(w *waiter, l *limit) bool {
 	if !isFirst || !j.active() || !slices.Contains(j.def.Limits, l.name) || t.pools.leastBusy(j, nil) == nil {
 		return false
 	}
-	awaited := t.awaitedBy(w)
-	return awaited != nil && awaited != l || w.queued.heap == j.pool.queueFor(j)
+	awaited := t.withQueue(j, w.queued.heap)
+	if awaited == nil {
+		// A waiter that needs no labels can take any slot, so it is also ahead of a waiter in a label's queue.
+		return w.queued.heap == j.pool.queueFor(j) && !w.isBehindAnotherIn(&j.pool.waiting, w.queued.rank())
+	}
+	return awaited != l && (l.def.Rate.Count > 0 || awaited.roomUnderRate() > 0)
 }

@@ -50,12 +50,13 @@ func (p *pool) dropEmptyQueues() {
 	p.labelQueues = slices.DeleteFunc(p.labelQueues, func(q *labelQueue) bool { return q.waiting.len() == 0 })
 }
 
-func (p *pool) countWaiting() int {
-	n := p.waiting.len()
+// queues returns all the queues in which work waits for one of the pool's slots.
+func (p *pool) queues() []*heap[*waiter] {
+	queues := []*heap[*waiter]{&p.waiting}
 	for _, q := range p.labelQueues {
-		n += q.waiting.len()
+		queues = append(queues, &q.waiting)
 	}
-	return n
+	return queues
 }
 
 // takeSlot gives a run one of the pool's slots on the run's node. The run keeps the slot even if a reload moves its job
@@ -136,6 +137,10 @@ func (t *poolTable) hasLabels(m *model.Member, labels config.Labels) bool {
 	return t.IgnoreRunOn || m.Labels.Include(labels)
 }
 
+func (t *poolTable) anyHasLabels(labels config.Labels) bool {
+	return slices.ContainsFunc(t.members, func(m model.Member) bool { return t.hasLabels(&m, labels) })
+}
+
 // hasFreeSlot reports whether any ready member with those labels has a free slot in the pool.
 func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels) bool {
 	return slices.ContainsFunc(t.members, func(m model.Member) bool {
@@ -143,16 +148,31 @@ func (t *poolTable) hasFreeSlot(p *pool, labels config.Labels) bool {
 	})
 }
 
-// nextQueue returns the pool's queue whose first waiter should get a slot next. It returns nil if no queue has both a
-// waiter and a free slot.
-func (t *poolTable) nextQueue(p *pool) (next *heap[*waiter]) {
-	if p.waiting.len() > 0 && t.hasFreeSlot(p, nil) {
-		next = &p.waiting
-	}
+// countWaiting returns how many waiters need a slot of the pool. It leaves out those whose labels no node has.
+func (t *poolTable) countWaiting(p *pool, groups *waiterGroups) int {
+	n := groups.countWaiting(&p.waiting)
 	for _, q := range p.labelQueues {
-		isAhead := q.waiting.len() > 0 && (next == nil || q.waiting.entries[0].rank.before(next.entries[0].rank))
-		if isAhead && t.hasFreeSlot(p, q.labels) {
-			next = &q.waiting
+		if t.anyHasLabels(q.labels) {
+			n += groups.countWaiting(&q.waiting)
+		}
+	}
+	return n
+}
+
+// nextQueue returns the queue of those pools whose first waiter should get a slot next. It returns nil if no queue has
+// both a waiter and a free slot.
+func (t *poolTable) nextQueue(pools []*pool) (next *heap[*waiter]) {
+	isAhead := func(queue *heap[*waiter]) bool {
+		return queue.len() > 0 && (next == nil || queue.entries[0].rank.before(next.entries[0].rank))
+	}
+	for _, p := range pools {
+		if isAhead(&p.waiting) && t.hasFreeSlot(p, nil) {
+			next = &p.waiting
+		}
+		for _, q := range p.labelQueues {
+			if isAhead(&q.waiting) && t.hasFreeSlot(p, q.labels) {
+				next = &q.waiting
+			}
 		}
 	}
 	return next
@@ -206,10 +226,10 @@ func (t *poolTable) describeNoNode(j *job) string {
 	switch {
 	case len(labels) == 0 || t.leastBusy(j, nil) != nil:
 		return ""
-	case slices.ContainsFunc(t.members, func(m model.Member) bool { return t.hasLabels(&m, labels) }):
+	case t.anyHasLabels(labels):
 		return "no node with " + labels.String() + " was ready and had the plugin " + j.def.Plugin
 	}
-	return "no node was started with --label " + labels.String()
+	return "no live node was started with --label " + labels.String()
 }
 
 // describeFull explains why a pool has no free slot. The text goes in the record of a scheduled time that was missed

@@ -223,7 +223,7 @@ func (r *reader) overview() *model.Overview {
 	}
 	for _, p := range r.pools.all {
 		o.Pools = append(o.Pools, model.PoolView{
-			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: p.countWaiting(), Holders: p.holders(maxOverviewItems),
+			Name: p.name, Size: p.size, Running: len(p.runs), Waiting: r.pools.countWaiting(p, &r.limits.groups), Holders: p.holders(maxOverviewItems),
 		})
 	}
 	return o

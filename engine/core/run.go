@@ -169,6 +169,9 @@ func (t *runTable) moveAll(from, to *job) {
 		r.waiter.stopWaiting()
 		r.record.Job = to.Key
 		t.attach(r, to)
+		for _, l := range r.limits {
+			l.holdersText = ""
+		}
 		t.save(r)
 	}
 	to.assignedRuns += from.assignedRuns

@@ -147,10 +147,12 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	// triggers only if it has a run or has waiters in a pool's or limit's queue, so it is enough to visit those jobs.
 	var waiters []*waiter
 	for _, p := range d.pools.all {
-		waiters = append(waiters, p.waiting.items()...)
-		for _, q := range p.labelQueues {
-			waiters = append(waiters, q.waiting.items()...)
+		for _, queue := range p.queues() {
+			waiters = append(waiters, queue.items()...)
 		}
+	}
+	for _, g := range d.limits.groups.backlogged {
+		waiters = append(waiters, g.rest.items()...)
 	}
 	for _, l := range d.limits.contended {
 		waiters = append(waiters, l.waiting.items()...)

@@ -12,9 +12,10 @@ const storedGroups = 8
 
 // startLog has the starts that count towards a limit's rate, oldest first.
 type startLog struct {
-	// exact has a group for each millisecond with a start. count is their total.
-	exact []model.StartGroup
-	count int
+	// exact has a group for each millisecond with a start. unconfirmed counts the starts of the latest step, which
+	// are in no group yet. count is the total of both.
+	exact              []model.StartGroup
+	unconfirmed, count int
 	// stored has the same starts in larger groups, because every commit writes it. Each start counts as if it were the
 	// latest of its group. So a new leader may wait a little longer than necessary, but never exceeds the rate.
 	stored []model.StartGroup
@@ -28,30 +29,41 @@ func (s *startLog) load(stored []model.StartGroup) {
 	}
 }
 
-func (s *startLog) add(now time.Time, period time.Duration) {
+// isEmpty reports whether there are no starts to store.
+func (s *startLog) isEmpty() bool { return len(s.stored) == 0 && s.unconfirmed == 0 }
+
+// add counts a start. It gets its time from the next call of confirm.
+func (s *startLog) add() {
+	s.unconfirmed++
+	s.count++
+}
+
+// confirm records the unconfirmed starts at the given time.
+func (s *startLog) confirm(now time.Time, period time.Duration) {
 	s.expire(now, period)
 	s.expireStored(now, period)
-	s.count++
-	s.exact = addToGroups(s.exact, now.UnixMilli(), 1)
-	s.stored = addToGroups(s.stored, now.UnixMilli(), max(period.Milliseconds()/storedGroups, 1))
+	starts := model.StartGroup{At: now.UnixMilli(), Count: s.unconfirmed}
+	s.exact = addToGroups(s.exact, starts, 1)
+	s.stored = addToGroups(s.stored, starts, max(period.Milliseconds()/storedGroups, 1))
+	s.unconfirmed = 0
 }
 
-// postponeLatest moves the latest starts to the given time.
-func (s *startLog) postponeLatest(now time.Time) {
-	for _, groups := range [...][]model.StartGroup{s.exact, s.stored} {
-		if last := len(groups) - 1; last >= 0 {
-			groups[last].At = max(groups[last].At, now.UnixMilli())
-		}
+// toStore returns a copy of the stored starts, with the unconfirmed starts at the given time.
+func (s *startLog) toStore(now time.Time) []model.StartGroup {
+	groups := slices.Clone(s.stored)
+	if s.unconfirmed > 0 {
+		groups = append(groups, model.StartGroup{At: now.UnixMilli(), Count: s.unconfirmed})
 	}
+	return groups
 }
 
-// addToGroups adds a start to the last group if both are in the same interval of the given width.
-func addToGroups(groups []model.StartGroup, at, width int64) []model.StartGroup {
+// addToGroups appends the starts. It merges them with the last group if both are in one interval of the given width.
+func addToGroups(groups []model.StartGroup, starts model.StartGroup, width int64) []model.StartGroup {
 	last := len(groups) - 1
-	if last < 0 || groups[last].At/width != at/width {
-		return append(groups, model.StartGroup{At: at, Count: 1})
+	if last < 0 || groups[last].At/width != starts.At/width {
+		return append(groups, starts)
 	}
-	groups[last] = model.StartGroup{At: at, Count: groups[last].Count + 1}
+	groups[last] = model.StartGroup{At: starts.At, Count: groups[last].Count + starts.Count}
 	return groups
 }
 
@@ -64,12 +76,9 @@ func (s *startLog) expire(now time.Time, period time.Duration) {
 	s.exact = s.exact[n:]
 }
 
-// expireStored is like expire for the stored starts. It sets them to nil if none remain.
+// expireStored is like expire for the stored starts.
 func (s *startLog) expireStored(now time.Time, period time.Duration) {
 	s.stored = s.stored[countExpired(s.stored, now, period):]
-	if len(s.stored) == 0 {
-		s.stored = nil
-	}
 }
 
 // countExpired returns how many groups are at least one period old. If the clock was set back, it first moves the

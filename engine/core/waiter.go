@@ -37,7 +37,7 @@ type waiter struct {
 	tieBreak int64
 	// timer is the waiter's entry in timers.
 	timer handle[*waiter]
-	// queued is the waiter's entry in the queue of a pool, a limit or its job, while it is due and cannot start.
+	// queued is the waiter's entry in the queue of a pool, a limit, a waiterGroup or its job, while it is due and cannot start.
 	queued handle[*waiter]
 }
 
@@ -57,6 +57,11 @@ func (w *waiter) stopWaiting() {
 
 // waitIn puts the waiter in the queue of a pool, a limit or a job.
 func (w *waiter) waitIn(queue *heap[*waiter]) { queue.put(&w.queued, w.rank()) }
+
+// isBehindAnotherIn reports whether the queue has another waiter that ranks before w, whose rank is own.
+func (w *waiter) isBehindAnotherIn(queue *heap[*waiter], own rank) bool {
+	return queue.len() > 0 && queue.entries[0].handle.item != w && queue.entries[0].rank.before(own)
+}
 
 func (w *waiter) rank() rank {
 	priority, since := w.priorityAndAge()

@@ -17,7 +17,7 @@ jobs:
 	e.output("trigger", "backup")
 	e.output("trigger", "thumbnails")
 	e.expectPrints("why backup", "the limit main-db was held by vacuum")
-	e.expectPrints("why thumbnails", "no node was started with --label role=web")
+	e.expectPrints("why thumbnails", "no live node was started with --label role=web")
 	e.expectPrints("status", "main-db  1 of 1  vacuum   backup")
 	e.openGate("gate")
 	e.await(succeeded("backup"))
