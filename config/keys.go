@@ -44,7 +44,7 @@ func (k *fileKeys) keys() []key {
 		{"thread_pools", &k.pools, "pools by name, such as {reports: {size: 2}}",
 			"`default: {size: 10}`", "Pools, by name. A pool limits how many runs are in progress at once. `default` always exists. `listeners`, of size 4, is only for listeners."},
 		{"limits", &k.limits, "limits by name, such as {main-db: 1, stripe: {max: 10, rate: 25/s}}",
-			"", "[Locks and rate limits](limits.md), by name. They hold across all nodes. A number is short for `{max: NUMBER}`."},
+			"", "[Locks and rate limits](limits.md), by name. They hold across all nodes. A number is short for `{max: NUMBER}`, and a rate for `{rate: RATE}`."},
 		{"plugins", &section{table: &k.plugins}, "the plugin settings, such as {dir: plugins}",
 			"", "Where drop-in plugins are installed."},
 		{"api", &secretSection{section{table: &k.api}}, `the HTTP API's port and tokens, such as {listen: "127.0.0.1:7433"}`,

@@ -70,7 +70,7 @@ func (r *rateSetting) parse(p *parser, e entry) bool {
 	count, err := strconv.Atoi(strings.ReplaceAll(strings.TrimSpace(countText), "_", ""))
 	per := parseRatePeriod(strings.TrimSpace(period))
 	if err != nil || count < 1 || per < time.Millisecond {
-		p.report(e.Value.Pos, "the rate "+quote(e.Value.Text)+" is not a whole number of starts, a slash and a period", "give it "+e.hint)
+		p.report(e.Value.Pos, "the rate "+quote(e.Value.Text)+" is not valid", "write a whole number of starts and a period, such as 25/s, 100/15m or 5/7d")
 		return false
 	}
 	r.value = Rate{Count: count, Per: per}
@@ -109,7 +109,7 @@ func (k *limitKeys) keys() []key {
 	}
 }
 
-// limitsSetting is the top-level map of limits. A limit is a map of limitKeys, or only the value of max.
+// limitsSetting is the top-level map of limits. A limit is a map of limitKeys, or only the value of one key.
 type limitsSetting struct {
 	namedTables[limitKeys, *limitKeys]
 }
@@ -118,15 +118,20 @@ func (l *limitsSetting) parse(p *parser, e entry) bool {
 	expanded := *e.Value
 	expanded.Fields = slices.Clone(expanded.Fields)
 	for i, f := range expanded.Fields {
-		if isScalar(f.Value) {
-			expanded.Fields[i].Value = &data.Value{Kind: data.Map, Pos: f.Value.Pos, Fields: []data.Field{{Key: "max", Pos: f.Pos, Value: f.Value}}}
+		if !isScalar(f.Value) {
+			continue
 		}
+		only := data.Field{Key: "max", Pos: f.Pos, Value: f.Value}
+		if strings.Contains(f.Value.Text, "/") {
+			only.Key = "rate"
+		}
+		expanded.Fields[i].Value = &data.Value{Kind: data.Map, Pos: f.Value.Pos, Fields: []data.Field{only}}
 	}
 	return l.namedTables.parse(p, entry{&data.Field{Key: e.Key, Pos: e.Pos, Value: &expanded}, e.hint})
 }
 
 func (l *limitsSetting) schema(ctx schemaContext) *data.EditorSchema {
-	item := anyOf(new(positiveIntSetting).schema(ctx), ctx.table(&limitKeys{}))
+	item := anyOf(new(positiveIntSetting).schema(ctx), new(rateSetting).schema(ctx), ctx.table(&limitKeys{}))
 	return &data.EditorSchema{Type: []string{"object", "null"}, Additional: item}
 }
 

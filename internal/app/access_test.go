@@ -27,13 +27,15 @@ const accessJobs = `api:
     own-app: {token: scoped-token-trigger, access: trigger, jobs: ["own-?*"]}
     own-operator: {token: scoped-token-admin, access: admin, jobs: ["own-?*"]}
 thread_pools: {shared: {size: 1}}
+limits: {lock: 1}
 calendars: {closed: {dates: [2020-12-24]}}
 listeners: [{name: own-theirs, events: [job.failing], command: echo theirs}]
 jobs:
   - {name: own-job, command: echo mine, cron: "0 3 * * *", exclude: closed}
   - {name: own-blocked, command: "true", pool: shared}
+  - {name: own-locked, command: "true", limits: [lock]}
   - {name: theirs, command: echo theirs; false, cron: "0 3 * * *", exclude: closed}
-  - {name: theirs-long, command: sleep 600, pool: shared}
+  - {name: theirs-long, command: sleep 600, pool: shared, limits: [lock]}
 `
 
 var accessLevels = []client.Access{client.AccessRead, client.AccessTrigger, client.AccessAdmin}
@@ -46,11 +48,11 @@ var routeProbes = map[string]struct {
 }{
 	"GET /status":            {accessRule{"read", true}, []string{""}},
 	"GET /jobs":              {accessRule{"read", true}, []string{"", "job=JOB", "job=*", "search=s", "only=failing", "only=running", "limit=1"}},
-	"GET /job":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-theirz", "job=own-t*", "job=*"}},
+	"GET /job":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-locked", "job=own-theirz", "job=own-t*", "job=*"}},
 	"GET /state":             {accessRule{"read", true}, []string{"job=JOB"}},
 	"GET /triggers":          {accessRule{"read", true}, []string{"", "job=JOB"}},
 	"GET /timeline":          {accessRule{"read", true}, []string{"", "job=JOB"}},
-	"GET /why":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-missing", "job=JOB&run=RUN"}},
+	"GET /why":               {accessRule{"read", true}, []string{"job=JOB", "job=own-blocked", "job=own-locked", "job=own-missing", "job=JOB&run=RUN"}},
 	"GET /runs":              {accessRule{"read", true}, []string{"", "job=JOB", "status=failed", "job=own-theirz", "limit=1"}},
 	"GET /runs/{run}":        {accessRule{"read", true}, []string{""}},
 	"GET /runs/{run}/output": {accessRule{"read", true}, []string{""}},
@@ -139,12 +141,14 @@ func fillAccessSite(s *site) (runs map[string]string) {
 	s.follow(listenerRun, 0)
 	runs["own-theirs"] = listenerRun
 	sure(s.Trigger(ctx, client.TriggerRequest{Job: "theirs-long"}))
-	sure(s.Trigger(ctx, client.TriggerRequest{Job: "own-blocked"}))
-	sure(s.AddTrigger(ctx, client.NewTrigger{Job: "own-blocked", TriggerSpec: client.TriggerSpec{Name: "often", Every: "50ms"}}))
-	eventually(s.t, "a record names the job that fills the pool", func() bool {
-		records := sure(s.Runs(ctx, client.RunsQuery{Job: "own-blocked"})).Runs
-		return slices.ContainsFunc(records, func(r client.Run) bool { return strings.Contains(r.Error, "theirs") })
-	})
+	for _, job := range []string{"own-blocked", "own-locked"} {
+		sure(s.Trigger(ctx, client.TriggerRequest{Job: job}))
+		sure(s.AddTrigger(ctx, client.NewTrigger{Job: job, TriggerSpec: client.TriggerSpec{Name: "often", Every: "50ms"}}))
+		eventually(s.t, "a record names the job that blocks "+job, func() bool {
+			records := sure(s.Runs(ctx, client.RunsQuery{Job: job})).Runs
+			return slices.ContainsFunc(records, func(r client.Run) bool { return strings.Contains(r.Error, "theirs") })
+		})
+	}
 	if s.reload(accessJobs+"  - {name: bad, command: x, pool: theirs}").Rejected == nil {
 		s.t.Fatal("the bad file was taken")
 	}
@@ -160,10 +164,10 @@ func TestAScopedTokenNeitherReadsNorChangesAnotherJob(t *testing.T) {
 	stream := openEvents(t, scoped)
 
 	status := sure(scoped.Status(ctx))
-	if want := (client.Counts{Jobs: 3, Queued: 2}); status.Counts != want || status.Access != client.AccessAdmin || len(status.Scope) != 1 {
+	if want := (client.Counts{Jobs: 4, Queued: 3}); status.Counts != want || status.Access != client.AccessAdmin || len(status.Scope) != 1 {
 		t.Errorf("the status has %+v, %s and %q", status.Counts, status.Access, status.Scope)
 	}
-	if page := sure(scoped.Jobs(ctx, client.JobsQuery{Limit: 1})); page.Total != 3 {
+	if page := sure(scoped.Jobs(ctx, client.JobsQuery{Limit: 1})); page.Total != 4 {
 		t.Errorf("the listing counts %d jobs", page.Total)
 	}
 	if plan := sure(scoped.Rerun(ctx, client.RerunRequest{Run: runs["own-job"], Again: true, DryRun: true})); len(plan.Runs) != 1 {

@@ -1,5 +1,5 @@
 // Package forecast prints the result of a simulation: a timeline, and then the
-// totals of each job and each pool.
+// totals of each job, pool and limit.
 package forecast
 
 import (
@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 	"github.com/sidereal-scheduler/sidereal/internal/virtual"
 )
@@ -44,7 +45,12 @@ func Print(ctx context.Context, w *bufio.Writer, plan virtual.Forecast, style St
 	totals.jobTable(style).Print(w)
 	fmt.Fprintln(w)
 	totals.poolTable(style).Print(w)
-	return totals.suggestPoolSizes(ctx, w)
+	if err := totals.suggestPoolSizes(ctx, w); err != nil || len(totals.limits) == 0 {
+		return err
+	}
+	fmt.Fprintln(w)
+	totals.limitTable(style).Print(w)
+	return totals.suggestLimits(ctx, w)
 }
 
 func (s *simulation) jobTable(style Style) *show.Table {
@@ -92,13 +98,27 @@ func (b byReason) String() string {
 
 func (s *simulation) poolTable(style Style) *show.Table {
 	table := show.NewTable(style.Coloured, "POOL", "SIZE", "PEAK", "AVERAGE", "FULL FOR")
-	seconds := max(s.plan.Until.Sub(s.plan.From), time.Millisecond).Seconds()
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		pool := s.pools[name]
-		table.Add(show.Plain, name, strconv.Itoa(pool.size), strconv.Itoa(pool.peak),
-			strconv.FormatFloat(pool.slotSeconds/seconds, 'f', 2, 64), show.Duration(pool.full))
+		table.Add(show.Plain, name, strconv.Itoa(pool.size), strconv.Itoa(pool.peak), s.average(pool), show.Duration(pool.full))
 	}
 	return table
+}
+
+// average returns the average number of runs in progress.
+func (s *simulation) average(u *usage) string {
+	seconds := max(s.plan.Until.Sub(s.plan.From), time.Millisecond).Seconds()
+	return strconv.FormatFloat(u.slotSeconds/seconds, 'f', 2, 64)
+}
+
+// simulateWith simulates the plan again with another config. That can be slow, so it first flushes the output.
+func (s *simulation) simulateWith(ctx context.Context, w *bufio.Writer, cfg *config.Config) (*simulation, error) {
+	if err := w.Flush(); err != nil {
+		return nil, err
+	}
+	plan := s.plan
+	plan.Config = cfg
+	return simulate(ctx, plan, noObserver{})
 }
 
 // suggestPoolSizes prints the size that each full pool would need. It finds that by
@@ -110,8 +130,6 @@ func (s *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) erro
 	}
 	cfg := *s.plan.Config
 	cfg.Pools = maps.Clone(cfg.Pools)
-	unlimited := s.plan
-	unlimited.Config = &cfg
 	var full []string
 	for _, name := range slices.Sorted(maps.Keys(s.pools)) {
 		if s.pools[name].full > 0 {
@@ -122,10 +140,7 @@ func (s *simulation) suggestPoolSizes(ctx context.Context, w *bufio.Writer) erro
 	if full == nil {
 		return nil
 	}
-	if err := w.Flush(); err != nil {
-		return err
-	}
-	demand, err := simulate(ctx, unlimited, noObserver{})
+	demand, err := s.simulateWith(ctx, w, &cfg)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,8 @@ type simulation struct {
 	plan     virtual.Forecast
 	observer observer
 	jobs     map[string]*jobTotals
-	pools    map[string]*poolTotals
+	pools    map[string]*usage
+	limits   map[string]*limitTotals
 	// holdsSlot is the set of runs that are using a pool's slot.
 	holdsSlot map[event.RunID]bool
 	// outages are the outages that have not started yet, sorted by start time.
@@ -36,7 +37,8 @@ type simulation struct {
 }
 
 type jobTotals struct {
-	pool                        *poolTotals
+	pool                        *usage
+	limits                      []*limitTotals
 	runs, timedOut, interrupted int64
 	retries, replaced           int64
 	missed, skipped             byReason
@@ -46,7 +48,8 @@ type jobTotals struct {
 // byReason counts the scheduled times that did not run, for each reason.
 type byReason map[event.Reason]int64
 
-type poolTotals struct {
+// usage has the totals of a pool's slots, or of a limit's holders.
+type usage struct {
 	size, running, peak int
 	// since is when running last changed. The two sums below cover the time up to it.
 	since       time.Time
@@ -55,13 +58,20 @@ type poolTotals struct {
 }
 
 func simulate(ctx context.Context, plan virtual.Forecast, obs observer) (*simulation, error) {
-	s := &simulation{plan: plan, observer: obs, jobs: map[string]*jobTotals{}, pools: map[string]*poolTotals{}, holdsSlot: map[event.RunID]bool{}}
+	s := &simulation{plan: plan, observer: obs, jobs: map[string]*jobTotals{}, pools: map[string]*usage{}, holdsSlot: map[event.RunID]bool{}}
 	s.outages = slices.SortedFunc(slices.Values(plan.Outages), func(a, b schedule.Period) int { return a.From.Compare(b.From) })
+	s.limits = map[string]*limitTotals{}
+	for name, def := range plan.Config.Limits {
+		s.limits[name] = newLimitTotals(def, plan.From)
+	}
 	for _, job := range plan.Config.Jobs {
 		if s.pools[job.Pool] == nil {
-			s.pools[job.Pool] = &poolTotals{size: plan.Config.Pools[job.Pool], since: plan.From}
+			s.pools[job.Pool] = &usage{size: plan.Config.Pools[job.Pool], since: plan.From}
 		}
 		s.jobs[job.Key] = &jobTotals{pool: s.pools[job.Pool], missed: byReason{}, skipped: byReason{}}
+		for _, name := range job.Limits {
+			s.jobs[job.Key].limits = append(s.jobs[job.Key].limits, s.limits[name])
+		}
 		s.hasDurations = s.hasDurations || plan.Takes(job) > 0
 	}
 	plan.OnEvents = func(events []event.Event) {
@@ -73,7 +83,7 @@ func simulate(ctx context.Context, plan virtual.Forecast, obs observer) (*simula
 		return nil, err
 	}
 	s.startOutages(plan.Until)
-	s.emptyPools(plan.Until)
+	s.releaseAll(plan.Until)
 	return s, nil
 }
 
@@ -81,15 +91,18 @@ func simulate(ctx context.Context, plan virtual.Forecast, obs observer) (*simula
 // runs only after the outage, but their slots are free from its start.
 func (s *simulation) startOutages(now time.Time) {
 	for ; len(s.outages) > 0 && !s.outages[0].From.After(now); s.outages = s.outages[1:] {
-		s.emptyPools(s.outages[0].From)
+		s.releaseAll(s.outages[0].From)
 		s.observer.outage(s.outages[0])
 	}
 }
 
-func (s *simulation) emptyPools(at time.Time) {
+func (s *simulation) releaseAll(at time.Time) {
 	clear(s.holdsSlot)
 	for _, pool := range s.pools {
 		pool.change(at, -pool.running)
+	}
+	for _, limit := range s.limits {
+		limit.change(at, -limit.running)
 	}
 }
 
@@ -107,6 +120,9 @@ func (s *simulation) add(e *event.Event) {
 		}
 		s.holdsSlot[e.Run] = true
 		job.pool.change(e.Time, +1)
+		for _, limit := range job.limits {
+			limit.start(e.Time)
+		}
 	case event.RunSucceeded, event.RunRetrying:
 		s.release(job, e)
 	case event.RunFailed:
@@ -124,23 +140,26 @@ func (s *simulation) add(e *event.Event) {
 	}
 }
 
-// release frees a run's slot, unless it was waiting for a retry or an outage has freed it.
+// release frees a run's slot and limits, unless it was waiting for a retry or an outage has freed them.
 func (s *simulation) release(job *jobTotals, e *event.Event) {
 	if s.holdsSlot[e.Run] {
 		delete(s.holdsSlot, e.Run)
 		job.pool.change(e.Time, -1)
+		for _, limit := range job.limits {
+			limit.change(e.Time, -1)
+		}
 	}
 }
 
-func (p *poolTotals) change(at time.Time, delta int) {
-	if at.After(p.since) {
-		lasted := at.Sub(p.since)
-		p.slotSeconds += float64(p.running) * lasted.Seconds()
-		if p.running >= p.size {
-			p.full += lasted
+func (u *usage) change(at time.Time, delta int) {
+	if at.After(u.since) {
+		lasted := at.Sub(u.since)
+		u.slotSeconds += float64(u.running) * lasted.Seconds()
+		if u.running >= u.size {
+			u.full += lasted
 		}
-		p.since = at
+		u.since = at
 	}
-	p.running += delta
-	p.peak = max(p.peak, p.running)
+	u.running += delta
+	u.peak = max(u.peak, u.running)
 }

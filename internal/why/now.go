@@ -179,7 +179,11 @@ func (e *explainer) explainWaiting(t *model.TriggerView, at time.Time) client.Wh
 	if t.Paused {
 		return e.answer(client.CausePaused, at, "skipped its run at %s because it is paused; %s", e.format(at), e.pauseText())
 	}
-	cause, reason := e.blocker(t.WaitReason, t.WaitMessage)
+	waitReason := t.WaitReason
+	if waitReason == event.ReasonNoNode || waitReason == event.ReasonLimit || waitReason == event.ReasonPoolFull {
+		waitReason = cmp.Or(e.missingResource(), waitReason) // It may have changed since the trigger began to wait.
+	}
+	cause, reason := e.blocker(waitReason, t.WaitMessage)
 	switch {
 	case cause != "":
 	case e.scheduler.Now.Sub(at) <= t.Jitter:
@@ -212,15 +216,24 @@ func (e *explainer) explainQueued(at, due time.Time) client.Why {
 		waitReason = event.ReasonPaused
 	case job.Unfinished > 0 && job.Overlap != config.OverlapAllow:
 		waitReason = event.ReasonOverlap
-	case job.NoNode != "":
-		waitReason = event.ReasonNoNode
-	case job.LimitFull != "":
-		waitReason = event.ReasonLimit
-	case job.PoolFull != "":
-		waitReason = event.ReasonPoolFull
+	default:
+		waitReason = e.missingResource()
 	}
 	cause, reason := e.blocker(waitReason, e.job.PoolFull)
 	return e.answer(cmp.Or(cause, client.CauseQueued), at, "has a request queued for %s: %s", e.format(at), cmp.Or(reason, "it is waiting for its turn"))
+}
+
+// missingResource says whether a new run of the job would now wait for a node, a limit or a slot.
+func (e *explainer) missingResource() event.Reason {
+	switch {
+	case e.job.NoNode != "":
+		return event.ReasonNoNode
+	case e.job.LimitFull != "":
+		return event.ReasonLimit
+	case e.job.PoolFull != "":
+		return event.ReasonPoolFull
+	}
+	return ""
 }
 
 // blocker says what keeps a due run from starting. It returns empty values if nothing does.

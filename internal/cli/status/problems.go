@@ -162,14 +162,27 @@ func (p *page) waiting() {
 
 // blockerOf returns the oldest run that blocks a trigger, or nil if that is not certain.
 func (p *page) blockerOf(t *client.Trigger) *client.Run {
-	holders := []string{t.Job}
-	if t.Held != event.ReasonOverlap {
-		contended := slices.DeleteFunc(slices.Clone(p.Pools), func(pool client.Pool) bool { return pool.Waiting == 0 })
-		if t.Held != event.ReasonPoolFull || len(contended) != 1 {
-			return nil
+	var candidates [][]string
+	switch t.Held {
+	case event.ReasonOverlap:
+		candidates = append(candidates, []string{t.Job})
+	case event.ReasonPoolFull:
+		for _, pool := range p.Pools {
+			if pool.Waiting > 0 {
+				candidates = append(candidates, pool.Holders)
+			}
 		}
-		holders = contended[0].Holders
+	case event.ReasonLimit:
+		for _, limit := range p.Limits {
+			if slices.Contains(limit.Waiters, t.Job) && limit.Running >= limit.Max && limit.Rate == "" {
+				candidates = append(candidates, limit.Holders)
+			}
+		}
 	}
+	if len(candidates) != 1 {
+		return nil
+	}
+	holders := candidates[0]
 	if i := slices.IndexFunc(p.Running, func(run client.Run) bool { return slices.Contains(holders, run.Job) }); i >= 0 {
 		return &p.Running[i]
 	}

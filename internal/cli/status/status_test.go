@@ -45,6 +45,16 @@ func TestTheManualShowsWhatIsPrinted(t *testing.T) {
 	}
 }
 
+func TestTheHolderOfALockIsNamed(t *testing.T) {
+	got := render(t, `{"now": "2027-03-01T03:20:00Z", "counts": {"running": 1},
+		"running": [{"job": "vacuum", "run": "1c9k2v0q7m3ab", "status": "running", "started_at": "2027-03-01T01:15:00Z"}],
+		"next": [{"job": "backup", "next_at": "2027-03-01T03:15:00Z", "held": "limit"}],
+		"limits": [{"name": "db", "max": 1, "running": 1, "waiting": 1, "holders": ["vacuum"], "waiters": ["backup"]}]}`, false)
+	if !strings.Contains(got, "sidereal cancel 1c9k2v0q7m3ab") || !strings.Contains(got, "db     1 of 1  vacuum   backup") {
+		t.Errorf("it prints\n%s", got)
+	}
+}
+
 func TestAReadOnlyCallerIsToldWhichCommandsNeedAnotherToken(t *testing.T) {
 	got := render(t, `{"read_only": true, "failing": [{"job": "backup", "last": {"run": "1c9k2v0q7m3f2", "reason": "error"}}]}`, false)
 	if !strings.Contains(got, "failed:  sidereal logs") || !strings.Contains(got, "with a token that can make changes:  sidereal rerun") {

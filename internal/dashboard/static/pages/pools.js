@@ -30,10 +30,22 @@ const usage = (pool, status) =>
         : h("p.muted", {}, "No job is using a slot.")));
 
 /** @param {Api.Limit} limit */
+function limitState(limit) {
+  if (limit.running >= (limit.max ?? Infinity)) return "full";
+  if (limit.waiting) return "waiting";
+  return limit.running ? "running" : "idle";
+}
+
+/** @param {Api.Limit} limit */
+const limitUse = (limit) =>
+  (limit.max ? `${number(limit.running)} of ${number(limit.max)}` : `${number(limit.running)} running`) +
+  (limit.waiting ? ` · ${number(limit.waiting)} waiting` : "");
+
+/** @param {Api.Limit} limit */
 const limitUsage = (limit) =>
-  card(limit.name, badge(limit.waiting || limit.running >= (limit.max ?? Infinity) ? "full" : limit.running ? "running" : "idle"),
+  card(limit.name, badge(limitState(limit)),
     h("div.body", {},
-      h("b.figure", {}, limit.max ? `${number(limit.running)} of ${number(limit.max)}` : `${number(limit.running)} running`),
+      h("b.figure", {}, limitUse(limit)),
       limit.rate && h("p.muted", {}, `Starts are limited to ${limit.rate}.`),
       limit.holders?.length
         ? h("div.holders", {}, h("span.muted", {}, "Held by"), limit.holders.map(jobName))
