@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // expectCommandFails runs a sidereal command, and checks that it exits with status 1 and prints the given text.
@@ -124,14 +125,15 @@ func TestAFullDiskStopsRunsUntilThereIsRoom(t *testing.T) {
 		t.Fatal(err)
 	}
 	full := e.await(event{Event: "scheduler.error", Summary: "nothing starts", Error: "free some space"})
-	must(t, filler.Truncate(0))
-	mended := e.await(event{Summary: "can be written again"})
-	e.awaitNewRuns("tick")
+	e.until("more scheduled times have passed", func() bool { return time.Since(full.Time) > 4*tick })
 	for _, started := range e.all(event{Event: "run.started"}) {
-		if started.At.After(full.Time) && started.Time.Before(mended.Time.Add(-tick)) {
+		if started.At.After(full.Time) {
 			t.Errorf("a run started on a full disk: %v", started)
 		}
 	}
+	must(t, filler.Truncate(0))
+	e.await(event{Summary: "can be written again"})
+	e.awaitNewRuns("tick")
 	e.stop()
 	database, err := disk.ReadFile("sidereal.db")
 	must(t, err)
