@@ -117,6 +117,7 @@ linters:
           files: ["**/plugins/**", "!$test"]
           list-mode: lax
           allow:
+            - github.com/sidereal-scheduler/sidereal/internal/jobresult
             - github.com/sidereal-scheduler/sidereal/internal/jobstate
             - github.com/sidereal-scheduler/sidereal/internal/pgurl
             - github.com/sidereal-scheduler/sidereal/internal/proc

@@ -55,8 +55,25 @@ type Run struct {
 	// short to measure.
 	CPUMillis       *int64 `json:"cpu_ms,omitempty"`
 	PeakMemoryBytes int64  `json:"peak_memory_bytes,omitempty"`
+	// Results are the values that the run set for the jobs that come after it.
+	Results map[string]string `json:"results,omitempty"`
+	// ParentResults are the results that the run got through an after trigger. Only Client.Run returns them.
+	ParentResults []JobResults `json:"parent_results,omitempty"`
 	// InputsOmitted is true if this reply leaves out large inputs. Client.Run always returns them.
 	InputsOmitted bool `json:"inputs_omitted,omitempty"`
+	// ResultsOmitted is true if this reply leaves out large results. Client.Run always returns them.
+	ResultsOmitted bool `json:"results_omitted,omitempty"`
+}
+
+// CountsAsSuccess reports whether the run succeeded, or ran and found nothing to do.
+func (r *Run) CountsAsSuccess() bool {
+	return r.Status == Succeeded || r.Status == Skipped && r.Reason == event.ReasonNothingToDo
+}
+
+// JobResults are the results of one run of Job.
+type JobResults struct {
+	Job     string            `json:"job"`
+	Results map[string]string `json:"results"`
 }
 
 // RunsQuery selects a page of history, newest first.
@@ -133,6 +150,7 @@ type Cause string
 // The status of a run.
 const (
 	CauseRan         Cause = "ran"
+	CauseNothingToDo Cause = "nothing-to-do"
 	CauseFailed      Cause = "failed"
 	CauseCancelled   Cause = "cancelled"
 	CauseInterrupted Cause = "interrupted"

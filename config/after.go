@@ -62,6 +62,9 @@ func (p *parser) linkJobs() {
 		}
 		for _, after := range job.After {
 			after.Job = p.resolveAfter(job, after)
+			if parent := p.jobs[after.Job].job; parent != nil {
+				after.FormerKeys = parent.RenamedFrom
+			}
 			after.describe()
 		}
 		p.checkDuplicateLabels(job)
@@ -73,7 +76,7 @@ func (p *parser) linkJobs() {
 // resolveAfter returns the key of the job that after names. It tries the name as a key first, and
 // then as a name in the job's own group.
 func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
-	prefix := job.Key[:strings.Index(job.Key, "/")+1]
+	prefix := job.groupPrefix()
 	found := cmp.Or(p.jobs[after.Job].job, p.jobs[prefix+after.Job].job)
 	switch {
 	case found == nil:
@@ -85,6 +88,9 @@ func (p *parser) resolveAfter(job *Job, after *AfterTrigger) string {
 	}
 	return after.Job
 }
+
+// groupPrefix returns the job's group and a slash, or "" if it has no group.
+func (j *Job) groupPrefix() string { return j.Key[:strings.Index(j.Key, "/")+1] }
 
 func (p *parser) suggestJob(name string, from *Job, prefix string) string {
 	const otherwise = "give the name of a job in the config, or group/name"

@@ -63,6 +63,7 @@ func (c *Config) CompileJob(spec *JobSpec) (*Job, error) {
 	}
 	var k jobKeys
 	p.addJob(&k, data.Position{}, p.parseTable(&k, spec.toYAML(own), "in a job"))
+	p.checkResultReferences(p.cfg.Jobs[0])
 	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ func EventNames() []string {
 		"plugin.loaded", "plugin.rejected", "plugin.crashed",
 		"job.added", "job.changed", "job.removed", "job.paused", "job.resumed", "job.overdue", "job.failing", "job.stuck", "job.healthy",
 		"trigger.added", "trigger.removed", "trigger.finished",
-		"run.started", "run.retrying", "run.succeeded", "run.failed", "run.cancelled", "run.interrupted",
+		"run.started", "run.retrying", "run.succeeded", "run.skipped", "run.failed", "run.cancelled", "run.interrupted",
 		"fire.missed", "fire.skipped",
 	}
 }

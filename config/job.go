@@ -51,6 +51,8 @@ type Job struct {
 	Watches  []*WatchTrigger
 	// DataTriggers are the entries of Triggers, After and Watches that have their own data, in that order.
 	DataTriggers []DataTrigger
+	// ReadsResults is true if the data of the job or of one of its triggers has an ${after:} reference.
+	ReadsResults bool
 	// Listener is set if the job is an entry of the listeners key.
 	Listener *Listener
 

@@ -112,6 +112,7 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	p.checkRenames()
 	for _, job := range p.cfg.Jobs {
 		p.listDataTriggers(job)
+		p.checkResultReferences(job)
 	}
 	p.cfg.indexJobs()
 	p.cfg.jobContext = p.digestJobContext()

@@ -55,7 +55,8 @@ func isFromRun(r data.Ref) bool { return !r.IsSecret() }
 // isUntrusted reports whether someone other than the file's author can choose the reference's
 // value. That includes a trigger's name, because the API can add triggers.
 func isUntrusted(r data.Ref) bool {
-	return r.Kind == data.RefInput || r.Kind == data.RefEvent || r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "file")
+	return r.Kind == data.RefInput || r.Kind == data.RefAfter || r.Kind == data.RefEvent ||
+		r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "file")
 }
 
 // checkReferenceScope reports the references that have no value in this job's runs.
@@ -70,6 +71,8 @@ func (p *parser) checkReferenceScope(job *Job, v *data.Value) {
 			p.reportError(in.Pos, job.unknownInput(ref.Name))
 		case ref.Kind == data.RefEvent && job.Listener == nil:
 			p.report(in.Pos, ref.String()+" can only be used in a listener", "use ${run:FIELD}, or move this under listeners")
+		case ref.Kind == data.RefAfter:
+			job.ReadsResults = true // checkResultReferences needs the job's triggers, so it runs later.
 		}
 	})
 }

@@ -45,6 +45,8 @@ type AfterTrigger struct {
 	RequestTrigger
 	// Job is the other job's key.
 	Job string
+	// FormerKeys are the other job's renamed_from.
+	FormerKeys []string
 	// Statuses are among succeeded, failed, cancelled and interrupted.
 	Statuses []string
 }

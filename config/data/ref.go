@@ -17,12 +17,13 @@ const (
 	RefRun   RefKind = "run"
 	RefInput RefKind = "input"
 	RefEvent RefKind = "event"
+	RefAfter RefKind = "after"
 )
 
 // Ref is one ${kind:name} in a text.
 type Ref struct {
 	Kind RefKind
-	// Name is a variable, a path, an input, or a field of the run or the event.
+	// Name is a variable, a path, an input, a field of the run or the event, or a result as JOB.NAME.
 	Name       string
 	Default    string
 	HasDefault bool
@@ -52,6 +53,12 @@ func EventFields() []string {
 // IsSecret reports whether the value comes from the scheduler's machine, and not from the run.
 func (r Ref) IsSecret() bool { return r.Kind == RefEnv || r.Kind == RefFile }
 
+// Result splits the name of an after reference. A job's name can contain dots, and a result's name cannot.
+func (r Ref) Result() (job, name string) {
+	dot := strings.LastIndexByte(r.Name, '.')
+	return r.Name[:max(dot, 0)], r.Name[dot+1:]
+}
+
 // IsVariableName reports whether name is a valid environment variable name in every shell.
 func IsVariableName(name string) bool { return variableName.MatchString(name) }
 
@@ -61,6 +68,7 @@ var (
 	refOpening = regexp.MustCompile(`^\$\{([A-Za-z]+):`)
 	// shellOperand matches what follows the colon in a shell's own ${name:...} syntax: an operator or an offset.
 	shellOperand = regexp.MustCompile(`^( *[-=?+(#]| *\$[^{]|\$\{#| *\d+ *[:}]|\w*:[\w$(])`)
+	dottedName   = regexp.MustCompile(`^[\w/-]+\.[A-Za-z_]`)
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 )
 
@@ -120,7 +128,12 @@ func parseRef(text string) (ref Ref, length int, err error) {
 	}
 	word := opening[1]
 	rest := text[len(opening[0]):]
-	kind, near := Nearest(word, []string{"env", "file", "run", "input", "event"})
+	kinds := []string{"env", "file", "run", "input", "event"}
+	// A shell's ${later:n} is not a misspelling of after, because it has no JOB.NAME.
+	if word == string(RefAfter) || dottedName.MatchString(rest) {
+		kinds = append(kinds, string(RefAfter))
+	}
+	kind, near := Nearest(word, kinds)
 	if !near || shellOperand.MatchString(rest) {
 		return Ref{}, 0, nil
 	}
@@ -140,7 +153,7 @@ func parseRef(text string) (ref Ref, length int, err error) {
 
 func (r Ref) check() error {
 	switch {
-	case r.HasDefault && r.Kind != RefEnv:
+	case r.HasDefault && r.Kind != RefEnv && r.Kind != RefAfter:
 		return Problem{Cause: fmt.Sprintf("${%s:…} cannot have a default", r.Kind), Remedy: "remove the :- and what follows it"}
 	case r.Kind == RefEnv && !variableName.MatchString(r.Name):
 		return Problem{Cause: quote(r.Name) + " is not a valid variable name", Remedy: "write ${env:NAME} or ${env:NAME:-default}, with letters, digits and _ in the name"}
@@ -152,6 +165,10 @@ func (r Ref) check() error {
 		return Problem{Cause: "an event has no field " + quote(r.Name), Remedy: suggest(r.Name, EventFields())}
 	case r.Kind == RefInput && !variableName.MatchString(r.Name):
 		return Problem{Cause: quote(r.Name) + " is not a valid input name", Remedy: "write ${input:NAME}, with letters, digits and _ in the name"}
+	case r.Kind == RefAfter:
+		if job, name := r.Result(); job == "" || !variableName.MatchString(name) {
+			return Problem{Cause: quote(r.Name) + " does not name a job and a result", Remedy: "write ${after:JOB.NAME}, with letters, digits and _ in the result's name"}
+		}
 	}
 	return nil
 }

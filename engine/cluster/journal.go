@@ -74,7 +74,7 @@ func cloneChanges(c *model.Changes) (bytes int) {
 	bytes += recordOverhead * (1 + len(c.Jobs) + len(c.Runs) + len(c.Positions) + len(c.Files))
 	for i := range c.Runs {
 		if d := c.Runs[i].Detail; d != nil {
-			bytes += inputBytes(d.Inputs)
+			bytes += receivedBytes(d.Inputs, d.ParentResults) + inputBytes(d.Results)
 		}
 		bytes += len(c.Runs[i].Error)
 	}

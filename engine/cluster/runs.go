@@ -52,7 +52,7 @@ func (n *Node) startRun(start *model.Start) {
 		n.leasedRuns[start.Ticket] = false
 	}
 	n.attempts.begin(start, n.recordTime())
-	if size := inputBytes(start.Inputs); size > itemOverhead {
+	if size := receivedBytes(start.Inputs, start.ParentResults); size > itemOverhead {
 		n.unsent.rewriteBytes[start.Ticket] = size
 	}
 	n.opts.Start(start)

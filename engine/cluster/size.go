@@ -19,7 +19,7 @@ const (
 // The functions below estimate an item's size in a message.
 
 func startSize(s *model.Start) int {
-	size := itemOverhead + inputBytes(s.Inputs) + len(s.State) + len(s.Key)
+	size := itemOverhead + receivedBytes(s.Inputs, s.ParentResults) + len(s.State) + len(s.Key)
 	if s.Event != nil {
 		size += s.Event.Size()
 	}
@@ -30,7 +30,7 @@ func startSize(s *model.Start) int {
 }
 
 func resultSize(r *model.Result) int {
-	return itemOverhead + len(r.Error) + len(r.Output) + len(r.OutputTail) + len(r.State) + commandsSize(r.Commands)
+	return itemOverhead + len(r.Error) + len(r.Output) + len(r.OutputTail) + len(r.State) + inputBytes(r.Results) + commandsSize(r.Commands)
 }
 
 func outputSize(o *model.Output) int { return itemOverhead + len(o.Data) }
@@ -43,6 +43,9 @@ func commandsSize(commands []model.Command) (size int) {
 		size += itemOverhead*(1+len(c.Files)) + len(c.Job) + len(c.Trigger) + len(c.Key) + len(c.Note) + len(c.Actor) + inputBytes(c.Inputs)
 		if c.NewTrigger != nil {
 			size += inputBytes(c.NewTrigger.Inputs)
+		}
+		if c.Work != nil {
+			size += receivedBytes(c.Work.Inputs, c.Work.ParentResults)
 		}
 		if c.NewJob != nil {
 			size += len(c.NewJob.Data) + len(c.NewJob.Description)
@@ -59,9 +62,9 @@ func requestSize(r **leader.Request) int {
 }
 
 func reportedRunSize(run *core.ReportedRun) int {
-	size := recordOverhead + inputBytes(run.Inputs)
+	size := recordOverhead + receivedBytes(run.Inputs, run.ParentResults)
 	if r := run.Result; r != nil {
-		size += len(r.State) + len(r.Output) + len(r.OutputTail) + len(r.Error) + recordOverhead*(1+len(r.Commands))
+		size += len(r.State) + inputBytes(r.Results) + len(r.Output) + len(r.OutputTail) + len(r.Error) + recordOverhead*(1+len(r.Commands))
 	}
 	return size
 }
@@ -69,6 +72,14 @@ func reportedRunSize(run *core.ReportedRun) int {
 func inputBytes(inputs map[string]string) (bytes int) {
 	for name, value := range inputs {
 		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
+func receivedBytes(inputs map[string]string, parents model.ParentResults) int {
+	bytes := inputBytes(inputs)
+	for job, results := range parents {
+		bytes += len(job) + inputBytes(results)
 	}
 	return bytes
 }

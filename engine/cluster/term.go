@@ -166,8 +166,8 @@ func (n *Node) readInbox(inbox []store.InboxEntry) {
 			t.step.reporters = append(t.step.reporters, entry.From)
 		}
 		t.leader.Add(&in)
-		room -= totalSize(in.Results, func(r *model.Result) int { return inputBytes(t.leader.State().InputsOf(r.Run)) })
-		room -= totalSize(in.Claims, func(c *model.Ticket) int { return inputBytes(t.leader.State().InputsOf(c.Run)) })
+		room -= totalSize(in.Results, func(r *model.Result) int { return receivedBytes(t.leader.State().ReceivedBy(r.Run)) })
+		room -= totalSize(in.Claims, func(c *model.Ticket) int { return receivedBytes(t.leader.State().ReceivedBy(c.Run)) })
 	}
 }
 

@@ -20,7 +20,7 @@ func (l *listeners) recordDelivery(r *run) {
 	listener, e := r.job, r.detail.Event
 	switch status := r.record.Status; {
 	case e == nil || status == model.Cancelled:
-	case status == model.Succeeded:
+	case r.record.CountsAsSuccess():
 		listener.FailedDeliveries = model.FailedDeliveries{}
 		l.saveJob(listener)
 		l.markDelivered(listener, e)

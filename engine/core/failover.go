@@ -28,12 +28,13 @@ type ReportedRun struct {
 	Node                   string
 	Session                model.Session
 
-	Inputs      map[string]string
-	Event       *event.Event
-	File        model.Path
-	TriggerData *data.Value
-	Backfill    bool
-	Rerun       *model.Rerun
+	Inputs        map[string]string
+	ParentResults model.ParentResults
+	Event         *event.Event
+	File          model.Path
+	TriggerData   *data.Value
+	Backfill      bool
+	Rerun         *model.Rerun
 	// Result is nil while the attempt is in progress.
 	Result *model.Result
 }
@@ -144,6 +145,7 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 	}
 	record.Detail = &model.Detail{
 		Inputs: report.Inputs, Event: report.Event, File: report.File, Data: report.TriggerData, Backfill: report.Backfill, Rerun: report.Rerun,
+		ParentResults: report.ParentResults,
 	}
 	if report.Run >= rc.Ledger.LastRun {
 		// The lost commits may also have used the ids that follow this one.

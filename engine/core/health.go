@@ -27,6 +27,7 @@ func (h *healthTracker) recordOutcome(r *run) {
 	}
 	h.updateAlerts(r, raised)
 	h.closeRemovedAlerts(r.job) // The run may have outlasted its job or its trigger.
+	// A run that had nothing to do does not show how long the work takes.
 	if r.record.Status == model.Succeeded {
 		h.recordDuration(r)
 	}
@@ -36,7 +37,7 @@ func (h *healthTracker) recordOutcome(r *run) {
 func (h *healthTracker) updateHealth(r *run) {
 	j, record := r.job, &r.record
 	// A run that leaves the job failing must not hide the failure.
-	keepsFailure := j.Failing && (record.Status == model.Cancelled || record.Status == model.Succeeded && r.cannotRepair())
+	keepsFailure := j.Failing && (record.Status == model.Cancelled || record.CountsAsSuccess() && r.cannotRepair())
 	if !keepsFailure {
 		j.Last = r.outcome()
 	}
@@ -45,7 +46,7 @@ func (h *healthTracker) updateHealth(r *run) {
 	case record.Status == model.Cancelled:
 	case len(j.TriggerHealth) > 0:
 		h.recordTriggerOutcome(r)
-	case record.Status == model.Succeeded:
+	case record.CountsAsSuccess():
 		h.recordSuccess(r)
 	case !j.Failing:
 		j.Failing = true

@@ -104,7 +104,8 @@ func (l *lifecycle) addStart(r *run, vetoes []*config.Job) {
 		ScheduledAt: record.ScheduledAt, StartedAt: l.Now, PreviousAt: detail.PreviousAt, NextAt: detail.NextAt, LastSuccessAt: j.LastSuccess,
 		Attempt: record.Attempt, LastAttempt: record.Attempt >= j.def.Retry.Attempts, Recovering: detail.Recovering,
 		Backfill: detail.Backfill, Rerun: detail.Rerun, Inputs: detail.Inputs, Key: record.Key, Event: detail.Event, File: detail.File,
-		Leased: l.Epoch != 0 && (j.def.Overlap != config.OverlapAllow || r.holdsLimitWithMax()),
+		Leased:        l.Epoch != 0 && (j.def.Overlap != config.OverlapAllow || r.holdsLimitWithMax()),
+		ParentResults: detail.ParentResults,
 	})
 	start := &l.batch.Starts[len(l.batch.Starts)-1]
 	start.TriggerData, start.Data = r.data()

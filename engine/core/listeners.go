@@ -143,8 +143,8 @@ func (l *listeners) queueFollowers(ended *run) {
 	}
 }
 
-// queueFollower queues a request for j's after trigger. The request gets the ended run's scheduled time, and each of
-// that run's inputs that j declares.
+// queueFollower queues a request for j's after trigger. The request gets the ended run's scheduled time, its results,
+// and each of its inputs that j declares.
 func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run) {
 	record := l.requests.newRequest(j, after.Label, ended.record.ScheduledAt, &model.Detail{
 		Inputs:   declaredInputs(ended.detail.Inputs, j.def.Inputs),
@@ -154,6 +154,9 @@ func (l *listeners) queueFollower(j *job, after *config.AfterTrigger, ended *run
 		Backfill: ended.detail.Backfill,
 		Rerun:    ended.followerRerun(),
 	})
+	if results := ended.detail.Results; len(results) > 0 {
+		record.Detail.ParentResults = model.ParentResults{ended.record.Job: results}
+	}
 	switch {
 	case j.pausedTriggers[after.Label]:
 		l.writeSkipped(&record, event.ReasonPaused)

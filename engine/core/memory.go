@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/sidereal-scheduler/sidereal/engine/event"
@@ -9,7 +10,7 @@ import (
 
 // A run's inputs can be large, and any number of requests and retries can be waiting, so the core limits the memory
 // that they use. Inputs that do not fit are omitted: they are dropped from memory and kept only in the store.
-// Batch.LoadRunInputs reads them back when they are needed.
+// Batch.LoadRunInputs reads them back when they are needed. The results of a run's parents are treated like its inputs.
 
 const (
 	// maxWaitingBytes limits the total size of the windows, which are the in-memory parts of the request queues. The
@@ -24,7 +25,7 @@ const (
 // countInputs adds the size of a run's inputs to retryInputBytes, when the run starts to wait for a retry. If the inputs do
 // not fit, it lists the run for limitMemory instead.
 func (t *runTable) countInputs(r *run) {
-	size := model.InputsSize(r.detail.Inputs)
+	size := r.detail.ReceivedSize()
 	if t.retryInputBytes+size > maxWaitingBytes {
 		t.runsToDropInputs = append(t.runsToDropInputs, r)
 		return
@@ -44,7 +45,8 @@ func (t *runTable) limitMemory() {
 	for _, r := range t.runsToDropInputs {
 		r.record.OmitInputs()
 		if r.record.InputsOmitted() {
-			r.detail.Inputs = nil
+			r.detail.Inputs = r.record.Detail.Inputs
+			r.detail.ParentResults = r.record.Detail.ParentResults
 			r.detail.Omitted = r.record.Detail.Omitted
 		}
 	}
@@ -128,13 +130,29 @@ func (qs *requestQueues) trimWindow(q *requestQueue) {
 // inheritOmitted returns a reference to a run's omitted inputs, for the run that an after trigger starts next. The
 // reference covers only the inputs that the new run's job declares.
 func inheritOmitted(parent *model.OmittedInputs, declared []string) *model.OmittedInputs {
-	if parent == nil || len(declared) == 0 {
+	if parent == nil || !parent.Inputs || len(declared) == 0 {
 		return nil
 	}
 	if parent.Inherited {
 		declared = slices.DeleteFunc(slices.Clone(declared), func(name string) bool { return !slices.Contains(parent.Names, name) })
 	}
-	return &model.OmittedInputs{Run: parent.Run, Inherited: true, Names: declared, Size: parent.Size}
+	return &model.OmittedInputs{Run: parent.Run, Inherited: true, Names: declared, Size: parent.Size, Inputs: true}
+}
+
+// withOmitted returns a copy of detail that has its omitted values. stored is the detail that detail.Omitted refers to.
+func withOmitted(detail model.Detail, stored *model.Detail) *model.Detail {
+	omitted := detail.Omitted
+	detail.Omitted = nil
+	if omitted.Inherited {
+		detail.Inputs = declaredInputs(stored.Inputs, omitted.Names)
+		return &detail
+	}
+	detail.Inputs = stored.Inputs
+	detail.ParentResults = stored.ParentResults
+	if omitted.Results {
+		detail.Results = stored.Results
+	}
+	return &detail
 }
 
 // LoadRunInputs fills in the omitted inputs of the batch's records and starts. It must be called before the batch is
@@ -145,7 +163,7 @@ func (b *Batch) LoadRunInputs(read func(event.RunID) (model.Run, error)) error {
 	// inheritors has the ids of the records that inherit inputs from another run. Each of these records will have its
 	// own copy of the inputs once the batch is committed.
 	inheritors := map[*model.OmittedInputs]event.RunID{}
-	storedInputs := map[event.RunID]map[string]string{}
+	storedDetails := map[event.RunID]*model.Detail{}
 	for i := range b.Changes.Runs {
 		record := &b.Changes.Runs[i]
 		if !record.InputsOmitted() {
@@ -153,33 +171,29 @@ func (b *Batch) LoadRunInputs(read func(event.RunID) (model.Run, error)) error {
 			continue
 		}
 		omitted := record.Detail.Omitted
-		inputs, cached := storedInputs[omitted.Run]
-		if !cached {
+		stored := storedDetails[omitted.Run]
+		if stored == nil {
 			source, err := read(omitted.Run)
 			if err != nil {
 				return err
 			}
-			if source.Detail != nil {
-				inputs = source.Detail.Inputs
-			}
-			storedInputs[omitted.Run] = inputs
+			stored = cmp.Or(source.Detail, &model.Detail{})
+			storedDetails[omitted.Run] = stored
 		}
 		if omitted.Inherited {
-			inputs = declaredInputs(inputs, omitted.Names)
 			inheritors[omitted] = record.ID
 		}
-		record.Detail = new(*record.Detail)
-		record.Detail.Inputs = inputs
-		record.Detail.Omitted = nil
+		record.Detail = withOmitted(*record.Detail, stored)
 		restored[record.ID] = record.Detail
 	}
 	// Point each inheriting record at its own copy of the inputs, because the original run has ended and may be pruned.
 	for omitted, id := range inheritors {
-		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size}
+		*omitted = model.OmittedInputs{Run: id, Size: omitted.Size, Inputs: true}
 	}
 	for i := range b.Starts {
 		if detail := restored[b.Starts[i].Run]; detail != nil {
 			b.Starts[i].Inputs = detail.Inputs
+			b.Starts[i].ParentResults = detail.ParentResults
 		}
 	}
 	return nil

@@ -149,9 +149,9 @@ func (h *healthTracker) openAlert(j *job, entry string, e *event.Event) {
 // updateAlerts updates the job's open alerts for a run's outcome. raised is the health event that the outcome has
 // caused, or nil.
 func (h *healthTracker) updateAlerts(r *run, raised *event.Event) {
-	switch status := r.record.Status; {
-	case r.job.IsListener || status == model.Cancelled:
-	case status == model.Succeeded:
+	switch {
+	case r.job.IsListener || r.record.Status == model.Cancelled:
+	case r.record.CountsAsSuccess():
 		h.closeAlerts(r, raised)
 	case raised != nil:
 		h.openAlert(r.job, r.healthEntry(), raised)

@@ -212,7 +212,7 @@ func (t *poolTable) leastBusy(j *job, vetoes []*config.Job) (best *model.Member)
 }
 
 func (t *poolTable) canRun(m *model.Member, j *job, vetoes []*config.Job) bool {
-	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0) {
+	if m.OldRelease && (len(j.TriggerHealth) > 0 || len(j.def.Watches) > 0 || j.def.ReadsResults) {
 		return false
 	}
 	lacksPlugin := func(def *config.Job) bool { return m.Plugins != nil && !slices.Contains(m.Plugins, def.Plugin) }

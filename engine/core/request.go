@@ -34,6 +34,9 @@ func (cs *commands) queueManualRun(j *job, c *model.Command, found *foundRecords
 	if err != nil {
 		return model.Reply{}, err
 	}
+	if err := j.def.CheckManualRun(detail.Data); err != nil {
+		return model.Reply{}, model.Refuse(model.Invalid, "%s", err)
+	}
 	record := cs.requests.newRequest(j, cmp.Or(label, model.LabelManual), cs.Now, detail)
 	record.Key = c.Key
 	if isTimer := !c.At.IsZero(); isTimer {

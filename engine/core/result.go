@@ -179,7 +179,10 @@ func (l *lifecycle) requeue(r *run) {
 func (l *lifecycle) finish(r *run, result *model.Result) {
 	record := &r.record
 	l.runs.remove(r, runFinished)
-	record.End(result.Status, result.Reason, cursor.Later(result.FinishedAt, record.StartedAt))
+	if result.Status == model.Succeeded {
+		r.detail.Results = result.Results
+	}
+	record.End(result.RecordedStatus(), result.Reason, cursor.Later(result.FinishedAt, record.StartedAt))
 	record.Error = result.Error
 	l.runs.save(r)
 	e := l.emitAttempt(outcomeEvent(record.Status), r)
@@ -196,7 +199,7 @@ func (l *lifecycle) finish(r *run, result *model.Result) {
 	l.wakeBlocked(r.job)
 }
 
-// finishSkipped ends a run as skipped, and returns the event that it emitted. Unlike finish, it does not update the
+// finishSkipped ends a run that the scheduler skips, and returns the event that it emitted. Unlike finish, it does not update the
 // job's health or queue the jobs that follow it.
 func (l *lifecycle) finishSkipped(r *run, reason event.Reason) *event.Event {
 	l.runs.remove(r, runFinished)
@@ -213,6 +216,8 @@ func outcomeEvent(status model.Status) event.Kind {
 	switch status {
 	case model.Succeeded:
 		return event.RunSucceeded
+	case model.Skipped:
+		return event.RunSkipped
 	case model.Cancelled:
 		return event.RunCancelled
 	case model.Interrupted:

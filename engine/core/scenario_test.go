@@ -2,6 +2,7 @@ package core_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
@@ -38,7 +39,9 @@ var update = flag.Bool("update", false, "rewrite the scenarios' expected decisio
 //	takes JOB D [HOW]   sets the duration and behavior of the job's runs; by default they succeed at once.
 //	                    HOW is fail, fail-for-good, retry-in-90s, veto (for a listener), count (increments
 //	                    its state), chain (adds a one-shot trigger), stop (removes its trigger)
-//	                    or tell (prints its inputs). JOB may be JOB:TRIGGER
+//	                    tell (prints its inputs), produce (sets the result at to its start time), idle (like count,
+//	                    but has nothing to do), or consume or consume-and-fail (prints its parents' results).
+//	                    JOB may be JOB:TRIGGER
 //	do VERB [JOB] [K=V] a command, with trigger, key, at, for, reason, input (NAME:VALUE), accepted, files
 //	                    or request (the newest queued request of that job),
 //	                    or for a new trigger every, from, once, start or misfire
@@ -285,6 +288,10 @@ func (s *scenario) printHistory() {
 	s.must(err)
 	slices.SortFunc(records, func(a, b model.Run) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range records {
-		s.printLine(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error)
+		results := ""
+		if r.Detail != nil && r.Detail.Results != nil {
+			results = string(must(json.Marshal(r.Detail.Results)))
+		}
+		s.printLine(r.Job, short(r.ScheduledAt), times(r.Count), string(r.Status), string(r.Reason), r.Error, results)
 	}
 }

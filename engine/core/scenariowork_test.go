@@ -40,6 +40,16 @@ func (s *scenario) simulateRun(start *model.Start) (time.Duration, model.Result)
 		}
 	case "veto":
 		result = model.Result{Status: model.Skipped, Error: "vetoed by " + job.Key}
+	case "produce":
+		result.Results = map[string]string{"at": short(start.StartedAt)}
+	case "consume", "consume-and-fail":
+		s.printLine(job.Key, "gets", string(must(json.Marshal(start.ParentResults))))
+		if how == "consume-and-fail" {
+			result = model.Result{Status: model.Failed, Reason: event.ReasonError}
+		}
+	case "idle":
+		result.Reason = event.ReasonNothingToDo
+		fallthrough
 	case "count":
 		var state struct{ N int }
 		_ = json.Unmarshal(start.State, &state) // There is none at first.

@@ -294,13 +294,13 @@ func (s *State) BeforeRestore() (time.Time, bool) {
 	return cursor.JustBefore(ledger.RestoredAt), ledger.Restored
 }
 
-// InputsOf returns the input values of an unfinished run. Each change to the run writes them to the store again, so
-// callers use them to estimate the size of a commit.
-func (s *State) InputsOf(id event.RunID) map[string]string {
+// ReceivedBy returns the inputs and the parents' results of an unfinished run. Each change to the run writes them to the
+// store again, so callers use them to estimate the size of a commit.
+func (s *State) ReceivedBy(id event.RunID) (map[string]string, model.ParentResults) {
 	if r := s.runs.byID[id]; r != nil {
-		return r.detail.Inputs
+		return r.detail.Inputs, r.detail.ParentResults
 	}
-	return nil
+	return nil, nil
 }
 
 // Sessions lists the sessions of the nodes that have runs assigned to them.

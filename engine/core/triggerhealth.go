@@ -245,11 +245,11 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 	j, i := r.job, r.healthIndex()
 	j.TriggerHealth = slices.Clone(j.TriggerHealth)
 	entry := &j.TriggerHealth[i]
-	if r.record.Status != model.Succeeded || !r.cannotRepair() {
+	if !r.record.CountsAsSuccess() || !r.cannotRepair() {
 		entry.Last = r.outcome()
 	}
 	switch {
-	case r.record.Status == model.Succeeded:
+	case r.record.CountsAsSuccess():
 		h.recordTriggerSuccess(r, i)
 	case !entry.Failing:
 		entry.Failing = true

@@ -43,6 +43,7 @@ const (
 	RunOutput      Kind = "run.output"
 	RunRetrying    Kind = "run.retrying"
 	RunSucceeded   Kind = "run.succeeded"
+	RunSkipped     Kind = "run.skipped"
 	RunFailed      Kind = "run.failed"
 	RunCancelled   Kind = "run.cancelled"
 	RunInterrupted Kind = "run.interrupted"
@@ -51,7 +52,7 @@ const (
 	FireSkipped Kind = "fire.skipped"
 )
 
-// Reason says why a run failed, or why a scheduled time did not run.
+// Reason says why a run failed or was skipped, or why a scheduled time did not run.
 type Reason string
 
 // The reasons.
@@ -64,6 +65,9 @@ const (
 
 	ReasonReplaced Reason = "replaced"
 	ReasonOperator Reason = "operator"
+
+	// ReasonNothingToDo is the reason of a run that started, and that its job ended as skipped.
+	ReasonNothingToDo Reason = "nothing-to-do"
 
 	ReasonStandby  Reason = "standby"
 	ReasonPaused   Reason = "paused"

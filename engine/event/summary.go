@@ -66,7 +66,7 @@ func (e *Event) appendSentence(b []byte) []byte {
 func (e *Event) appendHeadline(b []byte) []byte {
 	noun, verb, _ := strings.Cut(string(e.Kind), ".")
 	switch e.Kind {
-	case RunStarted, RunSucceeded, RunFailed, RunCancelled, RunInterrupted:
+	case RunStarted, RunSucceeded, RunSkipped, RunFailed, RunCancelled, RunInterrupted:
 		return e.appendRun(b, verb)
 	case RunRetrying:
 		return e.appendRetry(b)
@@ -106,7 +106,7 @@ func (e *Event) appendHeadline(b []byte) []byte {
 
 func (e *Event) appendRun(b []byte, verb string) []byte {
 	b = append(b, e.Job...)
-	if e.Kind == RunCancelled || e.Kind == RunInterrupted {
+	if e.Kind == RunSkipped || e.Kind == RunCancelled || e.Kind == RunInterrupted {
 		b = append(b, " was"...)
 	}
 	b = appendAll(b, " ", verb)
@@ -166,6 +166,8 @@ var reasonText = map[Reason]string{
 	ReasonOverlap:  "its previous run was still running",
 	ReasonRemoved:  "it was removed from the config, or an edit excluded it",
 	ReasonRestored: "the store was restored, and does not know whether it ran",
+
+	ReasonNothingToDo: "it had nothing to do",
 }
 
 func appendAll(b []byte, parts ...string) []byte {

@@ -72,8 +72,12 @@ func (r *Run) CancelledBeforeStart() bool { return r.Status == Cancelled && r.St
 // added here is stored whenever it is set.
 type Detail struct {
 	Inputs map[string]string `json:"inputs,omitempty"`
-	// Omitted is set instead of Inputs when the inputs were left in the store to save memory. Omitted itself is never
-	// stored.
+	// ParentResults are the results of the runs that this run follows.
+	ParentResults ParentResults `json:"parent_results,omitempty"`
+	// Results are the run's own results. They are set only if the run counts as a success.
+	Results map[string]string `json:"results,omitempty"`
+	// Omitted is set when Inputs, ParentResults or Results were left in the store to save memory. Omitted itself is
+	// never stored.
 	Omitted *OmittedInputs `json:"-"`
 	// Event is the event that a listener is run for, and File is the file that a watch found.
 	Event *event.Event `json:"event,omitempty"`

@@ -41,6 +41,9 @@ func InputsSize(inputs map[string]string) (size int) {
 	return size
 }
 
+// ReceivedSize estimates the bytes of memory that the run's inputs and its parents' results take.
+func (d *Detail) ReceivedSize() int { return InputsSize(d.Inputs) + d.ParentResults.Size() }
+
 func valueSize(v *data.Value) int {
 	if v == nil {
 		return 0
@@ -62,14 +65,14 @@ func (r *Run) Size() int {
 	if d == nil {
 		return size
 	}
-	size += InputsSize(d.Inputs) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
+	size += d.ReceivedSize() + InputsSize(d.Results) + len(d.File) + len(d.Stamp) + valueSize(d.Data)
 	if e := d.Event; e != nil {
 		size += e.Size()
 	}
 	return size
 }
 
-// StoredSize is Size, including any inputs that were omitted.
+// StoredSize is Size, including any values that were omitted.
 func (r *Run) StoredSize() int {
 	if r.InputsOmitted() {
 		return r.Size() + r.Detail.Omitted.Size
@@ -80,30 +83,52 @@ func (r *Run) StoredSize() int {
 // SmallInputs is the size up to which a run's inputs always stay in memory, because dropping them would save little.
 const SmallInputs = 256
 
-// OmittedInputs refers to inputs that were left in the store to save memory.
+// OmittedInputs refers to inputs and results that were left in the store to save memory.
 type OmittedInputs struct {
-	// Run is the id of the stored record that has the inputs.
+	// Run is the id of the stored record that has the values.
 	Run event.RunID
 	// Inherited means that the inputs were passed down from an earlier run through `after` triggers. Run is then that
 	// earlier run, and only the inputs listed in Names apply.
 	Inherited bool
 	Names     []string
 	Size      int
+	// Inputs and Results say whether the run's inputs and its own results are among the omitted values.
+	Inputs, Results bool
 }
 
-// OmitInputs drops the record's inputs from memory, unless they are small. The record must already be in the store.
+// OmitInputs drops the record's inputs, its parents' results and its own results from memory. It keeps those that are
+// small. The record must already be in the store.
 func (r *Run) OmitInputs() {
 	if r.Detail == nil {
 		return
 	}
-	size := InputsSize(r.Detail.Inputs)
-	if size <= SmallInputs {
-		return
+	d := *r.Detail
+	omitted := OmittedInputs{Run: r.ID}
+	if earlier := d.Omitted; earlier != nil {
+		omitted.Size = earlier.Size
+		omitted.Inputs = earlier.Inputs
+		omitted.Results = earlier.Results
 	}
-	r.Detail = new(*r.Detail)
-	r.Detail.Inputs = nil
-	r.Detail.Omitted = &OmittedInputs{Run: r.ID, Size: size}
+	sizeBefore := omitted.Size
+	if size := InputsSize(d.Inputs); size > SmallInputs {
+		d.Inputs = nil
+		omitted.Inputs = true
+		omitted.Size += size
+	}
+	if size := d.ParentResults.Size(); size > SmallInputs {
+		d.ParentResults = nil
+		omitted.Size += size
+	}
+	if size := InputsSize(d.Results); size > SmallInputs {
+		d.Results = nil
+		omitted.Results = true
+		omitted.Size += size
+	}
+	if omitted.Size > sizeBefore {
+		d.Omitted = new(omitted)
+		r.Detail = new(d)
+	}
 }
 
-// InputsOmitted reports whether the record's inputs were left in the store, and are not in memory.
+// InputsOmitted reports whether OmitInputs has left any of the record's values in the store.
 func (r *Run) InputsOmitted() bool { return r.Detail != nil && r.Detail.Omitted != nil }

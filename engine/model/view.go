@@ -101,7 +101,8 @@ type Member struct {
 	Plugins []string
 	// Labels are from the engine's command line.
 	Labels config.Labels
-	// OldRelease means that the engine is an earlier release, which ignores Start.VetoedStamp and Start.OthersFailing.
+	// OldRelease means that the engine is an earlier release, which ignores Start.VetoedStamp, Start.OthersFailing
+	// and Start.ParentResults.
 	OldRelease bool
 }
 

@@ -52,6 +52,8 @@ type Start struct {
 	Backfill    bool
 	Rerun       *Rerun `json:",omitempty"`
 	Inputs      map[string]string
+	// ParentResults are the values of the run's ${after:} references.
+	ParentResults ParentResults `json:",omitempty"`
 	// Key is the idempotency key of the run's request, if it has one.
 	Key string `json:",omitempty"`
 	// Event is the event that a listener is run for, and File is the file that a watch found.
@@ -76,6 +78,7 @@ type Start struct {
 type Result struct {
 	Ticket
 	// Status is Succeeded, Failed, Cancelled or Interrupted. It is Queued if the node never started the attempt.
+	// An attempt that had nothing to do has the status Succeeded and the reason ReasonNothingToDo.
 	//
 	// For a Start with Vetoes, Status is Succeeded if no listener vetoed the run. Otherwise it is Skipped, and Error
 	// names the listener.
@@ -100,9 +103,10 @@ type Result struct {
 	// Permanent means that a failure should not be retried. RetryAfter asks for a retry after that delay.
 	Permanent  bool
 	RetryAfter time.Duration
-	// State is set if the run changed the job's state. State and Commands are committed only with a success.
+	// State is set if the run changed the job's state. State, Commands and Results are committed only with a success.
 	State    json.RawMessage `json:",omitempty"`
 	Commands []Command
+	Results  map[string]string `json:",omitempty"`
 }
 
 // Cancel tells a node to cancel a run. The run's result then has the status Cancelled and the given Reason.

@@ -76,11 +76,11 @@ func TestPluginNewBuildsPassesAndRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	var out bytes.Buffer
-	state, err := p.Run(t.Context(), &proto.Start{State: []byte(`{"greetings":6}`)}, pluginhost.RunOptions{
+	success, err := p.Run(t.Context(), &proto.Start{State: []byte(`{"greetings":6}`)}, pluginhost.RunOptions{
 		OnOutput: func(_ proto.Output_Stream, chunk []byte) { out.Write(chunk) },
 	})
-	if out.String() != "hello, world (greeting 7)\n" || string(state) != `{"greetings":7}` {
-		t.Errorf("as a drop-in it gives %q, %s, %v", &out, state, err)
+	if out.String() != "hello, world (greeting 7)\n" || string(success.State) != `{"greetings":7}` {
+		t.Errorf("as a drop-in it gives %q, %s, %v", &out, success.State, err)
 	}
 }
 

@@ -173,6 +173,9 @@ func runNotes(run *client.Run, now time.Time) string {
 	for _, name := range slices.Sorted(maps.Keys(run.Inputs)) {
 		notes = append(notes, name+"="+run.Inputs[name])
 	}
+	for _, name := range slices.Sorted(maps.Keys(run.Results)) {
+		notes = append(notes, "result "+name+"="+run.Results[name])
+	}
 	return strings.Join(notes, ", ")
 }
 

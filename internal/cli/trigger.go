@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sidereal-scheduler/sidereal/client"
+	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/internal/cli/show"
 )
 
@@ -33,8 +34,8 @@ With TRIGGER, the run gets that trigger's data. TRIGGER is required if the job
 has several triggers that all have their own data. If the job's only trigger has
 its own data, that is used.
 
---wait prints the run's output, and exits with 1 unless the run succeeds. Ctrl-C
-stops waiting, but does not cancel the run.`,
+--wait prints the run's output, and exits with 1 unless the run succeeds or has
+nothing to do. Ctrl-C stops waiting, but does not cancel the run.`,
 		Example: `  sidereal trigger backup --wait
   sidereal trigger invoices:acme
   sidereal trigger remind --input customer=42 --at +3d --key customer-42`,
@@ -56,7 +57,7 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	if err := rejectEmpty(t.flags, "at", "key"); err != nil {
 		return err
 	}
-	request.Inputs, err = parseInputs(t.inputs)
+	request.Inputs, err = parsePairs("--input", t.inputs)
 	if err != nil {
 		return err
 	}
@@ -94,23 +95,23 @@ func (t *triggerCommand) trigger(ctx context.Context, args []string) (err error)
 	return t.await(ctx, reply.Run)
 }
 
-// parseInputs parses the values of --input.
-func parseInputs(pairs []string) (map[string]string, error) {
-	inputs := map[string]string{}
+// parsePairs parses the values of a flag that takes NAME=VALUE, such as --input.
+func parsePairs(flag string, pairs []string) (map[string]string, error) {
+	values := map[string]string{}
 	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok {
-			return nil, usagef("--input %q has no =; write --input NAME=VALUE", pair)
+			return nil, usagef("%s %q has no =; write %[1]s NAME=VALUE", flag, pair)
 		}
-		if _, repeated := inputs[name]; repeated {
-			return nil, usagef("--input %s is given twice; keep one", name)
+		if _, repeated := values[name]; repeated {
+			return nil, usagef("%s %s is given twice; keep one", flag, name)
 		}
 		if !utf8.ValidString(pair) { // JSON encoding would change it.
-			return nil, usagef("--input %q is not UTF-8 text; encode it, or pass a file's name", name)
+			return nil, usagef("%s %q is not UTF-8 text; encode it, or pass a file's name", flag, name)
 		}
-		inputs[name] = value
+		values[name] = value
 	}
-	return inputs, nil
+	return values, nil
 }
 
 // explainDelay prints what the job is waiting for, if the run has not started within a second.
@@ -126,7 +127,7 @@ func (t *target) explainDelay(ctx context.Context, job, id string) {
 	}
 }
 
-// await prints a run's output until the run ends. It returns an error unless the run succeeds.
+// await prints a run's output until the run ends. It returns an error unless the run counts as a success.
 func (t *target) await(ctx context.Context, id string) error {
 	run, err := t.follow(ctx, id, t.printToStream)
 	if err == nil && t.asJSON {
@@ -135,9 +136,18 @@ func (t *target) await(ctx context.Context, id string) error {
 	switch {
 	case err != nil:
 		return err
-	case run.Status != client.Succeeded:
+	case !run.CountsAsSuccess():
 		return fmt.Errorf("run %s of %s: %s", run.Run, run.Job, describeOutcome(&run))
 	}
-	t.note("%s succeeded in %s", run.Job, show.Duration(run.FinishedAt.Sub(run.StartedAt.Time)))
+	t.noteSuccess(run.Job, run.Reason, run.FinishedAt.Sub(run.StartedAt.Time))
 	return nil
+}
+
+// noteSuccess reports a run that counts as a success.
+func (c *console) noteSuccess(job string, reason event.Reason, took time.Duration) {
+	if reason == event.ReasonNothingToDo {
+		c.note("%s had nothing to do, and ended in %s", job, show.Duration(took))
+		return
+	}
+	c.note("%s succeeded in %s", job, show.Duration(took))
 }

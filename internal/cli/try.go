@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os/signal"
+	"slices"
 	"sync"
 	"syscall"
 
@@ -21,13 +23,14 @@ import (
 
 // tryOutcome is the last line of try --json. It includes what a real run would have committed.
 type tryOutcome struct {
-	Job     string          `json:"job"`
-	Status  model.Status    `json:"status"`
-	Reason  event.Reason    `json:"reason,omitempty"`
-	Error   string          `json:"error,omitempty"`
-	TookMS  int64           `json:"took_ms"`
-	State   json.RawMessage `json:"state,omitempty"`
-	Changes []model.Command `json:"changes,omitempty"`
+	Job     string            `json:"job"`
+	Status  model.Status      `json:"status"`
+	Reason  event.Reason      `json:"reason,omitempty"`
+	Error   string            `json:"error,omitempty"`
+	TookMS  int64             `json:"took_ms"`
+	State   json.RawMessage   `json:"state,omitempty"`
+	Changes []model.Command   `json:"changes,omitempty"`
+	Results map[string]string `json:"results,omitempty"`
 }
 
 type tryCommand struct {
@@ -35,6 +38,7 @@ type tryCommand struct {
 	try.Request
 	path   string
 	inputs []string
+	after  []string
 	asJSON bool
 	// mu guards the console, because a plugin may print from several goroutines, even after its run.
 	mu sync.Mutex
@@ -48,12 +52,14 @@ func newTry(c *console) *cobra.Command {
 		Use:   "try JOB",
 		Short: "Run a job once in the foreground, without a scheduler",
 		Long: `Run a job or a listener once in the foreground. It does its real work, but
-nothing is stored. Changes to its state and to triggers are only printed.
+nothing is stored. Its results, and its changes to state and triggers, are only
+printed.
 
 Its timeout applies. It is not retried, listeners are not called, and its ping is
 not sent. Ctrl-C cancels it.`,
 		Example: `  sidereal try backup
   sidereal try export --input customer=42 --state '{"cursor": 100}'
+  sidereal try load --after extract.file=orders.csv
   sidereal try import --file samples/orders.csv
   sidereal try page-me --event job.overdue`,
 		Args: expectArgs("a job"),
@@ -65,6 +71,7 @@ not sent. Ctrl-C cancels it.`,
 	configFlag(cmd, &t.path)
 	varFlag(cmd)
 	cmd.Flags().StringArrayVar(&t.inputs, "input", nil, "an input, as `NAME=VALUE`; may be repeated")
+	cmd.Flags().StringArrayVar(&t.after, "after", nil, "a result of a job that it runs after, as `JOB.NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&t.Trigger, "trigger", "", "run with the data of the trigger with this `NAME`")
 	cmd.Flags().StringVar(&t.State, "state", "", "the state to start from, as a `JSON` object")
 	cmd.Flags().StringVar(&t.File, "file", "", "the `PATH` of the file to pass, as a watch trigger would")
@@ -74,7 +81,11 @@ not sent. Ctrl-C cancels it.`,
 }
 
 func (t *tryCommand) run(ctx context.Context) (err error) {
-	t.Inputs, err = parseInputs(t.inputs)
+	t.Inputs, err = parsePairs("--input", t.inputs)
+	if err != nil {
+		return err
+	}
+	t.After, err = parsePairs("--after", t.after)
 	if err != nil {
 		return err
 	}
@@ -121,7 +132,7 @@ func (t *tryCommand) Publish(events ...event.Event) {
 func (t *tryCommand) printResult(start *model.Start, result *model.Result) error {
 	took := result.FinishedAt.Sub(start.StartedAt)
 	if t.asJSON {
-		outcome := tryOutcome{t.Job, result.Status, result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands}
+		outcome := tryOutcome{t.Job, result.RecordedStatus(), result.Reason, result.Error, took.Milliseconds(), result.State, result.Commands, result.Results}
 		if err := t.json(outcome); err != nil {
 			return err
 		}
@@ -137,7 +148,7 @@ func (t *tryCommand) printResult(start *model.Start, result *model.Result) error
 	case len(start.Vetoes) > 0:
 		t.note("%s would let %s run", t.Job, start.Job.Key)
 	default:
-		t.note("%s succeeded in %s", t.Job, show.Duration(took))
+		t.noteSuccess(t.Job, result.Reason, took)
 		t.showChanges(result)
 	}
 	return nil
@@ -154,6 +165,9 @@ func retryRequest(result *model.Result) string {
 }
 
 func (t *tryCommand) showChanges(result *model.Result) {
+	for _, name := range slices.Sorted(maps.Keys(result.Results)) {
+		t.note("it would save the result %s=%q", name, result.Results[name])
+	}
 	if result.State != nil {
 		t.note("it would save the state %s", result.State)
 	}

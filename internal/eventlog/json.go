@@ -45,7 +45,7 @@ func AppendJSON(b []byte, e *event.Event) []byte {
 	switch {
 	case e.Kind == event.RunRetrying:
 		b = strconv.AppendInt(append(b, `,"retry_in_ms":`...), e.Took.Milliseconds(), 10)
-	case e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunFailed:
+	case e.Took != 0 || e.Kind == event.RunSucceeded || e.Kind == event.RunSkipped || e.Kind == event.RunFailed:
 		// The duration of a run that a crash interrupted is not known.
 		b = strconv.AppendInt(append(b, `,"took_ms":`...), e.Took.Milliseconds(), 10)
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 // outcomeKinds are the events that end a run.
-var outcomeKinds = [...]event.Kind{event.RunSucceeded, event.RunFailed, event.RunCancelled, event.RunInterrupted}
+var outcomeKinds = [...]event.Kind{event.RunSucceeded, event.RunSkipped, event.RunFailed, event.RunCancelled, event.RunInterrupted}
 
 // durationBounds are the histogram's buckets in seconds. They are few, because each adds a series for every job.
 var durationBounds = [...]float64{.1, 1, 5, 15, 60, 300, 900, 3600, 4 * 3600}

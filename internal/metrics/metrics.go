@@ -102,7 +102,7 @@ func (m *Metrics) count(e *event.Event) {
 		if e.Attempt <= 1 {
 			m.lateness.Observe(max(e.Late, 0).Seconds())
 		}
-	case event.RunSucceeded, event.RunFailed, event.RunCancelled, event.RunInterrupted:
+	case event.RunSucceeded, event.RunSkipped, event.RunFailed, event.RunCancelled, event.RunInterrupted:
 		m.countersOf(e.Job).addRun(e)
 	case event.RunRetrying:
 		m.countersOf(e.Job).retries++

@@ -155,7 +155,8 @@ func request(d data) testRun {
 // send runs a copy of the Start, so that a testRun can be used again.
 func (r testRun) send(ctx context.Context, p *pluginhost.Plugin, onOutput func(proto.Output_Stream, []byte)) ([]byte, error) {
 	r.OnOutput = onOutput
-	return p.Run(ctx, protobuf.CloneOf(r.Start), r.RunOptions)
+	success, err := p.Run(ctx, protobuf.CloneOf(r.Start), r.RunOptions)
+	return success.State, err
 }
 
 // run does a run and returns all its output.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/jobresult"
 	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
@@ -38,23 +39,36 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Message }
 
-// parseResult returns the job's new state or its failure. It validates the result,
+// Success is what a run that did not fail has returned.
+type Success struct {
+	// State is the job's new state, or nil if the run did not change it.
+	State   []byte
+	Results map[string]string
+	// Skipped means that the run had nothing to do.
+	Skipped bool
+}
+
+// parseResult returns the run's success or its failure. It validates the result,
 // because a plugin that does not use the SDK may send an invalid one.
-func parseResult(start *proto.Start, result *proto.Result) ([]byte, error) {
+func parseResult(start *proto.Start, result *proto.Result) (Success, error) {
 	if result.GetFailure() != nil {
-		return nil, parseFailure(start, result.GetFailure())
+		return Success{}, parseFailure(start, result.GetFailure())
 	}
+	if err := jobresult.Check(result.GetResults()); err != nil {
+		return Success{}, &Failure{Message: "cannot keep the run's results: " + err.Error()}
+	}
+	success := Success{Results: result.GetResults(), Skipped: result.GetSkip()}
 	if len(result.GetState()) == 0 {
-		return nil, nil
+		return success, nil
 	}
 	state, err := jobstate.Compact(result.GetState())
 	if err != nil {
-		return nil, &Failure{Message: "cannot keep the job's new state: " + err.Error()}
+		return Success{}, &Failure{Message: "cannot keep the job's new state: " + err.Error()}
 	}
-	if jobstate.Same(state, start.GetState()) {
-		return nil, nil
+	if !jobstate.Same(state, start.GetState()) {
+		success.State = state
 	}
-	return state, nil
+	return success, nil
 }
 
 func parseFailure(start *proto.Start, sent *proto.Failure) error {

@@ -57,10 +57,9 @@ type RunOptions struct {
 // Cancelling ctx cancels the run. If the run ignores the cancellation, new runs go to a new process.
 // The old process is killed when its other runs have ended, and Run then returns.
 //
-// state is the job's new state, or nil if the run failed or did not change it.
 // The error is a *Failure, ErrLeaseExpired, an error that wraps ErrCrashed, or
 // ctx's cause if the run was never sent.
-func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (state []byte, err error) {
+func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (Success, error) {
 	proc.ReserveThreads()
 	start.CommandId = rand.Text()
 	start.Data = jobstate.OrEmpty(start.GetData())
@@ -70,7 +69,7 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 	}
 	for range maxSends {
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return Success{}, context.Cause(ctx)
 		}
 		start.Lease = nil
 		r := &run{process: p.acquire(), start: start, opts: opts, grace: start.GetCancelGrace().AsDuration()}
@@ -80,12 +79,12 @@ func (p *Plugin) Run(ctx context.Context, start *proto.Start, opts RunOptions) (
 		case err == nil:
 			return parseResult(start, result)
 		case errors.Is(err, ErrCrashed) && p.host.lease.hasExpiredSince(start.GetLease()):
-			return nil, ErrLeaseExpired
+			return Success{}, ErrLeaseExpired
 		case !errors.Is(err, errNotSent):
-			return nil, err
+			return Success{}, err
 		}
 	}
-	return nil, p.crashError(fmt.Sprintf("it exited before it received the run, %d times in a row", maxSends))
+	return Success{}, p.crashError(fmt.Sprintf("it exited before it received the run, %d times in a row", maxSends))
 }
 
 // run is one try at sending a Start message to a plugin process and waiting for the result.

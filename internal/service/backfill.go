@@ -90,7 +90,7 @@ func (s *Service) Progress(ctx context.Context, q client.ProgressQuery) (client.
 				progress.Queued++
 			case !record.Status.Final():
 				progress.Running++
-			case record.Status == model.Succeeded:
+			case record.CountsAsSuccess():
 				progress.Succeeded++
 			default:
 				progress.Failed++

@@ -155,7 +155,7 @@ func (s *Service) applyHistory(ctx context.Context, job *model.JobView, candidat
 func (c *candidate) apply(record *model.Run) {
 	c.recorded = true
 	c.recordedByTrigger = c.recordedByTrigger || madeByTrigger(record, c.trigger)
-	c.succeeded = c.succeeded || record.Status == model.Succeeded
+	c.succeeded = c.succeeded || record.CountsAsSuccess()
 	c.unfinished = c.unfinished || !record.Status.Final()
 }
 

@@ -2,8 +2,11 @@ package service
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
 
+	"github.com/sidereal-scheduler/sidereal/client"
 	"github.com/sidereal-scheduler/sidereal/engine/event"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
 )
@@ -60,6 +63,16 @@ func visibleError(reason event.Reason, text string) string {
 		return ""
 	}
 	return text
+}
+
+// visibleResults returns the results of those parent jobs that are in the caller's scope.
+func (c *Caller) visibleResults(parents model.ParentResults) (visible []client.JobResults) {
+	for _, job := range slices.Sorted(maps.Keys(parents)) {
+		if c.MayUse(job) {
+			visible = append(visible, client.JobResults{Job: job, Results: parents[job]})
+		}
+	}
+	return visible
 }
 
 // VisibleEvent returns an event of one of the caller's jobs, without the names of other jobs.

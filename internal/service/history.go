@@ -117,7 +117,11 @@ func (h *History) Runs(ctx context.Context, q client.RunsQuery) (client.RunPage,
 // Run returns one record.
 func (h *History) Run(ctx context.Context, run string) (client.Run, error) {
 	record, err := h.record(ctx, run)
-	return convert.Run(&record), err
+	reply := convert.Run(&record)
+	if record.Detail != nil {
+		reply.ParentResults = CallerFrom(ctx).visibleResults(record.Detail.ParentResults)
+	}
+	return reply, err
 }
 
 func (h *History) record(ctx context.Context, run string) (model.Run, error) {

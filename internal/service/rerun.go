@@ -100,7 +100,7 @@ func (p *rerunPlan) command(w *work) model.Command {
 	if old := w.source.Detail; old != nil {
 		detail = &model.Detail{
 			Rerun: rerun, Inputs: old.Inputs, Event: old.Event, File: old.File, Stamp: old.Stamp,
-			PreviousAt: old.PreviousAt, NextAt: old.NextAt, Backfill: old.Backfill,
+			PreviousAt: old.PreviousAt, NextAt: old.NextAt, Backfill: old.Backfill, ParentResults: old.ParentResults,
 		}
 	}
 	key := p.request.Key

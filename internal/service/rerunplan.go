@@ -22,7 +22,7 @@ const (
 	maxRerunBytes = 16 << 20
 )
 
-var errTooManyReruns = Invalidf("a rerun is limited to %d runs, with %d MiB of inputs in total; choose a shorter time range", maxReruns, maxRerunBytes>>20)
+var errTooManyReruns = Invalidf("a rerun is limited to %d runs, with %d MiB of inputs and results in total; choose a shorter time range", maxReruns, maxRerunBytes>>20)
 
 // rerunPlan is the work that a request selects.
 type rerunPlan struct {
@@ -115,7 +115,13 @@ func (s *Service) selectByStatus(ctx context.Context, p *rerunPlan) error {
 			continue
 		}
 		filter := store.RunFilter{Job: r.Job, Trigger: r.Trigger, Status: status, From: r.Since, Until: r.Until}
-		if err := s.eachRecord(ctx, filter, p.selectRecord); err != nil {
+		err := s.eachRecord(ctx, filter, func(record *model.Run) error {
+			if record.CountsAsSuccess() && !r.Again {
+				return nil // It had nothing to do. Many such runs must not exceed maxReruns.
+			}
+			return p.selectRecord(record)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,7 @@ func (w *work) refuse(cause string) {
 
 // apply updates the work from one of its records. The records must come newest first.
 func (w *work) apply(record *model.Run, again bool) {
-	if record.Status != model.Succeeded && len(w.unsuccessful) < maxRepairs {
+	if !record.CountsAsSuccess() && len(w.unsuccessful) < maxRepairs {
 		w.unsuccessful = append(w.unsuccessful, record.ID)
 	}
 	switch {
@@ -44,7 +44,7 @@ func (w *work) apply(record *model.Run, again bool) {
 	case !record.Status.Final():
 		w.leftOut = client.LeftOutUnfinished
 		w.run = record.ID
-	case record.Status == model.Succeeded && (record.ID >= w.source.ID || record.FinishedAt.After(w.source.FinishedAt)):
+	case record.CountsAsSuccess() && (record.ID >= w.source.ID || record.FinishedAt.After(w.source.FinishedAt)):
 		w.leftOut = client.LeftOutSucceeded
 		w.run = record.ID
 	}

@@ -88,7 +88,7 @@ func (s spans) begin(start *model.Start) (string, func(*model.Result)) {
 	headers := propagation.MapCarrier{}
 	propagation.TraceContext{}.Inject(ctx, headers)
 	return headers.Get("traceparent"), func(result *model.Result) {
-		span.SetAttributes(attribute.String("sidereal.outcome", string(result.Status)))
+		span.SetAttributes(attribute.String("sidereal.outcome", string(result.RecordedStatus())))
 		if result.Reason != "" {
 			span.SetAttributes(attribute.String("sidereal.reason", string(result.Reason)))
 		}

@@ -23,6 +23,8 @@ import (
 type Request struct {
 	Job, Trigger string
 	Inputs       map[string]string
+	// After has the values of ${after:} references, by JOB.NAME.
+	After map[string]string
 	// State is a JSON object.
 	State string
 	// File is the file for a watch trigger, and Event is the kind of event for a listener.
@@ -53,6 +55,9 @@ func Plan(cfg *config.Config, req Request) (*model.Start, error) {
 		}
 	}
 	if err := pickTrigger(start, req); err != nil {
+		return nil, err
+	}
+	if err := setParentResults(start, req); err != nil {
 		return nil, err
 	}
 	return start, pickEvent(cfg, start, req)

@@ -83,6 +83,8 @@ func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
 		e.Since = e.Time.Add(-e.Took)
 		e.Count = 1
 		e.Jobs = []string{job}
+	case event.RunSkipped:
+		e.Reason = event.ReasonNothingToDo
 	case event.RunCancelled:
 		e.Reason = event.ReasonOperator
 	case event.RunInterrupted:
@@ -96,7 +98,7 @@ func sampleEvent(cfg *config.Config, start *model.Start) *event.Event {
 	if kind.Lasts() {
 		e.Since = e.Time
 	}
-	if e.Kind == event.RunSucceeded || e.Kind == event.RunFailed || e.Kind == event.RunRetrying {
+	if e.Kind == event.RunSucceeded || e.Kind == event.RunSkipped || e.Kind == event.RunFailed || e.Kind == event.RunRetrying {
 		e.Took = 10 * time.Second
 	}
 	if e.Kind == event.SchedulerStandby || e.Kind == event.SchedulerResumed {

@@ -30,7 +30,7 @@ func (e *explainer) explainFromHistory(ctx context.Context) (client.Why, error) 
 	first := slices.MinFunc(records, func(a, b model.Run) int {
 		return cmp.Or(cmp.Compare(rank(&a), rank(&b)), e.firstTimeInRange(&a).Compare(e.firstTimeInRange(&b)), cmp.Compare(b.ID, a.ID))
 	})
-	if t := e.waitingTrigger(); t != nil && first.Status == model.Succeeded {
+	if t := e.waitingTrigger(); t != nil && first.CountsAsSuccess() {
 		return e.explainWaiting(t, t.Next), nil
 	}
 	at := e.firstTimeInRange(&first)
@@ -72,7 +72,7 @@ func rank(r *model.Run) int {
 	switch {
 	case repeatKind(r) != "":
 		return 2
-	case r.Status == model.Succeeded:
+	case r.CountsAsSuccess():
 		return 1
 	}
 	return 0
@@ -153,7 +153,11 @@ func (e *explainer) explainRecord(ctx context.Context, r *model.Run, at time.Tim
 			why = e.answer(client.CauseVetoed, at, "has had a file waiting since %s, and will ask its veto listeners again at %s: %s (%s)", when, e.format(r.DueAt), failureText(r), run)
 		}
 	case model.Missed, model.Skipped:
-		why, err = e.explainNotRun(ctx, r, at)
+		if r.Reason == event.ReasonNothingToDo {
+			why = e.answer(client.CauseNothingToDo, at, "ran for %s%s, and had nothing to do (%s)", when, e.describeLateness(r), run)
+		} else {
+			why, err = e.explainNotRun(ctx, r, at)
+		}
 	}
 	why.Run = new(convert.Run(r))
 	return why, err

@@ -50,7 +50,7 @@ func (c *call) do(ctx context.Context) model.Result {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.definition.Timeout, errTimeout)
 		defer cancel()
 	}
-	state, err := c.invoke(ctx)
+	success, err := c.invoke(ctx)
 	cancelled := context.Cause(ctx)
 	var kept []byte
 	if rec := c.recorder.Load(); rec != nil {
@@ -62,8 +62,12 @@ func (c *call) do(ctx context.Context) model.Result {
 	result.Ticket = c.Ticket
 	result.FinishedAt = time.Now().UTC().Truncate(time.Millisecond)
 	if result.Status == model.Succeeded && !c.veto {
-		result.State = state
+		result.State = success.State
 		result.Commands = c.commands
+		result.Results = success.Results
+		if success.Skipped {
+			result.Reason = event.ReasonNothingToDo
+		}
 	}
 	if result.Error != "" {
 		c.worker.opts.Secrets.Refresh()
@@ -73,23 +77,23 @@ func (c *call) do(ctx context.Context) model.Result {
 	return result
 }
 
-func (c *call) invoke(ctx context.Context) (state []byte, err error) {
+func (c *call) invoke(ctx context.Context) (success pluginhost.Success, err error) {
 	if len(c.definition.Refusals) > 0 {
-		return nil, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
+		return success, &pluginhost.Failure{Message: c.definition.Refusals.Error(), Permanent: true}
 	}
 	// An edit made while the engine was down may have renamed an input. Fail the run instead of dropping the input.
 	for name := range c.Inputs {
 		if !slices.Contains(c.Job.Inputs, name) {
-			return nil, &pluginhost.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
+			return success, &pluginhost.Failure{Message: c.Job.CheckInputs(c.Inputs).Error(), Permanent: true}
 		}
 	}
 	plugin, err := c.plugin(ctx)
 	if err != nil {
-		return nil, err
+		return success, err
 	}
 	if c.definition.MaxMemory > 0 && !plugin.IsBuiltin() {
 		// The drop-in was installed after the config was checked.
-		return nil, &pluginhost.Failure{Message: fmt.Sprintf("the drop-in plugin %q cannot enforce max_memory; remove max_memory", plugin.Name), Permanent: true}
+		return success, &pluginhost.Failure{Message: fmt.Sprintf("the drop-in plugin %q cannot enforce max_memory; remove max_memory", plugin.Name), Permanent: true}
 	}
 	if c.Added != nil {
 		// SetConfig registers passwords for masking only for the jobs in the file.
@@ -97,23 +101,37 @@ func (c *call) invoke(ctx context.Context) (state []byte, err error) {
 	}
 	schema, err := plugin.NextRunSchema(ctx)
 	if err != nil {
-		return nil, err
+		return success, err
 	}
 	dataJSON, err := c.render(ctx, plugin)
 	if err != nil {
-		return nil, err
+		return success, err
 	}
-	state, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
+	success, err = plugin.Run(ctx, c.startMessage(dataJSON), pluginhost.RunOptions{
 		OnOutput: c.print, OnUnkillable: c.reportUnkillable, OnUsage: c.setUsage, Scheduler: c, Leased: c.Leased, Schema: schema,
 	})
-	switch {
-	case state == nil:
-	case c.veto:
-		c.print(proto.Output_LOG, []byte("a veto listener has no state, so what it wrote there is not kept\n"))
-	case c.containsSecret(state):
-		return nil, &pluginhost.Failure{Message: "cannot keep the job's new state: " + errSecret.Error(), Permanent: true}
+	if err != nil {
+		return success, err
 	}
-	return state, err
+	return success, c.checkSuccess(&success)
+}
+
+// checkSuccess returns an error if the state or the results of a call must not be stored.
+func (c *call) checkSuccess(success *pluginhost.Success) error {
+	if c.veto {
+		if success.State != nil {
+			c.print(proto.Output_LOG, []byte("a veto listener has no state, so what it wrote there is not kept\n"))
+		}
+		if success.Skipped {
+			// Its author probably meant to stop the run, so the run must not start.
+			return &pluginhost.Failure{Message: "a veto listener cannot skip; to veto the run, exit with status 99 or return sdk.Veto", Permanent: true}
+		}
+		return nil
+	}
+	if success.State != nil && c.containsSecret(success.State) {
+		return &pluginhost.Failure{Message: "cannot keep the job's new state: " + errSecret.Error(), Permanent: true}
+	}
+	return c.checkResults(success.Results)
 }
 
 // startMessage describes the run to the plugin. A veto listener gets the description of the run that it is asked about.

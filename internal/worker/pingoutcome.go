@@ -38,7 +38,7 @@ func (r *run) signalFor(record *model.Run) signal {
 	switch {
 	case record.Attempt != r.Attempt:
 		return pingNone
-	case record.Status == model.Succeeded:
+	case record.CountsAsSuccess():
 		return r.successSignal()
 	case record.Status == model.Failed, record.Status == model.Interrupted:
 		return pingFail

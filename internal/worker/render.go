@@ -95,6 +95,8 @@ func (c *call) resolve(ctx context.Context, ref data.Ref) (string, error) {
 		return c.field(ref.Name)
 	case data.RefInput:
 		return c.Inputs[ref.Name], nil
+	case data.RefAfter:
+		return c.parentResult(ref)
 	case data.RefEvent:
 		return eventField(c.event, ref.Name), nil
 	}

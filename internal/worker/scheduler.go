@@ -9,6 +9,7 @@ import (
 
 	"github.com/sidereal-scheduler/sidereal/config"
 	"github.com/sidereal-scheduler/sidereal/engine/model"
+	"github.com/sidereal-scheduler/sidereal/internal/worker/secret"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
 
@@ -105,6 +106,10 @@ func (c *call) ask(ctx context.Context, query model.Query) (model.Answer, error)
 func (c *call) containsSecret(text []byte) bool {
 	secrets := c.worker.opts.Secrets
 	secrets.Refresh()
+	return holdsSecret(secrets, text)
+}
+
+func holdsSecret(secrets *secret.Keeper, text []byte) bool {
 	if secrets.HoldsReference(string(text)) {
 		return true
 	}

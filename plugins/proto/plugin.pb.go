@@ -877,7 +877,12 @@ type Result struct {
 	// and so does a failure.
 	State []byte `protobuf:"bytes,2,opt,name=state,proto3" json:"state,omitempty"`
 	// What the run's commands used. Unset if it started none.
-	Usage         *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	Usage *Usage `protobuf:"bytes,3,opt,name=usage,proto3" json:"usage,omitempty"`
+	// The run's results, up to 64 KiB in total. A name has letters, digits and _,
+	// and does not start with a digit. They are ignored if failure is set.
+	Results map[string]string `protobuf:"bytes,4,rep,name=results,proto3" json:"results,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The run had nothing to do. It is ignored if failure is set.
+	Skip          bool `protobuf:"varint,5,opt,name=skip,proto3" json:"skip,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -931,6 +936,20 @@ func (x *Result) GetUsage() *Usage {
 		return x.Usage
 	}
 	return nil
+}
+
+func (x *Result) GetResults() map[string]string {
+	if x != nil {
+		return x.Results
+	}
+	return nil
+}
+
+func (x *Result) GetSkip() bool {
+	if x != nil {
+		return x.Skip
+	}
+	return false
 }
 
 type Usage struct {
@@ -1705,11 +1724,16 @@ const file_plugin_proto_rawDesc = "" +
 	"\x06STDOUT\x10\x00\x12\n" +
 	"\n" +
 	"\x06STDERR\x10\x01\x12\a\n" +
-	"\x03LOG\x10\x02\"\x86\x01\n" +
+	"\x03LOG\x10\x02\"\x99\x02\n" +
 	"\x06Result\x125\n" +
 	"\afailure\x18\x01 \x01(\v2\x1b.sidereal.plugin.v1.FailureR\afailure\x12\x14\n" +
 	"\x05state\x18\x02 \x01(\fR\x05state\x12/\n" +
-	"\x05usage\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.UsageR\x05usage\"U\n" +
+	"\x05usage\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.UsageR\x05usage\x12A\n" +
+	"\aresults\x18\x04 \x03(\v2'.sidereal.plugin.v1.Result.ResultsEntryR\aresults\x12\x12\n" +
+	"\x04skip\x18\x05 \x01(\bR\x04skip\x1a:\n" +
+	"\fResultsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"U\n" +
 	"\x05Usage\x12+\n" +
 	"\x03cpu\x18\x01 \x01(\v2\x19.google.protobuf.DurationR\x03cpu\x12\x1f\n" +
 	"\vpeak_memory\x18\x02 \x01(\x03R\n" +
@@ -1777,7 +1801,7 @@ func file_plugin_proto_rawDescGZIP() []byte {
 }
 
 var file_plugin_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_plugin_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_plugin_proto_goTypes = []any{
 	(Output_Stream)(0),            // 0: sidereal.plugin.v1.Output.Stream
 	(*DescribeRequest)(nil),       // 1: sidereal.plugin.v1.DescribeRequest
@@ -1800,46 +1824,48 @@ var file_plugin_proto_goTypes = []any{
 	(*Job)(nil),                   // 18: sidereal.plugin.v1.Job
 	(*Trigger)(nil),               // 19: sidereal.plugin.v1.Trigger
 	nil,                           // 20: sidereal.plugin.v1.Start.InputsEntry
-	(*timestamppb.Timestamp)(nil), // 21: google.protobuf.Timestamp
-	(*durationpb.Duration)(nil),   // 22: google.protobuf.Duration
+	nil,                           // 21: sidereal.plugin.v1.Result.ResultsEntry
+	(*timestamppb.Timestamp)(nil), // 22: google.protobuf.Timestamp
+	(*durationpb.Duration)(nil),   // 23: google.protobuf.Duration
 }
 var file_plugin_proto_depIdxs = []int32{
 	4,  // 0: sidereal.plugin.v1.HostMessage.start:type_name -> sidereal.plugin.v1.Start
 	6,  // 1: sidereal.plugin.v1.HostMessage.cancel:type_name -> sidereal.plugin.v1.Cancel
 	17, // 2: sidereal.plugin.v1.HostMessage.reply:type_name -> sidereal.plugin.v1.Reply
-	21, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
-	21, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
-	21, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
-	22, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
+	22, // 3: sidereal.plugin.v1.Start.scheduled_at:type_name -> google.protobuf.Timestamp
+	22, // 4: sidereal.plugin.v1.Start.previous_at:type_name -> google.protobuf.Timestamp
+	22, // 5: sidereal.plugin.v1.Start.next_at:type_name -> google.protobuf.Timestamp
+	23, // 6: sidereal.plugin.v1.Start.cancel_grace:type_name -> google.protobuf.Duration
 	20, // 7: sidereal.plugin.v1.Start.inputs:type_name -> sidereal.plugin.v1.Start.InputsEntry
-	21, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
+	22, // 8: sidereal.plugin.v1.Start.last_success_at:type_name -> google.protobuf.Timestamp
 	5,  // 9: sidereal.plugin.v1.Start.lease:type_name -> sidereal.plugin.v1.Lease
-	22, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
+	23, // 10: sidereal.plugin.v1.Start.timeout:type_name -> google.protobuf.Duration
 	8,  // 11: sidereal.plugin.v1.PluginMessage.output:type_name -> sidereal.plugin.v1.Output
 	9,  // 12: sidereal.plugin.v1.PluginMessage.result:type_name -> sidereal.plugin.v1.Result
 	12, // 13: sidereal.plugin.v1.PluginMessage.call:type_name -> sidereal.plugin.v1.Call
-	22, // 14: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
+	23, // 14: sidereal.plugin.v1.PluginMessage.stop_within:type_name -> google.protobuf.Duration
 	0,  // 15: sidereal.plugin.v1.Output.stream:type_name -> sidereal.plugin.v1.Output.Stream
 	11, // 16: sidereal.plugin.v1.Result.failure:type_name -> sidereal.plugin.v1.Failure
 	10, // 17: sidereal.plugin.v1.Result.usage:type_name -> sidereal.plugin.v1.Usage
-	22, // 18: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
-	22, // 19: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
-	13, // 20: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
-	14, // 21: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
-	15, // 22: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
-	16, // 23: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
-	18, // 24: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
-	19, // 25: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
-	21, // 26: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
-	1,  // 27: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
-	3,  // 28: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
-	2,  // 29: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
-	7,  // 30: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
-	29, // [29:31] is the sub-list for method output_type
-	27, // [27:29] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	21, // 18: sidereal.plugin.v1.Result.results:type_name -> sidereal.plugin.v1.Result.ResultsEntry
+	23, // 19: sidereal.plugin.v1.Usage.cpu:type_name -> google.protobuf.Duration
+	23, // 20: sidereal.plugin.v1.Failure.retry_after:type_name -> google.protobuf.Duration
+	13, // 21: sidereal.plugin.v1.Call.list_jobs:type_name -> sidereal.plugin.v1.ListJobs
+	14, // 22: sidereal.plugin.v1.Call.add_trigger:type_name -> sidereal.plugin.v1.AddTrigger
+	15, // 23: sidereal.plugin.v1.Call.remove_trigger:type_name -> sidereal.plugin.v1.RemoveTrigger
+	16, // 24: sidereal.plugin.v1.Call.attempt_ended:type_name -> sidereal.plugin.v1.AttemptEnded
+	18, // 25: sidereal.plugin.v1.Reply.jobs:type_name -> sidereal.plugin.v1.Job
+	19, // 26: sidereal.plugin.v1.Job.triggers:type_name -> sidereal.plugin.v1.Trigger
+	22, // 27: sidereal.plugin.v1.Trigger.next:type_name -> google.protobuf.Timestamp
+	1,  // 28: sidereal.plugin.v1.Plugin.Describe:input_type -> sidereal.plugin.v1.DescribeRequest
+	3,  // 29: sidereal.plugin.v1.Plugin.Work:input_type -> sidereal.plugin.v1.HostMessage
+	2,  // 30: sidereal.plugin.v1.Plugin.Describe:output_type -> sidereal.plugin.v1.Description
+	7,  // 31: sidereal.plugin.v1.Plugin.Work:output_type -> sidereal.plugin.v1.PluginMessage
+	30, // [30:32] is the sub-list for method output_type
+	28, // [28:30] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_plugin_proto_init() }
@@ -1873,7 +1899,7 @@ func file_plugin_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_plugin_proto_rawDesc), len(file_plugin_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,13 +36,19 @@ func (s *server) startRun(ctx context.Context, start *proto.Start, conn *runConn
 			result.Usage = conn.usage.message()
 			if result.Failure == nil {
 				result.State = run.State.changes()
+				result.Results = run.Results()
 			} else {
 				_, result.Failure.LeaseExpired = errors.AsType[leaseExpired](context.Cause(ctx))
 			}
 			cancel(nil)
 			_ = conn.send(&proto.PluginMessage{Kind: &proto.PluginMessage_Result{Result: result}}) // It fails if the host is gone.
 		}()
-		result.Failure = failureOf(s.runJob(ctx, start.GetData(), run))
+		err := s.runJob(ctx, start.GetData(), run)
+		if IsSkip(err) {
+			result.Skip = true
+			err = nil
+		}
+		result.Failure = failureOf(err)
 	}()
 	return func() { cancel(nil) }
 }

@@ -33,10 +33,11 @@
 //
 // # Outcomes
 //
-// A run succeeds by returning nil. Only then are its [State] and its changes
-// through the [Scheduler] kept, in one commit with the success. An error is
-// retried as the job's retry key says, unless it is wrapped by [Permanent] or
-// [RetryAfter].
+// A run succeeds by returning nil. Only then are its [State], its results (see
+// [Run.SetResult]) and its changes through the [Scheduler] kept, in one commit
+// with the success. A run that returns [Skip] keeps them too, but starts no other
+// job. Any other error is retried as the job's retry key says, unless it is
+// wrapped by [Permanent] or [RetryAfter].
 package sdk
 
 import (
@@ -46,6 +47,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"sync/atomic"
 	"time"
 )
 
@@ -124,7 +126,8 @@ type Run struct {
 	// Log writes records of level Info and above to the run's output, one a line.
 	Log *slog.Logger
 
-	conn *runConn // Nil in a Run that a test has made.
+	results atomic.Value // Of *results.
+	conn    *runConn     // Nil in a Run that a test has made.
 }
 
 // Serve runs the program as a plugin whose job is the struct T, and never

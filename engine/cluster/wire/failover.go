@@ -45,6 +45,8 @@ type ReportedRun struct {
 	Backfill    bool              `json:"backfill,omitzero"`
 	Rerun       *model.Rerun      `json:"rerun,omitzero"`
 	Result      *Result           `json:"result,omitzero"`
+
+	ParentResults model.ParentResults `json:"parent_results,omitzero"`
 }
 
 // FromReportedRun converts from the engine's type.
@@ -53,6 +55,7 @@ func FromReportedRun(r core.ReportedRun) ReportedRun {
 		Ticket: FromTicket(r.Ticket), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, FromEvent),
 		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, FromResult),
+		ParentResults: r.ParentResults,
 	}
 }
 
@@ -62,5 +65,6 @@ func (r ReportedRun) Model() core.ReportedRun {
 		Ticket: r.Ticket.Model(), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, Event.Model),
 		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, Result.Model),
+		ParentResults: r.ParentResults,
 	}
 }

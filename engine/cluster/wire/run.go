@@ -57,6 +57,8 @@ type Offer struct {
 	Node    string        `json:"Node,omitzero"`
 	Session model.Session `json:"Session,omitzero"`
 	Leased  bool          `json:"Leased,omitzero"`
+
+	ParentResults model.ParentResults `json:"ParentResults,omitzero"`
 }
 
 // FromOffer converts from the engine's type.
@@ -67,7 +69,7 @@ func FromOffer(o model.Start) Offer {
 		NextAt: o.NextAt, LastSuccessAt: o.LastSuccessAt, OthersFailing: o.OthersFailing, Attempt: o.Attempt,
 		LastAttempt: o.LastAttempt, Recovering: o.Recovering, Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, FromEvent),
 		File: o.File, VetoedStamp: o.VetoedStamp, State: o.State, Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill, Rerun: o.Rerun,
+		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults,
 	}
 }
 
@@ -79,7 +81,7 @@ func (o Offer) Model() model.Start {
 		OthersFailing: o.OthersFailing, Attempt: o.Attempt, LastAttempt: o.LastAttempt, Recovering: o.Recovering,
 		Inputs: o.Inputs, Key: o.Key, Event: optional(o.Event, Event.Model), File: o.File, VetoedStamp: o.VetoedStamp, State: o.State,
 		Node: o.Node, Session: o.Session, Leased: o.Leased,
-		Backfill: o.Backfill, Rerun: o.Rerun,
+		Backfill: o.Backfill, Rerun: o.Rerun, ParentResults: o.ParentResults,
 	}
 }
 
@@ -100,6 +102,8 @@ type Result struct {
 	State      []byte        `json:"State,omitzero"`
 	Commands   []Command     `json:"Commands,omitzero"`
 	Usage      *model.Usage  `json:"Usage,omitzero"`
+
+	Results map[string]string `json:"Results,omitzero"`
 }
 
 // FromResult converts from the engine's type.
@@ -107,7 +111,7 @@ func FromResult(r model.Result) Result {
 	return Result{
 		Ticket: FromTicket(r.Ticket), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
-		Commands: Map(r.Commands, FromCommand), Usage: r.Usage,
+		Commands: Map(r.Commands, FromCommand), Usage: r.Usage, Results: r.Results,
 	}
 }
 
@@ -116,7 +120,7 @@ func (r Result) Model() model.Result {
 	return model.Result{
 		Ticket: r.Ticket.Model(), Status: r.Status, Reason: r.Reason, Error: r.Error, FinishedAt: r.FinishedAt,
 		ClaimedAt: r.ClaimedAt, Output: r.Output, OutputTail: r.OutputTail, Permanent: r.Permanent, RetryAfter: r.RetryAfter, State: r.State,
-		Commands: Map(r.Commands, Command.Model), Usage: r.Usage,
+		Commands: Map(r.Commands, Command.Model), Usage: r.Usage, Results: r.Results,
 	}
 }
 

@@ -22,8 +22,8 @@ import (
 // Version is the version of the format that this release writes. The first
 // release sends no version, which reads as 0.
 //
-// Version 1 adds Offer.VetoedStamp, Offer.OthersFailing, requests that name a
-// trigger, and answers in several parts.
+// Version 1 adds Offer.VetoedStamp, Offer.OthersFailing, job results, requests that
+// name a trigger, and answers in several parts.
 const Version = 1
 
 // NodeInfo is what a node reports about itself in each heartbeat. Stores keep it as JSON, and read only Digest.

@@ -111,6 +111,8 @@ func (f *faulty) run(stream proto.Plugin_WorkServer, cancelled <-chan struct{}) 
 		panic("out of paper")
 	case "two results":
 		_ = stream.Send(result(end))
+	case "bad results":
+		end.Results = map[string]string{"a b": "c"}
 	case "bad state":
 		end.State = []byte("[]")
 	}
@@ -185,6 +187,7 @@ func TestEachFaultFailsItsCheck(t *testing.T) {
 		{"wants other data", "data", "refused", atOnce},
 		{"crash", "run", "it died (exit status 2)", atOnce},
 		{"two results", "", "exactly one", atOnce}, // A late one is seen by a later check.
+		{"bad results", "run", "must have only letters", atOnce},
 		{"bad state", "run", "not a JSON object", atOnce},
 		{"deaf", "run", "no Result within", byWaiting},
 		{"one run a stream", "stream reuse", "keep it open", atOnce},

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/jobresult"
 	"github.com/sidereal-scheduler/sidereal/internal/jobstate"
 	"github.com/sidereal-scheduler/sidereal/plugins/proto"
 )
@@ -120,6 +121,9 @@ func (st *stream) finish(ctx context.Context, limit time.Duration) (end runResul
 		return end, fmt.Errorf("it sent no Result within %v of a Cancel; keep reading the stream during a run, and end the run when a Cancel arrives", st.suite.Timeout)
 	} else if err != nil {
 		return end, err
+	}
+	if err := jobresult.Check(end.GetResults()); err != nil && end.GetFailure() == nil {
+		return end, fmt.Errorf("the results in its Result are invalid: %w", err)
 	}
 	if len(end.GetState()) > 0 && end.GetFailure() == nil {
 		if _, err := jobstate.Compact(end.GetState()); err != nil {

@@ -38,7 +38,11 @@ func Run(r *model.Run) client.Run {
 	}
 	if r.Detail != nil {
 		run.Inputs = r.Detail.Inputs
-		run.InputsOmitted = r.InputsOmitted()
+		run.Results = r.Detail.Results
+		if omitted := r.Detail.Omitted; omitted != nil {
+			run.InputsOmitted = omitted.Inputs
+			run.ResultsOmitted = omitted.Results
+		}
 		run.File = string(r.Detail.File)
 		run.Backfill = r.Detail.Backfill
 		if usage := r.Detail.Usage; usage != nil {
@@ -61,7 +65,7 @@ func Runs(records []model.Run) []client.Run {
 	return runs
 }
 
-// BoundedRuns is like Runs, but omits large inputs once the list holds model.PageBytes.
+// BoundedRuns is like Runs, but omits large inputs and results once the list holds model.PageBytes.
 func BoundedRuns(records []model.Run) []client.Run {
 	records = slices.Clone(records)
 	size := 0

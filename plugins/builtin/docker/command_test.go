@@ -21,7 +21,7 @@ func TestCommands(t *testing.T) {
 	} {
 		for name, test := range map[string]func(*testing.T, data){
 			"settings": testSettings, "environment": testEnvironment, "failure": testFailure, "invalid state": testInvalidState, "veto": testVeto,
-			"background": testBackground, "missing dir": testMissingDir, "signal": testSignal,
+			"background": testBackground, "missing dir": testMissingDir, "signal": testSignal, "results": testResults,
 		} {
 			t.Run(form+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -77,6 +77,13 @@ func testSignal(t *testing.T, target data) {
 	script := `echo "$status ${SIDEREAL_WRAPPER-unset}" $(grep -l kill.-SEGV /proc/$PPID/cmdline) >&2; kill -SEGV $$`
 	got := run(t.Context(), target.with(data{"command": script, "env": data{"status": "kept"}}), sdktest.Given{})
 	if got.Err == nil || got.Err.Error() != "exit status 139 (SIGSEGV)" || got.Stderr != "kept unset\n" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func testResults(t *testing.T, target data) {
+	got := run(t.Context(), target.with(data{"user": "app", "command": `printf 'file=a b\r\nskip=true\n' >>"$SIDEREAL_RESULT_FILE"`}), sdktest.Given{})
+	if got.Err != nil || !got.Skipped || len(got.Results) != 1 || got.Results["file"] != "a b" {
 		t.Errorf("got %+v", got)
 	}
 }

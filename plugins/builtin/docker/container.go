@@ -86,11 +86,7 @@ func (h *helper) execOptions(ctx context.Context, target *container.InspectRespo
 	if err != nil {
 		return options, err
 	}
-	stateFile := h.dir + "/state.json"
-	if h.dir == "" {
-		stateFile = command.NoStateFile
-	}
-	options.Env = slices.Concat(h.env, []string{command.StateVariable + "=" + stateFile})
+	options.Env = slices.Concat(h.env, command.FileVariables(h.dir))
 	// Some shells drop the variables whose names they cannot use. A command that is a list must get them.
 	wouldLoseVariables := h.job.Command.Text == "" && slices.ContainsFunc(slices.Concat(target.Config.Env, h.env), hasUnusualName)
 	if h.watching && !wouldLoseVariables {
@@ -219,9 +215,9 @@ func (h *helper) await(ctx context.Context, e *execution) {
 }
 
 func (h *helper) finishSuccess(ctx context.Context) error {
-	var stateErr error
+	var outcome error
 	if h.dir != "" {
-		stateErr = h.state.Save(h.run, func() ([]byte, error) { return h.readState(ctx) })
+		outcome = command.SaveFiles(h.run, h.state, func(name string) ([]byte, error) { return h.readFile(ctx, name) })
 	}
 	left, err := h.ask(ctx, "list_processes; finish")
 	if left != "" {
@@ -230,7 +226,7 @@ func (h *helper) finishSuccess(ctx context.Context) error {
 	if err != nil {
 		h.run.Log.Warn("cannot remove the state file", "error", err)
 	}
-	return stateErr
+	return outcome
 }
 
 // finishFailure ends the processes of a command that has failed or been cancelled.

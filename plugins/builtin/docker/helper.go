@@ -25,7 +25,7 @@ import (
 //go:embed helper.sh
 var helperScript string
 
-// helper is a shell in a running container. It holds the state file, and signals the command's
+// helper is a shell in a running container. It holds the state and result files, and signals the command's
 // processes. If the plugin dies, it kills them. helper.sh has its functions.
 type helper struct {
 	*attempt
@@ -69,7 +69,7 @@ func (h *helper) start(ctx context.Context) error {
 	h.conn = &attached.HijackedResponse
 	h.output = reader
 	h.replies = bufio.NewScanner(reader)
-	h.replies.Buffer(nil, command.MaxStateFile)
+	h.replies.Buffer(nil, command.MaxFile)
 	h.replies.Split(splitReply)
 	setup := fmt.Sprintf("id=%s prefix=%s dir=%s\n%s", quote(h.run.AttemptID), h.folderPrefix(), quote(h.dir), helperScript)
 	if h.watching {
@@ -156,18 +156,18 @@ func (h *helper) prepare(ctx context.Context) error {
 	return err
 }
 
-func (h *helper) readState(ctx context.Context) ([]byte, error) {
-	reply, err := h.ask(ctx, "read_state")
+func (h *helper) readFile(ctx context.Context, name string) ([]byte, error) {
+	reply, err := h.ask(ctx, "read_file "+quote(name))
 	kind, content, _ := strings.Cut(reply, "\n")
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):
-		return nil, command.ErrStateTooLarge
+		return nil, command.ErrTooLarge
 	case err != nil:
 		return nil, fmt.Errorf("it cannot be read: %s", err.Error()) // A missing socket must not count as a missing file.
 	case kind == "missing":
 		return nil, fs.ErrNotExist
 	case kind != "file":
-		return nil, command.ErrStateNotRegular
+		return nil, command.ErrNotRegular
 	}
 	return []byte(content), nil
 }

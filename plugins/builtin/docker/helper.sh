@@ -37,11 +37,12 @@ list_folders() {
 	done
 }
 
-read_state() {
-	if [ -f "$dir/state.json" ]; then
+# read_file NAME prints the kind of a file in the attempt's folder, and then its content.
+read_file() {
+	if [ -f "$dir/$1" ] && [ -r "$dir/$1" ]; then
 		echo file
-		cat "$dir/state.json"
-	elif [ -e "$dir/state.json" ]; then
+		cat "$dir/$1"
+	elif [ -e "$dir/$1" ]; then
 		echo other
 	else
 		echo missing

@@ -48,7 +48,7 @@ func (a *attempt) runInNewContainer(ctx context.Context) error {
 		case err == nil && a.wasOutOfMemory(ctx, id, status):
 			return a.memoryError(status)
 		case err == nil && status == 0:
-			return a.state.Save(a.run, func() ([]byte, error) { return a.copyStateOut(context.WithoutCancel(ctx), id) })
+			return command.SaveFiles(a.run, a.state, func(name string) ([]byte, error) { return a.copyFileOut(context.WithoutCancel(ctx), id, name) })
 		case (err != nil || status == command.NotFoundStatus) && a.job.usesDefaultShell() && a.lacksShell(ctx, id):
 			return a.job.noShellError()
 		case err != nil:
@@ -66,7 +66,7 @@ func (a *attempt) containerConfig(ctx context.Context, image *client.ImageInspec
 	config := &container.Config{
 		Image: image.ID, User: a.job.user(), Entrypoint: a.job.Entrypoint,
 		// Docker's init process then signals the command's children too.
-		Env:       slices.Concat([]string{"TINI_KILL_PROCESS_GROUP=1"}, a.env, []string{command.StateVariable + "=" + statePath}),
+		Env:       slices.Concat([]string{"TINI_KILL_PROCESS_GROUP=1"}, a.env, command.FileVariables(stateDir)),
 		OpenStdin: hasStdin, StdinOnce: hasStdin, AttachStdin: hasStdin,
 	}
 	// A script must not become arguments of the image's entrypoint, which might ignore them and succeed.

@@ -15,10 +15,10 @@ import (
 	"github.com/sidereal-scheduler/sidereal/plugins/builtin/internal/command"
 )
 
-// A new container has the state file in its own file system, because a tmpfs cannot be read after the container exits.
+// A new container has the state and result files in its own file system, because a tmpfs cannot be read after the container exits.
 const (
 	stateDir  = "/.sidereal"
-	statePath = stateDir + "/state.json"
+	statePath = stateDir + "/" + command.StateFile
 )
 
 // copyStateIn lets every user write the file, because only the container can resolve its user's name.
@@ -35,8 +35,8 @@ func (a *attempt) copyStateIn(ctx context.Context, id string) error {
 	return err
 }
 
-func (a *attempt) copyStateOut(ctx context.Context, id string) ([]byte, error) {
-	file, err := a.docker.CopyFromContainer(ctx, id, client.CopyFromContainerOptions{SourcePath: statePath})
+func (a *attempt) copyFileOut(ctx context.Context, id, name string) ([]byte, error) {
+	file, err := a.docker.CopyFromContainer(ctx, id, client.CopyFromContainerOptions{SourcePath: stateDir + "/" + name})
 	if cerrdefs.IsNotFound(err) && a.exists(ctx, id) {
 		return nil, fs.ErrNotExist
 	} else if err != nil {
@@ -45,9 +45,9 @@ func (a *attempt) copyStateOut(ctx context.Context, id string) ([]byte, error) {
 	defer file.Content.Close()
 	switch {
 	case !file.Stat.Mode.IsRegular():
-		return nil, command.ErrStateNotRegular
-	case file.Stat.Size > command.MaxStateFile:
-		return nil, command.ErrStateTooLarge
+		return nil, command.ErrNotRegular
+	case file.Stat.Size > command.MaxFile:
+		return nil, command.ErrTooLarge
 	}
 	archive := tar.NewReader(file.Content)
 	if _, err := archive.Next(); err != nil {

@@ -39,14 +39,14 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	if err != nil {
 		return err
 	}
-	state, err := newStateFile(run, cmd.SysProcAttr.Credential)
+	files, err := newRunFiles(run, cmd.SysProcAttr.Credential)
 	if errors.Is(err, syscall.EPERM) && j.User != nil {
 		return j.notRootError()
 	} else if err != nil {
 		return fmt.Errorf("create the state file: %w", err)
 	}
-	defer state.remove()
-	cmd.Env = append(cmd.Env, command.StateVariable+"="+state.path)
+	defer files.remove()
+	cmd.Env = append(cmd.Env, command.FileVariables(files.dir)...)
 	cmd.WaitDelay = command.OutputWait(run)
 	err = run.Exec(ctx, cmd)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -54,7 +54,7 @@ func (j *Job) Run(ctx context.Context, run *sdk.Run) error {
 	} else if err != nil {
 		return j.explain(err, cmd)
 	}
-	return state.save(run)
+	return files.save(run)
 }
 
 func (j *Job) command(ctx context.Context, run *sdk.Run) (*exec.Cmd, error) {

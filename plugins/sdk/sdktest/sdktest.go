@@ -36,7 +36,7 @@ type Given struct {
 }
 
 // Result is the outcome of a run. As with the engine, a run that fails leaves the
-// state as it was, and changes no trigger.
+// state as it was, has no results, and changes no trigger.
 type Result struct {
 	// Err is the job's error, or what was wrong with Given. Find an *sdk.Failure
 	// in it to see a veto, or what the job asked about retries.
@@ -44,6 +44,10 @@ type Result struct {
 	Stdout, Stderr, Log string
 	// State is JSON with no spacing.
 	State string
+	// Results are what the job passed to SetResult.
+	Results map[string]string
+	// Skipped is true if the job returned sdk.Skip. Err is then nil.
+	Skipped bool
 	// Added and Removed are in the order of the calls. Only an engine checks schedules.
 	Added   []Added
 	Removed []Removed
@@ -79,11 +83,16 @@ func Run(ctx context.Context, job sdk.Job, given Given) Result {
 		return result
 	}
 	result.Err = job.Run(ctx, run)
+	if sdk.IsSkip(result.Err) {
+		result.Skipped = true
+		result.Err = nil
+	}
 	result.Stdout = stdout.String()
 	result.Stderr = stderr.String()
 	result.Log = log.String()
 	if result.Err == nil {
 		result.State = stateOf(run)
+		result.Results = run.Results()
 		result.Added, result.Removed = scheduler.changes()
 	}
 	return result

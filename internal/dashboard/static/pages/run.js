@@ -38,12 +38,21 @@ export function run(params, app) {
         explanation && notice(run.status, explanation),
         h("section.card.across", { "aria-label": "Details" }, details(run)),
         run.inputs && card("Inputs", null, facts(run.inputs)),
+        (record.parent_results ?? []).map((parent) => card(`Results of ${parent.job}`, null, values(parent.results))),
+        run.results && card("Results", null, values(run.results)),
         output.view(run),
       ];
     },
     drawn: () => output.drawn(),
   };
 }
+
+/**
+ * values lists results. It shows a placeholder for an empty value, which facts would leave out.
+ * @param {Record<string, string>} results
+ */
+const values = (results) =>
+  facts(Object.fromEntries(Object.entries(results).map(([name, value]) => [name, value || h("span.muted", {}, "empty")])));
 
 /** @param {Api.Run} run */
 function details(run) {

@@ -60,6 +60,7 @@ const reasons = {
   shutdown: "the scheduler shut down",
   replaced: "a newer run replaced it",
   operator: "an operator requested it",
+  "nothing-to-do": "it had nothing to do",
   standby: "the scheduler was on standby",
   paused: "it was paused",
   vetoed: "a listener vetoed it",

@@ -1,5 +1,5 @@
 // Package command has the rules that the exec and docker plugins share: a command's
-// arguments, its variables, its state file and the meaning of its exit status.
+// arguments, its variables, its state and result files, and the meaning of its exit status.
 package command
 
 import (

@@ -20,23 +20,23 @@ func takeFileSlot() (release func()) {
 	return func() { <-fileSlots }
 }
 
-// stateFile passes a job's state to a command and back. It is in a folder of its own,
-// so that the command can write a new file and rename it.
-type stateFile struct {
-	path  string
+// runFiles is the folder with a command's state file and result file. The command may write a new
+// file there and rename it. The result file exists only if the command creates it.
+type runFiles struct {
+	dir   string // Empty if there was no space for it.
 	given command.State
 	owner *syscall.Credential // Nil for the plugin's own user.
 }
 
-// newStateFile does not fail for lack of space if the job has no state, so that
-// an alert about a full disk can run. The path is then unusable, and a command
-// that tries to use it gets an error.
-func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
+// newRunFiles does not fail for lack of space if the job has no state, so that
+// an alert about a full disk can run. The paths are then unusable, and a command
+// that tries to use them gets an error.
+func newRunFiles(run *sdk.Run, owner *syscall.Credential) (*runFiles, error) {
 	given, err := command.LoadState(run)
 	if err != nil {
 		return nil, err
 	}
-	f := &stateFile{path: command.NoStateFile, given: given, owner: owner}
+	f := &runFiles{given: given, owner: owner}
 	err = f.write(run)
 	if err == nil {
 		return f, f.chown()
@@ -45,27 +45,29 @@ func newStateFile(run *sdk.Run, owner *syscall.Credential) (*stateFile, error) {
 	if !given.IsEmpty() {
 		return nil, err
 	}
-	run.Log.Warn("SIDEREAL_STATE_FILE cannot be used in this run", "error", err)
-	return &stateFile{path: command.NoStateFile}, nil
+	run.Log.Warn("SIDEREAL_STATE_FILE and SIDEREAL_RESULT_FILE cannot be used in this run", "error", err)
+	return &runFiles{}, nil
 }
 
-func (f *stateFile) write(run *sdk.Run) error {
+func (f *runFiles) write(run *sdk.Run) error {
 	defer takeFileSlot()()
 	dir, err := run.MkdirTemp()
 	if err != nil {
 		return err
 	}
-	f.path = filepath.Join(dir, "state.json")
-	return os.WriteFile(f.path, f.given, 0o600)
+	f.dir = dir
+	return os.WriteFile(f.statePath(), f.given, 0o600)
 }
 
+func (f *runFiles) statePath() string { return filepath.Join(f.dir, command.StateFile) }
+
 // chown gives the file to the command's user. If that fails, it removes the file.
-func (f *stateFile) chown() error {
+func (f *runFiles) chown() error {
 	if f.owner == nil {
 		return nil
 	}
 	// The folder is changed last, so that its new owner cannot replace the file with a link first.
-	for _, path := range []string{f.path, filepath.Dir(f.path)} {
+	for _, path := range []string{f.statePath(), f.dir} {
 		if err := os.Chown(path, int(f.owner.Uid), int(f.owner.Gid)); err != nil {
 			f.remove()
 			return err
@@ -74,16 +76,16 @@ func (f *stateFile) chown() error {
 	return nil
 }
 
-func (f *stateFile) save(run *sdk.Run) error {
-	if f.path == command.NoStateFile {
+func (f *runFiles) save(run *sdk.Run) error {
+	if f.dir == "" {
 		return nil
 	}
-	return f.given.Save(run, f.read)
+	return command.SaveFiles(run, f.given, f.read)
 }
 
 // read accepts only a file that the command could have written, because the plugin may have more rights.
-func (f *stateFile) read() ([]byte, error) {
-	file, err := os.OpenFile(f.path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+func (f *runFiles) read(name string) ([]byte, error) {
+	file, err := os.OpenFile(filepath.Join(f.dir, name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -93,25 +95,24 @@ func (f *stateFile) read() ([]byte, error) {
 	case err != nil:
 		return nil, err
 	case !info.Mode().IsRegular():
-		return nil, command.ErrStateNotRegular
+		return nil, command.ErrNotRegular
 	case f.owner != nil && info.Sys().(*syscall.Stat_t).Uid != f.owner.Uid:
 		return nil, errors.New("it does not belong to the command's user")
-	case info.Size() > command.MaxStateFile:
-		return nil, command.ErrStateTooLarge
+	case info.Size() > command.MaxFile:
+		return nil, command.ErrTooLarge
 	}
 	text := make([]byte, info.Size())
 	_, err = io.ReadFull(file, text)
 	return text, err
 }
 
-func (f *stateFile) remove() {
-	if f.path == command.NoStateFile {
+func (f *runFiles) remove() {
+	if f.dir == "" {
 		return
 	}
 	defer takeFileSlot()()
-	dir := filepath.Dir(f.path)
 	// Two system calls are usually enough. Another user's folder needs RemoveAll, which does not follow links.
-	if f.owner != nil || syscall.Unlink(f.path) != nil || syscall.Rmdir(dir) != nil {
-		_ = os.RemoveAll(dir) // Anything left is removed when the plugin exits.
+	if f.owner != nil || syscall.Unlink(f.statePath()) != nil || syscall.Rmdir(f.dir) != nil {
+		_ = os.RemoveAll(f.dir) // Anything left is removed when the plugin exits.
 	}
 }

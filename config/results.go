@@ -1,0 +1,122 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sidereal-scheduler/sidereal/config/data"
+)
+
+// parent returns the after trigger for the job that a reference names, or nil. As in after, the name is a key, or a
+// name in the job's own group.
+func (j *Job) parent(name string) *AfterTrigger {
+	for _, key := range []string{name, j.groupPrefix() + name} {
+		if i := slices.IndexFunc(j.After, func(a *AfterTrigger) bool { return a.Job == key }); i >= 0 {
+			return j.After[i]
+		}
+	}
+	return nil
+}
+
+// ParentKeys returns the keys under which a run may have the results of the job that a reference names. There can be
+// several, because that job may have been renamed since the run was queued.
+func (j *Job) ParentKeys(name string) []string {
+	if after := j.parent(name); after != nil {
+		return append([]string{after.Job}, after.FormerKeys...)
+	}
+	// The reference is in the stored data of a trigger that has since been removed.
+	return []string{name, j.groupPrefix() + name}
+}
+
+func needsResult(ref data.Ref) bool { return ref.Kind == data.RefAfter && !ref.HasDefault }
+
+// RequiredResults lists the ${after:} references in v that have no default.
+func RequiredResults(v *data.Value) (refs []data.Ref) {
+	eachRef(v, func(_ *data.Value, ref data.Ref) {
+		if needsResult(ref) {
+			refs = append(refs, ref)
+		}
+	})
+	return refs
+}
+
+// CheckManualRun returns an error if a run with the given trigger data needs a result. A manual run follows no run, so
+// it has no results to read.
+func (j *Job) CheckManualRun(triggerData *data.Value) error {
+	if !j.ReadsResults {
+		return nil
+	}
+	_, ref := findRef(data.Merge(j.Data, triggerData), needsResult)
+	if ref == nil {
+		return nil
+	}
+	parent, _ := ref.Result()
+	return fmt.Errorf("%s needs %s, and a manual run has no such value; trigger %s instead, or repeat an earlier run with `sidereal rerun`",
+		j.Key, ref, j.ParentKeys(parent)[0])
+}
+
+// checkResultReferences reports the ${after:} references that cannot have a value. The job's after triggers must
+// already be linked.
+func (p *parser) checkResultReferences(job *Job) {
+	if !job.ReadsResults || p.cfg.incomplete[job] {
+		return
+	}
+	followsAll := true
+	job.eachData(func(v *data.Value, _ data.Position) {
+		eachRef(v, func(in *data.Value, ref data.Ref) {
+			name, _ := ref.Result()
+			if ref.Kind == data.RefAfter && job.parent(name) == nil {
+				followsAll = false
+				p.reportNotFollowed(job, in.Pos, ref)
+			}
+		})
+	})
+	if !followsAll {
+		return
+	}
+	for _, t := range job.Triggers {
+		p.checkTriggerHasResults(job, t.Data, t.Pos, "")
+	}
+	for _, t := range job.Watches {
+		p.checkTriggerHasResults(job, t.Data, t.Pos, "")
+	}
+	for _, t := range job.After {
+		source := ""
+		if slices.Contains(t.Statuses, statusSucceeded) {
+			source = t.Job
+		}
+		p.checkTriggerHasResults(job, t.Data, t.Pos, source)
+	}
+}
+
+func (p *parser) reportNotFollowed(job *Job, pos data.Position, ref data.Ref) {
+	if job.Listener != nil {
+		p.report(pos, ref.String()+" cannot be used in a listener", "use ${event:FIELD}, or make this a job with after")
+		return
+	}
+	name, _ := ref.Result()
+	remedy := "add after: " + name
+	var parents []string
+	for _, after := range job.After {
+		parents = append(parents, after.Job)
+		if slices.Contains(after.FormerKeys, name) || slices.Contains(after.FormerKeys, job.groupPrefix()+name) {
+			remedy = "write its new name, " + quote(after.Job)
+		}
+	}
+	p.report(pos, fmt.Sprintf("%s names the job %s, which %s does not run after", ref, quote(name), quote(job.Key)), suggest(name, parents, remedy))
+}
+
+// checkTriggerHasResults reports a trigger whose runs would all fail for lack of a result. source is the key of the job
+// whose results the trigger passes on, or "".
+func (p *parser) checkTriggerHasResults(job *Job, v *data.Value, trigger data.Position, source string) {
+	pos, ref := findRef(v, func(ref data.Ref) bool {
+		name, _ := ref.Result()
+		return needsResult(ref) && job.parent(name).Job != source
+	})
+	if ref == nil {
+		return
+	}
+	name, _ := ref.Result()
+	p.report(pos, fmt.Sprintf("%s has no value in the runs of the trigger on line %d, because they do not follow a success of %s", ref, trigger.Line, quote(name)),
+		"give it a default, as in ${after:"+ref.Name+":-none}, or move it to the data of a trigger that does")
+}
