@@ -1,5 +1,5 @@
-// Package manifests checks the example manifests against Kubernetes' own types.
-// It is a module of its own, so that Sidereal does not depend on them.
+// Package manifests checks the example manifests and the Helm chart against Kubernetes' own types.
+// It is a module of its own, so that Sidereal does not depend on Kubernetes or Helm.
 package manifests
 
 import (
@@ -12,6 +12,7 @@ import (
 	"slices"
 	"testing"
 
+	monitoring "github.com/prometheus-operator/prometheus-operator/pkg/apis/monitoring/v1"
 	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	policy "k8s.io/api/policy/v1"
@@ -22,7 +23,7 @@ import (
 
 func decode(text []byte) (objects []runtime.Object, err error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(apps.AddToScheme(scheme), core.AddToScheme(scheme), policy.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(apps.AddToScheme(scheme), core.AddToScheme(scheme), policy.AddToScheme(scheme), monitoring.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
 	strict := json.NewSerializerWithOptions(json.DefaultMetaFactory, scheme, scheme, json.SerializerOptions{Yaml: true, Strict: true})
@@ -65,8 +66,9 @@ func TestManifests(t *testing.T) {
 }
 
 // checkNames follows each mount to its volume, and each volume to an object above it.
-func checkNames(t *testing.T, objects []runtime.Object) {
-	var configMaps, claims []string
+// claims are the PersistentVolumeClaims that already exist.
+func checkNames(t *testing.T, objects []runtime.Object, claims ...string) {
+	var configMaps []string
 	for _, object := range objects {
 		switch o := object.(type) {
 		case *core.ConfigMap:
@@ -82,7 +84,7 @@ func checkNames(t *testing.T, objects []runtime.Object) {
 			for _, container := range slices.Concat(pod.InitContainers, pod.Containers) {
 				for _, mount := range container.VolumeMounts {
 					if !good[mount.Name] {
-						t.Errorf("the mount %s of %s leads nowhere", mount.Name, container.Name)
+						t.Errorf("the mount %s of %s has no volume, or its volume has no source", mount.Name, container.Name)
 					}
 				}
 			}
