@@ -1,4 +1,9 @@
-FROM --platform=$BUILDPLATFORM golang:1.26-alpine AS build
+# To use a mirror or your own base images, set these with --build-arg.
+ARG BUILD_IMAGE=golang:1.26-alpine
+ARG BASE_IMAGE=alpine:3.23
+
+# Go cross-compiles, so this stage needs no emulation. Only BuildKit sets BUILDPLATFORM.
+FROM --platform=${BUILDPLATFORM:-linux} ${BUILD_IMAGE} AS build
 WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
@@ -10,13 +15,15 @@ RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath -o /out/s
 # Alpine brings the shell and the CA certificates that commands need.
 # Its /bin/sh has pipefail, so pipelines need no bash.
 # Cron times are found faster with tzdata's zones than with those in the binary.
-FROM alpine:3.23
-RUN apk add --no-cache tzdata \
+FROM ${BASE_IMAGE}
+RUN { [ -d /usr/share/zoneinfo ] || apk add --no-cache tzdata; } \
  && echo sidereal:x:65532: >>/etc/group \
  && echo sidereal:x:65532:65532::/var/lib/sidereal:/sbin/nologin >>/etc/passwd \
  && mkdir -m 0700 /var/lib/sidereal \
  && chown 65532:65532 /var/lib/sidereal
 COPY --from=build /out/sidereal /usr/local/bin/sidereal
+# The notices are included if packaging/make-extras has written them, as in a release.
+COPY LICENSE packaging/extra[s]/THIRD-PARTY-NOTICES /usr/share/doc/sidereal/
 
 # Mount your folder over /etc/sidereal. A file mounted by itself can miss edits.
 COPY examples/jobs.yaml /etc/sidereal/jobs.yaml

@@ -57,11 +57,15 @@ func newTestCluster(t testing.TB) *testCluster {
 	f := &testCluster{testDir: newTestDir(t, ""), server: server, db: server.NewDatabase(t)}
 	f.env = []string{"STORE_URL=" + f.db.URL()}
 	f.install("witness", built("witness"))
-	file, err := os.Create(f.path("testimony"))
-	must(t, err)
-	t.Cleanup(func() { file.Close() })
-	f.reader = bufio.NewReader(file)
+	f.openWitnessLog()
 	return f
+}
+
+func (f *testCluster) openWitnessLog() {
+	file, err := os.Create(f.path("testimony"))
+	must(f.t, err)
+	f.t.Cleanup(func() { file.Close() })
+	f.reader = bufio.NewReader(file)
 }
 
 // add starts a node, which connects to db through its own proxy.

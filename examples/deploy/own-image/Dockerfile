@@ -4,12 +4,16 @@
 #
 #   docker build -t my-app-jobs .
 #   docker run --stop-timeout 40 -v my-app-jobs:/var/lib/sidereal my-app-jobs
-FROM my-app
-COPY --from=sidereal /usr/local/bin/sidereal /usr/local/bin/sidereal
+ARG APP_IMAGE=my-app
+ARG SIDEREAL_IMAGE=sidereal
+FROM ${SIDEREAL_IMAGE} AS scheduler
+
+FROM ${APP_IMAGE}
+COPY --from=scheduler /usr/local/bin/sidereal /usr/local/bin/sidereal
 COPY jobs/ /etc/sidereal/
 
 # Name the user that your application runs as, on both lines.
-COPY --from=sidereal --chown=1000:1000 /var/lib/sidereal /var/lib/sidereal
+COPY --from=scheduler --chown=1000:1000 /var/lib/sidereal /var/lib/sidereal
 USER 1000:1000
 
 ENV SIDEREAL_CONFIG=/etc/sidereal \

@@ -1,11 +1,9 @@
-scheduler:
-  timezone: UTC
-  wait_for: http://app/ # Start no job until the application answers.
+scheduler: {timezone: UTC}
 
 jobs:
-  - name: call-app
-    plugin: http
-    data: {url: "http://app/"}
+  - name: clear-sessions
+    container: app # A service in compose.yaml. The command gets that container's environment.
+    command: ./manage clear-sessions
     every: 1m
     start: now
-    retry: 3
+    retry: 3 # The application may be restarting.
