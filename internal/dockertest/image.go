@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 // File is an entry of an image's file system.
@@ -100,6 +101,8 @@ func archive(tb testing.TB, files []File) *bytes.Buffer {
 		}
 		written[file.Path] = true
 		header := &tar.Header{Name: file.Path, Mode: file.Mode, Size: int64(len(file.Content)), Linkname: file.Link}
+		// go touches the old files of its build cache, which would copy each of them into a new layer.
+		header.ModTime = time.Now()
 		if header.Mode == 0 {
 			header.Mode = 0o755
 		}

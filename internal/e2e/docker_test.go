@@ -21,6 +21,7 @@ func TestDockerDeployments(t *testing.T) {
 		"Compose":  func(t *testing.T) { testComposeExample(t, sidereal, postgres) },
 		"Image":    func(t *testing.T) { testImage(t, sidereal) },
 		"OwnImage": func(t *testing.T) { testOwnImageExample(t, sidereal, base) },
+		"Deb":      func(t *testing.T) { testDebianPackage(t, sidereal) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

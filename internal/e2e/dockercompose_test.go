@@ -84,6 +84,7 @@ func testComposeExample(t *testing.T, sidereal, postgres string) {
 	})
 
 	// docker stop lets a run finish.
+	equal(t, "the seconds that docker stop waits", inspect(t, id, "{{.Config.StopTimeout}}"), "40")
 	dockertest.Docker(t, "exec", id, "sidereal", "trigger", "finishes")
 	s.awaitEntry("finishes", "begin", 1)
 	stop := s.command("docker", "stop", id)
