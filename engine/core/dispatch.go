@@ -117,14 +117,24 @@ func (d *dispatcher) enqueue(w *waiter) {
 		if w.kind == forTrigger && d.missDowntimeEarly(w.trigger) {
 			return
 		}
-		if obstacle == limitFull {
-			d.limits.wait(w)
-		} else {
-			d.limits.groups.put(w, j.pool.queueFor(j), w.rank())
-		}
+		d.waitForLimitOrSlot(w)
 	}
 	if w.kind == forTrigger {
 		d.enqueuedTriggers = append(d.enqueuedTriggers, w.trigger)
+	}
+}
+
+// waitForLimitOrSlot puts the waiter in the queue of a limit that blocks it, or else in its pool's queue.
+func (d *dispatcher) waitForLimitOrSlot(w *waiter) {
+	// A trigger is enqueued again at each scheduled time. If that moved it out of a limit's queue, it would lose its turn.
+	l := d.limits.withQueue(w.job, w.queued.heap)
+	if l == nil {
+		l = d.limits.blocking(w)
+	}
+	if l != nil {
+		d.limits.wait(w, l)
+	} else {
+		d.limits.groups.put(w, w.job.pool.queueFor(w.job), w.rank())
 	}
 }
 

@@ -116,7 +116,9 @@ func (rc *recovery) runForReport(report *ReportedRun, found *foundRecords) *run 
 			return nil
 		}
 		if r.assigned() {
+			held := r.detail.Limits
 			r.unassign()
+			r.detail.Limits = held // adopt acquires them again, even if an edit has removed them from the job.
 		}
 		r.waiter.stopWaiting()
 		return r
@@ -186,11 +188,12 @@ func (rc *recovery) adopt(r *run, report *ReportedRun) {
 	if j.pool != nil {
 		j.pool.takeSlot(r)
 	}
+	r.startPending = true
+	rc.limits.acquire(r, r.detail.Limits)
 	if j.active() {
-		r.startPending = true
 		rc.limits.acquire(r, j.def.Limits)
-		r.endPendingStart(true) // The lost commits may have counted this start.
 	}
+	r.endPendingStart(true) // The record of this start may be in the lost commits.
 	// The lost commits may have changed the job's state.
 	if report.StateVersion > j.StateVersion {
 		j.StateVersion = report.StateVersion

@@ -118,3 +118,24 @@ func TestASessionDoesNotReuseTheRunIDsOfItsLostCommits(t *testing.T) {
 		t.Errorf("the id %s is given out again", lost)
 	}
 }
+
+func TestAReportedRunKeepsALockThatItsJobNoLongerNames(t *testing.T) {
+	const others = "limits: {lock: 1}\njobs:\n- {name: b, command: x, limits: [lock]}\n"
+	f := afterLostCommits(t)
+	var started []model.Start
+	f.node.Work = func(start *model.Start) (time.Duration, model.Result) {
+		started = append(started, *start)
+		return time.Hour, model.Result{Status: model.Succeeded}
+	}
+	f.lead(others+"- {name: holder, command: x, limits: [lock]}", core.Identity{Session: 2})
+	f.node.Do(model.Command{Verb: model.DoTrigger, Job: "holder"})
+	f.step()
+
+	f.lead(others+"- {name: holder, command: x}", core.Identity{Session: 3, LostThrough: 9})
+	f.node.Inputs().Members = []model.Member{{Session: 2, Ready: true}, {Session: 3, Ready: true}}
+	f.node.Inputs().ReportedRuns = []core.ReportedRun{{Ticket: started[0].Ticket, Job: "holder", StartedAt: f.node.Now, Attempt: 1, Session: 2}}
+	f.step()
+	if holders := f.node.Answer(model.Query{Overview: true}).Overview.Limits[0].Holders; !slices.Equal(holders, []string{"holder"}) {
+		t.Errorf("the lock is held by %q", holders)
+	}
+}

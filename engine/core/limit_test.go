@@ -98,7 +98,7 @@ func (r *loadRig) stepUntilIdle(in Inputs) {
 				}
 			}
 		}
-		if wake, _ := r.NextWake(); wake.After(r.now) && len(starts) == 0 {
+		if wake, ok := r.NextWake(); (!ok || wake.After(r.now)) && len(starts) == 0 {
 			return
 		}
 	}
@@ -119,6 +119,27 @@ func (r *loadRig) nextSecond() {
 	}
 }
 
+// disturb applies a random command or edit. A waiter that is lost by it would starve afterwards.
+func (r *loadRig) disturb(jobs int) {
+	job := fmt.Sprint("job", r.random.IntN(jobs))
+	apply := func(c model.Command) { r.stepUntilIdle(Inputs{Commands: []model.Command{c}}) }
+	switch r.random.IntN(4) {
+	case 0:
+		apply(model.Command{Verb: model.DoPause, Job: job})
+		r.nextSecond()
+		apply(model.Command{Verb: model.DoResume, Job: job})
+	case 1:
+		apply(model.Command{Verb: model.DoStandby})
+		r.nextSecond()
+		apply(model.Command{Verb: model.DoStart})
+	case 2:
+		apply(model.Command{Verb: model.DoTrigger, Job: job})
+	default:
+		r.stepUntilIdle(Inputs{Config: r.parse(overloadedConfig(r.random, jobs))})
+	}
+	r.nextSecond()
+}
+
 func TestNoJobStarvesUnderSustainedLoad(t *testing.T) {
 	t.Parallel()
 	const seeds, jobs, seconds = 40, 8, 600
@@ -129,18 +150,21 @@ func TestNoJobStarvesUnderSustainedLoad(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
-			yaml := overloadedConfig(random, jobs)
 			r := &loadRig{
-				rig: newRig(t, yaml), random: random, endingAt: map[int][]model.Start{}, lastStart: map[string]int{}, holders: map[string]int{},
+				rig: newRig(t, overloadedConfig(random, jobs)), random: random,
+				endingAt: map[int][]model.Start{}, lastStart: map[string]int{}, holders: map[string]int{},
 			}
 			r.stepUntilIdle(Inputs{Members: []model.Member{
 				{Session: 1, Node: "test", Ready: true}, {Session: 2, Node: "web", Ready: true, Labels: []string{"role=web"}},
 			}})
+			for range 12 {
+				r.disturb(jobs)
+			}
 			for range seconds {
 				r.nextSecond()
 				for i := range jobs {
 					if key := fmt.Sprint("job", i); r.second-r.lastStart[key] > longestWait {
-						t.Fatalf("%s has not started between %d s and %d s\n%s", key, r.lastStart[key], r.second, yaml)
+						t.Fatalf("%s has not started between %d s and %d s", key, r.lastStart[key], r.second)
 					}
 				}
 			}

@@ -41,9 +41,12 @@ func (l *limit) allows(w *waiter, own rank) bool {
 }
 
 // blocking returns the first limit that keeps the waiter from starting, or nil.
+//
+// It also returns nil if no node can run the job. Such a waiter stays in its pool's queue. In the queues of limits it
+// would become the first waiter and never start, so the waiters behind it could not keep their reservations.
 func (t *limitTable) blocking(w *waiter) *limit {
 	names := w.job.def.Limits
-	if len(names) == 0 {
+	if len(names) == 0 || t.pools.leastBusy(w.job, nil) == nil {
 		return nil
 	}
 	own := w.rank()
@@ -56,9 +59,8 @@ func (t *limitTable) blocking(w *waiter) *limit {
 	return nil
 }
 
-// wait puts the waiter in the queue of the limit that blocks it.
-func (t *limitTable) wait(w *waiter) {
-	l := t.blocking(w)
+// wait puts the waiter in the limit's queue.
+func (t *limitTable) wait(w *waiter, l *limit) {
 	t.groups.put(w, &l.waiting, w.rank())
 	if !l.contended {
 		l.contended = true

@@ -13,7 +13,7 @@ export const pools = () => ({
     heading("Pools", "A run takes one slot of its job's pool. When none is free, it waits."),
     h("div.grid", {}, reply.pools.map((pool) => usage(pool, status))),
     reply.limits.length > 0 && [
-      heading("Limits", "A run holds each of its job's limits, which count across all nodes."),
+      heading("Limits", "A limit counts runs on all nodes. A run waits until all its job's limits have room."),
       h("div.grid", {}, reply.limits.map(limitUsage)),
     ],
   ],
