@@ -23,7 +23,8 @@ RUN { [ -d /usr/share/zoneinfo ] || apk add --no-cache tzdata; } \
  && chown 65532:65532 /var/lib/sidereal
 COPY --from=build /out/sidereal /usr/local/bin/sidereal
 # The notices are included if packaging/make-extras has written them, as in a release.
-COPY LICENSE packaging/extra[s]/THIRD-PARTY-NOTICES /usr/share/doc/sidereal/
+# The brackets make the path a pattern, which may match nothing.
+COPY LICENSE packagin[g]/extras/THIRD-PARTY-NOTICES /usr/share/doc/sidereal/
 
 # Mount your folder over /etc/sidereal. A file mounted by itself can miss edits.
 COPY examples/jobs.yaml /etc/sidereal/jobs.yaml
