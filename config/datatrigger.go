@@ -28,10 +28,10 @@ func (p *parser) listDataTriggers(job *Job) {
 	}
 }
 
-// TriggersToChoose returns the labels of the triggers that a caller can run, if
+// TriggerChoices returns the labels of the triggers that a caller can run, if
 // every trigger has its own data. The job's own data is then incomplete, so a
 // request must use one of them. Otherwise it returns nil.
-func (j *Job) TriggersToChoose() (labels []string) {
+func (j *Job) TriggerChoices() (labels []string) {
 	if len(j.DataTriggers) < len(j.Triggers)+len(j.After)+len(j.Watches) {
 		return nil
 	}

@@ -29,7 +29,7 @@ func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, erro
 		t.Added = spec
 		t.SavePosition()
 	}
-	e.triggers.sleep(t)
+	e.triggers.resetTimer(t)
 	e.triggers.expireIfFinished(t)
 	e.endEdit()
 	// Apply `misfire: skip` to a new trigger now. Otherwise a scheduled time that is already too late would wait for
@@ -37,7 +37,7 @@ func (e *editor) addTrigger(j *job, spec *config.TriggerSpec) (model.Reply, erro
 	if isNew && t.Due() {
 		t.SkipMisfired()
 		if !t.Due() {
-			e.triggers.sleepAfterAdvance(t)
+			e.triggers.resetTimerAfterAdvance(t)
 		}
 	}
 	return reply, nil
@@ -153,7 +153,7 @@ func (e *editor) applyFromRun(c *model.Command) (changed bool) {
 	default:
 		t.Stop()
 		e.emit(event.TriggerRemoved, j.Key, t.Label()).Note = j.Key + ":" + t.Label() + " was stopped by a run; `sidereal resume` starts it again"
-		e.triggers.sleep(t)
+		e.triggers.resetTimer(t)
 	}
 	return true
 }

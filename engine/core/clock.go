@@ -100,7 +100,7 @@ func (c *clockWatcher) rewindJob(j *job) {
 	}
 	for t := range j.triggers.all() {
 		j.triggers.update(t, t.Rewind)
-		c.triggers.sleep(t)
+		c.triggers.resetTimer(t)
 	}
 	if j.active() {
 		c.health.rebuildTriggerHealth(j) // Computes the deadlines again.

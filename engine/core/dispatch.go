@@ -234,7 +234,7 @@ func (d *dispatcher) reschedule(t *trigger) {
 	if t.Due() {
 		d.enqueue(&t.waiter)
 	} else {
-		d.triggers.sleepAfterAdvance(t)
+		d.triggers.resetTimerAfterAdvance(t)
 	}
 }
 
@@ -259,10 +259,10 @@ func (d *dispatcher) skipPaused(t *trigger) {
 // it is still waiting.
 func (d *dispatcher) noteWaiting(t *trigger) {
 	if !t.Due() {
-		d.triggers.sleep(t) // The clock was set back.
+		d.triggers.resetTimer(t) // The clock was set back.
 		return
 	}
-	t.MissSuperseded()
+	t.MissAllButLatest()
 	t.WaitReason, t.WaitDetail = d.whyWaiting(&t.waiter)
 	if !d.Ledger.Standby {
 		d.health.noteBlocked(t, true)

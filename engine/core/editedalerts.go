@@ -10,8 +10,8 @@ import (
 // An edit can end an alert without a success, for example by removing the job. No run will then close the alert, so the
 // edit raises job.healthy with the reason "removed". If the edit is reverted, the alert is raised again.
 
-// hasRemovedProblem reports whether the job or one of its triggers is removed, and was failing or overdue at the time.
-func (j *job) hasRemovedProblem() bool {
+// wasUnhealthyWhenRemoved reports whether the job or one of its triggers is removed, and was failing or overdue at the time.
+func (j *job) wasUnhealthyWhenRemoved() bool {
 	if !j.RemovedAt.IsZero() && (j.Failing || j.Overdue) {
 		return true
 	}
@@ -61,7 +61,7 @@ func (h *healthTracker) ensureAlert(j *job, entry string, e event.Event, notify 
 	}
 	// An alert moves with its problem if a trigger is renamed, or if it gets its own health.
 	moved := slices.IndexFunc(j.Alerts, func(a model.OpenAlert) bool {
-		return a.Event.Kind == e.Kind && !h.holds(j, &a) && j.healthOf(a.HealthEntry).RemovedAt.IsZero()
+		return a.Event.Kind == e.Kind && !h.alertStillApplies(j, &a) && j.healthOf(a.HealthEntry).RemovedAt.IsZero()
 	})
 	if moved >= 0 {
 		alert := j.Alerts[moved]
@@ -97,7 +97,7 @@ func (h *healthTracker) closeRemovedAlerts(j *job) {
 func (h *healthTracker) removedPart(j *job, a *model.OpenAlert) string {
 	isAlertsEntry := func(e model.TriggerHealth) bool { return e.Trigger == a.HealthEntry && e.RemovedAt.IsZero() }
 	switch {
-	case h.holds(j, a) || j.disabled():
+	case h.alertStillApplies(j, a) || j.disabled():
 		return ""
 	case !j.active():
 		return "job"

@@ -52,7 +52,7 @@ func (e *editor) endEdit() {
 
 // defineJob gives a job its definition. Triggers whose schedule is unchanged keep their positions.
 func (e *editor) defineJob(j *job, def *config.Job) {
-	mayRestoreProblem := j.hasRemovedProblem()
+	raiseAlertsAgain := j.wasUnhealthyWhenRemoved()
 	e.updateRecord(j, def)
 	j.def = def
 	j.compileError = ""
@@ -72,7 +72,7 @@ func (e *editor) defineJob(j *job, def *config.Job) {
 		}
 	}
 	e.health.applyDefinition(j)
-	e.health.openMissingAlerts(j, mayRestoreProblem)
+	e.health.openMissingAlerts(j, raiseAlertsAgain)
 	e.health.closeRemovedAlerts(j)
 	e.rearm(j)
 }
@@ -95,7 +95,7 @@ func (e *editor) updateRecord(j *job, def *config.Job) {
 	j.InputNames = def.Inputs
 	j.IsListener = def.Listener != nil
 	j.OnlyWatches = len(def.Watches) > 0 && len(def.Triggers)+len(def.After) == 0
-	choices := def.TriggersToChoose()
+	choices := def.TriggerChoices()
 	if len(choices) < 2 {
 		choices = nil
 	}
@@ -130,7 +130,7 @@ func (e *editor) defineTriggers(j *job) {
 			e.triggers.awaitReplacedRun(t)
 			e.changes.addNewTrigger(t)
 		}
-		e.triggers.sleep(t)
+		e.triggers.resetTimer(t)
 	}
 }
 
@@ -154,7 +154,7 @@ func (e *editor) redefineTrigger(t *trigger, def *config.Trigger) {
 	}
 	j.triggers.update(t, func() { t.Redefine(def, e.loadMode(j)) })
 	if t.Removed() {
-		j.triggers.update(t, func() { t.Return(j.triggers.lastRun(), e.triggersWithRuns(j)) })
+		j.triggers.update(t, func() { t.Reactivate(j.triggers.lastRun(), e.triggersWithRuns(j)) })
 		e.changes.addTriggerAdded(t)
 	}
 	if e.startup && t.Spec.Startup() {
@@ -167,7 +167,7 @@ func (e *editor) loadMode(j *job) cursor.LoadMode {
 	case !e.loading:
 		return cursor.AlreadyLoaded
 	case e.Takeover && j.active() && len(j.runs) > 0 && j.def.Overlap != config.OverlapAllow:
-		return cursor.BehindRunningJob
+		return cursor.BlockedByRunningJob
 	}
 	return cursor.AfterDowntime
 }
@@ -236,7 +236,7 @@ func (e *editor) removeTrigger(t *trigger) {
 	}
 	t.job.triggers.countOrphan(t, t.orphaned())
 	e.touchJob(t.job)
-	e.triggers.sleep(t)
+	e.triggers.resetTimer(t)
 }
 
 // deleteTrigger removes an added trigger permanently.
@@ -286,9 +286,9 @@ func (e *editor) beforePauseChange(t *trigger) {
 		t.Skip(cursor.JustBefore(cursor.EarliestSet(e.Now, e.pauseEndedAt)), event.ReasonPaused)
 		t.EndWait()
 	} else if t.Due() {
-		t.MissSuperseded()
+		t.MissAllButLatest()
 	}
-	e.triggers.sleep(t)
+	e.triggers.resetTimer(t)
 }
 
 // rearm resets the timers of a job's retries, requests and deadline. Call it after a change that may affect whether the

@@ -29,9 +29,9 @@ func (tt *triggerTable) runEnded(record *model.Run) {
 		}
 		t.RunEnded(truncateToMillis(record.FinishedAt))
 		if t.Removed() || t.Stopped {
-			tt.sleep(t)
+			tt.resetTimer(t)
 		} else {
-			tt.sleepAfterAdvance(t)
+			tt.resetTimerAfterAdvance(t)
 		}
 	}
 	delete(tt.awaiting, record.ID)
@@ -59,7 +59,7 @@ func (tt *triggerTable) awaitReportedRun(t *trigger) {
 	}
 	if i := slices.IndexFunc(t.job.runs, func(r *run) bool { return r.assigned() && r.record.Trigger == t.Label() }); i >= 0 {
 		tt.await(t, t.job.runs[i].record.ID)
-		tt.sleep(t)
+		tt.resetTimer(t)
 	}
 }
 
@@ -69,7 +69,7 @@ func (d *dispatcher) checkAwaitedRun(t *trigger) {
 	if t.blockedByItsRun() && !d.Ledger.Standby {
 		d.health.noteBlocked(t, false)
 	}
-	d.triggers.sleep(t)
+	d.triggers.resetTimer(t)
 }
 
 // blockedByItsRun reports whether the trigger would have a time to run if its awaited run ended now.

@@ -78,8 +78,8 @@ func (s *step) deleteAlerts(j *job, remove func(model.OpenAlert) bool) {
 	s.saveJob(j)
 }
 
-// holds reports whether the cause of one of the job's open alerts still exists.
-func (s *step) holds(j *job, a *model.OpenAlert) bool {
+// alertStillApplies reports whether the cause of one of the job's open alerts still exists.
+func (s *step) alertStillApplies(j *job, a *model.OpenAlert) bool {
 	switch kind := a.Event.Kind; {
 	case j.forgotten || !j.active() && kind != event.JobHealthy:
 		return false
@@ -208,7 +208,7 @@ func (h *healthTracker) closeAlerts(r *run, recovery *event.Event) {
 		}
 	}
 	h.deleteAlerts(j, func(a model.OpenAlert) bool {
-		return slices.Contains(closedKeys, a.Event.HealthKey) && a.Event.Kind.Lasts() && !h.holds(j, &a)
+		return slices.Contains(closedKeys, a.Event.HealthKey) && a.Event.Kind.Lasts() && !h.alertStillApplies(j, &a)
 	})
 }
 

@@ -69,7 +69,7 @@ func (d *dispatcher) missDowntimeEarly(t *trigger) bool {
 	if t.Due() {
 		return false
 	}
-	d.triggers.sleepAfterAdvance(t)
+	d.triggers.resetTimerAfterAdvance(t)
 	return true
 }
 

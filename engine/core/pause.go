@@ -236,7 +236,7 @@ func (cs *commands) resumeStopped(triggers []*trigger, reply *model.Reply) {
 	for _, t := range triggers {
 		if t.Stopped && !t.Removed() {
 			t.Resume()
-			cs.triggers.sleep(t)
+			cs.triggers.resetTimer(t)
 			cs.emit(event.JobResumed, t.Job, t.Label())
 			reply.Changed = true
 		}

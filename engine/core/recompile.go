@@ -44,12 +44,12 @@ func (e *editor) refreshAddedJob(j *job) {
 // trigger's spec is no longer valid, the trigger is orphaned: it stays stored, but cannot run.
 func (e *editor) refreshAddedTrigger(t *trigger) {
 	if t.Def != nil && e.Config.IsTriggerCurrent(t.job.def, t.Def) {
-		e.triggers.sleep(t) // Reset the timer, because the job's pool or overlap policy may have changed.
+		e.triggers.resetTimer(t) // Reset the timer, because the job's pool or overlap policy may have changed.
 		return
 	}
 	if !e.mayCompile() {
 		e.staleTriggers = append(e.staleTriggers, t)
-		e.triggers.sleep(t)
+		e.triggers.resetTimer(t)
 		return
 	}
 	e.compiled++
@@ -67,7 +67,7 @@ func (e *editor) refreshAddedTrigger(t *trigger) {
 	} else {
 		t = e.changeZone(t, def)
 	}
-	e.triggers.sleep(t)
+	e.triggers.resetTimer(t)
 	e.triggers.expireIfFinished(t)
 }
 
@@ -107,7 +107,7 @@ func (e *editor) replaceAddedTrigger(j *job, old *trigger, def *config.Trigger, 
 		e.deleteTrigger(old)
 	}
 	t := e.newTrigger(j, def, spec)
-	t.OwePastTimes(j.ForgottenUntil, oldLastRun)
+	t.SchedulePastTimes(j.ForgottenUntil, oldLastRun)
 	if old != nil {
 		e.triggers.awaitReplacedRun(t)
 	}

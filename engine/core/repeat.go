@@ -175,7 +175,7 @@ func (r *repeater) dueAt(q *repeatQueue, owner *job, a *model.OpenAlert) time.Ti
 	switch {
 	case delivery.Failures == 0 && !reminds:
 		return time.Time{}
-	case !matches || !slices.Contains(settings.Events, string(e.Kind)) || !r.holds(owner, a):
+	case !matches || !slices.Contains(settings.Events, string(e.Kind)) || !r.alertStillApplies(owner, a):
 		return time.Time{}
 	case delivery.Failures > 0:
 		return q.resendAt(delivery.At, delivery.Failures)
@@ -226,7 +226,7 @@ func (r *repeater) obsolete(owner *job, a *model.OpenAlert) bool {
 	case kind.Lasts():
 		return false
 	}
-	return !r.holds(owner, a) || !slices.ContainsFunc(a.Deliveries, func(d model.Delivery) bool { return d.Failures > 0 })
+	return !r.alertStillApplies(owner, a) || !slices.ContainsFunc(a.Deliveries, func(d model.Delivery) bool { return d.Failures > 0 })
 }
 
 func (q *repeatQueue) update(owner *job, isDue bool, at time.Time) {

@@ -95,7 +95,7 @@ func chooseTrigger(j *job, named string) (string, error) {
 		return "", model.Refuse(model.Invalid, "each trigger of %s has its own data, so name one, as in %q; its triggers are %s",
 			j.Key, j.Key+":"+labels[0], model.ListLabels(labels))
 	}
-	if labels := j.def.TriggersToChoose(); len(labels) == 1 {
+	if labels := j.def.TriggerChoices(); len(labels) == 1 {
 		return labels[0], nil
 	}
 	return "", nil

@@ -87,7 +87,7 @@ func (rc *recovery) skipOwedTimes(t *trigger) {
 		return
 	}
 	t.EndWait()
-	rc.triggers.sleep(t)
+	rc.triggers.resetTimer(t)
 	rc.triggers.expireIfFinished(t)
 }
 

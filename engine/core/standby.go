@@ -162,10 +162,10 @@ func (d *dispatcher) setStandby(standby bool, note string) bool {
 	}
 	for _, w := range waiters {
 		if w.kind == forTrigger {
-			d.triggers.sleep(w.trigger)
+			d.triggers.resetTimer(w.trigger)
 		}
 		for blocked := w.job.blocked; blocked != nil && blocked.triggers.len() > 0; {
-			d.triggers.sleep(blocked.triggers.pop().trigger)
+			d.triggers.resetTimer(blocked.triggers.pop().trigger)
 		}
 	}
 	return true

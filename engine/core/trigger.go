@@ -133,9 +133,9 @@ func (tt *triggerTable) forget(t *trigger) {
 	tt.batch.Changes.ForgottenPositions = append(tt.batch.Changes.ForgottenPositions, t.ID)
 }
 
-// sleep sets the trigger's timer. An active trigger waits for its next scheduled time, or checks its awaited run.
+// resetTimer sets the trigger's timer. An active trigger waits for its next scheduled time, or checks its awaited run.
 // A removed trigger waits for the end of its grace period.
-func (tt *triggerTable) sleep(t *trigger) {
+func (tt *triggerTable) resetTimer(t *trigger) {
 	t.touch()
 	switch {
 	case t.InGracePeriod():
@@ -149,15 +149,15 @@ func (tt *triggerTable) sleep(t *trigger) {
 	}
 }
 
-// sleepAfterAdvance sets the timer of a trigger whose due times have all been processed.
+// resetTimerAfterAdvance sets the timer of a trigger whose due times have all been processed.
 // It emits an event if the schedule has ended.
-func (tt *triggerTable) sleepAfterAdvance(t *trigger) {
+func (tt *triggerTable) resetTimerAfterAdvance(t *trigger) {
 	t.WaitReason = ""
 	if t.Ended() && !t.Spec.Startup() {
 		tt.emit(event.TriggerFinished, t.Job, t.Label())
 	}
 	tt.expireIfFinished(t)
-	tt.sleep(t)
+	tt.resetTimer(t)
 }
 
 // expireIfFinished marks an added trigger for deletion if its schedule has ended. The sweeper deletes it
@@ -185,7 +185,7 @@ func (tt *triggerTable) withdrawRecord(record *model.Run, rewoundTo time.Time) {
 	}
 	t.touch()
 	if t.WithdrawRecord(record, rewoundTo) {
-		tt.sleep(t)
+		tt.resetTimer(t)
 	}
 }
 

@@ -31,6 +31,8 @@ type checker struct {
 	byID           map[model.TriggerID]*triggerLog
 	records        map[event.RunID]model.Run
 	inputs         map[event.RunID]map[string]string
+	// endCommittedAt is the engine's clock at the commit of each record's outcome.
+	endCommittedAt map[event.RunID]time.Time
 	// running are the runs in progress, each with its pool.
 	running map[event.RunID]slotHolder
 	// limitStarts has the times of the latest starts, by limit.
@@ -56,7 +58,7 @@ type jobTime struct {
 func newChecker(now func() time.Time, fail func(string, ...any)) *checker {
 	return &checker{
 		now: now, fail: fail, requestLog: newRequestLog(), triggers: map[triggerKey]*triggerLog{}, byID: map[model.TriggerID]*triggerLog{},
-		inputs: map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{},
+		inputs: map[event.RunID]map[string]string{}, limitStarts: map[string][]time.Time{}, endCommittedAt: map[event.RunID]time.Time{},
 		records: map[event.RunID]model.Run{}, running: map[event.RunID]slotHolder{}, ran: map[jobTime]map[*triggerLog]bool{},
 	}
 }
@@ -119,6 +121,7 @@ func (c *checker) noteRecord(record model.Run) {
 		return // A rename has moved it.
 	}
 	c.records[record.ID] = record
+	c.endCommittedAt[record.ID] = c.now()
 	if key := [2]string{record.Job, record.Key}; record.Status == model.Cancelled && record.StartedAt.IsZero() && c.keys[key] == record.ID {
 		delete(c.keys, key)
 	}

@@ -28,7 +28,7 @@ func (c *checker) checkFromFinish(a *triggerLog, records []model.Run) {
 		if i == 0 {
 			continue
 		}
-		if want := timeFollowing(a, &records[i-1]); !record.ScheduledAt.Equal(want) {
+		if want := c.timeFollowing(a, &records[i-1]); !record.ScheduledAt.Equal(want) {
 			c.fail("%s has a record of %s after a %s record of %s, but its interval gives %s",
 				a, record.ScheduledAt, records[i-1].Status, records[i-1].LastAt, want)
 		}
@@ -40,11 +40,12 @@ func (c *checker) checkFromFinish(a *triggerLog, records []model.Run) {
 }
 
 // timeFollowing returns the scheduled time that must follow a record.
-func timeFollowing(a *triggerLog, record *model.Run) time.Time {
+func (c *checker) timeFollowing(a *triggerLog, record *model.Run) time.Time {
 	end := record.LastAt
 	neverAssigned := record.Status == model.Missed || record.Status == model.Skipped && record.Reason != event.ReasonVetoed
-	if !neverAssigned && record.FinishedAt.After(end) {
-		end = record.FinishedAt.Truncate(time.Millisecond)
+	// If the clock was set back during the run, the record's end can be in the future.
+	if finished := earliest(record.FinishedAt, c.endCommittedAt[record.ID]); !neverAssigned && finished.After(end) {
+		end = finished.Truncate(time.Millisecond)
 	}
 	spec := a.def.Schedule
 	at, _ := spec.Bind(a.loaded).Allowed(end.Add(spec.Elapsed()))

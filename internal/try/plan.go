@@ -120,7 +120,7 @@ func pickTrigger(start *model.Start, req Request) error {
 	if len(matching) == 1 {
 		start.Trigger = matching[0].label
 		start.Data = matching[0].data
-	} else if labels := start.Job.TriggersToChoose(); req.Trigger == "" && len(labels) > 0 {
+	} else if labels := start.Job.TriggerChoices(); req.Trigger == "" && len(labels) > 0 {
 		if len(labels) > 1 {
 			return fmt.Errorf("each trigger of %s has its own data, so name one with --trigger; it has %q", req.Job, labels)
 		}

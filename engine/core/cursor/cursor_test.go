@@ -173,7 +173,7 @@ func TestARemovedTriggerThatReturns(t *testing.T) {
 		r.Remove()
 		r.env.Now = at(now)
 		r.Redefine(r.definition(), AlreadyLoaded)
-		r.Return(time.Time{}, others)
+		r.Reactivate(time.Time{}, others)
 		return r
 	}
 	t.Run("in its grace period is only late", func(t *testing.T) {

@@ -35,13 +35,13 @@ func (c *Cursor) Finish() {
 	}
 }
 
-// OwePastTimes moves a trigger that was just added at run time back to its first scheduled time, if that time passed
+// SchedulePastTimes moves a trigger that was just added at run time back to its first scheduled time, if that time passed
 // only recently. This can happen when the API call was slow, or when the run that added the trigger finished later.
 // The scheduled time is then late, and the misfire policy decides whether it runs.
 //
 // Times up to coveredUntil are never scheduled. If this trigger replaces a trigger of the same name, replacedLastRun
 // is the last scheduled time that the replaced trigger ran.
-func (c *Cursor) OwePastTimes(coveredUntil, replacedLastRun time.Time) {
+func (c *Cursor) SchedulePastTimes(coveredUntil, replacedLastRun time.Time) {
 	first := c.firstPastTime()
 	if first.IsZero() {
 		return
@@ -52,7 +52,7 @@ func (c *Cursor) OwePastTimes(coveredUntil, replacedLastRun time.Time) {
 	c.seek(Later(JustBefore(first), coveredUntil))
 }
 
-// firstPastTime returns the past time that OwePastTimes goes back to, or zero.
+// firstPastTime returns the past time that SchedulePastTimes goes back to, or zero.
 func (c *Cursor) firstPastTime() time.Time {
 	if c.Spec.Startup() {
 		return time.Time{}
@@ -120,8 +120,8 @@ const (
 	AlreadyLoaded LoadMode = iota
 	// AfterDowntime means that no engine was scheduling.
 	AfterDowntime
-	// BehindRunningJob means that the job was running under the previous leader, and kept the trigger waiting.
-	BehindRunningJob
+	// BlockedByRunningJob means that the job was running under the previous leader, and kept the trigger waiting.
+	BlockedByRunningJob
 )
 
 func (c *Cursor) noteLateCause(loaded LoadMode) {
@@ -129,7 +129,7 @@ func (c *Cursor) noteLateCause(loaded LoadMode) {
 	case c.Removed():
 	case loaded == AfterDowntime:
 		c.nextIsBeforeStart = c.Next.Before(c.env.StartedAt)
-	case loaded == BehindRunningJob:
+	case loaded == BlockedByRunningJob:
 		c.WaitReason = event.ReasonOverlap
 	}
 }

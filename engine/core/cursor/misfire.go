@@ -52,7 +52,7 @@ func (c *Cursor) DeferForCalendar() (until time.Time, deferred bool) {
 		c.miss(now) // Record the miss now. Otherwise the next scheduled time's lateness would count from this time.
 		c.LateSince = time.Time{}
 	case allowed.After(now):
-		c.MissSuperseded()
+		c.MissAllButLatest()
 		return allowed, true
 	}
 	return time.Time{}, false
@@ -70,15 +70,15 @@ func (c *Cursor) Select() (following time.Time, ok bool) {
 	}
 	following = c.timeAfter(c.Next)
 	if !following.IsZero() && !following.After(c.env.Now) {
-		c.MissSuperseded()
+		c.MissAllButLatest()
 		following = c.timeAfter(c.Next)
 	}
 	return following, true
 }
 
-// MissSuperseded records every due time except the latest as missed. It does nothing if the misfire policy runs every
+// MissAllButLatest records every due time except the latest as missed. It does nothing if the misfire policy runs every
 // late time. Call it only if Due is true.
-func (c *Cursor) MissSuperseded() {
+func (c *Cursor) MissAllButLatest() {
 	if c.RunsEveryTime() {
 		return
 	}

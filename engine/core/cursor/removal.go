@@ -41,10 +41,10 @@ func (c *Cursor) SkipRemovedThrough(through time.Time) {
 	c.Skip(through, event.ReasonRemoved)
 }
 
-// Return reactivates a removed trigger. Call it after Redefine. The trigger will not repeat scheduled times that the
+// Reactivate makes a removed trigger active again. Call it after Redefine. The trigger will not repeat scheduled times that the
 // job ran while the trigger was removed. jobLastRun is the latest scheduled time that the job ran. The others
 // parameter lists the job's triggers that ran while another of its triggers was in its grace period (see Position.Ran).
-func (c *Cursor) Return(jobLastRun time.Time, others []*Cursor) {
+func (c *Cursor) Reactivate(jobLastRun time.Time, others []*Cursor) {
 	now := c.env.Now
 	switch {
 	case c.canRunAfterGracePeriod():
