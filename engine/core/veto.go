@@ -40,7 +40,7 @@ func (l *lifecycle) mayKeepSlot(r *run) bool {
 	switch {
 	case r.detail.CancelReason != "" || !j.active() || l.stopping || node == nil || !node.Ready:
 		return false
-	case r.pool != nil && r.pool.usedSlots[node.Session] > r.pool.size:
+	case r.pool != j.pool || r.pool.usedSlots[node.Session] > r.pool.size:
 		return false
 	case !r.holdsItsLimits() || !l.pools.hasLabels(node, j.def.RunOn):
 		return false

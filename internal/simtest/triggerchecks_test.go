@@ -142,8 +142,11 @@ func (c *checker) checkAccounted(a *triggerLog, records []model.Run) {
 		due = earliest(due, a.removed)
 	}
 	if len(a.restarts) > 0 {
-		// The future records that a clock jump left belong to an interval that has since been restarted.
-		records = slices.DeleteFunc(records, func(r model.Run) bool { return r.LastAt.After(c.now()) })
+		// The records that a clock jump left can belong to an interval that has since been restarted.
+		records = slices.DeleteFunc(records, func(r model.Run) bool {
+			ranDuringJump := r.StartedAt.After(c.now())
+			return r.LastAt.After(c.now()) || ranDuringJump && !slices.Contains(a.times(r.LastAt), r.LastAt.UnixMilli())
+		})
 	}
 	horizon := due
 	for _, record := range records {
