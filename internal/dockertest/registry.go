@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"golang.org/x/crypto/bcrypt"
@@ -79,7 +80,11 @@ func (r *Registry) Push(tb testing.TB, image, name string) string {
 	remote := r.Address + "/" + name
 	Docker(tb, "tag", image, remote)
 	tb.Cleanup(func() { RemoveImage(tb, remote) })
-	Docker(tb, "--config", r.ConfigDir, "push", remote)
+	report := Docker(tb, "--config", r.ConfigDir, "push", remote)
+	// A pull also names the image by its digest. That name remains if the tag moves to another image.
+	repository, _, _ := strings.Cut(name, ":")
+	digest := regexp.MustCompile(`sha256:[0-9a-f]{64}`).FindString(report)
+	tb.Cleanup(func() { RemoveImage(tb, r.Address+"/"+repository+"@"+digest) })
 	RemoveImage(tb, remote)
 	return remote
 }
