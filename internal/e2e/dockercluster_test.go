@@ -63,7 +63,7 @@ func newContainerCluster(t *testing.T, sidereal, postgres string) *containerClus
 	mustRun(t, releaseGo("build", "-ldflags=-s -w", "-o", witness, "./internal/e2e/testdata/witness"))
 	f.install("witness", witness)
 	c := &containerCluster{
-		faultCluster: &faultCluster{testCluster: f, jobs: 16},
+		faultCluster: &faultCluster{testCluster: f, jobs: 2 * len(jobKinds())},
 		image:        sidereal,
 		network:      dockertest.Network(t),
 		containers:   map[*node]string{},
@@ -154,12 +154,20 @@ func (c *containerCluster) unpause(n *node, pausedAt time.Time) {
 	isFrozen := map[string]bool{}
 	for _, said := range c.readWitnessLog() {
 		if said.Node == n.name {
-			isFrozen[said.Job] = said.Step == "begin" || said.Time.After(pausedAt)
+			isFrozen[lockOf(said.Job)] = said.Step == "begin" || said.Time.After(pausedAt)
 		}
 	}
 	dockertest.Docker(c.t, "unpause", c.containers[n])
 	c.awaitEveryNode()
 	c.witnessLog = slices.DeleteFunc(c.witnessLog, func(said witnessEntry) bool {
-		return said.Step == "overlap" && isFrozen[said.Job] && said.Time.After(pausedAt.Add(earliestTimeout))
+		return said.Step == "overlap" && isFrozen[lockOf(said.Job)] && said.Time.After(pausedAt.Add(earliestTimeout))
 	})
+}
+
+// lockOf returns the name of the lock that a witness job holds while it runs.
+func lockOf(job string) string {
+	if kindOf(job).name == "locked" {
+		return "shared"
+	}
+	return job
 }
