@@ -5,7 +5,11 @@ const name = `sidereal-token ${location.pathname}`;
 export const token = () => sessionStorage.getItem(name);
 /** @param {string} text */
 export const remember = (text) => sessionStorage.setItem(name, text.trim());
-export const forget = () => sessionStorage.removeItem(name);
+// forget also deletes the unconfirmed requests, because they contain the user's inputs.
+export function forget() {
+  sessionStorage.removeItem(name);
+  sessionStorage.removeItem(unconfirmedName);
+}
 
 /** @typedef {{request: string, key: string, sentAt: number}} Unconfirmed A request that has had no successful reply, with its idempotency key. */
 const unconfirmedName = `sidereal-unconfirmed ${location.pathname}`;
