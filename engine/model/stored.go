@@ -174,6 +174,10 @@ type Ledger struct {
 // Clone returns a deep copy.
 func (l Ledger) Clone() Ledger {
 	l.PastStandbys = slices.Clone(l.PastStandbys)
+	l.RecentStarts = slices.Clone(l.RecentStarts)
+	for i := range l.RecentStarts {
+		l.RecentStarts[i].Starts = slices.Clone(l.RecentStarts[i].Starts)
+	}
 	return l
 }
 
