@@ -91,11 +91,13 @@ func (l *labelReader) readImage(service data.Field) {
 		l.builtImages[l.textOf(service.Value, "image")] = true
 	}
 	image, _ := l.variables.substitute(l.textOf(service.Value, "image"))
-	found := ofeliaImage().FindStringSubmatch(image)
-	if found == nil {
+	var owner, release string
+	if found := ofeliaImage().FindStringSubmatch(image); found != nil {
+		owner, release = found[1], found[2]
+	} else if !runsOfeliaDaemon(service, image) {
 		return
 	}
-	switch owner, release := found[1], found[2]; {
+	switch {
 	case l.OfeliaVersion != "":
 	case owner == "netresearch":
 		l.OfeliaVersion = OfeliaNetresearch
@@ -114,6 +116,14 @@ func (l *labelReader) readImage(service data.Field) {
 		}
 	}
 	l.readZone(service.Value)
+}
+
+// runsOfeliaDaemon recognises Ofelia in an image that has another name, or that the file builds.
+func runsOfeliaDaemon(service data.Field, image string) bool {
+	commandHas := func(word string) bool {
+		return findText(service.Value.Get("command"), func(text string) bool { return slices.Contains(strings.Fields(text), word) }) != nil
+	}
+	return commandHas("daemon") && (commandHas("--docker") || strings.Contains(service.Key+" "+image, "ofelia"))
 }
 
 // findText returns the first scalar in v whose text matches, or nil.

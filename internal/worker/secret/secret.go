@@ -121,7 +121,7 @@ func (k *Keeper) Resolve(dir string, ref data.Ref) (string, error) {
 			return ref.Default, nil
 		}
 		if !set {
-			return "", fmt.Errorf("%s is not set; set %s where the engine runs, or give a default with ${env:%[2]s:-default}", ref, ref.Name)
+			return "", fmt.Errorf("%s is not set; set %s where the scheduler runs, or give a default with ${env:%[2]s:-default}", ref, ref.Name)
 		}
 	}
 	k.registry.rememberOne(from, value)
