@@ -119,7 +119,8 @@ func (c *command) wait(ctx context.Context) error {
 	if succeeded {
 		c.stdio.waitForOutputs(ctx, cmp.Or(c.cmd.WaitDelay, defaultWaitDelay))
 	}
-	if !preventStop() {
+	// A context is done slightly before it starts its AfterFunc, so preventStop alone could miss a cancellation.
+	if ctx.Err() != nil || !preventStop() {
 		<-stopped // A shell dies at once, but its children may be cleaning up.
 		if succeeded {
 			c.run.logLine("the command had exited with status 0, but a background process kept its output open; " +
