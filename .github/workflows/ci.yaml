@@ -10,6 +10,8 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    strategy:
+      matrix: {script: [run, race]}
     steps:
       - uses: actions/checkout@v5
         with: {fetch-depth: 0} # The upgrade test builds the first release from history.
@@ -18,7 +20,7 @@ jobs:
       - run: >-
           docker run --rm --privileged --init --cgroupns=host --env GITHUB_ACTIONS
           --volume /var/lib/docker --volume "$PWD:/src" --workdir /src golang:1.26-bookworm
-          sh -c 'git config --global --add safe.directory /src && .ci/run'
+          sh -c 'git config --global --add safe.directory /src && .ci/${{ matrix.script }}'
 
   # These checks need released tools and public images, which .ci/run does not download.
   release-files:
