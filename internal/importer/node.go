@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/sidereal-scheduler/sidereal/config/data"
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
 )
 
 type kind uint8
@@ -105,7 +106,7 @@ func shellQuote(word string) string {
 	if plainInShell().MatchString(word) {
 		return word
 	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	return shell.SingleQuote(word)
 }
 
 func (n *node) get(key string) *node {

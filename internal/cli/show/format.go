@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/sidereal-scheduler/sidereal/internal/shell"
 	"github.com/sidereal-scheduler/sidereal/schedule"
 )
 
@@ -61,5 +62,5 @@ func Word(text string) string {
 	if plainWord.MatchString(text) {
 		return text
 	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return shell.SingleQuote(text)
 }

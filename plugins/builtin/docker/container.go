@@ -112,7 +112,7 @@ func (h *helper) findWorkingDir(ctx context.Context, base string) (string, error
 	if err != nil {
 		return "", err
 	}
-	missing, err := h.ask(ctx, "[ -d "+quote(dir)+" ] || echo missing")
+	missing, err := h.ask(ctx, "[ -d "+shell.SingleQuote(dir)+" ] || echo missing")
 	if missing != "" {
 		return "", h.job.noFolderError(dir)
 	}

@@ -71,7 +71,7 @@ func (h *helper) start(ctx context.Context) error {
 	h.replies = bufio.NewScanner(reader)
 	h.replies.Buffer(nil, command.MaxFile)
 	h.replies.Split(splitReply)
-	setup := fmt.Sprintf("id=%s prefix=%s dir=%s\n%s", quote(h.run.AttemptID), h.folderPrefix(), quote(h.dir), helperScript)
+	setup := fmt.Sprintf("id=%s prefix=%s dir=%s\n%s", shell.SingleQuote(h.run.AttemptID), h.folderPrefix(), shell.SingleQuote(h.dir), helperScript)
 	if h.watching {
 		setup += "watch_plugin"
 	}
@@ -131,7 +131,7 @@ func (h *helper) wrapperSetup() string {
 	if h.dir == "" {
 		return ""
 	}
-	return fmt.Sprintf(`(read -r line </proc/$$/stat; printf '%%s\n' "$line") >%[1]s/command && [ ! -e %[1]s/stopped ] || exit 125`, quote(h.dir))
+	return fmt.Sprintf(`(read -r line </proc/$$/stat; printf '%%s\n' "$line") >%[1]s/command && [ ! -e %[1]s/stopped ] || exit 125`, shell.SingleQuote(h.dir))
 }
 
 // prepare ends what the job's earlier attempts left in the container, and creates this attempt's folder.
@@ -145,19 +145,19 @@ func (h *helper) prepare(ctx context.Context) error {
 		ended, err := h.run.AttemptEnded(ctx, id)
 		if ended {
 			h.run.Log.Info("ending the processes of an earlier attempt")
-			_, err = h.ask(ctx, "end_leftover "+quote(id)+" "+quote(folder))
+			_, err = h.ask(ctx, "end_leftover "+shell.SingleQuote(id)+" "+shell.SingleQuote(folder))
 		}
 		if err != nil {
 			return err
 		}
 	}
 	h.watching = true
-	h.dir, err = h.ask(ctx, "watch_plugin; create_folder "+quote(string(h.state)))
+	h.dir, err = h.ask(ctx, "watch_plugin; create_folder "+shell.SingleQuote(string(h.state)))
 	return err
 }
 
 func (h *helper) readFile(ctx context.Context, name string) ([]byte, error) {
-	reply, err := h.ask(ctx, "read_file "+quote(name))
+	reply, err := h.ask(ctx, "read_file "+shell.SingleQuote(name))
 	kind, content, _ := strings.Cut(reply, "\n")
 	switch {
 	case errors.Is(err, bufio.ErrTooLong):

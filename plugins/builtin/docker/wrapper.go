@@ -24,7 +24,7 @@ const wrapperVariable = "SIDEREAL_WRAPPER"
 func (a *attempt) wrap(ctx context.Context, setup string, args, env []string) (wrappedArgs, wrappedEnv []string) {
 	words := make([]string, len(args))
 	for i, arg := range args {
-		words[i] = quote(arg)
+		words[i] = shell.SingleQuote(arg)
 	}
 	variable := fmt.Sprintf("%[1]s=unset %[1]s\n%s\nset -- %s\nsidereal_wait=%.0f sidereal_grace=%.0f\n%s",
 		wrapperVariable, setup, strings.Join(words, " "),
@@ -34,6 +34,3 @@ func (a *attempt) wrap(ctx context.Context, setup string, args, env []string) (w
 	}
 	return []string{shell.Default, "-c", `eval "${` + wrapperVariable + `:?}"`}, slices.Concat(env, []string{variable})
 }
-
-// quote returns text as one word for the shell.
-func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
