@@ -147,6 +147,10 @@ func (p *parser) buildLimits() {
 		}
 		p.cfg.Limits[item.name] = Limit{Max: k.max.value, Rate: k.rate.value}
 	}
+}
+
+// warnOfSingleSlotPools warns about each pool that looks like a lock, because in a cluster it is not one.
+func (p *parser) warnOfSingleSlotPools() {
 	if p.cfg.Store.Type != StorePostgres {
 		return
 	}

@@ -102,6 +102,7 @@ func parse(src *Source, readICS func(string) File) (*Config, error) {
 	}
 	p.buildSettings()
 	p.buildLimits()
+	p.warnOfSingleSlotPools()
 	p.buildCalendars()
 	p.resolvePool(&p.file.defaults.pool)
 	p.checkLimitNames(p.file.defaults.options.origin("limits"))

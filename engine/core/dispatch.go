@@ -127,7 +127,7 @@ func (d *dispatcher) enqueue(w *waiter) {
 // waitForLimitOrSlot puts the waiter in the queue of a limit that blocks it, or else in its pool's queue.
 func (d *dispatcher) waitForLimitOrSlot(w *waiter) {
 	// A trigger is enqueued again at each scheduled time. If that moved it out of a limit's queue, it would lose its turn.
-	l := d.limits.withQueue(w.job, w.queued.heap)
+	l := d.limits.ownerOfQueue(w.job, w.queued.heap)
 	if l == nil {
 		l = d.limits.blocking(w)
 	}
@@ -292,7 +292,7 @@ func (d *dispatcher) whyWaiting(w *waiter) (reason event.Reason, detail string) 
 	if detail := d.pools.describeNoNode(w.job); detail != "" {
 		return event.ReasonNoNode, detail
 	}
-	if l := d.limits.withQueue(w.job, d.limits.groups.awaitedQueue(w)); l != nil {
+	if l := d.limits.ownerOfQueue(w.job, d.limits.groups.awaitedQueue(w)); l != nil {
 		return event.ReasonLimit, l.describeFull()
 	}
 	return event.ReasonPoolFull, d.pools.describeFull(w.job.pool)

@@ -45,7 +45,7 @@ func (h *healthTracker) openMissingAlerts(j *job, notify bool) {
 func (h *healthTracker) storedFailureEvent(j *job, entry *model.TriggerHealth) event.Event {
 	e := event.Event{Time: h.Now, Kind: event.JobFailing, Job: j.Key, Trigger: entry.Trigger}
 	if entry.Trigger != "" {
-		e.Note = entryName(j, entry) + " is failing"
+		e.Note = failingNote(j, entry.Trigger)
 	}
 	if last := entry.Last; last.Status == model.Failed || last.Status == model.Interrupted {
 		e.Run = last.Run

@@ -68,8 +68,8 @@ func (t *limitTable) wait(w *waiter, l *limit) {
 	}
 }
 
-// withQueue returns the limit of the job that has that queue, or nil.
-func (t *limitTable) withQueue(j *job, queue *heap[*waiter]) *limit {
+// ownerOfQueue returns the limit that the queue belongs to. It returns nil unless that is one of the job's limits.
+func (t *limitTable) ownerOfQueue(j *job, queue *heap[*waiter]) *limit {
 	for _, name := range j.def.Limits {
 		if l := t.byName[name]; l != nil && queue == &l.waiting {
 			return l
@@ -131,7 +131,7 @@ func (t *limitTable) mayKeepReservation(w *waiter, l *limit) bool {
 	if !isFirst || !j.active() || !slices.Contains(j.def.Limits, l.name) || t.pools.leastBusy(j, nil) == nil {
 		return false
 	}
-	awaited := t.withQueue(j, w.queued.heap)
+	awaited := t.ownerOfQueue(j, w.queued.heap)
 	if awaited == nil {
 		// A waiter that needs no labels can take any slot, so it is also ahead of a waiter in a label's queue.
 		return w.queued.heap == j.pool.queueFor(j) && !w.isBehindAnotherIn(&j.pool.waiting, w.queued.rank())

@@ -171,7 +171,7 @@ func (h *healthTracker) refreshFailingAlert(r *run) {
 	e.Since = h.Now
 	alert := model.OpenAlert{HealthEntry: entry, Trigger: e.Trigger}
 	if entry != "" {
-		e.Note = j.Key + ":" + entry + " is failing"
+		e.Note = failingNote(j, entry)
 	}
 	if i := j.indexOfAlert(&e); i >= 0 {
 		alert = j.Alerts[i]

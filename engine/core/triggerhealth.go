@@ -31,6 +31,11 @@ func entryName(j *job, entry *model.TriggerHealth) string {
 	return j.Key + ":" + entry.Trigger
 }
 
+// failingNote returns the note of a job.failing event for the health entry with that label.
+func failingNote(j *job, label string) string {
+	return entryName(j, &model.TriggerHealth{Trigger: label}) + " is failing"
+}
+
 func anyFailing(entries []model.TriggerHealth) bool {
 	return slices.ContainsFunc(entries, model.TriggerHealth.IsFailing)
 }
@@ -253,7 +258,7 @@ func (h *healthTracker) recordTriggerOutcome(r *run) {
 		h.recordTriggerSuccess(r, i)
 	case !entry.Failing:
 		entry.Failing = true
-		h.emitAttempt(event.JobFailing, r).Note = entryName(j, entry) + " is failing"
+		h.emitAttempt(event.JobFailing, r).Note = failingNote(j, entry.Trigger)
 	}
 	j.Failing = anyFailing(j.TriggerHealth)
 }

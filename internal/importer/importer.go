@@ -229,7 +229,7 @@ func (c *conversion) noteOnce(line int, text string) {
 	}
 }
 
-// parseBool reads a switch. An empty value is false.
+// parseBool reads a true-or-false setting. An empty value is false.
 func (c *conversion) parseBool(line int, key, value string) bool {
 	switch strings.ToLower(strings.TrimSpace(value)) {
 	case "true", "t", "yes", "y", "on", "1":
