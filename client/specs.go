@@ -53,6 +53,7 @@ type TriggerSpec struct {
 	Jitter     string `json:"jitter,omitempty"`
 	// Inputs are passed to each run. The job must declare them.
 	Inputs map[string]string `json:"inputs,omitempty"`
+	Paused bool              `json:"paused,omitempty" doc:"Creates the trigger paused. For an existing trigger, only a change of this value pauses or resumes it."`
 }
 
 // NewTrigger adds a trigger to a job. It replaces an added trigger of the same name.

@@ -28,6 +28,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 	}
 	p.defineJob(job, k, defaults, allKnown)
 	p.addTriggers(job, k, allKnown)
+	p.checkPartitionedTriggers(job)
 	p.checkMaxMemory(job, k)
 	p.checkLimitNames(k.options.origin("limits"))
 	p.checkContainerJob(job)
@@ -40,6 +41,7 @@ func (p *parser) addJob(k *jobKeys, pos data.Position, allKnown bool) {
 func (p *parser) defineJob(job *Job, k *jobKeys, defaults *defaultKeys, allKnown bool) {
 	defaults.options.applyTo(job)
 	k.options.applyTo(job)
+	p.definePartitioning(job, k)
 	p.readRenames(job, &k.renamedFrom)
 	p.cfg.Jobs = append(p.cfg.Jobs, job)
 

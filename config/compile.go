@@ -16,7 +16,12 @@ import (
 // CompileTrigger validates a trigger that is added to job at run time, and applies the job's
 // defaults to it. It is safe for concurrent use. The error is a [Problems] without positions.
 func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
-	if err := job.CheckInputs(spec.Inputs); err != nil {
+	return c.CompileStoredTrigger(job, spec, true)
+}
+
+// CompileStoredTrigger is like CompileTrigger. If spreadByName is false, H in a cron expression depends only on the job.
+func (c *Config) CompileStoredTrigger(job *Job, spec *TriggerSpec, spreadByName bool) (*Trigger, error) {
+	if err := cmp.Or(job.CheckInputs(spec.Inputs), job.checkAddedTriggerPartition(spec)); err != nil {
 		return nil, err
 	}
 	if spec.Name == "" {
@@ -32,6 +37,9 @@ func (c *Config) CompileTrigger(job *Job, spec *TriggerSpec) (*Trigger, error) {
 		return nil, p.errWithoutPositions()
 	}
 	owner := &Job{Key: job.Key, RenamedFrom: job.RenamedFrom, Priority: job.Priority, Data: job.Data}
+	if spreadByName {
+		owner.RenamedFrom = []string{job.seed() + ":" + spec.Name} // H is derived from the first former key.
+	}
 	p.addTrigger(owner, &own, &inherited, data.Position{})
 	if err := p.errWithoutPositions(); err != nil {
 		return nil, err
@@ -150,7 +158,7 @@ func (j *Job) CheckInputs(inputs map[string]string) error {
 			return Problems{{Cause: "the input " + quote(name) + " contains a NUL byte, which an environment variable cannot hold", Remedy: "encode it, for example as base64"}}
 		}
 	}
-	return nil
+	return j.checkPartitionInput(inputs)
 }
 
 func (j *Job) unknownInput(name string) Problem {

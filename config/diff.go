@@ -121,5 +121,16 @@ func (c *Config) digestTriggerContext() digest {
 
 // digestInheritance covers everything that CompileTrigger reads from the job.
 func (p *parser) digestInheritance(job *Job) digest {
-	return p.summarise(job.Data).digest.text(job.Key).text(job.seed()).set(job.Inputs).number(uint64(job.Priority)).policy(job.policy)
+	return p.summarise(job.Data).digest.text(job.Key).number(uint64(job.Priority)).number(uint64(job.digestTriggerRules()))
+}
+
+// digestTriggerRules covers the job's keys that decide whether an added trigger is valid, when it is due, and which
+// partition it belongs to.
+func (j *Job) digestTriggerRules() digest {
+	return newDigest().text(j.seed()).set(j.Inputs).policy(j.policy).text(j.PartitionInput()).set(j.ForEach.Values).flags(j.EachNode)
+}
+
+// RowsDigest changes when an edit may affect the stored form of the job's added triggers or partitions.
+func (c *Config) RowsDigest(job *Job) uint64 {
+	return c.triggerContext.number(uint64(job.digestTriggerRules())).number(uint64(job.ExpectSuccessWithin)).number(uint64(c.History.Keep)).final()
 }

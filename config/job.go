@@ -42,6 +42,7 @@ type Job struct {
 	Limits []string
 	// RunOn are the labels that a node must have to run the job.
 	RunOn Labels
+	Partitioning
 	// Ping is a URL with its references unresolved, or empty.
 	Ping string
 
@@ -178,6 +179,28 @@ var jobOptions = []jobOption{
 		field: inputNamesField(func(j *Job) *[]string { return &j.Inputs }),
 		hint:  "a list of input names, such as [customer]",
 		doc:   "The names of the text values that a caller can pass to a run. A name has ASCII letters, digits and `_`, and cannot start with a digit. Names must differ in more than case.",
+	},
+	{
+		name:          "for_each",
+		field:         newField(forEachSetting{}, func(j *Job) *ForEach { return &j.ForEach }, formatForEach),
+		notInDefaults: true,
+		hint:          "one input with a list of its values, such as {tenant: [acme, globex]}",
+		doc:           "A map from one input to a list of its values. Each scheduled time makes [one run for each value](partitions.md).",
+	},
+	{
+		name:          "partition_by",
+		field:         newField(stringSetting{}, func(j *Job) *string { return &j.PartitionBy }, formatString),
+		notInDefaults: true,
+		hint:          "the name of one of the job's inputs, such as customer",
+		doc:           "The input whose value is a run's [partition](partitions.md).",
+	},
+	{
+		name:          "each_node",
+		field:         boolField(func(j *Job) *bool { return &j.EachNode }),
+		notInDefaults: true,
+		hint:          "true to run the job on every node, or false",
+		defaultDoc:    "`false`",
+		doc:           "If `true`, each scheduled time makes [one run on each live node](partitions.md).",
 	},
 	{
 		name:       "expect_success_within",

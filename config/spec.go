@@ -33,6 +33,8 @@ type TriggerSpec struct {
 	Priority   *int              `json:"priority,omitempty"`
 	Jitter     string            `json:"jitter,omitempty"`
 	Inputs     map[string]string `json:"inputs,omitempty"`
+	// Paused pauses a new trigger. For an existing trigger, only a change of Paused pauses or resumes it.
+	Paused bool `json:"paused,omitempty"`
 }
 
 // JobSpec is a job that is added at run time. Its JSON names are the keys of the jobs file, and it
@@ -53,6 +55,8 @@ type JobSpec struct {
 	Inputs  []string          `json:"inputs,omitempty"`
 	Limits  []string          `json:"limits,omitempty"`
 	RunOn   map[string]string `json:"run_on,omitempty"`
+
+	PartitionBy string `json:"partition_by,omitempty"`
 }
 
 // RetrySpec is the retry key of a JobSpec.
@@ -101,6 +105,7 @@ func quoted(text string) *data.Value { return &data.Value{Kind: data.Quoted, Tex
 func (s *TriggerSpec) toYAML() *data.Value {
 	unnamed := *s
 	unnamed.Name = ""
+	unnamed.Paused = false
 	object := toYAML(reflect.ValueOf(unnamed))
 	if group, name, hasGroup := strings.Cut(s.Name, "/"); hasGroup {
 		addField(object, "group", quoted(group))

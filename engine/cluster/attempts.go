@@ -52,7 +52,7 @@ func (l *attemptLog) begin(s *model.Start, startedAt time.Time) {
 	l.put(&attempt{ranJob: len(s.Vetoes) == 0, ReportedRun: core.ReportedRun{
 		Ticket: s.Ticket, Job: s.Job.Key, Trigger: s.Trigger, ScheduledAt: s.ScheduledAt, StartedAt: startedAt, Attempt: s.Attempt,
 		Node: s.Node, Session: s.Session, Inputs: s.Inputs, Event: s.Event, File: s.File, TriggerData: s.TriggerData, Backfill: s.Backfill,
-		Rerun: s.Rerun, ParentResults: s.ParentResults,
+		Rerun: s.Rerun, ParentResults: s.ParentResults, Partition: s.Partition,
 	}})
 }
 

@@ -22,11 +22,11 @@ const lostCommitMargin = 1_000_000
 // store has lost commits.
 type ReportedRun struct {
 	model.Ticket
-	Job, Trigger           string
-	ScheduledAt, StartedAt time.Time
-	Attempt                int
-	Node                   string
-	Session                model.Session
+	Job, Partition, Trigger string
+	ScheduledAt, StartedAt  time.Time
+	Attempt                 int
+	Node                    string
+	Session                 model.Session
 
 	Inputs        map[string]string
 	ParentResults model.ParentResults

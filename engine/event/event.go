@@ -99,6 +99,7 @@ type Event struct {
 	Time        time.Time `json:"time,omitzero"`
 	Kind        Kind      `json:"kind,omitzero"`
 	Job         string    `json:"job,omitzero"`
+	Partition   string    `json:"partition,omitzero"`
 	Trigger     string    `json:"trigger,omitzero"`
 	Run         RunID     `json:"run,omitzero"`
 	ScheduledAt time.Time `json:"scheduled_at,omitzero"`
@@ -131,6 +132,9 @@ type Event struct {
 	Key    string            `json:"key,omitzero"`
 	// Jobs are the first few jobs that missed times in an outage.
 	Jobs []string `json:"jobs,omitzero"`
+	// Partitions are the first few partitions that a health event is about. Count is the number of all of them, and
+	// the fields about a run describe the first.
+	Partitions []string `json:"partitions,omitzero"`
 	// HealthKey names what a health event is about: JOB, or JOB:TRIGGER for a trigger that has its own health.
 	HealthKey string `json:"health_key,omitzero"`
 	// Since is when an alert was first raised, or when an outage began.

@@ -39,6 +39,9 @@ func (e *Event) Size() int {
 	for _, job := range e.Jobs {
 		size += len(job)
 	}
+	for _, partition := range e.Partitions {
+		size += len(partition)
+	}
 	return size
 }
 

@@ -52,6 +52,9 @@ const (
 	// DoRemoveTrigger removes Job's added Trigger. If a run sends the command, it can also stop a trigger that the
 	// file defines.
 	DoRemoveTrigger Verb = "remove-trigger"
+	// DoEditTriggers applies all of Edits, or none. Each is a DoAddTrigger or a DoRemoveTrigger. Removing a trigger
+	// that does not exist does nothing.
+	DoEditTriggers Verb = "edit-triggers"
 	// DoAddJob adds NewJob, and replaces an added job with the same key. DoRemoveJob removes the added Job.
 	DoAddJob    Verb = "add-job"
 	DoRemoveJob Verb = "remove-job"
@@ -84,6 +87,16 @@ type Command struct {
 	Files      []SeenFile          `json:"files,omitempty"`
 	Note       string              `json:"note,omitempty"`
 	Alert      *Alert              `json:"alert,omitempty"`
+	Edits      []Command           `json:"edits,omitempty"`
+
+	// Partition limits a DoTrigger, DoBackfill, DoRerun, DoCancel, DoPause, DoResume or DoResetState to one partition.
+	// Without it, DoTrigger and DoBackfill queue a run for each partition of a job that fans out, and DoCancel cancels
+	// the runs of all partitions that are in memory. In such a job, a Key is stored as FanOutKey returns it.
+	Partition string `json:"partition,omitempty"`
+	// Glob is set on a DoPause or DoResume for one paged trigger that a glob has selected. It is the selection, as in
+	// Pause.Glob. A glob in Trigger does not select paged triggers.
+	Glob string `json:"glob,omitempty"`
+
 	// Actor says who sent the command, for the audit log. It is empty for the scheduler's own commands.
 	Actor string `json:"actor,omitempty"`
 	// Accepted means that the caller has already been told that the command succeeded, as happens with the SQL
@@ -108,6 +121,14 @@ type Command struct {
 	Reason string        `json:"reason,omitempty"`
 }
 
+// FanOutKey returns the key of one partition's request, when a request with the given key fans out.
+func FanOutKey(key, partition string) string {
+	if key == "" {
+		return ""
+	}
+	return PartitionKey(key, partition)
+}
+
 // Reply is the result of a Command.
 type Reply struct {
 	// Refusal is set if the command was refused. It then changed nothing.
@@ -124,6 +145,9 @@ type Reply struct {
 	ContinueAfter string `json:"continue_after,omitempty"`
 	// StillPaused are the Names that a DoResume has left paused.
 	StillPaused []string `json:"still_paused,omitempty"`
+	// Put and Removed count the triggers that a DoEditTriggers has changed.
+	Put     int `json:"put,omitempty"`
+	Removed int `json:"removed,omitempty"`
 	// Until is the end of the pause or standby that the command asked for, if it has For.
 	Until time.Time `json:"until,omitzero"`
 }
@@ -149,6 +173,8 @@ type Refusal struct {
 	UnknownJob string `json:"unknown_job,omitempty"`
 	// Stale means that the command was planned from outdated information, and that the caller should plan again.
 	Stale bool `json:"stale,omitempty"`
+	// Edit is the index in Command.Edits of the edit that was refused.
+	Edit int `json:"edit,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Message }

@@ -71,6 +71,18 @@ type Position struct {
 	Ran TimeSet `json:"ran,omitempty"`
 	// RanByOthers are the times that the job's other triggers ran while this one was removed.
 	RanByOthers TimeSet `json:"taken,omitempty"`
+
+	// SpreadByName makes H in an added trigger's cron expression depend on the trigger's name too. It is false for a
+	// trigger that an earlier release added, so that its times do not move.
+	SpreadByName bool `json:"spread_by_name,omitempty"`
+	// Partition is the partition that an added trigger's inputs name. Job is then still the job's own key. A trigger in
+	// the file instead has one Position for each partition, whose Job is the PartitionKey.
+	Partition string `json:"partition,omitempty"`
+	// Paging is set if the trigger is paged. Pauses and OrphanCause are set only then. The job's record has the pauses
+	// of other triggers.
+	Paging      *Paging `json:"paging,omitempty"`
+	Pauses      []Pause `json:"pauses,omitempty"`
+	OrphanCause string  `json:"orphan_cause,omitempty"`
 }
 
 // IntervalRestart describes an interval schedule that has been restarted. Start is its new start. Left is
@@ -105,10 +117,11 @@ type Stride struct {
 	Step  int64 `json:"step"`
 }
 
-// Clone returns a deep copy, except for Added, which is never modified.
+// Clone returns a deep copy, except for Added and Paging, which are never modified.
 func (p Position) Clone() Position {
 	p.Moves = schedule.Moves{Early: slices.Clone(p.Moves.Early), Owed: slices.Clone(p.Moves.Owed)}
 	p.Gaps = slices.Clone(p.Gaps)
+	p.Pauses = slices.Clone(p.Pauses)
 	p.Closed = slices.Clone(p.Closed)
 	p.Ran = slices.Clone(p.Ran)
 	p.Reported = slices.Clone(p.Reported)

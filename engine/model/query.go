@@ -13,6 +13,8 @@ type Query struct {
 	// Job is a key or a glob, or empty for all jobs. An exact key also finds a removed job. For an exact key, the
 	// answer includes the job's data, state and removed triggers.
 	Job string
+	// Partition asks for one partition of the job with the exact key Job.
+	Partition string
 	// List treats a key like a glob, so the answer is a listing of one job or none.
 	List bool
 	// Search selects the jobs that have each of its words in their key or description, ignoring case.
@@ -29,6 +31,7 @@ type Query struct {
 	From, Until time.Time
 	// TimesLimit makes the Times limit apply to each job instead of each trigger, because a job may have thousands of
 	// triggers. If TimesLimit and Trigger are both set, only the trigger with that label lists its scheduled times.
+	// For an exact key, Trigger also adds the paged trigger with that name to the job's view.
 	TimesLimit TimesLimit
 	Trigger    string
 

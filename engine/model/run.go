@@ -30,8 +30,10 @@ func (s Status) Final() bool { return s != Queued && s != Running && s != Retryi
 // Run is one history record. It is a run with all its attempts, a queued request, or consecutive scheduled times
 // that did not run for the same reason. Fields that do not apply are zero.
 type Run struct {
-	ID        event.RunID
-	Job       string
+	ID  event.RunID
+	Job string
+	// Partition is empty unless the job has partitions.
+	Partition string
 	Trigger   string
 	TriggerID TriggerID // Zero for a request.
 	// Count is the number of scheduled times that the record covers. ScheduledAt is the first, and LastAt is the last.

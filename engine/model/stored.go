@@ -24,6 +24,7 @@ func (c QueueCursor) Compare(other QueueCursor) int {
 // JobRecord is what is stored for a job, apart from its triggers, its history and its UserState. To change a slice or
 // pointer field, assign a new value. Never modify the existing value in place.
 type JobRecord struct {
+	// Key is the job's key, or a PartitionKey.
 	Key string `json:"key"`
 	// Digest is a hash of the job's latest definition.
 	Digest uint64 `json:"digest,string"`
@@ -86,6 +87,17 @@ type JobRecord struct {
 	// LongSuccesses are the recent successes that took long enough to delay job.stuck. The first is the longest, and
 	// each later one is newer and shorter.
 	LongSuccesses []LongSuccess `json:"long_successes,omitempty"`
+
+	// Rows is set for a job that has had partitions or paged triggers.
+	Rows *JobRows `json:"rows,omitempty"`
+	// Activity and Paging are set only for a partition.
+	Activity *PartitionActivity `json:"activity,omitempty"`
+	Paging   *Paging            `json:"paging,omitempty"`
+}
+
+// Unhealthy reports whether the job or partition is failing, overdue or stuck, and has not been removed.
+func (j *JobRecord) Unhealthy() bool {
+	return j.RemovedAt.IsZero() && (j.Failing || j.Overdue || j.Blocking.Stuck)
 }
 
 // Outcome is how a run ended.
@@ -165,6 +177,8 @@ type Ledger struct {
 	// allocated before that handling ended.
 	RestoredAt  time.Time   `json:"restored_at,omitzero"`
 	RestoredRun event.RunID `json:"restored_run,omitempty,string"`
+	// Corrections tells which paged rows were saved before the latest restore or jump of the clock.
+	Corrections Corrections `json:"corrections,omitzero"`
 	// Server identifies the database server process that accepted the commit. It changes each time that server starts.
 	Server string `json:"server,omitempty"`
 	// SettingsDigest is that of the active config, or 0 if an earlier release made the commit.
@@ -181,7 +195,10 @@ func (l Ledger) Clone() Ledger {
 	return l
 }
 
-// Snapshot is everything that the core loads from a store. It is zero for a new store.
+// Snapshot is what the core loads from a store when it starts. It is zero for a new store.
+//
+// It leaves out the positions for which InSnapshot is false. It also leaves out each paged partition, with its state
+// and its retries, unless the partition has a record with the status Running.
 type Snapshot struct {
 	Ledger     Ledger
 	Jobs       []JobRecord // By key.

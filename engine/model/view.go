@@ -106,9 +106,15 @@ type Member struct {
 	OldRelease bool
 }
 
-// JobView describes a job, for an Answer.
+// JobView describes a job or one of its partitions, for an Answer. Key is always the job's key.
+//
+// In the view of a whole job, Failing, Overdue, Last, LastSuccess, SucceededAt, Queued, Runs and Unfinished include
+// its partitions. Rows has the totals, and Triggers leaves out the paged triggers.
 type JobView struct {
 	JobRecord
+	// Partition is set in the view of one partition. LastPartition is the partition that Last is about.
+	Partition, LastPartition     string
+	Partitioning                 config.Partitioning
 	Description, Plugin, Pool    string
 	Listener                     *config.Listener
 	Overlap                      config.Overlap
@@ -211,6 +217,8 @@ type TriggerView struct {
 	Paused             bool
 	// Follows is the key of the job that an `after` trigger waits for.
 	Follows string `json:",omitempty"`
+	// Partition is set for an added trigger that belongs to one.
+	Partition string `json:",omitempty"`
 
 	HasSchedule         bool
 	ID                  TriggerID

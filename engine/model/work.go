@@ -33,8 +33,9 @@ type Start struct {
 	// Config is the active config. The attempt uses that config's plugins.
 	Config *config.Config `json:"-"`
 	// Added is the spec that Job was compiled from, if the job was added at run time.
-	Added   *config.JobSpec
-	Trigger string
+	Added     *config.JobSpec
+	Partition string
+	Trigger   string
 	// TriggerData is the trigger's own data. Data is the job's data merged with TriggerData.
 	Data, TriggerData      *data.Value
 	ScheduledAt, StartedAt time.Time

@@ -79,7 +79,10 @@ type Reader interface {
 
 // RunFilter selects records. A field with the zero value matches all records.
 type RunFilter struct {
+	// Job selects the records of all the job's partitions, unless Partition is set.
 	Job string
+	// Partition requires Job. A pointer to "" selects the records that have no partition.
+	Partition *string
 	// Trigger is a trigger's label. It requires Job.
 	Trigger string
 	// Before selects the records with a smaller id.

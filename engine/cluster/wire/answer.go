@@ -182,6 +182,21 @@ type jobView struct {
 	LimitFull           string          `json:"LimitFull,omitzero"`
 	NoNode              string          `json:"NoNode,omitzero"`
 	AllTriggersPaused   bool            `json:"AllTriggersPaused,omitzero"`
+
+	Partition     string       `json:"Partition,omitzero"`
+	LastPartition string       `json:"LastPartition,omitzero"`
+	Partitioning  partitioning `json:"Partitioning,omitzero"`
+}
+
+type partitioning struct {
+	ForEach     forEach `json:"ForEach,omitzero"`
+	PartitionBy string  `json:"PartitionBy,omitzero"`
+	EachNode    bool    `json:"EachNode,omitzero"`
+}
+
+type forEach struct {
+	Input  string   `json:"Input,omitzero"`
+	Values []string `json:"Values,omitzero"`
 }
 
 type listener struct {
@@ -206,6 +221,7 @@ type TriggerView struct {
 	Description string              `json:"Description,omitzero"`
 	Paused      bool                `json:"Paused,omitzero"`
 	Follows     string              `json:"Follows,omitzero"`
+	Partition   string              `json:"Partition,omitzero"`
 	HasSchedule bool                `json:"Timed,omitzero"`
 	ID          model.TriggerID     `json:"ID,omitzero"`
 	Next        time.Time           `json:"Next,omitzero"`
@@ -237,6 +253,7 @@ type TriggerView struct {
 type record struct {
 	ID          event.RunID     `json:"ID,omitzero"`
 	Job         string          `json:"Job,omitzero"`
+	Partition   string          `json:"Partition,omitzero"`
 	Trigger     string          `json:"Trigger,omitzero"`
 	TriggerID   model.TriggerID `json:"TriggerID,omitzero"`
 	ScheduledAt time.Time       `json:"ScheduledAt,omitzero"`

@@ -19,13 +19,18 @@ const newOptionsSuffix = "-with-options"
 
 // HasNewOptions reports whether a leader of version 0 knows the command's verb, but would ignore one of its options.
 func HasNewOptions(c model.Command) bool {
+	if c.Partition != "" {
+		return true
+	}
 	switch c.Verb {
+	case model.DoAddJob:
+		return c.NewJob != nil && c.NewJob.PartitionBy != ""
 	case model.DoPause, model.DoStandby:
 		return c.For != 0 || c.Reason != ""
 	case model.DoTrigger, verbRunTrigger:
 		return c.WaitIfPaused
 	case model.DoAddTrigger:
-		return c.NewTrigger != nil && c.NewTrigger.From != ""
+		return c.NewTrigger != nil && (c.NewTrigger.From != "" || c.NewTrigger.Paused)
 	default:
 		return false
 	}
@@ -58,6 +63,10 @@ type Command struct {
 	Reason string        `json:"reason,omitzero"`
 
 	WaitIfPaused bool `json:"wait_if_paused,omitzero"`
+
+	Partition string    `json:"partition,omitzero"`
+	Glob      string    `json:"glob,omitzero"`
+	Edits     []Command `json:"edits,omitzero"`
 }
 
 // FromCommand converts from the engine's type.
@@ -74,6 +83,7 @@ func FromCommand(c model.Command) Command {
 		Alert: optional(c.Alert, FromAlert), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
+		Partition: c.Partition, Glob: c.Glob, Edits: Map(c.Edits, FromCommand),
 	}
 }
 
@@ -89,6 +99,7 @@ func (c Command) Model() model.Command {
 		Alert: optional(c.Alert, Alert.Model), Backfill: c.Backfill, PreviousBackfill: c.PreviousBackfill,
 		Paged: c.Paged, After: c.After,
 		For: c.For, Reason: c.Reason, Actor: c.Actor, WaitIfPaused: c.WaitIfPaused,
+		Partition: c.Partition, Glob: c.Glob, Edits: Map(c.Edits, Command.Model),
 	}
 }
 
@@ -121,13 +132,15 @@ type Reply struct {
 	ContinueAfter string    `json:"continue_after,omitzero"`
 	StillPaused   []string  `json:"still_paused,omitzero"`
 	Until         time.Time `json:"until,omitzero"`
+	Put           int       `json:"put,omitzero"`
+	Removed       int       `json:"removed,omitzero"`
 }
 
 // FromReply converts from the engine's type.
 func FromReply(r model.Reply) Reply {
 	return Reply{
 		Refusal: optional(r.Refusal, FromRefusal), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
-		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until,
+		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until, Put: r.Put, Removed: r.Removed,
 	}
 }
 
@@ -135,7 +148,7 @@ func FromReply(r model.Reply) Reply {
 func (r Reply) Model() model.Reply {
 	return model.Reply{
 		Refusal: optional(r.Refusal, Refusal.Model), Changed: r.Changed, Moved: r.Moved, Runs: r.Runs, Names: r.Names,
-		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until,
+		ContinueAfter: r.ContinueAfter, StillPaused: r.StillPaused, Until: r.Until, Put: r.Put, Removed: r.Removed,
 	}
 }
 
@@ -145,16 +158,17 @@ type Refusal struct {
 	Message    string            `json:"message"`
 	UnknownJob string            `json:"unknown_job,omitzero"`
 	Stale      bool              `json:"stale,omitzero"`
+	Edit       int               `json:"edit,omitzero"`
 }
 
 // FromRefusal converts from the engine's type.
 func FromRefusal(r model.Refusal) Refusal {
-	return Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale}
+	return Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale, Edit: r.Edit}
 }
 
 // Model converts to the engine's type.
 func (r Refusal) Model() model.Refusal {
-	return model.Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale}
+	return model.Refusal{Kind: r.Kind, Message: r.Message, UnknownJob: r.UnknownJob, Stale: r.Stale, Edit: r.Edit}
 }
 
 // Query asks the leader for the state of the scheduler or its jobs.
@@ -180,6 +194,7 @@ type Query struct {
 
 	TimesLimit model.TimesLimit `json:"TimesLimit,omitzero"`
 	Trigger    string           `json:"Trigger,omitzero"`
+	Partition  string           `json:"Partition,omitzero"`
 }
 
 // FromQuery converts from the engine's type.
@@ -189,7 +204,7 @@ func FromQuery(q model.Query) Query {
 		Overview: q.Overview, Check: optional(q.Check, FromCommand), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
-		TimesLimit: q.TimesLimit, Trigger: q.Trigger,
+		TimesLimit: q.TimesLimit, Trigger: q.Trigger, Partition: q.Partition,
 	}
 }
 
@@ -200,6 +215,6 @@ func (q Query) Model() model.Query {
 		Overview: q.Overview, Check: optional(q.Check, Command.Model), Job: q.Job, List: q.List, Search: q.Search,
 		Only: q.Only, After: q.After, Limit: q.Limit, Times: q.Times, From: q.From, Until: q.Until,
 		KeysOnly: q.KeysOnly, NoTriggers: q.NoTriggers, ScanLimit: q.ScanLimit, ScanAfter: q.ScanAfter,
-		TimesLimit: q.TimesLimit, Trigger: q.Trigger,
+		TimesLimit: q.TimesLimit, Trigger: q.Trigger, Partition: q.Partition,
 	}
 }

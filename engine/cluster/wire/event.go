@@ -33,6 +33,9 @@ type Event struct {
 	HealthKey string            `json:"health_key,omitzero"`
 	Since     time.Time         `json:"since,omitzero"`
 	Reminder  bool              `json:"reminder,omitzero"`
+
+	Partition  string   `json:"partition,omitzero"`
+	Partitions []string `json:"partitions,omitzero"`
 }
 
 // FromEvent converts from the engine's type.
@@ -42,6 +45,7 @@ func FromEvent(e event.Event) Event {
 		Attempt: e.Attempt, Node: e.Node, Plugin: e.Plugin, Reason: e.Reason, Error: e.Error, Count: e.Count,
 		Stream: e.Stream, Line: e.Line, Took: e.Took, Late: e.Late, Note: e.Note,
 		Output: e.Output, Inputs: e.Inputs, Key: e.Key, Jobs: e.Jobs, HealthKey: e.HealthKey, Since: e.Since, Reminder: e.Reminder,
+		Partition: e.Partition, Partitions: e.Partitions,
 	}
 }
 
@@ -52,5 +56,6 @@ func (e Event) Model() event.Event {
 		Attempt: e.Attempt, Node: e.Node, Plugin: e.Plugin, Reason: e.Reason, Error: e.Error, Count: e.Count,
 		Stream: e.Stream, Line: e.Line, Took: e.Took, Late: e.Late, Note: e.Note,
 		Output: e.Output, Inputs: e.Inputs, Key: e.Key, Jobs: e.Jobs, HealthKey: e.HealthKey, Since: e.Since, Reminder: e.Reminder,
+		Partition: e.Partition, Partitions: e.Partitions,
 	}
 }

@@ -47,6 +47,7 @@ type ReportedRun struct {
 	Result      *Result           `json:"result,omitzero"`
 
 	ParentResults model.ParentResults `json:"parent_results,omitzero"`
+	Partition     string              `json:"partition,omitzero"`
 }
 
 // FromReportedRun converts from the engine's type.
@@ -55,7 +56,7 @@ func FromReportedRun(r core.ReportedRun) ReportedRun {
 		Ticket: FromTicket(r.Ticket), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, FromEvent),
 		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, FromResult),
-		ParentResults: r.ParentResults,
+		ParentResults: r.ParentResults, Partition: r.Partition,
 	}
 }
 
@@ -65,6 +66,6 @@ func (r ReportedRun) Model() core.ReportedRun {
 		Ticket: r.Ticket.Model(), Job: r.Job, Trigger: r.Trigger, ScheduledAt: r.ScheduledAt, StartedAt: r.StartedAt,
 		Attempt: r.Attempt, Node: r.Node, Session: r.Session, Inputs: r.Inputs, Event: optional(r.Event, Event.Model),
 		File: r.File, TriggerData: r.TriggerData, Backfill: r.Backfill, Rerun: r.Rerun, Result: optional(r.Result, Result.Model),
-		ParentResults: r.ParentResults,
+		ParentResults: r.ParentResults, Partition: r.Partition,
 	}
 }

@@ -50,6 +50,9 @@ func AppendJob(b []byte, j *model.JobRecord) ([]byte, error) {
 	optional(&o, "failed_deliveries", &j.FailedDeliveries, j.FailedDeliveries != model.FailedDeliveries{})
 	optional(&o, "blocking", &j.Blocking, j.Blocking != model.BlockingRun{})
 	optional(&o, "long_successes", &j.LongSuccesses, len(j.LongSuccesses) > 0)
+	optional(&o, "rows", &j.Rows, j.Rows != nil)
+	optional(&o, "activity", &j.Activity, j.Activity != nil)
+	optional(&o, "paging", &j.Paging, j.Paging != nil)
 	return o.close()
 }
 
@@ -83,5 +86,10 @@ func AppendPosition(b []byte, p *model.Position) ([]byte, error) {
 	o.optionalTime("back_by", p.GraceEndsAt)
 	optional(&o, "ran", &p.Ran, len(p.Ran) > 0)
 	optional(&o, "taken", &p.RanByOthers, len(p.RanByOthers) > 0)
+	optional(&o, "spread_by_name", &p.SpreadByName, p.SpreadByName)
+	o.optionalText("partition", p.Partition)
+	optional(&o, "paging", &p.Paging, p.Paging != nil)
+	optional(&o, "pauses", &p.Pauses, len(p.Pauses) > 0)
+	o.optionalText("orphan_cause", p.OrphanCause)
 	return o.close()
 }
