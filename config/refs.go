@@ -53,10 +53,10 @@ func anyRef(data.Ref) bool      { return true }
 func isFromRun(r data.Ref) bool { return !r.IsSecret() }
 
 // isUntrusted reports whether someone other than the file's author can choose the reference's
-// value. That includes a trigger's name, because the API can add triggers.
+// value. That includes a trigger's name, because the API can add triggers, and a partition's name, which can be an input.
 func isUntrusted(r data.Ref) bool {
 	return r.Kind == data.RefInput || r.Kind == data.RefAfter || r.Kind == data.RefEvent ||
-		r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "file")
+		r.Kind == data.RefRun && (r.Name == "trigger" || r.Name == "partition" || r.Name == "file")
 }
 
 // checkReferenceScope reports the references that have no value in this job's runs.

@@ -39,7 +39,7 @@ func (r Ref) String() string {
 
 // RunFields lists the names that ${run:FIELD} takes.
 func RunFields() []string {
-	return []string{"run", "job", "trigger", "scheduled_at", "started_at", "attempt", "node", "file"}
+	return []string{"run", "job", "partition", "trigger", "scheduled_at", "started_at", "attempt", "node", "file"}
 }
 
 // EventFields lists the names that ${event:FIELD} takes.

@@ -26,8 +26,8 @@ func bindEnvVars(cmd *cobra.Command) {
 	}
 	flags := cmd.Flags()
 	flags.VisitAll(func(f *pflag.Flag) {
-		if f.Name == "trigger" || f.Name == "event" {
-			return // Jobs get SIDEREAL_TRIGGER and SIDEREAL_EVENT, and a job may call sidereal.
+		if f.Name == "trigger" || f.Name == "event" || f.Name == "partition" {
+			return // Jobs get SIDEREAL_TRIGGER, SIDEREAL_EVENT and SIDEREAL_PARTITION, and a job may call sidereal.
 		}
 		if f.Name == "var" {
 			return // Each variable has its own SIDEREAL_VAR_NAME.

@@ -139,6 +139,7 @@ func (c *call) startMessage(dataJSON []byte) *proto.Start {
 	start := &proto.Start{
 		Run:           c.Run.String(),
 		Job:           c.Job.Key,
+		Partition:     protoString(c.Partition),
 		Trigger:       c.Trigger,
 		Dir:           []byte(c.configState.dir),
 		StateDir:      []byte(c.worker.opts.StateDir),
@@ -214,7 +215,7 @@ func (c *call) newRecorder() *recorder {
 		reporter = nil
 	}
 	rec := newRecorder(c.worker.opts.Secrets, c.worker.opts.Events, reporter, event.Event{
-		Job: c.definition.Key, Trigger: c.Trigger, Run: c.Run, ScheduledAt: c.ScheduledAt, Attempt: c.Attempt, Node: c.Node,
+		Job: c.definition.Key, Partition: c.Partition, Trigger: c.Trigger, Run: c.Run, ScheduledAt: c.ScheduledAt, Attempt: c.Attempt, Node: c.Node,
 	})
 	rec.kept.Budget = c.worker.outputBudget
 	return rec

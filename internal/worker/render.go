@@ -119,6 +119,8 @@ func (r *run) field(name string) (string, error) {
 		return r.Run.String(), nil
 	case "job":
 		return r.Job.Key, nil
+	case "partition":
+		return r.Partition, nil
 	case "trigger":
 		return r.Trigger, nil
 	case "scheduled_at":

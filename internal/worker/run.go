@@ -78,7 +78,7 @@ func (r *run) attempt(ctx context.Context) (result model.Result) {
 // askVetoes calls the veto listeners in order, and stops at the first that vetoes or fails.
 func (r *run) askVetoes(ctx context.Context) (result model.Result) {
 	proposed := r.worker.listenerEvent(ctx, &event.Event{
-		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Trigger: r.Trigger, Run: r.Run,
+		Time: r.StartedAt, Kind: event.RunStarted, Job: r.Job.Key, Partition: r.Partition, Trigger: r.Trigger, Run: r.Run,
 		ScheduledAt: r.ScheduledAt, Attempt: r.Attempt, Node: r.Node, Inputs: r.Inputs, Key: r.Key, Note: r.Job.Key + " is about to start",
 	})
 	for _, listener := range r.Vetoes {

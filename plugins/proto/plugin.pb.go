@@ -337,7 +337,10 @@ type Start struct {
 	AttemptId string `protobuf:"bytes,25,opt,name=attempt_id,json=attemptId,proto3" json:"attempt_id,omitempty"`
 	// The path of the scheduler's state folder. Empty if there is no scheduler,
 	// as in "sidereal try".
-	StateDir      []byte `protobuf:"bytes,26,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	StateDir []byte `protobuf:"bytes,26,opt,name=state_dir,json=stateDir,proto3" json:"state_dir,omitempty"`
+	// The run's partition. Empty unless the job has partitions. The state and
+	// last_success_at are then the partition's.
+	Partition     string `protobuf:"bytes,27,opt,name=partition,proto3" json:"partition,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -552,6 +555,13 @@ func (x *Start) GetStateDir() []byte {
 		return x.StateDir
 	}
 	return nil
+}
+
+func (x *Start) GetPartition() string {
+	if x != nil {
+		return x.Partition
+	}
+	return ""
 }
 
 // Lease holds two readings of the machine's CLOCK_MONOTONIC, in nanoseconds.
@@ -1660,7 +1670,7 @@ const file_plugin_proto_rawDesc = "" +
 	"\x05start\x18\x01 \x01(\v2\x19.sidereal.plugin.v1.StartH\x00R\x05start\x124\n" +
 	"\x06cancel\x18\x02 \x01(\v2\x1a.sidereal.plugin.v1.CancelH\x00R\x06cancel\x121\n" +
 	"\x05reply\x18\x03 \x01(\v2\x19.sidereal.plugin.v1.ReplyH\x00R\x05replyB\x06\n" +
-	"\x04kind\"\xf3\a\n" +
+	"\x04kind\"\x91\b\n" +
 	"\x05Start\x12\x10\n" +
 	"\x03run\x18\x01 \x01(\tR\x03run\x12\x10\n" +
 	"\x03job\x18\x02 \x01(\tR\x03job\x12\x18\n" +
@@ -1695,7 +1705,8 @@ const file_plugin_proto_rawDesc = "" +
 	"max_memory\x18\x18 \x01(\x03R\tmaxMemory\x12\x1d\n" +
 	"\n" +
 	"attempt_id\x18\x19 \x01(\tR\tattemptId\x12\x1b\n" +
-	"\tstate_dir\x18\x1a \x01(\fR\bstateDir\x1a9\n" +
+	"\tstate_dir\x18\x1a \x01(\fR\bstateDir\x12\x1c\n" +
+	"\tpartition\x18\x1b \x01(\tR\tpartition\x1a9\n" +
 	"\vInputsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"=\n" +

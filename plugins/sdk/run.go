@@ -72,6 +72,7 @@ func newRun(start *proto.Start, conn *runConn) *Run {
 	return &Run{
 		ID:            start.GetRun(),
 		Job:           start.GetJob(),
+		Partition:     start.GetPartition(),
 		Trigger:       start.GetTrigger(),
 		ScheduledAt:   timeOf(start.GetScheduledAt()),
 		PreviousAt:    timeOf(start.GetPreviousAt()),

@@ -67,6 +67,9 @@ type Run struct {
 	ID string
 	// Job is the job's key, as in "group1/job1".
 	Job string
+	// Partition is the run's partition, or "" if the job has none. State and
+	// LastSuccessAt belong to the partition.
+	Partition string
 	// Trigger is the trigger's name, or its schedule if it has none.
 	Trigger string
 	// ScheduledAt is when the run was due, in UTC, however late it started.

@@ -29,7 +29,7 @@ func do(t *testing.T, dir, fields, rest string) (stdout string, err error) {
 	var out, errOut strings.Builder
 	at := time.Date(2027, 3, 1, 10, 0, 0, 0, time.FixedZone("", 3600))
 	err = job.Run(t.Context(), &sdk.Run{
-		ID: "r1", Job: "g/j", Trigger: "every 2s", Attempt: 2, Dir: dir,
+		ID: "r1", Job: "g/j", Partition: "acme", Trigger: "every 2s", Attempt: 2, Dir: dir,
 		ScheduledAt: at.Add(250 * time.Millisecond), PreviousAt: at, Stdout: &out, Stderr: &errOut,
 	})
 	return out.String(), err
@@ -74,7 +74,7 @@ func TestCommands(t *testing.T) {
 		{`{"command": "echo unread", "stdin": "` + strings.Repeat("x", 1<<20) + `"}`, "", "unread"},
 		{`{"command": "x", "shell": "bin/tool"}`, "", "tool -ec x"},
 		{`{"command": "false; echo on", "shell": ["sh", "-c"]}`, "", "on"},
-		{`{"command": "echo $SIDEREAL_JOB,$SIDEREAL_TRIGGER,$SIDEREAL_RUN,$SIDEREAL_ATTEMPT"}`, "", "g/j,every 2s,r1,2"},
+		{`{"command": "echo $SIDEREAL_JOB,$SIDEREAL_PARTITION,$SIDEREAL_TRIGGER,$SIDEREAL_RUN,$SIDEREAL_ATTEMPT"}`, "", "g/j,acme,every 2s,r1,2"},
 		{`{"command": "echo $SIDEREAL_SCHEDULED_AT $SIDEREAL_PREVIOUS_AT"}`, "", "2027-03-01T09:00:00.250Z 2027-03-01T09:00:00Z"},
 		{
 			`{"command": "env | grep ^SIDEREAL_DATA_ | LC_ALL=C sort"}`,

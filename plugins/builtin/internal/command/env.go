@@ -38,6 +38,7 @@ func Variables(run *sdk.Run, jobEnv map[string]string, extra sdk.Rest) ([]string
 	}
 	env = slices.Concat(env, data, inputs, []string{
 		"SIDEREAL_JOB=" + run.Job,
+		"SIDEREAL_PARTITION=" + run.Partition,
 		"SIDEREAL_TRIGGER=" + run.Trigger,
 		"SIDEREAL_RUN=" + run.ID,
 		"SIDEREAL_SCHEDULED_AT=" + timeText(run.ScheduledAt),
